@@ -1,0 +1,68 @@
+//! The one timeline that frames, signal gaps and observations share.
+//!
+//! The board has no battery clock, so wall time may start in 1970 and jump. Everything that is
+//! ordered or measured uses [`Timestamp`]; wall time is only ever shown.
+
+use std::ops::{Add, Sub};
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use serde::{Serialize, Serializer};
+
+static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
+
+/// A point on this process's monotonic timeline.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Timestamp(Duration);
+
+impl Timestamp {
+    pub fn now() -> Self {
+        Self(ORIGIN.elapsed())
+    }
+
+    pub fn elapsed(self) -> Duration {
+        Self::now() - self
+    }
+
+    /// For sleeping until this point.
+    pub fn instant(self) -> Instant {
+        *ORIGIN + self.0
+    }
+}
+
+impl Add<Duration> for Timestamp {
+    type Output = Self;
+
+    fn add(self, later_by: Duration) -> Self {
+        Self(self.0 + later_by)
+    }
+}
+
+impl Sub for Timestamp {
+    type Output = Duration;
+
+    /// Zero if `earlier` is in fact later.
+    fn sub(self, earlier: Self) -> Duration {
+        self.0.saturating_sub(earlier.0)
+    }
+}
+
+/// A duration as people and programs see it: seconds, to the millisecond.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Seconds(pub Duration);
+
+impl Serialize for Seconds {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_f64((self.0.as_secs_f64() * 1000.0).round() / 1000.0)
+    }
+}
+
+impl std::fmt::Display for Seconds {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.0.as_secs_f64() {
+            brief if brief < 1.0 => write!(f, "{brief:.2} s"),
+            short if short < 100.0 => write!(f, "{short:.1} s"),
+            long => write!(f, "{long:.0} s"),
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! Afterimage remembers the last minute of a screen and answers questions about it.
+
+mod clock;
+mod config;
+mod evidence;
+mod model;
+mod picture;

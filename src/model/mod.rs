@@ -1,0 +1,5 @@
+//! The client for model hosts.
+
+mod message;
+
+pub use message::*;

@@ -1,0 +1,25 @@
+//! A picture as a file's bytes.
+
+use bytes::Bytes;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Jpeg,
+    Png,
+}
+
+impl Format {
+    pub fn media_type(self) -> &'static str {
+        match self {
+            Self::Jpeg => "image/jpeg",
+            Self::Png => "image/png",
+        }
+    }
+}
+
+/// Clones share the bytes, so a picture that is shown twice is the same picture.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Encoded {
+    pub format: Format,
+    pub bytes: Bytes,
+}
