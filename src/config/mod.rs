@@ -1,5 +1,22 @@
 //! What the owner can set, and how it is read.
+//!
+//! Each layer (a file, the environment) becomes a tree whose values remember where they were written.
+//! The trees are merged, and each section then takes its keys from the result. A key that no section
+//! asked for is unknown, so no list of keys is kept beside the code that reads them.
+//!
+//! To add a section, write a struct with a `read` function and call it from `Config::read`.
 
+mod error;
+mod hosts;
+mod keys;
+mod load;
+mod peripherals;
 mod schema;
+mod screens;
+mod spelling;
+#[cfg(test)]
+mod tests;
+mod text_file;
+mod tree;
 
-pub use schema::*;
+pub use self::{error::*, hosts::*, load::*, peripherals::*, schema::*, screens::*};

@@ -1,13 +1,17 @@
-//! The configuration's keys and their defaults.
+//! The configuration as a whole, and the sections that are about the service itself.
 
-use std::net::SocketAddr;
+use std::fmt;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
+use std::str::FromStr;
 use std::time::Duration;
 
-use url::Url;
+use super::keys::Keys;
+use super::{Audio, Control, Line, Model, Screen};
 
 #[derive(Debug, Clone)]
 pub struct Config {
+    /// An absolute path.
     pub data_dir: PathBuf,
     pub http: Http,
     /// One to four, with distinct names.
@@ -15,6 +19,27 @@ pub struct Config {
     pub replay: Replay,
     /// `None`: screen questions are answered from OCR.
     pub model: Option<Model>,
+    pub audio: Audio,
+    pub button: Option<Line>,
+    pub light: Option<Line>,
+    pub control: Control,
+}
+
+impl Config {
+    pub(super) fn read(keys: &mut Keys, data_dir: PathBuf) -> Self {
+        keys.path("data_dir"); // Already settled; taken so that it counts as known.
+        Self {
+            data_dir,
+            http: keys.section("http", Http::read),
+            screens: Screen::read_all(keys),
+            replay: keys.section("replay", Replay::read),
+            model: keys.section("model", Model::read),
+            audio: keys.section("audio", Audio::read),
+            button: keys.section("button", |keys| Line::read(keys, 17)),
+            light: keys.section("light", |keys| Line::read(keys, 12)),
+            control: keys.section("control", Control::read),
+        }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -23,20 +48,16 @@ pub struct Http {
     pub token: Option<Secret>,
 }
 
-#[derive(Debug, Clone)]
-pub struct Screen {
-    pub name: String,
-    pub source: Source,
-    pub looped: bool,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Source {
-    Auto,
-    None,
-    Device(PathBuf),
-    File(PathBuf),
-    X11(String),
+impl Http {
+    fn read(keys: &mut Keys) -> Self {
+        let listen = keys.text("listen", |text, _| {
+            text.parse().map_err(|_| {
+                "must be an IP address and a port, such as 0.0.0.0:8420 or 127.0.0.1:8420".into()
+            })
+        });
+        keys.flag("advertise"); // Checked, but the service does not announce itself yet.
+        Self { listen: listen.unwrap_or((Ipv4Addr::UNSPECIFIED, 8420).into()), token: keys.parsed("token") }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -47,73 +68,13 @@ pub struct Replay {
     pub progressive: bool,
 }
 
-#[derive(Debug, Clone)]
-pub struct Model {
-    pub chat: Host,
-    pub vision: Option<Host>,
-    pub fallback: Option<Host>,
-}
-
-#[derive(Debug, Clone)]
-pub struct Host {
-    pub url: HostUrl,
-    pub name: Option<String>,
-    pub api_key: Option<Secret>,
-    /// The cap on one reply.
-    pub max_tokens: u32,
-    /// The bound on one call, from sending it to its last token.
-    pub timeout: Duration,
-    pub attempts: u32,
-    /// Failed calls in a row that open the circuit breaker.
-    pub breaker_failures: u32,
-    pub breaker_cooldown: Duration,
-}
-
-impl Host {
-    /// A host with every other key at its default.
-    pub fn at(url: HostUrl) -> Self {
+impl Replay {
+    fn read(keys: &mut Keys) -> Self {
         Self {
-            url,
-            name: None,
-            api_key: None,
-            max_tokens: 1024,
-            timeout: Duration::from_secs(120),
-            attempts: 3,
-            breaker_failures: 3,
-            breaker_cooldown: Duration::from_secs(30),
+            span: keys.seconds("seconds", 5..=600).unwrap_or(Duration::from_secs(60)),
+            max_bytes: keys.number("max_megabytes", 4..=2048).unwrap_or(96_usize) << 20,
+            progressive: keys.flag("progressive").unwrap_or(true),
         }
-    }
-}
-
-/// The root of a model host, however it was typed: with or without scheme, `/v1` or a last slash.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct HostUrl(Url);
-
-impl HostUrl {
-    /// The address of a route such as `v1/models` or `props`.
-    pub fn route(&self, route: &str) -> Url {
-        let mut url = self.0.clone();
-        url.set_path(&format!("{}/{route}", self.0.path().trim_end_matches('/')));
-        url
-    }
-}
-
-impl std::str::FromStr for HostUrl {
-    type Err = String;
-
-    fn from_str(typed: &str) -> Result<Self, String> {
-        let typed = typed.trim();
-        let full = if typed.contains("://") { typed.to_owned() } else { format!("http://{typed}") };
-        let mut url = Url::parse(&full).map_err(|error| format!("not a URL: {error}"))?;
-        let path = url.path().trim_end_matches('/').trim_end_matches("/v1").to_owned();
-        url.set_path(&path);
-        Ok(Self(url))
-    }
-}
-
-impl std::fmt::Display for HostUrl {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(self.0.as_str().trim_end_matches('/'))
     }
 }
 
@@ -131,8 +92,19 @@ impl Secret {
     }
 }
 
-impl std::fmt::Debug for Secret {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl FromStr for Secret {
+    type Err = String;
+
+    fn from_str(typed: &str) -> Result<Self, String> {
+        if typed.is_empty() || !typed.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err("travels in an HTTP header, so it must be printable ASCII without spaces".into());
+        }
+        Ok(Self::new(typed))
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("[secret]")
     }
 }

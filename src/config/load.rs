@@ -1,0 +1,95 @@
+//! The layers, in their order: defaults, the file, `settings.toml`, variables, flags.
+
+use std::ffi::OsString;
+use std::net::SocketAddr;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use super::tree::{self, Table};
+use super::{Config, ConfigError, Source, keys, text_file};
+
+const SYSTEM_FILE: &str = "/etc/afterimage/config.toml";
+const SYSTEM_DATA_DIR: &str = "/var/lib/afterimage";
+const SETTINGS_FILE: &str = "settings.toml";
+
+/// What the command line overrides.
+#[derive(Debug, Default)]
+pub struct Flags {
+    /// The first screen's.
+    pub source: Option<Source>,
+    pub listen: Option<SocketAddr>,
+    pub data_dir: Option<PathBuf>,
+}
+
+/// What loading takes from the machine.
+pub(super) struct Machine {
+    pub system_file: PathBuf,
+    pub system_data_dir: PathBuf,
+    pub user: u32,
+    pub home: Option<PathBuf>,
+    pub variables: Vec<(OsString, OsString)>,
+}
+
+impl Config {
+    /// Reads every layer. `file` must exist if it is named; the default one need not.
+    pub fn load(file: Option<&Path>, flags: Flags) -> Result<Self, ConfigError> {
+        let machine = Machine {
+            system_file: SYSTEM_FILE.into(),
+            system_data_dir: SYSTEM_DATA_DIR.into(),
+            user: nix::unistd::geteuid().as_raw(),
+            home: std::env::home_dir(),
+            variables: std::env::vars_os().collect(),
+        };
+        machine.load(file, flags)
+    }
+}
+
+impl Machine {
+    pub fn load(&self, file: Option<&Path>, flags: Flags) -> Result<Config, ConfigError> {
+        let here = Path::new("");
+        let mut layers = match file {
+            Some(path) => tree::from_toml(path, &text_file::read(path)?)?,
+            None => optional_layer(&self.system_file)?,
+        };
+        let variables = tree::from_variables(&self.variables)?;
+
+        // The settings live in the data folder, so that one key is settled first.
+        let named = keys::read_all(data_dir_of([&variables, &layers]), |keys| keys.path("data_dir"))?;
+        let data_dir = flags.data_dir.map(|path| keys::anchor(&path, here)).or(named);
+        let data_dir = data_dir.or_else(|| self.default_data_dir()).ok_or(ConfigError::NoDataDir)?;
+        let settings = optional_layer(&data_dir.join(SETTINGS_FILE))?;
+        if let Some(entry) = settings.get("data_dir") {
+            return Err(entry.origin.mistake("`data_dir` cannot be set from inside the data folder").into());
+        }
+
+        tree::merge(&mut layers, settings);
+        tree::merge(&mut layers, variables);
+        let mut config = keys::read_all(layers, |keys| Config::read(keys, data_dir))?;
+        config.http.listen = flags.listen.unwrap_or(config.http.listen);
+        if let (Some(source), Some(first)) = (flags.source, config.screens.first_mut()) {
+            first.source = source.anchored(here);
+        }
+        Ok(config)
+    }
+
+    /// The installed service's folder for its user and for root; anyone else gets their own.
+    fn default_data_dir(&self) -> Option<PathBuf> {
+        let installed = self.system_data_dir.metadata();
+        if installed.is_ok_and(|folder| self.user == 0 || folder.uid() == self.user) {
+            return Some(self.system_data_dir.clone());
+        }
+        let state = self.variables.iter().find(|(name, _)| name == "XDG_STATE_HOME");
+        let state = state.map(|(_, path)| PathBuf::from(path)).filter(|path| path.is_absolute());
+        Some(state.or_else(|| Some(self.home.as_ref()?.join(".local/state")))?.join("afterimage"))
+    }
+}
+
+fn optional_layer(path: &Path) -> Result<Table, ConfigError> {
+    Ok(tree::from_toml(path, &text_file::read_optional(path)?)?)
+}
+
+/// A tree with only `data_dir`, from the first of these layers that has it.
+fn data_dir_of(layers: [&Table; 2]) -> Table {
+    let found = layers.into_iter().find_map(|layer| layer.get_key_value("data_dir"));
+    found.map(|(key, entry)| (key.clone(), entry.clone())).into_iter().collect()
+}

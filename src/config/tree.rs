@@ -1,0 +1,146 @@
+//! A layer of configuration as an untyped tree, in which every value knows where it was written.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry as Slot;
+use std::ffi::OsString;
+use std::path::Path;
+use std::sync::Arc;
+
+use toml::de::{DeTable, DeValue};
+
+use super::error::{Mistake, Origin};
+
+/// Deeper than any real key. The rest of a variable's name stays one (unknown) key.
+const MAX_DEPTH: usize = 5;
+
+pub type Table = BTreeMap<String, Entry>;
+
+#[derive(Clone)]
+pub struct Entry {
+    pub value: Value,
+    pub origin: Origin,
+}
+
+#[derive(Clone)]
+pub enum Value {
+    /// A quoted string, or the content of a variable.
+    Text(String),
+    /// A number, a boolean or a date.
+    Unquoted(String),
+    List(Vec<Entry>),
+    Table(Table),
+}
+
+pub fn from_toml(path: &Path, text: &str) -> Result<Table, Mistake> {
+    let document =
+        Document { path: path.into(), line_ends: text.match_indices('\n').map(|(at, _)| at).collect() };
+    match DeTable::parse(text) {
+        Ok(table) => Ok(document.table(table.into_inner())),
+        // The error's own `Display` quotes the line, which may hold a token.
+        Err(error) => Err(document.origin(error.span().unwrap_or_default().start).mistake(error.message())),
+    }
+}
+
+/// The tree that `AFTERIMAGE_SECTION__KEY` variables spell. An empty variable counts as unset.
+pub fn from_variables(variables: &[(OsString, OsString)]) -> Result<Table, Mistake> {
+    let mut tree = Table::new();
+    for (name, value) in variables.iter().filter(|(_, value)| !value.is_empty()) {
+        let name = name.to_string_lossy();
+        let ours = name.strip_prefix("AFTERIMAGE_").filter(|rest| rest.contains("__") || *rest == "DATA_DIR");
+        let Some(path) = ours.map(str::to_lowercase) else { continue };
+        let origin = Origin::Variable(name.into_owned());
+        let text = value.to_str().ok_or_else(|| origin.mistake("this is not UTF-8 text"))?;
+        let keys: Vec<_> = path.splitn(MAX_DEPTH, "__").collect();
+        let nested = keys.iter().rfold(Value::Text(text.into()), |value, key| {
+            Value::Table([((*key).into(), Entry { value, origin: origin.clone() })].into())
+        });
+        if let Value::Table(layer) = nested {
+            merge(&mut tree, layer);
+        }
+    }
+    Ok(tree)
+}
+
+/// Lays `over` on `base`, key by key. Repeated sections are matched by position.
+pub fn merge(base: &mut Table, over: Table) {
+    for (key, entry) in over {
+        match base.entry(key) {
+            Slot::Occupied(slot) => slot.into_mut().cover(entry),
+            Slot::Vacant(slot) => drop(slot.insert(entry)),
+        }
+    }
+}
+
+impl Entry {
+    /// The items of a list; anything else is a list of one, so `[screen]` reads as `[[screen]]`.
+    pub fn into_items(self) -> Vec<Entry> {
+        match self.value {
+            Value::List(items) => items,
+            _ => vec![self],
+        }
+    }
+
+    fn holds_sections(&self) -> bool {
+        match &self.value {
+            Value::Table(_) => true,
+            Value::List(items) => items.first().is_some_and(Entry::holds_sections),
+            Value::Text(_) | Value::Unquoted(_) => false,
+        }
+    }
+
+    fn cover(&mut self, over: Entry) {
+        if !(self.holds_sections() && over.holds_sections()) {
+            *self = over;
+            return;
+        }
+        match (&mut self.value, over) {
+            (Value::Table(base), Entry { value: Value::Table(over), .. }) => merge(base, over),
+            (_, over) => {
+                let mut items = self.clone().into_items();
+                for (position, item) in over.into_items().into_iter().enumerate() {
+                    match items.get_mut(position) {
+                        Some(base) => base.cover(item),
+                        None => items.push(item),
+                    }
+                }
+                self.value = Value::List(items);
+            }
+        }
+    }
+}
+
+struct Document {
+    path: Arc<Path>,
+    line_ends: Vec<usize>,
+}
+
+impl Document {
+    fn origin(&self, offset: usize) -> Origin {
+        Origin::File {
+            path: self.path.clone(),
+            line: self.line_ends.partition_point(|&end| end < offset) + 1,
+        }
+    }
+
+    fn table(&self, table: DeTable<'_>) -> Table {
+        let entries = table.into_iter();
+        entries
+            .map(|(key, value)| (key.get_ref().to_string(), self.entry(key.span().start, value.into_inner())))
+            .collect()
+    }
+
+    fn entry(&self, offset: usize, value: DeValue<'_>) -> Entry {
+        let value = match value {
+            DeValue::String(text) => Value::Text(text.into_owned()),
+            DeValue::Integer(number) => Value::Unquoted(number.to_string()),
+            DeValue::Float(number) => Value::Unquoted(number.to_string()),
+            DeValue::Boolean(flag) => Value::Unquoted(flag.to_string()),
+            DeValue::Datetime(date) => Value::Unquoted(date.to_string()),
+            DeValue::Array(items) => Value::List(
+                items.into_iter().map(|item| self.entry(item.span().start, item.into_inner())).collect(),
+            ),
+            DeValue::Table(table) => Value::Table(self.table(table)),
+        };
+        Entry { value, origin: self.origin(offset) }
+    }
+}
