@@ -8,10 +8,17 @@ use crate::evidence::Exhibit;
 pub enum Message {
     System(String),
     User(String),
-    Assistant { text: String, calls: Vec<ToolCall> },
+    Assistant {
+        text: String,
+        calls: Vec<ToolCall>,
+    },
     /// A tool's result. On the wire its pictures follow in a user message, the one place where
     /// every chat template shows them.
-    Tool { call_id: String, content: String, exhibits: Vec<Exhibit> },
+    Tool {
+        call_id: String,
+        content: String,
+        exhibits: Vec<Exhibit>,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,7 +40,9 @@ pub struct ToolSpec {
 /// Who gets a host's next free slot; the greatest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Priority {
+    #[cfg_attr(not(test), expect(dead_code, reason = "nothing is indexed by a model yet"))]
     Indexing,
+    #[cfg_attr(not(test), expect(dead_code, reason = "there is no background agent yet"))]
     Task,
     Conversation,
 }

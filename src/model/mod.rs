@@ -1,5 +1,35 @@
-//! The client for model hosts.
+//! The client for model hosts: llama-server, trtllm-serve and others with the same chat route.
+//!
+//! A [`Prompt`] travels down three levels, and each deals with its own kind of trouble:
+//!
+//! - `models` picks the host and fits the prompt to it: words in place of pictures for a model
+//!   that cannot see (`sight`), and a shorter prompt when the context overflows (`compact`).
+//! - `host` waits for a slot (`gate`), tries again (`retry`) and stops calling a host that keeps
+//!   failing (`breaker`).
+//! - `link` makes one HTTP exchange: `request` goes out, and a `stream` or a `refusal` comes back.
 
+mod breaker;
+mod capabilities;
+mod compact;
+mod error;
+mod gate;
+mod host;
+mod http;
+mod link;
 mod message;
+mod models;
+mod refusal;
+mod request;
+mod retry;
+mod sight;
+mod status;
+mod stream;
+mod thinking;
+mod transcript;
 
+pub use capabilities::Capabilities;
+pub use error::ModelError;
+pub use http::http_client;
 pub use message::*;
+pub use models::Models;
+pub use status::{HostProbe, ModelStatus, Role};
