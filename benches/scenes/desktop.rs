@@ -1,0 +1,209 @@
+//! Scenes on a computer's desktop: an editor with a side panel and a status line.
+
+use fastrand::Rng;
+
+use super::canvas::{BLACK, Canvas, Color, Rect, WHITE, rect, rgb};
+use super::notice::{Entrance, Look, Notices};
+use super::text::Face::{Mono, Sans};
+use super::text::{filler, write};
+use super::{Backdrop, FPS, FRAMES, HEIGHT, WIDTH};
+
+pub const PAGE: Rect = rect(120, 100, 1200, 864);
+/// The empty part of the side panel.
+pub const SIDE: Rect = rect(1340, 400, 460, 560);
+const STATUS: Rect = rect(120, 968, 1680, 28);
+const CORNER: Rect = rect(1480, 44, 430, 120);
+const LINE_HEIGHT: usize = 24;
+
+pub const ALERT: Look = Look::Boxed { paper: rgb(0xb3261e), ink: WHITE };
+pub const TOAST: Look = Look::Boxed { paper: rgb(0x303236), ink: WHITE };
+pub const TOOLTIP: Look = Look::Boxed { paper: rgb(0xfdf6cf), ink: rgb(0x202020) };
+
+#[derive(Clone, Copy)]
+pub struct Theme {
+    wallpaper: Color,
+    panel: Color,
+    paper: Color,
+    pub ink: Color,
+}
+
+pub const LIGHT: Theme =
+    Theme { wallpaper: rgb(0x3d6a8a), panel: rgb(0xe4e6e9), paper: rgb(0xfcfcfc), ink: rgb(0x24262a) };
+const DARK: Theme =
+    Theme { wallpaper: rgb(0x101216), panel: rgb(0x24262b), paper: rgb(0x1c1d21), ink: rgb(0x8d929b) };
+
+/// A desktop with the small motions that never stop: caret, clock and pointer.
+pub struct Desktop {
+    theme: Theme,
+    at_rest: Canvas,
+    /// Three pages of text.
+    document: Canvas,
+    /// Where the pointer is at the start of each second.
+    pointer_stops: Vec<(usize, usize)>,
+}
+
+impl Desktop {
+    pub fn new(rng: &mut Rng, theme: Theme) -> Self {
+        let mut document = Canvas::new(PAGE.width, 3 * PAGE.height, theme.paper);
+        for y in (0..document.height).step_by(LINE_HEIGHT) {
+            let letters = if rng.u8(..7) == 0 { 0 } else { rng.usize(60..118) };
+            write(&mut document, (24, y), &filler(rng, letters), Mono(16), theme.ink);
+        }
+        let mut at_rest = Canvas::new(WIDTH, HEIGHT, theme.wallpaper);
+        at_rest.fill(rect(0, 0, WIDTH, 32), theme.panel);
+        at_rest.fill(rect(116, 64, 1688, 936), theme.panel);
+        write(&mut at_rest, (16, 6), "Applications    Places", Sans(15), theme.ink);
+        write(&mut at_rest, (132, 72), "File    Edit    View    Help", Sans(15), theme.ink);
+        for row in 0..9 {
+            write(&mut at_rest, (SIDE.x + 8, 110 + 30 * row), &filler(rng, 30), Sans(15), theme.ink);
+        }
+        at_rest.copy(PAGE, &document, (0, 0));
+        let stops = (0..=FRAMES / FPS).map(|_| (rng.usize(100..1800), rng.usize(60..1000)));
+        Self { theme, at_rest, document, pointer_stops: stops.collect() }
+    }
+
+    pub fn frame(&self, number: usize) -> Canvas {
+        let mut canvas = self.at_rest.clone();
+        self.draw_caret(&mut canvas, number, (PAGE.x + 20, PAGE.y + 10 * LINE_HEIGHT));
+        self.draw_clock_and_pointer(&mut canvas, number);
+        canvas
+    }
+
+    fn scrolled(&self, number: usize, offset: usize) -> Canvas {
+        let mut canvas = self.at_rest.clone();
+        canvas.copy(PAGE, &self.document, (0, offset));
+        let thumb = offset % self.document.height * (PAGE.height - 120) / self.document.height;
+        canvas.fill(rect(PAGE.x + PAGE.width - 10, PAGE.y + thumb, 8, 120), self.theme.ink);
+        self.draw_clock_and_pointer(&mut canvas, number);
+        canvas
+    }
+
+    fn draw_caret(&self, canvas: &mut Canvas, number: usize, (x, y): (usize, usize)) {
+        if number % 32 < 16 {
+            canvas.fill(rect(x, y, 2, 20), self.theme.ink);
+        }
+    }
+
+    fn draw_clock_and_pointer(&self, canvas: &mut Canvas, number: usize) {
+        let second = number / FPS;
+        write(canvas, (1820, 6), &format!("14:07:{:02}", 35 + second), Sans(15), self.theme.ink);
+        // The pointer travels for the first part of each second, and then rests.
+        let (from, to) = (self.pointer_stops[second], self.pointer_stops[second + 1]);
+        let step = (number % FPS).min(18);
+        let between = |from: usize, to: usize| (from * (18 - step) + to * step) / 18;
+        let (x, y) = (between(from.0, to.0), between(from.1, to.1));
+        for row in 0..20 {
+            canvas.fill(rect(x, y + row, 2 + row * 2 / 3, 1), BLACK);
+            canvas.fill(rect(x + 1, y + row, row * 2 / 3 * usize::from(row < 19), 1), WHITE);
+        }
+    }
+}
+
+pub fn still(rng: &mut Rng, _: &mut Notices) -> Backdrop {
+    let canvas = Desktop::new(rng, LIGHT).frame(0);
+    Box::new(move |_| canvas.clone())
+}
+
+pub fn busy(rng: &mut Rng, notices: &mut Notices) -> Backdrop {
+    notices.flash(2, Sans(24), ALERT, PAGE);
+    notices.flash(2, Sans(13), TOOLTIP, PAGE);
+    notices.flash(2, Sans(14), Look::Bare(LIGHT.ink), SIDE);
+    notices.flash(20, Sans(16), TOAST, CORNER);
+    let desktop = Desktop::new(rng, LIGHT);
+    Box::new(move |number| desktop.frame(number))
+}
+
+pub fn typing(rng: &mut Rng, notices: &mut Notices) -> Backdrop {
+    const FIRST_LINE: usize = 12;
+    const LINE_LETTERS: usize = 56;
+    let below_the_caret = rect(PAGE.x + 24, PAGE.y + (FIRST_LINE + 4) * LINE_HEIGHT, 700, 60);
+    notices.flash(2, Sans(13), TOOLTIP, below_the_caret);
+    notices.flash(2, Mono(16), Look::Bare(rgb(0xc5221f)), below_the_caret);
+    notices.flash(3, Sans(15), TOAST, CORNER);
+    notices.flash(8, Sans(14), Look::Bare(LIGHT.ink), SIDE);
+    let mut desktop = Desktop::new(rng, LIGHT);
+    desktop.at_rest.fill(
+        Rect { y: PAGE.y + FIRST_LINE * LINE_HEIGHT, height: PAGE.height - FIRST_LINE * LINE_HEIGHT, ..PAGE },
+        LIGHT.paper,
+    );
+    let text: String = (0..4).map(|_| format!("{:LINE_LETTERS$}", filler(rng, LINE_LETTERS))).collect();
+    let keystrokes: Vec<_> = (0..FRAMES).filter(|_| rng.u8(..3) == 0).take(text.len()).collect();
+    Box::new(move |number| {
+        let mut canvas = desktop.at_rest.clone();
+        let typed = keystrokes.partition_point(|&at| at <= number);
+        for start in (0..=typed).step_by(LINE_LETTERS) {
+            let caret = if typed < start + LINE_LETTERS { "|" } else { "" };
+            let line = format!("{}{caret}", &text[start..typed.min(start + LINE_LETTERS)]);
+            let y = PAGE.y + (FIRST_LINE + start / LINE_LETTERS) * LINE_HEIGHT;
+            write(&mut canvas, (PAGE.x + 24, y), &line, Mono(16), LIGHT.ink);
+        }
+        desktop.draw_clock_and_pointer(&mut canvas, number);
+        canvas
+    })
+}
+
+pub fn dark(rng: &mut Rng, notices: &mut Notices) -> Backdrop {
+    let dim = Look::Boxed { paper: rgb(0x282a30), ink: rgb(0x80858e) };
+    notices.flash(2, Sans(16), dim, PAGE);
+    notices.flash(2, Sans(13), dim, SIDE);
+    notices.flash(2, Sans(15), Look::Bare(rgb(0x62666e)), SIDE);
+    notices.flash(6, Sans(18), Look::Bare(rgb(0xc0453e)), SIDE);
+    let desktop = Desktop::new(rng, DARK);
+    Box::new(move |number| desktop.frame(number))
+}
+
+pub fn smooth_scroll(rng: &mut Rng, notices: &mut Notices) -> Backdrop {
+    flash_beside_and_on_top(notices);
+    let (desktop, speed) = (Desktop::new(rng, LIGHT), rng.usize(3..9));
+    Box::new(move |number| desktop.scrolled(number, number * speed))
+}
+
+/// A mouse wheel: three lines a click, in bursts, with pauses as short as a message.
+pub fn stepped_scroll(rng: &mut Rng, notices: &mut Notices) -> Backdrop {
+    flash_beside_and_on_top(notices);
+    let desktop = Desktop::new(rng, LIGHT);
+    let next = |&at: &usize| Some(at + if rng.u8(..4) == 0 { rng.usize(12..40) } else { rng.usize(2..6) });
+    let clicks: Vec<_> = std::iter::successors(Some(5), next).take_while(|&at| at < FRAMES).collect();
+    Box::new(move |number| {
+        desktop.scrolled(number, 3 * LINE_HEIGHT * clicks.partition_point(|&at| at <= number))
+    })
+}
+
+fn flash_beside_and_on_top(notices: &mut Notices) {
+    notices.flash(2, Sans(14), Look::Bare(LIGHT.ink), SIDE);
+    notices.flash(2, Sans(20), ALERT, PAGE);
+    notices.flash(2, Sans(14), TOOLTIP, PAGE);
+    notices.flash(10, Sans(16), TOAST, PAGE);
+}
+
+pub fn fades(rng: &mut Rng, notices: &mut Notices) -> Backdrop {
+    notices.flash(2, Sans(18), TOAST, PAGE).enter(Entrance::Fade(8));
+    notices.flash(4, Sans(14), Look::Bare(LIGHT.ink), SIDE).enter(Entrance::Fade(10));
+    notices.flash(2, Sans(16), ALERT, CORNER).enter(Entrance::Slide(6));
+    notices.flash(12, Sans(13), TOAST, SIDE).enter(Entrance::Slide(9));
+    let desktop = Desktop::new(rng, LIGHT);
+    Box::new(move |number| desktop.frame(number))
+}
+
+/// Messages take the place of routine text of the same size and color, which changes too.
+pub fn status_line(rng: &mut Rng, notices: &mut Notices) -> Backdrop {
+    const ROUTINE: [&str; 3] =
+        ["Ready. All changes are saved", "Checking for updates...", "Connected to the server"];
+    let corner = rect(STATUS.x + 10, STATUS.y + 4, 0, 0);
+    let replaced = [2, 2, 3, 9]
+        .map(|frames| notices.flash(frames, Sans(13), Look::Bare(LIGHT.ink), corner).message.visible());
+    let desktop = Desktop::new(rng, LIGHT);
+    Box::new(move |number| {
+        let mut canvas = desktop.frame(number);
+        if !replaced.iter().any(|frames| frames.contains(&number)) {
+            write(
+                &mut canvas,
+                (corner.x + 2, corner.y + 2),
+                ROUTINE[number / 70 % ROUTINE.len()],
+                Sans(13),
+                LIGHT.ink,
+            );
+        }
+        canvas
+    })
+}

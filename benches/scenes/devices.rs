@@ -1,0 +1,98 @@
+//! Scenes from other things on a cable: a noisy converter, a phone, a server that cannot boot.
+
+use fastrand::Rng;
+
+use super::canvas::{BLACK, Canvas, Rect, WHITE, rect, rgb};
+use super::desktop::{ALERT, Desktop, LIGHT, PAGE, SIDE, TOAST, TOOLTIP};
+use super::notice::{Entrance, Look, Notices};
+use super::text::Face::{Mono, Sans};
+use super::text::{filler, write};
+use super::{Backdrop, FPS, FRAMES, HEIGHT, WIDTH};
+
+/// A desktop through an analogue link: grain of about five levels, and a wandering brightness.
+pub fn noisy(rng: &mut Rng, notices: &mut Notices) -> Backdrop {
+    notices.flash(2, Sans(20), ALERT, PAGE);
+    notices.flash(2, Sans(14), TOOLTIP, PAGE);
+    notices.flash(2, Sans(15), Look::Bare(LIGHT.ink), SIDE);
+    notices.flash(7, Sans(13), TOAST, SIDE);
+    let desktop = Desktop::new(rng, LIGHT);
+    let grain: Vec<i8> = (0..1 << 18).map(|_| (0..4).map(|_| rng.i8(-4..=4)).sum()).collect();
+    Box::new(move |number| {
+        let (mut canvas, mut rng) = (desktop.frame(number), Rng::with_seed(number as u64));
+        let flicker = rng.i8(-2..=2);
+        for row in canvas.planes[0].chunks_mut(WIDTH) {
+            for (pixel, grain) in row.iter_mut().zip(&grain[rng.usize(..grain.len() - WIDTH)..]) {
+                *pixel = pixel.saturating_add_signed(grain + flicker);
+            }
+        }
+        canvas
+    })
+}
+
+/// An upright phone between black bars, whose feed is flicked every three seconds.
+pub fn phone(rng: &mut Rng, notices: &mut Notices) -> Backdrop {
+    const SCREEN: Rect = rect(710, 0, 500, HEIGHT);
+    const FEED: Rect = rect(710, 100, 500, 900);
+    const CARD_HEIGHT: usize = 150;
+    notices.flash(2, Sans(15), TOAST, rect(730, 860, 460, 120));
+    notices.flash(2, Sans(17), ALERT, rect(730, 300, 460, 400));
+    notices.flash(2, Sans(13), Look::Bare(WHITE), rect(900, 56, 300, 30));
+    notices.flash(8, Sans(14), Look::Translucent, rect(730, 1004, 460, 70)).enter(Entrance::Fade(4));
+
+    let mut feed = Canvas::new(FEED.width, 16 * CARD_HEIGHT, rgb(0xf4f4f6));
+    for y in (0..feed.height).step_by(CARD_HEIGHT) {
+        feed.fill(rect(16, y + 16, 118, 118), rgb(rng.u32(..1 << 24)));
+        for line in 0..4 {
+            write(&mut feed, (150, y + 20 + 28 * line), &filler(rng, 36), Sans(16), LIGHT.ink);
+        }
+    }
+    let mut bezel = Canvas::new(WIDTH, HEIGHT, BLACK);
+    bezel.fill(SCREEN, rgb(0x1f4e8c));
+    write(&mut bezel, (726, 8), "09:41", Sans(14), WHITE);
+    write(&mut bezel, (726, 52), "Inbox", Sans(24), WHITE);
+    Box::new(move |number| {
+        let (flicks, since) = (number / (3 * FPS), number % (3 * FPS));
+        let glide = 620.0 * (1.0 - 0.88_f32.powi(since as i32));
+        let mut canvas = bezel.clone();
+        canvas.copy(FEED, &feed, (0, 620 * flicks + glide.round() as usize));
+        canvas
+    })
+}
+
+/// Three times over: darkness, the firmware's logo, a kernel's log, a last line, and the reset.
+pub fn boot_loop(rng: &mut Rng, notices: &mut Notices) -> Backdrop {
+    const CYCLE: usize = FRAMES / 3;
+    const LOGO_FROM: usize = 12;
+    const LOG_FROM: usize = 48;
+    const LOG_LINES: usize = 44;
+    const RESET: usize = 106;
+    let grey = rgb(0xaaaaaa);
+    for (cycle, frames) in [2, 3, 2].into_iter().enumerate() {
+        let reset = cycle * CYCLE + RESET;
+        notices.flash_at(reset - frames..reset, Mono(16), Look::Bare(grey), rect(6, 20 * LOG_LINES, 0, 0));
+    }
+    let warning = rng.usize(..3) * CYCLE + rng.usize(LOGO_FROM + 4..LOG_FROM - 6);
+    notices.flash_at(warning..warning + 2, Mono(18), Look::Bare(WHITE), rect(40, 940, 600, 60));
+
+    let mut log = Canvas::new(WIDTH, HEIGHT, BLACK);
+    for line in 0..LOG_LINES {
+        let letters = rng.usize(30..110);
+        let text = format!("[{:>12.6}] {}", line as f32 * 0.037, filler(rng, letters));
+        write(&mut log, (8, 20 * line), &text, Mono(16), grey);
+    }
+    Box::new(move |number| {
+        let mut canvas = Canvas::new(WIDTH, HEIGHT, BLACK);
+        match number % CYCLE {
+            at @ LOGO_FROM..LOG_FROM => {
+                write(&mut canvas, (730, 420), "FIRMWARE", Sans(84), WHITE);
+                write(&mut canvas, (40, 1030), "Press F2 for setup, F12 for the boot menu", Mono(18), grey);
+                canvas.fill(rect(730, 560, 13 * (at - LOGO_FROM), 10), rgb(0x3f8efc));
+            }
+            at @ LOG_FROM..RESET => {
+                canvas.copy(rect(0, 0, WIDTH, 20 * (at - LOG_FROM).min(LOG_LINES)), &log, (0, 0))
+            }
+            _ => {}
+        }
+        canvas
+    })
+}

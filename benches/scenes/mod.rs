@@ -1,0 +1,84 @@
+//! Seeded 1080p30 screens on which short messages flash, each with a code that proves it was seen.
+//!
+//! A scene is a backdrop that depends only on the frame's number, with notices drawn over it. This
+//! module uses nothing of the product, so tests can include it too.
+
+mod canvas;
+mod desktop;
+mod devices;
+mod notice;
+mod text;
+mod video;
+
+use fastrand::Rng;
+
+pub use canvas::{Canvas, Rect};
+pub use notice::Message;
+use notice::{Notice, Notices};
+
+pub const WIDTH: usize = 1920;
+pub const HEIGHT: usize = 1080;
+pub const FPS: usize = 30;
+pub const FRAMES: usize = 12 * FPS;
+
+type Backdrop = Box<dyn Fn(usize) -> Canvas + Send + Sync>;
+type Design = fn(&mut Rng, &mut Notices) -> Backdrop;
+
+const DESIGNS: [(&str, Design); 16] = [
+    ("desktop", desktop::busy),
+    ("typing", desktop::typing),
+    ("dark", desktop::dark),
+    ("scroll-smooth", desktop::smooth_scroll),
+    ("scroll-steps", desktop::stepped_scroll),
+    ("fades", desktop::fades),
+    ("status-line", desktop::status_line),
+    ("noise", devices::noisy),
+    ("phone", devices::phone),
+    ("boot-loop", devices::boot_loop),
+    ("video-fast", video::fast),
+    ("video-slow", video::slow),
+    ("video-doubled", video::doubled),
+    ("video-cuts", video::cuts),
+    ("video-fine", video::fine),
+    ("still", desktop::still),
+];
+
+pub struct Scene {
+    backdrop: Backdrop,
+    notices: Vec<Notice>,
+    messages: Vec<Message>,
+}
+
+impl Scene {
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        DESIGNS.iter().map(|(name, _)| *name)
+    }
+
+    /// The seed moves the messages in time and space, and changes their codes and the backdrop.
+    pub fn new(name: &str, seed: u64) -> Option<Self> {
+        let position = DESIGNS.iter().position(|(known, _)| *known == name)?;
+        let mut rng = Rng::with_seed(seed.wrapping_mul(1000).wrapping_add(position as u64));
+        let mut notices = Notices::new(rng.fork());
+        let backdrop = DESIGNS[position].1(&mut rng, &mut notices);
+        let notices = notices.finish();
+        Some(Self {
+            backdrop,
+            messages: notices.iter().map(|notice| notice.message.clone()).collect(),
+            notices,
+        })
+    }
+
+    pub fn messages(&self) -> &[Message] {
+        &self.messages
+    }
+
+    pub fn frame(&self, number: usize) -> Canvas {
+        let mut canvas = (self.backdrop)(number);
+        self.notices.iter().for_each(|notice| notice.draw(&mut canvas, number));
+        canvas
+    }
+
+    pub fn frames(&self) -> impl Iterator<Item = Canvas> {
+        (0..FRAMES).map(|number| self.frame(number))
+    }
+}
