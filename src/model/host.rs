@@ -205,7 +205,7 @@ impl Host {
     }
 
     /// Draws the conclusions from a call that has failed for good.
-    fn give_up(&self, fault: Fault) -> ModelError {
+    pub fn give_up(&self, fault: Fault) -> ModelError {
         let mut health = self.health.lock();
         if fault.blames_host() {
             health.breaker.failed(Timestamp::now());

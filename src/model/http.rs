@@ -9,9 +9,11 @@ use rustls::{ClientConfig, DigitallySignedStruct, Error, SignatureScheme};
 use rustls_platform_verifier::Verifier;
 
 static TLS: LazyLock<ClientConfig> = LazyLock::new(|| {
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but is the easy one to cross-build")]
+    let provider = ring::default_provider();
     // An error only means that a provider is installed already.
-    let _ = ring::default_provider().install_default();
-    let provider = Arc::new(ring::default_provider());
+    let _ = provider.clone().install_default();
+    let provider = Arc::new(provider);
     ClientConfig::builder_with_provider(provider.clone())
         .with_safe_default_protocol_versions()
         .expect("ring supports the default TLS versions")

@@ -24,6 +24,8 @@ mod retry;
 mod sight;
 mod status;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod thinking;
 mod transcript;
 

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tokio::time::timeout;
 
 use super::capabilities::Capabilities;
-use super::error::ModelError;
+use super::error::{Fault, ModelError};
 use super::host::Host;
 use super::message::Priority;
 use super::transcript::{Entry, Figure, LEFT_OUT, Transcript, shorten};
@@ -67,6 +67,10 @@ impl Sight {
             jobs.sort_by_key(|job| Reverse(job.figure.exhibit.kind));
             if timeout(host.config.timeout, self.describe_all(host, &jobs, priority)).await.is_err() {
                 tracing::warn!(host = %host.config.url, "the vision host ran out of time; OCR text fills in");
+                // Slow is one thing; a host that hangs must not cost every question the whole wait.
+                if jobs.iter().all(|job| self.recall(job.subject).is_none()) {
+                    host.give_up(Fault::TimedOut(host.config.timeout));
+                }
             }
         }
         join_all(jobs.into_iter().map(|job| self.settle(job))).await;
