@@ -2,6 +2,7 @@
 
 mod clock;
 mod config;
+mod device;
 mod evidence;
 mod model;
 mod picture;

@@ -45,9 +45,19 @@ impl Line {
 
 #[derive(Debug, Clone)]
 pub struct Control {
+    pub mode: ControlMode,
     pub layout: Layout,
     /// `false` presents a keyboard alone, for firmware that rejects composite USB devices.
     pub pointer: bool,
+}
+
+/// Whether the box may work the computer's keyboard and pointer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ControlMode {
+    Off,
+    /// A request that carries the token counts as confirmed.
+    Confirm,
+    Auto,
 }
 
 /// The keyboard layout that the watched computer is set to.
@@ -61,8 +71,11 @@ pub enum Layout {
 
 impl Control {
     pub(super) fn read(keys: &mut Keys) -> Self {
+        let modes =
+            [("off", ControlMode::Off), ("confirm", ControlMode::Confirm), ("auto", ControlMode::Auto)];
         let layouts = [("us", Layout::Us), ("uk", Layout::Uk), ("de", Layout::De), ("fr", Layout::Fr)];
         Self {
+            mode: keys.choice("mode", &modes).unwrap_or(ControlMode::Confirm),
             layout: keys.choice("layout", &layouts).unwrap_or(Layout::Us),
             pointer: keys.flag("pointer").unwrap_or(true),
         }

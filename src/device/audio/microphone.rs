@@ -1,0 +1,138 @@
+//! Records only while somebody listens.
+
+use std::time::Duration;
+
+use tokio::sync::broadcast::{self, error::RecvError};
+
+use super::convert::{Resampler, to_i16};
+use super::pcm::{Alsa, Stream, Trouble};
+use super::presence::Presence;
+use super::{Idle, Rate, STALL, TICK};
+use crate::device::worker::{Duty, Worker};
+use crate::device::{Fault, Health, State, Status};
+
+/// 10 ms at [`Rate::SPEECH`].
+pub type Block = [i16; 160];
+
+/// A listener that is this many blocks behind loses the oldest.
+const BACKLOG: usize = 512;
+const LONGEST_READ: Duration = Duration::from_millis(100);
+
+pub struct Microphone {
+    pub(super) health: Health,
+    heard: broadcast::Sender<Result<Block, Fault>>,
+    worker: Option<Worker>,
+}
+
+/// Keeps the microphone recording until it is dropped.
+pub struct Listener(broadcast::Receiver<Result<Block, Fault>>);
+
+impl Microphone {
+    pub fn start(name: Option<String>) -> Self {
+        Self::with(name.map(|name| move || Alsa::capture(&name)))
+    }
+
+    pub(super) fn with<S: Stream>(open: Option<impl Fn() -> Result<S, Fault> + Send + 'static>) -> Self {
+        let (health, heard) = (Health::new("microphone"), broadcast::Sender::new(BACKLOG));
+        let Some(open) = open else {
+            health.report(Err(Fault::off("microphone")));
+            return Self { health, heard, worker: None };
+        };
+        let mut recorder = Recorder { heard: heard.clone(), presence: Presence::new(health.clone()) };
+        let worker = Worker::spawn("microphone", move |duty| recorder.run(open, duty));
+        Self { health, heard, worker: Some(worker) }
+    }
+
+    /// Opens and closes the device, and records nothing.
+    pub fn check(name: Option<&str>) -> Status {
+        name.ok_or_else(|| Fault::off("microphone")).and_then(Alsa::capture).map(drop).into()
+    }
+
+    pub fn listen(&self) -> Result<Listener, Fault> {
+        let worker = self.worker.as_ref().ok_or_else(|| Fault::off("microphone"))?;
+        let listener = Listener(self.heard.subscribe());
+        worker.wake();
+        Ok(listener)
+    }
+
+    pub fn status(&self) -> Status {
+        self.health.status()
+    }
+
+    pub fn worker(&self) -> Option<&Worker> {
+        self.worker.as_ref()
+    }
+}
+
+impl Listener {
+    /// A fault is not the end: blocks resume when the device is back.
+    pub async fn next(&mut self) -> Result<Block, Fault> {
+        loop {
+            match tokio::time::timeout(3 * STALL, self.0.recv()).await {
+                Ok(Ok(heard)) => return heard,
+                Ok(Err(RecvError::Lagged(blocks))) => {
+                    tracing::warn!("microphone: a listener lost {blocks} blocks")
+                }
+                Ok(Err(RecvError::Closed)) | Err(_) => return Err(stalled()),
+            }
+        }
+    }
+}
+
+struct Recorder {
+    heard: broadcast::Sender<Result<Block, Fault>>,
+    presence: Presence,
+}
+
+impl Recorder {
+    fn run<S: Stream>(&mut self, open: impl Fn() -> Result<S, Fault>, duty: &Duty) {
+        let mut listeners = 0;
+        while duty.goes_on() {
+            // A new listener does not wait for the next retry.
+            let joined = std::mem::replace(&mut listeners, self.heard.receiver_count()) < listeners;
+            let due = self.presence.look_is_due();
+            if listeners > 0 && (joined || due || self.presence.works()) {
+                if let Err(fault) = open().and_then(|stream| self.record(stream, duty)) {
+                    self.presence.report(Err(fault.clone()));
+                    self.heard.send(Err(fault)).ok();
+                }
+            } else if due {
+                self.presence.report(open().map(drop));
+            } else {
+                duty.rest(self.presence.until_next_look());
+            }
+        }
+    }
+
+    fn record(&mut self, mut stream: impl Stream, duty: &Duty) -> Result<(), Fault> {
+        let format = stream.format();
+        let mut resampler = Resampler::new(format.rate, Rate::SPEECH);
+        let mut frames = vec![0; format.rate.samples_in(LONGEST_READ) * format.frame_bytes()];
+        let (mut samples, mut idle) = (Vec::new(), Idle::default());
+        while duty.goes_on() && self.heard.receiver_count() > 0 {
+            let count = match stream.read(&mut frames) {
+                Ok(count) => count,
+                Err(Trouble::Xrun) => stream.restart().map(|()| 0)?,
+                Err(Trouble::Fault(fault)) => return Err(fault),
+            };
+            if idle.is_stalled(count > 0) {
+                return Err(stalled());
+            } else if count > 0 {
+                self.presence.report(Ok(()));
+            }
+            let mono = format.decode(&frames[..count * format.frame_bytes()]);
+            samples.extend(resampler.push(mono).into_iter().map(to_i16));
+            let (blocks, rest) = samples.as_chunks();
+            for &block in blocks {
+                self.heard.send(Ok(block)).ok();
+            }
+            samples = rest.to_vec();
+            duty.rest(TICK);
+        }
+        Ok(())
+    }
+}
+
+fn stalled() -> Fault {
+    Fault::new(State::Stalled, "the microphone gives no samples")
+}

@@ -1,0 +1,60 @@
+//! The microphone and the speaker, each on its own thread.
+//!
+//! Both keep their device closed until it is needed, and never block on it: they wake on a short
+//! tick and move what fits. A driver that misbehaves can then neither spin a core nor delay a flush.
+//! Sound crosses this module's edge as 16-bit mono, whatever the device's rate, channels and format.
+
+mod convert;
+mod microphone;
+mod pcm;
+mod playout;
+mod presence;
+mod speaker;
+mod tone;
+
+#[cfg(test)]
+mod tests;
+
+pub use self::microphone::Microphone;
+pub use self::speaker::Speaker;
+pub use self::tone::{Analysis, tone};
+
+use std::time::Duration;
+
+const TICK: Duration = Duration::from_millis(5);
+/// An open device that moves no sound for this long is closed and tried again.
+const STALL: Duration = Duration::from_secs(3);
+
+/// Samples a second.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Rate(u32);
+
+impl Rate {
+    /// What the microphone gives, and what speech models take.
+    pub const SPEECH: Self = Self(16_000);
+
+    /// `None` for a rate that no sound has.
+    pub fn new(hertz: u32) -> Option<Self> {
+        (4_000..=384_000).contains(&hertz).then_some(Self(hertz))
+    }
+
+    pub fn samples_in(self, time: Duration) -> usize {
+        (time.as_micros() * u128::from(self.0) / 1_000_000) as usize
+    }
+
+    fn length_of(self, samples: usize) -> Duration {
+        Duration::from_secs(samples as u64) / self.0
+    }
+}
+
+/// Ticks in a row on which a device moved nothing. Counting ticks, and not time, means that a
+/// process which was itself held up does not blame the device.
+#[derive(Default)]
+struct Idle(u32);
+
+impl Idle {
+    fn is_stalled(&mut self, moved: bool) -> bool {
+        self.0 = if moved { 0 } else { self.0 + 1 };
+        TICK * self.0 > STALL
+    }
+}

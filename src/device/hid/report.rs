@@ -1,0 +1,210 @@
+//! The gadget's three USB functions, and the reports that they send.
+
+/// The far edge of the screen, for the absolute pointer.
+const EDGE: u16 = 0x7fff;
+/// Past the edge. With the descriptor's null-state flag, it means "leave the pointer where it is".
+const NOWHERE: [u16; 2] = [u16::MAX; 2];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Function {
+    Keyboard,
+    /// What desktops want.
+    Absolute,
+    /// What firmware wants.
+    Relative,
+}
+
+impl Function {
+    pub const ALL: [Self; 3] = [Self::Keyboard, Self::Absolute, Self::Relative];
+
+    /// The interface's boot protocol. Firmware looks for 1 and 2, and reads no descriptor.
+    pub fn protocol(self) -> u8 {
+        match self {
+            Self::Absolute => 0,
+            Self::Keyboard => 1,
+            Self::Relative => 2,
+        }
+    }
+
+    /// A report that holds nothing down and moves nothing.
+    pub fn idle(self) -> Report {
+        match self {
+            Self::Keyboard => Report::Keys { modifiers: 0, key: 0 },
+            Self::Absolute => Report::At { buttons: 0, place: NOWHERE },
+            Self::Relative => Report::By { buttons: 0, step: [0; 3] },
+        }
+    }
+
+    #[rustfmt::skip]
+    pub fn descriptor(self) -> Vec<u8> {
+        const POINTER_BUTTONS: &[u8] = &[
+            0x05, 0x01, 0x09, 0x02, 0xa1, 0x01,             // a mouse
+            0x09, 0x01, 0xa1, 0x00,                         // its pointer
+            0x05, 0x09, 0x19, 0x01, 0x29, 0x03,             // buttons 1 to 3,
+            0x15, 0x00, 0x25, 0x01,
+            0x75, 0x01, 0x95, 0x03, 0x81, 0x02,             //   a bit each
+            0x75, 0x05, 0x95, 0x01, 0x81, 0x01,             // padding
+            0x05, 0x01, 0x09, 0x30, 0x09, 0x31,             // X and Y,
+        ];
+        const POINTER_WHEEL: &[u8] = &[
+            0x09, 0x38, 0x15, 0x81, 0x25, 0x7f,             // the wheel, -127 to 127,
+            0x75, 0x08, 0x95, 0x01, 0x81, 0x06,             //   relative
+            0xc0, 0xc0,
+        ];
+        match self {
+            Self::Keyboard => vec![
+                0x05, 0x01, 0x09, 0x06, 0xa1, 0x01,         // a keyboard
+                0x05, 0x07, 0x19, 0xe0, 0x29, 0xe7,         // the modifiers,
+                0x15, 0x00, 0x25, 0x01,
+                0x75, 0x01, 0x95, 0x08, 0x81, 0x02,         //   a bit each
+                0x75, 0x08, 0x95, 0x01, 0x81, 0x01,         // a reserved byte
+                0x05, 0x08, 0x19, 0x01, 0x29, 0x05,         // five LEDs, from the computer,
+                0x75, 0x01, 0x95, 0x05, 0x91, 0x02,         //   a bit each
+                0x75, 0x03, 0x95, 0x01, 0x91, 0x01,         // padding
+                0x05, 0x07, 0x19, 0x00, 0x29, 0xdf,         // any other key,
+                0x15, 0x00, 0x26, 0xdf, 0x00,
+                0x75, 0x08, 0x95, 0x06, 0x81, 0x00,         //   six at a time
+                0xc0,
+            ],
+            Self::Absolute => [POINTER_BUTTONS, &[
+                0x15, 0x00, 0x26, 0xff, 0x7f,               //   0 to 32767,
+                0x75, 0x10, 0x95, 0x02, 0x81, 0x42,         //   absolute, with a null state
+            ], POINTER_WHEEL].concat(),
+            Self::Relative => [POINTER_BUTTONS, &[
+                0x15, 0x81, 0x25, 0x7f,                     //   -127 to 127,
+                0x75, 0x08, 0x95, 0x02, 0x81, 0x06,         //   relative
+            ], POINTER_WHEEL].concat(),
+        }
+    }
+}
+
+/// The whole state of one function. Its `Debug` form shows what was typed: never log it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Report {
+    Keys {
+        modifiers: u8,
+        key: u8,
+    },
+    At {
+        buttons: u8,
+        place: [u16; 2],
+    },
+    /// Right, down, and wheel.
+    By {
+        buttons: u8,
+        step: [i8; 3],
+    },
+}
+
+impl Report {
+    pub fn function(self) -> Function {
+        match self {
+            Self::Keys { .. } => Function::Keyboard,
+            Self::At { .. } => Function::Absolute,
+            Self::By { .. } => Function::Relative,
+        }
+    }
+
+    /// What lets go of all that this report holds down, if it holds anything.
+    pub fn release(self) -> Option<Self> {
+        match self {
+            Self::Keys { modifiers: 0, key: 0 }
+            | Self::At { buttons: 0, .. }
+            | Self::By { buttons: 0, .. } => None,
+            Self::At { place, .. } => Some(Self::At { buttons: 0, place }),
+            Self::Keys { .. } | Self::By { .. } => Some(self.function().idle()),
+        }
+    }
+
+    pub fn bytes(self) -> Vec<u8> {
+        match self {
+            Self::Keys { modifiers, key } => vec![modifiers, 0, key, 0, 0, 0, 0, 0],
+            Self::At { buttons, place: [x, y] } => {
+                [&[buttons][..], &x.to_le_bytes(), &y.to_le_bytes(), &[0]].concat()
+            }
+            Self::By { buttons, step } => [buttons].into_iter().chain(step.map(i8::cast_unsigned)).collect(),
+        }
+    }
+}
+
+/// The pointer's buttons that are down.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Buttons {
+    pub left: bool,
+    pub right: bool,
+    pub middle: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Motion {
+    /// From 0 to 1 across the computer's whole desktop, which may be more than the screen that we
+    /// see. Whoever clicks must first check where the pointer went.
+    To { x: f32, y: f32 },
+    /// In a mouse's counts, which the computer may accelerate.
+    By { right: i16, down: i16, wheel: i16 },
+}
+
+impl Motion {
+    pub fn reports(self, Buttons { left, right, middle }: Buttons) -> Vec<Report> {
+        let buttons = u8::from(left) | u8::from(right) << 1 | u8::from(middle) << 2;
+        match self {
+            Self::To { x, y } => {
+                let place = [x, y].map(|part| (part.clamp(0.0, 1.0) * f32::from(EDGE)).round() as u16);
+                vec![Report::At { buttons, place }]
+            }
+            Self::By { right, down, wheel } => {
+                let whole = [right, down, wheel].map(i32::from);
+                let steps = whole.into_iter().fold(1, |steps, axis| steps.max((axis.abs() + 126) / 127));
+                let step =
+                    |index| whole.map(|axis| (axis * (index + 1) / steps - axis * index / steps) as i8);
+                (0..steps).map(|index| Report::By { buttons, step: step(index) }).collect()
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Walks a descriptor's items, and adds up its input fields.
+    fn input_bits(mut items: &[u8]) -> usize {
+        let (mut size, mut count, mut bits) = (0, 0, 0);
+        while let [prefix, rest @ ..] = items {
+            match prefix {
+                0x75 => size = usize::from(rest[0]),
+                0x95 => count = usize::from(rest[0]),
+                0x81 => bits += size * count,
+                _ => {}
+            }
+            items = &rest[usize::from(prefix & 3)..];
+        }
+        bits
+    }
+
+    #[test]
+    fn reports_are_as_long_as_their_descriptors_say() {
+        for function in Function::ALL {
+            assert_eq!(input_bits(&function.descriptor()), 8 * function.idle().bytes().len(), "{function:?}");
+        }
+    }
+
+    #[test]
+    fn a_place_is_scaled_and_kept_on_the_screen() {
+        let right = Buttons { right: true, ..Buttons::default() };
+        assert_eq!(Motion::To { x: 0.5, y: 7.0 }.reports(right)[0].bytes(), [2, 0x00, 0x40, 0xff, 0x7f, 0]);
+    }
+
+    #[test]
+    fn a_long_relative_move_is_split_and_adds_up() {
+        for (right, down, wheel) in [(0, 0, 0), (127, -128, 1), (1000, 3, -2), (i16::MIN, i16::MAX, 0)] {
+            let mut sum = [0; 3];
+            for report in (Motion::By { right, down, wheel }).reports(Buttons::default()) {
+                let Report::By { step, .. } = report else { panic!("{report:?}") };
+                assert!(!step.contains(&i8::MIN));
+                sum = std::array::from_fn(|axis| sum[axis] + i16::from(step[axis]));
+            }
+            assert_eq!(sum, [right, down, wheel]);
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! What the light looks like. The rhythms differ even on a line that is only on or off, and none
+//! flashes more than three times a second.
+
+use std::time::Duration;
+
+/// How often a fade is redrawn.
+const FADE_STEP: Duration = Duration::from_millis(20);
+
+/// What the light can say. When several hold, the last in this list is shown.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Signal {
+    Standby,
+    Fault,
+    Paused,
+    Thinking,
+    Speaking,
+    Listening,
+    Acting,
+    SelfTest,
+}
+
+/// Brightness as the eye sees it, from 0 to 1.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Brightness(f32);
+
+impl Brightness {
+    pub const DARK: Self = Self(0.0);
+
+    /// The eye's response is close to a square root.
+    pub fn duty(self) -> f32 {
+        self.0 * self.0
+    }
+
+    pub fn is_on(self) -> bool {
+        self.0 >= 0.5
+    }
+}
+
+/// A brightness, and milliseconds.
+#[derive(Clone, Copy)]
+enum Step {
+    Hold(f32, u64),
+    FadeTo(f32, u64),
+}
+
+impl Step {
+    fn length(self) -> Duration {
+        let (Self::Hold(_, ms) | Self::FadeTo(_, ms)) = self;
+        Duration::from_millis(ms)
+    }
+}
+
+impl Signal {
+    fn steps(self) -> &'static [Step] {
+        use Step::{FadeTo, Hold};
+        match self {
+            Self::Standby => &[Hold(0.2, 4900), Hold(0.5, 100)],
+            Self::Fault => &[Hold(1.0, 150), Hold(0.0, 250), Hold(1.0, 150), Hold(0.0, 1450)],
+            Self::Paused => &[Hold(0.0, 1000)],
+            Self::Thinking => &[FadeTo(1.0, 800), FadeTo(0.0, 800)],
+            Self::Speaking => &[Hold(1.0, 700), Hold(0.4, 100)],
+            Self::Listening => &[Hold(1.0, 1000)],
+            Self::Acting => &[Hold(1.0, 200), Hold(0.0, 200)],
+            Self::SelfTest => &[FadeTo(1.0, 600), Hold(1.0, 200), Hold(0.0, 200)],
+        }
+    }
+
+    /// The brightness when the signal has been shown for `elapsed`, and how long it stays so.
+    pub fn at(self, elapsed: Duration) -> (Brightness, Duration) {
+        let cycle: Duration = self.steps().iter().map(|step| step.length()).sum();
+        let mut into = Duration::from_nanos((elapsed.as_nanos() % cycle.as_nanos()) as u64);
+        let mut from = 0.0;
+        for &step in self.steps() {
+            let left = step.length().saturating_sub(into);
+            match step {
+                Step::Hold(level, _) | Step::FadeTo(level, _) if left.is_zero() => from = level,
+                Step::Hold(level, _) => return (Brightness(level), left),
+                Step::FadeTo(level, _) => {
+                    let done = into.div_duration_f32(step.length());
+                    return (Brightness(from + (level - from) * done), left.min(FADE_STEP));
+                }
+            }
+            into -= step.length();
+        }
+        unreachable!("a point within the cycle lies in one of its steps")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Signal::*;
+    use super::*;
+
+    const ALL: [Signal; 8] = [Standby, Fault, Paused, Thinking, Speaking, Listening, Acting, SelfTest];
+
+    /// When a plain line switches in the first ten seconds, following the waits that `at` asks for.
+    fn switches(signal: Signal) -> Vec<(Duration, bool)> {
+        let (mut now, mut switches) = (Duration::ZERO, Vec::new());
+        while now < Duration::from_secs(10) {
+            let (brightness, lasts) = signal.at(now);
+            assert!((0.0..=1.0).contains(&brightness.duty()) && !lasts.is_zero());
+            switches.push((now, brightness.is_on()));
+            now += lasts;
+        }
+        switches.dedup_by_key(|(_, on)| *on);
+        switches
+    }
+
+    #[test]
+    fn every_signal_has_its_own_rhythm_on_a_plain_line() {
+        for (index, &one) in ALL.iter().enumerate() {
+            for &other in &ALL[..index] {
+                assert_ne!(switches(one), switches(other), "{one:?} and {other:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn nothing_flashes_more_than_three_times_a_second() {
+        for signal in ALL {
+            let flashes: Vec<_> = switches(signal).into_iter().filter(|(_, on)| *on).collect();
+            assert!(flashes.windows(4).all(|four| four[3].0 - four[0].0 > Duration::from_secs(1)));
+        }
+    }
+
+    #[test]
+    fn listening_is_lit_and_paused_is_dark() {
+        assert_eq!(switches(Listening), [(Duration::ZERO, true)]);
+        assert_eq!(switches(Paused), [(Duration::ZERO, false)]);
+    }
+
+    #[test]
+    fn thinking_breathes_even_after_a_year() {
+        let year = Duration::from_secs(365 * 86_400);
+        let levels = [0, 400, 800, 1200].map(|ms| Thinking.at(year + Duration::from_millis(ms)).0.0);
+        assert_eq!(levels, [0.0, 0.5, 1.0, 0.5]);
+    }
+}

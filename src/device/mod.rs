@@ -1,0 +1,14 @@
+//! The board's hardware. Any part may be absent: it then says why, and is tried again.
+
+pub mod audio;
+pub mod button;
+mod gpio;
+mod health;
+pub mod hid;
+pub mod light;
+mod pi;
+mod worker;
+
+use self::health::Health;
+pub use self::health::{Fault, State, Status};
+pub use self::worker::Worker;
