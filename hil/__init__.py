@@ -1,0 +1,1 @@
+"""Scenarios for the whole box, and the rigs that they run on."""

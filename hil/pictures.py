@@ -1,0 +1,35 @@
+"""Pictures for the computer to show."""
+
+from typing import NamedTuple
+
+from PIL import Image, ImageDraw, ImageFont
+
+
+class Mode(NamedTuple):
+    width: int
+    height: int
+
+
+VGA = Mode(640, 480)
+TEXT_MODE = Mode(720, 400)
+HD = Mode(1280, 720)
+
+
+def message(text: str, mode: Mode, background: str = "#101820") -> Image.Image:
+    """Light text on a dark screen."""
+    picture = Image.new("RGB", mode, background)
+    font = ImageFont.load_default(size=28)
+    ImageDraw.Draw(picture).multiline_text((40, mode.height // 3), text, "white", font)
+    return picture
+
+
+def uyvy(picture: Image.Image) -> bytes:
+    """The picture as an HDMI bridge delivers it: BT.601, limited range, 4:2:2."""
+    luma, blue, red = picture.convert("YCbCr").split()
+    half = (picture.width // 2, picture.height)
+    frame = bytearray(picture.width * picture.height * 2)
+    frame[1::2] = luma.point(lambda level: 16 + level * 219 // 255).tobytes()
+    for offset, chroma in ((0, blue), (2, red)):
+        limited = chroma.resize(half).point(lambda level: 16 + round(level * 224 / 255))
+        frame[offset::4] = limited.tobytes()
+    return bytes(frame)

@@ -1,0 +1,1 @@
+"""The virtual board: real kernel drivers under QEMU."""

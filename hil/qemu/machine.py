@@ -1,0 +1,120 @@
+"""One QEMU machine. Its disk, console log and sockets live in a directory of its own."""
+
+import os
+import re
+import signal
+import socket
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+from hil.qemu.build import Image
+from hil.shell import Shell
+from hil.waiting import eventually
+
+SSH_PORT = 22
+HTTP_PORT = 8420
+BOOT_SECONDS = 600
+BOOTED = "rig: booted"
+
+# No "erms": with it, libc copies memory by an instruction that is emulated a byte at a time.
+CPU = "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt"
+KERNEL_FLAGS = (
+    "console=ttyS0 panic=-1 quiet net.ifnames=0 mitigations=off nokaslr init_on_alloc=0 audit=0 "
+    "lsm=capability cryptomgr.notests no_timer_check tsc=reliable nosoftlockup "
+    "systemd.default_device_timeout_sec=600"
+)
+
+
+class Machine:
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
+        self.console = directory / "console.log"
+        self._disk = directory / "disk.qcow2"
+        self._monitor = directory / "monitor"
+        self._pid_file = directory / "pid"
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def power_on(self, image: Image, share: Path, *, detached: bool = False) -> None:
+        """Boots, from a fresh disk the first time, and returns when the shell answers.
+
+        The guest sees `share` as /host. Unless detached, the machine ends with this process.
+        """
+        if not self._disk.exists():
+            self.directory.mkdir(parents=True, exist_ok=True)
+            create = ("qemu-img", "create", "-q", "-f", "qcow2", "-F", "raw")
+            subprocess.run([*create, "-b", image.root, self._disk], check=True)
+        (self.directory / "key").unlink(missing_ok=True)
+        (self.directory / "key").symlink_to(image.key)
+        self._monitor.unlink(missing_ok=True)
+
+        tether = ("setsid",) if detached else ("setpriv", "--pdeathsig", "KILL")
+        with self.console.open("ab") as console:
+            since = console.tell()
+            self._process = subprocess.Popen(
+                [*tether, *self._argv(image, share)],
+                stdin=subprocess.DEVNULL,
+                stdout=console,
+                stderr=console,
+            )
+        self._pid_file.write_text(str(self._process.pid))
+        eventually("the board to boot", lambda: self._booted(since), BOOT_SECONDS)
+
+    def power_off(self) -> None:
+        """Pulls the plug: whatever the guest has not written to its disk is lost."""
+        if (pid := self._pid()) is not None:
+            os.kill(pid, signal.SIGKILL)
+            eventually("QEMU to end", lambda: not self.running)
+        if self._process is not None:
+            self._process.wait()
+
+    @property
+    def running(self) -> bool:
+        return self._pid() is not None
+
+    def shell(self) -> Shell:
+        port = self._forwarded(SSH_PORT)
+        return Shell("127.0.0.1", port, self.directory / "key", self.directory / f"ssh-{port}")
+
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self._forwarded(HTTP_PORT)}"
+
+    def _argv(self, image: Image, share: Path) -> list[str]:
+        forwards = ",".join(f"hostfwd=tcp:127.0.0.1:0-:{port}" for port in (SSH_PORT, HTTP_PORT))
+        return [
+            *("qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", CPU),
+            *("-smp", "2", "-m", "1536", "-nodefaults", "-display", "none", "-no-reboot"),
+            *("-serial", "stdio", "-monitor", f"unix:{self._monitor},server,nowait"),
+            *("-kernel", str(image.kernel), "-initrd", str(image.initrd), "-append", KERNEL_FLAGS),
+            # A power cut here ends QEMU, not the host, so the host need never flush.
+            *("-drive", f"file={self._disk},if=virtio,cache=unsafe"),
+            *("-virtfs", f"local,path={share},mount_tag=host,security_model=none,multidevs=remap"),
+            *("-nic", f"user,model=virtio-net-pci,ipv6=off,{forwards}"),
+            *("-device", "virtio-rng-pci", "-device", "i6300esb"),
+        ]
+
+    def _pid(self) -> int | None:
+        """QEMU's process id, unless it has ended and the id may be another's by now."""
+        with suppress(FileNotFoundError, ProcessLookupError):
+            pid = int(self._pid_file.read_text())
+            if bytes(self._disk) in Path(f"/proc/{pid}/cmdline").read_bytes():
+                return pid
+        return None
+
+    def _booted(self, since: int) -> bool:
+        said = self.console.read_bytes()[since:].decode(errors="replace")
+        if self._process is not None and self._process.poll() is not None:
+            raise RuntimeError(f"the board stopped while booting:\n{said}")
+        return BOOTED in said and self.shell().succeeds("true")
+
+    def _forwarded(self, guest_port: int) -> int:
+        """The loopback port that the kernel gave QEMU for this port of the guest."""
+        rule = re.compile(rf"HOST_FORWARD\]\s+\d+\s+\S+\s+(\d+)\s+\S+\s+{guest_port}\s")
+        with socket.socket(socket.AF_UNIX) as monitor:
+            monitor.settimeout(60)
+            monitor.connect(str(self._monitor))
+            monitor.sendall(b"info usernet\n")
+            for line in monitor.makefile(errors="replace"):
+                if found := rule.search(line):
+                    return int(found[1])
+        raise ConnectionError("QEMU closed its monitor")
