@@ -1,5 +1,7 @@
 //! Records only while somebody listens.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use tokio::sync::broadcast::{self, error::RecvError};
@@ -21,6 +23,8 @@ const LONGEST_READ: Duration = Duration::from_millis(100);
 pub struct Microphone {
     pub(super) health: Health,
     heard: broadcast::Sender<Result<Block, Fault>>,
+    /// A new listener does not wait for the next retry.
+    joined: Arc<AtomicBool>,
     worker: Option<Worker>,
 }
 
@@ -34,13 +38,18 @@ impl Microphone {
 
     pub(super) fn with<S: Stream>(open: Option<impl Fn() -> Result<S, Fault> + Send + 'static>) -> Self {
         let (health, heard) = (Health::new("microphone"), broadcast::Sender::new(BACKLOG));
+        let joined = Arc::default();
         let Some(open) = open else {
             health.report(Err(Fault::off("microphone")));
-            return Self { health, heard, worker: None };
+            return Self { health, heard, joined, worker: None };
         };
-        let mut recorder = Recorder { heard: heard.clone(), presence: Presence::new(health.clone()) };
+        let mut recorder = Recorder {
+            heard: heard.clone(),
+            joined: Arc::clone(&joined),
+            presence: Presence::new(health.clone()),
+        };
         let worker = Worker::spawn("microphone", move |duty| recorder.run(open, duty));
-        Self { health, heard, worker: Some(worker) }
+        Self { health, heard, joined, worker: Some(worker) }
     }
 
     /// Opens and closes the device, and records nothing.
@@ -51,6 +60,7 @@ impl Microphone {
     pub fn listen(&self) -> Result<Listener, Fault> {
         let worker = self.worker.as_ref().ok_or_else(|| Fault::off("microphone"))?;
         let listener = Listener(self.heard.subscribe());
+        self.joined.store(true, Ordering::Release);
         worker.wake();
         Ok(listener)
     }
@@ -81,18 +91,18 @@ impl Listener {
 
 struct Recorder {
     heard: broadcast::Sender<Result<Block, Fault>>,
+    joined: Arc<AtomicBool>,
     presence: Presence,
 }
 
 impl Recorder {
     fn run<S: Stream>(&mut self, open: impl Fn() -> Result<S, Fault>, duty: &Duty) {
-        let mut listeners = 0;
         while duty.goes_on() {
-            // A new listener does not wait for the next retry.
-            let joined = std::mem::replace(&mut listeners, self.heard.receiver_count()) < listeners;
+            let joined = self.joined.swap(false, Ordering::Acquire);
             let due = self.presence.look_is_due();
-            if listeners > 0 && (joined || due || self.presence.works()) {
+            if self.heard.receiver_count() > 0 && (joined || due || self.presence.works()) {
                 if let Err(fault) = open().and_then(|stream| self.record(stream, duty)) {
+                    self.joined.store(false, Ordering::Relaxed); // They are about to be told.
                     self.presence.report(Err(fault.clone()));
                     self.heard.send(Err(fault)).ok();
                 }

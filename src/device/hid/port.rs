@@ -30,7 +30,7 @@ pub trait Port {
     /// The Caps Lock light, if the computer has set it since the last call.
     fn caps_lock(&self) -> Option<bool>;
     /// Leaves the bus and joins it again, which is the only way to take back an uncollected report.
-    fn replug(&self) -> Result<(), Fault>;
+    fn replug(self) -> Result<(), Fault>;
 }
 
 /// Where to look for the gadget.
@@ -39,7 +39,9 @@ pub struct Nodes {
 }
 
 pub struct Link {
-    controller: PathBuf,
+    /// The attribute that names the controller to which the gadget is bound.
+    binding: PathBuf,
+    controller: String,
     files: BTreeMap<Function, File>,
 }
 
@@ -55,9 +57,9 @@ impl Nodes {
     pub fn open(&self) -> Result<Link, Fault> {
         let not_up = || Fault::new(State::NoDevice, "the USB gadget is not set up");
         // The controller's own state goes on saying "configured" after an unbind.
-        let controller =
-            read(&self.gadget().join("UDC")).filter(|name| !name.is_empty()).ok_or_else(not_up)?;
-        let controller = self.root.join("sys/class/udc").join(controller);
+        let binding = self.gadget().join("UDC");
+        let controller = read(&binding).filter(|name| !name.is_empty()).ok_or_else(not_up)?;
+        let class = self.root.join("sys/class/udc").join(&controller);
         let mut files = BTreeMap::new();
         for folder in fs::read_dir(self.gadget().join("functions")).map_err(|_| not_up())?.flatten() {
             let (function, node) = self.identify(&folder.path()).ok_or_else(not_up)?;
@@ -65,8 +67,8 @@ impl Nodes {
                 File::options().read(true).write(true).custom_flags(OFlag::O_NONBLOCK.bits()).open(&node);
             files.insert(function, file.map_err(|error| Fault::io(node.display(), &error))?);
         }
-        match read(&controller.join("state")).as_deref() {
-            Some("configured") if !is_suspended(&controller) => Ok(Link { controller, files }),
+        match read(&class.join("state")).as_deref() {
+            Some("configured") if !is_suspended(&class) => Ok(Link { binding, controller, files }),
             Some("configured" | "suspended") => Err(Fault::new(
                 State::HostAsleep,
                 "the computer has suspended the USB port, and keys cannot wake it",
@@ -123,13 +125,13 @@ impl Port for Link {
         file.read_exact(&mut leds).ok().map(|()| leds[0] & CAPS_LOCK_LED != 0)
     }
 
-    fn replug(&self) -> Result<(), Fault> {
-        let switch = self.controller.join("soft_connect");
-        let set = |command| fs::write(&switch, command).map_err(|error| Fault::io(switch.display(), &error));
-        set("disconnect")?;
-        // Long enough for the computer's hub to notice.
-        std::thread::sleep(std::time::Duration::from_millis(100));
-        set("connect")
+    // The controller's `soft_connect` would be gentler, but not every driver comes back from it.
+    fn replug(self) -> Result<(), Fault> {
+        let Self { binding, controller, files } = self;
+        drop(files);
+        let bind = |to| fs::write(&binding, to).map_err(|error| Fault::io(binding.display(), &error));
+        bind("\n")?;
+        bind(&controller)
     }
 }
 

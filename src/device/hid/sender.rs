@@ -69,14 +69,8 @@ impl Sender {
                 duty.rest(if self.stranded { LOOK_URGENTLY_EVERY } else { LOOK_EVERY });
                 continue;
             };
-            let outcome = open().map_err(InputError::from).and_then(|port| self.deliver(&port, &job, duty));
-            let link = open();
-            // A pulled cable looks like a computer that does not poll, until we look at the link.
-            let outcome = outcome.map_err(|error| match &link {
-                Err(fault) if !matches!(error, InputError::Interrupted) => fault.clone().into(),
-                _ => error,
-            });
-            self.look(link);
+            let outcome = self.deliver(&open, &job, duty);
+            self.look(open());
             job.reply.send(outcome).ok();
         }
     }
@@ -109,7 +103,13 @@ impl Sender {
         }
     }
 
-    fn deliver(&mut self, port: &impl Port, job: &Job, duty: &Duty) -> Result<(), InputError> {
+    fn deliver<P: Port>(
+        &mut self,
+        open: impl Fn() -> Result<P, Fault>,
+        job: &Job,
+        duty: &Duty,
+    ) -> Result<(), InputError> {
+        let port = open()?;
         if !job.reports.iter().all(|report| port.has(report.function())) {
             return Err(no_pointer().into());
         }
@@ -134,13 +134,14 @@ impl Sender {
                 Step::End(Ending::Cancelled | Ending::Expired) => return Err(InputError::Interrupted),
                 Step::End(Ending::Uncollected(function)) => {
                     self.stalled = Some(function);
-                    break uncollected(function);
+                    // A pulled cable looks the same from here, so the link has the first say.
+                    break open().err().unwrap_or_else(|| uncollected(function));
                 }
             }
         };
         if sequence.input_was_sent() {
             self.unreleased.extend(job.reports.iter().map(|report| report.function()));
-            if fault.state == State::Stalled
+            if matches!(fault.state, State::Stalled | State::HostAsleep)
                 && let Err(error) = port.replug()
             {
                 tracing::warn!("one report may still reach the computer, late: {error}");

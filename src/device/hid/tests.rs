@@ -84,9 +84,9 @@ impl Port for Computer {
         self.0.borrow().caps_lock
     }
 
-    fn replug(&self) -> Result<(), Fault> {
+    fn replug(self) -> Result<(), Fault> {
         if self.0.borrow().may_not_replug {
-            return Err(Fault::new(State::NoPermission, "soft_connect"));
+            return Err(Fault::new(State::NoPermission, "read-only"));
         }
         self.0.send_modify(|bus| bus.lying.clear());
         Ok(())
