@@ -4,10 +4,11 @@
 //! ordered or measured uses [`Timestamp`]; wall time is only ever shown.
 
 use std::ops::{Add, Sub};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
-use serde::{Serialize, Serializer};
+use parking_lot::Mutex;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
 
@@ -22,11 +23,6 @@ impl Timestamp {
 
     pub fn elapsed(self) -> Duration {
         Self::now() - self
-    }
-
-    /// For sleeping until this point.
-    pub fn instant(self) -> Instant {
-        *ORIGIN + self.0
     }
 }
 
@@ -57,6 +53,14 @@ impl Serialize for Seconds {
     }
 }
 
+impl<'de> Deserialize<'de> for Seconds {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Duration::try_from_secs_f64(f64::deserialize(deserializer)?)
+            .map(Self)
+            .map_err(|_| serde::de::Error::custom("expected a number of seconds, zero or more"))
+    }
+}
+
 impl std::fmt::Display for Seconds {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.0.as_secs_f64() {
@@ -64,5 +68,25 @@ impl std::fmt::Display for Seconds {
             short if short < 100.0 => write!(f, "{short:.1} s"),
             long => write!(f, "{long:.0} s"),
         }
+    }
+}
+
+/// When a thread last made progress. The service feeds systemd's watchdog only while all do.
+#[derive(Debug, Clone)]
+pub struct Pulse(Arc<Mutex<Timestamp>>);
+
+impl Default for Pulse {
+    fn default() -> Self {
+        Self(Arc::new(Mutex::new(Timestamp::now())))
+    }
+}
+
+impl Pulse {
+    pub fn beat(&self) {
+        *self.0.lock() = Timestamp::now();
+    }
+
+    pub fn silent_for(&self) -> Duration {
+        self.0.lock().elapsed()
     }
 }

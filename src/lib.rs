@@ -1,8 +1,24 @@
 //! Afterimage remembers the last minute of a screen and answers questions about it.
+//!
+//! The library is the program: its interfaces are the command line and the HTTP API.
+//! `docs/architecture.md` shows how the modules fit together.
 
+mod api;
+mod cli;
 mod clock;
 mod config;
 mod device;
+mod doctor;
+mod events;
 mod evidence;
+mod foreground;
 mod model;
+mod ocr;
 mod picture;
+mod privacy;
+mod replay;
+mod service;
+mod store;
+mod tools;
+
+pub use cli::run;

@@ -7,6 +7,7 @@ mod health;
 pub mod hid;
 pub mod light;
 mod pi;
+pub mod video;
 mod worker;
 
 use self::health::Health;

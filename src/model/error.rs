@@ -131,6 +131,11 @@ impl ModelError {
         }
     }
 
+    /// The model was answering, and ran out of tokens.
+    pub fn is_cut_off(&self) -> bool {
+        self.fault == Fault::CutOff
+    }
+
     /// What a person can do about it.
     pub fn cure(&self) -> &'static str {
         self.fault.cure()

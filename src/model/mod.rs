@@ -34,4 +34,4 @@ pub use error::ModelError;
 pub use http::http_client;
 pub use message::*;
 pub use models::Models;
-pub use status::{HostProbe, ModelStatus, Role};
+pub use status::{HostProbe, Role};

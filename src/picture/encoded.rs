@@ -1,8 +1,10 @@
 //! A picture as a file's bytes.
 
 use bytes::Bytes;
+use serde::Deserialize;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Format {
     Jpeg,
     Png,

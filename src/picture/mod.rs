@@ -1,5 +1,13 @@
 //! Pictures in memory: planes of pixels, rectangles on them, and their encoded forms.
 
+mod colour;
 mod encoded;
+mod geometry;
+mod luma;
+mod mosaic;
 
+pub use colour::{Picture, enlarge};
 pub use encoded::{Encoded, Format};
+pub use geometry::{Rect, Size};
+pub use luma::Luma;
+pub use mosaic::{lettering, mosaic};

@@ -1,0 +1,102 @@
+//! `/api/chat` and its result and cancel.
+
+use axum::Json;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use futures_util::StreamExt;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::Shared;
+use super::error::ApiError;
+use super::input::{Body, Query};
+use crate::events::{ChatState, Event, Outcome};
+use crate::evidence::Delivery;
+use crate::foreground::{Receipt, Request};
+
+const MOST_ID_BYTES: usize = 128;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ask {
+    message: String,
+    request_id: Option<String>,
+    stream: Option<bool>,
+    wait: Option<bool>,
+    speak: Option<bool>,
+    progressive: Option<bool>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Which {
+    request_id: String,
+}
+
+#[derive(Serialize)]
+pub struct Reply {
+    request_id: String,
+    #[serde(flatten)]
+    outcome: Outcome,
+}
+
+impl Ask {
+    fn check(&self) -> Result<(), ApiError> {
+        let is_fit = |id: &String| (1..=MOST_ID_BYTES).contains(&id.len()) && !id.contains(char::is_control);
+        if self.message.trim().is_empty() {
+            Err(ApiError::invalid("message: it must not be empty"))
+        } else if !self.request_id.as_ref().is_none_or(is_fit) {
+            Err(ApiError::invalid(format!(
+                "request_id: it must be 1 to {MOST_ID_BYTES} bytes, without control characters"
+            )))
+        } else if self.speak == Some(true) {
+            Err(ApiError::unavailable("no_speech", "speak: this release has no voice"))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+pub async fn ask(parts: Shared, Body(ask): Body<Ask>) -> Result<Response, ApiError> {
+    ask.check()?;
+    let delivery = if parts.progressive && ask.progressive == Some(true) {
+        Delivery::Progressive
+    } else {
+        Delivery::Final
+    };
+    let receipt =
+        parts.foreground.submit(Request { id: ask.request_id, message: ask.message, delivery }).await?;
+    let request_id = receipt.id.clone();
+    Ok(if ask.stream == Some(true) {
+        stream(receipt)
+    } else if ask.wait == Some(false) {
+        Json(Reply { request_id, outcome: receipt.outcome_so_far() }).into_response()
+    } else {
+        let outcome = receipt.outcome().await;
+        let status =
+            if outcome.state == ChatState::Failed { StatusCode::BAD_GATEWAY } else { StatusCode::OK };
+        (status, Json(Reply { request_id, outcome })).into_response()
+    })
+}
+
+fn stream(receipt: Receipt) -> Response {
+    let request_id = receipt.id.clone();
+    let lines = receipt.into_events().map(move |event| {
+        serde_json::to_string(&Event::Chat { request_id: request_id.clone(), event }).map(|line| line + "\n")
+    });
+    ([(header::CONTENT_TYPE, "application/x-ndjson")], axum::body::Body::from_stream(lines)).into_response()
+}
+
+pub async fn result(
+    parts: Shared,
+    Query(Which { request_id }): Query<Which>,
+) -> Result<Json<Reply>, ApiError> {
+    let outcome = parts.foreground.outcome(&request_id).await?;
+    Ok(Json(Reply { request_id, outcome }))
+}
+
+/// Cancelling races with finishing, so coming too late is no error: the state tells which came first.
+pub async fn cancel(parts: Shared, Body(Which { request_id }): Body<Which>) -> Result<Json<Value>, ApiError> {
+    let state = parts.foreground.cancel(&request_id).await?.state;
+    Ok(Json(json!({"request_id": request_id, "state": state})))
+}

@@ -1,0 +1,112 @@
+//! How each part's errors look over HTTP.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde_json::json;
+
+use crate::events::Failure;
+use crate::foreground::ChatError;
+use crate::replay::ReplayError;
+use crate::store::StoreError;
+use crate::tools::ToolError;
+
+/// A message may quote what was sent, and that may be a megabyte.
+const MOST_CHARACTERS: usize = 600;
+const BUSY_FOR: Duration = Duration::from_secs(2);
+
+#[derive(Debug)]
+pub struct ApiError {
+    status: StatusCode,
+    failure: Failure,
+    retry_after: Option<Duration>,
+}
+
+impl ApiError {
+    pub fn new(status: StatusCode, code: &str, message: impl ToString) -> Self {
+        let message: String = message.to_string().chars().take(MOST_CHARACTERS).collect();
+        Self { status, failure: Failure::new(code, message), retry_after: None }
+    }
+
+    pub fn invalid(message: impl ToString) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, "invalid_request", message)
+    }
+
+    pub fn not_found(message: impl ToString) -> Self {
+        Self::new(StatusCode::NOT_FOUND, "not_found", message)
+    }
+
+    pub fn conflict(code: &str, message: impl ToString) -> Self {
+        Self::new(StatusCode::CONFLICT, code, message)
+    }
+
+    pub fn unavailable(code: &str, message: impl ToString) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, code, message)
+    }
+
+    pub fn too_many(code: &str, message: impl ToString, retry_after: Duration) -> Self {
+        Self { retry_after: Some(retry_after), ..Self::new(StatusCode::TOO_MANY_REQUESTS, code, message) }
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        let mut response = (self.status, Json(json!({"error": self.failure}))).into_response();
+        if let Some(wait) = self.retry_after {
+            response.headers_mut().insert(header::RETRY_AFTER, (wait.as_secs_f64().ceil() as u64).into());
+        }
+        if self.status == StatusCode::UNAUTHORIZED {
+            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        response
+    }
+}
+
+impl From<StoreError> for ApiError {
+    fn from(error: StoreError) -> Self {
+        tracing::error!("{error}");
+        Self::unavailable("store_failed", error)
+    }
+}
+
+impl From<ChatError> for ApiError {
+    fn from(error: ChatError) -> Self {
+        match error {
+            ChatError::Repeated => Self::conflict("repeated_request_id", error),
+            ChatError::Unknown => Self::not_found(error),
+            ChatError::QueueFull => Self::too_many("queue_full", error, BUSY_FOR),
+            ChatError::Stopping => Self::unavailable("stopping", error),
+            ChatError::Store(error) => error.into(),
+        }
+    }
+}
+
+impl From<ReplayError> for ApiError {
+    fn from(error: ReplayError) -> Self {
+        match error {
+            ReplayError::UnknownScreen { .. } | ReplayError::NotKept(_) => Self::not_found(error),
+            ReplayError::Paused => Self::conflict("paused", error),
+            ReplayError::NoPictures(_) => Self::unavailable("no_pictures", error),
+            ReplayError::Busy => Self::too_many("busy", error, BUSY_FOR),
+            ReplayError::Expired
+            | ReplayError::Interrupted
+            | ReplayError::WorkerLost
+            | ReplayError::Video(_) => Self::unavailable("replay_failed", error),
+        }
+    }
+}
+
+impl From<ToolError> for ApiError {
+    fn from(error: ToolError) -> Self {
+        match error {
+            ToolError::Unknown { .. } => Self::not_found(error),
+            ToolError::BadArguments(_) | ToolError::Replay(ReplayError::UnknownScreen { .. }) => {
+                Self::invalid(error)
+            }
+            ToolError::Replay(error) => error.into(),
+            ToolError::TimedOut | ToolError::Sequence(_) => Self::unavailable("tool_failed", error),
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! The command line's grammar. The doc comments are its help.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::config::{Config, ConfigError, Flags, Source};
+
+/// Remembers the last minute of a screen, and answers questions about it.
+#[derive(Parser)]
+#[command(name = "afterimage", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Common options")]
+pub struct Common {
+    /// The configuration [default: /etc/afterimage/config.toml]
+    #[arg(long, global = true, env = "AFTERIMAGE_CONFIG", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// The service to talk to [default: the one on this machine]
+    #[arg(long, global = true, env = "AFTERIMAGE_URL")]
+    pub url: Option<String>,
+    /// Its token
+    #[arg(long, global = true, env = "AFTERIMAGE_TOKEN", hide_env_values = true)]
+    pub token: Option<String>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run the service
+    Serve(Overrides),
+    /// Check each device and host, and name the cure for what is wrong
+    Doctor(Overrides),
+    /// Ask a question, such as "what was that error?"
+    Ask(Ask),
+    /// Show how each part is doing
+    Status,
+    /// Save a full-size picture of the screen
+    Frame(Frame),
+    /// Save the last minute as an MP4
+    Clip(Clip),
+    /// Stop capturing and forget every picture, until `resume`
+    Pause,
+    /// Capture again after `pause`
+    Resume,
+    /// List the tools, or call one
+    Tool(Tool),
+}
+
+#[derive(Args, Default)]
+pub struct Overrides {
+    /// The first screen's source: auto, none, /dev/videoN, file:PATH or x11:DISPLAY
+    #[arg(long)]
+    source: Option<Source>,
+    /// The address and port to serve on [default: 0.0.0.0:8420]
+    #[arg(long, value_name = "ADDRESS")]
+    listen: Option<SocketAddr>,
+    /// Where the token and the database are kept
+    #[arg(long, value_name = "FOLDER")]
+    data_dir: Option<PathBuf>,
+}
+
+impl Common {
+    pub fn load_config(
+        &self,
+        Overrides { source, listen, data_dir }: Overrides,
+    ) -> Result<Config, ConfigError> {
+        Config::load(self.config.as_deref(), Flags { source, listen, data_dir })
+    }
+}
+
+#[derive(Args)]
+pub struct Ask {
+    /// The question; quotes are optional
+    #[arg(required = true)]
+    pub question: Vec<String>,
+    /// Start answering from the first evidence, while more is being prepared
+    #[arg(long)]
+    pub progressive: bool,
+}
+
+#[derive(Args)]
+pub struct Frame {
+    /// Seconds before the last picture, not counting gaps in the signal
+    #[arg(long, value_name = "SECONDS")]
+    pub ago: Option<f64>,
+    #[command(flatten)]
+    pub saving: Saving,
+}
+
+#[derive(Args)]
+pub struct Clip {
+    /// How much to save [default: all that is kept]
+    #[arg(long)]
+    pub seconds: Option<f64>,
+    #[command(flatten)]
+    pub saving: Saving,
+}
+
+#[derive(Args)]
+pub struct Saving {
+    /// Which screen [default: the first]
+    #[arg(long, value_name = "NAME")]
+    pub screen: Option<String>,
+    /// The file to write, or - for standard output [default: a new one, named by the time]
+    #[arg(long, short, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Tool {
+    /// The tool to call
+    pub name: Option<String>,
+    /// One JSON object, or pairs such as seconds=20
+    pub arguments: Vec<String>,
+}

@@ -1,0 +1,68 @@
+//! `afterimage ask`: the answer as it streams, and progress until it does.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use indicatif::ProgressBar;
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::arguments::Ask;
+use super::client::Client;
+use super::terminal::{print, print_json, spinner};
+
+/// The service bounds each step of a turn; this is only for a service that has frozen.
+const PATIENCE: Duration = Duration::from_secs(3600);
+const CANCEL_PATIENCE: Duration = Duration::from_secs(3);
+
+pub async fn run(client: &Client, ask: Ask, json: bool) -> Result<()> {
+    let request_id = Uuid::new_v4();
+    let body = json!({"message": ask.question.join(" "), "request_id": request_id, "stream": true, "progressive": ask.progressive});
+    let mut done = tokio::select! {
+        done = follow(client, &body, !json) => done?,
+        _ = tokio::signal::ctrl_c() => {
+            // Leaving alone would let the turn go on, and keep the model host busy.
+            let cancel = client.post("api/chat/cancel").json(&json!({"request_id": request_id}));
+            client.send(cancel.timeout(CANCEL_PATIENCE)).await?;
+            bail!("cancelled");
+        }
+    };
+    if json {
+        done.as_object_mut().map(|fields| fields.remove("type"));
+        print_json(&done)?;
+    } else if done["response"] != "" {
+        print("\n")?;
+    }
+    match done["error"]["message"].as_str() {
+        Some(error) => bail!("{error}"),
+        None if done["state"] == "completed" => Ok(()),
+        None => bail!("the question was cancelled"),
+    }
+}
+
+/// Returns the `done` event.
+async fn follow(client: &Client, body: &Value, echo: bool) -> Result<Value> {
+    let mut waiting: Option<ProgressBar> = Some(spinner("Thinking"));
+    let mut response = client.send(client.post("api/chat").json(body).timeout(PATIENCE)).await?;
+    let mut unread = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(|error| client.explain(error))? {
+        unread.extend_from_slice(&chunk);
+        while let Some(end) = unread.iter().position(|&byte| byte == b'\n') {
+            let event: Value = serde_json::from_slice(unread.drain(..=end).as_slice())?;
+            let field = |name: &str| event[name].as_str().unwrap_or_default().to_owned();
+            match (field("type").as_str(), &waiting) {
+                ("done", _) => return Ok(event),
+                ("assistant_delta", _) if echo => {
+                    waiting = None;
+                    print(&field("text"))?;
+                }
+                ("tool_progress", Some(waiting)) => {
+                    waiting.set_message(super::terminal::harmless(&field("message")))
+                }
+                ("tool_result", Some(waiting)) => waiting.set_message("Thinking"),
+                _ => {}
+            }
+        }
+    }
+    bail!("the service went away before it had answered")
+}

@@ -1,0 +1,126 @@
+//! Finding the service, and talking to it.
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use reqwest::{Method, RequestBuilder, Response};
+use serde_json::Value;
+use url::Url;
+
+use super::arguments::{Common, Overrides};
+use crate::config::Secret;
+use crate::model::http_client;
+use crate::service::Address;
+
+const DEFAULT_PORT: u16 = 8420;
+const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
+/// Longer than any route takes, chat apart.
+const PATIENCE: Duration = Duration::from_secs(90);
+
+pub struct Client {
+    http: reqwest::Client,
+    root: Url,
+    token: Secret,
+}
+
+impl Client {
+    pub fn find(common: &Common) -> Result<Self> {
+        let url = common.url.as_deref().map(parse_url).transpose()?;
+        let (root, token) = match (url, common.token.as_deref().map(|token| Secret::new(token.trim()))) {
+            (Some(url), Some(token)) => (url, token),
+            (url, token) => {
+                let local = find_local(common, url.as_ref())?;
+                (parse_url(&local.url)?, token.unwrap_or(local.token))
+            }
+        };
+        Ok(Self { http: http_client().connect_timeout(CONNECT_PATIENCE).build()?, root, token })
+    }
+
+    pub fn get(&self, route: &str) -> RequestBuilder {
+        self.request(Method::GET, route)
+    }
+
+    pub fn post(&self, route: &str) -> RequestBuilder {
+        self.request(Method::POST, route)
+    }
+
+    /// A refusal becomes an error in the service's own words.
+    pub async fn send(&self, request: RequestBuilder) -> Result<Response> {
+        let response = request.send().await.map_err(|error| self.explain(error))?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        match response.json::<Value>().await.unwrap_or_default()["error"]["message"].as_str() {
+            Some(message) => bail!("{message}"),
+            None => bail!("{} answered {status}; is it an afterimage service?", self.root),
+        }
+    }
+
+    pub async fn json(&self, request: RequestBuilder) -> Result<Value> {
+        self.send(request).await?.json().await.map_err(|error| self.explain(error))
+    }
+
+    pub fn explain(&self, error: reqwest::Error) -> anyhow::Error {
+        let advice = if error.is_connect() { "; is `afterimage serve` running?" } else { "" };
+        anyhow!("no answer from {}: {}{advice}", self.root, anyhow::Error::new(error).root_cause())
+    }
+
+    fn request(&self, method: Method, route: &str) -> RequestBuilder {
+        self.http
+            .request(method, format!("{}{route}", self.root))
+            .bearer_auth(self.token.expose())
+            .timeout(PATIENCE)
+    }
+}
+
+/// A local token is used only for the service that it belongs to.
+fn find_local(common: &Common, wanted: Option<&Url>) -> Result<Address> {
+    let is_wanted = |address: &Address| {
+        wanted.is_none_or(|wanted| {
+            address.url == wanted.as_str().replacen("//localhost:", "//127.0.0.1:", 1).trim_end_matches('/')
+        })
+    };
+    if let Some(running) = Address::of_running().find(is_wanted).filter(|_| common.config.is_none()) {
+        return Ok(running);
+    }
+    let given = common.token.as_deref().map(Secret::new);
+    match (Address::of_configured(&common.load_config(Overrides::default())?, given), wanted) {
+        (Ok(address), _) if is_wanted(&address) => Ok(address),
+        (Err(error), None) => bail!(
+            "no service of this user's is running, and {error}.\nStart `afterimage serve`, use sudo for the system's service, or pass --url and --token."
+        ),
+        _ => bail!("that service needs its token: pass --token, or set AFTERIMAGE_TOKEN"),
+    }
+}
+
+/// A bare name means HTTP on the usual port. The result ends with a slash.
+fn parse_url(typed: &str) -> Result<Url> {
+    let typed = typed.trim().trim_end_matches('/');
+    let has_port = typed.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+    let full = match (typed.contains("://"), has_port) {
+        (true, _) => format!("{typed}/"),
+        (false, true) => format!("http://{typed}/"),
+        (false, false) => format!("http://{typed}:{DEFAULT_PORT}/"),
+    };
+    let url = Url::parse(&full).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or_else(|| anyhow!("--url must be like http://afterimage.local:{DEFAULT_PORT}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_is_understood_as_people_type_it() {
+        for (typed, meant) in [
+            ("localhost", "http://localhost:8420/"),
+            ("localhost:9000/", "http://localhost:9000/"),
+            ("[::1]", "http://[::1]:8420/"),
+            (" https://localhost/box ", "https://localhost/box/"),
+        ] {
+            assert_eq!(parse_url(typed).unwrap().as_str(), meant);
+        }
+        assert!(parse_url("ftp://localhost").is_err());
+    }
+}

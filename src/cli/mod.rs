@@ -1,0 +1,64 @@
+//! The `afterimage` command. All but `serve` and `doctor` are clients of the HTTP API.
+
+mod arguments;
+mod ask;
+mod client;
+mod doctor;
+mod save;
+mod status;
+mod terminal;
+mod tool;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use arguments::{Arguments, Command, Common};
+use clap::Parser;
+use client::Client;
+use terminal::{print, print_json};
+
+use crate::service;
+
+/// Runs the command that this process was started with.
+pub fn run() -> ExitCode {
+    let Arguments { command, common } = Arguments::parse();
+    if matches!(command, Command::Serve(_) | Command::Doctor(_)) {
+        service::tune();
+    }
+    let done = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+        let done = runtime.block_on(dispatch(command, &common));
+        // A thread that is stuck in a driver must not keep the process alive.
+        runtime.shutdown_background();
+        done
+    });
+    match done {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if terminal::is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("afterimage: {}", terminal::harmless(&error.to_string()));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn dispatch(command: Command, common: &Common) -> Result<()> {
+    let client = || Client::find(common);
+    match command {
+        Command::Serve(overrides) => Ok(service::run(common.load_config(overrides)?).await?),
+        Command::Doctor(overrides) => doctor::run(common, overrides).await,
+        Command::Ask(question) => ask::run(&client()?, question, common.json).await,
+        Command::Status => status::run(&client()?, common.json).await,
+        Command::Frame(frame) => save::frame(&client()?, frame, common.json).await,
+        Command::Clip(clip) => save::clip(&client()?, clip, common.json).await,
+        Command::Pause => {
+            switch(&client()?, "api/pause", "Paused. Every picture is forgotten.\n", common.json).await
+        }
+        Command::Resume => switch(&client()?, "api/resume", "Capturing.\n", common.json).await,
+        Command::Tool(call) => tool::run(&client()?, call, common.json).await,
+    }
+}
+
+async fn switch(client: &Client, route: &str, confirmation: &str, json: bool) -> Result<()> {
+    let reply = client.json(client.post(route)).await?;
+    if json { print_json(&reply) } else { print(confirmation) }
+}

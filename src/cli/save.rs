@@ -1,0 +1,64 @@
+//! `afterimage frame` and `afterimage clip`.
+
+use std::fs::File;
+use std::io::{IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, ensure};
+use reqwest::RequestBuilder;
+use serde_json::json;
+
+use super::arguments::{Clip, Frame, Saving};
+use super::client::Client;
+use super::terminal::{print, print_json, spinner};
+
+pub async fn frame(client: &Client, Frame { ago, saving }: Frame, json: bool) -> Result<()> {
+    let extension = saving.output.as_deref().and_then(Path::extension).unwrap_or_default();
+    let format =
+        if ["jpg", "jpeg"].iter().any(|jpeg| extension.eq_ignore_ascii_case(jpeg)) { "jpeg" } else { "png" };
+    let request = client.get("api/screen/frame").query(&[("format", format)]).query(&[("ago", ago)]);
+    save(client, request, saving, format, json).await
+}
+
+pub async fn clip(client: &Client, Clip { seconds, saving }: Clip, json: bool) -> Result<()> {
+    save(client, client.get("api/screen/clip").query(&[("seconds", seconds)]), saving, "mp4", json).await
+}
+
+/// Nothing is written until everything has arrived, so a failure leaves an existing file as it was.
+async fn save(
+    client: &Client,
+    request: RequestBuilder,
+    saving: Saving,
+    extension: &str,
+    json: bool,
+) -> Result<()> {
+    let to_stdout = saving.output.as_deref() == Some(Path::new("-"));
+    ensure!(
+        !(to_stdout && std::io::stdout().is_terminal()),
+        "standard output is a terminal; redirect it, or name a file"
+    );
+    let waiting = spinner("Fetching");
+    let response = client.send(request.query(&[("screen", saving.screen)])).await?;
+    let bytes = response.bytes().await.map_err(|error| client.explain(error))?;
+    drop(waiting);
+    if to_stdout {
+        return Ok(std::io::stdout().write_all(&bytes)?);
+    }
+    let (path, file) = match saving.output {
+        Some(path) => (path.clone(), File::create(path)),
+        None => {
+            let path = PathBuf::from(format!(
+                "afterimage-{}.{extension}",
+                jiff::ZonedDateTime::now().strftime("%Y%m%d-%H%M%S%.3f")
+            ));
+            (path.clone(), File::create_new(path))
+        }
+    };
+    file.and_then(|mut file| file.write_all(&bytes))
+        .map_err(|error| anyhow!("cannot write {}: {error}", path.display()))?;
+    if json {
+        print_json(&json!({"path": path.to_string_lossy(), "bytes": bytes.len()}))
+    } else {
+        print(&format!("{}\n", path.display()))
+    }
+}

@@ -1,0 +1,60 @@
+//! `afterimage status`: a line for each part.
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::client::Client;
+use super::terminal::{print, print_json};
+
+pub async fn run(client: &Client, json: bool) -> Result<()> {
+    let status = client.json(client.get("api/status")).await?;
+    if json {
+        return print_json(&status);
+    }
+    let mut text = String::new();
+    for screen in items(&status["screens"]) {
+        text += &line(&format!("screen {}", word(&screen["name"])), screen, &capture(screen));
+    }
+    // Whatever has a state is a part, so a newer service's parts show too.
+    for (name, part) in status.as_object().into_iter().flatten().filter(|(_, part)| part["state"].is_string())
+    {
+        text += &line(name, part, "");
+        for host in items(&part["hosts"]) {
+            text += &line(
+                &format!("  {}", word(&host["role"])),
+                host,
+                &format!("{} {}", word(&host["url"]), word(&host["name"])),
+            );
+        }
+    }
+    print(&text)
+}
+
+fn capture(screen: &Value) -> String {
+    if screen["width"] == 0 {
+        return String::new();
+    }
+    let kept = screen["kept_seconds"].as_f64().unwrap_or_default();
+    let [width, height, frames, dropped] =
+        ["width", "height", "frames", "dropped"].map(|field| &screen[field]);
+    format!(
+        "{width}x{height}, {}, {kept:.0} s kept, {frames} frames, {dropped} dropped",
+        word(&screen["encoder"])
+    )
+}
+
+fn line(name: &str, part: &Value, detail: &str) -> String {
+    let mut line = format!("{name:<14} {:<12} {detail}", word(&part["state"])).trim_end().to_owned() + "\n";
+    for remark in ["error", "cure"].into_iter().filter_map(|field| part[field].as_str()) {
+        line += &format!("{:<14} {remark}\n", "");
+    }
+    line
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn word(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}

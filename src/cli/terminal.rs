@@ -1,0 +1,35 @@
+//! Writing to a terminal.
+
+use std::io::{ErrorKind, Write};
+use std::time::Duration;
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressFinish};
+
+/// Text from a screen or a model must not be able to send the terminal commands.
+pub fn harmless(text: &str) -> String {
+    text.chars().filter(|&c| !c.is_control() || c == '\n' || c == '\t').collect()
+}
+
+pub fn print(text: &str) -> Result<()> {
+    let mut out = std::io::stdout().lock();
+    out.write_all(harmless(text).as_bytes())?;
+    Ok(out.flush()?)
+}
+
+pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    print(&(serde_json::to_string_pretty(value)? + "\n"))
+}
+
+/// As when the output goes to `head`.
+pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+}
+
+/// Shows on standard error if that is a terminal, until it is dropped.
+pub fn spinner(doing: &str) -> ProgressBar {
+    let spinner =
+        ProgressBar::new_spinner().with_message(harmless(doing)).with_finish(ProgressFinish::AndClear);
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    spinner
+}

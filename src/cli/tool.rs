@@ -1,0 +1,60 @@
+//! `afterimage tool`: the registry, from a shell.
+
+use anyhow::{Context, Result};
+use serde_json::{Map, Value};
+
+use super::arguments::Tool;
+use super::client::Client;
+use super::terminal::{print, print_json, spinner};
+
+pub async fn run(client: &Client, Tool { name, arguments }: Tool, json: bool) -> Result<()> {
+    let listing = client.json(client.get("api/tools")).await?;
+    let tools = listing["tools"].as_array().map(Vec::as_slice).unwrap_or_default();
+    let Some(name) = name else {
+        return if json {
+            print_json(&listing)
+        } else {
+            print(&tools.iter().map(describe).collect::<String>())
+        };
+    };
+    let schema = tools
+        .iter()
+        .find(|tool| tool["name"] == name.as_str())
+        .map_or(&Value::Null, |tool| &tool["parameters"]);
+    let route =
+        format!("api/tools/{}", url::form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>());
+    let waiting = spinner(&name);
+    let result = client.json(client.post(&route).body(body(&arguments, schema)?)).await?;
+    drop(waiting);
+    print_json(&result)
+}
+
+fn describe(tool: &Value) -> String {
+    let text = |field: &str| tool[field].as_str().unwrap_or_default();
+    let parameters: Vec<_> = tool["parameters"]["properties"]
+        .as_object()
+        .into_iter()
+        .flat_map(Map::keys)
+        .map(String::as_str)
+        .collect();
+    format!("{}({})\n    {}\n", text("name"), parameters.join(", "), text("description"))
+}
+
+/// A pair's value is text where the schema wants text, and otherwise JSON if it can be.
+fn body(arguments: &[String], schema: &Value) -> Result<String> {
+    if let [object] = arguments
+        && object.trim_start().starts_with('{')
+    {
+        return Ok(object.clone());
+    }
+    let mut fields = Map::new();
+    for pair in arguments {
+        let (key, value) = pair
+            .split_once('=')
+            .with_context(|| format!("'{pair}' is neither KEY=VALUE nor a JSON object"))?;
+        let parsed =
+            serde_json::from_str(value).ok().filter(|_| schema["properties"][key]["type"] != "string");
+        fields.insert(key.to_owned(), parsed.unwrap_or_else(|| value.into()));
+    }
+    Ok(Value::Object(fields).to_string())
+}

@@ -1,0 +1,117 @@
+//! Getting one picture back out of packets.
+//!
+//! The decoder is driven through bare pads, with no pipeline. The work then happens on the calling
+//! thread, at its low priority, and can stop between any two packets. A pipeline would borrow
+//! threads from the pool that capture uses too, and a lowered priority cannot be raised again.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use gstreamer as gst;
+use gstreamer::prelude::*;
+use parking_lot::{Condvar, Mutex};
+use tokio_util::sync::CancellationToken;
+
+use super::pipeline::is_usable;
+use super::{Codec, Packet, RawFrame, VideoError};
+use crate::clock::Timestamp;
+use crate::picture::Picture;
+
+/// Only a hardware decoder, which answers from a thread of its own, is ever waited for.
+const DRAIN_PATIENCE: Duration = Duration::from_secs(10);
+/// Decoders want times that rise; which ones does not matter.
+const NOMINAL_PERIOD: Duration = Duration::from_millis(33);
+
+/// Software comes first: it starts at once, and leaves a Pi's one codec block to the encoder.
+pub fn decoder_name(codec: Codec) -> Result<&'static str, VideoError> {
+    let names: &[_] = match codec {
+        Codec::H264 => &["avdec_h264", "openh264dec", "v4l2h264dec"],
+    };
+    let missing =
+        || VideoError(format!("no decoder is installed; GStreamer needs one of {}", names.join(", ")));
+    names.iter().copied().find(|name| is_usable(name)).ok_or_else(missing)
+}
+
+/// The picture of the last of `packets`, which begin with a keyframe.
+pub fn decode_last(packets: &[&Packet], cancel: &CancellationToken) -> Result<Picture, VideoError> {
+    let stream = &packets.first().ok_or_else(|| VideoError("there is nothing to decode".into()))?.stream;
+    let decoder = Decoder::start(decoder_name(stream.codec)?, &stream.caps()?)?;
+    let mut wanted = None;
+    for (number, packet) in (0..).zip(packets) {
+        if cancel.is_cancelled() {
+            return Err(VideoError("decoding was cancelled".into()));
+        }
+        let buffer = packet.to_buffer(NOMINAL_PERIOD * number, NOMINAL_PERIOD);
+        wanted = buffer.pts();
+        decoder.feed.push(buffer)?;
+    }
+    // An earlier picture in its place would be false evidence.
+    let last = decoder.finish().filter(|sample| sample.buffer().is_some_and(|buffer| buffer.pts() == wanted));
+    let last = last.ok_or_else(|| VideoError("the recorded picture could not be decoded".into()))?;
+    RawFrame::from_sample(&last, Timestamp::default())?.to_picture()
+}
+
+#[derive(Default)]
+struct Output {
+    last: Option<gst::Sample>,
+    ended: bool,
+}
+
+struct Decoder {
+    element: gst::Element,
+    feed: gst::Pad,
+    /// A link does not keep its pads alive.
+    _drain: gst::Pad,
+    output: Arc<(Mutex<Output>, Condvar)>,
+}
+
+impl Decoder {
+    fn start(name: &str, caps: &gst::Caps) -> Result<Self, VideoError> {
+        let element = gst::ElementFactory::make(name).build()?;
+        if element.has_property("max-threads") {
+            element.set_property("max-threads", 1);
+        }
+        let output = Arc::new((Mutex::new(Output::default()), Condvar::new()));
+        let (on_picture, on_event) = (Arc::clone(&output), Arc::clone(&output));
+        let drain = gst::Pad::builder(gst::PadDirection::Sink)
+            .chain_function(move |pad, _, buffer| {
+                let caps = pad.current_caps().ok_or(gst::FlowError::NotNegotiated)?;
+                on_picture.0.lock().last = Some(gst::Sample::builder().buffer(&buffer).caps(&caps).build());
+                Ok(gst::FlowSuccess::Ok)
+            })
+            .event_function(move |_, _, event| {
+                if event.type_() == gst::EventType::Eos {
+                    on_event.0.lock().ended = true;
+                    on_event.1.notify_one();
+                }
+                true
+            })
+            .build();
+        let feed = gst::Pad::builder(gst::PadDirection::Src).build();
+        let pad = |name| element.static_pad(name).expect("a decoder has one pad at each end");
+        feed.link(&pad("sink"))?;
+        pad("src").link(&drain)?;
+        drain.set_active(true)?;
+        feed.set_active(true)?;
+        let decoder = Self { element, feed, _drain: drain, output };
+        decoder.element.set_state(gst::State::Playing)?;
+        decoder.feed.push_event(gst::event::StreamStart::new("replay"));
+        decoder.feed.push_event(gst::event::Caps::new(caps));
+        decoder.feed.push_event(gst::event::Segment::new(&gst::FormattedSegment::<gst::ClockTime>::new()));
+        Ok(decoder)
+    }
+
+    fn finish(&self) -> Option<gst::Sample> {
+        self.feed.push_event(gst::event::Eos::new());
+        let (output, changed) = &*self.output;
+        let mut output = output.lock();
+        changed.wait_while_for(&mut output, |output| !output.ended, DRAIN_PATIENCE);
+        output.last.take()
+    }
+}
+
+impl Drop for Decoder {
+    fn drop(&mut self) {
+        let _ = self.element.set_state(gst::State::Null);
+    }
+}

@@ -1,0 +1,48 @@
+//! Why a screen gives no pictures, and what is likely to cure it.
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FaultKind {
+    NoDevice,
+    NoSignal,
+    UnsupportedMode,
+    NoEncoder,
+    EncoderStalled,
+}
+
+impl FaultKind {
+    /// The screen's state in status and events.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::NoDevice => "no_device",
+            Self::NoSignal => "no_signal",
+            Self::UnsupportedMode => "unsupported_mode",
+            Self::NoEncoder => "no_encoder",
+            Self::EncoderStalled => "encoder_stalled",
+        }
+    }
+
+    pub fn cure(self) -> &'static str {
+        match self {
+            Self::NoDevice => "Connect the capture device, or correct `source` in [[screen]].",
+            Self::NoSignal => "Check that the computer is on and awake, and that its cable is in.",
+            Self::UnsupportedMode => {
+                "Give the screen a usual video mode, or the file a format that GStreamer plays."
+            }
+            Self::NoEncoder => {
+                "Install GStreamer's x264 or OpenH264 plugin (gstreamer1.0-plugins-ugly or -bad)."
+            }
+            Self::EncoderStalled => "The next encoder is tried by itself; if this lasts, restart the box.",
+        }
+    }
+
+    pub fn because(self, cause: impl ToString) -> Fault {
+        Fault { kind: self, cause: cause.to_string() }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{cause}")]
+pub struct Fault {
+    pub kind: FaultKind,
+    pub cause: String,
+}

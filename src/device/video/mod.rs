@@ -1,0 +1,21 @@
+//! Capturing, encoding and decoding pictures. GStreamer's types stay inside this module.
+
+mod decoder;
+mod encoder;
+mod fault;
+mod frame;
+mod mp4;
+mod pipeline;
+mod source;
+mod stream;
+#[cfg(test)]
+mod tests;
+
+pub use decoder::{decode_last, decoder_name};
+pub use encoder::{Encoder, EncoderKind};
+pub use fault::{Fault, FaultKind};
+pub use frame::RawFrame;
+pub use mp4::write_mp4;
+pub use pipeline::{VideoError, init};
+pub use source::open;
+pub use stream::{Codec, Packet, Stream};

@@ -1,0 +1,44 @@
+//! Packing packets into an MP4, without encoding them again.
+
+use std::fs::File;
+use std::io::Seek;
+use std::os::fd::AsRawFd;
+use std::time::Duration;
+
+use gstreamer as gst;
+use gstreamer::prelude::*;
+use gstreamer_app::AppSrc;
+use nix::sys::memfd::{MFdFlags, memfd_create};
+
+use super::pipeline::Pipeline;
+use super::{Packet, VideoError};
+
+const PATIENCE: gst::ClockTime = gst::ClockTime::from_seconds(20);
+
+/// Takes each packet with the time for which it is shown; the first must be a keyframe. The file
+/// exists only in memory, since nothing of the screen is stored unasked.
+pub fn write_mp4<'a>(packets: impl Iterator<Item = (&'a Packet, Duration)>) -> Result<File, VideoError> {
+    let mut file = File::from(memfd_create("clip", MFdFlags::MFD_CLOEXEC).map_err(std::io::Error::from)?);
+    let pipeline = Pipeline::build(
+        "appsrc name=input format=time max-bytes=0 ! h264parse ! video/x-h264,stream-format=avc \
+         ! mp4mux trak-timescale=90000 ! fdsink name=output sync=false",
+    )?;
+    pipeline.element::<gst::Element>("output").set_property("fd", file.as_raw_fd());
+    pipeline.play()?;
+    let input: AppSrc = pipeline.element("input");
+    let (mut position, mut stream) = (Duration::ZERO, None);
+    for (packet, shown_for) in packets {
+        if stream.replace(&packet.stream) != Some(&packet.stream) {
+            input.set_caps(Some(&packet.stream.caps()?));
+        }
+        input.push_buffer(packet.to_buffer(position, shown_for))?;
+        position += shown_for;
+    }
+    input.end_of_stream()?;
+    if !pipeline.wait_for_end(PATIENCE)? {
+        return Err(VideoError("the clip was not written in time".into()));
+    }
+    drop(pipeline);
+    file.rewind()?;
+    Ok(file)
+}

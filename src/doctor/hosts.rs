@@ -1,0 +1,53 @@
+//! The model hosts.
+
+use super::Check;
+use crate::config;
+use crate::model::{Capabilities, HostProbe, Models, Role};
+
+/// Less holds a question and two or three pictures, but not a full replay.
+const ROOMY_CONTEXT: u32 = 16_384;
+
+pub async fn check(config: Option<&config::Model>) -> Vec<Check> {
+    let Some(config) = config else {
+        let finding = "none is set up, so only questions about the screen are answered, from OCR";
+        return vec![Check::warning(
+            "model",
+            finding,
+            "Set `url` in [model] to a llama-server or trtllm-serve.",
+        )];
+    };
+    match Models::new(config) {
+        Ok(models) => {
+            models.probe().await.into_iter().map(|probe| judge(probe, config.vision.is_some())).collect()
+        }
+        Err(error) => vec![Check::failed("model", &error, error.cure())],
+    }
+}
+
+fn judge(HostProbe { role, url, outcome }: HostProbe, has_vision_host: bool) -> Check {
+    let part = format!("{role} model");
+    let Capabilities { name, tools, vision, context_tokens, .. } = match outcome {
+        Ok(capabilities) => capabilities,
+        Err(error) => return Check::failed(part, &error, error.cure()),
+    };
+    let found = format!("{name} at {url}");
+    let load_vision = "Load a vision model; llama-server also needs its projector (--mmproj).";
+    match context_tokens {
+        _ if role == Role::Vision && vision => Check::ok(part, found),
+        _ if role == Role::Vision => Check::failed(part, format!("{found} cannot see pictures"), load_vision),
+        _ if !tools => {
+            let finding =
+                format!("{found} ignores tools, so it is shown the screen only when a question mentions it");
+            Check::warning(part, finding, "Use a model and chat template that support tool calls.")
+        }
+        _ if !vision && !has_vision_host => {
+            Check::warning(part, format!("{found} cannot see, and gets OCR text instead"), load_vision)
+        }
+        Some(tokens) if tokens < ROOMY_CONTEXT => {
+            let finding =
+                format!("{found} has a context of {tokens} tokens, so some pictures will be left out");
+            Check::warning(part, finding, format!("Start it with a context of {ROOMY_CONTEXT} or more."))
+        }
+        _ => Check::ok(part, found),
+    }
+}

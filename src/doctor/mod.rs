@@ -1,0 +1,54 @@
+//! Trying each device and host, and naming the cure for what is wrong.
+
+mod hosts;
+mod software;
+mod video;
+
+use serde::Serialize;
+
+use crate::config::Config;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Ok,
+    /// The box works without it.
+    Warning,
+    Failed,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Check {
+    pub part: String,
+    pub verdict: Verdict,
+    pub finding: String,
+    pub cure: Option<String>,
+}
+
+impl Check {
+    pub fn ok(part: impl ToString, finding: impl ToString) -> Self {
+        Self { part: part.to_string(), verdict: Verdict::Ok, finding: finding.to_string(), cure: None }
+    }
+
+    pub fn warning(part: impl ToString, finding: impl ToString, cure: impl ToString) -> Self {
+        Self { verdict: Verdict::Warning, cure: Some(cure.to_string()), ..Self::ok(part, finding) }
+    }
+
+    pub fn failed(part: impl ToString, finding: impl ToString, cure: impl ToString) -> Self {
+        Self { verdict: Verdict::Failed, ..Self::warning(part, finding, cure) }
+    }
+}
+
+/// Changes nothing, and may run beside the service.
+pub async fn examine(config: &Config) -> Vec<Check> {
+    let screens = config.screens.clone();
+    let video = tokio::task::spawn_blocking(move || video::check(&screens));
+    let (video, ocr, hosts) = tokio::join!(video, software::check_ocr(), hosts::check(config.model.as_ref()));
+    let video = video.unwrap_or_else(|error| vec![Check::failed("video", error, "Report this as a bug.")]);
+    [software::check_data_folder(&config.data_dir)]
+        .into_iter()
+        .chain(video)
+        .chain([ocr])
+        .chain(hosts)
+        .collect()
+}

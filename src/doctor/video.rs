@@ -1,0 +1,84 @@
+//! The screens' sources, and the encoder and decoder.
+
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+
+use super::Check;
+use crate::clock::Timestamp;
+use crate::config;
+use crate::device::video::{self, Encoder, EncoderKind, Fault, FaultKind, RawFrame};
+use crate::picture::{self, Size};
+
+const PATIENCE: Duration = Duration::from_secs(5);
+/// A mode that every encoder takes.
+const TEST_SIZE: Size = Size { width: 640, height: 480 };
+
+pub fn check(screens: &[config::Screen]) -> Vec<Check> {
+    if let Err(error) = video::init() {
+        return vec![Check::failed("video", error, "Install GStreamer and its base plugins.")];
+    }
+    screens.iter().map(check_screen).chain([check_encoder()]).collect()
+}
+
+fn check_screen(screen: &config::Screen) -> Check {
+    let part = format!("screen {}", screen.name);
+    if screen.source == config::Source::None {
+        return Check::warning(part, "it is switched off", "Set `source` in [[screen]].");
+    }
+    match first_frame(screen) {
+        Ok(frame) => Check::ok(part, format!("{} gives pictures of {}", screen.source, frame.size())),
+        Err(fault) => Check::failed(part, format!("{}: {fault}", fault.kind.name()), fault.kind.cure()),
+    }
+}
+
+fn first_frame(screen: &config::Screen) -> Result<RawFrame, Fault> {
+    let (mut source, began) = (video::open(screen)?, Timestamp::now());
+    while began.elapsed() < PATIENCE {
+        if let Some(frame) = source.next_frame(PATIENCE / 10)? {
+            return Ok(frame);
+        }
+    }
+    Err(FaultKind::NoSignal.because(format!("no picture came within {} s", PATIENCE.as_secs())))
+}
+
+/// Tries them in the service's order.
+fn check_encoder() -> Check {
+    let mut failures = Vec::new();
+    for kind in EncoderKind::available() {
+        match round_trip(kind) {
+            Ok(decoder) if failures.is_empty() => {
+                return Check::ok(
+                    "encoder",
+                    format!("a test picture went through {} and {decoder}", kind.name()),
+                );
+            }
+            Ok(_) => {
+                let finding = format!("{} works, in place of {}", kind.name(), failures.join("; "));
+                return Check::warning(
+                    "encoder",
+                    finding,
+                    "See the kernel's log for a hardware encoder's trouble.",
+                );
+            }
+            Err(error) => failures.push(format!("{}: {error}", kind.name())),
+        }
+    }
+    let finding = if failures.is_empty() { "none is installed".to_owned() } else { failures.join("; ") };
+    Check::failed("encoder", finding, FaultKind::NoEncoder.cure())
+}
+
+/// The decoder's name, if a picture comes back.
+fn round_trip(kind: EncoderKind) -> Result<&'static str, Box<dyn std::error::Error>> {
+    let lettering = picture::lettering("Afterimage");
+    let frame =
+        RawFrame::from_picture(&lettering.resized(lettering.size().whole(), TEST_SIZE), Timestamp::now())?;
+    let mut encoder = Encoder::start(kind, &frame)?;
+    // A parser may hold one picture until the next begins.
+    for number in 0..3 {
+        encoder.submit(&frame.again_at(frame.at + frame.period() * number))?;
+    }
+    let (_, packet) = encoder.collect(PATIENCE)?.ok_or("it gave nothing")?;
+    video::decode_last(&[&packet], &CancellationToken::new())?;
+    Ok(video::decoder_name(packet.stream.codec)?)
+}

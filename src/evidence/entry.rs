@@ -1,0 +1,33 @@
+//! A picture that an answer rests on, as the API reports it.
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use crate::clock::Seconds;
+use crate::picture::Rect;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub snapshot_id: Uuid,
+    pub screen: String,
+    pub kind: EntryKind,
+    /// From its appearing to the snapshot's last picture, not counting signal gaps.
+    pub ago: Seconds,
+    /// From its appearing to the taking of the snapshot, by the clock.
+    pub age: Seconds,
+    /// How long a moment was shown; for a frame, one frame's time.
+    pub duration: Seconds,
+    pub region: Rect,
+    /// What OCR read there. Whole frames are read only when nothing changed.
+    pub text: String,
+    pub image_url: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EntryKind {
+    /// Something that came or went; the picture shows just that, at its native size.
+    Moment,
+    /// The whole screen, reduced.
+    Frame,
+}

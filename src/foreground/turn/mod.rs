@@ -1,0 +1,324 @@
+//! The rules of one turn, from a question to its answer. No IO happens here.
+//!
+//! An [`Input`] and the time go in, and [`Effect`]s come out. At most one piece of [`Work`] is under
+//! way, and each kind is answered by its own inputs; any other input is stale and changes nothing.
+//!
+//! ```text
+//!            ┌── calls ──▶ RunTool ───┐
+//! AskModel ──┼── a stage is left ──▶ NextStage ──┴──▶ AskModel
+//!            ├── failed, or no model ──▶ ReadScreen ──▶ Finish
+//!            └── answered ──▶ Finish
+//! ```
+
+mod io;
+#[cfg(test)]
+mod tests;
+
+use std::collections::VecDeque;
+
+pub use io::{Effect, Input, ModelFailure, Staging, ToolResult, Work};
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::answer::Answer;
+use super::ocr_answer::OcrAnswer;
+use super::topic::Topic;
+use crate::clock::Timestamp;
+use crate::events::{ChatEvent, ChatState, Failure, Outcome};
+use crate::evidence::{self, Entry, Evidence};
+use crate::model::{Message, Reply, ToolCall};
+use crate::tools;
+
+const MOST_STEPS: u32 = 8;
+const MOST_CALLS_PER_STEP: usize = 8;
+const NOTHING_FOUND: &str = "I found nothing about that in the screen's recording.";
+const CUT_SHORT: &str = "I could not finish looking through the screen's recording.";
+
+#[derive(Debug)]
+enum Phase {
+    Asking,
+    /// The calls that have no result yet, the one under way first.
+    Calling(VecDeque<ToolCall>),
+    /// With why there is no model to ask.
+    Reading(String),
+    Ended,
+}
+
+/// A sequence that has stages left, bound to the call that began it.
+#[derive(Debug)]
+struct Continuation {
+    origin: ToolCall,
+    expires: Timestamp,
+}
+
+/// How far the turn's staged evidence has led.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Inquiry {
+    NotBegun,
+    /// Every stage so far has been skipped.
+    Fruitless,
+    /// The same, and the remaining stages are lost.
+    Abandoned,
+    Answered,
+}
+
+#[derive(Debug)]
+pub struct Turn {
+    question: String,
+    phase: Phase,
+    steps: u32,
+    /// What has been said since the question.
+    transcript: Vec<Message>,
+    answer: Answer,
+    evidence: Vec<Entry>,
+    continuation: Option<Continuation>,
+    inquiry: Inquiry,
+    call_began: Timestamp,
+    effects: Vec<Effect>,
+}
+
+impl Turn {
+    pub fn begin(question: String) -> (Self, Vec<Effect>) {
+        let mut turn = Self {
+            question,
+            phase: Phase::Asking,
+            steps: 0,
+            transcript: Vec::new(),
+            answer: Answer::default(),
+            evidence: Vec::new(),
+            continuation: None,
+            inquiry: Inquiry::NotBegun,
+            call_began: Timestamp::default(),
+            effects: Vec::new(),
+        };
+        turn.ask();
+        let effects = std::mem::take(&mut turn.effects);
+        (turn, effects)
+    }
+
+    pub fn transcript(&self) -> &[Message] {
+        &self.transcript
+    }
+
+    pub fn handle(&mut self, input: Input, now: Timestamp) -> Vec<Effect> {
+        match (&self.phase, input) {
+            (Phase::Ended, _) => {}
+            (_, Input::Cancel) => self.finish(ChatState::Cancelled, None),
+            (Phase::Asking, Input::Text(delta)) => self.say(|answer| answer.push(&delta)),
+            (Phase::Asking, Input::Replied(reply)) => self.on_reply(reply, now),
+            (Phase::Asking, Input::ModelHasNoTools) => self.replay_unasked(now),
+            (Phase::Asking, Input::ModelFailed(failure)) => self.on_model_failure(failure),
+            (Phase::Calling(_), Input::ToolReturned(result)) => self.on_tool_result(result, now),
+            (Phase::Reading(why), Input::ScreenRead(read)) => self.on_screen_read(&why.clone(), read),
+            _ => {}
+        }
+        std::mem::take(&mut self.effects)
+    }
+
+    fn ask(&mut self) {
+        if self.steps == MOST_STEPS {
+            return self
+                .fail("too_many_steps", format!("the model had not answered after {MOST_STEPS} steps"));
+        }
+        self.steps += 1;
+        self.phase = Phase::Asking;
+        self.answer.begin_step(self.inquiry != Inquiry::NotBegun);
+        let needs_screen = self.steps == 1 && Topic::of(&self.question) != Topic::Other;
+        self.effects.push(Effect::Start(Work::AskModel { needs_screen }));
+    }
+
+    fn on_reply(&mut self, Reply { text, mut calls }: Reply, now: Timestamp) {
+        // What was streamed may have been spoken already, so the whole must bear it out.
+        if text.trim() != self.answer.heard().trim() {
+            return self.fail("model_bad_reply", "the model's reply differs from what it streamed");
+        }
+        if text.trim().is_empty() && calls.is_empty() {
+            return self.fail("model_empty_reply", "the model's reply was empty");
+        }
+        self.say(Answer::end_step);
+        if self.inquiry != Inquiry::NotBegun && self.answer.step_has_spoken() {
+            self.inquiry = Inquiry::Answered;
+        }
+        if self.continuation.as_ref().is_some_and(|it| now >= it.expires || self.steps == MOST_STEPS) {
+            self.abandon_sequence();
+        }
+        calls.truncate(MOST_CALLS_PER_STEP);
+        if let Some(continuation) = self.continuation.as_ref().filter(|_| calls.is_empty()) {
+            calls.push(ToolCall { id: fresh_call_id(), ..continuation.origin.clone() });
+        }
+        self.transcript.push(Message::Assistant { text, calls: calls.clone() });
+        if calls.is_empty() { self.conclude() } else { self.call(calls.into(), now) }
+    }
+
+    /// A model that cannot call tools is shown the replay that it would have asked for.
+    fn replay_unasked(&mut self, now: Timestamp) {
+        let arguments = json!({"query": self.question.chars().take(200).collect::<String>(), "seconds": 60});
+        let call =
+            ToolCall { id: fresh_call_id(), name: tools::REPLAY.into(), arguments: arguments.to_string() };
+        self.transcript.push(Message::Assistant { text: String::new(), calls: vec![call.clone()] });
+        self.call([call].into(), now);
+    }
+
+    fn call(&mut self, calls: VecDeque<ToolCall>, now: Timestamp) {
+        let Some(call) = calls.front().cloned() else { return self.ask() };
+        self.phase = Phase::Calling(calls);
+        self.call_began = now;
+        self.emit(ChatEvent::ToolCall {
+            call_id: call.id.clone(),
+            name: call.name.clone(),
+            arguments: parse(&call.arguments),
+        });
+        let work = if self.continues(&call) { Work::NextStage } else { Work::RunTool(call) };
+        self.effects.push(Effect::Start(work));
+    }
+
+    /// A model that repeats the call itself, as small ones do, gets the next stage and not the first again.
+    fn continues(&self, call: &ToolCall) -> bool {
+        let origin = self.continuation.as_ref().map(|continuation| &continuation.origin);
+        origin.is_some_and(|origin| {
+            origin.name == call.name && parse(&origin.arguments) == parse(&call.arguments)
+        })
+    }
+
+    fn on_tool_result(&mut self, result: ToolResult, now: Timestamp) {
+        let Phase::Calling(calls) = &mut self.phase else { return };
+        let mut calls = std::mem::take(calls);
+        let call = calls.pop_front().expect("a call is under way");
+        let continued = self.continues(&call);
+        let Evidence { facts, exhibits, entries } = match result {
+            Ok((evidence, staging)) => {
+                self.follow_sequence(&call, staging, continued);
+                evidence
+            }
+            Err(error) => {
+                if continued {
+                    self.abandon_sequence();
+                }
+                Evidence::of_facts(json!({"error": error}))
+            }
+        };
+        self.transcript.push(Message::Tool {
+            call_id: call.id.clone(),
+            content: facts.to_string(),
+            exhibits,
+        });
+        self.emit(ChatEvent::ToolResult { call_id: call.id, name: call.name, result: facts });
+        self.cite(entries);
+        self.call(calls, now);
+    }
+
+    fn follow_sequence(&mut self, call: &ToolCall, staging: Staging, continued: bool) {
+        if staging != Staging::Unstaged && self.inquiry != Inquiry::Answered {
+            self.inquiry = Inquiry::Fruitless;
+        }
+        match staging {
+            Staging::MoreFollows if !continued => {
+                self.continuation = Some(Continuation {
+                    origin: call.clone(),
+                    expires: self.call_began + evidence::LIFETIME,
+                });
+            }
+            Staging::Last => self.close_sequence(),
+            Staging::MoreFollows | Staging::Unstaged => {}
+        }
+    }
+
+    fn abandon_sequence(&mut self) {
+        if self.inquiry == Inquiry::Fruitless {
+            self.inquiry = Inquiry::Abandoned;
+        }
+        self.close_sequence();
+    }
+
+    fn close_sequence(&mut self) {
+        self.continuation = None;
+        self.effects.push(Effect::CloseSequence);
+    }
+
+    fn on_model_failure(&mut self, failure: ModelFailure) {
+        let about_screen = self.inquiry != Inquiry::NotBegun || Topic::of(&self.question) != Topic::Other;
+        let (why, failure) = match failure {
+            ModelFailure::Absent => (
+                "No model is set up".to_owned(),
+                Failure::new(
+                    "no_model",
+                    "no model is set up, so only questions about the screen can be answered; set `url` in [model]",
+                ),
+            ),
+            ModelFailure::Failed(failure) => {
+                (format!("The model did not answer ({})", failure.message), failure)
+            }
+            ModelFailure::CutOff(failure) => return self.finish(ChatState::Failed, Some(failure)),
+        };
+        // Half a reply is a reply that was cut off, whatever cut it.
+        if !about_screen || !self.answer.heard().is_empty() {
+            return self.finish(ChatState::Failed, Some(failure));
+        }
+        self.close_sequence();
+        self.phase = Phase::Reading(why);
+        self.effects.push(Effect::Start(Work::ReadScreen));
+    }
+
+    fn on_screen_read(&mut self, why: &str, OcrAnswer { text, entries }: OcrAnswer) {
+        let text = format!("{why}, so this answer comes from OCR.\n{text}");
+        self.cite(entries);
+        self.say(|answer| answer.append(&text));
+        self.transcript.push(Message::Assistant { text, calls: Vec::new() });
+        self.finish(ChatState::Completed, None);
+    }
+
+    fn conclude(&mut self) {
+        match self.inquiry {
+            Inquiry::Fruitless => self.say(|answer| answer.append(NOTHING_FOUND)),
+            Inquiry::Abandoned => self.say(|answer| answer.append(CUT_SHORT)),
+            Inquiry::NotBegun | Inquiry::Answered => {}
+        }
+        self.finish(ChatState::Completed, None);
+    }
+
+    fn cite(&mut self, entries: Vec<Entry>) {
+        for entry in entries {
+            // A later stage shows the same pictures again, and may have read them since.
+            match self.evidence.iter_mut().find(|known| {
+                (&known.image_url, known.kind, known.region) == (&entry.image_url, entry.kind, entry.region)
+            }) {
+                Some(known) => *known = entry,
+                None => {
+                    self.evidence.push(entry.clone());
+                    self.emit(ChatEvent::Evidence(entry));
+                }
+            }
+        }
+    }
+
+    fn say(&mut self, add: impl FnOnce(&mut Answer) -> String) {
+        let text = add(&mut self.answer);
+        if !text.is_empty() {
+            self.emit(ChatEvent::AssistantDelta { text });
+        }
+    }
+
+    fn emit(&mut self, event: ChatEvent) {
+        self.effects.push(Effect::Emit(event));
+    }
+
+    fn fail(&mut self, code: &str, message: impl ToString) {
+        self.finish(ChatState::Failed, Some(Failure::new(code, message)));
+    }
+
+    fn finish(&mut self, state: ChatState, error: Option<Failure>) {
+        self.phase = Phase::Ended;
+        self.close_sequence();
+        let (response, evidence) = (self.answer.text().to_owned(), std::mem::take(&mut self.evidence));
+        self.effects.push(Effect::Finish(Outcome { state, response, evidence, error }));
+    }
+}
+
+fn fresh_call_id() -> String {
+    format!("call_{}", Uuid::new_v4().simple())
+}
+
+/// Arguments that are not JSON stay the text that they are.
+fn parse(arguments: &str) -> Value {
+    serde_json::from_str(arguments).unwrap_or_else(|_| arguments.into())
+}

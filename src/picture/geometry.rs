@@ -1,0 +1,85 @@
+//! Sizes and rectangles, in pixels.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+pub struct Size {
+    pub width: u32,
+    pub height: u32,
+}
+
+impl Size {
+    pub fn area(self) -> u64 {
+        u64::from(self.width) * u64::from(self.height)
+    }
+
+    pub fn scaled(self, factor: f64) -> Self {
+        let scale = |length: u32| ((f64::from(length) * factor).round() as u32).max(1);
+        Self { width: scale(self.width), height: scale(self.height) }
+    }
+
+    pub fn whole(self) -> Rect {
+        Rect { x: 0, y: 0, width: self.width, height: self.height }
+    }
+}
+
+impl std::fmt::Display for Size {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}x{}", self.width, self.height)
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rect {
+    pub x: u32,
+    pub y: u32,
+    pub width: u32,
+    pub height: u32,
+}
+
+impl Rect {
+    /// Empty if the edges cross.
+    pub fn between(left: u32, top: u32, right: u32, bottom: u32) -> Self {
+        Self { x: left, y: top, width: right.saturating_sub(left), height: bottom.saturating_sub(top) }
+    }
+
+    pub fn right(self) -> u32 {
+        self.x + self.width
+    }
+
+    pub fn bottom(self) -> u32 {
+        self.y + self.height
+    }
+
+    pub fn size(self) -> Size {
+        Size { width: self.width, height: self.height }
+    }
+
+    pub fn union(self, other: Self) -> Self {
+        let (right, bottom) = (self.right().max(other.right()), self.bottom().max(other.bottom()));
+        Self::between(self.x.min(other.x), self.y.min(other.y), right, bottom)
+    }
+
+    pub fn intersection(self, other: Self) -> Self {
+        let (right, bottom) = (self.right().min(other.right()), self.bottom().min(other.bottom()));
+        Self::between(self.x.max(other.x), self.y.max(other.y), right, bottom)
+    }
+
+    /// The share of this rectangle that lies inside `other`, from 0 to 1.
+    pub fn share_within(self, other: Self) -> f32 {
+        self.intersection(other).size().area() as f32 / self.size().area().max(1) as f32
+    }
+
+    /// This rectangle with a margin on each side, kept within a picture of size `limit`.
+    pub fn grown(self, margin: Size, limit: Size) -> Self {
+        let (left, top) = (self.x.saturating_sub(margin.width), self.y.saturating_sub(margin.height));
+        Self::between(left, top, self.right() + margin.width, self.bottom() + margin.height)
+            .intersection(limit.whole())
+    }
+
+    /// The same area, measured from the corner of `outer`.
+    pub fn relative_to(self, outer: Self) -> Self {
+        let inside = self.intersection(outer);
+        Self { x: inside.x - outer.x, y: inside.y - outer.y, ..inside }
+    }
+}

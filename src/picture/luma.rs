@@ -1,0 +1,34 @@
+//! The brightness of a video frame, read where it lies.
+
+/// Eight-bit luma samples inside a planar or packed frame.
+#[derive(Debug, Clone, Copy)]
+pub struct Luma<'a> {
+    /// Starts at the first luma sample.
+    pub samples: &'a [u8],
+    pub width: usize,
+    pub height: usize,
+    /// Bytes from one row to the next.
+    pub stride: usize,
+    /// Bytes from one sample to the next: 1 if planar, 2 if packed with chroma.
+    pub step: usize,
+}
+
+impl Luma<'_> {
+    /// Fills `out` with row `y`. Past the picture's right or bottom edge, the edge repeats.
+    pub fn copy_row(&self, y: usize, out: &mut [u8]) {
+        let last = (self.width - 1) * self.step;
+        let row = &self.samples[y.min(self.height - 1) * self.stride..][..=last];
+        let (inside, beyond) = out.split_at_mut(self.width - 1);
+        match self.step {
+            1 => inside.copy_from_slice(&row[..last]),
+            // Taking the low byte of a word is a form that compilers vectorise.
+            2 => {
+                for (sample, pair) in inside.iter_mut().zip(row.as_chunks().0) {
+                    *sample = u16::from_le_bytes(*pair) as u8;
+                }
+            }
+            step => inside.iter_mut().zip(row.iter().step_by(step)).for_each(|(to, from)| *to = *from),
+        }
+        beyond.fill(row[last]);
+    }
+}

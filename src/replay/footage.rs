@@ -1,0 +1,127 @@
+//! A pinned window of one screen. It shares the ring's frames, and outlives their eviction.
+
+use std::fs::File;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Serialize;
+use tokio_util::sync::CancellationToken;
+
+use super::ring::{Frame, GAP, Ring};
+use super::select::Run;
+use crate::clock::Seconds;
+use crate::device::video::{self, RawFrame, VideoError};
+use crate::picture::{Picture, Size};
+
+/// A break in the pictures, `ago` before the window's last one.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Break {
+    Gap { ago: Seconds, duration: Seconds },
+    ModeChange { ago: Seconds, from: Size, to: Size },
+}
+
+/// Never empty. Frames are numbered from the start of the window.
+pub struct Footage {
+    frames: Vec<Arc<Frame>>,
+    /// Frames before the window that its first ones depend on.
+    lead_in: usize,
+    /// The last frame as it was captured, which needs no decoding and has lost nothing.
+    last: RawFrame,
+    /// How much the ring held.
+    pub kept: Duration,
+}
+
+impl Footage {
+    pub fn pin(ring: &Ring, last: &RawFrame, span: Duration) -> Option<Self> {
+        let (frames, lead_in) = ring.last(span);
+        (!frames.is_empty()).then(|| Self { frames, lead_in, last: last.clone(), kept: ring.kept() })
+    }
+
+    fn window(&self) -> &[Arc<Frame>] {
+        &self.frames[self.lead_in..]
+    }
+
+    pub fn frame(&self, number: u32) -> &Frame {
+        &self.window()[number as usize]
+    }
+
+    pub fn last(&self) -> &RawFrame {
+        &self.last
+    }
+
+    pub fn last_number(&self) -> u32 {
+        self.window().len() as u32 - 1
+    }
+
+    pub fn ago(&self, number: u32) -> Duration {
+        self.frame(self.last_number()).reel - self.frame(number).reel
+    }
+
+    /// For how long the frames from `first` up to but not including `end` were shown.
+    pub fn duration(&self, first: u32, end: u32) -> Duration {
+        let last = self.frame(end - 1);
+        let ended = self.window().get(end as usize).map_or(last.reel + last.capture.period, |next| next.reel);
+        ended - self.frame(first).reel
+    }
+
+    /// The frame nearest to that long before the last.
+    pub fn frame_at(&self, ago: Duration) -> u32 {
+        (0..=self.last_number()).min_by_key(|&number| self.ago(number).abs_diff(ago)).expect("never empty")
+    }
+
+    pub fn picture(&self, number: u32, cancel: &CancellationToken) -> Result<Picture, VideoError> {
+        if number == self.last_number() {
+            return self.last.to_picture();
+        }
+        let frames = self.since_keyframe(number);
+        video::decode_last(&frames.iter().map(|frame| &frame.packet).collect::<Vec<_>>(), cancel)
+    }
+
+    /// The window as an MP4, with its gaps closed. It starts at the keyframe before the window.
+    pub fn to_mp4(&self) -> Result<File, VideoError> {
+        let next_reels = self.frames.iter().skip(1).map(|next| Some(next.reel)).chain([None]);
+        video::write_mp4(self.frames.iter().zip(next_reels).map(|(frame, next)| {
+            (&frame.packet, next.map_or(frame.capture.period, |next| next - frame.reel))
+        }))
+    }
+
+    /// The change index, in one piece for each display mode.
+    pub fn runs(&self) -> Vec<Run<'_>> {
+        let mut start = 0;
+        let modes = self.window().chunk_by(|a, b| a.capture.mode == b.capture.mode);
+        modes
+            .map(|frames| {
+                let lead_in = self.since_keyframe(start);
+                let mut opening = lead_in[0].looks.to_vec();
+                for change in lead_in.iter().flat_map(|frame| &frame.capture.changes) {
+                    opening[usize::from(change.tile)] = change.look;
+                }
+                start += frames.len() as u32;
+                let changes = frames.iter().map(|frame| frame.capture.changes.as_slice()).collect();
+                Run { size: frames[0].capture.mode.size, opening, changes }
+            })
+            .collect()
+    }
+
+    /// Oldest first.
+    pub fn breaks(&self) -> Vec<Break> {
+        let mut breaks = Vec::new();
+        for number in 1..=self.last_number() {
+            let (before, after) = (&self.frame(number - 1).capture, &self.frame(number).capture);
+            let ago = Seconds(self.ago(number));
+            if after.at - before.at > GAP {
+                breaks.push(Break::Gap { ago, duration: Seconds(after.at - (before.at + before.period)) });
+            }
+            if before.mode.size != after.mode.size {
+                breaks.push(Break::ModeChange { ago, from: before.mode.size, to: after.mode.size });
+            }
+        }
+        breaks
+    }
+
+    fn since_keyframe(&self, number: u32) -> &[Arc<Frame>] {
+        let frames = &self.frames[..=self.lead_in + number as usize];
+        &frames[frames.iter().rposition(|frame| frame.packet.keyframe).expect("the first is a keyframe")..]
+    }
+}

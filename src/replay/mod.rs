@@ -1,0 +1,255 @@
+//! The last minute of each screen, and what can be got out of it.
+//!
+//! Going in, on one thread for each screen: [`recorder`] fetches frames, [`intake`] has them
+//! indexed ([`index`]) and encoded, and the [`ring`] keeps both.
+//!
+//! Coming out, for each question: a [`snapshot`] pins the [`footage`], [`select`] finds its
+//! moments, [`plan`] spends the budget of pictures, the [`darkroom`] makes them, and [`stages`]
+//! hands them over as the [`examination`] proceeds.
+
+mod darkroom;
+mod examination;
+mod footage;
+mod gallery;
+mod index;
+mod intake;
+mod plan;
+mod recorder;
+mod report;
+mod ring;
+mod screen;
+mod select;
+mod snapshot;
+mod stages;
+
+use std::fs::File;
+use std::sync::Arc;
+use std::time::Duration;
+
+use darkroom::Darkroom;
+pub use darkroom::Finding;
+pub use examination::Findings;
+use examination::{Examination, in_background};
+pub use footage::Break;
+use gallery::Gallery;
+use recorder::Recorder;
+use screen::Screen;
+pub use screen::ScreenStatus;
+pub use snapshot::Coverage;
+use snapshot::Snapshot;
+use stages::Stages;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+use crate::clock::{Pulse, Seconds};
+use crate::config::{self, Config};
+use crate::device::video::VideoError;
+use crate::events::Events;
+use crate::evidence::{Delivery, EvidenceSequence, Progress};
+use crate::ocr::Ocr;
+use crate::picture::{Encoded, Format};
+use crate::privacy::Pause;
+
+/// Each snapshot in work may keep a ring's worth of evicted frames alive, and takes a thread.
+const MOST_SNAPSHOTS: usize = 4;
+const SNAPSHOT_PATIENCE: Duration = Duration::from_secs(5);
+/// In a list for people and programs, where no model's context sets the limit.
+const MOST_LISTED_MOMENTS: usize = 16;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReplayError {
+    #[error("there is no screen '{name}'; the screens are: {known}")]
+    UnknownScreen { name: String, known: String },
+    #[error("capture is paused, and nothing of the screen is kept")]
+    Paused,
+    #[error("there are no pictures: {0}")]
+    NoPictures(String),
+    #[error("only the last {0} are kept")]
+    NotKept(Seconds),
+    #[error("{MOST_SNAPSHOTS} replays are already being prepared")]
+    Busy,
+    #[error("the snapshot is too old to go on with")]
+    Expired,
+    #[error("the replay was interrupted")]
+    Interrupted,
+    #[error("the replay's worker thread failed")]
+    WorkerLost,
+    #[error(transparent)]
+    Video(#[from] VideoError),
+}
+
+/// A stretch of the past.
+#[derive(Debug, Clone, Default)]
+pub struct Window {
+    /// By name; none means all.
+    pub screens: Vec<String>,
+    /// `None` means all that is kept.
+    pub span: Option<Duration>,
+}
+
+/// One full-size picture.
+pub struct Shot {
+    pub image: Encoded,
+    pub ago: Seconds,
+    pub age: Seconds,
+}
+
+pub struct Replay {
+    screens: Vec<Arc<Screen>>,
+    span: Duration,
+    pause: Pause,
+    ocr: Ocr,
+    gallery: Arc<Gallery>,
+    places: Arc<Semaphore>,
+}
+
+/// The threads that record. They end soon after the shutdown that they were given.
+pub type Recorders = Vec<(Pulse, std::thread::JoinHandle<()>)>;
+
+impl Replay {
+    pub fn start(
+        config: &Config,
+        pause: Pause,
+        ocr: Ocr,
+        events: &Events,
+        shutdown: &CancellationToken,
+    ) -> std::io::Result<(Self, Recorders)> {
+        let screens =
+            config.screens.iter().map(|screen| Arc::new(Screen::new(screen, &config.replay, events.clone())));
+        let replay = Self {
+            screens: screens.collect(),
+            span: config.replay.span,
+            pause,
+            ocr,
+            gallery: Arc::default(),
+            places: Arc::new(Semaphore::new(MOST_SNAPSHOTS)),
+        };
+        if replay.pause.is_engaged() {
+            replay.wipe();
+        }
+        let mut recorders = Vec::new();
+        for (config, screen) in
+            config.screens.iter().zip(&replay.screens).filter(|(it, _)| it.source != config::Source::None)
+        {
+            let recorder = Recorder {
+                config: config.clone(),
+                screen: Arc::clone(screen),
+                pause: replay.pause.clone(),
+                shutdown: shutdown.clone(),
+            };
+            let thread = std::thread::Builder::new().name("capture".into()).spawn(|| recorder.run())?;
+            recorders.push((screen.pulse.clone(), thread));
+        }
+        Ok((replay, recorders))
+    }
+
+    /// Evidence for a model.
+    pub async fn stages(
+        &self,
+        window: &Window,
+        delivery: Delivery,
+        progress: Progress,
+    ) -> Result<Box<dyn EvidenceSequence>, ReplayError> {
+        let period = self.pause.period().ok_or(ReplayError::Paused)?;
+        let examination = self.examine(window, &period).await?;
+        Ok(Box::new(Stages::start(examination, period, delivery, progress)))
+    }
+
+    /// What changed, when, where, and its text.
+    pub async fn findings(&self, window: &Window, progress: &Progress) -> Result<Findings, ReplayError> {
+        let period = self.pause.period().ok_or(ReplayError::Paused)?;
+        self.examine(window, &period).await?.complete(MOST_LISTED_MOMENTS, progress).await
+    }
+
+    /// The picture from `ago` before the last one, of the named screen or else the first.
+    pub async fn shot(
+        &self,
+        screen: Option<&str>,
+        ago: Duration,
+        format: Format,
+    ) -> Result<Shot, ReplayError> {
+        self.with_footage(screen, Duration::MAX, move |footage, cancel| {
+            if ago > footage.duration(0, footage.last_number() + 1) {
+                return Err(ReplayError::NotKept(Seconds(footage.kept)));
+            }
+            let number = footage.frame_at(ago);
+            let image = footage.picture(number, cancel)?.encode(format);
+            Ok(Shot {
+                image,
+                ago: Seconds(footage.ago(number)),
+                age: Seconds(footage.frame(number).capture.at.elapsed()),
+            })
+        })
+        .await
+    }
+
+    /// An MP4 of the named screen or else the first.
+    pub async fn clip(&self, screen: Option<&str>, span: Option<Duration>) -> Result<File, ReplayError> {
+        self.with_footage(screen, span.unwrap_or(self.span), |footage, _| Ok(footage.to_mp4()?)).await
+    }
+
+    pub fn evidence_picture(&self, id: Uuid) -> Option<Encoded> {
+        self.gallery.find(id)
+    }
+
+    /// Forgets every picture. The pause must be engaged first, or new ones take their place.
+    pub fn wipe(&self) {
+        self.screens.iter().for_each(|screen| screen.wipe());
+        self.gallery.clear();
+    }
+
+    pub fn span(&self) -> Duration {
+        self.span
+    }
+
+    pub fn screens(&self) -> Vec<ScreenStatus> {
+        self.screens.iter().map(|screen| screen.status()).collect()
+    }
+
+    pub fn snapshots_in_work(&self) -> usize {
+        MOST_SNAPSHOTS - self.places.available_permits()
+    }
+
+    async fn examine(&self, window: &Window, period: &CancellationToken) -> Result<Examination, ReplayError> {
+        window.screens.iter().try_for_each(|name| self.screen(name).map(drop))?;
+        let place = self.take_place().await?;
+        let selected = self
+            .screens
+            .iter()
+            .filter(|screen| window.screens.is_empty() || window.screens.contains(&screen.name));
+        let snapshot = Snapshot::pin(selected.map(AsRef::as_ref), window.span.unwrap_or(self.span))?;
+        let (gallery, ocr) = (Arc::clone(&self.gallery), self.ocr.clone());
+        Ok(Examination::new(Darkroom { snapshot, gallery, ocr, cancel: period.child_token() }, place))
+    }
+
+    async fn with_footage<T: Send + 'static>(
+        &self,
+        screen: Option<&str>,
+        span: Duration,
+        work: impl FnOnce(&footage::Footage, &CancellationToken) -> Result<T, ReplayError> + Send + 'static,
+    ) -> Result<T, ReplayError> {
+        let screen = screen.map_or(Ok(&*self.screens[0]), |name| self.screen(name))?;
+        let period = self.pause.period().ok_or(ReplayError::Paused)?;
+        let place = self.take_place().await?;
+        let (snapshot, cancel) = (Snapshot::pin([screen].into_iter(), span)?, period.child_token());
+        let _cancel_on_drop = cancel.clone().drop_guard();
+        let done = in_background(move || {
+            let _place = place;
+            work(&snapshot.footage[0].1, &cancel)
+        });
+        period.run_until_cancelled(done).await.ok_or(ReplayError::Paused)??
+    }
+
+    async fn take_place(&self) -> Result<tokio::sync::OwnedSemaphorePermit, ReplayError> {
+        let place = tokio::time::timeout(SNAPSHOT_PATIENCE, Arc::clone(&self.places).acquire_owned());
+        place.await.ok().and_then(Result::ok).ok_or(ReplayError::Busy)
+    }
+
+    fn screen(&self, name: &str) -> Result<&Screen, ReplayError> {
+        self.screens.iter().map(AsRef::as_ref).find(|screen| screen.name == name).ok_or_else(|| {
+            let known: Vec<_> = self.screens.iter().map(|screen| screen.name.as_str()).collect();
+            ReplayError::UnknownScreen { name: name.chars().take(64).collect(), known: known.join(", ") }
+        })
+    }
+}

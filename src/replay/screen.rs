@@ -1,0 +1,160 @@
+//! One screen as its recorder and its readers share it.
+
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde::Serialize;
+use tokio_util::sync::CancellationToken;
+
+use super::footage::Footage;
+use super::ring::{Capture, Ring};
+use crate::clock::{Pulse, Seconds};
+use crate::config;
+use crate::device::video::{EncoderKind, Fault, FaultKind, Packet, RawFrame};
+use crate::events::{Event, Events};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum ScreenState {
+    Live,
+    Paused,
+    Off,
+    Fault(Fault),
+}
+
+impl ScreenState {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Live => "live",
+            Self::Paused => "paused",
+            Self::Off => "off",
+            Self::Fault(fault) => fault.kind.name(),
+        }
+    }
+
+    pub fn fault(&self) -> Option<&Fault> {
+        if let Self::Fault(fault) = self { Some(fault) } else { None }
+    }
+}
+
+impl std::fmt::Display for ScreenState {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.fault()
+            .map_or_else(|| self.name().to_owned(), |fault| format!("{}: {fault}", self.name()))
+            .fmt(f)
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct ScreenStatus {
+    name: String,
+    state: &'static str,
+    /// Of the last picture; zero before the first.
+    width: u32,
+    height: u32,
+    encoder: Option<&'static str>,
+    frames: u64,
+    dropped: u64,
+    kept_seconds: Seconds,
+    kept_bytes: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cure: Option<&'static str>,
+}
+
+pub struct Screen {
+    pub name: String,
+    pub pulse: Pulse,
+    events: Events,
+    /// Held only to move references, never while pixels are read.
+    shared: Mutex<Shared>,
+}
+
+struct Shared {
+    state: ScreenState,
+    ring: Ring,
+    last: Option<RawFrame>,
+    encoder: Option<EncoderKind>,
+    frames: u64,
+    dropped: u64,
+}
+
+impl Screen {
+    pub fn new(screen: &config::Screen, replay: &config::Replay, events: Events) -> Self {
+        let state = match screen.source {
+            config::Source::None => ScreenState::Off,
+            _ => ScreenState::Fault(FaultKind::NoSignal.because("no picture has come yet")),
+        };
+        let ring = Ring::new(replay.span, replay.max_bytes);
+        let shared = Mutex::new(Shared { state, ring, last: None, encoder: None, frames: 0, dropped: 0 });
+        Self { name: screen.name.clone(), pulse: Pulse::default(), events, shared }
+    }
+
+    /// Does nothing once `period` is over. That is decided under the lock, so no picture can slip in after a wipe.
+    pub fn record(&self, period: &CancellationToken, raw: RawFrame, capture: Capture, packet: Packet) {
+        let mut shared = self.shared.lock();
+        if !period.is_cancelled() {
+            shared.ring.push(capture, packet);
+            shared.last = Some(raw);
+            shared.frames += 1;
+            self.change_state(&mut shared, ScreenState::Live);
+        }
+    }
+
+    pub fn count_dropped(&self, frames: u64) {
+        self.shared.lock().dropped += frames;
+    }
+
+    pub fn set_encoder(&self, kind: EncoderKind) {
+        self.shared.lock().encoder = Some(kind);
+    }
+
+    pub fn set_fault(&self, period: &CancellationToken, fault: Fault) {
+        let mut shared = self.shared.lock();
+        if !period.is_cancelled() {
+            self.change_state(&mut shared, ScreenState::Fault(fault));
+        }
+    }
+
+    /// Forgets every picture, for the privacy pause.
+    pub fn wipe(&self) {
+        let mut shared = self.shared.lock();
+        shared.ring.clear();
+        shared.last = None;
+        if shared.state != ScreenState::Off {
+            self.change_state(&mut shared, ScreenState::Paused);
+        }
+    }
+
+    pub fn pin(&self, span: Duration) -> (ScreenState, Option<Footage>) {
+        let shared = self.shared.lock();
+        (shared.state.clone(), shared.last.as_ref().and_then(|last| Footage::pin(&shared.ring, last, span)))
+    }
+
+    pub fn status(&self) -> ScreenStatus {
+        let shared = self.shared.lock();
+        let size = shared.last.as_ref().map(RawFrame::size).unwrap_or_default();
+        let fault = shared.state.fault();
+        ScreenStatus {
+            name: self.name.clone(),
+            state: shared.state.name(),
+            width: size.width,
+            height: size.height,
+            encoder: shared.encoder.map(EncoderKind::name),
+            frames: shared.frames,
+            dropped: shared.dropped,
+            kept_seconds: Seconds(shared.ring.kept()),
+            kept_bytes: shared.ring.bytes(),
+            error: fault.map(Fault::to_string),
+            cure: fault.map(|fault| fault.kind.cure()),
+        }
+    }
+
+    fn change_state(&self, shared: &mut Shared, state: ScreenState) {
+        if shared.state != state {
+            tracing::info!(screen = self.name, "{state}");
+            self.events.publish(Event::Screen { screen: self.name.clone(), state: state.name() });
+            shared.state = state;
+        }
+    }
+}

@@ -1,0 +1,33 @@
+-- Switches that must survive a restart. A row's presence means "on".
+CREATE TABLE switches (
+    name TEXT PRIMARY KEY
+) STRICT, WITHOUT ROWID;
+
+-- One row for each chat request, written before the request is acknowledged.
+CREATE TABLE turns (
+    id INTEGER PRIMARY KEY,
+    request_id TEXT NOT NULL UNIQUE,
+    -- Unix milliseconds. Only ever shown: the wall clock may be wrong, so `id` gives the order.
+    asked_at INTEGER NOT NULL,
+    message TEXT NOT NULL,
+    -- NULL until the turn ends; for ever, if the service died first.
+    state TEXT CHECK (state IN ('completed', 'cancelled', 'failed')),
+    response TEXT NOT NULL DEFAULT '',
+    -- A JSON array of evidence entries, without their pictures.
+    evidence TEXT NOT NULL DEFAULT '[]',
+    error_code TEXT,
+    error_message TEXT
+) STRICT;
+
+-- What the model and the tools said in a completed turn. Every call has its result.
+CREATE TABLE turn_messages (
+    turn_id INTEGER NOT NULL REFERENCES turns (id) ON DELETE CASCADE,
+    position INTEGER NOT NULL,
+    content TEXT NOT NULL,
+    -- Of the assistant: a JSON array of {id, name, arguments}.
+    calls TEXT,
+    -- Of a tool: the call that it answers.
+    call_id TEXT,
+    PRIMARY KEY (turn_id, position),
+    CHECK ((calls IS NULL) <> (call_id IS NULL))
+) STRICT;

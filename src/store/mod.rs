@@ -1,0 +1,170 @@
+//! The one SQLite file in which everything durable lives.
+//!
+//! Invariants:
+//! - When a write returns, it has reached the disk: WAL mode, `synchronous=FULL`.
+//! - One service at a time uses a data folder.
+//! - A released migration is never edited. Changes go in the next one.
+//!
+//! Opening takes the folder's lock, lets SQLite replay its log, and applies the missing migrations
+//! in one transaction. Nothing is written unless something is missing.
+
+use std::fs::{DirBuilder, File, TryLockError};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rusqlite::Connection;
+use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
+use serde::Serialize;
+
+const DATABASE: &str = "afterimage.db";
+const LOCK: &str = "lock";
+const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("migrations/001_start.sql"))];
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("the data folder {} cannot be used: {cause}", .folder.display())]
+    Folder { folder: PathBuf, cause: std::io::Error },
+    #[error("another afterimage service is using the data folder {}", .0.display())]
+    InUse(PathBuf),
+    #[error("{} was written by a newer release of afterimage", .0.display())]
+    TooNew(PathBuf),
+    #[error("{} cannot be opened: {cause}", .file.display())]
+    Unreadable { file: PathBuf, cause: String },
+    #[error("the database failed: {0}")]
+    Database(#[from] rusqlite::Error),
+    #[error("the database's worker thread failed")]
+    WorkerLost,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(tag = "state", rename_all = "snake_case")]
+pub enum StoreStatus {
+    Ready,
+    /// The latest operation failed.
+    Failed {
+        error: String,
+    },
+}
+
+#[derive(Clone)]
+pub struct Store(Arc<Opened>);
+
+struct Opened {
+    connection: Mutex<Connection>,
+    status: Mutex<StoreStatus>,
+    _lock: File,
+}
+
+impl Store {
+    pub fn open(folder: &Path) -> Result<Self, StoreError> {
+        let unusable = |cause| StoreError::Folder { folder: folder.to_owned(), cause };
+        let private = |name| File::options().create(true).append(true).mode(0o600).open(folder.join(name));
+        DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(unusable)?;
+        let lock = private(LOCK).map_err(unusable)?;
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => StoreError::InUse(folder.to_owned()),
+            TryLockError::Error(cause) => unusable(cause),
+        })?;
+        // SQLite would make the file readable by all, and gives its log the same mode.
+        private(DATABASE).map_err(unusable)?;
+
+        let file = folder.join(DATABASE);
+        let connection = connect(&file).map_err(|error| match error {
+            rusqlite_migration::Error::MigrationDefinition(MigrationDefinitionError::DatabaseTooFarAhead) => {
+                StoreError::TooNew(file)
+            }
+            rusqlite_migration::Error::RusqliteError { err, .. } => {
+                StoreError::Unreadable { file, cause: err.to_string() }
+            }
+            other => StoreError::Unreadable { file, cause: other.to_string() },
+        })?;
+        Ok(Self(Arc::new(Opened {
+            connection: Mutex::new(connection),
+            status: Mutex::new(StoreStatus::Ready),
+            _lock: lock,
+        })))
+    }
+
+    /// Runs `work` in a transaction, off the async threads. It finishes even if the future is dropped.
+    pub async fn transact<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        let opened = Arc::clone(&self.0);
+        let task = tokio::task::spawn_blocking(move || {
+            let done = opened.connection.lock().transaction().and_then(|transaction| {
+                let result = work(&transaction)?;
+                transaction.commit().map(|()| result)
+            });
+            *opened.status.lock() = match &done {
+                Ok(_) => StoreStatus::Ready,
+                Err(error) => StoreStatus::Failed { error: error.to_string() },
+            };
+            done
+        });
+        Ok(task.await.map_err(|_| StoreError::WorkerLost)??)
+    }
+
+    pub fn status(&self) -> StoreStatus {
+        self.0.status.lock().clone()
+    }
+}
+
+fn connect(file: &Path) -> Result<Connection, rusqlite_migration::Error> {
+    let mut connection = Connection::open(file)?;
+    connection
+        .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;")?;
+    Migrations::from_slice(MIGRATIONS).to_latest(&mut connection)?;
+    Ok(connection)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    fn switches(db: &Connection) -> rusqlite::Result<i64> {
+        db.query_row("SELECT count(*) FROM switches", [], |row| row.get(0))
+    }
+
+    #[tokio::test]
+    async fn a_failed_transaction_leaves_nothing_and_a_good_one_outlasts_reopening() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(folder.path()).unwrap();
+        let twice = "INSERT INTO switches VALUES ('a'); INSERT INTO switches VALUES ('a');";
+        assert!(store.transact(move |db| db.execute_batch(twice)).await.is_err());
+        assert!(matches!(store.status(), StoreStatus::Failed { .. }));
+        store.transact(|db| db.execute("INSERT INTO switches VALUES ('b')", [])).await.unwrap();
+        assert_eq!(store.transact(switches).await.unwrap(), 1);
+        let pragma = |db: &Connection| db.query_row("PRAGMA synchronous", [], |row| row.get::<_, i64>(0));
+        assert_eq!(store.transact(pragma).await.unwrap(), 2, "FULL");
+        assert_eq!(folder.path().join(DATABASE).metadata().unwrap().permissions().mode() & 0o077, 0);
+
+        assert_eq!(switches(&connect(&folder.path().join(DATABASE)).unwrap()).unwrap(), 1);
+    }
+
+    #[test]
+    fn a_folder_serves_one_service() {
+        let folder = tempfile::tempdir().unwrap();
+        let _first = Store::open(folder.path()).unwrap();
+        assert!(matches!(Store::open(folder.path()), Err(StoreError::InUse(_))));
+    }
+
+    #[test]
+    fn a_newer_or_foreign_file_is_refused_and_left_alone() {
+        let (newer, foreign) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        Connection::open(newer.path().join(DATABASE))
+            .unwrap()
+            .execute_batch("PRAGMA user_version = 999")
+            .unwrap();
+        assert!(matches!(Store::open(newer.path()), Err(StoreError::TooNew(_))));
+
+        let prose = "not a database ".repeat(100);
+        std::fs::write(foreign.path().join(DATABASE), &prose).unwrap();
+        assert!(matches!(Store::open(foreign.path()), Err(StoreError::Unreadable { .. })));
+        assert_eq!(std::fs::read_to_string(foreign.path().join(DATABASE)).unwrap(), prose);
+    }
+}

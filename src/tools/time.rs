@@ -1,0 +1,61 @@
+//! The wall clock.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Access, Agent, BOTH_AGENTS, Context, Output, Tool, ToolError};
+use crate::evidence::Evidence;
+
+/// A board has no battery clock, and counts from 1970 until the network has set it.
+const EARLIEST_CREDIBLE_YEAR: i16 = 2026;
+
+pub struct CurrentTime;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Arguments {}
+
+impl Tool for CurrentTime {
+    const NAME: &'static str = "get_current_time";
+    const DESCRIPTION: &'static str = "Get the present local date, time and time zone.";
+    const ACCESS: Access = Access::Reads;
+    const AGENTS: &'static [Agent] = BOTH_AGENTS;
+    type Arguments = Arguments;
+
+    async fn run(&self, _: Arguments, _: Context) -> Result<Output, ToolError> {
+        Ok(Output::Done(Evidence::of_facts(describe(&jiff::ZonedDateTime::now()))))
+    }
+}
+
+fn describe(now: &jiff::ZonedDateTime) -> serde_json::Value {
+    let field = |format| now.strftime(format).to_string();
+    let mut facts = json!({
+        "date": field("%F"),
+        "weekday": field("%A"),
+        "time": field("%T"),
+        "timezone": now.time_zone().iana_name().map_or_else(|| field("%Z"), str::to_owned),
+        "utc_offset": field("%:z"),
+    });
+    if now.year() < EARLIEST_CREDIBLE_YEAR {
+        facts["warning"] = "the box's clock has not been set, so this is wrong".into();
+    }
+    facts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_clock_that_was_never_set_says_so() {
+        let at = |time: &str| describe(&time.parse().unwrap());
+        let set = at("2027-03-01T23:05:09-03:30[-03:30]");
+        assert_eq!(
+            [&set["date"], &set["weekday"], &set["time"], &set["utc_offset"]],
+            ["2027-03-01", "Monday", "23:05:09", "-03:30"]
+        );
+        assert!(set.get("warning").is_none());
+        assert!(at("1970-01-01T00:02:00+00:00[UTC]").get("warning").is_some());
+    }
+}
