@@ -48,7 +48,7 @@ class Machine:
         (self.directory / "key").symlink_to(image.key)
         self._monitor.unlink(missing_ok=True)
 
-        tether = ("setsid",) if detached else ("setpriv", "--pdeathsig", "KILL")
+        tether = () if detached else ("setpriv", "--pdeathsig", "KILL")
         with self.console.open("ab") as console:
             since = console.tell()
             self._process = subprocess.Popen(
@@ -56,6 +56,7 @@ class Machine:
                 stdin=subprocess.DEVNULL,
                 stdout=console,
                 stderr=console,
+                process_group=0,
             )
         self._pid_file.write_text(str(self._process.pid))
         eventually("the board to boot", lambda: self._booted(since), BOOT_SECONDS)
