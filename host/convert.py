@@ -1,0 +1,203 @@
+"""Converts a small Hugging Face model to GGUF for llama-server, without PyTorch.
+
+It knows the two families that the tests run: SmolLM2 (a Llama) and SmolVLM (an Idefics3, which is
+a Llama behind a SigLIP picture encoder). For any other model, download a ready-made GGUF or use
+llama.cpp's own converter.
+"""
+
+import argparse
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import gguf
+import numpy as np
+from numpy.typing import NDArray
+
+Json = dict[str, Any]
+Tensor = NDArray[np.float32]
+
+Q8_0 = gguf.GGMLQuantizationType.Q8_0
+
+
+class UnsupportedModelError(Exception):
+    """The folder holds something that this converter would get wrong."""
+
+
+class Checkpoint:
+    """A model's folder, with all its weights in one safetensors file."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.config = self.json("config.json")
+
+    def json(self, name: str) -> Json:
+        document: Json = json.loads((self.folder / name).read_text(encoding="utf-8"))
+        return document
+
+    def tensors(self) -> Iterator[tuple[str, Tensor]]:
+        """The file is the length of a JSON index, that index, and then the raw tensors."""
+        file = np.memmap(self.folder / "model.safetensors", mode="r")
+        index_end = 8 + int.from_bytes(file[:8].tobytes(), "little")
+        index: Json = json.loads(file[8:index_end].tobytes())
+        index.pop("__metadata__", None)
+        for name, entry in index.items():
+            start, end = entry["data_offsets"]
+            raw = np.asarray(file[index_end + start : index_end + end])
+            yield name, as_float32(raw, entry["dtype"]).reshape(entry["shape"])
+
+
+def as_float32(raw: NDArray[np.uint8], dtype: str) -> Tensor:
+    match dtype:
+        case "BF16":  # The upper half of a float32. NumPy has no such type.
+            return (raw.view("<u2").astype(np.uint32) << 16).view(np.float32)
+        case "F16":
+            return raw.view("<f2").astype(np.float32)
+        case "F32":
+            return raw.view("<f4").astype(np.float32)
+    raise UnsupportedModelError(f"its weights are of type {dtype}")
+
+
+def is_for_pictures(tensor_name: str) -> bool:
+    return tensor_name.startswith(("model.vision_model.", "model.connector."))
+
+
+def gguf_name(names: gguf.TensorNameMap, tensor_name: str) -> str:
+    name = names.get_name(tensor_name, try_suffixes=(".weight", ".bias"))
+    if name is None:
+        raise UnsupportedModelError(f"GGUF has no place for its tensor {tensor_name}")
+    return name
+
+
+def interleave_rotary_halves(weights: Tensor, heads: int) -> Tensor:
+    """Transformers rotates row i of a head with row i + n/2; llama.cpp rotates neighbours."""
+    return weights.reshape(heads, 2, -1, weights.shape[-1]).swapaxes(1, 2).reshape(weights.shape)
+
+
+def add_vocabulary(writer: gguf.GGUFWriter, checkpoint: Checkpoint, size: int) -> None:
+    tokenizer = checkpoint.json("tokenizer.json")
+    # The embedding table may have more rows than there are tokens.
+    texts = [f"[unused {number}]" for number in range(size)]
+    kinds = [gguf.TokenType.UNUSED] * size
+    for text, number in tokenizer["model"]["vocab"].items():
+        texts[number], kinds[number] = text, gguf.TokenType.NORMAL
+    for added in tokenizer["added_tokens"]:
+        texts[added["id"]] = added["content"]
+        kinds[added["id"]] = gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
+
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("smollm")
+    writer.add_token_list(texts)
+    writer.add_token_types(kinds)
+    gguf.SpecialVocab(checkpoint.folder, load_merges=True).add_to_gguf(writer)
+    writer.add_add_bos_token(False)  # The chat template writes it.
+
+
+def language_model(checkpoint: Checkpoint, config: Json) -> gguf.GGUFWriter:
+    """The Llama, with its matrices in eight bits."""
+    layers = config["num_hidden_layers"]
+    heads, key_heads = config["num_attention_heads"], config["num_key_value_heads"]
+    writer = gguf.GGUFWriter(None, "llama")
+    writer.add_name(checkpoint.folder.name)
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
+    writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
+    writer.add_vocab_size(config["vocab_size"])
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_block_count(layers)
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_head_count(heads)
+    writer.add_head_count_kv(key_heads)
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    writer.add_rope_dimension_count(config["hidden_size"] // heads)
+    writer.add_rope_freq_base(config["rope_theta"])
+    add_vocabulary(writer, checkpoint, config["vocab_size"])
+
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, layers)
+    for source_name, stored in checkpoint.tensors():
+        if is_for_pictures(source_name):
+            continue
+        name = gguf_name(names, source_name.replace("text_model.", ""))
+        rotary_heads = {"q_proj": heads, "k_proj": key_heads}.get(source_name.split(".")[-2])
+        tensor = interleave_rotary_halves(stored, rotary_heads) if rotary_heads else stored
+        if tensor.ndim == 1:
+            writer.add_tensor(name, tensor)
+        else:
+            writer.add_tensor(name, gguf.quantize(tensor, Q8_0), raw_dtype=Q8_0)
+    return writer
+
+
+def projector(checkpoint: Checkpoint, longest_edge: int | None) -> gguf.GGUFWriter:
+    """The picture encoder, and the layer that turns its output into the Llama's tokens.
+
+    It stays in float32: a llama.cpp built for any x86-64 converts half floats in software.
+    """
+    config = checkpoint.config["vision_config"]
+    preprocessor = checkpoint.json("preprocessor_config.json")
+    writer = gguf.GGUFWriter(None, "clip")
+    writer.add_file_type(gguf.LlamaFileType.ALL_F32)
+    writer.add_clip_has_vision_encoder(True)
+    writer.add_clip_projector_type(gguf.VisionProjectorType.IDEFICS3)
+    writer.add_vision_preproc_image_size(longest_edge or preprocessor["size"]["longest_edge"])
+    writer.add_vision_image_mean(preprocessor["image_mean"])
+    writer.add_vision_image_std(preprocessor["image_std"])
+    writer.add_vision_image_size(config["image_size"])
+    writer.add_vision_patch_size(config["patch_size"])
+    writer.add_vision_block_count(config["num_hidden_layers"])
+    writer.add_vision_embedding_length(config["hidden_size"])
+    writer.add_vision_feed_forward_length(config["intermediate_size"])
+    writer.add_vision_head_count(config["num_attention_heads"])
+    writer.add_vision_attention_layernorm_eps(config["layer_norm_eps"])
+    writer.add_vision_use_gelu(True)
+    writer.add_vision_projector_scale_factor(checkpoint.config["scale_factor"])
+    writer.add_vision_projection_dim(checkpoint.config["text_config"]["hidden_size"])
+
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.MMPROJ, config["num_hidden_layers"])
+    for name, tensor in checkpoint.tensors():
+        if is_for_pictures(name):
+            writer.add_tensor(gguf_name(names, name), tensor)
+    return writer
+
+
+def save(writer: gguf.GGUFWriter, path: Path) -> None:
+    """An interrupted run leaves nothing that could be mistaken for a model."""
+    unfinished = path.with_suffix(".part")
+    writer.write_header_to_file(unfinished)
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    unfinished.replace(path)
+
+
+def convert(checkpoint: Checkpoint, output: Path, longest_edge: int | None) -> None:
+    match checkpoint.config["model_type"]:
+        case "llama":
+            save(language_model(checkpoint, checkpoint.config), output)
+        case "idefics3":
+            save(projector(checkpoint, longest_edge), output.with_suffix(".mmproj.gguf"))
+            save(language_model(checkpoint, checkpoint.config["text_config"]), output)
+        case other:
+            raise UnsupportedModelError(f"it is a {other}, not a llama or an idefics3")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="the downloaded model")
+    parser.add_argument("output", type=Path, help="NAME.gguf; a vision model also gets NAME.mmproj.gguf")
+    parser.add_argument(
+        "--longest-edge",
+        type=int,
+        metavar="PIXELS",
+        help="the size to which pictures are scaled; their cost grows with its square",
+    )
+    arguments = parser.parse_args()
+    try:
+        convert(Checkpoint(arguments.folder), arguments.output, arguments.longest_edge)
+    except (UnsupportedModelError, OSError) as error:
+        sys.exit(f"cannot convert {arguments.folder}: {error}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,144 @@
+//! The service with real llama-servers. `make test-models` runs these.
+//!
+//! The models are small enough for a CPU and too small to be trusted. So the tests assert the
+//! protocol and what reached each model, and only print the answers.
+
+#![allow(clippy::unwrap_used, reason = "test code")]
+
+mod support;
+
+use serde_json::{Value, json};
+use support::host::Request;
+use support::llama::{Llama, Tap, model_file};
+use support::screens::{CLIP_FRAMES, Clip, Display, MESSAGE};
+use support::service::Service;
+use support::until;
+
+const QUESTION: &str = "What was that error on my screen?";
+
+/// With a timeout in which a busy CPU finishes.
+fn section(name: &str, address: &str, max_tokens: u32) -> String {
+    format!("[{name}]\nurl = {address:?}\nmax_tokens = {max_tokens}\ntimeout_seconds = 1800\n")
+}
+
+async fn tool_caller() -> Tap {
+    let template = concat!(env!("CARGO_MANIFEST_DIR"), "/host/smollm2.jinja");
+    Tap::on(Llama::start("SmolLM2-1.7B-Instruct", &["--chat-template-file", template]).await).await
+}
+
+async fn ask(service: &Service) -> Value {
+    let reply = service.ask(QUESTION).await;
+    println!("\n> {QUESTION}\n{}", reply["response"].as_str().unwrap_or_default());
+    reply
+}
+
+/// The model called replay of its own accord, got the message back, and answered.
+fn assert_answered_from_replay(reply: &Value, requests: &[Request], message: &str) {
+    assert_eq!(reply["state"], "completed", "{reply:#}");
+    let [first, .., last] = requests else { panic!("the model was not asked twice: {reply:#}") };
+    assert!(first.tool_results().is_empty());
+    let call = last.messages().iter().find_map(|message| message["tool_calls"].get(0)).unwrap();
+    println!("(after calling {})", call["function"]);
+    assert_eq!(call["function"]["name"], "computer_replay");
+    let moments = last.tool_results()[0]["moments"].to_string();
+    assert!(moments.contains(message), "{moments}");
+    assert!(reply["evidence"].to_string().contains(message));
+}
+
+#[tokio::test]
+#[ignore = "needs real models: make test-models"]
+async fn a_flash_goes_through_replay_to_the_vision_host_and_the_chat_host() {
+    let projector = model_file("SmolVLM-256M-Instruct.mmproj");
+    let vision = Tap::on(Llama::start("SmolVLM-256M-Instruct", &["--mmproj", &projector]).await).await;
+    let chat = tool_caller().await;
+    let clip = Clip::with_flash();
+    let hosts = section("model", &chat.address, 200) + &section("model.vision", &vision.address, 100);
+    // Looped, so that the message has flashed within whatever window the model asks for.
+    let service = Service::start(&clip.source(), &format!("loop = true\n{hosts}")).await;
+    service.wait_for_frames(CLIP_FRAMES).await;
+
+    let reply = ask(&service).await;
+    let requests = chat.requests();
+    assert_answered_from_replay(&reply, &requests, MESSAGE);
+
+    let shown = vision.requests();
+    assert!(!shown.is_empty() && shown.iter().all(|request| request.pictures().concat().len() == 1));
+    assert!(requests.iter().all(|request| request.pictures().is_empty()));
+    let told = requests[1].question();
+    println!("{told}");
+    assert!(told.contains("A vision model saw:"));
+    assert_eq!(service.status().await["model"]["state"], "ready");
+}
+
+#[tokio::test]
+#[ignore = "needs real models: make test-models"]
+async fn a_real_window_that_has_closed_reaches_the_model() {
+    const TEXT: &str = "Backup failed: disk quota exceeded";
+    let chat = tool_caller().await;
+    let display = Display::start("640x360", None);
+    let service = Service::start(&display.source(), &section("model", &chat.address, 200)).await;
+    service.wait_for_frames(1).await;
+    let window = display.show(TEXT);
+    until("the window to show its text", async || {
+        service.get("/api/screen/moments").await.1.to_string().contains(TEXT).then_some(())
+    })
+    .await;
+
+    // A CPU may take longer over the call than the stretch that the call asks for, so the window
+    // closes between the model's call and the replay.
+    let next_call = chat.hold_next_call();
+    let close_window = async {
+        let _held = next_call.await.unwrap();
+        drop(window);
+        let frames = service.status().await["screens"][0]["frames"].as_u64().unwrap();
+        service.wait_for_frames(frames + 15).await;
+        std::future::pending().await
+    };
+    let reply = tokio::select! { reply = ask(&service) => reply, never = close_window => never };
+    assert_answered_from_replay(&reply, &chat.requests(), TEXT);
+}
+
+#[tokio::test]
+#[ignore = "needs real models: make test-models"]
+async fn a_model_without_tools_or_sight_is_told_the_message() {
+    let chat = Tap::on(Llama::start("SmolLM2-135M-Instruct", &[]).await).await;
+    let clip = Clip::with_flash();
+    let service = Service::start(&clip.source(), &section("model", &chat.address, 200)).await;
+    service.wait_for_frames(CLIP_FRAMES).await;
+
+    let reply = ask(&service).await;
+    // A model this small may ramble on to the token cap.
+    assert!(reply["state"] == "completed" || reply["error"]["code"] == "model_cut_off", "{reply:#}");
+    assert!(!reply["response"].as_str().unwrap().is_empty());
+    let [request] = &chat.requests()[..] else { panic!("the model was not asked exactly once") };
+    assert!(request.0.get("tools").is_none() && request.pictures().is_empty());
+    assert!(request.question().contains(QUESTION) && request.question().contains(MESSAGE));
+    assert_eq!(service.status().await["model"]["hosts"][0]["error"], Value::Null);
+}
+
+#[tokio::test]
+#[ignore = "needs real models: make test-models"]
+async fn a_cancel_frees_the_slot() {
+    const MAX_TOKENS: u32 = 3500;
+    // This server never stops by itself before the cap.
+    let llama = Llama::start("SmolLM2-135M-Instruct", &["--ignore-eos"]).await;
+    let service = Service::start("none", &section("model", &llama.address, MAX_TOKENS)).await;
+    let written = |slot: &Value| slot["next_token"][0]["n_decoded"].as_u64();
+    assert_eq!(llama.slot().await["is_processing"], false);
+    println!("\nslot: idle");
+
+    service
+        .post("/api/chat", json!({"message": "Tell me a story.", "request_id": "story", "wait": false}))
+        .await;
+    let is_writing = |slot: &Value| slot["is_processing"] == true && written(slot) > Some(0);
+    until("the model to write", async || Some(llama.slot().await).filter(is_writing)).await;
+    println!("slot: active");
+
+    service.post("/api/chat/cancel", json!({"request_id": "story"})).await;
+    let is_idle = |slot: &Value| slot["is_processing"] == false;
+    let tokens =
+        written(&until("a free slot", async || Some(llama.slot().await).filter(is_idle)).await).unwrap();
+    println!("slot: idle, after {tokens} of {MAX_TOKENS} tokens");
+    assert!(tokens < MAX_TOKENS.into());
+    assert_eq!(service.get("/api/chat/result?request_id=story").await.1["state"], "cancelled");
+}

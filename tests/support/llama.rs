@@ -1,0 +1,152 @@
+//! Real llama-servers on loopback, and a tap that shows what the service sends them.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio::io::{self, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::tcp::{ReadHalf, WriteHalf};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::oneshot;
+
+use super::host::Request;
+use super::service::http_client;
+use super::{Process, until};
+
+pub fn model_file(name: &str) -> String {
+    let folder = std::env::var("TEST_MODELS_DIR").expect("`make test-models` provides the models");
+    PathBuf::from(folder).join(format!("{name}.gguf")).display().to_string()
+}
+
+pub struct Llama {
+    pub address: String,
+    _process: Process,
+}
+
+impl Llama {
+    /// With one slot and no randomness. Returns once the model is loaded.
+    pub async fn start(model: &str, options: &[&str]) -> Self {
+        let log = tempfile::NamedTempFile::new().unwrap();
+        let mut command = Command::new("llama-server");
+        command.args(["--host", "127.0.0.1", "--port", "0", "--model", &model_file(model)]);
+        command.args(["--parallel", "1", "--ctx-size", "4096", "--temp", "0", "--no-warmup"]);
+        // Flash attention works in half floats, which a generic CPU build converts in software.
+        command.args(["--flash-attn", "off"]).args(options);
+        command.stdout(log.as_file().try_clone().unwrap()).stderr(log.as_file().try_clone().unwrap());
+        let mut process = Process(command.spawn().expect("llama-server is needed"));
+
+        let address = until("llama-server to load its model", async || {
+            let said = std::fs::read_to_string(log.path()).ok()?;
+            assert!(process.0.try_wait().unwrap().is_none(), "llama-server exited:\n{said}");
+            let address = said.split_once("listening on http://")?.1.split_once(char::is_whitespace)?.0;
+            let health = http_client().get(format!("http://{address}/health")).send().await.ok()?;
+            health.status().is_success().then(|| address.to_owned())
+        })
+        .await;
+        Self { address, _process: process }
+    }
+
+    pub async fn slot(&self) -> Value {
+        let slots = http_client().get(format!("http://{}/slots", self.address)).send().await.unwrap();
+        slots.json::<Value>().await.unwrap()[0].take()
+    }
+}
+
+/// Passes bytes between the service and a llama-server, unchanged.
+pub struct Tap {
+    pub address: String,
+    seen: Arc<Seen>,
+    _llama: Llama,
+}
+
+#[derive(Default)]
+struct Seen {
+    requests: Mutex<Vec<Request>>,
+    /// Whoever wants to know of the next tool call, and to hold it up.
+    holder: Mutex<Option<oneshot::Sender<Held>>>,
+}
+
+/// A tool call that reaches the service only when this is dropped.
+pub struct Held(oneshot::Sender<()>);
+
+impl Tap {
+    pub async fn on(llama: Llama) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = listener.local_addr().unwrap().to_string();
+        let seen = Arc::<Seen>::default();
+        let (upstream, shared) = (llama.address.clone(), seen.clone());
+        tokio::spawn(async move {
+            while let Ok((service, _)) = listener.accept().await {
+                tokio::spawn(shared.clone().relay(service, upstream.clone()));
+            }
+        });
+        Self { address, seen, _llama: llama }
+    }
+
+    pub fn requests(&self) -> Vec<Request> {
+        self.seen.requests.lock().clone()
+    }
+
+    pub fn hold_next_call(&self) -> oneshot::Receiver<Held> {
+        let (holder, held) = oneshot::channel();
+        *self.seen.holder.lock() = Some(holder);
+        held
+    }
+}
+
+impl Seen {
+    /// When either side hangs up, so does the other.
+    async fn relay(self: Arc<Self>, mut service: TcpStream, upstream: String) -> io::Result<()> {
+        let mut llama = TcpStream::connect(upstream).await?;
+        let ((from_service, to_service), (from_llama, to_llama)) = (service.split(), llama.split());
+        tokio::select! {
+            ended = self.pass_requests(BufReader::new(from_service), to_llama) => ended,
+            ended = self.pass_replies(BufReader::new(from_llama), to_service) => ended,
+        }
+    }
+
+    async fn pass_requests(
+        &self,
+        mut from: BufReader<ReadHalf<'_>>,
+        mut to: WriteHalf<'_>,
+    ) -> io::Result<()> {
+        let (mut line, mut length) = (String::new(), 0);
+        while from.read_line(&mut line).await? > 0 {
+            to.write_all(line.as_bytes()).await?;
+            if let Some(value) = line.strip_prefix("content-length:") {
+                length = value.trim().parse().unwrap();
+            } else if line == "\r\n" && length > 0 {
+                let mut body = vec![0; std::mem::take(&mut length)];
+                from.read_exact(&mut body).await?;
+                self.requests.lock().push(Request(serde_json::from_slice(&body).unwrap()));
+                to.write_all(&body).await?;
+            }
+            line.clear();
+        }
+        Ok(())
+    }
+
+    async fn pass_replies(&self, mut from: BufReader<ReadHalf<'_>>, mut to: WriteHalf<'_>) -> io::Result<()> {
+        let mut line = Vec::new();
+        // A JSON reply ends without a newline, so pass on whatever has arrived.
+        while let bytes @ [_, ..] = from.fill_buf().await? {
+            let length = bytes.iter().position(|&byte| byte == b'\n').map_or(bytes.len(), |end| end + 1);
+            line.extend_from_slice(&bytes[..length]);
+            let ends_call = String::from_utf8_lossy(&line).contains(r#""finish_reason":"tool_calls""#);
+            let holder = self.holder.lock().take_if(|_| ends_call);
+            if let Some(holder) = holder {
+                let (held, released) = oneshot::channel();
+                let _ = holder.send(Held(held));
+                let _ = released.await;
+            }
+            to.write_all(&bytes[..length]).await?;
+            from.consume(length);
+            if line.ends_with(b"\n") {
+                line.clear();
+            }
+        }
+        Ok(())
+    }
+}
