@@ -1,8 +1,9 @@
 SHELL := /bin/bash
 export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH)
+TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 
 .DEFAULT_GOAL := help
-.PHONY: help run test test-models lint bench
+.PHONY: help run test test-models lint bench hil cross
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 16
@@ -27,3 +28,13 @@ lint: ## Check formatting, lints and types
 bench: ## Measure the product beside baselines (ONLY=recall, stages, footprint or index; SCENES=a,b)
 	@scripts/install-deps build run bench
 	cargo bench --locked --bench bench -- $(ONLY)
+
+hil: ## Run the scenarios on a virtual board (BINARY=path to skip the release build, ONLY=a pytest -k pattern)
+	@scripts/install-deps build hil
+	$(if $(BINARY),,cargo build --release --locked)
+	hil/python -m pytest hil --binary=$(or $(BINARY),$(TARGET_DIR)/release/afterimage) -k '$(ONLY)' \
+	    --junit-xml=$(TARGET_DIR)/hil/junit.xml --logs=$(TARGET_DIR)/hil
+
+cross: ## Build the aarch64 release with Rust 1.94, and run the unit tests under qemu-user
+	@scripts/install-deps build test cross
+	scripts/cross

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageChops, ImageDraw, ImageFont
 
 
 class Mode(NamedTuple):
@@ -15,9 +15,13 @@ TEXT_MODE = Mode(720, 400)
 HD = Mode(1280, 720)
 
 
-def message(text: str, mode: Mode, background: str = "#101820") -> Image.Image:
-    """Light text on a dark screen."""
-    picture = Image.new("RGB", mode, background)
+def blank(mode: Mode = VGA, colour: str = "black") -> Image.Image:
+    return Image.new("RGB", mode, colour)
+
+
+def message(text: str, mode: Mode = VGA) -> Image.Image:
+    """White text on a black screen."""
+    picture = blank(mode)
     font = ImageFont.load_default(size=28)
     ImageDraw.Draw(picture).multiline_text((40, mode.height // 3), text, "white", font)
     return picture
@@ -33,3 +37,11 @@ def uyvy(picture: Image.Image) -> bytes:
         limited = chroma.resize(half).point(lambda level: 16 + round(level * 224 / 255))
         frame[offset::4] = limited.tobytes()
     return bytes(frame)
+
+
+def alike(sent: Image.Image, seen: Image.Image) -> bool:
+    """Whether they differ by no more than encoding does, in every 16x16 block."""
+    if sent.size != seen.size:
+        return False
+    difference = ImageChops.difference(sent.reduce(16), seen.convert("RGB").reduce(16))
+    return max(difference.tobytes()) < 32

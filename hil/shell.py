@@ -1,6 +1,9 @@
 """A root shell on a board, over one shared SSH connection."""
 
 import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,8 +42,9 @@ class Shell:
         ]
 
     def output(self, command: str, stdin: bytes = b"") -> bytes:
+        argv = self.argv(command)
         done = subprocess.run(
-            self.argv(command), input=stdin, capture_output=True, timeout=PATIENCE_SECONDS
+            argv, input=stdin, capture_output=True, timeout=PATIENCE_SECONDS, check=False
         )
         if done.returncode != 0:
             said = (done.stdout + done.stderr).decode(errors="replace")[-2000:]
@@ -56,3 +60,15 @@ class Shell:
         except CommandError:
             return False
         return True
+
+    @contextmanager
+    def background(self, command: str) -> Iterator[Callable[[], bytes]]:
+        """Runs one program for as long as the block does. Gives a way to get its output so far."""
+        # SSH has no signals, but the end of its input gets through.
+        tethered = f"{command} & read -r _; kill $! 2>/dev/null; wait"
+        with tempfile.NamedTemporaryFile() as output:
+            ssh = subprocess.Popen(self.argv(tethered), stdin=subprocess.PIPE, stdout=output)
+            try:
+                yield Path(output.name).read_bytes
+            finally:
+                ssh.communicate(timeout=PATIENCE_SECONDS)

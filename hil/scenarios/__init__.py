@@ -1,0 +1,1 @@
+"""What the box must do, on any rig."""

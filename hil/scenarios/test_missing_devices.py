@@ -1,0 +1,51 @@
+"""Every part can be absent."""
+
+import pytest
+
+from hil import pictures
+from hil.box import Box
+from hil.rig import Device, Rig
+from hil.waiting import eventually
+
+PARTS = {
+    Device.CAPTURE: {"screen"},
+    Device.SOUND: {"microphone", "speaker"},
+    Device.GPIO: {"button", "light"},
+    Device.USB: {"keyboard", "pointer"},
+}
+
+
+def start_without(device: Device, rig: Rig, box: Box) -> None:
+    box.systemctl("stop")
+    assert box.unit("Result") == "success"
+    rig.unplug(device)
+    box.systemctl("start")
+
+
+@pytest.mark.parametrize("device", PARTS)
+def test_it_answers_without_a_device_and_takes_it_up_later(
+    rig: Rig, box: Box, device: Device
+) -> None:
+    expected = box.states() | dict.fromkeys(PARTS[device], "no_device")
+    start_without(device, rig, box)
+    process = box.unit("MainPID")
+
+    eventually(f"the states {expected}", lambda: box.states() == expected)
+    answer = box.ask("What was that error on the screen?")
+    assert answer["state"] == "completed"
+    assert ("cannot see the screen" in answer["response"]) == (device is Device.CAPTURE)
+
+    rig.plug(device)
+    box.await_all_working()
+    assert box.unit("MainPID") == process
+
+
+def test_software_encodes_where_there_is_no_encoder(rig: Rig, box: Box) -> None:
+    try:
+        start_without(Device.ENCODER, rig, box)
+        box.see(pictures.message("Fan speed too low"))
+
+        assert box.screen()["encoder"] in ("x264enc", "openh264enc")
+        assert "Fan speed too low" in box.ask("What is on the screen?")["response"]
+    finally:
+        box.systemctl("stop")  # Encoders are looked for at the start only.
