@@ -1,0 +1,110 @@
+//! A model host on loopback that answers at once: it calls for a replay, then notes what it is shown.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use axum::body::Bytes;
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use axum::routing::{get, post};
+use axum::serve::ListenerExt;
+use axum::{Json, Router};
+use base64::Engine;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+
+pub const QUESTION: &str = "Did anything go wrong just now?";
+/// Reaches back to the start of a scene, even after several questions about it.
+const REPLAY_SECONDS: u32 = 60;
+
+/// One request that followed the tool call, without the turns before its own.
+pub struct Step {
+    pub since_call: Duration,
+    pub pictures: Vec<Vec<u8>>,
+    pub text: String,
+}
+
+#[derive(Default)]
+struct Turn {
+    called_at: Option<Instant>,
+    /// Kept as they came, so that reading them is not part of any timing.
+    requests: Vec<(Instant, Bytes)>,
+}
+
+pub struct Host {
+    pub address: SocketAddr,
+    turn: Arc<Mutex<Turn>>,
+}
+
+impl Host {
+    /// It serves for as long as the runtime lives.
+    pub async fn start() -> Result<Self> {
+        let listener = TcpListener::bind("127.0.0.1:0").await?;
+        let host = Self { address: listener.local_addr()?, turn: Arc::default() };
+        let models = json!({"object": "list", "data": [{"id": "scripted", "object": "model"}]});
+        let props = json!({
+            "total_slots": 4,
+            "modalities": {"vision": true},
+            "default_generation_settings": {"n_ctx": 131_072},
+            "chat_template_caps": {"supports_tools": true, "supports_tool_calls": true},
+        });
+        let routes = Router::new()
+            .route("/health", get(Json(json!({"status": "ok"}))))
+            .route("/v1/models", get(Json(models)))
+            .route("/props", get(Json(props)))
+            .route("/v1/chat/completions", post(chat))
+            .layer(DefaultBodyLimit::max(256 << 20))
+            .with_state(Arc::clone(&host.turn));
+        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+        tokio::spawn(axum::serve(listener, routes).into_future());
+        Ok(host)
+    }
+
+    /// What the turn just ended showed the model. The next request starts a new turn.
+    pub fn end_turn(&self) -> Result<Vec<Step>> {
+        let turn = std::mem::take(&mut *self.turn.lock());
+        let called_at = turn.called_at.context("the service never asked the model")?;
+        turn.requests.iter().map(|(at, body)| step(*at - called_at, body)).collect()
+    }
+}
+
+async fn chat(State(turn): State<Arc<Mutex<Turn>>>, body: Bytes) -> impl IntoResponse {
+    let mut turn = turn.lock();
+    let (delta, finish) = if turn.called_at.is_none() {
+        turn.called_at = Some(Instant::now());
+        let arguments = json!({"query": "what went wrong?", "seconds": REPLAY_SECONDS}).to_string();
+        let function = json!({"name": "computer_replay", "arguments": arguments});
+        (
+            json!({"tool_calls": [{"index": 0, "id": "replay", "type": "function", "function": function}]}),
+            "tool_calls",
+        )
+    } else {
+        turn.requests.push((Instant::now(), body));
+        (json!({"content": format!("This is finding {}.", turn.requests.len())}), "stop")
+    };
+    let chunk = json!({"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]});
+    ([(CONTENT_TYPE, "text/event-stream")], format!("data: {chunk}\n\ndata: [DONE]\n\n"))
+}
+
+fn step(since_call: Duration, body: &[u8]) -> Result<Step> {
+    let request: Value = serde_json::from_slice(body)?;
+    let messages = request["messages"].as_array().context("a request has no messages")?;
+    let asked = messages.iter().rposition(|message| message["content"].to_string().contains(QUESTION));
+    let mut step = Step { since_call, pictures: Vec::new(), text: String::new() };
+    for content in
+        messages[asked.context("a request lacks the question")?..].iter().map(|message| &message["content"])
+    {
+        step.text.extend(content.as_str());
+        for part in content.as_array().into_iter().flatten() {
+            step.text.extend(part["text"].as_str());
+            if let Some((_, data)) = part["image_url"]["url"].as_str().and_then(|url| url.split_once(',')) {
+                step.pictures.push(base64::engine::general_purpose::STANDARD.decode(data)?);
+            }
+        }
+    }
+    Ok(step)
+}

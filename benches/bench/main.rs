@@ -1,0 +1,82 @@
+//! Measures the built binary from outside, each figure beside a baseline from the same run.
+//!
+//! Arguments name the parts to run. `SCENES=a,b` replaces each part's own choice of scenes, and
+//! `SEED=N` draws them differently.
+
+mod clip;
+mod footprint;
+mod host;
+mod index_cost;
+mod legibility;
+mod recall;
+mod report;
+#[path = "../scenes/mod.rs"]
+mod scenes;
+mod service;
+mod stages;
+
+// The index is too fast to time from outside, so its source is compiled in.
+#[allow(unused, reason = "the rest is for the product")]
+#[path = "../../src/replay/index/mod.rs"]
+mod index;
+#[allow(unused, reason = "the rest is for the product")]
+#[path = "../../src/picture/mod.rs"]
+mod picture;
+
+use std::env;
+
+use anyhow::{Context, Result, bail};
+
+use clip::Subject;
+use scenes::Scene;
+
+struct Part {
+    name: &'static str,
+    /// Empty means all.
+    scenes: &'static [&'static str],
+    run: fn(&[Subject]) -> Result<()>,
+}
+
+const PARTS: [Part; 4] = [
+    Part { name: "index", scenes: &["still", "desktop", "video-fast", "video-fine"], run: index_cost::run },
+    Part { name: "stages", scenes: &["desktop", "video-fast"], run: stages::run },
+    Part { name: "footprint", scenes: &["desktop", "video-fast"], run: footprint::run },
+    Part { name: "recall", scenes: &[], run: recall::run },
+];
+
+fn main() -> Result<()> {
+    let (flags, wanted): (Vec<_>, Vec<_>) =
+        env::args().skip(1).partition(|argument| argument.starts_with('-'));
+    if !flags.iter().any(|flag| flag == "--bench") {
+        return Ok(()); // `cargo test --all-targets` runs this program too.
+    }
+    let names = PARTS.map(|part| part.name);
+    if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
+        bail!("there is no part `{unknown}`; the parts are {}", names.join(", "));
+    }
+    let seed = env::var("SEED").map_or(Ok(1), |seed| seed.parse()).context("SEED must be a whole number")?;
+    report::preamble(seed);
+    for part in PARTS.iter().filter(|part| wanted.is_empty() || wanted.iter().any(|name| name == part.name)) {
+        (part.run)(&subjects(part, seed)?).with_context(|| format!("measuring {}", part.name))?;
+    }
+    Ok(())
+}
+
+fn subjects(part: &Part, seed: u64) -> Result<Vec<Subject>> {
+    let chosen = env::var("SCENES").unwrap_or_default();
+    let names = match part.scenes {
+        _ if !chosen.is_empty() => chosen.split(',').map(str::trim).collect(),
+        [] => Scene::names().collect(),
+        own => own.to_vec(),
+    };
+    let subject = |name: &str| {
+        let scene = Scene::new(name, seed).with_context(|| {
+            format!(
+                "there is no scene `{name}`; the scenes are {}",
+                Vec::from_iter(Scene::names()).join(", ")
+            )
+        })?;
+        Ok(Subject { name: name.into(), scene })
+    };
+    names.into_iter().map(subject).collect()
+}

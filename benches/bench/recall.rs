@@ -1,0 +1,103 @@
+//! How many brief messages reach the model legibly, beside looking at the screen twice a second.
+
+use std::fs;
+
+use anyhow::{Context, Result};
+use image::GrayImage;
+
+use crate::clip::{Subject, workspace};
+use crate::legibility::{self, legible, mentions};
+use crate::report::Table;
+use crate::scenes::{Canvas, FPS, FRAMES, Message, Rect, Scene};
+use crate::service::{Delivery, Playback, Service};
+
+const METHOD: &str = "\
+A message counts if Tesseract reads its code, with one wrong character at most. \"In pictures\" and \"In text\" are what
+the model is given after one question. \"At 2 Hz\" is given every sample, uncompressed and cut to the message's
+rectangle. \"Ceiling\" is given that cut of a frame that shows the message: it is what this judge can read at best.";
+
+pub fn run(subjects: &[Subject]) -> Result<()> {
+    let headings = ["Messages", "In pictures", "In text", "At 2 Hz", "Ceiling", "Pictures", "Dropped frames"];
+    let table = Table::new("Recall", METHOD, &headings);
+    let (mut totals, mut misses) = (headings.map(|_| 0), Vec::new());
+    for subject in subjects {
+        let messages = subject.scene.messages();
+        let codes: Vec<_> = messages.iter().map(|message| message.code.as_str()).collect();
+        let given = given_to_the_model(subject)?;
+        let shown = legible(&given.pictures, &codes)?;
+        let row = [
+            messages.len(),
+            shown.iter().filter(|shown| **shown).count(),
+            codes.iter().filter(|code| mentions(&given.text, code)).count(),
+            count_legible(&subject.scene, |message| {
+                message.visible().filter(|n| n % (FPS / 2) == 0).collect()
+            })?,
+            count_legible(&subject.scene, |message| vec![message.first_frame])?,
+            given.pictures.len(),
+            given.dropped,
+        ];
+        table.row(&subject.name, &row);
+        totals.iter_mut().zip(row).for_each(|(total, count)| *total += count);
+        let missed = messages.iter().zip(shown).filter(|(_, shown)| !shown);
+        misses.extend(missed.map(|(message, _)| describe(&subject.name, message)));
+    }
+    table.row("All", &totals);
+    if !misses.is_empty() {
+        println!(
+            "\nMissed (the pictures are in {}):\n{}",
+            workspace("pictures")?.display(),
+            misses.join("\n")
+        );
+    }
+    Ok(())
+}
+
+struct Given {
+    pictures: Vec<GrayImage>,
+    text: String,
+    dropped: usize,
+}
+
+fn given_to_the_model(subject: &Subject) -> Result<Given> {
+    let mut service = Service::start(&subject.clip()?, Playback::Once)?;
+    let dropped = service.watch(FRAMES)?.dropped;
+    let step = service.ask(Delivery::Final)?.pop().context("no replay reached the model")?;
+    drop(service);
+
+    let folder = workspace("pictures")?.join(&subject.name);
+    let _ = fs::remove_dir_all(&folder);
+    fs::create_dir(&folder)?;
+    fs::write(folder.join("text.txt"), &step.text)?;
+    let pictures = step.pictures.iter().enumerate().map(|(number, bytes)| {
+        let path =
+            folder.join(format!("{number:02}.{}", if bytes.starts_with(b"\x89PNG") { "png" } else { "jpg" }));
+        fs::write(&path, bytes)?;
+        legibility::open(&path)
+    });
+    Ok(Given { pictures: pictures.collect::<Result<_>>()?, text: step.text, dropped })
+}
+
+/// How many messages are legible in the frames that `sample` picks for each.
+fn count_legible(scene: &Scene, sample: impl Fn(&Message) -> Vec<usize>) -> Result<usize> {
+    let judge = |message: &Message| {
+        let cuts: Vec<_> =
+            sample(message).into_iter().map(|number| cut(&scene.frame(number), message.rect)).collect();
+        Ok(usize::from(legible(&cuts, &[&message.code])?[0]))
+    };
+    scene.messages().iter().map(judge).sum()
+}
+
+/// The rectangle with the margin that Tesseract needs, widened from video range to full range.
+fn cut(frame: &Canvas, area: Rect) -> GrayImage {
+    const MARGIN: usize = 12;
+    GrayImage::from_fn((area.width + 2 * MARGIN) as u32, (area.height + 2 * MARGIN) as u32, |x, y| {
+        let x = (area.x + x as usize).saturating_sub(MARGIN).min(frame.width - 1);
+        let y = (area.y + y as usize).saturating_sub(MARGIN).min(frame.height - 1);
+        [((f32::from(frame.luma()[y * frame.width + x]) - 16.0) * 255.0 / 219.0) as u8].into()
+    })
+}
+
+fn describe(scene: &str, Message { code, first_frame, frames, rect, .. }: &Message) -> String {
+    let Rect { x, y, width, height } = rect;
+    format!("- {scene}: \"{code}\", {frames} frames from frame {first_frame}, {width}x{height} at {x},{y}")
+}

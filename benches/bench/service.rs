@@ -1,0 +1,143 @@
+//! The built binary, serving a clip from a scratch folder, with a scripted model host beside it.
+
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::path::Path;
+use std::process::{Child, Command};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+use serde_json::json;
+use tempfile::TempDir;
+use tokio::runtime::Runtime;
+
+use crate::clip::workspace;
+use crate::host::{Host, QUESTION, Step};
+use crate::scenes::FPS;
+
+const TOKEN: &str = "bench-only-on-loopback";
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// A child process that ends with its owner.
+pub struct Process(pub Child);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Playback {
+    Once,
+    Looped,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Delivery {
+    Final,
+    Progressive,
+}
+
+#[derive(Deserialize)]
+pub struct Screen {
+    pub frames: usize,
+    pub dropped: usize,
+}
+
+pub struct Service {
+    pub process: Process,
+    host: Host,
+    listen: SocketAddr,
+    _host_runtime: Runtime,
+    _folder: TempDir,
+}
+
+impl Service {
+    pub fn start(clip: &Path, playback: Playback) -> Result<Self> {
+        let (runtime, folder) = (Runtime::new()?, TempDir::new()?);
+        let host = runtime.block_on(Host::start())?;
+        let listen = TcpListener::bind("127.0.0.1:0")?.local_addr()?;
+        let (model, looped) = (host.address, playback == Playback::Looped);
+        let config = folder.path().join("config.toml");
+        let keys = format!(
+            "data_dir = 'data'
+            http = {{ listen = '{listen}', token = '{TOKEN}' }}
+            model.url = '{model}'
+            screen.loop = {looped}
+            audio = {{ capture = 'none', playback = 'none' }}
+            button.chip = 'none'
+            light.chip = 'none'"
+        );
+        fs::write(&config, keys)?;
+
+        let mut command = Command::new(env!("CARGO_BIN_EXE_afterimage"));
+        command.args(["serve", "--source", &format!("file:{}", clip.display()), "--config"]).arg(config);
+        for (name, _) in
+            std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("AFTERIMAGE_"))
+        {
+            command.env_remove(name);
+        }
+        // With a runtime folder of its own, it does not become the service that the user's clients find.
+        command
+            .env("XDG_RUNTIME_DIR", folder.path())
+            .stderr(File::create(workspace("")?.join("service.log"))?);
+        let process = Process(command.spawn().context("starting the service")?);
+        Ok(Self { process, host, listen, _host_runtime: runtime, _folder: folder })
+    }
+
+    /// Waits until this many frames have been captured or dropped.
+    pub fn watch(&mut self, frames: usize) -> Result<Screen> {
+        let deadline = Instant::now() + PATIENCE + play_time(frames);
+        while self.process.0.try_wait()?.is_none() && Instant::now() < deadline {
+            // Asking seldom keeps the asking out of the service's CPU time.
+            let missing = match self.screen() {
+                Ok(screen) if screen.frames + screen.dropped >= frames => return Ok(screen),
+                Ok(screen) => frames - screen.frames - screen.dropped,
+                Err(_) => 3,
+            };
+            std::thread::sleep(play_time(missing));
+        }
+        bail!(
+            "the service did not capture {frames} frames; see {}",
+            workspace("")?.join("service.log").display()
+        )
+    }
+
+    /// Asks the question, and returns each request that carried the replay to the model.
+    pub fn ask(&self, delivery: Delivery) -> Result<Vec<Step>> {
+        let body = json!({"message": QUESTION, "progressive": delivery == Delivery::Progressive});
+        self.send("POST /api/chat", &body.to_string())?;
+        self.host.end_turn()
+    }
+
+    pub fn get(&self, route: &str) -> Result<Vec<u8>> {
+        self.send(&format!("GET {route}"), "")
+    }
+
+    fn screen(&self) -> Result<Screen> {
+        let status: serde_json::Value = serde_json::from_slice(&self.get("/api/status")?)?;
+        Ok(Screen::deserialize(&status["screens"][0])?)
+    }
+
+    /// In HTTP/1.0, where a reply's body is simply the rest of the stream.
+    fn send(&self, request: &str, body: &str) -> Result<Vec<u8>> {
+        let mut stream = TcpStream::connect(self.listen)?;
+        stream.set_read_timeout(Some(PATIENCE))?;
+        let headers = format!("Authorization: Bearer {TOKEN}\r\nContent-Length: {}", body.len());
+        stream.write_all(format!("{request} HTTP/1.0\r\n{headers}\r\n\r\n{body}").as_bytes())?;
+        let mut reply = Vec::new();
+        stream.read_to_end(&mut reply)?;
+        ensure!(reply.starts_with(b"HTTP/1.0 200"), "{request} gave {}", String::from_utf8_lossy(&reply));
+        let blank_line =
+            reply.windows(4).position(|bytes| bytes == b"\r\n\r\n").context("a reply was cut off")?;
+        Ok(reply.split_off(blank_line + 4))
+    }
+}
+
+fn play_time(frames: usize) -> Duration {
+    Duration::from_secs_f64(frames as f64 / FPS as f64)
+}
