@@ -19,6 +19,9 @@ pub enum Event {
     Privacy {
         paused: bool,
     },
+    Button {
+        press: Press,
+    },
     /// To a slow listener only.
     Missed {
         events: u64,
@@ -29,6 +32,14 @@ pub enum Event {
         #[serde(flatten)]
         event: ChatEvent,
     },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Press {
+    Short,
+    Double,
+    Long,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]

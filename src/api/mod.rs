@@ -2,6 +2,7 @@
 
 mod access;
 mod chat;
+mod devices;
 mod error;
 mod input;
 mod screen;
@@ -19,6 +20,7 @@ use error::ApiError;
 pub use server::serve;
 use tokio_util::sync::CancellationToken;
 
+use crate::device::Peripherals;
 use crate::events::Events;
 use crate::foreground::Foreground;
 use crate::model::Models;
@@ -36,6 +38,7 @@ pub struct Parts {
     pub models: Option<Models>,
     pub ocr: Ocr,
     pub pause: Pause,
+    pub peripherals: Peripherals,
     /// Whether a request may have its evidence in stages.
     pub progressive: bool,
     pub replay: Arc<Replay>,
@@ -64,6 +67,7 @@ fn routes(parts: Arc<Parts>) -> Router {
         .route("/api/screen/evidence/{id}", get(screen::evidence))
         .route("/api/tools", get(tools::list))
         .route("/api/tools/{name}", post(tools::call))
+        .merge(devices::routes())
         .fallback(async || ApiError::not_found("there is no such route"))
         .method_not_allowed_fallback(wrong_method)
         // Covers every route above it, and none below.

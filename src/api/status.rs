@@ -5,7 +5,8 @@ use axum::response::sse::{self, KeepAlive, Sse};
 use futures_util::{Stream, StreamExt, stream};
 use serde_json::{Value, json};
 
-use super::Shared;
+use super::{Shared, devices};
+use crate::device::Peripheral;
 
 pub async fn health() -> Json<Value> {
     Json(json!({"status": "ok"}))
@@ -13,7 +14,7 @@ pub async fn health() -> Json<Value> {
 
 pub async fn status(parts: Shared) -> Json<Value> {
     let paused = parts.pause.is_engaged();
-    Json(json!({
+    let mut status = json!({
         "version": env!("CARGO_PKG_VERSION"),
         "paused": paused,
         "screens": parts.replay.screens(),
@@ -22,7 +23,11 @@ pub async fn status(parts: Shared) -> Json<Value> {
         "chat": parts.foreground.status(),
         "ocr": parts.ocr.status(),
         "store": parts.store.status(),
-    }))
+    });
+    for peripheral in Peripheral::ALL {
+        status[peripheral.name()] = devices::status(&parts.peripherals, peripheral);
+    }
+    Json(status)
 }
 
 pub async fn events(parts: Shared) -> Sse<impl Stream<Item = Result<sse::Event, axum::Error>>> {

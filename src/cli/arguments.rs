@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
+use super::devices::{Gadget, Trial};
 use crate::config::{Config, ConfigError, Flags, Source};
 
 /// Remembers the last minute of a screen, and answers questions about it.
@@ -39,7 +40,15 @@ pub enum Command {
     /// Run the service
     Serve(Overrides),
     /// Check each device and host, and name the cure for what is wrong
-    Doctor(Overrides),
+    Doctor {
+        #[command(flatten)]
+        overrides: Overrides,
+        #[command(flatten)]
+        trial: Trial,
+    },
+    /// Set up or take down the USB keyboard and pointer
+    #[command(subcommand)]
+    Gadget(Gadget),
     /// Ask a question, such as "what was that error?"
     Ask(Ask),
     /// Show how each part is doing

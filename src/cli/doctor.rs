@@ -1,16 +1,21 @@
 //! `afterimage doctor`.
 
+use std::time::Duration;
+
 use anyhow::{Result, ensure};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::arguments::{Common, Overrides};
+use super::client::Client;
 use super::terminal::{print, print_json, spinner};
 use crate::doctor::{self, Check, Verdict};
+
+const SERVICE_PATIENCE: Duration = Duration::from_secs(5);
 
 pub async fn run(common: &Common, overrides: Overrides) -> Result<()> {
     let waiting = spinner("Checking");
     let checks = match common.load_config(overrides) {
-        Ok(config) => doctor::examine(&config).await,
+        Ok(config) => doctor::examine(&config, local_status(common).await.as_ref()).await,
         Err(error) => vec![Check::failed("configuration", error, "Correct it, and run this again.")],
     };
     drop(waiting);
@@ -22,6 +27,12 @@ pub async fn run(common: &Common, overrides: Overrides) -> Result<()> {
     let failed = checks.iter().filter(|check| check.verdict == Verdict::Failed).count();
     ensure!(failed == 0, "{failed} of {} checks failed", checks.len());
     Ok(())
+}
+
+/// The checks are of this machine, so a service at some other URL has no say.
+async fn local_status(common: &Common) -> Option<Value> {
+    let client = Client::find(common).ok().filter(|_| common.url.is_none())?;
+    client.json(client.get("api/status").timeout(SERVICE_PATIENCE)).await.ok()
 }
 
 fn describe(Check { part, verdict, finding, cure }: &Check) -> String {

@@ -1,8 +1,9 @@
-//! The `afterimage` command. All but `serve` and `doctor` are clients of the HTTP API.
+//! The `afterimage` command. All but `serve`, `doctor` and `gadget` are clients of the HTTP API.
 
 mod arguments;
 mod ask;
 mod client;
+mod devices;
 mod doctor;
 mod save;
 mod status;
@@ -22,7 +23,7 @@ use crate::service;
 /// Runs the command that this process was started with.
 pub fn run() -> ExitCode {
     let Arguments { command, common } = Arguments::parse();
-    if matches!(command, Command::Serve(_) | Command::Doctor(_)) {
+    if matches!(command, Command::Serve(_) | Command::Doctor { .. }) {
         service::tune();
     }
     let done = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
@@ -45,7 +46,11 @@ async fn dispatch(command: Command, common: &Common) -> Result<()> {
     let client = || Client::find(common);
     match command {
         Command::Serve(overrides) => Ok(service::run(common.load_config(overrides)?).await?),
-        Command::Doctor(overrides) => doctor::run(common, overrides).await,
+        Command::Doctor { overrides, trial } => match trial.device {
+            Some(device) => devices::try_device(common, device, trial.text).await,
+            None => doctor::run(common, overrides).await,
+        },
+        Command::Gadget(action) => devices::run_gadget(common, action),
         Command::Ask(question) => ask::run(&client()?, question, common.json).await,
         Command::Status => status::run(&client()?, common.json).await,
         Command::Frame(frame) => save::frame(&client()?, frame, common.json).await,

@@ -6,10 +6,12 @@ mod gpio;
 mod health;
 pub mod hid;
 pub mod light;
+mod peripherals;
 mod pi;
+mod self_test;
 pub mod video;
 mod worker;
 
 use self::health::Health;
 pub use self::health::{Fault, State, Status};
-pub use self::worker::Worker;
+pub use self::peripherals::{Peripheral, Peripherals};

@@ -16,15 +16,27 @@ pub fn is_pi() -> bool {
     DeviceInfo::new().is_ok()
 }
 
+#[derive(Clone, Copy)]
+pub struct Channel {
+    chip: u8,
+    index: u8,
+}
+
+impl Channel {
+    /// `None` unless this is a Pi, the header line has PWM, and an overlay has enabled it.
+    pub fn of(line: u32) -> Option<Self> {
+        let (chip, index) = locate(DeviceInfo::new().ok()?.soc(), line, Path::new("/sys/class/pwm"))?;
+        Some(Self { chip, index })
+    }
+}
+
 /// Switches off when dropped.
 pub struct Pwm(pwm::Pwm);
 
 impl Pwm {
-    /// `None` unless this is a Pi, the header line has PWM, and an overlay has enabled it.
-    pub fn open(line: u32) -> Option<Result<Self, Fault>> {
-        let (chip, channel) = locate(DeviceInfo::new().ok()?.soc(), line, Path::new("/sys/class/pwm"))?;
+    pub fn open(Channel { chip, index }: Channel) -> Result<Self, Fault> {
         let start = || {
-            let pwm = pwm::Pwm::with_pwmchip(chip, channel)?;
+            let pwm = pwm::Pwm::with_pwmchip(chip, index)?;
             // The kernel refuses a period shorter than a pulse that was left behind, and also any
             // pulse while there is no period yet.
             pwm.set_pulse_width(Duration::ZERO).ok();
@@ -32,7 +44,7 @@ impl Pwm {
             pwm.enable()?;
             Ok(Self(pwm))
         };
-        Some(start().map_err(fault))
+        start().map_err(fault)
     }
 
     pub fn set(&self, duty: f32) -> Result<(), Fault> {

@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use crate::clock::Timestamp;
+use super::{Fault, Health};
+use crate::clock::{Pulse, Timestamp};
 
 /// No rest is longer, so that an idle thread still shows progress.
 const LONGEST_REST: Duration = Duration::from_secs(1);
@@ -25,12 +26,12 @@ pub struct Worker {
 /// The thread's side of a [`Worker`].
 pub struct Duty {
     stopping: AtomicBool,
-    progress: Mutex<Timestamp>,
+    pulse: Pulse,
 }
 
 impl Worker {
     pub fn spawn(name: &str, work: impl FnOnce(&Duty) + Send + 'static) -> Self {
-        let duty = Arc::new(Duty { stopping: AtomicBool::new(false), progress: Timestamp::now().into() });
+        let duty = Arc::new(Duty { stopping: AtomicBool::new(false), pulse: Pulse::default() });
         let (running, ended) = mpsc::channel();
         let shared = Arc::clone(&duty);
         let thread = thread::Builder::new().name(name.to_owned()).spawn(move || {
@@ -46,9 +47,8 @@ impl Worker {
         self.thread.unpark();
     }
 
-    /// When the thread last came round its loop.
-    pub fn progress(&self) -> Timestamp {
-        *self.duty.progress.lock()
+    pub fn pulse(&self) -> Pulse {
+        self.duty.pulse.clone()
     }
 
     /// Asks the thread to end, and waits a bounded time until it has.
@@ -75,7 +75,7 @@ impl Drop for Worker {
 impl Duty {
     /// False once the thread should end. Asking counts as progress.
     pub fn goes_on(&self) -> bool {
-        *self.progress.lock() = Timestamp::now();
+        self.pulse.beat();
         !self.stopping.load(Ordering::Relaxed)
     }
 
@@ -111,7 +111,7 @@ impl Retry {
 }
 
 /// Runs `attempt` until the thread is to end, with a growing pause after each failure.
-pub fn persist(duty: &Duty, health: &super::Health, mut attempt: impl FnMut() -> Result<(), super::Fault>) {
+pub fn persist(duty: &Duty, health: &Health, mut attempt: impl FnMut() -> Result<(), Fault>) {
     let mut retry = Retry::default();
     while duty.goes_on() {
         let started = Timestamp::now();

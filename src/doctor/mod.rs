@@ -1,10 +1,12 @@
 //! Trying each device and host, and naming the cure for what is wrong.
 
 mod hosts;
+mod peripherals;
 mod software;
 mod video;
 
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::config::Config;
 
@@ -39,8 +41,8 @@ impl Check {
     }
 }
 
-/// Changes nothing, and may run beside the service.
-pub async fn examine(config: &Config) -> Vec<Check> {
+/// Changes nothing, and may run beside the service. `service` is its `/api/status`, if it runs.
+pub async fn examine(config: &Config, service: Option<&Value>) -> Vec<Check> {
     let screens = config.screens.clone();
     let video = tokio::task::spawn_blocking(move || video::check(&screens));
     let (video, ocr, hosts) = tokio::join!(video, software::check_ocr(), hosts::check(config.model.as_ref()));
@@ -48,6 +50,7 @@ pub async fn examine(config: &Config) -> Vec<Check> {
     [software::check_data_folder(&config.data_dir)]
         .into_iter()
         .chain(video)
+        .chain(peripherals::check(config, service).await)
         .chain([ocr])
         .chain(hosts)
         .collect()

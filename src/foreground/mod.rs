@@ -122,6 +122,10 @@ impl Foreground {
         ChatStatus { state: if in_hand == 0 { "idle" } else { "busy" }, waiting: in_hand.saturating_sub(1) }
     }
 
+    pub fn is_busy(&self) -> bool {
+        !self.in_hand.lock().is_empty()
+    }
+
     /// After the shutdown, waits until every request has been stored as cancelled.
     pub async fn drain(&self) {
         self.tasks.close();

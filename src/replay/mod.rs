@@ -207,6 +207,10 @@ impl Replay {
         self.screens.iter().map(|screen| screen.status()).collect()
     }
 
+    pub fn is_faulty(&self) -> bool {
+        self.screens.iter().any(|screen| screen.is_faulty())
+    }
+
     pub fn snapshots_in_work(&self) -> usize {
         MOST_SNAPSHOTS - self.places.available_permits()
     }

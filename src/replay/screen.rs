@@ -131,6 +131,11 @@ impl Screen {
         (shared.state.clone(), shared.last.as_ref().and_then(|last| Footage::pin(&shared.ring, last, span)))
     }
 
+    /// No signal is what a computer that is off or asleep sends, and no fault of the box.
+    pub fn is_faulty(&self) -> bool {
+        self.shared.lock().state.fault().is_some_and(|fault| fault.kind != FaultKind::NoSignal)
+    }
+
     pub fn status(&self) -> ScreenStatus {
         let shared = self.shared.lock();
         let size = shared.last.as_ref().map(RawFrame::size).unwrap_or_default();

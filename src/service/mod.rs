@@ -1,5 +1,6 @@
 //! Building the parts, running them, and stopping them in order.
 
+mod indicator;
 mod local;
 mod logging;
 mod process;
@@ -19,6 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::api::{self, Access, Parts};
 use crate::config::{Config, Secret};
+use crate::device::Peripherals;
 use crate::device::video::{self, VideoError};
 use crate::events::Events;
 use crate::foreground::{Faculties, Foreground};
@@ -63,23 +65,27 @@ pub async fn run(config: Config) -> Result<(), ServiceError> {
     let (parts, recorders) = assemble(&config, store, token.clone(), &shutdown).await?;
     let _note = Address::new(address, token).publish();
     let server = tokio::spawn(api::serve(listener, Arc::clone(&parts)));
+    tokio::spawn(indicator::follow(Arc::clone(&parts)));
     if let Some(models) = parts.models.clone() {
         tokio::spawn(async move { models.watch().await });
     }
     tracing::info!("serving on http://{address}");
     let _ = sd_notify::notify(&[NotifyState::Ready]);
 
+    let pulses = recorders.iter().map(|(pulse, _)| pulse.clone()).chain(parts.peripherals.pulses());
     tokio::select! {
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
-        () = watchdog::feed(recorders.iter().map(|(pulse, _)| pulse.clone()).collect()) => {}
+        () = watchdog::feed(pulses.collect()) => {}
     }
     tracing::info!("stopping");
     let _ = sd_notify::notify(&[NotifyState::Stopping]);
     shutdown.cancel();
     let threads =
         tokio::task::spawn_blocking(|| recorders.into_iter().for_each(|(_, thread)| drop(thread.join())));
-    let stopped = async { tokio::join!(parts.foreground.drain(), server, threads) };
+    let owner = Arc::clone(&parts);
+    let peripherals = tokio::task::spawn_blocking(move || owner.peripherals.stop());
+    let stopped = async { tokio::join!(parts.foreground.drain(), server, threads, peripherals) };
     if tokio::time::timeout(STOP_PATIENCE, stopped).await.is_err() {
         tracing::warn!("a client or a device did not let go in time");
     }
@@ -104,6 +110,7 @@ async fn assemble(
     let parts = Parts {
         access: Access::new(token),
         foreground: Foreground::new(faculties, store.clone(), events.clone(), shutdown.clone()),
+        peripherals: Peripherals::start(config, events.clone()),
         progressive: config.replay.progressive,
         shutdown: shutdown.clone(),
         events,

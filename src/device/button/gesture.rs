@@ -5,23 +5,14 @@
 
 use std::time::Duration;
 
-use serde::Serialize;
-
 use crate::clock::Timestamp;
+use crate::events::Press;
 
 /// A level counts once it has held this long. That outlasts bounce and noise on the wire.
 const SETTLE: Duration = Duration::from_millis(15);
 /// From a release to the press that makes it a double.
 const DOUBLE_GAP: Duration = Duration::from_millis(400);
 const LONG_HOLD: Duration = Duration::from_millis(1500);
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Press {
-    Short,
-    Double,
-    Long,
-}
 
 #[derive(Debug, Clone, Copy)]
 enum Phase {

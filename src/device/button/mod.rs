@@ -5,12 +5,12 @@ mod gesture;
 use std::time::Duration;
 
 use self::gesture::Gestures;
-pub use self::gesture::Press;
 use super::gpio::{self, Switch};
 use super::worker::{Duty, Worker, persist};
 use super::{Fault, Health, Status};
 use crate::clock::Timestamp;
 use crate::config::Line;
+use crate::events::Press;
 
 /// Waiting for an edge cannot be interrupted, so this bounds how long shutdown takes.
 const LONGEST_WAIT: Duration = Duration::from_millis(200);

@@ -80,19 +80,21 @@ impl Hid {
         }
     }
 
-    /// The keyboard's and the pointer's state. Sends nothing.
-    pub fn check(control: &Control) -> [Status; 2] {
+    /// Sends nothing.
+    pub fn check_keyboard(control: &Control) -> Status {
         if control.mode == ControlMode::Off {
-            return [State::Off, State::Off].map(Status::from);
+            State::Off.into()
+        } else {
+            Nodes::system().open().map(drop).into()
         }
-        let link = Nodes::system().open();
-        let pointer = match &link {
-            _ if !control.pointer => Err(Fault::off("pointer")),
-            Ok(link) if link.has(Function::Absolute) => Ok(()),
-            Ok(_) => Err(sender::no_pointer()),
-            Err(fault) => Err(fault.clone()),
-        };
-        [link.map(drop).into(), pointer.into()]
+    }
+
+    pub fn check_pointer(control: &Control) -> Status {
+        if control.mode == ControlMode::Off || !control.pointer {
+            return State::Off.into();
+        }
+        let has_pointer = Nodes::system().open().map(|link| link.has(Function::Absolute));
+        has_pointer.and_then(|has| has.then_some(()).ok_or_else(sender::no_pointer)).into()
     }
 
     /// Returns once the computer has collected the last key's release.

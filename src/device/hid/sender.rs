@@ -130,7 +130,10 @@ impl Sender {
                     Err(fault) => break fault,
                 },
                 Step::WaitUntil(later) => duty.rest_until(later),
-                Step::End(Ending::Delivered) => return Ok(()),
+                Step::End(Ending::Delivered) => {
+                    self.caps_lock &= !unlock;
+                    return Ok(());
+                }
                 Step::End(Ending::Cancelled | Ending::Expired) => return Err(InputError::Interrupted),
                 Step::End(Ending::Uncollected(function)) => {
                     self.stalled = Some(function);

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use self::pattern::Brightness;
 pub use self::pattern::Signal;
 use super::worker::{Duty, Worker, persist};
-use super::{Fault, Health, Status, gpio, pi};
+use super::{Fault, Health, State, Status, gpio, pi};
 use crate::clock::Timestamp;
 use crate::config::{Chip, Line};
 
@@ -56,13 +56,22 @@ impl Light {
 
     /// Looks at the line without taking it.
     pub fn check(line: Option<&Line>) -> Status {
-        line.ok_or_else(|| Fault::off("light")).and_then(gpio::check_line).into()
+        let check = |line| if pwm_channel(line).is_some() { Ok(()) } else { gpio::check_line(line) };
+        line.ok_or_else(|| Fault::off("light")).and_then(check).into()
     }
 
     pub fn show(&self, signal: Signal) -> Showing<'_> {
         self.claims.0.lock().push(signal);
         self.worker.iter().for_each(Worker::wake);
         Showing { light: self, signal }
+    }
+
+    pub fn works(&self) -> Result<(), Fault> {
+        match self.status() {
+            Status { state: State::Off, .. } => Err(Fault::off("light")),
+            Status { state, error: Some(error) } => Err(Fault::new(state, error)),
+            Status { error: None, .. } => Ok(()),
+        }
     }
 
     pub fn status(&self) -> Status {
@@ -93,8 +102,8 @@ impl Lamp {
     fn open(line: &Line) -> Result<Self, Fault> {
         // Where PWM is set up, a failure is not papered over with the plain line: requesting that
         // would take the pin away from the PWM block until the next boot.
-        match matches!(line.chip, Chip::Auto).then(|| pi::Pwm::open(line.line)).flatten() {
-            Some(pwm) => pwm.map(Self::Dimmed),
+        match pwm_channel(line) {
+            Some(channel) => pi::Pwm::open(channel).map(Self::Dimmed),
             None => gpio::Output::open(line).map(Self::Switched),
         }
     }
@@ -105,6 +114,10 @@ impl Lamp {
             Self::Switched(output) => output.set(brightness.is_on()),
         }
     }
+}
+
+fn pwm_channel(line: &Line) -> Option<pi::Channel> {
+    if line.chip == Chip::Auto { pi::Channel::of(line.line) } else { None }
 }
 
 fn animate(lamp: &Lamp, claims: &Claims, duty: &Duty) -> Result<(), Fault> {

@@ -1,0 +1,89 @@
+//! `afterimage doctor --try` and `afterimage gadget`.
+
+use anyhow::{Result, ensure};
+use clap::{Args, Subcommand, ValueEnum};
+use serde_json::{Value, json};
+
+use super::arguments::{Common, Overrides};
+use super::client::Client;
+use super::terminal::{print, print_json, spinner};
+use crate::device::hid::gadget;
+
+#[derive(Args)]
+pub struct Trial {
+    /// Have the running service exercise one device
+    #[arg(long = "try", value_name = "DEVICE")]
+    pub device: Option<Device>,
+    /// What the keyboard is to type on the computer
+    #[arg(long, requires = "device", required_if_eq("device", "keyboard"))]
+    pub text: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Device {
+    /// Play a tone
+    Speaker,
+    /// Listen for two seconds
+    Microphone,
+    /// Type --text
+    Keyboard,
+    /// Move, without clicking
+    Pointer,
+    /// Swell and go dark, three times
+    Light,
+}
+
+#[derive(Subcommand)]
+pub enum Gadget {
+    /// Appear to the computer as a keyboard and pointer (needs root)
+    Up,
+    /// Disappear again (needs root)
+    Down,
+    /// Let go of every key and button
+    Release,
+}
+
+pub async fn try_device(common: &Common, device: Device, text: Option<String>) -> Result<()> {
+    ensure!(text.is_none() || device == Device::Keyboard, "--text goes only with --try keyboard");
+    let client = Client::find(common)?;
+    let name = device.to_possible_value().expect("no device is hidden");
+    let mut request = client.post(&format!("api/devices/{}/test", name.get_name()));
+    if let Some(text) = text {
+        request = request.json(&json!({"text": text}));
+    }
+    let waiting = spinner(if device == Device::Microphone { "Listening: say something" } else { "Trying" });
+    let reply = client.json(request).await?;
+    drop(waiting);
+    if common.json { print_json(&reply) } else { print(&(describe(device, &reply) + "\n")) }
+}
+
+fn describe(device: Device, reply: &Value) -> String {
+    match device {
+        Device::Speaker => {
+            "A tone was played. If you heard nothing, turn the card up with `alsamixer`.".into()
+        }
+        Device::Microphone if reply["pitch_hz"].is_null() => {
+            "The microphone gives silence. See whether it is muted in `alsamixer`.".into()
+        }
+        Device::Microphone => {
+            format!("Heard {} dB, strongest at {} Hz.", reply["level_db"], reply["pitch_hz"])
+        }
+        Device::Keyboard => {
+            "The computer took every key. If the text is wrong, set `layout` in [control].".into()
+        }
+        Device::Pointer => "The computer took the moves of both pointers.".into(),
+        Device::Light => {
+            "The light was lit three times. If it stayed dark, check its line and polarity.".into()
+        }
+    }
+}
+
+pub fn run_gadget(common: &Common, action: Gadget) -> Result<()> {
+    match action {
+        Gadget::Up => gadget::up(common.load_config(Overrides::default())?.control.pointer)?,
+        // These two must work even when the configuration is broken.
+        Gadget::Down => gadget::down()?,
+        Gadget::Release => gadget::release()?,
+    }
+    Ok(())
+}

@@ -1,0 +1,145 @@
+//! Everything on the board but video, started and stopped together.
+
+use super::audio::{Microphone, Speaker};
+use super::button::Button;
+use super::hid::Hid;
+use super::light::Light;
+use super::worker::Worker;
+use super::{State, Status};
+use crate::clock::Pulse;
+use crate::config::Config;
+use crate::events::{Event, Events};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Peripheral {
+    Microphone,
+    Speaker,
+    Button,
+    Light,
+    Keyboard,
+    Pointer,
+}
+
+pub struct Peripherals {
+    pub microphone: Microphone,
+    pub speaker: Speaker,
+    pub light: Light,
+    pub hid: Hid,
+    button: Button,
+}
+
+impl Peripherals {
+    /// Returns at once: each device is opened on its own thread.
+    pub fn start(config: &Config, events: Events) -> Self {
+        Self {
+            microphone: Microphone::start(config.audio.capture.clone()),
+            speaker: Speaker::start(config.audio.playback.clone()),
+            light: Light::start(config.light.clone()),
+            hid: Hid::start(&config.control),
+            button: Button::start(config.button.clone(), move |press| {
+                events.publish(Event::Button { press })
+            }),
+        }
+    }
+
+    pub fn status(&self, peripheral: Peripheral) -> Status {
+        match peripheral {
+            Peripheral::Microphone => self.microphone.status(),
+            Peripheral::Speaker => self.speaker.status(),
+            Peripheral::Button => self.button.status(),
+            Peripheral::Light => self.light.status(),
+            Peripheral::Keyboard => self.hid.keyboard_status(),
+            Peripheral::Pointer => self.hid.pointer_status(),
+        }
+    }
+
+    pub fn pulses(&self) -> impl Iterator<Item = Pulse> {
+        self.workers().map(Worker::pulse)
+    }
+
+    /// Blocks for a bounded time. Keys are released first.
+    pub fn stop(&self) {
+        self.workers().for_each(Worker::stop);
+    }
+
+    fn workers(&self) -> impl Iterator<Item = &Worker> {
+        let Self { microphone, speaker, light, hid, button } = self;
+        [hid.worker(), microphone.worker(), speaker.worker(), light.worker(), button.worker()]
+            .into_iter()
+            .flatten()
+    }
+}
+
+impl Peripheral {
+    pub const ALL: [Self; 6] =
+        [Self::Microphone, Self::Speaker, Self::Button, Self::Light, Self::Keyboard, Self::Pointer];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Microphone => "microphone",
+            Self::Speaker => "speaker",
+            Self::Button => "button",
+            Self::Light => "light",
+            Self::Keyboard => "keyboard",
+            Self::Pointer => "pointer",
+        }
+    }
+
+    /// Looks at the device without the service. It records, plays and sends nothing, but may block.
+    pub fn check(self, config: &Config) -> Status {
+        match self {
+            Self::Microphone => Microphone::check(config.audio.capture.as_deref()),
+            Self::Speaker => Speaker::check(config.audio.playback.as_deref()),
+            Self::Button => Button::check(config.button.as_ref()),
+            Self::Light => Light::check(config.light.as_ref()),
+            Self::Keyboard => Hid::check_keyboard(&config.control),
+            Self::Pointer => Hid::check_pointer(&config.control),
+        }
+    }
+
+    /// `None` where nothing is wrong.
+    pub fn cure(self, state: State) -> Option<&'static str> {
+        use Peripheral::{Button, Keyboard, Light, Microphone, Pointer, Speaker};
+        use State::{Busy, Failed, HostAsleep, NoDevice, NoHost, NoPermission, Stalled, Unsupported};
+        Some(match (self, state) {
+            (_, State::Starting | State::Ready | State::Off) => return None,
+            (Microphone, NoDevice) => {
+                "Plug one in, or set `capture` in [audio] to a name from `arecord -L`, or to \"none\"."
+            }
+            (Speaker, NoDevice) => {
+                "Plug one in, or set `playback` in [audio] to a name from `aplay -L`, or to \"none\"."
+            }
+            (Microphone | Speaker, NoPermission) => "Add the service's user to the `audio` group.",
+            (Microphone | Speaker, Busy) => {
+                "Stop the program that `fuser -v /dev/snd/*` names, or use a shared name such as \"default\"."
+            }
+            (Microphone | Speaker, Unsupported) => "In [audio], use \"plughw:\" in place of \"hw:\".",
+            (Button | Light, NoDevice) => {
+                "Set `chip` in its section to a label from `gpiodetect`, or to \"none\"."
+            }
+            (Button | Light, NoPermission) => {
+                "Install the udev rules, and add the service's user to the `gpio` group."
+            }
+            (Button | Light, Busy | Unsupported) => {
+                "Set `line` in its section to a free line from `gpioinfo`."
+            }
+            (Keyboard | Pointer, NoDevice) => {
+                "Put the USB port in peripheral mode (dtoverlay=dwc2,dr_mode=peripheral) and restart \
+                 afterimage-gadget.service, or set `mode = \"off\"` in [control]."
+            }
+            (Keyboard | Pointer, NoPermission) => {
+                "Install the udev rules, which give /dev/hidg* to the service, and restart it."
+            }
+            (Keyboard, Stalled) => {
+                "If the computer is in its firmware, set `pointer = false` in [control] and restart \
+                 afterimage-gadget.service, or try another of its USB ports."
+            }
+            (Pointer, Stalled) => "Firmware and text consoles often read no pointer. Use the keyboard there.",
+            (_, NoHost) => "Switch the computer on, and connect it with a USB cable that carries data.",
+            (_, HostAsleep) => "Wake the computer by its own keyboard or power button.",
+            (_, Busy | Failed | Stalled | Unsupported) => {
+                "Check its cable and power, and see the kernel's log."
+            }
+        })
+    }
+}

@@ -1,0 +1,26 @@
+//! Keeps the light in step with the rest of the box.
+
+use std::sync::Arc;
+
+use crate::api::Parts;
+use crate::device::light::Signal;
+
+/// Events only say when to look. What is shown comes from the parts, so a missed event does no harm.
+pub async fn follow(parts: Arc<Parts>) {
+    let mut events = parts.events.listen();
+    let mut showing = Vec::new();
+    loop {
+        let holding = [
+            (Signal::Fault, parts.replay.is_faulty()),
+            (Signal::Paused, parts.pause.is_engaged()),
+            (Signal::Thinking, parts.foreground.is_busy()),
+        ];
+        // The new signals go up before the old come down, so that the light does not flicker.
+        let signals = holding.into_iter().filter(|&(_, holds)| holds);
+        let new = signals.map(|(signal, _)| parts.peripherals.light.show(signal)).collect();
+        drop(std::mem::replace(&mut showing, new));
+        if parts.shutdown.run_until_cancelled(events.next()).await.flatten().is_none() {
+            return;
+        }
+    }
+}
