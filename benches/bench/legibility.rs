@@ -14,16 +14,22 @@ use crate::clip::ffmpeg;
 /// Past this size a picture is read only as it is: enlarged, it would take many seconds.
 const LARGE_PIXELS: usize = 600_000;
 
-/// One way to prepare a picture: its enlargement, and a map of its levels.
-type Treatment = (u32, fn(u8) -> u8);
+/// Tesseract's options for one block of text on one background, and for text scattered over many.
+const BLOCK: &str = "--psm 6";
+const SCATTERED: &str = "--psm 11 -c thresholding_method=2";
 
-const TREATMENTS: [Treatment; 6] = [
-    (2, |level| level),
-    (2, |level| !level),
-    (1, |level| level),
-    (1, |level| !level),
-    (2, only_white),
-    (1, only_white),
+/// One way to read a picture: its enlargement, a map of its levels, and the layout to expect.
+type Treatment = (u32, fn(u8) -> u8, &'static str);
+
+const TREATMENTS: [Treatment; 8] = [
+    (2, |level| level, BLOCK),
+    (2, |level| !level, BLOCK),
+    (2, only_white, BLOCK),
+    (2, |level| level, SCATTERED),
+    (2, |level| !level, SCATTERED),
+    (1, |level| level, SCATTERED),
+    (1, |level| !level, SCATTERED),
+    (1, only_white, SCATTERED),
 ];
 
 /// Picks subtitles out of video.
@@ -35,7 +41,7 @@ fn only_white(level: u8) -> u8 {
 pub fn legible(pictures: &[GrayImage], codes: &[&str]) -> Result<Vec<bool>> {
     let jobs = pictures.iter().flat_map(|picture| TREATMENTS.map(|treatment| (picture, treatment)));
     let mut jobs: Vec<_> =
-        jobs.filter(|(picture, (scale, _))| *scale == 1 || picture.len() <= LARGE_PIXELS).collect();
+        jobs.filter(|(picture, (scale, ..))| *scale == 1 || picture.len() <= LARGE_PIXELS).collect();
     jobs.sort_by_key(|(picture, _)| picture.len());
     let (jobs, found) = (Mutex::new(jobs.into_iter()), Mutex::new(vec![false; codes.len()]));
     let next_job = || found.lock().contains(&false).then(|| jobs.lock().next()).flatten();
@@ -75,12 +81,12 @@ pub fn open(path: &Path) -> Result<GrayImage> {
         .into_luma8())
 }
 
-fn read(picture: &GrayImage, (scale, level): Treatment) -> Result<String> {
+fn read(picture: &GrayImage, (scale, level, layout): Treatment) -> Result<String> {
     let (width, height) = (picture.width() * scale, picture.height() * scale);
     let mut pgm = format!("P5 {width} {height} 255\n").into_bytes();
     pgm.extend(imageops::resize(picture, width, height, FilterType::CatmullRom).iter().copied().map(level));
     let mut tesseract = Command::new("tesseract")
-        .args("- - --psm 11 -c thresholding_method=2 -c tessedit_do_invert=0".split(' '))
+        .args(format!("- - {layout} -c tessedit_do_invert=0").split(' '))
         .env("OMP_THREAD_LIMIT", "1")
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

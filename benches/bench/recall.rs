@@ -17,7 +17,8 @@ the model is given after one question. \"At 2 Hz\" is given every sample, uncomp
 rectangle. \"Ceiling\" is given that cut of a frame that shows the message: it is what this judge can read at best.";
 
 pub fn run(subjects: &[Subject]) -> Result<()> {
-    let headings = ["Messages", "In pictures", "In text", "At 2 Hz", "Ceiling", "Pictures", "Dropped frames"];
+    let headings =
+        ["Messages", "In pictures", "In text", "At 2 Hz", "At source", "Pictures", "Dropped frames"];
     let table = Table::new("Recall", METHOD, &headings);
     let (mut totals, mut misses) = (headings.map(|_| 0), Vec::new());
     for subject in subjects {
@@ -87,13 +88,11 @@ fn count_legible(scene: &Scene, sample: impl Fn(&Message) -> Vec<usize>) -> Resu
     scene.messages().iter().map(judge).sum()
 }
 
-/// The rectangle with the margin that Tesseract needs, widened from video range to full range.
+/// The rectangle, widened from video range to full range as a decoder would.
 fn cut(frame: &Canvas, area: Rect) -> GrayImage {
-    const MARGIN: usize = 12;
-    GrayImage::from_fn((area.width + 2 * MARGIN) as u32, (area.height + 2 * MARGIN) as u32, |x, y| {
-        let x = (area.x + x as usize).saturating_sub(MARGIN).min(frame.width - 1);
-        let y = (area.y + y as usize).saturating_sub(MARGIN).min(frame.height - 1);
-        [((f32::from(frame.luma()[y * frame.width + x]) - 16.0) * 255.0 / 219.0) as u8].into()
+    GrayImage::from_fn(area.width as u32, area.height as u32, |x, y| {
+        let level = frame.luma()[(area.y + y as usize) * frame.width + area.x + x as usize];
+        [((f32::from(level) - 16.0) * 255.0 / 219.0) as u8].into()
     })
 }
 
