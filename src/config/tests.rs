@@ -176,6 +176,8 @@ fn a_mistake_names_its_line_and_its_cure() {
         (&five_screens, "line 5: [screen] is one too many"),
         ("[[model]]\nurl = 'box'", "line 1: `model` is a section: write [model] once"),
         ("[model.vision]\nurl = 'box'", "line 1: [model] needs `url`"),
+        ("\nmodel.url = “box”", "this line has curly quotes"),
+        ("\nmodel.url =\u{a0}'box'", "this line has a non-breaking"),
         ("[http]\n\n[http]", "line 3: duplicate key"),
         (&"#".repeat(300_000), "larger than 256 KiB"),
     ] {

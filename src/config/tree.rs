@@ -36,8 +36,23 @@ pub fn from_toml(path: &Path, text: &str) -> Result<Table, Mistake> {
         Document { path: path.into(), line_ends: text.match_indices('\n').map(|(at, _)| at).collect() };
     match DeTable::parse(text) {
         Ok(table) => Ok(document.table(table.into_inner())),
-        // The error's own `Display` quotes the line, which may hold a token.
-        Err(error) => Err(document.origin(error.span().unwrap_or_default().start).mistake(error.message())),
+        Err(error) => {
+            // The error's own `Display` quotes the line, which may hold a token.
+            let offset = error.span().unwrap_or_default().start;
+            let line = text.lines().nth(document.line_index(offset)).unwrap_or_default();
+            Err(document.origin(offset).mistake(format!("{}{}", error.message(), lookalike_hint(line))))
+        }
+    }
+}
+
+/// Text pasted from a web page or a word processor can look right and not be.
+fn lookalike_hint(line: &str) -> &'static str {
+    if line.contains(['“', '”', '„', '‘', '’']) {
+        "; this line has curly quotes, so retype them as straight ones"
+    } else if line.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
+        "; this line has a non-breaking or other special space, so retype its spaces"
+    } else {
+        ""
     }
 }
 
@@ -115,11 +130,12 @@ struct Document {
 }
 
 impl Document {
+    fn line_index(&self, offset: usize) -> usize {
+        self.line_ends.partition_point(|&end| end < offset)
+    }
+
     fn origin(&self, offset: usize) -> Origin {
-        Origin::File {
-            path: self.path.clone(),
-            line: self.line_ends.partition_point(|&end| end < offset) + 1,
-        }
+        Origin::File { path: self.path.clone(), line: self.line_index(offset) + 1 }
     }
 
     fn table(&self, table: DeTable<'_>) -> Table {
