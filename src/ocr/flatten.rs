@@ -6,43 +6,77 @@
 
 use image::GrayImage;
 
-/// Wider than a run of letters is ever solid, and narrower than most buttons are twice over.
-const ACROSS: usize = 97;
-/// Taller than twice a stroke, and lower than twice a highlighted row.
-const DOWN: usize = 15;
-/// The share of pixels, in thousandths, that is made fully black.
-const DARKEST: usize = 4;
+/// A level stretch of a row that is this long is background: no letter has such a stroke.
+const FLAT_RUN: usize = 48;
+/// How far noise and gradients may take a pixel from its stretch's mean.
+const FLAT_TOLERANCE: usize = 14;
+/// Taller than any line of text. With no background this near, the text lies on a texture.
+const REACH: usize = 72;
+const MEDIAN_WINDOW: usize = 97;
+/// The share of the ink, in hundredths, that is made fully black.
+const DARKEST: usize = 15;
 /// Differences are never amplified beyond this, or a blank picture's noise would become ink.
 const LEAST_CONTRAST: usize = 40;
 
 pub fn dark_on_white(picture: &GrayImage) -> GrayImage {
-    let (width, height) = (picture.width() as usize, picture.height() as usize);
-    // Medians keep the edges between backgrounds sharp, where a blur would leave a band of false ink.
-    let mut background: Vec<u8> =
-        picture.chunks_exact(width).flat_map(|row| running_median(row, ACROSS)).collect();
-    for x in 0..width {
-        let column: Vec<u8> = (0..height).map(|y| background[y * width + x]).collect();
-        for (y, level) in running_median(&column, DOWN).into_iter().enumerate() {
-            background[y * width + x] = level;
-        }
-    }
     let mut print = picture.clone();
     let mut histogram = [0usize; 256];
-    for (level, behind) in print.iter_mut().zip(background) {
+    for (level, behind) in print.iter_mut().zip(background(picture)) {
         *level = level.abs_diff(behind);
         histogram[usize::from(*level)] += 1;
     }
-    let mut darker = 0;
+    let (ink, mut darker) = (histogram[LEAST_CONTRAST..].iter().sum::<usize>(), 0);
     let contrast = (LEAST_CONTRAST..256).rev().find(|&level| {
         darker += histogram[level];
-        darker * 1000 > print.len() * DARKEST
+        darker * 100 > ink * DARKEST
     });
-    let contrast = contrast.or_else(|| (LEAST_CONTRAST..256).rfind(|&level| histogram[level] > 0));
-    let contrast = contrast.unwrap_or(LEAST_CONTRAST);
     for level in print.iter_mut() {
-        *level = 255 - (usize::from(*level) * 255 / contrast).min(255) as u8;
+        *level = 255 - (usize::from(*level) * 255 / contrast.unwrap_or(LEAST_CONTRAST)).min(255) as u8;
     }
     print
+}
+
+/// Text takes its background from the blank rows above and below it, which reach exactly to the edge
+/// of its box. Where those two disagree, as over an underline, or are missing, its own row decides.
+fn background(picture: &GrayImage) -> Vec<u8> {
+    let (width, height) = (picture.width() as usize, picture.height() as usize);
+    let flat: Vec<_> = picture.chunks_exact(width).flat_map(flat_levels).collect();
+    let mut background: Vec<_> = picture.chunks_exact(width).flat_map(|row| running_median(row, MEDIAN_WINDOW)).collect();
+    for x in 0..width {
+        let mut above = None;
+        let mut top = 0;
+        for y in 0..=height {
+            let below = flat.get(y * width + x).copied().flatten();
+            if below.is_none() && y < height {
+                continue;
+            }
+            for at in (top..y).map(|y| y * width + x).filter(|_| y - top <= REACH) {
+                let median = background[at];
+                background[at] = above.into_iter().chain(below).min_by_key(|level: &u8| level.abs_diff(median)).unwrap_or(median);
+            }
+            if below.is_some() {
+                background[y * width + x] = picture.as_raw()[y * width + x];
+            }
+            (above, top) = (below, y + 1);
+        }
+    }
+    background
+}
+
+/// For each pixel of a row, the mean of the long level stretch that it is part of, if any.
+fn flat_levels(row: &[u8]) -> Vec<Option<u8>> {
+    let mut levels = Vec::with_capacity(row.len());
+    while let [first, rest @ ..] = &row[levels.len()..] {
+        let (mut sum, mut length) = (usize::from(*first), 1);
+        for &level in rest {
+            if (usize::from(level) * length).abs_diff(sum) > FLAT_TOLERANCE * length {
+                break;
+            }
+            (sum, length) = (sum + usize::from(level), length + 1);
+        }
+        levels.resize(levels.len() + length, (length >= FLAT_RUN).then_some((sum / length) as u8));
+    }
+    levels
 }
 
 /// The median of the `window` levels around each one, by a histogram that slides along.
