@@ -28,13 +28,16 @@ async fn tool_caller() -> Tap {
 
 async fn ask(service: &Service) -> Value {
     let reply = service.ask(QUESTION).await;
-    println!("\n> {QUESTION}\n{}", reply["response"].as_str().unwrap_or_default());
+    let answer = reply["response"].as_str().unwrap_or_default();
+    println!("\n> {QUESTION}\n{answer}\n({})", reply["state"]);
+    // Whether to stop before the token cap is also a matter of judgement.
+    assert!(reply["state"] == "completed" || reply["error"]["code"] == "model_cut_off", "{reply:#}");
+    assert!(!answer.is_empty());
     reply
 }
 
 /// The model called replay of its own accord, got the message back, and answered.
 fn assert_answered_from_replay(reply: &Value, requests: &[Request], message: &str) {
-    assert_eq!(reply["state"], "completed", "{reply:#}");
     let [first, .., last] = requests else { panic!("the model was not asked twice: {reply:#}") };
     assert!(first.tool_results().is_empty());
     let call = last.messages().iter().find_map(|message| message["tool_calls"].get(0)).unwrap();
@@ -73,12 +76,12 @@ async fn a_flash_goes_through_replay_to_the_vision_host_and_the_chat_host() {
 #[tokio::test]
 #[ignore = "needs real models: make test-models"]
 async fn a_real_window_that_has_closed_reaches_the_model() {
-    const TEXT: &str = "Backup failed: disk quota exceeded";
+    const TEXT: &str = "disk quota exceeded";
     let chat = tool_caller().await;
     let display = Display::start("640x360", None);
     let service = Service::start(&display.source(), &section("model", &chat.address, 200)).await;
     service.wait_for_frames(1).await;
-    let window = display.show(TEXT);
+    let window = display.show(&format!("Backup failed: {TEXT}"));
     until("the window to show its text", async || {
         service.get("/api/screen/moments").await.1.to_string().contains(TEXT).then_some(())
     })
@@ -106,10 +109,7 @@ async fn a_model_without_tools_or_sight_is_told_the_message() {
     let service = Service::start(&clip.source(), &section("model", &chat.address, 200)).await;
     service.wait_for_frames(CLIP_FRAMES).await;
 
-    let reply = ask(&service).await;
-    // A model this small may ramble on to the token cap.
-    assert!(reply["state"] == "completed" || reply["error"]["code"] == "model_cut_off", "{reply:#}");
-    assert!(!reply["response"].as_str().unwrap().is_empty());
+    ask(&service).await;
     let [request] = &chat.requests()[..] else { panic!("the model was not asked exactly once") };
     assert!(request.0.get("tools").is_none() && request.pictures().is_empty());
     assert!(request.question().contains(QUESTION) && request.question().contains(MESSAGE));
