@@ -20,6 +20,10 @@ impl Cells {
         std::array::from_fn(|cell| self.0[cell].abs_diff(other.0[cell]))
     }
 
+    pub fn mean(&self) -> u8 {
+        (self.0.iter().map(|&level| u32::from(level)).sum::<u32>() / CELLS as u32) as u8
+    }
+
     /// The largest difference between two cells in the same place.
     pub fn distance(&self, other: &Self) -> u8 {
         self.differences(other).into_iter().fold(0, u8::max)

@@ -40,7 +40,7 @@ pub struct Change {
     pub tile: u16,
     /// The id stays the same when only the backdrop of some writing changed.
     pub look: Look,
-    /// How far the tile's cells moved, on average, in levels.
+    /// How much brighter or darker the tile became: little when text moves, much when a box covers it.
     pub jump: u8,
     pub footprint: Footprint,
 }

@@ -51,20 +51,19 @@ impl Tile {
             self.noise - self.noise.div_ceil(NOISE_FRAMES) + cells.distance(&self.previous).min(MOST_NOISE);
         self.previous = *cells;
 
-        let differences = match self.memory.first_mut() {
+        let (differences, before) = match self.memory.first_mut() {
             Some(present) if present.cells.distance(cells) <= threshold => {
                 present.frames_shown = present.frames_shown.saturating_add(1);
                 present.last_shown = frame;
                 return None;
             }
-            Some(present) => present.cells.differences(cells),
-            None => [u8::MAX; 32],
+            Some(present) => (present.cells.differences(cells), present.cells.mean()),
+            None => ([u8::MAX; 32], 0),
         };
         let edges = band.edges(column, 3 * threshold);
         let ink = edges.count().min(u8::MAX.into()) as u8;
         let id = self.recognise(cells, edges, threshold, frame);
-        let jump = differences[..CELLS].iter().map(|&moved| usize::from(moved)).sum::<usize>() / CELLS;
-        Some((Look { id, ink }, jump as u8, footprint(&differences, threshold)))
+        Some((Look { id, ink }, cells.mean().abs_diff(before), footprint(&differences, threshold)))
     }
 
     fn threshold(&self) -> u8 {

@@ -18,7 +18,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use groups::Group;
-use spells::Spells;
+use spells::{Spell, Spells};
 
 use super::index::{Change, Look};
 use crate::picture::{Rect, Size};
@@ -27,6 +27,8 @@ use crate::picture::{Rect, Size};
 const CANDIDATES_PER_RUN: usize = 128;
 /// An encoder sharpens a new picture over about this many frames.
 const SETTLING_FRAMES: u32 = 5;
+/// Fading in and out again seldom takes longer.
+const FADE_FRAMES: usize = 24;
 /// Within this many frames, another thing in the same place is likely a step of the same motion.
 const SAME_MOTION_FRAMES: f32 = 90.0;
 
@@ -75,8 +77,13 @@ pub fn choose(runs: &[Run<'_>], budget: usize) -> Vec<Moment> {
         else {
             break;
         };
-        let Candidate { moment, marks } = candidates.remove(best);
+        let Candidate { mut moment, marks } = candidates.remove(best);
         shown.extend(marks);
+        let core = moment.clone();
+        for part in candidates.extract_if(.., |it| is_part_of(&it.moment, &core)) {
+            moment.region = moment.region.union(part.moment.region);
+            shown.extend(part.marks);
+        }
         chosen.push(moment);
     }
     chosen
@@ -91,24 +98,29 @@ fn candidates(runs: &[Run<'_>]) -> Vec<Candidate> {
         let spells = Spells::of(run, start, &window);
         let groups = groups::find(&spells);
         let weights = weight::of(&spells, &groups, &window);
-        let mut scored: Vec<_> = groups.iter().map(|group| (weight::score(group, &weights), group)).collect();
+        let mut scored: Vec<_> = groups
+            .iter()
+            .map(|group| {
+                let heaviest = weight::heaviest(group, &spells, &weights);
+                (weight::score(&heaviest, &weights), group, heaviest)
+            })
+            .collect();
         scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-        candidates.extend(scored.into_iter().take(CANDIDATES_PER_RUN).map(|(score, group)| {
-            let marks = weight::heaviest(group, &weights).into_iter().map(|member| &spells.all[member]);
-            Candidate {
-                moment: describe(group, &spells, &weights, score, &window),
-                marks: marks.map(|spell| (number, spell.tile, spell.look)).collect(),
-            }
-        }));
+        for (score, group, heaviest) in scored.into_iter().take(CANDIDATES_PER_RUN) {
+            let heaviest: Vec<_> = heaviest.into_iter().map(|member| &spells.all[member]).collect();
+            candidates.push(Candidate {
+                moment: describe(group, &heaviest, &spells, score, &window),
+                marks: heaviest.iter().map(|spell| (number, spell.tile, spell.look)).collect(),
+            });
+        }
         start += run.changes.len() as u32;
     }
     candidates.sort_by_key(|candidate| candidate.moment.frames.start);
     candidates
 }
 
-fn describe(group: &Group, spells: &Spells, weights: &[f32], score: f32, window: &Range<u32>) -> Moment {
-    let heaviest: Vec<_> = weight::heaviest(group, weights).into_iter().map(|at| &spells.all[at]).collect();
-    let median = |of: fn(&spells::Spell) -> u32| {
+fn describe(group: &Group, heaviest: &[&Spell], spells: &Spells, score: f32, window: &Range<u32>) -> Moment {
+    let median = |of: fn(&Spell) -> u32| {
         let mut values: Vec<_> = heaviest.iter().map(|spell| of(spell)).collect();
         *values.select_nth_unstable(heaviest.len() / 2).1
     };
@@ -128,6 +140,16 @@ fn describe(group: &Group, spells: &Spells, weights: &[f32], score: f32, window:
         members().filter(|spell| spell.is_written()).map(|spell| spells.area(spell)).reduce(Rect::union);
     let region = written.or_else(|| members().map(|spell| spells.area(spell)).reduce(Rect::union));
     Moment { frames, clearest, region: region.unwrap_or_default(), written: written.is_some(), score }
+}
+
+/// A fade crosses the threshold at different frames in different tiles, and so comes in pieces.
+fn is_part_of(piece: &Moment, whole: &Moment) -> bool {
+    let (near, everywhere) = (Size { width: 24, height: 8 }, Size { width: u32::MAX, height: u32::MAX });
+    piece.frames.contains(&whole.clearest)
+        && piece.frames.len() <= whole.frames.len() + FADE_FRAMES
+        && piece.score * 4.0 >= whole.score
+        && piece.region.size().area() <= 4 * whole.region.size().area()
+        && piece.region.share_within(whole.region.grown(near, everywhere)) > 0.0
 }
 
 /// How much of its worth a moment keeps once `taken` is shown.

@@ -9,6 +9,8 @@ use crate::replay::index::{CELL_SIDE, Change, Footprint, Look, TILE_SIDE};
 
 /// Of looks that last a single frame, as in video, only those of every so many frames are kept.
 const MOTION_SAMPLING: u32 = 15;
+/// A single frame is a flash, and not a line scrolling by, only with this much rest before and after.
+const REST_FRAMES: u32 = 4;
 /// More edges than the border of a box gives one tile.
 const WRITTEN_INK: u8 = 24;
 const WHOLE_TILE: Footprint = Footprint { columns: 0b11111, rows: 0b11111 };
@@ -25,6 +27,8 @@ pub struct Spell {
     pub entrance: Footprint,
     /// That, and whatever changed behind its writing later.
     pub extent: Footprint,
+    /// How often that happened, up to 255.
+    pub stirred: u8,
     /// Whether the tile went back to what it had shown before, as it does after a message.
     pub overlay: bool,
 }
@@ -118,6 +122,7 @@ impl History {
         let present = &mut self.present;
         if change.look.id == present.look {
             present.ink = present.ink.max(change.look.ink);
+            present.stirred = present.stirred.saturating_add(1);
             present.extent.columns |= change.footprint.columns;
             present.extent.rows |= change.footprint.rows;
             return;
@@ -127,13 +132,19 @@ impl History {
             (present.jump, present.entrance, present.extent) =
                 (change.jump, change.footprint, change.footprint);
         }
-        present.overlay = self.before.is_some_and(|(look, _)| look == change.look.id);
+        let single = frame - present.start == 1;
+        present.overlay = self
+            .before
+            .is_some_and(|(look, frames)| look == change.look.id && (!single || frames >= REST_FRAMES));
         self.close(frame);
         self.present = begin(change, frame);
     }
 
     fn close(&mut self, end: u32) {
         let spell = Spell { end, ..self.present };
+        if spell.frames() < REST_FRAMES {
+            self.past.pop_if(|(last, _)| last.overlay && last.frames() == 1 && last.end == spell.start);
+        }
         if !spell.is_passing() || spell.start.is_multiple_of(MOTION_SAMPLING) {
             self.past.push((spell, self.before.map_or(0, |(_, frames)| frames)));
         }
@@ -167,6 +178,7 @@ fn begin(change: &Change, start: u32) -> Spell {
         jump,
         entrance: footprint,
         extent: footprint,
+        stirred: 0,
         overlay: false,
     }
 }

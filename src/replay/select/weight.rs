@@ -14,42 +14,64 @@ const FULL_TILES: usize = 8;
 /// Too few frames for a person to read a message.
 const BRIEF_FRAMES: u32 = 75;
 
+/// In scrolling text, some tiles return to an earlier look by chance. Under a message nearly all do.
+const OVERLAY_SHARE: f32 = 0.6;
+/// Writing whose backdrop moves may be a subtitle, but is more often text that scrolls slowly.
+const STIRRED: f32 = 0.7;
+
 /// The weight of every spell; zero outside `groups`.
 pub fn of(spells: &Spells, groups: &[Group], window: &Range<u32>) -> Vec<f32> {
-    let mut notable = vec![false; spells.all.len()];
-    for &member in groups.iter().flatten() {
-        notable[member] = true;
+    let mut roles = vec![None; spells.all.len()];
+    for group in groups {
+        let overlays = group.iter().filter(|&&member| spells.all[member].overlay).count();
+        let role =
+            if overlays as f32 >= OVERLAY_SHARE * group.len() as f32 { Role::Overlay } else { Role::Plain };
+        group.iter().for_each(|&member| roles[member] = Some(role));
     }
     let mut weights = vec![0.0; spells.all.len()];
     for of_tile in &spells.of_tile {
-        let rivals = || of_tile.clone().filter(|&at| notable[at]);
-        let census = Census::of(rivals().map(|at| &spells.all[at]));
-        for at in rivals() {
-            let spell = &spells.all[at];
+        let notable = || of_tile.clone().filter_map(|at| Some((at, &spells.all[at], roles[at]?)));
+        // Writing has only other writing for rivals: the gaps between scrolling lines hold still too.
+        let all = Census::of(notable().map(|(_, spell, role)| (spell, role)));
+        let written = Census::of(
+            notable().map(|(_, spell, role)| (spell, role)).filter(|(spell, _)| spell.is_written()),
+        );
+        for (at, spell, role) in notable() {
             let writing = (f32::from(spell.ink) / FULL_INK).min(1.0).powi(2);
-            weights[at] = (BLANK + writing) * census.rarity(spell) * urgency(spell, window);
+            let rarity = if spell.is_written() { &written } else { &all }.rarity(spell, role);
+            let steadiness = if spell.stirred > 0 { STIRRED } else { 1.0 };
+            weights[at] = (BLANK + writing) * rarity * steadiness * urgency(spell, role, window);
         }
     }
     weights
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Plain,
+    /// Part of something that covered the screen for a while, and left it as it was.
+    Overlay,
+}
+
 /// The members that speak for a group: a large one is not judged by a few outliers.
-pub fn heaviest(group: &Group, weights: &[f32]) -> Vec<usize> {
-    let mut members = group.clone();
+pub fn heaviest(group: &Group, spells: &Spells, weights: &[f32]) -> Vec<usize> {
+    let mut members: Vec<_> =
+        group.iter().copied().filter(|&member| spells.all[member].is_written()).collect();
+    if members.is_empty() {
+        members.clone_from(group);
+    }
     members.sort_by(|&a, &b| weights[b].total_cmp(&weights[a]));
-    let weighty = members.partition_point(|&member| weights[member] * 20.0 >= weights[members[0]]);
-    members.truncate(weighty.min(FULL_TILES.max(weighty / 2)));
+    members.truncate(FULL_TILES.max(members.len() / 3));
     members
 }
 
-pub fn score(group: &Group, weights: &[f32]) -> f32 {
-    let heaviest = heaviest(group, weights);
+pub fn score(heaviest: &[usize], weights: &[f32]) -> f32 {
     let mean = heaviest.iter().map(|&member| weights[member]).sum::<f32>() / heaviest.len() as f32;
     mean * (heaviest.len().min(FULL_TILES) as f32 / FULL_TILES as f32).sqrt()
 }
 
 /// Favours what a person is most likely to have missed.
-fn urgency(spell: &Spell, window: &Range<u32>) -> f32 {
+fn urgency(spell: &Spell, role: Role, window: &Range<u32>) -> f32 {
     if spell.is_passing() {
         0.2
     } else if spell.start == window.start {
@@ -58,27 +80,27 @@ fn urgency(spell: &Spell, window: &Range<u32>) -> f32 {
         0.7
     } else {
         let brief = if spell.frames() <= BRIEF_FRAMES { 1.5 } else { 1.0 };
-        if spell.overlay { 1.5 * brief } else { brief }
+        if role == Role::Overlay { 1.5 * brief } else { brief }
     }
 }
 
-/// How a tile's spells are spread by length, by jump and by ink.
+/// How a tile's spells are spread by length, by how long they hold quite still, by jump and by ink.
 struct Census {
-    /// For each of the three, how many spells reach each grade.
-    reaching: [[u32; GRADES]; 3],
+    /// For each of the four, how many spells reach each grade.
+    reaching: [[u32; GRADES]; 4],
     overlays: u32,
 }
 
 const GRADES: usize = 32;
 
 impl Census {
-    fn of<'a>(spells: impl Iterator<Item = &'a Spell>) -> Self {
-        let mut census = Self { reaching: [[0; GRADES]; 3], overlays: 0 };
-        for spell in spells {
+    fn of<'a>(spells: impl Iterator<Item = (&'a Spell, Role)>) -> Self {
+        let mut census = Self { reaching: [[0; GRADES]; 4], overlays: 0 };
+        for (spell, role) in spells {
             for (counts, grade) in census.reaching.iter_mut().zip(grades(spell)) {
                 counts[grade] += 1;
             }
-            census.overlays += u32::from(spell.overlay);
+            census.overlays += u32::from(role == Role::Overlay);
         }
         for counts in &mut census.reaching {
             for grade in (1..GRADES).rev() {
@@ -89,16 +111,21 @@ impl Census {
     }
 
     /// One over the number of spells that come near this one, in whichever way it is most unusual.
-    fn rarity(&self, spell: &Spell) -> f32 {
+    fn rarity(&self, spell: &Spell, role: Role) -> f32 {
         let near =
             self.reaching.iter().zip(grades(spell)).map(|(counts, grade)| counts[grade.saturating_sub(1)]);
-        let fewest = near.chain(spell.overlay.then_some(self.overlays)).min();
+        let fewest = near.chain((role == Role::Overlay).then_some(self.overlays)).min();
         1.0 / fewest.unwrap_or(1) as f32
     }
 }
 
 /// Two grades to each doubling. Values too small to mean anything share the lowest.
-fn grades(spell: &Spell) -> [usize; 3] {
-    [spell.frames(), u32::from(spell.jump) / 4, u32::from(spell.ink) / 16]
-        .map(|value| (u64::from(value.max(1)).pow(2).ilog2() as usize).min(GRADES - 1))
+fn grades(spell: &Spell) -> [usize; 4] {
+    [
+        spell.frames(),
+        spell.frames() / (1 + u32::from(spell.stirred)),
+        u32::from(spell.jump) / 4,
+        u32::from(spell.ink) / 16,
+    ]
+    .map(|value| (u64::from(value.max(1)).pow(2).ilog2() as usize).min(GRADES - 1))
 }
