@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use super::Check;
 use crate::clock::Timestamp;
 use crate::config;
-use crate::device::video::{self, Encoder, EncoderKind, Fault, FaultKind, RawFrame};
+use crate::device::video::{self, Encoder, EncoderKind, Fault, FaultKind, Feed, RawFrame, Route, Survey};
 use crate::picture::{self, Size};
 
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -18,22 +18,44 @@ pub fn check(screens: &[config::Screen]) -> Vec<Check> {
     if let Err(error) = video::init() {
         return vec![Check::failed("video", error, "Install GStreamer and its base plugins.")];
     }
-    screens.iter().map(check_screen).chain([check_encoder()]).collect()
+    screens.iter().map(|screen| check_screen(screen, screens)).chain([check_encoder()]).collect()
 }
 
-fn check_screen(screen: &config::Screen) -> Check {
+fn check_screen(screen: &config::Screen, all: &[config::Screen]) -> Check {
     let part = format!("screen {}", screen.name);
-    if screen.source == config::Source::None {
-        return Check::warning(part, "it is switched off", "Set `source` in [[screen]].");
-    }
-    match first_frame(screen) {
-        Ok(frame) => Check::ok(part, format!("{} gives pictures of {}", screen.source, frame.size())),
-        Err(fault) => Check::failed(part, format!("{}: {fault}", fault.kind.name()), fault.kind.cure()),
+    let checked = match screen.source {
+        config::Source::None => {
+            Ok(Check::warning(&part, "it is switched off", "Set `source` in [[screen]]."))
+        }
+        config::Source::Auto | config::Source::Device(_) => {
+            video::survey(screen, all).and_then(|survey| check_device(&part, survey))
+        }
+        config::Source::File(_) | config::Source::X11(_) => first_frame(screen)
+            .map(|frame| Check::ok(&part, format!("{} gives pictures of {}", screen.source, frame.size()))),
+    };
+    checked.unwrap_or_else(|fault| {
+        Check::failed(part, format!("{}: {fault}", fault.kind.name()), fault.kind.cure())
+    })
+}
+
+fn check_device(part: &str, Survey { device, lacks_edid, pictures }: Survey) -> Result<Check, Fault> {
+    const LOAD_EDID: &str = "Start the service, which loads it.";
+    match (pictures, lacks_edid) {
+        (Ok(pictures), false) => Ok(Check::ok(part, format!("{device} gives {pictures}"))),
+        (Ok(pictures), true) => {
+            Ok(Check::warning(part, format!("{device} gives {pictures}, but lacks our EDID"), LOAD_EDID))
+        }
+        (Err(fault), true) if fault.kind == FaultKind::NoSignal => Ok(Check::warning(
+            part,
+            format!("{device} lacks our EDID, so the computer sees no monitor"),
+            LOAD_EDID,
+        )),
+        (Err(fault), _) => Err(fault.kind.because(format!("{device}: {fault}"))),
     }
 }
 
 fn first_frame(screen: &config::Screen) -> Result<RawFrame, Fault> {
-    let (mut source, began) = (video::open(screen)?, Timestamp::now());
+    let (mut source, began) = (video::open(screen, &[])?, Timestamp::now());
     while began.elapsed() < PATIENCE {
         if let Some(frame) = source.next_frame(PATIENCE / 10)? {
             return Ok(frame);
@@ -73,12 +95,12 @@ fn round_trip(kind: EncoderKind) -> Result<&'static str, Box<dyn std::error::Err
     let lettering = picture::lettering("Afterimage");
     let frame =
         RawFrame::from_picture(&lettering.resized(lettering.size().whole(), TEST_SIZE), Timestamp::now())?;
-    let mut encoder = Encoder::start(kind, &frame)?;
+    let mut encoder = Encoder::start(Route { kind, feed: Feed::Copy }, &frame)?;
     // A parser may hold one picture until the next begins.
     for number in 0..3 {
-        encoder.submit(&frame.again_at(frame.at + frame.period() * number))?;
+        encoder.submit(&frame.again_at(frame.at + frame.period() * number));
     }
-    let (_, packet) = encoder.collect(PATIENCE)?.ok_or("it gave nothing")?;
+    let (_, packet) = encoder.collect(2 * PATIENCE)?.ok_or("it gave nothing")?;
     video::decode_last(&[&packet], &CancellationToken::new())?;
     Ok(video::decoder_name(packet.stream.codec)?)
 }

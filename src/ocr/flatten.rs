@@ -41,7 +41,8 @@ pub fn dark_on_white(picture: &GrayImage) -> GrayImage {
 fn background(picture: &GrayImage) -> Vec<u8> {
     let (width, height) = (picture.width() as usize, picture.height() as usize);
     let flat: Vec<_> = picture.chunks_exact(width).flat_map(flat_levels).collect();
-    let mut background: Vec<_> = picture.chunks_exact(width).flat_map(|row| running_median(row, MEDIAN_WINDOW)).collect();
+    let mut background: Vec<_> =
+        picture.chunks_exact(width).flat_map(|row| running_median(row, MEDIAN_WINDOW)).collect();
     for x in 0..width {
         let mut above = None;
         let mut top = 0;
@@ -52,7 +53,11 @@ fn background(picture: &GrayImage) -> Vec<u8> {
             }
             for at in (top..y).map(|y| y * width + x).filter(|_| y - top <= REACH) {
                 let median = background[at];
-                background[at] = above.into_iter().chain(below).min_by_key(|level: &u8| level.abs_diff(median)).unwrap_or(median);
+                background[at] = above
+                    .into_iter()
+                    .chain(below)
+                    .min_by_key(|level: &u8| level.abs_diff(median))
+                    .unwrap_or(median);
             }
             if below.is_some() {
                 background[y * width + x] = picture.as_raw()[y * width + x];

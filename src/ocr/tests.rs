@@ -19,7 +19,14 @@ impl Sheet {
         self
     }
 
-    fn write(mut self, font: &str, pixels: f32, (mut x, baseline): (f32, f32), level: u8, text: &str) -> Self {
+    fn write(
+        mut self,
+        font: &str,
+        pixels: f32,
+        (mut x, baseline): (f32, f32),
+        level: u8,
+        text: &str,
+    ) -> Self {
         let font = FontVec::try_from_vec(std::fs::read(font).expect("the DejaVu fonts are needed")).unwrap();
         for character in text.chars() {
             let glyph = font.glyph_id(character).with_scale_and_position(pixels, point(x, baseline));

@@ -38,6 +38,11 @@ impl Footage {
         (!frames.is_empty()).then(|| Self { frames, lead_in, last: last.clone(), kept: ring.kept() })
     }
 
+    /// A window is kept for longer than a capture device can spare a buffer.
+    pub fn detached(self) -> Self {
+        Self { last: self.last.detached(), ..self }
+    }
+
     fn window(&self) -> &[Arc<Frame>] {
         &self.frames[self.lead_in..]
     }

@@ -15,6 +15,7 @@ mod index;
 mod intake;
 mod plan;
 mod recorder;
+mod recovery;
 mod report;
 mod ring;
 mod screen;
@@ -129,11 +130,13 @@ impl Replay {
             replay.wipe();
         }
         let mut recorders = Vec::new();
+        let all = &config.screens;
         for (config, screen) in
             config.screens.iter().zip(&replay.screens).filter(|(it, _)| it.source != config::Source::None)
         {
             let recorder = Recorder {
                 config: config.clone(),
+                all: all.clone(),
                 screen: Arc::clone(screen),
                 pause: replay.pause.clone(),
                 shutdown: shutdown.clone(),

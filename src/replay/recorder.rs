@@ -1,4 +1,4 @@
-//! The thread that keeps one screen's source open and its pictures moving.
+//! The thread that keeps one screen's source open and its pictures moving, as [`Recovery`] says.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,20 +6,20 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 use super::intake::Intake;
+use super::recovery::{Effect, Input, Recovery, Step};
 use super::screen::Screen;
 use crate::clock::Timestamp;
 use crate::config;
-use crate::device::video::{self, Fault, FaultKind};
+use crate::device::video::{self, EncoderKind, Source};
 use crate::privacy::Pause;
 
 /// The longest that the thread goes without noticing a pause or a shutdown.
 const TICK: Duration = Duration::from_millis(100);
-const SILENCE_IS_NO_SIGNAL: Duration = Duration::from_secs(2);
-/// A rebooting computer shows its first screen only briefly, so a source is tried again soon.
-const RETRY_DELAY: Duration = Duration::from_millis(500);
 
 pub struct Recorder {
     pub config: config::Screen,
+    /// Every configured screen, so that two do not take one device.
+    pub all: Vec<config::Screen>,
     pub screen: Arc<Screen>,
     pub pause: Pause,
     pub shutdown: CancellationToken,
@@ -28,55 +28,58 @@ pub struct Recorder {
 impl Recorder {
     pub fn run(self) {
         while !self.shutdown.is_cancelled() {
+            self.screen.pulse.beat();
             match self.pause.period() {
                 Some(period) => self.record(&period),
-                None => self.rest(TICK),
+                None => std::thread::sleep(TICK),
             }
         }
     }
 
     /// Records until the next pause, through any number of faults.
     fn record(&self, period: &CancellationToken) {
-        let mut intake = Intake::new(&self.screen, period);
-        while let Err(fault) = self.capture(&mut intake, period) {
-            intake.settle();
-            self.screen.set_fault(period, fault);
-            self.rest(RETRY_DELAY);
-            if self.is_over(period) {
-                break;
+        self.screen.resume(period);
+        let mut intake = Intake::new(&self.screen, period, EncoderKind::available());
+        let (mut recovery, mut source) = (Recovery::default(), None);
+        while !period.is_cancelled() && !self.shutdown.is_cancelled() {
+            self.screen.pulse.beat();
+            intake.attend();
+            let input = match recovery.step(Timestamp::now()) {
+                Step::Open => video::open(&self.config, &self.all).map_or_else(Input::Broken, |opened| {
+                    source = Some(opened);
+                    Input::Opened
+                }),
+                Step::Read => {
+                    self.read(source.as_deref_mut().expect("opened before it is read"), &mut intake)
+                }
+                Step::Rest(rest) => {
+                    std::thread::sleep(rest.min(TICK));
+                    continue;
+                }
+            };
+            for effect in recovery.observe(input, Timestamp::now()) {
+                match effect {
+                    Effect::Settle => intake.settle(),
+                    Effect::Close => source = None,
+                    Effect::Report(fault) => self.screen.set_fault(period, fault),
+                }
             }
         }
     }
 
-    fn capture(&self, intake: &mut Intake<'_>, period: &CancellationToken) -> Result<(), Fault> {
-        let mut source = video::open(&self.config)?;
-        let mut last_picture = Timestamp::now();
-        while !self.is_over(period) {
-            self.screen.pulse.beat();
-            if let Some(frame) = source.next_frame(TICK)? {
-                last_picture = Timestamp::now();
+    fn read(&self, source: &mut dyn Source, intake: &mut Intake<'_>) -> Input {
+        let frame = source.next_frame(TICK);
+        self.screen.count_dropped(source.take_lost());
+        self.screen.count_damaged(source.take_damaged());
+        match frame {
+            Ok(Some(frame)) => {
+                let size = frame.size();
                 intake.take(frame);
-            } else if last_picture.elapsed() > SILENCE_IS_NO_SIGNAL {
-                intake.settle();
-                self.screen.set_fault(
-                    period,
-                    FaultKind::NoSignal.because("the source has stopped sending pictures"),
-                );
+                Input::Picture(size)
             }
-            self.screen.count_dropped(source.take_lost());
-        }
-        Ok(())
-    }
-
-    fn is_over(&self, period: &CancellationToken) -> bool {
-        period.is_cancelled() || self.shutdown.is_cancelled()
-    }
-
-    fn rest(&self, delay: Duration) {
-        let until = Timestamp::now() + delay;
-        while Timestamp::now() < until && !self.shutdown.is_cancelled() {
-            self.screen.pulse.beat();
-            std::thread::sleep(TICK);
+            Ok(None) => Input::Nothing,
+            Err(fault) if source.outlives_fault() => Input::Interrupted(fault),
+            Err(fault) => Input::Broken(fault),
         }
     }
 }

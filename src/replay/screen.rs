@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::footage::Footage;
 use super::ring::{Capture, Ring};
-use crate::clock::{Pulse, Seconds};
+use crate::clock::{Pulse, Seconds, Timestamp};
 use crate::config;
 use crate::device::video::{EncoderKind, Fault, FaultKind, Packet, RawFrame};
 use crate::events::{Event, Events};
@@ -22,6 +22,10 @@ pub enum ScreenState {
 }
 
 impl ScreenState {
+    fn awaiting_picture() -> Self {
+        Self::Fault(FaultKind::NoSignal.because("no picture has come yet"))
+    }
+
     pub fn name(&self) -> &'static str {
         match self {
             Self::Live => "live",
@@ -54,6 +58,8 @@ pub struct ScreenStatus {
     encoder: Option<&'static str>,
     frames: u64,
     dropped: u64,
+    /// Frames that came incomplete, and were thrown away.
+    damaged: u64,
     kept_seconds: Seconds,
     kept_bytes: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -72,21 +78,33 @@ pub struct Screen {
 
 struct Shared {
     state: ScreenState,
+    /// A frame from before then does not show that a fault is over.
+    faulted_at: Timestamp,
     ring: Ring,
     last: Option<RawFrame>,
     encoder: Option<EncoderKind>,
     frames: u64,
     dropped: u64,
+    damaged: u64,
 }
 
 impl Screen {
     pub fn new(screen: &config::Screen, replay: &config::Replay, events: Events) -> Self {
         let state = match screen.source {
             config::Source::None => ScreenState::Off,
-            _ => ScreenState::Fault(FaultKind::NoSignal.because("no picture has come yet")),
+            _ => ScreenState::awaiting_picture(),
         };
         let ring = Ring::new(replay.span, replay.max_bytes);
-        let shared = Mutex::new(Shared { state, ring, last: None, encoder: None, frames: 0, dropped: 0 });
+        let shared = Mutex::new(Shared {
+            state,
+            faulted_at: Timestamp::default(),
+            ring,
+            last: None,
+            encoder: None,
+            frames: 0,
+            dropped: 0,
+            damaged: 0,
+        });
         Self { name: screen.name.clone(), pulse: Pulse::default(), events, shared }
     }
 
@@ -94,11 +112,35 @@ impl Screen {
     pub fn record(&self, period: &CancellationToken, raw: RawFrame, capture: Capture, packet: Packet) {
         let mut shared = self.shared.lock();
         if !period.is_cancelled() {
+            if capture.at >= shared.faulted_at {
+                self.change_state(&mut shared, ScreenState::Live);
+            }
             shared.ring.push(capture, packet);
             shared.last = Some(raw);
             shared.frames += 1;
-            self.change_state(&mut shared, ScreenState::Live);
         }
+    }
+
+    /// Copies the last picture out of its device's buffer.
+    pub fn detach_last(&self) {
+        let last = self.shared.lock().last.clone();
+        let copy = last.as_ref().map(RawFrame::detached);
+        // Only the caller's thread records, so it is the same picture unless it was wiped.
+        if let (Some(last), Some(copy)) = (&mut self.shared.lock().last, copy) {
+            *last = copy;
+        }
+    }
+
+    /// Leaves the pause, whether or not a picture will come.
+    pub fn resume(&self, period: &CancellationToken) {
+        let mut shared = self.shared.lock();
+        if !period.is_cancelled() && shared.state == ScreenState::Paused {
+            self.change_state(&mut shared, ScreenState::awaiting_picture());
+        }
+    }
+
+    pub fn count_damaged(&self, frames: u64) {
+        self.shared.lock().damaged += frames;
     }
 
     pub fn count_dropped(&self, frames: u64) {
@@ -112,6 +154,7 @@ impl Screen {
     pub fn set_fault(&self, period: &CancellationToken, fault: Fault) {
         let mut shared = self.shared.lock();
         if !period.is_cancelled() {
+            shared.faulted_at = Timestamp::now();
             self.change_state(&mut shared, ScreenState::Fault(fault));
         }
     }
@@ -128,7 +171,10 @@ impl Screen {
 
     pub fn pin(&self, span: Duration) -> (ScreenState, Option<Footage>) {
         let shared = self.shared.lock();
-        (shared.state.clone(), shared.last.as_ref().and_then(|last| Footage::pin(&shared.ring, last, span)))
+        let footage = shared.last.as_ref().and_then(|last| Footage::pin(&shared.ring, last, span));
+        let state = shared.state.clone();
+        drop(shared);
+        (state, footage.map(Footage::detached))
     }
 
     /// No signal is what a computer that is off or asleep sends, and no fault of the box.
@@ -148,6 +194,7 @@ impl Screen {
             encoder: shared.encoder.map(EncoderKind::name),
             frames: shared.frames,
             dropped: shared.dropped,
+            damaged: shared.damaged,
             kept_seconds: Seconds(shared.ring.kept()),
             kept_bytes: shared.ring.bytes(),
             error: fault.map(Fault::to_string),

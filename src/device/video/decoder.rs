@@ -26,6 +26,7 @@ const NOMINAL_PERIOD: Duration = Duration::from_millis(33);
 pub fn decoder_name(codec: Codec) -> Result<&'static str, VideoError> {
     let names: &[_] = match codec {
         Codec::H264 => &["avdec_h264", "openh264dec", "v4l2h264dec"],
+        Codec::Fwht => &["v4l2fwhtdec"],
     };
     let missing =
         || VideoError(format!("no decoder is installed; GStreamer needs one of {}", names.join(", ")));
@@ -57,7 +58,7 @@ struct Output {
     ended: bool,
 }
 
-struct Decoder {
+pub(super) struct Decoder {
     element: gst::Element,
     feed: gst::Pad,
     /// A link does not keep its pads alive.
@@ -66,7 +67,7 @@ struct Decoder {
 }
 
 impl Decoder {
-    fn start(name: &str, caps: &gst::Caps) -> Result<Self, VideoError> {
+    pub fn start(name: &str, caps: &gst::Caps) -> Result<Self, VideoError> {
         let element = gst::ElementFactory::make(name).build()?;
         if element.has_property("max-threads") {
             element.set_property("max-threads", 1);
@@ -99,6 +100,12 @@ impl Decoder {
         decoder.feed.push_event(gst::event::Caps::new(caps));
         decoder.feed.push_event(gst::event::Segment::new(&gst::FormattedSegment::<gst::ClockTime>::new()));
         Ok(decoder)
+    }
+
+    /// For a decoder that answers each buffer before it takes the next.
+    pub fn decode_now(&self, buffer: gst::Buffer) -> Option<gst::Sample> {
+        let pushed = self.feed.push(buffer);
+        self.output.0.lock().last.take().filter(|_| pushed.is_ok())
     }
 
     fn finish(&self) -> Option<gst::Sample> {

@@ -4,6 +4,8 @@
 pub enum FaultKind {
     NoDevice,
     NoSignal,
+    NoSync,
+    TooFewLanes,
     UnsupportedMode,
     NoEncoder,
     EncoderStalled,
@@ -15,6 +17,8 @@ impl FaultKind {
         match self {
             Self::NoDevice => "no_device",
             Self::NoSignal => "no_signal",
+            Self::NoSync => "no_sync",
+            Self::TooFewLanes => "too_few_lanes",
             Self::UnsupportedMode => "unsupported_mode",
             Self::NoEncoder => "no_encoder",
             Self::EncoderStalled => "encoder_stalled",
@@ -25,6 +29,10 @@ impl FaultKind {
         match self {
             Self::NoDevice => "Connect the capture device, or correct `source` in [[screen]].",
             Self::NoSignal => "Check that the computer is on and awake, and that its cable is in.",
+            Self::NoSync => "Wait for the mode to settle; if this lasts, try a shorter or better HDMI cable.",
+            Self::TooFewLanes => {
+                "Set the computer to 1080p at 50 Hz or less, or to 720p. 1080p at 60 Hz needs four lanes."
+            }
             Self::UnsupportedMode => {
                 "Give the screen a usual video mode, or the file a format that GStreamer plays."
             }

@@ -1,12 +1,15 @@
 //! One uncompressed picture, still in the memory that its source gave it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use gstreamer as gst;
+use gstreamer_allocators::DmaBufMemory;
 use gstreamer_video::prelude::*;
-use gstreamer_video::{VideoConverter, VideoFormat, VideoFrameRef, VideoInfo};
+use gstreamer_video::{VideoConverter, VideoFormat, VideoFrameRef, VideoInfo, VideoMeta};
 
 use super::VideoError;
+use super::v4l2::Lease;
 use crate::clock::Timestamp;
 use crate::picture::{Luma, Picture, Size};
 
@@ -20,14 +23,46 @@ pub struct RawFrame {
     pub(super) buffer: gst::Buffer,
     pub(super) info: VideoInfo,
     pub at: Timestamp,
+    /// Held while the pixels lie in one of a capture device's few buffers.
+    lease: Option<Arc<Lease>>,
 }
 
 impl RawFrame {
+    pub(super) fn new(buffer: gst::Buffer, info: VideoInfo, at: Timestamp) -> Self {
+        Self { buffer, info, at, lease: None }
+    }
+
+    /// Pixels that were copied or converted need no lease, and it ends here.
+    pub(super) fn on_lease(self, lease: Lease) -> Self {
+        Self { lease: self.is_dmabuf().then(|| Arc::new(lease)), ..self }
+    }
+
+    /// For keeping: a copy if the pixels lie in a device's buffer, and otherwise a clone.
+    pub fn detached(&self) -> Self {
+        let copy = self.lease.as_ref().and_then(|_| self.buffer.copy_deep().ok());
+        copy.map_or_else(|| self.clone(), |buffer| Self::new(buffer, self.info.clone(), self.at))
+    }
+
+    fn is_dmabuf(&self) -> bool {
+        self.buffer.n_memory() == 1 && self.buffer.peek_memory(0).is_memory_type::<DmaBufMemory>()
+    }
+
+    /// Whether a V4L2 encoder could read it where it lies. GStreamer does not tell the encoder
+    /// an imported buffer's stride, and the Pi's rounds its own up, which would shear the picture.
+    pub(super) fn is_importable(&self) -> bool {
+        const ROW_ALIGNMENT: i32 = 64;
+        let usual = self.info.stride();
+        self.is_dmabuf()
+            && self.buffer.meta::<VideoMeta>().is_some_and(|meta| meta.stride() == usual)
+            && matches!(usual, [stride] if stride % ROW_ALIGNMENT == 0)
+            && self.info.height().is_multiple_of(2)
+    }
+
     pub(super) fn from_sample(sample: &gst::Sample, at: Timestamp) -> Result<Self, VideoError> {
         let (Some(buffer), Some(caps)) = (sample.buffer_owned(), sample.caps()) else {
             return Err(VideoError("a picture came without pixels or a format".into()));
         };
-        Ok(Self { buffer, info: VideoInfo::from_caps(caps)?, at })
+        Ok(Self::new(buffer, VideoInfo::from_caps(caps)?, at))
     }
 
     /// As a source would give it.
@@ -42,7 +77,7 @@ impl RawFrame {
         at: Timestamp,
     ) -> Result<Self, VideoError> {
         let info = VideoInfo::builder(format, size.width, size.height).fps((USUAL_RATE as i32, 1)).build()?;
-        Self { buffer: gst::Buffer::from_mut_slice(pixels), info, at }.convert(VideoFormat::I420)
+        Self::new(gst::Buffer::from_mut_slice(pixels), info, at).convert(VideoFormat::I420)
     }
 
     pub fn again_at(&self, at: Timestamp) -> Self {
@@ -59,16 +94,30 @@ impl RawFrame {
         Duration::try_from_secs_f64(f64::from(rate.denom()) / f64::from(rate.numer())).unwrap_or(USUAL_PERIOD)
     }
 
+    /// In whole frames a second.
+    pub fn rate(&self) -> u32 {
+        (1.0 / self.period().as_secs_f64()).round().clamp(1.0, 1000.0) as u32
+    }
+
     /// Sources give eight-bit YUV, whose luma can be read in place.
     pub fn read_luma<T>(&self, read: impl FnOnce(&Luma<'_>) -> T) -> Result<T, VideoError> {
+        self.read_component(0, read)
+    }
+
+    /// Y, U or V, by its number.
+    pub(super) fn read_component<T>(
+        &self,
+        number: u32,
+        read: impl FnOnce(&Luma<'_>) -> T,
+    ) -> Result<T, VideoError> {
         let frame = VideoFrameRef::from_buffer_ref_readable(&self.buffer, &self.info)?;
-        let plane = frame.plane_data(frame.comp_plane(0))?;
+        let plane = frame.plane_data(frame.comp_plane(number))?;
         Ok(read(&Luma {
-            samples: &plane[frame.comp_poffset(0) as usize..],
-            width: frame.width() as usize,
-            height: frame.height() as usize,
-            stride: frame.comp_stride(0) as usize,
-            step: frame.comp_pstride(0) as usize,
+            samples: &plane[frame.comp_poffset(number) as usize..],
+            width: frame.comp_width(number) as usize,
+            height: frame.comp_height(number) as usize,
+            stride: frame.comp_stride(number) as usize,
+            step: frame.comp_pstride(number) as usize,
         }))
     }
 
@@ -79,7 +128,7 @@ impl RawFrame {
         Picture::from_rgbx(self.size(), pixels).ok_or_else(|| VideoError("a picture has no pixels".into()))
     }
 
-    fn convert(&self, format: VideoFormat) -> Result<Self, VideoError> {
+    pub(super) fn convert(&self, format: VideoFormat) -> Result<Self, VideoError> {
         let info = VideoInfo::builder(format, self.info.width(), self.info.height())
             .fps(self.info.fps())
             .interlace_mode(self.info.interlace_mode())
@@ -89,6 +138,6 @@ impl RawFrame {
         let mut to = VideoFrameRef::from_buffer_ref_writable(buffer.make_mut(), &info)?;
         VideoConverter::new(&self.info, &info, None)?.frame_ref(&from, &mut to);
         drop(to);
-        Ok(Self { buffer, info, at: self.at })
+        Ok(Self::new(buffer, info, self.at))
     }
 }

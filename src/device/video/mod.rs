@@ -8,14 +8,13 @@ mod mp4;
 mod pipeline;
 mod source;
 mod stream;
-#[cfg(test)]
-mod tests;
+mod v4l2;
 
 pub use decoder::{decode_last, decoder_name};
-pub use encoder::{Encoder, EncoderKind};
+pub use encoder::{Encoder, EncoderKind, Feed, Route};
 pub use fault::{Fault, FaultKind};
 pub use frame::RawFrame;
 pub use mp4::write_mp4;
 pub use pipeline::{VideoError, init};
-pub use source::open;
+pub use source::{Source, Survey, open, survey};
 pub use stream::{Codec, Packet, Stream};

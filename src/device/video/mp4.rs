@@ -11,7 +11,7 @@ use gstreamer_app::AppSrc;
 use nix::sys::memfd::{MFdFlags, memfd_create};
 
 use super::pipeline::Pipeline;
-use super::{Packet, VideoError};
+use super::{Codec, Packet, VideoError};
 
 const PATIENCE: gst::ClockTime = gst::ClockTime::from_seconds(20);
 
@@ -28,6 +28,9 @@ pub fn write_mp4<'a>(packets: impl Iterator<Item = (&'a Packet, Duration)>) -> R
     let input: AppSrc = pipeline.element("input");
     let (mut position, mut stream) = (Duration::ZERO, None);
     for (packet, shown_for) in packets {
+        if packet.stream.codec == Codec::Fwht {
+            return Err(VideoError("an MP4 cannot hold FWHT, which the encoder v4l2fwhtenc gave".into()));
+        }
         if stream.replace(&packet.stream) != Some(&packet.stream) {
             input.set_caps(Some(&packet.stream.caps()?));
         }

@@ -11,6 +11,8 @@ use super::VideoError;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Codec {
     H264,
+    /// Of the kernel's test encoder, vicodec.
+    Fwht,
 }
 
 /// What a decoder must know about one encoder's packets.
