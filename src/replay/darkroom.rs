@@ -19,7 +19,7 @@ use crate::picture::{self, Format, Picture, Rect, Size};
 /// About 900 tokens to a vision model. Reading is left to the crops.
 const FRAME_PIXELS: f64 = 1280.0 * 720.0;
 /// Room for the words beside a change, and for faint ends that the index did not see.
-const CROP_MARGIN: Size = Size { width: 72, height: 20 };
+pub(super) const CROP_MARGIN: Size = Size { width: 72, height: 20 };
 /// Larger crops are often video, which PNG cannot compress.
 const MOST_PNG_PIXELS: u64 = 300_000;
 

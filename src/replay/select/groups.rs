@@ -20,14 +20,15 @@ const QUIET_CHANGES: u32 = 4;
 /// Indexes into [`Spells::all`].
 pub type Group = Vec<usize>;
 
-pub fn find(spells: &Spells) -> Vec<Group> {
+/// Among the spells that `admit` takes.
+pub fn find(spells: &Spells, admit: impl Fn(usize) -> bool) -> Vec<Group> {
     let mut sets = UnionFind::<u32>::new(spells.all.len());
     for (tile, ours) in spells.of_tile.iter().enumerate().filter(|(_, ours)| !ours.is_empty()) {
         for theirs in later_neighbours(tile, spells.columns).filter_map(|other| spells.of_tile.get(other)) {
             // Both lists are in order of time, so one pass meets every pair that overlaps.
             let (mut a, mut b) = (ours.start, theirs.start);
             while a < ours.end && b < theirs.end {
-                if coincide(&spells.all[a], &spells.all[b]) {
+                if admit(a) && admit(b) && coincide(&spells.all[a], &spells.all[b]) {
                     sets.union(a as u32, b as u32);
                 }
                 if spells.all[a].end <= spells.all[b].end { a += 1 } else { b += 1 }
@@ -35,7 +36,7 @@ pub fn find(spells: &Spells) -> Vec<Group> {
         }
     }
     let roots = sets.into_labeling();
-    let mut members: Vec<usize> = (0..roots.len()).collect();
+    let mut members: Vec<usize> = (0..roots.len()).filter(|&member| admit(member)).collect();
     members.sort_by_key(|&member| roots[member]);
     members
         .chunk_by(|&a, &b| roots[a] == roots[b])

@@ -5,7 +5,8 @@
 //!    Things no larger than a caret, a clock's digit or a pointer are dropped.
 //! 3. [`weight`]: a spell weighs more the more it looks like writing, and the more it stands out
 //!    from the other spells of its tile. In video or scrolling text nothing stands out, until a
-//!    message holds still on top of it.
+//!    message holds still on top of it. If it keeps time with that motion, it is first taken for a
+//!    part of it, so spells that far outweigh their group are grouped again by themselves.
 //! 4. [`choose`] takes the heaviest things, passing over repeats of those it has taken.
 
 mod groups;
@@ -96,8 +97,10 @@ fn candidates(runs: &[Run<'_>]) -> Vec<Candidate> {
     let mut start = 0;
     for (number, run) in runs.iter().enumerate() {
         let spells = Spells::of(run, start, &window);
-        let groups = groups::find(&spells);
+        let mut groups = groups::find(&spells, |_| true);
         let weights = weight::of(&spells, &groups, &window);
+        let outstanding = weight::outstanding(&groups, &spells, &weights);
+        groups.extend(groups::find(&spells, |spell| outstanding[spell]));
         let mut scored: Vec<_> = groups
             .iter()
             .map(|group| {

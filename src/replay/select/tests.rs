@@ -8,87 +8,58 @@ use scenes::{HEIGHT, Scene, WIDTH};
 
 use super::{Moment, Run, choose};
 use crate::picture::{Luma, Rect, Size};
+use crate::replay::darkroom::CROP_MARGIN;
 use crate::replay::index::{Change, Indexer};
 
+const SIZE: Size = Size { width: WIDTH as u32, height: HEIGHT as u32 };
 const BUDGET: usize = 8;
 
-fn moments<F: AsRef<[u8]>>(size: Size, frames: impl Iterator<Item = F>) -> Vec<Moment> {
-    let (width, height) = (size.width as usize, size.height as usize);
-    let mut indexer = Indexer::new(width, height);
-    let index =
-        |frame: F| indexer.index(&Luma { samples: frame.as_ref(), width, height, stride: width, step: 1 });
-    let changes: Vec<Vec<Change>> = frames.map(index).collect();
+fn moments(scene: &Scene) -> Vec<Moment> {
+    let mut indexer = Indexer::new(WIDTH, HEIGHT);
+    let index = |frame: scenes::Canvas| {
+        indexer.index(&Luma {
+            samples: &frame.planes[0],
+            width: WIDTH,
+            height: HEIGHT,
+            stride: WIDTH,
+            step: 1,
+        })
+    };
+    let changes: Vec<Vec<Change>> = scene.frames().map(index).collect();
     let opening = changes[0].iter().map(|change| change.look).collect();
-    choose(&[Run { size, opening, changes: changes.iter().map(Vec::as_slice).collect() }], BUDGET)
+    choose(&[Run { size: SIZE, opening, changes: changes.iter().map(Vec::as_slice).collect() }], BUDGET)
 }
 
-fn scene_moments(scene: &Scene) -> Vec<Moment> {
-    moments(
-        Size { width: WIDTH as u32, height: HEIGHT as u32 },
-        scene.frames().map(|frame| frame.planes.into_iter().next().unwrap()),
-    )
+/// Each message must get a close-up of its own, from a frame that shows it.
+fn assert_all_are_found(name: &str) {
+    let scene = Scene::new(name, 1).unwrap();
+    let moments = moments(&scene);
+    assert_eq!(scene.messages().len(), 4);
+    for message in scene.messages() {
+        let scenes::Rect { x, y, width, height } = message.rect;
+        let area = Rect { x: x as u32, y: y as u32, width: width as u32, height: height as u32 };
+        let shows = |moment: &Moment| {
+            moment.written
+                && message.visible().contains(&(moment.clearest as usize))
+                && area.share_within(moment.region.grown(CROP_MARGIN, SIZE)) > 0.9
+                && moment.region.size().area() < 4 * area.size().area()
+        };
+        assert!(moments.iter().any(shows), "{name}: {message:?} is not among {moments:#?}");
+    }
 }
 
 #[test]
-#[ignore]
-fn survey() {
-    let seeds: Vec<u64> = std::env::var("SEEDS").unwrap().split(',').map(|s| s.parse().unwrap()).collect();
-    let only = std::env::var("ONLY").unwrap_or_default();
-    for name in Scene::names().filter(|name| name.contains(&only)) {
-        for &seed in &seeds {
-            let scene = Scene::new(name, seed).unwrap();
-            let found = scene_moments(&scene);
-            let mut line = String::new();
-            let mut missed = false;
-            for m in scene.messages() {
-                let r = Rect {
-                    x: m.rect.x as u32,
-                    y: m.rect.y as u32,
-                    width: m.rect.width as u32,
-                    height: m.rect.height as u32,
-                };
-                let rank = found.iter().position(|it| {
-                    (m.first_frame..m.first_frame + m.frames).contains(&(it.clearest as usize))
-                        && it.written
-                        && r.share_within(
-                            it.region
-                                .grown(Size { width: 72, height: 20 }, Size { width: 1920, height: 1080 }),
-                        ) > 0.2
-                });
-                match rank {
-                    Some(k) => {
-                        line += &format!(
-                            " #{k}({:.2},{:.0}%,x{:.1})",
-                            found[k].score,
-                            100.0
-                                * r.share_within(found[k].region.grown(
-                                    Size { width: 72, height: 20 },
-                                    Size { width: 1920, height: 1080 }
-                                )),
-                            found[k].region.size().area() as f32 / r.size().area() as f32
-                        )
-                    }
-                    None => {
-                        missed = true;
-                        line += &format!(" MISS({}+{} ramp{} {:?})", m.first_frame, m.frames, m.ramp, r)
-                    }
-                }
-            }
-            println!("{name}/{seed} n={}{line}", found.len());
-            if missed || !only.is_empty() || (scene.messages().is_empty() && !found.is_empty()) {
-                for it in &found {
-                    println!(
-                        "      {:?} @{} {:.3} w={} {},{} {}",
-                        it.frames,
-                        it.clearest,
-                        it.score,
-                        it.written,
-                        it.region.x,
-                        it.region.y,
-                        it.region.size()
-                    );
-                }
-            }
-        }
-    }
+fn a_caret_a_clock_and_a_pointer_leave_a_screen_still() {
+    let moments = moments(&Scene::new("still", 1).unwrap());
+    assert!(moments.is_empty(), "{moments:#?}");
+}
+
+#[test]
+fn messages_are_found_in_the_dark_in_noise_and_on_a_phone() {
+    ["dark", "noise", "phone"].into_iter().for_each(assert_all_are_found);
+}
+
+#[test]
+fn messages_are_found_on_top_of_scrolling_and_video() {
+    ["scroll-steps", "video-fast", "video-slow"].into_iter().for_each(assert_all_are_found);
 }

@@ -11,13 +11,15 @@ const FULL_INK: f32 = 56.0;
 const BLANK: f32 = 0.03;
 /// A line of this many tiles is worth as much as a page.
 const FULL_TILES: usize = 8;
-/// Too few frames for a person to read a message.
+/// Too few frames for a person to read a word, and a whole message.
+const FLASH_FRAMES: u32 = 15;
 const BRIEF_FRAMES: u32 = 75;
 
 /// In scrolling text, some tiles return to an earlier look by chance. Under a message nearly all do.
 const OVERLAY_SHARE: f32 = 0.6;
 /// Writing whose backdrop moves may be a subtitle, but is more often text that scrolls slowly.
 const STIRRED: f32 = 0.7;
+const OUTSTANDING: f32 = 2.0;
 
 /// The weight of every spell; zero outside `groups`.
 pub fn of(spells: &Spells, groups: &[Group], window: &Range<u32>) -> Vec<f32> {
@@ -65,9 +67,22 @@ pub fn heaviest(group: &Group, spells: &Spells, weights: &[f32]) -> Vec<usize> {
     members
 }
 
+/// For every spell, whether it far outweighs those that speak for its group.
+pub fn outstanding(groups: &[Group], spells: &Spells, weights: &[f32]) -> Vec<bool> {
+    let mut outstanding = vec![false; spells.all.len()];
+    for group in groups.iter().filter(|group| group.len() > 3 * FULL_TILES) {
+        let bar = OUTSTANDING * mean(&heaviest(group, spells, weights), weights);
+        group.iter().for_each(|&member| outstanding[member] = weights[member] > bar);
+    }
+    outstanding
+}
+
 pub fn score(heaviest: &[usize], weights: &[f32]) -> f32 {
-    let mean = heaviest.iter().map(|&member| weights[member]).sum::<f32>() / heaviest.len() as f32;
-    mean * (heaviest.len().min(FULL_TILES) as f32 / FULL_TILES as f32).sqrt()
+    mean(heaviest, weights) * (heaviest.len().min(FULL_TILES) as f32 / FULL_TILES as f32).sqrt()
+}
+
+fn mean(members: &[usize], weights: &[f32]) -> f32 {
+    members.iter().map(|&member| weights[member]).sum::<f32>() / members.len() as f32
 }
 
 /// Favours what a person is most likely to have missed.
@@ -79,7 +94,11 @@ fn urgency(spell: &Spell, role: Role, window: &Range<u32>) -> f32 {
     } else if spell.end == window.end {
         0.7
     } else {
-        let brief = if spell.frames() <= BRIEF_FRAMES { 1.5 } else { 1.0 };
+        let brief = match spell.frames() {
+            ..FLASH_FRAMES => 1.5,
+            FLASH_FRAMES..BRIEF_FRAMES => 1.1,
+            BRIEF_FRAMES.. => 1.0,
+        };
         if role == Role::Overlay { 1.5 * brief } else { brief }
     }
 }
