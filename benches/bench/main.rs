@@ -38,7 +38,11 @@ struct Part {
 }
 
 const PARTS: [Part; 4] = [
-    Part { name: "index", scenes: &["still", "desktop", "video-fast", "video-fine"], run: index_cost::run },
+    Part {
+        name: "index",
+        scenes: &["desktop", "scroll-smooth", "video-fast", "video-fine"],
+        run: index_cost::run,
+    },
     Part { name: "stages", scenes: &["desktop", "video-fast"], run: stages::run },
     Part { name: "footprint", scenes: &["desktop", "video-fast"], run: footprint::run },
     Part { name: "recall", scenes: &[], run: recall::run },

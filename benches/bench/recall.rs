@@ -14,7 +14,7 @@ use crate::service::{Delivery, Playback, Service};
 const METHOD: &str = "\
 A message counts if Tesseract reads its code, with one wrong character at most. \"In pictures\" and \"In text\" are what
 the model is given after one question. \"At 2 Hz\" is given every sample, uncompressed and cut to the message's
-rectangle. \"Ceiling\" is given that cut of a frame that shows the message: it is what this judge can read at best.";
+rectangle. \"At source\" is given that cut of a frame that shows the message: it is what this judge can read at best.";
 
 pub fn run(subjects: &[Subject]) -> Result<()> {
     let headings =

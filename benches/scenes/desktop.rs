@@ -100,8 +100,8 @@ impl Desktop {
 }
 
 pub fn still(rng: &mut Rng, _: &mut Notices) -> Backdrop {
-    let canvas = Desktop::new(rng, LIGHT).frame(0);
-    Box::new(move |_| canvas.clone())
+    let desktop = Desktop::new(rng, LIGHT);
+    Box::new(move |number| desktop.frame(number))
 }
 
 pub fn busy(rng: &mut Rng, notices: &mut Notices) -> Backdrop {
@@ -206,4 +206,14 @@ pub fn status_line(rng: &mut Rng, notices: &mut Notices) -> Backdrop {
         }
         canvas
     })
+}
+
+/// One long message comes again and again in one place, and only its code differs.
+pub fn retries(rng: &mut Rng, notices: &mut Notices) -> Backdrop {
+    notices.complaints = &["The server did not accept the upload, which will be tried again in a moment"];
+    let corner = rect(PAGE.x + rng.usize(..200), PAGE.y + rng.usize(..700), 0, 0);
+    for frames in [2, 2, 3, 12] {
+        notices.flash(frames, Mono(16), TOAST, corner);
+    }
+    still(rng, notices)
 }

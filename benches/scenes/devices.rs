@@ -2,12 +2,15 @@
 
 use fastrand::Rng;
 
-use super::canvas::{BLACK, Canvas, Rect, WHITE, rect, rgb};
+use super::canvas::{BLACK, Canvas, Color, Rect, WHITE, rect, rgb};
 use super::desktop::{ALERT, Desktop, LIGHT, PAGE, SIDE, TOAST, TOOLTIP};
 use super::notice::{Entrance, Look, Notices};
 use super::text::Face::{Mono, Sans};
 use super::text::{filler, write};
 use super::{Backdrop, FPS, FRAMES, HEIGHT, WIDTH};
+
+const GREY: Color = rgb(0xaaaaaa);
+const LOG_PITCH: usize = 20;
 
 /// A desktop through an analogue link: grain of about five levels, and a wandering brightness.
 pub fn noisy(rng: &mut Rng, notices: &mut Notices) -> Backdrop {
@@ -66,33 +69,70 @@ pub fn boot_loop(rng: &mut Rng, notices: &mut Notices) -> Backdrop {
     const LOG_FROM: usize = 48;
     const LOG_LINES: usize = 44;
     const RESET: usize = 106;
-    let grey = rgb(0xaaaaaa);
     for (cycle, frames) in [2, 3, 2].into_iter().enumerate() {
         let reset = cycle * CYCLE + RESET;
-        notices.flash_at(reset - frames..reset, Mono(16), Look::Bare(grey), rect(6, 20 * LOG_LINES, 0, 0));
+        notices.flash_at(
+            reset - frames..reset,
+            Mono(16),
+            Look::Bare(GREY),
+            rect(6, LOG_PITCH * LOG_LINES, 0, 0),
+        );
     }
     let warning = rng.usize(..3) * CYCLE + rng.usize(LOGO_FROM + 4..LOG_FROM - 6);
     notices.flash_at(warning..warning + 2, Mono(18), Look::Bare(WHITE), rect(40, 940, 600, 60));
 
-    let mut log = Canvas::new(WIDTH, HEIGHT, BLACK);
-    for line in 0..LOG_LINES {
-        let letters = rng.usize(30..110);
-        let text = format!("[{:>12.6}] {}", line as f32 * 0.037, filler(rng, letters));
-        write(&mut log, (8, 20 * line), &text, Mono(16), grey);
-    }
+    let log = kernel_log(rng, LOG_LINES);
     Box::new(move |number| {
         let mut canvas = Canvas::new(WIDTH, HEIGHT, BLACK);
         match number % CYCLE {
             at @ LOGO_FROM..LOG_FROM => {
                 write(&mut canvas, (730, 420), "FIRMWARE", Sans(84), WHITE);
-                write(&mut canvas, (40, 1030), "Press F2 for setup, F12 for the boot menu", Mono(18), grey);
+                write(&mut canvas, (40, 1030), "Press F2 for setup, F12 for the boot menu", Mono(18), GREY);
                 canvas.fill(rect(730, 560, 13 * (at - LOGO_FROM), 10), rgb(0x3f8efc));
             }
             at @ LOG_FROM..RESET => {
-                canvas.copy(rect(0, 0, WIDTH, 20 * (at - LOG_FROM).min(LOG_LINES)), &log, (0, 0))
+                canvas.copy(rect(0, 0, WIDTH, LOG_PITCH * (at - LOG_FROM).min(LOG_LINES)), &log, (0, 0))
             }
             _ => {}
         }
         canvas
     })
+}
+
+/// Four times over: a log that scrolls by fits and starts, until a panic pushes it up one last time.
+pub fn scrolling_boot(rng: &mut Rng, notices: &mut Notices) -> Backdrop {
+    const CYCLE: usize = FRAMES / 4;
+    const LOG_FROM: usize = 6;
+    const RESET: usize = 80;
+    const SCREEN_LINES: usize = HEIGHT / LOG_PITCH - 2;
+    notices.complaints = &["Kernel panic - not syncing: Attempted to kill init"];
+    // For each frame, how many lines the log has.
+    let mut printed = vec![0; FRAMES];
+    for (start, frames) in (0..).step_by(CYCLE).zip([2, 3, 2, 5]) {
+        let (panic, mut lines) = (start + RESET - frames..start + RESET, SCREEN_LINES / 2);
+        for count in &mut printed[start + LOG_FROM..panic.start] {
+            lines += if rng.u8(..3) == 0 { rng.usize(1..8) } else { 0 };
+            *count = lines;
+        }
+        printed[panic.clone()].fill(lines + 1);
+        let last_line = rect(6, LOG_PITCH * (lines + 1).min(SCREEN_LINES) - 2, 0, 0);
+        notices.flash_at(panic, Mono(16), Look::Bare(GREY), last_line);
+    }
+    let log = kernel_log(rng, 4 * SCREEN_LINES);
+    Box::new(move |number| {
+        let mut canvas = Canvas::new(WIDTH, HEIGHT, BLACK);
+        let shown = printed[number].min(SCREEN_LINES);
+        canvas.copy(rect(0, 0, WIDTH, LOG_PITCH * shown), &log, (0, LOG_PITCH * (printed[number] - shown)));
+        canvas
+    })
+}
+
+fn kernel_log(rng: &mut Rng, lines: usize) -> Canvas {
+    let mut log = Canvas::new(WIDTH, LOG_PITCH * lines, BLACK);
+    for line in 0..lines {
+        let letters = rng.usize(30..110);
+        let text = format!("[{:>12.6}] {}", line as f32 * 0.037, filler(rng, letters));
+        write(&mut log, (8, LOG_PITCH * line), &text, Mono(16), GREY);
+    }
+    log
 }

@@ -24,7 +24,7 @@ pub const FRAMES: usize = 12 * FPS;
 type Backdrop = Box<dyn Fn(usize) -> Canvas + Send + Sync>;
 type Design = fn(&mut Rng, &mut Notices) -> Backdrop;
 
-const DESIGNS: [(&str, Design); 16] = [
+const DESIGNS: [(&str, Design); 18] = [
     ("desktop", desktop::busy),
     ("typing", desktop::typing),
     ("dark", desktop::dark),
@@ -41,6 +41,8 @@ const DESIGNS: [(&str, Design); 16] = [
     ("video-cuts", video::cuts),
     ("video-fine", video::fine),
     ("still", desktop::still),
+    ("retries", desktop::retries),
+    ("boot-scroll", devices::scrolling_boot),
 ];
 
 pub struct Scene {

@@ -61,6 +61,8 @@ pub enum Entrance {
 pub struct Notices {
     rng: Rng,
     words: Vec<&'static str>,
+    /// What a message may say before its code.
+    pub complaints: &'static [&'static str],
     /// Each message gets a quarter of the scene to itself, in random order.
     quarters: Vec<usize>,
     notices: Vec<Notice>,
@@ -71,7 +73,7 @@ impl Notices {
         let (mut words, mut quarters) = (CODE_WORDS.to_vec(), Vec::from_iter(0..PER_SCENE));
         rng.shuffle(&mut words);
         rng.shuffle(&mut quarters);
-        Self { rng, words, quarters, notices: Vec::new() }
+        Self { rng, words, complaints: &COMPLAINTS, quarters, notices: Vec::new() }
     }
 
     /// Shows a message for `frames` frames, somewhere in `area`, at a random time.
@@ -84,7 +86,7 @@ impl Notices {
 
     pub fn flash_at(&mut self, frames: Range<usize>, face: Face, look: Look, area: Rect) -> &mut Notice {
         let code = format!("{} {}", self.words[self.notices.len()], self.rng.u32(2000..10_000));
-        let complaint = COMPLAINTS[self.rng.usize(..COMPLAINTS.len())];
+        let complaint = self.complaints[self.rng.usize(..self.complaints.len())];
         let lettering = Lettering::new(&format!("{complaint}: {code}"), face);
         let padding = match look {
             Look::Boxed { .. } | Look::Translucent => lettering.height * 2 / 3,

@@ -2,12 +2,13 @@
 //!
 //! 1. [`spells`]: each tile's changes become *spells*, the stretches for which it held one look.
 //! 2. [`groups`]: neighbouring spells that began and ended together are one thing on the screen.
-//!    Things no larger than a caret, a clock's digit or a pointer are dropped.
+//!    So are lines that piled up and were wiped together. Things no larger than a caret, a clock's
+//!    digit or a pointer are dropped.
 //! 3. [`weight`]: a spell weighs more the more it looks like writing, and the more it stands out
 //!    from the other spells of its tile. In video or scrolling text nothing stands out, until a
 //!    message holds still on top of it. If it keeps time with that motion, it is first taken for a
 //!    part of it, so spells that far outweigh their group are grouped again by themselves.
-//! 4. [`choose`] takes the heaviest things, passing over repeats of those it has taken.
+//! 4. [`choose`] takes the heaviest things, passing over exact repeats of those it has taken.
 
 mod groups;
 mod spells;
@@ -32,6 +33,10 @@ const SETTLING_FRAMES: u32 = 5;
 const FADE_FRAMES: usize = 24;
 /// Within this many frames, another thing in the same place is likely a step of the same motion.
 const SAME_MOTION_FRAMES: f32 = 90.0;
+/// What a moment is still worth when only a little of it is new: that little may be its error code.
+const VARIANT: f32 = 0.6;
+const NEXT_WORD: Size = Size { width: 24, height: 8 };
+const NEXT_LINE: Size = Size { width: 80, height: 80 };
 
 /// Consecutive frames of one display mode.
 pub struct Run<'a> {
@@ -56,21 +61,21 @@ pub struct Moment {
 
 struct Candidate {
     moment: Moment,
-    /// Its run, and the tile and look of each of its heaviest spells.
-    marks: Vec<(usize, u16, u16)>,
+    /// The run, tile and look of each of its spells that no chosen moment shows.
+    unseen: Vec<(usize, u16, u16)>,
+    /// How many there were at first.
+    spells: usize,
 }
 
 /// The `budget` most telling moments of a window, best first. None means that the screen was still.
 pub fn choose(runs: &[Run<'_>], budget: usize) -> Vec<Moment> {
     let mut candidates = candidates(runs);
     let mut chosen = Vec::<Moment>::new();
-    let mut shown = HashSet::new();
     while chosen.len() < budget {
-        candidates.retain(|it| {
-            it.marks.iter().filter(|mark| shown.contains(*mark)).count() * 4 < it.marks.len() * 3
-        });
         let worth = |it: &Candidate| {
-            it.moment.score * chosen.iter().map(|taken| novelty(&it.moment, taken)).fold(1.0, f32::min)
+            let fresh = if it.unseen.len() * 4 > it.spells { 1.0 } else { VARIANT };
+            let novel = chosen.iter().map(|taken| novelty(&it.moment, taken)).fold(1.0, f32::min);
+            it.moment.score * fresh * novel
         };
         // Of equals this takes the last, so a message that flashed twice is dated by its latest showing.
         let Some(best) =
@@ -78,13 +83,17 @@ pub fn choose(runs: &[Run<'_>], budget: usize) -> Vec<Moment> {
         else {
             break;
         };
-        let Candidate { mut moment, marks } = candidates.remove(best);
-        shown.extend(marks);
+        let Candidate { mut moment, unseen, .. } = candidates.remove(best);
+        let mut shown = HashSet::<_>::from_iter(unseen);
         let core = moment.clone();
         for part in candidates.extract_if(.., |it| is_part_of(&it.moment, &core)) {
             moment.region = moment.region.union(part.moment.region);
-            shown.extend(part.marks);
+            shown.extend(part.unseen);
         }
+        candidates.retain_mut(|it| {
+            it.unseen.retain(|mark| !shown.contains(mark));
+            !it.unseen.is_empty()
+        });
         chosen.push(moment);
     }
     chosen
@@ -111,10 +120,16 @@ fn candidates(runs: &[Run<'_>]) -> Vec<Candidate> {
         scored.sort_by(|a, b| b.0.total_cmp(&a.0));
         for (score, group, heaviest) in scored.into_iter().take(CANDIDATES_PER_RUN) {
             let heaviest: Vec<_> = heaviest.into_iter().map(|member| &spells.all[member]).collect();
-            candidates.push(Candidate {
-                moment: describe(group, &heaviest, &spells, score, &window),
-                marks: heaviest.iter().map(|spell| (number, spell.tile, spell.look)).collect(),
-            });
+            let mut moment = describe(group, &heaviest, &spells, score, &window);
+            if groups::is_wiped_page(group, &spells) {
+                take_in_last_lines(&mut moment, &spells);
+            }
+            let members = group.iter().map(|&member| &spells.all[member]);
+            let unseen: Vec<_> = members
+                .filter(|spell| spell.is_written() == moment.written)
+                .map(|spell| (number, spell.tile, spell.look))
+                .collect();
+            candidates.push(Candidate { moment, spells: unseen.len(), unseen });
         }
         start += run.changes.len() as u32;
     }
@@ -145,14 +160,28 @@ fn describe(group: &Group, heaviest: &[&Spell], spells: &Spells, score: f32, win
     Moment { frames, clearest, region: region.unwrap_or_default(), written: written.is_some(), score }
 }
 
+/// A page is shown as it stood at its end, with whatever was added to it at the last instant.
+fn take_in_last_lines(page: &mut Moment, spells: &Spells) {
+    let end = page.frames.end;
+    for spell in spells.all.iter().filter(|spell| spell.wiped && spell.end == end) {
+        if is_near(spells.area(spell), page.region, NEXT_LINE) {
+            page.region = page.region.union(spells.area(spell));
+            page.clearest = page.clearest.max(spell.start + SETTLING_FRAMES).min(end - 1);
+        }
+    }
+}
+
 /// A fade crosses the threshold at different frames in different tiles, and so comes in pieces.
 fn is_part_of(piece: &Moment, whole: &Moment) -> bool {
-    let (near, everywhere) = (Size { width: 24, height: 8 }, Size { width: u32::MAX, height: u32::MAX });
     piece.frames.contains(&whole.clearest)
-        && piece.frames.len() <= whole.frames.len() + FADE_FRAMES
+        && piece.frames.len().abs_diff(whole.frames.len()) <= FADE_FRAMES
         && piece.score * 4.0 >= whole.score
         && piece.region.size().area() <= 4 * whole.region.size().area()
-        && piece.region.share_within(whole.region.grown(near, everywhere)) > 0.0
+        && is_near(piece.region, whole.region, NEXT_WORD)
+}
+
+fn is_near(one: Rect, other: Rect, within: Size) -> bool {
+    one.share_within(other.grown(within, Size { width: u32::MAX, height: u32::MAX })) > 0.0
 }
 
 /// How much of its worth a moment keeps once `taken` is shown.

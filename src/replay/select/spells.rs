@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::Run;
-use crate::picture::{Rect, Size};
+use crate::picture::Rect;
 use crate::replay::index::{CELL_SIDE, Change, Footprint, Look, TILE_SIDE};
 
 /// Of looks that last a single frame, as in video, only those of every so many frames are kept.
@@ -13,6 +13,10 @@ const MOTION_SAMPLING: u32 = 15;
 const REST_FRAMES: u32 = 4;
 /// More edges than the border of a box gives one tile.
 const WRITTEN_INK: u8 = 24;
+/// No more than a stray mark or noise gives.
+const WIPED_INK: u8 = 8;
+/// Too few frames for a person to read a word.
+const FLASH_FRAMES: u32 = 15;
 const WHOLE_TILE: Footprint = Footprint { columns: 0b11111, rows: 0b11111 };
 
 #[derive(Debug, Clone, Copy)]
@@ -29,8 +33,12 @@ pub struct Spell {
     pub extent: Footprint,
     /// How often that happened, up to 255.
     pub stirred: u8,
+    /// Whether the tile had been at rest, as it has not where a pointer glides to a stop.
+    pub sudden: bool,
     /// Whether the tile went back to what it had shown before, as it does after a message.
     pub overlay: bool,
+    /// Whether it was writing, and gave way to none or to another display mode.
+    pub wiped: bool,
 }
 
 impl Spell {
@@ -42,6 +50,10 @@ impl Spell {
         self.ink >= WRITTEN_INK
     }
 
+    pub fn is_flash(&self) -> bool {
+        self.frames() < FLASH_FRAMES
+    }
+
     /// A passing frame of some motion, rather than something that was put up to be seen.
     pub fn is_passing(&self) -> bool {
         self.frames() == 1 && !self.overlay
@@ -49,8 +61,9 @@ impl Spell {
 }
 
 /// The spells of one run that might be news.
-pub struct Spells {
-    size: Size,
+pub struct Spells<'a> {
+    run: &'a Run<'a>,
+    start: u32,
     pub columns: usize,
     /// By tile, then by time.
     pub all: Vec<Spell>,
@@ -60,9 +73,9 @@ pub struct Spells {
     pub changes: Vec<u32>,
 }
 
-impl Spells {
+impl<'a> Spells<'a> {
     /// `start` is the run's first frame within `window`.
-    pub fn of(run: &Run<'_>, start: u32, window: &Range<u32>) -> Self {
+    pub fn of(run: &'a Run<'a>, start: u32, window: &Range<u32>) -> Self {
         let end = start + run.changes.len() as u32;
         let mut histories: Vec<_> =
             (0..).zip(&run.opening).map(|(tile, &look)| History::new(tile, look, start)).collect();
@@ -73,7 +86,7 @@ impl Spells {
         }
         let columns = (run.size.width as usize).div_ceil(TILE_SIDE);
         let mut spells =
-            Self { size: run.size, columns, all: Vec::new(), of_tile: Vec::new(), changes: Vec::new() };
+            Self { run, start, columns, all: Vec::new(), of_tile: Vec::new(), changes: Vec::new() };
         for history in histories {
             let from = spells.all.len();
             spells.changes.push(history.changes);
@@ -81,6 +94,10 @@ impl Spells {
             spells.of_tile.push(from..spells.all.len());
         }
         spells
+    }
+
+    pub fn changes_in(&self, frame: u32) -> &[Change] {
+        self.run.changes[(frame - self.start) as usize]
     }
 
     /// The column and row of a spell's tile.
@@ -96,7 +113,7 @@ impl Spells {
         let (column, row) = self.place(spell);
         let ((left, right), (top, bottom)) =
             (span(column, spell.extent.columns), span(row, spell.extent.rows));
-        Rect::between(left, top, right, bottom).intersection(self.size.whole())
+        Rect::between(left, top, right, bottom).intersection(self.run.size.whole())
     }
 }
 
@@ -136,8 +153,10 @@ impl History {
         present.overlay = self
             .before
             .is_some_and(|(look, frames)| look == change.look.id && (!single || frames >= REST_FRAMES));
+        present.wiped = present.is_written() && change.look.ink < WIPED_INK;
+        let sudden = frame - present.start >= REST_FRAMES;
         self.close(frame);
-        self.present = begin(change, frame);
+        self.present = Spell { sudden, ..begin(change, frame) };
     }
 
     fn close(&mut self, end: u32) {
@@ -155,6 +174,7 @@ impl History {
     fn finish(mut self, run: Range<u32>, window: &Range<u32>) -> impl Iterator<Item = Spell> {
         let (opening, window_start) = (self.opening, window.start);
         let throughout = run == *window && self.present.look == opening;
+        self.present.wiped = self.present.is_written() && run.end < window.end;
         self.close(run.end);
         let opening_returns = self.past.iter().skip(1).any(|(spell, _)| spell.look == opening);
         let mut seen = HashSet::new();
@@ -179,6 +199,8 @@ fn begin(change: &Change, start: u32) -> Spell {
         entrance: footprint,
         extent: footprint,
         stirred: 0,
+        sudden: false,
         overlay: false,
+        wiped: false,
     }
 }

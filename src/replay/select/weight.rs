@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::groups::Group;
+use super::groups::{Group, is_wiped_page};
 use super::spells::{Spell, Spells};
 
 /// The ink at which a tile counts as wholly written on.
@@ -11,8 +11,7 @@ const FULL_INK: f32 = 56.0;
 const BLANK: f32 = 0.03;
 /// A line of this many tiles is worth as much as a page.
 const FULL_TILES: usize = 8;
-/// Too few frames for a person to read a word, and a whole message.
-const FLASH_FRAMES: u32 = 15;
+/// Too few frames for a person to read a whole message.
 const BRIEF_FRAMES: u32 = 75;
 
 /// In scrolling text, some tiles return to an earlier look by chance. Under a message nearly all do.
@@ -20,14 +19,14 @@ const OVERLAY_SHARE: f32 = 0.6;
 /// Writing whose backdrop moves may be a subtitle, but is more often text that scrolls slowly.
 const STIRRED: f32 = 0.7;
 const OUTSTANDING: f32 = 2.0;
+/// In levels: more than moving text changes a tile by.
+const BOX_JUMP: f32 = 32.0;
 
 /// The weight of every spell; zero outside `groups`.
 pub fn of(spells: &Spells, groups: &[Group], window: &Range<u32>) -> Vec<f32> {
     let mut roles = vec![None; spells.all.len()];
     for group in groups {
-        let overlays = group.iter().filter(|&&member| spells.all[member].overlay).count();
-        let role =
-            if overlays as f32 >= OVERLAY_SHARE * group.len() as f32 { Role::Overlay } else { Role::Plain };
+        let role = Role::of(group, spells);
         group.iter().for_each(|&member| roles[member] = Some(role));
     }
     let mut weights = vec![0.0; spells.all.len()];
@@ -53,6 +52,21 @@ enum Role {
     Plain,
     /// Part of something that covered the screen for a while, and left it as it was.
     Overlay,
+    /// Part of a page as it stood when it was wiped, as a log does at a reset.
+    LastWords,
+}
+
+impl Role {
+    fn of(group: &Group, spells: &Spells) -> Self {
+        let overlays = group.iter().filter(|&&member| spells.all[member].overlay).count();
+        if is_wiped_page(group, spells) {
+            Self::LastWords
+        } else if overlays as f32 >= OVERLAY_SHARE * group.len() as f32 {
+            Self::Overlay
+        } else {
+            Self::Plain
+        }
+    }
 }
 
 /// The members that speak for a group: a large one is not judged by a few outliers.
@@ -67,12 +81,18 @@ pub fn heaviest(group: &Group, spells: &Spells, weights: &[f32]) -> Vec<usize> {
     members
 }
 
-/// For every spell, whether it far outweighs those that speak for its group.
+/// For every spell, whether it far outweighs those that speak for its group, or jumps far more than
+/// the rest, as every tile of a box does.
 pub fn outstanding(groups: &[Group], spells: &Spells, weights: &[f32]) -> Vec<bool> {
     let mut outstanding = vec![false; spells.all.len()];
     for group in groups.iter().filter(|group| group.len() > 3 * FULL_TILES) {
         let bar = OUTSTANDING * mean(&heaviest(group, spells, weights), weights);
-        group.iter().for_each(|&member| outstanding[member] = weights[member] > bar);
+        let jump = |member: usize| f32::from(spells.all[member].jump);
+        let usual_jump = group.iter().map(|&member| jump(member)).sum::<f32>() / group.len() as f32;
+        let box_jump = BOX_JUMP.max(OUTSTANDING * usual_jump);
+        group
+            .iter()
+            .for_each(|&member| outstanding[member] = weights[member] > bar || jump(member) > box_jump);
     }
     outstanding
 }
@@ -95,11 +115,11 @@ fn urgency(spell: &Spell, role: Role, window: &Range<u32>) -> f32 {
         0.7
     } else {
         let brief = match spell.frames() {
-            ..FLASH_FRAMES => 1.5,
-            FLASH_FRAMES..BRIEF_FRAMES => 1.1,
+            _ if spell.is_flash() => 1.5,
+            ..BRIEF_FRAMES => 1.1,
             BRIEF_FRAMES.. => 1.0,
         };
-        if role == Role::Overlay { 1.5 * brief } else { brief }
+        if role == Role::Plain { brief } else { 1.5 * brief }
     }
 }
 
@@ -131,6 +151,10 @@ impl Census {
 
     /// One over the number of spells that come near this one, in whichever way it is most unusual.
     fn rarity(&self, spell: &Spell, role: Role) -> f32 {
+        // However many times a screen is wiped, each may be the one that matters.
+        if role == Role::LastWords {
+            return 1.0;
+        }
         let near =
             self.reaching.iter().zip(grades(spell)).map(|(counts, grade)| counts[grade.saturating_sub(1)]);
         let fewest = near.chain((role == Role::Overlay).then_some(self.overlays)).min();
