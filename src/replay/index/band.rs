@@ -16,6 +16,7 @@ pub const CELLS: usize = CELLS_ACROSS * CELLS_ACROSS;
 pub struct Cells(pub [u8; 32]);
 
 impl Cells {
+    #[inline]
     pub fn differences(&self, other: &Self) -> [u8; 32] {
         std::array::from_fn(|cell| self.0[cell].abs_diff(other.0[cell]))
     }
@@ -25,6 +26,7 @@ impl Cells {
     }
 
     /// The largest difference between two cells in the same place.
+    #[inline]
     pub fn distance(&self, other: &Self) -> u8 {
         self.differences(other).into_iter().fold(0, u8::max)
     }
@@ -32,19 +34,24 @@ impl Cells {
 
 /// Where brightness steps sharply from one pixel to the next: 1 up, 2 down, 0 elsewhere.
 #[derive(Debug, Clone)]
-pub struct Edges([[u8; TILE_SIDE]; ROWS]);
+pub struct Edges {
+    codes: [[u8; TILE_SIDE]; ROWS],
+    pub count: usize,
+}
 
 impl Default for Edges {
     fn default() -> Self {
-        Self([[0; TILE_SIDE]; ROWS])
+        Self { codes: [[0; TILE_SIDE]; ROWS], count: 0 }
     }
 }
 
 impl Edges {
-    pub fn count(&self) -> usize {
+    /// How many are in both, and step the same way.
+    fn count_shared(&self, other: &Self) -> usize {
+        let [ours, theirs] = [self, other].map(|edges| edges.codes.as_flattened().as_chunks::<16>().0);
         // A lane counts to 50 at most, so lanes can stay one byte wide.
-        let in_lanes = self.0.as_flattened().as_chunks::<16>().0.iter().fold([0u8; 16], |sums, codes| {
-            std::array::from_fn(|lane| sums[lane].wrapping_add(codes[lane].min(1)))
+        let in_lanes = ours.iter().zip(theirs).fold([0u8; 16], |sums, (ours, theirs)| {
+            std::array::from_fn(|lane| sums[lane].wrapping_add((ours[lane] & theirs[lane]).min(1)))
         });
         in_lanes.into_iter().map(usize::from).sum()
     }
@@ -54,8 +61,15 @@ impl Edges {
     pub fn spell_the_same(&self, other: &Self) -> bool {
         const WRITTEN_ROW: usize = 6;
         const SOME_WRITING: usize = 24;
-        let (mut rewritten_rows, mut all_shared, mut all_edges) = (0, 0, 0);
-        for (ours, theirs) in self.0.iter().zip(&other.0) {
+        let all_shared =
+            if self.count.min(other.count) < SOME_WRITING { 0 } else { self.count_shared(other) };
+        let shares_enough = |edges: usize| all_shared >= SOME_WRITING && all_shared * 5 >= edges * 3;
+        // Most of video ends here, at a fraction of what the rows cost.
+        if !shares_enough(self.count.max(other.count)) {
+            return false;
+        }
+        let (mut rewritten_rows, mut all_edges) = (0, 0);
+        for (ours, theirs) in self.codes.iter().zip(&other.codes) {
             let count = |row: &[u8; TILE_SIDE]| usize::from(row.iter().map(|code| *code.min(&1)).sum::<u8>());
             let shared = count(&std::array::from_fn(|x| ours[x] & theirs[x]));
             let edges = count(ours).max(count(theirs));
@@ -63,10 +77,9 @@ impl Edges {
             if rewritten_rows == 2 {
                 return false;
             }
-            all_shared += shared;
             all_edges += edges;
         }
-        all_shared >= SOME_WRITING && all_shared * 5 >= all_edges * 3
+        shares_enough(all_edges)
     }
 }
 
@@ -102,15 +115,20 @@ impl Band {
 
     /// The steps of more than `sharpness` levels in one tile.
     pub fn edges(&self, tile: usize, sharpness: u8) -> Edges {
-        let mut edges = Edges::default();
-        for (codes, row) in edges.0.iter_mut().zip(&self.rows) {
+        // A row is two and a half vectors long, so the rows are first laid end to end.
+        let [mut codes, mut rights] = [[[0; TILE_SIDE]; ROWS]; 2];
+        for ((left, right), row) in codes.iter_mut().zip(&mut rights).zip(&self.rows) {
             let pixels = &row[tile * TILE_SIDE..][..=TILE_SIDE];
-            for (x, code) in codes.iter_mut().enumerate() {
-                let (here, next) = (pixels[x], pixels[x + 1]);
-                *code = u8::from(next.saturating_sub(here) > sharpness)
-                    | u8::from(here.saturating_sub(next) > sharpness) << 1;
-            }
+            left.copy_from_slice(&pixels[..TILE_SIDE]);
+            right.copy_from_slice(&pixels[1..]);
         }
+        for (code, &right) in codes.as_flattened_mut().iter_mut().zip(rights.as_flattened()) {
+            let left = *code;
+            *code = u8::from(right.saturating_sub(left) > sharpness)
+                | u8::from(left.saturating_sub(right) > sharpness) << 1;
+        }
+        let mut edges = Edges { codes, count: 0 };
+        edges.count = edges.count_shared(&edges);
         edges
     }
 }

@@ -61,7 +61,7 @@ impl Tile {
             None => ([u8::MAX; 32], 0),
         };
         let edges = band.edges(column, 3 * threshold);
-        let ink = edges.count().min(u8::MAX.into()) as u8;
+        let ink = edges.count.min(u8::MAX.into()) as u8;
         let id = self.recognise(cells, edges, threshold, frame);
         Some((Look { id, ink }, cells.mean().abs_diff(before), footprint(&differences, threshold)))
     }
