@@ -197,7 +197,12 @@ async fn a_probe_tells_what_is_wrong_with_each_host() {
 #[test]
 fn plain_http_needs_no_certificates_and_ignores_proxies() {
     let empty = tempfile::tempdir().unwrap();
-    let run = std::process::Command::new(std::env::current_exe().unwrap())
+    // Under `make cross`, this machine cannot run the test binary by itself.
+    let emulator = std::env::var("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER").ok();
+    let emulator = emulator.filter(|_| cfg!(target_arch = "aarch64")).unwrap_or_default();
+    let run = std::process::Command::new("env")
+        .args(emulator.split_whitespace())
+        .arg(std::env::current_exe().unwrap())
         .arg("done_ends_a_reply")
         .envs([("SSL_CERT_FILE", empty.path().join("none")), ("SSL_CERT_DIR", empty.path().into())])
         .env("http_proxy", "http://127.0.0.1:0")
