@@ -74,7 +74,11 @@ impl Decoder {
         }
         let output = Arc::new((Mutex::new(Output::default()), Condvar::new()));
         let (on_picture, on_event) = (Arc::clone(&output), Arc::clone(&output));
-        let drain = gst::Pad::builder(gst::PadDirection::Sink)
+        // Without a template it would keep to its first format, which a V4L2 decoder only guesses.
+        let anything = gst::Caps::new_any();
+        let anything =
+            gst::PadTemplate::new("sink", gst::PadDirection::Sink, gst::PadPresence::Always, &anything)?;
+        let drain = gst::Pad::builder_from_template(&anything)
             .chain_function(move |pad, _, buffer| {
                 let caps = pad.current_caps().ok_or(gst::FlowError::NotNegotiated)?;
                 on_picture.0.lock().last = Some(gst::Sample::builder().buffer(&buffer).caps(&caps).build());

@@ -157,7 +157,7 @@ impl<'a> Encoding<'a> {
         };
         match Encoder::start(route, first) {
             Ok(encoder) => {
-                tracing::info!(screen = self.screen.name, feed = ?route.feed, "starting {}", route.kind.name());
+                tracing::info!(screen = self.screen.name, "starting {route}");
                 self.screen.set_encoder(route.kind);
                 self.working = Some(Working { encoder, holds: 0, silent_since: now, has_delivered: false });
             }

@@ -1,5 +1,6 @@
 //! The encoders that we know, and how each is set up.
 
+use std::fmt;
 use std::sync::LazyLock;
 
 use crate::device::pi;
@@ -114,9 +115,10 @@ impl Route {
                  h264_minimum_qp_value=20,video_bitrate={bits} ! video/x-h264,level=(string){}",
                 h264_level(size, rate)
             ),
+            // GStreamer asks its decoder for 4:2:2, which that gives only from such a stream.
             EncoderKind::V4l2Fwht => {
                 format!(
-                    "v4l2fwhtenc {import} extra-controls=controls,video_gop_size={}",
+                    "video/x-raw,format={{UYVY,YUY2}} ! v4l2fwhtenc {import} extra-controls=controls,video_gop_size={}",
                     rate.min(MOST_FWHT_SPACING)
                 )
             }
@@ -140,6 +142,16 @@ impl Route {
             Codec::Fwht => "",
         };
         format!("{prepare} {encode} {parse}")
+    }
+}
+
+impl fmt::Display for Route {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let feed = match self.feed {
+            Feed::Dmabuf => "DMABUF",
+            Feed::Copy => "copy",
+        };
+        write!(f, "{}, fed by {feed}", self.kind.name())
     }
 }
 
