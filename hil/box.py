@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import socket
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +21,7 @@ from hil.waiting import PATIENCE_SECONDS, eventually
 Json = dict[str, Any]
 
 PERIPHERALS = ("microphone", "speaker", "button", "light", "keyboard", "pointer")
+CONFIGURATION = "/etc/afterimage/config.toml"
 
 
 class ApiError(Exception):
@@ -33,6 +35,7 @@ class Usage(NamedTuple):
     threads: int
     mappings: int
     kilobytes: int
+    """Beside the ring, which is meant to grow."""
 
 
 class Box:
@@ -123,12 +126,37 @@ class Box:
         """One property of the service's unit."""
         return self._rig.shell.run(f"systemctl show --value --property={name} afterimage")
 
+    def encoder_starts(self) -> list[str]:
+        """Each encoder that this process has started, and how it was fed, in the log's words."""
+        return self._logged(r"starting (\w+, fed by \w+)")
+
+    def capture_starts(self) -> list[str]:
+        """The format in which this process has started the capture device, each time."""
+        return self._logged(r"capturing (.*)")
+
+    @contextmanager
+    def configured(self, toml: str) -> Iterator[None]:
+        """Runs the service with this configuration. The next scenario starts it without."""
+        self._rig.shell.run(f"install -D -m 644 /dev/stdin {CONFIGURATION}", toml.encode())
+        try:
+            self.systemctl("restart")
+            yield
+        finally:
+            self._rig.shell.run(f"rm {CONFIGURATION}")
+            self.systemctl("stop")
+
     def usage(self) -> Usage:
         counts = self._rig.shell.run(
             f"cd /proc/{self.unit('MainPID')}; ls fd | wc -l; ls task | wc -l; wc -l <maps;"
             "awk '/RssAnon|RssShmem/ { sum += $2 } END { print sum }' status"
         )
-        return Usage(*map(int, counts.split()))
+        descriptors, threads, mappings, kilobytes = map(int, counts.split())
+        ring = self.screen()["kept_bytes"] // 1024
+        return Usage(descriptors, threads, mappings, kilobytes - ring)
+
+    def _logged(self, pattern: str) -> list[str]:
+        read = f"journalctl --sync; journalctl --boot -o cat _PID={self.unit('MainPID')}"
+        return re.findall(f"^{pattern}$", self._rig.shell.run(read), re.MULTILINE)
 
     @contextmanager
     def _request(self, method: str, path: str, body: str | None = None) -> Iterator[HTTPResponse]:

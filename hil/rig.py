@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from enum import StrEnum
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol
 
 from PIL.Image import Image
 
@@ -40,6 +40,10 @@ class Rig(Protocol):
     def hardware_encoder(self) -> str:
         """The name that status gives the board's V4L2 encoder."""
 
+    @property
+    def stick(self) -> str:
+        """The node of a capture stick that the service uses only if `source` names it."""
+
     def install(self, binary: Path) -> None:
         """Leaves this binary running under the project's units, and enabled at boot."""
 
@@ -53,6 +57,9 @@ class Rig(Protocol):
 
     def flap(self, times: int) -> None:
         """Cuts and restores the signal in quick succession, as a loose cable does."""
+
+    def show_on_stick(self, colour: Literal["red", "blue"] | None) -> None:
+        """Fills the stick's input with a colour. `None` leaves it without a signal."""
 
     def press(self, *seconds: float) -> None:
         """Holds the button down, up, down and so on for these times, then leaves it up."""

@@ -22,7 +22,9 @@ CPU = "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt"
 KERNEL_FLAGS = (
     "console=ttyS0 panic=-1 quiet net.ifnames=0 mitigations=off nokaslr init_on_alloc=0 audit=0 "
     "lsm=capability cryptomgr.notests no_timer_check tsc=reliable nosoftlockup "
-    "systemd.default_device_timeout_sec=600"
+    "systemd.default_device_timeout_sec=600 "
+    # Huge pages would grow a process by megabytes at any time, which looks like a leak.
+    "transparent_hugepage=never"
 )
 
 

@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 from PIL.Image import Image
 
@@ -30,6 +31,7 @@ ACTIVATE = """
 
 class QemuRig:
     hardware_encoder = "v4l2fwhtenc"
+    stick = "/dev/video9"
 
     def __init__(self, directory: Path) -> None:
         self.machine = Machine(directory / "machine")
@@ -64,6 +66,9 @@ class QemuRig:
 
     def flap(self, times: int) -> None:
         self.shell.run(f"rig flap {times}")
+
+    def show_on_stick(self, colour: Literal["red", "blue"] | None) -> None:
+        self.shell.run(f"rig stick {colour or 'bars'}")
 
     def press(self, *seconds: float) -> None:
         # A busy host can stall the guest in mid-gesture, which makes it another gesture.

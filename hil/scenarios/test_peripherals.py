@@ -25,7 +25,7 @@ def test_a_press_raises_its_event(rig: Rig, box: Box, gesture: str) -> None:
         assert presses()[0] == "short"
 
 
-def test_the_light_is_dark_while_paused_and_shines_in_its_test(rig: Rig, box: Box) -> None:
+def test_the_light_shines_in_its_test_and_goes_dark_again(rig: Rig, box: Box) -> None:
     def shines_during_a_test() -> bool:
         with ThreadPoolExecutor() as pool:
             test = pool.submit(box.post, "/api/devices/light/test")
@@ -33,9 +33,14 @@ def test_the_light_is_dark_while_paused_and_shines_in_its_test(rig: Rig, box: Bo
             while not test.done():
                 levels.add(rig.light_is_on())
             test.result()
-        return levels == {True, False}
+        return True in levels
 
-    eventually("the light to go on and off", shines_during_a_test)
+    box.post("/api/pause")  # On standby it blips by itself.
+    try:
+        eventually("the light to shine", shines_during_a_test)
+        eventually("the light to go dark", lambda: not rig.light_is_on())
+    finally:
+        box.post("/api/resume")
 
 
 def hears(rig: Rig, box: Box, hertz: int) -> None:

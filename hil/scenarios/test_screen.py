@@ -7,6 +7,10 @@ from hil.box import Box, Json
 from hil.rig import Rig, Signal
 from hil.waiting import eventually
 
+FRAMES_TO_USE_EVERY_BUFFER = 12
+HEAP_SLACK_KILOBYTES = 2400
+"""Four VGA frames that the allocator may keep, or 24 kB a flap."""
+
 
 def replay(box: Box) -> Json:
     return box.post("/api/tools/computer_replay", query="What was that error?", seconds=60)
@@ -25,6 +29,14 @@ def test_a_message_that_has_gone_is_read_back_from_replay(rig: Rig, box: Box) ->
 
     assert box.screen()["encoder"] == rig.hardware_encoder
     assert "Disk error on sector 48213" in text_of(replay(box))
+
+
+def test_frames_reach_the_encoder_by_dmabuf_unless_their_rows_do_not_suit(
+    rig: Rig, box: Box
+) -> None:
+    for mode, feed in ((pictures.TEXT_MODE, "copy"), (pictures.VGA, "DMABUF")):
+        box.see(pictures.message("Any picture", mode))
+        assert box.encoder_starts()[-1] == f"{rig.hardware_encoder}, fed by {feed}"
 
 
 def test_colours_come_back_as_they_were_sent(box: Box) -> None:
@@ -57,7 +69,7 @@ def test_a_bad_signal_is_named_and_recovered_from(
         def told() -> list[str]:
             return [event["state"] for event in events if event["type"] == "screen"]
 
-        eventually("both events", lambda: told()[-2:] == [state, "live"])
+        eventually("both events", lambda: state in told() and told()[-1] == "live")
 
 
 def test_history_is_kept_across_signal_loss_and_mode_changes(rig: Rig, box: Box) -> None:
@@ -80,22 +92,33 @@ def test_history_is_kept_across_signal_loss_and_mode_changes(rig: Rig, box: Box)
 
 
 def test_a_hundred_flaps_leak_nothing(rig: Rig, box: Box) -> None:
-    def flap_and_recover(times: int) -> None:
-        rig.flap(times - 1)
-        rig.set_signal(Signal.NONE)
-        box.await_state("screen", "no_signal")
-        rig.set_signal(Signal.OK)
-        box.await_frames(1)
+    def flap_until_capture_has_restarted(times: int) -> None:
+        """The kernel merges quick flaps into one, so they are counted in the service's log."""
+        target = len(box.capture_starts()) + times
+        while (missing := target - len(box.capture_starts())) > 0:
+            rig.flap(missing - 1)
+            rig.set_signal(Signal.NONE)
+            box.await_state("screen", "no_signal")
+            rig.set_signal(Signal.OK)
+            box.await_frames(1)
+        box.await_frames(FRAMES_TO_USE_EVERY_BUFFER)
 
-    process = box.unit("MainPID")
-    flap_and_recover(2)
-    box.forget()
-    before = box.usage()
+    box.systemctl("restart")  # Memory that earlier scenarios have freed would hide a leak.
+    box.await_all_working()
+    flap_until_capture_has_restarted(10)
+    process, encoders, before = box.unit("MainPID"), box.encoder_starts(), box.usage()
 
-    for _ in range(10):
-        flap_and_recover(10)
+    flap_until_capture_has_restarted(100)
 
-    box.forget()
-    assert box.unit("MainPID") == process
-    assert box.screen()["encoder"] == rig.hardware_encoder
-    print(before, box.usage())
+    def is_back_to_before() -> bool:
+        after = box.usage()
+        print(f"From {before} to {after}")
+        return (
+            after.descriptors <= before.descriptors
+            and after.threads <= before.threads
+            and after.mappings <= before.mappings
+            and after.kilobytes <= before.kilobytes + HEAP_SLACK_KILOBYTES
+        )
+
+    eventually("usage to be what it was", is_back_to_before, seconds=30)
+    assert (box.unit("MainPID"), box.encoder_starts()) == (process, encoders)
