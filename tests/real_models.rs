@@ -91,10 +91,11 @@ async fn a_real_window_that_has_closed_reaches_the_model() {
     // closes between the model's call and the replay.
     let next_call = chat.hold_next_call();
     let close_window = async {
-        let _held = next_call.await.unwrap();
+        let held = next_call.await.unwrap();
         drop(window);
         let frames = service.status().await["screens"][0]["frames"].as_u64().unwrap();
         service.wait_for_frames(frames + 15).await;
+        drop(held);
         std::future::pending().await
     };
     let reply = tokio::select! { reply = ask(&service) => reply, never = close_window => never };
