@@ -1,4 +1,5 @@
 use std::fs;
+use std::io::Write;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -227,7 +228,8 @@ fn unreadable_settings_are_a_permission_error() {
     let settings = rig.path("data/settings.toml");
     fs::set_permissions(&settings, fs::Permissions::from_mode(0o000)).unwrap();
     if fs::read(&settings).is_ok() {
-        return eprintln!("skipped: this user can read any file");
+        // Straight to the stream, since the harness hides what a passing test prints.
+        return std::io::stderr().write_all(b"skipped: this user can read any file\n").unwrap();
     }
     assert!(rig.error().starts_with("permission denied reading data/settings.toml"));
 }
