@@ -1,6 +1,6 @@
 //! Everything that happens, for whoever listens. These types are the API's JSON.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::broadcast;
 
@@ -22,6 +22,12 @@ pub enum Event {
     Button {
         press: Press,
     },
+    Conversation {
+        state: Posture,
+    },
+    ClipSaved {
+        name: String,
+    },
     /// To a slow listener only.
     Missed {
         events: u64,
@@ -34,7 +40,7 @@ pub enum Event {
     },
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Press {
     Short,
@@ -42,9 +48,24 @@ pub enum Press {
     Long,
 }
 
+/// What the foreground agent is doing, as the light shows it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Posture {
+    #[default]
+    Standby,
+    Listening,
+    Thinking,
+    Speaking,
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum ChatEvent {
+    /// What the user said aloud. It comes again if a hosted provider corrects it.
+    Heard {
+        text: String,
+    },
     /// Its turn has come. A request's own stream leaves this out.
     TurnStarted,
     AssistantDelta {

@@ -16,8 +16,10 @@ mod model;
 mod ocr;
 mod picture;
 mod privacy;
+mod recording;
 mod replay;
 mod service;
+mod speech;
 mod store;
 mod tools;
 

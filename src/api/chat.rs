@@ -1,4 +1,4 @@
-//! `/api/chat` and its result and cancel.
+//! `/api/chat` and its result, cancel and steer.
 
 use axum::Json;
 use axum::http::{StatusCode, header};
@@ -6,13 +6,15 @@ use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use uuid::Uuid;
 
 use super::Shared;
 use super::error::ApiError;
 use super::input::{Body, Query};
+use crate::device::{Fault, Peripheral, State};
 use crate::events::{ChatState, Event, Outcome};
 use crate::evidence::Delivery;
-use crate::foreground::{Receipt, Request};
+use crate::foreground::{Origin, Receipt, Request};
 
 const MOST_ID_BYTES: usize = 128;
 
@@ -33,6 +35,13 @@ pub struct Which {
     request_id: String,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Steer {
+    request_id: String,
+    message: String,
+}
+
 #[derive(Serialize)]
 pub struct Reply {
     request_id: String,
@@ -43,18 +52,18 @@ pub struct Reply {
 impl Ask {
     fn check(&self) -> Result<(), ApiError> {
         let is_fit = |id: &String| (1..=MOST_ID_BYTES).contains(&id.len()) && !id.contains(char::is_control);
-        if self.message.trim().is_empty() {
-            Err(ApiError::invalid("message: it must not be empty"))
-        } else if !self.request_id.as_ref().is_none_or(is_fit) {
+        if !self.request_id.as_ref().is_none_or(is_fit) {
             Err(ApiError::invalid(format!(
                 "request_id: it must be 1 to {MOST_ID_BYTES} bytes, without control characters"
             )))
-        } else if self.speak == Some(true) {
-            Err(ApiError::unavailable("no_speech", "speak: this release has no voice"))
         } else {
-            Ok(())
+            check_message(&self.message)
         }
     }
+}
+
+fn check_message(message: &str) -> Result<(), ApiError> {
+    if message.trim().is_empty() { Err(ApiError::invalid("message: it must not be empty")) } else { Ok(()) }
 }
 
 pub async fn ask(parts: Shared, Body(ask): Body<Ask>) -> Result<Response, ApiError> {
@@ -64,8 +73,14 @@ pub async fn ask(parts: Shared, Body(ask): Body<Ask>) -> Result<Response, ApiErr
     } else {
         Delivery::Final
     };
-    let receipt =
-        parts.foreground.submit(Request { id: ask.request_id, message: ask.message, delivery }).await?;
+    let origin = if ask.speak == Some(true) { Origin::TypedAloud } else { Origin::Typed };
+    let is_mute =
+        parts.peripherals.status(Peripheral::Speaker).state == State::Off && !parts.foreground.has_guest();
+    if origin.is_answered_aloud() && is_mute {
+        return Err(Fault::off("speaker").into());
+    }
+    let id = ask.request_id.unwrap_or_else(|| Uuid::new_v4().to_string());
+    let receipt = parts.foreground.submit(Request { id, message: ask.message, delivery, origin }).await?;
     let request_id = receipt.id.clone();
     Ok(if ask.stream == Some(true) {
         stream(receipt)
@@ -98,5 +113,14 @@ pub async fn result(
 /// Cancelling races with finishing, so coming too late is no error: the state tells which came first.
 pub async fn cancel(parts: Shared, Body(Which { request_id }): Body<Which>) -> Result<Json<Value>, ApiError> {
     let state = parts.foreground.cancel(&request_id).await?.state;
+    Ok(Json(json!({"request_id": request_id, "state": state})))
+}
+
+pub async fn steer(
+    parts: Shared,
+    Body(Steer { request_id, message }): Body<Steer>,
+) -> Result<Json<Value>, ApiError> {
+    check_message(&message)?;
+    let state = parts.foreground.steer(&request_id, message).await?.state;
     Ok(Json(json!({"request_id": request_id, "state": state})))
 }

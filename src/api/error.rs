@@ -9,6 +9,7 @@ use serde_json::json;
 
 use crate::events::Failure;
 use crate::foreground::ChatError;
+use crate::recording::ClipError;
 use crate::replay::ReplayError;
 use crate::store::StoreError;
 use crate::tools::ToolError;
@@ -17,7 +18,8 @@ use crate::tools::ToolError;
 const MOST_CHARACTERS: usize = 600;
 const BUSY_FOR: Duration = Duration::from_secs(2);
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{}", failure.message)]
 pub struct ApiError {
     status: StatusCode,
     failure: Failure,
@@ -76,6 +78,9 @@ impl From<ChatError> for ApiError {
         match error {
             ChatError::Repeated => Self::conflict("repeated_request_id", error),
             ChatError::Unknown => Self::not_found(error),
+            ChatError::Ended => Self::conflict("ended", error),
+            ChatError::TooManySteers => Self::conflict("too_many_steers", error),
+            ChatError::VoiceTaken => Self::conflict("voice_taken", error),
             ChatError::QueueFull => Self::too_many("queue_full", error, BUSY_FOR),
             ChatError::Stopping => Self::unavailable("stopping", error),
             ChatError::Store(error) => error.into(),
@@ -98,6 +103,18 @@ impl From<ReplayError> for ApiError {
     }
 }
 
+impl From<ClipError> for ApiError {
+    fn from(error: ClipError) -> Self {
+        match error {
+            ClipError::Full => Self::conflict("clips_full", error),
+            ClipError::Busy => Self::too_many("busy", error, BUSY_FOR),
+            ClipError::Unknown => Self::not_found(error),
+            ClipError::Replay(error) => error.into(),
+            ClipError::Folder(_) => Self::unavailable("clip_failed", error),
+        }
+    }
+}
+
 impl From<ToolError> for ApiError {
     fn from(error: ToolError) -> Self {
         match error {
@@ -106,6 +123,7 @@ impl From<ToolError> for ApiError {
                 Self::invalid(error)
             }
             ToolError::Replay(error) => error.into(),
+            ToolError::Store(error) => error.into(),
             ToolError::TimedOut | ToolError::Sequence(_) => Self::unavailable("tool_failed", error),
         }
     }

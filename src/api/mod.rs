@@ -1,7 +1,9 @@
 //! The HTTP API. Handlers only translate: the work is done by the parts below.
 
 mod access;
+mod button;
 mod chat;
+mod clips;
 mod devices;
 mod error;
 mod input;
@@ -9,6 +11,7 @@ mod screen;
 mod server;
 mod status;
 mod tools;
+mod voice;
 
 use std::sync::Arc;
 
@@ -26,6 +29,7 @@ use crate::foreground::Foreground;
 use crate::model::Models;
 use crate::ocr::Ocr;
 use crate::privacy::Pause;
+use crate::recording::Clips;
 use crate::replay::Replay;
 use crate::store::Store;
 use crate::tools::Registry;
@@ -33,6 +37,7 @@ use crate::tools::Registry;
 /// What the routes serve.
 pub struct Parts {
     pub access: Access,
+    pub clips: Clips,
     pub events: Events,
     pub foreground: Arc<Foreground>,
     pub models: Option<Models>,
@@ -59,6 +64,11 @@ fn routes(parts: Arc<Parts>) -> Router {
         .route("/api/chat", post(chat::ask))
         .route("/api/chat/result", get(chat::result))
         .route("/api/chat/cancel", post(chat::cancel))
+        .route("/api/chat/steer", post(chat::steer))
+        .route("/api/button", post(button::press))
+        .route("/api/voice", get(voice::connect))
+        .route("/api/clips", get(clips::list))
+        .route("/api/clips/{name}", get(clips::fetch).delete(clips::delete))
         .route("/api/pause", post(screen::pause))
         .route("/api/resume", post(screen::resume))
         .route("/api/screen/frame", get(screen::frame))

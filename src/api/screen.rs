@@ -69,7 +69,10 @@ pub async fn moments(parts: Shared, Query(query): Query<Stretch>) -> Result<Json
 }
 
 pub async fn clip(parts: Shared, Query(query): Query<Stretch>) -> Result<Response, ApiError> {
-    let file = parts.replay.clip(query.screen.as_deref(), query.span()?).await?;
+    video(parts.replay.clip(query.screen.as_deref(), query.span()?).await?)
+}
+
+pub fn video(file: std::fs::File) -> Result<Response, ApiError> {
     let length = file.metadata().map_err(|error| ReplayError::Video(error.into()))?.len();
     let body =
         Body::from_stream(ReaderStream::with_capacity(tokio::fs::File::from_std(file), CLIP_CHUNK_BYTES));

@@ -21,6 +21,7 @@ pub async fn status(parts: Shared) -> Json<Value> {
         "replay": {"state": if paused { "paused" } else { "ready" }, "snapshots": parts.replay.snapshots_in_work()},
         "model": parts.models.as_ref().map_or(json!({"state": "off", "hosts": []}), |models| json!(models.status())),
         "chat": parts.foreground.status(),
+        "voice": parts.foreground.voice_status(),
         "ocr": parts.ocr.status(),
         "store": parts.store.status(),
     });

@@ -95,6 +95,9 @@ pub struct Ask {
     /// Start answering from the first evidence, while more is being prepared
     #[arg(long)]
     pub progressive: bool,
+    /// Have the box say the answer aloud too
+    #[arg(long)]
+    pub speak: bool,
 }
 
 #[derive(Args)]

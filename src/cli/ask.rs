@@ -17,7 +17,13 @@ const CANCEL_PATIENCE: Duration = Duration::from_secs(3);
 
 pub async fn run(client: &Client, ask: Ask, json: bool) -> Result<()> {
     let request_id = Uuid::new_v4();
-    let body = json!({"message": ask.question.join(" "), "request_id": request_id, "stream": true, "progressive": ask.progressive});
+    let body = json!({
+        "message": ask.question.join(" "),
+        "request_id": request_id,
+        "stream": true,
+        "progressive": ask.progressive,
+        "speak": ask.speak,
+    });
     let mut done = tokio::select! {
         done = follow(client, &body, !json) => done?,
         _ = tokio::signal::ctrl_c() => {

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use url::Url;
 
-use super::Secret;
 use super::keys::Keys;
+use super::{Provider, Secret};
 
 #[derive(Debug, Clone)]
 pub struct Model {
@@ -17,11 +17,15 @@ pub struct Model {
 }
 
 impl Model {
-    pub(super) fn read(keys: &mut Keys) -> Option<Self> {
-        let chat = Host::read(keys);
+    pub(super) fn read(keys: &mut Keys, provider: &Provider) -> Option<Self> {
+        if !provider.is_hosted() {
+            keys.require("url");
+        }
         let vision = keys.section("vision", Host::read);
         let fallback = keys.section("fallback", Host::read);
-        Some(Self { chat: chat?, vision, fallback })
+        // A hosted provider needs nothing of the LAN but eyes.
+        let chat = if provider.is_hosted() { Host::read(keys) } else { Host::read_keys(keys) };
+        Some(Self { chat: chat.or_else(|| vision.clone())?, vision, fallback })
     }
 }
 
@@ -57,6 +61,10 @@ impl Host {
 
     fn read(keys: &mut Keys) -> Option<Self> {
         keys.require("url");
+        Self::read_keys(keys)
+    }
+
+    fn read_keys(keys: &mut Keys) -> Option<Self> {
         let url = keys.parsed("url");
         let name = keys.string("name");
         let api_key = keys.parsed("api_key");
@@ -79,6 +87,10 @@ impl Host {
     }
 }
 
+/// People paste these along with a host's address.
+const ROUTES: [&str; 5] =
+    ["/chat/completions", "/audio/transcriptions", "/audio/speech", "/inference", "/synthesize"];
+
 /// The root of a model host, however it was typed: with or without scheme, `/v1` or a last slash.
 /// It holds no credentials, so it is safe to show.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -97,25 +109,32 @@ impl FromStr for HostUrl {
     type Err = String;
 
     fn from_str(typed: &str) -> Result<Self, String> {
-        let typed = typed.trim();
-        let full = if typed.contains("://") { typed.to_owned() } else { format!("http://{typed}") };
-        let mut url =
-            Url::parse(&full).map_err(|error| format!("is not a URL like http://gpu-box:8080: {error}"))?;
-        // `http:/box` and `http//box` would otherwise name a host called `http`.
-        if !matches!(url.scheme(), "http" | "https") || matches!(url.host_str(), Some("http" | "https")) {
-            return Err("must start with http:// or https://".into());
-        }
-        if !url.username().is_empty() || url.password().is_some() {
-            return Err("must not hold a user name or password; a key goes in `api_key`".into());
-        }
-        if url.query().is_some() || url.fragment().is_some() {
-            return Err("must not have a part after `?` or `#`".into());
-        }
-        let path = url.path().trim_end_matches('/').trim_end_matches("/chat/completions");
+        let mut url = parse_address(typed, &["http", "https"])?;
+        let path = url.path().trim_end_matches('/');
+        let path = ROUTES.iter().find_map(|route| path.strip_suffix(route)).unwrap_or(path);
         let root = path.trim_end_matches("/v1").to_owned();
         url.set_path(&root);
         Ok(Self(url))
     }
+}
+
+/// The first of `schemes` is taken where none is typed.
+pub(super) fn parse_address(typed: &str, schemes: &[&str]) -> Result<Url, String> {
+    let (typed, usual) = (typed.trim(), schemes[0]);
+    let full = if typed.contains("://") { typed.to_owned() } else { format!("{usual}://{typed}") };
+    let url =
+        Url::parse(&full).map_err(|error| format!("is not a URL like {usual}://gpu-box:8080: {error}"))?;
+    // `http:/box` and `http//box` would otherwise name a host called `http`.
+    if !schemes.contains(&url.scheme()) || url.host_str().is_some_and(|host| schemes.contains(&host)) {
+        return Err(format!("must start with {}://", schemes.join(":// or ")));
+    }
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err("must not hold a user name or password; a key goes in `api_key`".into());
+    }
+    if url.query().is_some() || url.fragment().is_some() {
+        return Err("must not have a part after `?` or `#`".into());
+    }
+    Ok(url)
 }
 
 impl fmt::Display for HostUrl {

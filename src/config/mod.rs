@@ -13,10 +13,12 @@ mod load;
 mod peripherals;
 mod schema;
 mod screens;
+mod speech;
 mod spelling;
 #[cfg(test)]
 mod tests;
 mod text_file;
 mod tree;
+mod voice;
 
-pub use self::{error::*, hosts::*, load::*, peripherals::*, schema::*, screens::*};
+pub use self::{error::*, hosts::*, load::*, peripherals::*, schema::*, screens::*, speech::*, voice::*};

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use super::keys::Keys;
-use super::{Audio, Control, Line, Model, Screen};
+use super::{Audio, Control, Conversation, Line, Model, Screen, Speech, Voice};
 
 #[derive(Debug, Clone)]
 pub struct Config {
@@ -19,6 +19,9 @@ pub struct Config {
     pub replay: Replay,
     /// `None`: screen questions are answered from OCR.
     pub model: Option<Model>,
+    pub conversation: Conversation,
+    pub voice: Voice,
+    pub speech: Speech,
     pub audio: Audio,
     pub button: Option<Line>,
     pub light: Option<Line>,
@@ -28,12 +31,16 @@ pub struct Config {
 impl Config {
     pub(super) fn read(keys: &mut Keys, data_dir: PathBuf) -> Self {
         keys.path("data_dir"); // Already settled; taken so that it counts as known.
+        let voice = keys.section("voice", Voice::read);
         Self {
             data_dir,
             http: keys.section("http", Http::read),
             screens: Screen::read_all(keys),
             replay: keys.section("replay", Replay::read),
-            model: keys.section("model", Model::read),
+            model: keys.section("model", |keys| Model::read(keys, &voice.provider)),
+            conversation: keys.section("conversation", Conversation::read),
+            voice,
+            speech: keys.section("speech", Speech::read),
             audio: keys.section("audio", Audio::read),
             button: keys.section("button", |keys| Line::read(keys, 17)),
             light: keys.section("light", |keys| Line::read(keys, 12)),
@@ -89,6 +96,11 @@ impl Secret {
 
     pub fn expose(&self) -> &str {
         &self.0
+    }
+
+    /// For what a host said, since some quote the key that they refuse.
+    pub fn hidden_in(&self, text: &str) -> String {
+        text.replace(&self.0, "[secret]")
     }
 }
 

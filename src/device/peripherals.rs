@@ -1,6 +1,8 @@
 //! Everything on the board but video, started and stopped together.
 
-use super::audio::{Microphone, Speaker};
+use std::sync::Arc;
+
+use super::audio::{Card, Microphone, Speaker};
 use super::button::Button;
 use super::hid::Hid;
 use super::light::Light;
@@ -8,7 +10,7 @@ use super::worker::Worker;
 use super::{State, Status};
 use crate::clock::Pulse;
 use crate::config::Config;
-use crate::events::{Event, Events};
+use crate::events::Press;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Peripheral {
@@ -21,31 +23,27 @@ pub enum Peripheral {
 }
 
 pub struct Peripherals {
-    pub microphone: Microphone,
-    pub speaker: Speaker,
+    pub card: Arc<Card>,
     pub light: Light,
     pub hid: Hid,
     button: Button,
 }
 
 impl Peripherals {
-    /// Returns at once: each device is opened on its own thread.
-    pub fn start(config: &Config, events: Events) -> Self {
+    /// Returns at once: each device is opened on its own thread. `on_press` must not block.
+    pub fn start(config: &Config, on_press: impl Fn(Press) + Send + 'static) -> Self {
         Self {
-            microphone: Microphone::start(config.audio.capture.clone()),
-            speaker: Speaker::start(config.audio.playback.clone()),
+            card: Arc::new(Card::start(&config.audio)),
             light: Light::start(config.light.clone()),
             hid: Hid::start(&config.control),
-            button: Button::start(config.button.clone(), move |press| {
-                events.publish(Event::Button { press })
-            }),
+            button: Button::start(config.button.clone(), on_press),
         }
     }
 
     pub fn status(&self, peripheral: Peripheral) -> Status {
         match peripheral {
-            Peripheral::Microphone => self.microphone.status(),
-            Peripheral::Speaker => self.speaker.status(),
+            Peripheral::Microphone => self.card.microphone.status(),
+            Peripheral::Speaker => self.card.speaker.status(),
             Peripheral::Button => self.button.status(),
             Peripheral::Light => self.light.status(),
             Peripheral::Keyboard => self.hid.keyboard_status(),
@@ -63,8 +61,8 @@ impl Peripherals {
     }
 
     fn workers(&self) -> impl Iterator<Item = &Worker> {
-        let Self { microphone, speaker, light, hid, button } = self;
-        [hid.worker(), microphone.worker(), speaker.worker(), light.worker(), button.worker()]
+        let Self { card, light, hid, button } = self;
+        [hid.worker(), card.microphone.worker(), card.speaker.worker(), light.worker(), button.worker()]
             .into_iter()
             .flatten()
     }

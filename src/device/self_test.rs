@@ -17,7 +17,7 @@ const LIGHT_FOR: Duration = Duration::from_secs(3);
 impl Peripherals {
     /// Gives the length that was heard.
     pub async fn test_speaker(&self) -> Result<Duration, Fault> {
-        let mut playback = self.speaker.play(Rate::SPEECH)?;
+        let mut playback = self.card.speaker.play(Rate::SPEECH)?;
         let _speaking = self.light.show(Signal::Speaking);
         playback.write(&tone(TONE_HERTZ, TONE_LENGTH, Rate::SPEECH)).await?;
         playback.drain().await?;
@@ -25,7 +25,7 @@ impl Peripherals {
     }
 
     pub async fn test_microphone(&self) -> Result<Analysis, Fault> {
-        let mut listener = self.microphone.listen()?;
+        let mut listener = self.card.microphone.listen()?;
         let _listening = self.light.show(Signal::Listening);
         let listen = async {
             let mut samples = Vec::new();

@@ -3,6 +3,7 @@
 mod hosts;
 mod peripherals;
 mod software;
+mod speech;
 mod video;
 
 use serde::Serialize;
@@ -45,7 +46,12 @@ impl Check {
 pub async fn examine(config: &Config, service: Option<&Value>) -> Vec<Check> {
     let screens = config.screens.clone();
     let video = tokio::task::spawn_blocking(move || video::check(&screens));
-    let (video, ocr, hosts) = tokio::join!(video, software::check_ocr(), hosts::check(config.model.as_ref()));
+    let (video, ocr, hosts, speech) = tokio::join!(
+        video,
+        software::check_ocr(),
+        hosts::check(config.model.as_ref()),
+        speech::check(config)
+    );
     let video = video.unwrap_or_else(|error| vec![Check::failed("video", error, "Report this as a bug.")]);
     [software::check_data_folder(&config.data_dir)]
         .into_iter()
@@ -53,5 +59,6 @@ pub async fn examine(config: &Config, service: Option<&Value>) -> Vec<Check> {
         .chain(peripherals::check(config, service).await)
         .chain([ocr])
         .chain(hosts)
+        .chain(speech)
         .collect()
 }

@@ -4,7 +4,9 @@
 //! dropped, by whole sentences. Text is held back only while it might still turn out to be one of
 //! those, and what has been let through is never taken back, so it can be spoken at once.
 
-const SKIP: &str = "SKIP";
+use crate::speech::sentence::{ends_before, is_cjk_stop, is_stop};
+
+pub const SKIP: &str = "SKIP";
 
 #[derive(Debug, Default)]
 pub struct Answer {
@@ -34,6 +36,17 @@ impl Answer {
     pub fn begin_step(&mut self, may_skip: bool) {
         self.earlier.append(&mut self.step.accepted);
         self.step = Step { may_skip, ..Step::default() };
+    }
+
+    /// For a new question, whose answer may well repeat the old one's.
+    pub fn start_over(&mut self) {
+        self.earlier.clear();
+        self.step = Step::default();
+    }
+
+    /// Whether this step might yet turn out to say nothing.
+    pub fn is_undecided(&self) -> bool {
+        self.step.may_skip && !self.step.has_spoken
     }
 
     /// What the model has streamed in this step, filtered or not.
@@ -119,28 +132,6 @@ impl Answer {
         self.text.push_str(fresh);
         step.released = end;
     }
-}
-
-/// Whether `sentence` is complete, given that `next` follows it.
-fn ends_before(sentence: &str, next: char) -> bool {
-    match sentence.trim_end_matches(is_closer).chars().next_back() {
-        // These need no space after them.
-        Some(last) if is_cjk_stop(last) => !is_closer(next) && !is_cjk_stop(next),
-        Some(last) if is_stop(last) => next.is_whitespace(),
-        _ => next == '\n' && !sentence.trim().is_empty(),
-    }
-}
-
-fn is_stop(character: char) -> bool {
-    matches!(character, '.' | '!' | '?' | '…' | '।' | '؟') || is_cjk_stop(character)
-}
-
-fn is_cjk_stop(character: char) -> bool {
-    matches!(character, '。' | '！' | '？' | '｡')
-}
-
-fn is_closer(character: char) -> bool {
-    matches!(character, '"' | '\'' | ')' | ']' | '*' | '_' | '`' | '”' | '’' | '»' | '」' | '』' | '）')
 }
 
 /// Ignores case, spacing and the final stop. The form of a sentence's start is the start of its form.

@@ -1,146 +1,225 @@
-//! Doing what a [`Turn`] asks for.
+//! Telling the [`Conversation`] what happens, and doing what it asks. Nothing here waits.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
 
-use super::turn::{Effect, Input, ModelFailure, Staging, ToolResult, Turn, Work};
-use super::{ocr_answer, prompt};
+use super::conversation::{Conversation, Effect, Input, Rules, Voicing, Wake};
+use super::desk::Desk;
+use super::hands::{Hands, Job};
+use super::history::History;
+use super::ledger::Ledger;
+use super::provider::{Command, Provider, Report, Session};
+use super::room::{Happening, Room};
+use super::scribe::{Note, Scribe};
+use super::{or_never, trouble};
 use crate::clock::Timestamp;
-use crate::events::{ChatEvent, Failure, Outcome};
-use crate::evidence::{Delivery, EvidenceSequence, Progress};
-use crate::model::{Message, ModelError, Models, Priority, Prompt, ToolCall};
+use crate::config::Config;
+use crate::device::audio::Card;
+use crate::events::{Event, Failure, Posture};
+use crate::evidence::Delivery;
+use crate::model::Models;
+use crate::privacy::Pause;
 use crate::replay::Replay;
-use crate::tools::{self, Agent, Context, Output, Registry, ToolError};
+use crate::speech::{Mouth, Stt, Tts};
+use crate::tools::Registry;
 
-/// What a turn works with.
+const PAUSED: &str = "I am paused. Hold the button to resume.";
+
+/// What the conversation works with.
 pub struct Faculties {
     pub models: Option<Models>,
+    pub stt: Option<Arc<Stt>>,
+    pub tts: Arc<Tts>,
     pub tools: Arc<Registry>,
     pub replay: Arc<Replay>,
+    pub card: Arc<Card>,
+    pub pause: Pause,
+    /// Told by `end_conversation`.
+    pub farewell: Arc<Notify>,
 }
 
-pub type Emit = Arc<dyn Fn(ChatEvent) + Send + Sync>;
-
-pub struct Driver<'a> {
-    pub faculties: &'a Faculties,
-    pub history: Vec<Message>,
-    pub question: &'a str,
-    pub delivery: Delivery,
-    pub emit: Emit,
+pub enum Order {
+    Tell(Input),
+    Wake,
+    /// The reply says whether it came in time.
+    Steer {
+        id: String,
+        message: String,
+        reply: oneshot::Sender<bool>,
+    },
+    Guest {
+        card: Arc<Card>,
+        left: CancellationToken,
+    },
 }
 
-type Sequence = Option<Box<dyn EvidenceSequence>>;
+pub struct Driver {
+    conversation: Conversation,
+    provider: Provider,
+    session: Option<Session>,
+    room: Room,
+    hands: Hands,
+    scribe: Scribe,
+    desk: Arc<Desk>,
+    farewell: Arc<Notify>,
+    posture: watch::Sender<Posture>,
+    /// What went wrong while effects were being performed.
+    mishaps: VecDeque<Input>,
+}
 
-impl Driver<'_> {
-    /// Returns once all the turn's work has stopped, with what was said after the question.
-    pub async fn run(self, cancel: &CancellationToken) -> (Outcome, Vec<Message>) {
-        let (mut turn, effects) = Turn::begin(self.question.to_owned());
-        let mut effects = VecDeque::from(effects);
-        let mut sequence: Sequence = None;
+impl Driver {
+    pub fn new(
+        config: &Config,
+        faculties: Faculties,
+        desk: Arc<Desk>,
+        ledger: Ledger,
+        history: History,
+    ) -> Self {
+        let rules = Rules {
+            timeout: config.conversation.timeout,
+            idle: config.conversation.idle,
+            delivery: if config.replay.progressive { Delivery::Progressive } else { Delivery::Final },
+            voicing: if config.voice.provider.is_hosted() { Voicing::Provider } else { Voicing::Box },
+        };
+        let Faculties { models, stt, tts, tools, replay, card, pause, farewell } = faculties;
+        Self {
+            conversation: Conversation::new(rules, history),
+            provider: Provider::new(&config.voice, models, stt, &tools),
+            session: None,
+            room: Room::new(card, Mouth::new(tts), pause, &config.voice),
+            hands: Hands::start(tools, replay),
+            scribe: Scribe::start(ledger, Arc::clone(&desk)),
+            desk,
+            farewell,
+            posture: watch::Sender::default(),
+            mishaps: VecDeque::new(),
+        }
+    }
+
+    pub fn posture(&self) -> watch::Receiver<Posture> {
+        self.posture.subscribe()
+    }
+
+    pub async fn run(mut self, mut orders: mpsc::Receiver<Order>) {
+        let mut shutdown = Some(self.desk.shutdown.clone());
         loop {
-            match effects.pop_front().expect("a turn either starts work or finishes") {
-                Effect::Emit(event) => (self.emit)(event),
-                Effect::CloseSequence => close(&mut sequence).await,
-                Effect::Finish(outcome) => return (outcome, turn.transcript().to_vec()),
-                Effect::Start(work) => {
-                    // Dropping the work is what cancels it: a model's connection closes with it.
-                    let input =
-                        cancel.run_until_cancelled(self.perform(work, &mut turn, &mut sequence)).await;
-                    effects.extend(turn.handle(input.unwrap_or(Input::Cancel), Timestamp::now()));
+            let alarm = self.conversation.deadline().map(|due| tokio::time::sleep(due - Timestamp::now()));
+            // In order of urgency, and a tool's wish to end comes before that tool's result.
+            tokio::select! {
+                biased;
+                () = or_never(shutdown.as_ref().map(CancellationToken::cancelled)) => {
+                    shutdown = None;
+                    self.tell(Input::Stop);
                 }
+                () = self.farewell.notified() => self.tell(Input::Farewell),
+                Some(order) = orders.recv() => self.obey(order),
+                happening = self.room.next() => self.notice(happening),
+                result = self.hands.next() => self.tell(result),
+                () = or_never(alarm) => self.tell(Input::Tick),
+                report = or_never(self.session.as_mut().map(Session::next)) => self.tell(Input::Provider(report)),
+            }
+            while let Some(mishap) = self.mishaps.pop_front() {
+                self.tell(mishap);
             }
         }
     }
 
-    async fn perform(&self, work: Work, turn: &mut Turn, sequence: &mut Sequence) -> Input {
-        match work {
-            Work::AskModel { needs_screen } => match &self.faculties.models {
-                Some(models) => self
-                    .ask(models, turn, needs_screen)
-                    .await
-                    .unwrap_or_else(|error| Input::ModelFailed(classify(&error))),
-                None => Input::ModelFailed(ModelFailure::Absent),
+    fn obey(&mut self, order: Order) {
+        match order {
+            Order::Tell(input) => self.tell(input),
+            Order::Wake => self.wake(),
+            Order::Steer { id, message, reply } => {
+                let is_in_time = self.conversation.holds(&id);
+                self.tell(Input::Steer { id, message });
+                let _ = reply.send(is_in_time);
+            }
+            Order::Guest { card, left } => {
+                self.tell(Input::Dismissed);
+                self.room.receive_guest(card, left);
+                self.wake();
+            }
+        }
+    }
+
+    fn wake(&mut self) {
+        self.tell(Input::Pressed(if self.room.is_paused() {
+            Wake::Refuse(PAUSED)
+        } else if self.provider.can_hear() && self.room.has_microphone() {
+            Wake::Listen
+        } else {
+            Wake::ReadOut(Uuid::new_v4().to_string())
+        }));
+    }
+
+    fn notice(&mut self, happening: Happening) {
+        self.mishaps.push_back(match happening {
+            Happening::Heard(hearing) => return self.command(Command::Hear(hearing)),
+            Happening::MicrophoneFailed(fault) => {
+                Input::MicrophoneFailed(Failure::new(trouble::MICROPHONE, fault))
+            }
+            Happening::SpeechEnded => Input::SpeechEnded,
+            Happening::SpeechFailed => Input::SpeechFailed,
+            Happening::Closed => Input::Dismissed,
+        });
+    }
+
+    fn tell(&mut self, input: Input) {
+        for input in self.room.position().map(Input::Reached).into_iter().chain([input]) {
+            for effect in self.conversation.handle(input, Timestamp::now()) {
+                self.perform(effect);
+            }
+        }
+        if !self.conversation.is_listening() {
+            self.room.close_microphone();
+        } else if let Err(happening) = self.room.open_microphone() {
+            self.notice(happening);
+        }
+        let state = self.conversation.posture();
+        if self.posture.send_replace(state) != state {
+            self.desk.events.publish(Event::Conversation { state });
+        }
+    }
+
+    fn perform(&mut self, effect: Effect) {
+        match effect {
+            Effect::Connect(history) => self.session = Some(self.provider.connect(history)),
+            Effect::Disconnect => self.session = None,
+            Effect::Tell(command) => self.command(command),
+            Effect::Work { serial, work, question, delivery } => {
+                self.hands.start_job(Job { serial, work, question, delivery });
+            }
+            Effect::StopWork => self.hands.stop_job(),
+            Effect::CloseSequence => self.hands.close_sequence(),
+            Effect::Say(part) => self.room.say(part),
+            Effect::EndSpeech => self.room.end_speech(),
+            Effect::Silence => self.room.silence(),
+            Effect::Chime(chime) => self.room.chime(chime),
+            Effect::Enter(request) => {
+                self.desk.admit_regardless(&request.id);
+                self.scribe.note(Note::Open { id: request.id, question: request.message });
+            }
+            Effect::Start { id } => self.desk.find(&id).iter().for_each(|ticket| ticket.start()),
+            Effect::Emit { id, event } => match self.desk.find(&id) {
+                Some(ticket) => ticket.report(event),
+                // A hosted provider's transcript may come after the answer.
+                None => self.desk.events.publish(Event::Chat { request_id: id, event }),
             },
-            Work::RunTool(call) => Input::ToolReturned(within_timeout(self.run_tool(&call, sequence)).await),
-            Work::NextStage => Input::ToolReturned(within_timeout(next_stage(sequence)).await),
-            Work::ReadScreen => {
-                let progress = self.progress_of(tools::REPLAY);
-                Input::ScreenRead(
-                    ocr_answer::read_screen(&self.faculties.replay, self.question, &progress).await,
-                )
+            Effect::Finish { id, outcome, remembered } => {
+                self.scribe.note(Note::Close { id, outcome, remembered, rested: self.hands.rested() });
             }
+            Effect::Reword { id, question } => self.scribe.note(Note::Reword { id, question }),
+            Effect::Abridge(exchange) => self.scribe.note(Note::Abridge(exchange)),
         }
     }
 
-    async fn ask(&self, models: &Models, turn: &mut Turn, needs_screen: bool) -> Result<Input, ModelError> {
-        if needs_screen && !models.capabilities().await?.tools {
-            return Ok(Input::ModelHasNoTools);
-        }
-        let mut messages = vec![Message::System(prompt::SYSTEM.into())];
-        messages.extend_from_slice(&self.history);
-        messages.push(Message::User(self.question.into()));
-        messages.extend_from_slice(turn.transcript());
-        let prompt = Prompt {
-            messages,
-            tools: self.faculties.tools.specs(Agent::Foreground),
-            priority: Priority::Conversation,
-        };
-        let mut on_text = |text: &str| {
-            // Text alone never starts work or ends a turn.
-            for effect in turn.handle(Input::Text(text.into()), Timestamp::now()) {
-                if let Effect::Emit(event) = effect {
-                    (self.emit)(event);
-                }
-            }
-        };
-        Ok(Input::Replied(models.chat(&prompt, &mut on_text).await?))
-    }
-
-    async fn run_tool(&self, call: &ToolCall, sequence: &mut Sequence) -> StageResult {
-        let context = Context {
-            agent: Some(Agent::Foreground),
-            delivery: self.delivery,
-            progress: self.progress_of(&call.name),
-        };
-        match self.faculties.tools.call(&call.name, &call.arguments, context).await? {
-            Output::Done(evidence) => Ok((evidence, Staging::Unstaged)),
-            Output::Staged(new) => {
-                close(&mut sequence.replace(new)).await;
-                next_stage(sequence).await
-            }
+    fn command(&mut self, command: Command) {
+        if let Some(Err(failure)) = self.session.as_ref().map(|session| session.tell(command)) {
+            self.session = None;
+            self.mishaps.push_back(Input::Provider(Report::Closed(failure)));
         }
     }
-
-    fn progress_of(&self, tool: &str) -> Progress {
-        let (emit, name) = (Arc::clone(&self.emit), tool.to_owned());
-        Progress::to(move |message| emit(ChatEvent::ToolProgress { name: name.clone(), message }))
-    }
-}
-
-type StageResult = Result<(crate::evidence::Evidence, Staging), ToolError>;
-
-async fn next_stage(sequence: &mut Sequence) -> StageResult {
-    let sequence = sequence.as_mut().expect("a turn continues only a sequence that it has not closed");
-    let evidence = sequence.advance().await?;
-    Ok((evidence, if sequence.has_next() { Staging::MoreFollows } else { Staging::Last }))
-}
-
-async fn within_timeout(work: impl Future<Output = StageResult>) -> ToolResult {
-    tokio::time::timeout(tools::TIMEOUT, work)
-        .await
-        .unwrap_or(Err(ToolError::TimedOut))
-        .map_err(|error| error.to_string())
-}
-
-async fn close(sequence: &mut Sequence) {
-    if let Some(sequence) = sequence.take() {
-        sequence.close().await;
-    }
-}
-
-fn classify(error: &ModelError) -> ModelFailure {
-    let failure = Failure::new(error.code(), error);
-    if error.is_cut_off() { ModelFailure::CutOff(failure) } else { ModelFailure::Failed(failure) }
 }

@@ -1,16 +1,15 @@
-//! Chat requests and their answers, on disk. Pictures are never stored.
+//! Every question and its answer, on disk. Pictures are never stored.
 
 use rusqlite::types::Type;
-use rusqlite::{OptionalExtension, Row, params};
+use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::de::DeserializeOwned;
 
+use super::history::{Exchange, History, RECALLED_TURNS};
 use crate::events::{ChatState, Failure, Outcome};
 use crate::model::Message;
 use crate::store::{Store, StoreError};
 
-/// How many earlier turns a model is reminded of.
-const RECALLED_TURNS: u32 = 10;
-
+#[derive(Clone)]
 pub struct Ledger(pub Store);
 
 impl Ledger {
@@ -26,35 +25,30 @@ impl Ledger {
         &self,
         request_id: &str,
         outcome: &Outcome,
-        transcript: Vec<Message>,
+        remembered: Option<Vec<Message>>,
     ) -> Result<(), StoreError> {
         let (request_id, Outcome { state, response, evidence, error }) =
             (request_id.to_owned(), outcome.clone());
         let (code, cause) = error.map(|error| (error.code, error.message)).unzip();
         self.0
             .transact(move |db| {
-                let turn: i64 = db.query_row(
+                db.execute(
                     "UPDATE turns SET state = ?, response = ?, evidence = ?, error_code = ?, error_message = ?
-                     WHERE request_id = ? RETURNING id",
+                     WHERE request_id = ?",
                     params![state_name(state), response, to_json(&evidence), code, cause, request_id],
-                    |row| row.get(0),
                 )?;
-                // Only a completed turn is sure to have a result for each call.
-                for (position, message) in (0i64..).zip(transcript).filter(|_| state == ChatState::Completed)
-                {
-                    let (content, calls, call_id) = match message {
-                        Message::Assistant { text, calls } => (text, Some(to_json(&calls)), None),
-                        Message::Tool { call_id, content, .. } => (content, None, Some(call_id)),
-                        Message::System(_) | Message::User(_) => continue,
-                    };
-                    db.execute(
-                        "INSERT INTO turn_messages VALUES (?, ?, ?, ?, ?)",
-                        (turn, position, content, calls, call_id),
-                    )?;
-                }
-                Ok(())
+                remembered.map_or(Ok(()), |transcript| write_messages(db, &request_id, transcript))
             })
             .await
+    }
+
+    pub async fn reword(&self, request_id: String, message: String) -> Result<(), StoreError> {
+        let update = "UPDATE turns SET message = ? WHERE request_id = ?";
+        self.0.transact(|db| db.execute(update, [message, request_id]).map(drop)).await
+    }
+
+    pub async fn abridge(&self, Exchange { id, transcript, .. }: Exchange) -> Result<(), StoreError> {
+        self.0.transact(move |db| write_messages(db, &id, transcript)).await
     }
 
     /// For a request that is no longer in hand: one that never ended was lost with its service.
@@ -65,22 +59,19 @@ impl Ledger {
         self.0.transact(move |db| db.query_row(select, key, read_outcome).optional()).await
     }
 
-    /// The latest completed turns, oldest first.
-    pub async fn history(&self) -> Result<Vec<Message>, StoreError> {
+    pub async fn history(&self) -> Result<History, StoreError> {
+        let latest = "SELECT * FROM (SELECT id, request_id, message FROM turns WHERE remembered ORDER BY id DESC LIMIT ?)
+             ORDER BY id";
+        let messages =
+            "SELECT content, calls, call_id FROM turn_messages WHERE turn_id = ? ORDER BY position";
         self.0
             .transact(|db| {
-                let mut turns = db.prepare_cached(
-                    "SELECT * FROM (SELECT id, message FROM turns WHERE state = 'completed' ORDER BY id DESC LIMIT ?)
-                     ORDER BY id",
-                )?;
-                let mut replies = db.prepare_cached("SELECT content, calls, call_id FROM turn_messages WHERE turn_id = ? ORDER BY position")?;
-                let mut history = Vec::new();
-                for turn in turns.query_map([RECALLED_TURNS], |row| Ok((row.get::<_, i64>(0)?, row.get(1)?)))? {
-                    let (id, question) = turn?;
-                    history.push(Message::User(question));
-                    for message in replies.query_map([id], read_message)? {
-                        history.push(message?);
-                    }
+                let (mut latest, mut messages) = (db.prepare(latest)?, db.prepare(messages)?);
+                let (mut turns, mut history) = (latest.query([RECALLED_TURNS as i64])?, History::default());
+                while let Some(turn) = turns.next()? {
+                    let transcript = messages.query_map([turn.get::<_, i64>(0)?], read_message)?;
+                    let transcript = transcript.collect::<Result<_, _>>()?;
+                    history.push(Exchange { id: turn.get(1)?, question: turn.get(2)?, transcript });
                 }
                 Ok(history)
             })
@@ -109,10 +100,28 @@ fn read_outcome(row: &Row<'_>) -> rusqlite::Result<Outcome> {
 }
 
 fn read_message(row: &Row<'_>) -> rusqlite::Result<Message> {
-    Ok(match row.get(2)? {
-        Some(call_id) => Message::Tool { call_id, content: row.get(0)?, exhibits: Vec::new() },
-        None => Message::Assistant { text: row.get(0)?, calls: from_json(row, 1)? },
+    Ok(match (row.get::<_, Option<String>>(1)?, row.get(2)?) {
+        (_, Some(call_id)) => Message::Tool { call_id, content: row.get(0)?, exhibits: Vec::new() },
+        (Some(_), None) => Message::Assistant { text: row.get(0)?, calls: from_json(row, 1)? },
+        (None, None) => Message::User(row.get(0)?),
     })
+}
+
+fn write_messages(db: &Connection, request_id: &str, transcript: Vec<Message>) -> rusqlite::Result<()> {
+    let remember = "UPDATE turns SET remembered = TRUE WHERE request_id = ? RETURNING id";
+    let turn: i64 = db.query_row(remember, [request_id], |row| row.get(0))?;
+    for (position, message) in (0i64..).zip(transcript) {
+        let (content, calls, call_id) = match message {
+            Message::Assistant { text, calls } => (text, Some(to_json(&calls)), None),
+            Message::Tool { call_id, content, .. } => (content, None, Some(call_id)),
+            Message::System(text) | Message::User(text) => (text, None, None),
+        };
+        db.execute(
+            "REPLACE INTO turn_messages VALUES (?, ?, ?, ?, ?)",
+            (turn, position, content, calls, call_id),
+        )?;
+    }
+    Ok(())
 }
 
 fn to_json(value: &impl serde::Serialize) -> String {

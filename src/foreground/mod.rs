@@ -1,39 +1,46 @@
-//! The foreground agent: one conversation, one turn at a time.
+//! The foreground agent: one conversation, by voice or text, one turn at a time.
 //!
-//! This file admits requests and keeps them in order. The rules of a turn are in [`turn`], and
-//! [`driver`] carries them out.
+//! This file is its front door. The rules are in [`conversation`] and [`turn`], and [`driver`]
+//! carries them out through a [`provider`], the [`hands`] that run tools, and the [`scribe`].
 
 mod answer;
+mod conversation;
+mod desk;
 mod driver;
+mod hands;
+mod history;
 mod ledger;
 mod ocr_answer;
 mod prompt;
+mod provider;
+mod room;
+mod scribe;
 mod ticket;
 mod topic;
+mod trouble;
 mod turn;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use driver::Driver;
+use conversation::Input;
+pub use conversation::{Origin, Request};
+use desk::{Desk, MOST_STEERS, MOST_WAITING};
 pub use driver::Faculties;
+use driver::{Driver, Order};
 use ledger::Ledger;
-use parking_lot::Mutex;
 use serde::Serialize;
 pub use ticket::Receipt;
-use ticket::Ticket;
-use tokio::sync::oneshot;
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
-use uuid::Uuid;
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio::task::JoinHandle;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::clock::{Seconds, Timestamp};
-use crate::events::{ChatState, Events, Outcome};
-use crate::evidence::Delivery;
-use crate::model::Message;
+use crate::config::Config;
+use crate::device::audio::Card;
+use crate::events::{Events, Outcome, Posture};
+use crate::speech::{HostStatus, Stt, Tts};
 use crate::store::{Store, StoreError};
 
-const MOST_WAITING: usize = 32;
+const QUEUED_ORDERS: usize = 64;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ChatError {
@@ -41,18 +48,18 @@ pub enum ChatError {
     Repeated,
     #[error("there is no request with that request_id")]
     Unknown,
+    #[error("that request has already ended")]
+    Ended,
     #[error("{MOST_WAITING} chat requests are already waiting, which is the limit")]
     QueueFull,
+    #[error("that request has been steered {MOST_STEERS} times, which is the limit")]
+    TooManySteers,
+    #[error("another client has the voice connection")]
+    VoiceTaken,
     #[error("the service is stopping")]
     Stopping,
     #[error(transparent)]
     Store(#[from] StoreError),
-}
-
-pub struct Request {
-    pub id: Option<String>,
-    pub message: String,
-    pub delivery: Delivery,
 }
 
 #[derive(Debug, Serialize)]
@@ -61,133 +68,157 @@ pub struct ChatStatus {
     waiting: usize,
 }
 
+#[derive(Debug, Serialize)]
+pub struct VoiceStatus {
+    state: Posture,
+    provider: &'static str,
+    /// Whether a client of `/api/voice` stands in for the box's microphone and speaker.
+    remote: bool,
+    hosts: Vec<HostStatus>,
+}
+
 pub struct Foreground {
-    faculties: Faculties,
+    desk: Arc<Desk>,
     ledger: Ledger,
-    events: Events,
-    /// The requests that have not ended.
-    in_hand: Mutex<HashMap<String, Arc<Ticket>>>,
-    /// Held by the turn that is running. Waiters get it in order.
-    floor: tokio::sync::Mutex<()>,
-    tasks: TaskTracker,
-    shutdown: CancellationToken,
+    orders: mpsc::Sender<Order>,
+    posture: watch::Receiver<Posture>,
+    provider: &'static str,
+    stt: Option<Arc<Stt>>,
+    tts: Arc<Tts>,
+    guest: parking_lot::Mutex<Option<CancellationToken>>,
 }
 
 impl Foreground {
-    /// `shutdown` cancels every request.
-    pub fn new(faculties: Faculties, store: Store, events: Events, shutdown: CancellationToken) -> Arc<Self> {
-        let (in_hand, floor, tasks) = Default::default();
-        Arc::new(Self { faculties, ledger: Ledger(store), events, in_hand, floor, tasks, shutdown })
+    /// The task that is returned ends only if it panics. `shutdown` cancels every request.
+    pub async fn start(
+        config: &Config,
+        faculties: Faculties,
+        store: Store,
+        events: Events,
+        shutdown: CancellationToken,
+    ) -> Result<(Arc<Self>, JoinHandle<()>), StoreError> {
+        let (ledger, desk) = (Ledger(store), Arc::new(Desk::new(events, shutdown)));
+        let (orders, given) = mpsc::channel(QUEUED_ORDERS);
+        let (stt, tts) = (faculties.stt.clone(), Arc::clone(&faculties.tts));
+        let driver =
+            Driver::new(config, faculties, Arc::clone(&desk), ledger.clone(), ledger.history().await?);
+        let (posture, provider) = (driver.posture(), config.voice.provider.name());
+        let this = Self { desk, ledger, orders, posture, provider, stt, tts, guest: None.into() };
+        Ok((Arc::new(this), tokio::spawn(driver.run(given))))
     }
 
     /// Returns once the request is stored. It then runs to its end whether or not anyone waits.
-    pub async fn submit(self: &Arc<Self>, mut request: Request) -> Result<Receipt, ChatError> {
-        let id = request.id.take().unwrap_or_else(|| Uuid::new_v4().to_string());
-        let (ticket, receipt) = Ticket::issue(id, self.events.clone(), self.shutdown.child_token());
-        self.admit(&ticket)?;
-        let (stored, acknowledgement) = oneshot::channel();
+    pub async fn submit(self: &Arc<Self>, request: Request) -> Result<Receipt, ChatError> {
+        let (ticket, receipt) = self.desk.admit(&request.id)?;
         let this = Arc::clone(self);
-        self.tasks.spawn(async move {
-            let _in_hand = Release(&this, &ticket.id);
-            match this.ledger.open(&ticket.id, &request.message).await {
-                Ok(true) => {
-                    let _ = stored.send(Ok(()));
-                    this.serve(&ticket, &request).await;
-                }
-                refused => drop(stored.send(refused.map_err(ChatError::from).and(Err(ChatError::Repeated)))),
+        // In a task of its own, so that a client which hangs up cannot leave it half admitted.
+        let admission = tokio::spawn(async move {
+            let stored = this.ledger.open(&request.id, &request.message).await;
+            if !matches!(stored, Ok(true)) {
+                this.desk.release(&request.id);
+                return stored.map_err(ChatError::from).and(Err(ChatError::Repeated));
             }
+            this.tell(Input::Asked(request)).await;
+            if ticket.was_cancelled() {
+                this.tell(Input::Cancel { id: ticket.id.clone() }).await;
+            }
+            Ok(())
         });
-        acknowledgement.await.unwrap_or(Err(ChatError::Stopping)).map(|()| receipt)
+        admission.await.unwrap_or(Err(ChatError::Stopping)).map(|()| receipt)
     }
 
     pub async fn outcome(&self, id: &str) -> Result<Outcome, ChatError> {
-        let in_hand = self.in_hand.lock().get(id).map(|ticket| ticket.outcome());
-        match in_hand {
-            Some(outcome) => Ok(outcome),
+        match self.desk.find(id) {
+            Some(ticket) => Ok(ticket.outcome()),
             None => self.ledger.outcome(id).await?.ok_or(ChatError::Unknown),
         }
     }
 
-    /// Returns when the request's work has stopped. One that had already ended stays as it was.
+    /// Returns when the request's work has stopped. One that had already ended stays as it was,
+    /// but is no longer read aloud.
     pub async fn cancel(&self, id: &str) -> Result<Outcome, ChatError> {
-        let ending = self.in_hand.lock().get(id).map(|ticket| ticket.cancel());
+        let ending = self.desk.find(id).map(|ticket| ticket.cancel());
+        self.tell(Input::Cancel { id: id.into() }).await;
         match ending {
             Some(ending) => Ok(ending.await),
             None => self.outcome(id).await,
         }
     }
 
+    pub async fn steer(&self, id: &str, message: String) -> Result<Outcome, ChatError> {
+        let Some(ticket) = self.desk.find(id) else {
+            return self.outcome(id).await.and(Err(ChatError::Ended));
+        };
+        if ticket.count_steer() > MOST_STEERS {
+            return Err(ChatError::TooManySteers);
+        }
+        let (reply, was_in_time) = oneshot::channel();
+        self.order(Order::Steer { id: id.into(), message, reply }).await;
+        if was_in_time.await == Ok(true) { Ok(ticket.outcome()) } else { Err(ChatError::Ended) }
+    }
+
+    /// A short press: fall silent, and listen.
+    pub async fn wake(&self) {
+        self.order(Order::Wake).await;
+    }
+
+    /// Stops listening, and says this.
+    pub async fn announce(&self, words: impl Into<String>) {
+        self.tell(Input::Announce(words.into())).await;
+    }
+
+    /// Holds the conversation through `card`, and not the box's own, until the guard is dropped.
+    pub async fn receive_guest(&self, card: Card) -> Result<DropGuard, ChatError> {
+        let left = CancellationToken::new();
+        {
+            let mut guest = self.guest.lock();
+            if guest.as_ref().is_some_and(|left| !left.is_cancelled()) {
+                return Err(ChatError::VoiceTaken);
+            }
+            *guest = Some(left.clone());
+        }
+        let guard = left.clone().drop_guard();
+        self.order(Order::Guest { card: Arc::new(card), left }).await;
+        Ok(guard)
+    }
+
+    pub fn has_guest(&self) -> bool {
+        self.guest.lock().as_ref().is_some_and(|left| !left.is_cancelled())
+    }
+
+    pub fn posture(&self) -> Posture {
+        *self.posture.borrow()
+    }
+
     pub fn status(&self) -> ChatStatus {
-        let in_hand = self.in_hand.lock().len();
+        let in_hand = self.desk.count();
         ChatStatus { state: if in_hand == 0 { "idle" } else { "busy" }, waiting: in_hand.saturating_sub(1) }
     }
 
-    pub fn is_busy(&self) -> bool {
-        !self.in_hand.lock().is_empty()
+    pub fn voice_status(&self) -> VoiceStatus {
+        let hosts = self.stt.iter().map(|stt| stt.status()).chain(self.tts.status()).collect();
+        VoiceStatus { state: self.posture(), provider: self.provider, remote: self.has_guest(), hosts }
     }
 
     /// After the shutdown, waits until every request has been stored as cancelled.
     pub async fn drain(&self) {
-        self.tasks.close();
-        self.tasks.wait().await;
+        self.desk.cleared().await;
     }
 
-    fn admit(&self, ticket: &Arc<Ticket>) -> Result<(), ChatError> {
-        let mut in_hand = self.in_hand.lock();
-        if self.shutdown.is_cancelled() {
-            Err(ChatError::Stopping)
-        } else if in_hand.contains_key(&ticket.id) {
-            Err(ChatError::Repeated)
-        } else if in_hand.len() > MOST_WAITING {
-            Err(ChatError::QueueFull)
-        } else {
-            in_hand.insert(ticket.id.clone(), Arc::clone(ticket));
-            Ok(())
-        }
+    async fn tell(&self, input: Input) {
+        self.order(Order::Tell(input)).await;
     }
 
-    async fn serve(&self, ticket: &Arc<Ticket>, request: &Request) {
-        let began = Timestamp::now();
-        // Kept until the turn is stored, so that the next one finds it in its history.
-        let floor = ticket.cancelled.run_until_cancelled(self.floor.lock()).await;
-        let (outcome, transcript) = match floor {
-            Some(_) => self.take_turn(ticket, request).await,
-            None => (Outcome { state: ChatState::Cancelled, ..Outcome::default() }, Vec::new()),
-        };
-        if let Err(error) = self.ledger.close(&ticket.id, &outcome, transcript).await {
-            tracing::error!(request_id = ticket.id, "the answer could not be stored: {error}");
-        }
-        let error = outcome.error.as_ref().map(|error| error.code.as_str());
-        tracing::info!(request_id = ticket.id, state = ?outcome.state, error, took = %Seconds(began.elapsed()), "chat ended");
-        // Whoever learns of the end may at once ask again, and must find this place free.
-        self.in_hand.lock().remove(&ticket.id);
-        ticket.end(outcome);
-    }
-
-    async fn take_turn(&self, ticket: &Arc<Ticket>, request: &Request) -> (Outcome, Vec<Message>) {
-        ticket.start();
-        let history = self.ledger.history().await.unwrap_or_else(|error| {
-            tracing::error!("earlier turns could not be read: {error}");
-            Vec::new()
-        });
-        let reporter = Arc::clone(ticket);
-        let emit = Arc::new(move |event| reporter.report(event));
-        let driver = Driver {
-            faculties: &self.faculties,
-            history,
-            question: &request.message,
-            delivery: request.delivery,
-            emit,
-        };
-        driver.run(&ticket.cancelled).await
+    async fn order(&self, order: Order) {
+        // Without its driver the service exits.
+        let _ = self.orders.send(order).await;
     }
 }
 
-/// Frees a request's place even if it is refused or its task panics.
-struct Release<'a>(&'a Foreground, &'a str);
-
-impl Drop for Release<'_> {
-    fn drop(&mut self) {
-        self.0.in_hand.lock().remove(self.1);
+/// For `select!`, on a thing that may not be there.
+async fn or_never<T>(future: Option<impl Future<Output = T>>) -> T {
+    match future {
+        Some(future) => future.await,
+        None => std::future::pending().await,
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::topic::{Topic, words};
 use crate::evidence::{Entry, Progress};
-use crate::replay::{Break, Coverage, Finding, Findings, Replay, Window};
+use crate::replay::{Break, Coverage, Finding, Findings, Replay, ReplayError, Window};
 
 const MOST_MOMENTS: usize = 4;
 /// Beside the best moment, one that scores less than this share is clutter.
@@ -36,25 +36,39 @@ pub struct OcrAnswer {
 pub async fn read_screen(replay: &Replay, question: &str, progress: &Progress) -> OcrAnswer {
     let mut findings = match replay.findings(&Window::default(), progress).await {
         Ok(findings) => findings,
-        Err(error) => {
-            return OcrAnswer {
-                text: format!("I cannot see the screen, because {error}."),
-                entries: Vec::new(),
-            };
-        }
+        Err(error) => return blind(&error),
     };
     let nothing_to_tell = findings.moments.iter().all(|moment| moment.entry.text.is_empty());
     if findings.ocr_error.is_none() && (nothing_to_tell || Topic::of(question) == Topic::Screen) {
         progress.report("Reading the screen");
         findings.ocr_error = findings.read_endpoints().await.err();
     }
-    compose(&findings, question)
+    compose(&findings, &most_telling(&findings.moments, question))
 }
 
-fn compose(findings: &Findings, question: &str) -> OcrAnswer {
+/// The latest text that came or went, or else what the screen shows.
+pub async fn read_out(replay: &Replay, progress: &Progress) -> OcrAnswer {
+    let mut findings = match replay.findings(&Window::default(), progress).await {
+        Ok(findings) => findings,
+        Err(error) => return blind(&error),
+    };
+    let readable = || findings.moments.iter().filter(|moment| !moment.entry.text.is_empty());
+    let least = readable().next().map_or(0.0, |best| best.score * LEAST_SHARE);
+    let latest =
+        readable().filter(|moment| moment.score >= least).min_by_key(|moment| moment.entry.age).cloned();
+    if latest.is_none() && findings.ocr_error.is_none() {
+        findings.ocr_error = findings.read_endpoints().await.err();
+    }
+    compose(&findings, latest.as_ref().as_slice())
+}
+
+fn blind(error: &ReplayError) -> OcrAnswer {
+    OcrAnswer { text: format!("I cannot see the screen, because {error}."), entries: Vec::new() }
+}
+
+fn compose(findings: &Findings, moments: &[&Finding]) -> OcrAnswer {
     let Coverage { screens, .. } = &findings.coverage;
     let on = |screen: &str| if screens.len() > 1 { format!(" on {screen}") } else { String::new() };
-    let moments = most_telling(&findings.moments, question);
     let mut lines: Vec<_> = moments
         .iter()
         .map(|moment| format!("{}{}:{}", when(moment), on(&moment.entry.screen), quote(&moment.entry.text)))

@@ -1,10 +1,10 @@
 //! The two ends of a chat request in hand: the agent's ticket and the asker's receipt.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use futures_util::{Stream, stream};
 use tokio::sync::{mpsc, watch};
-use tokio_util::sync::CancellationToken;
 
 use crate::events::{ChatEvent, ChatState, Event, Events, Failure, Outcome};
 
@@ -13,7 +13,8 @@ const BACKLOG: usize = 8192;
 
 pub struct Ticket {
     pub id: String,
-    pub cancelled: CancellationToken,
+    is_cancelled: AtomicBool,
+    steers: AtomicU32,
     outcome: watch::Sender<Outcome>,
     asker: mpsc::Sender<ChatEvent>,
     events: Events,
@@ -26,11 +27,12 @@ pub struct Receipt {
 }
 
 impl Ticket {
-    pub fn issue(id: String, events: Events, cancelled: CancellationToken) -> (Arc<Self>, Receipt) {
+    pub fn issue(id: String, events: Events) -> (Arc<Self>, Receipt) {
         let ((outcome, watched), (asker, heard)) =
             (watch::channel(Outcome::default()), mpsc::channel(BACKLOG));
         let receipt = Receipt { id: id.clone(), outcome: watched, events: heard };
-        (Arc::new(Self { id, cancelled, outcome, asker, events }), receipt)
+        let (is_cancelled, steers) = Default::default();
+        (Arc::new(Self { id, is_cancelled, steers, outcome, asker, events }), receipt)
     }
 
     pub fn outcome(&self) -> Outcome {
@@ -60,9 +62,18 @@ impl Ticket {
 
     /// The future gives the outcome, which is another if the turn ended first.
     pub fn cancel(&self) -> impl Future<Output = Outcome> + use<> {
-        self.cancelled.cancel();
+        self.is_cancelled.store(true, Ordering::SeqCst);
         let mut outcome = self.outcome.subscribe();
         async move { ending(&mut outcome).await }
+    }
+
+    /// A cancel may overtake the request on its way to the conversation.
+    pub fn was_cancelled(&self) -> bool {
+        self.is_cancelled.load(Ordering::SeqCst)
+    }
+
+    pub fn count_steer(&self) -> u32 {
+        self.steers.fetch_add(1, Ordering::Relaxed).saturating_add(1)
     }
 
     fn publish(&self, event: ChatEvent) {

@@ -89,7 +89,8 @@ impl Host {
             // The breaker may have opened during the wait.
             self.admit()?;
 
-            let body = request::body(transcript, capabilities, self.config.max_tokens);
+            let max_tokens = transcript.max_tokens.unwrap_or(self.config.max_tokens);
+            let body = request::body(transcript, capabilities, max_tokens);
             let mut has_spoken = false;
             let mut on_text = |text: &str| {
                 has_spoken = true;

@@ -22,10 +22,14 @@ static TLS: LazyLock<ClientConfig> = LazyLock::new(|| {
         .with_no_client_auth()
 });
 
+pub fn tls() -> ClientConfig {
+    TLS.clone()
+}
+
 /// A client that ignores proxy variables, since its peers are on this machine or its LAN.
 pub fn http_client() -> reqwest::ClientBuilder {
     reqwest::Client::builder()
-        .tls_backend_preconfigured(TLS.clone())
+        .tls_backend_preconfigured(tls())
         .no_proxy()
         .user_agent(concat!("afterimage/", env!("CARGO_PKG_VERSION")))
 }

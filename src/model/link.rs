@@ -16,7 +16,7 @@ use super::refusal;
 use super::stream::{Decoder, OnText};
 use crate::config;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
+pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 /// A host that loses power sends no reset, and a thinking model is silent too. TCP tells them apart.
 const KEEPALIVE: Duration = Duration::from_secs(2);
@@ -146,7 +146,7 @@ async fn read_whole(mut response: Response) -> Result<Vec<u8>, Fault> {
 }
 
 /// "Connection refused" says more than the "error sending request" that wraps it.
-fn root_cause(error: reqwest::Error) -> String {
+pub fn root_cause(error: reqwest::Error) -> String {
     if error.is_connect() && error.is_timeout() {
         return format!("no answer within {} s", CONNECT_TIMEOUT.as_secs());
     }

@@ -18,6 +18,7 @@ mod http;
 mod link;
 mod message;
 mod models;
+mod narrator;
 mod refusal;
 mod request;
 mod retry;
@@ -31,7 +32,9 @@ mod transcript;
 
 pub use capabilities::Capabilities;
 pub use error::ModelError;
-pub use http::http_client;
+pub use http::{http_client, tls};
+pub use link::{CONNECT_TIMEOUT, root_cause};
 pub use message::*;
 pub use models::Models;
+pub use narrator::Narrator;
 pub use status::{HostProbe, Role};

@@ -70,6 +70,20 @@ impl Models {
         }
     }
 
+    /// Has the chat host read a prompt into its cache, so that a longer one is answered sooner.
+    pub async fn warm(&self, prompt: &Prompt) {
+        let (host, transcript) = (&self.0.chat, Transcript { max_tokens: Some(1), ..Transcript::of(prompt) });
+        if let Ok(capabilities) = host.capabilities().await {
+            // It is cut off by design, and any real trouble meets the question that follows too.
+            let _ = host.complete(&transcript, &capabilities, prompt.priority, &mut |_| {}).await;
+        }
+    }
+
+    /// The host to show pictures to on behalf of a model that is not ours.
+    pub(super) fn seer(&self) -> &Host {
+        self.0.sight.host.as_ref().unwrap_or(&self.0.chat)
+    }
+
     /// Learns each host at the start and keeps looking for a missing one, so that status is true
     /// before the first question. Never returns.
     pub async fn watch(&self) {

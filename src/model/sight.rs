@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{HashSet, VecDeque};
 use std::hash::{BuildHasher, RandomState};
+use std::time::Duration;
 
 use futures_util::future::join_all;
 use parking_lot::Mutex;
@@ -51,6 +52,17 @@ impl Sight {
 
     /// Leaves no picture in the transcript.
     pub async fn put_into_words(&self, transcript: &mut Transcript, priority: Priority) {
+        let seer = self.host.as_ref().map(|host| (host, host.config.timeout));
+        self.put_into_words_by(seer, transcript, priority).await;
+    }
+
+    /// The same, by this host and within this time.
+    pub async fn put_into_words_by(
+        &self,
+        seer: Option<(&Host, Duration)>,
+        transcript: &mut Transcript,
+        priority: Priority,
+    ) {
         let mut jobs = Vec::new();
         for used in transcript.uses_mut() {
             for figure in used.figures.iter_mut().filter(|figure| figure.stand_in.is_none()) {
@@ -63,13 +75,13 @@ impl Sight {
                 }
             }
         }
-        if let Some(host) = self.host.as_ref().filter(|_| !jobs.is_empty()) {
+        if let Some((host, patience)) = seer.filter(|_| !jobs.is_empty()) {
             jobs.sort_by_key(|job| Reverse(job.figure.exhibit.kind));
-            if timeout(host.config.timeout, self.describe_all(host, &jobs, priority)).await.is_err() {
+            if timeout(patience, self.describe_all(host, &jobs, priority)).await.is_err() {
                 tracing::warn!(host = %host.config.url, "the vision host ran out of time; OCR text fills in");
                 // Slow is one thing; a host that hangs must not cost every question the whole wait.
                 if jobs.iter().all(|job| self.recall(job.subject).is_none()) {
-                    host.give_up(Fault::TimedOut(host.config.timeout));
+                    host.give_up(Fault::TimedOut(patience));
                 }
             }
         }

@@ -13,6 +13,8 @@ pub struct Transcript {
     pub system: String,
     pub entries: Vec<Entry>,
     pub tools: Vec<ToolSpec>,
+    /// In place of the host's own cap on a reply.
+    pub max_tokens: Option<u32>,
 }
 
 #[derive(Debug, Clone)]

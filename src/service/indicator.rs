@@ -4,16 +4,20 @@ use std::sync::Arc;
 
 use crate::api::Parts;
 use crate::device::light::Signal;
+use crate::events::Posture;
 
 /// Events only say when to look. What is shown comes from the parts, so a missed event does no harm.
 pub async fn follow(parts: Arc<Parts>) {
     let mut events = parts.events.listen();
     let mut showing = Vec::new();
     loop {
+        let posture = parts.foreground.posture();
         let holding = [
             (Signal::Fault, parts.replay.is_faulty()),
             (Signal::Paused, parts.pause.is_engaged()),
-            (Signal::Thinking, parts.foreground.is_busy()),
+            (Signal::Thinking, posture == Posture::Thinking),
+            (Signal::Speaking, posture == Posture::Speaking),
+            (Signal::Listening, posture == Posture::Listening),
         ];
         // The new signals go up before the old come down, so that the light does not flicker.
         let signals = holding.into_iter().filter(|&(_, holds)| holds);

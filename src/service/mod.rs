@@ -1,5 +1,6 @@
 //! Building the parts, running them, and stopping them in order.
 
+mod button;
 mod indicator;
 mod local;
 mod logging;
@@ -16,6 +17,8 @@ pub use process::tune;
 use sd_notify::NotifyState;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::{Notify, mpsc};
+use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use crate::api::{self, Access, Parts};
@@ -27,7 +30,9 @@ use crate::foreground::{Faculties, Foreground};
 use crate::model::{ModelError, Models};
 use crate::ocr::Ocr;
 use crate::privacy::Pause;
+use crate::recording::Clips;
 use crate::replay::{Recorders, Replay};
+use crate::speech::{Stt, Tts, Volume};
 use crate::store::{Store, StoreError};
 use crate::tools;
 
@@ -48,6 +53,8 @@ pub enum ServiceError {
     Model(#[from] ModelError),
     #[error("the system refused a thread or a signal handler: {0}")]
     System(#[from] std::io::Error),
+    #[error("the conversation crashed; the log above says why")]
+    Crashed,
 }
 
 /// Serves until SIGTERM or SIGINT.
@@ -62,7 +69,7 @@ pub async fn run(config: Config) -> Result<(), ServiceError> {
     let address = listener.local_addr()?;
 
     let shutdown = CancellationToken::new();
-    let (parts, recorders) = assemble(&config, store, token.clone(), &shutdown).await?;
+    let (parts, recorders, conversation) = assemble(&config, store, token.clone(), &shutdown).await?;
     let _note = Address::new(address, token).publish();
     let server = tokio::spawn(api::serve(listener, Arc::clone(&parts)));
     tokio::spawn(indicator::follow(Arc::clone(&parts)));
@@ -76,6 +83,7 @@ pub async fn run(config: Config) -> Result<(), ServiceError> {
     tokio::select! {
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
+        _ = conversation => return Err(ServiceError::Crashed),
         () = watchdog::feed(pulses.collect()) => {}
     }
     tracing::info!("stopping");
@@ -97,29 +105,45 @@ async fn assemble(
     store: Store,
     token: Secret,
     shutdown: &CancellationToken,
-) -> Result<(Arc<Parts>, Recorders), ServiceError> {
+) -> Result<(Arc<Parts>, Recorders, JoinHandle<()>), ServiceError> {
     video::init()?;
     let (events, ocr) = (Events::default(), Ocr::start()?);
     let models = config.model.as_ref().map(Models::new).transpose()?;
     let pause = Pause::load(store.clone(), events.clone()).await?;
     let (replay, recorders) = Replay::start(config, pause.clone(), ocr.clone(), &events, shutdown)?;
     let replay = Arc::new(replay);
-    let tools = Arc::new(tools::registry(Arc::clone(&replay)));
-    let faculties =
-        Faculties { models: models.clone(), tools: Arc::clone(&tools), replay: Arc::clone(&replay) };
-    let parts = Parts {
+    let (pressed, presses) = mpsc::channel(button::QUEUED_PRESSES);
+    let peripherals = Peripherals::start(config, move |press| _ = pressed.try_send(press));
+    let volume = Volume::load(Arc::clone(&peripherals.card), store.clone()).await?;
+    let farewell = Arc::<Notify>::default();
+    let tools = Arc::new(tools::registry(Arc::clone(&replay), volume, Arc::clone(&farewell)));
+    let faculties = Faculties {
+        models: models.clone(),
+        stt: config.speech.stt.as_ref().map(|host| Arc::new(Stt::new(host))),
+        tts: Arc::new(Tts::new(config.speech.tts.as_ref())),
+        tools: Arc::clone(&tools),
+        replay: Arc::clone(&replay),
+        card: Arc::clone(&peripherals.card),
+        pause: pause.clone(),
+        farewell,
+    };
+    let (foreground, conversation) =
+        Foreground::start(config, faculties, store.clone(), events.clone(), shutdown.clone()).await?;
+    let parts = Arc::new(Parts {
         access: Access::new(token),
-        foreground: Foreground::new(faculties, store.clone(), events.clone(), shutdown.clone()),
-        peripherals: Peripherals::start(config, events.clone()),
+        clips: Clips::new(&config.data_dir, Arc::clone(&replay)),
         progressive: config.replay.progressive,
         shutdown: shutdown.clone(),
         events,
+        foreground,
         models,
         ocr,
         pause,
+        peripherals,
         replay,
         store,
         tools,
-    };
-    Ok((Arc::new(parts), recorders))
+    });
+    tokio::spawn(button::follow(Arc::clone(&parts), presses));
+    Ok((parts, recorders, conversation))
 }

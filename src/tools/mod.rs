@@ -1,5 +1,6 @@
 //! The tools, each defined once and served alike to the agents, the API and the CLI.
 
+mod conversation;
 mod lenient;
 mod registry;
 mod replay;
@@ -12,16 +13,25 @@ pub use registry::Registry;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::sync::Notify;
 
 use crate::evidence::{Delivery, Evidence, EvidenceSequence, Progress, SequenceEnded};
 use crate::replay::{Replay, ReplayError};
+use crate::speech::Volume;
+use crate::store::StoreError;
 
 /// The bound on one call, and on each further stage.
 pub const TIMEOUT: Duration = Duration::from_secs(30);
 pub const REPLAY: &str = replay::ComputerReplay::NAME;
+pub const END_CONVERSATION: &str = conversation::EndConversation::NAME;
 
-pub fn registry(replay: Arc<Replay>) -> Registry {
-    Registry::default().with(time::CurrentTime).with(replay::ComputerReplay(replay))
+/// `farewell` is told whenever the conversation is asked to end.
+pub fn registry(replay: Arc<Replay>, volume: Volume, farewell: Arc<Notify>) -> Registry {
+    Registry::default()
+        .with(time::CurrentTime)
+        .with(replay::ComputerReplay(replay))
+        .with(conversation::AudioVolume(volume))
+        .with(conversation::EndConversation(farewell))
 }
 
 pub trait Tool: Send + Sync + 'static {
@@ -44,7 +54,6 @@ pub trait Tool: Send + Sync + 'static {
 #[serde(rename_all = "snake_case")]
 pub enum Access {
     Reads,
-    #[expect(dead_code, reason = "no tool acts on the computer yet")]
     Acts,
 }
 
@@ -83,4 +92,6 @@ pub enum ToolError {
     Replay(#[from] ReplayError),
     #[error(transparent)]
     Sequence(#[from] SequenceEnded),
+    #[error(transparent)]
+    Store(#[from] StoreError),
 }

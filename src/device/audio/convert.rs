@@ -16,6 +16,14 @@ pub fn to_i16(sample: f32) -> i16 {
     (sample * FULL_SCALE_16).round() as i16
 }
 
+pub fn to_bytes(samples: &[i16]) -> Vec<u8> {
+    samples.iter().flat_map(|sample| sample.to_le_bytes()).collect()
+}
+
+pub fn from_bytes(bytes: &[u8]) -> Vec<i16> {
+    bytes.as_chunks().0.iter().copied().map(i16::from_le_bytes).collect()
+}
+
 /// Little-endian sample formats. I2S microphones often have only `S32`, USB ones only `S24Packed`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Encoding {
@@ -69,6 +77,10 @@ pub struct Format {
 }
 
 impl Format {
+    pub const fn mono(rate: Rate) -> Self {
+        Self { rate, channels: 1, encoding: Encoding::S16 }
+    }
+
     pub fn frame_bytes(self) -> usize {
         self.channels * self.encoding.width()
     }
@@ -121,6 +133,10 @@ impl Resampler {
         }
         self.waiting.drain(..self.waiting.len() / Self::CHUNK * Self::CHUNK);
         output
+    }
+
+    pub fn push_i16(&mut self, samples: &[i16]) -> Vec<i16> {
+        self.push(samples.iter().copied().map(to_float)).into_iter().map(to_i16).collect()
     }
 
     /// The end of the sound, which the filter still holds.

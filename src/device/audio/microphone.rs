@@ -7,14 +7,15 @@ use std::time::Duration;
 use tokio::sync::broadcast::{self, error::RecvError};
 
 use super::convert::{Resampler, to_i16};
-use super::pcm::{Alsa, Stream, Trouble};
+use super::pcm::{Alsa, Input, Trouble};
 use super::presence::Presence;
 use super::{Idle, Rate, STALL, TICK};
 use crate::device::worker::{Duty, Worker};
 use crate::device::{Fault, Health, State, Status};
 
-/// 10 ms at [`Rate::SPEECH`].
+/// [`BLOCK`] of sound at [`Rate::SPEECH`].
 pub type Block = [i16; 160];
+pub const BLOCK: Duration = Duration::from_millis(10);
 
 /// A listener that is this many blocks behind loses the oldest.
 const BACKLOG: usize = 512;
@@ -32,11 +33,7 @@ pub struct Microphone {
 pub struct Listener(broadcast::Receiver<Result<Block, Fault>>);
 
 impl Microphone {
-    pub fn start(name: Option<String>) -> Self {
-        Self::with(name.map(|name| move || Alsa::capture(&name)))
-    }
-
-    pub(super) fn with<S: Stream>(open: Option<impl Fn() -> Result<S, Fault> + Send + 'static>) -> Self {
+    pub(super) fn with<S: Input>(open: Option<impl Fn() -> Result<S, Fault> + Send + 'static>) -> Self {
         let (health, heard) = (Health::new("microphone"), broadcast::Sender::new(BACKLOG));
         let joined = Arc::default();
         let Some(open) = open else {
@@ -96,7 +93,7 @@ struct Recorder {
 }
 
 impl Recorder {
-    fn run<S: Stream>(&mut self, open: impl Fn() -> Result<S, Fault>, duty: &Duty) {
+    fn run<S: Input>(&mut self, open: impl Fn() -> Result<S, Fault>, duty: &Duty) {
         while duty.goes_on() {
             let joined = self.joined.swap(false, Ordering::Acquire);
             let due = self.presence.look_is_due();
@@ -114,7 +111,7 @@ impl Recorder {
         }
     }
 
-    fn record(&mut self, mut stream: impl Stream, duty: &Duty) -> Result<(), Fault> {
+    fn record(&mut self, mut stream: impl Input, duty: &Duty) -> Result<(), Fault> {
         let format = stream.format();
         let mut resampler = Resampler::new(format.rate, Rate::SPEECH);
         let mut frames = vec![0; format.rate.samples_in(LONGEST_READ) * format.frame_bytes()];

@@ -4,19 +4,24 @@
 //! tick and move what fits. A driver that misbehaves can then neither spin a core nor delay a flush.
 //! Sound crosses this module's edge as 16-bit mono, whatever the device's rate, channels and format.
 
-mod convert;
+mod card;
+pub mod convert;
+mod echo;
 mod microphone;
 mod pcm;
 mod playout;
 mod presence;
+mod remote;
 mod speaker;
 mod tone;
 
 #[cfg(test)]
 mod tests;
 
-pub use self::microphone::Microphone;
-pub use self::speaker::Speaker;
+pub use self::card::Card;
+pub use self::microphone::{BLOCK, Block, Listener, Microphone};
+pub use self::remote::Remote;
+pub use self::speaker::{Gauge, Speaker};
 pub use self::tone::{Analysis, tone};
 
 use std::time::Duration;
@@ -32,17 +37,23 @@ pub struct Rate(u32);
 impl Rate {
     /// What the microphone gives, and what speech models take.
     pub const SPEECH: Self = Self(16_000);
+    /// What the box speaks in, and what hosted providers send.
+    pub const VOICE: Self = Self(24_000);
 
     /// `None` for a rate that no sound has.
     pub fn new(hertz: u32) -> Option<Self> {
         (4_000..=384_000).contains(&hertz).then_some(Self(hertz))
     }
 
+    pub fn hertz(self) -> u32 {
+        self.0
+    }
+
     pub fn samples_in(self, time: Duration) -> usize {
         (time.as_micros() * u128::from(self.0) / 1_000_000) as usize
     }
 
-    fn length_of(self, samples: usize) -> Duration {
+    pub fn length_of(self, samples: usize) -> Duration {
         Duration::from_secs(samples as u64) / self.0
     }
 }

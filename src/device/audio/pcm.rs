@@ -27,13 +27,22 @@ const ENCODINGS: [(Encoding, pcm::Format); 5] = [
 /// An open device. No call blocks, and dropping it silences it at once.
 pub trait Stream {
     fn format(&self) -> Format;
+
+    /// After [`Trouble::Xrun`]: back to the state just after opening.
+    fn restart(&mut self) -> Result<(), Fault> {
+        Ok(())
+    }
+}
+
+pub trait Input: Stream {
     /// Gives the number of frames read. The first call starts recording.
     fn read(&mut self, frames: &mut [u8]) -> Result<usize, Trouble>;
+}
+
+pub trait Output: Stream {
     /// Gives the number of frames taken. The first call starts playing.
     fn write(&mut self, frames: &[u8]) -> Result<usize, Trouble>;
     fn fill(&mut self) -> Result<Fill, Trouble>;
-    /// After [`Trouble::Xrun`]: back to the state just after opening.
-    fn restart(&mut self) -> Result<(), Fault>;
 }
 
 /// A playback buffer, in frames.
@@ -110,11 +119,19 @@ impl Stream for Alsa {
         self.format
     }
 
+    fn restart(&mut self) -> Result<(), Fault> {
+        self.pcm.prepare().map_err(|error| fault(&self.name, errno(error)))
+    }
+}
+
+impl Input for Alsa {
     fn read(&mut self, frames: &mut [u8]) -> Result<usize, Trouble> {
         self.start()?;
         self.moved(self.pcm.io_bytes().readi(frames))
     }
+}
 
+impl Output for Alsa {
     fn write(&mut self, frames: &[u8]) -> Result<usize, Trouble> {
         let taken = self.moved(self.pcm.io_bytes().writei(frames))?;
         if taken > 0 {
@@ -132,10 +149,6 @@ impl Stream for Alsa {
             _ => 0,
         };
         Ok(Fill { size: self.buffer, free, unheard: unheard.max(self.buffer - free) })
-    }
-
-    fn restart(&mut self) -> Result<(), Fault> {
-        self.pcm.prepare().map_err(|error| fault(&self.name, errno(error)))
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::Rate;
 use super::convert::{Resampler, to_float};
-use super::pcm::{Stream, Trouble};
+use super::pcm::{Output, Trouble};
 use crate::device::Fault;
 
 /// What the sound's writer has for us.
@@ -35,7 +35,7 @@ pub struct Playout<S> {
     ended: bool,
 }
 
-impl<S: Stream> Playout<S> {
+impl<S: Output> Playout<S> {
     pub fn new(stream: S, rate: Rate) -> Self {
         let resampler = Resampler::new(rate, stream.format().rate);
         let (ready, in_device) = Default::default();

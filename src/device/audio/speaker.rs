@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::mpsc::error::TryRecvError;
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::timeout;
 
-use super::pcm::{Alsa, Stream};
+use super::pcm::{Alsa, Output};
 use super::playout::{Playout, Supply};
 use super::presence::Presence;
 use super::{Idle, Rate, STALL, TICK};
@@ -39,6 +39,8 @@ struct Sound {
     rate: Rate,
     pieces: mpsc::Receiver<Vec<i16>>,
     progress: watch::Sender<Progress>,
+    /// Closed once the playback is dropped.
+    wanted: oneshot::Sender<()>,
 }
 
 #[derive(Default)]
@@ -47,22 +49,28 @@ struct Progress {
     outcome: Option<Result<(), Fault>>,
 }
 
-/// One sound on its way out. Dropping it cuts the sound off, as [`Playback::flush`] does.
+/// One sound on its way out. Dropping it cuts the sound off within a tick.
 pub struct Playback<'a> {
     rate: Rate,
     written: usize,
     /// `None` once the sound is complete.
     pieces: Option<mpsc::Sender<Vec<i16>>>,
     progress: watch::Receiver<Progress>,
+    _wanted: oneshot::Receiver<()>,
     _turn: tokio::sync::MutexGuard<'a, ()>,
 }
 
-impl Speaker {
-    pub fn start(name: Option<String>) -> Self {
-        Self::with(name.map(|name| move |rate| Alsa::playback(&name, rate)))
-    }
+/// Follows a [`Playback`] that somebody else is writing.
+pub struct Gauge(watch::Receiver<Progress>);
 
-    pub(super) fn with<S: Stream>(open: Option<impl Fn(Rate) -> Result<S, Fault> + Send + 'static>) -> Self {
+impl Gauge {
+    pub fn position(&self) -> Duration {
+        self.0.borrow().heard
+    }
+}
+
+impl Speaker {
+    pub(super) fn with<S: Output>(open: Option<impl Fn(Rate) -> Result<S, Fault> + Send + 'static>) -> Self {
         let health = Health::new("speaker");
         let shared = Arc::new(Shared { next: Mutex::default(), volume_percent: 100.into() });
         let worker = open.map(|open| {
@@ -86,13 +94,13 @@ impl Speaker {
         let turn = self.turn.try_lock().map_err(|_| Fault::new(State::Busy, "another sound is playing"))?;
         let (pieces, queued) = mpsc::channel(QUEUED_PIECES);
         let (report, progress) = watch::channel(Progress::default());
-        *self.shared.next.lock() = Some(Sound { rate, pieces: queued, progress: report });
+        let (wanted, _wanted) = oneshot::channel();
+        *self.shared.next.lock() = Some(Sound { rate, pieces: queued, progress: report, wanted });
         worker.wake();
-        Ok(Playback { rate, written: 0, pieces: Some(pieces), progress, _turn: turn })
+        Ok(Playback { rate, written: 0, pieces: Some(pieces), progress, _wanted, _turn: turn })
     }
 
     /// From 0 to 100. It applies to a sound that is playing, too.
-    #[cfg_attr(not(test), expect(dead_code, reason = "for the voice agent's volume tool"))]
     pub fn set_volume(&self, percent: u8) {
         self.shared.volume_percent.store(percent.min(100), Ordering::Relaxed);
     }
@@ -128,13 +136,11 @@ impl Playback<'_> {
 
     /// How much of what was written has left the speaker.
     pub fn position(&self) -> Duration {
-        self.progress.borrow().heard.min(self.rate.length_of(self.written))
+        self.gauge().position().min(self.rate.length_of(self.written))
     }
 
-    /// Falls silent within a tick, and gives the position at which the sound was cut off.
-    #[cfg_attr(not(test), expect(dead_code, reason = "for cutting in on the voice agent"))]
-    pub fn flush(self) -> Duration {
-        self.position()
+    pub fn gauge(&self) -> Gauge {
+        Gauge(self.progress.clone())
     }
 
     fn fault(&self) -> Fault {
@@ -148,7 +154,7 @@ struct Player {
 }
 
 impl Player {
-    fn run<S: Stream>(&mut self, open: impl Fn(Rate) -> Result<S, Fault>, duty: &Duty) {
+    fn run<S: Output>(&mut self, open: impl Fn(Rate) -> Result<S, Fault>, duty: &Duty) {
         while duty.goes_on() {
             let next = self.shared.next.lock().take();
             if let Some(mut sound) = next {
@@ -165,9 +171,9 @@ impl Player {
         }
     }
 
-    fn play(&mut self, stream: impl Stream, sound: &mut Sound, duty: &Duty) -> Result<(), Fault> {
+    fn play(&mut self, stream: impl Output, sound: &mut Sound, duty: &Duty) -> Result<(), Fault> {
         let (mut playout, mut idle) = (Playout::new(stream, sound.rate), Idle::default());
-        while duty.goes_on() && !sound.progress.is_closed() && !playout.is_drained() {
+        while duty.goes_on() && !sound.wanted.is_closed() && !playout.is_drained() {
             // Squared, so that equal steps sound about equal.
             let gain = (f32::from(self.shared.volume_percent.load(Ordering::Relaxed)) / 100.0).powi(2);
             let moved = playout.tick(gain, || match sound.pieces.try_recv() {

@@ -9,7 +9,7 @@ use tokio::sync::watch;
 
 use super::convert::{Encoding, Format, to_float, to_i16};
 use super::microphone::Listener;
-use super::pcm::{Alsa, Fill, Stream, Trouble};
+use super::pcm::{Alsa, Fill, Input, Output, Stream, Trouble};
 use super::playout::{Playout, Supply};
 use super::*;
 use crate::clock::Timestamp;
@@ -105,6 +105,13 @@ impl Stream for Open {
         FORMAT
     }
 
+    fn restart(&mut self) -> Result<(), Fault> {
+        self.0.touch(|card| card.xrun = false);
+        Ok(())
+    }
+}
+
+impl Input for Open {
     fn read(&mut self, frames: &mut [u8]) -> Result<usize, Trouble> {
         self.0.running()?;
         Ok(self.0.touch(|card| {
@@ -115,7 +122,9 @@ impl Stream for Open {
             count
         }))
     }
+}
 
+impl Output for Open {
     fn write(&mut self, frames: &[u8]) -> Result<usize, Trouble> {
         self.0.running()?;
         self.0.touch(|card| match card.free_running {
@@ -129,11 +138,6 @@ impl Stream for Open {
         self.0.running()?;
         let (size, unheard) = (FORMAT.rate.samples_in(BUFFER), self.0.hardware.lock().buffer.len());
         Ok(Fill { size, free: size - unheard, unheard })
-    }
-
-    fn restart(&mut self) -> Result<(), Fault> {
-        self.0.touch(|card| card.xrun = false);
-        Ok(())
     }
 }
 
@@ -244,7 +248,9 @@ async fn a_flush_drops_all_that_is_queued_and_the_next_sound_starts_clean() {
     playback.write(&tone(440.0, ms(1500), FORMAT.rate)).await.unwrap();
     assert_eq!(speaker.play(FORMAT.rate).err().unwrap().state, State::Busy);
     card.until(|card| !card.buffer.is_empty()).await;
-    assert_eq!(playback.flush(), Duration::ZERO);
+    let gauge = playback.gauge();
+    drop(playback);
+    assert_eq!(gauge.position(), Duration::ZERO);
     card.until(|card| !card.is_open).await;
 
     card.touch(|card| card.free_running = true);

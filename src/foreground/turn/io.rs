@@ -14,7 +14,13 @@ pub enum Input {
     ModelHasNoTools,
     ModelFailed(ModelFailure),
     ToolReturned(ToolResult),
+    /// The model no longer wants the results of the calls with these ids.
+    Withdrawn(Vec<String>),
     ScreenRead(OcrAnswer),
+    /// The user has changed their question.
+    Steer(String),
+    /// Whatever was under way has been given up.
+    TimedOut(Failure),
     Cancel,
 }
 
@@ -38,6 +44,16 @@ pub enum Staging {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Effect {
     Emit(ChatEvent),
+    /// More of the answer, if it is to be spoken. It belongs to this message of the transcript.
+    Say {
+        text: String,
+        message: usize,
+        author: Author,
+    },
+    /// This and `Start` replace whatever is under way.
+    Ask {
+        needs_screen: bool,
+    },
     Start(Work),
     /// Stop the evidence sequence, if there is one, and wait until it has let go of everything.
     CloseSequence,
@@ -45,14 +61,19 @@ pub enum Effect {
     Finish(Outcome),
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Author {
+    Model,
+    Box,
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum Work {
-    AskModel {
-        needs_screen: bool,
-    },
     /// If the tool returns a sequence, that replaces the turn's earlier one.
     RunTool(ToolCall),
     NextStage,
     /// Answer from OCR.
     ReadScreen,
+    /// Tell what last changed, from OCR.
+    ReadOut,
 }

@@ -1,28 +1,30 @@
 //! The rules of one turn, from a question to its answer. No IO happens here.
 //!
-//! An [`Input`] and the time go in, and [`Effect`]s come out. At most one piece of [`Work`] is under
-//! way, and each kind is answered by its own inputs; any other input is stale and changes nothing.
+//! An [`Input`] and the time go in, and [`Effect`]s come out. At most one question to the model or piece
+//! of [`Work`] is under way, and each kind is answered by its own inputs; any other input is stale and changes nothing.
 //!
 //! ```text
-//!            ┌── calls ──▶ RunTool ───┐
-//! AskModel ──┼── a stage is left ──▶ NextStage ──┴──▶ AskModel
-//!            ├── failed, or no model ──▶ ReadScreen ──▶ Finish
-//!            └── answered ──▶ Finish
+//!       ┌── calls ──▶ RunTool ──────────────┐
+//! Ask ──┼── a stage is left ──▶ NextStage ──┴──▶ Ask
+//!       ├── failed, or no model ──▶ ReadScreen ──▶ Finish
+//!       └── answered ──▶ Finish
 //! ```
 
+mod interruption;
 mod io;
 #[cfg(test)]
 mod tests;
 
 use std::collections::VecDeque;
 
-pub use io::{Effect, Input, ModelFailure, Staging, ToolResult, Work};
+pub use io::{Author, Effect, Input, ModelFailure, Staging, ToolResult, Work};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::answer::Answer;
 use super::ocr_answer::OcrAnswer;
 use super::topic::Topic;
+use super::trouble;
 use crate::clock::Timestamp;
 use crate::events::{ChatEvent, ChatState, Failure, Outcome};
 use crate::evidence::{self, Entry, Evidence};
@@ -39,8 +41,8 @@ enum Phase {
     Asking,
     /// The calls that have no result yet, the one under way first.
     Calling(VecDeque<ToolCall>),
-    /// With why there is no model to ask.
-    Reading(String),
+    /// With why there is no model to ask, if one was wanted.
+    Reading(Option<Failure>),
     Ended,
 }
 
@@ -64,6 +66,7 @@ enum Inquiry {
 
 #[derive(Debug)]
 pub struct Turn {
+    /// The user's latest words.
     question: String,
     phase: Phase,
     steps: u32,
@@ -79,7 +82,19 @@ pub struct Turn {
 
 impl Turn {
     pub fn begin(question: String) -> (Self, Vec<Effect>) {
-        let mut turn = Self {
+        let mut turn = Self::new(question);
+        turn.ask();
+        let effects = std::mem::take(&mut turn.effects);
+        (turn, effects)
+    }
+
+    /// A turn that needs no model: it tells what last changed on the screen.
+    pub fn read_out(question: String) -> (Self, Vec<Effect>) {
+        (Self { phase: Phase::Reading(None), ..Self::new(question) }, vec![Effect::Start(Work::ReadOut)])
+    }
+
+    fn new(question: String) -> Self {
+        Self {
             question,
             phase: Phase::Asking,
             steps: 0,
@@ -90,10 +105,20 @@ impl Turn {
             inquiry: Inquiry::NotBegun,
             call_began: Timestamp::default(),
             effects: Vec::new(),
-        };
-        turn.ask();
-        let effects = std::mem::take(&mut turn.effects);
-        (turn, effects)
+        }
+    }
+
+    pub fn question(&self) -> &str {
+        &self.question
+    }
+
+    /// Whether the step under way might yet turn out to be a SKIP.
+    pub fn is_undecided(&self) -> bool {
+        self.answer.is_undecided()
+    }
+
+    pub fn transcript_mut(&mut self) -> &mut [Message] {
+        &mut self.transcript
     }
 
     pub fn transcript(&self) -> &[Message] {
@@ -103,13 +128,16 @@ impl Turn {
     pub fn handle(&mut self, input: Input, now: Timestamp) -> Vec<Effect> {
         match (&self.phase, input) {
             (Phase::Ended, _) => {}
-            (_, Input::Cancel) => self.finish(ChatState::Cancelled, None),
+            (_, Input::Cancel) => self.on_cancel(),
+            (_, Input::Steer(words)) => self.on_steer(words),
+            (_, Input::TimedOut(failure)) => self.on_timeout(failure),
+            (Phase::Calling(_), Input::Withdrawn(ids)) => self.on_withdrawal(&ids, now),
             (Phase::Asking, Input::Text(delta)) => self.say(|answer| answer.push(&delta)),
             (Phase::Asking, Input::Replied(reply)) => self.on_reply(reply, now),
             (Phase::Asking, Input::ModelHasNoTools) => self.replay_unasked(now),
             (Phase::Asking, Input::ModelFailed(failure)) => self.on_model_failure(failure),
             (Phase::Calling(_), Input::ToolReturned(result)) => self.on_tool_result(result, now),
-            (Phase::Reading(why), Input::ScreenRead(read)) => self.on_screen_read(&why.clone(), read),
+            (Phase::Reading(why), Input::ScreenRead(read)) => self.on_screen_read(why.clone(), read),
             _ => {}
         }
         std::mem::take(&mut self.effects)
@@ -124,7 +152,7 @@ impl Turn {
         self.phase = Phase::Asking;
         self.answer.begin_step(self.inquiry != Inquiry::NotBegun);
         let needs_screen = self.steps == 1 && Topic::of(&self.question) != Topic::Other;
-        self.effects.push(Effect::Start(Work::AskModel { needs_screen }));
+        self.effects.push(Effect::Ask { needs_screen });
     }
 
     fn on_reply(&mut self, Reply { text, mut calls }: Reply, now: Timestamp) {
@@ -132,7 +160,7 @@ impl Turn {
         if text.trim() != self.answer.heard().trim() {
             return self.fail("model_bad_reply", "the model's reply differs from what it streamed");
         }
-        if text.trim().is_empty() && calls.is_empty() {
+        if text.trim().is_empty() && calls.is_empty() && !self.has_said_farewell() {
             return self.fail("model_empty_reply", "the model's reply was empty");
         }
         self.say(Answer::end_step);
@@ -148,6 +176,12 @@ impl Turn {
         }
         self.transcript.push(Message::Assistant { text, calls: calls.clone() });
         if calls.is_empty() { self.conclude() } else { self.call(calls.into(), now) }
+    }
+
+    /// A model that said goodbye as it ended the conversation has nothing to add.
+    fn has_said_farewell(&self) -> bool {
+        matches!(&self.transcript[..], [.., Message::Assistant { text, calls }, Message::Tool { .. }]
+            if !text.trim().is_empty() && calls.iter().any(|call| call.name == tools::END_CONVERSATION))
     }
 
     /// A model that cannot call tools is shown the replay that it would have asked for.
@@ -185,7 +219,7 @@ impl Turn {
         let mut calls = std::mem::take(calls);
         let call = calls.pop_front().expect("a call is under way");
         let continued = self.continues(&call);
-        let Evidence { facts, exhibits, entries } = match result {
+        let evidence = match result {
             Ok((evidence, staging)) => {
                 self.follow_sequence(&call, staging, continued);
                 evidence
@@ -197,6 +231,11 @@ impl Turn {
                 Evidence::of_facts(json!({"error": error}))
             }
         };
+        self.record(call, evidence);
+        self.call(calls, now);
+    }
+
+    fn record(&mut self, call: ToolCall, Evidence { facts, exhibits, entries }: Evidence) {
         self.transcript.push(Message::Tool {
             call_id: call.id.clone(),
             content: facts.to_string(),
@@ -204,7 +243,6 @@ impl Turn {
         });
         self.emit(ChatEvent::ToolResult { call_id: call.id, name: call.name, result: facts });
         self.cite(entries);
-        self.call(calls, now);
     }
 
     fn follow_sequence(&mut self, call: &ToolCall, staging: Staging, continued: bool) {
@@ -237,17 +275,12 @@ impl Turn {
 
     fn on_model_failure(&mut self, failure: ModelFailure) {
         let about_screen = self.inquiry != Inquiry::NotBegun || Topic::of(&self.question) != Topic::Other;
-        let (why, failure) = match failure {
-            ModelFailure::Absent => (
-                "No model is set up".to_owned(),
-                Failure::new(
-                    "no_model",
-                    "no model is set up, so only questions about the screen can be answered; set `url` in [model]",
-                ),
+        let failure = match failure {
+            ModelFailure::Absent => Failure::new(
+                trouble::NO_MODEL,
+                "no model is set up, so only questions about the screen can be answered; set `url` in [model]",
             ),
-            ModelFailure::Failed(failure) => {
-                (format!("The model did not answer ({})", failure.message), failure)
-            }
+            ModelFailure::Failed(failure) => failure,
             ModelFailure::CutOff(failure) => return self.finish(ChatState::Failed, Some(failure)),
         };
         // Half a reply is a reply that was cut off, whatever cut it.
@@ -255,22 +288,28 @@ impl Turn {
             return self.finish(ChatState::Failed, Some(failure));
         }
         self.close_sequence();
-        self.phase = Phase::Reading(why);
+        self.phase = Phase::Reading(Some(failure));
         self.effects.push(Effect::Start(Work::ReadScreen));
     }
 
-    fn on_screen_read(&mut self, why: &str, OcrAnswer { text, entries }: OcrAnswer) {
-        let text = format!("{why}, so this answer comes from OCR.\n{text}");
+    fn on_screen_read(&mut self, why: Option<Failure>, OcrAnswer { text: read, entries }: OcrAnswer) {
+        let (text, spoken) = match why {
+            Some(why) => (
+                format!("{}, so this answer comes from OCR.\n{read}", trouble::in_writing(&why)),
+                format!("{} I will read the screen myself.\n{read}", trouble::in_plain_words(&why)),
+            ),
+            None => (read.clone(), read),
+        };
         self.cite(entries);
-        self.say(|answer| answer.append(&text));
+        self.add(&text, &spoken);
         self.transcript.push(Message::Assistant { text, calls: Vec::new() });
         self.finish(ChatState::Completed, None);
     }
 
     fn conclude(&mut self) {
         match self.inquiry {
-            Inquiry::Fruitless => self.say(|answer| answer.append(NOTHING_FOUND)),
-            Inquiry::Abandoned => self.say(|answer| answer.append(CUT_SHORT)),
+            Inquiry::Fruitless => self.add(NOTHING_FOUND, NOTHING_FOUND),
+            Inquiry::Abandoned => self.add(CUT_SHORT, CUT_SHORT),
             Inquiry::NotBegun | Inquiry::Answered => {}
         }
         self.finish(ChatState::Completed, None);
@@ -294,8 +333,20 @@ impl Turn {
     fn say(&mut self, add: impl FnOnce(&mut Answer) -> String) {
         let text = add(&mut self.answer);
         if !text.is_empty() {
-            self.emit(ChatEvent::AssistantDelta { text });
+            self.emit(ChatEvent::AssistantDelta { text: text.clone() });
+            self.effects.push(Effect::Say { text, message: self.transcript.len(), author: Author::Model });
         }
+    }
+
+    /// Adds words of our own.
+    fn add(&mut self, written: &str, spoken: &str) {
+        let text = self.answer.append(written);
+        self.emit(ChatEvent::AssistantDelta { text });
+        self.effects.push(Effect::Say {
+            text: spoken.into(),
+            message: self.transcript.len(),
+            author: Author::Box,
+        });
     }
 
     fn emit(&mut self, event: ChatEvent) {

@@ -1,0 +1,68 @@
+//! What each press does, whether it comes from the button or from `/api/button`.
+
+use axum::Json;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::error::ApiError;
+use super::input::Body;
+use super::{Parts, Shared};
+use crate::events::{Event, Press};
+use crate::recording::ClipError;
+use crate::replay::ReplayError;
+use crate::store::StoreError;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pressing {
+    press: Press,
+}
+
+pub async fn press(parts: Shared, Body(Pressing { press }): Body<Pressing>) -> Result<Json<Value>, ApiError> {
+    parts.press(press).await.map(Json)
+}
+
+impl Parts {
+    /// What came of it is also said aloud.
+    pub async fn press(&self, press: Press) -> Result<Value, ApiError> {
+        self.events.publish(Event::Button { press });
+        match press {
+            Press::Short => {
+                self.foreground.wake().await;
+                Ok(json!({"press": press}))
+            }
+            Press::Double => Ok(json!({"press": press, "clip": self.save_clip().await?})),
+            Press::Long => Ok(json!({"press": press, "paused": self.toggle_pause().await?})),
+        }
+    }
+
+    async fn save_clip(&self) -> Result<String, ClipError> {
+        let saved = self.clips.save().await.map(|clip| clip.name);
+        self.foreground
+            .announce(match &saved {
+                Ok(_) => "Clip saved.",
+                Err(ClipError::Busy) => "I am still saving the last clip.",
+                Err(ClipError::Full) => "No clip was saved. Delete some old ones first.",
+                Err(ClipError::Replay(ReplayError::Paused)) => "No clip was saved, because I am paused.",
+                Err(ClipError::Replay(ReplayError::NoPictures(_))) => {
+                    "No clip was saved, because I have seen no picture."
+                }
+                Err(_) => "The clip could not be saved.",
+            })
+            .await;
+        saved.inspect(|name| self.events.publish(Event::ClipSaved { name: name.clone() }))
+    }
+
+    async fn toggle_pause(&self) -> Result<bool, StoreError> {
+        let stored = if self.pause.is_engaged() {
+            self.pause.release().await
+        } else {
+            self.pause.engage(|| self.replay.wipe()).await
+        };
+        let is_paused = self.pause.is_engaged();
+        let words =
+            if is_paused { "Paused. I am neither watching nor listening." } else { "Watching again." };
+        self.foreground.announce(words).await;
+        stored.map(|()| is_paused)
+    }
+}

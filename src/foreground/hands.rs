@@ -1,0 +1,157 @@
+//! Runs the conversation's tools, one after another, and holds its evidence sequence.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use tokio::sync::{mpsc, oneshot};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::conversation::Input;
+use super::ocr_answer;
+use super::provider::Serial;
+use super::turn::{self, Staging, ToolResult, Work};
+use crate::events::ChatEvent;
+use crate::evidence::{Delivery, Evidence, EvidenceSequence, Progress, SequenceEnded};
+use crate::model::ToolCall;
+use crate::replay::Replay;
+use crate::tools::{self, Agent, Context, Output, Registry, ToolError};
+
+const QUEUED_RESULTS: usize = 64;
+
+pub struct Job {
+    pub serial: Serial,
+    pub work: Work,
+    pub question: String,
+    pub delivery: Delivery,
+}
+
+enum Task {
+    Do(Job, CancellationToken),
+    CloseSequence,
+    Report(oneshot::Sender<()>),
+}
+
+pub struct Hands {
+    /// A turn has one job at a time and a few steps, which bounds this.
+    tasks: mpsc::UnboundedSender<Task>,
+    results: mpsc::Receiver<Input>,
+    latest: Option<DropGuard>,
+}
+
+struct Worker {
+    tools: Arc<Registry>,
+    replay: Arc<Replay>,
+    results: mpsc::Sender<Input>,
+    sequence: Option<Box<dyn EvidenceSequence>>,
+}
+
+type StageResult = Result<(Evidence, Staging), ToolError>;
+
+impl Hands {
+    pub fn start(tools: Arc<Registry>, replay: Arc<Replay>) -> Self {
+        let ((tasks, given), (made, results)) = (mpsc::unbounded_channel(), mpsc::channel(QUEUED_RESULTS));
+        tokio::spawn(Worker { tools, replay, results: made, sequence: None }.run(given));
+        Self { tasks, results, latest: None }
+    }
+
+    pub fn start_job(&mut self, job: Job) {
+        let stop = CancellationToken::new();
+        self.latest = Some(stop.clone().drop_guard());
+        self.give(Task::Do(job, stop));
+    }
+
+    pub fn stop_job(&mut self) {
+        self.latest = None;
+    }
+
+    pub fn close_sequence(&self) {
+        self.give(Task::CloseSequence);
+    }
+
+    /// Answers once all that was asked so far is over.
+    pub fn rested(&self) -> oneshot::Receiver<()> {
+        let (report, rested) = oneshot::channel();
+        self.give(Task::Report(report));
+        rested
+    }
+
+    pub async fn next(&mut self) -> Input {
+        self.results.recv().await.expect("the worker outlives its tools' panics")
+    }
+
+    fn give(&self, task: Task) {
+        let _ = self.tasks.send(task);
+    }
+}
+
+impl Worker {
+    async fn run(mut self, mut tasks: mpsc::UnboundedReceiver<Task>) {
+        while let Some(task) = tasks.recv().await {
+            match task {
+                Task::Do(job, stop) => {
+                    // Dropping the work is what stops it.
+                    let done =
+                        stop.run_until_cancelled(AssertUnwindSafe(self.perform(&job)).catch_unwind()).await;
+                    if let Some(done) = done {
+                        let crashed = |_| turn::Input::ToolReturned(Err("the tool crashed".into()));
+                        let _ =
+                            self.results.send(Input::Done(job.serial, done.unwrap_or_else(crashed))).await;
+                    }
+                }
+                Task::CloseSequence => close(self.sequence.take()).await,
+                Task::Report(report) => _ = report.send(()),
+            }
+        }
+    }
+
+    async fn perform(&mut self, job: &Job) -> turn::Input {
+        let reading = self.progress(job.serial, tools::REPLAY);
+        match &job.work {
+            Work::RunTool(call) => turn::Input::ToolReturned(within_timeout(self.run_tool(call, job)).await),
+            Work::NextStage => turn::Input::ToolReturned(within_timeout(self.next_stage()).await),
+            Work::ReadScreen => {
+                turn::Input::ScreenRead(ocr_answer::read_screen(&self.replay, &job.question, &reading).await)
+            }
+            Work::ReadOut => turn::Input::ScreenRead(ocr_answer::read_out(&self.replay, &reading).await),
+        }
+    }
+
+    async fn run_tool(&mut self, call: &ToolCall, job: &Job) -> StageResult {
+        let progress = self.progress(job.serial, &call.name);
+        let context = Context { agent: Some(Agent::Foreground), delivery: job.delivery, progress };
+        match self.tools.call(&call.name, &call.arguments, context).await? {
+            Output::Done(evidence) => Ok((evidence, Staging::Unstaged)),
+            Output::Staged(new) => {
+                close(self.sequence.replace(new)).await;
+                self.next_stage().await
+            }
+        }
+    }
+
+    async fn next_stage(&mut self) -> StageResult {
+        let sequence =
+            self.sequence.as_mut().ok_or_else(|| SequenceEnded("there is no further stage".into()))?;
+        let evidence = sequence.advance().await?;
+        Ok((evidence, if sequence.has_next() { Staging::MoreFollows } else { Staging::Last }))
+    }
+
+    fn progress(&self, serial: Serial, tool: &str) -> Progress {
+        let (results, name) = (self.results.clone(), tool.to_owned());
+        Progress::to(move |message| {
+            let _ = results
+                .try_send(Input::Progress(serial, ChatEvent::ToolProgress { name: name.clone(), message }));
+        })
+    }
+}
+
+async fn within_timeout(work: impl Future<Output = StageResult>) -> ToolResult {
+    let result = tokio::time::timeout(tools::TIMEOUT, work).await.unwrap_or(Err(ToolError::TimedOut));
+    result.map_err(|error| error.to_string())
+}
+
+async fn close(sequence: Option<Box<dyn EvidenceSequence>>) {
+    if let Some(sequence) = sequence {
+        sequence.close().await;
+    }
+}

@@ -1,0 +1,61 @@
+//! Writes to the ledger in order, so that the conversation never waits for the disk.
+
+use std::sync::Arc;
+
+use tokio::sync::{mpsc, oneshot};
+
+use super::desk::Desk;
+use super::history::Exchange;
+use super::ledger::Ledger;
+use crate::events::Outcome;
+use crate::model::Message;
+
+pub enum Note {
+    Open {
+        id: String,
+        question: String,
+    },
+    Reword {
+        id: String,
+        question: String,
+    },
+    Abridge(Exchange),
+    /// The request ends once its tools have let go of everything, and this is stored.
+    Close {
+        id: String,
+        outcome: Outcome,
+        remembered: Option<Vec<Message>>,
+        rested: oneshot::Receiver<()>,
+    },
+}
+
+/// A request makes a few notes and holds its place at the desk until the last, which bounds the queue.
+pub struct Scribe(mpsc::UnboundedSender<Note>);
+
+impl Scribe {
+    pub fn start(ledger: Ledger, desk: Arc<Desk>) -> Self {
+        let (notes, mut to_write) = mpsc::unbounded_channel();
+        tokio::spawn(async move {
+            while let Some(note) = to_write.recv().await {
+                let written = match note {
+                    Note::Open { id, question } => ledger.open(&id, &question).await.map(drop),
+                    Note::Reword { id, question } => ledger.reword(id, question).await,
+                    Note::Abridge(exchange) => ledger.abridge(exchange).await,
+                    Note::Close { id, outcome, remembered, rested } => {
+                        let (written, _) = tokio::join!(ledger.close(&id, &outcome, remembered), rested);
+                        desk.end(&id, outcome);
+                        written
+                    }
+                };
+                if let Err(error) = written {
+                    tracing::error!("part of the conversation could not be stored: {error}");
+                }
+            }
+        });
+        Self(notes)
+    }
+
+    pub fn note(&self, note: Note) {
+        let _ = self.0.send(note);
+    }
+}

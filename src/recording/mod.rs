@@ -1,0 +1,5 @@
+//! Video on disk.
+
+mod clips;
+
+pub use clips::{ClipError, Clips};

@@ -1,0 +1,155 @@
+//! Telling the user's voice from noise, and from the box's own.
+
+#[cfg(test)]
+mod tests;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use sonora::config::EchoCanceller;
+use sonora::{AudioProcessing, StreamConfig};
+
+use crate::config::Duplex;
+use crate::device::Fault;
+use crate::device::audio::convert::to_float;
+use crate::device::audio::{BLOCK, Block, Card, Listener, Rate};
+
+/// Speech has begun once this many of the last [`ONSET_WINDOW`] blocks had a voice in them.
+const ONSET_BLOCKS: u32 = 8;
+const ONSET_WINDOW: u32 = 12;
+/// It has paused after this many without. The gap before a stop consonant is shorter.
+const PAUSE_BLOCKS: u32 = 16;
+pub const PAUSE: Duration = BLOCK.saturating_mul(PAUSE_BLOCKS);
+
+const DETECTOR_FRAME: usize = 256;
+const LIKELY_VOICE: f32 = 0.5;
+/// The detector also fires on fans and hum, so a voice must be 8 dB above the quietest recent block.
+const ABOVE_NOISE: f32 = 6.3;
+const NOISE_BLOCKS: usize = 150;
+/// -60 dB of full scale.
+const SILENCE: f32 = 1e-6;
+/// How long a sound may take to come back, through buffers and the room.
+const ECHO_BLOCKS: u32 = 50;
+/// What is left of an echo is a sliver of what the microphone heard. A voice is not.
+const LEAST_SURVIVING: f32 = 0.1;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Hearing {
+    /// Without the box's own voice.
+    pub block: Block,
+    pub speaking: bool,
+}
+
+/// Keeps a card's microphone open until it is dropped.
+pub struct Listening {
+    card: Arc<Card>,
+    listener: Listener,
+    ear: Ear,
+    has_begun: bool,
+}
+
+impl Listening {
+    pub fn start(card: Arc<Card>, duplex: Duplex) -> Result<Self, Fault> {
+        Ok(Self { listener: card.microphone.listen()?, card, ear: Ear::new(duplex), has_begun: false })
+    }
+
+    /// Safe to cancel.
+    pub async fn next(&mut self) -> Result<Hearing, Fault> {
+        let recorded = self.listener.next().await?;
+        if !std::mem::replace(&mut self.has_begun, true) {
+            self.card.echo.catch_up();
+        }
+        Ok(self.ear.hear(&recorded, &self.card.echo.take()))
+    }
+}
+
+struct Ear {
+    duplex: Duplex,
+    canceller: AudioProcessing,
+    detector: Box<earshot::Detector>,
+    unjudged: Vec<i16>,
+    likelihood: f32,
+    recent_powers: VecDeque<f32>,
+    /// Blocks for which an echo may still come.
+    echoing: u32,
+    /// A bit for each block that had a voice, the latest lowest.
+    voiced: u32,
+    speaking: bool,
+}
+
+impl Ear {
+    fn new(duplex: Duplex) -> Self {
+        let stream = StreamConfig::new(Rate::SPEECH.hertz(), 1);
+        let config = sonora::Config { echo_canceller: Some(EchoCanceller::default()), ..Default::default() };
+        Self {
+            duplex,
+            canceller: AudioProcessing::builder()
+                .config(config)
+                .capture_config(stream)
+                .render_config(stream)
+                .build(),
+            detector: earshot::Detector::default_boxed(),
+            unjudged: Vec::new(),
+            likelihood: 0.0,
+            recent_powers: VecDeque::new(),
+            echoing: 0,
+            voiced: 0,
+            speaking: false,
+        }
+    }
+
+    fn hear(&mut self, recorded: &Block, played: &Block) -> Hearing {
+        self.echoing = if power(played) > SILENCE { ECHO_BLOCKS } else { self.echoing.saturating_sub(1) };
+        let block = self.without_echo(recorded, played);
+        let is_not_echo = self.echoing == 0 || power(&block) >= LEAST_SURVIVING * power(recorded);
+        let voiced = self.sounds_like_a_voice(&block) & self.stands_out(&block) & is_not_echo;
+        self.voiced = self.voiced << 1 | u32::from(voiced);
+        let among_last = |blocks: u32| (self.voiced & ((1 << blocks) - 1)).count_ones();
+        self.speaking = if self.speaking {
+            among_last(PAUSE_BLOCKS) > 0
+        } else {
+            among_last(ONSET_WINDOW) >= ONSET_BLOCKS
+        };
+        Hearing { block, speaking: self.speaking }
+    }
+
+    fn without_echo(&mut self, recorded: &Block, played: &Block) -> Block {
+        let mut block = [0; _];
+        match self.duplex {
+            Duplex::Full => {
+                let rendered = self.canceller.process_render_i16(played, &mut block);
+                rendered
+                    .and(self.canceller.process_capture_i16(recorded, &mut block))
+                    .expect("a block is 10 ms");
+            }
+            Duplex::Half if self.echoing == 0 => block = *recorded,
+            Duplex::Half => {}
+        }
+        block
+    }
+
+    fn sounds_like_a_voice(&mut self, block: &Block) -> bool {
+        self.unjudged.extend(block);
+        if self.unjudged.len() >= DETECTOR_FRAME {
+            self.likelihood = self.detector.predict_i16(self.unjudged.drain(..DETECTOR_FRAME).as_slice());
+        }
+        self.likelihood >= LIKELY_VOICE
+    }
+
+    fn stands_out(&mut self, block: &Block) -> bool {
+        if self.recent_powers.len() == NOISE_BLOCKS {
+            self.recent_powers.pop_front();
+        }
+        self.recent_powers.push_back(power(block));
+        let noise = self.recent_powers.iter().copied().fold(f32::INFINITY, f32::min);
+        power(block) > SILENCE.max(ABOVE_NOISE * noise)
+    }
+}
+
+/// Less any constant offset, which MEMS microphones have.
+fn power(block: &Block) -> f32 {
+    let samples = block.map(to_float);
+    let mean = samples.iter().sum::<f32>() / samples.len() as f32;
+    samples.iter().map(|sample| (sample - mean).powi(2)).sum::<f32>() / samples.len() as f32
+}

@@ -1,0 +1,66 @@
+//! Where sentences end, in text that comes a few characters at a time.
+
+/// A run this long with no stop is cut at a space, so that speech need not wait for all of it.
+const LONG_BYTES: usize = 240;
+
+#[derive(Debug, Default)]
+pub struct Sentences(String);
+
+impl Sentences {
+    /// Returns the sentences that `text` completes, each with the space before it.
+    pub fn push(&mut self, text: &str) -> Vec<String> {
+        let mut complete = Vec::new();
+        for character in text.chars() {
+            let limit = if character.is_whitespace() { LONG_BYTES } else { 2 * LONG_BYTES };
+            if self.0.len() >= limit || ends_before(&self.0, character) {
+                complete.push(self.rest());
+            }
+            self.0.push(character);
+        }
+        complete
+    }
+
+    pub fn rest(&mut self) -> String {
+        std::mem::take(&mut self.0)
+    }
+}
+
+/// Whether `sentence` is complete, given that `next` follows it.
+pub fn ends_before(sentence: &str, next: char) -> bool {
+    match sentence.trim_end_matches(is_closer).chars().next_back() {
+        // These need no space after them.
+        Some(last) if is_cjk_stop(last) => !is_closer(next) && !is_cjk_stop(next),
+        Some(last) if is_stop(last) => next.is_whitespace(),
+        _ => next == '\n' && !sentence.trim().is_empty(),
+    }
+}
+
+pub fn is_stop(character: char) -> bool {
+    matches!(character, '.' | '!' | '?' | '…' | '।' | '؟') || is_cjk_stop(character)
+}
+
+pub fn is_cjk_stop(character: char) -> bool {
+    matches!(character, '。' | '！' | '？' | '｡')
+}
+
+fn is_closer(character: char) -> bool {
+    matches!(character, '"' | '\'' | ')' | ']' | '*' | '_' | '`' | '”' | '’' | '»' | '」' | '』' | '）')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_is_cut_at_stops_lines_and_length_and_none_is_lost() {
+        let mut sentences = Sentences::default();
+        assert_eq!(sentences.push("It is 3.5 \"now.\" Why"), ["It is 3.5 \"now.\""]);
+        assert_eq!(sentences.push("?\n- one\n失败。好"), [" Why?", "\n- one", "\n失败。"]);
+        assert_eq!(sentences.rest(), "好");
+
+        let endless = "word ".repeat(100) + &"x".repeat(1000);
+        let cut = sentences.push(&endless);
+        assert!(cut[0].ends_with("word") && cut.iter().all(|piece| piece.len() <= 2 * LONG_BYTES));
+        assert_eq!(cut.concat() + &sentences.rest(), endless);
+    }
+}

@@ -1,0 +1,140 @@
+//! Gemini Live, against a server with faults.
+
+use serde_json::{Value, json};
+
+use crate::support::guest::Guest;
+use crate::support::provider::{KEY, Provider, Session, sound};
+use crate::support::screens::{CLIP_FRAMES, Clip, MESSAGE};
+use crate::support::service::Service;
+
+async fn open(provider: &mut Provider) -> Session {
+    let mut session = provider.accept().await;
+    assert_eq!(session.next().await["setup"]["model"], "models/gemini-3.8-live");
+    session.send([json!({"setupComplete": {}})]).await;
+    session
+}
+
+fn flag(name: &str) -> Value {
+    json!({"serverContent": {name: true}})
+}
+
+fn heard(text: &str) -> Value {
+    json!({"serverContent": {"inputTranscription": {"text": text}}})
+}
+
+fn says(text: &str, seconds: f32) -> Value {
+    let part = json!({"inlineData": {"mimeType": "audio/pcm;rate=24000", "data": sound(seconds)}});
+    json!({"serverContent": {"outputTranscription": {"text": text}, "modelTurn": {"parts": [part]}}})
+}
+
+/// Each call's id is its tool's name.
+fn calls(names: &[&str]) -> Value {
+    let calls: Vec<_> = names.iter().map(|name| json!({"id": name, "name": name, "args": {}})).collect();
+    json!({"toolCall": {"functionCalls": calls}})
+}
+
+async fn text(session: &mut Session) -> String {
+    let frame = session.next().await;
+    frame["realtimeInput"]["text"].as_str().unwrap_or_else(|| panic!("{frame}")).into()
+}
+
+#[tokio::test]
+async fn speech_gets_staged_replay_and_an_interrupted_turn_leaves_the_next_question_alone() {
+    let (mut provider, clip) = (Provider::start("gemini").await, Clip::with_flash());
+    let service = Service::start(&clip.source(), &(provider.config() + "voice = 'Kore'")).await;
+    service.wait_for_frames(CLIP_FRAMES).await;
+    let mut guest = Guest::join(&service).await;
+    let mut session = open(&mut provider).await;
+    assert!(session.uri.path().ends_with("BidiGenerateContent") && session.uri.query().is_none());
+    assert_eq!(session.headers["x-goog-api-key"], KEY);
+    session.hears(1).await;
+
+    session
+        .send([heard("What was"), calls(&["computer_replay"]), heard(" that?"), flag("turnComplete")])
+        .await;
+    assert_eq!(guest.event("heard").await["text"], "What was");
+    assert_eq!(guest.event("heard").await["text"], "What was that?");
+    assert_eq!(session.next().await["toolResponse"]["functionResponses"][0]["id"], "computer_replay");
+    session.send([says("SKIP", 0.2), flag("turnComplete")]).await;
+    assert!(text(&mut session).await.starts_with("The tool computer_replay was run"));
+    session.send([says("SKIP", 0.2), flag("turnComplete")]).await;
+    assert!(text(&mut session).await.contains(MESSAGE));
+    assert!(guest.heard.is_empty());
+    session.send([says("Saving failed.", 60.0)]).await;
+    guest.hears(0.2).await;
+
+    session.send([flag("interrupted"), heard("Thanks."), says("Late.", 0.2), flag("turnComplete")]).await;
+    assert_eq!(guest.event("done").await["state"], "cancelled");
+    session.send([says("You are welcome.", 0.2), flag("generationComplete"), flag("turnComplete")]).await;
+    assert_eq!(guest.event("heard").await["text"], "Thanks.");
+    assert_eq!(guest.event("done").await["response"], "You are welcome.");
+
+    service.post("/api/chat", json!({"message": "Typed", "wait": false})).await;
+    assert_eq!(text(&mut session).await, "Typed");
+    service.post("/api/pause", json!({})).await;
+    assert_eq!(session.next().await["realtimeInput"]["audioStreamEnd"], true);
+}
+
+#[tokio::test]
+async fn a_cancel_holds_the_floor_until_the_turn_is_complete_and_a_withdrawn_call_gets_no_result() {
+    let mut provider = Provider::start("gemini").await;
+    let service = Service::start("none", &provider.config()).await;
+    service.post("/api/chat", json!({"message": "One", "request_id": "1", "wait": false})).await;
+    let mut session = open(&mut provider).await;
+    assert_eq!(text(&mut session).await, "One");
+    service.post("/api/chat/cancel", json!({"request_id": "1"})).await;
+    assert_eq!(session.next().await, json!({"clientContent": {"turnComplete": false}}));
+    session.send([says("Late.", 0.1), flag("interrupted"), calls(&["end_conversation"])]).await;
+    service.post("/api/chat", json!({"message": "Two", "request_id": "2", "wait": false})).await;
+    assert_eq!(service.get("/api/chat/result?request_id=2").await.1["state"], "queued");
+
+    let mut events = service.events().await;
+    session.send([flag("turnComplete")]).await;
+    assert_eq!(text(&mut session).await, "Two");
+    let mut both = calls(&["audio_volume", "get_current_time"]);
+    both["toolCallCancellation"] = json!({"ids": ["audio_volume"]});
+    session.send([both]).await;
+    let responses = session.next().await["toolResponse"]["functionResponses"].take();
+    assert!(
+        responses.as_array().unwrap().len() == 1 && responses[0]["id"] == "get_current_time",
+        "{responses}"
+    );
+    session.send([says("Noon.", 0.1), flag("turnComplete")]).await;
+    assert_eq!(events.next("done").await["response"], "Noon.");
+}
+
+#[tokio::test]
+async fn going_away_no_acknowledgement_or_a_drop_leads_to_a_new_session_with_the_history() {
+    let mut provider = Provider::start("gemini").await;
+    let service = Service::start("none", &provider.config()).await;
+    let (_, mut session) = tokio::join!(service.ask("Time?"), async {
+        let mut session = open(&mut provider).await;
+        session.next().await;
+        session.send([calls(&["get_current_time"])]).await;
+        session.next().await;
+        session.send([says("Noon.", 0.1), flag("turnComplete")]).await;
+        session
+    });
+    session.send([json!({"goAway": {"timeLeft": "50s"}})]).await;
+    assert_eq!(session.next_or_end().await, None);
+
+    let mut restored = async |question: &str| {
+        let mut session = open(&mut provider).await;
+        let history = session.next().await["clientContent"].take();
+        let turns = history["turns"].as_array().unwrap().iter();
+        let texts: Vec<_> = turns.map(|turn| turn["parts"][0]["text"].as_str().unwrap()).collect();
+        assert!(
+            matches!(texts[..], ["Time?", call, "Noon."] if call.contains("get_current_time")),
+            "{texts:?}"
+        );
+        assert_eq!(text(&mut session).await, question);
+        session
+    };
+    service.post("/api/chat", json!({"message": "Ignored", "request_id": "deaf", "wait": false})).await;
+    let _deaf = restored("Ignored").await;
+    service.post("/api/chat/cancel", json!({"request_id": "deaf"})).await;
+    let (dropped, ()) = tokio::join!(service.ask("Again?"), async {
+        restored("Again?").await.send([says("Half of", 0.1)]).await;
+    });
+    assert_eq!([&dropped["state"], &dropped["error"]["code"]], ["failed", "provider_failed"]);
+}

@@ -1,0 +1,118 @@
+//! Someone who talks to the box through `/api/voice`.
+
+use std::process::{Command, Stdio};
+
+use futures_util::stream::SplitSink;
+use futures_util::{SinkExt, StreamExt};
+use serde_json::Value;
+use tokio::net::TcpStream;
+use tokio::sync::mpsc;
+use tokio_tungstenite::tungstenite::client::IntoClientRequest;
+use tokio_tungstenite::tungstenite::{Error, Message};
+use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::PATIENCE;
+use super::service::Service;
+
+pub struct Guest {
+    sink: SplitSink<WebSocketStream<MaybeTlsStream<TcpStream>>, Message>,
+    received: mpsc::UnboundedReceiver<Message>,
+    /// All that the box has played, at 24 kHz.
+    pub heard: Vec<u8>,
+    _reader: AbortOnDropHandle<()>,
+}
+
+impl Guest {
+    pub async fn join(service: &Service) -> Self {
+        Self::try_to_join(service, &service.token).await.unwrap()
+    }
+
+    /// A refusal gives its status.
+    pub async fn try_to_join(service: &Service, token: &str) -> Result<Self, u16> {
+        let mut request =
+            format!("{}/api/voice", service.url.replace("http", "ws")).into_client_request().unwrap();
+        request.headers_mut().insert("authorization", format!("Bearer {token}").parse().unwrap());
+        let (sink, mut stream) = match tokio_tungstenite::connect_async(request).await {
+            Ok((socket, _)) => socket.split(),
+            Err(Error::Http(refusal)) => return Err(refusal.status().as_u16()),
+            Err(other) => panic!("{other}"),
+        };
+        let (pass_on, received) = mpsc::unbounded_channel();
+        // It also answers pings.
+        let reader = tokio::spawn(async move {
+            while let Some(Ok(message)) = stream.next().await {
+                let _ = pass_on.send(message);
+            }
+        });
+        Ok(Self { sink, received, heard: Vec::new(), _reader: AbortOnDropHandle::new(reader) })
+    }
+
+    /// All at once, so that no pause in it depends on how busy this machine is.
+    pub async fn send(&mut self, sound: Vec<u8>) {
+        self.sink.send(Message::binary(sound)).await.unwrap();
+    }
+
+    pub async fn say(&mut self, words: &str) {
+        self.send(speech(words)).await;
+    }
+
+    /// Passes over events of other types.
+    pub async fn event(&mut self, kind: &str) -> Value {
+        loop {
+            if let Some(event) = self.receive().await.filter(|event| event["type"] == kind) {
+                return event;
+            }
+        }
+    }
+
+    pub async fn reaches(&mut self, state: &str) {
+        while self.event("conversation").await["state"] != state {}
+    }
+
+    /// Waits for this much more sound that is not silence.
+    pub async fn hears(&mut self, seconds: f32) {
+        let mut left = seconds;
+        while left > 0.0 {
+            let before = self.heard.len();
+            self.receive().await;
+            left -= audible_seconds(&self.heard[before..]);
+        }
+    }
+
+    async fn receive(&mut self) -> Option<Value> {
+        let next = async {
+            loop {
+                match self.received.recv().await.expect("the box hung up") {
+                    Message::Ping(_) => {}
+                    message => break message,
+                }
+            }
+        };
+        match tokio::time::timeout(PATIENCE, next).await.expect("the box has gone quiet") {
+            Message::Binary(sound) => self.heard.extend(sound),
+            Message::Text(event) => return serde_json::from_str(&event).unwrap(),
+            other => panic!("{other:?}"),
+        }
+        None
+    }
+}
+
+pub fn audible_seconds(sound: &[u8]) -> f32 {
+    let is_audible = |sample: &&[u8; 2]| i16::from_le_bytes(**sample).unsigned_abs() > 300;
+    sound.as_chunks().0.iter().filter(is_audible).count() as f32 / 24_000.0
+}
+
+/// In espeak-ng's voice, as the box's microphone has it.
+pub fn speech(words: &str) -> Vec<u8> {
+    let mut espeak = Command::new("espeak-ng");
+    let mut espeak =
+        espeak.args(["--stdout", "-z", words]).stdout(Stdio::piped()).spawn().expect("espeak-ng is needed");
+    let mut ffmpeg = Command::new("ffmpeg");
+    ffmpeg
+        .args(["-v", "error", "-i", "-", "-ar", "16000", "-f", "s16le", "-"])
+        .stdin(espeak.stdout.take().unwrap());
+    let sound = ffmpeg.output().expect("ffmpeg is needed").stdout;
+    assert!(espeak.wait().unwrap().success() && !sound.is_empty());
+    sound
+}

@@ -1,0 +1,136 @@
+//! Speech hosts of every kind, which hear what a test tells them to and speak in tones.
+
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::http::StatusCode;
+use axum::routing::post;
+use axum::{Json, Router};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::io::{self, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{TcpListener, TcpStream};
+
+/// Not the rate that the box plays at.
+const RATE: u32 = 22_050;
+/// A sentence with this in it lasts for minutes, so that a test is sure to cut it short.
+pub const ENDLESS: &str = "on and on";
+
+#[derive(Clone)]
+pub struct SpeechHost {
+    http: String,
+    wyoming: String,
+    /// Takes the length of the sound in seconds. `None` is a failure.
+    transcribe: Arc<dyn Fn(f32) -> Option<&'static str> + Send + Sync>,
+    spoken: Arc<Mutex<Vec<String>>>,
+}
+
+impl SpeechHost {
+    pub async fn hearing(words: &'static str) -> Self {
+        Self::start(move |_| Some(words)).await
+    }
+
+    pub async fn start(transcribe: impl Fn(f32) -> Option<&'static str> + Send + Sync + 'static) -> Self {
+        let bind = async || TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let (http, wyoming) = (bind().await, bind().await);
+        let address = |listener: &TcpListener| listener.local_addr().unwrap().to_string();
+        let host = Self {
+            http: address(&http),
+            wyoming: address(&wyoming),
+            transcribe: Arc::new(transcribe),
+            spoken: Arc::default(),
+        };
+
+        let this = host.clone();
+        let hear = post(async move |form: Bytes| {
+            let text = String::from_utf8_lossy(&form);
+            assert!(text.contains("name=\"file\"") && text.contains("WAVEfmt"));
+            let heard = (this.transcribe)(form.len() as f32 / 32_000.0);
+            heard.map(|text| Json(json!({"text": text}))).ok_or(StatusCode::INTERNAL_SERVER_ERROR)
+        });
+        let speak = |field: &'static str| {
+            let this = host.clone();
+            post(async move |Json(body): Json<Value>| wav(&this.speak(&body[field])))
+        };
+        let routes = Router::new()
+            .route("/v1/audio/transcriptions", hear.clone())
+            .route("/v1/audio/speech", speak("input"))
+            .route("/native/inference", hear)
+            .route("/native/synthesize", speak("text"));
+        tokio::spawn(axum::serve(http, routes).into_future());
+        let this = host.clone();
+        tokio::spawn(async move {
+            while let Ok((stream, _)) = wyoming.accept().await {
+                tokio::spawn(this.clone().serve_wyoming(BufReader::new(stream)));
+            }
+        });
+        host
+    }
+
+    pub fn section(&self, name: &str, kind: &str) -> String {
+        let url = match kind {
+            "openai" => format!("http://{}/v1/", self.http),
+            "wyoming" => self.wyoming.clone(),
+            _ => format!("{}/native", self.http),
+        };
+        format!("[speech.{name}]\nkind = {kind:?}\nurl = {url:?}\n")
+    }
+
+    pub fn config(&self) -> String {
+        self.section("stt", "openai") + &self.section("tts", "openai")
+    }
+
+    pub fn spoken(&self) -> Vec<String> {
+        self.spoken.lock().clone()
+    }
+
+    fn speak(&self, text: &Value) -> Vec<u8> {
+        let text = text.as_str().unwrap();
+        self.spoken.lock().push(text.into());
+        let samples = if text.contains(ENDLESS) { 120 * RATE } else { RATE / 5 };
+        (0..samples).flat_map(|at| if at % 50 < 25 { 8000i16 } else { -8000 }.to_le_bytes()).collect()
+    }
+
+    async fn serve_wyoming(self, mut peer: BufReader<TcpStream>) -> io::Result<()> {
+        let mut sound_bytes = 0;
+        loop {
+            let mut line = String::new();
+            peer.read_line(&mut line).await?;
+            let header: Value = serde_json::from_str(&line)?;
+            let length = |field: &str| header[field].as_u64().unwrap_or(0) as usize;
+            let (mut data, mut payload) = (vec![0; length("data_length")], vec![0; length("payload_length")]);
+            peer.read_exact(&mut data).await?;
+            sound_bytes += peer.read_exact(&mut payload).await?;
+            let data: Value = serde_json::from_slice(&data)?;
+            let format = json!({"rate": RATE, "width": 2, "channels": 1});
+            let replies = match header["type"].as_str().unwrap() {
+                "audio-stop" => {
+                    let text = (self.transcribe)(sound_bytes as f32 / 32_000.0);
+                    vec![
+                        ("transcript-start", json!({}), vec![]),
+                        ("transcript", json!({"text": text}), vec![]),
+                    ]
+                }
+                "synthesize" => vec![
+                    ("audio-start", format.clone(), vec![]),
+                    ("audio-chunk", format, self.speak(&data["text"])),
+                    ("audio-stop", json!({}), vec![]),
+                ],
+                _ => vec![],
+            };
+            for (kind, data, payload) in replies {
+                let data = data.to_string();
+                let header =
+                    json!({"type": kind, "data_length": data.len(), "payload_length": payload.len()});
+                peer.write_all(&[format!("{header}\n{data}").into_bytes(), payload].concat()).await?;
+            }
+        }
+    }
+}
+
+/// As a server that streams writes it: without lengths.
+fn wav(sound: &[u8]) -> Vec<u8> {
+    let (rate, bytes_a_second) = (RATE.to_le_bytes(), (2 * RATE).to_le_bytes());
+    let start = b"RIFF\xff\xff\xff\xffWAVEfmt \x10\0\0\0\x01\0\x01\0";
+    [start, &rate[..], &bytes_a_second, b"\x02\0\x10\0data\xff\xff\xff\xff", sound].concat()
+}
