@@ -1,5 +1,6 @@
 //! Telling the user's voice from noise, and from the box's own.
 
+mod coupling;
 #[cfg(test)]
 mod tests;
 
@@ -7,6 +8,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
+use coupling::Coupling;
 use sonora::config::EchoCanceller;
 use sonora::{AudioProcessing, StreamConfig};
 
@@ -29,8 +31,8 @@ const ABOVE_NOISE: f32 = 6.3;
 const NOISE_BLOCKS: usize = 150;
 /// -60 dB of full scale.
 const SILENCE: f32 = 1e-6;
-/// How long a sound may take to come back, through buffers and the room.
-const ECHO_BLOCKS: u32 = 50;
+/// What a canceller lets through is not trusted until it has had time to find the delay.
+const SETTLING_BLOCKS: usize = 60;
 /// What is left of an echo is a sliver of what the microphone heard. A voice is not.
 const LEAST_SURVIVING: f32 = 0.1;
 
@@ -71,8 +73,7 @@ struct Ear {
     unjudged: Vec<i16>,
     likelihood: f32,
     recent_powers: VecDeque<f32>,
-    /// Blocks for which an echo may still come.
-    echoing: u32,
+    coupling: Coupling,
     /// A bit for each block that had a voice, the latest lowest.
     voiced: u32,
     speaking: bool,
@@ -80,29 +81,29 @@ struct Ear {
 
 impl Ear {
     fn new(duplex: Duplex) -> Self {
-        let stream = StreamConfig::new(Rate::SPEECH.hertz(), 1);
-        let config = sonora::Config { echo_canceller: Some(EchoCanceller::default()), ..Default::default() };
         Self {
             duplex,
-            canceller: AudioProcessing::builder()
-                .config(config)
-                .capture_config(stream)
-                .render_config(stream)
-                .build(),
+            canceller: canceller(),
             detector: earshot::Detector::default_boxed(),
             unjudged: Vec::new(),
             likelihood: 0.0,
             recent_powers: VecDeque::new(),
-            echoing: 0,
+            coupling: Coupling::new(),
             voiced: 0,
             speaking: false,
         }
     }
 
     fn hear(&mut self, recorded: &Block, played: &Block) -> Hearing {
-        self.echoing = if power(played) > SILENCE { ECHO_BLOCKS } else { self.echoing.saturating_sub(1) };
-        let block = self.without_echo(recorded, played);
-        let is_not_echo = self.echoing == 0 || power(&block) >= LEAST_SURVIVING * power(recorded);
+        let may_be_echo = self.coupling.may_be_echo(power(played), power(recorded));
+        let block = match self.duplex {
+            Duplex::Full => Some(self.cancel(recorded, played)).filter(|_| may_be_echo),
+            Duplex::Half => (self.coupling.age > 0).then_some([0; _]),
+        };
+        let is_not_echo = block.is_none_or(|rest| {
+            self.coupling.age > SETTLING_BLOCKS && power(&rest) >= LEAST_SURVIVING * power(recorded)
+        });
+        let block = block.unwrap_or(*recorded);
         let voiced = self.sounds_like_a_voice(&block) & self.stands_out(&block) & is_not_echo;
         self.voiced = self.voiced << 1 | u32::from(voiced);
         let among_last = |blocks: u32| (self.voiced & ((1 << blocks) - 1)).count_ones();
@@ -114,18 +115,15 @@ impl Ear {
         Hearing { block, speaking: self.speaking }
     }
 
-    fn without_echo(&mut self, recorded: &Block, played: &Block) -> Block {
-        let mut block = [0; _];
-        match self.duplex {
-            Duplex::Full => {
-                let rendered = self.canceller.process_render_i16(played, &mut block);
-                rendered
-                    .and(self.canceller.process_capture_i16(recorded, &mut block))
-                    .expect("a block is 10 ms");
-            }
-            Duplex::Half if self.echoing == 0 => block = *recorded,
-            Duplex::Half => {}
+    fn cancel(&mut self, recorded: &Block, played: &Block) -> Block {
+        // Each sound opens the device anew, with another delay. A canceller that trusts the old one
+        // lets the echo through, while a new one is careful.
+        if self.coupling.age == 1 {
+            self.canceller = canceller();
         }
+        let mut block = [0; _];
+        let rendered = self.canceller.process_render_i16(played, &mut block);
+        rendered.and(self.canceller.process_capture_i16(recorded, &mut block)).expect("a block is 10 ms");
         block
     }
 
@@ -145,6 +143,12 @@ impl Ear {
         let noise = self.recent_powers.iter().copied().fold(f32::INFINITY, f32::min);
         power(block) > SILENCE.max(ABOVE_NOISE * noise)
     }
+}
+
+fn canceller() -> AudioProcessing {
+    let stream = StreamConfig::new(Rate::SPEECH.hertz(), 1);
+    let config = sonora::Config { echo_canceller: Some(EchoCanceller::default()), ..Default::default() };
+    AudioProcessing::builder().config(config).capture_config(stream).render_config(stream).build()
 }
 
 /// Less any constant offset, which MEMS microphones have.

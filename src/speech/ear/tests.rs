@@ -1,6 +1,7 @@
 //! The real canceller and detector, on espeak-ng's voices in a simulated room.
 
 use super::*;
+use crate::device::audio::convert::Resampler;
 use crate::speech::{Chime, espeak, wav};
 
 const ANSWER: &str = "The dialog said that the file could not be saved, because the disk is full. \
@@ -75,8 +76,7 @@ async fn a_voice_is_found_loud_or_faint_and_noise_is_not() {
 #[tokio::test]
 async fn the_boxs_own_voice_is_not_the_users_whatever_its_delay() {
     let answer = spoken(ANSWER, "en").await;
-    let chime = crate::device::audio::convert::Resampler::new(Rate::VOICE, Rate::SPEECH)
-        .push_i16(&Chime::Listening.sound());
+    let chime = Resampler::new(Rate::VOICE, Rate::SPEECH).push_i16(&Chime::Listening.sound());
     for (coupling, delays) in [(0.1, [40, 55, 31]), (0.5, [120, 131, 108]), (1.0, [250, 235, 262])] {
         let mut room = Room::new(Duplex::Full, coupling);
         assert_eq!(onset(&room.run(&chime, delays[2], &[])), None, "the chime at {coupling}");
@@ -92,7 +92,7 @@ async fn a_user_can_cut_in_unless_the_box_is_half_duplex() {
     let cutting_in = after(3 * SECOND, &question);
     for coupling in [0.0, 0.1, 0.3] {
         let found = onset(&Room::new(Duplex::Full, coupling).run(&answer, 80, &cutting_in));
-        assert!(found.is_some_and(|block| (300..340).contains(&block)), "{found:?} at {coupling}");
+        assert!(found.is_some_and(|block| (300..325).contains(&block)), "{found:?} at {coupling}");
     }
     let mut half = Room::new(Duplex::Half, 1.0);
     assert_eq!(onset(&half.run(&answer, 80, &cutting_in)), None);

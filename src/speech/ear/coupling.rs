@@ -1,0 +1,55 @@
+//! How loud the box's own voice can be in its microphone.
+//!
+//! The canceller needs time to settle on each new sound, and for seconds it squashes the user too
+//! where there is no echo to learn from, as with a speakerphone that cancels its own. This needs
+//! only levels: what is much louder than any echo could be is somebody else.
+
+use std::collections::VecDeque;
+
+use super::SILENCE;
+
+/// How long a sound may take to come back, through buffers and the room.
+const ECHO_BLOCKS: usize = 50;
+/// Until it has been measured, the echo is taken to be louder than the sound itself.
+const LOUDEST_DB: f32 = 6.0;
+const FAINTEST_DB: f32 = -40.0;
+/// The first measure is of a chime, or of sound whose loudest echo is still on its way.
+const DOUBT_DB: f32 = 10.0;
+const MARGIN_DB: f32 = 6.0;
+/// Steps for each block. It rises too slowly to follow a user who cuts in.
+const RISE_DB: f32 = 0.15;
+const FALL_DB: f32 = 0.4;
+
+pub struct Coupling {
+    /// The powers of recent blocks, as played and as recorded.
+    recent: VecDeque<(f32, f32)>,
+    gain_db: Option<f32>,
+    /// Blocks since the present sound began; zero once its echo is over.
+    pub age: usize,
+}
+
+impl Coupling {
+    pub fn new() -> Self {
+        Self { recent: VecDeque::new(), gain_db: None, age: 0 }
+    }
+
+    /// Whether this block of the microphone's may be no more than echo.
+    pub fn may_be_echo(&mut self, played: f32, recorded: f32) -> bool {
+        if self.recent.len() == ECHO_BLOCKS {
+            self.recent.pop_front();
+        }
+        self.recent.push_back((played, recorded));
+        let peaks = |(a, b): (f32, f32), &(played, recorded): &(f32, f32)| (a.max(played), b.max(recorded));
+        let (played_peak, recorded_peak) = self.recent.iter().fold((0.0, 0.0), peaks);
+        self.age = if played_peak > SILENCE { self.age + 1 } else { 0 };
+        let gain_db = |recorded: f32| 10.0 * (recorded / played_peak).log10();
+        if self.age >= ECHO_BLOCKS {
+            let measured = gain_db(recorded_peak).max(FAINTEST_DB);
+            self.gain_db = Some(match self.gain_db {
+                Some(known) => measured.clamp(known - FALL_DB, known + RISE_DB),
+                None => (measured + DOUBT_DB).min(LOUDEST_DB),
+            });
+        }
+        self.age > 0 && gain_db(recorded) < self.gain_db.unwrap_or(LOUDEST_DB) + MARGIN_DB
+    }
+}
