@@ -15,7 +15,9 @@ run: ## Serve a sample screen and ask what flashed on it (SOURCE=x11::0 for your
 
 test: ## Run the tests
 	@scripts/install-deps build run test
+	@rm -rf $(TARGET_DIR)/tmp/frames
 	cargo test --locked
+	scripts/python scripts/check_frames.txt scripts/check_frames.py $(TARGET_DIR)/tmp/frames
 
 test-models: ## Run the service against real llama-servers (downloads 4 GB once; slow on a CPU)
 	@scripts/install-deps build run test models

@@ -267,3 +267,28 @@ fn the_manuals_example_loads() {
     let example = manual.split("```toml").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
     assert!(Rig::new(example).config().model.is_some());
 }
+
+#[test]
+fn speech_and_provider_addresses_are_understood_however_they_are_typed() {
+    for (keys, address) in [
+        ("url = 'box:81/v1/audio/transcriptions'", "http://box:81"),
+        ("url = 'http://box/inference/'\nkind = 'whisper-cpp'", "http://box"),
+        ("url = 'tcp://box'", "tcp://box:10300"),
+        ("url = 'box:7/'\nkind = 'wyoming'", "tcp://box:7"),
+    ] {
+        let stt = Rig::new(format!("[speech.stt]\n{keys}")).load().unwrap().speech.stt.unwrap();
+        assert_eq!(stt.endpoint.to_string(), address);
+    }
+    for (keys, address) in [
+        ("api_key = 'k'", "wss://api.openai.com/v1/realtime"),
+        ("url = 'box:8765'", "ws://box:8765/v1/realtime"),
+        ("url = 'https://box/v1/'", "wss://box/v1/realtime"),
+        ("url = 'box/talk'", "wss://box/talk"),
+    ] {
+        let config = Rig::new(format!("[voice]\nprovider = 'openai'\n{keys}")).load().unwrap();
+        let Provider::OpenAi(hosted) = config.voice.provider else { panic!("{:?}", config.voice) };
+        assert_eq!(hosted.url.to_string(), address);
+    }
+    assert!(Rig::new("voice.provider = 'gemini'").error().contains("[voice] needs `api_key`"));
+    assert!(Rig::new("[speech.tts]\nurl = 'box'\nkind = 'pipper'").error().contains("did you mean `piper`?"));
+}

@@ -96,7 +96,7 @@ impl Session {
         Some(sound.is_none().then_some(frame))
     }
 
-    /// `scripts/check-frames` reads these with the provider's own SDK.
+    /// `scripts/check_frames.py` reads these with the provider's own SDK.
     fn keep_for_validation(&self, frame: &str) {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("frames");
         std::fs::create_dir_all(&folder).unwrap();
