@@ -100,7 +100,8 @@ impl Secret {
 
     /// For what a host said, since some quote the key that they refuse.
     pub fn hidden_in(&self, text: &str) -> String {
-        text.replace(&self.0, "[secret]")
+        // Anything shorter is a placeholder such as "x", whose removal would only garble the words.
+        if self.0.len() < 6 { text.into() } else { text.replace(&self.0, "[secret]") }
     }
 }
 

@@ -276,7 +276,7 @@ fn speech_and_provider_addresses_are_understood_however_they_are_typed() {
         ("url = 'tcp://box'", "tcp://box:10300"),
         ("url = 'box:7/'\nkind = 'wyoming'", "tcp://box:7"),
     ] {
-        let stt = Rig::new(format!("[speech.stt]\n{keys}")).load().unwrap().speech.stt.unwrap();
+        let stt = Rig::new(format!("[speech.stt]\n{keys}")).config().speech.stt.unwrap();
         assert_eq!(stt.endpoint.to_string(), address);
     }
     for (keys, address) in [
@@ -285,7 +285,7 @@ fn speech_and_provider_addresses_are_understood_however_they_are_typed() {
         ("url = 'https://box/v1/'", "wss://box/v1/realtime"),
         ("url = 'box/talk'", "wss://box/talk"),
     ] {
-        let config = Rig::new(format!("[voice]\nprovider = 'openai'\n{keys}")).load().unwrap();
+        let config = Rig::new(format!("[voice]\nprovider = 'openai'\n{keys}")).config();
         let Provider::OpenAi(hosted) = config.voice.provider else { panic!("{:?}", config.voice) };
         assert_eq!(hosted.url.to_string(), address);
     }

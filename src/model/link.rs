@@ -122,9 +122,8 @@ impl Link {
 
     /// Some hosts repeat the key that they refuse, and their words end up in logs.
     fn redact(&self, body: &[u8]) -> Vec<u8> {
-        // Anything shorter is a placeholder such as "x", whose removal would only garble the words.
-        match self.config.api_key.as_ref().map(config::Secret::expose).filter(|key| key.len() >= 6) {
-            Some(key) => String::from_utf8_lossy(body).replace(key, "[secret]").into_bytes(),
+        match &self.config.api_key {
+            Some(key) => key.hidden_in(&String::from_utf8_lossy(body)).into_bytes(),
             None => body.to_vec(),
         }
     }
