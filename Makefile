@@ -19,7 +19,7 @@ test: ## Run the tests
 	cargo test --locked
 	scripts/python scripts/check_frames.txt scripts/check_frames.py $(TARGET_DIR)/tmp/frames
 
-test-models: ## Run the service against real llama-servers (downloads 4 GB once; slow on a CPU)
+test-models: ## Run the service against real llama-servers, Whisper and Piper (downloads 4 GB once; slow on a CPU)
 	@scripts/install-deps build run test models
 	@host/test-models
 
@@ -27,7 +27,7 @@ lint: ## Check formatting, lints and types
 	@scripts/install-deps build lint
 	@scripts/lint
 
-bench: ## Measure the product beside baselines (ONLY=recall, stages, footprint or index; SCENES=a,b)
+bench: ## Measure the product beside baselines (ONLY=recall, stages, footprint, index or voice; SCENES=a,b)
 	@scripts/install-deps build run bench
 	cargo bench --locked --bench bench -- $(ONLY)
 

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::header::CONTENT_TYPE;
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::serve::ListenerExt;
 use axum::{Json, Router};
@@ -41,27 +41,10 @@ pub struct Host {
 }
 
 impl Host {
-    /// It serves for as long as the runtime lives.
     pub async fn start() -> Result<Self> {
-        let listener = TcpListener::bind("127.0.0.1:0").await?;
-        let host = Self { address: listener.local_addr()?, turn: Arc::default() };
-        let models = json!({"object": "list", "data": [{"id": "scripted", "object": "model"}]});
-        let props = json!({
-            "total_slots": 4,
-            "modalities": {"vision": true},
-            "default_generation_settings": {"n_ctx": 131_072},
-            "chat_template_caps": {"supports_tools": true, "supports_tool_calls": true},
-        });
-        let routes = Router::new()
-            .route("/health", get(Json(json!({"status": "ok"}))))
-            .route("/v1/models", get(Json(models)))
-            .route("/props", get(Json(props)))
-            .route("/v1/chat/completions", post(chat))
-            .layer(DefaultBodyLimit::max(256 << 20))
-            .with_state(Arc::clone(&host.turn));
-        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        tokio::spawn(axum::serve(listener, routes).into_future());
-        Ok(host)
+        let turn = Arc::default();
+        let routes = Router::new().route("/v1/chat/completions", post(chat)).with_state(Arc::clone(&turn));
+        Ok(Self { address: serve(routes).await?, turn })
     }
 
     /// What the turn just ended showed the model. The next request starts a new turn.
@@ -72,7 +55,28 @@ impl Host {
     }
 }
 
-async fn chat(State(turn): State<Arc<Mutex<Turn>>>, body: Bytes) -> impl IntoResponse {
+/// Adds what a llama-server says of itself, and serves for as long as the runtime lives.
+pub async fn serve(routes: Router) -> Result<SocketAddr> {
+    let listener = TcpListener::bind("127.0.0.1:0").await?;
+    let address = listener.local_addr()?;
+    let models = json!({"object": "list", "data": [{"id": "scripted", "object": "model"}]});
+    let props = json!({
+        "total_slots": 4,
+        "modalities": {"vision": true},
+        "default_generation_settings": {"n_ctx": 131_072},
+        "chat_template_caps": {"supports_tools": true, "supports_tool_calls": true},
+    });
+    let routes = routes
+        .route("/health", get(Json(json!({"status": "ok"}))))
+        .route("/v1/models", get(Json(models)))
+        .route("/props", get(Json(props)))
+        .layer(DefaultBodyLimit::max(256 << 20));
+    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+    tokio::spawn(axum::serve(listener, routes).into_future());
+    Ok(address)
+}
+
+async fn chat(State(turn): State<Arc<Mutex<Turn>>>, body: Bytes) -> Response {
     let mut turn = turn.lock();
     let (delta, finish) = if turn.called_at.is_none() {
         turn.called_at = Some(Instant::now());
@@ -86,8 +90,12 @@ async fn chat(State(turn): State<Arc<Mutex<Turn>>>, body: Bytes) -> impl IntoRes
         turn.requests.push((Instant::now(), body));
         (json!({"content": format!("This is finding {}.", turn.requests.len())}), "stop")
     };
+    reply(&delta, finish)
+}
+
+pub fn reply(delta: &Value, finish: &str) -> Response {
     let chunk = json!({"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]});
-    ([(CONTENT_TYPE, "text/event-stream")], format!("data: {chunk}\n\ndata: [DONE]\n\n"))
+    ([(CONTENT_TYPE, "text/event-stream")], format!("data: {chunk}\n\ndata: [DONE]\n\n")).into_response()
 }
 
 fn step(since_call: Duration, body: &[u8]) -> Result<Step> {

@@ -10,10 +10,13 @@ mod index_cost;
 mod legibility;
 mod recall;
 mod report;
+mod room;
 #[path = "../scenes/mod.rs"]
 mod scenes;
 mod service;
 mod stages;
+mod talker;
+mod voice;
 
 // The index is too fast to time from outside, so its source is compiled in.
 #[allow(unused, reason = "the rest is for the product")]
@@ -37,7 +40,7 @@ struct Part {
     run: fn(&[Subject]) -> Result<()>,
 }
 
-const PARTS: [Part; 4] = [
+const PARTS: [Part; 5] = [
     Part {
         name: "index",
         scenes: &["desktop", "scroll-smooth", "video-fast", "video-fine"],
@@ -45,6 +48,7 @@ const PARTS: [Part; 4] = [
     },
     Part { name: "stages", scenes: &["desktop", "video-fast"], run: stages::run },
     Part { name: "footprint", scenes: &["desktop", "video-fast"], run: footprint::run },
+    Part { name: "voice", scenes: &["desktop"], run: voice::run },
     Part { name: "recall", scenes: &[], run: recall::run },
 ];
 

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
@@ -48,9 +48,9 @@ pub struct Screen {
     pub dropped: usize,
 }
 
-pub struct Service {
+pub struct Service<H = Host> {
     pub process: Process,
-    host: Host,
+    pub host: H,
     listen: SocketAddr,
     _host_runtime: Runtime,
     _folder: TempDir,
@@ -58,19 +58,40 @@ pub struct Service {
 
 impl Service {
     pub fn start(clip: &Path, playback: Playback) -> Result<Self> {
-        let (runtime, folder) = (Runtime::new()?, TempDir::new()?);
+        let runtime = Runtime::new()?;
         let host = runtime.block_on(Host::start())?;
+        let keys =
+            format!("model.url = '{}'\naudio = {{ capture = 'none', playback = 'none' }}", host.address);
+        Self::launch(clip, playback, (host, runtime), &keys, &[])
+    }
+
+    /// Asks the question, and returns each request that carried the replay to the model.
+    pub fn ask(&self, delivery: Delivery) -> Result<Vec<Step>> {
+        let body = json!({"message": QUESTION, "progressive": delivery == Delivery::Progressive});
+        self.post("/api/chat", &body)?;
+        self.host.end_turn()
+    }
+}
+
+impl<H> Service<H> {
+    /// `more_keys` names the hosts and the sound devices.
+    pub fn launch(
+        clip: &Path,
+        playback: Playback,
+        (host, runtime): (H, Runtime),
+        more_keys: &str,
+        variables: &[(&str, String)],
+    ) -> Result<Self> {
+        let (folder, looped) = (TempDir::new()?, playback == Playback::Looped);
         let listen = TcpListener::bind("127.0.0.1:0")?.local_addr()?;
-        let (model, looped) = (host.address, playback == Playback::Looped);
         let config = folder.path().join("config.toml");
         let keys = format!(
             "data_dir = 'data'
             http = {{ listen = '{listen}', token = '{TOKEN}' }}
-            model.url = '{model}'
             screen.loop = {looped}
-            audio = {{ capture = 'none', playback = 'none' }}
             button.chip = 'none'
-            light.chip = 'none'"
+            light.chip = 'none'
+            {more_keys}"
         );
         fs::write(&config, keys)?;
 
@@ -84,6 +105,7 @@ impl Service {
         // With a runtime folder of its own, it does not become the service that the user's clients find.
         command
             .env("XDG_RUNTIME_DIR", folder.path())
+            .envs(variables.iter().cloned())
             .stderr(File::create(workspace("")?.join("service.log"))?);
         let process = Process(command.spawn().context("starting the service")?);
         Ok(Self { process, host, listen, _host_runtime: runtime, _folder: folder })
@@ -107,11 +129,8 @@ impl Service {
         )
     }
 
-    /// Asks the question, and returns each request that carried the replay to the model.
-    pub fn ask(&self, delivery: Delivery) -> Result<Vec<Step>> {
-        let body = json!({"message": QUESTION, "progressive": delivery == Delivery::Progressive});
-        self.send("POST /api/chat", &body.to_string())?;
-        self.host.end_turn()
+    pub fn post(&self, route: &str, body: &Value) -> Result<()> {
+        self.send(&format!("POST {route}"), &body.to_string()).map(drop)
     }
 
     pub fn get(&self, route: &str) -> Result<Vec<u8>> {
@@ -119,7 +138,7 @@ impl Service {
     }
 
     fn screen(&self) -> Result<Screen> {
-        let status: serde_json::Value = serde_json::from_slice(&self.get("/api/status")?)?;
+        let status: Value = serde_json::from_slice(&self.get("/api/status")?)?;
         Ok(Screen::deserialize(&status["screens"][0])?)
     }
 
@@ -131,7 +150,7 @@ impl Service {
         stream.write_all(format!("{request} HTTP/1.0\r\n{headers}\r\n\r\n{body}").as_bytes())?;
         let mut reply = Vec::new();
         stream.read_to_end(&mut reply)?;
-        ensure!(reply.starts_with(b"HTTP/1.0 200"), "{request} gave {}", String::from_utf8_lossy(&reply));
+        ensure!(reply.starts_with(b"HTTP/1.0 20"), "{request} gave {}", String::from_utf8_lossy(&reply));
         let blank_line =
             reply.windows(4).position(|bytes| bytes == b"\r\n\r\n").context("a reply was cut off")?;
         Ok(reply.split_off(blank_line + 4))

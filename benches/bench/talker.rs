@@ -1,0 +1,45 @@
+//! Speech and chat hosts that answer at once. They find a question in any sound.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::Result;
+use axum::body::Bytes;
+use axum::routing::post;
+use axum::{Json, Router};
+use serde_json::json;
+
+use crate::host::{reply, serve};
+use crate::room::Recording;
+
+pub const QUESTION: &str = "What was that error?";
+/// With no pause in it, so that silence means that it was stopped.
+pub const ANSWER: &str =
+    "Your nightly job ran low on memory nearly one minute ago and will run again in an hour.";
+
+pub struct Talker {
+    pub address: SocketAddr,
+    transcriptions: Arc<AtomicUsize>,
+}
+
+impl Talker {
+    pub async fn start(answer: &Recording) -> Result<Self> {
+        let (transcriptions, wav) = (Arc::<AtomicUsize>::default(), Bytes::from(answer.wav.clone()));
+        let counted = Arc::clone(&transcriptions);
+        let transcribe = async move |_: Bytes| {
+            counted.fetch_add(1, Ordering::Relaxed);
+            Json(json!({"text": QUESTION}))
+        };
+        let routes = Router::new()
+            .route("/v1/audio/transcriptions", post(transcribe))
+            .route("/v1/audio/speech", post(async move |_: Bytes| wav))
+            .route("/v1/chat/completions", post(async |_: Bytes| reply(&json!({"content": ANSWER}), "stop")));
+        Ok(Self { address: serve(routes).await?, transcriptions })
+    }
+
+    /// Whether any sound has been sent to be transcribed since the last call.
+    pub fn has_heard(&self) -> bool {
+        self.transcriptions.swap(0, Ordering::Relaxed) > 0
+    }
+}
