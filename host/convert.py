@@ -1,63 +1,19 @@
-"""Converts a small Hugging Face model to GGUF for llama-server, without PyTorch.
+"""Converts a small Hugging Face model for llama-server or whisper-server, without PyTorch.
 
-It knows the two families that the tests run: SmolLM2 (a Llama) and SmolVLM (an Idefics3, which is
-a Llama behind a SigLIP picture encoder). For any other model, download a ready-made GGUF or use
-llama.cpp's own converter.
+It knows the three families that the tests run: SmolLM2 (a Llama), SmolVLM (an Idefics3, which is
+a Llama behind a SigLIP picture encoder) and Whisper. For any other model, download a ready-made
+file or use the server's own converter.
 """
 
 import argparse
-import json
 import sys
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import gguf
-import numpy as np
-from numpy.typing import NDArray
-
-Json = dict[str, Any]
-Tensor = NDArray[np.float32]
+import whisper_ggml
+from checkpoint import Checkpoint, Json, Tensor, UnsupportedModelError
 
 Q8_0 = gguf.GGMLQuantizationType.Q8_0
-
-
-class UnsupportedModelError(Exception):
-    """The folder holds something that this converter would get wrong."""
-
-
-class Checkpoint:
-    """A model's folder, with all its weights in one safetensors file."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.config = self.json("config.json")
-
-    def json(self, name: str) -> Json:
-        document: Json = json.loads((self.folder / name).read_text(encoding="utf-8"))
-        return document
-
-    def tensors(self) -> Iterator[tuple[str, Tensor]]:
-        """The file is the length of a JSON index, that index, and then the raw tensors."""
-        file = np.memmap(self.folder / "model.safetensors", mode="r")
-        index_end = 8 + int.from_bytes(file[:8].tobytes(), "little")
-        index: Json = json.loads(file[8:index_end].tobytes())
-        index.pop("__metadata__", None)
-        for name, entry in index.items():
-            start, end = entry["data_offsets"]
-            raw = np.asarray(file[index_end + start : index_end + end])
-            yield name, as_float32(raw, entry["dtype"]).reshape(entry["shape"])
-
-
-def as_float32(raw: NDArray[np.uint8], dtype: str) -> Tensor:
-    match dtype:
-        case "BF16":  # The upper half of a float32. NumPy has no such type.
-            return (raw.view("<u2").astype(np.uint32) << 16).view(np.float32)
-        case "F16":
-            return raw.view("<f2").astype(np.float32)
-        case "F32":
-            return raw.view("<f4").astype(np.float32)
-    raise UnsupportedModelError(f"its weights are of type {dtype}")
 
 
 def is_for_pictures(tensor_name: str) -> bool:
@@ -178,14 +134,16 @@ def convert(checkpoint: Checkpoint, output: Path, longest_edge: int | None) -> N
         case "idefics3":
             save(projector(checkpoint, longest_edge), output.with_suffix(".mmproj.gguf"))
             save(language_model(checkpoint, checkpoint.config["text_config"]), output)
+        case "whisper":
+            whisper_ggml.save(checkpoint, output)
         case other:
-            raise UnsupportedModelError(f"it is a {other}, not a llama or an idefics3")
+            raise UnsupportedModelError(f"it is a {other}, not a llama, an idefics3 or a whisper")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="the downloaded model")
-    parser.add_argument("output", type=Path, help="NAME.gguf; a vision model also gets NAME.mmproj.gguf")
+    parser.add_argument("output", type=Path, help="the file to write; a vision model also gets .mmproj.gguf")
     parser.add_argument(
         "--longest-edge",
         type=int,

@@ -1,4 +1,4 @@
-//! The service with real llama-servers. `make test-models` runs these.
+//! The service with real llama-servers, Whisper and Piper. `make test-models` runs these.
 //!
 //! The models are small enough for a CPU and too small to be trusted. So the tests assert the
 //! protocol and what reached each model, and only print the answers.
@@ -7,18 +7,42 @@
 
 mod support;
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
+use support::guest::Guest;
 use support::host::Request;
 use support::llama::{Llama, Tap, model_file};
+use support::real_speech::{Piper, Whisper};
 use support::screens::{CLIP_FRAMES, Clip, Display, MESSAGE};
 use support::service::Service;
 use support::until;
 
 const QUESTION: &str = "What was that error on my screen?";
+/// In which a busy CPU finishes. It is the most that a speech host may be given.
+const TIMEOUT_SECONDS: u64 = 600;
 
-/// With a timeout in which a busy CPU finishes.
 fn section(name: &str, address: &str, max_tokens: u32) -> String {
-    format!("[{name}]\nurl = {address:?}\nmax_tokens = {max_tokens}\ntimeout_seconds = 1800\n")
+    format!(
+        "[{name}]\nurl = {address:?}\nmax_tokens = {max_tokens}\ntimeout_seconds = {}\n",
+        3 * TIMEOUT_SECONDS
+    )
+}
+
+fn speech_section(name: &str, kind: &str, address: &str) -> String {
+    format!("[speech.{name}]\nkind = {kind:?}\nurl = {address:?}\ntimeout_seconds = {TIMEOUT_SECONDS}\n")
+}
+
+async fn serve(source: &str, config: &str) -> Service {
+    let patience = format!("[conversation]\ntimeout_seconds = {0}\nidle_seconds = {0}", 3 * TIMEOUT_SECONDS);
+    Service::start(source, &format!("{config}{patience}")).await
+}
+
+fn words(text: &str) -> Vec<String> {
+    text.split(|letter: char| !letter.is_alphabetic())
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+        .collect()
 }
 
 async fn tool_caller() -> Tap {
@@ -51,13 +75,13 @@ fn assert_answered_from_replay(reply: &Value, requests: &[Request], message: &st
 #[tokio::test]
 #[ignore = "needs real models: make test-models"]
 async fn a_flash_goes_through_replay_to_the_vision_host_and_the_chat_host() {
-    let projector = model_file("SmolVLM-256M-Instruct.mmproj");
+    let projector = model_file("SmolVLM-256M-Instruct.mmproj.gguf");
     let vision = Tap::on(Llama::start("SmolVLM-256M-Instruct", &["--mmproj", &projector]).await).await;
     let chat = tool_caller().await;
     let clip = Clip::with_flash();
     let hosts = section("model", &chat.address, 200) + &section("model.vision", &vision.address, 100);
     // Looped, so that the message has flashed within whatever window the model asks for.
-    let service = Service::start(&clip.source(), &format!("loop = true\n{hosts}")).await;
+    let service = serve(&clip.source(), &format!("loop = true\n{hosts}")).await;
     service.wait_for_frames(CLIP_FRAMES).await;
 
     let reply = ask(&service).await;
@@ -79,7 +103,7 @@ async fn a_real_window_that_has_closed_reaches_the_model() {
     const TEXT: &str = "disk quota exceeded";
     let chat = tool_caller().await;
     let display = Display::start("640x360", None);
-    let service = Service::start(&display.source(), &section("model", &chat.address, 200)).await;
+    let service = serve(&display.source(), &section("model", &chat.address, 200)).await;
     service.wait_for_frames(1).await;
     let window = display.show(&format!("Backup failed: {TEXT}"));
     until("the window to show its text", async || {
@@ -107,7 +131,7 @@ async fn a_real_window_that_has_closed_reaches_the_model() {
 async fn a_model_without_tools_or_sight_is_told_the_message() {
     let chat = Tap::on(Llama::start("SmolLM2-135M-Instruct", &[]).await).await;
     let clip = Clip::with_flash();
-    let service = Service::start(&clip.source(), &section("model", &chat.address, 200)).await;
+    let service = serve(&clip.source(), &section("model", &chat.address, 200)).await;
     service.wait_for_frames(CLIP_FRAMES).await;
 
     ask(&service).await;
@@ -123,7 +147,7 @@ async fn a_cancel_frees_the_slot() {
     const MAX_TOKENS: u32 = 3500;
     // This server never stops by itself before the cap.
     let llama = Llama::start("SmolLM2-135M-Instruct", &["--ignore-eos"]).await;
-    let service = Service::start("none", &section("model", &llama.address, MAX_TOKENS)).await;
+    let service = serve("none", &section("model", &llama.address, MAX_TOKENS)).await;
     let written = |slot: &Value| slot["next_token"][0]["n_decoded"].as_u64();
     assert_eq!(llama.slot().await["is_processing"], false);
     println!("\nslot: idle");
@@ -142,4 +166,39 @@ async fn a_cancel_frees_the_slot() {
     println!("slot: idle, after {tokens} of {MAX_TOKENS} tokens");
     assert!(tokens < MAX_TOKENS.into());
     assert_eq!(service.get("/api/chat/result?request_id=story").await.1["state"], "cancelled");
+}
+
+#[tokio::test]
+#[ignore = "needs real models: make test-models"]
+async fn a_spoken_question_gets_an_answer_that_whisper_can_read_back() {
+    const SPOKEN: &str = "What color is the sky on a clear day?";
+    let (whisper, piper) = (Whisper::start().await, Piper::start().await);
+    let chat = Tap::on(Llama::start("SmolLM2-135M-Instruct", &[]).await).await;
+    let config = section("model", &chat.address, 30)
+        + &speech_section("stt", "whisper-cpp", whisper.address())
+        + &speech_section("tts", "piper", piper.address())
+        + "[voice]\nchimes = false\n";
+    let service = serve("none", &config).await;
+    let question = piper.say(SPOKEN).await;
+
+    let mut guest = Guest::join(&service).await;
+    guest.patience = Duration::from_secs(TIMEOUT_SECONDS);
+    guest.send(question).await;
+    let heard = guest.event("heard").await;
+    let heard_text = heard["text"].as_str().unwrap();
+    assert_eq!(words(heard_text), words(SPOKEN));
+    guest.reaches("speaking").await;
+    guest.reaches("listening").await;
+    assert!(chat.requests().last().unwrap().question().contains(heard_text));
+    let hosts = service.status().await["voice"]["hosts"].take();
+    assert_eq!([&hosts[0]["state"], &hosts[1]["state"]], ["ready", "ready"], "espeak-ng must not stand in");
+
+    let route = format!("/api/chat/result?request_id={}", heard["request_id"].as_str().unwrap());
+    let reply = service.get(&route).await.1;
+    let (answer, read_back) = (reply["response"].as_str().unwrap(), whisper.read(&guest.heard).await);
+    println!("\n> {heard_text}\n{answer}\n({}; read back as:{read_back})", reply["state"]);
+    assert!(reply["state"] == "completed" || reply["error"]["code"] == "model_cut_off", "{reply:#}");
+    let (written, understood) = (words(answer), words(&read_back));
+    let common = written.iter().filter(|word| understood.contains(word)).count();
+    assert!(4 * common > 3 * written.len(), "only {common} of {} words were understood", written.len());
 }

@@ -1,6 +1,7 @@
 //! Someone who talks to the box through `/api/voice`.
 
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use futures_util::stream::SplitSink;
 use futures_util::{SinkExt, StreamExt};
@@ -20,6 +21,8 @@ pub struct Guest {
     received: mpsc::UnboundedReceiver<Message>,
     /// All that the box has played, at 24 kHz.
     pub heard: Vec<u8>,
+    /// How long the box may send nothing.
+    pub patience: Duration,
     _reader: AbortOnDropHandle<()>,
 }
 
@@ -45,7 +48,13 @@ impl Guest {
                 let _ = pass_on.send(message);
             }
         });
-        Ok(Self { sink, received, heard: Vec::new(), _reader: AbortOnDropHandle::new(reader) })
+        Ok(Self {
+            sink,
+            received,
+            heard: Vec::new(),
+            patience: PATIENCE,
+            _reader: AbortOnDropHandle::new(reader),
+        })
     }
 
     /// All at once, so that no pause in it depends on how busy this machine is.
@@ -89,7 +98,7 @@ impl Guest {
                 }
             }
         };
-        match tokio::time::timeout(PATIENCE, next).await.expect("the box has gone quiet") {
+        match tokio::time::timeout(self.patience, next).await.expect("the box has gone quiet") {
             Message::Binary(sound) => self.heard.extend(sound),
             Message::Text(event) => return serde_json::from_str(&event).unwrap(),
             other => panic!("{other:?}"),

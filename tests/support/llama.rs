@@ -17,7 +17,7 @@ use super::{Process, until};
 
 pub fn model_file(name: &str) -> String {
     let folder = std::env::var("TEST_MODELS_DIR").expect("`make test-models` provides the models");
-    PathBuf::from(folder).join(format!("{name}.gguf")).display().to_string()
+    PathBuf::from(folder).join(name).display().to_string()
 }
 
 pub struct Llama {
@@ -30,7 +30,14 @@ impl Llama {
     pub async fn start(model: &str, options: &[&str]) -> Self {
         let log = tempfile::NamedTempFile::new().unwrap();
         let mut command = Command::new("llama-server");
-        command.args(["--host", "127.0.0.1", "--port", "0", "--model", &model_file(model)]);
+        command.args([
+            "--host",
+            "127.0.0.1",
+            "--port",
+            "0",
+            "--model",
+            &model_file(&format!("{model}.gguf")),
+        ]);
         command.args(["--parallel", "1", "--ctx-size", "4096", "--temp", "0", "--no-warmup"]);
         // Flash attention works in half floats, which a generic CPU build converts in software.
         command.args(["--flash-attn", "off"]).args(options);

@@ -1,0 +1,98 @@
+//! Real Whisper and Piper servers on loopback.
+
+use std::io::{Seek, Write};
+use std::net::{TcpListener, TcpStream};
+use std::process::Command;
+
+use reqwest::multipart::{Form, Part};
+use serde_json::{Value, json};
+
+use super::llama::model_file;
+use super::service::http_client;
+use super::{Process, until};
+
+pub struct Whisper(Server);
+
+impl Whisper {
+    pub async fn start() -> Self {
+        let mut command = Command::new("whisper-server");
+        command.args(["--model", &model_file("whisper-tiny.bin"), "--no-flash-attn", "--no-timestamps"]);
+        // It then takes 15 s of sound instead of 30, in less than half of the time.
+        command.args(["--audio-ctx", "768"]);
+        Self(Server::start(command).await)
+    }
+
+    pub fn address(&self) -> &str {
+        &self.0.address
+    }
+
+    /// Takes sound as the box plays it.
+    pub async fn read(&self, sound: &[u8]) -> String {
+        let wav = convert(sound, "-f s16le -ar 24000 -i - -ar 16000 -f wav -");
+        let form = Form::new().part("file", Part::bytes(wav).file_name("answer.wav"));
+        let reply = self.0.post("inference").multipart(form).send().await.unwrap();
+        reply.json::<Value>().await.unwrap()["text"].as_str().unwrap().into()
+    }
+}
+
+pub struct Piper(Server);
+
+impl Piper {
+    /// With no randomness.
+    pub async fn start() -> Self {
+        let python = std::env::var("TEST_PIPER_PYTHON").expect("`make test-models` provides Piper");
+        let mut command = Command::new(python);
+        command.args(["-m", "piper.http_server", "--model", &model_file("en_US-ljspeech-medium.onnx")]);
+        command.args(["--noise-scale", "0", "--noise-w-scale", "0"]);
+        Self(Server::start(command).await)
+    }
+
+    pub fn address(&self) -> &str {
+        &self.0.address
+    }
+
+    /// As the box's microphone has it.
+    pub async fn say(&self, words: &str) -> Vec<u8> {
+        let reply = self.0.post("synthesize").json(&json!({"text": words})).send().await.unwrap();
+        convert(&reply.bytes().await.unwrap(), "-i - -ar 16000 -f s16le -")
+    }
+}
+
+struct Server {
+    address: String,
+    _process: Process,
+}
+
+impl Server {
+    /// Both kinds listen only once their model is loaded.
+    async fn start(mut command: Command) -> Self {
+        let free = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let log = tempfile::NamedTempFile::new().unwrap();
+        command.args(["--host", "127.0.0.1", "--port", &free.port().to_string()]);
+        command.stdout(log.as_file().try_clone().unwrap()).stderr(log.as_file().try_clone().unwrap());
+        let mut process = Process(command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}")));
+        until("a speech server to load its model", async || {
+            let said = std::fs::read_to_string(log.path()).ok()?;
+            assert!(process.0.try_wait().unwrap().is_none(), "{command:?} exited:\n{said}");
+            TcpStream::connect(free).ok()
+        })
+        .await;
+        Self { address: free.to_string(), _process: process }
+    }
+
+    fn post(&self, route: &str) -> reqwest::RequestBuilder {
+        http_client().post(format!("http://{}/{route}", self.address))
+    }
+}
+
+fn convert(sound: &[u8], ffmpeg_arguments: &str) -> Vec<u8> {
+    let mut input = tempfile::tempfile().unwrap();
+    input.write_all(sound).and_then(|()| input.rewind()).unwrap();
+    let output = Command::new("ffmpeg")
+        .args(ffmpeg_arguments.split(' '))
+        .stdin(input)
+        .output()
+        .expect("ffmpeg is needed");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    output.stdout
+}
