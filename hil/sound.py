@@ -1,7 +1,9 @@
 """Sound as a cheap speakerphone has it: 48 kHz stereo, and nothing else."""
 
+import io
 import math
 import statistics
+import wave
 from array import array
 from dataclasses import dataclass
 from itertools import pairwise
@@ -19,9 +21,24 @@ class Sound:
     @staticmethod
     def tone(hertz: int, seconds: int) -> "Sound":
         """A sine at half of full scale, which is 9 dB down by RMS."""
-        wave = (round(16384 * math.sin(math.tau * hertz * at / RATE)) for at in range(RATE))
-        second = array("h", (sample for sample in wave for _channel in "LR"))
+        sine = (round(16384 * math.sin(math.tau * hertz * at / RATE)) for at in range(RATE))
+        second = array("h", (sample for sample in sine for _channel in "LR"))
         return Sound(second.tobytes() * seconds)
+
+    @staticmethod
+    def silence(seconds: int) -> "Sound":
+        return Sound(bytes(seconds * RATE * FRAME_BYTES))
+
+    @staticmethod
+    def from_wav(file: bytes) -> "Sound":
+        """Takes 16-bit mono at any rate, and repeats samples to reach ours."""
+        with wave.open(io.BytesIO(file)) as wav:
+            rate, samples = wav.getframerate(), array("h", wav.readframes(wav.getnframes()))
+        held = (samples[at * rate // RATE] for at in range(len(samples) * RATE // rate))
+        return Sound(array("h", (sample for sample in held for _channel in "LR")).tobytes())
+
+    def __add__(self, later: "Sound") -> "Sound":
+        return Sound(self.frames + later.frames)
 
     def audible_seconds(self) -> float:
         return sum(abs(sample) > AUDIBLE for sample in self._left()) / RATE

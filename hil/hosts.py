@@ -1,0 +1,59 @@
+"""A speech-to-text host and a chat host in one, which say what a scenario tells them to."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+
+from hil.sound import Sound
+
+
+@dataclass
+class Hosts:
+    transcript: str
+    answer: str
+    utterances: list[Sound] = field(default_factory=list)
+    """Each that was sent to be transcribed."""
+
+    @contextmanager
+    def serving(self) -> Iterator[int]:
+        """Gives their port on loopback."""
+        reply_to = self._reply_to
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self) -> None:
+                body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                if reply := reply_to(self.path, body):
+                    self.send_response(HTTPStatus.OK)
+                    self.send_header("Content-Type", reply[0])
+                    self.end_headers()
+                    self.wfile.write(reply[1].encode())
+                else:
+                    self.send_error(HTTPStatus.NOT_FOUND)
+
+            def do_POST(self) -> None:
+                self.do_GET()
+
+        with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+            Thread(target=server.serve_forever).start()
+            try:
+                yield server.server_port
+            finally:
+                server.shutdown()
+
+    def _reply_to(self, path: str, body: bytes) -> tuple[str, str] | None:
+        """The media type and the body."""
+        match path:
+            case "/v1/models":
+                return "application/json", json.dumps({"data": [{"id": "scripted"}]})
+            case "/v1/audio/transcriptions":
+                self.utterances.append(Sound.from_wav(body[body.index(b"RIFF") :]))
+                return "application/json", json.dumps({"text": self.transcript})
+            case "/v1/chat/completions":
+                choice = {"index": 0, "delta": {"content": self.answer}, "finish_reason": "stop"}
+                chunk = json.dumps({"choices": [choice]})
+                return "text/event-stream", f"data: {chunk}\n\ndata: [DONE]\n\n"
+        return None
