@@ -88,7 +88,8 @@ impl Room {
     }
 
     pub fn chime(&mut self, chime: Chime) {
-        self.chime = self.has_chimes.then(|| self.mouth.chime(self.card(), chime));
+        let card = self.card();
+        self.chime = self.has_chimes.then(|| self.mouth.chime(card, chime));
     }
 
     pub fn position(&self) -> Option<Position> {

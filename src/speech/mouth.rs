@@ -4,13 +4,14 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
 use parking_lot::Mutex;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Chime, SpeechError, Tts, plain};
 use crate::device::Fault;
-use crate::device::audio::{Card, Gauge, Rate};
+use crate::device::audio::{Card, Echoing, Gauge, Rate};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Part {
@@ -46,10 +47,11 @@ pub enum Mute {
     Lost,
 }
 
-#[derive(Clone)]
 pub struct Mouth {
     tts: Arc<Tts>,
-    /// Speeches wait here for the one before, in order.
+    /// Closes when the latest speech is over. The next waits for that.
+    latest: Option<oneshot::Receiver<()>>,
+    /// Also waited for, since the latest may have been dropped while an earlier one still plays.
     floor: Arc<tokio::sync::Mutex<()>>,
 }
 
@@ -70,29 +72,38 @@ struct Marks {
 
 impl Mouth {
     pub fn new(tts: Arc<Tts>) -> Self {
-        Self { tts, floor: Arc::default() }
+        Self { tts, latest: None, floor: Arc::default() }
     }
 
-    pub fn open(&self, card: Arc<Card>) -> Speech {
+    pub fn open(&mut self, card: Arc<Card>) -> Speech {
+        self.start(card, Echoing::Copied)
+    }
+
+    pub fn chime(&mut self, card: Arc<Card>, chime: Chime) -> Speech {
+        let mut speech = self.start(card, Echoing::Skipped);
+        speech.say(Part { passage: 0, content: Content::Sound(chime.sound()) });
+        speech.end();
+        speech
+    }
+
+    fn start(&mut self, card: Arc<Card>, echoing: Echoing) -> Speech {
         let ((parts, to_say), marks) = (mpsc::unbounded_channel(), Arc::<Mutex<Marks>>::default());
-        let (Self { tts, floor }, shared) = (self.clone(), Arc::clone(&marks));
+        let (tts, floor, shared) = (Arc::clone(&self.tts), Arc::clone(&self.floor), Arc::clone(&marks));
+        let (under_way, over) = oneshot::channel();
+        let before = self.latest.replace(over);
         let task = tokio::spawn(async move {
+            let _under_way = under_way;
             // The next sentence is made while this one plays.
             let (made, to_play) = mpsc::channel(1);
             let playing = async {
+                OptionFuture::from(before).await;
                 let _floor = floor.lock().await;
+                card.echo.set(echoing);
                 play(&card, to_play, &shared).await
             };
             tokio::try_join!(voice(&tts, to_say, made), playing).map(drop)
         });
         Speech { parts: Some(parts), marks, task: AbortOnDropHandle::new(task) }
-    }
-
-    pub fn chime(&self, card: Arc<Card>, chime: Chime) -> Speech {
-        let mut speech = self.open(card);
-        speech.say(Part { passage: 0, content: Content::Sound(chime.sound()) });
-        speech.end();
-        speech
     }
 }
 

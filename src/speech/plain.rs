@@ -3,13 +3,16 @@
 /// Empty if nothing in it can be said.
 pub fn for_speaking(sentence: &str) -> String {
     let line = sentence.trim();
-    if line.starts_with("```") || line.starts_with("~~~") {
+    if ["```", "~~~"].iter().any(|fence| line.strip_prefix(fence).is_some_and(|rest| !rest.contains(fence))) {
         return String::new();
     }
     let line = without_link_targets(line.trim_start_matches(['#', '>', ' ']));
     let line = ["- ", "+ ", "• "].iter().find_map(|bullet| line.strip_prefix(bullet)).unwrap_or(&line);
-    let bare =
-        line.replace(['*', '`', '~'], "").replace(['_', '[', ']', '|'], " ").replace(char::is_control, " ");
+    let bare = line
+        .replace("**", "")
+        .replace(['`', '~'], "")
+        .replace(['*', '_', '[', ']', '|'], " ")
+        .replace(char::is_control, " ");
 
     let mut words: Vec<String> = Vec::new();
     for word in bare.split_whitespace() {
@@ -51,6 +54,7 @@ mod tests {
             ("12.5 s ago, for 2 frames (0.07 s):", "12.5 seconds ago, for 2 frames (0.07 seconds):"),
             ("3 screens in C#", "3 screens in C#"),
             ("[[h@'loU]]", "h@'loU"),
+            ("```Error 3*4```", "Error 3 4"),
             ("```rust", ""),
             ("|---|---|", ""),
         ] {

@@ -70,14 +70,13 @@ impl Stt {
 
 /// Whisper describes what is not speech in brackets: `[BLANK_AUDIO]`, `(coughs)`, `*beep*`.
 fn words_of(transcript: &str) -> String {
-    let (mut kept, mut closer) = (String::new(), None);
-    for character in transcript.chars().take(MOST_CHARACTERS) {
-        match (closer, character) {
-            (Some(awaited), _) => closer = (character != awaited).then_some(awaited),
-            (None, '[') => closer = Some(']'),
-            (None, '(') => closer = Some(')'),
-            (None, '*') => closer = Some('*'),
-            (None, _) => kept.push(character),
+    let mut kept: String = transcript.chars().take(MOST_CHARACTERS).collect();
+    for (opener, closer) in [('[', ']'), ('(', ')'), ('*', '*')] {
+        while let Some((before, rest)) = kept.split_once(opener)
+            && let Some((_, after)) =
+                rest.split_once(closer).filter(|_| opener != '*' || !rest.starts_with(' '))
+        {
+            kept = format!("{before}{after}");
         }
     }
     let words: Vec<_> = kept.split_whitespace().collect();
@@ -91,6 +90,7 @@ mod tests {
     #[test]
     fn descriptions_of_noise_are_not_words() {
         assert_eq!(words_of(" (beep) What was\n that? [BLANK_AUDIO]\n"), "What was that?");
+        assert_eq!(words_of("Is 5 * 3 * 2 (or [so"), "Is 5 * 3 * 2 (or [so");
         assert_eq!(words_of(" *sniffs* ♪ ."), "");
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::guest::Guest;
-use crate::support::provider::{KEY, Provider, Session, sound};
+use crate::support::provider::{KEY, Provider, SKIPPED, SPOKEN, Session, sound};
 use crate::support::screens::{CLIP_FRAMES, Clip, MESSAGE};
 use crate::support::service::Service;
 
@@ -23,7 +23,8 @@ fn heard(text: &str) -> Value {
 }
 
 fn says(text: &str, seconds: f32) -> Value {
-    let part = json!({"inlineData": {"mimeType": "audio/pcm;rate=24000", "data": sound(seconds)}});
+    let level = if text == "SKIP" { SKIPPED } else { SPOKEN };
+    let part = json!({"inlineData": {"mimeType": "audio/pcm;rate=24000", "data": sound(seconds, level)}});
     json!({"serverContent": {"outputTranscription": {"text": text}, "modelTurn": {"parts": [part]}}})
 }
 
@@ -47,7 +48,6 @@ async fn speech_gets_staged_replay_and_an_interrupted_turn_leaves_the_next_quest
     let mut session = open(&mut provider).await;
     assert!(session.uri.path().ends_with("BidiGenerateContent") && session.uri.query().is_none());
     assert_eq!(session.headers["x-goog-api-key"], KEY);
-    session.hears(1).await;
 
     session
         .send([heard("What was"), calls(&["computer_replay"]), heard(" that?"), flag("turnComplete")])
@@ -59,9 +59,9 @@ async fn speech_gets_staged_replay_and_an_interrupted_turn_leaves_the_next_quest
     assert!(text(&mut session).await.starts_with("The tool computer_replay was run"));
     session.send([says("SKIP", 0.2), flag("turnComplete")]).await;
     assert!(text(&mut session).await.contains(MESSAGE));
-    assert!(guest.heard.is_empty());
     session.send([says("Saving failed.", 60.0)]).await;
     guest.hears(0.2).await;
+    assert_eq!(guest.loudest(), SPOKEN);
 
     session.send([flag("interrupted"), heard("Thanks."), says("Late.", 0.2), flag("turnComplete")]).await;
     assert_eq!(guest.event("done").await["state"], "cancelled");
@@ -137,4 +137,39 @@ async fn going_away_no_acknowledgement_or_a_drop_leads_to_a_new_session_with_the
         restored("Again?").await.send([says("Half of", 0.1)]).await;
     });
     assert_eq!([&dropped["state"], &dropped["error"]["code"]], ["failed", "provider_failed"]);
+}
+
+#[tokio::test]
+async fn stray_words_a_bare_end_and_a_call_withdrawn_early_do_no_harm() {
+    let mut provider = Provider::start("gemini").await;
+    let service = Service::start("none", &provider.config()).await;
+    let mut guest = Guest::join(&service).await;
+    let mut session = open(&mut provider).await;
+    let mut goodbye = calls(&["audio_volume", "end_conversation"]);
+    goodbye["toolCall"]["functionCalls"][0]["args"] = json!({"volume": 7});
+    goodbye["toolCallCancellation"] = json!({"ids": ["audio_volume"]});
+    let stray = |text: &str| json!({"serverContent": {"outputTranscription": {"text": text}}});
+    session.send([heard("Bye."), stray("Goodbye."), goodbye]).await;
+    assert_eq!(session.next().await["toolResponse"]["functionResponses"][0]["id"], "end_conversation");
+    session.send([flag("turnComplete")]).await;
+    let done = guest.event("done").await;
+    assert_eq!([&done["state"], &done["response"]], ["completed", "Goodbye."]);
+    assert_eq!(service.post("/api/tools/audio_volume", json!({})).await.1["volume"], 100);
+    while session.next_or_end().await.is_some() {}
+
+    let (first, mut session) = tokio::join!(service.ask("One"), async {
+        let mut session = open(&mut provider).await;
+        session.next().await;
+        assert_eq!(text(&mut session).await, "One");
+        session.send([says("It is", 0.1), flag("turnComplete"), stray(" noon.")]).await;
+        session
+    });
+    let (second, ()) = tokio::join!(service.ask("Two"), async {
+        assert_eq!(text(&mut session).await, "Two");
+        session.send([says("Yes.", 0.1), flag("turnComplete")]).await;
+    });
+    assert!(
+        first["response"] == "It is" && second["response"].as_str().unwrap().ends_with("Yes."),
+        "{second}"
+    );
 }

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::support::guest::{Guest, audible_seconds};
+use crate::support::guest::Guest;
 use crate::support::host::{Host, Say};
-use crate::support::provider::{KEY, Provider, Session, sound};
+use crate::support::provider::{KEY, Provider, SKIPPED, SPOKEN, Session, sound, tone};
 use crate::support::screens::{CLIP_FRAMES, Clip};
 use crate::support::service::Service;
 
@@ -51,12 +51,12 @@ async fn speech_gets_staged_replay_as_text_and_a_barge_in_truncates() {
     let service = Service::start(&clip.source(), &config).await;
     service.wait_for_frames(CLIP_FRAMES).await;
     let mut guest = Guest::join(&service).await;
-    guest.send(vec![0; 96_000]).await;
+    guest.send(tone(48_000, SPOKEN)).await;
     guest.reaches("listening").await;
     let mut session = open(&mut provider).await;
     assert_eq!(session.uri, "/v1/realtime?model=gpt-realtime-2.1");
     assert_eq!(session.headers["authorization"], format!("Bearer {KEY}"));
-    session.hears(140_000).await;
+    session.hears(2.8).await;
 
     let speech = ["speech_started", "committed"]
         .map(|it| json!({"type": format!("input_audio_buffer.{it}"), "item_id": "u"}));
@@ -76,16 +76,19 @@ async fn speech_gets_staged_replay_as_text_and_a_barge_in_truncates() {
 
     session
         .send([
-            delta("audio", "2", &sound(1.0)),
+            delta("audio", "2", &sound(1.0, SKIPPED)),
             delta("audio_transcript", "2", "SKIP"),
             done("2", "completed", &[]),
         ])
         .await;
     let second = respond(&mut session, "3").await;
     assert_eq!(field(&second, "/type"), ["function_call", "function_call_output"]);
-    assert_eq!((&second[0]["call_id"], audible_seconds(&guest.heard)), (&second[1]["call_id"], 0.0));
-    session.send([delta("audio_transcript", "3", "It failed."), delta("audio", "3", &sound(90.0))]).await;
+    assert_eq!(second[0]["call_id"], second[1]["call_id"]);
+    session
+        .send([delta("audio_transcript", "3", "It failed."), delta("audio", "3", &sound(90.0, SPOKEN))])
+        .await;
     guest.hears(0.5).await;
+    assert_eq!(guest.loudest(), SPOKEN);
 
     session.send([speech[0].clone()]).await;
     assert_eq!(session.next().await["type"], "response.cancel");

@@ -104,11 +104,12 @@ async fn every_kind_of_speech_host_works_and_passes_the_doctor() {
     let host = Host::start(|_| Say::Text("Hello.")).await;
     for (stt, tts) in [("whisper-cpp", "piper"), ("wyoming", "wyoming")] {
         let speech = SpeechHost::hearing("Hi.").await;
-        let config = host.config() + &speech.section("stt", stt) + &speech.section("tts", tts) + NO_CHIMES;
+        let config = host.config() + &speech.section("stt", stt) + &speech.section("tts", tts);
         let service = Service::start("none", &config).await;
         let mut guest = Guest::join(&service).await;
         guest.say("Hello there").await;
-        guest.hears(0.1).await;
+        guest.reaches("speaking").await;
+        guest.reaches("listening").await;
         assert_eq!(speech.spoken(), ["Hello."]);
         let hosts = service.status().await["voice"]["hosts"].take();
         assert_eq!([&hosts[0]["state"], &hosts[1]["state"]], ["ready", "ready"]);

@@ -79,6 +79,10 @@ impl Guest {
         while self.event("conversation").await["state"] != state {}
     }
 
+    pub fn loudest(&self) -> i16 {
+        self.heard.as_chunks().0.iter().map(|&sample| i16::from_le_bytes(sample)).max().unwrap_or(0)
+    }
+
     /// Waits for this much more sound that is not silence.
     pub async fn hears(&mut self, seconds: f32) {
         let mut left = seconds;

@@ -9,10 +9,14 @@ use axum::http::{HeaderMap, Uri};
 use base64::prelude::*;
 use serde_json::Value;
 use tokio::sync::mpsc;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use super::PATIENCE;
+use super::guest::audible_seconds;
 
+/// The levels of the sound of a SKIP, and of any other.
+pub const SKIPPED: i16 = 20_000;
+pub const SPOKEN: i16 = 8000;
 pub const KEY: &str = "key-of-the-provider";
 
 pub struct Provider {
@@ -27,7 +31,7 @@ pub struct Session {
     pub uri: Uri,
     pub headers: HeaderMap,
     /// The microphone's sound that has been passed over.
-    pub sound_bytes: usize,
+    sound: Vec<u8>,
 }
 
 impl Provider {
@@ -37,7 +41,7 @@ impl Provider {
             (listener.local_addr().unwrap().to_string(), mpsc::unbounded_channel());
         let accept = async move |uri: Uri, headers: HeaderMap, upgrade: WebSocketUpgrade| {
             upgrade.on_upgrade(async move |socket| {
-                drop(opened.send(Session { name, socket, uri, headers, sound_bytes: 0 }))
+                drop(opened.send(Session { name, socket, uri, headers, sound: Vec::new() }))
             })
         };
         tokio::spawn(axum::serve(listener, Router::new().fallback(accept)).into_future());
@@ -78,8 +82,10 @@ impl Session {
         timeout(PATIENCE, next).await.expect("the box sent nothing")
     }
 
-    pub async fn hears(&mut self, bytes: usize) {
-        while self.sound_bytes < bytes {
+    pub async fn hears(&mut self, seconds: f32) {
+        let deadline = Instant::now() + PATIENCE;
+        while audible_seconds(&self.sound) < seconds {
+            assert!(Instant::now() < deadline, "only silence came");
             assert_eq!(timeout(PATIENCE, self.receive()).await.unwrap(), Some(None));
         }
     }
@@ -89,10 +95,10 @@ impl Session {
         let Message::Text(text) = self.socket.recv().await?.ok()? else { return None };
         let frame: Value = serde_json::from_str(&text).unwrap();
         let sound = frame["audio"].as_str().or(frame["realtimeInput"]["audio"]["data"].as_str());
-        if sound.is_none() || self.sound_bytes == 0 {
+        if sound.is_none() || self.sound.is_empty() {
             self.keep_for_validation(&text);
         }
-        self.sound_bytes += sound.map_or(0, |sound| BASE64_STANDARD.decode(sound).unwrap().len());
+        self.sound.extend(BASE64_STANDARD.decode(sound.unwrap_or_default()).unwrap());
         Some(sound.is_none().then_some(frame))
     }
 
@@ -109,7 +115,10 @@ impl Session {
 }
 
 /// A tone at 24 kHz, in base64.
-pub fn sound(seconds: f32) -> String {
-    let samples = (0..(seconds * 24_000.0) as usize).map(|at| if at % 50 < 25 { 8000i16 } else { -8000 });
-    BASE64_STANDARD.encode(samples.flat_map(i16::to_le_bytes).collect::<Vec<_>>())
+pub fn sound(seconds: f32, level: i16) -> String {
+    BASE64_STANDARD.encode(tone((seconds * 24_000.0) as usize, level))
+}
+
+pub fn tone(samples: usize, level: i16) -> Vec<u8> {
+    (0..samples).flat_map(|at| if at % 50 < 25 { level } else { -level }.to_le_bytes()).collect()
 }

@@ -25,12 +25,30 @@ struct Played {
     samples: VecDeque<i16>,
     /// How many of the last samples are still in the device's buffer.
     buffered: usize,
+    echoing: Echoing,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Echoing {
+    #[default]
+    Copied,
+    /// For a sound that listeners know without a copy.
+    Skipped,
 }
 
 impl Echo {
     pub(super) fn tap<S: Output>(&self, stream: S) -> Tapped<S> {
-        *self.0.lock() = Played::default();
-        Tapped { resampler: Resampler::new(stream.format().rate, Rate::SPEECH), stream, echo: self.clone() }
+        let is_copied = std::mem::take(&mut *self.0.lock()).echoing == Echoing::Copied;
+        Tapped {
+            resampler: Resampler::new(stream.format().rate, Rate::SPEECH),
+            stream,
+            echo: if is_copied { self.clone() } else { Self::default() },
+        }
+    }
+
+    /// For the next sound.
+    pub fn set(&self, echoing: Echoing) {
+        self.0.lock().echoing = echoing;
     }
 
     /// For a listener that has just begun: drops what was played before it.

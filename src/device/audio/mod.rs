@@ -19,10 +19,11 @@ mod tone;
 mod tests;
 
 pub use self::card::Card;
+pub use self::echo::Echoing;
 pub use self::microphone::{BLOCK, Block, Listener, Microphone};
 pub use self::remote::Remote;
 pub use self::speaker::{Gauge, Speaker};
-pub use self::tone::{Analysis, tone};
+pub use self::tone::{Analysis, share_at, tone};
 
 use std::time::Duration;
 

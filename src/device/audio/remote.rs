@@ -13,8 +13,8 @@ use super::{Card, Rate};
 use crate::clock::Timestamp;
 
 const MICROPHONE: Format = Format::mono(Rate::SPEECH);
-/// Half a minute.
-const MOST_UNREAD_BYTES: usize = 960_000;
+/// A minute.
+const MOST_UNREAD_BYTES: usize = 1_920_000;
 /// Sound that came longer than this before the box began to listen was not meant for it.
 const FRESH: Duration = Duration::from_secs(1);
 /// A sender that is quiet for longer than any jitter has fallen silent.

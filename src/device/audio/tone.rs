@@ -50,6 +50,13 @@ impl Analysis {
     }
 }
 
+/// How much of a sound's power is at these pitches, from 0 to about 1.
+pub fn share_at(pitches: &[u32], samples: &[i16], rate: Rate) -> f32 {
+    let window = without_offset(samples);
+    let at_pitches: f64 = pitches.iter().map(|&hertz| strength(&window, hertz, rate)).sum();
+    2.0 * at_pitches as f32 / (power(&window) * window.len().pow(2) as f32).max(f32::MIN_POSITIVE)
+}
+
 /// MEMS microphones sit well off zero, which would read as loudness.
 fn without_offset(window: &[i16]) -> Vec<f32> {
     let mean = window.iter().copied().map(to_float).sum::<f32>() / window.len() as f32;

@@ -67,7 +67,7 @@ impl Conversation {
         self.waiting = kept.into();
         for request in cancelled {
             // It may be the first half of what the user is saying now.
-            let remembered = (request.origin == Origin::Spoken).then(Vec::new);
+            let remembered = (request.origin == Origin::Spoken && self.user_is_speaking()).then(Vec::new);
             self.conclude(request, Outcome { state: ChatState::Cancelled, ..Outcome::default() }, remembered);
         }
     }
@@ -81,6 +81,9 @@ impl Conversation {
     }
 
     pub(super) fn reword(&mut self, id: String, question: String) {
+        if let Some(active) = self.active.as_mut().filter(|active| active.request.id == id) {
+            active.turn.reword(&active.request.message, &question);
+        }
         let mut in_hand =
             self.waiting.iter_mut().chain(self.active.as_mut().map(|active| &mut active.request));
         let known = in_hand.find(|request| request.id == id).map(|request| &mut request.message);

@@ -9,7 +9,10 @@ use crate::foreground::history::without_pictures;
 use crate::foreground::provider::{Command, Serial, Step};
 use crate::foreground::trouble;
 use crate::foreground::turn::{self, Author, Turn, Work};
+use crate::model::Message;
 
+/// Without it, a question that has no answer reads as part of the next.
+const CALLED_OFF: &str = "(The user cancelled that request. It no longer holds.)";
 const FIRST_CHIME: Duration = Duration::from_millis(1500);
 
 #[derive(Debug)]
@@ -200,7 +203,10 @@ impl Conversation {
 
         let is_cancelled = outcome.state == ChatState::Cancelled;
         let is_remembered = outcome.state == ChatState::Completed || is_cancelled && is_aloud;
-        self.conclude(request, outcome, is_remembered.then(|| without_pictures(turn.transcript())));
+        let mut transcript = without_pictures(turn.transcript());
+        transcript
+            .extend((is_cancelled && !self.user_is_speaking()).then(|| Message::User(CALLED_OFF.into())));
+        self.conclude(request, outcome, is_remembered.then_some(transcript));
         match self.recital.as_mut().filter(|recital| recital.is_for(&request_id)) {
             Some(_) if is_cancelled => self.silence(),
             Some(recital) => recital.complete(),

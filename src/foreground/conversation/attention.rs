@@ -70,9 +70,10 @@ impl Conversation {
 
     pub(super) fn on_utterance(&mut self, id: String, text: String) {
         let Some(attention) = &mut self.attention else { return };
-        *attention = Attention { quiet_since: self.now, speaking_since: None, drops: 0 };
+        *attention = Attention { quiet_since: self.now, speaking_since: Some(self.now), drops: 0 };
         self.farewell = None;
         self.cut_in();
+        self.on_speech_over();
         self.enter(id, text, Origin::Spoken);
     }
 

@@ -112,6 +112,13 @@ impl Turn {
         &self.question
     }
 
+    /// For a better transcript of what was said. After a steer, `old` is no longer the question.
+    pub fn reword(&mut self, old: &str, new: &str) {
+        if self.question == old {
+            self.question = new.into();
+        }
+    }
+
     /// Whether the step under way might yet turn out to be a SKIP.
     pub fn is_undecided(&self) -> bool {
         self.answer.is_undecided()

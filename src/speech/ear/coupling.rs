@@ -13,7 +13,7 @@ const ECHO_BLOCKS: usize = 50;
 /// Until it has been measured, the echo is taken to be louder than the sound itself.
 const LOUDEST_DB: f32 = 6.0;
 const FAINTEST_DB: f32 = -40.0;
-/// The first measure is of a chime, or of sound whose loudest echo is still on its way.
+/// The first measure is of sound whose loudest echo is still on its way.
 const DOUBT_DB: f32 = 10.0;
 const MARGIN_DB: f32 = 6.0;
 /// Steps for each block. It rises too slowly to follow a user who cuts in.

@@ -12,6 +12,7 @@ use coupling::Coupling;
 use sonora::config::EchoCanceller;
 use sonora::{AudioProcessing, StreamConfig};
 
+use super::Chime;
 use crate::config::Duplex;
 use crate::device::Fault;
 use crate::device::audio::convert::to_float;
@@ -29,6 +30,8 @@ const LIKELY_VOICE: f32 = 0.5;
 /// The detector also fires on fans and hum, so a voice must be 8 dB above the quietest recent block.
 const ABOVE_NOISE: f32 = 6.3;
 const NOISE_BLOCKS: usize = 150;
+/// Someone who speaks at once has left no gap in fewer.
+const LEAST_NOISE_BLOCKS: usize = 50;
 /// -60 dB of full scale.
 const SILENCE: f32 = 1e-6;
 /// What a canceller lets through is not trusted until it has had time to find the delay.
@@ -104,7 +107,8 @@ impl Ear {
             self.coupling.age > SETTLING_BLOCKS && power(&rest) >= LEAST_SURVIVING * power(recorded)
         });
         let block = block.unwrap_or(*recorded);
-        let voiced = self.sounds_like_a_voice(&block) & self.stands_out(&block) & is_not_echo;
+        let voiced =
+            self.sounds_like_a_voice(&block) & self.stands_out(&block) & is_not_echo & !Chime::fills(&block);
         self.voiced = self.voiced << 1 | u32::from(voiced);
         let among_last = |blocks: u32| (self.voiced & ((1 << blocks) - 1)).count_ones();
         self.speaking = if self.speaking {
@@ -141,7 +145,8 @@ impl Ear {
         }
         self.recent_powers.push_back(power(block));
         let noise = self.recent_powers.iter().copied().fold(f32::INFINITY, f32::min);
-        power(block) > SILENCE.max(ABOVE_NOISE * noise)
+        let knows_the_room = self.recent_powers.len() >= LEAST_NOISE_BLOCKS;
+        power(block) > SILENCE && (!knows_the_room || power(block) > ABOVE_NOISE * noise)
     }
 }
 

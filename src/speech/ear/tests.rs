@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::device::audio::convert::Resampler;
-use crate::speech::{Chime, espeak, wav};
+use crate::speech::{espeak, wav};
 
 const ANSWER: &str = "The dialog said that the file could not be saved, because the disk is full. \
     It appeared twelve seconds ago, and went away at once.";
@@ -76,10 +76,8 @@ async fn a_voice_is_found_loud_or_faint_and_noise_is_not() {
 #[tokio::test]
 async fn the_boxs_own_voice_is_not_the_users_whatever_its_delay() {
     let answer = spoken(ANSWER, "en").await;
-    let chime = Resampler::new(Rate::VOICE, Rate::SPEECH).push_i16(&Chime::Listening.sound());
     for (coupling, delays) in [(0.1, [40, 55, 31]), (0.5, [120, 131, 108]), (1.0, [250, 235, 262])] {
         let mut room = Room::new(Duplex::Full, coupling);
-        assert_eq!(onset(&room.run(&chime, delays[2], &[])), None, "the chime at {coupling}");
         for delay in delays {
             assert_eq!(onset(&room.run(&answer, delay, &[])), None, "{coupling} after {delay} ms");
         }
@@ -97,4 +95,23 @@ async fn a_user_can_cut_in_unless_the_box_is_half_duplex() {
     let mut half = Room::new(Duplex::Half, 1.0);
     assert_eq!(onset(&half.run(&answer, 80, &cutting_in)), None);
     assert!(onset(&half.run(&[], 0, &question)).is_some());
+}
+
+#[tokio::test]
+async fn a_chime_starts_no_turn_and_hides_no_word() {
+    let word = spoken("Stop", "en-us+f3").await;
+    for chime in [Chime::Listening, Chime::Thinking] {
+        let chime = Resampler::new(Rate::VOICE, Rate::SPEECH).push_i16(&chime.sound());
+        // It rings on in the room.
+        let ringing = (0..SECOND / 2)
+            .map(|at| (0..6).filter_map(|n| Some(chime.get(at.checked_sub(n * 700)?)? >> n)).sum());
+        let ringing: Vec<i16> = ringing.collect();
+        assert_eq!(onset(&Room::new(Duplex::Full, 0.0).run(&[], 0, &after(SECOND / 10, &ringing))), None);
+        let both: Vec<_> = word
+            .iter()
+            .zip(ringing.iter().chain(&[0; SECOND]))
+            .map(|(word, chime)| word / 2 + chime)
+            .collect();
+        assert!(onset(&Room::new(Duplex::Full, 0.0).run(&[], 0, &both)).is_some());
+    }
 }

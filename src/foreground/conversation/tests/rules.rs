@@ -216,3 +216,19 @@ fn a_withdrawn_call_is_dropped_and_the_others_go_on() {
     assert_eq!(bench.tool_returns(Staging::Unstaged).reply("Yes.", &[]).ending("first"), Some(Completed));
     assert_eq!(calls(&bench).iter().map(|(_, call)| &call.name).collect::<Vec<_>>(), ["one", "two"]);
 }
+
+#[test]
+fn a_question_that_was_called_off_is_marked_so() {
+    let mut bench = Bench::spoken_to(Voicing::Box);
+    let history = bench.send(Input::Pressed(Wake::Listen)).history();
+    assert!(history.len() == 2 && history[1].contains("cancelled"), "{history:?}");
+}
+
+#[test]
+fn a_late_transcript_decides_whether_ocr_can_answer() {
+    let mut bench = Bench::spoken_to(Voicing::Provider);
+    bench
+        .report(Report::Transcribed { id: "first".into(), text: "What was that error?".into() })
+        .drop_session();
+    assert_eq!(bench.count(|effect| matches!(effect, Effect::Work { work: turn::Work::ReadScreen, .. })), 1);
+}

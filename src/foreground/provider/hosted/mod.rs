@@ -15,6 +15,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 use socket::Socket;
+use tokio::time::{Instant, sleep_until};
 
 use super::{Command, Line, Report, Serial, Step};
 use crate::config;
@@ -49,6 +50,15 @@ trait Dialect: Send {
     fn truncate(&mut self, step: Serial, heard: Duration, out: &mut Out);
     /// An error closes the session.
     fn receive(&mut self, frame: &Value, out: &mut Out) -> Result<(), String>;
+
+    /// How long after the server's last frame [`Self::on_quiet`] is due, if it is.
+    fn patience(&self) -> Option<Duration> {
+        None
+    }
+
+    fn on_quiet(&mut self, _: &mut Out) -> Result<(), String> {
+        Ok(())
+    }
 }
 
 struct Address {
@@ -112,6 +122,7 @@ impl Hosted {
         let mut telling: Option<BoxFuture<'static, Told>> = None;
         // The latest request, and how much of its transcript has been told.
         let mut known = (String::new(), 0);
+        let (mut last_frame, refusal) = (Instant::now(), |why| Failure::new(trouble::PROVIDER, why));
         dialect.greet(&mut out);
         loop {
             socket.send(out.frames.drain(..)).await?;
@@ -119,9 +130,12 @@ impl Hosted {
                 is_ready |= matches!(report, Report::Ready);
                 line.report(report).await;
             }
+            let quiet =
+                dialect.patience().filter(|_| telling.is_none()).map(|time| sleep_until(last_frame + time));
             tokio::select! {
+                () = or_never(quiet) => dialect.on_quiet(&mut out).map_err(refusal)?,
                 frame = socket.receive() => {
-                    let refusal = |why| Failure::new(trouble::PROVIDER, why);
+                    last_frame = Instant::now();
                     dialect.receive(&frame?, &mut out).map_err(refusal)?;
                 }
                 told = or_never(telling.as_mut()) => {

@@ -21,6 +21,9 @@ use crate::model::{Message, Reply, ToolCall, ToolSpec};
 /// The server never says that speech began, nor that it was only noise. Our own ear does the first,
 /// and this much silence without a reply stands for the second.
 const NO_REPLY: Duration = Duration::from_secs(4);
+const DOUBT: Duration = Duration::from_secs(5);
+/// Longer than it takes to follow one step with the next.
+const LULL: Duration = Duration::from_secs(2);
 /// Pieces of a reply that nobody has asked for yet.
 const MOST_KEPT: usize = 4096;
 
@@ -42,6 +45,7 @@ pub struct Gemini {
     /// Calls of the server's that it no longer waits for.
     closed_calls: Vec<String>,
     owes_acknowledgement: bool,
+    is_going_away: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -49,6 +53,8 @@ enum ServerTurn {
     Over,
     /// It has been asked, or given results, and has said nothing since.
     Awaited,
+    /// The same, but `turnComplete` has come. That is an empty reply, or it trails the calls.
+    InDoubt,
     Generating,
     /// It has been interrupted. All that comes before its `turnComplete` is dropped.
     Ending,
@@ -71,6 +77,7 @@ impl Gemini {
             open_calls: Vec::new(),
             closed_calls: Vec::new(),
             owes_acknowledgement: false,
+            is_going_away: false,
         })
     }
 
@@ -94,14 +101,19 @@ impl Gemini {
         if let Some(words) =
             content["outputTranscription"]["text"].as_str().filter(|_| self.turn != ServerTurn::Ending)
         {
-            self.give(Output::Text(words.into()), out)?;
+            // Words alone open no turn, since they may trail the last one. They wait for its sound.
+            if self.turn != ServerTurn::Over {
+                self.give(Output::Text(words.into()), out)?;
+            }
             append(&mut self.text, words)?;
         }
         for part in items(&content["modelTurn"]["parts"]).iter().filter(|part| part["inlineData"].is_object())
         {
             self.give(Output::Sound(sound(&part["inlineData"]["data"])?), out)?;
         }
-        if content["generationComplete"] == true && self.turn == ServerTurn::Awaited {
+        if content["generationComplete"] == true
+            && matches!(self.turn, ServerTurn::Awaited | ServerTurn::InDoubt)
+        {
             self.turn = ServerTurn::Generating;
         }
         if content["turnComplete"] == true { self.on_turn_complete(out) } else { Ok(()) }
@@ -119,8 +131,9 @@ impl Gemini {
                 self.turn = ServerTurn::Over;
                 self.utterance.take_if(|_| self.kept.is_empty());
             }
+            ServerTurn::Awaited => self.turn = ServerTurn::InDoubt,
             // Some models also send it after their calls.
-            ServerTurn::Generating | ServerTurn::Awaited | ServerTurn::Over => {}
+            ServerTurn::Generating | ServerTurn::InDoubt | ServerTurn::Over => {}
         }
         Ok(())
     }
@@ -140,8 +153,9 @@ impl Gemini {
     }
 
     fn reply(&mut self, calls: Vec<ToolCall>, out: &mut Out) -> Result<(), String> {
-        let reply = Reply { text: std::mem::take(&mut self.text), calls };
-        self.give(Output::Replied(reply), out)
+        self.give(Output::Replied(Reply { text: self.text.clone(), calls }), out)?;
+        self.text.clear();
+        Ok(())
     }
 
     fn give(&mut self, output: Output, out: &mut Out) -> Result<(), String> {
@@ -151,8 +165,9 @@ impl Gemini {
                 let (id, text) = (Uuid::new_v4().to_string(), std::mem::take(&mut self.heard));
                 out.reports.push(Report::Utterance { id: id.clone(), text: text.trim().into() });
                 (self.utterance, self.silent_for, self.kept) = (Some((id, text)), None, Vec::new());
+                self.pass_on(Output::Text(self.text.clone()), out);
             }
-            ServerTurn::Awaited | ServerTurn::Generating => {}
+            ServerTurn::Awaited | ServerTurn::InDoubt | ServerTurn::Generating => {}
         }
         self.turn = ServerTurn::Generating;
         self.pass_on(output, out);
@@ -175,6 +190,12 @@ impl Gemini {
         self.closed_calls.append(&mut self.open_calls);
     }
 
+    fn drop_stray_words(&mut self) {
+        if self.turn == ServerTurn::Over {
+            self.text.clear();
+        }
+    }
+
     /// Whether the present turn is a reply to speech that no step has claimed.
     fn is_unclaimed(&self) -> bool {
         self.utterance.is_some() && !self.kept.is_empty()
@@ -194,6 +215,7 @@ impl Dialect for Gemini {
     fn hear(&mut self, sound: &[i16], speaking: bool, out: &mut Out) {
         out.frames.push(frames::sound(sound));
         if speaking {
+            self.drop_stray_words();
             out.reports
                 .extend(self.silent_for.replace(Duration::ZERO).is_none().then_some(Report::SpeechBegan));
         } else if let Some(silence) = &mut self.silent_for {
@@ -209,6 +231,7 @@ impl Dialect for Gemini {
     }
 
     fn step(&mut self, Told { serial, request, mut question, news, .. }: Told, out: &mut Out) {
+        self.drop_stray_words();
         if self.utterance.as_ref().is_some_and(|(id, _)| *id == request) {
             question = None;
         } else if self.is_unclaimed() {
@@ -268,13 +291,30 @@ impl Dialect for Gemini {
             self.open_calls.extract_if(.., |id| ids.iter().any(|listed| listed == id)).collect();
         if !withdrawn.is_empty() {
             self.closed_calls.extend_from_slice(&withdrawn);
+            for output in &mut self.kept {
+                if let Output::Replied(reply) = output {
+                    reply.calls.retain(|call| !withdrawn.contains(&call.id));
+                }
+            }
             out.reports.push(Report::Withdrawn(withdrawn));
         }
-        self.on_content(&frame["serverContent"], out)?;
-        // In mid-turn it is better to use the time that is left.
-        if frame["goAway"].is_object() && self.turn == ServerTurn::Over && self.silent_for.is_none() {
+        self.is_going_away |= frame["goAway"].is_object();
+        self.on_content(&frame["serverContent"], out)
+    }
+
+    fn patience(&self) -> Option<Duration> {
+        match self.turn {
+            ServerTurn::InDoubt => Some(DOUBT),
+            ServerTurn::Over if self.is_going_away && self.silent_for.is_none() => Some(LULL),
+            _ => None,
+        }
+    }
+
+    fn on_quiet(&mut self, out: &mut Out) -> Result<(), String> {
+        if self.turn != ServerTurn::InDoubt {
             return Err("asked for a new connection".into());
         }
-        Ok(())
+        self.turn = ServerTurn::Generating;
+        self.on_turn_complete(out)
     }
 }
