@@ -30,8 +30,6 @@ const LIKELY_VOICE: f32 = 0.5;
 /// The detector also fires on fans and hum, so a voice must be 8 dB above the quietest recent block.
 const ABOVE_NOISE: f32 = 6.3;
 const NOISE_BLOCKS: usize = 150;
-/// Someone who speaks at once has left no gap in fewer.
-const LEAST_NOISE_BLOCKS: usize = 50;
 /// -60 dB of full scale.
 const SILENCE: f32 = 1e-6;
 /// What a canceller lets through is not trusted until it has had time to find the delay.
@@ -145,8 +143,7 @@ impl Ear {
         }
         self.recent_powers.push_back(power(block));
         let noise = self.recent_powers.iter().copied().fold(f32::INFINITY, f32::min);
-        let knows_the_room = self.recent_powers.len() >= LEAST_NOISE_BLOCKS;
-        power(block) > SILENCE && (!knows_the_room || power(block) > ABOVE_NOISE * noise)
+        power(block) > SILENCE.max(ABOVE_NOISE * noise)
     }
 }
 

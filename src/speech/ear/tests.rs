@@ -112,6 +112,7 @@ async fn a_chime_starts_no_turn_and_hides_no_word() {
             .zip(ringing.iter().chain(&[0; SECOND]))
             .map(|(word, chime)| word / 2 + chime)
             .collect();
-        assert!(onset(&Room::new(Duplex::Full, 0.0).run(&[], 0, &both)).is_some());
+        // No sound comes back through a speaker's buffer in less than this.
+        assert!(onset(&Room::new(Duplex::Full, 0.0).run(&[], 0, &after(SECOND / 50, &both))).is_some());
     }
 }
