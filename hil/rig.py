@@ -44,6 +44,10 @@ class Rig(Protocol):
     def stick(self) -> str:
         """The node of a capture stick that the service uses only if `source` names it."""
 
+    @property
+    def own_loopback(self) -> str:
+        """The address at which the box reaches servers on this computer's loopback."""
+
     def install(self, binary: Path) -> None:
         """Leaves this binary running under the project's units, and enabled at boot."""
 

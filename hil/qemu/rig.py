@@ -32,6 +32,7 @@ ACTIVATE = """
 class QemuRig:
     hardware_encoder = "v4l2fwhtenc"
     stick = "/dev/video9"
+    own_loopback = "10.0.2.2"
 
     def __init__(self, directory: Path) -> None:
         self.machine = Machine(directory / "machine")

@@ -21,8 +21,17 @@ def test_a_press_raises_its_event(rig: Rig, box: Box, gesture: str) -> None:
         def presses() -> list[str]:
             return [event["press"] for event in events if event["type"] == "button"]
 
-        eventually(f"a {gesture} press", lambda: gesture in presses())
-        assert presses()[0] == "short"
+        def long_presses_have_acted() -> bool:
+            return sum(event["type"] == "privacy" for event in events) == presses().count("long")
+
+        try:
+            eventually(f"a {gesture} press", lambda: gesture in presses())
+            assert presses()[0] == "short"
+            eventually("each long press to pause or resume", long_presses_have_acted)
+        finally:
+            # A pause outlasts a restart, and what the box says would reach the next scenario.
+            box.post("/api/resume")
+            box.systemctl("stop")
 
 
 def test_the_light_shines_in_its_test_and_goes_dark_again(rig: Rig, box: Box) -> None:
