@@ -24,13 +24,15 @@ pub struct Coupling {
     /// The powers of recent blocks, as played and as recorded.
     recent: VecDeque<(f32, f32)>,
     gain_db: Option<f32>,
+    /// The gain when a voice was first heard over the latest sound.
+    gain_before_voice: Option<f32>,
     /// Blocks since the present sound began; zero once its echo is over.
     pub age: usize,
 }
 
 impl Coupling {
     pub fn new() -> Self {
-        Self { recent: VecDeque::new(), gain_db: None, age: 0 }
+        Self { recent: VecDeque::new(), gain_db: None, gain_before_voice: None, age: 0 }
     }
 
     /// Whether this block of the microphone's may be no more than echo.
@@ -42,6 +44,7 @@ impl Coupling {
         let peaks = |(a, b): (f32, f32), &(played, recorded): &(f32, f32)| (a.max(played), b.max(recorded));
         let (played_peak, recorded_peak) = self.recent.iter().fold((0.0, 0.0), peaks);
         self.age = if played_peak > SILENCE { self.age + 1 } else { 0 };
+        self.gain_before_voice.take_if(|_| self.age == 1);
         let gain_db = |recorded: f32| 10.0 * (recorded / played_peak).log10();
         if self.age >= ECHO_BLOCKS {
             let measured = gain_db(recorded_peak).max(FAINTEST_DB);
@@ -51,5 +54,15 @@ impl Coupling {
             });
         }
         self.age > 0 && gain_db(recorded) < self.gain_db.unwrap_or(LOUDEST_DB) + MARGIN_DB
+    }
+
+    /// A voice that outlasts any echo was the user's, so what it taught is undone. Otherwise each
+    /// cutting in would make the next one harder.
+    pub fn hear_voice(&mut self) {
+        if self.age > 0 {
+            self.gain_before_voice = self.gain_before_voice.or(self.gain_db);
+        } else {
+            self.gain_db = self.gain_before_voice.take().or(self.gain_db);
+        }
     }
 }

@@ -114,6 +114,9 @@ impl Ear {
         } else {
             among_last(ONSET_WINDOW) >= ONSET_BLOCKS
         };
+        if voiced && self.speaking {
+            self.coupling.hear_voice();
+        }
         Hearing { block, speaking: self.speaking }
     }
 

@@ -98,6 +98,17 @@ async fn a_user_can_cut_in_unless_the_box_is_half_duplex() {
 }
 
 #[tokio::test]
+async fn cutting_in_again_and_again_gets_no_harder() {
+    let (answer, question) = (spoken(ANSWER, "en").await, spoken(QUESTION, "en-us+f3").await);
+    let (cut_short, cutting_in) = (&answer[..SECOND * 3 / 4], after(SECOND * 6 / 10, &question));
+    let mut room = Room::new(Duplex::Full, 0.0);
+    for round in 0..10 {
+        let found = onset(&room.run(cut_short, 0, &cutting_in));
+        assert!(found.is_some_and(|block| (60..85).contains(&block)), "{found:?} in round {round}");
+    }
+}
+
+#[tokio::test]
 async fn a_chime_starts_no_turn_and_hides_no_word() {
     let word = spoken("Stop", "en-us+f3").await;
     for chime in [Chime::Listening, Chime::Thinking] {
