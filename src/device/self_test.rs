@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::audio::{Analysis, Rate, tone};
+use super::audio::{Analysis, Echoing, Rate, tone};
 use super::hid::{Buttons, InputError, Motion};
 use super::light::Signal;
 use super::{Fault, Peripherals, State};
@@ -17,6 +17,7 @@ const LIGHT_FOR: Duration = Duration::from_secs(3);
 impl Peripherals {
     /// Gives the length that was heard.
     pub async fn test_speaker(&self) -> Result<Duration, Fault> {
+        self.card.echo.set(Echoing::Copied);
         let mut playback = self.card.speaker.play(Rate::SPEECH)?;
         let _speaking = self.light.show(Signal::Speaking);
         playback.write(&tone(TONE_HERTZ, TONE_LENGTH, Rate::SPEECH)).await?;

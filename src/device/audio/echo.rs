@@ -38,7 +38,9 @@ pub enum Echoing {
 
 impl Echo {
     pub(super) fn tap<S: Output>(&self, stream: S) -> Tapped<S> {
-        let is_copied = std::mem::take(&mut *self.0.lock()).echoing == Echoing::Copied;
+        let mut played = self.0.lock();
+        *played = Played { echoing: played.echoing, ..Played::default() };
+        let is_copied = played.echoing == Echoing::Copied;
         Tapped {
             resampler: Resampler::new(stream.format().rate, Rate::SPEECH),
             stream,
@@ -46,7 +48,7 @@ impl Echo {
         }
     }
 
-    /// For the next sound.
+    /// For the sounds that follow. The device may also be opened first, to see whether it works.
     pub fn set(&self, echoing: Echoing) {
         self.0.lock().echoing = echoing;
     }

@@ -319,3 +319,15 @@ fn an_underrun_loses_no_sound() {
     let loud = card.hardware.lock().played.iter().filter(|&&sample| sample != 0).count();
     assert_eq!(FORMAT.rate.length_of(loud), ms(300));
 }
+
+#[test]
+fn a_look_at_the_device_does_not_change_whether_the_next_sound_is_copied() {
+    for (echoing, is_copied) in [(Echoing::Skipped, false), (Echoing::Copied, true)] {
+        let (card, echo) = (Card::default(), echo::Echo::default());
+        echo.set(echoing);
+        drop(echo.tap(card.open().unwrap()));
+        let sound = tone(440.0, BUFFER, FORMAT.rate).into_iter().map(to_float);
+        echo.tap(card.open().unwrap()).write(&FORMAT.encode(sound)).unwrap();
+        assert_eq!(echo.take().iter().any(|&sample| sample != 0), is_copied);
+    }
+}
