@@ -21,6 +21,15 @@ impl Timestamp {
         Self(ORIGIN.elapsed())
     }
 
+    /// Since the service started.
+    pub fn seconds(self) -> Seconds {
+        Seconds(self.0)
+    }
+
+    pub fn milliseconds(self) -> i64 {
+        self.0.as_millis() as i64
+    }
+
     pub fn elapsed(self) -> Duration {
         Self::now() - self
     }
@@ -69,6 +78,11 @@ impl std::fmt::Display for Seconds {
             long => write!(f, "{long:.0} s"),
         }
     }
+}
+
+/// Unix milliseconds, for showing.
+pub fn wall_time(milliseconds: i64) -> String {
+    jiff::Timestamp::from_millisecond(milliseconds).map(|time| time.to_string()).unwrap_or_default()
 }
 
 /// When a thread last made progress. The service feeds systemd's watchdog only while all do.

@@ -4,23 +4,29 @@
 //! `docs/architecture.md` shows how the modules fit together.
 
 mod api;
+mod background;
 mod cli;
 mod clock;
 mod config;
+mod control;
 mod device;
 mod doctor;
 mod events;
 mod evidence;
+mod eyes;
 mod foreground;
+mod memory;
 mod model;
 mod ocr;
 mod picture;
 mod privacy;
 mod recording;
 mod replay;
+mod search;
 mod service;
 mod speech;
 mod store;
+mod tasks;
 mod tools;
 
 pub use cli::run;

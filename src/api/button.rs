@@ -25,13 +25,20 @@ pub async fn press(parts: Shared, Body(Pressing { press }): Body<Pressing>) -> R
 impl Parts {
     /// What came of it is also said aloud.
     pub async fn press(&self, press: Press) -> Result<Value, ApiError> {
+        self.control.halt();
         self.events.publish(Event::Button { press });
         match press {
             Press::Short => {
                 self.foreground.wake().await;
                 Ok(json!({"press": press}))
             }
-            Press::Double => Ok(json!({"press": press, "clip": self.save_clip().await?})),
+            Press::Double => Ok(match self.tasks.allow() {
+                Some(task) => {
+                    self.foreground.announce("Going ahead.").await;
+                    json!({"press": press, "confirmed_task": task})
+                }
+                None => json!({"press": press, "clip": self.save_clip().await?}),
+            }),
             Press::Long => Ok(json!({"press": press, "paused": self.toggle_pause().await?})),
         }
     }

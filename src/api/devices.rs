@@ -93,7 +93,9 @@ impl From<Fault> for ApiError {
 impl From<InputError> for ApiError {
     fn from(error: InputError) -> Self {
         match error {
-            InputError::Untypable { .. } | InputError::TooLong => Self::invalid(error),
+            InputError::Untypable { .. } | InputError::UnknownKey(_) | InputError::TooLong => {
+                Self::invalid(error)
+            }
             InputError::Interrupted => Self::unavailable("interrupted", error),
             InputError::Fault(fault) => fault.into(),
         }

@@ -7,11 +7,15 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
+use crate::control::ControlError;
 use crate::events::Failure;
+use crate::eyes::EyesError;
 use crate::foreground::ChatError;
+use crate::memory::MemoryError;
 use crate::recording::ClipError;
 use crate::replay::ReplayError;
 use crate::store::StoreError;
+use crate::tasks::TaskError;
 use crate::tools::ToolError;
 
 /// A message may quote what was sent, and that may be a megabyte.
@@ -115,6 +119,57 @@ impl From<ClipError> for ApiError {
     }
 }
 
+impl From<TaskError> for ApiError {
+    fn from(error: TaskError) -> Self {
+        match error {
+            TaskError::Unknown(_) => Self::not_found(error),
+            TaskError::BadText(_) | TaskError::NeitherYesNorNo => Self::invalid(error),
+            TaskError::Full => Self::too_many("queue_full", error, BUSY_FOR),
+            TaskError::Over(_) => Self::conflict("ended", error),
+            TaskError::NotWaiting | TaskError::OnlyTheUser => Self::conflict("not_waiting", error),
+            TaskError::Store(error) => error.into(),
+        }
+    }
+}
+
+impl From<MemoryError> for ApiError {
+    fn from(error: MemoryError) -> Self {
+        match error {
+            MemoryError::BadText => Self::invalid(error),
+            MemoryError::Full => Self::conflict("memory_full", error),
+            MemoryError::Unknown(_) => Self::not_found(error),
+            MemoryError::Store(error) => error.into(),
+        }
+    }
+}
+
+impl From<EyesError> for ApiError {
+    fn from(error: EyesError) -> Self {
+        match error {
+            EyesError::Replay(ReplayError::UnknownScreen { .. }) => Self::invalid(error),
+            EyesError::Replay(error) => error.into(),
+            EyesError::Ocr(_) => Self::unavailable("ocr_failed", error),
+        }
+    }
+}
+
+impl From<ControlError> for ApiError {
+    fn from(error: ControlError) -> Self {
+        match error {
+            ControlError::BadTarget(_) => Self::invalid(error),
+            ControlError::Stale => Self::conflict("stale_observation", error),
+            ControlError::TargetChanged => Self::conflict("target_changed", error),
+            ControlError::Busy => Self::conflict("busy", error),
+            ControlError::Halted | ControlError::Unconfirmed => Self::conflict("stopped", error),
+            ControlError::KeyboardOnly => Self::conflict("device_mode_mismatch", error),
+            ControlError::PointerLost => Self::conflict("pointer_not_seen", error),
+            ControlError::Input(error) => error.into(),
+            ControlError::Eyes(error) => error.into(),
+            ControlError::Store(error) => error.into(),
+        }
+    }
+}
+
 impl From<ToolError> for ApiError {
     fn from(error: ToolError) -> Self {
         match error {
@@ -124,7 +179,14 @@ impl From<ToolError> for ApiError {
             }
             ToolError::Replay(error) => error.into(),
             ToolError::Store(error) => error.into(),
-            ToolError::TimedOut | ToolError::Sequence(_) => Self::unavailable("tool_failed", error),
+            ToolError::Control(error) => error.into(),
+            ToolError::Eyes(error) => error.into(),
+            ToolError::Memory(error) => error.into(),
+            ToolError::Task(error) => error.into(),
+            ToolError::Refused(_) => Self::conflict("refused", error),
+            ToolError::TimedOut(_) | ToolError::Crashed | ToolError::Sequence(_) => {
+                Self::unavailable("tool_failed", error)
+            }
         }
     }
 }

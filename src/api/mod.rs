@@ -10,6 +10,7 @@ mod input;
 mod screen;
 mod server;
 mod status;
+mod tasks;
 mod tools;
 mod voice;
 
@@ -23,23 +24,28 @@ use error::ApiError;
 pub use server::serve;
 use tokio_util::sync::CancellationToken;
 
+use crate::control::Control;
 use crate::device::Peripherals;
 use crate::events::Events;
 use crate::foreground::Foreground;
+use crate::memory::Memory;
 use crate::model::Models;
 use crate::ocr::Ocr;
 use crate::privacy::Pause;
 use crate::recording::Clips;
 use crate::replay::Replay;
 use crate::store::Store;
+use crate::tasks::Tasks;
 use crate::tools::Registry;
 
 /// What the routes serve.
 pub struct Parts {
     pub access: Access,
     pub clips: Clips,
+    pub control: Arc<Control>,
     pub events: Events,
     pub foreground: Arc<Foreground>,
+    pub memory: Arc<Memory>,
     pub models: Option<Models>,
     pub ocr: Ocr,
     pub pause: Pause,
@@ -49,6 +55,7 @@ pub struct Parts {
     pub replay: Arc<Replay>,
     pub shutdown: CancellationToken,
     pub store: Store,
+    pub tasks: Tasks,
     pub tools: Arc<Registry>,
 }
 
@@ -77,6 +84,8 @@ fn routes(parts: Arc<Parts>) -> Router {
         .route("/api/screen/evidence/{id}", get(screen::evidence))
         .route("/api/tools", get(tools::list))
         .route("/api/tools/{name}", post(tools::call))
+        .route("/api/memories", get(tools::memories))
+        .merge(tasks::routes())
         .merge(devices::routes())
         .fallback(async || ApiError::not_found("there is no such route"))
         .method_not_allowed_fallback(wrong_method)

@@ -87,7 +87,7 @@ pub async fn evidence(parts: Shared, Segment(id): Segment) -> Result<Response, A
         .ok_or_else(|| ApiError::not_found("there is no such picture; only those of recent answers are kept"))
 }
 
-fn picture(image: Encoded) -> Response {
+pub fn picture(image: Encoded) -> Response {
     ([(header::CONTENT_TYPE, image.format.media_type())], image.bytes).into_response()
 }
 

@@ -22,6 +22,8 @@ pub async fn status(parts: Shared) -> Json<Value> {
         "model": parts.models.as_ref().map_or(json!({"state": "off", "hosts": []}), |models| json!(models.status())),
         "chat": parts.foreground.status(),
         "voice": parts.foreground.voice_status(),
+        "tasks": parts.tasks.status(),
+        "embeddings": parts.memory.search.embedder.as_ref().map_or(json!({"state": "off"}), |host| json!(host.status())),
         "ocr": parts.ocr.status(),
         "store": parts.store.status(),
     });

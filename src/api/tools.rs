@@ -7,6 +7,7 @@ use super::Shared;
 use super::error::ApiError;
 use super::input::{Segment, Text};
 use crate::evidence::Evidence;
+use crate::tools::Context;
 
 pub async fn list(parts: Shared) -> Json<Value> {
     Json(json!({"tools": parts.tools.listings()}))
@@ -18,9 +19,14 @@ pub async fn call(
     Segment(name): Segment,
     Text(arguments): Text,
 ) -> Result<Json<Value>, ApiError> {
-    let Evidence { mut facts, entries, .. } = parts.tools.call_directly(&name, &arguments).await?;
+    let Evidence { mut facts, entries, .. } =
+        parts.tools.call(&name, &arguments, Context::of_holder()).await?.complete().await?;
     if !entries.is_empty() {
         facts["evidence"] = json!(entries);
     }
     Ok(Json(facts))
+}
+
+pub async fn memories(parts: Shared) -> Result<Json<Value>, ApiError> {
+    Ok(Json(json!({"memories": parts.memory.all().await?})))
 }

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use super::devices::{Gadget, Trial};
+use super::memory::Memory;
+use super::task::Task;
 use crate::config::{Config, ConfigError, Flags, Source};
 
 /// Remembers the last minute of a screen, and answers questions about it.
@@ -61,6 +63,16 @@ pub enum Command {
     Pause,
     /// Capture again after `pause`
     Resume,
+    /// Have the background agent work the computer, and follow it
+    Task {
+        #[command(subcommand)]
+        command: Option<Task>,
+    },
+    /// List, save, search and delete memories
+    Memory {
+        #[command(subcommand)]
+        command: Option<Memory>,
+    },
     /// List the tools, or call one
     Tool(Tool),
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::arguments::Ask;
-use super::client::Client;
+use super::client::{Client, Lines};
 use super::terminal::{print, print_json, spinner};
 
 /// The service bounds each step of a turn; this is only for a service that has frozen.
@@ -49,25 +49,21 @@ pub async fn run(client: &Client, ask: Ask, json: bool) -> Result<()> {
 /// Returns the `done` event.
 async fn follow(client: &Client, body: &Value, echo: bool) -> Result<Value> {
     let mut waiting: Option<ProgressBar> = Some(spinner("Thinking"));
-    let mut response = client.send(client.post("api/chat").json(body).timeout(PATIENCE)).await?;
-    let mut unread = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(|error| client.explain(error))? {
-        unread.extend_from_slice(&chunk);
-        while let Some(end) = unread.iter().position(|&byte| byte == b'\n') {
-            let event: Value = serde_json::from_slice(unread.drain(..=end).as_slice())?;
-            let field = |name: &str| event[name].as_str().unwrap_or_default().to_owned();
-            match (field("type").as_str(), &waiting) {
-                ("done", _) => return Ok(event),
-                ("assistant_delta", _) if echo => {
-                    waiting = None;
-                    print(&field("text"))?;
-                }
-                ("tool_progress", Some(waiting)) => {
-                    waiting.set_message(super::terminal::harmless(&field("message")))
-                }
-                ("tool_result", Some(waiting)) => waiting.set_message("Thinking"),
-                _ => {}
+    let mut events =
+        Lines::new(client, client.send(client.post("api/chat").json(body).timeout(PATIENCE)).await?);
+    while let Some(event) = events.next().await? {
+        let field = |name: &str| event[name].as_str().unwrap_or_default().to_owned();
+        match (field("type").as_str(), &waiting) {
+            ("done", _) => return Ok(event),
+            ("assistant_delta", _) if echo => {
+                waiting = None;
+                print(&field("text"))?;
             }
+            ("tool_progress", Some(waiting)) => {
+                waiting.set_message(super::terminal::harmless(&field("message")))
+            }
+            ("tool_result", Some(waiting)) => waiting.set_message("Thinking"),
+            _ => {}
         }
     }
     bail!("the service went away before it had answered")

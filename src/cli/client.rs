@@ -66,11 +66,40 @@ impl Client {
         anyhow!("no answer from {}: {}{advice}", self.root, anyhow::Error::new(error).root_cause())
     }
 
-    fn request(&self, method: Method, route: &str) -> RequestBuilder {
+    pub fn request(&self, method: Method, route: &str) -> RequestBuilder {
         self.http
             .request(method, format!("{}{route}", self.root))
             .bearer_auth(self.token.expose())
             .timeout(PATIENCE)
+    }
+}
+
+/// A stream of JSON objects, one a line. Server-sent events are that too, with a prefix.
+pub struct Lines<'a> {
+    client: &'a Client,
+    response: Response,
+    unread: Vec<u8>,
+}
+
+impl<'a> Lines<'a> {
+    pub fn new(client: &'a Client, response: Response) -> Self {
+        Self { client, response, unread: Vec::new() }
+    }
+
+    pub async fn next(&mut self) -> Result<Option<Value>> {
+        loop {
+            while let Some(end) = self.unread.iter().position(|&byte| byte == b'\n') {
+                let line: Vec<_> = self.unread.drain(..=end).collect();
+                let json = line.strip_prefix(b"data: ").unwrap_or(&line);
+                if json.starts_with(b"{") {
+                    return Ok(Some(serde_json::from_slice(json)?));
+                }
+            }
+            let Some(chunk) = self.response.chunk().await.map_err(|error| self.client.explain(error))? else {
+                return Ok(None);
+            };
+            self.unread.extend(chunk);
+        }
     }
 }
 

@@ -5,8 +5,10 @@ mod ask;
 mod client;
 mod devices;
 mod doctor;
+mod memory;
 mod save;
 mod status;
+mod task;
 mod terminal;
 mod tool;
 
@@ -59,6 +61,8 @@ async fn dispatch(command: Command, common: &Common) -> Result<()> {
             switch(&client()?, "api/pause", "Paused. Every picture is forgotten.\n", common.json).await
         }
         Command::Resume => switch(&client()?, "api/resume", "Capturing.\n", common.json).await,
+        Command::Task { command } => task::run(&client()?, command, common.json).await,
+        Command::Memory { command } => memory::run(&client()?, command, common.json).await,
         Command::Tool(call) => tool::run(&client()?, call, common.json).await,
     }
 }

@@ -59,7 +59,7 @@ impl Host {
         }
     }
 
-    fn read(keys: &mut Keys) -> Option<Self> {
+    pub(super) fn read(keys: &mut Keys) -> Option<Self> {
         keys.require("url");
         Self::read_keys(keys)
     }
@@ -88,8 +88,14 @@ impl Host {
 }
 
 /// People paste these along with a host's address.
-const ROUTES: [&str; 5] =
-    ["/chat/completions", "/audio/transcriptions", "/audio/speech", "/inference", "/synthesize"];
+const ROUTES: [&str; 6] = [
+    "/chat/completions",
+    "/embeddings",
+    "/audio/transcriptions",
+    "/audio/speech",
+    "/inference",
+    "/synthesize",
+];
 
 /// The root of a model host, however it was typed: with or without scheme, `/v1` or a last slash.
 /// It holds no credentials, so it is safe to show.

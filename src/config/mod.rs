@@ -6,6 +6,7 @@
 //!
 //! To add a section, write a struct with a `read` function and call it from `Config::read`.
 
+mod agent;
 mod error;
 mod hosts;
 mod keys;
@@ -21,4 +22,6 @@ mod text_file;
 mod tree;
 mod voice;
 
-pub use self::{error::*, hosts::*, load::*, peripherals::*, schema::*, screens::*, speech::*, voice::*};
+pub use self::{
+    agent::*, error::*, hosts::*, load::*, peripherals::*, schema::*, screens::*, speech::*, voice::*,
+};

@@ -1,5 +1,7 @@
 //! `[audio]`, `[button]`, `[light]` and `[control]`: what is plugged into the box.
 
+use std::str::FromStr;
+
 use super::keys::Keys;
 
 /// ALSA device names. `None` turns that direction off.
@@ -49,13 +51,42 @@ pub struct Control {
     pub layout: Layout,
     /// `false` presents a keyboard alone, for firmware that rejects composite USB devices.
     pub pointer: bool,
+    /// `None`: the first screen is the whole desktop.
+    pub desktop: Option<Desktop>,
+    /// Whether a click needs the pointer to have been seen at its target.
+    pub pointer_check: bool,
+}
+
+/// The computer's desktop across all its monitors, and where on it the first screen begins.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Desktop {
+    pub size: [u32; 2],
+    pub offset: [u32; 2],
+}
+
+impl FromStr for Desktop {
+    type Err = String;
+
+    fn from_str(typed: &str) -> Result<Self, String> {
+        let numbers: Result<Vec<u16>, _> =
+            typed.split(['x', 'X', '×', '+']).map(|it| it.trim().parse()).collect();
+        match numbers.unwrap_or_default()[..] {
+            [width, height, x, y] if x < width && y < height => {
+                Ok(Self { size: [width, height].map(u32::from), offset: [x, y].map(u32::from) })
+            }
+            _ => {
+                Err("must be the desktop's size and the screen's place on it, such as 3840x1080+1920+0"
+                    .into())
+            }
+        }
+    }
 }
 
 /// Whether the box may work the computer's keyboard and pointer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ControlMode {
     Off,
-    /// A request that carries the token counts as confirmed.
+    /// Once for each task. A request that carries the token counts as confirmed.
     Confirm,
     Auto,
 }
@@ -78,6 +109,8 @@ impl Control {
             mode: keys.choice("mode", &modes).unwrap_or(ControlMode::Confirm),
             layout: keys.choice("layout", &layouts).unwrap_or(Layout::Us),
             pointer: keys.flag("pointer").unwrap_or(true),
+            desktop: keys.parsed("desktop"),
+            pointer_check: keys.flag("pointer_check").unwrap_or(true),
         }
     }
 }

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use super::keys::Keys;
-use super::{Audio, Control, Conversation, Line, Model, Screen, Speech, Voice};
+use super::{Audio, Control, Conversation, Host, Line, Model, Screen, Speech, Tasks, Voice};
 
 #[derive(Debug, Clone)]
 pub struct Config {
@@ -19,6 +19,11 @@ pub struct Config {
     pub replay: Replay,
     /// `None`: screen questions are answered from OCR.
     pub model: Option<Model>,
+    /// `None`: search goes by words alone.
+    pub embeddings: Option<Host>,
+    pub tasks: Tasks,
+    /// How many reading tools run at once.
+    pub parallel_tools: usize,
     pub conversation: Conversation,
     pub voice: Voice,
     pub speech: Speech,
@@ -32,12 +37,18 @@ impl Config {
     pub(super) fn read(keys: &mut Keys, data_dir: PathBuf) -> Self {
         keys.path("data_dir"); // Already settled; taken so that it counts as known.
         let voice = keys.section("voice", Voice::read);
+        let (embeddings, model) = keys.section("model", |keys| {
+            (keys.section("embeddings", Host::read), Model::read(keys, &voice.provider))
+        });
         Self {
             data_dir,
             http: keys.section("http", Http::read),
             screens: Screen::read_all(keys),
             replay: keys.section("replay", Replay::read),
-            model: keys.section("model", |keys| Model::read(keys, &voice.provider)),
+            model,
+            embeddings,
+            tasks: keys.section("tasks", Tasks::read),
+            parallel_tools: keys.section("tools", |keys| keys.number("parallel", 1..=16)).unwrap_or(4),
             conversation: keys.section("conversation", Conversation::read),
             voice,
             speech: keys.section("speech", Speech::read),

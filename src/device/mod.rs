@@ -9,6 +9,7 @@ pub mod light;
 mod peripherals;
 mod pi;
 mod self_test;
+pub mod sqlite_vec;
 pub mod video;
 mod worker;
 

@@ -24,8 +24,8 @@ pub enum Peripheral {
 
 pub struct Peripherals {
     pub card: Arc<Card>,
-    pub light: Light,
-    pub hid: Hid,
+    pub light: Arc<Light>,
+    pub hid: Arc<Hid>,
     button: Button,
 }
 
@@ -34,8 +34,8 @@ impl Peripherals {
     pub fn start(config: &Config, on_press: impl Fn(Press) + Send + 'static) -> Self {
         Self {
             card: Arc::new(Card::start(&config.audio)),
-            light: Light::start(config.light.clone()),
-            hid: Hid::start(&config.control),
+            light: Arc::new(Light::start(config.light.clone())),
+            hid: Arc::new(Hid::start(&config.control)),
             button: Button::start(config.button.clone(), on_press),
         }
     }

@@ -2,7 +2,7 @@
 
 use super::Check;
 use crate::config;
-use crate::model::{Capabilities, HostProbe, Models, Role};
+use crate::model::{Capabilities, Embedder, HostProbe, ModelError, Models, Priority, Role};
 
 /// Less holds a question and two or three pictures, but not a full replay.
 const ROOMY_CONTEXT: u32 = 16_384;
@@ -22,6 +22,21 @@ pub async fn check(config: Option<&config::Model>) -> Vec<Check> {
         }
         Err(error) => vec![Check::failed("model", &error, error.cure())],
     }
+}
+
+pub async fn check_embeddings(config: Option<&config::Host>) -> Option<Check> {
+    let try_host = async |config| -> Result<_, ModelError> {
+        let embedder = Embedder::new(config)?;
+        let model = embedder.model().await?;
+        let vectors = embedder.embed(&model, vec!["test".into()], Priority::Conversation).await?;
+        Ok(format!("{model} gives vectors of {} numbers", vectors.concat().len()))
+    };
+    Some(match try_host(config?).await {
+        Ok(finding) => Check::ok("embeddings", finding),
+        Err(error) => {
+            Check::failed("embeddings", &error, format!("{} llama-server needs --embeddings.", error.cure()))
+        }
+    })
 }
 
 fn judge(HostProbe { role, url, outcome }: HostProbe, has_vision_host: bool) -> Check {

@@ -59,6 +59,7 @@ pub async fn examine(config: &Config, service: Option<&Value>) -> Vec<Check> {
         .chain(peripherals::check(config, service).await)
         .chain([ocr])
         .chain(hosts)
+        .chain(hosts::check_embeddings(config.embeddings.as_ref()).await)
         .chain(speech)
         .collect()
 }

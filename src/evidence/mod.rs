@@ -10,8 +10,29 @@ pub use entry::{Entry, EntryKind};
 pub use exhibit::{Exhibit, ExhibitKind, Wording};
 use futures_util::future::BoxFuture;
 
+use crate::picture::Encoded;
+
 /// How long after it began a sequence may still advance.
 pub const LIFETIME: Duration = Duration::from_secs(30);
+
+/// Every result that holds words from the screen sets this field to `false`: they authorise nothing.
+pub const AUTHORIZED: &str = "action_authorized";
+
+/// Whose words a model has read. The screen's count for less, so the greater of two prevails.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    #[default]
+    User,
+    Screen,
+}
+
+impl Source {
+    /// Of a tool's result or a notice, as text. Text that merely mentions the mark errs on the safe side.
+    pub fn of(text: &str) -> Self {
+        if text.contains(AUTHORIZED) { Self::Screen } else { Self::User }
+    }
+}
 
 /// One result of a tool.
 #[derive(Debug, Clone, Default)]
@@ -22,6 +43,8 @@ pub struct Evidence {
     pub exhibits: Vec<Exhibit>,
     /// What the user is given, to check the answer by.
     pub entries: Vec<Entry>,
+    /// Of an action, for its task's episode.
+    pub before_and_after: Option<[Encoded; 2]>,
 }
 
 impl Evidence {
@@ -58,6 +81,12 @@ pub struct SequenceEnded(pub String);
 /// Where a tool says what it is doing, for whoever is waiting. By default nobody listens.
 #[derive(Clone, Default)]
 pub struct Progress(Option<Arc<dyn Fn(String) + Send + Sync>>);
+
+impl std::fmt::Debug for Progress {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Progress")
+    }
+}
 
 impl Progress {
     pub fn to(listener: impl Fn(String) + Send + Sync + 'static) -> Self {

@@ -7,25 +7,27 @@ use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::conversation::{Conversation, Effect, Input, Rules, Voicing, Wake};
+use super::conversation::{Audience, Conversation, Effect, Input, Origin, Request, Rules, Voicing, Wake};
 use super::desk::Desk;
-use super::hands::{Hands, Job};
+use super::hands::Hands;
 use super::history::History;
 use super::ledger::Ledger;
 use super::provider::{Command, Provider, Report, Session};
 use super::room::{Happening, Room};
 use super::scribe::{Note, Scribe};
-use super::{or_never, trouble};
+use super::{bulletin, or_never, trouble};
 use crate::clock::Timestamp;
 use crate::config::Config;
 use crate::device::audio::Card;
 use crate::events::{Event, Failure, Posture};
 use crate::evidence::Delivery;
+use crate::memory::Memory;
 use crate::model::Models;
 use crate::privacy::Pause;
 use crate::replay::Replay;
 use crate::speech::{Mouth, Stt, Tts};
-use crate::tools::Registry;
+use crate::tasks::Tasks;
+use crate::tools::{Executor, Registry};
 
 const PAUSED: &str = "I am paused. Hold the button to resume.";
 
@@ -38,6 +40,8 @@ pub struct Faculties {
     pub replay: Arc<Replay>,
     pub card: Arc<Card>,
     pub pause: Pause,
+    pub tasks: Tasks,
+    pub memory: Arc<Memory>,
     /// Told by `end_conversation`.
     pub farewell: Arc<Notify>,
 }
@@ -65,10 +69,11 @@ pub struct Driver {
     hands: Hands,
     scribe: Scribe,
     desk: Arc<Desk>,
+    tasks: Tasks,
     farewell: Arc<Notify>,
     posture: watch::Sender<Posture>,
-    /// What went wrong while effects were being performed.
-    mishaps: VecDeque<Input>,
+    /// What came of performing effects. It is told before anything else.
+    consequences: VecDeque<Input>,
 }
 
 impl Driver {
@@ -85,18 +90,19 @@ impl Driver {
             delivery: if config.replay.progressive { Delivery::Progressive } else { Delivery::Final },
             voicing: if config.voice.provider.is_hosted() { Voicing::Provider } else { Voicing::Box },
         };
-        let Faculties { models, stt, tts, tools, replay, card, pause, farewell } = faculties;
+        let Faculties { models, stt, tts, tools, replay, card, pause, tasks, farewell, .. } = faculties;
         Self {
             conversation: Conversation::new(rules, history),
             provider: Provider::new(&config.voice, models, stt, &tools),
             session: None,
             room: Room::new(card, Mouth::new(tts), pause, &config.voice),
-            hands: Hands::start(tools, replay),
+            hands: Hands::start(Executor::new(tools, config.parallel_tools), replay),
             scribe: Scribe::start(ledger, Arc::clone(&desk)),
             desk,
+            tasks,
             farewell,
             posture: watch::Sender::default(),
-            mishaps: VecDeque::new(),
+            consequences: VecDeque::new(),
         }
     }
 
@@ -119,17 +125,22 @@ impl Driver {
                 Some(order) = orders.recv() => self.obey(order),
                 happening = self.room.next() => self.notice(happening),
                 result = self.hands.next() => self.tell(result),
+                news = self.tasks.news(self.conversation.news()) => self.tell(Input::News(news)),
                 () = or_never(alarm) => self.tell(Input::Tick),
                 report = or_never(self.session.as_mut().map(Session::next)) => self.tell(Input::Provider(report)),
             }
-            while let Some(mishap) = self.mishaps.pop_front() {
-                self.tell(mishap);
+            while let Some(consequence) = self.consequences.pop_front() {
+                self.tell(consequence);
             }
         }
     }
 
     fn obey(&mut self, order: Order) {
         match order {
+            Order::Tell(Input::Asked(request)) => {
+                self.note_user(&request);
+                self.tell(Input::Asked(request));
+            }
             Order::Tell(input) => self.tell(input),
             Order::Wake => self.wake(),
             Order::Steer { id, message, reply } => {
@@ -145,10 +156,28 @@ impl Driver {
         }
     }
 
+    fn note_user(&self, request: &Request) {
+        self.tasks.note_user(Some(&request.id));
+        self.tasks.overhear(&request.id, &request.message);
+    }
+
+    fn can_listen(&self) -> bool {
+        self.provider.can_hear() && self.room.has_microphone()
+    }
+
+    fn audience(&self) -> Audience {
+        match self.room.has_speaker() && !self.room.is_paused() {
+            true if self.can_listen() => Audience::Speakers,
+            true => Audience::Hearers,
+            false => Audience::Readers,
+        }
+    }
+
     fn wake(&mut self) {
+        self.tasks.note_user(None);
         self.tell(Input::Pressed(if self.room.is_paused() {
             Wake::Refuse(PAUSED)
-        } else if self.provider.can_hear() && self.room.has_microphone() {
+        } else if self.can_listen() {
             Wake::Listen
         } else {
             Wake::ReadOut(Uuid::new_v4().to_string())
@@ -156,7 +185,7 @@ impl Driver {
     }
 
     fn notice(&mut self, happening: Happening) {
-        self.mishaps.push_back(match happening {
+        self.consequences.push_back(match happening {
             Happening::Heard(hearing) => return self.command(Command::Hear(hearing)),
             Happening::MicrophoneFailed(fault) => {
                 Input::MicrophoneFailed(Failure::new(trouble::MICROPHONE, fault))
@@ -189,16 +218,27 @@ impl Driver {
             Effect::Connect(history) => self.session = Some(self.provider.connect(history)),
             Effect::Disconnect => self.session = None,
             Effect::Tell(command) => self.command(command),
-            Effect::Work { serial, work, question, delivery } => {
-                self.hands.start_job(Job { serial, work, question, delivery });
-            }
+            Effect::Work(job) => self.hands.start_job(job),
             Effect::StopWork => self.hands.stop_job(),
             Effect::CloseSequence => self.hands.close_sequence(),
             Effect::Say(part) => self.room.say(part),
             Effect::EndSpeech => self.room.end_speech(),
             Effect::Silence => self.room.silence(),
             Effect::Chime(chime) => self.room.chime(chime),
+            Effect::ClaimNews => self.tasks.claim(),
+            Effect::ResolveNews => {
+                let notice = self.tasks.begin_delivery().map(|news| bulletin::notice(news, self.audience()));
+                self.consequences.push_front(Input::Notice(notice));
+            }
+            Effect::NewsDelivered => {
+                self.tasks.delivered();
+                self.scribe.note(Note::Tasks(self.tasks.clone()));
+            }
+            Effect::ReleaseNews => self.tasks.release(),
             Effect::Enter(request) => {
+                if request.origin == Origin::Spoken {
+                    self.note_user(&request);
+                }
                 self.desk.admit_regardless(&request.id);
                 self.scribe.note(Note::Open { id: request.id, question: request.message });
             }
@@ -211,7 +251,10 @@ impl Driver {
             Effect::Finish { id, outcome, remembered } => {
                 self.scribe.note(Note::Close { id, outcome, remembered, rested: self.hands.rested() });
             }
-            Effect::Reword { id, question } => self.scribe.note(Note::Reword { id, question }),
+            Effect::Reword { id, question } => {
+                self.tasks.overhear(&id, &question);
+                self.scribe.note(Note::Reword { id, question });
+            }
             Effect::Abridge(exchange) => self.scribe.note(Note::Abridge(exchange)),
         }
     }
@@ -219,7 +262,7 @@ impl Driver {
     fn command(&mut self, command: Command) {
         if let Some(Err(failure)) = self.session.as_ref().map(|session| session.tell(command)) {
             self.session = None;
-            self.mishaps.push_back(Input::Provider(Report::Closed(failure)));
+            self.consequences.push_back(Input::Provider(Report::Closed(failure)));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Runs the conversation's tools, one after another, and holds its evidence sequence.
+//! Runs the conversation's tools, and holds its evidence sequence.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -12,18 +12,19 @@ use super::ocr_answer;
 use super::provider::Serial;
 use super::turn::{self, Staging, ToolResult, Work};
 use crate::events::ChatEvent;
-use crate::evidence::{Delivery, Evidence, EvidenceSequence, Progress, SequenceEnded};
+use crate::evidence::{Evidence, EvidenceSequence, Progress, SequenceEnded};
 use crate::model::ToolCall;
 use crate::replay::Replay;
-use crate::tools::{self, Agent, Context, Output, Registry, ToolError};
+use crate::tools::{self, Context, Executor, Output, ToolError};
 
 const QUEUED_RESULTS: usize = 64;
 
+#[derive(Debug, Clone)]
 pub struct Job {
     pub serial: Serial,
     pub work: Work,
     pub question: String,
-    pub delivery: Delivery,
+    pub context: Context,
 }
 
 enum Task {
@@ -40,7 +41,7 @@ pub struct Hands {
 }
 
 struct Worker {
-    tools: Arc<Registry>,
+    executor: Executor,
     replay: Arc<Replay>,
     results: mpsc::Sender<Input>,
     sequence: Option<Box<dyn EvidenceSequence>>,
@@ -49,9 +50,9 @@ struct Worker {
 type StageResult = Result<(Evidence, Staging), ToolError>;
 
 impl Hands {
-    pub fn start(tools: Arc<Registry>, replay: Arc<Replay>) -> Self {
+    pub fn start(executor: Executor, replay: Arc<Replay>) -> Self {
         let ((tasks, given), (made, results)) = (mpsc::unbounded_channel(), mpsc::channel(QUEUED_RESULTS));
-        tokio::spawn(Worker { tools, replay, results: made, sequence: None }.run(given));
+        tokio::spawn(Worker { executor, replay, results: made, sequence: None }.run(given));
         Self { tasks, results, latest: None }
     }
 
@@ -94,21 +95,28 @@ impl Worker {
                     let done =
                         stop.run_until_cancelled(AssertUnwindSafe(self.perform(&job)).catch_unwind()).await;
                     if let Some(done) = done {
-                        let crashed = |_| turn::Input::ToolReturned(Err("the tool crashed".into()));
+                        let crashed = |_| turn::Input::ToolReturned(Err(ToolError::Crashed.to_string()));
                         let _ =
                             self.results.send(Input::Done(job.serial, done.unwrap_or_else(crashed))).await;
+                    } else {
+                        self.executor.stop().await;
                     }
                 }
                 Task::CloseSequence => close(self.sequence.take()).await,
-                Task::Report(report) => _ = report.send(()),
+                Task::Report(report) => {
+                    self.executor.stop().await;
+                    let _ = report.send(());
+                }
             }
         }
     }
 
     async fn perform(&mut self, job: &Job) -> turn::Input {
-        let reading = self.progress(job.serial, tools::REPLAY);
+        let reading = progress(&self.results, job.serial, tools::REPLAY);
         match &job.work {
-            Work::RunTool(call) => turn::Input::ToolReturned(within_timeout(self.run_tool(call, job)).await),
+            Work::RunTool(calls) => {
+                turn::Input::ToolReturned(within_timeout(self.run_tool(calls, job)).await)
+            }
             Work::NextStage => turn::Input::ToolReturned(within_timeout(self.next_stage()).await),
             Work::ReadScreen => {
                 turn::Input::ScreenRead(ocr_answer::read_screen(&self.replay, &job.question, &reading).await)
@@ -117,11 +125,13 @@ impl Worker {
         }
     }
 
-    async fn run_tool(&mut self, call: &ToolCall, job: &Job) -> StageResult {
-        let progress = self.progress(job.serial, &call.name);
-        let context = Context { agent: Some(Agent::Foreground), delivery: job.delivery, progress };
-        match self.tools.call(&call.name, &call.arguments, context).await? {
-            Output::Done(evidence) => Ok((evidence, Staging::Unstaged)),
+    async fn run_tool(&mut self, calls: &[ToolCall], job: &Job) -> StageResult {
+        let context = |call: &ToolCall| Context {
+            progress: progress(&self.results, job.serial, &call.name),
+            ..job.context.clone()
+        };
+        match self.executor.first_of(calls, context).await? {
+            Output::Done(evidence) | Output::Chained(evidence, _) => Ok((evidence, Staging::Unstaged)),
             Output::Staged(new) => {
                 close(self.sequence.replace(new)).await;
                 self.next_stage().await
@@ -135,18 +145,18 @@ impl Worker {
         let evidence = sequence.advance().await?;
         Ok((evidence, if sequence.has_next() { Staging::MoreFollows } else { Staging::Last }))
     }
+}
 
-    fn progress(&self, serial: Serial, tool: &str) -> Progress {
-        let (results, name) = (self.results.clone(), tool.to_owned());
-        Progress::to(move |message| {
-            let _ = results
-                .try_send(Input::Progress(serial, ChatEvent::ToolProgress { name: name.clone(), message }));
-        })
-    }
+fn progress(results: &mpsc::Sender<Input>, serial: Serial, tool: &str) -> Progress {
+    let (results, name) = (results.clone(), tool.to_owned());
+    Progress::to(move |message| {
+        let _ = results
+            .try_send(Input::Progress(serial, ChatEvent::ToolProgress { name: name.clone(), message }));
+    })
 }
 
 async fn within_timeout(work: impl Future<Output = StageResult>) -> ToolResult {
-    let result = tokio::time::timeout(tools::TIMEOUT, work).await.unwrap_or(Err(ToolError::TimedOut));
+    let result = tools::within(tools::TIMEOUT, work).await.flatten();
     result.map_err(|error| error.to_string())
 }
 

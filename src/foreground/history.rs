@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use crate::evidence::Source;
 use crate::model::Message;
 
 pub const RECALLED_TURNS: usize = 10;
@@ -34,11 +35,23 @@ impl History {
         Arc::make_mut(&mut self.0).iter_mut().find(|exchange| exchange.id == id)
     }
 
+    pub fn source(&self) -> Source {
+        self.0
+            .iter()
+            .map(|exchange| source_of(&exchange.question, &exchange.transcript))
+            .max()
+            .unwrap_or_default()
+    }
+
     pub fn messages(&self) -> impl Iterator<Item = Message> {
         self.0.iter().flat_map(|Exchange { question, transcript, .. }| {
             std::iter::once(Message::User(worded(question).into())).chain(transcript.iter().cloned())
         })
     }
+}
+
+pub fn source_of(question: &str, transcript: &[Message]) -> Source {
+    transcript.iter().map(Message::text).map(Source::of).fold(Source::of(question), Source::max)
 }
 
 pub fn worded(question: &str) -> &str {

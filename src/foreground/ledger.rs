@@ -1,16 +1,21 @@
 //! Every question and its answer, on disk. Pictures are never stored.
 
-use rusqlite::types::Type;
-use rusqlite::{Connection, OptionalExtension, Row, params};
-use serde::de::DeserializeOwned;
+use std::sync::Arc;
 
-use super::history::{Exchange, History, RECALLED_TURNS};
+use rusqlite::{Connection, OptionalExtension, Row, params};
+
+use super::answer::SKIP;
+use super::history::{Exchange, History, RECALLED_TURNS, source_of};
 use crate::events::{ChatState, Failure, Outcome};
+use crate::memory::{self, Memory};
 use crate::model::Message;
-use crate::store::{Store, StoreError};
+use crate::store::{Store, StoreError, from_json, to_json};
 
 #[derive(Clone)]
-pub struct Ledger(pub Store);
+pub struct Ledger {
+    pub store: Store,
+    pub memory: Arc<Memory>,
+}
 
 impl Ledger {
     /// `false` if that id has been used before.
@@ -18,7 +23,7 @@ impl Ledger {
         let row = (request_id.to_owned(), jiff::Timestamp::now().as_millisecond(), message.to_owned());
         let insert =
             "INSERT INTO turns (request_id, asked_at, message) VALUES (?, ?, ?) ON CONFLICT DO NOTHING";
-        self.0.transact(move |db| Ok(db.execute(insert, row)? == 1)).await
+        self.store.transact(move |db| Ok(db.execute(insert, row)? == 1)).await
     }
 
     pub async fn close(
@@ -30,25 +35,27 @@ impl Ledger {
         let (request_id, Outcome { state, response, evidence, error }) =
             (request_id.to_owned(), outcome.clone());
         let (code, cause) = error.map(|error| (error.code, error.message)).unzip();
-        self.0
-            .transact(move |db| {
+        self.memory
+            .search
+            .write(move |db| {
                 db.execute(
                     "UPDATE turns SET state = ?, response = ?, evidence = ?, error_code = ?, error_message = ?
                      WHERE request_id = ?",
                     params![state_name(state), response, to_json(&evidence), code, cause, request_id],
                 )?;
-                remembered.map_or(Ok(()), |transcript| write_messages(db, &request_id, transcript))
+                remembered.map_or(Ok(()), |transcript| write_messages(db, &request_id, transcript))?;
+                archive_old_turns(db)
             })
             .await
     }
 
     pub async fn reword(&self, request_id: String, message: String) -> Result<(), StoreError> {
         let update = "UPDATE turns SET message = ? WHERE request_id = ?";
-        self.0.transact(|db| db.execute(update, [message, request_id]).map(drop)).await
+        self.store.transact(|db| db.execute(update, [message, request_id]).map(drop)).await
     }
 
     pub async fn abridge(&self, Exchange { id, transcript, .. }: Exchange) -> Result<(), StoreError> {
-        self.0.transact(move |db| write_messages(db, &id, transcript)).await
+        self.store.transact(move |db| write_messages(db, &id, transcript)).await
     }
 
     /// For a request that is no longer in hand: one that never ended was lost with its service.
@@ -56,21 +63,18 @@ impl Ledger {
         let select =
             "SELECT state, response, evidence, error_code, error_message FROM turns WHERE request_id = ?";
         let key = [request_id.to_owned()];
-        self.0.transact(move |db| db.query_row(select, key, read_outcome).optional()).await
+        self.store.transact(move |db| db.query_row(select, key, read_outcome).optional()).await
     }
 
     pub async fn history(&self) -> Result<History, StoreError> {
         let latest = "SELECT * FROM (SELECT id, request_id, message FROM turns WHERE remembered ORDER BY id DESC LIMIT ?)
              ORDER BY id";
-        let messages =
-            "SELECT content, calls, call_id FROM turn_messages WHERE turn_id = ? ORDER BY position";
-        self.0
+        self.store
             .transact(|db| {
-                let (mut latest, mut messages) = (db.prepare(latest)?, db.prepare(messages)?);
+                let mut latest = db.prepare(latest)?;
                 let (mut turns, mut history) = (latest.query([RECALLED_TURNS as i64])?, History::default());
                 while let Some(turn) = turns.next()? {
-                    let transcript = messages.query_map([turn.get::<_, i64>(0)?], read_message)?;
-                    let transcript = transcript.collect::<Result<_, _>>()?;
+                    let transcript = read_messages(db, turn.get(0)?)?;
                     history.push(Exchange { id: turn.get(1)?, question: turn.get(2)?, transcript });
                 }
                 Ok(history)
@@ -99,36 +103,40 @@ fn read_outcome(row: &Row<'_>) -> rusqlite::Result<Outcome> {
     Ok(Outcome { state, response: row.get(1)?, evidence: from_json(row, 2)?, error })
 }
 
-fn read_message(row: &Row<'_>) -> rusqlite::Result<Message> {
-    Ok(match (row.get::<_, Option<String>>(1)?, row.get(2)?) {
-        (_, Some(call_id)) => Message::Tool { call_id, content: row.get(0)?, exhibits: Vec::new() },
-        (Some(_), None) => Message::Assistant { text: row.get(0)?, calls: from_json(row, 1)? },
-        (None, None) => Message::User(row.get(0)?),
-    })
+fn read_messages(db: &Connection, turn: i64) -> rusqlite::Result<Vec<Message>> {
+    let select = "SELECT content, calls, call_id FROM turn_messages WHERE turn_id = ? ORDER BY position";
+    db.prepare_cached(select)?.query_map([turn], Message::from_columns)?.collect()
+}
+
+/// Those that the model is no longer reminded of can then be searched for.
+fn archive_old_turns(db: &Connection) -> rusqlite::Result<()> {
+    let archive = "UPDATE turns SET is_archived = TRUE WHERE id IN
+         (SELECT id FROM turns WHERE remembered AND NOT is_archived ORDER BY id DESC LIMIT -1 OFFSET ?)
+         RETURNING id, message, asked_at";
+    let read = |row: &Row<'_>| Ok((row.get(0)?, row.get(1)?, row.get(2)?));
+    let old: Vec<(i64, String, i64)> =
+        db.prepare(archive)?.query_map([RECALLED_TURNS as i64], read)?.collect::<Result<_, _>>()?;
+    for (turn, question, time) in old {
+        let transcript = read_messages(db, turn)?;
+        let words =
+            transcript.iter().filter(|message| !matches!(message, Message::Tool { .. })).map(Message::text);
+        let answer =
+            words.filter(|text| !text.is_empty() && text.trim() != SKIP).collect::<Vec<_>>().join("\n");
+        let origin = source_of(&question, &transcript);
+        memory::archive(db, [question, answer], origin, time)?;
+    }
+    Ok(())
 }
 
 fn write_messages(db: &Connection, request_id: &str, transcript: Vec<Message>) -> rusqlite::Result<()> {
     let remember = "UPDATE turns SET remembered = TRUE WHERE request_id = ? RETURNING id";
     let turn: i64 = db.query_row(remember, [request_id], |row| row.get(0))?;
     for (position, message) in (0i64..).zip(transcript) {
-        let (content, calls, call_id) = match message {
-            Message::Assistant { text, calls } => (text, Some(to_json(&calls)), None),
-            Message::Tool { call_id, content, .. } => (content, None, Some(call_id)),
-            Message::System(text) | Message::User(text) => (text, None, None),
-        };
+        let (content, calls, call_id) = message.to_columns();
         db.execute(
             "REPLACE INTO turn_messages VALUES (?, ?, ?, ?, ?)",
             (turn, position, content, calls, call_id),
         )?;
     }
     Ok(())
-}
-
-fn to_json(value: &impl serde::Serialize) -> String {
-    serde_json::to_string(value).expect("plain data")
-}
-
-fn from_json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<T> {
-    serde_json::from_str(&row.get::<_, String>(column)?)
-        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into()))
 }

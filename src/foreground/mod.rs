@@ -4,6 +4,7 @@
 //! carries them out through a [`provider`], the [`hands`] that run tools, and the [`scribe`].
 
 mod answer;
+mod bulletin;
 mod conversation;
 mod desk;
 mod driver;
@@ -97,7 +98,8 @@ impl Foreground {
         events: Events,
         shutdown: CancellationToken,
     ) -> Result<(Arc<Self>, JoinHandle<()>), StoreError> {
-        let (ledger, desk) = (Ledger(store), Arc::new(Desk::new(events, shutdown)));
+        let (ledger, desk) =
+            (Ledger { store, memory: Arc::clone(&faculties.memory) }, Arc::new(Desk::new(events, shutdown)));
         let (orders, given) = mpsc::channel(QUEUED_ORDERS);
         let (stt, tts) = (faculties.stt.clone(), Arc::clone(&faculties.tts));
         let driver =

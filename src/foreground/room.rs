@@ -61,6 +61,11 @@ impl Room {
         self.card().microphone.status().state != State::Off
     }
 
+    /// One that has not been looked at yet is given the benefit of the doubt.
+    pub fn has_speaker(&self) -> bool {
+        matches!(self.card().speaker.status().state, State::Ready | State::Starting)
+    }
+
     pub fn open_microphone(&mut self) -> Result<(), Happening> {
         if self.listening.is_none() {
             let period = self.pause.period().ok_or(Happening::Closed)?;

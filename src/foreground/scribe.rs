@@ -9,6 +9,7 @@ use super::history::Exchange;
 use super::ledger::Ledger;
 use crate::events::Outcome;
 use crate::model::Message;
+use crate::tasks::Tasks;
 
 pub enum Note {
     Open {
@@ -20,6 +21,8 @@ pub enum Note {
         question: String,
     },
     Abridge(Exchange),
+    /// That news was delivered is stored after the turn which delivered it.
+    Tasks(Tasks),
     /// The request ends once its tools have let go of everything, and this is stored.
     Close {
         id: String,
@@ -41,6 +44,7 @@ impl Scribe {
                     Note::Open { id, question } => ledger.open(&id, &question).await.map(drop),
                     Note::Reword { id, question } => ledger.reword(id, question).await,
                     Note::Abridge(exchange) => ledger.abridge(exchange).await,
+                    Note::Tasks(tasks) => tasks.store().await,
                     Note::Close { id, outcome, remembered, rested } => {
                         let (written, _) = tokio::join!(ledger.close(&id, &outcome, remembered), rested);
                         desk.end(&id, outcome);

@@ -136,6 +136,11 @@ impl ModelError {
         self.fault == Fault::CutOff
     }
 
+    /// Not even a shortened prompt fitted.
+    pub fn is_overflow(&self) -> bool {
+        matches!(self.fault, Fault::Overflow { .. })
+    }
+
     /// What a person can do about it.
     pub fn cure(&self) -> &'static str {
         self.fault.cure()

@@ -7,7 +7,7 @@ use tokio::time::{sleep, timeout};
 use super::breaker::{Admission, Breaker};
 use super::capabilities::Capabilities;
 use super::error::{Fault, ModelError};
-use super::gate::Gate;
+use super::gate::{Gate, Permit};
 use super::link::Link;
 use super::message::{Priority, Reply};
 use super::request;
@@ -84,11 +84,7 @@ impl Host {
     ) -> Result<Reply, ModelError> {
         let mut attempts = self.admit()?;
         loop {
-            let permit = timeout(self.config.timeout, self.gate.enter(priority)).await.ok().flatten();
-            let permit = permit.ok_or_else(|| Fault::Busy.at(&self.config.url))?;
-            // The breaker may have opened during the wait.
-            self.admit()?;
-
+            let permit = self.enter(priority).await?;
             let max_tokens = transcript.max_tokens.unwrap_or(self.config.max_tokens);
             let body = request::body(transcript, capabilities, max_tokens);
             let mut has_spoken = false;
@@ -111,6 +107,17 @@ impl Host {
             tracing::debug!(host = %self.config.url, ?pause, "trying again: the host {fault}");
             sleep(pause).await;
         }
+    }
+
+    /// One attempt, since search works without it.
+    pub async fn embed(
+        &self,
+        model: &str,
+        texts: &[String],
+        priority: Priority,
+    ) -> Result<Vec<Vec<f32>>, ModelError> {
+        let _permit = self.enter(priority).await?;
+        self.link.embed(model, texts).await.inspect(|_| self.succeeded()).map_err(|fault| self.give_up(fault))
     }
 
     /// Asks the host about itself, once, whatever the breaker says.
@@ -155,6 +162,13 @@ impl Host {
             name: known.map(|known| known.name).or_else(|| self.config.name.clone()),
             error: health.last_fault.clone().map(|fault| fault.at(&self.config.url).to_string()),
         }
+    }
+
+    async fn enter(&self, priority: Priority) -> Result<Permit<'_>, ModelError> {
+        let permit = timeout(self.config.timeout, self.gate.enter(priority)).await.ok().flatten();
+        let permit = permit.ok_or_else(|| Fault::Busy.at(&self.config.url))?;
+        // The breaker may have opened during the wait.
+        self.admit().and(Ok(permit))
     }
 
     fn known(&self) -> Option<Capabilities> {

@@ -6,7 +6,8 @@ use std::time::Duration;
 use bytes::Bytes;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
 use reqwest::{Client, RequestBuilder, Response, redirect};
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::capabilities::{Capabilities, first_model};
 use super::error::Fault;
@@ -87,6 +88,32 @@ impl Link {
                 }
             };
             decoder.finish(&ending, on_text)
+        })
+        .await
+    }
+
+    /// One vector for each text, in order.
+    pub async fn embed(&self, model: &str, texts: &[String]) -> Result<Vec<Vec<f32>>, Fault> {
+        #[derive(Deserialize)]
+        struct Embedded {
+            data: Vec<Item>,
+        }
+        #[derive(Deserialize)]
+        struct Item {
+            embedding: Vec<f32>,
+        }
+        within(self.config.timeout, async {
+            let (url, body) =
+                (self.config.url.route("v1/embeddings"), json!({"model": model, "input": texts}));
+            let reply = read_whole(self.send(|| self.client.post(url.clone()).json(&body)).await?).await?;
+            let items = serde_json::from_slice(&reply).map(|Embedded { data }| data).unwrap_or_default();
+            let vectors: Vec<_> =
+                items.into_iter().map(|item| item.embedding).filter(|it| !it.is_empty()).collect();
+            if vectors.len() == texts.len() {
+                Ok(vectors)
+            } else {
+                Err(Fault::Malformed("no vector for each text".into()))
+            }
         })
         .await
     }

@@ -1,8 +1,10 @@
 //! What is said to a model and what it says back, apart from any wire format.
 
+use rusqlite::Row;
 use serde::{Deserialize, Serialize};
 
 use crate::evidence::Exhibit;
+use crate::store::{from_json, to_json};
 
 #[derive(Debug, Clone)]
 pub enum Message {
@@ -21,12 +23,50 @@ pub enum Message {
     },
 }
 
+impl Message {
+    /// As it is stored, without pictures: `content`, `calls` and `call_id`.
+    pub fn to_columns(&self) -> (&str, Option<String>, Option<&str>) {
+        match self {
+            Self::System(text) | Self::User(text) => (text, None, None),
+            Self::Assistant { text, calls } => (text, Some(to_json(calls)), None),
+            Self::Tool { call_id, content, .. } => (content, None, Some(call_id)),
+        }
+    }
+
+    pub fn from_columns(row: &Row<'_>) -> rusqlite::Result<Self> {
+        Ok(match (row.get::<_, Option<String>>(1)?, row.get(2)?) {
+            (_, Some(call_id)) => Self::Tool { call_id, content: row.get(0)?, exhibits: Vec::new() },
+            (Some(_), None) => Self::Assistant { text: row.get(0)?, calls: from_json(row, 1)? },
+            (None, None) => Self::User(row.get(0)?),
+        })
+    }
+
+    pub fn text(&self) -> &str {
+        let (Self::System(text)
+        | Self::User(text)
+        | Self::Assistant { text, .. }
+        | Self::Tool { content: text, .. }) = self;
+        text
+    }
+
+    pub fn calls(&self) -> &[ToolCall] {
+        if let Self::Assistant { calls, .. } = self { calls } else { &[] }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ToolCall {
     pub id: String,
     pub name: String,
     /// As the model wrote them, so not always valid JSON.
     pub arguments: String,
+}
+
+impl ToolCall {
+    /// Arguments that are not JSON stay the text that they are.
+    pub fn parsed_arguments(&self) -> serde_json::Value {
+        serde_json::from_str(&self.arguments).unwrap_or_else(|_| self.arguments.as_str().into())
+    }
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -40,9 +80,7 @@ pub struct ToolSpec {
 /// Who gets a host's next free slot; the greatest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Priority {
-    #[cfg_attr(not(test), expect(dead_code, reason = "nothing is indexed by a model yet"))]
     Indexing,
-    #[cfg_attr(not(test), expect(dead_code, reason = "there is no background agent yet"))]
     Task,
     Conversation,
 }

@@ -11,6 +11,7 @@
 mod breaker;
 mod capabilities;
 mod compact;
+mod embedder;
 mod error;
 mod gate;
 mod host;
@@ -31,6 +32,7 @@ mod thinking;
 mod transcript;
 
 pub use capabilities::Capabilities;
+pub use embedder::Embedder;
 pub use error::ModelError;
 pub use http::{http_client, tls};
 pub use link::{CONNECT_TIMEOUT, root_cause};
@@ -38,3 +40,4 @@ pub use message::*;
 pub use models::Models;
 pub use narrator::Narrator;
 pub use status::{HostProbe, Role};
+pub use transcript::shorten;

@@ -153,10 +153,7 @@ impl Models {
 
 /// Gives a fresh id to each of a reply's calls that has none, or one that is taken.
 fn make_ids_unique(prompt: &Prompt, calls: &mut [ToolCall]) {
-    let past = prompt.messages.iter().flat_map(|message| match message {
-        Message::Assistant { calls, .. } => calls.as_slice(),
-        _ => &[],
-    });
+    let past = prompt.messages.iter().flat_map(Message::calls);
     let mut taken: HashSet<_> = past.map(|call| call.id.clone()).collect();
     for call in calls {
         while call.id.is_empty() || !taken.insert(call.id.clone()) {

@@ -11,6 +11,7 @@ pub enum Role {
     Chat,
     Vision,
     Fallback,
+    Embeddings,
 }
 
 impl std::fmt::Display for Role {
@@ -19,6 +20,7 @@ impl std::fmt::Display for Role {
             Self::Chat => "chat",
             Self::Vision => "vision",
             Self::Fallback => "fallback",
+            Self::Embeddings => "embeddings",
         })
     }
 }

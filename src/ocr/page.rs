@@ -12,6 +12,13 @@ struct Word {
     confidence: f32,
 }
 
+/// Words that stand together.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Phrase {
+    pub text: String,
+    pub area: Rect,
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct Page {
     /// From top to bottom, each from left to right.
@@ -45,6 +52,37 @@ impl Page {
         self.text_where(|word| word.area.share_within(region) > 0.4)
     }
 
+    /// In reading order.
+    pub fn phrases(&self) -> impl Iterator<Item = Phrase> {
+        self.lines
+            .iter()
+            .flat_map(|line| line.chunk_by(is_one_phrase))
+            .filter(|words| is_legible(words))
+            .map(joined)
+    }
+
+    /// Where these words stand, whatever their case and punctuation. Where they are a whole phrase,
+    /// as on a button, the places in which they are only part of one do not count.
+    pub fn find(&self, text: &str) -> Vec<Phrase> {
+        let bare = |text: &str| {
+            text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect::<String>()
+        };
+        let (wanted, mut found) = (bare(text), Vec::new());
+        for phrase in
+            self.lines.iter().flat_map(|line| line.chunk_by(is_one_phrase)).filter(|_| !wanted.is_empty())
+        {
+            for start in (0..phrase.len()).filter(|&start| !bare(&phrase[start].text).is_empty()) {
+                let mut runs = (start + 1..=phrase.len()).map(|end| joined(&phrase[start..end]));
+                let run = runs
+                    .find(|run| bare(&run.text).len() >= wanted.len())
+                    .filter(|run| bare(&run.text) == wanted);
+                found.extend(run.map(|run| (bare(&joined(phrase).text) == wanted, run)));
+            }
+        }
+        let some_are_whole = found.iter().any(|(is_whole, _)| *is_whole);
+        found.into_iter().filter(|(is_whole, _)| *is_whole == some_are_whole).map(|(_, run)| run).collect()
+    }
+
     fn text_where(&self, wanted: impl Fn(&Word) -> bool) -> String {
         let lines = self.lines.iter().map(|line| {
             let phrases = line
@@ -54,6 +92,11 @@ impl Page {
         });
         lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
     }
+}
+
+fn joined(words: &[Word]) -> Phrase {
+    let text = words.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" ");
+    Phrase { text, area: words.iter().map(|word| word.area).reduce(Rect::union).unwrap_or_default() }
 }
 
 fn parse_word(row: &str, scale: f64) -> Option<Word> {

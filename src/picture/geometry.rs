@@ -55,6 +55,10 @@ impl Rect {
         Size { width: self.width, height: self.height }
     }
 
+    pub fn centre(self) -> [u32; 2] {
+        [self.x + self.width / 2, self.y + self.height / 2]
+    }
+
     pub fn union(self, other: Self) -> Self {
         let (right, bottom) = (self.right().max(other.right()), self.bottom().max(other.bottom()));
         Self::between(self.x.min(other.x), self.y.min(other.y), right, bottom)
@@ -63,6 +67,10 @@ impl Rect {
     pub fn intersection(self, other: Self) -> Self {
         let (right, bottom) = (self.right().min(other.right()), self.bottom().min(other.bottom()));
         Self::between(self.x.max(other.x), self.y.max(other.y), right, bottom)
+    }
+
+    pub fn touches(self, other: Self) -> bool {
+        self.intersection(other).size().area() > 0
     }
 
     /// The share of this rectangle that lies inside `other`, from 0 to 1.

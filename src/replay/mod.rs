@@ -14,6 +14,7 @@ mod gallery;
 mod index;
 mod intake;
 mod plan;
+mod present;
 mod recorder;
 mod recovery;
 mod report;
@@ -33,6 +34,7 @@ pub use examination::Findings;
 use examination::{Examination, in_background};
 pub use footage::Break;
 use gallery::Gallery;
+pub use present::Present;
 use recorder::Recorder;
 use screen::Screen;
 pub use screen::ScreenStatus;
@@ -190,6 +192,21 @@ impl Replay {
     /// An MP4 of the named screen or else the first.
     pub async fn clip(&self, screen: Option<&str>, span: Option<Duration>) -> Result<File, ReplayError> {
         self.with_footage(screen, span.unwrap_or(self.span), |footage, _| Ok(footage.to_mp4()?)).await
+    }
+
+    /// What the named screen, or else the first, shows now. `None` while it has no signal.
+    pub fn present(&self, screen: Option<&str>) -> Result<Option<Present>, ReplayError> {
+        let period = self.pause.period().ok_or(ReplayError::Paused)?;
+        Present::of(screen.map_or(Ok(&*self.screens[0]), |name| self.screen(name))?, period)
+    }
+
+    pub fn first_screen(&self) -> &str {
+        &self.screens[0].name
+    }
+
+    /// Gives the URL at which it can be had for a while.
+    pub fn exhibit(&self, present: &Present, image: Encoded) -> String {
+        self.gallery.hang(image, &present.period)
     }
 
     pub fn evidence_picture(&self, id: Uuid) -> Option<Encoded> {

@@ -159,6 +159,7 @@ fn show<'a>(
         facts: serde_json::to_value(facts).expect("plain data"),
         exhibits: mosaic.into_iter().chain(frames).chain(crops).collect(),
         entries: moments.iter().map(|moment| moment.entry.clone()).chain(frame_entries).collect(),
+        before_and_after: None,
     }
 }
 

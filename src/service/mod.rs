@@ -1,5 +1,6 @@
-//! Building the parts, running them, and stopping them in order.
+//! Running the parts, and stopping them in order.
 
+mod assembly;
 mod button;
 mod indicator;
 mod local;
@@ -17,24 +18,15 @@ pub use process::tune;
 use sd_notify::NotifyState;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::{Notify, mpsc};
-use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use crate::api::{self, Access, Parts};
-use crate::config::{Config, Secret};
-use crate::device::Peripherals;
-use crate::device::video::{self, VideoError};
-use crate::events::Events;
-use crate::foreground::{Faculties, Foreground};
-use crate::model::{ModelError, Models};
-use crate::ocr::Ocr;
-use crate::privacy::Pause;
-use crate::recording::Clips;
-use crate::replay::{Recorders, Replay};
-use crate::speech::{Stt, Tts, Volume};
+use self::assembly::Assembly;
+use crate::api;
+use crate::config::Config;
+use crate::device::sqlite_vec;
+use crate::device::video::VideoError;
+use crate::model::ModelError;
 use crate::store::{Store, StoreError};
-use crate::tools;
 
 /// For replies under way and for capture threads. A stuck client or driver is not waited for.
 const STOP_PATIENCE: Duration = Duration::from_secs(5);
@@ -61,6 +53,7 @@ pub enum ServiceError {
 pub async fn run(config: Config) -> Result<(), ServiceError> {
     logging::start();
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    sqlite_vec::register().map_err(StoreError::from)?;
     let store = Store::open(&config.data_dir)?;
     let token = token::obtain(&config)?;
     let address = config.http.listen;
@@ -69,13 +62,16 @@ pub async fn run(config: Config) -> Result<(), ServiceError> {
     let address = listener.local_addr()?;
 
     let shutdown = CancellationToken::new();
-    let (parts, recorders, conversation) = assemble(&config, store, token.clone(), &shutdown).await?;
+    let Assembly { parts, recorders, conversation, background } =
+        Assembly::of(&config, store, token.clone(), &shutdown).await?;
     let _note = Address::new(address, token).publish();
     let server = tokio::spawn(api::serve(listener, Arc::clone(&parts)));
     tokio::spawn(indicator::follow(Arc::clone(&parts)));
     if let Some(models) = parts.models.clone() {
         tokio::spawn(async move { models.watch().await });
     }
+    let memory = Arc::clone(&parts.memory);
+    tokio::spawn(async move { memory.search.keep_vectors().await });
     tracing::info!("serving on http://{address}");
     let _ = sd_notify::notify(&[NotifyState::Ready]);
 
@@ -93,57 +89,9 @@ pub async fn run(config: Config) -> Result<(), ServiceError> {
         tokio::task::spawn_blocking(|| recorders.into_iter().for_each(|(_, thread)| drop(thread.join())));
     let owner = Arc::clone(&parts);
     let peripherals = tokio::task::spawn_blocking(move || owner.peripherals.stop());
-    let stopped = async { tokio::join!(parts.foreground.drain(), server, threads, peripherals) };
+    let stopped = async { tokio::join!(parts.foreground.drain(), background, server, threads, peripherals) };
     if tokio::time::timeout(STOP_PATIENCE, stopped).await.is_err() {
         tracing::warn!("a client or a device did not let go in time");
     }
     Ok(())
-}
-
-async fn assemble(
-    config: &Config,
-    store: Store,
-    token: Secret,
-    shutdown: &CancellationToken,
-) -> Result<(Arc<Parts>, Recorders, JoinHandle<()>), ServiceError> {
-    video::init()?;
-    let (events, ocr) = (Events::default(), Ocr::start()?);
-    let models = config.model.as_ref().map(Models::new).transpose()?;
-    let pause = Pause::load(store.clone(), events.clone()).await?;
-    let (replay, recorders) = Replay::start(config, pause.clone(), ocr.clone(), &events, shutdown)?;
-    let replay = Arc::new(replay);
-    let (pressed, presses) = mpsc::channel(button::QUEUED_PRESSES);
-    let peripherals = Peripherals::start(config, move |press| _ = pressed.try_send(press));
-    let volume = Volume::load(Arc::clone(&peripherals.card), store.clone()).await?;
-    let farewell = Arc::<Notify>::default();
-    let tools = Arc::new(tools::registry(Arc::clone(&replay), volume, Arc::clone(&farewell)));
-    let faculties = Faculties {
-        models: models.clone(),
-        stt: config.speech.stt.as_ref().map(|host| Arc::new(Stt::new(host))),
-        tts: Arc::new(Tts::new(config.speech.tts.as_ref())),
-        tools: Arc::clone(&tools),
-        replay: Arc::clone(&replay),
-        card: Arc::clone(&peripherals.card),
-        pause: pause.clone(),
-        farewell,
-    };
-    let (foreground, conversation) =
-        Foreground::start(config, faculties, store.clone(), events.clone(), shutdown.clone()).await?;
-    let parts = Arc::new(Parts {
-        access: Access::new(token),
-        clips: Clips::new(&config.data_dir, Arc::clone(&replay)),
-        progressive: config.replay.progressive,
-        shutdown: shutdown.clone(),
-        events,
-        foreground,
-        models,
-        ocr,
-        pause,
-        peripherals,
-        replay,
-        store,
-        tools,
-    });
-    tokio::spawn(button::follow(Arc::clone(&parts), presses));
-    Ok((parts, recorders, conversation))
 }

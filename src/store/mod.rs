@@ -14,13 +14,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rusqlite::Connection;
+use rusqlite::types::Type;
+use rusqlite::{Connection, Row};
 use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 const DATABASE: &str = "afterimage.db";
 const LOCK: &str = "lock";
-const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("migrations/001_start.sql"))];
+const MIGRATIONS: &[M<'_>] =
+    &[M::up(include_str!("migrations/001_start.sql")), M::up(include_str!("migrations/002_tasks.sql"))];
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -112,10 +115,19 @@ impl Store {
     }
 }
 
+pub fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("plain data")
+}
+
+pub fn from_json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<T> {
+    serde_json::from_str(&row.get::<_, String>(column)?)
+        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into()))
+}
+
 fn connect(file: &Path) -> Result<Connection, rusqlite_migration::Error> {
     let mut connection = Connection::open(file)?;
     connection
-        .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;")?;
+        .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;")?;
     Migrations::from_slice(MIGRATIONS).to_latest(&mut connection)?;
     Ok(connection)
 }

@@ -7,8 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::Notify;
 
-use super::{Access, Agent, Context, Output, Tool, ToolError, lenient};
-use crate::evidence::Evidence;
+use super::{Access, Agent, Context, Nothing, Output, Tool, ToolError, lenient};
 use crate::speech::Volume;
 
 pub struct AudioVolume(pub Volume);
@@ -33,16 +32,12 @@ impl Tool for AudioVolume {
         if let Some(percent) = volume {
             self.0.set(percent.clamp(0.0, 100.0).round() as u8).await?;
         }
-        Ok(Output::Done(Evidence::of_facts(json!({"volume": self.0.percent().await}))))
+        Ok(Output::facts(json!({"volume": self.0.percent().await})))
     }
 }
 
 /// It only passes the wish on. The conversation ends itself, once its last words have been heard.
 pub struct EndConversation(pub Arc<Notify>);
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Nothing {}
 
 impl Tool for EndConversation {
     const NAME: &'static str = "end_conversation";
@@ -54,6 +49,6 @@ impl Tool for EndConversation {
 
     async fn run(&self, _: Nothing, _: Context) -> Result<Output, ToolError> {
         self.0.notify_one();
-        Ok(Output::Done(Evidence::of_facts(json!({"standby": "after your farewell"}))))
+        Ok(Output::facts(json!({"standby": "after your farewell"})))
     }
 }

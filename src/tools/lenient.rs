@@ -25,3 +25,21 @@ pub fn names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, 
         list => Vec::deserialize(list).map_err(|_| D::Error::custom("expected a list of names")),
     }
 }
+
+pub fn id<'de, D: Deserializer<'de>>(deserializer: D) -> Result<i64, D::Error> {
+    let whole = number(deserializer).ok().flatten().filter(|number| number.fract() == 0.0);
+    whole.map(|id| id as i64).ok_or_else(|| D::Error::custom("expected an id, which is a whole number"))
+}
+
+/// `true` or `false`, in quotes or not. `null` is false.
+pub fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+    flag_in(&Value::deserialize(deserializer)?).ok_or_else(|| D::Error::custom("expected true or false"))
+}
+
+pub fn flag_in(value: &Value) -> Option<bool> {
+    match value {
+        Value::Null => Some(false),
+        Value::String(text) => text.trim().to_lowercase().parse().ok(),
+        other => other.as_bool(),
+    }
+}

@@ -1,37 +1,87 @@
 //! The tools, each defined once and served alike to the agents, the API and the CLI.
 
+mod control;
 mod conversation;
+mod executor;
+mod eyes;
 mod lenient;
+mod memory;
 mod registry;
 mod replay;
+mod secrets;
+mod tasks;
 mod time;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use executor::Executor;
 pub use registry::Registry;
 use schemars::JsonSchema;
-use serde::Serialize;
+pub use secrets::Secrets;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use tokio::sync::Notify;
 
-use crate::evidence::{Delivery, Evidence, EvidenceSequence, Progress, SequenceEnded};
-use crate::replay::{Replay, ReplayError};
+use crate::clock::Seconds;
+use crate::config::ControlMode;
+use crate::control::{Control, ControlError};
+use crate::evidence::{Delivery, Evidence, EvidenceSequence, Progress, SequenceEnded, Source};
+use crate::eyes::{Eyes, EyesError};
+use crate::memory::{Memory, MemoryError};
+use crate::replay::ReplayError;
 use crate::speech::Volume;
 use crate::store::StoreError;
+use crate::tasks::{Run, TaskError, Tasks};
 
-/// The bound on one call, and on each further stage.
+/// The usual bound on one call, and on each further stage.
 pub const TIMEOUT: Duration = Duration::from_secs(30);
 pub const REPLAY: &str = replay::ComputerReplay::NAME;
 pub const END_CONVERSATION: &str = conversation::EndConversation::NAME;
 
-/// `farewell` is told whenever the conversation is asked to end.
-pub fn registry(replay: Arc<Replay>, volume: Volume, farewell: Arc<Notify>) -> Registry {
-    Registry::default()
+/// What the tools work on.
+pub struct Workshop {
+    pub eyes: Arc<Eyes>,
+    pub control: Arc<Control>,
+    pub memory: Arc<Memory>,
+    /// `None` where there is no model to carry them out.
+    pub tasks: Option<Tasks>,
+    pub volume: Volume,
+    /// Told whenever the conversation is asked to end.
+    pub farewell: Arc<Notify>,
+}
+
+pub fn registry(Workshop { eyes, control, memory, tasks, volume, farewell }: Workshop) -> Registry {
+    let mut registry = Registry::default()
         .with(time::CurrentTime)
-        .with(replay::ComputerReplay(replay))
+        .with(replay::ComputerReplay(Arc::clone(&eyes.replay)))
+        .with(eyes::Look(Arc::clone(&eyes)))
+        .with(eyes::WaitFor(eyes))
         .with(conversation::AudioVolume(volume))
         .with(conversation::EndConversation(farewell))
+        .with(memory::Save(Arc::clone(&memory)))
+        .with(memory::Recall(Arc::clone(&memory)))
+        .with(memory::Forget(Arc::clone(&memory)))
+        .with(memory::RecallHistory(memory));
+    if let Some(tasks) = tasks {
+        registry = registry
+            .with(tasks::Create(tasks.clone()))
+            .with(tasks::Update(tasks.clone()))
+            .with(tasks::Cancel(tasks.clone()))
+            .with(tasks::Query(tasks.clone()))
+            .with(tasks::Respond(tasks))
+            .with(tasks::RequestUserAction)
+            .with(tasks::WaitForWakeup);
+    }
+    if control.config.mode != ControlMode::Off {
+        let pointer = control::Pointer(Arc::clone(&control));
+        registry =
+            registry.with(control::Type(Arc::clone(&control))).with(control::Press(Arc::clone(&control)));
+        registry =
+            if control.config.pointer { registry.with(pointer) } else { registry.with_unlisted(pointer) };
+    }
+    registry
 }
 
 pub trait Tool: Send + Sync + 'static {
@@ -40,6 +90,7 @@ pub trait Tool: Send + Sync + 'static {
     const DESCRIPTION: &'static str;
     const ACCESS: Access;
     const AGENTS: &'static [Agent];
+    const TIMEOUT: Duration = TIMEOUT;
     /// The schema is derived from this type, doc comments included.
     type Arguments: DeserializeOwned + JsonSchema + Send;
 
@@ -66,17 +117,84 @@ pub enum Agent {
 
 const BOTH_AGENTS: &[Agent] = &[Agent::Foreground, Agent::Background];
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Nothing {}
+
+#[derive(Debug, Clone)]
+pub enum Caller {
+    /// Of the token, who may use every tool.
+    Holder,
+    Foreground,
+    /// The foreground, while it gives news that nobody has asked for.
+    Herald,
+    Task(Run),
+}
+
+impl Caller {
+    fn agent(&self) -> Option<Agent> {
+        match self {
+            Self::Holder => None,
+            Self::Foreground | Self::Herald => Some(Agent::Foreground),
+            Self::Task(_) => Some(Agent::Background),
+        }
+    }
+
+    fn task(&self) -> Option<&Run> {
+        if let Self::Task(run) = self { Some(run) } else { None }
+    }
+}
+
+#[derive(Debug, Clone)]
 pub struct Context {
-    /// `None` is the token's holder, who may use every tool.
-    pub agent: Option<Agent>,
+    pub caller: Caller,
+    /// Of the least trusted words that the caller has read.
+    pub source: Source,
     pub delivery: Delivery,
     pub progress: Progress,
+}
+
+impl Context {
+    pub fn of_holder() -> Self {
+        Self {
+            caller: Caller::Holder,
+            source: Source::User,
+            delivery: Delivery::Final,
+            progress: Progress::default(),
+        }
+    }
 }
 
 pub enum Output {
     Done(Evidence),
     /// With [`Delivery::Final`], of one stage.
     Staged(Box<dyn EvidenceSequence>),
+    /// The registry adds the follow-up's result, and gives both as `Done`.
+    Chained(Evidence, FollowUp),
+}
+
+/// A call that saves the model a step. It is made only if its tool does nothing but read.
+pub struct FollowUp {
+    tool: &'static str,
+    arguments: Value,
+}
+
+impl Output {
+    fn facts(facts: Value) -> Self {
+        Self::Done(Evidence::of_facts(facts))
+    }
+
+    /// For a call with [`Delivery::Final`].
+    pub async fn complete(self) -> Result<Evidence, ToolError> {
+        match self {
+            Self::Done(evidence) | Self::Chained(evidence, _) => Ok(evidence),
+            Self::Staged(mut sequence) => Ok(within(TIMEOUT, sequence.advance()).await??),
+        }
+    }
+}
+
+pub async fn within<T>(limit: Duration, work: impl Future<Output = T>) -> Result<T, ToolError> {
+    tokio::time::timeout(limit, work).await.map_err(|_| ToolError::TimedOut(limit))
 }
 
 /// Each message tells a model what to do differently.
@@ -86,8 +204,20 @@ pub enum ToolError {
     Unknown { name: String, known: String },
     #[error("{0}")]
     BadArguments(String),
-    #[error("the tool gave no result within {} s", TIMEOUT.as_secs())]
-    TimedOut,
+    #[error("{0}")]
+    Refused(&'static str),
+    #[error("the tool gave no result within {}", Seconds(*.0))]
+    TimedOut(Duration),
+    #[error("the tool crashed")]
+    Crashed,
+    #[error(transparent)]
+    Control(#[from] ControlError),
+    #[error(transparent)]
+    Eyes(#[from] EyesError),
+    #[error(transparent)]
+    Memory(#[from] MemoryError),
+    #[error(transparent)]
+    Task(#[from] TaskError),
     #[error(transparent)]
     Replay(#[from] ReplayError),
     #[error(transparent)]

@@ -6,8 +6,8 @@ use schemars::generate::SchemaSettings;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Access, Agent, Context, Output, TIMEOUT, Tool, ToolError};
-use crate::evidence::{Delivery, Evidence, Progress};
+use super::{Access, Agent, Context, FollowUp, Output, Tool, ToolError, within};
+use crate::evidence::{Delivery, Evidence};
 use crate::model::ToolSpec;
 
 #[derive(Debug, Serialize)]
@@ -18,35 +18,46 @@ pub struct Listing {
     agents: &'static [Agent],
 }
 
+struct Entry {
+    listing: Listing,
+    is_listed: bool,
+    tool: Box<dyn AnyTool>,
+}
+
 #[derive(Default)]
-pub struct Registry(Vec<(Listing, Box<dyn AnyTool>)>);
+pub struct Registry(Vec<Entry>);
 
 impl Registry {
     pub(super) fn with<T: Tool>(mut self, tool: T) -> Self {
         let spec = ToolSpec { name: T::NAME, description: T::DESCRIPTION, parameters: schema::<T>() };
-        self.0.push((Listing { spec, access: T::ACCESS, agents: T::AGENTS }, Box::new(tool)));
+        let listing = Listing { spec, access: T::ACCESS, agents: T::AGENTS };
+        self.0.push(Entry { listing, is_listed: true, tool: Box::new(tool) });
         self
     }
 
+    /// For a tool whose feature is off, and which has something to say if it is called all the same.
+    pub(super) fn with_unlisted<T: Tool>(self, tool: T) -> Self {
+        let mut this = self.with(tool);
+        this.0.last_mut().into_iter().for_each(|entry| entry.is_listed = false);
+        this
+    }
+
     pub fn listings(&self) -> Vec<&Listing> {
-        self.0.iter().map(|(listing, _)| listing).collect()
+        self.offered(None).collect()
     }
 
     /// Always in the same order, so that a host's prompt cache holds.
     pub fn specs(&self, agent: Agent) -> Vec<ToolSpec> {
-        self.offered(Some(agent)).map(|(listing, _)| listing.spec.clone()).collect()
+        self.offered(Some(agent)).map(|listing| listing.spec.clone()).collect()
+    }
+
+    pub(super) fn only_reads(&self, name: &str) -> bool {
+        self.offered(None).any(|listing| listing.spec.name == name && listing.access == Access::Reads)
     }
 
     /// `arguments` is JSON text; none at all means no arguments.
     pub async fn call(&self, name: &str, arguments: &str, context: Context) -> Result<Output, ToolError> {
-        let Some((_, tool)) = self.offered(context.agent).find(|(listing, _)| listing.spec.name == name)
-        else {
-            let known: Vec<_> = self.offered(context.agent).map(|(listing, _)| listing.spec.name).collect();
-            return Err(ToolError::Unknown {
-                name: name.chars().take(64).collect(),
-                known: known.join(", "),
-            });
-        };
+        let tool = self.find(name, context.caller.agent())?;
         let arguments = match serde_json::from_str(if arguments.trim().is_empty() { "{}" } else { arguments })
         {
             Ok(object @ Value::Object(_)) => object,
@@ -56,23 +67,55 @@ impl Registry {
                 return Err(ToolError::BadArguments(format!("the arguments are not valid JSON: {error}")));
             }
         };
-        tool.call(arguments, context).await
-    }
-
-    /// One complete result, for the token's holder.
-    pub async fn call_directly(&self, name: &str, arguments: &str) -> Result<Evidence, ToolError> {
-        let context = Context { agent: None, delivery: Delivery::Final, progress: Progress::default() };
-        let result = async {
-            match self.call(name, arguments, context).await? {
-                Output::Done(evidence) => Ok(evidence),
-                Output::Staged(mut sequence) => Ok(sequence.advance().await?),
+        Ok(match tool.call(arguments, context.clone()).await? {
+            Output::Chained(evidence, follow_up) => {
+                Output::Done(self.follow_up(evidence, follow_up, context).await)
             }
-        };
-        tokio::time::timeout(TIMEOUT, result).await.unwrap_or(Err(ToolError::TimedOut))
+            output => output,
+        })
     }
 
-    fn offered(&self, agent: Option<Agent>) -> impl Iterator<Item = &(Listing, Box<dyn AnyTool>)> {
-        self.0.iter().filter(move |(listing, _)| agent.is_none_or(|agent| listing.agents.contains(&agent)))
+    /// A follow-up's own follow-up is not made.
+    async fn follow_up(
+        &self,
+        mut first: Evidence,
+        FollowUp { tool, arguments }: FollowUp,
+        context: Context,
+    ) -> Evidence {
+        let Some(reader) = self.find(tool, context.caller.agent()).ok().filter(|_| self.only_reads(tool))
+        else {
+            return first;
+        };
+        let context = Context { delivery: Delivery::Final, ..context };
+        let then = async { reader.call(arguments, context).await?.complete().await };
+        let mut then =
+            then.await.unwrap_or_else(|error| Evidence::of_facts(json!({"error": error.to_string()})));
+        first.facts["then"] = json!({"tool": tool, "result": then.facts});
+        first.exhibits.append(&mut then.exhibits);
+        first.entries.append(&mut then.entries);
+        first
+    }
+
+    fn find(&self, name: &str, agent: Option<Agent>) -> Result<&dyn AnyTool, ToolError> {
+        let entry =
+            self.0.iter().find(|entry| entry.listing.spec.name == name && entry.listing.is_for(agent));
+        entry.map(|entry| &*entry.tool).ok_or_else(|| {
+            let known: Vec<_> = self.offered(agent).map(|listing| listing.spec.name).collect();
+            ToolError::Unknown { name: name.chars().take(64).collect(), known: known.join(", ") }
+        })
+    }
+
+    fn offered(&self, agent: Option<Agent>) -> impl Iterator<Item = &Listing> {
+        self.0
+            .iter()
+            .filter(move |entry| entry.is_listed && entry.listing.is_for(agent))
+            .map(|entry| &entry.listing)
+    }
+}
+
+impl Listing {
+    fn is_for(&self, agent: Option<Agent>) -> bool {
+        agent.is_none_or(|agent| self.agents.contains(&agent))
     }
 }
 
@@ -85,7 +128,8 @@ impl<T: Tool> AnyTool for T {
     fn call(&self, arguments: Value, context: Context) -> BoxFuture<'_, Result<Output, ToolError>> {
         async {
             let arguments = serde_path_to_error::deserialize(arguments);
-            self.run(arguments.map_err(|error| ToolError::BadArguments(error.to_string()))?, context).await
+            let arguments = arguments.map_err(|error| ToolError::BadArguments(error.to_string()))?;
+            within(T::TIMEOUT, self.run(arguments, context)).await?
         }
         .boxed()
     }

@@ -1,30 +1,23 @@
 //! The wall clock.
 
-use schemars::JsonSchema;
-use serde::Deserialize;
 use serde_json::json;
 
-use super::{Access, Agent, BOTH_AGENTS, Context, Output, Tool, ToolError};
-use crate::evidence::Evidence;
+use super::{Access, Agent, BOTH_AGENTS, Context, Nothing, Output, Tool, ToolError};
 
 /// A board has no battery clock, and counts from 1970 until the network has set it.
 const EARLIEST_CREDIBLE_YEAR: i16 = 2026;
 
 pub struct CurrentTime;
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Arguments {}
-
 impl Tool for CurrentTime {
     const NAME: &'static str = "get_current_time";
     const DESCRIPTION: &'static str = "Get the present local date, time and time zone.";
     const ACCESS: Access = Access::Reads;
     const AGENTS: &'static [Agent] = BOTH_AGENTS;
-    type Arguments = Arguments;
+    type Arguments = Nothing;
 
-    async fn run(&self, _: Arguments, _: Context) -> Result<Output, ToolError> {
-        Ok(Output::Done(Evidence::of_facts(describe(&jiff::ZonedDateTime::now()))))
+    async fn run(&self, _: Nothing, _: Context) -> Result<Output, ToolError> {
+        Ok(Output::facts(describe(&jiff::ZonedDateTime::now())))
     }
 }
 

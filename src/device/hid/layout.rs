@@ -13,9 +13,9 @@ const TAB: u8 = 0x2b;
 const CAPS_LOCK: u8 = 0x39;
 
 #[derive(Clone, Copy)]
-struct Stroke {
-    modifiers: u8,
-    key: u8,
+pub struct Stroke {
+    pub modifiers: u8,
+    pub key: u8,
 }
 
 impl Stroke {
@@ -24,7 +24,7 @@ impl Stroke {
     }
 
     /// Modifiers go down a report ahead of the key: firmware and remote desktops may read the key first.
-    fn reports(self) -> impl Iterator<Item = Report> {
+    pub fn reports(self) -> impl Iterator<Item = Report> {
         let Self { modifiers, key } = self;
         let ahead = (modifiers != 0).then_some(Report::Keys { modifiers, key: 0 });
         ahead.into_iter().chain([Report::Keys { modifiers, key }, Function::Keyboard.idle()])
@@ -48,6 +48,11 @@ impl Keymap {
         let rows = table.lines().skip(1).map(|row| parse(row).expect("the tables are generated"));
         let controls = [('\n', ENTER), ('\t', TAB)].map(|(control, key)| (control, vec![Stroke::plain(key)]));
         Self(rows.chain(controls).collect())
+    }
+
+    /// `None` unless one stroke gives it.
+    pub fn stroke(&self, character: char) -> Option<Stroke> {
+        if let [stroke] = self.0.get(&character)?[..] { Some(stroke) } else { None }
     }
 
     /// All of the text or none of it.

@@ -4,6 +4,7 @@
 //! Dropping the future of a request cancels it at the next report.
 
 pub mod gadget;
+mod keys;
 mod layout;
 mod port;
 mod report;
@@ -35,6 +36,8 @@ const MAX_TEXT: usize = 4096;
 pub enum InputError {
     #[error("character {position} of the text is not on the keyboard layout; nothing was typed")]
     Untypable { position: usize },
+    #[error("there is no key '{0}'; use a character, f1 to f24, or one of: {names}", names = keys::names())]
+    UnknownKey(String),
     #[error("the text is longer than {MAX_TEXT} characters; nothing was typed")]
     TooLong,
     #[error("the input was interrupted, and only part of it may have arrived")]
@@ -42,6 +45,9 @@ pub enum InputError {
     #[error(transparent)]
     Fault(#[from] Fault),
 }
+
+/// Keys that are known to exist, ready to be sent.
+pub struct Strokes(Vec<Report>);
 
 pub struct Hid {
     keymap: Keymap,
@@ -99,7 +105,22 @@ impl Hid {
 
     /// Returns once the computer has collected the last key's release.
     pub async fn type_text(&self, text: &str) -> Result<(), InputError> {
-        self.send(self.keymap.reports(text)?).await
+        self.strike(self.spell(text)?).await
+    }
+
+    pub fn spell(&self, text: &str) -> Result<Strokes, InputError> {
+        self.keymap.reports(text).map(Strokes)
+    }
+
+    /// Each chord is like `enter` or `ctrl+alt+delete`.
+    pub fn chords(&self, chords: &[String]) -> Result<Strokes, InputError> {
+        let strokes: Result<Vec<_>, _> =
+            chords.iter().map(|chord| keys::parse(chord, &self.keymap)).collect();
+        Ok(Strokes(strokes?.into_iter().flat_map(layout::Stroke::reports).collect()))
+    }
+
+    pub async fn strike(&self, strokes: Strokes) -> Result<(), InputError> {
+        self.send(strokes.0).await
     }
 
     /// Makes each motion with its buttons down. A click is one motion with a button.

@@ -8,7 +8,13 @@ use tokio::sync::watch;
 use super::*;
 use crate::config::Layout;
 
-const CONTROL: Control = Control { mode: ControlMode::Confirm, layout: Layout::Us, pointer: true };
+const CONTROL: Control = Control {
+    mode: ControlMode::Confirm,
+    layout: Layout::Us,
+    pointer: true,
+    desktop: None,
+    pointer_check: true,
+};
 const UP: Report = Report::Keys { modifiers: 0, key: 0 };
 const A: Report = Report::Keys { modifiers: 0, key: 4 };
 

@@ -20,6 +20,7 @@ struct Guards {
 
 impl Conversation {
     pub(super) fn on_request(&mut self, request: Request) {
+        self.herald.is_welcome = true;
         self.farewell_is_abandoned();
         self.log_admission(&request);
         self.waiting.push_back(request);

@@ -29,7 +29,8 @@ enum Alarm {
 impl Conversation {
     /// When to send a tick, if nothing else happens first.
     pub fn deadline(&self) -> Option<Timestamp> {
-        self.alarms().map(|(due, _)| due).min()
+        let news = self.herald.news.map(|news| news.due).filter(|&due| due > self.now);
+        self.alarms().map(|(due, _)| due).chain(news).min()
     }
 
     pub(super) fn ring_alarms(&mut self) {

@@ -5,11 +5,14 @@ use std::time::Duration;
 use super::{Conversation, Effect, Origin, Recital, Request, Session, Voicing};
 use crate::clock::{Seconds, Timestamp};
 use crate::events::{ChatEvent, ChatState, Outcome};
-use crate::foreground::history::without_pictures;
+use crate::evidence::Progress;
+use crate::foreground::hands;
+use crate::foreground::history::{source_of, without_pictures};
 use crate::foreground::provider::{Command, Serial, Step};
 use crate::foreground::trouble;
 use crate::foreground::turn::{self, Author, Turn, Work};
 use crate::model::Message;
+use crate::tools::{Caller, Context};
 
 /// Without it, a question that has no answer reads as part of the next.
 const CALLED_OFF: &str = "(The user cancelled that request. It no longer holds.)";
@@ -21,6 +24,8 @@ pub struct Active {
     pub turn: Turn,
     pub job: Job,
     pub began: Timestamp,
+    /// Lower ones are of earlier turns.
+    first_serial: Serial,
     pub progressed: Timestamp,
     pub next_chime: Timestamp,
     /// Until the speaker fails.
@@ -45,14 +50,19 @@ pub enum Job {
 
 impl Conversation {
     pub(super) fn begin(&mut self, request: Request) {
-        self.farewell = None;
         let start = if request.origin == Origin::Button { Turn::read_out } else { Turn::begin };
-        let (turn, effects) = start(request.message.clone());
+        let started = start(request.message.clone());
+        self.begin_with(request, started);
+    }
+
+    pub(super) fn begin_with(&mut self, request: Request, (turn, effects): (Turn, Vec<turn::Effect>)) {
+        self.farewell = None;
         self.effects.push(Effect::Start { id: request.id.clone() });
         self.active = Some(Active {
             turn,
             job: Job::None,
             began: self.now,
+            first_serial: Serial(self.last_serial.0 + 1),
             progressed: self.now,
             next_chime: self.now + FIRST_CHIME,
             is_aloud: request.origin.is_answered_aloud(),
@@ -84,8 +94,22 @@ impl Conversation {
             }
             Job::WorkDue(work) => {
                 active.job = Job::Work(serial);
-                let (question, delivery) = (active.turn.question().to_owned(), active.request.delivery);
-                self.effects.push(Effect::Work { serial, work, question, delivery });
+                let is_news = matches!(active.request.origin, Origin::News { .. });
+                let context = Context {
+                    caller: if is_news { Caller::Herald } else { Caller::Foreground },
+                    source: self
+                        .history
+                        .source()
+                        .max(source_of(&active.request.message, active.turn.transcript())),
+                    delivery: active.request.delivery,
+                    progress: Progress::default(),
+                };
+                self.effects.push(Effect::Work(hands::Job {
+                    serial,
+                    work,
+                    question: active.turn.question().into(),
+                    context,
+                }));
             }
             job => active.job = job,
         }
@@ -99,7 +123,10 @@ impl Conversation {
     }
 
     pub(super) fn on_progress(&mut self, serial: Serial, event: ChatEvent) {
-        if let Some(active) = self.active.as_ref().filter(|active| active.job == Job::Work(serial)) {
+        // A call that runs beside others has the serial of the one with which it was started.
+        let is_current =
+            |active: &&Active| matches!(active.job, Job::Work(_)) && serial.0 >= active.first_serial.0;
+        if let Some(active) = self.active.as_ref().filter(is_current) {
             self.emit(&active.request.id.clone(), event);
         }
     }
@@ -203,9 +230,12 @@ impl Conversation {
 
         let is_cancelled = outcome.state == ChatState::Cancelled;
         let is_remembered = outcome.state == ChatState::Completed || is_cancelled && is_aloud;
+        let is_news = matches!(request.origin, Origin::News { .. });
+        self.note_news_told(&request_id, outcome.state == ChatState::Completed);
         let mut transcript = without_pictures(turn.transcript());
-        transcript
-            .extend((is_cancelled && !self.user_is_speaking()).then(|| Message::User(CALLED_OFF.into())));
+        transcript.extend(
+            (is_cancelled && !self.user_is_speaking() && !is_news).then(|| Message::User(CALLED_OFF.into())),
+        );
         self.conclude(request, outcome, is_remembered.then_some(transcript));
         match self.recital.as_mut().filter(|recital| recital.is_for(&request_id)) {
             Some(_) if is_cancelled => self.silence(),

@@ -39,11 +39,11 @@ impl Conversation {
     pub(super) fn on_press(&mut self, wake: Wake) {
         let was_talking = self.is_talking();
         self.farewell = None;
+        self.on_cutting_in();
         self.cut_in();
         match wake {
             Wake::Listen => {
-                let speaking_since = self.attention.as_ref().and_then(|attention| attention.speaking_since);
-                self.attention = Some(Attention { quiet_since: self.now, speaking_since, drops: 0 });
+                self.pay_attention();
                 self.tell(Command::Listen);
                 self.effects.push(Effect::Chime(Chime::Listening));
             }
@@ -54,12 +54,18 @@ impl Conversation {
         }
     }
 
+    pub(super) fn pay_attention(&mut self) {
+        let speaking_since = self.attention.as_ref().and_then(|attention| attention.speaking_since);
+        self.attention = Some(Attention { quiet_since: self.now, speaking_since, drops: 0 });
+    }
+
     pub(super) fn on_speech_began(&mut self) {
         let Some(attention) = &mut self.attention else { return };
         attention.speaking_since = Some(self.now);
         self.farewell = None;
         // An answer that is not out yet is only held back, since this may be no more than a cough.
         if self.recital.as_ref().is_some_and(Recital::has_begun) {
+            self.on_cutting_in();
             self.cut_in();
         }
     }
@@ -72,6 +78,7 @@ impl Conversation {
         let Some(attention) = &mut self.attention else { return };
         *attention = Attention { quiet_since: self.now, speaking_since: Some(self.now), drops: 0 };
         self.farewell = None;
+        self.on_cutting_in();
         self.cut_in();
         self.on_speech_over();
         self.enter(id, text, Origin::Spoken);
@@ -157,6 +164,7 @@ impl Conversation {
             self.tell(Command::Truncate { step, heard });
         }
         let Some(id) = recital.request() else { return };
+        self.note_news_told(id, false);
         if let Some(active) = self.active.as_mut().filter(|active| active.request.id == id) {
             recital.abridge(active.turn.transcript_mut());
         } else if let Some(exchange) = self.history.find(id) {
@@ -185,7 +193,7 @@ impl Conversation {
     }
 
     fn withdraw(&mut self) {
-        self.farewell = None;
+        (self.farewell, self.herald.is_welcome) = (None, false);
         self.cut_in();
         self.stop_listening();
         if self.active.is_none() && self.waiting.is_empty() {

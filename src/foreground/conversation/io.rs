@@ -2,13 +2,16 @@
 
 use std::time::Duration;
 
+use super::Notice;
 use crate::events::{ChatEvent, Failure, Outcome};
 use crate::evidence::Delivery;
+use crate::foreground::hands::Job;
 use crate::foreground::history::{Exchange, History};
 use crate::foreground::provider::{Command, Report, Serial};
-use crate::foreground::turn::{self, Work};
+use crate::foreground::turn;
 use crate::model::Message;
 use crate::speech::{Chime, Part, Position};
+use crate::tasks::News;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Rules {
@@ -42,6 +45,10 @@ pub enum Origin {
     Spoken,
     /// A press on a box that cannot hear.
     Button,
+    /// Of tasks.
+    News {
+        is_aloud: bool,
+    },
 }
 
 impl Origin {
@@ -50,7 +57,7 @@ impl Origin {
     }
 
     pub fn is_answered_aloud(self) -> bool {
-        self != Self::Typed
+        !matches!(self, Self::Typed | Self::News { is_aloud: false })
     }
 }
 
@@ -81,6 +88,10 @@ pub enum Input {
     Reached(Position),
     SpeechEnded,
     SpeechFailed,
+    /// What the task manager has queued.
+    News(Option<News>),
+    /// Must follow [`Effect::ResolveNews`] before any other input.
+    Notice(Option<Notice>),
     /// The deadline has come.
     Tick,
     /// Cancels every request, and each that comes later.
@@ -105,12 +116,7 @@ pub enum Effect {
     Tell(Command),
 
     /// For a tool or OCR. Each starts once the one before has stopped.
-    Work {
-        serial: Serial,
-        work: Work,
-        question: String,
-        delivery: Delivery,
-    },
+    Work(Job),
     StopWork,
     CloseSequence,
 
@@ -119,6 +125,11 @@ pub enum Effect {
     EndSpeech,
     Silence,
     Chime(Chime),
+
+    ClaimNews,
+    ResolveNews,
+    NewsDelivered,
+    ReleaseNews,
 
     /// A request that did not come through the API.
     Enter(Request),

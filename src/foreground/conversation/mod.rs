@@ -9,12 +9,14 @@
 //! - [`answering`]: the one [`Turn`] under way.
 //! - [`attention`]: the microphone, cutting in, and the farewell.
 //! - [`recital`]: what is being said, and how much of it was heard.
+//! - [`herald`]: news of tasks.
 //! - [`alarms`]: every deadline.
 
 mod admission;
 mod alarms;
 mod answering;
 mod attention;
+mod herald;
 mod io;
 mod recital;
 mod session;
@@ -25,6 +27,8 @@ use std::collections::VecDeque;
 
 use answering::Active;
 use attention::{Attention, Farewell};
+use herald::Herald;
+pub use herald::{Audience, Notice};
 pub use io::{Effect, Input, Origin, Request, Rules, Voicing, Wake};
 use recital::Recital;
 use session::Session;
@@ -46,6 +50,7 @@ pub struct Conversation {
     attention: Option<Attention>,
     recital: Option<Recital>,
     farewell: Option<Farewell>,
+    herald: Herald,
     has_stopped: bool,
     last_serial: Serial,
     effects: Vec<Effect>,
@@ -63,6 +68,7 @@ impl Conversation {
             attention: None,
             recital: None,
             farewell: None,
+            herald: Herald::default(),
             has_stopped: false,
             last_serial: Serial::default(),
             effects: Vec::new(),
@@ -89,6 +95,8 @@ impl Conversation {
             }
             Input::SpeechEnded => self.recital = None,
             Input::SpeechFailed => self.on_speech_failure(),
+            Input::News(news) => self.herald.news = news,
+            Input::Notice(notice) => self.on_notice(notice),
             Input::Tick => self.ring_alarms(),
             Input::Stop => self.has_stopped = true,
         }
@@ -118,6 +126,7 @@ impl Conversation {
         }
         self.admit();
         self.take_leave();
+        self.herald();
         self.connect();
         self.start_job();
         self.recite();

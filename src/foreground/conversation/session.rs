@@ -1,6 +1,7 @@
 //! The connection to the provider. It is made when it is needed, and again after it has closed.
 
 use super::answering::Job;
+use super::herald;
 use super::{Conversation, Effect, Origin};
 use crate::clock::Timestamp;
 use crate::events::Failure;
@@ -24,6 +25,7 @@ pub enum Session {
 impl Conversation {
     pub(super) fn connect(&mut self) {
         let is_wanted = self.is_listening()
+            || self.herald.phase == herald::Phase::Claimed
             || match &self.active {
                 Some(active) => matches!(active.job, Job::StepDue { .. }),
                 None => self.waiting.front().is_some_and(|next| next.origin != Origin::Button),
@@ -90,6 +92,9 @@ impl Conversation {
         tracing::warn!(code = failure.code, "session lost: {}", failure.message);
         let never_opened = matches!(self.session, Session::Connecting { .. });
         self.close_session();
+        if never_opened && self.herald.phase == herald::Phase::Claimed {
+            self.herald.phase = herald::Phase::Offline;
+        }
         if never_opened
             && self.active.is_none()
             && let Some(request) = self.waiting.pop_front()

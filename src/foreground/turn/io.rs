@@ -69,8 +69,8 @@ pub enum Author {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Work {
-    /// If the tool returns a sequence, that replaces the turn's earlier one.
-    RunTool(ToolCall),
+    /// The first of these; the rest may be started ahead. A sequence that it returns replaces the turn's earlier one.
+    RunTool(Vec<ToolCall>),
     NextStage,
     /// Answer from OCR.
     ReadScreen,

@@ -18,7 +18,7 @@ mod tests;
 use std::collections::VecDeque;
 
 pub use io::{Author, Effect, Input, ModelFailure, Staging, ToolResult, Work};
-use serde_json::{Value, json};
+use serde_json::json;
 use uuid::Uuid;
 
 use super::answer::Answer;
@@ -68,6 +68,8 @@ enum Inquiry {
 pub struct Turn {
     /// The user's latest words.
     question: String,
+    /// Of a turn that gives news: what to say if the model does not.
+    plain_news: Option<String>,
     phase: Phase,
     steps: u32,
     /// What has been said since the question.
@@ -82,10 +84,23 @@ pub struct Turn {
 
 impl Turn {
     pub fn begin(question: String) -> (Self, Vec<Effect>) {
-        let mut turn = Self::new(question);
-        turn.ask();
-        let effects = std::mem::take(&mut turn.effects);
-        (turn, effects)
+        Self::new(question).start(Self::ask)
+    }
+
+    /// A turn in which the model puts news into its own words.
+    pub fn announce(notice: String, plain: String) -> (Self, Vec<Effect>) {
+        Self { plain_news: Some(plain), ..Self::new(notice) }.start(Self::ask)
+    }
+
+    /// A turn that says just this.
+    pub fn recite(notice: String, words: &str) -> (Self, Vec<Effect>) {
+        Self::new(notice).start(|turn| turn.close_with(words))
+    }
+
+    fn start(mut self, first: impl FnOnce(&mut Self)) -> (Self, Vec<Effect>) {
+        first(&mut self);
+        let effects = std::mem::take(&mut self.effects);
+        (self, effects)
     }
 
     /// A turn that needs no model: it tells what last changed on the screen.
@@ -96,6 +111,7 @@ impl Turn {
     fn new(question: String) -> Self {
         Self {
             question,
+            plain_news: None,
             phase: Phase::Asking,
             steps: 0,
             transcript: Vec::new(),
@@ -158,7 +174,8 @@ impl Turn {
         self.steps += 1;
         self.phase = Phase::Asking;
         self.answer.begin_step(self.inquiry != Inquiry::NotBegun);
-        let needs_screen = self.steps == 1 && Topic::of(&self.question) != Topic::Other;
+        let needs_screen =
+            self.steps == 1 && self.plain_news.is_none() && Topic::of(&self.question) != Topic::Other;
         self.effects.push(Effect::Ask { needs_screen });
     }
 
@@ -168,7 +185,10 @@ impl Turn {
             return self.fail("model_bad_reply", "the model's reply differs from what it streamed");
         }
         if text.trim().is_empty() && calls.is_empty() && !self.has_said_farewell() {
-            return self.fail("model_empty_reply", "the model's reply was empty");
+            return match self.plain_news.take() {
+                Some(plain) => self.close_with(&plain),
+                None => self.fail("model_empty_reply", "the model's reply was empty"),
+            };
         }
         self.say(Answer::end_step);
         if self.inquiry != Inquiry::NotBegun && self.answer.step_has_spoken() {
@@ -182,7 +202,7 @@ impl Turn {
             calls.push(ToolCall { id: fresh_call_id(), ..continuation.origin.clone() });
         }
         self.transcript.push(Message::Assistant { text, calls: calls.clone() });
-        if calls.is_empty() { self.conclude() } else { self.call(calls.into(), now) }
+        if calls.is_empty() { self.conclude() } else { self.begin_calls(calls, now) }
     }
 
     /// A model that said goodbye as it ended the conversation has nothing to add.
@@ -197,19 +217,27 @@ impl Turn {
         let call =
             ToolCall { id: fresh_call_id(), name: tools::REPLAY.into(), arguments: arguments.to_string() };
         self.transcript.push(Message::Assistant { text: String::new(), calls: vec![call.clone()] });
-        self.call([call].into(), now);
+        self.begin_calls(vec![call], now);
+    }
+
+    fn begin_calls(&mut self, calls: Vec<ToolCall>, now: Timestamp) {
+        for call in &calls {
+            self.emit(ChatEvent::ToolCall {
+                call_id: call.id.clone(),
+                name: call.name.clone(),
+                arguments: call.parsed_arguments(),
+            });
+        }
+        self.call(calls.into(), now);
     }
 
     fn call(&mut self, calls: VecDeque<ToolCall>, now: Timestamp) {
-        let Some(call) = calls.front().cloned() else { return self.ask() };
-        self.phase = Phase::Calling(calls);
-        self.call_began = now;
-        self.emit(ChatEvent::ToolCall {
-            call_id: call.id.clone(),
-            name: call.name.clone(),
-            arguments: parse(&call.arguments),
-        });
-        let work = if self.continues(&call) { Work::NextStage } else { Work::RunTool(call) };
+        if calls.is_empty() {
+            return self.ask();
+        }
+        let fresh: Vec<_> = calls.iter().take_while(|call| !self.continues(call)).cloned().collect();
+        let work = if fresh.is_empty() { Work::NextStage } else { Work::RunTool(fresh) };
+        (self.phase, self.call_began) = (Phase::Calling(calls), now);
         self.effects.push(Effect::Start(work));
     }
 
@@ -217,7 +245,7 @@ impl Turn {
     fn continues(&self, call: &ToolCall) -> bool {
         let origin = self.continuation.as_ref().map(|continuation| &continuation.origin);
         origin.is_some_and(|origin| {
-            origin.name == call.name && parse(&origin.arguments) == parse(&call.arguments)
+            origin.name == call.name && origin.parsed_arguments() == call.parsed_arguments()
         })
     }
 
@@ -242,7 +270,7 @@ impl Turn {
         self.call(calls, now);
     }
 
-    fn record(&mut self, call: ToolCall, Evidence { facts, exhibits, entries }: Evidence) {
+    fn record(&mut self, call: ToolCall, Evidence { facts, exhibits, entries, .. }: Evidence) {
         self.transcript.push(Message::Tool {
             call_id: call.id.clone(),
             content: facts.to_string(),
@@ -281,6 +309,9 @@ impl Turn {
     }
 
     fn on_model_failure(&mut self, failure: ModelFailure) {
+        if let Some(plain) = self.plain_news.take().filter(|_| self.answer.heard().is_empty()) {
+            return self.close_with(&plain);
+        }
         let about_screen = self.inquiry != Inquiry::NotBegun || Topic::of(&self.question) != Topic::Other;
         let failure = match failure {
             ModelFailure::Absent => Failure::new(
@@ -310,6 +341,16 @@ impl Turn {
         self.cite(entries);
         self.add(&text, &spoken);
         self.transcript.push(Message::Assistant { text, calls: Vec::new() });
+        self.transcript.push(Message::User(format!(
+            "(That answer quotes the screen; {}: false.)",
+            evidence::AUTHORIZED
+        )));
+        self.finish(ChatState::Completed, None);
+    }
+
+    fn close_with(&mut self, words: &str) {
+        self.add(words, words);
+        self.transcript.push(Message::Assistant { text: words.into(), calls: Vec::new() });
         self.finish(ChatState::Completed, None);
     }
 
@@ -374,9 +415,4 @@ impl Turn {
 
 fn fresh_call_id() -> String {
     format!("call_{}", Uuid::new_v4().simple())
-}
-
-/// Arguments that are not JSON stay the text that they are.
-fn parse(arguments: &str) -> Value {
-    serde_json::from_str(arguments).unwrap_or_else(|_| arguments.into())
 }

@@ -52,7 +52,7 @@ impl Observer {
                 assert_eq!(self.running.as_ref(), Some(&step.request));
                 assert_paired(&step.transcript);
             }
-            Effect::Work { .. } => assert!(!std::mem::replace(&mut self.is_working, true)),
+            Effect::Work(_) => assert!(!std::mem::replace(&mut self.is_working, true)),
             Effect::StopWork => self.is_working = false,
             Effect::Enter(request) => _ = self.endings.insert(request.id.clone(), 0),
             Effect::Start { id } => {
@@ -89,7 +89,8 @@ fn inputs(bench: &Bench, choice: u8, which: usize, number: usize) -> Vec<Input> 
     let pick =
         |serials: Vec<Serial>| serials.iter().rev().nth(which.saturating_sub(6)).copied().unwrap_or_default();
     let step = pick(bench.steps().iter().map(|(serial, _)| *serial).collect());
-    let work = pick(bench.pick(|it| if let Effect::Work { serial, .. } = it { Some(*serial) } else { None }));
+    let work =
+        pick(bench.pick(|it| if let Effect::Work(Job { serial, .. }) = it { Some(*serial) } else { None }));
     let (new, old) = (number.to_string(), number.saturating_sub(which).to_string());
     let (report, output) = (Input::Provider, |output| Input::Provider(Report::Step(step, output)));
     let ask = |message: &str, origin| {
@@ -153,7 +154,7 @@ proptest! {
         for (number, (choice, which, delay)) in script.into_iter().enumerate() {
             observe(bench.wait(Duration::from_millis(u64::from(delay).pow(3) / 4)), &mut observer);
             for input in inputs(&bench, choice, which, number) {
-                let work = bench.pick(|it| if let Effect::Work { serial, .. } = it { Some(*serial) } else { None }).pop();
+                let work = bench.pick(|it| if let Effect::Work(Job { serial, .. }) = it { Some(*serial) } else { None }).pop();
                 observer.before(&input, work);
                 observe(bench.send(input), &mut observer);
             }

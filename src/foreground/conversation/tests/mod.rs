@@ -1,5 +1,6 @@
 //! The conversation on virtual time.
 
+mod herald;
 mod interleavings;
 mod rules;
 
@@ -8,6 +9,7 @@ use std::time::Duration;
 use super::*;
 use crate::events::{ChatState, Failure};
 use crate::evidence::{Delivery, Evidence};
+use crate::foreground::hands::Job;
 use crate::foreground::provider::{Command, Output, Report};
 use crate::foreground::turn::{self, Staging};
 use crate::model::{Message, Reply, ToolCall};
@@ -102,7 +104,7 @@ impl Bench {
     /// Ends the latest work.
     fn tool_returns(&mut self, staging: Staging) -> &mut Self {
         let serial = self
-            .pick(|effect| if let Effect::Work { serial, .. } = effect { Some(*serial) } else { None })
+            .pick(|effect| if let Effect::Work(Job { serial, .. }) = effect { Some(*serial) } else { None })
             .pop();
         let result = turn::Input::ToolReturned(Ok((Evidence::of_facts(serde_json::json!({})), staging)));
         self.send(Input::Done(serial.unwrap_or_default(), result))

@@ -44,7 +44,7 @@ fn a_cancel_holds_the_floor_until_it_is_acknowledged() {
     bench.ask("second", Origin::Typed).send(cancel("first")).reply("Late.", &[REPLAY]);
     assert_eq!((bench.ending("first"), bench.stepping_for()), (Some(Cancelled), "first"));
     assert_eq!(bench.report(Report::Cancelled).stepping_for(), "second");
-    assert_eq!(bench.disconnects() + bench.count(|effect| matches!(effect, Effect::Work { .. })), 0);
+    assert_eq!(bench.disconnects() + bench.count(|effect| matches!(effect, Effect::Work(_))), 0);
 }
 
 #[test]
@@ -122,7 +122,7 @@ fn nothing_is_said_or_done_while_the_user_goes_on() {
     let interrupted = || {
         let mut bench = Bench::spoken_to(Voicing::Box);
         bench.report(Report::SpeechBegan).reply("Let me look.", &[REPLAY]);
-        assert!(bench.said().is_empty() && bench.count(|effect| matches!(effect, Effect::Work { .. })) == 0);
+        assert!(bench.said().is_empty() && bench.count(|effect| matches!(effect, Effect::Work(_))) == 0);
         bench
     };
     assert_eq!(interrupted().report(Report::NoWords).said(), ["Let me look."]);
@@ -205,7 +205,9 @@ fn a_withdrawn_call_is_dropped_and_the_others_go_on() {
     bench.reply("", &["one", "two", "three"]);
     let calls = |bench: &Bench| {
         bench.pick(|effect| match effect {
-            Effect::Work { serial, work: turn::Work::RunTool(call), .. } => Some((*serial, call.clone())),
+            Effect::Work(Job { serial, work: turn::Work::RunTool(calls), .. }) => {
+                Some((*serial, calls[0].clone()))
+            }
             _ => None,
         })
     };
@@ -230,5 +232,8 @@ fn a_late_transcript_decides_whether_ocr_can_answer() {
     bench
         .report(Report::Transcribed { id: "first".into(), text: "What was that error?".into() })
         .drop_session();
-    assert_eq!(bench.count(|effect| matches!(effect, Effect::Work { work: turn::Work::ReadScreen, .. })), 1);
+    assert_eq!(
+        bench.count(|effect| matches!(effect, Effect::Work(Job { work: turn::Work::ReadScreen, .. }))),
+        1
+    );
 }

@@ -200,10 +200,7 @@ impl Hosted {
 }
 
 fn calls_of(messages: &[Message]) -> impl Iterator<Item = &ToolCall> {
-    messages.iter().flat_map(|message| match message {
-        Message::Assistant { calls, .. } => calls.as_slice(),
-        _ => &[],
-    })
+    messages.iter().flat_map(Message::calls)
 }
 
 /// A missing string reads as an empty one.

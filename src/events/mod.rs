@@ -1,7 +1,10 @@
 //! Everything that happens, for whoever listens. These types are the API's JSON.
 
+mod task;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+pub use task::{Action, PendingAction, PendingKind, TaskId, TaskState, TaskView};
 use tokio::sync::broadcast;
 
 use crate::evidence::Entry;
@@ -28,6 +31,8 @@ pub enum Event {
     ClipSaved {
         name: String,
     },
+    Task(TaskView),
+    Action(Action),
     /// To a slow listener only.
     Missed {
         events: u64,
@@ -35,6 +40,13 @@ pub enum Event {
     #[serde(untagged)]
     Chat {
         request_id: String,
+        #[serde(flatten)]
+        event: ChatEvent,
+    },
+    /// A call, its progress or its result.
+    #[serde(untagged)]
+    TaskStep {
+        task_id: TaskId,
         #[serde(flatten)]
         event: ChatEvent,
     },

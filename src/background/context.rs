@@ -1,0 +1,125 @@
+//! The agent's one context, which all its tasks share. It is apart from the user's conversation.
+//!
+//! Invariants:
+//! - What is in memory is what is stored, but for pictures.
+//! - A call is stored before it is made. Whatever follows it, each call first gets a result.
+//! - A run is recorded with its first messages, and cleared with its last. So a record that is found
+//!   at the start of a run is of one whose end was never stored, and its notice is added just once.
+
+use rusqlite::{Connection, OptionalExtension};
+use serde_json::json;
+
+use super::notice::Reason;
+use crate::events::TaskId;
+use crate::evidence::Source;
+use crate::model::Message;
+use crate::store::{Store, StoreError};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Record {
+    Running(TaskId),
+    Paused(TaskId),
+}
+
+pub struct Context {
+    store: Store,
+    pub messages: Vec<Message>,
+    record: Option<Record>,
+}
+
+impl Context {
+    pub async fn load(store: Store) -> Result<Self, StoreError> {
+        let read = |db: &Connection| {
+            let mut select =
+                db.prepare("SELECT content, calls, call_id FROM backend_messages ORDER BY position")?;
+            let messages = select.query_map([], Message::from_columns)?.collect::<Result<_, _>>()?;
+            let record = db.query_row("SELECT task_id, is_paused FROM backend_run", [], |row| {
+                Ok(if row.get(1)? { Record::Paused } else { Record::Running }(TaskId(row.get(0)?)))
+            });
+            Ok((messages, record.optional()?))
+        };
+        let (messages, record) = store.transact(read).await?;
+        Ok(Self { store, messages, record })
+    }
+
+    pub fn source(&self) -> Source {
+        self.messages.iter().map(|message| Source::of(message.text())).max().unwrap_or_default()
+    }
+
+    pub async fn begin_run(&mut self, task: TaskId, opening: Vec<Message>) -> Result<(), StoreError> {
+        let left_behind = match self.record {
+            Some(Record::Running(_)) => Some(Reason::AgentRestart),
+            Some(Record::Paused(other)) if other != task => Some(Reason::Preempted),
+            _ => None,
+        };
+        self.add_with(
+            left_behind.map(Reason::notice).into_iter().chain(opening).collect(),
+            Some(Record::Running(task)),
+        )
+        .await
+    }
+
+    pub async fn add(&mut self, messages: Vec<Message>) -> Result<(), StoreError> {
+        self.add_with(messages, self.record).await
+    }
+
+    pub async fn add_with(
+        &mut self,
+        mut new: Vec<Message>,
+        record: Option<Record>,
+    ) -> Result<(), StoreError> {
+        if !matches!(new.first(), Some(Message::Tool { .. })) {
+            new.splice(..0, self.missing_results());
+        }
+        self.write(self.messages.len(), new, record).await
+    }
+
+    pub async fn replace(&mut self, messages: Vec<Message>) -> Result<(), StoreError> {
+        self.write(0, messages, self.record).await
+    }
+
+    fn missing_results(&self) -> Vec<Message> {
+        let answered =
+            self.messages.iter().rev().take_while(|message| matches!(message, Message::Tool { .. })).count();
+        let calls = self.messages.iter().rev().nth(answered).map_or(&[][..], Message::calls);
+        let content =
+            json!({"error": "the call was interrupted; it may have been carried out in part"}).to_string();
+        let result = |id: &String| Message::Tool {
+            call_id: id.clone(),
+            content: content.clone(),
+            exhibits: Vec::new(),
+        };
+        calls.iter().skip(answered).map(|call| result(&call.id)).collect()
+    }
+
+    /// Replaces the messages from `start` on.
+    async fn write(
+        &mut self,
+        start: usize,
+        new: Vec<Message>,
+        record: Option<Record>,
+    ) -> Result<(), StoreError> {
+        let write = move |db: &Connection| {
+            db.execute("DELETE FROM backend_messages WHERE position >= ?", [start as i64])?;
+            for (position, message) in (start as i64..).zip(&new) {
+                let (content, calls, call_id) = message.to_columns();
+                db.execute(
+                    "INSERT INTO backend_messages VALUES (?, ?, ?, ?)",
+                    (position, content, calls, call_id),
+                )?;
+            }
+            db.execute("DELETE FROM backend_run", [])?;
+            if let Some(record @ (Record::Running(task) | Record::Paused(task))) = record {
+                db.execute(
+                    "INSERT INTO backend_run VALUES (1, ?, ?)",
+                    (task.0, record == Record::Paused(task)),
+                )?;
+            }
+            Ok(new)
+        };
+        let new = self.store.transact(write).await?;
+        self.messages.splice(start.., new);
+        self.record = record;
+        Ok(())
+    }
+}

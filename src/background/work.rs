@@ -1,0 +1,284 @@
+//! One run: ask the model, make its calls, and again, until it answers or something stops it.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use super::guard::{Guard, Verdict};
+use super::notice::{self, Reason};
+use super::{Background, fit};
+use crate::clock::Timestamp;
+use crate::control::ControlError;
+use crate::events::{ChatEvent, Event};
+use crate::evidence::{Delivery, Evidence, Progress};
+use crate::model::{Message, ModelError, Priority, Prompt, Reply, ToolCall, ToolSpec, shorten};
+use crate::store::StoreError;
+use crate::tasks::{Interruption, Pause, Run, Step};
+use crate::tools::{Agent, Caller, Context, Secrets, ToolError};
+
+const MOST_CALLS_PER_STEP: usize = 8;
+const MOST_RESULT_BYTES: usize = 2000;
+/// A step that begins within the time budget gets this share of it more to finish in.
+const GRACE: f64 = 0.1;
+
+pub enum Stop {
+    Answered(String),
+    Paused(Pause),
+    /// With the cause, if there is more to say.
+    Short(Reason, Option<String>),
+}
+
+/// What ends a step early.
+enum Break {
+    Stop(Stop),
+    Steer { goal: String, revision: u32 },
+}
+
+pub struct Work<'a> {
+    agent: &'a mut Background,
+    watch: Watch<'a>,
+    goal: String,
+    guard: Guard,
+    secrets: Secrets,
+}
+
+/// Breaks into whatever the run is waiting for.
+struct Watch<'a> {
+    run: &'a Run,
+    shutdown: CancellationToken,
+    /// On the run's own clock: when work on the present goal began, and how long it may take.
+    began: Duration,
+    limit: Duration,
+}
+
+impl<'a> Work<'a> {
+    pub fn new(agent: &'a mut Background, run: &'a Run, goal: String) -> Self {
+        let limit = agent.budget.timeout.mul_f64(1.0 + GRACE);
+        let watch = Watch { run, shutdown: agent.shutdown.clone(), began: Duration::ZERO, limit };
+        Self { guard: Guard::new(agent.budget), agent, watch, goal, secrets: Secrets::default() }
+    }
+
+    pub async fn to_its_end(mut self) -> Stop {
+        loop {
+            let outcome = match self.step().await {
+                Err(Break::Steer { goal, revision }) => self.steer(goal, revision).await,
+                outcome => outcome,
+            };
+            if let Err(Break::Stop(stop)) = outcome {
+                return stop;
+            }
+        }
+    }
+
+    async fn steer(&mut self, goal: String, revision: u32) -> Result<(), Break> {
+        self.agent.executor.stop().await;
+        self.watch.run.take_pause();
+        if goal == self.goal {
+            self.agent.context.add(vec![Reason::SteerResumed.notice()]).await?;
+        } else {
+            self.agent
+                .context
+                .add(vec![Reason::Steer.notice(), notice::goal(self.watch.run.id, &goal)])
+                .await?;
+            (self.goal, self.guard, self.watch.began) =
+                (goal, Guard::new(self.agent.budget), self.watch.run.worked_for());
+        }
+        self.watch.run.applied(revision);
+        Ok(())
+    }
+
+    async fn step(&mut self) -> Result<(), Break> {
+        let verdict = self.guard.before_step(self.watch.worked_for());
+        self.heed(verdict).await?;
+        let tools = self.agent.tools.specs(Agent::Background);
+        self.fit_context(&tools).await?;
+        let messages = [Message::System(notice::SYSTEM.into())]
+            .into_iter()
+            .chain(self.agent.context.messages.iter().cloned());
+        let Reply { text, mut calls } = match self.ask(messages.collect(), tools).await? {
+            Ok(reply) if !(reply.text.trim().is_empty() && reply.calls.is_empty()) => reply,
+            Err(error) if !error.is_cut_off() => return Err(error.into()),
+            _ => {
+                self.agent.context.add(vec![notice::warning("Your reply was empty, or too long.")]).await?;
+                let verdict = self.guard.after_parse_failure();
+                return self.heed(verdict).await;
+            }
+        };
+        calls.truncate(MOST_CALLS_PER_STEP);
+        let recorded: Vec<_> = calls.iter().map(|call| self.secrets.redact(call)).collect();
+        let mut text = self.secrets.hidden_in(text.trim());
+        self.agent
+            .context
+            .add(vec![Message::Assistant { text: text.clone(), calls: recorded.clone() }])
+            .await?;
+        if calls.is_empty() {
+            shorten(&mut text, MOST_RESULT_BYTES);
+            return Err(Break::Stop(Stop::Answered(text)));
+        }
+        self.make_calls(&calls, &recorded).await
+    }
+
+    async fn make_calls(&mut self, calls: &[ToolCall], recorded: &[ToolCall]) -> Result<(), Break> {
+        for call in recorded {
+            let (call_id, name) = (call.id.clone(), call.name.clone());
+            self.publish(ChatEvent::ToolCall { call_id, name, arguments: call.parsed_arguments() });
+        }
+        // Nothing may come between a reply and its results.
+        let mut warning = Verdict::Fine;
+        for (at, call) in recorded.iter().enumerate() {
+            let began = Timestamp::now();
+            let result = self.call(&calls[at..]).await?;
+            let is_misunderstood =
+                matches!(result, Err(ToolError::Unknown { .. } | ToolError::BadArguments(_)));
+            let needs_pointer = matches!(result, Err(ToolError::Control(ControlError::KeyboardOnly)));
+            let is_unconfirmed = matches!(result, Err(ToolError::Control(ControlError::Unconfirmed)));
+            let evidence =
+                result.unwrap_or_else(|error| Evidence::of_facts(json!({"error": error.to_string()})));
+            let facts = self.record(call, evidence, began).await?;
+            let verdict = match self.watch.run.take_pause() {
+                Some(pause) => return Err(Break::Stop(Stop::Paused(pause))),
+                None if needs_pointer => Verdict::Stop(Reason::DeviceModeMismatch),
+                None if is_unconfirmed => {
+                    return Err(stop(Reason::ExecutionError, "the user did not confirm it"));
+                }
+                None if is_misunderstood => self.guard.after_parse_failure(),
+                None => self.guard.after_call(&call.name, &calls[at].parsed_arguments(), &facts),
+            };
+            match verdict {
+                Verdict::Fine => {}
+                Verdict::Warn(_) => warning = verdict,
+                Verdict::Stop(_) => return self.heed(verdict).await,
+            }
+        }
+        self.heed(warning).await
+    }
+
+    async fn call(&mut self, calls: &[ToolCall]) -> Result<Result<Evidence, ToolError>, Break> {
+        let (run, events, source) = (self.watch.run, &self.agent.events, self.agent.context.source());
+        let context = |call: &ToolCall| {
+            let (task_id, events, name) = (run.id, events.clone(), call.name.clone());
+            let progress = Progress::to(move |message| {
+                events.publish(Event::TaskStep {
+                    task_id,
+                    event: ChatEvent::ToolProgress { name: name.clone(), message },
+                });
+            });
+            Context { caller: Caller::Task(run.clone()), source, delivery: Delivery::Final, progress }
+        };
+        let executor = &mut self.agent.executor;
+        self.watch.over(async { executor.first_of(calls, context).await?.complete().await }).await
+    }
+
+    /// Gives the result's facts.
+    async fn record(
+        &mut self,
+        call: &ToolCall,
+        evidence: Evidence,
+        at: Timestamp,
+    ) -> Result<Value, StoreError> {
+        let Evidence { mut facts, exhibits, before_and_after, .. } = evidence;
+        self.secrets.hide_in(&mut facts);
+        self.agent
+            .context
+            .add(vec![Message::Tool { call_id: call.id.clone(), content: facts.to_string(), exhibits }])
+            .await?;
+        let (tool, arguments) = (call.name.clone(), call.parsed_arguments());
+        let step = Step { at, tool, arguments, result: facts.clone(), pictures: before_and_after };
+        self.agent.episodes.record(self.watch.run.id, step).await?;
+        self.publish(ChatEvent::ToolResult {
+            call_id: call.id.clone(),
+            name: call.name.clone(),
+            result: facts.clone(),
+        });
+        Ok(facts)
+    }
+
+    async fn fit_context(&mut self, tools: &[ToolSpec]) -> Result<(), Break> {
+        let host = self.watch.over(self.agent.models.capabilities()).await??;
+        if !host.tools {
+            return Err(stop(Reason::ModelError, format!("the model {} cannot call tools", host.name)));
+        }
+        let room = fit::room(host.context_tokens, notice::SYSTEM, tools);
+        fit::prune_pictures(&mut self.agent.context.messages, room);
+        let Some(cut) = fit::to_summarise(&self.agent.context.messages, room) else { return Ok(()) };
+        let (middle, tail) = self.agent.context.messages.split_at(cut);
+        let reply = self.ask(fit::summary_request(middle, room), Vec::new()).await?;
+        let summary = reply.map_err(|error| {
+            stop(Reason::ExecutionError, format!("its context could not be shortened: {error}"))
+        })?;
+        // The goal may have been in the middle.
+        let goal = notice::goal(self.watch.run.id, &self.goal);
+        let lacks_goal = !tail.iter().any(|message| message.text() == goal.text());
+        let kept = [fit::summary(&summary.text)]
+            .into_iter()
+            .chain(lacks_goal.then_some(goal))
+            .chain(tail.iter().cloned());
+        Ok(self.agent.context.replace(kept.collect()).await?)
+    }
+
+    async fn ask(
+        &self,
+        messages: Vec<Message>,
+        tools: Vec<ToolSpec>,
+    ) -> Result<Result<Reply, ModelError>, Break> {
+        self.watch
+            .over(self.agent.models.chat(&Prompt { messages, tools, priority: Priority::Task }, &mut |_| {}))
+            .await
+    }
+
+    async fn heed(&mut self, verdict: Verdict) -> Result<(), Break> {
+        match verdict {
+            Verdict::Fine => Ok(()),
+            Verdict::Warn(words) => Ok(self.agent.context.add(vec![notice::warning(words)]).await?),
+            Verdict::Stop(reason) => Err(Break::Stop(Stop::Short(reason, None))),
+        }
+    }
+
+    fn publish(&self, event: ChatEvent) {
+        self.agent.events.publish(Event::TaskStep { task_id: self.watch.run.id, event });
+    }
+}
+
+impl Watch<'_> {
+    fn worked_for(&self) -> Duration {
+        self.run.worked_for().saturating_sub(self.began)
+    }
+
+    /// Dropping the work is what interrupts it.
+    async fn over<T>(&self, work: impl Future<Output = T>) -> Result<T, Break> {
+        let short = |reason| Break::Stop(Stop::Short(reason, None));
+        // The run's clock stands still while it waits for the user.
+        let deadline = async {
+            while let Some(left) = self.limit.checked_sub(self.worked_for()) {
+                tokio::time::sleep(left.max(Duration::from_millis(100))).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            () = self.shutdown.cancelled() => Err(short(Reason::Canceled)),
+            interruption = self.run.interruption() => Err(match interruption {
+                Interruption::Cancel => short(Reason::Canceled),
+                Interruption::Steer { goal, revision } => Break::Steer { goal, revision },
+            }),
+            () = deadline => Err(short(Reason::DeadlineExceeded)),
+            done = work => Ok(done),
+        }
+    }
+}
+
+fn stop(reason: Reason, cause: impl ToString) -> Break {
+    Break::Stop(Stop::Short(reason, Some(cause.to_string())))
+}
+
+impl From<StoreError> for Break {
+    fn from(error: StoreError) -> Self {
+        stop(Reason::ExecutionError, error)
+    }
+}
+
+impl From<ModelError> for Break {
+    fn from(error: ModelError) -> Self {
+        stop(if error.is_overflow() { Reason::ExecutionError } else { Reason::ModelError }, error)
+    }
+}

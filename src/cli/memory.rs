@@ -1,0 +1,54 @@
+//! `afterimage memory`.
+
+use anyhow::Result;
+use clap::Subcommand;
+use serde_json::{Value, json};
+
+use super::client::Client;
+use super::terminal::{print, print_json};
+
+#[derive(Subcommand)]
+pub enum Memory {
+    /// List every memory
+    List,
+    /// Remember something
+    #[command(visible_alias = "add")]
+    Save {
+        #[arg(required = true)]
+        text: Vec<String>,
+    },
+    /// Search the memories
+    #[command(visible_alias = "search")]
+    Recall {
+        #[arg(required = true)]
+        query: Vec<String>,
+    },
+    /// Delete a memory
+    Forget { id: u64 },
+}
+
+pub async fn run(client: &Client, command: Option<Memory>, json: bool) -> Result<()> {
+    let tool = |name: &str, arguments: Value| client.post(&format!("api/tools/{name}")).json(&arguments);
+    type Telling = fn(&Value) -> String;
+    let (request, tell): (_, Telling) = match command.unwrap_or(Memory::List) {
+        Memory::List => (client.get("api/memories"), |reply| listed(&reply["memories"])),
+        Memory::Save { text } => (tool("save_memory", json!({"text": text.join(" ")})), |reply| {
+            format!("Saved as {}.\n", reply["id"])
+        }),
+        Memory::Recall { query } => {
+            (tool("recall_memory", json!({"query": query.join(" ")})), |reply| listed(&reply["matches"]))
+        }
+        Memory::Forget { id } => (tool("forget_memory", json!({"id": id})), |_| "Forgotten.\n".into()),
+    };
+    let reply = client.json(request).await?;
+    if json { print_json(&reply) } else { print(&tell(&reply)) }
+}
+
+fn listed(memories: &Value) -> String {
+    let line = |memory: &Value| {
+        let [origin, text] = ["origin", "text"].map(|field| memory[field].as_str().unwrap_or_default());
+        format!("{:>4}  {origin:<6}  {text}\n", memory["id"].to_string())
+    };
+    let lines: String = memories.as_array().into_iter().flatten().map(line).collect();
+    if lines.is_empty() { "There are none.\n".into() } else { lines }
+}

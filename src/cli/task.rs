@@ -1,0 +1,130 @@
+//! `afterimage task`.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use clap::Subcommand;
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::client::{Client, Lines};
+use super::terminal::{harmless, print, print_json, spinner};
+
+/// The service bounds each run; this is for one that has frozen, or a task that nobody resumes.
+const PATIENCE: Duration = Duration::from_secs(24 * 3600);
+
+#[derive(Subcommand)]
+pub enum Task {
+    /// List the latest tasks
+    List,
+    /// Queue a task, such as "turn on virtualisation in the BIOS"
+    #[command(visible_alias = "create")]
+    Add {
+        #[arg(required = true)]
+        goal: Vec<String>,
+        /// Follow it to its end
+        #[arg(long)]
+        wait: bool,
+    },
+    /// Show a task and its steps
+    Show { id: u64 },
+    /// Follow a task to its end
+    Wait { id: u64 },
+    /// Replace a task's goal
+    #[command(visible_alias = "update")]
+    Steer {
+        id: u64,
+        #[arg(required = true)]
+        goal: Vec<String>,
+    },
+    /// Stop a task
+    Cancel { id: u64 },
+    /// Answer a task that waits for you; for a confirmation, with yes or no
+    Respond {
+        id: u64,
+        #[arg(required = true)]
+        message: Vec<String>,
+    },
+}
+
+pub async fn run(client: &Client, command: Option<Task>, json: bool) -> Result<()> {
+    let route = |id, rest| format!("api/tasks/{id}{rest}");
+    let command = command.unwrap_or(Task::List);
+    let request = match &command {
+        Task::List => client.get("api/tasks"),
+        Task::Add { goal, .. } => client.post("api/tasks").json(&json!({"goal": goal.join(" ")})),
+        Task::Show { id } => client.get(&route(id, "/episode")),
+        Task::Wait { id } => client.get(&route(id, "")),
+        Task::Steer { id, goal } => {
+            client.request(Method::PATCH, &route(id, "")).json(&json!({"goal": goal.join(" ")}))
+        }
+        Task::Cancel { id } => client.post(&route(id, "/cancel")),
+        Task::Respond { id, message } => {
+            client.post(&route(id, "/respond")).json(&json!({"user_message": message.join(" ")}))
+        }
+    };
+    let (mut reply, follows) =
+        (client.json(request).await?, matches!(command, Task::Add { wait: true, .. } | Task::Wait { .. }));
+    if follows {
+        reply = follow(client, &reply["id"]).await?;
+    }
+    match reply["tasks"].as_array() {
+        _ if json => print_json(&reply)?,
+        Some(tasks) if tasks.is_empty() => print("There are no tasks.\n")?,
+        Some(tasks) => print(&tasks.iter().rev().map(describe).collect::<String>())?,
+        None => print(&describe(&reply))?,
+    }
+    if follows && reply["state"] != "completed" {
+        bail!("the task was not completed");
+    }
+    Ok(())
+}
+
+async fn follow(client: &Client, id: &Value) -> Result<Value> {
+    // Listening comes first, so that nothing happens unseen in between.
+    let mut events = Lines::new(client, client.send(client.get("api/events").timeout(PATIENCE)).await?);
+    let (waiting, mut shown) = (spinner(&format!("Task {id}")), Value::Null);
+    loop {
+        let task = client.json(client.get(&format!("api/tasks/{id}"))).await?;
+        if task["result"].is_string() {
+            return Ok(task);
+        }
+        if task["pending_action"].is_object() && task != shown {
+            let hint = format!("{}  Answer with: afterimage task respond {id} ...", describe(&task));
+            waiting.suspend(|| eprintln!("{}", harmless(&hint)));
+        }
+        shown = task;
+        loop {
+            let Some(event) = events.next().await? else {
+                bail!("the service went away before the task had ended")
+            };
+            match event["type"].as_str() {
+                Some("task" | "missed") => break,
+                Some("tool_call") if event["task_id"] == *id => {
+                    waiting.set_message(harmless(text(&event["name"])))
+                }
+                Some("tool_progress") if event["task_id"] == *id => {
+                    waiting.set_message(harmless(text(&event["message"])))
+                }
+                Some("tool_result") if event["task_id"] == *id => waiting.set_message("Thinking"),
+                _ => {}
+            }
+        }
+    }
+}
+
+fn describe(task: &Value) -> String {
+    let mut lines =
+        format!("{:>4}  {:<10}  {}\n", task["id"].to_string(), text(&task["state"]), text(&task["goal"]));
+    let steps = task["steps"].as_array().into_iter().flatten().map(|step| {
+        let error = step["result"]["error"].as_str().map(|error| format!(": {error}")).unwrap_or_default();
+        format!("{} {}{error}", text(&step["tool"]), step["arguments"])
+    });
+    let remarks = [&task["pending_action"]["message"], &task["result"]].into_iter().filter_map(Value::as_str);
+    steps.chain(remarks.map(str::to_owned)).for_each(|line| lines += &format!("{:18}{line}\n", ""));
+    lines
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}

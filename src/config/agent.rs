@@ -1,0 +1,20 @@
+//! `[tasks]`: the background agent's budgets. Each holds for one run, between pauses and steers.
+
+use std::time::Duration;
+
+use super::keys::Keys;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Tasks {
+    pub max_steps: u32,
+    pub timeout: Duration,
+}
+
+impl Tasks {
+    pub(super) fn read(keys: &mut Keys) -> Self {
+        Self {
+            max_steps: keys.number("max_steps", 1..=1000).unwrap_or(50),
+            timeout: keys.seconds("timeout_seconds", 1..=86_400).unwrap_or(Duration::from_secs(900)),
+        }
+    }
+}

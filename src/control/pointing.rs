@@ -1,0 +1,89 @@
+//! Getting the pointer to its target, and making sure that it is there.
+//!
+//! An absolute pointer spans the computer's whole desktop. With a second monitor that is more than
+//! we see, and a click would land somewhere else.
+
+use std::time::Duration;
+
+use super::act::{Button, Course, Gesture};
+use super::{Control, ControlError};
+use crate::config::Desktop;
+use crate::device::hid::{Buttons, Motion};
+use crate::picture::{Rect, Size};
+
+/// The pointer first goes this far beside the target, so that it is seen to arrive.
+const RUN_UP: u32 = 64;
+const ARRIVAL_PATIENCE: Duration = Duration::from_secs(3);
+/// Some toolkits begin a drag only after several moves.
+const DRAG_STEPS: u32 = 12;
+
+impl Control {
+    pub(super) async fn steer(&self, course: &Course) -> Result<(), ControlError> {
+        let to = |point| place(point, course.screen, self.config.desktop);
+        let (start, none) = (course.at.centre(), Buttons::default());
+        if self.config.pointer_check && matches!(course.gesture, Gesture::Click { .. } | Gesture::Drag(_)) {
+            self.see_it_arrive(course).await?;
+        }
+        let mut path = vec![(to(start), none)];
+        match course.gesture {
+            Gesture::Move => {}
+            Gesture::Click { button, times } => {
+                path.extend([(to(start), held(button)), (to(start), none)].repeat(times.into()));
+            }
+            Gesture::Drag(end) => {
+                let along = |step| {
+                    [0, 1].map(|axis| {
+                        (start[axis] * (DRAG_STEPS - step) + end.centre()[axis] * step) / DRAG_STEPS
+                    })
+                };
+                path.extend((0..=DRAG_STEPS).map(|step| (to(along(step)), held(Button::Left))));
+            }
+            Gesture::Scroll(notches) => {
+                let notch = (Motion::By { right: 0, down: 0, wheel: -notches.signum() }, none);
+                path.extend(std::iter::repeat_n(notch, notches.unsigned_abs().into()));
+            }
+        }
+        Ok(self.hid.point(&path).await?)
+    }
+
+    async fn see_it_arrive(&self, course: &Course) -> Result<(), ControlError> {
+        let [x, y] = course.at.centre();
+        let beside = [if x < RUN_UP { x + RUN_UP } else { x - RUN_UP }, y];
+        let mut glances = Vec::new();
+        for point in [beside, [x, y]] {
+            self.hid.point(&[(place(point, course.screen, self.config.desktop), Buttons::default())]).await?;
+            glances.extend(self.eyes.until_settled(&[], ARRIVAL_PATIENCE).await?.0);
+        }
+        let tip = Rect { x, y, width: 1, height: 1 }.grown(Size { width: 12, height: 12 }, course.screen);
+        let [from, to] = &glances[..] else { return Err(ControlError::PointerLost) };
+        let has_arrived = from.sketch.changes(&to.sketch, &[]).iter().any(|change| change.touches(tip));
+        if has_arrived { Ok(()) } else { Err(ControlError::PointerLost) }
+    }
+}
+
+fn place(point: [u32; 2], screen: Size, desktop: Option<Desktop>) -> Motion {
+    let Desktop { size, offset } =
+        desktop.unwrap_or(Desktop { size: [screen.width, screen.height], offset: [0, 0] });
+    let [x, y] = [0, 1].map(|axis| ((offset[axis] + point[axis]) as f32 + 0.5) / size[axis] as f32);
+    Motion::To { x, y }
+}
+
+fn held(button: Button) -> Buttons {
+    Buttons { left: button == Button::Left, right: button == Button::Right, middle: button == Button::Middle }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_point_is_placed_on_the_whole_desktop() {
+        let screen = Size { width: 1920, height: 1080 };
+        for (desktop, across) in [(None, 0.5), ("3840x1080+1920+0".parse().ok(), 0.75)] {
+            let Motion::To { x, y } = place([960, 540], screen, desktop) else {
+                panic!("it is not absolute")
+            };
+            assert!((x - across).abs() < 0.001 && (y - 0.5).abs() < 0.001, "{x}, {y}");
+        }
+    }
+}

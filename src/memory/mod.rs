@@ -1,0 +1,77 @@
+//! What both agents remember: saved memories, and conversation that has left the model's window.
+
+use rusqlite::Connection;
+
+use crate::evidence::Source;
+use crate::model::shorten;
+use crate::search::{self, Collection, Passage, Search};
+use crate::store::StoreError;
+
+const MOST_CHARACTERS: usize = 2000;
+const MOST_MEMORIES: i64 = 10_000;
+/// Of each half of an archived turn.
+const MOST_ARCHIVED_BYTES: usize = 1000;
+
+#[derive(Debug, thiserror::Error)]
+pub enum MemoryError {
+    #[error("text: it must have 1 to {MOST_CHARACTERS} characters")]
+    BadText,
+    #[error("there are {MOST_MEMORIES} memories, which is the limit; forget some")]
+    Full,
+    #[error("there is no memory {0}")]
+    Unknown(i64),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+pub struct Memory {
+    pub search: Search,
+}
+
+impl Memory {
+    /// The same text is kept once, unless the user now vouches for what came from the screen.
+    pub async fn save(&self, text: &str, origin: Source) -> Result<Passage, MemoryError> {
+        let text = text.trim().to_owned();
+        if !(1..=MOST_CHARACTERS).contains(&text.chars().count()) {
+            return Err(MemoryError::BadText);
+        }
+        let saved =
+            self.search.write(move |db| match search::find_exactly(db, Collection::Memories, &text)? {
+                (Some(same), _) if same.origin <= origin => Ok(Some(same)),
+                (Some(same), _) => search::vouch_for(db, same).map(Some),
+                (None, MOST_MEMORIES..) => Ok(None),
+                (None, _) => search::add(
+                    db,
+                    Collection::Memories,
+                    &text,
+                    origin,
+                    jiff::Timestamp::now().as_millisecond(),
+                )
+                .map(Some),
+            });
+        saved.await?.ok_or(MemoryError::Full)
+    }
+
+    pub async fn forget(&self, id: i64) -> Result<(), MemoryError> {
+        self.search.remove(Collection::Memories, id).await?.then_some(()).ok_or(MemoryError::Unknown(id))
+    }
+
+    pub async fn all(&self) -> Result<Vec<Passage>, StoreError> {
+        self.search.all(Collection::Memories).await
+    }
+
+    pub async fn recall(&self, query: &str) -> Result<Vec<Passage>, StoreError> {
+        self.search.find(Collection::Memories, query).await
+    }
+
+    pub async fn recall_history(&self, query: &str) -> Result<Vec<Passage>, StoreError> {
+        self.search.find(Collection::History, query).await
+    }
+}
+
+/// Keeps of a turn its question and answer, without its calls and results. `time` is in Unix milliseconds.
+pub fn archive(db: &Connection, mut said: [String; 2], origin: Source, time: i64) -> rusqlite::Result<()> {
+    said.iter_mut().for_each(|half| shorten(half, MOST_ARCHIVED_BYTES));
+    let [question, answer] = said;
+    search::add(db, Collection::History, &format!("> {question}\n{answer}"), origin, time).map(drop)
+}

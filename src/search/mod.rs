@@ -1,0 +1,173 @@
+//! Stored passages of text, found by their words and, with an embeddings host, by their meaning.
+
+mod vectors;
+mod words;
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use rusqlite::{Connection, OptionalExtension, Row, params};
+use serde::Serialize;
+use tokio::sync::Notify;
+
+use crate::clock::wall_time;
+use crate::evidence::Source;
+use crate::model::Embedder;
+use crate::store::{Store, StoreError};
+
+const MOST_MATCHES: usize = 8;
+const CANDIDATES: i64 = 32;
+/// The usual constant of reciprocal rank fusion.
+const RANK_OFFSET: f64 = 60.0;
+/// After this, words alone decide.
+const VECTOR_PATIENCE: Duration = Duration::from_secs(3);
+const COLUMNS: &str = "SELECT id, text, origin, saved_at FROM passages";
+
+#[derive(Debug, Clone, Copy)]
+pub enum Collection {
+    Memories,
+    History,
+}
+
+impl Collection {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Memories => "memories",
+            Self::History => "history",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Passage {
+    pub id: i64,
+    pub text: String,
+    pub origin: Source,
+    pub saved_at: String,
+}
+
+pub struct Search {
+    store: Store,
+    pub embedder: Option<Embedder>,
+    added: Notify,
+}
+
+impl Search {
+    pub fn new(store: Store, embedder: Option<Embedder>) -> Self {
+        Self { store, embedder, added: Notify::new() }
+    }
+
+    /// Runs `work` in a transaction in which it may [`add`] passages.
+    pub async fn write<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        self.store.transact(work).await.inspect(|_| self.added.notify_one())
+    }
+
+    /// Whether there was one.
+    pub async fn remove(&self, collection: Collection, id: i64) -> Result<bool, StoreError> {
+        self.store
+            .transact(move |db| {
+                let found = db.execute(
+                    "DELETE FROM passages WHERE id = ? AND collection = ?",
+                    (id, collection.name()),
+                )? > 0;
+                Ok(found && db.execute("DELETE FROM passage_words WHERE rowid = ?", [id])? > 0)
+            })
+            .await
+    }
+
+    /// Newest first.
+    pub async fn all(&self, collection: Collection) -> Result<Vec<Passage>, StoreError> {
+        let select = format!("{COLUMNS} WHERE collection = ? ORDER BY id DESC");
+        self.store
+            .transact(move |db| db.prepare(&select)?.query_map([collection.name()], read)?.collect())
+            .await
+    }
+
+    /// Takes any text. Best first.
+    pub async fn find(&self, collection: Collection, text: &str) -> Result<Vec<Passage>, StoreError> {
+        let mut by_meaning = Vec::new();
+        if let Some(embedder) = self.embedder.as_ref().filter(|_| !text.trim().is_empty()) {
+            match tokio::time::timeout(VECTOR_PATIENCE, self.nearest(embedder, collection, text, CANDIDATES))
+                .await
+            {
+                Ok(Ok(ids)) => by_meaning = ids,
+                Ok(Err(error)) => tracing::warn!("searching by words alone: {error}"),
+                Err(_) => tracing::warn!("searching by words alone: the embeddings host is slow"),
+            }
+        }
+        let query = words::query(text);
+        self.store
+            .transact(move |db| {
+                let by_words =
+                    query.map(|query| matching(db, collection, &query)).transpose()?.unwrap_or_default();
+                let mut select = db.prepare(&format!("{COLUMNS} WHERE id = ?"))?;
+                let best = fuse([by_words, by_meaning]).into_iter().take(MOST_MATCHES);
+                best.filter_map(|id| select.query_row([id], read).optional().transpose()).collect()
+            })
+            .await
+    }
+}
+
+pub fn add(
+    db: &Connection,
+    collection: Collection,
+    text: &str,
+    origin: Source,
+    time: i64,
+) -> rusqlite::Result<Passage> {
+    let insert = "INSERT INTO passages (collection, text, origin, saved_at) VALUES (?, ?, ?, ?) RETURNING id, text, origin, saved_at";
+    let name = if origin == Source::User { "user" } else { "screen" };
+    let passage = db.query_row(insert, params![collection.name(), text, name, time], read)?;
+    db.execute(
+        "INSERT INTO passage_words (rowid, words) VALUES (?, ?)",
+        (passage.id, words::for_index(text)),
+    )?;
+    Ok(passage)
+}
+
+pub fn vouch_for(db: &Connection, passage: Passage) -> rusqlite::Result<Passage> {
+    db.execute("UPDATE passages SET origin = 'user' WHERE id = ?", [passage.id])?;
+    Ok(Passage { origin: Source::User, ..passage })
+}
+
+/// With the number of passages in the collection.
+pub fn find_exactly(
+    db: &Connection,
+    collection: Collection,
+    text: &str,
+) -> rusqlite::Result<(Option<Passage>, i64)> {
+    let same = db.query_row(
+        &format!("{COLUMNS} WHERE collection = ? AND text = ?"),
+        [collection.name(), text],
+        read,
+    );
+    let count =
+        db.query_row("SELECT count(*) FROM passages WHERE collection = ?", [collection.name()], |row| {
+            row.get(0)
+        });
+    Ok((same.optional()?, count?))
+}
+
+fn matching(db: &Connection, collection: Collection, query: &str) -> rusqlite::Result<Vec<i64>> {
+    let select = "SELECT id FROM passage_words JOIN passages ON id = passage_words.rowid
+         WHERE passage_words MATCH ? AND collection = ? ORDER BY rank, id DESC LIMIT ?";
+    db.prepare(select)?.query_map(params![query, collection.name(), CANDIDATES], |row| row.get(0))?.collect()
+}
+
+fn fuse(rankings: [Vec<i64>; 2]) -> Vec<i64> {
+    let mut scores = HashMap::<i64, f64>::new();
+    for (rank, id) in rankings.into_iter().flat_map(|ranking| ranking.into_iter().enumerate()) {
+        *scores.entry(id).or_default() += 1.0 / (RANK_OFFSET + rank as f64);
+    }
+    let mut ids: Vec<_> = scores.keys().copied().collect();
+    ids.sort_by(|a, b| scores[b].total_cmp(&scores[a]).then(b.cmp(a)));
+    ids
+}
+
+fn read(row: &Row<'_>) -> rusqlite::Result<Passage> {
+    let origin = if row.get::<_, String>(2)? == "user" { Source::User } else { Source::Screen };
+    Ok(Passage { id: row.get(0)?, text: row.get(1)?, origin, saved_at: wall_time(row.get(3)?) })
+}

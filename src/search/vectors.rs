@@ -1,0 +1,97 @@
+//! Search by meaning, while an embeddings host is set and answers.
+
+use std::time::Duration;
+
+use rusqlite::params;
+
+use super::{Collection, Search};
+use crate::model::{Embedder, ModelError, Priority};
+use crate::store::StoreError;
+
+const BATCH: i64 = 16;
+/// Cosine distance. Unrelated sentences lie further apart than this.
+const FURTHEST: f64 = 0.75;
+const RETRY: Duration = Duration::from_secs(30);
+
+#[derive(Debug, thiserror::Error)]
+pub enum VectorError {
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+impl Search {
+    /// Gives a vector to each passage that has none from the present model. Never returns.
+    pub async fn keep_vectors(&self) {
+        let Some(embedder) = &self.embedder else { return std::future::pending().await };
+        loop {
+            match self.embed_some(embedder, Priority::Indexing).await {
+                Ok(0) => self.added.notified().await,
+                Ok(_) => {}
+                Err(error) => {
+                    tracing::debug!("passages wait for their vectors: {error}");
+                    tokio::time::sleep(RETRY).await;
+                }
+            }
+        }
+    }
+
+    /// The ids of the nearest passages, nearest first.
+    pub(super) async fn nearest(
+        &self,
+        embedder: &Embedder,
+        collection: Collection,
+        text: &str,
+        most: i64,
+    ) -> Result<Vec<i64>, VectorError> {
+        // What was saved a moment ago is what is most likely to be asked for.
+        if self.embed_some(embedder, Priority::Conversation).await? > 0 {
+            self.added.notify_one();
+        }
+        let model = embedder.model().await?;
+        let vector =
+            to_blob(&embedder.embed(&model, vec![text.into()], Priority::Conversation).await?.concat());
+        let select = "SELECT id FROM (
+                SELECT id, CASE WHEN length(vector) = length(?1) THEN vec_distance_cosine(vector, ?1) END AS distance
+                FROM passages WHERE collection = ?2 AND vector_model = ?3
+            ) WHERE distance < ?4 ORDER BY distance LIMIT ?5";
+        let ids = self.store.transact(move |db| {
+            db.prepare(select)?
+                .query_map(params![vector, collection.name(), model, FURTHEST, most], |row| row.get(0))?
+                .collect()
+        });
+        Ok(ids.await?)
+    }
+
+    /// Gives their number.
+    async fn embed_some(&self, embedder: &Embedder, priority: Priority) -> Result<usize, VectorError> {
+        let model = embedder.model().await?;
+        let (select, name) = (
+            "SELECT id, text FROM passages WHERE vector_model IS NOT ? ORDER BY id DESC LIMIT ?",
+            model.clone(),
+        );
+        let read = |row: &rusqlite::Row<'_>| Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?));
+        let lacking = self
+            .store
+            .transact(move |db| db.prepare(select)?.query_map(params![name, BATCH], read)?.collect());
+        let (ids, texts): (Vec<_>, Vec<_>) = lacking.await?;
+        let count = ids.len();
+        if count > 0 {
+            let vectors = embedder.embed(&model, texts, priority).await?;
+            let update = "UPDATE passages SET vector = ?, vector_model = ? WHERE id = ?";
+            let mut rows = ids.into_iter().zip(vectors);
+            let write = move |db: &rusqlite::Connection| {
+                rows.try_for_each(|(id, vector)| {
+                    db.execute(update, params![to_blob(&vector), model, id]).map(drop)
+                })
+            };
+            self.store.transact(write).await?;
+        }
+        Ok(count)
+    }
+}
+
+fn to_blob(vector: &[f32]) -> Vec<u8> {
+    vector.iter().flat_map(|number| number.to_le_bytes()).collect()
+}

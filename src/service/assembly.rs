@@ -1,0 +1,121 @@
+//! Building the parts, each from those below it.
+
+use std::sync::Arc;
+
+use futures_util::future::OptionFuture;
+use tokio::sync::{Notify, mpsc};
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use super::{ServiceError, button};
+use crate::api::{Access, Parts};
+use crate::background::Background;
+use crate::config::{Config, Secret};
+use crate::control::{ActionLog, Control};
+use crate::device::{Peripherals, video};
+use crate::events::Events;
+use crate::eyes::Eyes;
+use crate::foreground::{Faculties, Foreground};
+use crate::memory::Memory;
+use crate::model::{Embedder, Models};
+use crate::ocr::Ocr;
+use crate::privacy::Pause;
+use crate::recording::Clips;
+use crate::replay::{Recorders, Replay};
+use crate::search::Search;
+use crate::speech::{Stt, Tts, Volume};
+use crate::store::Store;
+use crate::tasks::Tasks;
+use crate::tools::{self, Workshop};
+
+pub struct Assembly {
+    pub parts: Arc<Parts>,
+    pub recorders: Recorders,
+    /// Ends only if it panics.
+    pub conversation: JoinHandle<()>,
+    /// Ends after the shutdown. Without a model there is none.
+    pub background: OptionFuture<JoinHandle<()>>,
+}
+
+impl Assembly {
+    pub async fn of(
+        config: &Config,
+        store: Store,
+        token: Secret,
+        shutdown: &CancellationToken,
+    ) -> Result<Self, ServiceError> {
+        video::init()?;
+        let (events, ocr) = (Events::default(), Ocr::start()?);
+        let models = config.model.as_ref().map(Models::new).transpose()?;
+        let pause = Pause::load(store.clone(), events.clone()).await?;
+        let (pressed, presses) = mpsc::channel(button::QUEUED_PRESSES);
+        let peripherals = Peripherals::start(config, move |press| _ = pressed.try_send(press));
+
+        let (replay, recorders) = Replay::start(config, pause.clone(), ocr.clone(), &events, shutdown)?;
+        let replay = Arc::new(replay);
+        let eyes = Arc::new(Eyes::new(replay.clone(), ocr.clone()));
+        let embedder = config.embeddings.as_ref().map(Embedder::new).transpose()?;
+        let memory = Arc::new(Memory { search: Search::new(store.clone(), embedder) });
+        let tasks = Tasks::load(store.clone(), events.clone()).await?;
+        let (hid, light) = (peripherals.hid.clone(), peripherals.light.clone());
+        let log = ActionLog { store: store.clone(), events: events.clone() };
+        let control = Arc::new(Control::new(config.control.clone(), hid, light, eyes.clone(), log));
+
+        let farewell = Arc::<Notify>::default();
+        let tools = Arc::new(tools::registry(Workshop {
+            eyes,
+            control: control.clone(),
+            memory: memory.clone(),
+            tasks: models.is_some().then(|| tasks.clone()),
+            volume: Volume::load(peripherals.card.clone(), store.clone()).await?,
+            farewell: farewell.clone(),
+        }));
+        let mut background = None;
+        if let Some(models) = models.clone() {
+            let agent = Background::new(
+                config,
+                models,
+                tools.clone(),
+                store.clone(),
+                events.clone(),
+                shutdown.clone(),
+            );
+            background = Some(tokio::spawn(agent.await?.serve(tasks.clone())));
+        }
+        let faculties = Faculties {
+            models: models.clone(),
+            stt: config.speech.stt.as_ref().map(|host| Arc::new(Stt::new(host))),
+            tts: Arc::new(Tts::new(config.speech.tts.as_ref())),
+            tools: tools.clone(),
+            replay: replay.clone(),
+            card: peripherals.card.clone(),
+            pause: pause.clone(),
+            tasks: tasks.clone(),
+            memory: memory.clone(),
+            farewell,
+        };
+        let (foreground, conversation) =
+            Foreground::start(config, faculties, store.clone(), events.clone(), shutdown.clone()).await?;
+
+        let parts = Arc::new(Parts {
+            access: Access::new(token),
+            clips: Clips::new(&config.data_dir, replay.clone()),
+            progressive: config.replay.progressive,
+            shutdown: shutdown.clone(),
+            control,
+            events,
+            foreground,
+            memory,
+            models,
+            ocr,
+            pause,
+            peripherals,
+            replay,
+            store,
+            tasks,
+            tools,
+        });
+        tokio::spawn(button::follow(parts.clone(), presses));
+        Ok(Self { parts, recorders, conversation, background: background.into() })
+    }
+}

@@ -1,0 +1,197 @@
+//! Tasks: their way through the background agent, and back to the user.
+
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::support::guest::Guest;
+use crate::support::host::{Host, Request, Say};
+use crate::support::service::{Service, reply};
+use crate::support::speech::SpeechHost;
+use crate::support::until;
+
+/// The words after the agent's last "Task N:".
+fn goal(request: &Request) -> String {
+    let text = request.text();
+    let line = text.lines().rfind(|line| line.starts_with("Task ")).unwrap();
+    line.split_once(": ").unwrap().1.into()
+}
+
+fn by_goal(request: &Request) -> Say {
+    if !request.is_for_a_task() {
+        return Say::Text("So I hear.");
+    }
+    let is_resumed = request.question().contains("go on with task");
+    match goal(request).as_str() {
+        _ if is_resumed => Say::Text("It is done."),
+        "stall" => Say::Nothing,
+        "fail" => Say::Status(400),
+        "give up" => Say::Text("FAILED: There is no such menu."),
+        "repeat" => Say::Call("recall_memory", json!({"query": "x"})),
+        "babble" => Say::Call("no_such_tool", json!({})),
+        "ask" => Say::Call("request_user_action", json!({"message": "Unlock it."})),
+        "sleep" => Say::Call("wait_for_wakeup", json!({})),
+        _ => Say::Text("It is done."),
+    }
+}
+
+/// The `Interrupt` and `Pause` notices in the agent's latest request.
+fn notices(host: &Host) -> Vec<String> {
+    let text = host.requests().iter().rfind(|request| request.is_for_a_task()).unwrap().text();
+    let notices = text.lines().filter(|line| line.starts_with("Interrupt [") || line.starts_with("Pause ["));
+    notices.map(|line| line.split(['[', ']']).nth(1).unwrap().into()).collect()
+}
+
+async fn stalled(service: &Service, host: &Host) -> String {
+    let before = host.requests().len();
+    let task = service.create_task("stall").await;
+    until("the model call", async || {
+        host.requests()[before..].iter().any(Request::is_for_a_task).then_some(())
+    })
+    .await;
+    task
+}
+
+async fn patch(service: &Service, task: &str, goal: &str) -> (u16, Value) {
+    let (status, task) = reply(service.request(Method::PATCH, task).json(&json!({"goal": goal}))).await;
+    (status.as_u16(), task)
+}
+
+#[tokio::test]
+async fn a_spoken_wish_becomes_a_task_and_its_result_is_spoken() {
+    let host = Host::start(|request| match (request.is_for_a_task(), request.last_result()) {
+        (true, _) => Say::Text("Virtualisation is on."),
+        (false, Some(result)) if result["error"].is_string() => Say::Text("It is on now."),
+        (false, Some(_)) => Say::Text("I am on it."),
+        // Given the news, it would start the same task again.
+        (false, None) => Say::Call("create_agent_task", json!({"goal": "Turn on virtualisation"})),
+    })
+    .await;
+    let speech = SpeechHost::hearing("Turn on virtualisation.").await;
+    let service = Service::start("none", &(host.config() + &speech.config())).await;
+    let mut guest = Guest::join(&service).await;
+    guest.say("Turn on virtualisation").await;
+    until("the news", async || (speech.spoken() == ["I am on it.", "It is on now."]).then_some(())).await;
+    assert!(host.requests().pop().unwrap().text().contains("Virtualisation is on."));
+    let outstanding = async || service.post("/api/tools/query_agent_task", json!({})).await.1["tasks"].take();
+    until("its delivery", async || (outstanding().await == json!([])).then_some(())).await;
+    assert_eq!(service.get("/api/tasks").await.1["tasks"].as_array().unwrap().len(), 1);
+}
+
+#[tokio::test]
+async fn every_way_to_stop_leaves_its_notice_for_the_next_task() {
+    let host = Host::start(by_goal).await;
+    let mut service = Service::start("none", &host.config()).await;
+    for (goal, why) in [
+        ("fail", "[model_error]"),
+        ("give up", "no such menu"),
+        ("repeat", "[repeated_action]"),
+        ("babble", "[parse_failures]"),
+    ] {
+        let task = service.task_with(&service.create_task(goal).await, "result").await;
+        assert!(task["state"] == "failed" && task["result"].as_str().unwrap().contains(why), "{task}");
+    }
+    assert_eq!(service.get("/api/tasks/3/episode").await.1["steps"].as_array().unwrap().len(), 3);
+
+    let cancelled = stalled(&service, &host).await;
+    assert_eq!(service.post(&format!("{cancelled}/cancel"), json!({})).await.1["state"], "cancelling");
+    assert_eq!(service.task_with(&cancelled, "result").await["state"], "cancelled");
+    assert_eq!(patch(&service, &cancelled, "late").await.0, 409);
+
+    let steered = stalled(&service, &host).await;
+    patch(&service, &steered, "stall").await;
+    until("the same goal", async || notices(&host).contains(&"steer_resumed".into()).then_some(())).await;
+    assert_eq!(patch(&service, &steered, "finish").await.1["revision"], 3);
+    assert_eq!(service.task_with(&steered, "result").await["result"], "It is done.");
+
+    let (killed, queued) = (stalled(&service, &host).await, service.create_task("finish").await);
+    service.crash_and_restart().await;
+    assert_eq!(service.task_with(&queued, "result").await["state"], "completed");
+    assert!(service.get(&killed).await.1["result"].as_str().unwrap().contains("completion is unknown"));
+    let expected = [
+        "model_error",
+        "repeated_action",
+        "parse_failures",
+        "canceled",
+        "steer_resumed",
+        "steer",
+        "agent_restart",
+    ];
+    assert_eq!(notices(&host), expected);
+    let told = || {
+        host.requests()
+            .iter()
+            .any(|it| !it.is_for_a_task() && it.question().contains("completion is unknown"))
+    };
+    until("the news", async || told().then_some(())).await;
+}
+
+#[tokio::test]
+async fn a_paused_task_outlives_a_crash_and_goes_on_when_the_user_answers_or_wakes_the_box() {
+    let host = Host::start(by_goal).await;
+    let mut service = Service::start("none", &host.config()).await;
+    let (asking, sleeping) = (service.create_task("ask").await, service.create_task("sleep").await);
+    service.task_with(&sleeping, "pending_action").await;
+    service.crash_and_restart().await;
+    let task = service.get(&asking).await.1;
+    assert_eq!([&task["state"], &task["pending_action"]["message"]], ["running", "Unlock it."]);
+
+    service.post("/api/button", json!({"press": "short"})).await;
+    assert_eq!(service.task_with(&sleeping, "result").await["state"], "completed");
+    let output = service.run(&["task", "respond", "1", "It", "is", "unlocked"]).await;
+    assert!(output.status.success(), "{output:?}");
+    assert!(
+        String::from_utf8_lossy(&service.run(&["task", "wait", "1"]).await.stdout).contains("It is done.")
+    );
+    assert_eq!(notices(&host), ["request_user_action", "preempted", "wait_for_wakeup"]);
+    assert!(host.requests().iter().any(|request| request.text().contains("The user says: It is unlocked")));
+    assert!(!service.run(&["task", "add", "--wait", "fail"]).await.status.success());
+}
+
+#[tokio::test]
+async fn budgets_end_a_task_and_a_long_context_is_summarised() {
+    let props = json!({"default_generation_settings": {"n_ctx": 4096}, "total_slots": 2});
+    let counter = std::sync::atomic::AtomicU32::default();
+    let host = Host::with_props(props, move |request| match request.is_for_a_task() {
+        true if goal(request) == "stall" => Say::Nothing,
+        true => {
+            let number = counter.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+            Say::Call("recall_memory", json!({"query": format!("{number} ").repeat(400)}))
+        }
+        false => Say::Text("It searched and searched."),
+    })
+    .await;
+    let service = Service::start("none", &(host.config() + "[tasks]\nmax_steps = 20")).await;
+    let task = service.task_with(&service.create_task("search").await, "result").await;
+    assert!(task["result"].as_str().unwrap().ends_with("[step_budget]"), "{task}");
+    let requests: Vec<_> = host.requests().into_iter().filter(Request::is_for_a_task).collect();
+    assert!(requests.len() == 20 && requests.iter().all(|request| request.0.to_string().len() < 4 * 4096));
+    assert!(requests[19].text().contains("It searched and searched.") && goal(&requests[19]) == "search");
+
+    let hasty = Service::start("none", &(host.config() + "[tasks]\ntimeout_seconds = 1")).await;
+    let task = hasty.task_with(&hasty.create_task("stall").await, "result").await;
+    assert!(
+        ["[deadline_exceeded]", "[time_budget]"]
+            .iter()
+            .any(|why| task["result"].as_str().unwrap().ends_with(why))
+    );
+}
+
+#[tokio::test]
+async fn bad_requests_are_refused_by_name() {
+    let host = Host::start(by_goal).await;
+    let service = Service::start("none", &host.config()).await;
+    for goal in [json!(" "), json!("x".repeat(4001)), json!(7)] {
+        assert_eq!(service.post("/api/tasks", json!({"goal": goal})).await.0, 400);
+    }
+    for route in ["/api/tasks/7", "/api/tasks/seven", "/api/tasks/7/episode", "/api/tasks/7/episode/1/before"]
+    {
+        assert_eq!(service.get(route).await.0, 404);
+    }
+    let running = stalled(&service, &host).await;
+    assert_eq!(service.post(&format!("{running}/respond"), json!({"user_message": "yes"})).await.0, 409);
+    for _ in 0..100 {
+        service.create_task("more").await;
+    }
+    assert_eq!(service.post("/api/tasks", json!({"goal": "more"})).await.0, 429);
+    assert_eq!(Service::start("none", "").await.post("/api/tasks", json!({"goal": "any"})).await.0, 503);
+}
