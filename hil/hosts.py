@@ -1,20 +1,30 @@
 """A speech-to-text host and a chat host in one, which say what a scenario tells them to."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
+from typing import Any, NamedTuple
 
 from hil.sound import Sound
+
+Json = dict[str, Any]
+
+
+class Call(NamedTuple):
+    tool: str
+    arguments: Json
 
 
 @dataclass
 class Hosts:
     transcript: str
     answer: str
+    next_call: Callable[[Json], Call | None] | None = None
+    """Takes a chat request. Where it gives no call, the answer is given."""
     utterances: list[Sound] = field(default_factory=list)
     """Each that was sent to be transcribed."""
 
@@ -53,7 +63,13 @@ class Hosts:
                 self.utterances.append(Sound.from_wav(body[body.index(b"RIFF") :]))
                 return "application/json", json.dumps({"text": self.transcript})
             case "/v1/chat/completions":
-                choice = {"index": 0, "delta": {"content": self.answer}, "finish_reason": "stop"}
-                chunk = json.dumps({"choices": [choice]})
+                chunk = json.dumps({"choices": [self._choice(json.loads(body))]})
                 return "text/event-stream", f"data: {chunk}\n\ndata: [DONE]\n\n"
         return None
+
+    def _choice(self, request: Json) -> Json:
+        if not (call := self.next_call and self.next_call(request)):
+            return {"index": 0, "delta": {"content": self.answer}, "finish_reason": "stop"}
+        function = {"name": call.tool, "arguments": json.dumps(call.arguments)}
+        calls = [{"index": 0, "id": "call", "type": "function", "function": function}]
+        return {"index": 0, "delta": {"tool_calls": calls}, "finish_reason": "tool_calls"}

@@ -202,3 +202,29 @@ async fn a_spoken_question_gets_an_answer_that_whisper_can_read_back() {
     let common = written.iter().filter(|word| understood.contains(word)).count();
     assert!(4 * common > 3 * written.len(), "only {common} of {} words were understood", written.len());
 }
+
+#[tokio::test]
+#[ignore = "needs real models: make test-models"]
+async fn the_tool_caller_creates_a_task_and_its_result_is_delivered() {
+    const WISH: &str = "Create an agent task with the goal: find out the current time.";
+    let chat = tool_caller().await;
+    // However the small model works at it, the task then ends soon.
+    let budget = format!("[tasks]\nmax_steps = 3\ntimeout_seconds = {}\n", 3 * TIMEOUT_SECONDS);
+    let service = serve("none", &(section("model", &chat.address, 120) + &budget)).await;
+    println!("\n> {WISH}\n{}", service.ask(WISH).await["response"]);
+    assert_eq!(service.get("/api/tasks/1").await.0, 200, "the model created no task");
+
+    let delivered = async {
+        while service.post("/api/tools/query_agent_task", json!({})).await.1["tasks"] != json!([]) {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(3 * TIMEOUT_SECONDS), delivered).await.expect("no delivery");
+    let task = service.get("/api/tasks/1").await.1;
+    println!("{task}");
+    let requests = chat.requests();
+    assert!(
+        requests.iter().any(|it| it.is_for_a_task() && it.text().contains(task["goal"].as_str().unwrap()))
+    );
+    assert!(requests.iter().any(|it| !it.is_for_a_task() && it.text().contains(&task["result"].to_string())));
+}

@@ -13,7 +13,8 @@ use crate::picture::{Rect, Size};
 
 /// The pointer first goes this far beside the target, so that it is seen to arrive.
 const RUN_UP: u32 = 64;
-const ARRIVAL_PATIENCE: Duration = Duration::from_secs(3);
+const ARRIVAL_PATIENCE: Duration = Duration::from_secs(5);
+const AROUND_TIP: Size = Size { width: 12, height: 12 };
 /// Some toolkits begin a drag only after several moves.
 const DRAG_STEPS: u32 = 12;
 
@@ -49,15 +50,14 @@ impl Control {
     async fn see_it_arrive(&self, course: &Course) -> Result<(), ControlError> {
         let [x, y] = course.at.centre();
         let beside = [if x < RUN_UP { x + RUN_UP } else { x - RUN_UP }, y];
-        let mut glances = Vec::new();
-        for point in [beside, [x, y]] {
-            self.hid.point(&[(place(point, course.screen, self.config.desktop), Buttons::default())]).await?;
-            glances.extend(self.eyes.until_settled(&[], ARRIVAL_PATIENCE).await?.0);
-        }
-        let tip = Rect { x, y, width: 1, height: 1 }.grown(Size { width: 12, height: 12 }, course.screen);
-        let [from, to] = &glances[..] else { return Err(ControlError::PointerLost) };
-        let has_arrived = from.sketch.changes(&to.sketch, &[]).iter().any(|change| change.touches(tip));
-        if has_arrived { Ok(()) } else { Err(ControlError::PointerLost) }
+        let to = |point| [(place(point, course.screen, self.config.desktop), Buttons::default())];
+        self.hid.point(&to(beside)).await?;
+        let (from, _) = self.eyes.until_settled(&[], ARRIVAL_PATIENCE).await?;
+        let from = from.ok_or(ControlError::PointerLost)?;
+        self.hid.point(&to([x, y])).await?;
+        let tip = Rect { x, y, width: 1, height: 1 }.grown(AROUND_TIP, course.screen);
+        let has_arrived = self.eyes.until_changed(&from.sketch, tip, ARRIVAL_PATIENCE).await?;
+        has_arrived.then_some(()).ok_or(ControlError::PointerLost)
     }
 }
 

@@ -40,6 +40,25 @@ impl Eyes {
         }
     }
 
+    /// Whether something at `place` came to differ from `sketch`.
+    pub async fn until_changed(
+        &self,
+        sketch: &Sketch,
+        place: Rect,
+        patience: Duration,
+    ) -> Result<bool, ReplayError> {
+        let began = Timestamp::now();
+        while began.elapsed() < patience {
+            tokio::time::sleep(LOOK_EVERY).await;
+            let changes =
+                self.glance(None).await?.map(|now| sketch.changes(&now.sketch, &[])).unwrap_or_default();
+            if changes.iter().any(|change| change.touches(place)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Whether `wanted` came to hold of the screen's text, which is read again only after a change.
     pub async fn until_text(
         &self,

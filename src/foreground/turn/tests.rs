@@ -190,7 +190,7 @@ proptest! {
                         unanswered.extend(calls.iter().map(|call| &call.id));
                     }
                     Message::Tool { call_id, .. } => prop_assert_eq!(unanswered.pop_front(), Some(call_id)),
-                    other => panic!("{other:?}"),
+                    _ => prop_assert!(unanswered.is_empty()),
                 }
             }
             prop_assert!(unanswered.is_empty());
