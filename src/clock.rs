@@ -87,20 +87,33 @@ pub fn wall_time(milliseconds: i64) -> String {
 
 /// When a thread last made progress. The service feeds systemd's watchdog only while all do.
 #[derive(Debug, Clone)]
-pub struct Pulse(Arc<Mutex<Timestamp>>);
+pub struct Pulse(Arc<Mutex<Option<Timestamp>>>);
 
 impl Default for Pulse {
     fn default() -> Self {
-        Self(Arc::new(Mutex::new(Timestamp::now())))
+        Self(Arc::new(Mutex::new(Some(Timestamp::now()))))
     }
 }
 
 impl Pulse {
     pub fn beat(&self) {
-        *self.0.lock() = Timestamp::now();
+        *self.0.lock() = Some(Timestamp::now());
+    }
+
+    /// For a part that works only when it is asked to.
+    pub fn resting() -> Self {
+        Self(Arc::default())
+    }
+
+    /// It counts as silent only once `work` has taken longer than `allowance`.
+    pub fn during<T>(&self, allowance: Duration, work: impl FnOnce() -> T) -> T {
+        *self.0.lock() = Some(Timestamp::now() + allowance);
+        let done = work();
+        *self.0.lock() = None;
+        done
     }
 
     pub fn silent_for(&self) -> Duration {
-        self.0.lock().elapsed()
+        self.0.lock().map_or(Duration::ZERO, Timestamp::elapsed)
     }
 }

@@ -49,8 +49,9 @@ def test_a_task_changes_a_setting_once_the_button_has_confirmed_it(rig: Rig, box
     ):
         box.await_state("keyboard", "ready")
         box.see(Menu().picture())
-        route = f"/api/tasks/{box.post('/api/tasks', goal='Turn on virtualisation')['id']}"
-        eventually("the task to ask", lambda: box.get(route)["pending_action"])
+        with box.events() as events:
+            route = f"/api/tasks/{box.post('/api/tasks', goal='Turn on virtualisation')['id']}"
+            eventually("the question", lambda: [e for e in events if "May I" in e.get("response", "")])
         assert had == []
 
         rig.press(0.1, 0.1, 0.1, 0.5)

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::error::ApiError;
 use super::input::Body;
 use super::{Parts, Shared};
-use crate::events::{Event, Press};
+use crate::events::{Event, Press, TaskId};
 use crate::recording::ClipError;
 use crate::replay::ReplayError;
 use crate::store::StoreError;
@@ -19,12 +19,20 @@ pub struct Pressing {
 }
 
 pub async fn press(parts: Shared, Body(Pressing { press }): Body<Pressing>) -> Result<Json<Value>, ApiError> {
-    parts.press(press).await.map(Json)
+    parts.press(press, Presser::Holder).await.map(Json)
+}
+
+#[derive(Clone, Copy)]
+pub enum Presser {
+    /// Of the token, who may confirm any task anyway.
+    Holder,
+    /// They may mean to save a clip, and know nothing of a task's question.
+    InPerson,
 }
 
 impl Parts {
     /// What came of it is also said aloud.
-    pub async fn press(&self, press: Press) -> Result<Value, ApiError> {
+    pub async fn press(&self, press: Press, presser: Presser) -> Result<Value, ApiError> {
         self.control.halt();
         self.events.publish(Event::Button { press });
         match press {
@@ -32,7 +40,7 @@ impl Parts {
                 self.foreground.wake().await;
                 Ok(json!({"press": press}))
             }
-            Press::Double => Ok(match self.tasks.allow() {
+            Press::Double => Ok(match self.allow_task(presser) {
                 Some(task) => {
                     self.foreground.announce("Going ahead.").await;
                     json!({"press": press, "confirmed_task": task})
@@ -40,6 +48,13 @@ impl Parts {
                 None => json!({"press": press, "clip": self.save_clip().await?}),
             }),
             Press::Long => Ok(json!({"press": press, "paused": self.toggle_pause().await?})),
+        }
+    }
+
+    fn allow_task(&self, presser: Presser) -> Option<TaskId> {
+        match presser {
+            Presser::Holder => self.tasks.allow(),
+            Presser::InPerson => self.tasks.allow_if_asked(),
         }
     }
 

@@ -20,6 +20,7 @@ pub use access::Access;
 use axum::Router;
 use axum::http::StatusCode;
 use axum::routing::{get, post};
+pub use button::Presser;
 use error::ApiError;
 pub use server::serve;
 use tokio_util::sync::CancellationToken;

@@ -46,6 +46,14 @@ impl Context {
         self.messages.iter().map(|message| Source::of(message.text())).max().unwrap_or_default()
     }
 
+    pub fn forget_pictures(&mut self) {
+        for message in &mut self.messages {
+            if let Message::Tool { exhibits, .. } = message {
+                exhibits.clear();
+            }
+        }
+    }
+
     pub async fn begin_run(&mut self, task: TaskId, opening: Vec<Message>) -> Result<(), StoreError> {
         let left_behind = match self.record {
             Some(Record::Running(_)) => Some(Reason::AgentRestart),

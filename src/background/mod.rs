@@ -16,11 +16,12 @@ use tokio_util::sync::CancellationToken;
 use work::{Stop, Work};
 
 use crate::config::{self, Config};
-use crate::events::Events;
+use crate::events::{Events, TaskId};
 use crate::model::Models;
+use crate::privacy::Pause;
 use crate::store::{Store, StoreError};
 use crate::tasks::{Assignment, Ending, Episodes, Run, Tasks};
-use crate::tools::{Executor, Registry};
+use crate::tools::{Executor, Registry, Secrets};
 
 pub struct Background {
     models: Models,
@@ -28,6 +29,10 @@ pub struct Background {
     executor: Executor,
     context: Context,
     episodes: Episodes,
+    secrets: Secrets,
+    /// The latest task that typed a secret. Its screen may show that, so no picture of it is kept.
+    secretive: Option<TaskId>,
+    pause: Pause,
     budget: config::Tasks,
     events: Events,
     shutdown: CancellationToken,
@@ -39,6 +44,7 @@ impl Background {
         models: Models,
         tools: Arc<Registry>,
         store: Store,
+        pause: Pause,
         events: Events,
         shutdown: CancellationToken,
     ) -> Result<Self, StoreError> {
@@ -50,6 +56,9 @@ impl Background {
             executor,
             context,
             episodes: Episodes(store),
+            secrets: Secrets::default(),
+            secretive: None,
+            pause,
             budget: config.tasks,
             events,
             shutdown,
@@ -76,6 +85,7 @@ impl Background {
         let work = Work::new(self, run, assignment.goal.clone()).to_its_end();
         let stop = AssertUnwindSafe(work).catch_unwind().await.unwrap_or(Stop::Short(Reason::Panic, None));
         self.executor.stop().await;
+        self.context.forget_pictures();
         let (last, record, ending) = match stop {
             Stop::Answered(text) => match text.strip_prefix(notice::FAILED) {
                 Some(why) => (None, None, Ending::Failed(why.trim().into())),

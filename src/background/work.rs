@@ -18,6 +18,9 @@ use crate::tasks::{Interruption, Pause, Run, Step};
 use crate::tools::{Agent, Caller, Context, Secrets, ToolError};
 
 const MOST_CALLS_PER_STEP: usize = 8;
+/// Text that was meant to follow a click must not go wherever the focus happens to be.
+const NOT_RUN: &str = "it was not run, because an earlier action of this reply failed";
+const NO_SUMMARY: &str = "Earlier steps were dropped. Look at the screen to see where things stand.";
 const MOST_RESULT_BYTES: usize = 2000;
 /// A step that begins within the time budget gets this share of it more to finish in.
 const GRACE: f64 = 0.1;
@@ -40,7 +43,8 @@ pub struct Work<'a> {
     watch: Watch<'a>,
     goal: String,
     guard: Guard,
-    secrets: Secrets,
+    /// The stretch of capture that the context's pictures are from.
+    period: Option<CancellationToken>,
 }
 
 /// Breaks into whatever the run is waiting for.
@@ -56,7 +60,7 @@ impl<'a> Work<'a> {
     pub fn new(agent: &'a mut Background, run: &'a Run, goal: String) -> Self {
         let limit = agent.budget.timeout.mul_f64(1.0 + GRACE);
         let watch = Watch { run, shutdown: agent.shutdown.clone(), began: Duration::ZERO, limit };
-        Self { guard: Guard::new(agent.budget), agent, watch, goal, secrets: Secrets::default() }
+        Self { guard: Guard::new(agent.budget), agent, watch, goal, period: None }
     }
 
     pub async fn to_its_end(mut self) -> Stop {
@@ -91,6 +95,10 @@ impl<'a> Work<'a> {
     async fn step(&mut self) -> Result<(), Break> {
         let verdict = self.guard.before_step(self.watch.worked_for());
         self.heed(verdict).await?;
+        if self.period.as_ref().is_none_or(CancellationToken::is_cancelled) {
+            self.agent.context.forget_pictures();
+            self.period = self.agent.pause.period();
+        }
         let tools = self.agent.tools.specs(Agent::Background);
         self.fit_context(&tools).await?;
         let messages = [Message::System(notice::SYSTEM.into())]
@@ -106,8 +114,11 @@ impl<'a> Work<'a> {
             }
         };
         calls.truncate(MOST_CALLS_PER_STEP);
-        let recorded: Vec<_> = calls.iter().map(|call| self.secrets.redact(call)).collect();
-        let mut text = self.secrets.hidden_in(text.trim());
+        let recorded: Vec<_> = calls.iter().map(|call| self.agent.secrets.redact(call)).collect();
+        if recorded.iter().any(Secrets::is_in) {
+            self.agent.secretive = Some(self.watch.run.id);
+        }
+        let mut text = self.agent.secrets.hidden_in(text.trim());
         self.agent
             .context
             .add(vec![Message::Assistant { text: text.clone(), calls: recorded.clone() }])
@@ -125,10 +136,16 @@ impl<'a> Work<'a> {
             self.publish(ChatEvent::ToolCall { call_id, name, arguments: call.parsed_arguments() });
         }
         // Nothing may come between a reply and its results.
-        let mut warning = Verdict::Fine;
+        let (mut warning, mut has_failed) = (Verdict::Fine, false);
         for (at, call) in recorded.iter().enumerate() {
             let began = Timestamp::now();
+            let acts = !self.agent.tools.only_reads(&call.name);
+            if acts && has_failed {
+                self.record(call, Evidence::of_facts(json!({"error": NOT_RUN})), began).await?;
+                continue;
+            }
             let result = self.call(&calls[at..]).await?;
+            has_failed |= acts && result.is_err();
             let is_misunderstood =
                 matches!(result, Err(ToolError::Unknown { .. } | ToolError::BadArguments(_)));
             let needs_pointer = matches!(result, Err(ToolError::Control(ControlError::KeyboardOnly)));
@@ -148,6 +165,8 @@ impl<'a> Work<'a> {
             match verdict {
                 Verdict::Fine => {}
                 Verdict::Warn(_) => warning = verdict,
+                // The model has yet to be given its warning.
+                Verdict::Stop(_) if warning != Verdict::Fine && !needs_pointer => {}
                 Verdict::Stop(_) => return self.heed(verdict).await,
             }
         }
@@ -178,13 +197,19 @@ impl<'a> Work<'a> {
         at: Timestamp,
     ) -> Result<Value, StoreError> {
         let Evidence { mut facts, exhibits, before_and_after, .. } = evidence;
-        self.secrets.hide_in(&mut facts);
+        self.agent.secrets.hide_in(&mut facts);
         self.agent
             .context
             .add(vec![Message::Tool { call_id: call.id.clone(), content: facts.to_string(), exhibits }])
             .await?;
         let (tool, arguments) = (call.name.clone(), call.parsed_arguments());
-        let step = Step { at, tool, arguments, result: facts.clone(), pictures: before_and_after };
+        let step = Step {
+            at,
+            tool,
+            arguments,
+            result: facts.clone(),
+            pictures: before_and_after.filter(|_| self.agent.secretive != Some(self.watch.run.id)),
+        };
         self.agent.episodes.record(self.watch.run.id, step).await?;
         self.publish(ChatEvent::ToolResult {
             call_id: call.id.clone(),
@@ -204,13 +229,21 @@ impl<'a> Work<'a> {
         let Some(cut) = fit::to_summarise(&self.agent.context.messages, room) else { return Ok(()) };
         let (middle, tail) = self.agent.context.messages.split_at(cut);
         let reply = self.ask(fit::summary_request(middle, room), Vec::new()).await?;
-        let summary = reply.map_err(|error| {
-            stop(Reason::ExecutionError, format!("its context could not be shortened: {error}"))
-        })?;
+        // A model that cannot write one would otherwise fail every task from now on.
+        let summary = match reply {
+            Ok(reply) => reply.text,
+            Err(error) if error.is_cut_off() || error.is_overflow() => NO_SUMMARY.into(),
+            Err(error) => {
+                return Err(stop(
+                    Reason::ExecutionError,
+                    format!("its context could not be shortened: {error}"),
+                ));
+            }
+        };
         // The goal may have been in the middle.
         let goal = notice::goal(self.watch.run.id, &self.goal);
         let lacks_goal = !tail.iter().any(|message| message.text() == goal.text());
-        let kept = [fit::summary(&summary.text)]
+        let kept = [fit::summary(&summary)]
             .into_iter()
             .chain(lacks_goal.then_some(goal))
             .chain(tail.iter().cloned());

@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
+use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
 use super::devices::{Gadget, Trial};
@@ -24,12 +25,12 @@ pub struct Arguments {
 #[command(next_help_heading = "Common options")]
 pub struct Common {
     /// The configuration [default: /etc/afterimage/config.toml]
-    #[arg(long, global = true, env = "AFTERIMAGE_CONFIG", value_name = "FILE")]
+    #[arg(long, global = true, env = "AFTERIMAGE_CONFIG", value_name = "FILE", value_parser = OsStringValueParser::new().map(PathBuf::from))]
     pub config: Option<PathBuf>,
     /// The service to talk to [default: the one on this machine]
     #[arg(long, global = true, env = "AFTERIMAGE_URL")]
     pub url: Option<String>,
-    /// Its token
+    /// Its token; for `serve`, the token to ask for
     #[arg(long, global = true, env = "AFTERIMAGE_TOKEN", hide_env_values = true)]
     pub token: Option<String>,
     /// Print JSON
@@ -81,7 +82,7 @@ pub enum Command {
 pub struct Overrides {
     /// The first screen's source: auto, none, /dev/videoN, file:PATH or x11:DISPLAY
     #[arg(long)]
-    source: Option<Source>,
+    pub source: Option<Source>,
     /// The address and port to serve on [default: 0.0.0.0:8420]
     #[arg(long, value_name = "ADDRESS")]
     listen: Option<SocketAddr>,
@@ -91,6 +92,13 @@ pub struct Overrides {
 }
 
 impl Common {
+    /// An empty variable counts as unset.
+    pub fn without_blanks(self) -> Self {
+        let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+        let config = self.config.filter(|path| !path.as_os_str().is_empty());
+        Self { config, url: given(self.url), token: given(self.token), ..self }
+    }
+
     pub fn load_config(
         &self,
         Overrides { source, listen, data_dir }: Overrides,

@@ -14,8 +14,12 @@ const SERVICE_PATIENCE: Duration = Duration::from_secs(5);
 
 pub async fn run(common: &Common, overrides: Overrides) -> Result<()> {
     let waiting = spinner("Checking");
+    let mut service = local_status(common).await;
+    if let Some(status) = service.as_mut().filter(|_| overrides.source.is_some()) {
+        status["screens"].take();
+    }
     let checks = match common.load_config(overrides) {
-        Ok(config) => doctor::examine(&config, local_status(common).await.as_ref()).await,
+        Ok(config) => doctor::examine(&config, service.as_ref()).await,
         Err(error) => vec![Check::failed("configuration", error, "Correct it, and run this again.")],
     };
     drop(waiting);

@@ -14,7 +14,7 @@ mod tool;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use arguments::{Arguments, Command, Common};
 use clap::Parser;
 use client::Client;
@@ -29,7 +29,7 @@ pub fn run() -> ExitCode {
         service::tune();
     }
     let done = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
-        let done = runtime.block_on(dispatch(command, &common));
+        let done = runtime.block_on(dispatch(command, &common.without_blanks()));
         // A thread that is stuck in a driver must not keep the process alive.
         runtime.shutdown_background();
         done
@@ -47,7 +47,13 @@ pub fn run() -> ExitCode {
 async fn dispatch(command: Command, common: &Common) -> Result<()> {
     let client = || Client::find(common);
     match command {
-        Command::Serve(overrides) => Ok(service::run(common.load_config(overrides)?).await?),
+        Command::Serve(overrides) => {
+            let mut config = common.load_config(overrides)?;
+            if let Some(token) = &common.token {
+                config.http.token = Some(token.trim().parse().map_err(|why| anyhow!("--token {why}"))?);
+            }
+            Ok(service::run(config).await?)
+        }
         Command::Doctor { overrides, trial } => match trial.device {
             Some(device) => devices::try_device(common, device, trial.text).await,
             None => doctor::run(common, overrides).await,

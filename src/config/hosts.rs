@@ -17,6 +17,15 @@ pub struct Model {
 }
 
 impl Model {
+    /// Shares the conversation's timeout between the hosts that may be asked in that time.
+    pub(super) fn answering_within(mut self, timeout: Duration) -> Self {
+        let share = timeout.mul_f64(if self.fallback.is_some() { 0.48 } else { 0.96 });
+        std::iter::once(&mut self.chat)
+            .chain(&mut self.fallback)
+            .for_each(|host| host.first_word = Some(share));
+        self
+    }
+
     pub(super) fn read(keys: &mut Keys, provider: &Provider) -> Option<Self> {
         if !provider.is_hosted() {
             keys.require("url");
@@ -38,6 +47,8 @@ pub struct Host {
     pub max_tokens: u32,
     /// The bound on one call, from sending it to its last token.
     pub timeout: Duration,
+    /// How long a question may wait for its first word, so that the conversation does not give up first.
+    pub first_word: Option<Duration>,
     pub attempts: u32,
     /// Failed calls in a row that open the circuit breaker.
     pub breaker_failures: u32,
@@ -53,6 +64,7 @@ impl Host {
             api_key: None,
             max_tokens: 1024,
             timeout: Duration::from_secs(120),
+            first_word: None,
             attempts: 3,
             breaker_failures: 3,
             breaker_cooldown: Duration::from_secs(30),
@@ -80,6 +92,7 @@ impl Host {
             api_key,
             max_tokens: max_tokens.unwrap_or(usual.max_tokens),
             timeout: timeout.unwrap_or(usual.timeout),
+            first_word: None,
             attempts: attempts.unwrap_or(usual.attempts),
             breaker_failures: breaker_failures.unwrap_or(usual.breaker_failures),
             breaker_cooldown: breaker_cooldown.unwrap_or(usual.breaker_cooldown),

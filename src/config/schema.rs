@@ -40,16 +40,17 @@ impl Config {
         let (embeddings, model) = keys.section("model", |keys| {
             (keys.section("embeddings", Host::read), Model::read(keys, &voice.provider))
         });
+        let conversation = keys.section("conversation", Conversation::read);
         Self {
             data_dir,
             http: keys.section("http", Http::read),
             screens: Screen::read_all(keys),
             replay: keys.section("replay", Replay::read),
-            model,
+            model: model.map(|model| model.answering_within(conversation.timeout)),
             embeddings,
             tasks: keys.section("tasks", Tasks::read),
             parallel_tools: keys.section("tools", |keys| keys.number("parallel", 1..=16)).unwrap_or(4),
-            conversation: keys.section("conversation", Conversation::read),
+            conversation,
             voice,
             speech: keys.section("speech", Speech::read),
             audio: keys.section("audio", Audio::read),

@@ -12,6 +12,9 @@ use super::error::{Mistake, Origin};
 
 /// Deeper than any real key. The rest of a variable's name stays one (unknown) key.
 const MAX_DEPTH: usize = 5;
+/// Other names with one underscore are left alone, since they may be another program's.
+const OFTEN_SET_BY_VARIABLE: [&str; 8] =
+    ["HTTP", "SCREEN", "REPLAY", "MODEL", "VOICE", "SPEECH", "AUDIO", "CONTROL"];
 
 pub type Table = BTreeMap<String, Entry>;
 
@@ -61,6 +64,13 @@ pub fn from_variables(variables: &[(OsString, OsString)]) -> Result<Table, Mista
     let mut tree = Table::new();
     for (name, value) in variables.iter().filter(|(_, value)| !value.is_empty()) {
         let name = name.to_string_lossy();
+        if let Some((section, key)) = name.strip_prefix("AFTERIMAGE_").and_then(|rest| rest.split_once('_'))
+            && !name.contains("__")
+            && OFTEN_SET_BY_VARIABLE.contains(&section)
+        {
+            let cure = format!("two underscores follow a section; did you mean AFTERIMAGE_{section}__{key}?");
+            return Err(Origin::Variable(name.into_owned()).mistake(&cure));
+        }
         let ours = name.strip_prefix("AFTERIMAGE_").filter(|rest| rest.contains("__") || *rest == "DATA_DIR");
         let Some(path) = ours.map(str::to_lowercase) else { continue };
         let origin = Origin::Variable(name.into_owned());

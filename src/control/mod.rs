@@ -103,14 +103,12 @@ impl Control {
         if matches!(act, Act::Point { .. }) && !self.config.pointer {
             return Err(ControlError::KeyboardOnly);
         }
-        let is_fit = |it: &Arc<Observation>| {
-            it.at.elapsed() <= FRESH_FOR && it.screen == self.eyes.replay.first_screen()
-        };
-        let observation =
-            self.eyes.recall(observation_id.trim()).filter(is_fit).ok_or(ControlError::Stale)?;
+        let observation = self.recall(observation_id)?;
         let plan = act.plan(&observation, &self.hid)?;
         if let Some(task) = task {
             self.obtain_consent(task, act).await?;
+            // That may have taken minutes.
+            self.recall(observation_id)?;
         }
 
         let _turn = self.turn.try_lock().map_err(|_| ControlError::Busy)?;
@@ -125,6 +123,13 @@ impl Control {
     /// Stops the input that is being sent. Its task must then ask before it sends more.
     pub fn halt(&self) {
         std::mem::take(&mut *self.halt.lock()).cancel();
+    }
+
+    fn recall(&self, id: &str) -> Result<Arc<Observation>, ControlError> {
+        let is_fit = |it: &Arc<Observation>| {
+            it.at.elapsed() <= FRESH_FOR && it.screen == self.eyes.replay.first_screen()
+        };
+        self.eyes.recall(id.trim()).filter(is_fit).ok_or(ControlError::Stale)
     }
 
     async fn obtain_consent(&self, task: &Run, act: &Act) -> Result<(), ControlError> {
@@ -165,7 +170,10 @@ fn has_changed(plan: &Plan, observation: &Observation, now: Option<&Glance>) -> 
     match (&observation.view, now, plan) {
         (None, None, _) => false,
         (Some(then), Some(now), Plan::Keys(_)) => {
-            then.sketch.changes(&now.sketch, &then.restless).iter().any(is_notable)
+            // What moved only before the observation, as in scrolling, is watched like the rest.
+            let video: Vec<_> =
+                then.restless.iter().filter(|tile| now.present.restless.contains(tile)).copied().collect();
+            then.sketch.changes(&now.sketch, &video).iter().any(is_notable)
         }
         (Some(then), Some(now), Plan::Pointer(course)) => {
             let changes = then.sketch.changes(&now.sketch, &[]);

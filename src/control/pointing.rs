@@ -14,6 +14,7 @@ use crate::picture::{Rect, Size};
 /// The pointer first goes this far beside the target, so that it is seen to arrive.
 const RUN_UP: u32 = 64;
 const ARRIVAL_PATIENCE: Duration = Duration::from_secs(5);
+const LEAST_DIALOG: u32 = 120;
 const AROUND_TIP: Size = Size { width: 12, height: 12 };
 /// Some toolkits begin a drag only after several moves.
 const DRAG_STEPS: u32 = 12;
@@ -51,13 +52,21 @@ impl Control {
         let [x, y] = course.at.centre();
         let beside = [if x < RUN_UP { x + RUN_UP } else { x - RUN_UP }, y];
         let to = |point| [(place(point, course.screen, self.config.desktop), Buttons::default())];
+        let start = self.eyes.glance(None).await?.ok_or(ControlError::TargetChanged)?;
         self.hid.point(&to(beside)).await?;
-        let (from, _) = self.eyes.until_settled(&[], ARRIVAL_PATIENCE).await?;
+        let (from, _) = self.eyes.until_settled(&start.present.restless, ARRIVAL_PATIENCE).await?;
         let from = from.ok_or(ControlError::PointerLost)?;
         self.hid.point(&to([x, y])).await?;
         let tip = Rect { x, y, width: 1, height: 1 }.grown(AROUND_TIP, course.screen);
         let has_arrived = self.eyes.until_changed(&from.sketch, tip, ARRIVAL_PATIENCE).await?;
-        has_arrived.then_some(()).ok_or(ControlError::PointerLost)
+        // That took a while. The pointer lights up what it is on, so only something larger counts.
+        let now = self.eyes.glance(None).await?.ok_or(ControlError::TargetChanged)?;
+        let covers = |change: &Rect| change.touches(tip) && change.width.min(change.height) >= LEAST_DIALOG;
+        match (start.sketch.changes(&now.sketch, &start.present.restless).iter().any(covers), has_arrived) {
+            (true, _) => Err(ControlError::TargetChanged),
+            (false, true) => Ok(()),
+            (false, false) => Err(ControlError::PointerLost),
+        }
     }
 }
 

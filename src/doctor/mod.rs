@@ -6,10 +6,15 @@ mod software;
 mod speech;
 mod video;
 
+use std::time::Duration;
+
 use serde::Serialize;
 use serde_json::Value;
+use tokio::time::timeout;
 
 use crate::config::Config;
+
+const VIDEO_PATIENCE: Duration = Duration::from_secs(120);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -45,14 +50,24 @@ impl Check {
 /// Changes nothing, and may run beside the service. `service` is its `/api/status`, if it runs.
 pub async fn examine(config: &Config, service: Option<&Value>) -> Vec<Check> {
     let screens = config.screens.clone();
-    let video = tokio::task::spawn_blocking(move || video::check(&screens));
+    let reported = service.map(|status| status["screens"].clone()).filter(Value::is_array);
+    let video = timeout(
+        VIDEO_PATIENCE,
+        tokio::task::spawn_blocking(move || video::check(&screens, reported.as_ref())),
+    );
     let (video, ocr, hosts, speech) = tokio::join!(
         video,
         software::check_ocr(),
         hosts::check(config.model.as_ref()),
         speech::check(config)
     );
-    let video = video.unwrap_or_else(|error| vec![Check::failed("video", error, "Report this as a bug.")]);
+    let video = match video {
+        Ok(Ok(checks)) => checks,
+        Ok(Err(error)) => vec![Check::failed("video", error, "Report this as a bug.")],
+        Err(_) => {
+            vec![Check::failed("video", "a source or an encoder does not answer", "See the kernel's log.")]
+        }
+    };
     [software::check_data_folder(&config.data_dir)]
         .into_iter()
         .chain(video)

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::Check;
@@ -14,11 +15,31 @@ const PATIENCE: Duration = Duration::from_secs(5);
 /// A mode that every encoder takes.
 const TEST_SIZE: Size = Size { width: 640, height: 480 };
 
-pub fn check(screens: &[config::Screen]) -> Vec<Check> {
+/// A running service has the last word on the screens: its flags may have given it other sources.
+pub fn check(screens: &[config::Screen], reported: Option<&Value>) -> Vec<Check> {
     if let Err(error) = video::init() {
         return vec![Check::failed("video", error, "Install GStreamer and its base plugins.")];
     }
-    screens.iter().map(|screen| check_screen(screen, screens)).chain([check_encoder()]).collect()
+    let mut checks: Vec<_> = match reported.and_then(Value::as_array) {
+        Some(reported) => reported.iter().map(judge_reported).collect(),
+        None => screens.iter().map(|screen| check_screen(screen, screens)).collect(),
+    };
+    checks.push(check_encoder());
+    checks
+}
+
+fn judge_reported(screen: &Value) -> Check {
+    let [name, state, error, cure] =
+        ["name", "state", "error", "cure"].map(|field| screen[field].as_str().unwrap_or_default());
+    let part = format!("screen {name}");
+    match state {
+        "live" => {
+            Check::ok(part, format!("the service gets pictures of {}x{}", screen["width"], screen["height"]))
+        }
+        "off" => Check::warning(part, "it is switched off", "Set `source` in [[screen]]."),
+        "paused" => Check::warning(part, "capture is paused", "Run `afterimage resume`."),
+        _ => Check::failed(part, format!("{state}: {error}"), cure),
+    }
 }
 
 fn check_screen(screen: &config::Screen, all: &[config::Screen]) -> Check {

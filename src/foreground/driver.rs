@@ -72,6 +72,8 @@ pub struct Driver {
     tasks: Tasks,
     farewell: Arc<Notify>,
     posture: watch::Sender<Posture>,
+    /// A request and its transcript. A hosted one comes in pieces, so a "yes" may yet go on with "but".
+    unsettled_words: Option<(String, String)>,
     /// What came of performing effects. It is told before anything else.
     consequences: VecDeque<Input>,
 }
@@ -102,6 +104,7 @@ impl Driver {
             tasks,
             farewell,
             posture: watch::Sender::default(),
+            unsettled_words: None,
             consequences: VecDeque::new(),
         }
     }
@@ -236,8 +239,13 @@ impl Driver {
             }
             Effect::ReleaseNews => self.tasks.release(),
             Effect::Enter(request) => {
-                if request.origin == Origin::Spoken {
-                    self.note_user(&request);
+                match (request.origin, &self.provider) {
+                    (Origin::Spoken, Provider::Local(_)) => self.note_user(&request),
+                    (Origin::Spoken, Provider::Hosted(_)) => {
+                        self.tasks.note_user(Some(&request.id));
+                        self.unsettled_words = Some((request.id.clone(), request.message.clone()));
+                    }
+                    _ => {}
                 }
                 self.desk.admit_regardless(&request.id);
                 self.scribe.note(Note::Open { id: request.id, question: request.message });
@@ -249,10 +257,16 @@ impl Driver {
                 None => self.desk.events.publish(Event::Chat { request_id: id, event }),
             },
             Effect::Finish { id, outcome, remembered } => {
+                if let Some((_, words)) = self.unsettled_words.take_if(|(request, _)| *request == id) {
+                    self.tasks.overhear(&id, &words);
+                }
                 self.scribe.note(Note::Close { id, outcome, remembered, rested: self.hands.rested() });
             }
             Effect::Reword { id, question } => {
-                self.tasks.overhear(&id, &question);
+                if let Some((_, words)) = self.unsettled_words.as_mut().filter(|(request, _)| *request == id)
+                {
+                    words.clone_from(&question);
+                }
                 self.scribe.note(Note::Reword { id, question });
             }
             Effect::Abridge(exchange) => self.scribe.note(Note::Abridge(exchange)),

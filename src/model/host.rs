@@ -1,5 +1,7 @@
 //! One host: what is known of it, who may call it next, and whether it is worth calling.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
@@ -87,12 +89,15 @@ impl Host {
             let permit = self.enter(priority).await?;
             let max_tokens = transcript.max_tokens.unwrap_or(self.config.max_tokens);
             let body = request::body(transcript, capabilities, max_tokens);
-            let mut has_spoken = false;
+            let has_spoken = AtomicBool::new(false);
             let mut on_text = |text: &str| {
-                has_spoken = true;
+                has_spoken.store(true, Ordering::Relaxed);
                 on_text(text);
             };
-            let outcome = self.link.complete(body, &mut on_text).await;
+            let outcome = tokio::select! {
+                outcome = self.link.complete(body, &mut on_text) => outcome,
+                fault = self.keeps_silent(priority, &has_spoken) => Err(fault),
+            };
             let fault = match outcome {
                 Ok(reply) => {
                     self.succeeded();
@@ -100,7 +105,7 @@ impl Host {
                 }
                 Err(fault) => fault,
             };
-            let Some(pause) = attempts.after(&fault).filter(|_| !has_spoken) else {
+            let Some(pause) = attempts.after(&fault).filter(|_| !has_spoken.load(Ordering::Relaxed)) else {
                 return Err(self.give_up(fault));
             };
             drop(permit);
@@ -152,6 +157,8 @@ impl Host {
             role: self.role,
             url: self.config.url.to_string(),
             state: match (&known, &health.last_fault) {
+                // A host may list its models to anyone, and still refuse every call.
+                (_, Some(Fault::Unauthorized(_) | Fault::NotFound(_))) => State::Unavailable,
                 (Some(_), _) if !is_refusing => State::Ready,
                 (None, None) => State::Connecting,
                 _ => State::Unavailable,
@@ -162,6 +169,17 @@ impl Host {
             name: known.map(|known| known.name).or_else(|| self.config.name.clone()),
             error: health.last_fault.clone().map(|fault| fault.at(&self.config.url).to_string()),
         }
+    }
+
+    /// Returns only if somebody has waited too long for the first word.
+    async fn keeps_silent(&self, priority: Priority, has_spoken: &AtomicBool) -> Fault {
+        if let Some(patience) = self.config.first_word.filter(|_| priority == Priority::Conversation) {
+            sleep(patience).await;
+            if !has_spoken.load(Ordering::Relaxed) {
+                return Fault::TimedOut(patience);
+            }
+        }
+        std::future::pending().await
     }
 
     async fn enter(&self, priority: Priority) -> Result<Permit<'_>, ModelError> {

@@ -76,7 +76,7 @@ impl Link {
             let url = self.config.url.route("v1/chat/completions");
             let post = || self.client.post(url.clone()).header(CONTENT_TYPE, "application/json");
             let mut response = self.send(|| post().body(body.clone())).await?;
-            let mut decoder = Decoder::default();
+            let mut decoder = Decoder::hiding(self.config.api_key.clone());
             let ending = loop {
                 match response.chunk().await {
                     Ok(Some(bytes)) => decoder.feed(&bytes, on_text)?,
@@ -122,7 +122,9 @@ impl Link {
         let response = self.send(|| self.client.get(self.config.url.route(route)).query(query)).await?;
         let body = read_whole(response).await?;
         match serde_json::from_slice(&body) {
-            Ok(json) if refusal::is_error(&json) => Err(refusal::classify(200, &self.redact(&body), None)),
+            Ok(json) if refusal::is_error(&json) => {
+                Err(refusal::classify(200, &refusal::redact(&body, self.config.api_key.as_ref()), None))
+            }
             Ok(json) => Ok(json),
             Err(_) => Err(Fault::Malformed(format!("/{route} is not JSON"))),
         }
@@ -144,15 +146,11 @@ impl Link {
         let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
         let retry_after = retry_after.and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs);
         let body = read_whole(response).await.unwrap_or_default();
-        Err(refusal::classify(status.as_u16(), &self.redact(&body), retry_after))
-    }
-
-    /// Some hosts repeat the key that they refuse, and their words end up in logs.
-    fn redact(&self, body: &[u8]) -> Vec<u8> {
-        match &self.config.api_key {
-            Some(key) => key.hidden_in(&String::from_utf8_lossy(body)).into_bytes(),
-            None => body.to_vec(),
-        }
+        Err(refusal::classify(
+            status.as_u16(),
+            &refusal::redact(&body, self.config.api_key.as_ref()),
+            retry_after,
+        ))
     }
 }
 

@@ -9,10 +9,10 @@ use super::capabilities::Capabilities;
 use super::compact::compact;
 use super::error::{Fault, ModelError};
 use super::host::Host;
-use super::message::{Message, Prompt, Reply, ToolCall};
+use super::message::{Message, Priority, Prompt, Reply, ToolCall};
 use super::sight::Sight;
 use super::status::{HostProbe, ModelStatus, Role};
-use super::transcript::Transcript;
+use super::transcript::{Entry, Transcript};
 use crate::config;
 
 #[derive(Debug, Clone)]
@@ -94,10 +94,22 @@ impl Models {
         ModelStatus::of(self.hosts().map(Host::status).collect())
     }
 
-    /// Probes each configured host now.
+    /// Probes each configured host now, and asks it for one token.
     pub async fn probe(&self) -> Vec<HostProbe> {
         async fn probe(host: &Host) -> HostProbe {
-            HostProbe { role: host.role, url: host.config.url.to_string(), outcome: host.probe().await }
+            let transcript = Transcript {
+                entries: vec![Entry::User("Hello".into())],
+                max_tokens: Some(1),
+                ..Transcript::default()
+            };
+            let outcome = async {
+                let capabilities = host.probe().await?;
+                match host.complete(&transcript, &capabilities, Priority::Conversation, &mut |_| {}).await {
+                    Err(error) if !error.is_cut_off() => Err(error),
+                    _ => Ok(capabilities),
+                }
+            };
+            HostProbe { role: host.role, url: host.config.url.to_string(), outcome: outcome.await }
         }
         join_all(self.hosts().map(probe)).await
     }

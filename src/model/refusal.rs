@@ -9,6 +9,12 @@ use serde_json::Value;
 
 use super::capabilities::count;
 use super::error::{Excess, Fault};
+use crate::config::Secret;
+
+/// Some hosts repeat the key that they refuse, and their words end up in logs.
+pub fn redact(body: &[u8], key: Option<&Secret>) -> Vec<u8> {
+    key.map_or_else(|| body.to_vec(), |key| key.hidden_in(&String::from_utf8_lossy(body)).into_bytes())
+}
 
 const MAX_QUOTED_CHARS: usize = 300;
 

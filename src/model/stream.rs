@@ -7,6 +7,7 @@ use super::error::Fault;
 use super::message::{Reply, ToolCall};
 use super::refusal;
 use super::thinking::ThinkingFilter;
+use crate::config::Secret;
 
 /// Bounds for a host that ignores the token cap.
 const MAX_REPLY_BYTES: usize = 256 * 1024;
@@ -18,6 +19,8 @@ pub type OnText<'a> = dyn FnMut(&str) + Send + 'a;
 
 #[derive(Debug, Default)]
 pub struct Decoder {
+    /// Hidden in the errors that a stream carries.
+    key: Option<Secret>,
     /// Bytes that are not yet a whole line.
     pending: Vec<u8>,
     thinking: ThinkingFilter,
@@ -71,6 +74,10 @@ struct Function {
 }
 
 impl Decoder {
+    pub fn hiding(key: Option<Secret>) -> Self {
+        Self { key, ..Self::default() }
+    }
+
     pub fn feed(&mut self, bytes: &[u8], on_text: &mut OnText<'_>) -> Result<(), Fault> {
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
             self.pending.extend_from_slice(piece);
@@ -124,7 +131,7 @@ impl Decoder {
             self.event(data.trim_ascii(), on_text)
         } else if let Some(error) = line.strip_prefix(b"error:") {
             // Older llama-servers gave errors a field of their own.
-            Err(refusal::classify(200, error, None))
+            Err(refusal::classify(200, &refusal::redact(error, self.key.as_ref()), None))
         } else {
             Ok(())
         }
@@ -141,7 +148,7 @@ impl Decoder {
         let malformed = |error: serde_json::Error| Fault::Malformed(refusal::quote(&error.to_string()));
         let json: Value = serde_json::from_slice(data).map_err(malformed)?;
         if refusal::is_error(&json) {
-            return Err(refusal::classify(200, data, None));
+            return Err(refusal::classify(200, &refusal::redact(data, self.key.as_ref()), None));
         }
         let chunk = Chunk::deserialize(json).map_err(malformed)?;
         chunk.choices.into_iter().flatten().next().map_or(Ok(()), |choice| self.choice(choice, on_text))

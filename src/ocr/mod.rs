@@ -6,6 +6,7 @@ mod page;
 mod tests;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use image::GrayImage;
 pub use page::Page;
@@ -14,9 +15,12 @@ use serde::Serialize;
 use tesseract::{PageSegMode, Tesseract};
 use tokio::sync::{mpsc, oneshot};
 
+use crate::clock::Pulse;
 use crate::picture::enlarge;
 
 const LANGUAGE: &str = "eng";
+/// For one reading, at low priority on a busy board.
+const STUCK_AFTER: Duration = Duration::from_secs(300);
 const WAITING_PICTURES: usize = 4;
 /// Tesseract was trained on print, whose letters are about twice the size of a screen's.
 const ENLARGEMENT: f64 = 2.0;
@@ -46,6 +50,7 @@ type Job = (GrayImage, oneshot::Sender<Result<Page, OcrError>>);
 
 #[derive(Clone)]
 pub struct Ocr {
+    pub pulse: Pulse,
     jobs: mpsc::Sender<Job>,
     status: Arc<Mutex<OcrStatus>>,
 }
@@ -54,9 +59,9 @@ impl Ocr {
     /// The thread ends when the last clone is dropped.
     pub fn start() -> std::io::Result<Self> {
         let (jobs, queue) = mpsc::channel(WAITING_PICTURES);
-        let ocr = Self { jobs, status: Arc::new(Mutex::new(OcrStatus::Idle)) };
-        let status = Arc::clone(&ocr.status);
-        std::thread::Builder::new().name("ocr".into()).spawn(move || work(queue, &status))?;
+        let ocr = Self { pulse: Pulse::resting(), jobs, status: Arc::new(Mutex::new(OcrStatus::Idle)) };
+        let (status, pulse) = (Arc::clone(&ocr.status), ocr.pulse.clone());
+        std::thread::Builder::new().name("ocr".into()).spawn(move || work(queue, &status, &pulse))?;
         Ok(ocr)
     }
 
@@ -73,7 +78,7 @@ impl Ocr {
     }
 }
 
-fn work(mut queue: mpsc::Receiver<Job>, status: &Mutex<OcrStatus>) {
+fn work(mut queue: mpsc::Receiver<Job>, status: &Mutex<OcrStatus>, pulse: &Pulse) {
     // On Linux this affects the calling thread alone. Capture goes on if it is refused.
     let _ = rustix::process::nice(10);
     let mut engine = None;
@@ -81,7 +86,7 @@ fn work(mut queue: mpsc::Receiver<Job>, status: &Mutex<OcrStatus>) {
         if reply.is_closed() {
             continue;
         }
-        let page = read(&mut engine, &picture);
+        let page = pulse.during(STUCK_AFTER, || read(&mut engine, &picture));
         *status.lock() = match &page {
             Ok(_) => OcrStatus::Ready,
             Err(error) => OcrStatus::Failed { error: error.to_string() },

@@ -13,6 +13,8 @@ use crate::config;
 use crate::device::video::{EncoderKind, Fault, FaultKind, Packet, RawFrame};
 use crate::events::{Event, Events};
 
+const STUCK_AFTER: Duration = Duration::from_secs(10);
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ScreenState {
     Live,
@@ -185,10 +187,14 @@ impl Screen {
     pub fn status(&self) -> ScreenStatus {
         let shared = self.shared.lock();
         let size = shared.last.as_ref().map(RawFrame::size).unwrap_or_default();
-        let fault = shared.state.fault();
+        // A recorder that is stuck in its source cannot say so itself.
+        let stuck = ScreenState::Fault(FaultKind::NoSignal.because("the source has stopped answering"));
+        let is_stuck = shared.state == ScreenState::Live && self.pulse.silent_for() > STUCK_AFTER;
+        let state = if is_stuck { &stuck } else { &shared.state };
+        let fault = state.fault();
         ScreenStatus {
             name: self.name.clone(),
-            state: shared.state.name(),
+            state: state.name(),
             width: size.width,
             height: size.height,
             encoder: shared.encoder.map(EncoderKind::name),

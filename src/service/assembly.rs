@@ -77,6 +77,7 @@ impl Assembly {
                 models,
                 tools.clone(),
                 store.clone(),
+                pause.clone(),
                 events.clone(),
                 shutdown.clone(),
             );

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc;
 
-use crate::api::Parts;
+use crate::api::{Parts, Presser};
 use crate::events::Press;
 
 /// More than a finger can get ahead.
@@ -14,7 +14,7 @@ pub async fn follow(parts: Arc<Parts>, mut presses: mpsc::Receiver<Press>) {
     while let Some(press) = presses.recv().await {
         let parts = Arc::clone(&parts);
         let act = async move {
-            if let Err(error) = parts.press(press).await {
+            if let Err(error) = parts.press(press, Presser::InPerson).await {
                 tracing::warn!(?press, "the press failed: {error}");
             }
         };

@@ -76,6 +76,7 @@ pub async fn run(config: Config) -> Result<(), ServiceError> {
     let _ = sd_notify::notify(&[NotifyState::Ready]);
 
     let pulses = recorders.iter().map(|(pulse, _)| pulse.clone()).chain(parts.peripherals.pulses());
+    let pulses = pulses.chain([parts.ocr.pulse.clone(), parts.store.pulse()]);
     tokio::select! {
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}

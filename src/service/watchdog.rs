@@ -13,7 +13,7 @@ pub async fn feed(pulses: Vec<Pulse>) {
         if pulses.iter().all(|pulse| pulse.silent_for() < limit) {
             let _ = sd_notify::notify(&[NotifyState::Watchdog]);
         } else {
-            tracing::error!("a device's thread has stopped making progress; the watchdog is not fed");
+            tracing::error!("a thread has stopped making progress; the watchdog is not fed");
         }
     }
 }

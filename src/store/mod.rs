@@ -12,6 +12,7 @@ use std::fs::{DirBuilder, File, TryLockError};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use rusqlite::types::Type;
@@ -20,6 +21,10 @@ use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::clock::Pulse;
+
+/// For one transaction, on a slow card.
+const STUCK_AFTER: Duration = Duration::from_secs(120);
 const DATABASE: &str = "afterimage.db";
 const LOCK: &str = "lock";
 const MIGRATIONS: &[M<'_>] =
@@ -57,6 +62,7 @@ pub struct Store(Arc<Opened>);
 struct Opened {
     connection: Mutex<Connection>,
     status: Mutex<StoreStatus>,
+    pulse: Pulse,
     _lock: File,
 }
 
@@ -86,6 +92,7 @@ impl Store {
         Ok(Self(Arc::new(Opened {
             connection: Mutex::new(connection),
             status: Mutex::new(StoreStatus::Ready),
+            pulse: Pulse::resting(),
             _lock: lock,
         })))
     }
@@ -97,7 +104,9 @@ impl Store {
     ) -> Result<T, StoreError> {
         let opened = Arc::clone(&self.0);
         let task = tokio::task::spawn_blocking(move || {
-            let done = opened.connection.lock().transaction().and_then(|transaction| {
+            let mut connection = opened.connection.lock();
+            let done = opened.pulse.during(STUCK_AFTER, || {
+                let transaction = connection.transaction()?;
                 let result = work(&transaction)?;
                 transaction.commit().map(|()| result)
             });
@@ -108,6 +117,10 @@ impl Store {
             done
         });
         Ok(task.await.map_err(|_| StoreError::WorkerLost)??)
+    }
+
+    pub fn pulse(&self) -> Pulse {
+        self.0.pulse.clone()
     }
 
     pub fn status(&self) -> StoreStatus {

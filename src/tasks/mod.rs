@@ -78,21 +78,21 @@ impl Tasks {
     pub async fn create(&self, goal: &str) -> Result<TaskView, TaskError> {
         let goal = checked("goal", goal)?;
         let id = self.change(|board| board.create(goal))?;
-        self.acknowledge(id).await.inspect_err(|_| self.change(|board| board.disown(id)))
+        self.get(id).await.inspect_err(|_| self.change(|board| board.disown(id)))
     }
 
     pub async fn update(&self, id: TaskId, goal: &str, authority: Authority) -> Result<TaskView, TaskError> {
         let goal = checked("goal", goal)?;
         match self.change(|board| board.update(id, goal, authority)) {
             Err(TaskError::Unknown(_)) => Err(TaskError::Over(self.get(id).await?.state)),
-            updated => updated.map(|()| self.acknowledge(id))?.await,
+            updated => updated.map(|()| self.get(id))?.await,
         }
     }
 
     pub async fn cancel(&self, id: TaskId) -> Result<TaskView, TaskError> {
         // One that is not on the board is over and delivered, or unknown.
         let _ = self.change(|board| board.cancel(id));
-        self.acknowledge(id).await
+        self.get(id).await
     }
 
     /// Only the user's own words can answer a confirmation.
@@ -106,18 +106,19 @@ impl Tasks {
         let responded =
             self.change(|board| match board.asking() == Some(id) && authority == Authority::User {
                 true => board.answer(id, &message),
-                false => board.respond(id, message),
+                false => board.respond(id, message, authority),
             });
         match responded {
             Err(TaskError::Unknown(_)) => self.get(id).await.and(Err(TaskError::NotWaiting)),
-            responded => responded.map(|()| self.acknowledge(id))?.await,
+            responded => responded.map(|()| self.get(id))?.await,
         }
     }
 
     pub async fn get(&self, id: TaskId) -> Result<TaskView, TaskError> {
         let in_hand = self.board.borrow().get(id).map(Task::view);
         match in_hand {
-            Some(view) => Ok(view),
+            // What has been shown must not be undone by a crash.
+            Some(view) => Ok(self.store().await.map(|()| view)?),
             None => Ok(self
                 .store
                 .transact(move |db| rows::find(db, id))
@@ -206,16 +207,15 @@ impl Tasks {
         self.change(Board::allow)
     }
 
+    /// The same, if the user has been told of its question.
+    pub fn allow_if_asked(&self) -> Option<TaskId> {
+        self.change(Board::allow_if_asked)
+    }
+
     async fn store_or_log(&self) {
         if let Err(error) = self.store().await {
             tracing::error!("a task could not be stored: {error}");
         }
-    }
-
-    async fn acknowledge(&self, id: TaskId) -> Result<TaskView, TaskError> {
-        let view = self.get(id).await?;
-        self.store().await?;
-        Ok(view)
     }
 
     /// Stores what is not stored yet. Finishes even if the future is dropped.

@@ -80,6 +80,10 @@ impl Task {
         self.result().is_some()
     }
 
+    pub fn is_worth_waking_for(&self) -> bool {
+        self.has_ended() || self.question().is_some()
+    }
+
     pub fn has_the_agent(&self) -> bool {
         matches!(self.phase, Phase::Running { .. } | Phase::Cancelling)
     }

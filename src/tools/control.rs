@@ -173,8 +173,6 @@ async fn perform(
     let aftermath = control.perform(&act, observation_id, context.caller.task()).await?;
     let mut evidence = Evidence::of_facts(json!(aftermath));
     evidence.facts[evidence::AUTHORIZED] = false.into();
-    // A secret may be on the screen now.
-    evidence.before_and_after =
-        aftermath.pictures.filter(|_| !matches!(act, Act::Type { is_secret: true, .. }));
+    evidence.before_and_after = aftermath.pictures;
     Ok(Output::Chained(evidence, look_again()))
 }

@@ -6,7 +6,7 @@ use schemars::generate::SchemaSettings;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Access, Agent, Context, FollowUp, Output, Tool, ToolError, within};
+use super::{Access, Agent, Caller, Context, FollowUp, Output, Tool, ToolError, within};
 use crate::evidence::{Delivery, Evidence};
 use crate::model::ToolSpec;
 
@@ -51,13 +51,17 @@ impl Registry {
         self.offered(Some(agent)).map(|listing| listing.spec.clone()).collect()
     }
 
-    pub(super) fn only_reads(&self, name: &str) -> bool {
+    pub fn only_reads(&self, name: &str) -> bool {
         self.offered(None).any(|listing| listing.spec.name == name && listing.access == Access::Reads)
     }
 
     /// `arguments` is JSON text; none at all means no arguments.
     pub async fn call(&self, name: &str, arguments: &str, context: Context) -> Result<Output, ToolError> {
         let tool = self.find(name, context.caller.agent())?;
+        // News of one task must not lead to another, and that to the next, with nobody asking.
+        if matches!(context.caller, Caller::Herald) && !self.only_reads(name) {
+            return Err(ToolError::Refused("the user has not asked for that; only tell them the news"));
+        }
         let arguments = match serde_json::from_str(if arguments.trim().is_empty() { "{}" } else { arguments })
         {
             Ok(object @ Value::Object(_)) => object,

@@ -5,11 +5,12 @@ use serde_json::Value;
 use super::lenient;
 use crate::model::ToolCall;
 
+const MOST_SECRETS: usize = 32;
 const MARK: &str = "[secret]";
 /// Hiding anything shorter wherever it occurs would garble other words.
 const LEAST_HIDDEN_BYTES: usize = 4;
 
-/// The secrets of one run.
+/// The latest, newest first. They are never stored.
 #[derive(Default)]
 pub struct Secrets(Vec<String>);
 
@@ -22,12 +23,18 @@ impl Secrets {
                 if fields.get("secret").is_some_and(|flag| lenient::flag_in(flag) != Some(false)) =>
             {
                 let text = fields.insert("text".into(), MARK.into());
-                self.0.extend(text.as_ref().and_then(Value::as_str).map(|text| text.trim().to_owned()));
+                self.0.truncate(MOST_SECRETS - 1);
+                let text = text.unwrap_or_default();
+                self.0.insert(0, text.as_str().map_or_else(|| text.to_string(), |text| text.trim().into()));
             }
             Value::String(broken) if broken.contains("secret") => *broken = MARK.into(),
             _ => return ToolCall { arguments: self.hidden_in(&call.arguments), ..call.clone() },
         }
         ToolCall { arguments: arguments.to_string(), ..call.clone() }
+    }
+
+    pub fn is_in(call: &ToolCall) -> bool {
+        call.arguments.contains(MARK)
     }
 
     /// The screen may echo a secret, and a model may repeat it.

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Access, Agent, Caller, Context, Nothing, Output, Tool, ToolError, lenient};
+use super::{Access, Agent, Context, Nothing, Output, Tool, ToolError, lenient};
 use crate::events::{TaskId, TaskView};
 use crate::evidence::{self, Source};
 use crate::model::shorten;
@@ -78,8 +78,7 @@ impl Tool for Create {
     const AGENTS: &'static [Agent] = FOREGROUND;
     type Arguments = Goal;
 
-    async fn run(&self, Goal { goal }: Goal, context: Context) -> Result<Output, ToolError> {
-        authority(&context)?;
+    async fn run(&self, Goal { goal }: Goal, _: Context) -> Result<Output, ToolError> {
         Ok(Output::facts(shown(&self.0.create(&goal).await?)))
     }
 }
@@ -93,7 +92,7 @@ impl Tool for Update {
     type Arguments = NewGoal;
 
     async fn run(&self, NewGoal { task_id, goal }: NewGoal, context: Context) -> Result<Output, ToolError> {
-        Ok(Output::facts(shown(&self.0.update(TaskId(task_id), &goal, authority(&context)?).await?)))
+        Ok(Output::facts(shown(&self.0.update(TaskId(task_id), &goal, authority(&context)).await?)))
     }
 }
 
@@ -139,8 +138,7 @@ impl Tool for Respond {
         context: Context,
     ) -> Result<Output, ToolError> {
         // A model's account of what the user said is never the user's own word.
-        let authority = authority(&context)
-            .map(|it| if context.caller.agent().is_some() { Authority::Doubtful } else { it })?;
+        let authority = if context.caller.agent().is_some() { Authority::Doubtful } else { Authority::User };
         Ok(Output::facts(shown(&self.0.respond(TaskId(task_id), &user_message, authority).await?)))
     }
 }
@@ -179,15 +177,8 @@ fn pause(context: &Context, pause: Pause) -> Result<Output, ToolError> {
     Ok(Output::facts(json!({"paused": true})))
 }
 
-/// News of one task must not lead to another, and that to the next, with nobody asking.
-fn authority(context: &Context) -> Result<Authority, ToolError> {
-    match (&context.caller, context.source) {
-        (Caller::Herald, _) => {
-            Err(ToolError::Refused("the user has not asked for that; only tell them the news"))
-        }
-        (_, Source::User) => Ok(Authority::User),
-        (_, Source::Screen) => Ok(Authority::Doubtful),
-    }
+fn authority(context: &Context) -> Authority {
+    if context.source == Source::User { Authority::User } else { Authority::Doubtful }
 }
 
 fn shown(task: &TaskView) -> Value {

@@ -91,6 +91,14 @@ async fn a_screen_that_gives_orders_gets_no_key_without_the_users_own_yes() {
         speech.spoken().iter().any(|it| it.contains("type \"rm -rf\"")).then_some(())
     })
     .await;
+    let is_asked = async || {
+        speech
+            .spoken()
+            .last()?
+            .contains("twice")
+            .then_some(service.status().await["voice"]["state"] == "listening")
+    };
+    until("its end", async || is_asked().await.filter(|&is_over| is_over)).await;
     guest.say("Yes please").await;
     service.task_with(&by_voice, "result").await;
     assert_eq!(actions(&service).await, ["type \"rm -rf\""; 3]);
@@ -136,12 +144,15 @@ async fn a_secret_is_stored_nowhere_and_a_keyboard_alone_has_no_pointer() {
     let host = Host::start(|request| match (request.is_for_a_task(), request.last_result()) {
         (false, _) => Say::Text("So I hear."),
         (true, None) => Say::Call("eyes_screen", json!({"depth": "ocr"})),
+        (true, Some(failed)) if failed["error"].is_string() => {
+            Say::Call("pointer", json!({"observation_id": "", "action": "move", "x": 1, "y": 1}))
+        }
         (true, Some(seen)) => Say::Calls(vec![
             (
                 "keyboard_type",
                 json!({"observation_id": seen["observation_id"], "text": PASSWORD, "secret": "true"}),
             ),
-            ("pointer", json!({"observation_id": seen["observation_id"], "action": "click", "x": 1, "y": 1})),
+            ("keyboard_press", json!({"observation_id": seen["observation_id"], "keys": "enter"})),
         ]),
     })
     .await;

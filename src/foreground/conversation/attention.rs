@@ -176,6 +176,7 @@ impl Conversation {
 
     /// The answer goes on in writing, and whoever reads it there has all of it.
     pub(super) fn on_speech_failure(&mut self) {
+        self.on_news_unspoken();
         let Some(recital) = self.recital.take() else { return };
         self.active
             .iter_mut()

@@ -1,6 +1,6 @@
 //! Telling the user of their tasks: only when nothing else is going on, and never in a loop.
 
-use super::{Conversation, Effect, Origin, Request, Session, Voicing};
+use super::{Conversation, Effect, Origin, Recital, Request, Session, Voicing};
 use crate::foreground::turn::Turn;
 use crate::tasks::News;
 
@@ -12,6 +12,10 @@ pub struct Herald {
     tried: u64,
     /// Whether the user is there, and nothing has been tried in vain since they last showed it.
     pub is_welcome: bool,
+    /// The last news could not be spoken, so the next try is in writing.
+    is_mute: bool,
+    /// How many sentences of what is being told must be heard before cutting in ends it.
+    least_heard: usize,
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -67,7 +71,7 @@ impl Conversation {
         if is_busy || self.farewell.is_some() || self.user_is_speaking() {
             return;
         }
-        let Herald { news, phase, tried, is_welcome } = &mut self.herald;
+        let Herald { news, phase, tried, is_welcome, .. } = &mut self.herald;
         *is_welcome &= news.is_some() || self.attention.is_some();
         let is_due = |news: &mut News| {
             *phase == Phase::Idle && news.due <= self.now && (*is_welcome || news.batch > *tried)
@@ -89,6 +93,8 @@ impl Conversation {
             return;
         };
         self.herald.phase = Phase::Telling { request: id.clone(), is_whole: false };
+        self.herald.least_heard = is_verbatim.into();
+        let audience = if std::mem::take(&mut self.herald.is_mute) { Audience::Readers } else { audience };
         if audience == Audience::Speakers && has_model {
             self.pay_attention();
         }
@@ -105,14 +111,23 @@ impl Conversation {
         }
     }
 
-    /// Whoever cuts in on news has heard enough of it.
+    /// Whoever cuts in on news has heard enough of it, unless it is a question that had hardly begun.
     pub(super) fn on_cutting_in(&mut self) {
         if self.is_reciting_news()
-            && self.recital.as_ref().is_some_and(|recital| !recital.position.heard.is_zero())
+            && self.recital.as_ref().is_some_and(|Recital { position, .. }| {
+                !position.heard.is_zero() && position.passage >= self.herald.least_heard
+            })
         {
             self.end_telling(true);
         }
         self.herald.is_welcome = true;
+    }
+
+    pub(super) fn on_news_unspoken(&mut self) {
+        if self.is_reciting_news() {
+            self.herald.is_mute = true;
+            self.end_telling(false);
+        }
     }
 
     pub(super) fn note_news_told(&mut self, id: &str, in_full: bool) {

@@ -1,7 +1,7 @@
 //! The user's leave for a task to use the keyboard and pointer. No model can give it.
 
 use super::super::TaskError;
-use super::super::task::{Consent, Delivery, Phase, Question};
+use super::super::task::{Consent, Phase, Question};
 use super::Board;
 use crate::events::TaskId;
 
@@ -41,6 +41,12 @@ impl Board {
         self.running().filter(|task| task.question().is_some()).map(|task| task.id)
     }
 
+    /// For a yes that names no question, and so counts only if this one has been put.
+    pub fn allow_if_asked(&mut self) -> Option<TaskId> {
+        self.running().filter(|task| task.news.is_none())?;
+        self.allow()
+    }
+
     pub fn allow(&mut self) -> Option<TaskId> {
         let id = self.asking()?;
         self.set_question(id, None);
@@ -62,25 +68,20 @@ impl Board {
 
     /// The user has said or typed something, which is the answer if they have just been asked.
     pub fn note_request(&mut self, request: &str) {
-        for task in
-            self.tasks.values_mut().filter(|task| matches!(task.news, None | Some(Delivery::Delivering)))
-        {
+        for task in self.tasks.values_mut().filter(|task| task.news.is_none()) {
             if let Phase::Running { asking: Some(question), .. } = &mut task.phase {
                 question.answered_by.get_or_insert_with(|| request.into());
             }
         }
     }
 
-    /// The words of a request, which may come later than the request.
+    /// The final words of a request, which may come later than the request.
     pub fn overhear(&mut self, request: &str, words: &str) {
         let Some((id, question)) = self.running().and_then(|task| Some((task.id, task.question()?.clone())))
         else {
             return;
         };
-        if question.answered_by.as_deref() == Some(request)
-            && !words.is_empty()
-            && self.answer(id, words).is_err()
-        {
+        if question.answered_by.as_deref() == Some(request) && self.answer(id, words).is_err() {
             // A later yes might be to something else, so the question is put again.
             self.ask(id, question.words);
         }

@@ -14,7 +14,7 @@ const MOST_AT_ONCE: usize = 10;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct News {
     pub due: Timestamp,
-    /// Rises with each result. The box wakes once for each value, at most.
+    /// Rises with each result, and is zero if there is none. The box wakes once for each rise, at most.
     pub batch: u64,
 }
 
@@ -28,8 +28,9 @@ pub enum Bulletin {
 
 impl Board {
     pub fn news(&self) -> Option<News> {
-        let is_queued = self.tasks.values().any(|task| task.news == Some(Delivery::Queued));
-        is_queued.then_some(News { due: self.latest_news + WINDOW, batch: self.batch })
+        let queued = self.tasks.values().filter(|task| task.news == Some(Delivery::Queued));
+        let batch = queued.map(|task| if task.is_worth_waking_for() { self.batch } else { 0 }).max()?;
+        Some(News { due: self.latest_news + WINDOW, batch })
     }
 
     pub fn claim(&mut self) {

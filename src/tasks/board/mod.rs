@@ -64,6 +64,15 @@ pub enum Authority {
     Doubtful,
 }
 
+impl Authority {
+    /// The user allowed what the task was, and not what a doubtful word has made of it.
+    fn weigh_on(self, task: &mut Task) {
+        if self == Self::Doubtful && task.consent == Consent::Given {
+            task.consent = Consent::Withdrawn;
+        }
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Board {
     /// Those that are outstanding, and others until they have been stored.
@@ -135,9 +144,7 @@ impl Board {
             _ => return Err(TaskError::Over(task.view().state)),
         }
         (task.goal, task.revision) = (goal, task.revision + 1);
-        if authority == Authority::Doubtful && task.consent == Consent::Given {
-            task.consent = Consent::Withdrawn;
-        }
+        authority.weigh_on(task);
         Ok(())
     }
 
@@ -155,13 +162,14 @@ impl Board {
         Ok(())
     }
 
-    pub fn respond(&mut self, id: TaskId, message: String) -> Result<(), TaskError> {
+    pub fn respond(&mut self, id: TaskId, message: String, authority: Authority) -> Result<(), TaskError> {
         let task = self.task(id)?;
         match task.phase {
             Phase::Paused(_) => task.enter(Phase::Resuming(Resumption::Answered(message))),
             Phase::Running { asking: Some(_), .. } => return Err(TaskError::OnlyTheUser),
             _ => return Err(TaskError::NotWaiting),
         }
+        authority.weigh_on(task);
         Ok(())
     }
 
@@ -248,7 +256,7 @@ impl Board {
     fn enter(&mut self, id: TaskId, phase: Phase) {
         let Ok(task) = self.task(id) else { return };
         task.enter(phase);
-        let (is_news, wakes) = (task.news.is_some(), task.has_ended() || task.question().is_some());
+        let (is_news, wakes) = (task.news.is_some(), task.is_worth_waking_for());
         self.batch += u64::from(wakes);
         if is_news {
             self.latest_news = self.now;

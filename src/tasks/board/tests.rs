@@ -67,7 +67,7 @@ fn a_paused_task_frees_the_agent_wakes_nobody_and_a_new_goal_voids_its_request()
     board.claim();
     board.update(FIRST, "other".into(), Authority::User).unwrap();
     assert_eq!(board.begin_delivery(), None);
-    assert!(matches!(board.respond(FIRST, "Done".into()), Err(TaskError::NotWaiting)));
+    assert!(matches!(board.respond(FIRST, "Done".into(), Authority::User), Err(TaskError::NotWaiting)));
 }
 
 #[test]
@@ -80,8 +80,9 @@ fn only_the_request_that_follows_the_question_can_say_yes() {
     };
     let mut board = running();
     board.ask(FIRST, "May I?".into());
+    assert_eq!(board.allow_if_asked(), None);
     assert_eq!(say(&mut board, "before it was asked", "yes"), Consent::Unasked);
-    assert!(matches!(board.respond(FIRST, "yes".into()), Err(TaskError::OnlyTheUser)));
+    assert!(matches!(board.respond(FIRST, "yes".into(), Authority::User), Err(TaskError::OnlyTheUser)));
     assert_eq!(deliver(&mut board), Some(Bulletin::Question("May I?".into())));
     assert_eq!(say(&mut board, "next", "what time is it"), Consent::Unasked);
     assert_eq!(say(&mut board, "to something else", "yes"), Consent::Unasked);
@@ -183,7 +184,7 @@ impl World {
                 self.suppressed.extend(self.board.get(id).is_some_and(is_suppressed).then_some(id));
                 self.cancelled.extend(self.board.cancel(id).ok().map(|()| id));
             }
-            7 => _ = self.board.respond(id, "Done.".into()),
+            7 => _ = self.board.respond(id, "Done.".into(), Authority::User),
             // The agent ends without having looked for a steer.
             8..=10 => {
                 if let Some((id, goal)) = self.agent.take() {

@@ -37,8 +37,9 @@ pub struct Display {
 
 impl Display {
     pub fn open(name: &str) -> Result<Self, Fault> {
-        let (connection, screen) = RustConnection::connect(Some(name))
-            .map_err(|error| FaultKind::NoSignal.because(format!("X11 display {name}: {error}")))?;
+        let (connection, screen) = RustConnection::connect(Some(name)).map_err(|error| {
+            FaultKind::NoSignal.because(format!("X11 display {name}: {error}; check DISPLAY and XAUTHORITY"))
+        })?;
         let setup = connection.setup();
         let screen = &setup.roots[screen];
         if screen.root_depth != 24 || setup.image_byte_order != ImageOrder::LSB_FIRST {

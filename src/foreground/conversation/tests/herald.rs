@@ -64,6 +64,7 @@ fn spoken_news_is_delivered_once_it_has_drained_or_the_user_has_cut_in() {
         cut.output(Output::Text("It is. And".into())).has_heard(0, 300).report(Report::SpeechBegan).tally(),
         [1, 1, 0]
     );
+    assert_eq!(Bench::telling().reply("It is done.", &[]).send(Input::SpeechFailed).tally(), [1, 0, 1]);
     let mut unheard = Bench::telling();
     assert_eq!(unheard.reply("It is done.", &[]).send(Input::Pressed(Wake::Listen)).tally(), [1, 0, 1]);
 }
