@@ -123,10 +123,8 @@ impl Conversation {
     }
 
     pub(super) fn on_progress(&mut self, serial: Serial, event: ChatEvent) {
-        // A call that runs beside others has the serial of the one with which it was started.
-        let is_current =
-            |active: &&Active| matches!(active.job, Job::Work(_)) && serial.0 >= active.first_serial.0;
-        if let Some(active) = self.active.as_ref().filter(is_current) {
+        // Work goes on beside other calls, and later stages are prepared while the model answers.
+        if let Some(active) = self.active.as_ref().filter(|active| serial.0 >= active.first_serial.0) {
             self.emit(&active.request.id.clone(), event);
         }
     }

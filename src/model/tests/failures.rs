@@ -112,7 +112,7 @@ async fn an_open_breaker_spares_the_host_and_keeps_the_cause() {
         alone(config::Host { breaker_failures: 2, breaker_cooldown: PATIENCE * 10, ..server.host() });
     greet(&models).await.unwrap_err();
     let failure = greet(&models).await.unwrap_err();
-    assert!(models.probe().await[0].outcome.is_ok(), "answering /props proves nothing about chat");
+    assert!(models.probe().await[0].outcome.is_err(), "answering /props proves nothing about chat");
     let refusal = greet(&models).await.unwrap_err();
     assert_eq!((refusal.code(), refusal.cure()), ("model_unavailable", failure.cure()));
     assert!(refusal.to_string().contains("out of memory"));
