@@ -82,7 +82,7 @@ impl Background {
         if let Err(error) = self.context.begin_run(run.id, notice::opening(assignment)).await {
             return Ending::Failed(format!("It was not begun, because {error}."));
         }
-        let work = Work::new(self, run, assignment.goal.clone()).to_its_end();
+        let work = Work::new(self, run, assignment.goal.clone()).carry_on();
         let stop = AssertUnwindSafe(work).catch_unwind().await.unwrap_or(Stop::Short(Reason::Panic, None));
         self.executor.stop().await;
         self.context.forget_pictures();

@@ -63,7 +63,7 @@ impl<'a> Work<'a> {
         Self { guard: Guard::new(agent.budget), agent, watch, goal, period: None }
     }
 
-    pub async fn to_its_end(mut self) -> Stop {
+    pub async fn carry_on(mut self) -> Stop {
         loop {
             let outcome = match self.step().await {
                 Err(Break::Steer { goal, revision }) => self.steer(goal, revision).await,

@@ -1,11 +1,16 @@
 //! `afterimage tool`: the registry, from a shell.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 use serde_json::{Map, Value};
 
 use super::arguments::Tool;
 use super::client::Client;
 use super::terminal::{print, print_json, spinner};
+
+/// Longer than any tool may take.
+const PATIENCE: Duration = Duration::from_secs(1000);
 
 pub async fn run(client: &Client, Tool { name, arguments }: Tool, json: bool) -> Result<()> {
     let listing = client.json(client.get("api/tools")).await?;
@@ -24,7 +29,7 @@ pub async fn run(client: &Client, Tool { name, arguments }: Tool, json: bool) ->
     let route =
         format!("api/tools/{}", url::form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>());
     let waiting = spinner(&name);
-    let result = client.json(client.post(&route).body(body(&arguments, schema)?)).await?;
+    let result = client.json(client.post(&route).timeout(PATIENCE).body(body(&arguments, schema)?)).await?;
     drop(waiting);
     print_json(&result)
 }
