@@ -10,31 +10,28 @@
 //!       └── answered ──▶ Finish
 //! ```
 
+mod calls;
 mod interruption;
 mod io;
+mod own_words;
 #[cfg(test)]
 mod tests;
 
 use std::collections::VecDeque;
 
 pub use io::{Author, Effect, Input, ModelFailure, Staging, ToolResult, Work};
-use serde_json::json;
 use uuid::Uuid;
 
 use super::answer::Answer;
-use super::ocr_answer::OcrAnswer;
 use super::topic::Topic;
-use super::trouble;
 use crate::clock::Timestamp;
 use crate::events::{ChatEvent, ChatState, Failure, Outcome};
-use crate::evidence::{self, Entry, Evidence};
+use crate::evidence::Entry;
 use crate::model::{Message, Reply, ToolCall};
 use crate::tools;
 
 const MOST_STEPS: u32 = 8;
 const MOST_CALLS_PER_STEP: usize = 8;
-const NOTHING_FOUND: &str = "I found nothing about that in the screen's recording.";
-const CUT_SHORT: &str = "I could not finish looking through the screen's recording.";
 
 #[derive(Debug)]
 enum Phase {
@@ -211,158 +208,6 @@ impl Turn {
             if !text.trim().is_empty() && calls.iter().any(|call| call.name == tools::END_CONVERSATION))
     }
 
-    /// A model that cannot call tools is shown the replay that it would have asked for.
-    fn replay_unasked(&mut self, now: Timestamp) {
-        let arguments = json!({"query": self.question.chars().take(200).collect::<String>(), "seconds": 60});
-        let call =
-            ToolCall { id: fresh_call_id(), name: tools::REPLAY.into(), arguments: arguments.to_string() };
-        self.transcript.push(Message::Assistant { text: String::new(), calls: vec![call.clone()] });
-        self.begin_calls(vec![call], now);
-    }
-
-    fn begin_calls(&mut self, calls: Vec<ToolCall>, now: Timestamp) {
-        for call in &calls {
-            self.emit(ChatEvent::ToolCall {
-                call_id: call.id.clone(),
-                name: call.name.clone(),
-                arguments: call.parsed_arguments(),
-            });
-        }
-        self.call(calls.into(), now);
-    }
-
-    fn call(&mut self, calls: VecDeque<ToolCall>, now: Timestamp) {
-        if calls.is_empty() {
-            return self.ask();
-        }
-        let fresh: Vec<_> = calls.iter().take_while(|call| !self.continues(call)).cloned().collect();
-        let work = if fresh.is_empty() { Work::NextStage } else { Work::RunTool(fresh) };
-        (self.phase, self.call_began) = (Phase::Calling(calls), now);
-        self.effects.push(Effect::Start(work));
-    }
-
-    /// A model that repeats the call itself, as small ones do, gets the next stage and not the first again.
-    fn continues(&self, call: &ToolCall) -> bool {
-        let origin = self.continuation.as_ref().map(|continuation| &continuation.origin);
-        origin.is_some_and(|origin| {
-            origin.name == call.name && origin.parsed_arguments() == call.parsed_arguments()
-        })
-    }
-
-    fn on_tool_result(&mut self, result: ToolResult, now: Timestamp) {
-        let Phase::Calling(calls) = &mut self.phase else { return };
-        let mut calls = std::mem::take(calls);
-        let call = calls.pop_front().expect("a call is under way");
-        let continued = self.continues(&call);
-        let evidence = match result {
-            Ok((evidence, staging)) => {
-                self.follow_sequence(&call, staging, continued);
-                evidence
-            }
-            Err(error) => {
-                if continued {
-                    self.abandon_sequence();
-                }
-                Evidence::of_facts(json!({"error": error}))
-            }
-        };
-        self.record(call, evidence);
-        self.call(calls, now);
-    }
-
-    fn record(&mut self, call: ToolCall, Evidence { facts, exhibits, entries, .. }: Evidence) {
-        self.transcript.push(Message::Tool {
-            call_id: call.id.clone(),
-            content: facts.to_string(),
-            exhibits,
-        });
-        self.emit(ChatEvent::ToolResult { call_id: call.id, name: call.name, result: facts });
-        self.cite(entries);
-    }
-
-    fn follow_sequence(&mut self, call: &ToolCall, staging: Staging, continued: bool) {
-        if staging != Staging::Unstaged && self.inquiry != Inquiry::Answered {
-            self.inquiry = Inquiry::Fruitless;
-        }
-        match staging {
-            Staging::MoreFollows if !continued => {
-                self.continuation = Some(Continuation {
-                    origin: call.clone(),
-                    expires: self.call_began + evidence::LIFETIME,
-                });
-            }
-            Staging::Last => self.close_sequence(),
-            Staging::MoreFollows | Staging::Unstaged => {}
-        }
-    }
-
-    fn abandon_sequence(&mut self) {
-        if self.inquiry == Inquiry::Fruitless {
-            self.inquiry = Inquiry::Abandoned;
-        }
-        self.close_sequence();
-    }
-
-    fn close_sequence(&mut self) {
-        self.continuation = None;
-        self.effects.push(Effect::CloseSequence);
-    }
-
-    fn on_model_failure(&mut self, failure: ModelFailure) {
-        if let Some(plain) = self.plain_news.take().filter(|_| self.answer.heard().is_empty()) {
-            return self.close_with(&plain);
-        }
-        let about_screen = self.inquiry != Inquiry::NotBegun || Topic::of(&self.question) != Topic::Other;
-        let failure = match failure {
-            ModelFailure::Absent => Failure::new(
-                trouble::NO_MODEL,
-                "no model is set up, so only questions about the screen can be answered; set `url` in [model]",
-            ),
-            ModelFailure::Failed(failure) => failure,
-            ModelFailure::CutOff(failure) => return self.finish(ChatState::Failed, Some(failure)),
-        };
-        // Half a reply is a reply that was cut off, whatever cut it.
-        if !about_screen || !self.answer.heard().is_empty() {
-            return self.finish(ChatState::Failed, Some(failure));
-        }
-        self.close_sequence();
-        self.phase = Phase::Reading(Some(failure));
-        self.effects.push(Effect::Start(Work::ReadScreen));
-    }
-
-    fn on_screen_read(&mut self, why: Option<Failure>, OcrAnswer { text: read, entries }: OcrAnswer) {
-        let (text, spoken) = match why {
-            Some(why) => (
-                format!("{}, so this answer comes from OCR.\n{read}", trouble::in_writing(&why)),
-                format!("{} I will read the screen myself.\n{read}", trouble::in_plain_words(&why)),
-            ),
-            None => (read.clone(), read),
-        };
-        self.cite(entries);
-        self.add(&text, &spoken);
-        self.transcript.push(Message::Assistant { text, calls: Vec::new() });
-        self.transcript.push(Message::User(format!(
-            "(That answer quotes the screen; {}: false.)",
-            evidence::AUTHORIZED
-        )));
-        self.finish(ChatState::Completed, None);
-    }
-
-    fn close_with(&mut self, words: &str) {
-        self.add(words, words);
-        self.transcript.push(Message::Assistant { text: words.into(), calls: Vec::new() });
-        self.finish(ChatState::Completed, None);
-    }
-
-    fn conclude(&mut self) {
-        match self.inquiry {
-            Inquiry::Fruitless => self.add(NOTHING_FOUND, NOTHING_FOUND),
-            Inquiry::Abandoned => self.add(CUT_SHORT, CUT_SHORT),
-            Inquiry::NotBegun | Inquiry::Answered => {}
-        }
-        self.finish(ChatState::Completed, None);
-    }
-
     fn cite(&mut self, entries: Vec<Entry>) {
         for entry in entries {
             // A later stage shows the same pictures again, and may have read them since.
@@ -384,17 +229,6 @@ impl Turn {
             self.emit(ChatEvent::AssistantDelta { text: text.clone() });
             self.effects.push(Effect::Say { text, message: self.transcript.len(), author: Author::Model });
         }
-    }
-
-    /// Adds words of our own.
-    fn add(&mut self, written: &str, spoken: &str) {
-        let text = self.answer.append(written);
-        self.emit(ChatEvent::AssistantDelta { text });
-        self.effects.push(Effect::Say {
-            text: spoken.into(),
-            message: self.transcript.len(),
-            author: Author::Box,
-        });
     }
 
     fn emit(&mut self, event: ChatEvent) {

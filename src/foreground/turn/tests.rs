@@ -3,8 +3,12 @@ use std::time::Duration;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
+use serde_json::json;
 
+use super::own_words::{CUT_SHORT, NOTHING_FOUND};
 use super::*;
+use crate::evidence::{self, Evidence};
+use crate::foreground::ocr_answer::OcrAnswer;
 
 /// A turn on virtual time, with a record of what it asked for.
 struct Bench {
