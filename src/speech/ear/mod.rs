@@ -98,7 +98,9 @@ impl Ear {
     fn hear(&mut self, recorded: &Block, played: &Block) -> Hearing {
         let may_be_echo = self.coupling.may_be_echo(power(played), power(recorded));
         let block = match self.duplex {
-            Duplex::Full => Some(self.cancel(recorded, played)).filter(|_| may_be_echo),
+            Duplex::Full => {
+                (self.coupling.age > 0).then(|| self.cancel(recorded, played)).filter(|_| may_be_echo)
+            }
             Duplex::Half => (self.coupling.age > 0).then_some([0; _]),
         };
         let is_not_echo = block.is_none_or(|rest| {
