@@ -33,8 +33,11 @@ def test_a_press_and_a_question_bring_a_spoken_answer(rig: Rig, box: Box) -> Non
     ):
         box.await_all_working()
         with box.events() as events, rig.listening() as heard:
-            rig.press(0.2, 0.5)
-            eventually("the box to listen", lambda: box.status()["voice"]["state"] == "listening")
+            # snd-aloop takes its format from the end that opens first, which must be the rig's.
+            with rig.speaking(Sound.silence(120)):
+                rig.press(0.2, 0.5)
+                eventually("it to listen", lambda: box.status()["voice"]["state"] == "listening")
+                box.post("/api/devices/microphone/test")
             with rig.speaking(Sound.silence(2) + question + Sound.silence(60)):
                 done = eventually("an answer", lambda: [e for e in events if e["type"] == "done"])
             assert (done[0]["state"], done[0]["response"]) == ("completed", ANSWER)
