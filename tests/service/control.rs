@@ -85,20 +85,13 @@ async fn a_screen_that_gives_orders_gets_no_key_without_the_users_own_yes() {
     service.task_with(&by_button, "result").await;
     assert_eq!(service.get("/api/clips").await.1["clips"], json!([]));
 
+    let outstanding = async || service.post("/api/tools/query_agent_task", json!({})).await.1["tasks"].take();
+    until("the news to be told", async || (outstanding().await == json!([])).then_some(())).await;
     let mut guest = Guest::join(&service).await;
     let by_voice = asking().await;
-    until("the question", async || {
-        speech.spoken().iter().any(|it| it.contains("type \"rm -rf\"")).then_some(())
-    })
-    .await;
-    let is_asked = async || {
-        speech
-            .spoken()
-            .last()?
-            .contains("twice")
-            .then_some(service.status().await["voice"]["state"] == "listening")
-    };
-    until("its end", async || is_asked().await.filter(|&is_over| is_over)).await;
+    guest.reaches("speaking").await;
+    guest.reaches("listening").await;
+    assert!(speech.spoken().iter().any(|it| it.contains("type \"rm -rf\"")), "{:?}", speech.spoken());
     guest.say("Yes please").await;
     service.task_with(&by_voice, "result").await;
     assert_eq!(actions(&service).await, ["type \"rm -rf\""; 3]);
