@@ -57,23 +57,17 @@ impl Engine {
     }
 
     fn recognise(&mut self, print: &GrayImage) -> Result<Vec<Word>, OcrError> {
-        let squeeze = squeeze_for(print);
-        let quick = self.recognise_at(print, squeeze)?;
+        let (strip, squeeze) = (Enlarged::of(print), squeeze_for(print));
+        let quick = self.recognise_at(&strip, squeeze)?;
         if squeeze == 1.0 || least_confidence(&quick) >= DOUBTFUL {
             return Ok(quick);
         }
-        let careful = self.recognise_at(print, 1.0)?;
+        let careful = self.recognise_at(&strip, 1.0)?;
         Ok(if least_confidence(&careful) > least_confidence(&quick) { careful } else { quick })
     }
 
-    fn recognise_at(&mut self, print: &GrayImage, squeeze: f64) -> Result<Vec<Word>, OcrError> {
-        let (margin, scale) = (print.height() * 3 / 10, HEIGHT / f64::from(print.height()));
-        let mut sheet =
-            GrayImage::from_pixel(print.width() + 4 * margin, print.height() + 2 * margin, Luma([255]));
-        imageops::replace(&mut sheet, print, (2 * margin).into(), margin.into());
-        let sheet = imageops::blur(&stretch(&sheet, scale, scale), (BLUR * scale) as f32);
-        let sheet = stretch(&sheet, squeeze, 1.0);
-
+    fn recognise_at(&mut self, strip: &Enlarged<'_>, squeeze: f64) -> Result<Vec<Word>, OcrError> {
+        let sheet = stretch(&strip.sheet, squeeze, 1.0);
         let (width, height) = (sheet.width() as i32, sheet.height() as i32);
         let mut tesseract = self
             .tesseract
@@ -92,14 +86,38 @@ impl Engine {
                 return None;
             };
             let (left, width) = (left.parse::<f64>().ok()?, width.parse::<f64>().ok()?);
-            let x = |at: f64| {
-                ((at / scale / squeeze).round() as u32).saturating_sub(2 * margin).min(print.width())
-            };
-            let area = Rect::between(x(left), 0, x(left + width), print.height());
+            let area = strip.area_between(left / squeeze, (left + width) / squeeze);
             let word = Word { text: text.trim().to_owned(), area, confidence: confidence.parse().ok()? };
             (!word.text.is_empty()).then_some(word)
         };
         Ok(table.lines().filter_map(word).collect())
+    }
+}
+
+/// A strip with a margin, at the size and softness of print.
+struct Enlarged<'a> {
+    print: &'a GrayImage,
+    sheet: GrayImage,
+    indent: u32,
+    scale: f64,
+}
+
+impl<'a> Enlarged<'a> {
+    fn of(print: &'a GrayImage) -> Self {
+        let (margin, scale) = (print.height() * 3 / 10, HEIGHT / f64::from(print.height()));
+        let indent = 2 * margin;
+        let mut sheet =
+            GrayImage::from_pixel(print.width() + 2 * indent, print.height() + 2 * margin, Luma([255]));
+        imageops::replace(&mut sheet, print, indent.into(), margin.into());
+        let sheet = imageops::blur(&stretch(&sheet, scale, scale), (BLUR * scale) as f32);
+        Self { print, sheet, indent, scale }
+    }
+
+    /// The part of the strip that lies between two columns of the sheet.
+    fn area_between(&self, left: f64, right: f64) -> Rect {
+        let x =
+            |at: f64| ((at / self.scale).round() as u32).saturating_sub(self.indent).min(self.print.width());
+        Rect::between(x(left), 0, x(right), self.print.height())
     }
 }
 
