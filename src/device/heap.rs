@@ -10,11 +10,15 @@ const PERIOD: Duration = Duration::from_secs(5);
 pub async fn keep_trimmed() {
     loop {
         tokio::time::sleep(PERIOD).await;
-        #[cfg(target_env = "gnu")]
-        #[allow(unsafe_code)]
-        // SAFETY: It takes no pointer, and holds each heap's lock while it works on it.
-        unsafe {
-            nix::libc::malloc_trim(0);
-        }
+        let _ = tokio::task::spawn_blocking(trim).await;
+    }
+}
+
+fn trim() {
+    #[cfg(target_env = "gnu")]
+    #[allow(unsafe_code)]
+    // SAFETY: It takes no pointer, and holds each heap's lock while it works on it.
+    unsafe {
+        nix::libc::malloc_trim(0);
     }
 }

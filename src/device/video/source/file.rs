@@ -55,7 +55,9 @@ impl Playback {
             if pass.anchor.is_none() {
                 return Err(unplayable(&self.path, "it holds no video"));
             }
-            self.pass = if self.looped { Some(Pass::start(&self.path)?) } else { None };
+            // The old decoder's pictures are freed before the next one asks for its own.
+            self.pass = None;
+            self.pass = self.looped.then(|| Pass::start(&self.path)).transpose()?;
         }
         Ok(())
     }
