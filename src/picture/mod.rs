@@ -10,4 +10,4 @@ pub use colour::{Picture, crop, stretch};
 pub use encoded::{Encoded, Format};
 pub use geometry::{Rect, Size};
 pub use luma::Luma;
-pub use mosaic::{lettering, mosaic};
+pub use mosaic::{Thumbnail, lettering, mosaic};

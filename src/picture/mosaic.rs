@@ -10,19 +10,28 @@ const CAPTION_HEIGHT: u32 = 28;
 const GUTTER: u32 = 4;
 const SHEET: u8 = 40;
 
+/// A picture that fits one cell of a mosaic.
+#[derive(Debug)]
+pub struct Thumbnail(Picture);
+
+impl Thumbnail {
+    pub fn of(picture: &Picture) -> Self {
+        let size = picture.size();
+        let fit = (f64::from(CELL.width) / f64::from(size.width))
+            .min(f64::from(CELL.height) / f64::from(size.height));
+        Self(picture.resized(size.whole(), size.scaled(fit)))
+    }
+}
+
 /// Lays the pictures out in reading order, each under its caption.
-pub fn mosaic<'a>(panels: impl ExactSizeIterator<Item = (String, &'a Picture)>) -> Picture {
+pub fn mosaic<'a>(panels: impl ExactSizeIterator<Item = (String, &'a Thumbnail)>) -> Picture {
     let count = panels.len().max(1) as u32;
     let columns = f64::from(count).sqrt().ceil() as u32;
     let pitch = Size { width: CELL.width + GUTTER, height: CELL.height + CAPTION_HEIGHT + GUTTER };
     let (width, height) = (columns * pitch.width - GUTTER, count.div_ceil(columns) * pitch.height - GUTTER);
     let mut sheet = RgbaImage::from_pixel(width, height, Rgba([SHEET; 4]));
-    for (place, (caption, picture)) in (0..).zip(panels) {
+    for (place, (caption, Thumbnail(small))) in (0..).zip(panels) {
         let (left, top) = (place % columns * pitch.width, place / columns * pitch.height);
-        let size = picture.size();
-        let fit = (f64::from(CELL.width) / f64::from(size.width))
-            .min(f64::from(CELL.height) / f64::from(size.height));
-        let small = picture.resized(size.whole(), size.scaled(fit));
         imageops::replace(&mut sheet, &small.0, left.into(), (top + CAPTION_HEIGHT).into());
         write_caption(&mut sheet, &caption, left, top);
     }

@@ -7,15 +7,17 @@ use image::GrayImage;
 use tokio_util::sync::CancellationToken;
 
 use super::ReplayError;
+use super::footage::Footage;
 use super::gallery::Gallery;
 use super::lector::Lector;
 use super::plan::{Chosen, Place, Plan};
 use super::select;
 use super::snapshot::Snapshot;
+use super::threads::shared_out;
 use crate::clock::Seconds;
 use crate::evidence::{Clearance, Entry, EntryKind, Exhibit, ExhibitKind, Wording};
 use crate::ocr::Ocr;
-use crate::picture::{self, Format, Picture, Rect, Size};
+use crate::picture::{self, Format, Picture, Rect, Size, Thumbnail};
 use crate::privacy::Censor;
 
 /// About 900 tokens to a vision model. Reading is left to the crops.
@@ -44,7 +46,7 @@ pub struct Still {
     pub place: Place,
     pub print: Print,
     pub clearance: Clearance,
-    reduced: Arc<Picture>,
+    thumbnail: Arc<Thumbnail>,
 }
 
 #[derive(Debug, Clone)]
@@ -92,7 +94,7 @@ impl Darkroom {
             .iter()
             .enumerate()
             .map(|(screen, (_, footage))| Place { screen, frame: footage.last_number() });
-        places.map(|place| Ok(self.still(place, &self.picture(place)?))).collect()
+        places.map(|place| Ok(self.still(place, &self.footage(place).last().to_picture()?))).collect()
     }
 
     /// Chooses the moments and makes their pictures. `endpoints` are used again as they are.
@@ -105,15 +107,37 @@ impl Darkroom {
         let plan = Plan::new(screens.collect(), most_moments);
         let places: BTreeSet<_> =
             plan.moments.iter().map(|chosen| chosen.place).chain(plan.frames.iter().copied()).collect();
+        let places = Vec::from_iter(places);
+        let passes =
+            places.chunk_by(|a, b| a.screen == b.screen && self.footage(*a).leads_to(a.frame, b.frame));
 
         let mut developed = Developed::default();
-        for place in places {
+        for part in shared_out(passes, |pass| self.develop_pass(pass, &plan, endpoints)) {
+            let Developed { stills, findings } = part?;
+            developed.stills.extend(stills);
+            developed.findings.extend(findings);
+        }
+        developed.findings.sort_by(|a, b| b.0.score.total_cmp(&a.0.score));
+        Ok(developed)
+    }
+
+    /// Each of `places` leads to the next.
+    fn develop_pass(
+        &self,
+        places: &[Place],
+        plan: &Plan,
+        endpoints: &[Still],
+    ) -> Result<Developed, ReplayError> {
+        let end = *places.last().expect("a chunk is never empty");
+        let mut picture_of = self.footage(end).pass_to(end.frame, &self.cancel);
+        let mut developed = Developed::default();
+        for &place in places {
             let endpoint = endpoints.iter().find(|endpoint| endpoint.place == place).cloned();
             if endpoint.is_some() && plan.moments.iter().all(|chosen| chosen.place != place) {
                 developed.stills.extend(endpoint);
                 continue;
             }
-            let picture = self.picture(place)?;
+            let picture = picture_of(place.frame)?;
             let still =
                 endpoint.or_else(|| plan.frames.contains(&place).then(|| self.still(place, &picture)));
             for chosen in plan.moments.iter().filter(|chosen| chosen.place == place) {
@@ -121,12 +145,11 @@ impl Darkroom {
             }
             developed.stills.extend(still);
         }
-        developed.findings.sort_by(|a, b| b.0.score.total_cmp(&a.0.score));
         Ok(developed)
     }
 
-    fn picture(&self, place: Place) -> Result<Picture, ReplayError> {
-        Ok(self.snapshot.footage[place.screen].1.picture(place.frame, &self.cancel)?)
+    fn footage(&self, place: Place) -> &Footage {
+        &self.snapshot.footage[place.screen].1
     }
 
     fn clearance(&self, place: Place) -> Clearance {
@@ -159,7 +182,7 @@ impl Darkroom {
             place,
             print: Print { exhibit, entry },
             clearance: self.clearance(place),
-            reduced: Arc::new(reduced),
+            thumbnail: Arc::new(Thumbnail::of(&reduced)),
         }
     }
 
@@ -187,7 +210,7 @@ impl Darkroom {
         let finding = Finding {
             entry,
             frames: moment.frames.len() as u32,
-            still_showing: moment.frames.end > self.snapshot.footage[place.screen].1.last_number(),
+            still_showing: moment.frames.end > self.footage(*place).last_number(),
             already_showing: moment.frames.start == 0,
             score: moment.score,
             clearance: still.map_or_else(|| self.clearance(*place), |still| still.clearance.clone()),
@@ -229,7 +252,7 @@ impl Darkroom {
 pub fn mosaic(stills: &[Still]) -> Exhibit {
     let panels = stills.iter().map(|still| {
         let Entry { screen, ago, .. } = &still.print.entry;
-        (format!("-{ago}  {screen}"), &*still.reduced)
+        (format!("-{ago}  {screen}"), &*still.thumbnail)
     });
     Exhibit {
         label: "Overview: each panel is captioned with its time before its screen's last picture".into(),

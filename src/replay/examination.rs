@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::{OwnedSemaphorePermit, oneshot};
+use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::ReplayError;
 use super::darkroom::{self, Darkroom, Developed, Finding, Still, Unread};
 use super::snapshot::Coverage;
+use super::threads::in_background;
 use crate::evidence::{Clearance, Exhibit, Progress};
 use crate::ocr::Ocr;
 use crate::privacy::Censor;
@@ -172,18 +173,4 @@ impl Findings {
         }
         Ok(())
     }
-}
-
-/// Runs `work` on a thread of its own, at a priority that leaves capture undisturbed.
-pub async fn in_background<T: Send + 'static>(
-    work: impl FnOnce() -> T + Send + 'static,
-) -> Result<T, ReplayError> {
-    let (done, result) = oneshot::channel();
-    let thread = std::thread::Builder::new().name("replay".into()).spawn(move || {
-        // On Linux this affects the calling thread alone. The work goes on if it is refused.
-        let _ = rustix::process::nice(10);
-        let _ = done.send(work());
-    });
-    thread.map_err(|_| ReplayError::WorkerLost)?;
-    result.await.map_err(|_| ReplayError::WorkerLost)
 }

@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 use super::ring::{Frame, GAP, Ring};
 use super::select::Run;
 use crate::clock::{Seconds, Timestamp};
-use crate::device::video::{self, Packet, RawFrame, VideoError};
+use crate::device::video::{self, Packet, Playhead, RawFrame, VideoError};
 use crate::picture::{Picture, Size};
 
 /// A break in the pictures, `ago` before the window's last one.
@@ -105,7 +105,28 @@ impl Footage {
     }
 
     pub fn picture(&self, number: u32, cancel: &CancellationToken) -> Result<Picture, VideoError> {
-        self.pick(number).decode(cancel)?.to_picture()
+        self.pass_to(number, cancel)(number)
+    }
+
+    /// Whether a decoder passes the `earlier` frame on its way to the `later` one.
+    pub fn leads_to(&self, earlier: u32, later: u32) -> bool {
+        (earlier + 1..=later).all(|number| !self.frame(number).packet.keyframe)
+    }
+
+    /// Gives the pictures of frames that lead to `end`, in their order, for the price of the last.
+    pub fn pass_to(
+        &self,
+        end: u32,
+        cancel: &CancellationToken,
+    ) -> impl FnMut(u32) -> Result<Picture, VideoError> {
+        let frames = self.since_keyframe(end);
+        let mut playhead = Playhead::new(frames.iter().map(|frame| &frame.packet).collect());
+        move |number| {
+            if number == self.last_number() {
+                return self.last.to_picture();
+            }
+            playhead.picture(frames.len() - 1 - (end - number) as usize, cancel)?.to_picture()
+        }
     }
 
     /// The window then starts at a keyframe, as a clip does.

@@ -12,9 +12,9 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::ReplayError;
-use super::examination::in_background;
 use super::footage::{Footage, Pick};
 use super::samples::{self, Dates};
+use super::threads::in_background;
 use crate::clock::Timestamp;
 use crate::device::video::RawFrame;
 use crate::evidence::Clearance;

@@ -31,6 +31,7 @@ mod shots;
 mod snapshot;
 mod stages;
 mod tape;
+mod threads;
 mod veil;
 mod vetting;
 

@@ -16,9 +16,10 @@ use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::examination::{Examination, Findings, in_background};
+use super::examination::{Examination, Findings};
 use super::footage::{Break, Footage};
 use super::snapshot::Snapshot;
+use super::threads::in_background;
 use super::{MOST_LISTED_MOMENTS, Purpose, Replay, ReplayError, select};
 use crate::clock::Seconds;
 use crate::evidence::Progress;

@@ -1,10 +1,10 @@
 //! What a recording takes from replay: the ring's frames, and the means to index and choose among them.
 
-pub use super::examination::in_background;
 pub use super::index::{Change, Footprint, Indexer, Look, TILE_SIDE};
 pub use super::ring::{Capture, Frame, GAP, Mode};
 use super::screen::ScreenState;
 pub use super::select::{Run, choose};
+pub use super::threads::in_background;
 use super::{Replay, ReplayError};
 use crate::clock::Timestamp;
 

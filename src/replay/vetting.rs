@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::examination::in_background;
 use super::footage::{Footage, Pick};
 use super::lector::Pass;
+use super::threads::in_background;
 use super::{Replay, ReplayError};
 use crate::clock::Timestamp;
 use crate::device::video;

@@ -1,9 +1,10 @@
-//! Getting one picture back out of packets.
+//! Getting pictures back out of packets.
 //!
 //! The decoder is driven through bare pads, with no pipeline. The work then happens on the calling
 //! thread, at its low priority, and can stop between any two packets. A pipeline would borrow
 //! threads from the pool that capture uses too, and a lowered priority cannot be raised again.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,6 +14,7 @@ use parking_lot::{Condvar, Mutex};
 use tokio_util::sync::CancellationToken;
 
 use super::pipeline::is_usable;
+use super::stream::clock_time;
 use super::{Codec, Packet, RawFrame, VideoError};
 use crate::clock::Timestamp;
 
@@ -34,26 +36,60 @@ pub fn decoder_name(codec: Codec) -> Result<&'static str, VideoError> {
 
 /// The picture of the last of `packets`, which begin with a keyframe.
 pub fn decode_last(packets: &[&Packet], cancel: &CancellationToken) -> Result<RawFrame, VideoError> {
-    let stream = &packets.first().ok_or_else(|| VideoError("there is nothing to decode".into()))?.stream;
-    let decoder = Decoder::start(decoder_name(stream.codec)?, &stream.caps()?)?;
-    let mut wanted = None;
-    for (number, packet) in (0..).zip(packets) {
-        if cancel.is_cancelled() {
-            return Err(VideoError("decoding was cancelled".into()));
-        }
-        let buffer = packet.to_buffer(NOMINAL_PERIOD * number, NOMINAL_PERIOD);
-        wanted = buffer.pts();
-        decoder.feed.push(buffer)?;
+    Playhead::new(packets.to_vec()).picture(packets.len().saturating_sub(1), cancel)
+}
+
+/// One pass through packets that begin with a keyframe. It moves only forwards.
+pub struct Playhead<'a> {
+    packets: Vec<&'a Packet>,
+    fed: usize,
+    /// It holds several whole pictures, so it lives no longer than it must.
+    decoder: Option<Decoder>,
+}
+
+impl<'a> Playhead<'a> {
+    pub fn new(packets: Vec<&'a Packet>) -> Self {
+        Self { packets, fed: 0, decoder: None }
     }
-    // An earlier picture in its place would be false evidence.
-    let last = decoder.finish().filter(|sample| sample.buffer().is_some_and(|buffer| buffer.pts() == wanted));
-    let last = last.ok_or_else(|| VideoError("the recorded picture could not be decoded".into()))?;
-    RawFrame::from_sample(&last, Timestamp::default())
+
+    /// That of the packet with this number.
+    pub fn picture(&mut self, number: usize, cancel: &CancellationToken) -> Result<RawFrame, VideoError> {
+        let first = self.packets.first().ok_or_else(|| VideoError("there is nothing to decode".into()))?;
+        let start = || Decoder::start(decoder_name(first.stream.codec)?, &first.stream.caps()?);
+        let decoder = self.decoder.take().map_or_else(start, Ok)?;
+        let time_of = |number: usize| NOMINAL_PERIOD * number as u32;
+        let wanted = Some(clock_time(time_of(number)));
+        decoder.skip_to(wanted);
+        let sample = loop {
+            if cancel.is_cancelled() {
+                return Err(VideoError("decoding was cancelled".into()));
+            }
+            match (decoder.take(), self.packets.get(self.fed)) {
+                (None, Some(packet)) => {
+                    decoder.feed.push(packet.to_buffer(time_of(self.fed), NOMINAL_PERIOD))?
+                }
+                (None, None) => break decoder.finish(),
+                (sample, _) => break sample,
+            };
+            self.fed += 1;
+        };
+        self.decoder = (number + 1 < self.packets.len()).then_some(decoder);
+        // Another picture in its place would be false evidence.
+        let sample = sample.filter(|sample| shown_at(sample) == wanted);
+        let sample = sample.ok_or_else(|| VideoError("the recorded picture could not be decoded".into()))?;
+        RawFrame::from_sample(&sample, Timestamp::default())
+    }
+}
+
+fn shown_at(sample: &gst::Sample) -> Option<gst::ClockTime> {
+    sample.buffer()?.pts()
 }
 
 #[derive(Default)]
 struct Output {
-    last: Option<gst::Sample>,
+    /// Earlier pictures are dropped as they come.
+    from: Option<gst::ClockTime>,
+    pictures: VecDeque<gst::Sample>,
     ended: bool,
 }
 
@@ -80,7 +116,10 @@ impl Decoder {
         let drain = gst::Pad::builder_from_template(&anything)
             .chain_function(move |pad, _, buffer| {
                 let caps = pad.current_caps().ok_or(gst::FlowError::NotNegotiated)?;
-                on_picture.0.lock().last = Some(gst::Sample::builder().buffer(&buffer).caps(&caps).build());
+                let mut output = on_picture.0.lock();
+                if buffer.pts() >= output.from {
+                    output.pictures.push_back(gst::Sample::builder().buffer(&buffer).caps(&caps).build());
+                }
                 Ok(gst::FlowSuccess::Ok)
             })
             .event_function(move |_, _, event| {
@@ -108,7 +147,17 @@ impl Decoder {
     /// For a decoder that answers each buffer before it takes the next.
     pub fn decode_now(&self, buffer: gst::Buffer) -> Option<gst::Sample> {
         let pushed = self.feed.push(buffer);
-        self.output.0.lock().last.take().filter(|_| pushed.is_ok())
+        self.take().filter(|_| pushed.is_ok())
+    }
+
+    fn skip_to(&self, time: Option<gst::ClockTime>) {
+        let mut output = self.output.0.lock();
+        output.from = time;
+        output.pictures.retain(|sample| shown_at(sample) >= time);
+    }
+
+    fn take(&self) -> Option<gst::Sample> {
+        self.output.0.lock().pictures.pop_front()
     }
 
     fn finish(&self) -> Option<gst::Sample> {
@@ -116,7 +165,7 @@ impl Decoder {
         let (output, changed) = &*self.output;
         let mut output = output.lock();
         changed.wait_while_for(&mut output, |output| !output.ended, DRAIN_PATIENCE);
-        output.last.take()
+        output.pictures.pop_front()
     }
 }
 

@@ -11,7 +11,7 @@ mod source;
 mod stream;
 mod v4l2;
 
-pub use decoder::{decode_last, decoder_name};
+pub use decoder::{Playhead, decode_last, decoder_name};
 pub use encoder::{Encoder, EncoderKind, Feed, Route};
 pub use fault::{Fault, FaultKind};
 pub use frame::RawFrame;

@@ -53,6 +53,19 @@ fn dense_scrolling_text_decodes_from_any_keyframe() {
 }
 
 #[test]
+fn one_pass_gives_the_same_pictures_as_a_pass_for_each() {
+    let (packets, cancel) = (encode(12, Duration::from_millis(33)), CancellationToken::new());
+    let packets = Vec::from_iter(&packets);
+    let pixels = |frame: Result<RawFrame, _>| frame.and_then(|frame| frame.to_picture()).unwrap().grey();
+    let mut playhead = video::Playhead::new(packets.clone());
+    for number in [0, 1, 7, 11] {
+        let alone = pixels(video::decode_last(&packets[..=number], &cancel));
+        assert!(pixels(playhead.picture(number, &cancel)) == alone, "frame {number}");
+    }
+    assert!(playhead.picture(5, &cancel).is_err(), "a frame that has been passed must not be mistaken");
+}
+
+#[test]
 fn a_keyframe_is_forced_when_the_encoder_would_wait_too_long() {
     // It counts frames, and takes thirty of these for a second.
     let packets = encode(20, Duration::from_millis(450));
