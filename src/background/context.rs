@@ -32,7 +32,19 @@ pub struct Context {
 }
 
 impl Context {
-    pub async fn load(store: Store) -> Result<Self, StoreError> {
+    pub async fn begin_run(store: Store, task: TaskId, opening: Vec<Message>) -> Result<Self, StoreError> {
+        let mut context = Self::load(store).await?;
+        let left_behind = match context.record {
+            Some(Record::Running(_)) => Some(Reason::AgentRestart),
+            Some(Record::Paused(other)) if other != task => Some(Reason::Preempted),
+            _ => None,
+        };
+        let first = left_behind.map(Reason::notice).into_iter().chain(opening).collect();
+        context.add_with(first, Some(Record::Running(task))).await?;
+        Ok(context)
+    }
+
+    async fn load(store: Store) -> Result<Self, StoreError> {
         let read = |db: &Connection| {
             let mut select =
                 db.prepare("SELECT content, calls, call_id FROM backend_messages ORDER BY position")?;
@@ -56,20 +68,6 @@ impl Context {
                 exhibits.clear();
             }
         }
-    }
-
-    pub async fn begin_run(&mut self, task: TaskId, opening: Vec<Message>) -> Result<(), StoreError> {
-        *self = Self::load(self.store.clone()).await?;
-        let left_behind = match self.record {
-            Some(Record::Running(_)) => Some(Reason::AgentRestart),
-            Some(Record::Paused(other)) if other != task => Some(Reason::Preempted),
-            _ => None,
-        };
-        self.add_with(
-            left_behind.map(Reason::notice).into_iter().chain(opening).collect(),
-            Some(Record::Running(task)),
-        )
-        .await
     }
 
     pub async fn add(&mut self, messages: Vec<Message>) -> Result<(), StoreError> {

@@ -7,6 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::guard::{Guard, Verdict};
 use super::notice::{self, Reason};
+use super::stop::Stop;
 use super::{Background, context, fit};
 use crate::clock::Timestamp;
 use crate::control::ControlError;
@@ -15,7 +16,7 @@ use crate::evidence::{Clearance, Delivery, Evidence, Progress};
 use crate::model::{Message, ModelError, Priority, Prompt, Reply, ToolCall, ToolSpec, shorten};
 use crate::privacy::{mask_cards, mask_cards_in};
 use crate::store::StoreError;
-use crate::tasks::{Interruption, Pause, Run, Step};
+use crate::tasks::{Interruption, Run, Step};
 use crate::tools::{Agent, Caller, Context, Secrets, ToolError};
 
 const MOST_CALLS_PER_STEP: usize = 8;
@@ -27,13 +28,6 @@ const MOST_RESULT_BYTES: usize = 2000;
 /// A step that begins within the time budget gets this share of it more to finish in.
 const GRACE: f64 = 0.1;
 
-pub enum Stop {
-    Answered(String),
-    Paused(Pause),
-    /// With the cause, if there is more to say.
-    Short(Reason, Option<String>),
-}
-
 /// What ends a step early.
 enum Break {
     Stop(Stop),
@@ -42,6 +36,7 @@ enum Break {
 
 pub struct Work<'a> {
     agent: &'a mut Background,
+    context: &'a mut context::Context,
     watch: Watch<'a>,
     goal: String,
     guard: Guard,
@@ -59,10 +54,15 @@ struct Watch<'a> {
 }
 
 impl<'a> Work<'a> {
-    pub fn new(agent: &'a mut Background, run: &'a Run, goal: String) -> Self {
+    pub fn new(
+        agent: &'a mut Background,
+        context: &'a mut context::Context,
+        run: &'a Run,
+        goal: String,
+    ) -> Self {
         let limit = agent.budget.timeout.mul_f64(1.0 + GRACE);
         let watch = Watch { run, shutdown: agent.shutdown.clone(), began: Duration::ZERO, limit };
-        Self { guard: Guard::new(agent.budget), agent, watch, goal, period: None }
+        Self { guard: Guard::new(agent.budget), agent, context, watch, goal, period: None }
     }
 
     pub async fn carry_on(mut self) -> Stop {
@@ -81,12 +81,9 @@ impl<'a> Work<'a> {
         self.agent.executor.stop().await;
         self.watch.run.take_pause();
         if goal == self.goal {
-            self.agent.context.add(vec![Reason::SteerResumed.notice()]).await?;
+            self.context.add(vec![Reason::SteerResumed.notice()]).await?;
         } else {
-            self.agent
-                .context
-                .add(vec![Reason::Steer.notice(), notice::goal(self.watch.run.id, &goal)])
-                .await?;
+            self.context.add(vec![Reason::Steer.notice(), notice::goal(self.watch.run.id, &goal)]).await?;
             (self.goal, self.guard, self.watch.began) =
                 (goal, Guard::new(self.agent.budget), self.watch.run.worked_for());
         }
@@ -98,19 +95,18 @@ impl<'a> Work<'a> {
         let verdict = self.guard.before_step(self.watch.worked_for());
         self.heed(verdict).await?;
         if self.period.as_ref().is_none_or(CancellationToken::is_cancelled) {
-            self.agent.context.forget_pictures();
+            self.context.forget_pictures();
             self.period = self.agent.pause.period();
         }
         let tools = self.agent.tools.specs(Agent::Background);
         self.fit_context(&tools).await?;
-        let messages = [Message::System(notice::SYSTEM.into())]
-            .into_iter()
-            .chain(self.agent.context.messages.iter().cloned());
+        let messages =
+            [Message::System(notice::SYSTEM.into())].into_iter().chain(self.context.messages.iter().cloned());
         let Reply { text, mut calls } = match self.ask(messages.collect(), tools).await? {
             Ok(reply) if !(reply.text.trim().is_empty() && reply.calls.is_empty()) => reply,
             Err(error) if !error.is_cut_off() => return Err(error.into()),
             _ => {
-                self.agent.context.add(vec![notice::warning("Your reply was empty, or too long.")]).await?;
+                self.context.add(vec![notice::warning("Your reply was empty, or too long.")]).await?;
                 let verdict = self.guard.after_parse_failure();
                 return self.heed(verdict).await;
             }
@@ -122,10 +118,7 @@ impl<'a> Work<'a> {
             self.agent.secretive = Some(self.watch.run.id);
         }
         let mut text = self.agent.secrets.hidden_in(text.trim());
-        self.agent
-            .context
-            .add(vec![Message::Assistant { text: text.clone(), calls: recorded.clone() }])
-            .await?;
+        self.context.add(vec![Message::Assistant { text: text.clone(), calls: recorded.clone() }]).await?;
         if calls.is_empty() {
             shorten(&mut text, MOST_RESULT_BYTES);
             return Err(Break::Stop(Stop::Answered(mask_cards(&text))));
@@ -179,9 +172,8 @@ impl<'a> Work<'a> {
     }
 
     async fn call(&mut self, calls: &[ToolCall]) -> Result<Result<Evidence, ToolError>, Break> {
-        let (run, events, source) = (self.watch.run, &self.agent.events, self.agent.context.source());
-        let clearance =
-            if self.agent.context.is_withholding { Clearance::refused() } else { Clearance::default() };
+        let (run, events, source) = (self.watch.run, &self.agent.events, self.context.source());
+        let clearance = if self.context.is_withholding { Clearance::refused() } else { Clearance::default() };
         let context = |call: &ToolCall| {
             let (task_id, events, name) = (run.id, events.clone(), call.name.clone());
             let progress = Progress::to(move |message| {
@@ -204,7 +196,7 @@ impl<'a> Work<'a> {
             Ok((evidence.clearance.is_granted().await, evidence))
         };
         let judged: Result<_, ToolError> = self.watch.over(judged).await?;
-        self.agent.context.is_withholding |= judged.as_ref().is_ok_and(|(is_cleared, _)| !is_cleared);
+        self.context.is_withholding |= judged.as_ref().is_ok_and(|(is_cleared, _)| !is_cleared);
         Ok(judged.map(|(_, evidence)| evidence))
     }
 
@@ -217,8 +209,7 @@ impl<'a> Work<'a> {
     ) -> Result<Value, StoreError> {
         let Evidence { mut facts, exhibits, before_and_after, .. } = evidence;
         self.agent.secrets.hide_in(&mut facts);
-        self.agent
-            .context
+        self.context
             .add(vec![Message::Tool { call_id: call.id.clone(), content: facts.to_string(), exhibits }])
             .await?;
         let mut step = Step {
@@ -228,7 +219,7 @@ impl<'a> Work<'a> {
             result: context::withheld(),
             pictures: None,
         };
-        if !self.agent.context.is_withholding {
+        if !self.context.is_withholding {
             (step.arguments, step.result) = (call.parsed_arguments(), facts.clone());
             [&mut step.arguments, &mut step.result].into_iter().for_each(mask_cards_in);
             // A card's number cannot be masked in a picture.
@@ -250,9 +241,9 @@ impl<'a> Work<'a> {
             return Err(stop(Reason::ModelError, format!("the model {} cannot call tools", host.name)));
         }
         let room = fit::room(host.context_tokens, notice::SYSTEM, tools);
-        fit::prune_pictures(&mut self.agent.context.messages, room);
-        let Some(cut) = fit::to_summarise(&self.agent.context.messages, room) else { return Ok(()) };
-        let (middle, tail) = self.agent.context.messages.split_at(cut);
+        fit::prune_pictures(&mut self.context.messages, room);
+        let Some(cut) = fit::to_summarise(&self.context.messages, room) else { return Ok(()) };
+        let (middle, tail) = self.context.messages.split_at(cut);
         let reply = self.ask(fit::summary_request(middle, room), Vec::new()).await?;
         // A model that cannot write one would otherwise fail every task from now on.
         let summary = match reply {
@@ -272,7 +263,7 @@ impl<'a> Work<'a> {
             .into_iter()
             .chain(lacks_goal.then_some(goal))
             .chain(tail.iter().cloned());
-        Ok(self.agent.context.replace(kept.collect()).await?)
+        Ok(self.context.replace(kept.collect()).await?)
     }
 
     async fn ask(
@@ -288,7 +279,7 @@ impl<'a> Work<'a> {
     async fn heed(&mut self, verdict: Verdict) -> Result<(), Break> {
         match verdict {
             Verdict::Fine => Ok(()),
-            Verdict::Warn(words) => Ok(self.agent.context.add(vec![notice::warning(words)]).await?),
+            Verdict::Warn(words) => Ok(self.context.add(vec![notice::warning(words)]).await?),
             Verdict::Stop(reason) => Err(Break::Stop(Stop::Short(reason, None))),
         }
     }

@@ -120,7 +120,7 @@ impl Assembly {
                 events.clone(),
                 shutdown.clone(),
             );
-            background = Some(tokio::spawn(agent.await?.serve(tasks.clone())));
+            background = Some(tokio::spawn(agent.serve(tasks.clone())));
         }
         let faculties = Faculties {
             models: models.clone(),

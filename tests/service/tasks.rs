@@ -25,6 +25,7 @@ fn by_goal(request: &Request) -> Say {
         _ if is_resumed => Say::Text("It is done."),
         "stall" => Say::Nothing,
         "fail" => Say::Status(400),
+        "overflow" => Say::Status(413),
         "give up" => Say::Text("FAILED: There is no such menu."),
         "repeat" => Say::Call("recall_memory", json!({"query": "x"})),
         "babble" => Say::Call("no_such_tool", json!({})),
@@ -86,6 +87,7 @@ async fn every_way_to_stop_leaves_its_notice_for_the_next_task() {
         ("give up", "no such menu"),
         ("repeat", "[repeated_action]"),
         ("babble", "[parse_failures]"),
+        ("overflow", "[execution_error]"),
     ] {
         let task = service.task_with(&service.create_task(goal).await, "result").await;
         assert!(task["state"] == "failed" && task["result"].as_str().unwrap().contains(why), "{task}");
@@ -111,6 +113,7 @@ async fn every_way_to_stop_leaves_its_notice_for_the_next_task() {
         "model_error",
         "repeated_action",
         "parse_failures",
+        "execution_error",
         "canceled",
         "steer_resumed",
         "steer",
