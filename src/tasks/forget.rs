@@ -16,6 +16,8 @@ pub struct Forgotten {
 
 impl Tasks {
     pub async fn forget(&self, oblivion: &Oblivion) -> Result<Forgotten, TaskError> {
+        // No run begins meanwhile.
+        let _storing = self.storing.lock().await;
         let (oblivion, running) = (oblivion.clone(), self.status().running);
         let erase = move |db: &Connection| {
             let steps = steps_within(db, &oblivion)?;
@@ -38,7 +40,6 @@ impl Tasks {
             }
             Ok(Ok((ids, Forgotten { steps: steps.len(), results })))
         };
-        let _storing = self.storing.lock().await;
         let (ids, forgotten) = self.store.transact(erase).await??;
         self.change(|board| ids.into_iter().for_each(|id| board.forget_result(id)));
         Ok(forgotten)

@@ -64,9 +64,8 @@ pub struct TasksStatus {
 pub struct Tasks {
     board: watch::Sender<Board>,
     /// Held from taking the changes until they are stored, so that an older row never overwrites a newer.
+    /// Creating a task and beginning a run hold it too, so a task that is refused is neither stored nor run.
     storing: Arc<tokio::sync::Mutex<()>>,
-    /// Shared by those who create a task. A run begins only without them, so a refused task has none.
-    admitting: Arc<tokio::sync::RwLock<()>>,
     store: Store,
     events: Events,
 }
@@ -75,16 +74,22 @@ impl Tasks {
     pub async fn load(store: Store, events: Events) -> Result<Self, StoreError> {
         let (stored, last_id) = store.transact(rows::outstanding).await?;
         let board = watch::Sender::new(Board::restore(stored, last_id, Timestamp::now()));
-        let tasks = Self { board, storing: Arc::default(), admitting: Arc::default(), store, events };
+        let tasks = Self { board, storing: Arc::default(), store, events };
         tasks.store_or_log().await;
         Ok(tasks)
     }
 
     pub async fn create(&self, goal: &str) -> Result<TaskView, TaskError> {
-        let goal = checked("goal", goal)?;
-        let _admitting = self.admitting.read().await;
-        let id = self.change(|board| board.create(goal))?;
-        self.get(id).await.inspect_err(|_| self.change(|board| board.disown(id)))
+        let (goal, this) = (checked("goal", goal)?, self.clone());
+        // In a task of its own, so that a caller who gives up cannot leave it half made.
+        let creating = tokio::spawn(async move {
+            let _storing = this.storing.lock().await;
+            let view = this.change(|board| board.create(goal).map(|id| board.get(id).map(Task::view)))?;
+            let view = view.expect("it has just been created");
+            this.write_changes().await.inspect_err(|_| this.change(|board| board.disown(view.id)))?;
+            Ok(view)
+        });
+        creating.await.map_err(|_| StoreError::WorkerLost)?
     }
 
     pub async fn update(&self, id: TaskId, goal: &str, authority: Authority) -> Result<TaskView, TaskError> {
@@ -165,7 +170,7 @@ impl Tasks {
     /// For the one agent.
     pub async fn begin_run(&self) -> Option<(Assignment, Run)> {
         let assignment = {
-            let _alone = self.admitting.write().await;
+            let _storing = self.storing.lock().await;
             self.change(Board::begin_run)?
         };
         let run = Run::new(assignment.id, self.clone());
@@ -234,17 +239,22 @@ impl Tasks {
         let this = self.clone();
         let storing = tokio::spawn(async move {
             let _storing = this.storing.lock().await;
-            let changed = this.change(Board::take_changes);
-            let ids: Vec<_> = changed.iter().map(|task| task.id).collect();
-            let stored = if ids.is_empty() {
-                Ok(())
-            } else {
-                this.store.transact(move |db| rows::write(db, &changed)).await
-            };
-            this.change(|board| if stored.is_ok() { board.stored() } else { board.not_stored(ids) });
-            stored
+            this.write_changes().await
         });
         storing.await.map_err(|_| StoreError::WorkerLost)?
+    }
+
+    /// For the holder of `storing`.
+    async fn write_changes(&self) -> Result<(), StoreError> {
+        let changed = self.change(Board::take_changes);
+        let ids: Vec<_> = changed.iter().map(|task| task.id).collect();
+        let stored = if ids.is_empty() {
+            Ok(())
+        } else {
+            self.store.transact(move |db| rows::write(db, &changed)).await
+        };
+        self.change(|board| if stored.is_ok() { board.stored() } else { board.not_stored(ids) });
+        stored
     }
 
     fn change_and_store(&self, change: impl FnOnce(&mut Board)) {
@@ -280,5 +290,30 @@ fn checked(field: &'static str, text: &str) -> Result<String, TaskError> {
         Ok(text.into())
     } else {
         Err(TaskError::BadText(field))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_task_that_cannot_be_stored_is_never_run_and_spoils_no_other() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(folder.path()).unwrap();
+        let jam = "CREATE TRIGGER jam BEFORE INSERT ON tasks WHEN NEW.goal = 'jammed'
+            BEGIN SELECT RAISE(ABORT, 'jammed'); END";
+        store.transact(move |db| db.execute_batch(jam)).await.unwrap();
+        let tasks = Tasks::load(store, Events::default()).await.unwrap();
+        let agent = async {
+            tasks.until_one_is_ready().await;
+            tasks.begin_run().await
+        };
+
+        let (refused, created, begun) = tokio::join!(tasks.create("jammed"), tasks.create("fine"), agent);
+        assert!(matches!(refused, Err(TaskError::Store(_))), "{refused:?}");
+        assert_eq!(begun.unwrap().0.id, created.unwrap().id);
+        assert_eq!(Vec::from_iter(tasks.latest().await.unwrap().into_iter().map(|task| task.goal)), ["fine"]);
+        assert_eq!(tasks.outstanding().len(), 1);
     }
 }
