@@ -27,7 +27,10 @@ pub enum Gesture<To = Spot> {
         button: Button,
         times: u8,
     },
-    Drag(To),
+    Drag {
+        button: Button,
+        end: To,
+    },
     /// Notches; positive is down.
     Scroll(i16),
 }
@@ -60,9 +63,19 @@ pub struct Course {
     pub screen: Size,
 }
 
+impl Button {
+    fn prefix(self) -> &'static str {
+        match self {
+            Self::Left => "",
+            Self::Right => "right-",
+            Self::Middle => "middle-",
+        }
+    }
+}
+
 impl Course {
     pub fn targets(&self) -> impl Iterator<Item = Rect> {
-        let end = if let Gesture::Drag(end) = self.gesture { Some(end) } else { None };
+        let end = if let Gesture::Drag { end, .. } = self.gesture { Some(end) } else { None };
         [self.at].into_iter().chain(end).map(|target| target.grown(AROUND, self.screen))
     }
 }
@@ -82,7 +95,7 @@ impl Act {
                 let gesture = match *gesture {
                     Gesture::Move => Gesture::Move,
                     Gesture::Click { button, times } => Gesture::Click { button, times },
-                    Gesture::Drag(ref end) => Gesture::Drag(end.find(view)?),
+                    Gesture::Drag { button, ref end } => Gesture::Drag { button, end: end.find(view)? },
                     Gesture::Scroll(notches) => Gesture::Scroll(notches),
                 };
                 Plan::Pointer(Course { gesture, at: at.find(view)?, screen: view.sketch.size })
@@ -125,10 +138,11 @@ impl fmt::Display for Act {
             Self::Press(chords) => write!(f, "press {}", chords.join(", ")),
             Self::Point { gesture: Gesture::Move, at } => write!(f, "move the pointer to {at}"),
             Self::Point { gesture: Gesture::Click { button, times }, at } => {
-                let button = ["", "right-", "middle-"][*button as usize];
-                write!(f, "{}{button}click {at}", if *times > 1 { "double-" } else { "" })
+                write!(f, "{}{}click {at}", if *times > 1 { "double-" } else { "" }, button.prefix())
             }
-            Self::Point { gesture: Gesture::Drag(end), at } => write!(f, "drag from {at} to {end}"),
+            Self::Point { gesture: Gesture::Drag { button, end }, at } => {
+                write!(f, "{}drag from {at} to {end}", button.prefix())
+            }
             Self::Point { gesture: Gesture::Scroll(notches), at } => {
                 write!(f, "scroll {} by {} at {at}", if *notches < 0 { "up" } else { "down" }, notches.abs())
             }

@@ -21,31 +21,11 @@ const DRAG_STEPS: u32 = 12;
 
 impl Control {
     pub(super) async fn steer(&self, course: &Course) -> Result<(), ControlError> {
-        let to = |point| place(point, course.screen, self.config.desktop);
-        let (start, none) = (course.at.centre(), Buttons::default());
-        if self.config.pointer_check && matches!(course.gesture, Gesture::Click { .. } | Gesture::Drag(_)) {
+        if self.config.pointer_check && matches!(course.gesture, Gesture::Click { .. } | Gesture::Drag { .. })
+        {
             self.see_it_arrive(course).await?;
         }
-        let mut path = vec![(to(start), none)];
-        match course.gesture {
-            Gesture::Move => {}
-            Gesture::Click { button, times } => {
-                path.extend([(to(start), held(button)), (to(start), none)].repeat(times.into()));
-            }
-            Gesture::Drag(end) => {
-                let along = |step| {
-                    [0, 1].map(|axis| {
-                        (start[axis] * (DRAG_STEPS - step) + end.centre()[axis] * step) / DRAG_STEPS
-                    })
-                };
-                path.extend((0..=DRAG_STEPS).map(|step| (to(along(step)), held(Button::Left))));
-            }
-            Gesture::Scroll(notches) => {
-                let notch = (Motion::By { right: 0, down: 0, wheel: -notches.signum() }, none);
-                path.extend(std::iter::repeat_n(notch, notches.unsigned_abs().into()));
-            }
-        }
-        Ok(self.hid.point(&path).await?)
+        Ok(self.hid.point(&path(course, self.config.desktop)).await?)
     }
 
     async fn see_it_arrive(&self, course: &Course) -> Result<(), ControlError> {
@@ -68,6 +48,30 @@ impl Control {
             (false, false) => Err(ControlError::PointerLost),
         }
     }
+}
+
+fn path(course: &Course, desktop: Option<Desktop>) -> Vec<(Motion, Buttons)> {
+    let to = |point| place(point, course.screen, desktop);
+    let (start, none) = (course.at.centre(), Buttons::default());
+    let mut path = vec![(to(start), none)];
+    match course.gesture {
+        Gesture::Move => {}
+        Gesture::Click { button, times } => {
+            path.extend([(to(start), held(button)), (to(start), none)].repeat(times.into()));
+        }
+        Gesture::Drag { button, end } => {
+            let end = end.centre();
+            let along =
+                |step| [0, 1].map(|axis| (start[axis] * (DRAG_STEPS - step) + end[axis] * step) / DRAG_STEPS);
+            path.extend((0..=DRAG_STEPS).map(|step| (to(along(step)), held(button))));
+            path.push((to(end), none));
+        }
+        Gesture::Scroll(notches) => {
+            let notch = (Motion::By { right: 0, down: 0, wheel: -notches.signum() }, none);
+            path.extend(std::iter::repeat_n(notch, notches.unsigned_abs().into()));
+        }
+    }
+    path
 }
 
 fn place(point: [u32; 2], screen: Size, desktop: Option<Desktop>) -> Motion {
@@ -94,5 +98,38 @@ mod tests {
             };
             assert!((x - across).abs() < 0.001 && (y - 0.5).abs() < 0.001, "{x}, {y}");
         }
+    }
+
+    /// Each motion of a gesture at (200, 100), as a pixel or a turn of the wheel, and the button that is down.
+    fn traced(gesture: Gesture<Rect>) -> Vec<String> {
+        let course = Course { gesture, at: pixel(200, 100), screen: Size { width: 1000, height: 500 } };
+        let trace = |(motion, buttons): (Motion, Buttons)| {
+            let down = [(buttons.left, " left"), (buttons.right, " right"), (buttons.middle, " middle")];
+            let down: String =
+                down.into_iter().filter_map(|(is_down, name)| is_down.then_some(name)).collect();
+            match motion {
+                Motion::To { x, y } => format!("{},{}{down}", (x * 1000.0) as u32, (y * 500.0) as u32),
+                Motion::By { wheel, .. } => format!("wheel {wheel}{down}"),
+            }
+        };
+        path(&course, None).into_iter().map(trace).collect()
+    }
+
+    fn pixel(x: u32, y: u32) -> Rect {
+        Rect { x, y, width: 1, height: 1 }
+    }
+
+    #[test]
+    fn a_drag_holds_its_button_from_the_start_to_the_end_and_lets_go_there() {
+        let drag = traced(Gesture::Drag { button: Button::Right, end: pixel(80, 340) });
+        assert_eq!(drag[..3], ["200,100", "200,100 right", "190,120 right"]);
+        assert_eq!(drag[drag.len() - 2..], ["80,340 right", "80,340"]);
+        assert!(drag[1..drag.len() - 1].iter().all(|motion| motion.ends_with(" right")));
+    }
+
+    #[test]
+    fn scrolling_down_turns_the_wheel_back_at_the_target_a_notch_at_a_time() {
+        assert_eq!(traced(Gesture::Scroll(2)), ["200,100", "wheel -1", "wheel -1"]);
+        assert_eq!(traced(Gesture::Scroll(-1)), ["200,100", "wheel 1"]);
     }
 }

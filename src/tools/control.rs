@@ -151,7 +151,7 @@ impl Tool for Pointer {
             Verb::Move => Gesture::Move,
             Verb::Click => Gesture::Click { button, times: 1 },
             Verb::DoubleClick => Gesture::Click { button, times: 2 },
-            Verb::Drag => Gesture::Drag(spot(to_text, to_x, to_y, "to_")?),
+            Verb::Drag => Gesture::Drag { button, end: spot(to_text, to_x, to_y, "to_")? },
             Verb::Scroll => {
                 Gesture::Scroll(amount.unwrap_or(3.0).clamp(-MOST_NOTCHES, MOST_NOTCHES).round() as i16)
             }
@@ -161,7 +161,10 @@ impl Tool for Pointer {
 }
 
 fn spot(text: Option<String>, x: Option<f64>, y: Option<f64>, prefix: &str) -> Result<Spot, ToolError> {
-    let spot = x.zip(y).map(|(x, y)| Spot::At(x, y)).or(text.map(Spot::Text));
+    let text = text.filter(|text| !text.trim().is_empty());
+    // Models fill in every field, so zeros beside a text do not mean the corner.
+    let point = x.zip(y).filter(|&point| point != (0.0, 0.0) || text.is_none());
+    let spot = point.map(|(x, y)| Spot::At(x, y)).or(text.map(Spot::Text));
     spot.ok_or_else(|| {
         ToolError::BadArguments(format!("give `{prefix}text`, or `{prefix}x` and `{prefix}y`"))
     })
@@ -179,4 +182,18 @@ async fn perform(
     evidence.facts[evidence::AUTHORIZED] = false.into();
     (evidence.before_and_after, evidence.clearance) = (aftermath.pictures, aftermath.clearance);
     Ok(Output::Chained(evidence, look_again(&context.caller)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_field_that_was_only_filled_in_is_no_target() {
+        let aimed = |text: &str, at: Option<f64>| spot(Some(text.into()), at, at, "").ok();
+        assert_eq!(aimed("Save", Some(0.0)), Some(Spot::Text("Save".into())));
+        assert_eq!(aimed("Save", Some(7.0)), Some(Spot::At(7.0, 7.0)));
+        assert_eq!(aimed("", Some(0.0)), Some(Spot::At(0.0, 0.0)));
+        assert_eq!(aimed(" ", None), None);
+    }
 }
