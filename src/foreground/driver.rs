@@ -23,9 +23,9 @@ use crate::device::audio::Card;
 use crate::events::{Event, Failure, Posture};
 use crate::evidence::Delivery;
 use crate::eyes::Eyes;
-use crate::memory::Memory;
 use crate::model::Models;
 use crate::privacy::Pause;
+use crate::search::Search;
 use crate::speech::{Mouth, Stt, Tts};
 use crate::tasks::Tasks;
 use crate::tools::{Executor, Registry};
@@ -43,7 +43,7 @@ pub struct Faculties {
     pub card: Arc<Card>,
     pub pause: Pause,
     pub tasks: Tasks,
-    pub memory: Arc<Memory>,
+    pub search: Arc<Search>,
     /// Told by `end_conversation`.
     pub farewell: Arc<Notify>,
 }

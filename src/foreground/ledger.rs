@@ -8,15 +8,17 @@ use super::answer::SKIP;
 use super::history::{Exchange, History, RECALLED_TURNS, source_of};
 use crate::events::{ChatState, Failure, Outcome};
 use crate::evidence::Clearance;
-use crate::memory::{self, Memory};
+use crate::memory;
 use crate::model::Message;
 use crate::privacy::{Oblivion, mask_cards, mask_cards_in};
+use crate::search::Search;
 use crate::store::{Store, StoreError, from_json, to_json};
 
 #[derive(Clone)]
 pub struct Ledger {
     pub store: Store,
-    pub memory: Arc<Memory>,
+    /// Old turns become its passages.
+    pub search: Arc<Search>,
 }
 
 impl Ledger {
@@ -39,8 +41,7 @@ impl Ledger {
         let (response, mut evidence) = (mask_cards(&response), serde_json::json!(evidence));
         mask_cards_in(&mut evidence);
         let (code, cause) = error.map(|error| (error.code, error.message)).unzip();
-        self.memory
-            .search
+        self.search
             .write(move |db| {
                 db.execute(
                     "UPDATE turns SET state = ?, response = ?, evidence = ?, error_code = ?, error_message = ?, remembered = ?

@@ -105,7 +105,7 @@ impl Foreground {
         shutdown: CancellationToken,
     ) -> Result<(Arc<Self>, JoinHandle<()>), StoreError> {
         let (ledger, desk) =
-            (Ledger { store, memory: Arc::clone(&faculties.memory) }, Arc::new(Desk::new(events, shutdown)));
+            (Ledger { store, search: Arc::clone(&faculties.search) }, Arc::new(Desk::new(events, shutdown)));
         let (orders, given) = mpsc::channel(QUEUED_ORDERS);
         let (stt, tts) = (faculties.stt.clone(), Arc::clone(&faculties.tts));
         let driver =

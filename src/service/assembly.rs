@@ -71,7 +71,8 @@ impl Assembly {
         let watches = Arc::new(watches);
         let search = Arc::new(Search::new(store.clone(), embedder));
         let memory = Arc::new(Memory { search: search.clone() });
-        let vault = Vault::open(config, store.clone(), search, events.clone(), shutdown.clone()).await?;
+        let vault =
+            Vault::open(config, store.clone(), search.clone(), events.clone(), shutdown.clone()).await?;
         let tasks = Tasks::load(store.clone(), events.clone()).await?;
         let (hid, light) = (peripherals.hid.clone(), peripherals.light.clone());
         let log = ActionLog { store: store.clone(), events: events.clone() };
@@ -132,7 +133,7 @@ impl Assembly {
             card: peripherals.card.clone(),
             pause: pause.clone(),
             tasks: tasks.clone(),
-            memory: memory.clone(),
+            search,
             farewell,
         };
         let (foreground, conversation) =
