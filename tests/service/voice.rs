@@ -198,3 +198,22 @@ async fn text_is_spoken_only_when_asked_and_the_voice_connection_is_one_clients(
     let is_alone = |voice: &Value| ["remote", "state"].iter().all(|&field| voice[field] == alone[field]);
     until("standby", async || is_alone(&service.status().await["voice"]).then_some(())).await;
 }
+
+#[tokio::test]
+async fn the_screen_is_read_while_the_user_speaks() {
+    let (host, speech) = (Host::start(|_| Say::Text("Hello.")).await, SpeechHost::hearing("Good day.").await);
+    // With grounding off, the press reads nothing.
+    let (clip, config) =
+        (Clip::still(), host.config() + &speech.config() + NO_CHIMES + "[eyes]\ngrounding = false");
+    let service = Service::start(&clip.source(), &config).await;
+    service.wait_for_frames(2).await;
+    let mut guest = Guest::join(&service).await;
+    guest.reaches("listening").await;
+    service.ask("/eyes on").await;
+
+    guest.say("Good day to you").await;
+    until("the reading", async || {
+        (service.status().await["ocr"]["lines_read"].as_u64().unwrap() > 0).then_some(())
+    })
+    .await;
+}

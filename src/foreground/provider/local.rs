@@ -131,7 +131,13 @@ impl Session {
 
     async fn follow(&mut self, cue: Option<Cue>) {
         match cue {
-            Some(Cue::Began) => self.line.report(Report::SpeechBegan).await,
+            Some(Cue::Began) => {
+                self.line.report(Report::SpeechBegan).await;
+                // The screen may have changed since the press. A step under way has a reading of its own.
+                if self.step.is_none() {
+                    self.local.eyes.look_ahead();
+                }
+            }
             Some(Cue::Paused(sound)) => {
                 self.transcribing =
                     self.local.stt.clone().map(|stt| async move { stt.transcribe(sound).await }.boxed());
