@@ -95,6 +95,7 @@ impl Driver {
             idle: config.conversation.idle,
             delivery: if config.replay.progressive { Delivery::Progressive } else { Delivery::Final },
             voicing: if config.voice.provider.is_hosted() { Voicing::Provider } else { Voicing::Box },
+            acting_tools: faculties.tools.acting(),
         };
         let Faculties { models, stt, tts, tools, eyes, settings, card, pause, tasks, farewell, .. } =
             faculties;

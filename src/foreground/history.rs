@@ -54,9 +54,16 @@ impl History {
             .unwrap_or_default()
     }
 
+    /// Each turn ends with an answer, if only an empty one, which no model is shown. A prompt that
+    /// overflows is cut there, so a long question that was cancelled cannot block all later ones.
     pub fn messages(&self) -> impl Iterator<Item = Message> {
         self.0.iter().flat_map(|Exchange { question, transcript, .. }| {
-            std::iter::once(Message::User(worded(question).into())).chain(transcript.iter().cloned())
+            let is_answered =
+                matches!(transcript.last(), Some(Message::Assistant { calls, .. }) if calls.is_empty());
+            let end = (!is_answered).then(|| Message::Assistant { text: String::new(), calls: Vec::new() });
+            std::iter::once(Message::User(worded(question).into()))
+                .chain(transcript.iter().cloned())
+                .chain(end)
         })
     }
 }

@@ -52,6 +52,11 @@ impl Registry {
             .any(|Entry { listing, .. }| listing.spec.name == name && listing.access == Access::Reads)
     }
 
+    /// The names of those that do more than read.
+    pub fn acting(&self) -> Vec<&'static str> {
+        self.0.iter().map(|entry| entry.listing.spec.name).filter(|name| !self.only_reads(name)).collect()
+    }
+
     /// The foreground's tools that a router may start.
     pub(super) fn guessable(&self) -> Vec<ToolSpec> {
         let mut specs = self.specs(Agent::Foreground);

@@ -16,6 +16,7 @@ use crate::tools::{Caller, Context};
 
 /// Without it, a question that has no answer reads as part of the next.
 const CALLED_OFF: &str = "(The user cancelled that request. It no longer holds.)";
+const BROKEN_OFF: &str = "(That request failed before it was answered. What its calls did stays done.)";
 const FIRST_CHIME: Duration = Duration::from_millis(1500);
 
 #[derive(Debug)]
@@ -225,8 +226,8 @@ impl Conversation {
         {
             recital.remark(trouble::in_plain_words(failure));
         }
-        let Some(Active { request, turn, began, is_aloud, .. }) = self.active.take() else { return };
-        let (request_id, took) = (request.id.clone(), Seconds(self.now - began).to_string());
+        let Some(active) = self.active.take() else { return };
+        let (request_id, took) = (active.request.id.clone(), Seconds(self.now - active.began).to_string());
         match (outcome.state, &outcome.error) {
             (_, Some(error)) => tracing::info!(request_id, took, error = error.code, "response failed"),
             (ChatState::Cancelled, _) => tracing::info!(request_id, took, "response cancelled"),
@@ -234,18 +235,31 @@ impl Conversation {
         }
 
         let is_cancelled = outcome.state == ChatState::Cancelled;
-        let is_remembered = outcome.state == ChatState::Completed || is_cancelled && is_aloud;
-        let is_news = matches!(request.origin, Origin::News { .. });
         self.note_news_told(&request_id, outcome.state == ChatState::Completed);
-        let mut transcript = without_pictures(turn.transcript());
-        transcript.extend(
-            (is_cancelled && !self.user_is_speaking() && !is_news).then(|| Message::User(CALLED_OFF.into())),
-        );
-        self.conclude(request, outcome, is_remembered.then_some(transcript), turn.clearance);
+        let remembered = self.to_remember(&active, outcome.state);
+        self.conclude(active.request, outcome, remembered, active.turn.clearance);
         match self.recital.as_mut().filter(|recital| recital.is_for(&request_id)) {
             Some(_) if is_cancelled => self.silence(),
             Some(recital) => recital.complete(),
             None => {}
         }
+    }
+
+    /// A turn without an answer is left out, unless it was cut off in the room or has acted. A model
+    /// that did not know of the task which it had created would create it again.
+    fn to_remember(&self, active: &Active, state: ChatState) -> Option<Vec<Message>> {
+        let is_news = matches!(active.request.origin, Origin::News { .. });
+        let mut calls = active.turn.transcript().iter().flat_map(Message::calls);
+        let has_acted = !is_news && calls.any(|call| self.rules.acting_tools.contains(&call.name.as_str()));
+        let mark = match state {
+            ChatState::Completed => None,
+            ChatState::Cancelled if active.is_aloud && (is_news || self.user_is_speaking()) => None,
+            ChatState::Cancelled if active.is_aloud || has_acted => Some(CALLED_OFF),
+            ChatState::Failed if has_acted => Some(BROKEN_OFF),
+            _ => return None,
+        };
+        let mut transcript = without_pictures(active.turn.transcript());
+        transcript.extend(mark.map(|mark| Message::User(mark.into())));
+        Some(transcript)
     }
 }

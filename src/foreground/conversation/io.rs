@@ -13,13 +13,15 @@ use crate::model::Message;
 use crate::speech::{Chime, Part, Position};
 use crate::tasks::News;
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct Rules {
     pub timeout: Duration,
     pub idle: Duration,
     /// For the turns that the user speaks.
     pub delivery: Delivery,
     pub voicing: Voicing,
+    /// The names of the tools that do more than read.
+    pub acting_tools: Vec<&'static str>,
 }
 
 /// Who turns the model's words into sound.

@@ -103,7 +103,7 @@ fn inputs(bench: &Bench, choice: u8, which: usize, number: usize) -> Vec<Input> 
     };
     let reply = |text: &str, calls: usize| {
         let call =
-            |index| ToolCall { id: format!("{number}.{index}"), name: "tool".into(), arguments: "{}".into() };
+            |index| ToolCall { id: format!("{number}.{index}"), name: ACT.into(), arguments: "{}".into() };
         let reply = Reply { text: text.into(), calls: (0..calls).map(call).collect() };
         vec![output(Output::Text(text.into())), output(Output::Replied(reply))]
     };

@@ -17,6 +17,8 @@ use crate::speech::{Content, Position};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 const IDLE: Duration = Duration::from_secs(15);
+/// The one tool that does more than read.
+const ACT: &str = "act";
 
 /// A conversation, with a record of what it asked for.
 struct Bench {
@@ -27,7 +29,8 @@ struct Bench {
 
 impl Bench {
     fn new(voicing: Voicing) -> Self {
-        let rules = Rules { timeout: TIMEOUT, idle: IDLE, delivery: Delivery::Progressive, voicing };
+        let (delivery, acting_tools) = (Delivery::Progressive, vec![ACT]);
+        let rules = Rules { timeout: TIMEOUT, idle: IDLE, delivery, voicing, acting_tools };
         Self {
             conversation: Conversation::new(rules, History::default()),
             now: Timestamp::default(),

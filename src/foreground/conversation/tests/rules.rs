@@ -227,6 +227,24 @@ fn a_question_that_was_called_off_is_marked_so() {
 }
 
 #[test]
+fn a_turn_without_an_answer_is_remembered_only_if_it_has_acted() {
+    let dropped = Input::Provider(Report::Closed(Failure::new("provider_failed", "it hung up")));
+    for (end, state, mark) in [(dropped, Failed, "failed"), (cancel("first"), Cancelled, "cancelled")] {
+        let after = |tool| {
+            let mut bench = Bench::asked(Origin::Typed);
+            bench.reply("", &[tool]).tool_returns(Staging::Unstaged).send(end.clone());
+            assert_eq!(bench.ending("first"), Some(state));
+            bench
+        };
+        assert!(after("read").history().is_empty());
+        let bench = after(ACT);
+        let history = bench.history();
+        assert!(history.len() == 2 && history[1].contains(mark), "{history:?}");
+        assert!(bench.conversation.history.messages().any(|message| matches!(message, Message::Tool { .. })));
+    }
+}
+
+#[test]
 fn a_late_transcript_decides_whether_ocr_can_answer() {
     let mut bench = Bench::spoken_to(Voicing::Provider);
     bench
