@@ -19,10 +19,15 @@ const PATIENCE: gst::ClockTime = gst::ClockTime::from_seconds(20);
 /// exists only in memory, since nothing of the screen is stored unasked.
 pub fn write_mp4<'a>(packets: impl Iterator<Item = (&'a Packet, Duration)>) -> Result<File, VideoError> {
     let mut file = File::from(memfd_create("clip", MFdFlags::MFD_CLOEXEC).map_err(std::io::Error::from)?);
-    let pipeline = Pipeline::build(
-        "appsrc name=input format=time max-bytes=0 ! h264parse ! video/x-h264,stream-format=avc \
-         ! mp4mux trak-timescale=90000 ! fdsink name=output sync=false",
-    )?;
+    let packets: Vec<_> = packets.collect();
+    // mp4mux files the last frame before a change of format under the new parameter sets, which
+    // garbles it. avc3 leaves those in the stream, but fewer players take it.
+    let changes_format = packets.windows(2).any(|pair| pair[0].0.stream != pair[1].0.stream);
+    let layout = if changes_format { "avc3" } else { "avc" };
+    let pipeline = Pipeline::build(&format!(
+        "appsrc name=input format=time max-bytes=0 ! h264parse ! video/x-h264,stream-format={layout} \
+         ! mp4mux trak-timescale=90000 ! fdsink name=output sync=false"
+    ))?;
     pipeline.element::<gst::Element>("output").set_property("fd", file.as_raw_fd());
     pipeline.play()?;
     let input: AppSrc = pipeline.element("input");
