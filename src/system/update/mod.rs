@@ -12,14 +12,14 @@ mod rauc;
 mod status;
 
 use std::io;
-use std::path::Path;
 use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt};
 use serde::{Deserialize, Serialize};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
+use tokio::time::timeout;
 
 pub use self::status::{UpdateState, UpdateStatus, is_on_trial, status};
 
@@ -28,6 +28,9 @@ const SOCKET: &str = "/run/afterimage-update.socket";
 pub const MOST_BUNDLE_BYTES: u64 = 2 << 30;
 /// For the whole upload and the check of its signature.
 const PATIENCE: Duration = Duration::from_secs(3600);
+/// For the installer to end, once it has refused a bundle.
+const HANG_UP_PATIENCE: Duration = Duration::from_secs(10);
+const MOST_REPLY_BYTES: u64 = 64 << 10;
 
 /// Why a bundle was not taken. The box is as it was.
 #[derive(Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
@@ -57,12 +60,14 @@ impl From<io::Error> for UpdateError {
 /// Returns once the bundle is found genuine. Installing it and restarting follow by themselves.
 pub async fn submit(bundle: impl Stream<Item = io::Result<Bytes>>) -> Result<(), UpdateError> {
     status().state.admit()?;
-    let handed = tokio::time::timeout(PATIENCE, hand_over(bundle, Path::new(SOCKET))).await;
+    let handed = timeout(PATIENCE, hand_over(bundle, UnixStream::connect(SOCKET).await?)).await;
     handed.map_err(|_| UpdateError::Failed("the upload took more than an hour".into()))?
 }
 
-async fn hand_over(bundle: impl Stream<Item = io::Result<Bytes>>, socket: &Path) -> Result<(), UpdateError> {
-    let mut installer = UnixStream::connect(socket).await?;
+async fn hand_over(
+    bundle: impl Stream<Item = io::Result<Bytes>>,
+    mut installer: impl AsyncRead + AsyncWrite + Unpin,
+) -> Result<(), UpdateError> {
     let mut bundle = std::pin::pin!(bundle);
     while let Some(chunk) = bundle.next().await {
         let chunk = chunk.map_err(|error| UpdateError::BadBundle(error.to_string()))?;
@@ -71,7 +76,7 @@ async fn hand_over(bundle: impl Stream<Item = io::Result<Bytes>>, socket: &Path)
         }
     }
     let _ = installer.shutdown().await;
-    let (mut installer, mut reply) = (BufReader::new(installer), String::new());
+    let (mut installer, mut reply) = (BufReader::new(installer.take(MOST_REPLY_BYTES)), String::new());
     let _ = installer.read_line(&mut reply).await;
     // systemd hangs up on a second connection.
     if reply.is_empty() && status().state.admit() == Err(UpdateError::Busy) {
@@ -82,47 +87,43 @@ async fn hand_over(bundle: impl Stream<Item = io::Result<Bytes>>, socket: &Path)
     let outcome: Result<(), UpdateError> = serde_json::from_str(&reply).unwrap_or_else(|_| Err(silent()));
     if outcome.is_err() {
         // Until systemd has closed this connection, it would hang up on the next attempt.
-        let _ = installer.read_to_end(&mut Vec::new()).await;
+        let _ = timeout(HANG_UP_PATIENCE, installer.read_to_end(&mut Vec::new())).await;
     }
     outcome
 }
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
-    use std::os::unix::net::UnixListener;
-
     use futures_util::stream;
+    use tokio::time::{Instant, sleep};
 
     use super::*;
 
-    #[tokio::test]
-    async fn a_refusal_in_the_middle_of_an_endless_upload_gets_through() {
-        let folder = tempfile::tempdir().unwrap();
-        let socket = folder.path().join("socket");
-        let listener = UnixListener::bind(&socket).unwrap();
-        std::thread::spawn(move || {
-            let reply = serde_json::to_string(&Err::<(), _>(UpdateError::TooLarge)).unwrap();
-            writeln!(listener.accept().unwrap().0, "{reply}").unwrap();
-        });
-        let endless = stream::repeat_with(|| Ok(Bytes::from_static(&[0; 4096])));
-        assert_eq!(hand_over(endless, &socket).await, Err(UpdateError::TooLarge));
+    fn refusal() -> Vec<u8> {
+        (serde_json::to_string(&Err::<(), _>(UpdateError::TooLarge)).unwrap() + "\n").into()
     }
 
     #[tokio::test]
-    async fn a_refusal_is_given_only_once_the_installer_has_gone() {
-        let folder = tempfile::tempdir().unwrap();
-        let socket = folder.path().join("socket");
-        let listener = UnixListener::bind(&socket).unwrap();
-        let (going, gone) = std::sync::mpsc::channel();
-        std::thread::spawn(move || {
-            let (mut service, _) = listener.accept().unwrap();
-            let reply = serde_json::to_string(&Err::<(), _>(UpdateError::TooLarge)).unwrap();
-            writeln!(service, "{reply}").unwrap();
-            std::thread::sleep(Duration::from_millis(100));
-            going.send(()).unwrap();
+    async fn a_refusal_in_the_middle_of_an_endless_upload_gets_through() {
+        let (ours, mut installer) = UnixStream::pair().unwrap();
+        tokio::spawn(async move {
+            installer.read_exact(&mut [0; 10_000]).await.unwrap();
+            installer.write_all(&refusal()).await.unwrap();
         });
-        assert_eq!(hand_over(stream::empty(), &socket).await, Err(UpdateError::TooLarge));
-        assert_eq!(gone.try_recv(), Ok(()));
+        let endless = stream::repeat_with(|| Ok(Bytes::from_static(&[0; 4096])));
+        assert_eq!(hand_over(endless, ours).await, Err(UpdateError::TooLarge));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_refusal_waits_for_the_installer_to_go_but_not_for_long() {
+        for stays in [HANG_UP_PATIENCE / 2, PATIENCE] {
+            let ((ours, mut installer), began) = (tokio::io::duplex(1024), Instant::now());
+            tokio::spawn(async move {
+                installer.write_all(&refusal()).await.unwrap();
+                sleep(stays).await;
+            });
+            assert_eq!(hand_over(stream::empty(), ours).await, Err(UpdateError::TooLarge));
+            assert_eq!(began.elapsed().as_secs(), stays.min(HANG_UP_PATIENCE).as_secs());
+        }
     }
 }
