@@ -4,6 +4,7 @@ import pytest
 
 from hil import pictures
 from hil.box import Box
+from hil.qemu.rig import QemuRig
 from hil.rig import Device, Rig
 from hil.waiting import eventually
 
@@ -13,6 +14,8 @@ PARTS = {
     Device.GPIO: {"button", "light"},
     Device.USB: {"keyboard", "pointer"},
 }
+
+SLOW_RULE = "/run/udev/rules.d/00-slow.rules"
 
 
 def start_without(device: Device, rig: Rig, box: Box) -> None:
@@ -49,3 +52,17 @@ def test_software_encodes_where_there_is_no_encoder(rig: Rig, box: Box) -> None:
         assert "Fan speed too low" in box.ask("What is on the screen?")["response"]
     finally:
         box.systemctl("stop")  # Encoders are looked for at the start only.
+
+
+def test_it_waits_for_an_encoder_that_udev_is_late_with(virtual: QemuRig, box: Box) -> None:
+    box.systemctl("stop")
+    virtual.unplug(Device.ENCODER)
+    rule = b'SUBSYSTEM=="video4linux", ACTION=="add", PROGRAM="/bin/sleep 15"\n'
+    virtual.shell.run(f"install -D -m 644 /dev/stdin {SLOW_RULE} && udevadm control --reload", rule)
+    try:
+        virtual.shell.run("rig plug encoder && systemctl start afterimage")
+        box.await_frames(1)
+
+        assert box.screen()["encoder"] == virtual.hardware_encoder
+    finally:
+        virtual.shell.run(f"rm {SLOW_RULE} && udevadm control --reload")
