@@ -3,51 +3,13 @@
 import json
 from collections.abc import Callable, Iterator
 
+from hil.promises import memory, message, task
+
 from client import Client, Json
 
 Promise = Callable[[Client], None]
 Writer = Callable[[Client, str], Iterator[Promise]]
 """Takes a word that has not been used before."""
-
-
-def memory(api: Client, word: str) -> Iterator[Promise]:
-    text = f"The spare key is under {word}"
-    api.tool("save_memory", text=text)
-
-    def holds(api: Client) -> None:
-        assert text in api.found("recall_memory", word)
-
-    yield holds
-
-
-def task(api: Client, word: str) -> Iterator[Promise]:
-    route = f"/api/tasks/{api.post('/api/tasks', goal=word)['id']}"
-
-    def is_known(api: Client) -> None:
-        assert api.get(route)["goal"] == word
-
-    yield is_known
-    ended = api.await_end(route)
-
-    def has_its_result(api: Client) -> None:
-        assert api.get(route) == ended
-
-    yield has_its_result
-
-
-def message(api: Client, word: str) -> Iterator[Promise]:
-    api.ask(f"Say {word}", request_id=word, wait=False)
-
-    def is_known(api: Client) -> None:
-        assert api.result(word)["request_id"] == word
-
-    yield is_known
-    answered = api.await_end(f"/api/chat/result?request_id={word}")
-
-    def has_its_answer(api: Client) -> None:
-        assert api.result(word) == answered
-
-    yield has_its_answer
 
 
 def document(api: Client, word: str) -> Iterator[Promise]:
