@@ -1,6 +1,5 @@
 """One board serves the whole run. Each scenario finds it with everything working."""
 
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -12,6 +11,7 @@ from hil.box import Box
 from hil.physical import settings
 from hil.physical.bench import BenchError
 from hil.physical.rig import PhysicalRig
+from hil.qemu import session
 from hil.qemu.rig import QemuRig
 from hil.rig import Rig
 from hil.shell import CommandError
@@ -45,21 +45,10 @@ def board(request: pytest.FixtureRequest) -> Iterator[PhysicalRig]:
 def virtual(request: pytest.FixtureRequest) -> Iterator[QemuRig]:
     if request.config.getoption("rig"):
         pytest.skip("it needs the virtual board")
-    binary, logs = request.config.getoption("binary"), request.config.getoption("logs")
-    if binary is None or not binary.is_file():
-        pytest.exit(f"--binary must name the afterimage binary, not {binary}", returncode=4)
-    # Not pytest's own, which it keeps for several runs: the board's disk is large.
-    with tempfile.TemporaryDirectory(prefix="afterimage-hil-") as directory:
-        rig = QemuRig(Path(directory))
-        try:
-            rig.install(binary)
-            yield rig
-            rig.machine.expect_no_oops()
-        finally:
-            rig.machine.power_off()
-            if logs is not None:
-                logs.mkdir(parents=True, exist_ok=True)
-                shutil.copy(rig.machine.console, logs)
+    binary = session.binary(request.config)
+    with session.booted(request.config, QemuRig, "console.log") as rig:
+        rig.install(binary)
+        yield rig
 
 
 @pytest.fixture

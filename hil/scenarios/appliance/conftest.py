@@ -1,33 +1,22 @@
 """One card serves all these scenarios. Each finds the box up, in a slot that is marked good."""
 
-import shutil
-import tempfile
 import uuid
 from collections.abc import Iterator
-from pathlib import Path
+from functools import partial
 
 import pytest
 
+from hil.qemu import session
 from hil.qemu.appliance import Appliance
 
 
 @pytest.fixture(scope="package")
 def flashed(request: pytest.FixtureRequest) -> Iterator[Appliance]:
-    binary, logs = request.config.getoption("binary"), request.config.getoption("logs")
     if request.config.getoption("rig", None):
         pytest.skip("it rewrites the card while the board is off, which needs the virtual board")
-    if binary is None or not binary.is_file():
-        pytest.exit(f"--binary must name the afterimage binary, not {binary}", returncode=4)
-    with tempfile.TemporaryDirectory(prefix="afterimage-card-") as directory:
-        appliance = Appliance(Path(directory), binary)
-        try:
-            yield appliance
-            appliance.machine.expect_no_oops()
-        finally:
-            appliance.machine.power_off()
-            if logs is not None:
-                logs.mkdir(parents=True, exist_ok=True)
-                shutil.copy(appliance.machine.console, logs / "console-appliance.log")
+    boot = partial(Appliance, binary=session.binary(request.config))
+    with session.booted(request.config, boot, "console-appliance.log") as appliance:
+        yield appliance
 
 
 @pytest.fixture
