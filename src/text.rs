@@ -51,7 +51,8 @@ pub fn terms(text: &str) -> Vec<String> {
     terms
 }
 
-fn look_alike(character: char) -> char {
+/// Takes lower case.
+pub fn look_alike(character: char) -> char {
     match character {
         'o' => '0',
         'i' | 'l' => '1',
@@ -88,10 +89,10 @@ impl Needle {
 
     /// The same, but a long phrase may have a wrong, missing or extra letter.
     pub fn is_nearly_in(&self, terms: &[String]) -> bool {
-        let slips = self.letters.chars().count() / LETTERS_PER_SLIP;
+        let length = self.letters.chars().count();
+        let slips = length / LETTERS_PER_SLIP;
         let is_near = |run: &str| {
-            run.len().abs_diff(self.letters.len()) <= slips
-                && strsim::levenshtein(run, &self.letters) <= slips
+            run.chars().count().abs_diff(length) <= slips && strsim::levenshtein(run, &self.letters) <= slips
         };
         self.is_in(terms) || slips > 0 && self.any_run(terms, is_near)
     }
@@ -141,6 +142,7 @@ mod tests {
             ("1Password", "Enter a password", false, false),
             ("Online banking", "Onlme banking", false, false),
             ("Online banking", "Your online bankinq", false, true),
+            ("Интернет-банк", "Интерет-банк", false, true),
             ("网上银行", "欢迎使用网上银行", true, true),
         ] {
             let (needle, terms) = (Needle::new(phrase).unwrap(), terms(text));

@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::clock::Timestamp;
 use crate::ocr::{Page, Phrase};
 use crate::replay::Dates;
+use crate::text::look_alike;
 
 /// A line that is back this soon was only covered.
 pub const BLINK: Duration = Duration::from_secs(2);
@@ -12,6 +13,10 @@ pub const BLINK: Duration = Duration::from_secs(2);
 const COVERED: Duration = Duration::from_secs(5);
 /// A line that grows within this time is being typed, and only its last form is kept.
 const TYPING: Duration = Duration::from_secs(10);
+/// What OCR makes of a speck or a pointer's edge between two letters, or loses there.
+const SPECKS: [char; 7] = [' ', '.', ',', '-', '\'', '‘', '’'];
+/// In pixels, between the widths of two readings of one line. It is less than a letter.
+const WIDTH_SLACK: u32 = 4;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Line {
@@ -27,6 +32,19 @@ impl Line {
     fn next(last_id: &mut i64, phrase: &Phrase, began: Timestamp) -> Self {
         *last_id += 1;
         Self { id: *last_id, phrase: phrase.clone(), began, ended: None, covered: None }
+    }
+
+    /// Whether that is this line, perhaps with a slip. A letter or a space that was typed would widen it.
+    fn reads_as(&self, phrase: &Phrase) -> bool {
+        let Phrase { text, area, .. } = &self.phrase;
+        *text == phrase.text
+            || area.width.abs_diff(phrase.area.width) <= WIDTH_SLACK && gist(text).eq(gist(&phrase.text))
+    }
+
+    /// It keeps the text with which it began.
+    fn see(&mut self, phrase: &Phrase) {
+        let earlier = std::mem::replace(&mut self.phrase, phrase.clone());
+        (self.phrase.text, self.ended, self.covered) = (earlier.text, None, None);
     }
 }
 
@@ -54,8 +72,8 @@ impl Tracker {
         for phrase in page.phrases().filter(|phrase| is_worth_keeping(&phrase.text)) {
             match self.lines.iter().position(|line| line.ended.is_none() && line.phrase.text == phrase.text) {
                 Some(known) if !is_seen[known] => {
-                    let line = &mut self.lines[known];
-                    (is_seen[known], line.phrase, line.covered) = (true, phrase.clone(), None)
+                    is_seen[known] = true;
+                    self.lines[known].see(phrase);
                 }
                 Some(_) => {}
                 None => unknown.push(phrase),
@@ -75,10 +93,12 @@ impl Tracker {
                     && began - line.began < TYPING
                     && (line.phrase.is_remnant_of(phrase) || is_longer_number(&line.phrase, phrase))
             };
-            let is_back = |line: &Line| {
-                line.phrase.text == phrase.text && line.ended.is_some_and(|it| began - it < BLINK)
-            };
-            if let Some(whole) = find_missing(&|at| phrase.is_remnant_of(&self.lines[at].phrase)) {
+            let is_back =
+                |line: &Line| line.ended.is_some_and(|it| began - it < BLINK) && line.reads_as(phrase);
+            if let Some(same) = find_missing(&|at| !is_seen[at] && self.lines[at].reads_as(phrase)) {
+                is_seen[same] = true;
+                self.lines[same].see(phrase);
+            } else if let Some(whole) = find_missing(&|at| phrase.is_remnant_of(&self.lines[at].phrase)) {
                 is_seen[whole] = true;
                 self.lines[whole].covered.get_or_insert(began);
             } else if let Some(grown) = find_missing(&has_grown) {
@@ -87,7 +107,7 @@ impl Tracker {
                 (is_seen[grown], *line) = (true, Line::next(last_id, phrase, began.max(line.began)));
                 notes.push(Note::Began(line.clone()));
             } else if let Some(line) = self.lines.iter_mut().find(|line| is_back(line)) {
-                (line.phrase, line.ended, line.covered) = (phrase.clone(), None, None);
+                line.see(phrase);
                 notes.push(Note::Changed(line.clone()));
             } else {
                 self.lines.push(Line::next(last_id, phrase, began));
@@ -116,7 +136,7 @@ impl Tracker {
     /// For a page that must not be kept. Its lines that came just before its denied phrase did are taken back.
     pub fn deny(&mut self, page: &Page, dates: &Dates) -> Vec<Note> {
         let is_of_page = |line: &mut Line| {
-            dates.read_at - line.began < BLINK && page.phrases().any(|phrase| phrase.text == line.phrase.text)
+            dates.read_at - line.began < BLINK && page.phrases().any(|phrase| line.reads_as(phrase))
         };
         let mut notes: Vec<_> =
             self.lines.extract_if(.., is_of_page).map(|line| Note::Retracted(line.id)).collect();
@@ -139,6 +159,18 @@ impl Tracker {
             .map(|mut line| end(&mut line, dates))
             .collect()
     }
+}
+
+/// A text without what differs between two readings of it. Marks beside a digit stay, and so do all
+/// other marks: they may be a sign, a decimal point or a ticked box.
+fn gist(text: &str) -> impl Iterator<Item = char> {
+    let is_speck = move |&(at, _): &(usize, char)| {
+        let (before, after) = (text[..at].trim_end_matches(SPECKS), text[at..].trim_start_matches(SPECKS));
+        text[at..].starts_with(SPECKS)
+            && before.ends_with(char::is_alphabetic)
+            && after.starts_with(char::is_alphabetic)
+    };
+    text.char_indices().filter(move |it| !is_speck(it)).flat_map(|(_, it)| it.to_lowercase()).map(look_alike)
 }
 
 /// Such as a card's, which could not be masked until it is whole.
@@ -236,6 +268,28 @@ mod tests {
             track(&["No 453914", "No 4539148803", "No 453914880343"]),
             spans(&[("No 453914880343", 2, 3)])
         );
+    }
+
+    #[test]
+    fn a_line_that_is_read_again_with_a_slip_is_one_span_wherever_it_has_scrolled_to() {
+        let pages = ["\nall is well", "all is,well", "\n\naIl is-we1l", "", "All is well", "all is well"];
+        assert_eq!(track(&pages), spans(&[("all is well", 0, 6)]));
+    }
+
+    #[test]
+    fn a_mark_or_a_space_that_means_something_makes_another_line() {
+        for (before, after) in [
+            ("volts +12", "volts -12"),
+            ("took 1.25 s", "took 12.5 s"),
+            ("[ ] Fast boot", "[*] Fast boot"),
+            ("if x == y", "if x != y"),
+            ("rm rf old", "rm -rf old"),
+        ] {
+            // On another row, where it cannot pass for the first one half typed.
+            let kept = track(&[before, &format!("\n{after}")]);
+            assert_eq!(kept, spans(&[(before, 0, 1), (after, 1, 2)]));
+        }
+        assert_eq!(track(&["disk sdi\ndisk sdl"]).len(), 2, "both are on one page");
     }
 
     #[test]
