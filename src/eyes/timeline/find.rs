@@ -106,7 +106,7 @@ pub fn describe(db: &Connection, text_id: i64, span: &Range<i64>) -> Result<Opti
     let count = "SELECT count(*) FROM (SELECT 1 FROM timeline_sightings
         WHERE (id = ?3 OR repeats = ?3) AND +began < ?2 AND coalesce(began + lasted, ?1) >= ?1 LIMIT 1000)";
     let times = db.prepare_cached(count)?.query_row([span.start, span.end, text_id], |row| row.get(0))?;
-    // Each write reads the wall clock anew, so times that were the same may be a little apart.
+    // Older releases read the wall clock for each row, so times that were the same may be a little apart.
     let frame = "SELECT id FROM timeline_frames WHERE at BETWEEN ?1 - 5 AND coalesce(?1 + ?2 - 5, 1 << 62) AND screen = ?3 LIMIT 1";
     let frame = db
         .prepare_cached(frame)?

@@ -16,6 +16,8 @@ use crate::replay::{Dates, Reading};
 
 /// In milliseconds. Less than this is the clock being trimmed, and not being set.
 const JUMP: i64 = 5000;
+/// In milliseconds. Two comparisons of the clocks differ by up to this, though neither was set.
+const ROUNDING: i64 = 2;
 
 pub struct Journal {
     /// By screen, each with the time up to which it has been followed.
@@ -39,11 +41,13 @@ pub struct Epoch {
     /// The last sighting of earlier runs.
     after: i64,
     booted_at: i64,
+    /// The capture clock's zero by the wall clock. It is kept, so that the lines of one frame get one time.
+    zero: i64,
 }
 
 impl Journal {
     pub fn new(last_id: i64) -> Self {
-        let epoch = Epoch { after: last_id, booted_at: booted_at() };
+        let epoch = Epoch { after: last_id, booted_at: booted_at(), zero: Timestamp::default().wall() };
         Self { trackers: HashMap::new(), last_id, batch: Batch::default(), epoch }
     }
 
@@ -152,6 +156,11 @@ impl Batch {
             rows::shift(db, epoch.after, so_far, jump)?;
             epoch.booted_at += jump;
         }
+        let zero = Timestamp::default().wall();
+        if (zero - epoch.zero).abs() > ROUNDING {
+            epoch.zero = zero;
+        }
+        let wall = |time: &Timestamp| epoch.zero + time.milliseconds();
         let mut sightings = Vec::new();
         for (&id, (screen, note)) in &self.lines {
             match note {
@@ -161,7 +170,7 @@ impl Batch {
                         id,
                         screen: screen.clone(),
                         text: mask_cards(&phrase.text),
-                        began: began.wall(),
+                        began: wall(began),
                         lasted: ended.map(|ended| (ended - *began).as_millis() as i64),
                         place: phrase.area,
                     });
@@ -174,7 +183,7 @@ impl Batch {
         self.windows.iter().try_for_each(|(&id, window)| windows::put(db, id, window))?;
         self.frames
             .iter()
-            .try_for_each(|(screen, at, jpeg)| rows::put_frame(db, screen, at.wall(), &jpeg.bytes))?;
+            .try_for_each(|(screen, at, jpeg)| rows::put_frame(db, screen, wall(at), &jpeg.bytes))?;
         Ok(epoch)
     }
 }
@@ -184,4 +193,26 @@ fn booted_at() -> i64 {
     let uptime =
         clock_gettime(ClockId::CLOCK_BOOTTIME).map_or(0, |time| std::time::Duration::from(time).as_millis());
     jiff::Timestamp::now().as_millisecond() - uptime as i64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ocr::{Page, Phrase};
+    use crate::store::Store;
+
+    #[tokio::test]
+    async fn the_lines_of_one_frame_get_one_time() {
+        let lines = (0..500).map(|row| Phrase::typeset(&format!("line {row}"), 0, 20 * row));
+        let (page, mut batch) = (Page::of_phrases(lines.collect()), Batch::default());
+        batch.note("main", Tracker::default().observe(&page, &Dates::at(Timestamp::default()), &mut 0));
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(folder.path()).unwrap();
+        let counts = store.transact(move |db| {
+            batch.write(db, Journal::new(0).epoch)?;
+            let count = "SELECT count(*), count(DISTINCT began) FROM timeline_sightings";
+            db.query_row(count, [], |row| <(i64, i64)>::try_from(row))
+        });
+        assert_eq!(counts.await.unwrap(), (500, 1));
+    }
 }
