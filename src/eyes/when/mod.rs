@@ -30,26 +30,15 @@ const UNITS: &[(&[&str], i64)] = &[
     (&["w", "week", "weeks"], 7 * DAY),
     (&["month", "months"], 30 * DAY),
 ];
-const NUMBERS: &[(&str, f64)] = &[
+const ONES: &str = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen \
+    seventeen eighteen nineteen";
+const TENS: &str = "twenty thirty forty fifty sixty seventy eighty ninety";
+const AMOUNTS: &[(&str, f64)] = &[
     ("a", 1.0),
     ("an", 1.0),
-    ("one", 1.0),
-    ("two", 2.0),
     ("couple", 2.0),
-    ("three", 3.0),
     ("few", 3.0),
-    ("four", 4.0),
-    ("five", 5.0),
-    ("six", 6.0),
-    ("seven", 7.0),
-    ("eight", 8.0),
-    ("nine", 9.0),
-    ("ten", 10.0),
-    ("twelve", 12.0),
-    ("fifteen", 15.0),
-    ("twenty", 20.0),
-    ("thirty", 30.0),
-    ("forty", 40.0),
+    ("several", 4.0),
     ("half", 0.5),
     ("quarter", 0.25),
 ];
@@ -210,13 +199,20 @@ fn length(words: &[&str]) -> Option<i64> {
     }
     let (unit, numbers) = words.split_last()?;
     let unit = UNITS.iter().find(|(names, _)| names.contains(unit))?.1;
-    let number =
-        |word: &&str| word.parse().ok().or_else(|| NUMBERS.iter().find(|it| it.0 == *word).map(|it| it.1));
-    let count = match numbers.iter().map(number).collect::<Option<Vec<f64>>>()?[..] {
+    let count = match numbers.iter().copied().map(number).collect::<Option<Vec<f64>>>()?[..] {
         [tens, ones] if tens >= 20.0 => tens + ones,
         ref factors => factors.iter().product(),
     };
     (0.0..1e6).contains(&count).then_some((count * unit as f64) as i64)
+}
+
+fn number(word: &str) -> Option<f64> {
+    let place = |word: &str, among: &str| among.split(' ').position(|it| it == word).map(|at| at as f64);
+    let ones = |word: &str| Some(place(word, ONES)? + 1.0);
+    let tens = |word: &str| Some((place(word, TENS)? + 2.0) * 10.0);
+    let both = || word.split_once('-').and_then(|(first, last)| Some(tens(first)? + ones(last)?));
+    let amount = || AMOUNTS.iter().find(|it| it.0 == word).map(|it| it.1);
+    word.parse().ok().or_else(|| ones(word)).or_else(|| tens(word)).or_else(both).or_else(amount)
 }
 
 /// Any of a day, a part of it and a time by the clock. Without a day it is the latest such time.

@@ -25,6 +25,9 @@ fn times_are_understood_as_people_say_them() {
         ("About an hour ago.", "25 14:30 - 25 15:30"),
         ("half an hour ago", "25 15:15 - 25 15:45"),
         ("in the last twenty five minutes", "25 15:35 - 25 16:00"),
+        ("last forty-five minutes", "25 15:15 - 25 16:00"),
+        ("past nineteen minutes", "25 15:41 - 25 16:00"),
+        ("ninety minutes ago", "25 13:45 - 25 15:15"),
         ("2 hours and 10 minutes ago", "25 12:45 - 25 14:55"),
         ("an hour and a half ago", "25 13:45 - 25 15:15"),
         ("between 11 and 1pm", "25 11:00 - 25 13:00"),
@@ -71,6 +74,7 @@ fn a_time_is_taken_out_of_a_question() {
         Some(("What was that error I saw".into(), "25 14:30 - 25 15:30".into()))
     );
     assert_eq!(taken("timed out after 30 seconds waiting"), None);
+    assert_eq!(taken("error fifty minutes ago"), Some(("error".into(), "25 14:45 - 25 15:35".into())));
     assert_eq!(taken("error 4127"), None);
 }
 
