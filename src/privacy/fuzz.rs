@@ -3,6 +3,8 @@
 use super::mask_cards;
 
 const CARDS: [&str; 3] = ["4111 1111 1111 1111", "5555555555554444", "3782-822463-10005"];
+/// What OCR may make of a 1 or a 0.
+const LOOK_ALIKES: &str = "lI|!][Oo";
 
 /// A card's number is put in at the first `|`.
 pub fn cards(input: &[u8]) {
@@ -11,7 +13,8 @@ pub fn cards(input: &[u8]) {
     let text = format!("{before} {card} {after}");
     let masked = mask_cards(&text);
     assert_eq!(masked.chars().count(), text.chars().count());
-    let is_fair = |(was, is): (char, char)| was == is || was.is_ascii_graphic() && is == '•';
+    let may_be_digit = |c: char| c.is_ascii_digit() || LOOK_ALIKES.contains(c);
+    let is_fair = |(was, is): (char, char)| was == is || may_be_digit(was) && is == '•';
     assert!(text.chars().zip(masked.chars()).all(is_fair), "{masked:?}");
     let mut secret = masked.chars().skip(before.chars().count() + 1).take(card.len() - 4);
     assert!(!secret.any(|c| c.is_ascii_digit()), "more than four digits show in {masked:?}");
