@@ -1,7 +1,5 @@
 //! What is asked of a recording, and the key under which the answers are kept.
 
-use std::fmt::Write;
-
 use ring::digest::{SHA256, digest};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,6 +8,7 @@ use utoipa::ToSchema;
 
 use super::AnalysisError;
 use crate::store::{stored_as_word, to_json};
+use crate::text::hex;
 
 pub(super) const MOST_QUERY_CHARACTERS: usize = 2000;
 /// They come with pasted text, and nobody sees them.
@@ -49,10 +48,7 @@ impl Question {
 
 /// The SHA-256 of a value's JSON, in hexadecimal.
 pub fn fingerprint(value: &impl Serialize) -> String {
-    digest(&SHA256, to_json(value).as_bytes()).as_ref().iter().fold(String::new(), |mut hex, byte| {
-        let _ = write!(hex, "{byte:02x}");
-        hex
-    })
+    hex(digest(&SHA256, to_json(value).as_bytes()).as_ref())
 }
 
 #[cfg(test)]
