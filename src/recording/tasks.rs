@@ -15,7 +15,7 @@ use crate::events::{Action, Event, Listener, TaskId, TaskState, TaskView};
 
 impl Recordings {
     pub(super) async fn follow_tasks(self: Arc<Self>, mut events: Listener) {
-        // `None` for a task whose recording could not begin.
+        // `None` for a task whose recording could not begin, or was abandoned.
         let mut all = HashMap::<TaskId, Option<Arc<Open>>>::new();
         while let Some(event) = events.next().await {
             match event {
@@ -39,6 +39,10 @@ impl Recordings {
                 {
                     all.get(&id).into_iter().flatten().for_each(|open| open.withhold(Missing::Denied));
                 }
+                // A secret or a task's end may have been among them.
+                Event::Missed { .. } => {
+                    all.values_mut().filter_map(Option::take).for_each(|open| open.abandon())
+                }
                 _ => {}
             }
         }
@@ -51,6 +55,12 @@ impl Open {
         self.withheld
             .lock()
             .push(Gap { interval: Interval { start: self.now(), end: Millis::NEVER }, reason });
+    }
+
+    /// Ends it without what is not on disk yet.
+    fn abandon(&self) {
+        self.withheld.lock().push(Gap { interval: Interval::ALL, reason: Missing::Lost });
+        self.stop.cancel();
     }
 
     fn go_on(&self) {
