@@ -37,7 +37,7 @@ use synthesis::Synthesis;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use crate::clock::Timestamp;
+use crate::clock::{Timestamp, wall_time};
 use crate::config::{self, Config};
 use crate::model::Models;
 use crate::ocr::Ocr;
@@ -153,6 +153,8 @@ impl Analyst {
         let synthesis = Synthesis { analyst: self, recording: &ledger.recording, question: &question };
         let cached: Vec<Interval> =
             chunks.iter().filter(|chunk| chunk.cached).map(|chunk| chunk.interval).collect();
+        let extent = chunks.iter().map(|chunk| chunk.interval).fold(wanted, Interval::union);
+        let captured = self.recordings.captured(&recording.id, extent).await?;
         let report = Report {
             state: Verdict::of(&chunks),
             answer: synthesis.answer(wanted, &chunks, &observations).await?,
@@ -166,6 +168,8 @@ impl Analyst {
             observations,
             recording: question.recording,
             source_revision: recording.source_revision.clone(),
+            captured_from: wall_time(*captured.start()),
+            captured_until: wall_time(*captured.end()),
             query_key: question.key,
             circuit: self.circuit(),
         };

@@ -23,6 +23,9 @@ pub struct Report {
     pub observations: Vec<Observation>,
     pub recording: String,
     pub source_revision: String,
+    /// When the chunks were on the screen. For an imported file, both are the time of its import.
+    pub captured_from: String,
+    pub captured_until: String,
     pub query_key: String,
     pub counters: Counters,
     pub circuit: Circuit,

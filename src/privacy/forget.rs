@@ -22,15 +22,20 @@ impl Oblivion {
         self.span.start..self.span.end + self.afterglow.as_millis() as i64
     }
 
-    /// Whether a stored result of a search has a match from the span.
+    /// Whether a tool's stored result tells of the span: a search by a match, an analysis by its chunks.
     pub fn is_quoted_in(&self, result: &str) -> bool {
         let time = |of: &Value| Some(of.as_str()?.parse::<jiff::Timestamp>().ok()?.as_millisecond());
+        let overlaps = |from: &Value, until: &Value| {
+            time(from)
+                .zip(time(until))
+                .is_some_and(|(from, until)| from < self.span.end && until >= self.span.start)
+        };
         let is_within = |found: &Value| {
-            let seen = time(&found["from"]).zip(time(&found["until"]));
-            seen.is_some_and(|(from, until)| from < self.span.end && until >= self.span.start)
+            overlaps(&found["from"], &found["until"])
                 || time(&found["saved_at"]).is_some_and(|saved| self.reach().contains(&saved))
         };
         let result: Value = serde_json::from_str(result).unwrap_or_default();
-        result["matches"].as_array().is_some_and(|matches| matches.iter().any(is_within))
+        overlaps(&result["captured_from"], &result["captured_until"])
+            || result["matches"].as_array().is_some_and(|matches| matches.iter().any(is_within))
     }
 }

@@ -1,5 +1,7 @@
 //! What the database knows of recordings. These types are the API's JSON.
 
+use std::ops::RangeInclusive;
+
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -158,6 +160,17 @@ pub fn deeds(db: &Connection, id: &str, within: Interval) -> Result<Vec<Deed>> {
     db.prepare(select)?.query_map(params![id, within.start, within.end, MOST_DEEDS], read)?.collect()
 }
 
+/// The Unix milliseconds by which forgetting finds an interval. `None` if the recording has none of it.
+pub fn captured(db: &Connection, id: &str, within: Interval) -> Result<Option<RangeInclusive<i64>>> {
+    let select = "SELECT min(iif(origin = 'import', started, time + max(start_ms, ?2) - start_ms)),
+            max(iif(origin = 'import', started, time + min(end_ms, ?3) - start_ms))
+        FROM recording_spans JOIN recordings ON recordings.id = recording
+        WHERE recording = ?1 AND end_ms > ?2 AND start_ms < ?3";
+    let (from, until): (Option<i64>, Option<i64>) =
+        db.query_row(select, params![id, within.start, within.end], |row| row.try_into())?;
+    Ok(from.zip(until).map(|(from, until)| from..=until))
+}
+
 pub fn used_bytes(db: &Connection) -> Result<u64> {
     db.query_row("SELECT total(bytes) FROM recordings", [], |row| row.get(0)).map(|bytes: f64| bytes as u64)
 }
@@ -208,4 +221,32 @@ fn insert(db: &Connection, span: &Span) -> Result<()> {
         db.execute(insert, params![recording, start, end, time, bytes, missing])?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::recording::interval::tests::ms;
+    use crate::store::Store;
+
+    #[tokio::test]
+    async fn an_interval_is_dated_by_the_clock_as_it_stood_and_an_import_by_its_arrival() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(folder.path()).unwrap();
+        let dated = store.transact(|db| {
+            for origin in ["request", "import"] {
+                db.execute(
+                    "INSERT INTO recordings (id, name, origin, started) VALUES (?1, '', ?1, 1000)",
+                    [origin],
+                )?;
+                for (interval, time) in [(ms(0, 5000), 1000), (ms(5000, 10_000), 90_000)] {
+                    let span = Span { recording: origin.into(), interval, time, bytes: 1, missing: None };
+                    append(db, &span, false, &[])?;
+                }
+            }
+            ["request", "import", "deleted"].iter().map(|id| captured(db, id, ms(2000, 7000))).collect()
+        });
+        let dated: Vec<_> = dated.await.unwrap();
+        assert_eq!(dated, [Some(3000..=92_000), Some(1000..=1000), None]);
+    }
 }

@@ -107,6 +107,11 @@ impl Interval {
             .filter(|shared| !shared.is_empty())
     }
 
+    /// With whatever lies between them.
+    pub fn union(self, other: Self) -> Self {
+        Self { start: self.start.min(other.start), end: self.end.max(other.end) }
+    }
+
     pub fn overlaps(self, other: Self) -> bool {
         self.within(other).is_some()
     }

@@ -1,6 +1,7 @@
 //! Finding a recording, and getting pictures out of it.
 
 use std::fs::File;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use rusqlite::params;
@@ -56,6 +57,15 @@ impl Recordings {
         self.store
             .transact(move |db| Ok((catalog::gaps(db, &id, within)?, catalog::deeds(db, &id, within)?)))
             .await
+    }
+
+    /// When an interval was on the screen, or else imported, in Unix milliseconds.
+    pub async fn captured(&self, id: &str, within: Interval) -> Result<RangeInclusive<i64>, RecordingError> {
+        let id = id.to_owned();
+        self.store
+            .transact(move |db| catalog::captured(db, &id, within))
+            .await?
+            .ok_or(RecordingError::Unknown)
     }
 
     /// Opens an interval on a thread of low priority. Dropping the future cancels the token.
