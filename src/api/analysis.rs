@@ -5,7 +5,6 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::Path;
 use axum::extract::rejection::PathRejection;
-use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
@@ -14,10 +13,10 @@ use tokio_util::task::AbortOnDropHandle;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::error::{ApiError, BUSY_FOR};
+use super::error::ApiError;
 use super::input::{Body, Segment};
 use super::recordings::millis;
-use super::{Routes, Shared, screen};
+use super::{Routes, Shared, output};
 use crate::analysis::{Advance, AnalysisError, Modality, Report, Request};
 use crate::clock::Seconds;
 use crate::events::Failure;
@@ -84,9 +83,7 @@ async fn analyze(
         Ok(report) => Line::Done(report.into()),
         Err(error) => Line::Error { error: error.failure },
     });
-    let lines = progress.chain(last).map(|line| serde_json::to_string(&line).map(|line| line + "\n"));
-    Ok(([(header::CONTENT_TYPE, "application/x-ndjson")], axum::body::Body::from_stream(lines))
-        .into_response())
+    Ok(output::lines(progress.chain(last)))
 }
 
 /// The picture that an observation rests on
@@ -99,14 +96,14 @@ async fn evidence(
 ) -> Result<Response, ApiError> {
     let Path((id, observation)) = which.map_err(|error| ApiError::invalid(error.body_text()))?;
     let picture = parts.analyst.board.evidence(parts.recordings.find(&id).await?.id, observation).await?;
-    picture.map(screen::picture).ok_or_else(|| ApiError::not_found("there is no such picture"))
+    picture.map(output::picture).ok_or_else(|| ApiError::not_found("there is no such picture"))
 }
 
 impl From<AnalysisError> for ApiError {
     fn from(error: AnalysisError) -> Self {
         match error {
             AnalysisError::BadQuery | AnalysisError::NoSound => Self::invalid(error),
-            AnalysisError::Busy => Self::too_many("busy", error, BUSY_FOR),
+            AnalysisError::Busy => Self::busy(error),
             AnalysisError::Stopping => Self::unavailable("stopping", error),
             AnalysisError::Recording(error) => error.into(),
             AnalysisError::Store(error) => error.into(),

@@ -1,7 +1,7 @@
-//! `/api/chat` and its result, cancel and steer.
+//! `/api/chat` and its result, cancel, steer and history.
 
 use axum::Json;
-use axum::http::{StatusCode, header};
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
 use serde::{Deserialize, Serialize};
@@ -11,11 +11,11 @@ use uuid::Uuid;
 
 use super::error::ApiError;
 use super::input::{Body, Query};
-use super::{Routes, Shared};
+use super::{Routes, Shared, output};
 use crate::device::{Fault, Peripheral, State};
 use crate::events::{ChatState, Event, Outcome};
 use crate::evidence::Delivery;
-use crate::foreground::{Origin, Receipt, Request};
+use crate::foreground::{Origin, Receipt, RecentTurn, Request};
 
 const MOST_ID_BYTES: usize = 128;
 
@@ -64,8 +64,18 @@ struct Standing {
     state: ChatState,
 }
 
+#[derive(Serialize, ToSchema)]
+struct ChatHistory {
+    turns: Vec<RecentTurn>,
+}
+
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(ask)).routes(routes!(result)).routes(routes!(cancel)).routes(routes!(steer))
+    Routes::new()
+        .routes(routes!(ask))
+        .routes(routes!(result))
+        .routes(routes!(cancel))
+        .routes(routes!(steer))
+        .routes(routes!(history))
 }
 
 impl Ask {
@@ -120,10 +130,9 @@ async fn ask(parts: Shared, Body(ask): Body<Ask>) -> Result<Response, ApiError> 
 
 fn stream(receipt: Receipt) -> Response {
     let request_id = receipt.id.clone();
-    let lines = receipt.into_events().map(move |event| {
-        serde_json::to_string(&Event::Chat { request_id: request_id.clone(), event }).map(|line| line + "\n")
-    });
-    ([(header::CONTENT_TYPE, "application/x-ndjson")], axum::body::Body::from_stream(lines)).into_response()
+    output::lines(
+        receipt.into_events().map(move |event| Event::Chat { request_id: request_id.clone(), event }),
+    )
 }
 
 /// A question's answer, so far or as stored
@@ -151,4 +160,10 @@ async fn steer(
     check_message(&message)?;
     let state = parts.foreground.steer(&request_id, message).await?.state;
     Ok(Json(Standing { request_id, state }))
+}
+
+/// The latest turns, typed or spoken, oldest first
+#[utoipa::path(get, path = "/api/chat/history", responses((status = OK, body = ChatHistory)))]
+async fn history(parts: Shared) -> Result<Json<ChatHistory>, ApiError> {
+    Ok(Json(ChatHistory { turns: parts.foreground.recent().await? }))
 }

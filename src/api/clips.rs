@@ -8,7 +8,7 @@ use utoipa_axum::routes;
 
 use super::error::ApiError;
 use super::input::Segment;
-use super::{Routes, Shared, screen};
+use super::{Routes, Shared, output};
 use crate::recording::Clip;
 
 #[derive(Serialize, ToSchema)]
@@ -35,7 +35,7 @@ async fn list(parts: Shared) -> Result<Json<ClipList>, ApiError> {
 #[utoipa::path(get, path = "/api/clips/{name}", params(("name" = String, Path)),
     responses((status = OK, content(("video/mp4")))))]
 async fn fetch(parts: Shared, Segment(name): Segment) -> Result<Response, ApiError> {
-    screen::video(parts.clips.open(&name).await?)
+    output::video(parts.clips.open(&name).await?)
 }
 
 /// Delete a saved clip

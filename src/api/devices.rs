@@ -8,7 +8,7 @@ use utoipa_axum::routes;
 
 use super::error::ApiError;
 use super::input::Body;
-use super::{Parts, Routes, Shared};
+use super::{Routes, Shared};
 use crate::clock::Seconds;
 use crate::device::audio::Analysis;
 use crate::device::hid::InputError;
@@ -49,7 +49,7 @@ pub fn status(peripherals: &Peripherals, peripheral: Peripheral) -> Value {
 /// Play a tone
 #[utoipa::path(post, path = "/api/devices/speaker/test", responses((status = OK, body = Played)))]
 async fn speaker(parts: Shared) -> Reply<Played> {
-    let heard = until_shutdown(&parts, parts.peripherals.test_speaker()).await??;
+    let heard = parts.unless_stopping(parts.peripherals.test_speaker()).await??;
     Ok(Json(Played { seconds: Seconds(heard) }))
 }
 
@@ -59,7 +59,7 @@ async fn microphone(parts: Shared) -> Reply<Analysis> {
     let paused = || ApiError::conflict("paused", "the box is paused, and its microphone stays closed");
     let period = parts.pause.period().ok_or_else(paused)?;
     let listening = period.run_until_cancelled(parts.peripherals.test_microphone());
-    Ok(Json(until_shutdown(&parts, listening).await?.ok_or_else(paused)??))
+    Ok(Json(parts.unless_stopping(listening).await?.ok_or_else(paused)??))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -76,7 +76,7 @@ async fn keyboard(parts: Shared, Body(Typing { text }): Body<Typing>) -> Reply<T
     if !(1..=MOST_CHARACTERS).contains(&characters) {
         return Err(ApiError::invalid(format!("text must have 1 to {MOST_CHARACTERS} characters")));
     }
-    until_shutdown(&parts, parts.peripherals.test_keyboard(&text)).await??;
+    parts.unless_stopping(parts.peripherals.test_keyboard(&text)).await??;
     tracing::info!(characters, "keyboard: typed a self-test");
     Ok(Json(Typed { characters }))
 }
@@ -84,20 +84,15 @@ async fn keyboard(parts: Shared, Body(Typing { text }): Body<Typing>) -> Reply<T
 /// Move the pointer about
 #[utoipa::path(post, path = "/api/devices/pointer/test", responses((status = OK, body = Object)))]
 async fn pointer(parts: Shared) -> Reply {
-    until_shutdown(&parts, parts.peripherals.test_pointer()).await??;
+    parts.unless_stopping(parts.peripherals.test_pointer()).await??;
     Ok(Json(json!({})))
 }
 
 /// Show the light's patterns
 #[utoipa::path(post, path = "/api/devices/light/test", responses((status = OK, body = Object)))]
 async fn light(parts: Shared) -> Reply {
-    until_shutdown(&parts, parts.peripherals.test_light()).await??;
+    parts.unless_stopping(parts.peripherals.test_light()).await??;
     Ok(Json(json!({})))
-}
-
-async fn until_shutdown<T>(parts: &Parts, test: impl Future<Output = T>) -> Result<T, ApiError> {
-    let outcome = parts.shutdown.run_until_cancelled(test).await;
-    outcome.ok_or_else(|| ApiError::unavailable("stopping", "the service is stopping"))
 }
 
 impl From<Fault> for ApiError {

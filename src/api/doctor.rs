@@ -51,7 +51,5 @@ async fn examine(parts: Shared, Body(request): Body<DoctorRequest>) -> Result<Js
             None => doctor::examine(&config, Some(&json!(status::status(parts.clone()).await.0))).await,
         }
     };
-    let checks = parts.shutdown.run_until_cancelled(checks).await;
-    let checks = checks.ok_or_else(|| ApiError::unavailable("stopping", "the service is stopping"))?;
-    Ok(Json(DoctorReport { checks }))
+    Ok(Json(DoctorReport { checks: parts.unless_stopping(checks).await? }))
 }

@@ -21,7 +21,7 @@ use crate::tools::ToolError;
 
 /// A message may quote what was sent, and that may be a megabyte.
 const MOST_CHARACTERS: usize = 600;
-pub const BUSY_FOR: Duration = Duration::from_secs(2);
+const BUSY_FOR: Duration = Duration::from_secs(2);
 
 #[derive(Debug, thiserror::Error)]
 #[error("{}", failure.message)]
@@ -69,6 +69,14 @@ impl ApiError {
 
     pub fn conflict(code: &str, message: impl ToString) -> Self {
         Self::new(StatusCode::CONFLICT, code, message)
+    }
+
+    pub fn too_large(message: impl ToString) -> Self {
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message)
+    }
+
+    pub fn busy(message: impl ToString) -> Self {
+        Self::too_many("busy", message, BUSY_FOR)
     }
 
     pub fn unavailable(code: &str, message: impl ToString) -> Self {
@@ -128,7 +136,7 @@ impl From<ReplayError> for ApiError {
                 ),
             ),
             ReplayError::NoPictures(_) => Self::unavailable("no_pictures", error),
-            ReplayError::Busy => Self::too_many("busy", error, BUSY_FOR),
+            ReplayError::Busy => Self::busy(error),
             ReplayError::Expired
             | ReplayError::Interrupted
             | ReplayError::WorkerLost
@@ -141,7 +149,7 @@ impl From<ClipError> for ApiError {
     fn from(error: ClipError) -> Self {
         match error {
             ClipError::Full => Self::conflict("clips_full", error),
-            ClipError::Busy => Self::too_many("busy", error, BUSY_FOR),
+            ClipError::Busy => Self::busy(error),
             ClipError::Unknown => Self::not_found(error),
             ClipError::Replay(error) => error.into(),
             ClipError::Store(error) => error.into(),

@@ -9,7 +9,7 @@ use utoipa_axum::routes;
 
 use super::error::ApiError;
 use super::input::{Body, Segment};
-use super::{Parts, Routes, Shared, forget, screen};
+use super::{Parts, Routes, Shared, forget, output};
 use crate::companion::Unreported;
 use crate::eyes::{EyesError, TimelineStatus, WatchesStatus};
 use crate::text::Needle;
@@ -94,7 +94,7 @@ async fn change(parts: Shared, Body(change): Body<EyesChange>) -> Result<Json<Ov
     responses((status = OK, content(("image/jpeg")))))]
 async fn frame(parts: Shared, Segment(id): Segment) -> Result<Response, ApiError> {
     let missing = || ApiError::not_found("there is no such frame");
-    parts.timeline.frame(id.parse().map_err(|_| missing())?).await?.map(screen::picture).ok_or_else(missing)
+    parts.timeline.frame(id.parse().map_err(|_| missing())?).await?.map(output::picture).ok_or_else(missing)
 }
 
 pub fn overview(parts: &Parts) -> Overview {

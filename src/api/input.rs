@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use axum::extract::{FromRequest, FromRequestParts, Request};
-use axum::http::StatusCode;
 use axum::http::request::Parts;
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
@@ -38,8 +37,7 @@ impl<S: Sync> FromRequest<S> for Text {
 }
 
 async fn read(request: Request) -> Result<Vec<u8>, ApiError> {
-    let too_large =
-        || ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", "a JSON body holds 1 MiB at most");
+    let too_large = || ApiError::too_large("a JSON body holds 1 MiB at most");
     let announced = axum::body::HttpBody::size_hint(request.body()).lower() as usize;
     let waits_for_leave = request.headers().contains_key(axum::http::header::EXPECT);
     if announced > if waits_for_leave { MOST_BYTES } else { MOST_DISCARDED_BYTES } {

@@ -14,13 +14,13 @@ mod doctor;
 mod error;
 mod eyes;
 mod forget;
-mod history;
 mod input;
 mod mcp;
 mod mdns;
 mod metrics;
 mod openapi;
 mod outbox;
+mod output;
 mod recordings;
 mod reel;
 mod screen;
@@ -109,6 +109,14 @@ pub struct Parts {
     pub watches: Arc<Watches>,
 }
 
+impl Parts {
+    /// For work that may take long, and must not hold up a stop.
+    async fn unless_stopping<T>(&self, work: impl Future<Output = T>) -> Result<T, ApiError> {
+        let outcome = self.shutdown.run_until_cancelled(work).await;
+        outcome.ok_or_else(|| ApiError::unavailable("stopping", "the service is stopping"))
+    }
+}
+
 type Shared = axum::extract::State<Arc<Parts>>;
 type Routes = OpenApiRouter<Arc<Parts>>;
 
@@ -131,7 +139,6 @@ fn guarded() -> Routes {
         .merge(companion::routes())
         .merge(devices::routes())
         .merge(doctor::routes())
-        .merge(history::routes())
         .merge(mcp::routes())
         .merge(metrics::routes())
         .merge(eyes::routes())

@@ -10,8 +10,8 @@ use futures_util::StreamExt;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
-use super::error::{ApiError, BUSY_FOR};
-use super::screen;
+use super::error::ApiError;
+use super::output;
 
 /// Each may be as large as a ring.
 const MOST_CLIPS: usize = 2;
@@ -31,11 +31,10 @@ impl Outbox {
         &self,
         clip: impl Future<Output = Result<File, ApiError>>,
     ) -> Result<Response, ApiError> {
-        let busy =
-            || ApiError::too_many("busy", format!("{MOST_CLIPS} clips are already being sent"), BUSY_FOR);
+        let busy = || ApiError::busy(format!("{MOST_CLIPS} clips are already being sent"));
         let place = timeout(PATIENCE, Arc::clone(&self.0).acquire_owned()).await;
         let place = place.ok().and_then(Result::ok).ok_or_else(busy)?;
-        let (head, body) = screen::video(clip.await?)?.into_parts();
+        let (head, body) = output::video(clip.await?)?.into_parts();
         let body = body.into_data_stream().inspect(move |_| {
             let _held_with_the_body = &place;
         });

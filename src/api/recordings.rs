@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::error::{ApiError, BUSY_FOR};
+use super::error::ApiError;
 use super::input::{Body, Query, Segment};
-use super::{Routes, Shared, screen};
+use super::{Routes, Shared, output};
 use crate::analysis::{Coverage, Observation};
 use crate::clock::Seconds;
 use crate::picture::Format;
@@ -144,7 +144,7 @@ async fn frame(
     Query(Instant { at, format }): Query<Instant>,
 ) -> Result<Response, ApiError> {
     let (at, format) = (at.map(millis).unwrap_or_default(), format.unwrap_or(Format::Jpeg));
-    Ok(screen::picture(parts.recordings.frame(&id, at, format).await?))
+    Ok(output::picture(parts.recordings.frame(&id, at, format).await?))
 }
 
 /// Up to two minutes of a recording
@@ -174,8 +174,8 @@ impl From<RecordingError> for ApiError {
             Running(_) => Self::conflict("recording", error),
             TooMany | OverQuota | DiskFull => Self::conflict("recordings_full", error),
             NothingKept(_) => Self::conflict("nothing_imported", error),
-            TooLarge => Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", error),
-            Busy => Self::too_many("busy", error, BUSY_FOR),
+            TooLarge => Self::too_large(error),
+            Busy => Self::busy(error),
             NoEncoder | Disk(_) | Video(_) => Self::unavailable("recording_failed", error),
             Replay(error) => error.into(),
             Store(error) => error.into(),

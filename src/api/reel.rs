@@ -11,7 +11,7 @@ use utoipa_axum::routes;
 
 use super::error::ApiError;
 use super::input::{Query, Segment};
-use super::{Routes, Shared, screen};
+use super::{Routes, Shared, output};
 use crate::clock::Seconds;
 use crate::evidence::Entry;
 use crate::picture::Format;
@@ -63,7 +63,7 @@ pub fn routes() -> Routes {
 async fn live(parts: Shared, Query(query): Query<Viewing>) -> Result<Response, ApiError> {
     let (after, width) = (query.after.map(|after| after.0), query.width.map(|width| width.max(NARROWEST)));
     let (image, at) = parts.replay.live(query.screen.as_deref(), after, width).await?;
-    Ok(([("afterimage-at", json!(at).to_string())], screen::picture(image)).into_response())
+    Ok(([("afterimage-at", json!(at).to_string())], output::picture(image)).into_response())
 }
 
 /// When and where something changed, without decoding or reading it
@@ -90,7 +90,7 @@ async fn frame(
     let unknown = || ApiError::not_found("the reel has no such frame");
     let Path((id, number)) = path.map_err(|_| unknown())?;
     let reel = Some(find(&parts, &id)?).filter(|reel| reel.has_frame(number)).ok_or_else(unknown)?;
-    Ok(screen::picture(parts.replay.reel_frame(&reel, number, query.format.unwrap_or(Format::Png)).await?))
+    Ok(output::picture(parts.replay.reel_frame(&reel, number, query.format.unwrap_or(Format::Png)).await?))
 }
 
 /// The moments of a reel, with their text

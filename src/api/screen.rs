@@ -3,24 +3,19 @@
 use std::time::Duration;
 
 use axum::Json;
-use axum::body::Body;
-use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tokio_util::io::ReaderStream;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::error::ApiError;
 use super::input::{Query, Segment};
-use super::{Routes, Shared};
+use super::{Routes, Shared, output};
 use crate::clock::Seconds;
 use crate::evidence::{Entry, Progress};
-use crate::picture::{Encoded, Format};
-use crate::replay::{Coverage, Purpose, ReplayError, Window};
-
-const CLIP_CHUNK_BYTES: usize = 256 << 10;
+use crate::picture::Format;
+use crate::replay::{Coverage, Purpose, Window};
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -84,7 +79,7 @@ async fn frame(parts: Shared, Query(query): Query<Instant>) -> Result<Response, 
     let shot = parts.replay.shot(query.screen.as_deref(), ago, format).await?;
     let times =
         [("afterimage-ago", json!(shot.ago).to_string()), ("afterimage-age", json!(shot.age).to_string())];
-    Ok((times, picture(shot.image)).into_response())
+    Ok((times, output::picture(shot.image)).into_response())
 }
 
 /// What changed, when and where, with its text
@@ -104,26 +99,14 @@ async fn clip(parts: Shared, Query(query): Query<Stretch>) -> Result<Response, A
     parts.outbox.send(async { Ok(clip.await?.file) }).await
 }
 
-pub fn video(file: std::fs::File) -> Result<Response, ApiError> {
-    let length = file.metadata().map_err(|error| ReplayError::Video(error.into()))?.len();
-    let body =
-        Body::from_stream(ReaderStream::with_capacity(tokio::fs::File::from_std(file), CLIP_CHUNK_BYTES));
-    Ok(([(header::CONTENT_TYPE, "video/mp4".to_owned()), (header::CONTENT_LENGTH, length.to_string())], body)
-        .into_response())
-}
-
 /// The picture of a piece of evidence
 #[utoipa::path(get, path = "/api/screen/evidence/{id}", params(("id" = String, Path)),
     responses((status = OK, content(("image/png"), ("image/jpeg")))))]
 async fn evidence(parts: Shared, Segment(id): Segment) -> Result<Response, ApiError> {
     let image = id.parse().ok().and_then(|id| parts.replay.evidence_picture(id));
     image
-        .map(picture)
+        .map(output::picture)
         .ok_or_else(|| ApiError::not_found("there is no such picture; only those of recent answers are kept"))
-}
-
-pub fn picture(image: Encoded) -> Response {
-    ([(header::CONTENT_TYPE, image.format.media_type())], image.bytes).into_response()
 }
 
 /// Stop capturing, and forget every picture

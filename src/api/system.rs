@@ -78,7 +78,7 @@ async fn back_up(parts: Shared, Query(contents): Query<Contents>) -> Result<Resp
 async fn restore(parts: Shared, tar: Body) -> Result<Json<BackupSummary>, ApiError> {
     if tar.size_hint().lower() > backup::MOST_BYTES {
         let limit = format!("a backup holds {} GiB at most", backup::MOST_BYTES >> 30);
-        return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", limit));
+        return Err(ApiError::too_large(limit));
     }
     // On its own, so that a client that leaves cannot part the restore from its restart.
     let restored = tokio::spawn(async move {
@@ -107,7 +107,7 @@ impl From<UpdateError> for ApiError {
             UpdateError::Unsupported => Self::conflict("unsupported", error),
             UpdateError::Busy => Self::conflict("busy", error),
             UpdateError::OnTrial => Self::conflict("on_trial", error),
-            UpdateError::TooLarge => Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", error),
+            UpdateError::TooLarge => Self::too_large(error),
             UpdateError::BadBundle(_) => Self::new(StatusCode::BAD_REQUEST, "bad_bundle", error),
             UpdateError::Failed(_) => Self::unavailable("update_failed", error),
         }

@@ -10,7 +10,7 @@ use utoipa_axum::routes;
 
 use super::error::ApiError;
 use super::input::Body;
-use super::{Routes, Shared, screen};
+use super::{Routes, Shared, output};
 use crate::events::{Action, TaskId, TaskView};
 use crate::tasks::{Authority, Episodes, Side, StoredStep};
 
@@ -131,7 +131,7 @@ async fn picture(parts: Shared, which: Which<(TaskId, i64, Side)>) -> Result<Res
     let (task, step, side) = known(which)?;
     let picture = Episodes(parts.store.clone()).picture(task, step, side).await?;
     picture
-        .map(screen::picture)
+        .map(output::picture)
         .ok_or_else(|| ApiError::not_found("there is no such picture; only recent steps keep theirs"))
 }
 

@@ -15,9 +15,9 @@ use url::form_urlencoded;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::error::{ApiError, BUSY_FOR};
+use super::error::ApiError;
 use super::input::{Query, Segment};
-use super::{Routes, Shared, screen};
+use super::{Routes, Shared, output};
 use crate::events::Failure;
 use crate::evidence::Progress;
 use crate::vault::{Added, Document, Flaw, Match, Totals, Upload, Vault, VaultError};
@@ -115,9 +115,7 @@ fn narrate(vault: Arc<Vault>, upload: Upload) -> Response {
         let _ = lines.send(last).await;
     };
     let work = stream::once(work).filter_map(|()| ready(None));
-    let lines = stream::select(work, stream::poll_fn(move |context| queued.poll_recv(context)));
-    let body = Body::from_stream(lines.map(|line| serde_json::to_string(&line).map(|line| line + "\n")));
-    ([(header::CONTENT_TYPE, "application/x-ndjson")], body).into_response()
+    output::lines(stream::select(work, stream::poll_fn(move |context| queued.poll_recv(context))))
 }
 
 /// The passages that match best
@@ -160,7 +158,7 @@ async fn download(parts: Shared, id: Segment) -> Result<Response, ApiError> {
 #[utoipa::path(get, path = "/api/vault/{id}/page", params(("id" = i64, Path), Page),
     responses((status = OK, content(("image/jpeg")))))]
 async fn page(parts: Shared, id: Segment, Query(Page { number }): Query<Page>) -> Result<Response, ApiError> {
-    Ok(screen::picture(parts.vault.draw(document_id(id)?, number.unwrap_or(1)).await?))
+    Ok(output::picture(parts.vault.draw(document_id(id)?, number.unwrap_or(1)).await?))
 }
 
 fn document_id(Segment(id): Segment) -> Result<i64, ApiError> {
@@ -173,9 +171,9 @@ impl From<VaultError> for ApiError {
         match error {
             Unknown(_) | NoPicture(_) | Lost => Self::not_found(error),
             BadName | BrokeOff(_) => Self::invalid(error),
-            TooLarge => Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", error),
+            TooLarge => Self::too_large(error),
             Full | DiskFull => Self::conflict("vault_full", error),
-            Busy => Self::too_many("busy", error, BUSY_FOR),
+            Busy => Self::busy(error),
             Stopping => Self::unavailable("stopping", error),
             Unreadable(Flaw::Unequipped(_)) | Disk(_) => Self::unavailable("vault_failed", error),
             Unreadable(_) => Self::new(StatusCode::BAD_REQUEST, "unreadable", error),

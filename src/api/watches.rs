@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::error::{ApiError, BUSY_FOR};
+use super::error::ApiError;
 use super::input::{Body, Segment};
 use super::{Parts, Routes, Shared};
 use crate::clock::{Seconds, Timestamp};
@@ -82,9 +82,7 @@ async fn wait(parts: Shared, Body(wait): Body<Wait>) -> Result<Json<Waited>, Api
     let terms =
         WatchTerms { when, text, seconds, screen, then: Reaction::default(), webhook: None, repeat: false };
     let waiting = tokio::time::timeout(timeout, enabled(&parts)?.wait(terms));
-    let stopping = || ApiError::unavailable("stopping", "the service is stopping");
-    let met =
-        parts.shutdown.run_until_cancelled(waiting).await.ok_or_else(stopping)?.ok().transpose()?.is_some();
+    let met = parts.unless_stopping(waiting).await?.ok().transpose()?.is_some();
     Ok(Json(Waited { met, seconds: Seconds(began.elapsed()) }))
 }
 
@@ -97,7 +95,7 @@ impl From<WatchError> for ApiError {
         match error {
             WatchError::Invalid(_) | WatchError::Screen(_) => Self::invalid(error),
             WatchError::Full => Self::conflict("too_many_watches", error),
-            WatchError::Busy => Self::too_many("busy", error, BUSY_FOR),
+            WatchError::Busy => Self::busy(error),
             WatchError::Unknown(_) => Self::not_found(error),
             WatchError::Store(error) => error.into(),
         }
