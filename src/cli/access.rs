@@ -5,6 +5,7 @@ use clap::{Args, Subcommand};
 use reqwest::Method;
 
 use super::client::Client;
+use super::reply::{items, word};
 use super::terminal::{print, print_json};
 
 #[derive(Subcommand)]
@@ -42,10 +43,9 @@ pub async fn pair(client: &Client, Pair { speak }: Pair, json: bool) -> Result<(
     if json {
         return print_json(&reply);
     }
-    let urls: Vec<_> =
-        reply["urls"].as_array().into_iter().flatten().filter_map(|url| url.as_str()).collect();
+    let urls: Vec<_> = items(&reply["urls"]).map(word).collect();
     let place = if urls.is_empty() { "the console".into() } else { urls.join(" or ") };
     let minutes = reply["seconds"].as_f64().unwrap_or_default() as u64 / 60;
-    let code = reply["code"].as_str().unwrap_or_default();
+    let code = word(&reply["code"]);
     print(&format!("Within {minutes} minutes, open {place} and enter the code {code}\n"))
 }

@@ -1,5 +1,6 @@
 //! `afterimage ask`: the answer as it streams, and progress until it does.
 
+use std::io::IsTerminal;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -9,7 +10,8 @@ use uuid::Uuid;
 
 use super::arguments::Ask;
 use super::client::{Client, Lines};
-use super::terminal::{print, print_json, spinner};
+use super::reply::word;
+use super::terminal::{harmless, print, print_json, spinner};
 
 /// The service bounds each step of a turn; this is only for a service that has frozen.
 const PATIENCE: Duration = Duration::from_secs(3600);
@@ -52,20 +54,18 @@ async fn follow(client: &Client, body: &Value, echo: bool) -> Result<Value> {
     let mut events =
         Lines::new(client, client.send(client.post("api/chat").json(body).timeout(PATIENCE)).await?);
     while let Some(event) = events.next().await? {
-        let field = |name: &str| event[name].as_str().unwrap_or_default().to_owned();
-        match (field("type").as_str(), &waiting) {
+        let field = |name: &str| word(&event[name]);
+        match (field("type"), &waiting) {
             ("done", _) => return Ok(event),
             ("assistant_delta", _) if echo => {
                 waiting = None;
-                print(&field("text"))?;
+                print(field("text"))?;
             }
-            ("tool_call", None) if std::io::IsTerminal::is_terminal(&std::io::stdout()) => {
+            ("tool_call", None) if std::io::stdout().is_terminal() => {
                 print("\n")?;
                 waiting = Some(spinner("Thinking"));
             }
-            ("tool_progress", Some(waiting)) => {
-                waiting.set_message(super::terminal::harmless(&field("message")))
-            }
+            ("tool_progress", Some(waiting)) => waiting.set_message(harmless(field("message"))),
             ("tool_result", Some(waiting)) => waiting.set_message("Thinking"),
             _ => {}
         }

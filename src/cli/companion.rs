@@ -5,7 +5,7 @@ use clap::Subcommand;
 use reqwest::Method;
 
 use super::client::Client;
-use super::status::{items, line, word};
+use super::reply::{items, line, word};
 use super::terminal::{print, print_json};
 
 #[derive(Subcommand)]

@@ -8,11 +8,13 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::client::Client;
-use super::status::{counted, items, word};
+use super::reply::{counted, items, line, word};
 use super::terminal::{print, print_json, spinner};
+use super::time::local;
 
 /// The database is written anew, which is slow on a card, and so is a vision model on a CPU.
 const PATIENCE: Duration = Duration::from_secs(1800);
+const TO_THE_SECOND: &str = "%F %T";
 
 #[derive(Subcommand)]
 pub enum Eyes {
@@ -126,7 +128,7 @@ fn overview(reply: &Value) -> String {
         ("privacy", privacy, denied),
         ("watches", watches, format!("{} set", watches["count"])),
     ];
-    parts.map(|(name, part, detail)| super::status::line(name, part, &detail)).concat()
+    parts.map(|(name, part, detail)| line(name, part, &detail)).concat()
 }
 
 fn present(reply: &Value) -> String {
@@ -160,7 +162,7 @@ fn matches(reply: &Value) -> String {
             .collect();
         format!(
             "{} ({}), {lasted}, on {}{}\n{lines}",
-            local(&found["from"]),
+            local(&found["from"], TO_THE_SECOND),
             word(&found["when"]),
             word(&found["screen"]),
             window(found).map(|window| format!(", in {window}")).unwrap_or_default()
@@ -186,13 +188,8 @@ fn forgotten(reply: &Value) -> String {
         reply["forgotten"].as_object().into_iter().flatten().map(|(kind, count)| format!("{kind} {count}"));
     format!(
         "Forgot {} to {}: {}.\n",
-        local(&reply["from"]),
-        local(&reply["until"]),
+        local(&reply["from"], TO_THE_SECOND),
+        local(&reply["until"], TO_THE_SECOND),
         Vec::from_iter(counts).join(", ")
     )
-}
-
-fn local(time: &Value) -> String {
-    let time = word(time).parse::<jiff::Timestamp>().unwrap_or_default();
-    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %T").to_string()
 }

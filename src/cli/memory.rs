@@ -5,6 +5,7 @@ use clap::Subcommand;
 use serde_json::{Value, json};
 
 use super::client::Client;
+use super::reply::{items, word};
 use super::terminal::{print, print_json};
 
 #[derive(Subcommand)]
@@ -46,9 +47,9 @@ pub async fn run(client: &Client, command: Option<Memory>, json: bool) -> Result
 
 fn listed(memories: &Value) -> String {
     let line = |memory: &Value| {
-        let [origin, text] = ["origin", "text"].map(|field| memory[field].as_str().unwrap_or_default());
+        let [origin, text] = ["origin", "text"].map(|field| word(&memory[field]));
         format!("{:>4}  {origin:<6}  {text}\n", memory["id"].to_string())
     };
-    let lines: String = memories.as_array().into_iter().flatten().map(line).collect();
+    let lines: String = items(memories).map(line).collect();
     if lines.is_empty() { "There are none.\n".into() } else { lines }
 }

@@ -3,25 +3,22 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail};
 use clap::{Args, Subcommand};
-use futures_util::TryStreamExt;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use reqwest::{Body, Method, header};
+use reqwest::{Method, header};
 use serde_json::{Value, json};
-use tokio_util::io::ReaderStream;
 
-use super::analyze::{clock, parse_time};
 use super::arguments::Saving;
 use super::client::Client;
-use super::save;
-use super::status::{items, word};
+use super::reply::{items, word};
 use super::terminal::{print, print_json};
+use super::time::{clock, local, parse_time};
+use super::{save, transfer};
 
 /// For an upload, or an analysis. The service ends either if it stalls.
 pub const PATIENCE: Duration = Duration::from_secs(7 * 24 * 3600);
 const POLL: Duration = Duration::from_millis(250);
-const PIECE_BYTES: usize = 1 << 18;
 
 #[derive(Args)]
 pub struct Record {
@@ -132,23 +129,11 @@ pub fn show_progress(bar: &ProgressBar, done: &Value, total: &Value) {
 
 /// Gives the new recording's id, once it is whole.
 pub async fn import(client: &Client, path: &Path) -> Result<String> {
-    let unreadable = |error| anyhow!("cannot read {}: {error}", path.display());
-    let file = tokio::fs::File::open(path).await.map_err(unreadable)?;
-    let metadata = file.metadata().await.map_err(unreadable)?;
-    ensure!(metadata.is_file(), "{} is not a file", path.display());
-    let bar = progress_bar("Sending");
-    bar.set_length(metadata.len());
-    let sent = bar.clone();
-    let pieces =
-        ReaderStream::with_capacity(file, PIECE_BYTES).inspect_ok(move |piece| sent.inc(piece.len() as u64));
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let request =
-        client.post("api/recordings").query(&[("name", &*name), ("wait", "false")]).timeout(PATIENCE);
-    let request =
-        request.header(header::CONTENT_TYPE, "video/*").header(header::CONTENT_LENGTH, metadata.len());
-    let mut recording = client.json(request.body(Body::wrap_stream(pieces))).await?;
-    let id = word(&recording["id"]).to_owned();
-    bar.set_message("Importing");
+    let request = client.post("api/recordings").query(&[("name", &*name), ("wait", "false")]);
+    let request = transfer::upload(request.header(header::CONTENT_TYPE, "video/*"), path).await?;
+    let mut recording = client.json(request.timeout(PATIENCE)).await?;
+    let (id, bar) = (word(&recording["id"]).to_owned(), progress_bar("Importing"));
     while recording["state"] == "importing" {
         show_progress(&bar, &recording["seconds"], &recording["expected_seconds"]);
         tokio::time::sleep(POLL).await;
@@ -169,8 +154,7 @@ async fn running(client: &Client) -> Result<String> {
 }
 
 fn describe(recording: &Value) -> String {
-    let started = word(&recording["started"]).parse::<jiff::Timestamp>().unwrap_or_default();
-    let started = started.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %R").to_string();
+    let started = local(&recording["started"], "%F %R");
     let (state, length) = (word(&recording["state"]), clock(&recording["seconds"]));
     let (id, megabytes) =
         (word(&recording["id"]), recording["bytes"].as_u64().unwrap_or_default().div_ceil(1 << 20));

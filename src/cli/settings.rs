@@ -6,6 +6,7 @@ use reqwest::Method;
 use serde_json::{Map, Value};
 
 use super::client::Client;
+use super::reply::{items, word};
 use super::terminal::{print, print_json};
 
 const ROUTE: &str = "api/settings";
@@ -44,7 +45,9 @@ pub async fn run(client: &Client, command: Option<Settings>, json: bool) -> Resu
 fn change(pair: &str, known: &Value) -> Result<(String, Value)> {
     let (key, typed) = pair.split_once('=').ok_or_else(|| anyhow!("write each change as KEY=VALUE"))?;
     let (key, typed) = (key.trim(), typed.trim());
-    let kind = all(known).find(|setting| setting["key"] == key).and_then(|setting| setting["kind"].as_str());
+    let kind = items(&known["settings"])
+        .find(|setting| setting["key"] == key)
+        .and_then(|setting| setting["kind"].as_str());
     let value = match (kind, serde_json::from_str(typed)) {
         (Some("flag" | "number"), Ok(value)) | (Some("texts"), Ok(value @ Value::Array(_))) => value,
         (Some("texts"), _) => typed.split(',').map(str::trim).filter(|text| !text.is_empty()).collect(),
@@ -55,23 +58,19 @@ fn change(pair: &str, known: &Value) -> Result<(String, Value)> {
 
 fn describe(reply: &Value) -> String {
     let line = |setting: &Value| {
-        let [key, origin] = ["key", "origin"].map(|field| setting[field].as_str().unwrap_or_default());
+        let [key, origin] = ["key", "origin"].map(|field| word(&setting[field]));
         let value =
             if setting["kind"] == "secret" { "[secret]".into() } else { setting["value"].to_string() };
         format!("{origin:<9} {key} = {value}\n")
     };
-    let mut text: String = all(reply).filter(|setting| setting["is_set"] == true).map(line).collect();
+    let mut text: String =
+        items(&reply["settings"]).filter(|setting| setting["is_set"] == true).map(line).collect();
     if text.is_empty() {
         text += "Everything is at its default.\n";
     }
-    let waiting: Vec<_> =
-        reply["awaiting_restart"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
+    let waiting: Vec<_> = items(&reply["awaiting_restart"]).map(word).collect();
     if !waiting.is_empty() {
         text += &format!("These take effect after `afterimage restart`: {}\n", waiting.join(", "));
     }
     text
-}
-
-fn all(reply: &Value) -> impl Iterator<Item = &Value> {
-    reply["settings"].as_array().into_iter().flatten()
 }

@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::client::Client;
+use super::reply::{items, line, word};
 use super::terminal::{print, print_json};
 
 pub async fn run(client: &Client, json: bool) -> Result<()> {
@@ -41,24 +42,4 @@ fn capture(screen: &Value) -> String {
         "{width}x{height}, {}, {kept:.0} s kept, {frames} frames, {dropped} dropped",
         word(&screen["encoder"])
     )
-}
-
-pub fn line(name: &str, part: &Value, detail: &str) -> String {
-    let mut line = format!("{name:<14} {:<12} {detail}", word(&part["state"])).trim_end().to_owned() + "\n";
-    for remark in ["reason", "error", "cure"].into_iter().filter_map(|field| part[field].as_str()) {
-        line += &format!("{:<14} {remark}\n", "");
-    }
-    line
-}
-
-pub fn counted(count: &Value, thing: &str) -> String {
-    format!("{count} {thing}{}", if *count == 1 { "" } else { "s" })
-}
-
-pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-pub fn word(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }

@@ -8,7 +8,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::client::{Client, Lines};
-use super::status::word;
+use super::reply::{items, word};
 use super::terminal::{harmless, print, print_json, spinner};
 
 /// The service bounds each run; this is for one that has frozen, or a task that nobody resumes.
@@ -117,7 +117,7 @@ async fn follow(client: &Client, id: &Value) -> Result<Value> {
 fn describe(task: &Value) -> String {
     let mut lines =
         format!("{:>4}  {:<10}  {}\n", task["id"].to_string(), word(&task["state"]), word(&task["goal"]));
-    let steps = task["steps"].as_array().into_iter().flatten().map(|step| {
+    let steps = items(&task["steps"]).map(|step| {
         let error = step["result"]["error"].as_str().map(|error| format!(": {error}")).unwrap_or_default();
         format!("{} {}{error}", word(&step["tool"]), step["arguments"])
     });

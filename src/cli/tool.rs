@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 use super::arguments::Tool;
 use super::client::Client;
+use super::reply::{items, word};
 use super::terminal::{print, print_json, spinner};
 use crate::tools::has_failed;
 
@@ -15,18 +16,12 @@ const PATIENCE: Duration = Duration::from_secs(1000);
 
 pub async fn run(client: &Client, Tool { name, arguments }: Tool, json: bool) -> Result<()> {
     let listing = client.json(client.get("api/tools")).await?;
-    let tools = listing["tools"].as_array().map(Vec::as_slice).unwrap_or_default();
+    let mut tools = items(&listing["tools"]);
     let Some(name) = name else {
-        return if json {
-            print_json(&listing)
-        } else {
-            print(&tools.iter().map(describe).collect::<String>())
-        };
+        return if json { print_json(&listing) } else { print(&tools.map(describe).collect::<String>()) };
     };
-    let schema = tools
-        .iter()
-        .find(|tool| tool["name"] == name.as_str())
-        .map_or(&Value::Null, |tool| &tool["parameters"]);
+    let schema =
+        tools.find(|tool| tool["name"] == name.as_str()).map_or(&Value::Null, |tool| &tool["parameters"]);
     let route =
         format!("api/tools/{}", url::form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>());
     let waiting = spinner(&name);
@@ -38,7 +33,7 @@ pub async fn run(client: &Client, Tool { name, arguments }: Tool, json: bool) ->
 }
 
 fn describe(tool: &Value) -> String {
-    let text = |field: &str| tool[field].as_str().unwrap_or_default();
+    let text = |field: &str| word(&tool[field]);
     let parameters: Vec<_> = tool["parameters"]["properties"]
         .as_object()
         .into_iter()

@@ -8,7 +8,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::client::{Client, Lines};
-use super::status::{counted, items, word};
+use super::reply::{counted, items, word};
 use super::terminal::{harmless, print, print_json, spinner};
 use super::transfer;
 use crate::vault::{MOST_BYTES, VaultError};

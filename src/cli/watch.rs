@@ -8,7 +8,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::client::Client;
-use super::status::{items, word};
+use super::reply::{items, word};
 use super::terminal::{print, print_json, spinner};
 
 /// Beyond the service's own timeout.

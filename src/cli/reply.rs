@@ -1,0 +1,24 @@
+//! Reading the service's replies. A field that is missing reads as empty, so that releases can be mixed.
+
+use serde_json::Value;
+
+/// A part's state, and below it what is wrong.
+pub fn line(name: &str, part: &Value, detail: &str) -> String {
+    let mut line = format!("{name:<14} {:<12} {detail}", word(&part["state"])).trim_end().to_owned() + "\n";
+    for remark in ["reason", "error", "cure"].into_iter().filter_map(|field| part[field].as_str()) {
+        line += &format!("{:<14} {remark}\n", "");
+    }
+    line
+}
+
+pub fn counted(count: &Value, thing: &str) -> String {
+    format!("{count} {thing}{}", if *count == 1 { "" } else { "s" })
+}
+
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+pub fn word(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}

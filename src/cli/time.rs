@@ -1,0 +1,48 @@
+//! Times, as people type and read them.
+
+use serde_json::Value;
+
+use super::reply::word;
+
+/// Seconds, from `90`, `1:30`, `1:02:03.5` or `2h5m`.
+pub fn parse_time(typed: &str) -> Result<f64, String> {
+    let in_fields =
+        typed.trim().split(':').try_fold(0.0, |time, field| Some(time * 60.0 + field.parse::<f64>().ok()?));
+    let seconds =
+        in_fields.or_else(|| Some(typed.trim().parse::<jiff::SignedDuration>().ok()?.as_secs_f64()));
+    let seconds = seconds.filter(|seconds| seconds.is_finite() && !typed.contains('-') && *seconds >= 0.0);
+    seconds.ok_or_else(|| "expected a time such as 90, 1:30 or 2h5m".into())
+}
+
+/// As [`parse_time`] takes it.
+pub fn clock(seconds: &Value) -> String {
+    let tenths = (seconds.as_f64().unwrap_or_default() * 10.0).round() as u64;
+    let (hours, minutes, seconds) = (tenths / 36_000, tenths / 600 % 60, (tenths % 600) as f64 / 10.0);
+    if hours > 0 {
+        format!("{hours}:{minutes:02}:{seconds:04.1}")
+    } else {
+        format!("{minutes}:{seconds:04.1}")
+    }
+}
+
+/// A reply's wall time, in this machine's zone.
+pub fn local(time: &Value, format: &str) -> String {
+    let time = word(time).parse::<jiff::Timestamp>().unwrap_or_default();
+    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime(format).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_time_is_understood_as_people_type_it_and_as_it_is_shown() {
+        for (typed, meant) in
+            [("90", 90.0), (" 1:30", 90.0), ("1:02:03.5", 3723.5), ("2h5m", 7500.0), ("20 min", 1200.0)]
+        {
+            assert_eq!(parse_time(typed), Ok(meant), "{typed}");
+            assert_eq!(parse_time(&clock(&meant.into())), Ok(meant));
+        }
+        assert!(["", "-5", "1:-5", "inf", "soon", "5m ago"].iter().all(|typed| parse_time(typed).is_err()));
+    }
+}
