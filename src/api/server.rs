@@ -5,6 +5,7 @@
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -34,6 +35,8 @@ const MOST_CONNECTIONS: usize = 512;
 const HEADER_PATIENCE: Duration = Duration::from_secs(30);
 /// For a client that takes nothing of what is sent, because it has stopped reading or has vanished.
 const WRITE_PATIENCE: Duration = Duration::from_secs(60);
+/// For a client that is still sending to read its reply and hang up.
+const LINGER: Duration = Duration::from_secs(5);
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 const TLS_HANDSHAKE: u8 = 0x16;
 
@@ -130,12 +133,24 @@ async fn receive(stream: TcpStream, tls: Option<TlsAcceptor>, router: Router, sh
     });
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(HEADER_PATIENCE);
-    let mut connection =
-        std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service).with_upgrades());
-    if shutdown.run_until_cancelled(connection.as_mut()).await.is_none() {
-        connection.as_mut().graceful_shutdown();
-        let _ = connection.await;
+    let mut connection = builder.serve_connection(TokioIo::new(stream), service).with_upgrades();
+    match shutdown.run_until_cancelled(&mut connection).await {
+        None => {
+            Pin::new(&mut connection).graceful_shutdown();
+            let _ = connection.await;
+        }
+        Some(Ok(())) => {
+            let Some(mut stream) = connection.into_parts().map(|parts| parts.io.into_inner()) else { return };
+            shutdown.run_until_cancelled(linger(&mut stream)).await;
+        }
+        Some(Err(_)) => {}
     }
+}
+
+/// Closing with data unread resets the connection. A client whose upload has been refused would then
+/// see only that, and not the reason.
+async fn linger(stream: &mut (impl AsyncRead + Unpin)) {
+    let _ = tokio::time::timeout(LINGER, tokio::io::copy(stream, &mut tokio::io::sink())).await;
 }
 
 async fn open(

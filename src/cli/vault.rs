@@ -11,7 +11,6 @@ use super::client::{Client, Lines};
 use super::reply::{counted, items, word};
 use super::terminal::{harmless, print, print_json, spinner};
 use super::transfer;
-use crate::vault::{MOST_BYTES, VaultError};
 
 #[derive(Subcommand)]
 pub enum Vault {
@@ -75,8 +74,6 @@ async fn add_all(client: &Client, files: &[PathBuf], json: bool) -> Result<()> {
 }
 
 async fn add(client: &Client, file: &Path) -> Result<Value> {
-    // The service would refuse it while it is being sent, and the reason could be lost with the connection.
-    ensure!(file.metadata().map_or(0, |facts| facts.len()) <= MOST_BYTES, VaultError::TooLarge);
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let request = client.post("api/vault").query(&[("name", &*name), ("stream", "true")]);
     let mut lines = Lines::new(client, client.send(transfer::upload(request, file).await?).await?);

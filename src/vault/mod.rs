@@ -23,7 +23,7 @@ use std::sync::Arc;
 pub use error::{Flaw, VaultError};
 use folder::Folder;
 pub use folder::{FOLDER, is_original};
-pub use intake::{Added, MOST_BYTES, Upload};
+pub use intake::{Added, Upload};
 use parking_lot::Mutex;
 pub use rows::{Document, Match, Totals};
 use serde::Serialize;
