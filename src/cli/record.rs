@@ -28,7 +28,7 @@ pub struct Record {
     start: Start,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 struct Start {
     /// Stop after so long, such as 90, 20m or 8h [default: at `record stop`]
     #[arg(long, visible_alias = "for", value_name = "TIME", value_parser = parse_time)]
@@ -76,8 +76,11 @@ enum Step {
 }
 
 pub async fn run(client: &Client, Record { step, start }: Record, json: bool) -> Result<()> {
-    let request = match step.unwrap_or(Step::Start(start)) {
+    let request = match step.unwrap_or(Step::Start(Start::default())) {
         Step::Start(Start { seconds, screen, name }) => {
+            // The options may stand on either side of `start`.
+            let (seconds, screen, name) =
+                (seconds.or(start.seconds), screen.or(start.screen), name.or(start.name));
             client.post("api/recordings").json(&json!({"seconds": seconds, "screen": screen, "name": name}))
         }
         Step::Stop { id: Some(id) } => client.post(&route(&id, "/stop")),

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use super::client::Client;
 use super::reply::{items, word};
 use super::terminal::{print, print_json};
+use crate::config;
 
 const ROUTE: &str = "api/settings";
 
@@ -45,8 +46,9 @@ pub async fn run(client: &Client, command: Option<Settings>, json: bool) -> Resu
 fn change(pair: &str, known: &Value) -> Result<(String, Value)> {
     let (key, typed) = pair.split_once('=').ok_or_else(|| anyhow!("write each change as KEY=VALUE"))?;
     let (key, typed) = (key.trim(), typed.trim());
+    let full = config::positioned(key);
     let kind = items(&known["settings"])
-        .find(|setting| setting["key"] == key)
+        .find(|setting| setting["key"] == full)
         .and_then(|setting| setting["kind"].as_str());
     let value = match (kind, serde_json::from_str(typed)) {
         (Some("flag" | "number"), Ok(value)) | (Some("texts"), Ok(value @ Value::Array(_))) => value,

@@ -44,6 +44,7 @@ impl Edit {
     }
 }
 
+/// `screen.loop` is `screen.0.loop`.
 pub fn positioned(key: &str) -> String {
     match key.split_once('.') {
         Some((section, rest))

@@ -31,6 +31,7 @@ mod text_file;
 mod tree;
 mod voice;
 
+pub use self::edit::positioned;
 pub use self::http::{Certificate, Http};
 pub use self::load::SETTINGS_FILE;
 pub use self::mend::set_aside_mistakes;
