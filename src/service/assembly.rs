@@ -141,7 +141,7 @@ impl Assembly {
 
         let parts = Arc::new(Parts {
             access,
-            backups: Backups::new(settings.clone()),
+            backups: Backups::new(settings.clone(), store.clone()),
             clips: Clips::new(&config.data_dir, replay.clone(), store.clone()),
             metrics: Metrics::default(),
             outbox: Outbox::default(),

@@ -7,18 +7,25 @@ use std::path::Path;
 
 use rusqlite::{Connection, OpenFlags};
 
-use super::{DATABASE, Store, StoreError, damage};
+use super::{DATABASE, Opened, Store, StoreError, WHOLE_STUCK_AFTER, damage};
 use crate::disk;
 
-/// Copies one moment of it to a new file. The service goes on writing meanwhile.
-pub fn snapshot(folder: &Path, to: &Path) -> Result<(), StoreError> {
-    let made = File::options().write(true).create(true).truncate(true).mode(0o600).open(to);
-    made.map_err(|cause| StoreError::Folder { folder: folder.into(), cause })?;
-    let reader = Connection::open_with_flags(folder.join(DATABASE), OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-    Ok(reader.execute("VACUUM INTO ?1", [to.to_string_lossy()]).map(drop)?)
-}
-
 impl Store {
+    /// Copies one moment of it to a new file, and blocks until then. The service goes on writing
+    /// meanwhile, unless it started on a full disk and so keeps every other connection out.
+    pub fn snapshot(&self, to: &Path) -> Result<(), StoreError> {
+        let Opened { connection, folder, pulse, .. } = &*self.0;
+        let made = File::options().write(true).create(true).truncate(true).mode(0o600).open(to);
+        made.map_err(|cause| StoreError::Folder { folder: folder.clone(), cause })?;
+        let copy = |db: &Connection| db.execute("VACUUM INTO ?1", [to.to_string_lossy()]).map(drop);
+        let own = connection.lock();
+        if own.query_row("PRAGMA locking_mode", [], |row| row.get::<_, String>(0))? == "exclusive" {
+            return Ok(pulse.during(WHOLE_STUCK_AFTER, || copy(&own))?);
+        }
+        drop(own);
+        Ok(copy(&Connection::open_with_flags(folder.join(DATABASE), OpenFlags::SQLITE_OPEN_READ_ONLY)?)?)
+    }
+
     /// Leaves all of it in the one file, with nothing in the log.
     pub fn flatten(&self) -> Result<(), StoreError> {
         Ok(self.0.connection.lock().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
@@ -38,4 +45,23 @@ pub fn replace(folder: &Path, from: &Path) -> io::Result<()> {
         .try_for_each(fs::remove_file)?;
     disk::sync(folder)?;
     fs::rename(from.join(DATABASE), folder.join(DATABASE))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_snapshot_is_made_also_of_a_database_that_keeps_other_connections_out() {
+        for locking in ["NORMAL", "EXCLUSIVE"] {
+            let folder = tempfile::tempdir().unwrap();
+            let (store, copy) = (Store::open(folder.path()).unwrap(), folder.path().join("copy"));
+            let write = format!("PRAGMA locking_mode = {locking}; INSERT INTO switches VALUES ('kept')");
+            store.0.connection.lock().execute_batch(&write).unwrap();
+            store.snapshot(&copy).unwrap();
+            let copy = Connection::open(copy).unwrap();
+            let found: String = copy.query_row("SELECT name FROM switches", [], |row| row.get(0)).unwrap();
+            assert_eq!(found, "kept", "{locking}");
+        }
+    }
 }

@@ -32,7 +32,7 @@ use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
 pub(crate) use word::stored_as_word;
 
-pub use self::copy::{replace, snapshot};
+pub use self::copy::replace;
 pub use self::damage::SET_ASIDE;
 use crate::clock::Pulse;
 use crate::disk;
@@ -284,7 +284,9 @@ fn connect(file: &Path) -> Result<Connection, rusqlite_migration::Error> {
     let mut connection = match open("NORMAL") {
         // Only a connection that keeps all others out can do without the file of the log's index.
         Err(rusqlite::Error::SqliteFailure(error, _)) if error.extended_code == ffi::SQLITE_IOERR_SHMSIZE => {
-            tracing::warn!("the disk is full; no backup can be made until the service starts with room");
+            tracing::warn!(
+                "the disk is full, so no other program can read the database until the next start"
+            );
             open("EXCLUSIVE")?
         }
         opened => opened?,

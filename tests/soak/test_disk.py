@@ -131,4 +131,6 @@ def test_it_starts_on_a_full_disk(service: Service, ending: str) -> None:
             holds(api)
     for holds in write_all(api, "after"):
         holds(api)
+    with api.open("POST", "/api/backup") as tar:
+        assert b"SHA256SUMS" in tar.read()
     assert "set_aside" not in api.status()["store"]

@@ -24,7 +24,7 @@ use self::archive::Packer;
 pub use self::archive::{MOST_BYTES, verify};
 pub use self::restore::finish;
 use crate::config::{SETTINGS_FILE, Settings};
-use crate::store::{self, DATABASE, StoreError};
+use crate::store::{DATABASE, Store, StoreError};
 use crate::vault;
 
 const CLIPS: &str = "clips";
@@ -55,12 +55,13 @@ pub struct BackupSummary {
 pub struct Backups {
     data_dir: PathBuf,
     settings: Settings,
+    store: Store,
     turn: Arc<Mutex<()>>,
 }
 
 impl Backups {
-    pub fn new(settings: Settings) -> Self {
-        Self { data_dir: settings.config().data_dir, settings, turn: Arc::default() }
+    pub fn new(settings: Settings, store: Store) -> Self {
+        Self { data_dir: settings.config().data_dir, settings, store, turn: Arc::default() }
     }
 
     /// The stream ends with an error if it could not be completed.
@@ -68,8 +69,9 @@ impl Backups {
         &self,
         with_clips: bool,
     ) -> Result<impl Stream<Item = io::Result<Bytes>> + use<>, BackupError> {
-        let (turn, data_dir) = (self.take_turn()?, self.data_dir.clone());
-        let opened = spawn_blocking(move || open_files(&data_dir, with_clips).map(|files| (files, turn)));
+        let (turn, store, data_dir) = (self.take_turn()?, self.store.clone(), self.data_dir.clone());
+        let opened =
+            spawn_blocking(move || open_files(&store, &data_dir, with_clips).map(|files| (files, turn)));
         let (files, turn) = opened.await.map_err(io::Error::other)??;
         let data_dir = self.data_dir.clone();
         Ok(pipe::produce(move |out| {
@@ -84,9 +86,9 @@ impl Backups {
 }
 
 /// Once open, they can be deleted or replaced without harm to the backup.
-fn open_files(data_dir: &Path, with_clips: bool) -> Result<Vec<(String, File)>, BackupError> {
+fn open_files(store: &Store, data_dir: &Path, with_clips: bool) -> Result<Vec<(String, File)>, BackupError> {
     let snapshot = data_dir.join(SNAPSHOT);
-    let database = store::snapshot(data_dir, &snapshot).map(|()| File::open(&snapshot));
+    let database = store.snapshot(&snapshot).map(|()| File::open(&snapshot));
     let _ = fs::remove_file(&snapshot);
     let mut files = vec![(DATABASE.to_owned(), database??)];
 
