@@ -13,12 +13,15 @@ pub const QUEUED_PRESSES: usize = 16;
 pub async fn follow(parts: Arc<Parts>, mut presses: mpsc::Receiver<Press>) {
     while let Some(press) = presses.recv().await {
         let parts = Arc::clone(&parts);
-        let act = async move {
+        // In a task of its own, so that a panic costs one press and not the button.
+        let act = tokio::spawn(async move {
             if let Err(error) = parts.press(press, Presser::InPerson).await {
                 tracing::warn!(?press, "the press failed: {error}");
             }
-        };
+        });
         // Saving a clip takes a while, and the next press may be one that asks for silence.
-        if press == Press::Double { drop(tokio::spawn(act)) } else { act.await }
+        if press != Press::Double {
+            let _ = act.await;
+        }
     }
 }

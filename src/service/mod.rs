@@ -7,6 +7,7 @@ mod local;
 mod logging;
 mod process;
 mod reactions;
+mod revival;
 mod sight;
 mod suggestions;
 mod watchdog;
@@ -82,10 +83,17 @@ pub async fn run(settings: Settings) -> Result<(), ServiceError> {
     tokio::spawn(heap::keep_trimmed());
     tokio::spawn(indicator::follow(Arc::clone(&parts)));
     if let Some(models) = parts.models.clone() {
-        tokio::spawn(async move { models.watch().await });
+        revival::spawn(
+            "the watch on the model hosts",
+            &Arc::new(models),
+            |it| async move { it.watch().await },
+        );
     }
-    let memory = Arc::clone(&parts.memory);
-    tokio::spawn(async move { memory.search.keep_vectors().await });
+    revival::spawn(
+        "the embedding of passages",
+        &parts.memory,
+        |it| async move { it.search.keep_vectors().await },
+    );
     tracing::info!("serving on {}://{}", parts.site.scheme(), parts.site.listening);
     let _ = sd_notify::notify(&[NotifyState::Ready]);
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
-use super::{reactions, suggestions};
+use super::{reactions, revival, suggestions};
 use crate::api::Parts;
 use crate::eyes::Firing;
 
@@ -18,13 +18,11 @@ pub fn start(parts: &Arc<Parts>, firings: mpsc::Receiver<Firing>) -> JoinHandle<
         eyes.set_grounding(eyes.is_enabled && config.eyes.grounding)
     });
 
-    let companion = Arc::clone(&parts.companion);
-    tokio::spawn(async move { companion.watch().await });
-    let (watching, keeping) = (Arc::clone(parts), Arc::clone(parts));
+    revival::spawn("the watch on the companion", &parts.companion, |it| async move { it.watch().await });
     if parts.eyes.is_enabled {
-        tokio::spawn(async move { watching.watches.run(&watching.eyes).await });
+        revival::spawn("the watches", parts, |it| async move { it.watches.run(&it.eyes).await });
         tokio::spawn(reactions::follow(Arc::clone(parts), parts.settings.config().webhooks, firings));
-        tokio::spawn(suggestions::follow(Arc::clone(parts)));
+        revival::spawn("the suggestions", parts, suggestions::follow);
     }
-    tokio::spawn(async move { keeping.timeline.run(keeping.shutdown.clone()).await })
+    revival::spawn("the timeline", parts, |it| async move { it.timeline.run(it.shutdown.clone()).await })
 }
