@@ -8,7 +8,7 @@ use std::path::Path;
 use nix::sys::statvfs::statvfs;
 
 /// Left for the database.
-const RESERVED_BYTES: u64 = 128 << 20;
+pub const RESERVED_BYTES: u64 = 128 << 20;
 
 pub fn make_private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)

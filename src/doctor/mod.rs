@@ -92,6 +92,7 @@ pub async fn examine(config: &Config, service: Option<&Value>) -> Vec<Check> {
     };
     [software::check_data_folder(&config.data_dir)]
         .into_iter()
+        .chain(software::check_database(service))
         .chain(video)
         .chain(peripherals::check(config, service).await)
         .chain([ocr, software::check_pdf().await])

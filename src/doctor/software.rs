@@ -1,15 +1,16 @@
-//! The data folder, OCR and the programs that read PDFs.
+//! The data folder and its database, OCR and the programs that read PDFs.
 
 use std::path::Path;
 use std::time::Duration;
 
 use nix::unistd::{AccessFlags, access};
+use serde_json::Value;
 use tokio::process::Command;
 use tokio::time::timeout;
 
 use super::Check;
 use crate::ocr::Ocr;
-use crate::{config, picture, vault};
+use crate::{config, disk, picture, vault};
 
 const TEST_WORDS: &str = "Reading works";
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -22,9 +23,34 @@ pub fn check_data_folder(folder: &Path) -> Check {
         _ if !nearest.is_dir() => {
             Check::failed("data", format!("{} is not a folder", nearest.display()), cure)
         }
-        Ok(()) => Check::ok("data", format!("{} can be written", folder.display())),
+        Ok(()) => judge_room(folder, disk::free_bytes(folder).ok()),
         Err(error) => Check::failed("data", format!("{}: {}", nearest.display(), error.desc()), cure),
     }
+}
+
+fn judge_room(folder: &Path, free_bytes: Option<u64>) -> Check {
+    let (folder, cure) =
+        (folder.display(), "Delete recordings, clips or documents, or make room on that disk.");
+    match free_bytes {
+        Some(0) => Check::failed("data", format!("the disk of {folder} is full"), cure),
+        Some(free @ ..=disk::RESERVED_BYTES) => {
+            let finding = format!("{folder} has {} MiB left, which are kept for the database", free >> 20);
+            Check::warning("data", finding, cure)
+        }
+        _ => Check::ok("data", format!("{folder} can be written")),
+    }
+}
+
+/// Only what the running service has found wrong with it.
+pub fn check_database(service: Option<&Value>) -> Option<Check> {
+    let store = &service?["store"];
+    let error = store["error"].as_str()?;
+    Some(if store["state"] == "failed" {
+        Check::failed("database", error, "Make room on its disk, or see the service's log.")
+    } else {
+        let cure = "Restore a backup, if you have one. `DELETE /api/damaged` deletes the old files.";
+        Check::warning("database", error, cure)
+    })
 }
 
 pub async fn check_ocr(config: &config::Ocr) -> Check {
@@ -49,4 +75,28 @@ pub async fn check_pdf() -> Check {
         }
     }
     Check::ok("vault", "poppler's programs run")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::doctor::Verdict;
+
+    #[test]
+    fn a_disk_is_judged_by_its_room() {
+        let verdicts = [Some(0), Some(1 << 20), Some(1 << 30), None]
+            .map(|free| judge_room(Path::new("/data"), free).verdict);
+        assert_eq!(verdicts, [Verdict::Failed, Verdict::Warning, Verdict::Ok, Verdict::Ok]);
+    }
+
+    #[test]
+    fn a_database_is_named_only_if_it_fails_or_has_been_set_aside() {
+        let verdict =
+            |store: Value| check_database(Some(&json!({"store": store}))).map(|check| check.verdict);
+        assert_eq!(verdict(json!({"state": "ready"})), None);
+        assert_eq!(verdict(json!({"state": "ready", "error": "it was damaged"})), Some(Verdict::Warning));
+        assert_eq!(verdict(json!({"state": "failed", "error": "the disk is full"})), Some(Verdict::Failed));
+    }
 }

@@ -46,7 +46,36 @@ pub async fn check_stt(config: &Config) -> Option<Check> {
         _ => Tts::by_espeak(TEST_WORDS).await.unwrap_or_default(),
     };
     Some(match stt.transcribe(Resampler::new(Rate::VOICE, Rate::SPEECH).push_i16(&sample)).await {
-        Ok(text) => Check::ok("stt", format!("the host heard '{TEST_WORDS}' as '{text}'")),
+        Ok(text) => judge_hearing(&text, !sample.is_empty()),
         Err(error) => Check::failed("stt", error, HOST_CURE),
     })
+}
+
+fn judge_hearing(text: &str, was_spoken_to: bool) -> Check {
+    match text {
+        _ if !was_spoken_to => Check::warning(
+            "stt",
+            "the host answers, but there is no voice to try it with",
+            "Install espeak-ng.",
+        ),
+        "" => Check::warning(
+            "stt",
+            format!("the host heard nothing of '{TEST_WORDS}'"),
+            "Check `model` and `language` in [speech.stt].",
+        ),
+        _ => Check::ok("stt", format!("the host heard '{TEST_WORDS}' as '{text}'")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::doctor::Verdict;
+
+    #[test]
+    fn a_host_passes_only_if_it_was_spoken_to_and_heard_something() {
+        let verdicts = [("Hearing works", true), ("", true), ("Thank you", false)]
+            .map(|(text, was_spoken_to)| judge_hearing(text, was_spoken_to).verdict);
+        assert_eq!(verdicts, [Verdict::Ok, Verdict::Warning, Verdict::Warning]);
+    }
 }

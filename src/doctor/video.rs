@@ -29,14 +29,19 @@ pub fn check(screens: &[config::Screen], reported: Option<&Value>) -> Vec<Check>
 }
 
 fn judge_reported(screen: &Value) -> Check {
-    let [name, state, error, cure] =
-        ["name", "state", "error", "cure"].map(|field| screen[field].as_str().unwrap_or_default());
+    let [name, state, error, cure, reason] =
+        ["name", "state", "error", "cure", "reason"].map(|field| screen[field].as_str().unwrap_or_default());
     let part = format!("screen {name}");
     match state {
         "live" => {
             Check::ok(part, format!("the service gets pictures of {}x{}", screen["width"], screen["height"]))
         }
         "off" => Check::warning(part, "it is switched off", "Set `source` in [[screen]]."),
+        "paused" if !reason.is_empty() => Check::warning(
+            part,
+            format!("capture is paused, because {reason}"),
+            "It goes on by itself once the companion reports otherwise.",
+        ),
         "paused" => Check::warning(part, "capture is paused", "Run `afterimage resume`."),
         _ => Check::failed(part, format!("{state}: {error}"), cure),
     }
@@ -124,4 +129,19 @@ fn round_trip(kind: EncoderKind) -> Result<&'static str, Box<dyn std::error::Err
     let (_, packet) = encoder.collect(2 * PATIENCE)?.ok_or("it gave nothing")?;
     video::decode_last(&[&packet], &CancellationToken::new())?;
     Ok(video::decoder_name(packet.stream.codec)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn resume_is_not_the_cure_for_a_locked_computer() {
+        let paused = judge_reported(&json!({"name": "main", "state": "paused"}));
+        assert!(paused.cure.unwrap().contains("resume"));
+        let locked = judge_reported(&json!({"name": "main", "state": "paused", "reason": "it is locked"}));
+        assert!(locked.finding.ends_with("it is locked") && !locked.cure.unwrap().contains("resume"));
+    }
 }
