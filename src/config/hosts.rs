@@ -1,5 +1,6 @@
 //! `[model]` and its subsections: the hosts that answer.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
@@ -165,5 +166,38 @@ pub(super) fn parse_address(typed: &str, schemes: &[&str]) -> Result<Url, String
 impl fmt::Display for HostUrl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.0.as_str().trim_end_matches('/'))
+    }
+}
+
+/// What a host said, for quoting. An address may lead to a proxy or some other web server, and of its
+/// page only the title says anything.
+pub fn gist(said: &str) -> Cow<'_, str> {
+    let lower = said.to_ascii_lowercase();
+    let start = lower.trim_start_matches('\u{feff}').trim_start();
+    if !(start.starts_with('<') && ["<!doctype html", "<html"].iter().any(|mark| start.contains(mark))) {
+        return said.into();
+    }
+    let title = lower.find("<title").and_then(|at| said[at..].split_once('>')?.1.split_once('<'));
+    match title.map(|(title, _)| title.trim()).filter(|title| !title.is_empty()) {
+        Some(title) => format!("a web page titled '{title}'").into(),
+        None => "a web page".into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::gist;
+
+    #[test]
+    fn a_web_page_is_quoted_by_its_title_and_anything_else_as_it_is() {
+        for (said, quoted) in [
+            ("<html>\r\n<head><title>502 Bad Gateway</title></head>", "a web page titled '502 Bad Gateway'"),
+            ("\u{feff}\n<!DOCTYPE html><TITLE lang=de> Störung </TITLE>", "a web page titled 'Störung'"),
+            ("<html><h1>Gone</h1><title>", "a web page"),
+            ("<image> is not supported", "<image> is not supported"),
+            ("unexpected <html>", "unexpected <html>"),
+        ] {
+            assert_eq!(gist(said), quoted);
+        }
     }
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::capabilities::count;
 use super::error::{Excess, Fault};
-use crate::config::Secret;
+use crate::config::{Secret, gist};
 
 /// Some hosts repeat the key that they refuse, and their words end up in logs.
 pub fn redact(body: &[u8], key: Option<&Secret>) -> Vec<u8> {
@@ -48,7 +48,7 @@ pub fn classify(status: u16, body: &[u8], retry_after: Option<Duration>) -> Faul
     let words = format!("{said} {} {}", error["type"], error["code"]).to_lowercase();
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
     let status = if status == 200 { count(&error["code"]).unwrap_or(500) } else { status.into() };
-    let message = format!("{} (HTTP {status})", quote(&said)).trim_start().to_owned();
+    let message = format!("{} (HTTP {status})", quote(&gist(&said))).trim_start().to_owned();
 
     match status {
         401 | 403 => Fault::Unauthorized(message),

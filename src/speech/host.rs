@@ -6,7 +6,7 @@ use serde::Serialize;
 use url::Url;
 
 use crate::clock::Seconds;
-use crate::config::SpeechHost;
+use crate::config::{SpeechHost, gist};
 use crate::model::{CONNECT_TIMEOUT, http_client, root_cause};
 
 /// Some minutes of sound.
@@ -84,9 +84,10 @@ impl Host {
         }
         match response.status() {
             status if status.is_success() => Ok(body),
-            status => {
-                Err(format!("{status} {}", String::from_utf8_lossy(&body).replace(char::is_control, " ")))
-            }
+            status => Err(format!(
+                "{status} {}",
+                gist(&String::from_utf8_lossy(&body)).replace(char::is_control, " ")
+            )),
         }
     }
 
