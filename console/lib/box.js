@@ -14,6 +14,8 @@ class Box {
   status = null;
   isOwner = false;
   isReachable = true;
+  /** The live picture was refused for the deny list. Without the timeline, the status does not know that. */
+  isWithheld = false;
   #listeners = new EventTarget();
   #stream = null;
 
@@ -47,6 +49,12 @@ class Box {
     if (status) this.#listen();
     this.#tell({ type: "status" });
   });
+
+  noteWithheld(isWithheld) {
+    if (isWithheld === this.isWithheld) return;
+    this.isWithheld = isWithheld;
+    this.#tell({ type: "status" });
+  }
 
   /** Returns once a restart that was just asked for is over. */
   async comesBack() {

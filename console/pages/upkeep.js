@@ -42,16 +42,16 @@ function describe({ state, version, slot, update, refusal }) {
 }
 
 export function backupCard() {
-  // The browser holds the file in memory, so video is left to `afterimage backup`.
+  // The browser holds the file in memory, so clips are left to `afterimage backup`.
   const backUp = () => download("/api/backup?media=false", fileName("tar"), { method: "POST" });
   const restore = async (file, report) => {
-    const consequence = "It replaces this box's settings, conversations, tasks, memories and timeline.";
+    const consequence = "It replaces this box's settings, conversations, tasks, memories, timeline and vault, and deletes the recordings that it does not list.";
     if (!(await confirmed(`Restore ${file.name}?`, consequence, "Restore"))) return;
     await upload("/api/restore", file, report);
     await box.comesBack();
     toast("The backup is restored.");
   };
   const actions = [fileButton("Restore", ".tar", restore), button("Download a backup", backUp, { symbol: "download" })];
-  const about = ["It holds the settings with their keys, and the database, unencrypted. For clips and recordings too, run "];
+  const about = ["It holds the settings with their keys, the database and the vault, unencrypted, and no recording's video. For the saved clips too, run "];
   return card("Backup", actions, h("p.muted", about, h("code", "afterimage backup"), "."));
 }

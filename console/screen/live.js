@@ -23,6 +23,7 @@ export function showLive(picture, name, signal) {
     [after, lastReason] = [null, content.textContent];
   };
   box.on("privacy", ({ paused }) => paused && cover(reason({ state: "paused" })), signal);
+  signal.addEventListener("abort", () => box.noteWithheld(false));
 
   repeat(0, signal, async () => {
     const width = Math.max(320, Math.round(picture.element.clientWidth * devicePixelRatio));
@@ -30,18 +31,23 @@ export function showLive(picture, name, signal) {
       const response = await request(route("/api/screen/live", { screen: name, width, after }), { signal });
       const blob = await response.blob();
       if (signal.aborted) return;
+      box.noteWithheld(false);
       [after, lastReason] = [response.headers.get("afterimage-at"), null];
       await picture.show(blob, "The screen as it is now");
     } catch (error) {
       if (signal.aborted) return;
+      box.noteWithheld(error.code === "denied");
       cover(reason(screenStatus(name), error));
       await sleep(RETRY_MILLISECONDS, signal);
     }
   });
 }
 
-function reason({ state = "starting", error: fault, cure } = {}, error) {
+function reason({ state = "starting", error: fault, cure, reason: veil } = {}, error) {
   if (error?.code === "unreachable") return empty("warning", "No connection", error.message);
+  if (state === "paused" && veil && !box.status.paused) {
+    return empty("hidden", "Capture is paused", `${sentence(veil)} Capture goes on by itself after that.`);
+  }
   if (state === "paused" || error?.code === "paused") {
     return empty("hidden", "Capture is paused", "Nothing of the screen is seen or kept. Resume here, or hold the box's button.");
   }

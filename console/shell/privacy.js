@@ -29,7 +29,7 @@ function facts({ paused, screens, privacy, timeline, recordings, voice }) {
     if (!box.isReachable) return ["warning", "warning", "State unknown"];
     if (paused) return ["warning", "hidden", "Paused"];
     if (privacy.state === "locked") return ["warning", "hidden", "Computer locked"];
-    if (privacy.state === "denied") return ["warning", "hidden", "Private screen"];
+    if (privacy.state === "denied" || box.isWithheld) return ["warning", "hidden", "Private screen"];
     return screens.some(({ state }) => state === "live") ? ["ok", "record", "Capturing"] : ["plain", "screen", "No picture"];
   };
   const hasTimeline = !["off", "disabled"].includes(timeline.state);

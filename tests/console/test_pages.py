@@ -116,3 +116,43 @@ def test_documents_are_added_searched_and_deleted(page, serve, visit):
     page.get_by_role("button", name="Delete <i>lease.txt").click()
     page.get_by_role("dialog").get_by_role("button", name="Delete").click()
     expect(page.get_by_text("No documents")).to_be_visible()
+
+
+def test_an_update_is_refused_and_then_installed_and_followed_through_the_reboot(page, serve, visit):
+    """Only the image takes a bundle, so `/api/update` is scripted."""
+    standing, sent = {"state": "idle", "version": "1.0.0", "slot": "A", "update": None}, []
+
+    def box(route):
+        if route.request.method == "POST":
+            sent.append(route.request.post_data_buffer)
+            if len(sent) == 1:
+                return route.fulfill(status=400, json={"error": {"code": "bad_bundle", "message": "it is not signed"}})
+            standing.update(state="installing", update={"version": "1.1.0", "percent": 40, "message": "copying"})
+        return route.fulfill(json=standing) if standing["state"] else route.abort()
+
+    def install(answer):
+        with page.expect_file_chooser() as chooser:
+            opener.click()
+        chooser.value.set_files({"name": "new.raucb", "mimeType": "", "buffer": b"bundle"})
+        page.get_by_role("dialog", name="Install new.raucb?").get_by_role("button", name=answer).click()
+
+    page.route("**/api/update", box)
+    visit(serve(source="none"), "system")
+    opener = page.get_by_role("button", name="Install an update")
+    progress = page.get_by_role("progressbar", name="Update")
+    install("Cancel")
+    expect(opener).not_to_have_attribute("aria-busy", "true")
+    install("Install")
+    expect(page.get_by_text("It is not signed.")).to_be_visible()
+    install("Install")
+    expect(progress).to_have_attribute("value", "40")
+    expect(opener).to_be_hidden()
+    assert sent == [b"bundle", b"bundle"]
+    assert_usable(page)
+
+    with page.expect_event("requestfailed", lambda it: it.url.endswith("/api/update")):
+        standing["state"] = None
+    expect(progress).to_be_visible()
+    standing.update(state="updated", version="1.1.0", slot="B")
+    expect(page.get_by_text("Version 1.1.0")).to_contain_text("Updated")
+    expect(opener).to_be_visible()

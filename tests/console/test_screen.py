@@ -3,6 +3,7 @@ import subprocess
 from threading import Event
 
 from hil.hosts import Call
+from hil.waiting import eventually
 from playwright.sync_api import expect
 
 from looks import assert_usable
@@ -112,9 +113,28 @@ def test_an_answer_is_steered_while_it_is_awaited(page, serve, visit, model):
 
 
 def test_strict_privacy_shows_no_picture_of_a_denied_screen(page, serve, visit):
-    visit(serve('privacy = { strict = true, deny = ["Quarterly report"] }'))
+    service = serve('privacy = { strict = true, deny = ["Quarterly report"] }')
+    visit(service)
     expect(page.get_by_role("main")).to_contain_text("deny list")
     expect(page.locator("main img[src]")).to_have_count(0)
+    expect(page.get_by_role("status", name="Privacy")).to_have_text("Private screen")
+
+    service.call("PATCH", "/api/eyes", {"allow": ["Quarterly report"]})
+    expect(page.get_by_alt_text("The screen as it is now")).to_be_visible()
+    expect(page.get_by_role("status", name="Privacy")).to_have_text("Capturing")
+
+
+def test_a_locked_computer_is_not_taken_for_the_pause(page, serve, visit):
+    service = serve()
+    visit(service)
+
+    def is_said():
+        # A report holds for only ten seconds.
+        service.call("POST", "/api/host/context", {"app": "", "title": "", "locked": True})
+        return page.get_by_role("main").get_by_text("The computer is locked.").is_visible()
+
+    eventually("the reason", is_said)
+    expect(page.get_by_text("Resume here")).to_have_count(0)
 
 
 def test_hostile_text_is_shown_as_text_wherever_it_goes(page, serve, visit, model):
