@@ -50,7 +50,7 @@ impl Tasks {
 fn steps_within(db: &Connection, oblivion: &Oblivion) -> Result<Vec<(i64, TaskId)>> {
     let mut select = db.prepare(
         r#"SELECT id, task_id, coalesce(time, (SELECT max(time) FROM actions WHERE task_id = steps.task_id), 0),
-            CASE WHEN result LIKE '%"matches"%' THEN result ELSE '' END
+            CASE WHEN result LIKE '%"matches"%' OR result LIKE '%"captured_from"%' THEN result ELSE '' END
         FROM task_steps AS steps LEFT JOIN task_step_times ON step_id = id"#,
     )?;
     let (mut rows, mut steps) = (select.query([])?, Vec::new());

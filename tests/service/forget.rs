@@ -76,6 +76,32 @@ async fn a_span_goes_from_every_store_and_leaves_no_bytes() {
 }
 
 #[tokio::test]
+async fn a_later_task_that_analysed_the_span_loses_what_it_found() {
+    let host = Host::start(|request| match request.last_result() {
+        _ if !request.is_for_a_task() => Say::Text("A zebra."),
+        None => Say::Call("video_analyzer", json!({"query": "What was there?"})),
+        Some(_) => Say::Text("It was a zebra."),
+    })
+    .await;
+    let clip = Clip::still();
+    let mut service = Service::start(&clip.source(), &host.config()).await;
+    service.wait_for_frames(2).await;
+    let id = service.record().await;
+    service.wait_for_frames(40).await;
+    service.stop_recording(&id).await;
+    service.crash_and_restart().await;
+    let database = rusqlite::Connection::open(service.path("data/afterimage.db")).unwrap();
+    database.execute_batch("UPDATE recording_spans SET time = time - 7200000").unwrap();
+    drop(database);
+
+    let task = service.create_task("Look back").await;
+    service.task_with(&task, "result").await;
+    assert!(service.has_stored("zebra"));
+    let forgotten = service.post("/api/eyes/forget", json!({"when": "before 1 hour ago"})).await.1;
+    assert!(!service.has_stored("zebra"), "{forgotten}");
+}
+
+#[tokio::test]
 async fn a_later_turn_that_found_the_span_in_the_timeline_goes_with_it() {
     let (clip, host) = (Clip::with_flash(), Host::start(quoting).await);
     let mut service = Service::start(&clip.source(), &(host.config() + "[timeline]\nenabled = true")).await;
