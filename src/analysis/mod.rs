@@ -90,7 +90,7 @@ pub struct Analyst {
     config: config::Analysis,
     models: Option<Models>,
     ocr: Ocr,
-    stt: Option<Stt>,
+    stt: Option<Arc<Stt>>,
     shutdown: CancellationToken,
     inquiries: Semaphore,
     /// One for each chunk in work. That, and not a recording's length, bounds memory.
@@ -106,6 +106,7 @@ impl Analyst {
         recordings: Arc<Recordings>,
         models: Option<Models>,
         ocr: Ocr,
+        stt: Option<Arc<Stt>>,
         store: Store,
         shutdown: CancellationToken,
     ) -> Result<Self, StoreError> {
@@ -115,7 +116,7 @@ impl Analyst {
             config: config.analysis,
             models,
             ocr,
-            stt: config.speech.stt.as_ref().map(Stt::new),
+            stt,
             shutdown,
             inquiries: Semaphore::new(MOST_INQUIRIES),
             places: Semaphore::new(config.analysis.parallel_chunks),

@@ -87,11 +87,13 @@ impl Assembly {
             shutdown.clone(),
         )
         .await?;
+        let stt = config.speech.stt.as_ref().map(|host| Arc::new(Stt::new(host)));
         let analyst = Analyst::open(
             config,
             recordings.clone(),
             models.clone(),
             ocr.clone(),
+            stt.clone(),
             store.clone(),
             shutdown.clone(),
         );
@@ -125,7 +127,7 @@ impl Assembly {
         }
         let faculties = Faculties {
             models: models.clone(),
-            stt: config.speech.stt.as_ref().map(|host| Arc::new(Stt::new(host))),
+            stt,
             tts: Arc::new(Tts::new(config.speech.tts.as_ref())),
             tools: tools.clone(),
             eyes: eyes.clone(),
