@@ -81,7 +81,7 @@ pub async fn run(settings: Settings) -> Result<(), ServiceError> {
     let notice = Notice::put_up(parts.site.listening, &parts.access);
     let server = tokio::spawn(server.serve(Arc::clone(&parts)));
     tokio::spawn(heap::keep_trimmed());
-    tokio::spawn(indicator::follow(Arc::clone(&parts)));
+    revival::spawn("the light", &parts, indicator::follow);
     if let Some(models) = parts.models.clone() {
         revival::spawn(
             "the watch on the model hosts",

@@ -1,9 +1,10 @@
 //! What the box does when a watch fires.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::{StreamExt, stream};
+use futures_util::{FutureExt, StreamExt, stream};
 use tokio::sync::mpsc;
 
 use crate::api::Parts;
@@ -24,8 +25,9 @@ const WEBHOOK_TIMEOUT: Duration = Duration::from_secs(10);
 /// Before each try.
 const WEBHOOK_DELAYS: [u64; 3] = [0, 1, 5];
 
-pub async fn follow(parts: Arc<Parts>, webhooks: Vec<Webhook>, mut firings: mpsc::Receiver<Firing>) {
+pub async fn follow(parts: Arc<Parts>, mut firings: mpsc::Receiver<Firing>) {
     let voice = tokio::sync::Mutex::new(());
+    let webhooks = parts.settings.config().webhooks;
     let react = async |Firing { id, terms, description }| {
         let (news, time) = (terms.news(), wall_time(Timestamp::now().wall()));
         let event = Event::Watch {
@@ -54,7 +56,9 @@ pub async fn follow(parts: Arc<Parts>, webhooks: Vec<Webhook>, mut firings: mpsc
         };
         done.unwrap_or_else(|why| parts.watches.note_failure(format!("watch {id} fired, but {why}")));
     };
-    stream::poll_fn(|context| firings.poll_recv(context)).for_each_concurrent(AT_ONCE, &react).await;
+    // A panic costs one reaction, and not all that come after it.
+    let guarded = |firing| AssertUnwindSafe(react(firing)).catch_unwind().map(drop);
+    stream::poll_fn(|context| firings.poll_recv(context)).for_each_concurrent(AT_ONCE, guarded).await;
 }
 
 async fn speak(parts: &Parts, news: String) {

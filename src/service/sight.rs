@@ -21,7 +21,7 @@ pub fn start(parts: &Arc<Parts>, firings: mpsc::Receiver<Firing>) -> JoinHandle<
     revival::spawn("the watch on the companion", &parts.companion, |it| async move { it.watch().await });
     if parts.eyes.is_enabled {
         revival::spawn("the watches", parts, |it| async move { it.watches.run(&it.eyes).await });
-        tokio::spawn(reactions::follow(Arc::clone(parts), parts.settings.config().webhooks, firings));
+        tokio::spawn(reactions::follow(Arc::clone(parts), firings));
         revival::spawn("the suggestions", parts, suggestions::follow);
     }
     revival::spawn("the timeline", parts, |it| async move { it.timeline.run(it.shutdown.clone()).await })
