@@ -17,7 +17,6 @@ use super::{restart, transfer};
 use crate::system::backup::{self, BackupSummary};
 
 #[derive(Args)]
-#[command(args_conflicts_with_subcommands = true)]
 pub struct Backup {
     #[command(subcommand)]
     command: Option<Action>,
@@ -42,6 +41,10 @@ enum Action {
 
 pub async fn run(common: &Common, Backup { command, output, no_media }: Backup) -> Result<()> {
     if let Some(Action::Restore { file, yes }) = command {
+        ensure!(
+            output.is_none() && !no_media,
+            "--output and --no-media are for making a backup, not for `restore`"
+        );
         return restore(common, &file, yes).await;
     }
     let client = &Client::find(common)?;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::{ArgGroup, Args, Subcommand};
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -46,7 +46,6 @@ pub struct Condition {
 }
 
 #[derive(Args)]
-#[command(args_conflicts_with_subcommands = true)]
 pub struct Watch {
     #[command(subcommand)]
     command: Option<Upkeep>,
@@ -99,10 +98,11 @@ impl Condition {
 pub async fn watch(client: &Client, watch: Watch, json: bool) -> Result<()> {
     type Telling = fn(&Value) -> String;
     let (request, tell): (_, Telling) = match (watch.command, watch.condition.terms()) {
-        (Some(Upkeep::Cancel { id }), _) => {
+        (Some(_), Some(_)) => bail!("a condition makes a new watch, and cannot go with `list` or `cancel`"),
+        (Some(Upkeep::Cancel { id }), None) => {
             (client.request(Method::DELETE, &format!("api/watches/{id}")), |_| "Ended.\n".into())
         }
-        (_, Some(mut terms)) => {
+        (None, Some(mut terms)) => {
             (terms["then"], terms["repeat"]) =
                 (if watch.clip { "clip" } else { "speak" }.into(), watch.repeat.into());
             terms["webhook"] = json!(watch.webhook);
