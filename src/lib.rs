@@ -3,6 +3,8 @@
 //! The library is the program: its interfaces are the command line and the HTTP API.
 //! `docs/architecture.md` shows how the modules fit together.
 
+#![cfg_attr(fuzzing, allow(unused))]
+
 mod analysis;
 mod api;
 mod background;
@@ -37,4 +39,6 @@ mod text;
 mod tools;
 mod vault;
 
+// Without it, the fuzzer compiles only what its targets reach.
+#[cfg(not(fuzzing))]
 pub use cli::run;
