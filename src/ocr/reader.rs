@@ -11,7 +11,7 @@ use super::phrase::Word;
 use super::strips::{self, Colours, Strip};
 use super::{Ocr, OcrError, Page, Urgency};
 use crate::clock::Timestamp;
-use crate::picture::{Rect, Size, crop};
+use crate::picture::{Rect, Size};
 
 const CELL: u32 = 16;
 /// A cell has changed if one pixel moved by the first, or [`FAINT_PIXELS`] by the second.
@@ -20,6 +20,8 @@ const FAINT: u8 = 24;
 const FAINT_PIXELS: u16 = 8;
 /// A change this near to a strip may be its next word.
 const NEXT_WORD: Size = Size { width: 24, height: 2 };
+/// How far two lines may overlap only by being close.
+const FRINGES: u32 = 3;
 /// Blank paper beside the writing, by which its background is known.
 const MARGIN: Size = Size { width: 56, height: 24 };
 
@@ -104,23 +106,15 @@ impl Sheet {
             (*seen, pieces) = (picture.clone(), Vec::new());
             vec![size.whole()]
         };
-        let is_stale =
-            |piece: &mut Piece| changes.iter().any(|it| it.touches(piece.area.grown(NEXT_WORD, size)));
-        let (stale, mut regions) = (Vec::from_iter(pieces.extract_if(.., is_stale)), changes.clone());
+        let (stale, mut regions) = (take_stale(&mut pieces, &changes, size), changes.clone());
         stale.iter().for_each(|piece| piece.area.join(&mut regions, MARGIN, size));
         for region in regions.into_iter().filter(|region| region.size().area() > 0) {
-            let area = region.grown(MARGIN, size);
-            let known = pieces.iter().filter(|it| it.area.touches(area)).map(|it| it.area.relative_to(area));
-            for Strip { area: place, colours, print } in
-                strips::cut(&crop(picture, area), &Vec::from_iter(known))
-            {
-                let area = place.placed_in(area);
-                if area.touches(region) {
-                    let content = engine
-                        .recall(&print)
-                        .map_or_else(|| unread(print, area, &stale, &changes), Content::Read);
-                    pieces.push(Piece { area, colours, content });
-                }
+            let strips = strips::cut(picture, region.grown(MARGIN, size), pieces.iter().map(|it| it.area));
+            for Strip { area, colours, print } in strips.into_iter().filter(|it| it.area.touches(region)) {
+                let content = engine
+                    .recall(&print)
+                    .map_or_else(|| unread(print, area, &stale, &changes), Content::Read);
+                pieces.push(Piece { area, colours, content });
             }
         }
         let unread =
@@ -143,6 +137,21 @@ impl Sheet {
         self.pieces.lock()[at].content = Content::Read(words);
         Ok(effort)
     }
+}
+
+/// Those beside a change, and those that lie across them, which would hide a part of what is cut again.
+fn take_stale(pieces: &mut Vec<Piece>, changes: &[Rect], size: Size) -> Vec<Piece> {
+    let is_changed =
+        |it: &mut Piece| changes.iter().any(|change| change.touches(it.area.grown(NEXT_WORD, size)));
+    let (mut stale, mut next) = (Vec::from_iter(pieces.extract_if(.., is_changed)), 0);
+    while let Some(&Piece { area, .. }) = stale.get(next) {
+        stale.extend(pieces.extract_if(.., |it| {
+            let shared = it.area.intersection(area);
+            shared.width.min(shared.height) > FRINGES
+        }));
+        next += 1;
+    }
+    stale
 }
 
 /// Keeps what it can of the line that stood in the same place.

@@ -3,6 +3,8 @@
 //! This takes a small part of what reading them does, and a strip that has been read before need
 //! not be read again, wherever it has moved to.
 
+use std::ops::Range;
+
 use image::{GenericImageView, GrayImage, Luma};
 
 use super::blots::{self, FAINTEST};
@@ -40,11 +42,17 @@ impl Colours {
     }
 }
 
-/// Those of `picture`, less whatever lies in the areas that are `known`.
-pub fn cut(picture: &GrayImage, known: &[Rect]) -> Vec<Strip> {
+/// Those in `area` of `screen`, less whatever lies in the areas that are `known`.
+pub fn cut(screen: &GrayImage, area: Rect, known: impl Iterator<Item = Rect>) -> Vec<Strip> {
+    let picture = &crop(screen, area);
+    let known = Vec::from_iter(known.filter(|it| it.touches(area)).map(|it| it.relative_to(area)));
     let mut sheet = Sheet { picture, paper: flatten::background(picture), ink: picture.clone() };
     sheet.ink.iter_mut().zip(sheet.paper.iter()).for_each(|(level, paper)| *level = level.abs_diff(*paper));
-    sheet.erase_uprights();
+    sheet.erase_uprights(|rows| {
+        let may_go_on =
+            rows.start == 0 && area.y > 0 || rows.end == area.height && area.bottom() < screen.height();
+        may_go_on || rows.end - rows.start > TALLEST_LETTER
+    });
     known.iter().for_each(|&area| sheet.erase(area));
     let mut found = blots::find(&sheet.ink);
     let boxes: Vec<_> = found.iter().copied().filter(|&blot| sheet.is_box(blot)).collect();
@@ -61,7 +69,8 @@ pub fn cut(picture: &GrayImage, known: &[Rect]) -> Vec<Strip> {
         areas.extend(parts.map(|part| (part.len(), bounds(part))));
     }
     areas.sort_by_key(|&(blots, _)| std::cmp::Reverse(blots));
-    areas.into_iter().filter_map(|(_, area)| sheet.strip(area)).take(MOST_STRIPS).collect()
+    let strips = areas.into_iter().filter_map(|(_, place)| sheet.strip(place)).take(MOST_STRIPS);
+    strips.map(|strip| Strip { area: strip.area.placed_in(area), ..strip }).collect()
 }
 
 struct Sheet<'a> {
@@ -79,12 +88,12 @@ impl Sheet<'_> {
     }
 
     /// The borders of windows and frames, which would take the letters that touch them along.
-    fn erase_uprights(&mut self) {
+    fn erase_uprights(&mut self, is_border: impl Fn(Range<u32>) -> bool) {
         let width = self.ink.width() as usize;
         let (mut lengths, mut uprights) = (vec![0; width], Vec::new());
         for (y, row) in (0..).zip(self.ink.chunks_exact(width).chain([&vec![0; width][..]])) {
             for (x, (length, &level)) in (0..).zip(lengths.iter_mut().zip(row)) {
-                if level <= FAINTEST && *length > TALLEST_LETTER {
+                if level <= FAINTEST && *length > 0 && is_border(y - *length..y) {
                     uprights.push(Rect { x, y: y - *length, width: 1, height: *length });
                 }
                 *length = if level > FAINTEST { *length + 1 } else { 0 };

@@ -164,3 +164,34 @@ async fn a_change_anywhere_in_a_long_line_leaves_the_rest_of_it_whole() {
         assert_eq!(reader.read(sheet.0, Urgency::Awaited).await.unwrap().0.text(), text);
     }
 }
+
+#[tokio::test]
+async fn lines_in_a_window_stay_whole_while_they_grow_and_a_pointer_wanders_over_its_border() {
+    const LINES: [&str; 5] = [
+        "mounting the disks",
+        "starting the network",
+        "loading the keys",
+        "checking the clock",
+        "ready to serve",
+    ];
+    let (reader, mut rng) = (Reader::new(english()), fastrand::Rng::with_seed(1));
+    let window = |lengths: [usize; 5]| {
+        let empty = Sheet::new(90).fill(98, 0, 462, 180, 200).fill(100, 0, 460, 180, 15);
+        (0..5).fold(empty, |sheet, row| {
+            sheet.write(MONO, 18.0, (106.0, 50.0 + 22.0 * row as f32), 220, &LINES[row][..lengths[row]])
+        })
+    };
+    for _ in 0..12 {
+        let mut lengths = LINES.map(str::len);
+        lengths[rng.usize(..5)] -= 3;
+        for _ in 0..3 {
+            let (x, y) = (rng.i64(40..110), rng.i64(10..150));
+            let pointed =
+                (0..18).fold(window(lengths), |it, row| it.fill(x, y + row, 1 + row as u32 * 2 / 3, 1, 255));
+            reader.read(pointed.0, Urgency::Awaited).await.unwrap();
+        }
+        reader.read(window(lengths).0, Urgency::Awaited).await.unwrap();
+        let (page, _) = reader.read(window(LINES.map(str::len)).0, Urgency::Awaited).await.unwrap();
+        assert_eq!(page.text(), LINES.join("\n"));
+    }
+}
