@@ -139,15 +139,17 @@ impl Sheet {
     }
 }
 
-/// Those beside a change, and those that lie across them, which would hide a part of what is cut again.
+/// Those beside a change, and whatever lies across them or next in their line. Left standing, such a
+/// piece would hide a part of what is cut again, or keep a line in two long after a pointer split it.
 fn take_stale(pieces: &mut Vec<Piece>, changes: &[Rect], size: Size) -> Vec<Piece> {
     let is_changed =
         |it: &mut Piece| changes.iter().any(|change| change.touches(it.area.grown(NEXT_WORD, size)));
     let (mut stale, mut next) = (Vec::from_iter(pieces.extract_if(.., is_changed)), 0);
     while let Some(&Piece { area, .. }) = stale.get(next) {
+        let line = area.grown(Size { height: 0, ..NEXT_WORD }, size);
         stale.extend(pieces.extract_if(.., |it| {
-            let shared = it.area.intersection(area);
-            shared.width.min(shared.height) > FRINGES
+            let shared = it.area.intersection(line);
+            shared.width > 0 && shared.height > FRINGES
         }));
         next += 1;
     }
