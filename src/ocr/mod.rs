@@ -9,6 +9,7 @@ mod cache;
 mod engine;
 mod flatten;
 mod menu;
+mod outline;
 mod page;
 mod patch;
 mod phrase;

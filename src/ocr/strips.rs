@@ -8,7 +8,7 @@ use std::ops::Range;
 use image::{GenericImageView, GrayImage, Luma};
 
 use super::blots::{self, FAINTEST};
-use super::flatten;
+use super::{flatten, outline};
 use crate::picture::{Rect, Size, crop};
 
 /// Anything lower is a dot, a dash or an accent.
@@ -48,7 +48,7 @@ pub fn cut(screen: &GrayImage, area: Rect, known: impl Iterator<Item = Rect>) ->
     let known = Vec::from_iter(known.filter(|it| it.touches(area)).map(|it| it.relative_to(area)));
     let mut sheet = Sheet { picture, paper: flatten::background(picture), ink: picture.clone() };
     sheet.ink.iter_mut().zip(sheet.paper.iter()).for_each(|(level, paper)| *level = level.abs_diff(*paper));
-    sheet.erase_uprights(|rows| {
+    let uprights = sheet.erase_uprights(|rows| {
         let may_go_on =
             rows.start == 0 && area.y > 0 || rows.end == area.height && area.bottom() < screen.height();
         may_go_on || rows.end - rows.start > TALLEST_LETTER
@@ -61,6 +61,7 @@ pub fn cut(screen: &GrayImage, area: Rect, known: impl Iterator<Item = Rect>) ->
         known.iter().for_each(|&area| sheet.erase(area));
         found = blots::find(&sheet.ink);
     }
+    found.retain(|&blot| !outline::is_bend(blot, &sheet.paper, &uprights));
     let mut areas = Vec::new();
     for chain in chains(found) {
         let is_rule = chain.rule_test();
@@ -88,7 +89,7 @@ impl Sheet<'_> {
     }
 
     /// The borders of windows and frames, which would take the letters that touch them along.
-    fn erase_uprights(&mut self, is_border: impl Fn(Range<u32>) -> bool) {
+    fn erase_uprights(&mut self, is_border: impl Fn(Range<u32>) -> bool) -> Vec<Rect> {
         let width = self.ink.width() as usize;
         let (mut lengths, mut uprights) = (vec![0; width], Vec::new());
         for (y, row) in (0..).zip(self.ink.chunks_exact(width).chain([&vec![0; width][..]])) {
@@ -99,7 +100,8 @@ impl Sheet<'_> {
                 *length = if level > FAINTEST { *length + 1 } else { 0 };
             }
         }
-        uprights.into_iter().for_each(|upright| self.erase(upright));
+        uprights.iter().for_each(|&upright| self.erase(upright));
+        uprights
     }
 
     /// A button that is too small to count as background, filled or outlined.

@@ -19,6 +19,17 @@ impl Sheet {
         self
     }
 
+    fn round(mut self, area: Rect, radius: u32, level: u8) -> Self {
+        for (x, y) in area.points() {
+            let across = x.abs_diff(x.clamp(area.x + radius, area.right() - 1 - radius));
+            let down = y.abs_diff(y.clamp(area.y + radius, area.bottom() - 1 - radius));
+            if across * across + down * down <= radius * (radius + 1) {
+                self.0[(x, y)] = Luma([level]);
+            }
+        }
+        self
+    }
+
     fn write(
         mut self,
         font: &str,
@@ -103,6 +114,30 @@ async fn a_small_button_and_a_line_beside_a_caret_are_read() {
         .write(SANS, 14.0, (200.0, 120.0), 20, "some typing")
         .fill(280, 105, 2, 22, 20);
     assert_eq!(sheet.read().await.text(), "Save\nsome typing");
+}
+
+#[tokio::test]
+async fn a_rounded_outline_is_not_read_whatever_its_height() {
+    let ocr = english();
+    for (height, border) in [(36, 3), (60, 1), (100, 2), (150, 3)] {
+        let outer = Rect { x: 80, y: 14, width: 360, height };
+        let inner = Rect::between(
+            outer.x + border,
+            outer.y + border,
+            outer.right() - border,
+            outer.bottom() - border,
+        );
+        let dialog = Sheet::new(250).round(outer, 10, 90).round(inner, 10 - border, 238);
+        let sheet =
+            dialog.write(SANS, 20.0, (104.0, 20.0 + height as f32 / 2.0), 20, "Error 7351 while saving");
+        assert_eq!(ocr.read(sheet.0).await.unwrap().text(), "Error 7351 while saving", "{height} high");
+    }
+}
+
+#[tokio::test]
+async fn the_outer_letters_of_a_tight_cell_are_not_taken_for_its_outline() {
+    let cell = Sheet::new(245).fill(19, 25, 99, 17, 20).fill(20, 26, 97, 15, 245);
+    assert_eq!(cell.write(SANS, 20.0, (21.0, 40.0), 20, "Disk failed").read().await.text(), "Disk failed");
 }
 
 #[tokio::test]
