@@ -13,6 +13,9 @@ const FLAT_TOLERANCE: usize = 14;
 /// Taller than any line of text. With no background this near, the text lies on a texture.
 const REACH: usize = 72;
 const MEDIAN_WINDOW: usize = 97;
+/// The rows on each side of a row that have a say in its paper.
+const VOTERS: usize = 8;
+const THICKEST_LINE: usize = 3;
 /// The share of the ink, in hundredths, that is made fully black.
 const DARKEST: usize = 15;
 /// Differences are never amplified beyond this, or a blank picture's noise would become ink.
@@ -34,35 +37,58 @@ pub fn develop(mut print: GrayImage) -> GrayImage {
 }
 
 /// Text takes its background from the blank rows above and below it, which reach exactly to the edge
-/// of its box. Where those two disagree, as over an underline, or are missing, its own row decides.
+/// of its box. Where those two disagree, as over an underline, or are missing, its own rows decide.
 pub fn background(picture: &GrayImage) -> GrayImage {
     let (width, height) = (picture.width() as usize, picture.height() as usize);
     let flat: Vec<_> = picture.chunks_exact(width).flat_map(flat_levels).collect();
     let mut background: Vec<_> =
         picture.chunks_exact(width).flat_map(|row| running_median(row, MEDIAN_WINDOW)).collect();
+    let (levels, mut medians) = (picture.as_raw(), Vec::new());
     for x in 0..width {
-        let mut above = None;
-        let mut top = 0;
+        let at = |y: usize| y * width + x;
+        let (mut above, mut top, mut written_to) = (None, 0, 0);
         for y in 0..=height {
-            let below = flat.get(y * width + x).copied().flatten();
+            let below = flat.get(at(y)).copied().flatten();
             if below.is_none() && y < height {
                 continue;
             }
-            for at in (top..y).map(|y| y * width + x).filter(|_| y - top <= REACH) {
-                let median = background[at];
-                background[at] = above
-                    .into_iter()
-                    .chain(below)
-                    .min_by_key(|level: &u8| level.abs_diff(median))
-                    .unwrap_or(median);
+            if (1..=REACH).contains(&(y - top)) {
+                medians.clear();
+                medians.extend((top..y).map(|row| background[at(row)]));
+                (top..y).for_each(|row| background[at(row)] = choose([above, below], &medians, row - top));
+                // A stroke that crosses an underline keeps its piece of it.
+                let paper = background[at(top)];
+                let is_stroke = |at: usize| is_apart(levels[at], paper) && !is_apart(background[at], paper);
+                let is_thin = written_to > 0 && top - written_to <= THICKEST_LINE;
+                if is_thin && is_stroke(at(written_to - 1)) && is_stroke(at(top)) {
+                    (written_to..top).for_each(|row| background[at(row)] = paper);
+                }
+                written_to = y;
             }
             if below.is_some() {
-                background[y * width + x] = picture.as_raw()[y * width + x];
+                background[at(y)] = levels[at(y)];
             }
             (above, top) = (below, y + 1);
         }
     }
     GrayImage::from_raw(picture.width(), picture.height(), background).expect("one level for each pixel")
+}
+
+/// The paper of one `row` of text, from the two that border on that text. Some rows of bold letters are
+/// mostly ink, so their neighbours have a vote.
+fn choose(papers: [Option<u8>; 2], medians: &[u8], row: usize) -> u8 {
+    match papers {
+        [Some(above), Some(below)] if is_apart(above, below) => {
+            let near = &medians[row.saturating_sub(VOTERS)..medians.len().min(row + VOTERS + 1)];
+            let for_above = near.iter().filter(|it| it.abs_diff(above) <= it.abs_diff(below)).count();
+            if 2 * for_above >= near.len() { above } else { below }
+        }
+        _ => papers.into_iter().flatten().min_by_key(|it| it.abs_diff(medians[row])).unwrap_or(medians[row]),
+    }
+}
+
+fn is_apart(one: u8, other: u8) -> bool {
+    usize::from(one.abs_diff(other)) > LEAST_CONTRAST
 }
 
 /// For each pixel of a row, the mean of the long level stretch that it is part of, if any.

@@ -5,6 +5,7 @@ use super::{Effort, Ocr, OcrError, Reader, Urgency};
 use crate::picture::Rect;
 
 const SANS: &str = "/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf";
+const BOLD: &str = "/usr/share/fonts/truetype/dejavu/DejaVuSans-Bold.ttf";
 const MONO: &str = "/usr/share/fonts/truetype/dejavu/DejaVuSansMono.ttf";
 
 struct Sheet(GrayImage);
@@ -138,6 +139,21 @@ async fn a_rounded_outline_is_not_read_whatever_its_height() {
 async fn the_outer_letters_of_a_tight_cell_are_not_taken_for_its_outline() {
     let cell = Sheet::new(245).fill(19, 25, 99, 17, 20).fill(20, 26, 97, 15, 245);
     assert_eq!(cell.write(SANS, 20.0, (21.0, 40.0), 20, "Disk failed").read().await.text(), "Disk failed");
+}
+
+#[tokio::test]
+async fn underlined_text_is_read_and_bold_text_is_at_least_not_lost() {
+    let text = "Privacy policy and signing keys";
+    let read = async |font, width| {
+        Sheet::new(245)
+            .write(font, 22.0, (20.0, 40.0), 20, text)
+            .fill(20, 41, width, 1, 20)
+            .read()
+            .await
+            .text()
+    };
+    assert_eq!(read(SANS, 296).await, text);
+    assert!(strsim::levenshtein(&read(BOLD, 340).await, text) <= 3);
 }
 
 #[tokio::test]
