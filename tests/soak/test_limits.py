@@ -20,7 +20,7 @@ from client import refused, reply_on
 from conftest import Figure, Prepare
 from host import Host
 from service import Service
-from usage import MIB
+from usage import MIB, accepted
 
 GIB = 1 << 30
 
@@ -74,10 +74,10 @@ def test_every_connection_may_send_1_mib(service: Service, cleanup: ExitStack, r
 
 
 def test_512_connections_are_served_and_silent_ones_make_way(service: Service, cleanup: ExitStack) -> None:
-    api, before = service.api, service.usage().sockets
+    api = service.api
     silent = [cleanup.enter_context(api.connect()) for _ in range(256)]
     unfinished = [cleanup.enter_context(api.send("POST", "/api/chat", b"{", content_length="9")) for _ in range(256)]
-    eventually("512 connections", lambda: service.usage().sockets >= before + 511)
+    eventually("512 connections", lambda: accepted(api.port) == 512)
     assert api.get("/health")
     assert [connection.recv(1) for connection in silent] == [b""] * 256
     for connection in unfinished:

@@ -9,6 +9,7 @@ from threading import Lock
 from typing import NamedTuple
 
 MIB = 1 << 20
+ESTABLISHED = "01"
 UNIT = (Path(__file__).parents[2] / "systemd/afterimage.service").read_text()
 MOST_MEBIBYTES = int(re.findall(r"^MemoryMax=(\d+)M$", UNIT, re.MULTILINE)[0])
 MOST_THREADS = int(re.findall(r"^TasksMax=(\d+)$", UNIT, re.MULTILINE)[0])
@@ -43,6 +44,12 @@ class Usage(NamedTuple):
 def numbers(pid: int, file: str) -> dict[str, int]:
     lines = re.findall(r"^(\w+):\s+(\d+)", Path(f"/proc/{pid}/{file}").read_text(), re.MULTILINE)
     return {name: int(value) for name, value in lines}
+
+
+def accepted(port: int) -> int:
+    """The connections that a listener has taken. One that waits in the kernel's queue has no inode."""
+    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
+    return sum(row[1].endswith(f":{port:04X}") and row[3] == ESTABLISHED and row[9] != "0" for row in rows)
 
 
 def cpu_seconds(pid: int) -> float:
