@@ -10,6 +10,8 @@ from hil.waiting import eventually
 FRAMES_TO_USE_EVERY_BUFFER = 12
 HEAP_SLACK_KILOBYTES = 2400
 """Four VGA frames that the allocator may keep, or 24 kB a flap."""
+MAPPINGS_SLACK = 4
+"""glibc keeps the stack and the heap of a pool's thread that has ended, each with its guard."""
 
 
 def replay(box: Box) -> Json:
@@ -116,7 +118,7 @@ def test_a_hundred_flaps_leak_nothing(rig: Rig, box: Box) -> None:
         return (
             after.descriptors <= before.descriptors
             and after.threads <= before.threads
-            and after.mappings <= before.mappings
+            and after.mappings <= before.mappings + MAPPINGS_SLACK
             and after.kilobytes <= before.kilobytes + HEAP_SLACK_KILOBYTES
         )
 
