@@ -80,6 +80,9 @@ impl Decoder {
 
     pub fn feed(&mut self, bytes: &[u8], on_text: &mut OnText<'_>) -> Result<(), Fault> {
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
+            if self.is_done() {
+                break;
+            }
             self.pending.extend_from_slice(piece);
             if self.pending.len() > MAX_EVENT_BYTES {
                 return Err(Fault::Oversized(format!("an event of over {MAX_EVENT_BYTES} bytes")));
@@ -138,7 +141,7 @@ impl Decoder {
     }
 
     fn event(&mut self, data: &[u8], on_text: &mut OnText<'_>) -> Result<(), Fault> {
-        if data.is_empty() || self.is_done() {
+        if data.is_empty() {
             return Ok(());
         }
         if data == b"[DONE]" {
