@@ -14,14 +14,16 @@ impl ThinkingFilter {
     /// The part of the text so far that is now known to be visible.
     pub fn push(&mut self, piece: &str) -> String {
         self.held.push_str(piece);
+        let mut visible = String::new();
         while let Some(start) = self.held.find(OPEN)
             && let Some(length) = self.held[start..].find(CLOSE)
         {
-            self.held.replace_range(start..start + length + CLOSE.len(), "");
+            visible += &self.show(start);
+            self.held.drain(..length + CLOSE.len());
         }
         let partial_tag = || self.held.rfind('<').filter(|&at| OPEN.starts_with(&self.held[at..]));
         let certain = self.held.find(OPEN).or_else(partial_tag).unwrap_or(self.held.len());
-        self.show(certain)
+        visible + &self.show(certain)
     }
 
     /// The rest. An unclosed tag in the middle of a complete answer was a quotation, not a block.
