@@ -90,7 +90,8 @@ impl Peer<BufReader<TcpStream>> {
 impl<S: AsyncBufRead + Unpin> Peer<S> {
     async fn receive(&mut self) -> io::Result<(Event, Vec<u8>)> {
         let mut line = Vec::new();
-        if self.0.read_until(b'\n', &mut line).await? == 0 {
+        self.0.read_until(b'\n', &mut line).await?;
+        if !line.ends_with(b"\n") {
             return Err(io::Error::other(CUT_SHORT));
         }
         let mut event: Event = serde_json::from_slice(&line)?;
