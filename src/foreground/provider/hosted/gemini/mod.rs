@@ -265,6 +265,7 @@ impl Dialect for Gemini {
     }
 
     fn cancel(&mut self, out: &mut Out) {
+        self.step = None;
         // What is cancelled then is an earlier turn, which the server has left behind.
         if self.turn == ServerTurn::Over || self.is_unclaimed() {
             return out.reports.push(Report::Cancelled);

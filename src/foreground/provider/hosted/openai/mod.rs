@@ -125,7 +125,9 @@ impl OpenAi {
         let is_about = |what, response: &Response| error["event_id"] == event_id(what, response.step);
         match (text(&error["code"]), &mut self.response) {
             // No `response.done` follows this.
-            ("response_cancel_not_active", Some(response)) if is_about("cancel", response) => {
+            ("response_cancel_not_active", Some(response))
+                if response.is_cancelled && is_about("cancel", response) =>
+            {
                 self.response = None;
                 out.reports.push(Report::Cancelled);
             }
