@@ -121,7 +121,7 @@ impl Link {
         let body = read_whole(response).await?;
         match serde_json::from_slice(&body) {
             Ok(json) if refusal::is_error(&json) => {
-                Err(refusal::classify(200, &refusal::redact(&body, self.config.api_key.as_ref()), None))
+                Err(refusal::classify(200, &body, None, self.config.api_key.as_ref()))
             }
             Ok(json) => Ok(json),
             Err(_) => Err(Fault::Malformed(format!("/{route} is not JSON"))),
@@ -144,11 +144,7 @@ impl Link {
         let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
         let retry_after = retry_after.and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs);
         let body = read_whole(response).await.unwrap_or_default();
-        Err(refusal::classify(
-            status.as_u16(),
-            &refusal::redact(&body, self.config.api_key.as_ref()),
-            retry_after,
-        ))
+        Err(refusal::classify(status.as_u16(), &body, retry_after, self.config.api_key.as_ref()))
     }
 }
 

@@ -11,11 +11,6 @@ use super::capabilities::count;
 use super::error::{Excess, Fault};
 use crate::config::{Secret, gist};
 
-/// Some hosts repeat the key that they refuse, and their words end up in logs.
-pub fn redact(body: &[u8], key: Option<&Secret>) -> Vec<u8> {
-    key.map_or_else(|| body.to_vec(), |key| key.hidden_in(&String::from_utf8_lossy(body)).into_bytes())
-}
-
 const MAX_QUOTED_CHARS: usize = 300;
 
 const OVERFLOW: &[&str] = &[
@@ -39,7 +34,7 @@ pub fn is_error(body: &Value) -> bool {
     !body["error"].is_null() || body["object"] == "error"
 }
 
-pub fn classify(status: u16, body: &[u8], retry_after: Option<Duration>) -> Fault {
+pub fn classify(status: u16, body: &[u8], retry_after: Option<Duration>, key: Option<&Secret>) -> Fault {
     let json: Value = serde_json::from_slice(body).unwrap_or_default();
     let error = if json["error"].is_null() { &json } else { &json["error"] };
     let said = [&error["message"], error, &error["detail"]].into_iter().find_map(Value::as_str);
@@ -48,7 +43,7 @@ pub fn classify(status: u16, body: &[u8], retry_after: Option<Duration>) -> Faul
     let words = format!("{said} {} {}", error["type"], error["code"]).to_lowercase();
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
     let status = if status == 200 { count(&error["code"]).unwrap_or(500) } else { status.into() };
-    let message = format!("{} (HTTP {status})", quote(&gist(&said))).trim_start().to_owned();
+    let message = format!("{} (HTTP {status})", quote(&gist(&said), key)).trim_start().to_owned();
 
     match status {
         401 | 403 => Fault::Unauthorized(message),
@@ -64,8 +59,9 @@ pub fn classify(status: u16, body: &[u8], retry_after: Option<Duration>) -> Faul
     }
 }
 
-/// A host's words, made fit for one line of a log or a terminal.
-pub fn quote(said: &str) -> String {
+/// A host's words, made fit for one line of a log or a terminal. Some hosts repeat the key that they refuse.
+pub fn quote(said: &str, key: Option<&Secret>) -> String {
+    let said = key.map_or_else(|| said.into(), |key| key.hidden_in(said));
     let words = said.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     words.flat_map(|word| " ".chars().chain(word.chars())).skip(1).take(MAX_QUOTED_CHARS).collect()
 }

@@ -134,7 +134,7 @@ impl Decoder {
             self.event(data.trim_ascii(), on_text)
         } else if let Some(error) = line.strip_prefix(b"error:") {
             // Older llama-servers gave errors a field of their own.
-            Err(refusal::classify(200, &refusal::redact(error, self.key.as_ref()), None))
+            Err(refusal::classify(200, error, None, self.key.as_ref()))
         } else {
             Ok(())
         }
@@ -148,10 +148,11 @@ impl Decoder {
             self.progress = Progress::Done;
             return Ok(());
         }
-        let malformed = |error: serde_json::Error| Fault::Malformed(refusal::quote(&error.to_string()));
+        let key = self.key.as_ref();
+        let malformed = |error: serde_json::Error| Fault::Malformed(refusal::quote(&error.to_string(), key));
         let json: Value = serde_json::from_slice(data).map_err(malformed)?;
         if refusal::is_error(&json) {
-            return Err(refusal::classify(200, &refusal::redact(data, self.key.as_ref()), None));
+            return Err(refusal::classify(200, data, None, key));
         }
         let chunk = Chunk::deserialize(json).map_err(malformed)?;
         chunk.choices.into_iter().flatten().next().map_or(Ok(()), |choice| self.choice(choice, on_text))

@@ -165,7 +165,7 @@ fn a_reply_has_bounds() {
 
 #[test]
 fn recorded_refusals() {
-    let refusal = |status, name| classify(status, recorded(name).as_bytes(), None);
+    let refusal = |status, name| classify(status, recorded(name).as_bytes(), None, None);
     assert!(matches!(refusal(503, "error-503-loading.json"), Fault::Unavailable { .. }));
     assert!(matches!(refusal(400, "error-bad-image.json"), Fault::Rejected(_)));
     assert_eq!(refusal(500, "error-image-to-text-model.json"), Fault::Blind);
@@ -176,7 +176,7 @@ fn recorded_refusals() {
 #[test]
 fn a_refusal_is_quoted_on_one_short_line() {
     let page = format!("<h1>Bad\r\n\u{1b}[2Jgateway</h1>{}", "é".repeat(5000));
-    let message = classify(502, page.as_bytes(), None).to_string();
+    let message = classify(502, page.as_bytes(), None, None).to_string();
     assert!(
         message.starts_with("is not ready: <h1>Bad [2Jgateway</h1>éé") && message.ends_with("(HTTP 502)")
     );
