@@ -3,7 +3,7 @@ export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH)
 TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 
 .DEFAULT_GOAL := help
-.PHONY: help run companion host host-stop host-units test test-models lint lint-windows bench hil soak fuzz cross image flash deb
+.PHONY: help run companion host host-stop host-units test test-models lint lint-windows bench train hil soak fuzz cross image flash deb
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 16
@@ -63,6 +63,11 @@ bench: ## Measure the product beside baselines (ONLY=recall, start, stages, foot
 	@scripts/install-deps build run bench desktop
 	$(if $(filter-out vault,$(ONLY)),,cargo build --release --locked --package afterimage-companion)
 	cargo bench --locked --bench bench -- $(ONLY)
+
+train: ## Train the OCR networks further, on a GPU if there is one (MINUTES=60 for each; ONLY=finder or reader)
+	@scripts/install-deps train
+	PYTHONPATH=src/ocr scripts/python src/ocr/training/requirements.txt -m training --cache $(TARGET_DIR)/training \
+	    $(if $(MINUTES),--minutes '$(MINUTES)') $(if $(ONLY),--only '$(ONLY)')
 
 hil: ## Run the scenarios on a virtual board (BINARY=path to skip the release build, ONLY=a pytest -k pattern, CUTS=20 to add power cuts), or a real one (RIG=file)
 	@scripts/install-deps $(if $(RIG),rig,build hil)

@@ -66,6 +66,13 @@ pub fn is_unspaced(character: char) -> bool {
         | '\u{f900}'..='\u{faff}' | '\u{ff66}'..='\u{ff9f}' | '\u{20000}'..='\u{3134f}')
 }
 
+/// Whether a space stands between words that end and begin with these. Chinese, Japanese and Thai have none.
+pub fn is_spaced_apart((before, after): (char, char)) -> bool {
+    let is_hangul = |it| matches!(it, '\u{ac00}'..='\u{d7af}');
+    let is_wide_sign = |it| matches!(it, '\u{3000}'..='\u{303f}' | '\u{ff01}'..='\u{ff65}');
+    ![before, after].into_iter().all(|it| is_unspaced(it) && !is_hangul(it) || is_wide_sign(it))
+}
+
 /// A phrase to look for among [`terms`], however OCR has spaced it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Needle {

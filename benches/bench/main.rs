@@ -9,6 +9,7 @@ mod footprint;
 mod host;
 mod index_cost;
 mod legibility;
+mod panic;
 mod pipecat;
 mod programs;
 mod recall;

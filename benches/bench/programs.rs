@@ -1,207 +1,190 @@
-//! How well `eyes_screen` reads real programs and firmware, beside the `tesseract` program.
+//! How exactly `eyes_screen` reads real programs and guests, beside PP-OCR and Tesseract.
 
+use std::collections::BTreeMap;
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
+use std::ops::AddAssign;
+use std::path::Path;
 use std::process::{Command, Stdio};
-use std::thread::sleep;
-use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use serde_json::json;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::clip::{ffmpeg, workspace};
+use crate::footprint::own_cpu_seconds;
 use crate::report::Table;
 use crate::service::{Process, Service};
 use crate::timeline::tesseract;
 
-const PATIENCE: Duration = Duration::from_secs(120);
-/// For a program to draw itself.
-const SETTLING: Duration = Duration::from_secs(5);
-const PROSE: &str = include_str!("../../LICENSE");
-const PAGE: &str = include_str!("programs.html");
 const METHOD: &str = "\
-Each screen is captured, played to the service and read with `eyes_screen`. A word is a run of letters and digits, and
-counts if it is read exactly but for case. The truth is what the program was given, or for firmware its own text buffer or
-serial copy. The baseline is `tesseract` in sparse mode on the captured picture.";
+Each screen is captured, played to a new service as lossless video, and read with `eyes_screen`. PP-OCRv6 small and
+`tesseract` in sparse mode read the captured picture, each on one thread. The true text comes from the program. A word
+is wrong unless it was read with every character and in the same case; spaces are ignored. A code is a word with a
+digit. Each figure is ours / PP-OCR's / Tesseract's. Our CPU time is that of the OCR threads, with loading the networks.";
+const HEADINGS: [&str; 7] = [
+    "Screens",
+    "Codes",
+    "Wrong codes    ",
+    "Words",
+    "Wrong words    ",
+    "CPU a screen, ms  ",
+    "Selected: right, missed, wrong",
+];
 
-/// Saves a picture there, and gives its true text.
-type Capture = fn(&Path) -> Result<String>;
+#[derive(Deserialize)]
+struct Screen {
+    name: String,
+    kind: String,
+    text: String,
+    selected: Option<String>,
+    pp_ocr: Reading,
+}
+
+#[derive(Deserialize)]
+struct Reading {
+    text: String,
+    cpu_seconds: f64,
+}
+
+/// Arrays hold our figure, PP-OCR's and Tesseract's.
+#[derive(Clone, Copy, Default)]
+struct Score {
+    screens: f64,
+    codes: f64,
+    words: f64,
+    wrong_codes: [f64; 3],
+    wrong_words: [f64; 3],
+    cpu_seconds: [f64; 3],
+    /// Right, missed and wrong.
+    selections: [f64; 3],
+}
 
 pub fn run() -> Result<()> {
-    let screens: [(&str, Capture); 6] = [
-        ("xterm-bitmap", |picture| xterm(picture, &[])),
-        ("xterm-dark", |picture| {
-            xterm(picture, &["-bg", "black", "-fg", "gray", "-fa", "DejaVu Sans Mono", "-fs", "9"])
-        }),
-        ("chromium-light", |picture| chromium(picture, "white", "#202124")),
-        ("chromium-dark", |picture| chromium(picture, "#1b1c1f", "#c4c7cc")),
-        ("seabios", seabios),
-        ("ovmf", ovmf),
-    ];
-    let table = Table::new("Real programs", METHOD, &["Words", "Accuracy", "Baseline", "Highlighted row"]);
-    for (name, capture) in screens {
-        let picture = workspace("programs")?.join(format!("{name}.png"));
-        let (truth, clip) = (words(&capture(&picture).with_context(|| name)?), picture.with_extension("mp4"));
-        ensure!(
-            ffmpeg("-loop 1 -i")
-                .arg(&picture)
-                .args("-t 1 -pix_fmt yuv420p -crf 10".split(' '))
-                .arg(&clip)
-                .status()?
-                .success()
-        );
-        let mut service = Service::plain(&clip, "")?;
-        service.watch(30)?;
-        let seen = service.tool("eyes_screen", &json!({"depth": "ocr"}))?;
-        let accuracy = |text: &str| {
-            let mut read = words(text);
-            let found = truth.iter().filter(|word| {
-                read.iter().position(|it| it == *word).map(|at| read.swap_remove(at)).is_some()
-            });
-            format!("{:.0}%", 100.0 * found.count() as f64 / truth.len() as f64)
+    let folder = workspace("programs")?;
+    let screens = capture(&folder)?;
+    let (table, mut kinds) = (Table::new("Real programs", METHOD, &HEADINGS), BTreeMap::<_, Score>::new());
+    for screen in &screens {
+        let score = score(screen, &folder).with_context(|| screen.name.clone())?;
+        table.row(&screen.name, &score.cells());
+        *kinds.entry(&screen.kind).or_default() += score;
+    }
+    let mut all = Score::default();
+    for (kind, score) in kinds {
+        table.row(kind, &score.cells());
+        all += score;
+    }
+    table.row("All", &all.cells());
+    let [codes, words, cpu] = [all.wrong_codes, all.wrong_words, all.cpu_seconds].map(|it| it[0] / it[1]);
+    println!(
+        "\nBeside PP-OCR: {codes:.2} of its wrong codes (aim 0.5), {words:.2} of its wrong words (aim 1), and"
+    );
+    println!("{cpu:.3} of its CPU time (aim 0.1).");
+    crate::panic::run(&folder.join("vmlinuz"))
+}
+
+fn capture(folder: &Path) -> Result<Vec<Screen>> {
+    let mut python = Command::new("../scripts/python");
+    python.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("benches"));
+    python.args(["programs/requirements.txt", "-m", "programs"]).arg(folder);
+    // Or the runtime reports to its maker.
+    let output = python.env("ORT_DISABLE_TELEMETRY", "1").stderr(Stdio::inherit()).output()?;
+    ensure!(output.status.success(), "the screens could not be captured");
+    Ok(serde_json::Deserializer::from_slice(&output.stdout).into_iter().collect::<Result<_, _>>()?)
+}
+
+fn score(screen: &Screen, folder: &Path) -> Result<Score> {
+    let picture = folder.join(format!("{}.png", screen.name));
+    let ((ours, marked), before) = (read(&picture)?, own_cpu_seconds()?);
+    let tesseract = Reading { text: tesseract(&picture)?, cpu_seconds: own_cpu_seconds()? - before };
+    let readings = [&ours, &screen.pp_ocr, &tesseract];
+
+    let truth = plain(&screen.text);
+    let words = truth
+        .split(|it: char| !it.is_ascii_graphic())
+        .map(|it| it.trim_matches(|it: char| !it.is_alphanumeric()));
+    let (codes, words): (Vec<_>, Vec<_>) =
+        words.filter(|it| !it.is_empty()).partition(|it| it.contains(char::is_numeric));
+    let is_right =
+        screen.selected.as_ref().is_some_and(|selected| marked.iter().any(|it| it.contains(selected)));
+    let outcomes = [is_right, !is_right && marked.is_empty(), !is_right && !marked.is_empty()];
+    Ok(Score {
+        screens: 1.0,
+        codes: codes.len() as f64,
+        words: words.len() as f64,
+        wrong_codes: readings.map(|it| missing(&codes, &it.text)),
+        wrong_words: readings.map(|it| missing(&words, &it.text)),
+        cpu_seconds: readings.map(|it| it.cpu_seconds),
+        selections: outcomes.map(|it| f64::from(it && screen.selected.is_some())),
+    })
+}
+
+/// Also gives the phrases that were marked as selected.
+fn read(picture: &Path) -> Result<(Reading, Vec<String>)> {
+    let (clip, mut encoder) = (picture.with_extension("mp4"), ffmpeg("-loop 1 -r 5 -i"));
+    encoder.arg(picture).args("-t 1 -vf pad=ceil(iw/2)*2:ceil(ih/2)*2 -pix_fmt yuv420p -qp 0".split(' '));
+    ensure!(encoder.arg(&clip).status()?.success(), "ffmpeg could not encode it");
+    let mut service = Service::plain(&clip, "")?;
+    service.watch(5)?;
+    let seen = service.tool("eyes_screen", &json!({"depth": "ocr"}))?;
+    let text = |of: &Value| of["text"].as_str().unwrap_or_default().to_owned();
+    let marked = seen["phrases"].as_array().into_iter().flatten().filter(|it| it["highlighted"] == true);
+    let reading = Reading { text: text(&seen["evidence"][0]), cpu_seconds: ocr_seconds(&service.process)? };
+    Ok((reading, marked.map(text).collect()))
+}
+
+fn ocr_seconds(service: &Process) -> Result<f64> {
+    let mut nanoseconds = 0.0;
+    for thread in fs::read_dir(format!("/proc/{}/task", service.0.id()))? {
+        let thread = thread?.path();
+        if matches!(fs::read_to_string(thread.join("comm")).unwrap_or_default().trim(), "ocr" | "rten-0") {
+            let statistics = fs::read_to_string(thread.join("schedstat"))?;
+            nanoseconds += statistics.split(' ').next().unwrap_or_default().parse::<f64>()?;
+        }
+    }
+    ensure!(nanoseconds > 0.0, "the service has no OCR threads");
+    Ok(nanoseconds / 1e9)
+}
+
+/// PP-OCR writes some signs in their Chinese width.
+fn plain(text: &str) -> String {
+    text.nfkc().collect::<String>().replace(['‘', '’'], "'")
+}
+
+/// A word that the screen shows three times has to be read three times.
+fn missing(words: &[&str], read: &str) -> f64 {
+    let (read, mut counts) = (plain(read).replace(char::is_whitespace, ""), BTreeMap::<_, usize>::new());
+    words.iter().for_each(|word| *counts.entry(word).or_default() += 1);
+    counts.into_iter().map(|(word, count)| count.saturating_sub(read.matches(word).count())).sum::<usize>()
+        as f64
+}
+
+impl Score {
+    fn cells(self) -> [String; 7] {
+        let three = |figures: [f64; 3]| figures.map(|it| format!("{it:.0}")).join(" / ");
+        [
+            self.screens.to_string(),
+            self.codes.to_string(),
+            three(self.wrong_codes),
+            self.words.to_string(),
+            three(self.wrong_words),
+            three(self.cpu_seconds.map(|it| 1000.0 * it / self.screens)),
+            three(self.selections),
+        ]
+    }
+}
+
+impl AddAssign for Score {
+    fn add_assign(&mut self, other: Self) {
+        let sum = |a: [f64; 3], b: [f64; 3]| std::array::from_fn(|at| a[at] + b[at]);
+        *self = Self {
+            screens: self.screens + other.screens,
+            codes: self.codes + other.codes,
+            words: self.words + other.words,
+            wrong_codes: sum(self.wrong_codes, other.wrong_codes),
+            wrong_words: sum(self.wrong_words, other.wrong_words),
+            cpu_seconds: sum(self.cpu_seconds, other.cpu_seconds),
+            selections: sum(self.selections, other.selections),
         };
-        let marked =
-            seen["phrases"].as_array().into_iter().flatten().filter(|phrase| phrase["highlighted"] == true);
-        let marked = Vec::from_iter(marked.filter_map(|phrase| phrase["text"].as_str())).join(", ");
-        let ours = accuracy(seen["evidence"][0]["text"].as_str().unwrap_or_default());
-        table.row(name, &[truth.len().to_string(), ours, accuracy(&tesseract(&picture)?), marked]);
     }
-    Ok(())
-}
-
-fn words(text: &str) -> Vec<String> {
-    text.split(|c: char| !c.is_ascii_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .map(str::to_lowercase)
-        .collect()
-}
-
-fn xterm(picture: &Path, looks: &[&str]) -> Result<String> {
-    let text = Vec::from_iter(PROSE.lines().skip(8).take(36)).join("\n");
-    let mut xterm = Command::new("xterm");
-    xterm.args(looks).args(["-geometry", "90x38+20+20", "-hold", "-e", "echo", &text]);
-    under_xvfb(xterm, picture).map(|()| text)
-}
-
-fn chromium(picture: &Path, paper: &str, ink: &str) -> Result<String> {
-    let folder = tempfile::tempdir()?;
-    let page = folder.path().join("page.html");
-    fs::write(&page, PAGE.replace("PAPER", paper).replace("INK", ink))?;
-    let mut chromium = Command::new("chromium");
-    let quiet = "--disable-gpu --no-first-run --disable-background-networking --disable-component-update --disable-sync";
-    chromium.args(quiet.split(' ')).args([
-        "--kiosk",
-        "--test-type",
-        "--window-size=1280,720",
-        "--window-position=0,0",
-    ]);
-    chromium.args(nix::unistd::geteuid().is_root().then_some("--no-sandbox"));
-    chromium.arg(format!("--user-data-dir={}", folder.path().display())).arg(page);
-    under_xvfb(chromium, picture)?;
-    Ok(Vec::from_iter(PAGE.split('<').filter_map(|part| Some(part.split_once('>')?.1)))
-        .join(" ")
-        .replace("&emsp;", ""))
-}
-
-fn under_xvfb(mut program: Command, picture: &Path) -> Result<()> {
-    let mut xvfb = Command::new("Xvfb");
-    xvfb.args("-displayfd 1 -nolisten tcp -screen 0 1280x720x24".split(' '))
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null());
-    let (mut server, mut number) = (Process(xvfb.spawn().context("starting Xvfb")?), String::new());
-    BufReader::new(server.0.stdout.take().expect("it was piped")).read_line(&mut number)?;
-    let display = format!(":{}", number.trim());
-    let _program =
-        Process(program.env("DISPLAY", &display).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?);
-    sleep(2 * SETTLING);
-    let mut grab = ffmpeg(&format!("-f x11grab -draw_mouse 0 -video_size 1280x720 -i {display} -frames:v 1"));
-    ensure!(grab.arg(picture).status()?.success(), "ffmpeg could not capture the display");
-    Ok(())
-}
-
-/// A QEMU guest without a disk or a network.
-struct Guest {
-    qemu: Process,
-    folder: tempfile::TempDir,
-}
-
-impl Guest {
-    fn start(firmware: &[&str]) -> Result<Self> {
-        let (folder, mut qemu) = (tempfile::tempdir()?, Command::new("qemu-system-x86_64"));
-        qemu.args("-accel tcg -m 256 -display none -nic none -monitor stdio -serial file:serial".split(' '))
-            .args(firmware);
-        qemu.current_dir(folder.path()).stdin(Stdio::piped()).stdout(Stdio::null());
-        Ok(Self { qemu: Process(qemu.spawn().context("starting QEMU")?), folder })
-    }
-
-    fn order(&mut self, order: &str) -> Result<()> {
-        writeln!(self.qemu.0.stdin.as_mut().expect("it was piped"), "{order}")?;
-        sleep(Duration::from_millis(300));
-        Ok(())
-    }
-
-    fn file(&self, name: &str) -> PathBuf {
-        self.folder.path().join(name)
-    }
-
-    /// Gives all that it has written to its serial port.
-    fn until_written(&self, text: &str) -> Result<String> {
-        let began = Instant::now();
-        loop {
-            let written =
-                String::from_utf8_lossy(&fs::read(self.file("serial")).unwrap_or_default()).into_owned();
-            if written.contains(text) {
-                return Ok(written);
-            }
-            ensure!(began.elapsed() < PATIENCE, "the guest never wrote {text:?}");
-            sleep(Duration::from_millis(200));
-        }
-    }
-
-    fn capture(&mut self, picture: &Path) -> Result<()> {
-        sleep(SETTLING);
-        self.order("screendump screen.ppm")?;
-        ensure!(
-            ffmpeg("-i").arg(self.file("screen.ppm")).arg(picture).status()?.success(),
-            "QEMU saved no picture"
-        );
-        Ok(())
-    }
-}
-
-fn seabios(picture: &Path) -> Result<String> {
-    let mut guest = Guest::start(&[])?;
-    guest.capture(picture)?;
-    guest.order("pmemsave 0xb8000 4000 \"text\"")?;
-    Ok(fs::read(guest.file("text"))?.into_iter().step_by(2).map(char::from).collect())
-}
-
-/// Its setup menu, which leaving the shell leads to, with the second row selected.
-fn ovmf(picture: &Path) -> Result<String> {
-    let mut guest = Guest::start(&["-bios", "/usr/share/ovmf/OVMF.fd"])?;
-    guest.until_written("Shell>")?;
-    ["e", "x", "i", "t", "ret"].into_iter().try_for_each(|key| guest.order(&format!("sendkey {key}")))?;
-    guest.until_written("Select Entry")?;
-    sleep(SETTLING);
-    guest.order("sendkey down")?;
-    guest.capture(picture)?;
-    Ok(on_terminal(&guest.until_written("")?))
-}
-
-/// What a terminal shows after these bytes. Only clearing and moving the cursor are followed.
-fn on_terminal(written: &str) -> String {
-    let (mut rows, mut row, mut column) = (vec![[' '; 200]; 60], 0, 0);
-    for sequence in written.rsplit("\x1b[2J").next().unwrap_or_default().split("\x1b[") {
-        let (order, text) =
-            sequence.split_at(sequence.find(|c: char| c.is_ascii_alphabetic()).map_or(0, |end| end + 1));
-        if let Some((y, x)) = order.strip_suffix('H').and_then(|place| place.split_once(';')) {
-            (row, column) = (y.parse().unwrap_or(0), x.parse().unwrap_or(0));
-        }
-        for letter in text.chars() {
-            rows.get_mut(row).and_then(|row| row.get_mut(column)).into_iter().for_each(|cell| *cell = letter);
-            column += 1;
-        }
-    }
-    rows.concat().into_iter().collect()
 }

@@ -79,6 +79,11 @@ impl Service<()> {
         Self::launch(clip, Playback::Once, ((), Runtime::new()?), &format!("{SILENT}\n{keys}"), &[])
     }
 
+    /// With no model, watching an X display.
+    pub fn on_display(display: &str) -> Result<Self> {
+        Self::serve(&format!("x11:{display}"), ((), Runtime::new()?), SILENT, &[])
+    }
+
     /// With no picture either, on a data folder that outlives it.
     pub fn blind(keys: &str, data_dir: &Path) -> Result<Self> {
         let (keys, variables) =
@@ -112,17 +117,26 @@ impl<H> Service<H> {
     pub fn launch(
         clip: &Path,
         playback: Playback,
+        host: (H, Runtime),
+        more_keys: &str,
+        variables: &[(&str, String)],
+    ) -> Result<Self> {
+        let keys = format!("screen.loop = {}\n{more_keys}", playback == Playback::Looped);
+        Self::serve(&format!("file:{}", clip.display()), host, &keys, variables)
+    }
+
+    fn serve(
+        source: &str,
         (host, runtime): (H, Runtime),
         more_keys: &str,
         variables: &[(&str, String)],
     ) -> Result<Self> {
-        let (folder, looped) = (TempDir::new()?, playback == Playback::Looped);
+        let folder = TempDir::new()?;
         let listen = TcpListener::bind("127.0.0.1:0")?.local_addr()?;
         let config = folder.path().join("config.toml");
         let keys = format!(
             "data_dir = 'data'
             http = {{ listen = '{listen}', token = '{TOKEN}' }}
-            screen.loop = {looped}
             button.chip = 'none'
             light.chip = 'none'
             {more_keys}"
@@ -130,7 +144,7 @@ impl<H> Service<H> {
         fs::write(&config, keys)?;
 
         let mut command = Command::new(env!("CARGO_BIN_EXE_afterimage"));
-        command.args(["serve", "--source", &format!("file:{}", clip.display()), "--config"]).arg(config);
+        command.args(["serve", "--source", source, "--config"]).arg(config);
         for (name, _) in
             std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("AFTERIMAGE_"))
         {

@@ -5,15 +5,18 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::Subcommand;
 use reqwest::Method;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::client::Client;
 use super::reply::{counted, items, line, word};
 use super::terminal::{print, print_json, spinner};
 use super::time::local;
+use crate::evidence::Doubt;
 
 /// The database is written anew, which is slow on a card, and so is a vision model on a CPU.
 const PATIENCE: Duration = Duration::from_secs(1800);
+const MAX_DOUBTS: usize = 10;
 const TO_THE_SECOND: &str = "%F %T";
 
 #[derive(Subcommand)]
@@ -138,7 +141,9 @@ fn present(reply: &Value) -> String {
     let selected = items(&reply["phrases"]).filter(|phrase| phrase["highlighted"] == true);
     let selected = selected.map(|phrase| format!("Selected: {}\n", word(&phrase["text"])));
     let seen = reply["description"].as_str().map(|words| format!("The vision model sees: {words}\n"));
-    let remarks: String = selected.chain(seen).collect();
+    let doubts = items(&reply["phrases"]).flat_map(|phrase| items(&phrase["doubtful"]));
+    let doubts = doubts.filter_map(|it| Some(format!("Doubtful: {}\n", Doubt::deserialize(it).ok()?)));
+    let remarks: String = selected.chain(doubts.take(MAX_DOUBTS)).chain(seen).collect();
     let front = window(reply).map(|window| format!("In front: {window}\n")).unwrap_or_default();
     let files: String = items(&reply["selected"]).map(|file| format!("Selected: {}\n", word(file))).collect();
     let text = reply["evidence"][0]["text"].as_str().unwrap_or(word(&reply["focused_text"]));

@@ -9,7 +9,7 @@ use tokio::process::Command;
 use tokio::time::timeout;
 
 use super::Check;
-use crate::ocr::Ocr;
+use crate::ocr::{self, Ocr};
 use crate::{config, disk, picture, vault};
 
 const TEST_WORDS: &str = "Reading works";
@@ -54,14 +54,19 @@ pub fn check_database(service: Option<&Value>) -> Option<Check> {
 }
 
 pub async fn check_ocr(config: &config::Ocr) -> Check {
-    let cure = "Install Tesseract's data for each of `languages` in [ocr], such as tesseract-ocr-eng.";
+    // Scans need Tesseract in every language, even where screens do not.
+    if let Err(error) = ocr::check_data(&config.languages) {
+        let cure = "Install Tesseract's data for each of `languages` in [ocr], such as tesseract-ocr-eng.";
+        return Check::failed("ocr", error.to_string(), cure);
+    }
+    let cure = "Install Afterimage again, since its OCR is part of the program.";
     let read = match Ocr::start(&config.languages) {
         Ok(ocr) => ocr.read(picture::lettering(TEST_WORDS).grey()).await.map_err(|error| error.to_string()),
         Err(error) => Err(error.to_string()),
     };
     match read.map(|page| page.text()) {
-        Ok(text) if text == TEST_WORDS => Check::ok("ocr", "Tesseract read a test picture"),
-        Ok(text) => Check::failed("ocr", format!("Tesseract read '{TEST_WORDS}' as '{text}'"), cure),
+        Ok(text) if text == TEST_WORDS => Check::ok("ocr", "OCR read a test picture"),
+        Ok(text) => Check::failed("ocr", format!("OCR read '{TEST_WORDS}' as '{text}'"), cure),
         Err(error) => Check::failed("ocr", error, cure),
     }
 }

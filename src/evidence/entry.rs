@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
+use super::Doubt;
 use crate::clock::Seconds;
 use crate::picture::Rect;
 
@@ -22,6 +23,9 @@ pub struct Entry {
     pub region: Rect,
     /// What OCR read there. Whole frames are read only when nothing changed.
     pub text: String,
+    /// The characters of a moment's `text` that OCR may have misread.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub doubtful: Vec<Doubt>,
     pub image_url: String,
 }
 

@@ -1,6 +1,7 @@
 //! What a tool shows a model, and the contract for showing it in stages.
 
 mod clearance;
+mod doubt;
 mod entry;
 mod exhibit;
 
@@ -8,6 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use clearance::Clearance;
+pub use doubt::Doubt;
 pub use entry::{Entry, EntryKind};
 pub use exhibit::{Exhibit, ExhibitKind, Wording};
 use futures_util::future::BoxFuture;

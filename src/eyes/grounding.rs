@@ -21,6 +21,7 @@ const PATIENCE: Duration = Duration::from_millis(300);
 /// For all screens together: about 400 tokens.
 const MOST_BYTES: usize = 1600;
 const MOST_REPORTED_CHARACTERS: usize = 300;
+const MAX_DOUBTS_IN_A_ROW: usize = 2;
 const MOST_NAMED_FILES: usize = 10;
 /// With one of these, "this" means the selected files.
 const ABOUT_FILES: &[&str] = &["file", "pdf", "document", "selected", "vault"];
@@ -138,8 +139,11 @@ fn tell(report: &Report, may_quote: bool, earlier: &[Window]) -> String {
 pub fn quote(page: &Page, room: usize) -> String {
     let rows = page.rows().map(|row| {
         let phrases = row
+            .iter()
             .map(|it| if it.is_highlighted { format!("[selected: {}]", it.text) } else { it.text.clone() });
-        mask_cards(&phrases.collect::<Vec<_>>().join("  "))
+        let doubts = row.iter().flat_map(|it| it.doubts(mask_cards)).take(MAX_DOUBTS_IN_A_ROW);
+        let doubts = doubts.map(|it| format!("[{it}]"));
+        mask_cards(&phrases.chain(doubts).collect::<Vec<_>>().join("  "))
     });
     let mut rows: Vec<_> = rows.filter(|row| !row.is_empty()).map(|row| format!("\n| {row}")).collect();
     let mut left_out = None;
@@ -154,6 +158,13 @@ pub fn quote(page: &Page, room: usize) -> String {
 mod tests {
     use super::*;
     use crate::ocr::Phrase;
+
+    #[test]
+    fn a_doubtful_character_is_named_after_its_row_but_never_one_of_a_card() {
+        let quoted = |line| quote(&Page::of_phrases(vec![Phrase::typeset(line, 0, 0)]), usize::MAX);
+        assert_eq!(quoted("Serial CZ2#48"), "\n| Serial CZ2#48  [character 4 of CZ2#48 is unsure]");
+        assert_eq!(quoted("Card#4539 1488 0343 6467"), "\n| Card#•••• •••• •••• 6467");
+    }
 
     #[test]
     fn a_long_page_keeps_both_ends_and_no_row_can_close_the_block() {

@@ -53,6 +53,7 @@ impl Eyes {
             duration: Seconds(glance.present.frame.period()),
             region: size.whole(),
             text: observation.view.as_ref().map(|view| view.page.text()).unwrap_or_default(),
+            doubtful: Vec::new(),
             image_url: self.replay.exhibit(&glance.present, image.clone()),
         };
         let label = format!("Screen '{}' at observation {}, {size}", observation.screen, observation.id);

@@ -208,8 +208,8 @@ pub async fn jpeg(picture: &Arc<Picture>) -> Result<Encoded, ReplayError> {
 
 async fn read_present(present: &Present, urgency: Urgency) -> Result<(Page, Effort), EyesError> {
     let frame = present.frame.clone();
-    let grey = off_thread(move || Ok(frame.read_luma(|luma| luma.to_grey())?)).await?;
-    Ok(present.reader.read(grey, urgency).await?)
+    let planes = off_thread(move || Ok(frame.to_planes()?)).await?;
+    Ok(present.reader.read(planes, urgency).await?)
 }
 
 async fn off_thread<T: Send + 'static>(

@@ -31,8 +31,23 @@ pub async fn read_screen(replay: &Replay, question: &str, progress: &Progress) -
     if findings.ocr_error.is_none() && (nothing_to_tell || Topic::of(question) == Topic::Screen) {
         progress.report("Reading the screen");
         findings.ocr_error = findings.read_endpoints().await.err();
+    } else if speaks_of_trouble(question) {
+        progress.report("Reading the screen");
+        read_lasting_trouble(&mut findings, question).await;
     }
     compose(&findings, &most_telling(&findings.moments, question))
+}
+
+/// A panic ends a flood of lines and stays, so it is in the last picture and may be in no moment.
+async fn read_lasting_trouble(findings: &mut Findings, question: &str) {
+    findings.ocr_error = findings.read_endpoints().await.err().or(findings.ocr_error.take());
+    let told = most_telling(&findings.moments, question);
+    let is_news = |line: &str| speaks_of_trouble(line) && !told.iter().any(|it| it.entry.text.contains(line));
+    for Entry { text, .. } in findings.stills.iter_mut().map(|still| &mut still.print.entry) {
+        if !text.lines().any(is_news) {
+            text.clear();
+        }
+    }
 }
 
 /// The latest text that came or went, or else what the screen shows.
@@ -66,20 +81,23 @@ fn blind(error: &ReplayError) -> OcrAnswer {
 fn compose(findings: &Findings, moments: &[&Finding]) -> OcrAnswer {
     let Coverage { screens, .. } = &findings.coverage;
     let on = |screen: &str| if screens.len() > 1 { format!(" on {screen}") } else { String::new() };
-    let mut lines: Vec<_> = moments
-        .iter()
-        .map(|moment| format!("{}{}:{}", when(moment), on(&moment.entry.screen), quote(&moment.entry.text)))
-        .collect();
-    let mut entries: Vec<_> = moments.iter().map(|moment| moment.entry.clone()).collect();
+    let mut told = Vec::from_iter(
+        moments.iter().map(|moment| (format!("{}{}", when(moment), on(&moment.entry.screen)), &moment.entry)),
+    );
+    let last = findings.stills.iter().map(|still| &still.print.entry).filter(|entry| !entry.text.is_empty());
+    for entry in last {
+        let after_trouble =
+            told.iter().rposition(|(_, it)| speaks_of_trouble(&it.text)).map_or(0, |at| at + 1);
+        let place = if speaks_of_trouble(&entry.text) { after_trouble } else { told.len() };
+        told.insert(place, (format!("The last picture{} shows", on(&entry.screen)), entry));
+    }
+    let mut lines = Vec::new();
     if moments.is_empty() {
         let examined = screens.iter().map(|screen| screen.seconds).max().unwrap_or_default();
         lines.push(format!("No readable text came or went in the last {examined}."));
     }
-    for entry in findings.stills.iter().map(|still| &still.print.entry).filter(|entry| !entry.text.is_empty())
-    {
-        lines.push(format!("The last picture{} shows:{}", on(&entry.screen), quote(&entry.text)));
-        entries.push(entry.clone());
-    }
+    lines.extend(told.iter().map(|(heading, entry)| format!("{heading}:{}", quote(&entry.text))));
+    let entries = told.into_iter().map(|(_, entry)| entry.clone()).collect();
     if let Some(latest) = findings.coverage.signal.last() {
         lines.push(match latest.what {
             Break::Gap { duration, .. } => {
@@ -103,8 +121,7 @@ fn compose(findings: &Findings, moments: &[&Finding]) -> OcrAnswer {
 fn most_telling<'a>(moments: &'a [Finding], question: &str) -> Vec<&'a Finding> {
     let asked: HashSet<_> = words(question).filter(|word| word.chars().count() > 4).collect();
     let is_apt = |moment: &Finding| {
-        words(&moment.entry.text)
-            .any(|word| asked.contains(&word) || TROUBLE.iter().any(|stem| word.starts_with(stem)))
+        speaks_of_trouble(&moment.entry.text) || words(&moment.entry.text).any(|word| asked.contains(&word))
     };
     let mut texts = HashSet::new();
     let mut read: Vec<_> =
@@ -114,6 +131,10 @@ fn most_telling<'a>(moments: &'a [Finding], question: &str) -> Vec<&'a Finding> 
     read.sort_by_cached_key(|moment| !is_apt(moment));
     read.truncate(MOST_MOMENTS);
     read
+}
+
+fn speaks_of_trouble(text: &str) -> bool {
+    words(text).any(|word| TROUBLE.iter().any(|stem| word.starts_with(stem)))
 }
 
 fn when(moment: &Finding) -> String {
@@ -127,11 +148,34 @@ fn when(moment: &Finding) -> String {
     }
 }
 
-/// Indented lines, so that screen text cannot pass for ours. A long text loses its middle.
+/// Indented lines, so that screen text cannot pass for ours. A long text keeps its latest lines about
+/// trouble, each with the next since a console may have broken it, and then its ends.
 fn quote(text: &str) -> String {
-    let mut lines: Vec<_> = text.lines().collect();
-    if lines.len() > MOST_LINES {
-        lines.splice(MOST_LINES / 2..lines.len() - MOST_LINES / 2, ["[…]"]);
+    let lines = Vec::from_iter(text.lines());
+    let count = lines.len();
+    let trouble = (0..count).rev().filter(|&at| speaks_of_trouble(lines[at])).flat_map(|at| [at, at + 1]);
+    let ends = (0..count).flat_map(|at| [at, count - 1 - at]);
+    let mut wanted = trouble.chain(ends).filter(|&at| at < count);
+    let mut kept = HashSet::new();
+    while kept.len() < MOST_LINES
+        && let Some(at) = wanted.next()
+    {
+        kept.insert(at);
     }
-    lines.iter().map(|line| format!("\n    {line}")).collect()
+    let mut shown = Vec::from_iter((0..count).map(|at| kept.contains(&at).then_some(lines[at])));
+    shown.dedup_by(|a, b| a.is_none() && b.is_none());
+    shown.iter().map(|line| format!("\n    {}", line.unwrap_or("[…]"))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_text_keeps_its_trouble_with_the_rest_of_that_line_and_then_its_ends() {
+        let mut lines = Vec::from_iter((0..40).map(|number| number.to_string()));
+        lines.splice(20..22, ["Kernel panic on unkno".into(), "wn-block".into()]);
+        let quoted = quote(&lines.join("\n")).replace("\n    ", "|");
+        assert_eq!(quoted, "|0|1|2|3|4|[…]|Kernel panic on unkno|wn-block|[…]|35|36|37|38|39");
+    }
 }

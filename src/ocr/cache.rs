@@ -1,61 +1,120 @@
-//! The strips that were read lately, found again by their looks.
+//! The lines that were read lately, found again by their pixels.
 //!
-//! A hash would not do: the same line never has quite the same pixels after an encoder. So prints
-//! are compared, and must agree roughly in every pixel. One changed digit blackens or blanks some.
+//! A hash would not do: the same line never has quite the same pixels after an encoder, and the
+//! finder frames it a little differently each time. So a known line is laid over the picture at each
+//! place nearby, and must agree roughly in every pixel. One changed digit blackens or blanks some.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
 use image::GrayImage;
 
-use super::phrase::Word;
+use super::line::Line;
+use super::word::{SURE, Word};
+use crate::picture::{Rect, Size, crop};
 
 /// About ten screens full of text.
-const MOST_BYTES: usize = 6 << 20;
-const MOST_STRIPS: usize = 4096;
-/// Out of 255, for each pixel.
-const TOLERANCE: u8 = 90;
+const MAX_BYTES: usize = 8 << 20;
+const MAX_LINES: usize = 4096;
+/// A large table has thousands of lines of one size, and trying all costs more than reading one.
+const MAX_CANDIDATES: usize = 256;
+/// How far the finder's frame may be from where it was, in pixels.
+const SLACK: Size = Size { width: 4, height: 1 };
+/// A pixel may differ by a quarter of the line's contrast, up to this.
+const MAX_TOLERANCE: u8 = 40;
+/// A doubtful line is read again when a frame shows it more clearly.
+const MAX_DOUBTFUL_TOLERANCE: u8 = 16;
 
-/// The most recently used first.
+/// The most recently used comes first.
 #[derive(Default)]
 pub struct Cache {
-    strips: VecDeque<(GrayImage, Arc<[Word]>)>,
+    entries: VecDeque<Entry>,
     bytes: usize,
 }
 
+struct Entry {
+    line: Line,
+    overhang: f32,
+    /// Where the pixels were. They reach beyond the line's ends by the slack.
+    area: Rect,
+    pixels: GrayImage,
+    tolerance: u8,
+    words: Vec<Word>,
+}
+
 impl Cache {
-    pub fn find(&mut self, print: &GrayImage) -> Option<Arc<[Word]>> {
-        let at = self.strips.iter().position(|(known, _)| look_alike(known, print))?;
-        let (known, words) = self.strips.remove(at)?;
-        self.strips.push_front((known, Arc::clone(&words)));
+    /// The words get their places in this picture.
+    pub fn find(&mut self, luma: &GrayImage, line: Line) -> Option<Vec<Word>> {
+        let candidates = self.entries.iter().enumerate().filter(|(_, entry)| entry.is_like(luma, line));
+        let (at, area) =
+            candidates.take(MAX_CANDIDATES).find_map(|(at, it)| Some((at, it.find(luma, line)?)))?;
+        let entry = self.entries.remove(at)?;
+        let moved = |word: &Word| Word {
+            area: Rect {
+                x: (word.area.x + area.x).saturating_sub(entry.area.x),
+                y: (word.area.y + area.y).saturating_sub(entry.area.y),
+                ..word.area
+            }
+            .intersection(Size::of(luma).whole()),
+            ..word.clone()
+        };
+        let words = entry.words.iter().map(moved).collect();
+        self.entries.push_front(entry);
         Some(words)
     }
 
-    pub fn add(&mut self, print: GrayImage, words: Arc<[Word]>) {
-        self.bytes += print.len();
-        self.strips.push_front((print, words));
-        while self.bytes > MOST_BYTES || self.strips.len() > MOST_STRIPS {
-            self.bytes -= self.strips.pop_back().map_or(0, |(oldest, _)| oldest.len());
+    pub fn add(&mut self, luma: &GrayImage, line: Line, words: Vec<Word>) {
+        let area = line.area().grown(Size { height: 0, ..SLACK }, Size::of(luma));
+        let pixels = crop(luma, area);
+        let Some((darkest, lightest)) = pixels.iter().min().zip(pixels.iter().max()) else { return };
+        let is_sure = words.iter().all(|word| word.confidence() >= SURE);
+        let tolerance =
+            ((lightest - darkest) / 4).min(if is_sure { MAX_TOLERANCE } else { MAX_DOUBTFUL_TOLERANCE });
+        self.bytes += pixels.len();
+        self.entries.push_front(Entry {
+            line,
+            overhang: line.overhang(luma.height()),
+            area,
+            pixels,
+            tolerance,
+            words,
+        });
+        while self.bytes > MAX_BYTES || self.entries.len() > MAX_LINES {
+            self.bytes -= self.entries.pop_back().map_or(0, |oldest| oldest.pixels.len());
         }
     }
 }
 
-/// One may have a faint row or column more than the other, at either end.
-fn look_alike(a: &GrayImage, b: &GrayImage) -> bool {
-    let (spare_x, spare_y) = (a.width().abs_diff(b.width()), a.height().abs_diff(b.height()));
-    if spare_x > 1 || spare_y > 1 {
-        return false;
+impl Entry {
+    /// A line that was read while an edge cut it is read again once more of it shows.
+    fn is_like(&self, luma: &GrayImage, line: Line) -> bool {
+        (line.width() - self.line.width()).abs() <= 2.0 * SLACK.width as f32
+            && (line.cap / self.line.cap - 1.0).abs() < 0.15
+            && self.overhang <= line.overhang(luma.height()) + 1.0
     }
-    let (width, height) = (a.width().min(b.width()), a.height().min(b.height()));
-    let agree = |x: u32, y: u32| {
-        let start = |of: &GrayImage, row: u32| {
-            ((row + y.min(of.height() - height)) * of.width() + x.min(of.width() - width)) as usize
-        };
+
+    /// Where its pixels stand in the picture, if they cover that line.
+    fn find(&self, luma: &GrayImage, line: Line) -> Option<Rect> {
+        let whole = Size::of(luma).whole();
+        let y = (self.area.y as f32 + line.baseline - self.line.baseline).round() as u32;
+        let (core, top) = (line.core().intersection(whole), y.saturating_sub(SLACK.height));
+        let corners = Rect::between(
+            core.right().saturating_sub(self.area.width),
+            top,
+            core.x + 1,
+            y + SLACK.height + 1,
+        );
+        let mut places = corners.points().map(|(x, y)| Rect { x, y, ..self.area });
+        places.find(|&area| area.intersection(whole) == area && self.is_at(luma, area))
+    }
+
+    fn is_at(&self, luma: &GrayImage, area: Rect) -> bool {
         // Different lines differ soonest in the middle.
-        (height / 2..height).chain(0..height / 2).all(|row| {
-            let [a, b] = [a, b].map(|of| &of.as_raw()[start(of, row)..][..width as usize]);
-            a.iter().zip(b).map(|(a, b)| a.abs_diff(*b)).fold(0, u8::max) <= TOLERANCE
+        (area.height / 2..area.height).chain(0..area.height / 2).all(|row| {
+            let known = &self.pixels.as_raw()[(row * area.width) as usize..][..area.width as usize];
+            let there = &luma.as_raw()[((area.y + row) * luma.width() + area.x) as usize..];
+            known.chunks(64).zip(there.chunks(64)).all(|(known, there)| {
+                known.iter().zip(there).map(|(a, b)| a.abs_diff(*b)).fold(0, u8::max) <= self.tolerance
+            })
         })
-    };
-    (0..=spare_x).any(|x| (0..=spare_y).any(|y| agree(x, y)))
+    }
 }

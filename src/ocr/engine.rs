@@ -1,156 +1,148 @@
-//! Tesseract, reading one strip at a time.
+//! Reading one line: from the cache, by the reader network, and by Tesseract where that cannot.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use image::{GrayImage, Luma, imageops};
-use tesseract::{PageSegMode, Tesseract};
+use image::GrayImage;
 
-use super::patch::Patch;
-use super::phrase::Word;
-use super::{OcrError, OcrState, Shared};
-use crate::picture::{Rect, crop, stretch};
+use super::finder::Search;
+use super::languages::{ForTesseract, Languages};
+use super::line::Line;
+use super::networks::Networks;
+use super::script::{self, FOREIGN};
+use super::strip::{self, Strip};
+use super::tesseract::LineReader;
+use super::word::Word;
+use super::{OcrError, OcrState, Shared, ctc, vote};
 
-/// Of a strip, as Tesseract is given it. Its models were trained on lines of about this height.
-const HEIGHT: f64 = 32.0;
-/// In the screen's pixels: enough to round off the corners of a bitmap font.
-const BLUR: f64 = 0.45;
-/// From one stroke to the next, as a share of a strip's height. Tesseract's time grows with a strip's
-/// width, and it reads as well down to this, so wider writing is squeezed.
-const PITCH: f64 = 0.29;
-const TIGHTEST_SQUEEZE: f64 = 0.67;
-/// Out of 100. Squeezing can turn a bitmap font's 1 into ], and then Tesseract is less sure than this.
-const DOUBTFUL: f32 = 70.0;
+/// A word whose characters are all this probable is read only once.
+const BEYOND_QUESTION: f32 = 0.95;
+/// The size of the capitals and the stretch for further readings. The reader errs differently in each.
+const OTHER_SCALES: [(f32, f32); 2] = [(0.93, 1.1), (1.07, 1.0)];
+/// A word is read again with this much of its line on each side, in heights of a capital.
+const CONTEXT: f32 = 2.5;
 
 pub struct Engine {
-    languages: Vec<String>,
-    /// `None` after a failure, so that the next strip gets a fresh one.
-    tesseract: Option<Tesseract>,
+    languages: Languages,
+    /// Each is loaded when it is first needed, and Tesseract again after a failure.
+    networks: Option<Networks>,
+    tesseract: Option<LineReader>,
     shared: Arc<Shared>,
 }
 
 impl Engine {
-    pub fn new(languages: Vec<String>, shared: Arc<Shared>) -> Self {
-        Self { languages, tesseract: None, shared }
+    pub fn new(languages: Languages, shared: Arc<Shared>) -> Self {
+        Self { languages, networks: None, tesseract: None, shared }
     }
 
-    /// The words of a strip that looks like one read before.
-    pub fn recall(&self, print: &GrayImage) -> Option<Arc<[Word]>> {
-        let words = self.shared.cache.lock().find(print)?;
+    pub fn advance(&mut self, search: &mut Search) -> Result<(), OcrError> {
+        let searched = self.networks().and_then(|networks| search.advance(networks));
+        self.report(searched)
+    }
+
+    /// The words of a line that looks like one read before.
+    pub fn recall(&self, luma: &GrayImage, line: Line) -> Option<Vec<Word>> {
+        let words = self.shared.cache.lock().find(luma, line)?;
         self.shared.lines_recalled.fetch_add(1, Ordering::Relaxed);
         Some(words)
     }
 
-    /// Their places count from the strip's corner.
-    pub fn read(&mut self, print: &GrayImage, patch: &Patch) -> Result<Arc<[Word]>, OcrError> {
-        let words = self.recognise(&crop(print, patch.middle));
-        *self.shared.state.lock() = match &words {
-            Ok(_) => OcrState::Ready,
-            Err(error) => OcrState::Failed { error: error.to_string() },
-        };
-        let middle = words?.into_iter().map(|word| Word { area: word.area.placed_in(patch.middle), ..word });
-        let words: Arc<[Word]> =
-            patch.before.iter().cloned().chain(middle).chain(patch.after.iter().cloned()).collect();
+    pub fn read(&mut self, luma: &GrayImage, line: Line) -> Result<Vec<Word>, OcrError> {
+        let words = self.recognise(luma, line).and_then(|words| self.fill_in_foreign(words, luma, line));
+        let words = self.report(words)?;
         self.shared.lines_read.fetch_add(1, Ordering::Relaxed);
-        self.shared.cache.lock().add(print.clone(), Arc::clone(&words));
+        self.shared.cache.lock().add(luma, line, words.clone());
         Ok(words)
     }
 
-    fn recognise(&mut self, print: &GrayImage) -> Result<Vec<Word>, OcrError> {
-        let (strip, squeeze) = (Enlarged::of(print), squeeze_for(print));
-        let quick = self.recognise_at(&strip, squeeze)?;
-        if squeeze == 1.0 || least_confidence(&quick) >= DOUBTFUL {
-            return Ok(quick);
-        }
-        let careful = self.recognise_at(&strip, 1.0)?;
-        Ok(if least_confidence(&careful) > least_confidence(&quick) { careful } else { quick })
-    }
-
-    fn recognise_at(&mut self, strip: &Enlarged<'_>, squeeze: f64) -> Result<Vec<Word>, OcrError> {
-        let sheet = stretch(&strip.sheet, squeeze, 1.0);
-        let (width, height) = (sheet.width() as i32, sheet.height() as i32);
-        let mut tesseract = self
-            .tesseract
-            .take()
-            .map_or_else(|| load_for_strips(&self.languages), Ok)?
-            .set_frame(&sheet, width, height, 1, width)
-            .map_err(failure)?
-            .set_source_resolution(200)
-            .recognize()
-            .map_err(failure)?;
-        let table = tesseract.get_tsv_text(0).map_err(failure)?;
-        self.tesseract = Some(tesseract);
-
-        let word = |row: &str| {
-            let [.., left, _, width, _, confidence, text] = row.split('\t').collect::<Vec<_>>()[..] else {
-                return None;
-            };
-            let (left, width) = (left.parse::<f64>().ok()?, width.parse::<f64>().ok()?);
-            let area = strip.area_between(left / squeeze, (left + width) / squeeze);
-            let word = Word { text: text.trim().to_owned(), area, confidence: confidence.parse().ok()? };
-            (!word.text.is_empty()).then_some(word)
+    fn report<T>(&self, result: Result<T, OcrError>) -> Result<T, OcrError> {
+        *self.shared.state.lock() = match &result {
+            Ok(_) => OcrState::Ready,
+            Err(error) => OcrState::Failed { error: error.to_string() },
         };
-        Ok(table.lines().filter_map(word).collect())
-    }
-}
-
-/// A strip with a margin, at the size and softness of print.
-struct Enlarged<'a> {
-    print: &'a GrayImage,
-    sheet: GrayImage,
-    indent: u32,
-    scale: f64,
-}
-
-impl<'a> Enlarged<'a> {
-    fn of(print: &'a GrayImage) -> Self {
-        let (margin, scale) = (print.height() * 3 / 10, HEIGHT / f64::from(print.height()));
-        let indent = 2 * margin;
-        let mut sheet =
-            GrayImage::from_pixel(print.width() + 2 * indent, print.height() + 2 * margin, Luma([255]));
-        imageops::replace(&mut sheet, print, indent.into(), margin.into());
-        let sheet = imageops::blur(&stretch(&sheet, scale, scale), (BLUR * scale) as f32);
-        Self { print, sheet, indent, scale }
+        result
     }
 
-    /// The part of the strip that lies between two columns of the sheet.
-    fn area_between(&self, left: f64, right: f64) -> Rect {
-        let x =
-            |at: f64| ((at / self.scale).round() as u32).saturating_sub(self.indent).min(self.print.width());
-        Rect::between(x(left), 0, x(right), self.print.height())
+    /// Tesseract is loaded with them if it will be needed, so that missing data shows at once.
+    fn networks(&mut self) -> Result<&Networks, OcrError> {
+        if self.languages.for_tesseract != ForTesseract::Nothing && self.tesseract.is_none() {
+            self.tesseract = Some(LineReader::load(&self.languages.names)?);
+        }
+        let networks = self.networks.take().map_or_else(Networks::load, Ok)?;
+        Ok(self.networks.insert(networks))
     }
-}
 
-/// Shorter words are mostly icons and the pointer, which a second reading would not improve.
-fn least_confidence(words: &[Word]) -> f32 {
-    let judged = words.iter().filter(|word| word.text.chars().count() > 2);
-    judged.map(|word| word.confidence).fold(100.0, f32::min)
-}
-
-fn squeeze_for(print: &GrayImage) -> f64 {
-    let is_ink = |x| print[(x, print.height() / 2)].0[0] < 150;
-    let strokes = (1..print.width()).filter(|&x| is_ink(x) && !is_ink(x - 1)).count();
-    (PITCH * strokes as f64 * f64::from(print.height()) / f64::from(print.width()))
-        .clamp(TIGHTEST_SQUEEZE, 1.0)
-}
-
-fn load_for_strips(languages: &[String]) -> Result<Tesseract, OcrError> {
-    // Every strip is already dark on light, so a second try in negative is wasted.
-    let mut tesseract = load(languages)?.set_variable("tessedit_do_invert", "0").map_err(failure)?;
-    tesseract.set_page_seg_mode(PageSegMode::PsmSingleLine);
-    Ok(tesseract)
-}
-
-pub fn load(languages: &[String]) -> Result<Tesseract, OcrError> {
-    let open =
-        |names: &str| Tesseract::new(None, Some(names)).map_err(|_| OcrError::NoLanguageData(names.into()));
-    // Tesseract passes over a missing language as long as it has another.
-    if languages.len() > 1 {
-        languages.iter().try_for_each(|language| open(language).map(drop))?;
+    fn recognise(&mut self, luma: &GrayImage, line: Line) -> Result<Vec<Word>, OcrError> {
+        let is_in_question =
+            |word: &Word| word.confidence() < BEYOND_QUESTION && !word.text.contains(FOREIGN);
+        let mut words = Vec::new();
+        for run in self.read_strip(luma, line, 1.0)?.chunk_by(|a, b| is_in_question(a) == is_in_question(b)) {
+            words.extend(if is_in_question(&run[0]) {
+                self.read_again(luma, line, run)?
+            } else {
+                run.into()
+            });
+        }
+        if words.first().is_some_and(Word::is_icon) {
+            words.remove(0);
+        }
+        script::unify(&mut Vec::from_iter(words.iter_mut().map(|word| &mut word.text)));
+        Ok(words)
     }
-    open(&languages.join("+"))?.set_variable("debug_file", "/dev/null").map_err(failure)
-}
 
-pub fn failure(error: impl std::error::Error) -> OcrError {
-    OcrError::Engine(error.to_string())
+    /// Reads some words of the line at other scales, and lets the readings vote.
+    fn read_again(&mut self, luma: &GrayImage, line: Line, words: &[Word]) -> Result<Vec<Word>, OcrError> {
+        let span = |word: &Word| word.area.x as f32..word.area.right() as f32;
+        let (left, right) = (span(&words[0]).start, span(&words[words.len() - 1]).end);
+        let (before, after) = (left - CONTEXT * line.cap, right + CONTEXT * line.cap);
+        let part =
+            Line { left: line.left.max(before).min(left), right: line.right.min(after).max(right), ..line };
+        let mut readings = vec![words.to_vec()];
+        for (size, stretch) in OTHER_SCALES {
+            let mut reading = self.read_strip(luma, Line { cap: size * line.cap, ..part }, stretch)?;
+            reading.retain(|word| span(word).start < right && left < span(word).end);
+            // One that joins them to a neighbour has no say.
+            if reading.iter().map(span).all(|it| left - line.cap < it.start && it.end < right + line.cap) {
+                readings.push(reading);
+            }
+        }
+        Ok(vote::tally(&readings))
+    }
+
+    fn read_strip(&mut self, luma: &GrayImage, line: Line, stretch: f32) -> Result<Vec<Word>, OcrError> {
+        let strip = Strip::cut(luma, line, strip::HEIGHT, stretch);
+        let scores = self.networks()?.read(&strip.ink, strip.size)?;
+        Ok(Word::all_of(&ctc::decode(&scores, self.languages.expected), &strip, line, luma))
+    }
+
+    /// Words with no letter that either engine can write are left out.
+    fn fill_in_foreign(
+        &mut self,
+        words: Vec<Word>,
+        luma: &GrayImage,
+        line: Line,
+    ) -> Result<Vec<Word>, OcrError> {
+        let (for_tesseract, mut all, mut start) = (self.languages.for_tesseract, Vec::new(), 0usize);
+        for run in words.chunk_by(|a, b| for_tesseract.takes(a) == for_tesseract.takes(b)) {
+            match self.tesseract.take_if(|_| for_tesseract.takes(&run[0])) {
+                Some(tesseract) => {
+                    // The reader gives only the start of foreign letters, so they reach to its own next word.
+                    let left = start
+                        .checked_sub(1)
+                        .map_or(line.left, |at| words[at].area.right() as f32 + line.cap * strip::BESIDE);
+                    let right = words
+                        .get(start + run.len())
+                        .map_or(line.right, |it| it.area.x as f32 - line.cap * strip::BESIDE);
+                    let (tesseract, read) =
+                        tesseract.read(luma, Line { left, right: right.max(left + 1.0), ..line })?;
+                    self.tesseract = Some(tesseract);
+                    all.extend(read);
+                }
+                None => all.extend_from_slice(run),
+            }
+            start += run.len();
+        }
+        all.retain(|word| !word.text.contains(FOREIGN) || word.text.contains(char::is_alphanumeric));
+        Ok(all)
+    }
 }

@@ -1,31 +1,45 @@
-//! Reading text from pictures with Tesseract, on one thread of low priority.
+//! Reading text from pictures, at low priority.
 //!
-//! A picture is made to look like print ([`flatten`]) and cut into [`strips`] of letters. The
-//! [`engine`] reads each strip that it does not recognise from its [`cache`]. A [`reader`] follows
-//! one screen, and cuts again only what has changed. A [`scanner`] reads paper instead.
+//! Two small [`networks`] do the work. The [`finder`] is shown the tiles that have [`ink`], and gives
+//! each [`line`] of text. The [`engine`] cuts a [`strip`] for each line that its [`cache`] does not
+//! know, and the reader network's scores for it become letters ([`ctc`]). A doubtful word is read
+//! at other scales too, which [`vote`]. Words in other alphabets go to [`tesseract`]. A [`Page`] has the words as phrases, in the order that [`layout`] gives them,
+//! with the [`selection`] marked.
+//!
+//! A [`Reader`] follows one screen, and searches again only what has changed. A [`Scanner`] reads
+//! paper instead. `training/` makes the weights.
 
-mod blots;
 mod cache;
+mod changes;
+mod ctc;
 mod engine;
-mod flatten;
-mod menu;
-mod outline;
+mod finder;
+mod ink;
+mod languages;
+mod layout;
+mod line;
+mod networks;
 mod page;
-mod patch;
 mod phrase;
 mod reader;
 mod scanner;
-mod strips;
+mod script;
+mod selection;
+mod strip;
+mod tesseract;
 #[cfg(test)]
 mod tests;
+mod vote;
+mod word;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+pub use self::tesseract::check_data;
 use cache::Cache;
 use engine::Engine;
-use image::GrayImage;
+use languages::Languages;
 pub use page::Page;
 use parking_lot::Mutex;
 pub use phrase::Phrase;
@@ -33,8 +47,10 @@ pub use reader::{Effort, Reader};
 pub use scanner::Scanner;
 use serde::Serialize;
 use tokio::sync::{mpsc, oneshot};
+pub use word::Word;
 
 use crate::clock::Pulse;
+use crate::picture::Planes;
 
 /// For one job, at low priority on a busy board.
 const STUCK_AFTER: Duration = Duration::from_secs(300);
@@ -44,14 +60,18 @@ const WAITING_JOBS: usize = 4;
 pub enum OcrError {
     #[error("Tesseract could not load its '{0}' language data")]
     NoLanguageData(String),
-    #[error("Tesseract failed: {0}")]
+    #[error("OCR failed: {0}")]
     Engine(String),
+}
+
+fn failure(error: impl std::error::Error) -> OcrError {
+    OcrError::Engine(error.to_string())
 }
 
 #[derive(Debug, Clone, Serialize)]
 #[serde(tag = "state", rename_all = "snake_case")]
 pub enum OcrState {
-    /// The engine is loaded at the first reading, since it takes tens of megabytes.
+    /// The engine is loaded at the first reading, since it takes memory.
     Idle,
     Ready,
     Failed {
@@ -63,7 +83,7 @@ pub enum OcrState {
 pub struct OcrStatus {
     #[serde(flatten)]
     state: OcrState,
-    /// Since the start: by Tesseract, and from the cache.
+    /// Since the start: by the engine, and from the cache.
     lines_read: u64,
     lines_recalled: u64,
 }
@@ -100,7 +120,8 @@ impl Ocr {
         let shared =
             Arc::new(Shared { state: Mutex::new(OcrState::Idle), cache, lines_read, lines_recalled });
         let ocr = Self { pulse: Pulse::resting(), queues: [awaited, background], shared };
-        let (languages, shared, pulse) = (languages.to_vec(), Arc::clone(&ocr.shared), ocr.pulse.clone());
+        let (languages, shared, pulse) =
+            (Languages::new(languages), Arc::clone(&ocr.shared), ocr.pulse.clone());
         let runtime = tokio::runtime::Builder::new_current_thread().build()?;
         std::thread::Builder::new()
             .name("ocr".into())
@@ -109,7 +130,7 @@ impl Ocr {
     }
 
     /// For one picture by itself. Dropping the future stops the work.
-    pub async fn read(&self, picture: GrayImage) -> Result<Page, OcrError> {
+    pub async fn read(&self, picture: impl Into<Planes>) -> Result<Page, OcrError> {
         Ok(Reader::new(self.clone()).read(picture, Urgency::Awaited).await?.0)
     }
 

@@ -1,46 +1,56 @@
-//! The words that were read, put back into rows.
+//! The words that were read, put together as phrases, rows and blocks.
 
-use super::menu;
-use super::phrase::{Phrase, Word};
-use super::strips::Colours;
-use crate::picture::Rect;
+use super::phrase::Phrase;
+use super::word::Word;
+use super::{layout, selection};
+use crate::evidence::Doubt;
+use crate::picture::{Planes, Rect};
+
+/// Words whose paper differs by more levels than this belong to different items.
+const MAX_PAPER_STEP: u8 = 40;
+/// Signs that stand further than this many heights from any word are mostly icons.
+const MAX_SIGN_DISTANCE: u32 = 6;
+const MAX_DOUBTS: usize = 12;
 
 #[derive(Debug, Clone, Default)]
 pub struct Page {
-    /// From top to bottom, each from left to right. Illegible phrases are among them.
-    rows: Vec<Vec<Phrase>>,
+    /// In reading order.
+    blocks: Vec<Block>,
+    /// Row by row across the whole picture, with those that are too unsure to be shown.
+    all: Vec<Phrase>,
 }
 
+/// Rows from top to bottom, each with its phrases from left to right.
+pub type Block = Vec<Vec<Phrase>>;
+
 impl Page {
-    /// Each strip's words have their places within it.
-    pub(super) fn of<'a>(strips: impl Iterator<Item = (Rect, Colours, &'a [Word])>) -> Self {
-        let placed = strips.filter(|(.., words)| !words.is_empty()).map(|(area, colours, words)| {
-            let words = words.iter().map(|word| Word { area: word.area.placed_in(area), ..word.clone() });
-            Phrase::new(words.collect(), colours)
-        });
-        Self::of_phrases(placed.collect())
+    /// The picture shows which item is selected, and where panes end.
+    pub(super) fn of_lines<'a>(lines: impl Iterator<Item = &'a [Word]>, picture: Option<&Planes>) -> Self {
+        let parts = lines.flat_map(|words| words.chunk_by(are_on_like_paper));
+        Self::new(parts.map(|words| Phrase::new(words.into())).collect(), picture)
     }
 
-    pub fn of_phrases(mut phrases: Vec<Phrase>) -> Self {
-        phrases.sort_by_key(|phrase| phrase.area.centre()[1]);
-        let mut rows = Vec::<Vec<Phrase>>::new();
-        for phrase in phrases {
-            match rows.last_mut() {
-                Some(row) if row.iter().all(|other| side_by_side(other.area, phrase.area)) => {
-                    row.push(phrase)
-                }
-                _ => rows.push(vec![phrase]),
-            }
+    #[cfg(test)]
+    pub fn of_phrases(phrases: Vec<Phrase>) -> Self {
+        Self::new(phrases, None)
+    }
+
+    fn new(parts: Vec<Phrase>, picture: Option<&Planes>) -> Self {
+        let (mut legible, mut all) = (Vec::new(), Vec::new());
+        for row in layout::rows(parts) {
+            let phrases = row
+                .chunk_by(is_one_phrase)
+                .map(|parts| Phrase::new(parts.iter().flat_map(|part| part.words.clone()).collect()));
+            let phrases = Vec::from_iter(phrases);
+            let is_shown =
+                |it: &&Phrase| it.is_legible() && phrases.iter().any(|other| gives_sense_to(other, it));
+            legible.extend(phrases.iter().filter(is_shown).cloned());
+            all.extend(phrases);
         }
-        for row in &mut rows {
-            row.sort_by_key(|phrase| phrase.area.x);
-            let joined = row.chunk_by(is_one_phrase).map(|parts| {
-                Phrase::new(parts.iter().flat_map(|part| part.words.clone()).collect(), parts[0].colours)
-            });
-            *row = joined.collect();
+        if let Some(picture) = picture {
+            selection::mark(&mut legible, picture);
         }
-        menu::mark_highlights(rows.iter_mut().flatten().filter(|phrase| phrase.is_legible()).collect());
-        Self { rows }
+        Self { blocks: layout::blocks(legible, picture), all }
     }
 
     pub fn text(&self) -> String {
@@ -49,7 +59,24 @@ impl Page {
 
     /// The phrases that reach into `region`, whole, since a changed number means little without its label.
     pub fn text_at(&self, region: Rect) -> String {
-        self.text_where(|phrase| phrase.words.iter().any(|word| word.area.share_within(region) > 0.4))
+        self.text_where(|phrase| reaches_into(phrase, region))
+    }
+
+    /// The first few in [`Self::text_at`].
+    pub fn doubts_at(&self, region: Rect, mask: fn(&str) -> String) -> Vec<Doubt> {
+        self.phrases()
+            .filter(|phrase| reaches_into(phrase, region))
+            .flat_map(|phrase| phrase.doubts(mask))
+            .take(MAX_DOUBTS)
+            .collect()
+    }
+
+    pub fn blocks(&self) -> &[Block] {
+        &self.blocks
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = &[Phrase]> {
+        self.blocks.iter().flatten().map(Vec::as_slice)
     }
 
     /// The legible ones, in reading order.
@@ -57,14 +84,9 @@ impl Page {
         self.rows().flatten()
     }
 
-    /// The legible phrases of each row.
-    pub fn rows(&self) -> impl Iterator<Item = impl Iterator<Item = &Phrase>> {
-        self.rows.iter().map(|row| row.iter().filter(|phrase| phrase.is_legible()))
-    }
-
-    /// With those that OCR is unsure of.
+    /// Row by row across all blocks, and with those that OCR is unsure of.
     pub fn every_phrase(&self) -> impl Iterator<Item = &Phrase> {
-        self.rows.iter().flatten()
+        self.all.iter()
     }
 
     /// Where these words stand, whatever their case and punctuation. Where they are a whole phrase,
@@ -74,10 +96,9 @@ impl Page {
             text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect::<String>()
         };
         let (wanted, mut found) = (bare(text), Vec::new());
-        for Phrase { text, words, colours, .. } in self.every_phrase().filter(|_| !wanted.is_empty()) {
+        for Phrase { text, words, .. } in self.every_phrase().filter(|_| !wanted.is_empty()) {
             for start in (0..words.len()).filter(|&start| !bare(&words[start].text).is_empty()) {
-                let mut runs =
-                    (start + 1..=words.len()).map(|end| Phrase::new(words[start..end].to_vec(), *colours));
+                let mut runs = (start + 1..=words.len()).map(|end| Phrase::new(words[start..end].to_vec()));
                 let run = runs
                     .find(|run| bare(&run.text).len() >= wanted.len())
                     .filter(|run| bare(&run.text) == wanted);
@@ -90,26 +111,37 @@ impl Page {
 
     fn text_where(&self, wanted: impl Fn(&Phrase) -> bool) -> String {
         let rows = self.rows().map(|row| {
-            row.filter(|phrase| wanted(phrase))
-                .map(|phrase| phrase.text.as_str())
-                .collect::<Vec<_>>()
+            Vec::from_iter(row.iter().filter(|phrase| wanted(phrase)).map(|phrase| phrase.text.as_str()))
                 .join(" ")
         });
-        rows.filter(|row| !row.is_empty()).collect::<Vec<_>>().join("\n")
+        Vec::from_iter(rows.filter(|row| !row.is_empty())).join("\n")
     }
 }
 
-/// Allows for small letters beside capitals.
-fn side_by_side(a: Rect, b: Rect) -> bool {
-    a.centre()[1].abs_diff(b.centre()[1]) * 2 <= a.height.min(b.height).max(12)
+fn reaches_into(phrase: &Phrase, region: Rect) -> bool {
+    phrase.words.iter().any(|word| word.area.share_within(region) > 0.4)
+}
+
+fn are_on_like_paper(left: &Word, right: &Word) -> bool {
+    left.paper.abs_diff(right.paper) <= MAX_PAPER_STEP
+}
+
+fn gap(a: Rect, b: Rect) -> u32 {
+    a.x.max(b.x).saturating_sub(a.right().min(b.right()))
+}
+
+fn gives_sense_to(other: &Phrase, phrase: &Phrase) -> bool {
+    other.has_letter_or_digit() && gap(other.area, phrase.area) <= MAX_SIGN_DISTANCE * phrase.area.height
 }
 
 fn is_one_phrase(left: &Phrase, right: &Phrase) -> bool {
-    let (gap, height) =
-        (right.area.x.saturating_sub(left.area.right()), left.area.height.min(right.area.height));
+    let (gap, height) = (gap(left.area, right.area), left.area.height.min(right.area.height));
     // A form may have a box for each four digits of a card, which can be masked only together.
     let is_digits =
         |it: &Phrase, least| (least..=4).contains(&it.text.len()) && it.text.parse::<u16>().is_ok();
-    let is_card = is_digits(left, 4) && is_digits(right, 1) && gap <= 8 * height;
-    is_card || gap * 2 <= height * 3 && left.colours.is_like(right.colours)
+    let is_card = is_digits(left, 4) && is_digits(right, 1) && gap <= 9 * height;
+    let is_like_paper =
+        left.words.last().zip(right.words.first()).is_some_and(|(a, b)| are_on_like_paper(a, b));
+    let is_like_size = left.area.height.max(right.area.height) <= 2 * height;
+    is_card || gap <= height && is_like_paper && is_like_size
 }

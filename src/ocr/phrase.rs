@@ -1,58 +1,75 @@
 //! Words that stand together.
 
-use super::strips::Colours;
+use super::word::{SURE, Word};
+use crate::evidence::Doubt;
 use crate::picture::Rect;
-use crate::text::terms;
+use crate::text::{is_spaced_apart, terms};
 
-/// Out of 100. Below this, a phrase is mostly icons and texture read as letters.
-const LEAST_CONFIDENCE: f32 = 50.0;
-/// Below this, a word may well lie under the pointer or a window's edge.
-const SURE: f32 = 80.0;
+/// Below this mean probability, a phrase is mostly icons and texture read as letters.
+const MIN_CONFIDENCE: f32 = 0.7;
+/// An icon is read as a character or two, but seldom with this much.
+const MIN_SHORT_CONFIDENCE: f32 = 0.85;
 /// In pixels, between two readings of one word.
 const SLACK: u32 = 4;
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Word {
-    pub text: String,
-    pub area: Rect,
-    pub confidence: f32,
-}
+/// More would fill a model's context, and say no more than that the text is hard to read.
+const MAX_DOUBTS: usize = 4;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Phrase {
     pub text: String,
     pub area: Rect,
-    /// It is the selected row of a menu.
+    /// It is the selected or focused item.
     pub is_highlighted: bool,
-    pub(super) colours: Colours,
-    pub(super) words: Vec<Word>,
+    pub words: Vec<Word>,
 }
 
 impl Phrase {
-    pub(super) fn new(words: Vec<Word>, colours: Colours) -> Self {
-        let text = words.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" ");
-        let area = words.iter().map(|word| word.area).reduce(Rect::union).unwrap_or_default();
-        Self { text, area, is_highlighted: false, colours, words }
+    pub(super) fn new(words: Vec<Word>) -> Self {
+        let mut text = String::new();
+        for word in &words {
+            let is_spaced = text.chars().last().zip(word.text.chars().next()).is_some_and(is_spaced_apart);
+            text.extend(is_spaced.then_some(' ').into_iter().chain(word.text.chars()));
+        }
+        // A word beyond the picture's edge has an empty box.
+        let areas = words.iter().map(|word| word.area).filter(|area| area.size().area() > 0);
+        let area = areas.reduce(Rect::union).unwrap_or_default();
+        Self { text, area, is_highlighted: false, words }
     }
 
-    /// Sure words of ten pixels a letter.
+    /// Words of ten pixels a letter. One with a `#` in it is doubtful.
     #[cfg(test)]
     pub fn typeset(text: &str, mut x: u32, y: u32) -> Self {
         let word = |text: &str| {
             let area = Rect { x, y, width: 10 * text.chars().count() as u32, height: 16 };
             x = area.right() + 10;
-            Word { text: text.into(), area, confidence: if text.contains('#') { 30.0 } else { 95.0 } }
+            let certainty =
+                |it| super::ctc::Certainty { probability: if it == '#' { 0.3 } else { 1.0 }, rival: None };
+            Word { text: text.into(), area, certainties: text.chars().map(certainty).collect(), paper: 0 }
         };
-        Self::new(text.split(' ').map(word).collect(), Colours::default())
+        Self::new(text.split(' ').map(word).collect())
     }
 
     pub(super) fn is_legible(&self) -> bool {
-        let letters = |word: &Word| word.text.chars().filter(|c| c.is_alphanumeric()).count() as f32;
-        let count: f32 = self.words.iter().map(letters).sum();
-        let confidence =
-            self.words.iter().map(|word| word.confidence * letters(word)).sum::<f32>() / count.max(1.0);
-        // Specks are read as one or two letters, and seldom with much confidence.
-        confidence >= if count < 3.0 { 85.0 } else { LEAST_CONFIDENCE }
+        let certainties = || self.words.iter().flat_map(|word| &word.certainties);
+        let count = certainties().count();
+        let mean = certainties().map(|it| it.probability).sum::<f32>() / count as f32;
+        mean >= if count < 3 { MIN_SHORT_CONFIDENCE } else { MIN_CONFIDENCE }
+    }
+
+    pub(super) fn has_letter_or_digit(&self) -> bool {
+        self.text.contains(char::is_alphanumeric)
+    }
+
+    /// The first few. A doubt quotes a word out of its context, where it could no longer be masked,
+    /// so a word that `mask` alters has none.
+    pub fn doubts(&self, mask: fn(&str) -> String) -> Vec<Doubt> {
+        let masked = mask(&Vec::from_iter(self.words.iter().map(|word| word.text.as_str())).join(" "));
+        let open = self.words.iter().zip(masked.split(' ')).filter(|(word, masked)| word.text == *masked);
+        let doubts = open.flat_map(|(word, _)| {
+            let unsure = word.certainties.iter().enumerate().filter(|(_, it)| it.probability < SURE);
+            unsure.map(|(index, it)| Doubt { word: word.text.clone(), index, or: it.rival })
+        });
+        doubts.take(MAX_DOUBTS).collect()
     }
 
     /// Whether this says nothing that `whole` does not, in the same place: it is `whole` half typed,
@@ -78,7 +95,7 @@ impl Word {
             && self.area.right().abs_diff(whole.area.right()) <= SLACK;
         let is_like = fills_its_place && strsim::normalized_levenshtein(&self.text, &whole.text) >= 0.5;
         let is_scrap = self.area.touches(whole.area) && self.area.width * 2 < whole.area.width;
-        self.confidence < SURE && self.text.matches(char::is_numeric).count() < 2 && (is_like || is_scrap)
+        self.confidence() < SURE && self.text.matches(char::is_numeric).count() < 2 && (is_like || is_scrap)
     }
 
     fn is_part_of(&self, whole: &Self) -> bool {

@@ -1,7 +1,7 @@
 //! A colour picture, and what is done to one before a model or a person sees it.
 
 use fast_image_resize::images::{TypedImage, TypedImageRef};
-use fast_image_resize::pixels::{U8, U8x4};
+use fast_image_resize::pixels::U8x4;
 use fast_image_resize::{FilterType, PixelTrait, ResizeAlg, ResizeOptions, Resizer};
 use image::codecs::png::PngEncoder;
 use image::{ExtendedColorType, GrayImage, ImageEncoder, RgbaImage, imageops};
@@ -40,7 +40,7 @@ impl Picture {
 
     /// The part inside `area`, resampled to `size`.
     pub fn resized(&self, area: Rect, size: Size) -> Self {
-        let pixels = resample::<U8x4>(&self.0, self.size(), area, size);
+        let pixels = resample::<U8x4>(&self.0, self.size(), area, size, FilterType::CatmullRom);
         Self::from_rgbx(size, pixels).expect("resampling fills the picture")
     }
 
@@ -79,27 +79,19 @@ impl Picture {
     }
 }
 
-/// `area` must lie within the picture.
-pub fn crop(grey: &GrayImage, area: Rect) -> GrayImage {
-    let rows = grey.chunks_exact(grey.width() as usize).skip(area.y as usize).take(area.height as usize);
-    let rows: Vec<_> = rows.map(|row| &row[area.x as usize..area.right() as usize]).collect();
-    GrayImage::from_raw(area.width, area.height, rows.concat()).expect("one level for each pixel")
-}
-
-pub fn stretch(grey: &GrayImage, across: f64, down: f64) -> GrayImage {
-    let from = Size { width: grey.width(), height: grey.height() };
-    let to = Size { width: from.scaled(across).width, height: from.scaled(down).height };
-    GrayImage::from_raw(to.width, to.height, resample::<U8>(grey, from, from.whole(), to))
-        .expect("resampling fills the picture")
-}
-
 fn luma(&[red, green, blue, _]: &[u8; 4]) -> u8 {
     ((54 * u16::from(red) + 183 * u16::from(green) + 19 * u16::from(blue)) >> 8) as u8
 }
 
-fn resample<P: PixelTrait>(pixels: &[u8], from: Size, area: Rect, to: Size) -> Vec<u8> {
+pub(super) fn resample<P: PixelTrait>(
+    pixels: &[u8],
+    from: Size,
+    area: Rect,
+    to: Size,
+    filter: FilterType,
+) -> Vec<u8> {
     let options = ResizeOptions::new()
-        .resize_alg(ResizeAlg::Convolution(FilterType::CatmullRom))
+        .resize_alg(ResizeAlg::Convolution(filter))
         .crop(area.x.into(), area.y.into(), area.width.into(), area.height.into())
         .use_alpha(false);
     let mut out = vec![0; to.area() as usize * size_of::<P>()];

@@ -10,6 +10,10 @@ pub struct Size {
 }
 
 impl Size {
+    pub fn of(grey: &image::GrayImage) -> Self {
+        Self { width: grey.width(), height: grey.height() }
+    }
+
     pub fn area(self) -> u64 {
         u64::from(self.width) * u64::from(self.height)
     }
@@ -97,11 +101,6 @@ impl Rect {
             self = self.union(regions.swap_remove(near));
         }
         regions.push(self);
-    }
-
-    /// The reverse of [`Self::relative_to`].
-    pub fn placed_in(self, outer: Self) -> Self {
-        Self { x: self.x + outer.x, y: self.y + outer.y, ..self }
     }
 
     /// The same area, measured from the corner of `outer`.

@@ -3,11 +3,15 @@
 mod colour;
 mod encoded;
 mod geometry;
+mod grey;
 mod luma;
 mod mosaic;
+mod planes;
 
-pub use colour::{Picture, crop, stretch};
+pub use colour::Picture;
 pub use encoded::{Encoded, Format};
 pub use geometry::{Rect, Size};
+pub use grey::{crop, enlarge, median, scale_linearly, shrink};
 pub use luma::Luma;
 pub use mosaic::{Thumbnail, lettering, mosaic};
+pub use planes::{Planes, Yuv};

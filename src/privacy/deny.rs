@@ -60,9 +60,12 @@ impl DenyList {
         self.phrases.is_empty()
     }
 
-    /// Words that OCR is unsure of count too, and a phrase may run on to the next line.
+    /// Words that OCR is unsure of count too, and a phrase may run on to the next line of the
+    /// screen or of its column.
     pub fn find_on(&self, page: &Page) -> Option<&str> {
-        self.find(&Vec::from_iter(page.every_phrase().flat_map(|phrase| terms(&phrase.text))))
+        let by_rows = Vec::from_iter(page.every_phrase().flat_map(|phrase| terms(&phrase.text)));
+        let by_blocks = Vec::from_iter(page.phrases().flat_map(|phrase| terms(&phrase.text)));
+        self.find(&by_rows).or_else(|| self.find(&by_blocks))
     }
 
     pub fn is_in(&self, text: &str) -> bool {
@@ -138,6 +141,7 @@ mod tests {
             (&["My vault in Bi##arden", "secret"], Some("Bitwarden")),
             (&["My vault"], None),
             (&["Welcome to online", "bankinq"], Some("Online banking")),
+            (&["Welcome to online", "banking######", "Balance"], Some("Online banking")),
             (&["Welcome to online"], None),
         ] {
             assert_eq!(judge.judge(&list, &page(lines)).as_deref(), phrase, "{lines:?}");

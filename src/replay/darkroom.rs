@@ -243,6 +243,7 @@ impl Darkroom {
             duration: Seconds(footage.duration(frames.start, frames.end)),
             region,
             text: String::new(),
+            doubtful: Vec::new(),
             image_url,
         }
     }

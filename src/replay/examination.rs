@@ -13,7 +13,7 @@ use super::snapshot::Coverage;
 use super::threads::in_background;
 use crate::evidence::{Clearance, Exhibit, Progress};
 use crate::ocr::Ocr;
-use crate::privacy::Censor;
+use crate::privacy::{Censor, mask_cards};
 
 /// Later than this after pinning, crops go out unread, so that their stage is still in time.
 const READING_TIME: Duration = Duration::from_secs(22);
@@ -134,8 +134,9 @@ impl Examination {
         let count = crops.len();
         for (number, (moment, (pixels, region))) in (1..).zip(crops) {
             progress.report(format!("Reading close-up {number} of {count}"));
-            moment.entry.text =
-                self.ocr.read(pixels).await.map_err(|error| error.to_string())?.text_at(region);
+            let page = self.ocr.read(pixels).await.map_err(|error| error.to_string())?;
+            moment.entry.text = page.text_at(region);
+            moment.entry.doubtful = page.doubts_at(region, mask_cards);
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use super::darkroom::{Finding, Print, Still};
 use super::examination::Findings;
 use super::snapshot::Coverage;
 use crate::clock::Seconds;
-use crate::evidence::{Evidence, Exhibit};
+use crate::evidence::{Doubt, Evidence, Exhibit};
 use crate::picture::Rect;
 
 /// Of one picture's text. The middle goes: an error tends to be at the top or the bottom.
@@ -61,6 +61,8 @@ struct MomentFacts<'a> {
     still_showing: bool,
     region: Rect,
     text: String,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    doubtful: &'a [Doubt],
 }
 
 #[derive(Serialize)]
@@ -151,6 +153,7 @@ fn moment_facts(Finding { entry, still_showing, .. }: &Finding) -> MomentFacts<'
         still_showing: *still_showing,
         region: entry.region,
         text: abridge(&entry.text),
+        doubtful: &entry.doubtful,
     }
 }
 

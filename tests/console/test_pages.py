@@ -94,7 +94,7 @@ def test_settings_are_checked_tried_saved_and_applied(page, serve, visit, model,
 
     page.get_by_role("link", name="System").click()
     page.get_by_role("button", name="Run the checks").click()
-    expect(page.get_by_text("Tesseract read a test picture")).to_be_visible()
+    expect(page.get_by_text("OCR read a test picture")).to_be_visible()
     assert_usable(page)
 
 

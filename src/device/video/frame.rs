@@ -11,7 +11,7 @@ use gstreamer_video::{VideoConverter, VideoFormat, VideoFrameRef, VideoInfo, Vid
 use super::VideoError;
 use super::v4l2::Lease;
 use crate::clock::Timestamp;
-use crate::picture::{Luma, Picture, Size};
+use crate::picture::{Luma, Picture, Planes, Size};
 
 /// Assumed of a source that states no rate.
 const USUAL_RATE: u64 = 30;
@@ -119,6 +119,11 @@ impl RawFrame {
             stride: frame.comp_stride(number) as usize,
             step: frame.comp_pstride(number) as usize,
         }))
+    }
+
+    pub fn to_planes(&self) -> Result<Planes, VideoError> {
+        let plane = |number| self.read_component(number, |component| component.to_grey());
+        Ok(Planes { luma: plane(0)?.into(), chroma: Some([plane(1)?, plane(2)?].into()) })
     }
 
     pub fn to_picture(&self) -> Result<Picture, VideoError> {

@@ -133,6 +133,7 @@ impl Timeline {
                 duration: duration(sighting),
                 region: *place,
                 text: text.clone(),
+                doubtful: Vec::new(),
                 image_url,
             };
             (Exhibit { label, kind: ExhibitKind::Frame, image, wording: Wording::known(None) }, entry)

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::status::{Record, is_on_trial};
 use crate::config::Config;
 use crate::device::video::FaultKind;
-use crate::ocr::Ocr;
+use crate::ocr::{self, Ocr};
 use crate::picture;
 use crate::system::DataPartition;
 
@@ -34,7 +34,8 @@ pub async fn check(status: &Value, config: &Config) -> Result<(), String> {
     if Record::latest().is_some_and(|record| record.had_network) && !has_network() {
         return Err("the network did not come back".into());
     }
-    // The service loads Tesseract only when it first needs it.
+    // The service loads OCR only when it first needs it.
+    ocr::check_data(&config.ocr.languages).map_err(|error| error.to_string())?;
     let ocr = Ocr::start(&config.ocr.languages).map_err(|error| error.to_string())?;
     ocr.read(picture::lettering("Healthy").grey()).await.map(drop).map_err(|error| error.to_string())
 }

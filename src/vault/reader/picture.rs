@@ -9,25 +9,21 @@ use image::{DynamicImage, ImageDecoder, ImageError, ImageReader};
 
 use super::MOST_PIXELS;
 use crate::ocr::Scanner;
-use crate::picture::{Format, Picture, Size, stretch};
+use crate::picture::{Format, Picture, Size};
 use crate::vault::Flaw;
 
 /// A phone's usual photograph is read as it is.
 const READ_PIXELS: u64 = 13_000_000;
-/// Up to this it may be a screenshot, whose letters are too small for Tesseract.
-const SCREENSHOT_PIXELS: u64 = 2_400_000;
 const SHOWN_PIXELS: u64 = 1_400_000;
 /// Twice this is as much as Tesseract takes.
 const LONGEST_SIDE: f64 = 16_000.0;
 
 pub fn read(file: &Path, scanner: &mut Scanner) -> Result<String, Flaw> {
-    scan(open(file)?, scanner)
+    scanner.read_picture(decode(open(file)?, READ_PIXELS)?.grey()).map_err(Flaw::unequipped)
 }
 
 pub fn scan(encoded: impl BufRead + Seek, scanner: &mut Scanner) -> Result<String, Flaw> {
-    let grey = decode(encoded, READ_PIXELS)?.grey();
-    let grey = if grey.len() as u64 <= SCREENSHOT_PIXELS { stretch(&grey, 2.0, 2.0) } else { grey };
-    scanner.read(grey).map_err(Flaw::unequipped)
+    scanner.read(decode(encoded, READ_PIXELS)?.grey()).map_err(Flaw::unequipped)
 }
 
 pub fn draw(file: &Path) -> Result<Vec<u8>, Flaw> {

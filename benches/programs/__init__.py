@@ -1,0 +1,1 @@
+"""Captures screens of real programs with their true text, and reads them with PP-OCR."""

@@ -1,0 +1,96 @@
+//! Telling Latin from Cyrillic, which share the shapes of many letters.
+
+/// The reader writes this for a run of letters outside its alphabet.
+pub const FOREIGN: char = char::REPLACEMENT_CHARACTER;
+const LATIN_TWINS: &str = "ABCEHIKMOPTXËÏaceiopxyëï";
+const CYRILLIC_TWINS: &str = "АВСЕНІКМОРТХЁЇасеіорхуёї";
+const MAX_ACRONYM_LENGTH: usize = 3;
+/// Where no language with it is listed, Cyrillic has to be twenty times as likely, so that 3 is not З.
+const UNEXPECTED: f32 = -3.0;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Expected {
+    Latin,
+    LatinOrCyrillic,
+}
+
+impl Expected {
+    /// What is added to the letter's score.
+    pub fn prior(self, letter: char) -> f32 {
+        if self == Self::Latin && is_cyrillic(letter) { UNEXPECTED } else { 0.0 }
+    }
+}
+
+/// What tells two readings apart: neither spacing does, nor a twin from the other script.
+pub fn shapes(text: impl Iterator<Item = char>) -> Vec<char> {
+    text.filter(|&it| it != ' ').map(latin_twin).collect()
+}
+
+fn latin_twin(letter: char) -> char {
+    twin(letter, CYRILLIC_TWINS, LATIN_TWINS)
+}
+
+/// Writes each run of letters in one script: that of its letters which have no twin, or else that of most.
+pub fn unify(line: &mut [&mut String]) {
+    let [has_latin, has_cyrillic] =
+        [is_only_latin, is_only_cyrillic].map(|test| line.iter().any(|word| word.contains(test)));
+    for word in line {
+        let mut letters = Vec::from_iter(word.chars());
+        let is_code = word.contains(char::is_numeric);
+        let is_ordinary_word =
+            !has_latin && letters.len() > MAX_ACRONYM_LENGTH && word.chars().all(char::is_alphabetic);
+        for run in letters.split_mut(|it| !it.is_alphabetic()) {
+            let [latin, cyrillic, as_cyrillic] = [is_only_latin, is_only_cyrillic, is_cyrillic]
+                .map(|test| run.iter().filter(|it| test(**it)).count());
+            let to_cyrillic = if latin == cyrillic {
+                has_cyrillic && !is_code && (is_ordinary_word || 2 * as_cyrillic >= run.len())
+            } else {
+                cyrillic > latin
+            };
+            for letter in run {
+                *letter = if to_cyrillic {
+                    twin(*letter, LATIN_TWINS, CYRILLIC_TWINS)
+                } else {
+                    latin_twin(*letter)
+                };
+            }
+        }
+        **word = String::from_iter(letters);
+    }
+}
+
+fn is_only_latin(letter: char) -> bool {
+    letter.is_alphabetic() && !is_cyrillic(letter) && !LATIN_TWINS.contains(letter)
+}
+
+fn is_only_cyrillic(letter: char) -> bool {
+    is_cyrillic(letter) && !CYRILLIC_TWINS.contains(letter)
+}
+
+fn twin(letter: char, from: &str, to: &str) -> char {
+    from.chars().zip(to.chars()).find(|(it, _)| *it == letter).map_or(letter, |(_, twin)| twin)
+}
+
+fn is_cyrillic(letter: char) -> bool {
+    matches!(letter, '\u{400}'..='\u{4ff}')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_word_mixes_the_scripts() {
+        for (read, wanted) in [
+            ("\u{421}ancel \u{41e}K 0x\u{410}7", "Cancel OK 0xA7"),
+            ("O\u{448}\u{438}\u{431}\u{43a}a USB-\u{434}\u{438}c\u{43a}a", "Ошибка USB-диска"),
+            ("диск c\u{43e} ACE", "диск со ACE"),
+            ("диск 0\u{445}\u{421}0", "диск 0xC0"),
+            ("TEKCT ОШИБКИ", "ТЕКСТ ОШИБКИ"),
+        ] {
+            let mut line = Vec::from_iter(read.split(' ').map(String::from));
+            unify(&mut Vec::from_iter(&mut line));
+            assert_eq!(line.join(" "), wanted);
+        }
+    }
+}

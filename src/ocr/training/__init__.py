@@ -1,0 +1,1 @@
+"""Trains the two OCR networks on generated screens. docs/ocr-training.md describes it."""
