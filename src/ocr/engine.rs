@@ -1,5 +1,6 @@
 //! Reading one line: from the cache, by the reader network, and by Tesseract where that cannot.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -19,6 +20,9 @@ use super::{OcrError, OcrState, Shared, ctc, vote};
 const BEYOND_QUESTION: f32 = 0.95;
 /// The size of the capitals and the stretch for further readings. The reader errs differently in each.
 const OTHER_SCALES: [(f32, f32); 2] = [(0.93, 1.1), (1.07, 1.0)];
+/// Letters that are set closer than this, in heights of a capital, are widened for those readings.
+const EASY_PITCH: f32 = 0.95;
+const MAX_WIDENING: f32 = 1.45;
 /// A word is read again with this much of its line on each side, in heights of a capital.
 const CONTEXT: f32 = 2.5;
 
@@ -75,10 +79,14 @@ impl Engine {
     fn recognise(&mut self, luma: &GrayImage, line: Line) -> Result<Vec<Word>, OcrError> {
         let is_in_question =
             |word: &Word| word.confidence() < BEYOND_QUESTION && !word.text.contains(FOREIGN);
-        let mut words = Vec::new();
-        for run in self.read_strip(luma, line, 1.0)?.chunk_by(|a, b| is_in_question(a) == is_in_question(b)) {
+        let first = self.read_strip(luma, line, 1.0)?;
+        let (mut words, mut rest) = (Vec::<Word>::new(), &first[..]);
+        for run in first.chunk_by(|a, b| is_in_question(a) == is_in_question(b)) {
+            rest = &rest[run.len()..];
+            let room =
+                words.last().map_or(0, |it| it.area.right())..rest.first().map_or(u32::MAX, |it| it.area.x);
             words.extend(if is_in_question(&run[0]) {
-                self.read_again(luma, line, run)?
+                self.read_again(luma, line, run, room)?
             } else {
                 run.into()
             });
@@ -90,19 +98,26 @@ impl Engine {
         Ok(words)
     }
 
-    /// Reads some words of the line at other scales, and lets the readings vote.
-    fn read_again(&mut self, luma: &GrayImage, line: Line, words: &[Word]) -> Result<Vec<Word>, OcrError> {
-        let span = |word: &Word| word.area.x as f32..word.area.right() as f32;
-        let (left, right) = (span(&words[0]).start, span(&words[words.len() - 1]).end);
-        let (before, after) = (left - CONTEXT * line.cap, right + CONTEXT * line.cap);
-        let part =
-            Line { left: line.left.max(before).min(left), right: line.right.min(after).max(right), ..line };
+    /// Reads some words at other scales, and lets the readings vote. `room` lies between their neighbours.
+    fn read_again(
+        &mut self,
+        luma: &GrayImage,
+        line: Line,
+        words: &[Word],
+        room: Range<u32>,
+    ) -> Result<Vec<Word>, OcrError> {
+        let (left, right) = (words[0].area.x, words[words.len() - 1].area.right());
+        let part = line.around(left as f32..right as f32, CONTEXT);
+        let letters: usize = words.iter().map(|word| word.certainties.len() + 1).sum();
+        let pitch = (right.saturating_sub(left) as f32 / line.cap + 1.0) / letters as f32;
+        let widening = (EASY_PITCH / pitch).clamp(1.0, MAX_WIDENING);
         let mut readings = vec![words.to_vec()];
         for (size, stretch) in OTHER_SCALES {
-            let mut reading = self.read_strip(luma, Line { cap: size * line.cap, ..part }, stretch)?;
-            reading.retain(|word| span(word).start < right && left < span(word).end);
+            let mut reading =
+                self.read_strip(luma, Line { cap: size * line.cap, ..part }, stretch * widening)?;
+            reading.retain(|word| word.area.x < right && left < word.area.right());
             // One that joins them to a neighbour has no say.
-            if reading.iter().map(span).all(|it| left - line.cap < it.start && it.end < right + line.cap) {
+            if reading.iter().all(|word| room.start <= word.area.x && word.area.right() <= room.end) {
                 readings.push(reading);
             }
         }
@@ -115,7 +130,6 @@ impl Engine {
         Ok(Word::all_of(&ctc::decode(&scores, self.languages.expected), &strip, line, luma))
     }
 
-    /// Words with no letter that either engine can write are left out.
     fn fill_in_foreign(
         &mut self,
         words: Vec<Word>,
@@ -142,7 +156,8 @@ impl Engine {
             }
             start += run.len();
         }
-        all.retain(|word| !word.text.contains(FOREIGN) || word.text.contains(char::is_alphanumeric));
+        all.iter_mut().for_each(Word::trim_foreign);
+        all.retain(|word| !word.text.is_empty());
         Ok(all)
     }
 }

@@ -16,9 +16,8 @@ use crate::picture::{Rect, Size, shrink};
 const CELL: Size = Size { width: 4, height: 2 };
 /// The network gives the logarithm of a capital's height in these units.
 const USUAL_CAP: f32 = 10.0;
-/// A cell lies in a line above the first logit, and a line needs one cell above the second.
+/// A cell lies in a line above this logit. It is low, since the reader passes over what is not text.
 const CELL_LOGIT: f32 = -0.4;
-const PEAK_LOGIT: f32 = 0.4;
 const MIN_CELLS: u32 = 3;
 const CAPS: std::ops::RangeInclusive<f32> = 4.5..=72.0;
 /// The network sees too little of a very large letter, so it also gets the picture this much smaller.
@@ -45,7 +44,6 @@ struct Level {
 struct Run {
     row: u32,
     line: Line,
-    peak: f32,
     cells: u32,
 }
 
@@ -126,7 +124,7 @@ impl Level {
                         + cap * plane(2).sum::<f32>() / cells as f32,
                     cap,
                 };
-                self.runs.push(Run { row, line, peak: plane(0).fold(f32::MIN, f32::max), cells });
+                self.runs.push(Run { row, line, cells });
             }
         }
         Ok(())
@@ -151,8 +149,7 @@ impl Level {
                 runs().map(|run| of(&run.line) * run.cells as f32).sum::<f32>() / cells as f32
             };
             let (baseline, cap) = (mean(|line| line.baseline), mean(|line| line.cap));
-            let is_line =
-                cells >= MIN_CELLS && runs().any(|run| run.peak > PEAK_LOGIT) && CAPS.contains(&cap);
+            let is_line = cells >= MIN_CELLS && CAPS.contains(&cap);
             let span = runs().map(|run| run.line).reduce(Line::joined).filter(|_| is_line)?;
             Some(Line { baseline, cap, ..span })
         });

@@ -1,5 +1,7 @@
 //! Where a line of text stands.
 
+use std::ops::Range;
+
 use crate::picture::Rect;
 
 /// How far letters reach below the baseline, in capitals.
@@ -33,6 +35,13 @@ impl Line {
     /// How far its letters may reach beyond the top and the bottom of a picture.
     pub fn overhang(self, height: u32) -> f32 {
         (self.cap - self.baseline).max(0.0) + (self.baseline + DESCENT * self.cap - height as f32).max(0.0)
+    }
+
+    /// The span, with as much of the line as lies within so many capitals of it.
+    pub fn around(self, span: Range<f32>, reach: f32) -> Self {
+        let left = self.left.clamp(span.start - reach * self.cap, span.start);
+        let right = self.right.clamp(span.end, span.end + reach * self.cap);
+        Self { left, right: right.max(left), ..self }
     }
 
     pub fn scaled(self, factor: f32) -> Self {

@@ -16,8 +16,8 @@ pub const SURE: f32 = 0.8;
 const COLUMNS_PER_STEP: u32 = 2;
 /// It is trained to give each letter this many columns after the letter's middle.
 const LAG: u32 = 11;
-/// A letter ends within this many columns of its middle.
-const LETTER_REACH: u32 = 14;
+/// A letter ends within this many columns of where its middle seems to be.
+const LETTER_REACH: u32 = 18;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Word {
@@ -72,6 +72,15 @@ impl Word {
         self.certainties.len() == 1
             && self.confidence() < 0.5
             && !self.text.contains(|it: char| it.is_numeric() || it == FOREIGN)
+    }
+
+    /// An unknown sign at either end of a word is mostly an icon. A word with no known letter becomes empty.
+    pub(super) fn trim_foreign(&mut self) {
+        let is_void = self.text.contains(FOREIGN) && !self.text.contains(char::is_alphanumeric);
+        let kept = if is_void { "" } else { self.text.trim_matches(FOREIGN) };
+        let start = self.text.chars().take_while(|&it| it == FOREIGN).count();
+        self.certainties = self.certainties[start..][..kept.chars().count()].into();
+        self.text = kept.into();
     }
 
     /// The probability of its least sure character, from 0 to 1.

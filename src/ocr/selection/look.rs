@@ -77,7 +77,7 @@ impl Look {
     pub fn own_plate(&self) -> Option<&Plate> {
         self.plate.as_ref().filter(|plate| {
             let step = plate.above.distance(self.paper).min(plate.below.distance(self.paper));
-            let is_roomy = plate.area.width > self.area.width + 1 || step > 40;
+            let is_roomy = plate.area.width > self.area.width + 1 || !plate.is_low_for(self) || step > 40;
             (step > SAME || plate.is_outlined()) && is_roomy && plate.area.height <= 5 * self.area.height
         })
     }

@@ -14,10 +14,11 @@ pub struct Neighbours<'a> {
 }
 
 impl<'a> Neighbours<'a> {
-    /// Rows are aligned at their left or their middle, and a marker may stand out by a letter or two.
+    /// Rows are aligned at their left or their middle, but a marker or a bar's edge may shift one by a letter or two.
     pub fn in_column(item: &Item, all: &'a [Item]) -> Self {
         let area = item.look.area;
-        let slack = if item.text.starts_with(MARKERS) { 3 * area.height / 2 } else { area.height / 2 };
+        let may_stand_out = item.text.starts_with(MARKERS) || item.look.own_plate().is_some();
+        let slack = if may_stand_out { 3 * area.height / 2 } else { area.height / 2 };
         let is_aligned = |it: Rect| {
             let is_beside = 2 * it.centre()[1].abs_diff(area.centre()[1]) < area.height;
             !is_beside

@@ -9,7 +9,9 @@ use crate::picture::Yuv;
 const PLAINLY: u8 = 30;
 
 /// A row on other paper than the rest of its list.
-pub fn in_list(Item { look, .. }: &Item, column: &Neighbours, all: &[Item]) -> Option<Strength> {
+pub fn in_list(Item { text, look }: &Item, column: &Neighbours, all: &[Item]) -> Option<Strength> {
+    // A terminal's cursor is a bar too.
+    text.chars().nth(1)?;
     // Tables have stripes, and the row beside a bar can look like a bar itself.
     if column.within(2).any(|it| it.paper.distance(look.paper) <= SAME) {
         return focus_ring(look, column);
@@ -28,7 +30,9 @@ fn on_bar(look: &Look, plate: &Plate, column: &Neighbours, sharing: usize) -> Op
     let is_in_the_list = is_surrounded || stands_out && is_even;
     let is_heading = is_first && (is_table_head || !is_in_the_list);
     let is_status_bar = column.after.is_empty() && !is_surrounded && !is_even;
-    if is_field || is_heading || is_status_bar {
+    let is_beside_the_bar =
+        !is_surrounded && !is_coloured(look.paper) && (is_coloured(plate.above) || is_coloured(plate.below));
+    if is_field || is_heading || is_status_bar || is_beside_the_bar {
         None
     } else if stands_out && (is_even || column.is_close(look)) {
         Some(Strength::Strong)
@@ -42,8 +46,7 @@ fn on_bar(look: &Look, plate: &Plate, column: &Neighbours, sharing: usize) -> Op
 /// A glossy bar has no edges to find, so the list around it has to be plain and even.
 fn on_shaded_bar(look: &Look, column: &Neighbours, all: &[Item]) -> Option<Strength> {
     let usual = column.all().next()?;
-    let is_plain =
-        column.all().count() >= 3 && column.all().all(|it| it.paper.distance(usual.paper) <= 2 * SAME);
+    let is_plain = column.all().filter(|it| it.paper.distance(usual.paper) <= 2 * SAME).count() >= 3;
     let is_in_other_row = |it: &&Item| it.look.area.y.abs_diff(look.area.y) > look.area.height;
     let is_rare =
         all.iter().filter(is_in_other_row).filter(|it| it.look.paper.distance(look.paper) <= SAME).count()
@@ -127,8 +130,12 @@ fn is_blue(Yuv([_, blue, red]): Yuv) -> bool {
     blue >= 140 && red <= 122
 }
 
+fn is_coloured(colour: Yuv) -> bool {
+    colour.saturation() >= 12
+}
+
 /// Whether it is a colour, and not the one around it.
 pub fn is_accent(colour: Yuv, around: Yuv) -> bool {
     let Yuv([_, blue, red]) = colour;
-    colour.saturation() >= 12 && blue.abs_diff(around.0[1]).max(red.abs_diff(around.0[2])) >= 12
+    is_coloured(colour) && blue.abs_diff(around.0[1]).max(red.abs_diff(around.0[2])) >= 12
 }

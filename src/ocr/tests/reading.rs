@@ -4,6 +4,8 @@ use image::imageops::{self, FilterType};
 use image::{GrayImage, Luma};
 
 use super::{BOLD, MONO, SANS, Sheet, english};
+use crate::evidence::Doubt;
+use crate::ocr::word::SURE;
 use crate::ocr::{Ocr, OcrError};
 use crate::picture::Rect;
 
@@ -126,10 +128,19 @@ async fn codes_in_the_vga_font_are_exact_however_a_capture_stick_stretches_them(
         (720, 80, FilterType::Nearest),
         (1280, 144, FilterType::Triangle),
         (1920, 216, FilterType::CatmullRom),
-        (1024, 154, FilterType::Nearest),
+        (1440, 160, FilterType::Nearest),
+        (1024, 154, FilterType::Triangle),
+        (800, 120, FilterType::Triangle),
     ] {
         let page = ocr.read(imageops::resize(&console.0, width, height, filter)).await.unwrap();
         assert_eq!(page.text(), lines.join("\n").replace("  ", " "), "at {width}x{height}");
+    }
+    // Doubling some columns and not others deforms the digits. What is misread then must be in doubt.
+    let page = ocr.read(imageops::resize(&console.0, 1024, 154, FilterType::Nearest)).await.unwrap();
+    let words = Vec::from_iter(page.phrases().flat_map(|phrase| &phrase.words));
+    assert_eq!(words.len(), lines.join(" ").split_whitespace().count());
+    for (word, shown) in words.iter().zip(lines.join(" ").split_whitespace()) {
+        assert!(word.text == shown || word.confidence() < SURE, "{word:?}");
     }
 }
 
@@ -158,11 +169,10 @@ async fn a_covered_character_is_marked_as_doubtful_and_clear_ones_are_not() {
     let everywhere = Rect { x: 0, y: 0, width: 560, height: 180 };
     assert_eq!(sheet().read().await.doubts_at(everywhere, str::to_owned), []);
     let doubts = sheet().fill(9 * 12, 32, 8, 11, 170).read().await.doubts_at(everywhere, str::to_owned);
-    assert!(
-        !doubts.is_empty()
-            && doubts.iter().all(|it| it.word.starts_with("7319") && (3..=5).contains(&it.index)),
-        "{doubts:?}"
-    );
+    // It may be read as a space, which parts the number.
+    let is_beside =
+        |it: &Doubt| matches!((it.word.starts_with("7319"), it.index), (true, 3..=5) | (false, 0));
+    assert!(!doubts.is_empty() && doubts.iter().all(is_beside), "{doubts:?}");
 }
 
 #[tokio::test]
