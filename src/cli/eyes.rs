@@ -143,7 +143,12 @@ fn present(reply: &Value) -> String {
     let seen = reply["description"].as_str().map(|words| format!("The vision model sees: {words}\n"));
     let doubts = items(&reply["phrases"]).flat_map(|phrase| items(&phrase["doubtful"]));
     let doubts = doubts.filter_map(|it| Some(format!("Doubtful: {}\n", Doubt::deserialize(it).ok()?)));
-    let remarks: String = selected.chain(doubts.take(MAX_DOUBTS)).chain(seen).collect();
+    let mut doubts = Vec::from_iter(doubts);
+    if doubts.len() > MAX_DOUBTS {
+        let more = doubts.drain(MAX_DOUBTS..).len();
+        doubts.push(format!("Doubtful: {more} more, which --json lists\n"));
+    }
+    let remarks: String = selected.chain(doubts).chain(seen).collect();
     let front = window(reply).map(|window| format!("In front: {window}\n")).unwrap_or_default();
     let files: String = items(&reply["selected"]).map(|file| format!("Selected: {}\n", word(file))).collect();
     let text = reply["evidence"][0]["text"].as_str().unwrap_or(word(&reply["focused_text"]));

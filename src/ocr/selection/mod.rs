@@ -58,6 +58,9 @@ pub fn mark(phrases: &mut [Phrase], picture: &Planes) {
 }
 
 fn strongest_clue(item: &Item, all: &[Item], picture: &Planes) -> Option<Strength> {
+    if is_in_list_box(item, all) {
+        return None;
+    }
     let (column, row) = (Neighbours::in_column(item, all), Neighbours::in_row(item, all));
     let clues = [
         paper::in_list(item, &column, all),
@@ -71,6 +74,16 @@ fn strongest_clue(item: &Item, all: &[Item], picture: &Planes) -> Option<Strengt
         marker::underscore(item, &row),
     ];
     clues.into_iter().flatten().max()
+}
+
+/// A text dialog may paint a whole list in one colour. A bar holds at most a title and a line below it.
+fn is_in_list_box(Item { look, .. }: &Item, all: &[Item]) -> bool {
+    let Some(plate) = look.own_plate() else { return false };
+    let mut rows = Vec::from_iter(all.iter().filter(|it| it.look.area.share_within(plate.area) > 0.5));
+    rows.sort_by_key(|it| it.look.area.y);
+    let has_check_box = rows.iter().any(|it| it.text.starts_with(['[', '(']));
+    rows.dedup_by(|next, row| next.look.area.y < row.look.area.centre()[1]);
+    rows.len() > if has_check_box { 1 } else { 2 }
 }
 
 /// Items on one bar have one area.

@@ -146,7 +146,7 @@ async fn codes_in_the_vga_font_are_exact_however_a_capture_stick_stretches_them(
 
 #[tokio::test]
 async fn a_digit_in_a_word_stays_a_digit() {
-    let text = "Passw0rd f1le upd4te 5erver l0gin";
+    let text = "Passw0rd f1le upd4te 5erver l0gin 9a1eac46 fa1cffe4";
     assert_eq!(Sheet::new(250).write(MONO, 18.0, (20.0, 40.0), 0, text).read().await.text(), text);
 }
 

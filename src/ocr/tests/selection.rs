@@ -101,3 +101,13 @@ async fn a_title_bar_stripes_a_field_and_a_bullet_are_not_selections() {
     );
     assert_eq!(marked(bullet).await, NOTHING);
 }
+
+#[tokio::test]
+async fn a_list_that_is_all_in_one_colour_has_no_selected_row() {
+    let rows = ["(*) ext4 Default", "( ) xfs Large", "( ) btrfs Snapshots"];
+    for count in 2..=3 {
+        let list = Sheet::new(170).print((2, 2), 0, "File system").fill(18, 48, 190, 16 * count, 30);
+        let list = (0..count).fold(list, |it, row| it.print((2, 3 + row), 170, rows[row as usize]));
+        assert_eq!(marked(list).await, NOTHING, "{count} rows");
+    }
+}

@@ -20,7 +20,7 @@ def number() -> str:
 
 def hex_digits(least: int, most: int) -> str:
     """Addresses have long runs of 0 and f, which are easy to miscount."""
-    pool = "0123456789abcdef" + random.choice(("", "00", "0" * 30, "0f" * 12))
+    pool = "0123456789abcdef" + random.choice(("", "00", "0" * 30, "0f" * 12, "abcdef11" * 4))
     digits = letters(pool, least, most)
     return digits.upper() if chance(0.4) else digits
 
@@ -71,6 +71,7 @@ MAKERS: dict[Callable[[], str], float] = {
     version: 1,
     lambda: "0x" + hex_digits(1, random.choice((4, 8, 16))): 2,
     lambda: hex_digits(4, 24): 1.5,
+    lambda: letters("aabccdeeff1110" + string.digits, 6, 12): 2.5,
     lambda: letters(string.ascii_uppercase + string.digits * 2, 2, 12): 2,
     lambda: letters(string.ascii_letters + string.digits, 3, 14): 0.6,
     lambda: letters("0O8B5S1I2Z6GDQ", 4, 10): 0.3,

@@ -11,6 +11,7 @@ from .chance import chance, weighted
 from .corpus import Corpus, Kind
 
 SIGNS_AND_LATIN = "".join(sorted(it for it in DRAWN if not "Ѐ" <= it <= "ӿ"))
+LOOK_ALIKES = {"l": "1", "o": "0", "S": "5", "Z": "2", "B": "8"}
 BRACKETS = ("({})", "[{}]", "<{}>", "{}:", "{},", "'{}'", '"{}"', "*{}", "{}.", "-{}", "--{}")
 RARE_BRACKETS = ("`{}'", "{{{}}}", "~/{}", "{};", "${}", "^{}", "{}()", "[ {} ]", "< {} >", "{}!")
 
@@ -79,7 +80,13 @@ def sentence(corpus: Corpus, language: Kind, is_console: bool) -> str:
         lambda: real(corpus, Kind.PATHS): 5,
         jumble: 3,
     }
-    return weighted(makers)()
+    text = weighted(makers)()
+    return with_digits(text) if chance(0.08) else text
+
+
+def with_digits(text: str) -> str:
+    """Puts digits into words, or the reader would learn to take a 1 between letters for an l."""
+    return "".join(LOOK_ALIKES.get(it, it) if chance(0.5) else it for it in text)
 
 
 def caption(text: str) -> str:
