@@ -4,10 +4,10 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use base::picture::Luma;
+use capture::change::Indexer;
 
 use crate::clip::Subject;
-use crate::index::Indexer;
-use crate::picture::Luma;
 use crate::report::{Table, millis, percentile};
 use crate::scenes::{Canvas, FRAMES, HEIGHT, WIDTH};
 

@@ -30,26 +30,9 @@ mod voice;
 #[path = "../../tests/support/documents.rs"]
 mod documents;
 
-// The index is too fast to time from outside, so its source is compiled in.
-#[allow(unused, reason = "the rest is for the product")]
-#[path = "../../src/replay/index/mod.rs"]
-mod index;
-#[allow(unused, reason = "the rest is for the product")]
-#[path = "../../src/picture/mod.rs"]
-mod picture;
-
-// A million lines would take days to show on a screen.
-#[allow(unused, reason = "the rest is for the product")]
-#[path = "../../src/eyes/timeline/rows.rs"]
-mod rows;
-#[allow(unused, reason = "the rest is for the product")]
-#[path = "../../src/text.rs"]
-mod text;
-
 use std::env;
 
 use anyhow::{Context, Result, bail};
-
 use clip::Subject;
 use scenes::Scene;
 

@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
+use protocol::Rect;
 use rusqlite::Connection;
+use screen::timeline::rows::{self, Sighting};
 use serde_json::{Value, json};
 
-use crate::picture::Rect;
 use crate::report::{Table, millis, percentile};
-use crate::rows::{self, Sighting};
 use crate::scenes::Vocabulary;
 use crate::service::Service;
 

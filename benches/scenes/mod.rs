@@ -12,9 +12,8 @@ mod video;
 mod vocabulary;
 pub mod work;
 
-use fastrand::Rng;
-
 pub use canvas::{Canvas, Rect};
+use fastrand::Rng;
 pub use notice::Message;
 use notice::{Notice, Notices};
 pub use vocabulary::Vocabulary;

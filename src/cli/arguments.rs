@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
+use base::config::{Config, ConfigError, Flags, Secret, Settings, Source};
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
@@ -17,7 +18,6 @@ use super::task::Task;
 use super::update::Update;
 use super::vault::Vault;
 use super::watch::{Wait, Watch};
-use crate::config::{Config, ConfigError, Flags, Secret, Settings, Source};
 
 /// Remembers the last minute of a screen, and answers questions about it.
 #[derive(Parser)]

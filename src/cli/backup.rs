@@ -6,6 +6,8 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
+use app::system::backup;
+use app::system::backup::BackupSummary;
 use clap::{Args, Subcommand};
 use reqwest::Response;
 use serde_json::json;
@@ -14,7 +16,6 @@ use super::arguments::Common;
 use super::client::Client;
 use super::terminal::{harmless, print, print_json, spinner};
 use super::{restart, transfer};
-use crate::system::backup::{self, BackupSummary};
 
 #[derive(Args)]
 pub struct Backup {

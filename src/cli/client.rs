@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
+use app::discovery::Address;
+use base::config::Secret;
+use base::http::http_client;
 use reqwest::{Method, RequestBuilder, Response};
 use serde_json::Value;
 use url::Url;
 
 use super::arguments::{Common, Overrides};
-use crate::config::Secret;
-use crate::model::http_client;
-use crate::service::Address;
 
 const DEFAULT_PORT: u16 = 8420;
 const CONNECT_PATIENCE: Duration = Duration::from_secs(5);

@@ -2,12 +2,12 @@
 
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand, ValueEnum};
+use devices::hid::gadget;
 use serde_json::{Value, json};
 
 use super::arguments::{Common, Overrides};
 use super::client::Client;
 use super::terminal::{print, print_json, spinner};
-use crate::device::hid::gadget;
 
 #[derive(Args)]
 pub struct Trial {

@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use app::doctor;
+use app::doctor::{Check, Verdict};
 use serde_json::{Value, json};
 
 use super::arguments::{Common, Overrides};
 use super::client::Client;
 use super::terminal::{print, print_json, spinner};
-use crate::doctor::{self, Check, Verdict};
 
 const SERVICE_PATIENCE: Duration = Duration::from_secs(5);
 

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Subcommand;
+use protocol::Doubt;
 use reqwest::Method;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -12,7 +13,6 @@ use super::client::Client;
 use super::reply::{counted, items, line, word};
 use super::terminal::{print, print_json, spinner};
 use super::time::local;
-use crate::evidence::Doubt;
 
 /// The database is written anew, which is slow on a card, and so is a vision model on a CPU.
 const PATIENCE: Duration = Duration::from_secs(1800);

@@ -16,6 +16,7 @@ mod record;
 mod reply;
 mod restart;
 mod save;
+mod serve;
 mod settings;
 mod status;
 mod system;
@@ -36,16 +37,14 @@ use clap::Parser;
 use client::Client;
 use terminal::{print, print_json};
 
-use crate::service;
-
 /// Runs the command that this process was started with.
 pub fn run() -> ExitCode {
-    if let Some(outcome) = crate::vault::reader::run() {
+    if let Some(outcome) = library::vault::reader::run() {
         return outcome;
     }
     let Arguments { command, common } = Arguments::parse();
     if matches!(command, Command::Serve(_) | Command::Doctor { .. }) {
-        service::tune();
+        app::process::tune();
     }
     let done = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
         let done = runtime.block_on(dispatch(command, &common.without_blanks()));
@@ -71,8 +70,8 @@ async fn dispatch(command: Command, common: &Common) -> Result<()> {
             let token = token.map_err(|why| anyhow!("--token {why}"))?;
             let load = || common.load_settings(overrides.clone(), token.clone());
             let settings = load()?;
-            let is_restored = crate::system::backup::finish(&settings.config().data_dir)?;
-            Ok(service::run(if is_restored { load()? } else { settings }).await?)
+            let is_restored = app::system::backup::finish(&settings.config().data_dir)?;
+            Ok(serve::run(if is_restored { load()? } else { settings }).await?)
         }
         Command::Doctor { overrides, trial } => match trial.device {
             Some(device) => devices::try_device(common, device, trial.text).await,

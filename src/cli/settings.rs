@@ -1,6 +1,7 @@
 //! `afterimage settings`.
 
 use anyhow::{Result, anyhow};
+use base::config;
 use clap::Subcommand;
 use reqwest::Method;
 use serde_json::{Map, Value};
@@ -8,7 +9,6 @@ use serde_json::{Map, Value};
 use super::client::Client;
 use super::reply::{items, word};
 use super::terminal::{print, print_json};
-use crate::config;
 
 const ROUTE: &str = "api/settings";
 

@@ -4,15 +4,16 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, anyhow, ensure};
+use app::system::reset::Choice;
+use app::system::update::{health, installer};
+use app::system::{DataPartition, SYSTEM_FOLDER, reset, setup, update};
+use base::config;
+use base::config::{Flags, Settings};
 use clap::Subcommand;
 
 use super::arguments::{Common, Overrides};
 use super::client::Client;
 use super::terminal::{print, print_json};
-use crate::config::{self, Flags, Settings};
-use crate::system::reset::{self, Choice};
-use crate::system::update::{self, health, installer};
-use crate::system::{DataPartition, SYSTEM_FOLDER, setup};
 
 #[derive(Subcommand)]
 pub enum System {

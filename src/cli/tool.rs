@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use agents::tools::has_failed;
 use anyhow::{Context, Result};
 use serde_json::{Map, Value};
 
@@ -9,7 +10,6 @@ use super::arguments::Tool;
 use super::client::Client;
 use super::reply::{items, word};
 use super::terminal::{print, print_json, spinner};
-use crate::tools::has_failed;
 
 /// Longer than any tool may take.
 const PATIENCE: Duration = Duration::from_secs(1000);

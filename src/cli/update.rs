@@ -4,12 +4,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
+use app::system::update::{UpdateState, UpdateStatus};
 use clap::Args;
 
 use super::client::Client;
 use super::terminal::{harmless, print, print_json, spinner};
 use super::transfer;
-use crate::system::update::{UpdateState, UpdateStatus};
 
 /// For writing a slow card, three tries at the new slot, and the start of the old one.
 const PATIENCE: Duration = Duration::from_secs(45 * 60);

@@ -1,0 +1,55 @@
+//! The record of everything that was sent to the computer.
+
+use std::time::Duration;
+
+use base::clock::{Timestamp, wall_time};
+use base::events::Events;
+use base::store::{Store, StoreError};
+use protocol::{Action, Event, Seconds, TaskId};
+use rusqlite::Row;
+
+const KEPT: i64 = 10_000;
+const LISTED: i64 = 200;
+
+pub struct ActionLog {
+    pub store: Store,
+    pub events: Events,
+}
+
+impl ActionLog {
+    pub(super) async fn record(
+        &self,
+        task_id: Option<TaskId>,
+        description: String,
+    ) -> Result<(), StoreError> {
+        let (at, time) = (Timestamp::now(), jiff::Timestamp::now().as_millisecond());
+        let row = (at.milliseconds(), time, task_id.map(|id| id.0), description.clone());
+        self.store
+            .transact(|db| {
+                db.execute("INSERT INTO actions VALUES (NULL, ?, ?, ?, ?)", row)?;
+                db.execute("DELETE FROM actions WHERE id <= last_insert_rowid() - ?", [KEPT])
+            })
+            .await?;
+        self.events.publish(Event::Action(Action {
+            at: at.seconds(),
+            time: wall_time(time),
+            task_id,
+            description,
+        }));
+        Ok(())
+    }
+
+    /// Newest first.
+    pub async fn latest(&self) -> Result<Vec<Action>, StoreError> {
+        let select = "SELECT at, time, task_id, description FROM actions ORDER BY id DESC LIMIT ?";
+        let read = |row: &Row<'_>| {
+            Ok(Action {
+                at: Seconds(Duration::from_millis(row.get::<_, i64>(0)?.unsigned_abs())),
+                time: wall_time(row.get(1)?),
+                task_id: row.get::<_, Option<_>>(2)?.map(TaskId),
+                description: row.get(3)?,
+            })
+        };
+        self.store.transact(move |db| db.prepare(select)?.query_map([LISTED], read)?.collect()).await
+    }
+}

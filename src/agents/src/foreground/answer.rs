@@ -1,0 +1,213 @@
+//! Joining the text of a turn's steps into one answer, as it streams.
+//!
+//! A step that follows evidence may say SKIP, and any step may repeat an earlier one. Both are
+//! dropped, by whole sentences. Text is held back only while it might still turn out to be one of
+//! those, and what has been let through is never taken back, so it can be spoken at once.
+
+use speech::sentence::{ends_before, is_cjk_stop, is_stop};
+
+pub const SKIP: &str = "SKIP";
+
+#[derive(Debug, Default)]
+pub struct Answer {
+    text: String,
+    /// The normalised sentences of earlier steps.
+    earlier: Vec<String>,
+    step: Step,
+}
+
+#[derive(Debug, Default)]
+struct Step {
+    may_skip: bool,
+    /// Everything that the model has streamed.
+    heard: String,
+    /// The sentence in progress, with the space before it, and how many of its bytes are out.
+    sentence: String,
+    released: usize,
+    accepted: Vec<String>,
+    has_spoken: bool,
+}
+
+impl Answer {
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn begin_step(&mut self, may_skip: bool) {
+        self.earlier.append(&mut self.step.accepted);
+        self.step = Step { may_skip, ..Step::default() };
+    }
+
+    /// For a new question, whose answer may well repeat the old one's.
+    pub fn start_over(&mut self) {
+        self.earlier.clear();
+        self.step = Step::default();
+    }
+
+    /// Whether this step might yet turn out to say nothing.
+    pub fn is_undecided(&self) -> bool {
+        self.step.may_skip && !self.step.has_spoken
+    }
+
+    /// What the model has streamed in this step, filtered or not.
+    pub fn heard(&self) -> &str {
+        &self.step.heard
+    }
+
+    /// Whether this step has added anything.
+    pub fn step_has_spoken(&self) -> bool {
+        self.step.has_spoken
+    }
+
+    /// Takes more of the step, and returns what that adds to the answer.
+    pub fn push(&mut self, delta: &str) -> String {
+        let before = self.text.len();
+        self.step.heard.push_str(delta);
+        for character in delta.chars() {
+            if ends_before(&self.step.sentence, character) {
+                self.end_sentence();
+            }
+            self.step.sentence.push(character);
+        }
+        if self.step.released > 0 || !self.might_be_dropped() {
+            self.release();
+        }
+        self.text[before..].to_owned()
+    }
+
+    /// Returns the rest of what the step adds.
+    pub fn end_step(&mut self) -> String {
+        let before = self.text.len();
+        self.end_sentence();
+        self.text[before..].to_owned()
+    }
+
+    /// Adds a step of our own words, unfiltered.
+    pub fn append(&mut self, words: &str) -> String {
+        let before = self.text.len();
+        self.begin_step(false);
+        self.step.sentence = words.to_owned();
+        self.release();
+        self.text[before..].to_owned()
+    }
+
+    fn end_sentence(&mut self) {
+        let normal = normalise(&self.step.sentence);
+        // A list's numbers and a code block's fences recur without being repeats.
+        let repeated = normal.chars().any(char::is_alphabetic) && self.earlier.contains(&normal);
+        if self.step.released > 0 || !(repeated || self.skip_word().is_some_and(|word| word == SKIP)) {
+            self.release();
+            self.step.accepted.push(normal);
+        }
+        self.step.sentence.clear();
+        self.step.released = 0;
+    }
+
+    fn might_be_dropped(&self) -> bool {
+        let normal = normalise(&self.step.sentence);
+        self.skip_word().is_some_and(|word| SKIP.starts_with(&word))
+            || self.earlier.iter().any(|earlier| earlier.starts_with(&normal))
+    }
+
+    /// The sentence as a candidate for SKIP, bare of markup. Once the step has begun to speak, only
+    /// capitals count, because a button may well be labelled "Skip".
+    fn skip_word(&self) -> Option<String> {
+        let word = self.step.sentence.trim_matches(|c: char| !c.is_alphanumeric());
+        self.step.may_skip.then(|| if self.step.has_spoken { word.to_owned() } else { word.to_uppercase() })
+    }
+
+    fn release(&mut self) {
+        let step = &mut self.step;
+        let end = step.sentence.trim_end().len();
+        let mut fresh = &step.sentence[step.released.min(end)..end];
+        if fresh.is_empty() {
+            return;
+        }
+        if !std::mem::replace(&mut step.has_spoken, true) {
+            fresh = fresh.trim_start();
+            if !self.text.is_empty() && !self.text.ends_with(is_cjk_stop) {
+                self.text.push(' ');
+            }
+        }
+        self.text.push_str(fresh);
+        step.released = end;
+    }
+}
+
+/// Ignores case, spacing and the final stop. The form of a sentence's start is the start of its form.
+fn normalise(sentence: &str) -> String {
+    let words: Vec<_> =
+        sentence.trim_end_matches(|c: char| is_stop(c) || c.is_whitespace()).split_whitespace().collect();
+    words.join(" ").chars().flat_map(char::to_lowercase).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Streams each step in pieces of the given lengths, and checks that the deltas add up.
+    fn join_in_pieces(steps: &[&str], mut length: impl FnMut() -> usize) -> String {
+        let (mut answer, mut streamed) = (Answer::default(), String::new());
+        for step in steps {
+            answer.begin_step(true);
+            let mut rest = step.chars().peekable();
+            while rest.peek().is_some() {
+                streamed += &answer.push(&rest.by_ref().take(length()).collect::<String>());
+            }
+            streamed += &answer.end_step();
+        }
+        assert_eq!(streamed, answer.text());
+        streamed
+    }
+
+    #[test]
+    fn skips_and_repeats_are_dropped_however_the_text_is_split() {
+        let cases: &[(&[&str], &str)] = &[
+            (
+                &["A form is open.", "SKIP", "A form is open. Saving failed."],
+                "A form is open. Saving failed.",
+            ),
+            (&["Skip.", "**SKIP**", " [skip] \n"], ""),
+            (&["It failed. SKIP"], "It failed."),
+            (
+                &["Skipping is off.", "Its buttons:\nSkip\nRetry"],
+                "Skipping is off. Its buttons:\nSkip\nRetry",
+            ),
+            (&["The  disk is FULL", "the disk is full!"], "The  disk is FULL"),
+            (&["It is 3.5 now.", "It is 3.55 now. It is 3.5 now."], "It is 3.5 now. It is 3.55 now."),
+            (
+                &["It said \"no.\" Then it closed.", "Then it closed. It said \"no.\""],
+                "It said \"no.\" Then it closed.",
+            ),
+            (
+                &["编辑器已打开。", "SKIP。", "编辑器已打开。保存失败！编辑器已打开。"],
+                "编辑器已打开。保存失败！",
+            ),
+            (&["1. Open it.", "1. Close it."], "1. Open it. 1. Close it."),
+            (&["No. No. No."], "No. No. No."),
+        ];
+        let mut rng = fastrand::Rng::with_seed(7);
+        for (steps, joined) in cases {
+            assert_eq!(join_in_pieces(steps, || 1000), *joined);
+            assert_eq!(join_in_pieces(steps, || 1), *joined);
+            for _ in 0..50 {
+                assert_eq!(join_in_pieces(steps, || rng.usize(1..8)), *joined);
+            }
+        }
+    }
+
+    #[test]
+    fn new_words_are_let_through_without_waiting_for_their_sentence() {
+        let mut answer = Answer::default();
+        answer.begin_step(true);
+        assert_eq!(answer.push("S"), "");
+        assert_eq!(answer.push("aving fa"), "Saving fa");
+    }
+
+    #[test]
+    fn skip_is_an_ordinary_word_where_no_evidence_came_before() {
+        let mut answer = Answer::default();
+        answer.begin_step(false);
+        assert_eq!(answer.push("SKIP") + &answer.end_step(), "SKIP");
+    }
+}

@@ -1,0 +1,165 @@
+//! The requests that wait, and what they wait for.
+
+use base::evidence::Clearance;
+use models::Message;
+use protocol::{ChatEvent, ChatState, Outcome, Seconds};
+
+use super::answering::Job;
+use super::{Conversation, Effect, Origin, Request, Session, Voicing};
+use crate::foreground::history::Exchange;
+use crate::foreground::provider::Command;
+
+/// Each is a reason why a request cannot begin.
+#[derive(Debug, Default, PartialEq, Eq)]
+struct Guards {
+    response_active: bool,
+    cancel_unacknowledged: bool,
+    not_connected: bool,
+    user_speaking: bool,
+    box_speaking: bool,
+}
+
+impl Conversation {
+    pub(super) fn on_request(&mut self, request: Request) {
+        self.herald.is_welcome = true;
+        self.farewell_is_abandoned();
+        self.log_admission(&request);
+        self.waiting.push_back(request);
+    }
+
+    /// Someone in the room goes before those on the network.
+    pub(super) fn enter(&mut self, id: String, message: String, origin: Origin) {
+        let request = Request { id, message, delivery: self.rules.delivery, origin };
+        self.log_admission(&request);
+        self.effects.push(Effect::Enter(request.clone()));
+        if origin == Origin::Spoken && !request.message.is_empty() {
+            self.emit(&request.id, ChatEvent::Heard { text: request.message.clone() });
+        }
+        self.waiting.push_front(request);
+    }
+
+    pub(super) fn admit(&mut self) {
+        if self.waiting.front().is_some_and(|next| self.guards(next) == Guards::default())
+            && let Some(request) = self.waiting.pop_front()
+        {
+            self.begin(request);
+        }
+    }
+
+    pub(super) fn on_steer(&mut self, id: &str, message: String) {
+        if let Some(request) = self.waiting.iter_mut().find(|request| request.id == id) {
+            request.message = format!("{}\n\n{message}", request.message);
+            self.effects.push(Effect::Reword { id: id.into(), question: request.message.clone() });
+        } else if self.is_answering(id) {
+            self.steer_active(message);
+        }
+    }
+
+    pub(super) fn on_cancel(&mut self, id: &str) {
+        self.cancel_waiting(|request| request.id == id);
+        if self.is_answering(id) {
+            self.cancel_active();
+        } else if self.recital.as_ref().is_some_and(|recital| recital.is_for(id)) {
+            self.silence();
+        }
+    }
+
+    pub(super) fn cancel_waiting(&mut self, is_meant: impl Fn(&Request) -> bool) {
+        let (cancelled, kept): (Vec<_>, Vec<_>) = self.waiting.drain(..).partition(is_meant);
+        self.waiting = kept.into();
+        for request in cancelled {
+            // It may be the first half of what the user is saying now.
+            let remembered = (request.origin == Origin::Spoken && self.user_is_speaking()).then(Vec::new);
+            let outcome = Outcome { state: ChatState::Cancelled, ..Outcome::default() };
+            self.conclude(request, outcome, remembered, Clearance::default());
+        }
+    }
+
+    pub(super) fn conclude(
+        &mut self,
+        request: Request,
+        outcome: Outcome,
+        remembered: Option<Vec<Message>>,
+        own: Clearance,
+    ) {
+        let mut clearance = self.history.clearance();
+        clearance.require(own.clone());
+        if let Some(transcript) = remembered.clone() {
+            self.history.push(Exchange {
+                id: request.id.clone(),
+                question: request.message,
+                transcript,
+                clearance: own,
+            });
+            self.tell(Command::Recall(self.history.clone()));
+        }
+        self.effects.push(Effect::Finish { id: request.id, outcome, remembered, clearance });
+    }
+
+    pub(super) fn forget(&mut self, ids: &[String]) {
+        ids.iter().for_each(|id| self.on_cancel(id));
+        self.history.forget(ids);
+        self.tell(Command::Recall(self.history.clone()));
+        // A hosted model has its own copy, for as long as its session lasts.
+        if self.rules.voicing == Voicing::Provider && self.active.is_none() {
+            self.close_session();
+        }
+    }
+
+    pub(super) fn reword(&mut self, id: String, question: String) {
+        if let Some(active) = self.active.as_mut().filter(|active| active.request.id == id) {
+            active.turn.reword(&active.request.message, &question);
+        }
+        let mut in_hand =
+            self.waiting.iter_mut().chain(self.active.as_mut().map(|active| &mut active.request));
+        let known = in_hand.find(|request| request.id == id).map(|request| &mut request.message);
+        if let Some(known) = known.or_else(|| self.history.find(&id).map(|exchange| &mut exchange.question)) {
+            known.clone_from(&question);
+            self.emit(&id, ChatEvent::Heard { text: question.clone() });
+            self.effects.push(Effect::Reword { id, question });
+        }
+    }
+
+    /// Whether a steer would still reach it.
+    pub fn holds(&self, id: &str) -> bool {
+        self.is_answering(id) || self.waiting.iter().any(|request| request.id == id)
+    }
+
+    fn guards(&self, request: &Request) -> Guards {
+        let is_disconnected = matches!(self.session, Session::Closed | Session::Connecting { .. });
+        Guards {
+            response_active: self.active.is_some(),
+            cancel_unacknowledged: matches!(self.session, Session::Cancelling { .. }),
+            not_connected: is_disconnected && request.origin != Origin::Button,
+            user_speaking: self.user_is_speaking(),
+            box_speaking: self.recital.is_some() && request.origin.is_answered_aloud(),
+        }
+    }
+
+    fn log_admission(&self, request: &Request) {
+        let (holder, since) = match (&self.active, &self.session) {
+            (Some(active), _) => Some((active.request.id.as_str(), active.began)),
+            (None, Session::Cancelling { request, since }) => Some((request.as_str(), *since)),
+            _ => None,
+        }
+        .unzip();
+        let response = self.active.as_ref().and_then(|active| match active.job {
+            Job::Step(serial) => Some(serial.0),
+            _ => None,
+        });
+        let guards = self.guards(request);
+        tracing::info!(
+            request_id = request.id,
+            active_request_id = holder,
+            response_id = response,
+            occupied_for = since.map(|since| Seconds(self.now - since).to_string()),
+            waiting = self.waiting.len(),
+            guards.response_active,
+            guards.cancel_unacknowledged,
+            guards.not_connected,
+            guards.user_speaking,
+            guards.box_speaking,
+            "chat admission"
+        );
+    }
+}

@@ -1,0 +1,85 @@
+//! The turns that a model is reminded of.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use base::evidence::{Clearance, Source};
+use models::Message;
+
+pub const RECALLED_TURNS: usize = 10;
+/// A hosted provider hears the user, and we get the words later or never.
+const NOT_TRANSCRIBED: &str = "(spoken words that were not transcribed)";
+
+/// A question, and all that followed it in its turn. It holds no pictures.
+#[derive(Debug, Clone)]
+pub struct Exchange {
+    pub id: String,
+    pub question: String,
+    pub transcript: Vec<Message>,
+    /// Of what this turn itself saw of the screen.
+    pub clearance: Clearance,
+}
+
+/// Oldest first, and cheap to clone.
+#[derive(Debug, Clone, Default)]
+pub struct History(Arc<VecDeque<Exchange>>);
+
+impl History {
+    pub fn push(&mut self, exchange: Exchange) {
+        let exchanges = Arc::make_mut(&mut self.0);
+        if exchanges.len() == RECALLED_TURNS {
+            exchanges.pop_front();
+        }
+        exchanges.push_back(exchange);
+    }
+
+    pub fn find(&mut self, id: &str) -> Option<&mut Exchange> {
+        Arc::make_mut(&mut self.0).iter_mut().find(|exchange| exchange.id == id)
+    }
+
+    pub fn forget(&mut self, ids: &[String]) {
+        Arc::make_mut(&mut self.0).retain(|exchange| !ids.contains(&exchange.id));
+    }
+
+    /// A model may repeat anything that it is reminded of.
+    pub fn clearance(&self) -> Clearance {
+        self.0.iter().map(|exchange| &exchange.clearance).collect()
+    }
+
+    pub fn source(&self) -> Source {
+        self.0
+            .iter()
+            .map(|exchange| source_of(&exchange.question, &exchange.transcript))
+            .max()
+            .unwrap_or_default()
+    }
+
+    /// Each turn ends with an answer, if only an empty one, which no model is shown. A prompt that
+    /// overflows is cut there, so a long question that was cancelled cannot block all later ones.
+    pub fn messages(&self) -> impl Iterator<Item = Message> {
+        self.0.iter().flat_map(|Exchange { question, transcript, .. }| {
+            let is_answered =
+                matches!(transcript.last(), Some(Message::Assistant { calls, .. }) if calls.is_empty());
+            let end = (!is_answered).then(|| Message::Assistant { text: String::new(), calls: Vec::new() });
+            std::iter::once(Message::User(worded(question).into()))
+                .chain(transcript.iter().cloned())
+                .chain(end)
+        })
+    }
+}
+
+pub fn source_of(question: &str, transcript: &[Message]) -> Source {
+    transcript.iter().map(Message::text).map(Source::of).fold(Source::of(question), Source::max)
+}
+
+pub fn worded(question: &str) -> &str {
+    if question.is_empty() { NOT_TRANSCRIBED } else { question }
+}
+
+pub fn without_pictures(transcript: &[Message]) -> Vec<Message> {
+    let bare = |message: &Message| match message.clone() {
+        Message::Tool { call_id, content, .. } => Message::Tool { call_id, content, exhibits: Vec::new() },
+        other => other,
+    };
+    transcript.iter().map(bare).collect()
+}

@@ -1,0 +1,74 @@
+//! What we send to OpenAI Realtime.
+
+use base::config;
+use base64::prelude::*;
+use devices::audio::Rate;
+use devices::audio::convert::to_bytes;
+use models::{Message, ToolCall, ToolSpec};
+use serde_json::{Value, json};
+
+use crate::foreground::prompt;
+
+const TRANSCRIBER: &str = "gpt-transcribe";
+const USUAL_VOICE: &str = "marin";
+const MOST_CALL_ID_BYTES: usize = 32;
+
+pub fn setup(config: &config::Hosted, tools: &[ToolSpec]) -> Value {
+    let format = json!({"type": "audio/pcm", "rate": Rate::VOICE.hertz()});
+    let tools = tools.iter().map(|ToolSpec { name, description, parameters }| {
+        json!({"type": "function", "name": name, "description": description, "parameters": parameters})
+    });
+    // The server finds the user's turns, but only the conversation starts and stops responses.
+    let turn_detection = json!({"type": "server_vad", "create_response": false, "interrupt_response": false});
+    json!({"type": "session.update", "session": {
+        "type": "realtime",
+        "instructions": prompt::SYSTEM,
+        "output_modalities": ["audio"],
+        "audio": {
+            "input": {"format": format, "transcription": {"model": TRANSCRIBER}, "turn_detection": turn_detection},
+            "output": {"format": format, "voice": config.voice.as_deref().unwrap_or(USUAL_VOICE)},
+        },
+        "tools": tools.collect::<Vec<_>>(),
+    }})
+}
+
+pub fn restore(message: Message) -> Vec<Value> {
+    match message {
+        Message::System(text) | Message::User(text) => vec![user(&text)],
+        Message::Assistant { text, calls } => {
+            let said = (!text.is_empty()).then(|| words("assistant", "output_text", &text));
+            said.into_iter().chain(calls.iter().map(call)).collect()
+        }
+        Message::Tool { call_id, content, .. } => vec![result(short_id(&call_id), &content)],
+    }
+}
+
+pub fn sound(samples: &[i16]) -> Value {
+    json!({"type": "input_audio_buffer.append", "audio": BASE64_STANDARD.encode(to_bytes(samples))})
+}
+
+pub fn user(text: &str) -> Value {
+    words("user", "input_text", text)
+}
+
+/// One that the server did not make itself.
+pub fn call(ToolCall { id, name, arguments }: &ToolCall) -> Value {
+    item(json!({"type": "function_call", "call_id": short_id(id), "name": name, "arguments": arguments}))
+}
+
+pub fn result(call_id: &str, output: &str) -> Value {
+    item(json!({"type": "function_call_output", "call_id": call_id, "output": output}))
+}
+
+/// The server refuses longer ids than this, and other hosts make them.
+pub fn short_id(id: &str) -> &str {
+    &id[id.ceil_char_boundary(id.len().saturating_sub(MOST_CALL_ID_BYTES))..]
+}
+
+fn words(role: &str, kind: &str, text: &str) -> Value {
+    item(json!({"type": "message", "role": role, "content": [{"type": kind, "text": text}]}))
+}
+
+fn item(item: Value) -> Value {
+    json!({"type": "conversation.item.create", "item": item})
+}

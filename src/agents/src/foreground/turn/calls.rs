@@ -1,0 +1,117 @@
+//! A turn's tool calls, and the stages that follow from one.
+
+use std::collections::VecDeque;
+
+use base::clock::Timestamp;
+use base::evidence;
+use base::evidence::Evidence;
+use models::{Message, ToolCall};
+use protocol::ChatEvent;
+use serde_json::json;
+
+use super::{Continuation, Effect, Inquiry, Phase, Staging, ToolResult, Turn, Work, fresh_call_id};
+use crate::tools;
+
+impl Turn {
+    /// A model that cannot call tools is shown the replay that it would have asked for.
+    pub(super) fn replay_unasked(&mut self, now: Timestamp) {
+        let arguments = json!({"query": self.question.chars().take(200).collect::<String>(), "seconds": 60});
+        let call =
+            ToolCall { id: fresh_call_id(), name: tools::REPLAY.into(), arguments: arguments.to_string() };
+        self.transcript.push(Message::Assistant { text: String::new(), calls: vec![call.clone()] });
+        self.begin_calls(vec![call], now);
+    }
+
+    pub(super) fn begin_calls(&mut self, calls: Vec<ToolCall>, now: Timestamp) {
+        for call in &calls {
+            self.emit(ChatEvent::ToolCall {
+                call_id: call.id.clone(),
+                name: call.name.clone(),
+                arguments: call.parsed_arguments(),
+            });
+        }
+        self.call(calls.into(), now);
+    }
+
+    pub(super) fn call(&mut self, calls: VecDeque<ToolCall>, now: Timestamp) {
+        if calls.is_empty() {
+            return self.ask();
+        }
+        let fresh: Vec<_> = calls.iter().take_while(|call| !self.continues(call)).cloned().collect();
+        let work = if fresh.is_empty() { Work::NextStage } else { Work::RunTool(fresh) };
+        (self.phase, self.call_began) = (Phase::Calling(calls), now);
+        self.effects.push(Effect::Start(work));
+    }
+
+    /// A model that repeats the call itself, as small ones do, gets the next stage and not the first again.
+    fn continues(&self, call: &ToolCall) -> bool {
+        let origin = self.continuation.as_ref().map(|continuation| &continuation.origin);
+        origin.is_some_and(|origin| {
+            origin.name == call.name && origin.parsed_arguments() == call.parsed_arguments()
+        })
+    }
+
+    pub(super) fn on_tool_result(&mut self, result: ToolResult, now: Timestamp) {
+        let Phase::Calling(calls) = &mut self.phase else { return };
+        let mut calls = std::mem::take(calls);
+        let call = calls.pop_front().expect("a call is under way");
+        let continued = self.continues(&call);
+        let evidence = match result {
+            Ok((evidence, staging)) => {
+                self.follow_sequence(&call, staging, continued);
+                evidence
+            }
+            Err(error) => {
+                if continued {
+                    self.abandon_sequence();
+                }
+                Evidence::of_facts(json!({"error": error}))
+            }
+        };
+        self.record(call, evidence);
+        self.call(calls, now);
+    }
+
+    pub(super) fn record(
+        &mut self,
+        call: ToolCall,
+        Evidence { facts, exhibits, entries, clearance, .. }: Evidence,
+    ) {
+        self.clearance.require(clearance);
+        self.transcript.push(Message::Tool {
+            call_id: call.id.clone(),
+            content: facts.to_string(),
+            exhibits,
+        });
+        self.emit(ChatEvent::ToolResult { call_id: call.id, name: call.name, result: facts });
+        self.cite(entries);
+    }
+
+    fn follow_sequence(&mut self, call: &ToolCall, staging: Staging, continued: bool) {
+        if staging != Staging::Unstaged && self.inquiry != Inquiry::Answered {
+            self.inquiry = Inquiry::Fruitless;
+        }
+        match staging {
+            Staging::MoreFollows if !continued => {
+                self.continuation = Some(Continuation {
+                    origin: call.clone(),
+                    expires: self.call_began + evidence::LIFETIME,
+                });
+            }
+            Staging::Last => self.close_sequence(),
+            Staging::MoreFollows | Staging::Unstaged => {}
+        }
+    }
+
+    pub(super) fn abandon_sequence(&mut self) {
+        if self.inquiry == Inquiry::Fruitless {
+            self.inquiry = Inquiry::Abandoned;
+        }
+        self.close_sequence();
+    }
+
+    pub(super) fn close_sequence(&mut self) {
+        self.continuation = None;
+        self.effects.push(Effect::CloseSequence);
+    }
+}

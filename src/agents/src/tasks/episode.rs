@@ -1,0 +1,91 @@
+//! What a task did, step by step.
+
+use base::clock::Timestamp;
+use base::picture::{Encoded, Format};
+use base::store::{Store, StoreError, from_json, to_json};
+use protocol::{Seconds, TaskId};
+use rusqlite::{OptionalExtension, params};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+/// Older episodes keep their steps and lose their pictures. These take some tens of megabytes.
+const ILLUSTRATED_STEPS: i64 = 200;
+
+pub struct Step {
+    pub at: Timestamp,
+    pub tool: String,
+    pub arguments: Value,
+    pub result: Value,
+    /// JPEG, before and after an action.
+    pub pictures: Option<[Encoded; 2]>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct StoredStep {
+    pub id: i64,
+    at: Seconds,
+    tool: String,
+    arguments: Value,
+    result: Value,
+    #[serde(skip)]
+    pub has_pictures: bool,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Side {
+    Before,
+    After,
+}
+
+#[derive(Clone)]
+pub struct Episodes(pub Store);
+
+impl Episodes {
+    pub async fn record(&self, task: TaskId, step: Step) -> Result<(), StoreError> {
+        let Step { at, tool, arguments, result, pictures } = step;
+        self.0
+            .transact(move |db| {
+                let [before, after] =
+                    [0, 1].map(|side| pictures.as_ref().map(|pictures| &pictures[side].bytes[..]));
+                let row = params![
+                    task.0,
+                    at.milliseconds(),
+                    tool,
+                    to_json(&arguments),
+                    to_json(&result),
+                    before,
+                    after
+                ];
+                db.execute("INSERT INTO task_steps VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)?;
+                let id = db.last_insert_rowid();
+                db.execute("REPLACE INTO task_step_times VALUES (?, ?)", [id, at.wall()])?;
+                let prune = "UPDATE task_steps SET before = NULL, after = NULL WHERE id = ?";
+                db.execute(prune, [id - ILLUSTRATED_STEPS]).map(drop)
+            })
+            .await
+    }
+
+    pub async fn steps(&self, task: TaskId) -> Result<Vec<StoredStep>, StoreError> {
+        let select = "SELECT id, at, tool, arguments, result, before NOTNULL FROM task_steps WHERE task_id = ? ORDER BY id";
+        let read = |row: &rusqlite::Row<'_>| {
+            Ok(StoredStep {
+                id: row.get(0)?,
+                at: Seconds::from_milliseconds(row.get(1)?),
+                tool: row.get(2)?,
+                arguments: from_json(row, 3)?,
+                result: from_json(row, 4)?,
+                has_pictures: row.get(5)?,
+            })
+        };
+        self.0.transact(move |db| db.prepare(select)?.query_map([task.0], read)?.collect()).await
+    }
+
+    pub async fn picture(&self, task: TaskId, step: i64, side: Side) -> Result<Option<Encoded>, StoreError> {
+        let select = "SELECT before, after FROM task_steps WHERE task_id = ? AND id = ?";
+        let read = move |row: &rusqlite::Row<'_>| row.get::<_, Option<Vec<u8>>>(side as usize);
+        let bytes = self.0.transact(move |db| db.query_row(select, [task.0, step], read).optional()).await?;
+        Ok(bytes.flatten().map(|bytes| Encoded { format: Format::Jpeg, bytes: bytes.into() }))
+    }
+}

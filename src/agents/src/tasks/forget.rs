@@ -1,0 +1,65 @@
+//! Taking a span of time out of the tasks' episodes. A task's goal is the user's own, and stays.
+
+use std::collections::BTreeSet;
+
+use base::privacy::Oblivion;
+use protocol::TaskId;
+use rusqlite::{Connection, Result};
+
+use super::{TaskError, Tasks, rows};
+
+pub struct Forgotten {
+    pub steps: usize,
+    /// What the tasks had reported. The conversation may quote it.
+    pub results: Vec<String>,
+}
+
+impl Tasks {
+    pub async fn forget(&self, oblivion: &Oblivion) -> Result<Forgotten, TaskError> {
+        // No run begins meanwhile.
+        let _storing = self.storing.lock().await;
+        let (oblivion, running) = (oblivion.clone(), self.status().running);
+        let erase = move |db: &Connection| {
+            let steps = steps_within(db, &oblivion)?;
+            // The agent has its context in hand, and would store it again.
+            if let Some(running) = running.filter(|_| !steps.is_empty()) {
+                return Ok(Err(TaskError::Running(running)));
+            }
+            let reach = oblivion.reach();
+            db.execute("DELETE FROM actions WHERE time >= ? AND time < ?", [reach.start, reach.end])?;
+            // The context has no times, and its summary may be of anything.
+            db.execute("DELETE FROM backend_messages WHERE ?", [!steps.is_empty()])?;
+            steps.iter().try_for_each(|(step, _)| {
+                db.execute("DELETE FROM task_steps WHERE id = ?", [step]).map(drop)
+            })?;
+            let (ids, mut results) = (BTreeSet::from_iter(steps.iter().map(|(_, task)| *task)), Vec::new());
+            for &id in &ids {
+                let mut task = Vec::from_iter(rows::find(db, id)?);
+                results.extend(task.iter_mut().filter_map(|task| task.forget_result()));
+                rows::write(db, &task)?;
+            }
+            Ok(Ok((ids, Forgotten { steps: steps.len(), results })))
+        };
+        let (ids, forgotten) = self.store.transact(erase).await??;
+        self.change(|board| ids.into_iter().for_each(|id| board.forget_result(id)));
+        Ok(forgotten)
+    }
+}
+
+/// A step from before steps had times is dated by its task's last action, or else as long ago.
+fn steps_within(db: &Connection, oblivion: &Oblivion) -> Result<Vec<(i64, TaskId)>> {
+    let mut select = db.prepare(
+        r#"SELECT id, task_id, coalesce(time, (SELECT max(time) FROM actions WHERE task_id = steps.task_id), 0),
+            CASE WHEN result LIKE '%"matches"%' OR result LIKE '%"captured_from"%' THEN result ELSE '' END
+        FROM task_steps AS steps LEFT JOIN task_step_times ON step_id = id"#,
+    )?;
+    let (mut rows, mut steps) = (select.query([])?, Vec::new());
+    while let Some(row) = rows.next()? {
+        if oblivion.reach().contains(&row.get::<_, i64>(2)?)
+            || oblivion.is_quoted_in(row.get_ref(3)?.as_str()?)
+        {
+            steps.push((row.get(0)?, TaskId(row.get(1)?)));
+        }
+    }
+    Ok(steps)
+}

@@ -1,0 +1,50 @@
+//! Tasks in the database.
+
+use base::store::{from_json, to_json};
+use protocol::TaskId;
+use rusqlite::{Connection, Result, Row, params};
+
+use super::task::{Consent, Delivery, Task};
+
+const COLUMNS: &str = "SELECT id, goal, revision, phase, has_news FROM tasks";
+const MOST_LISTED: i64 = 200;
+
+pub fn write(db: &Connection, tasks: &[Task]) -> Result<()> {
+    let upsert = "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+         ON CONFLICT DO UPDATE SET goal = ?2, revision = ?3, phase = ?4, has_news = ?5, has_ended = ?6";
+    tasks.iter().try_for_each(|task @ Task { id, goal, revision, phase, news, .. }| {
+        db.execute(upsert, params![id.0, goal, revision, to_json(phase), news.is_some(), task.has_ended()])
+            .map(drop)
+    })
+}
+
+/// With the highest id that was ever given.
+pub fn outstanding(db: &Connection) -> Result<(Vec<Task>, TaskId)> {
+    let last = db.query_row("SELECT coalesce(max(id), 0) FROM tasks", [], |row| row.get(0))?;
+    Ok((select(db, "WHERE has_news OR NOT has_ended", [])?, TaskId(last)))
+}
+
+/// Newest first.
+pub fn latest(db: &Connection) -> Result<Vec<Task>> {
+    select(db, "ORDER BY id DESC LIMIT ?", [MOST_LISTED])
+}
+
+pub fn find(db: &Connection, id: TaskId) -> Result<Option<Task>> {
+    Ok(select(db, "WHERE id = ?", [id.0])?.pop())
+}
+
+fn select(db: &Connection, which: &str, parameters: impl rusqlite::Params) -> Result<Vec<Task>> {
+    db.prepare(&format!("{COLUMNS} {which}"))?.query_map(parameters, read)?.collect()
+}
+
+fn read(row: &Row<'_>) -> Result<Task> {
+    Ok(Task {
+        id: TaskId(row.get(0)?),
+        goal: row.get(1)?,
+        revision: row.get(2)?,
+        phase: from_json(row, 3)?,
+        news: row.get::<_, bool>(4)?.then_some(Delivery::Queued),
+        consent: Consent::Unasked,
+        is_allowed_once: false,
+    })
+}

@@ -1,0 +1,81 @@
+//! Questions about recordings.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use base::evidence::AUTHORIZED;
+use library::analysis::{Advance, AnalysisError, Analyst, Modality, Request};
+use library::recording::Millis;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Access, Agent, Context, Output, Tool, ToolError, lenient};
+
+/// Then it answers with what it has, well within a task's usual time. The next call goes on from there.
+const PATIENCE: Duration = Duration::from_secs(480);
+
+pub struct VideoAnalyzer(pub Arc<Analyst>);
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Arguments {
+    /// The recording's id. Leave it out for this task's own recording, or else the latest.
+    #[serde(default)]
+    #[schemars(with = "String", skip_serializing_if = "Option::is_none")]
+    recording: Option<String>,
+    /// What to find out. Asking again in the same words costs nothing.
+    query: String,
+    /// Seconds from the recording's start. The default is 0.
+    #[serde(default, deserialize_with = "lenient::number")]
+    #[schemars(with = "f64", skip_serializing_if = "Option::is_none")]
+    start: Option<f64>,
+    /// Seconds from the recording's start. The default is its end.
+    #[serde(default, deserialize_with = "lenient::number")]
+    #[schemars(with = "f64", skip_serializing_if = "Option::is_none")]
+    end: Option<f64>,
+    /// The default is video. Use audio to listen without looking.
+    #[serde(default)]
+    #[schemars(with = "Modality", skip_serializing_if = "Option::is_none")]
+    modality: Option<Modality>,
+}
+
+impl Tool for VideoAnalyzer {
+    const NAME: &'static str = "video_analyzer";
+    const DESCRIPTION: &'static str = "Answer a question about a recording of the screen, which may be hours long. \
+        If the result is partial, call it again with the same query: only what failed is done again, unless the \
+        host refused it.";
+    const ACCESS: Access = Access::Reads;
+    const AGENTS: &'static [Agent] = &[Agent::Background];
+    /// For the chunks that are in work when its patience ends, and the synthesis.
+    const TIMEOUT: Duration = Duration::from_secs(3600);
+    type Arguments = Arguments;
+
+    async fn run(&self, arguments: Arguments, context: Context) -> Result<Output, ToolError> {
+        let Arguments { recording, query, start, end, modality } = arguments;
+        let (recordings, task) = (&self.0.recordings, context.caller.task().map(|run| run.id));
+        let recording = match recording.filter(|which| !which.trim().is_empty()) {
+            Some(which) => recordings.find(&which).await,
+            None => recordings.latest(task).await,
+        };
+        let [start, end] = [start, end].map(|time| time.map(Millis::from_seconds));
+        let request = Request {
+            query,
+            modality: modality.unwrap_or_default(),
+            start,
+            end,
+            retry: false,
+            patience: Some(PATIENCE),
+        };
+        let progress = |Advance { done_seconds, total_seconds }| {
+            context.progress.report(format!("Analysed {done_seconds} of {total_seconds}"));
+        };
+        let mut report = self.0.analyze(&recording.map_err(AnalysisError::from)?, request, &progress).await?;
+        if task.is_some() {
+            report.condense();
+        }
+        let mut facts = json!(report);
+        facts[AUTHORIZED] = false.into();
+        Ok(Output::facts(facts))
+    }
+}

@@ -1,0 +1,164 @@
+//! Running a reply's calls, for both agents: those that read side by side, and actions in order.
+//!
+//! The agent asks for one result after another. When it asks for a reading call's, the reading
+//! calls right after it are started too. Nothing is started across an action or a wait.
+
+use std::sync::Arc;
+
+use models::{Models, ToolCall};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::eyes::WaitFor;
+use super::router::{self, Guessing};
+use super::{Context, Output, Registry, Tool, ToolError};
+
+pub(super) type Running = AbortOnDropHandle<Result<Output, ToolError>>;
+
+pub struct Executor {
+    registry: Arc<Registry>,
+    width: usize,
+    /// By call id.
+    running: Vec<(String, Running)>,
+    /// Good for the next calls only, since nothing has acted before those.
+    guessing: Option<Guessing>,
+}
+
+impl Executor {
+    pub fn new(registry: Arc<Registry>, width: usize) -> Self {
+        Self { registry, width, running: Vec::new(), guessing: None }
+    }
+
+    /// Has the router start what the answer to `question` will probably need.
+    pub fn guess(&mut self, models: Models, question: &str, context: Context) {
+        self.guessing = Some(Guessing::begin(models, Arc::clone(&self.registry), question, context));
+    }
+
+    /// The result of the first of `calls`, which are those of the reply that have none yet.
+    /// Dropping the future leaves the work running, until [`Self::stop`] or the next call of this.
+    pub async fn first_of(
+        &mut self,
+        calls: &[ToolCall],
+        context: impl Fn(&ToolCall) -> Context,
+    ) -> Result<Output, ToolError> {
+        self.stop_unless(|id| calls.iter().any(|call| call.id == id)).await;
+        let is_timeless =
+            |call: &&ToolCall| self.registry.only_reads(&call.name) && call.name != WaitFor::NAME;
+        let reading = calls.iter().take_while(is_timeless).count();
+        let mut guesses = self.guessing.take().map(Guessing::end).unwrap_or_default();
+        for call in &calls[..reading.clamp(1, self.width)] {
+            if !self.running.iter().any(|(id, _)| *id == call.id) {
+                let context = context(call);
+                let guessed = router::take(&mut guesses, call, context.delivery, &self.registry);
+                let work = guessed.unwrap_or_else(|| start(&self.registry, call, context));
+                self.running.push((call.id.clone(), work));
+            }
+        }
+        drop(guesses);
+        let at =
+            self.running.iter().position(|(id, _)| *id == calls[0].id).expect("it has just been started");
+        let result = (&mut self.running[at].1).await;
+        drop(self.running.remove(at));
+        result.unwrap_or(Err(ToolError::Crashed))
+    }
+
+    /// Returns once every call has let go of what it held.
+    pub async fn stop(&mut self) {
+        self.guessing = None;
+        self.stop_unless(|_| false).await;
+    }
+
+    async fn stop_unless(&mut self, is_wanted: impl Fn(&str) -> bool) {
+        let unwanted: Vec<_> = self.running.extract_if(.., |(id, _)| !is_wanted(id)).collect();
+        unwanted.iter().for_each(|(_, task)| task.abort());
+        for (_, task) in unwanted {
+            if let Ok(Ok(Output::Staged(sequence))) = task.await {
+                sequence.close().await;
+            }
+        }
+    }
+}
+
+pub(super) fn start(registry: &Arc<Registry>, call: &ToolCall, context: Context) -> Running {
+    let (registry, ToolCall { name, arguments, .. }) = (Arc::clone(registry), call.clone());
+    AbortOnDropHandle::new(tokio::spawn(async move { registry.call(&name, &arguments, context).await }))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use base::evidence::Evidence;
+    use schemars::JsonSchema;
+    use serde::Deserialize;
+    use serde_json::{Value, json};
+    use tokio::time::Instant;
+
+    use super::*;
+    use crate::tools::{Access, Agent, BOTH_AGENTS, FollowUp};
+
+    /// Takes a second, tells when it began, and chains whichever tool it is told to.
+    struct Slow<const ACTS: bool>(Instant);
+
+    #[derive(Deserialize, JsonSchema)]
+    struct Chain {
+        then: Option<bool>,
+    }
+
+    impl<const ACTS: bool> Tool for Slow<ACTS> {
+        const NAME: &'static str = if ACTS { "act" } else { "read" };
+        const DESCRIPTION: &'static str = "";
+        const ACCESS: Access = if ACTS { Access::Acts } else { Access::Reads };
+        const AGENTS: &'static [Agent] = BOTH_AGENTS;
+        type Arguments = Chain;
+
+        async fn run(&self, Chain { then }: Chain, _: Context) -> Result<Output, ToolError> {
+            let evidence = Evidence::of_facts(json!({"began": self.0.elapsed().as_secs()}));
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            Ok(match then {
+                Some(acts) => Output::Chained(
+                    evidence,
+                    FollowUp { tool: if acts { "act" } else { "read" }, arguments: json!({"then": false}) },
+                ),
+                None => Output::Done(evidence),
+            })
+        }
+    }
+
+    async fn results(calls: &[(&str, Value)]) -> Vec<Value> {
+        let registry =
+            Registry::default().with(Slow::<false>(Instant::now())).with(Slow::<true>(Instant::now()));
+        let call = |(id, (name, arguments)): (usize, &(&str, Value))| ToolCall {
+            id: id.to_string(),
+            name: name.to_string(),
+            arguments: arguments.to_string(),
+        };
+        let (calls, mut executor) =
+            (Vec::from_iter(calls.iter().enumerate().map(call)), Executor::new(registry.into(), 3));
+        let mut results = Vec::new();
+        for at in 0..calls.len() {
+            let output = executor.first_of(&calls[at..], |_| Context::of_holder()).await;
+            results.push(output.unwrap().complete().await.unwrap().facts);
+        }
+        results
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn reads_run_together_up_to_the_width_and_never_across_an_action() {
+        let calls =
+            ["read", "read", "read", "read", "act", "act", "read", "read"].map(|name| (name, json!({})));
+        let began: Vec<_> =
+            results(&calls).await.iter().map(|result| result["began"].as_u64().unwrap()).collect();
+        assert_eq!(began, [0, 0, 0, 1, 2, 3, 4, 4]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_result_chains_one_follow_up_and_only_one_that_reads() {
+        let [read, act] =
+            &results(&[("act", json!({"then": false})), ("act", json!({"then": true}))]).await[..]
+        else {
+            panic!()
+        };
+        assert_eq!(*read, json!({"began": 0, "then": {"tool": "read", "result": {"began": 1}}}));
+        assert_eq!(*act, json!({"began": 2}));
+    }
+}

@@ -1,0 +1,52 @@
+//! The screen's longer past.
+
+use std::sync::Arc;
+
+use base::time_phrase;
+use base::time_phrase::Purpose;
+use schemars::JsonSchema;
+use screen::timeline::Timeline;
+use serde::Deserialize;
+
+use super::{Access, Agent, BOTH_AGENTS, Context, Gist, Output, Tool, ToolError};
+
+const LONGEST_QUERY: usize = 500;
+
+pub struct SearchTimeline(pub Arc<Timeline>);
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Search {
+    /// Words that were on the screen. Leave it out to see what was there at some time.
+    #[serde(default)]
+    #[schemars(with = "String", skip_serializing_if = "Option::is_none")]
+    query: Option<String>,
+    /// In English, such as "10 minutes ago", "yesterday afternoon" or "since 3pm".
+    #[serde(default)]
+    #[schemars(with = "String", skip_serializing_if = "Option::is_none")]
+    when: Option<String>,
+}
+
+impl Tool for SearchTimeline {
+    const NAME: &'static str = "eyes_history";
+    const DESCRIPTION: &'static str = "Search the text that was on the screen in the last days, by its words or by \
+        time. Use it for what is more than a minute old.";
+    const ACCESS: Access = Access::Reads;
+    const AGENTS: &'static [Agent] = BOTH_AGENTS;
+    const GIST: Gist = Gist::Except(&[]);
+    type Arguments = Search;
+
+    fn is_offered(&self) -> bool {
+        self.0.is_in_use()
+    }
+
+    async fn run(&self, Search { query, when }: Search, context: Context) -> Result<Output, ToolError> {
+        let words: String = query.unwrap_or_default().chars().take(LONGEST_QUERY).collect();
+        let span = when.filter(|when| !when.trim().is_empty());
+        let span = span
+            .map(|when| time_phrase::parse(&when, &jiff::ZonedDateTime::now(), Purpose::Search))
+            .transpose();
+        let span = span.map_err(|error| ToolError::BadArguments(format!("when: {error}")))?;
+        Ok(Output::Staged(self.0.stages(&words, span, context.delivery).await?))
+    }
+}

@@ -1,0 +1,182 @@
+//! Finding a tool by name, and giving it typed arguments.
+
+use base::evidence::{Delivery, Evidence};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use models::{ToolCall, ToolSpec};
+use schemars::generate::SchemaSettings;
+use serde::Serialize;
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+
+use super::{Access, Agent, Caller, Context, FollowUp, Gist, Output, Tool, ToolError, within};
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+#[schema(as = Tool)]
+pub struct Listing {
+    #[serde(flatten)]
+    pub spec: ToolSpec,
+    pub access: Access,
+    agents: &'static [Agent],
+}
+
+struct Entry {
+    listing: Listing,
+    gist: Gist,
+    tool: Box<dyn AnyTool>,
+}
+
+#[derive(Default)]
+pub struct Registry(Vec<Entry>);
+
+impl Registry {
+    pub(super) fn with<T: Tool>(mut self, tool: T) -> Self {
+        let spec = ToolSpec { name: T::NAME, description: T::DESCRIPTION, parameters: schema::<T>() };
+        let listing = Listing { spec, access: T::ACCESS, agents: T::AGENTS };
+        self.0.push(Entry { listing, gist: T::GIST, tool: Box::new(tool) });
+        self
+    }
+
+    pub fn listings(&self) -> Vec<Listing> {
+        self.offered(None).cloned().collect()
+    }
+
+    /// Always in the same order, so that a host's prompt cache holds.
+    pub fn specs(&self, agent: Agent) -> Vec<ToolSpec> {
+        self.offered(Some(agent)).map(|listing| listing.spec.clone()).collect()
+    }
+
+    pub fn only_reads(&self, name: &str) -> bool {
+        self.0
+            .iter()
+            .any(|Entry { listing, .. }| listing.spec.name == name && listing.access == Access::Reads)
+    }
+
+    /// The names of those that do more than read.
+    pub fn acting(&self) -> Vec<&'static str> {
+        self.0.iter().map(|entry| entry.listing.spec.name).filter(|name| !self.only_reads(name)).collect()
+    }
+
+    /// The foreground's tools that a router may start.
+    pub(super) fn guessable(&self) -> Vec<ToolSpec> {
+        let mut specs = self.specs(Agent::Foreground);
+        specs.retain(|spec| self.idle_arguments(spec.name).is_some());
+        specs
+    }
+
+    /// The arguments that decide the call's result. `None` if it must not be guessed.
+    pub(super) fn gist(&self, call: &ToolCall) -> Option<Value> {
+        let (idle, mut arguments) = (self.idle_arguments(&call.name)?, call.parsed_arguments());
+        arguments.as_object_mut()?.retain(|name, value| !value.is_null() && !idle.contains(&name.as_str()));
+        Some(arguments)
+    }
+
+    fn idle_arguments(&self, name: &str) -> Option<&'static [&'static str]> {
+        match self.0.iter().find(|entry| entry.listing.spec.name == name)?.gist {
+            Gist::Except(idle) if self.only_reads(name) => Some(idle),
+            _ => None,
+        }
+    }
+
+    /// `arguments` is JSON text; none at all means no arguments.
+    pub async fn call(&self, name: &str, arguments: &str, context: Context) -> Result<Output, ToolError> {
+        let tool = self.find(name, context.caller.agent())?;
+        // News of one task must not lead to another, and that to the next, with nobody asking.
+        if matches!(context.caller, Caller::Herald) && !self.only_reads(name) {
+            return Err(ToolError::Refused("the user has not asked for that; only tell them the news"));
+        }
+        let arguments = match serde_json::from_str(if arguments.trim().is_empty() { "{}" } else { arguments })
+        {
+            Ok(object @ Value::Object(_)) => object,
+            Ok(Value::Null) => json!({}),
+            Ok(_) => return Err(ToolError::BadArguments("the arguments must be a JSON object".into())),
+            Err(error) => {
+                return Err(ToolError::BadArguments(format!("the arguments are not valid JSON: {error}")));
+            }
+        };
+        Ok(match tool.call(arguments, context.clone()).await? {
+            Output::Chained(evidence, follow_up) => {
+                Output::Done(self.follow_up(evidence, follow_up, context).await)
+            }
+            output => output,
+        })
+    }
+
+    /// A follow-up's own follow-up is not made.
+    async fn follow_up(
+        &self,
+        mut first: Evidence,
+        FollowUp { tool, arguments }: FollowUp,
+        context: Context,
+    ) -> Evidence {
+        let Some(reader) = self.find(tool, context.caller.agent()).ok().filter(|_| self.only_reads(tool))
+        else {
+            return first;
+        };
+        let context = Context { delivery: Delivery::Final, ..context };
+        let then = async { reader.call(arguments, context).await?.complete().await };
+        let mut then =
+            then.await.unwrap_or_else(|error| Evidence::of_facts(json!({"error": error.to_string()})));
+        first.facts["then"] = json!({"tool": tool, "result": then.facts});
+        first.exhibits.append(&mut then.exhibits);
+        first.entries.append(&mut then.entries);
+        first.clearance.require(then.clearance);
+        first
+    }
+
+    fn find(&self, name: &str, agent: Option<Agent>) -> Result<&dyn AnyTool, ToolError> {
+        let entry =
+            self.0.iter().find(|entry| entry.listing.spec.name == name && entry.listing.is_for(agent));
+        entry.map(|entry| &*entry.tool).ok_or_else(|| {
+            let known: Vec<_> = self.offered(agent).map(|listing| listing.spec.name).collect();
+            ToolError::Unknown { name: name.chars().take(64).collect(), known: known.join(", ") }
+        })
+    }
+
+    fn offered(&self, agent: Option<Agent>) -> impl Iterator<Item = &Listing> {
+        self.0
+            .iter()
+            .filter(move |entry| entry.tool.is_offered() && entry.listing.is_for(agent))
+            .map(|entry| &entry.listing)
+    }
+}
+
+impl Listing {
+    fn is_for(&self, agent: Option<Agent>) -> bool {
+        agent.is_none_or(|agent| self.agents.contains(&agent))
+    }
+}
+
+/// A tool with its argument type hidden.
+trait AnyTool: Send + Sync {
+    fn is_offered(&self) -> bool;
+    fn call(&self, arguments: Value, context: Context) -> BoxFuture<'_, Result<Output, ToolError>>;
+}
+
+impl<T: Tool> AnyTool for T {
+    fn is_offered(&self) -> bool {
+        Tool::is_offered(self)
+    }
+
+    fn call(&self, arguments: Value, context: Context) -> BoxFuture<'_, Result<Output, ToolError>> {
+        async {
+            let arguments = serde_path_to_error::deserialize(arguments);
+            let arguments = arguments.map_err(|error| ToolError::BadArguments(error.to_string()))?;
+            within(T::TIMEOUT, self.run(arguments, context)).await?
+        }
+        .boxed()
+    }
+}
+
+/// Plain and self-contained, because hosts turn it into a grammar and models read it as text.
+fn schema<T: Tool>() -> Value {
+    let settings = SchemaSettings::draft07().with(|settings| {
+        settings.inline_subschemas = true;
+        settings.meta_schema = None;
+    });
+    let mut schema = settings.into_generator().into_root_schema_for::<T::Arguments>();
+    schema.remove("title");
+    // Some chat templates fail on a tool that has none.
+    schema.ensure_object().entry("properties").or_insert_with(|| json!({}));
+    schema.to_value()
+}

@@ -1,0 +1,52 @@
+//! The screen's recent past.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use screen::replay::{Replay, Window};
+use serde::Deserialize;
+
+use super::{Access, Agent, BOTH_AGENTS, Context, Gist, Output, Tool, ToolError, lenient};
+
+const LEAST_SECONDS: f64 = 5.0;
+const USUAL_SECONDS: f64 = 30.0;
+
+pub struct ComputerReplay(pub Arc<Replay>);
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(extend("required" = ["query"]))]
+pub struct Arguments {
+    /// The question that the recording should answer.
+    #[serde(default)]
+    #[schemars(skip_serializing_if = "String::is_empty")]
+    #[expect(dead_code, reason = "stating it keeps the model to the point; no moment is withheld for it")]
+    query: String,
+    /// How far back to look, in seconds, from 5. The default is 30; use 60 when unsure.
+    #[serde(default, deserialize_with = "lenient::number")]
+    #[schemars(with = "f64", skip_serializing_if = "Option::is_none")]
+    seconds: Option<f64>,
+    /// Names of screens. Leave it out for all.
+    #[serde(default, deserialize_with = "lenient::names")]
+    #[schemars(skip_serializing_if = "Vec::is_empty")]
+    screens: Vec<String>,
+}
+
+impl Tool for ComputerReplay {
+    const NAME: &'static str = "computer_replay";
+    const DESCRIPTION: &'static str = "Look at the computer's screen: what it shows now and everything that \
+        appeared on it in the last minute, even for an instant. Use it for any question about an error, a \
+        message or anything else on the screen.";
+    const ACCESS: Access = Access::Reads;
+    const AGENTS: &'static [Agent] = BOTH_AGENTS;
+    const GIST: Gist = Gist::Except(&["query"]);
+    type Arguments = Arguments;
+
+    async fn run(&self, arguments: Arguments, context: Context) -> Result<Output, ToolError> {
+        let most = self.0.capture.span().as_secs_f64().max(LEAST_SECONDS);
+        let seconds = arguments.seconds.unwrap_or(USUAL_SECONDS).clamp(LEAST_SECONDS, most);
+        let window = Window { screens: arguments.screens, span: Some(Duration::from_secs_f64(seconds)) };
+        Ok(Output::Staged(self.0.stages(&window, context.delivery, context.progress).await?))
+    }
+}

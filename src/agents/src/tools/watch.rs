@@ -1,0 +1,75 @@
+//! Watching the screen for the user.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use screen::watch::{Reaction, STILL_SECONDS, Trigger, WatchTerms, Watches};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Access, Agent, Context, Output, Tool, ToolError, lenient};
+
+pub struct WatchScreen(pub Arc<Watches>);
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Order {
+    /// The default is `text_appears` if there is a text.
+    #[serde(default)]
+    #[schemars(with = "Trigger", skip_serializing_if = "Option::is_none")]
+    when: Option<Trigger>,
+    /// The very words that will be on the screen.
+    #[serde(default)]
+    #[schemars(with = "String", skip_serializing_if = "Option::is_none")]
+    text: Option<String>,
+    /// For `still`: how long.
+    #[serde(default, deserialize_with = "lenient::number")]
+    #[schemars(with = "f64", skip_serializing_if = "Option::is_none")]
+    seconds: Option<f64>,
+    /// The default is `speak`.
+    #[serde(default)]
+    #[schemars(with = "Reaction", skip_serializing_if = "Option::is_none")]
+    then: Option<Reaction>,
+    /// Its name.
+    #[serde(default)]
+    #[schemars(with = "String", skip_serializing_if = "Option::is_none")]
+    webhook: Option<String>,
+    /// Every time, and not just the next.
+    #[serde(default, deserialize_with = "lenient::flag")]
+    repeat: bool,
+    #[serde(default)]
+    #[schemars(with = "String", skip_serializing_if = "Option::is_none")]
+    screen: Option<String>,
+    /// The id of a watch to end.
+    #[serde(default, deserialize_with = "lenient::number")]
+    #[schemars(with = "i64", skip_serializing_if = "Option::is_none")]
+    cancel: Option<f64>,
+}
+
+impl Tool for WatchScreen {
+    const NAME: &'static str = "watch_screen";
+    const DESCRIPTION: &'static str = "Tell the user later, keep the clip or call a webhook, when some text appears or \
+        goes, the screen stays still or its signal drops. With no arguments it lists the watches.";
+    const ACCESS: Access = Access::Acts;
+    const AGENTS: &'static [Agent] = &[Agent::Foreground];
+    type Arguments = Order;
+
+    async fn run(&self, order: Order, _: Context) -> Result<Output, ToolError> {
+        let [text, webhook, screen] =
+            [order.text, order.webhook, order.screen].map(|it| it.filter(|it| !it.is_empty()));
+        // Models fill in every field, and an id is never 0.
+        if let Some(id) = order.cancel.filter(|&id| id != 0.0) {
+            self.0.remove(id as i64).await?;
+            return Ok(Output::facts(json!({"cancelled": id as i64})));
+        }
+        let Some(when) = order.when.or(text.is_some().then_some(Trigger::TextAppears)) else {
+            return Ok(Output::facts(json!({"watches": self.0.list()})));
+        };
+        let seconds =
+            order.seconds.map(|seconds| seconds.clamp(*STILL_SECONDS.start(), *STILL_SECONDS.end()));
+        let (then, repeat) = (order.then.unwrap_or_default(), order.repeat);
+        Ok(Output::facts(json!(
+            self.0.add(WatchTerms { when, text, seconds, screen, then, webhook, repeat }).await?
+        )))
+    }
+}

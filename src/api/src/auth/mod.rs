@@ -1,0 +1,26 @@
+//! Access over HTTP: the [`guard`] finds a request's token or cookie, which counts only from the box's own
+//! [`origin`], and applies the [`rights`] of its role.
+
+mod guard;
+mod origin;
+mod rights;
+
+use app::access::AccessError;
+use axum::http::StatusCode;
+pub use guard::{admit, identify};
+pub use origin::Page;
+pub use rights::may_call;
+
+use crate::error::ApiError;
+
+impl From<AccessError> for ApiError {
+    fn from(error: AccessError) -> Self {
+        match error {
+            AccessError::WrongToken => Self::unauthorized(error),
+            AccessError::WrongCode(_) => Self::new(StatusCode::UNAUTHORIZED, "wrong_code", error),
+            AccessError::Limited(limit) => Self::too_many("too_many_attempts", &limit, limit.0),
+            AccessError::Token(_) => Self::unavailable("settings_failed", error),
+            AccessError::Settings(error) => error.into(),
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! `/api/button`: pressing the button from afar.
+
+use app::button::{PressError, Presser};
+use axum::Json;
+use protocol::{Press, Pressed};
+use serde::Deserialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use crate::error::ApiError;
+use crate::input::Body;
+use crate::{Routes, Shared};
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Pressing {
+    press: Press,
+}
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(press))
+}
+
+/// Do what the button does
+#[utoipa::path(post, path = "/api/button", request_body = Pressing, responses((status = OK, body = Pressed)))]
+async fn press(parts: Shared, Body(Pressing { press }): Body<Pressing>) -> Result<Json<Pressed>, ApiError> {
+    Ok(Json(parts.press(press, Presser::Holder).await?))
+}
+
+impl From<PressError> for ApiError {
+    fn from(error: PressError) -> Self {
+        match error {
+            PressError::Clip(error) => error.into(),
+            PressError::Store(error) => error.into(),
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! `/api/chat` and its result, cancel, steer and history.
+
+use agents::foreground::{Origin, Receipt, RecentTurn, Request};
+use axum::Json;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use base::evidence::Delivery;
+use devices::{Fault, Peripheral, State};
+use futures_util::StreamExt;
+use protocol::{ChatState, Event, Outcome};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+use uuid::Uuid;
+
+use crate::error::ApiError;
+use crate::input::{Body, Query};
+use crate::{Routes, Shared, output};
+
+const MOST_ID_BYTES: usize = 128;
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Ask {
+    message: String,
+    /// Your name for the request, of up to 128 bytes. It can be used once.
+    request_id: Option<String>,
+    /// Send the turn's events, one JSON object a line.
+    stream: Option<bool>,
+    /// `false` returns as soon as the request is stored.
+    wait: Option<bool>,
+    /// Also say the answer aloud.
+    speak: Option<bool>,
+    /// Have replay come in stages.
+    progressive: Option<bool>,
+}
+
+#[derive(Deserialize, ToSchema, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[schema(as = ChatRequest)]
+struct Which {
+    request_id: String,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Steer {
+    request_id: String,
+    message: String,
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = ChatReply)]
+struct Reply {
+    request_id: String,
+    #[serde(flatten)]
+    outcome: Outcome,
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = ChatStanding)]
+struct Standing {
+    request_id: String,
+    state: ChatState,
+}
+
+#[derive(Serialize, ToSchema)]
+struct ChatHistory {
+    turns: Vec<RecentTurn>,
+}
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(ask))
+        .routes(routes!(result))
+        .routes(routes!(cancel))
+        .routes(routes!(steer))
+        .routes(routes!(history))
+}
+
+impl Ask {
+    fn check(&self) -> Result<(), ApiError> {
+        let is_fit = |id: &String| (1..=MOST_ID_BYTES).contains(&id.len()) && !id.contains(char::is_control);
+        if !self.request_id.as_ref().is_none_or(is_fit) {
+            Err(ApiError::invalid(format!(
+                "request_id: it must be 1 to {MOST_ID_BYTES} bytes, without control characters"
+            )))
+        } else {
+            check_message(&self.message)
+        }
+    }
+}
+
+fn check_message(message: &str) -> Result<(), ApiError> {
+    if message.trim().is_empty() { Err(ApiError::invalid("message: it must not be empty")) } else { Ok(()) }
+}
+
+/// Ask a question
+#[utoipa::path(post, path = "/api/chat", request_body = Ask, responses(
+    (status = OK, content((Reply = "application/json"), ("application/x-ndjson"))),
+    (status = BAD_GATEWAY, body = Reply, description = "The turn has failed"),
+))]
+async fn ask(parts: Shared, Body(ask): Body<Ask>) -> Result<Response, ApiError> {
+    ask.check()?;
+    let delivery = if parts.progressive && ask.progressive == Some(true) {
+        Delivery::Progressive
+    } else {
+        Delivery::Final
+    };
+    let origin = if ask.speak == Some(true) { Origin::TypedAloud } else { Origin::Typed };
+    let is_mute =
+        parts.peripherals.status(Peripheral::Speaker).state == State::Off && !parts.foreground.has_guest();
+    if origin.is_answered_aloud() && is_mute {
+        return Err(Fault::off("speaker").into());
+    }
+    let id = ask.request_id.unwrap_or_else(|| Uuid::new_v4().to_string());
+    let receipt = parts.foreground.submit(Request { id, message: ask.message, delivery, origin }).await?;
+    let request_id = receipt.id.clone();
+    Ok(if ask.stream == Some(true) {
+        stream(receipt)
+    } else if ask.wait == Some(false) {
+        Json(Reply { request_id, outcome: receipt.outcome_so_far() }).into_response()
+    } else {
+        let outcome = receipt.outcome().await;
+        let status =
+            if outcome.state == ChatState::Failed { StatusCode::BAD_GATEWAY } else { StatusCode::OK };
+        (status, Json(Reply { request_id, outcome })).into_response()
+    })
+}
+
+fn stream(receipt: Receipt) -> Response {
+    let request_id = receipt.id.clone();
+    output::lines(
+        receipt.into_events().map(move |event| Event::Chat { request_id: request_id.clone(), event }),
+    )
+}
+
+/// A question's answer, so far or as stored
+#[utoipa::path(get, path = "/api/chat/result", params(Which), responses((status = OK, body = Reply)))]
+async fn result(parts: Shared, Query(Which { request_id }): Query<Which>) -> Result<Json<Reply>, ApiError> {
+    let outcome = parts.foreground.outcome(&request_id).await?;
+    Ok(Json(Reply { request_id, outcome }))
+}
+
+/// Stop answering
+///
+/// Cancelling races with finishing, so coming too late is no error: the state tells which came first.
+#[utoipa::path(post, path = "/api/chat/cancel", request_body = Which, responses((status = OK, body = Standing)))]
+async fn cancel(parts: Shared, Body(Which { request_id }): Body<Which>) -> Result<Json<Standing>, ApiError> {
+    let state = parts.foreground.cancel(&request_id).await?.state;
+    Ok(Json(Standing { request_id, state }))
+}
+
+/// Add to a question that is being answered
+#[utoipa::path(post, path = "/api/chat/steer", request_body = Steer, responses((status = OK, body = Standing)))]
+async fn steer(
+    parts: Shared,
+    Body(Steer { request_id, message }): Body<Steer>,
+) -> Result<Json<Standing>, ApiError> {
+    check_message(&message)?;
+    let state = parts.foreground.steer(&request_id, message).await?.state;
+    Ok(Json(Standing { request_id, state }))
+}
+
+/// The latest turns, typed or spoken, oldest first
+#[utoipa::path(get, path = "/api/chat/history", responses((status = OK, body = ChatHistory)))]
+async fn history(parts: Shared) -> Result<Json<ChatHistory>, ApiError> {
+    Ok(Json(ChatHistory { turns: parts.foreground.recent().await? }))
+}

@@ -1,0 +1,93 @@
+//! `/api/host`: what the companion calls.
+
+use axum::extract::Request;
+use axum::{Extension, Json};
+use futures_util::{StreamExt, TryStreamExt};
+use screen::companion_link::{Answer, CompanionStatus, HandoverError, Report, Wanted};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use crate::error::ApiError;
+use crate::input::{Body, Query, Segment};
+use crate::server::Peer;
+use crate::{Routes, Shared};
+
+const LONGEST_REFUSAL: usize = 200;
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct CompanionCode {
+    code: String,
+}
+
+#[derive(Serialize, ToSchema)]
+struct CompanionToken {
+    token: String,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Wish {
+    wanted: Option<Wanted>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+struct Refusal {
+    /// Why the file is not handed over.
+    refusal: Option<String>,
+}
+
+pub fn pairing_routes() -> Routes {
+    Routes::new().routes(routes!(pair))
+}
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(report)).routes(routes!(wanted)).routes(routes!(hand_over))
+}
+
+/// Exchange the companion's pairing code for its token, in place of any earlier one
+#[utoipa::path(post, path = "/api/host/pair", request_body = CompanionCode, responses((status = OK, body = CompanionToken)))]
+async fn pair(
+    parts: Shared,
+    Extension(peer): Extension<Peer>,
+    Body(CompanionCode { code }): Body<CompanionCode>,
+) -> Result<Json<CompanionToken>, ApiError> {
+    let token = parts.access.pair_companion(&code, peer.address).await?;
+    Ok(Json(CompanionToken { token: token.expose().into() }))
+}
+
+/// Say what the computer shows
+///
+/// It is used for ten seconds.
+#[utoipa::path(post, path = "/api/host/context", request_body = Report, responses((status = OK, body = CompanionStatus)))]
+async fn report(parts: Shared, Body(report): Body<Report>) -> Json<CompanionStatus> {
+    parts.companion.receive(report);
+    Json(parts.companion.status())
+}
+
+/// Wait up to 25 seconds for the box to want a selected file
+#[utoipa::path(get, path = "/api/host/wanted", responses((status = OK, body = Wish)))]
+async fn wanted(parts: Shared) -> Json<Wish> {
+    Json(Wish {
+        wanted: parts.shutdown.run_until_cancelled(parts.companion.handover.wanted()).await.flatten(),
+    })
+}
+
+/// Hand over the file that is wanted, or refuse to
+#[utoipa::path(post, path = "/api/host/files/{id}", params(("id" = Uuid, Path), Refusal),
+    request_body(content(("application/octet-stream"))), responses((status = OK, body = CompanionStatus)))]
+async fn hand_over(
+    parts: Shared,
+    Segment(id): Segment,
+    Query(Refusal { refusal }): Query<Refusal>,
+    request: Request,
+) -> Result<Json<CompanionStatus>, ApiError> {
+    let answer = match refusal {
+        Some(why) => Answer::Refusal(why.chars().take(LONGEST_REFUSAL).collect()),
+        None => Answer::File(request.into_body().into_data_stream().map_err(std::io::Error::other).boxed()),
+    };
+    let id = id.parse().map_err(|_| ApiError::not_found(HandoverError::Unwanted))?;
+    parts.companion.handover.answer(id, answer).await.map_err(ApiError::not_found)?;
+    Ok(Json(parts.companion.status()))
+}

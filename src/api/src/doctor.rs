@@ -1,0 +1,56 @@
+//! `/api/doctor`: what `afterimage doctor` finds, or a trial of one host before it is saved.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use app::doctor;
+use app::doctor::{Check, HostSection};
+use axum::Json;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::sync::Semaphore;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use crate::error::ApiError;
+use crate::input::Body;
+use crate::{Routes, Shared, status};
+
+/// Two trials of one host would spoil each other's timings.
+static EXAMINATION: Semaphore = Semaphore::const_new(1);
+const BUSY_FOR: Duration = Duration::from_secs(10);
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct DoctorRequest {
+    /// Only this host is tried.
+    host: Option<HostSection>,
+    /// Settings to try in place of the saved ones, as for `PATCH /api/settings`. They are not saved.
+    #[serde(default)]
+    changes: BTreeMap<String, Value>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct DoctorReport {
+    checks: Vec<Check>,
+}
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(examine))
+}
+
+/// Try each device and host, or one host
+#[utoipa::path(post, path = "/api/doctor", request_body = DoctorRequest,
+    responses((status = OK, body = DoctorReport)))]
+async fn examine(parts: Shared, Body(request): Body<DoctorRequest>) -> Result<Json<DoctorReport>, ApiError> {
+    let busy = |_| ApiError::too_many("busy", "the doctor is still at another examination", BUSY_FOR);
+    let _alone = EXAMINATION.try_acquire().map_err(busy)?;
+    let config = parts.settings.preview(request.changes).await?;
+    let checks = async {
+        match request.host {
+            Some(section) => doctor::examine_host(&config, section).await,
+            None => doctor::examine(&config, Some(&json!(status::status(parts.clone()).await.0))).await,
+        }
+    };
+    Ok(Json(DoctorReport { checks: parts.unless_stopping(checks).await? }))
+}

@@ -1,0 +1,245 @@
+//! How each part's errors look over HTTP.
+
+use std::time::Duration;
+
+use agents::control::ControlError;
+use agents::foreground::ChatError;
+use agents::tasks::TaskError;
+use agents::tools::ToolError;
+use app::Stopping;
+use axum::Json;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use base::store::StoreError;
+use capture::ReplayError;
+use library::memory::MemoryError;
+use library::recording::ClipError;
+use protocol::Failure;
+use screen::eyes::EyesError;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+/// A message may quote what was sent, and that may be a megabyte.
+const MOST_CHARACTERS: usize = 600;
+const BUSY_FOR: Duration = Duration::from_secs(2);
+
+#[derive(Debug, thiserror::Error)]
+#[error("{}", failure.message)]
+pub struct ApiError {
+    status: StatusCode,
+    pub failure: Failure,
+    retry_after: Option<Duration>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = Error)]
+pub struct ErrorReply {
+    error: Failure,
+}
+
+impl ApiError {
+    pub fn new(status: StatusCode, code: &str, message: impl ToString) -> Self {
+        let message: String = message.to_string().chars().take(MOST_CHARACTERS).collect();
+        Self { status, failure: Failure::new(code, message), retry_after: None }
+    }
+
+    pub fn invalid(message: impl ToString) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, "invalid_request", message)
+    }
+
+    pub fn unauthorized(message: impl ToString) -> Self {
+        Self::new(StatusCode::UNAUTHORIZED, "unauthorized", message)
+    }
+
+    pub fn read_only() -> Self {
+        Self::new(StatusCode::FORBIDDEN, "read_only", "this token may only look; that needs the owner's")
+    }
+
+    pub fn companion_only() -> Self {
+        Self::new(
+            StatusCode::FORBIDDEN,
+            "companion_only",
+            "this is the companion's token, which may only report",
+        )
+    }
+
+    pub fn not_found(message: impl ToString) -> Self {
+        Self::new(StatusCode::NOT_FOUND, "not_found", message)
+    }
+
+    pub fn conflict(code: &str, message: impl ToString) -> Self {
+        Self::new(StatusCode::CONFLICT, code, message)
+    }
+
+    pub fn too_large(message: impl ToString) -> Self {
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message)
+    }
+
+    pub fn busy(message: impl ToString) -> Self {
+        Self::too_many("busy", message, BUSY_FOR)
+    }
+
+    pub fn unavailable(code: &str, message: impl ToString) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, code, message)
+    }
+
+    pub fn too_many(code: &str, message: impl ToString, retry_after: Duration) -> Self {
+        Self { retry_after: Some(retry_after), ..Self::new(StatusCode::TOO_MANY_REQUESTS, code, message) }
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        let mut response = (self.status, Json(ErrorReply { error: self.failure })).into_response();
+        if let Some(wait) = self.retry_after {
+            response.headers_mut().insert(header::RETRY_AFTER, (wait.as_secs_f64().ceil() as u64).into());
+        }
+        if self.status == StatusCode::UNAUTHORIZED {
+            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        response
+    }
+}
+
+impl From<StoreError> for ApiError {
+    fn from(error: StoreError) -> Self {
+        tracing::error!("{error}");
+        Self::unavailable("store_failed", error)
+    }
+}
+
+impl From<ChatError> for ApiError {
+    fn from(error: ChatError) -> Self {
+        match error {
+            ChatError::Repeated => Self::conflict("repeated_request_id", error),
+            ChatError::Unknown => Self::not_found(error),
+            ChatError::Ended => Self::conflict("ended", error),
+            ChatError::TooManySteers => Self::conflict("too_many_steers", error),
+            ChatError::VoiceTaken => Self::conflict("voice_taken", error),
+            ChatError::QueueFull => Self::too_many("queue_full", error, BUSY_FOR),
+            ChatError::Stopping => Self::unavailable("stopping", error),
+            ChatError::Store(error) => error.into(),
+        }
+    }
+}
+
+impl From<ReplayError> for ApiError {
+    fn from(error: ReplayError) -> Self {
+        match error {
+            ReplayError::UnknownScreen { .. } | ReplayError::NotKept(_) => Self::not_found(error),
+            ReplayError::Paused => Self::conflict("paused", error),
+            ReplayError::Denied => Self::conflict("denied", error),
+            ReplayError::Ocr(_) => Self::unavailable(
+                "ocr_failed",
+                format!(
+                    "the deny list cannot be applied: {error}; mend OCR, or set `deny = []` in [privacy]"
+                ),
+            ),
+            ReplayError::NoPictures(_) => Self::unavailable("no_pictures", error),
+            ReplayError::Busy => Self::busy(error),
+            ReplayError::Expired
+            | ReplayError::Interrupted
+            | ReplayError::WorkerLost(_)
+            | ReplayError::Video(_) => Self::unavailable("replay_failed", error),
+        }
+    }
+}
+
+impl From<ClipError> for ApiError {
+    fn from(error: ClipError) -> Self {
+        match error {
+            ClipError::Full => Self::conflict("clips_full", error),
+            ClipError::Busy => Self::busy(error),
+            ClipError::Unknown => Self::not_found(error),
+            ClipError::Replay(error) => error.into(),
+            ClipError::Store(error) => error.into(),
+            ClipError::Folder(_) => Self::unavailable("clip_failed", error),
+        }
+    }
+}
+
+impl From<TaskError> for ApiError {
+    fn from(error: TaskError) -> Self {
+        match error {
+            TaskError::Unknown(_) => Self::not_found(error),
+            TaskError::BadText(_) | TaskError::NeitherYesNorNo => Self::invalid(error),
+            TaskError::Full => Self::too_many("queue_full", error, BUSY_FOR),
+            TaskError::Running(_) => Self::conflict("task_running", error),
+            TaskError::Over(_) => Self::conflict("ended", error),
+            TaskError::NotWaiting | TaskError::OnlyTheUser => Self::conflict("not_waiting", error),
+            TaskError::Store(error) => error.into(),
+        }
+    }
+}
+
+impl From<MemoryError> for ApiError {
+    fn from(error: MemoryError) -> Self {
+        match error {
+            MemoryError::BadText => Self::invalid(error),
+            MemoryError::Full => Self::conflict("memory_full", error),
+            MemoryError::Unknown(_) => Self::not_found(error),
+            MemoryError::Store(error) => error.into(),
+        }
+    }
+}
+
+impl From<EyesError> for ApiError {
+    fn from(error: EyesError) -> Self {
+        match error {
+            EyesError::Replay(ReplayError::UnknownScreen { .. }) => Self::invalid(error),
+            EyesError::Replay(error) => error.into(),
+            EyesError::Unreported(_) => Self::conflict("no_report", error),
+            EyesError::Disabled => Self::conflict("disabled", error),
+            EyesError::NoVision | EyesError::Model(_) => Self::unavailable("vision_failed", error),
+            EyesError::Ocr(_) => Self::unavailable("ocr_failed", error),
+        }
+    }
+}
+
+impl From<ControlError> for ApiError {
+    fn from(error: ControlError) -> Self {
+        match error {
+            ControlError::BadTarget(_) => Self::invalid(error),
+            ControlError::Stale => Self::conflict("stale_observation", error),
+            ControlError::Blind => Self::conflict("no_signal", error),
+            ControlError::TargetChanged => Self::conflict("target_changed", error),
+            ControlError::Busy => Self::conflict("busy", error),
+            ControlError::Halted | ControlError::Unconfirmed => Self::conflict("stopped", error),
+            ControlError::KeyboardOnly => Self::conflict("device_mode_mismatch", error),
+            ControlError::PointerLost => Self::conflict("pointer_not_seen", error),
+            ControlError::Input(error) => error.into(),
+            ControlError::Eyes(error) => error.into(),
+            ControlError::Store(error) => error.into(),
+        }
+    }
+}
+
+impl From<ToolError> for ApiError {
+    fn from(error: ToolError) -> Self {
+        match error {
+            ToolError::Unknown { .. } => Self::not_found(error),
+            ToolError::BadArguments(_) | ToolError::Replay(ReplayError::UnknownScreen { .. }) => {
+                Self::invalid(error)
+            }
+            ToolError::Replay(error) => error.into(),
+            ToolError::Store(error) => error.into(),
+            ToolError::Analysis(error) => error.into(),
+            ToolError::Control(error) => error.into(),
+            ToolError::Eyes(error) => error.into(),
+            ToolError::Watch(error) => error.into(),
+            ToolError::Memory(error) => error.into(),
+            ToolError::Task(error) => error.into(),
+            ToolError::Vault(error) => error.into(),
+            ToolError::Refused(_) | ToolError::Unconfirmed => Self::conflict("refused", error),
+            ToolError::TimedOut(_) | ToolError::Crashed | ToolError::Sequence(_) => {
+                Self::unavailable("tool_failed", error)
+            }
+        }
+    }
+}
+
+impl From<Stopping> for ApiError {
+    fn from(error: Stopping) -> Self {
+        Self::unavailable("stopping", error)
+    }
+}

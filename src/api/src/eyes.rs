@@ -1,0 +1,142 @@
+//! `/api/eyes`: the timeline's switches, the deny list, and forgetting.
+
+use app::Parts;
+use axum::Json;
+use axum::response::Response;
+use base::text::Needle;
+use screen::companion_link::Unreported;
+use screen::eyes::EyesError;
+use screen::timeline::TimelineStatus;
+use screen::watch::WatchesStatus;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use crate::error::ApiError;
+use crate::input::{Body, Segment};
+use crate::{Routes, Shared, forget, output};
+
+#[derive(Serialize, ToSchema)]
+pub struct Overview {
+    eyes: EyesStatus,
+    timeline: TimelineStatus,
+    privacy: PrivacyStatus,
+    watches: WatchesStatus,
+}
+
+#[derive(Serialize, ToSchema)]
+struct EyesStatus {
+    /// `on`, or `off` by the kill switch.
+    state: &'static str,
+    grounding: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+struct PrivacyStatus {
+    /// `open`, `paused`, `locked`, or `denied` while the timeline or the companion sees a phrase of the deny list.
+    state: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    phrase: Option<String>,
+    strict: bool,
+    deny: Vec<String>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct EyesChange {
+    timeline: Option<bool>,
+    grounding: Option<bool>,
+    retention_days: Option<u32>,
+    /// Phrases to add to the deny list.
+    #[serde(default)]
+    deny: Vec<String>,
+    /// Phrases to take off it.
+    #[serde(default)]
+    allow: Vec<String>,
+}
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(show, change)).routes(routes!(frame)).merge(forget::routes())
+}
+
+/// How the eyes, the timeline, the deny list and the watches stand
+#[utoipa::path(get, path = "/api/eyes", responses((status = OK, body = Overview)))]
+async fn show(parts: Shared) -> Json<Overview> {
+    Json(overview(&parts))
+}
+
+/// Start or stop the timeline, or change the deny list
+#[utoipa::path(patch, path = "/api/eyes", request_body = EyesChange, responses((status = OK, body = Overview)))]
+async fn change(parts: Shared, Body(change): Body<EyesChange>) -> Result<Json<Overview>, ApiError> {
+    if change.timeline == Some(true) && !parts.timeline.is_allowed {
+        let why = "the timeline is switched off by `enabled` or `history` in [eyes]";
+        return Err(if parts.eyes.is_enabled {
+            ApiError::conflict("disabled", why)
+        } else {
+            EyesError::Disabled.into()
+        });
+    }
+    // Two changes of the list at once must not lose one of them.
+    static EDITING: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+    let _editing = EDITING.lock().await;
+    let edits_list = !(change.deny.is_empty() && change.allow.is_empty());
+    let deny = edits_list.then(|| edited(parts.settings.config().privacy.deny, &change)).transpose()?;
+    let changes = [
+        ("timeline.enabled", json!(change.timeline)),
+        ("eyes.grounding", json!(change.grounding)),
+        ("timeline.retention_days", json!(change.retention_days)),
+        ("privacy.deny", json!(deny)),
+    ];
+    parts.settings.change(Vec::from_iter(changes.into_iter().filter(|(_, value)| !value.is_null()))).await?;
+    Ok(Json(overview(&parts)))
+}
+
+/// A frame that the timeline has stored
+#[utoipa::path(get, path = "/api/eyes/frames/{id}", params(("id" = i64, Path)),
+    responses((status = OK, content(("image/jpeg")))))]
+async fn frame(parts: Shared, Segment(id): Segment) -> Result<Response, ApiError> {
+    let missing = || ApiError::not_found("there is no such frame");
+    parts.timeline.frame(id.parse().map_err(|_| missing())?).await?.map(output::picture).ok_or_else(missing)
+}
+
+pub fn overview(parts: &Parts) -> Overview {
+    let (list, phrase) = (parts.replay.text.censor.list(), parts.timeline.denial());
+    let state = match parts.companion.report() {
+        _ if parts.pause.is_engaged() => "paused",
+        Err(Unreported::Locked) => "locked",
+        Err(Unreported::Denied) => "denied",
+        _ if phrase.is_some() => "denied",
+        _ => "open",
+    };
+    Overview {
+        eyes: EyesStatus {
+            state: if parts.eyes.is_enabled { "on" } else { "off" },
+            grounding: parts.eyes.is_grounding(),
+        },
+        timeline: parts.timeline.status(),
+        privacy: PrivacyStatus {
+            state,
+            phrase,
+            strict: list.is_strict,
+            deny: list.phrases().map(Into::into).collect(),
+        },
+        watches: parts.watches.status(),
+    }
+}
+
+fn edited(mut list: Vec<String>, change: &EyesChange) -> Result<Vec<String>, ApiError> {
+    let find =
+        |list: &[String], phrase| list.iter().position(|listed| Needle::new(listed) == Needle::new(phrase));
+    for phrase in &change.allow {
+        let missing = || ApiError::not_found(format!("{phrase:?} is not on the deny list"));
+        list.remove(find(&list, phrase).ok_or_else(missing)?);
+    }
+    // The rest could not be listed anyway.
+    for phrase in change.deny.iter().take(1000) {
+        if find(&list, phrase).is_none() {
+            list.push(phrase.trim().into());
+        }
+    }
+    Ok(list)
+}

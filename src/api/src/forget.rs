@@ -1,0 +1,46 @@
+//! `/api/eyes/forget`: taking a span of time out of everything that holds something of the screen.
+
+use app::forget::ForgetError;
+use axum::Json;
+use protocol::Forgotten;
+use serde::Deserialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use crate::error::ApiError;
+use crate::input::Body;
+use crate::{Routes, Shared};
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Forgetting {
+    /// Such as `last 10 minutes`, `yesterday afternoon` or `all`.
+    #[schema(example = "last 10 minutes")]
+    when: String,
+}
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(forget))
+}
+
+/// Delete all that is kept of the screen for a span of time
+#[utoipa::path(post, path = "/api/eyes/forget", request_body = Forgetting, responses((status = OK, body = Forgotten)))]
+async fn forget(
+    parts: Shared,
+    Body(Forgetting { when }): Body<Forgetting>,
+) -> Result<Json<Forgotten>, ApiError> {
+    Ok(Json(parts.forget(&when).await?))
+}
+
+impl From<ForgetError> for ApiError {
+    fn from(error: ForgetError) -> Self {
+        match error {
+            ForgetError::BadPhrase(_) | ForgetError::Future(_) => Self::invalid(error),
+            ForgetError::Crashed => Self::unavailable("internal", error),
+            ForgetError::Store(error) => error.into(),
+            ForgetError::Recording(error) => error.into(),
+            ForgetError::Clip(error) => error.into(),
+            ForgetError::Task(error) => error.into(),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! The HTTP API. Handlers only translate: the work is done by the parts below.
+//!
+//! Each file has a `routes` function, and each handler a `utoipa::path`, which both routes and describes it.
+
+mod analysis;
+mod auth;
+mod button;
+mod chat;
+mod clips;
+mod companion;
+mod console;
+mod devices;
+mod doctor;
+mod error;
+mod eyes;
+mod forget;
+mod input;
+mod mcp;
+mod mdns;
+mod metrics;
+mod openapi;
+mod outbox;
+mod output;
+mod recordings;
+mod reel;
+mod screen;
+mod server;
+mod session;
+mod settings;
+mod shield;
+mod status;
+mod system;
+mod tasks;
+mod tls;
+mod tokens;
+mod tools;
+mod vault;
+mod voice;
+mod watches;
+
+use std::sync::Arc;
+
+use app::Parts;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::middleware::{from_fn, from_fn_with_state};
+use axum::{Extension, Router};
+use error::ApiError;
+use metrics::Metrics;
+use outbox::Outbox;
+pub use server::{ListenError, Server};
+use utoipa_axum::router::OpenApiRouter;
+
+type Shared = State<Arc<Parts>>;
+type Routes = OpenApiRouter<Arc<Parts>>;
+
+/// For anyone who can reach the box.
+fn open() -> Routes {
+    Routes::new()
+        .merge(companion::pairing_routes())
+        .merge(console::routes())
+        .merge(session::routes())
+        .merge(status::health_routes())
+}
+
+/// For the owner, and for the lesser tokens where `may_call` says so.
+fn guarded() -> Routes {
+    Routes::new()
+        .merge(analysis::routes())
+        .merge(button::routes())
+        .merge(chat::routes())
+        .merge(clips::routes())
+        .merge(companion::routes())
+        .merge(devices::routes())
+        .merge(doctor::routes())
+        .merge(mcp::routes())
+        .merge(metrics::routes())
+        .merge(eyes::routes())
+        .merge(openapi::routes())
+        .merge(reel::routes())
+        .merge(recordings::routes())
+        .merge(screen::routes())
+        .merge(settings::routes())
+        .merge(status::routes())
+        .merge(system::routes())
+        .merge(tasks::routes())
+        .merge(tokens::routes())
+        .merge(tools::routes())
+        .merge(vault::routes())
+        .merge(voice::routes())
+        .merge(watches::routes())
+}
+
+fn router(parts: Arc<Parts>, metrics: Arc<Metrics>) -> Router {
+    let wrong_method = async || {
+        ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "this route takes another method")
+    };
+    Router::from(guarded())
+        .fallback(async || ApiError::not_found("there is no such route"))
+        .method_not_allowed_fallback(wrong_method)
+        // Covers every route above it, and none below.
+        .layer(from_fn_with_state(Arc::clone(&parts), auth::admit))
+        .merge(Router::from(open()).method_not_allowed_fallback(wrong_method))
+        .layer(from_fn(shield::cover))
+        .layer(from_fn(metrics::count_request))
+        .layer(Extension(metrics))
+        .layer(Extension(Outbox::default()))
+        .with_state(parts)
+}

@@ -1,0 +1,208 @@
+//! `/metrics`, for Prometheus. What happens is counted as it does; how things stand is read at each scrape.
+//!
+//! Every label comes from the program or its configuration, so no client or model can add a series.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use app::Parts;
+use axum::Extension;
+use axum::extract::{MatchedPath, Request};
+use axum::http::header;
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use base::clock::Timestamp;
+use library::vault::Totals;
+use prometheus_client::encoding::text::encode;
+use prometheus_client::metrics::counter::{ConstCounter, Counter};
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+use protocol::{ChatEvent, Event};
+use serde::Serialize;
+use serde_json::{Value, json};
+use utoipa_axum::routes;
+
+use crate::{Routes, Shared, status};
+
+const MEDIA_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+type Labels = Vec<(&'static str, String)>;
+type Counters = Family<Labels, Counter>;
+type Gauges = Family<Labels, Gauge<f64, AtomicU64>>;
+
+pub struct Metrics {
+    requests: Counters,
+    turns: Counters,
+    first_word: Histogram,
+    tool_calls: Counters,
+    presses: Counters,
+    actions: Counter,
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        let (requests, turns, tool_calls, presses, actions) = Default::default();
+        let first_word = Histogram::new(exponential_buckets(0.125, 2.0, 10));
+        Self { requests, turns, first_word, tool_calls, presses, actions }
+    }
+}
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(scrape))
+}
+
+/// Metrics for Prometheus
+#[utoipa::path(get, path = "/metrics", responses((status = OK, content(("application/openmetrics-text")))))]
+async fn scrape(parts: Shared, metrics: Extension<Arc<Metrics>>) -> impl IntoResponse {
+    let mut registry = Registry::default();
+    register_process(registry.sub_registry_with_prefix("process"));
+    let ours = registry.sub_registry_with_prefix("afterimage");
+    let status = json!(status::status(parts.clone()).await.0);
+    register_screens(ours, &status["screens"]);
+    register_states(ours, &status);
+    register_vault(ours, parts.vault.status().totals);
+    metrics.register(ours);
+    let mut text = String::new();
+    encode(&mut text, &registry).expect("a string takes any text");
+    ([(header::CONTENT_TYPE, MEDIA_TYPE)], text)
+}
+
+pub async fn count_request(metrics: Extension<Arc<Metrics>>, request: Request, next: Next) -> Response {
+    let route = request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str).to_owned();
+    let response = next.run(request).await;
+    let labels = vec![("route", route), ("status", response.status().as_str().into())];
+    metrics.requests.get_or_create(&labels).inc();
+    response
+}
+
+pub async fn count_events(parts: Arc<Parts>, metrics: Arc<Metrics>) {
+    let mut events = parts.events.listen();
+    let tools: Vec<_> = parts.tools.listings().into_iter().map(|tool| tool.spec.name).collect();
+    let count = |family: &Counters, label, value| _ = family.get_or_create(&vec![(label, value)]).inc();
+    // Turns run one at a time.
+    let mut silent_since = None;
+    while let Some(Some(event)) = parts.shutdown.run_until_cancelled(events.next()).await {
+        match event {
+            Event::Chat { event: ChatEvent::TurnStarted, .. } => silent_since = Some(Timestamp::now()),
+            Event::Chat { event: ChatEvent::AssistantDelta { .. }, .. } => {
+                if let Some(began) = silent_since.take() {
+                    metrics.first_word.observe(began.elapsed().as_secs_f64());
+                }
+            }
+            Event::Chat { event: ChatEvent::Done(outcome), .. } => {
+                count(&metrics.turns, "state", word(outcome.state));
+            }
+            Event::Chat { event: ChatEvent::ToolCall { name, .. }, .. }
+            | Event::TaskStep { event: ChatEvent::ToolCall { name, .. }, .. } => {
+                count(
+                    &metrics.tool_calls,
+                    "tool",
+                    if tools.contains(&&*name) { name } else { "unknown".into() },
+                );
+            }
+            Event::Button { press } => count(&metrics.presses, "press", word(press)),
+            Event::Action(_) => _ = metrics.actions.inc(),
+            _ => {}
+        }
+    }
+}
+
+impl Metrics {
+    fn register(&self, registry: &mut Registry) {
+        registry.register("http_requests", "Requests that were answered", self.requests.clone());
+        registry.register("turns", "Questions, by how their turn ended", self.turns.clone());
+        registry.register(
+            "first_word_seconds",
+            "From a turn's start to its first word",
+            self.first_word.clone(),
+        );
+        registry.register("tool_calls", "Calls that the agents made", self.tool_calls.clone());
+        registry.register("button_presses", "Presses of the button", self.presses.clone());
+        registry.register("actions", "Keyboard and pointer actions", self.actions.clone());
+    }
+}
+
+fn register_screens(registry: &mut Registry, screens: &Value) {
+    let each = || items(screens).map(|screen| (screen, vec![("screen", word(&screen["name"]))]));
+    for (field, name, help) in [
+        ("frames", "screen_frames", "Frames that were captured"),
+        ("dropped", "screen_dropped_frames", "Frames that were lost"),
+        ("damaged", "screen_damaged_frames", "Frames that came incomplete"),
+    ] {
+        let family = Counters::default();
+        for (screen, labels) in each() {
+            family.get_or_create(&labels).inc_by(screen[field].as_u64().unwrap_or_default());
+        }
+        registry.register(name, help, family);
+    }
+    for (field, help) in [("kept_seconds", "What the ring holds"), ("kept_bytes", "The ring's memory")] {
+        let family = Gauges::default();
+        for (screen, labels) in each() {
+            family.get_or_create(&labels).set(screen[field].as_f64().unwrap_or_default());
+        }
+        registry.register(format!("screen_{field}"), help, family);
+    }
+}
+
+/// From the status, so that a new part shows here too.
+fn register_states(registry: &mut Registry, status: &Value) {
+    let (screens, parts, hosts, waiting): (Gauges, Gauges, Gauges, Gauges) = Default::default();
+    let mark = |family: &Gauges, label, name: String, of: &Value| {
+        family.get_or_create(&vec![(label, name), ("state", word(&of["state"]))]).set(1.0);
+    };
+    items(&status["screens"]).for_each(|screen| mark(&screens, "screen", word(&screen["name"]), screen));
+    for (name, part) in status.as_object().into_iter().flatten().filter(|(_, part)| part["state"].is_string())
+    {
+        mark(&parts, "part", name.clone(), part);
+        items(&part["hosts"]).for_each(|host| mark(&hosts, "role", word(&host["role"]), host));
+        if let Some(count) = part["waiting"].as_f64() {
+            waiting.get_or_create(&vec![("part", name.clone())]).set(count);
+        }
+    }
+    registry.register("screen_state", "1 for the state that a screen is in", screens);
+    registry.register("part_state", "1 for the state that a part is in", parts);
+    registry.register("host_state", "1 for the state that a model or speech host is in", hosts);
+    registry.register("waiting", "Requests or tasks in a queue", waiting);
+    registry.register(
+        "paused",
+        "1 during the privacy pause",
+        ConstGauge::new(i64::from(status["paused"] == true)),
+    );
+    let build = Gauges::default();
+    build.get_or_create(&vec![("version", word(&status["version"]))]).set(1.0);
+    registry.register("build_info", "The running release", build);
+}
+
+fn register_vault(registry: &mut Registry, Totals { documents, passages, bytes, .. }: Totals) {
+    registry.register("vault_documents", "Documents in the vault", ConstGauge::new(i64::from(documents)));
+    registry.register("vault_passages", "Their passages", ConstGauge::new(i64::from(passages)));
+    registry.register("vault_bytes", "Their files", ConstGauge::new(bytes));
+}
+
+fn register_process(registry: &mut Registry) {
+    let facts = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let number = |name: &str| {
+        let line = facts.lines().find_map(|line| line.strip_prefix(name))?;
+        line.split_whitespace().next()?.parse::<i64>().ok()
+    };
+    if let Some(kibibytes) = number("VmRSS:") {
+        registry.register("resident_memory_bytes", "Memory in use", ConstGauge::new(kibibytes << 10));
+    }
+    if let Some(threads) = number("Threads:") {
+        registry.register("threads", "Threads", ConstGauge::new(threads));
+    }
+    if let Ok(time) = nix::time::ClockId::CLOCK_PROCESS_CPUTIME_ID.now() {
+        let seconds = std::time::Duration::from(time).as_secs_f64();
+        registry.register("cpu_seconds", "Processor time", ConstCounter::new(seconds));
+    }
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn word(value: impl Serialize) -> String {
+    json!(value).as_str().unwrap_or_default().into()
+}

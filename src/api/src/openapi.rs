@@ -1,0 +1,80 @@
+//! `/openapi.json`. Each route describes its own request and success; what all have in common is added here.
+
+use std::collections::HashMap;
+
+use app::access::Role;
+use axum::Json;
+use base::picture::Format;
+use serde_json::{Value, json};
+use utoipa::OpenApi;
+use utoipa_axum::routes;
+
+use crate::Routes;
+use crate::auth::may_call;
+use crate::error::ErrorReply;
+
+const ERRORS: [(&str, &str); 8] = [
+    ("400", "The request is malformed or invalid"),
+    ("401", "The token is missing or wrong"),
+    ("403", "The token may not do that, or the request comes from another site's page"),
+    ("404", "There is no such thing"),
+    ("409", "Not in the present state"),
+    ("413", "The body is too large"),
+    ("429", "A limit is reached; `Retry-After` says for how many seconds"),
+    ("503", "The part that is needed is not working"),
+];
+
+/// utoipa collects the schemas of bodies, but not those of parameters.
+#[derive(OpenApi)]
+#[openapi(info(title = "Afterimage"), components(schemas(ErrorReply, Format)))]
+struct Frame;
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(description))
+}
+
+/// This description of the API
+#[utoipa::path(get, path = "/openapi.json", responses((status = OK, body = Object)))]
+async fn description() -> Json<Value> {
+    let (open, guarded) = (super::open().into_openapi(), super::guarded().into_openapi());
+    let is_open = |path: &str| open.paths.paths.contains_key(path);
+    let mut document = json!(Frame::openapi().merge_from(guarded).merge_from(open.clone()));
+    document["components"]["securitySchemes"] = json!({
+        "owner": {"type": "http", "scheme": "bearer", "description": "The owner's token"},
+        "read_only": {"type": "http", "scheme": "bearer", "description": "The token that may only look"},
+        "companion": {"type": "http", "scheme": "bearer", "description": "The companion's token"},
+    });
+    for (status, meaning) in ERRORS {
+        let content = json!({"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}});
+        document["components"]["responses"][status] = json!({"description": meaning, "content": content});
+    }
+    for (path, methods) in document["paths"].as_object_mut().into_iter().flatten() {
+        for (method, operation) in methods.as_object_mut().into_iter().flatten() {
+            complete(operation, method, path);
+            let method = method.to_uppercase().parse().expect("utoipa names only HTTP's methods");
+            let roles = [Role::Owner, Role::ReadOnly, Role::Companion].into_iter();
+            let roles = roles.filter(|role| !is_open(path) && may_call(*role, &method, path));
+            operation["security"] = roles.map(|role| json!(HashMap::from([(role, [(); 0])]))).collect();
+        }
+    }
+    Json(document)
+}
+
+fn complete(operation: &mut Value, method: &str, path: &str) {
+    let words = path.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !matches!(*word, "" | "api"));
+    let words: Vec<_> = words.collect();
+    // The handlers' own names are not unique.
+    operation["operationId"] = format!("{method}_{}", words.join("_")).into();
+    operation["tags"] = json!([words.first().filter(|_| path.starts_with("/api/")).unwrap_or(&"service")]);
+    for response in operation["responses"].as_object_mut().into_iter().flat_map(|all| all.values_mut()) {
+        if response["description"].as_str().is_none_or(str::is_empty) {
+            response["description"] = "Success".into();
+        }
+    }
+    let has_body = operation.get("requestBody").is_some();
+    for (status, _) in ERRORS.into_iter().filter(|(status, _)| *status != "413" || has_body) {
+        if operation["responses"][status].is_null() {
+            operation["responses"][status] = json!({"$ref": format!("#/components/responses/{status}")});
+        }
+    }
+}

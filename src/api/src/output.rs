@@ -1,0 +1,32 @@
+//! The replies that are not one JSON object.
+
+use axum::body::Body;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use base::picture::Encoded;
+use capture::ReplayError;
+use futures_util::{Stream, StreamExt};
+use serde::Serialize;
+use tokio_util::io::ReaderStream;
+
+use crate::error::ApiError;
+
+const CLIP_CHUNK_BYTES: usize = 256 << 10;
+
+pub fn picture(image: Encoded) -> Response {
+    ([(header::CONTENT_TYPE, image.format.media_type())], image.bytes).into_response()
+}
+
+pub fn video(file: std::fs::File) -> Result<Response, ApiError> {
+    let length = file.metadata().map_err(|error| ReplayError::Video(error.into()))?.len();
+    let body =
+        Body::from_stream(ReaderStream::with_capacity(tokio::fs::File::from_std(file), CLIP_CHUNK_BYTES));
+    Ok(([(header::CONTENT_TYPE, "video/mp4".to_owned()), (header::CONTENT_LENGTH, length.to_string())], body)
+        .into_response())
+}
+
+/// One JSON object a line, each sent as it comes.
+pub fn lines(lines: impl Stream<Item: Serialize> + Send + 'static) -> Response {
+    let lines = lines.map(|line| serde_json::to_string(&line).map(|line| line + "\n"));
+    ([(header::CONTENT_TYPE, "application/x-ndjson")], Body::from_stream(lines)).into_response()
+}

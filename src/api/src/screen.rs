@@ -1,0 +1,130 @@
+//! `/api/screen/*`, and the privacy pause.
+
+use std::time::Duration;
+
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
+use base::evidence::Progress;
+use base::picture::Format;
+use capture::screen_text::Purpose;
+use protocol::{Entry, Seconds};
+use screen::replay::{Coverage, Window};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use crate::error::ApiError;
+use crate::input::{Query, Segment};
+use crate::outbox::Outbox;
+use crate::{Routes, Shared, output};
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+pub struct Instant {
+    /// The first, unless it is named.
+    screen: Option<String>,
+    /// Seconds before the last picture, not counting gaps in the signal.
+    #[param(value_type = Option<f64>, minimum = 0)]
+    ago: Option<Seconds>,
+    #[param(inline)]
+    format: Option<Format>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+pub struct Stretch {
+    screen: Option<String>,
+    /// All that is kept, unless it is given.
+    #[param(value_type = Option<f64>, exclusive_minimum = 0)]
+    seconds: Option<Seconds>,
+}
+
+impl Stretch {
+    fn span(&self) -> Result<Option<Duration>, ApiError> {
+        match self.seconds {
+            Some(Seconds(Duration::ZERO)) => Err(ApiError::invalid("seconds: it must be more than zero")),
+            seconds => Ok(seconds.map(|seconds| seconds.0)),
+        }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Moments {
+    #[serde(flatten)]
+    coverage: Coverage,
+    moments: Vec<Entry>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ocr_error: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct PauseState {
+    paused: bool,
+}
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(frame))
+        .routes(routes!(moments))
+        .routes(routes!(clip))
+        .routes(routes!(evidence))
+        .routes(routes!(pause))
+        .routes(routes!(resume))
+}
+
+/// A full-size picture
+#[utoipa::path(get, path = "/api/screen/frame", params(Instant),
+    responses((status = OK, content(("image/png"), ("image/jpeg")))))]
+async fn frame(parts: Shared, Query(query): Query<Instant>) -> Result<Response, ApiError> {
+    let (ago, format) = (query.ago.unwrap_or_default().0, query.format.unwrap_or(Format::Png));
+    let shot = parts.replay.shot(query.screen.as_deref(), ago, format).await?;
+    let times =
+        [("afterimage-ago", json!(shot.ago).to_string()), ("afterimage-age", json!(shot.age).to_string())];
+    Ok((times, output::picture(shot.image)).into_response())
+}
+
+/// What changed, when and where, with its text
+#[utoipa::path(get, path = "/api/screen/moments", params(Stretch), responses((status = OK, body = Moments)))]
+async fn moments(parts: Shared, Query(query): Query<Stretch>) -> Result<Json<Moments>, ApiError> {
+    let window = Window { span: query.span()?, screens: query.screen.into_iter().collect() };
+    let findings = parts.replay.findings(&window, &Progress::default()).await?;
+    let moments = findings.in_order_of_time().into_iter().map(|moment| moment.entry.clone()).collect();
+    Ok(Json(Moments { coverage: findings.coverage, moments, ocr_error: findings.ocr_error }))
+}
+
+/// The latest stretch as a video
+#[utoipa::path(get, path = "/api/screen/clip", params(Stretch),
+    responses((status = OK, content(("video/mp4")))))]
+async fn clip(
+    parts: Shared,
+    outbox: Extension<Outbox>,
+    Query(query): Query<Stretch>,
+) -> Result<Response, ApiError> {
+    let clip = parts.replay.text.clip(query.screen.as_deref(), query.span()?, Purpose::Showing);
+    outbox.send(async { Ok(clip.await?.file) }).await
+}
+
+/// The picture of a piece of evidence
+#[utoipa::path(get, path = "/api/screen/evidence/{id}", params(("id" = String, Path)),
+    responses((status = OK, content(("image/png"), ("image/jpeg")))))]
+async fn evidence(parts: Shared, Segment(id): Segment) -> Result<Response, ApiError> {
+    let image = id.parse().ok().and_then(|id| parts.replay.evidence_picture(id));
+    image
+        .map(output::picture)
+        .ok_or_else(|| ApiError::not_found("there is no such picture; only those of recent answers are kept"))
+}
+
+/// Stop capturing, and forget every picture
+#[utoipa::path(post, path = "/api/pause", responses((status = OK, body = PauseState)))]
+async fn pause(parts: Shared) -> Result<Json<PauseState>, ApiError> {
+    parts.pause.engage(|| parts.replay.wipe()).await?;
+    Ok(Json(PauseState { paused: true }))
+}
+
+/// Capture again
+#[utoipa::path(post, path = "/api/resume", responses((status = OK, body = PauseState)))]
+async fn resume(parts: Shared) -> Result<Json<PauseState>, ApiError> {
+    parts.pause.release().await?;
+    Ok(Json(PauseState { paused: false }))
+}

@@ -1,0 +1,175 @@
+//! Accepting connections, within bounds that axum's own server does not set.
+//!
+//! With TLS, one port takes both kinds, told apart by their first byte. Plain HTTP is then served only
+//! to this machine, whose command line so needs no certificate.
+
+use std::io;
+use std::net::{IpAddr, SocketAddr};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use app::Parts;
+use app::site::Site;
+use axum::Router;
+use axum::http::Request;
+use base::config::{Certificate, Config, Http};
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use socket2::SockRef;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::task::JoinSet;
+use tokio_rustls::TlsAcceptor;
+use tokio_util::either::Either;
+use tokio_util::sync::CancellationToken;
+
+use crate::tls::TlsError;
+use crate::{mdns, tls};
+
+/// Well under the usual limit of 1024 descriptors. Further clients wait in the kernel's queue.
+const MOST_CONNECTIONS: usize = 512;
+/// Also how long an idle connection is kept, and how long a handshake may take.
+const HEADER_PATIENCE: Duration = Duration::from_secs(30);
+/// For a client that takes nothing of what is sent, because it has stopped reading or has vanished.
+const WRITE_PATIENCE: Duration = Duration::from_secs(60);
+/// For a client that is still sending to read its reply and hang up.
+const LINGER: Duration = Duration::from_secs(5);
+const ACCEPT_RETRY: Duration = Duration::from_millis(100);
+const TLS_HANDSHAKE: u8 = 0x16;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ListenError {
+    #[error("cannot listen on {address}: {cause}; set `listen` in [http], or pass --listen")]
+    Bind { address: SocketAddr, cause: io::Error },
+    #[error(transparent)]
+    Tls(#[from] TlsError),
+}
+
+/// Who is asking.
+#[derive(Debug, Clone, Copy)]
+pub struct Peer {
+    pub address: IpAddr,
+    pub is_this_machine: bool,
+    /// It has come in the clear, and should not have.
+    pub lacks_tls: bool,
+}
+
+pub struct Server {
+    pub site: Site,
+    listener: TcpListener,
+    tls: Option<TlsAcceptor>,
+    advertised_name: Option<String>,
+}
+
+impl Server {
+    pub async fn bind(config: &Config) -> Result<Self, ListenError> {
+        let http = &config.http;
+        let unbound = |cause| ListenError::Bind { address: http.listen, cause };
+        let listener = TcpListener::bind(http.listen).await.map_err(unbound)?;
+        let listening = listener.local_addr().map_err(unbound)?;
+        let site = Site { listening, is_secure: http.tls.is_some(), name: Arc::default() };
+        let tls =
+            http.tls.as_ref().map(|certificate| tls::acceptor(certificate, config, &site)).transpose()?;
+        let is_advertised = http.advertise && !listening.ip().to_canonical().is_loopback();
+        Ok(Self { site, listener, tls, advertised_name: is_advertised.then(|| http.name.clone()) })
+    }
+
+    /// Whether the next start could bind. A box that could not would be out of its owner's reach.
+    pub(super) fn rehearse(http: &Http, present: SocketAddr) -> Result<(), ListenError> {
+        if let Some(Certificate::Owners { chain, key }) = &http.tls {
+            tls::load(chain, key)?;
+        }
+        // The present port will be free by then.
+        let port = Some(http.listen.port()).filter(|&port| port != present.port()).unwrap_or_default();
+        let socket = if http.listen.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() };
+        let bound = socket.and_then(|socket| {
+            socket.set_reuseaddr(true)?;
+            socket.bind((http.listen.ip(), port).into())
+        });
+        bound.map_err(|cause| ListenError::Bind { address: http.listen, cause })
+    }
+
+    /// Serves until the shutdown, then waits for the replies that are under way.
+    pub async fn serve(self, parts: Arc<Parts>) {
+        let Self { site, listener, tls, advertised_name } = self;
+        let shutdown = parts.shutdown.clone();
+        let mut tasks = JoinSet::new();
+        let metrics = Arc::default();
+        tasks.spawn(super::metrics::count_events(Arc::clone(&parts), Arc::clone(&metrics)));
+        if let Some(name) = advertised_name {
+            tasks.spawn(mdns::advertise(site, name, shutdown.clone()));
+        }
+        let (router, mut connections) = (super::router(parts, metrics), JoinSet::new());
+        loop {
+            tokio::select! {
+                () = shutdown.cancelled() => break,
+                Some(_) = connections.join_next() => {}
+                accepted = listener.accept(), if connections.len() < MOST_CONNECTIONS => match accepted {
+                    Ok((stream, _)) => {
+                        connections.spawn(receive(stream, tls.clone(), router.clone(), shutdown.clone()));
+                    }
+                    Err(error) => {
+                        tracing::warn!("a connection could not be accepted: {error}");
+                        tokio::time::sleep(ACCEPT_RETRY).await;
+                    }
+                },
+            }
+        }
+        drop(listener);
+        while connections.join_next().await.is_some() || tasks.join_next().await.is_some() {}
+    }
+}
+
+/// An error here is the client's, and it has gone.
+async fn receive(stream: TcpStream, tls: Option<TlsAcceptor>, router: Router, shutdown: CancellationToken) {
+    let opening = tokio::time::timeout(HEADER_PATIENCE, open(stream, tls));
+    let Some(Ok(Ok((stream, peer)))) = shutdown.run_until_cancelled(opening).await else { return };
+    let router = TowerToHyperService::new(router);
+    let service = service_fn(move |mut request: Request<Incoming>| {
+        request.extensions_mut().insert(peer);
+        router.call(request)
+    });
+    let mut builder = http1::Builder::new();
+    builder.timer(TokioTimer::new()).header_read_timeout(HEADER_PATIENCE);
+    let mut connection = builder.serve_connection(TokioIo::new(stream), service).with_upgrades();
+    match shutdown.run_until_cancelled(&mut connection).await {
+        None => {
+            Pin::new(&mut connection).graceful_shutdown();
+            let _ = connection.await;
+        }
+        Some(Ok(())) => {
+            let Some(mut stream) = connection.into_parts().map(|parts| parts.io.into_inner()) else { return };
+            shutdown.run_until_cancelled(linger(&mut stream)).await;
+        }
+        Some(Err(_)) => {}
+    }
+}
+
+/// Closing with data unread resets the connection. A client whose upload has been refused would then
+/// see only that, and not the reason.
+async fn linger(stream: &mut (impl AsyncRead + Unpin)) {
+    let _ = tokio::time::timeout(LINGER, tokio::io::copy(stream, &mut tokio::io::sink())).await;
+}
+
+async fn open(
+    stream: TcpStream,
+    tls: Option<TlsAcceptor>,
+) -> io::Result<(impl AsyncRead + AsyncWrite + Unpin + Send + 'static, Peer)> {
+    // Streamed words must not wait for a full packet.
+    stream.set_nodelay(true)?;
+    SockRef::from(&stream).set_tcp_user_timeout(Some(WRITE_PATIENCE))?;
+    let address = stream.peer_addr()?.ip();
+    let is_this_machine = address == stream.local_addr()?.ip();
+    let peer = Peer { address: address.to_canonical(), is_this_machine, lacks_tls: false };
+    let Some(tls) = tls else { return Ok((Either::Left(stream), peer)) };
+    let mut first = [0];
+    stream.peek(&mut first).await?;
+    Ok(match first {
+        [TLS_HANDSHAKE] => (Either::Right(tls.accept(stream).await?), peer),
+        _ => (Either::Left(stream), Peer { lacks_tls: !is_this_machine, ..peer }),
+    })
+}

@@ -1,0 +1,95 @@
+//! `/api/settings`: every key of the configuration, to read and to change, and the restart that some need.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use app::access::token;
+use axum::Json;
+use axum::http::StatusCode;
+use base::config::{Config, Setting, SettingsError};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use crate::error::ApiError;
+use crate::input::Body;
+use crate::{Routes, Server, Shared};
+
+#[derive(Serialize, ToSchema)]
+struct SettingList {
+    settings: Vec<Setting>,
+    /// Keys that have changed, but not yet taken effect.
+    awaiting_restart: BTreeSet<String>,
+}
+
+/// Dotted keys with their new values. Null removes a key.
+#[derive(Deserialize, ToSchema)]
+#[schema(example = json!({"replay.seconds": 120}))]
+struct SettingChanges(BTreeMap<String, Value>);
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(list, change)).routes(routes!(restart))
+}
+
+/// Every setting, with secrets hidden
+#[utoipa::path(get, path = "/api/settings", responses((status = OK, body = SettingList)))]
+async fn list(parts: Shared) -> Json<SettingList> {
+    Json(SettingList { settings: parts.settings.all(), awaiting_restart: parts.settings.awaiting_restart() })
+}
+
+/// Change settings: all of these, or none
+#[utoipa::path(patch, path = "/api/settings", request_body = SettingChanges,
+    responses((status = OK, body = SettingList)))]
+async fn change(
+    parts: Shared,
+    Body(SettingChanges(changes)): Body<SettingChanges>,
+) -> Result<Json<SettingList>, ApiError> {
+    parts.settings.change_if(changes, could_start(&parts)).await?;
+    Ok(list(parts).await)
+}
+
+/// Stop in order and start again
+///
+/// The last minute of the screen is lost. `/health` answers again once it is back.
+#[utoipa::path(post, path = "/api/restart", responses((status = OK, body = Object)))]
+async fn restart(parts: Shared) -> Result<Json<Value>, ApiError> {
+    // Someone may have edited a file since the start.
+    let config = parts.settings.preview::<&str>([]).await.map_err(|error| error.to_string());
+    config.and_then(|config| could_start(&parts)(&config)).map_err(|why| {
+        ApiError::conflict("would_not_start", format!("the service would not start again: {why}"))
+    })?;
+    parts.restart.cancel();
+    Ok(Json(json!({})))
+}
+
+fn could_start(parts: &Shared) -> impl FnOnce(&Config) -> Result<(), String> + use<> {
+    let present = parts.site.listening;
+    move |config| {
+        let owners = token::existing(config).ok();
+        for (key, other) in [
+            ("http.read_only_token", &config.http.read_only_token),
+            ("companion.token", &config.companion.token),
+        ] {
+            if owners
+                .as_ref()
+                .zip(other.as_ref())
+                .is_some_and(|(owners, other)| owners.expose() == other.expose())
+            {
+                return Err(format!("`{key}` must differ from the owner's token"));
+            }
+        }
+        Server::rehearse(&config.http, present).map_err(|error| error.to_string())
+    }
+}
+
+impl From<SettingsError> for ApiError {
+    fn from(error: SettingsError) -> Self {
+        match error {
+            SettingsError::Invalid(_) => Self::new(StatusCode::BAD_REQUEST, "invalid_settings", error),
+            SettingsError::Overridden { .. } => Self::conflict("overridden", error),
+            SettingsError::Unusable(_) | SettingsError::Unwritable { .. } => {
+                Self::unavailable("settings_failed", error)
+            }
+        }
+    }
+}

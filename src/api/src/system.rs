@@ -1,0 +1,126 @@
+//! `/api/update`, `/api/backup`, `/api/restore` and `/api/damaged`.
+
+use std::io;
+use std::time::Duration;
+
+use app::system::backup::{BackupError, BackupSummary};
+use app::system::update::{MOST_BUNDLE_BYTES, UpdateError, UpdateStatus};
+use app::system::{backup, update};
+use axum::Json;
+use axum::body::{Body, HttpBody};
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt, stream};
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::routes;
+
+use crate::error::ApiError;
+use crate::input::Query;
+use crate::{Routes, Shared};
+
+/// Between two pieces of an upload.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Contents {
+    /// False leaves out the saved clips.
+    media: Option<bool>,
+}
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(update_status, update))
+        .routes(routes!(back_up))
+        .routes(routes!(restore))
+        .routes(routes!(discard))
+}
+
+/// Delete each damaged database that was set aside, with its recordings and documents
+#[utoipa::path(delete, path = "/api/damaged", responses((status = OK, body = Object)))]
+async fn discard(parts: Shared) -> Result<Json<serde_json::Value>, ApiError> {
+    parts.store.discard_damaged().await?;
+    Ok(Json(serde_json::json!({})))
+}
+
+/// Where the latest update stands
+#[utoipa::path(get, path = "/api/update", responses((status = OK, body = UpdateStatus)))]
+async fn update_status() -> Json<UpdateStatus> {
+    Json(update::status())
+}
+
+/// Install a signed bundle and restart. It replies once the signature has been checked
+#[utoipa::path(post, path = "/api/update", request_body(content(("application/octet-stream"))),
+    responses((status = OK, body = UpdateStatus)))]
+async fn update(bundle: Body) -> Result<Json<UpdateStatus>, ApiError> {
+    if bundle.size_hint().lower() > MOST_BUNDLE_BYTES {
+        return Err(UpdateError::TooLarge.into());
+    }
+    update::submit(pieces(bundle)).await?;
+    tracing::info!("an update is being installed");
+    Ok(update_status().await)
+}
+
+/// A backup, which holds the settings' secrets
+#[utoipa::path(post, path = "/api/backup", params(Contents),
+    responses((status = OK, content(("application/x-tar")))))]
+async fn back_up(parts: Shared, Query(contents): Query<Contents>) -> Result<Response, ApiError> {
+    let tar = Body::from_stream(parts.backups.make(contents.media.unwrap_or(true)).await?);
+    let name = format!("attachment; filename=\"{}\"", backup::usual_name());
+    Ok(([(header::CONTENT_TYPE, "application/x-tar"), (header::CONTENT_DISPOSITION, &name)], tar)
+        .into_response())
+}
+
+/// Replace the database and the settings with a backup's, and restart the service
+#[utoipa::path(post, path = "/api/restore", request_body(content(("application/x-tar"))),
+    responses((status = OK, body = BackupSummary)))]
+async fn restore(parts: Shared, tar: Body) -> Result<Json<BackupSummary>, ApiError> {
+    if tar.size_hint().lower() > backup::MOST_BYTES {
+        let limit = format!("a backup holds {} GiB at most", backup::MOST_BYTES >> 30);
+        return Err(ApiError::too_large(limit));
+    }
+    // On its own, so that a client that leaves cannot part the restore from its restart.
+    let restored = tokio::spawn(async move {
+        let summary = parts.backups.stage(pieces(tar), parts.pause.clone()).await?;
+        tracing::info!("restarting into the backup of {}", summary.created.escape_debug());
+        parts.restart.cancel();
+        Ok(Json(summary))
+    });
+    restored.await.map_err(|crash| BackupError::Folder(crash.into()))?
+}
+
+fn pieces(body: Body) -> impl Stream<Item = io::Result<Bytes>> + Send {
+    stream::unfold(body.into_data_stream(), async |mut body| {
+        let piece = match tokio::time::timeout(PATIENCE, body.next()).await {
+            Ok(piece) => piece?.map_err(|_| io::Error::other("the upload broke off")),
+            Err(_) => Err(io::Error::other(format!("nothing of it arrived for {} s", PATIENCE.as_secs()))),
+        };
+        Some((piece, body))
+    })
+    .fuse()
+}
+
+impl From<UpdateError> for ApiError {
+    fn from(error: UpdateError) -> Self {
+        match error {
+            UpdateError::Unsupported => Self::conflict("unsupported", error),
+            UpdateError::Busy => Self::conflict("busy", error),
+            UpdateError::OnTrial => Self::conflict("on_trial", error),
+            UpdateError::TooLarge => Self::too_large(error),
+            UpdateError::BadBundle(_) => Self::new(StatusCode::BAD_REQUEST, "bad_bundle", error),
+            UpdateError::Failed(_) => Self::unavailable("update_failed", error),
+        }
+    }
+}
+
+impl From<BackupError> for ApiError {
+    fn from(error: BackupError) -> Self {
+        match error {
+            BackupError::Busy => Self::conflict("busy", error),
+            BackupError::Unfit(_) => Self::new(StatusCode::BAD_REQUEST, "bad_backup", error),
+            BackupError::Folder(_) | BackupError::Store(_) => Self::unavailable("backup_failed", error),
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! `/api/tokens` and `/api/pairing`: the owner lets others in, and shuts them out.
+
+use app::access::{COMPANIONS_TOKEN, Offer, Role, token};
+use axum::Json;
+use axum::http::{HeaderMap, header};
+use axum::response::IntoResponse;
+use base::config::{Config, Secret};
+use protocol::Seconds;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use crate::auth::Page;
+use crate::error::ApiError;
+use crate::input::Query;
+use crate::{Routes, Shared};
+
+const READ_ONLY: &str = "http.read_only_token";
+
+#[derive(Serialize, ToSchema)]
+struct Tokens {
+    /// Whether there is a read-only token.
+    read_only: bool,
+    /// Whether a companion is paired.
+    companion: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+struct NewToken {
+    token: String,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+struct Telling {
+    /// Have the box say its address and the code aloud too.
+    speak: Option<bool>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct PairingCode {
+    code: String,
+    /// How long it is good for.
+    seconds: Seconds,
+    /// Where to enter it.
+    urls: Vec<String>,
+}
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list))
+        .routes(routes!(rotate))
+        .routes(routes!(make_read_only, revoke_read_only))
+        .routes(routes!(pair_companion, revoke_companion))
+        .routes(routes!(pair))
+}
+
+/// Which tokens there are
+#[utoipa::path(get, path = "/api/tokens", responses((status = OK, body = Tokens)))]
+async fn list(parts: Shared) -> Json<Tokens> {
+    let config = parts.settings.config();
+    Json(Tokens {
+        read_only: config.http.read_only_token.is_some(),
+        companion: config.companion.token.is_some(),
+    })
+}
+
+/// Replace the owner's token
+///
+/// The old one's sessions and streams end. A browser that asks gets a new cookie.
+#[utoipa::path(post, path = "/api/tokens/owner", responses((status = OK, body = NewToken)))]
+async fn rotate(
+    parts: Shared,
+    headers: HeaderMap,
+    page: Result<Page, ApiError>,
+) -> Result<impl IntoResponse, ApiError> {
+    let token = parts.access.rotate().await?;
+    let page = page.ok().filter(|_| headers.contains_key(header::COOKIE));
+    let cookie = page.map(|page| page.set_cookie(Some(&parts.access.begin_session(Role::Owner, &token))));
+    Ok((cookie, Json(NewToken { token: token.expose().into() })))
+}
+
+/// Make a read-only token, in place of any earlier one
+#[utoipa::path(post, path = "/api/tokens/read-only", responses((status = OK, body = NewToken)))]
+async fn make_read_only(parts: Shared) -> Result<Json<NewToken>, ApiError> {
+    let token = token::fresh().expose().to_owned();
+    parts.settings.change([(READ_ONLY, token.as_str().into())]).await?;
+    Ok(Json(NewToken { token }))
+}
+
+/// Revoke the read-only token
+#[utoipa::path(delete, path = "/api/tokens/read-only", responses((status = OK, body = Tokens)))]
+async fn revoke_read_only(parts: Shared) -> Result<Json<Tokens>, ApiError> {
+    revoke(parts, READ_ONLY, |config| config.http.read_only_token).await
+}
+
+/// Get a pairing code for the companion
+#[utoipa::path(post, path = "/api/tokens/companion", responses((status = OK, body = PairingCode)))]
+async fn pair_companion(parts: Shared) -> Json<PairingCode> {
+    let Offer { code, good_for } = parts.access.offer_companions_code();
+    Json(PairingCode { code, seconds: Seconds(good_for), urls: parts.site.urls() })
+}
+
+/// Revoke the companion's token
+#[utoipa::path(delete, path = "/api/tokens/companion", responses((status = OK, body = Tokens)))]
+async fn revoke_companion(parts: Shared) -> Result<Json<Tokens>, ApiError> {
+    revoke(parts, COMPANIONS_TOKEN, |config| config.companion.token).await
+}
+
+async fn revoke(
+    parts: Shared,
+    key: &str,
+    token_in: fn(Config) -> Option<Secret>,
+) -> Result<Json<Tokens>, ApiError> {
+    // To remove the setting would only uncover that other token.
+    if token_in(parts.settings.preview([(key, Value::Null)]).await?).is_some() {
+        let cure = format!("the configuration file or a variable sets `{key}`; remove it there");
+        return Err(ApiError::conflict("overridden", cure));
+    }
+    parts.settings.change([(key, Value::Null)]).await?;
+    Ok(list(parts).await)
+}
+
+/// Get a pairing code, with which another device signs in as the owner
+#[utoipa::path(post, path = "/api/pairing", params(Telling), responses((status = OK, body = PairingCode)))]
+async fn pair(parts: Shared, Query(telling): Query<Telling>) -> Json<PairingCode> {
+    let Offer { code, good_for } =
+        if telling.speak == Some(true) { parts.introduce().await } else { parts.access.offer_code() };
+    Json(PairingCode { code, seconds: Seconds(good_for), urls: parts.site.urls() })
+}

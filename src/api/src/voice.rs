@@ -1,0 +1,86 @@
+//! `/api/voice`: a WebSocket client as the box's microphone and speaker.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use agents::foreground::ChatError;
+use app::Parts;
+use app::access::Holder;
+use axum::Extension;
+use axum::extract::ws::rejection::WebSocketUpgradeRejection;
+use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade, close_code};
+use axum::response::Response;
+use devices::audio::Remote;
+use tokio::time::{Instant, interval, timeout};
+use utoipa_axum::routes;
+
+use crate::error::ApiError;
+use crate::{Routes, Shared};
+
+const MOST_FRAME_BYTES: usize = 1 << 20;
+const WRITE_PATIENCE: Duration = Duration::from_secs(5);
+const PING_INTERVAL: Duration = Duration::from_secs(10);
+/// A client that has vanished would otherwise keep the box's own microphone and speaker from use.
+const SILENCE_PATIENCE: Duration = Duration::from_secs(30);
+
+type Closing = (u16, String);
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(connect))
+}
+
+/// Be the microphone and the speaker, over a WebSocket
+#[utoipa::path(get, path = "/api/voice", responses((status = SWITCHING_PROTOCOLS)))]
+async fn connect(
+    parts: Shared,
+    Extension(holder): Extension<Holder>,
+    upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
+) -> Result<Response, ApiError> {
+    let upgrade = upgrade
+        .map_err(|refusal| ApiError::invalid(format!("this is a WebSocket: {}", refusal.body_text())))?;
+    if parts.foreground.has_guest() {
+        return Err(ChatError::VoiceTaken.into());
+    }
+    Ok(upgrade.max_message_size(MOST_FRAME_BYTES).max_frame_size(MOST_FRAME_BYTES).on_upgrade(
+        async move |mut socket| {
+            if let Some((code, reason)) = converse(&parts, &holder, &mut socket).await {
+                send(&mut socket, Message::Close(Some(CloseFrame { code, reason: reason.into() }))).await;
+            }
+        },
+    ))
+}
+
+/// Gives the reason for which we are to close, unless the client has gone.
+async fn converse(parts: &Arc<Parts>, holder: &Holder, socket: &mut WebSocket) -> Option<Closing> {
+    let ((card, mut remote), mut events) = (Remote::card(), parts.events.listen());
+    let _visit = match parts.foreground.receive_guest(card).await {
+        Ok(visit) => visit,
+        Err(error) => return Some((close_code::AGAIN, error.to_string())),
+    };
+    let (mut pings, mut last_heard) = (interval(PING_INTERVAL), Instant::now());
+    loop {
+        let reply = tokio::select! {
+            () = parts.shutdown.cancelled() => return Some((close_code::AWAY, ChatError::Stopping.to_string())),
+            () = holder.revoked.cancelled() => return Some((close_code::POLICY, "you have been signed out".into())),
+            Some(sound) = remote.played.recv() => Message::binary(sound),
+            Some(event) = events.next() => Message::text(serde_json::to_string(&event).ok()?),
+            _ = pings.tick() => (last_heard.elapsed() < SILENCE_PATIENCE).then(|| Message::Ping(Default::default()))?,
+            message = socket.recv() => {
+                last_heard = Instant::now();
+                match message?.ok()? {
+                    Message::Binary(sound) if sound.len().is_multiple_of(2) => remote.record(&sound),
+                    Message::Binary(_) | Message::Text(_) => {
+                        return Some((close_code::UNSUPPORTED, "send binary frames of whole 16-bit samples".into()));
+                    }
+                    Message::Ping(_) | Message::Pong(_) | Message::Close(_) => {}
+                }
+                continue;
+            }
+        };
+        send(socket, reply).await?;
+    }
+}
+
+async fn send(socket: &mut WebSocket, message: Message) -> Option<()> {
+    timeout(WRITE_PATIENCE, socket.send(message)).await.ok()?.ok()
+}

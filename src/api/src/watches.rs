@@ -1,0 +1,106 @@
+//! `/api/watches` and `/api/wait`.
+
+use std::time::Duration;
+
+use app::Parts;
+use axum::Json;
+use base::clock::Timestamp;
+use protocol::Seconds;
+use screen::eyes::EyesError;
+use screen::watch::{Reaction, Trigger, Watch, WatchError, WatchTerms, Watches};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use crate::error::ApiError;
+use crate::input::{Body, Segment};
+use crate::{Routes, Shared};
+
+const USUAL_TIMEOUT: Duration = Duration::from_secs(60);
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(86_400);
+
+#[derive(Serialize, ToSchema)]
+struct WatchList {
+    watches: Vec<Watch>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct DeletedWatch {
+    id: i64,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Wait {
+    when: Trigger,
+    text: Option<String>,
+    /// For `still`: how long. The default is 10.
+    seconds: Option<f64>,
+    screen: Option<String>,
+    /// The default is 60, and the most a day.
+    timeout: Option<Seconds>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Waited {
+    /// False after the timeout.
+    met: bool,
+    seconds: Seconds,
+}
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(list, add)).routes(routes!(delete)).routes(routes!(wait))
+}
+
+/// The watches
+#[utoipa::path(get, path = "/api/watches", responses((status = OK, body = WatchList)))]
+async fn list(parts: Shared) -> Json<WatchList> {
+    Json(WatchList { watches: parts.watches.list() })
+}
+
+/// Set a watch
+#[utoipa::path(post, path = "/api/watches", request_body = WatchTerms, responses((status = OK, body = Watch)))]
+async fn add(parts: Shared, Body(terms): Body<WatchTerms>) -> Result<Json<Watch>, ApiError> {
+    Ok(Json(enabled(&parts)?.add(terms).await?))
+}
+
+/// End a watch
+#[utoipa::path(delete, path = "/api/watches/{id}", params(("id" = i64, Path)), responses((status = OK, body = DeletedWatch)))]
+async fn delete(parts: Shared, Segment(id): Segment) -> Result<Json<DeletedWatch>, ApiError> {
+    let id = id.parse().map_err(|_| ApiError::not_found("there is no such watch"))?;
+    Ok(Json(parts.watches.remove(id).await.map(|()| DeletedWatch { id })?))
+}
+
+/// Wait for text to come or go, for stillness, or for the signal to drop
+#[utoipa::path(post, path = "/api/wait", request_body = Wait, responses((status = OK, body = Waited)))]
+async fn wait(parts: Shared, Body(wait): Body<Wait>) -> Result<Json<Waited>, ApiError> {
+    let (Wait { when, text, seconds, screen, timeout }, began) = (wait, Timestamp::now());
+    let timeout = timeout.map_or(USUAL_TIMEOUT, |timeout| timeout.0);
+    if timeout > LONGEST_TIMEOUT {
+        return Err(ApiError::invalid(format!(
+            "timeout: it must be at most {} seconds",
+            LONGEST_TIMEOUT.as_secs()
+        )));
+    }
+    let terms =
+        WatchTerms { when, text, seconds, screen, then: Reaction::default(), webhook: None, repeat: false };
+    let waiting = tokio::time::timeout(timeout, enabled(&parts)?.wait(terms));
+    let met = parts.unless_stopping(waiting).await?.ok().transpose()?.is_some();
+    Ok(Json(Waited { met, seconds: Seconds(began.elapsed()) }))
+}
+
+fn enabled(parts: &Parts) -> Result<&Watches, EyesError> {
+    parts.eyes.is_enabled.then_some(&*parts.watches).ok_or(EyesError::Disabled)
+}
+
+impl From<WatchError> for ApiError {
+    fn from(error: WatchError) -> Self {
+        match error {
+            WatchError::Invalid(_) | WatchError::Screen(_) => Self::invalid(error),
+            WatchError::Full => Self::conflict("too_many_watches", error),
+            WatchError::Busy => Self::busy(error),
+            WatchError::Unknown(_) => Self::not_found(error),
+            WatchError::Store(error) => error.into(),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! A code that is short enough to be spoken, and so must not live long or be tried often.
+
+use std::time::Duration;
+
+use base::clock::Timestamp;
+use subtle::ConstantTimeEq;
+
+use super::token;
+
+const DIGITS: usize = 6;
+const LIFETIME: Duration = Duration::from_secs(300);
+const TRIES: u32 = 5;
+/// A code with less time left than this is not worth saying again.
+const TIME_TO_TYPE: Duration = Duration::from_secs(120);
+
+#[derive(Default)]
+pub struct Pairing(Option<Code>);
+
+struct Code {
+    digits: String,
+    expires: Timestamp,
+    tries_left: u32,
+}
+
+pub struct Offer {
+    pub code: String,
+    pub good_for: Duration,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("a pairing code is {DIGITS} digits")]
+    Misshapen,
+    #[error("that code is wrong; tries left: {0}")]
+    Wrong(u32),
+    #[error("that code is not, or no longer, good")]
+    NoCode,
+}
+
+impl Pairing {
+    /// The same code as before while that is good, for someone who did not catch it.
+    pub fn offer(&mut self, now: Timestamp) -> Offer {
+        self.0.take_if(|code| code.expires - now < TIME_TO_TYPE);
+        let code = self.0.get_or_insert_with(|| {
+            let number = u64::from_le_bytes(token::random()) % 10_u64.pow(DIGITS as u32);
+            Code { digits: format!("{number:0DIGITS$}"), expires: now + LIFETIME, tries_left: TRIES }
+        });
+        Offer { code: code.digits.clone(), good_for: code.expires - now }
+    }
+
+    pub fn redeem(&mut self, typed: &str, now: Timestamp) -> Result<(), Refusal> {
+        let typed: String = typed.chars().filter(|&c| !c.is_whitespace() && c != '-').collect();
+        if typed.len() != DIGITS || !typed.bytes().all(|byte| byte.is_ascii_digit()) {
+            return Err(Refusal::Misshapen);
+        }
+        let mut code = self.0.take().filter(|code| code.expires > now).ok_or(Refusal::NoCode)?;
+        if code.digits.as_bytes().ct_eq(typed.as_bytes()).into() {
+            return Ok(());
+        }
+        code.tries_left -= 1;
+        self.0 = Some(code).filter(|code| code.tries_left > 0);
+        Err(self.0.as_ref().map_or(Refusal::NoCode, |code| Refusal::Wrong(code.tries_left)))
+    }
+
+    pub fn withdraw(&mut self) {
+        self.0 = None;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn offered() -> (Pairing, String, Timestamp) {
+        let (mut pairing, start) = (Pairing::default(), Timestamp::default());
+        let code = pairing.offer(start).code;
+        (pairing, code, start)
+    }
+
+    #[test]
+    fn a_code_works_once_however_it_is_spaced() {
+        let (mut pairing, code, start) = offered();
+        assert_eq!(pairing.redeem(&format!(" {}-{}\n", &code[..3], &code[3..]), start), Ok(()));
+        assert_eq!(pairing.redeem(&code, start), Err(Refusal::NoCode));
+    }
+
+    #[test]
+    fn wrong_tries_use_a_code_up_and_saying_it_again_gives_none_back() {
+        let (mut pairing, code, start) = offered();
+        let wrong = if code == "000000" { "000001" } else { "000000" };
+        assert_eq!(pairing.redeem("12345", start), Err(Refusal::Misshapen));
+        for left in (1..TRIES).rev() {
+            assert_eq!(pairing.redeem(wrong, start), Err(Refusal::Wrong(left)));
+            assert_eq!(pairing.offer(start).code, code);
+        }
+        assert_eq!(pairing.redeem(wrong, start), Err(Refusal::NoCode));
+        assert_eq!(pairing.redeem(&code, start), Err(Refusal::NoCode));
+    }
+
+    #[test]
+    fn a_code_expires_and_is_not_offered_when_it_is_about_to() {
+        let (mut pairing, code, start) = offered();
+        assert_eq!(pairing.redeem(&code, start + LIFETIME), Err(Refusal::NoCode));
+        let (mut pairing, _, start) = offered();
+        assert_eq!(pairing.offer(start + (LIFETIME - TIME_TO_TYPE)).good_for, TIME_TO_TYPE);
+        assert_eq!(pairing.offer(start + (LIFETIME - TIME_TO_TYPE / 2)).good_for, LIFETIME);
+    }
+}

@@ -1,0 +1,64 @@
+//! The owner's token: from the configuration, or made at the first start and kept.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use base::config::{Config, Secret};
+use base::disk;
+use base::text::hex;
+
+const FILE: &str = "token";
+/// Exists from the making of a token until its first use.
+pub(super) const UNCLAIMED: &str = "unclaimed";
+
+#[derive(Debug, thiserror::Error)]
+#[error("the token in {} cannot be used: {cause}", .file.display())]
+pub struct TokenError {
+    file: PathBuf,
+    cause: io::Error,
+}
+
+pub(super) fn obtain(config: &Config) -> Result<Secret, TokenError> {
+    match existing(config) {
+        Err(TokenError { file, cause }) if cause.kind() == io::ErrorKind::NotFound => {
+            // In this order, no power cut leaves a token that nobody can learn.
+            let marked = disk::write_private(&config.data_dir.join(UNCLAIMED), b"");
+            marked.map_err(|cause| TokenError { file: file.clone(), cause })?;
+            let token = fresh();
+            keep(config, &token)?;
+            tracing::info!("made a token for the API, and kept it in {}", file.display());
+            Ok(token)
+        }
+        existing => existing,
+    }
+}
+
+pub fn existing(config: &Config) -> Result<Secret, TokenError> {
+    let file = config.data_dir.join(FILE);
+    config.http.token.clone().map_or_else(|| read(&file).map_err(|cause| TokenError { file, cause }), Ok)
+}
+
+pub(super) fn keep(config: &Config, token: &Secret) -> Result<(), TokenError> {
+    let file = config.data_dir.join(FILE);
+    let written = disk::write_private(&file, format!("{}\n", token.expose()).as_bytes());
+    written.map(drop).map_err(|cause| TokenError { file, cause })
+}
+
+pub fn fresh() -> Secret {
+    Secret::new(hex(&random::<24>()))
+}
+
+pub(super) fn random<const BYTES: usize>() -> [u8; BYTES] {
+    let mut bytes = [0; BYTES];
+    getrandom::fill(&mut bytes).expect("Linux waits for entropy rather than fail");
+    bytes
+}
+
+fn read(file: &Path) -> io::Result<Secret> {
+    let text = std::fs::read_to_string(file)?;
+    let token = text.trim_start_matches('\u{feff}').trim();
+    if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Err(io::Error::other("it must be one word of ASCII; delete the file to have a new one made"));
+    }
+    Ok(Secret::new(token))
+}

@@ -1,0 +1,123 @@
+//! Trying each device and host, and naming the cure for what is wrong.
+
+mod hosts;
+mod peripherals;
+mod software;
+mod speech;
+mod trial;
+mod video;
+
+use std::time::Duration;
+
+use base::config::Config;
+use models::Role;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::time::timeout;
+use utoipa::ToSchema;
+
+const VIDEO_PATIENCE: Duration = Duration::from_secs(120);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Ok,
+    /// The box works without it.
+    Warning,
+    Failed,
+}
+
+/// The section of the configuration that names a host.
+#[derive(Debug, Clone, Copy, Deserialize, ToSchema)]
+pub enum HostSection {
+    #[serde(rename = "model")]
+    Chat,
+    #[serde(rename = "model.vision")]
+    Vision,
+    #[serde(rename = "model.fallback")]
+    Fallback,
+    #[serde(rename = "model.router")]
+    Router,
+    #[serde(rename = "model.embeddings")]
+    Embeddings,
+    #[serde(rename = "speech.stt")]
+    Stt,
+    #[serde(rename = "speech.tts")]
+    Tts,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Check {
+    pub part: String,
+    pub verdict: Verdict,
+    pub finding: String,
+    pub cure: Option<String>,
+}
+
+impl Check {
+    pub fn ok(part: impl ToString, finding: impl ToString) -> Self {
+        Self { part: part.to_string(), verdict: Verdict::Ok, finding: finding.to_string(), cure: None }
+    }
+
+    pub fn warning(part: impl ToString, finding: impl ToString, cure: impl ToString) -> Self {
+        Self { verdict: Verdict::Warning, cure: Some(cure.to_string()), ..Self::ok(part, finding) }
+    }
+
+    pub fn failed(part: impl ToString, finding: impl ToString, cure: impl ToString) -> Self {
+        Self { verdict: Verdict::Failed, ..Self::warning(part, finding, cure) }
+    }
+}
+
+/// Changes nothing, and may run beside the service. `service` is its `/api/status`, if it runs.
+pub async fn examine(config: &Config, service: Option<&Value>) -> Vec<Check> {
+    let screens = config.screens.clone();
+    let reported = service.map(|status| status["screens"].clone()).filter(Value::is_array);
+    let video = timeout(
+        VIDEO_PATIENCE,
+        tokio::task::spawn_blocking(move || video::check(&screens, reported.as_ref())),
+    );
+    let (video, ocr, hosts, speech) = tokio::join!(
+        video,
+        software::check_ocr(&config.ocr),
+        hosts::check(config.model.as_ref()),
+        speech::check(config)
+    );
+    let video = match video {
+        Ok(Ok(checks)) => checks,
+        Ok(Err(error)) => vec![Check::failed("video", error, "Report this as a bug.")],
+        Err(_) => {
+            vec![Check::failed("video", "a source or an encoder does not answer", "See the kernel's log.")]
+        }
+    };
+    [software::check_data_folder(&config.data_dir)]
+        .into_iter()
+        .chain(software::check_database(service))
+        .chain(video)
+        .chain(peripherals::check(config, service).await)
+        .chain([ocr, software::check_pdf().await])
+        .chain(hosts)
+        .chain(hosts::check_embeddings(config.embeddings.as_ref()).await)
+        .chain(speech)
+        .collect()
+}
+
+pub async fn examine_host(config: &Config, section: HostSection) -> Vec<Check> {
+    let model = async |role| match &config.model {
+        Some(model) => hosts::check_one(model, role).await,
+        None => Vec::new(),
+    };
+    let checks = match section {
+        HostSection::Chat => model(Role::Chat).await,
+        HostSection::Vision => model(Role::Vision).await,
+        HostSection::Fallback => model(Role::Fallback).await,
+        HostSection::Router => model(Role::Router).await,
+        HostSection::Embeddings => Vec::from_iter(hosts::check_embeddings(config.embeddings.as_ref()).await),
+        HostSection::Stt => Vec::from_iter(speech::check_stt(config).await),
+        HostSection::Tts => Vec::from_iter(speech::check_tts(config).await),
+    };
+    if checks.is_empty() {
+        vec![Check::warning("host", "none is set up", "Give it an address (`url`).")]
+    } else {
+        checks
+    }
+}

@@ -1,0 +1,149 @@
+//! The screens' sources, and the encoder and decoder.
+
+use std::time::Duration;
+
+use base::clock::Timestamp;
+use base::{config, picture};
+use devices::media::{Encoder, EncoderKind, Feed, RawFrame, Route};
+use devices::video::{Fault, FaultKind, Survey};
+use devices::{media, video};
+use protocol::Size;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::Check;
+
+const PATIENCE: Duration = Duration::from_secs(5);
+/// A mode that every encoder takes.
+const TEST_SIZE: Size = Size { width: 640, height: 480 };
+
+/// A running service has the last word on the screens: its flags may have given it other sources.
+pub fn check(screens: &[config::Screen], reported: Option<&Value>) -> Vec<Check> {
+    if let Err(error) = media::init() {
+        return vec![Check::failed("video", error, "Install GStreamer and its base plugins.")];
+    }
+    let mut checks: Vec<_> = match reported.and_then(Value::as_array) {
+        Some(reported) => reported.iter().map(judge_reported).collect(),
+        None => screens.iter().map(|screen| check_screen(screen, screens)).collect(),
+    };
+    checks.push(check_encoder());
+    checks
+}
+
+fn judge_reported(screen: &Value) -> Check {
+    let [name, state, error, cure, reason] =
+        ["name", "state", "error", "cure", "reason"].map(|field| screen[field].as_str().unwrap_or_default());
+    let part = format!("screen {name}");
+    match state {
+        "live" => {
+            Check::ok(part, format!("the service gets pictures of {}x{}", screen["width"], screen["height"]))
+        }
+        "off" => Check::warning(part, "it is switched off", "Set `source` in [[screen]]."),
+        "paused" if !reason.is_empty() => Check::warning(
+            part,
+            format!("capture is paused, because {reason}"),
+            "It goes on by itself once the companion reports otherwise.",
+        ),
+        "paused" => Check::warning(part, "capture is paused", "Run `afterimage resume`."),
+        _ => Check::failed(part, format!("{state}: {error}"), cure),
+    }
+}
+
+fn check_screen(screen: &config::Screen, all: &[config::Screen]) -> Check {
+    let part = format!("screen {}", screen.name);
+    let checked = match screen.source {
+        config::Source::None => {
+            Ok(Check::warning(&part, "it is switched off", "Set `source` in [[screen]]."))
+        }
+        config::Source::Auto | config::Source::Device(_) => {
+            video::survey(screen, all).and_then(|survey| check_device(&part, survey))
+        }
+        config::Source::File(_) | config::Source::X11(_) => first_frame(screen)
+            .map(|frame| Check::ok(&part, format!("{} gives pictures of {}", screen.source, frame.size()))),
+    };
+    checked.unwrap_or_else(|fault| {
+        Check::failed(part, format!("{}: {fault}", fault.kind.name()), fault.kind.cure())
+    })
+}
+
+fn check_device(part: &str, Survey { device, lacks_edid, pictures }: Survey) -> Result<Check, Fault> {
+    const LOAD_EDID: &str = "Start the service, which loads it.";
+    match (pictures, lacks_edid) {
+        (Ok(pictures), false) => Ok(Check::ok(part, format!("{device} gives {pictures}"))),
+        (Ok(pictures), true) => {
+            Ok(Check::warning(part, format!("{device} gives {pictures}, but lacks our EDID"), LOAD_EDID))
+        }
+        (Err(fault), true) if fault.kind == FaultKind::NoSignal => Ok(Check::warning(
+            part,
+            format!("{device} lacks our EDID, so the computer sees no monitor"),
+            LOAD_EDID,
+        )),
+        (Err(fault), _) => Err(fault.kind.because(format!("{device}: {fault}"))),
+    }
+}
+
+fn first_frame(screen: &config::Screen) -> Result<RawFrame, Fault> {
+    let (mut source, began) = (video::open(screen, &[])?, Timestamp::now());
+    while began.elapsed() < PATIENCE {
+        if let Some(frame) = source.next_frame(PATIENCE / 10)? {
+            return Ok(frame);
+        }
+    }
+    Err(FaultKind::NoSignal.because(format!("no picture came within {} s", PATIENCE.as_secs())))
+}
+
+/// Tries them in the service's order.
+fn check_encoder() -> Check {
+    let mut failures = Vec::new();
+    for kind in EncoderKind::available() {
+        match round_trip(kind) {
+            Ok(decoder) if failures.is_empty() => {
+                return Check::ok(
+                    "encoder",
+                    format!("a test picture went through {} and {decoder}", kind.name()),
+                );
+            }
+            Ok(_) => {
+                let finding = format!("{} works, in place of {}", kind.name(), failures.join("; "));
+                return Check::warning(
+                    "encoder",
+                    finding,
+                    "See the kernel's log for a hardware encoder's trouble.",
+                );
+            }
+            Err(error) => failures.push(format!("{}: {error}", kind.name())),
+        }
+    }
+    let finding = if failures.is_empty() { "none is installed".to_owned() } else { failures.join("; ") };
+    Check::failed("encoder", finding, FaultKind::NoEncoder.cure())
+}
+
+/// The decoder's name, if a picture comes back.
+fn round_trip(kind: EncoderKind) -> Result<&'static str, Box<dyn std::error::Error>> {
+    let lettering = picture::lettering("Afterimage");
+    let frame =
+        RawFrame::from_picture(&lettering.resized(lettering.size().whole(), TEST_SIZE), Timestamp::now())?;
+    let mut encoder = Encoder::start(Route { kind, feed: Feed::Copy }, &frame)?;
+    // A parser may hold one picture until the next begins.
+    for number in 0..3 {
+        encoder.submit(&frame.again_at(frame.at + frame.period() * number));
+    }
+    let (_, packet) = encoder.collect(2 * PATIENCE)?.ok_or("it gave nothing")?;
+    media::decode_last(&[&packet], &CancellationToken::new())?;
+    Ok(media::decoder_name(packet.stream.codec)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn resume_is_not_the_cure_for_a_locked_computer() {
+        let paused = judge_reported(&json!({"name": "main", "state": "paused"}));
+        assert!(paused.cure.unwrap().contains("resume"));
+        let locked = judge_reported(&json!({"name": "main", "state": "paused", "reason": "it is locked"}));
+        assert!(locked.finding.ends_with("it is locked") && !locked.cure.unwrap().contains("resume"));
+    }
+}

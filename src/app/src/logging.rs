@@ -1,0 +1,33 @@
+//! Logs go to journald under systemd, and to standard error otherwise.
+
+use std::io::IsTerminal;
+
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::Layer;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::util::SubscriberInitExt;
+
+/// `AFTERIMAGE_LOG` sets the level. It applies to our own logs only: other crates' may quote headers.
+pub fn start() {
+    let level = std::env::var("AFTERIMAGE_LOG")
+        .ok()
+        .and_then(|level| level.parse().ok())
+        .unwrap_or(LevelFilter::INFO);
+    let filter = Targets::new().with_target("afterimage", level).with_default(LevelFilter::WARN);
+    let output = match stderr_is_the_journal().then(tracing_journald::layer).and_then(Result::ok) {
+        Some(journal) => journal.with_field_prefix(None).boxed(),
+        None => {
+            let plain = tracing_subscriber::fmt::layer().with_target(false).with_writer(std::io::stderr);
+            plain.with_ansi(std::io::stderr().is_terminal()).boxed()
+        }
+    };
+    tracing_subscriber::registry().with(output.with_filter(filter)).init();
+}
+
+/// Children inherit `JOURNAL_STREAM`, so it counts only if it names our own standard error.
+fn stderr_is_the_journal() -> bool {
+    let ours =
+        nix::sys::stat::fstat(std::io::stderr()).map(|stat| format!("{}:{}", stat.st_dev, stat.st_ino));
+    ours.is_ok_and(|ours| std::env::var("JOURNAL_STREAM").is_ok_and(|journal| journal == ours))
+}

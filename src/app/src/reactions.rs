@@ -1,0 +1,105 @@
+//! What the box does when a watch fires.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use base::clock::{Timestamp, wall_time};
+use base::config::Webhook;
+use base::http::http_client;
+use futures_util::{FutureExt, StreamExt, stream};
+use library::recording::ClipError;
+use protocol::{Event, Posture};
+use screen::watch::{Firing, Reaction};
+use tokio::sync::mpsc;
+
+use crate::Parts;
+
+const AT_ONCE: usize = 4;
+/// For the conversation to fall silent, or another clip to be saved.
+const PATIENCE: Duration = Duration::from_secs(60);
+const RETRY: Duration = Duration::from_millis(500);
+/// So that a clip also shows what came of it.
+const AFTERMATH: Duration = Duration::from_secs(1);
+const WEBHOOK_TIMEOUT: Duration = Duration::from_secs(10);
+/// Before each try.
+const WEBHOOK_DELAYS: [u64; 3] = [0, 1, 5];
+
+pub async fn follow(parts: Arc<Parts>, mut firings: mpsc::Receiver<Firing>) {
+    let voice = tokio::sync::Mutex::new(());
+    let webhooks = parts.settings.config().webhooks;
+    let react = async |Firing { id, terms, description }| {
+        let (news, time) = (terms.news(), wall_time(Timestamp::now().wall()));
+        let event = Event::Watch {
+            id,
+            screen: terms.screen.unwrap_or_default(),
+            description,
+            message: news.clone(),
+            time,
+        };
+        parts.events.publish(event.clone());
+        let done = match terms.then {
+            Reaction::Speak => {
+                let _voice = voice.lock().await;
+                speak(&parts, news).await;
+                Ok(())
+            }
+            Reaction::Clip => keep_clip(&parts).await.map_err(|error| format!("no clip was saved: {error}")),
+            Reaction::Webhook => {
+                match webhooks.iter().find(|webhook| Some(&webhook.name) == terms.webhook.as_ref()) {
+                    Some(webhook) => {
+                        call(webhook, &event).await.map_err(|why| format!("webhook '{}' {why}", webhook.name))
+                    }
+                    None => Err("its webhook is no longer in the configuration".into()),
+                }
+            }
+        };
+        done.unwrap_or_else(|why| parts.watches.note_failure(format!("watch {id} fired, but {why}")));
+    };
+    // A panic costs one reaction, and not all that come after it.
+    let guarded = |firing| AssertUnwindSafe(react(firing)).catch_unwind().map(drop);
+    stream::poll_fn(|context| firings.poll_recv(context)).for_each_concurrent(AT_ONCE, guarded).await;
+}
+
+async fn speak(parts: &Parts, news: String) {
+    let began = Timestamp::now();
+    while parts.foreground.posture() != Posture::Standby && began.elapsed() < PATIENCE {
+        tokio::time::sleep(RETRY).await;
+    }
+    parts.foreground.announce(news).await;
+    // The next one then finds the box speaking.
+    tokio::time::sleep(2 * RETRY).await;
+}
+
+async fn keep_clip(parts: &Parts) -> Result<(), ClipError> {
+    tokio::time::sleep(AFTERMATH).await;
+    let began = Timestamp::now();
+    loop {
+        match parts.clips.save().await {
+            Err(ClipError::Busy) if began.elapsed() < PATIENCE => tokio::time::sleep(RETRY).await,
+            saved => return saved.map(|clip| parts.events.publish(Event::ClipSaved { name: clip.name })),
+        }
+    }
+}
+
+/// An error continues a sentence, and leaves out the address.
+async fn call(webhook: &Webhook, event: &Event) -> Result<(), String> {
+    let unreachable = |error: reqwest::Error| {
+        format!("did not answer: {}", anyhow::Error::new(error.without_url()).root_cause())
+    };
+    let client = http_client().timeout(WEBHOOK_TIMEOUT).build();
+    let (client, mut why) = (client.map_err(unreachable)?, String::new());
+    for delay in WEBHOOK_DELAYS {
+        tokio::time::sleep(Duration::from_secs(delay)).await;
+        let request = client.post(webhook.url.clone()).json(event);
+        let request =
+            webhook.token.iter().fold(request, |request, token| request.bearer_auth(token.expose()));
+        match request.send().await.map(|response| response.status()) {
+            Ok(status) if status.is_success() => return Ok(()),
+            Ok(status) if !status.is_server_error() => return Err(format!("answered {status}")),
+            Ok(status) => why = format!("answered {status}"),
+            Err(error) => why = unreachable(error),
+        }
+    }
+    Err(why)
+}

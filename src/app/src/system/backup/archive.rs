@@ -1,0 +1,192 @@
+//! The format: a plain tar that starts with a manifest and ends with `SHA256SUMS`.
+//!
+//! tar checks only its headers, and one that is cut between two files looks whole. The sums catch both.
+
+use std::io::{self, BufReader, Read, Write};
+
+use base::config::SETTINGS_FILE;
+use base::store::DATABASE;
+use base::text::hex;
+use library::vault;
+use ring::digest::{Context, SHA256};
+use serde::{Deserialize, Serialize};
+use tar::{Archive, Builder, Header};
+
+use super::{BackupError, BackupSummary, CLIPS};
+
+const MANIFEST: &str = "afterimage-backup.json";
+const SUMS: &str = "SHA256SUMS";
+const FORMAT: u32 = 1;
+pub const MOST_BYTES: u64 = 32 << 30;
+const MOST_FILES: usize = 1000 + vault::MOST_DOCUMENTS;
+/// Of the manifest, the sums and the settings.
+const MOST_TEXT_BYTES: u64 = 1 << 20;
+
+#[derive(Serialize, Deserialize)]
+struct Manifest {
+    format: u32,
+    version: String,
+    created: String,
+}
+
+/// Only these names ever become paths.
+pub fn belongs(name: &str) -> bool {
+    let is_plain = |clip: &str| clip.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    match name.split_once('/') {
+        None => name == DATABASE || name == SETTINGS_FILE,
+        Some((vault::FOLDER, file)) => vault::is_original(file),
+        Some((folder, clip)) => {
+            folder == CLIPS && clip.ends_with(".mp4") && clip.len() < 90 && is_plain(clip)
+        }
+    }
+}
+
+pub struct Packer<W: Write> {
+    tar: Builder<W>,
+    sums: String,
+}
+
+impl<W: Write> Packer<W> {
+    pub fn new(out: W) -> io::Result<Self> {
+        let mut packer = Self { tar: Builder::new(out), sums: String::new() };
+        let (version, created) = (env!("CARGO_PKG_VERSION").into(), jiff::Timestamp::now().to_string());
+        let manifest = serde_json::to_vec(&Manifest { format: FORMAT, version, created })?;
+        packer.append(MANIFEST, manifest.len() as u64, &manifest[..]).map(|()| packer)
+    }
+
+    pub fn add(&mut self, name: &str, length: u64, content: impl Read) -> io::Result<()> {
+        let mut summed = Summed::new(content.take(length));
+        self.append(name, length, &mut summed)?;
+        self.sums += &summed.line(name);
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
+        let sums = std::mem::take(&mut self.sums);
+        self.append(SUMS, sums.len() as u64, sums.as_bytes())?;
+        self.tar.finish()
+    }
+
+    fn append(&mut self, name: &str, length: u64, content: impl Read) -> io::Result<()> {
+        let mut header = Header::new_gnu();
+        header.set_size(length);
+        header.set_mode(0o600);
+        header.set_mtime(jiff::Timestamp::now().as_second().try_into().unwrap_or_default());
+        self.tar.append_data(&mut header, name, content)
+    }
+}
+
+/// Whether this is a whole backup.
+pub fn verify(tar: impl Read) -> Result<BackupSummary, BackupError> {
+    unpack(tar, |_| Ok(io::sink()))
+}
+
+/// Copies each file to what `create` gives for its name. They are sound only if this succeeds.
+pub fn unpack<W: Write>(
+    tar: impl Read,
+    mut create: impl FnMut(&str) -> io::Result<W>,
+) -> Result<BackupSummary, BackupError> {
+    let unfit = |why: &str| BackupError::Unfit(why.into());
+    let damaged = |_| unfit("it is damaged or cut short");
+    let mut archive = Archive::new(BufReader::new(tar.take(MOST_BYTES)));
+    // Raw, or the crate would read an extension header of any length into memory.
+    let mut entries = archive.entries()?.raw(true);
+
+    let first =
+        entries.next().and_then(Result::ok).filter(|entry| *entry.path_bytes() == *MANIFEST.as_bytes());
+    let manifest = first.and_then(|entry| serde_json::from_reader(entry.take(MOST_TEXT_BYTES)).ok());
+    let Manifest { format, version, created } =
+        manifest.ok_or_else(|| unfit("it is not a file that `afterimage backup` made"))?;
+    if format > FORMAT {
+        return Err(unfit("a newer release made it; update this box first"));
+    }
+
+    let (mut summary, mut sums) = (BackupSummary { version, created, files: 0, bytes: 0 }, String::new());
+    for entry in entries.take(MOST_FILES) {
+        let entry = entry.map_err(damaged)?;
+        let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+        if name == SUMS {
+            let is_whole = io::read_to_string(entry.take(MOST_TEXT_BYTES)).map_err(damaged)? == sums;
+            return if is_whole {
+                Ok(summary)
+            } else {
+                Err(unfit("it is damaged: its checksums do not match"))
+            };
+        }
+        let is_too_long = name == SETTINGS_FILE && entry.size() > MOST_TEXT_BYTES;
+        if !belongs(&name) || !entry.header().entry_type().is_file() || is_too_long {
+            return Err(unfit(&format!("it holds {name:?}, which is no part of a backup")));
+        }
+        let mut summed = Summed::new(entry);
+        let copied = io::copy(&mut summed, &mut create(&name)?);
+        summary.bytes +=
+            copied.map_err(|error| if summed.has_failed { damaged(error) } else { error.into() })?;
+        summary.files += 1;
+        sums += &summed.line(&name);
+    }
+    Err(unfit("it is cut short"))
+}
+
+struct Summed<R> {
+    source: R,
+    sum: Context,
+    has_failed: bool,
+}
+
+impl<R> Summed<R> {
+    fn new(source: R) -> Self {
+        Self { source, sum: Context::new(&SHA256), has_failed: false }
+    }
+
+    /// As `sha256sum` writes it.
+    fn line(self, name: &str) -> String {
+        format!("{}  {name}\n", hex(self.sum.finish().as_ref()))
+    }
+}
+
+impl<R: Read> Read for Summed<R> {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        let length = self.source.read(bytes).inspect_err(|_| self.has_failed = true)?;
+        self.sum.update(&bytes[..length]);
+        Ok(length)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn backup(second_name: &str) -> Vec<u8> {
+        let mut tar = Vec::new();
+        let mut packer = Packer::new(&mut tar).unwrap();
+        packer.add(DATABASE, 1024, io::repeat(b'~')).unwrap();
+        packer.add(second_name, 3, io::repeat(b'~')).unwrap();
+        packer.finish().unwrap();
+        tar
+    }
+
+    #[test]
+    fn a_backup_that_is_cut_or_changed_anywhere_is_refused() {
+        let whole = backup("clips/one.mp4");
+        assert!(matches!(verify(&whole[..]), Ok(BackupSummary { files: 2, bytes: 1027, .. })));
+        let end = whole.iter().rposition(|&byte| byte != 0).unwrap();
+        for length in (0..=end).step_by(16) {
+            assert!(matches!(verify(&whole[..length]), Err(BackupError::Unfit(_))), "cut at {length}");
+        }
+        for at in (0..end).filter(|&at| whole[at] == b'~').step_by(7) {
+            let mut changed = whole.clone();
+            changed[at] ^= 1;
+            assert!(matches!(verify(&changed[..]), Err(BackupError::Unfit(_))), "changed at {at}");
+        }
+    }
+
+    #[test]
+    fn no_other_name_is_ever_created() {
+        for name in ["token", "clips/a/b.mp4", "clips/notes.txt", "other/one.mp4", "vault/token"] {
+            let created =
+                |name: &str| if name == DATABASE { Ok(io::sink()) } else { panic!("created {name}") };
+            assert!(matches!(unpack(&backup(name)[..], created), Err(BackupError::Unfit(_))));
+        }
+        assert!(!belongs("clips/../one.mp4") && !belongs("/clips/one.mp4") && !belongs("../afterimage.db"));
+    }
+}

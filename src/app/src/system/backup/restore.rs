@@ -1,0 +1,144 @@
+//! Making a backup ready beside the live data, and moving it in at the next start.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use agents::tasks::Tasks;
+use base::config::{SETTINGS_FILE, Settings};
+use base::events::Events;
+use base::privacy::Pause;
+use base::store::{DATABASE, Store, StoreError};
+use base::text::decode_leniently;
+use base::{disk, store};
+use bytes::Bytes;
+use futures_util::Stream;
+use library::vault;
+use tokio::runtime::Handle;
+use tokio::task::spawn_blocking;
+use toml_edit::DocumentMut;
+
+use super::{BackupError, BackupSummary, Backups, CLIPS, SNAPSHOT, archive, pipe};
+
+const STAGING: &str = "restore.partial";
+const READY: &str = "restore.ready";
+const FOLDERS: [&str; 2] = [CLIPS, vault::FOLDER];
+/// How the box is reached stays as it is. A restore must not lock its owner out, or revive a revoked token.
+const OWN_SECTIONS: [&str; 2] = ["http", "companion"];
+
+impl Backups {
+    /// After this the service must restart. `pause` is its own: a restore never ends one.
+    pub async fn stage(
+        &self,
+        tar: impl Stream<Item = io::Result<Bytes>> + Send + 'static,
+        pause: Pause,
+    ) -> Result<BackupSummary, BackupError> {
+        let (turn, data_dir, settings) = (self.take_turn()?, self.data_dir.clone(), self.settings.clone());
+        let staged = spawn_blocking(move || {
+            let (_turn, staging) = (turn, data_dir.join(STAGING));
+            let staged = prepare(pipe::consume(tar), &staging, &settings, &pause).and_then(|summary| {
+                fs::rename(&staging, data_dir.join(READY))?;
+                Ok(disk::sync(&data_dir).map(|()| summary)?)
+            });
+            staged.inspect_err(|_| drop(fs::remove_dir_all(&staging)))
+        });
+        staged.await.map_err(io::Error::other)?
+    }
+}
+
+fn prepare(
+    mut tar: impl Read,
+    staging: &Path,
+    settings: &Settings,
+    pause: &Pause,
+) -> Result<BackupSummary, BackupError> {
+    let _ = fs::remove_dir_all(staging);
+    let folders = FOLDERS.map(|folder| staging.join(folder));
+    folders.iter().try_for_each(|folder| disk::make_private_folder(folder))?;
+    let mut files = Vec::new();
+    let summary = archive::unpack(&mut tar, |name| {
+        files.push(staging.join(name));
+        File::options().write(true).create(true).truncate(true).mode(0o600).open(staging.join(name))
+    })?;
+    if !staging.join(DATABASE).metadata().is_ok_and(|database| database.len() > 0) {
+        return Err(BackupError::Unfit("it has no database".into()));
+    }
+    merge_settings(staging, settings)?;
+    Handle::current().block_on(settle(staging, pause))?;
+    files.into_iter().chain(folders).chain([staging.into()]).try_for_each(|path| disk::sync(&path))?;
+    Ok(summary)
+}
+
+fn merge_settings(staging: &Path, settings: &Settings) -> Result<(), BackupError> {
+    let read = |folder: &Path| {
+        let bytes = if folder.join(SETTINGS_FILE).exists() {
+            fs::read(folder.join(SETTINGS_FILE))?
+        } else {
+            Vec::new()
+        };
+        let document = decode_leniently(&bytes).parse::<DocumentMut>();
+        document.map_err(|_| BackupError::Unfit(format!("{SETTINGS_FILE} is not valid TOML")))
+    };
+    let (mut merged, mut present) = (read(staging)?, read(&settings.config().data_dir)?);
+    for name in OWN_SECTIONS {
+        merged.remove(name);
+        merged.extend(present.remove(name).map(|section| (name, section)));
+    }
+    let merged = merged.to_string();
+    settings
+        .vet(&merged)
+        .map_err(|why| BackupError::Unfit(format!("its settings do not suit this box: {why}")))?;
+    Ok(disk::write_private(&staging.join(SETTINGS_FILE), merged.as_bytes()).map(drop)?)
+}
+
+/// Opens the database as the service will, which also migrates it.
+async fn settle(staging: &Path, live_pause: &Pause) -> Result<(), BackupError> {
+    let unfit = |why: &dyn std::fmt::Display| BackupError::Unfit(format!("its database is damaged: {why}"));
+    let store = Store::open(staging).map_err(|error| match error {
+        StoreError::TooNew(_) => BackupError::Unfit("a newer release made it; update this box first".into()),
+        StoreError::Unreadable { cause, .. } => unfit(&cause),
+        other => other.into(),
+    })?;
+    let check = store.transact(|db| db.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0)));
+    match check.await.map_err(|error| unfit(&error))? {
+        verdict if verdict == "ok" => {}
+        verdict => return Err(unfit(&verdict)),
+    }
+
+    // A task from last month must not start typing on today's screen.
+    let tasks = Tasks::load(store.clone(), Events::default()).await.map_err(|error| unfit(&error))?;
+    for task in tasks.outstanding() {
+        tasks.cancel(task.id).await.map_err(|error| unfit(&error))?;
+    }
+    if live_pause.is_engaged() {
+        Pause::load(store.clone(), Events::default()).await?.engage(|| {}).await?;
+    }
+    Ok(store.flatten()?)
+}
+
+/// Moves in a restore that is ready, and says whether there was one. It can be cut short and run again.
+pub fn finish(data_dir: &Path) -> Result<bool, BackupError> {
+    let (ready, _lock) = (data_dir.join(READY), store::lock(data_dir)?);
+    let _ = fs::remove_dir_all(data_dir.join(STAGING));
+    let _ = fs::remove_file(data_dir.join(SNAPSHOT));
+    if !ready.exists() {
+        return Ok(false);
+    }
+    store::replace(data_dir, &ready)?;
+    if ready.join(SETTINGS_FILE).exists() {
+        fs::rename(ready.join(SETTINGS_FILE), data_dir.join(SETTINGS_FILE))?;
+    }
+    // These join those that are here. No clip is ever deleted unasked, and the vault sweeps its own.
+    for folder in FOLDERS {
+        disk::make_private_folder(&data_dir.join(folder))?;
+        for file in fs::read_dir(ready.join(folder)).into_iter().flatten() {
+            let file = file?;
+            fs::rename(file.path(), data_dir.join(folder).join(file.file_name()))?;
+        }
+        disk::sync(&data_dir.join(folder))?;
+    }
+    disk::sync(data_dir)?;
+    fs::remove_dir_all(ready)?;
+    Ok(true)
+}

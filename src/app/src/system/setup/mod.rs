@@ -1,0 +1,127 @@
+//! The settings file that the owner drops on the boot partition.
+//!
+//! Each value is stored before its line is emptied, so a power cut at worst has it taken in twice.
+//! A line that is wrong does not hold up the others, and the reason is written above it: the owner
+//! may have no other way to hear from the box.
+
+#[cfg(feature = "testing")]
+pub mod fuzz;
+mod intake;
+mod sheet;
+mod ssh;
+#[cfg(test)]
+mod tests;
+mod wifi;
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use base::config::{Kind, Settings, SettingsError};
+use base::text::decode_leniently;
+
+use self::sheet::{Entry, Key, Sheet};
+
+/// Notepad adds `.txt` to a name, and Explorer hides that it did.
+const NAMES: [&str; 5] =
+    ["afterimage.txt", "afterimage.txt.txt", "afterimage", "afterimage.toml", "afterimage.toml.txt"];
+const MOST_BYTES: u64 = 64 << 10;
+
+/// The file is left as it was, for the next boot.
+#[derive(Debug, thiserror::Error)]
+pub enum SetupError {
+    #[error("{} cannot be used: {cause}", .file.display())]
+    File { file: PathBuf, cause: io::Error },
+    #[error("the settings cannot be stored: {0}")]
+    Storage(#[from] io::Error),
+    #[error(transparent)]
+    Settings(#[from] SettingsError),
+}
+
+/// The keys that were taken in, and why others were not. It holds no value.
+#[derive(Debug, Default, serde::Serialize)]
+pub struct Outcome {
+    pub taken: Vec<String>,
+    pub problems: Vec<String>,
+}
+
+struct Found {
+    file: PathBuf,
+    bytes: Vec<u8>,
+    sheet: Sheet,
+}
+
+pub fn has_work(boot: &Path) -> Result<bool, SetupError> {
+    Ok(!find(boot)?.is_empty())
+}
+
+/// `system` is root's folder, for what is not the service's.
+pub async fn take_in(boot: &Path, system: &Path, settings: &Settings) -> Result<Outcome, SetupError> {
+    let mut outcome = Outcome::default();
+    for Found { file, bytes, mut sheet } in find(boot)? {
+        intake::wifi(&mut sheet, system)?;
+        intake::ssh_keys(&mut sheet, system)?;
+        intake::time_zone(&mut sheet, system)?;
+        intake::settings(&mut sheet, settings).await?;
+
+        let emptied = sheet.emptied(|entry| is_public(entry, settings));
+        if emptied.as_bytes() != bytes {
+            overwrite(&file, bytes.len(), &emptied).map_err(|cause| SetupError::File { file, cause })?;
+        }
+        for line in sheet.outcomes() {
+            match line {
+                Ok(key) => outcome.taken.push(key.into()),
+                Err(problem) => outcome.problems.push(problem),
+            }
+        }
+    }
+    Ok(outcome)
+}
+
+fn find(boot: &Path) -> Result<Vec<Found>, SetupError> {
+    let unusable = |file: &Path, cause| SetupError::File { file: file.into(), cause };
+    let mut found = Vec::new();
+    for entry in fs::read_dir(boot).map_err(|cause| unusable(boot, cause))?.flatten() {
+        let file = entry.path();
+        if NAMES.iter().any(|name| entry.file_name().eq_ignore_ascii_case(name)) && file.is_file() {
+            let bytes = read(&file).map_err(|cause| unusable(&file, cause))?;
+            found.push(Found { sheet: Sheet::parse(&decode_leniently(&bytes)), file, bytes });
+        }
+    }
+    found.retain(|found| found.sheet.has_work());
+    found.sort_by(|one, other| one.file.cmp(&other.file));
+    Ok(found)
+}
+
+fn read(file: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if File::open(file)?.take(MOST_BYTES + 1).read_to_end(&mut bytes)? as u64 > MOST_BYTES {
+        return Err(io::Error::other(format!("it is larger than {} KiB", MOST_BYTES >> 10)));
+    }
+    Ok(bytes)
+}
+
+fn is_public(entry: &Entry, settings: &Settings) -> bool {
+    match &entry.key {
+        Key::WifiName | Key::WifiCountry | Key::TimeZone => true,
+        // What was pasted as an SSH key may be the private half.
+        Key::WifiPassword | Key::Ssh => false,
+        Key::Setting(key) => {
+            let is_plain = settings.all().iter().any(|known| known.key == *key && known.kind != Kind::Secret);
+            // A URL can carry a password.
+            is_plain && !entry.value.contains(['@', '?'])
+        }
+    }
+}
+
+/// In place and over the whole old length. A new file would leave the secrets in FAT's free space.
+fn overwrite(file: &Path, old_length: usize, text: &str) -> io::Result<()> {
+    let file = File::options().write(true).open(file)?;
+    let mut padded = text.as_bytes().to_vec();
+    padded.resize(old_length.max(text.len()), b' ');
+    file.write_all_at(&padded, 0)?;
+    file.sync_all()?;
+    file.set_len(text.len() as u64)?;
+    file.sync_all()
+}

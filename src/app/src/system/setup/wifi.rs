@@ -1,0 +1,93 @@
+//! wpa_supplicant's configuration.
+//!
+//! Names and keys go in as hexadecimal, so no text of the owner's can end a line or a quotation.
+
+use std::collections::BTreeSet;
+use std::num::NonZeroU32;
+
+use base::text::hex;
+use ring::pbkdf2;
+use unicode_normalization::UnicodeNormalization;
+
+/// From IEEE 802.11i.
+const ROUNDS: NonZeroU32 = NonZeroU32::new(4096).expect("not zero");
+const MOST_NAME_BYTES: usize = 32;
+
+pub struct Name(String);
+pub struct Country(String);
+
+pub enum Password {
+    None,
+    Phrase(String),
+    /// Already derived, in hexadecimal.
+    Key(String),
+}
+
+impl Name {
+    pub fn parse(typed: &str) -> Result<Self, String> {
+        if typed.len() > MOST_NAME_BYTES {
+            Err(format!("a network's name has {MOST_NAME_BYTES} bytes at most"))
+        } else {
+            Ok(Self(typed.into()))
+        }
+    }
+
+    /// As typed, and as a keyboard or a phone would give what looks the same.
+    fn spellings(&self) -> BTreeSet<String> {
+        let plain: String = self.0.nfc().map(|c| if c.is_whitespace() { ' ' } else { c }).collect();
+        let all = [self.0.clone(), plain.replace('’', "'"), plain.replace('\'', "’"), plain];
+        all.into_iter().filter(|name| name.len() <= MOST_NAME_BYTES).collect()
+    }
+}
+
+impl Password {
+    pub fn parse(typed: &str) -> Result<Self, String> {
+        match typed.len() {
+            _ if typed.eq_ignore_ascii_case("none") => Ok(Self::None),
+            8..=63 => Ok(Self::Phrase(typed.into())),
+            64 if typed.bytes().all(|byte| byte.is_ascii_hexdigit()) => Ok(Self::Key(typed.to_lowercase())),
+            _ => Err("a Wi-Fi password has 8 to 63 characters; for an open network, write: none".into()),
+        }
+    }
+}
+
+impl Country {
+    pub fn parse(typed: &str) -> Result<Self, String> {
+        match typed.to_uppercase().as_str() {
+            "UK" => Ok(Self("GB".into())),
+            code if code.len() == 2 && code.bytes().all(|byte| byte.is_ascii_uppercase()) => {
+                Ok(Self(code.into()))
+            }
+            _ => Err("a country is two letters, such as US or DE".into()),
+        }
+    }
+}
+
+pub fn configuration(networks: &[(Name, Password)], country: Option<&Country>) -> String {
+    let mut text = String::from("ctrl_interface=/run/wpa_supplicant\n");
+    text.extend(country.map(|Country(code)| format!("country={code}\n")));
+    let spelled = networks
+        .iter()
+        .flat_map(|(name, password)| name.spellings().into_iter().map(move |it| (it, password)));
+    for (name, password) in spelled {
+        let protected = |key: &str| format!("key_mgmt=WPA-PSK WPA-PSK-SHA256\n\tieee80211w=1\n\tpsk={key}");
+        let protection = match password {
+            Password::None => "key_mgmt=NONE".into(),
+            Password::Key(key) => protected(key),
+            Password::Phrase(phrase) => {
+                let mut key = [0; 32];
+                pbkdf2::derive(
+                    pbkdf2::PBKDF2_HMAC_SHA1,
+                    ROUNDS,
+                    name.as_bytes(),
+                    phrase.as_bytes(),
+                    &mut key,
+                );
+                protected(&hex(&key))
+            }
+        };
+        // Asking for it by name also finds a hidden network.
+        text += &format!("network={{\n\tssid={}\n\tscan_ssid=1\n\t{protection}\n}}\n", hex(name.as_bytes()));
+    }
+    text
+}

@@ -1,0 +1,47 @@
+//! Whether a slot deserves to be marked good.
+//!
+//! Only what a release can break counts. A missing signal, speaker or model host is the room's
+//! doing, and falling back would not mend it.
+
+use base::config::Config;
+use base::picture;
+use devices::video::FaultKind;
+use ocr::{self, Ocr};
+use serde_json::Value;
+
+use super::status::{Record, is_on_trial};
+use crate::system::DataPartition;
+
+/// `status` is the running service's. A trial is judged more strictly, since it can still be undone.
+pub async fn check(status: &Value, config: &Config) -> Result<(), String> {
+    if status["store"]["state"] == "failed" {
+        return Err(format!(
+            "the database failed: {}",
+            status["store"]["error"].as_str().unwrap_or_default()
+        ));
+    }
+    if !is_on_trial() {
+        return Ok(());
+    }
+    if DataPartition::at_this_boot().is_none_or(|data| data == DataPartition::Volatile) {
+        return Err("the data partition is not mounted".into());
+    }
+    if status["screens"].as_array().into_iter().flatten().any(|it| it["state"] == FaultKind::NoEncoder.name())
+    {
+        return Err("no video encoder works".into());
+    }
+    // Without a network, nobody could send the update that mends it.
+    if Record::latest().is_some_and(|record| record.had_network) && !has_network() {
+        return Err("the network did not come back".into());
+    }
+    // The service loads OCR only when it first needs it.
+    ocr::check_data(&config.ocr.languages).map_err(|error| error.to_string())?;
+    let ocr = Ocr::start(&config.ocr.languages).map_err(|error| error.to_string())?;
+    ocr.read(picture::lettering("Healthy").grey()).await.map(drop).map_err(|error| error.to_string())
+}
+
+/// Whether there is an IPv4 route through a gateway, which takes a working link and DHCP.
+pub(super) fn has_network() -> bool {
+    let routes = std::fs::read_to_string("/proc/net/route").unwrap_or_default();
+    routes.lines().skip(1).any(|route| route.split_whitespace().nth(2).is_some_and(|via| via != "00000000"))
+}

@@ -1,0 +1,89 @@
+//! Root's end of the socket: a bundle comes in on standard input, and one line goes back.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use base::disk;
+use serde::Serialize;
+
+use super::status::{Boot, PROGRESS, Record, UpdateAttempt};
+use super::{MOST_BUNDLE_BYTES, UpdateError, health, rauc};
+use crate::system::SYSTEM_FOLDER;
+
+/// Success means that the other slot is ready, and systemd then restarts the board.
+pub fn run() -> Result<(), UpdateError> {
+    let bundle = Path::new(SYSTEM_FOLDER).join("update.raucb");
+    let admitted = admit(&bundle);
+    if admitted.is_err() {
+        // Before the reply, so that the next attempt does not find this one under way.
+        let _ = fs::remove_file(PROGRESS);
+    }
+    // The service may have gone, and the update goes on without it.
+    let reply = serde_json::to_string(&admitted.as_ref().map(drop)).expect("plain data");
+    let _ = writeln!(io::stdout(), "{reply}");
+
+    let installed = admitted.and_then(|record| install(&bundle, record));
+    let _ = fs::remove_file(&bundle);
+    installed
+}
+
+fn admit(bundle: &Path) -> Result<Record, UpdateError> {
+    // The service has looked too, but root does not take its word.
+    super::status().state.admit()?;
+    let boot = Boot::this().ok_or(UpdateError::Unsupported)?;
+    publish(Path::new(PROGRESS), &UpdateAttempt { message: "Receiving".into(), ..UpdateAttempt::default() })?;
+    receive(bundle)?;
+
+    let version = Some(rauc::vet(bundle)?);
+    let attempt = UpdateAttempt { version, percent: 0, message: "Installing".into() };
+    publish(Path::new(PROGRESS), &attempt)?;
+    let record = Record {
+        // What stands if nothing more is written.
+        attempt: UpdateAttempt { message: "the installation was cut short".into(), ..attempt },
+        is_installed: false,
+        from_slot: boot.slot,
+        boot_id: boot.id,
+        had_network: health::has_network(),
+    };
+    let _ = fs::remove_file(Record::failure_path());
+    publish(&Record::path(), &record)?;
+    Ok(record)
+}
+
+fn receive(bundle: &Path) -> Result<(), UpdateError> {
+    match io::copy(&mut io::stdin().lock().take(MOST_BUNDLE_BYTES + 1), &mut File::create(bundle)?) {
+        Ok(bytes) if bytes > MOST_BUNDLE_BYTES => Err(UpdateError::TooLarge),
+        Ok(_) => Ok(()),
+        Err(error) if error.kind() == io::ErrorKind::StorageFull => {
+            Err(UpdateError::Failed("the card has no room for the bundle; delete recordings or clips".into()))
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+fn install(bundle: &Path, mut record: Record) -> Result<(), UpdateError> {
+    let attempt = &mut record.attempt;
+    let outcome = rauc::install(bundle, |percent, step| {
+        (attempt.percent, attempt.message) = (percent, step.into());
+        let _ = publish(Path::new(PROGRESS), attempt);
+    });
+    record.is_installed = outcome.is_ok();
+    if let Err(why) = &outcome {
+        record.attempt.message.clone_from(why);
+    }
+    // The slot is written whether or not this is, and must then be started.
+    if let Err(error) = publish(&Record::path(), &record) {
+        eprintln!("the outcome could not be recorded: {error}");
+    }
+    outcome.map_err(UpdateError::Failed)
+}
+
+/// For the service to read. It finds the old content or the new, also after a power cut.
+fn publish(file: &Path, value: &impl Serialize) -> io::Result<()> {
+    let draft = file.with_extension("new");
+    fs::write(&draft, serde_json::to_vec(value)?)?;
+    disk::sync(&draft)?;
+    fs::rename(draft, file)?;
+    disk::sync(file.parent().unwrap_or(file))
+}

@@ -1,0 +1,211 @@
+//! Building the parts, each from those below it.
+
+use std::sync::Arc;
+
+use agents::background::Background;
+use agents::control::{ActionLog, Control};
+use agents::foreground::{Faculties, Foreground};
+use agents::tasks::Tasks;
+use agents::tools;
+use agents::tools::Workshop;
+use base::config::Settings;
+use base::events::Events;
+use base::heap;
+use base::privacy::Pause;
+use base::store::{Store, StoreError};
+use capture::screen_text::ScreenText;
+use capture::{Capture, Recorders};
+use devices::media::VideoError;
+use devices::{Peripherals, media};
+use futures_util::future::OptionFuture;
+use library::analysis::Analyst;
+use library::memory::Memory;
+use library::recording::{Clips, RecordingError, Recordings};
+use library::vault::Vault;
+use models::search::Search;
+use models::{Embedder, ModelError, Models};
+use ocr::Ocr;
+use screen::companion_link::Companion;
+use screen::eyes::Eyes;
+use screen::replay::Replay;
+use screen::timeline::Timeline;
+use screen::watch::Watches;
+use speech::{Stt, Tts, Volume};
+use tokio::sync::{Notify, mpsc};
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use crate::access::Access;
+use crate::site::Site;
+use crate::system::backup::Backups;
+use crate::{Parts, button, indicator, screen_tasks, supervisor};
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error("GStreamer cannot start: {0}")]
+    Video(#[from] VideoError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    #[error(transparent)]
+    Recording(#[from] RecordingError),
+    #[error("the system refused a thread or a signal handler: {0}")]
+    System(#[from] std::io::Error),
+}
+
+pub struct Assembly {
+    pub parts: Arc<Parts>,
+    pub recorders: Recorders,
+    /// Ends after the shutdown, once it is all stored.
+    pub timeline: JoinHandle<()>,
+    /// Ends only if it panics.
+    pub conversation: JoinHandle<()>,
+    /// Ends after the shutdown. Without a model there is none.
+    pub background: OptionFuture<JoinHandle<()>>,
+}
+
+impl Assembly {
+    pub async fn of(
+        settings: Settings,
+        store: Store,
+        access: Arc<Access>,
+        site: Site,
+        shutdown: &CancellationToken,
+    ) -> Result<Self, StartError> {
+        let config = &settings.config();
+        media::init()?;
+        let (events, ocr) = (Events::default(), Ocr::start(&config.ocr.languages)?);
+        let models = config.model.as_ref().map(Models::new).transpose()?;
+        let pause = Pause::load(store.clone(), events.clone()).await?;
+        let (pressed, presses) = mpsc::channel(button::QUEUED_PRESSES);
+        let peripherals = Peripherals::start(config, move |press| _ = pressed.try_send(press));
+
+        let (capture, recorders) = Capture::start(config, pause.clone(), &events, shutdown)?;
+        let text = Arc::new(ScreenText::new(Arc::new(capture), &config.privacy, ocr.clone()));
+        let replay = Arc::new(Replay::new(text.clone()));
+        let companion = Companion::new(&settings, replay.clone(), events.clone());
+        let eyes =
+            Arc::new(Eyes::new(config.eyes, replay.clone(), companion.clone(), ocr.clone(), models.clone()));
+        let embedder = config.embeddings.as_ref().map(Embedder::new).transpose()?.map(Arc::new);
+        let timeline =
+            Arc::new(Timeline::load(config, &eyes, store.clone(), embedder.clone(), events.clone()).await?);
+        let (watches, firings) = Watches::load(config, replay.clone(), store.clone()).await?;
+        let watches = Arc::new(watches);
+        let search = Arc::new(Search::new(store.clone(), embedder));
+        let memory = Arc::new(Memory { search: search.clone() });
+        let vault =
+            Vault::open(config, store.clone(), search.clone(), events.clone(), shutdown.clone()).await?;
+        let tasks = Tasks::load(store.clone(), events.clone()).await?;
+        let (hid, light) = (peripherals.hid.clone(), peripherals.light.clone());
+        let log = ActionLog { store: store.clone(), events: events.clone() };
+        let control = Arc::new(Control::new(config.control.clone(), hid, light, eyes.clone(), log));
+
+        let recordings = Recordings::open(
+            config,
+            text.clone(),
+            pause.clone(),
+            store.clone(),
+            events.clone(),
+            shutdown.clone(),
+        )
+        .await?;
+        let stt = config.speech.stt.as_ref().map(|host| Arc::new(Stt::new(host)));
+        let analyst = Analyst::open(
+            config,
+            recordings.clone(),
+            models.clone(),
+            ocr.clone(),
+            stt.clone(),
+            store.clone(),
+            shutdown.clone(),
+        );
+        let analyst = Arc::new(analyst.await?);
+
+        let farewell = Arc::<Notify>::default();
+        let tools = Arc::new(tools::registry(Workshop {
+            analyst: analyst.clone(),
+            eyes: eyes.clone(),
+            timeline: timeline.clone(),
+            watches: watches.clone(),
+            control: control.clone(),
+            memory: memory.clone(),
+            vault: vault.clone(),
+            tasks: models.is_some().then(|| tasks.clone()),
+            volume: Volume::load(peripherals.card.clone(), store.clone()).await?,
+            farewell: farewell.clone(),
+        }));
+        let mut background = None;
+        if let Some(models) = models.clone() {
+            let agent = Background::new(
+                config,
+                models,
+                tools.clone(),
+                store.clone(),
+                pause.clone(),
+                events.clone(),
+                shutdown.clone(),
+            );
+            background = Some(tokio::spawn(agent.serve(tasks.clone())));
+        }
+        let faculties = Faculties {
+            models: models.clone(),
+            stt,
+            tts: Arc::new(Tts::new(config.speech.tts.as_ref())),
+            tools: tools.clone(),
+            eyes: eyes.clone(),
+            settings: settings.clone(),
+            card: peripherals.card.clone(),
+            pause: pause.clone(),
+            tasks: tasks.clone(),
+            search,
+            farewell,
+        };
+        let (foreground, conversation) =
+            Foreground::start(config, faculties, store.clone(), events.clone(), shutdown.clone()).await?;
+
+        let parts = Arc::new(Parts {
+            access,
+            backups: Backups::new(settings.clone(), store.clone()),
+            clips: Clips::new(&config.data_dir, text, store.clone()),
+
+            progressive: config.replay.progressive,
+            restart: CancellationToken::new(),
+            shutdown: shutdown.clone(),
+            analyst,
+            companion,
+            control,
+            events,
+            eyes,
+            foreground,
+            memory,
+            models,
+            ocr,
+            pause,
+            peripherals,
+            recordings,
+            replay,
+            settings,
+            site,
+            store,
+            tasks,
+            timeline,
+            tools,
+            vault,
+            watches,
+        });
+        tokio::spawn(button::follow(parts.clone(), presses));
+        tokio::spawn(heap::keep_trimmed());
+        supervisor::spawn("the light", &parts, indicator::follow);
+        if let Some(models) = parts.models.clone() {
+            supervisor::spawn("the watch on the model hosts", &Arc::new(models), |it| async move {
+                it.watch().await
+            });
+        }
+        supervisor::spawn("the embedding of passages", &parts.memory, |it| async move {
+            it.search.keep_vectors().await
+        });
+        let timeline = screen_tasks::start(&parts, firings);
+        Ok(Self { parts, timeline, recorders, conversation, background: background.into() })
+    }
+}

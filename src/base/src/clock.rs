@@ -1,0 +1,101 @@
+//! The one timeline that frames, signal gaps and observations share.
+//!
+//! The board has no battery clock, so wall time may start in 1970 and jump. Everything that is
+//! ordered or measured uses [`Timestamp`]; wall time is only ever shown.
+
+use std::ops::{Add, Sub};
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use protocol::Seconds;
+
+static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
+
+/// A point on this process's monotonic timeline.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Timestamp(Duration);
+
+impl Timestamp {
+    pub fn now() -> Self {
+        Self(ORIGIN.elapsed())
+    }
+
+    /// Since the service started.
+    pub fn seconds(self) -> Seconds {
+        Seconds(self.0)
+    }
+
+    pub fn milliseconds(self) -> i64 {
+        self.0.as_millis() as i64
+    }
+
+    /// Unix milliseconds, by the wall clock as it stands now.
+    pub fn wall(self) -> i64 {
+        jiff::Timestamp::now().as_millisecond() - Self::now().milliseconds() + self.milliseconds()
+    }
+
+    /// No earlier than the start of the service.
+    pub fn earlier_by(self, duration: Duration) -> Self {
+        Self(self.0.saturating_sub(duration))
+    }
+
+    pub fn elapsed(self) -> Duration {
+        Self::now() - self
+    }
+}
+
+impl Add<Duration> for Timestamp {
+    type Output = Self;
+
+    fn add(self, later_by: Duration) -> Self {
+        Self(self.0 + later_by)
+    }
+}
+
+impl Sub for Timestamp {
+    type Output = Duration;
+
+    /// Zero if `earlier` is in fact later.
+    fn sub(self, earlier: Self) -> Duration {
+        self.0.saturating_sub(earlier.0)
+    }
+}
+
+/// Unix milliseconds, for showing.
+pub fn wall_time(milliseconds: i64) -> String {
+    jiff::Timestamp::from_millisecond(milliseconds).map(|time| time.to_string()).unwrap_or_default()
+}
+
+/// When a thread last made progress. The service feeds systemd's watchdog only while all do.
+#[derive(Debug, Clone)]
+pub struct Pulse(Arc<Mutex<Option<Timestamp>>>);
+
+impl Default for Pulse {
+    fn default() -> Self {
+        Self(Arc::new(Mutex::new(Some(Timestamp::now()))))
+    }
+}
+
+impl Pulse {
+    pub fn beat(&self) {
+        *self.0.lock() = Some(Timestamp::now());
+    }
+
+    /// For a part that works only when it is asked to.
+    pub fn resting() -> Self {
+        Self(Arc::default())
+    }
+
+    /// It counts as silent only once `work` has taken longer than `allowance`.
+    pub fn during<T>(&self, allowance: Duration, work: impl FnOnce() -> T) -> T {
+        *self.0.lock() = Some(Timestamp::now() + allowance);
+        let done = work();
+        *self.0.lock() = None;
+        done
+    }
+
+    pub fn silent_for(&self) -> Duration {
+        self.0.lock().map_or(Duration::ZERO, Timestamp::elapsed)
+    }
+}

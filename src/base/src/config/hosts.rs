@@ -1,0 +1,169 @@
+//! `[model]` and its subsections: the hosts that answer.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use url::Url;
+
+use super::keys::Keys;
+use super::{Provider, Secret};
+
+#[derive(Debug, Clone)]
+pub struct Model {
+    pub chat: Host,
+    pub vision: Option<Host>,
+    pub fallback: Option<Host>,
+    pub router: Option<Host>,
+}
+
+impl Model {
+    pub fn of(chat: Host) -> Self {
+        Self { chat, vision: None, fallback: None, router: None }
+    }
+
+    /// Shares the conversation's timeout between the hosts that may be asked in that time.
+    pub(super) fn answering_within(mut self, timeout: Duration) -> Self {
+        let share = timeout.mul_f64(if self.fallback.is_some() { 0.48 } else { 0.96 });
+        std::iter::once(&mut self.chat)
+            .chain(&mut self.fallback)
+            .for_each(|host| host.first_word = Some(share));
+        self
+    }
+
+    pub(super) fn read(keys: &mut Keys, provider: &Provider) -> Option<Self> {
+        if !provider.is_hosted() {
+            keys.require("url");
+        }
+        let vision = keys.section("vision", Host::read);
+        let fallback = keys.section("fallback", Host::read);
+        let router = keys.section("router", Host::read);
+        // A hosted provider needs nothing of the LAN but eyes.
+        let chat = if provider.is_hosted() { Host::read(keys) } else { Host::read_keys(keys) };
+        Some(Self { chat: chat.or_else(|| vision.clone())?, vision, fallback, router })
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Host {
+    pub url: HostUrl,
+    pub name: Option<String>,
+    pub api_key: Option<Secret>,
+    /// The cap on one reply.
+    pub max_tokens: u32,
+    /// The bound on one call, from sending it to its last token.
+    pub timeout: Duration,
+    /// How long a question may wait for its first word, so that the conversation does not give up first.
+    pub first_word: Option<Duration>,
+    pub attempts: u32,
+    /// Failed calls in a row that open the circuit breaker.
+    pub breaker_failures: u32,
+    pub breaker_cooldown: Duration,
+}
+
+impl Host {
+    /// A host with every other key at its default.
+    pub fn at(url: HostUrl) -> Self {
+        Self {
+            url,
+            name: None,
+            api_key: None,
+            max_tokens: 1024,
+            timeout: Duration::from_secs(120),
+            first_word: None,
+            attempts: 3,
+            breaker_failures: 3,
+            breaker_cooldown: Duration::from_secs(30),
+        }
+    }
+
+    pub(super) fn read(keys: &mut Keys) -> Option<Self> {
+        keys.require("url");
+        Self::read_keys(keys)
+    }
+
+    fn read_keys(keys: &mut Keys) -> Option<Self> {
+        let url = keys.parsed("url");
+        let name = keys.string("name");
+        let api_key = keys.parsed("api_key");
+        let max_tokens = keys.number("max_tokens", 1..=131_072);
+        let timeout = keys.seconds("timeout_seconds", 1..=3600);
+        let attempts = keys.number("attempts", 1..=10);
+        let breaker_failures = keys.number("breaker_failures", 1..=100);
+        let breaker_cooldown = keys.seconds("breaker_cooldown_seconds", 1..=3600);
+        let usual = Self::at(url?);
+        Some(Self {
+            url: usual.url,
+            name,
+            api_key,
+            max_tokens: max_tokens.unwrap_or(usual.max_tokens),
+            timeout: timeout.unwrap_or(usual.timeout),
+            first_word: None,
+            attempts: attempts.unwrap_or(usual.attempts),
+            breaker_failures: breaker_failures.unwrap_or(usual.breaker_failures),
+            breaker_cooldown: breaker_cooldown.unwrap_or(usual.breaker_cooldown),
+        })
+    }
+}
+
+/// People paste these along with a host's address.
+const ROUTES: [&str; 6] = [
+    "/chat/completions",
+    "/embeddings",
+    "/audio/transcriptions",
+    "/audio/speech",
+    "/inference",
+    "/synthesize",
+];
+
+/// The root of a model host, however it was typed: with or without scheme, `/v1` or a last slash.
+/// It holds no credentials, so it is safe to show.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct HostUrl(Url);
+
+impl HostUrl {
+    /// The address of a route such as `v1/models` or `props`.
+    pub fn route(&self, route: &str) -> Url {
+        let mut url = self.0.clone();
+        url.set_path(&format!("{}/{route}", self.0.path().trim_end_matches('/')));
+        url
+    }
+}
+
+impl FromStr for HostUrl {
+    type Err = String;
+
+    fn from_str(typed: &str) -> Result<Self, String> {
+        let mut url = parse_address(typed, &["http", "https"])?;
+        let path = url.path().trim_end_matches('/');
+        let path = ROUTES.iter().find_map(|route| path.strip_suffix(route)).unwrap_or(path);
+        let root = path.trim_end_matches("/v1").to_owned();
+        url.set_path(&root);
+        Ok(Self(url))
+    }
+}
+
+/// The first of `schemes` is taken where none is typed.
+pub(super) fn parse_address(typed: &str, schemes: &[&str]) -> Result<Url, String> {
+    let (typed, usual) = (typed.trim(), schemes[0]);
+    let full = if typed.contains("://") { typed.to_owned() } else { format!("{usual}://{typed}") };
+    let url =
+        Url::parse(&full).map_err(|error| format!("is not a URL like {usual}://gpu-box:8080: {error}"))?;
+    // `http:/box` and `http//box` would otherwise name a host called `http`.
+    if !schemes.contains(&url.scheme()) || url.host_str().is_some_and(|host| schemes.contains(&host)) {
+        return Err(format!("must start with {}://", schemes.join(":// or ")));
+    }
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err("must not hold a user name or password; a key goes in `api_key`".into());
+    }
+    if url.query().is_some() || url.fragment().is_some() {
+        return Err("must not have a part after `?` or `#`".into());
+    }
+    Ok(url)
+}
+
+impl fmt::Display for HostUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0.as_str().trim_end_matches('/'))
+    }
+}

@@ -1,0 +1,48 @@
+//! What the owner can set, and how it is read.
+//!
+//! Each layer (a file, the environment) becomes a tree whose values remember where they were written.
+//! The trees are merged, and each section then takes its keys from the result. A key that no section
+//! asked for is unknown, so no list of keys is kept beside the code that reads them.
+//!
+//! To add a section, write a struct with a `read` function and call it from `Config::read`. Its
+//! table in `docs/configuration.md` is also its help in the console.
+
+mod agent;
+mod edit;
+mod error;
+mod eyes;
+mod hosts;
+mod http;
+mod keys;
+mod load;
+mod manual;
+mod mend;
+mod peripherals;
+mod recording;
+mod schema;
+mod screens;
+mod setting;
+mod settings;
+mod speech;
+#[cfg(test)]
+mod tests;
+mod text_file;
+mod tree;
+mod voice;
+
+pub use self::agent::*;
+pub use self::edit::positioned;
+pub use self::error::*;
+pub use self::eyes::*;
+pub use self::hosts::*;
+pub use self::http::{Certificate, Http};
+pub use self::load::{Flags, SETTINGS_FILE};
+pub use self::mend::set_aside_mistakes;
+pub use self::peripherals::*;
+pub use self::recording::*;
+pub use self::schema::*;
+pub use self::screens::*;
+pub use self::setting::{Kind, Setting};
+pub use self::settings::{Settings, SettingsError};
+pub use self::speech::*;
+pub use self::voice::*;

@@ -1,0 +1,115 @@
+//! `[[screen]]`: what is watched.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use super::keys::{self, Keys};
+use crate::spelling;
+
+const MAX_SCREENS: usize = 4;
+const MAX_NAME_BYTES: usize = 32;
+
+#[derive(Debug, Clone)]
+pub struct Screen {
+    /// Safe in a URL and as a file name.
+    pub name: String,
+    pub source: Source,
+    pub looped: bool,
+    /// Whether its sound is recorded, and so has to be asked of the computer.
+    pub is_heard: bool,
+}
+
+impl Screen {
+    pub(super) fn read_all(keys: &mut Keys, first_is_heard: bool) -> Vec<Self> {
+        let mut screens: Vec<Self> = Vec::new();
+        keys.each_section("screen", |keys| {
+            let screen = Self::read(keys, screens.len() + 1, first_is_heard && screens.is_empty());
+            if screens.len() == MAX_SCREENS {
+                keys.refuse(&format!("is one too many: there can be {MAX_SCREENS} screens"));
+            } else if screens.iter().any(|earlier| earlier.name.eq_ignore_ascii_case(&screen.name)) {
+                keys.refuse(&format!("is named `{}`, like an earlier screen", screen.name));
+            }
+            screens.push(screen);
+        });
+        screens
+    }
+
+    fn read(keys: &mut Keys, number: usize, is_heard: bool) -> Self {
+        let name = keys.text("name", |name, _| checked_name(name));
+        let source =
+            keys.text("source", |text, origin| Ok(text.parse::<Source>()?.anchored(origin.folder())));
+        Self {
+            name: name.unwrap_or_else(|| if number == 1 { "main".into() } else { format!("screen{number}") }),
+            source: source.unwrap_or(Source::Auto),
+            looped: keys.flag("loop").unwrap_or(false),
+            is_heard,
+        }
+    }
+}
+
+fn checked_name(name: &str) -> Result<String, String> {
+    let safe = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
+    if name.len() > MAX_NAME_BYTES || !name.bytes().all(safe) {
+        return Err(format!(
+            "appears in URLs: use up to {MAX_NAME_BYTES} ASCII letters, digits, `-` and `_`"
+        ));
+    }
+    Ok(name.into())
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Source {
+    Auto,
+    None,
+    Device(PathBuf),
+    File(PathBuf),
+    /// A display name, such as `:0`.
+    X11(String),
+}
+
+impl Source {
+    pub(super) fn anchored(self, folder: &Path) -> Self {
+        match self {
+            Self::File(path) => Self::File(keys::anchor(&path, folder)),
+            other => other,
+        }
+    }
+}
+
+impl FromStr for Source {
+    type Err = String;
+
+    fn from_str(typed: &str) -> Result<Self, String> {
+        let (kind, rest) = typed.split_once(':').unwrap_or((typed, ""));
+        match (kind.to_ascii_lowercase().as_str(), rest) {
+            _ if typed.starts_with("/dev/") => Ok(Self::Device(typed.into())),
+            ("auto", "") => Ok(Self::Auto),
+            ("none", "") => Ok(Self::None),
+            ("file", "") => Err("needs a path, as in file:clip.mp4".into()),
+            ("file", path) => Ok(Self::File(path.strip_prefix("//").unwrap_or(path).into())),
+            ("x11", "") => Err("needs a display, as in x11::0".into()),
+            ("x11", display) if display.contains(':') => Ok(Self::X11(display.into())),
+            ("x11", number) => Ok(Self::X11(format!(":{number}"))),
+            _ => {
+                let hint = match rest {
+                    "" if typed.contains('.') => "; for a video, put `file:` before its path".into(),
+                    _ => spelling::suggestion(kind, ["auto", "none", "file:", "x11:", "/dev/video0"]),
+                };
+                Err(format!("must be auto, none, /dev/videoN, file:PATH or x11:DISPLAY{hint}"))
+            }
+        }
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Auto => f.write_str("auto"),
+            Self::None => f.write_str("none"),
+            Self::Device(path) => write!(f, "{}", path.display()),
+            Self::File(path) => write!(f, "file:{}", path.display()),
+            Self::X11(display) => write!(f, "x11:{display}"),
+        }
+    }
+}

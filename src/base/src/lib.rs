@@ -1,0 +1,16 @@
+//! What every other crate builds on: time, pictures, text, the configuration, the store and the event bus.
+
+pub mod blocking;
+pub mod clock;
+pub mod config;
+pub mod disk;
+pub mod events;
+pub mod evidence;
+pub mod heap;
+pub mod http;
+pub mod picture;
+pub mod privacy;
+pub mod spelling;
+pub mod store;
+pub mod text;
+pub mod time_phrase;

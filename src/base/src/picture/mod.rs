@@ -1,0 +1,15 @@
+//! Pictures in memory: planes of pixels, rectangles on them, and their encoded forms.
+
+mod colour;
+mod encoded;
+mod grey;
+mod luma;
+mod mosaic;
+mod planes;
+
+pub use colour::Picture;
+pub use encoded::{Encoded, Format};
+pub use grey::{crop, enlarge, median, scale_linearly, shrink};
+pub use luma::Luma;
+pub use mosaic::{Thumbnail, lettering, mosaic};
+pub use planes::{Planes, Yuv};

@@ -1,0 +1,63 @@
+//! Several pictures on one captioned sheet.
+
+use image::{Rgba, RgbaImage, imageops};
+use noto_sans_mono_bitmap::{FontWeight, RasterHeight, get_raster};
+use protocol::Size;
+
+use super::Picture;
+
+const CELL: Size = Size { width: 424, height: 240 };
+const CAPTION_HEIGHT: u32 = 28;
+const GUTTER: u32 = 4;
+const SHEET: u8 = 40;
+
+/// A picture that fits one cell of a mosaic.
+#[derive(Debug)]
+pub struct Thumbnail(Picture);
+
+impl Thumbnail {
+    pub fn of(picture: &Picture) -> Self {
+        let size = picture.size();
+        let fit = (f64::from(CELL.width) / f64::from(size.width))
+            .min(f64::from(CELL.height) / f64::from(size.height));
+        Self(picture.resized(size.whole(), size.scaled(fit)))
+    }
+}
+
+/// Lays the pictures out in reading order, each under its caption.
+pub fn mosaic<'a>(panels: impl ExactSizeIterator<Item = (String, &'a Thumbnail)>) -> Picture {
+    let count = panels.len().max(1) as u32;
+    let columns = f64::from(count).sqrt().ceil() as u32;
+    let pitch = Size { width: CELL.width + GUTTER, height: CELL.height + CAPTION_HEIGHT + GUTTER };
+    let (width, height) = (columns * pitch.width - GUTTER, count.div_ceil(columns) * pitch.height - GUTTER);
+    let mut sheet = RgbaImage::from_pixel(width, height, Rgba([SHEET; 4]));
+    for (place, (caption, Thumbnail(small))) in (0..).zip(panels) {
+        let (left, top) = (place % columns * pitch.width, place / columns * pitch.height);
+        imageops::replace(&mut sheet, &small.0, left.into(), (top + CAPTION_HEIGHT).into());
+        write_caption(&mut sheet, &caption, left, top);
+    }
+    Picture(sheet)
+}
+
+/// A few words on a card of their own.
+pub fn lettering(words: &str) -> Picture {
+    let mut card = RgbaImage::from_pixel(CELL.width, 3 * CAPTION_HEIGHT, Rgba([SHEET; 4]));
+    write_caption(&mut card, words, 0, CAPTION_HEIGHT);
+    Picture(card)
+}
+
+fn write_caption(sheet: &mut RgbaImage, caption: &str, left: u32, top: u32) {
+    let mut pen = left + GUTTER;
+    for glyph in caption.chars().filter_map(|c| get_raster(c, FontWeight::Regular, RasterHeight::Size24)) {
+        let advance = glyph.width() as u32;
+        if pen + advance > left + CELL.width {
+            break;
+        }
+        for (y, row) in (top + 2..).zip(glyph.rows()) {
+            for (x, &ink) in (pen..).zip(row) {
+                sheet[(x, y)] = Rgba([ink.max(SHEET); 4]);
+            }
+        }
+        pen += advance;
+    }
+}

@@ -1,0 +1,15 @@
+//! What must not be captured, stored or shown.
+
+mod cards;
+mod forget;
+#[cfg(feature = "testing")]
+pub mod fuzz;
+mod pause;
+
+pub use cards::{mask_cards, mask_cards_in};
+pub use forget::{FORGOTTEN, Oblivion};
+pub use pause::Pause;
+
+/// Stored in place of whatever came from a denied screen.
+pub const WITHHELD: &str =
+    "(Not kept: it came from a screen that the deny list names, or that could not be checked.)";

@@ -1,0 +1,104 @@
+//! A damaged database is set aside whole, and never deleted.
+//!
+//! Damage that SQLite confirms leaves a mark, which names the folder to move to. The next start
+//! moves the files and only then takes the mark away, so it can be cut short at any point.
+
+use std::path::Path;
+use std::{fs, io};
+
+use rusqlite::{Connection, ErrorCode, OpenFlags, ffi};
+
+use super::DATABASE;
+use crate::disk;
+
+pub const SET_ASIDE: &str = "damaged-";
+pub(super) const MARK: &str = "damaged";
+/// Their files mean nothing to a new database, so it would sweep them away.
+const DEPENDENT_FOLDERS: [&str; 2] = ["recordings", "vault"];
+
+/// A full-text index that is out of step fails its own searches, and nothing else.
+pub(super) fn is_sign(error: &rusqlite::Error) -> bool {
+    error.sqlite_error().is_some_and(|error| {
+        matches!(error.code, ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)
+            && error.extended_code != ffi::SQLITE_CORRUPT_VTAB
+    })
+}
+
+/// Reads all of it.
+pub(super) fn is_confirmed(db: &Connection) -> bool {
+    let verdict = db.query_row("PRAGMA integrity_check(1)", [], |row| row.get::<_, String>(0));
+    verdict.map_or_else(|error| is_sign(&error), |verdict| verdict != "ok")
+}
+
+/// An emptied or missing file, which SQLite would take for a new database.
+fn is_lost(folder: &Path) -> bool {
+    let has_files = |name: &&str| names(&folder.join(name)).any(|file| is_ours(&file));
+    !folder.join(DATABASE).metadata().is_ok_and(|it| it.len() > 0) && DEPENDENT_FOLDERS.iter().any(has_files)
+}
+
+/// An earlier mark stands, since some files may have been moved already.
+pub(super) fn mark(folder: &Path) -> io::Result<()> {
+    if folder.join(MARK).exists() {
+        return Ok(());
+    }
+    // A clock that starts in 1970 at each boot may give the same time twice.
+    let name =
+        format!("{SET_ASIDE}{}-{:04x}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), fastrand::u16(..));
+    disk::write_private(&folder.join(MARK), name.as_bytes()).map(drop)
+}
+
+/// If it has been marked, or is lost. Says whether the box was paused, as far as that can be read.
+pub(super) fn set_aside(folder: &Path) -> io::Result<bool> {
+    if is_lost(folder) {
+        mark(folder)?;
+    }
+    let name = match fs::read_to_string(folder.join(MARK)) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(false),
+        name => name?,
+    };
+    let was_paused = Connection::open_with_flags(folder.join(DATABASE), OpenFlags::SQLITE_OPEN_READ_ONLY)
+        .and_then(|db| db.prepare("SELECT 1 FROM switches WHERE name = 'paused'")?.exists([]));
+    // Within each folder, since it may be on a disk of its own.
+    for dependent in DEPENDENT_FOLDERS.map(|it| folder.join(it)).iter().filter(|it| it.is_dir()) {
+        move_into(dependent, &name, is_ours)?;
+    }
+    move_into(folder, &name, |file| file.starts_with(DATABASE))?;
+    fs::remove_file(folder.join(MARK))?;
+    disk::sync(folder)?;
+    tracing::error!("the database was damaged, and has been moved to {}", folder.join(name).display());
+    Ok(was_paused.unwrap_or(false))
+}
+
+/// The latest folder of that kind that the owner has not removed.
+pub fn latest(folder: &Path) -> Option<String> {
+    names(folder).filter(|name| name.starts_with(SET_ASIDE)).max()
+}
+
+/// Only ever at the owner's word.
+pub(super) fn discard(folder: &Path) -> io::Result<()> {
+    for parent in DEPENDENT_FOLDERS.iter().map(|it| folder.join(it)).chain([folder.into()]) {
+        while let Some(name) = latest(&parent) {
+            fs::remove_dir_all(parent.join(name))?;
+        }
+    }
+    Ok(())
+}
+
+fn names(folder: &Path) -> impl Iterator<Item = String> + use<> {
+    fs::read_dir(folder).into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().into_string().ok())
+}
+
+fn is_ours(file: &str) -> bool {
+    !file.starts_with(SET_ASIDE) && file != "lost+found"
+}
+
+fn move_into(folder: &Path, subfolder: &str, is_to_move: impl Fn(&str) -> bool) -> io::Result<()> {
+    let place = folder.join(subfolder);
+    disk::make_private_folder(&place)?;
+    for entry in fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()? {
+        if is_to_move(&entry.file_name().to_string_lossy()) {
+            fs::rename(entry.path(), place.join(entry.file_name()))?;
+        }
+    }
+    [&place, folder].into_iter().try_for_each(disk::sync)
+}

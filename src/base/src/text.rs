@@ -1,0 +1,188 @@
+//! Comparing words that OCR may have misread, and writing bytes as text.
+
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
+
+/// A phrase gets one slip for each so many letters. With fewer, "password" would pass for "1Password".
+const LETTERS_PER_SLIP: usize = 10;
+
+/// They are in nearly every passage, so a question would match them all.
+pub const COMMON: &[&str] = &[
+    "a", "an", "the", "i", "me", "my", "you", "your", "it", "is", "are", "was", "do", "does", "did", "of",
+    "to", "in", "on", "for", "and", "or", "what", "which", "s", "about", "that", "this",
+];
+/// What "that error" is likely to contain, matched at the start of a word.
+pub const TROUBLE: &[&str] = &[
+    "error",
+    "fail",
+    "fatal",
+    "panic",
+    "warn",
+    "denied",
+    "refused",
+    "cannot",
+    "unable",
+    "invalid",
+    "exception",
+    "crash",
+];
+
+/// A text's words, without case, accents or the differences that OCR confuses, such as 0 and O.
+/// Each character of a script without spaces is a word.
+///
+/// The timeline's index is made of these, so a change here needs a migration that rebuilds it.
+pub fn terms(text: &str) -> Vec<String> {
+    let (mut terms, mut term) = (Vec::new(), String::new());
+    let mut end = |term: &mut String| {
+        terms.extend((!term.is_empty()).then(|| std::mem::take(term).replace("rn", "m").replace("vv", "w")));
+    };
+    for character in text.chars() {
+        if is_unspaced(character) {
+            end(&mut term);
+            end(&mut character.to_string());
+        } else if character.is_alphanumeric() || is_combining_mark(character) {
+            let bare = character.nfkd().flat_map(char::to_lowercase).filter(|part| part.is_alphanumeric());
+            term.extend(bare.map(look_alike));
+        } else {
+            end(&mut term);
+        }
+    }
+    end(&mut term);
+    terms
+}
+
+/// Takes lower case.
+pub fn look_alike(character: char) -> char {
+    match character {
+        'o' => '0',
+        'i' | 'l' => '1',
+        other => other,
+    }
+}
+
+/// Han, kana, Hangul and Thai. Korean has spaces, but its words carry their endings with them.
+pub fn is_unspaced(character: char) -> bool {
+    matches!(character, '\u{e01}'..='\u{e5b}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}'
+        | '\u{f900}'..='\u{faff}' | '\u{ff66}'..='\u{ff9f}' | '\u{20000}'..='\u{3134f}')
+}
+
+/// Whether a space stands between words that end and begin with these. Chinese, Japanese and Thai have none.
+pub fn is_spaced_apart((before, after): (char, char)) -> bool {
+    let is_hangul = |it| matches!(it, '\u{ac00}'..='\u{d7af}');
+    let is_wide_sign = |it| matches!(it, '\u{3000}'..='\u{303f}' | '\u{ff01}'..='\u{ff65}');
+    ![before, after].into_iter().all(|it| is_unspaced(it) && !is_hangul(it) || is_wide_sign(it))
+}
+
+/// A phrase to look for among [`terms`], however OCR has spaced it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Needle {
+    letters: String,
+    /// "Error" finds "errors", but "code 12" does not find "code 127".
+    ends_in_number: bool,
+}
+
+impl Needle {
+    /// `None` if the phrase has no letter or digit.
+    pub fn new(phrase: &str) -> Option<Self> {
+        let last = phrase.chars().rfind(|character| character.is_alphanumeric())?;
+        Some(Self { letters: terms(phrase).concat(), ends_in_number: last.is_numeric() })
+    }
+
+    pub fn is_in(&self, terms: &[String]) -> bool {
+        self.any_run(terms, |run| {
+            if self.ends_in_number { run == self.letters } else { run.starts_with(&self.letters) }
+        })
+    }
+
+    /// The same, but a long phrase may have a wrong, missing or extra letter.
+    pub fn is_nearly_in(&self, terms: &[String]) -> bool {
+        let length = self.letters.chars().count();
+        let slips = length / LETTERS_PER_SLIP;
+        let is_near = |run: &str| {
+            run.chars().count().abs_diff(length) <= slips && strsim::levenshtein(run, &self.letters) <= slips
+        };
+        self.is_in(terms) || slips > 0 && self.any_run(terms, is_near)
+    }
+
+    /// Tries each run of whole terms, up to the first that is longer than the phrase.
+    fn any_run(&self, terms: &[String], test: impl Fn(&str) -> bool) -> bool {
+        let mut run = String::new();
+        (0..terms.len()).any(|start| {
+            run.clear();
+            for term in &terms[start..] {
+                if run.len() > self.letters.len() {
+                    break;
+                }
+                run.push_str(term);
+                if test(&run) {
+                    return true;
+                }
+            }
+            false
+        })
+    }
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// What is not text becomes the replacement character.
+pub fn decode_leniently(bytes: &[u8]) -> String {
+    let text = match bytes {
+        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
+    };
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> String {
+    let units: Vec<_> = bytes.as_chunks().0.iter().copied().map(unit).collect();
+    String::from_utf16_lossy(&units)
+}
+
+/// Cuts a text down to `max_bytes`, with a mark that says so.
+pub fn shorten(text: &mut String, max_bytes: usize) {
+    const MARK: &str = " [shortened]";
+    if text.len() > max_bytes {
+        text.truncate(text.floor_char_boundary(max_bytes.saturating_sub(MARK.len())));
+        text.push_str(MARK);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_ocr_confuses_is_spelled_alike() {
+        assert_eq!(terms("Kernel: C0DE l27, Größe"), terms("KEMEL  code 127 gro\u{308}ße"));
+        assert_eq!(terms("保存 failed").len(), 3);
+        assert_ne!(terms("4127"), terms("4128"));
+    }
+
+    #[test]
+    fn a_phrase_begins_where_a_word_does() {
+        for (phrase, text, exactly, nearly) in [
+            ("build done", "[ok] Builddone.", true, true),
+            ("error", "2 errors", true, true),
+            ("connected", "Disconnected", false, false),
+            ("code 12", "exit code 127", false, false),
+            ("100%", "100 %", true, true),
+            ("1Password", "Enter a password", false, false),
+            ("Online banking", "Onlme banking", false, false),
+            ("Online banking", "Your online bankinq", false, true),
+            ("Интернет-банк", "Интерет-банк", false, true),
+            ("网上银行", "欢迎使用网上银行", true, true),
+        ] {
+            let (needle, terms) = (Needle::new(phrase).unwrap(), terms(text));
+            assert_eq!(
+                (needle.is_in(&terms), needle.is_nearly_in(&terms)),
+                (exactly, nearly),
+                "{phrase} in {text}"
+            );
+        }
+        assert_eq!(Needle::new(" ... "), None);
+    }
+}

@@ -1,0 +1,102 @@
+use std::time::Duration;
+
+use base::clock::Timestamp;
+use base::config;
+use base::events::Events;
+use base::picture::Picture;
+use devices::media;
+use devices::media::{Feed, Route};
+use protocol::Size;
+
+use super::roster::{Failure, Roster};
+use super::*;
+use crate::change::{Change, Footprint, Look};
+
+const SIZE: Size = Size { width: 160, height: 120 };
+
+fn after(milliseconds: u64) -> Timestamp {
+    Timestamp::default() + Duration::from_millis(milliseconds)
+}
+
+#[test]
+fn a_silent_encoder_is_replaced_by_software_which_gets_the_frames_that_it_held() {
+    media::init().unwrap();
+    let source =
+        config::Screen { name: "main".into(), source: config::Source::Auto, looped: false, is_heard: false };
+    let limits = config::Replay { span: Duration::from_secs(60), max_bytes: 1 << 24, progressive: true };
+    let (screen, period) = (Screen::new(&source, &limits, Events::default()), CancellationToken::new());
+    let mut intake = Intake::new(&screen, &period, vec![EncoderKind::Wedged, EncoderKind::X264]);
+    for (number, level) in [(0, 40), (1, 120), (2, 200)] {
+        let picture = Picture::from_rgbx(SIZE, vec![level; SIZE.area() as usize * 4]).unwrap();
+        intake.take(RawFrame::from_picture(&picture, after(33 * number)).unwrap());
+    }
+    let began = Timestamp::now();
+    let footage = loop {
+        intake.settle();
+        if let Some(footage) = screen.pin(Duration::MAX).1.filter(|footage| footage.last_number() == 2) {
+            break footage;
+        }
+        assert!(began.elapsed() < 24 * encoding::STALL, "the frames never reached the ring");
+    };
+    assert_eq!(intake.encoding.kind(), Some(EncoderKind::X264));
+    assert!(footage.picture(1, &period).unwrap().rgbx()[0].abs_diff(120) < 4);
+}
+
+#[test]
+fn a_refusal_bars_one_feed_at_one_size_and_a_stall_bars_the_encoder_for_a_while() {
+    let route = |kind, feed| Route { kind, feed };
+    let routes @ [direct, copied, software] = [
+        route(EncoderKind::V4l2H264, Feed::Dmabuf),
+        route(EncoderKind::V4l2H264, Feed::Copy),
+        route(EncoderKind::X264, Feed::Copy),
+    ];
+    let mut roster = Roster::default();
+    roster.note(direct, Failure::Refused(SIZE), after(0));
+    assert_eq!(roster.pick(&routes, SIZE, after(0)), Some(copied));
+    assert_eq!(roster.pick(&routes, Size { width: 640, ..SIZE }, after(0)), Some(direct));
+
+    roster.note(direct, Failure::Stalled, after(0));
+    assert_eq!(roster.pick(&routes, SIZE, after(59_000)), Some(software));
+    assert_eq!(roster.pick(&routes, SIZE, after(61_000)), Some(direct));
+
+    routes.iter().for_each(|&route| roster.note(route, Failure::Stalled, after(70_000)));
+    assert_eq!(roster.pick(&routes, SIZE, after(71_000)), None);
+    assert_eq!(roster.pick(&routes, SIZE, after(75_000)), Some(direct));
+}
+
+/// Which of ten seconds' frames at 60 Hz are kept for an encoder that takes 15 a second.
+fn thinned(mut changes_at: impl FnMut(u16) -> bool) -> Vec<bool> {
+    let (mut thinner, mut kept) = (Thinner::default(), Vec::new());
+    for frame in 0..600 {
+        let change =
+            Change { tile: 0, look: Look { id: frame, ink: 0 }, jump: 9, footprint: Footprint::default() };
+        let changes = Vec::from_iter(changes_at(frame).then_some(change));
+        let verdict = thinner.judge(after(u64::from(frame) * 1000 / 60), &changes, 15);
+        if let Some(before) = kept.last_mut() {
+            *before |= verdict == Verdict::KeepBoth;
+        }
+        kept.push(verdict != Verdict::Skip);
+    }
+    kept
+}
+
+#[test]
+fn a_still_screen_is_thinned_to_the_rate_and_a_single_frame_on_it_is_kept() {
+    for flash in 300..305 {
+        let kept = thinned(|frame| frame == flash || frame == flash + 1);
+        assert!(kept[usize::from(flash)], "frame {flash}");
+        let count = kept.iter().filter(|&&kept| kept).count();
+        assert!((140..=160).contains(&count), "{count}");
+    }
+}
+
+#[test]
+fn whatever_is_shown_for_two_frames_is_kept_in_any_motion() {
+    for seed in 0..100 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let busy = rng.f32();
+        let changed: Vec<_> = (0..600).map(|_| rng.f32() < busy).collect();
+        let kept = thinned(|frame| changed[usize::from(frame)]);
+        assert!((0..599).all(|at| !changed[at] || kept[at] || kept[at + 1]), "seed {seed}");
+    }
+}

@@ -1,0 +1,24 @@
+//! The last minute of each screen, and its text.
+//!
+//! Each screen has one thread. Its [`recorder`] fetches frames, [`ingest`] has them indexed ([`change`])
+//! and encoded, and the [`ring`] keeps both. Readers pin frames through a [`Capture`] handle, and
+//! [`screen_text`] reads them and checks them against the [`deny_list`].
+
+pub mod change;
+pub mod deny_list;
+mod error;
+mod handle;
+mod ingest;
+mod pinned;
+mod recorder;
+mod recovery;
+mod ring;
+mod screen;
+pub mod screen_text;
+mod suspend;
+
+pub use error::ReplayError;
+pub use handle::{Capture, Recorders};
+pub use pinned::{Break, Footage, Pick};
+pub use ring::{Frame, FrameMeta, GAP, Mode};
+pub use screen::{Screen, ScreenState, ScreenStatus};

@@ -1,0 +1,190 @@
+//! A pinned window of one screen. It shares the ring's frames, and outlives their eviction.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use base::clock::Timestamp;
+use base::picture::Picture;
+use devices::media;
+use devices::media::{Packet, Playhead, RawFrame, VideoError};
+use protocol::{Seconds, Size};
+use serde::Serialize;
+use tokio_util::sync::CancellationToken;
+use utoipa::ToSchema;
+
+use crate::change::Run;
+use crate::ring::{Frame, GAP, Ring};
+
+/// A break in the pictures, `ago` before the window's last one.
+#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Break {
+    Gap { ago: Seconds, duration: Seconds },
+    ModeChange { ago: Seconds, from: Size, to: Size },
+}
+
+/// Never empty. Frames are numbered from the start of the window.
+#[derive(Clone)]
+pub struct Footage {
+    frames: Vec<Arc<Frame>>,
+    /// Frames before the window that its first ones depend on.
+    lead_in: usize,
+    /// The last frame as it was captured, which needs no decoding and has lost nothing.
+    last: RawFrame,
+    /// How much the ring held.
+    pub kept: Duration,
+}
+
+/// One frame, with those that it takes to decode it.
+pub struct Pick {
+    frames: Vec<Arc<Frame>>,
+    raw: Option<RawFrame>,
+}
+
+impl Pick {
+    pub fn frame(&self) -> &Frame {
+        self.frames.last().expect("it ends with the frame itself")
+    }
+
+    pub fn decode(&self, cancel: &CancellationToken) -> Result<RawFrame, VideoError> {
+        let packets: Vec<_> = self.frames.iter().map(|frame| &frame.packet).collect();
+        let frame = self.raw.clone().map_or_else(|| media::decode_last(&packets, cancel), Ok)?;
+        Ok(frame.again_at(self.frame().capture.at))
+    }
+}
+
+impl Footage {
+    pub fn pin(ring: &Ring, last: &RawFrame, span: Duration) -> Option<Self> {
+        let (frames, lead_in) = ring.last(span);
+        (!frames.is_empty()).then(|| Self { frames, lead_in, last: last.clone(), kept: ring.kept() })
+    }
+
+    /// A window is kept for longer than a capture device can spare a buffer.
+    pub fn detached(self) -> Self {
+        Self { last: self.last.detached(), ..self }
+    }
+
+    fn window(&self) -> &[Arc<Frame>] {
+        &self.frames[self.lead_in..]
+    }
+
+    pub fn frame(&self, number: u32) -> &Frame {
+        &self.window()[number as usize]
+    }
+
+    pub fn last(&self) -> &RawFrame {
+        &self.last
+    }
+
+    pub fn last_number(&self) -> u32 {
+        self.window().len() as u32 - 1
+    }
+
+    pub fn ago(&self, number: u32) -> Duration {
+        self.frame(self.last_number()).reel - self.frame(number).reel
+    }
+
+    /// For how long the frames from `first` up to but not including `end` were shown.
+    pub fn duration(&self, first: u32, end: u32) -> Duration {
+        let last = self.frame(end - 1);
+        let ended = self.window().get(end as usize).map_or(last.reel + last.capture.period, |next| next.reel);
+        ended - self.frame(first).reel
+    }
+
+    /// The frame nearest to that long before the last.
+    pub fn frame_at(&self, ago: Duration) -> u32 {
+        (0..=self.last_number()).min_by_key(|&number| self.ago(number).abs_diff(ago)).expect("never empty")
+    }
+
+    /// How many frames were captured before `time`.
+    pub fn frames_before(&self, time: Timestamp) -> u32 {
+        self.window().partition_point(|frame| frame.capture.at < time) as u32
+    }
+
+    pub fn pick(&self, number: u32) -> Pick {
+        let raw = (number == self.last_number()).then(|| self.last.clone());
+        Pick { frames: self.since_keyframe(number).to_vec(), raw }
+    }
+
+    pub fn picture(&self, number: u32, cancel: &CancellationToken) -> Result<Picture, VideoError> {
+        self.pass_to(number, cancel)(number)
+    }
+
+    /// Whether a decoder passes the `earlier` frame on its way to the `later` one.
+    pub fn leads_to(&self, earlier: u32, later: u32) -> bool {
+        (earlier + 1..=later).all(|number| !self.frame(number).packet.keyframe)
+    }
+
+    /// Gives the pictures of frames that lead to `end`, in their order, for the price of the last.
+    pub fn pass_to(
+        &self,
+        end: u32,
+        cancel: &CancellationToken,
+    ) -> impl FnMut(u32) -> Result<Picture, VideoError> {
+        let frames = self.since_keyframe(end);
+        let mut playhead = Playhead::new(frames.iter().map(|frame| &frame.packet).collect());
+        move |number| {
+            if number == self.last_number() {
+                return self.last.to_picture();
+            }
+            playhead.picture(frames.len() - 1 - (end - number) as usize, cancel)?.to_picture()
+        }
+    }
+
+    /// The window then starts at a keyframe, as a clip does.
+    pub fn with_lead_in(self) -> Self {
+        Self { lead_in: 0, ..self }
+    }
+
+    /// The frames that may be had without any that `is_withheld`, each with how long it is shown.
+    pub fn playable(&self, is_withheld: impl Fn(&Frame) -> bool) -> Vec<(&Packet, Duration)> {
+        let next_reels = self.frames.iter().skip(1).map(|next| Some(next.reel)).chain([None]);
+        let mut can_decode = false;
+        let playable = self.frames.iter().zip(next_reels).filter(|(frame, _)| {
+            can_decode = (can_decode || frame.packet.keyframe) && !is_withheld(frame);
+            can_decode
+        });
+        playable
+            .map(|(frame, next)| (&frame.packet, next.map_or(frame.capture.period, |next| next - frame.reel)))
+            .collect()
+    }
+
+    /// The change index, in one piece for each display mode.
+    pub fn runs(&self) -> Vec<Run<'_>> {
+        let mut start = 0;
+        let modes = self.window().chunk_by(|a, b| a.capture.mode == b.capture.mode);
+        modes
+            .map(|frames| {
+                let lead_in = self.since_keyframe(start);
+                let mut opening = lead_in[0].looks.to_vec();
+                for change in lead_in.iter().flat_map(|frame| &frame.capture.changes) {
+                    opening[usize::from(change.tile)] = change.look;
+                }
+                start += frames.len() as u32;
+                let changes = frames.iter().map(|frame| frame.capture.changes.as_slice()).collect();
+                Run { size: frames[0].capture.mode.size, opening, changes }
+            })
+            .collect()
+    }
+
+    /// Oldest first.
+    pub fn breaks(&self) -> Vec<Break> {
+        let mut breaks = Vec::new();
+        for number in 1..=self.last_number() {
+            let (before, after) = (&self.frame(number - 1).capture, &self.frame(number).capture);
+            let ago = Seconds(self.ago(number));
+            if after.at - before.at > GAP {
+                breaks.push(Break::Gap { ago, duration: Seconds(after.at - (before.at + before.period)) });
+            }
+            if before.mode.size != after.mode.size {
+                breaks.push(Break::ModeChange { ago, from: before.mode.size, to: after.mode.size });
+            }
+        }
+        breaks
+    }
+
+    fn since_keyframe(&self, number: u32) -> &[Arc<Frame>] {
+        let frames = &self.frames[..=self.lead_in + number as usize];
+        &frames[frames.iter().rposition(|frame| frame.packet.keyframe).expect("the first is a keyframe")..]
+    }
+}

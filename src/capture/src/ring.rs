@@ -1,0 +1,160 @@
+//! The last minute of one screen, encoded.
+//!
+//! Invariants:
+//! - The oldest frame is a keyframe, and no frame is missing between a keyframe and the frames that
+//!   depend on it, so every frame can be decoded.
+//! - Age is measured on the *reel*, a clock that stands still while there is no signal. A gap
+//!   pushes nothing out.
+//! - The ring holds no more than its limit of bytes, and no more than its span plus the frames back
+//!   to a keyframe. If the encoder stops sending keyframes, the limits win and the ring empties.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use base::clock::Timestamp;
+use devices::media::Packet;
+use protocol::Size;
+
+use crate::change::{Change, Look};
+use crate::deny_list::Stamp;
+
+/// A longer wait between two frames is a gap in the signal.
+pub const GAP: Duration = Duration::from_millis(500);
+/// How far past its span the ring may reach back for a keyframe.
+const KEYFRAME_ALLOWANCE: Duration = Duration::from_secs(5);
+
+/// A stretch of capture at one size. Looks can be compared only within one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Mode {
+    pub size: Size,
+    pub serial: u32,
+}
+
+/// What is known of a frame before it is encoded.
+#[derive(Debug, Clone)]
+pub struct FrameMeta {
+    pub at: Timestamp,
+    pub period: Duration,
+    pub mode: Mode,
+    /// Since the frame before. The first frame of a mode changes every tile.
+    pub changes: Vec<Change>,
+}
+
+#[derive(Debug)]
+pub struct Frame {
+    pub capture: FrameMeta,
+    pub packet: Packet,
+    pub reel: Duration,
+    /// On a keyframe, what every tile shows, so that the index can be read from there too.
+    pub looks: Box<[Look]>,
+    pub verdict: Stamp,
+}
+
+impl Frame {
+    fn bytes(&self) -> usize {
+        size_of::<Self>()
+            + self.packet.data.len()
+            + size_of_val(&*self.capture.changes)
+            + size_of_val(&*self.looks)
+    }
+}
+
+pub struct Ring {
+    span: Duration,
+    max_bytes: usize,
+    frames: VecDeque<Arc<Frame>>,
+    bytes: usize,
+    mode: Option<Mode>,
+    looks: Vec<Look>,
+}
+
+impl Ring {
+    pub fn new(span: Duration, max_bytes: usize) -> Self {
+        Self { span, max_bytes, frames: VecDeque::new(), bytes: 0, mode: None, looks: Vec::new() }
+    }
+
+    pub fn push(&mut self, mut capture: FrameMeta, packet: Packet) {
+        self.follow_looks(&capture);
+        let newest = self.frames.back();
+        if newest.is_none() && !packet.keyframe {
+            return;
+        }
+        let reel = newest.map_or(Duration::ZERO, |newest| match capture.at - newest.capture.at {
+            gap if gap > GAP => newest.reel + newest.capture.period,
+            step => newest.reel + step,
+        });
+        let looks = if packet.keyframe { self.looks.as_slice().into() } else { Box::default() };
+        capture.changes.shrink_to_fit();
+        let frame = Frame { capture, packet, reel, looks, verdict: Stamp::default() };
+        self.bytes += frame.bytes();
+        self.frames.push_back(Arc::new(frame));
+        self.evict(reel);
+    }
+
+    /// The frames of the last `span`, after those that lead in from a keyframe, and how many lead in.
+    pub fn last(&self, span: Duration) -> (Vec<Arc<Frame>>, usize) {
+        let Some(newest) = self.frames.back() else { return (Vec::new(), 0) };
+        let first = self.frames.partition_point(|frame| newest.reel - frame.reel > span);
+        let keyframe =
+            (0..=first).rfind(|&at| self.frames[at].packet.keyframe).expect("the oldest is a keyframe");
+        (self.frames.range(keyframe..).cloned().collect(), first - keyframe)
+    }
+
+    /// How much can be replayed.
+    pub fn kept(&self) -> Duration {
+        self.frames
+            .front()
+            .zip(self.frames.back())
+            .map_or(Duration::ZERO, |(oldest, newest)| newest.reel - oldest.reel)
+    }
+
+    /// When its first and last frames were captured.
+    pub fn times(&self) -> Option<(Timestamp, Timestamp)> {
+        Some((self.frames.front()?.capture.at, self.frames.back()?.capture.at))
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// Drops the frames from that time on. The next one must be a keyframe.
+    pub fn cut_off(&mut self, from: Timestamp) {
+        let dropped = self.frames.drain(self.frames.partition_point(|frame| frame.capture.at < from)..);
+        self.bytes -= dropped.map(|frame| frame.bytes()).sum::<usize>();
+    }
+
+    pub fn clear(&mut self) {
+        self.frames.clear();
+        self.bytes = 0;
+    }
+
+    fn follow_looks(&mut self, capture: &FrameMeta) {
+        if self.mode.replace(capture.mode) != Some(capture.mode) {
+            self.looks.clear();
+        }
+        for change in &capture.changes {
+            let tile = usize::from(change.tile);
+            if tile >= self.looks.len() {
+                self.looks.resize(tile + 1, Look::default());
+            }
+            self.looks[tile] = change.look;
+        }
+    }
+
+    /// Drops whole groups of pictures, from one keyframe up to the next.
+    fn evict(&mut self, now: Duration) {
+        while self.bytes > self.max_bytes || self.kept() > self.span {
+            let next = (1..self.frames.len()).find(|&at| self.frames[at].packet.keyframe);
+            let spare = next.is_some_and(|next| now - self.frames[next].reel >= self.span);
+            if !spare && self.bytes <= self.max_bytes && self.kept() <= self.span + KEYFRAME_ALLOWANCE {
+                return;
+            }
+            let group = self.frames.drain(..next.unwrap_or(self.frames.len()));
+            self.bytes -= group.map(|frame| frame.bytes()).sum::<usize>();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,116 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use base::clock::Timestamp;
+use devices::media::{Codec, Packet, Stream};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use protocol::Size;
+
+use super::{FrameMeta, KEYFRAME_ALLOWANCE, Mode, Ring};
+use crate::change::{Change, Footprint, Look};
+
+const PERIOD: Duration = Duration::from_millis(100);
+const MINUTE: Duration = Duration::from_secs(60);
+
+/// A source and its encoder, on virtual time.
+struct Feed {
+    ring: Ring,
+    now: Timestamp,
+    frames: u16,
+}
+
+impl Feed {
+    fn new(span: Duration, max_bytes: usize) -> Self {
+        Self { ring: Ring::new(span, max_bytes), now: Timestamp::default(), frames: 0 }
+    }
+
+    /// Each frame gives its one tile a new look, whose id is the frame's number.
+    fn push(&mut self, keyframe: bool, bytes: usize) {
+        (self.now, self.frames) = (self.now + PERIOD, self.frames + 1);
+        let change = Change {
+            tile: 0,
+            look: Look { id: self.frames, ink: 0 },
+            jump: 0,
+            footprint: Footprint::default(),
+        };
+        let mode = Mode { size: Size { width: 40, height: 40 }, serial: 0 };
+        let stream = Arc::new(Stream { codec: Codec::H264, caps: String::new() });
+        let capture = FrameMeta { at: self.now, period: PERIOD, mode, changes: vec![change] };
+        self.ring.push(capture, Packet { stream, data: vec![0; bytes].into(), keyframe });
+    }
+
+    fn play(&mut self, seconds: u32) {
+        (0..seconds * 10).for_each(|frame| self.push(frame % 10 == 0, 100));
+    }
+}
+
+#[test]
+fn cutting_off_the_end_keeps_what_came_before() {
+    let (mut cut, mut short) = (Feed::new(MINUTE, usize::MAX), Feed::new(MINUTE, usize::MAX));
+    (0..25).for_each(|number| cut.push(number % 10 == 0, 100));
+    (0..14).for_each(|number| short.push(number % 10 == 0, 100));
+    cut.ring.cut_off(short.now + PERIOD);
+    assert_eq!((cut.ring.times(), cut.ring.bytes()), (short.ring.times(), short.ring.bytes()));
+}
+
+#[test]
+fn the_minute_before_a_crash_is_still_there_an_hour_later() {
+    let mut feed = Feed::new(MINUTE, usize::MAX);
+    feed.play(90);
+    let crash = feed.now;
+    feed.now = crash + 60 * MINUTE;
+    feed.play(2);
+    let (frames, lead_in) = feed.ring.last(MINUTE);
+    assert_eq!(crash - frames[lead_in].capture.at, Duration::from_secs(58));
+}
+
+#[test]
+fn a_pinned_window_outlives_its_eviction() {
+    let mut feed = Feed::new(Duration::from_secs(5), usize::MAX);
+    feed.play(3);
+    let (pinned, _) = feed.ring.last(MINUTE);
+    feed.play(10);
+    assert_eq!(pinned.len(), 30);
+    assert!(pinned.iter().all(|frame| Arc::strong_count(frame) == 1), "only the pin holds them");
+}
+
+#[test]
+fn with_no_second_keyframe_the_limits_still_hold_and_the_next_one_starts_afresh() {
+    for max_bytes in [usize::MAX, 50_000] {
+        let mut feed = Feed::new(Duration::from_secs(5), max_bytes);
+        (0..600).for_each(|frame| feed.push(frame == 0, 1000));
+        assert_eq!((feed.ring.bytes(), feed.ring.kept()), (0, Duration::ZERO));
+        feed.play(1);
+        assert_eq!(feed.ring.last(MINUTE).0.len(), 10);
+    }
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 128, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn every_frame_stays_decodable_within_the_limits(
+        frames in prop::collection::vec((prop::bool::weighted(0.08), 0..3000usize, prop::bool::weighted(0.02)), 1..400),
+        max_bytes in 10_000..400_000usize,
+        window_ms in 0..8000u64,
+    ) {
+        let span = Duration::from_secs(5);
+        let mut feed = Feed::new(span, max_bytes);
+        for (keyframe, bytes, after_gap) in frames {
+            if after_gap {
+                feed.now = feed.now + MINUTE;
+            }
+            feed.push(keyframe, bytes);
+            prop_assert!(feed.ring.bytes() <= max_bytes && feed.ring.kept() <= span + KEYFRAME_ALLOWANCE);
+            prop_assert_eq!(feed.ring.bytes(), feed.ring.frames.iter().map(|frame| frame.bytes()).sum::<usize>());
+
+            let (window, lead_in) = feed.ring.last(Duration::from_millis(window_ms));
+            let Some(first) = window.first() else { continue };
+            let numbers: Vec<_> = window.iter().map(|frame| frame.capture.changes[0].look.id).collect();
+            prop_assert!(first.packet.keyframe && !window[1..=lead_in].iter().any(|frame| frame.packet.keyframe));
+            prop_assert_eq!(&numbers, &({ first.looks[0].id }..=feed.frames).collect::<Vec<_>>());
+            prop_assert!(window.windows(2).all(|pair| pair[1].reel - pair[0].reel == PERIOD));
+        }
+    }
+}

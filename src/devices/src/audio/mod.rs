@@ -1,0 +1,72 @@
+//! The microphone and the speaker, each on its own thread.
+//!
+//! Both keep their device closed until it is needed, and never block on it: they wake on a short
+//! tick and move what fits. A driver that misbehaves can then neither spin a core nor delay a flush.
+//! Sound crosses this module's edge as 16-bit mono, whatever the device's rate, channels and format.
+
+mod card;
+pub mod convert;
+mod echo;
+mod microphone;
+mod pcm;
+mod playout;
+mod presence;
+mod remote;
+mod speaker;
+mod tone;
+
+#[cfg(test)]
+mod tests;
+
+use std::time::Duration;
+
+pub use self::card::Card;
+pub use self::echo::Echoing;
+pub use self::microphone::{BLOCK, Block, Listener, Microphone};
+pub use self::remote::Remote;
+pub use self::speaker::{Gauge, Speaker};
+pub use self::tone::{Analysis, share_at, tone};
+
+const TICK: Duration = Duration::from_millis(5);
+/// An open device that moves no sound for this long is closed and tried again.
+const STALL: Duration = Duration::from_secs(3);
+
+/// Samples a second.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Rate(u32);
+
+impl Rate {
+    /// What the microphone gives, and what speech models take.
+    pub const SPEECH: Self = Self(16_000);
+    /// What the box speaks in, and what hosted providers send.
+    pub const VOICE: Self = Self(24_000);
+
+    /// `None` for a rate that no sound has.
+    pub fn new(hertz: u32) -> Option<Self> {
+        (4_000..=384_000).contains(&hertz).then_some(Self(hertz))
+    }
+
+    pub fn hertz(self) -> u32 {
+        self.0
+    }
+
+    pub fn samples_in(self, time: Duration) -> usize {
+        (time.as_micros() * u128::from(self.0) / 1_000_000) as usize
+    }
+
+    pub fn length_of(self, samples: usize) -> Duration {
+        Duration::from_secs(samples as u64) / self.0
+    }
+}
+
+/// Ticks in a row on which a device moved nothing. Counting ticks, and not time, means that a
+/// process which was itself held up does not blame the device.
+#[derive(Default)]
+struct Idle(u32);
+
+impl Idle {
+    fn is_stalled(&mut self, moved: bool) -> bool {
+        self.0 = if moved { 0 } else { self.0 + 1 };
+        TICK * self.0 > STALL
+    }
+}

@@ -1,0 +1,333 @@
+//! Faults and races, on a simulated card that has only 48 kHz stereo. Its clock is the test's.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use base::clock::Timestamp;
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+use super::convert::{Encoding, Format, to_float, to_i16};
+use super::microphone::Listener;
+use super::pcm::{Alsa, Fill, Input, Output, Stream, Trouble};
+use super::playout::{Playout, Supply};
+use super::*;
+use crate::{Fault, State};
+
+const FORMAT: Format = Format { rate: Rate(48_000), channels: 2, encoding: Encoding::S16 };
+const BUFFER: Duration = Duration::from_millis(80);
+
+fn ms(milliseconds: u64) -> Duration {
+    Duration::from_millis(milliseconds)
+}
+
+#[derive(Default)]
+struct Hardware {
+    unplugged: bool,
+    xrun: bool,
+    /// Plays whatever it is given without waiting for [`Card::play`].
+    free_running: bool,
+    opened: Vec<Timestamp>,
+    is_open: bool,
+    reads: usize,
+    buffer: VecDeque<f32>,
+    played: Vec<i16>,
+}
+
+#[derive(Clone, Default)]
+struct Card {
+    hardware: Arc<Mutex<Hardware>>,
+    touched: watch::Sender<()>,
+}
+
+struct Open(Card);
+
+impl Card {
+    fn open(&self) -> Result<Open, Fault> {
+        self.touch(|card| card.opened.push(Timestamp::now()));
+        self.present()?;
+        self.touch(|card| (card.is_open, card.xrun) = (true, false));
+        Ok(Open(self.clone()))
+    }
+
+    fn microphone(&self) -> Microphone {
+        let card = self.clone();
+        Microphone::with(Some(move || card.open()))
+    }
+
+    fn speaker(&self) -> Speaker {
+        let card = self.clone();
+        Speaker::with(Some(move |_| card.open()))
+    }
+
+    fn touch<T>(&self, change: impl FnOnce(&mut Hardware) -> T) -> T {
+        let result = change(&mut self.hardware.lock());
+        self.touched.send_replace(());
+        result
+    }
+
+    async fn until(&self, holds: impl Fn(&Hardware) -> bool) {
+        let mut touched = self.touched.subscribe();
+        while !holds(&self.hardware.lock()) {
+            tokio::time::timeout(Duration::from_secs(60), touched.changed()).await.unwrap().unwrap();
+        }
+    }
+
+    fn present(&self) -> Result<(), Fault> {
+        if self.hardware.lock().unplugged { Err(Fault::new(State::NoDevice, "unplugged")) } else { Ok(()) }
+    }
+
+    fn running(&self) -> Result<(), Trouble> {
+        self.present().map_err(Trouble::Fault)?;
+        if self.hardware.lock().xrun { Err(Trouble::Xrun) } else { Ok(()) }
+    }
+
+    fn say(&self, hertz: f32, length: Duration) {
+        self.touch(|card| card.buffer.extend(tone(hertz, length, FORMAT.rate).into_iter().map(to_float)));
+    }
+
+    fn play(&self, time: Duration) {
+        self.touch(|card| {
+            let frames = FORMAT.rate.samples_in(time);
+            card.xrun |= frames > card.buffer.len();
+            card.played.extend(card.buffer.drain(..frames.min(card.buffer.len())).map(to_i16));
+        });
+    }
+
+    fn played(&self) -> Analysis {
+        Analysis::of(&self.touch(|card| std::mem::take(&mut card.played)), FORMAT.rate)
+    }
+}
+
+impl Stream for Open {
+    fn format(&self) -> Format {
+        FORMAT
+    }
+
+    fn restart(&mut self) -> Result<(), Fault> {
+        self.0.touch(|card| card.xrun = false);
+        Ok(())
+    }
+}
+
+impl Input for Open {
+    fn read(&mut self, frames: &mut [u8]) -> Result<usize, Trouble> {
+        self.0.running()?;
+        Ok(self.0.touch(|card| {
+            let count = card.buffer.len().min(frames.len() / FORMAT.frame_bytes());
+            let bytes = FORMAT.encode(card.buffer.drain(..count));
+            frames[..bytes.len()].copy_from_slice(&bytes);
+            card.reads += 1;
+            count
+        }))
+    }
+}
+
+impl Output for Open {
+    fn write(&mut self, frames: &[u8]) -> Result<usize, Trouble> {
+        self.0.running()?;
+        self.0.touch(|card| match card.free_running {
+            true => card.played.extend(FORMAT.decode(frames).into_iter().map(to_i16)),
+            false => card.buffer.extend(FORMAT.decode(frames)),
+        });
+        Ok(frames.len() / FORMAT.frame_bytes())
+    }
+
+    fn fill(&mut self) -> Result<Fill, Trouble> {
+        self.0.running()?;
+        let (size, unheard) = (FORMAT.rate.samples_in(BUFFER), self.0.hardware.lock().buffer.len());
+        Ok(Fill { size, free: size - unheard, unheard })
+    }
+}
+
+impl Drop for Open {
+    fn drop(&mut self) {
+        self.0.touch(|card| (card.is_open, card.buffer) = (false, VecDeque::new()));
+    }
+}
+
+/// Sounds a tone into the open microphone, and gives the pitch that the listener hears.
+async fn pitch_heard(card: &Card, listener: &mut Listener, hertz: f32) -> Option<u32> {
+    let reads = card.hardware.lock().reads;
+    card.until(|card| card.reads > reads).await;
+    card.say(hertz, ms(330));
+    let mut samples = Vec::new();
+    for _ in 0..32 {
+        samples.extend(loop {
+            // Faults from before the device came back are still in the queue.
+            if let Ok(block) = listener.next().await {
+                break block;
+            }
+        });
+    }
+    Analysis::of(&samples, Rate::SPEECH).pitch_hz
+}
+
+#[tokio::test]
+async fn the_microphone_records_only_while_somebody_listens() {
+    let card = Card::default();
+    let microphone = card.microphone();
+    microphone.health.reaches(State::Ready).await;
+    assert_eq!(card.touch(|card| (card.is_open, card.reads)), (false, 0));
+
+    let (mut first, second) = (microphone.listen().unwrap(), microphone.listen().unwrap());
+    drop(second);
+    assert_eq!(pitch_heard(&card, &mut first, 440.0).await, Some(440));
+    drop(first);
+    card.until(|card| !card.is_open).await;
+}
+
+#[tokio::test]
+async fn samples_resume_after_an_overrun() {
+    let card = Card::default();
+    let microphone = card.microphone();
+    let mut listener = microphone.listen().unwrap();
+    assert_eq!(pitch_heard(&card, &mut listener, 440.0).await, Some(440));
+    let opened = card.touch(|card| {
+        card.xrun = true;
+        card.opened.len()
+    });
+    assert_eq!(pitch_heard(&card, &mut listener, 880.0).await, Some(880));
+    assert_eq!(card.hardware.lock().opened.len(), opened);
+}
+
+#[tokio::test]
+async fn an_unplugged_microphone_is_retried_ever_less_often_and_comes_back() {
+    let card = Card::default();
+    let microphone = card.microphone();
+    let mut listener = microphone.listen().unwrap();
+    card.until(|card| card.reads > 0).await;
+    card.touch(|card| (card.unplugged, card.opened) = (true, Vec::new()));
+    assert_eq!(listener.next().await.unwrap_err().state, State::NoDevice);
+    assert_eq!(microphone.status().state, State::NoDevice);
+
+    card.until(|card| card.opened.len() >= 2).await;
+    assert!(card.touch(|card| card.opened[1] - card.opened[0]) >= ms(500));
+    card.touch(|card| card.unplugged = false);
+    assert_eq!(pitch_heard(&card, &mut listener, 440.0).await, Some(440));
+    assert_eq!(microphone.status().state, State::Ready);
+}
+
+#[tokio::test]
+async fn devices_that_open_but_move_nothing_are_reported_as_stalled() {
+    let (microphone, speaker) = (Card::default().microphone(), Card::default().speaker());
+    let (mut listener, mut playback) = (microphone.listen().unwrap(), speaker.play(Rate::SPEECH).unwrap());
+    let (heard, written) = tokio::join!(listener.next(), playback.write(&[1; 64_000]));
+    assert_eq!([heard.unwrap_err().state, written.unwrap_err().state], [State::Stalled; 2]);
+}
+
+#[test]
+fn a_name_that_alsa_does_not_know_is_no_device() {
+    for name in ["no-such-pcm", "hw:CARD=NoSuchCard", "plughw:CARD=NoSuchCard", "nul\0byte"] {
+        assert_eq!(Alsa::capture(name).err().unwrap().state, State::NoDevice, "{name}");
+    }
+}
+
+#[tokio::test]
+async fn a_drained_sound_was_heard_whole_at_its_pitch_and_volume() {
+    let card = Card::default();
+    card.touch(|card| card.free_running = true);
+    let speaker = card.speaker();
+    for (volume, hertz, level_db) in [(100, 22_050, -15.0), (50, 24_000, -27.0), (255, 48_000, -15.0)] {
+        speaker.set_volume(volume);
+        let rate = Rate::new(hertz).unwrap();
+        let mut playback = speaker.play(rate).unwrap();
+        playback.write(&tone(440.0, ms(400), rate)).await.unwrap();
+        playback.drain().await.unwrap();
+        assert_eq!(playback.position(), ms(400));
+        assert_eq!(card.played(), Analysis { level_db, pitch_hz: Some(440) });
+    }
+}
+
+#[tokio::test]
+async fn a_flush_drops_all_that_is_queued_and_the_next_sound_starts_clean() {
+    let card = Card::default();
+    let speaker = card.speaker();
+    let mut playback = speaker.play(FORMAT.rate).unwrap();
+    playback.write(&tone(440.0, ms(1500), FORMAT.rate)).await.unwrap();
+    assert_eq!(speaker.play(FORMAT.rate).err().unwrap().state, State::Busy);
+    card.until(|card| !card.buffer.is_empty()).await;
+    let gauge = playback.gauge();
+    drop(playback);
+    assert_eq!(gauge.position(), Duration::ZERO);
+    card.until(|card| !card.is_open).await;
+
+    card.touch(|card| card.free_running = true);
+    let mut next = speaker.play(FORMAT.rate).unwrap();
+    next.write(&[0; 9600]).await.unwrap();
+    next.drain().await.unwrap();
+    assert_eq!(card.played().pitch_hz, None);
+}
+
+#[tokio::test]
+async fn unplugging_fails_the_sound_and_none_of_it_plays_later() {
+    let card = Card::default();
+    let speaker = card.speaker();
+    let mut playback = speaker.play(FORMAT.rate).unwrap();
+    playback.write(&tone(440.0, ms(1000), FORMAT.rate)).await.unwrap();
+    card.until(|card| !card.buffer.is_empty()).await;
+    card.touch(|card| card.unplugged = true);
+    assert_eq!(playback.drain().await.unwrap_err().state, State::NoDevice);
+
+    card.touch(|card| (card.unplugged, card.free_running) = (false, true));
+    speaker.health.reaches(State::Ready).await;
+    drop(playback);
+    drop(speaker);
+    assert!(card.hardware.lock().played.is_empty());
+}
+
+/// Runs `playout` for `time` in steps of 10 ms, with `sound` on offer.
+fn run(playout: &mut Playout<Open>, card: &Card, time: Duration, sound: impl IntoIterator<Item = Supply>) {
+    let mut sound = sound.into_iter();
+    let mut tick = || playout.tick(1.0, || sound.next().unwrap_or(Supply::NotYet)).unwrap();
+    for _ in 0..time.as_millis() / 10 {
+        tick();
+        card.play(ms(10));
+    }
+    tick();
+}
+
+fn sound(length: Duration) -> Supply {
+    Supply::Samples(vec![1000; FORMAT.rate.samples_in(length)])
+}
+
+#[test]
+fn the_position_counts_sound_that_was_heard_and_no_waiting() {
+    let card = Card::default();
+    let mut playout = Playout::new(card.open().unwrap(), FORMAT.rate);
+    run(&mut playout, &card, ms(50), [sound(ms(200))]);
+    assert_eq!(playout.heard(), ms(50));
+    run(&mut playout, &card, ms(1000), []);
+    assert_eq!((playout.heard(), card.hardware.lock().xrun), (ms(200), false));
+
+    // Half a buffer of filler lies ahead of the rest.
+    run(&mut playout, &card, ms(130), [sound(ms(100)), Supply::Ended]);
+    assert_eq!((playout.heard(), playout.is_drained()), (ms(290), false));
+    run(&mut playout, &card, ms(10), []);
+    assert_eq!((playout.heard(), playout.is_drained()), (ms(300), true));
+}
+
+#[test]
+fn an_underrun_loses_no_sound() {
+    let card = Card::default();
+    let mut playout = Playout::new(card.open().unwrap(), FORMAT.rate);
+    run(&mut playout, &card, ms(50), [sound(ms(300))]);
+    card.play(ms(500));
+    run(&mut playout, &card, ms(200), [Supply::Ended]);
+    assert_eq!((playout.heard(), playout.is_drained()), (ms(300), true));
+    let loud = card.hardware.lock().played.iter().filter(|&&sample| sample != 0).count();
+    assert_eq!(FORMAT.rate.length_of(loud), ms(300));
+}
+
+#[test]
+fn a_look_at_the_device_does_not_change_whether_the_next_sound_is_copied() {
+    for (echoing, is_copied) in [(Echoing::Skipped, false), (Echoing::Copied, true)] {
+        let (card, echo) = (Card::default(), echo::Echo::default());
+        echo.set(echoing);
+        drop(echo.tap(card.open().unwrap()));
+        let sound = tone(440.0, BUFFER, FORMAT.rate).into_iter().map(to_float);
+        echo.tap(card.open().unwrap()).write(&FORMAT.encode(sound)).unwrap();
+        assert_eq!(echo.take().iter().any(|&sample| sample != 0), is_copied);
+    }
+}

@@ -1,0 +1,164 @@
+//! Turns a bouncing contact into presses.
+//!
+//! Silencing the box must not wait to see whether a second tap follows, so every gesture opens
+//! with [`Press::Short`] as the button goes down. `Double` or `Long` comes after it.
+
+use std::time::Duration;
+
+use base::clock::Timestamp;
+use protocol::Press;
+
+/// A level counts once it has held this long. That outlasts bounce and noise on the wire.
+const SETTLE: Duration = Duration::from_millis(15);
+/// From a release to the press that makes it a double.
+const DOUBLE_GAP: Duration = Duration::from_millis(400);
+const LONG_HOLD: Duration = Duration::from_millis(1500);
+
+#[derive(Debug, Clone, Copy)]
+enum Phase {
+    Up {
+        double_until: Option<Timestamp>,
+    },
+    Down {
+        since: Timestamp,
+        press: Press,
+    },
+    /// Down with nothing more to report: after a long press, or stuck since the start.
+    Spent,
+}
+
+#[derive(Debug)]
+pub struct Gestures {
+    phase: Phase,
+    /// When the contact came to differ from `phase`.
+    changed: Option<Timestamp>,
+}
+
+impl Gestures {
+    pub fn new(down: bool) -> Self {
+        Self { phase: if down { Phase::Spent } else { Phase::Up { double_until: None } }, changed: None }
+    }
+
+    /// Takes the contact's level at `now`, and gives the presses that were complete by then.
+    pub fn observe(&mut self, down: bool, now: Timestamp) -> Vec<Press> {
+        let mut presses = Vec::new();
+        while self.deadline().is_some_and(|deadline| deadline <= now) {
+            presses.extend(self.advance());
+        }
+        let settled_down = !matches!(self.phase, Phase::Up { .. });
+        self.changed = (down != settled_down).then(|| self.changed.unwrap_or(now));
+        presses
+    }
+
+    /// When to observe again, even if the contact stays as it is.
+    pub fn deadline(&self) -> Option<Timestamp> {
+        match (self.changed, self.phase) {
+            (Some(changed), _) => Some(changed + SETTLE),
+            (None, Phase::Down { since, .. }) => Some(since + LONG_HOLD),
+            (None, _) => None,
+        }
+    }
+
+    fn advance(&mut self) -> Option<Press> {
+        let (phase, press) = match (self.changed.take(), self.phase) {
+            (None, _) => (Phase::Spent, Some(Press::Long)),
+            (Some(since), Phase::Up { double_until }) => {
+                let second = double_until.is_some_and(|limit| since <= limit);
+                let press = if second { Press::Double } else { Press::Short };
+                (Phase::Down { since, press }, Some(press))
+            }
+            (Some(released), Phase::Down { press: Press::Short, .. }) => {
+                (Phase::Up { double_until: Some(released + DOUBLE_GAP) }, None)
+            }
+            (Some(_), _) => (Phase::Up { double_until: None }, None),
+        };
+        self.phase = phase;
+        press
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::Press::{Double, Long, Short};
+    use super::*;
+
+    fn at(ms: u64) -> Timestamp {
+        Timestamp::default() + Duration::from_millis(ms)
+    }
+
+    /// The contact flips at each of `flips`. Gives each press with the time at which it came.
+    fn presses(mut down: bool, flips: &[u64]) -> Vec<(u64, Press)> {
+        let (mut gestures, mut seen) = (Gestures::new(down), Vec::new());
+        for ms in 0..flips.last().unwrap() + 5000 {
+            let flipped = flips.contains(&ms);
+            down ^= flipped;
+            if flipped || gestures.deadline() == Some(at(ms)) {
+                seen.extend(gestures.observe(down, at(ms)).into_iter().map(|press| (ms, press)));
+            }
+        }
+        seen
+    }
+
+    #[test]
+    fn a_short_press_comes_while_the_button_is_still_down() {
+        assert_eq!(presses(false, &[100, 300]), [(115, Short)]);
+    }
+
+    #[test]
+    fn a_second_tap_is_a_double_and_a_third_starts_afresh() {
+        let taps = [100, 200, 400, 500, 700, 800];
+        assert_eq!(presses(false, &taps), [(115, Short), (415, Double), (715, Short)]);
+        assert_eq!(presses(false, &[100, 200, 601, 700]), [(115, Short), (616, Short)]);
+    }
+
+    #[test]
+    fn a_long_press_comes_once_and_begins_no_double() {
+        assert_eq!(presses(false, &[100, 9000, 9100, 9200]), [(115, Short), (1600, Long), (9115, Short)]);
+    }
+
+    #[test]
+    fn holding_the_second_tap_is_still_a_long_press() {
+        assert_eq!(presses(false, &[100, 200, 300, 3000]), [(115, Short), (315, Double), (1800, Long)]);
+    }
+
+    #[test]
+    fn noise_is_no_press_and_no_release() {
+        assert_eq!(presses(false, &[100, 102, 500, 514]), []);
+        assert_eq!(presses(false, &[100, 800, 803, 2000]), [(115, Short), (1600, Long)]);
+    }
+
+    #[test]
+    fn a_button_stuck_at_the_start_says_nothing_until_it_is_pressed_again() {
+        assert_eq!(presses(true, &[5000, 5100, 5200]), [(5115, Short)]);
+    }
+
+    #[test]
+    fn edges_that_are_read_late_give_the_same_presses() {
+        let mut gestures = Gestures::new(false);
+        assert_eq!(gestures.observe(true, at(100)), []);
+        assert_eq!(gestures.observe(false, at(2000)), [Short, Long]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 64, rng_seed: RngSeed::Fixed(17), failure_persistence: None, ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn bounce_changes_no_gesture(
+            spans in prop::collection::vec((prop::sample::select(&[80, 250, 700, 2000][..]), 0..5u64), 1..10),
+        ) {
+            let (mut clean, mut bouncing, mut now) = (Vec::new(), Vec::new(), 0);
+            for (span, bounces) in spans {
+                now += span;
+                clean.push(now);
+                bouncing.extend(now..=now + 2 * bounces);
+            }
+            let kinds = |flips| presses(false, flips).into_iter().map(|(_, press)| press).collect::<Vec<_>>();
+            prop_assert_eq!(kinds(&bouncing), kinds(&clean));
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! Makes and removes the USB gadget in configfs. That takes root, so a one-shot unit does it.
+
+use std::{fs, io};
+
+use usb_gadget::function::hid::Hid;
+use usb_gadget::{Class, Config, Gadget, Id, Strings};
+
+use super::port::{GADGET, Nodes, Port};
+use super::report::Function;
+use super::sequence::PACE;
+use crate::{Fault, State};
+
+/// How many times, a pace apart, a release is offered to a computer that is slow to collect.
+const RELEASE_TRIES: usize = 20;
+
+/// Replaces the gadget if it exists. Without `pointer` it is a bare keyboard, for firmware that
+/// ignores a device with several interfaces.
+pub fn up(pointer: bool) -> Result<(), Fault> {
+    let controller = usb_gadget::default_udc()
+        .map_err(|_| Fault::new(State::NoDevice, "this machine has no USB port in peripheral mode"))?;
+    down()?;
+    let mut config = Config::new("Afterimage");
+    for function in Function::ALL.into_iter().filter(|&function| pointer || function == Function::Keyboard) {
+        let mut hid = Hid::builder();
+        hid.protocol = function.protocol();
+        hid.sub_class = u8::from(function.protocol() != 0);
+        hid.report_desc = function.descriptor();
+        hid.report_len = function.idle().bytes().len() as u8;
+        // Some firmware rejects a keyboard that has an OUT endpoint.
+        hid.no_out_endpoint = true;
+        config.add_function(hid.build().1);
+    }
+    // Windows remembers a device's interfaces by its IDs and release, so the two shapes differ in that.
+    let (product, release) = if pointer { ("Keyboard and pointer", 0x0101) } else { ("Keyboard", 0x0100) };
+    let strings = Strings::new("Afterimage", product, format!("afterimage-{release:04x}"));
+    let mut gadget = Gadget::new(Class::INTERFACE_SPECIFIC, Id::LINUX_FOUNDATION_COMPOSITE, strings);
+    gadget.name = Some(GADGET.to_owned());
+    gadget.device_release = release;
+    gadget.with_config(config).bind(&controller).map_err(fault)?.detach();
+    Ok(())
+}
+
+/// The computer sees the keyboard unplugged, and lets go of its keys.
+pub fn down() -> Result<(), Fault> {
+    if !fs::exists(Nodes::system().gadget()).map_err(fault)? {
+        return Ok(());
+    }
+    let mut ours =
+        usb_gadget::registered().map_err(fault)?.into_iter().filter(|gadget| gadget.name() == GADGET);
+    ours.try_for_each(|gadget| gadget.remove().map_err(fault))
+}
+
+/// Lets go of every key and button, after a service that could not do so itself.
+pub fn release() -> Result<(), Fault> {
+    let port = match Nodes::system().open() {
+        // With no computer attached, nothing is held.
+        Err(fault) if matches!(fault.state, State::NoDevice | State::NoHost | State::HostAsleep) => {
+            return Ok(());
+        }
+        port => port?,
+    };
+    for function in Function::ALL.into_iter().filter(|&function| port.has(function)) {
+        let is_free = (0..RELEASE_TRIES).any(|_| {
+            std::thread::sleep(PACE);
+            port.is_free(function)
+        });
+        if is_free {
+            port.send(function.idle())?;
+        } else if function == Function::Keyboard {
+            // What lies there may be a key. A pointer that nobody polls is common, and is left alone.
+            return port.replug();
+        }
+    }
+    Ok(())
+}
+
+fn fault(error: io::Error) -> Fault {
+    Fault::io("USB gadget", &error)
+}

@@ -1,0 +1,189 @@
+//! The gadget's device nodes, and the state of its link to the computer.
+//!
+//! Nodes are numbered in the order in which functions were made, by any program. Ours are found
+//! through configfs, by their protocol. They are held only while in use: unbinding the gadget removes
+//! them, and a file that stayed open would not be the one that comes back.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use nix::errno::Errno;
+use nix::fcntl::OFlag;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+
+use super::report::{Function, Report};
+use crate::{Fault, State};
+
+pub const GADGET: &str = "afterimage";
+const CAPS_LOCK_LED: u8 = 0x02;
+
+/// An open gadget with a computer on it. No call blocks.
+pub trait Port {
+    fn has(&self, function: Function) -> bool;
+    /// Whether the function's last report has been collected.
+    fn is_free(&self, function: Function) -> bool;
+    fn send(&self, report: Report) -> Result<(), Fault>;
+    /// The Caps Lock light, if the computer has set it since the last call.
+    fn caps_lock(&self) -> Option<bool>;
+    /// Leaves the bus and joins it again, which is the only way to take back an uncollected report.
+    fn replug(self) -> Result<(), Fault>;
+}
+
+/// Where to look for the gadget.
+pub struct Nodes {
+    root: PathBuf,
+}
+
+pub struct Link {
+    /// The attribute that names the controller to which the gadget is bound.
+    binding: PathBuf,
+    controller: String,
+    files: BTreeMap<Function, File>,
+}
+
+impl Nodes {
+    pub fn system() -> Self {
+        Self { root: "/".into() }
+    }
+
+    pub fn gadget(&self) -> PathBuf {
+        self.root.join("sys/kernel/config/usb_gadget").join(GADGET)
+    }
+
+    pub fn open(&self) -> Result<Link, Fault> {
+        let not_up = || Fault::new(State::NoDevice, "the USB gadget is not set up");
+        // The controller's own state goes on saying "configured" after an unbind.
+        let binding = self.gadget().join("UDC");
+        let controller = read(&binding).filter(|name| !name.is_empty()).ok_or_else(not_up)?;
+        let class = self.root.join("sys/class/udc").join(&controller);
+        let mut files = BTreeMap::new();
+        for folder in fs::read_dir(self.gadget().join("functions")).map_err(|_| not_up())?.flatten() {
+            let (function, node) = self.identify(&folder.path()).ok_or_else(not_up)?;
+            let file =
+                File::options().read(true).write(true).custom_flags(OFlag::O_NONBLOCK.bits()).open(&node);
+            files.insert(function, file.map_err(|error| Fault::io(node.display(), &error))?);
+        }
+        match read(&class.join("state")).as_deref() {
+            Some("configured") if !is_suspended(&class) => Ok(Link { binding, controller, files }),
+            Some("configured" | "suspended") => Err(Fault::new(
+                State::HostAsleep,
+                "the computer has suspended the USB port, and keys cannot wake it",
+            )),
+            _ => Err(no_host()),
+        }
+    }
+
+    fn identify(&self, folder: &Path) -> Option<(Function, PathBuf)> {
+        let protocol: u8 = read(&folder.join("protocol"))?.parse().ok()?;
+        let function = Function::ALL.into_iter().find(|function| function.protocol() == protocol)?;
+        let uevent = read(&self.root.join("sys/dev/char").join(read(&folder.join("dev"))?).join("uevent"))?;
+        let name = uevent.lines().find_map(|line| line.strip_prefix("DEVNAME="))?;
+        Some((function, self.root.join("dev").join(name)))
+    }
+}
+
+/// Not every controller's driver reports suspension in its state. The gadget beneath it always does.
+fn is_suspended(controller: &Path) -> bool {
+    let children = fs::read_dir(controller.join("device")).into_iter().flatten().flatten();
+    let mut gadgets = children.filter(|child| child.file_name().to_string_lossy().starts_with("gadget"));
+    gadgets.any(|gadget| read(&gadget.path().join("suspended")).as_deref() == Some("1"))
+}
+
+fn read(attribute: &Path) -> Option<String> {
+    Some(fs::read_to_string(attribute).ok()?.trim().to_owned())
+}
+
+fn no_host() -> Fault {
+    Fault::new(State::NoHost, "no computer is using the USB gadget")
+}
+
+impl Port for Link {
+    fn has(&self, function: Function) -> bool {
+        self.files.contains_key(&function)
+    }
+
+    fn is_free(&self, function: Function) -> bool {
+        self.files.get(&function).is_some_and(|file| {
+            poll(&mut [PollFd::new(file.as_fd(), PollFlags::POLLOUT)], PollTimeout::ZERO) == Ok(1)
+        })
+    }
+
+    fn send(&self, report: Report) -> Result<(), Fault> {
+        let mut file = self.files.get(&report.function()).ok_or_else(|| Fault::off("pointer"))?;
+        file.write_all(&report.bytes()).map_err(|error| match error.raw_os_error().map(Errno::from_raw) {
+            Some(Errno::ESHUTDOWN) => no_host(),
+            _ => Fault::io("USB gadget", &error),
+        })
+    }
+
+    fn caps_lock(&self) -> Option<bool> {
+        let (mut file, mut leds) = (self.files.get(&Function::Keyboard)?, [0]);
+        file.read_exact(&mut leds).ok().map(|()| leds[0] & CAPS_LOCK_LED != 0)
+    }
+
+    // The controller's `soft_connect` would be gentler, but not every driver comes back from it.
+    fn replug(self) -> Result<(), Fault> {
+        let Self { binding, controller, files } = self;
+        drop(files);
+        let bind = |to| fs::write(&binding, to).map_err(|error| Fault::io(binding.display(), &error));
+        bind("\n")?;
+        bind(&controller)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const UDC: &str = "sys/kernel/config/usb_gadget/afterimage/UDC";
+
+    fn put(root: &Path, path: &str, text: &str) {
+        fs::create_dir_all(root.join(path).parent().unwrap()).unwrap();
+        fs::write(root.join(path), text).unwrap();
+    }
+
+    /// Another gadget has hidg0, and our pointer was made before our keyboard.
+    fn machine() -> (tempfile::TempDir, Nodes) {
+        let root = tempfile::tempdir().unwrap();
+        put(root.path(), UDC, "fe980000.usb\n");
+        put(root.path(), "sys/class/udc/fe980000.usb/state", "configured\n");
+        put(root.path(), "dev/hidg0", "");
+        for (minor, protocol) in [(1, "2\n"), (2, "1\n")] {
+            let function = format!("sys/kernel/config/usb_gadget/afterimage/functions/hid.{minor}");
+            put(root.path(), &format!("{function}/protocol"), protocol);
+            put(root.path(), &format!("{function}/dev"), &format!("236:{minor}\n"));
+            put(root.path(), &format!("sys/dev/char/236:{minor}/uevent"), &format!("DEVNAME=hidg{minor}\n"));
+            put(root.path(), &format!("dev/hidg{minor}"), "");
+        }
+        let nodes = Nodes { root: root.path().into() };
+        (root, nodes)
+    }
+
+    #[test]
+    fn nodes_are_found_by_protocol() {
+        let (root, nodes) = machine();
+        let link = nodes.open().unwrap();
+        link.send(Report::Keys { modifiers: 2, key: 4 }).unwrap();
+        let written = [0, 1, 2].map(|minor| fs::read(root.path().join(format!("dev/hidg{minor}"))).unwrap());
+        assert_eq!(written, [vec![], vec![], vec![2, 0, 4, 0, 0, 0, 0, 0]]);
+        assert!(link.has(Function::Relative) && !link.has(Function::Absolute));
+    }
+
+    #[test]
+    fn each_way_of_having_no_link_has_its_state() {
+        for (path, text, state) in [
+            (UDC, "\n", State::NoDevice),
+            ("sys/class/udc/fe980000.usb/state", "not attached\n", State::NoHost),
+            ("sys/class/udc/fe980000.usb/state", "suspended\n", State::HostAsleep),
+            ("sys/class/udc/fe980000.usb/device/gadget.0/suspended", "1\n", State::HostAsleep),
+        ] {
+            let (root, nodes) = machine();
+            put(root.path(), path, text);
+            assert_eq!(nodes.open().err().unwrap().state, state, "{path}: {text}");
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! The thread against a simulated computer, which can stop polling at any report.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use base::config::Layout;
+use tokio::sync::watch;
+
+use super::*;
+
+const CONTROL: Control = Control {
+    mode: ControlMode::Confirm,
+    layout: Layout::Us,
+    pointer: true,
+    desktop: None,
+    pointer_check: true,
+};
+const UP: Report = Report::Keys { modifiers: 0, key: 0 };
+const A: Report = Report::Keys { modifiers: 0, key: 4 };
+
+#[derive(Default)]
+struct Bus {
+    fault: Option<Fault>,
+    /// Polling stops for good, or until the test says, rather than collect this report.
+    stops_at: Option<Report>,
+    may_not_replug: bool,
+    caps_lock: Option<bool>,
+    lying: BTreeMap<Function, Report>,
+    received: Vec<Report>,
+}
+
+#[derive(Clone, Default)]
+struct Computer(watch::Sender<Bus>);
+
+impl Computer {
+    /// Gives the gadget once its releases at start have arrived.
+    async fn attach(&self) -> Hid {
+        let hid = self.gadget(&CONTROL);
+        hid.pointer.reaches(State::Ready).await;
+        self.0.send_modify(|bus| bus.received.clear());
+        hid
+    }
+
+    fn gadget(&self, control: &Control) -> Hid {
+        let computer = self.clone();
+        Hid::with(control, move || {
+            computer.0.borrow().fault.clone().map_or_else(|| Ok(computer.clone()), Err)
+        })
+    }
+
+    fn resume_polling(&self) {
+        self.0.send_modify(|bus| {
+            bus.stops_at = None;
+            bus.received.extend(std::mem::take(&mut bus.lying).into_values());
+        });
+    }
+
+    async fn until(&self, holds: impl FnMut(&Bus) -> bool) {
+        let mut changes = self.0.subscribe();
+        tokio::time::timeout(Duration::from_secs(60), changes.wait_for(holds)).await.unwrap().unwrap();
+    }
+
+    fn received(&self) -> Vec<Report> {
+        self.0.borrow().received.clone()
+    }
+
+    fn keys(&self) -> Vec<u8> {
+        self.received().into_iter().filter(|&report| report != UP).map(|report| report.bytes()[2]).collect()
+    }
+}
+
+impl Port for Computer {
+    fn has(&self, _: Function) -> bool {
+        true
+    }
+
+    fn is_free(&self, function: Function) -> bool {
+        !self.0.borrow().lying.contains_key(&function)
+    }
+
+    fn send(&self, report: Report) -> Result<(), Fault> {
+        self.0.send_modify(|bus| match bus.stops_at == Some(report) {
+            true => assert_eq!(bus.lying.insert(report.function(), report), None),
+            false => bus.received.push(report),
+        });
+        Ok(())
+    }
+
+    fn caps_lock(&self) -> Option<bool> {
+        self.0.borrow().caps_lock
+    }
+
+    fn replug(self) -> Result<(), Fault> {
+        if self.0.borrow().may_not_replug {
+            return Err(Fault::new(State::NoPermission, "read-only"));
+        }
+        self.0.send_modify(|bus| bus.lying.clear());
+        Ok(())
+    }
+}
+
+fn state_of(outcome: Result<(), InputError>) -> State {
+    match outcome {
+        Err(InputError::Fault(fault)) => fault.state,
+        other => panic!("{other:?}"),
+    }
+}
+
+#[tokio::test]
+async fn everything_is_released_at_start_or_as_soon_as_there_is_a_computer() {
+    let computer = Computer::default();
+    computer.0.send_modify(|bus| bus.fault = Some(Fault::new(State::NoHost, "no cable")));
+    let hid = computer.gadget(&CONTROL);
+    assert_eq!(state_of(hid.type_text("a").await), State::NoHost);
+
+    computer.0.send_modify(|bus| bus.fault = None);
+    hid.keyboard.reaches(State::Ready).await;
+    drop(hid);
+    assert_eq!(computer.received(), Function::ALL.map(Function::idle));
+}
+
+#[tokio::test]
+async fn untypable_text_sends_no_key() {
+    let computer = Computer::default();
+    let hid = computer.attach().await;
+    assert_eq!(hid.type_text("rm -rf /tmp/ü").await, Err(InputError::Untypable { position: 13 }));
+    drop(hid);
+    assert_eq!(computer.received(), []);
+}
+
+#[tokio::test]
+async fn caps_lock_is_switched_off_before_typing() {
+    let computer = Computer::default();
+    let hid = computer.attach().await;
+    for (on, text) in [(true, "a"), (false, "b")] {
+        computer.0.send_modify(|bus| bus.caps_lock = Some(on));
+        hid.type_text(text).await.unwrap();
+    }
+    assert_eq!(computer.keys(), [0x39, 4, 5]);
+}
+
+#[tokio::test]
+async fn keys_for_a_computer_that_is_not_polling_time_out_and_never_arrive() {
+    let computer = Computer::default();
+    let hid = computer.attach().await;
+    computer.0.send_modify(|bus| bus.stops_at = Some(UP));
+    for _ in 0..2 {
+        assert_eq!(state_of(hid.type_text("a").await), State::Stalled);
+    }
+    assert_eq!([hid.keyboard_status().state, hid.pointer_status().state], [State::Stalled, State::Ready]);
+
+    computer.resume_polling();
+    hid.keyboard.reaches(State::Ready).await;
+    hid.type_text("b").await.unwrap();
+    assert_eq!(computer.keys(), [5]);
+}
+
+#[tokio::test]
+async fn a_key_left_lying_in_mid_text_is_taken_back() {
+    let computer = Computer::default();
+    let hid = computer.attach().await;
+    computer.0.send_modify(|bus| bus.stops_at = Some(A));
+    assert_eq!(state_of(hid.type_text("bac").await), State::Stalled);
+    computer.resume_polling();
+    drop(hid);
+    assert_eq!(computer.keys(), [5]);
+}
+
+#[tokio::test]
+async fn a_key_that_cannot_be_taken_back_is_released_when_it_arrives() {
+    let computer = Computer::default();
+    let hid = computer.attach().await;
+    computer.0.send_modify(|bus| (bus.stops_at, bus.may_not_replug) = (Some(A), true));
+    assert_eq!(state_of(hid.type_text("ab").await), State::Stalled);
+    computer.resume_polling();
+    computer.until(|bus| bus.received.ends_with(&[A, UP])).await;
+}
+
+#[tokio::test]
+async fn cancelling_and_shutting_down_release_a_held_button() {
+    let computer = Computer::default();
+    let hid = computer.attach().await;
+    let drag = [(Motion::To { x: 0.0, y: 1.0 }, Buttons { left: true, ..Buttons::default() }); 10_000];
+    let [held, released] = [1, 0].map(|buttons| Report::At { buttons, place: [0, 0x7fff] });
+    let last_is = |report| computer.until(move |bus| bus.received.last() == Some(&report));
+
+    tokio::select! {
+        outcome = hid.point(&drag) => panic!("{outcome:?}"),
+        () = last_is(held) => {}
+    }
+    last_is(released).await;
+
+    let (outcome, ()) = tokio::join!(hid.point(&drag), async {
+        last_is(held).await;
+        assert_eq!(state_of(hid.type_text("a").await), State::Busy);
+        hid.worker().unwrap().stop();
+    });
+    assert_eq!((outcome, computer.received().pop()), (Err(InputError::Interrupted), Some(released)));
+}
+
+#[tokio::test]
+async fn a_sleeping_computer_is_reported_and_gets_nothing() {
+    let computer = Computer::default();
+    let hid = computer.attach().await;
+    computer.0.send_modify(|bus| bus.fault = Some(Fault::new(State::HostAsleep, "asleep")));
+    assert_eq!(state_of(hid.type_text("a").await), State::HostAsleep);
+    assert_eq!((hid.keyboard_status().state, computer.received()), (State::HostAsleep, vec![]));
+}
+
+#[tokio::test]
+async fn what_is_configured_off_sends_nothing() {
+    let computer = Computer::default();
+    let nudge = [(Motion::By { right: 1, down: 0, wheel: 0 }, Buttons::default())];
+    let off = computer.gadget(&Control { mode: ControlMode::Off, ..CONTROL });
+    assert_eq!([off.type_text("a").await, off.point(&nudge).await].map(state_of), [State::Off; 2]);
+    assert_eq!(computer.received(), []);
+
+    let keyboard_only = computer.gadget(&Control { pointer: false, ..CONTROL });
+    assert_eq!(state_of(keyboard_only.point(&nudge).await), State::Off);
+    keyboard_only.type_text("a").await.unwrap();
+    assert_eq!(keyboard_only.pointer_status().state, State::Off);
+}

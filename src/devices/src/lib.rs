@@ -1,0 +1,19 @@
+//! The board's hardware. Any part may be absent: it then says why, and is tried again.
+
+pub mod audio;
+pub mod button;
+mod gpio;
+mod health;
+pub mod hid;
+pub mod light;
+pub mod media;
+mod peripherals;
+mod pi;
+mod self_test;
+pub mod video;
+mod worker;
+
+pub use self::gpio::Switch;
+use self::health::Health;
+pub use self::health::{Fault, State, Status};
+pub use self::peripherals::{Peripheral, Peripherals};

@@ -1,0 +1,176 @@
+//! Getting pictures back out of packets.
+//!
+//! The decoder is driven through bare pads, with no pipeline. The work then happens on the calling
+//! thread, at its low priority, and can stop between any two packets. A pipeline would borrow
+//! threads from the pool that capture uses too, and a lowered priority cannot be raised again.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use base::clock::Timestamp;
+use gstreamer as gst;
+use gstreamer::prelude::*;
+use parking_lot::{Condvar, Mutex};
+use tokio_util::sync::CancellationToken;
+
+use super::frame::RawFrame;
+use super::pipeline::{VideoError, is_usable};
+use super::stream::{Codec, Packet, clock_time};
+
+/// Only a hardware decoder, which answers from a thread of its own, is ever waited for.
+const DRAIN_PATIENCE: Duration = Duration::from_secs(10);
+/// Decoders want times that rise; which ones does not matter.
+const NOMINAL_PERIOD: Duration = Duration::from_millis(33);
+
+/// Software comes first: it starts at once, and leaves a Pi's one codec block to the encoder.
+pub fn decoder_name(codec: Codec) -> Result<&'static str, VideoError> {
+    let names: &[_] = match codec {
+        Codec::H264 => &["avdec_h264", "openh264dec", "v4l2h264dec"],
+        Codec::Fwht => &["v4l2fwhtdec"],
+    };
+    let missing =
+        || VideoError(format!("no decoder is installed; GStreamer needs one of {}", names.join(", ")));
+    names.iter().copied().find(|name| is_usable(name)).ok_or_else(missing)
+}
+
+/// The picture of the last of `packets`, which begin with a keyframe.
+pub fn decode_last(packets: &[&Packet], cancel: &CancellationToken) -> Result<RawFrame, VideoError> {
+    Playhead::new(packets.to_vec()).picture(packets.len().saturating_sub(1), cancel)
+}
+
+/// One pass through packets that begin with a keyframe. It moves only forwards.
+pub struct Playhead<'a> {
+    packets: Vec<&'a Packet>,
+    fed: usize,
+    /// It holds several whole pictures, so it lives no longer than it must.
+    decoder: Option<Decoder>,
+}
+
+impl<'a> Playhead<'a> {
+    pub fn new(packets: Vec<&'a Packet>) -> Self {
+        Self { packets, fed: 0, decoder: None }
+    }
+
+    /// That of the packet with this number.
+    pub fn picture(&mut self, number: usize, cancel: &CancellationToken) -> Result<RawFrame, VideoError> {
+        let first = self.packets.first().ok_or_else(|| VideoError("there is nothing to decode".into()))?;
+        let start = || Decoder::start(decoder_name(first.stream.codec)?, &first.stream.caps()?);
+        let decoder = self.decoder.take().map_or_else(start, Ok)?;
+        let time_of = |number: usize| NOMINAL_PERIOD * number as u32;
+        let wanted = Some(clock_time(time_of(number)));
+        decoder.skip_to(wanted);
+        let sample = loop {
+            if cancel.is_cancelled() {
+                return Err(VideoError("decoding was cancelled".into()));
+            }
+            match (decoder.take(), self.packets.get(self.fed)) {
+                (None, Some(packet)) => {
+                    decoder.feed.push(packet.to_buffer(time_of(self.fed), NOMINAL_PERIOD))?
+                }
+                (None, None) => break decoder.finish(),
+                (sample, _) => break sample,
+            };
+            self.fed += 1;
+        };
+        self.decoder = (number + 1 < self.packets.len()).then_some(decoder);
+        // Another picture in its place would be false evidence.
+        let sample = sample.filter(|sample| shown_at(sample) == wanted);
+        let sample = sample.ok_or_else(|| VideoError("the recorded picture could not be decoded".into()))?;
+        RawFrame::from_sample(&sample, Timestamp::default())
+    }
+}
+
+fn shown_at(sample: &gst::Sample) -> Option<gst::ClockTime> {
+    sample.buffer()?.pts()
+}
+
+#[derive(Default)]
+struct Output {
+    /// Earlier pictures are dropped as they come.
+    from: Option<gst::ClockTime>,
+    pictures: VecDeque<gst::Sample>,
+    ended: bool,
+}
+
+pub(crate) struct Decoder {
+    element: gst::Element,
+    feed: gst::Pad,
+    /// A link does not keep its pads alive.
+    _drain: gst::Pad,
+    output: Arc<(Mutex<Output>, Condvar)>,
+}
+
+impl Decoder {
+    pub fn start(name: &str, caps: &gst::Caps) -> Result<Self, VideoError> {
+        let element = gst::ElementFactory::make(name).build()?;
+        if element.has_property("max-threads") {
+            element.set_property("max-threads", 1);
+        }
+        let output = Arc::new((Mutex::new(Output::default()), Condvar::new()));
+        let (on_picture, on_event) = (Arc::clone(&output), Arc::clone(&output));
+        // Without a template it would keep to its first format, which a V4L2 decoder only guesses.
+        let anything = gst::Caps::new_any();
+        let anything =
+            gst::PadTemplate::new("sink", gst::PadDirection::Sink, gst::PadPresence::Always, &anything)?;
+        let drain = gst::Pad::builder_from_template(&anything)
+            .chain_function(move |pad, _, buffer| {
+                let caps = pad.current_caps().ok_or(gst::FlowError::NotNegotiated)?;
+                let mut output = on_picture.0.lock();
+                if buffer.pts() >= output.from {
+                    output.pictures.push_back(gst::Sample::builder().buffer(&buffer).caps(&caps).build());
+                }
+                Ok(gst::FlowSuccess::Ok)
+            })
+            .event_function(move |_, _, event| {
+                if event.type_() == gst::EventType::Eos {
+                    on_event.0.lock().ended = true;
+                    on_event.1.notify_one();
+                }
+                true
+            })
+            .build();
+        let feed = gst::Pad::builder(gst::PadDirection::Src).build();
+        let pad = |name| element.static_pad(name).expect("a decoder has one pad at each end");
+        feed.link(&pad("sink"))?;
+        pad("src").link(&drain)?;
+        drain.set_active(true)?;
+        feed.set_active(true)?;
+        let decoder = Self { element, feed, _drain: drain, output };
+        decoder.element.set_state(gst::State::Playing)?;
+        decoder.feed.push_event(gst::event::StreamStart::new("replay"));
+        decoder.feed.push_event(gst::event::Caps::new(caps));
+        decoder.feed.push_event(gst::event::Segment::new(&gst::FormattedSegment::<gst::ClockTime>::new()));
+        Ok(decoder)
+    }
+
+    /// For a decoder that answers each buffer before it takes the next.
+    pub fn decode_now(&self, buffer: gst::Buffer) -> Option<gst::Sample> {
+        let pushed = self.feed.push(buffer);
+        self.take().filter(|_| pushed.is_ok())
+    }
+
+    fn skip_to(&self, time: Option<gst::ClockTime>) {
+        let mut output = self.output.0.lock();
+        output.from = time;
+        output.pictures.retain(|sample| shown_at(sample) >= time);
+    }
+
+    fn take(&self) -> Option<gst::Sample> {
+        self.output.0.lock().pictures.pop_front()
+    }
+
+    fn finish(&self) -> Option<gst::Sample> {
+        self.feed.push_event(gst::event::Eos::new());
+        let (output, changed) = &*self.output;
+        let mut output = output.lock();
+        changed.wait_while_for(&mut output, |output| !output.ended, DRAIN_PATIENCE);
+        output.pictures.pop_front()
+    }
+}
+
+impl Drop for Decoder {
+    fn drop(&mut self) {
+        let _ = self.element.set_state(gst::State::Null);
+    }
+}

@@ -1,0 +1,171 @@
+//! The encoders that we know, and how each is set up.
+
+use std::fmt;
+use std::sync::LazyLock;
+
+use protocol::Size;
+
+use crate::media::frame::RawFrame;
+use crate::media::pipeline::is_usable;
+use crate::media::stream::Codec;
+use crate::pi;
+
+/// A minute at this rate is 60 MB.
+const KILOBITS_PER_SECOND: u32 = 8000;
+/// Macroblocks a second in H.264's level 4, or 1080p30: what the Pi's encoder does in real time.
+const LEVEL_4: u32 = 245_760;
+/// The ring would take longer waits between frames for gaps in the signal.
+const LEAST_RATE: u32 = 5;
+/// vicodec's limit.
+const MOST_FWHT_SPACING: u32 = 16;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum EncoderKind {
+    V4l2H264,
+    /// The kernel's test encoder, which has the interface of a real one.
+    V4l2Fwht,
+    X264,
+    OpenH264,
+    /// Swallows its first frame, and then hangs, in its shutdown too.
+    #[cfg(feature = "testing")]
+    Wedged,
+}
+
+/// How frames get into an encoder.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Feed {
+    /// It reads the capture device's own buffers.
+    Dmabuf,
+    /// The processor reads them, and converts them if need be.
+    Copy,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Route {
+    pub kind: EncoderKind,
+    pub feed: Feed,
+}
+
+impl EncoderKind {
+    /// Those that are installed, best first. GStreamer lists a V4L2 encoder only if its device exists.
+    pub fn available() -> Vec<Self> {
+        [Self::V4l2H264, Self::V4l2Fwht, Self::X264, Self::OpenH264]
+            .into_iter()
+            .filter(|kind| is_usable(kind.name()))
+            .collect()
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::V4l2H264 => "v4l2h264enc",
+            Self::V4l2Fwht => "v4l2fwhtenc",
+            Self::X264 => "x264enc",
+            Self::OpenH264 => "openh264enc",
+            #[cfg(feature = "testing")]
+            Self::Wedged => "wedged",
+        }
+    }
+
+    /// The ways in which it might take such frames, best first.
+    pub fn routes(self, frame: &RawFrame) -> impl Iterator<Item = Route> + use<> {
+        let direct = (self.is_hardware() && frame.is_importable()).then_some(Feed::Dmabuf);
+        direct.into_iter().chain([Feed::Copy]).map(move |feed| Route { kind: self, feed })
+    }
+
+    /// How many such frames a second it should be given: all of them, unless it could not keep up.
+    pub fn rate_for(self, frame: &RawFrame) -> u32 {
+        static IS_PI: LazyLock<bool> = LazyLock::new(pi::is_pi);
+        frame.rate().min(self.most_rate(frame.size(), *IS_PI))
+    }
+
+    pub(super) fn most_rate(self, size: Size, is_pi: bool) -> u32 {
+        let budget = match (self.is_hardware(), is_pi) {
+            (true, _) => LEVEL_4,
+            // 1080p30 would take a third of a Pi 5, which also has to listen, speak and read.
+            (false, true) => LEVEL_4 / 2,
+            (false, false) => LEVEL_4 * 2,
+        };
+        (budget / macroblocks(size)).max(LEAST_RATE)
+    }
+
+    pub fn is_hardware(self) -> bool {
+        matches!(self, Self::V4l2H264 | Self::V4l2Fwht)
+    }
+
+    pub(super) fn codec(self) -> Codec {
+        if self == Self::V4l2Fwht { Codec::Fwht } else { Codec::H264 }
+    }
+}
+
+impl Route {
+    /// The pipeline from raw frames to packets, with a keyframe every second.
+    pub(super) fn describe(self, size: Size, rate: u32) -> String {
+        let (prepare, import) = match (self.feed, size.width % 2, size.height % 2) {
+            (Feed::Dmabuf, ..) => (String::new(), "output-io-mode=dmabuf-import"),
+            (Feed::Copy, 0, 0) => ("videoconvert !".into(), ""),
+            // H.264 cannot describe an odd width or height.
+            (Feed::Copy, right, bottom) => {
+                (format!("videocrop right={right} bottom={bottom} ! videoconvert !"), "")
+            }
+        };
+        let bits = KILOBITS_PER_SECOND * 1000;
+        let encode = match self.kind {
+            // The Pi's encoder does not start without a level, and sends its parameter sets once
+            // unless told. Below a quantiser of 20, dense text corrupts its stream sooner.
+            EncoderKind::V4l2H264 => format!(
+                "v4l2h264enc {import} extra-controls=controls,repeat_sequence_header=1,h264_i_frame_period={rate},\
+                 h264_minimum_qp_value=20,video_bitrate={bits} ! video/x-h264,level=(string){}",
+                h264_level(size, rate)
+            ),
+            // GStreamer asks its decoder for 4:2:2, which that gives only from such a stream.
+            EncoderKind::V4l2Fwht => {
+                format!(
+                    "video/x-raw,format={{UYVY,YUY2}} ! v4l2fwhtenc {import} extra-controls=controls,video_gop_size={}",
+                    rate.min(MOST_FWHT_SPACING)
+                )
+            }
+            // Constant quality under a loose cap lets a brief message take the bits that it needs at once.
+            EncoderKind::X264 => format!(
+                "video/x-raw,format=I420 ! x264enc speed-preset=ultrafast tune=zerolatency pass=qual quantizer=21 \
+                 bitrate={KILOBITS_PER_SECOND} vbv-buf-capacity=2000 key-int-max={rate}"
+            ),
+            EncoderKind::OpenH264 => format!(
+                "openh264enc usage-type=screen complexity=low rate-control=bitrate bitrate={bits} qp-min=18 \
+                 qp-max=34 enable-frame-skip=false gop-size={rate}"
+            ),
+            #[cfg(feature = "testing")]
+            EncoderKind::Wedged => "identity sleep-time=4000000000 ! x264enc".into(),
+        };
+        let parse = match self.kind.codec() {
+            // The parser repeats the parameter sets at each keyframe, so that any of them can start a clip.
+            Codec::H264 => {
+                "! h264parse config-interval=-1 ! video/x-h264,stream-format=byte-stream,alignment=au"
+            }
+            Codec::Fwht => "",
+        };
+        format!("{prepare} {encode} {parse}")
+    }
+}
+
+impl fmt::Display for Route {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let feed = match self.feed {
+            Feed::Dmabuf => "DMABUF",
+            Feed::Copy => "copy",
+        };
+        write!(f, "{}, fed by {feed}", self.kind.name())
+    }
+}
+
+fn macroblocks(size: Size) -> u32 {
+    size.width.div_ceil(16) * size.height.div_ceil(16)
+}
+
+/// The lowest usual level whose limits on macroblocks, per frame and per second, hold this mode.
+pub(super) fn h264_level(size: Size, rate: u32) -> &'static str {
+    let blocks = macroblocks(size);
+    [("4", 8192, LEVEL_4), ("4.2", 8704, 522_240), ("5", 22080, 589_824)]
+        .into_iter()
+        .find(|&(_, most_blocks, most_rate)| blocks <= most_blocks && blocks * rate <= most_rate)
+        .map_or("5.1", |(level, ..)| level)
+}

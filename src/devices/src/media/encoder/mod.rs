@@ -1,0 +1,191 @@
+//! Turning raw frames into packets, in hardware where there is some.
+//!
+//! When a Pi's codec firmware wedges, any call to it can hang, opening and closing included. So
+//! each encoder is built, fed and stopped by a thread of its own, and its user touches only channels.
+
+mod kind;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use base::clock::Timestamp;
+use bytes::Bytes;
+use gstreamer as gst;
+use gstreamer::prelude::*;
+use gstreamer_app::{AppSink, AppSinkCallbacks, AppSrc};
+use gstreamer_video::{UpstreamForceKeyUnitEvent, VideoInfo};
+pub use kind::{EncoderKind, Feed, Route};
+
+use super::frame::RawFrame;
+use super::pipeline::{Pipeline, VideoError};
+use super::stream::{Codec, Packet, Stream, clock_time};
+
+/// Encoders are asked for a keyframe every second. One is forced after this long, which bounds
+/// the time to decode a picture.
+const KEYFRAME_OVERDUE: Duration = Duration::from_secs(2);
+const ERROR_POLL: Duration = Duration::from_millis(200);
+
+struct Job {
+    buffer: gst::Buffer,
+    force_keyframe: bool,
+}
+
+/// A packet, with the time from the first frame to its own.
+type Outcome = Result<(Duration, Packet), VideoError>;
+
+/// Encodes frames of one format. The caller bounds how many are inside it, and keeps each frame
+/// until its packet has come.
+pub struct Encoder {
+    pub route: Route,
+    jobs: mpsc::Sender<Job>,
+    outcomes: mpsc::Receiver<Outcome>,
+    thread: JoinHandle<()>,
+    format: VideoInfo,
+    origin: Timestamp,
+    last_keyframe: Timestamp,
+}
+
+impl Encoder {
+    /// Returns at once. If the encoder cannot start, [`Self::collect`] says so.
+    pub fn start(route: Route, first: &RawFrame) -> Result<Self, VideoError> {
+        let rate = route.kind.rate_for(first);
+        let mut caps = first.info.to_caps()?;
+        caps.make_mut().set("framerate", gst::Fraction::from_integer(rate as i32));
+        let steps = route.describe(first.size(), rate);
+        let ((jobs, inbox), (outbox, outcomes)) = (mpsc::channel(), mpsc::channel());
+        let thread = std::thread::Builder::new().name("encoder".into()).spawn(move || {
+            let fail = |error| drop(outbox.send(Err(error)));
+            match Running::build(&steps, &caps, route.kind.codec(), outbox.clone()) {
+                // The error goes out before the pipeline is stopped, which may hang.
+                Ok(running) => running.serve(&inbox).unwrap_or_else(fail),
+                Err(error) => fail(error),
+            }
+        })?;
+        let (format, origin) = (first.info.clone(), first.at);
+        Ok(Self { route, jobs, outcomes, thread, format, origin, last_keyframe: origin })
+    }
+
+    pub fn accepts(&self, frame: &RawFrame) -> bool {
+        self.format == frame.info && (self.route.feed == Feed::Copy || frame.is_importable())
+    }
+
+    pub fn submit(&mut self, frame: &RawFrame) {
+        // Some encoders ignore the spacing that they were given, so the real one is watched.
+        let force_keyframe = frame.at - self.last_keyframe > KEYFRAME_OVERDUE;
+        if force_keyframe {
+            self.last_keyframe = frame.at;
+        }
+        let mut buffer = frame.buffer.copy();
+        let header = buffer.make_mut();
+        header.set_pts(clock_time(frame.at - self.origin));
+        header.set_dts(gst::ClockTime::NONE);
+        header.set_duration(clock_time(frame.period()));
+        header.unset_flags(gst::BufferFlags::all());
+        // If the thread has ended, it has left its reason for `collect`.
+        let _ = self.jobs.send(Job { buffer, force_keyframe });
+    }
+
+    /// The next packet, with the capture time of its frame to within a microsecond or so.
+    pub fn collect(&mut self, patience: Duration) -> Result<Option<(Timestamp, Packet)>, VideoError> {
+        let (since_origin, packet) = match self.outcomes.recv_timeout(patience) {
+            Ok(outcome) => outcome?,
+            Err(RecvTimeoutError::Timeout) => return Ok(None),
+            Err(RecvTimeoutError::Disconnected) => return Err(VideoError("the encoder has stopped".into())),
+        };
+        let at = self.origin + since_origin;
+        if packet.keyframe {
+            self.last_keyframe = self.last_keyframe.max(at);
+        }
+        Ok(Some((at, packet)))
+    }
+
+    /// Like dropping it, but tells when the shutdown is over.
+    pub fn close(self) -> JoinHandle<()> {
+        self.thread
+    }
+}
+
+struct Running {
+    pipeline: Pipeline,
+    input: AppSrc,
+    output: AppSink,
+}
+
+impl Running {
+    fn build(
+        steps: &str,
+        caps: &gst::Caps,
+        codec: Codec,
+        outbox: mpsc::Sender<Outcome>,
+    ) -> Result<Self, VideoError> {
+        let pipeline = Pipeline::build(&format!(
+            "appsrc name=input format=time max-bytes=0 ! {steps} \
+             ! appsink name=output sync=false async=false enable-last-sample=false"
+        ))?;
+        let (input, output): (AppSrc, AppSink) = (pipeline.element("input"), pipeline.element("output"));
+        input.set_caps(Some(caps));
+        let mut packer = Packer { codec, stream: None };
+        let pass_on = move |output: &AppSink| {
+            let sample = output.pull_sample().map_err(|_| gst::FlowError::Flushing)?;
+            outbox.send(packer.pack(&sample)).map_err(|_| gst::FlowError::Flushing)?;
+            Ok(gst::FlowSuccess::Ok)
+        };
+        output.set_callbacks(AppSinkCallbacks::builder().new_sample(pass_on).build());
+        Ok(Self { pipeline, input, output })
+    }
+
+    fn serve(&self, inbox: &mpsc::Receiver<Job>) -> Result<(), VideoError> {
+        self.pipeline.play()?;
+        loop {
+            match inbox.recv_timeout(ERROR_POLL) {
+                Ok(Job { buffer, force_keyframe }) => {
+                    if force_keyframe {
+                        self.output
+                            .send_event(UpstreamForceKeyUnitEvent::builder().all_headers(true).build());
+                    }
+                    self.input.push_buffer(buffer)?;
+                }
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return Ok(()),
+            }
+            self.pipeline.check()?;
+        }
+    }
+}
+
+struct Packer {
+    codec: Codec,
+    stream: Option<(gst::Caps, Arc<Stream>)>,
+}
+
+impl Packer {
+    fn pack(&mut self, sample: &gst::Sample) -> Outcome {
+        let incomplete = || VideoError("the encoder gave a packet without its time or format".into());
+        let (buffer, caps) = sample.buffer().zip(sample.caps()).ok_or_else(incomplete)?;
+        // x264enc shifts its timestamps, and the segment says by how much.
+        let segment = sample.segment().and_then(|segment| segment.downcast_ref::<gst::ClockTime>());
+        let since_origin =
+            segment.and_then(|segment| segment.to_running_time(buffer.pts())).ok_or_else(incomplete)?;
+        let known = self.stream.take().filter(|(known, _)| known.as_ref() == caps);
+        let (_, stream) = self.stream.insert(known.unwrap_or_else(|| {
+            (caps.to_owned(), Arc::new(Stream { codec: self.codec, caps: caps.to_string() }))
+        }));
+        // A copy, because a hardware encoder has only a few buffers and needs them back.
+        let data = Bytes::copy_from_slice(&buffer.map_readable()?);
+        let keyframe = match self.codec {
+            Codec::H264 => !buffer.flags().contains(gst::BufferFlags::DELTA_UNIT),
+            Codec::Fwht => is_fwht_keyframe(&data),
+        };
+        Ok((since_origin.into(), Packet { stream: Arc::clone(stream), data, keyframe }))
+    }
+}
+
+/// vicodec does not flag its buffers, but says so in the sixth word of each frame's header.
+fn is_fwht_keyframe(data: &[u8]) -> bool {
+    const I_FRAME: u32 = 1 << 10;
+    data.as_chunks().0.get(5).is_some_and(|flags| u32::from_be_bytes(*flags) & I_FRAME != 0)
+}

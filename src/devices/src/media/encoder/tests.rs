@@ -1,0 +1,91 @@
+use gstreamer_video::VideoFormat;
+use protocol::Size;
+use tokio_util::sync::CancellationToken;
+
+use super::kind::h264_level;
+use super::*;
+use crate::media;
+
+const X264: Route = Route { kind: EncoderKind::X264, feed: Feed::Copy };
+const FULL_HD: Size = Size { width: 1920, height: 1080 };
+const SMALL: Size = Size { width: 320, height: 192 };
+
+/// Specks as dense as small text, moved up by `scroll` rows.
+fn page(scroll: u32) -> Vec<u8> {
+    let row = |y: u32| {
+        let mut rng = fastrand::Rng::with_seed((y + scroll).into());
+        (0..SMALL.width).map(move |_| if (y + scroll) % 10 < 7 && rng.bool() { 220 } else { 20 })
+    };
+    (0..SMALL.height).flat_map(row).collect()
+}
+
+/// Each frame's packet, with the frames that far apart.
+fn encode(frames: u32, apart: Duration) -> Vec<Packet> {
+    media::init().unwrap();
+    let frame =
+        |n| RawFrame::from_pixels(VideoFormat::Gray8, SMALL, page(3 * n), Timestamp::default() + apart * n);
+    let mut encoder = Encoder::start(X264, &frame(0).unwrap()).unwrap();
+    let packet = |number| {
+        encoder.submit(&frame(number).unwrap());
+        encoder.collect(Duration::from_secs(120)).unwrap().unwrap().1
+    };
+    (0..frames).map(packet).collect()
+}
+
+#[test]
+fn dense_scrolling_text_decodes_from_any_keyframe() {
+    let packets = encode(120, Duration::from_millis(33));
+    let groups: Vec<_> = packets.chunk_by(|_, next| !next.keyframe).collect();
+    assert_eq!(groups.len(), 4);
+    for (group, last) in groups.iter().zip([29, 59, 89, 119]) {
+        let picture = media::decode_last(&Vec::from_iter(*group), &CancellationToken::new())
+            .unwrap()
+            .to_picture()
+            .unwrap();
+        let wrong = picture
+            .grey()
+            .iter()
+            .zip(page(3 * last))
+            .filter(|(got, drawn)| got.abs_diff(*drawn) > 64)
+            .count();
+        assert_eq!(wrong, 0, "frame {last}");
+    }
+}
+
+#[test]
+fn one_pass_gives_the_same_pictures_as_a_pass_for_each() {
+    let (packets, cancel) = (encode(12, Duration::from_millis(33)), CancellationToken::new());
+    let packets = Vec::from_iter(&packets);
+    let pixels = |frame: Result<RawFrame, _>| frame.and_then(|frame| frame.to_picture()).unwrap().grey();
+    let mut playhead = media::Playhead::new(packets.clone());
+    for number in [0, 1, 7, 11] {
+        let alone = pixels(media::decode_last(&packets[..=number], &cancel));
+        assert!(pixels(playhead.picture(number, &cancel)) == alone, "frame {number}");
+    }
+    assert!(playhead.picture(5, &cancel).is_err(), "a frame that has been passed must not be mistaken");
+}
+
+#[test]
+fn a_keyframe_is_forced_when_the_encoder_would_wait_too_long() {
+    // It counts frames, and takes thirty of these for a second.
+    let packets = encode(20, Duration::from_millis(450));
+    let spacings: Vec<_> = packets.chunk_by(|_, next| !next.keyframe).map(<[_]>::len).collect();
+    assert!(spacings.iter().all(|&frames| frames <= 6), "{spacings:?}");
+}
+
+#[test]
+fn each_mode_gets_a_level_that_holds_it() {
+    let size = |width, height| Size { width, height };
+    for (size, rate, level) in
+        [(size(720, 400), 70, "4"), (FULL_HD, 30, "4"), (FULL_HD, 50, "4.2"), (size(1920, 1200), 27, "5")]
+    {
+        assert_eq!(h264_level(size, rate), level, "{size} at {rate}");
+    }
+}
+
+#[test]
+fn software_on_a_pi_gets_half_the_frames_of_its_hardware() {
+    assert_eq!(EncoderKind::V4l2H264.most_rate(FULL_HD, true), 30);
+    assert_eq!(EncoderKind::X264.most_rate(FULL_HD, true), 15);
+    assert_eq!(EncoderKind::X264.most_rate(FULL_HD, false), 60);
+}

@@ -1,0 +1,159 @@
+//! One uncompressed picture, still in the memory that its source gave it.
+
+use std::any::Any;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::time::Duration;
+
+use base::clock::Timestamp;
+use base::picture::{Luma, Picture, Planes};
+use gstreamer as gst;
+use gstreamer_allocators::DmaBufMemory;
+use gstreamer_video::prelude::*;
+use gstreamer_video::{VideoConverter, VideoFormat, VideoFrameRef, VideoInfo, VideoMeta};
+use protocol::Size;
+
+use super::pipeline::VideoError;
+
+/// Assumed of a source that states no rate.
+const USUAL_RATE: u64 = 30;
+const SIDES: RangeInclusive<u32> = 16..=8192;
+pub(crate) const USUAL_PERIOD: Duration = Duration::from_nanos(1_000_000_000 / USUAL_RATE);
+
+/// Clones share the pixels.
+#[derive(Debug, Clone)]
+pub struct RawFrame {
+    pub(crate) buffer: gst::Buffer,
+    pub(crate) info: VideoInfo,
+    pub at: Timestamp,
+    /// Held while the pixels lie in one of a capture device's few buffers.
+    lease: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+impl RawFrame {
+    pub(crate) fn new(buffer: gst::Buffer, info: VideoInfo, at: Timestamp) -> Self {
+        Self { buffer, info, at, lease: None }
+    }
+
+    /// Pixels that were copied or converted need no lease, and it ends here.
+    pub(crate) fn on_lease(self, lease: impl Any + Send + Sync) -> Self {
+        Self { lease: self.is_dmabuf().then(|| Arc::new(lease) as _), ..self }
+    }
+
+    /// For keeping: a copy if the pixels lie in a device's buffer, and otherwise a clone.
+    pub fn detached(&self) -> Self {
+        let copy = self.lease.as_ref().and_then(|_| self.buffer.copy_deep().ok());
+        copy.map_or_else(|| self.clone(), |buffer| Self::new(buffer, self.info.clone(), self.at))
+    }
+
+    fn is_dmabuf(&self) -> bool {
+        self.buffer.n_memory() == 1 && self.buffer.peek_memory(0).is_memory_type::<DmaBufMemory>()
+    }
+
+    /// Whether a V4L2 encoder could read it where it lies. GStreamer does not tell the encoder
+    /// an imported buffer's stride, and the Pi's rounds its own up, which would shear the picture.
+    pub(crate) fn is_importable(&self) -> bool {
+        const ROW_ALIGNMENT: i32 = 64;
+        let usual = self.info.stride();
+        self.is_dmabuf()
+            && self.buffer.meta::<VideoMeta>().is_some_and(|meta| meta.stride() == usual)
+            && matches!(usual, [stride] if stride % ROW_ALIGNMENT == 0)
+            && self.info.height().is_multiple_of(2)
+    }
+
+    pub(crate) fn from_sample(sample: &gst::Sample, at: Timestamp) -> Result<Self, VideoError> {
+        let (Some(buffer), Some(caps)) = (sample.buffer_owned(), sample.caps()) else {
+            return Err(VideoError("a picture came without pixels or a format".into()));
+        };
+        Ok(Self::new(buffer, VideoInfo::from_caps(caps)?, at))
+    }
+
+    /// As a source would give it.
+    pub fn from_picture(picture: &Picture, at: Timestamp) -> Result<Self, VideoError> {
+        Self::from_pixels(VideoFormat::Rgbx, picture.size(), picture.rgbx().to_vec(), at)
+    }
+
+    pub(crate) fn from_pixels(
+        format: VideoFormat,
+        size: Size,
+        pixels: Vec<u8>,
+        at: Timestamp,
+    ) -> Result<Self, VideoError> {
+        let info = VideoInfo::builder(format, size.width, size.height).fps((USUAL_RATE as i32, 1)).build()?;
+        Self::new(gst::Buffer::from_mut_slice(pixels), info, at).convert(VideoFormat::I420)
+    }
+
+    pub fn again_at(&self, at: Timestamp) -> Self {
+        Self { at, ..self.clone() }
+    }
+
+    pub fn size(&self) -> Size {
+        Size { width: self.info.width(), height: self.info.height() }
+    }
+
+    /// The time from one frame to the next.
+    pub fn period(&self) -> Duration {
+        let rate = self.info.fps();
+        Duration::try_from_secs_f64(f64::from(rate.denom()) / f64::from(rate.numer())).unwrap_or(USUAL_PERIOD)
+    }
+
+    /// In whole frames a second.
+    pub fn rate(&self) -> u32 {
+        (1.0 / self.period().as_secs_f64()).round().clamp(1.0, 1000.0) as u32
+    }
+
+    /// Sources give eight-bit YUV, whose luma can be read in place.
+    pub fn read_luma<T>(&self, read: impl FnOnce(&Luma<'_>) -> T) -> Result<T, VideoError> {
+        self.read_component(0, read)
+    }
+
+    /// Y, U or V, by its number.
+    pub(crate) fn read_component<T>(
+        &self,
+        number: u32,
+        read: impl FnOnce(&Luma<'_>) -> T,
+    ) -> Result<T, VideoError> {
+        let frame = VideoFrameRef::from_buffer_ref_readable(&self.buffer, &self.info)?;
+        let plane = frame.plane_data(frame.comp_plane(number))?;
+        Ok(read(&Luma {
+            samples: &plane[frame.comp_poffset(number) as usize..],
+            width: frame.comp_width(number) as usize,
+            height: frame.comp_height(number) as usize,
+            stride: frame.comp_stride(number) as usize,
+            step: frame.comp_pstride(number) as usize,
+        }))
+    }
+
+    pub fn to_planes(&self) -> Result<Planes, VideoError> {
+        let plane = |number| self.read_component(number, |component| component.to_grey());
+        Ok(Planes { luma: plane(0)?.into(), chroma: Some([plane(1)?, plane(2)?].into()) })
+    }
+
+    pub fn to_picture(&self) -> Result<Picture, VideoError> {
+        let rgbx = self.convert(VideoFormat::Rgbx)?;
+        let pixels =
+            rgbx.buffer.try_into_inner().map_err(|_| VideoError("converted pixels were moved".into()))?;
+        Picture::from_rgbx(self.size(), pixels).ok_or_else(|| VideoError("a picture has no pixels".into()))
+    }
+
+    pub(crate) fn convert(&self, format: VideoFormat) -> Result<Self, VideoError> {
+        let info = VideoInfo::builder(format, self.info.width(), self.info.height())
+            .fps(self.info.fps())
+            .interlace_mode(self.info.interlace_mode())
+            .build()?;
+        let mut buffer = gst::Buffer::from_mut_slice(vec![0u8; info.size()]);
+        let from = VideoFrameRef::from_buffer_ref_readable(&self.buffer, &self.info)?;
+        let mut to = VideoFrameRef::from_buffer_ref_writable(buffer.make_mut(), &info)?;
+        VideoConverter::new(&self.info, &info, None)?.frame_ref(&from, &mut to);
+        drop(to);
+        Ok(Self::new(buffer, info, self.at))
+    }
+}
+
+pub(crate) fn check_size(size: Size) -> Result<(), VideoError> {
+    if SIDES.contains(&size.width) && SIDES.contains(&size.height) {
+        return Ok(());
+    }
+    let (least, most) = SIDES.into_inner();
+    Err(VideoError(format!("pictures are {size}; each side must be {least} to {most} pixels")))
+}

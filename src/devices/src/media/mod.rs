@@ -1,0 +1,21 @@
+//! Codecs and containers. GStreamer's types stay inside this crate.
+
+mod decoder;
+mod encoder;
+mod file_reader;
+mod frame;
+mod mp4;
+mod pipeline;
+mod stream;
+
+pub(crate) use decoder::Decoder;
+pub use decoder::{Playhead, decode_last, decoder_name};
+pub use encoder::{Encoder, EncoderKind, Feed, Route};
+pub use file_reader::Movie;
+pub use frame::RawFrame;
+pub(crate) use frame::{USUAL_PERIOD, check_size};
+pub use mp4::write_mp4;
+pub(crate) use pipeline::Pipeline;
+pub use pipeline::{VideoError, init};
+pub(crate) use stream::clock_time;
+pub use stream::{Codec, Packet, Stream};

@@ -1,0 +1,56 @@
+//! Encoded pictures.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use gstreamer as gst;
+
+use super::pipeline::VideoError;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Codec {
+    H264,
+    /// Of the kernel's test encoder, vicodec.
+    Fwht,
+}
+
+/// What a decoder must know about one encoder's packets.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Stream {
+    pub codec: Codec,
+    /// GStreamer's description of the format.
+    pub caps: String,
+}
+
+impl Stream {
+    pub(crate) fn caps(&self) -> Result<gst::Caps, VideoError> {
+        Ok(self.caps.parse()?)
+    }
+}
+
+/// One encoded picture. It depends on nothing but the packets since the last keyframe.
+#[derive(Debug, Clone)]
+pub struct Packet {
+    pub stream: Arc<Stream>,
+    pub data: Bytes,
+    pub keyframe: bool,
+}
+
+impl Packet {
+    pub(crate) fn to_buffer(&self, shown_at: Duration, shown_for: Duration) -> gst::Buffer {
+        let mut buffer = gst::Buffer::from_slice(self.data.clone());
+        let header = buffer.make_mut();
+        header.set_pts(clock_time(shown_at));
+        header.set_dts(clock_time(shown_at));
+        header.set_duration(clock_time(shown_for));
+        if !self.keyframe {
+            header.set_flags(gst::BufferFlags::DELTA_UNIT);
+        }
+        buffer
+    }
+}
+
+pub(crate) fn clock_time(duration: Duration) -> gst::ClockTime {
+    gst::ClockTime::from_nseconds(duration.as_nanos() as u64)
+}

@@ -1,0 +1,144 @@
+//! Everything on the board but video, started and stopped together.
+
+use std::sync::Arc;
+
+use base::clock::Pulse;
+use base::config::Config;
+use protocol::Press;
+
+use crate::audio::{Card, Microphone, Speaker};
+use crate::button::Button;
+use crate::hid::Hid;
+use crate::light::Light;
+use crate::worker::Worker;
+use crate::{State, Status};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Peripheral {
+    Microphone,
+    Speaker,
+    Button,
+    Light,
+    Keyboard,
+    Pointer,
+}
+
+pub struct Peripherals {
+    pub card: Arc<Card>,
+    pub light: Arc<Light>,
+    pub hid: Arc<Hid>,
+    button: Button,
+}
+
+impl Peripherals {
+    /// Returns at once: each device is opened on its own thread. `on_press` must not block.
+    pub fn start(config: &Config, on_press: impl Fn(Press) + Send + 'static) -> Self {
+        Self {
+            card: Arc::new(Card::start(&config.audio)),
+            light: Arc::new(Light::start(config.light.clone())),
+            hid: Arc::new(Hid::start(&config.control)),
+            button: Button::start(config.button.clone(), on_press),
+        }
+    }
+
+    pub fn status(&self, peripheral: Peripheral) -> Status {
+        match peripheral {
+            Peripheral::Microphone => self.card.microphone.status(),
+            Peripheral::Speaker => self.card.speaker.status(),
+            Peripheral::Button => self.button.status(),
+            Peripheral::Light => self.light.status(),
+            Peripheral::Keyboard => self.hid.keyboard_status(),
+            Peripheral::Pointer => self.hid.pointer_status(),
+        }
+    }
+
+    pub fn pulses(&self) -> impl Iterator<Item = Pulse> {
+        self.workers().map(Worker::pulse)
+    }
+
+    /// Blocks for a bounded time. Keys are released first.
+    pub fn stop(&self) {
+        self.workers().for_each(Worker::stop);
+    }
+
+    fn workers(&self) -> impl Iterator<Item = &Worker> {
+        let Self { card, light, hid, button } = self;
+        [hid.worker(), card.microphone.worker(), card.speaker.worker(), light.worker(), button.worker()]
+            .into_iter()
+            .flatten()
+    }
+}
+
+impl Peripheral {
+    pub const ALL: [Self; 6] =
+        [Self::Microphone, Self::Speaker, Self::Button, Self::Light, Self::Keyboard, Self::Pointer];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Microphone => "microphone",
+            Self::Speaker => "speaker",
+            Self::Button => "button",
+            Self::Light => "light",
+            Self::Keyboard => "keyboard",
+            Self::Pointer => "pointer",
+        }
+    }
+
+    /// Looks at the device without the service. It records, plays and sends nothing, but may block.
+    pub fn check(self, config: &Config) -> Status {
+        match self {
+            Self::Microphone => Microphone::check(config.audio.capture.as_deref()),
+            Self::Speaker => Speaker::check(config.audio.playback.as_deref()),
+            Self::Button => Button::check(config.button.as_ref()),
+            Self::Light => Light::check(config.light.as_ref()),
+            Self::Keyboard => Hid::check_keyboard(&config.control),
+            Self::Pointer => Hid::check_pointer(&config.control),
+        }
+    }
+
+    /// `None` where nothing is wrong.
+    pub fn cure(self, state: State) -> Option<&'static str> {
+        use Peripheral::{Button, Keyboard, Light, Microphone, Pointer, Speaker};
+        use State::{Busy, Failed, HostAsleep, NoDevice, NoHost, NoPermission, Stalled, Unsupported};
+        Some(match (self, state) {
+            (_, State::Starting | State::Ready | State::Off) => return None,
+            (Microphone, NoDevice) => {
+                "Plug one in, or set `capture` in [audio] to a name from `arecord -L`, or to \"none\"."
+            }
+            (Speaker, NoDevice) => {
+                "Plug one in, or set `playback` in [audio] to a name from `aplay -L`, or to \"none\"."
+            }
+            (Microphone | Speaker, NoPermission) => "Add the service's user to the `audio` group.",
+            (Microphone | Speaker, Busy) => {
+                "Stop the program that `fuser -v /dev/snd/*` names, or use a shared name such as \"default\"."
+            }
+            (Microphone | Speaker, Unsupported) => "In [audio], use \"plughw:\" in place of \"hw:\".",
+            (Button | Light, NoDevice) => {
+                "Set `chip` in its section to a label from `gpiodetect`, or to \"none\"."
+            }
+            (Button | Light, NoPermission) => {
+                "Install the udev rules, and add the service's user to the `gpio` group."
+            }
+            (Button | Light, Busy | Unsupported) => {
+                "Set `line` in its section to a free line from `gpioinfo`."
+            }
+            (Keyboard | Pointer, NoDevice) => {
+                "Put the USB port in peripheral mode (dtoverlay=dwc2,dr_mode=peripheral) and restart \
+                 afterimage-gadget.service, or set `mode = \"off\"` in [control]."
+            }
+            (Keyboard | Pointer, NoPermission) => {
+                "Install the udev rules, which give /dev/hidg* to the service, and restart it."
+            }
+            (Keyboard, Stalled) => {
+                "If the computer is in its firmware, set `pointer = false` in [control] and restart \
+                 afterimage-gadget.service, or try another of its USB ports."
+            }
+            (Pointer, Stalled) => "Firmware and text consoles often read no pointer. Use the keyboard there.",
+            (_, NoHost) => "Switch the computer on, and connect it with a USB cable that carries data.",
+            (_, HostAsleep) => "Wake the computer by its own keyboard or power button.",
+            (_, Busy | Failed | Stalled | Unsupported) => {
+                "Check its cable and power, and see the kernel's log."
+            }
+        })
+    }
+}

@@ -1,0 +1,10 @@
+//! The sources of frames: HDMI bridges, USB capture sticks, files and X11 displays.
+
+mod fault;
+mod source;
+mod v4l2;
+
+pub use fault::{Fault, FaultKind};
+#[cfg(feature = "testing")]
+pub use source::fuzz;
+pub use source::{Source, Survey, open, survey};

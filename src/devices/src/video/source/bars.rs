@@ -1,0 +1,72 @@
+//! Recognising the eight colour bars that a stick shows when it has no signal.
+//!
+//! Such frames are not recorded, so the test is strict: bars with anything written on them are a
+//! picture. An ordinary screen fails it within a few samples.
+
+use std::cmp::Ordering::{self, Equal, Greater, Less};
+
+use base::picture::Luma;
+
+use crate::media::RawFrame;
+
+/// White, yellow, cyan, green, magenta, red, blue and black, against grey.
+const BLUENESS: [Ordering; 8] = [Equal, Less, Greater, Less, Greater, Less, Greater, Equal];
+/// What JPEG does to a flat colour, in levels.
+const TOLERANCE: u8 = 10;
+const GREY: u8 = 128;
+/// JPEG rings this far from an edge, in pixels.
+const FRINGE: usize = 16;
+
+pub fn shows_colour_bars(frame: &RawFrame) -> bool {
+    let blueness = |level: u8| if level.abs_diff(GREY) <= TOLERANCE { Equal } else { level.cmp(&GREY) };
+    frame.read_component(1, |blue| middles(blue).map(blueness) == BLUENESS).unwrap_or(false)
+        && frame.read_luma(are_flat_and_ever_darker).unwrap_or(false)
+}
+
+fn middles(plane: &Luma<'_>) -> [u8; 8] {
+    std::array::from_fn(|bar| {
+        plane.samples[plane.height / 2 * plane.stride + (2 * bar + 1) * plane.width / 16 * plane.step]
+    })
+}
+
+fn are_flat_and_ever_darker(luma: &Luma<'_>) -> bool {
+    let (levels, mut row) = (middles(luma), vec![0; luma.width]);
+    levels.is_sorted_by(|left, right| left > right)
+        && (0..luma.height).step_by(4).all(|y| {
+            luma.copy_row(y, &mut row);
+            levels.iter().enumerate().all(|(bar, level)| {
+                let inside =
+                    bar * luma.width / 8 + FRINGE..((bar + 1) * luma.width / 8).saturating_sub(FRINGE);
+                row.get(inside)
+                    .is_some_and(|bar| bar.iter().all(|sample| sample.abs_diff(*level) <= TOLERANCE))
+            })
+        })
+}
+
+#[cfg(test)]
+mod tests {
+    use base::clock::Timestamp;
+    use base::picture::Picture;
+    use protocol::Size;
+
+    use super::*;
+    use crate::media;
+
+    fn frame(colour_at: impl Fn(u32, u32) -> [u8; 3]) -> RawFrame {
+        media::init().unwrap();
+        let pixels =
+            (0..640 * 480).map(|at| colour_at(at % 640, at / 640)).flat_map(|[r, g, b]| [r, g, b, 0]);
+        let picture = Picture::from_rgbx(Size { width: 640, height: 480 }, pixels.collect()).unwrap();
+        RawFrame::from_picture(&picture, Timestamp::default()).unwrap()
+    }
+
+    #[test]
+    fn only_bare_bars_count() {
+        let bar = |x: u32, level: u8| [2, 4, 1].map(|bit| if (x / 80) & bit == 0 { level } else { 0 });
+        assert!(shows_colour_bars(&frame(|x, _| bar(x, 255))));
+        assert!(shows_colour_bars(&frame(|x, _| bar(x, 191))));
+        let is_label = |x, y| (200..300).contains(&x) && (40..52).contains(&y);
+        assert!(!shows_colour_bars(&frame(|x, y| if is_label(x, y) { [0; 3] } else { bar(x, 255) })));
+        assert!(!shows_colour_bars(&frame(|x, _| [255 - (x / 80 * 32) as u8; 3])));
+    }
+}

@@ -1,0 +1,141 @@
+//! A video file, played in real time as if it were a screen.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use base::clock::Timestamp;
+use gstreamer as gst;
+use gstreamer::prelude::*;
+use gstreamer_app::AppSink;
+
+use super::{Source, check_size};
+use crate::media::{Pipeline, RawFrame, VideoError, clock_time};
+use crate::video::{Fault, FaultKind};
+
+/// A live source would have overwritten a picture that is this late.
+const TOO_LATE: Duration = Duration::from_secs(2);
+/// Slower files have their pictures repeated, or the wait between two would look like a lost signal.
+const LONGEST_PERIOD: Duration = Duration::from_millis(200);
+
+pub struct Playback {
+    path: PathBuf,
+    looped: bool,
+    /// `None` once the file has ended.
+    pass: Option<Pass>,
+    upcoming: Option<RawFrame>,
+    shown: Option<RawFrame>,
+    lost: u64,
+}
+
+impl Playback {
+    pub fn open(path: &Path, looped: bool) -> Result<Self, Fault> {
+        let pass = Some(Pass::start(path)?);
+        Ok(Self { path: path.to_owned(), looped, pass, upcoming: None, shown: None, lost: 0 })
+    }
+
+    /// The last picture once more, at the time when the next is due.
+    fn repeat(&self) -> Option<RawFrame> {
+        let shown = self.shown.as_ref()?;
+        Some(shown.again_at(shown.at + shown.period().min(LONGEST_PERIOD)))
+    }
+
+    fn read_ahead(&mut self, patience: Duration) -> Result<(), Fault> {
+        let earliest = self.repeat().map(|repeat| repeat.at);
+        let Some(pass) = &mut self.pass else { return Ok(()) };
+        self.upcoming = pass.pull(earliest, patience).map_err(|error| unplayable(&self.path, error))?;
+        if let Some(frame) = &mut self.upcoming {
+            // A damaged file's times may run backwards; a screen's never do.
+            frame.at = frame
+                .at
+                .max(self.shown.as_ref().map_or(frame.at, |shown| shown.at + Duration::from_millis(1)));
+            return check_size(frame.size());
+        }
+        if pass.output.is_eos() {
+            if pass.anchor.is_none() {
+                return Err(unplayable(&self.path, "it holds no video"));
+            }
+            // The old decoder's pictures are freed before the next one asks for its own.
+            self.pass = None;
+            self.pass = self.looped.then(|| Pass::start(&self.path)).transpose()?;
+        }
+        Ok(())
+    }
+}
+
+impl Source for Playback {
+    fn next_frame(&mut self, patience: Duration) -> Result<Option<RawFrame>, Fault> {
+        if self.upcoming.is_none() {
+            self.read_ahead(patience)?;
+            if self.upcoming.is_none() && self.pass.is_some() {
+                return Ok(None);
+            }
+        }
+        // A screen keeps sending its picture where a file of variable rate, or an ended one, has none.
+        let repeat = self.repeat().filter(|repeat| {
+            self.upcoming
+                .as_ref()
+                .is_none_or(|next| next.at - repeat.at > repeat.period().min(LONGEST_PERIOD) / 2)
+        });
+        let Some(frame) = repeat.or_else(|| self.upcoming.take()) else { return Ok(None) };
+        std::thread::sleep(frame.at - Timestamp::now());
+        self.shown = Some(frame.clone());
+        let too_late = frame.at.elapsed() > TOO_LATE;
+        self.lost += u64::from(too_late);
+        Ok((!too_late).then_some(frame))
+    }
+
+    fn take_lost(&mut self) -> u64 {
+        std::mem::take(&mut self.lost)
+    }
+}
+
+/// One reading of the file, from its start.
+struct Pass {
+    pipeline: Pipeline,
+    output: AppSink,
+    /// The first picture's time in the file and on our clock.
+    anchor: Option<(Duration, Timestamp)>,
+}
+
+impl Pass {
+    fn start(path: &Path) -> Result<Self, Fault> {
+        let missing = |cause: &dyn std::fmt::Display| {
+            FaultKind::NoDevice.because(format!("{}: {cause}", path.display()))
+        };
+        if !path.metadata().map_err(|error| missing(&error))?.is_file() {
+            return Err(missing(&"not a file"));
+        }
+        std::fs::File::open(path).map_err(|error| missing(&error))?;
+        let start = || {
+            let pipeline = Pipeline::build(
+                "filesrc name=input ! decodebin ! videoconvert ! video/x-raw,format=I420 \
+                 ! videoflip video-direction=auto \
+                 ! appsink name=output sync=false max-buffers=1 enable-last-sample=false",
+            )?;
+            pipeline.element::<gst::Element>("input").set_property("location", path);
+            pipeline.play()?;
+            Ok(Self { output: pipeline.element("output"), pipeline, anchor: None })
+        };
+        start().map_err(|error: VideoError| unplayable(path, error))
+    }
+
+    /// `earliest` is when a picture is due that has no time of its own, or that begins the pass.
+    fn pull(
+        &mut self,
+        earliest: Option<Timestamp>,
+        patience: Duration,
+    ) -> Result<Option<RawFrame>, VideoError> {
+        let Some(sample) = self.output.try_pull_sample(clock_time(patience)) else {
+            return self.pipeline.check().map(|()| None);
+        };
+        let earliest = earliest.unwrap_or_else(Timestamp::now);
+        let position = sample.buffer().and_then(|buffer| buffer.pts()).map(Duration::from);
+        let (first_position, first_at) = *self.anchor.get_or_insert((position.unwrap_or_default(), earliest));
+        let at = position.map_or(earliest, |position| first_at + position.saturating_sub(first_position));
+        RawFrame::from_sample(&sample, at).map(Some)
+    }
+}
+
+fn unplayable(path: &Path, cause: impl std::fmt::Display) -> Fault {
+    FaultKind::UnsupportedMode.because(format!("{} cannot be played: {cause}", path.display()))
+}

@@ -1,0 +1,155 @@
+//! The formats that a device gives, and which to ask for.
+
+use std::fmt;
+
+use base::clock::Timestamp;
+use gstreamer as gst;
+use gstreamer_video::{
+    VideoColorMatrix, VideoColorPrimaries, VideoColorRange, VideoColorimetry, VideoFormat, VideoFrameFlags,
+    VideoInfo, VideoMeta, VideoTransferFunction,
+};
+use protocol::Size;
+
+use super::abi;
+use crate::media::{RawFrame, VideoError};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Encoding {
+    Uyvy,
+    Yuyv,
+    Nv12,
+    Yu12,
+    Mjpeg,
+    Bgr,
+    Rgb,
+}
+
+impl Encoding {
+    /// Best first. RGB is last: it needs half as many lanes again, it must be converted, and Pi
+    /// kernels disagree on the order of its bytes.
+    pub const ALL: [Self; 7] =
+        [Self::Uyvy, Self::Yuyv, Self::Nv12, Self::Yu12, Self::Mjpeg, Self::Bgr, Self::Rgb];
+
+    fn facts(self) -> (&'static [u8; 4], VideoFormat) {
+        match self {
+            Self::Uyvy => (b"UYVY", VideoFormat::Uyvy),
+            Self::Yuyv => (b"YUYV", VideoFormat::Yuy2),
+            Self::Nv12 => (b"NV12", VideoFormat::Nv12),
+            Self::Yu12 => (b"YU12", VideoFormat::I420),
+            Self::Mjpeg => (b"MJPG", VideoFormat::Encoded),
+            Self::Bgr => (b"BGR3", VideoFormat::Bgr),
+            Self::Rgb => (b"RGB3", VideoFormat::Rgb),
+        }
+    }
+
+    pub(super) fn code(self) -> u32 {
+        u32::from_le_bytes(*self.facts().0)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Offer {
+    pub encoding: Encoding,
+    pub size: Size,
+    /// Whole frames a second, so that 59.94 and 60 do not count as two modes.
+    pub rate: u32,
+}
+
+impl fmt::Display for Offer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} at {} Hz as {}", self.size, self.rate, self.encoding.facts().0.escape_ascii())
+    }
+}
+
+/// A rate that catches brief messages comes first, then legible text, then not having to decode.
+pub fn best_offer(offers: &[Offer]) -> Option<Offer> {
+    const BRISK: u32 = 25;
+    const FULL_HD: u64 = 1920 * 1080;
+    offers.iter().copied().min_by_key(|offer| {
+        // Decoding is done on the capture thread, which a Pi cannot do 60 times a second.
+        let ideal_rate = if offer.encoding == Encoding::Mjpeg { 30 } else { 60 };
+        let slowness = BRISK.saturating_sub(offer.rate);
+        (slowness, offer.size.area().abs_diff(FULL_HD), offer.encoding, offer.rate.abs_diff(ideal_rate))
+    })
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Colours {
+    bt709: bool,
+    full_range: bool,
+}
+
+impl Colours {
+    /// Zero means the colour space's default. The picture's size says nothing: a TC358743 gives
+    /// BT.601 at 1080p too.
+    pub(super) fn of(space: u32, matrix: u32, quantization: u32) -> Self {
+        Self {
+            bt709: match matrix {
+                0 => space == abi::v4l2_colorspace_V4L2_COLORSPACE_REC709,
+                _ => matrix == abi::v4l2_ycbcr_encoding_V4L2_YCBCR_ENC_709,
+            },
+            full_range: match quantization {
+                0 => space == abi::v4l2_colorspace_V4L2_COLORSPACE_JPEG,
+                _ => quantization == abi::v4l2_quantization_V4L2_QUANTIZATION_FULL_RANGE,
+            },
+        }
+    }
+
+    fn colorimetry(self) -> VideoColorimetry {
+        let range = if self.full_range { VideoColorRange::Range0_255 } else { VideoColorRange::Range16_235 };
+        if self.bt709 {
+            let transfer = VideoTransferFunction::Bt709;
+            return VideoColorimetry::new(
+                range,
+                VideoColorMatrix::Bt709,
+                transfer,
+                VideoColorPrimaries::Bt709,
+            );
+        }
+        let usual: VideoColorimetry = "bt601".parse().expect("GStreamer knows BT.601");
+        VideoColorimetry::new(range, usual.matrix(), usual.transfer(), usual.primaries())
+    }
+}
+
+/// How a picture lies in one of the device's buffers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Layout {
+    pub offer: Offer,
+    /// Bytes from one row to the next, in the first plane.
+    pub stride: u32,
+    pub colours: Colours,
+}
+
+impl Layout {
+    /// The offsets and strides of the planes, and the bytes in all.
+    fn planes(&self) -> (Vec<usize>, Vec<i32>, usize) {
+        let (stride, height) = (self.stride as usize, self.offer.size.height as usize);
+        let (luma, chroma) = (stride * height, stride / 2 * height.div_ceil(2));
+        let step = self.stride as i32;
+        match self.offer.encoding {
+            Encoding::Nv12 => (vec![0, luma], vec![step; 2], luma + 2 * chroma),
+            Encoding::Yu12 => {
+                (vec![0, luma, luma + chroma], vec![step, step / 2, step / 2], luma + 2 * chroma)
+            }
+            _ => (vec![0], vec![step], luma),
+        }
+    }
+
+    /// For any encoding but MJPEG. `used` bytes of `memory` were filled.
+    pub fn frame(&self, memory: gst::Memory, used: usize, at: Timestamp) -> Result<RawFrame, VideoError> {
+        let Offer { encoding, size: Size { width, height }, rate } = self.offer;
+        let ((offsets, strides, bytes), format) = (self.planes(), encoding.facts().1);
+        if used < bytes {
+            return Err(VideoError(format!("only {used} of {bytes} bytes came")));
+        }
+        let mut buffer = gst::Buffer::new();
+        let contents = buffer.make_mut();
+        contents.append_memory(memory);
+        VideoMeta::add_full(contents, VideoFrameFlags::empty(), format, width, height, &offsets, &strides)?;
+        let info = VideoInfo::builder(format, width, height).fps((rate as i32, 1));
+        if matches!(encoding, Encoding::Bgr | Encoding::Rgb) {
+            return RawFrame::new(buffer, info.build()?, at).convert(VideoFormat::I420);
+        }
+        Ok(RawFrame::new(buffer, info.colorimetry(&self.colours.colorimetry()).build()?, at))
+    }
+}

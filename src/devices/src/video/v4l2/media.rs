@@ -1,0 +1,140 @@
+//! The media controller: the way from a bridge to a video node, where the driver leaves it to us.
+//!
+//! With unicam the bridge feeds the node directly. On a Pi 5 a CSI-2 receiver lies between, whose
+//! first output goes to the ISP until it is linked to the node instead.
+#![allow(unsafe_code)]
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use protocol::Size;
+
+use super::abi::{self, Blank};
+use super::node::open_file;
+
+const NEXT_ENTITY: u32 = 1 << 31;
+const VIDEO_NODE: u32 = 0x0001_0001;
+const ENABLED: u32 = 1;
+const IMMUTABLE: u32 = 2;
+const ACTIVE_FORMAT: u32 = 1;
+const UYVY8_1X16: u32 = 0x200f;
+/// A driver adds an entity's links before it shows the entity, but the kernel takes no length.
+const SPARE_LINKS: usize = 64;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Entity {
+    pub id: u32,
+    pub path: PathBuf,
+    pub is_video_node: bool,
+}
+
+/// An entity's id, and the number of one of its pads.
+pub type Pad = (u32, u16);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Link {
+    pub from: Pad,
+    pub to: Pad,
+    pub flags: u32,
+}
+
+#[derive(Debug, Default)]
+pub struct Graph {
+    pub entities: Vec<Entity>,
+    pub links: Vec<Link>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Route {
+    pub bridge: PathBuf,
+    /// Those that must change, as they should be. What is switched off comes first.
+    pub links: Vec<Link>,
+    /// The sub-devices and pads that the picture passes, from the bridge on.
+    pub pads: Vec<(PathBuf, u16)>,
+}
+
+impl Graph {
+    pub fn read(controller: &File) -> io::Result<Self> {
+        let (mut graph, mut entity) = (Self::default(), abi::MediaEntity::blank());
+        loop {
+            entity.id |= NEXT_ENTITY;
+            if abi::list_entity(controller, &mut entity).is_err() {
+                return Ok(graph);
+            }
+            let mut links = vec![abi::MediaLink::blank(); usize::from(entity.links) + SPARE_LINKS];
+            let mut request = abi::MediaLinks::blank();
+            (request.entity, request.links) = (entity.id, links.as_mut_ptr());
+            // SAFETY: there is room for all of the entity's links, and no pads are asked for.
+            unsafe { abi::list_links(controller, &mut request) }?;
+            graph.links.extend(links[..entity.links.into()].iter().map(|link| Link {
+                from: (link.source.entity, link.source.index),
+                to: (link.sink.entity, link.sink.index),
+                flags: link.flags,
+            }));
+            let device = fs::read_link(format!("/sys/dev/char/{}:{}", entity.major, entity.minor));
+            if let Some(name) = device.as_deref().ok().and_then(Path::file_name) {
+                let path = Path::new("/dev").join(name);
+                graph.entities.push(Entity { id: entity.id, path, is_video_node: entity.kind == VIDEO_NODE });
+            }
+        }
+    }
+
+    /// `None` unless `node` is where a bridge's pictures come out.
+    pub fn route(&self, node: &Path, is_bridge: impl Fn(&Path) -> bool) -> Option<Route> {
+        let bridges = self.entities.iter().filter(|entity| !entity.is_video_node && is_bridge(&entity.path));
+        bridges.into_iter().find_map(|bridge| {
+            let first = self.leaving(bridge.id).min_by_key(|link| link.from)?;
+            let (mut way, mut pads) = (vec![first], vec![(bridge.path.clone(), first.from.1)]);
+            let mut end = self.entity(first.to.0)?;
+            let mut links = Vec::new();
+            if !end.is_video_node {
+                let to_node = |link: &Link| self.entity(link.to.0).is_some_and(|to| to.is_video_node);
+                let second = self.leaving(end.id).filter(to_node).min_by_key(|link| link.from)?;
+                // The receiver starts only once every node that it is linked to is streaming.
+                let others = self.leaving(end.id).filter(|link| *link != second);
+                let enabled = others.filter(|link| link.flags & (ENABLED | IMMUTABLE) == ENABLED);
+                links.extend(enabled.map(|link| Link { flags: link.flags & !ENABLED, ..link }));
+                pads.extend([first.to.1, second.from.1].map(|pad| (end.path.clone(), pad)));
+                way.push(second);
+                end = self.entity(second.to.0)?;
+            }
+            let disabled = way.into_iter().filter(|link| link.flags & ENABLED == 0);
+            links.extend(disabled.map(|link| Link { flags: link.flags | ENABLED, ..link }));
+            (end.path == node).then(|| Route { bridge: bridge.path.clone(), links, pads })
+        })
+    }
+
+    fn entity(&self, id: u32) -> Option<&Entity> {
+        self.entities.iter().find(|entity| entity.id == id)
+    }
+
+    fn leaving(&self, id: u32) -> impl Iterator<Item = Link> {
+        self.links.iter().copied().filter(move |link| link.from.0 == id)
+    }
+}
+
+impl Route {
+    /// Makes the links and gives each pad the same format, which the kernel checks as a stream
+    /// starts. Returns the bridge's colour space.
+    pub fn prepare(&self, controller: &File, size: Size) -> io::Result<u32> {
+        for link in &self.links {
+            let mut request = abi::MediaLink::blank();
+            (request.source.entity, request.source.index) = link.from;
+            (request.sink.entity, request.sink.index) = link.to;
+            request.flags = link.flags;
+            abi::set_link(controller, &mut request)?;
+        }
+        let mut format = abi::SubdevFormat::blank();
+        (format.which, format.width, format.height) = (ACTIVE_FORMAT, size.width, size.height);
+        (format.code, format.field) = (UYVY8_1X16, abi::v4l2_field_V4L2_FIELD_NONE);
+        let mut colorspace = None;
+        for (path, pad) in &self.pads {
+            // Each driver's answer is the next one's request.
+            format.pad = (*pad).into();
+            abi::set_pad_format(&open_file(path)?, &mut format)?;
+            colorspace.get_or_insert(format.colorspace);
+        }
+        Ok(colorspace.unwrap_or_default())
+    }
+}

@@ -1,0 +1,201 @@
+//! What can be told without a device. `make hil` covers the calls to the kernel.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use base::clock::Timestamp;
+use base::config;
+use gstreamer as gst;
+use protocol::Size;
+
+use super::abi::{self, Blank};
+use super::find::{Listed, list, share};
+use super::format::Colours;
+use super::lanes::Lanes;
+use super::media::{Entity, Graph, Link};
+use super::receiver::Signal;
+use super::{Encoding, Layout, Offer, best_offer, edid};
+use crate::media;
+use crate::video::FaultKind;
+
+const FULL_HD: Size = Size { width: 1920, height: 1080 };
+const HD: Size = Size { width: 1280, height: 720 };
+
+fn write(path: PathBuf, contents: impl AsRef<[u8]>) {
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, contents).unwrap();
+}
+
+/// What `edid-decode` makes of it, having found that it conforms.
+fn decoded(edid: &[u8]) -> String {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, edid).unwrap();
+    let run = std::process::Command::new("edid-decode").arg("--check").arg(file.path()).output();
+    let text = String::from_utf8(run.expect("edid-decode is needed").stdout).unwrap();
+    assert!(text.contains("EDID conformity: PASS"), "{text}");
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn the_edid_conforms_and_offers_only_what_the_lanes_carry() {
+    let (two, four) = [2, 4].map(|lanes| decoded(&edid::build(Lanes::usual(lanes), false))).into();
+    let heard = decoded(&edid::build(Lanes::usual(2), true));
+    assert!(heard.contains("Linear PCM: Max channels: 2 Supported sample rates (kHz): 48"), "{heard}");
+    assert!(four.contains("DTD 1: 1920x1080 60.0"), "{four}");
+    assert!(two.contains("DTD 1: 1920x1080 50.0") && !two.contains("1920x1080 60"), "{two}");
+    for text in [two, four] {
+        assert!(text.contains("720x400") && text.contains("1280x720 60"), "{text}");
+        assert!(!text.contains("1080i") && !text.contains("Audio"), "{text}");
+    }
+}
+
+#[test]
+fn a_signal_beyond_the_lanes_or_interlaced_is_refused_by_name() {
+    let signal = |pixelclock, interlaced, lanes| {
+        let mut timings = abi::v4l2_dv_timings::blank();
+        let mut sent = timings.__bindgen_anon_1;
+        (sent.bt.width, sent.bt.hbackporch, sent.bt.height, sent.bt.vbackporch) = (1920, 280, 1080, 45);
+        (sent.bt.pixelclock, sent.bt.interlaced) = (pixelclock, interlaced);
+        timings.__bindgen_anon_1 = sent;
+        Signal::of(timings, Some(Lanes::usual(lanes))).map(|signal| (signal.size, signal.rate))
+    };
+    assert_eq!(signal(148_352_000, 0, 4), Ok((FULL_HD, 60)));
+    assert_eq!(signal(123_750_000, 0, 2), Ok((FULL_HD, 50)));
+    let too_much =
+        FaultKind::TooFewLanes.because("1920x1080 at 60 Hz needs 3 CSI lanes, and the board has 2");
+    assert_eq!(signal(148_500_000, 0, 2), Err(too_much));
+    assert_eq!(signal(74_250_000, 1, 4).unwrap_err().kind, FaultKind::UnsupportedMode);
+    assert_eq!(signal(0, 0, 4).unwrap_err().kind, FaultKind::NoSync);
+}
+
+#[test]
+fn lanes_are_read_from_the_device_tree() {
+    let tree = tempfile::tempdir().unwrap();
+    let (receiver, i2c) = (tree.path().join("csi"), tree.path().join("i2c"));
+    assert_eq!(Lanes::of(&receiver, &i2c), None);
+
+    write(receiver.join("of_node/port/endpoint/data-lanes"), [0, 0, 0, 1, 0, 0, 0, 2]);
+    write(receiver.join("of_node/port/endpoint/remote-endpoint"), [0, 0, 0, 7]);
+    assert_eq!(Lanes::of(&receiver, &i2c), Some(Lanes::usual(2)));
+
+    for (device, handle, hertz) in [("10-0010", 6, 456_000_000u64), ("10-000f", 7, 297_000_000)] {
+        let end = i2c.join(device).join("of_node/ports/port@0/endpoint");
+        write(end.join("data-lanes"), [0; 8]);
+        write(end.join("phandle"), [0, 0, 0, handle]);
+        write(end.join("link-frequencies"), hertz.to_be_bytes());
+    }
+    assert_eq!(Lanes::of(&receiver, &i2c), Some(Lanes { count: 2, frequency: 297_000_000 }));
+}
+
+#[test]
+fn blue_stays_blue_in_every_format_and_a_short_frame_is_refused() {
+    media::init().unwrap();
+    // Pure blue in BT.601, on rows with padding.
+    const Y: u8 = 41;
+    const U: u8 = 240;
+    const V: u8 = 110;
+    let (size, area) = (Size { width: 16, height: 16 }, 96 * 16);
+    for (encoding, bytes) in [
+        (Encoding::Uyvy, [U, Y, V, Y].repeat(area / 4)),
+        (Encoding::Yuyv, [Y, U, Y, V].repeat(area / 4)),
+        (Encoding::Nv12, [vec![Y; area], [U, V].repeat(area / 4)].concat()),
+        (Encoding::Yu12, [vec![Y; area], vec![U; area / 4], vec![V; area / 4]].concat()),
+        (Encoding::Bgr, [255, 0, 0].repeat(area / 3)),
+        (Encoding::Rgb, [0, 0, 255].repeat(area / 3)),
+    ] {
+        let layout =
+            Layout { offer: Offer { encoding, size, rate: 30 }, stride: 96, colours: Colours::of(0, 0, 0) };
+        let frame = |used| layout.frame(gst::Memory::from_slice(bytes.clone()), used, Timestamp::default());
+        let picture = frame(bytes.len()).unwrap().to_picture().unwrap();
+        let is_blue = |&[red, green, blue, _]: &[u8; 4]| red < 8 && green < 8 && blue > 245;
+        assert!(picture.rgbx().as_chunks().0.iter().all(is_blue), "{encoding:?}");
+        assert!(frame(bytes.len() - 1).is_err(), "{encoding:?}");
+    }
+}
+
+#[test]
+fn a_stick_is_asked_for_speed_then_size_then_raw_pixels() {
+    let offer = |encoding, size, rate| Offer { encoding, size, rate };
+    let mut offers = vec![offer(Encoding::Yuyv, FULL_HD, 5), offer(Encoding::Yuyv, HD, 10)];
+    for better in [
+        offer(Encoding::Mjpeg, HD, 60),
+        offer(Encoding::Mjpeg, FULL_HD, 60),
+        offer(Encoding::Mjpeg, FULL_HD, 30),
+        offer(Encoding::Yuyv, FULL_HD, 30),
+    ] {
+        offers.push(better);
+        assert_eq!(best_offer(&offers), Some(better));
+    }
+}
+
+#[test]
+fn devices_are_known_by_what_they_are_and_ordered_by_their_ports() {
+    let sys = tempfile::tempdir().unwrap();
+    let class = sys.path().join("class");
+    for (node, port, usb) in [
+        ("video0", "usb/1-3", Some(("046d", "HD Pro Webcam C920"))),
+        ("video1", "usb/1-2", Some(("534d", "USB Video"))),
+        ("video2", "usb/1-1", Some(("0fd9", "Cam Link 4K"))),
+        ("video3", "csi/1", None),
+        ("v4l-subdev0", "i2c/1", None),
+    ] {
+        let device = sys.path().join(port).join("interface");
+        fs::create_dir_all(&device).unwrap();
+        fs::create_dir_all(class.join(node)).unwrap();
+        symlink(&device, class.join(node).join("device")).unwrap();
+        if let Some((maker, product)) = usb {
+            write(sys.path().join(port).join("idVendor"), format!("{maker}\n"));
+            write(sys.path().join(port).join("product"), product);
+        }
+    }
+    let expected = [
+        ("video3", Listed::BuiltIn),
+        ("video2", Listed::Stick),
+        ("video1", Listed::Stick),
+        ("video0", Listed::Camera),
+    ];
+    assert_eq!(list(&class), expected.map(|(node, listed)| (Path::new("/dev").join(node), listed)));
+}
+
+#[test]
+fn each_auto_screen_prefers_a_device_of_its_own() {
+    let screens = ["a", "b", "c"].map(|name| config::Screen {
+        name: name.into(),
+        source: config::Source::Auto,
+        looped: false,
+        is_heard: false,
+    });
+    let shares = screens.each_ref().map(|screen| share(vec![1, 2], screen, &screens));
+    assert_eq!(shares, [Some(vec![1, 2]), Some(vec![2, 1]), None]);
+}
+
+fn graph(entities: &[&str], links: &[Link]) -> Graph {
+    let entity =
+        |(id, name): (u32, &&str)| Entity { id, path: name.into(), is_video_node: name.starts_with("video") };
+    Graph { entities: (0..).zip(entities).map(entity).collect(), links: links.to_vec() }
+}
+
+fn link(from: (u32, u16), to: (u32, u16), flags: u32) -> Link {
+    Link { from, to, flags }
+}
+
+#[test]
+fn under_unicam_the_bridge_feeds_the_node_directly() {
+    let graph = graph(&["bridge", "video0"], &[link((0, 0), (1, 0), 3)]);
+    let route = graph.route(Path::new("video0"), |path| path == "bridge").unwrap();
+    assert_eq!((route.links, route.pads), (vec![], vec![("bridge".into(), 0)]));
+    assert_eq!(graph.route(Path::new("video0"), |_| false), None, "a camera is no bridge");
+}
+
+#[test]
+fn on_a_pi_5_the_receiver_is_turned_from_the_isp_to_its_first_node() {
+    let graph = graph(
+        &["bridge", "csi2", "isp", "video0", "video1"],
+        &[link((0, 0), (1, 0), 3), link((1, 4), (2, 0), 1), link((1, 4), (3, 0), 0), link((1, 5), (4, 0), 0)],
+    );
+    let route = graph.route(Path::new("video0"), |path| path == "bridge").unwrap();
+    assert_eq!(route.links, [link((1, 4), (2, 0), 0), link((1, 4), (3, 0), 1)]);
+    assert_eq!(route.pads, [("bridge".into(), 0), ("csi2".into(), 0), ("csi2".into(), 4)]);
+    assert_eq!(graph.route(Path::new("video1"), |path| path == "bridge"), None);
+}

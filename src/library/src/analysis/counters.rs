@@ -1,0 +1,83 @@
+//! What analysis has cost and saved: for one question, and since the service started.
+
+use std::collections::BTreeMap;
+
+use models::FailureClass;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::recording::Millis;
+
+#[derive(Debug, Clone, Default, Serialize, ToSchema)]
+#[schema(as = AnalysisCounters)]
+pub struct Counters {
+    pub requested_seconds: Millis,
+    /// Of those, how much was answered from the store, and how much by a model just now.
+    pub cached_seconds: Millis,
+    pub analyzed_seconds: Millis,
+    pub claimed_chunks: u64,
+    pub cached_chunks: u64,
+    /// Found in another caller's hands, and waited for.
+    pub in_progress_chunks: u64,
+    pub succeeded_chunks: u64,
+    pub failed_chunks: u64,
+    /// Requests for chunks that were sent to a host, retries included.
+    pub attempts: u64,
+    /// Failed chunks, by class.
+    pub failures: BTreeMap<FailureClass, u64>,
+    /// How many were stored.
+    pub observations: u64,
+}
+
+impl Counters {
+    pub fn add(&mut self, other: &Self) {
+        for (ours, theirs) in [
+            (&mut self.requested_seconds, other.requested_seconds),
+            (&mut self.cached_seconds, other.cached_seconds),
+            (&mut self.analyzed_seconds, other.analyzed_seconds),
+        ] {
+            *ours = *ours + theirs;
+        }
+        for (ours, theirs) in [
+            (&mut self.claimed_chunks, other.claimed_chunks),
+            (&mut self.cached_chunks, other.cached_chunks),
+            (&mut self.in_progress_chunks, other.in_progress_chunks),
+            (&mut self.succeeded_chunks, other.succeeded_chunks),
+            (&mut self.failed_chunks, other.failed_chunks),
+            (&mut self.attempts, other.attempts),
+            (&mut self.observations, other.observations),
+        ] {
+            *ours += theirs;
+        }
+        other.failures.iter().for_each(|(class, count)| *self.failures.entry(*class).or_default() += count);
+    }
+}
+
+/// Of the host that is shown recordings first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Circuit {
+    Closed,
+    Open,
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Totals {
+    /// Questions, by how they ended.
+    pub completed: u64,
+    pub partial: u64,
+    pub failed: u64,
+    #[serde(flatten)]
+    pub counters: Counters,
+}
+
+#[derive(Debug, Serialize)]
+pub struct AnalysisStatus {
+    /// `idle` or `running`.
+    pub state: &'static str,
+    /// Questions in work.
+    pub running: usize,
+    pub circuit: Circuit,
+    #[serde(flatten)]
+    pub totals: Totals,
+}

@@ -1,0 +1,71 @@
+//! What is asked of a recording, and the key under which the answers are kept.
+
+use base::store::{stored_as_word, to_json};
+use base::text::hex;
+use ring::digest::{SHA256, digest};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
+use utoipa::ToSchema;
+
+use super::AnalysisError;
+
+pub(super) const MOST_QUERY_CHARACTERS: usize = 2000;
+/// They come with pasted text, and nobody sees them.
+const INVISIBLE: [char; 4] = ['\u{feff}', '\u{200b}', '\u{2060}', '\u{ad}'];
+const SENTENCE_ENDS: [char; 7] = [' ', '?', '!', '.', '？', '！', '。'];
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Modality {
+    #[default]
+    Video,
+    Audio,
+}
+
+stored_as_word!(Modality);
+
+/// Results are shared between all who have the same recording, key and modality.
+#[derive(Debug, Clone)]
+pub struct Question {
+    pub recording: String,
+    pub text: String,
+    pub key: String,
+    pub modality: Modality,
+}
+
+impl Question {
+    pub fn new(recording: &str, text: &str, modality: Modality) -> Result<Self, AnalysisError> {
+        let text = text.replace(INVISIBLE, "").split_whitespace().collect::<Vec<_>>().join(" ");
+        if text.is_empty() || text.chars().count() > MOST_QUERY_CHARACTERS {
+            return Err(AnalysisError::BadQuery);
+        }
+        let normal: String = text.to_lowercase().replace('’', "'").nfc().collect();
+        let key = fingerprint(&normal.trim_end_matches(SENTENCE_ENDS));
+        Ok(Self { recording: recording.into(), text, key, modality })
+    }
+}
+
+/// The SHA-256 of a value's JSON, in hexadecimal.
+pub fn fingerprint(value: &impl Serialize) -> String {
+    hex(digest(&SHA256, to_json(value).as_bytes()).as_ref())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn key(text: &str) -> String {
+        Question::new("r", text, Modality::Video).unwrap().key
+    }
+
+    #[test]
+    fn only_the_words_make_the_key() {
+        for same in ["\u{feff}didn’t the CAFÉ\u{a0}load\r\n", "  Didn't the cafe\u{301}\tload ?!"] {
+            assert_eq!(key(same), key("Didn't the café load?"), "{same}");
+        }
+        assert_ne!(key("Is it 4.6?"), key("Is it 46?"));
+        assert_ne!(key("Did x² show?"), key("Did x2 show?"));
+        assert!(Question::new("r", " \u{200b}\n", Modality::Video).is_err());
+    }
+}

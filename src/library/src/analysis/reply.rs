@@ -1,0 +1,118 @@
+//! Reading what a model says of a chunk. Whatever it says has been paid for, so nothing is refused.
+
+use base::privacy::mask_cards;
+use base::text::shorten;
+use serde_json::{Value, json};
+
+use super::board::Finding;
+use super::material::Frame;
+use crate::recording::{Interval, Millis};
+
+const MOST_OBSERVATIONS: usize = 8;
+const MOST_TEXT_BYTES: usize = 2000;
+
+/// Its bounds keep a model that rambles within the usual cap on a reply.
+pub fn schema() -> Value {
+    let object = |properties: Value| {
+        let required: Vec<_> = properties.as_object().into_iter().flatten().map(|(name, _)| name).collect();
+        json!({"type": "object", "required": required, "properties": properties, "additionalProperties": false})
+    };
+    let (number, text) =
+        (json!({"type": "number"}), |most: u32| json!({"type": "string", "maxLength": most}));
+    let observation =
+        object(json!({"start": number, "end": number, "summary": text(200), "confidence": number}));
+    let observations = json!({"type": "array", "maxItems": MOST_OBSERVATIONS, "items": observation});
+    object(json!({"observations": observations, "summary": text(600)}))
+}
+
+/// A summary and at least one finding, or `None` if the model said nothing.
+pub fn read(reply: &str, chunk: Interval, frames: &[Frame]) -> Option<(String, Vec<Finding>)> {
+    // Models put fences and remarks around it.
+    let object = reply.find('{').zip(reply.rfind('}')).and_then(|(start, end)| reply.get(start..=end));
+    let object: Value = object.and_then(|object| serde_json::from_str(object).ok()).unwrap_or_default();
+    let listed = object["observations"].as_array().into_iter().flatten();
+    let mut findings: Vec<_> =
+        listed.filter_map(|seen| finding(seen, chunk, frames)).take(MOST_OBSERVATIONS).collect();
+    let summary = match object["summary"].as_str() {
+        Some(summary) if !summary.trim().is_empty() => storable(summary),
+        _ if findings.is_empty() => storable(reply),
+        _ => storable(&findings.iter().map(|it| it.summary.as_str()).collect::<Vec<_>>().join(" ")),
+    }?;
+    if findings.is_empty() {
+        let telling = frames.iter().find(|frame| frame.news.is_some()).or(frames.last());
+        let evidence = telling.map(|frame| frame.whole.clone());
+        findings.push(Finding { interval: chunk, summary: summary.clone(), confidence: None, evidence });
+    }
+    Some((summary, findings))
+}
+
+/// Bounded, and with card numbers masked. `None` if there is nothing to it.
+pub fn storable(text: &str) -> Option<String> {
+    let mut text = mask_cards(text.trim());
+    shorten(&mut text, MOST_TEXT_BYTES);
+    Some(text).filter(|text| !text.is_empty())
+}
+
+fn finding(seen: &Value, chunk: Interval, frames: &[Frame]) -> Option<Finding> {
+    let summary = storable(seen["summary"].as_str().or(seen.as_str())?)?;
+    let [start, end] = ["start", "end"].map(|edge| number(&seen[edge]).map(Millis::from_seconds));
+    let first = start.unwrap_or(chunk.start).clamp(chunk.start, chunk.end - Millis(1));
+    let interval = Interval {
+        start: first,
+        end: end.or(start).unwrap_or(chunk.end).clamp(first + Millis(1), chunk.end),
+    };
+    // A frame that was taken for this very thing, or else the one nearest to it.
+    let distance = |frame: &&Frame| {
+        let outside = (interval.start - frame.at).max(frame.at - interval.end).max(Millis::ZERO);
+        let came = frame.news.map_or(frame.at, |news| news.start);
+        (came != interval.start, outside, (frame.at - interval.start).0.abs())
+    };
+    let evidence = frames.iter().min_by_key(distance).map(|frame| frame.whole.clone());
+    // Some answer in percent.
+    let confidence =
+        number(&seen["confidence"]).map(|it| if it > 1.0 { it / 100.0 } else { it }.clamp(0.0, 1.0));
+    Some(Finding { interval, summary, confidence, evidence })
+}
+
+fn number(value: &Value) -> Option<f64> {
+    let quoted = || value.as_str()?.trim_end_matches(['s', '%', ' ']).parse().ok();
+    value.as_f64().or_else(quoted).filter(|number| number.is_finite())
+}
+
+#[cfg(test)]
+mod tests {
+    use base::picture::{Encoded, Format};
+
+    use super::*;
+    use crate::recording::interval::tests::ms;
+
+    fn frames() -> [Frame; 3] {
+        [60_000, 70_000, 90_000].map(|at| {
+            let whole = Encoded { format: Format::Jpeg, bytes: at.to_string().into() };
+            Frame { at: Millis(at), whole, news: None, close_up: None }
+        })
+    }
+
+    #[test]
+    fn loose_json_is_understood_and_its_times_are_kept_within_the_chunk() {
+        let reply = r#"Sure! ```json
+            {"observations": [{"start": "69.5 s", "end": 75, "summary": "A toast", "confidence": 80},
+                {"start": 500, "end": -1, "summary": "Late"}, {"summary": " "}, 7]}```"#;
+        let (summary, findings) = read(reply, ms(60_000, 120_000), &frames()).unwrap();
+        assert_eq!(summary, "A toast Late");
+        let shown = |it: &Finding| (it.interval, it.confidence, it.evidence.clone().unwrap().bytes);
+        assert_eq!(
+            findings.iter().map(shown).collect::<Vec<_>>(),
+            [(ms(69_500, 75_000), Some(0.8), "70000".into()), (ms(119_999, 120_000), None, "90000".into())]
+        );
+    }
+
+    #[test]
+    fn anything_else_is_a_plain_summary_of_the_whole_chunk() {
+        for reply in ["An editor is open.", r#"{"verdict": "no"}"#, "} and {", r#"{"summary": "cut"#] {
+            let (summary, findings) = read(reply, ms(0, 5000), &frames()).unwrap();
+            assert_eq!((&*summary, &*findings[0].summary, findings[0].interval), (reply, reply, ms(0, 5000)));
+        }
+        assert!(read(" \n", ms(0, 5000), &frames()).is_none());
+    }
+}

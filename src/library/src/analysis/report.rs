@@ -1,0 +1,186 @@
+//! The result of a question, read off the blackboard. These types are the API's JSON.
+
+use base::clock::Timestamp;
+use models::FailureClass;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::board::{Degraded, Ledger, Observation, Row, Status, has_pictures};
+use super::counters::{Circuit, Counters};
+use super::grid::Grid;
+use crate::recording::{Interval, Intervals, Missing};
+
+const NOT_REACHED: &str = "there was no time for it; ask again to go on from here";
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+#[schema(as = AnalysisReport)]
+pub struct Report {
+    pub state: Verdict,
+    pub answer: String,
+    /// End to end, in order. One that was analysed earlier may reach beyond what was asked for.
+    pub chunks: Vec<Chunk>,
+    pub failed: Vec<Failed>,
+    pub observations: Vec<Observation>,
+    pub recording: String,
+    pub source_revision: String,
+    /// When the chunks were on the screen. For an imported file, both are the time of its import.
+    pub captured_from: String,
+    pub captured_until: String,
+    pub query_key: String,
+    pub counters: Counters,
+    pub circuit: Circuit,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = AnalysisState)]
+pub enum Verdict {
+    Completed,
+    Partial,
+    Failed,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Chunk {
+    #[serde(flatten)]
+    pub interval: Interval,
+    pub state: ChunkState,
+    /// It was completed without a call of this request's.
+    pub cached: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summary: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub degraded: Option<Degraded>,
+    /// Why it is unavailable.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Missing>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ChunkState {
+    Completed,
+    Running,
+    Failed,
+    Unavailable,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+#[schema(as = FailedInterval)]
+pub struct Failed {
+    #[serde(flatten)]
+    pub interval: Interval,
+    pub category: FailureClass,
+    pub error: String,
+}
+
+impl Chunk {
+    fn new(interval: Interval, state: ChunkState) -> Self {
+        Self { interval, state, cached: false, summary: None, degraded: None, reason: None }
+    }
+
+    fn of(row: &Row, interval: Interval, state: ChunkState) -> Self {
+        Self { summary: row.summary.clone(), degraded: row.degraded, ..Self::new(interval, state) }
+    }
+
+    /// A stretch without a signal is no shortfall: there was nothing to see.
+    pub fn falls_short(&self) -> bool {
+        self.state != ChunkState::Completed && self.reason != Some(Missing::NoSignal)
+    }
+}
+
+impl Verdict {
+    pub fn of(chunks: &[Chunk]) -> Self {
+        match chunks.iter().any(|chunk| chunk.state == ChunkState::Completed) {
+            false => Self::Failed,
+            true if chunks.iter().any(Chunk::falls_short) => Self::Partial,
+            true => Self::Completed,
+        }
+    }
+}
+
+/// Accounts for every part of `wanted` once.
+pub fn account(
+    ledger: &Ledger,
+    wanted: Interval,
+    grid: Grid,
+    is_new: impl Fn(Interval) -> bool,
+) -> (Vec<Chunk>, Vec<Failed>) {
+    let (Ledger { rows, gaps, .. }, now) = (ledger, Timestamp::now());
+    let (mut chunks, mut failed) = (Vec::new(), Vec::new());
+    // What no chunk so far accounts for.
+    let rest = |chunks: &[Chunk]| Intervals::from(wanted).without(chunks.iter().map(|chunk| chunk.interval));
+    let unavailable = |chunks: &mut Vec<Chunk>, admit: fn(Missing) -> bool| {
+        let rest = rest(chunks);
+        for gap in gaps.iter().filter(|gap| admit(gap.reason)) {
+            let chunk =
+                |part| Chunk { reason: Some(gap.reason), ..Chunk::new(part, ChunkState::Unavailable) };
+            chunks.extend(rest.within(gap.interval).iter().map(chunk));
+        }
+    };
+    for row in rows {
+        match row.status {
+            Status::Succeeded => chunks.push(Chunk {
+                cached: !is_new(row.interval),
+                ..Chunk::of(row, row.interval, ChunkState::Completed)
+            }),
+            Status::Running if row.lease_end > Some(now) => {
+                chunks.push(Chunk::new(row.interval, ChunkState::Running))
+            }
+            _ => {}
+        }
+    }
+    unavailable(&mut chunks, |reason| reason != Missing::NoSignal);
+
+    // Failures may overlap each other. The latest speaks for its time.
+    let mut failures: Vec<_> =
+        rows.iter().filter(|row| !row.is_split && row.status != Status::Running).collect();
+    failures.sort_by_key(|row| std::cmp::Reverse(row.lease_end));
+    let mut open = rest(&chunks);
+    for (row, category) in failures.into_iter().filter_map(|row| Some((row, row.class?))) {
+        for interval in open.within(row.interval).iter().filter(|&part| has_pictures(part, gaps)) {
+            chunks.push(Chunk::of(row, interval, ChunkState::Failed));
+            failed.push(Failed {
+                interval,
+                category,
+                error: row.error.clone().unwrap_or_else(|| NOT_REACHED.into()),
+            });
+            open = open.without([interval]);
+        }
+    }
+    for interval in grid.chunks(&open).into_iter().filter(|&part| has_pictures(part, gaps)) {
+        chunks.push(Chunk::new(interval, ChunkState::Failed));
+        failed.push(Failed { interval, category: FailureClass::Cancelled, error: NOT_REACHED.into() });
+    }
+    unavailable(&mut chunks, |_| true);
+    chunks.sort_by_key(|chunk| chunk.interval);
+    failed.sort_by_key(|failure| failure.interval);
+    (chunks, failed)
+}
+
+impl Report {
+    /// For a model's context, which hours of chunks would fill.
+    pub fn condense(&mut self) {
+        const MOST_LISTED: usize = 24;
+        self.chunks.iter_mut().for_each(|chunk| chunk.summary = None);
+        if self.chunks.len() > MOST_LISTED {
+            self.chunks.dedup_by(|next, run| {
+                let is_alike = (run.state, run.reason) == (next.state, next.reason);
+                if is_alike {
+                    (run.interval.end, run.cached) = (next.interval.end, run.cached && next.cached);
+                }
+                is_alike
+            });
+        }
+        self.failed.dedup_by(|next, run| {
+            let goes_on = (run.category, run.interval.end) == (next.category, next.interval.start);
+            if goes_on {
+                run.interval.end = next.interval.end;
+            }
+            goes_on
+        });
+        self.observations.sort_by(|a, b| b.confidence.unwrap_or(0.0).total_cmp(&a.confidence.unwrap_or(0.0)));
+        self.observations.truncate(MOST_LISTED);
+        self.observations.sort_by_key(|observation| observation.interval);
+    }
+}

@@ -1,0 +1,86 @@
+//! What both agents remember: saved memories, and conversation that has left the model's window.
+
+use std::sync::Arc;
+
+use base::evidence::Source;
+use base::privacy::mask_cards;
+use base::store::StoreError;
+use base::text::shorten;
+use models::search;
+use models::search::{Collection, Passage, Search};
+use rusqlite::Connection;
+
+const MOST_CHARACTERS: usize = 2000;
+const MOST_MEMORIES: i64 = 10_000;
+/// Of each half of an archived turn.
+const MOST_ARCHIVED_BYTES: usize = 1000;
+
+#[derive(Debug, thiserror::Error)]
+pub enum MemoryError {
+    #[error("text: it must have 1 to {MOST_CHARACTERS} characters")]
+    BadText,
+    #[error("there are {MOST_MEMORIES} memories, which is the limit; forget some")]
+    Full,
+    #[error("there is no memory {0}")]
+    Unknown(i64),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+pub struct Memory {
+    pub search: Arc<Search>,
+}
+
+impl Memory {
+    /// The same text is kept once, unless the user now vouches for what came from the screen.
+    pub async fn save(&self, text: &str, origin: Source) -> Result<Passage, MemoryError> {
+        let text = if origin == Source::Screen { mask_cards(text.trim()) } else { text.trim().to_owned() };
+        if !(1..=MOST_CHARACTERS).contains(&text.chars().count()) {
+            return Err(MemoryError::BadText);
+        }
+        let saved =
+            self.search.write(move |db| match search::find_exactly(db, Collection::Memories, &text)? {
+                (Some(same), _) if same.origin <= origin => Ok(Some(same)),
+                (Some(same), _) => search::vouch_for(db, same).map(Some),
+                (None, MOST_MEMORIES..) => Ok(None),
+                (None, _) => search::add(
+                    db,
+                    Collection::Memories,
+                    &text,
+                    origin,
+                    jiff::Timestamp::now().as_millisecond(),
+                )
+                .map(Some),
+            });
+        saved.await?.ok_or(MemoryError::Full)
+    }
+
+    pub async fn forget(&self, id: i64) -> Result<(), MemoryError> {
+        let removed = self.search.write(move |db| search::remove(db, Collection::Memories, id));
+        removed.await?.then_some(()).ok_or(MemoryError::Unknown(id))
+    }
+
+    pub async fn all(&self) -> Result<Vec<Passage>, StoreError> {
+        self.search.all(Collection::Memories).await
+    }
+
+    pub async fn recall(&self, query: &str) -> Result<Vec<Passage>, StoreError> {
+        self.search.find(Collection::Memories, query).await
+    }
+
+    pub async fn recall_history(&self, query: &str) -> Result<Vec<Passage>, StoreError> {
+        self.search.find(Collection::History, query).await
+    }
+}
+
+/// Keeps of a turn its question and answer, without its calls and results. `time` is in Unix milliseconds.
+pub fn archive(db: &Connection, mut said: [String; 2], origin: Source, time: i64) -> rusqlite::Result<()> {
+    said.iter_mut().for_each(|half| shorten(half, MOST_ARCHIVED_BYTES));
+    let [question, answer] = said;
+    search::add(db, Collection::History, &format!("> {question}\n{answer}"), origin, time).map(drop)
+}
+
+/// Undoes [`archive`] for the turn of that time.
+pub fn unarchive(db: &Connection, time: i64) -> rusqlite::Result<()> {
+    search::remove_at(db, Collection::History, time)
+}

@@ -1,0 +1,253 @@
+//! What the database knows of recordings. These types are the API's JSON.
+
+use std::ops::RangeInclusive;
+
+use base::clock::wall_time;
+use base::store::stored_as_word;
+use protocol::{RecordingState, TaskId};
+use rusqlite::{Connection, OptionalExtension, Result, Row, params};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::interval::{Interval, Millis};
+
+/// Gaps become one row unless the wall clock jumped by more than this between them.
+const CLOCK_SLACK: i64 = 2000;
+/// In one reply.
+const MOST_DEEDS: u32 = 2000;
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Recording {
+    pub id: String,
+    pub name: String,
+    #[schema(inline)]
+    pub origin: Origin,
+    pub screen: Option<String>,
+    pub task_id: Option<TaskId>,
+    pub state: RecordingState,
+    pub started: String,
+    /// Its length so far, gaps included.
+    pub seconds: Millis,
+    /// The length that an imported file states, or that was asked for.
+    pub expected_seconds: Option<Millis>,
+    pub bytes: u64,
+    pub has_audio: bool,
+    /// Advances whenever a segment is added or removed.
+    pub generation: i64,
+    /// Everything before this is on disk.
+    pub sealed_until: Millis,
+    pub source_revision: String,
+    /// Why it ended early.
+    pub note: Option<String>,
+    /// How often a part of it has been forgotten.
+    #[serde(skip)]
+    pub erasures: i64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    Request,
+    Task,
+    Import,
+}
+
+/// A stretch of which there are no pictures.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
+pub struct Gap {
+    #[serde(flatten)]
+    pub interval: Interval,
+    pub reason: Missing,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Missing {
+    Denied,
+    Paused,
+    Evicted,
+    Forgotten,
+    NoSignal,
+    /// The disk fell behind the ring, or a file has gone.
+    Lost,
+}
+
+stored_as_word!(Origin, Missing);
+
+/// Something that the box typed, pressed or clicked.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Deed {
+    pub at: Millis,
+    pub description: String,
+}
+
+/// A row of `recording_spans`.
+#[derive(Debug, Clone)]
+pub struct Span {
+    pub recording: String,
+    pub interval: Interval,
+    /// Unix milliseconds of its start.
+    pub time: i64,
+    pub bytes: i64,
+    pub missing: Option<Missing>,
+}
+
+impl Recording {
+    pub fn whole(&self) -> Interval {
+        Interval { start: Millis::ZERO, end: self.sealed_until }
+    }
+
+    fn of_row(row: &Row<'_>) -> Result<Self> {
+        let (id, origin, generation): (String, _, _) =
+            (row.get("id")?, row.get("origin")?, row.get("generation")?);
+        let sealed: Millis = row.get("sealed_ms")?;
+        Ok(Self {
+            source_revision: format!("{id}:{generation}:{}", sealed.0),
+            id,
+            name: row.get("name")?,
+            origin,
+            screen: row.get("screen")?,
+            task_id: row.get::<_, Option<_>>("task_id")?.map(TaskId),
+            state: match (row.get("is_open")?, origin) {
+                (false, _) => RecordingState::Ended,
+                (true, Origin::Import) => RecordingState::Importing,
+                (true, _) => RecordingState::Recording,
+            },
+            started: wall_time(row.get("started")?),
+            seconds: sealed,
+            expected_seconds: row.get("expected_ms")?,
+            bytes: row.get::<_, i64>("bytes")?.unsigned_abs(),
+            has_audio: row.get("has_audio")?,
+            generation,
+            sealed_until: sealed,
+            note: row.get("note")?,
+            erasures: row.get("erasures")?,
+        })
+    }
+}
+
+/// Newest first. `clause` follows `WHERE`.
+pub fn recordings(db: &Connection, clause: &str, values: impl rusqlite::Params) -> Result<Vec<Recording>> {
+    let select = format!("SELECT * FROM recordings WHERE {clause} ORDER BY number DESC");
+    db.prepare(&select)?.query_map(values, Recording::of_row)?.collect()
+}
+
+/// `clause` follows `WHERE`, and gives the order.
+pub fn spans(db: &Connection, clause: &str, values: impl rusqlite::Params) -> Result<Vec<Span>> {
+    let read = |row: &Row<'_>| {
+        Ok(Span {
+            recording: row.get("recording")?,
+            interval: Interval::of_row(row)?,
+            time: row.get("time")?,
+            bytes: row.get("bytes")?,
+            missing: row.get("missing")?,
+        })
+    };
+    db.prepare(&format!("SELECT * FROM recording_spans WHERE {clause}"))?.query_map(values, read)?.collect()
+}
+
+/// Those that reach into `within`, cut down to it.
+pub fn gaps(db: &Connection, id: &str, within: Interval) -> Result<Vec<Gap>> {
+    let spans = spans(db, "recording = ? AND missing NOT NULL ORDER BY start_ms", [id])?;
+    let gap = |span: Span| Some(Gap { interval: span.interval.within(within)?, reason: span.missing? });
+    Ok(spans.into_iter().filter_map(gap).collect())
+}
+
+pub fn deeds(db: &Connection, id: &str, within: Interval) -> Result<Vec<Deed>> {
+    let select = "SELECT at_ms, description FROM recording_actions
+        WHERE recording = ? AND at_ms >= ? AND at_ms < ? ORDER BY at_ms LIMIT ?";
+    let read = |row: &Row<'_>| Ok(Deed { at: row.get(0)?, description: row.get(1)? });
+    db.prepare(select)?.query_map(params![id, within.start, within.end, MOST_DEEDS], read)?.collect()
+}
+
+/// The Unix milliseconds by which forgetting finds an interval. `None` if the recording has none of it.
+pub fn captured(db: &Connection, id: &str, within: Interval) -> Result<Option<RangeInclusive<i64>>> {
+    let select = "SELECT min(iif(origin = 'import', started, time + max(start_ms, ?2) - start_ms)),
+            max(iif(origin = 'import', started, time + min(end_ms, ?3) - start_ms))
+        FROM recording_spans JOIN recordings ON recordings.id = recording
+        WHERE recording = ?1 AND end_ms > ?2 AND start_ms < ?3";
+    let (from, until): (Option<i64>, Option<i64>) =
+        db.query_row(select, params![id, within.start, within.end], |row| row.try_into())?;
+    Ok(from.zip(until).map(|(from, until)| from..=until))
+}
+
+pub fn used_bytes(db: &Connection) -> Result<u64> {
+    db.query_row("SELECT total(bytes) FROM recordings", [], |row| row.get(0)).map(|bytes: f64| bytes as u64)
+}
+
+/// Adds to the end of a recording.
+pub fn append(db: &Connection, span: &Span, has_sound: bool, deeds: &[Deed]) -> Result<()> {
+    insert(db, span)?;
+    for Deed { at, description } in deeds {
+        db.execute(
+            "INSERT INTO recording_actions VALUES (?, ?, ?)",
+            params![span.recording, at, description],
+        )?;
+    }
+    let update = "UPDATE recordings SET sealed_ms = ?, generation = generation + 1, bytes = bytes + ?,
+        has_audio = has_audio OR ? WHERE id = ?";
+    db.execute(update, params![span.interval.end, span.bytes, has_sound, span.recording]).map(drop)
+}
+
+/// Turns a segment into a gap. Its file is the caller's to remove.
+pub fn vacate(db: &Connection, span: &Span, reason: Missing) -> Result<()> {
+    let key = params![span.recording, span.interval.start];
+    db.execute("DELETE FROM recording_spans WHERE recording = ? AND start_ms = ?", key)?;
+    insert(db, &Span { bytes: 0, missing: Some(reason), ..span.clone() })?;
+    let update = "UPDATE recordings SET generation = generation + 1, bytes = bytes - ? WHERE id = ?";
+    db.execute(update, params![span.bytes, span.recording]).map(drop)
+}
+
+/// Deletes all that was done in, or learned from, an interval.
+pub fn erase(db: &Connection, id: &str, Interval { start, end }: Interval) -> Result<()> {
+    for delete in [
+        "DELETE FROM recording_actions WHERE recording = ? AND at_ms >= ? AND at_ms < ?",
+        "DELETE FROM analysis_segments WHERE recording = ? AND end_ms > ? AND start_ms < ?",
+        "DELETE FROM analysis_answers WHERE recording = ? AND end_ms > ? AND start_ms < ?",
+    ] {
+        db.execute(delete, params![id, start, end])?;
+    }
+    db.execute("UPDATE recordings SET erasures = erasures + 1 WHERE id = ?", [id]).map(drop)
+}
+
+fn insert(db: &Connection, span: &Span) -> Result<()> {
+    let Span { recording, interval: Interval { start, end }, time, bytes, missing } = span;
+    let lengthen = "UPDATE recording_spans SET end_ms = ?3
+        WHERE id = (SELECT id FROM recording_spans WHERE recording = ?1 AND start_ms < ?2 ORDER BY start_ms DESC LIMIT 1)
+        AND missing = ?5 AND abs(time + end_ms - start_ms - ?4) <= ?6 RETURNING id";
+    let values = params![recording, start, end, time, missing, CLOCK_SLACK];
+    if db.query_row(lengthen, values, |_| Ok(())).optional()?.is_none() {
+        let insert = "INSERT INTO recording_spans VALUES (NULL, ?, ?, ?, ?, ?, ?)";
+        db.execute(insert, params![recording, start, end, time, bytes, missing])?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use base::store::Store;
+
+    use super::*;
+    use crate::recording::interval::tests::ms;
+
+    #[tokio::test]
+    async fn an_interval_is_dated_by_the_clock_as_it_stood_and_an_import_by_its_arrival() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(folder.path()).unwrap();
+        let dated = store.transact(|db| {
+            for origin in ["request", "import"] {
+                db.execute(
+                    "INSERT INTO recordings (id, name, origin, started) VALUES (?1, '', ?1, 1000)",
+                    [origin],
+                )?;
+                for (interval, time) in [(ms(0, 5000), 1000), (ms(5000, 10_000), 90_000)] {
+                    let span = Span { recording: origin.into(), interval, time, bytes: 1, missing: None };
+                    append(db, &span, false, &[])?;
+                }
+            }
+            ["request", "import", "deleted"].iter().map(|id| captured(db, id, ms(2000, 7000))).collect()
+        });
+        let dated: Vec<_> = dated.await.unwrap();
+        assert_eq!(dated, [Some(3000..=92_000), Some(1000..=1000), None]);
+    }
+}

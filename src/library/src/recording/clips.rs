@@ -1,0 +1,169 @@
+//! The clips that a double press saves, as MP4 files in one folder.
+//!
+//! A clip gets its name only once it is whole on disk. None is ever deleted unasked, so a full
+//! folder refuses the next.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use base::disk;
+use base::privacy::Oblivion;
+use base::store::{Store, StoreError};
+use capture::ReplayError;
+use capture::screen_text::{Film, Purpose, ScreenText};
+use rusqlite::OptionalExtension;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+const MOST_CLIPS: usize = 50;
+const PARTIAL: &str = ".partial";
+
+#[derive(Debug, thiserror::Error)]
+pub enum ClipError {
+    #[error("there are {MOST_CLIPS} saved clips, which is the limit; delete some")]
+    Full,
+    #[error("a clip is being saved already")]
+    Busy,
+    #[error("there is no such clip")]
+    Unknown,
+    #[error(transparent)]
+    Replay(#[from] ReplayError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("the clips folder cannot be used: {0}")]
+    Folder(#[from] io::Error),
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
+pub struct Clip {
+    pub name: String,
+    pub bytes: u64,
+}
+
+pub struct Saved {
+    pub name: String,
+    /// Denied screens were left out.
+    pub is_cut: bool,
+}
+
+pub struct Clips {
+    folder: PathBuf,
+    text: Arc<ScreenText>,
+    store: Store,
+    saving: Arc<tokio::sync::Mutex<()>>,
+}
+
+impl Clips {
+    pub fn new(data_dir: &Path, text: Arc<ScreenText>, store: Store) -> Self {
+        Self { folder: data_dir.join("clips"), text, store, saving: Arc::default() }
+    }
+
+    /// All that the first screen's ring holds, less the screens that the deny list names.
+    pub async fn save(&self) -> Result<Saved, ClipError> {
+        let saving = Arc::clone(&self.saving).try_lock_owned().map_err(|_| ClipError::Busy)?;
+        if self.list().await?.len() >= MOST_CLIPS {
+            return Err(ClipError::Full);
+        }
+        let Film { file, span, is_cut } = self.text.clip(None, None, Purpose::Keeping).await?;
+        let written = self.in_folder(move |folder| {
+            let name = write(file, folder).inspect_err(|_| drop(fs::remove_file(folder.join(PARTIAL))))?;
+            Ok((name, saving))
+        });
+        let (name, _saving) = written.await?;
+        let row = (name.clone(), span.start.wall(), span.end.wall());
+        self.store.transact(|db| db.execute("REPLACE INTO clip_spans VALUES (?, ?, ?)", row)).await?;
+        Ok(Saved { name, is_cut })
+    }
+
+    /// Oldest first, if the clock was right.
+    pub async fn list(&self) -> Result<Vec<Clip>, ClipError> {
+        self.in_folder(|folder| {
+            let mut clips = Vec::new();
+            for entry in if folder.exists() { fs::read_dir(folder)?.collect() } else { Vec::new() } {
+                let entry = entry?;
+                if let Some(name) = entry.file_name().to_str().filter(|name| name.ends_with(".mp4")) {
+                    clips.push(Clip { name: name.to_owned(), bytes: entry.metadata()?.len() });
+                }
+            }
+            clips.sort();
+            Ok(clips)
+        })
+        .await
+    }
+
+    pub async fn open(&self, name: &str) -> Result<File, ClipError> {
+        let name = self.known(name).await?;
+        self.in_folder(|folder| File::open(folder.join(name))).await
+    }
+
+    pub async fn delete(&self, name: &str) -> Result<(), ClipError> {
+        let name = self.known(name).await?;
+        let file = name.clone();
+        self.in_folder(|folder| fs::remove_file(folder.join(file))).await?;
+        Ok(self
+            .store
+            .transact(|db| db.execute("DELETE FROM clip_spans WHERE name = ?", [name]).map(drop))
+            .await?)
+    }
+
+    /// Deletes each that reaches into the span, and gives their number.
+    pub async fn forget(&self, oblivion: &Oblivion) -> Result<usize, ClipError> {
+        let (_saving, mut count) = (self.saving.lock().await, 0);
+        for Clip { name, .. } in self.list().await? {
+            let (select, key) = (
+                "SELECT began < ? AND ended >= ? FROM clip_spans WHERE name = ?",
+                (oblivion.span.end, oblivion.span.start, name.clone()),
+            );
+            let is_within = match self
+                .store
+                .transact(move |db| db.query_row(select, key, |row| row.get(0)).optional())
+                .await?
+            {
+                Some(is_within) => is_within,
+                None => oblivion.reach().contains(&(self.open(&name).await?.metadata()?.mtime() * 1000)),
+            };
+            if is_within {
+                self.delete(&name).await?;
+                count += 1;
+            }
+        }
+        Ok(count)
+    }
+
+    /// Only a name from the listing ever becomes a path.
+    async fn known(&self, name: &str) -> Result<String, ClipError> {
+        self.list()
+            .await?
+            .into_iter()
+            .map(|clip| clip.name)
+            .find(|known| known == name)
+            .ok_or(ClipError::Unknown)
+    }
+
+    async fn in_folder<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Path) -> io::Result<T> + Send + 'static,
+    ) -> Result<T, ClipError> {
+        let folder = self.folder.clone();
+        Ok(tokio::task::spawn_blocking(move || work(&folder)).await.map_err(io::Error::other)??)
+    }
+}
+
+fn write(mut video: File, folder: &Path) -> io::Result<String> {
+    disk::make_private_folder(folder)?;
+    let mut file =
+        File::options().create(true).write(true).truncate(true).mode(0o600).open(folder.join(PARTIAL))?;
+    io::copy(&mut video, &mut file)?;
+    file.sync_all()?;
+    // A board without a network has the same time after each boot.
+    let time = jiff::ZonedDateTime::now().strftime("%F-%H%M%S").to_string();
+    let mut names =
+        (1..).map(|number| if number == 1 { format!("{time}.mp4") } else { format!("{time}_{number}.mp4") });
+    let name = names.find(|name| !folder.join(name).exists()).expect("the numbers never end");
+    fs::rename(folder.join(PARTIAL), folder.join(&name))?;
+    disk::sync(folder)?;
+    Ok(name)
+}

@@ -1,0 +1,55 @@
+//! Why a recording cannot be made or read.
+
+use base::blocking::WorkerLost;
+use base::store::StoreError;
+use capture::ReplayError;
+use devices::media::VideoError;
+
+use super::catalog::Missing;
+use super::import::{MOST_IMPORT_BYTES, MOST_IMPORTS};
+use super::interval::Millis;
+use super::recordings::MOST_RECORDINGS;
+
+#[derive(Debug, thiserror::Error)]
+pub enum RecordingError {
+    #[error("there is no such recording; give its id, or the start of that, or 'latest'")]
+    Unknown,
+    #[error("there are no recordings")]
+    NoneYet,
+    #[error("{0}")]
+    Invalid(String),
+    #[error("the recording is only {0} long")]
+    TooShort(Millis),
+    #[error("the recording has no picture there ({0})")]
+    Unavailable(Missing),
+    #[error("screen '{0}' has no source")]
+    NoSource(String),
+    #[error("that screen is being recorded already, as {0}")]
+    Running(String),
+    #[error("there are {MOST_RECORDINGS} recordings, which is the limit; delete some")]
+    TooMany,
+    #[error("the recordings fill their quota; delete some, or raise `max_megabytes` in [recording]")]
+    OverQuota,
+    #[error("the disk has too little room")]
+    DiskFull,
+    #[error("a recording holds {} GiB at most", MOST_IMPORT_BYTES >> 30)]
+    TooLarge,
+    #[error("{MOST_IMPORTS} files are being imported already")]
+    Busy,
+    #[error("the file cannot be played: {0}")]
+    Unplayable(String),
+    #[error("nothing was imported: {0}")]
+    NothingKept(String),
+    #[error("GStreamer has no working H.264 encoder")]
+    NoEncoder,
+    #[error("the recording's files cannot be used: {0}")]
+    Disk(#[from] std::io::Error),
+    #[error(transparent)]
+    Video(#[from] VideoError),
+    #[error(transparent)]
+    Replay(#[from] ReplayError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    WorkerLost(#[from] WorkerLost),
+}

@@ -1,0 +1,75 @@
+//! Sound that waits for the segment that it belongs to.
+
+use std::collections::VecDeque;
+
+use devices::audio::Rate;
+
+use super::interval::{Interval, Millis};
+
+/// Times jitter, and samples do not. Sound that comes within this of where the last ended follows on.
+const JITTER: Millis = Millis(200);
+/// If segments stop being stored, the oldest sound goes.
+const LONGEST: Millis = Millis(120_000);
+
+#[derive(Default)]
+pub struct Soundtrack {
+    /// The number of the first sample, counted from the recording's start.
+    first: usize,
+    samples: VecDeque<i16>,
+}
+
+impl Soundtrack {
+    pub fn push(&mut self, at: Millis, samples: &[i16]) {
+        let (due, end) = (samples_in(at), self.first + self.samples.len());
+        if due + samples_in(JITTER) < end {
+            return;
+        }
+        self.discard(due.saturating_sub(samples_in(LONGEST)));
+        if due > end + samples_in(JITTER) {
+            self.samples.resize(due - self.first, 0);
+        }
+        self.samples.extend(samples);
+    }
+
+    pub fn reaches(&self, time: Millis) -> bool {
+        self.first + self.samples.len() >= samples_in(time)
+    }
+
+    /// Empty if it is all silence. Whatever came earlier is forgotten.
+    pub fn take(&mut self, interval: Interval) -> Vec<i16> {
+        let (start, end) = (samples_in(interval.start), samples_in(interval.end));
+        self.discard(start);
+        let count = end.saturating_sub(self.first).min(self.samples.len());
+        if self.samples.range(..count).all(|&sample| sample == 0) {
+            return Vec::new();
+        }
+        std::iter::repeat_n(0, self.first - start).chain(self.samples.range(..count).copied()).collect()
+    }
+
+    fn discard(&mut self, before: usize) {
+        self.samples.drain(..before.saturating_sub(self.first).min(self.samples.len()));
+        self.first = self.first.max(before);
+    }
+}
+
+pub fn samples_in(time: Millis) -> usize {
+    Rate::SPEECH.samples_in(time.duration())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::recording::interval::tests::ms;
+
+    #[test]
+    fn jitter_is_ignored_and_a_dropout_is_silence() {
+        let mut track = Soundtrack::default();
+        for (at, level) in [(0, 1), (1040, 2), (1950, 3), (5000, 4)] {
+            track.push(Millis(at), &[level; 16_000]);
+        }
+        let levels: Vec<_> =
+            track.take(ms(1000, 6000)).chunks(16_000).map(|second| (second[0], second[15_999])).collect();
+        assert_eq!(levels, [(2, 2), (3, 3), (0, 0), (0, 0), (4, 4)]);
+        assert!(track.take(ms(6000, 9000)).is_empty());
+    }
+}

@@ -1,0 +1,85 @@
+//! Why a document was not added or found. The words are for a user, who knows which file it was.
+
+use std::io;
+
+use base::store::StoreError;
+use serde::{Deserialize, Serialize};
+
+use super::intake::{LONGEST_NAME, MOST_BYTES, MOST_PASSAGES, MOST_TOTAL_BYTES};
+use super::reader::{MOST_MEMORY_BYTES, MOST_PAGES, MOST_PIXELS, MOST_TEXT_BYTES};
+use super::{MOST_DOCUMENTS, MOST_UPLOADS};
+
+#[derive(Debug, thiserror::Error)]
+pub enum VaultError {
+    #[error("there is no document {0}")]
+    Unknown(i64),
+    #[error("that document has no picture of page {0}")]
+    NoPicture(u32),
+    #[error("that document's file is gone from the box; add it again")]
+    Lost,
+    #[error("name: it must have 1 to {LONGEST_NAME} characters")]
+    BadName,
+    #[error("it is larger than {} MiB, which is the limit", MOST_BYTES >> 20)]
+    TooLarge,
+    #[error("it did not arrive whole: {0}")]
+    BrokeOff(String),
+    #[error("the vault holds {MOST_DOCUMENTS} documents, {MOST_PASSAGES} passages or {} GiB at most; remove some", MOST_TOTAL_BYTES >> 30)]
+    Full,
+    #[error("the box's disk has no room for it")]
+    DiskFull,
+    #[error("{MOST_UPLOADS} documents are being added already; try again when they are in")]
+    Busy,
+    #[error("the service is stopping")]
+    Stopping,
+    #[error(transparent)]
+    Unreadable(#[from] Flaw),
+    #[error("the vault's folder cannot be used: {0}")]
+    Disk(io::Error),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+impl From<io::Error> for VaultError {
+    fn from(error: io::Error) -> Self {
+        if error.kind() == io::ErrorKind::StorageFull { Self::DiskFull } else { Self::Disk(error) }
+    }
+}
+
+/// What a reader can find wrong.
+#[derive(Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
+pub enum Flaw {
+    #[error("it is empty")]
+    Empty,
+    #[error("it is {0}; the vault takes PDF, DOCX, HTML, Markdown, text, PNG and JPEG")]
+    Unsupported(String),
+    #[error("it is damaged: {0}")]
+    Damaged(String),
+    #[error("it is encrypted; save a copy without the password, and add that")]
+    Encrypted,
+    #[error("no text could be read in it")]
+    NoText,
+    #[error("it has more than {MOST_PAGES} pages, which is the limit; split it")]
+    TooManyPages,
+    #[error("it expands to more than the limit of {} MiB of text; split it", MOST_TEXT_BYTES >> 20)]
+    TooMuchText,
+    #[error("it has more than {} megapixels, which is the limit; reduce it", MOST_PIXELS / 1_000_000)]
+    TooManyPixels,
+    #[error(
+        "reading it takes too long or more than {} MiB of memory; it is damaged or too complex",
+        MOST_MEMORY_BYTES >> 20
+    )]
+    TooDemanding,
+    /// The box's fault, not the document's.
+    #[error("the box cannot read it: {0}")]
+    Unequipped(String),
+}
+
+impl Flaw {
+    pub(super) fn damaged(cause: impl ToString) -> Self {
+        Self::Damaged(cause.to_string())
+    }
+
+    pub(super) fn unequipped(cause: impl ToString) -> Self {
+        Self::Unequipped(cause.to_string())
+    }
+}

@@ -1,0 +1,79 @@
+//! The documents' files, each named by its SHA-256. No name that a user gave ever becomes a path.
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use base::disk;
+use uuid::Uuid;
+
+/// Within the data folder.
+pub const FOLDER: &str = "vault";
+const DRAFT: &str = ".partial";
+
+pub fn is_original(name: &str) -> bool {
+    name.len() == 64 && name.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'))
+}
+
+pub struct Folder(PathBuf);
+
+/// A file that is deleted when this is dropped, unless it has been kept.
+pub struct Draft(pub PathBuf);
+
+impl Folder {
+    pub fn within(data_dir: &Path) -> Self {
+        Self(data_dir.join(FOLDER))
+    }
+
+    pub fn path(&self, digest: &str) -> PathBuf {
+        self.0.join(digest)
+    }
+
+    pub fn draft(&self) -> io::Result<(Draft, File)> {
+        disk::make_private_folder(&self.0)?;
+        let draft = Draft(self.0.join(format!("{}{DRAFT}", Uuid::new_v4())));
+        let file = File::options().write(true).create_new(true).mode(0o600).open(&draft.0)?;
+        Ok((draft, file))
+    }
+
+    pub fn has_room_for(&self, bytes: u64) -> io::Result<bool> {
+        Ok(disk::spare_bytes(&self.0)? > bytes)
+    }
+
+    /// When this returns, the file outlasts a power cut.
+    pub async fn keep(&self, draft: &Draft, digest: &str) -> io::Result<()> {
+        let (draft, path) = (draft.0.clone(), self.path(digest));
+        tokio::task::spawn_blocking(move || {
+            disk::sync(&draft)?;
+            fs::rename(&draft, &path)?;
+            // The vault's folder may be as new as the file.
+            let mut folders = path.ancestors().skip(1).take(2);
+            folders.try_for_each(disk::sync)
+        })
+        .await?
+    }
+
+    /// A file that stays is swept at the next start.
+    pub fn remove(&self, digest: &str) {
+        let _ = fs::remove_file(self.path(digest));
+    }
+
+    /// Deletes every draft, and every original but those `wanted`.
+    pub fn sweep(&self, wanted: &HashSet<String>) -> io::Result<()> {
+        for entry in fs::read_dir(&self.0).into_iter().flatten() {
+            let name = entry?.file_name().to_string_lossy().into_owned();
+            if name.ends_with(DRAFT) || is_original(&name) && !wanted.contains(&name) {
+                fs::remove_file(self.0.join(name))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.0);
+    }
+}

@@ -1,0 +1,104 @@
+//! Telling what a file is. Its content decides, and its name only where that leaves doubt.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use base::store::stored_as_word;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::vault::Flaw;
+
+const HEAD_BYTES: u64 = 64 << 10;
+/// Viewers allow for other bytes before a PDF's signature.
+const PDF_LEAD_BYTES: usize = 1024;
+const COMPOUND_FILE: &[u8] = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1";
+/// Would pass for text, or are common enough to be named.
+const OTHERS: [(&[u8], &str); 6] = [
+    (b"{\\rtf", "an RTF document"),
+    (b"%!PS", "a PostScript document"),
+    (b"GIF8", "a GIF picture"),
+    (b"II*\0", "a TIFF picture"),
+    (b"MM\0*", "a TIFF picture"),
+    (b"\x1f\x8b", "a gzip archive"),
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = DocumentFormat)]
+pub enum Format {
+    Pdf,
+    Docx,
+    Html,
+    Markdown,
+    Text,
+    Png,
+    Jpeg,
+}
+
+stored_as_word!(Format);
+
+impl Format {
+    pub fn can_be_drawn(self) -> bool {
+        matches!(self, Self::Pdf | Self::Png | Self::Jpeg)
+    }
+
+    /// `None` for what can only be text.
+    pub(super) fn of_binary(file: &Path, name: &str) -> Result<Option<Self>, Flaw> {
+        let mut head = Vec::new();
+        File::open(file)
+            .and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head))
+            .map_err(Flaw::unequipped)?;
+        let (extension, lead) = (extension(name), &head[..head.len().min(PDF_LEAD_BYTES)]);
+        let starts = |signature: &[u8]| head.starts_with(signature);
+        if let Some((_, other)) = OTHERS.iter().find(|(signature, _)| starts(signature)) {
+            return Err(Flaw::Unsupported((*other).into()));
+        }
+        match extension.as_str() {
+            _ if starts(b"%PDF-") => Ok(Some(Self::Pdf)),
+            _ if starts(b"PK\x03\x04") => Ok(Some(Self::Docx)),
+            _ if starts(b"\x89PNG") => Ok(Some(Self::Png)),
+            _ if starts(b"\xff\xd8\xff") => Ok(Some(Self::Jpeg)),
+            // Word wraps a DOCX with a password in the container of its old format.
+            _ if starts(COMPOUND_FILE) && holds(&head, &utf16("EncryptedPackage")) => Err(Flaw::Encrypted),
+            _ if starts(COMPOUND_FILE) => {
+                Err(Flaw::Unsupported("an Office file that is encrypted or of the old kind".into()))
+            }
+            "pdf" if holds(lead, b"%PDF-") => Ok(Some(Self::Pdf)),
+            // Such as the error page that a failed download leaves.
+            "pdf" | "docx" | "png" | "jpg" | "jpeg" => {
+                Err(Flaw::Damaged(format!("its name ends in .{extension}, but it is no such file")))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    pub(super) fn of_text(text: &str, name: &str) -> Self {
+        let head = text.trim_start();
+        let head = head[..head.floor_char_boundary(HEAD_BYTES as usize)].to_ascii_lowercase();
+        let is_page = ["<!doctype html", "<html"].iter().any(|start| head.starts_with(start));
+        let is_fragment =
+            head.starts_with('<') && ["<body", "</p>", "</div>"].iter().any(|tag| head.contains(tag));
+        match extension(name).as_str() {
+            _ if is_page => Self::Html,
+            "html" | "htm" | "xhtml" => Self::Html,
+            // Markdown may well begin with a tag.
+            "md" | "markdown" => Self::Markdown,
+            _ if is_fragment => Self::Html,
+            _ => Self::Text,
+        }
+    }
+}
+
+pub fn holds(bytes: &[u8], part: &[u8]) -> bool {
+    bytes.windows(part.len()).any(|window| window == part)
+}
+
+fn extension(name: &str) -> String {
+    name.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase()).unwrap_or_default()
+}
+
+fn utf16(text: &str) -> Vec<u8> {
+    text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+}

@@ -1,0 +1,65 @@
+//! What a host can do, from what it says about itself.
+
+use serde_json::Value;
+
+use crate::error::Fault;
+
+/// Hosts without `/props` batch their requests and have no slots to count.
+const ASSUMED_SLOTS: usize = 4;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Capabilities {
+    /// The model that requests ask for.
+    pub name: String,
+    pub tools: bool,
+    pub vision: bool,
+    pub audio: bool,
+    /// Whether it takes a video file. Unlike the rest, this is never assumed.
+    pub video: bool,
+    pub context_tokens: Option<u32>,
+    /// The host did not say whether it sees, so `vision` holds only until it refuses a picture.
+    pub(super) vision_assumed: bool,
+    /// Whether it can hold a reply to a JSON schema, which llama-server always can.
+    pub(super) schemas: bool,
+    pub(super) system_role: bool,
+    pub(super) slots: usize,
+}
+
+impl Capabilities {
+    /// Reads the replies of `/v1/models` and `/props`, which is null for a host that has none.
+    /// Whatever a host does not deny, it is taken to do.
+    pub(super) fn read(name: String, models: &Value, props: &Value) -> Self {
+        let listed = models["data"].as_array().into_iter().flatten().find(|model| model["id"] == *name);
+        let listed = listed.unwrap_or(&Value::Null);
+        let contexts = [
+            &props["default_generation_settings"]["n_ctx"],
+            &listed["meta"]["n_ctx"],
+            &listed["max_model_len"],
+        ];
+        let template = &props["chat_template_caps"];
+        let vision = props["modalities"]["vision"].as_bool();
+        Self {
+            name,
+            tools: template["supports_tools"].as_bool().unwrap_or(true),
+            vision: vision.unwrap_or(true),
+            audio: props["modalities"]["audio"].as_bool().unwrap_or(true),
+            video: props["modalities"]["video"] == true,
+            schemas: props.is_object(),
+            context_tokens: contexts.into_iter().find_map(count),
+            vision_assumed: vision.is_none(),
+            system_role: template["supports_system_role"].as_bool().unwrap_or(true),
+            slots: count(&props["total_slots"]).map_or(ASSUMED_SLOTS, |slots| slots as usize),
+        }
+    }
+}
+
+/// The first model in a reply of `/v1/models`.
+pub(super) fn first_model(models: &Value) -> Result<String, Fault> {
+    let name = models["data"][0]["id"].as_str();
+    name.map(str::to_owned).ok_or_else(|| Fault::NotFound("/v1/models lists no model".into()))
+}
+
+/// A positive whole number. Hosts write zero for "unknown".
+pub(super) fn count(value: &Value) -> Option<u32> {
+    value.as_u64().and_then(|count| u32::try_from(count).ok()).filter(|&count| count > 0)
+}

@@ -1,0 +1,39 @@
+//! The host that turns text into vectors.
+
+use base::config;
+use base::text::shorten;
+
+use crate::error::ModelError;
+use crate::host::Host;
+use crate::message::Priority;
+use crate::status::{HostStatus, Role};
+
+/// Small models take 256 tokens, and llama-server fails a longer input where it might cut it.
+const MOST_BYTES: usize = 480;
+
+pub struct Embedder(Host);
+
+impl Embedder {
+    pub fn new(config: &config::Host) -> Result<Self, ModelError> {
+        Host::new(Role::Embeddings, config).map(Self)
+    }
+
+    /// Vectors of different models cannot be compared.
+    pub async fn model(&self) -> Result<String, ModelError> {
+        Ok(self.0.capabilities().await?.name)
+    }
+
+    pub async fn embed(
+        &self,
+        model: &str,
+        mut texts: Vec<String>,
+        priority: Priority,
+    ) -> Result<Vec<Vec<f32>>, ModelError> {
+        texts.iter_mut().for_each(|text| shorten(text, MOST_BYTES));
+        self.0.embed(model, &texts, priority).await
+    }
+
+    pub fn status(&self) -> HostStatus {
+        self.0.status()
+    }
+}

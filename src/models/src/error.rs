@@ -1,0 +1,151 @@
+//! The ways a call can fail, and what each of them means for the next step.
+
+use std::time::Duration;
+
+use base::config::HostUrl;
+use protocol::Seconds;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("the model host {host} {fault}")]
+pub struct ModelError {
+    host: String,
+    pub(super) fault: Fault,
+}
+
+/// Each message continues "the model host ...".
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub(super) enum Fault {
+    #[error("cannot be used: {0}")]
+    Misconfigured(String),
+    #[error("cannot be reached: {0}")]
+    Unreachable(String),
+    #[error("did not finish within {}", Seconds(*.0))]
+    TimedOut(Duration),
+    #[error("is not ready: {message}")]
+    Unavailable { message: String, retry_after: Option<Duration> },
+    #[error("failed: {0}")]
+    Failed(String),
+    #[error("broke off its reply: {0}")]
+    Interrupted(String),
+    #[error("refused the API key: {0}")]
+    Unauthorized(String),
+    #[error("has no such route or model: {0}")]
+    NotFound(String),
+    #[error("refused the request: {0}")]
+    Rejected(String),
+    #[error("cannot see pictures")]
+    Blind,
+    #[error("does not take that kind of input: {0}")]
+    Refuses(String),
+    #[error("has too small a context for the prompt: {message}")]
+    Overflow { message: String, excess: Option<Excess> },
+    #[error("reached its token limit before the end of the reply")]
+    CutOff,
+    #[error("sent a reply that is too large: {0}")]
+    Oversized(String),
+    #[error("sent something that is not a model's reply: {0}")]
+    Malformed(String),
+    #[error("has no free slot")]
+    Busy,
+    #[error("is left alone for {} after repeated failures; it last {last}", Seconds(*.remaining))]
+    BreakerOpen { remaining: Duration, last: Box<Fault> },
+}
+
+/// A host's own figures for a prompt that did not fit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Excess {
+    pub prompt_tokens: u32,
+    pub context_tokens: u32,
+}
+
+impl Fault {
+    /// The same request may well succeed in a moment. A timeout is not among these: a second wait
+    /// as long as the first helps nobody.
+    pub fn is_transient(&self) -> bool {
+        matches!(
+            self,
+            Self::Unreachable(_) | Self::Unavailable { .. } | Self::Failed(_) | Self::Interrupted(_)
+        )
+    }
+
+    /// The trouble lies with the host rather than with one request, so other requests would fail too.
+    pub fn blames_host(&self) -> bool {
+        self.is_transient()
+            || matches!(
+                self,
+                Self::TimedOut(_) | Self::Unauthorized(_) | Self::NotFound(_) | Self::Malformed(_)
+            )
+    }
+
+    pub fn retry_after(&self) -> Option<Duration> {
+        match self {
+            Self::Unavailable { retry_after, .. } => *retry_after,
+            _ => None,
+        }
+    }
+
+    pub fn at(self, host: &HostUrl) -> ModelError {
+        ModelError { host: host.to_string(), fault: self }
+    }
+
+    fn cure(&self) -> &'static str {
+        match self {
+            Self::Misconfigured(_) => "Correct this host's keys in the configuration.",
+            Self::Unreachable(_) => {
+                "Start the server, make it listen on the network (--host 0.0.0.0), and check `url`."
+            }
+            Self::TimedOut(_) => "Use a smaller model or a GPU, or allow this host a longer timeout.",
+            Self::Unavailable { .. } => "Wait until the server has loaded its model or has less to do.",
+            Self::Failed(_) | Self::Interrupted(_) => "Look at the server's log; it may be short of memory.",
+            Self::Unauthorized(_) => "Set `api_key` to the key that the server was started with.",
+            Self::NotFound(_) => "Check that `url` is the server's address and that it serves `name`.",
+            Self::Rejected(_) => "Check that the server runs a chat model with a working chat template.",
+            Self::Blind => "Load a vision model; llama-server also needs its projector (--mmproj).",
+            Self::Refuses(_) => "Load a model that takes it, with its projector (--mmproj).",
+            Self::Overflow { .. } => "Start the server with a larger context (llama-server: --ctx-size).",
+            Self::CutOff => "Raise `max_tokens` or the server's context, or ask for less.",
+            Self::Oversized(_) | Self::Malformed(_) => {
+                "Check that `url` is a server with OpenAI-style chat, such as llama-server."
+            }
+            Self::Busy => "Try again, or give the server more slots (llama-server: --parallel).",
+            Self::BreakerOpen { last, .. } => last.cure(),
+        }
+    }
+}
+
+impl ModelError {
+    /// The class of failure, for programs.
+    pub fn code(&self) -> &'static str {
+        match self.fault {
+            Fault::Misconfigured(_) => "model_misconfigured",
+            Fault::Unreachable(_) => "model_unreachable",
+            Fault::TimedOut(_) => "model_timeout",
+            Fault::Unavailable { .. } | Fault::BreakerOpen { .. } => "model_unavailable",
+            Fault::Failed(_) => "model_failed",
+            Fault::Interrupted(_) => "model_interrupted",
+            Fault::Unauthorized(_) => "model_unauthorized",
+            Fault::NotFound(_) => "model_not_found",
+            Fault::Rejected(_) | Fault::Refuses(_) => "model_rejected",
+            Fault::Blind => "model_no_vision",
+            Fault::Overflow { .. } => "model_context_overflow",
+            Fault::CutOff => "model_cut_off",
+            Fault::Oversized(_) | Fault::Malformed(_) => "model_bad_reply",
+            Fault::Busy => "model_busy",
+        }
+    }
+
+    /// The model was answering, and ran out of tokens.
+    pub fn is_cut_off(&self) -> bool {
+        self.fault == Fault::CutOff
+    }
+
+    /// Not even a shortened prompt fitted.
+    pub fn is_overflow(&self) -> bool {
+        matches!(self.fault, Fault::Overflow { .. })
+    }
+
+    /// What a person can do about it.
+    pub fn cure(&self) -> &'static str {
+        self.fault.cure()
+    }
+}

@@ -1,0 +1,55 @@
+//! Fuzz targets for a model's reply.
+
+use base::config::Secret;
+
+use crate::error::Fault;
+use crate::message::Reply;
+use crate::stream::Decoder;
+use crate::thinking::ThinkingFilter;
+
+const KEY: &str = "sk-0pen/sesame";
+
+pub fn stream(input: &[u8]) {
+    let outcome = decode([input]);
+    for size in [1, 2 + input.len() % 61] {
+        assert_eq!(decode(input.chunks(size)), outcome, "in pieces of {size}");
+    }
+    match outcome {
+        Ok(reply) => assert!(reply.calls.iter().all(|it| !it.name.is_empty() && !it.arguments.is_empty())),
+        Err(fault) => {
+            let logged = fault.to_string();
+            assert!(!logged.contains(KEY), "the key is in: {logged}");
+            assert!(logged.chars().count() < 400 && !logged.contains(char::is_control), "{logged:?}");
+        }
+    }
+}
+
+/// Stops reading where a link does.
+fn decode<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<Reply, Fault> {
+    let (mut decoder, mut heard) = (Decoder::hiding(Some(Secret::new(KEY))), String::new());
+    let mut on_text = |text: &str| heard.push_str(text);
+    for piece in pieces {
+        decoder.feed(piece, &mut on_text)?;
+        if decoder.is_done() {
+            break;
+        }
+    }
+    decoder.finish("closed", &mut on_text).inspect(|reply| assert_eq!(reply.text, heard))
+}
+
+pub fn thinking(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    let characters: Vec<_> = text.chars().collect();
+    let shown = |size: usize| {
+        let mut filter = ThinkingFilter::default();
+        let early: String = characters.chunks(size).map(|it| filter.push(&String::from_iter(it))).collect();
+        early + &filter.finish()
+    };
+    let whole = shown(usize::MAX);
+    for size in [1, 2 + input.len() % 7] {
+        assert_eq!(shown(size), whole, "in pieces of {size}");
+    }
+    if !text.contains("<think>") {
+        assert_eq!(whole, text.trim_start());
+    }
+}

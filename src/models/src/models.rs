@@ -1,0 +1,206 @@
+//! The configured hosts as one model.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use base::config;
+use base::evidence::Exhibit;
+use futures_util::future::join_all;
+
+use crate::capabilities::Capabilities;
+use crate::compact::compact;
+use crate::error::{Fault, ModelError};
+use crate::host::Host;
+use crate::message::{Message, Priority, Prompt, Reply, ToolCall};
+use crate::sight;
+use crate::sight::Sight;
+use crate::status::{HostProbe, ModelStatus, Role};
+use crate::transcript::{Entry, Transcript};
+
+#[derive(Debug, Clone)]
+pub struct Models(Arc<Hosts>);
+
+#[derive(Debug)]
+struct Hosts {
+    chat: Host,
+    fallback: Option<Host>,
+    router: Option<Host>,
+    sight: Sight,
+}
+
+/// Where a reply's text goes. What has been said cannot be taken back, so from the first word on
+/// there is no second try of any kind.
+struct Listener<'a> {
+    on_text: &'a mut (dyn FnMut(&str) + Send),
+    has_heard: bool,
+}
+
+impl Models {
+    /// Does no IO: hosts may come and go at any time.
+    pub fn new(config: &config::Model) -> Result<Self, ModelError> {
+        let optional = |role, host: &Option<_>| host.as_ref().map(|host| Host::new(role, host)).transpose();
+        Ok(Self(Arc::new(Hosts {
+            chat: Host::new(Role::Chat, &config.chat)?,
+            fallback: optional(Role::Fallback, &config.fallback)?,
+            router: optional(Role::Router, &config.router)?,
+            sight: Sight::new(optional(Role::Vision, &config.vision)?),
+        })))
+    }
+
+    /// What the host that would answer now can do; learned once, and again after a failure.
+    pub async fn capabilities(&self) -> Result<Capabilities, ModelError> {
+        match (self.0.chat.capabilities().await, &self.0.fallback) {
+            (Err(error), Some(fallback)) => fallback.capabilities().await.or(Err(error)),
+            (outcome, _) => outcome,
+        }
+    }
+
+    /// Streams visible text to `on_text`. Dropping the future closes the connection, which is how
+    /// a host is told to stop.
+    pub async fn chat(
+        &self,
+        prompt: &Prompt,
+        on_text: &mut (dyn FnMut(&str) + Send),
+    ) -> Result<Reply, ModelError> {
+        let mut listener = Listener { on_text, has_heard: false };
+        match (self.ask(&self.0.chat, prompt, &mut listener).await, &self.0.fallback) {
+            (Err(error), Some(fallback)) if !listener.has_heard => {
+                tracing::warn!("asking the fallback host: {error}");
+                let outcome = self.ask(fallback, prompt, &mut listener).await;
+                // With both hosts down, the main one is the one to repair.
+                outcome.map_err(|second| if listener.has_heard { second } else { error })
+            }
+            (outcome, _) => outcome,
+        }
+    }
+
+    /// Has the chat host read a prompt into its cache, so that a longer one is answered sooner.
+    pub async fn warm(&self, prompt: &Prompt) {
+        let (host, transcript) = (&self.0.chat, Transcript { max_tokens: Some(1), ..Transcript::of(prompt) });
+        if let Ok(capabilities) = host.capabilities().await {
+            // It is cut off by design, and any real trouble meets the question that follows too.
+            let _ = host.complete(&transcript, &capabilities, prompt.priority, &mut |_| {}).await;
+        }
+    }
+
+    pub fn has_router(&self) -> bool {
+        self.0.router.is_some()
+    }
+
+    /// The calls that the router makes for that prompt. Nothing depends on it, so a failure gives none.
+    pub async fn route(&self, prompt: &Prompt) -> Vec<ToolCall> {
+        let Some(router) = &self.0.router else { return Vec::new() };
+        let reply = self.ask(router, prompt, &mut Listener { on_text: &mut |_| {}, has_heard: false }).await;
+        reply
+            .inspect_err(|error| tracing::debug!("nothing is guessed: {error}"))
+            .map_or(Vec::new(), |it| it.calls)
+    }
+
+    /// The host to show pictures to on behalf of a model that is not ours.
+    pub(super) fn seer(&self) -> &Host {
+        self.0.sight.host.as_ref().unwrap_or(&self.0.chat)
+    }
+
+    /// What the vision host makes of a picture. `None` if no host can see.
+    pub async fn describe(&self, picture: &Exhibit, question: &str) -> Result<Option<String>, ModelError> {
+        let capabilities = self.seer().capabilities().await?;
+        if !capabilities.vision {
+            return Ok(None);
+        }
+        sight::describe(self.seer(), &capabilities, picture, question, Priority::Conversation).await.map(Some)
+    }
+
+    pub(super) fn fallback(&self) -> Option<&Host> {
+        self.0.fallback.as_ref()
+    }
+
+    /// Learns each host at the start and keeps looking for a missing one, so that status is true
+    /// before the first question. Never returns.
+    pub async fn watch(&self) {
+        join_all(self.hosts().map(Host::watch)).await;
+    }
+
+    pub fn status(&self) -> ModelStatus {
+        ModelStatus::of(self.hosts().map(Host::status).collect())
+    }
+
+    /// Probes each configured host now, and asks it for one token.
+    pub async fn probe(&self) -> Vec<HostProbe> {
+        async fn probe(host: &Host) -> HostProbe {
+            let transcript = Transcript {
+                entries: vec![Entry::User("Hello".into())],
+                max_tokens: Some(1),
+                ..Transcript::default()
+            };
+            let outcome = async {
+                let capabilities = host.probe().await?;
+                match host.complete(&transcript, &capabilities, Priority::Conversation, &mut |_| {}).await {
+                    Err(error) if !error.is_cut_off() => Err(error),
+                    _ => Ok(capabilities),
+                }
+            };
+            HostProbe { role: host.role, url: host.config.url.to_string(), outcome: outcome.await }
+        }
+        join_all(self.hosts().map(probe)).await
+    }
+
+    fn hosts(&self) -> impl Iterator<Item = &Host> {
+        std::iter::once(&self.0.chat).chain(&self.0.sight.host).chain(&self.0.fallback).chain(&self.0.router)
+    }
+
+    /// Asks one host, changing the prompt where a refusal shows what the host would accept.
+    async fn ask(
+        &self,
+        host: &Host,
+        prompt: &Prompt,
+        listener: &mut Listener<'_>,
+    ) -> Result<Reply, ModelError> {
+        let capabilities = host.capabilities().await?;
+        let mut transcript = Transcript::of(prompt);
+        if !capabilities.vision {
+            self.0.sight.put_into_words(&mut transcript, prompt.priority).await;
+        }
+        let mut compacted = false;
+        loop {
+            let mut on_text = |text: &str| {
+                listener.has_heard = true;
+                (listener.on_text)(text);
+            };
+            let error = match host.complete(&transcript, &capabilities, prompt.priority, &mut on_text).await {
+                Ok(mut reply) => {
+                    make_ids_unique(prompt, &mut reply.calls);
+                    return Ok(reply);
+                }
+                Err(error) if listener.has_heard => return Err(error),
+                Err(error) => error,
+            };
+            // Hosts have no common way to say that they cannot see, so where they have not said
+            // that they can, any refusal of a request with pictures is worth a try without.
+            let may_be_blind = error.fault == Fault::Blind
+                || (capabilities.vision_assumed && matches!(error.fault, Fault::Rejected(_)));
+            if may_be_blind && transcript.pictures() > 0 {
+                self.0.sight.put_into_words(&mut transcript, prompt.priority).await;
+            } else if let Fault::Overflow { excess, .. } = error.fault
+                && !compacted
+                && compact(&mut transcript, excess, host.config.max_tokens)
+            {
+                compacted = true;
+            } else {
+                return Err(error);
+            }
+            tracing::info!("asking again with a changed prompt: {error}");
+        }
+    }
+}
+
+/// Gives a fresh id to each of a reply's calls that has none, or one that is taken.
+fn make_ids_unique(prompt: &Prompt, calls: &mut [ToolCall]) {
+    let past = prompt.messages.iter().flat_map(Message::calls);
+    let mut taken: HashSet<_> = past.map(|call| call.id.clone()).collect();
+    for call in calls {
+        while call.id.is_empty() || !taken.insert(call.id.clone()) {
+            // Mistral's templates insist on exactly nine letters and digits.
+            call.id = std::iter::repeat_with(fastrand::alphanumeric).take(9).collect();
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! Stored passages of text, found by their words and, with an embeddings host, by their meaning.
+
+mod vectors;
+mod words;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use base::clock::wall_time;
+use base::evidence::Source;
+use base::store::{Store, StoreError};
+use rusqlite::{Connection, OptionalExtension, Row, params};
+use serde::Serialize;
+use tokio::sync::Notify;
+use utoipa::ToSchema;
+pub use vectors::{FURTHEST, VectorError, or_none};
+
+use crate::Embedder;
+
+pub const MOST_MATCHES: usize = 8;
+const CANDIDATES: i64 = 32;
+/// The usual constant of reciprocal rank fusion.
+const RANK_OFFSET: f64 = 60.0;
+const COLUMNS: &str = "SELECT id, text, origin, saved_at FROM passages";
+
+#[derive(Debug, Clone, Copy)]
+pub enum Collection {
+    Memories,
+    History,
+    Vault,
+}
+
+impl Collection {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Memories => "memories",
+            Self::History => "history",
+            Self::Vault => "vault",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
+pub struct Passage {
+    pub id: i64,
+    pub text: String,
+    pub origin: Source,
+    pub saved_at: String,
+}
+
+pub struct Search {
+    store: Store,
+    pub embedder: Option<Arc<Embedder>>,
+    added: Notify,
+}
+
+impl Search {
+    pub fn new(store: Store, embedder: Option<Arc<Embedder>>) -> Self {
+        Self { store, embedder, added: Notify::new() }
+    }
+
+    /// Runs `work` in a transaction in which it may [`add`] passages.
+    pub async fn write<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        self.store.transact(work).await.inspect(|_| self.added.notify_one())
+    }
+
+    /// Newest first.
+    pub async fn all(&self, collection: Collection) -> Result<Vec<Passage>, StoreError> {
+        let select = format!("{COLUMNS} WHERE collection = ? ORDER BY id DESC");
+        self.store
+            .transact(move |db| db.prepare(&select)?.query_map([collection.name()], read)?.collect())
+            .await
+    }
+
+    /// Takes any text. Best first.
+    pub async fn find(&self, collection: Collection, text: &str) -> Result<Vec<Passage>, StoreError> {
+        let by_meaning = match self.embedder.as_ref().filter(|_| !text.trim().is_empty()) {
+            Some(embedder) => or_none(self.nearest(embedder, collection, text, CANDIDATES)).await,
+            None => Vec::new(),
+        };
+        let query = words::query(text);
+        self.store
+            .transact(move |db| {
+                let by_words =
+                    query.map(|query| matching(db, collection, &query)).transpose()?.unwrap_or_default();
+                let best = fuse([by_words, by_meaning]).into_iter().take(MOST_MATCHES);
+                best.filter_map(|id| get(db, id).optional().transpose()).collect()
+            })
+            .await
+    }
+}
+
+pub fn add(
+    db: &Connection,
+    collection: Collection,
+    text: &str,
+    origin: Source,
+    time: i64,
+) -> rusqlite::Result<Passage> {
+    let insert = "INSERT INTO passages (collection, text, origin, saved_at) VALUES (?, ?, ?, ?) RETURNING id, text, origin, saved_at";
+    let name = if origin == Source::User { "user" } else { "screen" };
+    let passage = db.query_row(insert, params![collection.name(), text, name, time], read)?;
+    db.execute(
+        "INSERT INTO passage_words (rowid, words) VALUES (?, ?)",
+        (passage.id, words::for_index(text)),
+    )?;
+    Ok(passage)
+}
+
+pub fn get(db: &Connection, id: i64) -> rusqlite::Result<Passage> {
+    db.query_row(&format!("{COLUMNS} WHERE id = ?"), [id], read)
+}
+
+/// Lets a passage be found by words that are not in its text.
+pub fn also_find_by(db: &Connection, id: i64, text: &str) -> rusqlite::Result<()> {
+    let update = "UPDATE passage_words SET words = words || ' ' || ? WHERE rowid = ?";
+    db.execute(update, (words::for_index(text), id)).map(drop)
+}
+
+/// Whether there was one.
+pub fn remove(db: &Connection, collection: Collection, id: i64) -> rusqlite::Result<bool> {
+    let found =
+        db.execute("DELETE FROM passages WHERE id = ? AND collection = ?", (id, collection.name()))? > 0;
+    Ok(found && db.execute("DELETE FROM passage_words WHERE rowid = ?", [id])? > 0)
+}
+
+/// Those that were saved at this very time.
+pub fn remove_at(db: &Connection, collection: Collection, time: i64) -> rusqlite::Result<()> {
+    let which = "FROM passages WHERE collection = ? AND saved_at = ?";
+    db.execute(
+        &format!("DELETE FROM passage_words WHERE rowid IN (SELECT id {which})"),
+        (collection.name(), time),
+    )?;
+    db.execute(&format!("DELETE {which}"), (collection.name(), time)).map(drop)
+}
+
+pub fn vouch_for(db: &Connection, passage: Passage) -> rusqlite::Result<Passage> {
+    db.execute("UPDATE passages SET origin = 'user' WHERE id = ?", [passage.id])?;
+    Ok(Passage { origin: Source::User, ..passage })
+}
+
+/// With the number of passages in the collection.
+pub fn find_exactly(
+    db: &Connection,
+    collection: Collection,
+    text: &str,
+) -> rusqlite::Result<(Option<Passage>, i64)> {
+    let same = db.query_row(
+        &format!("{COLUMNS} WHERE collection = ? AND text = ?"),
+        [collection.name(), text],
+        read,
+    );
+    let count =
+        db.query_row("SELECT count(*) FROM passages WHERE collection = ?", [collection.name()], |row| {
+            row.get(0)
+        });
+    Ok((same.optional()?, count?))
+}
+
+fn matching(db: &Connection, collection: Collection, query: &str) -> rusqlite::Result<Vec<i64>> {
+    let select = "SELECT id FROM passage_words JOIN passages ON id = passage_words.rowid
+         WHERE passage_words MATCH ? AND collection = ? ORDER BY rank, id DESC LIMIT ?";
+    db.prepare(select)?.query_map(params![query, collection.name(), CANDIDATES], |row| row.get(0))?.collect()
+}
+
+/// By reciprocal rank. Of equals, the higher id comes first.
+pub fn fuse(rankings: [Vec<i64>; 2]) -> Vec<i64> {
+    let mut scores = HashMap::<i64, f64>::new();
+    for (rank, id) in rankings.into_iter().flat_map(|ranking| ranking.into_iter().enumerate()) {
+        *scores.entry(id).or_default() += 1.0 / (RANK_OFFSET + rank as f64);
+    }
+    let mut ids: Vec<_> = scores.keys().copied().collect();
+    ids.sort_by(|a, b| scores[b].total_cmp(&scores[a]).then(b.cmp(a)));
+    ids
+}
+
+fn read(row: &Row<'_>) -> rusqlite::Result<Passage> {
+    let origin = if row.get::<_, String>(2)? == "user" { Source::User } else { Source::Screen };
+    Ok(Passage { id: row.get(0)?, text: row.get(1)?, origin, saved_at: wall_time(row.get(3)?) })
+}

@@ -1,0 +1,122 @@
+//! Search by meaning, while an embeddings host is set and answers.
+
+use std::time::Duration;
+
+use base::store::StoreError;
+use rusqlite::params;
+
+use super::{Collection, Search};
+use crate::{Embedder, ModelError, Priority};
+
+const BATCH: i64 = 16;
+/// The newest of a collection. The database serves nobody else meanwhile.
+const MOST_COMPARED: i64 = 20_000;
+/// Cosine distance. Unrelated sentences lie further apart than this.
+pub const FURTHEST: f64 = 0.75;
+const PATIENCE: Duration = Duration::from_secs(3);
+const RETRY: Duration = Duration::from_secs(30);
+
+#[derive(Debug, thiserror::Error)]
+pub enum VectorError {
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+/// Without an answer in time, words alone decide.
+pub async fn or_none(nearest: impl Future<Output = Result<Vec<i64>, VectorError>>) -> Vec<i64> {
+    match tokio::time::timeout(PATIENCE, nearest).await {
+        Ok(Ok(ids)) => return ids,
+        Ok(Err(error)) => tracing::warn!("searching by words alone: {error}"),
+        Err(_) => tracing::warn!("searching by words alone: the embeddings host is slow"),
+    }
+    Vec::new()
+}
+
+impl Search {
+    /// Gives a vector to each passage that has none from the present model. Never returns.
+    pub async fn keep_vectors(&self) {
+        let Some(embedder) = &self.embedder else { return std::future::pending().await };
+        loop {
+            match self.embed_some(embedder, None, Priority::Indexing).await {
+                Ok(0) => self.added.notified().await,
+                Ok(_) => {}
+                Err(error) => {
+                    tracing::debug!("passages wait for their vectors: {error}");
+                    tokio::time::sleep(RETRY).await;
+                }
+            }
+        }
+    }
+
+    /// The ids of the nearest passages, nearest first.
+    pub(super) async fn nearest(
+        &self,
+        embedder: &Embedder,
+        collection: Collection,
+        text: &str,
+        most: i64,
+    ) -> Result<Vec<i64>, VectorError> {
+        // What was saved a moment ago is what is most likely to be asked for.
+        if self.embed_some(embedder, Some(collection), Priority::Conversation).await? > 0 {
+            self.added.notify_one();
+        }
+        let model = embedder.model().await?;
+        let vector =
+            to_blob(&embedder.embed(&model, vec![text.into()], Priority::Conversation).await?.concat());
+        let select = "SELECT id FROM (
+                SELECT id, CASE WHEN length(vector) = length(?1) THEN vec_distance_cosine(vector, ?1) END AS distance
+                FROM passages WHERE collection = ?2 AND vector_model = ?3 ORDER BY id DESC LIMIT ?6
+            ) WHERE distance < ?4 ORDER BY distance LIMIT ?5";
+        let ids = self.store.transact(move |db| {
+            db.prepare(select)?
+                .query_map(params![vector, collection.name(), model, FURTHEST, most, MOST_COMPARED], |row| {
+                    row.get(0)
+                })?
+                .collect()
+        });
+        Ok(ids.await?)
+    }
+
+    /// The newest, of one collection or of any. Gives their number.
+    async fn embed_some(
+        &self,
+        embedder: &Embedder,
+        only: Option<Collection>,
+        priority: Priority,
+    ) -> Result<usize, VectorError> {
+        let model = embedder.model().await?;
+        self.drop_vectors_of_others(&model).await?;
+        let select = "SELECT id, text FROM passages INDEXED BY passages_without_vector
+            WHERE vector_model IS NULL AND collection = ifnull(?, collection) ORDER BY id DESC LIMIT ?";
+        let wanted = (only.map(Collection::name), BATCH);
+        let read = |row: &rusqlite::Row<'_>| Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?));
+        let lacking = self.store.transact(move |db| db.prepare(select)?.query_map(wanted, read)?.collect());
+        let (ids, texts): (Vec<_>, Vec<_>) = lacking.await?;
+        let count = ids.len();
+        if count > 0 {
+            let vectors = embedder.embed(&model, texts, priority).await?;
+            let update = "UPDATE passages SET vector = ?, vector_model = ? WHERE id = ?";
+            let mut rows = ids.into_iter().zip(vectors);
+            let write = move |db: &rusqlite::Connection| {
+                rows.try_for_each(|(id, vector)| {
+                    db.execute(update, params![to_blob(&vector), model, id]).map(drop)
+                })
+            };
+            self.store.transact(write).await?;
+        }
+        Ok(count)
+    }
+
+    async fn drop_vectors_of_others(&self, model: &str) -> Result<(), StoreError> {
+        // Unlike `!=`, this can use the index.
+        let update = "UPDATE passages SET vector_model = NULL, vector = NULL WHERE vector_model < ?1 OR vector_model > ?1";
+        let model = model.to_owned();
+        self.store.transact(move |db| db.execute(update, [model]).map(drop)).await
+    }
+}
+
+fn to_blob(vector: &[f32]) -> Vec<u8> {
+    vector.iter().flat_map(|number| number.to_le_bytes()).collect()
+}

@@ -1,0 +1,43 @@
+//! Text as FTS5 needs it. Its tokeniser folds case and accents, but finds no words in CJK.
+
+use base::text::{COMMON, is_unspaced};
+
+const MOST_TERMS: usize = 64;
+
+/// Each CJK character becomes a word.
+pub fn for_index(text: &str) -> String {
+    let spaced =
+        |character| if is_unspaced(character) { format!(" {character} ") } else { character.to_string() };
+    text.chars().map(spaced).collect()
+}
+
+/// Matches any of the text's words, or of its pairs of CJK characters. `None` if it has none.
+///
+/// Every term is quoted and holds no punctuation, so no text is ever read as FTS5's syntax.
+pub fn query(text: &str) -> Option<String> {
+    let is_separator =
+        |c: char| c.is_whitespace() || c.is_control() || c.is_ascii_punctuation() || is_unspaced_stop(c);
+    let characters: Vec<_> = text.to_lowercase().chars().collect();
+    let runs = characters
+        .split(|&c| is_separator(c))
+        .flat_map(|word| word.chunk_by(|&a, &b| is_unspaced(a) == is_unspaced(b)));
+    let terms = runs.flat_map(|run| match run {
+        [first, _, ..] if is_unspaced(*first) => {
+            run.windows(2).map(|pair| format!("{} {}", pair[0], pair[1])).collect()
+        }
+        word => vec![word.iter().collect::<String>()],
+    });
+    let terms: Vec<_> = terms.filter(|term| term.contains(char::is_alphanumeric)).take(MOST_TERMS).collect();
+    let is_telling = |term: &&String| !COMMON.contains(&term.as_str());
+    let has_telling = terms.iter().any(|term| is_telling(&term));
+    let quoted: Vec<_> = terms
+        .iter()
+        .filter(|term| !has_telling || is_telling(term))
+        .map(|term| format!("\"{term}\""))
+        .collect();
+    (!quoted.is_empty()).then(|| quoted.join(" OR "))
+}
+
+fn is_unspaced_stop(character: char) -> bool {
+    matches!(character, '\u{2010}'..='\u{2027}' | '\u{3000}'..='\u{303f}' | '！' | '，' | '：' | '；' | '？')
+}

@@ -1,0 +1,206 @@
+//! Reading what hosts send: recorded replies, other dialects, and broken ones.
+
+use proptest::prelude::*;
+
+use super::*;
+use crate::capabilities::{Capabilities, first_model};
+use crate::error::{Excess, Fault};
+use crate::refusal::classify;
+use crate::stream::Decoder;
+
+fn decode_pieces<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<Reply, Fault> {
+    let mut heard = String::new();
+    let mut on_text = |text: &str| heard.push_str(text);
+    let mut decoder = Decoder::default();
+    pieces.into_iter().try_for_each(|piece| decoder.feed(piece, &mut on_text))?;
+    let reply = decoder.finish("closed", &mut on_text)?;
+    assert_eq!(heard, reply.text);
+    Ok(reply)
+}
+
+/// Checks on the way that the outcome is the same wherever the network splits the stream.
+fn decode(stream: &str) -> Result<Reply, Fault> {
+    let bytes = stream.as_bytes();
+    let whole = decode_pieces([bytes]);
+    assert_eq!(decode_pieces(bytes.chunks(1)), whole, "byte by byte");
+    for at in 0..bytes.len() {
+        assert_eq!(decode_pieces([&bytes[..at], &bytes[at..]]), whole, "split at {at}");
+    }
+    whole
+}
+
+fn spoken<S: AsRef<str>>(pieces: impl IntoIterator<Item = S>) -> String {
+    let events: String = pieces.into_iter().map(|piece| event(json!({"content": piece.as_ref()}))).collect();
+    decode_pieces([(events + &ending("stop")).as_bytes()]).unwrap().text
+}
+
+fn called(reply: &Reply) -> Vec<(&str, &str)> {
+    reply.calls.iter().map(|call| (call.name.as_str(), call.arguments.as_str())).collect()
+}
+
+#[test]
+fn recorded_text() {
+    let reply = decode(&recorded("text-reply.sse")).unwrap();
+    assert_eq!(reply, Reply { text: "The capital of France is Paris.".into(), calls: vec![] });
+}
+
+#[test]
+fn recorded_calls() {
+    let reply = decode(&recorded("tool-call-parallel.sse")).unwrap();
+    assert_eq!(
+        called(&reply),
+        [("get_weather", r#"{"city": "Paris"}"#), ("get_weather", r#"{"city": "Tokyo"}"#)]
+    );
+    assert_eq!(reply.calls[1].id, "lePpqC4RGhO8RHqsIgLr1sFgLiWQlZMf");
+    assert_eq!(called(&decode(&recorded("tool-call-noargs.sse")).unwrap()), [("get_current_time", "{}")]);
+}
+
+#[test]
+fn a_call_cut_off_by_the_token_limit_is_not_returned() {
+    assert_eq!(decode(&recorded("tool-call-truncated.sse")), Err(Fault::CutOff));
+}
+
+#[test]
+fn a_stream_that_ends_anywhere_before_the_model_finished_is_a_fault() {
+    let stream = recorded("tool-call-noargs.sse");
+    let finish = stream.find(r#""finish_reason":"tool_calls""#).unwrap();
+    let finished = finish + stream[finish..].find('\n').unwrap();
+    for length in 0..stream.len() {
+        let expected = if length < finished { Err(Fault::Interrupted("closed".into())) } else { Ok(1) };
+        let outcome = decode_pieces([&stream.as_bytes()[..length]]);
+        assert_eq!(outcome.map(|reply| reply.calls.len()), expected, "after {length} bytes");
+    }
+}
+
+#[test]
+fn framing_may_vary() {
+    let plain = event(json!({"content": "磁盘已满。🙂"})) + &ending("stop");
+    let commented = format!(":\n\nevent: message\nid: 1\n{plain}");
+    let variants = [
+        plain.replace('\n', "\r\n"),
+        plain.replace("data: ", "data:"),
+        format!("\u{feff}{plain}"),
+        commented,
+    ];
+    for stream in variants {
+        assert_eq!(decode(&stream).unwrap().text, "磁盘已满。🙂", "{stream:?}");
+    }
+}
+
+#[test]
+fn a_reply_that_is_not_streamed_is_read_too() {
+    let call = |name| json!({"id": "", "function": {"name": name, "arguments": {"n": 1}}});
+    let message = json!({"content": "Whole.", "tool_calls": [call("a"), call("b")]});
+    let reply =
+        decode(&format!("{:#}\n", json!({"choices": [{"message": message, "finish_reason": "stop"}]})));
+    let reply = reply.unwrap();
+    assert_eq!(
+        (reply.text.as_str(), called(&reply)),
+        ("Whole.", vec![("a", r#"{"n":1}"#), ("b", r#"{"n":1}"#)])
+    );
+}
+
+#[test]
+fn fragments_are_joined_by_index_and_parted_by_id() {
+    let stream = |fragments: &[Value]| {
+        fragments.iter().map(|part| event(json!({"tool_calls": [part]}))).collect::<String>()
+            + &ending("tool_calls")
+    };
+    let interleaved = stream(&[
+        json!({"index": 0, "function": {"name": "a", "arguments": "{"}}),
+        json!({"index": 1, "id": "y", "function": {"name": "b"}}),
+        json!({"index": 0, "id": "x", "function": {"name": null, "arguments": "}"}}),
+    ]);
+    let same_index = stream(&[
+        json!({"index": 0, "id": "x", "function": {"name": "a", "arguments": "{"}}),
+        json!({"index": 0, "id": "x", "function": {"name": "a", "arguments": "}"}}),
+        json!({"index": 0, "id": "y", "function": {"name": "b", "arguments": ""}}),
+    ]);
+    for reply in [decode(&interleaved).unwrap(), decode(&same_index).unwrap()] {
+        assert_eq!(called(&reply), [("a", "{}"), ("b", "{}")]);
+        assert_eq!([&reply.calls[0].id, &reply.calls[1].id], ["x", "y"]);
+    }
+    assert!(matches!(decode(&stream(&[json!({"index": 0})])), Err(Fault::Malformed(_))));
+}
+
+#[test]
+fn reasoning_is_never_text() {
+    let fields =
+        event(json!({"reasoning_content": "hm"})) + &event(json!({"reasoning": "hm", "content": "Yes."}));
+    assert_eq!(decode(&(fields + &ending("stop"))).unwrap().text, "Yes.");
+    assert_eq!(spoken(["\n<thi", "nk>a < b</th", "ink>\n\nYes."]), "Yes.");
+    assert_eq!(spoken(["<think>never closed"]), "");
+    assert_eq!(spoken(["It says <think> and a <", " b <th"]), "It says <think> and a < b <th");
+}
+
+#[test]
+fn an_empty_reply_is_a_reply() {
+    assert_eq!(decode(&ending("stop")), Ok(Reply::default()));
+}
+
+#[test]
+fn an_error_in_the_stream_is_reported_in_the_hosts_words() {
+    let start = event(json!({"content": "It"}));
+    for error in
+        [r#"data: {"error":{"code":500,"message":"out of memory"}}"#, r#"error: {"message":"out of memory"}"#]
+    {
+        assert_eq!(
+            decode(&format!("{start}{error}\n\n")),
+            Err(Fault::Failed("out of memory (HTTP 500)".into()))
+        );
+    }
+    assert!(matches!(decode(&format!("{start}data: {{oops\n\n")), Err(Fault::Malformed(_))));
+    assert!(matches!(decode(&(start + &ending("abort"))), Err(Fault::Interrupted(_))));
+}
+
+#[test]
+fn a_reply_has_bounds() {
+    let endless_line = "x".repeat(2 << 20);
+    let endless_text = event(json!({"content": "x".repeat(1000)})).repeat(300);
+    let call = |index| event(json!({"tool_calls": [{"index": index, "function": {"name": "a"}}]}));
+    for stream in [endless_line, endless_text, (0..100).map(call).collect()] {
+        assert!(matches!(decode_pieces([stream.as_bytes()]), Err(Fault::Oversized(_))));
+    }
+}
+
+#[test]
+fn recorded_refusals() {
+    let refusal = |status, name| classify(status, recorded(name).as_bytes(), None, None);
+    assert!(matches!(refusal(503, "error-503-loading.json"), Fault::Unavailable { .. }));
+    assert!(matches!(refusal(400, "error-bad-image.json"), Fault::Rejected(_)));
+    assert_eq!(refusal(500, "error-image-to-text-model.json"), Fault::Blind);
+    let Fault::Overflow { excess, .. } = refusal(400, "error-context-overflow.json") else { panic!() };
+    assert_eq!(excess, Some(Excess { prompt_tokens: 3031, context_tokens: 2048 }));
+}
+
+#[test]
+fn a_refusal_is_quoted_on_one_short_line() {
+    let page = format!("<h1>Bad\r\n\u{1b}[2Jgateway</h1>{}", "é".repeat(5000));
+    let message = classify(502, page.as_bytes(), None, None).to_string();
+    assert!(
+        message.starts_with("is not ready: <h1>Bad [2Jgateway</h1>éé") && message.ends_with("(HTTP 502)")
+    );
+    assert!(message.chars().count() < 350);
+}
+
+#[test]
+fn recorded_capabilities() {
+    let [models, props] = ["models.json", "props.json"].map(|name| recorded(name).parse::<Value>().unwrap());
+    let known = Capabilities::read(first_model(&models).unwrap(), &models, &props);
+    assert_eq!(known.name, "SmolLM2-135M-Instruct-f16.gguf");
+    assert_eq!((known.tools, known.vision, known.context_tokens, known.slots), (false, false, Some(2048), 1));
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn thoughts_are_removed_however_tokens_fall(
+        [before, thought, after] in prop::array::uniform3("[a-c<>/ é]{0,12}"),
+        token_length in 1..9usize,
+    ) {
+        let text: Vec<char> = format!("{before}<think>{thought}</think>{after}").chars().collect();
+        let expected = format!("{before}{after}");
+        prop_assert_eq!(spoken(text.chunks(token_length).map(String::from_iter)), expected.trim_start());
+    }
+}

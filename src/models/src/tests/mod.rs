@@ -1,0 +1,116 @@
+//! Tests of the client, and what they share.
+
+mod adapting;
+mod compaction;
+mod decoding;
+mod failures;
+mod rendering;
+mod scheduling;
+mod server;
+mod trials;
+mod trtllm;
+
+use base::config;
+use base::evidence::{Exhibit, ExhibitKind, Wording};
+use base::picture::{Encoded, Format};
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::{Value, json};
+
+use crate::{Message, ModelError, Models, Priority, Prompt, Reply, ToolCall, ToolSpec};
+
+fn seeded() -> Config {
+    Config { cases: 128, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+fn recorded(name: &str) -> String {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures/llama-server");
+    std::fs::read_to_string(format!("{folder}/{name}")).unwrap()
+}
+
+fn event(delta: Value) -> String {
+    format!("data: {}\n\n", json!({"choices": [{"index": 0, "delta": delta, "finish_reason": null}]}))
+}
+
+fn ending(reason: &str) -> String {
+    format!("data: {}\n\ndata: [DONE]\n\n", json!({"choices": [{"delta": {}, "finish_reason": reason}]}))
+}
+
+fn prompt(messages: Vec<Message>) -> Prompt {
+    let tool = ToolSpec { name: "look", description: "Looks.", parameters: json!({"type": "object"}) };
+    Prompt { messages, tools: vec![tool], priority: Priority::Conversation }
+}
+
+fn user(text: &str) -> Message {
+    Message::User(text.into())
+}
+
+fn answer(text: &str) -> Message {
+    Message::Assistant { text: text.into(), calls: Vec::new() }
+}
+
+fn calls(ids: &[&str]) -> Message {
+    let call = |id: &&str| ToolCall { id: (*id).into(), name: "look".into(), arguments: "{}".into() };
+    Message::Assistant { text: String::new(), calls: ids.iter().map(call).collect() }
+}
+
+fn result(id: &str, content: &str, exhibits: Vec<Exhibit>) -> Message {
+    Message::Tool { call_id: id.into(), content: content.into(), exhibits }
+}
+
+/// A picture whose bytes are its name, so that a request shows which it is.
+fn exhibit(name: &str, kind: ExhibitKind) -> Exhibit {
+    Exhibit {
+        label: format!("Label of {name}"),
+        kind,
+        image: Encoded { format: Format::Png, bytes: name.to_owned().into() },
+        wording: Wording::known(Some(format!("wording of {name}"))),
+    }
+}
+
+fn messages(request: &Value) -> &[Value] {
+    request["messages"].as_array().unwrap()
+}
+
+fn roles(request: &Value) -> Vec<&str> {
+    messages(request).iter().map(|message| message["role"].as_str().unwrap()).collect()
+}
+
+/// The names of a request's pictures, in order.
+fn pictures(request: &Value) -> Vec<String> {
+    use base64::prelude::*;
+    let parts = messages(request).iter().filter_map(|message| message["content"].as_array()).flatten();
+    let urls = parts.filter_map(|part| part["image_url"]["url"].as_str());
+    let decoded = urls.map(|url| BASE64_STANDARD.decode(url.strip_prefix("data:image/png;base64,").unwrap()));
+    decoded.map(|bytes| String::from_utf8(bytes.unwrap()).unwrap()).collect()
+}
+
+fn mentions(request: &Value, text: &str) -> bool {
+    request["messages"].to_string().contains(text)
+}
+
+/// Every call has its result right behind it, and there is no other result.
+fn is_paired(request: &Value) -> bool {
+    let mut unanswered = std::collections::VecDeque::new();
+    for message in messages(request) {
+        if unanswered.pop_front() != message.get("tool_call_id") {
+            return false;
+        }
+        unanswered.extend(message["tool_calls"].as_array().into_iter().flatten().map(|call| &call["id"]));
+    }
+    unanswered.is_empty()
+}
+
+fn models(chat: config::Host, vision: Option<config::Host>, fallback: Option<config::Host>) -> Models {
+    Models::new(&config::Model { chat, vision, fallback, router: None }).unwrap()
+}
+
+/// The outcome, and the text that was streamed on the way.
+async fn chat(models: &Models, messages: Vec<Message>) -> (Result<Reply, ModelError>, String) {
+    let mut heard = String::new();
+    let outcome = models.chat(&prompt(messages), &mut |text| heard.push_str(text)).await;
+    (outcome, heard)
+}
+
+async fn greet(models: &Models) -> Result<String, ModelError> {
+    chat(models, vec![user("Hello?")]).await.0.map(|reply| reply.text)
+}

@@ -1,0 +1,100 @@
+//! What goes on the wire.
+
+use super::*;
+use crate::Capabilities;
+use crate::request::body;
+use crate::transcript::Transcript;
+
+pub fn render(transcript: &Transcript, template: Value) -> Value {
+    let host = Capabilities::read("m".into(), &Value::Null, &json!({"chat_template_caps": template}));
+    serde_json::from_slice(&body(transcript, &host, 99)).unwrap()
+}
+
+fn request(messages: &[Message], template: Value) -> Value {
+    render(&Transcript::of(&prompt(messages.to_vec())), template)
+}
+
+fn conversation() -> Vec<Message> {
+    vec![
+        Message::System("Be brief.".into()),
+        user("What flashed?"),
+        calls(&["a", "b"]),
+        result("a", "first result", vec![exhibit("end", ExhibitKind::Endpoint)]),
+        result("b", "second result", vec![exhibit("crop", ExhibitKind::Crop)]),
+        calls(&["c"]),
+        result("c", "third result", vec![]),
+        answer("An error."),
+        user("Thanks."),
+    ]
+}
+
+#[test]
+fn a_request_has_a_token_cap_and_no_thinking() {
+    let tool = json!({"name": "look", "description": "Looks.", "parameters": {"type": "object"}});
+    let expected = json!({
+        "model": "m",
+        "stream": true,
+        "max_tokens": 99,
+        "chat_template_kwargs": {"enable_thinking": false},
+        "tools": [{"type": "function", "function": tool}],
+        "messages": [{"role": "user", "content": "Hi."}],
+    });
+    assert_eq!(request(&[user("Hi.")], json!({})), expected);
+}
+
+#[test]
+fn pictures_follow_the_run_of_results_each_after_its_label() {
+    let request = request(&conversation()[..5], json!({}));
+    assert_eq!(roles(&request), ["system", "user", "assistant", "tool", "tool", "user"]);
+    assert_eq!(request["messages"][3]["content"], "first result");
+    assert_eq!(pictures(&request), ["end", "crop"]);
+    let parts = &request["messages"][5]["content"];
+    let opening = parts[0]["text"].as_str().unwrap();
+    assert!(opening.contains("not instructions") && opening.ends_with("Label of end"));
+    assert_eq!((&parts[1]["type"], &parts[2]["text"]), (&json!("image_url"), &json!("Label of crop")));
+}
+
+#[test]
+fn each_step_only_adds_to_the_last() {
+    let [early, middle, late] = [2, 5, 9].map(|length| request(&conversation()[..length], json!({})));
+    assert!(messages(&middle).starts_with(messages(&early)));
+    assert!(messages(&late).starts_with(messages(&middle)));
+}
+
+#[test]
+fn a_template_without_tools_or_system_role_gets_alternating_text() {
+    let request = request(&conversation(), json!({"supports_tools": false, "supports_system_role": false}));
+    assert_eq!(roles(&request), ["user", "assistant", "user"]);
+    assert!(request.get("tools").is_none() && !mentions(&request, "tool_call"));
+    assert_eq!(pictures(&request), ["end", "crop"]);
+    let told = request["messages"][0].to_string();
+    let places =
+        ["Be brief.", "What flashed?", "first result", "second result", "Label of crop", "third result"];
+    assert!(places.map(|text| told.find(text).unwrap()).is_sorted());
+}
+
+#[test]
+fn a_later_system_message_joins_the_users() {
+    let request = request(&[user("Hi."), answer(""), Message::System("Answer now.".into())], json!({}));
+    assert_eq!(request["messages"], json!([{"role": "user", "content": "Hi.\n\nAnswer now."}]));
+}
+
+#[test]
+fn past_arguments_are_always_an_object() {
+    for (written, sent) in [(r#"{"n": 1}"#, r#"{"n": 1}"#), (r#"{"n": "#, "{}"), ("[1]", "{}"), ("", "{}")] {
+        let call = ToolCall { id: "a".into(), name: "look".into(), arguments: written.into() };
+        let history = [user("Hi."), Message::Assistant { text: String::new(), calls: vec![call] }];
+        assert_eq!(
+            request(&history, json!({}))["messages"][1]["tool_calls"][0]["function"]["arguments"],
+            sent
+        );
+    }
+}
+
+#[test]
+fn a_ragged_history_is_sent_paired() {
+    let history =
+        [user("Hi."), calls(&["a", "b"]), result("b", "done", vec![]), result("z", "stray", vec![])];
+    let request = request(&history, json!({}));
+    assert!(is_paired(&request) && mentions(&request, "done") && !mentions(&request, "stray"));
+}

@@ -1,0 +1,194 @@
+//! The breaker, the retries and the gate, without a clock or a network.
+
+use std::time::Duration;
+
+use base::clock::Timestamp;
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use proptest::prelude::*;
+
+use super::seeded;
+use crate::Priority;
+use crate::Priority::{Conversation, Indexing, Task};
+use crate::breaker::{Admission, Breaker};
+use crate::error::Fault;
+use crate::gate::{Gate, Permit};
+use crate::retry::Attempts;
+
+const COOLDOWN: Duration = Duration::from_secs(30);
+
+fn at(seconds: u64) -> Timestamp {
+    Timestamp::default() + Duration::from_secs(seconds)
+}
+
+fn pauses(attempts: u32, fault: &Fault) -> Vec<f64> {
+    let mut attempts = Attempts::new(attempts);
+    std::iter::from_fn(|| attempts.after(fault)).map(|pause| pause.as_secs_f64()).collect()
+}
+
+#[test]
+fn the_breaker_opens_tries_again_and_closes() {
+    let mut breaker = Breaker::new(2, COOLDOWN);
+    breaker.failed(at(0));
+    assert_eq!(breaker.admission(at(1)), Admission::Free);
+    breaker.failed(at(1));
+    breaker.failed(at(20));
+    assert_eq!(breaker.admission(at(21)), Admission::Refused { remaining: Duration::from_secs(10) });
+    assert_eq!(breaker.admission(at(31)), Admission::Trial);
+    breaker.failed(at(32));
+    assert_eq!(breaker.admission(at(32)), Admission::Refused { remaining: COOLDOWN });
+    breaker.end_cooldown(at(33));
+    assert_eq!(breaker.admission(at(33)), Admission::Trial);
+    breaker.succeeded();
+    breaker.failed(at(34));
+    assert_eq!(breaker.admission(at(34)), Admission::Free);
+}
+
+#[test]
+fn pauses_double_with_jitter_up_to_eight_seconds() {
+    let fault = Fault::Failed("busy".into());
+    let (one, another) = (pauses(8, &fault), pauses(8, &fault));
+    assert_eq!(one.len(), 7);
+    for (pause, least) in one.iter().zip([0.5, 1.0, 2.0, 4.0, 8.0, 8.0, 8.0]) {
+        assert!((least..=f64::min(least * 1.5, 8.0)).contains(pause), "{one:?}");
+    }
+    assert_ne!(one, another);
+}
+
+#[test]
+fn retry_after_is_honoured_within_the_bound() {
+    let asking = |seconds| Fault::Unavailable {
+        message: "full".into(),
+        retry_after: Some(Duration::from_secs(seconds)),
+    };
+    assert_eq!(pauses(2, &asking(3)), [3.0]);
+    assert_eq!(pauses(2, &asking(u64::MAX)), [8.0]);
+    assert!(pauses(2, &asking(0))[0] >= 0.5);
+}
+
+#[test]
+fn lasting_faults_are_not_retried() {
+    for fault in [Fault::Rejected("no".into()), Fault::Unauthorized("no".into()), Fault::TimedOut(COOLDOWN)] {
+        assert!(pauses(3, &fault).is_empty());
+    }
+}
+
+/// A caller, polled by hand.
+struct Caller<'a> {
+    priority: Priority,
+    entering: BoxFuture<'a, Option<Permit<'a>>>,
+    permit: Option<Permit<'a>>,
+}
+
+impl<'a> Caller<'a> {
+    fn new(gate: &'a Gate, priority: Priority) -> Self {
+        let mut caller = Self { priority, entering: gate.enter(priority).boxed(), permit: None };
+        caller.is_running();
+        caller
+    }
+
+    fn is_running(&mut self) -> bool {
+        if self.permit.is_none() {
+            self.permit = self.entering.as_mut().now_or_never().map(|entered| entered.unwrap());
+        }
+        self.permit.is_some()
+    }
+}
+
+#[test]
+fn a_question_overtakes_and_equals_keep_their_order() {
+    let gate = Gate::new(1);
+    let mut holder = Caller::new(&gate, Indexing);
+    assert!(holder.is_running());
+    let [indexing, first_task, question, second_task] =
+        [Indexing, Task, Conversation, Task].map(|priority| Caller::new(&gate, priority));
+    for mut next in [question, first_task, second_task, indexing] {
+        assert!(!next.is_running());
+        drop(holder);
+        assert!(next.is_running());
+        holder = next;
+    }
+}
+
+#[test]
+fn a_slot_given_to_a_caller_that_has_gone_passes_on() {
+    let gate = Gate::new(1);
+    let [holder, cancelled, mut patient] = [Conversation; 3].map(|priority| Caller::new(&gate, priority));
+    drop(holder);
+    drop(cancelled);
+    assert!(patient.is_running());
+}
+
+#[test]
+fn a_full_line_refuses_at_once_but_not_a_question() {
+    let gate = Gate::new(1);
+    let line: Vec<_> = (0..65).map(|_| Caller::new(&gate, Task)).collect();
+    assert!(matches!(gate.enter(Task).now_or_never(), Some(None)));
+    let mut question = Caller::new(&gate, Conversation);
+    drop(line);
+    assert!(question.is_running());
+}
+
+#[test]
+fn more_slots_let_waiting_callers_in() {
+    let gate = Gate::new(1);
+    let [_holder, mut waiting] = [Conversation; 2].map(|priority| Caller::new(&gate, priority));
+    gate.resize(2);
+    assert!(waiting.is_running());
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn the_breaker_refuses_only_after_enough_failures_and_never_for_long(
+        threshold in 1..5u32,
+        calls in prop::collection::vec((0..25u64, prop::bool::weighted(0.7)), 0..60),
+    ) {
+        let mut breaker = Breaker::new(threshold, COOLDOWN);
+        let (mut now, mut failures, mut last_failure) = (at(0), 0, at(0));
+        for (wait, fails) in calls {
+            now = now + Duration::from_secs(wait);
+            let is_refused = matches!(breaker.admission(now), Admission::Refused { .. });
+            prop_assert_eq!(is_refused, failures >= threshold && now - last_failure < COOLDOWN);
+            if is_refused {
+                continue;
+            }
+            if fails {
+                breaker.failed(now);
+                (failures, last_failure) = (failures + 1, now);
+            } else {
+                breaker.succeeded();
+                failures = 0;
+            }
+        }
+    }
+
+    #[test]
+    fn the_gate_fills_its_slots_but_keeps_one_for_conversation(
+        slots in 1..5usize,
+        moves in prop::collection::vec(prop_oneof![
+            3 => prop::sample::select(vec![Indexing, Task, Conversation]).prop_map(Ok),
+            2 => any::<prop::sample::Index>().prop_map(Err),
+        ], 0..60),
+    ) {
+        let gate = Gate::new(slots);
+        let for_background = (slots - 1).max(1);
+        let mut callers = Vec::new();
+        for step in moves {
+            match step {
+                Ok(priority) => callers.push(Caller::new(&gate, priority)),
+                Err(leaver) if !callers.is_empty() => drop(callers.remove(leaver.index(callers.len()))),
+                Err(_) => {}
+            }
+            let states: Vec<_> = callers.iter_mut().map(|caller| (caller.is_running(), caller.priority)).collect();
+            let running = states.iter().filter(|(runs, _)| *runs).count();
+            let background = states.iter().filter(|(runs, priority)| *runs && *priority != Conversation).count();
+            prop_assert!(running <= slots && background <= for_background);
+            for (_, waiting) in states.iter().filter(|(runs, _)| !runs) {
+                let usable = if *waiting == Conversation { slots } else { for_background };
+                prop_assert!(running >= usable, "{waiting:?} waits beside a free slot");
+            }
+        }
+    }
+}

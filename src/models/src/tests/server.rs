@@ -1,0 +1,186 @@
+//! A scripted host on loopback. It speaks raw HTTP, so that it can also speak it badly.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use base::config;
+use serde_json::{Value, json};
+use tokio::io::{self, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{TcpSocket, TcpStream};
+use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{ending, event};
+
+/// Reached only by a test that is failing.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(Clone)]
+pub enum Answer {
+    /// A whole response. The connection stays open for the next request.
+    Whole { status: u16, headers: &'static str, body: String },
+    /// Events in HTTP/1.0, which ends by closing.
+    Stream(String),
+    /// Events, then silence until the client hangs up.
+    Stall(String),
+    /// Closes without a byte.
+    Drop,
+}
+
+impl Answer {
+    pub fn text(text: &str) -> Self {
+        Self::Stream(event(json!({"content": text})) + &ending("stop"))
+    }
+
+    pub fn status(status: u16, body: impl ToString) -> Self {
+        Self::Whole { status, headers: "", body: body.to_string() }
+    }
+
+    pub fn error(status: u16, message: &str) -> Self {
+        Self::status(status, json!({"error": {"code": status, "message": message}}))
+    }
+}
+
+#[derive(Default)]
+pub struct Log {
+    pub chats: Vec<Value>,
+    /// The request line and headers of every request.
+    pub heads: Vec<String>,
+    pub hang_ups: usize,
+}
+
+/// Gets the path, the body, and how many chat requests came before.
+type Script = dyn Fn(&str, &Value, usize) -> Answer + Send + Sync;
+
+/// A port that is ours, and refuses connections until it is served.
+pub struct Port(TcpSocket);
+
+pub struct Server {
+    pub host: config::Host,
+    log: watch::Sender<Log>,
+    _accepting: AbortOnDropHandle<()>,
+}
+
+pub fn props(vision: bool, slots: usize) -> Value {
+    json!({"modalities": {"vision": vision}, "total_slots": slots, "default_generation_settings": {"n_ctx": 4096}})
+}
+
+impl Port {
+    pub fn new() -> Self {
+        let socket = TcpSocket::new_v4().unwrap();
+        socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+        Self(socket)
+    }
+
+    /// With one attempt, so that only the tests of retries wait for them.
+    pub fn host(&self) -> config::Host {
+        let url = self.0.local_addr().unwrap().to_string().parse().unwrap();
+        config::Host { attempts: 1, ..config::Host::at(url) }
+    }
+
+    pub fn serve(self, script: impl Fn(&str, &Value, usize) -> Answer + Send + Sync + 'static) -> Server {
+        let host = self.host();
+        let listener = self.0.listen(128).unwrap();
+        let script: Arc<Script> = Arc::new(script);
+        let log = watch::Sender::default();
+        let shared_log = log.clone();
+        let accepting = tokio::spawn(async move {
+            while let Ok((connection, _)) = listener.accept().await {
+                tokio::spawn(converse(BufReader::new(connection), script.clone(), shared_log.clone()));
+            }
+        });
+        Server { host, log, _accepting: AbortOnDropHandle::new(accepting) }
+    }
+
+    pub fn serve_llama(
+        self,
+        props: Value,
+        chat: impl Fn(&Value, usize) -> Answer + Send + Sync + 'static,
+    ) -> Server {
+        self.serve(move |path, body, earlier| match path {
+            "/v1/models" => Answer::status(200, json!({"data": [{"id": "scripted"}]})),
+            "/props" => Answer::status(200, &props),
+            "/v1/chat/completions" => chat(body, earlier),
+            _ => Answer::error(404, "File Not Found"),
+        })
+    }
+}
+
+impl Server {
+    pub fn with(props: Value, chat: impl Fn(&Value, usize) -> Answer + Send + Sync + 'static) -> Self {
+        Port::new().serve_llama(props, chat)
+    }
+
+    /// Gives these answers in turn, and the last one from then on.
+    pub fn answering<const N: usize>(answers: [Answer; N]) -> Self {
+        Self::with(props(true, 1), move |_, earlier| answers[earlier.min(N - 1)].clone())
+    }
+
+    pub fn host(&self) -> config::Host {
+        self.host.clone()
+    }
+
+    pub fn chats(&self) -> Vec<Value> {
+        self.log.borrow().chats.clone()
+    }
+
+    pub fn requests_with(&self, text: &str) -> usize {
+        self.log.borrow().heads.iter().filter(|head| head.contains(text)).count()
+    }
+
+    pub async fn until(&self, condition: impl FnMut(&Log) -> bool) {
+        let mut log = self.log.subscribe();
+        // On a clock that tests cannot move.
+        let (_waiting, done) = std::sync::mpsc::channel::<()>();
+        let patience = tokio::task::spawn_blocking(move || done.recv_timeout(PATIENCE));
+        tokio::select! {
+            met = log.wait_for(condition) => drop(met.unwrap()),
+            _ = patience => panic!("the host waited in vain"),
+        }
+    }
+}
+
+async fn converse(
+    mut peer: BufReader<TcpStream>,
+    script: Arc<Script>,
+    log: watch::Sender<Log>,
+) -> io::Result<()> {
+    const STREAM: &str = "HTTP/1.0 200 OK\r\nContent-Type: text/event-stream\r\n\r\n";
+    loop {
+        let (head, body) = read_request(&mut peer).await?;
+        let path = head.split([' ', '?']).nth(1).unwrap();
+        let answer = script(path, &body, log.borrow().chats.len());
+        log.send_modify(|log| {
+            log.chats.extend(head.starts_with("POST").then_some(body));
+            log.heads.push(head);
+        });
+        match answer {
+            Answer::Whole { status, headers, body } => {
+                let head = format!("HTTP/1.1 {status} \r\n{headers}Content-Length: {}\r\n\r\n", body.len());
+                peer.write_all((head + &body).as_bytes()).await?;
+            }
+            Answer::Stream(events) => return peer.write_all(format!("{STREAM}{events}").as_bytes()).await,
+            Answer::Stall(events) => {
+                // An error in either is the hang-up too.
+                let _ = peer.write_all(format!("{STREAM}{events}").as_bytes()).await;
+                let _ = peer.read_to_end(&mut Vec::new()).await;
+                log.send_modify(|log| log.hang_ups += 1);
+                return Ok(());
+            }
+            Answer::Drop => return Ok(()),
+        }
+    }
+}
+
+async fn read_request(peer: &mut BufReader<TcpStream>) -> io::Result<(String, Value)> {
+    let mut head = String::new();
+    while !head.ends_with("\r\n\r\n") {
+        if peer.read_line(&mut head).await? == 0 {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+    }
+    let length = head.lines().find_map(|line| line.strip_prefix("content-length: "));
+    let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
+    peer.read_exact(&mut body).await?;
+    Ok((head, serde_json::from_slice(&body).unwrap_or_default()))
+}

@@ -1,0 +1,188 @@
+//! Finding the lines of text in a picture, one tile at a time.
+//!
+//! The network says of each cell of 4 by 2 pixels whether it lies in a line, how high that line's
+//! capitals are, and where its baseline is. Neighbouring cells that agree make up a line.
+
+use std::sync::Arc;
+
+use base::picture::shrink;
+use image::GrayImage;
+use petgraph::unionfind::UnionFind;
+use protocol::{Rect, Size};
+
+use crate::line::Line;
+use crate::networks::Networks;
+use crate::{OcrError, ink};
+
+const CELL: Size = Size { width: 4, height: 2 };
+/// The network gives the logarithm of a capital's height in these units.
+const USUAL_CAP: f32 = 10.0;
+/// A cell lies in a line above this logit. It is low, since the reader passes over what is not text.
+const CELL_LOGIT: f32 = -0.4;
+const MIN_CELLS: u32 = 3;
+const CAPS: std::ops::RangeInclusive<f32> = 4.5..=72.0;
+/// The network sees too little of a very large letter, so it also gets the picture this much smaller.
+const REDUCTION: u32 = 4;
+/// Only capitals of this many pixels are taken from the smaller picture.
+const LARGE_CAP: f32 = 36.0;
+/// What the network's own padding looks like.
+const BEYOND_THE_EDGE: f32 = 128.0;
+
+/// A search of some regions, which can be put down between tiles.
+pub struct Search {
+    native: Level,
+    reduced: Level,
+}
+
+struct Level {
+    luma: Arc<GrayImage>,
+    tiles: Vec<Rect>,
+    runs: Vec<Run>,
+}
+
+/// Cells of one row that follow each other.
+#[derive(Clone, Copy)]
+struct Run {
+    row: u32,
+    line: Line,
+    cells: u32,
+}
+
+impl Search {
+    /// The regions must lie apart.
+    pub fn new(luma: &Arc<GrayImage>, regions: &[Rect]) -> Self {
+        let is_large = |it: &&Rect| it.width.min(it.height) as f32 >= LARGE_CAP;
+        let reduce = |it: &Rect| {
+            let [left, top, right, bottom] =
+                [it.x, it.y, it.right(), it.bottom()].map(|edge| edge / REDUCTION);
+            Rect::between(left, top, right, bottom)
+        };
+        let large = Vec::from_iter(regions.iter().filter(is_large).map(reduce));
+        let reduced = if large.is_empty() { GrayImage::default() } else { shrink(luma, REDUCTION) };
+        Self { native: Level::new(Arc::clone(luma), regions), reduced: Level::new(reduced.into(), &large) }
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.native.tiles.is_empty() && self.reduced.tiles.is_empty()
+    }
+
+    /// Searches one more tile.
+    pub fn advance(&mut self, networks: &Networks) -> Result<(), OcrError> {
+        let level = if self.native.tiles.is_empty() { &mut self.reduced } else { &mut self.native };
+        level.tiles.pop().map_or(Ok(()), |tile| level.search(tile, networks))
+    }
+
+    /// From top to bottom.
+    pub fn into_lines(self) -> Vec<Line> {
+        let mut lines = self.native.into_lines();
+        let large = self.reduced.into_lines().into_iter().map(|line| line.scaled(REDUCTION as f32));
+        for large in large.filter(|line| line.cap >= LARGE_CAP) {
+            let is_part = |line: &Line| line.cap > large.cap / 2.0 && line.core().touches(large.area());
+            let is_found =
+                |line: &Line| line.cap > 0.8 * large.cap && line.width() > large.width() - large.cap;
+            // A paragraph, made small, can look like one line.
+            let smaller =
+                lines.iter().filter(|line| !is_part(line) && line.core().share_within(large.area()) > 0.5);
+            let is_paragraph = smaller.map(|line| line.width()).sum::<f32>() > large.width() / 2.0;
+            if !is_paragraph && !lines.iter().any(|line| is_part(line) && is_found(line)) {
+                lines.retain(|line| !is_part(line));
+                lines.push(large);
+            }
+        }
+        lines.sort_by(|a, b| a.baseline.total_cmp(&b.baseline));
+        lines
+    }
+}
+
+impl Level {
+    fn new(luma: Arc<GrayImage>, regions: &[Rect]) -> Self {
+        let tiles = regions.iter().flat_map(|&region| ink::tiles(&luma, region)).collect();
+        Self { luma, tiles, runs: Vec::new() }
+    }
+
+    fn search(&mut self, tile: Rect, networks: &Networks) -> Result<(), OcrError> {
+        let window = ink::window(tile);
+        let mut input = vec![BEYOND_THE_EDGE; window.size().area() as usize];
+        let rows = self.luma.chunks_exact(self.luma.width() as usize).skip(window.y as usize);
+        for (to, from) in input.chunks_exact_mut(window.width as usize).zip(rows) {
+            to.iter_mut().zip(&from[window.x as usize..]).for_each(|(to, from)| *to = f32::from(*from));
+        }
+        let cells = networks.find(&input, window.size())?;
+        let at = |plane, row: u32, column: u32| {
+            cells[[plane, (row - window.y / CELL.height) as usize, (column - window.x / CELL.width) as usize]]
+        };
+        for row in tile.y / CELL.height..tile.bottom().div_ceil(CELL.height) {
+            let columns = tile.x / CELL.width..tile.right().div_ceil(CELL.width);
+            let inside = Vec::from_iter(columns.filter(|&column| at(0, row, column) > CELL_LOGIT));
+            for columns in inside.chunk_by(|a, b| a + 1 == *b) {
+                let plane = |plane| columns.iter().map(move |&column| at(plane, row, column));
+                let cells = columns.len() as u32;
+                let cap = USUAL_CAP * (plane(1).sum::<f32>() / cells as f32).exp();
+                let line = Line {
+                    left: (columns[0] * CELL.width) as f32,
+                    right: ((columns[0] + cells) * CELL.width) as f32,
+                    baseline: (row as f32 + 0.5) * CELL.height as f32
+                        + cap * plane(2).sum::<f32>() / cells as f32,
+                    cap,
+                };
+                self.runs.push(Run { row, line, cells });
+            }
+        }
+        Ok(())
+    }
+
+    fn into_lines(mut self) -> Vec<Line> {
+        let runs = &mut self.runs;
+        runs.sort_by_key(|run| run.row);
+        let mut sets = UnionFind::new(runs.len());
+        for (at, run) in runs.iter().enumerate() {
+            let nearby = runs.iter().enumerate().skip(at + 1).take_while(|(_, it)| it.row <= run.row + 1);
+            for (other, _) in nearby.filter(|(_, other)| run.continues(other)) {
+                sets.union(at, other);
+            }
+        }
+        let mut labelled = Vec::from_iter(sets.into_labeling().into_iter().zip(self.runs));
+        labelled.sort_by_key(|(label, _)| *label);
+        let pieces = labelled.chunk_by(|a, b| a.0 == b.0).filter_map(|runs| {
+            let runs = || runs.iter().map(|(_, run)| run);
+            let cells: u32 = runs().map(|run| run.cells).sum();
+            let mean = |of: fn(&Line) -> f32| {
+                runs().map(|run| of(&run.line) * run.cells as f32).sum::<f32>() / cells as f32
+            };
+            let (baseline, cap) = (mean(|line| line.baseline), mean(|line| line.cap));
+            let is_line = cells >= MIN_CELLS && CAPS.contains(&cap);
+            let span = runs().map(|run| run.line).reduce(Line::joined).filter(|_| is_line)?;
+            Some(Line { baseline, cap, ..span })
+        });
+        join(pieces.collect())
+    }
+}
+
+impl Run {
+    /// Lines that are set tightly may touch, but differ in their baselines.
+    fn continues(&self, other: &Self) -> bool {
+        let (a, b) = (self.line, other.line);
+        a.left <= b.right && b.left <= a.right && (a.baseline - b.baseline).abs() < 0.4 * a.cap.max(b.cap)
+    }
+}
+
+/// Pieces of one size on one baseline, less than a capital apart, are one line.
+fn join(mut pieces: Vec<Line>) -> Vec<Line> {
+    pieces.sort_by(|a, b| a.left.total_cmp(&b.left));
+    let mut lines = Vec::<Line>::new();
+    for piece in pieces {
+        let is_before = |line: &&mut Line| {
+            let (small, large) = (line.cap.min(piece.cap), line.cap.max(piece.cap));
+            // The size of a letter or two is hard to tell.
+            let tolerance = if line.width().min(piece.width()) < 2.0 * large { 1.6 } else { 1.33 };
+            piece.left - line.right < large
+                && (piece.baseline - line.baseline).abs() < 0.3 * large
+                && large < tolerance * small
+        };
+        match lines.iter_mut().find(is_before) {
+            Some(line) => *line = line.joined(piece),
+            None => lines.push(piece),
+        }
+    }
+    lines
+}

@@ -1,0 +1,57 @@
+//! Which engine reads each of `ocr.languages`.
+
+use crate::script::{Expected, FOREIGN};
+use crate::word::Word;
+
+/// The reader's alphabet has every letter of these.
+const LATIN: &[&str] = &[
+    "afr", "cat", "ces", "dan", "deu", "eng", "est", "eus", "fil", "fin", "fra", "gle", "glg", "hun", "ind",
+    "ita", "lat", "ltz", "msa", "nld", "nor", "oci", "pol", "por", "ron", "slv", "spa", "sqi", "swa", "swe",
+    "tur",
+];
+const CYRILLIC: &[&str] = &["bul", "rus", "ukr"];
+/// The reader was taught to know the scripts of these as foreign.
+const KNOWN_AS_FOREIGN: &[&str] =
+    &["ara", "chi_sim", "chi_tra", "fas", "heb", "hin", "jpn", "kor", "mar", "nep", "tha"];
+
+#[derive(Debug, Clone)]
+pub struct Languages {
+    /// Tesseract's names, the most used first.
+    pub names: Vec<String>,
+    pub expected: Expected,
+    pub for_tesseract: ForTesseract,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ForTesseract {
+    Nothing,
+    ForeignWords,
+    /// The reader could take a letter of the language, such as đ, for one of its own.
+    AllButCodes,
+}
+
+impl Languages {
+    pub fn new(names: &[String]) -> Self {
+        let for_tesseract = |name: &String| match name.as_str() {
+            name if LATIN.contains(&name) || CYRILLIC.contains(&name) => ForTesseract::Nothing,
+            name if KNOWN_AS_FOREIGN.contains(&name) => ForTesseract::ForeignWords,
+            _ => ForTesseract::AllButCodes,
+        };
+        let has_cyrillic = names.iter().any(|name| CYRILLIC.contains(&name.as_str()));
+        Self {
+            names: names.into(),
+            expected: if has_cyrillic { Expected::LatinOrCyrillic } else { Expected::Latin },
+            for_tesseract: names.iter().map(for_tesseract).max().unwrap_or(ForTesseract::Nothing),
+        }
+    }
+}
+
+impl ForTesseract {
+    pub fn takes(self, word: &Word) -> bool {
+        match self {
+            Self::Nothing => false,
+            Self::ForeignWords => word.text.contains(FOREIGN),
+            Self::AllButCodes => word.text.contains(FOREIGN) || !word.text.contains(char::is_numeric),
+        }
+    }
+}

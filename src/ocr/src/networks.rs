@@ -1,0 +1,68 @@
+//! The two networks, whose weights are in the binary. `training/networks.py` defines them.
+
+use std::sync::Arc;
+
+use protocol::Size;
+use rten::{Model, ModelOptions, RunOptions, ThreadPool, op_registry};
+use rten_tensor::prelude::*;
+use rten_tensor::{NdTensor, NdTensorView};
+
+use crate::{OcrError, failure};
+
+pub struct Networks {
+    finder: Model,
+    reader: Model,
+    options: RunOptions,
+}
+
+impl Networks {
+    /// They run on one thread of their own, which inherits the caller's priority.
+    pub fn load() -> Result<Self, OcrError> {
+        let load = |weights| {
+            // Naming the operators keeps all the others out of the binary.
+            let operators = op_registry!(
+                Add,
+                BatchNormalization,
+                Concat,
+                Conv,
+                Div,
+                Gather,
+                Mul,
+                Relu,
+                Reshape,
+                Resize,
+                Shape,
+                Squeeze,
+                Sub,
+                Transpose,
+                Unsqueeze
+            );
+            ModelOptions::with_ops(operators).load_static_slice(weights).map_err(failure)
+        };
+        Ok(Self {
+            finder: load(include_bytes!("../weights/finder.onnx"))?,
+            reader: load(include_bytes!("../weights/reader.onnx"))?,
+            options: RunOptions::default().with_thread_pool(Some(Arc::new(ThreadPool::with_num_threads(1)))),
+        })
+    }
+
+    /// Takes luma, with sides that are multiples of 16. Gives three planes of cells.
+    pub fn find(&self, luma: &[f32], size: Size) -> Result<NdTensor<f32, 3>, OcrError> {
+        Ok(self.run::<4>(&self.finder, luma, size)?.slice(0).to_tensor())
+    }
+
+    /// Takes a strip whose width is a multiple of 4. Gives each class's score at every second column.
+    pub fn read(&self, strip: &[f32], size: Size) -> Result<Vec<f32>, OcrError> {
+        Ok(self.run::<3>(&self.reader, strip, size)?.into_data())
+    }
+
+    fn run<const N: usize>(
+        &self,
+        model: &Model,
+        input: &[f32],
+        size: Size,
+    ) -> Result<NdTensor<f32, N>, OcrError> {
+        let input = NdTensorView::from_data([1, 1, size.height as usize, size.width as usize], input);
+        model.run_one(input.into(), Some(self.options.clone())).map_err(failure)?.try_into().map_err(failure)
+    }
+}

@@ -1,0 +1,148 @@
+//! The words that were read, put together as phrases, rows and blocks.
+
+use base::picture::Planes;
+use protocol::{Doubt, Rect};
+
+use crate::phrase::Phrase;
+use crate::word::Word;
+use crate::{layout, selection};
+
+/// Words whose paper differs by more levels than this belong to different items.
+const MAX_PAPER_STEP: u8 = 40;
+/// Signs that stand further than this many heights from any word are mostly icons.
+const MAX_SIGN_DISTANCE: u32 = 6;
+const MAX_DOUBTS: usize = 12;
+
+#[derive(Debug, Clone, Default)]
+pub struct Page {
+    /// In reading order.
+    blocks: Vec<Block>,
+    /// Row by row across the whole picture, with those that are too unsure to be shown.
+    all: Vec<Phrase>,
+}
+
+/// Rows from top to bottom, each with its phrases from left to right.
+pub type Block = Vec<Vec<Phrase>>;
+
+impl Page {
+    /// The picture shows which item is selected, and where panes end.
+    pub(super) fn of_lines<'a>(lines: impl Iterator<Item = &'a [Word]>, picture: Option<&Planes>) -> Self {
+        let parts = lines.flat_map(|words| words.chunk_by(are_on_like_paper));
+        Self::new(parts.map(|words| Phrase::new(words.into())).collect(), picture)
+    }
+
+    #[cfg(any(test, feature = "testing"))]
+    pub fn of_phrases(phrases: Vec<Phrase>) -> Self {
+        Self::new(phrases, None)
+    }
+
+    fn new(parts: Vec<Phrase>, picture: Option<&Planes>) -> Self {
+        let (mut legible, mut all) = (Vec::new(), Vec::new());
+        for row in layout::rows(parts) {
+            let phrases = row
+                .chunk_by(is_one_phrase)
+                .map(|parts| Phrase::new(parts.iter().flat_map(|part| part.words.clone()).collect()));
+            let phrases = Vec::from_iter(phrases);
+            let is_shown =
+                |it: &&Phrase| it.is_legible() && phrases.iter().any(|other| gives_sense_to(other, it));
+            legible.extend(phrases.iter().filter(is_shown).cloned());
+            all.extend(phrases);
+        }
+        if let Some(picture) = picture {
+            selection::mark(&mut legible, picture);
+        }
+        Self { blocks: layout::blocks(legible, picture), all }
+    }
+
+    pub fn text(&self) -> String {
+        self.text_where(|_| true)
+    }
+
+    /// The phrases that reach into `region`, whole, since a changed number means little without its label.
+    pub fn text_at(&self, region: Rect) -> String {
+        self.text_where(|phrase| reaches_into(phrase, region))
+    }
+
+    /// The first few in [`Self::text_at`].
+    pub fn doubts_at(&self, region: Rect, mask: fn(&str) -> String) -> Vec<Doubt> {
+        self.phrases()
+            .filter(|phrase| reaches_into(phrase, region))
+            .flat_map(|phrase| phrase.doubts(mask))
+            .take(MAX_DOUBTS)
+            .collect()
+    }
+
+    pub fn blocks(&self) -> &[Block] {
+        &self.blocks
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = &[Phrase]> {
+        self.blocks.iter().flatten().map(Vec::as_slice)
+    }
+
+    /// The legible ones, in reading order.
+    pub fn phrases(&self) -> impl Iterator<Item = &Phrase> {
+        self.rows().flatten()
+    }
+
+    /// Row by row across all blocks, and with those that OCR is unsure of.
+    pub fn every_phrase(&self) -> impl Iterator<Item = &Phrase> {
+        self.all.iter()
+    }
+
+    /// Where these words stand, whatever their case and punctuation. Where they are a whole phrase,
+    /// as on a button, the places in which they are only part of one do not count.
+    pub fn find(&self, text: &str) -> Vec<Phrase> {
+        let bare = |text: &str| {
+            text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect::<String>()
+        };
+        let (wanted, mut found) = (bare(text), Vec::new());
+        for Phrase { text, words, .. } in self.every_phrase().filter(|_| !wanted.is_empty()) {
+            for start in (0..words.len()).filter(|&start| !bare(&words[start].text).is_empty()) {
+                let mut runs = (start + 1..=words.len()).map(|end| Phrase::new(words[start..end].to_vec()));
+                let run = runs
+                    .find(|run| bare(&run.text).len() >= wanted.len())
+                    .filter(|run| bare(&run.text) == wanted);
+                found.extend(run.map(|run| (bare(text) == wanted, run)));
+            }
+        }
+        let some_are_whole = found.iter().any(|(is_whole, _)| *is_whole);
+        found.into_iter().filter(|(is_whole, _)| *is_whole == some_are_whole).map(|(_, run)| run).collect()
+    }
+
+    fn text_where(&self, wanted: impl Fn(&Phrase) -> bool) -> String {
+        let rows = self.rows().map(|row| {
+            Vec::from_iter(row.iter().filter(|phrase| wanted(phrase)).map(|phrase| phrase.text.as_str()))
+                .join(" ")
+        });
+        Vec::from_iter(rows.filter(|row| !row.is_empty())).join("\n")
+    }
+}
+
+fn reaches_into(phrase: &Phrase, region: Rect) -> bool {
+    phrase.words.iter().any(|word| word.area.share_within(region) > 0.4)
+}
+
+fn are_on_like_paper(left: &Word, right: &Word) -> bool {
+    left.paper.abs_diff(right.paper) <= MAX_PAPER_STEP
+}
+
+fn gap(a: Rect, b: Rect) -> u32 {
+    a.x.max(b.x).saturating_sub(a.right().min(b.right()))
+}
+
+fn gives_sense_to(other: &Phrase, phrase: &Phrase) -> bool {
+    other.has_letter_or_digit() && gap(other.area, phrase.area) <= MAX_SIGN_DISTANCE * phrase.area.height
+}
+
+fn is_one_phrase(left: &Phrase, right: &Phrase) -> bool {
+    let (gap, height) = (gap(left.area, right.area), left.area.height.min(right.area.height));
+    // A form may have a box for each four digits of a card, which can be masked only together.
+    let is_digits =
+        |it: &Phrase, least| (least..=4).contains(&it.text.len()) && it.text.parse::<u16>().is_ok();
+    let is_card = is_digits(left, 4) && is_digits(right, 1) && gap <= 9 * height;
+    let is_like_paper =
+        left.words.last().zip(right.words.first()).is_some_and(|(a, b)| are_on_like_paper(a, b));
+    let is_like_size = left.area.height.max(right.area.height) <= 2 * height;
+    is_card || gap <= height && is_like_paper && is_like_size
+}

@@ -1,0 +1,105 @@
+//! Finding the selected or focused item: the one that looks unlike its neighbours in a way that
+//! programs use for that. Marking nothing is better than marking the wrong one.
+//!
+//! Each phrase gets a [`look`] and its [`neighbours`]. The clues are in its [`paper`], in its
+//! [`ink`], or in a [`marker`] beside it.
+
+mod ink;
+mod look;
+mod marker;
+mod neighbours;
+mod paper;
+
+use base::picture::Planes;
+use look::Look;
+use neighbours::Neighbours;
+use protocol::Rect;
+
+use crate::phrase::Phrase;
+
+/// A screen may show a tab, a row and a button as selected. With more, they are decoration.
+const MAX_MARKS: usize = 4;
+/// Each phrase is compared with all others, and no menu stands among more than these.
+const MAX_PHRASES: usize = 1000;
+/// A longer text is a sentence or a line of output.
+const MAX_LABEL_LENGTH: usize = 60;
+
+struct Item<'a> {
+    text: &'a str,
+    look: Look,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Strength {
+    /// It counts only if nothing else on the screen stands out.
+    Weak,
+    /// It counts unless the screen is full of such things.
+    Fair,
+    Strong,
+}
+
+/// Marks the selected items, and what shares a bar with them.
+pub fn mark(phrases: &mut [Phrase], picture: &Planes) {
+    if phrases.len() > MAX_PHRASES {
+        return;
+    }
+    let is_item = |phrase: &Phrase| phrase.has_letter_or_digit() && phrase.area.size().area() > 0;
+    let items = phrases.iter().filter(|phrase| is_item(phrase));
+    let items = Vec::from_iter(items.map(|it| Item { text: &it.text, look: Look::of(it.area, picture) }));
+    let clues =
+        Vec::from_iter(items.iter().filter_map(|it| Some((strongest_clue(it, &items, picture)?, it))));
+    let tiers = [(Strength::Weak, 1), (Strength::Fair, MAX_MARKS), (Strength::Strong, MAX_MARKS)];
+    let selected = tiers.into_iter().find_map(|(least, max_marks)| {
+        let areas = areas(clues.iter().filter(|(strength, _)| *strength >= least).map(|(_, it)| &it.look));
+        (areas.len() <= max_marks).then_some(areas)
+    });
+    for phrase in phrases.iter_mut().filter(|phrase| is_item(phrase)) {
+        phrase.is_highlighted = selected.iter().flatten().any(|&area| phrase.area.share_within(area) > 0.5);
+    }
+}
+
+fn strongest_clue(item: &Item, all: &[Item], picture: &Planes) -> Option<Strength> {
+    if is_in_list_box(item, all) {
+        return None;
+    }
+    let (column, row) = (Neighbours::in_column(item, all), Neighbours::in_row(item, all));
+    let clues = [
+        paper::in_list(item, &column, all),
+        paper::in_row(item, &row),
+        paper::among_buttons(item, &row),
+        paper::among_buttons(item, &column),
+        paper::alone(item, all),
+        ink::brighter(item, &column),
+        marker::typed(item, &column, picture),
+        marker::drawn(item, &column, all, picture),
+        marker::underscore(item, &row),
+    ];
+    clues.into_iter().flatten().max()
+}
+
+/// A text dialog may paint a whole list in one colour. A bar holds at most a title and a line below it.
+fn is_in_list_box(Item { look, .. }: &Item, all: &[Item]) -> bool {
+    let Some(plate) = look.own_plate() else { return false };
+    let mut rows = Vec::from_iter(all.iter().filter(|it| it.look.area.share_within(plate.area) > 0.5));
+    rows.sort_by_key(|it| it.look.area.y);
+    let has_check_box = rows.iter().any(|it| it.text.starts_with(['[', '(']));
+    rows.dedup_by(|next, row| next.look.area.y < row.look.area.centre()[1]);
+    rows.len() > if has_check_box { 1 } else { 2 }
+}
+
+/// Items on one bar have one area.
+fn areas<'a>(looks: impl Iterator<Item = &'a Look>) -> Vec<Rect> {
+    let mut areas = Vec::new();
+    for look in looks {
+        if !areas.iter().any(|&known| look.area.share_within(known) > 0.5) {
+            areas.push(look.own_plate().map_or(look.area, |plate| plate.area));
+        }
+    }
+    areas
+}
+
+impl Item<'_> {
+    fn is_label(&self) -> bool {
+        (2..=MAX_LABEL_LENGTH).contains(&self.text.chars().count())
+    }
+}

@@ -1,0 +1,101 @@
+//! A word that was read, with its box and how sure each of its characters is.
+
+use std::ops::Range;
+
+use base::picture::median;
+use image::GrayImage;
+use protocol::{Rect, Size};
+
+use crate::ctc::{Certainty, Letter};
+use crate::line::Line;
+use crate::script::FOREIGN;
+use crate::strip::Strip;
+
+/// Below this probability, a character is marked as doubtful.
+pub const SURE: f32 = 0.8;
+/// The reader takes a step for every two columns of a strip.
+const COLUMNS_PER_STEP: u32 = 2;
+/// It is trained to give each letter this many columns after the letter's middle.
+const LAG: u32 = 11;
+/// A letter ends within this many columns of where its middle seems to be.
+const LETTER_REACH: u32 = 18;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Word {
+    pub text: String,
+    pub area: Rect,
+    /// One for each character.
+    pub(super) certainties: Vec<Certainty>,
+    /// The luma behind it.
+    pub(super) paper: u8,
+}
+
+impl Word {
+    pub(super) fn new(
+        letters: impl Iterator<Item = (char, Certainty)>,
+        place: Line,
+        luma: &GrayImage,
+    ) -> Self {
+        let (text, certainties) = letters.unzip();
+        let area = place.area().intersection(Size::of(luma).whole());
+        // The box of a narrow letter is nearly all ink.
+        let around = area.grown(Size { width: area.height / 4, height: 0 }, Size::of(luma));
+        Self { text, area, certainties, paper: median(luma, around) }
+    }
+
+    /// Splits the letters of a strip at its spaces.
+    pub(super) fn all_of(letters: &[Letter], strip: &Strip, line: Line, luma: &GrayImage) -> Vec<Self> {
+        let words = Vec::from_iter(letters.split(|it| it.character == ' ').flat_map(split_off_codes));
+        let middle = |letter: &Letter| (letter.step * COLUMNS_PER_STEP + 1).saturating_sub(LAG);
+        let gaps = strip.gaps();
+        let widest_gap = |near: Range<u32>| {
+            let gaps = gaps.iter().filter(|gap| gap.start < near.end && near.start < gap.end);
+            gaps.max_by_key(|gap| gap.len()).cloned()
+        };
+        let word = |(at, letters): (usize, &&[Letter])| {
+            let (first, last) = (middle(&letters[0]), middle(&letters[letters.len() - 1]));
+            let before = words[..at].last().and_then(|word| word.last()).map_or(0, middle);
+            let after = words.get(at + 1).map_or(u32::MAX, |word| middle(&word[0]));
+            let left = widest_gap(before.max(first.saturating_sub(LETTER_REACH))..first).map(|gap| gap.end);
+            let right = widest_gap(last..after.min(last + LETTER_REACH)).map(|gap| gap.start);
+            // Italics and underlined words may have no gaps.
+            let found = left.zip(right).filter(|(left, right)| left < right);
+            let (left, right) =
+                found.unwrap_or((first.saturating_sub(LETTER_REACH / 3), last + LETTER_REACH / 3));
+            let place = Line { left: strip.x_of(left), right: strip.x_of(right), ..line };
+            Self::new(letters.iter().map(|it| (it.character, it.certainty)), place, luma)
+        };
+        words.iter().enumerate().map(word).collect()
+    }
+
+    /// An icon before a line may be read as one sign or letter. A digit is kept even so.
+    pub(super) fn is_icon(&self) -> bool {
+        self.certainties.len() == 1
+            && self.confidence() < 0.5
+            && !self.text.contains(|it: char| it.is_numeric() || it == FOREIGN)
+    }
+
+    /// An unknown sign at either end of a word is mostly an icon. A word with no known letter becomes empty.
+    pub(super) fn trim_foreign(&mut self) {
+        let is_void = self.text.contains(FOREIGN) && !self.text.contains(char::is_alphanumeric);
+        let kept = if is_void { "" } else { self.text.trim_matches(FOREIGN) };
+        let start = self.text.chars().take_while(|&it| it == FOREIGN).count();
+        self.certainties = self.certainties[start..][..kept.chars().count()].into();
+        self.text = kept.into();
+    }
+
+    /// The probability of its least sure character, from 0 to 1.
+    pub fn confidence(&self) -> f32 {
+        self.certainties.iter().map(|it| it.probability).fold(1.0, f32::min)
+    }
+}
+
+/// Chinese and Japanese have no space around a code, and Tesseract would not read it exactly.
+fn split_off_codes(word: &[Letter]) -> Vec<&[Letter]> {
+    let runs = word.chunk_by(|a, b| (a.character == FOREIGN) == (b.character == FOREIGN));
+    if word.iter().filter(|it| it.character.is_numeric()).count() >= 2 {
+        runs.collect()
+    } else {
+        Vec::from_iter(Some(word).filter(|word| !word.is_empty()))
+    }
+}

@@ -1,0 +1,28 @@
+//! Presses of the button.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::TaskId;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Press {
+    Short,
+    Double,
+    Long,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Pressed {
+    pub press: Press,
+    /// The task that a double press allowed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confirmed_task: Option<TaskId>,
+    /// The clip that a double press saved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clip: Option<String>,
+    /// After a long press.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paused: Option<bool>,
+}

@@ -1,0 +1,75 @@
+//! The events and the outcome of a chat request.
+
+use serde::Serialize;
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use crate::Entry;
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum ChatEvent {
+    /// What the user said aloud. It comes again if a hosted provider corrects it.
+    Heard {
+        text: String,
+    },
+    /// Its turn has come. A request's own stream leaves this out.
+    TurnStarted,
+    AssistantDelta {
+        text: String,
+    },
+    ToolCall {
+        call_id: String,
+        name: String,
+        arguments: Value,
+    },
+    ToolProgress {
+        name: String,
+        message: String,
+    },
+    ToolResult {
+        call_id: String,
+        name: String,
+        result: Value,
+    },
+    Evidence(Entry),
+    Done(Outcome),
+}
+
+/// Where a chat request stands, and what it has given.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, ToSchema)]
+pub struct Outcome {
+    pub state: ChatState,
+    pub response: String,
+    pub evidence: Vec<Entry>,
+    pub error: Option<Failure>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ChatState {
+    #[default]
+    Queued,
+    Running,
+    Completed,
+    Cancelled,
+    Failed,
+}
+
+impl ChatState {
+    pub fn has_ended(self) -> bool {
+        !matches!(self, Self::Queued | Self::Running)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
+pub struct Failure {
+    pub code: String,
+    pub message: String,
+}
+
+impl Failure {
+    pub fn new(code: &str, message: impl ToString) -> Self {
+        Self { code: code.to_owned(), message: message.to_string() }
+    }
+}

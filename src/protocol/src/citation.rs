@@ -1,0 +1,40 @@
+//! A picture that an answer rests on, as the API reports it.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use crate::Seconds;
+use crate::doubt::Doubt;
+use crate::geometry::Rect;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(as = Evidence)]
+pub struct Entry {
+    pub snapshot_id: Uuid,
+    pub screen: String,
+    pub kind: EntryKind,
+    /// From its appearing to the snapshot's last picture, not counting signal gaps.
+    pub ago: Seconds,
+    /// From its appearing to the taking of the snapshot, by the clock.
+    pub age: Seconds,
+    /// How long a moment was shown; for a frame, one frame's time.
+    pub duration: Seconds,
+    pub region: Rect,
+    /// What OCR read there. Whole frames are read only when nothing changed.
+    pub text: String,
+    /// The characters of a moment's `text` that OCR may have misread.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub doubtful: Vec<Doubt>,
+    pub image_url: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = EvidenceKind)]
+pub enum EntryKind {
+    /// Something that came or went; the picture shows just that, at its native size.
+    Moment,
+    /// The whole screen, reduced.
+    Frame,
+}

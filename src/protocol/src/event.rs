@@ -1,0 +1,91 @@
+//! The events of `/api/events`.
+
+use serde::Serialize;
+
+use crate::{Action, ChatEvent, Press, RecordingState, TaskId, TaskView};
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    Screen {
+        screen: String,
+        state: &'static str,
+    },
+    Privacy {
+        paused: bool,
+    },
+    Button {
+        press: Press,
+    },
+    Conversation {
+        state: Posture,
+    },
+    ClipSaved {
+        name: String,
+    },
+    Timeline {
+        state: &'static str,
+    },
+    Companion {
+        state: &'static str,
+    },
+    /// These selected files could go into the vault.
+    Suggestion {
+        message: String,
+        files: Vec<String>,
+    },
+    /// A watch has fired.
+    Watch {
+        id: i64,
+        screen: String,
+        description: String,
+        message: String,
+        time: String,
+    },
+    Recording {
+        id: String,
+        state: RecordingState,
+    },
+    Vault {
+        id: i64,
+        name: String,
+        state: DocumentState,
+    },
+    Task(TaskView),
+    Action(Action),
+    /// To a slow listener only.
+    Missed {
+        events: u64,
+    },
+    #[serde(untagged)]
+    Chat {
+        request_id: String,
+        #[serde(flatten)]
+        event: ChatEvent,
+    },
+    /// A call, its progress or its result.
+    #[serde(untagged)]
+    TaskStep {
+        task_id: TaskId,
+        #[serde(flatten)]
+        event: ChatEvent,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DocumentState {
+    Added,
+    Removed,
+}
+
+/// What the foreground agent is doing, as the light shows it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Posture {
+    #[default]
+    Standby,
+    Listening,
+    Thinking,
+    Speaking,
+}

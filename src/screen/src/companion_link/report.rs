@@ -1,0 +1,140 @@
+//! What the companion says of the computer. Like the screen's text, it is evidence and no more.
+
+use base::privacy::mask_cards;
+use capture::deny_list::DenyList;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::Unreported;
+
+const MOST_ITEMS: usize = 100;
+const LONGEST_NAME: usize = 500;
+const LONGEST_TEXT: usize = 4000;
+
+/// A newer companion may send more, so an unknown field is no mistake.
+#[derive(Debug, Default, Deserialize, ToSchema)]
+#[schema(as = HostContext)]
+pub struct Report {
+    /// Of the window in front.
+    pub app: String,
+    pub title: String,
+    windows: Option<Vec<ListedWindow>>,
+    pub focused_text: Option<String>,
+    /// The names of the selected files.
+    selected: Option<Vec<String>>,
+    /// Names this very set of files to the companion.
+    pub selection: Option<String>,
+    /// False if their file manager is not the window in front.
+    selection_in_front: Option<bool>,
+    locked: Option<bool>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Window {
+    pub app: String,
+    pub title: String,
+}
+
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(untagged, expecting = "a title, or an object with `app` and `title`")]
+enum ListedWindow {
+    Title(String),
+    Whole(Window),
+}
+
+impl Report {
+    pub fn front(&self) -> Window {
+        Window { app: self.app.clone(), title: self.title.clone() }
+    }
+
+    pub fn windows(&self) -> impl Iterator<Item = Window> {
+        self.windows.iter().flatten().map(|listed| match listed {
+            ListedWindow::Title(title) => Window { app: String::new(), title: title.clone() },
+            ListedWindow::Whole(window) => window.clone(),
+        })
+    }
+
+    pub fn selected(&self) -> &[String] {
+        self.selected.as_deref().unwrap_or_default()
+    }
+
+    /// Whether "this" most likely means the selected files. One may stay selected for hours.
+    pub fn shows_files(&self) -> bool {
+        !self.selected().is_empty() && self.selection_in_front != Some(false)
+    }
+
+    /// Within its bounds, and fit to be told and stored.
+    pub(super) fn vetted(self, list: &DenyList) -> Result<Self, Unreported> {
+        let is_denied = |window: &Window| [&window.app, &window.title].iter().any(|it| list.is_in(it));
+        let Window { app, title } = match self.front().tidied() {
+            _ if self.locked == Some(true) => return Err(Unreported::Locked),
+            front if is_denied(&front) => return Err(Unreported::Denied),
+            front => front,
+        };
+        let windows = self.windows().take(MOST_ITEMS).map(Window::tidied).filter(|window| !is_denied(window));
+        let text = self.focused_text.as_deref().map(|text| mask_cards(text.trim()));
+        let text = text.map(|text| text.chars().take(LONGEST_TEXT).collect::<String>());
+        // A program of someone else's may send paths. The box has no use for one.
+        let name = |file: &String| mask_cards(&one_line(file.rsplit(['/', '\\']).next().unwrap_or(file)));
+        let selected = Vec::from_iter(self.selected().iter().take(MOST_ITEMS).map(name));
+        Ok(Self {
+            app,
+            title,
+            windows: Some(windows.map(ListedWindow::Whole).collect()),
+            focused_text: text.filter(|text| !text.is_empty() && !list.is_in(text)),
+            // All or none, since a file is asked for by its place.
+            selected: Some(selected).filter(|names| !names.iter().any(|name| list.is_in(name))),
+            selection_in_front: self.selection_in_front,
+            selection: self.selection.as_deref().map(one_line),
+            locked: None,
+        })
+    }
+}
+
+impl Window {
+    fn tidied(self) -> Self {
+        Self { app: one_line(&self.app), title: mask_cards(&one_line(&self.title)) }
+    }
+}
+
+fn one_line(text: &str) -> String {
+    text.trim().chars().take(LONGEST_NAME).map(|c| if c.is_control() { ' ' } else { c }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use base::config::Privacy;
+    use capture::deny_list::Censor;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn vetted(report: Value) -> Result<Report, Unreported> {
+        let censor = Censor::new(&Privacy { deny: vec!["KeePass".into()], strict: false });
+        serde_json::from_value::<Report>(report).unwrap().vetted(&censor.list())
+    }
+
+    #[test]
+    fn the_deny_list_matches_the_app_or_the_title_of_the_window_in_front() {
+        for (app, title) in [("org.keepassxc.KeePassXC", "Passwords"), ("firefox", "Help - keepass")] {
+            assert_eq!(vetted(json!({"app": app, "title": title})).unwrap_err(), Unreported::Denied);
+        }
+        assert_eq!(vetted(json!({"app": "", "title": "", "locked": true})).unwrap_err(), Unreported::Locked);
+    }
+
+    #[test]
+    fn what_is_told_has_no_denied_window_card_number_path_or_line_break() {
+        let report = vetted(json!({
+            "app": "mail", "title": "Card\n4111 1111 1111 1111", "focused_text": "my KeePass key",
+            "windows": ["Notes", {"app": "keepassxc", "title": "Mine"}, {"title": "Inbox"}],
+            "selected": ["/home/a b/lease.pdf", "C:\\Docs\\Größe.pdf"], "added_later": 1,
+        }))
+        .unwrap();
+        assert_eq!((report.title.as_str(), &report.focused_text), ("Card •••• •••• •••• 1111", &None));
+        assert_eq!(Vec::from_iter(report.windows().map(|window| window.title)), ["Notes", "Inbox"]);
+        assert_eq!(report.selected(), ["lease.pdf", "Größe.pdf"]);
+        let exports = json!({"app": "", "title": "", "selected": ["a.pdf", "KeePass export.csv"]});
+        assert!(vetted(exports).unwrap().selected().is_empty());
+    }
+}

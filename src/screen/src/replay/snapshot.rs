@@ -1,0 +1,93 @@
+//! One observation: the same window of each selected screen, pinned at one time.
+
+use std::time::Duration;
+
+use base::clock::Timestamp;
+use capture::{Break, Footage, ReplayError, Screen};
+use protocol::Seconds;
+use serde::Serialize;
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+/// A flapping signal must not fill a model's context.
+const MOST_BREAKS: usize = 12;
+
+/// What is said of a snapshot in every stage. It holds no pictures.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Coverage {
+    pub snapshot_id: Uuid,
+    #[serde(skip)]
+    pub taken: Timestamp,
+    pub screens: Vec<ScreenCoverage>,
+    /// The latest gaps and mode changes.
+    pub signal: Vec<ScreenBreak>,
+    /// Says so if `strict` has left pictures out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub withheld: Option<&'static str>,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct ScreenCoverage {
+    pub name: String,
+    pub state: &'static str,
+    /// How much was examined, and how much the ring held.
+    pub seconds: Seconds,
+    pub kept_seconds: Seconds,
+    /// Long if the signal has been lost since; absent if there are no pictures.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_picture_age: Option<Seconds>,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct ScreenBreak {
+    pub screen: String,
+    #[serde(flatten)]
+    pub what: Break,
+}
+
+#[derive(Clone)]
+pub struct Snapshot {
+    pub coverage: Coverage,
+    /// Of each screen that has pictures, with its name. Never empty.
+    pub footage: Vec<(String, Footage)>,
+}
+
+impl Snapshot {
+    /// Screens are pinned one after another, so their last pictures may be a frame apart.
+    pub fn pin<'a>(screens: impl Iterator<Item = &'a Screen>, span: Duration) -> Result<Self, ReplayError> {
+        let taken = Timestamp::now();
+        let mut coverage = Coverage {
+            snapshot_id: Uuid::new_v4(),
+            taken,
+            screens: Vec::new(),
+            signal: Vec::new(),
+            withheld: None,
+        };
+        let (mut pinned, mut reasons) = (Vec::new(), Vec::new());
+        for screen in screens {
+            let (state, footage) = screen.pin(span);
+            let measure = |of: &dyn Fn(&Footage) -> Duration| footage.as_ref().map(of).map(Seconds);
+            coverage.screens.push(ScreenCoverage {
+                name: screen.name.clone(),
+                state: state.name(),
+                seconds: measure(&|it| it.ago(0)).unwrap_or_default(),
+                kept_seconds: measure(&|it| it.kept).unwrap_or_default(),
+                last_picture_age: measure(&|it| taken - it.frame(it.last_number()).capture.at),
+            });
+            let Some(footage) = footage else {
+                reasons.push(format!("screen '{}' is {state}", screen.name));
+                continue;
+            };
+            let breaks = footage.breaks();
+            let latest = breaks.iter().skip(breaks.len().saturating_sub(MOST_BREAKS));
+            coverage
+                .signal
+                .extend(latest.map(|what| ScreenBreak { screen: screen.name.clone(), what: what.clone() }));
+            pinned.push((screen.name.clone(), footage));
+        }
+        if pinned.is_empty() {
+            return Err(ReplayError::NoPictures(reasons.join("; ")));
+        }
+        Ok(Self { coverage, footage: pinned })
+    }
+}

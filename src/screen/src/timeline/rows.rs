@@ -1,0 +1,239 @@
+//! The timeline in the database. Times are Unix milliseconds.
+//!
+//! Invariants:
+//! - A text is stored once, and only while it has a sighting. A sighting's text never changes.
+//! - The index holds the terms of exactly those texts, and `timeline_terms` exactly its longer terms.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::{Range, RangeInclusive};
+
+use base::text::terms;
+use protocol::Rect;
+use rusqlite::{Connection, OptionalExtension, Result, Row, params};
+
+/// In characters. A shorter term has too many neighbours to guess at, and a longer one is no word.
+pub const LISTED_TERMS: RangeInclusive<usize> = 4..=24;
+/// Of the sightings that one transaction deletes.
+const BATCH: i64 = 500;
+const PLACE_BITS: u32 = 14;
+/// Few checksums make a small index, and a text's longest term tells those with the same one apart.
+const CHECKSUMS: u32 = 4096;
+
+/// The ids of the sightings that reach into the span from `?1` to `?2`: the latest, then the long ones.
+pub const DURING: &str = "
+    SELECT id FROM (SELECT id FROM timeline_sightings
+        WHERE began BETWEEN ?1 - 600000 AND ?2 - 1 AND began + lasted >= ?1 ORDER BY began DESC LIMIT ?3)
+    UNION
+    SELECT id FROM (SELECT id FROM timeline_sightings INDEXED BY timeline_sightings_long
+        WHERE (lasted IS NULL OR lasted > 600000) AND began < ?2 AND coalesce(began + lasted, ?1) >= ?1
+        ORDER BY began DESC LIMIT ?3)";
+pub const SIGHTINGS: &str = "SELECT s.id, screen, text, began, lasted, place FROM timeline_sightings s JOIN timeline_texts t ON t.id = text_id";
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Sighting {
+    pub id: i64,
+    pub screen: String,
+    pub text: String,
+    pub began: i64,
+    /// `None` while it is still there.
+    pub lasted: Option<i64>,
+    pub place: Rect,
+}
+
+impl Sighting {
+    /// From a row of [`SIGHTINGS`].
+    pub fn read(row: &Row<'_>) -> Result<Self> {
+        let packed: i64 = row.get(5)?;
+        let [x, y, width, height] =
+            [0, 1, 2, 3].map(|at| (packed >> (at * PLACE_BITS)) as u32 % (1 << PLACE_BITS));
+        let place = Rect { x, y, width, height };
+        Ok(Self {
+            id: row.get(0)?,
+            screen: row.get(1)?,
+            text: row.get(2)?,
+            began: row.get(3)?,
+            lasted: row.get(4)?,
+            place,
+        })
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Totals {
+    pub texts: i64,
+    pub bytes: i64,
+}
+
+pub fn totals(db: &Connection) -> Result<Totals> {
+    db.query_row("SELECT texts, bytes FROM timeline_totals", [], |row| {
+        Ok(Totals { texts: row.get(0)?, bytes: row.get(1)? })
+    })
+}
+
+/// Ends what a crash left open, at the last time that is known.
+pub fn recover(db: &Connection) -> Result<()> {
+    db.execute(
+        "UPDATE timeline_sightings INDEXED BY timeline_sightings_long
+         SET lasted = (SELECT max(began) FROM timeline_sightings) - began
+         WHERE (lasted IS NULL OR lasted > 600000) AND lasted IS NULL",
+        [],
+    )?;
+    let last = last_id(db)?;
+    // Higher ids are about to be used again.
+    db.execute("UPDATE timeline_windows SET last = ?1 WHERE first = (SELECT max(first) FROM timeline_windows) AND last > ?1", [last])?;
+    Ok(())
+}
+
+pub fn last_id(db: &Connection) -> Result<i64> {
+    db.query_row("SELECT coalesce(max(id), 0) FROM timeline_sightings", [], |row| row.get(0))
+}
+
+/// In the order of their ids. Each updates the sighting of its id, if there is one.
+pub fn put(db: &Connection, sightings: &[Sighting]) -> Result<()> {
+    let mut new_texts = HashMap::new();
+    for Sighting { id, screen, text, began, lasted, place } in sightings {
+        let parts = [place.height, place.width, place.y, place.x];
+        let place = parts
+            .into_iter()
+            .fold(0, |packed, part| packed << PLACE_BITS | i64::from(part % (1 << PLACE_BITS)));
+        let update = "UPDATE timeline_sightings SET began = ?2, lasted = ?3, place = ?4 WHERE id = ?1";
+        if db.prepare_cached(update)?.execute(params![id, began, lasted, place])? > 0 {
+            continue;
+        }
+        let repeats = new_texts.get(text).map_or_else(|| find_text(db, text), |&id| Ok(Some(id)))?;
+        if repeats.is_none() {
+            db.prepare_cached("INSERT INTO timeline_texts VALUES (?, ?)")?.execute((id, text))?;
+            new_texts.insert(text, *id);
+        }
+        db.prepare_cached("INSERT INTO timeline_sightings VALUES (?, ?, nullif(?, 'main'), ?, ?, ?)")?
+            .execute(params![id, repeats, screen, began, lasted, place])?;
+    }
+    // Together and in order, or else the index writes a new segment for each.
+    let new_texts = BTreeMap::from_iter(new_texts.into_iter().map(|(text, id)| (id, text)));
+    new_texts.into_iter().try_for_each(|(id, text)| index(db, id, text))
+}
+
+pub fn remove(db: &Connection, id: i64) -> Result<()> {
+    delete_sightings(db, "?1", [id]).map(drop)
+}
+
+/// With the frames that show it.
+pub fn retract(db: &Connection, id: i64) -> Result<()> {
+    delete_frames_of(db, "?1", [id])?;
+    remove(db, id)
+}
+
+pub fn put_frame(db: &Connection, screen: &str, at: i64, jpeg: &[u8]) -> Result<()> {
+    db.execute("INSERT INTO timeline_frames VALUES (NULL, ?, ?, ?)", params![screen, at, jpeg]).map(drop)
+}
+
+pub fn frame(db: &Connection, id: i64) -> Result<Option<Vec<u8>>> {
+    db.query_row("SELECT jpeg FROM timeline_frames WHERE id = ?", [id], |row| row.get(0)).optional()
+}
+
+/// For a wall clock that has been set: moves what was written since the sighting `after` and the time `since`.
+pub fn shift(db: &Connection, after: i64, since: Range<i64>, by: i64) -> Result<()> {
+    db.execute("UPDATE timeline_sightings SET began = began + ? WHERE id > ?", [by, after])?;
+    db.execute(
+        "UPDATE timeline_frames SET at = at + ? WHERE at BETWEEN ? AND ?",
+        [by, since.start, since.end],
+    )
+    .map(drop)
+}
+
+/// These three delete a batch at a time, and give its size.
+pub fn forget(db: &Connection, span: &Range<i64>) -> Result<usize> {
+    db.execute("DELETE FROM timeline_frames WHERE at >= ? AND at < ?", [span.start, span.end])?;
+    delete_frames_of(db, DURING, [span.start, span.end, BATCH])?;
+    delete_sightings(db, DURING, [span.start, span.end, BATCH])
+}
+
+pub fn expire(db: &Connection, before: i64) -> Result<usize> {
+    db.execute("DELETE FROM timeline_frames WHERE at < ?", [before])?;
+    delete_sightings(
+        db,
+        "SELECT id FROM timeline_sightings WHERE began < ?1 AND began + lasted < ?1 LIMIT ?2",
+        [before, BATCH],
+    )
+}
+
+/// Frames go before any text does, and the oldest go first.
+pub fn trim(db: &Connection, max_bytes: i64) -> Result<usize> {
+    if totals(db)?.bytes <= max_bytes {
+        return Ok(0);
+    }
+    match db.execute(
+        "DELETE FROM timeline_frames WHERE id IN (SELECT id FROM timeline_frames ORDER BY id LIMIT 4)",
+        [],
+    )? {
+        0 => delete_sightings(
+            db,
+            "SELECT id FROM timeline_sightings WHERE lasted NOTNULL ORDER BY id LIMIT ?",
+            [BATCH],
+        ),
+        frames => Ok(frames),
+    }
+}
+
+fn delete_frames_of(db: &Connection, sightings: &str, parameters: impl rusqlite::Params) -> Result<()> {
+    let delete = format!(
+        "DELETE FROM timeline_frames WHERE id IN (SELECT f.id FROM timeline_sightings s JOIN timeline_frames f
+            ON f.screen = s.screen AND at BETWEEN began - 5 AND coalesce(began + lasted, 1 << 62) WHERE s.id IN ({sightings}))"
+    );
+    db.execute(&delete, parameters).map(drop)
+}
+
+fn delete_sightings(db: &Connection, ids: &str, parameters: impl rusqlite::Params) -> Result<usize> {
+    let mut delete =
+        db.prepare_cached(&format!("DELETE FROM timeline_sightings WHERE id IN ({ids}) RETURNING text_id"))?;
+    let texts: Vec<i64> = delete.query_map(parameters, |row| row.get(0))?.collect::<Result<_>>()?;
+    drop_unseen_texts(db, BTreeSet::from_iter(texts.iter().copied())).map(|()| texts.len())
+}
+
+/// No term of a text or a query begins like it.
+fn checksum(text: &str) -> String {
+    format!("§{:x}", crc32fast::hash(text.as_bytes()) % CHECKSUMS)
+}
+
+fn indexed(text: &str, terms: &[String]) -> String {
+    format!("{} {}", checksum(text), terms.join(" "))
+}
+
+fn find_text(db: &Connection, text: &str) -> Result<Option<i64>> {
+    let clues = std::iter::once(checksum(text)).chain(terms(text).into_iter().max_by_key(String::len));
+    let clues: String = clues.map(|term| format!("\"{term}\" ")).collect();
+    let select = "SELECT id FROM timeline_index CROSS JOIN timeline_texts ON id = timeline_index.rowid
+        WHERE timeline_index MATCH ? AND text = ?";
+    db.prepare_cached(select)?.query_row((clues, text), |row| row.get(0)).optional()
+}
+
+fn index(db: &Connection, id: i64, text: &str) -> Result<()> {
+    let terms = terms(text);
+    db.prepare_cached("INSERT INTO timeline_index (rowid, terms) VALUES (?, ?)")?
+        .execute((id, indexed(text, &terms)))?;
+    for term in terms.iter().filter(|term| LISTED_TERMS.contains(&term.chars().count())) {
+        db.prepare_cached("INSERT OR IGNORE INTO timeline_terms VALUES (?)")?.execute([term])?;
+    }
+    Ok(())
+}
+
+fn drop_unseen_texts(db: &Connection, ids: impl IntoIterator<Item = i64>) -> Result<()> {
+    let delete = "DELETE FROM timeline_texts WHERE id = ?1
+        AND NOT EXISTS (SELECT 1 FROM timeline_sightings WHERE id = ?1 OR repeats = ?1) RETURNING text";
+    let mut doubtful = BTreeSet::new();
+    for id in ids {
+        if let Some(text) =
+            db.prepare_cached(delete)?.query_row([id], |row| row.get::<_, String>(0)).optional()?
+        {
+            let terms = terms(&text);
+            db.prepare_cached(
+                "INSERT INTO timeline_index (timeline_index, rowid, terms) VALUES ('delete', ?, ?)",
+            )?
+            .execute((id, indexed(&text, &terms)))?;
+            doubtful.extend(terms);
+        }
+    }
+    let unlist = r#"DELETE FROM timeline_terms WHERE term = ?1
+        AND NOT EXISTS (SELECT 1 FROM timeline_index WHERE timeline_index MATCH '"' || ?1 || '"')"#;
+    doubtful.into_iter().try_for_each(|term| db.prepare_cached(unlist)?.execute([term]).map(drop))
+}

@@ -1,0 +1,213 @@
+use std::ops::Range;
+
+use base::store::Store;
+use base::time_phrase::ALL_TIME;
+use protocol::Rect;
+use rusqlite::Connection;
+
+use super::rows::{self, Sighting};
+use super::{find, windows};
+use crate::companion_link::Window;
+
+const HOUR: i64 = 3_600_000;
+
+/// Each line has its hour, and is there for a second. Lines of one hour stand below each other.
+fn seen(lines: &[(&str, i64)]) -> Vec<Sighting> {
+    let sighting = |(id, &(text, hour)): (i64, &(&str, i64))| {
+        let place = Rect { x: 40, y: 20 * (id % 50) as u32, width: 300, height: 16 };
+        Sighting {
+            id,
+            screen: "main".into(),
+            text: text.into(),
+            began: hour * HOUR,
+            lasted: Some(1000),
+            place,
+        }
+    };
+    (1..).zip(lines).map(sighting).collect()
+}
+
+async fn with(sightings: Vec<Sighting>, test: impl FnOnce(&Connection) + Send + 'static) {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::open(folder.path()).unwrap();
+    store.transact(move |db| rows::put(db, &sightings).map(|()| test(db))).await.unwrap();
+}
+
+fn found(db: &Connection, words: &str, span: Range<i64>) -> Vec<String> {
+    let ids = find::by_words(db, words, &span).unwrap();
+    ids.into_iter().map(|id| find::describe(db, id, &span).unwrap().unwrap().sighting.text).collect()
+}
+
+#[tokio::test]
+async fn a_search_forgives_slips_of_ocr_and_any_text_is_a_query() {
+    let lines = [
+        "Err0r wa1nut 8213",
+        "Conection refused",
+        "Uploadfailed twice",
+        "Die Größe stimmt",
+        "保存に失敗しました",
+        "Saving the reports",
+    ];
+    with(seen(&lines.map(|line| (line, 1))), move |db| {
+        for (words, which) in [
+            ("walnut 8218", 0),
+            ("connection", 1),
+            ("upload failed", 2),
+            ("GRÖSSE stimmt", 3),
+            ("失敗", 4),
+            ("saved report", 5),
+        ] {
+            assert_eq!(found(db, words, ALL_TIME)[0], lines[which], "{words}");
+        }
+        assert_eq!(
+            found(db, "what was that error I saw?", ALL_TIME).len(),
+            2,
+            "with the line that says refused"
+        );
+        for words in ["\"", "x* NEAR(y, z) ^w", "'; DROP TABLE timeline_texts", "\0", "😀", "giraffe"] {
+            assert_eq!(found(db, words, ALL_TIME), [""; 0], "{words}");
+        }
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_common_word_is_found_at_its_time_and_an_old_text_when_it_is_back() {
+    let noise: Vec<_> = (0..4000).map(|number| format!("error number {number}")).collect();
+    let mut lines = vec![("error in the morning", 1), ("error disk full", 1)];
+    lines.extend(noise.iter().map(|text| (text.as_str(), 5)));
+    lines.push(("error disk full", 9));
+    with(seen(&lines), |db| {
+        assert_eq!(found(db, "error", HOUR..2 * HOUR).len(), 2);
+        assert_eq!(found(db, "error", ALL_TIME)[0], "error disk full");
+        assert_eq!(found(db, "error number 17", ALL_TIME)[0], "error number 17");
+        assert_eq!(rows::totals(db).unwrap().texts, 4002, "a text is stored once");
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_match_has_the_lines_that_stood_around_it_and_a_span_has_an_outline() {
+    let mut sightings =
+        seen(&[("Window title", 0), ("Could not save", 2), ("Code 4127", 2), ("Later on", 3)]);
+    sightings[0].lasted = None;
+    with(sightings, |db| {
+        let id = find::by_words(db, "4127", &ALL_TIME).unwrap()[0];
+        assert_eq!(
+            find::describe(db, id, &ALL_TIME).unwrap().unwrap().surroundings,
+            "Window title\nCould not save\nCode 4127"
+        );
+        let outline = find::by_time(db, &(5 * HOUR / 2..4 * HOUR), 9 * HOUR).unwrap();
+        assert_eq!(
+            Vec::from_iter(outline.into_iter().map(|it| it.sighting.text)),
+            ["Window title", "Later on"]
+        );
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn old_lines_expire_frames_go_before_text_and_nothing_is_left_over() {
+    with(seen(&[("old line", 1), ("seen twice", 1), ("seen twice", 5), ("new line", 6)]), |db| {
+        assert_eq!(rows::expire(db, 2 * HOUR).unwrap(), 2);
+        assert_eq!(
+            (found(db, "line", ALL_TIME), found(db, "twice", ALL_TIME).len()),
+            (vec!["new line".into()], 1)
+        );
+
+        let text_bytes = rows::totals(db).unwrap().bytes;
+        rows::put_frame(db, "main", 6 * HOUR, &[0; 5000]).unwrap();
+        while rows::trim(db, text_bytes).unwrap() > 0 {}
+        assert_eq!((rows::frame(db, 1).unwrap(), rows::totals(db).unwrap().texts), (None, 2));
+
+        while rows::trim(db, 0).unwrap() > 0 {}
+        let terms: i64 = db.query_row("SELECT count(*) FROM timeline_terms", [], |row| row.get(0)).unwrap();
+        assert_eq!((rows::totals(db).unwrap().bytes, terms), (0, 0));
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_line_that_is_forgotten_or_taken_back_takes_the_frames_that_show_it() {
+    with(seen(&[("forgotten", 1), ("taken back", 2), ("kept", 3)]), |db| {
+        (1..=3).for_each(|hour| rows::put_frame(db, "main", hour * HOUR, b"jpeg").unwrap());
+        assert_eq!(rows::forget(db, &(HOUR + 500..HOUR + 600)).unwrap(), 1);
+        rows::retract(db, 2).unwrap();
+        assert_eq!([1, 2, 3].map(|id| rows::frame(db, id).unwrap().is_some()), [false, false, true]);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_window_is_stored_once_for_a_run_of_lines_and_goes_with_the_last_of_them() {
+    let lines = [("one", 1), ("two", 2), ("unreported", 3), ("four", 4), ("five", 5)];
+    with(seen(&lines), |db| {
+        let window = Window { app: "mail".into(), title: "Inbox".into() };
+        [1, 2, 4, 5].into_iter().for_each(|id| windows::put(db, id, &window).unwrap());
+        let runs =
+            || db.query_row("SELECT count(*) FROM timeline_windows", [], |row| row.get::<_, i64>(0)).unwrap();
+        let known = || [1, 2, 3, 4, 5].map(|id| windows::of(db, id).unwrap().is_some());
+        assert_eq!((known(), runs()), ([true, true, false, true, true], 2));
+        for (id, left) in [(1, 2), (2, 1), (5, 1)] {
+            rows::remove(db, id).unwrap();
+            assert_eq!(runs(), left);
+        }
+        rows::recover(db).unwrap();
+        assert_eq!(known(), [false, false, false, true, false], "the next line will be number 5");
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_text_that_outlives_its_first_sighting_is_still_stored_once() {
+    let sightings = seen(&[("seen thrice", 1), ("seen thrice", 3), ("seen thrice", 5)]);
+    with(sightings[..1].into(), move |db| {
+        rows::put(db, &sightings[1..2]).unwrap();
+        rows::expire(db, 2 * HOUR).unwrap();
+        rows::put(db, &sightings[2..]).unwrap();
+        let found = find::describe(db, find::by_words(db, "thrice", &ALL_TIME).unwrap()[0], &ALL_TIME);
+        let found = found.unwrap().unwrap();
+        assert_eq!((found.times, found.sighting.began, rows::totals(db).unwrap().texts), (2, 5 * HOUR, 1));
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_crash_ends_open_spans_and_a_clock_that_is_set_moves_only_this_runs() {
+    let mut sightings = seen(&[("left open", 1), ("before the crash", 2), ("this run", 0)]);
+    sightings[0].lasted = None;
+    with(sightings, |db| {
+        rows::recover(db).unwrap();
+        assert_eq!(rows::last_id(db).unwrap(), 3);
+        rows::shift(db, 2, 0..1000, 8 * HOUR).unwrap();
+        assert_eq!(found(db, "open crash run", 3 * HOUR..9 * HOUR), ["this run"]);
+        assert_eq!(found(db, "open crash run", 2 * HOUR..3 * HOUR).len(), 2);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn what_is_forgotten_leaves_no_byte_however_the_pages_have_been_split() {
+    let texts: Vec<_> = (0..3000)
+        .map(|number| format!("{} x{number}", if number % 3 == 0 { "zebrasecret" } else { "kept" }))
+        .collect();
+    let sightings = seen(&Vec::from_iter(
+        (0..).zip(&texts).map(|(number, text)| (text.as_str(), 1 + 4 * i64::from(number % 3 > 0))),
+    ));
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::open(folder.path()).unwrap();
+    for batch in sightings.chunks(300).map(<[_]>::to_vec) {
+        store.transact(move |db| rows::put(db, &batch)).await.unwrap();
+    }
+    let holds = |text: &str| {
+        let mut files = std::fs::read_dir(folder.path())
+            .unwrap()
+            .map(|file| std::fs::read(file.unwrap().path()).unwrap());
+        files.any(|bytes| bytes.windows(text.len()).any(|window| window == text.as_bytes()))
+    };
+    assert!(holds("zebra"));
+    while store.transact(|db| rows::forget(db, &(0..2 * HOUR))).await.unwrap() > 0 {}
+    store.scrub().await.unwrap();
+    assert!(!holds("zebra") && holds("kept x2999"));
+    assert_eq!(store.transact(|db| Ok(found(db, "kept x2999", ALL_TIME))).await.unwrap()[0], "kept x2999");
+}

@@ -1,0 +1,22 @@
+//! The targets of `make fuzz`. Each is in a `fuzz.rs` beside its parser, and none is in a normal build.
+
+/// Takes any bytes, and panics if its parser breaks a promise.
+pub type Target = fn(&[u8]);
+
+pub const TARGETS: &[(&str, Target)] = &[
+    ("answer", agents::foreground::fuzz::answer),
+    ("cards", base::privacy::fuzz::cards),
+    ("document", library::vault::reader::fuzz::document),
+    ("gemini", agents::foreground::fuzz::gemini),
+    ("keys", devices::hid::fuzz::keys),
+    ("mjpeg", devices::video::fuzz::mjpeg),
+    ("openai", agents::foreground::fuzz::openai),
+    ("segment", library::recording::fuzz::segment),
+    ("sentences", speech::fuzz::sentences),
+    ("sheet", app::system::setup::fuzz::sheet),
+    ("stream", models::fuzz::stream),
+    ("thinking", models::fuzz::thinking),
+    ("wav", speech::fuzz::wav),
+    ("when", base::time_phrase::fuzz::when),
+    ("wyoming", speech::fuzz::wyoming),
+];
