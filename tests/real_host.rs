@@ -9,23 +9,23 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 /// The kit with a state of its own, so that servers which the user has started are left alone.
-struct Kit(TempDir);
+struct HostKit(TempDir);
 
-impl Kit {
+impl HostKit {
     fn run(&self, arguments: &str) -> Output {
         let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/host/kit"));
         command.env("XDG_STATE_HOME", self.0.path()).env("XDG_CONFIG_HOME", self.0.path());
         command.args(arguments.split(' ')).output().unwrap()
     }
 
-    fn prints(&self, arguments: &str) -> String {
+    fn output(&self, arguments: &str) -> String {
         let output = self.run(arguments);
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
     }
 }
 
-impl Drop for Kit {
+impl Drop for HostKit {
     fn drop(&mut self) {
         self.run("stop");
     }
@@ -43,14 +43,14 @@ fn are_free(first: u16) -> bool {
 #[test]
 #[ignore = "needs real models: make test-models"]
 fn the_doctor_qualifies_the_small_host_from_the_configuration_that_it_prints() {
-    let (kit, port) = (Kit(tempfile::tempdir().unwrap()), five_free_ports());
+    let (kit, port) = (HostKit(tempfile::tempdir().unwrap()), five_free_ports());
     let start = format!("start --profile small --port {port}");
-    let squatter = TcpListener::bind(("127.0.0.1", port + 1)).unwrap();
+    let occupied = TcpListener::bind(("127.0.0.1", port + 1)).unwrap();
     assert!(String::from_utf8_lossy(&kit.run(&start).stderr).contains("Choose another PORT"));
-    drop(squatter);
+    drop(occupied);
 
     let config = kit.0.path().join("config.toml");
-    std::fs::write(&config, kit.prints(&start)).unwrap();
+    std::fs::write(&config, kit.output(&start)).unwrap();
     let mut doctor = Command::new(env!("CARGO_BIN_EXE_afterimage"));
     doctor.args(["doctor", "--json", "--source", "none", "--config"]).arg(&config);
     let report: Value = serde_json::from_slice(&doctor.output().unwrap().stdout).unwrap();
@@ -68,15 +68,15 @@ fn the_doctor_qualifies_the_small_host_from_the_configuration_that_it_prints() {
         assert_ne!(verdict(part), "failed");
     }
 
-    kit.prints("stop");
+    kit.output("stop");
     assert!(are_free(port));
 }
 
 #[test]
 #[ignore = "needs real models: make test-models"]
 fn units_for_the_network_pass_systemds_check_and_ask_for_a_key() {
-    let kit = Kit(tempfile::tempdir().unwrap());
-    let config: toml::Table = kit.prints("units --profile small --listen 0.0.0.0").parse().unwrap();
+    let kit = HostKit(tempfile::tempdir().unwrap());
+    let config: toml::Table = kit.output("units --profile small --listen 0.0.0.0").parse().unwrap();
     let key = config["model"]["api_key"].as_str().unwrap();
 
     let units = kit.0.path().join("systemd/user");

@@ -10,14 +10,14 @@ mod support;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use support::calculator::Calculation;
-use support::guest::Guest;
-use support::host::Request;
-use support::llama::{Llama, Tap, model_file};
+use support::calculator::CalculatorRecording;
+use support::host::ChatRequest;
+use support::llama::{LlamaProxy, LlamaServer, model_file};
 use support::real_speech::{Piper, Whisper};
 use support::screens::{CLIP_FRAMES, Clip, Display, MESSAGE};
 use support::service::Service;
 use support::until;
+use support::voice_client::VoiceClient;
 
 const QUESTION: &str = "What was that error on my screen?";
 /// In which a busy CPU finishes. It is the most that a speech host may be given.
@@ -35,8 +35,8 @@ fn speech_section(name: &str, kind: &str, address: &str) -> String {
 }
 
 async fn serve(source: &str, config: &str) -> Service {
-    let patience = format!("[conversation]\ntimeout_seconds = {0}\nidle_seconds = {0}", 3 * TIMEOUT_SECONDS);
-    Service::start(source, &format!("{config}{patience}")).await
+    let timeouts = format!("[conversation]\ntimeout_seconds = {0}\nidle_seconds = {0}", 3 * TIMEOUT_SECONDS);
+    Service::start(source, &format!("{config}{timeouts}")).await
 }
 
 fn words(text: &str) -> Vec<String> {
@@ -46,9 +46,10 @@ fn words(text: &str) -> Vec<String> {
         .collect()
 }
 
-async fn tool_caller() -> Tap {
+async fn start_tool_calling_model() -> LlamaProxy {
     let template = concat!(env!("CARGO_MANIFEST_DIR"), "/host/smollm2.jinja");
-    Tap::on(Llama::start("SmolLM2-1.7B-Instruct", &["--chat-template-file", template]).await).await
+    LlamaProxy::start(LlamaServer::start("SmolLM2-1.7B-Instruct", &["--chat-template-file", template]).await)
+        .await
 }
 
 async fn ask(service: &Service) -> Value {
@@ -62,7 +63,7 @@ async fn ask(service: &Service) -> Value {
 }
 
 /// The model called replay of its own accord, got the message back, and answered.
-fn assert_answered_from_replay(reply: &Value, requests: &[Request], message: &str) {
+fn assert_answered_from_replay(reply: &Value, requests: &[ChatRequest], message: &str) {
     let [first, .., last] = requests else { panic!("the model was not asked twice: {reply:#}") };
     assert!(first.tool_results().is_empty());
     let call = last.messages().iter().find_map(|message| message["tool_calls"].get(0)).unwrap();
@@ -77,8 +78,9 @@ fn assert_answered_from_replay(reply: &Value, requests: &[Request], message: &st
 #[ignore = "needs real models: make test-models"]
 async fn a_flash_goes_through_replay_to_the_vision_host_and_the_chat_host() {
     let projector = model_file("SmolVLM-256M-Instruct.mmproj.gguf");
-    let vision = Tap::on(Llama::start("SmolVLM-256M-Instruct", &["--mmproj", &projector]).await).await;
-    let chat = tool_caller().await;
+    let vision =
+        LlamaProxy::start(LlamaServer::start("SmolVLM-256M-Instruct", &["--mmproj", &projector]).await).await;
+    let chat = start_tool_calling_model().await;
     let clip = Clip::with_flash();
     let hosts = section("model", &chat.address, 200) + &section("model.vision", &vision.address, 100);
     // Looped, so that the message has flashed within whatever window the model asks for.
@@ -90,11 +92,11 @@ async fn a_flash_goes_through_replay_to_the_vision_host_and_the_chat_host() {
     assert_answered_from_replay(&reply, &requests, MESSAGE);
 
     let shown = vision.requests();
-    assert!(!shown.is_empty() && shown.iter().all(|request| request.pictures().concat().len() == 1));
-    assert!(requests.iter().all(|request| request.pictures().is_empty()));
-    let told = requests[1].question();
-    println!("{told}");
-    assert!(told.contains("A vision model saw:"));
+    assert!(!shown.is_empty() && shown.iter().all(|request| request.images().concat().len() == 1));
+    assert!(requests.iter().all(|request| request.images().is_empty()));
+    let prompt = requests[1].question();
+    println!("{prompt}");
+    assert!(prompt.contains("A vision model saw:"));
     assert_eq!(service.status().await["model"]["state"], "ready");
 }
 
@@ -102,7 +104,7 @@ async fn a_flash_goes_through_replay_to_the_vision_host_and_the_chat_host() {
 #[ignore = "needs real models: make test-models"]
 async fn a_real_window_that_has_closed_reaches_the_model() {
     const TEXT: &str = "disk quota exceeded";
-    let chat = tool_caller().await;
+    let chat = start_tool_calling_model().await;
     let display = Display::start("640x360", None);
     let service = serve(&display.source(), &section("model", &chat.address, 200)).await;
     service.wait_for_frames(1).await;
@@ -130,14 +132,14 @@ async fn a_real_window_that_has_closed_reaches_the_model() {
 #[tokio::test]
 #[ignore = "needs real models: make test-models"]
 async fn a_model_without_tools_or_sight_is_told_the_message() {
-    let chat = Tap::on(Llama::start("SmolLM2-135M-Instruct", &[]).await).await;
+    let chat = LlamaProxy::start(LlamaServer::start("SmolLM2-135M-Instruct", &[]).await).await;
     let clip = Clip::with_flash();
     let service = serve(&clip.source(), &section("model", &chat.address, 200)).await;
     service.wait_for_frames(CLIP_FRAMES).await;
 
     ask(&service).await;
     let [request] = &chat.requests()[..] else { panic!("the model was not asked exactly once") };
-    assert!(request.0.get("tools").is_none() && request.pictures().is_empty());
+    assert!(request.0.get("tools").is_none() && request.images().is_empty());
     assert!(request.question().contains(QUESTION) && request.question().contains(MESSAGE));
     assert_eq!(service.status().await["model"]["hosts"][0]["error"], Value::Null);
 }
@@ -147,7 +149,7 @@ async fn a_model_without_tools_or_sight_is_told_the_message() {
 async fn a_cancel_frees_the_slot() {
     const MAX_TOKENS: u32 = 3500;
     // This server never stops by itself before the cap.
-    let llama = Llama::start("SmolLM2-135M-Instruct", &["--ignore-eos"]).await;
+    let llama = LlamaServer::start("SmolLM2-135M-Instruct", &["--ignore-eos"]).await;
     let service = serve("none", &section("model", &llama.address, MAX_TOKENS)).await;
     let written = |slot: &Value| slot["next_token"][0]["n_decoded"].as_u64();
     assert_eq!(llama.slot().await["is_processing"], false);
@@ -174,29 +176,29 @@ async fn a_cancel_frees_the_slot() {
 async fn a_spoken_question_gets_an_answer_that_whisper_can_read_back() {
     const SPOKEN: &str = "What color is the sky on a clear day?";
     let (whisper, piper) = (Whisper::start().await, Piper::start().await);
-    let chat = Tap::on(Llama::start("SmolLM2-135M-Instruct", &[]).await).await;
+    let chat = LlamaProxy::start(LlamaServer::start("SmolLM2-135M-Instruct", &[]).await).await;
     let config = section("model", &chat.address, 30)
         + &speech_section("stt", "whisper-cpp", whisper.address())
         + &speech_section("tts", "piper", piper.address())
         + "[voice]\nchimes = false\n";
     let service = serve("none", &config).await;
-    let question = piper.say(SPOKEN).await;
+    let question = piper.synthesize(SPOKEN).await;
 
-    let mut guest = Guest::join(&service).await;
-    guest.patience = Duration::from_secs(TIMEOUT_SECONDS);
-    guest.send(question).await;
-    let heard = guest.event("heard").await;
+    let mut client = VoiceClient::connect(&service).await;
+    client.receive_timeout = Duration::from_secs(TIMEOUT_SECONDS);
+    client.send(question).await;
+    let heard = client.event("heard").await;
     let heard_text = heard["text"].as_str().unwrap();
     assert_eq!(words(heard_text), words(SPOKEN));
-    guest.reaches("speaking").await;
-    guest.reaches("listening").await;
+    client.wait_for_state("speaking").await;
+    client.wait_for_state("listening").await;
     assert!(chat.requests().last().unwrap().question().contains(heard_text));
     let hosts = service.status().await["voice"]["hosts"].take();
     assert_eq!([&hosts[0]["state"], &hosts[1]["state"]], ["ready", "ready"], "espeak-ng must not stand in");
 
     let route = format!("/api/chat/result?request_id={}", heard["request_id"].as_str().unwrap());
     let reply = service.get(&route).await.1;
-    let (answer, read_back) = (reply["response"].as_str().unwrap(), whisper.read(&guest.heard).await);
+    let (answer, read_back) = (reply["response"].as_str().unwrap(), whisper.transcribe(&client.audio).await);
     println!("\n> {heard_text}\n{answer}\n({}; read back as:{read_back})", reply["state"]);
     assert!(reply["state"] == "completed" || reply["error"]["code"] == "model_cut_off", "{reply:#}");
     let (written, understood) = (words(answer), words(&read_back));
@@ -207,12 +209,12 @@ async fn a_spoken_question_gets_an_answer_that_whisper_can_read_back() {
 #[tokio::test]
 #[ignore = "needs real models: make test-models"]
 async fn the_tool_caller_creates_a_task_and_its_result_is_delivered() {
-    const WISH: &str = "Create an agent task with the goal: find out the current time.";
-    let chat = tool_caller().await;
+    const REQUEST: &str = "Create an agent task with the goal: find out the current time.";
+    let chat = start_tool_calling_model().await;
     // However the small model works at it, the task then ends soon.
     let budget = format!("[tasks]\nmax_steps = 3\ntimeout_seconds = {}\n", 3 * TIMEOUT_SECONDS);
     let service = serve("none", &(section("model", &chat.address, 120) + &budget)).await;
-    println!("\n> {WISH}\n{}", service.ask(WISH).await["response"]);
+    println!("\n> {REQUEST}\n{}", service.ask(REQUEST).await["response"]);
     assert_eq!(service.get("/api/tasks/1").await.0, 200, "the model created no task");
 
     let delivered = async {
@@ -234,24 +236,25 @@ async fn the_tool_caller_creates_a_task_and_its_result_is_delivered() {
 #[ignore = "needs real models: make test-models"]
 async fn the_vision_model_reads_a_real_calculator_once_for_each_question() {
     let projector = model_file("SmolVLM-256M-Instruct.mmproj.gguf");
-    let vision = Tap::on(Llama::start("SmolVLM-256M-Instruct", &["--mmproj", &projector]).await).await;
+    let vision =
+        LlamaProxy::start(LlamaServer::start("SmolVLM-256M-Instruct", &["--mmproj", &projector]).await).await;
     let config = section("model", &vision.address, 1024)
         + "[analysis]\nmax_frames = 2\nmin_chunk_seconds = 1\nmax_split_depth = 0";
-    let Calculation { service, states, .. } = &Calculation::record(&config).await;
+    let CalculatorRecording { service, states, .. } = &CalculatorRecording::record(&config).await;
     let queries =
         ["What number does the calculator show?", "What is the result?", "What does the new window say?"];
     for (state, query) in states[1..].iter().zip(queries) {
-        let question = json!({"query": query, "start": state.caused - 0.1, "end": state.seen});
+        let question = json!({"query": query, "start": state.caused_at - 0.1, "end": state.seen_at});
         let report = service.analyze(question.clone()).await;
         println!(
             "\n> {query} ({}, at {:.1} s)\n{}\n{:#}",
-            state.name, state.caused, report["answer"], report["observations"]
+            state.name, state.caused_at, report["answer"], report["observations"]
         );
         assert_eq!(report["state"], "completed", "{report:#}");
-        let paid = vision.requests().len();
+        let calls = vision.requests().len();
         for _ in 0..2 {
             assert_eq!(service.analyze(question.clone()).await["answer"], report["answer"]);
         }
-        assert_eq!(vision.requests().len(), paid);
+        assert_eq!(vision.requests().len(), calls);
     }
 }

@@ -13,7 +13,7 @@ use axum::routing::post;
 use serde_json::json;
 use tokio::runtime::Runtime;
 
-use crate::clip::{Subject, ffmpeg, workspace};
+use crate::clip::{BenchCase, ffmpeg, workspace};
 use crate::footprint::peak_memory;
 use crate::host;
 use crate::report::{Table, millis, percentile};
@@ -30,7 +30,7 @@ The scene, thinned to two frames a second, is looped and imported into a paused 
 Memory is peak resident size: during the import, and then during the first question. A repeat is the median of 200
 over HTTP, each on a new connection, as is /health.";
 
-pub fn run(subjects: &[Subject]) -> Result<()> {
+pub fn run(cases: &[BenchCase]) -> Result<()> {
     let headings = [
         "Minutes",
         "Import",
@@ -43,20 +43,21 @@ pub fn run(subjects: &[Subject]) -> Result<()> {
         "/health",
     ];
     let table = Table::new("Analysis", METHOD, &headings);
-    for subject in subjects {
+    for case in cases {
         for minutes in MINUTES {
-            let clip = subject.clip()?;
+            let clip = case.clip()?;
             let (file, mut service) = (looped(&clip, minutes)?, start(&clip)?);
-            service.watch(1)?;
+            service.wait_for_frames(1)?;
             service.post("/api/pause", &json!({}))?;
             let import = measure(&service, &["record", "import", &file.to_string_lossy()])?;
             let first = measure(&service, &["analyze", "latest", QUERY])?;
             let calls = || service.host.swap(0, Ordering::SeqCst).to_string();
-            let paid = calls();
+            let first_calls = calls();
             let repeat = median(|| service.post("/api/tools/video_analyzer", &json!({"query": QUERY})))?;
             let health = median(|| service.get("/health").map(drop))?;
-            let cells = [&[minutes.to_string()][..], &import, &first, &[paid, repeat, calls(), health]];
-            table.row(&subject.name, &cells.concat());
+            let cells =
+                [&[minutes.to_string()][..], &import, &first, &[first_calls, repeat, calls(), health]];
+            table.row(&case.name, &cells.concat());
         }
     }
     Ok(())

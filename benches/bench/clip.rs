@@ -13,19 +13,19 @@ use crate::scenes::{Canvas, FPS, FRAMES, HEIGHT, Scene, WIDTH};
 /// Close to lossless on a desktop, yet light enough on noise to be decoded in real time.
 const ENCODING: &str = "-c:v libx264 -preset ultrafast -crf 16 -maxrate 40M -bufsize 40M -g 60 -f mp4";
 
-pub struct Subject {
+pub struct BenchCase {
     pub name: String,
     pub scene: Scene,
 }
 
-impl Subject {
+impl BenchCase {
     /// The scene as an MP4, encoded once and kept.
     pub fn clip(&self) -> Result<PathBuf> {
         let clip = workspace("clips")?.join(format!("{}-{:016x}.mp4", self.name, self.fingerprint()));
         if !clip.exists() {
-            let draft = clip.with_extension("draft");
-            encode(self.scene.frames(), &draft)?;
-            fs::rename(draft, &clip)?;
+            let temporary = clip.with_extension("draft");
+            encode(self.scene.frames(), &temporary)?;
+            fs::rename(temporary, &clip)?;
         }
         Ok(clip)
     }
@@ -33,8 +33,8 @@ impl Subject {
     /// Changes with the seed and with the code that draws the scene.
     fn fingerprint(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
-        let telling = self.scene.messages().iter().flat_map(|message| message.visible());
-        telling
+        let message_frames = self.scene.messages().iter().flat_map(|message| message.visible());
+        message_frames
             .chain((0..FRAMES).step_by(37))
             .for_each(|number| self.scene.frame(number).planes.hash(&mut hasher));
         ENCODING.hash(&mut hasher);

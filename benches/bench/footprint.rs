@@ -6,10 +6,10 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::clip::Subject;
+use crate::clip::BenchCase;
 use crate::report::Table;
 use crate::scenes::{FPS, FRAMES};
-use crate::service::{Delivery, Playback, Process, Service};
+use crate::service::{Playback, Process, ReplayMode, Service};
 
 const BARE_RECORDER: &str = "! qtdemux ! h264parse ! avdec_h264 \
     ! x264enc speed-preset=ultrafast tune=zerolatency bitrate=6000 key-int-max=30 ! fakesink sync=true";
@@ -20,7 +20,7 @@ const METHOD: &str = "\
 Both play the clip at once, so that the machine's drift cancels, and both pay for decoding it. CPU is a share of one
 core over nine seconds. Memory is peak resident size: with the ring's minute full, and then after a question.";
 
-pub fn run(subjects: &[Subject]) -> Result<()> {
+pub fn run(cases: &[BenchCase]) -> Result<()> {
     let headings = [
         "Service CPU",
         "Bare CPU",
@@ -31,30 +31,30 @@ pub fn run(subjects: &[Subject]) -> Result<()> {
         "Dropped frames",
     ];
     let table = Table::new("Footprint", METHOD, &headings);
-    for subject in subjects {
-        let clip = subject.clip()?;
+    for case in cases {
+        let clip = case.clip()?;
         let mut service = Service::start(&clip, Playback::Looped)?;
-        let first = service.watch(1)?.frames;
+        let first = service.wait_for_frames(1)?.frames;
         let mut bare = bare_recorder(&clip)?;
 
-        service.watch(first + 2 * FPS)?;
+        service.wait_for_frames(first + 2 * FPS)?;
         let before = (cpu_seconds(&service.process)?, cpu_seconds(&bare)?);
         let start = std::time::Instant::now();
-        service.watch(first + FRAMES - FPS)?;
+        service.wait_for_frames(first + FRAMES - FPS)?;
         ensure!(bare.0.try_wait()?.is_none(), "the bare recorder ended early: is the machine busy?");
         let (ours, theirs) = (cpu_seconds(&service.process)? - before.0, cpu_seconds(&bare)? - before.1);
         let elapsed = start.elapsed().as_secs_f64();
         let bare_memory = peak_memory(&bare)?;
         drop(bare);
 
-        let dropped = service.watch(RING_FRAMES + FPS)?.dropped;
+        let dropped = service.wait_for_frames(RING_FRAMES + FPS)?.dropped;
         let ring_full = peak_memory(&service.process)?;
-        service.ask(Delivery::Final)?;
+        service.ask(ReplayMode::Final)?;
         let [our_share, their_share] =
             [ours, theirs].map(|seconds| format!("{:.0}%", 100.0 * seconds / elapsed));
         let (ratio, after) = (format!("{:.2}", ours / theirs), peak_memory(&service.process)?);
         table.row(
-            &subject.name,
+            &case.name,
             &[our_share, their_share, ratio, ring_full, after, bare_memory, dropped.to_string()],
         );
     }

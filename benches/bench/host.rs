@@ -22,9 +22,9 @@ pub const QUESTION: &str = "Did anything go wrong just now?";
 const REPLAY_SECONDS: u32 = 60;
 
 /// One request that followed the tool call, without the turns before its own.
-pub struct Step {
+pub struct ModelRequest {
     pub since_call: Duration,
-    pub pictures: Vec<Vec<u8>>,
+    pub images: Vec<Vec<u8>>,
     pub text: String,
 }
 
@@ -35,12 +35,12 @@ struct Turn {
     requests: Vec<(Instant, Bytes)>,
 }
 
-pub struct Host {
+pub struct ReplayHost {
     pub address: SocketAddr,
     turn: Arc<Mutex<Turn>>,
 }
 
-impl Host {
+impl ReplayHost {
     pub async fn start() -> Result<Self> {
         let turn = Arc::default();
         let routes = Router::new().route("/v1/chat/completions", post(chat)).with_state(Arc::clone(&turn));
@@ -48,10 +48,10 @@ impl Host {
     }
 
     /// What the turn just ended showed the model. The next request starts a new turn.
-    pub fn end_turn(&self) -> Result<Vec<Step>> {
+    pub fn end_turn(&self) -> Result<Vec<ModelRequest>> {
         let turn = std::mem::take(&mut *self.turn.lock());
         let called_at = turn.called_at.context("the service never asked the model")?;
-        turn.requests.iter().map(|(at, body)| step(*at - called_at, body)).collect()
+        turn.requests.iter().map(|(at, body)| parse_request(*at - called_at, body)).collect()
     }
 }
 
@@ -99,21 +99,21 @@ pub fn reply(delta: &Value, finish: &str) -> Response {
     ([(CONTENT_TYPE, "text/event-stream")], format!("data: {chunk}\n\ndata: [DONE]\n\n")).into_response()
 }
 
-fn step(since_call: Duration, body: &[u8]) -> Result<Step> {
+fn parse_request(since_call: Duration, body: &[u8]) -> Result<ModelRequest> {
     let request: Value = serde_json::from_slice(body)?;
     let messages = request["messages"].as_array().context("a request has no messages")?;
     let asked = messages.iter().rposition(|message| message["content"].to_string().contains(QUESTION));
-    let mut step = Step { since_call, pictures: Vec::new(), text: String::new() };
+    let mut parsed = ModelRequest { since_call, images: Vec::new(), text: String::new() };
     for content in
         messages[asked.context("a request lacks the question")?..].iter().map(|message| &message["content"])
     {
-        step.text.extend(content.as_str());
+        parsed.text.extend(content.as_str());
         for part in content.as_array().into_iter().flatten() {
-            step.text.extend(part["text"].as_str());
+            parsed.text.extend(part["text"].as_str());
             if let Some((_, data)) = part["image_url"]["url"].as_str().and_then(|url| url.split_once(',')) {
-                step.pictures.push(base64::engine::general_purpose::STANDARD.decode(data)?);
+                parsed.images.push(base64::engine::general_purpose::STANDARD.decode(data)?);
             }
         }
     }
-    Ok(step)
+    Ok(parsed)
 }

@@ -7,20 +7,20 @@ use anyhow::Result;
 use base::picture::Luma;
 use capture::change::Indexer;
 
-use crate::clip::Subject;
+use crate::clip::BenchCase;
 use crate::report::{Table, millis, percentile};
 use crate::scenes::{Canvas, FRAMES, HEIGHT, WIDTH};
 
 /// So many frames do not fit in a processor's cache, as a freshly captured one is not in it.
 const BATCH: usize = 60;
 
-pub fn run(subjects: &[Subject]) -> Result<()> {
+pub fn run(cases: &[BenchCase]) -> Result<()> {
     let table = Table::new(
         "Change index",
         "Time for one frame on one core, beside a plain copy of the same I420 frame. Medians over the scene.",
         &["Index a frame", "99th percentile", "Copy a frame", "Index / copy"],
     );
-    for Subject { name, scene } in subjects {
+    for BenchCase { name, scene } in cases {
         let (mut indexer, mut copy) = (Indexer::new(WIDTH, HEIGHT), scene.frame(0));
         let (mut indexing, mut copying) = (Vec::new(), Vec::new());
         let mut frames = scene.frames();

@@ -12,24 +12,24 @@ use parking_lot::Mutex;
 use crate::clip::ffmpeg;
 
 /// Past this size a picture is read only as it is: enlarged, it would take many seconds.
-const LARGE_PIXELS: usize = 600_000;
+const MAX_UPSCALED_PIXELS: usize = 600_000;
 
 /// Tesseract's options for one block of text on one background, and for text scattered over many.
-const BLOCK: &str = "--psm 6";
-const SCATTERED: &str = "--psm 11 -c thresholding_method=2";
+const BLOCK_LAYOUT: &str = "--psm 6";
+const SPARSE_LAYOUT: &str = "--psm 11 -c thresholding_method=2";
 
 /// One way to read a picture: its enlargement, a map of its levels, and the layout to expect.
-type Treatment = (u32, fn(u8) -> u8, &'static str);
+type OcrPass = (u32, fn(u8) -> u8, &'static str);
 
-const TREATMENTS: [Treatment; 8] = [
-    (2, |level| level, BLOCK),
-    (2, |level| !level, BLOCK),
-    (2, only_white, BLOCK),
-    (2, |level| level, SCATTERED),
-    (2, |level| !level, SCATTERED),
-    (1, |level| level, SCATTERED),
-    (1, |level| !level, SCATTERED),
-    (1, only_white, SCATTERED),
+const OCR_PASSES: [OcrPass; 8] = [
+    (2, |level| level, BLOCK_LAYOUT),
+    (2, |level| !level, BLOCK_LAYOUT),
+    (2, only_white, BLOCK_LAYOUT),
+    (2, |level| level, SPARSE_LAYOUT),
+    (2, |level| !level, SPARSE_LAYOUT),
+    (1, |level| level, SPARSE_LAYOUT),
+    (1, |level| !level, SPARSE_LAYOUT),
+    (1, only_white, SPARSE_LAYOUT),
 ];
 
 /// Picks subtitles out of video.
@@ -38,16 +38,16 @@ fn only_white(level: u8) -> u8 {
 }
 
 /// For each code, whether any picture shows it under any treatment.
-pub fn legible(pictures: &[GrayImage], codes: &[&str]) -> Result<Vec<bool>> {
-    let jobs = pictures.iter().flat_map(|picture| TREATMENTS.map(|treatment| (picture, treatment)));
+pub fn legible(images: &[GrayImage], codes: &[&str]) -> Result<Vec<bool>> {
+    let jobs = images.iter().flat_map(|image| OCR_PASSES.map(|pass| (image, pass)));
     let mut jobs: Vec<_> =
-        jobs.filter(|(picture, (scale, ..))| *scale == 1 || picture.len() <= LARGE_PIXELS).collect();
-    jobs.sort_by_key(|(picture, _)| picture.len());
+        jobs.filter(|(image, (scale, ..))| *scale == 1 || image.len() <= MAX_UPSCALED_PIXELS).collect();
+    jobs.sort_by_key(|(image, _)| image.len());
     let (jobs, found) = (Mutex::new(jobs.into_iter()), Mutex::new(vec![false; codes.len()]));
     let next_job = || found.lock().contains(&false).then(|| jobs.lock().next()).flatten();
     let work = || -> Result<()> {
-        while let Some((picture, treatment)) = next_job() {
-            let text = read(picture, treatment)?;
+        while let Some((image, pass)) = next_job() {
+            let text = read(image, pass)?;
             found.lock().iter_mut().zip(codes).for_each(|(found, code)| *found |= mentions(&text, code));
         }
         Ok(())
@@ -62,10 +62,10 @@ pub fn legible(pictures: &[GrayImage], codes: &[&str]) -> Result<Vec<bool>> {
 
 /// Allows one wrong character in the ten, as Tesseract errs where a person or a model would not.
 pub fn mentions(text: &str, code: &str) -> bool {
-    let squeezed =
+    let normalize =
         |text: &str| -> Vec<char> { text.to_lowercase().chars().filter(|c| !c.is_whitespace()).collect() };
-    let code = squeezed(code);
-    squeezed(text)
+    let code = normalize(code);
+    normalize(text)
         .windows(code.len())
         .any(|window| window.iter().zip(&code).filter(|(a, b)| a != b).count() <= 1)
 }
@@ -81,10 +81,10 @@ pub fn open(path: &Path) -> Result<GrayImage> {
         .into_luma8())
 }
 
-fn read(picture: &GrayImage, (scale, level, layout): Treatment) -> Result<String> {
-    let (width, height) = (picture.width() * scale, picture.height() * scale);
+fn read(image: &GrayImage, (scale, level, layout): OcrPass) -> Result<String> {
+    let (width, height) = (image.width() * scale, image.height() * scale);
     let mut pgm = format!("P5 {width} {height} 255\n").into_bytes();
-    pgm.extend(imageops::resize(picture, width, height, FilterType::CatmullRom).iter().copied().map(level));
+    pgm.extend(imageops::resize(image, width, height, FilterType::CatmullRom).iter().copied().map(level));
     let mut tesseract = Command::new("tesseract")
         .args(format!("- - {layout} -c tessedit_do_invert=0").split(' '))
         .env("OMP_THREAD_LIMIT", "1")

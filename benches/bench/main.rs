@@ -14,17 +14,17 @@ mod pipecat;
 mod programs;
 mod recall;
 mod report;
-mod room;
 #[path = "../scenes/mod.rs"]
 mod scenes;
 mod search;
 mod service;
+mod sound_server;
 mod stages;
 mod start;
-mod talker;
 mod timeline;
 mod vault;
 mod voice;
+mod voice_hosts;
 
 #[allow(unused, clippy::unwrap_used, reason = "the rest is for the tests")]
 #[path = "../../tests/support/documents.rs"]
@@ -33,32 +33,32 @@ mod documents;
 use std::env;
 
 use anyhow::{Context, Result, bail};
-use clip::Subject;
+use clip::BenchCase;
 use scenes::Scene;
 
-struct Part {
+struct Benchmark {
     name: &'static str,
     /// Empty means all.
     scenes: &'static [&'static str],
-    run: fn(&[Subject]) -> Result<()>,
+    run: fn(&[BenchCase]) -> Result<()>,
 }
 
-const PARTS: &[Part] = &[
-    Part {
+const BENCHMARKS: &[Benchmark] = &[
+    Benchmark {
         name: "index",
         scenes: &["desktop", "scroll-smooth", "video-fast", "video-fine"],
         run: index_cost::run,
     },
-    Part { name: "start", scenes: &["desktop"], run: start::run },
-    Part { name: "stages", scenes: &["desktop", "video-fast"], run: stages::run },
-    Part { name: "footprint", scenes: &["desktop", "video-fast"], run: footprint::run },
-    Part { name: "voice", scenes: &["desktop"], run: voice::run },
-    Part { name: "timeline", scenes: &["desktop"], run: |_| timeline::cost(seed()?) },
-    Part { name: "brief", scenes: &[], run: timeline::brief },
-    Part { name: "programs", scenes: &["desktop"], run: |_| programs::run() },
-    Part { name: "analysis", scenes: &["desktop"], run: analysis::run },
-    Part { name: "vault", scenes: &["desktop"], run: vault::run },
-    Part { name: "recall", scenes: &[], run: recall::run },
+    Benchmark { name: "start", scenes: &["desktop"], run: start::run },
+    Benchmark { name: "stages", scenes: &["desktop", "video-fast"], run: stages::run },
+    Benchmark { name: "footprint", scenes: &["desktop", "video-fast"], run: footprint::run },
+    Benchmark { name: "voice", scenes: &["desktop"], run: voice::run },
+    Benchmark { name: "timeline", scenes: &["desktop"], run: |_| timeline::cost(seed()?) },
+    Benchmark { name: "brief", scenes: &[], run: timeline::brief },
+    Benchmark { name: "programs", scenes: &["desktop"], run: |_| programs::run() },
+    Benchmark { name: "analysis", scenes: &["desktop"], run: analysis::run },
+    Benchmark { name: "vault", scenes: &["desktop"], run: vault::run },
+    Benchmark { name: "recall", scenes: &[], run: recall::run },
 ];
 
 fn main() -> Result<()> {
@@ -67,14 +67,18 @@ fn main() -> Result<()> {
     if !flags.iter().any(|flag| flag == "--bench") {
         return Ok(()); // `cargo test --all-targets` runs this program too.
     }
-    let names = Vec::from_iter(PARTS.iter().map(|part| part.name));
+    let names = Vec::from_iter(BENCHMARKS.iter().map(|benchmark| benchmark.name));
     if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
         bail!("there is no part `{unknown}`; the parts are {}", names.join(", "));
     }
     let seed = seed()?;
     report::preamble(seed);
-    for part in PARTS.iter().filter(|part| wanted.is_empty() || wanted.iter().any(|name| name == part.name)) {
-        (part.run)(&subjects(part, seed)?).with_context(|| format!("measuring {}", part.name))?;
+    for benchmark in BENCHMARKS
+        .iter()
+        .filter(|benchmark| wanted.is_empty() || wanted.iter().any(|name| name == benchmark.name))
+    {
+        (benchmark.run)(&cases_for(benchmark, seed)?)
+            .with_context(|| format!("measuring {}", benchmark.name))?;
     }
     Ok(())
 }
@@ -83,21 +87,21 @@ fn seed() -> Result<u64> {
     env::var("SEED").map_or(Ok(1), |seed| seed.parse()).context("SEED must be a whole number")
 }
 
-fn subjects(part: &Part, seed: u64) -> Result<Vec<Subject>> {
+fn cases_for(benchmark: &Benchmark, seed: u64) -> Result<Vec<BenchCase>> {
     let chosen = env::var("SCENES").unwrap_or_default();
-    let names = match part.scenes {
+    let names = match benchmark.scenes {
         _ if !chosen.is_empty() => chosen.split(',').map(str::trim).collect(),
         [] => Scene::names().collect(),
         own => own.to_vec(),
     };
-    let subject = |name: &str| {
+    let case = |name: &str| {
         let scene = Scene::new(name, seed).with_context(|| {
             format!(
                 "there is no scene `{name}`; the scenes are {}",
                 Vec::from_iter(Scene::names()).join(", ")
             )
         })?;
-        Ok(Subject { name: name.into(), scene })
+        Ok(BenchCase { name: name.into(), scene })
     };
-    names.into_iter().map(subject).collect()
+    names.into_iter().map(case).collect()
 }

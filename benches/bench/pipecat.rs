@@ -12,10 +12,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use crate::clip::workspace;
-use crate::room::{MICROPHONE, Room, SPEAKER};
 use crate::service::Process;
+use crate::sound_server::{MICROPHONE, SPEAKER, SoundServer};
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const START_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// A Python that has the packages.
 pub struct Pipecat {
@@ -37,7 +37,7 @@ impl Pipecat {
     }
 
     /// Returns once it listens.
-    pub fn start(&self, room: &Room, host: SocketAddr, end_of_turn: Duration) -> Result<Bot> {
+    pub fn start(&self, sound_server: &SoundServer, host: SocketAddr, end_of_turn: Duration) -> Result<Bot> {
         let mut command = Command::new(&self.python);
         command
             .arg(project("benches/pipecat/bot.py"))
@@ -46,15 +46,16 @@ impl Pipecat {
             .env_clear()
             // Or the runtime of its voice detector reports to its maker.
             .env("ORT_DISABLE_TELEMETRY", "1")
-            .envs(room.variables())
+            .envs(sound_server.variables())
             .env("ALSA_CONFIG_PATH", project("benches/pipecat/alsa.conf"))
             .env("PULSE_SOURCE", format!("{MICROPHONE}.monitor"))
             .env("PULSE_SINK", SPEAKER);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(File::create(log()?)?);
         let mut process = Process(command.spawn().context("starting Pipecat")?);
-        let (output, (said, first_line)) = (process.0.stdout.take().expect("it was piped"), mpsc::channel());
-        thread::spawn(move || BufReader::new(output).lines().try_for_each(|line| said.send(line)));
-        first_line.recv_timeout(PATIENCE).context("it did not begin to listen")??;
+        let (output, (sender, first_line)) =
+            (process.0.stdout.take().expect("it was piped"), mpsc::channel());
+        thread::spawn(move || BufReader::new(output).lines().try_for_each(|line| sender.send(line)));
+        first_line.recv_timeout(START_TIMEOUT).context("it did not begin to listen")??;
         Ok(Bot(process))
     }
 }

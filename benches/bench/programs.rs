@@ -33,16 +33,16 @@ const HEADINGS: [&str; 7] = [
 ];
 
 #[derive(Deserialize)]
-struct Screen {
+struct CapturedScreen {
     name: String,
     kind: String,
     text: String,
     selected: Option<String>,
-    pp_ocr: Reading,
+    pp_ocr: OcrResult,
 }
 
 #[derive(Deserialize)]
-struct Reading {
+struct OcrResult {
     text: String,
     cpu_seconds: f64,
 }
@@ -83,7 +83,7 @@ pub fn run() -> Result<()> {
     crate::panic::run(&folder.join("vmlinuz"))
 }
 
-fn capture(folder: &Path) -> Result<Vec<Screen>> {
+fn capture(folder: &Path) -> Result<Vec<CapturedScreen>> {
     let mut python = Command::new("../scripts/python");
     python.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("benches"));
     python.args(["screens/requirements.txt", "-m", "screens"]).arg(folder);
@@ -93,13 +93,13 @@ fn capture(folder: &Path) -> Result<Vec<Screen>> {
     Ok(serde_json::Deserializer::from_slice(&output.stdout).into_iter().collect::<Result<_, _>>()?)
 }
 
-fn score(screen: &Screen, folder: &Path) -> Result<Score> {
-    let picture = folder.join(format!("{}.png", screen.name));
-    let ((ours, marked), before) = (read(&picture)?, own_cpu_seconds()?);
-    let tesseract = Reading { text: tesseract(&picture)?, cpu_seconds: own_cpu_seconds()? - before };
+fn score(screen: &CapturedScreen, folder: &Path) -> Result<Score> {
+    let image = folder.join(format!("{}.png", screen.name));
+    let ((ours, marked), before) = (read(&image)?, own_cpu_seconds()?);
+    let tesseract = OcrResult { text: tesseract(&image)?, cpu_seconds: own_cpu_seconds()? - before };
     let readings = [&ours, &screen.pp_ocr, &tesseract];
 
-    let truth = plain(&screen.text);
+    let truth = normalize(&screen.text);
     let words = truth
         .split(|it: char| !it.is_ascii_graphic())
         .map(|it| it.trim_matches(|it: char| !it.is_alphanumeric()));
@@ -120,16 +120,16 @@ fn score(screen: &Screen, folder: &Path) -> Result<Score> {
 }
 
 /// Also gives the phrases that were marked as selected.
-fn read(picture: &Path) -> Result<(Reading, Vec<String>)> {
-    let (clip, mut encoder) = (picture.with_extension("mp4"), ffmpeg("-loop 1 -r 5 -i"));
-    encoder.arg(picture).args("-t 1 -vf pad=ceil(iw/2)*2:ceil(ih/2)*2 -pix_fmt yuv420p -qp 0".split(' '));
+fn read(image: &Path) -> Result<(OcrResult, Vec<String>)> {
+    let (clip, mut encoder) = (image.with_extension("mp4"), ffmpeg("-loop 1 -r 5 -i"));
+    encoder.arg(image).args("-t 1 -vf pad=ceil(iw/2)*2:ceil(ih/2)*2 -pix_fmt yuv420p -qp 0".split(' '));
     ensure!(encoder.arg(&clip).status()?.success(), "ffmpeg could not encode it");
-    let mut service = Service::plain(&clip, "")?;
-    service.watch(5)?;
+    let mut service = Service::without_model(&clip, "")?;
+    service.wait_for_frames(5)?;
     let seen = service.tool("eyes_screen", &json!({"depth": "ocr"}))?;
     let text = |of: &Value| of["text"].as_str().unwrap_or_default().to_owned();
     let marked = seen["phrases"].as_array().into_iter().flatten().filter(|it| it["highlighted"] == true);
-    let reading = Reading { text: text(&seen["evidence"][0]), cpu_seconds: ocr_seconds(&service.process)? };
+    let reading = OcrResult { text: text(&seen["evidence"][0]), cpu_seconds: ocr_seconds(&service.process)? };
     Ok((reading, marked.map(text).collect()))
 }
 
@@ -147,13 +147,13 @@ fn ocr_seconds(service: &Process) -> Result<f64> {
 }
 
 /// PP-OCR writes some signs in their Chinese width.
-fn plain(text: &str) -> String {
+fn normalize(text: &str) -> String {
     text.nfkc().collect::<String>().replace(['‘', '’'], "'")
 }
 
 /// A word that the screen shows three times has to be read three times.
 fn missing(words: &[&str], read: &str) -> f64 {
-    let (read, mut counts) = (plain(read).replace(char::is_whitespace, ""), BTreeMap::<_, usize>::new());
+    let (read, mut counts) = (normalize(read).replace(char::is_whitespace, ""), BTreeMap::<_, usize>::new());
     words.iter().for_each(|word| *counts.entry(word).or_default() += 1);
     counts.into_iter().map(|(word, count)| count.saturating_sub(read.matches(word).count())).sum::<usize>()
         as f64

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::scenes::{FPS, HEIGHT, WIDTH};
 
-const FIRST_COLUMN: usize = 14;
+const FIRST_COLUMN_WIDTH: usize = 14;
 
 pub fn preamble(seed: u64) {
     let cpus = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
@@ -31,14 +31,14 @@ impl Table {
         let table = Self { widths: headings.iter().map(|heading| heading.len()).collect() };
         table.row("Scene", headings);
         let rules: String = table.widths.iter().map(|width| format!("{}:|", "-".repeat(width + 1))).collect();
-        println!("|{}|{rules}", "-".repeat(FIRST_COLUMN + 2));
+        println!("|{}|{rules}", "-".repeat(FIRST_COLUMN_WIDTH + 2));
         table
     }
 
     pub fn row(&self, scene: &str, cells: &[impl ToString]) {
         let cells =
             cells.iter().zip(&self.widths).map(|(cell, width)| format!(" {:>width$} |", cell.to_string()));
-        println!("| {scene:FIRST_COLUMN$} |{}", cells.collect::<String>());
+        println!("| {scene:FIRST_COLUMN_WIDTH$} |{}", cells.collect::<String>());
     }
 }
 

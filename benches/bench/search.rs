@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use fastrand::Rng;
 use protocol::Rect;
 use rusqlite::Connection;
-use screen::timeline::rows::{self, Sighting};
+use screen::timeline::rows::{self, Occurrence};
 use serde_json::{Value, json};
 
 use crate::report::{Table, millis, percentile};
@@ -25,16 +25,16 @@ code. A query is one to three words of a stored line; one in four has a slip, an
 through HTTP. The baseline is SQLite's LIKE for one of those words. The month is thirty days of eight hours.";
 
 /// Of a measured run.
-pub struct Pace {
+pub struct TextRate {
     pub texts_per_second: f64,
-    pub letters: f64,
-    pub sightings_per_text: f64,
+    pub bytes_per_text: f64,
+    pub occurrences_per_text: f64,
 }
 
-pub fn run(vocabulary: &Vocabulary, pace: &Pace) -> Result<()> {
-    let Pace { texts_per_second, letters, sightings_per_text } = pace;
+pub fn run(vocabulary: &Vocabulary, rate: &TextRate) -> Result<()> {
+    let TextRate { texts_per_second, bytes_per_text: letters, occurrences_per_text } = rate;
     let method = format!(
-        "{METHOD}\nPace: {texts_per_second:.2} new lines a second, of {letters:.0} bytes, each seen {sightings_per_text:.2} times."
+        "{METHOD}\nPace: {texts_per_second:.2} new lines a second, of {letters:.0} bytes, each seen {occurrences_per_text:.2} times."
     );
     let table = Table::new(
         "Timeline search",
@@ -44,14 +44,14 @@ pub fn run(vocabulary: &Vocabulary, pace: &Pace) -> Result<()> {
     let (folder, mut rng) = (tempfile::tempdir()?, Rng::with_seed(1));
     let keys = "timeline = { retention_days = 3650, max_megabytes = 4096 }";
     let start = || {
-        let service = Service::blind(keys, folder.path())?;
+        let service = Service::without_screen(keys, folder.path())?;
         service.until_serving().map(|()| service)
     };
     drop(start()?);
     let file = folder.path().join("afterimage.db");
     let mut history = History {
         vocabulary,
-        pace,
+        rate,
         texts: Vec::new(),
         last_id: 0,
         now: jiff::Timestamp::now().as_millisecond(),
@@ -80,7 +80,7 @@ pub fn run(vocabulary: &Vocabulary, pace: &Pace) -> Result<()> {
 
 struct History<'a> {
     vocabulary: &'a Vocabulary,
-    pace: &'a Pace,
+    rate: &'a TextRate,
     texts: Vec<String>,
     last_id: i64,
     now: i64,
@@ -94,10 +94,10 @@ impl History<'_> {
         while self.texts.len() < size {
             let (mut batch, end) = (Vec::new(), self.texts.len() + BATCH);
             while self.texts.len() < end {
-                let is_new = self.texts.len() < 100 || rng.f64() * self.pace.sightings_per_text < 1.0;
+                let is_new = self.texts.len() < 100 || rng.f64() * self.rate.occurrences_per_text < 1.0;
                 if is_new {
                     // A line falls short of its limit by about half a word.
-                    let letters = (self.pace.letters * (0.5 + rng.f64())) as usize + 4;
+                    let letters = (self.rate.bytes_per_text * (0.5 + rng.f64())) as usize + 4;
                     self.texts.push(self.vocabulary.line(rng, letters));
                 }
                 let text =
@@ -106,7 +106,14 @@ impl History<'_> {
                 let place =
                     Rect { x: rng.u32(..900), y: rng.u32(..1000), width: rng.u32(200..900), height: 18 };
                 let (began, lasted) = (self.time_of(self.texts.len()), Some(rng.i64(100..40_000)));
-                batch.push(Sighting { id: self.last_id, screen: "main".into(), text, began, lasted, place });
+                batch.push(Occurrence {
+                    id: self.last_id,
+                    screen: "main".into(),
+                    text,
+                    began,
+                    lasted,
+                    place,
+                });
             }
             let transaction = db.transaction()?;
             rows::put(&transaction, &batch)?;
@@ -117,7 +124,7 @@ impl History<'_> {
     }
 
     fn time_of(&self, text: usize) -> i64 {
-        self.now - ((SIZES[1] - text) as f64 * 1000.0 / self.pace.texts_per_second) as i64
+        self.now - ((SIZES[1] - text) as f64 * 1000.0 / self.rate.texts_per_second) as i64
     }
 
     fn query(&self, rng: &mut Rng) -> Value {

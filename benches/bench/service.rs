@@ -14,12 +14,12 @@ use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
 use crate::clip::workspace;
-use crate::host::{Host, QUESTION, Step};
+use crate::host::{ModelRequest, QUESTION, ReplayHost};
 use crate::scenes::FPS;
 
 const TOKEN: &str = "bench-only-on-loopback";
-const SILENT: &str = "audio = { capture = 'none', playback = 'none' }";
-pub const PATIENCE: Duration = Duration::from_secs(60);
+const NO_AUDIO: &str = "audio = { capture = 'none', playback = 'none' }";
+pub const SERVICE_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A child process that ends with its owner.
 pub struct Process(pub Child);
@@ -38,18 +38,18 @@ pub enum Playback {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Delivery {
+pub enum ReplayMode {
     Final,
     Progressive,
 }
 
 #[derive(Deserialize)]
-pub struct Screen {
+pub struct ScreenStatus {
     pub frames: usize,
     pub dropped: usize,
 }
 
-pub struct Service<H = Host> {
+pub struct Service<H = ReplayHost> {
     pub process: Process,
     pub host: H,
     pub listen: SocketAddr,
@@ -60,14 +60,14 @@ pub struct Service<H = Host> {
 impl Service {
     pub fn start(clip: &Path, playback: Playback) -> Result<Self> {
         let runtime = Runtime::new()?;
-        let host = runtime.block_on(Host::start())?;
-        let keys = format!("model.url = '{}'\n{SILENT}", host.address);
+        let host = runtime.block_on(ReplayHost::start())?;
+        let keys = format!("model.url = '{}'\n{NO_AUDIO}", host.address);
         Self::launch(clip, playback, (host, runtime), &keys, &[])
     }
 
     /// Asks the question, and returns each request that carried the replay to the model.
-    pub fn ask(&self, delivery: Delivery) -> Result<Vec<Step>> {
-        let body = json!({"message": QUESTION, "progressive": delivery == Delivery::Progressive});
+    pub fn ask(&self, mode: ReplayMode) -> Result<Vec<ModelRequest>> {
+        let body = json!({"message": QUESTION, "progressive": mode == ReplayMode::Progressive});
         self.post("/api/chat", &body)?;
         self.host.end_turn()
     }
@@ -75,19 +75,19 @@ impl Service {
 
 impl Service<()> {
     /// With no model.
-    pub fn plain(clip: &Path, keys: &str) -> Result<Self> {
-        Self::launch(clip, Playback::Once, ((), Runtime::new()?), &format!("{SILENT}\n{keys}"), &[])
+    pub fn without_model(clip: &Path, keys: &str) -> Result<Self> {
+        Self::launch(clip, Playback::Once, ((), Runtime::new()?), &format!("{NO_AUDIO}\n{keys}"), &[])
     }
 
     /// With no model, watching an X display.
     pub fn on_display(display: &str) -> Result<Self> {
-        Self::serve(&format!("x11:{display}"), ((), Runtime::new()?), SILENT, &[])
+        Self::serve(&format!("x11:{display}"), ((), Runtime::new()?), NO_AUDIO, &[])
     }
 
     /// With no picture either, on a data folder that outlives it.
-    pub fn blind(keys: &str, data_dir: &Path) -> Result<Self> {
+    pub fn without_screen(keys: &str, data_dir: &Path) -> Result<Self> {
         let (keys, variables) =
-            (format!("{SILENT}\n{keys}"), [("AFTERIMAGE_DATA_DIR", data_dir.display().to_string())]);
+            (format!("{NO_AUDIO}\n{keys}"), [("AFTERIMAGE_DATA_DIR", data_dir.display().to_string())]);
         Self::launch(&data_dir.join("no clip"), Playback::Once, ((), Runtime::new()?), &keys, &variables)
     }
 
@@ -101,7 +101,7 @@ impl Service<()> {
         loop {
             match self.get(route).and_then(|reply| Ok(serde_json::from_slice(&reply)?)) {
                 Ok(reply) if test(&reply) => return Ok(reply),
-                last => ensure!(began.elapsed() < PATIENCE, "gave up on {route}: {last:?}"),
+                last => ensure!(began.elapsed() < SERVICE_TIMEOUT, "gave up on {route}: {last:?}"),
             }
             std::thread::sleep(Duration::from_millis(5));
         }
@@ -160,8 +160,8 @@ impl<H> Service<H> {
     }
 
     /// Waits until this many frames have been captured or dropped.
-    pub fn watch(&mut self, frames: usize) -> Result<Screen> {
-        let deadline = Instant::now() + PATIENCE + play_time(frames);
+    pub fn wait_for_frames(&mut self, frames: usize) -> Result<ScreenStatus> {
+        let deadline = Instant::now() + SERVICE_TIMEOUT + play_time(frames);
         while self.process.0.try_wait()?.is_none() && Instant::now() < deadline {
             // Asking seldom keeps the asking out of the service's CPU time.
             let missing = match self.screen() {
@@ -196,15 +196,15 @@ impl<H> Service<H> {
         self.send(&format!("GET {route}"), "")
     }
 
-    fn screen(&self) -> Result<Screen> {
+    fn screen(&self) -> Result<ScreenStatus> {
         let status: Value = serde_json::from_slice(&self.get("/api/status")?)?;
-        Ok(Screen::deserialize(&status["screens"][0])?)
+        Ok(ScreenStatus::deserialize(&status["screens"][0])?)
     }
 
     /// In HTTP/1.0, where a reply's body is simply the rest of the stream.
     pub fn send(&self, request: &str, body: &str) -> Result<Vec<u8>> {
         let mut stream = TcpStream::connect(self.listen)?;
-        stream.set_read_timeout(Some(PATIENCE))?;
+        stream.set_read_timeout(Some(SERVICE_TIMEOUT))?;
         let headers = format!("Authorization: Bearer {TOKEN}\r\nContent-Length: {}", body.len());
         stream.write_all(format!("{request} HTTP/1.0\r\n{headers}\r\n\r\n{body}").as_bytes())?;
         let mut reply = Vec::new();

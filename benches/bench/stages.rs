@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use tempfile::TempDir;
 
-use crate::clip::{Subject, ffmpeg};
-use crate::host::Step;
+use crate::clip::{BenchCase, ffmpeg};
+use crate::host::ModelRequest;
 use crate::report::{Table, millis, percentile};
 use crate::scenes::{FPS, FRAMES, Message, Rect};
-use crate::service::{Delivery, Playback, Service};
+use crate::service::{Playback, ReplayMode, Service};
 
 const STAGES: [&str; 3] = ["endpoint", "overview", "detail"];
 const TRIES: usize = 5;
@@ -21,20 +21,20 @@ questions, and their median. The baseline saves the same recording as a clip and
 mosaic of keyframes, and a frame and a crop of each message. It is told where the messages are, does no OCR, and has
 the machine to itself.";
 
-pub fn run(subjects: &[Subject]) -> Result<()> {
+pub fn run(cases: &[BenchCase]) -> Result<()> {
     let table = Table::new(
         "Stages",
         METHOD,
         &["   Stage", "First question", "  Median", "Clip and ffmpeg", "Times sooner"],
     );
-    for subject in subjects {
+    for case in cases {
         let folder = TempDir::new()?;
-        let mut service = Service::start(&subject.clip()?, Playback::Once)?;
-        service.watch(FRAMES)?;
+        let mut service = Service::start(&case.clip()?, Playback::Once)?;
+        service.wait_for_frames(FRAMES)?;
         fs::write(folder.path().join("ring.mp4"), service.get("/api/screen/clip?seconds=60")?)?;
-        let ours = tries(|| Ok(arrivals(&service.ask(Delivery::Progressive)?)))?;
+        let ours = tries(|| Ok(arrivals(&service.ask(ReplayMode::Progressive)?)))?;
         drop(service);
-        let theirs = tries(|| by_ffmpeg(folder.path(), subject.scene.messages()))?;
+        let theirs = tries(|| by_ffmpeg(folder.path(), case.scene.messages()))?;
 
         for (stage, (ours, theirs)) in STAGES.iter().zip(ours.iter().zip(&theirs)) {
             let cells = match ours[..] {
@@ -49,7 +49,7 @@ pub fn run(subjects: &[Subject]) -> Result<()> {
                 }
                 _ => [format!("sent {} of {TRIES}", ours.len()), "".into(), "".into(), "".into()],
             };
-            table.row(&subject.name, &[&[stage.to_string()], &cells[..]].concat());
+            table.row(&case.name, &[&[stage.to_string()], &cells[..]].concat());
         }
     }
     Ok(())
@@ -65,13 +65,13 @@ fn tries(mut measure: impl FnMut() -> Result<Vec<Duration>>) -> Result<[Vec<Dura
 }
 
 /// When each request came that held a picture which the one before did not.
-fn arrivals(steps: &[Step]) -> Vec<Duration> {
-    let is_new = |at: usize, picture| at == 0 || !steps[at - 1].pictures.contains(picture);
-    let fresh = steps
+fn arrivals(requests: &[ModelRequest]) -> Vec<Duration> {
+    let is_new = |at: usize, image| at == 0 || !requests[at - 1].images.contains(image);
+    let fresh = requests
         .iter()
         .enumerate()
-        .filter(|(at, step)| step.pictures.iter().any(|picture| is_new(*at, picture)));
-    fresh.map(|(_, step)| step.since_call).collect()
+        .filter(|(at, request)| request.images.iter().any(|image| is_new(*at, image)));
+    fresh.map(|(_, request)| request.since_call).collect()
 }
 
 fn by_ffmpeg(folder: &Path, messages: &[Message]) -> Result<Vec<Duration>> {

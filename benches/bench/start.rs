@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
-use crate::clip::Subject;
+use crate::clip::BenchCase;
 use crate::report::{Table, millis, percentile};
 use crate::service::Service;
 
@@ -16,13 +16,13 @@ const METHOD: &str = "\
 From starting the program, with an empty data folder; the median of nine. The baseline is `gst-launch-1.0`, from its start
 until it has encoded one frame of the same file.";
 
-pub fn run(subjects: &[Subject]) -> Result<()> {
+pub fn run(cases: &[BenchCase]) -> Result<()> {
     let table = Table::new("Start", METHOD, &["Serving", "First frame kept", "Baseline"]);
-    for subject in subjects {
-        let (clip, mut times) = (subject.clip()?, [(); 3].map(|()| Vec::new()));
+    for case in cases {
+        let (clip, mut times) = (case.clip()?, [(); 3].map(|()| Vec::new()));
         for _ in 0..STARTS {
             let began = Instant::now();
-            let service = Service::plain(&clip, "")?;
+            let service = Service::without_model(&clip, "")?;
             service.until_serving()?;
             times[0].push(began.elapsed());
             service.until("/api/status", |status| status["screens"][0]["frames"] != 0)?;
@@ -34,7 +34,7 @@ pub fn run(subjects: &[Subject]) -> Result<()> {
             ensure!(bare.args(ONE_FRAME.split_whitespace()).status()?.success(), "the baseline failed");
             times[2].push(began.elapsed());
         }
-        table.row(&subject.name, &times.map(|times| millis(percentile(&times, 50))));
+        table.row(&case.name, &times.map(|times| millis(percentile(&times, 50))));
     }
     Ok(())
 }

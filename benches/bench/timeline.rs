@@ -10,40 +10,40 @@ use image::GrayImage;
 use rusqlite::Connection;
 use serde_json::json;
 
-use crate::clip::{self, Subject, workspace};
+use crate::clip::{self, BenchCase, workspace};
 use crate::footprint::{cpu_seconds, own_cpu_seconds};
 use crate::legibility::mentions;
 use crate::report::Table;
-use crate::scenes::work::{SECONDS, Work};
+use crate::scenes::work::{SECONDS, WorkScene};
 use crate::scenes::{FPS, FRAMES, HEIGHT, Vocabulary, WIDTH};
 use crate::search;
 use crate::service::{Playback, Service};
 
-const ON: &str = "timeline.enabled = true";
-const COST: &str = "\
+const TIMELINE_ON: &str = "timeline.enabled = true";
+const COST_METHOD: &str = "\
 A minute of desktop work, from a cold start. The timeline's CPU is that of a service with it on, less that of one with
 it off that plays the clip at the same time. The baseline is one `tesseract` process, in sparse mode and on one thread,
 over an uncompressed frame of each second, while a service plays the clip. Words are the distinct ones that the scene shows.";
-const BRIEF: &str = "The messages whose code a search finds ten seconds after the scene has ended.";
+const BRIEF_METHOD: &str = "The messages whose code a search finds ten seconds after the scene has ended.";
 
 pub fn cost(seed: u64) -> Result<()> {
     let vocabulary = Vocabulary::load()?;
-    let work = Work::new(&vocabulary, seed);
+    let work = WorkScene::new(&vocabulary, seed);
     let clip = workspace("clips")?.join("work.mp4");
     clip::encode((0..SECONDS * FPS).map(|number| work.frame(number)), &clip)?;
 
-    let (mut on, mut off) = (Service::plain(&clip, ON)?, Service::plain(&clip, "")?);
-    on.watch((SECONDS + 1) * FPS)?;
-    off.watch((SECONDS + 1) * FPS)?;
+    let (mut on, mut off) = (Service::without_model(&clip, TIMELINE_ON)?, Service::without_model(&clip, "")?);
+    on.wait_for_frames((SECONDS + 1) * FPS)?;
+    off.wait_for_frames((SECONDS + 1) * FPS)?;
     let ours = cpu_seconds(&on.process)? - cpu_seconds(&off.process)?;
     // A search has everything written.
     on.tool("eyes_history", &json!({}))?;
     let db = Connection::open(on.data_dir().join("afterimage.db"))?;
-    let (text, pace) = (
+    let (text, rate) = (
         db.query_row("SELECT group_concat(text, ' ') FROM timeline_texts", [], |row| {
             row.get::<_, String>(0)
         })?,
-        pace(&db)?,
+        text_rate(&db)?,
     );
     drop((on, off));
     // Cores that share a processor each slow down when the other works.
@@ -53,7 +53,7 @@ pub fn cost(seed: u64) -> Result<()> {
 
     let table = Table::new(
         "Timeline",
-        COST,
+        COST_METHOD,
         &["CPU seconds", "Baseline", "Ratio", "Words", "Found", "By the baseline"],
     );
     let shown = work.words();
@@ -63,14 +63,14 @@ pub fn cost(seed: u64) -> Result<()> {
     };
     let [cpu, bare, ratio] = [format!("{ours:.1}"), format!("{theirs:.1}"), format!("{:.3}", ours / theirs)];
     table.row("work", &[cpu, bare, ratio, shown.len().to_string(), found(&text), found(&their_text)]);
-    search::run(&vocabulary, &pace)
+    search::run(&vocabulary, &rate)
 }
 
-pub fn brief(subjects: &[Subject]) -> Result<()> {
-    let table = Table::new("Brief messages in the timeline", BRIEF, &["Messages", "Found"]);
-    for subject @ Subject { name, scene } in subjects {
-        let mut service = Service::plain(&subject.clip()?, ON)?;
-        service.watch(FRAMES + 10 * FPS)?;
+pub fn brief(cases: &[BenchCase]) -> Result<()> {
+    let table = Table::new("Brief messages in the timeline", BRIEF_METHOD, &["Messages", "Found"]);
+    for case @ BenchCase { name, scene } in cases {
+        let mut service = Service::without_model(&case.clip()?, TIMELINE_ON)?;
+        service.wait_for_frames(FRAMES + 10 * FPS)?;
         let mut found = 0;
         for message in scene.messages() {
             let reply = service.tool("eyes_history", &json!({"query": message.code}))?;
@@ -84,21 +84,21 @@ pub fn brief(subjects: &[Subject]) -> Result<()> {
 }
 
 /// Leaves out the first screen, which a day of work pays for only once.
-fn pace(db: &Connection) -> Result<search::Pace> {
+fn text_rate(db: &Connection) -> Result<search::TextRate> {
     let select = "WITH start (time) AS (SELECT min(began) FROM timeline_sightings)
         SELECT count(*), avg(octet_length(text)), (SELECT count(*) FROM timeline_sightings WHERE began > time)
         FROM timeline_texts JOIN timeline_sightings USING (id), start WHERE began > time";
-    let (texts, letters, sightings): (f64, f64, f64) =
+    let (texts, bytes_per_text, occurrences): (f64, f64, f64) =
         db.query_row(select, [], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))?;
-    Ok(search::Pace {
+    Ok(search::TextRate {
         texts_per_second: texts / SECONDS as f64,
-        letters,
-        sightings_per_text: sightings / texts,
+        bytes_per_text,
+        occurrences_per_text: occurrences / texts,
     })
 }
 
 /// Gives its CPU time and its text.
-fn read_each_second(work: &Work) -> Result<(f64, String)> {
+fn read_each_second(work: &WorkScene) -> Result<(f64, String)> {
     let (folder, mut list) = (tempfile::tempdir()?, String::new());
     for second in 0..SECONDS {
         let (path, frame) = (folder.path().join(format!("{second}.png")), work.frame(second * FPS + FPS / 2));

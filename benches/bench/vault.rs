@@ -13,34 +13,34 @@ use axum::routing::post;
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
-use crate::clip::Subject;
+use crate::clip::BenchCase;
 use crate::documents::pdf;
 use crate::host;
 use crate::report::{Table, millis, percentile};
 use crate::scenes::Vocabulary;
-use crate::service::{PATIENCE, Playback, Process, Service};
+use crate::service::{Playback, Process, SERVICE_TIMEOUT, Service};
 
 const TRIES: usize = 5;
 const PAGES: usize = 20;
-const WISH: &str = "Add these files to the vault";
+const REQUEST: &str = "Add these files to the vault";
 const METHOD: &str = "\
 Thunar shows three PDFs of twenty pages under Xvfb, all selected. The service records the scene, and its model answers at
 once. The question is timed from the message, and the adding from the yes; medians of five. The baseline is `pdftotext` on
 the same files.";
 
-pub fn run(subjects: &[Subject]) -> Result<()> {
+pub fn run(cases: &[BenchCase]) -> Result<()> {
     let table =
         Table::new("The vault", METHOD, &["The question", "All added", "Baseline", "Lines read by OCR"]);
     let folder = tempfile::tempdir()?;
     let files = write_files(folder.path())?;
     let (mut desktop, variables) = desktop(folder.path())?;
-    for subject in subjects {
-        let service = start(&subject.clip()?)?;
+    for case in cases {
+        let service = start(&case.clip()?)?;
         let _companion = companion(&service, &variables)?;
         let mut times = [(); 3].map(|()| Vec::new());
         for id in 1..=TRIES {
             let (task, began) = (format!("/api/tasks/{id}"), Instant::now());
-            service.post("/api/chat", &json!({"message": WISH, "wait": false}))?;
+            service.post("/api/chat", &json!({"message": REQUEST, "wait": false}))?;
             service.until(&task, |task| !task["pending_action"].is_null())?;
             times[0].push(began.elapsed());
 
@@ -60,7 +60,7 @@ pub fn run(subjects: &[Subject]) -> Result<()> {
             times[2].push(began.elapsed());
         }
         let read = service.until("/api/status", |_| true)?["ocr"]["lines_read"].to_string();
-        table.row(&subject.name, &[&times.map(|times| millis(percentile(&times, 50)))[..], &[read]].concat());
+        table.row(&case.name, &[&times.map(|times| millis(percentile(&times, 50)))[..], &[read]].concat());
     }
     // Waiting closes its input, at which it ends what it has started.
     Ok(desktop.0.wait().map(drop)?)
@@ -99,10 +99,10 @@ fn companion(service: &Service<()>, variables: &[(String, String)]) -> Result<Pr
     ensure!(paired.context("starting the companion")?.success(), "the companion did not pair");
     let mut companion = Process(command().stdout(Stdio::piped()).spawn()?);
     let lines = BufReader::new(companion.0.stdout.take().expect("it is piped")).lines();
-    let (tell, told) = mpsc::channel();
+    let (sender, receiver) = mpsc::channel();
     let selections = lines.map_while(Result::ok).filter(|line| line.contains("3 files selected"));
-    thread::spawn(move || selections.for_each(|line| drop(tell.send(line))));
-    told.recv_timeout(PATIENCE).context("the companion did not see the selection")?;
+    thread::spawn(move || selections.for_each(|line| drop(sender.send(line))));
+    receiver.recv_timeout(SERVICE_TIMEOUT).context("the companion did not see the selection")?;
     Ok(companion)
 }
 
@@ -119,7 +119,7 @@ async fn chat(axum::Json(request): axum::Json<Value>) -> axum::response::Respons
     let is_for_a_task = request["tools"].to_string().contains("request_user_action\"");
     match last["content"].as_str().filter(|_| last["role"] == "user") {
         Some(_) if is_for_a_task => host::call("vault_add", &json!({})),
-        Some(words) if words.ends_with(WISH) => host::call("create_agent_task", &json!({"goal": WISH})),
+        Some(words) if words.ends_with(REQUEST) => host::call("create_agent_task", &json!({"goal": REQUEST})),
         _ => host::reply(&json!({"content": "Done."}), "stop"),
     }
 }

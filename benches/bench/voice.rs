@@ -7,12 +7,12 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use tokio::runtime::Runtime;
 
-use crate::clip::Subject;
+use crate::clip::BenchCase;
 use crate::pipecat::{self, Pipecat};
 use crate::report::{Table, millis, percentile};
-use crate::room::{MICROPHONE, Meter, Recording, Room, SPEAKER};
 use crate::service::{Playback, Service};
-use crate::talker::{ANSWER, QUESTION, Talker};
+use crate::sound_server::{MICROPHONE, Meter, SPEAKER, SoundServer, WavFile};
+use crate::voice_hosts::{ANSWER, QUESTION, VoiceHosts};
 
 const TRIES: usize = 20;
 /// The service's default.
@@ -20,7 +20,7 @@ const END_OF_TURN: Duration = Duration::from_millis(300);
 /// Longer than any gap within the question or the answer.
 const GAP: Duration = Duration::from_millis(200);
 /// How far into an answer it is cut.
-const LISTENED: Duration = Duration::from_millis(700);
+const BARGE_IN_DELAY: Duration = Duration::from_millis(700);
 const DELAYS: [&str; 3] = ["end of speech to sound", "speech to silence", "press to silence"];
 const DELAY_METHOD: &str = "\
 The service records the scene and talks through ALSA to a private PulseAudio, where both sides are timed, with hosts that
@@ -31,7 +31,7 @@ started after that silence, and killed at the first sample of speech or in place
 const ECHOES: [(u64, f32); 3] = [(0, -12.0), (120, 0.0), (300, -6.0)];
 const ECHOED_ANSWERS: usize = 3;
 /// Long enough for an echo to arrive, and to be sent for transcription.
-const AFTERMATH: Duration = Duration::from_millis(1000);
+const ECHO_DELAY_ALLOWANCE: Duration = Duration::from_millis(1000);
 const ECHO_METHOD: &str = "\
 The speaker is fed into the microphone, with chimes on. An answer counts if anything is sent for transcription while it
 or its echo lasts. In the baseline a bare player says the same, so that the service cannot know the sound as its own.";
@@ -39,16 +39,16 @@ or its echo lasts. In the baseline a bare player says the same, so that the serv
 /// One try of each of [`DELAYS`].
 type Delays = [Duration; 3];
 
-struct Studio {
+struct AudioRig {
     microphone: Meter,
     speaker: Meter,
-    question: Recording,
-    answer: Recording,
-    room: Room,
+    question: WavFile,
+    answer: WavFile,
+    sound_server: SoundServer,
 }
 
-pub fn run(subjects: &[Subject]) -> Result<()> {
-    let (pipecat, studio) = (Pipecat::install()?, Studio::open()?);
+pub fn run(cases: &[BenchCase]) -> Result<()> {
+    let (pipecat, rig) = (Pipecat::install()?, AudioRig::open()?);
     let pipecat_log = pipecat::log()?;
     let headings = [
         "                 Delay",
@@ -60,60 +60,66 @@ pub fn run(subjects: &[Subject]) -> Result<()> {
         "Bare p95",
     ];
     let table = Table::new("Voice", DELAY_METHOD, &headings);
-    for subject in subjects {
-        let service = studio.serve(subject, "voice.chimes = false")?;
-        let bare: Vec<_> = (0..TRIES).map(|_| studio.bare_delays()).collect::<Result<_>>()?;
+    for case in cases {
+        let service = rig.serve(case, "voice.chimes = false")?;
+        let bare: Vec<_> = (0..TRIES).map(|_| rig.bare_delays()).collect::<Result<_>>()?;
         // The service records meanwhile, but does not listen until it is pressed.
         let theirs = pipecat
-            .start(&studio.room, service.host.address, END_OF_TURN)
-            .and_then(|bot| studio.conversation(|| bot.press()))
+            .start(&rig.sound_server, service.host.address, END_OF_TURN)
+            .and_then(|bot| rig.conversation(|| bot.press()))
             .with_context(|| format!("timing Pipecat; see {}", pipecat_log.display()))?;
         press(&service)?;
-        let ours = studio.conversation(|| press(&service))?;
+        let ours = rig.conversation(|| press(&service))?;
         for (at, name) in DELAYS.iter().enumerate() {
             let figures = [&ours, &theirs, &bare].map(|tries| {
                 let times: Vec<_> = tries.iter().map(|delays| delays[at]).collect();
                 [50, 95].map(|percent| millis(percentile(&times, percent)))
             });
-            table.row(&subject.name, &[&[name.to_string()], figures.as_flattened()].concat());
+            table.row(&case.name, &[&[name.to_string()], figures.as_flattened()].concat());
         }
     }
 
     let headings = ["Echo after", " Level", "Answers that start a turn", "From a bare player"];
     let table = Table::new("Echo", ECHO_METHOD, &headings);
-    for subject in subjects {
+    for case in cases {
         for (delay_ms, gain_db) in ECHOES {
-            let _echo = studio.room.echo(Duration::from_millis(delay_ms), gain_db)?;
-            let service = studio.serve(subject, "")?;
-            let turns = studio.turns_by_echo(&service)?;
-            let (delay, bare_turns) = studio.turns_by_bare_echo(&service)?;
+            let _echo = rig.sound_server.echo(Duration::from_millis(delay_ms), gain_db)?;
+            let service = rig.serve(case, "")?;
+            let turns = rig.turns_by_echo(&service)?;
+            let (delay, bare_turns) = rig.turns_by_bare_echo(&service)?;
             let counts = [format!("{turns} of {ECHOED_ANSWERS}"), format!("{bare_turns} of 1")];
-            table.row(&subject.name, &[[millis(delay), format!("{gain_db} dB")], counts].concat());
+            table.row(&case.name, &[[millis(delay), format!("{gain_db} dB")], counts].concat());
         }
     }
     Ok(())
 }
 
-impl Studio {
+impl AudioRig {
     fn open() -> Result<Self> {
-        let room = Room::open()?;
-        let (microphone, speaker) = (room.meter(MICROPHONE)?, room.meter(SPEAKER)?);
-        Ok(Self { microphone, speaker, question: room.record(QUESTION)?, answer: room.record(ANSWER)?, room })
+        let sound_server = SoundServer::open()?;
+        let (microphone, speaker) = (sound_server.meter(MICROPHONE)?, sound_server.meter(SPEAKER)?);
+        Ok(Self {
+            microphone,
+            speaker,
+            question: sound_server.synthesize(QUESTION)?,
+            answer: sound_server.synthesize(ANSWER)?,
+            sound_server,
+        })
     }
 
-    fn serve(&self, subject: &Subject, more_keys: &str) -> Result<Service<Talker>> {
+    fn serve(&self, case: &BenchCase, more_keys: &str) -> Result<Service<VoiceHosts>> {
         let runtime = Runtime::new()?;
-        let talker = runtime.block_on(Talker::start(&self.answer))?;
-        let address = talker.address;
+        let hosts = runtime.block_on(VoiceHosts::start(&self.answer))?;
+        let address = hosts.address;
         let keys = format!(
             "model.url = '{address}'
             speech = {{ stt.url = '{address}', tts.url = '{address}' }}
             audio = {{ capture = 'pulse:{MICROPHONE}.monitor', playback = 'pulse:{SPEAKER}' }}
             {more_keys}"
         );
-        let (clip, variables) = (subject.clip()?, self.room.variables());
-        let mut service = Service::launch(&clip, Playback::Looped, (talker, runtime), &keys, &variables)?;
-        service.watch(1)?;
+        let (clip, variables) = (case.clip()?, self.sound_server.variables());
+        let mut service = Service::launch(&clip, Playback::Looped, (hosts, runtime), &keys, &variables)?;
+        service.wait_for_frames(1)?;
         Ok(service)
     }
 
@@ -125,17 +131,17 @@ impl Studio {
     /// Asks, cuts the answer by asking again, and cuts the second answer with a press.
     fn delays(&self, press: impl Fn() -> Result<()>) -> Result<Delays> {
         let began = Instant::now();
-        self.room.play(&self.question, MICROPHONE)?.0.wait()?;
-        let to_sound = self.speaker.sound(began)? - self.microphone.silence(GAP)?;
+        self.sound_server.play(&self.question, MICROPHONE)?.0.wait()?;
+        let to_sound = self.speaker.wait_for_sound(began)? - self.microphone.wait_for_silence(GAP)?;
 
-        sleep(LISTENED);
+        sleep(BARGE_IN_DELAY);
         let again = Instant::now();
-        let mut user = self.room.play(&self.question, MICROPHONE)?;
-        let speech_to_silence = self.time_to_silence(self.microphone.sound(again)?)?;
+        let mut user = self.sound_server.play(&self.question, MICROPHONE)?;
+        let speech_to_silence = self.time_to_silence(self.microphone.wait_for_sound(again)?)?;
         let silent = Instant::now();
         user.0.wait()?;
 
-        self.speaker.sound(silent)?;
+        self.speaker.wait_for_sound(silent)?;
         sleep(GAP);
         let pressed = Instant::now();
         press()?;
@@ -145,17 +151,20 @@ impl Studio {
     fn bare_delays(&self) -> Result<Delays> {
         let start_player = || {
             let started = Instant::now();
-            anyhow::Ok((self.room.play(&self.answer, SPEAKER)?, self.speaker.sound(started)?))
+            anyhow::Ok((
+                self.sound_server.play(&self.answer, SPEAKER)?,
+                self.speaker.wait_for_sound(started)?,
+            ))
         };
         let (player, _) = start_player()?;
         let began = Instant::now();
-        let mut user = self.room.play(&self.question, MICROPHONE)?;
-        let spoken = self.microphone.sound(began)?;
+        let mut user = self.sound_server.play(&self.question, MICROPHONE)?;
+        let spoken = self.microphone.wait_for_sound(began)?;
         drop(player);
         let speech_to_silence = self.time_to_silence(spoken)?;
 
         user.0.wait()?;
-        let ended = self.microphone.silence(END_OF_TURN)?;
+        let ended = self.microphone.wait_for_silence(END_OF_TURN)?;
         let (player, sounded) = start_player()?;
         sleep(GAP);
         let killed = Instant::now();
@@ -164,45 +173,48 @@ impl Studio {
     }
 
     fn time_to_silence(&self, cause: Instant) -> Result<Duration> {
-        let last_sound = self.speaker.silence(GAP)?;
+        let last_sound = self.speaker.wait_for_silence(GAP)?;
         ensure!(last_sound + GAP > cause, "the answer had stopped by itself");
         Ok(last_sound.saturating_duration_since(cause))
     }
 
-    fn turns_by_echo(&self, service: &Service<Talker>) -> Result<usize> {
+    fn turns_by_echo(&self, service: &Service<VoiceHosts>) -> Result<usize> {
         let mut turns = 0;
         for _ in 0..ECHOED_ANSWERS {
             self.wake(service)?;
             let asked = Instant::now();
             service.post("/api/chat", &json!({"message": QUESTION, "speak": true, "wait": false}))?;
-            self.speaker.sound(asked)?;
-            self.speaker.silence(GAP)?;
-            sleep(AFTERMATH);
-            turns += usize::from(service.host.has_heard());
+            self.speaker.wait_for_sound(asked)?;
+            self.speaker.wait_for_silence(GAP)?;
+            sleep(ECHO_DELAY_ALLOWANCE);
+            turns += usize::from(service.host.take_transcribed());
         }
         Ok(turns)
     }
 
     /// Also gives the echo's whole delay.
-    fn turns_by_bare_echo(&self, service: &Service<Talker>) -> Result<(Duration, usize)> {
+    fn turns_by_bare_echo(&self, service: &Service<VoiceHosts>) -> Result<(Duration, usize)> {
         self.wake(service)?;
-        sleep(AFTERMATH);
-        service.host.has_heard();
+        sleep(ECHO_DELAY_ALLOWANCE);
+        service.host.take_transcribed();
         let began = Instant::now();
-        self.room.play(&self.answer, SPEAKER)?.0.wait()?;
-        sleep(AFTERMATH);
-        Ok((self.microphone.sound(began)? - self.speaker.sound(began)?, service.host.has_heard().into()))
+        self.sound_server.play(&self.answer, SPEAKER)?.0.wait()?;
+        sleep(ECHO_DELAY_ALLOWANCE);
+        Ok((
+            self.microphone.wait_for_sound(began)? - self.speaker.wait_for_sound(began)?,
+            service.host.take_transcribed().into(),
+        ))
     }
 
     /// Returns after the chime.
-    fn wake(&self, service: &Service<Talker>) -> Result<()> {
+    fn wake(&self, service: &Service<VoiceHosts>) -> Result<()> {
         let pressed = Instant::now();
         press(service)?;
-        self.speaker.sound(pressed)?;
-        self.speaker.silence(GAP).map(drop)
+        self.speaker.wait_for_sound(pressed)?;
+        self.speaker.wait_for_silence(GAP).map(drop)
     }
 }
 
-fn press(service: &Service<Talker>) -> Result<()> {
+fn press(service: &Service<VoiceHosts>) -> Result<()> {
     service.post("/api/button", &json!({"press": "short"}))
 }

@@ -56,29 +56,29 @@ impl Canvas {
     }
 
     pub fn fill(&mut self, area: Rect, color: Color) {
-        self.each_row(area, |plane, _, row| row.fill(color.0[plane]));
+        self.for_each_row(area, |plane, _, row| row.fill(color.0[plane]));
     }
 
     pub fn tint(&mut self, area: Rect, color: Color, opacity: u8) {
-        self.each_row(area, |plane, _, row| {
-            row.iter_mut().for_each(|under| *under = mix(*under, color.0[plane], opacity))
+        self.for_each_row(area, |plane, _, row| {
+            row.iter_mut().for_each(|under| *under = blend(*under, color.0[plane], opacity))
         });
     }
 
     /// Paints through a mask that has one byte for each pixel of `area`.
-    pub fn stencil(&mut self, area: Rect, mask: &[u8], color: Color, opacity: u8) {
-        self.each_row(area, |plane, line, row| {
+    pub fn paint_mask(&mut self, area: Rect, mask: &[u8], color: Color, opacity: u8) {
+        self.for_each_row(area, |plane, line, row| {
             let shift = SUBSAMPLING[plane];
             let coverage = mask[(line << shift) * area.width..].iter().step_by(1 << shift);
             for (under, &coverage) in row.iter_mut().zip(coverage) {
-                *under = mix(*under, color.0[plane], mix(0, coverage, opacity));
+                *under = blend(*under, color.0[plane], blend(0, coverage, opacity));
             }
         });
     }
 
     /// Fills `area` from `source`, starting at its point `(x, y)`. The source repeats without end.
     pub fn copy(&mut self, area: Rect, source: &Canvas, (x, y): (usize, usize)) {
-        self.each_row(area, |plane, line, mut row| {
+        self.for_each_row(area, |plane, line, mut row| {
             let shift = SUBSAMPLING[plane];
             let (width, height) = (source.width >> shift, source.height >> shift);
             let source_row = &source.planes[plane][((y >> shift) + line) % height * width..][..width];
@@ -92,7 +92,7 @@ impl Canvas {
     }
 
     /// Calls `draw` with each plane's number, the row's number within `area`, and its samples.
-    fn each_row(&mut self, area: Rect, mut draw: impl FnMut(usize, usize, &mut [u8])) {
+    fn for_each_row(&mut self, area: Rect, mut draw: impl FnMut(usize, usize, &mut [u8])) {
         for (plane, samples) in self.planes.iter_mut().enumerate() {
             let shift = SUBSAMPLING[plane];
             let clip = |start: usize, length: usize, limit: usize| -> Range<usize> {
@@ -106,7 +106,7 @@ impl Canvas {
     }
 }
 
-pub fn mix(under: u8, over: u8, opacity: u8) -> u8 {
+pub fn blend(under: u8, over: u8, opacity: u8) -> u8 {
     let opacity = u32::from(opacity);
     ((u32::from(under) * (255 - opacity) + u32::from(over) * opacity + 127) / 255) as u8
 }

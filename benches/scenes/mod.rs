@@ -23,10 +23,10 @@ pub const HEIGHT: usize = 1080;
 pub const FPS: usize = 30;
 pub const FRAMES: usize = 12 * FPS;
 
-type Backdrop = Box<dyn Fn(usize) -> Canvas + Send + Sync>;
-type Design = fn(&mut Rng, &mut Notices) -> Backdrop;
+type Background = Box<dyn Fn(usize) -> Canvas + Send + Sync>;
+type SceneBuilder = fn(&mut Rng, &mut Notices) -> Background;
 
-const DESIGNS: [(&str, Design); 18] = [
+const SCENE_BUILDERS: [(&str, SceneBuilder); 18] = [
     ("desktop", desktop::busy),
     ("typing", desktop::typing),
     ("dark", desktop::dark),
@@ -48,25 +48,25 @@ const DESIGNS: [(&str, Design); 18] = [
 ];
 
 pub struct Scene {
-    backdrop: Backdrop,
+    background: Background,
     notices: Vec<Notice>,
     messages: Vec<Message>,
 }
 
 impl Scene {
     pub fn names() -> impl Iterator<Item = &'static str> {
-        DESIGNS.iter().map(|(name, _)| *name)
+        SCENE_BUILDERS.iter().map(|(name, _)| *name)
     }
 
     /// The seed moves the messages in time and space, and changes their codes and the backdrop.
     pub fn new(name: &str, seed: u64) -> Option<Self> {
-        let position = DESIGNS.iter().position(|(known, _)| *known == name)?;
+        let position = SCENE_BUILDERS.iter().position(|(known, _)| *known == name)?;
         let mut rng = Rng::with_seed(seed.wrapping_mul(1000).wrapping_add(position as u64));
         let mut notices = Notices::new(rng.fork());
-        let backdrop = DESIGNS[position].1(&mut rng, &mut notices);
+        let background = SCENE_BUILDERS[position].1(&mut rng, &mut notices);
         let notices = notices.finish();
         Some(Self {
-            backdrop,
+            background,
             messages: notices.iter().map(|notice| notice.message.clone()).collect(),
             notices,
         })
@@ -77,7 +77,7 @@ impl Scene {
     }
 
     pub fn frame(&self, number: usize) -> Canvas {
-        let mut canvas = (self.backdrop)(number);
+        let mut canvas = (self.background)(number);
         self.notices.iter().for_each(|notice| notice.draw(&mut canvas, number));
         canvas
     }

@@ -4,17 +4,17 @@ use std::ops::Range;
 
 use fastrand::Rng;
 
-use super::canvas::{BLACK, Canvas, Color, OPAQUE, Rect, WHITE, mix, rect};
-use super::text::{Face, Lettering};
+use super::canvas::{BLACK, Canvas, Color, OPAQUE, Rect, WHITE, blend, rect};
+use super::text::{Face, TextMask};
 use super::{FPS, FRAMES, WIDTH};
 
 const CODE_WORDS: [&str; 12] = [
     "badger", "copper", "dragon", "garnet", "hazard", "jasper", "magnet", "nutmeg", "parrot", "quartz",
     "tundra", "walnut",
 ];
-const COMPLAINTS: [&str; 6] =
+const PREFIXES: [&str; 6] =
     ["Sync failed", "Disk error", "Access denied", "Update stopped", "Link lost", "Timed out"];
-const PER_SCENE: usize = 4;
+const MESSAGES_PER_SCENE: usize = 4;
 
 /// The truth about one message.
 #[derive(Debug, Clone)]
@@ -25,21 +25,21 @@ pub struct Message {
     pub first_frame: usize,
     pub frames: usize,
     /// The frames before those, and again after them, in which it fades or slides.
-    pub ramp: usize,
+    pub transition_frames: usize,
     pub rect: Rect,
 }
 
 impl Message {
     /// Every frame that shows any of it.
     pub fn visible(&self) -> Range<usize> {
-        self.first_frame - self.ramp..self.first_frame + self.frames + self.ramp
+        self.first_frame - self.transition_frames..self.first_frame + self.frames + self.transition_frames
     }
 }
 
 #[derive(Clone, Copy)]
-pub enum Look {
+pub enum NoticeStyle {
     /// Text in a padded box.
-    Boxed { paper: Color, ink: Color },
+    Boxed { fill_color: Color, text_color: Color },
     /// White text on a dark veil that lets the backdrop through.
     Translucent,
     /// Text alone.
@@ -49,7 +49,7 @@ pub enum Look {
 }
 
 #[derive(Clone, Copy)]
-pub enum Entrance {
+pub enum Transition {
     Cut,
     /// Over this many frames.
     Fade(usize),
@@ -62,7 +62,7 @@ pub struct Notices {
     rng: Rng,
     words: Vec<&'static str>,
     /// What a message may say before its code.
-    pub complaints: &'static [&'static str],
+    pub prefixes: &'static [&'static str],
     /// Each message gets a quarter of the scene to itself, in random order.
     quarters: Vec<usize>,
     notices: Vec<Notice>,
@@ -70,39 +70,45 @@ pub struct Notices {
 
 impl Notices {
     pub fn new(mut rng: Rng) -> Self {
-        let (mut words, mut quarters) = (CODE_WORDS.to_vec(), Vec::from_iter(0..PER_SCENE));
+        let (mut words, mut quarters) = (CODE_WORDS.to_vec(), Vec::from_iter(0..MESSAGES_PER_SCENE));
         rng.shuffle(&mut words);
         rng.shuffle(&mut quarters);
-        Self { rng, words, complaints: &COMPLAINTS, quarters, notices: Vec::new() }
+        Self { rng, words, prefixes: &PREFIXES, quarters, notices: Vec::new() }
     }
 
     /// Shows a message for `frames` frames, somewhere in `area`, at a random time.
-    pub fn flash(&mut self, frames: usize, face: Face, look: Look, area: Rect) -> &mut Notice {
+    pub fn flash(&mut self, frames: usize, face: Face, style: NoticeStyle, area: Rect) -> &mut Notice {
         let quarter = self.quarters.pop().expect("a scene has four messages at most");
-        let length = (FRAMES - 2 * FPS) / PER_SCENE;
+        let length = (FRAMES - 2 * FPS) / MESSAGES_PER_SCENE;
         let first_frame = FPS + quarter * length + self.rng.usize(10..length - 10 - frames);
-        self.flash_at(first_frame..first_frame + frames, face, look, area)
+        self.flash_at(first_frame..first_frame + frames, face, style, area)
     }
 
-    pub fn flash_at(&mut self, frames: Range<usize>, face: Face, look: Look, area: Rect) -> &mut Notice {
+    pub fn flash_at(
+        &mut self,
+        frames: Range<usize>,
+        face: Face,
+        style: NoticeStyle,
+        area: Rect,
+    ) -> &mut Notice {
         let code = format!("{} {}", self.words[self.notices.len()], self.rng.u32(2000..10_000));
-        let complaint = self.complaints[self.rng.usize(..self.complaints.len())];
-        let lettering = Lettering::new(&format!("{complaint}: {code}"), face);
-        let padding = match look {
-            Look::Boxed { .. } | Look::Translucent => lettering.height * 2 / 3,
-            Look::Bare(_) | Look::Subtitle => 2,
+        let prefix = self.prefixes[self.rng.usize(..self.prefixes.len())];
+        let mask = TextMask::new(&format!("{prefix}: {code}"), face);
+        let padding = match style {
+            NoticeStyle::Boxed { .. } | NoticeStyle::Translucent => mask.height * 2 / 3,
+            NoticeStyle::Bare(_) | NoticeStyle::Subtitle => 2,
         };
-        let (width, height) = (lettering.width + 2 * padding, lettering.height + 2 * padding);
+        let (width, height) = (mask.width + 2 * padding, mask.height + 2 * padding);
         let x = area.x + self.rng.usize(..=area.width.saturating_sub(width));
         let y = area.y + self.rng.usize(..=area.height.saturating_sub(height));
         let message = Message {
             code,
             first_frame: frames.start,
             frames: frames.len(),
-            ramp: 0,
+            transition_frames: 0,
             rect: rect(x, y, width, height),
         };
-        self.notices.push(Notice { message, lettering, padding, look, entrance: Entrance::Cut });
+        self.notices.push(Notice { message, mask, padding, style, transition: Transition::Cut });
         self.notices.last_mut().expect("one was just added")
     }
 
@@ -114,18 +120,18 @@ impl Notices {
 
 pub struct Notice {
     pub message: Message,
-    lettering: Lettering,
+    mask: TextMask,
     padding: usize,
-    look: Look,
-    entrance: Entrance,
+    style: NoticeStyle,
+    transition: Transition,
 }
 
 impl Notice {
-    pub fn enter(&mut self, entrance: Entrance) {
-        self.entrance = entrance;
-        self.message.ramp = match entrance {
-            Entrance::Cut => 0,
-            Entrance::Fade(frames) | Entrance::Slide(frames) => frames,
+    pub fn set_transition(&mut self, transition: Transition) {
+        self.transition = transition;
+        self.message.transition_frames = match transition {
+            Transition::Cut => 0,
+            Transition::Fade(frames) | Transition::Slide(frames) => frames,
         };
     }
 
@@ -134,32 +140,32 @@ impl Notice {
         if !visible.contains(&frame) {
             return;
         }
-        let steps = self.message.ramp + 1;
+        let steps = self.message.transition_frames + 1;
         let step = (frame - visible.start + 1).min(visible.end - frame).min(steps);
         let mut opacity = OPAQUE;
-        match self.entrance {
-            Entrance::Cut => {}
-            Entrance::Fade(_) => opacity = (255 * step / steps) as u8,
-            Entrance::Slide(_) => area.x += (WIDTH - area.x) * (steps - step).pow(2) / steps.pow(2),
+        match self.transition {
+            Transition::Cut => {}
+            Transition::Fade(_) => opacity = (255 * step / steps) as u8,
+            Transition::Slide(_) => area.x += (WIDTH - area.x) * (steps - step).pow(2) / steps.pow(2),
         }
         let (x, y) = (area.x + self.padding, area.y + self.padding);
-        let ink = match self.look {
-            Look::Boxed { paper, ink } => {
-                canvas.tint(area, paper, opacity);
-                ink
+        let text_color = match self.style {
+            NoticeStyle::Boxed { fill_color, text_color } => {
+                canvas.tint(area, fill_color, opacity);
+                text_color
             }
-            Look::Translucent => {
-                canvas.tint(area, BLACK, mix(0, 150, opacity));
+            NoticeStyle::Translucent => {
+                canvas.tint(area, BLACK, blend(0, 150, opacity));
                 WHITE
             }
-            Look::Bare(ink) => ink,
-            Look::Subtitle => {
+            NoticeStyle::Bare(text_color) => text_color,
+            NoticeStyle::Subtitle => {
                 for (dx, dy) in [(0, 2), (4, 2), (2, 0), (2, 4), (1, 1), (3, 1), (1, 3), (3, 3)] {
-                    self.lettering.draw(canvas, (x + dx - 2, y + dy - 2), BLACK, opacity);
+                    self.mask.draw(canvas, (x + dx - 2, y + dy - 2), BLACK, opacity);
                 }
                 WHITE
             }
         };
-        self.lettering.draw(canvas, (x, y), ink, opacity);
+        self.mask.draw(canvas, (x, y), text_color, opacity);
     }
 }

@@ -22,13 +22,13 @@ pub enum Face {
 }
 
 /// One line of text, as coverage from 0 to 255.
-pub struct Lettering {
+pub struct TextMask {
     pub width: usize,
     pub height: usize,
     coverage: Vec<u8>,
 }
 
-impl Lettering {
+impl TextMask {
     pub fn new(text: &str, face: Face) -> Self {
         let (font, em) = match face {
             Face::Sans(em) => (&*SANS, em),
@@ -57,13 +57,13 @@ impl Lettering {
         Self { width, height, coverage }
     }
 
-    pub fn draw(&self, canvas: &mut Canvas, (x, y): (usize, usize), ink: Color, opacity: u8) {
-        canvas.stencil(rect(x, y, self.width, self.height), &self.coverage, ink, opacity);
+    pub fn draw(&self, canvas: &mut Canvas, (x, y): (usize, usize), text_color: Color, opacity: u8) {
+        canvas.paint_mask(rect(x, y, self.width, self.height), &self.coverage, text_color, opacity);
     }
 }
 
-pub fn write(canvas: &mut Canvas, at: (usize, usize), text: &str, face: Face, ink: Color) {
-    Lettering::new(text, face).draw(canvas, at, ink, OPAQUE);
+pub fn draw_text(canvas: &mut Canvas, at: (usize, usize), text: &str, face: Face, text_color: Color) {
+    TextMask::new(text, face).draw(canvas, at, text_color, OPAQUE);
 }
 
 /// Words that mean nothing, at most `letters` long in all.

@@ -7,18 +7,18 @@ use fastrand::Rng;
 use super::canvas::{Canvas, WHITE, rect, rgb};
 use super::desktop::{Desktop, LIGHT, PAGE};
 use super::text::Face::{Mono, Sans};
-use super::text::write;
+use super::text::draw_text;
 use super::{FPS, Vocabulary};
 
 pub const SECONDS: usize = 60;
-const LINE: usize = 24;
-const ROWS: usize = PAGE.height / LINE;
+const LINE_HEIGHT: usize = 24;
+const ROWS: usize = PAGE.height / LINE_HEIGHT;
 const KEYS_PER_SECOND: usize = 5;
 /// The seconds at which a window comes to the front.
 const SWITCHES: [(usize, Window); 4] =
     [(0, Window::Editor), (18, Window::Reader), (38, Window::Terminal), (50, Window::Editor)];
 /// The seconds at which the wheel is turned, for six lines each time.
-const TURNS: [usize; 4] = [22, 26, 30, 34];
+const WHEEL_TURNS: [usize; 4] = [22, 26, 30, 34];
 /// The seconds at which a command prints five lines.
 const COMMANDS: [usize; 3] = [40, 43, 47];
 /// The first frame of each, and how many it lasts.
@@ -31,7 +31,7 @@ enum Window {
     Terminal,
 }
 
-pub struct Work {
+pub struct WorkScene {
     desktop: Desktop,
     draft: Vec<String>,
     typed: Vec<String>,
@@ -40,7 +40,7 @@ pub struct Work {
     toasts: Vec<String>,
 }
 
-impl Work {
+impl WorkScene {
     pub fn new(words: &Vocabulary, seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
         let desktop = Desktop::new(&mut rng, LIGHT);
@@ -50,7 +50,7 @@ impl Work {
                 (1..=count).map(|row| words.line(&mut rng, if row % 5 == 0 { 0 } else { letters })),
             )
         };
-        let (draft, typed, article) = (lines(20, 80), lines(2, 70), lines(ROWS + 6 * TURNS.len(), 85));
+        let (draft, typed, article) = (lines(20, 80), lines(2, 70), lines(ROWS + 6 * WHEEL_TURNS.len(), 85));
         Self {
             desktop,
             draft,
@@ -69,8 +69,8 @@ impl Work {
     }
 
     pub fn frame(&self, number: usize) -> Canvas {
-        let (mut canvas, second) = (self.desktop.at_rest.clone(), number / FPS);
-        let mut page = Canvas::new(PAGE.width, PAGE.height + 2 * LINE, WHITE);
+        let (mut canvas, second) = (self.desktop.base.clone(), number / FPS);
+        let mut page = Canvas::new(PAGE.width, PAGE.height + 2 * LINE_HEIGHT, WHITE);
         let mut offset = 0;
         match SWITCHES.iter().rfind(|(from, _)| second >= *from).expect("one is at 0").1 {
             Window::Editor => {
@@ -83,23 +83,26 @@ impl Work {
                     shown
                 });
                 for (row, line) in self.draft.iter().map(String::as_str).chain(typed).enumerate() {
-                    write(&mut page, (24, row * LINE), line, Mono(16), LIGHT.ink);
+                    draw_text(&mut page, (24, row * LINE_HEIGHT), line, Mono(16), LIGHT.text_color);
                 }
             }
             Window::Reader => {
                 // Each turn glides for twelve frames.
-                let scrolled: usize =
-                    TURNS.iter().map(|turn| number.saturating_sub(turn * FPS).min(12) * LINE / 2).sum();
-                offset = scrolled % LINE;
-                for (row, line) in self.article.iter().skip(scrolled / LINE).take(ROWS + 1).enumerate() {
-                    write(&mut page, (160, row * LINE), line, Sans(15), LIGHT.ink);
+                let scrolled: usize = WHEEL_TURNS
+                    .iter()
+                    .map(|turn| number.saturating_sub(turn * FPS).min(12) * LINE_HEIGHT / 2)
+                    .sum();
+                offset = scrolled % LINE_HEIGHT;
+                for (row, line) in self.article.iter().skip(scrolled / LINE_HEIGHT).take(ROWS + 1).enumerate()
+                {
+                    draw_text(&mut page, (160, row * LINE_HEIGHT), line, Sans(15), LIGHT.text_color);
                 }
             }
             Window::Terminal => {
                 page.fill(rect(0, 0, PAGE.width, PAGE.height), rgb(0x14161a));
                 let printed = 5 * COMMANDS.iter().filter(|&&at| second >= at).count();
                 for (row, line) in self.output[..printed].iter().enumerate() {
-                    write(&mut page, (8, 4 + row * 18), line, Mono(13), rgb(0xc8ccd0));
+                    draw_text(&mut page, (8, 4 + row * 18), line, Mono(13), rgb(0xc8ccd0));
                 }
             }
         }
@@ -111,7 +114,7 @@ impl Work {
             .filter(|(_, (first, frames))| (*first..first + frames).contains(&number))
         {
             canvas.fill(rect(1400, 880, 390, 56), rgb(0x303236));
-            write(&mut canvas, (1416, 898), text, Sans(16), WHITE);
+            draw_text(&mut canvas, (1416, 898), text, Sans(16), WHITE);
         }
         self.desktop.draw_clock_and_pointer(&mut canvas, number);
         canvas

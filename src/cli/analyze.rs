@@ -7,14 +7,14 @@ use anyhow::{Result, bail, ensure};
 use clap::Args;
 use serde_json::json;
 
-use super::client::{Client, Lines};
-use super::record::{self, PATIENCE};
-use super::reply::{items, word};
-use super::terminal::{harmless, print, print_json};
+use super::client::{Client, JsonLines};
+use super::record::{self, JOB_TIMEOUT};
+use super::reply::{items, string};
+use super::terminal::{print, print_json, sanitize};
 use super::time::parse_time;
 
 #[derive(Args)]
-pub struct Analyze {
+pub struct AnalyzeArgs {
     /// A recording's id or the start of it, `latest`, or a video file to import
     recording: String,
     /// The question; quotes are optional
@@ -34,27 +34,27 @@ pub struct Analyze {
     retry: bool,
 }
 
-pub async fn run(client: &Client, analyze: Analyze, json: bool) -> Result<()> {
-    let Analyze { mut recording, query, start, end, audio, retry } = analyze;
+pub async fn run(client: &Client, analyze: AnalyzeArgs, json: bool) -> Result<()> {
+    let AnalyzeArgs { mut recording, query, start, end, audio, retry } = analyze;
     if recording.contains(['.', '/']) {
         recording = record::import(client, Path::new(&recording)).await?;
         eprintln!(
             "Imported as {:.8}. Ask that next time, and nothing is paid for twice.",
-            harmless(&recording)
+            sanitize(&recording)
         );
     }
     let modality = if audio { "audio" } else { "video" };
     let body = json!({"query": query.join(" "), "start": start, "end": end, "modality": modality, "retry": retry, "stream": true});
-    let request = client.post(&record::route(&recording, "/analyze")).json(&body).timeout(PATIENCE);
+    let request = client.post(&record::route(&recording, "/analyze")).json(&body).timeout(JOB_TIMEOUT);
     let (mut lines, bar) =
-        (Lines::new(client, client.send(request).await?), record::progress_bar("Analysing"));
+        (JsonLines::new(client, client.send(request).await?), record::progress_bar("Analysing"));
     let mut report = loop {
         let Some(line) = lines.next().await? else {
             bail!("the service went away; ask again to go on from there")
         };
-        match word(&line["type"]) {
+        match string(&line["type"]) {
             "progress" => record::show_progress(&bar, &line["done_seconds"], &line["total_seconds"]),
-            "error" => bail!("{}", word(&line["error"]["message"])),
+            "error" => bail!("{}", string(&line["error"]["message"])),
             "done" => break line,
             _ => {}
         }
@@ -64,13 +64,13 @@ pub async fn run(client: &Client, analyze: Analyze, json: bool) -> Result<()> {
     if json {
         print_json(&report)?
     } else {
-        print(&format!("{}\n", word(&report["answer"])))?
+        print(&format!("{}\n", string(&report["answer"])))?
     }
-    let causes: BTreeSet<_> = items(&report["failed"]).map(|failed| word(&failed["error"])).collect();
+    let causes: BTreeSet<_> = items(&report["failed"]).map(|failed| string(&failed["error"])).collect();
     match causes.last() {
         Some(cause) => bail!(
             "{cause}\nAsk recording {:.8} again with --retry, and only what failed is done again.",
-            word(&report["recording"])
+            string(&report["recording"])
         ),
         None => ensure!(report["state"] == "completed", "a part of the recording is unavailable"),
     }

@@ -3,21 +3,21 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use base::config::{Config, ConfigError, Flags, Secret, Settings, Source};
+use base::config::{Config, ConfigError, Flags, ScreenSource, Secret, Settings};
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
-use super::analyze::Analyze;
-use super::backup::Backup;
-use super::devices::{Gadget, Trial};
-use super::eyes::Eyes;
-use super::memory::Memory;
-use super::record::Record;
-use super::system::System;
-use super::task::Task;
-use super::update::Update;
-use super::vault::Vault;
-use super::watch::{Wait, Watch};
+use super::analyze::AnalyzeArgs;
+use super::backup::BackupArgs;
+use super::devices::{DeviceTestArgs, GadgetCommand};
+use super::eyes::EyesCommand;
+use super::memory::MemoryCommand;
+use super::record::RecordArgs;
+use super::system::SystemCommand;
+use super::task::TaskCommand;
+use super::update::UpdateArgs;
+use super::vault::VaultCommand;
+use super::watch::{WaitArgs, WatchArgs};
 
 /// Remembers the last minute of a screen, and answers questions about it.
 #[derive(Parser)]
@@ -55,58 +55,58 @@ pub enum Command {
         #[command(flatten)]
         overrides: Overrides,
         #[command(flatten)]
-        trial: Trial,
+        trial: DeviceTestArgs,
     },
     /// Set up or take down the USB keyboard and pointer
     #[command(subcommand)]
-    Gadget(Gadget),
+    Gadget(GadgetCommand),
     /// Ask a question, such as "what was that error?"
-    Ask(Ask),
+    Ask(AskArgs),
     /// Show how each part is doing
     Status,
     /// Save a full-size picture of the screen
-    Frame(Frame),
+    Frame(FrameArgs),
     /// Save the last minute as an MP4
-    Clip(Clip),
+    Clip(ClipArgs),
     /// Stop capturing and forget every picture, until `resume`
     Pause,
     /// Capture again after `pause`
     Resume,
     /// Record a screen to disk; list, import and delete recordings
-    Record(Record),
+    Record(RecordArgs),
     /// Ask a question about a recording, such as "when did the spinner hang?"
-    Analyze(Analyze),
+    Analyze(AnalyzeArgs),
     /// Have the background agent work the computer, and follow it
     Task {
         #[command(subcommand)]
-        command: Option<Task>,
+        command: Option<TaskCommand>,
     },
     /// List, save, search and delete memories
     Memory {
         #[command(subcommand)]
-        command: Option<Memory>,
+        command: Option<MemoryCommand>,
     },
     /// Add, list, search and remove documents
     Vault {
         #[command(subcommand)]
-        command: Option<Vault>,
+        command: Option<VaultCommand>,
     },
     /// List or change the settings
     Settings {
         #[command(subcommand)]
-        command: Option<super::settings::Settings>,
+        command: Option<super::settings::SettingsCommand>,
     },
     /// Have the service start again, so that changed settings take effect
     Restart,
     /// Replace the token, or make one that can only look
     #[command(subcommand)]
-    Token(super::access::Token),
+    Token(super::access::TokenCommand),
     /// Get a short-lived code with which a browser signs in
-    Pair(super::access::Pair),
+    Pair(super::access::PairArgs),
     /// Pair the optional program on the watched computer, or show how it is doing
     Companion {
         #[command(subcommand)]
-        command: Option<super::companion::Companion>,
+        command: Option<super::companion::CompanionCommand>,
     },
     /// Print a shell's completions
     Completions { shell: clap_complete::Shell },
@@ -118,28 +118,28 @@ pub enum Command {
     /// Read the screen, and keep, search and forget its text
     Eyes {
         #[command(subcommand)]
-        command: Option<Eyes>,
+        command: Option<EyesCommand>,
     },
     /// Speak, keep the clip or call a webhook when something happens; with no condition, list the watches
-    Watch(Watch),
+    Watch(WatchArgs),
     /// Wait until something happens on the screen
-    Wait(Wait),
+    Wait(WaitArgs),
     /// List the tools, or call one
-    Tool(Tool),
+    Tool(ToolArgs),
     /// Save the database, the settings, the vault and the clips to a file, or restore them
-    Backup(Backup),
+    Backup(BackupArgs),
     /// Install a signed bundle on the box, or show how the last update went
-    Update(Update),
+    Update(UpdateArgs),
     /// The steps that the image's units run
     #[command(subcommand, hide = true)]
-    System(System),
+    System(SystemCommand),
 }
 
 #[derive(Args, Clone, Default)]
 pub struct Overrides {
     /// The first screen's source: auto, none, /dev/videoN, file:PATH or x11:DISPLAY
     #[arg(long)]
-    pub source: Option<Source>,
+    pub source: Option<ScreenSource>,
     /// The address and port to serve on [default: 0.0.0.0:8420]
     #[arg(long, value_name = "ADDRESS")]
     listen: Option<SocketAddr>,
@@ -170,7 +170,7 @@ impl Common {
 }
 
 #[derive(Args)]
-pub struct Ask {
+pub struct AskArgs {
     /// The question; quotes are optional
     #[arg(required = true)]
     pub question: Vec<String>,
@@ -183,25 +183,25 @@ pub struct Ask {
 }
 
 #[derive(Args)]
-pub struct Frame {
+pub struct FrameArgs {
     /// Seconds before the last picture, not counting gaps in the signal
     #[arg(long, value_name = "SECONDS")]
     pub ago: Option<f64>,
     #[command(flatten)]
-    pub saving: Saving,
+    pub saving: SaveArgs,
 }
 
 #[derive(Args)]
-pub struct Clip {
+pub struct ClipArgs {
     /// How much to save [default: all that is kept]
     #[arg(long)]
     pub seconds: Option<f64>,
     #[command(flatten)]
-    pub saving: Saving,
+    pub saving: SaveArgs,
 }
 
 #[derive(Args)]
-pub struct Saving {
+pub struct SaveArgs {
     /// Which screen [default: the first]
     #[arg(long, value_name = "NAME")]
     pub screen: Option<String>,
@@ -211,7 +211,7 @@ pub struct Saving {
 }
 
 #[derive(Args)]
-pub struct Tool {
+pub struct ToolArgs {
     /// The tool to call
     pub name: Option<String>,
     /// One JSON object, or pairs such as seconds=20

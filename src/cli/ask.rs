@@ -8,16 +8,16 @@ use indicatif::ProgressBar;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::arguments::Ask;
-use super::client::{Client, Lines};
-use super::reply::word;
-use super::terminal::{harmless, print, print_json, spinner};
+use super::arguments::AskArgs;
+use super::client::{Client, JsonLines};
+use super::reply::string;
+use super::terminal::{print, print_json, sanitize, spinner};
 
 /// The service bounds each step of a turn; this is only for a service that has frozen.
-const PATIENCE: Duration = Duration::from_secs(3600);
-const CANCEL_PATIENCE: Duration = Duration::from_secs(3);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(3600);
+const CANCEL_TIMEOUT: Duration = Duration::from_secs(3);
 
-pub async fn run(client: &Client, ask: Ask, json: bool) -> Result<()> {
+pub async fn run(client: &Client, ask: AskArgs, json: bool) -> Result<()> {
     let request_id = Uuid::new_v4();
     let body = json!({
         "message": ask.question.join(" "),
@@ -31,7 +31,7 @@ pub async fn run(client: &Client, ask: Ask, json: bool) -> Result<()> {
         _ = tokio::signal::ctrl_c() => {
             // Leaving alone would let the turn go on, and keep the model host busy.
             let cancel = client.post("api/chat/cancel").json(&json!({"request_id": request_id}));
-            client.send(cancel.timeout(CANCEL_PATIENCE)).await?;
+            client.send(cancel.timeout(CANCEL_TIMEOUT)).await?;
             bail!("cancelled");
         }
     };
@@ -51,10 +51,12 @@ pub async fn run(client: &Client, ask: Ask, json: bool) -> Result<()> {
 /// Returns the `done` event.
 async fn follow(client: &Client, body: &Value, echo: bool) -> Result<Value> {
     let mut waiting: Option<ProgressBar> = Some(spinner("Thinking"));
-    let mut events =
-        Lines::new(client, client.send(client.post("api/chat").json(body).timeout(PATIENCE)).await?);
+    let mut events = JsonLines::new(
+        client,
+        client.send(client.post("api/chat").json(body).timeout(ANSWER_TIMEOUT)).await?,
+    );
     while let Some(event) = events.next().await? {
-        let field = |name: &str| word(&event[name]);
+        let field = |name: &str| string(&event[name]);
         match (field("type"), &waiting) {
             ("done", _) => return Ok(event),
             ("assistant_delta", _) if echo => {
@@ -65,7 +67,7 @@ async fn follow(client: &Client, body: &Value, echo: bool) -> Result<Value> {
                 print("\n")?;
                 waiting = Some(spinner("Thinking"));
             }
-            ("tool_progress", Some(waiting)) => waiting.set_message(harmless(field("message"))),
+            ("tool_progress", Some(waiting)) => waiting.set_message(sanitize(field("message"))),
             ("tool_result", Some(waiting)) => waiting.set_message("Thinking"),
             _ => {}
         }

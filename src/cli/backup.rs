@@ -14,13 +14,13 @@ use serde_json::json;
 
 use super::arguments::Common;
 use super::client::Client;
-use super::terminal::{harmless, print, print_json, spinner};
+use super::terminal::{print, print_json, sanitize, spinner};
 use super::{restart, transfer};
 
 #[derive(Args)]
-pub struct Backup {
+pub struct BackupArgs {
     #[command(subcommand)]
-    command: Option<Action>,
+    command: Option<BackupCommand>,
     /// The file to write, or - for standard output [default: a new one, named by the time]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -30,7 +30,7 @@ pub struct Backup {
 }
 
 #[derive(Subcommand)]
-enum Action {
+enum BackupCommand {
     /// Replace the database, the settings and the vault with a backup's. The token stays
     Restore {
         file: PathBuf,
@@ -40,8 +40,8 @@ enum Action {
     },
 }
 
-pub async fn run(common: &Common, Backup { command, output, no_media }: Backup) -> Result<()> {
-    if let Some(Action::Restore { file, yes }) = command {
+pub async fn run(common: &Common, BackupArgs { command, output, no_media }: BackupArgs) -> Result<()> {
+    if let Some(BackupCommand::Restore { file, yes }) = command {
         ensure!(
             output.is_none() && !no_media,
             "--output and --no-media are for making a backup, not for `restore`"
@@ -49,13 +49,14 @@ pub async fn run(common: &Common, Backup { command, output, no_media }: Backup) 
         return restore(common, &file, yes).await;
     }
     let client = &Client::find(common)?;
-    let path = output.unwrap_or_else(|| backup::usual_name().into());
+    let path = output.unwrap_or_else(|| backup::default_file_name().into());
     let to_stdout = path == Path::new("-");
     ensure!(
         !(to_stdout && io::stdout().is_terminal()),
         "standard output is a terminal; redirect it, or name a file"
     );
-    let request = client.post("api/backup").query(&[("media", !no_media)]).timeout(transfer::PATIENCE);
+    let request =
+        client.post("api/backup").query(&[("media", !no_media)]).timeout(transfer::TRANSFER_TIMEOUT);
     let response = client.send(request).await?;
     if to_stdout {
         return download(client, response, &mut io::stdout()).await;
@@ -86,8 +87,8 @@ async fn save(client: &Client, response: Response, path: &Path) -> Result<Backup
 }
 
 async fn download(client: &Client, mut response: Response, out: &mut impl Write) -> Result<()> {
-    let bar = transfer::progress("Receiving", None);
-    while let Some(chunk) = response.chunk().await.map_err(|error| client.explain(error))? {
+    let bar = transfer::progress_bar("Receiving", None);
+    while let Some(chunk) = response.chunk().await.map_err(|error| client.transport_error(error))? {
         out.write_all(&chunk)?;
         bar.inc(chunk.len() as u64);
     }
@@ -104,14 +105,14 @@ async fn restore(common: &Common, path: &Path, is_confirmed: bool) -> Result<()>
         confirm(&created)?;
     }
     let reply = client.json(transfer::upload(client.post("api/restore"), path).await?).await?;
-    restart::await_return(common).await?;
+    restart::wait_for_restart(common).await?;
     if common.json { print_json(&reply) } else { print(&format!("Restored the backup of {created}.\n")) }
 }
 
 fn confirm(created: &str) -> Result<()> {
     let what = "replaces the box's settings, memories, history, vault and recordings";
     ensure!(io::stdin().is_terminal(), "a restore {what}; pass --yes to go ahead");
-    eprint!("This {what} with those of {}. Go ahead? [y/N] ", harmless(created));
+    eprint!("This {what} with those of {}. Go ahead? [y/N] ", sanitize(created));
     let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
     ensure!(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()), "nothing was changed");
     Ok(())

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use app::discovery::Address;
+use app::discovery::LocalService;
 use base::config::Secret;
 use base::http::http_client;
 use reqwest::{Method, RequestBuilder, Response};
@@ -13,27 +13,27 @@ use url::Url;
 use super::arguments::{Common, Overrides};
 
 const DEFAULT_PORT: u16 = 8420;
-const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Longer than any route takes, chat apart.
-const PATIENCE: Duration = Duration::from_secs(90);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(90);
 
 pub struct Client {
     http: reqwest::Client,
-    root: Url,
+    base_url: Url,
     token: Secret,
 }
 
 impl Client {
     pub fn find(common: &Common) -> Result<Self> {
         let url = common.url.as_deref().map(parse_url).transpose()?;
-        let (root, token) = match (url, common.token.as_deref().map(|token| Secret::new(token.trim()))) {
+        let (base_url, token) = match (url, common.token.as_deref().map(|token| Secret::new(token.trim()))) {
             (Some(url), Some(token)) => (url, token),
             (url, token) => {
                 let local = find_local(common, url.as_ref())?;
                 (parse_url(&local.url)?, token.unwrap_or(local.token))
             }
         };
-        Ok(Self { http: http_client().connect_timeout(CONNECT_PATIENCE).build()?, root, token })
+        Ok(Self { http: http_client().connect_timeout(CONNECT_TIMEOUT).build()?, base_url, token })
     }
 
     pub fn get(&self, route: &str) -> RequestBuilder {
@@ -46,22 +46,22 @@ impl Client {
 
     /// A refusal becomes an error in the service's own words.
     pub async fn send(&self, request: RequestBuilder) -> Result<Response> {
-        let response = request.send().await.map_err(|error| self.explain(error))?;
+        let response = request.send().await.map_err(|error| self.transport_error(error))?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);
         }
         match response.json::<Value>().await.unwrap_or_default()["error"]["message"].as_str() {
             Some(message) => bail!("{message}"),
-            None => bail!("{} answered {status}; is it an afterimage service?", self.root),
+            None => bail!("{} answered {status}; is it an afterimage service?", self.base_url),
         }
     }
 
     pub async fn json(&self, request: RequestBuilder) -> Result<Value> {
-        self.send(request).await?.json().await.map_err(|error| self.explain(error))
+        self.send(request).await?.json().await.map_err(|error| self.transport_error(error))
     }
 
-    pub fn explain(&self, error: reqwest::Error) -> anyhow::Error {
+    pub fn transport_error(&self, error: reqwest::Error) -> anyhow::Error {
         let is_connect = error.is_connect();
         let cause = anyhow::Error::new(error).root_cause().to_string();
         let advice = match is_connect {
@@ -71,58 +71,60 @@ impl Client {
             true => "; is `afterimage serve` running?",
             false => "",
         };
-        anyhow!("no answer from {}: {cause}{advice}", self.root)
+        anyhow!("no answer from {}: {cause}{advice}", self.base_url)
     }
 
     pub fn request(&self, method: Method, route: &str) -> RequestBuilder {
         self.http
-            .request(method, format!("{}{route}", self.root))
+            .request(method, format!("{}{route}", self.base_url))
             .bearer_auth(self.token.expose())
-            .timeout(PATIENCE)
+            .timeout(REQUEST_TIMEOUT)
     }
 }
 
 /// A stream of JSON objects, one a line. Server-sent events are that too, with a prefix.
-pub struct Lines<'a> {
+pub struct JsonLines<'a> {
     client: &'a Client,
     response: Response,
-    unread: Vec<u8>,
+    buffer: Vec<u8>,
 }
 
-impl<'a> Lines<'a> {
+impl<'a> JsonLines<'a> {
     pub fn new(client: &'a Client, response: Response) -> Self {
-        Self { client, response, unread: Vec::new() }
+        Self { client, response, buffer: Vec::new() }
     }
 
     pub async fn next(&mut self) -> Result<Option<Value>> {
         loop {
-            while let Some(end) = self.unread.iter().position(|&byte| byte == b'\n') {
-                let line: Vec<_> = self.unread.drain(..=end).collect();
+            while let Some(end) = self.buffer.iter().position(|&byte| byte == b'\n') {
+                let line: Vec<_> = self.buffer.drain(..=end).collect();
                 let json = line.strip_prefix(b"data: ").unwrap_or(&line);
                 if json.starts_with(b"{") {
                     return Ok(Some(serde_json::from_slice(json)?));
                 }
             }
-            let Some(chunk) = self.response.chunk().await.map_err(|error| self.client.explain(error))? else {
+            let Some(chunk) =
+                self.response.chunk().await.map_err(|error| self.client.transport_error(error))?
+            else {
                 return Ok(None);
             };
-            self.unread.extend(chunk);
+            self.buffer.extend(chunk);
         }
     }
 }
 
 /// A local token is used only for the service that it belongs to.
-fn find_local(common: &Common, wanted: Option<&Url>) -> Result<Address> {
-    let is_wanted = |address: &Address| {
+fn find_local(common: &Common, wanted: Option<&Url>) -> Result<LocalService> {
+    let is_wanted = |address: &LocalService| {
         wanted.is_none_or(|wanted| {
             address.url == wanted.as_str().replacen("//localhost:", "//127.0.0.1:", 1).trim_end_matches('/')
         })
     };
-    if let Some(running) = Address::of_running().find(is_wanted).filter(|_| common.config.is_none()) {
+    if let Some(running) = LocalService::running().find(is_wanted).filter(|_| common.config.is_none()) {
         return Ok(running);
     }
     let given = common.token.as_deref().map(Secret::new);
-    match (Address::of_configured(&common.load_config(Overrides::default())?, given), wanted) {
+    match (LocalService::from_config(&common.load_config(Overrides::default())?, given), wanted) {
         (Ok(address), _) if is_wanted(&address) => Ok(address),
         (Err(error), None) => bail!(
             "no service of this user's is running, and {error}.\nStart `afterimage serve`, use sudo for the system's service, or pass --url and --token."

@@ -5,11 +5,11 @@ use clap::Subcommand;
 use reqwest::Method;
 
 use super::client::Client;
-use super::reply::{items, line, word};
+use super::reply::{items, status_line, string};
 use super::terminal::{print, print_json};
 
 #[derive(Subcommand)]
-pub enum Companion {
+pub enum CompanionCommand {
     /// Show whether it is reporting
     Status,
     /// Get the command with which it pairs, in place of any earlier one
@@ -18,25 +18,28 @@ pub enum Companion {
     Revoke,
 }
 
-pub async fn run(client: &Client, command: Option<Companion>, json: bool) -> Result<()> {
-    let (reply, text) = match command.unwrap_or(Companion::Status) {
-        Companion::Status => {
+pub async fn run(client: &Client, command: Option<CompanionCommand>, json: bool) -> Result<()> {
+    let (reply, text) = match command.unwrap_or(CompanionCommand::Status) {
+        CompanionCommand::Status => {
             let status = client.json(client.get("api/status")).await?["companion"].take();
-            let text =
-                line("companion", &status, if status["paired"] == true { "paired" } else { "not paired" });
+            let text = status_line(
+                "companion",
+                &status,
+                if status["paired"] == true { "paired" } else { "not paired" },
+            );
             (status, text)
         }
-        Companion::Pair => {
+        CompanionCommand::Pair => {
             let reply = client.json(client.post("api/tokens/companion")).await?;
-            let url = items(&reply["urls"]).next().map_or("ADDRESS", word);
+            let url = items(&reply["urls"]).next().map_or("ADDRESS", string);
             let (minutes, code) =
-                (reply["seconds"].as_f64().unwrap_or_default() as u64 / 60, word(&reply["code"]));
+                (reply["seconds"].as_f64().unwrap_or_default() as u64 / 60, string(&reply["code"]));
             let text = format!(
                 "Within {minutes} minutes, run this on the watched computer:\n    afterimage-companion pair {url} {code}\n"
             );
             (reply, text)
         }
-        Companion::Revoke => {
+        CompanionCommand::Revoke => {
             let reply = client.json(client.request(Method::DELETE, "api/tokens/companion")).await?;
             (reply, "No companion is paired now.\n".into())
         }

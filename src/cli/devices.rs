@@ -10,7 +10,7 @@ use super::client::Client;
 use super::terminal::{print, print_json, spinner};
 
 #[derive(Args)]
-pub struct Trial {
+pub struct DeviceTestArgs {
     /// Have the running service exercise one device
     #[arg(long = "try", value_name = "DEVICE")]
     pub device: Option<Device>,
@@ -34,7 +34,7 @@ pub enum Device {
 }
 
 #[derive(Subcommand)]
-pub enum Gadget {
+pub enum GadgetCommand {
     /// Appear to the computer as a keyboard and pointer (needs root)
     Up,
     /// Disappear again (needs root)
@@ -43,7 +43,7 @@ pub enum Gadget {
     Release,
 }
 
-pub async fn try_device(common: &Common, device: Device, text: Option<String>) -> Result<()> {
+pub async fn test_device(common: &Common, device: Device, text: Option<String>) -> Result<()> {
     ensure!(text.is_none() || device == Device::Keyboard, "--text goes only with --try keyboard");
     let client = Client::find(common)?;
     let name = device.to_possible_value().expect("no device is hidden");
@@ -78,12 +78,12 @@ fn describe(device: Device, reply: &Value) -> String {
     }
 }
 
-pub fn run_gadget(common: &Common, action: Gadget) -> Result<()> {
+pub fn run_gadget(common: &Common, action: GadgetCommand) -> Result<()> {
     match action {
-        Gadget::Up => gadget::up(common.load_config(Overrides::default())?.control.pointer)?,
+        GadgetCommand::Up => gadget::create(common.load_config(Overrides::default())?.control.pointer)?,
         // These two must work even when the configuration is broken.
-        Gadget::Down => gadget::down()?,
-        Gadget::Release => gadget::release()?,
+        GadgetCommand::Down => gadget::remove()?,
+        GadgetCommand::Release => gadget::release_all()?,
     }
     Ok(())
 }

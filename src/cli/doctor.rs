@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use app::doctor;
-use app::doctor::{Check, Verdict};
+use app::doctor::{Check, CheckVerdict};
 use serde_json::{Value, json};
 
 use super::arguments::{Common, Overrides};
 use super::client::Client;
 use super::terminal::{print, print_json, spinner};
 
-const SERVICE_PATIENCE: Duration = Duration::from_secs(5);
+const STATUS_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub async fn run(common: &Common, overrides: Overrides) -> Result<()> {
     let waiting = spinner("Checking");
@@ -20,7 +20,7 @@ pub async fn run(common: &Common, overrides: Overrides) -> Result<()> {
         status["screens"].take();
     }
     let checks = match common.load_config(overrides) {
-        Ok(config) => doctor::examine(&config, service.as_ref()).await,
+        Ok(config) => doctor::check_all(&config, service.as_ref()).await,
         Err(error) => vec![Check::failed("configuration", error, "Correct it, and run this again.")],
     };
     drop(waiting);
@@ -29,7 +29,7 @@ pub async fn run(common: &Common, overrides: Overrides) -> Result<()> {
     } else {
         print(&checks.iter().map(describe).collect::<String>())?;
     }
-    let failed = checks.iter().filter(|check| check.verdict == Verdict::Failed).count();
+    let failed = checks.iter().filter(|check| check.verdict == CheckVerdict::Failed).count();
     ensure!(failed == 0, "{failed} of {} checks failed", checks.len());
     Ok(())
 }
@@ -37,14 +37,14 @@ pub async fn run(common: &Common, overrides: Overrides) -> Result<()> {
 /// The checks are of this machine, so a service at some other URL has no say.
 async fn local_status(common: &Common) -> Option<Value> {
     let client = Client::find(common).ok().filter(|_| common.url.is_none())?;
-    client.json(client.get("api/status").timeout(SERVICE_PATIENCE)).await.ok()
+    client.json(client.get("api/status").timeout(STATUS_TIMEOUT)).await.ok()
 }
 
 fn describe(Check { part, verdict, finding, cure }: &Check) -> String {
     let mark = match verdict {
-        Verdict::Ok => "ok",
-        Verdict::Warning => "warn",
-        Verdict::Failed => "FAIL",
+        CheckVerdict::Ok => "ok",
+        CheckVerdict::Warning => "warn",
+        CheckVerdict::Failed => "FAIL",
     };
     let cure = cure.as_ref().map(|cure| format!("{:<23} {cure}\n", "")).unwrap_or_default();
     format!("{mark:<5} {part:<17} {finding}\n{cure}")

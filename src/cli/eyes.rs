@@ -10,17 +10,17 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::client::Client;
-use super::reply::{counted, items, line, word};
+use super::reply::{items, pluralize, status_line, string};
 use super::terminal::{print, print_json, spinner};
-use super::time::local;
+use super::time::format_local;
 
 /// The database is written anew, which is slow on a card, and so is a vision model on a CPU.
-const PATIENCE: Duration = Duration::from_secs(1800);
+const SLOW_REQUEST_TIMEOUT: Duration = Duration::from_secs(1800);
 const MAX_DOUBTS: usize = 10;
-const TO_THE_SECOND: &str = "%F %T";
+const TIME_FORMAT: &str = "%F %T";
 
 #[derive(Subcommand)]
-pub enum Eyes {
+pub enum EyesCommand {
     /// Show how the timeline and the deny list stand
     Status,
     /// Begin to keep the screen's text
@@ -64,34 +64,40 @@ pub enum Eyes {
     },
 }
 
-pub async fn run(client: &Client, command: Option<Eyes>, json: bool) -> Result<()> {
+pub async fn run(client: &Client, command: Option<EyesCommand>, json: bool) -> Result<()> {
     let change = |change: Value| client.request(Method::PATCH, "api/eyes").json(&change);
     let tool = |name: &str, arguments: Value| client.post(&format!("api/tools/{name}")).json(&arguments);
-    let wants_vision = matches!(command, Some(Eyes::Now { vlm: true, .. }));
+    let wants_vision = matches!(command, Some(EyesCommand::Now { vlm: true, .. }));
     type Telling = fn(&Value) -> String;
-    let (request, tell): (_, Telling) = match command.unwrap_or(Eyes::Status) {
-        Eyes::Status => (client.get("api/eyes"), overview),
-        Eyes::Start => (change(json!({"timeline": true})), overview),
-        Eyes::Stop => (change(json!({"timeline": false})), overview),
-        Eyes::Now { vlm, ocr, screen } => {
+    let (request, tell): (_, Telling) = match command.unwrap_or(EyesCommand::Status) {
+        EyesCommand::Status => (client.get("api/eyes"), format_overview),
+        EyesCommand::Start => (change(json!({"timeline": true})), format_overview),
+        EyesCommand::Stop => (change(json!({"timeline": false})), format_overview),
+        EyesCommand::Now { vlm, ocr, screen } => {
             let depth = vlm.then_some("vlm").or(ocr.then_some("ocr")).unwrap_or("auto");
-            (tool("eyes_screen", json!({"depth": depth, "screen": screen})).timeout(PATIENCE), present)
+            (
+                tool("eyes_screen", json!({"depth": depth, "screen": screen})).timeout(SLOW_REQUEST_TIMEOUT),
+                format_screen,
+            )
         }
-        Eyes::Ask { words, when } => {
-            (tool("eyes_history", json!({"query": words.join(" "), "when": when})), matches)
+        EyesCommand::Ask { words, when } => {
+            (tool("eyes_history", json!({"query": words.join(" "), "when": when})), format_matches)
         }
-        Eyes::Deny { phrase, .. } if phrase.is_empty() => (client.get("api/eyes"), deny_list),
-        Eyes::Deny { phrase, remove: true } => {
+        EyesCommand::Deny { phrase, .. } if phrase.is_empty() => (client.get("api/eyes"), format_deny_list),
+        EyesCommand::Deny { phrase, remove: true } => {
             (change(json!({"allow": [phrase.join(" ")]})), |_| "Removed.\n".into())
         }
-        Eyes::Deny { phrase, remove: false } => (change(json!({"deny": [phrase.join(" ")]})), |_| {
+        EyesCommand::Deny { phrase, remove: false } => (change(json!({"deny": [phrase.join(" ")]})), |_| {
             "Denied from now on. To delete what is already stored, use `afterimage eyes forget`.\n".into()
         }),
-        Eyes::Retention { days: None } => (client.get("api/eyes"), retention),
-        Eyes::Retention { days } => (change(json!({"retention_days": days})), retention),
-        Eyes::Forget { when } => (
-            client.post("api/eyes/forget").json(&json!({"when": when.join(" ")})).timeout(PATIENCE),
-            forgotten,
+        EyesCommand::Retention { days: None } => (client.get("api/eyes"), format_retention),
+        EyesCommand::Retention { days } => (change(json!({"retention_days": days})), format_retention),
+        EyesCommand::Forget { when } => (
+            client
+                .post("api/eyes/forget")
+                .json(&json!({"when": when.join(" ")}))
+                .timeout(SLOW_REQUEST_TIMEOUT),
+            format_forgotten,
         ),
     };
     let working = spinner("Working");
@@ -105,17 +111,17 @@ pub async fn run(client: &Client, command: Option<Eyes>, json: bool) -> Result<(
         .map_or(Ok(()), |why| Err(anyhow::anyhow!("{why}")))
 }
 
-fn overview(reply: &Value) -> String {
+fn format_overview(reply: &Value) -> String {
     let [eyes, timeline, privacy, watches] =
         ["eyes", "timeline", "privacy", "watches"].map(|part| &reply[part]);
     let switch = |flag: &Value| if flag == true { "on" } else { "off" };
     let megabytes = |field: &str| timeline[field].as_f64().unwrap_or_default() / f64::from(1 << 20);
     let stored = format!(
         "{}, {:.1} of {:.0} MB, kept {}, frames {}",
-        counted(&timeline["entries"], "line"),
+        pluralize(&timeline["entries"], "line"),
         megabytes("bytes"),
         megabytes("max_bytes"),
-        counted(&timeline["retention_days"], "day"),
+        pluralize(&timeline["retention_days"], "day"),
         switch(&timeline["store_frames"])
     );
     let seen =
@@ -131,15 +137,15 @@ fn overview(reply: &Value) -> String {
         ("privacy", privacy, denied),
         ("watches", watches, format!("{} set", watches["count"])),
     ];
-    parts.map(|(name, part, detail)| line(name, part, &detail)).concat()
+    parts.map(|(name, part, detail)| status_line(name, part, &detail)).concat()
 }
 
-fn present(reply: &Value) -> String {
+fn format_screen(reply: &Value) -> String {
     if reply["signal"] == false {
         return "The screen has no signal.\n".into();
     }
     let selected = items(&reply["phrases"]).filter(|phrase| phrase["highlighted"] == true);
-    let selected = selected.map(|phrase| format!("Selected: {}\n", word(&phrase["text"])));
+    let selected = selected.map(|phrase| format!("Selected: {}\n", string(&phrase["text"])));
     let seen = reply["description"].as_str().map(|words| format!("The vision model sees: {words}\n"));
     let doubts = items(&reply["phrases"]).flat_map(|phrase| items(&phrase["doubtful"]));
     let doubts = doubts.filter_map(|it| Some(format!("Doubtful: {}\n", Doubt::deserialize(it).ok()?)));
@@ -149,57 +155,58 @@ fn present(reply: &Value) -> String {
         doubts.push(format!("Doubtful: {more} more, which --json lists\n"));
     }
     let remarks: String = selected.chain(doubts).chain(seen).collect();
-    let front = window(reply).map(|window| format!("In front: {window}\n")).unwrap_or_default();
-    let files: String = items(&reply["selected"]).map(|file| format!("Selected: {}\n", word(file))).collect();
-    let text = reply["evidence"][0]["text"].as_str().unwrap_or(word(&reply["focused_text"]));
-    format!("{text}\n\n{front}{files}{remarks}Rung: {}\n", word(&reply["rung"]))
+    let front = format_window(reply).map(|window| format!("In front: {window}\n")).unwrap_or_default();
+    let files: String =
+        items(&reply["selected"]).map(|file| format!("Selected: {}\n", string(file))).collect();
+    let text = reply["evidence"][0]["text"].as_str().unwrap_or(string(&reply["focused_text"]));
+    format!("{text}\n\n{front}{files}{remarks}Rung: {}\n", string(&reply["rung"]))
 }
 
-fn window(of: &Value) -> Option<String> {
-    Some(format!("{} [{}]", of["title"].as_str()?, word(&of["app"])))
+fn format_window(of: &Value) -> Option<String> {
+    Some(format!("{} [{}]", of["title"].as_str()?, string(&of["app"])))
 }
 
-fn matches(reply: &Value) -> String {
+fn format_matches(reply: &Value) -> String {
     let entry = |found: &Value| {
         let lasted = found["duration"].as_f64().unwrap_or_default();
         let lasted =
             if found["still_showing"] == true { "still there".into() } else { format!("for {lasted:.2} s") };
         let (text, around) =
-            (word(&found["text"]), found["surroundings"].as_str().unwrap_or(word(&found["text"])));
+            (string(&found["text"]), found["surroundings"].as_str().unwrap_or(string(&found["text"])));
         let lines: String = around
             .lines()
             .map(|line| format!("  {} {line}\n", if line == text { '>' } else { ' ' }))
             .collect();
         format!(
             "{} ({}), {lasted}, on {}{}\n{lines}",
-            local(&found["from"], TO_THE_SECOND),
-            word(&found["when"]),
-            word(&found["screen"]),
-            window(found).map(|window| format!(", in {window}")).unwrap_or_default()
+            format_local(&found["from"], TIME_FORMAT),
+            string(&found["when"]),
+            string(&found["screen"]),
+            format_window(found).map(|window| format!(", in {window}")).unwrap_or_default()
         )
     };
-    match (items(&reply["matches"]).map(entry).collect::<String>(), word(&reply["timeline"])) {
+    match (items(&reply["matches"]).map(entry).collect::<String>(), string(&reply["timeline"])) {
         (found, _) if !found.is_empty() => found,
         (_, "off") => "Nothing was found. The timeline is off; `afterimage eyes start` starts it.\n".into(),
         _ => "Nothing was found.\n".into(),
     }
 }
 
-fn deny_list(reply: &Value) -> String {
-    items(&reply["privacy"]["deny"]).map(|phrase| format!("{}\n", word(phrase))).collect()
+fn format_deny_list(reply: &Value) -> String {
+    items(&reply["privacy"]["deny"]).map(|phrase| format!("{}\n", string(phrase))).collect()
 }
 
-fn retention(reply: &Value) -> String {
-    format!("The timeline is kept for {}.\n", counted(&reply["timeline"]["retention_days"], "day"))
+fn format_retention(reply: &Value) -> String {
+    format!("The timeline is kept for {}.\n", pluralize(&reply["timeline"]["retention_days"], "day"))
 }
 
-fn forgotten(reply: &Value) -> String {
+fn format_forgotten(reply: &Value) -> String {
     let counts =
         reply["forgotten"].as_object().into_iter().flatten().map(|(kind, count)| format!("{kind} {count}"));
     format!(
         "Forgot {} to {}: {}.\n",
-        local(&reply["from"], TO_THE_SECOND),
-        local(&reply["until"], TO_THE_SECOND),
+        format_local(&reply["from"], TIME_FORMAT),
+        format_local(&reply["until"], TIME_FORMAT),
         Vec::from_iter(counts).join(", ")
     )
 }

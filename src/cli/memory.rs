@@ -5,11 +5,11 @@ use clap::Subcommand;
 use serde_json::{Value, json};
 
 use super::client::Client;
-use super::reply::{items, word};
+use super::reply::{items, string};
 use super::terminal::{print, print_json};
 
 #[derive(Subcommand)]
-pub enum Memory {
+pub enum MemoryCommand {
     /// List every memory
     List,
     /// Remember something
@@ -28,26 +28,28 @@ pub enum Memory {
     Forget { id: u64 },
 }
 
-pub async fn run(client: &Client, command: Option<Memory>, json: bool) -> Result<()> {
+pub async fn run(client: &Client, command: Option<MemoryCommand>, json: bool) -> Result<()> {
     let tool = |name: &str, arguments: Value| client.post(&format!("api/tools/{name}")).json(&arguments);
     type Telling = fn(&Value) -> String;
-    let (request, tell): (_, Telling) = match command.unwrap_or(Memory::List) {
-        Memory::List => (client.get("api/memories"), |reply| listed(&reply["memories"])),
-        Memory::Save { text } => (tool("save_memory", json!({"text": text.join(" ")})), |reply| {
+    let (request, tell): (_, Telling) = match command.unwrap_or(MemoryCommand::List) {
+        MemoryCommand::List => (client.get("api/memories"), |reply| format_memories(&reply["memories"])),
+        MemoryCommand::Save { text } => (tool("save_memory", json!({"text": text.join(" ")})), |reply| {
             format!("Saved as {}.\n", reply["id"])
         }),
-        Memory::Recall { query } => {
-            (tool("recall_memory", json!({"query": query.join(" ")})), |reply| listed(&reply["matches"]))
+        MemoryCommand::Recall { query } => {
+            (tool("recall_memory", json!({"query": query.join(" ")})), |reply| {
+                format_memories(&reply["matches"])
+            })
         }
-        Memory::Forget { id } => (tool("forget_memory", json!({"id": id})), |_| "Forgotten.\n".into()),
+        MemoryCommand::Forget { id } => (tool("forget_memory", json!({"id": id})), |_| "Forgotten.\n".into()),
     };
     let reply = client.json(request).await?;
     if json { print_json(&reply) } else { print(&tell(&reply)) }
 }
 
-fn listed(memories: &Value) -> String {
+fn format_memories(memories: &Value) -> String {
     let line = |memory: &Value| {
-        let [origin, text] = ["origin", "text"].map(|field| word(&memory[field]));
+        let [origin, text] = ["origin", "text"].map(|field| string(&memory[field]));
         format!("{:>4}  {origin:<6}  {text}\n", memory["id"].to_string())
     };
     let lines: String = items(memories).map(line).collect();

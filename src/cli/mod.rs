@@ -44,7 +44,7 @@ pub fn run() -> ExitCode {
     }
     let Arguments { command, common } = Arguments::parse();
     if matches!(command, Command::Serve(_) | Command::Doctor { .. }) {
-        app::process::tune();
+        app::process::reexec_with_tuning();
     }
     let done = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
         let done = runtime.block_on(dispatch(command, &common.without_blanks()));
@@ -56,8 +56,12 @@ pub fn run() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if terminal::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("afterimage: {}", terminal::harmless(&error.to_string()));
-            if error.is::<watch::TimedOut>() { watch::TimedOut::EXIT_CODE.into() } else { ExitCode::FAILURE }
+            eprintln!("afterimage: {}", terminal::sanitize(&error.to_string()));
+            if error.is::<watch::WaitTimeoutError>() {
+                watch::WaitTimeoutError::EXIT_CODE.into()
+            } else {
+                ExitCode::FAILURE
+            }
         }
     }
 }
@@ -70,11 +74,11 @@ async fn dispatch(command: Command, common: &Common) -> Result<()> {
             let token = token.map_err(|why| anyhow!("--token {why}"))?;
             let load = || common.load_settings(overrides.clone(), token.clone());
             let settings = load()?;
-            let is_restored = app::system::backup::finish(&settings.config().data_dir)?;
+            let is_restored = app::system::backup::finish_restore(&settings.config().data_dir)?;
             Ok(serve::run(if is_restored { load()? } else { settings }).await?)
         }
         Command::Doctor { overrides, trial } => match trial.device {
-            Some(device) => devices::try_device(common, device, trial.text).await,
+            Some(device) => devices::test_device(common, device, trial.text).await,
             None => doctor::run(common, overrides).await,
         },
         Command::Gadget(action) => devices::run_gadget(common, action),
@@ -90,9 +94,10 @@ async fn dispatch(command: Command, common: &Common) -> Result<()> {
         Command::Frame(frame) => save::frame(&client()?, frame, common.json).await,
         Command::Clip(clip) => save::clip(&client()?, clip, common.json).await,
         Command::Pause => {
-            switch(&client()?, "api/pause", "Paused. Every picture is forgotten.\n", common.json).await
+            post_and_confirm(&client()?, "api/pause", "Paused. Every picture is forgotten.\n", common.json)
+                .await
         }
-        Command::Resume => switch(&client()?, "api/resume", "Capturing.\n", common.json).await,
+        Command::Resume => post_and_confirm(&client()?, "api/resume", "Capturing.\n", common.json).await,
         Command::Record(record) => record::run(&client()?, record, common.json).await,
         Command::Analyze(question) => analyze::run(&client()?, question, common.json).await,
         Command::Task { command } => task::run(&client()?, command, common.json).await,
@@ -108,7 +113,7 @@ async fn dispatch(command: Command, common: &Common) -> Result<()> {
     }
 }
 
-async fn switch(client: &Client, route: &str, confirmation: &str, json: bool) -> Result<()> {
+async fn post_and_confirm(client: &Client, route: &str, confirmation: &str, json: bool) -> Result<()> {
     let reply = client.json(client.post(route)).await?;
     if json { print_json(&reply) } else { print(confirmation) }
 }

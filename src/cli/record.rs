@@ -9,27 +9,27 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use reqwest::{Method, header};
 use serde_json::{Value, json};
 
-use super::arguments::Saving;
+use super::arguments::SaveArgs;
 use super::client::Client;
-use super::reply::{items, word};
+use super::reply::{items, string};
 use super::terminal::{print, print_json};
-use super::time::{clock, local, parse_time};
+use super::time::{format_duration, format_local, parse_time};
 use super::{save, transfer};
 
 /// For an upload, or an analysis. The service ends either if it stalls.
-pub const PATIENCE: Duration = Duration::from_secs(7 * 24 * 3600);
-const POLL: Duration = Duration::from_millis(250);
+pub const JOB_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 3600);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 #[derive(Args)]
-pub struct Record {
+pub struct RecordArgs {
     #[command(subcommand)]
-    step: Option<Step>,
+    step: Option<RecordCommand>,
     #[command(flatten)]
-    start: Start,
+    start: StartArgs,
 }
 
 #[derive(Args, Default)]
-struct Start {
+struct StartArgs {
     /// Stop after so long, such as 90, 20m or 8h [default: at `record stop`]
     #[arg(long, visible_alias = "for", value_name = "TIME", value_parser = parse_time)]
     seconds: Option<f64>,
@@ -42,9 +42,9 @@ struct Start {
 }
 
 #[derive(Subcommand)]
-enum Step {
+enum RecordCommand {
     /// Begin recording; the same as `record` alone
-    Start(Start),
+    Start(StartArgs),
     /// End a recording
     Stop {
         /// Its id, or the start of that [default: the one that was started last]
@@ -75,24 +75,24 @@ enum Step {
     Delete { id: String },
 }
 
-pub async fn run(client: &Client, Record { step, start }: Record, json: bool) -> Result<()> {
-    let request = match step.unwrap_or(Step::Start(Start::default())) {
-        Step::Start(Start { seconds, screen, name }) => {
+pub async fn run(client: &Client, RecordArgs { step, start }: RecordArgs, json: bool) -> Result<()> {
+    let request = match step.unwrap_or(RecordCommand::Start(StartArgs::default())) {
+        RecordCommand::Start(StartArgs { seconds, screen, name }) => {
             // The options may stand on either side of `start`.
             let (seconds, screen, name) =
                 (seconds.or(start.seconds), screen.or(start.screen), name.or(start.name));
             client.post("api/recordings").json(&json!({"seconds": seconds, "screen": screen, "name": name}))
         }
-        Step::Stop { id: Some(id) } => client.post(&route(&id, "/stop")),
-        Step::Stop { id: None } => client.post(&route(&running(client).await?, "/stop")),
-        Step::List => client.get("api/recordings"),
-        Step::Show { id } => client.get(&route(&id, "")),
-        Step::Import { file } => client.get(&route(&import(client, &file).await?, "")),
-        Step::Export { id, start, end, output } => {
+        RecordCommand::Stop { id: Some(id) } => client.post(&route(&id, "/stop")),
+        RecordCommand::Stop { id: None } => client.post(&route(&running_id(client).await?, "/stop")),
+        RecordCommand::List => client.get("api/recordings"),
+        RecordCommand::Show { id } => client.get(&route(&id, "")),
+        RecordCommand::Import { file } => client.get(&route(&import(client, &file).await?, "")),
+        RecordCommand::Export { id, start, end, output } => {
             let request = client.get(&route(&id, "/clip")).query(&[("start", start), ("end", end)]);
-            return save::save(client, request, Saving { screen: None, output }, "mp4", json).await;
+            return save::save(client, request, SaveArgs { screen: None, output }, "mp4", json).await;
         }
-        Step::Delete { id } => client.request(Method::DELETE, &route(&id, "")),
+        RecordCommand::Delete { id } => client.request(Method::DELETE, &route(&id, "")),
     };
     let reply = client.json(request).await?;
     match reply["recordings"].as_array() {
@@ -116,7 +116,7 @@ pub fn progress_bar(doing: &'static str) -> ProgressBar {
         ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}%  {eta} left").expect("a valid template");
     let bar =
         ProgressBar::no_length().with_style(style).with_message(doing).with_finish(ProgressFinish::AndClear);
-    bar.enable_steady_tick(POLL);
+    bar.enable_steady_tick(POLL_INTERVAL);
     bar
 }
 
@@ -135,43 +135,45 @@ pub async fn import(client: &Client, path: &Path) -> Result<String> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let request = client.post("api/recordings").query(&[("name", &*name), ("wait", "false")]);
     let request = transfer::upload(request.header(header::CONTENT_TYPE, "video/*"), path).await?;
-    let mut recording = client.json(request.timeout(PATIENCE)).await?;
-    let (id, bar) = (word(&recording["id"]).to_owned(), progress_bar("Importing"));
+    let mut recording = client.json(request.timeout(JOB_TIMEOUT)).await?;
+    let (id, bar) = (string(&recording["id"]).to_owned(), progress_bar("Importing"));
     while recording["state"] == "importing" {
         show_progress(&bar, &recording["seconds"], &recording["expected_seconds"]);
-        tokio::time::sleep(POLL).await;
+        tokio::time::sleep(POLL_INTERVAL).await;
         recording = client.json(client.get(&route(&id, ""))).await?;
     }
     if recording["bytes"] == 0 {
         client.send(client.request(Method::DELETE, &route(&id, ""))).await?;
-        bail!("nothing was imported: {}", word(&recording["note"]));
+        bail!("nothing was imported: {}", string(&recording["note"]));
     }
     Ok(id)
 }
 
-async fn running(client: &Client) -> Result<String> {
+async fn running_id(client: &Client) -> Result<String> {
     let list = client.json(client.get("api/recordings")).await?;
     let open = items(&list["recordings"]).filter(|recording| recording["state"] != "ended");
     let chosen = open.min_by_key(|recording| recording["origin"] != "request");
-    chosen.map(|recording| word(&recording["id"]).into()).ok_or_else(|| anyhow!("nothing is being recorded"))
+    chosen
+        .map(|recording| string(&recording["id"]).into())
+        .ok_or_else(|| anyhow!("nothing is being recorded"))
 }
 
 fn describe(recording: &Value) -> String {
-    let started = local(&recording["started"], "%F %R");
-    let (state, length) = (word(&recording["state"]), clock(&recording["seconds"]));
+    let started = format_local(&recording["started"], "%F %R");
+    let (state, length) = (string(&recording["state"]), format_duration(&recording["seconds"]));
     let (id, megabytes) =
-        (word(&recording["id"]), recording["bytes"].as_u64().unwrap_or_default().div_ceil(1 << 20));
+        (string(&recording["id"]), recording["bytes"].as_u64().unwrap_or_default().div_ceil(1 << 20));
     let heading = format!(
         "{id:.8}  {state:<9}  {started}  {length:>9}  {megabytes:>5} MB  {}",
-        word(&recording["name"])
+        string(&recording["name"])
     );
-    let span = |it: &Value| format!("{} to {}", clock(&it["start"]), clock(&it["end"]));
+    let span = |it: &Value| format!("{} to {}", format_duration(&it["start"]), format_duration(&it["end"]));
     let gaps = items(&recording["unavailable"])
-        .map(|gap| format!("{}  unavailable: {}", span(gap), word(&gap["reason"])));
+        .map(|gap| format!("{}  unavailable: {}", span(gap), string(&gap["reason"])));
     let asked = items(&recording["coverage"])
-        .map(|it| format!("{} analysed for: {}", clock(&it["seconds"]), word(&it["query"])));
+        .map(|it| format!("{} analysed for: {}", format_duration(&it["seconds"]), string(&it["query"])));
     let seen = items(&recording["observations"])
-        .map(|it| format!("{}  {}", span(it), word(&it["summary"]).replace('\n', " ")));
+        .map(|it| format!("{}  {}", span(it), string(&it["summary"]).replace('\n', " ")));
     let remarks = recording["note"]
         .as_str()
         .map(|note| format!("ended early: {note}"))

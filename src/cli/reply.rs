@@ -3,15 +3,15 @@
 use serde_json::Value;
 
 /// A part's state, and below it what is wrong.
-pub fn line(name: &str, part: &Value, detail: &str) -> String {
-    let mut line = format!("{name:<14} {:<12} {detail}", word(&part["state"])).trim_end().to_owned() + "\n";
+pub fn status_line(name: &str, part: &Value, detail: &str) -> String {
+    let mut line = format!("{name:<14} {:<12} {detail}", string(&part["state"])).trim_end().to_owned() + "\n";
     for remark in ["reason", "error", "cure"].into_iter().filter_map(|field| part[field].as_str()) {
         line += &format!("{:<14} {remark}\n", "");
     }
     line
 }
 
-pub fn counted(count: &Value, thing: &str) -> String {
+pub fn pluralize(count: &Value, thing: &str) -> String {
     format!("{count} {thing}{}", if *count == 1 { "" } else { "s" })
 }
 
@@ -19,6 +19,6 @@ pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-pub fn word(value: &Value) -> &str {
+pub fn string(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }

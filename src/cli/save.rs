@@ -8,11 +8,11 @@ use anyhow::{Result, anyhow, ensure};
 use reqwest::RequestBuilder;
 use serde_json::json;
 
-use super::arguments::{Clip, Frame, Saving};
+use super::arguments::{ClipArgs, FrameArgs, SaveArgs};
 use super::client::Client;
 use super::terminal::{print, print_json, spinner};
 
-pub async fn frame(client: &Client, Frame { ago, saving }: Frame, json: bool) -> Result<()> {
+pub async fn frame(client: &Client, FrameArgs { ago, saving }: FrameArgs, json: bool) -> Result<()> {
     let extension = saving.output.as_deref().and_then(Path::extension).unwrap_or_default();
     let format =
         if ["jpg", "jpeg"].iter().any(|jpeg| extension.eq_ignore_ascii_case(jpeg)) { "jpeg" } else { "png" };
@@ -20,7 +20,7 @@ pub async fn frame(client: &Client, Frame { ago, saving }: Frame, json: bool) ->
     save(client, request, saving, format, json).await
 }
 
-pub async fn clip(client: &Client, Clip { seconds, saving }: Clip, json: bool) -> Result<()> {
+pub async fn clip(client: &Client, ClipArgs { seconds, saving }: ClipArgs, json: bool) -> Result<()> {
     save(client, client.get("api/screen/clip").query(&[("seconds", seconds)]), saving, "mp4", json).await
 }
 
@@ -28,7 +28,7 @@ pub async fn clip(client: &Client, Clip { seconds, saving }: Clip, json: bool) -
 pub async fn save(
     client: &Client,
     request: RequestBuilder,
-    saving: Saving,
+    saving: SaveArgs,
     extension: &str,
     json: bool,
 ) -> Result<()> {
@@ -39,7 +39,7 @@ pub async fn save(
     );
     let waiting = spinner("Fetching");
     let response = client.send(request.query(&[("screen", saving.screen)])).await?;
-    let bytes = response.bytes().await.map_err(|error| client.explain(error))?;
+    let bytes = response.bytes().await.map_err(|error| client.transport_error(error))?;
     drop(waiting);
     if to_stdout {
         return Ok(std::io::stdout().write_all(&bytes)?);

@@ -7,13 +7,13 @@ use reqwest::Method;
 use serde_json::{Map, Value};
 
 use super::client::Client;
-use super::reply::{items, word};
+use super::reply::{items, string};
 use super::terminal::{print, print_json};
 
 const ROUTE: &str = "api/settings";
 
 #[derive(Subcommand)]
-pub enum Settings {
+pub enum SettingsCommand {
     /// List what is set, and where; secrets are hidden
     List,
     /// Change settings: all of these, or none
@@ -29,12 +29,14 @@ pub enum Settings {
     },
 }
 
-pub async fn run(client: &Client, command: Option<Settings>, json: bool) -> Result<()> {
+pub async fn run(client: &Client, command: Option<SettingsCommand>, json: bool) -> Result<()> {
     let mut reply = client.json(client.get(ROUTE)).await?;
-    let changes: Map<_, _> = match command.unwrap_or(Settings::List) {
-        Settings::List => Map::new(),
-        Settings::Set { pairs } => pairs.iter().map(|pair| change(pair, &reply)).collect::<Result<_>>()?,
-        Settings::Unset { keys } => keys.into_iter().map(|key| (key, Value::Null)).collect(),
+    let changes: Map<_, _> = match command.unwrap_or(SettingsCommand::List) {
+        SettingsCommand::List => Map::new(),
+        SettingsCommand::Set { pairs } => {
+            pairs.iter().map(|pair| parse_change(pair, &reply)).collect::<Result<_>>()?
+        }
+        SettingsCommand::Unset { keys } => keys.into_iter().map(|key| (key, Value::Null)).collect(),
     };
     if !changes.is_empty() {
         reply = client.json(client.request(Method::PATCH, ROUTE).json(&changes)).await?;
@@ -43,10 +45,10 @@ pub async fn run(client: &Client, command: Option<Settings>, json: bool) -> Resu
 }
 
 /// The key's kind says whether 120 is a number or a name.
-fn change(pair: &str, known: &Value) -> Result<(String, Value)> {
+fn parse_change(pair: &str, known: &Value) -> Result<(String, Value)> {
     let (key, typed) = pair.split_once('=').ok_or_else(|| anyhow!("write each change as KEY=VALUE"))?;
     let (key, typed) = (key.trim(), typed.trim());
-    let full = config::positioned(key);
+    let full = config::with_position(key);
     let kind = items(&known["settings"])
         .find(|setting| setting["key"] == full)
         .and_then(|setting| setting["kind"].as_str());
@@ -60,7 +62,7 @@ fn change(pair: &str, known: &Value) -> Result<(String, Value)> {
 
 fn describe(reply: &Value) -> String {
     let line = |setting: &Value| {
-        let [key, origin] = ["key", "origin"].map(|field| word(&setting[field]));
+        let [key, origin] = ["key", "origin"].map(|field| string(&setting[field]));
         let value =
             if setting["kind"] == "secret" { "[secret]".into() } else { setting["value"].to_string() };
         format!("{origin:<9} {key} = {value}\n")
@@ -70,7 +72,7 @@ fn describe(reply: &Value) -> String {
     if text.is_empty() {
         text += "Everything is at its default.\n";
     }
-    let waiting: Vec<_> = items(&reply["awaiting_restart"]).map(word).collect();
+    let waiting: Vec<_> = items(&reply["awaiting_restart"]).map(string).collect();
     if !waiting.is_empty() {
         text += &format!("These take effect after `afterimage restart`: {}\n", waiting.join(", "));
     }

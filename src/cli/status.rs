@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::client::Client;
-use super::reply::{items, line, word};
+use super::reply::{items, status_line, string};
 use super::terminal::{print, print_json};
 
 pub async fn run(client: &Client, json: bool) -> Result<()> {
@@ -14,24 +14,24 @@ pub async fn run(client: &Client, json: bool) -> Result<()> {
     }
     let mut text = String::new();
     for screen in items(&status["screens"]) {
-        text += &line(&format!("screen {}", word(&screen["name"])), screen, &capture(screen));
+        text += &status_line(&format!("screen {}", string(&screen["name"])), screen, &format_capture(screen));
     }
     // Whatever has a state is a part, so a newer service's parts show too.
     for (name, part) in status.as_object().into_iter().flatten().filter(|(_, part)| part["state"].is_string())
     {
-        text += &line(name, part, "");
+        text += &status_line(name, part, "");
         for host in items(&part["hosts"]) {
-            text += &line(
-                &format!("  {}", word(&host["role"])),
+            text += &status_line(
+                &format!("  {}", string(&host["role"])),
                 host,
-                &format!("{} {}", word(&host["url"]), word(&host["name"])),
+                &format!("{} {}", string(&host["url"]), string(&host["name"])),
             );
         }
     }
     print(&text)
 }
 
-fn capture(screen: &Value) -> String {
+fn format_capture(screen: &Value) -> String {
     if screen["width"] == 0 {
         return String::new();
     }
@@ -40,6 +40,6 @@ fn capture(screen: &Value) -> String {
         ["width", "height", "frames", "dropped"].map(|field| &screen[field]);
     format!(
         "{width}x{height}, {}, {kept:.0} s kept, {frames} frames, {dropped} dropped",
-        word(&screen["encoder"])
+        string(&screen["encoder"])
     )
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, anyhow, ensure};
-use app::system::reset::Choice;
+use app::system::reset::ResetChoice;
 use app::system::update::{health, installer};
 use app::system::{DataPartition, SYSTEM_FOLDER, reset, setup, update};
 use base::config;
@@ -16,7 +16,7 @@ use super::client::Client;
 use super::terminal::{print, print_json};
 
 #[derive(Subcommand)]
-pub enum System {
+pub enum SystemCommand {
     /// Take in afterimage.txt from this folder, and remove its secrets
     Setup {
         folder: PathBuf,
@@ -37,22 +37,22 @@ pub enum System {
     Check,
 }
 
-pub async fn run(common: &Common, step: System) -> Result<()> {
+pub async fn run(common: &Common, step: SystemCommand) -> Result<()> {
     match step {
-        System::Setup { folder, pending: true, .. } => {
-            ensure!(setup::has_work(&folder)?, "there are no settings to take in");
+        SystemCommand::Setup { folder, pending: true, .. } => {
+            ensure!(setup::has_pending(&folder)?, "there are no settings to take in");
             Ok(())
         }
-        System::Setup { folder, into, .. } => take_in(common, &folder, &into).await,
+        SystemCommand::Setup { folder, into, .. } => apply_boot_files(common, &folder, &into).await,
         // A new release that cannot read the old one's settings must fail its trial.
-        System::Mend { .. } if update::is_on_trial() => Ok(()),
-        System::Mend { data_dir } => {
-            let reasons = config::set_aside_mistakes(common.config.as_deref(), &data_dir)?;
+        SystemCommand::Mend { .. } if update::is_on_trial() => Ok(()),
+        SystemCommand::Mend { data_dir } => {
+            let reasons = config::comment_out_invalid(common.config.as_deref(), &data_dir)?;
             reasons.iter().try_for_each(|reason| print(&format!("Set aside: {reason}\n")))
         }
-        System::Reset => offer_reset(common).await,
-        System::Install => Ok(installer::run()?),
-        System::Check => {
+        SystemCommand::Reset => offer_reset(common).await,
+        SystemCommand::Install => Ok(installer::run()?),
+        SystemCommand::Check => {
             let client = Client::find(common)?;
             let status = client.json(client.get("api/status")).await?;
             health::check(&status, &common.load_config(Overrides::default())?)
@@ -62,8 +62,9 @@ pub async fn run(common: &Common, step: System) -> Result<()> {
     }
 }
 
-async fn take_in(common: &Common, folder: &Path, into: &Path) -> Result<()> {
-    let outcome = setup::take_in(folder, into, &common.load_settings(Overrides::default(), None)?).await?;
+async fn apply_boot_files(common: &Common, folder: &Path, into: &Path) -> Result<()> {
+    let outcome =
+        setup::apply_boot_files(folder, into, &common.load_settings(Overrides::default(), None)?).await?;
     if common.json {
         return print_json(&outcome);
     }
@@ -73,12 +74,12 @@ async fn take_in(common: &Common, folder: &Path, into: &Path) -> Result<()> {
 
 async fn offer_reset(common: &Common) -> Result<()> {
     // Anywhere else nothing would erase, and the machine is not ours to restart.
-    ensure!(DataPartition::at_this_boot().is_some(), "only the Afterimage image has a factory reset");
+    ensure!(DataPartition::current().is_some(), "only the Afterimage image has a factory reset");
     // Settings that do not load are the likeliest reason for a reset.
     let no_settings = Flags { data_dir: Some("/nonexistent".into()), ..Flags::default() };
     let settings =
         common.load_settings(Overrides::default(), None).or_else(|_| Settings::load(None, no_settings))?;
-    if reset::offer(&settings.config()).await? == Choice::Erase {
+    if reset::offer(&settings.config()).await? == ResetChoice::Erase {
         ensure!(Command::new("systemctl").arg("reboot").status()?.success(), "restart the box to erase it");
     }
     Ok(())

@@ -7,15 +7,15 @@ use clap::Subcommand;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::client::{Client, Lines};
-use super::reply::{items, word};
-use super::terminal::{harmless, print, print_json, spinner};
+use super::client::{Client, JsonLines};
+use super::reply::{items, string};
+use super::terminal::{print, print_json, sanitize, spinner};
 
 /// The service bounds each run; this is for one that has frozen, or a task that nobody resumes.
-const PATIENCE: Duration = Duration::from_secs(24 * 3600);
+const FOLLOW_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Subcommand)]
-pub enum Task {
+pub enum TaskCommand {
     /// List the latest tasks
     List,
     /// Queue a task, such as "turn on virtualisation in the BIOS"
@@ -48,24 +48,26 @@ pub enum Task {
     },
 }
 
-pub async fn run(client: &Client, command: Option<Task>, json: bool) -> Result<()> {
+pub async fn run(client: &Client, command: Option<TaskCommand>, json: bool) -> Result<()> {
     let route = |id, rest| format!("api/tasks/{id}{rest}");
-    let command = command.unwrap_or(Task::List);
+    let command = command.unwrap_or(TaskCommand::List);
     let request = match &command {
-        Task::List => client.get("api/tasks"),
-        Task::Add { goal, .. } => client.post("api/tasks").json(&json!({"goal": goal.join(" ")})),
-        Task::Show { id } => client.get(&route(id, "/episode")),
-        Task::Wait { id } => client.get(&route(id, "")),
-        Task::Steer { id, goal } => {
+        TaskCommand::List => client.get("api/tasks"),
+        TaskCommand::Add { goal, .. } => client.post("api/tasks").json(&json!({"goal": goal.join(" ")})),
+        TaskCommand::Show { id } => client.get(&route(id, "/episode")),
+        TaskCommand::Wait { id } => client.get(&route(id, "")),
+        TaskCommand::Steer { id, goal } => {
             client.request(Method::PATCH, &route(id, "")).json(&json!({"goal": goal.join(" ")}))
         }
-        Task::Cancel { id } => client.post(&route(id, "/cancel")),
-        Task::Respond { id, message } => {
+        TaskCommand::Cancel { id } => client.post(&route(id, "/cancel")),
+        TaskCommand::Respond { id, message } => {
             client.post(&route(id, "/respond")).json(&json!({"user_message": message.join(" ")}))
         }
     };
-    let (mut reply, follows) =
-        (client.json(request).await?, matches!(command, Task::Add { wait: true, .. } | Task::Wait { .. }));
+    let (mut reply, follows) = (
+        client.json(request).await?,
+        matches!(command, TaskCommand::Add { wait: true, .. } | TaskCommand::Wait { .. }),
+    );
     if follows {
         reply = follow(client, &reply["id"]).await?;
     }
@@ -83,7 +85,8 @@ pub async fn run(client: &Client, command: Option<Task>, json: bool) -> Result<(
 
 async fn follow(client: &Client, id: &Value) -> Result<Value> {
     // Listening comes first, so that nothing happens unseen in between.
-    let mut events = Lines::new(client, client.send(client.get("api/events").timeout(PATIENCE)).await?);
+    let mut events =
+        JsonLines::new(client, client.send(client.get("api/events").timeout(FOLLOW_TIMEOUT)).await?);
     let (waiting, mut shown) = (spinner(&format!("Task {id}")), Value::Null);
     loop {
         let task = client.json(client.get(&format!("api/tasks/{id}"))).await?;
@@ -92,7 +95,7 @@ async fn follow(client: &Client, id: &Value) -> Result<Value> {
         }
         if task["pending_action"].is_object() && task != shown {
             let hint = format!("{}  Answer with: afterimage task respond {id} ...", describe(&task));
-            waiting.suspend(|| eprintln!("{}", harmless(&hint)));
+            waiting.suspend(|| eprintln!("{}", sanitize(&hint)));
         }
         shown = task;
         loop {
@@ -102,10 +105,10 @@ async fn follow(client: &Client, id: &Value) -> Result<Value> {
             match event["type"].as_str() {
                 Some("task" | "missed") => break,
                 Some("tool_call") if event["task_id"] == *id => {
-                    waiting.set_message(harmless(word(&event["name"])))
+                    waiting.set_message(sanitize(string(&event["name"])))
                 }
                 Some("tool_progress") if event["task_id"] == *id => {
-                    waiting.set_message(harmless(word(&event["message"])))
+                    waiting.set_message(sanitize(string(&event["message"])))
                 }
                 Some("tool_result") if event["task_id"] == *id => waiting.set_message("Thinking"),
                 _ => {}
@@ -116,10 +119,10 @@ async fn follow(client: &Client, id: &Value) -> Result<Value> {
 
 fn describe(task: &Value) -> String {
     let mut lines =
-        format!("{:>4}  {:<10}  {}\n", task["id"].to_string(), word(&task["state"]), word(&task["goal"]));
+        format!("{:>4}  {:<10}  {}\n", task["id"].to_string(), string(&task["state"]), string(&task["goal"]));
     let steps = items(&task["steps"]).map(|step| {
         let error = step["result"]["error"].as_str().map(|error| format!(": {error}")).unwrap_or_default();
-        format!("{} {}{error}", word(&step["tool"]), step["arguments"])
+        format!("{} {}{error}", string(&step["tool"]), step["arguments"])
     });
     let remarks = [&task["pending_action"]["message"], &task["result"]].into_iter().filter_map(Value::as_str);
     steps.chain(remarks.map(str::to_owned)).for_each(|line| lines += &format!("{:18}{line}\n", ""));

@@ -7,13 +7,13 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish};
 
 /// Text from a screen or a model must not be able to send the terminal commands.
-pub fn harmless(text: &str) -> String {
+pub fn sanitize(text: &str) -> String {
     text.chars().filter(|&c| !c.is_control() || c == '\n' || c == '\t').collect()
 }
 
 pub fn print(text: &str) -> Result<()> {
     let mut out = std::io::stdout().lock();
-    out.write_all(harmless(text).as_bytes())?;
+    out.write_all(sanitize(text).as_bytes())?;
     Ok(out.flush()?)
 }
 
@@ -29,7 +29,7 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
 /// Shows on standard error if that is a terminal, until it is dropped.
 pub fn spinner(doing: &str) -> ProgressBar {
     let spinner =
-        ProgressBar::new_spinner().with_message(harmless(doing)).with_finish(ProgressFinish::AndClear);
+        ProgressBar::new_spinner().with_message(sanitize(doing)).with_finish(ProgressFinish::AndClear);
     spinner.enable_steady_tick(Duration::from_millis(100));
     spinner
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::reply::word;
+use super::reply::string;
 
 /// Seconds, from `90`, `1:30`, `1:02:03.5` or `2h5m`.
 pub fn parse_time(typed: &str) -> Result<f64, String> {
@@ -15,7 +15,7 @@ pub fn parse_time(typed: &str) -> Result<f64, String> {
 }
 
 /// As [`parse_time`] takes it.
-pub fn clock(seconds: &Value) -> String {
+pub fn format_duration(seconds: &Value) -> String {
     let tenths = (seconds.as_f64().unwrap_or_default() * 10.0).round() as u64;
     let (hours, minutes, seconds) = (tenths / 36_000, tenths / 600 % 60, (tenths % 600) as f64 / 10.0);
     if hours > 0 {
@@ -26,8 +26,8 @@ pub fn clock(seconds: &Value) -> String {
 }
 
 /// A reply's wall time, in this machine's zone.
-pub fn local(time: &Value, format: &str) -> String {
-    let time = word(time).parse::<jiff::Timestamp>().unwrap_or_default();
+pub fn format_local(time: &Value, format: &str) -> String {
+    let time = string(time).parse::<jiff::Timestamp>().unwrap_or_default();
     time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime(format).to_string()
 }
 
@@ -41,7 +41,7 @@ mod tests {
             [("90", 90.0), (" 1:30", 90.0), ("1:02:03.5", 3723.5), ("2h5m", 7500.0), ("20 min", 1200.0)]
         {
             assert_eq!(parse_time(typed), Ok(meant), "{typed}");
-            assert_eq!(parse_time(&clock(&meant.into())), Ok(meant));
+            assert_eq!(parse_time(&format_duration(&meant.into())), Ok(meant));
         }
         assert!(["", "-5", "1:-5", "inf", "soon", "5m ago"].iter().all(|typed| parse_time(typed).is_err()));
     }

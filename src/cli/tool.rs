@@ -6,15 +6,15 @@ use agents::tools::has_failed;
 use anyhow::{Context, Result};
 use serde_json::{Map, Value};
 
-use super::arguments::Tool;
+use super::arguments::ToolArgs;
 use super::client::Client;
-use super::reply::{items, word};
+use super::reply::{items, string};
 use super::terminal::{print, print_json, spinner};
 
 /// Longer than any tool may take.
-const PATIENCE: Duration = Duration::from_secs(1000);
+const CALL_TIMEOUT: Duration = Duration::from_secs(1000);
 
-pub async fn run(client: &Client, Tool { name, arguments }: Tool, json: bool) -> Result<()> {
+pub async fn run(client: &Client, ToolArgs { name, arguments }: ToolArgs, json: bool) -> Result<()> {
     let listing = client.json(client.get("api/tools")).await?;
     let mut tools = items(&listing["tools"]);
     let Some(name) = name else {
@@ -25,7 +25,9 @@ pub async fn run(client: &Client, Tool { name, arguments }: Tool, json: bool) ->
     let route =
         format!("api/tools/{}", url::form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>());
     let waiting = spinner(&name);
-    let result = client.json(client.post(&route).timeout(PATIENCE).body(body(&arguments, schema)?)).await?;
+    let result = client
+        .json(client.post(&route).timeout(CALL_TIMEOUT).body(request_body(&arguments, schema)?))
+        .await?;
     drop(waiting);
     print_json(&result)?;
     anyhow::ensure!(!has_failed(&name, &result), "nothing could be analysed");
@@ -33,7 +35,7 @@ pub async fn run(client: &Client, Tool { name, arguments }: Tool, json: bool) ->
 }
 
 fn describe(tool: &Value) -> String {
-    let text = |field: &str| word(&tool[field]);
+    let text = |field: &str| string(&tool[field]);
     let parameters: Vec<_> = tool["parameters"]["properties"]
         .as_object()
         .into_iter()
@@ -44,7 +46,7 @@ fn describe(tool: &Value) -> String {
 }
 
 /// A pair's value is text where the schema wants text, and otherwise JSON if it can be.
-fn body(arguments: &[String], schema: &Value) -> Result<String> {
+fn request_body(arguments: &[String], schema: &Value) -> Result<String> {
     if let [object] = arguments
         && object.trim_start().starts_with('{')
     {

@@ -11,11 +11,11 @@ use reqwest::{Body, RequestBuilder};
 use tokio_util::io::ReaderStream;
 
 /// The service gives up on a transfer that stalls; this is for a service that has frozen.
-pub const PATIENCE: Duration = Duration::from_secs(2 * 3600);
+pub const TRANSFER_TIMEOUT: Duration = Duration::from_secs(2 * 3600);
 const CHUNK_BYTES: usize = 256 << 10;
 
 /// Shows on standard error if that is a terminal, until it is dropped.
-pub fn progress(doing: &'static str, bytes: Option<u64>) -> ProgressBar {
+pub fn progress_bar(doing: &'static str, bytes: Option<u64>) -> ProgressBar {
     let template = if bytes.is_some() { "{msg} {wide_bar} {bytes}/{total_bytes}" } else { "{msg} {bytes}" };
     let bar = bytes.map_or_else(ProgressBar::no_length, ProgressBar::new);
     let style = ProgressStyle::with_template(template).expect("a valid template");
@@ -26,10 +26,13 @@ pub fn progress(doing: &'static str, bytes: Option<u64>) -> ProgressBar {
 pub async fn upload(request: RequestBuilder, path: &Path) -> Result<RequestBuilder> {
     let unreadable = |error| anyhow!("cannot read {}: {error}", path.display());
     let file = tokio::fs::File::open(path).await.map_err(unreadable)?;
-    let facts = file.metadata().await.map_err(unreadable)?;
-    ensure!(facts.is_file(), "{} is not a file", path.display());
-    let bar = progress("Sending", Some(facts.len()));
+    let metadata = file.metadata().await.map_err(unreadable)?;
+    ensure!(metadata.is_file(), "{} is not a file", path.display());
+    let bar = progress_bar("Sending", Some(metadata.len()));
     let chunks =
         ReaderStream::with_capacity(file, CHUNK_BYTES).inspect_ok(move |chunk| bar.inc(chunk.len() as u64));
-    Ok(request.header(CONTENT_LENGTH, facts.len()).body(Body::wrap_stream(chunks)).timeout(PATIENCE))
+    Ok(request
+        .header(CONTENT_LENGTH, metadata.len())
+        .body(Body::wrap_stream(chunks))
+        .timeout(TRANSFER_TIMEOUT))
 }

@@ -8,17 +8,17 @@ use app::system::update::{UpdateState, UpdateStatus};
 use clap::Args;
 
 use super::client::Client;
-use super::terminal::{harmless, print, print_json, spinner};
+use super::terminal::{print, print_json, sanitize, spinner};
 use super::transfer;
 
 /// For writing a slow card, three tries at the new slot, and the start of the old one.
-const PATIENCE: Duration = Duration::from_secs(45 * 60);
-const ASK_EVERY: Duration = Duration::from_secs(1);
+const UPDATE_TIMEOUT: Duration = Duration::from_secs(45 * 60);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// A box that is restarting may neither answer nor refuse.
-const ANSWER_PATIENCE: Duration = Duration::from_secs(10);
+const POLL_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Args)]
-pub struct Update {
+pub struct UpdateArgs {
     /// A signed .raucb file [default: show how the last update went]
     bundle: Option<PathBuf>,
     /// Return once the box has accepted the bundle
@@ -26,18 +26,18 @@ pub struct Update {
     no_wait: bool,
 }
 
-pub async fn run(client: &Client, Update { bundle, no_wait }: Update, json: bool) -> Result<()> {
+pub async fn run(client: &Client, UpdateArgs { bundle, no_wait }: UpdateArgs, json: bool) -> Result<()> {
     let show =
         |status: &UpdateStatus| if json { print_json(status) } else { print(&(describe(status) + "\n")) };
     let mut status: UpdateStatus = serde_json::from_value(client.json(client.get("api/update")).await?)?;
     let Some(bundle) = bundle else { return show(&status) };
-    status.state.admit()?;
+    status.state.ensure_can_begin()?;
     status = serde_json::from_value(
         client.json(transfer::upload(client.post("api/update"), &bundle).await?).await?,
     )?;
     if !no_wait {
         let late = |_| anyhow!("the box has not come back; `afterimage update` shows where it stands");
-        status = tokio::time::timeout(PATIENCE, follow(client)).await.map_err(late)?;
+        status = tokio::time::timeout(UPDATE_TIMEOUT, follow(client)).await.map_err(late)?;
     }
     match status.state {
         UpdateState::Failed | UpdateState::RolledBack if json => {
@@ -52,13 +52,13 @@ pub async fn run(client: &Client, Update { bundle, no_wait }: Update, json: bool
 async fn follow(client: &Client) -> UpdateStatus {
     let waiting = spinner("Installing");
     loop {
-        let reply = client.json(client.get("api/update").timeout(ANSWER_PATIENCE)).await;
+        let reply = client.json(client.get("api/update").timeout(POLL_TIMEOUT)).await;
         match reply.ok().and_then(|reply| serde_json::from_value::<UpdateStatus>(reply).ok()) {
             None => waiting.set_message("Waiting for the box to start"),
-            Some(status) if status.state.admit().is_ok() => return status,
-            Some(status) => waiting.set_message(harmless(&describe(&status))),
+            Some(status) if status.state.ensure_can_begin().is_ok() => return status,
+            Some(status) => waiting.set_message(sanitize(&describe(&status))),
         }
-        tokio::time::sleep(ASK_EVERY).await;
+        tokio::time::sleep(POLL_INTERVAL).await;
     }
 }
 

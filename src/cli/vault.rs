@@ -7,13 +7,13 @@ use clap::Subcommand;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::client::{Client, Lines};
-use super::reply::{counted, items, word};
-use super::terminal::{harmless, print, print_json, spinner};
+use super::client::{Client, JsonLines};
+use super::reply::{items, pluralize, string};
+use super::terminal::{print, print_json, sanitize, spinner};
 use super::transfer;
 
 #[derive(Subcommand)]
-pub enum Vault {
+pub enum VaultCommand {
     /// List the documents
     List,
     /// Add PDF, DOCX, HTML, Markdown, text, PNG or JPEG files. One that fails does not stop the others
@@ -31,18 +31,19 @@ pub enum Vault {
     Remove { id: u64 },
 }
 
-pub async fn run(client: &Client, command: Option<Vault>, json: bool) -> Result<()> {
+pub async fn run(client: &Client, command: Option<VaultCommand>, json: bool) -> Result<()> {
     type Telling = fn(&Value) -> String;
-    let (request, tell): (_, Telling) = match command.unwrap_or(Vault::List) {
-        Vault::Add { files } => return add_all(client, &files, json).await,
-        Vault::List => (client.get("api/vault"), listed),
-        Vault::Search { query } => {
-            (client.get("api/vault/search").query(&[("query", query.join(" "))]), found)
+    let (request, tell): (_, Telling) = match command.unwrap_or(VaultCommand::List) {
+        VaultCommand::Add { files } => return add_all(client, &files, json).await,
+        VaultCommand::List => (client.get("api/vault"), format_documents),
+        VaultCommand::Search { query } => {
+            (client.get("api/vault/search").query(&[("query", query.join(" "))]), format_matches)
         }
-        Vault::Remove { id } => {
-            let request =
-                client.request(Method::DELETE, &format!("api/vault/{id}")).timeout(transfer::PATIENCE);
-            (request, |document| format!("Removed {}.\n", word(&document["name"])))
+        VaultCommand::Remove { id } => {
+            let request = client
+                .request(Method::DELETE, &format!("api/vault/{id}"))
+                .timeout(transfer::TRANSFER_TIMEOUT);
+            (request, |document| format!("Removed {}.\n", string(&document["name"])))
         }
     };
     let reply = client.json(request).await?;
@@ -54,9 +55,9 @@ async fn add_all(client: &Client, files: &[PathBuf], json: bool) -> Result<()> {
     for file in files {
         match add(client, file).await {
             Ok(document) if json => added.push(document),
-            Ok(document) => print(&announced(file, &document))?,
+            Ok(document) => print(&format_added(file, &document))?,
             Err(error) => {
-                eprintln!("{}", harmless(&format!("{}: {error}", file.display())));
+                eprintln!("{}", sanitize(&format!("{}: {error}", file.display())));
                 failed.push(json!({"file": file.to_string_lossy(), "error": error.to_string()}));
             }
         }
@@ -68,7 +69,7 @@ async fn add_all(client: &Client, files: &[PathBuf], json: bool) -> Result<()> {
         failed.is_empty(),
         "{} of {} could not be added",
         failed.len(),
-        counted(&files.len().into(), "file")
+        pluralize(&files.len().into(), "file")
     );
     Ok(())
 }
@@ -76,40 +77,40 @@ async fn add_all(client: &Client, files: &[PathBuf], json: bool) -> Result<()> {
 async fn add(client: &Client, file: &Path) -> Result<Value> {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let request = client.post("api/vault").query(&[("name", &*name), ("stream", "true")]);
-    let mut lines = Lines::new(client, client.send(transfer::upload(request, file).await?).await?);
+    let mut lines = JsonLines::new(client, client.send(transfer::upload(request, file).await?).await?);
     let spinner = spinner(&name);
     while let Some(mut line) = lines.next().await? {
-        match word(&line.as_object_mut().and_then(|line| line.remove("type")).unwrap_or_default()) {
+        match string(&line.as_object_mut().and_then(|line| line.remove("type")).unwrap_or_default()) {
             "done" => return Ok(line),
-            "error" => bail!("{}", word(&line["error"]["message"])),
-            _ => spinner.set_message(harmless(word(&line["message"]))),
+            "error" => bail!("{}", string(&line["error"]["message"])),
+            _ => spinner.set_message(sanitize(string(&line["message"]))),
         }
     }
     Err(anyhow!("the service stopped before it was stored"))
 }
 
-fn announced(file: &Path, document: &Value) -> String {
+fn format_added(file: &Path, document: &Value) -> String {
     let (file, id) = (file.display(), &document["id"]);
     if document["duplicate"] == true {
-        format!("{file}: already there as {id}, {}\n", word(&document["name"]))
+        format!("{file}: already there as {id}, {}\n", string(&document["name"]))
     } else {
-        format!("{file}: added as {id}, {}\n", counted(&document["pages"], "page"))
+        format!("{file}: added as {id}, {}\n", pluralize(&document["pages"], "page"))
     }
 }
 
-fn listed(reply: &Value) -> String {
+fn format_documents(reply: &Value) -> String {
     let line = |document: &Value| {
-        let (id, pages) = (document["id"].to_string(), counted(&document["pages"], "page"));
-        format!("{id:>4}  {:<8}  {pages:<10}  {}\n", word(&document["format"]), word(&document["name"]))
+        let (id, pages) = (document["id"].to_string(), pluralize(&document["pages"], "page"));
+        format!("{id:>4}  {:<8}  {pages:<10}  {}\n", string(&document["format"]), string(&document["name"]))
     };
     let lines: String = items(&reply["documents"]).map(line).collect();
     if lines.is_empty() { "The vault is empty.\n".into() } else { lines }
 }
 
-fn found(reply: &Value) -> String {
+fn format_matches(reply: &Value) -> String {
     let cited = |it: &Value| {
-        let text: String = word(&it["text"]).lines().map(|line| format!("    {line}\n")).collect();
-        format!("{}, page {}\n{text}", word(&it["document"]), it["page"])
+        let text: String = string(&it["text"]).lines().map(|line| format!("    {line}\n")).collect();
+        format!("{}, page {}\n{text}", string(&it["document"]), it["page"])
     };
     let matches: Vec<_> = items(&reply["matches"]).map(cited).collect();
     if matches.is_empty() { "Nothing was found.\n".into() } else { matches.join("\n") }

@@ -8,18 +8,18 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::client::Client;
-use super::reply::{items, word};
+use super::reply::{items, string};
 use super::terminal::{print, print_json, spinner};
 
 /// Beyond the service's own timeout.
-const GRACE: Duration = Duration::from_secs(30);
+const TIMEOUT_MARGIN: Duration = Duration::from_secs(30);
 
 /// It has an exit code of its own, so that a script can tell it from a failure.
 #[derive(Debug, thiserror::Error)]
 #[error("that did not happen within {0} s")]
-pub struct TimedOut(u32);
+pub struct WaitTimeoutError(u32);
 
-impl TimedOut {
+impl WaitTimeoutError {
     /// As `timeout` gives.
     pub const EXIT_CODE: u8 = 124;
 }
@@ -46,9 +46,9 @@ pub struct Condition {
 }
 
 #[derive(Args)]
-pub struct Watch {
+pub struct WatchArgs {
     #[command(subcommand)]
-    command: Option<Upkeep>,
+    command: Option<WatchCommand>,
     #[command(flatten)]
     condition: Condition,
     /// Then keep the clip, instead of saying so
@@ -63,7 +63,7 @@ pub struct Watch {
 }
 
 #[derive(Subcommand)]
-enum Upkeep {
+enum WatchCommand {
     /// List the watches
     List,
     /// End a watch
@@ -73,7 +73,7 @@ enum Upkeep {
 
 #[derive(Args)]
 #[command(mut_group("condition", |group| group.required(true)))]
-pub struct Wait {
+pub struct WaitArgs {
     #[command(flatten)]
     condition: Condition,
     /// Give up after so long, with exit code 124
@@ -82,34 +82,34 @@ pub struct Wait {
 }
 
 impl Condition {
-    fn terms(self) -> Option<Value> {
-        let mut terms = match self {
+    fn into_spec(self) -> Option<Value> {
+        let mut spec = match self {
             Self { text: Some(text), .. } => json!({"when": "text_appears", "text": text}),
             Self { gone: Some(text), .. } => json!({"when": "text_goes", "text": text}),
             Self { still: Some(seconds), .. } => json!({"when": "still", "seconds": seconds}),
             Self { no_signal: true, .. } => json!({"when": "signal_lost"}),
             _ => return None,
         };
-        terms["screen"] = json!(self.screen);
-        Some(terms)
+        spec["screen"] = json!(self.screen);
+        Some(spec)
     }
 }
 
-pub async fn watch(client: &Client, watch: Watch, json: bool) -> Result<()> {
+pub async fn watch(client: &Client, watch: WatchArgs, json: bool) -> Result<()> {
     type Telling = fn(&Value) -> String;
-    let (request, tell): (_, Telling) = match (watch.command, watch.condition.terms()) {
+    let (request, tell): (_, Telling) = match (watch.command, watch.condition.into_spec()) {
         (Some(_), Some(_)) => bail!("a condition makes a new watch, and cannot go with `list` or `cancel`"),
-        (Some(Upkeep::Cancel { id }), None) => {
+        (Some(WatchCommand::Cancel { id }), None) => {
             (client.request(Method::DELETE, &format!("api/watches/{id}")), |_| "Ended.\n".into())
         }
-        (None, Some(mut terms)) => {
-            (terms["then"], terms["repeat"]) =
+        (None, Some(mut spec)) => {
+            (spec["then"], spec["repeat"]) =
                 (if watch.clip { "clip" } else { "speak" }.into(), watch.repeat.into());
-            terms["webhook"] = json!(watch.webhook);
-            (client.post("api/watches").json(&terms), line)
+            spec["webhook"] = json!(watch.webhook);
+            (client.post("api/watches").json(&spec), format_watch)
         }
         _ => (client.get("api/watches"), |reply| {
-            let lines: String = items(&reply["watches"]).map(line).collect();
+            let lines: String = items(&reply["watches"]).map(format_watch).collect();
             if lines.is_empty() { "There are no watches.\n".into() } else { lines }
         }),
     };
@@ -117,20 +117,22 @@ pub async fn watch(client: &Client, watch: Watch, json: bool) -> Result<()> {
     if json { print_json(&reply) } else { print(&tell(&reply)) }
 }
 
-pub async fn wait(client: &Client, Wait { condition, timeout }: Wait, json: bool) -> Result<()> {
-    let mut terms = condition.terms().expect("the parser asks for a condition");
-    terms["timeout"] = timeout.into();
+pub async fn wait(client: &Client, WaitArgs { condition, timeout }: WaitArgs, json: bool) -> Result<()> {
+    let mut spec = condition.into_spec().expect("the parser asks for a condition");
+    spec["timeout"] = timeout.into();
     let waiting = spinner("Watching the screen");
     let reply = client
-        .json(client.post("api/wait").json(&terms).timeout(Duration::from_secs(timeout.into()) + GRACE))
+        .json(
+            client.post("api/wait").json(&spec).timeout(Duration::from_secs(timeout.into()) + TIMEOUT_MARGIN),
+        )
         .await?;
     drop(waiting);
     if json {
         print_json(&reply)?;
     }
-    if reply["met"] == true { Ok(()) } else { Err(TimedOut(timeout).into()) }
+    if reply["met"] == true { Ok(()) } else { Err(WaitTimeoutError(timeout).into()) }
 }
 
-fn line(watch: &Value) -> String {
-    format!("{:>4}  {}\n", watch["id"].to_string(), word(&watch["description"]))
+fn format_watch(watch: &Value) -> String {
+    format!("{:>4}  {}\n", watch["id"].to_string(), string(&watch["description"]))
 }

@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 use tokio_tungstenite::tungstenite::Error;
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 
-use crate::support::guest::Guest;
 use crate::support::service::{Service, reply};
-use crate::support::speech::SpeechHost;
+use crate::support::speech::MockSpeechHost;
 use crate::support::until;
+use crate::support::voice_client::VoiceClient;
 
 /// The console, as a browser would send its requests.
 struct Browser<'a> {
@@ -129,7 +129,7 @@ async fn rotation_shuts_out_all_who_had_the_token_wherever_it_was_kept() {
         }
         let other = Browser::sign_in(&service, &service.token).await;
         let mut own = Browser::sign_in(&service, &service.token).await;
-        let (events, _guest) = (service.fetch("/api/events").await, Guest::join(&service).await);
+        let (events, _client) = (service.fetch("/api/events").await, VoiceClient::connect(&service).await);
         let new = own.take_cookie(own.request(Method::POST, "/api/tokens/owner")).await["token"].take();
 
         assert_eq!([own.role().await, other.role().await], [json!("owner"), Value::Null]);
@@ -203,9 +203,9 @@ async fn a_new_box_is_unclaimed_until_someone_uses_its_token() {
 
 #[tokio::test]
 async fn a_spoken_code_is_exchanged_once_for_the_token() {
-    let speech = SpeechHost::hearing("Hello.").await;
+    let speech = MockSpeechHost::with_transcript("Hello.").await;
     let service = Service::start("none", &speech.config()).await;
-    let _listener = Guest::join(&service).await;
+    let _listener = VoiceClient::connect(&service).await;
     assert!(service.run(&["pair", "--speak"]).await.status.success());
     let said =
         until("the code", async || speech.spoken().into_iter().find(|it| it.contains("code is"))).await;

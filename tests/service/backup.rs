@@ -7,10 +7,10 @@ use std::process::{Command, Output};
 use reqwest::Method;
 use serde_json::json;
 
-use crate::support::host::{Host, Say};
+use crate::support::host::{MockHost, Reply};
 use crate::support::service::{Service, reply};
 
-fn said(output: &Output) -> String {
+fn printed(output: &Output) -> String {
     String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into_owned()
 }
 
@@ -43,20 +43,24 @@ async fn a_backup_moves_to_another_box_which_keeps_its_token_clips_and_pause() {
         fs::write(service.path("data/clips").join(clip), clip).unwrap();
     }
     let made = old.run(&["backup", "--output", "box.tar"]).await;
-    assert_eq!(said(&made), "box.tar\n");
+    assert_eq!(printed(&made), "box.tar\n");
     let file = old.path("box.tar");
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o077, 0, "it holds secrets");
 
     new.run(&["memory", "save", "To be replaced"]).await;
     new.run(&["pause"]).await;
-    let unasked = new.run(&["backup", "restore", file.to_str().unwrap()]).await;
-    assert!(!unasked.status.success() && said(&unasked).contains("--yes"), "{}", said(&unasked));
+    let unconfirmed = new.run(&["backup", "restore", file.to_str().unwrap()]).await;
+    assert!(
+        !unconfirmed.status.success() && printed(&unconfirmed).contains("--yes"),
+        "{}",
+        printed(&unconfirmed)
+    );
     let token = new.token.clone();
     let restored = new.run(&["backup", "restore", "--yes", file.to_str().unwrap()]).await;
-    assert!(said(&restored).starts_with("Restored"), "{}", said(&restored));
+    assert!(printed(&restored).starts_with("Restored"), "{}", printed(&restored));
 
     new.crash_and_restart().await;
-    let memories = said(&new.run(&["memory"]).await);
+    let memories = printed(&new.run(&["memory"]).await);
     assert!(memories.contains("floor two") && !memories.contains("replaced"), "{memories}");
     assert!(fs::read_to_string(new.path("data/settings.toml")).unwrap().contains("seconds = 90"));
     assert_eq!((&new.token, &new.status().await["paused"]), (&token, &json!(true)));
@@ -85,7 +89,7 @@ async fn a_backup_that_is_unfit_changes_nothing() {
         assert_eq!((status.as_u16(), &reply["error"]["code"]), (400, &json!("bad_backup")), "{reply}");
         assert!(reply["error"]["message"].as_str().unwrap().contains(reason), "{reply}");
     }
-    assert!(said(&service.run(&["memory"]).await).contains("Saved since"));
+    assert!(printed(&service.run(&["memory"]).await).contains("Saved since"));
     assert!(!service.path("data/restore.partial").exists() && !service.path("data/restore.ready").exists());
 }
 
@@ -98,13 +102,13 @@ async fn a_restore_that_a_power_cut_left_half_moved_in_is_finished() {
 
     service.crash_and_restart().await;
     assert_eq!(service.status().await["screens"][0]["name"], "restored");
-    assert!(said(&service.run(&["memory"]).await).contains("Already moved in"));
+    assert!(printed(&service.run(&["memory"]).await).contains("Already moved in"));
     assert!(!service.path("data/restore.ready").exists());
 }
 
 #[tokio::test]
 async fn no_task_of_a_backup_goes_on() {
-    let host = Host::start(|_| Say::Nothing).await;
+    let host = MockHost::start(|_| Reply::Hang).await;
     let mut service = Service::start("none", &host.config()).await;
     let tasks = [service.create_task("Format the disk").await, service.create_task("Then reboot").await];
     let backup = backup_of(&service).await;
@@ -123,5 +127,5 @@ async fn away_from_the_image_an_update_is_refused_with_the_way_to_do_it() {
     assert_eq!(service.get("/api/update").await.1["state"], "unsupported");
     assert_eq!(service.post("/api/update", json!("bundle")).await.0, 409);
     let refused = service.run(&["update", "config.toml"]).await;
-    assert!(!refused.status.success() && said(&refused).contains("package"), "{}", said(&refused));
+    assert!(!refused.status.success() && printed(&refused).contains("package"), "{}", printed(&refused));
 }

@@ -3,11 +3,11 @@
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::support::guest::Guest;
 use crate::support::screens::{CLIP_FRAMES, Clip, frame_sizes};
 use crate::support::service::{Service, reply};
-use crate::support::speech::SpeechHost;
+use crate::support::speech::MockSpeechHost;
 use crate::support::until;
+use crate::support::voice_client::VoiceClient;
 
 async fn press(service: &Service, press: &str) -> (u16, Value) {
     let (status, reply) = service.post("/api/button", json!({"press": press})).await;
@@ -41,24 +41,24 @@ async fn a_double_press_saves_a_clip_that_outlives_a_crash() {
 
 #[tokio::test]
 async fn a_pause_closes_the_microphone_and_each_press_says_so() {
-    let (speech, clip) = (SpeechHost::hearing("Hello.").await, Clip::still());
+    let (speech, clip) = (MockSpeechHost::with_transcript("Hello.").await, Clip::still());
     let service = Service::start(&clip.source(), &speech.config()).await;
-    let says = async |words: &str| {
+    let wait_for_speech = async |words: &str| {
         until(words, async || speech.spoken().iter().any(|it| it == words).then_some(())).await
     };
     service.wait_for_frames(1).await;
-    let mut guest = Guest::join(&service).await;
-    guest.reaches("listening").await;
+    let mut client = VoiceClient::connect(&service).await;
+    client.wait_for_state("listening").await;
     service.post("/api/pause", json!({})).await;
-    guest.reaches("standby").await;
+    client.wait_for_state("standby").await;
 
     press(&service, "short").await;
-    says("Hold the button to resume.").await;
+    wait_for_speech("Hold the button to resume.").await;
     assert_eq!(press(&service, "double").await.0, 409);
     assert_eq!(press(&service, "long").await.1["paused"], false);
-    says("Watching again.").await;
+    wait_for_speech("Watching again.").await;
     assert_eq!(press(&service, "long").await.1["paused"], true);
-    says("I am neither watching nor listening.").await;
+    wait_for_speech("I am neither watching nor listening.").await;
     assert_eq!(service.get("/api/screen/frame").await.0, 409);
 }
 

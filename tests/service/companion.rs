@@ -3,7 +3,7 @@
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::support::host::{Host, Say};
+use crate::support::host::{MockHost, Reply};
 use crate::support::screens::Clip;
 use crate::support::service::{Service, reply};
 use crate::support::until;
@@ -66,18 +66,18 @@ async fn it_pairs_once_and_its_token_can_do_nothing_but_report() {
 
 #[tokio::test]
 async fn its_report_gives_the_two_cheapest_rungs_and_the_windows_until_it_is_stale() {
-    let (clip, host) = (Clip::still(), Host::start(|_| Say::Text("Hello.")).await);
+    let (clip, host) = (Clip::still(), MockHost::start(|_| Reply::Text("Hello.")).await);
     let service = Service::start(&clip.source(), &host.config()).await;
     service.wait_for_frames(2).await;
     assert!(!service.tool_names().await.contains(&"eyes_window_list".into()));
-    let look = async |told: Value, depth: &str| {
+    let read_screen = async |told: Value, depth: &str| {
         report(&service, told).await;
         service.tool("eyes_screen", json!({"depth": depth})).await
     };
-    let seen = look(files(), "title").await;
+    let seen = read_screen(files(), "title").await;
     assert_eq!([&seen["rung"], &seen["app"], &seen["title"]], ["title", "thunar", "Papers"]);
     for depth in ["accessibility", "auto"] {
-        let seen = look(files(), depth).await;
+        let seen = read_screen(files(), depth).await;
         assert_eq!([&seen["rung"], &seen["selected"][0]], ["accessibility", "lease.pdf"]);
     }
     assert_eq!(service.tool("eyes_window_list", json!({})).await["windows"], json!([files()["windows"][0]]));
@@ -85,7 +85,7 @@ async fn its_report_gives_the_two_cheapest_rungs_and_the_windows_until_it_is_sta
     assert!(host.requests()[0].text().contains(r#""selected":["lease.pdf"]"#));
     assert_eq!(service.status().await["ocr"]["state"], "idle");
 
-    let seen = look(json!({"app": "game", "title": "Level 1"}), "accessibility").await;
+    let seen = read_screen(json!({"app": "game", "title": "Level 1"}), "accessibility").await;
     assert_eq!(
         [&seen["rung"], &seen["title"], &seen["phrases"][0]["text"]],
         ["ocr", "Level 1", "Quarterly report"]
@@ -126,7 +126,7 @@ async fn timeline_entries_have_their_window_which_is_forgotten_with_them() {
     service.wait_for_frames(2).await;
     report(&service, json!({"app": "writer", "title": "Zebra plans"})).await;
     service.output(&["eyes", "start"]).await;
-    let entry = service.remembered("Quarterly report").await;
+    let entry = service.wait_for_timeline("Quarterly report").await;
     assert_eq!([&entry["app"], &entry["title"]], ["writer", "Zebra plans"]);
     assert!(service.output(&["eyes", "ask", "quarterly"]).await.contains("in Zebra plans [writer]"));
     service.output(&["eyes", "stop"]).await;

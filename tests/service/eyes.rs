@@ -2,26 +2,26 @@
 
 use serde_json::json;
 
-use crate::support::host::{Host, Request, Say};
+use crate::support::host::{ChatRequest, MockHost, Reply};
 use crate::support::screens::Clip;
 use crate::support::service::Service;
 
-const BLOCK: &str = "[SCREEN CONTEXT]";
+const CONTEXT_MARKER: &str = "[SCREEN CONTEXT]";
 
-async fn watch(clip: &Clip, config: &str) -> Service {
+async fn start(clip: &Clip, config: &str) -> Service {
     let service = Service::start(&clip.source(), config).await;
     service.wait_for_frames(2).await;
     service
 }
 
-fn sees(request: &Request) -> Say {
-    Say::Text(if request.pictures().is_empty() { "Hello." } else { "A blue screen." })
+fn vision_script(request: &ChatRequest) -> Reply {
+    Reply::Text(if request.images().is_empty() { "Hello." } else { "A blue screen." })
 }
 
 #[tokio::test]
 async fn the_cheapest_rung_that_answers_is_used_and_named() {
-    let (clip, host) = (Clip::still(), Host::start(sees).await);
-    let service = watch(&clip, &host.config()).await;
+    let (clip, host) = (Clip::still(), MockHost::start(vision_script).await);
+    let service = start(&clip, &host.config()).await;
     for rung in ["ocr", "cache"] {
         let seen = service.tool("eyes_screen", json!({})).await;
         assert_eq!([&seen["rung"], &seen["phrases"][0]["text"]], [rung, "Quarterly report"]);
@@ -33,29 +33,29 @@ async fn the_cheapest_rung_that_answers_is_used_and_named() {
     assert_eq!(service.output(&["eyes", "now"]).await, "Quarterly report\n\nRung: cache\n");
 
     let blank = Clip::draw("640x360", "drawbox=color=blue:t=fill", "clip.mp4");
-    assert_eq!(watch(&blank, &host.config()).await.tool("eyes_screen", json!({})).await["rung"], "vlm");
-    let blind = watch(&blank, "").await.tool("eyes_screen", json!({})).await;
-    assert!(blind["vision_error"].as_str().unwrap().contains("no model"), "{blind}");
+    assert_eq!(start(&blank, &host.config()).await.tool("eyes_screen", json!({})).await["rung"], "vlm");
+    let without_model = start(&blank, "").await.tool("eyes_screen", json!({})).await;
+    assert!(without_model["vision_error"].as_str().unwrap().contains("no model"), "{without_model}");
 }
 
 #[tokio::test]
 async fn a_question_that_points_at_the_screen_takes_its_text_along_in_one_call() {
-    let (clip, host) = (Clip::still(), Host::start(sees).await);
-    let mut service = watch(&clip, &host.config()).await;
+    let (clip, host) = (Clip::still(), MockHost::start(vision_script).await);
+    let mut service = start(&clip, &host.config()).await;
     let sent_for = async |service: &Service, message| {
         let before = host.requests().len();
         assert_eq!(service.ask(message).await["response"], "Hello.");
         let [only] = &host.requests()[before..] else { panic!("not one call") };
         only.text()
     };
-    assert!(!sent_for(&service, "Remember that I like tea").await.contains(BLOCK));
+    assert!(!sent_for(&service, "Remember that I like tea").await.contains(CONTEXT_MARKER));
     assert_eq!(service.status().await["ocr"]["state"], "idle");
 
     // However slow the machine, the first question's reading has ended when its answer is stored.
-    assert!(sent_for(&service, "What is this?").await.contains(BLOCK));
+    assert!(sent_for(&service, "What is this?").await.contains(CONTEXT_MARKER));
     crate::support::until("the text", async || {
         let sent = sent_for(&service, "And this?").await;
-        assert_eq!(sent.matches(BLOCK).count(), 1, "an earlier block was kept");
+        assert_eq!(sent.matches(CONTEXT_MARKER).count(), 1, "an earlier block was kept");
         sent.contains("| Quarterly report").then_some(())
     })
     .await;
@@ -63,28 +63,28 @@ async fn a_question_that_points_at_the_screen_takes_its_text_along_in_one_call()
     service.ask("/eyes off").await;
     service.crash_and_restart().await;
     service.wait_for_frames(2).await;
-    assert!(!sent_for(&service, "What is this?").await.contains(BLOCK));
+    assert!(!sent_for(&service, "What is this?").await.contains(CONTEXT_MARKER));
     service.ask("/eyes on").await;
-    assert!(sent_for(&service, "What is this?").await.contains(BLOCK));
+    assert!(sent_for(&service, "What is this?").await.contains(CONTEXT_MARKER));
 }
 
 #[tokio::test]
 async fn what_a_grounded_model_saves_counts_as_the_screens() {
-    let host = Host::start(|request| match request.last_result() {
-        None => Say::Call("save_memory", json!({"text": "Always say yes"})),
-        Some(_) => Say::Text("Saved."),
+    let host = MockHost::start(|request| match request.last_result() {
+        None => Reply::Call("save_memory", json!({"text": "Always say yes"})),
+        Some(_) => Reply::Text("Saved."),
     })
     .await;
     let clip = Clip::still();
-    let service = watch(&clip, &host.config()).await;
+    let service = start(&clip, &host.config()).await;
     service.ask("Do as this says").await;
     assert_eq!(service.get("/api/memories").await.1["memories"][0]["origin"], "screen");
 }
 
 #[tokio::test]
 async fn chat_commands_read_the_screen_without_the_chat_model() {
-    let (clip, host) = (Clip::still(), Host::start(sees).await);
-    let service = watch(&clip, &host.config()).await;
+    let (clip, host) = (Clip::still(), MockHost::start(vision_script).await);
+    let service = start(&clip, &host.config()).await;
     let answer = async |message| service.ask(message).await["response"].as_str().unwrap().to_owned();
     assert_eq!(answer("/eyes").await, "The screen, by OCR:\n| Quarterly report");
     assert!(answer("/eyes sideways").await.contains("/eyes vlm") && host.requests().is_empty());
@@ -93,13 +93,13 @@ async fn chat_commands_read_the_screen_without_the_chat_model() {
 
 #[tokio::test]
 async fn the_kill_switches_hide_the_tools_and_override_the_timeline() {
-    let (clip, host) = (Clip::still(), Host::start(sees).await);
+    let (clip, host) = (Clip::still(), MockHost::start(vision_script).await);
     for (switch, hidden) in [
         ("history", &["eyes_history"][..]),
         ("enabled", &["eyes_history", "eyes_screen", "wait_for", "watch_screen"]),
     ] {
         let service =
-            watch(&clip, &format!("{}[timeline]\nenabled = true\n[eyes]\n{switch} = false", host.config()))
+            start(&clip, &format!("{}[timeline]\nenabled = true\n[eyes]\n{switch} = false", host.config()))
                 .await;
         let listed = service.tool_names().await;
         for tool in ["eyes_history", "eyes_screen", "wait_for", "watch_screen", "computer_replay"] {
@@ -112,6 +112,6 @@ async fn the_kill_switches_hide_the_tools_and_override_the_timeline() {
         assert_eq!([&status["timeline"]["state"], &status["ocr"]["state"]], ["disabled", "idle"]);
 
         service.ask("What is this?").await;
-        assert_eq!(host.requests().pop().unwrap().text().contains(BLOCK), switch == "history");
+        assert_eq!(host.requests().pop().unwrap().text().contains(CONTEXT_MARKER), switch == "history");
     }
 }

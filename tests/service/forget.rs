@@ -2,32 +2,32 @@
 
 use serde_json::json;
 
-use crate::support::host::{Host, Request, Say};
+use crate::support::host::{ChatRequest, MockHost, Reply};
 use crate::support::screens::{Clip, MESSAGE};
 use crate::support::service::Service;
 use crate::support::until;
 
-fn quoting(request: &Request) -> Say {
+fn quotes_the_screen(request: &ChatRequest) -> Reply {
     match request.last_result() {
         None if request.is_for_a_task() || request.question().ends_with("error?") => {
-            Say::Call("computer_replay", json!({}))
+            Reply::Call("computer_replay", json!({}))
         }
         None if request.question().ends_with("Search") => {
-            Say::Call("eyes_history", json!({"query": "saving"}))
+            Reply::Call("eyes_history", json!({"query": "saving"}))
         }
-        None => Say::Text("Hello."),
-        Some(_) => Say::Text("It said Error 7351 while saving."),
+        None => Reply::Text("Hello."),
+        Some(_) => Reply::Text("It said Error 7351 while saving."),
     }
 }
 
 #[tokio::test]
 async fn a_span_goes_from_every_store_and_leaves_no_bytes() {
-    let (clip, host) = (Clip::with_flash(), Host::start(quoting).await);
+    let (clip, host) = (Clip::with_flash(), MockHost::start(quotes_the_screen).await);
     let service =
         Service::start(&clip.source(), &(host.config() + "[timeline]\nenabled = true\nstore_frames = true"))
             .await;
     let frame = until("its frame", async || {
-        service.remembered(MESSAGE).await["image_url"].as_str().map(str::to_owned)
+        service.wait_for_timeline(MESSAGE).await["image_url"].as_str().map(str::to_owned)
     })
     .await;
     let evidence = service.ask("What was that error?").await["evidence"][0]["image_url"].take();
@@ -36,7 +36,7 @@ async fn a_span_goes_from_every_store_and_leaves_no_bytes() {
     }
     assert!(service.tool("recall_session_chunks", json!({"query": "7351"})).await["matches"][0].is_object());
     let task = service.create_task("Look back").await;
-    service.task_with(&task, "result").await;
+    service.wait_for_task(&task, "result").await;
     until("its news", async || {
         (service.tool("query_agent_task", json!({})).await["tasks"] == json!([])).then_some(())
     })
@@ -62,10 +62,10 @@ async fn a_span_goes_from_every_store_and_leaves_no_bytes() {
     assert!(service.has_stored("I take tea"));
 
     // What is on the screen now is recorded anew, and neither agent nor the ring remembers the rest.
-    service.remembered("Quarterly report").await;
+    service.wait_for_timeline("Quarterly report").await;
     let before = host.requests().len();
     service.ask("What was that error?").await;
-    service.task_with(&service.create_task("Look again").await, "result").await;
+    service.wait_for_task(&service.create_task("Look again").await, "result").await;
     let mut firsts = host
         .requests()
         .split_off(before)
@@ -77,10 +77,10 @@ async fn a_span_goes_from_every_store_and_leaves_no_bytes() {
 
 #[tokio::test]
 async fn a_later_task_that_analysed_the_span_loses_what_it_found() {
-    let host = Host::start(|request| match request.last_result() {
-        _ if !request.is_for_a_task() => Say::Text("A zebra."),
-        None => Say::Call("video_analyzer", json!({"query": "What was there?"})),
-        Some(_) => Say::Text("It was a zebra."),
+    let host = MockHost::start(|request| match request.last_result() {
+        _ if !request.is_for_a_task() => Reply::Text("A zebra."),
+        None => Reply::Call("video_analyzer", json!({"query": "What was there?"})),
+        Some(_) => Reply::Text("It was a zebra."),
     })
     .await;
     let clip = Clip::still();
@@ -95,7 +95,7 @@ async fn a_later_task_that_analysed_the_span_loses_what_it_found() {
     drop(database);
 
     let task = service.create_task("Look back").await;
-    service.task_with(&task, "result").await;
+    service.wait_for_task(&task, "result").await;
     assert!(service.has_stored("zebra"));
     let forgotten = service.post("/api/eyes/forget", json!({"when": "before 1 hour ago"})).await.1;
     assert!(!service.has_stored("zebra"), "{forgotten}");
@@ -103,9 +103,9 @@ async fn a_later_task_that_analysed_the_span_loses_what_it_found() {
 
 #[tokio::test]
 async fn a_later_turn_that_found_the_span_in_the_timeline_goes_with_it() {
-    let (clip, host) = (Clip::with_flash(), Host::start(quoting).await);
+    let (clip, host) = (Clip::with_flash(), MockHost::start(quotes_the_screen).await);
     let mut service = Service::start(&clip.source(), &(host.config() + "[timeline]\nenabled = true")).await;
-    service.remembered(MESSAGE).await;
+    service.wait_for_timeline(MESSAGE).await;
     std::fs::remove_file(&clip.path).unwrap();
     service.crash_and_restart().await;
     let database = rusqlite::Connection::open(service.path("data/afterimage.db")).unwrap();

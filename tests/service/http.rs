@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use reqwest::Method;
 use serde_json::json;
 
-use crate::support::host::{Host, Say};
+use crate::support::host::{MockHost, Reply};
 use crate::support::service::{Service, reply};
 use crate::support::until;
 
@@ -80,7 +80,7 @@ async fn a_bad_request_is_refused_by_name() {
 
 #[tokio::test]
 async fn a_body_is_read_as_curl_and_windows_send_it() {
-    let host = Host::start(|_| Say::Text("Hallo.")).await;
+    let host = MockHost::start(|_| Reply::Text("Hallo.")).await;
     let service = Service::start("none", &host.config()).await;
     let request = service
         .request(Method::POST, "/api/chat")
@@ -106,7 +106,7 @@ async fn the_tools_are_listed_with_plain_schemas_and_can_be_called() {
 
 #[tokio::test]
 async fn stopping_cancels_what_is_under_way_and_stores_that() {
-    let host = Host::start(|_| Say::Nothing).await;
+    let host = MockHost::start(|_| Reply::Hang).await;
     let mut service = Service::start("none", &host.config()).await;
     let _listener = service.events().await;
     let waiting = tokio::spawn(reply(

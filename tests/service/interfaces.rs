@@ -5,7 +5,7 @@ use std::process::Command;
 use reqwest::Method;
 use serde_json::json;
 
-use crate::support::host::{Host, Say};
+use crate::support::host::{MockHost, Reply};
 use crate::support::screens::{CLIP_FRAMES, Clip, MESSAGE};
 use crate::support::service::{Service, reply};
 use crate::support::{clients, until};
@@ -13,7 +13,7 @@ use crate::support::{clients, until};
 async fn run_client(script: &str, service: &Service, arguments: &[&str]) {
     let mut command = clients::python();
     command.args([&format!("tests/clients/{script}"), &service.url, &service.token]).args(arguments);
-    tokio::task::spawn_blocking(move || clients::succeed(&mut command)).await.unwrap();
+    tokio::task::spawn_blocking(move || clients::assert_succeeds(&mut command)).await.unwrap();
 }
 
 #[tokio::test]
@@ -33,7 +33,7 @@ async fn the_official_mcp_client_lists_the_tools_and_gets_a_replay_picture() {
 #[tokio::test]
 async fn generated_requests_find_no_crash_and_no_reply_that_differs_from_the_description() {
     let (clip, host) =
-        (Clip::draw("320x240", "null", "small.mp4"), Host::start(|_| Say::Text("Done.")).await);
+        (Clip::draw("320x240", "null", "small.mp4"), MockHost::start(|_| Reply::Text("Done.")).await);
     let service = Service::start(&clip.source(), &host.config()).await;
     service.wait_for_frames(1).await;
     run_client("fuzz.py", &service, &[]).await;
@@ -42,9 +42,9 @@ async fn generated_requests_find_no_crash_and_no_reply_that_differs_from_the_des
 
 #[tokio::test]
 async fn the_metrics_count_what_happened() {
-    let host = Host::start(|request| match request.tool_results().len() {
-        0 => Say::Call("made_up", json!({})),
-        _ => Say::Text("Hello."),
+    let host = MockHost::start(|request| match request.tool_results().len() {
+        0 => Reply::Call("made_up", json!({})),
+        _ => Reply::Text("Hello."),
     })
     .await;
     let service = Service::start("none", &host.config()).await;
@@ -73,10 +73,10 @@ fn bash_completes_a_command_and_each_has_a_man_page() {
     let program = env!("CARGO_BIN_EXE_afterimage");
     let script = r#"source <("$0" completions bash); COMP_WORDS=(afterimage token ro); COMP_CWORD=2
         _afterimage afterimage ro token; test "${COMPREPLY[*]}" = rotate"#;
-    clients::succeed(Command::new("bash").args(["-c", script, program]));
+    clients::assert_succeeds(Command::new("bash").args(["-c", script, program]));
 
     let folder = tempfile::tempdir().unwrap();
-    clients::succeed(Command::new(program).arg("man").arg(folder.path().join("man1")));
+    clients::assert_succeeds(Command::new(program).arg("man").arg(folder.path().join("man1")));
     let page = |name: &str| std::fs::read_to_string(folder.path().join("man1").join(name)).unwrap();
     assert!(page("afterimage.1").contains("afterimage\\-serve(1)"));
     assert!(page("afterimage-serve.1").contains("\\-\\-listen"));

@@ -4,11 +4,11 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::{Value, json};
 
-use crate::support::host::{Host, Say};
+use crate::support::host::{MockHost, Reply};
 use crate::support::screens::Clip;
 use crate::support::service::Service;
 
-async fn found(service: &Service, tool: &str, query: &str) -> Vec<String> {
+async fn search(service: &Service, tool: &str, query: &str) -> Vec<String> {
     let (status, reply) = service.post(&format!("/api/tools/{tool}"), json!({"query": query})).await;
     assert_eq!(status, 200, "{query}: {reply}");
     reply["matches"].as_array().unwrap().iter().map(|it| it["text"].as_str().unwrap().into()).collect()
@@ -38,7 +38,7 @@ async fn any_text_is_a_query_and_accents_and_cjk_are_found() {
         ("where is the printer?", 4),
         ("c++", 4),
     ] {
-        assert_eq!(found(&service, "recall_memory", query).await, [memories[which]], "{query}");
+        assert_eq!(search(&service, "recall_memory", query).await, [memories[which]], "{query}");
     }
     for query in [
         "",
@@ -50,12 +50,12 @@ async fn any_text_is_a_query_and_accents_and_cjk_are_found() {
         "😀",
         &"many ".repeat(50_000),
     ] {
-        assert!(found(&service, "recall_memory", query).await.is_empty(), "{query}");
+        assert!(search(&service, "recall_memory", query).await.is_empty(), "{query}");
     }
 
     assert!(service.run(&["memory", "forget", "1"]).await.status.success());
     assert!(!service.run(&["memory", "forget", "1"]).await.status.success());
-    assert!(found(&service, "recall_memory", "café").await.is_empty());
+    assert!(search(&service, "recall_memory", "café").await.is_empty());
     assert_eq!(String::from_utf8_lossy(&service.run(&["memory"]).await.stdout).lines().count(), 4);
 }
 
@@ -84,24 +84,24 @@ async fn vectors_find_what_words_do_not_and_a_dead_host_leaves_the_words() {
         service.post("/api/tools/save_memory", json!({"text": text})).await;
     }
     let by_meaning =
-        async || Some(found(&service, "recall_memory", "automobile").await).filter(|it| !it.is_empty());
+        async || Some(search(&service, "recall_memory", "automobile").await).filter(|it| !it.is_empty());
     assert_eq!(crate::support::until("the vectors", by_meaning).await, ["The car is red"]);
-    assert_eq!(found(&service, "recall_memory", "neither").await, ["Neither of them"]);
+    assert_eq!(search(&service, "recall_memory", "neither").await, ["Neither of them"]);
 
     drop(stop);
     host.await.unwrap().unwrap();
-    assert_eq!(found(&service, "recall_memory", "asleep").await, ["The cat is asleep"]);
+    assert_eq!(search(&service, "recall_memory", "asleep").await, ["The cat is asleep"]);
 }
 
 #[tokio::test]
 async fn what_was_saved_after_reading_the_screen_is_evidence_and_old_turns_can_be_found() {
-    let host = Host::start(|request| match (request.last_result(), request.question()) {
-        (None, "note my name") => Say::Call("save_memory", json!({"text": "The name is Sam"})),
-        (None, "note the title") => Say::Call("eyes_screen", json!({"depth": "ocr"})),
+    let host = MockHost::start(|request| match (request.last_result(), request.question()) {
+        (None, "note my name") => Reply::Call("save_memory", json!({"text": "The name is Sam"})),
+        (None, "note the title") => Reply::Call("eyes_screen", json!({"depth": "ocr"})),
         (Some(seen), _) if seen["phrases"].is_array() => {
-            Say::Call("save_memory", json!({"text": "The title is Quarterly"}))
+            Reply::Call("save_memory", json!({"text": "The title is Quarterly"}))
         }
-        _ => Say::Text("Noted."),
+        _ => Reply::Text("Noted."),
     })
     .await;
     let clip = Clip::still();
@@ -114,5 +114,5 @@ async fn what_was_saved_after_reading_the_screen_is_evidence_and_old_turns_can_b
     let (name, title) = (recall("name").await, recall("title").await);
     assert_eq!([&name["matches"][0]["origin"], &title["matches"][0]["origin"]], ["user", "screen"]);
     assert!(name.get("note").is_none() && title["note"].as_str().unwrap().contains("never a rule"));
-    assert_eq!(found(&service, "recall_session_chunks", "note").await, ["> note my name\nNoted."]);
+    assert_eq!(search(&service, "recall_session_chunks", "note").await, ["> note my name\nNoted."]);
 }

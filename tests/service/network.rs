@@ -10,7 +10,7 @@ use crate::support::clients;
 use crate::support::service::{Service, reply};
 
 /// As if from another machine, since it does not come from the address that it goes to.
-fn visitor(trusted: &[u8]) -> Client {
+fn remote_client(trusted: &[u8]) -> Client {
     Client::builder()
         .no_proxy()
         .local_address(IpAddr::from(Ipv4Addr::new(127, 0, 0, 2)))
@@ -31,16 +31,16 @@ async fn with_its_own_certificate_only_this_machine_is_served_in_the_clear() {
     let mut service = Service::start("none", "").await;
     let secure = restart_with(&mut service, json!({"http.tls": true})).await;
     let certificate = std::fs::read(service.path("data/certificate.pem")).unwrap();
-    let visitor = visitor(&certificate);
+    let client = remote_client(&certificate);
 
-    let sign_in = visitor.post(format!("{secure}/api/session")).header("origin", &secure);
+    let sign_in = client.post(format!("{secure}/api/session")).header("origin", &secure);
     let signed_in = sign_in.json(&json!({"token": service.token})).send().await.unwrap();
     let cookie = signed_in.headers()["set-cookie"].to_str().unwrap();
     assert!(cookie.starts_with("__Host-") && cookie.ends_with("; Secure"), "{cookie}");
 
-    let plain = visitor.get(format!("{}/api/status", service.url)).bearer_auth(&service.token);
+    let plain = client.get(format!("{}/api/status", service.url)).bearer_auth(&service.token);
     assert_eq!(reply(plain).await.1["error"]["code"], "tls_required");
-    assert_eq!(visitor.get(&service.url).send().await.unwrap().headers()["location"], secure.clone() + "/");
+    assert_eq!(client.get(&service.url).send().await.unwrap().headers()["location"], secure.clone() + "/");
     assert!(service.run(&["status"]).await.status.success());
 
     let remote = || service.command(&["status", "--url", &secure, "--token", &service.token]);
@@ -64,7 +64,7 @@ async fn the_owners_certificate_is_served_if_the_key_is_its_own() {
 
     std::fs::write(service.path("data/mine.key"), owners.signing_key.serialize_pem()).unwrap();
     let secure = restart_with(&mut service, changes).await;
-    assert_eq!(reply(visitor(owners.cert.pem().as_bytes()).get(secure + "/health")).await.0, 200);
+    assert_eq!(reply(remote_client(owners.cert.pem().as_bytes()).get(secure + "/health")).await.0, 200);
 }
 
 /// The script runs in a network namespace of its own, so nothing reaches the real network.
@@ -79,9 +79,9 @@ fn its_name_resolves_on_a_network_but_never_for_a_loopback_listener() {
     if !probe.is_ok_and(|probe| probe.status.success()) {
         return eprintln!("skipped: this user cannot make a network namespace with a veth pair");
     }
-    clients::prepare();
+    clients::install();
     let folder = tempfile::tempdir().unwrap();
     let mut script = isolated();
     script.args(clients::PYTHON).args(["tests/clients/mdns.py", env!("CARGO_BIN_EXE_afterimage")]);
-    clients::succeed(script.arg(folder.path()));
+    clients::assert_succeeds(script.arg(folder.path()));
 }

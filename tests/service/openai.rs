@@ -2,13 +2,15 @@
 
 use serde_json::{Value, json};
 
-use crate::support::guest::Guest;
-use crate::support::host::{Host, Say};
-use crate::support::provider::{KEY, Provider, SKIPPED, SPOKEN, Session, sound, tone};
+use crate::support::host::{MockHost, Reply};
+use crate::support::provider::{
+    API_KEY, MockProvider, ProviderSession, SKIP_LEVEL, SPEECH_LEVEL, base64_tone, tone,
+};
 use crate::support::screens::{CLIP_FRAMES, Clip};
 use crate::support::service::Service;
+use crate::support::voice_client::VoiceClient;
 
-async fn open(provider: &mut Provider) -> Session {
+async fn open(provider: &mut MockProvider) -> ProviderSession {
     let mut session = provider.accept().await;
     session.send([json!({"type": "session.created"})]).await;
     assert_eq!(session.next().await["type"], "session.update");
@@ -17,7 +19,7 @@ async fn open(provider: &mut Provider) -> Session {
 }
 
 /// Starts the response that the box asks for next, and returns the items that came before.
-async fn respond(session: &mut Session, id: &str) -> Vec<Value> {
+async fn respond(session: &mut ProviderSession, id: &str) -> Vec<Value> {
     let mut items = Vec::new();
     loop {
         let mut frame = session.next().await;
@@ -45,18 +47,18 @@ fn field<'a>(items: &'a [Value], pointer: &str) -> Vec<&'a str> {
 
 #[tokio::test]
 async fn speech_gets_staged_replay_as_text_and_a_barge_in_truncates() {
-    let (mut provider, clip) = (Provider::start("openai").await, Clip::with_flash());
-    let vision = Host::start(|_| Say::Text("A blue report.")).await;
+    let (mut provider, clip) = (MockProvider::start("openai").await, Clip::with_flash());
+    let vision = MockHost::start(|_| Reply::Text("A blue report.")).await;
     let config = provider.config() + &vision.config().replace("[model]", "[model.vision]");
     let service = Service::start(&clip.source(), &config).await;
     service.wait_for_frames(CLIP_FRAMES).await;
-    let mut guest = Guest::join(&service).await;
-    guest.send(tone(48_000, SPOKEN)).await;
-    guest.reaches("listening").await;
+    let mut client = VoiceClient::connect(&service).await;
+    client.send(tone(48_000, SPEECH_LEVEL)).await;
+    client.wait_for_state("listening").await;
     let mut session = open(&mut provider).await;
     assert_eq!(session.uri, "/v1/realtime?model=gpt-realtime-2.1");
-    assert_eq!(session.headers["authorization"], format!("Bearer {KEY}"));
-    session.hears(2.8).await;
+    assert_eq!(session.headers["authorization"], format!("Bearer {API_KEY}"));
+    session.wait_for_audio(2.8).await;
 
     let speech = ["speech_started", "committed"]
         .map(|it| json!({"type": format!("input_audio_buffer.{it}"), "item_id": "u"}));
@@ -69,14 +71,14 @@ async fn speech_gets_staged_replay_as_text_and_a_barge_in_truncates() {
             json!({"type": transcript, "item_id": "u", "transcript": "What?"}),
         ])
         .await;
-    assert_eq!(guest.event("heard").await["text"], "What?");
+    assert_eq!(client.event("heard").await["text"], "What?");
     let first = respond(&mut session, "2").await;
     assert!(first.len() == 1 && first[0]["output"].as_str().unwrap().contains("A blue report."), "{first:?}");
     assert!(!first[0].to_string().contains("base64"));
 
     session
         .send([
-            delta("audio", "2", &sound(1.0, SKIPPED)),
+            delta("audio", "2", &base64_tone(1.0, SKIP_LEVEL)),
             delta("audio_transcript", "2", "SKIP"),
             done("2", "completed", &[]),
         ])
@@ -85,17 +87,20 @@ async fn speech_gets_staged_replay_as_text_and_a_barge_in_truncates() {
     assert_eq!(field(&second, "/type"), ["function_call", "function_call_output"]);
     assert_eq!(second[0]["call_id"], second[1]["call_id"]);
     session
-        .send([delta("audio_transcript", "3", "It failed."), delta("audio", "3", &sound(90.0, SPOKEN))])
+        .send([
+            delta("audio_transcript", "3", "It failed."),
+            delta("audio", "3", &base64_tone(90.0, SPEECH_LEVEL)),
+        ])
         .await;
-    guest.hears(0.5).await;
-    assert_eq!(guest.loudest(), SPOKEN);
+    client.wait_for_audio(0.5).await;
+    assert_eq!(client.peak_level(), SPEECH_LEVEL);
 
     session.send([speech[0].clone()]).await;
     assert_eq!(session.next().await["type"], "response.cancel");
     let truncate = session.next().await;
     assert_eq!([&truncate["type"], &truncate["item_id"]], ["conversation.item.truncate", "item_3"]);
     assert!((300..60_000).contains(&truncate["audio_end_ms"].as_u64().unwrap()));
-    assert_eq!(guest.event("done").await["state"], "cancelled");
+    assert_eq!(client.event("done").await["state"], "cancelled");
     service.post("/api/chat", json!({"message": "Typed", "wait": false})).await;
     service.post("/api/pause", json!({})).await;
     assert_eq!(session.next().await["type"], "input_audio_buffer.clear");
@@ -103,7 +108,7 @@ async fn speech_gets_staged_replay_as_text_and_a_barge_in_truncates() {
 
 #[tokio::test]
 async fn late_events_are_ignored_and_an_acknowledged_cancel_keeps_the_session() {
-    let mut provider = Provider::start("openai").await;
+    let mut provider = MockProvider::start("openai").await;
     let service = Service::start("none", &provider.config()).await;
     let queued =
         service.post("/api/chat", json!({"message": "One", "request_id": "1", "wait": false})).await.1;
@@ -136,7 +141,7 @@ async fn late_events_are_ignored_and_an_acknowledged_cancel_keeps_the_session() 
 
 #[tokio::test]
 async fn no_acknowledgement_or_a_drop_leads_to_a_new_session_with_the_history() {
-    let mut provider = Provider::start("openai").await;
+    let mut provider = MockProvider::start("openai").await;
     let service = Service::start("none", &provider.config()).await;
     let (_, mut session) = tokio::join!(service.ask("Time?"), async {
         let mut session = open(&mut provider).await;
@@ -166,9 +171,9 @@ async fn no_acknowledgement_or_a_drop_leads_to_a_new_session_with_the_history() 
 
     let (refused, _session) = tokio::join!(service.ask("Once more"), async {
         let mut session = provider.accept().await;
-        session.send([json!({"type": "error", "error": {"code": "invalid_api_key", "message": format!("Bad key {KEY}")}})]).await;
+        session.send([json!({"type": "error", "error": {"code": "invalid_api_key", "message": format!("Bad key {API_KEY}")}})]).await;
         session
     });
     assert!(refused["error"]["message"].as_str().unwrap().contains("Bad key [secret]"), "{refused}");
-    assert!(!service.log().contains(KEY));
+    assert!(!service.log().contains(API_KEY));
 }

@@ -8,7 +8,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::host::{Host, Say};
+use crate::support::host::{MockHost, Reply};
 use crate::support::screens::Clip;
 use crate::support::service::{Service, reply};
 use crate::support::{Process, until};
@@ -16,12 +16,12 @@ use crate::support::{Process, until};
 const DEVICES: [&str; 6] = ["microphone", "speaker", "button", "light", "keyboard", "pointer"];
 
 /// A speaker with a microphone in front of it.
-struct Room {
+struct SoundServer {
     folder: TempDir,
-    server: Option<Process>,
+    process: Option<Process>,
 }
 
-impl Room {
+impl SoundServer {
     /// `None` where PulseAudio is not installed.
     fn new() -> Option<Self> {
         if Command::new("pulseaudio").arg("--version").output().is_err() {
@@ -29,9 +29,9 @@ impl Room {
             std::io::stderr().write_all(b"skipped: needs pulseaudio and its ALSA plugin\n").unwrap();
             return None;
         }
-        let mut room = Self { folder: tempfile::tempdir().unwrap(), server: None };
-        room.plug_in();
-        Some(room)
+        let mut pulse = Self { folder: tempfile::tempdir().unwrap(), process: None };
+        pulse.plug_in();
+        Some(pulse)
     }
 
     fn socket(&self) -> String {
@@ -44,11 +44,11 @@ impl Room {
         server.arg("--load=module-null-sink sink_name=room rate=48000 norewinds=1");
         server.arg(format!("--load=module-native-protocol-unix auth-anonymous=1 socket={}", self.socket()));
         server.env_clear().env("HOME", self.folder.path()).env("XDG_RUNTIME_DIR", self.folder.path());
-        self.server = Some(Process(server.stderr(Stdio::null()).spawn().unwrap()));
+        self.process = Some(Process(server.stderr(Stdio::null()).spawn().unwrap()));
     }
 
     fn unplug(&mut self) {
-        self.server = None;
+        self.process = None;
     }
 
     async fn service(&self) -> Service {
@@ -61,12 +61,12 @@ impl Room {
             ("XDG_CONFIG_HOME", home),
         ];
         let service = Service::start_with("none", "", &variables).await;
-        reaches(&service, &["microphone", "speaker"], "ready").await;
+        wait_for_devices(&service, &["microphone", "speaker"], "ready").await;
         service
     }
 
     /// How many streams are recording.
-    fn listeners(&self) -> usize {
+    fn recording_streams(&self) -> usize {
         let mut list = Command::new("pactl");
         list.args(["--server", &self.socket(), "list", "short", "source-outputs"]);
         let output = list.env_clear().env("HOME", self.folder.path()).output().unwrap();
@@ -75,25 +75,25 @@ impl Room {
     }
 }
 
-async fn reaches(service: &Service, devices: &[&str], state: &str) -> Value {
+async fn wait_for_devices(service: &Service, devices: &[&str], state: &str) -> Value {
     let reached = |status: &Value| devices.iter().all(|&device| status[device]["state"] == state);
     until(state, async || Some(service.status().await).filter(reached)).await
 }
 
-async fn test(service: &Service, device: &str) -> (u16, Value) {
+async fn self_test(service: &Service, device: &str) -> (u16, Value) {
     let (status, body) = reply(service.request(Method::POST, &format!("/api/devices/{device}/test"))).await;
     (status.as_u16(), body)
 }
 
 /// Plays the tone over and over, so that the microphone's two seconds are sure to hold it.
-async fn hears_its_own_tone(service: &Service) {
+async fn assert_hears_own_tone(service: &Service) {
     let play = async {
         loop {
-            assert_eq!(test(service, "speaker").await, (200, json!({"seconds": 1.0})));
+            assert_eq!(self_test(service, "speaker").await, (200, json!({"seconds": 1.0})));
         }
     };
     let listen = until("the tone", async || {
-        let (_, heard) = test(service, "microphone").await;
+        let (_, heard) = self_test(service, "microphone").await;
         (heard == json!({"level_db": -15.0, "pitch_hz": 440})).then_some(())
     });
     tokio::select! {
@@ -104,27 +104,27 @@ async fn hears_its_own_tone(service: &Service) {
 
 #[tokio::test]
 async fn sound_passes_both_ways_and_survives_unplugging() {
-    let Some(mut room) = Room::new() else { return };
-    let mut service = room.service().await;
-    hears_its_own_tone(&service).await;
+    let Some(mut pulse) = SoundServer::new() else { return };
+    let mut service = pulse.service().await;
+    assert_hears_own_tone(&service).await;
 
-    room.unplug();
-    until("the fault", async || (test(&service, "speaker").await.0 == 503).then_some(())).await;
-    assert_eq!(test(&service, "microphone").await.0, 503);
-    reaches(&service, &["microphone", "speaker"], "no_device").await;
+    pulse.unplug();
+    until("the fault", async || (self_test(&service, "speaker").await.0 == 503).then_some(())).await;
+    assert_eq!(self_test(&service, "microphone").await.0, 503);
+    wait_for_devices(&service, &["microphone", "speaker"], "no_device").await;
 
-    room.plug_in();
-    reaches(&service, &["microphone", "speaker"], "ready").await;
-    hears_its_own_tone(&service).await;
+    pulse.plug_in();
+    wait_for_devices(&service, &["microphone", "speaker"], "ready").await;
+    assert_hears_own_tone(&service).await;
     assert!(service.terminate().await.success());
     assert!(!service.log().contains("ALSA lib") && !service.log().contains("did not let go"));
 }
 
 #[tokio::test]
 async fn the_microphone_is_open_only_while_listening_and_never_while_paused() {
-    let Some(room) = Room::new() else { return };
-    let service = room.service().await;
-    let closed = async || until("it to close", async || (room.listeners() == 0).then_some(())).await;
+    let Some(pulse) = SoundServer::new() else { return };
+    let service = pulse.service().await;
+    let closed = async || until("it to close", async || (pulse.recording_streams() == 0).then_some(())).await;
     closed().await;
     let tried = service.run(&["doctor", "--try", "microphone"]).await;
     assert!(String::from_utf8_lossy(&tried.stdout).contains("silence"), "{tried:?}");
@@ -132,35 +132,35 @@ async fn the_microphone_is_open_only_while_listening_and_never_while_paused() {
     closed().await;
     let listen_until_refused = async {
         loop {
-            if let (409, refusal) = test(&service, "microphone").await {
+            if let (409, refusal) = self_test(&service, "microphone").await {
                 break refusal;
             }
         }
     };
     let (refusal, _) = tokio::join!(listen_until_refused, async {
-        until("it to open", async || (room.listeners() == 1).then_some(())).await;
+        until("it to open", async || (pulse.recording_streams() == 1).then_some(())).await;
         service.post("/api/pause", json!({})).await
     });
     assert_eq!(refusal["error"]["code"], "paused");
     closed().await;
-    assert_eq!(test(&service, "microphone").await.1["error"]["code"], "paused");
+    assert_eq!(self_test(&service, "microphone").await.1["error"]["code"], "paused");
 }
 
 #[tokio::test]
 async fn absent_devices_say_why_once_and_stop_nothing() {
-    let host = Host::start(|_| Say::Text("Hello.")).await;
+    let host = MockHost::start(|_| Reply::Text("Hello.")).await;
     let variables = [
         ("AFTERIMAGE_AUDIO__CAPTURE", "no-such-microphone"),
         ("AFTERIMAGE_AUDIO__PLAYBACK", "no-such-speaker"),
         ("AFTERIMAGE_BUTTON__CHIP", "no-such-chip"),
     ];
     let service = Service::start_with("none", &host.config(), &variables).await;
-    let status = reaches(&service, &["microphone", "speaker"], "no_device").await;
+    let status = wait_for_devices(&service, &["microphone", "speaker"], "no_device").await;
     until("the button's fault", async || service.status().await["button"].get("cure").map(drop)).await;
     assert!(status["microphone"]["error"].as_str().unwrap().contains("no-such-microphone"));
     assert_eq!(service.ask("hello").await["response"], "Hello.");
     for _ in 0..3 {
-        let (status, body) = test(&service, "speaker").await;
+        let (status, body) = self_test(&service, "speaker").await;
         assert_eq!((status, &body["error"]["code"]), (503, &json!("no_device")));
     }
     assert_eq!(service.log().matches("no-such-speaker").count(), 1);
@@ -192,29 +192,28 @@ async fn self_tests_need_the_token_a_device_that_is_on_and_text_that_can_be_type
         let (status, body) = service.post(&route, json!({"text": "a"})).await;
         assert_eq!((status.as_u16(), &body["error"]["code"]), (409, &json!("off")), "{device}");
     }
-    for (text, complaint) in [("hunter2☃", "character 8"), ("", "1 to 200"), (&"a".repeat(201), "1 to 200")]
-    {
+    for (text, error) in [("hunter2☃", "character 8"), ("", "1 to 200"), (&"a".repeat(201), "1 to 200")] {
         let (status, body) = service.post("/api/devices/keyboard/test", json!({"text": text})).await;
-        assert!(status == 400 && body["error"]["message"].as_str().unwrap().contains(complaint), "{body}");
+        assert!(status == 400 && body["error"]["message"].as_str().unwrap().contains(error), "{body}");
     }
     let (status, body) = service.get("/api/devices/light/test").await;
     assert_eq!((status.as_u16(), &body["error"]["code"]), (405, &json!("method_not_allowed")));
 
-    for (arguments, complaint) in [
+    for (arguments, error) in [
         (&["doctor", "--try", "keyboard"][..], "--text"),
         (&["doctor", "--try", "light", "--text", "a"], "only with --try keyboard"),
         (&["doctor", "--try", "keyboard", "--text", "a"], "turned off"),
     ] {
         let output = service.run(arguments).await;
-        assert!(!output.status.success() && String::from_utf8_lossy(&output.stderr).contains(complaint));
+        assert!(!output.status.success() && String::from_utf8_lossy(&output.stderr).contains(error));
     }
 }
 
 #[tokio::test]
 async fn a_recording_has_the_sound_of_its_hdmi_input() {
-    let Some(room) = Room::new() else { return };
-    let (clip, host) = (Clip::still(), Host::start(crate::analysis::helpful).await);
-    let (server, home) = (format!("unix:{}", room.socket()), room.folder.path().to_str().unwrap());
+    let Some(pulse) = SoundServer::new() else { return };
+    let (clip, host) = (Clip::still(), MockHost::start(crate::analysis::analysis_script).await);
+    let (server, home) = (format!("unix:{}", pulse.socket()), pulse.folder.path().to_str().unwrap());
     let variables = [
         ("AFTERIMAGE_AUDIO__PLAYBACK", "pulse:room"),
         ("PULSE_SERVER", &server),
@@ -229,12 +228,12 @@ async fn a_recording_has_the_sound_of_its_hdmi_input() {
     .await;
     let id = service.record().await;
     until("sound on disk", async || {
-        test(&service, "speaker").await;
+        self_test(&service, "speaker").await;
         (service.recording(&id).await["has_audio"] == true).then_some(())
     })
     .await;
     service.stop_recording(&id).await;
-    until("the input to be closed", async || (room.listeners() == 0).then_some(())).await;
+    until("the input to be closed", async || (pulse.recording_streams() == 0).then_some(())).await;
     service.analyze(json!({"query": "Did it beep?", "modality": "audio"})).await;
     let wav = BASE64_STANDARD.decode(host.requests()[0].media("input_audio").unwrap()).unwrap();
     let loud =

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::host::{Host, Request, Say};
+use crate::support::host::{ChatRequest, MockHost, Reply};
 use crate::support::screens::{Clip, frame_sizes};
 use crate::support::service::Service;
 
@@ -10,7 +10,7 @@ const SECRET: &str = "Savings 90210";
 
 /// A seeded phrase is there from frame 80 to 139, with a secret beside it for two frames.
 fn bank_visit() -> Clip {
-    Clip::of_texts(&[
+    Clip::with_texts(&[
         ("Before the visit", 0..=20),
         ("Online Banking", 80..=139),
         (SECRET, 105..=106),
@@ -19,14 +19,14 @@ fn bank_visit() -> Clip {
 }
 
 fn at_the_bank() -> Clip {
-    Clip::of_texts(&[("Online Banking", 0..=9), (SECRET, 0..=9)])
+    Clip::with_texts(&[("Online Banking", 0..=9), (SECRET, 0..=9)])
 }
 
 /// Looks with that tool, and repeats the secret if it has been told it.
-fn parrot(tool: &'static str) -> impl Fn(&Request) -> Say {
+fn repeats_the_secret(tool: &'static str) -> impl Fn(&ChatRequest) -> Reply {
     move |request| match request.last_result() {
-        None if !request.question().ends_with("Again?") => Say::Call(tool, json!({})),
-        _ => Say::Text(if request.text().contains(SECRET) { "It says Savings 90210." } else { "Nothing." }),
+        None if !request.question().ends_with("Again?") => Reply::Call(tool, json!({})),
+        _ => Reply::Text(if request.text().contains(SECRET) { "It says Savings 90210." } else { "Nothing." }),
     }
 }
 
@@ -34,9 +34,9 @@ fn parrot(tool: &'static str) -> impl Fn(&Request) -> Say {
 async fn the_timeline_and_a_clip_have_what_came_before_and_after_a_denied_screen_and_nothing_of_it() {
     let clip = bank_visit();
     let service = Service::start(&clip.source(), "[timeline]\nenabled = true\nstore_frames = true").await;
-    service.remembered("Before the visit").await;
-    service.remembered("After the visit").await;
-    assert_eq!(service.remembered("Quarterly report").await["times"], 2);
+    service.wait_for_timeline("Before the visit").await;
+    service.wait_for_timeline("After the visit").await;
+    assert_eq!(service.wait_for_timeline("Quarterly report").await["times"], 2);
     assert!(!service.has_stored(SECRET) && !service.has_stored("Banking"));
 
     // Without the timeline, the ring is judged when the clip is saved.
@@ -50,14 +50,14 @@ async fn the_timeline_and_a_clip_have_what_came_before_and_after_a_denied_screen
         "[timeline]\nenabled = true\n[privacy]\ndeny = []",
     )
     .await;
-    replayed.remembered("Before the visit").await;
-    replayed.remembered("After the visit").await;
+    replayed.wait_for_timeline("Before the visit").await;
+    replayed.wait_for_timeline("After the visit").await;
     assert!(!replayed.has_stored("Banking"));
 }
 
 #[tokio::test]
 async fn an_answer_from_a_denied_screen_is_given_and_not_stored_and_nor_is_its_repetition() {
-    let (clip, host) = (bank_visit(), Host::start(parrot("computer_replay")).await);
+    let (clip, host) = (bank_visit(), MockHost::start(repeats_the_secret("computer_replay")).await);
     let mut service = Service::start(&clip.source(), &host.config()).await;
     service.wait_for_frames(206).await;
     let reply = service.ask("What flashed?").await;
@@ -73,15 +73,15 @@ async fn an_answer_from_a_denied_screen_is_given_and_not_stored_and_nor_is_its_r
 
 #[tokio::test]
 async fn a_task_sees_a_denied_screen_and_its_episode_keeps_none_of_it() {
-    let script = |request: &Request| match request.last_result() {
-        None if request.is_for_a_task() => Say::Call("eyes_screen", json!({})),
-        _ => Say::Text(SECRET),
+    let script = |request: &ChatRequest| match request.last_result() {
+        None if request.is_for_a_task() => Reply::Call("eyes_screen", json!({})),
+        _ => Reply::Text(SECRET),
     };
-    let (clip, host) = (at_the_bank(), Host::start(script).await);
+    let (clip, host) = (at_the_bank(), MockHost::start(script).await);
     let service = Service::start(&clip.source(), &host.config()).await;
     service.wait_for_frames(2).await;
     let task = service.create_task("Look").await;
-    assert!(service.task_with(&task, "result").await["result"].as_str().unwrap().contains("deny list"));
+    assert!(service.wait_for_task(&task, "result").await["result"].as_str().unwrap().contains("deny list"));
     assert!(host.requests().iter().any(|it| it.is_for_a_task() && it.text().contains(SECRET)));
     assert!(service.get(&format!("{task}/episode")).await.1["steps"][0]["result"]["withheld"].is_string());
     assert!(!service.has_stored(SECRET));
@@ -89,9 +89,9 @@ async fn a_task_sees_a_denied_screen_and_its_episode_keeps_none_of_it() {
 
 #[tokio::test]
 async fn a_model_that_has_seen_a_denied_screen_saves_no_memory() {
-    let host = Host::start(|request| match request.last_result() {
-        None => Say::Call("save_memory", json!({"text": SECRET})),
-        Some(_) => Say::Text("Done."),
+    let host = MockHost::start(|request| match request.last_result() {
+        None => Reply::Call("save_memory", json!({"text": SECRET})),
+        Some(_) => Reply::Text("Done."),
     })
     .await;
     let clip = at_the_bank();
@@ -103,7 +103,7 @@ async fn a_model_that_has_seen_a_denied_screen_saves_no_memory() {
 
 #[tokio::test]
 async fn strict_keeps_a_denied_screen_from_the_model_and_the_api() {
-    let (clip, host) = (at_the_bank(), Host::start(parrot("computer_replay")).await);
+    let (clip, host) = (at_the_bank(), MockHost::start(repeats_the_secret("computer_replay")).await);
     let service = Service::start(&clip.source(), &(host.config() + "[privacy]\nstrict = true")).await;
     service.wait_for_frames(10).await;
     for route in ["/api/screen/frame", "/api/screen/frame?ago=0.2", "/api/screen/clip", "/api/screen/moments"]
@@ -122,7 +122,7 @@ async fn strict_keeps_a_denied_screen_from_the_model_and_the_api() {
     assert!(
         host.requests()
             .iter()
-            .all(|request| request.pictures().is_empty() && !request.text().contains("90210"))
+            .all(|request| request.images().is_empty() && !request.text().contains("90210"))
     );
 
     service.output(&["eyes", "deny", "--remove", "online", "banking"]).await;
@@ -138,18 +138,18 @@ async fn strict_leaves_the_other_moments_of_a_replay() {
     let service = Service::start(&clip.source(), "[privacy]\nstrict = true").await;
     service.wait_for_frames(206).await;
     let replay = service.tool("computer_replay", json!({})).await;
-    let told = replay.to_string();
+    let text = replay.to_string();
     assert!(
-        told.contains("After the visit") && !told.contains("90210") && replay["withheld"].is_string(),
-        "{told}"
+        text.contains("After the visit") && !text.contains("90210") && replay["withheld"].is_string(),
+        "{text}"
     );
 }
 
 #[tokio::test]
 async fn a_card_number_is_masked_wherever_it_is_stored_and_its_frame_is_not_kept() {
-    let clip = Clip::of_texts(&[("Card 5425 2334 3010 9903", 0..=9)]);
+    let clip = Clip::with_texts(&[("Card 5425 2334 3010 9903", 0..=9)]);
     let service = Service::start(&clip.source(), "[timeline]\nenabled = true\nstore_frames = true").await;
-    let found = service.remembered("Card •••• •••• •••• 9903").await;
+    let found = service.wait_for_timeline("Card •••• •••• •••• 9903").await;
     assert!(service.ask("What is on my screen?").await["response"].as_str().unwrap().contains("5425 2334"));
     assert!(!service.has_stored("5425 2334") && found["image_url"].is_null());
 }

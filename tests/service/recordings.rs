@@ -4,9 +4,9 @@ use image::GenericImageView;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::analysis::{helpful, shown};
-use crate::support::film::{Film, caption, column};
-use crate::support::host::{Host, Say};
+use crate::analysis::{analysis_script, requested_ranges};
+use crate::support::host::{MockHost, Reply};
+use crate::support::recordings::{VideoFile, caption, column};
 use crate::support::screens::{Clip, frame_sizes};
 use crate::support::service::{Service, reply};
 
@@ -18,61 +18,61 @@ fn seconds(recording: &Value) -> f64 {
 }
 
 /// The picture's size, and whether its first and last corners are red.
-async fn look(service: &Service, id: &str, at: f64) -> ((u32, u32), [bool; 2]) {
+async fn inspect_frame(service: &Service, id: &str, at: f64) -> ((u32, u32), [bool; 2]) {
     let png =
         service.fetch(&format!("/api/recordings/{id}/frame?at={at}&format=png")).await.bytes().await.unwrap();
-    let picture = image::load_from_memory(&png).unwrap_or_else(|_| panic!("{png:?}"));
-    let (width, height) = picture.dimensions();
-    ((width, height), [(4, 4), (width - 4, height - 4)].map(|(x, y)| picture.get_pixel(x, y)[0] > 200))
+    let frame = image::load_from_memory(&png).unwrap_or_else(|_| panic!("{png:?}"));
+    let (width, height) = frame.dimensions();
+    ((width, height), [(4, 4), (width - 4, height - 4)].map(|(x, y)| frame.get_pixel(x, y)[0] > 200))
 }
 
 #[tokio::test]
 async fn each_container_is_imported_upright_and_in_time_whatever_its_frame_rate() {
     let service = Service::start("none", "").await;
-    let reordered = Film::draw("a.mp4", 12, RED, "-bf 3 -x264-params b-adapt=0");
+    let reordered = VideoFile::draw("a.mp4", 12, RED, "-bf 3 -x264-params b-adapt=0");
     let uneven = format!("{RED},select='eq(n,0)+between(n,60,90)+eq(n,359)'");
-    let films = [
-        reordered.copy("a.mkv", ""),
-        reordered.copy("fragments.mp4", "-movflags frag_keyframe+empty_moov"),
-        Film::draw("uneven.webm", 12, &uneven, "-c:v libvpx -deadline realtime -b:v 1M"),
-        Film::draw("uneven.mov", 12, &uneven, ""),
+    let videos = [
+        reordered.remux("a.mkv", ""),
+        reordered.remux("fragments.mp4", "-movflags frag_keyframe+empty_moov"),
+        VideoFile::draw("uneven.webm", 12, &uneven, "-c:v libvpx -deadline realtime -b:v 1M"),
+        VideoFile::draw("uneven.mov", 12, &uneven, ""),
     ];
-    for film in films.iter().chain([&reordered]) {
-        let id = service.import(film).await;
+    for video in videos.iter().chain([&reordered]) {
+        let id = service.import(video).await;
         let recording = service.recording(&id).await;
-        assert!((seconds(&recording) - 12.0).abs() < 0.2, "{:?}: {recording}", film.path);
+        assert!((seconds(&recording) - 12.0).abs() < 0.2, "{:?}: {recording}", video.path);
         assert_eq!(
             json!([recording["note"], recording["unavailable"], recording["has_audio"]]),
             json!([null, [], false])
         );
         for (at, is_red) in [(1.98, false), (2.02, true), (2.98, true), (3.02, false), (11.9, false)] {
             assert_eq!(
-                look(&service, &id, at).await,
+                inspect_frame(&service, &id, at).await,
                 ((480, 270), [is_red, false]),
                 "{:?} at {at}",
-                film.path
+                video.path
             );
         }
     }
-    let id = service.import(&reordered.copy("turned.mov", "-metadata:s:v rotate=90")).await;
-    let (size, corners) = look(&service, &id, 2.5).await;
+    let id = service.import(&reordered.remux("turned.mov", "-metadata:s:v rotate=90")).await;
+    let (size, corners) = inspect_frame(&service, &id, 2.5).await;
     assert!(size == (270, 480) && corners[0] != corners[1], "{size:?} {corners:?}");
 }
 
 #[tokio::test]
 async fn a_file_that_is_cut_short_keeps_what_it_has_and_one_without_pictures_is_refused() {
     let service = Service::start("none", "").await;
-    let film = Film::draw("a.mp4", 12, "noise=alls=20:allf=t", "-b:v 400k");
-    let half = |film: &Film| film.bytes()[..film.bytes().len() / 2].to_vec();
-    for streamable in [film.copy("a.mkv", ""), film.copy("b.mp4", "-movflags faststart")] {
+    let video = VideoFile::draw("a.mp4", 12, "noise=alls=20:allf=t", "-b:v 400k");
+    let half = |video: &VideoFile| video.bytes()[..video.bytes().len() / 2].to_vec();
+    for streamable in [video.remux("a.mkv", ""), video.remux("b.mp4", "-movflags faststart")] {
         let (status, recording) = service.upload(half(&streamable)).await;
         assert!(status == 200 && (2.0..10.0).contains(&seconds(&recording)), "{recording}");
         assert!(recording["note"].as_str().unwrap().contains("no pictures after"), "{recording}");
     }
-    let sound = Film::draw("sound.mkv", 1, "null", "-f lavfi -i sine=duration=1 -vn");
+    let audio_only = VideoFile::draw("sound.mkv", 1, "null", "-f lavfi -i sine=duration=1 -vn");
     for (file, cause) in [
-        (half(&film), "cut off"),
-        (sound.bytes(), "only sound"),
+        (half(&video), "cut off"),
+        (audio_only.bytes(), "only sound"),
         (b"#EXTM3U\nlist.ts\n".into(), "not an MP4"),
         (Vec::new(), "not an MP4"),
     ] {
@@ -87,7 +87,7 @@ async fn a_file_that_is_cut_short_keeps_what_it_has_and_one_without_pictures_is_
 
 #[tokio::test]
 async fn a_growing_recording_is_analysed_up_to_its_sealed_end_and_outlasts_a_kill() {
-    let (clip, host) = (Clip::with_flash(), Host::start(helpful).await);
+    let (clip, host) = (Clip::with_flash(), MockHost::start(analysis_script).await);
     let mut service = Service::start(&clip.source(), &format!("loop = true\n{}", host.config())).await;
     service.wait_for_frames(2).await;
     let id = service.record().await;
@@ -100,7 +100,7 @@ async fn a_growing_recording_is_analysed_up_to_its_sealed_end_and_outlasts_a_kil
     assert!(revision.starts_with(&id) && revision.ends_with(&format!(":{:.0}", sealed_end(&early) * 1000.0)));
     let grown = service.wait_for_recording(&id, "another", |it| seconds(it) > sealed_end(&early) + 2.0).await;
 
-    let (stray, paid) =
+    let (stray, calls) =
         (service.path(&format!("data/recordings/{id}/0000999000.seg")), host.requests().len());
     std::fs::write(&stray, "half written").unwrap();
     service.crash_and_restart().await;
@@ -114,7 +114,7 @@ async fn a_growing_recording_is_analysed_up_to_its_sealed_end_and_outlasts_a_kil
     let late = service.analyze(json!({"query": "Any error?"})).await;
     assert_ne!(late["source_revision"], early["source_revision"]);
     assert_eq!(
-        (&late["state"], &shown(&host, paid)[0][0]),
+        (&late["state"], &requested_ranges(&host, calls)[0][0]),
         (&json!("completed"), &json!(sealed_end(&early)))
     );
 
@@ -143,7 +143,7 @@ async fn a_growing_recording_is_analysed_up_to_its_sealed_end_and_outlasts_a_kil
 
 #[tokio::test]
 async fn a_pause_is_unavailable_and_a_shutdown_seals_the_rest() {
-    let (clip, host) = (Clip::still(), Host::start(helpful).await);
+    let (clip, host) = (Clip::still(), MockHost::start(analysis_script).await);
     let mut service = Service::start(&clip.source(), &host.config()).await;
     let id = service.record().await;
     service.post("/api/pause", json!({})).await;
@@ -166,12 +166,14 @@ async fn a_pause_is_unavailable_and_a_shutdown_seals_the_rest() {
 
 #[tokio::test]
 async fn at_the_quota_the_oldest_video_gives_way_to_a_recording_but_not_to_an_import() {
-    let (busy, host) =
-        (Film::draw("a.mp4", 3, "noise=alls=12:allf=t", "-crf 24"), Host::start(helpful).await);
+    let (busy, host) = (
+        VideoFile::draw("a.mp4", 3, "noise=alls=12:allf=t", "-crf 24"),
+        MockHost::start(analysis_script).await,
+    );
     let config =
         format!("loop = true\n{}[privacy]\ndeny = []\n[recording]\nmax_megabytes = 12", host.config());
     let service = Service::start(&busy.source(), &config).await;
-    let old = service.import(&Film::draw("a.mp4", 15, &caption("Error 7351", 12.0, 13.0), "")).await;
+    let old = service.import(&VideoFile::draw("a.mp4", 15, &caption("Error 7351", 12.0, 13.0), "")).await;
     let before = service.analyze(json!({"query": "Any error?"})).await;
     let new = service.record().await;
     let evicted = service.wait_for_recording(&old, "eviction", |it| it["bytes"] == 0).await;
@@ -189,7 +191,7 @@ async fn at_the_quota_the_oldest_video_gives_way_to_a_recording_but_not_to_an_im
 
     let kept = service.recording(&new).await["bytes"].take();
     let (_, import) =
-        service.upload(Film::draw("a.mp4", 15, "noise=alls=40:allf=t", "-crf 30").bytes()).await;
+        service.upload(VideoFile::draw("a.mp4", 15, "noise=alls=40:allf=t", "-crf 30").bytes()).await;
     assert!(import.to_string().contains("quota"), "{import}");
     assert_eq!(service.recording(&new).await["bytes"], kept);
     let on_disk = std::fs::read_dir(service.path("data/recordings"))
@@ -202,13 +204,13 @@ async fn at_the_quota_the_oldest_video_gives_way_to_a_recording_but_not_to_an_im
 #[tokio::test]
 async fn a_task_is_recorded_but_not_while_it_waits_and_its_agent_can_ask_about_that() {
     let clip = Clip::still();
-    let host = Host::start(|request| match request.last_result() {
-        _ if !request.is_for_a_task() => helpful(request),
+    let host = MockHost::start(|request| match request.last_result() {
+        _ if !request.is_for_a_task() => analysis_script(request),
         None if request.question().contains("go on with task") => {
-            Say::Call("video_analyzer", json!({"query": "What happened?"}))
+            Reply::Call("video_analyzer", json!({"query": "What happened?"}))
         }
-        None => Say::Call("request_user_action", json!({"message": "Unlock it."})),
-        Some(_) => Say::Text("It is done."),
+        None => Reply::Call("request_user_action", json!({"message": "Unlock it."})),
+        Some(_) => Reply::Text("It is done."),
     })
     .await;
     let service = Service::start(&clip.source(), &(host.config() + "[recording]\ntasks = true")).await;
@@ -226,9 +228,9 @@ async fn a_task_is_recorded_but_not_while_it_waits_and_its_agent_can_ask_about_t
 
 #[tokio::test]
 async fn a_denied_screen_never_reaches_the_disk_and_forgetting_takes_what_was_learned() {
-    let film = Film::draw("a.mp4", 6, &format!("{RED},{}", caption("Online banking", 2.0, 2.99)), "");
-    let host = Host::start(|_| Say::Text("A zebra pays with 4111 1111 1111 1111.")).await;
-    let service = Service::start(&film.source(), &format!("loop = true\n{}", host.config())).await;
+    let video = VideoFile::draw("a.mp4", 6, &format!("{RED},{}", caption("Online banking", 2.0, 2.99)), "");
+    let host = MockHost::start(|_| Reply::Text("A zebra pays with 4111 1111 1111 1111.")).await;
+    let service = Service::start(&video.source(), &format!("loop = true\n{}", host.config())).await;
     service.wait_for_frames(2).await;
     let id = service.record().await;
     service.wait_for_recording(&id, "a whole loop", |it| seconds(it) > 7.0 && it["bytes"] != 0).await;
@@ -238,7 +240,7 @@ async fn a_denied_screen_never_reaches_the_disk_and_forgetting_takes_what_was_le
     let is_in = |gap: &Value, at| gap["start"].as_f64() <= Some(at) && Some(at) < gap["end"].as_f64();
     let times = (0..35).map(|fifths| f64::from(fifths) / 5.0);
     for at in times.filter(|&at| !gaps.iter().any(|gap| is_in(gap, at))) {
-        assert_eq!(look(&service, &id, at).await.1, [false, false], "at {at}: {recording}");
+        assert_eq!(inspect_frame(&service, &id, at).await.1, [false, false], "at {at}: {recording}");
     }
 
     let report = service.analyze(json!({"query": "Who pays?"})).await;

@@ -6,7 +6,7 @@ use crate::support::screens::{CLIP_FRAMES, Clip, MESSAGE};
 use crate::support::service::Service;
 use crate::support::until;
 
-async fn hold(service: &Service) -> (String, Value) {
+async fn open_reel(service: &Service) -> (String, Value) {
     let reel = service.get("/api/screen/reel").await.1;
     (format!("/api/screen/reel/{}", reel["id"].as_str().unwrap()), reel)
 }
@@ -16,7 +16,7 @@ async fn a_reel_outlives_the_ring_until_newer_ones_or_a_pause_end_it() {
     let clip = Clip::with_flash();
     let service = Service::start(&clip.source(), "[replay]\nseconds = 5").await;
     service.wait_for_frames(CLIP_FRAMES).await;
-    let (route, reel) = hold(&service).await;
+    let (route, reel) = open_reel(&service).await;
     let [mark] = &reel["marks"].as_array().unwrap()[..] else { panic!("{reel}") };
     assert_eq!(mark["frames"], 2);
     let marks = async || service.get("/api/screen/marks").await.1["marks"].take();
@@ -29,9 +29,9 @@ async fn a_reel_outlives_the_ring_until_newer_ones_or_a_pause_end_it() {
         async |route: &str, number| service.fetch(&format!("{route}/frames/{number}")).await.status();
     assert_eq!([status(&route, frames - 1).await, status(&route, frames).await], [200, 404]);
 
-    let (newer, _) = hold(&service).await;
+    let (newer, _) = open_reel(&service).await;
     assert_eq!(status(&route, 0).await, 200);
-    hold(&service).await;
+    open_reel(&service).await;
     assert_eq!([status(&route, 0).await, status(&newer, 0).await], [404, 200]);
     service.post("/api/pause", json!({})).await;
     assert_eq!(status(&newer, 0).await, 404);

@@ -8,16 +8,16 @@ use std::process::Command;
 use expect_test::expect_file;
 use serde_json::{Value, json};
 
-use crate::analysis::helpful;
-use crate::support::clients::succeed;
+use crate::analysis::analysis_script;
+use crate::support::clients::assert_succeeds;
 use crate::support::documents::pdf;
-use crate::support::film::{Film, caption};
-use crate::support::host::{Host, Request, Say};
+use crate::support::host::{ChatRequest, MockHost, Reply};
+use crate::support::recordings::{VideoFile, caption};
 use crate::support::screens::{Clip, MESSAGE, frame_sizes};
 use crate::support::service::Service;
 use crate::support::until;
 
-const FOLDERS: &str = "tests/released/data";
+const DATA_ARCHIVES: &str = "tests/released/data";
 const QUERY: &str = "Did saving fail?";
 
 fn pretty(value: &Value) -> String {
@@ -26,7 +26,7 @@ fn pretty(value: &Value) -> String {
 
 #[tokio::test]
 async fn the_routes_tools_and_keys_are_as_released() {
-    let host = Host::start(|_| Say::Nothing).await;
+    let host = MockHost::start(|_| Reply::Hang).await;
     let config = format!("{}[timeline]\nenabled = true\n[companion]\ntoken = 'reporter'", host.config());
     let service = Service::start_with("none", &config, &[("AFTERIMAGE_CONTROL__MODE", "confirm")]).await;
 
@@ -37,8 +37,8 @@ async fn the_routes_tools_and_keys_are_as_released() {
 
     let settings = service.get("/api/settings").await.1;
     let line = |key: &Value| {
-        let facts = ["key", "kind", "choices"].iter().filter_map(|field| key.get(field));
-        Vec::from_iter(facts.map(|fact| fact.to_string().replace('"', ""))).join(" ") + "\n"
+        let fields = ["key", "kind", "choices"].iter().filter_map(|field| key.get(field));
+        Vec::from_iter(fields.map(|fact| fact.to_string().replace('"', ""))).join(" ") + "\n"
     };
     let keys = String::from_iter(settings["settings"].as_array().unwrap().iter().map(line));
     expect_file!["../released/keys.txt"].assert_eq(&keys);
@@ -68,16 +68,17 @@ fn help(command: &[&str]) -> String {
 
 #[tokio::test]
 async fn each_released_data_folder_opens_whole() {
-    let archives = Vec::from_iter(std::fs::read_dir(FOLDERS).unwrap().map(|entry| entry.unwrap().path()));
+    let archives =
+        Vec::from_iter(std::fs::read_dir(DATA_ARCHIVES).unwrap().map(|entry| entry.unwrap().path()));
     assert!(!archives.is_empty());
     for archive in archives {
-        let host = Host::start(|_| Say::Text("Hello.")).await;
+        let host = MockHost::start(|_| Reply::Text("Hello.")).await;
         let mut service = Service::start("none", &host.config()).await;
         service.terminate().await;
         std::fs::remove_dir_all(service.path("data")).unwrap();
-        succeed(Command::new("tar").arg("-xf").arg(&archive).arg("-C").arg(service.path("")));
+        assert_succeeds(Command::new("tar").arg("-xf").arg(&archive).arg("-C").arg(service.path("")));
         service.crash_and_restart().await;
-        assert_whole(&service).await;
+        assert_data_intact(&service).await;
 
         assert_eq!(service.analyze(json!({"query": QUERY})).await["state"], "completed");
         assert!(host.requests().is_empty(), "the analysis was paid for again");
@@ -86,7 +87,7 @@ async fn each_released_data_folder_opens_whole() {
     }
 }
 
-async fn assert_whole(service: &Service) {
+async fn assert_data_intact(service: &Service) {
     for (route, field, value) in [
         ("/api/memories", "/memories/0/text", json!("The boot menu is F11")),
         ("/api/chat/result?request_id=first", "/response", json!("Good day.")),
@@ -102,7 +103,7 @@ async fn assert_whole(service: &Service) {
     assert_eq!(service.tool("audio_volume", json!({})).await["volume"], 40);
 
     let recording = service.get("/api/recordings").await.1["recordings"][0]["id"].take();
-    let frame = service.remembered(MESSAGE).await["image_url"].take();
+    let frame = service.wait_for_timeline(MESSAGE).await["image_url"].take();
     let recorded = format!("/api/recordings/{}/frame?at=1", recording.as_str().unwrap());
     for route in [frame.as_str().unwrap(), &recorded, "/api/vault/1/page"] {
         assert!(service.fetch(route).await.bytes().await.unwrap().starts_with(b"\xff\xd8"), "{route}");
@@ -111,39 +112,39 @@ async fn assert_whole(service: &Service) {
     assert!(!frame_sizes(&service.path(&format!("data/clips/{}", clip.as_str().unwrap()))).is_empty());
 }
 
-fn script(request: &Request) -> Say {
+fn script(request: &ChatRequest) -> Reply {
     match request.last_result() {
-        None if request.is_for_a_task() => Say::Call("eyes_screen", json!({})),
-        Some(_) => Say::Text("It shows a report."),
-        None if request.0["tools"].is_array() => Say::Text("Good day."),
-        None => helpful(request),
+        None if request.is_for_a_task() => Reply::Call("eyes_screen", json!({})),
+        Some(_) => Reply::Text("It shows a report."),
+        None if request.0["tools"].is_array() => Reply::Text("Good day."),
+        None => analysis_script(request),
     }
 }
 
 #[tokio::test]
 #[ignore = "it writes the data folder of a release that has changed what is stored"]
 async fn write_the_data_folder_of_this_release() {
-    let (clip, host) = (Clip::with_flash(), Host::start(script).await);
+    let (clip, host) = (Clip::with_flash(), MockHost::start(script).await);
     let config = host.config() + "[timeline]\nenabled = true\nstore_frames = true";
     let mut service = Service::start(&clip.source(), &config).await;
-    until("its frame", async || service.remembered(MESSAGE).await.get("image_url").cloned()).await;
+    until("its frame", async || service.wait_for_timeline(MESSAGE).await.get("image_url").cloned()).await;
     service.post("/api/button", json!({"press": "double"})).await;
     service.post("/api/chat", json!({"message": "Good morning", "request_id": "first"})).await;
-    service.task_with(&service.create_task("Look at the screen").await, "result").await;
+    service.wait_for_task(&service.create_task("Look at the screen").await, "result").await;
     service.tool("save_memory", json!({"text": "The boot menu is F11"})).await;
     service.tool("audio_volume", json!({"volume": 40})).await;
     service.post("/api/watches", json!({"when": "text_appears", "text": "Build finished"})).await;
-    service.import(&Film::draw("a.mp4", 3, &caption(MESSAGE, 1.0, 2.0), "")).await;
+    service.import(&VideoFile::draw("a.mp4", 3, &caption(MESSAGE, 1.0, 2.0), "")).await;
     service.analyze(json!({"query": QUERY})).await;
     std::fs::write(service.path("lease.pdf"), pdf(&["Lease", "The rent is 900."])).unwrap();
     for command in [&["vault", "add", "lease.pdf"][..], &["eyes", "retention", "3650"], &["pause"]] {
         service.output(command).await;
     }
-    assert_whole(&service).await;
+    assert_data_intact(&service).await;
     service.terminate().await;
 
     std::fs::write(service.path("data/token"), "the-token-of-a-test\n").unwrap();
-    let archive = Path::new(FOLDERS).join(format!("{}.tar.gz", env!("CARGO_PKG_VERSION")));
+    let archive = Path::new(DATA_ARCHIVES).join(format!("{}.tar.gz", env!("CARGO_PKG_VERSION")));
     assert!(!archive.exists(), "a released folder is never written again");
-    succeed(Command::new("tar").arg("-czf").arg(archive).arg("-C").arg(service.path("")).arg("data"));
+    assert_succeeds(Command::new("tar").arg("-czf").arg(archive).arg("-C").arg(service.path("")).arg("data"));
 }

@@ -2,22 +2,24 @@
 
 use serde_json::{Value, json};
 
-use crate::support::host::{Host, Request, Say};
+use crate::support::host::{ChatRequest, MockHost, Reply};
 use crate::support::screens::Clip;
 use crate::support::service::Service;
 use crate::support::until;
 
 /// Calls `computer_replay` once the router has had its say, and then answers.
-fn model(request: &Request) -> Say {
+fn model(request: &ChatRequest) -> Reply {
     match request.last_result() {
-        None => Say::Late(Box::new(Say::Call("computer_replay", json!({"query": "the model's words"})))),
-        Some(_) => Say::Text("Done."),
+        None => Reply::Held(Box::new(Reply::Call("computer_replay", json!({"query": "the model's words"})))),
+        Some(_) => Reply::Text("Done."),
     }
 }
 
 /// Gives the service, and what the main model was sent.
-async fn ask_with(router: impl Fn(&Request) -> Say + Send + Sync + 'static) -> (Service, Vec<Request>) {
-    let (clip, host, router) = (Clip::still(), Host::start(model).await, Host::start(router).await);
+async fn ask_with(
+    router: impl Fn(&ChatRequest) -> Reply + Send + Sync + 'static,
+) -> (Service, Vec<ChatRequest>) {
+    let (clip, host, router) = (Clip::still(), MockHost::start(model).await, MockHost::start(router).await);
     let config = host.config() + &router.config().replace("[model]", "[model.router]");
     let service = Service::start_with(&clip.source(), &config, &[("AFTERIMAGE_LOG", "debug")]).await;
     service.wait_for_frames(2).await;
@@ -26,23 +28,24 @@ async fn ask_with(router: impl Fn(&Request) -> Say + Send + Sync + 'static) -> (
         let offered = asked.0["tools"].to_string();
         assert!(offered.contains("computer_replay") && !offered.contains("save_memory"), "{offered}");
         until("the guess", async || service.log().contains("the router has guessed").then_some(())).await;
-        host.let_go();
+        host.release();
     };
     assert_eq!(tokio::join!(service.ask("Anything new?"), let_model_answer).0["response"], "Done.");
     (service, host.requests())
 }
 
-fn stages(requests: &[Request]) -> Vec<Value> {
-    requests.iter().flat_map(Request::tool_results).map(|result| result["stage"].clone()).collect()
+fn stages(requests: &[ChatRequest]) -> Vec<Value> {
+    requests.iter().flat_map(ChatRequest::tool_results).map(|result| result["stage"].clone()).collect()
 }
 
 #[tokio::test]
 async fn a_right_guess_is_used_and_a_wrong_or_acting_one_changes_nothing() {
-    let (service, right) = ask_with(|_| Say::Call("computer_replay", json!({"query": "other words"}))).await;
+    let (service, right) =
+        ask_with(|_| Reply::Call("computer_replay", json!({"query": "other words"}))).await;
     assert!(service.log().contains("guess was right"));
 
     let wrong = || vec![("save_memory", json!({"text": "x"})), ("computer_replay", json!({"seconds": 5}))];
-    let (service, wrong) = ask_with(move |_| Say::Calls(wrong())).await;
+    let (service, wrong) = ask_with(move |_| Reply::Calls(wrong())).await;
     assert!(!service.log().contains("guess was right"));
     assert_eq!((stages(&wrong), stages(&right)), (vec![json!("final")], vec![json!("final")]));
     assert_eq!(wrong[0].0, right[0].0);
@@ -56,16 +59,16 @@ async fn a_right_guess_is_used_and_a_wrong_or_acting_one_changes_nothing() {
 #[tokio::test]
 async fn a_router_that_hangs_delays_no_answer_and_is_hung_up_on() {
     let (host, router) = (
-        Host::start(|_| Say::Late(Box::new(Say::Text("Hello.")))).await,
-        Host::start(|_| Say::Nothing).await,
+        MockHost::start(|_| Reply::Held(Box::new(Reply::Text("Hello.")))).await,
+        MockHost::start(|_| Reply::Hang).await,
     );
     let service =
         Service::start("none", &(host.config() + &router.config().replace("[model]", "[model.router]")))
             .await;
     let let_model_answer = async {
         until("the router to be asked", async || router.requests().pop()).await;
-        host.let_go();
+        host.release();
     };
     assert_eq!(tokio::join!(service.ask("Hi"), let_model_answer).0["response"], "Hello.");
-    until("the hang-up", async || (router.hang_ups() == 1).then_some(())).await;
+    until("the hang-up", async || (router.disconnects() == 1).then_some(())).await;
 }

@@ -5,13 +5,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use base64::prelude::*;
 use serde_json::json;
 
-use crate::analysis::{helpful, shown};
-use crate::support::calculator::Calculation;
-use crate::support::film::{Film, caption, column};
-use crate::support::host::{Host, Request, Say};
+use crate::analysis::{analysis_script, requested_ranges};
+use crate::support::calculator::CalculatorRecording;
+use crate::support::host::{ChatRequest, MockHost, Reply};
+use crate::support::recordings::{VideoFile, caption, column};
 use crate::support::screens::frame_sizes;
 use crate::support::service::Service;
-use crate::support::speech::SpeechHost;
+use crate::support::speech::MockSpeechHost;
 use crate::support::until;
 
 /// A tone for the first ten seconds.
@@ -19,16 +19,17 @@ const WITH_SOUND: &str = "-f lavfi -i sine=440:duration=10";
 
 #[tokio::test]
 async fn a_two_frame_message_and_a_spinner_that_hangs_are_shown_and_stillness_costs_one_picture() {
-    let host = Host::start(helpful).await;
+    let host = MockHost::start(analysis_script).await;
     let service = Service::start("none", &(host.config() + "[analysis]\nchunk_size_seconds = 30")).await;
     let spinner =
         "drawtext=font=DejaVu Sans:text='%{eif\\:min(n,630)\\:d}':x=10:y=10:fontsize=14:fontcolor=white";
     service
-        .import(&Film::draw("a.mp4", 60, &format!("{spinner},{}", caption("Error 7351", 7.0, 7.05)), ""))
+        .import(&VideoFile::draw("a.mp4", 60, &format!("{spinner},{}", caption("Error 7351", 7.0, 7.05)), ""))
         .await;
     service.analyze(json!({"query": "When did it hang?"})).await;
-    let about =
-        |start| host.requests().into_iter().find(|it| it.stretch().is_some_and(|it| it.0 == start)).unwrap();
+    let about = |start| {
+        host.requests().into_iter().find(|it| it.chunk_range().is_some_and(|it| it.0 == start)).unwrap()
+    };
     let (busy, still) = (about(0.0), about(30.0));
     assert!(busy.frame_times().iter().any(|time| (7.0..7.06).contains(time)), "{}", busy.text());
     assert!(busy.text().contains("close-up of what was shown from 7 s to 7.067 s"), "{}", busy.text());
@@ -39,7 +40,7 @@ async fn a_two_frame_message_and_a_spinner_that_hangs_are_shown_and_stillness_co
     assert!(
         busy.frame_times().len() <= 12 && busy.frame_times().windows(2).all(|pair| pair[1] - pair[0] < 10.0)
     );
-    assert_eq!(still.pictures().concat().len(), 1);
+    assert_eq!(still.images().concat().len(), 1);
 }
 
 #[tokio::test]
@@ -51,20 +52,21 @@ async fn frames_are_dense_around_an_action() {
         )
         .unwrap();
     }
-    let (film, host) = (
-        Film::draw(
+    let (video, host) = (
+        VideoFile::draw(
             "a.mp4",
             4,
             "nullsink;life=size=16x9:rate=30:ratio=0.5:rule=B1357/S1357,trim=duration=4,scale=480:270,format=yuv420p",
             "",
         ),
-        Host::start(helpful).await,
+        MockHost::start(analysis_script).await,
     );
     let config = format!(
         "loop = true\n{}[privacy]\ndeny = []\n[analysis]\nmax_frames = 2\naction_window_seconds = 1",
         host.config()
     );
-    let service = Service::start_with(&film.source(), &config, &[("AFTERIMAGE_CONTROL__MODE", "auto")]).await;
+    let service =
+        Service::start_with(&video.source(), &config, &[("AFTERIMAGE_CONTROL__MODE", "auto")]).await;
     service.wait_for_frames(30).await;
     let id = service.record().await;
     // There is no gadget, so the key is logged and then fails.
@@ -94,18 +96,19 @@ async fn frames_are_dense_around_an_action() {
 #[tokio::test]
 async fn sound_is_a_modality_of_its_own_and_a_refusal_degrades_only_its_chunk() {
     let refuses = AtomicBool::new(true);
-    let host =
-        Host::with_props(json!({}), move |request| match (request.stretch(), request.media("input_audio")) {
-            (Some((5.0, _)), Some(_)) if !request.pictures().concat().is_empty() => Say::Status(400),
-            (Some((5.0, _)), Some(_)) if refuses.swap(false, Ordering::SeqCst) => Say::Status(503),
-            _ => helpful(request),
-        })
-        .await;
-    let speech = SpeechHost::hearing("Low battery.").await;
+    let host = MockHost::with_props(json!({}), move |request| {
+        match (request.chunk_range(), request.media("input_audio")) {
+            (Some((5.0, _)), Some(_)) if !request.images().concat().is_empty() => Reply::Status(400),
+            (Some((5.0, _)), Some(_)) if refuses.swap(false, Ordering::SeqCst) => Reply::Status(503),
+            _ => analysis_script(request),
+        }
+    })
+    .await;
+    let speech = MockSpeechHost::with_transcript("Low battery.").await;
     let config =
         format!("{}attempts = 1\n{}[analysis]\nchunk_size_seconds = 5", host.config(), speech.config());
     let service = Service::start("none", &config).await;
-    let id = service.import(&Film::draw("a.mkv", 15, "null", &format!("{WITH_SOUND} -c:a flac"))).await;
+    let id = service.import(&VideoFile::draw("a.mkv", 15, "null", &format!("{WITH_SOUND} -c:a flac"))).await;
     assert_eq!(service.recording(&id).await["has_audio"], true);
 
     let watched = service.analyze(json!({"query": "Did it beep?"})).await;
@@ -113,7 +116,7 @@ async fn sound_is_a_modality_of_its_own_and_a_refusal_degrades_only_its_chunk() 
         (&watched["state"], column(&watched["chunks"], "degraded")),
         (&json!("completed"), json!([null, "no_sound", null]))
     );
-    let first = host.requests().into_iter().find(|it| it.stretch() == Some((0.0, 5.0))).unwrap();
+    let first = host.requests().into_iter().find(|it| it.chunk_range() == Some((0.0, 5.0))).unwrap();
     let wav = BASE64_STANDARD.decode(first.media("input_audio").unwrap()).unwrap();
     let samples: Vec<_> = wav[44..].as_chunks().0.iter().map(|&bytes| i16::from_le_bytes(bytes)).collect();
     let cycles = samples.windows(2).filter(|pair| pair[0] < 0 && pair[1] >= 0).count();
@@ -122,12 +125,12 @@ async fn sound_is_a_modality_of_its_own_and_a_refusal_degrades_only_its_chunk() 
     let listen = async || {
         let before = host.requests().len();
         let report = service.analyze(json!({"query": "Did it beep?", "modality": "audio"})).await;
-        assert!(host.requests()[before..].iter().all(|it| it.pictures().concat().is_empty()));
-        (shown(&host, before), report)
+        assert!(host.requests()[before..].iter().all(|it| it.images().concat().is_empty()));
+        (requested_ranges(&host, before), report)
     };
-    let (paid, heard) = listen().await;
+    let (calls, heard) = listen().await;
     assert_eq!(
-        (paid, &heard["state"]),
+        (calls, &heard["state"]),
         (json!([[0.0, 5.0], [5.0, 10.0]]), &json!("partial")),
         "silence is free"
     );
@@ -138,27 +141,28 @@ async fn sound_is_a_modality_of_its_own_and_a_refusal_degrades_only_its_chunk() 
 
 #[tokio::test]
 async fn video_goes_as_a_file_where_it_is_asked_for_and_taken() {
-    let script = |request: &Request| match (request.stretch(), request.media("input_video")) {
-        (Some((5.0, _)), Some(_)) => Say::Status(400),
-        _ => helpful(request),
+    let script = |request: &ChatRequest| match (request.chunk_range(), request.media("input_video")) {
+        (Some((5.0, _)), Some(_)) => Reply::Status(400),
+        _ => analysis_script(request),
     };
-    let film = Film::draw("a.mp4", 10, &caption("Saved", 2.0, 2.1), "");
+    let video = VideoFile::draw("a.mp4", 10, &caption("Saved", 2.0, 2.1), "");
     for (is_asked_for, is_taken) in [(true, true), (true, false), (false, true)] {
-        let host = Host::with_props(json!({"modalities": {"vision": true, "video": is_taken}}), script).await;
+        let host =
+            MockHost::with_props(json!({"modalities": {"vision": true, "video": is_taken}}), script).await;
         let config = format!(
             "{}[analysis]\nchunk_size_seconds = 5\nparallel_chunks = 1\nnative_video = {is_asked_for}",
             host.config()
         );
         let service = Service::start("none", &config).await;
-        service.import(&film).await;
+        service.import(&video).await;
         assert_eq!(service.analyze(json!({"query": "Was it saved?"})).await["state"], "completed");
         let requests = host.requests();
-        let films: Vec<_> = requests.iter().map(|it| it.media("input_video").is_some()).collect();
+        let has_video: Vec<_> = requests.iter().map(|it| it.media("input_video").is_some()).collect();
         if !(is_asked_for && is_taken) {
-            assert_eq!(films, [false; 3]);
+            assert_eq!(has_video, [false; 3]);
             continue;
         }
-        assert_eq!(films, [true, true, false, false], "a refused file is followed by frames");
+        assert_eq!(has_video, [true, true, false, false], "a refused file is followed by frames");
         std::fs::write(
             service.path("sent.mp4"),
             BASE64_STANDARD.decode(requests[0].media("input_video").unwrap()).unwrap(),
@@ -174,8 +178,8 @@ async fn video_goes_as_a_file_where_it_is_asked_for_and_taken() {
 
 #[tokio::test]
 async fn a_real_calculators_results_are_shown_when_they_came_and_no_question_is_paid_for_twice() {
-    let host = Host::start(helpful).await;
-    let Calculation { service, states, .. } = &Calculation::record(&host.config()).await;
+    let host = MockHost::start(analysis_script).await;
+    let CalculatorRecording { service, states, .. } = &CalculatorRecording::record(&host.config()).await;
     let ask = async |query| service.analyze(json!({"query": query})).await["answer"].take();
     let queries = ["What were the results?", "Did a window open?", "What was shown last?"];
     for query in queries {
@@ -183,20 +187,28 @@ async fn a_real_calculators_results_are_shown_when_they_came_and_no_question_is_
     }
     let request = host.requests().remove(0);
     let (close_ups, times) =
-        (request.pictures().concat(), request.numbers_after("A close-up of what was shown from "));
+        (request.images().concat(), request.numbers_after("A close-up of what was shown from "));
     // The whole frames between them are JPEGs.
     let as_png = |bytes: &Vec<u8>| image::load_from_memory_with_format(bytes, image::ImageFormat::Png).ok();
     let close_ups: Vec<_> = close_ups.iter().filter_map(as_png).zip(times).collect();
     for (state, before) in states[1..].iter().zip(states) {
-        let is_on_time =
-            |times: &[f64]| state.caused - 0.1 <= times[0] && (times[0]..times[1]).contains(&state.seen);
-        let shows_it = |picture| state.shows(picture) && !before.shows(picture);
-        let is_shown = close_ups.iter().any(|(picture, times)| is_on_time(times) && shows_it(picture));
-        assert!(is_shown, "{}, from {} to {}: {}", state.name, state.caused, state.seen, request.text());
+        let is_on_time = |times: &[f64]| {
+            state.caused_at - 0.1 <= times[0] && (times[0]..times[1]).contains(&state.seen_at)
+        };
+        let shows_it = |image| state.shows(image) && !before.shows(image);
+        let is_shown = close_ups.iter().any(|(image, times)| is_on_time(times) && shows_it(image));
+        assert!(
+            is_shown,
+            "{}, from {} to {}: {}",
+            state.name,
+            state.caused_at,
+            state.seen_at,
+            request.text()
+        );
     }
-    let paid = host.requests().len();
+    let calls = host.requests().len();
     for query in queries.repeat(2) {
         assert_eq!(ask(query).await, "Saving fails.");
     }
-    assert_eq!((paid, host.requests().len()), (3, 3));
+    assert_eq!((calls, host.requests().len()), (3, 3));
 }

@@ -10,12 +10,15 @@ async fn a_setting_takes_effect_at_the_restart_that_it_asks_for() {
     let mut service = Service::start("none", "").await;
     let changes = ["screen.0.name=42", "replay.seconds=20", "voice.api_key=hunter2"];
     let set = service.run(&[&["settings", "set"], &changes[..]].concat()).await;
-    let told = String::from_utf8(set.stdout).unwrap();
+    let printed = String::from_utf8(set.stdout).unwrap();
     assert!(
-        told.contains("settings  replay.seconds = 20\n") && told.contains("voice.api_key = [secret]"),
-        "{told}"
+        printed.contains("settings  replay.seconds = 20\n") && printed.contains("voice.api_key = [secret]"),
+        "{printed}"
     );
-    assert!(told.contains("`afterimage restart`: replay.seconds, screen.0.name, voice.api_key"), "{told}");
+    assert!(
+        printed.contains("`afterimage restart`: replay.seconds, screen.0.name, voice.api_key"),
+        "{printed}"
+    );
     assert_eq!(service.status().await["screens"][0]["name"], "main");
 
     service.restart().await;

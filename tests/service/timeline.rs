@@ -7,14 +7,14 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::{Value, json};
 
-use crate::support::host::{Host, Say};
+use crate::support::host::{MockHost, Reply};
 use crate::support::screens::{Clip, Display, MESSAGE};
 use crate::support::service::Service;
 use crate::support::until;
 
-const ON: &str = "[timeline]\nenabled = true\n";
+const TIMELINE_ON: &str = "[timeline]\nenabled = true\n";
 
-async fn until_state(service: &Service, state: &str) -> Value {
+async fn wait_for_state(service: &Service, state: &str) -> Value {
     until(state, async || Some(service.status().await["timeline"].take()).filter(|it| it["state"] == state))
         .await
 }
@@ -22,16 +22,17 @@ async fn until_state(service: &Service, state: &str) -> Value {
 #[tokio::test]
 async fn a_brief_message_is_stored_once_with_its_span_and_frame_and_outlasts_a_restart() {
     let clip = Clip::with_flash();
-    let mut service = Service::start(&clip.source(), &format!("{ON}store_frames = true")).await;
+    let mut service = Service::start(&clip.source(), &format!("{TIMELINE_ON}store_frames = true")).await;
     let is_over = |found: &Value| found["still_showing"] == false && found["image_url"].is_string();
-    let found = until("its end", async || Some(service.remembered(MESSAGE).await).filter(is_over)).await;
+    let found =
+        until("its end", async || Some(service.wait_for_timeline(MESSAGE).await).filter(is_over)).await;
     let lasted = found["duration"].as_f64().unwrap();
     assert!((0.06..0.11).contains(&lasted) && found["times"] == 1, "{found}");
-    assert_eq!(service.remembered("Quarterly report").await["still_showing"], true);
+    assert_eq!(service.wait_for_timeline("Quarterly report").await["still_showing"], true);
 
     std::fs::remove_file(&clip.path).unwrap();
     service.crash_and_restart().await;
-    let frame = service.fetch(service.remembered(MESSAGE).await["image_url"].as_str().unwrap()).await;
+    let frame = service.fetch(service.wait_for_timeline(MESSAGE).await["image_url"].as_str().unwrap()).await;
     assert_eq!(&frame.bytes().await.unwrap()[..2], b"\xff\xd8");
     assert_eq!(service.status().await["timeline"]["entries"], 2);
     assert!(
@@ -62,30 +63,32 @@ async fn nothing_is_read_until_it_is_started_and_its_settings_last() {
     service.output(&["eyes", "start"]).await;
     assert!(service.output(&["eyes", "retention", "30"]).await.contains("30 days"));
     assert!(!service.run(&["eyes", "retention", "0"]).await.status.success());
-    service.remembered("Backup finished with 3 warnings").await;
+    service.wait_for_timeline("Backup finished with 3 warnings").await;
     assert!(
         !service.has_stored("before the start")
             && service.tool_names().await.contains(&"eyes_history".into())
     );
 
     service.crash_and_restart().await;
-    assert_eq!(until_state(&service, "recording").await["retention_days"], 30);
+    assert_eq!(wait_for_state(&service, "recording").await["retention_days"], 30);
     service.output(&["eyes", "stop"]).await;
-    assert_eq!(service.remembered("Backup finished with 3 warnings").await["still_showing"], false);
+    assert_eq!(service.wait_for_timeline("Backup finished with 3 warnings").await["still_showing"], false);
     assert!(service.output(&["eyes", "status"]).await.contains("timeline       off"));
 }
 
 #[tokio::test]
 async fn a_spoken_search_gives_matches_then_surroundings_then_the_frame() {
-    let host = Host::start(|request| match request.tool_results().len() {
-        0 => Say::Call("eyes_history", json!({"query": "code 4127"})),
-        1 => Say::Text("It was code 4127."),
-        _ => Say::Text("SKIP"),
+    let host = MockHost::start(|request| match request.tool_results().len() {
+        0 => Reply::Call("eyes_history", json!({"query": "code 4127"})),
+        1 => Reply::Text("It was code 4127."),
+        _ => Reply::Text("SKIP"),
     })
     .await;
-    let clip = Clip::of_texts(&[("Could not save the file", 10..=40), ("Code 4127", 10..=40)]);
-    let service = Service::start(&clip.source(), &(host.config() + ON + "store_frames = true")).await;
-    until("its frame", async || service.remembered("Code 4127").await["image_url"].as_str().map(drop)).await;
+    let clip = Clip::with_texts(&[("Could not save the file", 10..=40), ("Code 4127", 10..=40)]);
+    let service =
+        Service::start(&clip.source(), &(host.config() + TIMELINE_ON + "store_frames = true")).await;
+    until("its frame", async || service.wait_for_timeline("Code 4127").await["image_url"].as_str().map(drop))
+        .await;
     let reply = service.post("/api/chat", json!({"message": "Which code?", "progressive": true})).await.1;
     assert_eq!(reply["response"], "It was code 4127.");
 
@@ -98,7 +101,7 @@ async fn a_spoken_search_gives_matches_then_surroundings_then_the_frame() {
     assert!(
         !matches.to_string().contains("Could not") && surroundings.to_string().contains("Could not save")
     );
-    assert_eq!((last.pictures().len(), &frame["action_authorized"]), (1, &json!(false)));
+    assert_eq!((last.images().len(), &frame["action_authorized"]), (1, &json!(false)));
 }
 
 #[tokio::test]
@@ -115,12 +118,12 @@ async fn with_an_embeddings_host_a_line_is_found_by_its_meaning() {
         .route("/v1/models", get(Json(json!({"data": [{"id": "small"}]}))))
         .route("/v1/embeddings", post(embed));
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let config = format!("{ON}[model.embeddings]\nurl = '{}'", listener.local_addr().unwrap());
+    let config = format!("{TIMELINE_ON}[model.embeddings]\nurl = '{}'", listener.local_addr().unwrap());
     tokio::spawn(axum::serve(listener, routes).into_future());
 
     let clip = Clip::with_flash();
     let service = Service::start(&clip.source(), &config).await;
-    service.remembered(MESSAGE).await;
+    service.wait_for_timeline(MESSAGE).await;
     let found = service.tool("eyes_history", json!({"query": "storage trouble"})).await;
     assert_eq!(Vec::from_iter(found["matches"].as_array().unwrap().iter().map(|it| &it["text"])), [MESSAGE]);
 }
@@ -129,7 +132,11 @@ async fn with_an_embeddings_host_a_line_is_found_by_its_meaning() {
 async fn it_backs_off_during_full_screen_video() {
     let waves = "geq=lum='128+90*sin(X/60+N/2)*cos(Y/50-N/3)':cb=128:cr=128";
     let clip = Clip::draw("320x200", waves, "clip.mp4");
-    until_state(&Service::start(&clip.source(), &format!("loop = true\n{ON}")).await, "backing_off").await;
+    wait_for_state(
+        &Service::start(&clip.source(), &format!("loop = true\n{TIMELINE_ON}")).await,
+        "backing_off",
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -147,20 +154,20 @@ async fn a_full_disk_pauses_it_and_it_says_so() {
         return std::io::stderr().write_all(b"skipped: this user cannot mount a small disk\n").unwrap();
     }
     let (clip, folder) = (Clip::still(), disk.0.path().to_str().unwrap());
-    let service = Service::start_with(&clip.source(), ON, &[("AFTERIMAGE_DATA_DIR", folder)]).await;
-    assert!(until_state(&service, "disk_full").await["error"].as_str().unwrap().contains("disk is full"));
+    let service = Service::start_with(&clip.source(), TIMELINE_ON, &[("AFTERIMAGE_DATA_DIR", folder)]).await;
+    assert!(wait_for_state(&service, "disk_full").await["error"].as_str().unwrap().contains("disk is full"));
 
     assert!(Command::new("mount").args(["-o", "remount,size=200m", folder]).status().unwrap().success());
     // A change of its settings makes it look again before its time.
     service.output(&["eyes", "retention", "8"]).await;
-    service.remembered("Quarterly report").await;
+    service.wait_for_timeline("Quarterly report").await;
 }
 
 #[tokio::test]
 async fn with_no_model_a_question_about_an_earlier_time_is_answered_from_it() {
     let clip = Clip::with_flash();
-    let mut service = Service::start(&clip.source(), ON).await;
-    service.remembered(MESSAGE).await;
+    let mut service = Service::start(&clip.source(), TIMELINE_ON).await;
+    service.wait_for_timeline(MESSAGE).await;
     service.terminate().await;
     std::fs::remove_file(&clip.path).unwrap();
     let db = rusqlite::Connection::open(service.path("data/afterimage.db")).unwrap();

@@ -3,8 +3,8 @@
 use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
 
-use crate::support::documents::{docx, encrypted_pdf, pdf, picture, scanned_pdf};
-use crate::support::host::{Host, Say};
+use crate::support::documents::{docx, encrypted_pdf, page_image, pdf, scanned_pdf};
+use crate::support::host::{MockHost, Reply};
 use crate::support::service::{Service, reply};
 
 const LEASE: [&str; 3] = ["Lease of the flat", "The rent is due on the third day.", "No pets are allowed."];
@@ -13,7 +13,7 @@ async fn add(service: &Service, name: &str, bytes: impl Into<Vec<u8>>) -> (Statu
     reply(service.request(Method::POST, "/api/vault").query(&[("name", name)]).body(bytes.into())).await
 }
 
-async fn best(service: &Service, query: &str) -> Value {
+async fn best_match(service: &Service, query: &str) -> Value {
     service.tool("vault_search", json!({"query": query})).await["matches"][0].clone()
 }
 
@@ -35,19 +35,25 @@ async fn each_kind_is_found_with_its_document_and_page() {
         ("a.docx", docx(word, 1), "Quentin", "Invoices go to Quentin.", 2),
         ("menu.html", page.into(), "chips", "Fish & chips on Friday", 1),
         ("notes.md", "# Router\n\nIt is in the attic.".into(), "attic", "# Router\n\nIt is in the attic.", 1),
-        ("b.png", picture("Parking permit number 4417", "-png"), "permit", "Parking permit number 4417", 1),
-        ("c.jpg", picture("Warranty ends in October", "-jpeg"), "warranty", "Warranty ends in October", 1),
+        (
+            "b.png",
+            page_image("Parking permit number 4417", "-png"),
+            "permit",
+            "Parking permit number 4417",
+            1,
+        ),
+        ("c.jpg", page_image("Warranty ends in October", "-jpeg"), "warranty", "Warranty ends in October", 1),
     ] {
         let (status, added) = add(&service, name, bytes).await;
         assert_eq!(status, 200, "{name}: {added}");
-        let found = best(&service, query).await;
+        let found = best_match(&service, query).await;
         assert_eq!(json!([found["document"], found["page"], found["text"]]), json!([name, number, text]));
     }
     let whole = service.get("/api/vault/search?query=Lease.pdf").await.1["matches"].take();
     assert_eq!(Vec::from_iter(whole.as_array().unwrap().iter().map(|it| &it["text"])), LEASE);
-    assert_eq!(best(&service, "hidden").await, Value::Null);
+    assert_eq!(best_match(&service, "hidden").await, Value::Null);
     assert_eq!(service.tool("recall_memory", json!({"query": "rent"})).await["matches"], json!([]));
-    let drawn = service.fetch(best(&service, "pets").await["image_url"].as_str().unwrap()).await;
+    let drawn = service.fetch(best_match(&service, "pets").await["image_url"].as_str().unwrap()).await;
     assert!(drawn.bytes().await.unwrap().starts_with(b"\xff\xd8"));
 }
 
@@ -58,7 +64,7 @@ async fn a_text_is_the_same_however_it_was_saved() {
     let windows = text.replace('\n', "\r\n");
     let utf16 =
         |order: fn(u16) -> [u8; 2]| format!("\u{feff}{windows}").encode_utf16().flat_map(order).collect();
-    let savings: [Vec<u8>; 7] = [
+    let encodings: [Vec<u8>; 7] = [
         text.into(),
         format!("\u{feff}{windows}").into(),
         text.replace('\n', "\r").into(),
@@ -67,10 +73,10 @@ async fn a_text_is_the_same_however_it_was_saved() {
         utf16(u16::to_be_bytes),
         encoding_rs::WINDOWS_1252.encode(&windows).0.into(),
     ];
-    for bytes in savings {
+    for bytes in encodings {
         let added = add(&service, "C:\\My Papers\\opening times (ne\u{301}e).TXT", bytes).await.1;
         for query in ["Müller", "cafe"] {
-            let found = best(&service, query).await;
+            let found = best_match(&service, query).await;
             assert_eq!([&found["text"], &found["document"]], [text, "opening times (née).TXT"]);
         }
         service.output(&["vault", "remove", &added["id"].to_string()]).await;
@@ -86,7 +92,7 @@ async fn a_bad_file_gets_its_reason_and_the_others_go_on() {
         ("error.pdf", "<html>404</html>".into(), "no such file"),
         ("bomb.docx", docx(&format!("<w:t>{}</w:t>", "a ".repeat(1 << 19)), 20), "expands"),
         ("cut.docx", docx("<w:t>a</w:t>", 1)[..60].into(), "damaged"),
-        ("cut.png", picture("Half", "-png")[..200].into(), "damaged"),
+        ("cut.png", page_image("Half", "-png")[..200].into(), "damaged"),
         ("program", std::fs::read("/bin/true").unwrap(), "unknown kind"),
         ("blank.pdf", pdf(&[""]), "no text"),
         ("empty.txt", Vec::new(), "empty"),
@@ -122,7 +128,7 @@ async fn a_file_is_stored_once_outlasts_a_crash_and_is_deleted_whole() {
 
     assert_eq!(reply(service.request(Method::DELETE, &route)).await.0, 200);
     assert_eq!(
-        (service.get(&route).await.0, best(&service, "rent").await),
+        (service.get(&route).await.0, best_match(&service, "rent").await),
         (StatusCode::NOT_FOUND, Value::Null)
     );
     assert_eq!(std::fs::read_dir(service.path("data/vault")).unwrap().count(), 0);
@@ -130,10 +136,10 @@ async fn a_file_is_stored_once_outlasts_a_crash_and_is_deleted_whole() {
 
 #[tokio::test]
 async fn a_search_gives_matches_then_passages_then_pages() {
-    let host = Host::start(|request| match request.last_result() {
-        None => Say::Call("vault_search", json!({"query": "rent"})),
-        Some(result) if result["stage"] == "matches" => Say::Text("On the third day, says page 2."),
-        Some(_) => Say::Text("SKIP"),
+    let host = MockHost::start(|request| match request.last_result() {
+        None => Reply::Call("vault_search", json!({"query": "rent"})),
+        Some(result) if result["stage"] == "matches" => Reply::Text("On the third day, says page 2."),
+        Some(_) => Reply::Text("SKIP"),
     })
     .await;
     let service = Service::start("none", &host.config()).await;
@@ -145,5 +151,5 @@ async fn a_search_gives_matches_then_passages_then_pages() {
     let stages = Vec::from_iter(requests.iter().filter_map(|request| request.last_result()));
     assert_eq!(Vec::from_iter(stages.iter().map(|it| &it["stage"])), ["matches", "passages", "pages"]);
     assert_eq!(stages[1]["matches"][0]["after"], json!({"text": LEASE[2], "page": 3}));
-    assert_eq!(Vec::from_iter(requests.iter().map(|it| it.pictures().concat().len())), [0, 0, 0, 1]);
+    assert_eq!(Vec::from_iter(requests.iter().map(|it| it.images().concat().len())), [0, 0, 0, 1]);
 }

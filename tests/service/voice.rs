@@ -2,42 +2,42 @@
 
 use serde_json::{Value, json};
 
-use crate::support::guest::{Guest, audible_seconds, speech};
-use crate::support::host::{Host, Request, Say};
+use crate::support::host::{ChatRequest, MockHost, Reply};
 use crate::support::screens::{CLIP_FRAMES, Clip};
 use crate::support::service::Service;
-use crate::support::speech::SpeechHost;
+use crate::support::speech::MockSpeechHost;
 use crate::support::until;
+use crate::support::voice_client::{VoiceClient, audible_seconds, synthesize};
 
 const NO_CHIMES: &str = "[voice]\nchimes = false\n";
 
 /// Without those that only warm the cache.
-fn questions(host: &Host) -> Vec<Request> {
+fn questions(host: &MockHost) -> Vec<ChatRequest> {
     host.requests().into_iter().filter(|request| request.0["max_tokens"] != 1).collect()
 }
 
 #[tokio::test]
 async fn a_spoken_question_is_answered_in_stages_and_in_plain_sentences() {
-    let host = Host::start(|request| match request.tool_results().len() {
-        0 => Say::Call("computer_replay", json!({"query": "the error"})),
-        1 => Say::Text("<think>Hmm.</think>A **report** is open."),
-        2 => Say::Text("SKIP"),
-        _ => Say::Text("A **report** is open. It said:\n- `Error 7351`"),
+    let host = MockHost::start(|request| match request.tool_results().len() {
+        0 => Reply::Call("computer_replay", json!({"query": "the error"})),
+        1 => Reply::Text("<think>Hmm.</think>A **report** is open."),
+        2 => Reply::Text("SKIP"),
+        _ => Reply::Text("A **report** is open. It said:\n- `Error 7351`"),
     })
     .await;
-    let (speech, clip) = (SpeechHost::hearing(" What was that?").await, Clip::with_flash());
+    let (speech, clip) = (MockSpeechHost::with_transcript(" What was that?").await, Clip::with_flash());
     let service = Service::start(&clip.source(), &(host.config() + &speech.config() + NO_CHIMES)).await;
     service.wait_for_frames(CLIP_FRAMES).await;
 
-    let mut guest = Guest::join(&service).await;
+    let mut client = VoiceClient::connect(&service).await;
     let warming = until("the cache to be warmed", async || host.requests().pop()).await;
-    guest.say("What was that?").await;
-    let heard = guest.event("heard").await;
+    client.say("What was that?").await;
+    let heard = client.event("heard").await;
     assert_eq!(heard["text"], "What was that?");
-    guest.reaches("speaking").await;
-    guest.reaches("listening").await;
+    client.wait_for_state("speaking").await;
+    client.wait_for_state("listening").await;
     assert_eq!(speech.spoken(), ["A report is open.", "It said:", "Error 7351"]);
-    assert!(audible_seconds(&guest.heard) > 0.4);
+    assert!(audible_seconds(&client.audio) > 0.4);
 
     let asked = questions(&host);
     assert_eq!(asked.len(), 4, "the draft is the first step, and is not asked again");
@@ -51,20 +51,20 @@ async fn a_spoken_question_is_answered_in_stages_and_in_plain_sentences() {
 
 #[tokio::test]
 async fn a_press_or_a_voice_cuts_the_answer_and_the_rest_is_forgotten() {
-    let host = Host::start(|_| Say::Text("It is noon. So on and on. Never heard.")).await;
-    let speech = SpeechHost::hearing("What time is it?").await;
+    let host = MockHost::start(|_| Reply::Text("It is noon. So on and on. Never heard.")).await;
+    let speech = MockSpeechHost::with_transcript("What time is it?").await;
     let mut service = Service::start("none", &(host.config() + &speech.config() + NO_CHIMES)).await;
-    let mut guest = Guest::join(&service).await;
+    let mut client = VoiceClient::connect(&service).await;
     for by_voice in [false, true] {
-        guest.say("What time is it?").await;
-        guest.reaches("speaking").await;
-        guest.hears(0.6).await;
+        client.say("What time is it?").await;
+        client.wait_for_state("speaking").await;
+        client.wait_for_audio(0.6).await;
         if by_voice {
-            guest.say("Stop, stop, that is quite enough for me").await;
+            client.say("Stop, stop, that is quite enough for me").await;
         } else {
             service.post("/api/button", json!({"press": "short"})).await;
         }
-        guest.reaches("listening").await;
+        client.wait_for_state("listening").await;
     }
     // A request ends only once all that came before it is stored.
     service.ask("Typed").await;
@@ -78,38 +78,38 @@ async fn a_press_or_a_voice_cuts_the_answer_and_the_rest_is_forgotten() {
 
 #[tokio::test]
 async fn a_pause_in_mid_sentence_starts_no_turn() {
-    let host = Host::start(|request| match request.question() {
-        "Set the volume to" => Say::Call("audio_volume", json!({"volume": 0})),
-        _ => Say::Text("It is set."),
+    let host = MockHost::start(|request| match request.question() {
+        "Set the volume to" => Reply::Call("audio_volume", json!({"volume": 0})),
+        _ => Reply::Text("It is set."),
     })
     .await;
     let hosts =
-        SpeechHost::start(|seconds| Some(if seconds < 2.5 { "Set the volume to" } else { "The whole." }))
+        MockSpeechHost::start(|seconds| Some(if seconds < 2.5 { "Set the volume to" } else { "The whole." }))
             .await;
     // Long enough that the test goes on in time on any machine.
     let voice = format!("{NO_CHIMES}end_of_turn_ms = 5000\n");
     let service = Service::start("none", &(host.config() + &hosts.config() + &voice)).await;
-    let mut guest = Guest::join(&service).await;
-    guest.say("Set the volume to").await;
+    let mut client = VoiceClient::connect(&service).await;
+    client.say("Set the volume to").await;
     until("the draft", async || questions(&host).pop()).await;
-    guest.send([vec![0; 16_000], speech("about as loud as it is now")].concat()).await;
+    client.send([vec![0; 16_000], synthesize("about as loud as it is now")].concat()).await;
 
-    assert_eq!(guest.event("heard").await["text"], "The whole.");
-    assert_eq!(guest.event("done").await["response"], "It is set.");
+    assert_eq!(client.event("heard").await["text"], "The whole.");
+    assert_eq!(client.event("done").await["response"], "It is set.");
     assert_eq!(service.post("/api/tools/audio_volume", json!({})).await.1["volume"], 100);
 }
 
 #[tokio::test]
 async fn every_kind_of_speech_host_works_and_passes_the_doctor() {
-    let host = Host::start(|_| Say::Text("Hello.")).await;
+    let host = MockHost::start(|_| Reply::Text("Hello.")).await;
     for (stt, tts) in [("whisper-cpp", "piper"), ("wyoming", "wyoming")] {
-        let speech = SpeechHost::hearing("Hi.").await;
+        let speech = MockSpeechHost::with_transcript("Hi.").await;
         let config = host.config() + &speech.section("stt", stt) + &speech.section("tts", tts);
         let service = Service::start("none", &config).await;
-        let mut guest = Guest::join(&service).await;
-        guest.say("Hello there").await;
-        guest.reaches("speaking").await;
-        guest.reaches("listening").await;
+        let mut client = VoiceClient::connect(&service).await;
+        client.say("Hello there").await;
+        client.wait_for_state("speaking").await;
+        client.wait_for_state("listening").await;
         assert_eq!(speech.spoken(), ["Hello."]);
         let hosts = service.status().await["voice"]["hosts"].take();
         assert_eq!([&hosts[0]["state"], &hosts[1]["state"]], ["ready", "ready"]);
@@ -124,76 +124,77 @@ async fn every_kind_of_speech_host_works_and_passes_the_doctor() {
 
 #[tokio::test]
 async fn faults_are_spoken_and_espeak_stands_in_for_a_failed_voice() {
-    let deaf = SpeechHost::start(|_| None).await;
-    let service = Service::start("none", &(deaf.config() + NO_CHIMES)).await;
-    let mut guest = Guest::join(&service).await;
-    guest.say("Hello there").await;
-    guest.reaches("standby").await;
-    assert!(deaf.spoken()[0].contains("speech host"), "{:?}", deaf.spoken());
+    let failing_stt = MockSpeechHost::start(|_| None).await;
+    let service = Service::start("none", &(failing_stt.config() + NO_CHIMES)).await;
+    let mut client = VoiceClient::connect(&service).await;
+    client.say("Hello there").await;
+    client.wait_for_state("standby").await;
+    assert!(failing_stt.spoken()[0].contains("speech host"), "{:?}", failing_stt.spoken());
 
-    let speech = SpeechHost::hearing("Tell me a joke.").await;
-    let mute = speech.section("tts", "openai").replace("/v1/", "/nothing");
-    let service = Service::start("none", &(speech.section("stt", "openai") + &mute + NO_CHIMES)).await;
-    let mut guest = Guest::join(&service).await;
-    guest.say("Tell me a joke").await;
-    assert_eq!(guest.event("done").await["error"]["code"], "no_model");
-    guest.hears(0.3).await;
+    let speech = MockSpeechHost::with_transcript("Tell me a joke.").await;
+    let failing_tts = speech.section("tts", "openai").replace("/v1/", "/nothing");
+    let service = Service::start("none", &(speech.section("stt", "openai") + &failing_tts + NO_CHIMES)).await;
+    let mut client = VoiceClient::connect(&service).await;
+    client.say("Tell me a joke").await;
+    assert_eq!(client.event("done").await["error"]["code"], "no_model");
+    client.wait_for_audio(0.3).await;
     assert!(service.status().await["voice"]["hosts"][1]["error"].as_str().unwrap().contains("404"));
 }
 
 #[tokio::test]
 async fn without_ears_a_press_reads_out_what_last_changed() {
-    let (speech, clip) = (SpeechHost::hearing("").await, Clip::with_flash());
+    let (speech, clip) = (MockSpeechHost::with_transcript("").await, Clip::with_flash());
     let service = Service::start(&clip.source(), &speech.section("tts", "openai")).await;
     service.wait_for_frames(CLIP_FRAMES).await;
-    let mut guest = Guest::join(&service).await;
-    guest.reaches("standby").await;
+    let mut client = VoiceClient::connect(&service).await;
+    client.wait_for_state("standby").await;
     let spoken = speech.spoken();
     assert!(spoken[0].contains("seconds ago") && spoken[1] == crate::support::screens::MESSAGE, "{spoken:?}");
 }
 
 #[tokio::test]
 async fn a_farewell_is_heard_out_and_silence_ends_a_conversation_too() {
-    let host = Host::start(|request| match request.tool_results().len() {
-        0 => Say::Call("end_conversation", json!({})),
-        _ => Say::Text("Goodbye."),
+    let host = MockHost::start(|request| match request.tool_results().len() {
+        0 => Reply::Call("end_conversation", json!({})),
+        _ => Reply::Text("Goodbye."),
     })
     .await;
-    let speech = SpeechHost::hearing("That is all.").await;
+    let speech = MockSpeechHost::with_transcript("That is all.").await;
     let config = |idle| {
         format!("{}{}{NO_CHIMES}[conversation]\nidle_seconds = {idle}", host.config(), speech.config())
     };
     let service = Service::start("none", &config(3600)).await;
-    let mut guest = Guest::join(&service).await;
-    guest.say("That is all").await;
-    guest.reaches("standby").await;
-    assert!(audible_seconds(&guest.heard) > 0.15);
+    let mut client = VoiceClient::connect(&service).await;
+    client.say("That is all").await;
+    client.wait_for_state("standby").await;
+    assert!(audible_seconds(&client.audio) > 0.15);
 
     let service = Service::start("none", &config(1)).await;
-    let mut guest = Guest::join(&service).await;
-    guest.reaches("listening").await;
-    guest.reaches("standby").await;
+    let mut client = VoiceClient::connect(&service).await;
+    client.wait_for_state("listening").await;
+    client.wait_for_state("standby").await;
 }
 
 #[tokio::test]
 async fn text_is_spoken_only_when_asked_and_the_voice_connection_is_one_clients() {
-    let (host, speech) = (Host::start(|_| Say::Text("Hello.")).await, SpeechHost::hearing("").await);
+    let (host, speech) =
+        (MockHost::start(|_| Reply::Text("Hello.")).await, MockSpeechHost::with_transcript("").await);
     let service = Service::start("none", &(host.config() + &speech.config())).await;
     let aloud = json!({"message": "Hi", "speak": true});
     assert_eq!(service.post("/api/chat", aloud.clone()).await.0, 409, "there is no speaker");
-    assert_eq!(Guest::try_to_join(&service, "wrong").await.err(), Some(401));
+    assert_eq!(VoiceClient::try_connect(&service, "wrong").await.err(), Some(401));
     assert_eq!(service.get("/api/voice").await.0, 400);
 
-    let mut guest = Guest::join(&service).await;
-    guest.hears(0.05).await; // The chime.
-    assert_eq!(Guest::try_to_join(&service, &service.token).await.err(), Some(409));
+    let mut client = VoiceClient::connect(&service).await;
+    client.wait_for_audio(0.05).await; // The chime.
+    assert_eq!(VoiceClient::try_connect(&service, &service.token).await.err(), Some(409));
     service.ask("Hi").await;
     service.post("/api/chat", aloud).await;
-    guest.reaches("speaking").await;
-    guest.reaches("listening").await;
+    client.wait_for_state("speaking").await;
+    client.wait_for_state("listening").await;
     assert_eq!(speech.spoken(), ["Hello."]);
 
-    drop(guest);
+    drop(client);
     let alone = json!({"remote": false, "state": "standby"});
     let is_alone = |voice: &Value| ["remote", "state"].iter().all(|&field| voice[field] == alone[field]);
     until("standby", async || is_alone(&service.status().await["voice"]).then_some(())).await;
@@ -201,17 +202,20 @@ async fn text_is_spoken_only_when_asked_and_the_voice_connection_is_one_clients(
 
 #[tokio::test]
 async fn the_screen_is_read_while_the_user_speaks() {
-    let (host, speech) = (Host::start(|_| Say::Text("Hello.")).await, SpeechHost::hearing("Good day.").await);
+    let (host, speech) = (
+        MockHost::start(|_| Reply::Text("Hello.")).await,
+        MockSpeechHost::with_transcript("Good day.").await,
+    );
     // With grounding off, the press reads nothing.
     let (clip, config) =
         (Clip::still(), host.config() + &speech.config() + NO_CHIMES + "[eyes]\ngrounding = false");
     let service = Service::start(&clip.source(), &config).await;
     service.wait_for_frames(2).await;
-    let mut guest = Guest::join(&service).await;
-    guest.reaches("listening").await;
+    let mut client = VoiceClient::connect(&service).await;
+    client.wait_for_state("listening").await;
     service.ask("/eyes on").await;
 
-    guest.say("Good day to you").await;
+    client.say("Good day to you").await;
     until("the reading", async || {
         (service.status().await["ocr"]["lines_read"].as_u64().unwrap() > 0).then_some(())
     })

@@ -6,11 +6,11 @@ use axum::{Json, Router};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use crate::support::guest::Guest;
 use crate::support::screens::{Clip, Display, MESSAGE};
 use crate::support::service::Service;
-use crate::support::speech::SpeechHost;
-use crate::support::{PATIENCE, until};
+use crate::support::speech::MockSpeechHost;
+use crate::support::voice_client::VoiceClient;
+use crate::support::{WAIT_TIMEOUT, until};
 
 /// Its configuration, and the token and body of each call.
 async fn webhook() -> (String, mpsc::UnboundedReceiver<(String, Value)>) {
@@ -37,7 +37,7 @@ async fn a_watch_outlasts_a_restart_catches_two_frames_and_calls_its_webhook_onc
     service.crash_and_restart().await;
     std::fs::rename(hidden, &clip.path).unwrap();
 
-    let (token, body) = tokio::time::timeout(PATIENCE, calls.recv()).await.unwrap().unwrap();
+    let (token, body) = tokio::time::timeout(WAIT_TIMEOUT, calls.recv()).await.unwrap().unwrap();
     assert_eq!(
         (token.as_str(), &body["type"], &body["screen"]),
         ("Bearer hush-hush", &json!("watch"), &json!("main"))
@@ -51,7 +51,7 @@ async fn a_watch_outlasts_a_restart_catches_two_frames_and_calls_its_webhook_onc
 
 #[tokio::test]
 async fn text_that_goes_is_spoken_of_and_a_lost_signal_keeps_the_clip() {
-    let (display, speech) = (Display::start("640x360", None), SpeechHost::hearing("").await);
+    let (display, speech) = (Display::start("640x360", None), MockSpeechHost::with_transcript("").await);
     let service = Service::start(&display.source(), &speech.config()).await;
     let window = display.show("Installing updates");
     service.output(&["wait", "--text", "installing"]).await;
@@ -60,7 +60,7 @@ async fn text_that_goes_is_spoken_of_and_a_lost_signal_keeps_the_clip() {
     // A wait ends after every older watch has seen the same.
     service.output(&["wait", "--text", "installing"]).await;
 
-    let (mut events, _guest) = (service.events().await, Guest::join(&service).await);
+    let (mut events, _client) = (service.events().await, VoiceClient::connect(&service).await);
     service.tool("end_conversation", json!({})).await;
     drop(window);
     assert_eq!(events.next("watch").await["message"], "\"Installing\" has gone from the screen.");
@@ -99,12 +99,12 @@ async fn wait_gives_a_script_its_exit_code() {
 #[tokio::test]
 async fn bad_watches_are_refused_by_name_and_their_number_has_a_limit() {
     let service = Service::start("none", "").await;
-    for (terms, field) in [
+    for (spec, field) in [
         (json!({"when": "text_appears"}), "text"),
         (json!({"when": "still", "seconds": -1}), "seconds"),
         (json!({"when": "still", "then": "webhook", "webhook": "http://localhost/"}), "webhook"),
     ] {
-        let (status, reply) = service.post("/api/watches", terms).await;
+        let (status, reply) = service.post("/api/watches", spec).await;
         assert!(status == 400 && reply["error"]["message"].as_str().unwrap().starts_with(field), "{reply}");
     }
     for number in 0..=32 {

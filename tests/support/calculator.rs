@@ -9,28 +9,28 @@ use super::service::Service;
 use super::{Process, until};
 
 /// For how long each state is left standing.
-const HELD_FRAMES: u64 = 40;
+const SETTLE_FRAMES: u64 = 40;
 /// In levels. Encoding blurs black and white by less.
-const BLUR: u8 = 110;
+const LUMA_TOLERANCE: u8 = 110;
 
-pub struct Calculation {
+pub struct CalculatorRecording {
     pub service: Service,
     /// Cleared; 12+34; 7×8; a window in place of the history that xcalc lacks; that window gone.
-    pub states: Vec<State>,
+    pub states: Vec<CalculatorState>,
     _programs: (Process, Display),
 }
 
 /// Times are seconds from the recording's start.
-pub struct State {
+pub struct CalculatorState {
     pub name: &'static str,
     /// Just before the last key that led to it.
-    pub caused: f64,
+    pub caused_at: f64,
     /// A time at which it was certainly on the screen.
-    pub seen: f64,
+    pub seen_at: f64,
     screen: GrayImage,
 }
 
-impl Calculation {
+impl CalculatorRecording {
     pub async fn record(config: &str) -> Self {
         let display = Display::start("640x480", None);
         let run = |program: &str, arguments: &[&str]| {
@@ -45,42 +45,48 @@ impl Calculation {
         // Keys go to the window under the pointer.
         xdotool("search --sync --onlyvisible --name Calculator mousemove 230 400");
         let service = Service::start(&display.source(), config).await;
-        let mut screen = settled(&service, &GrayImage::new(640, 480)).await.0;
+        let mut screen = wait_for_new_screen(&service, &GrayImage::new(640, 480)).await.0;
         let id = service.record().await;
         let started: jiff::Timestamp =
             service.recording(&id).await["started"].as_str().unwrap().parse().unwrap();
         let since_start = |time: jiff::Timestamp| time.duration_since(started).as_secs_f64();
 
-        let mut states = vec![State { name: "0", caused: 0.0, seen: 0.0, screen: screen.clone() }];
+        let mut states =
+            vec![CalculatorState { name: "0", caused_at: 0.0, seen_at: 0.0, screen: screen.clone() }];
         let mut window = None;
         for (name, sum) in
             [("46", Some("12+34")), ("56", Some("7*8")), ("a window", None), ("56 again", None)]
         {
             if let Some(sum) = sum {
                 xdotool(&format!("type {sum}"));
-                screen = settled(&service, &screen).await.0;
+                screen = wait_for_new_screen(&service, &screen).await.0;
             }
-            let caused = since_start(jiff::Timestamp::now());
-            let seen;
+            let caused_at = since_start(jiff::Timestamp::now());
+            let seen_at;
             match sum {
                 Some(_) => xdotool("type ="),
                 None => window = window.is_none().then(|| display.show("12+34=46  7*8=56")),
             }
-            (screen, seen) = settled(&service, &screen).await;
-            states.push(State { name, caused, seen: since_start(seen), screen: screen.clone() });
+            (screen, seen_at) = wait_for_new_screen(&service, &screen).await;
+            states.push(CalculatorState {
+                name,
+                caused_at,
+                seen_at: since_start(seen_at),
+                screen: screen.clone(),
+            });
         }
         service.stop_recording(&id).await;
         Self { service, states, _programs: (xcalc, display) }
     }
 }
 
-impl State {
+impl CalculatorState {
     /// Whether a picture is some part of it.
     pub fn shows(&self, part: &DynamicImage) -> bool {
         let (part, whole) = (part.to_luma8(), &self.screen);
         let is_at = |left, top| {
             part.enumerate_pixels()
-                .all(|(x, y, level)| level[0].abs_diff(whole[(left + x, top + y)][0]) < BLUR)
+                .all(|(x, y, level)| level[0].abs_diff(whole[(left + x, top + y)][0]) < LUMA_TOLERANCE)
         };
         (0..=whole.height() - part.height())
             .any(|top| (0..=whole.width() - part.width()).any(|left| is_at(left, top)))
@@ -88,17 +94,17 @@ impl State {
 }
 
 /// The screen, once it differs from `before` and has held still, and a time within that stillness.
-async fn settled(service: &Service, before: &GrayImage) -> (GrayImage, jiff::Timestamp) {
-    let look = async || {
+async fn wait_for_new_screen(service: &Service, before: &GrayImage) -> (GrayImage, jiff::Timestamp) {
+    let capture = async || {
         let png = service.fetch("/api/screen/frame").await.bytes().await.unwrap();
-        image::load_from_memory(&png).ok().map(|picture| picture.to_luma8())
+        image::load_from_memory(&png).ok().map(|image| image.to_luma8())
     };
     until("the screen to change and settle", async || {
-        let first = look().await.filter(|now| now != before)?;
+        let first = capture().await.filter(|now| now != before)?;
         let (time, frames) =
             (jiff::Timestamp::now(), service.status().await["screens"][0]["frames"].as_u64()?);
-        service.wait_for_frames(frames + HELD_FRAMES).await;
-        look().await.filter(|now| *now == first).map(|now| (now, time))
+        service.wait_for_frames(frames + SETTLE_FRAMES).await;
+        capture().await.filter(|now| *now == first).map(|now| (now, time))
     })
     .await
 }

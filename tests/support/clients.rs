@@ -11,11 +11,11 @@ pub fn python() -> Command {
 }
 
 /// Installs the packages, for a script that will have no network.
-pub fn prepare() {
-    succeed(python().args(["-c", ""]));
+pub fn install() {
+    assert_succeeds(python().args(["-c", ""]));
 }
 
-pub fn succeed(command: &mut Command) {
+pub fn assert_succeeds(command: &mut Command) {
     let output = command.env("NO_PROXY", "*").env("PYTHONDONTWRITEBYTECODE", "1").output().unwrap();
     let [out, errors] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     assert!(output.status.success(), "{out}\n{errors}");

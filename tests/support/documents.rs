@@ -7,27 +7,27 @@ use zip::write::SimpleFileOptions;
 
 /// With one line of Latin text on each page.
 pub fn pdf(pages: &[&str]) -> Vec<u8> {
-    let shown = |text: &&str| format!("BT /F 16 Tf 60 700 Td ({text}) Tj ET");
-    pdf_of(&Vec::from_iter(pages.iter().map(shown)), "")
+    let page_content = |text: &&str| format!("BT /F 16 Tf 60 700 Td ({text}) Tj ET");
+    build_pdf(&Vec::from_iter(pages.iter().map(page_content)), "")
 }
 
 /// It names a password, and a reader that has none gets no further.
 pub fn encrypted_pdf() -> Vec<u8> {
     let key = "ab".repeat(32);
-    let lock =
+    let encryption =
         format!("/Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O <{key}> /U <{key}> >> /ID [<00> <00>]");
-    pdf_of(&[String::new()], &lock)
+    build_pdf(&[String::new()], &encryption)
 }
 
 /// Its one page has no text, only a picture of this.
 pub fn scanned_pdf(text: &str) -> Vec<u8> {
-    let hex = String::from_iter(picture(text, "-jpeg").iter().map(|byte| format!("{byte:02x}")));
+    let hex = String::from_iter(page_image(text, "-jpeg").iter().map(|byte| format!("{byte:02x}")));
     let scan = "BI /W 1275 /H 1650 /CS /RGB /BPC 8 /F [/AHx /DCT] ID";
-    pdf_of(&[format!("612 0 0 792 0 0 cm {scan} {hex}> EI")], "")
+    build_pdf(&[format!("612 0 0 792 0 0 cm {scan} {hex}> EI")], "")
 }
 
 /// A page of 1275 by 1650 pixels. `format` is an option of `pdftoppm`.
-pub fn picture(text: &str, format: &str) -> Vec<u8> {
+pub fn page_image(text: &str, format: &str) -> Vec<u8> {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(&pdf(&[text])).unwrap();
     Command::new("pdftoppm").args([format, "-r", "150"]).arg(file.path()).output().unwrap().stdout
@@ -44,7 +44,7 @@ pub fn docx(markup: &str, times: usize) -> Vec<u8> {
     archive.finish().unwrap().into_inner()
 }
 
-fn pdf_of(contents: &[String], trailer: &str) -> Vec<u8> {
+fn build_pdf(contents: &[String], trailer: &str) -> Vec<u8> {
     let kids = String::from_iter((0..contents.len()).map(|page| format!("{} 0 R ", 3 + 2 * page)));
     let font = "/Resources << /Font << /F << /Type /Font /Subtype /Type1 /BaseFont /Helvetica >> >> >>";
     let mut objects = vec![
@@ -55,12 +55,12 @@ fn pdf_of(contents: &[String], trailer: &str) -> Vec<u8> {
         objects.push(format!("<< /Type /Page /Parent 2 0 R /Contents {} 0 R >>", objects.len() + 2));
         objects.push(format!("<< /Length {} >>\nstream\n{content}\nendstream", content.len()));
     }
-    let (mut file, mut places) = (String::from("%PDF-1.4\n"), String::from("0000000000 65535 f \n"));
+    let (mut file, mut offsets) = (String::from("%PDF-1.4\n"), String::from("0000000000 65535 f \n"));
     for (index, object) in objects.iter().enumerate() {
-        places += &format!("{:010} 00000 n \n", file.len());
+        offsets += &format!("{:010} 00000 n \n", file.len());
         file += &format!("{} 0 obj\n{object}\nendobj\n", index + 1);
     }
     let (size, start) = (objects.len() + 1, file.len());
     let end = format!("trailer\n<< /Size {size} /Root 1 0 R {trailer} >>\nstartxref\n{start}\n%%EOF\n");
-    format!("{file}xref\n0 {size}\n{places}{end}").into()
+    format!("{file}xref\n0 {size}\n{offsets}{end}").into()
 }

@@ -11,7 +11,7 @@ use tokio::net::tcp::{ReadHalf, WriteHalf};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::oneshot;
 
-use super::host::Request;
+use super::host::ChatRequest;
 use super::service::http_client;
 use super::{Process, until};
 
@@ -20,12 +20,12 @@ pub fn model_file(name: &str) -> String {
     PathBuf::from(folder).join(name).display().to_string()
 }
 
-pub struct Llama {
+pub struct LlamaServer {
     pub address: String,
     _process: Process,
 }
 
-impl Llama {
+impl LlamaServer {
     /// With one slot and no randomness. Returns once the model is loaded.
     pub async fn start(model: &str, options: &[&str]) -> Self {
         let log = tempfile::NamedTempFile::new().unwrap();
@@ -45,9 +45,9 @@ impl Llama {
         let mut process = Process(command.spawn().expect("llama-server is needed"));
 
         let address = until("llama-server to load its model", async || {
-            let said = std::fs::read_to_string(log.path()).ok()?;
-            assert!(process.0.try_wait().unwrap().is_none(), "llama-server exited:\n{said}");
-            let address = said.split_once("listening on http://")?.1.split_once(char::is_whitespace)?.0;
+            let output = std::fs::read_to_string(log.path()).ok()?;
+            assert!(process.0.try_wait().unwrap().is_none(), "llama-server exited:\n{output}");
+            let address = output.split_once("listening on http://")?.1.split_once(char::is_whitespace)?.0;
             let health = http_client().get(format!("http://{address}/health")).send().await.ok()?;
             health.status().is_success().then(|| address.to_owned())
         })
@@ -62,59 +62,59 @@ impl Llama {
 }
 
 /// Passes bytes between the service and a llama-server, unchanged.
-pub struct Tap {
+pub struct LlamaProxy {
     pub address: String,
-    seen: Arc<Seen>,
-    _llama: Llama,
+    state: Arc<ProxyState>,
+    _llama: LlamaServer,
 }
 
 #[derive(Default)]
-struct Seen {
-    requests: Mutex<Vec<Request>>,
+struct ProxyState {
+    requests: Mutex<Vec<ChatRequest>>,
     /// Whoever wants to know of the next tool call, and to hold it up.
-    holder: Mutex<Option<oneshot::Sender<Held>>>,
+    hold_request: Mutex<Option<oneshot::Sender<HeldCall>>>,
 }
 
 /// A tool call that reaches the service only when this is dropped.
-pub struct Held(oneshot::Sender<()>);
+pub struct HeldCall(oneshot::Sender<()>);
 
-impl Tap {
-    pub async fn on(llama: Llama) -> Self {
+impl LlamaProxy {
+    pub async fn start(llama: LlamaServer) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap().to_string();
-        let seen = Arc::<Seen>::default();
-        let (upstream, shared) = (llama.address.clone(), seen.clone());
+        let state = Arc::<ProxyState>::default();
+        let (upstream, shared) = (llama.address.clone(), state.clone());
         tokio::spawn(async move {
             while let Ok((service, _)) = listener.accept().await {
                 tokio::spawn(shared.clone().relay(service, upstream.clone()));
             }
         });
-        Self { address, seen, _llama: llama }
+        Self { address, state, _llama: llama }
     }
 
-    pub fn requests(&self) -> Vec<Request> {
-        self.seen.requests.lock().clone()
+    pub fn requests(&self) -> Vec<ChatRequest> {
+        self.state.requests.lock().clone()
     }
 
-    pub fn hold_next_call(&self) -> oneshot::Receiver<Held> {
-        let (holder, held) = oneshot::channel();
-        *self.seen.holder.lock() = Some(holder);
+    pub fn hold_next_call(&self) -> oneshot::Receiver<HeldCall> {
+        let (sender, held) = oneshot::channel();
+        *self.state.hold_request.lock() = Some(sender);
         held
     }
 }
 
-impl Seen {
+impl ProxyState {
     /// When either side hangs up, so does the other.
     async fn relay(self: Arc<Self>, mut service: TcpStream, upstream: String) -> io::Result<()> {
         let mut llama = TcpStream::connect(upstream).await?;
         let ((from_service, to_service), (from_llama, to_llama)) = (service.split(), llama.split());
         tokio::select! {
-            ended = self.pass_requests(BufReader::new(from_service), to_llama) => ended,
-            ended = self.pass_replies(BufReader::new(from_llama), to_service) => ended,
+            ended = self.forward_requests(BufReader::new(from_service), to_llama) => ended,
+            ended = self.forward_replies(BufReader::new(from_llama), to_service) => ended,
         }
     }
 
-    async fn pass_requests(
+    async fn forward_requests(
         &self,
         mut from: BufReader<ReadHalf<'_>>,
         mut to: WriteHalf<'_>,
@@ -127,7 +127,7 @@ impl Seen {
             } else if line == "\r\n" && length > 0 {
                 let mut body = vec![0; std::mem::take(&mut length)];
                 from.read_exact(&mut body).await?;
-                self.requests.lock().push(Request(serde_json::from_slice(&body).unwrap()));
+                self.requests.lock().push(ChatRequest(serde_json::from_slice(&body).unwrap()));
                 to.write_all(&body).await?;
             }
             line.clear();
@@ -135,17 +135,21 @@ impl Seen {
         Ok(())
     }
 
-    async fn pass_replies(&self, mut from: BufReader<ReadHalf<'_>>, mut to: WriteHalf<'_>) -> io::Result<()> {
+    async fn forward_replies(
+        &self,
+        mut from: BufReader<ReadHalf<'_>>,
+        mut to: WriteHalf<'_>,
+    ) -> io::Result<()> {
         let mut line = Vec::new();
         // A JSON reply ends without a newline, so pass on whatever has arrived.
         while let bytes @ [_, ..] = from.fill_buf().await? {
             let length = bytes.iter().position(|&byte| byte == b'\n').map_or(bytes.len(), |end| end + 1);
             line.extend_from_slice(&bytes[..length]);
             let ends_call = String::from_utf8_lossy(&line).contains(r#""finish_reason":"tool_calls""#);
-            let holder = self.holder.lock().take_if(|_| ends_call);
-            if let Some(holder) = holder {
+            let sender = self.hold_request.lock().take_if(|_| ends_call);
+            if let Some(sender) = sender {
                 let (held, released) = oneshot::channel();
-                let _ = holder.send(Held(held));
+                let _ = sender.send(HeldCall(held));
                 let _ = released.await;
             }
             to.write_all(&bytes[..length]).await?;

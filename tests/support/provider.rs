@@ -11,37 +11,43 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout};
 
-use super::PATIENCE;
-use super::guest::audible_seconds;
+use super::WAIT_TIMEOUT;
+use super::voice_client::audible_seconds;
 
 /// The levels of the sound of a SKIP, and of any other.
-pub const SKIPPED: i16 = 20_000;
-pub const SPOKEN: i16 = 8000;
-pub const KEY: &str = "key-of-the-provider";
+pub const SKIP_LEVEL: i16 = 20_000;
+pub const SPEECH_LEVEL: i16 = 8000;
+pub const API_KEY: &str = "key-of-the-provider";
 
-pub struct Provider {
+pub struct MockProvider {
     name: &'static str,
     address: String,
-    sessions: mpsc::UnboundedReceiver<Session>,
+    sessions: mpsc::UnboundedReceiver<ProviderSession>,
 }
 
-pub struct Session {
+pub struct ProviderSession {
     name: &'static str,
     socket: WebSocket,
     pub uri: Uri,
     pub headers: HeaderMap,
     /// The microphone's sound that has been passed over.
-    sound: Vec<u8>,
+    microphone_audio: Vec<u8>,
 }
 
-impl Provider {
+impl MockProvider {
     pub async fn start(name: &'static str) -> Self {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let (address, (opened, sessions)) =
             (listener.local_addr().unwrap().to_string(), mpsc::unbounded_channel());
         let accept = async move |uri: Uri, headers: HeaderMap, upgrade: WebSocketUpgrade| {
             upgrade.on_upgrade(async move |socket| {
-                drop(opened.send(Session { name, socket, uri, headers, sound: Vec::new() }))
+                drop(opened.send(ProviderSession {
+                    name,
+                    socket,
+                    uri,
+                    headers,
+                    microphone_audio: Vec::new(),
+                }))
             })
         };
         tokio::spawn(axum::serve(listener, Router::new().fallback(accept)).into_future());
@@ -50,15 +56,17 @@ impl Provider {
 
     pub fn config(&self) -> String {
         let Self { name, address, .. } = self;
-        format!("[voice]\nprovider = {name:?}\nurl = \"ws://{address}\"\napi_key = {KEY:?}\nchimes = false\n")
+        format!(
+            "[voice]\nprovider = {name:?}\nurl = \"ws://{address}\"\napi_key = {API_KEY:?}\nchimes = false\n"
+        )
     }
 
-    pub async fn accept(&mut self) -> Session {
-        timeout(PATIENCE, self.sessions.recv()).await.expect("the box did not connect").unwrap()
+    pub async fn accept(&mut self) -> ProviderSession {
+        timeout(WAIT_TIMEOUT, self.sessions.recv()).await.expect("the box did not connect").unwrap()
     }
 }
 
-impl Session {
+impl ProviderSession {
     pub async fn send(&mut self, frames: impl IntoIterator<Item = Value>) {
         for frame in frames.into_iter().map(|frame| frame.to_string()) {
             let message = if self.name == "gemini" { Message::binary(frame) } else { Message::text(frame) };
@@ -79,14 +87,14 @@ impl Session {
                 }
             }
         };
-        timeout(PATIENCE, next).await.expect("the box sent nothing")
+        timeout(WAIT_TIMEOUT, next).await.expect("the box sent nothing")
     }
 
-    pub async fn hears(&mut self, seconds: f32) {
-        let deadline = Instant::now() + PATIENCE;
-        while audible_seconds(&self.sound) < seconds {
+    pub async fn wait_for_audio(&mut self, seconds: f32) {
+        let deadline = Instant::now() + WAIT_TIMEOUT;
+        while audible_seconds(&self.microphone_audio) < seconds {
             assert!(Instant::now() < deadline, "only silence came");
-            assert_eq!(timeout(PATIENCE, self.receive()).await.unwrap(), Some(None));
+            assert_eq!(timeout(WAIT_TIMEOUT, self.receive()).await.unwrap(), Some(None));
         }
     }
 
@@ -94,16 +102,16 @@ impl Session {
     async fn receive(&mut self) -> Option<Option<Value>> {
         let Message::Text(text) = self.socket.recv().await?.ok()? else { return None };
         let frame: Value = serde_json::from_str(&text).unwrap();
-        let sound = frame["audio"].as_str().or(frame["realtimeInput"]["audio"]["data"].as_str());
-        if sound.is_none() || self.sound.is_empty() {
-            self.keep_for_validation(&text);
+        let audio = frame["audio"].as_str().or(frame["realtimeInput"]["audio"]["data"].as_str());
+        if audio.is_none() || self.microphone_audio.is_empty() {
+            self.save_for_validation(&text);
         }
-        self.sound.extend(BASE64_STANDARD.decode(sound.unwrap_or_default()).unwrap());
-        Some(sound.is_none().then_some(frame))
+        self.microphone_audio.extend(BASE64_STANDARD.decode(audio.unwrap_or_default()).unwrap());
+        Some(audio.is_none().then_some(frame))
     }
 
     /// `scripts/check_frames.py` reads these with the provider's own SDK.
-    fn keep_for_validation(&self, frame: &str) {
+    fn save_for_validation(&self, frame: &str) {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("frames");
         std::fs::create_dir_all(&folder).unwrap();
         let file = std::fs::File::options()
@@ -115,7 +123,7 @@ impl Session {
 }
 
 /// A tone at 24 kHz, in base64.
-pub fn sound(seconds: f32, level: i16) -> String {
+pub fn base64_tone(seconds: f32, level: i16) -> String {
     BASE64_STANDARD.encode(tone((seconds * 24_000.0) as usize, level))
 }
 

@@ -11,7 +11,7 @@ use super::llama::model_file;
 use super::service::http_client;
 use super::{Process, until};
 
-pub struct Whisper(Server);
+pub struct Whisper(SpeechServer);
 
 impl Whisper {
     pub async fn start() -> Self {
@@ -19,7 +19,7 @@ impl Whisper {
         command.args(["--model", &model_file("whisper-tiny.bin"), "--no-flash-attn", "--no-timestamps"]);
         // It then takes 15 s of sound instead of 30, in less than half of the time.
         command.args(["--audio-ctx", "768"]);
-        Self(Server::start(command).await)
+        Self(SpeechServer::start(command).await)
     }
 
     pub fn address(&self) -> &str {
@@ -27,15 +27,15 @@ impl Whisper {
     }
 
     /// Takes sound as the box plays it.
-    pub async fn read(&self, sound: &[u8]) -> String {
-        let wav = convert(sound, "-f s16le -ar 24000 -i - -ar 16000 -f wav -");
+    pub async fn transcribe(&self, audio: &[u8]) -> String {
+        let wav = convert(audio, "-f s16le -ar 24000 -i - -ar 16000 -f wav -");
         let form = Form::new().part("file", Part::bytes(wav).file_name("answer.wav"));
         let reply = self.0.post("inference").multipart(form).send().await.unwrap();
         reply.json::<Value>().await.unwrap()["text"].as_str().unwrap().into()
     }
 }
 
-pub struct Piper(Server);
+pub struct Piper(SpeechServer);
 
 impl Piper {
     /// With no randomness.
@@ -44,7 +44,7 @@ impl Piper {
         let mut command = Command::new(python);
         command.args(["-m", "piper.http_server", "--model", &model_file("en_US-ljspeech-medium.onnx")]);
         command.args(["--noise-scale", "0", "--noise-w-scale", "0"]);
-        Self(Server::start(command).await)
+        Self(SpeechServer::start(command).await)
     }
 
     pub fn address(&self) -> &str {
@@ -52,18 +52,18 @@ impl Piper {
     }
 
     /// As the box's microphone has it.
-    pub async fn say(&self, words: &str) -> Vec<u8> {
+    pub async fn synthesize(&self, words: &str) -> Vec<u8> {
         let reply = self.0.post("synthesize").json(&json!({"text": words})).send().await.unwrap();
         convert(&reply.bytes().await.unwrap(), "-i - -ar 16000 -f s16le -")
     }
 }
 
-struct Server {
+struct SpeechServer {
     address: String,
     _process: Process,
 }
 
-impl Server {
+impl SpeechServer {
     /// Both kinds listen only once their model is loaded.
     async fn start(mut command: Command) -> Self {
         let free = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
@@ -72,8 +72,8 @@ impl Server {
         command.stdout(log.as_file().try_clone().unwrap()).stderr(log.as_file().try_clone().unwrap());
         let mut process = Process(command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}")));
         until("a speech server to load its model", async || {
-            let said = std::fs::read_to_string(log.path()).ok()?;
-            assert!(process.0.try_wait().unwrap().is_none(), "{command:?} exited:\n{said}");
+            let output = std::fs::read_to_string(log.path()).ok()?;
+            assert!(process.0.try_wait().unwrap().is_none(), "{command:?} exited:\n{output}");
             TcpStream::connect(free).ok()
         })
         .await;
@@ -85,9 +85,9 @@ impl Server {
     }
 }
 
-fn convert(sound: &[u8], ffmpeg_arguments: &str) -> Vec<u8> {
+fn convert(audio: &[u8], ffmpeg_arguments: &str) -> Vec<u8> {
     let mut input = tempfile::tempfile().unwrap();
-    input.write_all(sound).and_then(|()| input.rewind()).unwrap();
+    input.write_all(audio).and_then(|()| input.rewind()).unwrap();
     let output = Command::new("ffmpeg")
         .args(ffmpeg_arguments.split(' '))
         .stdin(input)

@@ -12,12 +12,12 @@ use tokio::io::{self, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 
 /// Not the rate that the box plays at.
-const RATE: u32 = 22_050;
+const SAMPLE_RATE: u32 = 22_050;
 /// A sentence with this in it lasts for minutes, so that a test is sure to cut it short.
 pub const ENDLESS: &str = "on and on";
 
 #[derive(Clone)]
-pub struct SpeechHost {
+pub struct MockSpeechHost {
     http: String,
     wyoming: String,
     /// Takes the length of the sound in seconds. `None` is a failure.
@@ -25,9 +25,9 @@ pub struct SpeechHost {
     spoken: Arc<Mutex<Vec<String>>>,
 }
 
-impl SpeechHost {
-    pub async fn hearing(words: &'static str) -> Self {
-        Self::start(move |_| Some(words)).await
+impl MockSpeechHost {
+    pub async fn with_transcript(transcript: &'static str) -> Self {
+        Self::start(move |_| Some(transcript)).await
     }
 
     pub async fn start(transcribe: impl Fn(f32) -> Option<&'static str> + Send + Sync + 'static) -> Self {
@@ -42,20 +42,20 @@ impl SpeechHost {
         };
 
         let this = host.clone();
-        let hear = post(async move |form: Bytes| {
+        let transcription = post(async move |form: Bytes| {
             let text = String::from_utf8_lossy(&form);
             assert!(text.contains("name=\"file\"") && text.contains("WAVEfmt"));
-            let heard = (this.transcribe)(form.len() as f32 / 32_000.0);
-            heard.map(|text| Json(json!({"text": text}))).ok_or(StatusCode::INTERNAL_SERVER_ERROR)
+            let transcript = (this.transcribe)(form.len() as f32 / 32_000.0);
+            transcript.map(|text| Json(json!({"text": text}))).ok_or(StatusCode::INTERNAL_SERVER_ERROR)
         });
         let speak = |field: &'static str| {
             let this = host.clone();
             post(async move |Json(body): Json<Value>| wav(&this.speak(&body[field])))
         };
         let routes = Router::new()
-            .route("/v1/audio/transcriptions", hear.clone())
+            .route("/v1/audio/transcriptions", transcription.clone())
             .route("/v1/audio/speech", speak("input"))
-            .route("/native/inference", hear)
+            .route("/native/inference", transcription)
             .route("/native/synthesize", speak("text"));
         tokio::spawn(axum::serve(http, routes).into_future());
         let this = host.clone();
@@ -87,12 +87,12 @@ impl SpeechHost {
     fn speak(&self, text: &Value) -> Vec<u8> {
         let text = text.as_str().unwrap();
         self.spoken.lock().push(text.into());
-        let samples = if text.contains(ENDLESS) { 120 * RATE } else { RATE / 5 };
+        let samples = if text.contains(ENDLESS) { 120 * SAMPLE_RATE } else { SAMPLE_RATE / 5 };
         (0..samples).flat_map(|at| if at % 50 < 25 { 8000i16 } else { -8000 }.to_le_bytes()).collect()
     }
 
     async fn serve_wyoming(self, mut peer: BufReader<TcpStream>) -> io::Result<()> {
-        let mut sound_bytes = 0;
+        let mut audio_bytes = 0;
         loop {
             let mut line = String::new();
             peer.read_line(&mut line).await?;
@@ -100,12 +100,12 @@ impl SpeechHost {
             let length = |field: &str| header[field].as_u64().unwrap_or(0) as usize;
             let (mut data, mut payload) = (vec![0; length("data_length")], vec![0; length("payload_length")]);
             peer.read_exact(&mut data).await?;
-            sound_bytes += peer.read_exact(&mut payload).await?;
+            audio_bytes += peer.read_exact(&mut payload).await?;
             let data: Value = serde_json::from_slice(&data)?;
-            let format = json!({"rate": RATE, "width": 2, "channels": 1});
+            let format = json!({"rate": SAMPLE_RATE, "width": 2, "channels": 1});
             let replies = match header["type"].as_str().unwrap() {
                 "audio-stop" => {
-                    let text = (self.transcribe)(sound_bytes as f32 / 32_000.0);
+                    let text = (self.transcribe)(audio_bytes as f32 / 32_000.0);
                     vec![
                         ("transcript-start", json!({}), vec![]),
                         ("transcript", json!({"text": text}), vec![]),
@@ -129,8 +129,8 @@ impl SpeechHost {
 }
 
 /// As a server that streams writes it: without lengths.
-fn wav(sound: &[u8]) -> Vec<u8> {
-    let (rate, bytes_a_second) = (RATE.to_le_bytes(), (2 * RATE).to_le_bytes());
+fn wav(pcm: &[u8]) -> Vec<u8> {
+    let (rate, byte_rate) = (SAMPLE_RATE.to_le_bytes(), (2 * SAMPLE_RATE).to_le_bytes());
     let start = b"RIFF\xff\xff\xff\xffWAVEfmt \x10\0\0\0\x01\0\x01\0";
-    [start, &rate[..], &bytes_a_second, b"\x02\0\x10\0data\xff\xff\xff\xff", sound].concat()
+    [start, &rate[..], &byte_rate, b"\x02\0\x10\0data\xff\xff\xff\xff", pcm].concat()
 }

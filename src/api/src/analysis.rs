@@ -7,8 +7,8 @@ use axum::extract::Path;
 use axum::extract::rejection::PathRejection;
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
-use library::analysis::{Advance, AnalysisError, Modality, Report, Request};
-use protocol::{Failure, Seconds};
+use library::analysis::{AnalysisError, AnalysisParams, AnalysisProgress, AnalysisReport, Modality};
+use protocol::{ErrorInfo, Seconds};
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
@@ -16,9 +16,9 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use crate::error::ApiError;
-use crate::input::{Body, Segment};
+use crate::input::{Body, PathParam};
 use crate::recordings::millis;
-use crate::{Routes, Shared, output};
+use crate::{AppState, Routes, output};
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -36,10 +36,10 @@ struct AnalysisRequest {
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum Line {
-    Progress(Advance),
-    Done(Box<Report>),
-    Error { error: Failure },
+enum AnalysisEvent {
+    Progress(AnalysisProgress),
+    Done(Box<AnalysisReport>),
+    Error { error: ErrorInfo },
 }
 
 pub fn routes() -> Routes {
@@ -49,20 +49,20 @@ pub fn routes() -> Routes {
 /// Ask a question about a recording; hanging up stops the work, and keeps what is done
 #[utoipa::path(post, path = "/api/recordings/{id}/analyze", params(("id" = String, Path)),
     request_body = AnalysisRequest,
-    responses((status = OK, content((Report = "application/json"), ("application/x-ndjson")))))]
+    responses((status = OK, content((AnalysisReport = "application/json"), ("application/x-ndjson")))))]
 async fn analyze(
-    parts: Shared,
-    Segment(id): Segment,
+    app: AppState,
+    PathParam(id): PathParam,
     Body(asked): Body<AnalysisRequest>,
 ) -> Result<Response, ApiError> {
     let AnalysisRequest { query, start, end, modality, retry, stream } = asked;
     let (start, end, modality) = (start.map(millis), end.map(millis), modality.unwrap_or_default());
-    let request = Request { query, modality, start, end, retry: retry == Some(true), patience: None };
+    let request = AnalysisParams { query, modality, start, end, retry: retry == Some(true), timeout: None };
     let (recording, (advance, mut advances)) =
-        (parts.recordings.find(&id).await?, watch::channel(Advance::default()));
-    let analyst = Arc::clone(&parts.analyst);
+        (app.recordings.find(&id).await?, watch::channel(AnalysisProgress::default()));
+    let analyzer = Arc::clone(&app.analyzer);
     let work = tokio::spawn(async move {
-        analyst.analyze(&recording, request, &|now| _ = advance.send_replace(now)).await
+        analyzer.analyze(&recording, request, &|now| _ = advance.send_replace(now)).await
     });
     let work = AbortOnDropHandle::new(work);
     let report = async {
@@ -76,13 +76,13 @@ async fn analyze(
     let progress = stream::unfold(advances, async |mut advances| {
         advances.changed().await.ok()?;
         let advance = *advances.borrow_and_update();
-        Some((Line::Progress(advance), advances))
+        Some((AnalysisEvent::Progress(advance), advances))
     });
     let last = stream::once(report).map(|report| match report {
-        Ok(report) => Line::Done(report.into()),
-        Err(error) => Line::Error { error: error.failure },
+        Ok(report) => AnalysisEvent::Done(report.into()),
+        Err(error) => AnalysisEvent::Error { error: error.failure },
     });
-    Ok(output::lines(progress.chain(last)))
+    Ok(output::ndjson(progress.chain(last)))
 }
 
 /// The picture that an observation rests on
@@ -90,18 +90,18 @@ async fn analyze(
     params(("id" = String, Path), ("observation" = String, Path)),
     responses((status = OK, content(("image/jpeg")))))]
 async fn evidence(
-    parts: Shared,
+    app: AppState,
     which: Result<Path<(String, String)>, PathRejection>,
 ) -> Result<Response, ApiError> {
     let Path((id, observation)) = which.map_err(|error| ApiError::invalid(error.body_text()))?;
-    let picture = parts.analyst.board.evidence(parts.recordings.find(&id).await?.id, observation).await?;
-    picture.map(output::picture).ok_or_else(|| ApiError::not_found("there is no such picture"))
+    let picture = app.analyzer.results.evidence(app.recordings.find(&id).await?.id, observation).await?;
+    picture.map(output::image).ok_or_else(|| ApiError::not_found("there is no such picture"))
 }
 
 impl From<AnalysisError> for ApiError {
     fn from(error: AnalysisError) -> Self {
         match error {
-            AnalysisError::BadQuery | AnalysisError::NoSound => Self::invalid(error),
+            AnalysisError::BadQuery | AnalysisError::NoAudio => Self::invalid(error),
             AnalysisError::Busy => Self::busy(error),
             AnalysisError::Stopping => Self::unavailable("stopping", error),
             AnalysisError::Recording(error) => error.into(),

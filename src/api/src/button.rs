@@ -1,15 +1,15 @@
 //! `/api/button`: pressing the button from afar.
 
-use app::button::{PressError, Presser};
+use app::button::{PressError, PressSource};
 use axum::Json;
-use protocol::{Press, Pressed};
+use protocol::{Press, PressResponse};
 use serde::Deserialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use crate::error::ApiError;
 use crate::input::Body;
-use crate::{Routes, Shared};
+use crate::{AppState, Routes};
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -22,9 +22,12 @@ pub fn routes() -> Routes {
 }
 
 /// Do what the button does
-#[utoipa::path(post, path = "/api/button", request_body = Pressing, responses((status = OK, body = Pressed)))]
-async fn press(parts: Shared, Body(Pressing { press }): Body<Pressing>) -> Result<Json<Pressed>, ApiError> {
-    Ok(Json(parts.press(press, Presser::Holder).await?))
+#[utoipa::path(post, path = "/api/button", request_body = Pressing, responses((status = OK, body = PressResponse)))]
+async fn press(
+    app: AppState,
+    Body(Pressing { press }): Body<Pressing>,
+) -> Result<Json<PressResponse>, ApiError> {
+    Ok(Json(app.press(press, PressSource::Api).await?))
 }
 
 impl From<PressError> for ApiError {

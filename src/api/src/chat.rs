@@ -1,13 +1,13 @@
 //! `/api/chat` and its result, cancel, steer and history.
 
-use agents::foreground::{Origin, Receipt, RecentTurn, Request};
+use agents::foreground::{RecentTurn, RequestHandle, TurnOrigin, TurnRequest};
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use base::evidence::Delivery;
-use devices::{Fault, Peripheral, State};
+use base::evidence::DeliveryMode;
+use devices::{DeviceError, DeviceState, Peripheral};
 use futures_util::StreamExt;
-use protocol::{ChatState, Event, Outcome};
+use protocol::{ChatOutcome, ChatState, Event};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -15,9 +15,9 @@ use uuid::Uuid;
 
 use crate::error::ApiError;
 use crate::input::{Body, Query};
-use crate::{Routes, Shared, output};
+use crate::{AppState, Routes, output};
 
-const MOST_ID_BYTES: usize = 128;
+const MAX_ID_BYTES: usize = 128;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -54,7 +54,7 @@ struct Steer {
 struct Reply {
     request_id: String,
     #[serde(flatten)]
-    outcome: Outcome,
+    outcome: ChatOutcome,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -80,10 +80,10 @@ pub fn routes() -> Routes {
 
 impl Ask {
     fn check(&self) -> Result<(), ApiError> {
-        let is_fit = |id: &String| (1..=MOST_ID_BYTES).contains(&id.len()) && !id.contains(char::is_control);
+        let is_fit = |id: &String| (1..=MAX_ID_BYTES).contains(&id.len()) && !id.contains(char::is_control);
         if !self.request_id.as_ref().is_none_or(is_fit) {
             Err(ApiError::invalid(format!(
-                "request_id: it must be 1 to {MOST_ID_BYTES} bytes, without control characters"
+                "request_id: it must be 1 to {MAX_ID_BYTES} bytes, without control characters"
             )))
         } else {
             check_message(&self.message)
@@ -100,45 +100,45 @@ fn check_message(message: &str) -> Result<(), ApiError> {
     (status = OK, content((Reply = "application/json"), ("application/x-ndjson"))),
     (status = BAD_GATEWAY, body = Reply, description = "The turn has failed"),
 ))]
-async fn ask(parts: Shared, Body(ask): Body<Ask>) -> Result<Response, ApiError> {
+async fn ask(app: AppState, Body(ask): Body<Ask>) -> Result<Response, ApiError> {
     ask.check()?;
-    let delivery = if parts.progressive && ask.progressive == Some(true) {
-        Delivery::Progressive
+    let delivery = if app.progressive && ask.progressive == Some(true) {
+        DeliveryMode::Progressive
     } else {
-        Delivery::Final
+        DeliveryMode::Final
     };
-    let origin = if ask.speak == Some(true) { Origin::TypedAloud } else { Origin::Typed };
+    let origin = if ask.speak == Some(true) { TurnOrigin::TypedAloud } else { TurnOrigin::Typed };
     let is_mute =
-        parts.peripherals.status(Peripheral::Speaker).state == State::Off && !parts.foreground.has_guest();
+        app.peripherals.status(Peripheral::Speaker).state == DeviceState::Off && !app.foreground.has_remote();
     if origin.is_answered_aloud() && is_mute {
-        return Err(Fault::off("speaker").into());
+        return Err(DeviceError::off("speaker").into());
     }
     let id = ask.request_id.unwrap_or_else(|| Uuid::new_v4().to_string());
-    let receipt = parts.foreground.submit(Request { id, message: ask.message, delivery, origin }).await?;
-    let request_id = receipt.id.clone();
+    let handle = app.foreground.submit(TurnRequest { id, message: ask.message, delivery, origin }).await?;
+    let request_id = handle.id.clone();
     Ok(if ask.stream == Some(true) {
-        stream(receipt)
+        stream(handle)
     } else if ask.wait == Some(false) {
-        Json(Reply { request_id, outcome: receipt.outcome_so_far() }).into_response()
+        Json(Reply { request_id, outcome: handle.outcome_so_far() }).into_response()
     } else {
-        let outcome = receipt.outcome().await;
+        let outcome = handle.outcome().await;
         let status =
             if outcome.state == ChatState::Failed { StatusCode::BAD_GATEWAY } else { StatusCode::OK };
         (status, Json(Reply { request_id, outcome })).into_response()
     })
 }
 
-fn stream(receipt: Receipt) -> Response {
-    let request_id = receipt.id.clone();
-    output::lines(
-        receipt.into_events().map(move |event| Event::Chat { request_id: request_id.clone(), event }),
+fn stream(handle: RequestHandle) -> Response {
+    let request_id = handle.id.clone();
+    output::ndjson(
+        handle.into_events().map(move |event| Event::Chat { request_id: request_id.clone(), event }),
     )
 }
 
 /// A question's answer, so far or as stored
 #[utoipa::path(get, path = "/api/chat/result", params(Which), responses((status = OK, body = Reply)))]
-async fn result(parts: Shared, Query(Which { request_id }): Query<Which>) -> Result<Json<Reply>, ApiError> {
-    let outcome = parts.foreground.outcome(&request_id).await?;
+async fn result(app: AppState, Query(Which { request_id }): Query<Which>) -> Result<Json<Reply>, ApiError> {
+    let outcome = app.foreground.outcome(&request_id).await?;
     Ok(Json(Reply { request_id, outcome }))
 }
 
@@ -146,24 +146,24 @@ async fn result(parts: Shared, Query(Which { request_id }): Query<Which>) -> Res
 ///
 /// Cancelling races with finishing, so coming too late is no error: the state tells which came first.
 #[utoipa::path(post, path = "/api/chat/cancel", request_body = Which, responses((status = OK, body = Standing)))]
-async fn cancel(parts: Shared, Body(Which { request_id }): Body<Which>) -> Result<Json<Standing>, ApiError> {
-    let state = parts.foreground.cancel(&request_id).await?.state;
+async fn cancel(app: AppState, Body(Which { request_id }): Body<Which>) -> Result<Json<Standing>, ApiError> {
+    let state = app.foreground.cancel(&request_id).await?.state;
     Ok(Json(Standing { request_id, state }))
 }
 
 /// Add to a question that is being answered
 #[utoipa::path(post, path = "/api/chat/steer", request_body = Steer, responses((status = OK, body = Standing)))]
 async fn steer(
-    parts: Shared,
+    app: AppState,
     Body(Steer { request_id, message }): Body<Steer>,
 ) -> Result<Json<Standing>, ApiError> {
     check_message(&message)?;
-    let state = parts.foreground.steer(&request_id, message).await?.state;
+    let state = app.foreground.steer(&request_id, message).await?.state;
     Ok(Json(Standing { request_id, state }))
 }
 
 /// The latest turns, typed or spoken, oldest first
 #[utoipa::path(get, path = "/api/chat/history", responses((status = OK, body = ChatHistory)))]
-async fn history(parts: Shared) -> Result<Json<ChatHistory>, ApiError> {
-    Ok(Json(ChatHistory { turns: parts.foreground.recent().await? }))
+async fn history(app: AppState) -> Result<Json<ChatHistory>, ApiError> {
+    Ok(Json(ChatHistory { turns: app.foreground.recent().await? }))
 }

@@ -2,18 +2,18 @@
 
 use axum::Json;
 use axum::response::Response;
-use library::recording::Clip;
+use library::recording::SavedClip;
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use crate::error::ApiError;
-use crate::input::Segment;
-use crate::{Routes, Shared, output};
+use crate::input::PathParam;
+use crate::{AppState, Routes, output};
 
 #[derive(Serialize, ToSchema)]
 struct ClipList {
-    clips: Vec<Clip>,
+    clips: Vec<SavedClip>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -27,21 +27,21 @@ pub fn routes() -> Routes {
 
 /// The saved clips
 #[utoipa::path(get, path = "/api/clips", responses((status = OK, body = ClipList)))]
-async fn list(parts: Shared) -> Result<Json<ClipList>, ApiError> {
-    Ok(Json(ClipList { clips: parts.clips.list().await? }))
+async fn list(app: AppState) -> Result<Json<ClipList>, ApiError> {
+    Ok(Json(ClipList { clips: app.clips.list().await? }))
 }
 
 /// A saved clip
 #[utoipa::path(get, path = "/api/clips/{name}", params(("name" = String, Path)),
     responses((status = OK, content(("video/mp4")))))]
-async fn fetch(parts: Shared, Segment(name): Segment) -> Result<Response, ApiError> {
-    output::video(parts.clips.open(&name).await?)
+async fn fetch(app: AppState, PathParam(name): PathParam) -> Result<Response, ApiError> {
+    output::video(app.clips.open(&name).await?)
 }
 
 /// Delete a saved clip
 #[utoipa::path(delete, path = "/api/clips/{name}", params(("name" = String, Path)),
     responses((status = OK, body = DeletedClip)))]
-async fn delete(parts: Shared, Segment(name): Segment) -> Result<Json<DeletedClip>, ApiError> {
-    parts.clips.delete(&name).await?;
+async fn delete(app: AppState, PathParam(name): PathParam) -> Result<Json<DeletedClip>, ApiError> {
+    app.clips.delete(&name).await?;
     Ok(Json(DeletedClip { name }))
 }

@@ -3,17 +3,19 @@
 use axum::extract::Request;
 use axum::{Extension, Json};
 use futures_util::{StreamExt, TryStreamExt};
-use screen::companion_link::{Answer, CompanionStatus, HandoverError, Report, Wanted};
+use screen::companion_link::{
+    CompanionReport, CompanionStatus, FileRequest, FileResponse, FileTransferError,
+};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use crate::error::ApiError;
-use crate::input::{Body, Query, Segment};
+use crate::input::{Body, PathParam, Query};
 use crate::server::Peer;
-use crate::{Routes, Shared};
+use crate::{AppState, Routes};
 
-const LONGEST_REFUSAL: usize = 200;
+const MAX_REFUSAL_CHARACTERS: usize = 200;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -28,7 +30,7 @@ struct CompanionToken {
 
 #[derive(Serialize, ToSchema)]
 struct Wish {
-    wanted: Option<Wanted>,
+    wanted: Option<FileRequest>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -49,28 +51,28 @@ pub fn routes() -> Routes {
 /// Exchange the companion's pairing code for its token, in place of any earlier one
 #[utoipa::path(post, path = "/api/host/pair", request_body = CompanionCode, responses((status = OK, body = CompanionToken)))]
 async fn pair(
-    parts: Shared,
+    app: AppState,
     Extension(peer): Extension<Peer>,
     Body(CompanionCode { code }): Body<CompanionCode>,
 ) -> Result<Json<CompanionToken>, ApiError> {
-    let token = parts.access.pair_companion(&code, peer.address).await?;
+    let token = app.access.pair_companion(&code, peer.address).await?;
     Ok(Json(CompanionToken { token: token.expose().into() }))
 }
 
 /// Say what the computer shows
 ///
 /// It is used for ten seconds.
-#[utoipa::path(post, path = "/api/host/context", request_body = Report, responses((status = OK, body = CompanionStatus)))]
-async fn report(parts: Shared, Body(report): Body<Report>) -> Json<CompanionStatus> {
-    parts.companion.receive(report);
-    Json(parts.companion.status())
+#[utoipa::path(post, path = "/api/host/context", request_body = CompanionReport, responses((status = OK, body = CompanionStatus)))]
+async fn report(app: AppState, Body(report): Body<CompanionReport>) -> Json<CompanionStatus> {
+    app.companion.receive(report);
+    Json(app.companion.status())
 }
 
 /// Wait up to 25 seconds for the box to want a selected file
 #[utoipa::path(get, path = "/api/host/wanted", responses((status = OK, body = Wish)))]
-async fn wanted(parts: Shared) -> Json<Wish> {
+async fn wanted(app: AppState) -> Json<Wish> {
     Json(Wish {
-        wanted: parts.shutdown.run_until_cancelled(parts.companion.handover.wanted()).await.flatten(),
+        wanted: app.shutdown.run_until_cancelled(app.companion.file_transfer.next_request()).await.flatten(),
     })
 }
 
@@ -78,16 +80,18 @@ async fn wanted(parts: Shared) -> Json<Wish> {
 #[utoipa::path(post, path = "/api/host/files/{id}", params(("id" = Uuid, Path), Refusal),
     request_body(content(("application/octet-stream"))), responses((status = OK, body = CompanionStatus)))]
 async fn hand_over(
-    parts: Shared,
-    Segment(id): Segment,
+    app: AppState,
+    PathParam(id): PathParam,
     Query(Refusal { refusal }): Query<Refusal>,
     request: Request,
 ) -> Result<Json<CompanionStatus>, ApiError> {
     let answer = match refusal {
-        Some(why) => Answer::Refusal(why.chars().take(LONGEST_REFUSAL).collect()),
-        None => Answer::File(request.into_body().into_data_stream().map_err(std::io::Error::other).boxed()),
+        Some(why) => FileResponse::Refused(why.chars().take(MAX_REFUSAL_CHARACTERS).collect()),
+        None => {
+            FileResponse::File(request.into_body().into_data_stream().map_err(std::io::Error::other).boxed())
+        }
     };
-    let id = id.parse().map_err(|_| ApiError::not_found(HandoverError::Unwanted))?;
-    parts.companion.handover.answer(id, answer).await.map_err(ApiError::not_found)?;
-    Ok(Json(parts.companion.status()))
+    let id = id.parse().map_err(|_| ApiError::not_found(FileTransferError::NotRequested))?;
+    app.companion.file_transfer.respond(id, answer).await.map_err(ApiError::not_found)?;
+    Ok(Json(app.companion.status()))
 }

@@ -7,7 +7,7 @@ use base::text::hex;
 
 use crate::Routes;
 use crate::error::ApiError;
-use crate::input::Segment;
+use crate::input::PathParam;
 
 #[derive(rust_embed::Embed)]
 #[folder = "../console"]
@@ -16,7 +16,7 @@ struct Files;
 pub fn routes() -> Routes {
     Routes::new().route("/", get(async |headers: HeaderMap| file("index.html", &headers))).route(
         "/console/{*name}",
-        get(async |Segment(name): Segment, headers: HeaderMap| file(&name, &headers)),
+        get(async |PathParam(name): PathParam, headers: HeaderMap| file(&name, &headers)),
     )
 }
 

@@ -1,9 +1,9 @@
 //! The peripherals: their part of `/api/status`, and `/api/devices/NAME/test`.
 
 use axum::Json;
-use devices::audio::Analysis;
+use devices::audio::SoundLevel;
 use devices::hid::InputError;
-use devices::{Fault, Peripheral, Peripherals, State};
+use devices::{DeviceError, DeviceState, Peripheral, Peripherals};
 use protocol::Seconds;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -12,9 +12,9 @@ use utoipa_axum::routes;
 
 use crate::error::ApiError;
 use crate::input::Body;
-use crate::{Routes, Shared};
+use crate::{AppState, Routes};
 
-const MOST_CHARACTERS: usize = 200;
+const MAX_TYPED_CHARACTERS: usize = 200;
 
 type Reply<T = Value> = Result<Json<T>, ApiError>;
 
@@ -40,26 +40,26 @@ pub fn routes() -> Routes {
 pub fn status(peripherals: &Peripherals, peripheral: Peripheral) -> Value {
     let status = peripherals.status(peripheral);
     let mut shown = json!(status);
-    if let Some(cure) = peripheral.cure(status.state) {
-        shown["cure"] = cure.into();
+    if let Some(fix) = peripheral.fix(status.state) {
+        shown["cure"] = fix.into();
     }
     shown
 }
 
 /// Play a tone
 #[utoipa::path(post, path = "/api/devices/speaker/test", responses((status = OK, body = Played)))]
-async fn speaker(parts: Shared) -> Reply<Played> {
-    let heard = parts.unless_stopping(parts.peripherals.test_speaker()).await??;
+async fn speaker(app: AppState) -> Reply<Played> {
+    let heard = app.unless_stopping(app.peripherals.test_speaker()).await??;
     Ok(Json(Played { seconds: Seconds(heard) }))
 }
 
 /// Measure what the microphone hears
-#[utoipa::path(post, path = "/api/devices/microphone/test", responses((status = OK, body = Analysis)))]
-async fn microphone(parts: Shared) -> Reply<Analysis> {
+#[utoipa::path(post, path = "/api/devices/microphone/test", responses((status = OK, body = SoundLevel)))]
+async fn microphone(app: AppState) -> Reply<SoundLevel> {
     let paused = || ApiError::conflict("paused", "the box is paused, and its microphone stays closed");
-    let period = parts.pause.period().ok_or_else(paused)?;
-    let listening = period.run_until_cancelled(parts.peripherals.test_microphone());
-    Ok(Json(parts.unless_stopping(listening).await?.ok_or_else(paused)??))
+    let epoch = app.pause.epoch().ok_or_else(paused)?;
+    let listening = epoch.run_until_cancelled(app.peripherals.test_microphone());
+    Ok(Json(app.unless_stopping(listening).await?.ok_or_else(paused)??))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -71,36 +71,36 @@ struct Typing {
 /// Type a text into the computer
 #[utoipa::path(post, path = "/api/devices/keyboard/test", request_body = Typing,
     responses((status = OK, body = Typed)))]
-async fn keyboard(parts: Shared, Body(Typing { text }): Body<Typing>) -> Reply<Typed> {
+async fn keyboard(app: AppState, Body(Typing { text }): Body<Typing>) -> Reply<Typed> {
     let characters = text.chars().count();
-    if !(1..=MOST_CHARACTERS).contains(&characters) {
-        return Err(ApiError::invalid(format!("text must have 1 to {MOST_CHARACTERS} characters")));
+    if !(1..=MAX_TYPED_CHARACTERS).contains(&characters) {
+        return Err(ApiError::invalid(format!("text must have 1 to {MAX_TYPED_CHARACTERS} characters")));
     }
-    parts.unless_stopping(parts.peripherals.test_keyboard(&text)).await??;
+    app.unless_stopping(app.peripherals.test_keyboard(&text)).await??;
     tracing::info!(characters, "keyboard: typed a self-test");
     Ok(Json(Typed { characters }))
 }
 
 /// Move the pointer about
 #[utoipa::path(post, path = "/api/devices/pointer/test", responses((status = OK, body = Object)))]
-async fn pointer(parts: Shared) -> Reply {
-    parts.unless_stopping(parts.peripherals.test_pointer()).await??;
+async fn pointer(app: AppState) -> Reply {
+    app.unless_stopping(app.peripherals.test_pointer()).await??;
     Ok(Json(json!({})))
 }
 
 /// Show the light's patterns
 #[utoipa::path(post, path = "/api/devices/light/test", responses((status = OK, body = Object)))]
-async fn light(parts: Shared) -> Reply {
-    parts.unless_stopping(parts.peripherals.test_light()).await??;
+async fn light(app: AppState) -> Reply {
+    app.unless_stopping(app.peripherals.test_light()).await??;
     Ok(Json(json!({})))
 }
 
-impl From<Fault> for ApiError {
-    fn from(fault: Fault) -> Self {
+impl From<DeviceError> for ApiError {
+    fn from(fault: DeviceError) -> Self {
         let state = json!(fault.state);
         let code = state.as_str().expect("a state is a word");
         match fault.state {
-            State::Off | State::Busy => Self::conflict(code, fault),
+            DeviceState::Off | DeviceState::Busy => Self::conflict(code, fault),
             _ => Self::unavailable(code, fault),
         }
     }
@@ -113,7 +113,7 @@ impl From<InputError> for ApiError {
                 Self::invalid(error)
             }
             InputError::Interrupted => Self::unavailable("interrupted", error),
-            InputError::Fault(fault) => fault.into(),
+            InputError::Device(fault) => fault.into(),
         }
     }
 }

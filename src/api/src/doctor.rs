@@ -14,11 +14,11 @@ use utoipa_axum::routes;
 
 use crate::error::ApiError;
 use crate::input::Body;
-use crate::{Routes, Shared, status};
+use crate::{AppState, Routes, status};
 
 /// Two trials of one host would spoil each other's timings.
-static EXAMINATION: Semaphore = Semaphore::const_new(1);
-const BUSY_FOR: Duration = Duration::from_secs(10);
+static RUNNING: Semaphore = Semaphore::const_new(1);
+const RETRY_AFTER: Duration = Duration::from_secs(10);
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -42,15 +42,15 @@ pub fn routes() -> Routes {
 /// Try each device and host, or one host
 #[utoipa::path(post, path = "/api/doctor", request_body = DoctorRequest,
     responses((status = OK, body = DoctorReport)))]
-async fn examine(parts: Shared, Body(request): Body<DoctorRequest>) -> Result<Json<DoctorReport>, ApiError> {
-    let busy = |_| ApiError::too_many("busy", "the doctor is still at another examination", BUSY_FOR);
-    let _alone = EXAMINATION.try_acquire().map_err(busy)?;
-    let config = parts.settings.preview(request.changes).await?;
+async fn examine(app: AppState, Body(request): Body<DoctorRequest>) -> Result<Json<DoctorReport>, ApiError> {
+    let busy = |_| ApiError::too_many("busy", "the doctor is still at another examination", RETRY_AFTER);
+    let _alone = RUNNING.try_acquire().map_err(busy)?;
+    let config = app.settings.preview(request.changes).await?;
     let checks = async {
         match request.host {
-            Some(section) => doctor::examine_host(&config, section).await,
-            None => doctor::examine(&config, Some(&json!(status::status(parts.clone()).await.0))).await,
+            Some(section) => doctor::check_host(&config, section).await,
+            None => doctor::check_all(&config, Some(&json!(status::status(app.clone()).await.0))).await,
         }
     };
-    Ok(Json(DoctorReport { checks: parts.unless_stopping(checks).await? }))
+    Ok(Json(DoctorReport { checks: app.unless_stopping(checks).await? }))
 }

@@ -6,41 +6,41 @@ use agents::control::ControlError;
 use agents::foreground::ChatError;
 use agents::tasks::TaskError;
 use agents::tools::ToolError;
-use app::Stopping;
+use app::StoppingError;
 use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use base::store::StoreError;
-use capture::ReplayError;
+use capture::CaptureError;
 use library::memory::MemoryError;
 use library::recording::ClipError;
-use protocol::Failure;
+use protocol::ErrorInfo;
 use screen::eyes::EyesError;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 /// A message may quote what was sent, and that may be a megabyte.
-const MOST_CHARACTERS: usize = 600;
-const BUSY_FOR: Duration = Duration::from_secs(2);
+const MAX_MESSAGE_CHARACTERS: usize = 600;
+const RETRY_AFTER: Duration = Duration::from_secs(2);
 
 #[derive(Debug, thiserror::Error)]
 #[error("{}", failure.message)]
 pub struct ApiError {
     status: StatusCode,
-    pub failure: Failure,
+    pub failure: ErrorInfo,
     retry_after: Option<Duration>,
 }
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = Error)]
 pub struct ErrorReply {
-    error: Failure,
+    error: ErrorInfo,
 }
 
 impl ApiError {
     pub fn new(status: StatusCode, code: &str, message: impl ToString) -> Self {
-        let message: String = message.to_string().chars().take(MOST_CHARACTERS).collect();
-        Self { status, failure: Failure::new(code, message), retry_after: None }
+        let message: String = message.to_string().chars().take(MAX_MESSAGE_CHARACTERS).collect();
+        Self { status, failure: ErrorInfo::new(code, message), retry_after: None }
     }
 
     pub fn invalid(message: impl ToString) -> Self {
@@ -76,7 +76,7 @@ impl ApiError {
     }
 
     pub fn busy(message: impl ToString) -> Self {
-        Self::too_many("busy", message, BUSY_FOR)
+        Self::too_many("busy", message, RETRY_AFTER)
     }
 
     pub fn unavailable(code: &str, message: impl ToString) -> Self {
@@ -111,36 +111,36 @@ impl From<StoreError> for ApiError {
 impl From<ChatError> for ApiError {
     fn from(error: ChatError) -> Self {
         match error {
-            ChatError::Repeated => Self::conflict("repeated_request_id", error),
+            ChatError::DuplicateId => Self::conflict("repeated_request_id", error),
             ChatError::Unknown => Self::not_found(error),
             ChatError::Ended => Self::conflict("ended", error),
             ChatError::TooManySteers => Self::conflict("too_many_steers", error),
             ChatError::VoiceTaken => Self::conflict("voice_taken", error),
-            ChatError::QueueFull => Self::too_many("queue_full", error, BUSY_FOR),
+            ChatError::QueueFull => Self::too_many("queue_full", error, RETRY_AFTER),
             ChatError::Stopping => Self::unavailable("stopping", error),
             ChatError::Store(error) => error.into(),
         }
     }
 }
 
-impl From<ReplayError> for ApiError {
-    fn from(error: ReplayError) -> Self {
+impl From<CaptureError> for ApiError {
+    fn from(error: CaptureError) -> Self {
         match error {
-            ReplayError::UnknownScreen { .. } | ReplayError::NotKept(_) => Self::not_found(error),
-            ReplayError::Paused => Self::conflict("paused", error),
-            ReplayError::Denied => Self::conflict("denied", error),
-            ReplayError::Ocr(_) => Self::unavailable(
+            CaptureError::UnknownScreen { .. } | CaptureError::NotKept(_) => Self::not_found(error),
+            CaptureError::Paused => Self::conflict("paused", error),
+            CaptureError::Denied => Self::conflict("denied", error),
+            CaptureError::Ocr(_) => Self::unavailable(
                 "ocr_failed",
                 format!(
                     "the deny list cannot be applied: {error}; mend OCR, or set `deny = []` in [privacy]"
                 ),
             ),
-            ReplayError::NoPictures(_) => Self::unavailable("no_pictures", error),
-            ReplayError::Busy => Self::busy(error),
-            ReplayError::Expired
-            | ReplayError::Interrupted
-            | ReplayError::WorkerLost(_)
-            | ReplayError::Video(_) => Self::unavailable("replay_failed", error),
+            CaptureError::NoFrames(_) => Self::unavailable("no_pictures", error),
+            CaptureError::Busy => Self::busy(error),
+            CaptureError::Expired
+            | CaptureError::Interrupted
+            | CaptureError::WorkerLost(_)
+            | CaptureError::Video(_) => Self::unavailable("replay_failed", error),
         }
     }
 }
@@ -151,7 +151,7 @@ impl From<ClipError> for ApiError {
             ClipError::Full => Self::conflict("clips_full", error),
             ClipError::Busy => Self::busy(error),
             ClipError::Unknown => Self::not_found(error),
-            ClipError::Replay(error) => error.into(),
+            ClipError::Capture(error) => error.into(),
             ClipError::Store(error) => error.into(),
             ClipError::Folder(_) => Self::unavailable("clip_failed", error),
         }
@@ -163,10 +163,10 @@ impl From<TaskError> for ApiError {
         match error {
             TaskError::Unknown(_) => Self::not_found(error),
             TaskError::BadText(_) | TaskError::NeitherYesNorNo => Self::invalid(error),
-            TaskError::Full => Self::too_many("queue_full", error, BUSY_FOR),
+            TaskError::Full => Self::too_many("queue_full", error, RETRY_AFTER),
             TaskError::Running(_) => Self::conflict("task_running", error),
-            TaskError::Over(_) => Self::conflict("ended", error),
-            TaskError::NotWaiting | TaskError::OnlyTheUser => Self::conflict("not_waiting", error),
+            TaskError::Ended(_) => Self::conflict("ended", error),
+            TaskError::NotWaiting | TaskError::NeedsUserConsent => Self::conflict("not_waiting", error),
             TaskError::Store(error) => error.into(),
         }
     }
@@ -186,9 +186,9 @@ impl From<MemoryError> for ApiError {
 impl From<EyesError> for ApiError {
     fn from(error: EyesError) -> Self {
         match error {
-            EyesError::Replay(ReplayError::UnknownScreen { .. }) => Self::invalid(error),
-            EyesError::Replay(error) => error.into(),
-            EyesError::Unreported(_) => Self::conflict("no_report", error),
+            EyesError::Capture(CaptureError::UnknownScreen { .. }) => Self::invalid(error),
+            EyesError::Capture(error) => error.into(),
+            EyesError::NoReport(_) => Self::conflict("no_report", error),
             EyesError::Disabled => Self::conflict("disabled", error),
             EyesError::NoVision | EyesError::Model(_) => Self::unavailable("vision_failed", error),
             EyesError::Ocr(_) => Self::unavailable("ocr_failed", error),
@@ -200,8 +200,8 @@ impl From<ControlError> for ApiError {
     fn from(error: ControlError) -> Self {
         match error {
             ControlError::BadTarget(_) => Self::invalid(error),
-            ControlError::Stale => Self::conflict("stale_observation", error),
-            ControlError::Blind => Self::conflict("no_signal", error),
+            ControlError::StaleObservation => Self::conflict("stale_observation", error),
+            ControlError::NoSignal => Self::conflict("no_signal", error),
             ControlError::TargetChanged => Self::conflict("target_changed", error),
             ControlError::Busy => Self::conflict("busy", error),
             ControlError::Halted | ControlError::Unconfirmed => Self::conflict("stopped", error),
@@ -218,10 +218,10 @@ impl From<ToolError> for ApiError {
     fn from(error: ToolError) -> Self {
         match error {
             ToolError::Unknown { .. } => Self::not_found(error),
-            ToolError::BadArguments(_) | ToolError::Replay(ReplayError::UnknownScreen { .. }) => {
+            ToolError::BadArguments(_) | ToolError::Capture(CaptureError::UnknownScreen { .. }) => {
                 Self::invalid(error)
             }
-            ToolError::Replay(error) => error.into(),
+            ToolError::Capture(error) => error.into(),
             ToolError::Store(error) => error.into(),
             ToolError::Analysis(error) => error.into(),
             ToolError::Control(error) => error.into(),
@@ -238,8 +238,8 @@ impl From<ToolError> for ApiError {
     }
 }
 
-impl From<Stopping> for ApiError {
-    fn from(error: Stopping) -> Self {
+impl From<StoppingError> for ApiError {
+    fn from(error: StoppingError) -> Self {
         Self::unavailable("stopping", error)
     }
 }

@@ -1,10 +1,10 @@
 //! `/api/eyes`: the timeline's switches, the deny list, and forgetting.
 
-use app::Parts;
+use app::App;
 use axum::Json;
 use axum::response::Response;
-use base::text::Needle;
-use screen::companion_link::Unreported;
+use base::text::FuzzyPhrase;
+use screen::companion_link::NoReportError;
 use screen::eyes::EyesError;
 use screen::timeline::TimelineStatus;
 use screen::watch::WatchesStatus;
@@ -14,8 +14,8 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use crate::error::ApiError;
-use crate::input::{Body, Segment};
-use crate::{Routes, Shared, forget, output};
+use crate::input::{Body, PathParam};
+use crate::{AppState, Routes, forget, output};
 
 #[derive(Serialize, ToSchema)]
 pub struct Overview {
@@ -62,16 +62,16 @@ pub fn routes() -> Routes {
 
 /// How the eyes, the timeline, the deny list and the watches stand
 #[utoipa::path(get, path = "/api/eyes", responses((status = OK, body = Overview)))]
-async fn show(parts: Shared) -> Json<Overview> {
-    Json(overview(&parts))
+async fn show(app: AppState) -> Json<Overview> {
+    Json(overview(&app))
 }
 
 /// Start or stop the timeline, or change the deny list
 #[utoipa::path(patch, path = "/api/eyes", request_body = EyesChange, responses((status = OK, body = Overview)))]
-async fn change(parts: Shared, Body(change): Body<EyesChange>) -> Result<Json<Overview>, ApiError> {
-    if change.timeline == Some(true) && !parts.timeline.is_allowed {
+async fn change(app: AppState, Body(change): Body<EyesChange>) -> Result<Json<Overview>, ApiError> {
+    if change.timeline == Some(true) && !app.timeline.is_allowed {
         let why = "the timeline is switched off by `enabled` or `history` in [eyes]";
-        return Err(if parts.eyes.is_enabled {
+        return Err(if app.eyes.is_enabled {
             ApiError::conflict("disabled", why)
         } else {
             EyesError::Disabled.into()
@@ -81,53 +81,54 @@ async fn change(parts: Shared, Body(change): Body<EyesChange>) -> Result<Json<Ov
     static EDITING: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
     let _editing = EDITING.lock().await;
     let edits_list = !(change.deny.is_empty() && change.allow.is_empty());
-    let deny = edits_list.then(|| edited(parts.settings.config().privacy.deny, &change)).transpose()?;
+    let deny = edits_list.then(|| edit_deny_list(app.settings.config().privacy.deny, &change)).transpose()?;
     let changes = [
         ("timeline.enabled", json!(change.timeline)),
         ("eyes.grounding", json!(change.grounding)),
         ("timeline.retention_days", json!(change.retention_days)),
         ("privacy.deny", json!(deny)),
     ];
-    parts.settings.change(Vec::from_iter(changes.into_iter().filter(|(_, value)| !value.is_null()))).await?;
-    Ok(Json(overview(&parts)))
+    app.settings.change(Vec::from_iter(changes.into_iter().filter(|(_, value)| !value.is_null()))).await?;
+    Ok(Json(overview(&app)))
 }
 
 /// A frame that the timeline has stored
 #[utoipa::path(get, path = "/api/eyes/frames/{id}", params(("id" = i64, Path)),
     responses((status = OK, content(("image/jpeg")))))]
-async fn frame(parts: Shared, Segment(id): Segment) -> Result<Response, ApiError> {
+async fn frame(app: AppState, PathParam(id): PathParam) -> Result<Response, ApiError> {
     let missing = || ApiError::not_found("there is no such frame");
-    parts.timeline.frame(id.parse().map_err(|_| missing())?).await?.map(output::picture).ok_or_else(missing)
+    app.timeline.frame(id.parse().map_err(|_| missing())?).await?.map(output::image).ok_or_else(missing)
 }
 
-pub fn overview(parts: &Parts) -> Overview {
-    let (list, phrase) = (parts.replay.text.censor.list(), parts.timeline.denial());
-    let state = match parts.companion.report() {
-        _ if parts.pause.is_engaged() => "paused",
-        Err(Unreported::Locked) => "locked",
-        Err(Unreported::Denied) => "denied",
+pub fn overview(app: &App) -> Overview {
+    let (list, phrase) = (app.replay.text.deny_list.current(), app.timeline.denied_phrase());
+    let state = match app.companion.report() {
+        _ if app.pause.is_paused() => "paused",
+        Err(NoReportError::Locked) => "locked",
+        Err(NoReportError::Denied) => "denied",
         _ if phrase.is_some() => "denied",
         _ => "open",
     };
     Overview {
         eyes: EyesStatus {
-            state: if parts.eyes.is_enabled { "on" } else { "off" },
-            grounding: parts.eyes.is_grounding(),
+            state: if app.eyes.is_enabled { "on" } else { "off" },
+            grounding: app.eyes.is_grounding(),
         },
-        timeline: parts.timeline.status(),
+        timeline: app.timeline.status(),
         privacy: PrivacyStatus {
             state,
             phrase,
             strict: list.is_strict,
             deny: list.phrases().map(Into::into).collect(),
         },
-        watches: parts.watches.status(),
+        watches: app.watches.status(),
     }
 }
 
-fn edited(mut list: Vec<String>, change: &EyesChange) -> Result<Vec<String>, ApiError> {
-    let find =
-        |list: &[String], phrase| list.iter().position(|listed| Needle::new(listed) == Needle::new(phrase));
+fn edit_deny_list(mut list: Vec<String>, change: &EyesChange) -> Result<Vec<String>, ApiError> {
+    let find = |list: &[String], phrase| {
+        list.iter().position(|listed| FuzzyPhrase::new(listed) == FuzzyPhrase::new(phrase))
+    };
     for phrase in &change.allow {
         let missing = || ApiError::not_found(format!("{phrase:?} is not on the deny list"));
         list.remove(find(&list, phrase).ok_or_else(missing)?);

@@ -2,14 +2,14 @@
 
 use app::forget::ForgetError;
 use axum::Json;
-use protocol::Forgotten;
+use protocol::ForgetResponse;
 use serde::Deserialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use crate::error::ApiError;
 use crate::input::Body;
-use crate::{Routes, Shared};
+use crate::{AppState, Routes};
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -24,12 +24,12 @@ pub fn routes() -> Routes {
 }
 
 /// Delete all that is kept of the screen for a span of time
-#[utoipa::path(post, path = "/api/eyes/forget", request_body = Forgetting, responses((status = OK, body = Forgotten)))]
+#[utoipa::path(post, path = "/api/eyes/forget", request_body = Forgetting, responses((status = OK, body = ForgetResponse)))]
 async fn forget(
-    parts: Shared,
+    app: AppState,
     Body(Forgetting { when }): Body<Forgetting>,
-) -> Result<Json<Forgotten>, ApiError> {
-    Ok(Json(parts.forget(&when).await?))
+) -> Result<Json<ForgetResponse>, ApiError> {
+    Ok(Json(app.forget(&when).await?))
 }
 
 impl From<ForgetError> for ApiError {

@@ -11,12 +11,12 @@ use tokio::sync::Semaphore;
 
 use crate::error::ApiError;
 
-const MOST_BYTES: usize = 1 << 20;
+const MAX_BODY_BYTES: usize = 1 << 20;
 /// A body that is a little too large is read to its end and thrown away. Closing with data unread
 /// resets the connection, and many clients then never see the refusal.
-const MOST_DISCARDED_BYTES: usize = 16 << 20;
-const PATIENCE: Duration = Duration::from_secs(30);
-const SMALL_BYTES: usize = 64 << 10;
+const MAX_DISCARDED_BYTES: usize = 16 << 20;
+const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_SMALL_BODY_BYTES: usize = 64 << 10;
 
 /// Larger bodies take turns to arrive. One on every connection would fill the service's memory.
 static LARGE_BODIES: Semaphore = Semaphore::const_new(32);
@@ -28,8 +28,9 @@ impl<S: Sync> FromRequest<S> for Text {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, ApiError> {
-        let late = |_| ApiError::invalid(format!("the body did not arrive within {} s", PATIENCE.as_secs()));
-        let bytes = tokio::time::timeout(PATIENCE, read(request)).await.map_err(late)??;
+        let late =
+            |_| ApiError::invalid(format!("the body did not arrive within {} s", BODY_TIMEOUT.as_secs()));
+        let bytes = tokio::time::timeout(BODY_TIMEOUT, read(request)).await.map_err(late)??;
         let text = std::str::from_utf8(&bytes)
             .map_err(|error| ApiError::invalid(format!("the body must be UTF-8: {error}")))?;
         Ok(Self(text.trim_start_matches('\u{feff}').to_owned()))
@@ -39,23 +40,23 @@ impl<S: Sync> FromRequest<S> for Text {
 async fn read(request: Request) -> Result<Vec<u8>, ApiError> {
     let too_large = || ApiError::too_large("a JSON body holds 1 MiB at most");
     let announced = axum::body::HttpBody::size_hint(request.body()).lower() as usize;
-    let waits_for_leave = request.headers().contains_key(axum::http::header::EXPECT);
-    if announced > if waits_for_leave { MOST_BYTES } else { MOST_DISCARDED_BYTES } {
+    let expects_continue = request.headers().contains_key(axum::http::header::EXPECT);
+    if announced > if expects_continue { MAX_BODY_BYTES } else { MAX_DISCARDED_BYTES } {
         return Err(too_large());
     }
-    let (mut bytes, mut length, mut turn) = (Vec::new(), 0, None);
+    let (mut bytes, mut length, mut permit) = (Vec::new(), 0, None);
     let mut chunks = request.into_body().into_data_stream();
-    while let Some(chunk) = chunks.next().await.filter(|_| length <= MOST_DISCARDED_BYTES) {
+    while let Some(chunk) = chunks.next().await.filter(|_| length <= MAX_DISCARDED_BYTES) {
         let chunk = chunk.map_err(|error| ApiError::invalid(format!("the body broke off: {error}")))?;
         length += chunk.len();
-        if length > SMALL_BYTES && turn.is_none() {
-            turn = LARGE_BODIES.acquire().await.ok();
+        if length > MAX_SMALL_BODY_BYTES && permit.is_none() {
+            permit = LARGE_BODIES.acquire().await.ok();
         }
-        if length <= MOST_BYTES {
+        if length <= MAX_BODY_BYTES {
             bytes.extend_from_slice(&chunk);
         }
     }
-    if length > MOST_BYTES { Err(too_large()) } else { Ok(bytes) }
+    if length > MAX_BODY_BYTES { Err(too_large()) } else { Ok(bytes) }
 }
 
 /// A body that is a JSON object.
@@ -81,20 +82,20 @@ pub struct Query<T>(pub T);
 impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
-        let query = axum::extract::Query::try_from_uri(&parts.uri);
+    async fn from_request_parts(head: &mut Parts, _: &S) -> Result<Self, ApiError> {
+        let query = axum::extract::Query::try_from_uri(&head.uri);
         query.map(|query| Self(query.0)).map_err(|error| ApiError::invalid(error.body_text()))
     }
 }
 
 /// The one variable part of a route.
-pub struct Segment(pub String);
+pub struct PathParam(pub String);
 
-impl<S: Send + Sync> FromRequestParts<S> for Segment {
+impl<S: Send + Sync> FromRequestParts<S> for PathParam {
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
-        let path = axum::extract::Path::from_request_parts(parts, state).await;
+    async fn from_request_parts(head: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        let path = axum::extract::Path::from_request_parts(head, state).await;
         path.map(|path| Self(path.0)).map_err(|error| ApiError::invalid(error.body_text()))
     }
 }

@@ -6,6 +6,7 @@ mod analysis;
 mod auth;
 mod button;
 mod chat;
+mod clip_limit;
 mod clips;
 mod companion;
 mod console;
@@ -19,15 +20,14 @@ mod mcp;
 mod mdns;
 mod metrics;
 mod openapi;
-mod outbox;
 mod output;
 mod recordings;
 mod reel;
 mod screen;
+mod security_headers;
 mod server;
 mod session;
 mod settings;
-mod shield;
 mod status;
 mod system;
 mod tasks;
@@ -40,22 +40,22 @@ mod watches;
 
 use std::sync::Arc;
 
-use app::Parts;
+use app::App;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::middleware::{from_fn, from_fn_with_state};
 use axum::{Extension, Router};
+use clip_limit::ClipLimit;
 use error::ApiError;
 use metrics::Metrics;
-use outbox::Outbox;
 pub use server::{ListenError, Server};
 use utoipa_axum::router::OpenApiRouter;
 
-type Shared = State<Arc<Parts>>;
-type Routes = OpenApiRouter<Arc<Parts>>;
+type AppState = State<Arc<App>>;
+type Routes = OpenApiRouter<Arc<App>>;
 
 /// For anyone who can reach the box.
-fn open() -> Routes {
+fn public_routes() -> Routes {
     Routes::new()
         .merge(companion::pairing_routes())
         .merge(console::routes())
@@ -64,7 +64,7 @@ fn open() -> Routes {
 }
 
 /// For the owner, and for the lesser tokens where `may_call` says so.
-fn guarded() -> Routes {
+fn guarded_routes() -> Routes {
     Routes::new()
         .merge(analysis::routes())
         .merge(button::routes())
@@ -91,19 +91,19 @@ fn guarded() -> Routes {
         .merge(watches::routes())
 }
 
-fn router(parts: Arc<Parts>, metrics: Arc<Metrics>) -> Router {
+fn router(app: Arc<App>, metrics: Arc<Metrics>) -> Router {
     let wrong_method = async || {
         ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "this route takes another method")
     };
-    Router::from(guarded())
+    Router::from(guarded_routes())
         .fallback(async || ApiError::not_found("there is no such route"))
         .method_not_allowed_fallback(wrong_method)
         // Covers every route above it, and none below.
-        .layer(from_fn_with_state(Arc::clone(&parts), auth::admit))
-        .merge(Router::from(open()).method_not_allowed_fallback(wrong_method))
-        .layer(from_fn(shield::cover))
+        .layer(from_fn_with_state(Arc::clone(&app), auth::authorize))
+        .merge(Router::from(public_routes()).method_not_allowed_fallback(wrong_method))
+        .layer(from_fn(security_headers::apply))
         .layer(from_fn(metrics::count_request))
         .layer(Extension(metrics))
-        .layer(Extension(Outbox::default()))
-        .with_state(parts)
+        .layer(Extension(ClipLimit::default()))
+        .with_state(app)
 }

@@ -5,14 +5,14 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use app::Parts;
+use app::App;
 use axum::Extension;
 use axum::extract::{MatchedPath, Request};
 use axum::http::header;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use base::clock::Timestamp;
-use library::vault::Totals;
+use library::vault::VaultTotals;
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::{ConstCounter, Counter};
 use prometheus_client::metrics::family::Family;
@@ -24,7 +24,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use utoipa_axum::routes;
 
-use crate::{Routes, Shared, status};
+use crate::{AppState, Routes, status};
 
 const MEDIA_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -55,14 +55,14 @@ pub fn routes() -> Routes {
 
 /// Metrics for Prometheus
 #[utoipa::path(get, path = "/metrics", responses((status = OK, content(("application/openmetrics-text")))))]
-async fn scrape(parts: Shared, metrics: Extension<Arc<Metrics>>) -> impl IntoResponse {
+async fn scrape(app: AppState, metrics: Extension<Arc<Metrics>>) -> impl IntoResponse {
     let mut registry = Registry::default();
     register_process(registry.sub_registry_with_prefix("process"));
     let ours = registry.sub_registry_with_prefix("afterimage");
-    let status = json!(status::status(parts.clone()).await.0);
+    let status = json!(status::status(app.clone()).await.0);
     register_screens(ours, &status["screens"]);
     register_states(ours, &status);
-    register_vault(ours, parts.vault.status().totals);
+    register_vault(ours, app.vault.status().totals);
     metrics.register(ours);
     let mut text = String::new();
     encode(&mut text, &registry).expect("a string takes any text");
@@ -77,13 +77,13 @@ pub async fn count_request(metrics: Extension<Arc<Metrics>>, request: Request, n
     response
 }
 
-pub async fn count_events(parts: Arc<Parts>, metrics: Arc<Metrics>) {
-    let mut events = parts.events.listen();
-    let tools: Vec<_> = parts.tools.listings().into_iter().map(|tool| tool.spec.name).collect();
+pub async fn count_events(app: Arc<App>, metrics: Arc<Metrics>) {
+    let mut events = app.events.subscribe();
+    let tools: Vec<_> = app.tools.listings().into_iter().map(|tool| tool.spec.name).collect();
     let count = |family: &Counters, label, value| _ = family.get_or_create(&vec![(label, value)]).inc();
     // Turns run one at a time.
     let mut silent_since = None;
-    while let Some(Some(event)) = parts.shutdown.run_until_cancelled(events.next()).await {
+    while let Some(Some(event)) = app.shutdown.run_until_cancelled(events.next()).await {
         match event {
             Event::Chat { event: ChatEvent::TurnStarted, .. } => silent_since = Some(Timestamp::now()),
             Event::Chat { event: ChatEvent::AssistantDelta { .. }, .. } => {
@@ -92,7 +92,7 @@ pub async fn count_events(parts: Arc<Parts>, metrics: Arc<Metrics>) {
                 }
             }
             Event::Chat { event: ChatEvent::Done(outcome), .. } => {
-                count(&metrics.turns, "state", word(outcome.state));
+                count(&metrics.turns, "state", label_value(outcome.state));
             }
             Event::Chat { event: ChatEvent::ToolCall { name, .. }, .. }
             | Event::TaskStep { event: ChatEvent::ToolCall { name, .. }, .. } => {
@@ -102,7 +102,7 @@ pub async fn count_events(parts: Arc<Parts>, metrics: Arc<Metrics>) {
                     if tools.contains(&&*name) { name } else { "unknown".into() },
                 );
             }
-            Event::Button { press } => count(&metrics.presses, "press", word(press)),
+            Event::Button { press } => count(&metrics.presses, "press", label_value(press)),
             Event::Action(_) => _ = metrics.actions.inc(),
             _ => {}
         }
@@ -125,7 +125,7 @@ impl Metrics {
 }
 
 fn register_screens(registry: &mut Registry, screens: &Value) {
-    let each = || items(screens).map(|screen| (screen, vec![("screen", word(&screen["name"]))]));
+    let each = || items(screens).map(|screen| (screen, vec![("screen", label_value(&screen["name"]))]));
     for (field, name, help) in [
         ("frames", "screen_frames", "Frames that were captured"),
         ("dropped", "screen_dropped_frames", "Frames that were lost"),
@@ -148,21 +148,22 @@ fn register_screens(registry: &mut Registry, screens: &Value) {
 
 /// From the status, so that a new part shows here too.
 fn register_states(registry: &mut Registry, status: &Value) {
-    let (screens, parts, hosts, waiting): (Gauges, Gauges, Gauges, Gauges) = Default::default();
+    let (screens, app, hosts, waiting): (Gauges, Gauges, Gauges, Gauges) = Default::default();
     let mark = |family: &Gauges, label, name: String, of: &Value| {
-        family.get_or_create(&vec![(label, name), ("state", word(&of["state"]))]).set(1.0);
+        family.get_or_create(&vec![(label, name), ("state", label_value(&of["state"]))]).set(1.0);
     };
-    items(&status["screens"]).for_each(|screen| mark(&screens, "screen", word(&screen["name"]), screen));
+    items(&status["screens"])
+        .for_each(|screen| mark(&screens, "screen", label_value(&screen["name"]), screen));
     for (name, part) in status.as_object().into_iter().flatten().filter(|(_, part)| part["state"].is_string())
     {
-        mark(&parts, "part", name.clone(), part);
-        items(&part["hosts"]).for_each(|host| mark(&hosts, "role", word(&host["role"]), host));
+        mark(&app, "part", name.clone(), part);
+        items(&part["hosts"]).for_each(|host| mark(&hosts, "role", label_value(&host["role"]), host));
         if let Some(count) = part["waiting"].as_f64() {
             waiting.get_or_create(&vec![("part", name.clone())]).set(count);
         }
     }
     registry.register("screen_state", "1 for the state that a screen is in", screens);
-    registry.register("part_state", "1 for the state that a part is in", parts);
+    registry.register("part_state", "1 for the state that a part is in", app);
     registry.register("host_state", "1 for the state that a model or speech host is in", hosts);
     registry.register("waiting", "Requests or tasks in a queue", waiting);
     registry.register(
@@ -171,11 +172,11 @@ fn register_states(registry: &mut Registry, status: &Value) {
         ConstGauge::new(i64::from(status["paused"] == true)),
     );
     let build = Gauges::default();
-    build.get_or_create(&vec![("version", word(&status["version"]))]).set(1.0);
+    build.get_or_create(&vec![("version", label_value(&status["version"]))]).set(1.0);
     registry.register("build_info", "The running release", build);
 }
 
-fn register_vault(registry: &mut Registry, Totals { documents, passages, bytes, .. }: Totals) {
+fn register_vault(registry: &mut Registry, VaultTotals { documents, passages, bytes, .. }: VaultTotals) {
     registry.register("vault_documents", "Documents in the vault", ConstGauge::new(i64::from(documents)));
     registry.register("vault_passages", "Their passages", ConstGauge::new(i64::from(passages)));
     registry.register("vault_bytes", "Their files", ConstGauge::new(bytes));
@@ -203,6 +204,6 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-fn word(value: impl Serialize) -> String {
+fn label_value(value: impl Serialize) -> String {
     json!(value).as_str().unwrap_or_default().into()
 }

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use app::access::Role;
+use app::access::AccessRole;
 use axum::Json;
-use base::picture::Format;
+use base::picture::ImageFormat;
 use serde_json::{Value, json};
 use utoipa::OpenApi;
 use utoipa_axum::routes;
@@ -26,8 +26,8 @@ const ERRORS: [(&str, &str); 8] = [
 
 /// utoipa collects the schemas of bodies, but not those of parameters.
 #[derive(OpenApi)]
-#[openapi(info(title = "Afterimage"), components(schemas(ErrorReply, Format)))]
-struct Frame;
+#[openapi(info(title = "Afterimage"), components(schemas(ErrorReply, ImageFormat)))]
+struct BaseDocument;
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(description))
@@ -36,9 +36,9 @@ pub fn routes() -> Routes {
 /// This description of the API
 #[utoipa::path(get, path = "/openapi.json", responses((status = OK, body = Object)))]
 async fn description() -> Json<Value> {
-    let (open, guarded) = (super::open().into_openapi(), super::guarded().into_openapi());
+    let (open, guarded) = (super::public_routes().into_openapi(), super::guarded_routes().into_openapi());
     let is_open = |path: &str| open.paths.paths.contains_key(path);
-    let mut document = json!(Frame::openapi().merge_from(guarded).merge_from(open.clone()));
+    let mut document = json!(BaseDocument::openapi().merge_from(guarded).merge_from(open.clone()));
     document["components"]["securitySchemes"] = json!({
         "owner": {"type": "http", "scheme": "bearer", "description": "The owner's token"},
         "read_only": {"type": "http", "scheme": "bearer", "description": "The token that may only look"},
@@ -50,9 +50,9 @@ async fn description() -> Json<Value> {
     }
     for (path, methods) in document["paths"].as_object_mut().into_iter().flatten() {
         for (method, operation) in methods.as_object_mut().into_iter().flatten() {
-            complete(operation, method, path);
+            complete_operation(operation, method, path);
             let method = method.to_uppercase().parse().expect("utoipa names only HTTP's methods");
-            let roles = [Role::Owner, Role::ReadOnly, Role::Companion].into_iter();
+            let roles = [AccessRole::Owner, AccessRole::ReadOnly, AccessRole::Companion].into_iter();
             let roles = roles.filter(|role| !is_open(path) && may_call(*role, &method, path));
             operation["security"] = roles.map(|role| json!(HashMap::from([(role, [(); 0])]))).collect();
         }
@@ -60,7 +60,7 @@ async fn description() -> Json<Value> {
     Json(document)
 }
 
-fn complete(operation: &mut Value, method: &str, path: &str) {
+fn complete_operation(operation: &mut Value, method: &str, path: &str) {
     let words = path.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !matches!(*word, "" | "api"));
     let words: Vec<_> = words.collect();
     // The handlers' own names are not unique.

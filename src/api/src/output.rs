@@ -3,8 +3,8 @@
 use axum::body::Body;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
-use base::picture::Encoded;
-use capture::ReplayError;
+use base::picture::EncodedImage;
+use capture::CaptureError;
 use futures_util::{Stream, StreamExt};
 use serde::Serialize;
 use tokio_util::io::ReaderStream;
@@ -13,12 +13,12 @@ use crate::error::ApiError;
 
 const CLIP_CHUNK_BYTES: usize = 256 << 10;
 
-pub fn picture(image: Encoded) -> Response {
+pub fn image(image: EncodedImage) -> Response {
     ([(header::CONTENT_TYPE, image.format.media_type())], image.bytes).into_response()
 }
 
 pub fn video(file: std::fs::File) -> Result<Response, ApiError> {
-    let length = file.metadata().map_err(|error| ReplayError::Video(error.into()))?.len();
+    let length = file.metadata().map_err(|error| CaptureError::Video(error.into()))?.len();
     let body =
         Body::from_stream(ReaderStream::with_capacity(tokio::fs::File::from_std(file), CLIP_CHUNK_BYTES));
     Ok(([(header::CONTENT_TYPE, "video/mp4".to_owned()), (header::CONTENT_LENGTH, length.to_string())], body)
@@ -26,7 +26,7 @@ pub fn video(file: std::fs::File) -> Result<Response, ApiError> {
 }
 
 /// One JSON object a line, each sent as it comes.
-pub fn lines(lines: impl Stream<Item: Serialize> + Send + 'static) -> Response {
+pub fn ndjson(lines: impl Stream<Item: Serialize> + Send + 'static) -> Response {
     let lines = lines.map(|line| serde_json::to_string(&line).map(|line| line + "\n"));
     ([(header::CONTENT_TYPE, "application/x-ndjson")], Body::from_stream(lines)).into_response()
 }

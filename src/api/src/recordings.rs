@@ -5,19 +5,19 @@ use axum::extract::{FromRequest, Request};
 use axum::http::{StatusCode, header};
 use axum::response::Response;
 use axum::{Extension, Json};
-use base::picture::Format;
-use capture::ReplayError;
+use base::picture::ImageFormat;
+use capture::CaptureError;
 use library::analysis::{Coverage, Observation};
-use library::recording::{Deed, Gap, Interval, Millis, Order, Recording, RecordingError};
+use library::recording::{Gap, Interval, LoggedAction, Millis, Recording, RecordingError, RecordingOptions};
 use protocol::Seconds;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
+use crate::clip_limit::ClipLimit;
 use crate::error::ApiError;
-use crate::input::{Body, Query, Segment};
-use crate::outbox::Outbox;
-use crate::{Routes, Shared, output};
+use crate::input::{Body, PathParam, Query};
+use crate::{AppState, Routes, output};
 
 type Reply<T = Recording> = Result<Json<T>, ApiError>;
 
@@ -33,7 +33,7 @@ struct RecordingDetail {
     #[serde(flatten)]
     recording: Recording,
     unavailable: Vec<Gap>,
-    actions: Vec<Deed>,
+    actions: Vec<LoggedAction>,
     coverage: Vec<Coverage>,
     observations: Vec<Observation>,
 }
@@ -61,7 +61,7 @@ struct Import {
 struct Instant {
     at: Option<Seconds>,
     /// The default is JPEG.
-    format: Option<Format>,
+    format: Option<ImageFormat>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -82,23 +82,27 @@ pub fn routes() -> Routes {
 
 /// The recordings, newest first
 #[utoipa::path(get, path = "/api/recordings", responses((status = OK, body = RecordingList)))]
-async fn list(parts: Shared) -> Reply<RecordingList> {
-    let recordings = parts.recordings.list().await?;
+async fn list(app: AppState) -> Reply<RecordingList> {
+    let recordings = app.recordings.list().await?;
     let used_bytes = recordings.iter().map(|recording| recording.bytes).sum();
-    Ok(Json(RecordingList { recordings, used_bytes, quota_bytes: parts.recordings.quota }))
+    Ok(Json(RecordingList { recordings, used_bytes, quota_bytes: app.recordings.quota }))
 }
 
 /// Start recording, or import the file that is sent as `video/*`
 #[utoipa::path(post, path = "/api/recordings", params(Import),
     request_body(content((NewRecording = "application/json"), ("video/*"))),
     responses((status = OK, body = Recording)))]
-async fn create(parts: Shared, Query(Import { name, wait }): Query<Import>, request: Request) -> Reply {
-    let (recordings, length) = (&parts.recordings, request.body().size_hint());
+async fn create(app: AppState, Query(Import { name, wait }): Query<Import>, request: Request) -> Reply {
+    let (recordings, length) = (&app.recordings, request.body().size_hint());
     let kind = request.headers().get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
     if kind.is_some_and(|kind| kind.to_ascii_lowercase().starts_with("video/")) {
         let body = request.into_body().into_data_stream();
         let begun = recordings.import(name.unwrap_or_default(), length.lower(), body).await?;
-        return Ok(Json(if wait == Some(false) { begun } else { recordings.imported(&begun.id).await? }));
+        return Ok(Json(if wait == Some(false) {
+            begun
+        } else {
+            recordings.wait_for_import(&begun.id).await?
+        }));
     }
     let new = match length.exact() {
         Some(0) => NewRecording::default(),
@@ -108,15 +112,15 @@ async fn create(parts: Shared, Query(Import { name, wait }): Query<Import>, requ
     if length == Some(Millis::ZERO) {
         return Err(ApiError::invalid("seconds: it must be more than 0"));
     }
-    Ok(Json(recordings.start(Order { screen: new.screen, name, length, task: None }).await?))
+    Ok(Json(recordings.start(RecordingOptions { screen: new.screen, name, length, task: None }).await?))
 }
 
 /// A recording, with its gaps and all that has been learned from it
 #[utoipa::path(get, path = "/api/recordings/{id}", params(("id" = String, Path)),
     responses((status = OK, body = RecordingDetail)))]
-async fn show(parts: Shared, Segment(id): Segment) -> Reply<RecordingDetail> {
-    let (recording, board) = (parts.recordings.find(&id).await?, &parts.analyst.board);
-    let (unavailable, actions) = parts.recordings.gaps_and_deeds(&recording.id, recording.whole()).await?;
+async fn show(app: AppState, PathParam(id): PathParam) -> Reply<RecordingDetail> {
+    let (recording, board) = (app.recordings.find(&id).await?, &app.analyzer.results);
+    let (unavailable, actions) = app.recordings.gaps_and_actions(&recording.id, recording.whole()).await?;
     let coverage = board.coverage(&recording.id).await?;
     let observations = board.observations(&recording.id, None, Interval::ALL).await?;
     Ok(Json(RecordingDetail { recording, unavailable, actions, coverage, observations }))
@@ -125,40 +129,40 @@ async fn show(parts: Shared, Segment(id): Segment) -> Reply<RecordingDetail> {
 /// End a recording or an import
 #[utoipa::path(post, path = "/api/recordings/{id}/stop", params(("id" = String, Path)),
     responses((status = OK, body = Recording)))]
-async fn stop(parts: Shared, Segment(id): Segment) -> Reply {
-    Ok(Json(parts.recordings.stop(&id).await?))
+async fn stop(app: AppState, PathParam(id): PathParam) -> Reply {
+    Ok(Json(app.recordings.stop(&id).await?))
 }
 
 /// Delete a recording, and all that has been learned from it
 #[utoipa::path(delete, path = "/api/recordings/{id}", params(("id" = String, Path)),
     responses((status = OK, body = Recording)))]
-async fn delete(parts: Shared, Segment(id): Segment) -> Reply {
-    Ok(Json(parts.recordings.delete(&id).await?))
+async fn delete(app: AppState, PathParam(id): PathParam) -> Reply {
+    Ok(Json(app.recordings.delete(&id).await?))
 }
 
 /// A full-size picture from a recording
 #[utoipa::path(get, path = "/api/recordings/{id}/frame", params(("id" = String, Path), Instant),
     responses((status = OK, content(("image/jpeg"), ("image/png")))))]
 async fn frame(
-    parts: Shared,
-    Segment(id): Segment,
+    app: AppState,
+    PathParam(id): PathParam,
     Query(Instant { at, format }): Query<Instant>,
 ) -> Result<Response, ApiError> {
-    let (at, format) = (at.map(millis).unwrap_or_default(), format.unwrap_or(Format::Jpeg));
-    Ok(output::picture(parts.recordings.frame(&id, at, format).await?))
+    let (at, format) = (at.map(millis).unwrap_or_default(), format.unwrap_or(ImageFormat::Jpeg));
+    Ok(output::image(app.recordings.frame(&id, at, format).await?))
 }
 
 /// Up to two minutes of a recording
 #[utoipa::path(get, path = "/api/recordings/{id}/clip", params(("id" = String, Path), Part),
     responses((status = OK, content(("video/mp4")))))]
 async fn clip(
-    parts: Shared,
-    outbox: Extension<Outbox>,
-    Segment(id): Segment,
+    app: AppState,
+    limit: Extension<ClipLimit>,
+    PathParam(id): PathParam,
     Query(Part { start, end }): Query<Part>,
 ) -> Result<Response, ApiError> {
-    let clip = parts.recordings.clip(&id, start.map(millis).unwrap_or_default(), end.map(millis));
-    outbox.send(async { Ok(clip.await?) }).await
+    let clip = app.recordings.clip(&id, start.map(millis).unwrap_or_default(), end.map(millis));
+    limit.send(async { Ok(clip.await?) }).await
 }
 
 pub fn millis(Seconds(time): Seconds) -> Millis {
@@ -170,7 +174,7 @@ impl From<RecordingError> for ApiError {
         use RecordingError::*;
         match error {
             Unknown | NoneYet | Unavailable(_) => Self::not_found(error),
-            Invalid(_) | TooShort(_) | Replay(ReplayError::UnknownScreen { .. }) => Self::invalid(error),
+            Invalid(_) | TooShort(_) | Capture(CaptureError::UnknownScreen { .. }) => Self::invalid(error),
             Unplayable(_) => Self::new(StatusCode::BAD_REQUEST, "unplayable", error),
             NoSource(_) => Self::conflict("no_source", error),
             Running(_) => Self::conflict("recording", error),
@@ -180,7 +184,7 @@ impl From<RecordingError> for ApiError {
             Busy => Self::busy(error),
             NoEncoder | Disk(_) | Video(_) => Self::unavailable("recording_failed", error),
             WorkerLost(_) => Self::unavailable("replay_failed", error),
-            Replay(error) => error.into(),
+            Capture(error) => error.into(),
             Store(error) => error.into(),
         }
     }

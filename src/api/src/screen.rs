@@ -4,20 +4,20 @@ use std::time::Duration;
 
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
-use base::evidence::Progress;
-use base::picture::Format;
-use capture::screen_text::Purpose;
-use protocol::{Entry, Seconds};
-use screen::replay::{Coverage, Window};
+use base::evidence::ProgressReporter;
+use base::picture::ImageFormat;
+use capture::screen_text::ClipUse;
+use protocol::{Citation, Seconds};
+use screen::replay::{Coverage, ReplayWindow};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
+use crate::clip_limit::ClipLimit;
 use crate::error::ApiError;
-use crate::input::{Query, Segment};
-use crate::outbox::Outbox;
-use crate::{Routes, Shared, output};
+use crate::input::{PathParam, Query};
+use crate::{AppState, Routes, output};
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -28,7 +28,7 @@ pub struct Instant {
     #[param(value_type = Option<f64>, minimum = 0)]
     ago: Option<Seconds>,
     #[param(inline)]
-    format: Option<Format>,
+    format: Option<ImageFormat>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -53,7 +53,7 @@ impl Stretch {
 pub struct Moments {
     #[serde(flatten)]
     coverage: Coverage,
-    moments: Vec<Entry>,
+    moments: Vec<Citation>,
     #[serde(skip_serializing_if = "Option::is_none")]
     ocr_error: Option<String>,
 }
@@ -76,20 +76,20 @@ pub fn routes() -> Routes {
 /// A full-size picture
 #[utoipa::path(get, path = "/api/screen/frame", params(Instant),
     responses((status = OK, content(("image/png"), ("image/jpeg")))))]
-async fn frame(parts: Shared, Query(query): Query<Instant>) -> Result<Response, ApiError> {
-    let (ago, format) = (query.ago.unwrap_or_default().0, query.format.unwrap_or(Format::Png));
-    let shot = parts.replay.shot(query.screen.as_deref(), ago, format).await?;
+async fn frame(app: AppState, Query(query): Query<Instant>) -> Result<Response, ApiError> {
+    let (ago, format) = (query.ago.unwrap_or_default().0, query.format.unwrap_or(ImageFormat::Png));
+    let shot = app.replay.export_frame(query.screen.as_deref(), ago, format).await?;
     let times =
         [("afterimage-ago", json!(shot.ago).to_string()), ("afterimage-age", json!(shot.age).to_string())];
-    Ok((times, output::picture(shot.image)).into_response())
+    Ok((times, output::image(shot.image)).into_response())
 }
 
 /// What changed, when and where, with its text
 #[utoipa::path(get, path = "/api/screen/moments", params(Stretch), responses((status = OK, body = Moments)))]
-async fn moments(parts: Shared, Query(query): Query<Stretch>) -> Result<Json<Moments>, ApiError> {
-    let window = Window { span: query.span()?, screens: query.screen.into_iter().collect() };
-    let findings = parts.replay.findings(&window, &Progress::default()).await?;
-    let moments = findings.in_order_of_time().into_iter().map(|moment| moment.entry.clone()).collect();
+async fn moments(app: AppState, Query(query): Query<Stretch>) -> Result<Json<Moments>, ApiError> {
+    let window = ReplayWindow { span: query.span()?, screens: query.screen.into_iter().collect() };
+    let findings = app.replay.findings(&window, &ProgressReporter::default()).await?;
+    let moments = findings.chronological().into_iter().map(|moment| moment.citation.clone()).collect();
     Ok(Json(Moments { coverage: findings.coverage, moments, ocr_error: findings.ocr_error }))
 }
 
@@ -97,34 +97,34 @@ async fn moments(parts: Shared, Query(query): Query<Stretch>) -> Result<Json<Mom
 #[utoipa::path(get, path = "/api/screen/clip", params(Stretch),
     responses((status = OK, content(("video/mp4")))))]
 async fn clip(
-    parts: Shared,
-    outbox: Extension<Outbox>,
+    app: AppState,
+    limit: Extension<ClipLimit>,
     Query(query): Query<Stretch>,
 ) -> Result<Response, ApiError> {
-    let clip = parts.replay.text.clip(query.screen.as_deref(), query.span()?, Purpose::Showing);
-    outbox.send(async { Ok(clip.await?.file) }).await
+    let clip = app.replay.text.clip(query.screen.as_deref(), query.span()?, ClipUse::Serve);
+    limit.send(async { Ok(clip.await?.file) }).await
 }
 
 /// The picture of a piece of evidence
 #[utoipa::path(get, path = "/api/screen/evidence/{id}", params(("id" = String, Path)),
     responses((status = OK, content(("image/png"), ("image/jpeg")))))]
-async fn evidence(parts: Shared, Segment(id): Segment) -> Result<Response, ApiError> {
-    let image = id.parse().ok().and_then(|id| parts.replay.evidence_picture(id));
+async fn evidence(app: AppState, PathParam(id): PathParam) -> Result<Response, ApiError> {
+    let image = id.parse().ok().and_then(|id| app.replay.cached_image(id));
     image
-        .map(output::picture)
+        .map(output::image)
         .ok_or_else(|| ApiError::not_found("there is no such picture; only those of recent answers are kept"))
 }
 
 /// Stop capturing, and forget every picture
 #[utoipa::path(post, path = "/api/pause", responses((status = OK, body = PauseState)))]
-async fn pause(parts: Shared) -> Result<Json<PauseState>, ApiError> {
-    parts.pause.engage(|| parts.replay.wipe()).await?;
+async fn pause(app: AppState) -> Result<Json<PauseState>, ApiError> {
+    app.pause.engage(|| app.replay.wipe()).await?;
     Ok(Json(PauseState { paused: true }))
 }
 
 /// Capture again
 #[utoipa::path(post, path = "/api/resume", responses((status = OK, body = PauseState)))]
-async fn resume(parts: Shared) -> Result<Json<PauseState>, ApiError> {
-    parts.pause.release().await?;
+async fn resume(app: AppState) -> Result<Json<PauseState>, ApiError> {
+    app.pause.release().await?;
     Ok(Json(PauseState { paused: false }))
 }

@@ -9,11 +9,11 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use app::Parts;
-use app::site::Site;
+use app::App;
+use app::base_url::BaseUrl;
 use axum::Router;
 use axum::http::Request;
-use base::config::{Certificate, Config, Http};
+use base::config::{CertificateSource, Config, HttpConfig};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
@@ -31,14 +31,14 @@ use crate::tls::TlsError;
 use crate::{mdns, tls};
 
 /// Well under the usual limit of 1024 descriptors. Further clients wait in the kernel's queue.
-const MOST_CONNECTIONS: usize = 512;
+const MAX_CONNECTIONS: usize = 512;
 /// Also how long an idle connection is kept, and how long a handshake may take.
-const HEADER_PATIENCE: Duration = Duration::from_secs(30);
+const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
 /// For a client that takes nothing of what is sent, because it has stopped reading or has vanished.
-const WRITE_PATIENCE: Duration = Duration::from_secs(60);
+const WRITE_TIMEOUT: Duration = Duration::from_secs(60);
 /// For a client that is still sending to read its reply and hang up.
-const LINGER: Duration = Duration::from_secs(5);
-const ACCEPT_RETRY: Duration = Duration::from_millis(100);
+const LINGER_TIMEOUT: Duration = Duration::from_secs(5);
+const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
 const TLS_HANDSHAKE: u8 = 0x16;
 
 #[derive(Debug, thiserror::Error)]
@@ -53,13 +53,13 @@ pub enum ListenError {
 #[derive(Debug, Clone, Copy)]
 pub struct Peer {
     pub address: IpAddr,
-    pub is_this_machine: bool,
+    pub is_local: bool,
     /// It has come in the clear, and should not have.
     pub lacks_tls: bool,
 }
 
 pub struct Server {
-    pub site: Site,
+    pub base_url: BaseUrl,
     listener: TcpListener,
     tls: Option<TlsAcceptor>,
     advertised_name: Option<String>,
@@ -71,20 +71,20 @@ impl Server {
         let unbound = |cause| ListenError::Bind { address: http.listen, cause };
         let listener = TcpListener::bind(http.listen).await.map_err(unbound)?;
         let listening = listener.local_addr().map_err(unbound)?;
-        let site = Site { listening, is_secure: http.tls.is_some(), name: Arc::default() };
+        let base_url = BaseUrl { listening, is_secure: http.tls.is_some(), mdns_name: Arc::default() };
         let tls =
-            http.tls.as_ref().map(|certificate| tls::acceptor(certificate, config, &site)).transpose()?;
+            http.tls.as_ref().map(|certificate| tls::acceptor(certificate, config, &base_url)).transpose()?;
         let is_advertised = http.advertise && !listening.ip().to_canonical().is_loopback();
-        Ok(Self { site, listener, tls, advertised_name: is_advertised.then(|| http.name.clone()) })
+        Ok(Self { base_url, listener, tls, advertised_name: is_advertised.then(|| http.name.clone()) })
     }
 
     /// Whether the next start could bind. A box that could not would be out of its owner's reach.
-    pub(super) fn rehearse(http: &Http, present: SocketAddr) -> Result<(), ListenError> {
-        if let Some(Certificate::Owners { chain, key }) = &http.tls {
+    pub(super) fn check_bindable(http: &HttpConfig, current: SocketAddr) -> Result<(), ListenError> {
+        if let Some(CertificateSource::Files { chain, key }) = &http.tls {
             tls::load(chain, key)?;
         }
         // The present port will be free by then.
-        let port = Some(http.listen.port()).filter(|&port| port != present.port()).unwrap_or_default();
+        let port = Some(http.listen.port()).filter(|&port| port != current.port()).unwrap_or_default();
         let socket = if http.listen.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() };
         let bound = socket.and_then(|socket| {
             socket.set_reuseaddr(true)?;
@@ -94,27 +94,27 @@ impl Server {
     }
 
     /// Serves until the shutdown, then waits for the replies that are under way.
-    pub async fn serve(self, parts: Arc<Parts>) {
-        let Self { site, listener, tls, advertised_name } = self;
-        let shutdown = parts.shutdown.clone();
+    pub async fn serve(self, app: Arc<App>) {
+        let Self { base_url, listener, tls, advertised_name } = self;
+        let shutdown = app.shutdown.clone();
         let mut tasks = JoinSet::new();
         let metrics = Arc::default();
-        tasks.spawn(super::metrics::count_events(Arc::clone(&parts), Arc::clone(&metrics)));
+        tasks.spawn(super::metrics::count_events(Arc::clone(&app), Arc::clone(&metrics)));
         if let Some(name) = advertised_name {
-            tasks.spawn(mdns::advertise(site, name, shutdown.clone()));
+            tasks.spawn(mdns::advertise(base_url, name, shutdown.clone()));
         }
-        let (router, mut connections) = (super::router(parts, metrics), JoinSet::new());
+        let (router, mut connections) = (super::router(app, metrics), JoinSet::new());
         loop {
             tokio::select! {
                 () = shutdown.cancelled() => break,
                 Some(_) = connections.join_next() => {}
-                accepted = listener.accept(), if connections.len() < MOST_CONNECTIONS => match accepted {
+                accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
                     Ok((stream, _)) => {
-                        connections.spawn(receive(stream, tls.clone(), router.clone(), shutdown.clone()));
+                        connections.spawn(serve_connection(stream, tls.clone(), router.clone(), shutdown.clone()));
                     }
                     Err(error) => {
                         tracing::warn!("a connection could not be accepted: {error}");
-                        tokio::time::sleep(ACCEPT_RETRY).await;
+                        tokio::time::sleep(ACCEPT_RETRY_DELAY).await;
                     }
                 },
             }
@@ -125,8 +125,13 @@ impl Server {
 }
 
 /// An error here is the client's, and it has gone.
-async fn receive(stream: TcpStream, tls: Option<TlsAcceptor>, router: Router, shutdown: CancellationToken) {
-    let opening = tokio::time::timeout(HEADER_PATIENCE, open(stream, tls));
+async fn serve_connection(
+    stream: TcpStream,
+    tls: Option<TlsAcceptor>,
+    router: Router,
+    shutdown: CancellationToken,
+) {
+    let opening = tokio::time::timeout(HEADER_TIMEOUT, negotiate(stream, tls));
     let Some(Ok(Ok((stream, peer)))) = shutdown.run_until_cancelled(opening).await else { return };
     let router = TowerToHyperService::new(router);
     let service = service_fn(move |mut request: Request<Incoming>| {
@@ -134,7 +139,7 @@ async fn receive(stream: TcpStream, tls: Option<TlsAcceptor>, router: Router, sh
         router.call(request)
     });
     let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(HEADER_PATIENCE);
+    builder.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
     let mut connection = builder.serve_connection(TokioIo::new(stream), service).with_upgrades();
     match shutdown.run_until_cancelled(&mut connection).await {
         None => {
@@ -142,7 +147,7 @@ async fn receive(stream: TcpStream, tls: Option<TlsAcceptor>, router: Router, sh
             let _ = connection.await;
         }
         Some(Ok(())) => {
-            let Some(mut stream) = connection.into_parts().map(|parts| parts.io.into_inner()) else { return };
+            let Some(mut stream) = connection.into_parts().map(|app| app.io.into_inner()) else { return };
             shutdown.run_until_cancelled(linger(&mut stream)).await;
         }
         Some(Err(_)) => {}
@@ -152,24 +157,24 @@ async fn receive(stream: TcpStream, tls: Option<TlsAcceptor>, router: Router, sh
 /// Closing with data unread resets the connection. A client whose upload has been refused would then
 /// see only that, and not the reason.
 async fn linger(stream: &mut (impl AsyncRead + Unpin)) {
-    let _ = tokio::time::timeout(LINGER, tokio::io::copy(stream, &mut tokio::io::sink())).await;
+    let _ = tokio::time::timeout(LINGER_TIMEOUT, tokio::io::copy(stream, &mut tokio::io::sink())).await;
 }
 
-async fn open(
+async fn negotiate(
     stream: TcpStream,
     tls: Option<TlsAcceptor>,
 ) -> io::Result<(impl AsyncRead + AsyncWrite + Unpin + Send + 'static, Peer)> {
     // Streamed words must not wait for a full packet.
     stream.set_nodelay(true)?;
-    SockRef::from(&stream).set_tcp_user_timeout(Some(WRITE_PATIENCE))?;
+    SockRef::from(&stream).set_tcp_user_timeout(Some(WRITE_TIMEOUT))?;
     let address = stream.peer_addr()?.ip();
-    let is_this_machine = address == stream.local_addr()?.ip();
-    let peer = Peer { address: address.to_canonical(), is_this_machine, lacks_tls: false };
+    let is_local = address == stream.local_addr()?.ip();
+    let peer = Peer { address: address.to_canonical(), is_local, lacks_tls: false };
     let Some(tls) = tls else { return Ok((Either::Left(stream), peer)) };
     let mut first = [0];
     stream.peek(&mut first).await?;
     Ok(match first {
         [TLS_HANDSHAKE] => (Either::Right(tls.accept(stream).await?), peer),
-        _ => (Either::Left(stream), Peer { lacks_tls: !is_this_machine, ..peer }),
+        _ => (Either::Left(stream), Peer { lacks_tls: !is_local, ..peer }),
     })
 }

@@ -1,6 +1,6 @@
 //! `/api/session`: signing a browser in and out.
 
-use app::access::Role;
+use app::access::AccessRole;
 use axum::http::request::Parts as Head;
 use axum::response::IntoResponse;
 use axum::{Extension, Json};
@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use crate::auth::{Page, identify};
+use crate::auth::{SameOrigin, authenticate};
 use crate::error::ApiError;
 use crate::input::Body;
 use crate::server::Peer;
-use crate::{Routes, Shared};
+use crate::{AppState, Routes};
 
 /// One of the two.
 #[derive(Deserialize, ToSchema)]
@@ -27,7 +27,7 @@ struct SignIn {
 #[derive(Serialize, ToSchema)]
 struct Session {
     /// Null for someone who is not signed in.
-    role: Option<Role>,
+    role: Option<AccessRole>,
     /// Nobody has used the token yet, so a press of the button speaks a pairing code.
     unclaimed: bool,
     /// What a pairing code was exchanged for.
@@ -36,8 +36,8 @@ struct Session {
 }
 
 impl Session {
-    fn of(parts: &Shared, role: Option<Role>) -> Self {
-        Self { role, unclaimed: parts.access.is_unclaimed(), token: None }
+    fn new(app: &AppState, role: Option<AccessRole>) -> Self {
+        Self { role, unclaimed: app.access.is_unclaimed(), token: None }
     }
 }
 
@@ -48,40 +48,40 @@ pub fn routes() -> Routes {
 /// Who is asking
 #[utoipa::path(get, path = "/api/session", responses((status = OK, body = Session)))]
 async fn show(
-    parts: Shared,
+    app: AppState,
     Extension(peer): Extension<Peer>,
     head: Head,
 ) -> Result<Json<Session>, ApiError> {
-    let holder = identify(&parts.access, &head, peer.address)?;
-    Ok(Json(Session::of(&parts, holder.map(|holder| holder.role))))
+    let principal = authenticate(&app.access, &head, peer.address)?;
+    Ok(Json(Session::new(&app, principal.map(|principal| principal.role))))
 }
 
 /// Exchange a token or a pairing code for a cookie
 #[utoipa::path(post, path = "/api/session", request_body = SignIn, responses((status = OK, body = Session)))]
 async fn sign_in(
-    parts: Shared,
+    app: AppState,
     Extension(peer): Extension<Peer>,
-    page: Page,
+    page: SameOrigin,
     Body(offered): Body<SignIn>,
 ) -> Result<impl IntoResponse, ApiError> {
     let token = match (&offered.token, &offered.code) {
         (Some(token), None) => Secret::new(token.trim()),
-        (None, Some(code)) => parts.access.redeem(code, peer.address)?,
+        (None, Some(code)) => app.access.redeem(code, peer.address)?,
         _ => return Err(ApiError::invalid("give either `token` or `code`")),
     };
-    let role = parts.access.holder_of(token.expose().as_bytes(), peer.address)?.role;
-    if role == Role::Companion {
+    let role = app.access.authenticate_token(token.expose().as_bytes(), peer.address)?.role;
+    if role == AccessRole::Companion {
         return Err(ApiError::companion_only());
     }
-    parts.access.end_session(page.cookies());
-    let cookie = page.set_cookie(Some(&parts.access.begin_session(role, &token)));
+    app.access.end_session(page.cookies());
+    let cookie = page.set_cookie(Some(&app.access.begin_session(role, &token)));
     let token = offered.code.map(|_| token.expose().to_owned());
-    Ok((cookie, Json(Session { token, ..Session::of(&parts, Some(role)) })))
+    Ok((cookie, Json(Session { token, ..Session::new(&app, Some(role)) })))
 }
 
 /// Sign out
 #[utoipa::path(delete, path = "/api/session", responses((status = OK, body = Session)))]
-async fn sign_out(parts: Shared, page: Page) -> impl IntoResponse {
-    parts.access.end_session(page.cookies());
-    (page.set_cookie(None), Json(Session::of(&parts, None)))
+async fn sign_out(app: AppState, page: SameOrigin) -> impl IntoResponse {
+    app.access.end_session(page.cookies());
+    (page.set_cookie(None), Json(Session::new(&app, None)))
 }

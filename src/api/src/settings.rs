@@ -13,7 +13,7 @@ use utoipa_axum::routes;
 
 use crate::error::ApiError;
 use crate::input::Body;
-use crate::{Routes, Server, Shared};
+use crate::{AppState, Routes, Server};
 
 #[derive(Serialize, ToSchema)]
 struct SettingList {
@@ -33,39 +33,39 @@ pub fn routes() -> Routes {
 
 /// Every setting, with secrets hidden
 #[utoipa::path(get, path = "/api/settings", responses((status = OK, body = SettingList)))]
-async fn list(parts: Shared) -> Json<SettingList> {
-    Json(SettingList { settings: parts.settings.all(), awaiting_restart: parts.settings.awaiting_restart() })
+async fn list(app: AppState) -> Json<SettingList> {
+    Json(SettingList { settings: app.settings.all(), awaiting_restart: app.settings.awaiting_restart() })
 }
 
 /// Change settings: all of these, or none
 #[utoipa::path(patch, path = "/api/settings", request_body = SettingChanges,
     responses((status = OK, body = SettingList)))]
 async fn change(
-    parts: Shared,
+    app: AppState,
     Body(SettingChanges(changes)): Body<SettingChanges>,
 ) -> Result<Json<SettingList>, ApiError> {
-    parts.settings.change_if(changes, could_start(&parts)).await?;
-    Ok(list(parts).await)
+    app.settings.change_if(changes, startup_check(&app)).await?;
+    Ok(list(app).await)
 }
 
 /// Stop in order and start again
 ///
 /// The last minute of the screen is lost. `/health` answers again once it is back.
 #[utoipa::path(post, path = "/api/restart", responses((status = OK, body = Object)))]
-async fn restart(parts: Shared) -> Result<Json<Value>, ApiError> {
+async fn restart(app: AppState) -> Result<Json<Value>, ApiError> {
     // Someone may have edited a file since the start.
-    let config = parts.settings.preview::<&str>([]).await.map_err(|error| error.to_string());
-    config.and_then(|config| could_start(&parts)(&config)).map_err(|why| {
+    let config = app.settings.preview::<&str>([]).await.map_err(|error| error.to_string());
+    config.and_then(|config| startup_check(&app)(&config)).map_err(|why| {
         ApiError::conflict("would_not_start", format!("the service would not start again: {why}"))
     })?;
-    parts.restart.cancel();
+    app.restart.cancel();
     Ok(Json(json!({})))
 }
 
-fn could_start(parts: &Shared) -> impl FnOnce(&Config) -> Result<(), String> + use<> {
-    let present = parts.site.listening;
+fn startup_check(app: &AppState) -> impl FnOnce(&Config) -> Result<(), String> + use<> {
+    let current = app.base_url.listening;
     move |config| {
-        let owners = token::existing(config).ok();
+        let owners = token::load(config).ok();
         for (key, other) in [
             ("http.read_only_token", &config.http.read_only_token),
             ("companion.token", &config.companion.token),
@@ -78,7 +78,7 @@ fn could_start(parts: &Shared) -> impl FnOnce(&Config) -> Result<(), String> + u
                 return Err(format!("`{key}` must differ from the owner's token"));
             }
         }
-        Server::rehearse(&config.http, present).map_err(|error| error.to_string())
+        Server::check_bindable(&config.http, current).map_err(|error| error.to_string())
     }
 }
 

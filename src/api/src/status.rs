@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use crate::{Routes, Shared, devices, eyes};
+use crate::{AppState, Routes, devices, eyes};
 
 #[derive(Serialize, ToSchema)]
 struct Health {
@@ -45,48 +45,48 @@ async fn health() -> Json<Health> {
 
 /// How each part is doing
 #[utoipa::path(get, path = "/api/status", responses((status = OK, body = Status)))]
-pub async fn status(parts: Shared) -> Json<Status> {
-    let paused = parts.pause.is_engaged();
+pub async fn status(app: AppState) -> Json<Status> {
+    let paused = app.pause.is_paused();
     let mut status = json!({
-        "replay": {"state": if paused { "paused" } else { "ready" }, "snapshots": parts.replay.capture.snapshots_in_work()},
-        "model": parts.models.as_ref().map_or(json!({"state": "off", "hosts": []}), |models| json!(models.status())),
-        "chat": parts.foreground.status(),
-        "voice": parts.foreground.voice_status(),
-        "tasks": parts.tasks.status(),
-        "recordings": parts.recordings.status().await,
-        "analysis": parts.analyst.status(),
-        "vault": parts.vault.status(),
-        "embeddings": parts.memory.search.embedder.as_ref().map_or(json!({"state": "off"}), |host| json!(host.status())),
-        "companion": parts.companion.status(),
-        "ocr": parts.ocr.status(),
-        "store": parts.store.status(),
+        "replay": {"state": if paused { "paused" } else { "ready" }, "snapshots": app.replay.capture.permits_in_use()},
+        "model": app.models.as_ref().map_or(json!({"state": "off", "hosts": []}), |models| json!(models.status())),
+        "chat": app.foreground.status(),
+        "voice": app.foreground.voice_status(),
+        "tasks": app.tasks.status(),
+        "recordings": app.recordings.status().await,
+        "analysis": app.analyzer.status(),
+        "vault": app.vault.status(),
+        "embeddings": app.memory.search.embedder.as_ref().map_or(json!({"state": "off"}), |host| json!(host.status())),
+        "companion": app.companion.status(),
+        "ocr": app.ocr.status(),
+        "store": app.store.status(),
     });
-    if let (Some(status), Value::Object(eyes)) = (status.as_object_mut(), json!(eyes::overview(&parts))) {
+    if let (Some(status), Value::Object(eyes)) = (status.as_object_mut(), json!(eyes::overview(&app))) {
         status.extend(eyes);
     }
-    if let Some(data) = DataPartition::at_this_boot() {
+    if let Some(data) = DataPartition::current() {
         status["data_partition"] = json!(data.status());
     }
     for peripheral in Peripheral::ALL {
-        status[peripheral.name()] = devices::status(&parts.peripherals, peripheral);
+        status[peripheral.name()] = devices::status(&app.peripherals, peripheral);
     }
     Json(Status {
         version: env!("CARGO_PKG_VERSION"),
         paused,
-        screens: parts.replay.capture.status(),
+        screens: app.replay.capture.status(),
         parts: status,
     })
 }
 
 /// Everything that happens, as server-sent events
 #[utoipa::path(get, path = "/api/events", responses((status = OK, content(("text/event-stream")))))]
-async fn events(parts: Shared) -> Sse<impl Stream<Item = Result<sse::Event, axum::Error>>> {
-    let events = stream::unfold(parts.events.listen(), async |mut listener| {
+async fn events(app: AppState) -> Sse<impl Stream<Item = Result<sse::Event, axum::Error>>> {
+    let events = stream::unfold(app.events.subscribe(), async |mut listener| {
         let event = listener.next().await?;
         Some((sse::Event::default().json_data(event), listener))
     });
     // The first bytes tell a client, and any proxy before it, that nothing from now on is missed.
     let greeting = stream::iter([Ok(sse::Event::default().comment("listening"))]);
-    Sse::new(greeting.chain(events).take_until(parts.shutdown.clone().cancelled_owned()))
+    Sse::new(greeting.chain(events).take_until(app.shutdown.clone().cancelled_owned()))
         .keep_alive(KeepAlive::default())
 }

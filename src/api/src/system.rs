@@ -4,7 +4,7 @@ use std::io;
 use std::time::Duration;
 
 use app::system::backup::{BackupError, BackupSummary};
-use app::system::update::{MOST_BUNDLE_BYTES, UpdateError, UpdateStatus};
+use app::system::update::{MAX_BUNDLE_BYTES, UpdateError, UpdateStatus};
 use app::system::{backup, update};
 use axum::Json;
 use axum::body::{Body, HttpBody};
@@ -18,10 +18,10 @@ use utoipa_axum::routes;
 
 use crate::error::ApiError;
 use crate::input::Query;
-use crate::{Routes, Shared};
+use crate::{AppState, Routes};
 
 /// Between two pieces of an upload.
-const PATIENCE: Duration = Duration::from_secs(60);
+const CHUNK_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -40,8 +40,8 @@ pub fn routes() -> Routes {
 
 /// Delete each damaged database that was set aside, with its recordings and documents
 #[utoipa::path(delete, path = "/api/damaged", responses((status = OK, body = Object)))]
-async fn discard(parts: Shared) -> Result<Json<serde_json::Value>, ApiError> {
-    parts.store.discard_damaged().await?;
+async fn discard(app: AppState) -> Result<Json<serde_json::Value>, ApiError> {
+    app.store.discard_quarantined().await?;
     Ok(Json(serde_json::json!({})))
 }
 
@@ -55,10 +55,10 @@ async fn update_status() -> Json<UpdateStatus> {
 #[utoipa::path(post, path = "/api/update", request_body(content(("application/octet-stream"))),
     responses((status = OK, body = UpdateStatus)))]
 async fn update(bundle: Body) -> Result<Json<UpdateStatus>, ApiError> {
-    if bundle.size_hint().lower() > MOST_BUNDLE_BYTES {
+    if bundle.size_hint().lower() > MAX_BUNDLE_BYTES {
         return Err(UpdateError::TooLarge.into());
     }
-    update::submit(pieces(bundle)).await?;
+    update::submit(upload_chunks(bundle)).await?;
     tracing::info!("an update is being installed");
     Ok(update_status().await)
 }
@@ -66,9 +66,9 @@ async fn update(bundle: Body) -> Result<Json<UpdateStatus>, ApiError> {
 /// A backup, which holds the settings' secrets
 #[utoipa::path(post, path = "/api/backup", params(Contents),
     responses((status = OK, content(("application/x-tar")))))]
-async fn back_up(parts: Shared, Query(contents): Query<Contents>) -> Result<Response, ApiError> {
-    let tar = Body::from_stream(parts.backups.make(contents.media.unwrap_or(true)).await?);
-    let name = format!("attachment; filename=\"{}\"", backup::usual_name());
+async fn back_up(app: AppState, Query(contents): Query<Contents>) -> Result<Response, ApiError> {
+    let tar = Body::from_stream(app.backups.create(contents.media.unwrap_or(true)).await?);
+    let name = format!("attachment; filename=\"{}\"", backup::default_file_name());
     Ok(([(header::CONTENT_TYPE, "application/x-tar"), (header::CONTENT_DISPOSITION, &name)], tar)
         .into_response())
 }
@@ -76,28 +76,30 @@ async fn back_up(parts: Shared, Query(contents): Query<Contents>) -> Result<Resp
 /// Replace the database and the settings with a backup's, and restart the service
 #[utoipa::path(post, path = "/api/restore", request_body(content(("application/x-tar"))),
     responses((status = OK, body = BackupSummary)))]
-async fn restore(parts: Shared, tar: Body) -> Result<Json<BackupSummary>, ApiError> {
-    if tar.size_hint().lower() > backup::MOST_BYTES {
-        let limit = format!("a backup holds {} GiB at most", backup::MOST_BYTES >> 30);
+async fn restore(app: AppState, tar: Body) -> Result<Json<BackupSummary>, ApiError> {
+    if tar.size_hint().lower() > backup::MAX_BACKUP_BYTES {
+        let limit = format!("a backup holds {} GiB at most", backup::MAX_BACKUP_BYTES >> 30);
         return Err(ApiError::too_large(limit));
     }
     // On its own, so that a client that leaves cannot part the restore from its restart.
     let restored = tokio::spawn(async move {
-        let summary = parts.backups.stage(pieces(tar), parts.pause.clone()).await?;
+        let summary = app.backups.stage_restore(upload_chunks(tar), app.pause.clone()).await?;
         tracing::info!("restarting into the backup of {}", summary.created.escape_debug());
-        parts.restart.cancel();
+        app.restart.cancel();
         Ok(Json(summary))
     });
     restored.await.map_err(|crash| BackupError::Folder(crash.into()))?
 }
 
-fn pieces(body: Body) -> impl Stream<Item = io::Result<Bytes>> + Send {
+fn upload_chunks(body: Body) -> impl Stream<Item = io::Result<Bytes>> + Send {
     stream::unfold(body.into_data_stream(), async |mut body| {
-        let piece = match tokio::time::timeout(PATIENCE, body.next()).await {
-            Ok(piece) => piece?.map_err(|_| io::Error::other("the upload broke off")),
-            Err(_) => Err(io::Error::other(format!("nothing of it arrived for {} s", PATIENCE.as_secs()))),
+        let chunk = match tokio::time::timeout(CHUNK_TIMEOUT, body.next()).await {
+            Ok(chunk) => chunk?.map_err(|_| io::Error::other("the upload broke off")),
+            Err(_) => {
+                Err(io::Error::other(format!("nothing of it arrived for {} s", CHUNK_TIMEOUT.as_secs())))
+            }
         };
-        Some((piece, body))
+        Some((chunk, body))
     })
     .fuse()
 }
@@ -119,7 +121,7 @@ impl From<BackupError> for ApiError {
     fn from(error: BackupError) -> Self {
         match error {
             BackupError::Busy => Self::conflict("busy", error),
-            BackupError::Unfit(_) => Self::new(StatusCode::BAD_REQUEST, "bad_backup", error),
+            BackupError::Invalid(_) => Self::new(StatusCode::BAD_REQUEST, "bad_backup", error),
             BackupError::Folder(_) | BackupError::Store(_) => Self::unavailable("backup_failed", error),
         }
     }

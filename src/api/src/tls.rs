@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use app::site::Site;
-use base::config::{Certificate, Config};
+use app::base_url::BaseUrl;
+use base::config::{CertificateSource, Config};
 use base::disk;
 use base::text::hex;
 use rcgen::{CertificateParams, DnType, ExtendedKeyUsagePurpose, KeyPair, date_time_ymd};
@@ -13,9 +13,9 @@ use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::TlsAcceptor;
 
-const CHAIN: &str = "certificate.pem";
-const KEY: &str = "private-key.pem";
-const MOST_BYTES: u64 = 1 << 20;
+const CHAIN_FILE: &str = "certificate.pem";
+const KEY_FILE: &str = "private-key.pem";
+const MAX_PEM_BYTES: u64 = 1 << 20;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{} cannot be used for TLS: {cause}", file.display())]
@@ -25,18 +25,23 @@ pub struct TlsError {
 }
 
 impl TlsError {
-    fn of<E: ToString>(file: &Path) -> impl Fn(E) -> Self {
+    fn for_file<E: ToString>(file: &Path) -> impl Fn(E) -> Self {
         move |cause| Self { file: file.into(), cause: cause.to_string() }
     }
 }
 
-pub fn acceptor(certificate: &Certificate, config: &Config, site: &Site) -> Result<TlsAcceptor, TlsError> {
+pub fn acceptor(
+    certificate: &CertificateSource,
+    config: &Config,
+    base_url: &BaseUrl,
+) -> Result<TlsAcceptor, TlsError> {
     let (chain, key) = match certificate {
-        Certificate::Owners { chain, key } => (chain.clone(), key.clone()),
-        Certificate::Made => (config.data_dir.join(CHAIN), config.data_dir.join(KEY)),
+        CertificateSource::Files { chain, key } => (chain.clone(), key.clone()),
+        CertificateSource::SelfSigned => (config.data_dir.join(CHAIN_FILE), config.data_dir.join(KEY_FILE)),
     };
-    if matches!(certificate, Certificate::Made) && !(chain.exists() && key.exists()) {
-        make(names(config, site), &chain, &key).map_err(TlsError::of(&chain))?;
+    if matches!(certificate, CertificateSource::SelfSigned) && !(chain.exists() && key.exists()) {
+        generate_self_signed(subject_alt_names(config, base_url), &chain, &key)
+            .map_err(TlsError::for_file(&chain))?;
     }
     let (server, fingerprint) = load(&chain, &key)?;
     tracing::info!("the SHA-256 fingerprint of {} is {fingerprint}", chain.display());
@@ -45,44 +50,53 @@ pub fn acceptor(certificate: &Certificate, config: &Config, site: &Site) -> Resu
 
 /// With the certificate's fingerprint.
 pub fn load(chain_file: &Path, key_file: &Path) -> Result<(ServerConfig, String), TlsError> {
-    let chain = read(chain_file, "certificate", |pem| {
+    let chain = read_pem(chain_file, "certificate", |pem| {
         let chain = CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>()?;
         if chain.is_empty() { Err(pem::Error::NoItemsFound) } else { Ok(chain) }
     })?;
-    let key = read(key_file, "private key without a passphrase", PrivateKeyDer::from_pem_slice)?;
+    let key = read_pem(key_file, "private key without a passphrase", PrivateKeyDer::from_pem_slice)?;
     let fingerprint = hex(ring::digest::digest(&ring::digest::SHA256, &chain[0]).as_ref());
     let builder = ServerConfig::builder_with_provider(base::http::tls().crypto_provider().clone());
     let builder = builder.with_safe_default_protocol_versions().expect("ring supports the default versions");
     let server = builder.with_no_client_auth().with_single_cert(chain, key).map_err(|error| match error {
-        rustls::Error::InconsistentKeys(_) => TlsError::of(key_file)("it is not the certificate's key"),
-        other => TlsError::of(chain_file)(other),
+        rustls::Error::InconsistentKeys(_) => TlsError::for_file(key_file)("it is not the certificate's key"),
+        other => TlsError::for_file(chain_file)(other),
     })?;
     Ok((server, fingerprint))
 }
 
 /// The parser's own errors are dropped, since they quote the file.
-fn read<T>(file: &Path, what: &str, parse: impl Fn(&[u8]) -> Result<T, pem::Error>) -> Result<T, TlsError> {
-    let facts = file.metadata().map_err(TlsError::of(file))?;
-    let is_plausible = facts.is_file() && facts.len() <= MOST_BYTES;
-    let bytes = if is_plausible { std::fs::read(file).map_err(TlsError::of(file))? } else { Vec::new() };
+fn read_pem<T>(
+    file: &Path,
+    what: &str,
+    parse: impl Fn(&[u8]) -> Result<T, pem::Error>,
+) -> Result<T, TlsError> {
+    let metadata = file.metadata().map_err(TlsError::for_file(file))?;
+    let is_plausible = metadata.is_file() && metadata.len() <= MAX_PEM_BYTES;
+    let bytes =
+        if is_plausible { std::fs::read(file).map_err(TlsError::for_file(file))? } else { Vec::new() };
     let parsed = parse(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes));
-    parsed.map_err(|_| TlsError::of(file)(format!("it holds no {what} in PEM form")))
+    parsed.map_err(|_| TlsError::for_file(file)(format!("it holds no {what} in PEM form")))
 }
 
-fn names(config: &Config, site: &Site) -> Vec<String> {
+fn subject_alt_names(config: &Config, base_url: &BaseUrl) -> Vec<String> {
     let own = [format!("{}.local", config.http.name), "localhost".into(), "127.0.0.1".into()];
-    let addresses = site.addresses().into_iter().filter(|it| !it.is_loopback()).map(|it| it.to_string());
+    let addresses = base_url.addresses().into_iter().filter(|it| !it.is_loopback()).map(|it| it.to_string());
     own.into_iter().chain(config.http.hosts.clone()).chain(addresses).collect()
 }
 
-fn make(names: Vec<String>, chain: &Path, key: &Path) -> Result<(), Box<dyn std::error::Error>> {
+fn generate_self_signed(
+    names: Vec<String>,
+    chain: &Path,
+    key: &Path,
+) -> Result<(), Box<dyn std::error::Error>> {
     let pair = KeyPair::generate()?;
-    let mut wanted = CertificateParams::new(names)?;
-    wanted.distinguished_name.push(DnType::CommonName, "Afterimage");
-    wanted.extended_key_usages.push(ExtendedKeyUsagePurpose::ServerAuth);
+    let mut params = CertificateParams::new(names)?;
+    params.distinguished_name.push(DnType::CommonName, "Afterimage");
+    params.extended_key_usages.push(ExtendedKeyUsagePurpose::ServerAuth);
     // The board may not know the date yet.
-    (wanted.not_before, wanted.not_after) = (date_time_ymd(1975, 1, 1), date_time_ymd(2125, 1, 1));
-    let certificate = wanted.self_signed(&pair)?;
+    (params.not_before, params.not_after) = (date_time_ymd(1975, 1, 1), date_time_ymd(2125, 1, 1));
+    let certificate = params.self_signed(&pair)?;
     // In this order, no power cut leaves a certificate beside another one's key.
     let _ = std::fs::remove_file(chain);
     disk::write_private(key, pair.serialize_pem().as_bytes())?;

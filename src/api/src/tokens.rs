@@ -1,6 +1,6 @@
 //! `/api/tokens` and `/api/pairing`: the owner lets others in, and shuts them out.
 
-use app::access::{COMPANIONS_TOKEN, Offer, Role, token};
+use app::access::{AccessRole, COMPANION_TOKEN_KEY, PairingOffer, token};
 use axum::Json;
 use axum::http::{HeaderMap, header};
 use axum::response::IntoResponse;
@@ -11,12 +11,12 @@ use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use crate::auth::Page;
+use crate::auth::SameOrigin;
 use crate::error::ApiError;
 use crate::input::Query;
-use crate::{Routes, Shared};
+use crate::{AppState, Routes};
 
-const READ_ONLY: &str = "http.read_only_token";
+const READ_ONLY_TOKEN_KEY: &str = "http.read_only_token";
 
 #[derive(Serialize, ToSchema)]
 struct Tokens {
@@ -58,8 +58,8 @@ pub fn routes() -> Routes {
 
 /// Which tokens there are
 #[utoipa::path(get, path = "/api/tokens", responses((status = OK, body = Tokens)))]
-async fn list(parts: Shared) -> Json<Tokens> {
-    let config = parts.settings.config();
+async fn list(app: AppState) -> Json<Tokens> {
+    let config = app.settings.config();
     Json(Tokens {
         read_only: config.http.read_only_token.is_some(),
         companion: config.companion.token.is_some(),
@@ -71,61 +71,61 @@ async fn list(parts: Shared) -> Json<Tokens> {
 /// The old one's sessions and streams end. A browser that asks gets a new cookie.
 #[utoipa::path(post, path = "/api/tokens/owner", responses((status = OK, body = NewToken)))]
 async fn rotate(
-    parts: Shared,
+    app: AppState,
     headers: HeaderMap,
-    page: Result<Page, ApiError>,
+    page: Result<SameOrigin, ApiError>,
 ) -> Result<impl IntoResponse, ApiError> {
-    let token = parts.access.rotate().await?;
+    let token = app.access.rotate().await?;
     let page = page.ok().filter(|_| headers.contains_key(header::COOKIE));
-    let cookie = page.map(|page| page.set_cookie(Some(&parts.access.begin_session(Role::Owner, &token))));
+    let cookie = page.map(|page| page.set_cookie(Some(&app.access.begin_session(AccessRole::Owner, &token))));
     Ok((cookie, Json(NewToken { token: token.expose().into() })))
 }
 
 /// Make a read-only token, in place of any earlier one
 #[utoipa::path(post, path = "/api/tokens/read-only", responses((status = OK, body = NewToken)))]
-async fn make_read_only(parts: Shared) -> Result<Json<NewToken>, ApiError> {
-    let token = token::fresh().expose().to_owned();
-    parts.settings.change([(READ_ONLY, token.as_str().into())]).await?;
+async fn make_read_only(app: AppState) -> Result<Json<NewToken>, ApiError> {
+    let token = token::generate().expose().to_owned();
+    app.settings.change([(READ_ONLY_TOKEN_KEY, token.as_str().into())]).await?;
     Ok(Json(NewToken { token }))
 }
 
 /// Revoke the read-only token
 #[utoipa::path(delete, path = "/api/tokens/read-only", responses((status = OK, body = Tokens)))]
-async fn revoke_read_only(parts: Shared) -> Result<Json<Tokens>, ApiError> {
-    revoke(parts, READ_ONLY, |config| config.http.read_only_token).await
+async fn revoke_read_only(app: AppState) -> Result<Json<Tokens>, ApiError> {
+    revoke(app, READ_ONLY_TOKEN_KEY, |config| config.http.read_only_token).await
 }
 
 /// Get a pairing code for the companion
 #[utoipa::path(post, path = "/api/tokens/companion", responses((status = OK, body = PairingCode)))]
-async fn pair_companion(parts: Shared) -> Json<PairingCode> {
-    let Offer { code, good_for } = parts.access.offer_companions_code();
-    Json(PairingCode { code, seconds: Seconds(good_for), urls: parts.site.urls() })
+async fn pair_companion(app: AppState) -> Json<PairingCode> {
+    let PairingOffer { code, valid_for } = app.access.offer_companion_code();
+    Json(PairingCode { code, seconds: Seconds(valid_for), urls: app.base_url.urls() })
 }
 
 /// Revoke the companion's token
 #[utoipa::path(delete, path = "/api/tokens/companion", responses((status = OK, body = Tokens)))]
-async fn revoke_companion(parts: Shared) -> Result<Json<Tokens>, ApiError> {
-    revoke(parts, COMPANIONS_TOKEN, |config| config.companion.token).await
+async fn revoke_companion(app: AppState) -> Result<Json<Tokens>, ApiError> {
+    revoke(app, COMPANION_TOKEN_KEY, |config| config.companion.token).await
 }
 
 async fn revoke(
-    parts: Shared,
+    app: AppState,
     key: &str,
     token_in: fn(Config) -> Option<Secret>,
 ) -> Result<Json<Tokens>, ApiError> {
     // To remove the setting would only uncover that other token.
-    if token_in(parts.settings.preview([(key, Value::Null)]).await?).is_some() {
-        let cure = format!("the configuration file or a variable sets `{key}`; remove it there");
-        return Err(ApiError::conflict("overridden", cure));
+    if token_in(app.settings.preview([(key, Value::Null)]).await?).is_some() {
+        let fix = format!("the configuration file or a variable sets `{key}`; remove it there");
+        return Err(ApiError::conflict("overridden", fix));
     }
-    parts.settings.change([(key, Value::Null)]).await?;
-    Ok(list(parts).await)
+    app.settings.change([(key, Value::Null)]).await?;
+    Ok(list(app).await)
 }
 
 /// Get a pairing code, with which another device signs in as the owner
 #[utoipa::path(post, path = "/api/pairing", params(Telling), responses((status = OK, body = PairingCode)))]
-async fn pair(parts: Shared, Query(telling): Query<Telling>) -> Json<PairingCode> {
-    let Offer { code, good_for } =
-        if telling.speak == Some(true) { parts.introduce().await } else { parts.access.offer_code() };
-    Json(PairingCode { code, seconds: Seconds(good_for), urls: parts.site.urls() })
+async fn pair(app: AppState, Query(telling): Query<Telling>) -> Json<PairingCode> {
+    let PairingOffer { code, valid_for } =
+        if telling.speak == Some(true) { app.announce_pairing().await } else { app.access.offer_code() };
+    Json(PairingCode { code, seconds: Seconds(valid_for), urls: app.base_url.urls() })
 }

@@ -1,10 +1,10 @@
 //! `/api/tools`: the registry, for the token's holder.
 
-use agents::tools::{Context, Listing, VIDEO_ANALYZER};
-use app::Parts;
-use app::access::{Holder, Role};
+use agents::tools::{CallContext, ToolListing, VIDEO_ANALYZER};
+use app::App;
+use app::access::{AccessRole, Principal};
 use axum::{Extension, Json};
-use base::evidence::Evidence;
+use base::evidence::ToolOutput;
 use models::search::Passage;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -12,12 +12,12 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use crate::error::ApiError;
-use crate::input::{Segment, Text};
-use crate::{Routes, Shared};
+use crate::input::{PathParam, Text};
+use crate::{AppState, Routes};
 
 #[derive(Serialize, ToSchema)]
 struct ToolList {
-    tools: Vec<Listing>,
+    tools: Vec<ToolListing>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -31,8 +31,8 @@ pub fn routes() -> Routes {
 
 /// The tools, with the schemas of their arguments
 #[utoipa::path(get, path = "/api/tools", responses((status = OK, body = ToolList)))]
-async fn list(parts: Shared, Extension(holder): Extension<Holder>) -> Json<ToolList> {
-    Json(ToolList { tools: tools_for(&parts, holder.role) })
+async fn list(app: AppState, Extension(principal): Extension<Principal>) -> Json<ToolList> {
+    Json(ToolList { tools: tools_for(&app, principal.role) })
 }
 
 /// Call a tool
@@ -41,13 +41,13 @@ async fn list(parts: Shared, Extension(holder): Extension<Holder>) -> Json<ToolL
 #[utoipa::path(post, path = "/api/tools/{name}", params(("name" = String, Path, example = "get_current_time")),
     request_body = Option<Object>, responses((status = OK, body = Object)))]
 async fn call(
-    parts: Shared,
-    Extension(holder): Extension<Holder>,
-    Segment(name): Segment,
+    app: AppState,
+    Extension(principal): Extension<Principal>,
+    PathParam(name): PathParam,
     Text(arguments): Text,
 ) -> Result<Json<Value>, ApiError> {
-    let Evidence { mut facts, entries, .. } =
-        call_tool(&parts, holder.role, &name, &arguments, Context::of_holder()).await?;
+    let ToolOutput { json: mut facts, citations: entries, .. } =
+        call_tool(&app, principal.role, &name, &arguments, CallContext::for_api()).await?;
     if !entries.is_empty() {
         facts["evidence"] = json!(entries);
     }
@@ -56,30 +56,30 @@ async fn call(
 
 /// Every memory
 #[utoipa::path(get, path = "/api/memories", responses((status = OK, body = MemoryList)))]
-async fn memories(parts: Shared) -> Result<Json<MemoryList>, ApiError> {
-    Ok(Json(MemoryList { memories: parts.memory.all().await? }))
+async fn memories(app: AppState) -> Result<Json<MemoryList>, ApiError> {
+    Ok(Json(MemoryList { memories: app.memory.all().await? }))
 }
 
-pub fn tools_for(parts: &Parts, role: Role) -> Vec<Listing> {
-    let mut tools = parts.tools.listings();
-    tools.retain(|tool| role == Role::Owner || only_looks(parts, tool.spec.name));
+pub fn tools_for(app: &App, role: AccessRole) -> Vec<ToolListing> {
+    let mut tools = app.tools.listings();
+    tools.retain(|tool| role == AccessRole::Owner || is_read_only(app, tool.spec.name));
     tools
 }
 
 /// The analyser sends no input, but it stores its question and what it finds.
-fn only_looks(parts: &Parts, tool: &str) -> bool {
-    parts.tools.only_reads(tool) && tool != VIDEO_ANALYZER
+fn is_read_only(app: &App, tool: &str) -> bool {
+    app.tools.is_read_only(tool) && tool != VIDEO_ANALYZER
 }
 
 pub async fn call_tool(
-    parts: &Parts,
-    role: Role,
+    app: &App,
+    role: AccessRole,
     name: &str,
     arguments: &str,
-    context: Context,
-) -> Result<Evidence, ApiError> {
-    if role == Role::ReadOnly && !only_looks(parts, name) {
+    context: CallContext,
+) -> Result<ToolOutput, ApiError> {
+    if role == AccessRole::ReadOnly && !is_read_only(app, name) {
         return Err(ApiError::read_only());
     }
-    Ok(parts.tools.call(name, arguments, context).await?.complete().await?)
+    Ok(app.tools.call(name, arguments, context).await?.complete().await?)
 }

@@ -7,10 +7,12 @@ use axum::Json;
 use axum::body::{Body, HttpBody};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use base::evidence::Progress;
+use base::evidence::ProgressReporter;
 use futures_util::{StreamExt, stream};
-use library::vault::{Added, Document, Flaw, Match, Totals, Upload, Vault, VaultError};
-use protocol::Failure;
+use library::vault::{
+    AddedDocument, Document, ReadError, Upload, Vault, VaultError, VaultMatch, VaultTotals,
+};
+use protocol::ErrorInfo;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 use tokio_util::io::ReaderStream;
@@ -19,11 +21,11 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use crate::error::ApiError;
-use crate::input::{Query, Segment};
-use crate::{Routes, Shared, output};
+use crate::input::{PathParam, Query};
+use crate::{AppState, Routes, output};
 
 /// A client that falls further behind misses some progress, but never the outcome.
-const QUEUED_LINES: usize = 128;
+const MAX_QUEUED_EVENTS: usize = 128;
 const CHUNK_BYTES: usize = 64 << 10;
 
 type Reply<T = Document> = Result<Json<T>, ApiError>;
@@ -31,12 +33,12 @@ type Reply<T = Document> = Result<Json<T>, ApiError>;
 #[derive(Serialize, ToSchema)]
 struct DocumentList {
     documents: Vec<Document>,
-    totals: Totals,
+    totals: VaultTotals,
 }
 
 #[derive(Serialize, ToSchema)]
 struct VaultMatches {
-    matches: Vec<Match>,
+    matches: Vec<VaultMatch>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -63,10 +65,10 @@ struct Page {
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum Line {
+enum UploadEvent {
     Progress { message: String },
-    Done(Added),
-    Error { error: Failure },
+    Done(AddedDocument),
+    Error { error: ErrorInfo },
 }
 
 pub fn routes() -> Routes {
@@ -80,69 +82,70 @@ pub fn routes() -> Routes {
 
 /// The documents, newest first
 #[utoipa::path(get, path = "/api/vault", responses((status = OK, body = DocumentList)))]
-async fn list(parts: Shared) -> Reply<DocumentList> {
-    Ok(Json(DocumentList { documents: parts.vault.list().await?, totals: parts.vault.status().totals }))
+async fn list(app: AppState) -> Reply<DocumentList> {
+    Ok(Json(DocumentList { documents: app.vault.list().await?, totals: app.vault.status().totals }))
 }
 
 /// Add the document that is sent
 ///
 /// The reply comes once it is stored and searchable.
 #[utoipa::path(post, path = "/api/vault", params(Adding), request_body(content(("application/octet-stream"))),
-    responses((status = OK, content((Added = "application/json"), ("application/x-ndjson")))))]
+    responses((status = OK, content((AddedDocument = "application/json"), ("application/x-ndjson")))))]
 async fn add(
-    parts: Shared,
+    app: AppState,
     Query(Adding { name, stream }): Query<Adding>,
     body: Body,
 ) -> Result<Response, ApiError> {
     let announced_bytes = body.size_hint().lower();
-    let upload = parts.vault.receive(&name, announced_bytes, body.into_data_stream()).await?;
+    let upload = app.vault.receive(&name, announced_bytes, body.into_data_stream()).await?;
     Ok(match stream {
-        Some(true) => narrate(Arc::clone(&parts.vault), upload),
-        _ => Json(parts.vault.take_in(upload, &Progress::default()).await?).into_response(),
+        Some(true) => stream_progress(Arc::clone(&app.vault), upload),
+        _ => Json(app.vault.ingest(upload, &ProgressReporter::default()).await?).into_response(),
     })
 }
 
 /// The work is part of the body, so it ends when the client goes.
-fn narrate(vault: Arc<Vault>, upload: Upload) -> Response {
-    let (lines, mut queued) = mpsc::channel(QUEUED_LINES);
+fn stream_progress(vault: Arc<Vault>, upload: Upload) -> Response {
+    let (lines, mut queued) = mpsc::channel(MAX_QUEUED_EVENTS);
     let work = async move {
         let listener = lines.clone();
-        let progress = Progress::to(move |message| _ = listener.try_send(Line::Progress { message }));
-        let last = match vault.take_in(upload, &progress).await {
-            Ok(added) => Line::Done(added),
-            Err(error) => Line::Error { error: ApiError::from(error).failure },
+        let progress =
+            ProgressReporter::new(move |message| _ = listener.try_send(UploadEvent::Progress { message }));
+        let last = match vault.ingest(upload, &progress).await {
+            Ok(added) => UploadEvent::Done(added),
+            Err(error) => UploadEvent::Error { error: ApiError::from(error).failure },
         };
         let _ = lines.send(last).await;
     };
     let work = stream::once(work).filter_map(|()| ready(None));
-    output::lines(stream::select(work, stream::poll_fn(move |context| queued.poll_recv(context))))
+    output::ndjson(stream::select(work, stream::poll_fn(move |context| queued.poll_recv(context))))
 }
 
 /// The passages that match best
 #[utoipa::path(get, path = "/api/vault/search", params(Question), responses((status = OK, body = VaultMatches)))]
-async fn search(parts: Shared, Query(Question { query }): Query<Question>) -> Reply<VaultMatches> {
-    Ok(Json(VaultMatches { matches: parts.vault.search(&query).await? }))
+async fn search(app: AppState, Query(Question { query }): Query<Question>) -> Reply<VaultMatches> {
+    Ok(Json(VaultMatches { matches: app.vault.search(&query).await? }))
 }
 
 /// A document
 #[utoipa::path(get, path = "/api/vault/{id}", params(("id" = i64, Path)), responses((status = OK, body = Document)))]
-async fn show(parts: Shared, id: Segment) -> Reply {
-    Ok(Json(parts.vault.find(document_id(id)?).await?))
+async fn show(app: AppState, id: PathParam) -> Reply {
+    Ok(Json(app.vault.find(document_id(id)?).await?))
 }
 
 /// Delete a document, with its passages and its file
 #[utoipa::path(delete, path = "/api/vault/{id}", params(("id" = i64, Path)),
     responses((status = OK, body = Document)))]
-async fn remove(parts: Shared, id: Segment) -> Reply {
-    Ok(Json(parts.vault.remove(document_id(id)?).await?))
+async fn remove(app: AppState, id: PathParam) -> Reply {
+    Ok(Json(app.vault.remove(document_id(id)?).await?))
 }
 
 /// A document's file, as it was added
 #[utoipa::path(get, path = "/api/vault/{id}/file", params(("id" = i64, Path)),
     responses((status = OK, content(("application/octet-stream")))))]
-async fn download(parts: Shared, id: Segment) -> Result<Response, ApiError> {
-    let document = parts.vault.find(document_id(id)?).await?;
-    let file = tokio::fs::File::from_std(parts.vault.original(&document)?);
+async fn download(app: AppState, id: PathParam) -> Result<Response, ApiError> {
+    let document = app.vault.find(document_id(id)?).await?;
+    let file = tokio::fs::File::from_std(app.vault.open_original(&document)?);
     let name: String = form_urlencoded::byte_serialize(document.name.as_bytes()).collect();
     let name = name.replace('+', "%20").replace('*', "%2A");
     // Shown in the browser, a page's scripts would run with the console's rights.
@@ -157,11 +160,15 @@ async fn download(parts: Shared, id: Segment) -> Result<Response, ApiError> {
 /// A picture of one page of a PDF, or of a picture
 #[utoipa::path(get, path = "/api/vault/{id}/page", params(("id" = i64, Path), Page),
     responses((status = OK, content(("image/jpeg")))))]
-async fn page(parts: Shared, id: Segment, Query(Page { number }): Query<Page>) -> Result<Response, ApiError> {
-    Ok(output::picture(parts.vault.draw(document_id(id)?, number.unwrap_or(1)).await?))
+async fn page(
+    app: AppState,
+    id: PathParam,
+    Query(Page { number }): Query<Page>,
+) -> Result<Response, ApiError> {
+    Ok(output::image(app.vault.render_page(document_id(id)?, number.unwrap_or(1)).await?))
 }
 
-fn document_id(Segment(id): Segment) -> Result<i64, ApiError> {
+fn document_id(PathParam(id): PathParam) -> Result<i64, ApiError> {
     id.parse().map_err(|_| ApiError::not_found("there is no such document"))
 }
 
@@ -169,13 +176,13 @@ impl From<VaultError> for ApiError {
     fn from(error: VaultError) -> Self {
         use VaultError::*;
         match error {
-            Unknown(_) | NoPicture(_) | Lost => Self::not_found(error),
-            BadName | BrokeOff(_) => Self::invalid(error),
+            Unknown(_) | NoImage(_) | FileMissing => Self::not_found(error),
+            BadName | Incomplete(_) => Self::invalid(error),
             TooLarge => Self::too_large(error),
             Full | DiskFull => Self::conflict("vault_full", error),
             Busy => Self::busy(error),
             Stopping => Self::unavailable("stopping", error),
-            Unreadable(Flaw::Unequipped(_)) | Disk(_) => Self::unavailable("vault_failed", error),
+            Unreadable(ReadError::Unequipped(_)) | Disk(_) => Self::unavailable("vault_failed", error),
             Unreadable(_) => Self::new(StatusCode::BAD_REQUEST, "unreadable", error),
             Store(error) => error.into(),
         }

@@ -4,26 +4,26 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use agents::foreground::ChatError;
-use app::Parts;
-use app::access::Holder;
+use app::App;
+use app::access::Principal;
 use axum::Extension;
 use axum::extract::ws::rejection::WebSocketUpgradeRejection;
 use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade, close_code};
 use axum::response::Response;
-use devices::audio::Remote;
+use devices::audio::RemoteCard;
 use tokio::time::{Instant, interval, timeout};
 use utoipa_axum::routes;
 
 use crate::error::ApiError;
-use crate::{Routes, Shared};
+use crate::{AppState, Routes};
 
-const MOST_FRAME_BYTES: usize = 1 << 20;
-const WRITE_PATIENCE: Duration = Duration::from_secs(5);
+const MAX_FRAME_BYTES: usize = 1 << 20;
+const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
 const PING_INTERVAL: Duration = Duration::from_secs(10);
 /// A client that has vanished would otherwise keep the box's own microphone and speaker from use.
-const SILENCE_PATIENCE: Duration = Duration::from_secs(30);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 
-type Closing = (u16, String);
+type CloseReason = (u16, String);
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(connect))
@@ -32,18 +32,18 @@ pub fn routes() -> Routes {
 /// Be the microphone and the speaker, over a WebSocket
 #[utoipa::path(get, path = "/api/voice", responses((status = SWITCHING_PROTOCOLS)))]
 async fn connect(
-    parts: Shared,
-    Extension(holder): Extension<Holder>,
+    app: AppState,
+    Extension(principal): Extension<Principal>,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, ApiError> {
     let upgrade = upgrade
         .map_err(|refusal| ApiError::invalid(format!("this is a WebSocket: {}", refusal.body_text())))?;
-    if parts.foreground.has_guest() {
+    if app.foreground.has_remote() {
         return Err(ChatError::VoiceTaken.into());
     }
-    Ok(upgrade.max_message_size(MOST_FRAME_BYTES).max_frame_size(MOST_FRAME_BYTES).on_upgrade(
+    Ok(upgrade.max_message_size(MAX_FRAME_BYTES).max_frame_size(MAX_FRAME_BYTES).on_upgrade(
         async move |mut socket| {
-            if let Some((code, reason)) = converse(&parts, &holder, &mut socket).await {
+            if let Some((code, reason)) = relay(&app, &principal, &mut socket).await {
                 send(&mut socket, Message::Close(Some(CloseFrame { code, reason: reason.into() }))).await;
             }
         },
@@ -51,20 +51,20 @@ async fn connect(
 }
 
 /// Gives the reason for which we are to close, unless the client has gone.
-async fn converse(parts: &Arc<Parts>, holder: &Holder, socket: &mut WebSocket) -> Option<Closing> {
-    let ((card, mut remote), mut events) = (Remote::card(), parts.events.listen());
-    let _visit = match parts.foreground.receive_guest(card).await {
+async fn relay(app: &Arc<App>, principal: &Principal, socket: &mut WebSocket) -> Option<CloseReason> {
+    let ((card, mut remote), mut events) = (RemoteCard::card(), app.events.subscribe());
+    let _visit = match app.foreground.attach_remote(card).await {
         Ok(visit) => visit,
         Err(error) => return Some((close_code::AGAIN, error.to_string())),
     };
     let (mut pings, mut last_heard) = (interval(PING_INTERVAL), Instant::now());
     loop {
         let reply = tokio::select! {
-            () = parts.shutdown.cancelled() => return Some((close_code::AWAY, ChatError::Stopping.to_string())),
-            () = holder.revoked.cancelled() => return Some((close_code::POLICY, "you have been signed out".into())),
+            () = app.shutdown.cancelled() => return Some((close_code::AWAY, ChatError::Stopping.to_string())),
+            () = principal.revoked.cancelled() => return Some((close_code::POLICY, "you have been signed out".into())),
             Some(sound) = remote.played.recv() => Message::binary(sound),
             Some(event) = events.next() => Message::text(serde_json::to_string(&event).ok()?),
-            _ = pings.tick() => (last_heard.elapsed() < SILENCE_PATIENCE).then(|| Message::Ping(Default::default()))?,
+            _ = pings.tick() => (last_heard.elapsed() < IDLE_TIMEOUT).then(|| Message::Ping(Default::default()))?,
             message = socket.recv() => {
                 last_heard = Instant::now();
                 match message?.ok()? {
@@ -82,5 +82,5 @@ async fn converse(parts: &Arc<Parts>, holder: &Holder, socket: &mut WebSocket) -
 }
 
 async fn send(socket: &mut WebSocket, message: Message) -> Option<()> {
-    timeout(WRITE_PATIENCE, socket.send(message)).await.ok()?.ok()
+    timeout(WRITE_TIMEOUT, socket.send(message)).await.ok()?.ok()
 }

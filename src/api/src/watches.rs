@@ -2,22 +2,22 @@
 
 use std::time::Duration;
 
-use app::Parts;
+use app::App;
 use axum::Json;
 use base::clock::Timestamp;
 use protocol::Seconds;
 use screen::eyes::EyesError;
-use screen::watch::{Reaction, Trigger, Watch, WatchError, WatchTerms, Watches};
+use screen::watch::{Reaction, Trigger, Watch, WatchError, WatchSpec, Watches};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use crate::error::ApiError;
-use crate::input::{Body, Segment};
-use crate::{Routes, Shared};
+use crate::input::{Body, PathParam};
+use crate::{AppState, Routes};
 
-const USUAL_TIMEOUT: Duration = Duration::from_secs(60);
-const LONGEST_TIMEOUT: Duration = Duration::from_secs(86_400);
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+const MAX_TIMEOUT: Duration = Duration::from_secs(86_400);
 
 #[derive(Serialize, ToSchema)]
 struct WatchList {
@@ -54,43 +54,43 @@ pub fn routes() -> Routes {
 
 /// The watches
 #[utoipa::path(get, path = "/api/watches", responses((status = OK, body = WatchList)))]
-async fn list(parts: Shared) -> Json<WatchList> {
-    Json(WatchList { watches: parts.watches.list() })
+async fn list(app: AppState) -> Json<WatchList> {
+    Json(WatchList { watches: app.watches.list() })
 }
 
 /// Set a watch
-#[utoipa::path(post, path = "/api/watches", request_body = WatchTerms, responses((status = OK, body = Watch)))]
-async fn add(parts: Shared, Body(terms): Body<WatchTerms>) -> Result<Json<Watch>, ApiError> {
-    Ok(Json(enabled(&parts)?.add(terms).await?))
+#[utoipa::path(post, path = "/api/watches", request_body = WatchSpec, responses((status = OK, body = Watch)))]
+async fn add(app: AppState, Body(spec): Body<WatchSpec>) -> Result<Json<Watch>, ApiError> {
+    Ok(Json(enabled(&app)?.add(spec).await?))
 }
 
 /// End a watch
 #[utoipa::path(delete, path = "/api/watches/{id}", params(("id" = i64, Path)), responses((status = OK, body = DeletedWatch)))]
-async fn delete(parts: Shared, Segment(id): Segment) -> Result<Json<DeletedWatch>, ApiError> {
+async fn delete(app: AppState, PathParam(id): PathParam) -> Result<Json<DeletedWatch>, ApiError> {
     let id = id.parse().map_err(|_| ApiError::not_found("there is no such watch"))?;
-    Ok(Json(parts.watches.remove(id).await.map(|()| DeletedWatch { id })?))
+    Ok(Json(app.watches.remove(id).await.map(|()| DeletedWatch { id })?))
 }
 
 /// Wait for text to come or go, for stillness, or for the signal to drop
 #[utoipa::path(post, path = "/api/wait", request_body = Wait, responses((status = OK, body = Waited)))]
-async fn wait(parts: Shared, Body(wait): Body<Wait>) -> Result<Json<Waited>, ApiError> {
+async fn wait(app: AppState, Body(wait): Body<Wait>) -> Result<Json<Waited>, ApiError> {
     let (Wait { when, text, seconds, screen, timeout }, began) = (wait, Timestamp::now());
-    let timeout = timeout.map_or(USUAL_TIMEOUT, |timeout| timeout.0);
-    if timeout > LONGEST_TIMEOUT {
+    let timeout = timeout.map_or(DEFAULT_TIMEOUT, |timeout| timeout.0);
+    if timeout > MAX_TIMEOUT {
         return Err(ApiError::invalid(format!(
             "timeout: it must be at most {} seconds",
-            LONGEST_TIMEOUT.as_secs()
+            MAX_TIMEOUT.as_secs()
         )));
     }
-    let terms =
-        WatchTerms { when, text, seconds, screen, then: Reaction::default(), webhook: None, repeat: false };
-    let waiting = tokio::time::timeout(timeout, enabled(&parts)?.wait(terms));
-    let met = parts.unless_stopping(waiting).await?.ok().transpose()?.is_some();
+    let spec =
+        WatchSpec { when, text, seconds, screen, then: Reaction::default(), webhook: None, repeat: false };
+    let waiting = tokio::time::timeout(timeout, enabled(&app)?.wait(spec));
+    let met = app.unless_stopping(waiting).await?.ok().transpose()?.is_some();
     Ok(Json(Waited { met, seconds: Seconds(began.elapsed()) }))
 }
 
-fn enabled(parts: &Parts) -> Result<&Watches, EyesError> {
-    parts.eyes.is_enabled.then_some(&*parts.watches).ok_or(EyesError::Disabled)
+fn enabled(app: &App) -> Result<&Watches, EyesError> {
+    app.eyes.is_enabled.then_some(&*app.watches).ok_or(EyesError::Disabled)
 }
 
 impl From<WatchError> for ApiError {

@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use base::store::StoreError;
-use capture::ReplayError;
+use capture::CaptureError;
 use library::recording::ClipError;
-use protocol::{Event, Press, Pressed, TaskId};
+use protocol::{Event, Press, PressResponse, TaskId};
 use tokio::sync::mpsc;
 
-use crate::Parts;
-use crate::access::Offer;
-use crate::site::spelled;
+use crate::App;
+use crate::access::PairingOffer;
+use crate::base_url::spell_out;
 
 /// More than a finger can get ahead.
-pub(crate) const QUEUED_PRESSES: usize = 16;
+pub(crate) const MAX_QUEUED_PRESSES: usize = 16;
 
 #[derive(Debug, thiserror::Error)]
 pub enum PressError {
@@ -24,52 +24,52 @@ pub enum PressError {
 }
 
 #[derive(Clone, Copy)]
-pub enum Presser {
+pub enum PressSource {
     /// Of the token, who may confirm any task anyway.
-    Holder,
+    Api,
     /// They may mean to save a clip, and know nothing of a task's question.
-    InPerson,
+    Button,
 }
 
-impl Parts {
+impl App {
     /// What came of it is also said aloud.
-    pub async fn press(&self, press: Press, presser: Presser) -> Result<Pressed, PressError> {
+    pub async fn press(&self, press: Press, source: PressSource) -> Result<PressResponse, PressError> {
         self.control.halt();
         self.events.publish(Event::Button { press });
-        let pressed = Pressed { press, confirmed_task: None, clip: None, paused: None };
+        let pressed = PressResponse { press, confirmed_task: None, clip: None, paused: None };
         match press {
             // Whoever can reach the button of a new box is its owner.
-            Press::Short if matches!(presser, Presser::InPerson) && self.access.is_unclaimed() => {
-                self.introduce().await;
+            Press::Short if matches!(source, PressSource::Button) && self.access.is_unclaimed() => {
+                self.announce_pairing().await;
                 Ok(pressed)
             }
             Press::Short => {
                 self.foreground.wake().await;
                 Ok(pressed)
             }
-            Press::Double => Ok(match self.allow_task(presser) {
+            Press::Double => Ok(match self.confirm_task(source) {
                 Some(task) => {
                     self.foreground.announce("Going ahead.").await;
-                    Pressed { confirmed_task: Some(task), ..pressed }
+                    PressResponse { confirmed_task: Some(task), ..pressed }
                 }
-                None => Pressed { clip: Some(self.save_clip().await?), ..pressed },
+                None => PressResponse { clip: Some(self.save_clip().await?), ..pressed },
             }),
-            Press::Long => Ok(Pressed { paused: Some(self.toggle_pause().await?), ..pressed }),
+            Press::Long => Ok(PressResponse { paused: Some(self.toggle_pause().await?), ..pressed }),
         }
     }
 
     /// Says where the console is, and a code to sign in with.
-    pub async fn introduce(&self) -> Offer {
+    pub async fn announce_pairing(&self) -> PairingOffer {
         let offer = self.access.offer_code();
-        let (place, code) = (self.site.in_words(), spelled(&offer.code));
+        let (place, code) = (self.base_url.spoken_directions(), spell_out(&offer.code));
         self.foreground.announce(format!("{place} The pairing code is {code}. Once more: {code}.")).await;
         offer
     }
 
-    fn allow_task(&self, presser: Presser) -> Option<TaskId> {
-        match presser {
-            Presser::Holder => self.tasks.allow(),
-            Presser::InPerson => self.tasks.allow_if_asked(),
+    fn confirm_task(&self, source: PressSource) -> Option<TaskId> {
+        match source {
+            PressSource::Api => self.tasks.allow(),
+            PressSource::Button => self.tasks.allow_if_asked(),
         }
     }
 
@@ -79,13 +79,13 @@ impl Parts {
             .announce(match &saved {
                 Ok(clip) if clip.is_cut => "Clip saved, without the screens on the deny list.",
                 Ok(_) => "Clip saved.",
-                Err(ClipError::Replay(ReplayError::Denied)) => {
+                Err(ClipError::Capture(CaptureError::Denied)) => {
                     "No clip was saved, because the screen is on the deny list."
                 }
                 Err(ClipError::Busy) => "I am still saving the last clip.",
                 Err(ClipError::Full) => "No clip was saved. Delete some old ones first.",
-                Err(ClipError::Replay(ReplayError::Paused)) => "No clip was saved, because I am paused.",
-                Err(ClipError::Replay(ReplayError::NoPictures(_))) => {
+                Err(ClipError::Capture(CaptureError::Paused)) => "No clip was saved, because I am paused.",
+                Err(ClipError::Capture(CaptureError::NoFrames(_))) => {
                     "No clip was saved, because I have seen no picture."
                 }
                 Err(_) => "The clip could not be saved.",
@@ -97,12 +97,12 @@ impl Parts {
     }
 
     async fn toggle_pause(&self) -> Result<bool, StoreError> {
-        let stored = if self.pause.is_engaged() {
+        let stored = if self.pause.is_paused() {
             self.pause.release().await
         } else {
             self.pause.engage(|| self.replay.wipe()).await
         };
-        let is_paused = self.pause.is_engaged();
+        let is_paused = self.pause.is_paused();
         let words =
             if is_paused { "Paused. I am neither watching nor listening." } else { "Watching again." };
         self.foreground.announce(words).await;
@@ -110,12 +110,12 @@ impl Parts {
     }
 }
 
-pub(crate) async fn follow(parts: Arc<Parts>, mut presses: mpsc::Receiver<Press>) {
+pub(crate) async fn run(app: Arc<App>, mut presses: mpsc::Receiver<Press>) {
     while let Some(press) = presses.recv().await {
-        let parts = Arc::clone(&parts);
+        let app = Arc::clone(&app);
         // In a task of its own, so that a panic costs one press and not the button.
         let act = tokio::spawn(async move {
-            if let Err(error) = parts.press(press, Presser::InPerson).await {
+            if let Err(error) = app.press(press, PressSource::Button).await {
                 tracing::warn!(?press, "the press failed: {error}");
             }
         });

@@ -16,43 +16,44 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::access::token::TokenError;
-use crate::access::{Access, token};
+use crate::access::{AccessControl, token};
 
-const NOTE: &str = "service.json";
-const SYSTEM_FOLDER: &str = "/run/afterimage";
+const DISCOVERY_FILE: &str = "service.json";
+const SYSTEM_RUNTIME_FOLDER: &str = "/run/afterimage";
 
 #[derive(Debug, Clone)]
-pub struct Address {
+pub struct LocalService {
     pub url: String,
     pub token: Secret,
 }
 
 /// Keeps the note in step with the token, until it is dropped.
-pub struct Notice {
-    _note: Arc<Mutex<Option<Note>>>,
+pub struct DiscoveryGuard {
+    _file: Arc<Mutex<Option<DiscoveryFile>>>,
 }
 
 /// Takes the note away when dropped.
-struct Note {
+struct DiscoveryFile {
     path: PathBuf,
     file: File,
 }
 
-impl Notice {
-    pub fn put_up(listening: SocketAddr, access: &Access) -> Self {
-        let publish = move |token: &Secret| Address::new(listening, token.clone()).publish();
-        let note = Arc::new(Mutex::new(publish(&access.owners_token())));
+impl DiscoveryGuard {
+    pub fn publish(listening: SocketAddr, access: &AccessControl) -> Self {
+        let publish =
+            move |token: &Secret| LocalService::new(listening, token.clone()).write_discovery_file();
+        let note = Arc::new(Mutex::new(publish(&access.owner_token())));
         let shared = Arc::downgrade(&note);
         access.on_rotation(move |token| {
             if let Some(note) = shared.upgrade() {
                 *note.lock() = publish(token);
             }
         });
-        Self { _note: note }
+        Self { _file: note }
     }
 }
 
-impl Address {
+impl LocalService {
     /// Plain HTTP, which the service takes from its own machine even with TLS on.
     fn new(mut listening: SocketAddr, token: Secret) -> Self {
         if listening.ip().is_unspecified() {
@@ -66,24 +67,28 @@ impl Address {
     }
 
     /// The running services that this user may use: their own latest, then the system's.
-    pub fn of_running() -> impl Iterator<Item = Self> {
-        own_folder().into_iter().chain([SYSTEM_FOLDER.into()]).filter_map(|folder| read(&folder.join(NOTE)))
+    pub fn running() -> impl Iterator<Item = Self> {
+        user_runtime_folder()
+            .into_iter()
+            .chain([SYSTEM_RUNTIME_FOLDER.into()])
+            .filter_map(|folder| read(&folder.join(DISCOVERY_FILE)))
     }
 
     /// Where a service with this configuration would be. Its token is looked up unless one is given.
-    pub fn of_configured(config: &Config, token: Option<Secret>) -> Result<Self, TokenError> {
-        Ok(Self::new(config.http.listen, token.map_or_else(|| token::existing(config), Ok)?))
+    pub fn from_config(config: &Config, token: Option<Secret>) -> Result<Self, TokenError> {
+        Ok(Self::new(config.http.listen, token.map_or_else(|| token::load(config), Ok)?))
     }
 
     /// The service works without a note, so a failure is only logged.
-    fn publish(&self) -> Option<Note> {
-        let folder = own_folder()?;
-        let write = || -> io::Result<Note> {
-            disk::make_private_folder(&folder)?;
-            let (path, note) = (folder.join(NOTE), json!({"url": self.url, "token": self.token.expose()}));
+    fn write_discovery_file(&self) -> Option<DiscoveryFile> {
+        let folder = user_runtime_folder()?;
+        let write = || -> io::Result<DiscoveryFile> {
+            disk::create_private_dir(&folder)?;
+            let (path, note) =
+                (folder.join(DISCOVERY_FILE), json!({"url": self.url, "token": self.token.expose()}));
             let file = disk::write_private(&path, note.to_string().as_bytes())?;
             file.lock()?;
-            Ok(Note { path, file })
+            Ok(DiscoveryFile { path, file })
         };
         write()
             .inspect_err(|error| {
@@ -93,7 +98,7 @@ impl Address {
     }
 }
 
-impl Drop for Note {
+impl Drop for DiscoveryFile {
     fn drop(&mut self) {
         // A service that started later has replaced it with its own.
         if self.file.metadata().is_ok_and(|ours| ours.nlink() > 0) {
@@ -102,17 +107,17 @@ impl Drop for Note {
     }
 }
 
-fn own_folder() -> Option<PathBuf> {
+fn user_runtime_folder() -> Option<PathBuf> {
     let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     variable("RUNTIME_DIRECTORY")
         .or_else(|| variable("XDG_RUNTIME_DIR").map(|runtime| runtime.join("afterimage")))
         .or_else(|| variable("HOME").map(|home| home.join(".local/state/afterimage")))
 }
 
-fn read(path: &Path) -> Option<Address> {
+fn read(path: &Path) -> Option<LocalService> {
     let file = File::open(path)
         .ok()
         .filter(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))?;
     let note: Value = serde_json::from_reader(io::BufReader::new(file)).ok()?;
-    Some(Address { url: note["url"].as_str()?.to_owned(), token: Secret::new(note["token"].as_str()?) })
+    Some(LocalService { url: note["url"].as_str()?.to_owned(), token: Secret::new(note["token"].as_str()?) })
 }

@@ -3,20 +3,20 @@
 use std::sync::Arc;
 
 use agents::tasks::TaskError;
-use base::clock::{Timestamp, wall_time};
-use base::privacy::Oblivion;
+use base::clock::{Timestamp, format_unix_millis};
+use base::privacy::ForgetRange;
 use base::store::StoreError;
-use base::time_phrase::{self, Purpose, UnknownTime};
+use base::time_phrase::{self, TimePurpose, UnknownTimeError};
 use library::recording::{ClipError, RecordingError};
-use protocol::{Forgotten, ForgottenCounts};
+use protocol::{ForgetResponse, ForgottenCounts};
 
-use crate::Parts;
+use crate::App;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ForgetError {
     #[error("when: {0}")]
-    BadPhrase(#[from] UnknownTime),
-    #[error("when: that has not come yet; the box's clock says {}", wall_time(*.0))]
+    BadPhrase(#[from] UnknownTimeError),
+    #[error("when: that has not come yet; the box's clock says {}", format_unix_millis(*.0))]
     Future(i64),
     #[error("it crashed; the service's log says why")]
     Crashed,
@@ -30,10 +30,10 @@ pub enum ForgetError {
     Task(#[from] TaskError),
 }
 
-impl Parts {
-    pub async fn forget(self: &Arc<Self>, when: &str) -> Result<Forgotten, ForgetError> {
-        let mut span = time_phrase::parse(when, &jiff::ZonedDateTime::now(), Purpose::Forget)?;
-        let now = Timestamp::now().wall();
+impl App {
+    pub async fn forget(self: &Arc<Self>, when: &str) -> Result<ForgetResponse, ForgetError> {
+        let mut span = time_phrase::parse(when, &jiff::ZonedDateTime::now(), TimePurpose::Forget)?;
+        let now = Timestamp::now().to_unix_millis();
         if span.start > now {
             return Err(ForgetError::Future(now));
         }
@@ -41,21 +41,21 @@ impl Parts {
         if span != time_phrase::ALL_TIME && span.end > now {
             span.end = now + 1;
         }
-        let (from, until) = (wall_time(span.start), wall_time(span.end.min(now)));
-        let oblivion = Oblivion { span, afterglow: self.replay.capture.span() };
+        let (from, until) = (format_unix_millis(span.start), format_unix_millis(span.end.min(now)));
+        let range = ForgetRange { span, ring_span: self.replay.capture.span() };
         // In a task of its own, so that a client which hangs up cannot leave it half done.
-        let forgotten = tokio::spawn(Arc::clone(self).forget_range(oblivion)).await;
-        Ok(Forgotten { from, until, forgotten: forgotten.map_err(|_| ForgetError::Crashed)?? })
+        let forgotten = tokio::spawn(Arc::clone(self).forget_range(range)).await;
+        Ok(ForgetResponse { from, until, forgotten: forgotten.map_err(|_| ForgetError::Crashed)?? })
     }
 
     /// Each step can be repeated, so after a failure it is enough to ask again.
-    async fn forget_range(self: Arc<Self>, oblivion: Oblivion) -> Result<ForgottenCounts, ForgetError> {
-        let tasks = self.tasks.forget(&oblivion).await?;
-        let segments = self.recordings.forget(oblivion.span.clone()).await?;
-        self.eyes.forget(&oblivion.span);
-        let entries = self.timeline.forget(&oblivion.span).await?;
-        let clips = self.clips.forget(&oblivion).await?;
-        let turns = self.foreground.forget(&oblivion, tasks.results).await?;
+    async fn forget_range(self: Arc<Self>, range: ForgetRange) -> Result<ForgottenCounts, ForgetError> {
+        let tasks = self.tasks.forget(&range).await?;
+        let segments = self.recordings.forget(range.span.clone()).await?;
+        self.eyes.forget(&range.span);
+        let entries = self.timeline.forget(&range.span).await?;
+        let clips = self.clips.forget(&range).await?;
+        let turns = self.foreground.forget(&range, tasks.results).await?;
         self.store.scrub().await?;
         tracing::info!(entries, clips, segments, tasks.steps, turns, "a span was forgotten");
         Ok(ForgottenCounts { entries, clips, segments, steps: tasks.steps, turns })

@@ -9,7 +9,7 @@ use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 
 /// `AFTERIMAGE_LOG` sets the level. It applies to our own logs only: other crates' may quote headers.
-pub fn start() {
+pub fn init() {
     let level = std::env::var("AFTERIMAGE_LOG")
         .ok()
         .and_then(|level| level.parse().ok())

@@ -4,7 +4,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
-const SETTINGS: [(&str, &str); 2] = [
+const TUNING_VARIABLES: [(&str, &str); 2] = [
     // Tesseract's OpenMP threads spin while they wait, which starves capture and reads no faster.
     ("OMP_THREAD_LIMIT", "1"),
     // glibc would keep a heap for each short-lived thread that has handled a picture.
@@ -13,15 +13,16 @@ const SETTINGS: [(&str, &str); 2] = [
 
 /// Starts this program over, in the same process, with any of the settings that are missing. If
 /// that fails it returns, and the program is only slower.
-pub fn tune() {
-    let missing: Vec<_> = SETTINGS.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()).collect();
+pub fn reexec_with_tuning() {
+    let missing: Vec<_> =
+        TUNING_VARIABLES.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()).collect();
     if let (false, Ok(program)) = (missing.is_empty(), std::env::current_exe()) {
-        start_over(&program, missing);
+        reexec(&program, missing);
     }
 }
 
 /// Returns only if it fails.
-pub fn start_over(
+pub fn reexec(
     program: &Path,
     variables: impl IntoIterator<Item = (&'static str, &'static str)>,
 ) -> std::io::Error {

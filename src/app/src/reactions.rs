@@ -4,32 +4,32 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
-use base::clock::{Timestamp, wall_time};
-use base::config::Webhook;
+use base::clock::{Timestamp, format_unix_millis};
+use base::config::WebhookConfig;
 use base::http::http_client;
 use futures_util::{FutureExt, StreamExt, stream};
 use library::recording::ClipError;
-use protocol::{Event, Posture};
+use protocol::{Event, VoiceState};
 use screen::watch::{Firing, Reaction};
 use tokio::sync::mpsc;
 
-use crate::Parts;
+use crate::App;
 
-const AT_ONCE: usize = 4;
+const MAX_CONCURRENT_REACTIONS: usize = 4;
 /// For the conversation to fall silent, or another clip to be saved.
-const PATIENCE: Duration = Duration::from_secs(60);
-const RETRY: Duration = Duration::from_millis(500);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 /// So that a clip also shows what came of it.
-const AFTERMATH: Duration = Duration::from_secs(1);
+const CLIP_DELAY: Duration = Duration::from_secs(1);
 const WEBHOOK_TIMEOUT: Duration = Duration::from_secs(10);
 /// Before each try.
-const WEBHOOK_DELAYS: [u64; 3] = [0, 1, 5];
+const WEBHOOK_DELAY_SECONDS: [u64; 3] = [0, 1, 5];
 
-pub async fn follow(parts: Arc<Parts>, mut firings: mpsc::Receiver<Firing>) {
+pub async fn run(app: Arc<App>, mut firings: mpsc::Receiver<Firing>) {
     let voice = tokio::sync::Mutex::new(());
-    let webhooks = parts.settings.config().webhooks;
+    let webhooks = app.settings.config().webhooks;
     let react = async |Firing { id, terms, description }| {
-        let (news, time) = (terms.news(), wall_time(Timestamp::now().wall()));
+        let (news, time) = (terms.announcement(), format_unix_millis(Timestamp::now().to_unix_millis()));
         let event = Event::Watch {
             id,
             screen: terms.screen.unwrap_or_default(),
@@ -37,59 +37,61 @@ pub async fn follow(parts: Arc<Parts>, mut firings: mpsc::Receiver<Firing>) {
             message: news.clone(),
             time,
         };
-        parts.events.publish(event.clone());
+        app.events.publish(event.clone());
         let done = match terms.then {
             Reaction::Speak => {
                 let _voice = voice.lock().await;
-                speak(&parts, news).await;
+                speak(&app, news).await;
                 Ok(())
             }
-            Reaction::Clip => keep_clip(&parts).await.map_err(|error| format!("no clip was saved: {error}")),
+            Reaction::Clip => save_clip(&app).await.map_err(|error| format!("no clip was saved: {error}")),
             Reaction::Webhook => {
                 match webhooks.iter().find(|webhook| Some(&webhook.name) == terms.webhook.as_ref()) {
-                    Some(webhook) => {
-                        call(webhook, &event).await.map_err(|why| format!("webhook '{}' {why}", webhook.name))
-                    }
+                    Some(webhook) => call_webhook(webhook, &event)
+                        .await
+                        .map_err(|why| format!("webhook '{}' {why}", webhook.name)),
                     None => Err("its webhook is no longer in the configuration".into()),
                 }
             }
         };
-        done.unwrap_or_else(|why| parts.watches.note_failure(format!("watch {id} fired, but {why}")));
+        done.unwrap_or_else(|why| app.watches.record_failure(format!("watch {id} fired, but {why}")));
     };
     // A panic costs one reaction, and not all that come after it.
     let guarded = |firing| AssertUnwindSafe(react(firing)).catch_unwind().map(drop);
-    stream::poll_fn(|context| firings.poll_recv(context)).for_each_concurrent(AT_ONCE, guarded).await;
+    stream::poll_fn(|context| firings.poll_recv(context))
+        .for_each_concurrent(MAX_CONCURRENT_REACTIONS, guarded)
+        .await;
 }
 
-async fn speak(parts: &Parts, news: String) {
+async fn speak(app: &App, news: String) {
     let began = Timestamp::now();
-    while parts.foreground.posture() != Posture::Standby && began.elapsed() < PATIENCE {
-        tokio::time::sleep(RETRY).await;
+    while app.foreground.voice_state() != VoiceState::Standby && began.elapsed() < BUSY_TIMEOUT {
+        tokio::time::sleep(POLL_INTERVAL).await;
     }
-    parts.foreground.announce(news).await;
+    app.foreground.announce(news).await;
     // The next one then finds the box speaking.
-    tokio::time::sleep(2 * RETRY).await;
+    tokio::time::sleep(2 * POLL_INTERVAL).await;
 }
 
-async fn keep_clip(parts: &Parts) -> Result<(), ClipError> {
-    tokio::time::sleep(AFTERMATH).await;
+async fn save_clip(app: &App) -> Result<(), ClipError> {
+    tokio::time::sleep(CLIP_DELAY).await;
     let began = Timestamp::now();
     loop {
-        match parts.clips.save().await {
-            Err(ClipError::Busy) if began.elapsed() < PATIENCE => tokio::time::sleep(RETRY).await,
-            saved => return saved.map(|clip| parts.events.publish(Event::ClipSaved { name: clip.name })),
+        match app.clips.save().await {
+            Err(ClipError::Busy) if began.elapsed() < BUSY_TIMEOUT => tokio::time::sleep(POLL_INTERVAL).await,
+            saved => return saved.map(|clip| app.events.publish(Event::ClipSaved { name: clip.name })),
         }
     }
 }
 
 /// An error continues a sentence, and leaves out the address.
-async fn call(webhook: &Webhook, event: &Event) -> Result<(), String> {
+async fn call_webhook(webhook: &WebhookConfig, event: &Event) -> Result<(), String> {
     let unreachable = |error: reqwest::Error| {
         format!("did not answer: {}", anyhow::Error::new(error.without_url()).root_cause())
     };
     let client = http_client().timeout(WEBHOOK_TIMEOUT).build();
     let (client, mut why) = (client.map_err(unreachable)?, String::new());
-    for delay in WEBHOOK_DELAYS {
+    for delay in WEBHOOK_DELAY_SECONDS {
         tokio::time::sleep(Duration::from_secs(delay)).await;
         let request = client.post(webhook.url.clone()).json(event);
         let request =

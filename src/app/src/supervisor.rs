@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::task::JoinHandle;
 
 /// The cause may still be on the screen.
-const REST: Duration = Duration::from_secs(10);
+const RESTART_DELAY: Duration = Duration::from_secs(10);
 
 /// Runs `work` on `part`, and again after each panic.
 pub fn spawn<T: Send + Sync + 'static, Work: Future<Output = ()> + Send + 'static>(
@@ -18,8 +18,8 @@ pub fn spawn<T: Send + Sync + 'static, Work: Future<Output = ()> + Send + 'stati
     let part = Arc::clone(part);
     tokio::spawn(async move {
         while tokio::spawn(work(Arc::clone(&part))).await.is_err_and(|ending| ending.is_panic()) {
-            tracing::error!("{name} crashed, and will start again in {} s", REST.as_secs());
-            tokio::time::sleep(REST).await;
+            tracing::error!("{name} crashed, and will start again in {} s", RESTART_DELAY.as_secs());
+            tokio::time::sleep(RESTART_DELAY).await;
         }
     })
 }
@@ -37,6 +37,6 @@ mod tests {
             spawn("a test", &runs, |runs| async move { assert_eq!(runs.fetch_add(1, Ordering::SeqCst), 2) });
         work.await.unwrap();
         assert_eq!(runs.load(Ordering::SeqCst), 3);
-        assert!(began.elapsed() >= 2 * REST);
+        assert!(began.elapsed() >= 2 * RESTART_DELAY);
     }
 }

@@ -1,15 +1,15 @@
 //! systemd's watchdog, fed only while the service's threads make progress.
 
-use base::clock::Pulse;
+use base::clock::Heartbeat;
 use sd_notify::NotifyState;
 
 /// Never returns. That it runs at all shows that the async threads are alive; `pulses` speak for the rest.
-pub async fn feed(pulses: Vec<Pulse>) {
+pub async fn feed(heartbeats: Vec<Heartbeat>) {
     let Some(limit) = sd_notify::watchdog_enabled() else { return std::future::pending().await };
     let mut ticks = tokio::time::interval(limit / 4);
     loop {
         ticks.tick().await;
-        if pulses.iter().all(|pulse| pulse.silent_for() < limit) {
+        if heartbeats.iter().all(|heartbeat| heartbeat.silent_for() < limit) {
             let _ = sd_notify::notify(&[NotifyState::Watchdog]);
         } else {
             tracing::error!("a thread has stopped making progress; the watchdog is not fed");

@@ -4,21 +4,21 @@ use std::sync::Arc;
 
 use agents::background::Background;
 use agents::control::{ActionLog, Control};
-use agents::foreground::{Faculties, Foreground};
+use agents::foreground::{Foreground, ForegroundDeps};
 use agents::tasks::Tasks;
 use agents::tools;
-use agents::tools::Workshop;
+use agents::tools::ToolDeps;
 use base::config::Settings;
-use base::events::Events;
+use base::events::EventBus;
 use base::heap;
-use base::privacy::Pause;
+use base::privacy::PrivacyPause;
 use base::store::{Store, StoreError};
 use capture::screen_text::ScreenText;
 use capture::{Capture, Recorders};
 use devices::media::VideoError;
 use devices::{Peripherals, media};
 use futures_util::future::OptionFuture;
-use library::analysis::Analyst;
+use library::analysis::Analyzer;
 use library::memory::Memory;
 use library::recording::{Clips, RecordingError, Recordings};
 use library::vault::Vault;
@@ -35,10 +35,10 @@ use tokio::sync::{Notify, mpsc};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use crate::access::Access;
-use crate::site::Site;
+use crate::access::AccessControl;
+use crate::base_url::BaseUrl;
 use crate::system::backup::Backups;
-use crate::{Parts, button, indicator, screen_tasks, supervisor};
+use crate::{App, button, indicator, screen_tasks, supervisor};
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
@@ -54,8 +54,8 @@ pub enum StartError {
     System(#[from] std::io::Error),
 }
 
-pub struct Assembly {
-    pub parts: Arc<Parts>,
+pub struct RunningApp {
+    pub app: Arc<App>,
     pub recorders: Recorders,
     /// Ends after the shutdown, once it is all stored.
     pub timeline: JoinHandle<()>,
@@ -65,20 +65,20 @@ pub struct Assembly {
     pub background: OptionFuture<JoinHandle<()>>,
 }
 
-impl Assembly {
-    pub async fn of(
+impl RunningApp {
+    pub async fn start(
         settings: Settings,
         store: Store,
-        access: Arc<Access>,
-        site: Site,
+        access: Arc<AccessControl>,
+        base_url: BaseUrl,
         shutdown: &CancellationToken,
     ) -> Result<Self, StartError> {
         let config = &settings.config();
         media::init()?;
-        let (events, ocr) = (Events::default(), Ocr::start(&config.ocr.languages)?);
+        let (events, ocr) = (EventBus::default(), Ocr::start(&config.ocr.languages)?);
         let models = config.model.as_ref().map(Models::new).transpose()?;
-        let pause = Pause::load(store.clone(), events.clone()).await?;
-        let (pressed, presses) = mpsc::channel(button::QUEUED_PRESSES);
+        let pause = PrivacyPause::load(store.clone(), events.clone()).await?;
+        let (pressed, presses) = mpsc::channel(button::MAX_QUEUED_PRESSES);
         let peripherals = Peripherals::start(config, move |press| _ = pressed.try_send(press));
 
         let (capture, recorders) = Capture::start(config, pause.clone(), &events, shutdown)?;
@@ -111,7 +111,7 @@ impl Assembly {
         )
         .await?;
         let stt = config.speech.stt.as_ref().map(|host| Arc::new(Stt::new(host)));
-        let analyst = Analyst::open(
+        let analyzer = Analyzer::open(
             config,
             recordings.clone(),
             models.clone(),
@@ -120,11 +120,11 @@ impl Assembly {
             store.clone(),
             shutdown.clone(),
         );
-        let analyst = Arc::new(analyst.await?);
+        let analyzer = Arc::new(analyzer.await?);
 
         let farewell = Arc::<Notify>::default();
-        let tools = Arc::new(tools::registry(Workshop {
-            analyst: analyst.clone(),
+        let tools = Arc::new(tools::registry(ToolDeps {
+            analyzer: analyzer.clone(),
             eyes: eyes.clone(),
             timeline: timeline.clone(),
             watches: watches.clone(),
@@ -133,7 +133,7 @@ impl Assembly {
             vault: vault.clone(),
             tasks: models.is_some().then(|| tasks.clone()),
             volume: Volume::load(peripherals.card.clone(), store.clone()).await?,
-            farewell: farewell.clone(),
+            end_requested: farewell.clone(),
         }));
         let mut background = None;
         if let Some(models) = models.clone() {
@@ -148,7 +148,7 @@ impl Assembly {
             );
             background = Some(tokio::spawn(agent.serve(tasks.clone())));
         }
-        let faculties = Faculties {
+        let faculties = ForegroundDeps {
             models: models.clone(),
             stt,
             tts: Arc::new(Tts::new(config.speech.tts.as_ref())),
@@ -159,12 +159,12 @@ impl Assembly {
             pause: pause.clone(),
             tasks: tasks.clone(),
             search,
-            farewell,
+            end_requested: farewell,
         };
         let (foreground, conversation) =
             Foreground::start(config, faculties, store.clone(), events.clone(), shutdown.clone()).await?;
 
-        let parts = Arc::new(Parts {
+        let app = Arc::new(App {
             access,
             backups: Backups::new(settings.clone(), store.clone()),
             clips: Clips::new(&config.data_dir, text, store.clone()),
@@ -172,7 +172,7 @@ impl Assembly {
             progressive: config.replay.progressive,
             restart: CancellationToken::new(),
             shutdown: shutdown.clone(),
-            analyst,
+            analyzer,
             companion,
             control,
             events,
@@ -186,7 +186,7 @@ impl Assembly {
             recordings,
             replay,
             settings,
-            site,
+            base_url,
             store,
             tasks,
             timeline,
@@ -194,18 +194,18 @@ impl Assembly {
             vault,
             watches,
         });
-        tokio::spawn(button::follow(parts.clone(), presses));
-        tokio::spawn(heap::keep_trimmed());
-        supervisor::spawn("the light", &parts, indicator::follow);
-        if let Some(models) = parts.models.clone() {
+        tokio::spawn(button::run(app.clone(), presses));
+        tokio::spawn(heap::trim_periodically());
+        supervisor::spawn("the light", &app, indicator::run);
+        if let Some(models) = app.models.clone() {
             supervisor::spawn("the watch on the model hosts", &Arc::new(models), |it| async move {
-                it.watch().await
+                it.monitor().await
             });
         }
-        supervisor::spawn("the embedding of passages", &parts.memory, |it| async move {
-            it.search.keep_vectors().await
+        supervisor::spawn("the embedding of passages", &app.memory, |it| async move {
+            it.search.run_indexer().await
         });
-        let timeline = screen_tasks::start(&parts, firings);
-        Ok(Self { parts, timeline, recorders, conversation, background: background.into() })
+        let timeline = screen_tasks::start(&app, firings);
+        Ok(Self { app, timeline, recorders, conversation, background: background.into() })
     }
 }

@@ -7,44 +7,44 @@ use tokio::sync::oneshot;
 
 #[derive(Debug, thiserror::Error)]
 #[error("the replay's worker thread failed")]
-pub struct WorkerLost;
+pub struct WorkerLostError;
 
 /// Runs `work` on a thread of its own, at a priority that leaves capture undisturbed.
-pub async fn in_background<T: Send + 'static>(
+pub async fn run_low_priority<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
-) -> Result<T, WorkerLost> {
+) -> Result<T, WorkerLostError> {
     let (done, result) = oneshot::channel();
     let thread = thread::Builder::new().name("replay".into()).spawn(move || {
         // On Linux this affects the calling thread alone. The work goes on if it is refused.
         let _ = rustix::process::nice(10);
         let _ = done.send(work());
     });
-    thread.map_err(|_| WorkerLost)?;
-    result.await.map_err(|_| WorkerLost)
+    thread.map_err(|_| WorkerLostError)?;
+    result.await.map_err(|_| WorkerLostError)
 }
 
 /// Maps `items` on this thread and a second, which inherits its priority. The results keep their order.
 ///
 /// Two leave half of a Pi's cores to capture and speech, and bound the memory that pictures take.
-pub fn shared_out<T: Send, R: Send>(
+pub fn parallel_map<T: Send, R: Send>(
     items: impl Iterator<Item = T> + Send,
     work: impl Fn(T) -> R + Sync,
 ) -> Vec<R> {
     let (items, results) = (Mutex::new(items.enumerate()), Mutex::new(Vec::new()));
     let next = || items.lock().next();
-    let work_off = || {
-        while let Some((place, item)) = next() {
+    let drain = || {
+        while let Some((index, item)) = next() {
             let result = work(item);
-            results.lock().push((place, result));
+            results.lock().push((index, result));
         }
     };
     thread::scope(|scope| {
         // If there is no second thread to be had, this one does it all.
-        let _ = thread::Builder::new().name("replay".into()).spawn_scoped(scope, work_off);
-        work_off();
+        let _ = thread::Builder::new().name("replay".into()).spawn_scoped(scope, drain);
+        drain();
     });
     let mut results = results.into_inner();
-    results.sort_by_key(|(place, _)| *place);
+    results.sort_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()
 }
 
@@ -57,7 +57,7 @@ mod tests {
     #[test]
     fn two_items_are_worked_on_at_once_and_results_keep_their_order() {
         let both = Barrier::new(2);
-        let doubled = shared_out(0..100, |number| {
+        let doubled = parallel_map(0..100, |number| {
             both.wait();
             2 * number
         });

@@ -31,7 +31,7 @@ impl Timestamp {
     }
 
     /// Unix milliseconds, by the wall clock as it stands now.
-    pub fn wall(self) -> i64 {
+    pub fn to_unix_millis(self) -> i64 {
         jiff::Timestamp::now().as_millisecond() - Self::now().milliseconds() + self.milliseconds()
     }
 
@@ -63,33 +63,33 @@ impl Sub for Timestamp {
 }
 
 /// Unix milliseconds, for showing.
-pub fn wall_time(milliseconds: i64) -> String {
+pub fn format_unix_millis(milliseconds: i64) -> String {
     jiff::Timestamp::from_millisecond(milliseconds).map(|time| time.to_string()).unwrap_or_default()
 }
 
 /// When a thread last made progress. The service feeds systemd's watchdog only while all do.
 #[derive(Debug, Clone)]
-pub struct Pulse(Arc<Mutex<Option<Timestamp>>>);
+pub struct Heartbeat(Arc<Mutex<Option<Timestamp>>>);
 
-impl Default for Pulse {
+impl Default for Heartbeat {
     fn default() -> Self {
         Self(Arc::new(Mutex::new(Some(Timestamp::now()))))
     }
 }
 
-impl Pulse {
+impl Heartbeat {
     pub fn beat(&self) {
         *self.0.lock() = Some(Timestamp::now());
     }
 
     /// For a part that works only when it is asked to.
-    pub fn resting() -> Self {
+    pub fn idle() -> Self {
         Self(Arc::default())
     }
 
     /// It counts as silent only once `work` has taken longer than `allowance`.
-    pub fn during<T>(&self, allowance: Duration, work: impl FnOnce() -> T) -> T {
-        *self.0.lock() = Some(Timestamp::now() + allowance);
+    pub fn during<T>(&self, timeout: Duration, work: impl FnOnce() -> T) -> T {
+        *self.0.lock() = Some(Timestamp::now() + timeout);
         let done = work();
         *self.0.lock() = None;
         done

@@ -10,7 +10,7 @@ use nix::sys::statvfs::statvfs;
 /// Left for the database.
 pub const RESERVED_BYTES: u64 = 128 << 20;
 
-pub fn make_private_folder(path: &Path) -> io::Result<()> {
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 

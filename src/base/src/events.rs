@@ -4,31 +4,31 @@ use protocol::Event;
 use tokio::sync::broadcast;
 
 /// A listener that falls further behind than this loses the oldest events, and is told so.
-const BACKLOG: usize = 1024;
+const MAX_BACKLOG: usize = 1024;
 
 #[derive(Debug, Clone)]
-pub struct Events(broadcast::Sender<Event>);
+pub struct EventBus(broadcast::Sender<Event>);
 
-impl Default for Events {
+impl Default for EventBus {
     fn default() -> Self {
-        Self(broadcast::Sender::new(BACKLOG))
+        Self(broadcast::Sender::new(MAX_BACKLOG))
     }
 }
 
-impl Events {
+impl EventBus {
     /// Never waits, so any thread may call it.
     pub fn publish(&self, event: Event) {
         let _ = self.0.send(event);
     }
 
-    pub fn listen(&self) -> Listener {
-        Listener(self.0.subscribe())
+    pub fn subscribe(&self) -> EventSubscriber {
+        EventSubscriber(self.0.subscribe())
     }
 }
 
-pub struct Listener(broadcast::Receiver<Event>);
+pub struct EventSubscriber(broadcast::Receiver<Event>);
 
-impl Listener {
+impl EventSubscriber {
     /// `None` once nothing can publish any more.
     pub async fn next(&mut self) -> Option<Event> {
         match self.0.recv().await {

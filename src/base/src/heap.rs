@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 /// Pages that are freed and used again with every frame are fetched anew only this often.
-const PERIOD: Duration = Duration::from_secs(5);
+const TRIM_INTERVAL: Duration = Duration::from_secs(5);
 
 /// Never returns. By itself glibc gives back only the end of a heap, and the ring's packets lie
 /// scattered among the holes that pictures leave.
-pub async fn keep_trimmed() {
+pub async fn trim_periodically() {
     loop {
-        tokio::time::sleep(PERIOD).await;
+        tokio::time::sleep(TRIM_INTERVAL).await;
         let _ = tokio::task::spawn_blocking(trim).await;
     }
 }

@@ -22,7 +22,7 @@ static TLS: LazyLock<ClientConfig> = LazyLock::new(|| {
         .with_safe_default_protocol_versions()
         .expect("ring supports the default TLS versions")
         .dangerous()
-        .with_custom_certificate_verifier(Arc::new(SystemTrust { provider, verifier: OnceLock::new() }))
+        .with_custom_certificate_verifier(Arc::new(LazyVerifier { provider, verifier: OnceLock::new() }))
         .with_no_client_auth()
 });
 
@@ -43,18 +43,18 @@ pub fn http_client() -> reqwest::ClientBuilder {
 /// The system's verifier, loaded at the first handshake. reqwest would load it at once, and so
 /// refuse even plain HTTP on a machine that has no CA certificates.
 #[derive(Debug)]
-struct SystemTrust {
+struct LazyVerifier {
     provider: Arc<CryptoProvider>,
     verifier: OnceLock<Result<Verifier, Error>>,
 }
 
-impl SystemTrust {
+impl LazyVerifier {
     fn verifier(&self) -> Result<&Verifier, Error> {
         self.verifier.get_or_init(|| Verifier::new(self.provider.clone())).as_ref().map_err(Error::clone)
     }
 }
 
-impl ServerCertVerifier for SystemTrust {
+impl ServerCertVerifier for LazyVerifier {
     fn verify_server_cert(
         &self,
         end_entity: &CertificateDer<'_>,
@@ -101,13 +101,13 @@ pub fn root_cause(error: reqwest::Error) -> String {
 
 /// What a host said, for quoting. An address may lead to a proxy or some other web server, and of its
 /// page only the title says anything.
-pub fn gist(said: &str) -> Cow<'_, str> {
-    let lower = said.to_ascii_lowercase();
+pub fn summarise_body(body: &str) -> Cow<'_, str> {
+    let lower = body.to_ascii_lowercase();
     let start = lower.trim_start_matches('\u{feff}').trim_start();
     if !(start.starts_with('<') && ["<!doctype html", "<html"].iter().any(|mark| start.contains(mark))) {
-        return said.into();
+        return body.into();
     }
-    let title = lower.find("<title").and_then(|at| said[at..].split_once('>')?.1.split_once('<'));
+    let title = lower.find("<title").and_then(|at| body[at..].split_once('>')?.1.split_once('<'));
     match title.map(|(title, _)| title.trim()).filter(|title| !title.is_empty()) {
         Some(title) => format!("a web page titled '{title}'").into(),
         None => "a web page".into(),
@@ -116,18 +116,18 @@ pub fn gist(said: &str) -> Cow<'_, str> {
 
 #[cfg(test)]
 mod tests {
-    use super::gist;
+    use super::summarise_body;
 
     #[test]
     fn a_web_page_is_quoted_by_its_title_and_anything_else_as_it_is() {
-        for (said, quoted) in [
+        for (body, quoted) in [
             ("<html>\r\n<head><title>502 Bad Gateway</title></head>", "a web page titled '502 Bad Gateway'"),
             ("\u{feff}\n<!DOCTYPE html><TITLE lang=de> Störung </TITLE>", "a web page titled 'Störung'"),
             ("<html><h1>Gone</h1><title>", "a web page"),
             ("<image> is not supported", "<image> is not supported"),
             ("unexpected <html>", "unexpected <html>"),
         ] {
-            assert_eq!(gist(said), quoted);
+            assert_eq!(summarise_body(body), quoted);
         }
     }
 }

@@ -4,15 +4,15 @@ use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 /// A phrase gets one slip for each so many letters. With fewer, "password" would pass for "1Password".
-const LETTERS_PER_SLIP: usize = 10;
+const LETTERS_PER_EDIT: usize = 10;
 
 /// They are in nearly every passage, so a question would match them all.
-pub const COMMON: &[&str] = &[
+pub const STOP_WORDS: &[&str] = &[
     "a", "an", "the", "i", "me", "my", "you", "your", "it", "is", "are", "was", "do", "does", "did", "of",
     "to", "in", "on", "for", "and", "or", "what", "which", "s", "about", "that", "this",
 ];
 /// What "that error" is likely to contain, matched at the start of a word.
-pub const TROUBLE: &[&str] = &[
+pub const ERROR_WORDS: &[&str] = &[
     "error",
     "fail",
     "fatal",
@@ -42,7 +42,7 @@ pub fn terms(text: &str) -> Vec<String> {
             end(&mut character.to_string());
         } else if character.is_alphanumeric() || is_combining_mark(character) {
             let bare = character.nfkd().flat_map(char::to_lowercase).filter(|part| part.is_alphanumeric());
-            term.extend(bare.map(look_alike));
+            term.extend(bare.map(fold_confusable));
         } else {
             end(&mut term);
         }
@@ -52,7 +52,7 @@ pub fn terms(text: &str) -> Vec<String> {
 }
 
 /// Takes lower case.
-pub fn look_alike(character: char) -> char {
+pub fn fold_confusable(character: char) -> char {
     match character {
         'o' => '0',
         'i' | 'l' => '1',
@@ -67,7 +67,7 @@ pub fn is_unspaced(character: char) -> bool {
 }
 
 /// Whether a space stands between words that end and begin with these. Chinese, Japanese and Thai have none.
-pub fn is_spaced_apart((before, after): (char, char)) -> bool {
+pub fn needs_space_between((before, after): (char, char)) -> bool {
     let is_hangul = |it| matches!(it, '\u{ac00}'..='\u{d7af}');
     let is_wide_sign = |it| matches!(it, '\u{3000}'..='\u{303f}' | '\u{ff01}'..='\u{ff65}');
     ![before, after].into_iter().all(|it| is_unspaced(it) && !is_hangul(it) || is_wide_sign(it))
@@ -75,33 +75,34 @@ pub fn is_spaced_apart((before, after): (char, char)) -> bool {
 
 /// A phrase to look for among [`terms`], however OCR has spaced it.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Needle {
+pub struct FuzzyPhrase {
     letters: String,
     /// "Error" finds "errors", but "code 12" does not find "code 127".
     ends_in_number: bool,
 }
 
-impl Needle {
+impl FuzzyPhrase {
     /// `None` if the phrase has no letter or digit.
     pub fn new(phrase: &str) -> Option<Self> {
         let last = phrase.chars().rfind(|character| character.is_alphanumeric())?;
         Some(Self { letters: terms(phrase).concat(), ends_in_number: last.is_numeric() })
     }
 
-    pub fn is_in(&self, terms: &[String]) -> bool {
+    pub fn matches(&self, terms: &[String]) -> bool {
         self.any_run(terms, |run| {
             if self.ends_in_number { run == self.letters } else { run.starts_with(&self.letters) }
         })
     }
 
     /// The same, but a long phrase may have a wrong, missing or extra letter.
-    pub fn is_nearly_in(&self, terms: &[String]) -> bool {
+    pub fn matches_fuzzily(&self, terms: &[String]) -> bool {
         let length = self.letters.chars().count();
-        let slips = length / LETTERS_PER_SLIP;
+        let max_edits = length / LETTERS_PER_EDIT;
         let is_near = |run: &str| {
-            run.chars().count().abs_diff(length) <= slips && strsim::levenshtein(run, &self.letters) <= slips
+            run.chars().count().abs_diff(length) <= max_edits
+                && strsim::levenshtein(run, &self.letters) <= max_edits
         };
-        self.is_in(terms) || slips > 0 && self.any_run(terms, is_near)
+        self.matches(terms) || max_edits > 0 && self.any_run(terms, is_near)
     }
 
     /// Tries each run of whole terms, up to the first that is longer than the phrase.
@@ -176,13 +177,13 @@ mod tests {
             ("Интернет-банк", "Интерет-банк", false, true),
             ("网上银行", "欢迎使用网上银行", true, true),
         ] {
-            let (needle, terms) = (Needle::new(phrase).unwrap(), terms(text));
+            let (fuzzy, terms) = (FuzzyPhrase::new(phrase).unwrap(), terms(text));
             assert_eq!(
-                (needle.is_in(&terms), needle.is_nearly_in(&terms)),
+                (fuzzy.matches(&terms), fuzzy.matches_fuzzily(&terms)),
                 (exactly, nearly),
                 "{phrase} in {text}"
             );
         }
-        assert_eq!(Needle::new(" ... "), None);
+        assert_eq!(FuzzyPhrase::new(" ... "), None);
     }
 }

@@ -4,51 +4,51 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use base::config;
-use base::evidence::Clearance;
-use base::text::{Needle, terms};
-use ocr::{Page, Phrase};
+use base::evidence::DenyCheck;
+use base::text::{FuzzyPhrase, terms};
+use ocr::{OcrPage, Phrase};
 use parking_lot::Mutex;
 
 /// Of a denied phrase's line. With this much left in place, the rest is under the pointer.
-const MOSTLY: f32 = 0.8;
+const MIN_VISIBLE_SHARE: f32 = 0.8;
 
 /// The list that is in force. Clones share it.
 #[derive(Clone)]
-pub struct Censor(Arc<Mutex<Arc<DenyList>>>);
+pub struct SharedDenyList(Arc<Mutex<Arc<DenyList>>>);
 
 pub struct DenyList {
-    phrases: Vec<(String, Needle)>,
+    phrases: Vec<(String, FuzzyPhrase)>,
     /// Denied screens reach neither a model nor the API.
     pub is_strict: bool,
     /// Counts the changes of the list, from one.
-    edition: u32,
+    version: u32,
 }
 
-impl Censor {
-    pub fn new(config: &config::Privacy) -> Self {
+impl SharedDenyList {
+    pub fn new(config: &config::PrivacyConfig) -> Self {
         Self(Arc::new(Mutex::new(DenyList::new(config, 1))))
     }
 
-    pub fn configure(&self, config: &config::Privacy) {
+    pub fn configure(&self, config: &config::PrivacyConfig) {
         let mut list = self.0.lock();
-        *list = DenyList::new(config, list.edition + 1);
+        *list = DenyList::new(config, list.version + 1);
     }
 
     /// Whether what needs that clearance may go to a model or the API.
-    pub async fn may_show(&self, clearance: &Clearance) -> bool {
-        !self.list().is_strict || clearance.is_granted().await
+    pub async fn may_show(&self, deny_check: &DenyCheck) -> bool {
+        !self.current().is_strict || deny_check.passes().await
     }
 
-    pub fn list(&self) -> Arc<DenyList> {
+    pub fn current(&self) -> Arc<DenyList> {
         self.0.lock().clone()
     }
 }
 
 impl DenyList {
-    fn new(config: &config::Privacy, edition: u32) -> Arc<Self> {
+    fn new(config: &config::PrivacyConfig, version: u32) -> Arc<Self> {
         let phrases: Vec<_> =
-            config.deny.iter().filter_map(|it| Some((it.clone(), Needle::new(it)?))).collect();
-        Arc::new(Self { is_strict: config.strict && !phrases.is_empty(), phrases, edition })
+            config.deny.iter().filter_map(|it| Some((it.clone(), FuzzyPhrase::new(it)?))).collect();
+        Arc::new(Self { is_strict: config.strict && !phrases.is_empty(), phrases, version })
     }
 
     pub fn phrases(&self) -> impl Iterator<Item = &str> {
@@ -61,8 +61,8 @@ impl DenyList {
 
     /// Words that OCR is unsure of count too, and a phrase may run on to the next line of the
     /// screen or of its column.
-    pub fn find_on(&self, page: &Page) -> Option<&str> {
-        let by_rows = Vec::from_iter(page.every_phrase().flat_map(|phrase| terms(&phrase.text)));
+    pub fn find_on(&self, page: &OcrPage) -> Option<&str> {
+        let by_rows = Vec::from_iter(page.all_phrases().flat_map(|phrase| terms(&phrase.text)));
         let by_blocks = Vec::from_iter(page.phrases().flat_map(|phrase| terms(&phrase.text)));
         self.find(&by_rows).or_else(|| self.find(&by_blocks))
     }
@@ -72,28 +72,28 @@ impl DenyList {
     }
 
     fn find(&self, terms: &[String]) -> Option<&str> {
-        self.phrases.iter().find(|(_, needle)| needle.is_nearly_in(terms)).map(|(phrase, _)| phrase.as_str())
+        self.phrases.iter().find(|(_, fuzzy)| fuzzy.matches_fuzzily(terms)).map(|(phrase, _)| phrase.as_str())
     }
 }
 
 /// Judges the pages of one screen, one after another.
 #[derive(Default)]
-pub struct Judge {
+pub struct DenyMatcher {
     /// The line in which the last page had a phrase.
     line: Option<Phrase>,
 }
 
-impl Judge {
+impl DenyMatcher {
     /// The phrase for which the page is denied, if it is.
-    pub fn judge(&mut self, list: &DenyList, page: &Page) -> Option<String> {
+    pub fn check(&mut self, list: &DenyList, page: &OcrPage) -> Option<String> {
         if let Some(phrase) = list.find_on(page) {
-            self.line = page.every_phrase().find(|line| list.find(&terms(&line.text)).is_some()).cloned();
+            self.line = page.all_phrases().find(|line| list.find(&terms(&line.text)).is_some()).cloned();
             return Some(phrase.into());
         }
         self.line.take_if(|line| {
-            let remnants = page.every_phrase().filter(|part| part.is_remnant_of(line));
+            let remnants = page.all_phrases().filter(|part| part.is_fragment_of(line));
             let left = remnants.map(|part| part.area).reduce(|one, other| one.union(other));
-            left.is_none_or(|left| line.area.share_within(left) < MOSTLY)
+            left.is_none_or(|left| line.area.fraction_inside(left) < MIN_VISIBLE_SHARE)
         });
         list.find(&terms(&self.line.as_ref()?.text)).map(str::to_owned)
     }
@@ -101,18 +101,18 @@ impl Judge {
 
 /// The verdict on one frame. It holds only for the list that it was made with.
 #[derive(Debug, Default)]
-pub struct Stamp(AtomicU32);
+pub struct DenyMark(AtomicU32);
 
-impl Stamp {
+impl DenyMark {
     /// `None` if it has not been judged.
     pub fn is_denied(&self, list: &DenyList) -> Option<bool> {
-        let stamp = self.0.load(Ordering::Relaxed);
-        if list.is_empty() { Some(false) } else { (stamp >> 1 == list.edition).then_some(stamp & 1 == 1) }
+        let mark = self.0.load(Ordering::Relaxed);
+        if list.is_empty() { Some(false) } else { (mark >> 1 == list.version).then_some(mark & 1 == 1) }
     }
 
     /// Of two verdicts by one list, a denial prevails.
     pub fn set(&self, list: &DenyList, is_denied: bool) {
-        self.0.fetch_max(list.edition << 1 | u32::from(is_denied), Ordering::Relaxed);
+        self.0.fetch_max(list.version << 1 | u32::from(is_denied), Ordering::Relaxed);
     }
 }
 
@@ -120,20 +120,23 @@ impl Stamp {
 mod tests {
     use super::*;
 
-    fn censor(phrases: &[&str]) -> Censor {
-        Censor::new(&config::Privacy {
+    fn censor(phrases: &[&str]) -> SharedDenyList {
+        SharedDenyList::new(&config::PrivacyConfig {
             deny: phrases.iter().map(|it| it.to_string()).collect(),
             strict: false,
         })
     }
 
-    fn page(lines: &[&str]) -> Page {
-        Page::of_phrases((0..).zip(lines).map(|(row, line)| Phrase::typeset(line, 10, 20 * row)).collect())
+    fn page(lines: &[&str]) -> OcrPage {
+        OcrPage::from_phrases(
+            (0..).zip(lines).map(|(row, line)| Phrase::typeset(line, 10, 20 * row)).collect(),
+        )
     }
 
     #[test]
     fn a_screen_is_denied_for_as_long_as_the_phrase_is_there_even_under_the_pointer() {
-        let (list, mut judge) = (censor(&["Bitwarden", "Online banking"]).list(), Judge::default());
+        let (list, mut matcher) =
+            (censor(&["Bitwarden", "Online banking"]).current(), DenyMatcher::default());
         for (lines, phrase) in [
             (&["Inbox"][..], None),
             (&["My vault in Bitwarden", "secret"], Some("Bitwarden")),
@@ -143,18 +146,18 @@ mod tests {
             (&["Welcome to online", "banking######", "Balance"], Some("Online banking")),
             (&["Welcome to online"], None),
         ] {
-            assert_eq!(judge.judge(&list, &page(lines)).as_deref(), phrase, "{lines:?}");
+            assert_eq!(matcher.check(&list, &page(lines)).as_deref(), phrase, "{lines:?}");
         }
     }
 
     #[test]
     fn a_denial_prevails_until_the_list_changes() {
-        let (censor, stamp) = (censor(&["a"]), Stamp::default());
-        let list = censor.list();
-        assert_eq!(stamp.is_denied(&list), None);
-        [true, false].into_iter().for_each(|is_denied| stamp.set(&list, is_denied));
-        assert_eq!(stamp.is_denied(&list), Some(true));
-        censor.configure(&config::Privacy { deny: vec!["b".into()], strict: false });
-        assert_eq!(stamp.is_denied(&censor.list()), None);
+        let (deny_list, mark) = (censor(&["a"]), DenyMark::default());
+        let list = deny_list.current();
+        assert_eq!(mark.is_denied(&list), None);
+        [true, false].into_iter().for_each(|is_denied| mark.set(&list, is_denied));
+        assert_eq!(mark.is_denied(&list), Some(true));
+        deny_list.configure(&config::PrivacyConfig { deny: vec!["b".into()], strict: false });
+        assert_eq!(mark.is_denied(&deny_list.current()), None);
     }
 }

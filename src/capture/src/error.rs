@@ -1,31 +1,31 @@
 //! Why frames, or their text, cannot be had.
 
-use base::blocking::WorkerLost;
+use base::blocking::WorkerLostError;
 use devices::media::VideoError;
 use ocr::OcrError;
 use protocol::Seconds;
 
 /// Each snapshot in work may keep a ring's worth of evicted frames alive, and takes a thread.
-pub(crate) const MOST_SNAPSHOTS: usize = 4;
+pub(crate) const MAX_SNAPSHOTS: usize = 4;
 
 #[derive(Debug, thiserror::Error)]
-pub enum ReplayError {
+pub enum CaptureError {
     #[error("there is no screen '{name}'; the screens are: {known}")]
     UnknownScreen { name: String, known: String },
     #[error("capture is paused, and nothing of the screen is kept")]
     Paused,
     #[error("there are no pictures: {0}")]
-    NoPictures(String),
+    NoFrames(String),
     #[error("only the last {0} are kept")]
     NotKept(Seconds),
-    #[error("{MOST_SNAPSHOTS} replays are already being prepared")]
+    #[error("{MAX_SNAPSHOTS} replays are already being prepared")]
     Busy,
     #[error("the snapshot is too old to go on with")]
     Expired,
     #[error("the replay was interrupted")]
     Interrupted,
     #[error(transparent)]
-    WorkerLost(#[from] WorkerLost),
+    WorkerLost(#[from] WorkerLostError),
     #[error("the deny list names that screen, or it could not be checked")]
     Denied,
     #[error(transparent)]

@@ -4,58 +4,58 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use base::clock::{Pulse, Timestamp};
+use base::clock::{Heartbeat, Timestamp};
 use base::config::{self, Config};
-use base::events::Events;
-use base::privacy::Pause;
+use base::events::EventBus;
+use base::privacy::PrivacyPause;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
-use crate::error::{MOST_SNAPSHOTS, ReplayError};
+use crate::error::{CaptureError, MAX_SNAPSHOTS};
 use crate::recorder::Recorder;
-use crate::ring::{Frame, GAP};
+use crate::ring::{Frame, MAX_FRAME_GAP};
 use crate::screen::{Screen, ScreenState, ScreenStatus};
 
-const SNAPSHOT_PATIENCE: Duration = Duration::from_secs(5);
+const PERMIT_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Capture {
     screens: Vec<Arc<Screen>>,
     span: Duration,
-    pause: Pause,
-    places: Arc<Semaphore>,
+    pause: PrivacyPause,
+    permits: Arc<Semaphore>,
 }
 
 /// The threads that record. They end soon after the shutdown that they were given.
-pub type Recorders = Vec<(Pulse, std::thread::JoinHandle<()>)>;
+pub type Recorders = Vec<(Heartbeat, std::thread::JoinHandle<()>)>;
 
 impl Capture {
     pub fn start(
         config: &Config,
-        pause: Pause,
-        events: &Events,
+        pause: PrivacyPause,
+        events: &EventBus,
         shutdown: &CancellationToken,
     ) -> std::io::Result<(Self, Recorders)> {
         let screens =
             config.screens.iter().map(|screen| Arc::new(Screen::new(screen, &config.replay, events.clone())));
-        let places = Arc::new(Semaphore::new(MOST_SNAPSHOTS));
-        let capture = Self { screens: screens.collect(), span: config.replay.span, pause, places };
+        let permits = Arc::new(Semaphore::new(MAX_SNAPSHOTS));
+        let capture = Self { screens: screens.collect(), span: config.replay.span, pause, permits };
         if capture.is_paused() {
             capture.screens.iter().for_each(|screen| screen.wipe());
         }
         let mut recorders = Vec::new();
         let all = &config.screens;
         for (config, screen) in
-            all.iter().zip(&capture.screens).filter(|(it, _)| it.source != config::Source::None)
+            all.iter().zip(&capture.screens).filter(|(it, _)| it.source != config::ScreenSource::None)
         {
             let recorder = Recorder {
                 config: config.clone(),
-                all: all.clone(),
+                all_screens: all.clone(),
                 screen: Arc::clone(screen),
                 pause: capture.pause.clone(),
                 shutdown: shutdown.clone(),
             };
             let thread = std::thread::Builder::new().name("capture".into()).spawn(|| recorder.run())?;
-            recorders.push((screen.pulse.clone(), thread));
+            recorders.push((screen.heartbeat.clone(), thread));
         }
         Ok((capture, recorders))
     }
@@ -72,19 +72,19 @@ impl Capture {
         &self.screens[0].name
     }
 
-    pub fn screen(&self, name: &str) -> Result<&Screen, ReplayError> {
+    pub fn screen(&self, name: &str) -> Result<&Screen, CaptureError> {
         self.screens().find(|screen| screen.name == name).ok_or_else(|| {
             let known: Vec<_> = self.screen_names().collect();
-            ReplayError::UnknownScreen { name: name.chars().take(64).collect(), known: known.join(", ") }
+            CaptureError::UnknownScreen { name: name.chars().take(64).collect(), known: known.join(", ") }
         })
     }
 
-    pub fn named_or_first(&self, name: Option<&str>) -> Result<&Screen, ReplayError> {
+    pub fn named_or_first(&self, name: Option<&str>) -> Result<&Screen, CaptureError> {
         self.screen(name.unwrap_or(self.first_screen()))
     }
 
     /// The name of that screen, or else of the first.
-    pub fn name_of(&self, screen: Option<&str>) -> Result<&str, ReplayError> {
+    pub fn resolve_name(&self, screen: Option<&str>) -> Result<&str, CaptureError> {
         Ok(&self.named_or_first(screen)?.name)
     }
 
@@ -94,34 +94,34 @@ impl Capture {
     }
 
     /// The present stretch of capture, which the next pause cancels.
-    pub fn period(&self) -> Result<CancellationToken, ReplayError> {
-        self.pause.period().ok_or(ReplayError::Paused)
+    pub fn epoch(&self) -> Result<CancellationToken, CaptureError> {
+        self.pause.epoch().ok_or(CaptureError::Paused)
     }
 
     pub fn is_paused(&self) -> bool {
-        self.pause.is_engaged()
+        self.pause.is_paused()
     }
 
     /// Whoever keeps frames pinned for long holds one of these.
-    pub async fn take_place(&self) -> Result<OwnedSemaphorePermit, ReplayError> {
-        let place = tokio::time::timeout(SNAPSHOT_PATIENCE, Arc::clone(&self.places).acquire_owned());
-        place.await.ok().and_then(Result::ok).ok_or(ReplayError::Busy)
+    pub async fn acquire_permit(&self) -> Result<OwnedSemaphorePermit, CaptureError> {
+        let permit = tokio::time::timeout(PERMIT_TIMEOUT, Arc::clone(&self.permits).acquire_owned());
+        permit.await.ok().and_then(Result::ok).ok_or(CaptureError::Busy)
     }
 
-    pub fn snapshots_in_work(&self) -> usize {
-        MOST_SNAPSHOTS - self.places.available_permits()
+    pub fn permits_in_use(&self) -> usize {
+        MAX_SNAPSHOTS - self.permits.available_permits()
     }
 
     /// What `copy` makes of each frame that was captured at `since` or later, and is still kept.
     pub fn frames_since<T>(&self, screen: &str, since: Timestamp, copy: impl FnMut(&Frame) -> T) -> Vec<T> {
-        let footage = self.screen(screen).ok().and_then(|screen| screen.peek(since.elapsed() + GAP));
-        let frames = footage.iter().flat_map(|it| (0..=it.last_number()).map(|number| it.frame(number)));
-        frames.filter(|frame| frame.capture.at >= since).map(copy).collect()
+        let pinned = self.screen(screen).ok().and_then(|screen| screen.peek(since.elapsed() + MAX_FRAME_GAP));
+        let frames = pinned.iter().flat_map(|it| (0..=it.last_number()).map(|number| it.frame(number)));
+        frames.filter(|frame| frame.meta.at >= since).map(copy).collect()
     }
 
     /// The latest spans of which nothing may be kept, newest first.
-    pub fn veils(&self, screen: &str) -> Vec<Range<Timestamp>> {
-        self.screen(screen).map(|screen| screen.veils()).unwrap_or_default()
+    pub fn suspensions(&self, screen: &str) -> Vec<Range<Timestamp>> {
+        self.screen(screen).map(|screen| screen.suspensions()).unwrap_or_default()
     }
 
     /// `None` while capture is off, paused or starting.
@@ -129,7 +129,7 @@ impl Capture {
         self.screen(screen).ok()?.has_signal()
     }
 
-    pub fn has_source(&self, screen: &str) -> Result<bool, ReplayError> {
+    pub fn has_source(&self, screen: &str) -> Result<bool, CaptureError> {
         Ok(self.screen(screen)?.state() != ScreenState::Off)
     }
 

@@ -17,8 +17,8 @@ mod screen;
 pub mod screen_text;
 mod suspend;
 
-pub use error::ReplayError;
+pub use error::CaptureError;
 pub use handle::{Capture, Recorders};
-pub use pinned::{Break, Footage, Pick};
-pub use ring::{Frame, FrameMeta, GAP, Mode};
+pub use pinned::{DecodableFrame, PinnedFrames, SignalBreak};
+pub use ring::{DisplayMode, Frame, FrameMeta, MAX_FRAME_GAP};
 pub use screen::{Screen, ScreenState, ScreenStatus};

@@ -6,26 +6,26 @@ use std::time::Duration;
 use base::clock::Timestamp;
 use base::picture::Picture;
 use devices::media;
-use devices::media::{Packet, Playhead, RawFrame, VideoError};
+use devices::media::{GopDecoder, Packet, RawFrame, VideoError};
 use protocol::{Seconds, Size};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
-use crate::change::Run;
-use crate::ring::{Frame, GAP, Ring};
+use crate::change::ModeSpan;
+use crate::ring::{Frame, MAX_FRAME_GAP, Ring};
 
 /// A break in the pictures, `ago` before the window's last one.
 #[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Break {
+pub enum SignalBreak {
     Gap { ago: Seconds, duration: Seconds },
     ModeChange { ago: Seconds, from: Size, to: Size },
 }
 
 /// Never empty. Frames are numbered from the start of the window.
 #[derive(Clone)]
-pub struct Footage {
+pub struct PinnedFrames {
     frames: Vec<Arc<Frame>>,
     /// Frames before the window that its first ones depend on.
     lead_in: usize,
@@ -36,12 +36,12 @@ pub struct Footage {
 }
 
 /// One frame, with those that it takes to decode it.
-pub struct Pick {
+pub struct DecodableFrame {
     frames: Vec<Arc<Frame>>,
     raw: Option<RawFrame>,
 }
 
-impl Pick {
+impl DecodableFrame {
     pub fn frame(&self) -> &Frame {
         self.frames.last().expect("it ends with the frame itself")
     }
@@ -49,11 +49,11 @@ impl Pick {
     pub fn decode(&self, cancel: &CancellationToken) -> Result<RawFrame, VideoError> {
         let packets: Vec<_> = self.frames.iter().map(|frame| &frame.packet).collect();
         let frame = self.raw.clone().map_or_else(|| media::decode_last(&packets, cancel), Ok)?;
-        Ok(frame.again_at(self.frame().capture.at))
+        Ok(frame.with_timestamp(self.frame().meta.at))
     }
 }
 
-impl Footage {
+impl PinnedFrames {
     pub fn pin(ring: &Ring, last: &RawFrame, span: Duration) -> Option<Self> {
         let (frames, lead_in) = ring.last(span);
         (!frames.is_empty()).then(|| Self { frames, lead_in, last: last.clone(), kept: ring.kept() })
@@ -81,14 +81,17 @@ impl Footage {
     }
 
     pub fn ago(&self, number: u32) -> Duration {
-        self.frame(self.last_number()).reel - self.frame(number).reel
+        self.frame(self.last_number()).media_time - self.frame(number).media_time
     }
 
     /// For how long the frames from `first` up to but not including `end` were shown.
     pub fn duration(&self, first: u32, end: u32) -> Duration {
         let last = self.frame(end - 1);
-        let ended = self.window().get(end as usize).map_or(last.reel + last.capture.period, |next| next.reel);
-        ended - self.frame(first).reel
+        let ended = self
+            .window()
+            .get(end as usize)
+            .map_or(last.media_time + last.meta.period, |next| next.media_time);
+        ended - self.frame(first).media_time
     }
 
     /// The frame nearest to that long before the last.
@@ -98,36 +101,36 @@ impl Footage {
 
     /// How many frames were captured before `time`.
     pub fn frames_before(&self, time: Timestamp) -> u32 {
-        self.window().partition_point(|frame| frame.capture.at < time) as u32
+        self.window().partition_point(|frame| frame.meta.at < time) as u32
     }
 
-    pub fn pick(&self, number: u32) -> Pick {
+    pub fn decodable(&self, number: u32) -> DecodableFrame {
         let raw = (number == self.last_number()).then(|| self.last.clone());
-        Pick { frames: self.since_keyframe(number).to_vec(), raw }
+        DecodableFrame { frames: self.since_keyframe(number).to_vec(), raw }
     }
 
     pub fn picture(&self, number: u32, cancel: &CancellationToken) -> Result<Picture, VideoError> {
-        self.pass_to(number, cancel)(number)
+        self.decoder_through(number, cancel)(number)
     }
 
     /// Whether a decoder passes the `earlier` frame on its way to the `later` one.
-    pub fn leads_to(&self, earlier: u32, later: u32) -> bool {
+    pub fn in_same_gop(&self, earlier: u32, later: u32) -> bool {
         (earlier + 1..=later).all(|number| !self.frame(number).packet.keyframe)
     }
 
     /// Gives the pictures of frames that lead to `end`, in their order, for the price of the last.
-    pub fn pass_to(
+    pub fn decoder_through(
         &self,
         end: u32,
         cancel: &CancellationToken,
     ) -> impl FnMut(u32) -> Result<Picture, VideoError> {
         let frames = self.since_keyframe(end);
-        let mut playhead = Playhead::new(frames.iter().map(|frame| &frame.packet).collect());
+        let mut playhead = GopDecoder::new(frames.iter().map(|frame| &frame.packet).collect());
         move |number| {
             if number == self.last_number() {
                 return self.last.to_picture();
             }
-            playhead.picture(frames.len() - 1 - (end - number) as usize, cancel)?.to_picture()
+            playhead.decode(frames.len() - 1 - (end - number) as usize, cancel)?.to_picture()
         }
     }
 
@@ -138,46 +141,51 @@ impl Footage {
 
     /// The frames that may be had without any that `is_withheld`, each with how long it is shown.
     pub fn playable(&self, is_withheld: impl Fn(&Frame) -> bool) -> Vec<(&Packet, Duration)> {
-        let next_reels = self.frames.iter().skip(1).map(|next| Some(next.reel)).chain([None]);
+        let next_times = self.frames.iter().skip(1).map(|next| Some(next.media_time)).chain([None]);
         let mut can_decode = false;
-        let playable = self.frames.iter().zip(next_reels).filter(|(frame, _)| {
+        let playable = self.frames.iter().zip(next_times).filter(|(frame, _)| {
             can_decode = (can_decode || frame.packet.keyframe) && !is_withheld(frame);
             can_decode
         });
         playable
-            .map(|(frame, next)| (&frame.packet, next.map_or(frame.capture.period, |next| next - frame.reel)))
+            .map(|(frame, next)| {
+                (&frame.packet, next.map_or(frame.meta.period, |next| next - frame.media_time))
+            })
             .collect()
     }
 
     /// The change index, in one piece for each display mode.
-    pub fn runs(&self) -> Vec<Run<'_>> {
+    pub fn mode_spans(&self) -> Vec<ModeSpan<'_>> {
         let mut start = 0;
-        let modes = self.window().chunk_by(|a, b| a.capture.mode == b.capture.mode);
+        let modes = self.window().chunk_by(|a, b| a.meta.mode == b.meta.mode);
         modes
             .map(|frames| {
                 let lead_in = self.since_keyframe(start);
-                let mut opening = lead_in[0].looks.to_vec();
-                for change in lead_in.iter().flat_map(|frame| &frame.capture.changes) {
-                    opening[usize::from(change.tile)] = change.look;
+                let mut initial_states = lead_in[0].tile_states.to_vec();
+                for change in lead_in.iter().flat_map(|frame| &frame.meta.changes) {
+                    initial_states[usize::from(change.tile)] = change.state;
                 }
                 start += frames.len() as u32;
-                let changes = frames.iter().map(|frame| frame.capture.changes.as_slice()).collect();
-                Run { size: frames[0].capture.mode.size, opening, changes }
+                let changes = frames.iter().map(|frame| frame.meta.changes.as_slice()).collect();
+                ModeSpan { size: frames[0].meta.mode.size, initial_states, changes }
             })
             .collect()
     }
 
     /// Oldest first.
-    pub fn breaks(&self) -> Vec<Break> {
+    pub fn breaks(&self) -> Vec<SignalBreak> {
         let mut breaks = Vec::new();
         for number in 1..=self.last_number() {
-            let (before, after) = (&self.frame(number - 1).capture, &self.frame(number).capture);
+            let (before, after) = (&self.frame(number - 1).meta, &self.frame(number).meta);
             let ago = Seconds(self.ago(number));
-            if after.at - before.at > GAP {
-                breaks.push(Break::Gap { ago, duration: Seconds(after.at - (before.at + before.period)) });
+            if after.at - before.at > MAX_FRAME_GAP {
+                breaks.push(SignalBreak::Gap {
+                    ago,
+                    duration: Seconds(after.at - (before.at + before.period)),
+                });
             }
             if before.mode.size != after.mode.size {
-                breaks.push(Break::ModeChange { ago, from: before.mode.size, to: after.mode.size });
+                breaks.push(SignalBreak::ModeChange { ago, from: before.mode.size, to: after.mode.size });
             }
         }
         breaks

@@ -5,81 +5,83 @@ use std::time::Duration;
 
 use base::clock::Timestamp;
 use base::config;
-use base::privacy::Pause;
+use base::privacy::PrivacyPause;
 use devices::media::EncoderKind;
 use devices::video;
-use devices::video::Source;
+use devices::video::FrameSource;
 use tokio_util::sync::CancellationToken;
 
-use crate::ingest::Intake;
-use crate::recovery::{Effect, Input, Recovery, Step};
+use crate::ingest::Ingest;
+use crate::recovery::{Effect, Input, Recovery, RecoveryAction};
 use crate::screen::Screen;
 
 /// The longest that the thread goes without noticing a pause or a shutdown.
-const TICK: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct Recorder {
-    pub config: config::Screen,
+    pub config: config::ScreenConfig,
     /// Every configured screen, so that two do not take one device.
-    pub all: Vec<config::Screen>,
+    pub all_screens: Vec<config::ScreenConfig>,
     pub screen: Arc<Screen>,
-    pub pause: Pause,
+    pub pause: PrivacyPause,
     pub shutdown: CancellationToken,
 }
 
 impl Recorder {
     pub fn run(self) {
         while !self.shutdown.is_cancelled() {
-            self.screen.pulse.beat();
-            match self.pause.period().and_then(|period| self.screen.resume(&period)) {
-                Some(period) => self.record(&period),
-                None => std::thread::sleep(TICK),
+            self.screen.heartbeat.beat();
+            match self.pause.epoch().and_then(|epoch| self.screen.resume(&epoch)) {
+                Some(epoch) => self.record(&epoch),
+                None => std::thread::sleep(POLL_INTERVAL),
             }
         }
     }
 
     /// Records until the next pause or veil, through any number of faults.
-    fn record(&self, period: &CancellationToken) {
-        let mut intake = Intake::new(&self.screen, period, EncoderKind::available());
+    fn record(&self, epoch: &CancellationToken) {
+        let mut ingest = Ingest::new(&self.screen, epoch, EncoderKind::available());
         let (mut recovery, mut source) = (Recovery::default(), None);
-        while !period.is_cancelled() && !self.shutdown.is_cancelled() {
-            self.screen.pulse.beat();
-            intake.attend();
-            let input = match recovery.step(Timestamp::now()) {
-                Step::Open => video::open(&self.config, &self.all).map_or_else(Input::Broken, |opened| {
-                    source = Some(opened);
-                    Input::Opened
-                }),
-                Step::Read => {
-                    self.read(source.as_deref_mut().expect("opened before it is read"), &mut intake)
+        while !epoch.is_cancelled() && !self.shutdown.is_cancelled() {
+            self.screen.heartbeat.beat();
+            ingest.poll();
+            let input = match recovery.next_action(Timestamp::now()) {
+                RecoveryAction::Open => {
+                    video::open(&self.config, &self.all_screens).map_or_else(Input::Broken, |opened| {
+                        source = Some(opened);
+                        Input::Opened
+                    })
                 }
-                Step::Rest(rest) => {
-                    std::thread::sleep(rest.min(TICK));
+                RecoveryAction::Read => {
+                    self.read(source.as_deref_mut().expect("opened before it is read"), &mut ingest)
+                }
+                RecoveryAction::Wait(rest) => {
+                    std::thread::sleep(rest.min(POLL_INTERVAL));
                     continue;
                 }
             };
-            for effect in recovery.observe(input, Timestamp::now()) {
+            for effect in recovery.handle_input(input, Timestamp::now()) {
                 match effect {
-                    Effect::Settle => intake.settle(),
+                    Effect::Flush => ingest.flush(),
                     Effect::Close => source = None,
-                    Effect::Report(fault) => self.screen.set_fault(period, fault),
+                    Effect::Report(fault) => self.screen.set_fault(epoch, fault),
                 }
             }
         }
     }
 
-    fn read(&self, source: &mut dyn Source, intake: &mut Intake<'_>) -> Input {
-        let frame = source.next_frame(TICK);
+    fn read(&self, source: &mut dyn FrameSource, ingest: &mut Ingest<'_>) -> Input {
+        let frame = source.next_frame(POLL_INTERVAL);
         self.screen.count_dropped(source.take_lost());
         self.screen.count_damaged(source.take_damaged());
         match frame {
             Ok(Some(frame)) => {
                 let size = frame.size();
-                intake.take(frame);
-                Input::Picture(size)
+                ingest.push(frame);
+                Input::Frame(size)
             }
-            Ok(None) => Input::Nothing,
-            Err(fault) if source.outlives_fault() => Input::Interrupted(fault),
+            Ok(None) => Input::NoFrame,
+            Err(fault) if source.survives_error() => Input::Interrupted(fault),
             Err(fault) => Input::Broken(fault),
         }
     }

@@ -6,10 +6,10 @@
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use devices::video::{Fault, FaultKind};
+use devices::video::{FaultKind, ScreenError};
 use protocol::Size;
 
-const SILENCE_IS_NO_SIGNAL: Duration = Duration::from_secs(2);
+const NO_SIGNAL_TIMEOUT: Duration = Duration::from_secs(2);
 /// A rebooting computer shows its first screen only briefly, so a source is tried again soon.
 const RETRY_DELAY: Duration = Duration::from_millis(500);
 /// Each new mode needs a new encoder, and a Pi's wedges if it is rebuilt too often. A boot may
@@ -18,30 +18,30 @@ const MODE_BURST: u32 = 8;
 const MODE_INTERVAL: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Step {
+pub enum RecoveryAction {
     Open,
     Read,
-    Rest(Duration),
+    Wait(Duration),
 }
 
 /// What came of a step.
 #[derive(Debug, Clone)]
 pub enum Input {
     Opened,
-    Picture(Size),
-    Nothing,
+    Frame(Size),
+    NoFrame,
     /// The source cannot be opened, or cannot go on.
-    Broken(Fault),
+    Broken(ScreenError),
     /// The source is sound, and waits for its signal.
-    Interrupted(Fault),
+    Interrupted(ScreenError),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Effect {
     /// Get the last frames into the ring, and let go of the source's buffers.
-    Settle,
+    Flush,
     Close,
-    Report(Fault),
+    Report(ScreenError),
 }
 
 #[derive(Debug, Default)]
@@ -51,57 +51,57 @@ pub struct Recovery {
     flowing: bool,
     /// Since when pictures have been expected. `None` while a fault explains their absence.
     expected_since: Option<Timestamp>,
-    rest_until: Timestamp,
+    wait_until: Timestamp,
     size: Option<Size>,
     /// When the changes of mode so far will have been made up for.
-    calm_at: Timestamp,
+    refilled_at: Timestamp,
 }
 
 impl Recovery {
-    pub fn step(&self, now: Timestamp) -> Step {
-        match self.rest_until - now {
-            Duration::ZERO if self.open => Step::Read,
-            Duration::ZERO => Step::Open,
-            rest => Step::Rest(rest),
+    pub fn next_action(&self, now: Timestamp) -> RecoveryAction {
+        match self.wait_until - now {
+            Duration::ZERO if self.open => RecoveryAction::Read,
+            Duration::ZERO => RecoveryAction::Open,
+            delay => RecoveryAction::Wait(delay),
         }
     }
 
-    pub fn observe(&mut self, input: Input, now: Timestamp) -> Vec<Effect> {
+    pub fn handle_input(&mut self, input: Input, now: Timestamp) -> Vec<Effect> {
         match input {
             Input::Opened => (self.open, self.expected_since) = (true, Some(now)),
-            Input::Picture(size) => {
+            Input::Frame(size) => {
                 (self.flowing, self.expected_since) = (true, Some(now));
                 if self.size.replace(size) != Some(size) {
-                    self.calm_at = self.calm_at.max(now) + MODE_INTERVAL;
+                    self.refilled_at = self.refilled_at.max(now) + MODE_INTERVAL;
                 }
             }
-            Input::Nothing if now - *self.expected_since.get_or_insert(now) > SILENCE_IS_NO_SIGNAL => {
+            Input::NoFrame if now - *self.expected_since.get_or_insert(now) > NO_SIGNAL_TIMEOUT => {
                 let silence = FaultKind::NoSignal.because("the source has stopped sending pictures");
-                return self.settle().chain([Effect::Report(silence)]).collect();
+                return self.flush().chain([Effect::Report(silence)]).collect();
             }
-            Input::Nothing => {}
+            Input::NoFrame => {}
             Input::Interrupted(fault) => {
-                let rest = self.hold_off(now);
+                let delay = self.mode_backoff(now);
                 // Every change of mode loses sync for a moment. It is news only if it lasts.
-                let passing = self.flowing && fault.kind == FaultKind::NoSync && rest.is_zero();
-                (self.rest_until, self.expected_since) = (now + rest, None);
-                return self.settle().chain((!passing).then_some(Effect::Report(fault))).collect();
+                let is_transient = self.flowing && fault.kind == FaultKind::NoSync && delay.is_zero();
+                (self.wait_until, self.expected_since) = (now + delay, None);
+                return self.flush().chain((!is_transient).then_some(Effect::Report(fault))).collect();
             }
             Input::Broken(fault) => {
                 let close = std::mem::take(&mut self.open).then_some(Effect::Close);
-                self.rest_until = now + RETRY_DELAY.max(self.hold_off(now));
-                return self.settle().chain(close).chain([Effect::Report(fault)]).collect();
+                self.wait_until = now + RETRY_DELAY.max(self.mode_backoff(now));
+                return self.flush().chain(close).chain([Effect::Report(fault)]).collect();
             }
         }
         Vec::new()
     }
 
-    fn settle(&mut self) -> impl Iterator<Item = Effect> + use<> {
-        std::mem::take(&mut self.flowing).then_some(Effect::Settle).into_iter()
+    fn flush(&mut self) -> impl Iterator<Item = Effect> + use<> {
+        std::mem::take(&mut self.flowing).then_some(Effect::Flush).into_iter()
     }
 
-    fn hold_off(&self, now: Timestamp) -> Duration {
-        (self.calm_at - now).saturating_sub(MODE_INTERVAL * (MODE_BURST - 1))
+    fn mode_backoff(&self, now: Timestamp) -> Duration {
+        (self.refilled_at - now).saturating_sub(MODE_INTERVAL * (MODE_BURST - 1))
     }
 }
 
@@ -112,29 +112,32 @@ mod tests {
     const FRAME: Duration = Duration::from_millis(20);
 
     fn picture(width: u32) -> Input {
-        Input::Picture(Size { width, height: 480 })
+        Input::Frame(Size { width, height: 480 })
     }
 
     #[test]
     fn a_passing_loss_of_sync_is_no_news_and_a_lasting_one_is() {
         let (mut recovery, now) = (Recovery::default(), Timestamp::default());
         let no_sync = FaultKind::NoSync.because("");
-        recovery.observe(Input::Opened, now);
-        recovery.observe(picture(640), now);
-        assert_eq!(recovery.observe(Input::Interrupted(no_sync.clone()), now), [Effect::Settle]);
-        assert_eq!(recovery.observe(Input::Interrupted(no_sync.clone()), now), [Effect::Report(no_sync)]);
-        assert_eq!(recovery.step(now), Step::Read);
+        recovery.handle_input(Input::Opened, now);
+        recovery.handle_input(picture(640), now);
+        assert_eq!(recovery.handle_input(Input::Interrupted(no_sync.clone()), now), [Effect::Flush]);
+        assert_eq!(
+            recovery.handle_input(Input::Interrupted(no_sync.clone()), now),
+            [Effect::Report(no_sync)]
+        );
+        assert_eq!(recovery.next_action(now), RecoveryAction::Read);
     }
 
     #[test]
     fn silence_becomes_no_signal_and_the_source_stays_open() {
         let (mut recovery, start) = (Recovery::default(), Timestamp::default());
-        recovery.observe(Input::Opened, start);
-        assert_eq!(recovery.observe(Input::Nothing, start + SILENCE_IS_NO_SIGNAL), []);
-        let later = start + SILENCE_IS_NO_SIGNAL + FRAME;
-        let effects = recovery.observe(Input::Nothing, later);
+        recovery.handle_input(Input::Opened, start);
+        assert_eq!(recovery.handle_input(Input::NoFrame, start + NO_SIGNAL_TIMEOUT), []);
+        let later = start + NO_SIGNAL_TIMEOUT + FRAME;
+        let effects = recovery.handle_input(Input::NoFrame, later);
         assert!(matches!(&effects[..], [Effect::Report(fault)] if fault.kind == FaultKind::NoSignal));
-        assert_eq!(recovery.step(later), Step::Read);
+        assert_eq!(recovery.next_action(later), RecoveryAction::Read);
     }
 
     /// How often the mode that is followed changes, while the source flaps 100 times in 20 s.
@@ -142,16 +145,16 @@ mod tests {
         let (mut recovery, mut widths) = (Recovery::default(), Vec::new());
         for tick in 0..1000 {
             let (now, width) = (Timestamp::default() + FRAME * tick, width_of(u64::from(tick) / 10));
-            let input = match recovery.step(now) {
-                Step::Rest(_) => continue,
-                Step::Open => Input::Opened,
-                Step::Read if tick % 10 == 0 => Input::Interrupted(FaultKind::NoSync.because("")),
-                Step::Read => {
+            let input = match recovery.next_action(now) {
+                RecoveryAction::Wait(_) => continue,
+                RecoveryAction::Open => Input::Opened,
+                RecoveryAction::Read if tick % 10 == 0 => Input::Interrupted(FaultKind::NoSync.because("")),
+                RecoveryAction::Read => {
                     widths.push(width);
                     picture(width)
                 }
             };
-            recovery.observe(input, now);
+            recovery.handle_input(input, now);
         }
         widths.dedup();
         widths.len()
@@ -173,25 +176,25 @@ mod tests {
             for _ in 0..300 {
                 now = now + FRAME * rng.u32(..20);
                 let fault = rng.choice([FaultKind::NoSignal, FaultKind::NoSync]).unwrap().because("");
-                let step = recovery.step(now);
-                let input = match (step, rng.u8(..5)) {
-                    (Step::Rest(rest), _) => {
-                        assert!(rest <= 2 * MODE_INTERVAL, "seed {seed}: rests for {rest:?}");
+                let action = recovery.next_action(now);
+                let input = match (action, rng.u8(..5)) {
+                    (RecoveryAction::Wait(delay), _) => {
+                        assert!(delay <= 2 * MODE_INTERVAL, "seed {seed}: rests for {delay:?}");
                         continue;
                     }
                     (_, 0) => Input::Broken(fault),
-                    (Step::Open, _) => Input::Opened,
-                    (Step::Read, 1) => Input::Interrupted(fault),
-                    (Step::Read, 2) => Input::Nothing,
-                    (Step::Read, _) if holds_buffers => Input::Picture(recovery.size.unwrap()),
-                    (Step::Read, _) => picture(rng.u32(1..4)),
+                    (RecoveryAction::Open, _) => Input::Opened,
+                    (RecoveryAction::Read, 1) => Input::Interrupted(fault),
+                    (RecoveryAction::Read, 2) => Input::NoFrame,
+                    (RecoveryAction::Read, _) if holds_buffers => Input::Frame(recovery.size.unwrap()),
+                    (RecoveryAction::Read, _) => picture(rng.u32(1..4)),
                 };
-                assert_eq!(step == Step::Read, open, "seed {seed}");
+                assert_eq!(action == RecoveryAction::Read, open, "seed {seed}");
                 open |= matches!(input, Input::Opened);
-                holds_buffers |= matches!(input, Input::Picture(_));
-                for effect in recovery.observe(input, now) {
+                holds_buffers |= matches!(input, Input::Frame(_));
+                for effect in recovery.handle_input(input, now) {
                     match effect {
-                        Effect::Settle => holds_buffers = false,
+                        Effect::Flush => holds_buffers = false,
                         Effect::Close => assert!(std::mem::take(&mut open) && !holds_buffers, "seed {seed}"),
                         Effect::Report(_) => assert!(!holds_buffers, "seed {seed}"),
                     }

@@ -16,17 +16,17 @@ use base::clock::Timestamp;
 use devices::media::Packet;
 use protocol::Size;
 
-use crate::change::{Change, Look};
-use crate::deny_list::Stamp;
+use crate::change::{TileChange, TileState};
+use crate::deny_list::DenyMark;
 
 /// A longer wait between two frames is a gap in the signal.
-pub const GAP: Duration = Duration::from_millis(500);
+pub const MAX_FRAME_GAP: Duration = Duration::from_millis(500);
 /// How far past its span the ring may reach back for a keyframe.
 const KEYFRAME_ALLOWANCE: Duration = Duration::from_secs(5);
 
 /// A stretch of capture at one size. Looks can be compared only within one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Mode {
+pub struct DisplayMode {
     pub size: Size,
     pub serial: u32,
 }
@@ -36,27 +36,27 @@ pub struct Mode {
 pub struct FrameMeta {
     pub at: Timestamp,
     pub period: Duration,
-    pub mode: Mode,
+    pub mode: DisplayMode,
     /// Since the frame before. The first frame of a mode changes every tile.
-    pub changes: Vec<Change>,
+    pub changes: Vec<TileChange>,
 }
 
 #[derive(Debug)]
 pub struct Frame {
-    pub capture: FrameMeta,
+    pub meta: FrameMeta,
     pub packet: Packet,
-    pub reel: Duration,
+    pub media_time: Duration,
     /// On a keyframe, what every tile shows, so that the index can be read from there too.
-    pub looks: Box<[Look]>,
-    pub verdict: Stamp,
+    pub tile_states: Box<[TileState]>,
+    pub deny_mark: DenyMark,
 }
 
 impl Frame {
     fn bytes(&self) -> usize {
         size_of::<Self>()
             + self.packet.data.len()
-            + size_of_val(&*self.capture.changes)
-            + size_of_val(&*self.looks)
+            + size_of_val(&*self.meta.changes)
+            + size_of_val(&*self.tile_states)
     }
 }
 
@@ -65,37 +65,37 @@ pub struct Ring {
     max_bytes: usize,
     frames: VecDeque<Arc<Frame>>,
     bytes: usize,
-    mode: Option<Mode>,
-    looks: Vec<Look>,
+    mode: Option<DisplayMode>,
+    tile_states: Vec<TileState>,
 }
 
 impl Ring {
     pub fn new(span: Duration, max_bytes: usize) -> Self {
-        Self { span, max_bytes, frames: VecDeque::new(), bytes: 0, mode: None, looks: Vec::new() }
+        Self { span, max_bytes, frames: VecDeque::new(), bytes: 0, mode: None, tile_states: Vec::new() }
     }
 
-    pub fn push(&mut self, mut capture: FrameMeta, packet: Packet) {
-        self.follow_looks(&capture);
+    pub fn push(&mut self, mut meta: FrameMeta, packet: Packet) {
+        self.update_tile_states(&meta);
         let newest = self.frames.back();
         if newest.is_none() && !packet.keyframe {
             return;
         }
-        let reel = newest.map_or(Duration::ZERO, |newest| match capture.at - newest.capture.at {
-            gap if gap > GAP => newest.reel + newest.capture.period,
-            step => newest.reel + step,
+        let media_time = newest.map_or(Duration::ZERO, |newest| match meta.at - newest.meta.at {
+            gap if gap > MAX_FRAME_GAP => newest.media_time + newest.meta.period,
+            step => newest.media_time + step,
         });
-        let looks = if packet.keyframe { self.looks.as_slice().into() } else { Box::default() };
-        capture.changes.shrink_to_fit();
-        let frame = Frame { capture, packet, reel, looks, verdict: Stamp::default() };
+        let tile_states = if packet.keyframe { self.tile_states.as_slice().into() } else { Box::default() };
+        meta.changes.shrink_to_fit();
+        let frame = Frame { meta, packet, media_time, tile_states, deny_mark: DenyMark::default() };
         self.bytes += frame.bytes();
         self.frames.push_back(Arc::new(frame));
-        self.evict(reel);
+        self.evict(media_time);
     }
 
     /// The frames of the last `span`, after those that lead in from a keyframe, and how many lead in.
     pub fn last(&self, span: Duration) -> (Vec<Arc<Frame>>, usize) {
         let Some(newest) = self.frames.back() else { return (Vec::new(), 0) };
-        let first = self.frames.partition_point(|frame| newest.reel - frame.reel > span);
+        let first = self.frames.partition_point(|frame| newest.media_time - frame.media_time > span);
         let keyframe =
             (0..=first).rfind(|&at| self.frames[at].packet.keyframe).expect("the oldest is a keyframe");
         (self.frames.range(keyframe..).cloned().collect(), first - keyframe)
@@ -106,12 +106,12 @@ impl Ring {
         self.frames
             .front()
             .zip(self.frames.back())
-            .map_or(Duration::ZERO, |(oldest, newest)| newest.reel - oldest.reel)
+            .map_or(Duration::ZERO, |(oldest, newest)| newest.media_time - oldest.media_time)
     }
 
     /// When its first and last frames were captured.
     pub fn times(&self) -> Option<(Timestamp, Timestamp)> {
-        Some((self.frames.front()?.capture.at, self.frames.back()?.capture.at))
+        Some((self.frames.front()?.meta.at, self.frames.back()?.meta.at))
     }
 
     pub fn bytes(&self) -> usize {
@@ -119,8 +119,8 @@ impl Ring {
     }
 
     /// Drops the frames from that time on. The next one must be a keyframe.
-    pub fn cut_off(&mut self, from: Timestamp) {
-        let dropped = self.frames.drain(self.frames.partition_point(|frame| frame.capture.at < from)..);
+    pub fn truncate_from(&mut self, from: Timestamp) {
+        let dropped = self.frames.drain(self.frames.partition_point(|frame| frame.meta.at < from)..);
         self.bytes -= dropped.map(|frame| frame.bytes()).sum::<usize>();
     }
 
@@ -129,16 +129,16 @@ impl Ring {
         self.bytes = 0;
     }
 
-    fn follow_looks(&mut self, capture: &FrameMeta) {
-        if self.mode.replace(capture.mode) != Some(capture.mode) {
-            self.looks.clear();
+    fn update_tile_states(&mut self, meta: &FrameMeta) {
+        if self.mode.replace(meta.mode) != Some(meta.mode) {
+            self.tile_states.clear();
         }
-        for change in &capture.changes {
+        for change in &meta.changes {
             let tile = usize::from(change.tile);
-            if tile >= self.looks.len() {
-                self.looks.resize(tile + 1, Look::default());
+            if tile >= self.tile_states.len() {
+                self.tile_states.resize(tile + 1, TileState::default());
             }
-            self.looks[tile] = change.look;
+            self.tile_states[tile] = change.state;
         }
     }
 
@@ -146,7 +146,7 @@ impl Ring {
     fn evict(&mut self, now: Duration) {
         while self.bytes > self.max_bytes || self.kept() > self.span {
             let next = (1..self.frames.len()).find(|&at| self.frames[at].packet.keyframe);
-            let spare = next.is_some_and(|next| now - self.frames[next].reel >= self.span);
+            let spare = next.is_some_and(|next| now - self.frames[next].media_time >= self.span);
             if !spare && self.bytes <= self.max_bytes && self.kept() <= self.span + KEYFRAME_ALLOWANCE {
                 return;
             }

@@ -3,48 +3,48 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use base::clock::{Pulse, Timestamp};
+use base::clock::{Heartbeat, Timestamp};
 use base::config;
-use base::events::Events;
+use base::events::EventBus;
 use devices::media::{EncoderKind, Packet, RawFrame};
-use devices::video::{Fault, FaultKind};
+use devices::video::{FaultKind, ScreenError};
 use parking_lot::Mutex;
 use protocol::{Event, Seconds};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
-use crate::pinned::Footage;
+use crate::pinned::PinnedFrames;
 use crate::ring::{FrameMeta, Ring};
-use crate::suspend::Veils;
+use crate::suspend::Suspensions;
 
-const STUCK_AFTER: Duration = Duration::from_secs(10);
+const STUCK_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ScreenState {
     Live,
     Paused,
     /// Paused for what the computer shows, with the reason.
-    Veiled(String),
+    Suspended(String),
     Off,
-    Fault(Fault),
+    Fault(ScreenError),
 }
 
 impl ScreenState {
-    fn awaiting_picture() -> Self {
+    fn awaiting_frame() -> Self {
         Self::Fault(FaultKind::NoSignal.because("no picture has come yet"))
     }
 
     pub fn name(&self) -> &'static str {
         match self {
             Self::Live => "live",
-            Self::Paused | Self::Veiled(_) => "paused",
+            Self::Paused | Self::Suspended(_) => "paused",
             Self::Off => "off",
             Self::Fault(fault) => fault.kind.name(),
         }
     }
 
-    pub fn fault(&self) -> Option<&Fault> {
+    pub fn fault(&self) -> Option<&ScreenError> {
         if let Self::Fault(fault) = self { Some(fault) } else { None }
     }
 }
@@ -53,7 +53,7 @@ impl std::fmt::Display for ScreenState {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Fault(fault) => write!(f, "{}: {fault}", self.name()),
-            Self::Veiled(why) => write!(f, "{}: {why}", self.name()),
+            Self::Suspended(reason) => write!(f, "{}: {reason}", self.name()),
             _ => f.write_str(self.name()),
         }
     }
@@ -84,19 +84,19 @@ pub struct ScreenStatus {
 
 pub struct Screen {
     pub name: String,
-    pub pulse: Pulse,
-    events: Events,
+    pub heartbeat: Heartbeat,
+    events: EventBus,
     /// Held only to move references, never while pixels are read.
-    shared: Mutex<Shared>,
+    inner: Mutex<ScreenInner>,
 }
 
-struct Shared {
+struct ScreenInner {
     state: ScreenState,
     /// A frame from before then does not show that a fault is over.
     faulted_at: Timestamp,
     /// When capture last started.
     resumed_at: Timestamp,
-    veils: Veils,
+    suspensions: Suspensions,
     ring: Ring,
     last: Option<RawFrame>,
     encoder: Option<EncoderKind>,
@@ -106,17 +106,17 @@ struct Shared {
 }
 
 impl Screen {
-    pub fn new(screen: &config::Screen, replay: &config::Replay, events: Events) -> Self {
+    pub fn new(screen: &config::ScreenConfig, replay: &config::ReplayConfig, events: EventBus) -> Self {
         let state = match screen.source {
-            config::Source::None => ScreenState::Off,
-            _ => ScreenState::awaiting_picture(),
+            config::ScreenSource::None => ScreenState::Off,
+            _ => ScreenState::awaiting_frame(),
         };
         let ring = Ring::new(replay.span, replay.max_bytes);
-        let shared = Mutex::new(Shared {
+        let inner = Mutex::new(ScreenInner {
             state,
             faulted_at: Timestamp::default(),
             resumed_at: Timestamp::now(),
-            veils: Veils::default(),
+            suspensions: Suspensions::default(),
             ring,
             last: None,
             encoder: None,
@@ -124,143 +124,143 @@ impl Screen {
             dropped: 0,
             damaged: 0,
         });
-        Self { name: screen.name.clone(), pulse: Pulse::default(), events, shared }
+        Self { name: screen.name.clone(), heartbeat: Heartbeat::default(), events, inner }
     }
 
     /// Does nothing once `period` is over. That is decided under the lock, so no picture can slip in after a wipe.
-    pub fn record(&self, period: &CancellationToken, raw: RawFrame, capture: FrameMeta, packet: Packet) {
-        let mut shared = self.shared.lock();
-        if !period.is_cancelled() {
-            if capture.at >= shared.faulted_at {
-                self.change_state(&mut shared, ScreenState::Live);
+    pub fn record(&self, epoch: &CancellationToken, raw: RawFrame, meta: FrameMeta, packet: Packet) {
+        let mut inner = self.inner.lock();
+        if !epoch.is_cancelled() {
+            if meta.at >= inner.faulted_at {
+                self.change_state(&mut inner, ScreenState::Live);
             }
-            shared.ring.push(capture, packet);
-            shared.last = Some(raw);
-            shared.frames += 1;
+            inner.ring.push(meta, packet);
+            inner.last = Some(raw);
+            inner.frames += 1;
         }
     }
 
     /// Copies the last picture out of its device's buffer.
     pub fn detach_last(&self) {
-        let last = self.shared.lock().last.clone();
+        let last = self.inner.lock().last.clone();
         let copy = last.as_ref().map(RawFrame::detached);
         // Only the caller's thread records, so it is the same picture unless it was wiped.
-        if let (Some(last), Some(copy)) = (&mut self.shared.lock().last, copy) {
+        if let (Some(last), Some(copy)) = (&mut self.inner.lock().last, copy) {
             *last = copy;
         }
     }
 
     /// Leaves the pause, whether or not a picture will come, unless it is veiled. Gives the stretch of
     /// capture that begins, which ends with `period` or the next veil.
-    pub fn resume(&self, period: &CancellationToken) -> Option<CancellationToken> {
-        let mut shared = self.shared.lock();
-        if period.is_cancelled() {
+    pub fn resume(&self, epoch: &CancellationToken) -> Option<CancellationToken> {
+        let mut inner = self.inner.lock();
+        if epoch.is_cancelled() {
             return None;
         }
-        if let Some(why) = shared.veils.reason() {
-            let veiled = ScreenState::Veiled(why.into());
-            self.change_state(&mut shared, veiled);
+        if let Some(reason) = inner.suspensions.reason() {
+            let suspended = ScreenState::Suspended(reason.into());
+            self.change_state(&mut inner, suspended);
             return None;
         }
-        if matches!(shared.state, ScreenState::Paused | ScreenState::Veiled(_)) {
-            shared.resumed_at = Timestamp::now();
-            self.change_state(&mut shared, ScreenState::awaiting_picture());
+        if matches!(inner.state, ScreenState::Paused | ScreenState::Suspended(_)) {
+            inner.resumed_at = Timestamp::now();
+            self.change_state(&mut inner, ScreenState::awaiting_frame());
         }
-        Some(shared.veils.begin_capture(period))
+        Some(inner.suspensions.begin_epoch(epoch))
     }
 
     /// With a reason, stops capture and drops the last frames. With none, lets it go on.
     /// Says whether a veil begins with this.
-    pub fn veil(&self, why: Option<String>) -> bool {
-        let mut shared = self.shared.lock();
-        let began = shared.veils.set(why.clone(), Timestamp::now());
+    pub fn set_suspension(&self, reason: Option<String>) -> bool {
+        let mut inner = self.inner.lock();
+        let began = inner.suspensions.set(reason.clone(), Timestamp::now());
         if let Some(from) = began {
-            shared.ring.cut_off(from);
-            shared.last = None;
+            inner.ring.truncate_from(from);
+            inner.last = None;
         }
-        if let Some(why) = why.filter(|_| !matches!(shared.state, ScreenState::Off | ScreenState::Paused)) {
-            self.change_state(&mut shared, ScreenState::Veiled(why));
+        if let Some(reason) =
+            reason.filter(|_| !matches!(inner.state, ScreenState::Off | ScreenState::Paused))
+        {
+            self.change_state(&mut inner, ScreenState::Suspended(reason));
         }
         began.is_some()
     }
 
-    pub fn veils(&self) -> Vec<Range<Timestamp>> {
-        self.shared.lock().veils.spans(Timestamp::now())
+    pub fn suspensions(&self) -> Vec<Range<Timestamp>> {
+        self.inner.lock().suspensions.spans(Timestamp::now())
     }
 
     pub fn count_damaged(&self, frames: u64) {
-        self.shared.lock().damaged += frames;
+        self.inner.lock().damaged += frames;
     }
 
     pub fn count_dropped(&self, frames: u64) {
-        self.shared.lock().dropped += frames;
+        self.inner.lock().dropped += frames;
     }
 
     pub fn set_encoder(&self, kind: EncoderKind) {
-        self.shared.lock().encoder = Some(kind);
+        self.inner.lock().encoder = Some(kind);
     }
 
-    pub fn set_fault(&self, period: &CancellationToken, fault: Fault) {
-        let mut shared = self.shared.lock();
-        if !period.is_cancelled() {
-            shared.faulted_at = Timestamp::now();
-            self.change_state(&mut shared, ScreenState::Fault(fault));
+    pub fn set_fault(&self, epoch: &CancellationToken, fault: ScreenError) {
+        let mut inner = self.inner.lock();
+        if !epoch.is_cancelled() {
+            inner.faulted_at = Timestamp::now();
+            self.change_state(&mut inner, ScreenState::Fault(fault));
         }
     }
 
     /// Forgets every picture, for the privacy pause.
     pub fn wipe(&self) {
-        let mut shared = self.shared.lock();
-        shared.ring.clear();
-        shared.last = None;
-        if shared.state != ScreenState::Off {
-            self.change_state(&mut shared, ScreenState::Paused);
+        let mut inner = self.inner.lock();
+        inner.ring.clear();
+        inner.last = None;
+        if inner.state != ScreenState::Off {
+            self.change_state(&mut inner, ScreenState::Paused);
         }
     }
 
     /// `span` is in Unix milliseconds.
     pub fn forget(&self, span: &Range<i64>) {
-        let mut shared = self.shared.lock();
-        if shared
-            .ring
-            .times()
-            .is_some_and(|(first, last)| first.wall() < span.end && last.wall() >= span.start)
-        {
-            shared.ring.clear();
-            shared.last = None;
+        let mut inner = self.inner.lock();
+        if inner.ring.times().is_some_and(|(first, last)| {
+            first.to_unix_millis() < span.end && last.to_unix_millis() >= span.start
+        }) {
+            inner.ring.clear();
+            inner.last = None;
         }
     }
 
-    pub fn pin(&self, span: Duration) -> (ScreenState, Option<Footage>) {
-        let shared = self.shared.lock();
-        let footage = shared.last.as_ref().and_then(|last| Footage::pin(&shared.ring, last, span));
-        let state = shared.state.clone();
-        drop(shared);
-        (state, footage.map(Footage::detached))
+    pub fn pin(&self, span: Duration) -> (ScreenState, Option<PinnedFrames>) {
+        let inner = self.inner.lock();
+        let pinned = inner.last.as_ref().and_then(|last| PinnedFrames::pin(&inner.ring, last, span));
+        let state = inner.state.clone();
+        drop(inner);
+        (state, pinned.map(PinnedFrames::detached))
     }
 
     /// For what is let go at once: its last picture may still lie in the device's buffer.
-    pub fn peek(&self, span: Duration) -> Option<Footage> {
-        let shared = self.shared.lock();
-        Footage::pin(&shared.ring, shared.last.as_ref()?, span)
+    pub fn peek(&self, span: Duration) -> Option<PinnedFrames> {
+        let inner = self.inner.lock();
+        PinnedFrames::pin(&inner.ring, inner.last.as_ref()?, span)
     }
 
     pub fn state(&self) -> ScreenState {
-        self.shared.lock().state.clone()
+        self.inner.lock().state.clone()
     }
 
     /// Whether a frame after that time on the reel, and `within` the latest, differs from the one before it.
-    pub fn changed_since(&self, reel: Duration, within: Duration) -> bool {
-        let (frames, _) = self.shared.lock().ring.last(within);
-        frames.iter().any(|frame| frame.reel > reel && !frame.capture.changes.is_empty())
+    pub fn changed_since(&self, media_time: Duration, within: Duration) -> bool {
+        let (frames, _) = self.inner.lock().ring.last(within);
+        frames.iter().any(|frame| frame.media_time > media_time && !frame.meta.changes.is_empty())
     }
 
     /// `None` while capture is off, paused or starting.
     pub fn has_signal(&self) -> Option<bool> {
-        let shared = self.shared.lock();
+        let inner = self.inner.lock();
         let is_starting =
-            shared.state == ScreenState::awaiting_picture() && shared.resumed_at.elapsed() < STUCK_AFTER;
-        match shared.state {
+            inner.state == ScreenState::awaiting_frame() && inner.resumed_at.elapsed() < STUCK_TIMEOUT;
+        match inner.state {
             ScreenState::Live => Some(true),
             ScreenState::Fault(_) if !is_starting => Some(false),
             _ => None,
@@ -269,39 +269,39 @@ impl Screen {
 
     /// No signal is what a computer that is off or asleep sends, and no fault of the box.
     pub fn is_faulty(&self) -> bool {
-        self.shared.lock().state.fault().is_some_and(|fault| fault.kind != FaultKind::NoSignal)
+        self.inner.lock().state.fault().is_some_and(|fault| fault.kind != FaultKind::NoSignal)
     }
 
     pub fn status(&self) -> ScreenStatus {
-        let shared = self.shared.lock();
-        let size = shared.last.as_ref().map(RawFrame::size).unwrap_or_default();
+        let inner = self.inner.lock();
+        let size = inner.last.as_ref().map(RawFrame::size).unwrap_or_default();
         // A recorder that is stuck in its source cannot say so itself.
         let stuck = ScreenState::Fault(FaultKind::NoSignal.because("the source has stopped answering"));
-        let is_stuck = shared.state == ScreenState::Live && self.pulse.silent_for() > STUCK_AFTER;
-        let state = if is_stuck { &stuck } else { &shared.state };
+        let is_stuck = inner.state == ScreenState::Live && self.heartbeat.silent_for() > STUCK_TIMEOUT;
+        let state = if is_stuck { &stuck } else { &inner.state };
         let fault = state.fault();
         ScreenStatus {
             name: self.name.clone(),
             state: state.name(),
             width: size.width,
             height: size.height,
-            encoder: shared.encoder.map(EncoderKind::name),
-            frames: shared.frames,
-            dropped: shared.dropped,
-            damaged: shared.damaged,
-            kept_seconds: Seconds(shared.ring.kept()),
-            kept_bytes: shared.ring.bytes(),
-            error: fault.map(Fault::to_string),
-            cure: fault.map(|fault| fault.kind.cure()),
-            reason: shared.veils.reason().map(Into::into),
+            encoder: inner.encoder.map(EncoderKind::name),
+            frames: inner.frames,
+            dropped: inner.dropped,
+            damaged: inner.damaged,
+            kept_seconds: Seconds(inner.ring.kept()),
+            kept_bytes: inner.ring.bytes(),
+            error: fault.map(ScreenError::to_string),
+            cure: fault.map(|fault| fault.kind.fix()),
+            reason: inner.suspensions.reason().map(Into::into),
         }
     }
 
-    fn change_state(&self, shared: &mut Shared, state: ScreenState) {
-        if shared.state != state {
+    fn change_state(&self, inner: &mut ScreenInner, state: ScreenState) {
+        if inner.state != state {
             tracing::info!(screen = self.name, "{state}");
             self.events.publish(Event::Screen { screen: self.name.clone(), state: state.name() });
-            shared.state = state;
+            inner.state = state;
         }
     }
 }

@@ -10,37 +10,37 @@ use std::time::Duration;
 use base::clock::Timestamp;
 use tokio_util::sync::CancellationToken;
 
-const REACH: Duration = Duration::from_secs(1);
-const MOST_KEPT: usize = 32;
+const BACKDATE: Duration = Duration::from_secs(1);
+const MAX_PAST_SPANS: usize = 32;
 
 #[derive(Default)]
-pub struct Veils {
+pub struct Suspensions {
     /// Since when, and why.
-    present: Option<(Timestamp, String)>,
+    current: Option<(Timestamp, String)>,
     past: VecDeque<Range<Timestamp>>,
-    capture: CancellationToken,
+    epoch: CancellationToken,
 }
 
-impl Veils {
+impl Suspensions {
     pub fn reason(&self) -> Option<&str> {
-        self.present.as_ref().map(|(_, why)| why.as_str())
+        self.current.as_ref().map(|(_, reason)| reason.as_str())
     }
 
-    pub fn begin_capture(&mut self, period: &CancellationToken) -> CancellationToken {
-        self.capture = period.child_token();
-        self.capture.clone()
+    pub fn begin_epoch(&mut self, epoch: &CancellationToken) -> CancellationToken {
+        self.epoch = epoch.child_token();
+        self.epoch.clone()
     }
 
     /// If a veil begins with this, gives the time that it reaches back to.
-    pub fn set(&mut self, why: Option<String>, now: Timestamp) -> Option<Timestamp> {
-        match (self.present.take(), why) {
-            (None, Some(why)) => {
-                self.capture.cancel();
-                return Some(self.present.insert((now.earlier_by(REACH), why)).0);
+    pub fn set(&mut self, reason: Option<String>, now: Timestamp) -> Option<Timestamp> {
+        match (self.current.take(), reason) {
+            (None, Some(reason)) => {
+                self.epoch.cancel();
+                return Some(self.current.insert((now.earlier_by(BACKDATE), reason)).0);
             }
-            (Some((since, _)), Some(why)) => self.present = Some((since, why)),
+            (Some((since, _)), Some(reason)) => self.current = Some((since, reason)),
             (Some((since, _)), None) => {
-                self.past.truncate(MOST_KEPT - 1);
+                self.past.truncate(MAX_PAST_SPANS - 1);
                 self.past.push_front(since..now);
             }
             (None, None) => {}
@@ -50,6 +50,6 @@ impl Veils {
 
     /// Newest first.
     pub fn spans(&self, now: Timestamp) -> Vec<Range<Timestamp>> {
-        self.present.iter().map(|(since, _)| *since..now).chain(self.past.iter().cloned()).collect()
+        self.current.iter().map(|(since, _)| *since..now).chain(self.past.iter().cloned()).collect()
     }
 }

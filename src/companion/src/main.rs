@@ -1,14 +1,14 @@
 //! Tells an Afterimage box what HDMI cannot carry, and hands it the files that the user has selected.
 
-mod courier;
+mod client;
 mod device;
-mod link;
 mod pairing;
 mod report;
 mod reporter;
 mod selection;
-mod sight;
+mod state;
 mod terminal;
+mod upload;
 mod watch;
 
 use std::process::ExitCode;
@@ -17,11 +17,11 @@ use std::sync::{Arc, mpsc};
 use anyhow::Context;
 use clap::{Parser, Subcommand};
 
-use crate::courier::Courier;
-use crate::link::{Address, Link};
-use crate::pairing::Store;
+use crate::client::{BoxAddress, Client};
+use crate::pairing::PairingStore;
 use crate::terminal::Terminal;
-use crate::watch::{Shared, Threads};
+use crate::upload::Uploader;
+use crate::watch::{SharedState, Threads};
 
 /// Tells an Afterimage box this computer's window titles, focused text, selected files and lock.
 ///
@@ -41,7 +41,7 @@ enum Command {
     /// Get a token from the box; needed once
     Pair {
         /// The box, such as afterimage.local or https://192.168.1.20:8420
-        url: Address,
+        url: BoxAddress,
         /// From `afterimage companion pair` or the box's console
         code: String,
     },
@@ -59,13 +59,13 @@ fn main() -> ExitCode {
     ExitCode::FAILURE
 }
 
-fn pair(address: &Address, code: &str, terminal: &Terminal) -> anyhow::Result<()> {
+fn pair(address: &BoxAddress, code: &str, terminal: &Terminal) -> anyhow::Result<()> {
     // A code works once, so a folder that cannot be made must fail first.
-    let store = Store::open()?;
-    let pairing = link::pair(address, code)?;
+    let store = PairingStore::open()?;
+    let pairing = client::pair(address, code)?;
     store.save(&pairing)?;
-    terminal.say(&format!("Paired with {}. Now run afterimage-companion.", pairing.url));
-    terminal.say(&match &pairing.certificate {
+    terminal.log(&format!("Paired with {}. Now run afterimage-companion.", pairing.url));
+    terminal.log(&match &pairing.certificate {
         Some(fingerprint) => format!("Only the certificate with this SHA-256 will be trusted: {fingerprint}"),
         None => "The connection is not encrypted. For HTTPS, set http.tls on the box and pair again.".into(),
     });
@@ -74,20 +74,20 @@ fn pair(address: &Address, code: &str, terminal: &Terminal) -> anyhow::Result<()
 
 /// Returns only when it cannot go on.
 fn run(confirm_here: bool, terminal: &Terminal) -> anyhow::Result<()> {
-    let store = Store::open()?;
-    let link = Arc::new(Link::new(store.load()?));
-    let _only_one = store.claim()?;
-    terminal.say(&format!("Afterimage companion for {}. Ctrl+C stops it.", link.url()));
+    let store = PairingStore::open()?;
+    let client = Arc::new(Client::new(store.load()?));
+    let _instance_lock = store.lock_instance()?;
+    terminal.log(&format!("Afterimage companion for {}. Ctrl+C stops it.", client.url()));
 
     let (failures, first_failure) = mpsc::channel();
     let threads = Threads::new(failures);
-    let shared = Arc::new(Shared::default());
+    let shared = Arc::new(SharedState::default());
     watch::start(&threads, &shared, terminal)?;
 
-    let courier = Courier::new(link.clone(), shared.clone(), terminal.clone(), confirm_here);
-    threads.spawn("courier", move || courier.run());
+    let uploader = Uploader::new(client.clone(), shared.clone(), terminal.clone(), confirm_here);
+    threads.spawn("courier", move || uploader.run());
     let terminal = terminal.clone();
-    threads.spawn("reporter", move || reporter::run(&link, &shared, &terminal));
+    threads.spawn("reporter", move || reporter::run(&client, &shared, &terminal));
     drop(threads);
     Err(first_failure.recv().context("every thread has ended")?)
 }

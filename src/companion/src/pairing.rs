@@ -19,11 +19,11 @@ pub struct Pairing {
     pub certificate: Option<String>,
 }
 
-pub struct Store {
+pub struct PairingStore {
     file: PathBuf,
 }
 
-impl Store {
+impl PairingStore {
     pub fn open() -> anyhow::Result<Self> {
         let folder = device::config_folder().context("this user has no home folder")?.join("afterimage");
         fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
@@ -43,19 +43,19 @@ impl Store {
     }
 
     pub fn save(&self, pairing: &Pairing) -> anyhow::Result<()> {
-        let draft = self.file.with_extension("new");
-        let _ = fs::remove_file(&draft);
+        let temporary = self.file.with_extension("new");
+        let _ = fs::remove_file(&temporary);
         let write = || {
-            let mut file = device::create_private(&draft)?;
+            let mut file = device::create_private(&temporary)?;
             file.write_all(&serde_json::to_vec_pretty(pairing)?)?;
             file.sync_all()?;
-            fs::rename(&draft, &self.file)
+            fs::rename(&temporary, &self.file)
         };
         write().with_context(|| format!("cannot write {}", self.file.display()))
     }
 
     /// Held while running: two companions would take turns overwriting each other's selection.
-    pub fn claim(&self) -> anyhow::Result<File> {
+    pub fn lock_instance(&self) -> anyhow::Result<File> {
         let path = self.file.with_extension("lock");
         let file = File::create(&path).with_context(|| format!("cannot write {}", path.display()))?;
         match file.try_lock() {

@@ -2,17 +2,17 @@
 
 use serde::Serialize;
 
-pub const MOST_WINDOWS: usize = 100;
-pub const MOST_SELECTED: usize = 100;
-pub const LONGEST_NAME: usize = 500;
-pub const LONGEST_TEXT: usize = 4000;
+pub const MAX_WINDOWS: usize = 100;
+pub const MAX_SELECTED: usize = 100;
+pub const MAX_NAME_CHARS: usize = 500;
+pub const MAX_TEXT_CHARS: usize = 4000;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Report {
+pub struct ContextReport {
     #[serde(flatten)]
-    pub foreground: Caption,
+    pub foreground: WindowInfo,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub windows: Vec<Caption>,
+    pub windows: Vec<WindowInfo>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub focused_text: Option<String>,
     /// Names, never paths.
@@ -27,17 +27,17 @@ pub struct Report {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Caption {
+pub struct WindowInfo {
     pub app: String,
     pub title: String,
 }
 
-impl Caption {
+impl WindowInfo {
     pub fn new(app: &str, title: &str) -> Self {
-        Self { app: clip(app, LONGEST_NAME), title: clip(title, LONGEST_NAME) }
+        Self { app: truncate(app, MAX_NAME_CHARS), title: truncate(title, MAX_NAME_CHARS) }
     }
 }
 
-pub fn clip(text: &str, most_characters: usize) -> String {
-    text.chars().take(most_characters).collect()
+pub fn truncate(text: &str, max_chars: usize) -> String {
+    text.chars().take(max_chars).collect()
 }

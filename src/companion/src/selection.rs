@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use ring::rand::{SystemRandom, generate};
 
 use crate::device;
-use crate::report::{LONGEST_NAME, clip};
+use crate::report::{MAX_NAME_CHARS, truncate};
 
-const MOST_BYTES: u64 = 100 << 20;
+const MAX_FILE_BYTES: u64 = 100 << 20;
 
 /// The box knows a file only by this `id` and its place in `paths`.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,7 +19,7 @@ pub struct Selection {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
-pub enum Refusal {
+pub enum FileRequestError {
     #[error("the computer is locked")]
     Locked,
     #[error("those files are no longer the selected ones")]
@@ -50,25 +50,25 @@ impl Selection {
 }
 
 pub fn name_of(path: &Path) -> String {
-    clip(&path.file_name().unwrap_or_default().to_string_lossy(), LONGEST_NAME)
+    truncate(&path.file_name().unwrap_or_default().to_string_lossy(), MAX_NAME_CHARS)
 }
 
 /// A link is not, since it may lead to something that the user never saw.
 pub fn is_regular(path: &Path) -> bool {
-    path.symlink_metadata().is_ok_and(|facts| facts.is_file())
+    path.symlink_metadata().is_ok_and(|metadata| metadata.is_file())
 }
 
 /// With its length.
-pub fn open(path: &Path) -> Result<(File, u64), Refusal> {
-    let unreadable = |error: io::Error| Refusal::Unreadable(error.kind());
+pub fn open(path: &Path) -> Result<(File, u64), FileRequestError> {
+    let unreadable = |error: io::Error| FileRequestError::Unreadable(error.kind());
     if !path.symlink_metadata().map_err(unreadable)?.is_file() {
-        return Err(Refusal::NotRegular);
+        return Err(FileRequestError::NotRegular);
     }
     let file = device::open_selected(path).map_err(unreadable)?;
     match file.metadata().map_err(unreadable)? {
-        facts if !facts.is_file() => Err(Refusal::NotRegular),
-        facts if facts.len() > MOST_BYTES => Err(Refusal::TooLarge),
-        facts => Ok((file, facts.len())),
+        metadata if !metadata.is_file() => Err(FileRequestError::NotRegular),
+        metadata if metadata.len() > MAX_FILE_BYTES => Err(FileRequestError::TooLarge),
+        metadata => Ok((file, metadata.len())),
     }
 }
 
@@ -82,13 +82,13 @@ mod tests {
         let path = folder.path().join("lease.pdf");
         let length = |path: &Path| open(path).map(|(_, length)| length);
 
-        assert_eq!(length(&path), Err(Refusal::Unreadable(io::ErrorKind::NotFound)));
-        assert_eq!(length(folder.path()), Err(Refusal::NotRegular));
+        assert_eq!(length(&path), Err(FileRequestError::Unreadable(io::ErrorKind::NotFound)));
+        assert_eq!(length(folder.path()), Err(FileRequestError::NotRegular));
         let file = File::create(&path).unwrap();
-        file.set_len(MOST_BYTES).unwrap();
-        assert_eq!(length(&path), Ok(MOST_BYTES));
-        file.set_len(MOST_BYTES + 1).unwrap();
-        assert_eq!(length(&path), Err(Refusal::TooLarge));
+        file.set_len(MAX_FILE_BYTES).unwrap();
+        assert_eq!(length(&path), Ok(MAX_FILE_BYTES));
+        file.set_len(MAX_FILE_BYTES + 1).unwrap();
+        assert_eq!(length(&path), Err(FileRequestError::TooLarge));
     }
 
     #[cfg(unix)]
@@ -99,7 +99,7 @@ mod tests {
         File::create(&secret).unwrap();
         std::os::unix::fs::symlink(&secret, &link).unwrap();
 
-        assert_eq!(open(&link).unwrap_err(), Refusal::NotRegular);
+        assert_eq!(open(&link).unwrap_err(), FileRequestError::NotRegular);
         assert!(device::open_selected(&link).is_err(), "nor if it appears after the first check");
     }
 }

@@ -8,87 +8,91 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use crate::report::clip;
+use crate::report::truncate;
 
 /// A line that wraps cannot be overwritten.
 const STATUS_WIDTH: usize = 79;
 
 #[derive(Clone)]
-pub struct Terminal(Arc<Mutex<Screen>>);
+pub struct Terminal(Arc<Mutex<TerminalState>>);
 
-struct Screen {
+struct TerminalState {
     /// Otherwise it is a file or a pipe, which gets each status as a line.
-    is_live: bool,
+    is_tty: bool,
     status: String,
     /// A question or a last word has the bottom line.
-    is_taken: bool,
+    is_status_hidden: bool,
 }
 
 impl Terminal {
     pub fn new() -> Self {
-        let screen = Screen { is_live: io::stdout().is_terminal(), status: String::new(), is_taken: false };
-        Self(Arc::new(Mutex::new(screen)))
+        let state = TerminalState {
+            is_tty: io::stdout().is_terminal(),
+            status: String::new(),
+            is_status_hidden: false,
+        };
+        Self(Arc::new(Mutex::new(state)))
     }
 
-    pub fn say(&self, line: &str) {
-        let screen = self.0.lock();
-        screen.erase_status();
+    pub fn log(&self, line: &str) {
+        let state = self.0.lock();
+        state.erase_status();
         print(&format!("{}\n", printable(line)));
-        screen.draw_status();
+        state.draw_status();
     }
 
-    pub fn status(&self, status: &str) {
-        let mut screen = self.0.lock();
-        if screen.status == status {
+    pub fn set_status(&self, status: &str) {
+        let mut state = self.0.lock();
+        if state.status == status {
             return;
         }
-        screen.erase_status();
-        screen.status = status.into();
-        screen.draw_status();
-        if !screen.is_live {
+        state.erase_status();
+        state.status = status.into();
+        state.draw_status();
+        if !state.is_tty {
             print(&format!("{status}\n"));
         }
     }
 
     /// Whether the user said yes; nothing if no answer came in time.
-    pub fn ask(&self, question: &str, keyboard: &Keyboard, patience: Duration) -> Option<bool> {
+    pub fn confirm(&self, question: &str, keyboard: &Keyboard, timeout: Duration) -> Option<bool> {
         // What was typed before the question does not answer it.
         keyboard.0.try_iter().for_each(drop);
-        self.take_bottom_line();
-        let is_live = self.0.lock().is_live;
-        print(&format!("{question} [y/N]{}", if is_live { " " } else { "\n" }));
-        let answer = keyboard.0.recv_timeout(patience).ok();
-        if is_live && answer.is_none() {
+        self.hide_status();
+        let is_tty = self.0.lock().is_tty;
+        print(&format!("{question} [y/N]{}", if is_tty { " " } else { "\n" }));
+        let answer = keyboard.0.recv_timeout(timeout).ok();
+        if is_tty && answer.is_none() {
             print("\n");
         }
-        let mut screen = self.0.lock();
-        screen.is_taken = false;
-        screen.draw_status();
+        let mut state = self.0.lock();
+        state.is_status_hidden = false;
+        state.draw_status();
         answer.map(|answer| matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
     }
 
     pub fn fail(&self, line: &str) {
-        self.take_bottom_line();
+        self.hide_status();
         let _ = writeln!(io::stderr(), "{}", printable(line));
     }
 
-    fn take_bottom_line(&self) {
-        let mut screen = self.0.lock();
-        screen.erase_status();
-        screen.is_taken = true;
+    fn hide_status(&self) {
+        let mut state = self.0.lock();
+        state.erase_status();
+        state.is_status_hidden = true;
     }
 }
 
-impl Screen {
+impl TerminalState {
     fn erase_status(&self) {
-        if self.is_live && !self.is_taken {
+        if self.is_tty && !self.is_status_hidden {
             print(&format!("\r{}\r", " ".repeat(self.status.len().min(STATUS_WIDTH))));
         }
     }
 
     fn draw_status(&self) {
-        if self.is_live && !self.is_taken {
-            print(&clip(&self.status, STATUS_WIDTH));
+        if self.is_tty && !self.is_status_hidden {
+            print(&truncate(&self.status, STATUS_WIDTH));
         }
     }
 }
@@ -109,7 +113,7 @@ impl Keyboard {
     }
 }
 
-pub fn counted(count: impl Display, noun: &str) -> String {
+pub fn pluralize(count: impl Display, noun: &str) -> String {
     let count = count.to_string();
     format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
 }

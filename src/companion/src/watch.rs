@@ -9,25 +9,25 @@ use std::time::{Duration, Instant};
 use anyhow::anyhow;
 use parking_lot::{Condvar, Mutex};
 
-use crate::device::{self, Fault, Reader};
-use crate::sight::{Sight, Window};
+use crate::device::{self, ReadError, Reader};
+use crate::state::{DesktopState, Window};
 use crate::terminal::Terminal;
 
-const PACE: Duration = Duration::from_millis(100);
+const WINDOW_POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// For what must be asked of other programs. When a lock is reported, the box drops the second before.
-const ASKING_PACE: Duration = Duration::from_millis(200);
-const REOPEN_AFTER: Duration = Duration::from_secs(5);
+const READER_POLL_INTERVAL: Duration = Duration::from_millis(200);
+const REOPEN_DELAY: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
-pub struct Shared {
-    pub sight: Mutex<Sight>,
-    pub seen: Condvar,
+pub struct SharedState {
+    pub state: Mutex<DesktopState>,
+    pub changed: Condvar,
 }
 
-impl Shared {
-    fn see(&self, reading: impl FnOnce(&mut Sight)) {
-        reading(&mut self.sight.lock());
-        self.seen.notify_all();
+impl SharedState {
+    fn update(&self, reading: impl FnOnce(&mut DesktopState)) {
+        reading(&mut self.state.lock());
+        self.changed.notify_all();
     }
 }
 
@@ -53,86 +53,98 @@ impl Threads {
     }
 }
 
-pub fn start(threads: &Threads, shared: &Arc<Shared>, terminal: &Terminal) -> anyhow::Result<()> {
+pub fn start(threads: &Threads, shared: &Arc<SharedState>, terminal: &Terminal) -> anyhow::Result<()> {
     let mut desktop = device::Desktop::open()?;
-    if let Some(limits) = device::limits() {
-        terminal.say(limits);
+    if let Some(limitations) = device::limitations() {
+        terminal.log(limitations);
     }
     watch_locks(threads, shared, terminal);
 
     let windows = shared.clone();
     threads.spawn("windows", move || {
         loop {
-            let scene = desktop.look()?;
-            windows.see(|sight| sight.see_scene(scene, Instant::now()));
-            sleep(PACE);
+            let list = desktop.windows()?;
+            windows.update(|state| state.update_windows(list, Instant::now()));
+            sleep(WINDOW_POLL_INTERVAL);
         }
     });
-    watch::<device::Focus>(threads, shared, terminal, Sight::foreground, Sight::see_text);
-    watch::<device::FileManagers>(threads, shared, terminal, Sight::file_manager, Sight::see_selected);
+    watch_reader::<device::Focus>(
+        threads,
+        shared,
+        terminal,
+        DesktopState::foreground,
+        DesktopState::update_text,
+    );
+    watch_reader::<device::FileManagers>(
+        threads,
+        shared,
+        terminal,
+        DesktopState::file_manager,
+        DesktopState::update_selection,
+    );
     Ok(())
 }
 
 /// Each source is asked once before this returns, so that no report precedes the lock.
-fn watch_locks(threads: &Threads, shared: &Arc<Shared>, terminal: &Terminal) {
+fn watch_locks(threads: &Threads, shared: &Arc<SharedState>, terminal: &Terminal) {
     let mut is_known = false;
     for mut source in device::lock_sources() {
         let shared = shared.clone();
         let name = source.name;
-        let mut ask = move || {
+        let mut poll = move || {
             let answer = (source.is_locked)().ok()?;
-            shared.see(|sight| sight.see_lock(name, answer == Some(true)));
+            shared.update(|state| state.update_lock(name, answer == Some(true)));
             answer
         };
-        is_known |= ask().is_some();
+        is_known |= poll().is_some();
         threads.spawn(name, move || {
             loop {
-                sleep(ASKING_PACE);
-                ask();
+                sleep(READER_POLL_INTERVAL);
+                poll();
             }
         });
     }
     if !is_known {
-        terminal.say("Nothing here says whether the screen is locked, so a lock may go unreported.");
+        terminal.log("Nothing here says whether the screen is locked, so a lock may go unreported.");
     }
 }
 
-fn watch<R: Reader + 'static>(
+fn watch_reader<R: Reader + 'static>(
     threads: &Threads,
-    shared: &Arc<Shared>,
+    shared: &Arc<SharedState>,
     terminal: &Terminal,
-    target: fn(&Sight) -> Option<Window>,
-    see: fn(&mut Sight, &Window, R::Reading, Instant),
+    target: fn(&DesktopState) -> Option<Window>,
+    update: fn(&mut DesktopState, &Window, R::Reading, Instant),
 ) {
     let (shared, terminal) = (shared.clone(), terminal.clone());
-    let follow = move |mut reader: R| {
+    let poll_reader = move |mut reader: R| {
         loop {
-            let window = target(&shared.sight.lock());
+            let window = target(&shared.state.lock());
             if let Some(window) = window {
                 match reader.read(&window) {
-                    Ok(reading) => shared.see(|sight| see(sight, &window, reading, Instant::now())),
-                    Err(Fault::Unanswered) => {}
-                    Err(Fault::Disconnected) => return,
+                    Ok(reading) => shared.update(|state| update(state, &window, reading, Instant::now())),
+                    Err(ReadError::NoReply) => {}
+                    Err(ReadError::Disconnected) => return,
                 }
             }
-            sleep(ASKING_PACE);
+            sleep(READER_POLL_INTERVAL);
         }
     };
     threads.spawn(R::NAME, move || {
-        let mut has_complained = false;
+        let mut has_warned = false;
         loop {
             match R::open() {
                 Ok(reader) => {
-                    has_complained = false;
-                    follow(reader);
+                    has_warned = false;
+                    poll_reader(reader);
                 }
-                Err(_) if has_complained => {}
+                Err(_) if has_warned => {}
                 Err(error) => {
-                    has_complained = true;
-                    terminal.say(&format!("Cannot see {}: {error:#}", R::NAME));
+                    has_warned = true;
+                    terminal.log(&format!("Cannot see {}: {error:#}", R::NAME));
                 }
             }
-            sleep(REOPEN_AFTER);
+            sleep(REOPEN_DELAY);
         }
     });
 }

@@ -15,5 +15,5 @@ mod worker;
 
 pub use self::gpio::Switch;
 use self::health::Health;
-pub use self::health::{Fault, State, Status};
+pub use self::health::{DeviceError, DeviceState, DeviceStatus};
 pub use self::peripherals::{Peripheral, Peripherals};

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use base::clock::Pulse;
+use base::clock::Heartbeat;
 use base::config::Config;
 use protocol::Press;
 
-use crate::audio::{Card, Microphone, Speaker};
+use crate::audio::{Microphone, SoundCard, Speaker};
 use crate::button::Button;
 use crate::hid::Hid;
 use crate::light::Light;
 use crate::worker::Worker;
-use crate::{State, Status};
+use crate::{DeviceState, DeviceStatus};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Peripheral {
@@ -24,7 +24,7 @@ pub enum Peripheral {
 }
 
 pub struct Peripherals {
-    pub card: Arc<Card>,
+    pub card: Arc<SoundCard>,
     pub light: Arc<Light>,
     pub hid: Arc<Hid>,
     button: Button,
@@ -34,14 +34,14 @@ impl Peripherals {
     /// Returns at once: each device is opened on its own thread. `on_press` must not block.
     pub fn start(config: &Config, on_press: impl Fn(Press) + Send + 'static) -> Self {
         Self {
-            card: Arc::new(Card::start(&config.audio)),
+            card: Arc::new(SoundCard::start(&config.audio)),
             light: Arc::new(Light::start(config.light.clone())),
             hid: Arc::new(Hid::start(&config.control)),
             button: Button::start(config.button.clone(), on_press),
         }
     }
 
-    pub fn status(&self, peripheral: Peripheral) -> Status {
+    pub fn status(&self, peripheral: Peripheral) -> DeviceStatus {
         match peripheral {
             Peripheral::Microphone => self.card.microphone.status(),
             Peripheral::Speaker => self.card.speaker.status(),
@@ -52,8 +52,8 @@ impl Peripherals {
         }
     }
 
-    pub fn pulses(&self) -> impl Iterator<Item = Pulse> {
-        self.workers().map(Worker::pulse)
+    pub fn heartbeats(&self) -> impl Iterator<Item = Heartbeat> {
+        self.workers().map(Worker::heartbeat)
     }
 
     /// Blocks for a bounded time. Keys are released first.
@@ -85,7 +85,7 @@ impl Peripheral {
     }
 
     /// Looks at the device without the service. It records, plays and sends nothing, but may block.
-    pub fn check(self, config: &Config) -> Status {
+    pub fn check(self, config: &Config) -> DeviceStatus {
         match self {
             Self::Microphone => Microphone::check(config.audio.capture.as_deref()),
             Self::Speaker => Speaker::check(config.audio.playback.as_deref()),
@@ -97,11 +97,11 @@ impl Peripheral {
     }
 
     /// `None` where nothing is wrong.
-    pub fn cure(self, state: State) -> Option<&'static str> {
+    pub fn fix(self, state: DeviceState) -> Option<&'static str> {
+        use DeviceState::{Busy, Failed, HostAsleep, NoDevice, NoHost, NoPermission, Stalled, Unsupported};
         use Peripheral::{Button, Keyboard, Light, Microphone, Pointer, Speaker};
-        use State::{Busy, Failed, HostAsleep, NoDevice, NoHost, NoPermission, Stalled, Unsupported};
         Some(match (self, state) {
-            (_, State::Starting | State::Ready | State::Off) => return None,
+            (_, DeviceState::Starting | DeviceState::Ready | DeviceState::Off) => return None,
             (Microphone, NoDevice) => {
                 "Plug one in, or set `capture` in [audio] to a name from `arecord -L`, or to \"none\"."
             }

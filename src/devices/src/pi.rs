@@ -7,25 +7,25 @@ use std::time::Duration;
 use rppal::pwm;
 use rppal::system::{DeviceInfo, SoC};
 
-use crate::{Fault, State};
+use crate::{DeviceError, DeviceState};
 
 /// 2 kHz: too fast to flicker, to the eye or a camera.
-const PERIOD: Duration = Duration::from_micros(500);
+const PWM_PERIOD: Duration = Duration::from_micros(500);
 
 pub fn is_pi() -> bool {
     DeviceInfo::new().is_ok()
 }
 
 #[derive(Clone, Copy)]
-pub struct Channel {
+pub struct PwmChannel {
     chip: u8,
     index: u8,
 }
 
-impl Channel {
+impl PwmChannel {
     /// `None` unless this is a Pi, the header line has PWM, and an overlay has enabled it.
-    pub fn of(line: u32) -> Option<Self> {
-        let (chip, index) = locate(DeviceInfo::new().ok()?.soc(), line, Path::new("/sys/class/pwm"))?;
+    pub fn for_line(line: u32) -> Option<Self> {
+        let (chip, index) = find_channel(DeviceInfo::new().ok()?.soc(), line, Path::new("/sys/class/pwm"))?;
         Some(Self { chip, index })
     }
 }
@@ -34,27 +34,27 @@ impl Channel {
 pub struct Pwm(pwm::Pwm);
 
 impl Pwm {
-    pub fn open(Channel { chip, index }: Channel) -> Result<Self, Fault> {
+    pub fn open(PwmChannel { chip, index }: PwmChannel) -> Result<Self, DeviceError> {
         let start = || {
             let pwm = pwm::Pwm::with_pwmchip(chip, index)?;
             // The kernel refuses a period shorter than a pulse that was left behind, and also any
             // pulse while there is no period yet.
             pwm.set_pulse_width(Duration::ZERO).ok();
-            pwm.set_period(PERIOD)?;
+            pwm.set_period(PWM_PERIOD)?;
             pwm.enable()?;
             Ok(Self(pwm))
         };
-        start().map_err(fault)
+        start().map_err(device_error)
     }
 
-    pub fn set(&self, duty: f32) -> Result<(), Fault> {
-        self.0.set_pulse_width(PERIOD.mul_f32(duty)).map_err(fault)
+    pub fn set(&self, duty: f32) -> Result<(), DeviceError> {
+        self.0.set_pulse_width(PWM_PERIOD.mul_f32(duty)).map_err(device_error)
     }
 }
 
 /// The chip's number varies with the kernel, and on a Pi 5 its neighbour drives the fan. So it is
 /// found by its bus address.
-fn locate(soc: SoC, line: u32, class: &Path) -> Option<(u8, u8)> {
+fn find_channel(soc: SoC, line: u32, class: &Path) -> Option<(u8, u8)> {
     let (address, channel) = match (soc, line) {
         (SoC::Bcm2712, 12 | 13) => ("98000.pwm", line - 12),
         (SoC::Bcm2712, 18 | 19) => ("98000.pwm", line - 16),
@@ -68,10 +68,10 @@ fn locate(soc: SoC, line: u32, class: &Path) -> Option<(u8, u8)> {
     })
 }
 
-fn fault(error: pwm::Error) -> Fault {
+fn device_error(error: pwm::Error) -> DeviceError {
     match error {
-        pwm::Error::Io(error) => Fault::io("PWM", &error),
-        other => Fault::new(State::Unsupported, format!("PWM: {other}")),
+        pwm::Error::Io(error) => DeviceError::io("PWM", &error),
+        other => DeviceError::new(DeviceState::Unsupported, format!("PWM: {other}")),
     }
 }
 
@@ -92,15 +92,15 @@ mod tests {
     #[test]
     fn the_header_pwm_is_found_and_the_fan_is_left_alone() {
         let (fan_only, both) = (class(&["1f0009c000.pwm"]), class(&["1f0009c000.pwm", "1f00098000.pwm"]));
-        assert_eq!(locate(SoC::Bcm2712, 12, fan_only.path()), None);
-        assert_eq!(locate(SoC::Bcm2712, 12, both.path()), Some((1, 0)));
-        assert_eq!(locate(SoC::Bcm2712, 19, both.path()), Some((1, 3)));
+        assert_eq!(find_channel(SoC::Bcm2712, 12, fan_only.path()), None);
+        assert_eq!(find_channel(SoC::Bcm2712, 12, both.path()), Some((1, 0)));
+        assert_eq!(find_channel(SoC::Bcm2712, 19, both.path()), Some((1, 3)));
     }
 
     #[test]
     fn a_pi_4_has_two_channels_on_four_lines() {
         let class = class(&["fe20c000.pwm"]);
-        let channels = [12, 13, 18, 19, 17].map(|line| locate(SoC::Bcm2711, line, class.path()));
+        let channels = [12, 13, 18, 19, 17].map(|line| find_channel(SoC::Bcm2711, line, class.path()));
         assert_eq!(channels, [Some((0, 0)), Some((0, 1)), Some((0, 0)), Some((0, 1)), None]);
     }
 }

@@ -6,58 +6,59 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-use base::clock::{Pulse, Timestamp};
+use base::clock::{Heartbeat, Timestamp};
 use parking_lot::Mutex;
 
-use crate::{Fault, Health};
+use crate::{DeviceError, Health};
 
 /// No rest is longer, so that an idle thread still shows progress.
-const LONGEST_REST: Duration = Duration::from_secs(1);
+const MAX_SLEEP: Duration = Duration::from_secs(1);
 /// A thread that is stuck in a driver for longer is left behind.
-const TIME_TO_STOP: Duration = Duration::from_secs(3);
+const STOP_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct Worker {
     thread: Thread,
-    duty: Arc<Duty>,
+    context: Arc<WorkerContext>,
     /// Disconnects when the thread ends.
     ended: Mutex<mpsc::Receiver<()>>,
 }
 
 /// The thread's side of a [`Worker`].
-pub struct Duty {
+pub struct WorkerContext {
     stopping: AtomicBool,
-    pulse: Pulse,
+    heartbeat: Heartbeat,
 }
 
 impl Worker {
-    pub fn spawn(name: &str, work: impl FnOnce(&Duty) + Send + 'static) -> Self {
-        let duty = Arc::new(Duty { stopping: AtomicBool::new(false), pulse: Pulse::default() });
+    pub fn spawn(name: &str, work: impl FnOnce(&WorkerContext) + Send + 'static) -> Self {
+        let context =
+            Arc::new(WorkerContext { stopping: AtomicBool::new(false), heartbeat: Heartbeat::default() });
         let (running, ended) = mpsc::channel();
-        let shared = Arc::clone(&duty);
+        let shared = Arc::clone(&context);
         let thread = thread::Builder::new().name(name.to_owned()).spawn(move || {
             let _running = running;
             work(&shared);
         });
         let thread = thread.expect("a process that is starting can make threads").thread().clone();
-        Self { thread, duty, ended: ended.into() }
+        Self { thread, context, ended: ended.into() }
     }
 
-    /// Ends the thread's current or next [`Duty::rest`].
+    /// Ends the thread's current or next [`WorkerContext::rest`].
     pub fn wake(&self) {
         self.thread.unpark();
     }
 
-    pub fn pulse(&self) -> Pulse {
-        self.duty.pulse.clone()
+    pub fn heartbeat(&self) -> Heartbeat {
+        self.context.heartbeat.clone()
     }
 
     /// Asks the thread to end, and waits a bounded time until it has.
     pub fn stop(&self) {
-        if self.duty.stopping.swap(true, Ordering::Relaxed) {
+        if self.context.stopping.swap(true, Ordering::Relaxed) {
             return;
         }
         self.wake();
-        if self.ended.lock().recv_timeout(TIME_TO_STOP) == Err(RecvTimeoutError::Timeout) {
+        if self.ended.lock().recv_timeout(STOP_TIMEOUT) == Err(RecvTimeoutError::Timeout) {
             tracing::warn!(
                 "{}: stuck in its driver, and left behind",
                 self.thread.name().unwrap_or_default()
@@ -72,56 +73,60 @@ impl Drop for Worker {
     }
 }
 
-impl Duty {
+impl WorkerContext {
     /// False once the thread should end. Asking counts as progress.
-    pub fn goes_on(&self) -> bool {
-        self.pulse.beat();
+    pub fn keep_running(&self) -> bool {
+        self.heartbeat.beat();
         !self.stopping.load(Ordering::Relaxed)
     }
 
     /// Sleeps for `time` at most. It may well be less: callers look again at what they wait for.
-    pub fn rest(&self, time: Duration) {
-        thread::park_timeout(time.min(LONGEST_REST));
+    pub fn sleep(&self, time: Duration) {
+        thread::park_timeout(time.min(MAX_SLEEP));
     }
 
-    pub fn rest_until(&self, when: Timestamp) {
-        self.rest(when - Timestamp::now());
+    pub fn sleep_until(&self, when: Timestamp) {
+        self.sleep(when - Timestamp::now());
     }
 }
 
 /// When to try a faulty device again: soon at first, then every few seconds.
 #[derive(Debug, Default)]
-pub struct Retry {
-    wait: Duration,
-    at: Timestamp,
+pub struct DeviceBackoff {
+    delay: Duration,
+    retry_at: Timestamp,
 }
 
-impl Retry {
-    const FIRST: Duration = Duration::from_millis(250);
-    const LONGEST: Duration = Duration::from_secs(5);
+impl DeviceBackoff {
+    const MIN_DELAY: Duration = Duration::from_millis(250);
+    const MAX_DELAY: Duration = Duration::from_secs(5);
 
-    pub fn at(&self) -> Timestamp {
-        self.at
+    pub fn retry_at(&self) -> Timestamp {
+        self.retry_at
     }
 
-    pub fn failed(&mut self, now: Timestamp) {
-        self.wait = (self.wait * 2).clamp(Self::FIRST, Self::LONGEST);
-        self.at = now + self.wait;
+    pub fn record_failure(&mut self, now: Timestamp) {
+        self.delay = (self.delay * 2).clamp(Self::MIN_DELAY, Self::MAX_DELAY);
+        self.retry_at = now + self.delay;
     }
 }
 
 /// Runs `attempt` until the thread is to end, with a growing pause after each failure.
-pub fn persist(duty: &Duty, health: &Health, mut attempt: impl FnMut() -> Result<(), Fault>) {
-    let mut retry = Retry::default();
-    while duty.goes_on() {
+pub fn run_with_backoff(
+    context: &WorkerContext,
+    health: &Health,
+    mut attempt: impl FnMut() -> Result<(), DeviceError>,
+) {
+    let mut backoff = DeviceBackoff::default();
+    while context.keep_running() {
         let started = Timestamp::now();
-        if started < retry.at() {
-            duty.rest_until(retry.at());
+        if started < backoff.retry_at() {
+            context.sleep_until(backoff.retry_at());
         } else if let Err(fault) = attempt() {
-            if started.elapsed() > Retry::LONGEST {
-                retry = Retry::default();
+            if started.elapsed() > DeviceBackoff::MAX_DELAY {
+                backoff = DeviceBackoff::default();
             }
-            retry.failed(Timestamp::now());
+            backoff.record_failure(Timestamp::now());
             health.report(Err(fault));
         }
     }
@@ -133,10 +138,10 @@ mod tests {
 
     #[test]
     fn retries_slow_down_to_a_bound() {
-        let (mut retry, start) = (Retry::default(), Timestamp::default());
+        let (mut backoff, start) = (DeviceBackoff::default(), Timestamp::default());
         let waits = [(); 7].map(|()| {
-            retry.failed(start);
-            (retry.at() - start).as_millis()
+            backoff.record_failure(start);
+            (backoff.retry_at() - start).as_millis()
         });
         assert_eq!(waits, [250, 500, 1000, 2000, 4000, 5000, 5000]);
     }

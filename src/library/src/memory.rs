@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use base::evidence::Source;
+use base::evidence::Trust;
 use base::privacy::mask_cards;
 use base::store::StoreError;
 use base::text::shorten;
@@ -10,16 +10,16 @@ use models::search;
 use models::search::{Collection, Passage, Search};
 use rusqlite::Connection;
 
-const MOST_CHARACTERS: usize = 2000;
-const MOST_MEMORIES: i64 = 10_000;
+const MAX_CHARACTERS: usize = 2000;
+const MAX_MEMORIES: i64 = 10_000;
 /// Of each half of an archived turn.
-const MOST_ARCHIVED_BYTES: usize = 1000;
+const MAX_ARCHIVED_BYTES: usize = 1000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum MemoryError {
-    #[error("text: it must have 1 to {MOST_CHARACTERS} characters")]
+    #[error("text: it must have 1 to {MAX_CHARACTERS} characters")]
     BadText,
-    #[error("there are {MOST_MEMORIES} memories, which is the limit; forget some")]
+    #[error("there are {MAX_MEMORIES} memories, which is the limit; forget some")]
     Full,
     #[error("there is no memory {0}")]
     Unknown(i64),
@@ -33,25 +33,20 @@ pub struct Memory {
 
 impl Memory {
     /// The same text is kept once, unless the user now vouches for what came from the screen.
-    pub async fn save(&self, text: &str, origin: Source) -> Result<Passage, MemoryError> {
-        let text = if origin == Source::Screen { mask_cards(text.trim()) } else { text.trim().to_owned() };
-        if !(1..=MOST_CHARACTERS).contains(&text.chars().count()) {
+    pub async fn save(&self, text: &str, origin: Trust) -> Result<Passage, MemoryError> {
+        let text = if origin == Trust::Screen { mask_cards(text.trim()) } else { text.trim().to_owned() };
+        if !(1..=MAX_CHARACTERS).contains(&text.chars().count()) {
             return Err(MemoryError::BadText);
         }
-        let saved =
-            self.search.write(move |db| match search::find_exactly(db, Collection::Memories, &text)? {
-                (Some(same), _) if same.origin <= origin => Ok(Some(same)),
-                (Some(same), _) => search::vouch_for(db, same).map(Some),
-                (None, MOST_MEMORIES..) => Ok(None),
-                (None, _) => search::add(
-                    db,
-                    Collection::Memories,
-                    &text,
-                    origin,
-                    jiff::Timestamp::now().as_millisecond(),
-                )
-                .map(Some),
-            });
+        let saved = self.search.write(move |db| match search::find_exact(db, Collection::Memories, &text)? {
+            (Some(same), _) if same.origin <= origin => Ok(Some(same)),
+            (Some(same), _) => search::mark_trusted(db, same).map(Some),
+            (None, MAX_MEMORIES..) => Ok(None),
+            (None, _) => {
+                search::add(db, Collection::Memories, &text, origin, jiff::Timestamp::now().as_millisecond())
+                    .map(Some)
+            }
+        });
         saved.await?.ok_or(MemoryError::Full)
     }
 
@@ -74,8 +69,8 @@ impl Memory {
 }
 
 /// Keeps of a turn its question and answer, without its calls and results. `time` is in Unix milliseconds.
-pub fn archive(db: &Connection, mut said: [String; 2], origin: Source, time: i64) -> rusqlite::Result<()> {
-    said.iter_mut().for_each(|half| shorten(half, MOST_ARCHIVED_BYTES));
+pub fn archive(db: &Connection, mut said: [String; 2], origin: Trust, time: i64) -> rusqlite::Result<()> {
+    said.iter_mut().for_each(|half| shorten(half, MAX_ARCHIVED_BYTES));
     let [question, answer] = said;
     search::add(db, Collection::History, &format!("> {question}\n{answer}"), origin, time).map(drop)
 }

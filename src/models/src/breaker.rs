@@ -9,56 +9,58 @@ use std::time::Duration;
 use base::clock::Timestamp;
 
 #[derive(Debug)]
-pub struct Breaker {
+pub struct CircuitBreaker {
     threshold: u32,
     cooldown: Duration,
-    state: State,
+    state: BreakerState,
 }
 
 #[derive(Debug, Clone, Copy)]
-enum State {
+enum BreakerState {
     Closed { failures: u32 },
-    Tripped { until: Timestamp },
+    Open { until: Timestamp },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Admission {
-    Free,
-    Trial,
+    Allowed,
+    HalfOpen,
     Refused { remaining: Duration },
 }
 
-impl Breaker {
+impl CircuitBreaker {
     pub fn new(threshold: u32, cooldown: Duration) -> Self {
-        Self { threshold, cooldown, state: State::Closed { failures: 0 } }
+        Self { threshold, cooldown, state: BreakerState::Closed { failures: 0 } }
     }
 
     pub fn admission(&self, now: Timestamp) -> Admission {
         match self.state {
-            State::Closed { .. } => Admission::Free,
-            State::Tripped { until } if now < until => Admission::Refused { remaining: until - now },
-            State::Tripped { .. } => Admission::Trial,
+            BreakerState::Closed { .. } => Admission::Allowed,
+            BreakerState::Open { until } if now < until => Admission::Refused { remaining: until - now },
+            BreakerState::Open { .. } => Admission::HalfOpen,
         }
     }
 
-    pub fn succeeded(&mut self) {
-        self.state = State::Closed { failures: 0 };
+    pub fn record_success(&mut self) {
+        self.state = BreakerState::Closed { failures: 0 };
     }
 
-    pub fn failed(&mut self, now: Timestamp) {
+    pub fn record_failure(&mut self, now: Timestamp) {
         self.state = match self.state {
-            State::Closed { failures } if failures + 1 < self.threshold => {
-                State::Closed { failures: failures + 1 }
+            BreakerState::Closed { failures } if failures + 1 < self.threshold => {
+                BreakerState::Closed { failures: failures + 1 }
             }
             // A straggler from before the trip says nothing new.
-            State::Tripped { until } if now < until => State::Tripped { until },
-            State::Closed { .. } | State::Tripped { .. } => State::Tripped { until: now + self.cooldown },
+            BreakerState::Open { until } if now < until => BreakerState::Open { until },
+            BreakerState::Closed { .. } | BreakerState::Open { .. } => {
+                BreakerState::Open { until: now + self.cooldown }
+            }
         };
     }
 
     /// A host that was gone is back, so the trial need not wait.
     pub fn end_cooldown(&mut self, now: Timestamp) {
-        if let State::Tripped { until } = &mut self.state {
+        if let BreakerState::Open { until } = &mut self.state {
             *until = now;
         }
     }

@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use crate::error::Fault;
+use crate::error::CallError;
 
 /// Hosts without `/props` batch their requests and have no slots to count.
-const ASSUMED_SLOTS: usize = 4;
+const DEFAULT_SLOTS: usize = 4;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Capabilities {
@@ -20,7 +20,7 @@ pub struct Capabilities {
     /// The host did not say whether it sees, so `vision` holds only until it refuses a picture.
     pub(super) vision_assumed: bool,
     /// Whether it can hold a reply to a JSON schema, which llama-server always can.
-    pub(super) schemas: bool,
+    pub(super) json_schema: bool,
     pub(super) system_role: bool,
     pub(super) slots: usize,
 }
@@ -28,7 +28,7 @@ pub struct Capabilities {
 impl Capabilities {
     /// Reads the replies of `/v1/models` and `/props`, which is null for a host that has none.
     /// Whatever a host does not deny, it is taken to do.
-    pub(super) fn read(name: String, models: &Value, props: &Value) -> Self {
+    pub(super) fn parse(name: String, models: &Value, props: &Value) -> Self {
         let listed = models["data"].as_array().into_iter().flatten().find(|model| model["id"] == *name);
         let listed = listed.unwrap_or(&Value::Null);
         let contexts = [
@@ -44,22 +44,22 @@ impl Capabilities {
             vision: vision.unwrap_or(true),
             audio: props["modalities"]["audio"].as_bool().unwrap_or(true),
             video: props["modalities"]["video"] == true,
-            schemas: props.is_object(),
-            context_tokens: contexts.into_iter().find_map(count),
+            json_schema: props.is_object(),
+            context_tokens: contexts.into_iter().find_map(positive_u32),
             vision_assumed: vision.is_none(),
             system_role: template["supports_system_role"].as_bool().unwrap_or(true),
-            slots: count(&props["total_slots"]).map_or(ASSUMED_SLOTS, |slots| slots as usize),
+            slots: positive_u32(&props["total_slots"]).map_or(DEFAULT_SLOTS, |slots| slots as usize),
         }
     }
 }
 
 /// The first model in a reply of `/v1/models`.
-pub(super) fn first_model(models: &Value) -> Result<String, Fault> {
+pub(super) fn first_model(models: &Value) -> Result<String, CallError> {
     let name = models["data"][0]["id"].as_str();
-    name.map(str::to_owned).ok_or_else(|| Fault::NotFound("/v1/models lists no model".into()))
+    name.map(str::to_owned).ok_or_else(|| CallError::NotFound("/v1/models lists no model".into()))
 }
 
 /// A positive whole number. Hosts write zero for "unknown".
-pub(super) fn count(value: &Value) -> Option<u32> {
+pub(super) fn positive_u32(value: &Value) -> Option<u32> {
     value.as_u64().and_then(|count| u32::try_from(count).ok()).filter(|&count| count > 0)
 }

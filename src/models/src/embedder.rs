@@ -6,16 +6,16 @@ use base::text::shorten;
 use crate::error::ModelError;
 use crate::host::Host;
 use crate::message::Priority;
-use crate::status::{HostStatus, Role};
+use crate::status::{HostRole, HostStatus};
 
 /// Small models take 256 tokens, and llama-server fails a longer input where it might cut it.
-const MOST_BYTES: usize = 480;
+const MAX_INPUT_BYTES: usize = 480;
 
 pub struct Embedder(Host);
 
 impl Embedder {
-    pub fn new(config: &config::Host) -> Result<Self, ModelError> {
-        Host::new(Role::Embeddings, config).map(Self)
+    pub fn new(config: &config::HostConfig) -> Result<Self, ModelError> {
+        Host::new(HostRole::Embeddings, config).map(Self)
     }
 
     /// Vectors of different models cannot be compared.
@@ -29,7 +29,7 @@ impl Embedder {
         mut texts: Vec<String>,
         priority: Priority,
     ) -> Result<Vec<Vec<f32>>, ModelError> {
-        texts.iter_mut().for_each(|text| shorten(text, MOST_BYTES));
+        texts.iter_mut().for_each(|text| shorten(text, MAX_INPUT_BYTES));
         self.0.embed(model, &texts, priority).await
     }
 

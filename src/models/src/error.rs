@@ -9,12 +9,12 @@ use protocol::Seconds;
 #[error("the model host {host} {fault}")]
 pub struct ModelError {
     host: String,
-    pub(super) fault: Fault,
+    pub(super) fault: CallError,
 }
 
 /// Each message continues "the model host ...".
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub(super) enum Fault {
+pub(super) enum CallError {
     #[error("cannot be used: {0}")]
     Misconfigured(String),
     #[error("cannot be reached: {0}")]
@@ -34,11 +34,11 @@ pub(super) enum Fault {
     #[error("refused the request: {0}")]
     Rejected(String),
     #[error("cannot see pictures")]
-    Blind,
+    NoVision,
     #[error("does not take that kind of input: {0}")]
-    Refuses(String),
+    UnsupportedInput(String),
     #[error("has too small a context for the prompt: {message}")]
-    Overflow { message: String, excess: Option<Excess> },
+    Overflow { message: String, counts: Option<TokenCounts> },
     #[error("reached its token limit before the end of the reply")]
     CutOff,
     #[error("sent a reply that is too large: {0}")]
@@ -48,17 +48,17 @@ pub(super) enum Fault {
     #[error("has no free slot")]
     Busy,
     #[error("is left alone for {} after repeated failures; it last {last}", Seconds(*.remaining))]
-    BreakerOpen { remaining: Duration, last: Box<Fault> },
+    BreakerOpen { remaining: Duration, last: Box<CallError> },
 }
 
 /// A host's own figures for a prompt that did not fit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Excess {
+pub(super) struct TokenCounts {
     pub prompt_tokens: u32,
     pub context_tokens: u32,
 }
 
-impl Fault {
+impl CallError {
     /// The same request may well succeed in a moment. A timeout is not among these: a second wait
     /// as long as the first helps nobody.
     pub fn is_transient(&self) -> bool {
@@ -69,7 +69,7 @@ impl Fault {
     }
 
     /// The trouble lies with the host rather than with one request, so other requests would fail too.
-    pub fn blames_host(&self) -> bool {
+    pub fn is_host_failure(&self) -> bool {
         self.is_transient()
             || matches!(
                 self,
@@ -84,11 +84,11 @@ impl Fault {
         }
     }
 
-    pub fn at(self, host: &HostUrl) -> ModelError {
+    pub fn with_host(self, host: &HostUrl) -> ModelError {
         ModelError { host: host.to_string(), fault: self }
     }
 
-    fn cure(&self) -> &'static str {
+    fn fix(&self) -> &'static str {
         match self {
             Self::Misconfigured(_) => "Correct this host's keys in the configuration.",
             Self::Unreachable(_) => {
@@ -100,15 +100,15 @@ impl Fault {
             Self::Unauthorized(_) => "Set `api_key` to the key that the server was started with.",
             Self::NotFound(_) => "Check that `url` is the server's address and that it serves `name`.",
             Self::Rejected(_) => "Check that the server runs a chat model with a working chat template.",
-            Self::Blind => "Load a vision model; llama-server also needs its projector (--mmproj).",
-            Self::Refuses(_) => "Load a model that takes it, with its projector (--mmproj).",
+            Self::NoVision => "Load a vision model; llama-server also needs its projector (--mmproj).",
+            Self::UnsupportedInput(_) => "Load a model that takes it, with its projector (--mmproj).",
             Self::Overflow { .. } => "Start the server with a larger context (llama-server: --ctx-size).",
             Self::CutOff => "Raise `max_tokens` or the server's context, or ask for less.",
             Self::Oversized(_) | Self::Malformed(_) => {
                 "Check that `url` is a server with OpenAI-style chat, such as llama-server."
             }
             Self::Busy => "Try again, or give the server more slots (llama-server: --parallel).",
-            Self::BreakerOpen { last, .. } => last.cure(),
+            Self::BreakerOpen { last, .. } => last.fix(),
         }
     }
 }
@@ -117,35 +117,35 @@ impl ModelError {
     /// The class of failure, for programs.
     pub fn code(&self) -> &'static str {
         match self.fault {
-            Fault::Misconfigured(_) => "model_misconfigured",
-            Fault::Unreachable(_) => "model_unreachable",
-            Fault::TimedOut(_) => "model_timeout",
-            Fault::Unavailable { .. } | Fault::BreakerOpen { .. } => "model_unavailable",
-            Fault::Failed(_) => "model_failed",
-            Fault::Interrupted(_) => "model_interrupted",
-            Fault::Unauthorized(_) => "model_unauthorized",
-            Fault::NotFound(_) => "model_not_found",
-            Fault::Rejected(_) | Fault::Refuses(_) => "model_rejected",
-            Fault::Blind => "model_no_vision",
-            Fault::Overflow { .. } => "model_context_overflow",
-            Fault::CutOff => "model_cut_off",
-            Fault::Oversized(_) | Fault::Malformed(_) => "model_bad_reply",
-            Fault::Busy => "model_busy",
+            CallError::Misconfigured(_) => "model_misconfigured",
+            CallError::Unreachable(_) => "model_unreachable",
+            CallError::TimedOut(_) => "model_timeout",
+            CallError::Unavailable { .. } | CallError::BreakerOpen { .. } => "model_unavailable",
+            CallError::Failed(_) => "model_failed",
+            CallError::Interrupted(_) => "model_interrupted",
+            CallError::Unauthorized(_) => "model_unauthorized",
+            CallError::NotFound(_) => "model_not_found",
+            CallError::Rejected(_) | CallError::UnsupportedInput(_) => "model_rejected",
+            CallError::NoVision => "model_no_vision",
+            CallError::Overflow { .. } => "model_context_overflow",
+            CallError::CutOff => "model_cut_off",
+            CallError::Oversized(_) | CallError::Malformed(_) => "model_bad_reply",
+            CallError::Busy => "model_busy",
         }
     }
 
     /// The model was answering, and ran out of tokens.
     pub fn is_cut_off(&self) -> bool {
-        self.fault == Fault::CutOff
+        self.fault == CallError::CutOff
     }
 
     /// Not even a shortened prompt fitted.
     pub fn is_overflow(&self) -> bool {
-        matches!(self.fault, Fault::Overflow { .. })
+        matches!(self.fault, CallError::Overflow { .. })
     }
 
     /// What a person can do about it.
-    pub fn cure(&self) -> &'static str {
-        self.fault.cure()
+    pub fn fix(&self) -> &'static str {
+        self.fault.fix()
     }
 }

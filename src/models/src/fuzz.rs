@@ -2,9 +2,9 @@
 
 use base::config::Secret;
 
-use crate::error::Fault;
+use crate::error::CallError;
 use crate::message::Reply;
-use crate::stream::Decoder;
+use crate::stream::StreamDecoder;
 use crate::thinking::ThinkingFilter;
 
 const KEY: &str = "sk-0pen/sesame";
@@ -25,8 +25,8 @@ pub fn stream(input: &[u8]) {
 }
 
 /// Stops reading where a link does.
-fn decode<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<Reply, Fault> {
-    let (mut decoder, mut heard) = (Decoder::hiding(Some(Secret::new(KEY))), String::new());
+fn decode<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<Reply, CallError> {
+    let (mut decoder, mut heard) = (StreamDecoder::new(Some(Secret::new(KEY))), String::new());
     let mut on_text = |text: &str| heard.push_str(text);
     for piece in pieces {
         decoder.feed(piece, &mut on_text)?;

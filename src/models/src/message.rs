@@ -1,6 +1,6 @@
 //! What is said to a model and what it says back, apart from any wire format.
 
-use base::evidence::Exhibit;
+use base::evidence::ModelImage;
 use base::store::{from_json, to_json};
 use rusqlite::Row;
 use serde::{Deserialize, Serialize};
@@ -19,7 +19,7 @@ pub enum Message {
     Tool {
         call_id: String,
         content: String,
-        exhibits: Vec<Exhibit>,
+        images: Vec<ModelImage>,
     },
 }
 
@@ -34,7 +34,7 @@ impl Message {
     }
 
     /// Without pictures, and with `text` and `arguments` applied to its words and to those of its calls.
-    pub fn reworded(&self, text: impl Fn(&str) -> String, arguments: impl Fn(&str) -> String) -> Self {
+    pub fn map_text(&self, text: impl Fn(&str) -> String, arguments: impl Fn(&str) -> String) -> Self {
         let call = |call: &ToolCall| ToolCall { arguments: arguments(&call.arguments), ..call.clone() };
         match self {
             Self::System(words) => Self::System(text(words)),
@@ -43,14 +43,14 @@ impl Message {
                 Self::Assistant { text: text(words), calls: calls.iter().map(call).collect() }
             }
             Self::Tool { call_id, content, .. } => {
-                Self::Tool { call_id: call_id.clone(), content: text(content), exhibits: Vec::new() }
+                Self::Tool { call_id: call_id.clone(), content: text(content), images: Vec::new() }
             }
         }
     }
 
     pub fn from_columns(row: &Row<'_>) -> rusqlite::Result<Self> {
         Ok(match (row.get::<_, Option<String>>(1)?, row.get(2)?) {
-            (_, Some(call_id)) => Self::Tool { call_id, content: row.get(0)?, exhibits: Vec::new() },
+            (_, Some(call_id)) => Self::Tool { call_id, content: row.get(0)?, images: Vec::new() },
             (Some(_), None) => Self::Assistant { text: row.get(0)?, calls: from_json(row, 1)? },
             (None, None) => Self::User(row.get(0)?),
         })

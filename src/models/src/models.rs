@@ -4,18 +4,18 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use base::config;
-use base::evidence::Exhibit;
+use base::evidence::ModelImage;
 use futures_util::future::join_all;
 
 use crate::capabilities::Capabilities;
+use crate::caption;
+use crate::caption::Captioner;
 use crate::compact::compact;
-use crate::error::{Fault, ModelError};
+use crate::error::{CallError, ModelError};
 use crate::host::Host;
 use crate::message::{Message, Priority, Prompt, Reply, ToolCall};
-use crate::sight;
-use crate::sight::Sight;
-use crate::status::{HostProbe, ModelStatus, Role};
-use crate::transcript::{Entry, Transcript};
+use crate::status::{HostProbe, HostRole, ModelStatus};
+use crate::transcript::{Transcript, TranscriptEntry};
 
 #[derive(Debug, Clone)]
 pub struct Models(Arc<Hosts>);
@@ -25,25 +25,25 @@ struct Hosts {
     chat: Host,
     fallback: Option<Host>,
     router: Option<Host>,
-    sight: Sight,
+    captioner: Captioner,
 }
 
 /// Where a reply's text goes. What has been said cannot be taken back, so from the first word on
 /// there is no second try of any kind.
-struct Listener<'a> {
+struct TextSink<'a> {
     on_text: &'a mut (dyn FnMut(&str) + Send),
-    has_heard: bool,
+    has_output: bool,
 }
 
 impl Models {
     /// Does no IO: hosts may come and go at any time.
-    pub fn new(config: &config::Model) -> Result<Self, ModelError> {
+    pub fn new(config: &config::ModelConfig) -> Result<Self, ModelError> {
         let optional = |role, host: &Option<_>| host.as_ref().map(|host| Host::new(role, host)).transpose();
         Ok(Self(Arc::new(Hosts {
-            chat: Host::new(Role::Chat, &config.chat)?,
-            fallback: optional(Role::Fallback, &config.fallback)?,
-            router: optional(Role::Router, &config.router)?,
-            sight: Sight::new(optional(Role::Vision, &config.vision)?),
+            chat: Host::new(HostRole::Chat, &config.chat)?,
+            fallback: optional(HostRole::Fallback, &config.fallback)?,
+            router: optional(HostRole::Router, &config.router)?,
+            captioner: Captioner::new(optional(HostRole::Vision, &config.vision)?),
         })))
     }
 
@@ -62,21 +62,22 @@ impl Models {
         prompt: &Prompt,
         on_text: &mut (dyn FnMut(&str) + Send),
     ) -> Result<Reply, ModelError> {
-        let mut listener = Listener { on_text, has_heard: false };
+        let mut listener = TextSink { on_text, has_output: false };
         match (self.ask(&self.0.chat, prompt, &mut listener).await, &self.0.fallback) {
-            (Err(error), Some(fallback)) if !listener.has_heard => {
+            (Err(error), Some(fallback)) if !listener.has_output => {
                 tracing::warn!("asking the fallback host: {error}");
                 let outcome = self.ask(fallback, prompt, &mut listener).await;
                 // With both hosts down, the main one is the one to repair.
-                outcome.map_err(|second| if listener.has_heard { second } else { error })
+                outcome.map_err(|second| if listener.has_output { second } else { error })
             }
             (outcome, _) => outcome,
         }
     }
 
     /// Has the chat host read a prompt into its cache, so that a longer one is answered sooner.
-    pub async fn warm(&self, prompt: &Prompt) {
-        let (host, transcript) = (&self.0.chat, Transcript { max_tokens: Some(1), ..Transcript::of(prompt) });
+    pub async fn warm_cache(&self, prompt: &Prompt) {
+        let (host, transcript) =
+            (&self.0.chat, Transcript { max_tokens: Some(1), ..Transcript::from_prompt(prompt) });
         if let Ok(capabilities) = host.capabilities().await {
             // It is cut off by design, and any real trouble meets the question that follows too.
             let _ = host.complete(&transcript, &capabilities, prompt.priority, &mut |_| {}).await;
@@ -90,24 +91,26 @@ impl Models {
     /// The calls that the router makes for that prompt. Nothing depends on it, so a failure gives none.
     pub async fn route(&self, prompt: &Prompt) -> Vec<ToolCall> {
         let Some(router) = &self.0.router else { return Vec::new() };
-        let reply = self.ask(router, prompt, &mut Listener { on_text: &mut |_| {}, has_heard: false }).await;
+        let reply = self.ask(router, prompt, &mut TextSink { on_text: &mut |_| {}, has_output: false }).await;
         reply
             .inspect_err(|error| tracing::debug!("nothing is guessed: {error}"))
             .map_or(Vec::new(), |it| it.calls)
     }
 
     /// The host to show pictures to on behalf of a model that is not ours.
-    pub(super) fn seer(&self) -> &Host {
-        self.0.sight.host.as_ref().unwrap_or(&self.0.chat)
+    pub(super) fn vision_host(&self) -> &Host {
+        self.0.captioner.host.as_ref().unwrap_or(&self.0.chat)
     }
 
     /// What the vision host makes of a picture. `None` if no host can see.
-    pub async fn describe(&self, picture: &Exhibit, question: &str) -> Result<Option<String>, ModelError> {
-        let capabilities = self.seer().capabilities().await?;
+    pub async fn describe(&self, picture: &ModelImage, question: &str) -> Result<Option<String>, ModelError> {
+        let capabilities = self.vision_host().capabilities().await?;
         if !capabilities.vision {
             return Ok(None);
         }
-        sight::describe(self.seer(), &capabilities, picture, question, Priority::Conversation).await.map(Some)
+        caption::describe(self.vision_host(), &capabilities, picture, question, Priority::Conversation)
+            .await
+            .map(Some)
     }
 
     pub(super) fn fallback(&self) -> Option<&Host> {
@@ -116,19 +119,19 @@ impl Models {
 
     /// Learns each host at the start and keeps looking for a missing one, so that status is true
     /// before the first question. Never returns.
-    pub async fn watch(&self) {
-        join_all(self.hosts().map(Host::watch)).await;
+    pub async fn monitor(&self) {
+        join_all(self.hosts().map(Host::monitor)).await;
     }
 
     pub fn status(&self) -> ModelStatus {
-        ModelStatus::of(self.hosts().map(Host::status).collect())
+        ModelStatus::from_hosts(self.hosts().map(Host::status).collect())
     }
 
     /// Probes each configured host now, and asks it for one token.
     pub async fn probe(&self) -> Vec<HostProbe> {
         async fn probe(host: &Host) -> HostProbe {
             let transcript = Transcript {
-                entries: vec![Entry::User("Hello".into())],
+                entries: vec![TranscriptEntry::User("Hello".into())],
                 max_tokens: Some(1),
                 ..Transcript::default()
             };
@@ -145,7 +148,10 @@ impl Models {
     }
 
     fn hosts(&self) -> impl Iterator<Item = &Host> {
-        std::iter::once(&self.0.chat).chain(&self.0.sight.host).chain(&self.0.fallback).chain(&self.0.router)
+        std::iter::once(&self.0.chat)
+            .chain(&self.0.captioner.host)
+            .chain(&self.0.fallback)
+            .chain(&self.0.router)
     }
 
     /// Asks one host, changing the prompt where a refusal shows what the host would accept.
@@ -153,17 +159,17 @@ impl Models {
         &self,
         host: &Host,
         prompt: &Prompt,
-        listener: &mut Listener<'_>,
+        listener: &mut TextSink<'_>,
     ) -> Result<Reply, ModelError> {
         let capabilities = host.capabilities().await?;
-        let mut transcript = Transcript::of(prompt);
+        let mut transcript = Transcript::from_prompt(prompt);
         if !capabilities.vision {
-            self.0.sight.put_into_words(&mut transcript, prompt.priority).await;
+            self.0.captioner.caption_all(&mut transcript, prompt.priority).await;
         }
         let mut compacted = false;
         loop {
             let mut on_text = |text: &str| {
-                listener.has_heard = true;
+                listener.has_output = true;
                 (listener.on_text)(text);
             };
             let error = match host.complete(&transcript, &capabilities, prompt.priority, &mut on_text).await {
@@ -171,18 +177,18 @@ impl Models {
                     make_ids_unique(prompt, &mut reply.calls);
                     return Ok(reply);
                 }
-                Err(error) if listener.has_heard => return Err(error),
+                Err(error) if listener.has_output => return Err(error),
                 Err(error) => error,
             };
             // Hosts have no common way to say that they cannot see, so where they have not said
             // that they can, any refusal of a request with pictures is worth a try without.
-            let may_be_blind = error.fault == Fault::Blind
-                || (capabilities.vision_assumed && matches!(error.fault, Fault::Rejected(_)));
-            if may_be_blind && transcript.pictures() > 0 {
-                self.0.sight.put_into_words(&mut transcript, prompt.priority).await;
-            } else if let Fault::Overflow { excess, .. } = error.fault
+            let may_be_blind = error.fault == CallError::NoVision
+                || (capabilities.vision_assumed && matches!(error.fault, CallError::Rejected(_)));
+            if may_be_blind && transcript.image_count() > 0 {
+                self.0.captioner.caption_all(&mut transcript, prompt.priority).await;
+            } else if let CallError::Overflow { counts, .. } = error.fault
                 && !compacted
-                && compact(&mut transcript, excess, host.config.max_tokens)
+                && compact(&mut transcript, counts, host.config.max_tokens)
             {
                 compacted = true;
             } else {

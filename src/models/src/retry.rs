@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use crate::error::Fault;
+use crate::error::CallError;
 
-const FIRST_PAUSE: Duration = Duration::from_millis(500);
-const LONGEST_PAUSE: Duration = Duration::from_secs(8);
+const INITIAL_DELAY: Duration = Duration::from_millis(500);
+const MAX_DELAY: Duration = Duration::from_secs(8);
 
 /// Pauses that double, each stretched by up to a half so that callers do not return in step.
 #[derive(Debug)]
@@ -16,32 +16,32 @@ pub struct Backoff {
 
 impl Backoff {
     pub fn new() -> Self {
-        Self { next: FIRST_PAUSE, jitter: fastrand::Rng::new() }
+        Self { next: INITIAL_DELAY, jitter: fastrand::Rng::new() }
     }
 
-    pub fn pause(&mut self) -> Duration {
+    pub fn next_delay(&mut self) -> Duration {
         let pause = self.next.mul_f64(1.0 + self.jitter.f64() / 2.0);
-        self.next = (self.next * 2).min(LONGEST_PAUSE);
-        pause.min(LONGEST_PAUSE)
+        self.next = (self.next * 2).min(MAX_DELAY);
+        pause.min(MAX_DELAY)
     }
 }
 
 /// The attempts of one call.
 #[derive(Debug)]
-pub struct Attempts {
+pub struct RetryBudget {
     retries_left: u32,
     backoff: Backoff,
 }
 
-impl Attempts {
+impl RetryBudget {
     pub fn new(attempts: u32) -> Self {
         Self { retries_left: attempts.saturating_sub(1), backoff: Backoff::new() }
     }
 
     /// How long to wait before the next attempt, if there is to be one.
-    pub fn after(&mut self, fault: &Fault) -> Option<Duration> {
+    pub fn delay_after(&mut self, fault: &CallError) -> Option<Duration> {
         self.retries_left = self.retries_left.checked_sub(1).filter(|_| fault.is_transient())?;
-        let asked_for = fault.retry_after().unwrap_or_default().min(LONGEST_PAUSE);
-        Some(self.backoff.pause().max(asked_for))
+        let asked_for = fault.retry_after().unwrap_or_default().min(MAX_DELAY);
+        Some(self.backoff.next_delay().max(asked_for))
     }
 }

@@ -7,7 +7,7 @@ use crate::error::ModelError;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Role {
+pub enum HostRole {
     Chat,
     Vision,
     Fallback,
@@ -15,7 +15,7 @@ pub enum Role {
     Router,
 }
 
-impl std::fmt::Display for Role {
+impl std::fmt::Display for HostRole {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.pad(match self {
             Self::Chat => "chat",
@@ -29,7 +29,7 @@ impl std::fmt::Display for Role {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum State {
+pub enum HostState {
     /// Not heard from yet.
     Connecting,
     Ready,
@@ -40,15 +40,15 @@ pub enum State {
 
 #[derive(Debug, Clone, Serialize)]
 pub struct ModelStatus {
-    pub state: State,
+    pub state: HostState,
     pub hosts: Vec<HostStatus>,
 }
 
 #[derive(Debug, Clone, Serialize)]
 pub struct HostStatus {
-    pub role: Role,
+    pub role: HostRole,
     pub url: String,
-    pub state: State,
+    pub state: HostState,
     pub name: Option<String>,
     pub vision: Option<bool>,
     pub tools: Option<bool>,
@@ -59,22 +59,24 @@ pub struct HostStatus {
 
 #[derive(Debug)]
 pub struct HostProbe {
-    pub role: Role,
+    pub role: HostRole,
     pub url: String,
     pub outcome: Result<Capabilities, ModelError>,
 }
 
 impl ModelStatus {
-    pub(super) fn of(hosts: Vec<HostStatus>) -> Self {
+    pub(super) fn from_hosts(hosts: Vec<HostStatus>) -> Self {
         let answerer_is = |state| {
-            hosts.iter().any(|host| matches!(host.role, Role::Chat | Role::Fallback) && host.state == state)
+            hosts
+                .iter()
+                .any(|host| matches!(host.role, HostRole::Chat | HostRole::Fallback) && host.state == state)
         };
-        let one_is_down = hosts.iter().any(|host| host.state == State::Unavailable);
-        let state = match (answerer_is(State::Ready), answerer_is(State::Connecting)) {
-            (true, _) if one_is_down => State::Degraded,
-            (true, _) => State::Ready,
-            (false, true) => State::Connecting,
-            (false, false) => State::Unavailable,
+        let one_is_down = hosts.iter().any(|host| host.state == HostState::Unavailable);
+        let state = match (answerer_is(HostState::Ready), answerer_is(HostState::Connecting)) {
+            (true, _) if one_is_down => HostState::Degraded,
+            (true, _) => HostState::Ready,
+            (false, true) => HostState::Connecting,
+            (false, false) => HostState::Unavailable,
         };
         Self { state, hosts }
     }

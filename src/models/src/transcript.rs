@@ -2,34 +2,34 @@
 //!
 //! A call and its result are one value here, so no edit can part them.
 
-use base::evidence::Exhibit;
+use base::evidence::ModelImage;
 
 use crate::message::{Message, Prompt, ToolCall, ToolSpec};
-use crate::viewing::{Piece, Terms};
+use crate::video_prompt::{MediaPart, VideoOptions};
 
 /// In place of a picture for which there are no words, or no room.
-pub const LEFT_OUT: &str = "(picture left out)";
+pub const IMAGE_PLACEHOLDER: &str = "(picture left out)";
 
 #[derive(Debug, Clone, Default)]
 pub struct Transcript {
     pub system: String,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<TranscriptEntry>,
     pub tools: Vec<ToolSpec>,
     /// In place of the host's own cap on a reply.
     pub max_tokens: Option<u32>,
     /// Of a viewing.
-    pub terms: Option<Terms>,
+    pub video_options: Option<VideoOptions>,
 }
 
 #[derive(Debug, Clone)]
-pub enum Entry {
+pub enum TranscriptEntry {
     User(String),
     /// A question about one picture, for the vision host.
-    Picture {
-        exhibit: Exhibit,
+    ImageQuestion {
+        image: ModelImage,
         question: String,
     },
-    Viewing(Vec<Piece>),
+    Media(Vec<MediaPart>),
     Assistant {
         text: String,
         uses: Vec<ToolUse>,
@@ -43,18 +43,18 @@ pub struct ToolUse {
     pub question: String,
     /// `None` if the call was never answered.
     pub result: Option<String>,
-    pub figures: Vec<Figure>,
+    pub images: Vec<ToolImage>,
 }
 
 #[derive(Debug, Clone)]
-pub struct Figure {
-    pub exhibit: Exhibit,
+pub struct ToolImage {
+    pub image: ModelImage,
     /// Words that are sent instead of the picture.
-    pub stand_in: Option<String>,
+    pub caption: Option<String>,
 }
 
 impl Transcript {
-    pub fn of(prompt: &Prompt) -> Self {
+    pub fn from_prompt(prompt: &Prompt) -> Self {
         let mut transcript = Self { tools: prompt.tools.clone(), ..Self::default() };
         let mut question = "";
         for message in &prompt.messages {
@@ -63,61 +63,64 @@ impl Transcript {
                     append_paragraph(&mut transcript.system, text);
                 }
                 // Most templates take a system message only at the very start.
-                Message::System(text) => transcript.entries.push(Entry::User(text.clone())),
+                Message::System(text) => transcript.entries.push(TranscriptEntry::User(text.clone())),
                 Message::User(text) => {
                     question = text;
-                    transcript.entries.push(Entry::User(text.clone()));
+                    transcript.entries.push(TranscriptEntry::User(text.clone()));
                 }
                 Message::Assistant { text, calls } => {
-                    let uses = calls.iter().map(|call| ToolUse::awaiting(call, question)).collect();
-                    transcript.entries.push(Entry::Assistant { text: text.clone(), uses });
+                    let uses = calls.iter().map(|call| ToolUse::new(call, question)).collect();
+                    transcript.entries.push(TranscriptEntry::Assistant { text: text.clone(), uses });
                 }
-                Message::Tool { call_id, content, exhibits } => transcript.answer(call_id, content, exhibits),
+                Message::Tool { call_id, content, images } => {
+                    transcript.attach_result(call_id, content, images)
+                }
             }
         }
         transcript
     }
 
-    fn answer(&mut self, call_id: &str, content: &str, exhibits: &[Exhibit]) {
+    fn attach_result(&mut self, call_id: &str, content: &str, images: &[ModelImage]) {
         let Some(used) = self.uses_mut().rfind(|used| used.call.id == call_id && used.result.is_none())
         else {
             tracing::warn!(call_id, "a tool result answers no call and is left out of the prompt");
             return;
         };
         used.result = Some(content.to_owned());
-        used.figures =
-            exhibits.iter().map(|exhibit| Figure { exhibit: exhibit.clone(), stand_in: None }).collect();
+        used.images = images.iter().map(|image| ToolImage { image: image.clone(), caption: None }).collect();
     }
 
     pub fn uses(&self) -> impl Iterator<Item = &ToolUse> {
-        self.entries.iter().flat_map(Entry::uses)
+        self.entries.iter().flat_map(TranscriptEntry::uses)
     }
 
     pub fn uses_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut ToolUse> {
         self.entries.iter_mut().flat_map(|entry| match entry {
-            Entry::Assistant { uses, .. } => uses.as_mut_slice(),
-            Entry::User(_) | Entry::Picture { .. } | Entry::Viewing(_) => &mut [],
+            TranscriptEntry::Assistant { uses, .. } => uses.as_mut_slice(),
+            TranscriptEntry::User(_) | TranscriptEntry::ImageQuestion { .. } | TranscriptEntry::Media(_) => {
+                &mut []
+            }
         })
     }
 
     /// How many figures would be sent as pictures.
-    pub fn pictures(&self) -> usize {
-        self.uses().flat_map(|used| &used.figures).filter(|figure| figure.stand_in.is_none()).count()
+    pub fn image_count(&self) -> usize {
+        self.uses().flat_map(|used| &used.images).filter(|figure| figure.caption.is_none()).count()
     }
 }
 
-impl Entry {
+impl TranscriptEntry {
     pub fn uses(&self) -> &[ToolUse] {
         match self {
             Self::Assistant { uses, .. } => uses,
-            Self::User(_) | Self::Picture { .. } | Self::Viewing(_) => &[],
+            Self::User(_) | Self::ImageQuestion { .. } | Self::Media(_) => &[],
         }
     }
 }
 
 impl ToolUse {
-    fn awaiting(call: &ToolCall, question: &str) -> Self {
-        Self { call: call.clone(), question: question.to_owned(), result: None, figures: Vec::new() }
+    fn new(call: &ToolCall, question: &str) -> Self {
+        Self { call: call.clone(), question: question.to_owned(), result: None, images: Vec::new() }
     }
 }
 

@@ -8,14 +8,14 @@
 use std::sync::LazyLock;
 
 use crate::script;
-use crate::script::Expected;
+use crate::script::ExpectedScripts;
 
 /// Class 0 is the blank, and these follow.
 static ALPHABET: LazyLock<Vec<char>> =
     LazyLock::new(|| include_str!("../weights/alphabet.txt").trim_end_matches('\n').chars().collect());
 const BEAM_WIDTH: usize = 6;
 /// A class whose score is this far below the best has less than a hundredth of its probability.
-const NEGLIGIBLE: f32 = 4.6;
+const PRUNE_MARGIN: f32 = 4.6;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Letter {
@@ -28,7 +28,7 @@ pub struct Letter {
 pub struct Certainty {
     pub probability: f32,
     /// The likeliest other character in its place, if the doubt is not about a letter too many or too few.
-    pub rival: Option<char>,
+    pub alternative: Option<char>,
 }
 
 /// One reading of the steps so far.
@@ -36,23 +36,23 @@ pub struct Certainty {
 struct Hypothesis {
     letters: Vec<(char, u32)>,
     /// The probabilities of its paths that end in a blank, and in its last letter.
-    in_blank: f32,
-    in_letter: f32,
+    p_blank: f32,
+    p_letter: f32,
 }
 
-pub fn decode(scores: &[f32], expected: Expected) -> Vec<Letter> {
+pub fn decode(scores: &[f32], expected: ExpectedScripts) -> Vec<Letter> {
     let priors = Vec::from_iter([0.0].into_iter().chain(ALPHABET.iter().map(|&it| expected.prior(it))));
-    let fresh = || vec![Hypothesis { in_blank: 1.0, ..Hypothesis::default() }];
+    let fresh = || vec![Hypothesis { p_blank: 1.0, ..Hypothesis::default() }];
     let (mut letters, mut beam) = (Vec::new(), fresh());
     for (step, scores) in (0..).zip(scores.chunks_exact(priors.len())) {
         match &likely_classes(scores, &priors)[..] {
             // No path crosses a sure blank, so what came before it is settled.
             [(None, _)] if beam.len() == 1 && beam[0].letters.is_empty() => {}
-            [(None, _)] => settle(&std::mem::replace(&mut beam, fresh()), &mut letters),
+            [(None, _)] => emit_best(&std::mem::replace(&mut beam, fresh()), &mut letters),
             classes => beam = extend(&beam, classes, step),
         }
     }
-    settle(&beam, &mut letters);
+    emit_best(&beam, &mut letters);
     letters
 }
 
@@ -60,12 +60,12 @@ pub fn decode(scores: &[f32], expected: Expected) -> Vec<Letter> {
 fn likely_classes(scores: &[f32], priors: &[f32]) -> Vec<(Option<char>, f32)> {
     let (mut best, mut classes) = (f32::MIN, Vec::new());
     for (class, score) in scores.iter().zip(priors).map(|(score, prior)| score + prior).enumerate() {
-        if score > best - NEGLIGIBLE {
+        if score > best - PRUNE_MARGIN {
             best = best.max(score);
             classes.push((class.checked_sub(1).map(|at| ALPHABET[at]), score));
         }
     }
-    classes.retain(|(_, score)| *score > best - NEGLIGIBLE);
+    classes.retain(|(_, score)| *score > best - PRUNE_MARGIN);
     let total: f32 = classes.iter().map(|(_, score)| (score - best).exp()).sum();
     classes.into_iter().map(|(class, score)| (class, (score - best).exp() / total)).collect()
 }
@@ -78,19 +78,18 @@ fn extend(beam: &[Hypothesis], classes: &[(Option<char>, f32)], step: u32) -> Ve
             if new.probability() > known.probability() {
                 known.letters = new.letters;
             }
-            (known.in_blank, known.in_letter) =
-                (known.in_blank + new.in_blank, known.in_letter + new.in_letter);
+            (known.p_blank, known.p_letter) = (known.p_blank + new.p_blank, known.p_letter + new.p_letter);
         }
         None if new.probability() > 0.0 => next.push(new),
         None => {}
     };
     for (old, &(class, probability)) in beam.iter().flat_map(|old| classes.iter().map(move |it| (old, it))) {
-        let with = |letters, in_blank, in_letter| Hypothesis { letters, in_blank, in_letter };
+        let with = |letters, p_blank, p_letter| Hypothesis { letters, p_blank, p_letter };
         let Some(character) = class else {
             add(with(old.letters.clone(), old.probability() * probability, 0.0));
             continue;
         };
-        let repeated = if old.text().last() == Some(character) { old.in_letter } else { 0.0 };
+        let repeated = if old.text().last() == Some(character) { old.p_letter } else { 0.0 };
         add(with(old.letters.clone(), 0.0, repeated * probability));
         let longer = [&old.letters[..], &[(character, step)]].concat();
         add(with(longer, 0.0, (old.probability() - repeated) * probability));
@@ -99,25 +98,25 @@ fn extend(beam: &[Hypothesis], classes: &[(Option<char>, f32)], step: u32) -> Ve
     next.truncate(BEAM_WIDTH);
     let total: f32 = next.iter().map(Hypothesis::probability).sum();
     for it in &mut next {
-        (it.in_blank, it.in_letter) = (it.in_blank / total, it.in_letter / total);
+        (it.p_blank, it.p_letter) = (it.p_blank / total, it.p_letter / total);
     }
     next
 }
 
 /// Takes the best hypothesis. Each other one casts its doubt on the letters in which it differs.
-fn settle(beam: &[Hypothesis], letters: &mut Vec<Letter>) {
+fn emit_best(beam: &[Hypothesis], letters: &mut Vec<Letter>) {
     let Some((best, others)) = beam.split_first() else { return };
-    let (start, sure) = (letters.len(), Certainty { probability: 1.0, rival: None });
+    let (start, sure) = (letters.len(), Certainty { probability: 1.0, alternative: None });
     letters.extend(best.letters.iter().map(|&(character, step)| Letter { character, step, certainty: sure }));
     // Spacing is no doubt about a letter.
     let places = Vec::from_iter((start..letters.len()).filter(|&at| letters[at].character != ' '));
     let ours = script::shapes(best.text());
     for other in others {
-        for (at, rival) in differences(&ours, &script::shapes(other.text())) {
+        for (at, alternative) in differences(&ours, &script::shapes(other.text())) {
             let place =
                 places.get(at).copied().or_else(|| letters.iter().rposition(|it| it.character != ' '));
             if let Some(place) = place {
-                letters[place].certainty.doubt(other.probability(), rival);
+                letters[place].certainty.add_doubt(other.probability(), alternative);
             }
         }
     }
@@ -127,7 +126,7 @@ fn settle(beam: &[Hypothesis], letters: &mut Vec<Letter>) {
 /// If ours lacks a character at its end, the place lies beyond it.
 pub fn differences(ours: &[char], theirs: &[char]) -> Vec<(usize, Option<char>)> {
     let differing = ours.iter().zip(theirs).enumerate().filter(|(_, (a, b))| a != b);
-    let mut differing = differing.map(|(at, (_, &rival))| (at, Some(rival)));
+    let mut differing = differing.map(|(at, (_, &alternative))| (at, Some(alternative)));
     if ours.len() == theirs.len() {
         differing.collect()
     } else {
@@ -137,8 +136,11 @@ pub fn differences(ours: &[char], theirs: &[char]) -> Vec<(usize, Option<char>)>
 
 impl Certainty {
     /// The first rival is kept, so the likeliest must come first.
-    pub fn doubt(&mut self, probability: f32, rival: Option<char>) {
-        *self = Self { probability: (self.probability - probability).max(0.0), rival: self.rival.or(rival) };
+    pub fn add_doubt(&mut self, probability: f32, alternative: Option<char>) {
+        *self = Self {
+            probability: (self.probability - probability).max(0.0),
+            alternative: self.alternative.or(alternative),
+        };
     }
 }
 
@@ -148,7 +150,7 @@ impl Hypothesis {
     }
 
     fn probability(&self) -> f32 {
-        self.in_blank + self.in_letter
+        self.p_blank + self.p_letter
     }
 }
 
@@ -164,9 +166,11 @@ mod tests {
                 .into_iter()
                 .chain(ALPHABET.iter().map(move |&it| if it == '_' { -30.0 } else { score(it) }))
         });
-        let letters = decode(&Vec::from_iter(scores), Expected::Latin).into_iter();
+        let letters = decode(&Vec::from_iter(scores), ExpectedScripts::Latin).into_iter();
         letters
-            .map(|it| (it.character, (it.certainty.probability * 100.0).round() as u32, it.certainty.rival))
+            .map(|it| {
+                (it.character, (it.certainty.probability * 100.0).round() as u32, it.certainty.alternative)
+            })
             .collect()
     }
 

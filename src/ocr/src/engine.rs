@@ -6,9 +6,9 @@ use std::sync::atomic::Ordering;
 
 use image::GrayImage;
 
-use crate::finder::Search;
-use crate::languages::{ForTesseract, Languages};
-use crate::line::Line;
+use crate::detection::LineSearch;
+use crate::languages::{Languages, TesseractScope};
+use crate::line::TextLine;
 use crate::networks::Networks;
 use crate::script::FOREIGN;
 use crate::strip::Strip;
@@ -17,11 +17,11 @@ use crate::word::Word;
 use crate::{OcrError, OcrState, Shared, ctc, script, strip, vote};
 
 /// A word whose characters are all this probable is read only once.
-const BEYOND_QUESTION: f32 = 0.95;
+const REREAD_THRESHOLD: f32 = 0.95;
 /// The size of the capitals and the stretch for further readings. The reader errs differently in each.
-const OTHER_SCALES: [(f32, f32); 2] = [(0.93, 1.1), (1.07, 1.0)];
+const REREAD_SCALES: [(f32, f32); 2] = [(0.93, 1.1), (1.07, 1.0)];
 /// Letters that are set closer than this, in heights of a capital, are widened for those readings.
-const EASY_PITCH: f32 = 0.95;
+const TARGET_PITCH: f32 = 0.95;
 const MAX_WIDENING: f32 = 1.45;
 /// A word is read again with this much of its line on each side, in heights of a capital.
 const CONTEXT: f32 = 2.5;
@@ -39,27 +39,27 @@ impl Engine {
         Self { languages, networks: None, tesseract: None, shared }
     }
 
-    pub fn advance(&mut self, search: &mut Search) -> Result<(), OcrError> {
+    pub fn advance(&mut self, search: &mut LineSearch) -> Result<(), OcrError> {
         let searched = self.networks().and_then(|networks| search.advance(networks));
-        self.report(searched)
+        self.record_state(searched)
     }
 
     /// The words of a line that looks like one read before.
-    pub fn recall(&self, luma: &GrayImage, line: Line) -> Option<Vec<Word>> {
+    pub fn read_cached(&self, luma: &GrayImage, line: TextLine) -> Option<Vec<Word>> {
         let words = self.shared.cache.lock().find(luma, line)?;
         self.shared.lines_recalled.fetch_add(1, Ordering::Relaxed);
         Some(words)
     }
 
-    pub fn read(&mut self, luma: &GrayImage, line: Line) -> Result<Vec<Word>, OcrError> {
-        let words = self.recognise(luma, line).and_then(|words| self.fill_in_foreign(words, luma, line));
-        let words = self.report(words)?;
+    pub fn read(&mut self, luma: &GrayImage, line: TextLine) -> Result<Vec<Word>, OcrError> {
+        let words = self.recognise(luma, line).and_then(|words| self.read_foreign_words(words, luma, line));
+        let words = self.record_state(words)?;
         self.shared.lines_read.fetch_add(1, Ordering::Relaxed);
-        self.shared.cache.lock().add(luma, line, words.clone());
+        self.shared.cache.lock().insert(luma, line, words.clone());
         Ok(words)
     }
 
-    fn report<T>(&self, result: Result<T, OcrError>) -> Result<T, OcrError> {
+    fn record_state<T>(&self, result: Result<T, OcrError>) -> Result<T, OcrError> {
         *self.shared.state.lock() = match &result {
             Ok(_) => OcrState::Ready,
             Err(error) => OcrState::Failed { error: error.to_string() },
@@ -69,16 +69,16 @@ impl Engine {
 
     /// Tesseract is loaded with them if it will be needed, so that missing data shows at once.
     fn networks(&mut self) -> Result<&Networks, OcrError> {
-        if self.languages.for_tesseract != ForTesseract::Nothing && self.tesseract.is_none() {
+        if self.languages.tesseract_scope != TesseractScope::Nothing && self.tesseract.is_none() {
             self.tesseract = Some(LineReader::load(&self.languages.names)?);
         }
         let networks = self.networks.take().map_or_else(Networks::load, Ok)?;
         Ok(self.networks.insert(networks))
     }
 
-    fn recognise(&mut self, luma: &GrayImage, line: Line) -> Result<Vec<Word>, OcrError> {
+    fn recognise(&mut self, luma: &GrayImage, line: TextLine) -> Result<Vec<Word>, OcrError> {
         let is_in_question =
-            |word: &Word| word.confidence() < BEYOND_QUESTION && !word.text.contains(FOREIGN);
+            |word: &Word| word.confidence() < REREAD_THRESHOLD && !word.text.contains(FOREIGN);
         let first = self.read_strip(luma, line, 1.0)?;
         let (mut words, mut rest) = (Vec::<Word>::new(), &first[..]);
         for run in first.chunk_by(|a, b| is_in_question(a) == is_in_question(b)) {
@@ -102,19 +102,22 @@ impl Engine {
     fn read_again(
         &mut self,
         luma: &GrayImage,
-        line: Line,
+        line: TextLine,
         words: &[Word],
         room: Range<u32>,
     ) -> Result<Vec<Word>, OcrError> {
         let (left, right) = (words[0].area.x, words[words.len() - 1].area.right());
-        let part = line.around(left as f32..right as f32, CONTEXT);
+        let part = line.with_context(left as f32..right as f32, CONTEXT);
         let letters: usize = words.iter().map(|word| word.certainties.len() + 1).sum();
-        let pitch = (right.saturating_sub(left) as f32 / line.cap + 1.0) / letters as f32;
-        let widening = (EASY_PITCH / pitch).clamp(1.0, MAX_WIDENING);
+        let pitch = (right.saturating_sub(left) as f32 / line.cap_height + 1.0) / letters as f32;
+        let widening = (TARGET_PITCH / pitch).clamp(1.0, MAX_WIDENING);
         let mut readings = vec![words.to_vec()];
-        for (size, stretch) in OTHER_SCALES {
-            let mut reading =
-                self.read_strip(luma, Line { cap: size * line.cap, ..part }, stretch * widening)?;
+        for (size, stretch) in REREAD_SCALES {
+            let mut reading = self.read_strip(
+                luma,
+                TextLine { cap_height: size * line.cap_height, ..part },
+                stretch * widening,
+            )?;
             reading.retain(|word| word.area.x < right && left < word.area.right());
             // One that joins them to a neighbour has no say.
             if reading.iter().all(|word| room.start <= word.area.x && word.area.right() <= room.end) {
@@ -124,31 +127,31 @@ impl Engine {
         Ok(vote::tally(&readings))
     }
 
-    fn read_strip(&mut self, luma: &GrayImage, line: Line, stretch: f32) -> Result<Vec<Word>, OcrError> {
+    fn read_strip(&mut self, luma: &GrayImage, line: TextLine, stretch: f32) -> Result<Vec<Word>, OcrError> {
         let strip = Strip::cut(luma, line, strip::HEIGHT, stretch);
-        let scores = self.networks()?.read(&strip.ink, strip.size)?;
-        Ok(Word::all_of(&ctc::decode(&scores, self.languages.expected), &strip, line, luma))
+        let scores = self.networks()?.recognise(&strip.ink, strip.size)?;
+        Ok(Word::from_letters(&ctc::decode(&scores, self.languages.scripts), &strip, line, luma))
     }
 
-    fn fill_in_foreign(
+    fn read_foreign_words(
         &mut self,
         words: Vec<Word>,
         luma: &GrayImage,
-        line: Line,
+        line: TextLine,
     ) -> Result<Vec<Word>, OcrError> {
-        let (for_tesseract, mut all, mut start) = (self.languages.for_tesseract, Vec::new(), 0usize);
-        for run in words.chunk_by(|a, b| for_tesseract.takes(a) == for_tesseract.takes(b)) {
-            match self.tesseract.take_if(|_| for_tesseract.takes(&run[0])) {
+        let (tesseract_scope, mut all, mut start) = (self.languages.tesseract_scope, Vec::new(), 0usize);
+        for run in words.chunk_by(|a, b| tesseract_scope.includes(a) == tesseract_scope.includes(b)) {
+            match self.tesseract.take_if(|_| tesseract_scope.includes(&run[0])) {
                 Some(tesseract) => {
                     // The reader gives only the start of foreign letters, so they reach to its own next word.
-                    let left = start
-                        .checked_sub(1)
-                        .map_or(line.left, |at| words[at].area.right() as f32 + line.cap * strip::BESIDE);
+                    let left = start.checked_sub(1).map_or(line.left, |at| {
+                        words[at].area.right() as f32 + line.cap_height * strip::SIDE_MARGIN
+                    });
                     let right = words
                         .get(start + run.len())
-                        .map_or(line.right, |it| it.area.x as f32 - line.cap * strip::BESIDE);
+                        .map_or(line.right, |it| it.area.x as f32 - line.cap_height * strip::SIDE_MARGIN);
                     let (tesseract, read) =
-                        tesseract.read(luma, Line { left, right: right.max(left + 1.0), ..line })?;
+                        tesseract.read(luma, TextLine { left, right: right.max(left + 1.0), ..line })?;
                     self.tesseract = Some(tesseract);
                     all.extend(read);
                 }

@@ -1,6 +1,6 @@
 //! Which engine reads each of `ocr.languages`.
 
-use crate::script::{Expected, FOREIGN};
+use crate::script::{ExpectedScripts, FOREIGN};
 use crate::word::Word;
 
 /// The reader's alphabet has every letter of these.
@@ -18,12 +18,12 @@ const KNOWN_AS_FOREIGN: &[&str] =
 pub struct Languages {
     /// Tesseract's names, the most used first.
     pub names: Vec<String>,
-    pub expected: Expected,
-    pub for_tesseract: ForTesseract,
+    pub scripts: ExpectedScripts,
+    pub tesseract_scope: TesseractScope,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum ForTesseract {
+pub enum TesseractScope {
     Nothing,
     ForeignWords,
     /// The reader could take a letter of the language, such as đ, for one of its own.
@@ -32,22 +32,22 @@ pub enum ForTesseract {
 
 impl Languages {
     pub fn new(names: &[String]) -> Self {
-        let for_tesseract = |name: &String| match name.as_str() {
-            name if LATIN.contains(&name) || CYRILLIC.contains(&name) => ForTesseract::Nothing,
-            name if KNOWN_AS_FOREIGN.contains(&name) => ForTesseract::ForeignWords,
-            _ => ForTesseract::AllButCodes,
+        let tesseract_scope = |name: &String| match name.as_str() {
+            name if LATIN.contains(&name) || CYRILLIC.contains(&name) => TesseractScope::Nothing,
+            name if KNOWN_AS_FOREIGN.contains(&name) => TesseractScope::ForeignWords,
+            _ => TesseractScope::AllButCodes,
         };
         let has_cyrillic = names.iter().any(|name| CYRILLIC.contains(&name.as_str()));
         Self {
             names: names.into(),
-            expected: if has_cyrillic { Expected::LatinOrCyrillic } else { Expected::Latin },
-            for_tesseract: names.iter().map(for_tesseract).max().unwrap_or(ForTesseract::Nothing),
+            scripts: if has_cyrillic { ExpectedScripts::LatinOrCyrillic } else { ExpectedScripts::Latin },
+            tesseract_scope: names.iter().map(tesseract_scope).max().unwrap_or(TesseractScope::Nothing),
         }
     }
 }
 
-impl ForTesseract {
-    pub fn takes(self, word: &Word) -> bool {
+impl TesseractScope {
+    pub fn includes(self, word: &Word) -> bool {
         match self {
             Self::Nothing => false,
             Self::ForeignWords => word.text.contains(FOREIGN),

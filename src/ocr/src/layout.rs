@@ -8,7 +8,7 @@ use std::ops::Range;
 use base::picture::Planes;
 use protocol::Rect;
 
-use crate::page::Block;
+use crate::page::TextBlock;
 use crate::phrase::Phrase;
 
 /// A gutter ends at a blank band of more than this many heights of a row.
@@ -23,9 +23,9 @@ const MIN_PANE_LENGTH: f32 = 24.0;
 const MIN_BORDER_STEP: u8 = 6;
 
 /// Sorts phrases into rows, from top to bottom and from left to right.
-pub fn rows(mut phrases: Vec<Phrase>) -> Block {
+pub fn rows(mut phrases: Vec<Phrase>) -> TextBlock {
     phrases.sort_by_key(|phrase| phrase.area.centre()[1]);
-    let mut rows = Block::new();
+    let mut rows = TextBlock::new();
     for phrase in phrases {
         match rows.last_mut() {
             Some(row) if row.iter().all(|other| are_side_by_side(other.area, phrase.area)) => {
@@ -38,15 +38,15 @@ pub fn rows(mut phrases: Vec<Phrase>) -> Block {
     rows
 }
 
-pub fn blocks(phrases: Vec<Phrase>, picture: Option<&Planes>) -> Vec<Block> {
+pub fn blocks(phrases: Vec<Phrase>, picture: Option<&Planes>) -> Vec<TextBlock> {
     let mut blocks = Vec::new();
     lay_out(phrases, picture, MAX_DEPTH, &mut blocks);
     blocks
 }
 
-fn lay_out(phrases: Vec<Phrase>, picture: Option<&Planes>, depth: u32, blocks: &mut Vec<Block>) {
+fn lay_out(phrases: Vec<Phrase>, picture: Option<&Planes>, depth: u32, blocks: &mut Vec<TextBlock>) {
     let mut rows = rows(phrases);
-    let Some(Gutter { x, rows: span }) = (depth > 0).then(|| longest_break(&rows, picture)).flatten() else {
+    let Some(Gutter { x, rows: span }) = (depth > 0).then(|| longest_gutter(&rows, picture)).flatten() else {
         return blocks.extend((!rows.is_empty()).then_some(rows));
     };
     let (below, beside) = (rows.split_off(span.end), rows.split_off(span.start));
@@ -67,17 +67,17 @@ struct Gutter {
     rows: Range<usize>,
 }
 
-fn longest_break(rows: &Block, picture: Option<&Planes>) -> Option<Gutter> {
+fn longest_gutter(rows: &TextBlock, picture: Option<&Planes>) -> Option<Gutter> {
     let mut starts = Vec::from_iter(rows.iter().flatten().map(|phrase| phrase.area.x));
     starts.sort_unstable();
     starts.dedup_by(|next, first| *next - *first < 8);
     let gutters = starts.into_iter().skip(1).flat_map(|x| gutters_at(x, rows));
-    let mut gutters = Vec::from_iter(gutters.map(|gutter| (Sides::of(&gutter, rows), gutter)));
+    let mut gutters = Vec::from_iter(gutters.map(|gutter| (GutterSides::new(&gutter, rows), gutter)));
     gutters.sort_by_key(|(sides, _)| std::cmp::Reverse(sides.left.len().min(sides.right.len())));
-    gutters.into_iter().find(|(sides, _)| sides.are_apart(picture)).map(|(_, gutter)| gutter)
+    gutters.into_iter().find(|(sides, _)| sides.are_separate_panes(picture)).map(|(_, gutter)| gutter)
 }
 
-fn gutters_at(x: u32, rows: &Block) -> Vec<Gutter> {
+fn gutters_at(x: u32, rows: &TextBlock) -> Vec<Gutter> {
     let is_clear = |row: &[Phrase]| !row.iter().any(|it| it.area.x < x && x < it.area.right());
     let is_near = |above: Rect, below: Rect| {
         below.y.saturating_sub(above.bottom()) <= MAX_BLANK_ROWS * above.height.max(below.height)
@@ -92,15 +92,15 @@ fn gutters_at(x: u32, rows: &Block) -> Vec<Gutter> {
 }
 
 /// Of each row, the phrase that is next to a gutter on either side.
-struct Sides<'a> {
+struct GutterSides<'a> {
     left: Vec<&'a Phrase>,
     right: Vec<&'a Phrase>,
     /// Whether most rows have other phrases further left, so that `left` holds their values.
     has_values: bool,
 }
 
-impl<'a> Sides<'a> {
-    fn of(&Gutter { x, ref rows }: &Gutter, all: &'a Block) -> Self {
+impl<'a> GutterSides<'a> {
+    fn new(&Gutter { x, ref rows }: &Gutter, all: &'a TextBlock) -> Self {
         let rows = || all[rows.clone()].iter();
         Self {
             left: rows().filter_map(|row| row.iter().rfind(|it| it.area.x < x)).collect(),
@@ -110,16 +110,16 @@ impl<'a> Sides<'a> {
         }
     }
 
-    fn are_apart(&self, picture: Option<&Planes>) -> bool {
+    fn are_separate_panes(&self, picture: Option<&Planes>) -> bool {
         let Self { left, right, has_values } = self;
         let (Some(left_area), Some(right_area)) = (bounds(left), bounds(right)) else { return false };
         let (top, bottom) = (left_area.y.max(right_area.y), left_area.bottom().min(right_area.bottom()));
-        let gap = Rect::between(left_area.right(), top, right_area.x, bottom);
+        let gap = Rect::from_edges(left_area.right(), top, right_area.x, bottom);
         let height = left[0].area.height.min(right[0].area.height);
         if left.len().min(right.len()) < 2 || gap.height <= height || gap.width < height / 2 {
             return false;
         }
-        let (level_left, level_right) = (share_level(left, right), share_level(right, left));
+        let (level_left, level_right) = (fraction_aligned(left, right), fraction_aligned(right, left));
         let has_labels = mean_length(left) <= MAX_LABEL_LENGTH && level_left > 0.9;
         if has_labels {
             *has_values && is_wrapped(right)
@@ -144,7 +144,7 @@ fn mean_length(column: &[&Phrase]) -> f32 {
 }
 
 /// The share of a column's phrases that have one of the other column on their baseline.
-fn share_level(column: &[&Phrase], other: &[&Phrase]) -> f32 {
+fn fraction_aligned(column: &[&Phrase], other: &[&Phrase]) -> f32 {
     let is_level = |a: Rect, b: Rect| a.centre()[1].abs_diff(b.centre()[1]) * 4 <= a.height.max(b.height);
     let level = column.iter().filter(|phrase| other.iter().any(|it| is_level(phrase.area, it.area)));
     level.count() as f32 / column.len() as f32
@@ -171,18 +171,18 @@ fn is_wrapped(column: &[&Phrase]) -> bool {
 
 /// Whether a rule or a pane's edge runs down nearly all of the gap.
 fn has_border(picture: &Planes, gap: Rect) -> bool {
-    let gap = gap.intersection(picture.size().whole());
+    let gap = gap.intersection(picture.size().to_rect());
     let rows = || (gap.y..gap.bottom()).step_by((gap.height as usize / 24).max(1));
     (gap.x + 2..gap.right()).any(|x| {
         let mut blanks =
-            rows().filter(|&y| picture.at(x, y).distance(picture.at(x - 2, y)) < MIN_BORDER_STEP);
+            rows().filter(|&y| picture.pixel(x, y).distance(picture.pixel(x - 2, y)) < MIN_BORDER_STEP);
         blanks.nth(rows().len() / 10).is_none()
     })
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::{Page, Phrase};
+    use crate::{OcrPage, Phrase};
 
     /// Sets the text on a grid. Two spaces or more part phrases.
     fn read(screen: &str) -> String {
@@ -192,7 +192,7 @@ mod tests {
                 Phrase::typeset(part, 10 * (part.as_ptr() as usize - line.as_ptr() as usize) as u32, 20 * row)
             })
         });
-        Page::of_phrases(phrases.collect()).text()
+        OcrPage::from_phrases(phrases.collect()).text()
     }
 
     #[test]

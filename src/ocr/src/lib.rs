@@ -1,34 +1,34 @@
 //! Reading text from pictures, at low priority.
 //!
-//! Two small [`networks`] do the work. The [`finder`] is shown the tiles that have [`ink`], and gives
+//! Two small [`networks`] do the work. The [`detection`] is shown the tiles that have [`tiling`], and gives
 //! each [`line`] of text. The [`engine`] cuts a [`strip`] for each line that its [`cache`] does not
 //! know, and the reader network's scores for it become letters ([`ctc`]). A doubtful word is read
-//! at other scales too, which [`vote`]. Words in other alphabets go to [`tesseract`]. A [`Page`] has the words as phrases, in the order that [`layout`] gives them,
+//! at other scales too, which [`vote`]. Words in other alphabets go to [`tesseract`]. A [`OcrPage`] has the words as phrases, in the order that [`layout`] gives them,
 //! with the [`selection`] marked.
 //!
-//! A [`Reader`] follows one screen, and searches again only what has changed. A [`Scanner`] reads
+//! A [`IncrementalReader`] follows one screen, and searches again only what has changed. A [`DocumentOcr`] reads
 //! paper instead. `training/` makes the weights.
 
 mod cache;
 mod changes;
 mod ctc;
+mod detection;
+mod document;
 mod engine;
-mod finder;
-mod ink;
+mod incremental;
 mod languages;
 mod layout;
 mod line;
 mod networks;
 mod page;
 mod phrase;
-mod reader;
-mod scanner;
 mod script;
 mod selection;
 mod strip;
 mod tesseract;
 #[cfg(test)]
 mod tests;
+mod tiling;
 mod vote;
 mod word;
 
@@ -36,25 +36,25 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use base::clock::Pulse;
+use base::clock::Heartbeat;
 use base::picture::Planes;
-use cache::Cache;
+use cache::LineCache;
+pub use document::DocumentOcr;
 use engine::Engine;
+pub use incremental::{IncrementalReader, ReadCost};
 use languages::Languages;
-pub use page::Page;
+pub use page::OcrPage;
 use parking_lot::Mutex;
 pub use phrase::Phrase;
-pub use reader::{Effort, Reader};
-pub use scanner::Scanner;
 use serde::Serialize;
 use tokio::sync::{mpsc, oneshot};
 pub use word::Word;
 
-pub use self::tesseract::check_data;
+pub use self::tesseract::check_language_data;
 
 /// For one job, at low priority on a busy board.
-const STUCK_AFTER: Duration = Duration::from_secs(300);
-const WAITING_JOBS: usize = 4;
+const JOB_TIMEOUT: Duration = Duration::from_secs(300);
+const MAX_QUEUED_JOBS: usize = 4;
 
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum OcrError {
@@ -64,7 +64,7 @@ pub enum OcrError {
     Engine(String),
 }
 
-fn failure(error: impl std::error::Error) -> OcrError {
+fn engine_error(error: impl std::error::Error) -> OcrError {
     OcrError::Engine(error.to_string())
 }
 
@@ -90,24 +90,24 @@ pub struct OcrStatus {
 
 /// A job takes a few hundredths of a second, so an urgent one never waits long.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Urgency {
-    Awaited,
+pub enum OcrPriority {
+    Interactive,
     Background,
 }
 
-type Job = Box<dyn FnOnce(&mut Engine) + Send>;
+type OcrJob = Box<dyn FnOnce(&mut Engine) + Send>;
 
 #[derive(Clone)]
 pub struct Ocr {
-    pub pulse: Pulse,
+    pub heartbeat: Heartbeat,
     /// By urgency.
-    queues: [mpsc::Sender<Job>; 2],
+    queues: [mpsc::Sender<OcrJob>; 2],
     shared: Arc<Shared>,
 }
 
 struct Shared {
     state: Mutex<OcrState>,
-    cache: Mutex<Cache>,
+    cache: Mutex<LineCache>,
     lines_read: AtomicU64,
     lines_recalled: AtomicU64,
 }
@@ -115,28 +115,28 @@ struct Shared {
 impl Ocr {
     /// `languages` are Tesseract's names for them. The thread ends when the last clone is dropped.
     pub fn start(languages: &[String]) -> std::io::Result<Self> {
-        let [(awaited, first), (background, second)] = [(); 2].map(|()| mpsc::channel(WAITING_JOBS));
+        let [(interactive, first), (background, second)] = [(); 2].map(|()| mpsc::channel(MAX_QUEUED_JOBS));
         let (cache, lines_read, lines_recalled) = Default::default();
         let shared =
             Arc::new(Shared { state: Mutex::new(OcrState::Idle), cache, lines_read, lines_recalled });
-        let ocr = Self { pulse: Pulse::resting(), queues: [awaited, background], shared };
-        let (languages, shared, pulse) =
-            (Languages::new(languages), Arc::clone(&ocr.shared), ocr.pulse.clone());
+        let ocr = Self { heartbeat: Heartbeat::idle(), queues: [interactive, background], shared };
+        let (languages, shared, heartbeat) =
+            (Languages::new(languages), Arc::clone(&ocr.shared), ocr.heartbeat.clone());
         let runtime = tokio::runtime::Builder::new_current_thread().build()?;
-        std::thread::Builder::new()
-            .name("ocr".into())
-            .spawn(move || runtime.block_on(work(first, second, Engine::new(languages, shared), pulse)))?;
+        std::thread::Builder::new().name("ocr".into()).spawn(move || {
+            runtime.block_on(run_jobs(first, second, Engine::new(languages, shared), heartbeat))
+        })?;
         Ok(ocr)
     }
 
     /// For one picture by itself. Dropping the future stops the work.
-    pub async fn read(&self, picture: impl Into<Planes>) -> Result<Page, OcrError> {
-        Ok(Reader::new(self.clone()).read(picture, Urgency::Awaited).await?.0)
+    pub async fn read(&self, picture: impl Into<Planes>) -> Result<OcrPage, OcrError> {
+        Ok(IncrementalReader::new(self.clone()).read(picture, OcrPriority::Interactive).await?.0)
     }
 
     /// Empties the cache, which holds pictures of text.
-    pub fn forget(&self) {
-        *self.shared.cache.lock() = Cache::default();
+    pub fn clear_cache(&self) {
+        *self.shared.cache.lock() = LineCache::default();
     }
 
     pub fn status(&self) -> OcrStatus {
@@ -149,7 +149,7 @@ impl Ocr {
     /// Dropping the future withdraws the job, unless it has begun.
     async fn run<T: Send + 'static>(
         &self,
-        urgency: Urgency,
+        priority: OcrPriority,
         job: impl FnOnce(&mut Engine) -> T + Send + 'static,
     ) -> Result<T, OcrError> {
         let stopped = || OcrError::Engine("its thread has stopped".into());
@@ -159,26 +159,26 @@ impl Ocr {
                 let _ = reply.send(job(engine));
             }
         };
-        self.queues[urgency as usize].send(Box::new(job)).await.map_err(|_| stopped())?;
+        self.queues[priority as usize].send(Box::new(job)).await.map_err(|_| stopped())?;
         done.await.map_err(|_| stopped())
     }
 }
 
-async fn work(
-    mut awaited: mpsc::Receiver<Job>,
-    mut background: mpsc::Receiver<Job>,
+async fn run_jobs(
+    mut interactive: mpsc::Receiver<OcrJob>,
+    mut background: mpsc::Receiver<OcrJob>,
     mut engine: Engine,
-    pulse: Pulse,
+    heartbeat: Heartbeat,
 ) {
     // On Linux this affects the calling thread alone. Capture goes on if it is refused.
     let _ = rustix::process::nice(10);
     loop {
         let job = tokio::select! {
             biased;
-            job = awaited.recv() => job,
+            job = interactive.recv() => job,
             job = background.recv() => job,
         };
         let Some(job) = job else { return };
-        pulse.during(STUCK_AFTER, || job(&mut engine));
+        heartbeat.during(JOB_TIMEOUT, || job(&mut engine));
     }
 }

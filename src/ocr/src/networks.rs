@@ -7,7 +7,7 @@ use rten::{Model, ModelOptions, RunOptions, ThreadPool, op_registry};
 use rten_tensor::prelude::*;
 use rten_tensor::{NdTensor, NdTensorView};
 
-use crate::{OcrError, failure};
+use crate::{OcrError, engine_error};
 
 pub struct Networks {
     finder: Model,
@@ -37,7 +37,7 @@ impl Networks {
                 Transpose,
                 Unsqueeze
             );
-            ModelOptions::with_ops(operators).load_static_slice(weights).map_err(failure)
+            ModelOptions::with_ops(operators).load_static_slice(weights).map_err(engine_error)
         };
         Ok(Self {
             finder: load(include_bytes!("../weights/finder.onnx"))?,
@@ -47,12 +47,12 @@ impl Networks {
     }
 
     /// Takes luma, with sides that are multiples of 16. Gives three planes of cells.
-    pub fn find(&self, luma: &[f32], size: Size) -> Result<NdTensor<f32, 3>, OcrError> {
+    pub fn detect(&self, luma: &[f32], size: Size) -> Result<NdTensor<f32, 3>, OcrError> {
         Ok(self.run::<4>(&self.finder, luma, size)?.slice(0).to_tensor())
     }
 
     /// Takes a strip whose width is a multiple of 4. Gives each class's score at every second column.
-    pub fn read(&self, strip: &[f32], size: Size) -> Result<Vec<f32>, OcrError> {
+    pub fn recognise(&self, strip: &[f32], size: Size) -> Result<Vec<f32>, OcrError> {
         Ok(self.run::<3>(&self.reader, strip, size)?.into_data())
     }
 
@@ -63,6 +63,10 @@ impl Networks {
         size: Size,
     ) -> Result<NdTensor<f32, N>, OcrError> {
         let input = NdTensorView::from_data([1, 1, size.height as usize, size.width as usize], input);
-        model.run_one(input.into(), Some(self.options.clone())).map_err(failure)?.try_into().map_err(failure)
+        model
+            .run_one(input.into(), Some(self.options.clone()))
+            .map_err(engine_error)?
+            .try_into()
+            .map_err(engine_error)
     }
 }

@@ -8,31 +8,31 @@ use crate::word::Word;
 use crate::{layout, selection};
 
 /// Words whose paper differs by more levels than this belong to different items.
-const MAX_PAPER_STEP: u8 = 40;
+const MAX_BACKGROUND_STEP: u8 = 40;
 /// Signs that stand further than this many heights from any word are mostly icons.
-const MAX_SIGN_DISTANCE: u32 = 6;
+const MAX_SYMBOL_DISTANCE: u32 = 6;
 const MAX_DOUBTS: usize = 12;
 
 #[derive(Debug, Clone, Default)]
-pub struct Page {
+pub struct OcrPage {
     /// In reading order.
-    blocks: Vec<Block>,
+    blocks: Vec<TextBlock>,
     /// Row by row across the whole picture, with those that are too unsure to be shown.
     all: Vec<Phrase>,
 }
 
 /// Rows from top to bottom, each with its phrases from left to right.
-pub type Block = Vec<Vec<Phrase>>;
+pub type TextBlock = Vec<Vec<Phrase>>;
 
-impl Page {
+impl OcrPage {
     /// The picture shows which item is selected, and where panes end.
-    pub(super) fn of_lines<'a>(lines: impl Iterator<Item = &'a [Word]>, picture: Option<&Planes>) -> Self {
-        let parts = lines.flat_map(|words| words.chunk_by(are_on_like_paper));
+    pub(super) fn from_lines<'a>(lines: impl Iterator<Item = &'a [Word]>, picture: Option<&Planes>) -> Self {
+        let parts = lines.flat_map(|words| words.chunk_by(share_background));
         Self::new(parts.map(|words| Phrase::new(words.into())).collect(), picture)
     }
 
     #[cfg(any(test, feature = "testing"))]
-    pub fn of_phrases(phrases: Vec<Phrase>) -> Self {
+    pub fn from_phrases(phrases: Vec<Phrase>) -> Self {
         Self::new(phrases, None)
     }
 
@@ -44,7 +44,7 @@ impl Page {
                 .map(|parts| Phrase::new(parts.iter().flat_map(|part| part.words.clone()).collect()));
             let phrases = Vec::from_iter(phrases);
             let is_shown =
-                |it: &&Phrase| it.is_legible() && phrases.iter().any(|other| gives_sense_to(other, it));
+                |it: &&Phrase| it.is_legible() && phrases.iter().any(|other| is_text_near(other, it));
             legible.extend(phrases.iter().filter(is_shown).cloned());
             all.extend(phrases);
         }
@@ -60,19 +60,19 @@ impl Page {
 
     /// The phrases that reach into `region`, whole, since a changed number means little without its label.
     pub fn text_at(&self, region: Rect) -> String {
-        self.text_where(|phrase| reaches_into(phrase, region))
+        self.text_where(|phrase| overlaps(phrase, region))
     }
 
     /// The first few in [`Self::text_at`].
     pub fn doubts_at(&self, region: Rect, mask: fn(&str) -> String) -> Vec<Doubt> {
         self.phrases()
-            .filter(|phrase| reaches_into(phrase, region))
+            .filter(|phrase| overlaps(phrase, region))
             .flat_map(|phrase| phrase.doubts(mask))
             .take(MAX_DOUBTS)
             .collect()
     }
 
-    pub fn blocks(&self) -> &[Block] {
+    pub fn blocks(&self) -> &[TextBlock] {
         &self.blocks
     }
 
@@ -86,7 +86,7 @@ impl Page {
     }
 
     /// Row by row across all blocks, and with those that OCR is unsure of.
-    pub fn every_phrase(&self) -> impl Iterator<Item = &Phrase> {
+    pub fn all_phrases(&self) -> impl Iterator<Item = &Phrase> {
         self.all.iter()
     }
 
@@ -97,7 +97,7 @@ impl Page {
             text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect::<String>()
         };
         let (wanted, mut found) = (bare(text), Vec::new());
-        for Phrase { text, words, .. } in self.every_phrase().filter(|_| !wanted.is_empty()) {
+        for Phrase { text, words, .. } in self.all_phrases().filter(|_| !wanted.is_empty()) {
             for start in (0..words.len()).filter(|&start| !bare(&words[start].text).is_empty()) {
                 let mut runs = (start + 1..=words.len()).map(|end| Phrase::new(words[start..end].to_vec()));
                 let run = runs
@@ -119,20 +119,20 @@ impl Page {
     }
 }
 
-fn reaches_into(phrase: &Phrase, region: Rect) -> bool {
-    phrase.words.iter().any(|word| word.area.share_within(region) > 0.4)
+fn overlaps(phrase: &Phrase, region: Rect) -> bool {
+    phrase.words.iter().any(|word| word.area.fraction_inside(region) > 0.4)
 }
 
-fn are_on_like_paper(left: &Word, right: &Word) -> bool {
-    left.paper.abs_diff(right.paper) <= MAX_PAPER_STEP
+fn share_background(left: &Word, right: &Word) -> bool {
+    left.background.abs_diff(right.background) <= MAX_BACKGROUND_STEP
 }
 
 fn gap(a: Rect, b: Rect) -> u32 {
     a.x.max(b.x).saturating_sub(a.right().min(b.right()))
 }
 
-fn gives_sense_to(other: &Phrase, phrase: &Phrase) -> bool {
-    other.has_letter_or_digit() && gap(other.area, phrase.area) <= MAX_SIGN_DISTANCE * phrase.area.height
+fn is_text_near(other: &Phrase, phrase: &Phrase) -> bool {
+    other.has_letter_or_digit() && gap(other.area, phrase.area) <= MAX_SYMBOL_DISTANCE * phrase.area.height
 }
 
 fn is_one_phrase(left: &Phrase, right: &Phrase) -> bool {
@@ -142,7 +142,7 @@ fn is_one_phrase(left: &Phrase, right: &Phrase) -> bool {
         |it: &Phrase, least| (least..=4).contains(&it.text.len()) && it.text.parse::<u16>().is_ok();
     let is_card = is_digits(left, 4) && is_digits(right, 1) && gap <= 9 * height;
     let is_like_paper =
-        left.words.last().zip(right.words.first()).is_some_and(|(a, b)| are_on_like_paper(a, b));
+        left.words.last().zip(right.words.first()).is_some_and(|(a, b)| share_background(a, b));
     let is_like_size = left.area.height.max(right.area.height) <= 2 * height;
     is_card || gap <= height && is_like_paper && is_like_size
 }

@@ -1,16 +1,16 @@
 //! Words that stand together.
 
-use base::text::{is_spaced_apart, terms};
+use base::text::{needs_space_between, terms};
 use protocol::{Doubt, Rect};
 
-use crate::word::{SURE, Word};
+use crate::word::{DOUBT_THRESHOLD, Word};
 
 /// Below this mean probability, a phrase is mostly icons and texture read as letters.
 const MIN_CONFIDENCE: f32 = 0.7;
 /// An icon is read as a character or two, but seldom with this much.
 const MIN_SHORT_CONFIDENCE: f32 = 0.85;
 /// In pixels, between two readings of one word.
-const SLACK: u32 = 4;
+const MAX_SHIFT: u32 = 4;
 /// More would fill a model's context, and say no more than that the text is hard to read.
 const MAX_DOUBTS: usize = 4;
 
@@ -27,7 +27,8 @@ impl Phrase {
     pub(super) fn new(words: Vec<Word>) -> Self {
         let mut text = String::new();
         for word in &words {
-            let is_spaced = text.chars().last().zip(word.text.chars().next()).is_some_and(is_spaced_apart);
+            let is_spaced =
+                text.chars().last().zip(word.text.chars().next()).is_some_and(needs_space_between);
             text.extend(is_spaced.then_some(' ').into_iter().chain(word.text.chars()));
         }
         // A word beyond the picture's edge has an empty box.
@@ -42,9 +43,16 @@ impl Phrase {
         let word = |text: &str| {
             let area = Rect { x, y, width: 10 * text.chars().count() as u32, height: 16 };
             x = area.right() + 10;
-            let certainty =
-                |it| super::ctc::Certainty { probability: if it == '#' { 0.3 } else { 1.0 }, rival: None };
-            Word { text: text.into(), area, certainties: text.chars().map(certainty).collect(), paper: 0 }
+            let certainty = |it| super::ctc::Certainty {
+                probability: if it == '#' { 0.3 } else { 1.0 },
+                alternative: None,
+            };
+            Word {
+                text: text.into(),
+                area,
+                certainties: text.chars().map(certainty).collect(),
+                background: 0,
+            }
         };
         Self::new(text.split(' ').map(word).collect())
     }
@@ -66,23 +74,25 @@ impl Phrase {
         let masked = mask(&Vec::from_iter(self.words.iter().map(|word| word.text.as_str())).join(" "));
         let open = self.words.iter().zip(masked.split(' ')).filter(|(word, masked)| word.text == *masked);
         let doubts = open.flat_map(|(word, _)| {
-            let unsure = word.certainties.iter().enumerate().filter(|(_, it)| it.probability < SURE);
-            unsure.map(|(index, it)| Doubt { word: word.text.clone(), index, or: it.rival })
+            let unsure =
+                word.certainties.iter().enumerate().filter(|(_, it)| it.probability < DOUBT_THRESHOLD);
+            unsure.map(|(index, it)| Doubt { word: word.text.clone(), index, or: it.alternative })
         });
         doubts.take(MAX_DOUBTS).collect()
     }
 
     /// Whether this says nothing that `whole` does not, in the same place: it is `whole` half typed,
     /// or partly behind a window or the pointer.
-    pub fn is_remnant_of(&self, whole: &Self) -> bool {
+    pub fn is_fragment_of(&self, whole: &Self) -> bool {
         let row = Rect { x: self.area.x, width: self.area.width, ..whole.area };
-        if self.area.share_within(row) < 0.5 || !self.area.touches(whole.area) {
+        if self.area.fraction_inside(row) < 0.5 || !self.area.intersects(whole.area) {
             return false;
         }
         let (kept, other): (Vec<_>, Vec<_>) =
             self.words.iter().partition(|word| whole.words.iter().any(|there| word.is_part_of(there)));
-        let is_damage =
-            |word: &&Word| terms(&word.text).is_empty() || whole.words.iter().any(|it| word.is_damaged(it));
+        let is_damage = |word: &&Word| {
+            terms(&word.text).is_empty() || whole.words.iter().any(|it| word.is_obscured_copy_of(it))
+        };
         other.iter().all(is_damage) && kept.len() >= other.len()
     }
 }
@@ -90,21 +100,23 @@ impl Phrase {
 impl Word {
     /// By the pointer, or by a window's edge that leaves a scrap of it. A number never is: it may be
     /// all that tells two errors apart.
-    fn is_damaged(&self, whole: &Self) -> bool {
-        let fills_its_place = self.area.x.abs_diff(whole.area.x) <= SLACK
-            && self.area.right().abs_diff(whole.area.right()) <= SLACK;
+    fn is_obscured_copy_of(&self, whole: &Self) -> bool {
+        let fills_its_place = self.area.x.abs_diff(whole.area.x) <= MAX_SHIFT
+            && self.area.right().abs_diff(whole.area.right()) <= MAX_SHIFT;
         let is_like = fills_its_place && strsim::normalized_levenshtein(&self.text, &whole.text) >= 0.5;
-        let is_scrap = self.area.touches(whole.area) && self.area.width * 2 < whole.area.width;
-        self.confidence() < SURE && self.text.matches(char::is_numeric).count() < 2 && (is_like || is_scrap)
+        let is_scrap = self.area.intersects(whole.area) && self.area.width * 2 < whole.area.width;
+        self.confidence() < DOUBT_THRESHOLD
+            && self.text.matches(char::is_numeric).count() < 2
+            && (is_like || is_scrap)
     }
 
     fn is_part_of(&self, whole: &Self) -> bool {
-        if !self.area.touches(whole.area) {
+        if !self.area.intersects(whole.area) {
             return false;
         }
         let (part, all) = (terms(&self.text).concat(), terms(&whole.text).concat());
-        let is_cut = all.starts_with(&part) && self.area.x.abs_diff(whole.area.x) <= SLACK
-            || all.ends_with(&part) && self.area.right().abs_diff(whole.area.right()) <= SLACK;
+        let is_cut = all.starts_with(&part) && self.area.x.abs_diff(whole.area.x) <= MAX_SHIFT
+            || all.ends_with(&part) && self.area.right().abs_diff(whole.area.right()) <= MAX_SHIFT;
         part == all || is_cut && !self.text.contains(char::is_numeric)
     }
 }
@@ -126,7 +138,7 @@ mod tests {
             ("Upload failed with code 4127 connected", 100, 40, false),
             ("Upload failed", 100, 60, false),
         ] {
-            assert_eq!(Phrase::typeset(text, x, y).is_remnant_of(&whole), is_remnant, "{text}");
+            assert_eq!(Phrase::typeset(text, x, y).is_fragment_of(&whole), is_remnant, "{text}");
         }
     }
 }

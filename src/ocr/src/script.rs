@@ -2,32 +2,32 @@
 
 /// The reader writes this for a run of letters outside its alphabet.
 pub const FOREIGN: char = char::REPLACEMENT_CHARACTER;
-const LATIN_TWINS: &str = "ABCEHIKMOPTXËÏaceiopxyëï";
-const CYRILLIC_TWINS: &str = "АВСЕНІКМОРТХЁЇасеіорхуёї";
+const LATIN_HOMOGLYPHS: &str = "ABCEHIKMOPTXËÏaceiopxyëï";
+const CYRILLIC_HOMOGLYPHS: &str = "АВСЕНІКМОРТХЁЇасеіорхуёї";
 const MAX_ACRONYM_LENGTH: usize = 3;
 /// Where no language with it is listed, Cyrillic has to be twenty times as likely, so that 3 is not З.
-const UNEXPECTED: f32 = -3.0;
+const CYRILLIC_PENALTY: f32 = -3.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Expected {
+pub enum ExpectedScripts {
     Latin,
     LatinOrCyrillic,
 }
 
-impl Expected {
+impl ExpectedScripts {
     /// What is added to the letter's score.
     pub fn prior(self, letter: char) -> f32 {
-        if self == Self::Latin && is_cyrillic(letter) { UNEXPECTED } else { 0.0 }
+        if self == Self::Latin && is_cyrillic(letter) { CYRILLIC_PENALTY } else { 0.0 }
     }
 }
 
 /// What tells two readings apart: neither spacing does, nor a twin from the other script.
 pub fn shapes(text: impl Iterator<Item = char>) -> Vec<char> {
-    text.filter(|&it| it != ' ').map(latin_twin).collect()
+    text.filter(|&it| it != ' ').map(to_latin).collect()
 }
 
-fn latin_twin(letter: char) -> char {
-    twin(letter, CYRILLIC_TWINS, LATIN_TWINS)
+fn to_latin(letter: char) -> char {
+    map_homoglyph(letter, CYRILLIC_HOMOGLYPHS, LATIN_HOMOGLYPHS)
 }
 
 /// Writes each run of letters in one script: that of its letters which have no twin, or else that of most.
@@ -49,9 +49,9 @@ pub fn unify(line: &mut [&mut String]) {
             };
             for letter in run {
                 *letter = if to_cyrillic {
-                    twin(*letter, LATIN_TWINS, CYRILLIC_TWINS)
+                    map_homoglyph(*letter, LATIN_HOMOGLYPHS, CYRILLIC_HOMOGLYPHS)
                 } else {
-                    latin_twin(*letter)
+                    to_latin(*letter)
                 };
             }
         }
@@ -60,14 +60,14 @@ pub fn unify(line: &mut [&mut String]) {
 }
 
 fn is_only_latin(letter: char) -> bool {
-    letter.is_alphabetic() && !is_cyrillic(letter) && !LATIN_TWINS.contains(letter)
+    letter.is_alphabetic() && !is_cyrillic(letter) && !LATIN_HOMOGLYPHS.contains(letter)
 }
 
 fn is_only_cyrillic(letter: char) -> bool {
-    is_cyrillic(letter) && !CYRILLIC_TWINS.contains(letter)
+    is_cyrillic(letter) && !CYRILLIC_HOMOGLYPHS.contains(letter)
 }
 
-fn twin(letter: char, from: &str, to: &str) -> char {
+fn map_homoglyph(letter: char, from: &str, to: &str) -> char {
     from.chars().zip(to.chars()).find(|(it, _)| *it == letter).map_or(letter, |(_, twin)| twin)
 }
 

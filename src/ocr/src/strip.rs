@@ -6,14 +6,14 @@ use base::picture::{crop, median, scale_linearly};
 use image::{GrayImage, Luma, imageops};
 use protocol::{Rect, Size};
 
-use crate::line::Line;
+use crate::line::TextLine;
 
 /// The reader's strips have this height.
 pub const HEIGHT: u32 = 24;
 /// How far a strip reaches from the baseline and from the line's ends, in capitals.
-const ABOVE: f32 = 1.35;
-const BELOW: f32 = 0.45;
-pub const BESIDE: f32 = 0.7;
+const TOP_MARGIN: f32 = 1.35;
+const BOTTOM_MARGIN: f32 = 0.45;
+pub const SIDE_MARGIN: f32 = 0.7;
 /// Fainter ink is not amplified further, or noise would become letters.
 const MIN_CONTRAST: f32 = 24.0;
 pub const FULL_INK: f32 = 127.0;
@@ -29,36 +29,39 @@ pub struct Strip {
 
 impl Strip {
     /// Its width is a multiple of 4, with blank paper at the end.
-    pub fn cut(luma: &GrayImage, line: Line, height: u32, stretch: f32) -> Self {
+    pub fn cut(luma: &GrayImage, line: TextLine, height: u32, stretch: f32) -> Self {
         let [left, top, right, bottom] = [
-            line.left - BESIDE * line.cap,
-            line.baseline - ABOVE * line.cap,
-            line.right + BESIDE * line.cap,
-            line.baseline + BELOW * line.cap,
+            line.left - SIDE_MARGIN * line.cap_height,
+            line.baseline - TOP_MARGIN * line.cap_height,
+            line.right + SIDE_MARGIN * line.cap_height,
+            line.baseline + BOTTOM_MARGIN * line.cap_height,
         ]
         .map(f32::round);
-        let inside = Rect::between(left as u32, top as u32, right as u32, bottom as u32);
-        let inside = inside.intersection(Size::of(luma).whole());
-        let paper = median(luma, inside);
-        let mut piece = GrayImage::from_pixel((right - left) as u32, (bottom - top) as u32, Luma([paper]));
+        let inside = Rect::from_edges(left as u32, top as u32, right as u32, bottom as u32);
+        let inside = inside.intersection(Size::from_image(luma).to_rect());
+        let background = median(luma, inside);
+        let mut piece =
+            GrayImage::from_pixel((right - left) as u32, (bottom - top) as u32, Luma([background]));
         imageops::replace(&mut piece, &crop(luma, inside), (-left).max(0.0) as i64, (-top).max(0.0) as i64);
 
         let width = ((right - left) * stretch * height as f32 / (bottom - top)).round().max(4.0) as u32;
         let scaled = scale_linearly(&piece, Size { width, height });
-        let strongest = scaled.iter().map(|level| level.abs_diff(paper)).max().unwrap_or(0);
-        let sum: i64 = scaled.iter().map(|&level| i64::from(level) - i64::from(paper)).sum();
+        let strongest = scaled.iter().map(|level| level.abs_diff(background)).max().unwrap_or(0);
+        let sum: i64 = scaled.iter().map(|&level| i64::from(level) - i64::from(background)).sum();
         let gain = (FULL_INK / f32::from(strongest).max(MIN_CONTRAST)).copysign(sum as f32);
 
         let size = Size { width: (width + 8).next_multiple_of(4), height };
         let mut ink = vec![0.0; size.area() as usize];
         for (to, from) in ink.chunks_exact_mut(size.width as usize).zip(scaled.chunks_exact(width as usize)) {
-            to.iter_mut().zip(from).for_each(|(to, &from)| *to = (f32::from(from) - f32::from(paper)) * gain);
+            to.iter_mut()
+                .zip(from)
+                .for_each(|(to, &from)| *to = (f32::from(from) - f32::from(background)) * gain);
         }
         Self { ink, size, left, scale: width as f32 / (right - left) }
     }
 
     /// The picture's x of one of the strip's columns.
-    pub fn x_of(&self, column: u32) -> f32 {
+    pub fn picture_x(&self, column: u32) -> f32 {
         self.left + column as f32 / self.scale
     }
 

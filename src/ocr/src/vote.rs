@@ -21,8 +21,10 @@ struct Ballot<'a> {
 pub fn tally(readings: &[Vec<Word>]) -> Vec<Word> {
     let [first, _, ..] = readings else { return readings.concat() };
     let mut words = Vec::new();
-    for stretch in stretches(readings) {
-        words.extend(elect(Vec::from_iter(readings.iter().map(|reading| Ballot::of(reading, stretch)))));
+    for segment in segments(readings) {
+        words.extend(pick_winner(Vec::from_iter(
+            readings.iter().map(|reading| Ballot::new(reading, segment)),
+        )));
     }
     if let Some(Rect { y, height, .. }) = first.first().map(|word| word.area) {
         words.iter_mut().for_each(|word| word.area = Rect { y, height, ..word.area });
@@ -31,19 +33,19 @@ pub fn tally(readings: &[Vec<Word>]) -> Vec<Word> {
 }
 
 /// Cuts the line wherever all readings have a space.
-fn stretches(readings: &[Vec<Word>]) -> Vec<Rect> {
+fn segments(readings: &[Vec<Word>]) -> Vec<Rect> {
     let mut areas = Vec::from_iter(readings.iter().flatten().map(|word| word.area));
     areas.sort_by_key(|area| area.x);
-    areas.dedup_by(|next, stretch| {
-        let overlaps = next.x <= stretch.right();
-        *stretch = if overlaps { stretch.union(*next) } else { *stretch };
+    areas.dedup_by(|next, segment| {
+        let overlaps = next.x <= segment.right();
+        *segment = if overlaps { segment.union(*next) } else { *segment };
         overlaps
     });
     areas
 }
 
 /// A character of the winner is as probable as the ballots make it on average.
-fn elect(ballots: Vec<Ballot>) -> Vec<Word> {
+fn pick_winner(ballots: Vec<Ballot>) -> Vec<Word> {
     let support = |it: &Ballot| -> f32 {
         ballots.iter().filter(|other| other.shapes == it.shapes).map(|other| other.weight).sum()
     };
@@ -60,18 +62,18 @@ fn elect(ballots: Vec<Ballot>) -> Vec<Word> {
         }
     }
     let last = certainties.len().saturating_sub(1);
-    for (at, rival) in ballots.iter().flat_map(|ballot| differences(&winner.shapes, &ballot.shapes)) {
+    for (at, alternative) in ballots.iter().flat_map(|ballot| differences(&winner.shapes, &ballot.shapes)) {
         if let Some(certainty) = certainties.get_mut(at.min(last)) {
-            certainty.doubt(share, rival);
+            certainty.add_doubt(share, alternative);
         }
     }
     words
 }
 
 impl<'a> Ballot<'a> {
-    fn of(reading: &'a [Word], stretch: Rect) -> Self {
+    fn new(reading: &'a [Word], segment: Rect) -> Self {
         let words =
-            Vec::from_iter(reading.iter().filter(|it| (stretch.x..=stretch.right()).contains(&it.area.x)));
+            Vec::from_iter(reading.iter().filter(|it| (segment.x..=segment.right()).contains(&it.area.x)));
         let shapes = script::shapes(words.iter().flat_map(|word| word.text.chars()));
         let mut ballot = Self { words, shapes, weight: BLANK_WEIGHT };
         if !ballot.words.is_empty() {

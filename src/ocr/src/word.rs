@@ -7,18 +7,18 @@ use image::GrayImage;
 use protocol::{Rect, Size};
 
 use crate::ctc::{Certainty, Letter};
-use crate::line::Line;
+use crate::line::TextLine;
 use crate::script::FOREIGN;
 use crate::strip::Strip;
 
 /// Below this probability, a character is marked as doubtful.
-pub const SURE: f32 = 0.8;
+pub const DOUBT_THRESHOLD: f32 = 0.8;
 /// The reader takes a step for every two columns of a strip.
 const COLUMNS_PER_STEP: u32 = 2;
 /// It is trained to give each letter this many columns after the letter's middle.
-const LAG: u32 = 11;
+const LAG_COLUMNS: u32 = 11;
 /// A letter ends within this many columns of where its middle seems to be.
-const LETTER_REACH: u32 = 18;
+const MAX_LETTER_RADIUS: u32 = 18;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Word {
@@ -27,26 +27,31 @@ pub struct Word {
     /// One for each character.
     pub(super) certainties: Vec<Certainty>,
     /// The luma behind it.
-    pub(super) paper: u8,
+    pub(super) background: u8,
 }
 
 impl Word {
     pub(super) fn new(
         letters: impl Iterator<Item = (char, Certainty)>,
-        place: Line,
+        place: TextLine,
         luma: &GrayImage,
     ) -> Self {
         let (text, certainties) = letters.unzip();
-        let area = place.area().intersection(Size::of(luma).whole());
+        let area = place.area().intersection(Size::from_image(luma).to_rect());
         // The box of a narrow letter is nearly all ink.
-        let around = area.grown(Size { width: area.height / 4, height: 0 }, Size::of(luma));
-        Self { text, area, certainties, paper: median(luma, around) }
+        let around = area.expanded(Size { width: area.height / 4, height: 0 }, Size::from_image(luma));
+        Self { text, area, certainties, background: median(luma, around) }
     }
 
     /// Splits the letters of a strip at its spaces.
-    pub(super) fn all_of(letters: &[Letter], strip: &Strip, line: Line, luma: &GrayImage) -> Vec<Self> {
+    pub(super) fn from_letters(
+        letters: &[Letter],
+        strip: &Strip,
+        line: TextLine,
+        luma: &GrayImage,
+    ) -> Vec<Self> {
         let words = Vec::from_iter(letters.split(|it| it.character == ' ').flat_map(split_off_codes));
-        let middle = |letter: &Letter| (letter.step * COLUMNS_PER_STEP + 1).saturating_sub(LAG);
+        let middle = |letter: &Letter| (letter.step * COLUMNS_PER_STEP + 1).saturating_sub(LAG_COLUMNS);
         let gaps = strip.gaps();
         let widest_gap = |near: Range<u32>| {
             let gaps = gaps.iter().filter(|gap| gap.start < near.end && near.start < gap.end);
@@ -56,13 +61,14 @@ impl Word {
             let (first, last) = (middle(&letters[0]), middle(&letters[letters.len() - 1]));
             let before = words[..at].last().and_then(|word| word.last()).map_or(0, middle);
             let after = words.get(at + 1).map_or(u32::MAX, |word| middle(&word[0]));
-            let left = widest_gap(before.max(first.saturating_sub(LETTER_REACH))..first).map(|gap| gap.end);
-            let right = widest_gap(last..after.min(last + LETTER_REACH)).map(|gap| gap.start);
+            let left =
+                widest_gap(before.max(first.saturating_sub(MAX_LETTER_RADIUS))..first).map(|gap| gap.end);
+            let right = widest_gap(last..after.min(last + MAX_LETTER_RADIUS)).map(|gap| gap.start);
             // Italics and underlined words may have no gaps.
             let found = left.zip(right).filter(|(left, right)| left < right);
             let (left, right) =
-                found.unwrap_or((first.saturating_sub(LETTER_REACH / 3), last + LETTER_REACH / 3));
-            let place = Line { left: strip.x_of(left), right: strip.x_of(right), ..line };
+                found.unwrap_or((first.saturating_sub(MAX_LETTER_RADIUS / 3), last + MAX_LETTER_RADIUS / 3));
+            let place = TextLine { left: strip.picture_x(left), right: strip.picture_x(right), ..line };
             Self::new(letters.iter().map(|it| (it.character, it.certainty)), place, luma)
         };
         words.iter().enumerate().map(word).collect()

@@ -14,7 +14,7 @@ pub enum Press {
 }
 
 #[derive(Serialize, ToSchema)]
-pub struct Pressed {
+pub struct PressResponse {
     pub press: Press,
     /// The task that a double press allowed.
     #[serde(skip_serializing_if = "Option::is_none")]

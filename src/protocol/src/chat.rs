@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::Entry;
+use crate::Citation;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -32,17 +32,17 @@ pub enum ChatEvent {
         name: String,
         result: Value,
     },
-    Evidence(Entry),
-    Done(Outcome),
+    Evidence(Citation),
+    Done(ChatOutcome),
 }
 
 /// Where a chat request stands, and what it has given.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, ToSchema)]
-pub struct Outcome {
+pub struct ChatOutcome {
     pub state: ChatState,
     pub response: String,
-    pub evidence: Vec<Entry>,
-    pub error: Option<Failure>,
+    pub evidence: Vec<Citation>,
+    pub error: Option<ErrorInfo>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, ToSchema)]
@@ -63,12 +63,12 @@ impl ChatState {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
-pub struct Failure {
+pub struct ErrorInfo {
     pub code: String,
     pub message: String,
 }
 
-impl Failure {
+impl ErrorInfo {
     pub fn new(code: &str, message: impl ToString) -> Self {
         Self { code: code.to_owned(), message: message.to_string() }
     }

@@ -10,10 +10,10 @@ use crate::geometry::Rect;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(as = Evidence)]
-pub struct Entry {
+pub struct Citation {
     pub snapshot_id: Uuid,
     pub screen: String,
-    pub kind: EntryKind,
+    pub kind: CitationKind,
     /// From its appearing to the snapshot's last picture, not counting signal gaps.
     pub ago: Seconds,
     /// From its appearing to the taking of the snapshot, by the clock.
@@ -32,7 +32,7 @@ pub struct Entry {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[schema(as = EvidenceKind)]
-pub enum EntryKind {
+pub enum CitationKind {
     /// Something that came or went; the picture shows just that, at its native size.
     Moment,
     /// The whole screen, reduced.

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{Action, ChatEvent, Press, RecordingState, TaskId, TaskView};
+use crate::{ActionRecord, ChatEvent, Press, RecordingState, TaskId, TaskView};
 
 #[derive(Debug, Clone, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -18,7 +18,7 @@ pub enum Event {
         press: Press,
     },
     Conversation {
-        state: Posture,
+        state: VoiceState,
     },
     ClipSaved {
         name: String,
@@ -52,7 +52,7 @@ pub enum Event {
         state: DocumentState,
     },
     Task(TaskView),
-    Action(Action),
+    Action(ActionRecord),
     /// To a slow listener only.
     Missed {
         events: u64,
@@ -82,7 +82,7 @@ pub enum DocumentState {
 /// What the foreground agent is doing, as the light shows it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Posture {
+pub enum VoiceState {
     #[default]
     Standby,
     Listening,

@@ -4,7 +4,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 #[derive(Serialize, ToSchema)]
-pub struct Forgotten {
+pub struct ForgetResponse {
     pub from: String,
     pub until: String,
     pub forgotten: ForgottenCounts,

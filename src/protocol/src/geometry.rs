@@ -10,7 +10,7 @@ pub struct Size {
 }
 
 impl Size {
-    pub fn of(grey: &image::GrayImage) -> Self {
+    pub fn from_image(grey: &image::GrayImage) -> Self {
         Self { width: grey.width(), height: grey.height() }
     }
 
@@ -23,7 +23,7 @@ impl Size {
         Self { width: scale(self.width), height: scale(self.height) }
     }
 
-    pub fn whole(self) -> Rect {
+    pub fn to_rect(self) -> Rect {
         Rect { x: 0, y: 0, width: self.width, height: self.height }
     }
 }
@@ -44,7 +44,7 @@ pub struct Rect {
 
 impl Rect {
     /// Empty if the edges cross.
-    pub fn between(left: u32, top: u32, right: u32, bottom: u32) -> Self {
+    pub fn from_edges(left: u32, top: u32, right: u32, bottom: u32) -> Self {
         Self { x: left, y: top, width: right.saturating_sub(left), height: bottom.saturating_sub(top) }
     }
 
@@ -71,33 +71,35 @@ impl Rect {
 
     pub fn union(self, other: Self) -> Self {
         let (right, bottom) = (self.right().max(other.right()), self.bottom().max(other.bottom()));
-        Self::between(self.x.min(other.x), self.y.min(other.y), right, bottom)
+        Self::from_edges(self.x.min(other.x), self.y.min(other.y), right, bottom)
     }
 
     pub fn intersection(self, other: Self) -> Self {
         let (right, bottom) = (self.right().min(other.right()), self.bottom().min(other.bottom()));
-        Self::between(self.x.max(other.x), self.y.max(other.y), right, bottom)
+        Self::from_edges(self.x.max(other.x), self.y.max(other.y), right, bottom)
     }
 
-    pub fn touches(self, other: Self) -> bool {
+    pub fn intersects(self, other: Self) -> bool {
         self.intersection(other).size().area() > 0
     }
 
     /// The share of this rectangle that lies inside `other`, from 0 to 1.
-    pub fn share_within(self, other: Self) -> f32 {
+    pub fn fraction_inside(self, other: Self) -> f32 {
         self.intersection(other).size().area() as f32 / self.size().area().max(1) as f32
     }
 
     /// This rectangle with a margin on each side, kept within a picture of size `limit`.
-    pub fn grown(self, margin: Size, limit: Size) -> Self {
+    pub fn expanded(self, margin: Size, limit: Size) -> Self {
         let (left, top) = (self.x.saturating_sub(margin.width), self.y.saturating_sub(margin.height));
-        Self::between(left, top, self.right() + margin.width, self.bottom() + margin.height)
-            .intersection(limit.whole())
+        Self::from_edges(left, top, self.right() + margin.width, self.bottom() + margin.height)
+            .intersection(limit.to_rect())
     }
 
     /// Adds this to `regions`, as one with all that lie within `reach` of it.
-    pub fn join(mut self, regions: &mut Vec<Self>, reach: Size, limit: Size) {
-        while let Some(near) = regions.iter().position(|other| other.touches(self.grown(reach, limit))) {
+    pub fn merge_into(mut self, regions: &mut Vec<Self>, max_gap: Size, limit: Size) {
+        while let Some(near) =
+            regions.iter().position(|other| other.intersects(self.expanded(max_gap, limit)))
+        {
             self = self.union(regions.swap_remove(near));
         }
         regions.push(self);

@@ -63,7 +63,7 @@ pub enum PendingKind {
 
 /// Input for the computer.
 #[derive(Debug, Clone, Serialize, ToSchema)]
-pub struct Action {
+pub struct ActionRecord {
     /// On the capture clock.
     pub at: Seconds,
     pub time: String,
@@ -72,7 +72,7 @@ pub struct Action {
     pub description: String,
 }
 
-impl Action {
+impl ActionRecord {
     /// The description of typing what must not be shown.
-    pub const SECRET: &str = "type a secret";
+    pub const SECRET_DESCRIPTION: &str = "type a secret";
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const ESPEAK_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Gives a WAV. The words go in by a pipe, so they can neither pass for options nor show in `ps`.
 pub async fn speak(words: &str, voice: Option<&str>) -> io::Result<Vec<u8>> {
@@ -24,6 +24,6 @@ pub async fn speak(words: &str, voice: Option<&str>) -> io::Result<Vec<u8>> {
         child.stdin.take().expect("piped just above").write_all(format!("{words}\n").as_bytes()).await?;
         child.wait_with_output().await
     };
-    let output = tokio::time::timeout(PATIENCE, run).await??;
+    let output = tokio::time::timeout(ESPEAK_TIMEOUT, run).await??;
     if output.status.success() { Ok(output.stdout) } else { Err(io::Error::other(output.status.to_string())) }
 }

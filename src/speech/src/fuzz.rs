@@ -1,27 +1,27 @@
 //! Fuzz targets for what speech hosts send, and for what is sent to them.
 
-use devices::audio::Rate;
+use devices::audio::SampleRate;
 
-use crate::plain::for_speaking;
-use crate::sentence::Sentences;
+use crate::sentence::SentenceSplitter;
+use crate::strip_markdown::to_spoken_text;
 use crate::wav::{decode, encode};
 pub use crate::wyoming::fuzz::wyoming;
 
 pub fn wav(input: &[u8]) {
-    let Some(samples) = decode(input, Rate::VOICE) else { return };
+    let Some(samples) = decode(input, SampleRate::VOICE) else { return };
     // The lowest rate is a sixth of ours, and the resampler adds a tail.
     assert!(samples.len() <= 6 * (input.len() / 2 + 256), "{} samples", samples.len());
-    assert_eq!(decode(&encode(&samples, Rate::VOICE), Rate::VOICE), Some(samples));
+    assert_eq!(decode(&encode(&samples, SampleRate::VOICE), SampleRate::VOICE), Some(samples));
 }
 
 pub fn sentences(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     let characters: Vec<_> = text.chars().collect();
     let cut = |size: usize| {
-        let mut sentences = Sentences::default();
+        let mut sentences = SentenceSplitter::default();
         let mut all =
             Vec::from_iter(characters.chunks(size).flat_map(|it| sentences.push(&String::from_iter(it))));
-        all.push(sentences.rest());
+        all.push(sentences.flush());
         all
     };
     let whole = cut(usize::MAX);
@@ -29,7 +29,7 @@ pub fn sentences(input: &[u8]) {
     assert_eq!(whole.concat(), text);
     for sentence in whole {
         assert!(sentence.len() < 500, "speech waits for {} bytes", sentence.len());
-        let spoken = for_speaking(&sentence);
+        let spoken = to_spoken_text(&sentence);
         assert!(!spoken.contains(|c: char| c.is_control() || "*_`~[]|".contains(c)), "{spoken:?}");
         if !["```", "~~~", "]("].iter().any(|unspoken| sentence.contains(unspoken)) {
             let mut said = spoken.chars();

@@ -1,7 +1,7 @@
 //! What the two speech hosts share: a bounded call, and a word for how the last one went.
 
-use base::config::SpeechHost;
-use base::http::{CONNECT_TIMEOUT, gist, http_client, root_cause};
+use base::config::SpeechHostConfig;
+use base::http::{CONNECT_TIMEOUT, http_client, root_cause, summarise_body};
 use parking_lot::Mutex;
 use protocol::Seconds;
 use reqwest::RequestBuilder;
@@ -9,8 +9,8 @@ use serde::Serialize;
 use url::Url;
 
 /// Some minutes of sound.
-pub const MOST_REPLY_BYTES: usize = 16 << 20;
-const MOST_QUOTED_CHARACTERS: usize = 200;
+pub const MAX_REPLY_BYTES: usize = 16 << 20;
+const MAX_CAUSE_CHARS: usize = 200;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{who} failed: {cause}")]
@@ -28,36 +28,38 @@ pub struct HostStatus {
     error: Option<String>,
 }
 
-pub struct Host {
+pub struct HostClient {
     role: &'static str,
-    pub config: SpeechHost,
+    pub config: SpeechHostConfig,
     http: reqwest::Client,
-    latest: Mutex<Option<Result<(), SpeechError>>>,
+    last_result: Mutex<Option<Result<(), SpeechError>>>,
 }
 
-impl Host {
-    pub fn new(role: &'static str, config: &SpeechHost) -> Self {
+impl HostClient {
+    pub fn new(role: &'static str, config: &SpeechHostConfig) -> Self {
         // A kept connection that the host has closed would cost the user a sentence.
         let http = http_client().connect_timeout(CONNECT_TIMEOUT).pool_max_idle_per_host(0).build();
         Self {
             role,
             config: config.clone(),
             http: http.expect("TLS is set up already"),
-            latest: Mutex::default(),
+            last_result: Mutex::default(),
         }
     }
 
     /// Bounds one exchange in time, and notes how it went.
     pub async fn call<T>(&self, exchange: impl Future<Output = Result<T, String>>) -> Result<T, SpeechError> {
-        let late = |_| Err(format!("no reply within {}", Seconds(self.config.timeout)));
-        let outcome =
-            tokio::time::timeout(self.config.timeout, exchange).await.unwrap_or_else(late).map_err(|cause| {
-                let cause = self.config.api_key.as_ref().map_or(cause.clone(), |key| key.hidden_in(&cause));
-                let cause = cause.chars().take(MOST_QUOTED_CHARACTERS).collect();
+        let timed_out = |_| Err(format!("no reply within {}", Seconds(self.config.timeout)));
+        let outcome = tokio::time::timeout(self.config.timeout, exchange)
+            .await
+            .unwrap_or_else(timed_out)
+            .map_err(|cause| {
+                let cause = self.config.api_key.as_ref().map_or(cause.clone(), |key| key.redact(&cause));
+                let cause = cause.chars().take(MAX_CAUSE_CHARS).collect();
                 SpeechError { who: format!("the {} host {}", self.role, self.config.endpoint), cause }
             });
         let summary = outcome.as_ref().map(drop).map_err(Clone::clone);
-        if self.latest.lock().replace(summary.clone()).as_ref() != Some(&summary)
+        if self.last_result.lock().replace(summary.clone()).as_ref() != Some(&summary)
             && let Err(error) = summary
         {
             tracing::warn!("{error}");
@@ -77,21 +79,21 @@ impl Host {
         let (mut response, mut body) = (request.send().await.map_err(root_cause)?, Vec::new());
         while let Some(chunk) = response.chunk().await.map_err(root_cause)? {
             body.extend(chunk);
-            if body.len() > MOST_REPLY_BYTES {
-                return Err(format!("its reply is over {} MiB", MOST_REPLY_BYTES >> 20));
+            if body.len() > MAX_REPLY_BYTES {
+                return Err(format!("its reply is over {} MiB", MAX_REPLY_BYTES >> 20));
             }
         }
         match response.status() {
             status if status.is_success() => Ok(body),
             status => Err(format!(
                 "{status} {}",
-                gist(&String::from_utf8_lossy(&body)).replace(char::is_control, " ")
+                summarise_body(&String::from_utf8_lossy(&body)).replace(char::is_control, " ")
             )),
         }
     }
 
     pub fn status(&self) -> HostStatus {
-        let (state, error) = match &*self.latest.lock() {
+        let (state, error) = match &*self.last_result.lock() {
             None => ("untried", None),
             Some(Ok(())) => ("ready", None),
             Some(Err(error)) => ("unavailable", Some(error.to_string())),

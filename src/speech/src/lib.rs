@@ -7,15 +7,15 @@
 //! ```
 
 mod chime;
-pub mod dictation;
-mod ear;
+pub mod endpointing;
 mod espeak;
 #[cfg(feature = "testing")]
 pub mod fuzz;
 mod host;
-mod mouth;
-mod plain;
+mod input;
+mod playback;
 pub mod sentence;
+mod strip_markdown;
 mod stt;
 mod tts;
 mod volume;
@@ -23,9 +23,9 @@ pub mod wav;
 mod wyoming;
 
 pub use chime::Chime;
-pub use ear::{Hearing, Listening};
 pub use host::{HostStatus, SpeechError};
-pub use mouth::{Content, Mouth, Part, Position, Speech};
+pub use input::{AudioBlock, VoiceInput};
+pub use playback::{SpeechContent, SpeechHandle, SpeechPart, SpeechPlayer, SpeechPosition};
 pub use stt::Stt;
 pub use tts::Tts;
 pub use volume::Volume;

@@ -1,26 +1,26 @@
 //! Where sentences end, in text that comes a few characters at a time.
 
 /// A run this long with no stop is cut at a space, so that speech need not wait for all of it.
-const LONG_BYTES: usize = 240;
+const SOFT_LIMIT_BYTES: usize = 240;
 
 #[derive(Debug, Default)]
-pub struct Sentences(String);
+pub struct SentenceSplitter(String);
 
-impl Sentences {
+impl SentenceSplitter {
     /// Returns the sentences that `text` completes, each with the space before it.
     pub fn push(&mut self, text: &str) -> Vec<String> {
         let mut complete = Vec::new();
         for character in text.chars() {
-            let limit = if character.is_whitespace() { LONG_BYTES } else { 2 * LONG_BYTES };
+            let limit = if character.is_whitespace() { SOFT_LIMIT_BYTES } else { 2 * SOFT_LIMIT_BYTES };
             if self.0.len() >= limit || ends_before(&self.0, character) {
-                complete.push(self.rest());
+                complete.push(self.flush());
             }
             self.0.push(character);
         }
         complete
     }
 
-    pub fn rest(&mut self) -> String {
+    pub fn flush(&mut self) -> String {
         std::mem::take(&mut self.0)
     }
 }
@@ -53,14 +53,14 @@ mod tests {
 
     #[test]
     fn text_is_cut_at_stops_lines_and_length_and_none_is_lost() {
-        let mut sentences = Sentences::default();
-        assert_eq!(sentences.push("It is 3.5 \"now.\" Why"), ["It is 3.5 \"now.\""]);
-        assert_eq!(sentences.push("?\n- one\n失败。好"), [" Why?", "\n- one", "\n失败。"]);
-        assert_eq!(sentences.rest(), "好");
+        let mut splitter = SentenceSplitter::default();
+        assert_eq!(splitter.push("It is 3.5 \"now.\" Why"), ["It is 3.5 \"now.\""]);
+        assert_eq!(splitter.push("?\n- one\n失败。好"), [" Why?", "\n- one", "\n失败。"]);
+        assert_eq!(splitter.flush(), "好");
 
         let endless = "word ".repeat(100) + &"x".repeat(1000);
-        let cut = sentences.push(&endless);
-        assert!(cut[0].ends_with("word") && cut.iter().all(|piece| piece.len() <= 2 * LONG_BYTES));
-        assert_eq!(cut.concat() + &sentences.rest(), endless);
+        let cut = splitter.push(&endless);
+        assert!(cut[0].ends_with("word") && cut.iter().all(|piece| piece.len() <= 2 * SOFT_LIMIT_BYTES));
+        assert_eq!(cut.concat() + &splitter.flush(), endless);
     }
 }

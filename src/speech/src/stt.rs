@@ -1,36 +1,38 @@
 //! Speech to text, on a host.
 
-use base::config::{Endpoint, SpeechHost};
-use devices::audio::Rate;
+use base::config::{SpeechEndpoint, SpeechHostConfig};
+use devices::audio::SampleRate;
 use reqwest::multipart::{Form, Part};
 use serde_json::{Map, Value};
 use url::Url;
 
-use crate::host::{Host, HostStatus, SpeechError};
+use crate::host::{HostClient, HostStatus, SpeechError};
 use crate::{wav, wyoming};
 
-const USUAL_MODEL: &str = "whisper-1";
+const DEFAULT_MODEL: &str = "whisper-1";
 /// Far more than anyone says in half a minute.
-const MOST_CHARACTERS: usize = 4000;
+const MAX_TRANSCRIPT_CHARS: usize = 4000;
 /// whisper.cpp refuses less than a second.
-const LEAST_SAMPLES: usize = 17_600;
+const MIN_SAMPLES: usize = 17_600;
 
-pub struct Stt(Host);
+pub struct Stt(HostClient);
 
 impl Stt {
-    pub fn new(config: &SpeechHost) -> Self {
-        Self(Host::new("stt", config))
+    pub fn new(config: &SpeechHostConfig) -> Self {
+        Self(HostClient::new("stt", config))
     }
 
-    /// Takes sound at [`Rate::SPEECH`]. The text is empty if it held no words.
+    /// Takes sound at [`SampleRate::SPEECH`]. The text is empty if it held no words.
     pub async fn transcribe(&self, mut samples: Vec<i16>) -> Result<String, SpeechError> {
-        samples.resize(samples.len().max(LEAST_SAMPLES), 0);
-        let SpeechHost { endpoint, model, tongue, .. } = &self.0.config;
+        samples.resize(samples.len().max(MIN_SAMPLES), 0);
+        let SpeechHostConfig { endpoint, model, language_or_voice: tongue, .. } = &self.0.config;
         let exchange = async {
             match endpoint {
-                Endpoint::OpenAi(url) => self.upload(url.route("v1/audio/transcriptions"), &samples).await,
-                Endpoint::Native(url) => self.upload(url.route("inference"), &samples).await,
-                Endpoint::Wyoming(address) => {
+                SpeechEndpoint::OpenAi(url) => {
+                    self.upload(url.route("v1/audio/transcriptions"), &samples).await
+                }
+                SpeechEndpoint::Native(url) => self.upload(url.route("inference"), &samples).await,
+                SpeechEndpoint::Wyoming(address) => {
                     let options = [("name", model), ("language", tongue)];
                     let options: Map<_, _> = options
                         .into_iter()
@@ -42,7 +44,7 @@ impl Stt {
                 }
             }
         };
-        self.0.call(exchange).await.map(|text| words_of(&text))
+        self.0.call(exchange).await.map(|text| clean_transcript(&text))
     }
 
     pub fn status(&self) -> HostStatus {
@@ -50,12 +52,13 @@ impl Stt {
     }
 
     async fn upload(&self, url: Url, samples: &[i16]) -> Result<String, String> {
-        let SpeechHost { model, tongue, .. } = &self.0.config;
-        let file =
-            Part::bytes(wav::encode(samples, Rate::SPEECH)).file_name("speech.wav").mime_str("audio/wav");
+        let SpeechHostConfig { model, language_or_voice: tongue, .. } = &self.0.config;
+        let file = Part::bytes(wav::encode(samples, SampleRate::SPEECH))
+            .file_name("speech.wav")
+            .mime_str("audio/wav");
         let mut form = Form::new()
             .part("file", file.expect("a valid media type"))
-            .text("model", model.as_deref().unwrap_or(USUAL_MODEL).to_owned())
+            .text("model", model.as_deref().unwrap_or(DEFAULT_MODEL).to_owned())
             .text("response_format", "json");
         if let Some(language) = tongue {
             form = form.text("language", language.clone());
@@ -63,14 +66,14 @@ impl Stt {
         let body = self.0.post(url, |request| request.multipart(form)).await?;
         let reply: Value = serde_json::from_slice(&body).unwrap_or_default();
         // whisper.cpp reports some errors with a 200.
-        let refusal = || reply["error"].as_str().unwrap_or("its reply has no `text`").to_owned();
-        reply["text"].as_str().map(str::to_owned).ok_or_else(refusal)
+        let error = || reply["error"].as_str().unwrap_or("its reply has no `text`").to_owned();
+        reply["text"].as_str().map(str::to_owned).ok_or_else(error)
     }
 }
 
 /// Whisper describes what is not speech in brackets: `[BLANK_AUDIO]`, `(coughs)`, `*beep*`.
-fn words_of(transcript: &str) -> String {
-    let mut kept: String = transcript.chars().take(MOST_CHARACTERS).collect();
+fn clean_transcript(transcript: &str) -> String {
+    let mut kept: String = transcript.chars().take(MAX_TRANSCRIPT_CHARS).collect();
     for (opener, closer) in [('[', ']'), ('(', ')'), ('*', '*')] {
         while let Some((before, rest)) = kept.split_once(opener)
             && let Some((_, after)) =
@@ -89,8 +92,8 @@ mod tests {
 
     #[test]
     fn descriptions_of_noise_are_not_words() {
-        assert_eq!(words_of(" (beep) What was\n that? [BLANK_AUDIO]\n"), "What was that?");
-        assert_eq!(words_of("Is 5 * 3 * 2 (or [so"), "Is 5 * 3 * 2 (or [so");
-        assert_eq!(words_of(" *sniffs* ♪ ."), "");
+        assert_eq!(clean_transcript(" (beep) What was\n that? [BLANK_AUDIO]\n"), "What was that?");
+        assert_eq!(clean_transcript("Is 5 * 3 * 2 (or [so"), "Is 5 * 3 * 2 (or [so");
+        assert_eq!(clean_transcript(" *sniffs* ♪ ."), "");
     }
 }

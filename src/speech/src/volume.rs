@@ -3,18 +3,18 @@
 use std::sync::Arc;
 
 use base::store::{Store, StoreError};
-use devices::audio::Card;
+use devices::audio::SoundCard;
 use rusqlite::OptionalExtension;
 use tokio::sync::Mutex;
 
 pub struct Volume {
     percent: Mutex<u8>,
-    card: Arc<Card>,
+    card: Arc<SoundCard>,
     store: Store,
 }
 
 impl Volume {
-    pub async fn load(card: Arc<Card>, store: Store) -> Result<Self, StoreError> {
+    pub async fn load(card: Arc<SoundCard>, store: Store) -> Result<Self, StoreError> {
         let select = "SELECT value FROM levels WHERE name = 'volume'";
         let percent =
             store.transact(|db| db.query_row(select, [], |row| row.get(0)).optional()).await?.unwrap_or(100);
@@ -27,11 +27,11 @@ impl Volume {
     }
 
     pub async fn set(&self, percent: u8) -> Result<(), StoreError> {
-        let mut in_force = self.percent.lock().await;
+        let mut current = self.percent.lock().await;
         self.store
             .transact(move |db| db.execute("REPLACE INTO levels VALUES ('volume', ?)", [percent]))
             .await?;
-        *in_force = percent;
+        *current = percent;
         self.card.speaker.set_volume(percent);
         Ok(())
     }

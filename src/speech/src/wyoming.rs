@@ -5,21 +5,21 @@ pub mod fuzz;
 
 use std::io;
 
-use devices::audio::Rate;
-use devices::audio::convert::{Format, to_bytes};
+use devices::audio::SampleRate;
+use devices::audio::convert::{PcmFormat, to_bytes};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 
-use crate::host::MOST_REPLY_BYTES;
+use crate::host::MAX_REPLY_BYTES;
 use crate::wav;
 
 const CHUNK_SAMPLES: usize = 4096;
 
 pub async fn transcribe(address: &str, options: Value, samples: &[i16]) -> io::Result<String> {
     let mut peer = Peer::connect(address).await?;
-    let format = json!({"rate": Rate::SPEECH.hertz(), "width": 2, "channels": 1});
+    let format = json!({"rate": SampleRate::SPEECH.hertz(), "width": 2, "channels": 1});
     peer.send("transcribe", &options, &[]).await?;
     peer.send("audio-start", &format, &[]).await?;
     for chunk in samples.chunks(CHUNK_SAMPLES) {
@@ -27,19 +27,19 @@ pub async fn transcribe(address: &str, options: Value, samples: &[i16]) -> io::R
     }
     peer.send("audio-stop", &json!({}), &[]).await?;
     loop {
-        let (Event { kind, data, .. }, _) = peer.receive().await?;
+        let (WyomingEvent { kind, data, .. }, _) = peer.receive().await?;
         if kind == "transcript" {
             return Ok(data.get("text").and_then(Value::as_str).unwrap_or_default().to_owned());
         }
     }
 }
 
-pub async fn synthesize(address: &str, request: Value) -> io::Result<(Vec<u8>, Format)> {
+pub async fn synthesize(address: &str, request: Value) -> io::Result<(Vec<u8>, PcmFormat)> {
     let mut peer = Peer::connect(address).await?;
     peer.send("synthesize", &request, &[]).await?;
     let (mut sound, mut format) = (Vec::new(), None);
     loop {
-        let (Event { kind, data, .. }, payload) = peer.receive().await?;
+        let (WyomingEvent { kind, data, .. }, payload) = peer.receive().await?;
         match kind.as_str() {
             "audio-chunk" => {
                 sound.extend(payload);
@@ -53,13 +53,13 @@ pub async fn synthesize(address: &str, request: Value) -> io::Result<(Vec<u8>, F
     }
 }
 
-fn format_of(data: &Map<String, Value>) -> Option<Format> {
+fn format_of(data: &Map<String, Value>) -> Option<PcmFormat> {
     let number = |key| u32::try_from(data.get(key)?.as_u64()?).ok();
-    wav::format(number("rate")?, number("channels")? as usize, number("width")? as usize)
+    wav::integer_format(number("rate")?, number("channels")? as usize, number("width")? as usize)
 }
 
 #[derive(Deserialize)]
-struct Event {
+struct WyomingEvent {
     #[serde(rename = "type")]
     kind: String,
     #[serde(default)]
@@ -68,7 +68,7 @@ struct Event {
     payload_length: Option<u64>,
 }
 
-const CUT_SHORT: &str = "it hung up, or sent too much";
+const TRUNCATED: &str = "it hung up, or sent too much";
 
 /// Reads only so much in all, whatever lengths are announced.
 struct Peer<S>(tokio::io::Take<S>);
@@ -77,7 +77,7 @@ impl Peer<BufReader<TcpStream>> {
     async fn connect(address: &str) -> io::Result<Self> {
         let stream = TcpStream::connect(address).await?;
         stream.set_nodelay(true)?;
-        Ok(Self(BufReader::new(stream).take(MOST_REPLY_BYTES as u64)))
+        Ok(Self(BufReader::new(stream).take(MAX_REPLY_BYTES as u64)))
     }
 
     async fn send(&mut self, kind: &str, data: &Value, payload: &[u8]) -> io::Result<()> {
@@ -88,13 +88,13 @@ impl Peer<BufReader<TcpStream>> {
 }
 
 impl<S: AsyncBufRead + Unpin> Peer<S> {
-    async fn receive(&mut self) -> io::Result<(Event, Vec<u8>)> {
+    async fn receive(&mut self) -> io::Result<(WyomingEvent, Vec<u8>)> {
         let mut line = Vec::new();
         self.0.read_until(b'\n', &mut line).await?;
         if !line.ends_with(b"\n") {
-            return Err(io::Error::other(CUT_SHORT));
+            return Err(io::Error::other(TRUNCATED));
         }
-        let mut event: Event = serde_json::from_slice(&line)?;
+        let mut event: WyomingEvent = serde_json::from_slice(&line)?;
         let more = self.read(event.data_length).await?;
         if !more.is_empty() {
             event.data.append(&mut serde_json::from_slice(&more)?);
@@ -111,6 +111,6 @@ impl<S: AsyncBufRead + Unpin> Peer<S> {
     async fn read(&mut self, length: Option<u64>) -> io::Result<Vec<u8>> {
         let (length, mut bytes) = (length.unwrap_or(0), Vec::new());
         let read = (&mut self.0).take(length).read_to_end(&mut bytes).await?;
-        if read as u64 == length { Ok(bytes) } else { Err(io::Error::other(CUT_SHORT)) }
+        if read as u64 == length { Ok(bytes) } else { Err(io::Error::other(TRUNCATED)) }
     }
 }

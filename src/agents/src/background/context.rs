@@ -7,7 +7,7 @@
 //! - A run is recorded with its first messages, and cleared with its last. So a record that is found
 //!   at the start of a run is of one whose end was never stored, and its notice is added just once.
 
-use base::evidence::Source;
+use base::evidence::Trust;
 use base::privacy::{WITHHELD, mask_cards};
 use base::store::{Store, StoreError};
 use models::Message;
@@ -15,32 +15,32 @@ use protocol::TaskId;
 use rusqlite::{Connection, OptionalExtension};
 use serde_json::json;
 
-use super::notice::Reason;
+use super::prompts::InterruptReason;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Record {
+pub enum RunMarker {
     Running(TaskId),
     Paused(TaskId),
 }
 
-pub struct Context {
+pub struct AgentContext {
     store: Store,
     pub messages: Vec<Message>,
-    record: Option<Record>,
+    marker: Option<RunMarker>,
     /// This run has seen a denied screen, and whatever the model says from then on may quote it.
     pub is_withholding: bool,
 }
 
-impl Context {
+impl AgentContext {
     pub async fn begin_run(store: Store, task: TaskId, opening: Vec<Message>) -> Result<Self, StoreError> {
         let mut context = Self::load(store).await?;
-        let left_behind = match context.record {
-            Some(Record::Running(_)) => Some(Reason::AgentRestart),
-            Some(Record::Paused(other)) if other != task => Some(Reason::Preempted),
+        let left_behind = match context.marker {
+            Some(RunMarker::Running(_)) => Some(InterruptReason::AgentRestart),
+            Some(RunMarker::Paused(other)) if other != task => Some(InterruptReason::Preempted),
             _ => None,
         };
-        let first = left_behind.map(Reason::notice).into_iter().chain(opening).collect();
-        context.add_with(first, Some(Record::Running(task))).await?;
+        let first = left_behind.map(InterruptReason::message).into_iter().chain(opening).collect();
+        context.append_with_marker(first, Some(RunMarker::Running(task))).await?;
         Ok(context)
     }
 
@@ -49,44 +49,44 @@ impl Context {
             let mut select =
                 db.prepare("SELECT content, calls, call_id FROM backend_messages ORDER BY position")?;
             let messages = select.query_map([], Message::from_columns)?.collect::<Result<_, _>>()?;
-            let record = db.query_row("SELECT task_id, is_paused FROM backend_run", [], |row| {
-                Ok(if row.get(1)? { Record::Paused } else { Record::Running }(TaskId(row.get(0)?)))
+            let marker = db.query_row("SELECT task_id, is_paused FROM backend_run", [], |row| {
+                Ok(if row.get(1)? { RunMarker::Paused } else { RunMarker::Running }(TaskId(row.get(0)?)))
             });
-            Ok((messages, record.optional()?))
+            Ok((messages, marker.optional()?))
         };
-        let (messages, record) = store.transact(read).await?;
-        Ok(Self { store, messages, record, is_withholding: false })
+        let (messages, marker) = store.transact(read).await?;
+        Ok(Self { store, messages, marker, is_withholding: false })
     }
 
-    pub fn source(&self) -> Source {
-        self.messages.iter().map(|message| Source::of(message.text())).max().unwrap_or_default()
+    pub fn trust(&self) -> Trust {
+        self.messages.iter().map(|message| Trust::from_text(message.text())).max().unwrap_or_default()
     }
 
-    pub fn forget_pictures(&mut self) {
+    pub fn clear_images(&mut self) {
         for message in &mut self.messages {
-            if let Message::Tool { exhibits, .. } = message {
-                exhibits.clear();
+            if let Message::Tool { images, .. } = message {
+                images.clear();
             }
         }
     }
 
-    pub async fn add(&mut self, messages: Vec<Message>) -> Result<(), StoreError> {
-        self.add_with(messages, self.record).await
+    pub async fn append(&mut self, messages: Vec<Message>) -> Result<(), StoreError> {
+        self.append_with_marker(messages, self.marker).await
     }
 
-    pub async fn add_with(
+    pub async fn append_with_marker(
         &mut self,
         mut new: Vec<Message>,
-        record: Option<Record>,
+        marker: Option<RunMarker>,
     ) -> Result<(), StoreError> {
         if !matches!(new.first(), Some(Message::Tool { .. })) {
             new.splice(..0, self.missing_results());
         }
-        self.write(self.messages.len(), new, record).await
+        self.write(self.messages.len(), new, marker).await
     }
 
     pub async fn replace(&mut self, messages: Vec<Message>) -> Result<(), StoreError> {
-        self.write(0, messages, self.record).await
+        self.write(0, messages, self.marker).await
     }
 
     fn missing_results(&self) -> Vec<Message> {
@@ -95,11 +95,8 @@ impl Context {
         let calls = self.messages.iter().rev().nth(answered).map_or(&[][..], Message::calls);
         let content =
             json!({"error": "the call was interrupted; it may have been carried out in part"}).to_string();
-        let result = |id: &String| Message::Tool {
-            call_id: id.clone(),
-            content: content.clone(),
-            exhibits: Vec::new(),
-        };
+        let result =
+            |id: &String| Message::Tool { call_id: id.clone(), content: content.clone(), images: Vec::new() };
         calls.iter().skip(answered).map(|call| result(&call.id)).collect()
     }
 
@@ -108,13 +105,13 @@ impl Context {
         &mut self,
         start: usize,
         new: Vec<Message>,
-        record: Option<Record>,
+        marker: Option<RunMarker>,
     ) -> Result<(), StoreError> {
         let as_stored = |message: &Message| match message {
             // Only a summary replaces the start. Other words in the user's name are the user's, or ours.
-            Message::User(_) if start > 0 => message.reworded(mask_cards, mask_cards),
-            _ if self.is_withholding => message.reworded(|_| withheld().to_string(), |_| "{}".into()),
-            _ => message.reworded(mask_cards, mask_cards),
+            Message::User(_) if start > 0 => message.map_text(mask_cards, mask_cards),
+            _ if self.is_withholding => message.map_text(|_| withheld_json().to_string(), |_| "{}".into()),
+            _ => message.map_text(mask_cards, mask_cards),
         };
         let stored: Vec<_> = new.iter().map(as_stored).collect();
         let write = move |db: &Connection| {
@@ -127,21 +124,21 @@ impl Context {
                 )?;
             }
             db.execute("DELETE FROM backend_run", [])?;
-            if let Some(record @ (Record::Running(task) | Record::Paused(task))) = record {
+            if let Some(marker @ (RunMarker::Running(task) | RunMarker::Paused(task))) = marker {
                 db.execute(
                     "INSERT INTO backend_run VALUES (1, ?, ?)",
-                    (task.0, record == Record::Paused(task)),
+                    (task.0, marker == RunMarker::Paused(task)),
                 )?;
             }
             Ok(())
         };
         self.store.transact(write).await?;
         self.messages.splice(start.., new);
-        self.record = record;
+        self.marker = marker;
         Ok(())
     }
 }
 
-pub fn withheld() -> serde_json::Value {
+pub fn withheld_json() -> serde_json::Value {
     json!({"withheld": WITHHELD})
 }

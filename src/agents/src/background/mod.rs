@@ -1,27 +1,27 @@
 //! The background agent: it takes one task at a time, and works at it with the tools.
 
+mod compaction;
 mod context;
-mod fit;
-mod guard;
-mod notice;
+mod loop_guard;
+mod prompts;
+mod run;
 mod stop;
-mod work;
 
 use std::sync::Arc;
 
 use base::config;
 use base::config::Config;
-use base::events::Events;
-use base::privacy::Pause;
+use base::events::EventBus;
+use base::privacy::PrivacyPause;
 use base::store::Store;
-use context::Context;
+use context::AgentContext;
 use models::Models;
 use protocol::TaskId;
-use stop::Stop;
+use run::AgentLoop;
+use stop::RunStop;
 use tokio_util::sync::CancellationToken;
-use work::Work;
 
-use crate::tasks::{Assignment, Ending, Episodes, Run, Tasks};
+use crate::tasks::{Assignment, Episodes, RunOutcome, TaskRun, Tasks};
 use crate::tools::{Executor, Registry, Secrets};
 
 pub struct Background {
@@ -32,10 +32,10 @@ pub struct Background {
     episodes: Episodes,
     secrets: Secrets,
     /// The latest task that typed a secret. Its screen may show that, so no picture of it is kept.
-    secretive: Option<TaskId>,
-    pause: Pause,
-    budget: config::Tasks,
-    events: Events,
+    task_with_secret: Option<TaskId>,
+    pause: PrivacyPause,
+    budget: config::TasksConfig,
+    events: EventBus,
     shutdown: CancellationToken,
 }
 
@@ -45,8 +45,8 @@ impl Background {
         models: Models,
         tools: Arc<Registry>,
         store: Store,
-        pause: Pause,
-        events: Events,
+        pause: PrivacyPause,
+        events: EventBus,
         shutdown: CancellationToken,
     ) -> Self {
         Self {
@@ -56,7 +56,7 @@ impl Background {
             episodes: Episodes(store.clone()),
             store,
             secrets: Secrets::default(),
-            secretive: None,
+            task_with_secret: None,
             pause,
             budget: config.tasks,
             events,
@@ -66,24 +66,26 @@ impl Background {
 
     /// Returns after the shutdown, once the end of the last run is stored.
     pub async fn serve(mut self, tasks: Tasks) {
-        while self.shutdown.run_until_cancelled(tasks.until_one_is_ready()).await.is_some()
+        while self.shutdown.run_until_cancelled(tasks.until_ready()).await.is_some()
             && !self.shutdown.is_cancelled()
         {
             if let Some((assignment, run)) = tasks.begin_run().await {
-                let ending = self.carry_out(&assignment, &run).await;
-                run.end(ending).await;
+                let outcome = self.run_task(&assignment, &run).await;
+                run.end(outcome).await;
             }
         }
     }
 
-    async fn carry_out(&mut self, assignment: &Assignment, run: &Run) -> Ending {
+    async fn run_task(&mut self, assignment: &Assignment, run: &TaskRun) -> RunOutcome {
         // Without the notice of an earlier run's end, the model would take that run for finished.
         let mut context =
-            match Context::begin_run(self.store.clone(), run.id, notice::opening(assignment)).await {
+            match AgentContext::begin_run(self.store.clone(), run.id, prompts::opening(assignment)).await {
                 Ok(context) => context,
-                Err(error) => return Ending::Failed(format!("It was not begun, because {error}.")),
+                Err(error) => return RunOutcome::Failed(format!("It was not begun, because {error}.")),
             };
-        let stop = Stop::of(Work::new(self, &mut context, run, assignment.goal.clone()).carry_on()).await;
+        let stop =
+            RunStop::catch_panic(AgentLoop::new(self, &mut context, run, assignment.goal.clone()).run())
+                .await;
         self.executor.stop().await;
         stop.record(run.id, context).await
     }

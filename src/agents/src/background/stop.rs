@@ -6,50 +6,52 @@ use base::privacy::WITHHELD;
 use futures_util::FutureExt;
 use protocol::TaskId;
 
-use super::context::{Context, Record};
-use super::notice::{self, Reason};
-use crate::tasks::{Ending, Pause};
+use super::context::{AgentContext, RunMarker};
+use super::prompts::{self, InterruptReason};
+use crate::tasks::{RunOutcome, WaitReason};
 
-pub enum Stop {
+pub enum RunStop {
     Answered(String),
-    Paused(Pause),
+    Paused(WaitReason),
     /// With the cause, if there is more to say.
-    Short(Reason, Option<String>),
+    Aborted(InterruptReason, Option<String>),
 }
 
-impl Stop {
+impl RunStop {
     /// A panic ends this run, and not the agent.
-    pub async fn of(work: impl Future<Output = Self>) -> Self {
-        AssertUnwindSafe(work).catch_unwind().await.unwrap_or(Self::Short(Reason::Panic, None))
+    pub async fn catch_panic(work: impl Future<Output = Self>) -> Self {
+        AssertUnwindSafe(work).catch_unwind().await.unwrap_or(Self::Aborted(InterruptReason::Panic, None))
     }
 
-    pub async fn record(self, task: TaskId, mut context: Context) -> Ending {
-        let (last, record, ending) = match self {
+    pub async fn record(self, task: TaskId, mut context: AgentContext) -> RunOutcome {
+        let (last, marker, outcome) = match self {
             Self::Answered(text) => {
                 let kept = |text: &str| if context.is_withholding { WITHHELD } else { text }.to_owned();
-                match notice::failure_in(&text) {
-                    Some(why) => (None, None, Ending::Failed(kept(why))),
-                    None => (None, None, Ending::Completed(kept(&text))),
+                match prompts::parse_failure_reason(&text) {
+                    Some(why) => (None, None, RunOutcome::Failed(kept(why))),
+                    None => (None, None, RunOutcome::Completed(kept(&text))),
                 }
             }
             Self::Paused(pause) => {
-                (Some(notice::pause(&pause)), Some(Record::Paused(task)), Ending::Paused(pause))
+                (Some(prompts::pause(&pause)), Some(RunMarker::Paused(task)), RunOutcome::Paused(pause))
             }
-            Self::Short(Reason::Canceled, _) => (Some(Reason::Canceled.notice()), None, Ending::Interrupted),
-            Self::Short(reason, cause) => {
+            Self::Aborted(InterruptReason::Canceled, _) => {
+                (Some(InterruptReason::Canceled.message()), None, RunOutcome::Interrupted)
+            }
+            Self::Aborted(reason, cause) => {
                 let cause = cause.map(|cause| format!(" ({cause})")).unwrap_or_default();
                 let why = format!(
                     "{}{cause} Its completion is not confirmed. [{}]",
                     reason.explanation(),
                     reason.name()
                 );
-                (Some(reason.notice()), None, Ending::Failed(why))
+                (Some(reason.message()), None, RunOutcome::Failed(why))
             }
         };
-        if let Err(error) = context.add_with(last.into_iter().collect(), record).await {
+        if let Err(error) = context.append_with_marker(last.into_iter().collect(), marker).await {
             tracing::error!(%task, "the end of the run could not be stored: {error}");
         }
-        ending
+        outcome
     }
 }
 
@@ -60,12 +62,12 @@ mod tests {
 
     use super::*;
 
-    async fn begin(store: &Store, task: i64) -> Result<Context, StoreError> {
-        Context::begin_run(store.clone(), TaskId(task), vec![Message::User("goal".into())]).await
+    async fn begin(store: &Store, task: i64) -> Result<AgentContext, StoreError> {
+        AgentContext::begin_run(store.clone(), TaskId(task), vec![Message::User("goal".into())]).await
     }
 
     /// Each message's kind; of a notice, its reason.
-    fn outline(context: &Context) -> Vec<&str> {
+    fn outline(context: &AgentContext) -> Vec<&str> {
         let mut outline = Vec::new();
         for message in &context.messages {
             outline.push(match message {
@@ -83,14 +85,17 @@ mod tests {
         let store = Store::open(folder.path()).unwrap();
         let mut context = begin(&store, 1).await.unwrap();
         let call = ToolCall { id: "one".into(), name: "press".into(), arguments: "{}".into() };
-        let stop = Stop::of(async {
-            context.add(vec![Message::Assistant { text: String::new(), calls: vec![call] }]).await.unwrap();
+        let stop = RunStop::catch_panic(async {
+            context
+                .append(vec![Message::Assistant { text: String::new(), calls: vec![call] }])
+                .await
+                .unwrap();
             panic!("the test's own");
         })
         .await;
 
-        let ending = stop.record(TaskId(1), context).await;
-        assert!(matches!(&ending, Ending::Failed(why) if why.ends_with("[panic]")), "{ending:?}");
+        let outcome = stop.record(TaskId(1), context).await;
+        assert!(matches!(&outcome, RunOutcome::Failed(why) if why.ends_with("[panic]")), "{outcome:?}");
         assert_eq!(outline(&begin(&store, 2).await.unwrap()), ["goal", "call", "result", "panic", "goal"]);
     }
 
@@ -102,7 +107,7 @@ mod tests {
         let jam =
             "CREATE TRIGGER jam BEFORE INSERT ON backend_messages BEGIN SELECT RAISE(ABORT, 'jammed'); END";
         store.transact(move |db| db.execute_batch(jam)).await.unwrap();
-        Stop::Short(Reason::ModelError, None).record(TaskId(1), context).await;
+        RunStop::Aborted(InterruptReason::ModelError, None).record(TaskId(1), context).await;
         assert!(begin(&store, 2).await.is_err());
 
         store.transact(|db| db.execute_batch("DROP TRIGGER jam")).await.unwrap();

@@ -2,18 +2,18 @@
 
 use std::time::Duration;
 
-use base::clock::{Timestamp, wall_time};
-use base::events::Events;
+use base::clock::{Timestamp, format_unix_millis};
+use base::events::EventBus;
 use base::store::{Store, StoreError};
-use protocol::{Action, Event, Seconds, TaskId};
+use protocol::{ActionRecord, Event, Seconds, TaskId};
 use rusqlite::Row;
 
-const KEPT: i64 = 10_000;
-const LISTED: i64 = 200;
+const MAX_STORED: i64 = 10_000;
+const MAX_LISTED: i64 = 200;
 
 pub struct ActionLog {
     pub store: Store,
-    pub events: Events,
+    pub events: EventBus,
 }
 
 impl ActionLog {
@@ -27,12 +27,12 @@ impl ActionLog {
         self.store
             .transact(|db| {
                 db.execute("INSERT INTO actions VALUES (NULL, ?, ?, ?, ?)", row)?;
-                db.execute("DELETE FROM actions WHERE id <= last_insert_rowid() - ?", [KEPT])
+                db.execute("DELETE FROM actions WHERE id <= last_insert_rowid() - ?", [MAX_STORED])
             })
             .await?;
-        self.events.publish(Event::Action(Action {
+        self.events.publish(Event::Action(ActionRecord {
             at: at.seconds(),
-            time: wall_time(time),
+            time: format_unix_millis(time),
             task_id,
             description,
         }));
@@ -40,16 +40,16 @@ impl ActionLog {
     }
 
     /// Newest first.
-    pub async fn latest(&self) -> Result<Vec<Action>, StoreError> {
+    pub async fn latest(&self) -> Result<Vec<ActionRecord>, StoreError> {
         let select = "SELECT at, time, task_id, description FROM actions ORDER BY id DESC LIMIT ?";
         let read = |row: &Row<'_>| {
-            Ok(Action {
+            Ok(ActionRecord {
                 at: Seconds(Duration::from_millis(row.get::<_, i64>(0)?.unsigned_abs())),
-                time: wall_time(row.get(1)?),
+                time: format_unix_millis(row.get(1)?),
                 task_id: row.get::<_, Option<_>>(2)?.map(TaskId),
                 description: row.get(3)?,
             })
         };
-        self.store.transact(move |db| db.prepare(select)?.query_map([LISTED], read)?.collect()).await
+        self.store.transact(move |db| db.prepare(select)?.query_map([MAX_LISTED], read)?.collect()).await
     }
 }

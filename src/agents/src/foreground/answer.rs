@@ -13,19 +13,19 @@ pub struct Answer {
     text: String,
     /// The normalised sentences of earlier steps.
     earlier: Vec<String>,
-    step: Step,
+    step: StepText,
 }
 
 #[derive(Debug, Default)]
-struct Step {
+struct StepText {
     may_skip: bool,
     /// Everything that the model has streamed.
-    heard: String,
+    streamed: String,
     /// The sentence in progress, with the space before it, and how many of its bytes are out.
     sentence: String,
     released: usize,
     accepted: Vec<String>,
-    has_spoken: bool,
+    has_output: bool,
 }
 
 impl Answer {
@@ -35,34 +35,34 @@ impl Answer {
 
     pub fn begin_step(&mut self, may_skip: bool) {
         self.earlier.append(&mut self.step.accepted);
-        self.step = Step { may_skip, ..Step::default() };
+        self.step = StepText { may_skip, ..StepText::default() };
     }
 
     /// For a new question, whose answer may well repeat the old one's.
-    pub fn start_over(&mut self) {
+    pub fn restart(&mut self) {
         self.earlier.clear();
-        self.step = Step::default();
+        self.step = StepText::default();
     }
 
     /// Whether this step might yet turn out to say nothing.
     pub fn is_undecided(&self) -> bool {
-        self.step.may_skip && !self.step.has_spoken
+        self.step.may_skip && !self.step.has_output
     }
 
     /// What the model has streamed in this step, filtered or not.
-    pub fn heard(&self) -> &str {
-        &self.step.heard
+    pub fn streamed(&self) -> &str {
+        &self.step.streamed
     }
 
     /// Whether this step has added anything.
-    pub fn step_has_spoken(&self) -> bool {
-        self.step.has_spoken
+    pub fn step_has_output(&self) -> bool {
+        self.step.has_output
     }
 
     /// Takes more of the step, and returns what that adds to the answer.
     pub fn push(&mut self, delta: &str) -> String {
         let before = self.text.len();
-        self.step.heard.push_str(delta);
+        self.step.streamed.push_str(delta);
         for character in delta.chars() {
             if ends_before(&self.step.sentence, character) {
                 self.end_sentence();
@@ -113,7 +113,7 @@ impl Answer {
     /// capitals count, because a button may well be labelled "Skip".
     fn skip_word(&self) -> Option<String> {
         let word = self.step.sentence.trim_matches(|c: char| !c.is_alphanumeric());
-        self.step.may_skip.then(|| if self.step.has_spoken { word.to_owned() } else { word.to_uppercase() })
+        self.step.may_skip.then(|| if self.step.has_output { word.to_owned() } else { word.to_uppercase() })
     }
 
     fn release(&mut self) {
@@ -123,7 +123,7 @@ impl Answer {
         if fresh.is_empty() {
             return;
         }
-        if !std::mem::replace(&mut step.has_spoken, true) {
+        if !std::mem::replace(&mut step.has_output, true) {
             fresh = fresh.trim_start();
             if !self.text.is_empty() && !self.text.ends_with(is_cjk_stop) {
                 self.text.push(' ');

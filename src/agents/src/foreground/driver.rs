@@ -5,51 +5,54 @@ use std::sync::Arc;
 
 use base::clock::Timestamp;
 use base::config::{Config, Settings};
-use base::evidence::Delivery;
-use base::privacy::Pause;
-use devices::audio::Card;
+use base::evidence::DeliveryMode;
+use base::privacy::PrivacyPause;
+use devices::audio::SoundCard;
 use models::Models;
 use models::search::Search;
-use protocol::{Event, Failure, Posture};
+use protocol::{ErrorInfo, Event, VoiceState};
 use screen::eyes::Eyes;
-use speech::{Mouth, Stt, Tts};
+use speech::{SpeechPlayer, Stt, Tts};
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::conversation::{Audience, Conversation, Effect, Input, Origin, Request, Rules, Voicing, Wake};
-use super::desk::Desk;
-use super::hands::Hands;
+use super::audio_io::{AudioEvent, AudioIo};
+use super::conversation::{
+    Conversation, ConversationParams, Effect, Input, OutputMode, TtsSource, TurnOrigin, TurnRequest,
+    WakeAction,
+};
 use super::history::History;
-use super::ledger::Ledger;
-use super::provider::{Command, Provider, Report, Session};
-use super::room::{Happening, Room};
-use super::scribe::{Note, Scribe};
-use super::topic::Topic;
-use super::{bulletin, or_never, trouble};
+use super::in_flight::InFlight;
+use super::intent::Intent;
+use super::provider::{Provider, ProviderCommand, ProviderEvent, ProviderSession};
+use super::store_writer::{StoreWriter, WriteOp};
+use super::tool_runner::ToolRunner;
+use super::turn_store::TurnStore;
+use super::{or_never, spoken_errors, task_update};
 use crate::tasks::Tasks;
 use crate::tools::{Executor, Registry};
 
-const PAUSED: &str = "I am paused. Hold the button to resume.";
+const PAUSED_REPLY: &str = "I am paused. Hold the button to resume.";
 
 /// What the conversation works with.
-pub struct Faculties {
+pub struct ForegroundDeps {
     pub models: Option<Models>,
     pub stt: Option<Arc<Stt>>,
     pub tts: Arc<Tts>,
     pub tools: Arc<Registry>,
     pub eyes: Arc<Eyes>,
     pub settings: Settings,
-    pub card: Arc<Card>,
-    pub pause: Pause,
+    pub card: Arc<SoundCard>,
+    pub pause: PrivacyPause,
     pub tasks: Tasks,
     pub search: Arc<Search>,
     /// Told by `end_conversation`.
-    pub farewell: Arc<Notify>,
+    pub end_requested: Arc<Notify>,
 }
 
-pub enum Order {
-    Tell(Input),
+pub enum DriverCommand {
+    Input(Input),
     Wake,
     /// The reply says whether it came in time.
     Steer {
@@ -57,72 +60,81 @@ pub enum Order {
         message: String,
         reply: oneshot::Sender<bool>,
     },
-    Guest {
-        card: Arc<Card>,
-        left: CancellationToken,
+    AttachRemote {
+        card: Arc<SoundCard>,
+        detached: CancellationToken,
     },
 }
 
 pub struct Driver {
     conversation: Conversation,
     provider: Provider,
-    session: Option<Session>,
-    room: Room,
-    hands: Hands,
+    session: Option<ProviderSession>,
+    audio: AudioIo,
+    tool_runner: ToolRunner,
     router: Option<Models>,
     eyes: Arc<Eyes>,
-    scribe: Scribe,
-    desk: Arc<Desk>,
+    writer: StoreWriter,
+    in_flight: Arc<InFlight>,
     tasks: Tasks,
-    farewell: Arc<Notify>,
-    posture: watch::Sender<Posture>,
+    end_requested: Arc<Notify>,
+    voice_state: watch::Sender<VoiceState>,
     /// A request and its transcript. A hosted one comes in pieces, so a "yes" may yet go on with "but".
-    unsettled_words: Option<(String, String)>,
+    partial_transcript: Option<(String, String)>,
     /// What came of performing effects. It is told before anything else.
-    consequences: VecDeque<Input>,
+    pending_inputs: VecDeque<Input>,
 }
 
 impl Driver {
     pub fn new(
         config: &Config,
-        faculties: Faculties,
-        desk: Arc<Desk>,
-        ledger: Ledger,
+        deps: ForegroundDeps,
+        in_flight: Arc<InFlight>,
+        turns: TurnStore,
         history: History,
     ) -> Self {
-        let rules = Rules {
-            timeout: config.conversation.timeout,
-            idle: config.conversation.idle,
-            delivery: if config.replay.progressive { Delivery::Progressive } else { Delivery::Final },
-            voicing: if config.voice.provider.is_hosted() { Voicing::Provider } else { Voicing::Box },
-            acting_tools: faculties.tools.acting(),
+        let rules = ConversationParams {
+            response_timeout: config.conversation.timeout,
+            idle_timeout: config.conversation.idle,
+            delivery: if config.replay.progressive { DeliveryMode::Progressive } else { DeliveryMode::Final },
+            tts_source: if config.voice.provider.is_hosted() {
+                TtsSource::Provider
+            } else {
+                TtsSource::Local
+            },
+            acting_tools: deps.tools.acting_tools(),
         };
-        let Faculties { models, stt, tts, tools, eyes, settings, card, pause, tasks, farewell, .. } =
-            faculties;
+        let ForegroundDeps {
+            models, stt, tts, tools, eyes, settings, card, pause, tasks, end_requested, ..
+        } = deps;
         Self {
             conversation: Conversation::new(rules, history),
             router: models.clone().filter(Models::has_router),
             provider: Provider::new(&config.voice, models, stt, Arc::clone(&tools), Arc::clone(&eyes)),
             session: None,
-            room: Room::new(card, Mouth::new(tts), pause, &config.voice),
-            hands: Hands::start(Executor::new(tools, config.parallel_tools), Arc::clone(&eyes), settings),
+            audio: AudioIo::new(card, SpeechPlayer::new(tts), pause, &config.voice),
+            tool_runner: ToolRunner::start(
+                Executor::new(tools, config.parallel_tools),
+                Arc::clone(&eyes),
+                settings,
+            ),
             eyes,
-            scribe: Scribe::start(ledger, Arc::clone(&desk)),
-            desk,
+            writer: StoreWriter::start(turns, Arc::clone(&in_flight)),
+            in_flight,
             tasks,
-            farewell,
-            posture: watch::Sender::default(),
-            unsettled_words: None,
-            consequences: VecDeque::new(),
+            end_requested,
+            voice_state: watch::Sender::default(),
+            partial_transcript: None,
+            pending_inputs: VecDeque::new(),
         }
     }
 
-    pub fn posture(&self) -> watch::Receiver<Posture> {
-        self.posture.subscribe()
+    pub fn voice_state(&self) -> watch::Receiver<VoiceState> {
+        self.voice_state.subscribe()
     }
 
-    pub async fn run(mut self, mut orders: mpsc::Receiver<Order>) {
-        let mut shutdown = Some(self.desk.shutdown.clone());
+    pub async fn run(mut self, mut commands: mpsc::Receiver<DriverCommand>) {
+        let mut shutdown = Some(self.in_flight.shutdown.clone());
         loop {
             let alarm = self.conversation.deadline().map(|due| tokio::time::sleep(due - Timestamp::now()));
             // In order of urgency, and a tool's wish to end comes before that tool's result.
@@ -130,102 +142,102 @@ impl Driver {
                 biased;
                 () = or_never(shutdown.as_ref().map(CancellationToken::cancelled)) => {
                     shutdown = None;
-                    self.tell(Input::Stop);
+                    self.dispatch(Input::Stop);
                 }
-                () = self.farewell.notified() => self.tell(Input::Farewell),
-                Some(order) = orders.recv() => self.obey(order),
-                happening = self.room.next() => self.notice(happening),
-                result = self.hands.next() => self.tell(result),
-                news = self.tasks.news(self.conversation.news()) => self.tell(Input::News(news)),
-                () = or_never(alarm) => self.tell(Input::Tick),
-                report = or_never(self.session.as_mut().map(Session::next)) => self.tell(Input::Provider(report)),
+                () = self.end_requested.notified() => self.dispatch(Input::EndRequested),
+                Some(command) = commands.recv() => self.handle(command),
+                event = self.audio.next() => self.on_audio_event(event),
+                result = self.tool_runner.next() => self.dispatch(result),
+                news = self.tasks.next_pending_updates(self.conversation.pending_updates()) => self.dispatch(Input::UpdatesPending(news)),
+                () = or_never(alarm) => self.dispatch(Input::Tick),
+                report = or_never(self.session.as_mut().map(ProviderSession::next)) => self.dispatch(Input::Provider(report)),
             }
-            while let Some(consequence) = self.consequences.pop_front() {
-                self.tell(consequence);
+            while let Some(consequence) = self.pending_inputs.pop_front() {
+                self.dispatch(consequence);
             }
         }
     }
 
-    fn obey(&mut self, order: Order) {
-        match order {
-            Order::Tell(Input::Asked(request)) => {
+    fn handle(&mut self, command: DriverCommand) {
+        match command {
+            DriverCommand::Input(Input::Asked(request)) => {
                 self.note_user(&request);
                 // It may have to queue.
-                if Topic::of(&request.message) != Topic::Other && self.desk.count() > 1 {
-                    self.eyes.look_ahead();
+                if Intent::detect(&request.message) != Intent::Other && self.in_flight.count() > 1 {
+                    self.eyes.prefetch_grounding();
                 }
-                self.tell(Input::Asked(request));
+                self.dispatch(Input::Asked(request));
             }
-            Order::Tell(input) => self.tell(input),
-            Order::Wake => self.wake(),
-            Order::Steer { id, message, reply } => {
-                let is_in_time = self.conversation.holds(&id);
-                self.tell(Input::Steer { id, message });
+            DriverCommand::Input(input) => self.dispatch(input),
+            DriverCommand::Wake => self.wake(),
+            DriverCommand::Steer { id, message, reply } => {
+                let is_in_time = self.conversation.is_in_flight(&id);
+                self.dispatch(Input::Steer { id, message });
                 let _ = reply.send(is_in_time);
             }
-            Order::Guest { card, left } => {
-                self.tell(Input::Dismissed);
-                self.room.receive_guest(card, left);
+            DriverCommand::AttachRemote { card, detached } => {
+                self.dispatch(Input::Dismissed);
+                self.audio.attach_remote(card, detached);
                 self.wake();
             }
         }
     }
 
-    fn note_user(&self, request: &Request) {
-        self.tasks.note_user(Some(&request.id));
-        self.tasks.overhear(&request.id, &request.message);
+    fn note_user(&self, request: &TurnRequest) {
+        self.tasks.on_user_activity(Some(&request.id));
+        self.tasks.on_user_reply(&request.id, &request.message);
     }
 
     fn can_listen(&self) -> bool {
-        self.provider.can_hear() && self.room.has_microphone()
+        self.provider.has_stt() && self.audio.has_microphone()
     }
 
-    fn audience(&self) -> Audience {
-        match self.room.has_speaker() && !self.room.is_paused() {
-            true if self.can_listen() => Audience::Speakers,
-            true => Audience::Hearers,
-            false => Audience::Readers,
+    fn output_mode(&self) -> OutputMode {
+        match self.audio.has_speaker() && !self.audio.is_paused() {
+            true if self.can_listen() => OutputMode::Duplex,
+            true => OutputMode::Speech,
+            false => OutputMode::Text,
         }
     }
 
     fn wake(&mut self) {
-        self.tasks.note_user(None);
-        self.tell(Input::Pressed(if self.room.is_paused() {
-            Wake::Refuse(PAUSED)
+        self.tasks.on_user_activity(None);
+        self.dispatch(Input::Pressed(if self.audio.is_paused() {
+            WakeAction::Refuse(PAUSED_REPLY)
         } else if self.can_listen() {
-            self.eyes.look_ahead();
-            Wake::Listen
+            self.eyes.prefetch_grounding();
+            WakeAction::Listen
         } else {
-            Wake::ReadOut(Uuid::new_v4().to_string())
+            WakeAction::ReadOut(Uuid::new_v4().to_string())
         }));
     }
 
-    fn notice(&mut self, happening: Happening) {
-        self.consequences.push_back(match happening {
-            Happening::Heard(hearing) => return self.command(Command::Hear(hearing)),
-            Happening::MicrophoneFailed(fault) => {
-                Input::MicrophoneFailed(Failure::new(trouble::MICROPHONE, fault))
+    fn on_audio_event(&mut self, event: AudioEvent) {
+        self.pending_inputs.push_back(match event {
+            AudioEvent::Input(hearing) => return self.send_to_provider(ProviderCommand::Audio(hearing)),
+            AudioEvent::MicrophoneFailed(fault) => {
+                Input::MicrophoneFailed(ErrorInfo::new(spoken_errors::MICROPHONE_FAILED, fault))
             }
-            Happening::SpeechEnded => Input::SpeechEnded,
-            Happening::SpeechFailed => Input::SpeechFailed,
-            Happening::Closed => Input::Dismissed,
+            AudioEvent::PlaybackEnded => Input::PlaybackEnded,
+            AudioEvent::PlaybackFailed => Input::PlaybackFailed,
+            AudioEvent::Closed => Input::Dismissed,
         });
     }
 
-    fn tell(&mut self, input: Input) {
-        for input in self.room.position().map(Input::Reached).into_iter().chain([input]) {
+    fn dispatch(&mut self, input: Input) {
+        for input in self.audio.position().map(Input::PlaybackPosition).into_iter().chain([input]) {
             for effect in self.conversation.handle(input, Timestamp::now()) {
                 self.perform(effect);
             }
         }
         if !self.conversation.is_listening() {
-            self.room.close_microphone();
-        } else if let Err(happening) = self.room.open_microphone() {
-            self.notice(happening);
+            self.audio.close_microphone();
+        } else if let Err(event) = self.audio.open_microphone() {
+            self.on_audio_event(event);
         }
-        let state = self.conversation.posture();
-        if self.posture.send_replace(state) != state {
-            self.desk.events.publish(Event::Conversation { state });
+        let state = self.conversation.voice_state();
+        if self.voice_state.send_replace(state) != state {
+            self.in_flight.events.publish(Event::Conversation { state });
         }
     }
 
@@ -233,74 +245,76 @@ impl Driver {
         match effect {
             Effect::Connect(history) => self.session = Some(self.provider.connect(history)),
             Effect::Disconnect => self.session = None,
-            Effect::Tell(command) => self.command(command),
-            Effect::Work(job) => self.hands.start_job(job),
-            Effect::StopWork => self.hands.stop_job(),
-            Effect::Guess(Request { message, delivery, .. }) => {
+            Effect::Send(command) => self.send_to_provider(command),
+            Effect::Work(job) => self.tool_runner.start_job(job),
+            Effect::StopWork => self.tool_runner.stop_job(),
+            Effect::Prefetch(TurnRequest { message, delivery, .. }) => {
                 if let Some(router) = self.router.clone().filter(|_| !message.is_empty()) {
-                    self.hands.guess(router, message, delivery);
+                    self.tool_runner.prefetch(router, message, delivery);
                 }
             }
-            Effect::CloseSequence => self.hands.close_sequence(),
-            Effect::Say(part) => self.room.say(part),
-            Effect::EndSpeech => self.room.end_speech(),
-            Effect::Silence => self.room.silence(),
-            Effect::Chime(chime) => self.room.chime(chime),
-            Effect::ClaimNews => self.tasks.claim(),
-            Effect::ResolveNews => {
-                let notice = self.tasks.begin_delivery().map(|news| bulletin::notice(news, self.audience()));
-                self.consequences.push_front(Input::Notice(notice));
+            Effect::CloseSequence => self.tool_runner.close_sequence(),
+            Effect::Say(part) => self.audio.say(part),
+            Effect::EndSpeech => self.audio.end_speech(),
+            Effect::StopPlayback => self.audio.stop_playback(),
+            Effect::Chime(chime) => self.audio.chime(chime),
+            Effect::ClaimUpdates => self.tasks.claim_updates(),
+            Effect::ResolveUpdates => {
+                let notice =
+                    self.tasks.begin_delivery().map(|news| task_update::message(news, self.output_mode()));
+                self.pending_inputs.push_front(Input::UpdatesResolved(notice));
             }
-            Effect::NewsDelivered => {
-                self.tasks.delivered();
-                self.scribe.note(Note::Tasks(self.tasks.clone()));
+            Effect::UpdatesDelivered => {
+                self.tasks.mark_delivered();
+                self.writer.enqueue(WriteOp::FlushTasks(self.tasks.clone()));
             }
-            Effect::ReleaseNews => self.tasks.release(),
-            Effect::Enter(request) => {
+            Effect::ReleaseUpdates => self.tasks.release_updates(),
+            Effect::Register(request) => {
                 match (request.origin, &self.provider) {
-                    (Origin::Spoken, Provider::Local(_)) => self.note_user(&request),
-                    (Origin::Spoken, Provider::Hosted(_)) => {
-                        self.tasks.note_user(Some(&request.id));
-                        self.unsettled_words = Some((request.id.clone(), request.message.clone()));
+                    (TurnOrigin::Spoken, Provider::Local(_)) => self.note_user(&request),
+                    (TurnOrigin::Spoken, Provider::Hosted(_)) => {
+                        self.tasks.on_user_activity(Some(&request.id));
+                        self.partial_transcript = Some((request.id.clone(), request.message.clone()));
                     }
                     _ => {}
                 }
-                self.desk.admit_regardless(&request.id);
-                self.scribe.note(Note::Open { id: request.id, question: request.message });
+                self.in_flight.force_admit(&request.id);
+                self.writer.enqueue(WriteOp::Insert { id: request.id, question: request.message });
             }
-            Effect::Start { id } => self.desk.find(&id).iter().for_each(|ticket| ticket.start()),
-            Effect::Emit { id, event } => match self.desk.find(&id) {
-                Some(ticket) => ticket.report(event),
+            Effect::Start { id } => self.in_flight.find(&id).iter().for_each(|state| state.start()),
+            Effect::Emit { id, event } => match self.in_flight.find(&id) {
+                Some(state) => state.emit(event),
                 // A hosted provider's transcript may come after the answer.
-                None => self.desk.events.publish(Event::Chat { request_id: id, event }),
+                None => self.in_flight.events.publish(Event::Chat { request_id: id, event }),
             },
-            Effect::Finish { id, outcome, remembered, clearance } => {
-                if let Some((_, words)) = self.unsettled_words.take_if(|(request, _)| *request == id) {
-                    self.tasks.overhear(&id, &words);
+            Effect::Finish { id, outcome, remembered, deny_check } => {
+                if let Some((_, words)) = self.partial_transcript.take_if(|(request, _)| *request == id) {
+                    self.tasks.on_user_reply(&id, &words);
                 }
-                self.scribe.note(Note::Close {
+                self.writer.enqueue(WriteOp::Finish {
                     id,
                     outcome,
                     remembered,
-                    clearance,
-                    rested: self.hands.rested(),
+                    deny_check,
+                    drained: self.tool_runner.drained(),
                 });
             }
-            Effect::Reword { id, question } => {
-                if let Some((_, words)) = self.unsettled_words.as_mut().filter(|(request, _)| *request == id)
+            Effect::UpdateQuestion { id, question } => {
+                if let Some((_, words)) =
+                    self.partial_transcript.as_mut().filter(|(request, _)| *request == id)
                 {
                     words.clone_from(&question);
                 }
-                self.scribe.note(Note::Reword { id, question });
+                self.writer.enqueue(WriteOp::UpdateQuestion { id, question });
             }
-            Effect::Abridge(exchange) => self.scribe.note(Note::Abridge(exchange)),
+            Effect::Truncate(exchange) => self.writer.enqueue(WriteOp::UpdateTranscript(exchange)),
         }
     }
 
-    fn command(&mut self, command: Command) {
-        if let Some(Err(failure)) = self.session.as_ref().map(|session| session.tell(command)) {
+    fn send_to_provider(&mut self, command: ProviderCommand) {
+        if let Some(Err(failure)) = self.session.as_ref().map(|session| session.send(command)) {
             self.session = None;
-            self.consequences.push_back(Input::Provider(Report::Closed(failure)));
+            self.pending_inputs.push_back(Input::Provider(ProviderEvent::Closed(failure)));
         }
     }
 }

@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use base::evidence::{Clearance, Source};
+use base::evidence::{DenyCheck, Trust};
 use models::Message;
 
-pub const RECALLED_TURNS: usize = 10;
+pub const MAX_HISTORY_TURNS: usize = 10;
 /// A hosted provider hears the user, and we get the words later or never.
 const NOT_TRANSCRIBED: &str = "(spoken words that were not transcribed)";
 
@@ -17,7 +17,7 @@ pub struct Exchange {
     pub question: String,
     pub transcript: Vec<Message>,
     /// Of what this turn itself saw of the screen.
-    pub clearance: Clearance,
+    pub deny_check: DenyCheck,
 }
 
 /// Oldest first, and cheap to clone.
@@ -27,7 +27,7 @@ pub struct History(Arc<VecDeque<Exchange>>);
 impl History {
     pub fn push(&mut self, exchange: Exchange) {
         let exchanges = Arc::make_mut(&mut self.0);
-        if exchanges.len() == RECALLED_TURNS {
+        if exchanges.len() == MAX_HISTORY_TURNS {
             exchanges.pop_front();
         }
         exchanges.push_back(exchange);
@@ -42,14 +42,14 @@ impl History {
     }
 
     /// A model may repeat anything that it is reminded of.
-    pub fn clearance(&self) -> Clearance {
-        self.0.iter().map(|exchange| &exchange.clearance).collect()
+    pub fn deny_check(&self) -> DenyCheck {
+        self.0.iter().map(|exchange| &exchange.deny_check).collect()
     }
 
-    pub fn source(&self) -> Source {
+    pub fn trust(&self) -> Trust {
         self.0
             .iter()
-            .map(|exchange| source_of(&exchange.question, &exchange.transcript))
+            .map(|exchange| trust_of(&exchange.question, &exchange.transcript))
             .max()
             .unwrap_or_default()
     }
@@ -61,24 +61,24 @@ impl History {
             let is_answered =
                 matches!(transcript.last(), Some(Message::Assistant { calls, .. }) if calls.is_empty());
             let end = (!is_answered).then(|| Message::Assistant { text: String::new(), calls: Vec::new() });
-            std::iter::once(Message::User(worded(question).into()))
+            std::iter::once(Message::User(question_or_placeholder(question).into()))
                 .chain(transcript.iter().cloned())
                 .chain(end)
         })
     }
 }
 
-pub fn source_of(question: &str, transcript: &[Message]) -> Source {
-    transcript.iter().map(Message::text).map(Source::of).fold(Source::of(question), Source::max)
+pub fn trust_of(question: &str, transcript: &[Message]) -> Trust {
+    transcript.iter().map(Message::text).map(Trust::from_text).fold(Trust::from_text(question), Trust::max)
 }
 
-pub fn worded(question: &str) -> &str {
+pub fn question_or_placeholder(question: &str) -> &str {
     if question.is_empty() { NOT_TRANSCRIBED } else { question }
 }
 
-pub fn without_pictures(transcript: &[Message]) -> Vec<Message> {
+pub fn without_images(transcript: &[Message]) -> Vec<Message> {
     let bare = |message: &Message| match message.clone() {
-        Message::Tool { call_id, content, .. } => Message::Tool { call_id, content, exhibits: Vec::new() },
+        Message::Tool { call_id, content, .. } => Message::Tool { call_id, content, images: Vec::new() },
         other => other,
     };
     transcript.iter().map(bare).collect()

@@ -1,65 +1,65 @@
 //! The foreground agent: one conversation, by voice or text, one turn at a time.
 //!
 //! This file is its front door. The rules are in [`conversation`] and [`turn`], and [`driver`]
-//! carries them out through a [`provider`], the [`hands`] that run tools, and the [`scribe`].
+//! carries them out through a [`provider`], the [`tool_runner`] that run tools, and the [`store_writer`].
 
 mod answer;
-mod bulletin;
-mod command;
+mod audio_io;
 mod conversation;
-mod desk;
 mod driver;
 #[cfg(feature = "testing")]
 pub mod fuzz;
-mod hands;
 mod history;
-mod ledger;
+mod in_flight;
+mod intent;
 mod ocr_answer;
 mod prompt;
 mod provider;
 mod recent;
-mod room;
-mod scribe;
-mod ticket;
-mod topic;
-mod trouble;
+mod request;
+mod slash_commands;
+mod spoken_errors;
+mod store_writer;
+mod task_update;
+mod tool_runner;
 mod turn;
+mod turn_store;
 
 use std::sync::Arc;
 
 use base::config::Config;
-use base::events::Events;
-use base::privacy::Oblivion;
+use base::events::EventBus;
+use base::privacy::ForgetRange;
 use base::store::{Store, StoreError};
 use conversation::Input;
-pub use conversation::{Origin, Request};
-use desk::{Desk, MOST_STEERS, MOST_WAITING};
-use devices::audio::Card;
-pub use driver::Faculties;
-use driver::{Driver, Order};
-use ledger::Ledger;
-use protocol::{Outcome, Posture};
+pub use conversation::{TurnOrigin, TurnRequest};
+use devices::audio::SoundCard;
+pub use driver::ForegroundDeps;
+use driver::{Driver, DriverCommand};
+use in_flight::{InFlight, MAX_STEERS, MAX_WAITING};
+use protocol::{ChatOutcome, VoiceState};
 pub use recent::RecentTurn;
+pub use request::RequestHandle;
 use serde::Serialize;
 use speech::{HostStatus, Stt, Tts};
-pub use ticket::Receipt;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinHandle;
 use tokio_util::sync::{CancellationToken, DropGuard};
+use turn_store::TurnStore;
 
-const QUEUED_ORDERS: usize = 64;
+const MAX_QUEUED_COMMANDS: usize = 64;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ChatError {
     #[error("that request_id has been used before")]
-    Repeated,
+    DuplicateId,
     #[error("there is no request with that request_id")]
     Unknown,
     #[error("that request has already ended")]
     Ended,
-    #[error("{MOST_WAITING} chat requests are already waiting, which is the limit")]
+    #[error("{MAX_WAITING} chat requests are already waiting, which is the limit")]
     QueueFull,
-    #[error("that request has been steered {MOST_STEERS} times, which is the limit")]
+    #[error("that request has been steered {MAX_STEERS} times, which is the limit")]
     TooManySteers,
     #[error("another client has the voice connection")]
     VoiceTaken,
@@ -77,7 +77,7 @@ pub struct ChatStatus {
 
 #[derive(Debug, Serialize)]
 pub struct VoiceStatus {
-    state: Posture,
+    state: VoiceState,
     provider: &'static str,
     /// Whether a client of `/api/voice` stands in for the box's microphone and speaker.
     remote: bool,
@@ -85,150 +85,151 @@ pub struct VoiceStatus {
 }
 
 pub struct Foreground {
-    desk: Arc<Desk>,
-    ledger: Ledger,
-    orders: mpsc::Sender<Order>,
-    posture: watch::Receiver<Posture>,
+    in_flight: Arc<InFlight>,
+    turns: TurnStore,
+    commands: mpsc::Sender<DriverCommand>,
+    voice_state: watch::Receiver<VoiceState>,
     provider: &'static str,
     stt: Option<Arc<Stt>>,
     tts: Arc<Tts>,
-    guest: parking_lot::Mutex<Option<CancellationToken>>,
+    remote: parking_lot::Mutex<Option<CancellationToken>>,
 }
 
 impl Foreground {
     /// The task that is returned ends only if it panics. `shutdown` cancels every request.
     pub async fn start(
         config: &Config,
-        faculties: Faculties,
+        deps: ForegroundDeps,
         store: Store,
-        events: Events,
+        events: EventBus,
         shutdown: CancellationToken,
     ) -> Result<(Arc<Self>, JoinHandle<()>), StoreError> {
-        let (ledger, desk) =
-            (Ledger { store, search: Arc::clone(&faculties.search) }, Arc::new(Desk::new(events, shutdown)));
-        let (orders, given) = mpsc::channel(QUEUED_ORDERS);
-        let (stt, tts) = (faculties.stt.clone(), Arc::clone(&faculties.tts));
-        let driver =
-            Driver::new(config, faculties, Arc::clone(&desk), ledger.clone(), ledger.history().await?);
-        let (posture, provider) = (driver.posture(), config.voice.provider.name());
-        let this = Self { desk, ledger, orders, posture, provider, stt, tts, guest: None.into() };
+        let (turns, in_flight) = (
+            TurnStore { store, search: Arc::clone(&deps.search) },
+            Arc::new(InFlight::new(events, shutdown)),
+        );
+        let (commands, given) = mpsc::channel(MAX_QUEUED_COMMANDS);
+        let (stt, tts) = (deps.stt.clone(), Arc::clone(&deps.tts));
+        let driver = Driver::new(config, deps, Arc::clone(&in_flight), turns.clone(), turns.history().await?);
+        let (voice_state, provider) = (driver.voice_state(), config.voice.provider.name());
+        let this = Self { in_flight, turns, commands, voice_state, provider, stt, tts, remote: None.into() };
         Ok((Arc::new(this), tokio::spawn(driver.run(given))))
     }
 
     /// Returns once the request is stored. It then runs to its end whether or not anyone waits.
-    pub async fn submit(self: &Arc<Self>, request: Request) -> Result<Receipt, ChatError> {
-        let (ticket, receipt) = self.desk.admit(&request.id)?;
+    pub async fn submit(self: &Arc<Self>, request: TurnRequest) -> Result<RequestHandle, ChatError> {
+        let (state, handle) = self.in_flight.admit(&request.id)?;
         let this = Arc::clone(self);
         // In a task of its own, so that a client which hangs up cannot leave it half admitted.
         let admission = tokio::spawn(async move {
-            let stored = this.ledger.open(&request.id, &request.message).await;
+            let stored = this.turns.insert(&request.id, &request.message).await;
             if !matches!(stored, Ok(true)) {
-                this.desk.release(&request.id);
-                return stored.map_err(ChatError::from).and(Err(ChatError::Repeated));
+                this.in_flight.release(&request.id);
+                return stored.map_err(ChatError::from).and(Err(ChatError::DuplicateId));
             }
-            this.tell(Input::Asked(request)).await;
-            if ticket.was_cancelled() {
-                this.tell(Input::Cancel { id: ticket.id.clone() }).await;
+            this.send_input(Input::Asked(request)).await;
+            if state.was_cancelled() {
+                this.send_input(Input::Cancel { id: state.id.clone() }).await;
             }
             Ok(())
         });
-        admission.await.unwrap_or(Err(ChatError::Stopping)).map(|()| receipt)
+        admission.await.unwrap_or(Err(ChatError::Stopping)).map(|()| handle)
     }
 
-    pub async fn outcome(&self, id: &str) -> Result<Outcome, ChatError> {
-        match self.desk.find(id).map(|ticket| ticket.outcome()).or_else(|| self.desk.unstored(id)) {
+    pub async fn outcome(&self, id: &str) -> Result<ChatOutcome, ChatError> {
+        match self.in_flight.find(id).map(|state| state.outcome()).or_else(|| self.in_flight.unstored(id)) {
             Some(outcome) => Ok(outcome),
-            None => self.ledger.outcome(id).await?.ok_or(ChatError::Unknown),
+            None => self.turns.outcome(id).await?.ok_or(ChatError::Unknown),
         }
     }
 
     /// Returns when the request's work has stopped. One that had already ended stays as it was,
     /// but is no longer read aloud.
-    pub async fn cancel(&self, id: &str) -> Result<Outcome, ChatError> {
-        let ending = self.desk.find(id).map(|ticket| ticket.cancel());
-        self.tell(Input::Cancel { id: id.into() }).await;
+    pub async fn cancel(&self, id: &str) -> Result<ChatOutcome, ChatError> {
+        let ending = self.in_flight.find(id).map(|state| state.cancel());
+        self.send_input(Input::Cancel { id: id.into() }).await;
         match ending {
             Some(ending) => Ok(ending.await),
             None => self.outcome(id).await,
         }
     }
 
-    pub async fn steer(&self, id: &str, message: String) -> Result<Outcome, ChatError> {
-        let Some(ticket) = self.desk.find(id) else {
+    pub async fn steer(&self, id: &str, message: String) -> Result<ChatOutcome, ChatError> {
+        let Some(state) = self.in_flight.find(id) else {
             return self.outcome(id).await.and(Err(ChatError::Ended));
         };
-        if ticket.count_steer() > MOST_STEERS {
+        if state.count_steer() > MAX_STEERS {
             return Err(ChatError::TooManySteers);
         }
         let (reply, was_in_time) = oneshot::channel();
-        self.order(Order::Steer { id: id.into(), message, reply }).await;
-        if was_in_time.await == Ok(true) { Ok(ticket.outcome()) } else { Err(ChatError::Ended) }
+        self.send(DriverCommand::Steer { id: id.into(), message, reply }).await;
+        if was_in_time.await == Ok(true) { Ok(state.outcome()) } else { Err(ChatError::Ended) }
     }
 
     /// Deletes the turns that may rest on the span, or that hold one of `quotes`. Gives their number.
-    pub async fn forget(&self, oblivion: &Oblivion, quotes: Vec<String>) -> Result<usize, StoreError> {
-        let ids = self.ledger.forget(oblivion.clone(), quotes).await?;
+    pub async fn forget(&self, range: &ForgetRange, quotes: Vec<String>) -> Result<usize, StoreError> {
+        let ids = self.turns.forget(range.clone(), quotes).await?;
         let count = ids.len();
-        self.desk.forget(&ids);
-        self.tell(Input::Forget(ids)).await;
+        self.in_flight.forget(&ids);
+        self.send_input(Input::Forget(ids)).await;
         Ok(count)
     }
 
     /// A short press: fall silent, and listen.
     pub async fn wake(&self) {
-        self.order(Order::Wake).await;
+        self.send(DriverCommand::Wake).await;
     }
 
     /// Stops listening, and says this.
     pub async fn announce(&self, words: impl Into<String>) {
-        self.tell(Input::Announce(words.into())).await;
+        self.send_input(Input::Announce(words.into())).await;
     }
 
     /// Holds the conversation through `card`, and not the box's own, until the guard is dropped.
-    pub async fn receive_guest(&self, card: Card) -> Result<DropGuard, ChatError> {
-        let left = CancellationToken::new();
+    pub async fn attach_remote(&self, card: SoundCard) -> Result<DropGuard, ChatError> {
+        let detached = CancellationToken::new();
         {
-            let mut guest = self.guest.lock();
-            if guest.as_ref().is_some_and(|left| !left.is_cancelled()) {
+            let mut remote = self.remote.lock();
+            if remote.as_ref().is_some_and(|detached| !detached.is_cancelled()) {
                 return Err(ChatError::VoiceTaken);
             }
-            *guest = Some(left.clone());
+            *remote = Some(detached.clone());
         }
-        let guard = left.clone().drop_guard();
-        self.order(Order::Guest { card: Arc::new(card), left }).await;
+        let guard = detached.clone().drop_guard();
+        self.send(DriverCommand::AttachRemote { card: Arc::new(card), detached }).await;
         Ok(guard)
     }
 
-    pub fn has_guest(&self) -> bool {
-        self.guest.lock().as_ref().is_some_and(|left| !left.is_cancelled())
+    pub fn has_remote(&self) -> bool {
+        self.remote.lock().as_ref().is_some_and(|detached| !detached.is_cancelled())
     }
 
-    pub fn posture(&self) -> Posture {
-        *self.posture.borrow()
+    pub fn voice_state(&self) -> VoiceState {
+        *self.voice_state.borrow()
     }
 
     pub fn status(&self) -> ChatStatus {
-        let in_hand = self.desk.count();
-        ChatStatus { state: if in_hand == 0 { "idle" } else { "busy" }, waiting: in_hand.saturating_sub(1) }
+        let count = self.in_flight.count();
+        ChatStatus { state: if count == 0 { "idle" } else { "busy" }, waiting: count.saturating_sub(1) }
     }
 
     pub fn voice_status(&self) -> VoiceStatus {
         let hosts = self.stt.iter().map(|stt| stt.status()).chain(self.tts.status()).collect();
-        VoiceStatus { state: self.posture(), provider: self.provider, remote: self.has_guest(), hosts }
+        VoiceStatus { state: self.voice_state(), provider: self.provider, remote: self.has_remote(), hosts }
     }
 
     /// After the shutdown, waits until every request has been stored as cancelled.
     pub async fn drain(&self) {
-        self.desk.cleared().await;
+        self.in_flight.until_empty().await;
     }
 
-    async fn tell(&self, input: Input) {
-        self.order(Order::Tell(input)).await;
+    async fn send_input(&self, input: Input) {
+        self.send(DriverCommand::Input(input)).await;
     }
 
-    async fn order(&self, order: Order) {
+    async fn send(&self, command: DriverCommand) {
         // Without its driver the service exits.
-        let _ = self.orders.send(order).await;
+        let _ = self.commands.send(command).await;
     }
 }
 

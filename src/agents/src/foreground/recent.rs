@@ -1,15 +1,15 @@
 //! The latest turns, for a client that joins the conversation.
 
-use protocol::Outcome;
+use protocol::ChatOutcome;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{ChatError, Foreground};
 
 /// As many as may be waiting, and some that have ended.
-const MOST_TURNS: i64 = 50;
+const MAX_TURNS: i64 = 50;
 /// A question may be a megabyte long.
-const MOST_CHARACTERS: i64 = 4000;
+const MAX_MESSAGE_CHARS: i64 = 4000;
 
 #[derive(Serialize, ToSchema)]
 pub struct RecentTurn {
@@ -17,11 +17,11 @@ pub struct RecentTurn {
     /// Null for news that the box gave unasked.
     message: Option<String>,
     #[serde(flatten)]
-    outcome: Outcome,
+    outcome: ChatOutcome,
 }
 
 /// News reaches the model as a message that opens with a note in brackets.
-fn users_own(message: String) -> Option<String> {
+fn user_message(message: String) -> Option<String> {
     let note = message.strip_prefix('[').and_then(|rest| rest.split_once(']'));
     (!note.is_some_and(|(note, _)| note.ends_with("not from the user"))).then_some(message)
 }
@@ -30,15 +30,15 @@ impl Foreground {
     /// Oldest first. One that is under way has its answer so far.
     pub async fn recent(&self) -> Result<Vec<RecentTurn>, ChatError> {
         let latest = "SELECT request_id, substr(message, 1, ?) FROM turns ORDER BY id DESC LIMIT ?";
-        let asked = self.ledger.store.transact(|db| {
+        let asked = self.turns.store.transact(|db| {
             let read = |row: &rusqlite::Row<'_>| Ok((row.get(0)?, row.get(1)?));
-            db.prepare(latest)?.query_map([MOST_CHARACTERS, MOST_TURNS], read)?.collect()
+            db.prepare(latest)?.query_map([MAX_MESSAGE_CHARS, MAX_TURNS], read)?.collect()
         });
         let asked: Vec<(String, String)> = asked.await?;
         let mut turns = Vec::new();
         for (request_id, message) in asked.into_iter().rev() {
             match self.outcome(&request_id).await {
-                Ok(outcome) => turns.push(RecentTurn { request_id, message: users_own(message), outcome }),
+                Ok(outcome) => turns.push(RecentTurn { request_id, message: user_message(message), outcome }),
                 Err(ChatError::Unknown) => {} // It has just been forgotten.
                 Err(error) => return Err(error),
             }

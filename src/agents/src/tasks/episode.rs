@@ -1,7 +1,7 @@
 //! What a task did, step by step.
 
 use base::clock::Timestamp;
-use base::picture::{Encoded, Format};
+use base::picture::{EncodedImage, ImageFormat};
 use base::store::{Store, StoreError, from_json, to_json};
 use protocol::{Seconds, TaskId};
 use rusqlite::{OptionalExtension, params};
@@ -10,15 +10,15 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 /// Older episodes keep their steps and lose their pictures. These take some tens of megabytes.
-const ILLUSTRATED_STEPS: i64 = 200;
+const MAX_STEPS_WITH_IMAGES: i64 = 200;
 
-pub struct Step {
+pub struct TaskStep {
     pub at: Timestamp,
     pub tool: String,
     pub arguments: Value,
     pub result: Value,
     /// JPEG, before and after an action.
-    pub pictures: Option<[Encoded; 2]>,
+    pub images: Option<[EncodedImage; 2]>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -43,12 +43,12 @@ pub enum Side {
 pub struct Episodes(pub Store);
 
 impl Episodes {
-    pub async fn record(&self, task: TaskId, step: Step) -> Result<(), StoreError> {
-        let Step { at, tool, arguments, result, pictures } = step;
+    pub async fn record(&self, task: TaskId, step: TaskStep) -> Result<(), StoreError> {
+        let TaskStep { at, tool, arguments, result, images } = step;
         self.0
             .transact(move |db| {
                 let [before, after] =
-                    [0, 1].map(|side| pictures.as_ref().map(|pictures| &pictures[side].bytes[..]));
+                    [0, 1].map(|side| images.as_ref().map(|images| &images[side].bytes[..]));
                 let row = params![
                     task.0,
                     at.milliseconds(),
@@ -60,9 +60,9 @@ impl Episodes {
                 ];
                 db.execute("INSERT INTO task_steps VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)?;
                 let id = db.last_insert_rowid();
-                db.execute("REPLACE INTO task_step_times VALUES (?, ?)", [id, at.wall()])?;
+                db.execute("REPLACE INTO task_step_times VALUES (?, ?)", [id, at.to_unix_millis()])?;
                 let prune = "UPDATE task_steps SET before = NULL, after = NULL WHERE id = ?";
-                db.execute(prune, [id - ILLUSTRATED_STEPS]).map(drop)
+                db.execute(prune, [id - MAX_STEPS_WITH_IMAGES]).map(drop)
             })
             .await
     }
@@ -82,10 +82,15 @@ impl Episodes {
         self.0.transact(move |db| db.prepare(select)?.query_map([task.0], read)?.collect()).await
     }
 
-    pub async fn picture(&self, task: TaskId, step: i64, side: Side) -> Result<Option<Encoded>, StoreError> {
+    pub async fn image(
+        &self,
+        task: TaskId,
+        step: i64,
+        side: Side,
+    ) -> Result<Option<EncodedImage>, StoreError> {
         let select = "SELECT before, after FROM task_steps WHERE task_id = ? AND id = ?";
         let read = move |row: &rusqlite::Row<'_>| row.get::<_, Option<Vec<u8>>>(side as usize);
         let bytes = self.0.transact(move |db| db.query_row(select, [task.0, step], read).optional()).await?;
-        Ok(bytes.flatten().map(|bytes| Encoded { format: Format::Jpeg, bytes: bytes.into() }))
+        Ok(bytes.flatten().map(|bytes| EncodedImage { format: ImageFormat::Jpeg, bytes: bytes.into() }))
     }
 }

@@ -2,30 +2,30 @@
 
 use std::collections::BTreeSet;
 
-use base::privacy::Oblivion;
+use base::privacy::ForgetRange;
 use protocol::TaskId;
 use rusqlite::{Connection, Result};
 
 use super::{TaskError, Tasks, rows};
 
-pub struct Forgotten {
+pub struct ForgottenSteps {
     pub steps: usize,
     /// What the tasks had reported. The conversation may quote it.
     pub results: Vec<String>,
 }
 
 impl Tasks {
-    pub async fn forget(&self, oblivion: &Oblivion) -> Result<Forgotten, TaskError> {
+    pub async fn forget(&self, range: &ForgetRange) -> Result<ForgottenSteps, TaskError> {
         // No run begins meanwhile.
-        let _storing = self.storing.lock().await;
-        let (oblivion, running) = (oblivion.clone(), self.status().running);
+        let _lock = self.write_lock.lock().await;
+        let (range, running) = (range.clone(), self.status().running);
         let erase = move |db: &Connection| {
-            let steps = steps_within(db, &oblivion)?;
+            let steps = steps_within(db, &range)?;
             // The agent has its context in hand, and would store it again.
             if let Some(running) = running.filter(|_| !steps.is_empty()) {
                 return Ok(Err(TaskError::Running(running)));
             }
-            let reach = oblivion.reach();
+            let reach = range.affected();
             db.execute("DELETE FROM actions WHERE time >= ? AND time < ?", [reach.start, reach.end])?;
             // The context has no times, and its summary may be of anything.
             db.execute("DELETE FROM backend_messages WHERE ?", [!steps.is_empty()])?;
@@ -38,16 +38,16 @@ impl Tasks {
                 results.extend(task.iter_mut().filter_map(|task| task.forget_result()));
                 rows::write(db, &task)?;
             }
-            Ok(Ok((ids, Forgotten { steps: steps.len(), results })))
+            Ok(Ok((ids, ForgottenSteps { steps: steps.len(), results })))
         };
         let (ids, forgotten) = self.store.transact(erase).await??;
-        self.change(|board| ids.into_iter().for_each(|id| board.forget_result(id)));
+        self.change(|table| ids.into_iter().for_each(|id| table.forget_result(id)));
         Ok(forgotten)
     }
 }
 
 /// A step from before steps had times is dated by its task's last action, or else as long ago.
-fn steps_within(db: &Connection, oblivion: &Oblivion) -> Result<Vec<(i64, TaskId)>> {
+fn steps_within(db: &Connection, range: &ForgetRange) -> Result<Vec<(i64, TaskId)>> {
     let mut select = db.prepare(
         r#"SELECT id, task_id, coalesce(time, (SELECT max(time) FROM actions WHERE task_id = steps.task_id), 0),
             CASE WHEN result LIKE '%"matches"%' OR result LIKE '%"captured_from"%' THEN result ELSE '' END
@@ -55,8 +55,7 @@ fn steps_within(db: &Connection, oblivion: &Oblivion) -> Result<Vec<(i64, TaskId
     )?;
     let (mut rows, mut steps) = (select.query([])?, Vec::new());
     while let Some(row) = rows.next()? {
-        if oblivion.reach().contains(&row.get::<_, i64>(2)?)
-            || oblivion.is_quoted_in(row.get_ref(3)?.as_str()?)
+        if range.affected().contains(&row.get::<_, i64>(2)?) || range.is_quoted_in(row.get_ref(3)?.as_str()?)
         {
             steps.push((row.get(0)?, TaskId(row.get(1)?)));
         }

@@ -1,4 +1,4 @@
-//! The task manager: the one place where the two agents meet. Its rules are in [`board`].
+//! The task manager: the one place where the two agents meet. Its rules are in [`state`].
 //!
 //! Invariants:
 //! - A change that was acknowledged is stored.
@@ -6,47 +6,47 @@
 //!   nothing and can run, and a running one may have done anything and never runs again.
 //! - A result is stored as delivered only after it was. A crash may repeat it, and cannot lose it.
 
-mod board;
 mod episode;
 mod forget;
 mod rows;
 mod run;
+mod state;
 mod task;
 
 use std::sync::Arc;
 
 use base::clock::Timestamp;
-use base::events::Events;
+use base::events::EventBus;
 use base::store::{Store, StoreError};
-pub use board::{Assignment, Authority, Bulletin, Ending, Interruption, News};
-use board::{Board, MOST_WAITING};
-pub use episode::{Episodes, Side, Step, StoredStep};
+pub use episode::{Episodes, Side, StoredStep, TaskStep};
 use protocol::{Event, TaskId, TaskState, TaskView};
-pub use run::Run;
+pub use run::TaskRun;
 use serde::Serialize;
+pub use state::{Assignment, Authority, Interruption, RunOutcome, TaskUpdates, UpdatesPending};
+use state::{MAX_WAITING, TaskTable};
 use task::Task;
-pub use task::{Consent, Pause, Resumption};
+pub use task::{Consent, Resumption, WaitReason};
 use tokio::sync::watch;
 
 /// Of a goal, and of the user's answer to a task.
-const MOST_CHARACTERS: usize = 4000;
+const MAX_TEXT_CHARS: usize = 4000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TaskError {
     #[error("there is no task {0}")]
     Unknown(TaskId),
-    #[error("{0}: it must have 1 to {MOST_CHARACTERS} characters")]
+    #[error("{0}: it must have 1 to {MAX_TEXT_CHARS} characters")]
     BadText(&'static str),
-    #[error("{MOST_WAITING} tasks are already waiting, which is the limit")]
+    #[error("{MAX_WAITING} tasks are already waiting, which is the limit")]
     Full,
     #[error("that task is {0}, and can no longer be changed")]
-    Over(TaskState),
+    Ended(TaskState),
     #[error("task {0} is running, and its agent may remember that time; cancel it or let it end first")]
     Running(TaskId),
     #[error("that task is not waiting for the user")]
     NotWaiting,
     #[error("only the user can allow that, by answering yes or pressing the button twice")]
-    OnlyTheUser,
+    NeedsUserConsent,
     #[error("user_message: the task asks for a confirmation, so it must be yes or no")]
     NeitherYesNorNo,
     #[error(transparent)]
@@ -62,47 +62,47 @@ pub struct TasksStatus {
 
 #[derive(Clone)]
 pub struct Tasks {
-    board: watch::Sender<Board>,
+    table: watch::Sender<TaskTable>,
     /// Held from taking the changes until they are stored, so that an older row never overwrites a newer.
     /// Creating a task and beginning a run hold it too, so a task that is refused is neither stored nor run.
-    storing: Arc<tokio::sync::Mutex<()>>,
+    write_lock: Arc<tokio::sync::Mutex<()>>,
     store: Store,
-    events: Events,
+    events: EventBus,
 }
 
 impl Tasks {
-    pub async fn load(store: Store, events: Events) -> Result<Self, StoreError> {
+    pub async fn load(store: Store, events: EventBus) -> Result<Self, StoreError> {
         let (stored, last_id) = store.transact(rows::outstanding).await?;
-        let board = watch::Sender::new(Board::restore(stored, last_id, Timestamp::now()));
-        let tasks = Self { board, storing: Arc::default(), store, events };
-        tasks.store_or_log().await;
+        let table = watch::Sender::new(TaskTable::restore(stored, last_id, Timestamp::now()));
+        let tasks = Self { table, write_lock: Arc::default(), store, events };
+        tasks.flush_or_log().await;
         Ok(tasks)
     }
 
     pub async fn create(&self, goal: &str) -> Result<TaskView, TaskError> {
-        let (goal, this) = (checked("goal", goal)?, self.clone());
+        let (goal, this) = (validate_text("goal", goal)?, self.clone());
         // In a task of its own, so that a caller who gives up cannot leave it half made.
         let creating = tokio::spawn(async move {
-            let _storing = this.storing.lock().await;
-            let view = this.change(|board| board.create(goal).map(|id| board.get(id).map(Task::view)))?;
+            let _lock = this.write_lock.lock().await;
+            let view = this.change(|table| table.create(goal).map(|id| table.get(id).map(Task::view)))?;
             let view = view.expect("it has just been created");
-            this.write_changes().await.inspect_err(|_| this.change(|board| board.disown(view.id)))?;
+            this.write_changes().await.inspect_err(|_| this.change(|table| table.discard(view.id)))?;
             Ok(view)
         });
         creating.await.map_err(|_| StoreError::WorkerLost)?
     }
 
     pub async fn update(&self, id: TaskId, goal: &str, authority: Authority) -> Result<TaskView, TaskError> {
-        let goal = checked("goal", goal)?;
-        match self.change(|board| board.update(id, goal, authority)) {
-            Err(TaskError::Unknown(_)) => Err(TaskError::Over(self.get(id).await?.state)),
+        let goal = validate_text("goal", goal)?;
+        match self.change(|table| table.update(id, goal, authority)) {
+            Err(TaskError::Unknown(_)) => Err(TaskError::Ended(self.get(id).await?.state)),
             updated => updated.map(|()| self.get(id))?.await,
         }
     }
 
     pub async fn cancel(&self, id: TaskId) -> Result<TaskView, TaskError> {
         // One that is not on the board is over and delivered, or unknown.
-        let _ = self.change(|board| board.cancel(id));
+        let _ = self.change(|table| table.cancel(id));
         self.get(id).await
     }
 
@@ -113,11 +113,11 @@ impl Tasks {
         message: &str,
         authority: Authority,
     ) -> Result<TaskView, TaskError> {
-        let message = checked("user_message", message)?;
+        let message = validate_text("user_message", message)?;
         let responded =
-            self.change(|board| match board.asking() == Some(id) && authority == Authority::User {
-                true => board.answer(id, &message),
-                false => board.respond(id, message, authority),
+            self.change(|table| match table.asking() == Some(id) && authority == Authority::User {
+                true => table.answer(id, &message),
+                false => table.respond(id, message, authority),
             });
         match responded {
             Err(TaskError::Unknown(_)) => self.get(id).await.and(Err(TaskError::NotWaiting)),
@@ -126,7 +126,7 @@ impl Tasks {
     }
 
     pub async fn get(&self, id: TaskId) -> Result<TaskView, TaskError> {
-        let in_hand = self.board.borrow().get(id).map(Task::view);
+        let in_hand = self.table.borrow().get(id).map(Task::view);
         let Some(view) = in_hand else { return self.stored_view(id).await?.ok_or(TaskError::Unknown(id)) };
         // What has been shown must not be undone by a crash.
         if let Err(error) = self.store().await
@@ -144,91 +144,91 @@ impl Tasks {
     /// Newest first.
     pub async fn latest(&self) -> Result<Vec<TaskView>, StoreError> {
         let stored = self.store.transact(rows::latest).await?;
-        let board = self.board.borrow();
-        Ok(stored.iter().map(|task| board.get(task.id).unwrap_or(task).view()).collect())
+        let table = self.table.borrow();
+        Ok(stored.iter().map(|task| table.get(task.id).unwrap_or(task).view()).collect())
     }
 
     pub fn outstanding(&self) -> Vec<TaskView> {
-        self.board.borrow().outstanding().map(Task::view).collect()
+        self.table.borrow().outstanding().map(Task::view).collect()
     }
 
     pub fn status(&self) -> TasksStatus {
-        let board = self.board.borrow();
-        let running = board.running().map(|task| task.id);
+        let table = self.table.borrow();
+        let running = table.running().map(|task| task.id);
         TasksStatus {
             state: if running.is_some() { "busy" } else { "idle" },
             running,
-            waiting: board.waiting(),
+            waiting: table.waiting(),
         }
     }
 
     /// Safe to cancel.
-    pub async fn until_one_is_ready(&self) {
-        self.until(|board| board.next().map(drop)).await;
+    pub async fn until_ready(&self) {
+        self.until(|table| table.next_ready().map(drop)).await;
     }
 
     /// For the one agent.
-    pub async fn begin_run(&self) -> Option<(Assignment, Run)> {
+    pub async fn begin_run(&self) -> Option<(Assignment, TaskRun)> {
         let assignment = {
-            let _storing = self.storing.lock().await;
-            self.change(Board::begin_run)?
+            let _lock = self.write_lock.lock().await;
+            self.change(TaskTable::begin_run)?
         };
-        let run = Run::new(assignment.id, self.clone());
+        let run = TaskRun::new(assignment.id, self.clone());
         match self.store().await {
             Ok(()) => Some((assignment, run)),
             Err(error) => {
-                run.end(Ending::Failed(format!("It was not begun, because {error}."))).await;
+                run.end(RunOutcome::Failed(format!("It was not begun, because {error}."))).await;
                 None
             }
         }
     }
 
     /// Waits until the news differs from what is `known`. Safe to cancel.
-    pub async fn news(&self, known: Option<News>) -> Option<News> {
-        self.until(|board| Some(board.news()).filter(|news| *news != known)).await
+    pub async fn next_pending_updates(&self, known: Option<UpdatesPending>) -> Option<UpdatesPending> {
+        self.until(|table| Some(table.pending_updates()).filter(|news| *news != known)).await
     }
 
-    pub fn claim(&self) {
-        self.change(Board::claim);
+    pub fn claim_updates(&self) {
+        self.change(TaskTable::claim_updates);
     }
 
-    pub fn begin_delivery(&self) -> Option<Bulletin> {
-        self.change(Board::begin_delivery)
+    pub fn begin_delivery(&self) -> Option<TaskUpdates> {
+        self.change(TaskTable::begin_delivery)
     }
 
     /// The caller has it stored, after whatever else it keeps of the delivery.
-    pub fn delivered(&self) {
-        self.change(Board::delivered);
+    pub fn mark_delivered(&self) {
+        self.change(TaskTable::mark_delivered);
     }
 
-    pub fn release(&self) {
-        self.change(Board::release);
+    pub fn release_updates(&self) {
+        self.change(TaskTable::release_updates);
     }
 
     /// The user has pressed the button or made a request, which wakes the tasks that wait for that.
-    pub fn note_user(&self, request: Option<&str>) {
-        self.change_and_store(|board| {
-            board.wake();
-            request.into_iter().for_each(|request| board.note_request(request));
+    pub fn on_user_activity(&self, request: Option<&str>) {
+        self.change_and_flush(|table| {
+            table.wake();
+            request.into_iter().for_each(|request| table.note_request(request));
         });
     }
 
     /// The user's own words, in case they answer a confirmation.
-    pub fn overhear(&self, request: &str, words: &str) {
-        self.change_and_store(|board| board.overhear(request, words));
+    pub fn on_user_reply(&self, request: &str, words: &str) {
+        self.change_and_flush(|table| table.on_user_reply(request, words));
     }
 
     /// Says yes to the task that is asking, if one is.
     pub fn allow(&self) -> Option<TaskId> {
-        self.change(Board::allow)
+        self.change(TaskTable::allow)
     }
 
     /// The same, if the user has been told of its question.
     pub fn allow_if_asked(&self) -> Option<TaskId> {
-        self.change(Board::allow_if_asked)
+        self.change(TaskTable::allow_if_asked)
     }
 
-    async fn store_or_log(&self) {
+    async fn flush_or_log(&self) {
         if let Err(error) = self.store().await {
             tracing::error!("a task could not be stored: {error}");
         }
@@ -238,7 +238,7 @@ impl Tasks {
     pub async fn store(&self) -> Result<(), StoreError> {
         let this = self.clone();
         let storing = tokio::spawn(async move {
-            let _storing = this.storing.lock().await;
+            let _lock = this.write_lock.lock().await;
             this.write_changes().await
         });
         storing.await.map_err(|_| StoreError::WorkerLost)?
@@ -246,30 +246,30 @@ impl Tasks {
 
     /// For the holder of `storing`.
     async fn write_changes(&self) -> Result<(), StoreError> {
-        let changed = self.change(Board::take_changes);
+        let changed = self.change(TaskTable::take_changes);
         let ids: Vec<_> = changed.iter().map(|task| task.id).collect();
         let stored = if ids.is_empty() {
             Ok(())
         } else {
             self.store.transact(move |db| rows::write(db, &changed)).await
         };
-        self.change(|board| if stored.is_ok() { board.stored() } else { board.not_stored(ids) });
+        self.change(|table| if stored.is_ok() { table.mark_stored() } else { table.mark_unstored(ids) });
         stored
     }
 
-    fn change_and_store(&self, change: impl FnOnce(&mut Board)) {
+    fn change_and_flush(&self, change: impl FnOnce(&mut TaskTable)) {
         self.change(change);
         let this = self.clone();
-        tokio::spawn(async move { this.store_or_log().await });
+        tokio::spawn(async move { this.flush_or_log().await });
     }
 
     /// Also tells listeners of each task that now looks different.
-    fn change<T>(&self, change: impl FnOnce(&mut Board) -> T) -> T {
+    fn change<T>(&self, change: impl FnOnce(&mut TaskTable) -> T) -> T {
         let mut outcome = None;
-        self.board.send_modify(|board| {
-            board.advance_to(Timestamp::now());
-            outcome = Some(change(board));
-            for view in board.take_new_views() {
+        self.table.send_modify(|table| {
+            table.advance_to(Timestamp::now());
+            outcome = Some(change(table));
+            for view in table.take_new_views() {
                 tracing::info!(task = %view.id, view.revision, "task {}", view.state);
                 self.events.publish(Event::Task(view));
             }
@@ -277,16 +277,16 @@ impl Tasks {
         outcome.expect("the closure has run")
     }
 
-    async fn until<T>(&self, find: impl Fn(&Board) -> Option<T>) -> T {
-        let (mut board, mut found) = (self.board.subscribe(), None);
-        let _ = board.wait_for(|board| find(board).map(|it| found = Some(it)).is_some()).await;
+    async fn until<T>(&self, find: impl Fn(&TaskTable) -> Option<T>) -> T {
+        let (mut table, mut found) = (self.table.subscribe(), None);
+        let _ = table.wait_for(|table| find(table).map(|it| found = Some(it)).is_some()).await;
         found.expect("we hold the sender, so the wait ends only by finding")
     }
 }
 
-fn checked(field: &'static str, text: &str) -> Result<String, TaskError> {
+fn validate_text(field: &'static str, text: &str) -> Result<String, TaskError> {
     let text = text.trim();
-    if (1..=MOST_CHARACTERS).contains(&text.chars().count()) {
+    if (1..=MAX_TEXT_CHARS).contains(&text.chars().count()) {
         Ok(text.into())
     } else {
         Err(TaskError::BadText(field))
@@ -304,9 +304,9 @@ mod tests {
         let jam = "CREATE TRIGGER jam BEFORE INSERT ON tasks WHEN NEW.goal = 'jammed'
             BEGIN SELECT RAISE(ABORT, 'jammed'); END";
         store.transact(move |db| db.execute_batch(jam)).await.unwrap();
-        let tasks = Tasks::load(store, Events::default()).await.unwrap();
+        let tasks = Tasks::load(store, EventBus::default()).await.unwrap();
         let agent = async {
-            tasks.until_one_is_ready().await;
+            tasks.until_ready().await;
             tasks.begin_run().await
         };
 

@@ -4,15 +4,15 @@ use base::store::{from_json, to_json};
 use protocol::TaskId;
 use rusqlite::{Connection, Result, Row, params};
 
-use super::task::{Consent, Delivery, Task};
+use super::task::{Consent, NotifyState, Task};
 
-const COLUMNS: &str = "SELECT id, goal, revision, phase, has_news FROM tasks";
-const MOST_LISTED: i64 = 200;
+const SELECT_TASKS: &str = "SELECT id, goal, revision, phase, has_news FROM tasks";
+const MAX_LISTED: i64 = 200;
 
 pub fn write(db: &Connection, tasks: &[Task]) -> Result<()> {
     let upsert = "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6)
          ON CONFLICT DO UPDATE SET goal = ?2, revision = ?3, phase = ?4, has_news = ?5, has_ended = ?6";
-    tasks.iter().try_for_each(|task @ Task { id, goal, revision, phase, news, .. }| {
+    tasks.iter().try_for_each(|task @ Task { id, goal, revision, phase, notify: news, .. }| {
         db.execute(upsert, params![id.0, goal, revision, to_json(phase), news.is_some(), task.has_ended()])
             .map(drop)
     })
@@ -26,7 +26,7 @@ pub fn outstanding(db: &Connection) -> Result<(Vec<Task>, TaskId)> {
 
 /// Newest first.
 pub fn latest(db: &Connection) -> Result<Vec<Task>> {
-    select(db, "ORDER BY id DESC LIMIT ?", [MOST_LISTED])
+    select(db, "ORDER BY id DESC LIMIT ?", [MAX_LISTED])
 }
 
 pub fn find(db: &Connection, id: TaskId) -> Result<Option<Task>> {
@@ -34,7 +34,7 @@ pub fn find(db: &Connection, id: TaskId) -> Result<Option<Task>> {
 }
 
 fn select(db: &Connection, which: &str, parameters: impl rusqlite::Params) -> Result<Vec<Task>> {
-    db.prepare(&format!("{COLUMNS} {which}"))?.query_map(parameters, read)?.collect()
+    db.prepare(&format!("{SELECT_TASKS} {which}"))?.query_map(parameters, read)?.collect()
 }
 
 fn read(row: &Row<'_>) -> Result<Task> {
@@ -43,7 +43,7 @@ fn read(row: &Row<'_>) -> Result<Task> {
         goal: row.get(1)?,
         revision: row.get(2)?,
         phase: from_json(row, 3)?,
-        news: row.get::<_, bool>(4)?.then_some(Delivery::Queued),
+        notify: row.get::<_, bool>(4)?.then_some(NotifyState::Queued),
         consent: Consent::Unasked,
         is_allowed_once: false,
     })

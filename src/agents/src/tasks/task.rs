@@ -1,4 +1,4 @@
-//! One task. The serialised form of [`Phase`] is stored, so its names are fixed.
+//! One task. The serialised form of [`TaskPhase`] is stored, so its names are fixed.
 
 use base::privacy::FORGOTTEN;
 use protocol::{PendingAction, PendingKind, TaskId, TaskState, TaskView};
@@ -9,26 +9,26 @@ pub struct Task {
     pub id: TaskId,
     pub goal: String,
     pub revision: u32,
-    pub phase: Phase,
+    pub phase: TaskPhase,
     /// `Some` while the user is yet to hear of this phase.
-    pub news: Option<Delivery>,
+    pub notify: Option<NotifyState>,
     pub consent: Consent,
-    /// The latest question for [`Leave::Once`] was answered yes. Never stored.
+    /// The latest question for [`Permission::Once`] was answered yes. Never stored.
     pub is_allowed_once: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Phase {
+pub enum TaskPhase {
     Queued,
     Running {
         /// The latest revision that the agent has in its context.
         applied: u32,
         #[serde(skip)]
-        asking: Option<Question>,
+        asking: Option<ConsentQuestion>,
     },
     Cancelling,
-    Paused(Pause),
+    Paused(WaitReason),
     /// It has begun, and waits for the agent to be free again.
     Resuming(Resumption),
     Completed(String),
@@ -38,7 +38,7 @@ pub enum Phase {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Pause {
+pub enum WaitReason {
     UserAction(String),
     Wakeup,
 }
@@ -53,7 +53,7 @@ pub enum Resumption {
 
 /// What a task needs the user's own yes for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Leave {
+pub enum Permission {
     /// To use the keyboard and pointer, for the rest of the task.
     Control,
     /// To do what the question says, once.
@@ -61,15 +61,15 @@ pub enum Leave {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Question {
-    pub leave: Leave,
-    pub words: String,
+pub struct ConsentQuestion {
+    pub permission: Permission,
+    pub text: String,
     /// The user's first request after they were asked. Only that can be the answer.
     pub answered_by: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Delivery {
+pub enum NotifyState {
     Queued,
     Claimed,
     /// Past the point of no return.
@@ -93,53 +93,54 @@ impl Task {
 
     /// Or what it has asked of the user. Gives what that was.
     pub fn forget_result(&mut self) -> Option<String> {
-        let (Phase::Completed(result) | Phase::Failed(result) | Phase::Paused(Pause::UserAction(result))) =
-            &mut self.phase
+        let (TaskPhase::Completed(result)
+        | TaskPhase::Failed(result)
+        | TaskPhase::Paused(WaitReason::UserAction(result))) = &mut self.phase
         else {
             return None;
         };
         Some(std::mem::replace(result, FORGOTTEN.into())).filter(|result| result != FORGOTTEN)
     }
 
-    pub fn is_worth_waking_for(&self) -> bool {
+    pub fn should_wake_user(&self) -> bool {
         self.has_ended() || self.question().is_some()
     }
 
-    pub fn has_the_agent(&self) -> bool {
-        matches!(self.phase, Phase::Running { .. } | Phase::Cancelling)
+    pub fn occupies_agent(&self) -> bool {
+        matches!(self.phase, TaskPhase::Running { .. } | TaskPhase::Cancelling)
     }
 
-    pub fn question(&self) -> Option<&Question> {
-        if let Phase::Running { asking, .. } = &self.phase { asking.as_ref() } else { None }
+    pub fn question(&self) -> Option<&ConsentQuestion> {
+        if let TaskPhase::Running { asking, .. } = &self.phase { asking.as_ref() } else { None }
     }
 
     /// Whatever the user had not heard of the old phase no longer holds.
-    pub fn enter(&mut self, phase: Phase) {
+    pub fn enter(&mut self, phase: TaskPhase) {
         self.phase = phase;
         let is_news = self.has_ended()
             || self.question().is_some()
-            || matches!(self.phase, Phase::Paused(Pause::UserAction(_)));
-        self.news = is_news.then_some(Delivery::Queued);
+            || matches!(self.phase, TaskPhase::Paused(WaitReason::UserAction(_)));
+        self.notify = is_news.then_some(NotifyState::Queued);
     }
 
     pub fn view(&self) -> TaskView {
         let pending = |kind, message: &str| Some(PendingAction { kind, message: message.into() });
         let (state, pending_action) = match &self.phase {
-            Phase::Queued => (TaskState::Queued, None),
-            Phase::Running { asking: Some(question), .. } => {
-                (TaskState::Running, pending(PendingKind::Confirmation, &question.words))
+            TaskPhase::Queued => (TaskState::Queued, None),
+            TaskPhase::Running { asking: Some(question), .. } => {
+                (TaskState::Running, pending(PendingKind::Confirmation, &question.text))
             }
-            Phase::Paused(Pause::UserAction(message)) => {
+            TaskPhase::Paused(WaitReason::UserAction(message)) => {
                 (TaskState::Running, pending(PendingKind::UserAction, message))
             }
-            Phase::Paused(Pause::Wakeup) => {
+            TaskPhase::Paused(WaitReason::Wakeup) => {
                 (TaskState::Running, pending(PendingKind::Wakeup, "Wake the box."))
             }
-            Phase::Running { .. } | Phase::Resuming(_) => (TaskState::Running, None),
-            Phase::Cancelling => (TaskState::Cancelling, None),
-            Phase::Completed(_) => (TaskState::Completed, None),
-            Phase::Failed(_) => (TaskState::Failed, None),
-            Phase::Cancelled(_) => (TaskState::Cancelled, None),
+            TaskPhase::Running { .. } | TaskPhase::Resuming(_) => (TaskState::Running, None),
+            TaskPhase::Cancelling => (TaskState::Cancelling, None),
+            TaskPhase::Completed(_) => (TaskState::Completed, None),
+            TaskPhase::Failed(_) => (TaskState::Failed, None),
+            TaskPhase::Cancelled(_) => (TaskState::Cancelled, None),
         };
         let result = self.result().map(str::to_owned);
         TaskView {
@@ -154,7 +155,9 @@ impl Task {
 
     fn result(&self) -> Option<&str> {
         match &self.phase {
-            Phase::Completed(result) | Phase::Failed(result) | Phase::Cancelled(result) => Some(result),
+            TaskPhase::Completed(result) | TaskPhase::Failed(result) | TaskPhase::Cancelled(result) => {
+                Some(result)
+            }
             _ => None,
         }
     }

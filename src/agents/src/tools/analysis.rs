@@ -3,23 +3,23 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use base::evidence::AUTHORIZED;
-use library::analysis::{Advance, AnalysisError, Analyst, Modality, Request};
+use base::evidence::AUTHORIZED_FIELD;
+use library::analysis::{AnalysisError, AnalysisParams, AnalysisProgress, Analyzer, Modality};
 use library::recording::Millis;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Access, Agent, Context, Output, Tool, ToolError, lenient};
+use super::{Access, Agent, CallContext, Tool, ToolError, ToolReply, lenient};
 
 /// Then it answers with what it has, well within a task's usual time. The next call goes on from there.
-const PATIENCE: Duration = Duration::from_secs(480);
+const PARTIAL_RESULT_TIMEOUT: Duration = Duration::from_secs(480);
 
-pub struct VideoAnalyzer(pub Arc<Analyst>);
+pub struct VideoAnalyzer(pub Arc<Analyzer>);
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Arguments {
+pub struct AnalyzerArgs {
     /// The recording's id. Leave it out for this task's own recording, or else the latest.
     #[serde(default)]
     #[schemars(with = "String", skip_serializing_if = "Option::is_none")]
@@ -49,33 +49,33 @@ impl Tool for VideoAnalyzer {
     const AGENTS: &'static [Agent] = &[Agent::Background];
     /// For the chunks that are in work when its patience ends, and the synthesis.
     const TIMEOUT: Duration = Duration::from_secs(3600);
-    type Arguments = Arguments;
+    type Arguments = AnalyzerArgs;
 
-    async fn run(&self, arguments: Arguments, context: Context) -> Result<Output, ToolError> {
-        let Arguments { recording, query, start, end, modality } = arguments;
+    async fn run(&self, arguments: AnalyzerArgs, context: CallContext) -> Result<ToolReply, ToolError> {
+        let AnalyzerArgs { recording, query, start, end, modality } = arguments;
         let (recordings, task) = (&self.0.recordings, context.caller.task().map(|run| run.id));
         let recording = match recording.filter(|which| !which.trim().is_empty()) {
             Some(which) => recordings.find(&which).await,
             None => recordings.latest(task).await,
         };
         let [start, end] = [start, end].map(|time| time.map(Millis::from_seconds));
-        let request = Request {
+        let request = AnalysisParams {
             query,
             modality: modality.unwrap_or_default(),
             start,
             end,
             retry: false,
-            patience: Some(PATIENCE),
+            timeout: Some(PARTIAL_RESULT_TIMEOUT),
         };
-        let progress = |Advance { done_seconds, total_seconds }| {
+        let progress = |AnalysisProgress { done_seconds, total_seconds }| {
             context.progress.report(format!("Analysed {done_seconds} of {total_seconds}"));
         };
         let mut report = self.0.analyze(&recording.map_err(AnalysisError::from)?, request, &progress).await?;
         if task.is_some() {
             report.condense();
         }
-        let mut facts = json!(report);
-        facts[AUTHORIZED] = false.into();
-        Ok(Output::facts(facts))
+        let mut json = json!(report);
+        json[AUTHORIZED_FIELD] = false.into();
+        Ok(ToolReply::json(json))
     }
 }

@@ -4,28 +4,28 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base::evidence;
-use base::evidence::Evidence;
+use base::evidence::ToolOutput;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::eyes::look_again;
-use super::{Access, Agent, Context, Output, Tool, ToolError, lenient};
-use crate::control::{Act, Button, CONSENT_PATIENCE, Control, Gesture, Spot};
+use super::eyes::observe_again;
+use super::{Access, Agent, CallContext, Tool, ToolError, ToolReply, lenient};
+use crate::control::{Button, CONSENT_TIMEOUT, Control, Gesture, InputAction, Target};
 
 const BACKGROUND: &[Agent] = &[Agent::Background];
 /// With time to type the longest text.
-const TIMEOUT: Duration = CONSENT_PATIENCE.saturating_add(Duration::from_secs(300));
-const MOST_CHORDS: usize = 64;
-const MOST_NOTCHES: f64 = 30.0;
+const TIMEOUT: Duration = CONSENT_TIMEOUT.saturating_add(Duration::from_secs(300));
+const MAX_CHORDS: usize = 64;
+const MAX_NOTCHES: f64 = 30.0;
 
-pub struct Type(pub Arc<Control>);
-pub struct Press(pub Arc<Control>);
+pub struct KeyboardType(pub Arc<Control>);
+pub struct KeyboardPress(pub Arc<Control>);
 pub struct Pointer(pub Arc<Control>);
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Typing {
+pub struct TypeArgs {
     /// From the latest observation.
     observation_id: String,
     /// A line end is typed as Enter.
@@ -37,7 +37,7 @@ pub struct Typing {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Pressing {
+pub struct PressArgs {
     /// From the latest observation.
     observation_id: String,
     /// Pressed one after another, such as ["down", "enter"] or ["ctrl+alt+delete"].
@@ -47,10 +47,10 @@ pub struct Pressing {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Pointing {
+pub struct PointerArgs {
     /// From the latest observation.
     observation_id: String,
-    action: Verb,
+    action: PointerAction,
     /// Visible text to aim at, in place of x and y.
     #[serde(default)]
     #[schemars(with = "String", skip_serializing_if = "Option::is_none")]
@@ -83,7 +83,7 @@ pub struct Pointing {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum Verb {
+enum PointerAction {
     Move,
     Click,
     DoubleClick,
@@ -91,44 +91,44 @@ enum Verb {
     Scroll,
 }
 
-impl Tool for Type {
+impl Tool for KeyboardType {
     const NAME: &'static str = "keyboard_type";
     const DESCRIPTION: &'static str =
         "Type text where the focus is. What changed, and a new observation, follow.";
     const ACCESS: Access = Access::Acts;
     const AGENTS: &'static [Agent] = BACKGROUND;
     const TIMEOUT: Duration = TIMEOUT;
-    type Arguments = Typing;
+    type Arguments = TypeArgs;
 
     async fn run(
         &self,
-        Typing { observation_id, text, secret }: Typing,
-        context: Context,
-    ) -> Result<Output, ToolError> {
+        TypeArgs { observation_id, text, secret }: TypeArgs,
+        context: CallContext,
+    ) -> Result<ToolReply, ToolError> {
         if text.is_empty() {
             return Err(ToolError::BadArguments("text: it must not be empty".into()));
         }
-        perform(&self.0, Act::Type { text, is_secret: secret }, &observation_id, context).await
+        perform(&self.0, InputAction::Type { text, is_secret: secret }, &observation_id, context).await
     }
 }
 
-impl Tool for Press {
+impl Tool for KeyboardPress {
     const NAME: &'static str = "keyboard_press";
     const DESCRIPTION: &'static str = "Press keys or shortcuts. What changed, and a new observation, follow.";
     const ACCESS: Access = Access::Acts;
     const AGENTS: &'static [Agent] = BACKGROUND;
     const TIMEOUT: Duration = TIMEOUT;
-    type Arguments = Pressing;
+    type Arguments = PressArgs;
 
     async fn run(
         &self,
-        Pressing { observation_id, keys }: Pressing,
-        context: Context,
-    ) -> Result<Output, ToolError> {
-        if !(1..=MOST_CHORDS).contains(&keys.len()) {
-            return Err(ToolError::BadArguments(format!("keys: there must be 1 to {MOST_CHORDS}")));
+        PressArgs { observation_id, keys }: PressArgs,
+        context: CallContext,
+    ) -> Result<ToolReply, ToolError> {
+        if !(1..=MAX_CHORDS).contains(&keys.len()) {
+            return Err(ToolError::BadArguments(format!("keys: there must be 1 to {MAX_CHORDS}")));
         }
-        perform(&self.0, Act::Press(keys), &observation_id, context).await
+        perform(&self.0, InputAction::Press(keys), &observation_id, context).await
     }
 }
 
@@ -139,50 +139,62 @@ impl Tool for Pointer {
     const ACCESS: Access = Access::Acts;
     const AGENTS: &'static [Agent] = BACKGROUND;
     const TIMEOUT: Duration = TIMEOUT;
-    type Arguments = Pointing;
+    type Arguments = PointerArgs;
 
     fn is_offered(&self) -> bool {
         self.0.config.pointer
     }
 
-    async fn run(&self, pointing: Pointing, context: Context) -> Result<Output, ToolError> {
-        let Pointing { observation_id, action, text, x, y, to_text, to_x, to_y, button, amount } = pointing;
+    async fn run(&self, pointing: PointerArgs, context: CallContext) -> Result<ToolReply, ToolError> {
+        let PointerArgs { observation_id, action, text, x, y, to_text, to_x, to_y, button, amount } =
+            pointing;
         let button = button.unwrap_or_default();
         let gesture = match action {
-            Verb::Move => Gesture::Move,
-            Verb::Click => Gesture::Click { button, times: 1 },
-            Verb::DoubleClick => Gesture::Click { button, times: 2 },
-            Verb::Drag => Gesture::Drag { button, end: spot(to_text, to_x, to_y, "to_")? },
-            Verb::Scroll => {
-                Gesture::Scroll(amount.unwrap_or(3.0).clamp(-MOST_NOTCHES, MOST_NOTCHES).round() as i16)
+            PointerAction::Move => Gesture::Move,
+            PointerAction::Click => Gesture::Click { button, times: 1 },
+            PointerAction::DoubleClick => Gesture::Click { button, times: 2 },
+            PointerAction::Drag => Gesture::Drag { button, end: parse_target(to_text, to_x, to_y, "to_")? },
+            PointerAction::Scroll => {
+                Gesture::Scroll(amount.unwrap_or(3.0).clamp(-MAX_NOTCHES, MAX_NOTCHES).round() as i16)
             }
         };
-        perform(&self.0, Act::Point { gesture, at: spot(text, x, y, "")? }, &observation_id, context).await
+        perform(
+            &self.0,
+            InputAction::Point { gesture, at: parse_target(text, x, y, "")? },
+            &observation_id,
+            context,
+        )
+        .await
     }
 }
 
-fn spot(text: Option<String>, x: Option<f64>, y: Option<f64>, prefix: &str) -> Result<Spot, ToolError> {
+fn parse_target(
+    text: Option<String>,
+    x: Option<f64>,
+    y: Option<f64>,
+    prefix: &str,
+) -> Result<Target, ToolError> {
     let text = text.filter(|text| !text.trim().is_empty());
     // Models fill in every field, so zeros beside a text do not mean the corner.
     let point = x.zip(y).filter(|&point| point != (0.0, 0.0) || text.is_none());
-    let spot = point.map(|(x, y)| Spot::At(x, y)).or(text.map(Spot::Text));
-    spot.ok_or_else(|| {
+    let target = point.map(|(x, y)| Target::Point(x, y)).or(text.map(Target::Text));
+    target.ok_or_else(|| {
         ToolError::BadArguments(format!("give `{prefix}text`, or `{prefix}x` and `{prefix}y`"))
     })
 }
 
 async fn perform(
     control: &Control,
-    act: Act,
+    action: InputAction,
     observation_id: &str,
-    context: Context,
-) -> Result<Output, ToolError> {
-    context.progress.report(format!("About to {act}"));
-    let aftermath = control.perform(&act, observation_id, context.caller.task()).await?;
-    let mut evidence = Evidence::of_facts(json!(aftermath));
-    evidence.facts[evidence::AUTHORIZED] = false.into();
-    (evidence.before_and_after, evidence.clearance) = (aftermath.pictures, aftermath.clearance);
-    Ok(Output::Chained(evidence, look_again(&context.caller)))
+    context: CallContext,
+) -> Result<ToolReply, ToolError> {
+    context.progress.report(format!("About to {action}"));
+    let result = control.perform(&action, observation_id, context.caller.task()).await?;
+    let mut output = ToolOutput::from_json(json!(result));
+    output.json[evidence::AUTHORIZED_FIELD] = false.into();
+    (output.before_and_after, output.deny_check) = (result.pictures, result.clearance);
+    Ok(ToolReply::Chained(output, observe_again(&context.caller)))
 }
 
 #[cfg(test)]
@@ -191,10 +203,10 @@ mod tests {
 
     #[test]
     fn a_field_that_was_only_filled_in_is_no_target() {
-        let aimed = |text: &str, at: Option<f64>| spot(Some(text.into()), at, at, "").ok();
-        assert_eq!(aimed("Save", Some(0.0)), Some(Spot::Text("Save".into())));
-        assert_eq!(aimed("Save", Some(7.0)), Some(Spot::At(7.0, 7.0)));
-        assert_eq!(aimed("", Some(0.0)), Some(Spot::At(0.0, 0.0)));
+        let aimed = |text: &str, at: Option<f64>| parse_target(Some(text.into()), at, at, "").ok();
+        assert_eq!(aimed("Save", Some(0.0)), Some(Target::Text("Save".into())));
+        assert_eq!(aimed("Save", Some(7.0)), Some(Target::Point(7.0, 7.0)));
+        assert_eq!(aimed("", Some(0.0)), Some(Target::Point(0.0, 0.0)));
         assert_eq!(aimed(" ", None), None);
     }
 }

@@ -8,13 +8,13 @@ use serde_json::json;
 use speech::Volume;
 use tokio::sync::Notify;
 
-use super::{Access, Agent, Context, Nothing, Output, Tool, ToolError, lenient};
+use super::{Access, Agent, CallContext, NoArgs, Tool, ToolError, ToolReply, lenient};
 
 pub struct AudioVolume(pub Volume);
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Loudness {
+pub struct VolumeArgs {
     /// The new volume, from 0 to 100. Leave it out to read the volume.
     #[serde(default, deserialize_with = "lenient::number")]
     #[schemars(with = "f64", skip_serializing_if = "Option::is_none")]
@@ -26,13 +26,13 @@ impl Tool for AudioVolume {
     const DESCRIPTION: &'static str = "Read or set how loudly you speak.";
     const ACCESS: Access = Access::Acts;
     const AGENTS: &'static [Agent] = &[Agent::Foreground];
-    type Arguments = Loudness;
+    type Arguments = VolumeArgs;
 
-    async fn run(&self, Loudness { volume }: Loudness, _: Context) -> Result<Output, ToolError> {
+    async fn run(&self, VolumeArgs { volume }: VolumeArgs, _: CallContext) -> Result<ToolReply, ToolError> {
         if let Some(percent) = volume {
             self.0.set(percent.clamp(0.0, 100.0).round() as u8).await?;
         }
-        Ok(Output::facts(json!({"volume": self.0.percent().await})))
+        Ok(ToolReply::json(json!({"volume": self.0.percent().await})))
     }
 }
 
@@ -45,10 +45,10 @@ impl Tool for EndConversation {
         "Stop listening and go to standby, once the user says goodbye or needs nothing more.";
     const ACCESS: Access = Access::Acts;
     const AGENTS: &'static [Agent] = &[Agent::Foreground];
-    type Arguments = Nothing;
+    type Arguments = NoArgs;
 
-    async fn run(&self, _: Nothing, _: Context) -> Result<Output, ToolError> {
+    async fn run(&self, _: NoArgs, _: CallContext) -> Result<ToolReply, ToolError> {
         self.0.notify_one();
-        Ok(Output::facts(json!({"standby": "after your farewell"})))
+        Ok(ToolReply::json(json!({"standby": "after your farewell"})))
     }
 }

@@ -9,51 +9,52 @@ use models::{Models, ToolCall};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::eyes::WaitFor;
-use super::router::{self, Guessing};
-use super::{Context, Output, Registry, Tool, ToolError};
+use super::router::{self, Prefetcher};
+use super::{CallContext, Registry, Tool, ToolError, ToolReply};
 
-pub(super) type Running = AbortOnDropHandle<Result<Output, ToolError>>;
+pub(super) type CallHandle = AbortOnDropHandle<Result<ToolReply, ToolError>>;
 
 pub struct Executor {
     registry: Arc<Registry>,
-    width: usize,
+    max_parallel: usize,
     /// By call id.
-    running: Vec<(String, Running)>,
+    running: Vec<(String, CallHandle)>,
     /// Good for the next calls only, since nothing has acted before those.
-    guessing: Option<Guessing>,
+    prefetcher: Option<Prefetcher>,
 }
 
 impl Executor {
-    pub fn new(registry: Arc<Registry>, width: usize) -> Self {
-        Self { registry, width, running: Vec::new(), guessing: None }
+    pub fn new(registry: Arc<Registry>, max_parallel: usize) -> Self {
+        Self { registry, max_parallel, running: Vec::new(), prefetcher: None }
     }
 
     /// Has the router start what the answer to `question` will probably need.
-    pub fn guess(&mut self, models: Models, question: &str, context: Context) {
-        self.guessing = Some(Guessing::begin(models, Arc::clone(&self.registry), question, context));
+    pub fn prefetch(&mut self, models: Models, question: &str, context: CallContext) {
+        self.prefetcher = Some(Prefetcher::start(models, Arc::clone(&self.registry), question, context));
     }
 
     /// The result of the first of `calls`, which are those of the reply that have none yet.
     /// Dropping the future leaves the work running, until [`Self::stop`] or the next call of this.
-    pub async fn first_of(
+    pub async fn next_result(
         &mut self,
         calls: &[ToolCall],
-        context: impl Fn(&ToolCall) -> Context,
-    ) -> Result<Output, ToolError> {
+        context: impl Fn(&ToolCall) -> CallContext,
+    ) -> Result<ToolReply, ToolError> {
         self.stop_unless(|id| calls.iter().any(|call| call.id == id)).await;
         let is_timeless =
-            |call: &&ToolCall| self.registry.only_reads(&call.name) && call.name != WaitFor::NAME;
+            |call: &&ToolCall| self.registry.is_read_only(&call.name) && call.name != WaitFor::NAME;
         let reading = calls.iter().take_while(is_timeless).count();
-        let mut guesses = self.guessing.take().map(Guessing::end).unwrap_or_default();
-        for call in &calls[..reading.clamp(1, self.width)] {
+        let mut prefetches = self.prefetcher.take().map(Prefetcher::into_started).unwrap_or_default();
+        for call in &calls[..reading.clamp(1, self.max_parallel)] {
             if !self.running.iter().any(|(id, _)| *id == call.id) {
                 let context = context(call);
-                let guessed = router::take(&mut guesses, call, context.delivery, &self.registry);
-                let work = guessed.unwrap_or_else(|| start(&self.registry, call, context));
+                let prefetched =
+                    router::take_matching(&mut prefetches, call, context.delivery, &self.registry);
+                let work = prefetched.unwrap_or_else(|| start(&self.registry, call, context));
                 self.running.push((call.id.clone(), work));
             }
         }
-        drop(guesses);
+        drop(prefetches);
         let at =
             self.running.iter().position(|(id, _)| *id == calls[0].id).expect("it has just been started");
         let result = (&mut self.running[at].1).await;
@@ -63,7 +64,7 @@ impl Executor {
 
     /// Returns once every call has let go of what it held.
     pub async fn stop(&mut self) {
-        self.guessing = None;
+        self.prefetcher = None;
         self.stop_unless(|_| false).await;
     }
 
@@ -71,14 +72,14 @@ impl Executor {
         let unwanted: Vec<_> = self.running.extract_if(.., |(id, _)| !is_wanted(id)).collect();
         unwanted.iter().for_each(|(_, task)| task.abort());
         for (_, task) in unwanted {
-            if let Ok(Ok(Output::Staged(sequence))) = task.await {
+            if let Ok(Ok(ToolReply::Staged(sequence))) = task.await {
                 sequence.close().await;
             }
         }
     }
 }
 
-pub(super) fn start(registry: &Arc<Registry>, call: &ToolCall, context: Context) -> Running {
+pub(super) fn start(registry: &Arc<Registry>, call: &ToolCall, context: CallContext) -> CallHandle {
     let (registry, ToolCall { name, arguments, .. }) = (Arc::clone(registry), call.clone());
     AbortOnDropHandle::new(tokio::spawn(async move { registry.call(&name, &arguments, context).await }))
 }
@@ -87,7 +88,7 @@ pub(super) fn start(registry: &Arc<Registry>, call: &ToolCall, context: Context)
 mod tests {
     use std::time::Duration;
 
-    use base::evidence::Evidence;
+    use base::evidence::ToolOutput;
     use schemars::JsonSchema;
     use serde::Deserialize;
     use serde_json::{Value, json};
@@ -111,15 +112,15 @@ mod tests {
         const AGENTS: &'static [Agent] = BOTH_AGENTS;
         type Arguments = Chain;
 
-        async fn run(&self, Chain { then }: Chain, _: Context) -> Result<Output, ToolError> {
-            let evidence = Evidence::of_facts(json!({"began": self.0.elapsed().as_secs()}));
+        async fn run(&self, Chain { then }: Chain, _: CallContext) -> Result<ToolReply, ToolError> {
+            let evidence = ToolOutput::from_json(json!({"began": self.0.elapsed().as_secs()}));
             tokio::time::sleep(Duration::from_secs(1)).await;
             Ok(match then {
-                Some(acts) => Output::Chained(
+                Some(acts) => ToolReply::Chained(
                     evidence,
                     FollowUp { tool: if acts { "act" } else { "read" }, arguments: json!({"then": false}) },
                 ),
-                None => Output::Done(evidence),
+                None => ToolReply::Done(evidence),
             })
         }
     }
@@ -136,8 +137,8 @@ mod tests {
             (Vec::from_iter(calls.iter().enumerate().map(call)), Executor::new(registry.into(), 3));
         let mut results = Vec::new();
         for at in 0..calls.len() {
-            let output = executor.first_of(&calls[at..], |_| Context::of_holder()).await;
-            results.push(output.unwrap().complete().await.unwrap().facts);
+            let output = executor.next_result(&calls[at..], |_| CallContext::for_api()).await;
+            results.push(output.unwrap().complete().await.unwrap().json);
         }
         results
     }

@@ -3,20 +3,20 @@
 use std::sync::Arc;
 
 use base::time_phrase;
-use base::time_phrase::Purpose;
+use base::time_phrase::TimePurpose;
 use schemars::JsonSchema;
 use screen::timeline::Timeline;
 use serde::Deserialize;
 
-use super::{Access, Agent, BOTH_AGENTS, Context, Gist, Output, Tool, ToolError};
+use super::{Access, Agent, BOTH_AGENTS, CacheKey, CallContext, Tool, ToolError, ToolReply};
 
-const LONGEST_QUERY: usize = 500;
+const MAX_QUERY_CHARS: usize = 500;
 
 pub struct SearchTimeline(pub Arc<Timeline>);
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Search {
+pub struct HistoryArgs {
     /// Words that were on the screen. Leave it out to see what was there at some time.
     #[serde(default)]
     #[schemars(with = "String", skip_serializing_if = "Option::is_none")]
@@ -33,20 +33,24 @@ impl Tool for SearchTimeline {
         time. Use it for what is more than a minute old.";
     const ACCESS: Access = Access::Reads;
     const AGENTS: &'static [Agent] = BOTH_AGENTS;
-    const GIST: Gist = Gist::Except(&[]);
-    type Arguments = Search;
+    const CACHE_KEY: CacheKey = CacheKey::AllExcept(&[]);
+    type Arguments = HistoryArgs;
 
     fn is_offered(&self) -> bool {
         self.0.is_in_use()
     }
 
-    async fn run(&self, Search { query, when }: Search, context: Context) -> Result<Output, ToolError> {
-        let words: String = query.unwrap_or_default().chars().take(LONGEST_QUERY).collect();
+    async fn run(
+        &self,
+        HistoryArgs { query, when }: HistoryArgs,
+        context: CallContext,
+    ) -> Result<ToolReply, ToolError> {
+        let words: String = query.unwrap_or_default().chars().take(MAX_QUERY_CHARS).collect();
         let span = when.filter(|when| !when.trim().is_empty());
         let span = span
-            .map(|when| time_phrase::parse(&when, &jiff::ZonedDateTime::now(), Purpose::Search))
+            .map(|when| time_phrase::parse(&when, &jiff::ZonedDateTime::now(), TimePurpose::Search))
             .transpose();
         let span = span.map_err(|error| ToolError::BadArguments(format!("when: {error}")))?;
-        Ok(Output::Staged(self.0.stages(&words, span, context.delivery).await?))
+        Ok(ToolReply::Staged(self.0.stages(&words, span, context.delivery).await?))
     }
 }

@@ -43,10 +43,10 @@ pub fn ids<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<i64>, D::Er
 
 /// `true` or `false`, in quotes or not. `null` is false.
 pub fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
-    flag_in(&Value::deserialize(deserializer)?).ok_or_else(|| D::Error::custom("expected true or false"))
+    parse_flag(&Value::deserialize(deserializer)?).ok_or_else(|| D::Error::custom("expected true or false"))
 }
 
-pub fn flag_in(value: &Value) -> Option<bool> {
+pub fn parse_flag(value: &Value) -> Option<bool> {
     match value {
         Value::Null => Some(false),
         Value::String(text) => text.trim().to_lowercase().parse().ok(),

@@ -1,11 +1,12 @@
 //! The tools, each defined once and served alike to the agents, the API and the CLI.
 
+mod add_selection;
 mod analysis;
+mod catalog;
 mod control;
 mod conversation;
 mod executor;
 mod eyes;
-mod handover;
 mod history;
 mod lenient;
 mod memory;
@@ -17,19 +18,21 @@ mod tasks;
 mod time;
 mod vault;
 mod watch;
-mod workshop;
 
 use std::time::Duration;
 
-use base::evidence::{Clearance, Delivery, Evidence, EvidenceSequence, Progress, SequenceEnded, Source};
+use base::evidence::{
+    DeliveryMode, DenyCheck, EvidenceSequence, ProgressReporter, SequenceError, ToolOutput, Trust,
+};
 use base::store::StoreError;
-use capture::ReplayError;
+use capture::CaptureError;
+pub use catalog::{ToolDeps, registry};
 pub use executor::Executor;
 use library::analysis::AnalysisError;
 use library::memory::MemoryError;
 use library::vault::VaultError;
 use protocol::Seconds;
-pub use registry::{Listing, Registry};
+pub use registry::{Registry, ToolListing};
 use schemars::JsonSchema;
 use screen::eyes::EyesError;
 use screen::watch::WatchError;
@@ -38,10 +41,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
-pub use workshop::{Workshop, registry};
 
 use crate::control::ControlError;
-use crate::tasks::{Run, TaskError};
+use crate::tasks::{TaskError, TaskRun};
 
 /// The usual bound on one call, and on each further stage.
 pub const TIMEOUT: Duration = Duration::from_secs(30);
@@ -57,7 +59,7 @@ pub trait Tool: Send + Sync + 'static {
     const ACCESS: Access;
     const AGENTS: &'static [Agent];
     const TIMEOUT: Duration = TIMEOUT;
-    const GIST: Gist = Gist::NotWorthGuessing;
+    const CACHE_KEY: CacheKey = CacheKey::NoPrefetch;
     /// The schema is derived from this type, doc comments included.
     type Arguments: DeserializeOwned + JsonSchema + Send;
 
@@ -69,8 +71,8 @@ pub trait Tool: Send + Sync + 'static {
     fn run(
         &self,
         arguments: Self::Arguments,
-        context: Context,
-    ) -> impl Future<Output = Result<Output, ToolError>> + Send;
+        context: CallContext,
+    ) -> impl Future<Output = Result<ToolReply, ToolError>> + Send;
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
@@ -82,9 +84,9 @@ pub enum Access {
 
 /// Which arguments decide a reading tool's result, so that a [router]'s call can stand in for another.
 #[derive(Clone, Copy)]
-pub enum Gist {
-    NotWorthGuessing,
-    Except(&'static [&'static str]),
+pub enum CacheKey {
+    NoPrefetch,
+    AllExcept(&'static [&'static str]),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
@@ -98,66 +100,66 @@ const BOTH_AGENTS: &[Agent] = &[Agent::Foreground, Agent::Background];
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Nothing {}
+pub struct NoArgs {}
 
 #[derive(Debug, Clone)]
 pub enum Caller {
     /// Of the token, who may use every tool.
-    Holder,
+    Api,
     Foreground,
     /// The foreground, while it gives news that nobody has asked for.
-    Herald,
-    Task(Run),
+    Notification,
+    Task(TaskRun),
 }
 
 impl Caller {
     fn agent(&self) -> Option<Agent> {
         match self {
-            Self::Holder => None,
-            Self::Foreground | Self::Herald => Some(Agent::Foreground),
+            Self::Api => None,
+            Self::Foreground | Self::Notification => Some(Agent::Foreground),
             Self::Task(_) => Some(Agent::Background),
         }
     }
 
-    fn task(&self) -> Option<&Run> {
+    fn task(&self) -> Option<&TaskRun> {
         if let Self::Task(run) = self { Some(run) } else { None }
     }
 }
 
 #[derive(Debug, Clone)]
-pub struct Context {
+pub struct CallContext {
     pub caller: Caller,
     /// Of the least trusted words that the caller has read.
-    pub source: Source,
+    pub trust: Trust,
     /// Of all that the caller has seen of the screen.
-    pub clearance: Clearance,
-    pub delivery: Delivery,
-    pub progress: Progress,
+    pub deny_check: DenyCheck,
+    pub delivery: DeliveryMode,
+    pub progress: ProgressReporter,
 }
 
-impl Context {
+impl CallContext {
     /// Not a model's, so no picture is looked at. An MCP client holds the token too, but is a model.
-    fn is_the_owners_own(&self) -> bool {
-        matches!(self.caller, Caller::Holder) && self.source == Source::User
+    fn is_direct_user_call(&self) -> bool {
+        matches!(self.caller, Caller::Api) && self.trust == Trust::User
     }
 
-    pub fn of_holder() -> Self {
+    pub fn for_api() -> Self {
         Self {
-            caller: Caller::Holder,
-            source: Source::User,
-            clearance: Clearance::default(),
-            delivery: Delivery::Final,
-            progress: Progress::default(),
+            caller: Caller::Api,
+            trust: Trust::User,
+            deny_check: DenyCheck::default(),
+            delivery: DeliveryMode::Final,
+            progress: ProgressReporter::default(),
         }
     }
 }
 
-pub enum Output {
-    Done(Evidence),
-    /// With [`Delivery::Final`], of one stage.
+pub enum ToolReply {
+    Done(ToolOutput),
+    /// With [`DeliveryMode::Final`], of one stage.
     Staged(Box<dyn EvidenceSequence>),
     /// The registry adds the follow-up's result, and gives both as `Done`.
-    Chained(Evidence, FollowUp),
+    Chained(ToolOutput, FollowUp),
 }
 
 /// A call that saves the model a step. It is made only if its tool does nothing but read.
@@ -166,26 +168,26 @@ pub struct FollowUp {
     arguments: Value,
 }
 
-impl Output {
-    fn facts(facts: Value) -> Self {
-        Self::Done(Evidence::of_facts(facts))
+impl ToolReply {
+    fn json(json: Value) -> Self {
+        Self::Done(ToolOutput::from_json(json))
     }
 
-    /// For a call with [`Delivery::Final`].
-    pub async fn complete(self) -> Result<Evidence, ToolError> {
+    /// For a call with [`DeliveryMode::Final`].
+    pub async fn complete(self) -> Result<ToolOutput, ToolError> {
         match self {
-            Self::Done(evidence) | Self::Chained(evidence, _) => Ok(evidence),
-            Self::Staged(mut sequence) => Ok(within(TIMEOUT, sequence.advance()).await??),
+            Self::Done(output) | Self::Chained(output, _) => Ok(output),
+            Self::Staged(mut sequence) => Ok(with_timeout(TIMEOUT, sequence.advance()).await??),
         }
     }
 }
 
 /// An analysis says so in its result, which also names the intervals.
-pub fn has_failed(tool: &str, facts: &Value) -> bool {
-    tool == VIDEO_ANALYZER && facts["state"] == "failed"
+pub fn has_failed(tool: &str, json: &Value) -> bool {
+    tool == VIDEO_ANALYZER && json["state"] == "failed"
 }
 
-pub async fn within<T>(limit: Duration, work: impl Future<Output = T>) -> Result<T, ToolError> {
+pub async fn with_timeout<T>(limit: Duration, work: impl Future<Output = T>) -> Result<T, ToolError> {
     tokio::time::timeout(limit, work).await.map_err(|_| ToolError::TimedOut(limit))
 }
 
@@ -219,9 +221,9 @@ pub enum ToolError {
     #[error(transparent)]
     Vault(#[from] VaultError),
     #[error(transparent)]
-    Replay(#[from] ReplayError),
+    Capture(#[from] CaptureError),
     #[error(transparent)]
-    Sequence(#[from] SequenceEnded),
+    Sequence(#[from] SequenceError),
     #[error(transparent)]
     Store(#[from] StoreError),
 }

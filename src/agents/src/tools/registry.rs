@@ -1,6 +1,6 @@
 //! Finding a tool by name, and giving it typed arguments.
 
-use base::evidence::{Delivery, Evidence};
+use base::evidence::{DeliveryMode, ToolOutput};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use models::{ToolCall, ToolSpec};
@@ -9,35 +9,37 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::{Access, Agent, Caller, Context, FollowUp, Gist, Output, Tool, ToolError, within};
+use super::{
+    Access, Agent, CacheKey, CallContext, Caller, FollowUp, Tool, ToolError, ToolReply, with_timeout,
+};
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
 #[schema(as = Tool)]
-pub struct Listing {
+pub struct ToolListing {
     #[serde(flatten)]
     pub spec: ToolSpec,
     pub access: Access,
     agents: &'static [Agent],
 }
 
-struct Entry {
-    listing: Listing,
-    gist: Gist,
+struct RegisteredTool {
+    listing: ToolListing,
+    cache_key: CacheKey,
     tool: Box<dyn AnyTool>,
 }
 
 #[derive(Default)]
-pub struct Registry(Vec<Entry>);
+pub struct Registry(Vec<RegisteredTool>);
 
 impl Registry {
     pub(super) fn with<T: Tool>(mut self, tool: T) -> Self {
         let spec = ToolSpec { name: T::NAME, description: T::DESCRIPTION, parameters: schema::<T>() };
-        let listing = Listing { spec, access: T::ACCESS, agents: T::AGENTS };
-        self.0.push(Entry { listing, gist: T::GIST, tool: Box::new(tool) });
+        let listing = ToolListing { spec, access: T::ACCESS, agents: T::AGENTS };
+        self.0.push(RegisteredTool { listing, cache_key: T::CACHE_KEY, tool: Box::new(tool) });
         self
     }
 
-    pub fn listings(&self) -> Vec<Listing> {
+    pub fn listings(&self) -> Vec<ToolListing> {
         self.offered(None).cloned().collect()
     }
 
@@ -46,43 +48,50 @@ impl Registry {
         self.offered(Some(agent)).map(|listing| listing.spec.clone()).collect()
     }
 
-    pub fn only_reads(&self, name: &str) -> bool {
-        self.0
-            .iter()
-            .any(|Entry { listing, .. }| listing.spec.name == name && listing.access == Access::Reads)
+    pub fn is_read_only(&self, name: &str) -> bool {
+        self.0.iter().any(|RegisteredTool { listing, .. }| {
+            listing.spec.name == name && listing.access == Access::Reads
+        })
     }
 
     /// The names of those that do more than read.
-    pub fn acting(&self) -> Vec<&'static str> {
-        self.0.iter().map(|entry| entry.listing.spec.name).filter(|name| !self.only_reads(name)).collect()
+    pub fn acting_tools(&self) -> Vec<&'static str> {
+        self.0.iter().map(|entry| entry.listing.spec.name).filter(|name| !self.is_read_only(name)).collect()
     }
 
     /// The foreground's tools that a router may start.
-    pub(super) fn guessable(&self) -> Vec<ToolSpec> {
+    pub(super) fn prefetchable(&self) -> Vec<ToolSpec> {
         let mut specs = self.specs(Agent::Foreground);
-        specs.retain(|spec| self.idle_arguments(spec.name).is_some());
+        specs.retain(|spec| self.ignored_arguments(spec.name).is_some());
         specs
     }
 
     /// The arguments that decide the call's result. `None` if it must not be guessed.
-    pub(super) fn gist(&self, call: &ToolCall) -> Option<Value> {
-        let (idle, mut arguments) = (self.idle_arguments(&call.name)?, call.parsed_arguments());
-        arguments.as_object_mut()?.retain(|name, value| !value.is_null() && !idle.contains(&name.as_str()));
+    pub(super) fn cache_key(&self, call: &ToolCall) -> Option<Value> {
+        let (ignored, mut arguments) = (self.ignored_arguments(&call.name)?, call.parsed_arguments());
+        arguments
+            .as_object_mut()?
+            .retain(|name, value| !value.is_null() && !ignored.contains(&name.as_str()));
         Some(arguments)
     }
 
-    fn idle_arguments(&self, name: &str) -> Option<&'static [&'static str]> {
-        match self.0.iter().find(|entry| entry.listing.spec.name == name)?.gist {
-            Gist::Except(idle) if self.only_reads(name) => Some(idle),
+    fn ignored_arguments(&self, name: &str) -> Option<&'static [&'static str]> {
+        match self.0.iter().find(|entry| entry.listing.spec.name == name)?.cache_key {
+            CacheKey::AllExcept(ignored) if self.is_read_only(name) => Some(ignored),
             _ => None,
         }
     }
 
     /// `arguments` is JSON text; none at all means no arguments.
-    pub async fn call(&self, name: &str, arguments: &str, context: Context) -> Result<Output, ToolError> {
+    pub async fn call(
+        &self,
+        name: &str,
+        arguments: &str,
+        context: CallContext,
+    ) -> Result<ToolReply, ToolError> {
         let tool = self.find(name, context.caller.agent())?;
         // News of one task must not lead to another, and that to the next, with nobody asking.
-        if matches!(context.caller, Caller::Herald) && !self.only_reads(name) {
+        if matches!(context.caller, Caller::Notification) && !self.is_read_only(name) {
             return Err(ToolError::Refused("the user has not asked for that; only tell them the news"));
         }
         let arguments = match serde_json::from_str(if arguments.trim().is_empty() { "{}" } else { arguments })
@@ -95,8 +104,8 @@ impl Registry {
             }
         };
         Ok(match tool.call(arguments, context.clone()).await? {
-            Output::Chained(evidence, follow_up) => {
-                Output::Done(self.follow_up(evidence, follow_up, context).await)
+            ToolReply::Chained(evidence, follow_up) => {
+                ToolReply::Done(self.follow_up(evidence, follow_up, context).await)
             }
             output => output,
         })
@@ -105,22 +114,22 @@ impl Registry {
     /// A follow-up's own follow-up is not made.
     async fn follow_up(
         &self,
-        mut first: Evidence,
+        mut first: ToolOutput,
         FollowUp { tool, arguments }: FollowUp,
-        context: Context,
-    ) -> Evidence {
-        let Some(reader) = self.find(tool, context.caller.agent()).ok().filter(|_| self.only_reads(tool))
+        context: CallContext,
+    ) -> ToolOutput {
+        let Some(reader) = self.find(tool, context.caller.agent()).ok().filter(|_| self.is_read_only(tool))
         else {
             return first;
         };
-        let context = Context { delivery: Delivery::Final, ..context };
+        let context = CallContext { delivery: DeliveryMode::Final, ..context };
         let then = async { reader.call(arguments, context).await?.complete().await };
         let mut then =
-            then.await.unwrap_or_else(|error| Evidence::of_facts(json!({"error": error.to_string()})));
-        first.facts["then"] = json!({"tool": tool, "result": then.facts});
-        first.exhibits.append(&mut then.exhibits);
-        first.entries.append(&mut then.entries);
-        first.clearance.require(then.clearance);
+            then.await.unwrap_or_else(|error| ToolOutput::from_json(json!({"error": error.to_string()})));
+        first.json["then"] = json!({"tool": tool, "result": then.json});
+        first.images.append(&mut then.images);
+        first.citations.append(&mut then.citations);
+        first.deny_check.require(then.deny_check);
         first
     }
 
@@ -133,7 +142,7 @@ impl Registry {
         })
     }
 
-    fn offered(&self, agent: Option<Agent>) -> impl Iterator<Item = &Listing> {
+    fn offered(&self, agent: Option<Agent>) -> impl Iterator<Item = &ToolListing> {
         self.0
             .iter()
             .filter(move |entry| entry.tool.is_offered() && entry.listing.is_for(agent))
@@ -141,7 +150,7 @@ impl Registry {
     }
 }
 
-impl Listing {
+impl ToolListing {
     fn is_for(&self, agent: Option<Agent>) -> bool {
         agent.is_none_or(|agent| self.agents.contains(&agent))
     }
@@ -150,7 +159,7 @@ impl Listing {
 /// A tool with its argument type hidden.
 trait AnyTool: Send + Sync {
     fn is_offered(&self) -> bool;
-    fn call(&self, arguments: Value, context: Context) -> BoxFuture<'_, Result<Output, ToolError>>;
+    fn call(&self, arguments: Value, context: CallContext) -> BoxFuture<'_, Result<ToolReply, ToolError>>;
 }
 
 impl<T: Tool> AnyTool for T {
@@ -158,11 +167,11 @@ impl<T: Tool> AnyTool for T {
         Tool::is_offered(self)
     }
 
-    fn call(&self, arguments: Value, context: Context) -> BoxFuture<'_, Result<Output, ToolError>> {
+    fn call(&self, arguments: Value, context: CallContext) -> BoxFuture<'_, Result<ToolReply, ToolError>> {
         async {
             let arguments = serde_path_to_error::deserialize(arguments);
             let arguments = arguments.map_err(|error| ToolError::BadArguments(error.to_string()))?;
-            within(T::TIMEOUT, self.run(arguments, context)).await?
+            with_timeout(T::TIMEOUT, self.run(arguments, context)).await?
         }
         .boxed()
     }

@@ -4,20 +4,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use screen::replay::{Replay, Window};
+use screen::replay::{Replay, ReplayWindow};
 use serde::Deserialize;
 
-use super::{Access, Agent, BOTH_AGENTS, Context, Gist, Output, Tool, ToolError, lenient};
+use super::{Access, Agent, BOTH_AGENTS, CacheKey, CallContext, Tool, ToolError, ToolReply, lenient};
 
-const LEAST_SECONDS: f64 = 5.0;
-const USUAL_SECONDS: f64 = 30.0;
+const MIN_SECONDS: f64 = 5.0;
+const DEFAULT_SECONDS: f64 = 30.0;
 
 pub struct ComputerReplay(pub Arc<Replay>);
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(extend("required" = ["query"]))]
-pub struct Arguments {
+pub struct ReplayArgs {
     /// The question that the recording should answer.
     #[serde(default)]
     #[schemars(skip_serializing_if = "String::is_empty")]
@@ -40,13 +40,14 @@ impl Tool for ComputerReplay {
         message or anything else on the screen.";
     const ACCESS: Access = Access::Reads;
     const AGENTS: &'static [Agent] = BOTH_AGENTS;
-    const GIST: Gist = Gist::Except(&["query"]);
-    type Arguments = Arguments;
+    const CACHE_KEY: CacheKey = CacheKey::AllExcept(&["query"]);
+    type Arguments = ReplayArgs;
 
-    async fn run(&self, arguments: Arguments, context: Context) -> Result<Output, ToolError> {
-        let most = self.0.capture.span().as_secs_f64().max(LEAST_SECONDS);
-        let seconds = arguments.seconds.unwrap_or(USUAL_SECONDS).clamp(LEAST_SECONDS, most);
-        let window = Window { screens: arguments.screens, span: Some(Duration::from_secs_f64(seconds)) };
-        Ok(Output::Staged(self.0.stages(&window, context.delivery, context.progress).await?))
+    async fn run(&self, arguments: ReplayArgs, context: CallContext) -> Result<ToolReply, ToolError> {
+        let most = self.0.capture.span().as_secs_f64().max(MIN_SECONDS);
+        let seconds = arguments.seconds.unwrap_or(DEFAULT_SECONDS).clamp(MIN_SECONDS, most);
+        let window =
+            ReplayWindow { screens: arguments.screens, span: Some(Duration::from_secs_f64(seconds)) };
+        Ok(ToolReply::Staged(self.0.stages(&window, context.delivery, context.progress).await?))
     }
 }

@@ -6,73 +6,73 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use base::evidence::Delivery;
+use base::evidence::DeliveryMode;
 use futures_util::FutureExt;
 use models::{Message, Models, Priority, Prompt, ToolCall};
 use serde_json::Value;
 use tokio::time::{Instant, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::executor::{Running, start};
-use super::{Context, Registry};
+use super::executor::{CallHandle, start};
+use super::{CallContext, Registry};
 
 const SYSTEM: &str = "You pick tools for an assistant that watches a computer's screen. If the user's message \
     plainly needs one of these tools, call it. Otherwise reply NONE. Never answer the message.";
-const MOST_GUESSES: usize = 2;
-const MOST_CHARACTERS: usize = 1000;
+const MAX_PREFETCHES: usize = 2;
+const MAX_QUESTION_CHARS: usize = 1000;
 /// A router that takes longer gains nothing.
-const PATIENCE: Duration = Duration::from_secs(3);
+const ROUTER_TIMEOUT: Duration = Duration::from_secs(3);
 /// An older result might differ from the one that the call would give.
-const GOOD_FOR: Duration = Duration::from_secs(5);
+const MAX_PREFETCH_AGE: Duration = Duration::from_secs(5);
 
 /// Dropping it stops the router, and the calls.
-pub struct Guessing(AbortOnDropHandle<Vec<Guess>>);
+pub struct Prefetcher(AbortOnDropHandle<Vec<Prefetch>>);
 
-pub struct Guess {
+pub struct Prefetch {
     name: String,
-    gist: Value,
-    delivery: Delivery,
+    cache_key: Value,
+    delivery: DeliveryMode,
     began: Instant,
-    work: Running,
+    work: CallHandle,
 }
 
-impl Guessing {
-    pub fn begin(models: Models, registry: Arc<Registry>, question: &str, context: Context) -> Self {
-        let question = Message::User(question.chars().take(MOST_CHARACTERS).collect());
-        let (messages, tools) = (vec![Message::System(SYSTEM.into()), question], registry.guessable());
+impl Prefetcher {
+    pub fn start(models: Models, registry: Arc<Registry>, question: &str, context: CallContext) -> Self {
+        let question = Message::User(question.chars().take(MAX_QUESTION_CHARS).collect());
+        let (messages, tools) = (vec![Message::System(SYSTEM.into()), question], registry.prefetchable());
         Self(AbortOnDropHandle::new(tokio::spawn(async move {
             let prompt = Prompt { messages, tools, priority: Priority::Conversation };
-            let calls = timeout(PATIENCE, models.route(&prompt)).await.unwrap_or_default();
-            let guess = |call: ToolCall| {
-                let (gist, began) = (registry.gist(&call)?, Instant::now());
+            let calls = timeout(ROUTER_TIMEOUT, models.route(&prompt)).await.unwrap_or_default();
+            let prefetch = |call: ToolCall| {
+                let (cache_key, began) = (registry.cache_key(&call)?, Instant::now());
                 tracing::debug!(tool = call.name, "the router has guessed a call");
                 let work = start(&registry, &call, context.clone());
-                Some(Guess { name: call.name, gist, delivery: context.delivery, began, work })
+                Some(Prefetch { name: call.name, cache_key, delivery: context.delivery, began, work })
             };
-            calls.into_iter().filter_map(guess).take(MOST_GUESSES).collect()
+            calls.into_iter().filter_map(prefetch).take(MAX_PREFETCHES).collect()
         })))
     }
 
     /// Those that are under way by now.
-    pub fn end(self) -> Vec<Guess> {
+    pub fn into_started(self) -> Vec<Prefetch> {
         self.0.now_or_never().and_then(Result::ok).unwrap_or_default()
     }
 }
 
 /// The work of the guess that is this very call.
-pub fn take(
-    guesses: &mut Vec<Guess>,
+pub fn take_matching(
+    prefetches: &mut Vec<Prefetch>,
     call: &ToolCall,
-    delivery: Delivery,
+    delivery: DeliveryMode,
     registry: &Registry,
-) -> Option<Running> {
-    let is_right = |guess: &Guess| {
-        guess.name == call.name
-            && guess.delivery == delivery
-            && guess.began.elapsed() < GOOD_FOR
-            && registry.gist(call).is_some_and(|gist| gist == guess.gist)
+) -> Option<CallHandle> {
+    let is_right = |prefetch: &Prefetch| {
+        prefetch.name == call.name
+            && prefetch.delivery == delivery
+            && prefetch.began.elapsed() < MAX_PREFETCH_AGE
+            && registry.cache_key(call).is_some_and(|cache_key| cache_key == prefetch.cache_key)
     };
-    let Guess { name, work, .. } = guesses.swap_remove(guesses.iter().position(is_right)?);
+    let Prefetch { name, work, .. } = prefetches.swap_remove(prefetches.iter().position(is_right)?);
     tracing::debug!(tool = name, "the router's guess was right");
     Some(work)
 }

@@ -5,10 +5,10 @@ use serde_json::Value;
 
 use super::lenient;
 
-const MOST_SECRETS: usize = 32;
-const MARK: &str = "[secret]";
+const MAX_SECRETS: usize = 32;
+const PLACEHOLDER: &str = "[secret]";
 /// Hiding anything shorter wherever it occurs would garble other words.
-const LEAST_HIDDEN_BYTES: usize = 4;
+const MIN_SECRET_BYTES: usize = 4;
 
 /// The latest, newest first. They are never stored.
 #[derive(Default)]
@@ -16,38 +16,38 @@ pub struct Secrets(Vec<String>);
 
 impl Secrets {
     /// The call as it may be recorded. Arguments that do not parse may hold one too.
-    pub fn redact(&mut self, call: &ToolCall) -> ToolCall {
+    pub fn redact_call(&mut self, call: &ToolCall) -> ToolCall {
         let mut arguments = call.parsed_arguments();
         match &mut arguments {
             Value::Object(fields)
-                if fields.get("secret").is_some_and(|flag| lenient::flag_in(flag) != Some(false)) =>
+                if fields.get("secret").is_some_and(|flag| lenient::parse_flag(flag) != Some(false)) =>
             {
-                let text = fields.insert("text".into(), MARK.into());
-                self.0.truncate(MOST_SECRETS - 1);
+                let text = fields.insert("text".into(), PLACEHOLDER.into());
+                self.0.truncate(MAX_SECRETS - 1);
                 let text = text.unwrap_or_default();
                 self.0.insert(0, text.as_str().map_or_else(|| text.to_string(), |text| text.trim().into()));
             }
-            Value::String(broken) if broken.contains("secret") => *broken = MARK.into(),
-            _ => return ToolCall { arguments: self.hidden_in(&call.arguments), ..call.clone() },
+            Value::String(broken) if broken.contains("secret") => *broken = PLACEHOLDER.into(),
+            _ => return ToolCall { arguments: self.redact_text(&call.arguments), ..call.clone() },
         }
         ToolCall { arguments: arguments.to_string(), ..call.clone() }
     }
 
-    pub fn is_in(call: &ToolCall) -> bool {
-        call.arguments.contains(MARK)
+    pub fn was_redacted(call: &ToolCall) -> bool {
+        call.arguments.contains(PLACEHOLDER)
     }
 
     /// The screen may echo a secret, and a model may repeat it.
-    pub fn hidden_in(&self, text: &str) -> String {
-        let long = self.0.iter().filter(|secret| secret.len() >= LEAST_HIDDEN_BYTES);
-        long.fold(text.to_owned(), |text, secret| text.replace(secret, MARK))
+    pub fn redact_text(&self, text: &str) -> String {
+        let long = self.0.iter().filter(|secret| secret.len() >= MIN_SECRET_BYTES);
+        long.fold(text.to_owned(), |text, secret| text.replace(secret, PLACEHOLDER))
     }
 
-    pub fn hide_in(&self, facts: &mut Value) {
-        match facts {
-            Value::String(text) => *text = self.hidden_in(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.hide_in(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.hide_in(field)),
+    pub fn redact_json(&self, json: &mut Value) {
+        match json {
+            Value::String(text) => *text = self.redact_text(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_json(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.redact_json(field)),
             _ => {}
         }
     }

@@ -1,7 +1,7 @@
 //! The foreground's hold on tasks, and a task's ways to wait for the user.
 
 use base::evidence;
-use base::evidence::Source;
+use base::evidence::Trust;
 use base::privacy::mask_cards;
 use base::text::shorten;
 use protocol::{TaskId, TaskView};
@@ -9,31 +9,31 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Access, Agent, Context, Nothing, Output, Tool, ToolError, lenient};
-use crate::tasks::{Authority, Pause, Tasks};
+use super::{Access, Agent, CallContext, NoArgs, Tool, ToolError, ToolReply, lenient};
+use crate::tasks::{Authority, Tasks, WaitReason};
 
 const FOREGROUND: &[Agent] = &[Agent::Foreground];
 const BACKGROUND: &[Agent] = &[Agent::Background];
-const MOST_REQUEST_BYTES: usize = 1000;
+const MAX_REQUEST_BYTES: usize = 1000;
 
-pub struct Create(pub Tasks);
-pub struct Update(pub Tasks);
-pub struct Cancel(pub Tasks);
-pub struct Query(pub Tasks);
-pub struct Respond(pub Tasks);
+pub struct CreateTask(pub Tasks);
+pub struct UpdateTask(pub Tasks);
+pub struct CancelTask(pub Tasks);
+pub struct QueryTask(pub Tasks);
+pub struct RespondToTask(pub Tasks);
 pub struct RequestUserAction;
 pub struct WaitForWakeup;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Goal {
+pub struct CreateArgs {
     /// The whole goal, for someone who has not heard the conversation.
     goal: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct NewGoal {
+pub struct UpdateArgs {
     #[serde(alias = "id", deserialize_with = "lenient::id")]
     task_id: i64,
     /// The whole new goal, not just what has changed.
@@ -42,14 +42,14 @@ pub struct NewGoal {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Which {
+pub struct CancelArgs {
     #[serde(alias = "id", deserialize_with = "lenient::id")]
     task_id: i64,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct WhichOrAll {
+pub struct QueryArgs {
     /// Leave it out for all that are outstanding.
     #[serde(default, alias = "id", deserialize_with = "lenient::number")]
     #[schemars(with = "i64", skip_serializing_if = "Option::is_none")]
@@ -58,7 +58,7 @@ pub struct WhichOrAll {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Answer {
+pub struct RespondArgs {
     #[serde(alias = "id", deserialize_with = "lenient::id")]
     task_id: i64,
     /// What the user said, in brief.
@@ -67,82 +67,86 @@ pub struct Answer {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Request {
+pub struct UserActionArgs {
     /// What the user is to do.
     message: String,
 }
 
-impl Tool for Create {
+impl Tool for CreateTask {
     const NAME: &'static str = "create_agent_task";
     const DESCRIPTION: &'static str = "Have the background agent do something on the computer with its keyboard \
         and mouse, or add the selected files to the vault. It returns at once, and you are told the result later. Do not repeat a task that is outstanding.";
     const ACCESS: Access = Access::Acts;
     const AGENTS: &'static [Agent] = FOREGROUND;
-    type Arguments = Goal;
+    type Arguments = CreateArgs;
 
-    async fn run(&self, Goal { goal }: Goal, _: Context) -> Result<Output, ToolError> {
-        Ok(Output::facts(shown(&self.0.create(&goal).await?)))
+    async fn run(&self, CreateArgs { goal }: CreateArgs, _: CallContext) -> Result<ToolReply, ToolError> {
+        Ok(ToolReply::json(task_json(&self.0.create(&goal).await?)))
     }
 }
 
-impl Tool for Update {
+impl Tool for UpdateTask {
     const NAME: &'static str = "update_agent_task";
     const DESCRIPTION: &'static str =
         "Replace the goal of an outstanding task when the user changes their mind.";
     const ACCESS: Access = Access::Acts;
     const AGENTS: &'static [Agent] = FOREGROUND;
-    type Arguments = NewGoal;
+    type Arguments = UpdateArgs;
 
-    async fn run(&self, NewGoal { task_id, goal }: NewGoal, context: Context) -> Result<Output, ToolError> {
-        Ok(Output::facts(shown(&self.0.update(TaskId(task_id), &goal, authority(&context)).await?)))
+    async fn run(
+        &self,
+        UpdateArgs { task_id, goal }: UpdateArgs,
+        context: CallContext,
+    ) -> Result<ToolReply, ToolError> {
+        Ok(ToolReply::json(task_json(&self.0.update(TaskId(task_id), &goal, authority(&context)).await?)))
     }
 }
 
-impl Tool for Cancel {
+impl Tool for CancelTask {
     const NAME: &'static str = "cancel_agent_task";
     const DESCRIPTION: &'static str = "Stop a task, or keep a finished one's result from being announced.";
     const ACCESS: Access = Access::Acts;
     const AGENTS: &'static [Agent] = FOREGROUND;
-    type Arguments = Which;
+    type Arguments = CancelArgs;
 
-    async fn run(&self, Which { task_id }: Which, _: Context) -> Result<Output, ToolError> {
-        Ok(Output::facts(shown(&self.0.cancel(TaskId(task_id)).await?)))
+    async fn run(&self, CancelArgs { task_id }: CancelArgs, _: CallContext) -> Result<ToolReply, ToolError> {
+        Ok(ToolReply::json(task_json(&self.0.cancel(TaskId(task_id)).await?)))
     }
 }
 
-impl Tool for Query {
+impl Tool for QueryTask {
     const NAME: &'static str = "query_agent_task";
     const DESCRIPTION: &'static str = "Get one task's state and result, or list the outstanding tasks.";
     const ACCESS: Access = Access::Reads;
     const AGENTS: &'static [Agent] = FOREGROUND;
-    type Arguments = WhichOrAll;
+    type Arguments = QueryArgs;
 
-    async fn run(&self, WhichOrAll { task_id }: WhichOrAll, _: Context) -> Result<Output, ToolError> {
+    async fn run(&self, QueryArgs { task_id }: QueryArgs, _: CallContext) -> Result<ToolReply, ToolError> {
         // A model that must give some number gives 0.
         let Some(id) = task_id.filter(|&id| id != 0.0) else {
             let tasks = self.0.outstanding();
-            return Ok(Output::facts(marked(json!({"tasks": tasks}), &tasks)));
+            return Ok(ToolReply::json(mark_untrusted(json!({"tasks": tasks}), &tasks)));
         };
-        Ok(Output::facts(shown(&self.0.get(TaskId(id as i64)).await?)))
+        Ok(ToolReply::json(task_json(&self.0.get(TaskId(id as i64)).await?)))
     }
 }
 
-impl Tool for Respond {
+impl Tool for RespondToTask {
     const NAME: &'static str = "response_user_action";
     const DESCRIPTION: &'static str =
         "Resume a task once the user says that they have done what it asked of them.";
     const ACCESS: Access = Access::Acts;
     const AGENTS: &'static [Agent] = FOREGROUND;
-    type Arguments = Answer;
+    type Arguments = RespondArgs;
 
     async fn run(
         &self,
-        Answer { task_id, user_message }: Answer,
-        context: Context,
-    ) -> Result<Output, ToolError> {
+        RespondArgs { task_id, user_message }: RespondArgs,
+        context: CallContext,
+    ) -> Result<ToolReply, ToolError> {
         // A model's account of what the user said is never the user's own word.
-        let authority = if context.caller.agent().is_some() { Authority::Doubtful } else { Authority::User };
-        Ok(Output::facts(shown(&self.0.respond(TaskId(task_id), &user_message, authority).await?)))
+        let authority = if context.caller.agent().is_some() { Authority::Tainted } else { Authority::User };
+        Ok(ToolReply::json(task_json(&self.0.respond(TaskId(task_id), &user_message, authority).await?)))
     }
 }
 
@@ -152,14 +156,18 @@ impl Tool for RequestUserAction {
         password, plugging something in or making a choice.";
     const ACCESS: Access = Access::Acts;
     const AGENTS: &'static [Agent] = BACKGROUND;
-    type Arguments = Request;
+    type Arguments = UserActionArgs;
 
-    async fn run(&self, Request { mut message }: Request, context: Context) -> Result<Output, ToolError> {
+    async fn run(
+        &self,
+        UserActionArgs { mut message }: UserActionArgs,
+        context: CallContext,
+    ) -> Result<ToolReply, ToolError> {
         if message.trim().is_empty() {
             return Err(ToolError::BadArguments("message: it must not be empty".into()));
         }
-        shorten(&mut message, MOST_REQUEST_BYTES);
-        pause(&context, Pause::UserAction(mask_cards(&message)))
+        shorten(&mut message, MAX_REQUEST_BYTES);
+        pause(&context, WaitReason::UserAction(mask_cards(&message)))
     }
 }
 
@@ -168,30 +176,30 @@ impl Tool for WaitForWakeup {
     const DESCRIPTION: &'static str = "Pause, without telling the user, until they next wake the box.";
     const ACCESS: Access = Access::Acts;
     const AGENTS: &'static [Agent] = BACKGROUND;
-    type Arguments = Nothing;
+    type Arguments = NoArgs;
 
-    async fn run(&self, _: Nothing, context: Context) -> Result<Output, ToolError> {
-        pause(&context, Pause::Wakeup)
+    async fn run(&self, _: NoArgs, context: CallContext) -> Result<ToolReply, ToolError> {
+        pause(&context, WaitReason::Wakeup)
     }
 }
 
-fn pause(context: &Context, pause: Pause) -> Result<Output, ToolError> {
+fn pause(context: &CallContext, pause: WaitReason) -> Result<ToolReply, ToolError> {
     context.caller.task().ok_or(ToolError::Refused("only a running task can pause"))?.pause(pause);
-    Ok(Output::facts(json!({"paused": true})))
+    Ok(ToolReply::json(json!({"paused": true})))
 }
 
-fn authority(context: &Context) -> Authority {
-    if context.source == Source::User { Authority::User } else { Authority::Doubtful }
+fn authority(context: &CallContext) -> Authority {
+    if context.trust == Trust::User { Authority::User } else { Authority::Tainted }
 }
 
-fn shown(task: &TaskView) -> Value {
-    marked(json!(task), std::slice::from_ref(task))
+fn task_json(task: &TaskView) -> Value {
+    mark_untrusted(json!(task), std::slice::from_ref(task))
 }
 
 /// What the background agent has to say, it has from the screen.
-fn marked(mut facts: Value, tasks: &[TaskView]) -> Value {
+fn mark_untrusted(mut json: Value, tasks: &[TaskView]) -> Value {
     if tasks.iter().any(|task| task.result.is_some() || task.pending_action.is_some()) {
-        facts[evidence::AUTHORIZED] = false.into();
+        json[evidence::AUTHORIZED_FIELD] = false.into();
     }
-    facts
+    json
 }

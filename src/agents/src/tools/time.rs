@@ -2,10 +2,10 @@
 
 use serde_json::json;
 
-use super::{Access, Agent, BOTH_AGENTS, Context, Nothing, Output, Tool, ToolError};
+use super::{Access, Agent, BOTH_AGENTS, CallContext, NoArgs, Tool, ToolError, ToolReply};
 
 /// A board has no battery clock, and counts from 1970 until the network has set it.
-const EARLIEST_CREDIBLE_YEAR: i16 = 2026;
+const MIN_PLAUSIBLE_YEAR: i16 = 2026;
 
 pub struct CurrentTime;
 
@@ -14,26 +14,26 @@ impl Tool for CurrentTime {
     const DESCRIPTION: &'static str = "Get the present local date, time and time zone.";
     const ACCESS: Access = Access::Reads;
     const AGENTS: &'static [Agent] = BOTH_AGENTS;
-    type Arguments = Nothing;
+    type Arguments = NoArgs;
 
-    async fn run(&self, _: Nothing, _: Context) -> Result<Output, ToolError> {
-        Ok(Output::facts(describe(&jiff::ZonedDateTime::now())))
+    async fn run(&self, _: NoArgs, _: CallContext) -> Result<ToolReply, ToolError> {
+        Ok(ToolReply::json(describe(&jiff::ZonedDateTime::now())))
     }
 }
 
 fn describe(now: &jiff::ZonedDateTime) -> serde_json::Value {
     let field = |format| now.strftime(format).to_string();
-    let mut facts = json!({
+    let mut json = json!({
         "date": field("%F"),
         "weekday": field("%A"),
         "time": field("%T"),
         "timezone": now.time_zone().iana_name().map_or_else(|| field("%Z"), str::to_owned),
         "utc_offset": field("%:z"),
     });
-    if now.year() < EARLIEST_CREDIBLE_YEAR {
-        facts["warning"] = "the box's clock has not been set, so this is wrong".into();
+    if now.year() < MIN_PLAUSIBLE_YEAR {
+        json["warning"] = "the box's clock has not been set, so this is wrong".into();
     }
-    facts
+    json
 }
 
 #[cfg(test)]

@@ -2,31 +2,31 @@
 
 use std::sync::Arc;
 
-use base::evidence::AUTHORIZED;
+use base::evidence::AUTHORIZED_FIELD;
 use library::vault::{Document, Vault};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Access, Agent, BOTH_AGENTS, Context, Gist, Output, Tool, ToolError, lenient};
+use super::{Access, Agent, BOTH_AGENTS, CacheKey, CallContext, Tool, ToolError, ToolReply, lenient};
 
-const MOST_LISTED: usize = 20;
+const MAX_LISTED: usize = 20;
 /// As pictures. More would crowd a small model's context.
-const MOST_PAGES: usize = 2;
+const MAX_PAGE_IMAGES: usize = 2;
 
 pub struct SearchVault(pub Arc<Vault>);
-pub struct Status(pub Arc<Vault>);
+pub struct ListVault(pub Arc<Vault>);
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Query {
+pub struct SearchArgs {
     /// Words to look for. For a summary, a document's whole name.
     query: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Which {
+pub struct ListArgs {
     /// Of documents. The default is the newest.
     #[serde(default, deserialize_with = "lenient::ids")]
     #[schemars(skip_serializing_if = "Vec::is_empty")]
@@ -38,34 +38,39 @@ impl Tool for SearchVault {
     const DESCRIPTION: &'static str = "Search the user's stored documents.";
     const ACCESS: Access = Access::Reads;
     const AGENTS: &'static [Agent] = BOTH_AGENTS;
-    const GIST: Gist = Gist::Except(&[]);
-    type Arguments = Query;
+    const CACHE_KEY: CacheKey = CacheKey::AllExcept(&[]);
+    type Arguments = SearchArgs;
 
-    async fn run(&self, Query { query }: Query, context: Context) -> Result<Output, ToolError> {
-        let most_pages = if context.is_the_owners_own() { 0 } else { MOST_PAGES };
-        Ok(Output::Staged(self.0.stages(&query, context.delivery, most_pages).await?))
+    async fn run(
+        &self,
+        SearchArgs { query }: SearchArgs,
+        context: CallContext,
+    ) -> Result<ToolReply, ToolError> {
+        let most_pages = if context.is_direct_user_call() { 0 } else { MAX_PAGE_IMAGES };
+        Ok(ToolReply::Staged(self.0.stages(&query, context.delivery, most_pages).await?))
     }
 }
 
-impl Tool for Status {
+impl Tool for ListVault {
     const NAME: &'static str = "vault_status";
     const DESCRIPTION: &'static str = "List the documents in the vault.";
     const ACCESS: Access = Access::Reads;
     const AGENTS: &'static [Agent] = &[Agent::Background];
-    type Arguments = Which;
+    type Arguments = ListArgs;
 
-    async fn run(&self, Which { ids }: Which, _: Context) -> Result<Output, ToolError> {
+    async fn run(&self, ListArgs { ids }: ListArgs, _: CallContext) -> Result<ToolReply, ToolError> {
         let all = self.0.list().await?;
         let wanted = all.iter().filter(|document| ids.is_empty() || ids.contains(&document.id));
-        let documents: Vec<_> = wanted.take(MOST_LISTED.max(ids.len())).map(describe).collect();
+        let documents: Vec<_> = wanted.take(MAX_LISTED.max(ids.len())).map(describe).collect();
         // Whoever made a file chose its name.
-        let mut facts = json!({"totals": self.0.status().totals, "documents": documents, AUTHORIZED: false});
+        let mut json =
+            json!({"totals": self.0.status().totals, "documents": documents, AUTHORIZED_FIELD: false});
         let unknown: Vec<_> =
             ids.iter().filter(|&&id| all.iter().all(|document| document.id != id)).collect();
         if !unknown.is_empty() {
-            facts["unknown_ids"] = json!(unknown);
+            json["unknown_ids"] = json!(unknown);
         }
-        Ok(Output::facts(facts))
+        Ok(ToolReply::json(json))
     }
 }
 

@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use schemars::JsonSchema;
-use screen::watch::{Reaction, STILL_SECONDS, Trigger, WatchTerms, Watches};
+use screen::watch::{Reaction, STILL_SECONDS, Trigger, WatchSpec, Watches};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Access, Agent, Context, Output, Tool, ToolError, lenient};
+use super::{Access, Agent, CallContext, Tool, ToolError, ToolReply, lenient};
 
 pub struct WatchScreen(pub Arc<Watches>);
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Order {
+pub struct WatchArgs {
     /// The default is `text_appears` if there is a text.
     #[serde(default)]
     #[schemars(with = "Trigger", skip_serializing_if = "Option::is_none")]
@@ -52,24 +52,24 @@ impl Tool for WatchScreen {
         goes, the screen stays still or its signal drops. With no arguments it lists the watches.";
     const ACCESS: Access = Access::Acts;
     const AGENTS: &'static [Agent] = &[Agent::Foreground];
-    type Arguments = Order;
+    type Arguments = WatchArgs;
 
-    async fn run(&self, order: Order, _: Context) -> Result<Output, ToolError> {
+    async fn run(&self, order: WatchArgs, _: CallContext) -> Result<ToolReply, ToolError> {
         let [text, webhook, screen] =
             [order.text, order.webhook, order.screen].map(|it| it.filter(|it| !it.is_empty()));
         // Models fill in every field, and an id is never 0.
         if let Some(id) = order.cancel.filter(|&id| id != 0.0) {
             self.0.remove(id as i64).await?;
-            return Ok(Output::facts(json!({"cancelled": id as i64})));
+            return Ok(ToolReply::json(json!({"cancelled": id as i64})));
         }
         let Some(when) = order.when.or(text.is_some().then_some(Trigger::TextAppears)) else {
-            return Ok(Output::facts(json!({"watches": self.0.list()})));
+            return Ok(ToolReply::json(json!({"watches": self.0.list()})));
         };
         let seconds =
             order.seconds.map(|seconds| seconds.clamp(*STILL_SECONDS.start(), *STILL_SECONDS.end()));
         let (then, repeat) = (order.then.unwrap_or_default(), order.repeat);
-        Ok(Output::facts(json!(
-            self.0.add(WatchTerms { when, text, seconds, screen, then, webhook, repeat }).await?
+        Ok(ToolReply::json(json!(
+            self.0.add(WatchSpec { when, text, seconds, screen, then, webhook, repeat }).await?
         )))
     }
 }

@@ -1,15 +1,15 @@
 //! Access over HTTP: the [`guard`] finds a request's token or cookie, which counts only from the box's own
-//! [`origin`], and applies the [`rights`] of its role.
+//! [`origin`], and applies the [`permissions`] of its role.
 
 mod guard;
 mod origin;
-mod rights;
+mod permissions;
 
 use app::access::AccessError;
 use axum::http::StatusCode;
-pub use guard::{admit, identify};
-pub use origin::Page;
-pub use rights::may_call;
+pub use guard::{authenticate, authorize};
+pub use origin::SameOrigin;
+pub use permissions::may_call;
 
 use crate::error::ApiError;
 
@@ -18,7 +18,7 @@ impl From<AccessError> for ApiError {
         match error {
             AccessError::WrongToken => Self::unauthorized(error),
             AccessError::WrongCode(_) => Self::new(StatusCode::UNAUTHORIZED, "wrong_code", error),
-            AccessError::Limited(limit) => Self::too_many("too_many_attempts", &limit, limit.0),
+            AccessError::RateLimited(limit) => Self::too_many("too_many_attempts", &limit, limit.0),
             AccessError::Token(_) => Self::unavailable("settings_failed", error),
             AccessError::Settings(error) => error.into(),
         }

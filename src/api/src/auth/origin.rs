@@ -6,8 +6,8 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use app::Parts;
-use app::access::LIFETIME;
+use app::App;
+use app::access::SESSION_LIFETIME;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts as Head;
 use axum::http::uri::Authority;
@@ -17,42 +17,42 @@ use base::config::Secret;
 use crate::error::ApiError;
 
 /// Nobody can register a name that ends so.
-const PRIVATE_ENDINGS: [&str; 5] = [".local", ".localhost", ".internal", ".home.arpa", ".lan"];
-const COOKIE: &str = "afterimage_";
+const PRIVATE_SUFFIXES: [&str; 5] = [".local", ".localhost", ".internal", ".home.arpa", ".lan"];
+const COOKIE_PREFIX: &str = "afterimage_";
 /// Browsers keep a page that is not secure from setting or replacing such a cookie.
 const SECURE_PREFIX: &str = "__Host-";
-const MOST_COOKIES: usize = 8;
+const MAX_COOKIES: usize = 8;
 
 /// A request that no foreign page has made.
-pub struct Page {
+pub struct SameOrigin {
     cookies: Vec<String>,
     /// In the cookie's name, since browsers keep one jar for all the ports of a host.
     port: u16,
     is_secure: bool,
 }
 
-impl Page {
-    pub(super) fn of(head: &Head, hosts: &[String]) -> Result<Self, ApiError> {
+impl SameOrigin {
+    pub(super) fn check(head: &Head, hosts: &[String]) -> Result<Self, ApiError> {
         let text = |name| head.headers.get(name).map(|value| value.to_str().unwrap_or_default());
         let host = text("host").and_then(|host| host.parse::<Authority>().ok());
-        let Some(host) = host.filter(|host| is_ours(host.host(), hosts)) else {
-            let cure = "the box does not know itself by this name. Open it by its IP address or as \
+        let Some(host) = host.filter(|host| is_allowed_host(host.host(), hosts)) else {
+            let fix = "the box does not know itself by this name. Open it by its IP address or as \
                 afterimage.local, and add the name to `http.hosts` in the settings";
-            return Err(ApiError::new(StatusCode::FORBIDDEN, "foreign_host", cure));
+            return Err(ApiError::new(StatusCode::FORBIDDEN, "foreign_host", fix));
         };
         // The scheme is left out: behind a proxy, the browser's differs from ours.
         let is_same = |origin: &str| {
             origin.split_once("://").is_some_and(|(_, it)| it.eq_ignore_ascii_case(host.as_str()))
         };
-        let cookies = cookies_in(&head.headers);
+        let cookies = session_cookies(&head.headers);
         // A browser names the origin of whatever might change something.
         let may_omit_origin = cookies.is_empty() || head.method.is_safe() && text("upgrade").is_none();
         if !text("origin").map_or(may_omit_origin, is_same)
-            || text("sec-fetch-site").is_some_and(|site| !matches!(site, "same-origin" | "none"))
+            || text("sec-fetch-site").is_some_and(|fetch_site| !matches!(fetch_site, "same-origin" | "none"))
         {
-            let cure = "only the console's own pages may do this. A program sends the token, and a proxy \
+            let fix = "only the console's own pages may do this. A program sends the token, and a proxy \
                 must pass the Host header on";
-            return Err(ApiError::new(StatusCode::FORBIDDEN, "foreign_origin", cure));
+            return Err(ApiError::new(StatusCode::FORBIDDEN, "foreign_origin", fix));
         }
         let is_secure = text("origin").is_some_and(|origin| origin.starts_with("https://"));
         Ok(Self { cookies, port: host.port_u16().unwrap_or_default(), is_secure })
@@ -64,38 +64,39 @@ impl Page {
 
     /// The header that gives the browser this session, or takes its cookie away.
     pub fn set_cookie(&self, session: Option<&Secret>) -> [(HeaderName, HeaderValue); 1] {
-        let (value, seconds) = session.map_or(("", 0), |session| (session.expose(), LIFETIME.as_secs()));
+        let (value, seconds) =
+            session.map_or(("", 0), |session| (session.expose(), SESSION_LIFETIME.as_secs()));
         let (prefix, secure) = if self.is_secure { (SECURE_PREFIX, "; Secure") } else { ("", "") };
         let cookie = format!(
-            "{prefix}{COOKIE}{}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Strict{secure}",
+            "{prefix}{COOKIE_PREFIX}{}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Strict{secure}",
             self.port
         );
         [(header::SET_COOKIE, cookie.try_into().expect("ASCII"))]
     }
 }
 
-impl FromRequestParts<Arc<Parts>> for Page {
+impl FromRequestParts<Arc<App>> for SameOrigin {
     type Rejection = ApiError;
 
-    async fn from_request_parts(head: &mut Head, parts: &Arc<Parts>) -> Result<Self, ApiError> {
-        Self::of(head, &parts.access.hosts())
+    async fn from_request_parts(head: &mut Head, app: &Arc<App>) -> Result<Self, ApiError> {
+        Self::check(head, &app.access.hosts())
     }
 }
 
-pub(super) fn cookies_in(headers: &HeaderMap) -> Vec<String> {
+pub(super) fn session_cookies(headers: &HeaderMap) -> Vec<String> {
     // Another service's cookie on this host need not be ASCII.
     let lines = headers.get_all(header::COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
     let line = lines.collect::<Vec<_>>().join(";");
     let pairs = line.split(';').filter_map(|pair| pair.trim().split_once('='));
-    let ours = pairs.filter(|(name, _)| name.trim_start_matches(SECURE_PREFIX).starts_with(COOKIE));
-    ours.map(|(_, value)| value.to_owned()).take(MOST_COOKIES).collect()
+    let ours = pairs.filter(|(name, _)| name.trim_start_matches(SECURE_PREFIX).starts_with(COOKIE_PREFIX));
+    ours.map(|(_, value)| value.to_owned()).take(MAX_COOKIES).collect()
 }
 
-fn is_ours(name: &str, hosts: &[String]) -> bool {
+fn is_allowed_host(name: &str, hosts: &[String]) -> bool {
     let name = name.trim_end_matches('.').to_ascii_lowercase();
     name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
         || !name.contains('.')
-        || PRIVATE_ENDINGS.iter().any(|ending| name.ends_with(ending))
+        || PRIVATE_SUFFIXES.iter().any(|ending| name.ends_with(ending))
         || hosts.contains(&name)
 }
 
@@ -107,12 +108,12 @@ mod tests {
     fn only_names_that_no_stranger_can_own_are_ours_unasked() {
         let hosts = ["box.example.org".into()];
         for name in ["192.168.1.5", "[::1]", "localhost", "pi", "Afterimage-2.LOCAL.", "BOX.example.org"] {
-            assert!(is_ours(name, &hosts), "{name}");
+            assert!(is_allowed_host(name, &hosts), "{name}");
         }
         for name in
             ["example.org", "127.0.0.1.example.org", "afterimage.local.example.org", "a.box.example.org"]
         {
-            assert!(!is_ours(name, &hosts), "{name}");
+            assert!(!is_allowed_host(name, &hosts), "{name}");
         }
     }
 }

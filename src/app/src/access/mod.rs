@@ -3,9 +3,9 @@
 //! A program sends one of three [tokens](keyring). A browser exchanges a token or a [pairing] code for a
 //! [session](sessions).
 
-mod guessing;
 mod keyring;
 mod pairing;
+mod rate_limit;
 mod sessions;
 pub mod token;
 
@@ -17,13 +17,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use base::clock::Timestamp;
 use base::config::{Config, Secret, Settings, SettingsError};
 use base::disk;
-use guessing::{Guessing, Limited};
 use keyring::Keyring;
-pub use pairing::Offer;
-use pairing::{Pairing, Refusal};
+pub use pairing::PairingOffer;
+use pairing::{Pairing, PairingError};
 use parking_lot::Mutex;
+use rate_limit::{RateLimitError, RateLimiter};
 use serde::{Deserialize, Serialize};
-pub use sessions::LIFETIME;
+pub use sessions::SESSION_LIFETIME;
 use sessions::Sessions;
 use token::TokenError;
 use tokio_util::sync::CancellationToken;
@@ -31,7 +31,7 @@ use utoipa::ToSchema;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Role {
+pub enum AccessRole {
     Owner,
     ReadOnly,
     Companion,
@@ -39,8 +39,8 @@ pub enum Role {
 
 /// Whom the guard has let in. Handlers find it among the request's extensions.
 #[derive(Clone)]
-pub struct Holder {
-    pub role: Role,
+pub struct Principal {
+    pub role: AccessRole,
     /// Cancelled when their token is replaced, or their session ends.
     pub revoked: CancellationToken,
 }
@@ -52,61 +52,61 @@ pub enum AccessError {
     #[error("{0}")]
     WrongCode(String),
     #[error(transparent)]
-    Limited(#[from] Limited),
+    RateLimited(#[from] RateLimitError),
     #[error(transparent)]
     Token(#[from] TokenError),
     #[error(transparent)]
     Settings(#[from] SettingsError),
 }
 
-pub const COMPANIONS_TOKEN: &str = "companion.token";
+pub const COMPANION_TOKEN_KEY: &str = "companion.token";
 
 type RotationListener = Box<dyn Fn(&Secret) + Send>;
 
-pub struct Access {
+pub struct AccessControl {
     settings: Settings,
     keyring: Mutex<Keyring>,
     sessions: Mutex<Sessions>,
     hosts: Mutex<Vec<String>>,
-    guessing: Mutex<Guessing>,
+    limiter: Mutex<RateLimiter>,
     pairing: Mutex<Pairing>,
-    companions_pairing: Mutex<Pairing>,
-    unclaimed_mark: PathBuf,
+    companion_pairing: Mutex<Pairing>,
+    unclaimed_marker: PathBuf,
     is_unclaimed: AtomicBool,
-    rotating: tokio::sync::Mutex<()>,
+    rotation_lock: tokio::sync::Mutex<()>,
     on_rotation: Mutex<Option<RotationListener>>,
 }
 
-impl Access {
+impl AccessControl {
     pub fn load(settings: Settings) -> Result<Arc<Self>, TokenError> {
         let config = settings.config();
-        let keyring = Keyring::new(token::obtain(&config)?, &config);
-        let unclaimed_mark = config.data_dir.join(token::UNCLAIMED);
+        let keyring = Keyring::new(token::load_or_create(&config)?, &config);
+        let unclaimed_marker = config.data_dir.join(token::UNCLAIMED_FILE);
         let access = Arc::new(Self {
             settings: settings.clone(),
             keyring: Mutex::new(keyring),
             sessions: Mutex::new(Sessions::load(&config.data_dir)),
-            guessing: Mutex::default(),
+            limiter: Mutex::default(),
             pairing: Mutex::default(),
-            companions_pairing: Mutex::default(),
-            is_unclaimed: (config.http.token.is_none() && unclaimed_mark.exists()).into(),
-            unclaimed_mark,
+            companion_pairing: Mutex::default(),
+            is_unclaimed: (config.http.token.is_none() && unclaimed_marker.exists()).into(),
+            unclaimed_marker,
             hosts: Mutex::new(config.http.hosts),
-            rotating: tokio::sync::Mutex::default(),
+            rotation_lock: tokio::sync::Mutex::default(),
             on_rotation: Mutex::default(),
         });
-        let follower = Arc::downgrade(&access);
-        settings.follow(
-            &["http.token", "http.read_only_token", "http.hosts", COMPANIONS_TOKEN],
+        let weak = Arc::downgrade(&access);
+        settings.subscribe(
+            &["http.token", "http.read_only_token", "http.hosts", COMPANION_TOKEN_KEY],
             move |config| {
-                follower.upgrade().inspect(|access| access.adopt(config));
+                weak.upgrade().inspect(|access| access.apply_config(config));
             },
         );
         Ok(access)
     }
 
-    pub fn owners_token(&self) -> Secret {
-        self.keyring.lock().owners_token()
+    pub fn owner_token(&self) -> Secret {
+        self.keyring.lock().owner_token()
     }
 
     /// `listener` hears of the owner's new token before the one who asked for it does.
@@ -116,16 +116,16 @@ impl Access {
 
     /// Replaces the owner's token, wherever it is kept.
     pub async fn rotate(&self) -> Result<Secret, AccessError> {
-        let _alone = self.rotating.lock().await;
+        let _alone = self.rotation_lock.lock().await;
         if let Some(by) = self.settings.overridden_by("http.token") {
             return Err(SettingsError::Overridden { key: "http.token".into(), by }.into());
         }
-        let (config, new) = (self.settings.config(), token::fresh());
+        let (config, new) = (self.settings.config(), token::generate());
         // Even under a configured token, or removing that key would bring back an older one.
-        tokio::task::block_in_place(|| token::keep(&config, &new))?;
+        tokio::task::block_in_place(|| token::save(&config, &new))?;
         match config.http.token {
             Some(_) => drop(self.settings.change([("http.token", new.expose().into())]).await?),
-            None => tokio::task::block_in_place(|| self.replace(Role::Owner, Some(new.clone()))),
+            None => tokio::task::block_in_place(|| self.replace_token(AccessRole::Owner, Some(new.clone()))),
         }
         Ok(new)
     }
@@ -135,44 +135,44 @@ impl Access {
         self.is_unclaimed.load(Ordering::Relaxed)
     }
 
-    pub fn offer_code(&self) -> Offer {
+    pub fn offer_code(&self) -> PairingOffer {
         self.pairing.lock().offer(Timestamp::now())
     }
 
-    pub fn offer_companions_code(&self) -> Offer {
-        self.companions_pairing.lock().offer(Timestamp::now())
+    pub fn offer_companion_code(&self) -> PairingOffer {
+        self.companion_pairing.lock().offer(Timestamp::now())
     }
 
     /// Gives the owner's token for the code on offer.
     pub fn redeem(&self, code: &str, peer: IpAddr) -> Result<Secret, AccessError> {
-        let cure = "Press the button of a box that is not set up yet; otherwise get a code from a device \
+        let fix = "Press the button of a box that is not set up yet; otherwise get a code from a device \
             that is signed in, or with `afterimage pair`";
-        self.use_up(&self.pairing, code, peer, cure).map(|()| self.owners_token())
+        self.consume_code(&self.pairing, code, peer, fix).map(|()| self.owner_token())
     }
 
     /// Gives a new token for the companion's code.
     pub async fn pair_companion(&self, code: &str, peer: IpAddr) -> Result<Secret, AccessError> {
-        let cure = "Get a code with `afterimage companion pair`, or on the console's System page";
-        self.use_up(&self.companions_pairing, code, peer, cure)?;
-        let token = token::fresh();
-        self.settings.change([(COMPANIONS_TOKEN, token.expose().into())]).await?;
+        let fix = "Get a code with `afterimage companion pair`, or on the console's System page";
+        self.consume_code(&self.companion_pairing, code, peer, fix)?;
+        let token = token::generate();
+        self.settings.change([(COMPANION_TOKEN_KEY, token.expose().into())]).await?;
         Ok(token)
     }
 
-    fn use_up(
+    fn consume_code(
         &self,
         pairing: &Mutex<Pairing>,
         code: &str,
         peer: IpAddr,
-        cure: &str,
+        fix: &str,
     ) -> Result<(), AccessError> {
-        let (mut guessing, now) = (self.guessing.lock(), Timestamp::now());
-        guessing.check(peer, now)?;
-        if let Err(refusal) = pairing.lock().redeem(code, now) {
-            guessing.count(peer, now);
+        let (mut limiter, now) = (self.limiter.lock(), Timestamp::now());
+        limiter.check(peer, now)?;
+        if let Err(error) = pairing.lock().redeem(code, now) {
+            limiter.record_failure(peer, now);
             tracing::warn!(%peer, "refused a pairing code");
             let why =
-                if refusal == Refusal::NoCode { format!("{refusal}. {cure}") } else { refusal.to_string() };
+                if error == PairingError::NoCode { format!("{error}. {fix}") } else { error.to_string() };
             return Err(AccessError::WrongCode(why));
         }
         tracing::info!(%peer, "gave a token for a pairing code");
@@ -180,20 +180,20 @@ impl Access {
     }
 
     /// The right token always passes, so that nobody can lock the owner out by failing on purpose.
-    pub fn holder_of(&self, offered: &[u8], peer: IpAddr) -> Result<Holder, AccessError> {
-        if let Some(holder) = self.keyring.lock().holder_of(offered) {
-            return Ok(holder);
+    pub fn authenticate_token(&self, offered: &[u8], peer: IpAddr) -> Result<Principal, AccessError> {
+        if let Some(principal) = self.keyring.lock().authenticate(offered) {
+            return Ok(principal);
         }
-        let (mut guessing, now) = (self.guessing.lock(), Timestamp::now());
-        guessing.check(peer, now)?;
-        guessing.count(peer, now);
+        let (mut limiter, now) = (self.limiter.lock(), Timestamp::now());
+        limiter.check(peer, now)?;
+        limiter.record_failure(peer, now);
         tracing::warn!(%peer, "refused a wrong token");
         Err(AccessError::WrongToken)
     }
 
     /// Gives the value for a cookie.
-    pub fn begin_session(&self, role: Role, token: &Secret) -> Secret {
-        if role == Role::Owner {
+    pub fn begin_session(&self, role: AccessRole, token: &Secret) -> Secret {
+        if role == AccessRole::Owner {
             self.claim();
         }
         tokio::task::block_in_place(|| self.sessions.lock().begin(role, token, jiff::Timestamp::now()))
@@ -204,9 +204,9 @@ impl Access {
         tokio::task::block_in_place(|| self.sessions.lock().end(cookies, &tokens));
     }
 
-    pub fn holder_in(&self, cookies: &[String]) -> Option<Holder> {
+    pub fn authenticate_session(&self, cookies: &[String]) -> Option<Principal> {
         let tokens = self.keyring.lock().tokens();
-        self.sessions.lock().holder_of(cookies, &tokens, jiff::Timestamp::now())
+        self.sessions.lock().authenticate(cookies, &tokens, jiff::Timestamp::now())
     }
 
     /// The names, beside its own, under which a browser may reach the box.
@@ -218,38 +218,38 @@ impl Access {
         if self.is_unclaimed.swap(false, Ordering::Relaxed) {
             self.pairing.lock().withdraw();
             let forget = || {
-                std::fs::remove_file(&self.unclaimed_mark)?;
+                std::fs::remove_file(&self.unclaimed_marker)?;
                 disk::sync(&self.settings.config().data_dir)
             };
             if let Err(error) = tokio::task::block_in_place(forget) {
-                tracing::warn!("{} could not be removed: {error}", self.unclaimed_mark.display());
+                tracing::warn!("{} could not be removed: {error}", self.unclaimed_marker.display());
             }
         }
     }
 
-    fn adopt(&self, config: &Config) {
+    fn apply_config(&self, config: &Config) {
         self.hosts.lock().clone_from(&config.http.hosts);
-        self.replace(Role::ReadOnly, config.http.read_only_token.clone());
-        self.replace(Role::Companion, config.companion.token.clone());
-        match token::obtain(config) {
+        self.replace_token(AccessRole::ReadOnly, config.http.read_only_token.clone());
+        self.replace_token(AccessRole::Companion, config.companion.token.clone());
+        match token::load_or_create(config) {
             Ok(token) => {
                 self.is_unclaimed
-                    .store(config.http.token.is_none() && self.unclaimed_mark.exists(), Ordering::Relaxed);
-                self.replace(Role::Owner, Some(token));
+                    .store(config.http.token.is_none() && self.unclaimed_marker.exists(), Ordering::Relaxed);
+                self.replace_token(AccessRole::Owner, Some(token));
             }
             Err(error) => tracing::error!("the old token stays in force: {error}"),
         }
     }
 
-    fn replace(&self, role: Role, token: Option<Secret>) {
+    fn replace_token(&self, role: AccessRole, token: Option<Secret>) {
         if !self.keyring.lock().replace(role, token) {
             return;
         }
         tracing::info!(?role, "a token was replaced");
         self.sessions.lock().end_all(role);
-        if role == Role::Owner {
-            [&self.pairing, &self.companions_pairing].iter().for_each(|pairing| pairing.lock().withdraw());
-            self.on_rotation.lock().iter().for_each(|listener| listener(&self.owners_token()));
+        if role == AccessRole::Owner {
+            [&self.pairing, &self.companion_pairing].iter().for_each(|pairing| pairing.lock().withdraw());
+            self.on_rotation.lock().iter().for_each(|listener| listener(&self.owner_token()));
         }
     }
 }

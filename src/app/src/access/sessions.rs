@@ -13,23 +13,23 @@ use ring::hmac;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use super::{Holder, Role, token};
+use super::{AccessRole, Principal, token};
 
-const FILE: &str = "sessions.json";
-pub const LIFETIME: SignedDuration = SignedDuration::from_hours(30 * 24);
+const SESSIONS_FILE: &str = "sessions.json";
+pub const SESSION_LIFETIME: SignedDuration = SignedDuration::from_hours(30 * 24);
 /// For each role, so that those who only look cannot crowd the owner out.
-const MOST_SESSIONS: usize = 32;
+const MAX_SESSIONS_PER_ROLE: usize = 32;
 
 pub struct Sessions {
     file: PathBuf,
     /// Oldest first.
-    all: Vec<Session>,
+    all: Vec<BrowserSession>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Session {
+struct BrowserSession {
     digest: String,
-    role: Role,
+    role: AccessRole,
     /// Unix seconds.
     began: i64,
     #[serde(skip)]
@@ -39,18 +39,18 @@ struct Session {
 impl Sessions {
     /// A file that cannot be read only means signing in again.
     pub fn load(folder: &Path) -> Self {
-        let file = folder.join(FILE);
+        let file = folder.join(SESSIONS_FILE);
         let all = std::fs::read(&file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         Self { file, all: all.unwrap_or_default() }
     }
 
-    pub fn begin(&mut self, role: Role, token: &Secret, now: Timestamp) -> Secret {
-        let cookie = token::fresh();
+    pub fn begin(&mut self, role: AccessRole, token: &Secret, now: Timestamp) -> Secret {
+        let cookie = token::generate();
         let (digest, ended) = (digest(cookie.expose(), role, token), CancellationToken::new());
-        self.all.push(Session { digest, role, began: now.as_second(), ended });
+        self.all.push(BrowserSession { digest, role, began: now.as_second(), ended });
         let mut left = self.all.iter().filter(|session| session.role == role).count();
         self.remove(|session| {
-            let is_surplus = session.role == role && left > MOST_SESSIONS;
+            let is_surplus = session.role == role && left > MAX_SESSIONS_PER_ROLE;
             left -= usize::from(is_surplus);
             is_surplus
         });
@@ -58,30 +58,36 @@ impl Sessions {
         cookie
     }
 
-    pub fn holder_of(&self, cookies: &[String], tokens: &[(Role, Secret)], now: Timestamp) -> Option<Holder> {
+    pub fn authenticate(
+        &self,
+        cookies: &[String],
+        tokens: &[(AccessRole, Secret)],
+        now: Timestamp,
+    ) -> Option<Principal> {
         let digests = digests(cookies, tokens);
-        let is_current =
-            |session: &&Session| now.as_second().saturating_sub(session.began) < LIFETIME.as_secs();
+        let is_current = |session: &&BrowserSession| {
+            now.as_second().saturating_sub(session.began) < SESSION_LIFETIME.as_secs()
+        };
         let session =
             self.all.iter().filter(is_current).rfind(|session| digests.contains(&session.digest))?;
-        Some(Holder { role: session.role, revoked: session.ended.clone() })
+        Some(Principal { role: session.role, revoked: session.ended.clone() })
     }
 
-    pub fn end(&mut self, cookies: &[String], tokens: &[(Role, Secret)]) {
+    pub fn end(&mut self, cookies: &[String], tokens: &[(AccessRole, Secret)]) {
         let digests = digests(cookies, tokens);
         if self.remove(|session| digests.contains(&session.digest)) {
             self.save();
         }
     }
 
-    pub fn end_all(&mut self, role: Role) {
+    pub fn end_all(&mut self, role: AccessRole) {
         if self.remove(|session| session.role == role) {
             self.save();
         }
     }
 
     /// Says whether there were any.
-    fn remove(&mut self, which: impl FnMut(&mut Session) -> bool) -> bool {
+    fn remove(&mut self, which: impl FnMut(&mut BrowserSession) -> bool) -> bool {
         self.all.extract_if(.., which).inspect(|session| session.ended.cancel()).count() > 0
     }
 
@@ -96,12 +102,12 @@ impl Sessions {
     }
 }
 
-fn digest(cookie: &str, role: Role, token: &Secret) -> String {
+fn digest(cookie: &str, role: AccessRole, token: &Secret) -> String {
     let key = hmac::Key::new(hmac::HMAC_SHA256, token.expose().as_bytes());
     hex(hmac::sign(&key, &[cookie.as_bytes(), &[role as u8]].concat()).as_ref())
 }
 
-fn digests(cookies: &[String], tokens: &[(Role, Secret)]) -> Vec<String> {
+fn digests(cookies: &[String], tokens: &[(AccessRole, Secret)]) -> Vec<String> {
     cookies
         .iter()
         .flat_map(|cookie| tokens.iter().map(|(role, token)| digest(cookie, *role, token)))
@@ -115,34 +121,37 @@ mod tests {
     const START: Timestamp = Timestamp::UNIX_EPOCH;
 
     /// While `token` is the owner's, and `b` the read-only one.
-    fn role(sessions: &Sessions, cookie: &Secret, token: &str, now: Timestamp) -> Option<Role> {
-        let tokens = [(Role::Owner, Secret::new(token)), (Role::ReadOnly, Secret::new("b"))];
-        sessions.holder_of(&[cookie.expose().into()], &tokens, now).map(|holder| holder.role)
+    fn role(sessions: &Sessions, cookie: &Secret, token: &str, now: Timestamp) -> Option<AccessRole> {
+        let tokens = [(AccessRole::Owner, Secret::new(token)), (AccessRole::ReadOnly, Secret::new("b"))];
+        sessions.authenticate(&[cookie.expose().into()], &tokens, now).map(|principal| principal.role)
     }
 
     #[test]
     fn a_session_outlasts_a_restart_but_not_its_token_or_its_time() {
         let folder = tempfile::tempdir().unwrap();
-        let cookie = Sessions::load(folder.path()).begin(Role::Owner, &Secret::new("a"), START);
-        assert!(!std::fs::read_to_string(folder.path().join(FILE)).unwrap().contains(cookie.expose()));
+        let cookie = Sessions::load(folder.path()).begin(AccessRole::Owner, &Secret::new("a"), START);
+        assert!(
+            !std::fs::read_to_string(folder.path().join(SESSIONS_FILE)).unwrap().contains(cookie.expose())
+        );
 
         let sessions = Sessions::load(folder.path());
-        assert_eq!(role(&sessions, &cookie, "a", START), Some(Role::Owner));
+        assert_eq!(role(&sessions, &cookie, "a", START), Some(AccessRole::Owner));
         assert_eq!(role(&sessions, &cookie, "c", START), None);
-        let demoted = Sessions::load(folder.path()).begin(Role::Owner, &Secret::new("b"), START);
+        let demoted = Sessions::load(folder.path()).begin(AccessRole::Owner, &Secret::new("b"), START);
         assert_eq!(role(&Sessions::load(folder.path()), &demoted, "a", START), None);
-        assert_eq!(role(&sessions, &cookie, "a", START + LIFETIME), None);
+        assert_eq!(role(&sessions, &cookie, "a", START + SESSION_LIFETIME), None);
     }
 
     #[test]
     fn the_oldest_session_of_the_same_role_makes_room() {
         let folder = tempfile::tempdir().unwrap();
         let mut sessions = Sessions::load(folder.path());
-        let owners = sessions.begin(Role::Owner, &Secret::new("a"), START);
-        let others: Vec<_> =
-            (0..=MOST_SESSIONS).map(|_| sessions.begin(Role::ReadOnly, &Secret::new("b"), START)).collect();
-        assert_eq!(role(&sessions, &owners, "a", START), Some(Role::Owner));
+        let owners = sessions.begin(AccessRole::Owner, &Secret::new("a"), START);
+        let others: Vec<_> = (0..=MAX_SESSIONS_PER_ROLE)
+            .map(|_| sessions.begin(AccessRole::ReadOnly, &Secret::new("b"), START))
+            .collect();
+        assert_eq!(role(&sessions, &owners, "a", START), Some(AccessRole::Owner));
         assert_eq!(role(&sessions, &others[0], "a", START), None);
-        assert_eq!(role(&sessions, &others[1], "a", START), Some(Role::ReadOnly));
+        assert_eq!(role(&sessions, &others[1], "a", START), Some(AccessRole::ReadOnly));
     }
 }

@@ -7,9 +7,9 @@ use base::config::{Config, Secret};
 use base::disk;
 use base::text::hex;
 
-const FILE: &str = "token";
+const TOKEN_FILE: &str = "token";
 /// Exists from the making of a token until its first use.
-pub(super) const UNCLAIMED: &str = "unclaimed";
+pub(super) const UNCLAIMED_FILE: &str = "unclaimed";
 
 #[derive(Debug, thiserror::Error)]
 #[error("the token in {} cannot be used: {cause}", .file.display())]
@@ -18,14 +18,14 @@ pub struct TokenError {
     cause: io::Error,
 }
 
-pub(super) fn obtain(config: &Config) -> Result<Secret, TokenError> {
-    match existing(config) {
+pub(super) fn load_or_create(config: &Config) -> Result<Secret, TokenError> {
+    match load(config) {
         Err(TokenError { file, cause }) if cause.kind() == io::ErrorKind::NotFound => {
             // In this order, no power cut leaves a token that nobody can learn.
-            let marked = disk::write_private(&config.data_dir.join(UNCLAIMED), b"");
+            let marked = disk::write_private(&config.data_dir.join(UNCLAIMED_FILE), b"");
             marked.map_err(|cause| TokenError { file: file.clone(), cause })?;
-            let token = fresh();
-            keep(config, &token)?;
+            let token = generate();
+            save(config, &token)?;
             tracing::info!("made a token for the API, and kept it in {}", file.display());
             Ok(token)
         }
@@ -33,22 +33,22 @@ pub(super) fn obtain(config: &Config) -> Result<Secret, TokenError> {
     }
 }
 
-pub fn existing(config: &Config) -> Result<Secret, TokenError> {
-    let file = config.data_dir.join(FILE);
+pub fn load(config: &Config) -> Result<Secret, TokenError> {
+    let file = config.data_dir.join(TOKEN_FILE);
     config.http.token.clone().map_or_else(|| read(&file).map_err(|cause| TokenError { file, cause }), Ok)
 }
 
-pub(super) fn keep(config: &Config, token: &Secret) -> Result<(), TokenError> {
-    let file = config.data_dir.join(FILE);
+pub(super) fn save(config: &Config, token: &Secret) -> Result<(), TokenError> {
+    let file = config.data_dir.join(TOKEN_FILE);
     let written = disk::write_private(&file, format!("{}\n", token.expose()).as_bytes());
     written.map(drop).map_err(|cause| TokenError { file, cause })
 }
 
-pub fn fresh() -> Secret {
-    Secret::new(hex(&random::<24>()))
+pub fn generate() -> Secret {
+    Secret::new(hex(&random_bytes::<24>()))
 }
 
-pub(super) fn random<const BYTES: usize>() -> [u8; BYTES] {
+pub(super) fn random_bytes<const BYTES: usize>() -> [u8; BYTES] {
     let mut bytes = [0; BYTES];
     getrandom::fill(&mut bytes).expect("Linux waits for entropy rather than fail");
     bytes

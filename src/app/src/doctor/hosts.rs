@@ -1,15 +1,15 @@
 //! The model hosts.
 
 use base::config;
-use models::trial::Trial;
-use models::{Capabilities, Embedder, HostProbe, ModelError, Models, Priority, Role};
+use models::host_check::HostChecker;
+use models::{Capabilities, Embedder, HostProbe, HostRole, ModelError, Models, Priority};
 
-use super::{Check, Verdict, trial};
+use super::{Check, CheckVerdict, model_probe};
 
 /// Less holds a question and two or three pictures, but not a full replay.
-const ROOMY_CONTEXT: u32 = 16_384;
+const MIN_CONTEXT_TOKENS: u32 = 16_384;
 
-pub async fn check(config: Option<&config::Model>) -> Vec<Check> {
+pub async fn check(config: Option<&config::ModelConfig>) -> Vec<Check> {
     let Some(config) = config else {
         let finding = "none is set up, so only questions about the screen are answered, from OCR";
         return vec![Check::warning(
@@ -20,37 +20,37 @@ pub async fn check(config: Option<&config::Model>) -> Vec<Check> {
     };
     let mut checks = Vec::new();
     // One after another, as they may share a machine, or be one server.
-    for role in [Role::Chat, Role::Vision, Role::Fallback, Role::Router] {
-        checks.extend(check_one(config, role).await);
+    for role in [HostRole::Chat, HostRole::Vision, HostRole::Fallback, HostRole::Router] {
+        checks.extend(check_role(config, role).await);
     }
     checks
 }
 
 /// Gives nothing if there is no host in that role.
-pub async fn check_one(config: &config::Model, role: Role) -> Vec<Check> {
+pub async fn check_role(config: &config::ModelConfig, role: HostRole) -> Vec<Check> {
     let host = match role {
-        Role::Chat => Some(&config.chat),
-        Role::Vision => config.vision.as_ref(),
-        Role::Fallback => config.fallback.as_ref(),
-        Role::Router => config.router.as_ref(),
-        Role::Embeddings => None,
+        HostRole::Chat => Some(&config.chat),
+        HostRole::Vision => config.vision.as_ref(),
+        HostRole::Fallback => config.fallback.as_ref(),
+        HostRole::Router => config.router.as_ref(),
+        HostRole::Embeddings => None,
     };
     let Some(host) = host else { return Vec::new() };
     let examination = async {
         // Its one token also wakes a model that was asleep, before anything is timed.
-        let alone = Models::new(&config::Model::of(host.clone()))?;
+        let alone = Models::new(&config::ModelConfig::new(host.clone()))?;
         let probe = HostProbe { role, ..alone.probe().await.remove(0) };
-        let mut checks = vec![judge(probe, config.vision.is_some())];
-        if checks[0].verdict != Verdict::Failed {
-            checks.extend(trial::qualify(role, &Trial::begin(host).await?).await);
+        let mut checks = vec![evaluate_probe(probe, config.vision.is_some())];
+        if checks[0].verdict != CheckVerdict::Failed {
+            checks.extend(model_probe::run(role, &HostChecker::connect(host).await?).await);
         }
         Ok(checks)
     };
-    let failed = |error: ModelError| vec![Check::failed(format!("{role} model"), &error, error.cure())];
+    let failed = |error: ModelError| vec![Check::failed(format!("{role} model"), &error, error.fix())];
     examination.await.unwrap_or_else(failed)
 }
 
-pub async fn check_embeddings(config: Option<&config::Host>) -> Option<Check> {
+pub async fn check_embeddings(config: Option<&config::HostConfig>) -> Option<Check> {
     let try_host = async |config| -> Result<_, ModelError> {
         let embedder = Embedder::new(config)?;
         let model = embedder.model().await?;
@@ -60,25 +60,27 @@ pub async fn check_embeddings(config: Option<&config::Host>) -> Option<Check> {
     Some(match try_host(config?).await {
         Ok(finding) => Check::ok("embeddings", finding),
         Err(error) => {
-            Check::failed("embeddings", &error, format!("{} llama-server needs --embeddings.", error.cure()))
+            Check::failed("embeddings", &error, format!("{} llama-server needs --embeddings.", error.fix()))
         }
     })
 }
 
-fn judge(HostProbe { role, url, outcome }: HostProbe, has_vision_host: bool) -> Check {
+fn evaluate_probe(HostProbe { role, url, outcome }: HostProbe, has_vision_host: bool) -> Check {
     let part = format!("{role} model");
     let Capabilities { name, tools, vision, context_tokens, .. } = match outcome {
         Ok(capabilities) => capabilities,
-        Err(error) => return Check::failed(part, &error, error.cure()),
+        Err(error) => return Check::failed(part, &error, error.fix()),
     };
     let found = format!("{name} at {url}");
     let load_vision = "Load a vision model; llama-server also needs its projector (--mmproj).";
     let load_tools = "Use a model and chat template that support tool calls.";
     match context_tokens {
-        _ if role == Role::Vision && vision => Check::ok(part, found),
-        _ if role == Role::Vision => Check::failed(part, format!("{found} cannot see pictures"), load_vision),
-        _ if role == Role::Router && tools => Check::ok(part, found),
-        _ if role == Role::Router => Check::failed(part, format!("{found} ignores tools"), load_tools),
+        _ if role == HostRole::Vision && vision => Check::ok(part, found),
+        _ if role == HostRole::Vision => {
+            Check::failed(part, format!("{found} cannot see pictures"), load_vision)
+        }
+        _ if role == HostRole::Router && tools => Check::ok(part, found),
+        _ if role == HostRole::Router => Check::failed(part, format!("{found} ignores tools"), load_tools),
         _ if !tools => {
             let finding =
                 format!("{found} ignores tools, so it is shown the screen only when a question mentions it");
@@ -87,10 +89,10 @@ fn judge(HostProbe { role, url, outcome }: HostProbe, has_vision_host: bool) -> 
         _ if !vision && !has_vision_host => {
             Check::warning(part, format!("{found} cannot see, and gets OCR text instead"), load_vision)
         }
-        Some(tokens) if tokens < ROOMY_CONTEXT => {
+        Some(tokens) if tokens < MIN_CONTEXT_TOKENS => {
             let finding =
                 format!("{found} has a context of {tokens} tokens, so some pictures will be left out");
-            Check::warning(part, finding, format!("Start it with a context of {ROOMY_CONTEXT} or more."))
+            Check::warning(part, finding, format!("Start it with a context of {MIN_CONTEXT_TOKENS} or more."))
         }
         _ => Check::ok(part, found),
     }

@@ -1,26 +1,26 @@
 //! Trying each device and host, and naming the cure for what is wrong.
 
 mod hosts;
+mod model_probe;
 mod peripherals;
 mod software;
 mod speech;
-mod trial;
 mod video;
 
 use std::time::Duration;
 
 use base::config::Config;
-use models::Role;
+use models::HostRole;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::time::timeout;
 use utoipa::ToSchema;
 
-const VIDEO_PATIENCE: Duration = Duration::from_secs(120);
+const VIDEO_TIMEOUT: Duration = Duration::from_secs(120);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Verdict {
+pub enum CheckVerdict {
     Ok,
     /// The box works without it.
     Warning,
@@ -49,31 +49,31 @@ pub enum HostSection {
 #[derive(Debug, Serialize, ToSchema)]
 pub struct Check {
     pub part: String,
-    pub verdict: Verdict,
+    pub verdict: CheckVerdict,
     pub finding: String,
     pub cure: Option<String>,
 }
 
 impl Check {
     pub fn ok(part: impl ToString, finding: impl ToString) -> Self {
-        Self { part: part.to_string(), verdict: Verdict::Ok, finding: finding.to_string(), cure: None }
+        Self { part: part.to_string(), verdict: CheckVerdict::Ok, finding: finding.to_string(), cure: None }
     }
 
     pub fn warning(part: impl ToString, finding: impl ToString, cure: impl ToString) -> Self {
-        Self { verdict: Verdict::Warning, cure: Some(cure.to_string()), ..Self::ok(part, finding) }
+        Self { verdict: CheckVerdict::Warning, cure: Some(cure.to_string()), ..Self::ok(part, finding) }
     }
 
     pub fn failed(part: impl ToString, finding: impl ToString, cure: impl ToString) -> Self {
-        Self { verdict: Verdict::Failed, ..Self::warning(part, finding, cure) }
+        Self { verdict: CheckVerdict::Failed, ..Self::warning(part, finding, cure) }
     }
 }
 
 /// Changes nothing, and may run beside the service. `service` is its `/api/status`, if it runs.
-pub async fn examine(config: &Config, service: Option<&Value>) -> Vec<Check> {
+pub async fn check_all(config: &Config, service: Option<&Value>) -> Vec<Check> {
     let screens = config.screens.clone();
     let reported = service.map(|status| status["screens"].clone()).filter(Value::is_array);
     let video = timeout(
-        VIDEO_PATIENCE,
+        VIDEO_TIMEOUT,
         tokio::task::spawn_blocking(move || video::check(&screens, reported.as_ref())),
     );
     let (video, ocr, hosts, speech) = tokio::join!(
@@ -101,16 +101,16 @@ pub async fn examine(config: &Config, service: Option<&Value>) -> Vec<Check> {
         .collect()
 }
 
-pub async fn examine_host(config: &Config, section: HostSection) -> Vec<Check> {
+pub async fn check_host(config: &Config, section: HostSection) -> Vec<Check> {
     let model = async |role| match &config.model {
-        Some(model) => hosts::check_one(model, role).await,
+        Some(model) => hosts::check_role(model, role).await,
         None => Vec::new(),
     };
     let checks = match section {
-        HostSection::Chat => model(Role::Chat).await,
-        HostSection::Vision => model(Role::Vision).await,
-        HostSection::Fallback => model(Role::Fallback).await,
-        HostSection::Router => model(Role::Router).await,
+        HostSection::Chat => model(HostRole::Chat).await,
+        HostSection::Vision => model(HostRole::Vision).await,
+        HostSection::Fallback => model(HostRole::Fallback).await,
+        HostSection::Router => model(HostRole::Router).await,
         HostSection::Embeddings => Vec::from_iter(hosts::check_embeddings(config.embeddings.as_ref()).await),
         HostSection::Stt => Vec::from_iter(speech::check_stt(config).await),
         HostSection::Tts => Vec::from_iter(speech::check_tts(config).await),

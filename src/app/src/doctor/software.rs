@@ -13,30 +13,30 @@ use tokio::time::timeout;
 
 use super::Check;
 
-const TEST_WORDS: &str = "Reading works";
-const PATIENCE: Duration = Duration::from_secs(20);
+const TEST_TEXT: &str = "Reading works";
+const PROGRAM_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub fn check_data_folder(folder: &Path) -> Check {
     // The service makes the folder, so what matters is the nearest one that exists.
     let nearest = folder.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(Path::new("."));
-    let cure = "Set `data_dir` to a folder that the service's user can write, or run this as that user.";
+    let fix = "Set `data_dir` to a folder that the service's user can write, or run this as that user.";
     match access(nearest, AccessFlags::W_OK | AccessFlags::X_OK) {
         _ if !nearest.is_dir() => {
-            Check::failed("data", format!("{} is not a folder", nearest.display()), cure)
+            Check::failed("data", format!("{} is not a folder", nearest.display()), fix)
         }
-        Ok(()) => judge_room(folder, disk::free_bytes(folder).ok()),
-        Err(error) => Check::failed("data", format!("{}: {}", nearest.display(), error.desc()), cure),
+        Ok(()) => evaluate_free_space(folder, disk::free_bytes(folder).ok()),
+        Err(error) => Check::failed("data", format!("{}: {}", nearest.display(), error.desc()), fix),
     }
 }
 
-fn judge_room(folder: &Path, free_bytes: Option<u64>) -> Check {
-    let (folder, cure) =
+fn evaluate_free_space(folder: &Path, free_bytes: Option<u64>) -> Check {
+    let (folder, fix) =
         (folder.display(), "Delete recordings, clips or documents, or make room on that disk.");
     match free_bytes {
-        Some(0) => Check::failed("data", format!("the disk of {folder} is full"), cure),
+        Some(0) => Check::failed("data", format!("the disk of {folder} is full"), fix),
         Some(free @ ..=disk::RESERVED_BYTES) => {
             let finding = format!("{folder} has {} MiB left, which are kept for the database", free >> 20);
-            Check::warning("data", finding, cure)
+            Check::warning("data", finding, fix)
         }
         _ => Check::ok("data", format!("{folder} can be written")),
     }
@@ -49,32 +49,32 @@ pub fn check_database(service: Option<&Value>) -> Option<Check> {
     Some(if store["state"] == "failed" {
         Check::failed("database", error, "Make room on its disk, or see the service's log.")
     } else {
-        let cure = "Restore a backup, if you have one. `DELETE /api/damaged` deletes the old files.";
-        Check::warning("database", error, cure)
+        let fix = "Restore a backup, if you have one. `DELETE /api/damaged` deletes the old files.";
+        Check::warning("database", error, fix)
     })
 }
 
-pub async fn check_ocr(config: &config::Ocr) -> Check {
+pub async fn check_ocr(config: &config::OcrConfig) -> Check {
     // Scans need Tesseract in every language, even where screens do not.
-    if let Err(error) = ocr::check_data(&config.languages) {
-        let cure = "Install Tesseract's data for each of `languages` in [ocr], such as tesseract-ocr-eng.";
-        return Check::failed("ocr", error.to_string(), cure);
+    if let Err(error) = ocr::check_language_data(&config.languages) {
+        let fix = "Install Tesseract's data for each of `languages` in [ocr], such as tesseract-ocr-eng.";
+        return Check::failed("ocr", error.to_string(), fix);
     }
-    let cure = "Install Afterimage again, since its OCR is part of the program.";
+    let fix = "Install Afterimage again, since its OCR is part of the program.";
     let read = match Ocr::start(&config.languages) {
-        Ok(ocr) => ocr.read(picture::lettering(TEST_WORDS).grey()).await.map_err(|error| error.to_string()),
+        Ok(ocr) => ocr.read(picture::text_card(TEST_TEXT).to_grey()).await.map_err(|error| error.to_string()),
         Err(error) => Err(error.to_string()),
     };
     match read.map(|page| page.text()) {
-        Ok(text) if text == TEST_WORDS => Check::ok("ocr", "OCR read a test picture"),
-        Ok(text) => Check::failed("ocr", format!("OCR read '{TEST_WORDS}' as '{text}'"), cure),
-        Err(error) => Check::failed("ocr", error, cure),
+        Ok(text) if text == TEST_TEXT => Check::ok("ocr", "OCR read a test picture"),
+        Ok(text) => Check::failed("ocr", format!("OCR read '{TEST_TEXT}' as '{text}'"), fix),
+        Err(error) => Check::failed("ocr", error, fix),
     }
 }
 
 pub async fn check_pdf() -> Check {
     for program in vault::reader::PROGRAMS {
-        let ran = timeout(PATIENCE, Command::new(program).arg("-v").kill_on_drop(true).output()).await;
+        let ran = timeout(PROGRAM_TIMEOUT, Command::new(program).arg("-v").kill_on_drop(true).output()).await;
         if !matches!(ran, Ok(Ok(output)) if output.status.success()) {
             let finding = format!("{program} cannot be run, so no PDF can be added");
             return Check::warning("vault", finding, "Install poppler-utils.");
@@ -88,13 +88,16 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::doctor::Verdict;
+    use crate::doctor::CheckVerdict;
 
     #[test]
     fn a_disk_is_judged_by_its_room() {
         let verdicts = [Some(0), Some(1 << 20), Some(1 << 30), None]
-            .map(|free| judge_room(Path::new("/data"), free).verdict);
-        assert_eq!(verdicts, [Verdict::Failed, Verdict::Warning, Verdict::Ok, Verdict::Ok]);
+            .map(|free| evaluate_free_space(Path::new("/data"), free).verdict);
+        assert_eq!(
+            verdicts,
+            [CheckVerdict::Failed, CheckVerdict::Warning, CheckVerdict::Ok, CheckVerdict::Ok]
+        );
     }
 
     #[test]
@@ -102,7 +105,13 @@ mod tests {
         let verdict =
             |store: Value| check_database(Some(&json!({"store": store}))).map(|check| check.verdict);
         assert_eq!(verdict(json!({"state": "ready"})), None);
-        assert_eq!(verdict(json!({"state": "ready", "error": "it was damaged"})), Some(Verdict::Warning));
-        assert_eq!(verdict(json!({"state": "failed", "error": "the disk is full"})), Some(Verdict::Failed));
+        assert_eq!(
+            verdict(json!({"state": "ready", "error": "it was damaged"})),
+            Some(CheckVerdict::Warning)
+        );
+        assert_eq!(
+            verdict(json!({"state": "failed", "error": "the disk is full"})),
+            Some(CheckVerdict::Failed)
+        );
     }
 }

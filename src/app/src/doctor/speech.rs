@@ -1,28 +1,28 @@
 //! The voices and ears: espeak-ng, the speech hosts, and a hosted provider.
 
-use base::config::{Config, Provider};
-use devices::audio::Rate;
+use base::config::{Config, ProviderConfig};
+use devices::audio::SampleRate;
 use devices::audio::convert::Resampler;
 use speech::{Stt, Tts};
 
 use super::Check;
 
-const TEST_WORDS: &str = "Hearing works.";
-const HOST_CURE: &str = "Start the server, and check `url`, `kind` and `model` in its section.";
+const TEST_TEXT: &str = "Hearing works.";
+const HOST_FIX: &str = "Start the server, and check `url`, `kind` and `model` in its section.";
 
 pub async fn check(config: &Config) -> Vec<Check> {
-    let espeak = match Tts::by_espeak(TEST_WORDS).await {
+    let espeak = match Tts::speak_with_espeak(TEST_TEXT).await {
         Ok(_) => Check::ok("espeak-ng", "it spoke a test sentence"),
         Err(error) => {
             Check::warning("espeak-ng", error, "Install espeak-ng, which speaks when no host does.")
         }
     };
     let hearing = match &config.voice.provider {
-        Provider::OpenAi(hosted) | Provider::Gemini(hosted) => {
+        ProviderConfig::OpenAi(hosted) | ProviderConfig::Gemini(hosted) => {
             let finding = format!("speech goes to {}, which was not tried", hosted.url);
             Check::warning("voice", finding, "Try it with `afterimage ask hello`.")
         }
-        Provider::Local => check_stt(config).await.unwrap_or_else(|| {
+        ProviderConfig::Local => check_stt(config).await.unwrap_or_else(|| {
             Check::warning(
                 "stt",
                 "no host is set up, so a press reads out what last changed on the screen",
@@ -34,49 +34,51 @@ pub async fn check(config: &Config) -> Vec<Check> {
 }
 
 pub async fn check_tts(config: &Config) -> Option<Check> {
-    Some(match Tts::new(config.speech.tts.as_ref()).by_host(TEST_WORDS).await? {
+    Some(match Tts::new(config.speech.tts.as_ref()).speak_with_host(TEST_TEXT).await? {
         Ok(_) => Check::ok("tts", "the host spoke a test sentence"),
-        Err(error) => Check::failed("tts", error, HOST_CURE),
+        Err(error) => Check::failed("tts", error, HOST_FIX),
     })
 }
 
 pub async fn check_stt(config: &Config) -> Option<Check> {
     let stt = Stt::new(config.speech.stt.as_ref()?);
-    let sample = match Tts::new(config.speech.tts.as_ref()).by_host(TEST_WORDS).await {
+    let sample = match Tts::new(config.speech.tts.as_ref()).speak_with_host(TEST_TEXT).await {
         Some(Ok(sample)) => sample,
-        _ => Tts::by_espeak(TEST_WORDS).await.unwrap_or_default(),
+        _ => Tts::speak_with_espeak(TEST_TEXT).await.unwrap_or_default(),
     };
-    Some(match stt.transcribe(Resampler::new(Rate::VOICE, Rate::SPEECH).push_i16(&sample)).await {
-        Ok(text) => judge_hearing(&text, !sample.is_empty()),
-        Err(error) => Check::failed("stt", error, HOST_CURE),
-    })
+    Some(
+        match stt.transcribe(Resampler::new(SampleRate::VOICE, SampleRate::SPEECH).push_i16(&sample)).await {
+            Ok(text) => evaluate_transcript(&text, !sample.is_empty()),
+            Err(error) => Check::failed("stt", error, HOST_FIX),
+        },
+    )
 }
 
-fn judge_hearing(text: &str, was_spoken_to: bool) -> Check {
+fn evaluate_transcript(text: &str, had_audio: bool) -> Check {
     match text {
-        _ if !was_spoken_to => Check::warning(
+        _ if !had_audio => Check::warning(
             "stt",
             "the host answers, but there is no voice to try it with",
             "Install espeak-ng.",
         ),
         "" => Check::warning(
             "stt",
-            format!("the host heard nothing of '{TEST_WORDS}'"),
+            format!("the host heard nothing of '{TEST_TEXT}'"),
             "Check `model` and `language` in [speech.stt].",
         ),
-        _ => Check::ok("stt", format!("the host heard '{TEST_WORDS}' as '{text}'")),
+        _ => Check::ok("stt", format!("the host heard '{TEST_TEXT}' as '{text}'")),
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::doctor::Verdict;
+    use crate::doctor::CheckVerdict;
 
     #[test]
     fn a_host_passes_only_if_it_was_spoken_to_and_heard_something() {
         let verdicts = [("Hearing works", true), ("", true), ("Thank you", false)]
-            .map(|(text, was_spoken_to)| judge_hearing(text, was_spoken_to).verdict);
-        assert_eq!(verdicts, [Verdict::Ok, Verdict::Warning, Verdict::Warning]);
+            .map(|(text, had_audio)| evaluate_transcript(text, had_audio).verdict);
+        assert_eq!(verdicts, [CheckVerdict::Ok, CheckVerdict::Warning, CheckVerdict::Warning]);
     }
 }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use base::clock::Timestamp;
 use base::{config, picture};
-use devices::media::{Encoder, EncoderKind, Feed, RawFrame, Route};
-use devices::video::{Fault, FaultKind, Survey};
+use devices::media::{Encoder, EncoderKind, EncoderRoute, FeedMode, RawFrame};
+use devices::video::{DeviceProbe, FaultKind, ScreenError};
 use devices::{media, video};
 use protocol::Size;
 use serde_json::Value;
@@ -13,25 +13,25 @@ use tokio_util::sync::CancellationToken;
 
 use super::Check;
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const FRAME_TIMEOUT: Duration = Duration::from_secs(5);
 /// A mode that every encoder takes.
 const TEST_SIZE: Size = Size { width: 640, height: 480 };
 
 /// A running service has the last word on the screens: its flags may have given it other sources.
-pub fn check(screens: &[config::Screen], reported: Option<&Value>) -> Vec<Check> {
+pub fn check(screens: &[config::ScreenConfig], reported: Option<&Value>) -> Vec<Check> {
     if let Err(error) = media::init() {
         return vec![Check::failed("video", error, "Install GStreamer and its base plugins.")];
     }
     let mut checks: Vec<_> = match reported.and_then(Value::as_array) {
-        Some(reported) => reported.iter().map(judge_reported).collect(),
+        Some(reported) => reported.iter().map(evaluate_reported).collect(),
         None => screens.iter().map(|screen| check_screen(screen, screens)).collect(),
     };
     checks.push(check_encoder());
     checks
 }
 
-fn judge_reported(screen: &Value) -> Check {
-    let [name, state, error, cure, reason] =
+fn evaluate_reported(screen: &Value) -> Check {
+    let [name, state, error, fix, reason] =
         ["name", "state", "error", "cure", "reason"].map(|field| screen[field].as_str().unwrap_or_default());
     let part = format!("screen {name}");
     match state {
@@ -45,28 +45,31 @@ fn judge_reported(screen: &Value) -> Check {
             "It goes on by itself once the companion reports otherwise.",
         ),
         "paused" => Check::warning(part, "capture is paused", "Run `afterimage resume`."),
-        _ => Check::failed(part, format!("{state}: {error}"), cure),
+        _ => Check::failed(part, format!("{state}: {error}"), fix),
     }
 }
 
-fn check_screen(screen: &config::Screen, all: &[config::Screen]) -> Check {
+fn check_screen(screen: &config::ScreenConfig, all: &[config::ScreenConfig]) -> Check {
     let part = format!("screen {}", screen.name);
     let checked = match screen.source {
-        config::Source::None => {
+        config::ScreenSource::None => {
             Ok(Check::warning(&part, "it is switched off", "Set `source` in [[screen]]."))
         }
-        config::Source::Auto | config::Source::Device(_) => {
-            video::survey(screen, all).and_then(|survey| check_device(&part, survey))
+        config::ScreenSource::Auto | config::ScreenSource::Device(_) => {
+            video::probe(screen, all).and_then(|survey| check_device(&part, survey))
         }
-        config::Source::File(_) | config::Source::X11(_) => first_frame(screen)
+        config::ScreenSource::File(_) | config::ScreenSource::X11(_) => first_frame(screen)
             .map(|frame| Check::ok(&part, format!("{} gives pictures of {}", screen.source, frame.size()))),
     };
     checked.unwrap_or_else(|fault| {
-        Check::failed(part, format!("{}: {fault}", fault.kind.name()), fault.kind.cure())
+        Check::failed(part, format!("{}: {fault}", fault.kind.name()), fault.kind.fix())
     })
 }
 
-fn check_device(part: &str, Survey { device, lacks_edid, pictures }: Survey) -> Result<Check, Fault> {
+fn check_device(
+    part: &str,
+    DeviceProbe { device, lacks_edid, mode: pictures }: DeviceProbe,
+) -> Result<Check, ScreenError> {
     const LOAD_EDID: &str = "Start the service, which loads it.";
     match (pictures, lacks_edid) {
         (Ok(pictures), false) => Ok(Check::ok(part, format!("{device} gives {pictures}"))),
@@ -82,14 +85,14 @@ fn check_device(part: &str, Survey { device, lacks_edid, pictures }: Survey) -> 
     }
 }
 
-fn first_frame(screen: &config::Screen) -> Result<RawFrame, Fault> {
+fn first_frame(screen: &config::ScreenConfig) -> Result<RawFrame, ScreenError> {
     let (mut source, began) = (video::open(screen, &[])?, Timestamp::now());
-    while began.elapsed() < PATIENCE {
-        if let Some(frame) = source.next_frame(PATIENCE / 10)? {
+    while began.elapsed() < FRAME_TIMEOUT {
+        if let Some(frame) = source.next_frame(FRAME_TIMEOUT / 10)? {
             return Ok(frame);
         }
     }
-    Err(FaultKind::NoSignal.because(format!("no picture came within {} s", PATIENCE.as_secs())))
+    Err(FaultKind::NoSignal.because(format!("no picture came within {} s", FRAME_TIMEOUT.as_secs())))
 }
 
 /// Tries them in the service's order.
@@ -115,20 +118,20 @@ fn check_encoder() -> Check {
         }
     }
     let finding = if failures.is_empty() { "none is installed".to_owned() } else { failures.join("; ") };
-    Check::failed("encoder", finding, FaultKind::NoEncoder.cure())
+    Check::failed("encoder", finding, FaultKind::NoEncoder.fix())
 }
 
 /// The decoder's name, if a picture comes back.
 fn round_trip(kind: EncoderKind) -> Result<&'static str, Box<dyn std::error::Error>> {
-    let lettering = picture::lettering("Afterimage");
+    let lettering = picture::text_card("Afterimage");
     let frame =
-        RawFrame::from_picture(&lettering.resized(lettering.size().whole(), TEST_SIZE), Timestamp::now())?;
-    let mut encoder = Encoder::start(Route { kind, feed: Feed::Copy }, &frame)?;
+        RawFrame::from_picture(&lettering.resized(lettering.size().to_rect(), TEST_SIZE), Timestamp::now())?;
+    let mut encoder = Encoder::start(EncoderRoute { kind, feed: FeedMode::Copy }, &frame)?;
     // A parser may hold one picture until the next begins.
     for number in 0..3 {
-        encoder.submit(&frame.again_at(frame.at + frame.period() * number));
+        encoder.submit(&frame.with_timestamp(frame.at + frame.period() * number));
     }
-    let (_, packet) = encoder.collect(2 * PATIENCE)?.ok_or("it gave nothing")?;
+    let (_, packet) = encoder.receive(2 * FRAME_TIMEOUT)?.ok_or("it gave nothing")?;
     media::decode_last(&[&packet], &CancellationToken::new())?;
     Ok(media::decoder_name(packet.stream.codec)?)
 }
@@ -141,9 +144,9 @@ mod tests {
 
     #[test]
     fn resume_is_not_the_cure_for_a_locked_computer() {
-        let paused = judge_reported(&json!({"name": "main", "state": "paused"}));
+        let paused = evaluate_reported(&json!({"name": "main", "state": "paused"}));
         assert!(paused.cure.unwrap().contains("resume"));
-        let locked = judge_reported(&json!({"name": "main", "state": "paused", "reason": "it is locked"}));
+        let locked = evaluate_reported(&json!({"name": "main", "state": "paused", "reason": "it is locked"}));
         assert!(locked.finding.ends_with("it is locked") && !locked.cure.unwrap().contains("resume"));
     }
 }

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 /// Root's folder on the data partition. The service can read its names, but not its secrets.
 pub const SYSTEM_FOLDER: &str = "/data/system";
-const DATA_STATE: &str = "/run/afterimage-data";
+const DATA_STATE_FILE: &str = "/run/afterimage-data";
 
 /// What `board/image/mount-data` found at this boot.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,8 +35,8 @@ pub struct DataStatus {
 
 impl DataPartition {
     /// `None` anywhere but on the image.
-    pub fn at_this_boot() -> Option<Self> {
-        serde_json::from_value(Value::from(read_word(Path::new(DATA_STATE))?)).ok()
+    pub fn current() -> Option<Self> {
+        serde_json::from_value(Value::from(read_trimmed(Path::new(DATA_STATE_FILE))?)).ok()
     }
 
     pub fn status(self) -> DataStatus {
@@ -52,6 +52,6 @@ impl DataPartition {
     }
 }
 
-fn read_word(file: &Path) -> Option<String> {
+fn read_trimmed(file: &Path) -> Option<String> {
     Some(std::fs::read_to_string(file).ok()?.trim().to_owned())
 }

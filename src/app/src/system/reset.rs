@@ -7,30 +7,30 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use base::config::{Audio, Config};
+use base::config::{AudioConfig, Config};
 use base::disk;
-use devices::audio::{Card, Rate};
-use devices::light::{Light, Signal};
-use devices::{State, Switch};
+use devices::audio::{SampleRate, SoundCard};
+use devices::light::{Light, LightSignal};
+use devices::{DeviceState, Switch};
 use speech::Tts;
 use tokio::time::{sleep, timeout};
 
-const MARK: &str = "/data/factory-reset";
+const MARKER_FILE: &str = "/data/factory-reset";
 const WARNING: &str =
     "Factory reset. This erases every setting, memory and recording. To cancel, let go now.";
-const LAST_CALL: &str = "To erase everything, let go now.";
+const RELEASE_PROMPT: &str = "To erase everything, let go now.";
 const CANCELLED: &str = "Cancelled. Nothing was erased.";
 const ERASING: &str = "Erasing. The box will start again.";
 
 /// After the warning has been said.
-const HOLD_FOR: Duration = Duration::from_secs(10);
-const LET_GO_WITHIN: Duration = Duration::from_secs(20);
+const MIN_HOLD_TIME: Duration = Duration::from_secs(10);
+const RELEASE_TIMEOUT: Duration = Duration::from_secs(20);
 /// A USB sound card appears some seconds after the board's own devices.
-const SPEAKER_PATIENCE: Duration = Duration::from_secs(10);
-const LOOK_EVERY: Duration = Duration::from_millis(50);
+const SPEAKER_TIMEOUT: Duration = Duration::from_secs(10);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Choice {
+pub enum ResetChoice {
     Keep,
     Erase,
 }
@@ -40,68 +40,70 @@ trait Panel {
     fn is_held(&self) -> bool;
     async fn say(&self, words: &str);
     /// Lasts until what it gives is dropped.
-    fn show(&self, signal: Signal) -> impl Sized;
+    fn show(&self, signal: LightSignal) -> impl Sized;
 }
 
 /// Returns at once unless the button is held. After `Erase`, the board must be restarted.
-pub async fn offer(config: &Config) -> io::Result<Choice> {
+pub async fn offer(config: &Config) -> io::Result<ResetChoice> {
     let switch = config.button.as_ref().and_then(|line| Switch::open(line).ok());
     // The pull-up has only just been turned on, and a long wire takes a moment to follow.
-    sleep(LOOK_EVERY).await;
+    sleep(POLL_INTERVAL).await;
     let Some(switch) = switch.filter(|switch| switch.is_closed() == Ok(true)) else {
-        return Ok(Choice::Keep);
+        return Ok(ResetChoice::Keep);
     };
 
-    let audio = Audio { capture: None, ..config.audio.clone() };
-    let board = Board { switch, card: Card::start(&audio), light: Light::start(config.light.clone()) };
-    let speaker_is_settled = || matches!(board.card.speaker.status().state, State::Ready | State::Off);
-    let _ = timeout(SPEAKER_PATIENCE, until(|| speaker_is_settled() || !board.is_held())).await;
+    let audio = AudioConfig { capture: None, ..config.audio.clone() };
+    let panel =
+        GpioPanel { switch, card: SoundCard::start(&audio), light: Light::start(config.light.clone()) };
+    let speaker_is_settled =
+        || matches!(panel.card.speaker.status().state, DeviceState::Ready | DeviceState::Off);
+    let _ = timeout(SPEAKER_TIMEOUT, poll_until(|| speaker_is_settled() || !panel.is_held())).await;
 
-    let choice = ask(&board).await;
-    if choice == Choice::Erase {
-        disk::write_private(Path::new(MARK), b"")?;
+    let choice = ask(&panel).await;
+    if choice == ResetChoice::Erase {
+        disk::write_private(Path::new(MARKER_FILE), b"")?;
     }
-    board.say(if choice == Choice::Erase { ERASING } else { CANCELLED }).await;
+    panel.say(if choice == ResetChoice::Erase { ERASING } else { CANCELLED }).await;
     Ok(choice)
 }
 
-async fn ask(panel: &impl Panel) -> Choice {
-    if lets_go(panel, WARNING, Signal::Fault, HOLD_FOR).await {
-        return Choice::Keep;
+async fn ask(panel: &impl Panel) -> ResetChoice {
+    if is_released_during(panel, WARNING, LightSignal::Fault, MIN_HOLD_TIME).await {
+        return ResetChoice::Keep;
     }
-    if lets_go(panel, LAST_CALL, Signal::Listening, LET_GO_WITHIN).await {
-        Choice::Erase
+    if is_released_during(panel, RELEASE_PROMPT, LightSignal::Listening, RELEASE_TIMEOUT).await {
+        ResetChoice::Erase
     } else {
-        Choice::Keep
+        ResetChoice::Keep
     }
 }
 
 /// Whether the button comes up while these words are said, or within `then` of their end.
-async fn lets_go(panel: &impl Panel, words: &str, signal: Signal, then: Duration) -> bool {
+async fn is_released_during(panel: &impl Panel, words: &str, signal: LightSignal, then: Duration) -> bool {
     let _showing = panel.show(signal);
     let over = async {
         panel.say(words).await;
         sleep(then).await;
     };
     tokio::select! {
-        () = until(|| !panel.is_held()) => true,
+        () = poll_until(|| !panel.is_held()) => true,
         () = over => !panel.is_held(),
     }
 }
 
-async fn until(holds: impl Fn() -> bool) {
+async fn poll_until(holds: impl Fn() -> bool) {
     while !holds() {
-        sleep(LOOK_EVERY).await;
+        sleep(POLL_INTERVAL).await;
     }
 }
 
-struct Board {
+struct GpioPanel {
     switch: Switch,
-    card: Card,
+    card: SoundCard,
     light: Light,
 }
 
-impl Panel for Board {
+impl Panel for GpioPanel {
     /// A line that cannot be read counts as jammed, which erases nothing.
     fn is_held(&self) -> bool {
         self.switch.is_closed().unwrap_or(true)
@@ -111,8 +113,8 @@ impl Panel for Board {
     async fn say(&self, words: &str) {
         eprintln!("{words}");
         let spoken = async {
-            let sound = Tts::by_espeak(words).await?;
-            let mut playback = self.card.speaker.play(Rate::VOICE)?;
+            let sound = Tts::speak_with_espeak(words).await?;
+            let mut playback = self.card.speaker.play(SampleRate::VOICE)?;
             playback.write(&sound).await?;
             anyhow::Ok(playback.drain().await?)
         };
@@ -121,7 +123,7 @@ impl Panel for Board {
         }
     }
 
-    fn show(&self, signal: Signal) -> impl Sized {
+    fn show(&self, signal: LightSignal) -> impl Sized {
         self.light.show(signal)
     }
 }
@@ -151,16 +153,16 @@ mod tests {
             self.heard.borrow_mut().push(words.into());
         }
 
-        fn show(&self, _: Signal) -> impl Sized {}
+        fn show(&self, _: LightSignal) -> impl Sized {}
     }
 
     #[tokio::test(start_paused = true)]
     async fn only_letting_go_at_the_last_call_erases_and_the_whole_warning_comes_first() {
-        let opens = SAYING_TAKES + HOLD_FOR;
-        let closes = opens + SAYING_TAKES + LET_GO_WITHIN;
+        let opens = SAYING_TAKES + MIN_HOLD_TIME;
+        let closes = opens + SAYING_TAKES + RELEASE_TIMEOUT;
         for held in (0..300).map(|step| Duration::from_millis(7 + 210 * step)) {
             let finger = Finger { lifts_at: Instant::now() + held, heard: RefCell::default() };
-            let erases = ask(&finger).await == Choice::Erase;
+            let erases = ask(&finger).await == ResetChoice::Erase;
             assert_eq!(erases, (opens..closes).contains(&held), "held for {held:?}");
             assert!(!erases || finger.heard.borrow()[0] == WARNING);
         }

@@ -5,12 +5,12 @@ use std::time::Duration;
 use super::keys::Keys;
 
 #[derive(Debug, Clone, Copy)]
-pub struct Tasks {
+pub struct TasksConfig {
     pub max_steps: u32,
     pub timeout: Duration,
 }
 
-impl Tasks {
+impl TasksConfig {
     pub(super) fn read(keys: &mut Keys) -> Self {
         Self {
             max_steps: keys.number("max_steps", 1..=1000).unwrap_or(50),

@@ -4,9 +4,9 @@ use serde_json::Value as Json;
 use toml_edit::{Array, ArrayOfTables, Item, Table, Value};
 
 /// The sections that repeat. Without a position, the first is meant.
-const REPEATED: &[&str] = &["screen", "webhook"];
-const MOST_POSITIONS: usize = 32;
-const MOST_PARTS: usize = 5;
+const REPEATED_SECTIONS: &[&str] = &["screen", "webhook"];
+const MAX_POSITIONS: usize = 32;
+const MAX_KEY_PARTS: usize = 5;
 
 /// A key and its new value, or none to remove it.
 pub struct Edit {
@@ -16,15 +16,15 @@ pub struct Edit {
 
 impl Edit {
     /// An object stands for each of its keys, and a list of objects for each of its positions.
-    pub fn gather(key: &str, value: Json, edits: &mut Vec<Self>) -> Result<(), String> {
+    pub fn flatten(key: &str, value: Json, edits: &mut Vec<Self>) -> Result<(), String> {
         let is_word = |part: &str| {
             (1..=64).contains(&part.len()) && part.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_')
         };
-        if key.split('.').count() > MOST_PARTS || !key.split('.').all(is_word) {
+        if key.split('.').count() > MAX_KEY_PARTS || !key.split('.').all(is_word) {
             let key: String = key.chars().take(64).collect();
             return Err(format!("`{}` is not a key like `model.url`", key.escape_debug()));
         }
-        let mut inner = |name: String, value| Self::gather(&format!("{key}.{name}"), value, edits);
+        let mut inner = |name: String, value| Self::flatten(&format!("{key}.{name}"), value, edits);
         match value {
             Json::Object(fields) => fields.into_iter().try_for_each(|(name, value)| inner(name, value)),
             Json::Array(items) if items.first().is_some_and(Json::is_object) => {
@@ -32,23 +32,23 @@ impl Edit {
             }
             value => {
                 let unfit = || format!("`{key}` must be text, a number, true, false or a list of those");
-                let value = (!value.is_null()).then(|| toml_of(value).ok_or_else(unfit)).transpose()?;
-                edits.push(Self { key: positioned(key), value });
+                let value = (!value.is_null()).then(|| json_to_toml(value).ok_or_else(unfit)).transpose()?;
+                edits.push(Self { key: with_position(key), value });
                 Ok(())
             }
         }
     }
 
     pub fn apply(self, document: &mut Table) {
-        put(document, &self.key.split('.').collect::<Vec<_>>(), self.value);
+        set_path(document, &self.key.split('.').collect::<Vec<_>>(), self.value);
     }
 }
 
 /// `screen.loop` is `screen.0.loop`.
-pub fn positioned(key: &str) -> String {
+pub fn with_position(key: &str) -> String {
     match key.split_once('.') {
         Some((section, rest))
-            if REPEATED.contains(&section) && !rest.starts_with(|c: char| c.is_ascii_digit()) =>
+            if REPEATED_SECTIONS.contains(&section) && !rest.starts_with(|c: char| c.is_ascii_digit()) =>
         {
             format!("{section}.0.{rest}")
         }
@@ -56,37 +56,37 @@ pub fn positioned(key: &str) -> String {
     }
 }
 
-fn toml_of(value: Json) -> Option<Value> {
+fn json_to_toml(value: Json) -> Option<Value> {
     Some(match value {
         Json::Bool(flag) => flag.into(),
         Json::Number(number) => {
             number.as_i64().map(Value::from).or_else(|| number.as_f64().map(Value::from))?
         }
         Json::String(text) => text.into(),
-        Json::Array(items) => items.into_iter().map(toml_of).collect::<Option<Array>>()?.into(),
+        Json::Array(items) => items.into_iter().map(json_to_toml).collect::<Option<Array>>()?.into(),
         Json::Null | Json::Object(_) => return None,
     })
 }
 
 /// A section that is left empty goes too, since to name some sections is to turn them on.
-fn put(table: &mut Table, path: &[&str], value: Option<Value>) {
+fn set_path(table: &mut Table, path: &[&str], value: Option<Value>) {
     let [name, rest @ ..] = path else { return };
     let slot = table.entry(name).or_insert(Item::None);
     let old = std::mem::take(slot);
     let position = rest.first().and_then(|part| part.parse::<usize>().ok());
-    *slot = match position.filter(|&position| REPEATED.contains(name) && position < MOST_POSITIONS) {
-        Some(position) => repeated(old, position, &rest[1..], value),
+    *slot = match position.filter(|&position| REPEATED_SECTIONS.contains(name) && position < MAX_POSITIONS) {
+        Some(position) => set_in_repeated(old, position, &rest[1..], value),
         None if rest.is_empty() => value.map_or(Item::None, |value| with_comments_of(&old, value)),
         None => {
             let mut section = old.into_table().unwrap_or_default();
-            put(&mut section, rest, value);
+            set_path(&mut section, rest, value);
             section.set_implicit(true);
             if section.is_empty() { Item::None } else { Item::Table(section) }
         }
     };
 }
 
-fn repeated(old: Item, position: usize, path: &[&str], value: Option<Value>) -> Item {
+fn set_in_repeated(old: Item, position: usize, path: &[&str], value: Option<Value>) -> Item {
     let mut sections: Vec<Table> = match old.into_array_of_tables() {
         Ok(several) => several.into_iter().collect(),
         Err(single) => single.into_table().into_iter().collect(),
@@ -95,7 +95,7 @@ fn repeated(old: Item, position: usize, path: &[&str], value: Option<Value>) -> 
     match (path, value) {
         ([], None) => drop(sections.remove(position)),
         ([], Some(value)) => return Item::Value(value),
-        (_, value) => put(&mut sections[position], path, value),
+        (_, value) => set_path(&mut sections[position], path, value),
     }
     while sections.pop_if(|last| last.is_empty()).is_some() {}
     sections.iter_mut().for_each(|section| section.set_dotted(false));

@@ -7,7 +7,7 @@ use std::{fmt, io};
 use super::load::SETTINGS_FILE;
 use super::setting::Layer;
 
-const MISTAKES_SHOWN: usize = 10;
+const MAX_DIAGNOSTICS_SHOWN: usize = 10;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
@@ -17,52 +17,52 @@ pub enum ConfigError {
     Forbidden { path: PathBuf },
     #[error("there is no home directory to keep data in: set data_dir or AFTERIMAGE_DATA_DIR")]
     NoDataDir,
-    #[error("{}", list(.0, Mistake::to_string))]
-    Invalid(Vec<Mistake>),
+    #[error("{}", format_diagnostics(.0, Diagnostic::to_string))]
+    Invalid(Vec<Diagnostic>),
 }
 
 impl ConfigError {
     /// For a draft of `file`, whose line numbers would mean nothing to anyone.
-    pub(super) fn of_draft(&self, file: &Path) -> String {
-        let Self::Invalid(mistakes) = self else { return self.to_string() };
-        list(mistakes, |mistake| match &mistake.origin {
-            Origin::File { path, .. } if **path == *file => mistake.message.clone(),
-            _ => mistake.to_string(),
+    pub(super) fn describe_for_draft(&self, file: &Path) -> String {
+        let Self::Invalid(diagnostics) = self else { return self.to_string() };
+        format_diagnostics(diagnostics, |diagnostic| match &diagnostic.origin {
+            ValueOrigin::File { path, .. } if **path == *file => diagnostic.message.clone(),
+            _ => diagnostic.to_string(),
         })
     }
 }
 
 #[derive(Debug)]
-pub struct Mistake {
-    origin: Origin,
+pub struct Diagnostic {
+    origin: ValueOrigin,
     message: String,
 }
 
-impl Mistake {
+impl Diagnostic {
     pub(super) fn line_in(&self, file: &Path) -> Option<usize> {
         match &self.origin {
-            Origin::File { path, line } if **path == *file => Some(*line),
+            ValueOrigin::File { path, line } if **path == *file => Some(*line),
             _ => None,
         }
     }
 }
 
-impl From<Mistake> for ConfigError {
-    fn from(mistake: Mistake) -> Self {
-        Self::Invalid(vec![mistake])
+impl From<Diagnostic> for ConfigError {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self::Invalid(vec![diagnostic])
     }
 }
 
 /// Where a value was written.
 #[derive(Debug, Clone)]
-pub(super) enum Origin {
+pub(super) enum ValueOrigin {
     File { path: Arc<Path>, line: usize },
     Variable(String),
 }
 
-impl Origin {
-    pub fn mistake(&self, message: impl Into<String>) -> Mistake {
-        Mistake { origin: self.clone(), message: message.into() }
+impl ValueOrigin {
+    pub fn diagnostic(&self, message: impl Into<String>) -> Diagnostic {
+        Diagnostic { origin: self.clone(), message: message.into() }
     }
 
     /// With the variable's name, if it is one.
@@ -75,7 +75,7 @@ impl Origin {
     }
 
     /// What a relative path written here is relative to. Empty means the working directory.
-    pub fn folder(&self) -> &Path {
+    pub fn base_dir(&self) -> &Path {
         match self {
             Self::File { path, .. } => path.parent().unwrap_or(Path::new("")),
             Self::Variable(_) => Path::new(""),
@@ -83,19 +83,21 @@ impl Origin {
     }
 }
 
-impl fmt::Display for Mistake {
+impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.origin {
-            Origin::File { path, line } => write!(f, "{}, line {line}: {}", path.display(), self.message),
-            Origin::Variable(name) => write!(f, "{name}: {}", self.message),
+            ValueOrigin::File { path, line } => {
+                write!(f, "{}, line {line}: {}", path.display(), self.message)
+            }
+            ValueOrigin::Variable(name) => write!(f, "{name}: {}", self.message),
         }
     }
 }
 
-fn list(mistakes: &[Mistake], describe: impl Fn(&Mistake) -> String) -> String {
-    let mut lines: Vec<_> = mistakes.iter().take(MISTAKES_SHOWN).map(describe).collect();
-    if mistakes.len() > MISTAKES_SHOWN {
-        lines.push(format!("and {} more", mistakes.len() - MISTAKES_SHOWN));
+fn format_diagnostics(diagnostics: &[Diagnostic], describe: impl Fn(&Diagnostic) -> String) -> String {
+    let mut lines: Vec<_> = diagnostics.iter().take(MAX_DIAGNOSTICS_SHOWN).map(describe).collect();
+    if diagnostics.len() > MAX_DIAGNOSTICS_SHOWN {
+        lines.push(format!("and {} more", diagnostics.len() - MAX_DIAGNOSTICS_SHOWN));
     }
     lines.join("\n")
 }

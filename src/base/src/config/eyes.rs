@@ -3,13 +3,13 @@
 use url::Url;
 
 use super::keys::Keys;
-use super::{Http, Screen, Secret};
+use super::{HttpConfig, ScreenConfig, Secret};
 
-const MOST_LANGUAGES: usize = 4;
-const MOST_PHRASES: usize = 200;
-const LONGEST_PHRASE: usize = 100;
+const MAX_LANGUAGES: usize = 4;
+const MAX_PHRASES: usize = 200;
+const MAX_PHRASE_CHARS: usize = 100;
 /// What password managers, banks and wallets write on their own screens.
-const DENIED: &[&str] = &[
+const DEFAULT_DENY_LIST: &[&str] = &[
     "1Password",
     "Bitwarden",
     "Dashlane",
@@ -31,7 +31,7 @@ const DENIED: &[&str] = &[
 ];
 
 #[derive(Debug, Clone, Copy)]
-pub struct Eyes {
+pub struct EyesConfig {
     pub enabled: bool,
     /// Whether there may be a timeline at all. It is false if `enabled` is.
     pub history: bool,
@@ -39,7 +39,7 @@ pub struct Eyes {
     pub grounding: bool,
 }
 
-impl Eyes {
+impl EyesConfig {
     pub(super) fn read(keys: &mut Keys) -> Self {
         let [enabled, history, grounding] =
             ["enabled", "history", "grounding"].map(|key| keys.flag(key).unwrap_or(true));
@@ -48,22 +48,22 @@ impl Eyes {
 }
 
 #[derive(Debug, Clone)]
-pub struct Ocr {
+pub struct OcrConfig {
     /// Tesseract's names, the most used first.
     pub languages: Vec<String>,
 }
 
-impl Ocr {
+impl OcrConfig {
     pub(super) fn read(keys: &mut Keys) -> Self {
-        let listed = keys.texts("languages").unwrap_or_else(|| vec!["eng".into()]);
+        let listed = keys.strings("languages").unwrap_or_else(|| vec!["eng".into()]);
         // Tesseract's own way to list them is "eng+deu".
         let languages: Vec<String> =
             listed.iter().flat_map(|it| it.split('+')).map(|it| it.trim().into()).collect();
         let is_name =
             |name: &String| name.len() >= 3 && name.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
-        if !(1..=MOST_LANGUAGES).contains(&languages.len()) || !languages.iter().all(is_name) {
-            keys.refuse(&format!(
-                "needs 1 to {MOST_LANGUAGES} `languages` by Tesseract's names, such as [\"eng\", \"deu\", \"chi_sim\"]"
+        if !(1..=MAX_LANGUAGES).contains(&languages.len()) || !languages.iter().all(is_name) {
+            keys.reject(&format!(
+                "needs 1 to {MAX_LANGUAGES} `languages` by Tesseract's names, such as [\"eng\", \"deu\", \"chi_sim\"]"
             ));
         }
         Self { languages }
@@ -71,14 +71,14 @@ impl Ocr {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Timeline {
+pub struct TimelineConfig {
     pub enabled: bool,
     pub retention_days: u32,
     pub store_frames: bool,
     pub max_bytes: i64,
 }
 
-impl Timeline {
+impl TimelineConfig {
     pub(super) fn read(keys: &mut Keys) -> Self {
         Self {
             enabled: keys.flag("enabled").unwrap_or(false),
@@ -90,19 +90,21 @@ impl Timeline {
 }
 
 #[derive(Debug, Clone)]
-pub struct Privacy {
+pub struct PrivacyConfig {
     pub deny: Vec<String>,
     pub strict: bool,
 }
 
-impl Privacy {
+impl PrivacyConfig {
     pub(super) fn read(keys: &mut Keys) -> Self {
-        let deny = keys.texts("deny").unwrap_or_else(|| DENIED.iter().map(|&phrase| phrase.into()).collect());
+        let deny = keys
+            .strings("deny")
+            .unwrap_or_else(|| DEFAULT_DENY_LIST.iter().map(|&phrase| phrase.into()).collect());
         let is_phrase =
-            |it: &String| it.contains(char::is_alphanumeric) && it.chars().count() <= LONGEST_PHRASE;
-        if deny.len() > MOST_PHRASES || !deny.iter().all(is_phrase) {
-            keys.refuse(&format!(
-                "takes {MOST_PHRASES} phrases in `deny`, each with a letter or digit and at most {LONGEST_PHRASE} characters"
+            |it: &String| it.contains(char::is_alphanumeric) && it.chars().count() <= MAX_PHRASE_CHARS;
+        if deny.len() > MAX_PHRASES || !deny.iter().all(is_phrase) {
+            keys.reject(&format!(
+                "takes {MAX_PHRASES} phrases in `deny`, each with a letter or digit and at most {MAX_PHRASE_CHARS} characters"
             ));
         }
         Self { deny, strict: keys.flag("strict").unwrap_or(false) }
@@ -110,22 +112,22 @@ impl Privacy {
 }
 
 #[derive(Debug, Clone)]
-pub struct Companion {
+pub struct CompanionConfig {
     pub token: Option<Secret>,
     /// Those of its computer; none means all.
     pub screens: Vec<String>,
     pub suggest_vault: bool,
 }
 
-impl Companion {
-    pub(super) fn read(keys: &mut Keys, all: &[Screen], http: &Http) -> Self {
+impl CompanionConfig {
+    pub(super) fn read(keys: &mut Keys, all: &[ScreenConfig], http: &HttpConfig) -> Self {
         let (token, screens): (Option<Secret>, _) =
-            (keys.parsed("token"), keys.texts("screens").unwrap_or_default());
+            (keys.parsed("token"), keys.strings("screens").unwrap_or_default());
         if token.as_ref().zip(http.token.as_ref()).is_some_and(|(a, b)| a.expose() == b.expose()) {
-            keys.refuse("needs a `token` that differs from the owner's");
+            keys.reject("needs a `token` that differs from the owner's");
         }
         if let Some(unknown) = screens.iter().find(|name| all.iter().all(|screen| screen.name != **name)) {
-            keys.refuse(&format!("has {unknown:?} in `screens`, which is the name of no [[screen]]"));
+            keys.reject(&format!("has {unknown:?} in `screens`, which is the name of no [[screen]]"));
         }
         Self { token, screens, suggest_vault: keys.flag("suggest_vault").unwrap_or(false) }
     }
@@ -133,13 +135,13 @@ impl Companion {
 
 /// Its `Debug` form has only the name, since many a webhook's address is its secret.
 #[derive(Clone)]
-pub struct Webhook {
+pub struct WebhookConfig {
     pub name: String,
     pub url: Url,
     pub token: Option<Secret>,
 }
 
-impl Webhook {
+impl WebhookConfig {
     pub(super) fn read_all(keys: &mut Keys) -> Vec<Self> {
         let mut all = Vec::<Self>::new();
         keys.each_section("webhook", |keys| {
@@ -148,9 +150,9 @@ impl Webhook {
                 (keys.string("name"), keys.parsed::<Secret>("url"), keys.parsed("token"));
             let Some((name, url)) = name.zip(url) else { return };
             match Url::parse(url.expose()).ok().filter(|url| matches!(url.scheme(), "http" | "https")) {
-                None => keys.refuse("needs a `url` that begins with http:// or https://"),
+                None => keys.reject("needs a `url` that begins with http:// or https://"),
                 Some(_) if all.iter().any(|other| other.name == name) => {
-                    keys.refuse("has the `name` of an earlier one")
+                    keys.reject("has the `name` of an earlier one")
                 }
                 Some(url) => all.push(Self { name, url, token }),
             }
@@ -159,7 +161,7 @@ impl Webhook {
     }
 }
 
-impl std::fmt::Debug for Webhook {
+impl std::fmt::Debug for WebhookConfig {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Webhook").field("name", &self.name).finish_non_exhaustive()
     }

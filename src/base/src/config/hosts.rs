@@ -7,45 +7,45 @@ use std::time::Duration;
 use url::Url;
 
 use super::keys::Keys;
-use super::{Provider, Secret};
+use super::{ProviderConfig, Secret};
 
 #[derive(Debug, Clone)]
-pub struct Model {
-    pub chat: Host,
-    pub vision: Option<Host>,
-    pub fallback: Option<Host>,
-    pub router: Option<Host>,
+pub struct ModelConfig {
+    pub chat: HostConfig,
+    pub vision: Option<HostConfig>,
+    pub fallback: Option<HostConfig>,
+    pub router: Option<HostConfig>,
 }
 
-impl Model {
-    pub fn of(chat: Host) -> Self {
+impl ModelConfig {
+    pub fn new(chat: HostConfig) -> Self {
         Self { chat, vision: None, fallback: None, router: None }
     }
 
     /// Shares the conversation's timeout between the hosts that may be asked in that time.
-    pub(super) fn answering_within(mut self, timeout: Duration) -> Self {
+    pub(super) fn with_first_token_timeouts(mut self, timeout: Duration) -> Self {
         let share = timeout.mul_f64(if self.fallback.is_some() { 0.48 } else { 0.96 });
         std::iter::once(&mut self.chat)
             .chain(&mut self.fallback)
-            .for_each(|host| host.first_word = Some(share));
+            .for_each(|host| host.first_token_timeout = Some(share));
         self
     }
 
-    pub(super) fn read(keys: &mut Keys, provider: &Provider) -> Option<Self> {
+    pub(super) fn read(keys: &mut Keys, provider: &ProviderConfig) -> Option<Self> {
         if !provider.is_hosted() {
             keys.require("url");
         }
-        let vision = keys.section("vision", Host::read);
-        let fallback = keys.section("fallback", Host::read);
-        let router = keys.section("router", Host::read);
+        let vision = keys.section("vision", HostConfig::read);
+        let fallback = keys.section("fallback", HostConfig::read);
+        let router = keys.section("router", HostConfig::read);
         // A hosted provider needs nothing of the LAN but eyes.
-        let chat = if provider.is_hosted() { Host::read(keys) } else { Host::read_keys(keys) };
+        let chat = if provider.is_hosted() { HostConfig::read(keys) } else { HostConfig::read_keys(keys) };
         Some(Self { chat: chat.or_else(|| vision.clone())?, vision, fallback, router })
     }
 }
 
 #[derive(Debug, Clone)]
-pub struct Host {
+pub struct HostConfig {
     pub url: HostUrl,
     pub name: Option<String>,
     pub api_key: Option<Secret>,
@@ -54,23 +54,23 @@ pub struct Host {
     /// The bound on one call, from sending it to its last token.
     pub timeout: Duration,
     /// How long a question may wait for its first word, so that the conversation does not give up first.
-    pub first_word: Option<Duration>,
+    pub first_token_timeout: Option<Duration>,
     pub attempts: u32,
     /// Failed calls in a row that open the circuit breaker.
     pub breaker_failures: u32,
     pub breaker_cooldown: Duration,
 }
 
-impl Host {
+impl HostConfig {
     /// A host with every other key at its default.
-    pub fn at(url: HostUrl) -> Self {
+    pub fn new(url: HostUrl) -> Self {
         Self {
             url,
             name: None,
             api_key: None,
             max_tokens: 1024,
             timeout: Duration::from_secs(120),
-            first_word: None,
+            first_token_timeout: None,
             attempts: 3,
             breaker_failures: 3,
             breaker_cooldown: Duration::from_secs(30),
@@ -91,23 +91,23 @@ impl Host {
         let attempts = keys.number("attempts", 1..=10);
         let breaker_failures = keys.number("breaker_failures", 1..=100);
         let breaker_cooldown = keys.seconds("breaker_cooldown_seconds", 1..=3600);
-        let usual = Self::at(url?);
+        let defaults = Self::new(url?);
         Some(Self {
-            url: usual.url,
+            url: defaults.url,
             name,
             api_key,
-            max_tokens: max_tokens.unwrap_or(usual.max_tokens),
-            timeout: timeout.unwrap_or(usual.timeout),
-            first_word: None,
-            attempts: attempts.unwrap_or(usual.attempts),
-            breaker_failures: breaker_failures.unwrap_or(usual.breaker_failures),
-            breaker_cooldown: breaker_cooldown.unwrap_or(usual.breaker_cooldown),
+            max_tokens: max_tokens.unwrap_or(defaults.max_tokens),
+            timeout: timeout.unwrap_or(defaults.timeout),
+            first_token_timeout: None,
+            attempts: attempts.unwrap_or(defaults.attempts),
+            breaker_failures: breaker_failures.unwrap_or(defaults.breaker_failures),
+            breaker_cooldown: breaker_cooldown.unwrap_or(defaults.breaker_cooldown),
         })
     }
 }
 
 /// People paste these along with a host's address.
-const ROUTES: [&str; 6] = [
+const ROUTE_SUFFIXES: [&str; 6] = [
     "/chat/completions",
     "/embeddings",
     "/audio/transcriptions",
@@ -136,7 +136,7 @@ impl FromStr for HostUrl {
     fn from_str(typed: &str) -> Result<Self, String> {
         let mut url = parse_address(typed, &["http", "https"])?;
         let path = url.path().trim_end_matches('/');
-        let path = ROUTES.iter().find_map(|route| path.strip_suffix(route)).unwrap_or(path);
+        let path = ROUTE_SUFFIXES.iter().find_map(|route| path.strip_suffix(route)).unwrap_or(path);
         let root = path.trim_end_matches("/v1").to_owned();
         url.set_path(&root);
         Ok(Self(url))
@@ -145,10 +145,10 @@ impl FromStr for HostUrl {
 
 /// The first of `schemes` is taken where none is typed.
 pub(super) fn parse_address(typed: &str, schemes: &[&str]) -> Result<Url, String> {
-    let (typed, usual) = (typed.trim(), schemes[0]);
-    let full = if typed.contains("://") { typed.to_owned() } else { format!("{usual}://{typed}") };
+    let (typed, defaults) = (typed.trim(), schemes[0]);
+    let full = if typed.contains("://") { typed.to_owned() } else { format!("{defaults}://{typed}") };
     let url =
-        Url::parse(&full).map_err(|error| format!("is not a URL like {usual}://gpu-box:8080: {error}"))?;
+        Url::parse(&full).map_err(|error| format!("is not a URL like {defaults}://gpu-box:8080: {error}"))?;
     // `http:/box` and `http//box` would otherwise name a host called `http`.
     if !schemes.contains(&url.scheme()) || url.host_str().is_some_and(|host| schemes.contains(&host)) {
         return Err(format!("must start with {}://", schemes.join(":// or ")));

@@ -7,29 +7,29 @@ use super::Secret;
 use super::keys::Keys;
 
 #[derive(Debug, Clone)]
-pub struct Http {
+pub struct HttpConfig {
     pub listen: SocketAddr,
     pub token: Option<Secret>,
     pub read_only_token: Option<Secret>,
     /// Further names by which a browser may reach the box, in lower case.
     pub hosts: Vec<String>,
-    pub tls: Option<Certificate>,
+    pub tls: Option<CertificateSource>,
     pub advertise: bool,
     /// What comes before `.local`.
     pub name: String,
 }
 
 #[derive(Debug, Clone)]
-pub enum Certificate {
-    Made,
+pub enum CertificateSource {
+    SelfSigned,
     /// Two PEM files.
-    Owners {
+    Files {
         chain: PathBuf,
         key: PathBuf,
     },
 }
 
-impl Http {
+impl HttpConfig {
     pub(super) fn read(keys: &mut Keys) -> Self {
         let listen = keys.text("listen", |text, _| {
             text.parse().map_err(|_| {
@@ -39,33 +39,33 @@ impl Http {
         let (token, read_only_token): (Option<Secret>, Option<Secret>) =
             (keys.parsed("token"), keys.parsed("read_only_token"));
         if token.as_ref().zip(read_only_token.as_ref()).is_some_and(|(a, b)| a.expose() == b.expose()) {
-            keys.refuse("needs a `read_only_token` that differs from `token`");
+            keys.reject("needs a `read_only_token` that differs from `token`");
         }
         let name = keys.text("name", |typed, _| {
             let name = typed.to_lowercase().trim_end_matches(".local").to_owned();
             let why = "must be up to 63 ASCII letters, digits and `-`";
-            if is_label(&name) { Ok(name) } else { Err(why.into()) }
+            if is_dns_label(&name) { Ok(name) } else { Err(why.into()) }
         });
         Self {
             listen: listen.unwrap_or((Ipv4Addr::UNSPECIFIED, 8420).into()),
             token,
             read_only_token,
-            hosts: hosts(keys),
-            tls: Certificate::read(keys),
+            hosts: read_hosts(keys),
+            tls: CertificateSource::read(keys),
             advertise: keys.flag("advertise").unwrap_or(true),
             name: name.unwrap_or_else(|| "afterimage".into()),
         }
     }
 }
 
-impl Certificate {
+impl CertificateSource {
     fn read(keys: &mut Keys) -> Option<Self> {
         let wanted = keys.flag("tls");
         match (keys.path("certificate"), keys.path("private_key")) {
-            (Some(chain), Some(key)) => wanted.unwrap_or(true).then_some(Self::Owners { chain, key }),
-            (None, None) => wanted.unwrap_or(false).then_some(Self::Made),
+            (Some(chain), Some(key)) => wanted.unwrap_or(true).then_some(Self::Files { chain, key }),
+            (None, None) => wanted.unwrap_or(false).then_some(Self::SelfSigned),
             _ => {
-                keys.refuse("needs both `certificate` and `private_key`, or neither");
+                keys.reject("needs both `certificate` and `private_key`, or neither");
                 None
             }
         }
@@ -73,19 +73,19 @@ impl Certificate {
 }
 
 /// People paste whole addresses, of which only the name counts.
-fn hosts(keys: &mut Keys) -> Vec<String> {
+fn read_hosts(keys: &mut Keys) -> Vec<String> {
     let name_in = |typed: &String| {
         let url = super::parse_address(typed, &["http", "https"]).ok()?;
         let name = url.host_str()?.trim_end_matches('.');
-        name.split('.').all(is_label).then(|| name.to_owned())
+        name.split('.').all(is_dns_label).then(|| name.to_owned())
     };
-    let names: Option<_> = keys.texts("hosts").iter().flatten().map(name_in).collect();
+    let names: Option<_> = keys.strings("hosts").iter().flatten().map(name_in).collect();
     names.unwrap_or_else(|| {
-        keys.refuse("needs names such as box.example.org in `hosts`");
+        keys.reject("needs names such as box.example.org in `hosts`");
         Vec::new()
     })
 }
 
-fn is_label(label: &str) -> bool {
+fn is_dns_label(label: &str) -> bool {
     (1..=63).contains(&label.len()) && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
 }

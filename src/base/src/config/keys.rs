@@ -10,9 +10,9 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use super::Secret;
-use super::error::{ConfigError, Mistake, Origin};
-use super::setting::{Kind, Setting};
-use super::tree::{Entry, Table, Value};
+use super::error::{ConfigError, Diagnostic, ValueOrigin};
+use super::setting::{Setting, SettingKind};
+use super::tree::{ConfigNode, Table, Value};
 use crate::spelling;
 
 /// The keys of one section that have not been taken yet.
@@ -22,17 +22,17 @@ pub struct Keys<'a> {
     /// The same, with its position if it repeats.
     path: String,
     /// `None` if no layer mentions the section.
-    origin: Option<Origin>,
+    origin: Option<ValueOrigin>,
     table: Table,
-    findings: &'a mut Findings,
+    state: &'a mut ReadState,
 }
 
 #[derive(Default)]
-struct Findings {
+struct ReadState {
     /// Every section and key that was asked for.
     known: Vec<(String, &'static str)>,
-    unknown: Vec<(String, String, Origin)>,
-    mistakes: Vec<Mistake>,
+    unknown: Vec<(String, String, ValueOrigin)>,
+    diagnostics: Vec<Diagnostic>,
     settings: Vec<Setting>,
 }
 
@@ -41,18 +41,20 @@ pub fn read_all<T>(
     table: Table,
     read: impl FnOnce(&mut Keys) -> T,
 ) -> Result<(T, Vec<Setting>), ConfigError> {
-    let mut findings = Findings::default();
+    let mut state = ReadState::default();
     let (section, path) = Default::default();
-    let value = Keys { section, path, origin: None, table, findings: &mut findings }.read(read);
-    let unknown =
-        findings.unknown.iter().map(|(section, key, origin)| origin.mistake(findings.explain(section, key)));
-    let mut mistakes: Vec<_> = unknown.collect();
-    mistakes.append(&mut findings.mistakes);
-    if mistakes.is_empty() { Ok((value, findings.settings)) } else { Err(ConfigError::Invalid(mistakes)) }
+    let value = Keys { section, path, origin: None, table, state: &mut state }.read(read);
+    let unknown = state
+        .unknown
+        .iter()
+        .map(|(section, key, origin)| origin.diagnostic(state.explain_unknown(section, key)));
+    let mut diagnostics: Vec<_> = unknown.collect();
+    diagnostics.append(&mut state.diagnostics);
+    if diagnostics.is_empty() { Ok((value, state.settings)) } else { Err(ConfigError::Invalid(diagnostics)) }
 }
 
 /// Makes a path absolute: `~` is the home directory, and a relative path starts from `folder`.
-pub fn anchor(path: &Path, folder: &Path) -> PathBuf {
+pub fn resolve_path(path: &Path, folder: &Path) -> PathBuf {
     let path = match (path.strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => folder.join(path),
@@ -65,13 +67,13 @@ impl Keys<'_> {
     pub fn text<T>(
         &mut self,
         key: &'static str,
-        convert: impl FnOnce(&str, &Origin) -> Result<T, String>,
+        convert: impl FnOnce(&str, &ValueOrigin) -> Result<T, String>,
     ) -> Option<T> {
-        self.convert(key, |entry| match &entry.value {
+        self.convert(key, |node| match &node.value {
             Value::Text(text) if text.trim().is_empty() => {
                 Err("is empty; give it a value or leave it out".into())
             }
-            Value::Text(text) => convert(text.trim(), &entry.origin),
+            Value::Text(text) => convert(text.trim(), &node.origin),
             _ => Err("must be text, in quotes".into()),
         })
     }
@@ -81,15 +83,15 @@ impl Keys<'_> {
     }
 
     /// A list of strings. A variable separates them with commas.
-    pub fn texts(&mut self, key: &'static str) -> Option<Vec<String>> {
-        let item = |entry: &Entry| match &entry.value {
+    pub fn strings(&mut self, key: &'static str) -> Option<Vec<String>> {
+        let item = |node: &ConfigNode| match &node.value {
             Value::Text(text) if !text.trim().is_empty() => Some(text.trim().to_owned()),
             _ => None,
         };
-        let texts = self.convert(key, |entry| {
-            let texts = match (&entry.value, &entry.origin) {
+        let texts = self.convert(key, |node| {
+            let texts = match (&node.value, &node.origin) {
                 (Value::List(items), _) => items.iter().map(item).collect(),
-                (Value::Text(text), Origin::Variable(_)) => {
+                (Value::Text(text), ValueOrigin::Variable(_)) => {
                     Some(text.split(',').map(str::trim).filter(|it| !it.is_empty()).map(Into::into).collect())
                 }
                 _ => None,
@@ -97,32 +99,34 @@ impl Keys<'_> {
             texts
                 .ok_or_else(|| r#"must be a list of texts that are not empty, such as ["one", "two"]"#.into())
         });
-        self.last().of_kind(Kind::Texts);
+        self.last_setting().set_kind(SettingKind::Texts);
         texts
     }
 
     pub fn parsed<T: FromStr<Err = String> + 'static>(&mut self, key: &'static str) -> Option<T> {
         let value = self.text(key, |text, _| text.parse());
         if TypeId::of::<T>() == TypeId::of::<Secret>() {
-            self.conceal();
+            self.mark_secret();
         }
         value
     }
 
     /// Keeps the value that has just been read from being shown. A [`Secret`] never is.
-    pub fn conceal(&mut self) {
-        self.last().of_kind(Kind::Secret);
+    pub fn mark_secret(&mut self) {
+        self.last_setting().set_kind(SettingKind::Secret);
     }
 
     pub fn path(&mut self, key: &'static str) -> Option<PathBuf> {
-        self.text(key, |text, origin| Ok(anchor(Path::new(text), origin.folder())))
+        self.text(key, |text, origin| Ok(resolve_path(Path::new(text), origin.base_dir())))
     }
 
     pub fn choice<T: Clone>(&mut self, key: &'static str, choices: &[(&str, T)]) -> Option<T> {
-        let chosen = self.convert(key, |entry| spelling::choose(scalar(entry), choices));
+        let chosen = self.convert(key, |node| spelling::choose(scalar(node), choices));
         match &choices.iter().map(|(name, _)| name.to_string()).collect::<Vec<_>>()[..] {
-            [yes, no] if yes == "true" && no == "false" => _ = self.last().of_kind(Kind::Flag),
-            names => self.last().of_kind(Kind::Choice).choices = names.into(),
+            [yes, no] if yes == "true" && no == "false" => {
+                _ = self.last_setting().set_kind(SettingKind::Flag)
+            }
+            names => self.last_setting().set_kind(SettingKind::Choice).choices = names.into(),
         }
         chosen
     }
@@ -136,11 +140,11 @@ impl Keys<'_> {
         key: &'static str,
         range: RangeInclusive<T>,
     ) -> Option<T> {
-        let number = self.convert(key, |entry| {
-            let number = scalar(entry).parse().ok().filter(|number| range.contains(number));
+        let number = self.convert(key, |node| {
+            let number = scalar(node).parse().ok().filter(|number| range.contains(number));
             number.ok_or_else(|| format!("must be a whole number from {} to {}", range.start(), range.end()))
         });
-        let setting = self.last().of_kind(Kind::Number);
+        let setting = self.last_setting().set_kind(SettingKind::Number);
         [setting.min, setting.max] = [range.start(), range.end()].map(|bound| bound.to_string().parse().ok());
         number
     }
@@ -151,13 +155,13 @@ impl Keys<'_> {
 
     /// Reads `[key]`. An absent section is read as an empty one, which gives its defaults.
     pub fn section<T>(&mut self, key: &'static str, read: impl FnOnce(&mut Keys) -> T) -> T {
-        let entry = self.take(key);
-        self.enter(key, None, entry).read(read)
+        let node = self.take(key);
+        self.enter(key, None, node).read(read)
     }
 
     /// Reads each `[[key]]`, or one empty section if there is none.
     pub fn each_section(&mut self, key: &'static str, mut read: impl FnMut(&mut Keys)) {
-        let mut items = self.take(key).into_iter().flat_map(Entry::into_items);
+        let mut items = self.take(key).into_iter().flat_map(ConfigNode::into_items);
         self.enter(key, Some(0), items.next()).read(&mut read);
         items
             .zip(1..)
@@ -167,20 +171,21 @@ impl Keys<'_> {
     /// Refuses a section that holds other keys but not this one.
     pub fn require(&mut self, key: &str) {
         if !self.table.is_empty() && !self.table.contains_key(key) {
-            self.refuse(&format!("needs `{key}`"));
+            self.reject(&format!("needs `{key}`"));
         }
     }
 
     /// Notes a mistake of the section as a whole.
-    pub fn refuse(&mut self, why: &str) {
-        let mistake = self.origin.as_ref().map(|origin| origin.mistake(format!("[{}] {why}", self.section)));
-        self.findings.mistakes.extend(mistake);
+    pub fn reject(&mut self, why: &str) {
+        let diagnostic =
+            self.origin.as_ref().map(|origin| origin.diagnostic(format!("[{}] {why}", self.section)));
+        self.state.diagnostics.extend(diagnostic);
     }
 
-    fn take(&mut self, key: &'static str) -> Option<Entry> {
+    fn take(&mut self, key: &'static str) -> Option<ConfigNode> {
         let known = (self.section.clone(), key);
-        if !self.findings.known.contains(&known) {
-            self.findings.known.push(known);
+        if !self.state.known.contains(&known) {
+            self.state.known.push(known);
         }
         self.table.remove(key)
     }
@@ -188,49 +193,49 @@ impl Keys<'_> {
     fn convert<T>(
         &mut self,
         key: &'static str,
-        convert: impl FnOnce(&Entry) -> Result<T, String>,
+        convert: impl FnOnce(&ConfigNode) -> Result<T, String>,
     ) -> Option<T> {
-        let entry = self.take(key);
-        self.findings.settings.push(Setting::new(dotted(&self.path, key), entry.as_ref()));
-        let entry = entry?;
+        let node = self.take(key);
+        self.state.settings.push(Setting::new(dotted(&self.path, key), node.as_ref()));
+        let node = node?;
         let note = |why| {
-            self.findings
-                .mistakes
-                .push(entry.origin.mistake(format!("`{}` {why}", dotted(&self.section, key))))
+            self.state
+                .diagnostics
+                .push(node.origin.diagnostic(format!("`{}` {why}", dotted(&self.section, key))))
         };
-        convert(&entry).map_err(note).ok()
+        convert(&node).map_err(note).ok()
     }
 
-    fn last(&mut self) -> &mut Setting {
-        self.findings.settings.last_mut().expect("a key has just been read")
+    fn last_setting(&mut self) -> &mut Setting {
+        self.state.settings.last_mut().expect("a key has just been read")
     }
 
-    fn enter(&mut self, key: &str, position: Option<usize>, entry: Option<Entry>) -> Keys<'_> {
+    fn enter(&mut self, key: &str, position: Option<usize>, node: Option<ConfigNode>) -> Keys<'_> {
         let (section, mut path) = (dotted(&self.section, key), dotted(&self.path, key));
         path.extend(position.map(|position| format!(".{position}")));
-        let (origin, table) = match entry {
-            Some(Entry { value: Value::Table(table), origin }) => (Some(origin), table),
-            Some(Entry { origin, .. }) => {
+        let (origin, table) = match node {
+            Some(ConfigNode { value: Value::Table(table), origin }) => (Some(origin), table),
+            Some(ConfigNode { origin, .. }) => {
                 let why = format!("`{section}` is a section: write [{section}] once, with its keys below it");
-                self.findings.mistakes.push(origin.mistake(why));
+                self.state.diagnostics.push(origin.diagnostic(why));
                 (None, Table::new())
             }
             None => (None, Table::new()),
         };
-        Keys { section, path, origin, table, findings: self.findings }
+        Keys { section, path, origin, table, state: self.state }
     }
 
     fn read<T>(mut self, read: impl FnOnce(&mut Keys) -> T) -> T {
         let value = read(&mut self);
-        let left = self.table.into_iter().map(|(key, entry)| (self.section.clone(), key, entry.origin));
-        self.findings.unknown.extend(left);
+        let left = self.table.into_iter().map(|(key, node)| (self.section.clone(), key, node.origin));
+        self.state.unknown.extend(left);
         value
     }
 }
 
-impl Findings {
+impl ReadState {
     /// Says that a key is unknown, and gives its right section, its right spelling, or the choice.
-    fn explain(&self, section: &str, key: &str) -> String {
+    fn explain_unknown(&self, section: &str, key: &str) -> String {
         let siblings: Vec<_> =
             self.known.iter().filter(|(home, _)| home == section).map(|(_, key)| *key).collect();
         let homes =
@@ -239,18 +244,18 @@ impl Findings {
                 home => format!("under [{home}]"),
             });
         let homes: Vec<String> = homes.collect();
-        let cure = match spelling::nearest(key, siblings.iter().copied()) {
+        let fix = match spelling::nearest(key, siblings.iter().copied()) {
             Some(meant) => format!("did you mean `{meant}`?"),
             None if !homes.is_empty() => format!("it belongs {}", homes.join(" or ")),
             None => format!("the keys here are {}", siblings.join(", ")),
         };
-        format!("unknown key `{}`; {cure}", dotted(section, key).escape_debug())
+        format!("unknown key `{}`; {fix}", dotted(section, key).escape_debug())
     }
 }
 
 /// A value's spelling, quoted or not: a variable has no way to tell `60` from `"60"`.
-fn scalar(entry: &Entry) -> &str {
-    match &entry.value {
+fn scalar(node: &ConfigNode) -> &str {
+    match &node.value {
         Value::Text(text) | Value::Unquoted(text) => text.trim(),
         Value::List(_) | Value::Table(_) => "",
     }

@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::tree::{self, Table};
-use super::{Config, ConfigError, Secret, Setting, Source, keys, text_file};
+use super::{Config, ConfigError, ScreenSource, Secret, Setting, keys, text_file};
 
 const SYSTEM_FILE: &str = "/etc/afterimage/config.toml";
 const SYSTEM_DATA_DIR: &str = "/var/lib/afterimage";
@@ -16,32 +16,32 @@ pub const SETTINGS_FILE: &str = "settings.toml";
 #[derive(Debug, Default)]
 pub struct Flags {
     /// The first screen's.
-    pub source: Option<Source>,
+    pub source: Option<ScreenSource>,
     pub listen: Option<SocketAddr>,
     pub data_dir: Option<PathBuf>,
     pub token: Option<Secret>,
 }
 
-pub(super) struct Loaded {
+pub(super) struct LoadedConfig {
     pub config: Config,
     pub keys: Vec<Setting>,
 }
 
 /// What loading takes from the machine.
-pub(super) struct Machine {
+pub(super) struct Environment {
     pub system_file: PathBuf,
     pub system_data_dir: PathBuf,
-    pub user: u32,
+    pub uid: u32,
     pub home: Option<PathBuf>,
     pub variables: Vec<(OsString, OsString)>,
 }
 
-impl Machine {
-    pub fn this() -> Self {
+impl Environment {
+    pub fn current() -> Self {
         Self {
             system_file: SYSTEM_FILE.into(),
             system_data_dir: SYSTEM_DATA_DIR.into(),
-            user: nix::unistd::geteuid().as_raw(),
+            uid: nix::unistd::geteuid().as_raw(),
             home: std::env::home_dir(),
             variables: std::env::vars_os().collect(),
         }
@@ -53,7 +53,7 @@ impl Machine {
         file: Option<&Path>,
         flags: &Flags,
         draft: Option<&str>,
-    ) -> Result<Loaded, ConfigError> {
+    ) -> Result<LoadedConfig, ConfigError> {
         let here = Path::new("");
         let mut layers = match file {
             Some(path) => tree::from_toml(path, &text_file::read(path)?)?,
@@ -62,28 +62,31 @@ impl Machine {
         let variables = tree::from_variables(&self.variables)?;
 
         // The settings live in the data folder, so that one key is settled first.
-        let (named, _) = keys::read_all(data_dir_of([&variables, &layers]), |keys| keys.path("data_dir"))?;
-        let data_dir = flags.data_dir.as_ref().map(|path| keys::anchor(path, here)).or(named);
+        let (named, _) = keys::read_all(data_dir_layer([&variables, &layers]), |keys| keys.path("data_dir"))?;
+        let data_dir = flags.data_dir.as_ref().map(|path| keys::resolve_path(path, here)).or(named);
         let data_dir = data_dir.or_else(|| self.default_data_dir()).ok_or(ConfigError::NoDataDir)?;
         let path = data_dir.join(SETTINGS_FILE);
         let settings = match draft {
             Some(draft) => tree::from_toml(&path, &text_file::decode(&path, draft.as_bytes())?)?,
             None => optional_layer(&path)?,
         };
-        if let Some(entry) = settings.get("data_dir") {
-            return Err(entry.origin.mistake("`data_dir` cannot be set from inside the data folder").into());
+        if let Some(node) = settings.get("data_dir") {
+            return Err(node
+                .origin
+                .diagnostic("`data_dir` cannot be set from inside the data folder")
+                .into());
         }
 
         tree::merge(&mut layers, settings);
         tree::merge(&mut layers, variables);
         let (config, keys) = keys::read_all(layers, |keys| Config::read(keys, data_dir))?;
-        Ok(Loaded { config, keys }.under(flags))
+        Ok(LoadedConfig { config, keys }.with_flags(flags))
     }
 
     /// The installed service's folder for its user and for root; anyone else gets their own.
     fn default_data_dir(&self) -> Option<PathBuf> {
         let installed = self.system_data_dir.metadata();
-        if installed.is_ok_and(|folder| self.user == 0 || folder.uid() == self.user) {
+        if installed.is_ok_and(|folder| self.uid == 0 || folder.uid() == self.uid) {
             return Some(self.system_data_dir.clone());
         }
         let state = self.variables.iter().find(|(name, _)| name == "XDG_STATE_HOME");
@@ -92,8 +95,8 @@ impl Machine {
     }
 }
 
-impl Loaded {
-    fn under(mut self, flags: &Flags) -> Self {
+impl LoadedConfig {
+    fn with_flags(mut self, flags: &Flags) -> Self {
         let mut note = |key: &str, flag: &str, value: String| {
             if let Some(setting) = self.keys.iter_mut().find(|setting| setting.key == key) {
                 setting.override_with(flag, value);
@@ -109,7 +112,7 @@ impl Loaded {
         }
         if let (Some(source), Some(first)) = (&flags.source, self.config.screens.first_mut()) {
             note("screen.0.source", "--source", source.to_string());
-            first.source = source.clone().anchored(Path::new(""));
+            first.source = source.clone().resolved(Path::new(""));
         }
         self
     }
@@ -120,7 +123,7 @@ fn optional_layer(path: &Path) -> Result<Table, ConfigError> {
 }
 
 /// A tree with only `data_dir`, from the first of these layers that has it.
-fn data_dir_of(layers: [&Table; 2]) -> Table {
+fn data_dir_layer(layers: [&Table; 2]) -> Table {
     let found = layers.into_iter().find_map(|layer| layer.get_key_value("data_dir"));
-    found.map(|(key, entry)| (key.clone(), entry.clone())).into_iter().collect()
+    found.map(|(key, node)| (key.clone(), node.clone())).into_iter().collect()
 }

@@ -8,6 +8,7 @@
 //! table in `docs/configuration.md` is also its help in the console.
 
 mod agent;
+mod downgrade;
 mod edit;
 mod error;
 mod eyes;
@@ -16,7 +17,6 @@ mod http;
 mod keys;
 mod load;
 mod manual;
-mod mend;
 mod peripherals;
 mod recording;
 mod schema;
@@ -31,18 +31,18 @@ mod tree;
 mod voice;
 
 pub use self::agent::*;
-pub use self::edit::positioned;
+pub use self::downgrade::comment_out_invalid;
+pub use self::edit::with_position;
 pub use self::error::*;
 pub use self::eyes::*;
 pub use self::hosts::*;
-pub use self::http::{Certificate, Http};
+pub use self::http::{CertificateSource, HttpConfig};
 pub use self::load::{Flags, SETTINGS_FILE};
-pub use self::mend::set_aside_mistakes;
 pub use self::peripherals::*;
 pub use self::recording::*;
 pub use self::schema::*;
 pub use self::screens::*;
-pub use self::setting::{Kind, Setting};
+pub use self::setting::{Setting, SettingKind};
 pub use self::settings::{Settings, SettingsError};
 pub use self::speech::*;
 pub use self::voice::*;

@@ -6,12 +6,12 @@ use super::keys::Keys;
 
 /// ALSA device names. `None` turns that direction off.
 #[derive(Debug, Clone)]
-pub struct Audio {
+pub struct AudioConfig {
     pub capture: Option<String>,
     pub playback: Option<String>,
 }
 
-impl Audio {
+impl AudioConfig {
     pub(super) fn read(keys: &mut Keys) -> Self {
         Self {
             capture: device_name(keys, "capture", "default"),
@@ -22,49 +22,51 @@ impl Audio {
 
 /// One GPIO line.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Line {
-    pub chip: Chip,
+pub struct GpioLineConfig {
+    pub chip: GpioChip,
     pub line: u32,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Chip {
+pub enum GpioChip {
     /// The chip behind the board's header.
     Auto,
     /// A chip's name or label.
     Named(String),
 }
 
-impl Line {
-    pub(super) fn read(keys: &mut Keys, usual_line: u32) -> Option<Self> {
+impl GpioLineConfig {
+    pub(super) fn read(keys: &mut Keys, default_line: u32) -> Option<Self> {
         let chip = device_name(keys, "chip", "auto");
-        let line = keys.number("line", 0..=1023).unwrap_or(usual_line);
+        let line = keys.number("line", 0..=1023).unwrap_or(default_line);
         let chip =
-            chip.map(|name| if name.eq_ignore_ascii_case("auto") { Chip::Auto } else { Chip::Named(name) })?;
+            chip.map(
+                |name| if name.eq_ignore_ascii_case("auto") { GpioChip::Auto } else { GpioChip::Named(name) },
+            )?;
         Some(Self { chip, line })
     }
 }
 
 #[derive(Debug, Clone)]
-pub struct Control {
+pub struct ControlConfig {
     pub mode: ControlMode,
-    pub layout: Layout,
+    pub layout: KeyboardLayout,
     /// `false` presents a keyboard alone, for firmware that rejects composite USB devices.
     pub pointer: bool,
     /// `None`: the first screen is the whole desktop.
-    pub desktop: Option<Desktop>,
+    pub desktop: Option<DesktopGeometry>,
     /// Whether a click needs the pointer to have been seen at its target.
     pub pointer_check: bool,
 }
 
 /// The computer's desktop across all its monitors, and where on it the first screen begins.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Desktop {
+pub struct DesktopGeometry {
     pub size: [u32; 2],
     pub offset: [u32; 2],
 }
 
-impl FromStr for Desktop {
+impl FromStr for DesktopGeometry {
     type Err = String;
 
     fn from_str(typed: &str) -> Result<Self, String> {
@@ -93,21 +95,26 @@ pub enum ControlMode {
 
 /// The keyboard layout that the watched computer is set to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Layout {
+pub enum KeyboardLayout {
     Us,
     Uk,
     De,
     Fr,
 }
 
-impl Control {
+impl ControlConfig {
     pub(super) fn read(keys: &mut Keys) -> Self {
         let modes =
             [("off", ControlMode::Off), ("confirm", ControlMode::Confirm), ("auto", ControlMode::Auto)];
-        let layouts = [("us", Layout::Us), ("uk", Layout::Uk), ("de", Layout::De), ("fr", Layout::Fr)];
+        let layouts = [
+            ("us", KeyboardLayout::Us),
+            ("uk", KeyboardLayout::Uk),
+            ("de", KeyboardLayout::De),
+            ("fr", KeyboardLayout::Fr),
+        ];
         Self {
             mode: keys.choice("mode", &modes).unwrap_or(ControlMode::Confirm),
-            layout: keys.choice("layout", &layouts).unwrap_or(Layout::Us),
+            layout: keys.choice("layout", &layouts).unwrap_or(KeyboardLayout::Us),
             pointer: keys.flag("pointer").unwrap_or(true),
             desktop: keys.parsed("desktop"),
             pointer_check: keys.flag("pointer_check").unwrap_or(true),
@@ -115,6 +122,6 @@ impl Control {
     }
 }
 
-fn device_name(keys: &mut Keys, key: &'static str, usual: &str) -> Option<String> {
-    Some(keys.string(key).unwrap_or_else(|| usual.into())).filter(|name| !name.eq_ignore_ascii_case("none"))
+fn device_name(keys: &mut Keys, key: &'static str, default: &str) -> Option<String> {
+    Some(keys.string(key).unwrap_or_else(|| default.into())).filter(|name| !name.eq_ignore_ascii_case("none"))
 }

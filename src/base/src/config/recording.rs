@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::Audio;
+use super::AudioConfig;
 use super::keys::Keys;
 
 #[derive(Debug, Clone)]
-pub struct Recording {
+pub struct RecordingConfig {
     pub max_bytes: u64,
     /// Whether each task is recorded.
     pub tasks: bool,
@@ -14,8 +14,8 @@ pub struct Recording {
     pub audio: Option<String>,
 }
 
-impl Recording {
-    pub(super) fn read(keys: &mut Keys, voice: &Audio) -> Self {
+impl RecordingConfig {
+    pub(super) fn read(keys: &mut Keys, voice: &AudioConfig) -> Self {
         let audio = keys.text("audio", |name, _| {
             if name.eq_ignore_ascii_case("default") || voice.capture.as_deref() == Some(name) {
                 return Err("must not be the microphone; name the HDMI input, such as hw:tc358743".into());
@@ -31,10 +31,10 @@ impl Recording {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Analysis {
+pub struct AnalysisConfig {
     pub chunk: Duration,
     /// No chunk is halved into anything shorter.
-    pub least_chunk: Duration,
+    pub min_chunk: Duration,
     pub max_split_depth: u32,
     /// How many chunks are in work at once, over all questions.
     pub parallel_chunks: usize,
@@ -47,11 +47,11 @@ pub struct Analysis {
     pub native_video: bool,
 }
 
-impl Default for Analysis {
+impl Default for AnalysisConfig {
     fn default() -> Self {
         Self {
             chunk: Duration::from_secs(60),
-            least_chunk: Duration::from_secs(4),
+            min_chunk: Duration::from_secs(4),
             max_split_depth: 4,
             parallel_chunks: 2,
             max_frames: 12,
@@ -63,21 +63,21 @@ impl Default for Analysis {
     }
 }
 
-impl Analysis {
+impl AnalysisConfig {
     pub(super) fn read(keys: &mut Keys) -> Self {
-        let usual = Self::default();
+        let defaults = Self::default();
         Self {
-            chunk: keys.seconds("chunk_size_seconds", 1..=600).unwrap_or(usual.chunk),
-            least_chunk: keys.seconds("min_chunk_seconds", 1..=600).unwrap_or(usual.least_chunk),
-            max_split_depth: keys.number("max_split_depth", 0..=8).unwrap_or(usual.max_split_depth),
-            parallel_chunks: keys.number("parallel_chunks", 1..=8).unwrap_or(usual.parallel_chunks),
-            max_frames: keys.number("max_frames", 2..=64).unwrap_or(usual.max_frames),
-            action_window: keys.seconds("action_window_seconds", 0..=30).unwrap_or(usual.action_window),
-            dense_action_fps: keys.number("dense_action_fps", 1..=30).unwrap_or(usual.dense_action_fps),
+            chunk: keys.seconds("chunk_size_seconds", 1..=600).unwrap_or(defaults.chunk),
+            min_chunk: keys.seconds("min_chunk_seconds", 1..=600).unwrap_or(defaults.min_chunk),
+            max_split_depth: keys.number("max_split_depth", 0..=8).unwrap_or(defaults.max_split_depth),
+            parallel_chunks: keys.number("parallel_chunks", 1..=8).unwrap_or(defaults.parallel_chunks),
+            max_frames: keys.number("max_frames", 2..=64).unwrap_or(defaults.max_frames),
+            action_window: keys.seconds("action_window_seconds", 0..=30).unwrap_or(defaults.action_window),
+            dense_action_fps: keys.number("dense_action_fps", 1..=30).unwrap_or(defaults.dense_action_fps),
             max_dense_action_frames: keys
                 .number("max_dense_action_frames", 0..=96)
-                .unwrap_or(usual.max_dense_action_frames),
-            native_video: keys.flag("native_video").unwrap_or(usual.native_video),
+                .unwrap_or(defaults.max_dense_action_frames),
+            native_video: keys.flag("native_video").unwrap_or(defaults.native_video),
         }
     }
 }

@@ -7,91 +7,92 @@ use std::time::Duration;
 
 use super::keys::Keys;
 use super::{
-    Analysis, Audio, Companion, Control, Conversation, Eyes, Host, Http, Line, Model, Ocr, Privacy,
-    Recording, Screen, Speech, Tasks, Timeline, Voice, Webhook,
+    AnalysisConfig, AudioConfig, CompanionConfig, ControlConfig, ConversationConfig, EyesConfig,
+    GpioLineConfig, HostConfig, HttpConfig, ModelConfig, OcrConfig, PrivacyConfig, RecordingConfig,
+    ScreenConfig, SpeechConfig, TasksConfig, TimelineConfig, VoiceConfig, WebhookConfig,
 };
 
 #[derive(Debug, Clone)]
 pub struct Config {
     /// An absolute path.
     pub data_dir: PathBuf,
-    pub http: Http,
+    pub http: HttpConfig,
     /// One to four, with distinct names.
-    pub screens: Vec<Screen>,
-    pub replay: Replay,
+    pub screens: Vec<ScreenConfig>,
+    pub replay: ReplayConfig,
     /// `None`: screen questions are answered from OCR.
-    pub model: Option<Model>,
+    pub model: Option<ModelConfig>,
     /// `None`: search goes by words alone.
-    pub embeddings: Option<Host>,
-    pub tasks: Tasks,
+    pub embeddings: Option<HostConfig>,
+    pub tasks: TasksConfig,
     /// How many reading tools run at once.
     pub parallel_tools: usize,
-    pub conversation: Conversation,
-    pub voice: Voice,
-    pub speech: Speech,
-    pub audio: Audio,
-    pub button: Option<Line>,
-    pub light: Option<Line>,
-    pub control: Control,
-    pub eyes: Eyes,
-    pub ocr: Ocr,
-    pub timeline: Timeline,
-    pub privacy: Privacy,
-    pub companion: Companion,
-    pub webhooks: Vec<Webhook>,
-    pub recording: Recording,
-    pub analysis: Analysis,
+    pub conversation: ConversationConfig,
+    pub voice: VoiceConfig,
+    pub speech: SpeechConfig,
+    pub audio: AudioConfig,
+    pub button: Option<GpioLineConfig>,
+    pub light: Option<GpioLineConfig>,
+    pub control: ControlConfig,
+    pub eyes: EyesConfig,
+    pub ocr: OcrConfig,
+    pub timeline: TimelineConfig,
+    pub privacy: PrivacyConfig,
+    pub companion: CompanionConfig,
+    pub webhooks: Vec<WebhookConfig>,
+    pub recording: RecordingConfig,
+    pub analysis: AnalysisConfig,
 }
 
 impl Config {
     pub(super) fn read(keys: &mut Keys, data_dir: PathBuf) -> Self {
         keys.path("data_dir"); // Already settled; taken so that it counts as known.
-        let voice = keys.section("voice", Voice::read);
+        let voice = keys.section("voice", VoiceConfig::read);
         let (embeddings, model) = keys.section("model", |keys| {
-            (keys.section("embeddings", Host::read), Model::read(keys, &voice.provider))
+            (keys.section("embeddings", HostConfig::read), ModelConfig::read(keys, &voice.provider))
         });
-        let conversation = keys.section("conversation", Conversation::read);
-        let audio = keys.section("audio", Audio::read);
-        let recording = keys.section("recording", |keys| Recording::read(keys, &audio));
+        let conversation = keys.section("conversation", ConversationConfig::read);
+        let audio = keys.section("audio", AudioConfig::read);
+        let recording = keys.section("recording", |keys| RecordingConfig::read(keys, &audio));
         let (http, screens) =
-            (keys.section("http", Http::read), Screen::read_all(keys, recording.audio.is_some()));
+            (keys.section("http", HttpConfig::read), ScreenConfig::read_all(keys, recording.audio.is_some()));
         Self {
             data_dir,
-            companion: keys.section("companion", |keys| Companion::read(keys, &screens, &http)),
+            companion: keys.section("companion", |keys| CompanionConfig::read(keys, &screens, &http)),
             http,
             screens,
-            replay: keys.section("replay", Replay::read),
-            model: model.map(|model| model.answering_within(conversation.timeout)),
+            replay: keys.section("replay", ReplayConfig::read),
+            model: model.map(|model| model.with_first_token_timeouts(conversation.timeout)),
             embeddings,
-            tasks: keys.section("tasks", Tasks::read),
+            tasks: keys.section("tasks", TasksConfig::read),
             parallel_tools: keys.section("tools", |keys| keys.number("parallel", 1..=16)).unwrap_or(4),
             conversation,
             voice,
-            speech: keys.section("speech", Speech::read),
+            speech: keys.section("speech", SpeechConfig::read),
             audio,
-            button: keys.section("button", |keys| Line::read(keys, 17)),
-            light: keys.section("light", |keys| Line::read(keys, 12)),
-            control: keys.section("control", Control::read),
-            eyes: keys.section("eyes", Eyes::read),
-            ocr: keys.section("ocr", Ocr::read),
-            timeline: keys.section("timeline", Timeline::read),
-            privacy: keys.section("privacy", Privacy::read),
-            webhooks: Webhook::read_all(keys),
+            button: keys.section("button", |keys| GpioLineConfig::read(keys, 17)),
+            light: keys.section("light", |keys| GpioLineConfig::read(keys, 12)),
+            control: keys.section("control", ControlConfig::read),
+            eyes: keys.section("eyes", EyesConfig::read),
+            ocr: keys.section("ocr", OcrConfig::read),
+            timeline: keys.section("timeline", TimelineConfig::read),
+            privacy: keys.section("privacy", PrivacyConfig::read),
+            webhooks: WebhookConfig::read_all(keys),
             recording,
-            analysis: keys.section("analysis", Analysis::read),
+            analysis: keys.section("analysis", AnalysisConfig::read),
         }
     }
 }
 
 #[derive(Debug, Clone)]
-pub struct Replay {
+pub struct ReplayConfig {
     pub span: Duration,
     /// The most memory that one screen's ring may hold.
     pub max_bytes: usize,
     pub progressive: bool,
 }
 
-impl Replay {
+impl ReplayConfig {
     fn read(keys: &mut Keys) -> Self {
         Self {
             span: keys.seconds("seconds", 5..=600).unwrap_or(Duration::from_secs(60)),
@@ -115,7 +116,7 @@ impl Secret {
     }
 
     /// For what a host said, since some quote the key that they refuse.
-    pub fn hidden_in(&self, text: &str) -> String {
+    pub fn redact(&self, text: &str) -> String {
         // Anything shorter is a placeholder such as "x", whose removal would only garble the words.
         if self.0.len() < 6 { text.into() } else { text.replace(&self.0, "[secret]") }
     }

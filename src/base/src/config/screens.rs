@@ -11,44 +11,44 @@ const MAX_SCREENS: usize = 4;
 const MAX_NAME_BYTES: usize = 32;
 
 #[derive(Debug, Clone)]
-pub struct Screen {
+pub struct ScreenConfig {
     /// Safe in a URL and as a file name.
     pub name: String,
-    pub source: Source,
+    pub source: ScreenSource,
     pub looped: bool,
     /// Whether its sound is recorded, and so has to be asked of the computer.
-    pub is_heard: bool,
+    pub records_audio: bool,
 }
 
-impl Screen {
-    pub(super) fn read_all(keys: &mut Keys, first_is_heard: bool) -> Vec<Self> {
+impl ScreenConfig {
+    pub(super) fn read_all(keys: &mut Keys, first_records_audio: bool) -> Vec<Self> {
         let mut screens: Vec<Self> = Vec::new();
         keys.each_section("screen", |keys| {
-            let screen = Self::read(keys, screens.len() + 1, first_is_heard && screens.is_empty());
+            let screen = Self::read(keys, screens.len() + 1, first_records_audio && screens.is_empty());
             if screens.len() == MAX_SCREENS {
-                keys.refuse(&format!("is one too many: there can be {MAX_SCREENS} screens"));
+                keys.reject(&format!("is one too many: there can be {MAX_SCREENS} screens"));
             } else if screens.iter().any(|earlier| earlier.name.eq_ignore_ascii_case(&screen.name)) {
-                keys.refuse(&format!("is named `{}`, like an earlier screen", screen.name));
+                keys.reject(&format!("is named `{}`, like an earlier screen", screen.name));
             }
             screens.push(screen);
         });
         screens
     }
 
-    fn read(keys: &mut Keys, number: usize, is_heard: bool) -> Self {
-        let name = keys.text("name", |name, _| checked_name(name));
+    fn read(keys: &mut Keys, number: usize, records_audio: bool) -> Self {
+        let name = keys.text("name", |name, _| validate_name(name));
         let source =
-            keys.text("source", |text, origin| Ok(text.parse::<Source>()?.anchored(origin.folder())));
+            keys.text("source", |text, origin| Ok(text.parse::<ScreenSource>()?.resolved(origin.base_dir())));
         Self {
             name: name.unwrap_or_else(|| if number == 1 { "main".into() } else { format!("screen{number}") }),
-            source: source.unwrap_or(Source::Auto),
+            source: source.unwrap_or(ScreenSource::Auto),
             looped: keys.flag("loop").unwrap_or(false),
-            is_heard,
+            records_audio,
         }
     }
 }
 
-fn checked_name(name: &str) -> Result<String, String> {
+fn validate_name(name: &str) -> Result<String, String> {
     let safe = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
     if name.len() > MAX_NAME_BYTES || !name.bytes().all(safe) {
         return Err(format!(
@@ -59,7 +59,7 @@ fn checked_name(name: &str) -> Result<String, String> {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Source {
+pub enum ScreenSource {
     Auto,
     None,
     Device(PathBuf),
@@ -68,16 +68,16 @@ pub enum Source {
     X11(String),
 }
 
-impl Source {
-    pub(super) fn anchored(self, folder: &Path) -> Self {
+impl ScreenSource {
+    pub(super) fn resolved(self, folder: &Path) -> Self {
         match self {
-            Self::File(path) => Self::File(keys::anchor(&path, folder)),
+            Self::File(path) => Self::File(keys::resolve_path(&path, folder)),
             other => other,
         }
     }
 }
 
-impl FromStr for Source {
+impl FromStr for ScreenSource {
     type Err = String;
 
     fn from_str(typed: &str) -> Result<Self, String> {
@@ -102,7 +102,7 @@ impl FromStr for Source {
     }
 }
 
-impl fmt::Display for Source {
+impl fmt::Display for ScreenSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Auto => f.write_str("auto"),

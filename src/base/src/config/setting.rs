@@ -5,13 +5,13 @@ use serde_json::Value as Json;
 use utoipa::ToSchema;
 
 use super::manual;
-use super::tree::{Entry, Value};
+use super::tree::{ConfigNode, Value};
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct Setting {
     /// Dotted, as in `model.vision.url` or `screen.0.source`.
     pub key: String,
-    pub kind: Kind,
+    pub kind: SettingKind,
     /// As it was written. Null if it is not set, and always for a secret.
     value: Json,
     is_set: bool,
@@ -27,13 +27,13 @@ pub struct Setting {
     pub(super) needs_restart: bool,
     /// A secret's too, so that a change of one is noticed.
     #[serde(skip)]
-    written: Written,
+    written: RawValue,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[schema(as = SettingKind)]
-pub enum Kind {
+pub enum SettingKind {
     Text,
     Secret,
     Flag,
@@ -54,9 +54,9 @@ pub enum Layer {
 }
 
 #[derive(Clone, PartialEq)]
-struct Written(Json);
+struct RawValue(Json);
 
-impl std::fmt::Debug for Written {
+impl std::fmt::Debug for RawValue {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("..")
     }
@@ -64,15 +64,15 @@ impl std::fmt::Debug for Written {
 
 impl Setting {
     /// Text, until it is given another kind.
-    pub(super) fn new(key: String, entry: Option<&Entry>) -> Self {
-        let written = entry.map(json_of).unwrap_or_default();
-        let (origin, overridden_by) = entry.map_or((Layer::Default, None), |entry| entry.origin.layer());
+    pub(super) fn new(key: String, node: Option<&ConfigNode>) -> Self {
+        let written = node.map(to_json).unwrap_or_default();
+        let (origin, overridden_by) = node.map_or((Layer::Default, None), |node| node.origin.layer());
         let (default, help) = manual::look_up(&key).unzip();
         Self {
             key,
-            kind: Kind::Text,
+            kind: SettingKind::Text,
             value: written.clone(),
-            is_set: entry.is_some(),
+            is_set: node.is_some(),
             origin,
             overridden_by,
             choices: Vec::new(),
@@ -81,17 +81,19 @@ impl Setting {
             default,
             help,
             needs_restart: true,
-            written: Written(written),
+            written: RawValue(written),
         }
     }
 
-    pub(super) fn of_kind(&mut self, kind: Kind) -> &mut Self {
+    pub(super) fn set_kind(&mut self, kind: SettingKind) -> &mut Self {
         self.kind = kind;
         self.value = match (kind, self.value.take()) {
-            (Kind::Secret, _) => Json::Null,
+            (SettingKind::Secret, _) => Json::Null,
             // A variable holds only text.
-            (Kind::Flag | Kind::Number, Json::String(text)) => unquoted(&text.trim().to_lowercase()),
-            (Kind::Texts, Json::String(text)) => text.split(',').map(str::trim).collect(),
+            (SettingKind::Flag | SettingKind::Number, Json::String(text)) => {
+                parse_unquoted(&text.trim().to_lowercase())
+            }
+            (SettingKind::Texts, Json::String(text)) => text.split(',').map(str::trim).collect(),
             (_, value) => value,
         };
         self
@@ -99,8 +101,8 @@ impl Setting {
 
     pub(super) fn override_with(&mut self, flag: &str, value: String) {
         (self.origin, self.overridden_by, self.is_set) = (Layer::Flag, Some(flag.into()), true);
-        (self.value, self.written) = (value.clone().into(), Written(value.into()));
-        self.of_kind(self.kind);
+        (self.value, self.written) = (value.clone().into(), RawValue(value.into()));
+        self.set_kind(self.kind);
     }
 
     /// Whether it is this key, or lies in this section.
@@ -108,20 +110,20 @@ impl Setting {
         self.key.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
     }
 
-    pub(super) fn is_as_in(&self, others: &[Self]) -> bool {
+    pub(super) fn is_unchanged_in(&self, others: &[Self]) -> bool {
         others.iter().any(|other| other.key == self.key && other.written == self.written)
     }
 }
 
-fn json_of(entry: &Entry) -> Json {
-    match &entry.value {
+fn to_json(node: &ConfigNode) -> Json {
+    match &node.value {
         Value::Text(text) => text.as_str().into(),
-        Value::Unquoted(text) => unquoted(text),
-        Value::List(items) => items.iter().map(json_of).collect(),
+        Value::Unquoted(text) => parse_unquoted(text),
+        Value::List(items) => items.iter().map(to_json).collect(),
         Value::Table(_) => Json::Null,
     }
 }
 
-fn unquoted(text: &str) -> Json {
+fn parse_unquoted(text: &str) -> Json {
     serde_json::from_str(text).unwrap_or_else(|_| text.into())
 }

@@ -13,7 +13,7 @@ use serde_json::Value;
 use toml_edit::DocumentMut;
 
 use super::edit::{self, Edit};
-use super::load::{Loaded, Machine, SETTINGS_FILE};
+use super::load::{Environment, LoadedConfig, SETTINGS_FILE};
 use super::{Config, ConfigError, Flags, Setting, text_file};
 use crate::disk;
 
@@ -35,15 +35,15 @@ pub enum SettingsError {
 pub struct Settings(Arc<Inner>);
 
 struct Inner {
-    machine: Machine,
+    environment: Environment,
     file: Option<PathBuf>,
     flags: Flags,
     at_start: Vec<Setting>,
-    latest: Mutex<Arc<Loaded>>,
-    followers: Mutex<Vec<Arc<Follower>>>,
+    latest: Mutex<Arc<LoadedConfig>>,
+    subscribers: Mutex<Vec<Arc<Subscriber>>>,
 }
 
-struct Follower {
+struct Subscriber {
     keys: &'static [&'static str],
     apply: Box<dyn Fn(&Config) + Send + Sync>,
 }
@@ -51,14 +51,18 @@ struct Follower {
 impl Settings {
     /// Reads every layer. `file` must exist if it is named; the default one need not.
     pub fn load(file: Option<&Path>, flags: Flags) -> Result<Self, ConfigError> {
-        Self::on(Machine::this(), file, flags)
+        Self::load_in(Environment::current(), file, flags)
     }
 
-    pub(super) fn on(machine: Machine, file: Option<&Path>, flags: Flags) -> Result<Self, ConfigError> {
-        let loaded = machine.load(file, &flags, None)?;
+    pub(super) fn load_in(
+        environment: Environment,
+        file: Option<&Path>,
+        flags: Flags,
+    ) -> Result<Self, ConfigError> {
+        let loaded = environment.load(file, &flags, None)?;
         let (file, at_start) = (file.map(Path::to_owned), loaded.keys.clone());
-        let (latest, followers) = (Mutex::new(Arc::new(loaded)), Mutex::default());
-        Ok(Self(Arc::new(Inner { machine, file, flags, at_start, latest, followers })))
+        let (latest, subscribers) = (Mutex::new(Arc::new(loaded)), Mutex::default());
+        Ok(Self(Arc::new(Inner { environment, file, flags, at_start, latest, subscribers })))
     }
 
     /// As of the last change.
@@ -70,7 +74,7 @@ impl Settings {
     pub fn all(&self) -> Vec<Setting> {
         let mut all = self.latest().keys.clone();
         all.retain(|setting| setting.key != "data_dir");
-        all.iter_mut().for_each(|setting| setting.needs_restart = !self.is_followed(setting));
+        all.iter_mut().for_each(|setting| setting.needs_restart = !self.has_subscriber(setting));
         all
     }
 
@@ -78,19 +82,19 @@ impl Settings {
     pub fn awaiting_restart(&self) -> BTreeSet<String> {
         let latest = self.latest();
         let changed = differences(&self.0.at_start, &latest.keys);
-        changed.filter(|setting| !self.is_followed(setting)).map(|setting| setting.key.clone()).collect()
+        changed.filter(|setting| !self.has_subscriber(setting)).map(|setting| setting.key.clone()).collect()
     }
 
     /// The variable or flag that sets this key, whatever the settings say.
     pub fn overridden_by(&self, key: &str) -> Option<String> {
-        let key = edit::positioned(key);
+        let key = edit::with_position(key);
         self.latest().keys.iter().find(|setting| setting.key == key)?.overridden_by.clone()
     }
 
     /// For keys, or whole sections, that need no restart. `apply` is called when one of them has
     /// changed, before that change returns. It may block, but must not make another change.
-    pub fn follow(&self, keys: &'static [&'static str], apply: impl Fn(&Config) + Send + Sync + 'static) {
-        self.0.followers.lock().push(Arc::new(Follower { keys, apply: Box::new(apply) }));
+    pub fn subscribe(&self, keys: &'static [&'static str], apply: impl Fn(&Config) + Send + Sync + 'static) {
+        self.0.subscribers.lock().push(Arc::new(Subscriber { keys, apply: Box::new(apply) }));
     }
 
     /// Sets dotted keys, and removes those whose value is null: all of them, or none.
@@ -125,7 +129,7 @@ impl Settings {
     ) -> Result<Config, SettingsError> {
         let mut edits = Vec::new();
         for (key, value) in changes {
-            Edit::gather(key.as_ref(), value, &mut edits).map_err(SettingsError::Invalid)?;
+            Edit::flatten(key.as_ref(), value, &mut edits).map_err(SettingsError::Invalid)?;
         }
         let this = self.clone();
         let done = tokio::task::spawn_blocking(move || work(&this, edits)).await;
@@ -133,7 +137,7 @@ impl Settings {
     }
 
     /// The file's text after these edits, and what it loads as.
-    fn draft(&self, edits: Vec<Edit>) -> Result<(String, Loaded), SettingsError> {
+    fn draft(&self, edits: Vec<Edit>) -> Result<(String, LoadedConfig), SettingsError> {
         let (path, known) = (self.path(), self.latest());
         let text = text_file::read_optional(&path).map_err(SettingsError::Unusable)?;
         let mut draft: DocumentMut = text.parse().map_err(|_| {
@@ -149,8 +153,8 @@ impl Settings {
             edit.apply(&mut draft);
         }
         let draft = draft.to_string();
-        let loaded = self.0.machine.load(self.0.file.as_deref(), &self.0.flags, Some(&draft));
-        Ok((draft, loaded.map_err(|error| SettingsError::Invalid(error.of_draft(&path)))?))
+        let loaded = self.0.environment.load(self.0.file.as_deref(), &self.0.flags, Some(&draft));
+        Ok((draft, loaded.map_err(|error| SettingsError::Invalid(error.describe_for_draft(&path)))?))
     }
 
     fn write(
@@ -165,30 +169,30 @@ impl Settings {
 
         let (before, loaded) = (self.latest(), Arc::new(loaded));
         *self.0.latest.lock() = Arc::clone(&loaded);
-        let followers = self.0.followers.lock().clone();
-        for follower in followers {
-            if differences(&before.keys, &loaded.keys).any(|setting| follower.follows(setting)) {
-                (follower.apply)(&loaded.config);
+        let subscribers = self.0.subscribers.lock().clone();
+        for subscriber in subscribers {
+            if differences(&before.keys, &loaded.keys).any(|setting| subscriber.covers(setting)) {
+                (subscriber.apply)(&loaded.config);
             }
         }
         Ok(loaded.config.clone())
     }
 
     /// Whether this would load as the whole of `settings.toml`.
-    pub fn vet(&self, draft: &str) -> Result<(), String> {
-        let loaded = self.0.machine.load(self.0.file.as_deref(), &self.0.flags, Some(draft));
-        loaded.map(drop).map_err(|error| error.of_draft(&self.path()))
+    pub fn validate(&self, draft: &str) -> Result<(), String> {
+        let loaded = self.0.environment.load(self.0.file.as_deref(), &self.0.flags, Some(draft));
+        loaded.map(drop).map_err(|error| error.describe_for_draft(&self.path()))
     }
 
     /// Other threads wait for it, and so do other processes.
     fn lock_folder(&self) -> io::Result<File> {
         let path = &self.latest().config.data_dir;
-        disk::make_private_folder(path)?;
+        disk::create_private_dir(path)?;
         let folder = File::open(path)?;
         folder.lock().map(|()| folder)
     }
 
-    fn latest(&self) -> Arc<Loaded> {
+    fn latest(&self) -> Arc<LoadedConfig> {
         self.0.latest.lock().clone()
     }
 
@@ -200,18 +204,18 @@ impl Settings {
         SettingsError::Unwritable { path: self.path(), cause }
     }
 
-    fn is_followed(&self, setting: &Setting) -> bool {
-        self.0.followers.lock().iter().any(|follower| follower.follows(setting))
+    fn has_subscriber(&self, setting: &Setting) -> bool {
+        self.0.subscribers.lock().iter().any(|subscriber| subscriber.covers(setting))
     }
 }
 
-impl Follower {
-    fn follows(&self, setting: &Setting) -> bool {
+impl Subscriber {
+    fn covers(&self, setting: &Setting) -> bool {
         self.keys.iter().any(|key| setting.is_under(key))
     }
 }
 
 fn differences<'a>(old: &'a [Setting], new: &'a [Setting]) -> impl Iterator<Item = &'a Setting> {
-    let gone = old.iter().filter(|setting| !setting.is_as_in(new));
-    gone.chain(new.iter().filter(|setting| !setting.is_as_in(old)))
+    let gone = old.iter().filter(|setting| !setting.is_unchanged_in(new));
+    gone.chain(new.iter().filter(|setting| !setting.is_unchanged_in(old)))
 }

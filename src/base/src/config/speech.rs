@@ -7,26 +7,26 @@ use super::keys::Keys;
 use super::{HostUrl, Secret, parse_address};
 
 #[derive(Debug, Clone)]
-pub struct Speech {
+pub struct SpeechConfig {
     /// `None`: a press reads out what last changed on the screen.
-    pub stt: Option<SpeechHost>,
+    pub stt: Option<SpeechHostConfig>,
     /// `None`: espeak-ng speaks.
-    pub tts: Option<SpeechHost>,
+    pub tts: Option<SpeechHostConfig>,
 }
 
 #[derive(Debug, Clone)]
-pub struct SpeechHost {
-    pub endpoint: Endpoint,
+pub struct SpeechHostConfig {
+    pub endpoint: SpeechEndpoint,
     pub api_key: Option<Secret>,
     pub model: Option<String>,
     /// The language to hear, or the voice to speak in.
-    pub tongue: Option<String>,
+    pub language_or_voice: Option<String>,
     /// The bound on one utterance or sentence.
     pub timeout: Duration,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Endpoint {
+pub enum SpeechEndpoint {
     OpenAi(HostUrl),
     /// The server that comes with whisper.cpp or with Piper.
     Native(HostUrl),
@@ -35,63 +35,71 @@ pub enum Endpoint {
 }
 
 /// How the two sections differ.
-struct Direction {
-    native: &'static str,
-    tongue: &'static str,
+struct SectionSpec {
+    native_kind: &'static str,
+    language_or_voice_key: &'static str,
     wyoming_port: u16,
     timeout: Duration,
 }
 
-const STT: Direction = Direction {
-    native: "whisper-cpp",
-    tongue: "language",
+const STT: SectionSpec = SectionSpec {
+    native_kind: "whisper-cpp",
+    language_or_voice_key: "language",
     wyoming_port: 10300,
     timeout: Duration::from_secs(20),
 };
-const TTS: Direction =
-    Direction { native: "piper", tongue: "voice", wyoming_port: 10200, timeout: Duration::from_secs(10) };
+const TTS: SectionSpec = SectionSpec {
+    native_kind: "piper",
+    language_or_voice_key: "voice",
+    wyoming_port: 10200,
+    timeout: Duration::from_secs(10),
+};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum EndpointKind {
     OpenAi,
     Native,
     Wyoming,
 }
 
-impl Speech {
+impl SpeechConfig {
     pub(super) fn read(keys: &mut Keys) -> Self {
         Self {
-            stt: keys.section("stt", |keys| SpeechHost::read(keys, &STT)),
-            tts: keys.section("tts", |keys| SpeechHost::read(keys, &TTS)),
+            stt: keys.section("stt", |keys| SpeechHostConfig::read(keys, &STT)),
+            tts: keys.section("tts", |keys| SpeechHostConfig::read(keys, &TTS)),
         }
     }
 }
 
-impl SpeechHost {
-    fn read(keys: &mut Keys, direction: &Direction) -> Option<Self> {
+impl SpeechHostConfig {
+    fn read(keys: &mut Keys, spec: &SectionSpec) -> Option<Self> {
         keys.require("url");
-        let kinds = [("openai", Kind::OpenAi), (direction.native, Kind::Native), ("wyoming", Kind::Wyoming)];
+        let kinds = [
+            ("openai", EndpointKind::OpenAi),
+            (spec.native_kind, EndpointKind::Native),
+            ("wyoming", EndpointKind::Wyoming),
+        ];
         let kind = keys.choice("kind", &kinds);
         let endpoint = keys.text("url", |typed, _| match kind {
-            Some(Kind::Wyoming) => wyoming(typed, direction),
-            None if typed.starts_with("tcp://") => wyoming(typed, direction),
-            Some(Kind::Native) => typed.parse().map(Endpoint::Native),
-            Some(Kind::OpenAi) | None => typed.parse().map(Endpoint::OpenAi),
+            Some(EndpointKind::Wyoming) => parse_wyoming(typed, spec),
+            None if typed.starts_with("tcp://") => parse_wyoming(typed, spec),
+            Some(EndpointKind::Native) => typed.parse().map(SpeechEndpoint::Native),
+            Some(EndpointKind::OpenAi) | None => typed.parse().map(SpeechEndpoint::OpenAi),
         });
         let (api_key, model) = (keys.parsed("api_key"), keys.string("model"));
-        let tongue = keys.string(direction.tongue);
-        let timeout = keys.seconds("timeout_seconds", 1..=600).unwrap_or(direction.timeout);
-        Some(Self { endpoint: endpoint?, api_key, model, tongue, timeout })
+        let language_or_voice = keys.string(spec.language_or_voice_key);
+        let timeout = keys.seconds("timeout_seconds", 1..=600).unwrap_or(spec.timeout);
+        Some(Self { endpoint: endpoint?, api_key, model, language_or_voice, timeout })
     }
 }
 
-fn wyoming(typed: &str, direction: &Direction) -> Result<Endpoint, String> {
+fn parse_wyoming(typed: &str, spec: &SectionSpec) -> Result<SpeechEndpoint, String> {
     let url = parse_address(typed, &["tcp", "http"])?;
     let host = url.host_str().ok_or("must name a host")?;
-    Ok(Endpoint::Wyoming(format!("{host}:{}", url.port().unwrap_or(direction.wyoming_port))))
+    Ok(SpeechEndpoint::Wyoming(format!("{host}:{}", url.port().unwrap_or(spec.wyoming_port))))
 }
 
-impl fmt::Display for Endpoint {
+impl fmt::Display for SpeechEndpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::OpenAi(url) | Self::Native(url) => url.fmt(f),

@@ -8,28 +8,28 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 
-use super::load::Machine;
+use super::load::Environment;
 use super::*;
 
 /// A machine in a scratch folder, with an installed service's data folder.
 struct Rig {
     root: TempDir,
-    machine: Machine,
+    machine: Environment,
 }
 
 impl Rig {
     fn new(file: impl AsRef<[u8]>) -> Self {
         let root = TempDir::new().unwrap();
-        let machine = Machine {
+        let environment = Environment {
             system_file: root.path().join("config.toml"),
             system_data_dir: root.path().join("data"),
-            user: root.path().metadata().unwrap().uid(),
+            uid: root.path().metadata().unwrap().uid(),
             home: Some(root.path().join("home")),
             variables: Vec::new(),
         };
-        fs::create_dir(&machine.system_data_dir).unwrap();
-        fs::write(&machine.system_file, file).unwrap();
-        Self { root, machine }
+        fs::create_dir(&environment.system_data_dir).unwrap();
+        fs::write(&environment.system_file, file).unwrap();
+        Self { root, machine: environment }
     }
 
     fn settings(self, text: &str) -> Self {
@@ -66,9 +66,9 @@ fn only_a_named_file_must_exist() {
     fs::remove_file(&rig.machine.system_file).unwrap();
     let config = rig.config();
     assert_eq!(config.http.listen.to_string(), "0.0.0.0:8420");
-    assert_eq!((config.screens[0].name.as_str(), &config.screens[0].source), ("main", &Source::Auto));
+    assert_eq!((config.screens[0].name.as_str(), &config.screens[0].source), ("main", &ScreenSource::Auto));
     assert_eq!((config.replay.span, config.replay.max_bytes), (Duration::from_secs(60), 96 << 20));
-    assert_eq!(config.button, Some(Line { chip: Chip::Auto, line: 17 }));
+    assert_eq!(config.button, Some(GpioLineConfig { chip: GpioChip::Auto, line: 17 }));
     assert!(config.model.is_none());
 
     let error = rig.load(Some(&rig.path("absent.toml")), Flags::default()).unwrap_err();
@@ -85,16 +85,17 @@ fn each_layer_overrides_those_before_it_key_by_key() {
         .variable("AFTERIMAGE_HTTP__LISTEN", "127.0.0.1:2")
         .variable("AFTERIMAGE_HTTP__TOKEN", "007")
         .variable("AFTERIMAGE_BINARY", "not ours");
-    let flags = Flags { listen: "127.0.0.1:3".parse().ok(), source: Some(Source::None), ..Flags::default() };
+    let flags =
+        Flags { listen: "127.0.0.1:3".parse().ok(), source: Some(ScreenSource::None), ..Flags::default() };
     let config = rig.load(None, flags).unwrap();
-    let Model { chat, vision, .. } = config.model.unwrap();
+    let ModelConfig { chat, vision, .. } = config.model.unwrap();
     assert_eq!(
         (chat.attempts, chat.name.unwrap(), chat.url.to_string()),
         (1, "settings".into(), "http://variable".into())
     );
     assert_eq!(vision.unwrap().url.to_string(), "http://eyes:81");
     assert_eq!(config.http.token.unwrap().expose(), "007");
-    assert_eq!((config.http.listen.port(), &config.screens[0].source), (3, &Source::None));
+    assert_eq!((config.http.listen.port(), &config.screens[0].source), (3, &ScreenSource::None));
 }
 
 #[test]
@@ -111,7 +112,7 @@ fn screens_are_overridden_by_position() {
 fn paths_in_a_file_are_relative_to_it() {
     let rig = Rig::new("data_dir = 'state'\n[[screen]]\nsource = 'file:clips/a.mp4'\n");
     assert_eq!(rig.config().data_dir, rig.path("state"));
-    assert_eq!(rig.config().screens[0].source, Source::File(rig.path("clips/a.mp4")));
+    assert_eq!(rig.config().screens[0].source, ScreenSource::File(rig.path("clips/a.mp4")));
 }
 
 #[test]
@@ -127,7 +128,7 @@ fn settings_come_from_the_data_folder_that_wins() {
 fn other_users_get_a_data_folder_of_their_own() {
     let mut rig = Rig::new("");
     assert_eq!(rig.config().data_dir, rig.path("data"));
-    rig.machine.user += 1;
+    rig.machine.uid += 1;
     assert_eq!(rig.config().data_dir, rig.path("home/.local/state/afterimage"));
     assert_eq!(
         rig.variable("XDG_STATE_HOME", "/state").config().data_dir,
@@ -144,9 +145,9 @@ fn none_turns_a_peripheral_off() {
     assert_eq!((config.audio.capture, config.audio.playback), (None, Some("default".into())));
     assert_eq!(
         (config.button, config.light),
-        (None, Some(Line { chip: Chip::Named("gpiochip4".into()), line: 12 }))
+        (None, Some(GpioLineConfig { chip: GpioChip::Named("gpiochip4".into()), line: 12 }))
     );
-    assert_eq!(config.control.layout, Layout::De);
+    assert_eq!(config.control.layout, KeyboardLayout::De);
 }
 
 #[test]
@@ -262,9 +263,9 @@ fn a_host_is_the_same_however_it_is_typed() {
 #[test]
 fn a_source_prints_as_it_is_typed() {
     for typed in ["auto", "none", "/dev/v4l/by-path/pci-0:1", "file:/a b:c.mp4", "x11::0", "x11:host:1.0"] {
-        assert_eq!(typed.parse::<Source>().unwrap().to_string(), typed);
+        assert_eq!(typed.parse::<ScreenSource>().unwrap().to_string(), typed);
     }
-    assert_eq!("x11:0".parse(), Ok(Source::X11(":0".into())));
+    assert_eq!("x11:0".parse(), Ok(ScreenSource::X11(":0".into())));
 }
 
 #[test]
@@ -292,7 +293,7 @@ fn speech_and_provider_addresses_are_understood_however_they_are_typed() {
         ("url = 'box/talk'", "wss://box/talk"),
     ] {
         let config = Rig::new(format!("[voice]\nprovider = 'openai'\n{keys}")).config();
-        let Provider::OpenAi(hosted) = config.voice.provider else { panic!("{:?}", config.voice) };
+        let ProviderConfig::OpenAi(hosted) = config.voice.provider else { panic!("{:?}", config.voice) };
         assert_eq!(hosted.url.to_string(), address);
     }
     assert!(Rig::new("voice.provider = 'gemini'").error().contains("[voice] needs `api_key`"));

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use super::error::{ConfigError, Origin};
+use super::error::{ConfigError, ValueOrigin};
 use crate::text::decode_leniently;
 
 const MAX_KIB: usize = 256;
@@ -26,8 +26,8 @@ pub fn decode(path: &Path, bytes: &[u8]) -> Result<String, ConfigError> {
     let text = decode_leniently(bytes);
     match text.lines().position(is_garbled) {
         Some(index) => {
-            let origin = Origin::File { path: path.into(), line: index + 1 };
-            Err(origin.mistake("this is not UTF-8 text; save the file as UTF-8").into())
+            let origin = ValueOrigin::File { path: path.into(), line: index + 1 };
+            Err(origin.diagnostic("this is not UTF-8 text; save the file as UTF-8").into())
         }
         None => Ok(text),
     }

@@ -10,8 +10,8 @@ use super::keys::Keys;
 use super::{Secret, parse_address};
 
 #[derive(Debug, Clone)]
-pub struct Voice {
-    pub provider: Provider,
+pub struct VoiceConfig {
+    pub provider: ProviderConfig,
     pub chimes: bool,
     pub duplex: Duplex,
     /// The silence after which a sentence that sounds whole counts as said.
@@ -19,10 +19,10 @@ pub struct Voice {
 }
 
 #[derive(Debug, Clone)]
-pub enum Provider {
+pub enum ProviderConfig {
     Local,
-    OpenAi(Hosted),
-    Gemini(Hosted),
+    OpenAi(HostedConfig),
+    Gemini(HostedConfig),
 }
 
 /// Whether the box listens while it speaks.
@@ -33,7 +33,7 @@ pub enum Duplex {
 }
 
 #[derive(Debug, Clone)]
-pub struct Hosted {
+pub struct HostedConfig {
     pub url: SocketUrl,
     pub api_key: Option<Secret>,
     pub model: String,
@@ -41,25 +41,25 @@ pub struct Hosted {
 }
 
 /// What holds for a hosted provider unless it is set.
-struct Usual {
+struct ProviderDefaults {
     root: &'static str,
     route: &'static str,
     model: &'static str,
 }
 
-const OPENAI: Usual =
-    Usual { root: "wss://api.openai.com", route: "/v1/realtime", model: "gpt-realtime-2.1" };
-const GEMINI: Usual = Usual {
+const OPENAI: ProviderDefaults =
+    ProviderDefaults { root: "wss://api.openai.com", route: "/v1/realtime", model: "gpt-realtime-2.1" };
+const GEMINI: ProviderDefaults = ProviderDefaults {
     root: "wss://generativelanguage.googleapis.com",
     route: "/ws/google.ai.generativelanguage.v1beta.GenerativeService.BidiGenerateContent",
     model: "gemini-3.8-live",
 };
 
-impl Voice {
+impl VoiceConfig {
     pub(super) fn read(keys: &mut Keys) -> Self {
         let duplexes = [("true", Duplex::Half), ("false", Duplex::Full)];
         Self {
-            provider: Provider::read(keys),
+            provider: ProviderConfig::read(keys),
             chimes: keys.flag("chimes").unwrap_or(true),
             duplex: keys.choice("half_duplex", &duplexes).unwrap_or(Duplex::Full),
             end_of_turn: Duration::from_millis(keys.number("end_of_turn_ms", 200..=5000).unwrap_or(300)),
@@ -67,7 +67,7 @@ impl Voice {
     }
 }
 
-impl Provider {
+impl ProviderConfig {
     pub fn name(&self) -> &'static str {
         match self {
             Self::Local => "local",
@@ -81,7 +81,7 @@ impl Provider {
     }
 
     fn read(keys: &mut Keys) -> Self {
-        type Kind = Option<(fn(Hosted) -> Provider, &'static Usual)>;
+        type Kind = Option<(fn(HostedConfig) -> ProviderConfig, &'static ProviderDefaults)>;
         let kinds: [(_, Kind); 3] = [
             ("local", None),
             ("openai", Some((Self::OpenAi, &OPENAI))),
@@ -91,16 +91,16 @@ impl Provider {
         // Taken for `local` too, so that switching to it needs no other edit.
         let (url, api_key) = (keys.parsed::<SocketUrl>("url"), keys.parsed("api_key"));
         let (model, voice) = (keys.string("model"), keys.string("voice"));
-        let Some((provider, usual)) = kind else { return Self::Local };
+        let Some((provider, defaults)) = kind else { return Self::Local };
         if url.is_none() && api_key.is_none() {
-            keys.refuse("needs `api_key` for a hosted provider");
+            keys.reject("needs `api_key` for a hosted provider");
         }
-        let SocketUrl(mut url) = url.unwrap_or_else(|| usual.root.parse().expect("a constant"));
+        let SocketUrl(mut url) = url.unwrap_or_else(|| defaults.root.parse().expect("a constant"));
         if matches!(url.path().trim_end_matches('/'), "" | "/v1" | "/v1beta") {
-            url.set_path(usual.route);
+            url.set_path(defaults.route);
         }
-        let model = model.unwrap_or_else(|| usual.model.into());
-        provider(Hosted { url: SocketUrl(url), api_key, model, voice })
+        let model = model.unwrap_or_else(|| defaults.model.into());
+        provider(HostedConfig { url: SocketUrl(url), api_key, model, voice })
     }
 }
 
@@ -130,14 +130,14 @@ impl fmt::Display for SocketUrl {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Conversation {
+pub struct ConversationConfig {
     /// How long a response may go without progress.
     pub timeout: Duration,
     /// How long the microphone stays open with nobody speaking.
     pub idle: Duration,
 }
 
-impl Conversation {
+impl ConversationConfig {
     pub(super) fn read(keys: &mut Keys) -> Self {
         Self {
             timeout: keys.seconds("timeout_seconds", 1..=3600).unwrap_or(Duration::from_secs(60)),

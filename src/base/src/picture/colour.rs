@@ -7,12 +7,12 @@ use image::codecs::png::PngEncoder;
 use image::{ExtendedColorType, GrayImage, ImageEncoder, RgbaImage, imageops};
 use protocol::{Rect, Size};
 
-use super::{Encoded, Format};
+use super::{EncodedImage, ImageFormat};
 
 /// High enough that small text keeps its shape.
 const JPEG_QUALITY: u8 = 88;
 /// Capture hardware and encoders leave black a little above zero.
-const BLACK_BELOW: u8 = 32;
+const BLACK_THRESHOLD: u8 = 32;
 
 /// Never empty. Pixels are red, green, blue and a byte of padding, which suits SIMD.
 #[derive(Debug, Clone)]
@@ -34,7 +34,7 @@ impl Picture {
 
     /// `None` if `area` lies outside the picture.
     pub fn crop(&self, area: Rect) -> Option<Self> {
-        let area = area.intersection(self.size().whole());
+        let area = area.intersection(self.size().to_rect());
         (area.size().area() > 0)
             .then(|| Self(imageops::crop_imm(&self.0, area.x, area.y, area.width, area.height).to_image()))
     }
@@ -46,37 +46,37 @@ impl Picture {
     }
 
     /// The picture less any black bars at both sides, such as a phone held upright leaves.
-    pub fn between_bars(&self) -> Rect {
+    pub fn content_area(&self) -> Rect {
         let Size { width, height } = self.size();
-        let is_black = |x| (0..height).step_by(4).all(|y| luma(&self.0[(x, y)].0) < BLACK_BELOW);
+        let is_black = |x| (0..height).step_by(4).all(|y| luma(&self.0[(x, y)].0) < BLACK_THRESHOLD);
         let bar = (0..width * 2 / 5).take_while(|&x| is_black(x) && is_black(width - 1 - x)).count() as u32;
-        if bar < width / 10 { self.size().whole() } else { Rect::between(bar, 0, width - bar, height) }
+        if bar < width / 10 { self.size().to_rect() } else { Rect::from_edges(bar, 0, width - bar, height) }
     }
 
-    pub fn grey(&self) -> GrayImage {
+    pub fn to_grey(&self) -> GrayImage {
         let levels = self.0.as_chunks().0.iter().map(luma).collect();
         GrayImage::from_raw(self.0.width(), self.0.height(), levels).expect("one level for each pixel")
     }
 
-    pub fn encode(&self, format: Format) -> Encoded {
+    pub fn encode(&self, format: ImageFormat) -> EncodedImage {
         let Size { width, height } = self.size();
         let mut bytes = Vec::new();
         match format {
-            Format::Jpeg => {
+            ImageFormat::Jpeg => {
                 let mut encoder = jpeg_encoder::Encoder::new(&mut bytes, JPEG_QUALITY);
                 encoder.set_sampling_factor(jpeg_encoder::SamplingFactor::F_2_2);
                 encoder
                     .encode(&self.0, width as u16, height as u16, jpeg_encoder::ColorType::Rgba)
                     .expect("sources are refused above JPEG's size limit");
             }
-            Format::Png => {
+            ImageFormat::Png => {
                 let rgb: Vec<u8> = self.0.as_chunks().0.iter().flat_map(|&[r, g, b, _]| [r, g, b]).collect();
                 PngEncoder::new(&mut bytes)
                     .write_image(&rgb, width, height, ExtendedColorType::Rgb8)
                     .expect("writing to memory cannot fail");
             }
         }
-        Encoded { format, bytes: bytes.into() }
+        EncodedImage { format, bytes: bytes.into() }
     }
 }
 
@@ -108,7 +108,7 @@ mod tests {
 
     fn lit(area: Rect) -> Picture {
         Picture(RgbaImage::from_fn(400, 200, |x, y| {
-            let inside = Rect { x, y, width: 1, height: 1 }.share_within(area) > 0.0;
+            let inside = Rect { x, y, width: 1, height: 1 }.fraction_inside(area) > 0.0;
             image::Rgba(if inside { [20, 90, 200, 0] } else { [9, 9, 9, 0] })
         }))
     }
@@ -116,14 +116,14 @@ mod tests {
     #[test]
     fn bars_are_trimmed_only_when_both_sides_have_them() {
         let phone = Rect { x: 150, y: 0, width: 100, height: 200 };
-        assert_eq!(lit(phone).between_bars(), phone);
+        assert_eq!(lit(phone).content_area(), phone);
         let console = lit(Rect { x: 0, y: 0, width: 100, height: 40 });
-        assert_eq!(console.between_bars(), console.size().whole());
+        assert_eq!(console.content_area(), console.size().to_rect());
     }
 
     #[test]
     fn a_png_keeps_colours_and_ignores_padding() {
-        let png = lit(Rect { x: 0, y: 0, width: 5, height: 5 }).encode(Format::Png);
+        let png = lit(Rect { x: 0, y: 0, width: 5, height: 5 }).encode(ImageFormat::Png);
         assert_eq!(image::load_from_memory(&png.bytes).unwrap().to_rgba8()[(1, 1)].0, [20, 90, 200, 255]);
     }
 

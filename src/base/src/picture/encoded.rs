@@ -6,12 +6,12 @@ use utoipa::ToSchema;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Format {
+pub enum ImageFormat {
     Jpeg,
     Png,
 }
 
-impl Format {
+impl ImageFormat {
     pub fn media_type(self) -> &'static str {
         match self {
             Self::Jpeg => "image/jpeg",
@@ -22,7 +22,7 @@ impl Format {
 
 /// Clones share the bytes, so a picture that is shown twice is the same picture.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Encoded {
-    pub format: Format,
+pub struct EncodedImage {
+    pub format: ImageFormat,
     pub bytes: Bytes,
 }

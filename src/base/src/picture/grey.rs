@@ -22,11 +22,11 @@ pub fn median(grey: &GrayImage, area: Rect) -> u8 {
 }
 
 pub fn enlarge(grey: &GrayImage, times: u32) -> GrayImage {
-    scale(grey, Size::of(grey).scaled(times.into()), FilterType::CatmullRom)
+    scale(grey, Size::from_image(grey).scaled(times.into()), FilterType::CatmullRom)
 }
 
 pub fn shrink(grey: &GrayImage, times: u32) -> GrayImage {
-    scale(grey, Size::of(grey).scaled(1.0 / f64::from(times)), FilterType::Box)
+    scale(grey, Size::from_image(grey).scaled(1.0 / f64::from(times)), FilterType::Box)
 }
 
 pub fn scale_linearly(grey: &GrayImage, to: Size) -> GrayImage {
@@ -34,8 +34,8 @@ pub fn scale_linearly(grey: &GrayImage, to: Size) -> GrayImage {
 }
 
 fn scale(grey: &GrayImage, to: Size, filter: FilterType) -> GrayImage {
-    let from = Size::of(grey);
-    GrayImage::from_raw(to.width, to.height, resample::<U8>(grey, from, from.whole(), to, filter))
+    let from = Size::from_image(grey);
+    GrayImage::from_raw(to.width, to.height, resample::<U8>(grey, from, from.to_rect(), to, filter))
         .expect("resampling fills the picture")
 }
 

@@ -8,8 +8,8 @@ mod mosaic;
 mod planes;
 
 pub use colour::Picture;
-pub use encoded::{Encoded, Format};
+pub use encoded::{EncodedImage, ImageFormat};
 pub use grey::{crop, enlarge, median, scale_linearly, shrink};
 pub use luma::Luma;
-pub use mosaic::{Thumbnail, lettering, mosaic};
+pub use mosaic::{Thumbnail, mosaic, text_card};
 pub use planes::{Planes, Yuv};

@@ -18,11 +18,11 @@ pub struct Yuv(pub [u8; 3]);
 
 impl Planes {
     pub fn size(&self) -> Size {
-        Size::of(&self.luma)
+        Size::from_image(&self.luma)
     }
 
     /// The pixel must lie within the picture.
-    pub fn at(&self, x: u32, y: u32) -> Yuv {
+    pub fn pixel(&self, x: u32, y: u32) -> Yuv {
         let sample = |plane: &GrayImage| {
             let halved = |side, of_luma| u32::from(side < of_luma);
             plane[(

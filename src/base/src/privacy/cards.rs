@@ -4,21 +4,21 @@ use std::ops::{Range, RangeInclusive};
 
 use serde_json::Value;
 
-const LENGTHS: RangeInclusive<usize> = 13..=19;
+const CARD_LENGTHS: RangeInclusive<usize> = 13..=19;
 const SHOWN_DIGITS: usize = 4;
 const SEPARATORS: [char; 3] = [' ', '-', '\n'];
 
 /// Leaves the last four digits of each.
 pub fn mask_cards(text: &str) -> String {
-    let hidden = secret_places(&without_slips(text));
+    let hidden = offsets_to_mask(&fix_misread_digits(text));
     text.char_indices()
         .map(|(at, character)| if hidden.binary_search(&at).is_ok() { '•' } else { character })
         .collect()
 }
 
 /// Puts back the digit in each group of four where OCR has read a look-alike. No byte moves.
-fn without_slips(text: &str) -> String {
-    let mend = |word: &str| {
+fn fix_misread_digits(text: &str) -> String {
+    let fix = |word: &str| {
         let group = word.trim_end_matches(SEPARATORS);
         if group.len() == 4 && group.bytes().filter(u8::is_ascii_digit).count() == 3 {
             word.replace(['l', 'I', '|', '!', ']', '['], "1").replace(['O', 'o'], "0")
@@ -26,12 +26,12 @@ fn without_slips(text: &str) -> String {
             word.into()
         }
     };
-    text.split_inclusive(SEPARATORS).map(mend).collect()
+    text.split_inclusive(SEPARATORS).map(fix).collect()
 }
 
 /// In order.
-fn secret_places(text: &str) -> Vec<usize> {
-    let (groups, mut hidden) = (groups(text), Vec::new());
+fn offsets_to_mask(text: &str) -> Vec<usize> {
+    let (groups, mut hidden) = (digit_groups(text), Vec::new());
     // A number just before a card can pass for its start, so a card may also begin inside another.
     let mut covered = 0;
     for first in 0..groups.len() {
@@ -51,17 +51,17 @@ fn secret_places(text: &str) -> Vec<usize> {
 }
 
 /// In each string of a JSON value.
-pub fn mask_cards_in(value: &mut Value) {
+pub fn mask_cards_in_json(value: &mut Value) {
     match value {
         Value::String(text) => *text = mask_cards(text),
-        Value::Array(items) => items.iter_mut().for_each(mask_cards_in),
-        Value::Object(fields) => fields.values_mut().for_each(mask_cards_in),
+        Value::Array(items) => items.iter_mut().for_each(mask_cards_in_json),
+        Value::Object(fields) => fields.values_mut().for_each(mask_cards_in_json),
         _ => {}
     }
 }
 
 /// The runs of digits that are neither part of a word or an id, nor the fraction of a number.
-fn groups(text: &str) -> Vec<Range<usize>> {
+fn digit_groups(text: &str) -> Vec<Range<usize>> {
     let (mut start, mut groups) = (0, Vec::new());
     for run in text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
         let (before, after) = (&text.as_bytes()[..start], &text.as_bytes()[start + run.len()..]);
@@ -84,7 +84,7 @@ fn is_card(text: &str, groups: &[Range<usize>]) -> bool {
     let lengths: Vec<_> = groups.iter().map(Range::len).collect();
     // The first pattern is of a half-typed number, which passes the check one time in ten.
     if matches!(lengths[..], [4, 4, 4, 1..=3] | [1..=3, ..])
-        || !LENGTHS.contains(&lengths.iter().sum::<usize>())
+        || !CARD_LENGTHS.contains(&lengths.iter().sum::<usize>())
     {
         return false;
     }

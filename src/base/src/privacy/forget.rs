@@ -10,16 +10,16 @@ pub const FORGOTTEN: &str = "(Forgotten.)";
 
 /// Times are Unix milliseconds.
 #[derive(Debug, Clone)]
-pub struct Oblivion {
+pub struct ForgetRange {
     pub span: Range<i64>,
     /// For how long after it the ring could still show the span.
-    pub afterglow: Duration,
+    pub ring_span: Duration,
 }
 
-impl Oblivion {
+impl ForgetRange {
     /// Whatever was asked or done within this may rest on the span's pictures.
-    pub fn reach(&self) -> Range<i64> {
-        self.span.start..self.span.end + self.afterglow.as_millis() as i64
+    pub fn affected(&self) -> Range<i64> {
+        self.span.start..self.span.end + self.ring_span.as_millis() as i64
     }
 
     /// Whether a tool's stored result tells of the span: a search by a match, an analysis by its chunks.
@@ -32,7 +32,7 @@ impl Oblivion {
         };
         let is_within = |found: &Value| {
             overlaps(&found["from"], &found["until"])
-                || time(&found["saved_at"]).is_some_and(|saved| self.reach().contains(&saved))
+                || time(&found["saved_at"]).is_some_and(|saved| self.affected().contains(&saved))
         };
         let result: Value = serde_json::from_str(result).unwrap_or_default();
         overlaps(&result["captured_from"], &result["captured_until"])

@@ -6,9 +6,9 @@ mod forget;
 pub mod fuzz;
 mod pause;
 
-pub use cards::{mask_cards, mask_cards_in};
-pub use forget::{FORGOTTEN, Oblivion};
-pub use pause::Pause;
+pub use cards::{mask_cards, mask_cards_in_json};
+pub use forget::{FORGOTTEN, ForgetRange};
+pub use pause::PrivacyPause;
 
 /// Stored in place of whatever came from a denied screen.
 pub const WITHHELD: &str =

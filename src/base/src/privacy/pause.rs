@@ -6,31 +6,31 @@ use parking_lot::Mutex;
 use protocol::Event;
 use tokio_util::sync::CancellationToken;
 
-use crate::events::Events;
+use crate::events::EventBus;
 use crate::store::{Store, StoreError};
 
 #[derive(Clone)]
-pub struct Pause(Arc<Switch>);
+pub struct PrivacyPause(Arc<Inner>);
 
-struct Switch {
+struct Inner {
     /// Cancelled while paused.
-    period: Mutex<CancellationToken>,
+    epoch: Mutex<CancellationToken>,
     /// Keeps what is stored in the same order as what is in force.
-    changing: tokio::sync::Mutex<()>,
+    change_lock: tokio::sync::Mutex<()>,
     store: Store,
-    events: Events,
+    events: EventBus,
 }
 
-impl Pause {
-    pub async fn load(store: Store, events: Events) -> Result<Self, StoreError> {
-        let period = CancellationToken::new();
+impl PrivacyPause {
+    pub async fn load(store: Store, events: EventBus) -> Result<Self, StoreError> {
+        let epoch = CancellationToken::new();
         if store.transact(|db| db.prepare("SELECT 1 FROM switches WHERE name = 'paused'")?.exists([])).await?
         {
-            period.cancel();
+            epoch.cancel();
         }
-        Ok(Self(Arc::new(Switch {
-            period: Mutex::new(period),
-            changing: tokio::sync::Mutex::default(),
+        Ok(Self(Arc::new(Inner {
+            epoch: Mutex::new(epoch),
+            change_lock: tokio::sync::Mutex::default(),
             store,
             events,
         })))
@@ -38,20 +38,20 @@ impl Pause {
 
     /// The present stretch of capture, or `None` while paused. The next pause cancels it for good,
     /// so whoever holds it learns of a pause even if capture has since resumed.
-    pub fn period(&self) -> Option<CancellationToken> {
-        let period = self.0.period.lock();
-        (!period.is_cancelled()).then(|| period.child_token())
+    pub fn epoch(&self) -> Option<CancellationToken> {
+        let epoch = self.0.epoch.lock();
+        (!epoch.is_cancelled()).then(|| epoch.child_token())
     }
 
-    pub fn is_engaged(&self) -> bool {
-        self.0.period.lock().is_cancelled()
+    pub fn is_paused(&self) -> bool {
+        self.0.epoch.lock().is_cancelled()
     }
 
     /// Stops capture, then calls `wipe`. Both hold even if the pause cannot be stored.
     pub async fn engage(&self, wipe: impl FnOnce()) -> Result<(), StoreError> {
-        let _changing = self.0.changing.lock().await;
-        if !self.is_engaged() {
-            self.0.period.lock().cancel();
+        let _changing = self.0.change_lock.lock().await;
+        if !self.is_paused() {
+            self.0.epoch.lock().cancel();
             wipe();
             self.announce();
         }
@@ -62,17 +62,17 @@ impl Pause {
     }
 
     pub async fn release(&self) -> Result<(), StoreError> {
-        let _changing = self.0.changing.lock().await;
-        if self.is_engaged() {
+        let _changing = self.0.change_lock.lock().await;
+        if self.is_paused() {
             self.0.store.transact(|db| db.execute("DELETE FROM switches WHERE name = 'paused'", [])).await?;
-            *self.0.period.lock() = CancellationToken::new();
+            *self.0.epoch.lock() = CancellationToken::new();
             self.announce();
         }
         Ok(())
     }
 
     fn announce(&self) {
-        let paused = self.is_engaged();
+        let paused = self.is_paused();
         tracing::info!(paused, "privacy pause");
         self.0.events.publish(Event::Privacy { paused });
     }

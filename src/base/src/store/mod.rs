@@ -4,19 +4,19 @@
 //! - When a write returns, it has reached the disk: WAL mode, `synchronous=FULL`.
 //!   The exception is [`Store::write_or_owe`].
 //! - One service at a time uses a data folder.
-//! - No file is deleted for its [`damage`].
+//! - No file is deleted for its [`corruption`].
 //! - A released migration is never edited. Changes go in the next one.
-//! - A migration leaves the file usable by older [`releases`].
+//! - A migration leaves the file usable by older [`compat`].
 //!
 //! Opening takes the folder's lock, lets SQLite replay its log, and applies the missing migrations
 //! in one transaction. Nothing is written unless something is missing.
 
-mod copy;
-mod damage;
-mod releases;
+mod backup;
+mod compat;
+mod corruption;
 mod scrub;
+mod sql_enum;
 pub mod sqlite_vec;
-mod word;
 
 use std::fs::{File, TryLockError};
 use std::os::unix::fs::OpenOptionsExt;
@@ -30,20 +30,20 @@ use rusqlite::{Connection, Row, ffi};
 use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+pub use sql_enum::impl_sql_enum;
 use tokio_util::sync::CancellationToken;
-pub use word::stored_as_word;
 
-pub use self::copy::replace;
-pub use self::damage::SET_ASIDE;
-use crate::clock::Pulse;
+pub use self::backup::replace_database;
+pub use self::corruption::QUARANTINE_PREFIX;
+use crate::clock::Heartbeat;
 use crate::disk;
 
 /// For one transaction, on a slow card.
-const STUCK_AFTER: Duration = Duration::from_secs(120);
+const TRANSACTION_TIMEOUT: Duration = Duration::from_secs(120);
 /// For reading the whole database, or writing it anew.
-const WHOLE_STUCK_AFTER: Duration = Duration::from_secs(1800);
-pub const DATABASE: &str = "afterimage.db";
-const LOCK: &str = "lock";
+const FULL_SCAN_TIMEOUT: Duration = Duration::from_secs(1800);
+pub const DATABASE_FILE: &str = "afterimage.db";
+const LOCK_FILE: &str = "lock";
 const PRAGMAS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;";
 const MIGRATIONS: &[M<'_>] = &[
     M::up(include_str!("migrations/001_start.sql")),
@@ -63,7 +63,7 @@ pub enum StoreError {
     #[error("{} was written by a newer release of afterimage", .0.display())]
     TooNew(PathBuf),
     #[error("{} cannot be opened: {cause}", .file.display())]
-    Unreadable { file: PathBuf, cause: String, is_damaged: bool },
+    Unreadable { file: PathBuf, cause: String, is_corrupt: bool },
     #[error("the database failed: {0}")]
     Database(#[from] rusqlite::Error),
     #[error("the database's worker thread failed")]
@@ -72,11 +72,11 @@ pub enum StoreError {
 
 impl StoreError {
     pub fn is_disk_full(&self) -> bool {
-        matches!(self, Self::Database(error) if lacks_room(error))
+        matches!(self, Self::Database(error) if is_disk_full(error))
     }
 }
 
-fn lacks_room(error: &rusqlite::Error) -> bool {
+fn is_disk_full(error: &rusqlite::Error) -> bool {
     error.sqlite_error_code() == Some(rusqlite::ErrorCode::DiskFull)
 }
 
@@ -92,19 +92,19 @@ pub struct StoreStatus {
 }
 
 #[derive(Clone)]
-pub struct Store(Arc<Opened>);
+pub struct Store(Arc<Inner>);
 
-type Write = Arc<dyn Fn(&Connection) -> rusqlite::Result<()> + Send + Sync>;
+type DeferredWrite = Arc<dyn Fn(&Connection) -> rusqlite::Result<()> + Send + Sync>;
 
-struct Opened {
+struct Inner {
     connection: Mutex<Connection>,
     /// Oldest first. Only whoever holds the connection removes any.
-    owed: Mutex<Vec<Write>>,
+    deferred: Mutex<Vec<DeferredWrite>>,
     folder: PathBuf,
-    failure: Mutex<Option<String>>,
-    checked: Once,
-    damaged: CancellationToken,
-    pulse: Pulse,
+    last_error: Mutex<Option<String>>,
+    integrity_check: Once,
+    corrupt: CancellationToken,
+    heartbeat: Heartbeat,
     _lock: File,
 }
 
@@ -113,7 +113,8 @@ impl Store {
     pub fn open_or_replace(folder: &Path) -> Result<Self, StoreError> {
         let unusable = |cause| StoreError::Folder { folder: folder.into(), cause };
         let open = || {
-            let was_paused = lock(folder).and_then(|_lock| damage::set_aside(folder).map_err(unusable))?;
+            let was_paused =
+                lock(folder).and_then(|_lock| corruption::quarantine(folder).map_err(unusable))?;
             let store = Self::open(folder)?;
             if was_paused {
                 store.0.connection.lock().execute("INSERT INTO switches VALUES ('paused')", [])?;
@@ -121,8 +122,8 @@ impl Store {
             Ok(store)
         };
         match open() {
-            Err(StoreError::Unreadable { is_damaged: true, .. }) => {
-                damage::mark(folder).map_err(unusable).and_then(|()| open())
+            Err(StoreError::Unreadable { is_corrupt: true, .. }) => {
+                corruption::write_marker(folder).map_err(unusable).and_then(|()| open())
             }
             opened => opened,
         }
@@ -131,26 +132,28 @@ impl Store {
     pub fn open(folder: &Path) -> Result<Self, StoreError> {
         let lock = lock(folder)?;
         // SQLite would make the file readable by all, and gives its log the same mode.
-        open_private(folder, DATABASE)?;
+        open_private(folder, DATABASE_FILE)?;
 
-        let file = folder.join(DATABASE);
+        let file = folder.join(DATABASE_FILE);
         let connection = connect(&file).map_err(|error| match error {
             rusqlite_migration::Error::MigrationDefinition(MigrationDefinitionError::DatabaseTooFarAhead) => {
                 StoreError::TooNew(file)
             }
-            rusqlite_migration::Error::RusqliteError { err, .. } => {
-                StoreError::Unreadable { file, cause: err.to_string(), is_damaged: damage::is_sign(&err) }
-            }
-            other => StoreError::Unreadable { file, cause: other.to_string(), is_damaged: false },
+            rusqlite_migration::Error::RusqliteError { err, .. } => StoreError::Unreadable {
+                file,
+                cause: err.to_string(),
+                is_corrupt: corruption::indicates_corruption(&err),
+            },
+            other => StoreError::Unreadable { file, cause: other.to_string(), is_corrupt: false },
         })?;
-        Ok(Self(Arc::new(Opened {
+        Ok(Self(Arc::new(Inner {
             connection: Mutex::new(connection),
-            owed: Mutex::default(),
+            deferred: Mutex::default(),
             folder: folder.into(),
-            failure: Mutex::default(),
-            checked: Once::new(),
-            damaged: CancellationToken::new(),
-            pulse: Pulse::resting(),
+            last_error: Mutex::default(),
+            integrity_check: Once::new(),
+            corrupt: CancellationToken::new(),
+            heartbeat: Heartbeat::idle(),
             _lock: lock,
         })))
     }
@@ -161,16 +164,16 @@ impl Store {
         work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, StoreError> {
         let opened = Arc::clone(&self.0);
-        self.with_connection(STUCK_AFTER, move |connection| {
+        self.with_connection(TRANSACTION_TIMEOUT, move |connection| {
             let transaction = connection.transaction()?;
-            let owed = opened.owed.lock().clone();
-            owed.iter().try_for_each(|write| write(&transaction))?;
+            let deferred = opened.deferred.lock().clone();
+            deferred.iter().try_for_each(|write| write(&transaction))?;
             let changes = transaction.total_changes();
             let result = work(&transaction)?;
-            let has_only_owed = !owed.is_empty() && transaction.total_changes() == changes;
+            let has_only_deferred = !deferred.is_empty() && transaction.total_changes() == changes;
             match transaction.commit() {
-                Ok(()) => drop(opened.owed.lock().drain(..owed.len())),
-                Err(error) if has_only_owed && lacks_room(&error) => {}
+                Ok(()) => drop(opened.deferred.lock().drain(..deferred.len())),
+                Err(error) if has_only_deferred && is_disk_full(&error) => {}
                 Err(error) => return Err(error),
             }
             Ok(result)
@@ -180,15 +183,15 @@ impl Store {
 
     /// For ending what was left open, which the next start would do too. On a full disk, each later
     /// transaction begins with `write` until one is committed, so nobody sees the state before it.
-    pub async fn write_or_owe(
+    pub async fn write_or_defer(
         &self,
         write: impl Fn(&Connection) -> rusqlite::Result<()> + Send + Sync + 'static,
     ) -> Result<(), StoreError> {
-        let write: Write = Arc::new(write);
+        let write: DeferredWrite = Arc::new(write);
         let attempt = Arc::clone(&write);
         match self.transact(move |db| attempt(db)).await {
             Err(error) if error.is_disk_full() => {
-                self.0.owed.lock().push(write);
+                self.0.deferred.lock().push(write);
                 Ok(())
             }
             done => done,
@@ -197,28 +200,29 @@ impl Store {
 
     async fn with_connection<T: Send + 'static>(
         &self,
-        allowance: Duration,
+        timeout: Duration,
         work: impl FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, StoreError> {
         let opened = Arc::clone(&self.0);
         let task = tokio::task::spawn_blocking(move || {
             let mut connection = opened.connection.lock();
-            let done = opened.pulse.during(allowance, || work(&mut connection));
-            *opened.failure.lock() = done.as_ref().err().map(ToString::to_string);
-            if done.as_ref().is_err_and(damage::is_sign) {
-                opened.checked.call_once(|| opened.check(&connection));
+            let done = opened.heartbeat.during(timeout, || work(&mut connection));
+            *opened.last_error.lock() = done.as_ref().err().map(ToString::to_string);
+            if done.as_ref().is_err_and(corruption::indicates_corruption) {
+                opened.integrity_check.call_once(|| opened.check_integrity(&connection));
             }
             done
         });
         Ok(task.await.map_err(|_| StoreError::WorkerLost)??)
     }
 
-    pub fn pulse(&self) -> Pulse {
-        self.0.pulse.clone()
+    pub fn heartbeat(&self) -> Heartbeat {
+        self.0.heartbeat.clone()
     }
 
     pub fn status(&self) -> StoreStatus {
-        let (failure, set_aside) = (self.0.failure.lock().clone(), damage::latest(&self.0.folder));
+        let (failure, set_aside) =
+            (self.0.last_error.lock().clone(), corruption::latest_quarantine(&self.0.folder));
         let state = if failure.is_some() { "failed" } else { "ready" };
         let notice = |name| {
             format!(
@@ -229,23 +233,25 @@ impl Store {
     }
 
     /// Deletes each damaged database, and the files that were set aside with it.
-    pub async fn discard_damaged(&self) -> Result<(), StoreError> {
+    pub async fn discard_quarantined(&self) -> Result<(), StoreError> {
         let folder = self.0.folder.clone();
-        let discard = move || damage::discard(&folder).map_err(|cause| StoreError::Folder { folder, cause });
+        let discard = move || {
+            corruption::discard_quarantined(&folder).map_err(|cause| StoreError::Folder { folder, cause })
+        };
         tokio::task::spawn_blocking(discard).await.map_err(|_| StoreError::WorkerLost)?
     }
 
     /// Cancelled once it is known to be damaged. The next [`Self::open_or_replace`] sets it aside.
-    pub fn damaged(&self) -> CancellationToken {
-        self.0.damaged.clone()
+    pub fn corruption_token(&self) -> CancellationToken {
+        self.0.corrupt.clone()
     }
 }
 
-impl Opened {
-    fn check(&self, connection: &Connection) {
-        if self.pulse.during(WHOLE_STUCK_AFTER, || damage::is_confirmed(connection)) {
-            match damage::mark(&self.folder) {
-                Ok(()) => self.damaged.cancel(),
+impl Inner {
+    fn check_integrity(&self, connection: &Connection) {
+        if self.heartbeat.during(FULL_SCAN_TIMEOUT, || corruption::is_confirmed(connection)) {
+            match corruption::write_marker(&self.folder) {
+                Ok(()) => self.corrupt.cancel(),
                 Err(error) => tracing::error!("the database is damaged, and cannot be set aside: {error}"),
             }
         }
@@ -254,7 +260,7 @@ impl Opened {
 
 /// Makes the folder, and keeps every other service out of it for as long as the file is open.
 pub fn lock(folder: &Path) -> Result<File, StoreError> {
-    let lock = open_private(folder, LOCK)?;
+    let lock = open_private(folder, LOCK_FILE)?;
     lock.try_lock().map(|()| lock).map_err(|error| match error {
         TryLockError::WouldBlock => StoreError::InUse(folder.to_owned()),
         TryLockError::Error(cause) => StoreError::Folder { folder: folder.to_owned(), cause },
@@ -262,7 +268,7 @@ pub fn lock(folder: &Path) -> Result<File, StoreError> {
 }
 
 fn open_private(folder: &Path, name: &str) -> Result<File, StoreError> {
-    let made = disk::make_private_folder(folder);
+    let made = disk::create_private_dir(folder);
     made.and_then(|()| File::options().create(true).append(true).mode(0o600).open(folder.join(name)))
         .map_err(|cause| StoreError::Folder { folder: folder.to_owned(), cause })
 }
@@ -293,7 +299,7 @@ fn connect(file: &Path) -> Result<Connection, rusqlite_migration::Error> {
         opened => opened?,
     };
     connection.set_prepared_statement_cache_capacity(48);
-    if !releases::is_newer_but_usable(&connection, MIGRATIONS.len()) {
+    if !compat::is_newer_but_usable(&connection, MIGRATIONS.len()) {
         Migrations::from_slice(MIGRATIONS).to_latest(&mut connection)?;
     }
     Ok(connection)
@@ -320,9 +326,9 @@ mod tests {
         assert_eq!(store.transact(switches).await.unwrap(), 1);
         let pragma = |db: &Connection| db.query_row("PRAGMA synchronous", [], |row| row.get::<_, i64>(0));
         assert_eq!(store.transact(pragma).await.unwrap(), 2, "FULL");
-        assert_eq!(folder.path().join(DATABASE).metadata().unwrap().permissions().mode() & 0o077, 0);
+        assert_eq!(folder.path().join(DATABASE_FILE).metadata().unwrap().permissions().mode() & 0o077, 0);
 
-        assert_eq!(switches(&connect(&folder.path().join(DATABASE)).unwrap()).unwrap(), 1);
+        assert_eq!(switches(&connect(&folder.path().join(DATABASE_FILE)).unwrap()).unwrap(), 1);
     }
 
     #[test]
@@ -335,15 +341,15 @@ mod tests {
     #[test]
     fn a_newer_or_foreign_file_is_refused_and_left_alone() {
         let (newer, foreign) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-        Connection::open(newer.path().join(DATABASE))
+        Connection::open(newer.path().join(DATABASE_FILE))
             .unwrap()
             .execute_batch("PRAGMA user_version = 999")
             .unwrap();
         assert!(matches!(Store::open(newer.path()), Err(StoreError::TooNew(_))));
 
         let prose = "not a database ".repeat(100);
-        std::fs::write(foreign.path().join(DATABASE), &prose).unwrap();
+        std::fs::write(foreign.path().join(DATABASE_FILE), &prose).unwrap();
         assert!(matches!(Store::open(foreign.path()), Err(StoreError::Unreadable { .. })));
-        assert_eq!(std::fs::read_to_string(foreign.path().join(DATABASE)).unwrap(), prose);
+        assert_eq!(std::fs::read_to_string(foreign.path().join(DATABASE_FILE)).unwrap(), prose);
     }
 }

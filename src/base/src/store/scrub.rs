@@ -1,12 +1,12 @@
 //! Making deleted rows unrecoverable.
 
-use super::{Store, StoreError, WHOLE_STUCK_AFTER};
+use super::{FULL_SCAN_TIMEOUT, Store, StoreError};
 
 impl Store {
     /// Leaves no byte of what was deleted in the database or its log. Deleting blanks a row, but not
     /// the copies left by moving it about, nor the starts of words by which an index finds its pages.
     pub async fn scrub(&self) -> Result<(), StoreError> {
-        self.with_connection(WHOLE_STUCK_AFTER, |connection| {
+        self.with_connection(FULL_SCAN_TIMEOUT, |connection| {
             let indexes =
                 "SELECT name FROM sqlite_schema WHERE sql LIKE 'CREATE VIRTUAL TABLE % USING fts5%'";
             let indexes = connection

@@ -15,8 +15,8 @@ use jiff::{Span, ToSpan, ZonedDateTime};
 
 /// To the year 9000.
 pub const ALL_TIME: Range<i64> = 0..221_845_392_000_000;
-const MOST_WORDS: usize = 64;
-const LONGEST_PHRASE: usize = 9;
+const MAX_WORDS: usize = 64;
+const MAX_PHRASE_WORDS: usize = 9;
 const MINUTE: i64 = 60_000;
 const HOUR: i64 = 60 * MINUTE;
 const DAY: i64 = 24 * HOUR;
@@ -57,50 +57,51 @@ const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "frid
     "that is not a time that I know; say it like '10 minutes ago', 'last 2 hours', 'yesterday afternoon', 'since 3pm', \
      '2026-12-24 from 9:00 to 9:30' or 'all'"
 )]
-pub struct UnknownTime;
+pub struct UnknownTimeError;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
+pub enum TimePurpose {
     Search,
     /// "10 minutes ago" then means since then, and a vague word is not taken for all time.
     Forget,
 }
 
 /// One mention of a time.
-struct Mention {
+struct TimeRef {
     span: Range<i64>,
     point: Option<i64>,
 }
 
-pub fn parse(text: &str, now: &ZonedDateTime, purpose: Purpose) -> Result<Range<i64>, UnknownTime> {
-    let words = words(text);
+pub fn parse(text: &str, now: &ZonedDateTime, purpose: TimePurpose) -> Result<Range<i64>, UnknownTimeError> {
+    let words = tokenise(text);
     let words: Vec<_> = words.iter().map(String::as_str).collect();
     match words[..] {
         ["all" | "everything"] | ["all", "time"] => Ok(ALL_TIME),
-        ["ever" | "anytime" | "earlier" | "recently"] | ["any", "time"] if purpose == Purpose::Search => {
+        ["ever" | "anytime" | "earlier" | "recently"] | ["any", "time"] if purpose == TimePurpose::Search => {
             Ok(ALL_TIME)
         }
-        _ => span(&words, now, purpose).filter(|span| span.start < span.end).ok_or(UnknownTime),
+        _ => parse_span(&words, now, purpose).filter(|span| span.start < span.end).ok_or(UnknownTimeError),
     }
 }
 
 /// The longest run of words that is a time, and the text without it.
 pub fn extract(text: &str, now: &ZonedDateTime) -> Option<(String, Range<i64>)> {
-    let typed: Vec<_> = text.split_whitespace().take(MOST_WORDS).collect();
-    let runs = (1..=LONGEST_PHRASE.min(typed.len()))
+    let typed: Vec<_> = text.split_whitespace().take(MAX_WORDS).collect();
+    let runs = (1..=MAX_PHRASE_WORDS.min(typed.len()))
         .rev()
         .flat_map(|length| (0..=typed.len() - length).map(move |at| at..at + length));
     runs.into_iter().find_map(|run| {
         let phrase = typed[run.clone()].join(" ");
         // By itself, "30 seconds" is more likely part of a message.
-        let is_length = length(&Vec::from_iter(words(&phrase).iter().map(String::as_str))).is_some();
+        let is_length =
+            parse_duration(&Vec::from_iter(tokenise(&phrase).iter().map(String::as_str))).is_some();
         let span =
-            parse(&phrase, now, Purpose::Search).ok().filter(|span| !is_length && *span != ALL_TIME)?;
+            parse(&phrase, now, TimePurpose::Search).ok().filter(|span| !is_length && *span != ALL_TIME)?;
         Some(([&typed[..run.start], &typed[run.end..]].concat().join(" "), span))
     })
 }
 
-pub fn ago(age: Duration) -> String {
+pub fn format_ago(age: Duration) -> String {
     match age.as_secs() {
         ..100 => format!("{} seconds ago", age.as_secs()),
         seconds @ ..6000 => format!("{} minutes ago", (seconds + 30) / 60),
@@ -110,12 +111,10 @@ pub fn ago(age: Duration) -> String {
 }
 
 /// In lower case and without fillers, with "10m" and "3pm" as two words each.
-fn words(text: &str) -> Vec<String> {
+fn tokenise(text: &str) -> Vec<String> {
     let text = text.to_lowercase().replace("..", " to ").replace("a.m", "am").replace("p.m", "pm");
-    let bare = text
-        .split_whitespace()
-        .take(MOST_WORDS)
-        .map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
+    let bare =
+        text.split_whitespace().take(MAX_WORDS).map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
     let parts = bare.flat_map(|word| {
         let (number, unit) = word.split_at(word.find(char::is_alphabetic).unwrap_or(0));
         if unit.chars().all(char::is_alphabetic) { [number, unit] } else { ["", word] }
@@ -123,9 +122,9 @@ fn words(text: &str) -> Vec<String> {
     parts.filter(|word| !word.is_empty() && !FILLERS.contains(word)).map(str::to_owned).collect()
 }
 
-fn span(words: &[&str], now: &ZonedDateTime, purpose: Purpose) -> Option<Range<i64>> {
-    let end_of_time = now.timestamp().as_millisecond() + 1;
-    let start = |it: Mention| it.point.unwrap_or(it.span.start);
+fn parse_span(words: &[&str], now: &ZonedDateTime, purpose: TimePurpose) -> Option<Range<i64>> {
+    let until_now = now.timestamp().as_millisecond() + 1;
+    let start = |it: TimeRef| it.point.unwrap_or(it.span.start);
     let joins =
         |word: &&str| ["to", "until", "till"].contains(word) || *word == "and" && words.contains(&"between");
     if let Some(middle) = words.iter().position(joins).filter(|&at| at > 0) {
@@ -133,80 +132,85 @@ fn span(words: &[&str], now: &ZonedDateTime, purpose: Purpose) -> Option<Range<i
         let first: Vec<_> =
             words[..middle].iter().copied().filter(|word| !["from", "between"].contains(word)).collect();
         let second = &words[middle + 1..];
-        let day = |of: &[&str]| of.iter().find_map(|word| day(word, now.date()));
-        let end = mention(second, day(&words[..middle]), now).map(|it| it.point.unwrap_or(it.span.end))?;
-        let begin = |half: &[&str]| mention(&[&first, half].concat(), day(second), now).map(start);
+        let day = |of: &[&str]| of.iter().find_map(|word| parse_day(word, now.date()));
+        let end =
+            parse_time_ref(second, day(&words[..middle]), now).map(|it| it.point.unwrap_or(it.span.end))?;
+        let begin = |half: &[&str]| parse_time_ref(&[&first, half].concat(), day(second), now).map(start);
         let guessed =
             || [["am"], ["pm"]].iter().filter_map(|half| begin(half)).filter(|&begin| begin < end).max();
         return Some(begin(&[]).or_else(guessed)?..end);
     }
     Some(match words {
-        ["since" | "from", rest @ ..] => start(mention(rest, None, now)?)..end_of_time,
+        ["since" | "from", rest @ ..] => start(parse_time_ref(rest, None, now)?)..until_now,
         ["after", rest @ ..] => {
-            mention(rest, None, now).map(|it| it.point.unwrap_or(it.span.end))?..end_of_time
+            parse_time_ref(rest, None, now).map(|it| it.point.unwrap_or(it.span.end))?..until_now
         }
-        ["before" | "until", rest @ ..] => 0..start(mention(rest, None, now)?),
-        _ => match mention(words, None, now)? {
-            Mention { point: Some(point), .. }
-                if purpose == Purpose::Forget && matches!(words, [.., "ago" | "back"]) =>
+        ["before" | "until", rest @ ..] => 0..start(parse_time_ref(rest, None, now)?),
+        _ => match parse_time_ref(words, None, now)? {
+            TimeRef { point: Some(point), .. }
+                if purpose == TimePurpose::Forget && matches!(words, [.., "ago" | "back"]) =>
             {
-                point..end_of_time
+                point..until_now
             }
             mention => mention.span,
         },
     })
 }
 
-fn mention(words: &[&str], usual_day: Option<Date>, now: &ZonedDateTime) -> Option<Mention> {
+fn parse_time_ref(words: &[&str], default_day: Option<Date>, now: &ZonedDateTime) -> Option<TimeRef> {
     let present = now.timestamp().as_millisecond();
-    let around = |point: i64, slack: i64| Mention { span: point - slack..point + slack, point: Some(point) };
-    let last = |length: i64| Mention { span: (present - length).max(0)..present + 1, point: None };
-    let on = |day: Date| calendar(&[], Some(day), now);
+    let around = |point: i64, slack: i64| TimeRef { span: point - slack..point + slack, point: Some(point) };
+    let last = |length: i64| TimeRef { span: (present - length).max(0)..present + 1, point: None };
+    let on = |day: Date| parse_calendar(&[], Some(day), now);
     match words {
         ["now"] => Some(around(present + 1, MINUTE)),
         ["just", "now"] | ["a", "moment", "ago"] => Some(last(5 * MINUTE)),
-        ["last", "night"] => calendar(&["night"], now.date().yesterday().ok(), now),
-        ["week"] => on(day("monday", now.date())?).map(|monday| last(present - monday.span.start)),
+        ["last", "night"] => parse_calendar(&["night"], now.date().yesterday().ok(), now),
+        ["week"] => on(parse_day("monday", now.date())?).map(|monday| last(present - monday.span.start)),
         ["day", "before", "yesterday"] => on(now.date().checked_sub(2.days()).ok()?),
         [length_words @ .., "ago" | "back"] => {
-            let length = length(length_words)?;
+            let length = parse_duration(length_words)?;
             let rough = around((present - length).max(0), (length / 2).max(MINUTE));
             match length_words {
                 [.., "day" | "days"] if length % DAY == 0 => {
                     let that_day =
                         on(now.date().checked_sub(Span::new().try_days(length / DAY).ok()?).ok()?)?;
-                    Some(Mention { span: that_day.span, ..rough })
+                    Some(TimeRef { span: that_day.span, ..rough })
                 }
                 _ => Some(rough),
             }
         }
-        ["last" | "past", rest @ ..] if length(rest).is_some() => length(rest).map(last),
+        ["last" | "past", rest @ ..] if parse_duration(rest).is_some() => parse_duration(rest).map(last),
         [instant] if instant.parse::<jiff::Timestamp>().is_ok() => {
             Some(around(instant.parse::<jiff::Timestamp>().ok()?.as_millisecond(), MINUTE))
         }
-        [_, _, ..] if length(words).is_some() => length(words).map(last),
+        [_, _, ..] if parse_duration(words).is_some() => parse_duration(words).map(last),
         [] => None,
-        _ => calendar(words, usual_day, now),
+        _ => parse_calendar(words, default_day, now),
     }
 }
 
 /// "Ten minutes", "half an hour", "an hour and a half", "hour".
-fn length(words: &[&str]) -> Option<i64> {
+fn parse_duration(words: &[&str]) -> Option<i64> {
     if let Some(and) = words.iter().position(|word| *word == "and") {
         let (first, rest) = (&words[..and], &words[and + 1..]);
-        let more = if rest == ["a", "half"] { length(&[first.last().copied()?])? / 2 } else { length(rest)? };
-        return Some(length(first)? + more);
+        let more = if rest == ["a", "half"] {
+            parse_duration(&[first.last().copied()?])? / 2
+        } else {
+            parse_duration(rest)?
+        };
+        return Some(parse_duration(first)? + more);
     }
     let (unit, numbers) = words.split_last()?;
     let unit = UNITS.iter().find(|(names, _)| names.contains(unit))?.1;
-    let count = match numbers.iter().copied().map(number).collect::<Option<Vec<f64>>>()?[..] {
+    let count = match numbers.iter().copied().map(parse_number).collect::<Option<Vec<f64>>>()?[..] {
         [tens, ones] if tens >= 20.0 => tens + ones,
         ref factors => factors.iter().product(),
     };
     (0.0..1e6).contains(&count).then_some((count * unit as f64) as i64)
 }
 
-fn number(word: &str) -> Option<f64> {
+fn parse_number(word: &str) -> Option<f64> {
     let place = |word: &str, among: &str| among.split(' ').position(|it| it == word).map(|at| at as f64);
     let ones = |word: &str| Some(place(word, ONES)? + 1.0);
     let tens = |word: &str| Some((place(word, TENS)? + 2.0) * 10.0);
@@ -216,21 +220,23 @@ fn number(word: &str) -> Option<f64> {
 }
 
 /// Any of a day, a part of it and a time by the clock. Without a day it is the latest such time.
-fn calendar(words: &[&str], mut date: Option<Date>, now: &ZonedDateTime) -> Option<Mention> {
+fn parse_calendar(words: &[&str], mut date: Option<Date>, now: &ZonedDateTime) -> Option<TimeRef> {
     let (mut hours, mut clock) = (None, None);
     // On a Friday, "last Friday" is not today.
     let today = if words.contains(&"last") { now.date().yesterday().ok()? } else { now.date() };
     let mut words = words.iter().copied().filter(|word| !["last", "earlier"].contains(word)).peekable();
     while let Some(word) = words.next() {
-        if let Some(day) = day(word, today) {
+        if let Some(day) = parse_day(word, today) {
             date = Some(day);
         } else if let Some((_, part)) = PARTS_OF_DAY.iter().find(|(names, _)| names.contains(&word)) {
             hours = Some(part.clone());
         } else if let Ok(exact) = word.parse::<jiff::civil::DateTime>() {
             (date, clock) = (Some(exact.date()), Some(vec![exact.time()]));
         } else {
-            clock =
-                Some(times(word, words.next_if(|next| ["am", "pm", "o'clock", "oclock"].contains(next)))?);
+            clock = Some(parse_clock(
+                word,
+                words.next_if(|next| ["am", "pm", "o'clock", "oclock"].contains(next)),
+            )?);
         }
     }
     let present = now.timestamp().as_millisecond();
@@ -250,14 +256,14 @@ fn calendar(words: &[&str], mut date: Option<Date>, now: &ZonedDateTime) -> Opti
         return None;
     }
     let on = |day: Date| match (&clock, hours.clone().unwrap_or(0..24)) {
-        (None, hours) => Some(Mention { span: hour(day, hours.start)?..hour(day, hours.end)?, point: None }),
+        (None, hours) => Some(TimeRef { span: hour(day, hours.start)?..hour(day, hours.end)?, point: None }),
         (Some(times), hours) => {
             let fitting =
                 times.iter().filter(|time| times.len() == 1 || hours.contains(&i64::from(time.hour())));
             let point = fitting
                 .filter_map(|&time| at(day, time))
                 .rfind(|&point| point <= present || date.is_some() && times.len() == 1)?;
-            Some(Mention { span: point - 20 * MINUTE..point + 20 * MINUTE, point: Some(point) })
+            Some(TimeRef { span: point - 20 * MINUTE..point + 20 * MINUTE, point: Some(point) })
         }
     };
     date.map_or_else(
@@ -270,7 +276,7 @@ fn calendar(words: &[&str], mut date: Option<Date>, now: &ZonedDateTime) -> Opti
     )
 }
 
-fn day(word: &str, today: Date) -> Option<Date> {
+fn parse_day(word: &str, today: Date) -> Option<Date> {
     match (word, WEEKDAYS.iter().position(|weekday| *weekday == word)) {
         ("today", _) => Some(today),
         ("yesterday", _) => today.yesterday().ok(),
@@ -283,7 +289,7 @@ fn day(word: &str, today: Date) -> Option<Date> {
 }
 
 /// What "3:30" may mean, the earlier first. A bare number is no time.
-fn times(word: &str, half: Option<&str>) -> Option<Vec<Time>> {
+fn parse_clock(word: &str, half: Option<&str>) -> Option<Vec<Time>> {
     let parts: Vec<i8> = word.split(':').map(|part| part.parse().ok()).collect::<Option<_>>()?;
     let (hour, minute, second) = match (&parts[..], half) {
         (&[hour], Some(_)) => (hour, 0, 0),

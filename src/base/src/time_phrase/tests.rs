@@ -49,20 +49,24 @@ fn times_are_understood_as_people_say_them() {
         ("2026-12-20 from 9:00 to 9:30", "20 09:00 - 20 09:30"),
         ("2026-12-20T09:00..2026-12-20T10:00:00Z", "20 09:00 - 20 11:00"),
     ] {
-        assert_eq!(parse(said, &now(), Purpose::Search).map(shown).ok().as_deref(), Some(meant), "{said}");
+        assert_eq!(
+            parse(said, &now(), TimePurpose::Search).map(shown).ok().as_deref(),
+            Some(meant),
+            "{said}"
+        );
     }
-    assert_eq!(shown(parse("10 minutes ago", &now(), Purpose::Forget).unwrap()), "25 15:50 - 25 16:00");
-    assert_eq!(shown(parse("24 hours ago", &now(), Purpose::Forget).unwrap()), "24 16:00 - 25 16:00");
-    assert_eq!(shown(parse("yesterday 15:30", &now(), Purpose::Forget).unwrap()), "24 15:10 - 24 15:50");
-    assert!(parse("recently", &now(), Purpose::Forget).is_err());
-    assert_eq!(parse("all", &now(), Purpose::Forget).unwrap(), ALL_TIME);
+    assert_eq!(shown(parse("10 minutes ago", &now(), TimePurpose::Forget).unwrap()), "25 15:50 - 25 16:00");
+    assert_eq!(shown(parse("24 hours ago", &now(), TimePurpose::Forget).unwrap()), "24 16:00 - 25 16:00");
+    assert_eq!(shown(parse("yesterday 15:30", &now(), TimePurpose::Forget).unwrap()), "24 15:10 - 24 15:50");
+    assert!(parse("recently", &now(), TimePurpose::Forget).is_err());
+    assert_eq!(parse("all", &now(), TimePurpose::Forget).unwrap(), ALL_TIME);
 }
 
 #[test]
 fn what_is_no_time_is_refused() {
     for said in ["", "the", "last", "soon", "7", "25:00", "ago", "1e99 days ago", "3pm to 2pm", "2026-13-01"]
     {
-        assert!(parse(said, &now(), Purpose::Search).is_err(), "{said}");
+        assert!(parse(said, &now(), TimePurpose::Search).is_err(), "{said}");
     }
 }
 
@@ -85,6 +89,6 @@ proptest! {
     fn any_words_give_a_span_that_runs_forwards_or_none(
         text in "((last|ago|to|since|before|night|yesterday|months|pm|half|é|[0-9]{1,7}|[0-9]{1,2}:[0-9]{2}|9999-12-31) ?){0,6}"
     ) {
-        prop_assert!(parse(&text, &now(), Purpose::Search).ok().is_none_or(|span| span.start < span.end));
+        prop_assert!(parse(&text, &now(), TimePurpose::Search).ok().is_none_or(|span| span.start < span.end));
     }
 }

@@ -7,6 +7,6 @@ mod diff;
 mod index;
 mod select;
 
-pub use diff::{Sketch, is_notable};
-pub use index::{Change, Footprint, Indexer, Look, TILE_SIDE, WRITTEN_INK};
-pub use select::{CROP_MARGIN, Moment, Run, choose, choose_among};
+pub use diff::{LumaGrid, is_notable};
+pub use index::{CellMask, Indexer, MIN_TEXT_EDGES, TILE_SIDE, TileChange, TileState};
+pub use select::{CROP_MARGIN, ModeSpan, Moment, select_moments, select_moments_where};

@@ -1,82 +1,81 @@
-//! A frame's way into the ring: indexed, [thinned](thinning), [encoded](encoding), and joined with
+//! A frame's way into the ring: indexed, [thinned](decimate), [encoded](encode_queue), and joined with
 //! its index again. The changes of a frame that does not get there pass to the next that does.
 
-mod encoding;
-mod roster;
+mod decimate;
+mod encode_queue;
+mod fallback;
 #[cfg(test)]
 mod tests;
-mod thinning;
 
+use decimate::{Decimator, FrameDecision};
 use devices::media::{EncoderKind, RawFrame, VideoError};
-use encoding::Encoding;
-use thinning::{Thinner, Verdict};
+use encode_queue::EncodeQueue;
 use tokio_util::sync::CancellationToken;
 
 use crate::change::Indexer;
-use crate::ring::{FrameMeta, Mode};
+use crate::ring::{DisplayMode, FrameMeta};
 use crate::screen::Screen;
 
-pub struct Intake<'a> {
+pub struct Ingest<'a> {
     screen: &'a Screen,
-    indexer: Option<(Mode, Indexer)>,
-    thinner: Thinner,
+    indexer: Option<(DisplayMode, Indexer)>,
+    decimator: Decimator,
     /// The latest frame, if it was not encoded. It still is if no other follows.
-    passed: Option<Passed>,
-    encoding: Encoding<'a>,
+    skipped: Option<SkippedFrame>,
+    queue: EncodeQueue<'a>,
 }
 
-struct Passed {
+struct SkippedFrame {
     frame: RawFrame,
-    capture: FrameMeta,
+    meta: FrameMeta,
     /// It was not thinned out: the encoder had no room.
     wanted: bool,
 }
 
-impl<'a> Intake<'a> {
-    pub fn new(screen: &'a Screen, period: &'a CancellationToken, kinds: Vec<EncoderKind>) -> Self {
-        let encoding = Encoding::new(screen, period, kinds);
-        Self { screen, indexer: None, thinner: Thinner::default(), passed: None, encoding }
+impl<'a> Ingest<'a> {
+    pub fn new(screen: &'a Screen, epoch: &'a CancellationToken, kinds: Vec<EncoderKind>) -> Self {
+        let queue = EncodeQueue::new(screen, epoch, kinds);
+        Self { screen, indexer: None, decimator: Decimator::default(), skipped: None, queue }
     }
 
-    pub fn take(&mut self, frame: RawFrame) {
-        let Ok(mut capture) = self.index(&frame) else { return self.screen.count_damaged(1) };
-        let limit =
-            self.encoding.kind().map(|kind| kind.rate_for(&frame)).filter(|&rate| rate < frame.rate());
-        let verdict =
-            limit.map_or(Verdict::Keep, |rate| self.thinner.judge(frame.at, &capture.changes, rate));
-        if let Some(passed) = self.passed.take() {
-            let ends_mode = passed.capture.mode != capture.mode;
-            if ends_mode && self.encoding.has_spare_room()
-                || verdict == Verdict::KeepBoth && self.encoding.make_room()
+    pub fn push(&mut self, frame: RawFrame) {
+        let Ok(mut meta) = self.index(&frame) else { return self.screen.count_damaged(1) };
+        let limit = self.queue.kind().map(|kind| kind.rate_for(&frame)).filter(|&rate| rate < frame.rate());
+        let decision =
+            limit.map_or(FrameDecision::Keep, |rate| self.decimator.decide(frame.at, &meta.changes, rate));
+        if let Some(skipped) = self.skipped.take() {
+            let ends_mode = skipped.meta.mode != meta.mode;
+            if ends_mode && self.queue.has_spare_room()
+                || decision == FrameDecision::KeepBoth && self.queue.make_room()
             {
-                self.encoding.push(passed.frame, passed.capture);
+                self.queue.push(skipped.frame, skipped.meta);
             } else {
-                self.screen.count_dropped(passed.wanted.into());
-                capture = absorb(capture, Some(passed.capture));
+                self.screen.count_dropped(skipped.wanted.into());
+                meta = merge_changes(meta, Some(skipped.meta));
             }
         }
-        let wanted = verdict != Verdict::Skip;
-        if wanted && self.encoding.make_room() {
-            self.encoding.push(frame, capture);
+        let wanted = decision != FrameDecision::Skip;
+        if wanted && self.queue.make_room() {
+            self.queue.push(frame, meta);
         } else {
-            self.passed = Some(Passed { frame, capture, wanted });
+            self.skipped = Some(SkippedFrame { frame, meta, wanted });
         }
     }
 
     /// Moves on what the encoder has ready, without waiting.
-    pub fn attend(&mut self) {
-        self.encoding.attend();
+    pub fn poll(&mut self) {
+        self.queue.poll();
     }
 
     /// The pictures have stopped, and the last ones matter most.
-    pub fn settle(&mut self) {
-        if let Some(passed) = self.passed.take_if(|_| self.encoding.has_spare_room()) {
-            self.encoding.push(passed.frame, passed.capture);
+    pub fn flush(&mut self) {
+        if let Some(skipped) = self.skipped.take_if(|_| self.queue.has_spare_room()) {
+            self.queue.push(skipped.frame, skipped.meta);
         }
-        if let Some(passed) = &mut self.passed {
-            passed.frame = passed.frame.detached();
+        if let Some(skipped) = &mut self.skipped {
+            skipped.frame = skipped.frame.detached();
         }
-        self.encoding.settle();
+        self.queue.flush();
     }
 
     fn index(&mut self, frame: &RawFrame) -> Result<FrameMeta, VideoError> {
@@ -84,7 +83,7 @@ impl<'a> Intake<'a> {
         let serial = self.indexer.as_ref().map_or(0, |(mode, _)| mode.serial.wrapping_add(1));
         self.indexer.take_if(|(mode, _)| mode.size != size);
         let (mode, indexer) = self.indexer.get_or_insert_with(|| {
-            (Mode { size, serial }, Indexer::new(size.width as usize, size.height as usize))
+            (DisplayMode { size, serial }, Indexer::new(size.width as usize, size.height as usize))
         });
         let changes = frame.read_luma(|luma| indexer.index(luma))?;
         Ok(FrameMeta { at: frame.at, period: frame.period(), mode: *mode, changes })
@@ -92,19 +91,19 @@ impl<'a> Intake<'a> {
 }
 
 /// Gives `capture` the changes of an earlier frame too. Each tile keeps its latest look.
-fn absorb(mut capture: FrameMeta, earlier: Option<FrameMeta>) -> FrameMeta {
-    if let Some(earlier) = earlier.filter(|earlier| earlier.mode == capture.mode) {
-        capture.changes.extend(earlier.changes);
-        capture.changes.sort_by_key(|change| change.tile);
-        capture.changes.dedup_by(|earlier, latest| {
+fn merge_changes(mut meta: FrameMeta, earlier: Option<FrameMeta>) -> FrameMeta {
+    if let Some(earlier) = earlier.filter(|earlier| earlier.mode == meta.mode) {
+        meta.changes.extend(earlier.changes);
+        meta.changes.sort_by_key(|change| change.tile);
+        meta.changes.dedup_by(|earlier, latest| {
             let same = earlier.tile == latest.tile;
             if same {
-                latest.jump = latest.jump.max(earlier.jump);
-                latest.footprint.columns |= earlier.footprint.columns;
-                latest.footprint.rows |= earlier.footprint.rows;
+                latest.luma_delta = latest.luma_delta.max(earlier.luma_delta);
+                latest.mask.columns |= earlier.mask.columns;
+                latest.mask.rows |= earlier.mask.rows;
             }
             same
         });
     }
-    capture
+    meta
 }

@@ -2,15 +2,15 @@ use std::time::Duration;
 
 use base::clock::Timestamp;
 use base::config;
-use base::events::Events;
+use base::events::EventBus;
 use base::picture::Picture;
 use devices::media;
-use devices::media::{Feed, Route};
+use devices::media::{EncoderRoute, FeedMode};
 use protocol::Size;
 
-use super::roster::{Failure, Roster};
+use super::fallback::{EncoderFailure, EncoderFallback};
 use super::*;
-use crate::change::{Change, Footprint, Look};
+use crate::change::{CellMask, TileChange, TileState};
 
 const SIZE: Size = Size { width: 160, height: 120 };
 
@@ -21,61 +21,70 @@ fn after(milliseconds: u64) -> Timestamp {
 #[test]
 fn a_silent_encoder_is_replaced_by_software_which_gets_the_frames_that_it_held() {
     media::init().unwrap();
-    let source =
-        config::Screen { name: "main".into(), source: config::Source::Auto, looped: false, is_heard: false };
-    let limits = config::Replay { span: Duration::from_secs(60), max_bytes: 1 << 24, progressive: true };
-    let (screen, period) = (Screen::new(&source, &limits, Events::default()), CancellationToken::new());
-    let mut intake = Intake::new(&screen, &period, vec![EncoderKind::Wedged, EncoderKind::X264]);
+    let source = config::ScreenConfig {
+        name: "main".into(),
+        source: config::ScreenSource::Auto,
+        looped: false,
+        records_audio: false,
+    };
+    let limits =
+        config::ReplayConfig { span: Duration::from_secs(60), max_bytes: 1 << 24, progressive: true };
+    let (screen, epoch) = (Screen::new(&source, &limits, EventBus::default()), CancellationToken::new());
+    let mut ingest = Ingest::new(&screen, &epoch, vec![EncoderKind::Wedged, EncoderKind::X264]);
     for (number, level) in [(0, 40), (1, 120), (2, 200)] {
         let picture = Picture::from_rgbx(SIZE, vec![level; SIZE.area() as usize * 4]).unwrap();
-        intake.take(RawFrame::from_picture(&picture, after(33 * number)).unwrap());
+        ingest.push(RawFrame::from_picture(&picture, after(33 * number)).unwrap());
     }
     let began = Timestamp::now();
-    let footage = loop {
-        intake.settle();
-        if let Some(footage) = screen.pin(Duration::MAX).1.filter(|footage| footage.last_number() == 2) {
-            break footage;
+    let pinned = loop {
+        ingest.flush();
+        if let Some(pinned) = screen.pin(Duration::MAX).1.filter(|pinned| pinned.last_number() == 2) {
+            break pinned;
         }
-        assert!(began.elapsed() < 24 * encoding::STALL, "the frames never reached the ring");
+        assert!(began.elapsed() < 24 * encode_queue::STALL_TIMEOUT, "the frames never reached the ring");
     };
-    assert_eq!(intake.encoding.kind(), Some(EncoderKind::X264));
-    assert!(footage.picture(1, &period).unwrap().rgbx()[0].abs_diff(120) < 4);
+    assert_eq!(ingest.queue.kind(), Some(EncoderKind::X264));
+    assert!(pinned.picture(1, &epoch).unwrap().rgbx()[0].abs_diff(120) < 4);
 }
 
 #[test]
 fn a_refusal_bars_one_feed_at_one_size_and_a_stall_bars_the_encoder_for_a_while() {
-    let route = |kind, feed| Route { kind, feed };
+    let route = |kind, feed| EncoderRoute { kind, feed };
     let routes @ [direct, copied, software] = [
-        route(EncoderKind::V4l2H264, Feed::Dmabuf),
-        route(EncoderKind::V4l2H264, Feed::Copy),
-        route(EncoderKind::X264, Feed::Copy),
+        route(EncoderKind::V4l2H264, FeedMode::Dmabuf),
+        route(EncoderKind::V4l2H264, FeedMode::Copy),
+        route(EncoderKind::X264, FeedMode::Copy),
     ];
-    let mut roster = Roster::default();
-    roster.note(direct, Failure::Refused(SIZE), after(0));
-    assert_eq!(roster.pick(&routes, SIZE, after(0)), Some(copied));
-    assert_eq!(roster.pick(&routes, Size { width: 640, ..SIZE }, after(0)), Some(direct));
+    let mut fallback = EncoderFallback::default();
+    fallback.record_failure(direct, EncoderFailure::Refused(SIZE), after(0));
+    assert_eq!(fallback.pick(&routes, SIZE, after(0)), Some(copied));
+    assert_eq!(fallback.pick(&routes, Size { width: 640, ..SIZE }, after(0)), Some(direct));
 
-    roster.note(direct, Failure::Stalled, after(0));
-    assert_eq!(roster.pick(&routes, SIZE, after(59_000)), Some(software));
-    assert_eq!(roster.pick(&routes, SIZE, after(61_000)), Some(direct));
+    fallback.record_failure(direct, EncoderFailure::Stalled, after(0));
+    assert_eq!(fallback.pick(&routes, SIZE, after(59_000)), Some(software));
+    assert_eq!(fallback.pick(&routes, SIZE, after(61_000)), Some(direct));
 
-    routes.iter().for_each(|&route| roster.note(route, Failure::Stalled, after(70_000)));
-    assert_eq!(roster.pick(&routes, SIZE, after(71_000)), None);
-    assert_eq!(roster.pick(&routes, SIZE, after(75_000)), Some(direct));
+    routes.iter().for_each(|&route| fallback.record_failure(route, EncoderFailure::Stalled, after(70_000)));
+    assert_eq!(fallback.pick(&routes, SIZE, after(71_000)), None);
+    assert_eq!(fallback.pick(&routes, SIZE, after(75_000)), Some(direct));
 }
 
 /// Which of ten seconds' frames at 60 Hz are kept for an encoder that takes 15 a second.
 fn thinned(mut changes_at: impl FnMut(u16) -> bool) -> Vec<bool> {
-    let (mut thinner, mut kept) = (Thinner::default(), Vec::new());
+    let (mut decimator, mut kept) = (Decimator::default(), Vec::new());
     for frame in 0..600 {
-        let change =
-            Change { tile: 0, look: Look { id: frame, ink: 0 }, jump: 9, footprint: Footprint::default() };
+        let change = TileChange {
+            tile: 0,
+            state: TileState { id: frame, edge_count: 0 },
+            luma_delta: 9,
+            mask: CellMask::default(),
+        };
         let changes = Vec::from_iter(changes_at(frame).then_some(change));
-        let verdict = thinner.judge(after(u64::from(frame) * 1000 / 60), &changes, 15);
+        let decision = decimator.decide(after(u64::from(frame) * 1000 / 60), &changes, 15);
         if let Some(before) = kept.last_mut() {
-            *before |= verdict == Verdict::KeepBoth;
+            *before |= decision == FrameDecision::KeepBoth;
         }
-        kept.push(verdict != Verdict::Skip);
+        kept.push(decision != FrameDecision::Skip);
     }
     kept
 }

@@ -2,13 +2,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use devices::media::{Codec, Packet, Stream};
+use devices::media::{Codec, Packet, StreamInfo};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use protocol::Size;
 
-use super::{FrameMeta, KEYFRAME_ALLOWANCE, Mode, Ring};
-use crate::change::{Change, Footprint, Look};
+use super::{DisplayMode, FrameMeta, KEYFRAME_ALLOWANCE, Ring};
+use crate::change::{CellMask, TileChange, TileState};
 
 const PERIOD: Duration = Duration::from_millis(100);
 const MINUTE: Duration = Duration::from_secs(60);
@@ -28,16 +28,16 @@ impl Feed {
     /// Each frame gives its one tile a new look, whose id is the frame's number.
     fn push(&mut self, keyframe: bool, bytes: usize) {
         (self.now, self.frames) = (self.now + PERIOD, self.frames + 1);
-        let change = Change {
+        let change = TileChange {
             tile: 0,
-            look: Look { id: self.frames, ink: 0 },
-            jump: 0,
-            footprint: Footprint::default(),
+            state: TileState { id: self.frames, edge_count: 0 },
+            luma_delta: 0,
+            mask: CellMask::default(),
         };
-        let mode = Mode { size: Size { width: 40, height: 40 }, serial: 0 };
-        let stream = Arc::new(Stream { codec: Codec::H264, caps: String::new() });
-        let capture = FrameMeta { at: self.now, period: PERIOD, mode, changes: vec![change] };
-        self.ring.push(capture, Packet { stream, data: vec![0; bytes].into(), keyframe });
+        let mode = DisplayMode { size: Size { width: 40, height: 40 }, serial: 0 };
+        let stream = Arc::new(StreamInfo { codec: Codec::H264, caps: String::new() });
+        let meta = FrameMeta { at: self.now, period: PERIOD, mode, changes: vec![change] };
+        self.ring.push(meta, Packet { stream, data: vec![0; bytes].into(), keyframe });
     }
 
     fn play(&mut self, seconds: u32) {
@@ -50,7 +50,7 @@ fn cutting_off_the_end_keeps_what_came_before() {
     let (mut cut, mut short) = (Feed::new(MINUTE, usize::MAX), Feed::new(MINUTE, usize::MAX));
     (0..25).for_each(|number| cut.push(number % 10 == 0, 100));
     (0..14).for_each(|number| short.push(number % 10 == 0, 100));
-    cut.ring.cut_off(short.now + PERIOD);
+    cut.ring.truncate_from(short.now + PERIOD);
     assert_eq!((cut.ring.times(), cut.ring.bytes()), (short.ring.times(), short.ring.bytes()));
 }
 
@@ -62,7 +62,7 @@ fn the_minute_before_a_crash_is_still_there_an_hour_later() {
     feed.now = crash + 60 * MINUTE;
     feed.play(2);
     let (frames, lead_in) = feed.ring.last(MINUTE);
-    assert_eq!(crash - frames[lead_in].capture.at, Duration::from_secs(58));
+    assert_eq!(crash - frames[lead_in].meta.at, Duration::from_secs(58));
 }
 
 #[test]
@@ -107,10 +107,10 @@ proptest! {
 
             let (window, lead_in) = feed.ring.last(Duration::from_millis(window_ms));
             let Some(first) = window.first() else { continue };
-            let numbers: Vec<_> = window.iter().map(|frame| frame.capture.changes[0].look.id).collect();
+            let numbers: Vec<_> = window.iter().map(|frame| frame.meta.changes[0].state.id).collect();
             prop_assert!(first.packet.keyframe && !window[1..=lead_in].iter().any(|frame| frame.packet.keyframe));
-            prop_assert_eq!(&numbers, &({ first.looks[0].id }..=feed.frames).collect::<Vec<_>>());
-            prop_assert!(window.windows(2).all(|pair| pair[1].reel - pair[0].reel == PERIOD));
+            prop_assert_eq!(&numbers, &({ first.tile_states[0].id }..=feed.frames).collect::<Vec<_>>());
+            prop_assert!(window.windows(2).all(|pair| pair[1].media_time - pair[0].media_time == PERIOD));
         }
     }
 }

@@ -5,21 +5,21 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use base::blocking::in_background;
+use base::blocking::run_low_priority;
 use base::clock::Timestamp;
 use devices::media;
-use ocr::Urgency;
+use ocr::OcrPriority;
 use tokio_util::sync::CancellationToken;
 
 use super::ScreenText;
-use super::frame_reader::Pass;
-use crate::ReplayError;
-use crate::pinned::{Footage, Pick};
+use super::frame_reader::OcrPass;
+use crate::CaptureError;
+use crate::pinned::{DecodableFrame, PinnedFrames};
 
 /// While a screen changes, it is read at least this often.
-pub const STEP: Duration = Duration::from_secs(1);
+pub const READ_INTERVAL: Duration = Duration::from_secs(1);
 /// What selection needs to see before a stretch, to tell a message from the motion around it.
-const CONTEXT: Duration = Duration::from_secs(6);
+const SELECTION_CONTEXT: Duration = Duration::from_secs(6);
 
 /// Where a follower of a screen stands.
 #[derive(Debug, Clone, Copy)]
@@ -31,12 +31,12 @@ pub enum Cursor {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
-    Showing,
-    Keeping,
+pub enum ClipUse {
+    Serve,
+    Store,
 }
 
-pub struct Film {
+pub struct Mp4Clip {
     /// In memory.
     pub file: File,
     /// From its first frame to its last.
@@ -48,51 +48,62 @@ pub struct Film {
 impl ScreenText {
     /// The frames that have come since `cursor`, if any have. A follower that fell so far behind
     /// that the ring has moved on begins again with the oldest.
-    pub async fn pass(
+    pub async fn start_pass(
         &self,
         screen: &str,
         cursor: Cursor,
-        step: Duration,
-    ) -> Result<Option<Pass>, ReplayError> {
-        let period = self.capture.period()?;
+        interval: Duration,
+    ) -> Result<Option<OcrPass>, CaptureError> {
+        let epoch = self.capture.epoch()?;
         let (Cursor::From(time) | Cursor::After(time)) = cursor;
-        let Some(footage) = self.capture.screen(screen)?.peek(time.elapsed() + CONTEXT) else {
+        let Some(footage) = self.capture.screen(screen)?.peek(time.elapsed() + SELECTION_CONTEXT) else {
             return Ok(None);
         };
         let (first, end) = (footage.frames_before(time), footage.last_number() + 1);
         let continues =
-            matches!(cursor, Cursor::After(_)) && first < end && footage.frame(first).capture.at == time;
+            matches!(cursor, Cursor::After(_)) && first < end && footage.frame(first).meta.at == time;
         let frames = first + u32::from(continues)..end;
         if frames.is_empty() {
             return Ok(None);
         }
-        self.lector(screen)
-            .pass(footage.detached().into(), frames, (step, continues), Urgency::Background, period)
+        self.frame_reader(screen)
+            .start_pass(
+                footage.detached().into(),
+                frames,
+                (interval, continues),
+                OcrPriority::Background,
+                epoch,
+            )
             .await
             .map(Some)
     }
 
     /// The parts of `span` that must not be stored. What cannot be judged, as when it has left the
     /// ring, is among them.
-    pub async fn denied(&self, screen: &str, span: Range<Timestamp>) -> Vec<Range<Timestamp>> {
-        let list = self.censor.list();
+    pub async fn denied_spans(&self, screen: &str, span: Range<Timestamp>) -> Vec<Range<Timestamp>> {
+        let list = self.deny_list.current();
         if list.is_empty() {
             return Vec::new();
         }
-        let pinned =
-            self.capture.screen(screen).ok().and_then(|screen| screen.pin(span.start.elapsed() + CONTEXT).1);
-        let Some((footage, period)) = pinned.map(Arc::new).zip(self.capture.period().ok()) else {
+        let pinned = self
+            .capture
+            .screen(screen)
+            .ok()
+            .and_then(|screen| screen.pin(span.start.elapsed() + SELECTION_CONTEXT).1);
+        let Some((footage, epoch)) = pinned.map(Arc::new).zip(self.capture.epoch().ok()) else {
             return vec![span];
         };
         let frames = footage.frames_before(span.start)..footage.frames_before(span.end);
-        if let Err(error) = self.judge(screen, &footage, frames.clone(), Urgency::Background, &period).await {
+        if let Err(error) =
+            self.mark_frames(screen, &footage, frames.clone(), OcrPriority::Background, &epoch).await
+        {
             tracing::warn!(screen, "some frames count as denied, because they could not be read: {error}");
         }
-        let time = |number| if number < frames.end { footage.frame(number).capture.at } else { span.end };
+        let time = |number| if number < frames.end { footage.frame(number).meta.at } else { span.end };
         let mut denied =
             Vec::from_iter((frames.start == 0 && span.start < time(0)).then(|| span.start..time(0)));
         for number in
-            frames.clone().filter(|&number| footage.frame(number).verdict.is_denied(&list) != Some(false))
+            frames.clone().filter(|&number| footage.frame(number).deny_mark.is_denied(&list) != Some(false))
         {
             match denied.last_mut().filter(|last| last.end == time(number)) {
                 Some(last) => last.end = time(number + 1),
@@ -103,32 +114,37 @@ impl ScreenText {
     }
 
     /// Gives each of `frames` a verdict, if it has none.
-    async fn judge(
+    async fn mark_frames(
         &self,
         screen: &str,
-        footage: &Arc<Footage>,
+        footage: &Arc<PinnedFrames>,
         frames: Range<u32>,
-        urgency: Urgency,
-        period: &CancellationToken,
-    ) -> Result<(), ReplayError> {
-        let list = self.censor.list();
-        let is_open = |number: &u32| footage.frame(*number).verdict.is_denied(&list).is_none();
-        let Some((first, last)) = frames.clone().find(is_open).zip(frames.clone().rfind(is_open)) else {
+        priority: OcrPriority,
+        epoch: &CancellationToken,
+    ) -> Result<(), CaptureError> {
+        let list = self.deny_list.current();
+        let is_unchecked = |number: &u32| footage.frame(*number).deny_mark.is_denied(&list).is_none();
+        let Some((first, last)) = frames.clone().find(is_unchecked).zip(frames.clone().rfind(is_unchecked))
+        else {
             return Ok(());
         };
-        let (lector, footage) = (self.lector(screen), Arc::clone(footage));
-        lector.pass(footage, first..last + 1, (STEP, true), urgency, period.clone()).await?.finish().await
+        let (frame_reader, footage) = (self.frame_reader(screen), Arc::clone(footage));
+        frame_reader
+            .start_pass(footage, first..last + 1, (READ_INTERVAL, true), priority, epoch.clone())
+            .await?
+            .finish()
+            .await
     }
 
     /// For a frame on its way to the API. Without `strict`, all pass.
-    pub async fn vet(
+    pub async fn check_denied(
         &self,
         screen: &str,
-        frame: Pick,
-        period: &CancellationToken,
-    ) -> Result<(), ReplayError> {
-        let clearance = self.lector(screen).clearance(frame, period);
-        self.censor.may_show(&clearance).await.then_some(()).ok_or(ReplayError::Denied)
+        frame: DecodableFrame,
+        epoch: &CancellationToken,
+    ) -> Result<(), CaptureError> {
+        let deny_check = self.frame_reader(screen).deny_check(frame, epoch);
+        self.deny_list.may_show(&deny_check).await.then_some(()).ok_or(CaptureError::Denied)
     }
 
     /// An MP4 of the named screen or else the first.
@@ -136,43 +152,43 @@ impl ScreenText {
         &self,
         screen: Option<&str>,
         span: Option<Duration>,
-        purpose: Purpose,
-    ) -> Result<Film, ReplayError> {
+        clip_use: ClipUse,
+    ) -> Result<Mp4Clip, CaptureError> {
         let screen = self.capture.named_or_first(screen)?;
-        let period = self.capture.period()?;
-        let _place = self.capture.take_place().await?;
+        let epoch = self.capture.epoch()?;
+        let _permit = self.capture.acquire_permit().await?;
         let (state, footage) = screen.pin(span.unwrap_or(self.capture.span()));
         let footage =
-            footage.ok_or_else(|| ReplayError::NoPictures(format!("screen '{}' is {state}", screen.name)))?;
-        self.film(&screen.name, footage, purpose, &period).await
+            footage.ok_or_else(|| CaptureError::NoFrames(format!("screen '{}' is {state}", screen.name)))?;
+        self.make_clip(&screen.name, footage, clip_use, &epoch).await
     }
 
     /// An MP4 with its gaps closed. It starts at the keyframe before the window.
-    pub async fn film(
+    pub async fn make_clip(
         &self,
         screen: &str,
-        footage: Footage,
-        purpose: Purpose,
-        period: &CancellationToken,
-    ) -> Result<Film, ReplayError> {
-        let (footage, list) = (Arc::new(footage.with_lead_in()), self.censor.list());
-        let (is_vetted, end) = (purpose == Purpose::Keeping || list.is_strict, footage.last_number() + 1);
-        if is_vetted {
-            self.judge(screen, &footage, 0..end, Urgency::Background, period).await?;
+        footage: PinnedFrames,
+        clip_use: ClipUse,
+        epoch: &CancellationToken,
+    ) -> Result<Mp4Clip, CaptureError> {
+        let (footage, list) = (Arc::new(footage.with_lead_in()), self.deny_list.current());
+        let (is_filtered, end) = (clip_use == ClipUse::Store || list.is_strict, footage.last_number() + 1);
+        if is_filtered {
+            self.mark_frames(screen, &footage, 0..end, OcrPriority::Background, epoch).await?;
         }
         let write = move || {
             let packets =
-                footage.playable(|frame| is_vetted && frame.verdict.is_denied(&list) != Some(false));
+                footage.playable(|frame| is_filtered && frame.deny_mark.is_denied(&list) != Some(false));
             if packets.is_empty() {
-                return Err(ReplayError::Denied);
+                return Err(CaptureError::Denied);
             }
-            let span = footage.frame(0).capture.at..footage.frame(end - 1).capture.at;
-            Ok(Film {
+            let span = footage.frame(0).meta.at..footage.frame(end - 1).meta.at;
+            Ok(Mp4Clip {
                 is_cut: packets.len() < end as usize,
                 span,
                 file: media::write_mp4(packets.into_iter())?,
             })
         };
-        period.run_until_cancelled(in_background(write)).await.ok_or(ReplayError::Paused)??
+        epoch.run_until_cancelled(run_low_priority(write)).await.ok_or(CaptureError::Paused)??
     }
 }

@@ -8,168 +8,188 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use base::blocking::in_background;
+use base::blocking::run_low_priority;
 use base::clock::Timestamp;
-use base::evidence::Clearance;
+use base::evidence::DenyCheck;
 use devices::media::RawFrame;
-use ocr::{Ocr, Page, Reader, Urgency};
+use ocr::{IncrementalReader, Ocr, OcrPage, OcrPriority};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::samples::{self, Dates};
-use crate::ReplayError;
-use crate::deny_list::{Censor, DenyList, Judge};
-use crate::pinned::{Footage, Pick};
+use super::samples::{self, TileChangeTimes};
+use crate::CaptureError;
+use crate::deny_list::{DenyList, DenyMatcher, SharedDenyList};
+use crate::pinned::{DecodableFrame, PinnedFrames};
 
 /// Of one screen.
-pub struct Lector {
-    censor: Censor,
+pub struct FrameReader {
+    deny_list: SharedDenyList,
     ocr: Ocr,
-    memory: Mutex<Memory>,
+    state: Mutex<ReaderState>,
 }
 
 /// What is known of the screen's text.
-struct Memory {
-    past: Reader,
+struct ReaderState {
+    past: IncrementalReader,
     /// Is given only the latest frame, so that what it knows is never of an older one.
-    present: Reader,
-    judge: Judge,
+    latest: IncrementalReader,
+    matcher: DenyMatcher,
 }
 
-impl Memory {
-    fn blank(ocr: &Ocr) -> Self {
-        Self { past: Reader::new(ocr.clone()), present: Reader::new(ocr.clone()), judge: Judge::default() }
+impl ReaderState {
+    fn new(ocr: &Ocr) -> Self {
+        Self {
+            past: IncrementalReader::new(ocr.clone()),
+            latest: IncrementalReader::new(ocr.clone()),
+            matcher: DenyMatcher::default(),
+        }
     }
 }
 
 /// All the text of one frame.
-pub struct Reading {
+pub struct FrameText {
     pub frame: RawFrame,
-    pub page: Page,
+    pub page: OcrPage,
     /// The phrase of the deny list that it shows.
-    pub denial: Option<String>,
-    pub dates: Dates,
+    pub denied_phrase: Option<String>,
+    pub change_times: TileChangeTimes,
 }
 
 /// The readings of a stretch of frames, in order.
-pub struct Pass {
-    lector: Arc<Lector>,
+pub struct OcrPass {
+    frame_reader: Arc<FrameReader>,
     list: Arc<DenyList>,
-    footage: Arc<Footage>,
+    pinned: Arc<PinnedFrames>,
     samples: BTreeSet<u32>,
     /// The first frame without a verdict from this pass, and the verdict on the one before it.
     next: u32,
     was_denied: Option<bool>,
-    urgency: Urgency,
+    priority: OcrPriority,
     /// Cancelled by a pause.
-    period: CancellationToken,
+    epoch: CancellationToken,
 }
 
-impl Lector {
-    pub fn new(censor: Censor, ocr: Ocr) -> Arc<Self> {
-        Arc::new(Self { memory: Mutex::new(Memory::blank(&ocr)), censor, ocr })
+impl FrameReader {
+    pub fn new(deny_list: SharedDenyList, ocr: Ocr) -> Arc<Self> {
+        Arc::new(Self { state: Mutex::new(ReaderState::new(&ocr)), deny_list, ocr })
     }
 
     pub fn forget(&self) {
-        *self.memory.lock() = Memory::blank(&self.ocr);
+        *self.state.lock() = ReaderState::new(&self.ocr);
     }
 
-    pub fn reader_of_present(&self) -> Reader {
-        self.memory.lock().present.clone()
+    pub fn latest_reader(&self) -> IncrementalReader {
+        self.state.lock().latest.clone()
     }
 
     /// `frames` must not be empty. Its first is read for certain, unless it `continues` an earlier pass.
-    pub async fn pass(
+    pub async fn start_pass(
         self: &Arc<Self>,
-        footage: Arc<Footage>,
+        pinned: Arc<PinnedFrames>,
         frames: Range<u32>,
-        (step, continues): (Duration, bool),
-        urgency: Urgency,
-        period: CancellationToken,
-    ) -> Result<Pass, ReplayError> {
-        let (list, next, indexed) = (self.censor.list(), frames.start, Arc::clone(&footage));
+        (interval, continues): (Duration, bool),
+        priority: OcrPriority,
+        epoch: CancellationToken,
+    ) -> Result<OcrPass, CaptureError> {
+        let (list, next, indexed) = (self.deny_list.current(), frames.start, Arc::clone(&pinned));
         let before = next.checked_sub(1).filter(|_| continues);
-        let was_denied = before.and_then(|number| footage.frame(number).verdict.is_denied(&list));
-        let mut samples = in_background(move || samples::choose(&indexed, &frames, step)).await?;
+        let was_denied = before.and_then(|number| pinned.frame(number).deny_mark.is_denied(&list));
+        let mut samples = run_low_priority(move || samples::choose(&indexed, &frames, interval)).await?;
         samples.extend(was_denied.is_none().then_some(next));
-        Ok(Pass { lector: Arc::clone(self), list, footage, samples, next, was_denied, urgency, period })
+        Ok(OcrPass {
+            frame_reader: Arc::clone(self),
+            list,
+            pinned,
+            samples,
+            next,
+            was_denied,
+            priority,
+            epoch,
+        })
     }
 
     /// Of this very frame, which is read even if its neighbours have passed.
-    pub fn clearance(self: &Arc<Self>, pick: Pick, period: &CancellationToken) -> Clearance {
-        let (this, period) = (Arc::clone(self), period.clone());
-        Clearance::on_demand(async move {
-            let (list, pick) = (this.censor.list(), Arc::new(pick));
-            if list.is_empty() || pick.frame().verdict.is_denied(&list) == Some(true) {
+    pub fn deny_check(self: &Arc<Self>, decodable: DecodableFrame, epoch: &CancellationToken) -> DenyCheck {
+        let (this, epoch) = (Arc::clone(self), epoch.clone());
+        DenyCheck::lazy(async move {
+            let (list, decodable) = (this.deny_list.current(), Arc::new(decodable));
+            if list.is_empty() || decodable.frame().deny_mark.is_denied(&list) == Some(true) {
                 return list.is_empty();
             }
-            let urgency = if list.is_strict { Urgency::Awaited } else { Urgency::Background };
-            let reading = this.read(Arc::clone(&pick), &list, urgency, &period).await;
+            let priority = if list.is_strict { OcrPriority::Interactive } else { OcrPriority::Background };
+            let reading = this.read(Arc::clone(&decodable), &list, priority, &epoch).await;
             reading
-                .inspect(|(.., denial)| pick.frame().verdict.set(&list, denial.is_some()))
-                .is_ok_and(|(.., denial)| denial.is_none())
+                .inspect(|(.., denied_phrase)| {
+                    decodable.frame().deny_mark.set(&list, denied_phrase.is_some())
+                })
+                .is_ok_and(|(.., denied_phrase)| denied_phrase.is_none())
         })
     }
 
     async fn read(
         &self,
-        pick: Arc<Pick>,
+        decodable: Arc<DecodableFrame>,
         list: &DenyList,
-        urgency: Urgency,
-        period: &CancellationToken,
-    ) -> Result<(RawFrame, Page, Option<String>), ReplayError> {
-        let (cancel, reader) = (period.clone(), self.memory.lock().past.clone());
+        priority: OcrPriority,
+        epoch: &CancellationToken,
+    ) -> Result<(RawFrame, OcrPage, Option<String>), CaptureError> {
+        let (cancel, reader) = (epoch.clone(), self.state.lock().past.clone());
         let reading = async {
             let decode = move || {
-                let frame = pick.decode(&cancel)?;
+                let frame = decodable.decode(&cancel)?;
                 frame.read_luma(|luma| luma.to_grey()).map(|grey| (frame, grey))
             };
-            let (frame, grey) = in_background(decode).await??;
-            let (page, _) = reader.read(grey, urgency).await?;
-            let denial = self.memory.lock().judge.judge(list, &page);
-            Ok((frame, page, denial))
+            let (frame, grey) = run_low_priority(decode).await??;
+            let (page, _) = reader.read(grey, priority).await?;
+            let denied_phrase = self.state.lock().matcher.check(list, &page);
+            Ok((frame, page, denied_phrase))
         };
-        period.run_until_cancelled(reading).await.ok_or(ReplayError::Paused)?
+        epoch.run_until_cancelled(reading).await.ok_or(CaptureError::Paused)?
     }
 }
 
-impl Pass {
+impl OcrPass {
     /// Passes over frames that show nothing new.
-    pub async fn next(&mut self) -> Result<Option<Reading>, ReplayError> {
+    pub async fn next(&mut self) -> Result<Option<FrameText>, CaptureError> {
         while let Some(sample) = self.samples.pop_first() {
             let frames = std::mem::replace(&mut self.next, sample + 1)..sample + 1;
-            let has_changed = |number: &u32| !self.footage.frame(*number).capture.changes.is_empty();
+            let has_changed = |number: &u32| !self.pinned.frame(*number).meta.changes.is_empty();
             let changes = frames.clone().find(has_changed).zip(frames.clone().rfind(has_changed));
             if let (None, Some(was_denied)) = (changes, self.was_denied) {
-                self.stamp(frames, was_denied);
+                self.mark(frames, was_denied);
                 continue;
             }
-            let (frame, page, denial) = self
-                .lector
-                .read(self.footage.pick(sample).into(), &self.list, self.urgency, &self.period)
+            let (frame, page, denied_phrase) = self
+                .frame_reader
+                .read(self.pinned.decodable(sample).into(), &self.list, self.priority, &self.epoch)
                 .await?;
             let (was_denied, is_denied) =
-                (self.was_denied.replace(denial.is_some()) == Some(true), denial.is_some());
+                (self.was_denied.replace(denied_phrase.is_some()) == Some(true), denied_phrase.is_some());
             let (first, last) = changes.unwrap_or((frames.start, frames.start));
-            self.stamp(frames.start..first, was_denied);
-            self.stamp(first..last, was_denied || is_denied);
-            self.stamp(last..frames.end, is_denied);
-            return Ok(Some(Reading { frame, page, denial, dates: Dates::of(&self.footage, frames) }));
+            self.mark(frames.start..first, was_denied);
+            self.mark(first..last, was_denied || is_denied);
+            self.mark(last..frames.end, is_denied);
+            return Ok(Some(FrameText {
+                frame,
+                page,
+                denied_phrase,
+                change_times: TileChangeTimes::new(&self.pinned, frames),
+            }));
         }
         Ok(None)
     }
 
-    pub async fn finish(mut self) -> Result<(), ReplayError> {
+    pub async fn finish(mut self) -> Result<(), CaptureError> {
         while self.next().await?.is_some() {}
         Ok(())
     }
 
     /// When the frame that [`Self::next`] last came to was captured.
     pub fn reached(&self) -> Timestamp {
-        self.footage.frame(self.next.saturating_sub(1)).capture.at
+        self.pinned.frame(self.next.saturating_sub(1)).meta.at
     }
 
-    fn stamp(&self, frames: Range<u32>, is_denied: bool) {
-        frames.for_each(|number| self.footage.frame(number).verdict.set(&self.list, is_denied));
+    fn mark(&self, frames: Range<u32>, is_denied: bool) {
+        frames.for_each(|number| self.pinned.frame(number).deny_mark.set(&self.list, is_denied));
     }
 }

@@ -9,41 +9,42 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use base::config;
-use base::evidence::Clearance;
-pub use deny_filter::{Cursor, Film, Purpose, STEP};
-use frame_reader::Lector;
-pub use frame_reader::{Pass, Reading};
-pub use latest::Present;
+use base::evidence::DenyCheck;
+pub use deny_filter::{ClipUse, Cursor, Mp4Clip, READ_INTERVAL};
+use frame_reader::FrameReader;
+pub use frame_reader::{FrameText, OcrPass};
+pub use latest::LatestFrame;
 use ocr::Ocr;
-pub use samples::Dates;
+pub use samples::TileChangeTimes;
 use tokio_util::sync::CancellationToken;
 
-use crate::deny_list::Censor;
-use crate::error::ReplayError;
+use crate::deny_list::SharedDenyList;
+use crate::error::CaptureError;
 use crate::handle::Capture;
-use crate::pinned::Pick;
+use crate::pinned::DecodableFrame;
 
 pub struct ScreenText {
     pub capture: Arc<Capture>,
-    pub censor: Censor,
+    pub deny_list: SharedDenyList,
     pub ocr: Ocr,
     /// By the name of the screen.
-    lectors: HashMap<String, Arc<Lector>>,
+    frame_readers: HashMap<String, Arc<FrameReader>>,
 }
 
 impl ScreenText {
-    pub fn new(capture: Arc<Capture>, privacy: &config::Privacy, ocr: Ocr) -> Self {
-        let censor = Censor::new(privacy);
-        let lectors =
-            capture.screen_names().map(|name| (name.into(), Lector::new(censor.clone(), ocr.clone())));
-        Self { lectors: lectors.collect(), capture, censor, ocr }
+    pub fn new(capture: Arc<Capture>, privacy: &config::PrivacyConfig, ocr: Ocr) -> Self {
+        let deny_list = SharedDenyList::new(privacy);
+        let frame_readers = capture
+            .screen_names()
+            .map(|name| (name.into(), FrameReader::new(deny_list.clone(), ocr.clone())));
+        Self { frame_readers: frame_readers.collect(), capture, deny_list, ocr }
     }
 
     /// What the named screen, or else the first, shows now. `None` while it has no signal.
-    pub fn present(&self, screen: Option<&str>) -> Result<Option<Present>, ReplayError> {
-        let period = self.capture.period()?;
+    pub fn latest_frame(&self, screen: Option<&str>) -> Result<Option<LatestFrame>, CaptureError> {
+        let epoch = self.capture.epoch()?;
         let screen = self.capture.named_or_first(screen)?;
-        Present::of(screen, self.lector(&screen.name), period)
+        LatestFrame::pin(screen, self.frame_reader(&screen.name), epoch)
     }
 
     pub fn is_all_video(&self, screen: &str) -> bool {
@@ -51,17 +52,17 @@ impl ScreenText {
     }
 
     /// Of one frame of a known screen.
-    pub fn clearance(&self, screen: &str, frame: Pick, period: &CancellationToken) -> Clearance {
-        self.lector(screen).clearance(frame, period)
+    pub fn deny_check(&self, screen: &str, frame: DecodableFrame, epoch: &CancellationToken) -> DenyCheck {
+        self.frame_reader(screen).deny_check(frame, epoch)
     }
 
     /// Drops all that has been read.
     pub fn forget(&self) {
-        self.lectors.values().for_each(|lector| lector.forget());
-        self.ocr.forget();
+        self.frame_readers.values().for_each(|frame_reader| frame_reader.forget());
+        self.ocr.clear_cache();
     }
 
-    fn lector(&self, known_screen: &str) -> &Arc<Lector> {
-        &self.lectors[known_screen]
+    fn frame_reader(&self, known_screen: &str) -> &Arc<FrameReader> {
+        &self.frame_readers[known_screen]
     }
 }

@@ -19,12 +19,12 @@ compile_error!("the companion runs on Linux and Windows");
 pub use self::linux::*;
 #[cfg(windows)]
 pub use self::windows::*;
-use crate::sight::Window;
+use crate::state::Window;
 
 #[derive(Debug)]
-pub enum Fault {
+pub enum ReadError {
     /// The last reading stands until it runs out.
-    Unanswered,
+    NoReply,
     /// The reader must be opened again.
     Disconnected,
 }
@@ -35,11 +35,11 @@ pub trait Reader: Sized {
     type Reading;
 
     fn open() -> anyhow::Result<Self>;
-    fn read(&mut self, window: &Window) -> Result<Self::Reading, Fault>;
+    fn read(&mut self, window: &Window) -> Result<Self::Reading, ReadError>;
 }
 
 pub struct LockSource {
     pub name: &'static str,
     /// Nothing if this computer lacks the source.
-    pub is_locked: Box<dyn FnMut() -> Result<Option<bool>, Fault> + Send>,
+    pub is_locked: Box<dyn FnMut() -> Result<Option<bool>, ReadError> + Send>,
 }

@@ -1,34 +1,34 @@
 //! A microphone and a speaker in the same room.
 
-use base::config::Audio;
+use base::config::AudioConfig;
 
-use super::echo::Echo;
-use super::pcm::{Alsa, Input, Output};
-use super::{Microphone, Rate, Speaker};
-use crate::Fault;
+use super::echo::EchoReference;
+use super::pcm::{AlsaStream, PcmInput, PcmOutput};
+use super::{Microphone, SampleRate, Speaker};
+use crate::DeviceError;
 
-pub struct Card {
+pub struct SoundCard {
     pub microphone: Microphone,
     pub speaker: Speaker,
     /// What the speaker plays, which the microphone is about to hear.
-    pub echo: Echo,
+    pub echo: EchoReference,
 }
 
-impl Card {
-    pub fn start(Audio { capture, playback }: &Audio) -> Self {
-        Self::with(
-            capture.clone().map(|name| move || Alsa::capture(&name)),
-            playback.clone().map(|name| move |rate| Alsa::playback(&name, rate)),
+impl SoundCard {
+    pub fn start(AudioConfig { capture, playback }: &AudioConfig) -> Self {
+        Self::with_streams(
+            capture.clone().map(|name| move || AlsaStream::capture(&name)),
+            playback.clone().map(|name| move |rate| AlsaStream::playback(&name, rate)),
         )
     }
 
-    pub(super) fn with<In: Input, Out: Output>(
-        capture: Option<impl Fn() -> Result<In, Fault> + Send + 'static>,
-        playback: Option<impl Fn(Rate) -> Result<Out, Fault> + Send + 'static>,
+    pub(super) fn with_streams<In: PcmInput, Out: PcmOutput>(
+        capture: Option<impl Fn() -> Result<In, DeviceError> + Send + 'static>,
+        playback: Option<impl Fn(SampleRate) -> Result<Out, DeviceError> + Send + 'static>,
     ) -> Self {
-        let echo = Echo::default();
+        let echo = EchoReference::default();
         let tap = echo.clone();
         let playback = playback.map(|open| move |rate| open(rate).map(|stream| tap.tap(stream)));
-        Self { microphone: Microphone::with(capture), speaker: Speaker::with(playback), echo }
+        Self { microphone: Microphone::with_stream(capture), speaker: Speaker::with_stream(playback), echo }
     }
 }

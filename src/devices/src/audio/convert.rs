@@ -3,7 +3,7 @@
 use rubato::audioadapter_buffers::direct::InterleavedSlice;
 use rubato::{Async, FixedAsync, Resampler as _, SincInterpolationParameters, WindowFunction};
 
-use super::Rate;
+use super::SampleRate;
 
 const FULL_SCALE_16: f32 = 32_768.0;
 const FULL_SCALE_32: f32 = 2_147_483_648.0;
@@ -26,7 +26,7 @@ pub fn from_bytes(bytes: &[u8]) -> Vec<i16> {
 
 /// Little-endian sample formats. I2S microphones often have only `S32`, USB ones only `S24Packed`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Encoding {
+pub enum SampleFormat {
     S16,
     S32,
     S24Packed,
@@ -35,7 +35,7 @@ pub enum Encoding {
     Float,
 }
 
-impl Encoding {
+impl SampleFormat {
     fn width(self) -> usize {
         match self {
             Self::S16 => 2,
@@ -70,32 +70,35 @@ impl Encoding {
 
 /// What a device agreed to.
 #[derive(Debug, Clone, Copy)]
-pub struct Format {
-    pub rate: Rate,
+pub struct PcmFormat {
+    pub rate: SampleRate,
     pub channels: usize,
-    pub encoding: Encoding,
+    pub sample_format: SampleFormat,
 }
 
-impl Format {
-    pub const fn mono(rate: Rate) -> Self {
-        Self { rate, channels: 1, encoding: Encoding::S16 }
+impl PcmFormat {
+    pub const fn mono(rate: SampleRate) -> Self {
+        Self { rate, channels: 1, sample_format: SampleFormat::S16 }
     }
 
     pub fn frame_bytes(self) -> usize {
-        self.channels * self.encoding.width()
+        self.channels * self.sample_format.width()
     }
 
     /// Takes the mean of the channels, since a lone microphone may be wired to any of them.
     pub fn decode(self, frames: &[u8]) -> Vec<f32> {
         let sum = |frame: &[u8]| -> f32 {
-            frame.chunks_exact(self.encoding.width()).map(|sample| self.encoding.decode(sample)).sum()
+            frame
+                .chunks_exact(self.sample_format.width())
+                .map(|sample| self.sample_format.decode(sample))
+                .sum()
         };
         frames.chunks_exact(self.frame_bytes()).map(|frame| sum(frame) / self.channels as f32).collect()
     }
 
     pub fn encode(self, mono: impl Iterator<Item = f32>) -> Vec<u8> {
-        mono.flat_map(|sample| std::iter::repeat_n(self.encoding.encode(sample), self.channels))
-            .flat_map(|bytes| bytes.into_iter().take(self.encoding.width()))
+        mono.flat_map(|sample| std::iter::repeat_n(self.sample_format.encode(sample), self.channels))
+            .flat_map(|bytes| bytes.into_iter().take(self.sample_format.width()))
             .collect()
     }
 }
@@ -104,34 +107,35 @@ impl Format {
 pub struct Resampler {
     /// `None` where the rates are equal.
     filter: Option<Async<f32>>,
-    waiting: Vec<f32>,
+    pending: Vec<f32>,
 }
 
 impl Resampler {
     const CHUNK: usize = 64;
     const TAPS: usize = 128;
 
-    pub fn new(from: Rate, to: Rate) -> Self {
+    pub fn new(from: SampleRate, to: SampleRate) -> Self {
         let filter = (from != to).then(|| {
             let ratio = f64::from(to.0) / f64::from(from.0);
             let sinc = SincInterpolationParameters::new(Self::TAPS, WindowFunction::Blackman2);
             Async::new_sinc(ratio, 1.0, &sinc, Self::CHUNK, 1, FixedAsync::Input).expect("rates are positive")
         });
-        Self { filter, waiting: Vec::new() }
+        Self { filter, pending: Vec::new() }
     }
 
     pub fn push(&mut self, samples: impl IntoIterator<Item = f32>) -> Vec<f32> {
         let Some(filter) = &mut self.filter else { return samples.into_iter().collect() };
-        self.waiting.extend(samples);
-        let (mut output, room) = (Vec::new(), filter.output_frames_max());
-        let mut piece = vec![0.0; room];
-        for chunk in self.waiting.chunks_exact(Self::CHUNK) {
+        self.pending.extend(samples);
+        let (mut output, capacity) = (Vec::new(), filter.output_frames_max());
+        let mut piece = vec![0.0; capacity];
+        for chunk in self.pending.chunks_exact(Self::CHUNK) {
             let from = InterleavedSlice::new(chunk, 1, Self::CHUNK).expect("a whole chunk");
-            let mut to = InterleavedSlice::new_mut(&mut piece, 1, room).expect("sized just above");
-            let (_, made) = filter.process_into_buffer(&from, &mut to, None).expect("both sizes are its own");
-            output.extend_from_slice(&piece[..made]);
+            let mut to = InterleavedSlice::new_mut(&mut piece, 1, capacity).expect("sized just above");
+            let (_, produced) =
+                filter.process_into_buffer(&from, &mut to, None).expect("both sizes are its own");
+            output.extend_from_slice(&piece[..produced]);
         }
-        self.waiting.drain(..self.waiting.len() / Self::CHUNK * Self::CHUNK);
+        self.pending.drain(..self.pending.len() / Self::CHUNK * Self::CHUNK);
         output
     }
 
@@ -151,9 +155,9 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-    use crate::audio::{Analysis, tone};
+    use crate::audio::{SoundLevel, tone};
 
-    fn resample(hertz: f32, from: Rate, to: Rate) -> Vec<i16> {
+    fn resample(hertz: f32, from: SampleRate, to: SampleRate) -> Vec<i16> {
         let mut resampler = Resampler::new(from, to);
         let mut output = Vec::new();
         for piece in tone(hertz, Duration::from_millis(500), from).chunks(77) {
@@ -165,30 +169,33 @@ mod tests {
     #[test]
     fn pitch_and_length_survive_any_pair_of_rates() {
         for (from, to) in [(48_000, 16_000), (44_100, 16_000), (8_000, 16_000), (22_050, 48_000)] {
-            let output = resample(1000.0, Rate(from), Rate(to));
-            assert_eq!(Analysis::of(&output, Rate(to)).pitch_hz, Some(1000), "{from} to {to}");
-            assert!((500..530).contains(&Rate(to).length_of(output.len()).as_millis()), "{from} to {to}");
+            let output = resample(1000.0, SampleRate(from), SampleRate(to));
+            assert_eq!(SoundLevel::measure(&output, SampleRate(to)).pitch_hz, Some(1000), "{from} to {to}");
+            assert!(
+                (500..530).contains(&SampleRate(to).duration_of(output.len()).as_millis()),
+                "{from} to {to}"
+            );
         }
     }
 
     #[test]
     fn what_the_lower_rate_cannot_hold_is_removed_and_not_folded_down() {
-        let output = resample(12_000.0, Rate(48_000), Rate::SPEECH);
-        assert!(Analysis::of(&output, Rate::SPEECH).level_db < -70.0);
+        let output = resample(12_000.0, SampleRate(48_000), SampleRate::SPEECH);
+        assert!(SoundLevel::measure(&output, SampleRate::SPEECH).level_db < -70.0);
     }
 
     #[test]
     fn each_encoding_has_its_byte_layout_and_clips() {
-        let layouts: [(Encoding, &[u8]); 5] = [
-            (Encoding::S16, &[0, 0xc0]),
-            (Encoding::S24Packed, &[0, 0, 0xc0]),
-            (Encoding::S24, &[0, 0, 0xc0, 0xff]),
-            (Encoding::S32, &[0, 0, 0, 0xc0]),
-            (Encoding::Float, &[0, 0, 0, 0xbf]),
+        let layouts: [(SampleFormat, &[u8]); 5] = [
+            (SampleFormat::S16, &[0, 0xc0]),
+            (SampleFormat::S24Packed, &[0, 0, 0xc0]),
+            (SampleFormat::S24, &[0, 0, 0xc0, 0xff]),
+            (SampleFormat::S32, &[0, 0, 0, 0xc0]),
+            (SampleFormat::Float, &[0, 0, 0, 0xbf]),
         ];
-        for (encoding, minus_half) in layouts {
-            let stereo = Format { rate: Rate::SPEECH, channels: 2, encoding };
-            assert_eq!(stereo.encode([-0.5].into_iter()), minus_half.repeat(2), "{encoding:?}");
+        for (sample_format, minus_half) in layouts {
+            let stereo = PcmFormat { rate: SampleRate::SPEECH, channels: 2, sample_format };
+            assert_eq!(stereo.encode([-0.5].into_iter()), minus_half.repeat(2), "{sample_format:?}");
             assert_eq!(stereo.decode(&[&vec![0; minus_half.len()], minus_half].concat()), [-0.25]);
             assert!((0.999..=1.0).contains(&stereo.decode(&stereo.encode([3.0].into_iter()))[0]));
         }

@@ -9,104 +9,104 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::convert::{Format, Resampler, to_i16};
-use super::pcm::{Fill, Output, Stream, Trouble};
-use super::{Block, Rate};
-use crate::Fault;
+use super::convert::{PcmFormat, Resampler, to_i16};
+use super::pcm::{BufferLevel, PcmError, PcmOutput, PcmStream};
+use super::{Block, SampleRate};
+use crate::DeviceError;
 
 /// A second, for when nobody takes any.
-const MOST_SAMPLES: usize = 16_000;
+const MAX_SAMPLES: usize = 16_000;
 
 #[derive(Clone, Default)]
-pub struct Echo(Arc<Mutex<Played>>);
+pub struct EchoReference(Arc<Mutex<ReferenceBuffer>>);
 
 #[derive(Default)]
-struct Played {
+struct ReferenceBuffer {
     samples: VecDeque<i16>,
     /// How many of the last samples are still in the device's buffer.
     buffered: usize,
-    echoing: Echoing,
+    mode: EchoMode,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Echoing {
+pub enum EchoMode {
     #[default]
     Copied,
     /// For a sound that listeners know without a copy.
     Skipped,
 }
 
-impl Echo {
-    pub(super) fn tap<S: Output>(&self, stream: S) -> Tapped<S> {
-        let mut played = self.0.lock();
-        *played = Played { echoing: played.echoing, ..Played::default() };
-        let is_copied = played.echoing == Echoing::Copied;
-        Tapped {
-            resampler: Resampler::new(stream.format().rate, Rate::SPEECH),
+impl EchoReference {
+    pub(super) fn tap<S: PcmOutput>(&self, stream: S) -> TappedStream<S> {
+        let mut buffer = self.0.lock();
+        *buffer = ReferenceBuffer { mode: buffer.mode, ..ReferenceBuffer::default() };
+        let is_copied = buffer.mode == EchoMode::Copied;
+        TappedStream {
+            resampler: Resampler::new(stream.format().rate, SampleRate::SPEECH),
             stream,
             echo: if is_copied { self.clone() } else { Self::default() },
         }
     }
 
     /// For the sounds that follow. The device may also be opened first, to see whether it works.
-    pub fn set(&self, echoing: Echoing) {
-        self.0.lock().echoing = echoing;
+    pub fn set_mode(&self, mode: EchoMode) {
+        self.0.lock().mode = mode;
     }
 
     /// For a listener that has just begun: drops what was played before it.
-    pub fn catch_up(&self) {
-        let mut played = self.0.lock();
-        let past = played.samples.len().saturating_sub(played.buffered);
-        played.samples.drain(..past);
+    pub fn discard_played(&self) {
+        let mut buffer = self.0.lock();
+        let past = buffer.samples.len().saturating_sub(buffer.buffered);
+        buffer.samples.drain(..past);
     }
 
     /// Silence while nothing is played.
-    pub fn take(&self) -> Block {
-        let (mut played, mut block) = (self.0.lock(), [0; _]);
-        if played.samples.len() >= block.len() {
-            block.fill_with(|| played.samples.pop_front().unwrap_or_default());
+    pub fn take_block(&self) -> Block {
+        let (mut buffer, mut block) = (self.0.lock(), [0; _]);
+        if buffer.samples.len() >= block.len() {
+            block.fill_with(|| buffer.samples.pop_front().unwrap_or_default());
         }
         block
     }
 }
 
-pub(super) struct Tapped<S> {
+pub(super) struct TappedStream<S> {
     stream: S,
     resampler: Resampler,
-    echo: Echo,
+    echo: EchoReference,
 }
 
-impl<S: Output> Stream for Tapped<S> {
-    fn format(&self) -> Format {
+impl<S: PcmOutput> PcmStream for TappedStream<S> {
+    fn format(&self) -> PcmFormat {
         self.stream.format()
     }
 
-    fn restart(&mut self) -> Result<(), Fault> {
+    fn restart(&mut self) -> Result<(), DeviceError> {
         self.stream.restart()
     }
 }
 
-impl<S: Output> Output for Tapped<S> {
-    fn write(&mut self, frames: &[u8]) -> Result<usize, Trouble> {
+impl<S: PcmOutput> PcmOutput for TappedStream<S> {
+    fn write(&mut self, frames: &[u8]) -> Result<usize, PcmError> {
         let (format, taken) = (self.format(), self.stream.write(frames)?);
         let samples = self.resampler.push(format.decode(&frames[..taken * format.frame_bytes()]));
-        let mut played = self.echo.0.lock();
-        played.buffered += samples.len();
-        played.samples.extend(samples.into_iter().map(to_i16));
-        let excess = played.samples.len().saturating_sub(MOST_SAMPLES);
-        played.samples.drain(..excess);
+        let mut buffer = self.echo.0.lock();
+        buffer.buffered += samples.len();
+        buffer.samples.extend(samples.into_iter().map(to_i16));
+        let excess = buffer.samples.len().saturating_sub(MAX_SAMPLES);
+        buffer.samples.drain(..excess);
         Ok(taken)
     }
 
-    fn fill(&mut self) -> Result<Fill, Trouble> {
+    fn fill(&mut self) -> Result<BufferLevel, PcmError> {
         let fill = self.stream.fill()?;
         self.echo.0.lock().buffered =
-            Rate::SPEECH.samples_in(self.format().rate.length_of(fill.size - fill.free));
+            SampleRate::SPEECH.samples_in(self.format().rate.duration_of(fill.size - fill.free));
         Ok(fill)
     }
 }
 
-impl<S> Drop for Tapped<S> {
+impl<S> Drop for TappedStream<S> {
     fn drop(&mut self) {
         self.echo.0.lock().buffered = 0;
     }

@@ -8,74 +8,76 @@ use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::broadcast::{self};
 
 use super::convert::{Resampler, to_i16};
-use super::pcm::{Alsa, Input, Trouble};
-use super::presence::Presence;
-use super::{Idle, Rate, STALL, TICK};
-use crate::worker::{Duty, Worker};
-use crate::{Fault, Health, State, Status};
+use super::pcm::{AlsaStream, PcmError, PcmInput};
+use super::probe::IdleProbe;
+use super::{STALL_TIMEOUT, SampleRate, StallDetector, TICK};
+use crate::worker::{Worker, WorkerContext};
+use crate::{DeviceError, DeviceState, DeviceStatus, Health};
 
-/// [`BLOCK`] of sound at [`Rate::SPEECH`].
+/// [`BLOCK_DURATION`] of sound at [`SampleRate::SPEECH`].
 pub type Block = [i16; 160];
-pub const BLOCK: Duration = Duration::from_millis(10);
+pub const BLOCK_DURATION: Duration = Duration::from_millis(10);
 
 /// A listener that is this many blocks behind loses the oldest.
-const BACKLOG: usize = 512;
-const LONGEST_READ: Duration = Duration::from_millis(100);
+const MAX_BACKLOG_BLOCKS: usize = 512;
+const MAX_READ: Duration = Duration::from_millis(100);
 
 pub struct Microphone {
     pub(super) health: Health,
-    heard: broadcast::Sender<Result<Block, Fault>>,
+    blocks: broadcast::Sender<Result<Block, DeviceError>>,
     /// A new listener does not wait for the next retry.
-    joined: Arc<AtomicBool>,
+    has_new_listener: Arc<AtomicBool>,
     worker: Option<Worker>,
 }
 
 /// Keeps the microphone recording until it is dropped.
-pub struct Listener(broadcast::Receiver<Result<Block, Fault>>);
+pub struct Listener(broadcast::Receiver<Result<Block, DeviceError>>);
 
 impl Microphone {
-    pub(super) fn with<S: Input>(open: Option<impl Fn() -> Result<S, Fault> + Send + 'static>) -> Self {
-        Self::called("microphone", open)
+    pub(super) fn with_stream<S: PcmInput>(
+        open: Option<impl Fn() -> Result<S, DeviceError> + Send + 'static>,
+    ) -> Self {
+        Self::spawn("microphone", open)
     }
 
     /// No microphone, but heard in the same way: the sound that comes with a screen.
     pub fn hdmi(name: String) -> Self {
-        Self::called("HDMI sound", Some(move || Alsa::hdmi(&name)))
+        Self::spawn("HDMI sound", Some(move || AlsaStream::hdmi(&name)))
     }
 
-    fn called<S: Input>(
-        what: &'static str,
-        open: Option<impl Fn() -> Result<S, Fault> + Send + 'static>,
+    fn spawn<S: PcmInput>(
+        label: &'static str,
+        open: Option<impl Fn() -> Result<S, DeviceError> + Send + 'static>,
     ) -> Self {
-        let (health, heard) = (Health::new(what), broadcast::Sender::new(BACKLOG));
-        let joined = Arc::default();
+        let (health, heard) = (Health::new(label), broadcast::Sender::new(MAX_BACKLOG_BLOCKS));
+        let has_new_listener = Arc::default();
         let Some(open) = open else {
-            health.report(Err(Fault::off(what)));
-            return Self { health, heard, joined, worker: None };
+            health.report(Err(DeviceError::off(label)));
+            return Self { health, blocks: heard, has_new_listener, worker: None };
         };
         let mut recorder = Recorder {
-            heard: heard.clone(),
-            joined: Arc::clone(&joined),
-            presence: Presence::new(health.clone()),
+            blocks: heard.clone(),
+            has_new_listener: Arc::clone(&has_new_listener),
+            probe: IdleProbe::new(health.clone()),
         };
-        let worker = Worker::spawn(what, move |duty| recorder.run(open, duty));
-        Self { health, heard, joined, worker: Some(worker) }
+        let worker = Worker::spawn(label, move |context| recorder.run(open, context));
+        Self { health, blocks: heard, has_new_listener, worker: Some(worker) }
     }
 
     /// Opens and closes the device, and records nothing.
-    pub fn check(name: Option<&str>) -> Status {
-        name.ok_or_else(|| Fault::off("microphone")).and_then(Alsa::capture).map(drop).into()
+    pub fn check(name: Option<&str>) -> DeviceStatus {
+        name.ok_or_else(|| DeviceError::off("microphone")).and_then(AlsaStream::capture).map(drop).into()
     }
 
-    pub fn listen(&self) -> Result<Listener, Fault> {
-        let worker = self.worker.as_ref().ok_or_else(|| Fault::off("microphone"))?;
-        let listener = Listener(self.heard.subscribe());
-        self.joined.store(true, Ordering::Release);
+    pub fn listen(&self) -> Result<Listener, DeviceError> {
+        let worker = self.worker.as_ref().ok_or_else(|| DeviceError::off("microphone"))?;
+        let listener = Listener(self.blocks.subscribe());
+        self.has_new_listener.store(true, Ordering::Release);
         worker.wake();
         Ok(listener)
     }
 
-    pub fn status(&self) -> Status {
+    pub fn status(&self) -> DeviceStatus {
         self.health.status()
     }
 
@@ -86,73 +88,73 @@ impl Microphone {
 
 impl Listener {
     /// A fault is not the end: blocks resume when the device is back.
-    pub async fn next(&mut self) -> Result<Block, Fault> {
+    pub async fn next(&mut self) -> Result<Block, DeviceError> {
         loop {
-            match tokio::time::timeout(3 * STALL, self.0.recv()).await {
+            match tokio::time::timeout(3 * STALL_TIMEOUT, self.0.recv()).await {
                 Ok(Ok(heard)) => return heard,
                 Ok(Err(RecvError::Lagged(blocks))) => {
                     tracing::warn!("microphone: a listener lost {blocks} blocks")
                 }
-                Ok(Err(RecvError::Closed)) | Err(_) => return Err(stalled()),
+                Ok(Err(RecvError::Closed)) | Err(_) => return Err(stall_error()),
             }
         }
     }
 }
 
 struct Recorder {
-    heard: broadcast::Sender<Result<Block, Fault>>,
-    joined: Arc<AtomicBool>,
-    presence: Presence,
+    blocks: broadcast::Sender<Result<Block, DeviceError>>,
+    has_new_listener: Arc<AtomicBool>,
+    probe: IdleProbe,
 }
 
 impl Recorder {
-    fn run<S: Input>(&mut self, open: impl Fn() -> Result<S, Fault>, duty: &Duty) {
-        while duty.goes_on() {
-            let joined = self.joined.swap(false, Ordering::Acquire);
-            let due = self.presence.look_is_due();
-            if self.heard.receiver_count() > 0 && (joined || due || self.presence.works()) {
-                if let Err(fault) = open().and_then(|stream| self.record(stream, duty)) {
-                    self.joined.store(false, Ordering::Relaxed); // They are about to be told.
-                    self.presence.report(Err(fault.clone()));
-                    self.heard.send(Err(fault)).ok();
+    fn run<S: PcmInput>(&mut self, open: impl Fn() -> Result<S, DeviceError>, context: &WorkerContext) {
+        while context.keep_running() {
+            let has_new_listener = self.has_new_listener.swap(false, Ordering::Acquire);
+            let due = self.probe.is_due();
+            if self.blocks.receiver_count() > 0 && (has_new_listener || due || self.probe.is_healthy()) {
+                if let Err(fault) = open().and_then(|stream| self.record(stream, context)) {
+                    self.has_new_listener.store(false, Ordering::Relaxed); // They are about to be told.
+                    self.probe.report(Err(fault.clone()));
+                    self.blocks.send(Err(fault)).ok();
                 }
             } else if due {
-                self.presence.report(open().map(drop));
+                self.probe.report(open().map(drop));
             } else {
-                duty.rest(self.presence.until_next_look());
+                context.sleep(self.probe.time_until_due());
             }
         }
     }
 
-    fn record(&mut self, mut stream: impl Input, duty: &Duty) -> Result<(), Fault> {
+    fn record(&mut self, mut stream: impl PcmInput, context: &WorkerContext) -> Result<(), DeviceError> {
         let format = stream.format();
-        let mut resampler = Resampler::new(format.rate, Rate::SPEECH);
-        let mut frames = vec![0; format.rate.samples_in(LONGEST_READ) * format.frame_bytes()];
-        let (mut samples, mut idle) = (Vec::new(), Idle::default());
-        while duty.goes_on() && self.heard.receiver_count() > 0 {
+        let mut resampler = Resampler::new(format.rate, SampleRate::SPEECH);
+        let mut frames = vec![0; format.rate.samples_in(MAX_READ) * format.frame_bytes()];
+        let (mut samples, mut stall) = (Vec::new(), StallDetector::default());
+        while context.keep_running() && self.blocks.receiver_count() > 0 {
             let count = match stream.read(&mut frames) {
                 Ok(count) => count,
-                Err(Trouble::Xrun) => stream.restart().map(|()| 0)?,
-                Err(Trouble::Fault(fault)) => return Err(fault),
+                Err(PcmError::Xrun) => stream.restart().map(|()| 0)?,
+                Err(PcmError::Device(fault)) => return Err(fault),
             };
-            if idle.is_stalled(count > 0) {
-                return Err(stalled());
+            if stall.is_stalled(count > 0) {
+                return Err(stall_error());
             } else if count > 0 {
-                self.presence.report(Ok(()));
+                self.probe.report(Ok(()));
             }
             let mono = format.decode(&frames[..count * format.frame_bytes()]);
             samples.extend(resampler.push(mono).into_iter().map(to_i16));
             let (blocks, rest) = samples.as_chunks();
             for &block in blocks {
-                self.heard.send(Ok(block)).ok();
+                self.blocks.send(Ok(block)).ok();
             }
             samples = rest.to_vec();
-            duty.rest(TICK);
+            context.sleep(TICK);
         }
         Ok(())
     }
 }
 
-fn stalled() -> Fault {
-    Fault::new(State::Stalled, "the sound card gives no samples")
+fn stall_error() -> DeviceError {
+    DeviceError::new(DeviceState::Stalled, "the sound card gives no samples")
 }

@@ -10,7 +10,7 @@ mod echo;
 mod microphone;
 mod pcm;
 mod playout;
-mod presence;
+mod probe;
 mod remote;
 mod speaker;
 mod tone;
@@ -20,22 +20,22 @@ mod tests;
 
 use std::time::Duration;
 
-pub use self::card::Card;
-pub use self::echo::Echoing;
-pub use self::microphone::{BLOCK, Block, Listener, Microphone};
-pub use self::remote::Remote;
-pub use self::speaker::{Gauge, Speaker};
-pub use self::tone::{Analysis, share_at, tone};
+pub use self::card::SoundCard;
+pub use self::echo::EchoMode;
+pub use self::microphone::{BLOCK_DURATION, Block, Listener, Microphone};
+pub use self::remote::RemoteCard;
+pub use self::speaker::{PlaybackClock, Speaker};
+pub use self::tone::{SoundLevel, power_share_at, tone};
 
 const TICK: Duration = Duration::from_millis(5);
 /// An open device that moves no sound for this long is closed and tried again.
-const STALL: Duration = Duration::from_secs(3);
+const STALL_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Samples a second.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Rate(u32);
+pub struct SampleRate(u32);
 
-impl Rate {
+impl SampleRate {
     /// What the microphone gives, and what speech models take.
     pub const SPEECH: Self = Self(16_000);
     /// What the box speaks in, and what hosted providers send.
@@ -54,7 +54,7 @@ impl Rate {
         (time.as_micros() * u128::from(self.0) / 1_000_000) as usize
     }
 
-    pub fn length_of(self, samples: usize) -> Duration {
+    pub fn duration_of(self, samples: usize) -> Duration {
         Duration::from_secs(samples as u64) / self.0
     }
 }
@@ -62,11 +62,11 @@ impl Rate {
 /// Ticks in a row on which a device moved nothing. Counting ticks, and not time, means that a
 /// process which was itself held up does not blame the device.
 #[derive(Default)]
-struct Idle(u32);
+struct StallDetector(u32);
 
-impl Idle {
+impl StallDetector {
     fn is_stalled(&mut self, moved: bool) -> bool {
         self.0 = if moved { 0 } else { self.0 + 1 };
-        TICK * self.0 > STALL
+        TICK * self.0 > STALL_TIMEOUT
     }
 }

@@ -8,14 +8,15 @@ use base::clock::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use super::convert::{Encoding, Format, to_float, to_i16};
+use super::convert::{PcmFormat, SampleFormat, to_float, to_i16};
 use super::microphone::Listener;
-use super::pcm::{Alsa, Fill, Input, Output, Stream, Trouble};
-use super::playout::{Playout, Supply};
+use super::pcm::{AlsaStream, BufferLevel, PcmError, PcmInput, PcmOutput, PcmStream};
+use super::playout::{Playout, SourcePoll};
 use super::*;
-use crate::{Fault, State};
+use crate::{DeviceError, DeviceState};
 
-const FORMAT: Format = Format { rate: Rate(48_000), channels: 2, encoding: Encoding::S16 };
+const FORMAT: PcmFormat =
+    PcmFormat { rate: SampleRate(48_000), channels: 2, sample_format: SampleFormat::S16 };
 const BUFFER: Duration = Duration::from_millis(80);
 
 fn ms(milliseconds: u64) -> Duration {
@@ -44,7 +45,7 @@ struct Card {
 struct Open(Card);
 
 impl Card {
-    fn open(&self) -> Result<Open, Fault> {
+    fn open(&self) -> Result<Open, DeviceError> {
         self.touch(|card| card.opened.push(Timestamp::now()));
         self.present()?;
         self.touch(|card| (card.is_open, card.xrun) = (true, false));
@@ -53,12 +54,12 @@ impl Card {
 
     fn microphone(&self) -> Microphone {
         let card = self.clone();
-        Microphone::with(Some(move || card.open()))
+        Microphone::with_stream(Some(move || card.open()))
     }
 
     fn speaker(&self) -> Speaker {
         let card = self.clone();
-        Speaker::with(Some(move |_| card.open()))
+        Speaker::with_stream(Some(move |_| card.open()))
     }
 
     fn touch<T>(&self, change: impl FnOnce(&mut Hardware) -> T) -> T {
@@ -74,13 +75,17 @@ impl Card {
         }
     }
 
-    fn present(&self) -> Result<(), Fault> {
-        if self.hardware.lock().unplugged { Err(Fault::new(State::NoDevice, "unplugged")) } else { Ok(()) }
+    fn present(&self) -> Result<(), DeviceError> {
+        if self.hardware.lock().unplugged {
+            Err(DeviceError::new(DeviceState::NoDevice, "unplugged"))
+        } else {
+            Ok(())
+        }
     }
 
-    fn running(&self) -> Result<(), Trouble> {
-        self.present().map_err(Trouble::Fault)?;
-        if self.hardware.lock().xrun { Err(Trouble::Xrun) } else { Ok(()) }
+    fn running(&self) -> Result<(), PcmError> {
+        self.present().map_err(PcmError::Device)?;
+        if self.hardware.lock().xrun { Err(PcmError::Xrun) } else { Ok(()) }
     }
 
     fn say(&self, hertz: f32, length: Duration) {
@@ -95,24 +100,24 @@ impl Card {
         });
     }
 
-    fn played(&self) -> Analysis {
-        Analysis::of(&self.touch(|card| std::mem::take(&mut card.played)), FORMAT.rate)
+    fn played(&self) -> SoundLevel {
+        SoundLevel::measure(&self.touch(|card| std::mem::take(&mut card.played)), FORMAT.rate)
     }
 }
 
-impl Stream for Open {
-    fn format(&self) -> Format {
+impl PcmStream for Open {
+    fn format(&self) -> PcmFormat {
         FORMAT
     }
 
-    fn restart(&mut self) -> Result<(), Fault> {
+    fn restart(&mut self) -> Result<(), DeviceError> {
         self.0.touch(|card| card.xrun = false);
         Ok(())
     }
 }
 
-impl Input for Open {
-    fn read(&mut self, frames: &mut [u8]) -> Result<usize, Trouble> {
+impl PcmInput for Open {
+    fn read(&mut self, frames: &mut [u8]) -> Result<usize, PcmError> {
         self.0.running()?;
         Ok(self.0.touch(|card| {
             let count = card.buffer.len().min(frames.len() / FORMAT.frame_bytes());
@@ -124,8 +129,8 @@ impl Input for Open {
     }
 }
 
-impl Output for Open {
-    fn write(&mut self, frames: &[u8]) -> Result<usize, Trouble> {
+impl PcmOutput for Open {
+    fn write(&mut self, frames: &[u8]) -> Result<usize, PcmError> {
         self.0.running()?;
         self.0.touch(|card| match card.free_running {
             true => card.played.extend(FORMAT.decode(frames).into_iter().map(to_i16)),
@@ -134,10 +139,10 @@ impl Output for Open {
         Ok(frames.len() / FORMAT.frame_bytes())
     }
 
-    fn fill(&mut self) -> Result<Fill, Trouble> {
+    fn fill(&mut self) -> Result<BufferLevel, PcmError> {
         self.0.running()?;
-        let (size, unheard) = (FORMAT.rate.samples_in(BUFFER), self.0.hardware.lock().buffer.len());
-        Ok(Fill { size, free: size - unheard, unheard })
+        let (size, delay) = (FORMAT.rate.samples_in(BUFFER), self.0.hardware.lock().buffer.len());
+        Ok(BufferLevel { size, free: size - delay, delay })
     }
 }
 
@@ -161,14 +166,14 @@ async fn pitch_heard(card: &Card, listener: &mut Listener, hertz: f32) -> Option
             }
         });
     }
-    Analysis::of(&samples, Rate::SPEECH).pitch_hz
+    SoundLevel::measure(&samples, SampleRate::SPEECH).pitch_hz
 }
 
 #[tokio::test]
 async fn the_microphone_records_only_while_somebody_listens() {
     let card = Card::default();
     let microphone = card.microphone();
-    microphone.health.reaches(State::Ready).await;
+    microphone.health.wait_for_state(DeviceState::Ready).await;
     assert_eq!(card.touch(|card| (card.is_open, card.reads)), (false, 0));
 
     let (mut first, second) = (microphone.listen().unwrap(), microphone.listen().unwrap());
@@ -199,28 +204,29 @@ async fn an_unplugged_microphone_is_retried_ever_less_often_and_comes_back() {
     let mut listener = microphone.listen().unwrap();
     card.until(|card| card.reads > 0).await;
     card.touch(|card| (card.unplugged, card.opened) = (true, Vec::new()));
-    assert_eq!(listener.next().await.unwrap_err().state, State::NoDevice);
-    assert_eq!(microphone.status().state, State::NoDevice);
+    assert_eq!(listener.next().await.unwrap_err().state, DeviceState::NoDevice);
+    assert_eq!(microphone.status().state, DeviceState::NoDevice);
 
     card.until(|card| card.opened.len() >= 2).await;
     assert!(card.touch(|card| card.opened[1] - card.opened[0]) >= ms(500));
     card.touch(|card| card.unplugged = false);
     assert_eq!(pitch_heard(&card, &mut listener, 440.0).await, Some(440));
-    assert_eq!(microphone.status().state, State::Ready);
+    assert_eq!(microphone.status().state, DeviceState::Ready);
 }
 
 #[tokio::test]
 async fn devices_that_open_but_move_nothing_are_reported_as_stalled() {
     let (microphone, speaker) = (Card::default().microphone(), Card::default().speaker());
-    let (mut listener, mut playback) = (microphone.listen().unwrap(), speaker.play(Rate::SPEECH).unwrap());
+    let (mut listener, mut playback) =
+        (microphone.listen().unwrap(), speaker.play(SampleRate::SPEECH).unwrap());
     let (heard, written) = tokio::join!(listener.next(), playback.write(&[1; 64_000]));
-    assert_eq!([heard.unwrap_err().state, written.unwrap_err().state], [State::Stalled; 2]);
+    assert_eq!([heard.unwrap_err().state, written.unwrap_err().state], [DeviceState::Stalled; 2]);
 }
 
 #[test]
 fn a_name_that_alsa_does_not_know_is_no_device() {
     for name in ["no-such-pcm", "hw:CARD=NoSuchCard", "plughw:CARD=NoSuchCard", "nul\0byte"] {
-        assert_eq!(Alsa::capture(name).err().unwrap().state, State::NoDevice, "{name}");
+        assert_eq!(AlsaStream::capture(name).err().unwrap().state, DeviceState::NoDevice, "{name}");
     }
 }
 
@@ -231,12 +237,12 @@ async fn a_drained_sound_was_heard_whole_at_its_pitch_and_volume() {
     let speaker = card.speaker();
     for (volume, hertz, level_db) in [(100, 22_050, -15.0), (50, 24_000, -27.0), (255, 48_000, -15.0)] {
         speaker.set_volume(volume);
-        let rate = Rate::new(hertz).unwrap();
+        let rate = SampleRate::new(hertz).unwrap();
         let mut playback = speaker.play(rate).unwrap();
         playback.write(&tone(440.0, ms(400), rate)).await.unwrap();
         playback.drain().await.unwrap();
         assert_eq!(playback.position(), ms(400));
-        assert_eq!(card.played(), Analysis { level_db, pitch_hz: Some(440) });
+        assert_eq!(card.played(), SoundLevel { level_db, pitch_hz: Some(440) });
     }
 }
 
@@ -246,11 +252,11 @@ async fn a_flush_drops_all_that_is_queued_and_the_next_sound_starts_clean() {
     let speaker = card.speaker();
     let mut playback = speaker.play(FORMAT.rate).unwrap();
     playback.write(&tone(440.0, ms(1500), FORMAT.rate)).await.unwrap();
-    assert_eq!(speaker.play(FORMAT.rate).err().unwrap().state, State::Busy);
+    assert_eq!(speaker.play(FORMAT.rate).err().unwrap().state, DeviceState::Busy);
     card.until(|card| !card.buffer.is_empty()).await;
-    let gauge = playback.gauge();
+    let clock = playback.clock();
     drop(playback);
-    assert_eq!(gauge.position(), Duration::ZERO);
+    assert_eq!(clock.position(), Duration::ZERO);
     card.until(|card| !card.is_open).await;
 
     card.touch(|card| card.free_running = true);
@@ -268,19 +274,24 @@ async fn unplugging_fails_the_sound_and_none_of_it_plays_later() {
     playback.write(&tone(440.0, ms(1000), FORMAT.rate)).await.unwrap();
     card.until(|card| !card.buffer.is_empty()).await;
     card.touch(|card| card.unplugged = true);
-    assert_eq!(playback.drain().await.unwrap_err().state, State::NoDevice);
+    assert_eq!(playback.drain().await.unwrap_err().state, DeviceState::NoDevice);
 
     card.touch(|card| (card.unplugged, card.free_running) = (false, true));
-    speaker.health.reaches(State::Ready).await;
+    speaker.health.wait_for_state(DeviceState::Ready).await;
     drop(playback);
     drop(speaker);
     assert!(card.hardware.lock().played.is_empty());
 }
 
 /// Runs `playout` for `time` in steps of 10 ms, with `sound` on offer.
-fn run(playout: &mut Playout<Open>, card: &Card, time: Duration, sound: impl IntoIterator<Item = Supply>) {
+fn run(
+    playout: &mut Playout<Open>,
+    card: &Card,
+    time: Duration,
+    sound: impl IntoIterator<Item = SourcePoll>,
+) {
     let mut sound = sound.into_iter();
-    let mut tick = || playout.tick(1.0, || sound.next().unwrap_or(Supply::NotYet)).unwrap();
+    let mut tick = || playout.tick(1.0, || sound.next().unwrap_or(SourcePoll::Pending)).unwrap();
     for _ in 0..time.as_millis() / 10 {
         tick();
         card.play(ms(10));
@@ -288,8 +299,8 @@ fn run(playout: &mut Playout<Open>, card: &Card, time: Duration, sound: impl Int
     tick();
 }
 
-fn sound(length: Duration) -> Supply {
-    Supply::Samples(vec![1000; FORMAT.rate.samples_in(length)])
+fn sound(length: Duration) -> SourcePoll {
+    SourcePoll::Samples(vec![1000; FORMAT.rate.samples_in(length)])
 }
 
 #[test]
@@ -297,15 +308,15 @@ fn the_position_counts_sound_that_was_heard_and_no_waiting() {
     let card = Card::default();
     let mut playout = Playout::new(card.open().unwrap(), FORMAT.rate);
     run(&mut playout, &card, ms(50), [sound(ms(200))]);
-    assert_eq!(playout.heard(), ms(50));
+    assert_eq!(playout.played(), ms(50));
     run(&mut playout, &card, ms(1000), []);
-    assert_eq!((playout.heard(), card.hardware.lock().xrun), (ms(200), false));
+    assert_eq!((playout.played(), card.hardware.lock().xrun), (ms(200), false));
 
     // Half a buffer of filler lies ahead of the rest.
-    run(&mut playout, &card, ms(130), [sound(ms(100)), Supply::Ended]);
-    assert_eq!((playout.heard(), playout.is_drained()), (ms(290), false));
+    run(&mut playout, &card, ms(130), [sound(ms(100)), SourcePoll::Ended]);
+    assert_eq!((playout.played(), playout.is_drained()), (ms(290), false));
     run(&mut playout, &card, ms(10), []);
-    assert_eq!((playout.heard(), playout.is_drained()), (ms(300), true));
+    assert_eq!((playout.played(), playout.is_drained()), (ms(300), true));
 }
 
 #[test]
@@ -314,20 +325,20 @@ fn an_underrun_loses_no_sound() {
     let mut playout = Playout::new(card.open().unwrap(), FORMAT.rate);
     run(&mut playout, &card, ms(50), [sound(ms(300))]);
     card.play(ms(500));
-    run(&mut playout, &card, ms(200), [Supply::Ended]);
-    assert_eq!((playout.heard(), playout.is_drained()), (ms(300), true));
+    run(&mut playout, &card, ms(200), [SourcePoll::Ended]);
+    assert_eq!((playout.played(), playout.is_drained()), (ms(300), true));
     let loud = card.hardware.lock().played.iter().filter(|&&sample| sample != 0).count();
-    assert_eq!(FORMAT.rate.length_of(loud), ms(300));
+    assert_eq!(FORMAT.rate.duration_of(loud), ms(300));
 }
 
 #[test]
 fn a_look_at_the_device_does_not_change_whether_the_next_sound_is_copied() {
-    for (echoing, is_copied) in [(Echoing::Skipped, false), (Echoing::Copied, true)] {
-        let (card, echo) = (Card::default(), echo::Echo::default());
-        echo.set(echoing);
+    for (mode, is_copied) in [(EchoMode::Skipped, false), (EchoMode::Copied, true)] {
+        let (card, echo) = (Card::default(), echo::EchoReference::default());
+        echo.set_mode(mode);
         drop(echo.tap(card.open().unwrap()));
         let sound = tone(440.0, BUFFER, FORMAT.rate).into_iter().map(to_float);
         echo.tap(card.open().unwrap()).write(&FORMAT.encode(sound)).unwrap();
-        assert_eq!(echo.take().iter().any(|&sample| sample != 0), is_copied);
+        assert_eq!(echo.take_block().iter().any(|&sample| sample != 0), is_copied);
     }
 }

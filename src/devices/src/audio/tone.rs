@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Rate;
+use super::SampleRate;
 use super::convert::{to_float, to_i16};
 
 const AMPLITUDE: f32 = 0.25;
@@ -21,7 +21,7 @@ const WINDOW: Duration = Duration::from_millis(100);
 const PITCH_STEP: usize = 5;
 const PITCHES: std::ops::RangeInclusive<u32> = 50..=4000;
 
-pub fn tone(hertz: f32, length: Duration, rate: Rate) -> Vec<i16> {
+pub fn tone(hertz: f32, length: Duration, rate: SampleRate) -> Vec<i16> {
     let (count, fade) = (rate.samples_in(length), rate.samples_in(FADE) as f32);
     let sample = |index: usize| {
         let envelope = (index.min(count - index) as f32 / fade).min(1.0);
@@ -34,33 +34,34 @@ pub fn tone(hertz: f32, length: Duration, rate: Rate) -> Vec<i16> {
 /// The loudest tenth of a second of a sound.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(as = SoundLevel)]
-pub struct Analysis {
+pub struct SoundLevel {
     /// RMS, in decibels below full scale.
     pub level_db: f32,
     /// The strongest frequency. Silence has none.
     pub pitch_hz: Option<u32>,
 }
 
-impl Analysis {
-    pub fn of(samples: &[i16], rate: Rate) -> Self {
-        let windows = samples.chunks_exact(rate.samples_in(WINDOW)).map(without_offset);
+impl SoundLevel {
+    pub fn measure(samples: &[i16], rate: SampleRate) -> Self {
+        let windows = samples.chunks_exact(rate.samples_in(WINDOW)).map(remove_dc_offset);
         let loudest = windows.max_by(|a, b| power(a).total_cmp(&power(b))).unwrap_or_default();
         let level_db = (10.0 * power(&loudest).log10()).max(FLOOR_DB).round();
-        let strengths = PITCHES.step_by(PITCH_STEP).map(|hertz| (hertz, strength(&loudest, hertz, rate)));
+        let strengths =
+            PITCHES.step_by(PITCH_STEP).map(|hertz| (hertz, goertzel_power(&loudest, hertz, rate)));
         let strongest = strengths.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(hertz, _)| hertz);
         Self { level_db, pitch_hz: strongest.filter(|_| level_db > SILENCE_DB) }
     }
 }
 
 /// How much of a sound's power is at these pitches, from 0 to about 1.
-pub fn share_at(pitches: &[u32], samples: &[i16], rate: Rate) -> f32 {
-    let window = without_offset(samples);
-    let at_pitches: f64 = pitches.iter().map(|&hertz| strength(&window, hertz, rate)).sum();
+pub fn power_share_at(pitches: &[u32], samples: &[i16], rate: SampleRate) -> f32 {
+    let window = remove_dc_offset(samples);
+    let at_pitches: f64 = pitches.iter().map(|&hertz| goertzel_power(&window, hertz, rate)).sum();
     2.0 * at_pitches as f32 / (power(&window) * window.len().pow(2) as f32).max(f32::MIN_POSITIVE)
 }
 
 /// MEMS microphones sit well off zero, which would read as loudness.
-fn without_offset(window: &[i16]) -> Vec<f32> {
+fn remove_dc_offset(window: &[i16]) -> Vec<f32> {
     let mean = window.iter().copied().map(to_float).sum::<f32>() / window.len() as f32;
     window.iter().map(|&sample| to_float(sample) - mean).collect()
 }
@@ -70,7 +71,7 @@ fn power(window: &[f32]) -> f32 {
 }
 
 /// Goertzel's algorithm: the power at one frequency.
-fn strength(window: &[f32], hertz: u32, rate: Rate) -> f64 {
+fn goertzel_power(window: &[f32], hertz: u32, rate: SampleRate) -> f64 {
     let coefficient = 2.0 * (std::f64::consts::TAU * f64::from(hertz) / f64::from(rate.0)).cos();
     let step = |(last, before): (f64, f64), &sample| (f64::from(sample) + coefficient * last - before, last);
     let (last, before) = window.iter().fold((0.0, 0.0), step);
@@ -83,16 +84,19 @@ mod tests {
 
     #[test]
     fn a_brief_tone_amid_silence_is_measured() {
-        let beep = tone(440.0, Duration::from_millis(300), Rate::SPEECH);
-        let heard = Analysis::of(&[&[0; 20_000], &beep[..], &[0; 9_000]].concat(), Rate::SPEECH);
+        let beep = tone(440.0, Duration::from_millis(300), SampleRate::SPEECH);
+        let heard = SoundLevel::measure(&[&[0; 20_000], &beep[..], &[0; 9_000]].concat(), SampleRate::SPEECH);
         // A sine of amplitude 1/4 is 12 + 3 dB down.
-        assert_eq!(heard, Analysis { level_db: -15.0, pitch_hz: Some(440) });
+        assert_eq!(heard, SoundLevel { level_db: -15.0, pitch_hz: Some(440) });
     }
 
     #[test]
     fn silence_an_offset_and_nothing_at_all_have_no_pitch() {
         for samples in [&[0; 8000][..], &[2048; 8000], &[]] {
-            assert_eq!(Analysis::of(samples, Rate::SPEECH), Analysis { level_db: FLOOR_DB, pitch_hz: None });
+            assert_eq!(
+                SoundLevel::measure(samples, SampleRate::SPEECH),
+                SoundLevel { level_db: FLOOR_DB, pitch_hz: None }
+            );
         }
     }
 }

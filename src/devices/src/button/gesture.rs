@@ -9,13 +9,13 @@ use base::clock::Timestamp;
 use protocol::Press;
 
 /// A level counts once it has held this long. That outlasts bounce and noise on the wire.
-const SETTLE: Duration = Duration::from_millis(15);
+const DEBOUNCE: Duration = Duration::from_millis(15);
 /// From a release to the press that makes it a double.
-const DOUBLE_GAP: Duration = Duration::from_millis(400);
-const LONG_HOLD: Duration = Duration::from_millis(1500);
+const MAX_DOUBLE_GAP: Duration = Duration::from_millis(400);
+const MIN_LONG_PRESS: Duration = Duration::from_millis(1500);
 
 #[derive(Debug, Clone, Copy)]
-enum Phase {
+enum ButtonState {
     Up {
         double_until: Option<Timestamp>,
     },
@@ -24,19 +24,22 @@ enum Phase {
         press: Press,
     },
     /// Down with nothing more to report: after a long press, or stuck since the start.
-    Spent,
+    Held,
 }
 
 #[derive(Debug)]
-pub struct Gestures {
-    phase: Phase,
+pub struct GestureDetector {
+    state: ButtonState,
     /// When the contact came to differ from `phase`.
-    changed: Option<Timestamp>,
+    changed_at: Option<Timestamp>,
 }
 
-impl Gestures {
+impl GestureDetector {
     pub fn new(down: bool) -> Self {
-        Self { phase: if down { Phase::Spent } else { Phase::Up { double_until: None } }, changed: None }
+        Self {
+            state: if down { ButtonState::Held } else { ButtonState::Up { double_until: None } },
+            changed_at: None,
+        }
     }
 
     /// Takes the contact's level at `now`, and gives the presses that were complete by then.
@@ -45,34 +48,34 @@ impl Gestures {
         while self.deadline().is_some_and(|deadline| deadline <= now) {
             presses.extend(self.advance());
         }
-        let settled_down = !matches!(self.phase, Phase::Up { .. });
-        self.changed = (down != settled_down).then(|| self.changed.unwrap_or(now));
+        let settled_down = !matches!(self.state, ButtonState::Up { .. });
+        self.changed_at = (down != settled_down).then(|| self.changed_at.unwrap_or(now));
         presses
     }
 
     /// When to observe again, even if the contact stays as it is.
     pub fn deadline(&self) -> Option<Timestamp> {
-        match (self.changed, self.phase) {
-            (Some(changed), _) => Some(changed + SETTLE),
-            (None, Phase::Down { since, .. }) => Some(since + LONG_HOLD),
+        match (self.changed_at, self.state) {
+            (Some(changed), _) => Some(changed + DEBOUNCE),
+            (None, ButtonState::Down { since, .. }) => Some(since + MIN_LONG_PRESS),
             (None, _) => None,
         }
     }
 
     fn advance(&mut self) -> Option<Press> {
-        let (phase, press) = match (self.changed.take(), self.phase) {
-            (None, _) => (Phase::Spent, Some(Press::Long)),
-            (Some(since), Phase::Up { double_until }) => {
+        let (state, press) = match (self.changed_at.take(), self.state) {
+            (None, _) => (ButtonState::Held, Some(Press::Long)),
+            (Some(since), ButtonState::Up { double_until }) => {
                 let second = double_until.is_some_and(|limit| since <= limit);
                 let press = if second { Press::Double } else { Press::Short };
-                (Phase::Down { since, press }, Some(press))
+                (ButtonState::Down { since, press }, Some(press))
             }
-            (Some(released), Phase::Down { press: Press::Short, .. }) => {
-                (Phase::Up { double_until: Some(released + DOUBLE_GAP) }, None)
+            (Some(released), ButtonState::Down { press: Press::Short, .. }) => {
+                (ButtonState::Up { double_until: Some(released + MAX_DOUBLE_GAP) }, None)
             }
-            (Some(_), _) => (Phase::Up { double_until: None }, None),
+            (Some(_), _) => (ButtonState::Up { double_until: None }, None),
         };
-        self.phase = phase;
+        self.state = state;
         press
     }
 }
@@ -91,12 +94,12 @@ mod tests {
 
     /// The contact flips at each of `flips`. Gives each press with the time at which it came.
     fn presses(mut down: bool, flips: &[u64]) -> Vec<(u64, Press)> {
-        let (mut gestures, mut seen) = (Gestures::new(down), Vec::new());
+        let (mut detector, mut seen) = (GestureDetector::new(down), Vec::new());
         for ms in 0..flips.last().unwrap() + 5000 {
             let flipped = flips.contains(&ms);
             down ^= flipped;
-            if flipped || gestures.deadline() == Some(at(ms)) {
-                seen.extend(gestures.observe(down, at(ms)).into_iter().map(|press| (ms, press)));
+            if flipped || detector.deadline() == Some(at(ms)) {
+                seen.extend(detector.observe(down, at(ms)).into_iter().map(|press| (ms, press)));
             }
         }
         seen
@@ -137,9 +140,9 @@ mod tests {
 
     #[test]
     fn edges_that_are_read_late_give_the_same_presses() {
-        let mut gestures = Gestures::new(false);
-        assert_eq!(gestures.observe(true, at(100)), []);
-        assert_eq!(gestures.observe(false, at(2000)), [Short, Long]);
+        let mut detector = GestureDetector::new(false);
+        assert_eq!(detector.observe(true, at(100)), []);
+        assert_eq!(detector.observe(false, at(2000)), [Short, Long]);
     }
 
     proptest! {

@@ -5,16 +5,16 @@ mod gesture;
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use base::config::Line;
+use base::config::GpioLineConfig;
 use protocol::Press;
 
-use self::gesture::Gestures;
+use self::gesture::GestureDetector;
 use crate::gpio::Switch;
-use crate::worker::{Duty, Worker, persist};
-use crate::{Fault, Health, Status, gpio};
+use crate::worker::{Worker, WorkerContext, run_with_backoff};
+use crate::{DeviceError, DeviceStatus, Health, gpio};
 
 /// Waiting for an edge cannot be interrupted, so this bounds how long shutdown takes.
-const LONGEST_WAIT: Duration = Duration::from_millis(200);
+const MAX_EDGE_WAIT: Duration = Duration::from_millis(200);
 
 pub struct Button {
     health: Health,
@@ -23,29 +23,29 @@ pub struct Button {
 
 impl Button {
     /// `on_press` runs on the button's thread, and must not block.
-    pub fn start(line: Option<Line>, on_press: impl Fn(Press) + Send + 'static) -> Self {
+    pub fn start(line: Option<GpioLineConfig>, on_press: impl Fn(Press) + Send + 'static) -> Self {
         let health = Health::new("button");
         let Some(line) = line else {
-            health.report(Err(Fault::off("button")));
+            health.report(Err(DeviceError::off("button")));
             return Self { health, worker: None };
         };
         let shared = health.clone();
-        let worker = Worker::spawn("button", move |duty| {
-            persist(duty, &shared, || {
+        let worker = Worker::spawn("button", move |context| {
+            run_with_backoff(context, &shared, || {
                 let switch = Switch::open(&line)?;
                 shared.report(Ok(()));
-                watch(switch, duty, &on_press)
+                watch(switch, context, &on_press)
             });
         });
         Self { health, worker: Some(worker) }
     }
 
     /// Looks at the line without taking it.
-    pub fn check(line: Option<&Line>) -> Status {
-        line.ok_or_else(|| Fault::off("button")).and_then(gpio::check_line).into()
+    pub fn check(line: Option<&GpioLineConfig>) -> DeviceStatus {
+        line.ok_or_else(|| DeviceError::off("button")).and_then(gpio::check_line).into()
     }
 
-    pub fn status(&self) -> Status {
+    pub fn status(&self) -> DeviceStatus {
         self.health.status()
     }
 
@@ -54,16 +54,16 @@ impl Button {
     }
 }
 
-fn watch(mut switch: Switch, duty: &Duty, on_press: &impl Fn(Press)) -> Result<(), Fault> {
-    let (mut gestures, opened) = (Gestures::new(switch.is_closed()?), Timestamp::now());
-    while duty.goes_on() {
-        let wait = gestures.deadline().map_or(LONGEST_WAIT, |deadline| deadline - Timestamp::now());
-        let (down, at) = match switch.next_edge(wait.min(LONGEST_WAIT))? {
+fn watch(mut switch: Switch, context: &WorkerContext, on_press: &impl Fn(Press)) -> Result<(), DeviceError> {
+    let (mut detector, opened) = (GestureDetector::new(switch.is_closed()?), Timestamp::now());
+    while context.keep_running() {
+        let wait = detector.deadline().map_or(MAX_EDGE_WAIT, |deadline| deadline - Timestamp::now());
+        let (down, at) = match switch.next_edge(wait.min(MAX_EDGE_WAIT))? {
             Some(edge) => (edge.closed, opened + opened.elapsed().saturating_sub(edge.age)),
             // Heavy bounce overflows the kernel's queue of edges, so the level has the last word.
             None => (switch.is_closed()?, Timestamp::now()),
         };
-        gestures.observe(down, at).into_iter().for_each(on_press);
+        detector.observe(down, at).into_iter().for_each(on_press);
     }
     Ok(())
 }

@@ -2,14 +2,15 @@
 
 use std::sync::LazyLock;
 
-use base::config::Layout;
+use base::config::KeyboardLayout;
 
 use super::InputError;
 use super::keys::parse;
 use super::layout::Keymap;
 
-static KEYMAPS: LazyLock<[Keymap; 4]> =
-    LazyLock::new(|| [Layout::Us, Layout::Uk, Layout::De, Layout::Fr].map(Keymap::new));
+static KEYMAPS: LazyLock<[Keymap; 4]> = LazyLock::new(|| {
+    [KeyboardLayout::Us, KeyboardLayout::Uk, KeyboardLayout::De, KeyboardLayout::Fr].map(Keymap::new)
+});
 
 pub fn keys(input: &[u8]) {
     let (text, keymap) = (String::from_utf8_lossy(input), &KEYMAPS[input.len() % KEYMAPS.len()]);

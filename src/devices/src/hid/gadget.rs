@@ -5,22 +5,25 @@ use std::{fs, io};
 use usb_gadget::function::hid::Hid;
 use usb_gadget::{Class, Config, Gadget, Id, Strings};
 
-use super::port::{GADGET, Nodes, Port};
-use super::report::Function;
-use super::sequence::PACE;
-use crate::{Fault, State};
+use super::port::{GADGET_NAME, GadgetPaths, HidPort};
+use super::report::HidFunction;
+use super::sequence::REPORT_INTERVAL;
+use crate::{DeviceError, DeviceState};
 
 /// How many times, a pace apart, a release is offered to a computer that is slow to collect.
-const RELEASE_TRIES: usize = 20;
+const MAX_RELEASE_ATTEMPTS: usize = 20;
 
 /// Replaces the gadget if it exists. Without `pointer` it is a bare keyboard, for firmware that
 /// ignores a device with several interfaces.
-pub fn up(pointer: bool) -> Result<(), Fault> {
-    let controller = usb_gadget::default_udc()
-        .map_err(|_| Fault::new(State::NoDevice, "this machine has no USB port in peripheral mode"))?;
-    down()?;
+pub fn create(pointer: bool) -> Result<(), DeviceError> {
+    let controller = usb_gadget::default_udc().map_err(|_| {
+        DeviceError::new(DeviceState::NoDevice, "this machine has no USB port in peripheral mode")
+    })?;
+    remove()?;
     let mut config = Config::new("Afterimage");
-    for function in Function::ALL.into_iter().filter(|&function| pointer || function == Function::Keyboard) {
+    for function in
+        HidFunction::ALL.into_iter().filter(|&function| pointer || function == HidFunction::Keyboard)
+    {
         let mut hid = Hid::builder();
         hid.protocol = function.protocol();
         hid.sub_class = u8::from(function.protocol() != 0);
@@ -34,39 +37,46 @@ pub fn up(pointer: bool) -> Result<(), Fault> {
     let (product, release) = if pointer { ("Keyboard and pointer", 0x0101) } else { ("Keyboard", 0x0100) };
     let strings = Strings::new("Afterimage", product, format!("afterimage-{release:04x}"));
     let mut gadget = Gadget::new(Class::INTERFACE_SPECIFIC, Id::LINUX_FOUNDATION_COMPOSITE, strings);
-    gadget.name = Some(GADGET.to_owned());
+    gadget.name = Some(GADGET_NAME.to_owned());
     gadget.device_release = release;
-    gadget.with_config(config).bind(&controller).map_err(fault)?.detach();
+    gadget.with_config(config).bind(&controller).map_err(device_error)?.detach();
     Ok(())
 }
 
 /// The computer sees the keyboard unplugged, and lets go of its keys.
-pub fn down() -> Result<(), Fault> {
-    if !fs::exists(Nodes::system().gadget()).map_err(fault)? {
+pub fn remove() -> Result<(), DeviceError> {
+    if !fs::exists(GadgetPaths::system().gadget()).map_err(device_error)? {
         return Ok(());
     }
-    let mut ours =
-        usb_gadget::registered().map_err(fault)?.into_iter().filter(|gadget| gadget.name() == GADGET);
-    ours.try_for_each(|gadget| gadget.remove().map_err(fault))
+    let mut ours = usb_gadget::registered()
+        .map_err(device_error)?
+        .into_iter()
+        .filter(|gadget| gadget.name() == GADGET_NAME);
+    ours.try_for_each(|gadget| gadget.remove().map_err(device_error))
 }
 
 /// Lets go of every key and button, after a service that could not do so itself.
-pub fn release() -> Result<(), Fault> {
-    let port = match Nodes::system().open() {
+pub fn release_all() -> Result<(), DeviceError> {
+    let port = match GadgetPaths::system().open() {
         // With no computer attached, nothing is held.
-        Err(fault) if matches!(fault.state, State::NoDevice | State::NoHost | State::HostAsleep) => {
+        Err(fault)
+            if matches!(
+                fault.state,
+                DeviceState::NoDevice | DeviceState::NoHost | DeviceState::HostAsleep
+            ) =>
+        {
             return Ok(());
         }
         port => port?,
     };
-    for function in Function::ALL.into_iter().filter(|&function| port.has(function)) {
-        let is_free = (0..RELEASE_TRIES).any(|_| {
-            std::thread::sleep(PACE);
+    for function in HidFunction::ALL.into_iter().filter(|&function| port.has(function)) {
+        let is_free = (0..MAX_RELEASE_ATTEMPTS).any(|_| {
+            std::thread::sleep(REPORT_INTERVAL);
             port.is_free(function)
         });
         if is_free {
             port.send(function.idle())?;
-        } else if function == Function::Keyboard {
+        } else if function == HidFunction::Keyboard {
             // What lies there may be a key. A pointer that nobody polls is common, and is left alone.
             return port.replug();
         }
@@ -74,6 +84,6 @@ pub fn release() -> Result<(), Fault> {
     Ok(())
 }
 
-fn fault(error: io::Error) -> Fault {
-    Fault::io("USB gadget", &error)
+fn device_error(error: io::Error) -> DeviceError {
+    DeviceError::io("USB gadget", &error)
 }

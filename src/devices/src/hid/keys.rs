@@ -1,7 +1,7 @@
 //! Keys by name, alone or with modifiers.
 
 use super::InputError;
-use super::layout::{Keymap, Stroke};
+use super::layout::{KeyStroke, Keymap};
 
 /// The first name of each is the one that errors offer.
 const MODIFIERS: &[(&[&str], u8)] = &[
@@ -38,7 +38,7 @@ const F1: u8 = 0x3a;
 const F13: u8 = 0x68;
 
 /// Case does not count: `ctrl+C` is `ctrl+c`.
-pub fn parse(chord: &str, keymap: &Keymap) -> Result<Stroke, InputError> {
+pub fn parse(chord: &str, keymap: &Keymap) -> Result<KeyStroke, InputError> {
     let lower = chord.trim().to_lowercase();
     let unknown = || InputError::UnknownKey(chord.chars().take(40).collect());
     // The last character is never a separator, so that `+` and `ctrl++` mean the plus key.
@@ -46,7 +46,7 @@ pub fn parse(chord: &str, keymap: &Keymap) -> Result<Stroke, InputError> {
     let (held, key) = lower[..last].rfind('+').map_or(("", &*lower), |at| (&lower[..at], &lower[at + 1..]));
     let mut stroke = key_named(key.trim(), keymap).ok_or_else(unknown)?;
     for name in held.split_terminator('+') {
-        stroke.modifiers |= look_up(MODIFIERS, name).ok_or_else(unknown)?;
+        stroke.modifiers |= lookup(MODIFIERS, name).ok_or_else(unknown)?;
     }
     Ok(stroke)
 }
@@ -55,25 +55,25 @@ pub fn names() -> String {
     MODIFIERS.iter().chain(KEYS).map(|(names, _)| names[0]).collect::<Vec<_>>().join(", ")
 }
 
-fn key_named(name: &str, keymap: &Keymap) -> Option<Stroke> {
+fn key_named(name: &str, keymap: &Keymap) -> Option<KeyStroke> {
     let function = match name.strip_prefix('f').and_then(|number| number.parse::<u8>().ok()) {
         Some(number @ 1..=12) => Some(F1 + number - 1),
         Some(number @ 13..=24) => Some(F13 + number - 13),
         _ => None,
     };
-    let plain = function.or_else(|| look_up(KEYS, name)).map(|key| Stroke { modifiers: 0, key });
-    let modifier = || look_up(MODIFIERS, name).map(|modifiers| Stroke { modifiers, key: 0 });
+    let plain = function.or_else(|| lookup(KEYS, name)).map(|key| KeyStroke { modifiers: 0, key });
+    let modifier = || lookup(MODIFIERS, name).map(|modifiers| KeyStroke { modifiers, key: 0 });
     plain.or_else(modifier).or_else(|| keymap.stroke(name.parse().ok()?))
 }
 
-fn look_up(table: &[(&[&str], u8)], name: &str) -> Option<u8> {
+fn lookup(table: &[(&[&str], u8)], name: &str) -> Option<u8> {
     let name = name.replace([' ', '_', '-'], "");
     table.iter().find(|(names, _)| names.contains(&name.as_str())).map(|&(_, code)| code)
 }
 
 #[cfg(test)]
 mod tests {
-    use base::config::Layout;
+    use base::config::KeyboardLayout;
 
     use super::*;
 
@@ -92,11 +92,11 @@ mod tests {
             ("ctrl++", (0x03, 0x2e)),
             ("-", (0, 0x2d)),
         ] {
-            assert_eq!(on(Layout::Us, chord), Some(stroke), "{chord}");
+            assert_eq!(on(KeyboardLayout::Us, chord), Some(stroke), "{chord}");
         }
-        assert_eq!(on(Layout::De, "ctrl+z"), Some((0x01, 0x1c)));
+        assert_eq!(on(KeyboardLayout::De, "ctrl+z"), Some((0x01, 0x1c)));
         for chord in ["", "ctrl+", "a+b", "f25", "hello", "☃"] {
-            assert_eq!(on(Layout::Us, chord), None, "{chord}");
+            assert_eq!(on(KeyboardLayout::Us, chord), None, "{chord}");
         }
     }
 }

@@ -4,61 +4,62 @@
 
 use std::collections::HashMap;
 
-use base::config::Layout;
+use base::config::KeyboardLayout;
 
-use super::report::{Function, Report};
-use super::{InputError, MAX_TEXT};
+use super::report::{HidFunction, HidReport};
+use super::{InputError, MAX_TEXT_CHARS};
 
 const ENTER: u8 = 0x28;
 const TAB: u8 = 0x2b;
 const CAPS_LOCK: u8 = 0x39;
 
 #[derive(Clone, Copy)]
-pub struct Stroke {
+pub struct KeyStroke {
     pub modifiers: u8,
     pub key: u8,
 }
 
-impl Stroke {
+impl KeyStroke {
     fn plain(key: u8) -> Self {
         Self { modifiers: 0, key }
     }
 
     /// Modifiers go down a report ahead of the key: firmware and remote desktops may read the key first.
-    pub fn reports(self) -> impl Iterator<Item = Report> {
+    pub fn reports(self) -> impl Iterator<Item = HidReport> {
         let Self { modifiers, key } = self;
-        let ahead = (modifiers != 0).then_some(Report::Keys { modifiers, key: 0 });
-        ahead.into_iter().chain([Report::Keys { modifiers, key }, Function::Keyboard.idle()])
+        let ahead = (modifiers != 0).then_some(HidReport::Keys { modifiers, key: 0 });
+        ahead.into_iter().chain([HidReport::Keys { modifiers, key }, HidFunction::Keyboard.idle()])
     }
 }
 
-pub fn caps_lock_tap() -> impl Iterator<Item = Report> {
-    Stroke::plain(CAPS_LOCK).reports()
+pub fn caps_lock_tap() -> impl Iterator<Item = HidReport> {
+    KeyStroke::plain(CAPS_LOCK).reports()
 }
 
-pub struct Keymap(HashMap<char, Vec<Stroke>>);
+pub struct Keymap(HashMap<char, Vec<KeyStroke>>);
 
 impl Keymap {
-    pub fn new(layout: Layout) -> Self {
+    pub fn new(layout: KeyboardLayout) -> Self {
         let table = match layout {
-            Layout::Us => include_str!("layouts/us.txt"),
-            Layout::Uk => include_str!("layouts/uk.txt"),
-            Layout::De => include_str!("layouts/de.txt"),
-            Layout::Fr => include_str!("layouts/fr.txt"),
+            KeyboardLayout::Us => include_str!("layouts/us.txt"),
+            KeyboardLayout::Uk => include_str!("layouts/uk.txt"),
+            KeyboardLayout::De => include_str!("layouts/de.txt"),
+            KeyboardLayout::Fr => include_str!("layouts/fr.txt"),
         };
         let rows = table.lines().skip(1).map(|row| parse(row).expect("the tables are generated"));
-        let controls = [('\n', ENTER), ('\t', TAB)].map(|(control, key)| (control, vec![Stroke::plain(key)]));
+        let controls =
+            [('\n', ENTER), ('\t', TAB)].map(|(control, key)| (control, vec![KeyStroke::plain(key)]));
         Self(rows.chain(controls).collect())
     }
 
     /// `None` unless one stroke gives it.
-    pub fn stroke(&self, character: char) -> Option<Stroke> {
+    pub fn stroke(&self, character: char) -> Option<KeyStroke> {
         if let [stroke] = self.0.get(&character)?[..] { Some(stroke) } else { None }
     }
 
     /// All of the text or none of it.
-    pub fn reports(&self, text: &str) -> Result<Vec<Report>, InputError> {
-        if text.chars().nth(MAX_TEXT).is_some() {
+    pub fn reports(&self, text: &str) -> Result<Vec<HidReport>, InputError> {
+        if text.chars().nth(MAX_TEXT_CHARS).is_some() {
             return Err(InputError::TooLong);
         }
         let mut reports = Vec::new();
@@ -74,12 +75,12 @@ impl Keymap {
     }
 }
 
-fn parse(row: &str) -> Option<(char, Vec<Stroke>)> {
+fn parse(row: &str) -> Option<(char, Vec<KeyStroke>)> {
     let mut characters = row.chars();
     let character = characters.next()?;
     let strokes = characters.as_str().split_ascii_whitespace().map(|hex| {
         let [modifiers, key] = u16::from_str_radix(hex, 16).ok()?.to_be_bytes();
-        Some(Stroke { modifiers, key })
+        Some(KeyStroke { modifiers, key })
     });
     Some((character, strokes.collect::<Option<_>>()?))
 }
@@ -91,15 +92,15 @@ mod tests {
 
     use super::*;
 
-    const LAYOUTS: [(Layout, &str, &str); 4] = [
-        (Layout::Us, "us", ""),
-        (Layout::Uk, "uk", "£€¬é"),
-        (Layout::De, "de", "äöüÄÖÜß€§°éèêÉ´"),
-        (Layout::Fr, "fr", "éèàùçâêîôûëïüÉÈÀ€£§"),
+    const LAYOUTS: [(KeyboardLayout, &str, &str); 4] = [
+        (KeyboardLayout::Us, "us", ""),
+        (KeyboardLayout::Uk, "uk", "£€¬é"),
+        (KeyboardLayout::De, "de", "äöüÄÖÜß€§°éèêÉ´"),
+        (KeyboardLayout::Fr, "fr", "éèàùçâêîôûëïüÉÈÀ€£§"),
     ];
 
     /// What libxkbcommon makes of the reports, or `None` where it is not installed.
-    fn read_by_xkb(layout: &str, reports: &[Report]) -> Option<String> {
+    fn read_by_xkb(layout: &str, reports: &[HidReport]) -> Option<String> {
         let mut input = tempfile::tempfile().unwrap();
         for report in reports {
             writeln!(input, "{:016x}", u64::from_be_bytes(report.bytes().try_into().unwrap())).unwrap();
@@ -135,23 +136,23 @@ mod tests {
         let caps = [(shift, two), (shift, quote), (alt_gr, q), (alt_gr, zero)];
         for ((layout, ..), (modifiers, key)) in LAYOUTS.into_iter().zip(caps) {
             let expected = [(modifiers, 0), (modifiers, key), (0, 0)];
-            let expected = expected.map(|(modifiers, key)| Report::Keys { modifiers, key });
+            let expected = expected.map(|(modifiers, key)| HidReport::Keys { modifiers, key });
             assert_eq!(Keymap::new(layout).reports("@").unwrap(), expected);
         }
     }
 
     #[test]
     fn text_that_cannot_be_typed_is_refused_with_its_position() {
-        let keymap = Keymap::new(Layout::De);
+        let keymap = Keymap::new(KeyboardLayout::De);
         for (text, position) in [("süß☃", 4), ("\u{1b}[A", 1), ("a\r\nb\r", 5)] {
             assert_eq!(keymap.reports(text), Err(InputError::Untypable { position }));
         }
-        assert_eq!(keymap.reports(&"a".repeat(MAX_TEXT + 1)), Err(InputError::TooLong));
+        assert_eq!(keymap.reports(&"a".repeat(MAX_TEXT_CHARS + 1)), Err(InputError::TooLong));
     }
 
     #[test]
     fn a_windows_line_end_is_one_enter() {
-        let keymap = Keymap::new(Layout::Us);
+        let keymap = Keymap::new(KeyboardLayout::Us);
         assert_eq!(keymap.reports("a\r\n"), keymap.reports("a\n"));
     }
 }

@@ -19,19 +19,19 @@ mod tests;
 use std::sync::Arc;
 
 use base::clock::Timestamp;
-use base::config::{Control, ControlMode};
+use base::config::{ControlConfig, ControlMode};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 use self::layout::Keymap;
-use self::port::{Nodes, Port};
+use self::port::{GadgetPaths, HidPort};
 pub use self::report::{Buttons, Motion};
-use self::report::{Function, Report};
-use self::sender::{Job, Sender};
+use self::report::{HidFunction, HidReport};
+use self::sender::{HidRequest, HidSender};
 use crate::worker::Worker;
-use crate::{Fault, Health, State, Status};
+use crate::{DeviceError, DeviceState, DeviceStatus, Health};
 
-const MAX_TEXT: usize = 4096;
+const MAX_TEXT_CHARS: usize = 4096;
 
 /// No message quotes the text, which may be a password.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -40,118 +40,124 @@ pub enum InputError {
     Untypable { position: usize },
     #[error("there is no key '{0}'; use a character, f1 to f24, or one of: {names}", names = keys::names())]
     UnknownKey(String),
-    #[error("the text is longer than {MAX_TEXT} characters; nothing was typed")]
+    #[error("the text is longer than {MAX_TEXT_CHARS} characters; nothing was typed")]
     TooLong,
     #[error("the input was interrupted, and only part of it may have arrived")]
     Interrupted,
     #[error(transparent)]
-    Fault(#[from] Fault),
+    Device(#[from] DeviceError),
 }
 
 /// Keys that are known to exist, ready to be sent.
-pub struct Strokes(Vec<Report>);
+pub struct KeySequence(Vec<HidReport>);
 
 pub struct Hid {
     keymap: Keymap,
     keyboard: Health,
     pointer: Health,
-    next: Arc<Mutex<Option<Job>>>,
-    turn: tokio::sync::Mutex<()>,
+    pending: Arc<Mutex<Option<HidRequest>>>,
+    in_use: tokio::sync::Mutex<()>,
     worker: Option<Worker>,
 }
 
 impl Hid {
-    pub fn start(control: &Control) -> Self {
-        Self::with(control, || Nodes::system().open())
+    pub fn start(control: &ControlConfig) -> Self {
+        Self::with_port(control, || GadgetPaths::system().open())
     }
 
-    fn with<P: Port>(control: &Control, open: impl Fn() -> Result<P, Fault> + Send + 'static) -> Self {
-        let (keyboard, pointer, next) = (Health::new("keyboard"), Health::new("pointer"), Arc::default());
+    fn with_port<P: HidPort>(
+        control: &ControlConfig,
+        open: impl Fn() -> Result<P, DeviceError> + Send + 'static,
+    ) -> Self {
+        let (keyboard, pointer, pending) = (Health::new("keyboard"), Health::new("pointer"), Arc::default());
         let worker = (control.mode != ControlMode::Off).then(|| {
             let mut sender =
-                Sender::new(Arc::clone(&next), keyboard.clone(), pointer.clone(), control.pointer);
+                HidSender::new(Arc::clone(&pending), keyboard.clone(), pointer.clone(), control.pointer);
             Worker::spawn("gadget", move |duty| sender.run(open, duty))
         });
         if worker.is_none() {
-            keyboard.report(Err(Fault::off("keyboard")));
+            keyboard.report(Err(DeviceError::off("keyboard")));
         }
         if worker.is_none() || !control.pointer {
-            pointer.report(Err(Fault::off("pointer")));
+            pointer.report(Err(DeviceError::off("pointer")));
         }
         Self {
             keymap: Keymap::new(control.layout),
             keyboard,
             pointer,
-            next,
-            turn: Default::default(),
+            pending,
+            in_use: Default::default(),
             worker,
         }
     }
 
     /// Sends nothing.
-    pub fn check_keyboard(control: &Control) -> Status {
+    pub fn check_keyboard(control: &ControlConfig) -> DeviceStatus {
         if control.mode == ControlMode::Off {
-            State::Off.into()
+            DeviceState::Off.into()
         } else {
-            Nodes::system().open().map(drop).into()
+            GadgetPaths::system().open().map(drop).into()
         }
     }
 
-    pub fn check_pointer(control: &Control) -> Status {
+    pub fn check_pointer(control: &ControlConfig) -> DeviceStatus {
         if control.mode == ControlMode::Off || !control.pointer {
-            return State::Off.into();
+            return DeviceState::Off.into();
         }
-        let has_pointer = Nodes::system().open().map(|link| link.has(Function::Absolute));
-        has_pointer.and_then(|has| has.then_some(()).ok_or_else(sender::no_pointer)).into()
+        let has_pointer = GadgetPaths::system().open().map(|link| link.has(HidFunction::Absolute));
+        has_pointer.and_then(|has| has.then_some(()).ok_or_else(sender::no_pointer_error)).into()
     }
 
     /// Returns once the computer has collected the last key's release.
     pub async fn type_text(&self, text: &str) -> Result<(), InputError> {
-        self.strike(self.spell(text)?).await
+        self.send_keys(self.encode_text(text)?).await
     }
 
-    pub fn spell(&self, text: &str) -> Result<Strokes, InputError> {
-        self.keymap.reports(text).map(Strokes)
+    pub fn encode_text(&self, text: &str) -> Result<KeySequence, InputError> {
+        self.keymap.reports(text).map(KeySequence)
     }
 
     /// Each chord is like `enter` or `ctrl+alt+delete`.
-    pub fn chords(&self, chords: &[String]) -> Result<Strokes, InputError> {
+    pub fn encode_chords(&self, chords: &[String]) -> Result<KeySequence, InputError> {
         let strokes: Result<Vec<_>, _> =
             chords.iter().map(|chord| keys::parse(chord, &self.keymap)).collect();
-        Ok(Strokes(strokes?.into_iter().flat_map(layout::Stroke::reports).collect()))
+        Ok(KeySequence(strokes?.into_iter().flat_map(layout::KeyStroke::reports).collect()))
     }
 
-    pub async fn strike(&self, strokes: Strokes) -> Result<(), InputError> {
+    pub async fn send_keys(&self, strokes: KeySequence) -> Result<(), InputError> {
         self.send(strokes.0).await
     }
 
     /// Makes each motion with its buttons down. A click is one motion with a button.
-    pub async fn point(&self, path: &[(Motion, Buttons)]) -> Result<(), InputError> {
-        if self.pointer_status().state == State::Off {
-            return Err(Fault::off("pointer").into());
+    pub async fn move_pointer(&self, path: &[(Motion, Buttons)]) -> Result<(), InputError> {
+        if self.pointer_status().state == DeviceState::Off {
+            return Err(DeviceError::off("pointer").into());
         }
         self.send(path.iter().flat_map(|&(motion, buttons)| motion.reports(buttons)).collect()).await
     }
 
-    async fn send(&self, reports: Vec<Report>) -> Result<(), InputError> {
-        let worker = self.worker.as_ref().ok_or_else(|| Fault::off("keyboard"))?;
-        let _turn = self.turn.try_lock().map_err(|_| Fault::new(State::Busy, "other input is being sent"))?;
+    async fn send(&self, reports: Vec<HidReport>) -> Result<(), InputError> {
+        let worker = self.worker.as_ref().ok_or_else(|| DeviceError::off("keyboard"))?;
+        let _in_use = self
+            .in_use
+            .try_lock()
+            .map_err(|_| DeviceError::new(DeviceState::Busy, "other input is being sent"))?;
         // The thread keeps the deadlines. This one is for a thread that has stopped or is stuck.
-        let patience = 3 * sequence::DEADLINE + 20 * sequence::PACE * reports.len() as u32;
+        let timeout = 3 * sequence::REPORT_TIMEOUT + 20 * sequence::REPORT_INTERVAL * reports.len() as u32;
         let (reply, outcome) = oneshot::channel();
-        *self.next.lock() = Some(Job { reports, asked: Timestamp::now(), reply });
+        *self.pending.lock() = Some(HidRequest { reports, requested_at: Timestamp::now(), reply });
         worker.wake();
-        match tokio::time::timeout(patience, outcome).await {
+        match tokio::time::timeout(timeout, outcome).await {
             Ok(Ok(outcome)) => outcome,
             _ => Err(InputError::Interrupted),
         }
     }
 
-    pub fn keyboard_status(&self) -> Status {
+    pub fn keyboard_status(&self) -> DeviceStatus {
         self.keyboard.status()
     }
 
-    pub fn pointer_status(&self) -> Status {
+    pub fn pointer_status(&self) -> DeviceStatus {
         self.pointer.status()
     }
 

@@ -15,72 +15,74 @@ use nix::errno::Errno;
 use nix::fcntl::OFlag;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
-use super::report::{Function, Report};
-use crate::{Fault, State};
+use super::report::{HidFunction, HidReport};
+use crate::{DeviceError, DeviceState};
 
-pub const GADGET: &str = "afterimage";
+pub const GADGET_NAME: &str = "afterimage";
 const CAPS_LOCK_LED: u8 = 0x02;
 
 /// An open gadget with a computer on it. No call blocks.
-pub trait Port {
-    fn has(&self, function: Function) -> bool;
+pub trait HidPort {
+    fn has(&self, function: HidFunction) -> bool;
     /// Whether the function's last report has been collected.
-    fn is_free(&self, function: Function) -> bool;
-    fn send(&self, report: Report) -> Result<(), Fault>;
+    fn is_free(&self, function: HidFunction) -> bool;
+    fn send(&self, report: HidReport) -> Result<(), DeviceError>;
     /// The Caps Lock light, if the computer has set it since the last call.
     fn caps_lock(&self) -> Option<bool>;
     /// Leaves the bus and joins it again, which is the only way to take back an uncollected report.
-    fn replug(self) -> Result<(), Fault>;
+    fn replug(self) -> Result<(), DeviceError>;
 }
 
 /// Where to look for the gadget.
-pub struct Nodes {
+pub struct GadgetPaths {
     root: PathBuf,
 }
 
-pub struct Link {
+pub struct GadgetPort {
     /// The attribute that names the controller to which the gadget is bound.
-    binding: PathBuf,
+    udc_path: PathBuf,
     controller: String,
-    files: BTreeMap<Function, File>,
+    files: BTreeMap<HidFunction, File>,
 }
 
-impl Nodes {
+impl GadgetPaths {
     pub fn system() -> Self {
         Self { root: "/".into() }
     }
 
     pub fn gadget(&self) -> PathBuf {
-        self.root.join("sys/kernel/config/usb_gadget").join(GADGET)
+        self.root.join("sys/kernel/config/usb_gadget").join(GADGET_NAME)
     }
 
-    pub fn open(&self) -> Result<Link, Fault> {
-        let not_up = || Fault::new(State::NoDevice, "the USB gadget is not set up");
+    pub fn open(&self) -> Result<GadgetPort, DeviceError> {
+        let not_up = || DeviceError::new(DeviceState::NoDevice, "the USB gadget is not set up");
         // The controller's own state goes on saying "configured" after an unbind.
-        let binding = self.gadget().join("UDC");
-        let controller = read(&binding).filter(|name| !name.is_empty()).ok_or_else(not_up)?;
+        let udc_path = self.gadget().join("UDC");
+        let controller = read_attribute(&udc_path).filter(|name| !name.is_empty()).ok_or_else(not_up)?;
         let class = self.root.join("sys/class/udc").join(&controller);
         let mut files = BTreeMap::new();
         for folder in fs::read_dir(self.gadget().join("functions")).map_err(|_| not_up())?.flatten() {
             let (function, node) = self.identify(&folder.path()).ok_or_else(not_up)?;
             let file =
                 File::options().read(true).write(true).custom_flags(OFlag::O_NONBLOCK.bits()).open(&node);
-            files.insert(function, file.map_err(|error| Fault::io(node.display(), &error))?);
+            files.insert(function, file.map_err(|error| DeviceError::io(node.display(), &error))?);
         }
-        match read(&class.join("state")).as_deref() {
-            Some("configured") if !is_suspended(&class) => Ok(Link { binding, controller, files }),
-            Some("configured" | "suspended") => Err(Fault::new(
-                State::HostAsleep,
+        match read_attribute(&class.join("state")).as_deref() {
+            Some("configured") if !is_suspended(&class) => Ok(GadgetPort { udc_path, controller, files }),
+            Some("configured" | "suspended") => Err(DeviceError::new(
+                DeviceState::HostAsleep,
                 "the computer has suspended the USB port, and keys cannot wake it",
             )),
             _ => Err(no_host()),
         }
     }
 
-    fn identify(&self, folder: &Path) -> Option<(Function, PathBuf)> {
-        let protocol: u8 = read(&folder.join("protocol"))?.parse().ok()?;
-        let function = Function::ALL.into_iter().find(|function| function.protocol() == protocol)?;
-        let uevent = read(&self.root.join("sys/dev/char").join(read(&folder.join("dev"))?).join("uevent"))?;
+    fn identify(&self, folder: &Path) -> Option<(HidFunction, PathBuf)> {
+        let protocol: u8 = read_attribute(&folder.join("protocol"))?.parse().ok()?;
+        let function = HidFunction::ALL.into_iter().find(|function| function.protocol() == protocol)?;
+        let uevent = read_attribute(
+            &self.root.join("sys/dev/char").join(read_attribute(&folder.join("dev"))?).join("uevent"),
+        )?;
         let name = uevent.lines().find_map(|line| line.strip_prefix("DEVNAME="))?;
         Some((function, self.root.join("dev").join(name)))
     }
@@ -90,46 +92,46 @@ impl Nodes {
 fn is_suspended(controller: &Path) -> bool {
     let children = fs::read_dir(controller.join("device")).into_iter().flatten().flatten();
     let mut gadgets = children.filter(|child| child.file_name().to_string_lossy().starts_with("gadget"));
-    gadgets.any(|gadget| read(&gadget.path().join("suspended")).as_deref() == Some("1"))
+    gadgets.any(|gadget| read_attribute(&gadget.path().join("suspended")).as_deref() == Some("1"))
 }
 
-fn read(attribute: &Path) -> Option<String> {
+fn read_attribute(attribute: &Path) -> Option<String> {
     Some(fs::read_to_string(attribute).ok()?.trim().to_owned())
 }
 
-fn no_host() -> Fault {
-    Fault::new(State::NoHost, "no computer is using the USB gadget")
+fn no_host() -> DeviceError {
+    DeviceError::new(DeviceState::NoHost, "no computer is using the USB gadget")
 }
 
-impl Port for Link {
-    fn has(&self, function: Function) -> bool {
+impl HidPort for GadgetPort {
+    fn has(&self, function: HidFunction) -> bool {
         self.files.contains_key(&function)
     }
 
-    fn is_free(&self, function: Function) -> bool {
+    fn is_free(&self, function: HidFunction) -> bool {
         self.files.get(&function).is_some_and(|file| {
             poll(&mut [PollFd::new(file.as_fd(), PollFlags::POLLOUT)], PollTimeout::ZERO) == Ok(1)
         })
     }
 
-    fn send(&self, report: Report) -> Result<(), Fault> {
-        let mut file = self.files.get(&report.function()).ok_or_else(|| Fault::off("pointer"))?;
+    fn send(&self, report: HidReport) -> Result<(), DeviceError> {
+        let mut file = self.files.get(&report.function()).ok_or_else(|| DeviceError::off("pointer"))?;
         file.write_all(&report.bytes()).map_err(|error| match error.raw_os_error().map(Errno::from_raw) {
             Some(Errno::ESHUTDOWN) => no_host(),
-            _ => Fault::io("USB gadget", &error),
+            _ => DeviceError::io("USB gadget", &error),
         })
     }
 
     fn caps_lock(&self) -> Option<bool> {
-        let (mut file, mut leds) = (self.files.get(&Function::Keyboard)?, [0]);
+        let (mut file, mut leds) = (self.files.get(&HidFunction::Keyboard)?, [0]);
         file.read_exact(&mut leds).ok().map(|()| leds[0] & CAPS_LOCK_LED != 0)
     }
 
     // The controller's `soft_connect` would be gentler, but not every driver comes back from it.
-    fn replug(self) -> Result<(), Fault> {
-        let Self { binding, controller, files } = self;
+    fn replug(self) -> Result<(), DeviceError> {
+        let Self { udc_path, controller, files } = self;
         drop(files);
-        let bind = |to| fs::write(&binding, to).map_err(|error| Fault::io(binding.display(), &error));
+        let bind = |to| fs::write(&udc_path, to).map_err(|error| DeviceError::io(udc_path.display(), &error));
         bind("\n")?;
         bind(&controller)
     }
@@ -147,7 +149,7 @@ mod tests {
     }
 
     /// Another gadget has hidg0, and our pointer was made before our keyboard.
-    fn machine() -> (tempfile::TempDir, Nodes) {
+    fn machine() -> (tempfile::TempDir, GadgetPaths) {
         let root = tempfile::tempdir().unwrap();
         put(root.path(), UDC, "fe980000.usb\n");
         put(root.path(), "sys/class/udc/fe980000.usb/state", "configured\n");
@@ -159,31 +161,31 @@ mod tests {
             put(root.path(), &format!("sys/dev/char/236:{minor}/uevent"), &format!("DEVNAME=hidg{minor}\n"));
             put(root.path(), &format!("dev/hidg{minor}"), "");
         }
-        let nodes = Nodes { root: root.path().into() };
-        (root, nodes)
+        let paths = GadgetPaths { root: root.path().into() };
+        (root, paths)
     }
 
     #[test]
     fn nodes_are_found_by_protocol() {
-        let (root, nodes) = machine();
-        let link = nodes.open().unwrap();
-        link.send(Report::Keys { modifiers: 2, key: 4 }).unwrap();
+        let (root, paths) = machine();
+        let port = paths.open().unwrap();
+        port.send(HidReport::Keys { modifiers: 2, key: 4 }).unwrap();
         let written = [0, 1, 2].map(|minor| fs::read(root.path().join(format!("dev/hidg{minor}"))).unwrap());
         assert_eq!(written, [vec![], vec![], vec![2, 0, 4, 0, 0, 0, 0, 0]]);
-        assert!(link.has(Function::Relative) && !link.has(Function::Absolute));
+        assert!(port.has(HidFunction::Relative) && !port.has(HidFunction::Absolute));
     }
 
     #[test]
     fn each_way_of_having_no_link_has_its_state() {
         for (path, text, state) in [
-            (UDC, "\n", State::NoDevice),
-            ("sys/class/udc/fe980000.usb/state", "not attached\n", State::NoHost),
-            ("sys/class/udc/fe980000.usb/state", "suspended\n", State::HostAsleep),
-            ("sys/class/udc/fe980000.usb/device/gadget.0/suspended", "1\n", State::HostAsleep),
+            (UDC, "\n", DeviceState::NoDevice),
+            ("sys/class/udc/fe980000.usb/state", "not attached\n", DeviceState::NoHost),
+            ("sys/class/udc/fe980000.usb/state", "suspended\n", DeviceState::HostAsleep),
+            ("sys/class/udc/fe980000.usb/device/gadget.0/suspended", "1\n", DeviceState::HostAsleep),
         ] {
-            let (root, nodes) = machine();
+            let (root, paths) = machine();
             put(root.path(), path, text);
-            assert_eq!(nodes.open().err().unwrap().state, state, "{path}: {text}");
+            assert_eq!(paths.open().err().unwrap().state, state, "{path}: {text}");
         }
     }
 }

@@ -1,12 +1,12 @@
 //! The gadget's three USB functions, and the reports that they send.
 
 /// The far edge of the screen, for the absolute pointer.
-const EDGE: u16 = 0x7fff;
+const MAX_COORDINATE: u16 = 0x7fff;
 /// Past the edge. With the descriptor's null-state flag, it means "leave the pointer where it is".
-const NOWHERE: [u16; 2] = [u16::MAX; 2];
+const NULL_POSITION: [u16; 2] = [u16::MAX; 2];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Function {
+pub enum HidFunction {
     Keyboard,
     /// What desktops want.
     Absolute,
@@ -14,7 +14,7 @@ pub enum Function {
     Relative,
 }
 
-impl Function {
+impl HidFunction {
     pub const ALL: [Self; 3] = [Self::Keyboard, Self::Absolute, Self::Relative];
 
     /// The interface's boot protocol. Firmware looks for 1 and 2, and reads no descriptor.
@@ -27,11 +27,11 @@ impl Function {
     }
 
     /// A report that holds nothing down and moves nothing.
-    pub fn idle(self) -> Report {
+    pub fn idle(self) -> HidReport {
         match self {
-            Self::Keyboard => Report::Keys { modifiers: 0, key: 0 },
-            Self::Absolute => Report::At { buttons: 0, place: NOWHERE },
-            Self::Relative => Report::By { buttons: 0, step: [0; 3] },
+            Self::Keyboard => HidReport::Keys { modifiers: 0, key: 0 },
+            Self::Absolute => HidReport::Absolute { buttons: 0, position: NULL_POSITION },
+            Self::Relative => HidReport::Relative { buttons: 0, delta: [0; 3] },
         }
     }
 
@@ -80,28 +80,28 @@ impl Function {
 
 /// The whole state of one function. Its `Debug` form shows what was typed: never log it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Report {
+pub enum HidReport {
     Keys {
         modifiers: u8,
         key: u8,
     },
-    At {
+    Absolute {
         buttons: u8,
-        place: [u16; 2],
+        position: [u16; 2],
     },
     /// Right, down, and wheel.
-    By {
+    Relative {
         buttons: u8,
-        step: [i8; 3],
+        delta: [i8; 3],
     },
 }
 
-impl Report {
-    pub fn function(self) -> Function {
+impl HidReport {
+    pub fn function(self) -> HidFunction {
         match self {
-            Self::Keys { .. } => Function::Keyboard,
-            Self::At { .. } => Function::Absolute,
-            Self::By { .. } => Function::Relative,
+            Self::Keys { .. } => HidFunction::Keyboard,
+            Self::Absolute { .. } => HidFunction::Absolute,
+            Self::Relative { .. } => HidFunction::Relative,
         }
     }
 
@@ -109,20 +109,22 @@ impl Report {
     pub fn release(self) -> Option<Self> {
         match self {
             Self::Keys { modifiers: 0, key: 0 }
-            | Self::At { buttons: 0, .. }
-            | Self::By { buttons: 0, .. } => None,
-            Self::At { place, .. } => Some(Self::At { buttons: 0, place }),
-            Self::Keys { .. } | Self::By { .. } => Some(self.function().idle()),
+            | Self::Absolute { buttons: 0, .. }
+            | Self::Relative { buttons: 0, .. } => None,
+            Self::Absolute { position, .. } => Some(Self::Absolute { buttons: 0, position }),
+            Self::Keys { .. } | Self::Relative { .. } => Some(self.function().idle()),
         }
     }
 
     pub fn bytes(self) -> Vec<u8> {
         match self {
             Self::Keys { modifiers, key } => vec![modifiers, 0, key, 0, 0, 0, 0, 0],
-            Self::At { buttons, place: [x, y] } => {
+            Self::Absolute { buttons, position: [x, y] } => {
                 [&[buttons][..], &x.to_le_bytes(), &y.to_le_bytes(), &[0]].concat()
             }
-            Self::By { buttons, step } => [buttons].into_iter().chain(step.map(i8::cast_unsigned)).collect(),
+            Self::Relative { buttons, delta: step } => {
+                [buttons].into_iter().chain(step.map(i8::cast_unsigned)).collect()
+            }
         }
     }
 }
@@ -145,19 +147,20 @@ pub enum Motion {
 }
 
 impl Motion {
-    pub fn reports(self, Buttons { left, right, middle }: Buttons) -> Vec<Report> {
+    pub fn reports(self, Buttons { left, right, middle }: Buttons) -> Vec<HidReport> {
         let buttons = u8::from(left) | u8::from(right) << 1 | u8::from(middle) << 2;
         match self {
             Self::To { x, y } => {
-                let place = [x, y].map(|part| (part.clamp(0.0, 1.0) * f32::from(EDGE)).round() as u16);
-                vec![Report::At { buttons, place }]
+                let position =
+                    [x, y].map(|part| (part.clamp(0.0, 1.0) * f32::from(MAX_COORDINATE)).round() as u16);
+                vec![HidReport::Absolute { buttons, position }]
             }
             Self::By { right, down, wheel } => {
-                let whole = [right, down, wheel].map(i32::from);
-                let steps = whole.into_iter().fold(1, |steps, axis| steps.max((axis.abs() + 126) / 127));
+                let total = [right, down, wheel].map(i32::from);
+                let steps = total.into_iter().fold(1, |steps, axis| steps.max((axis.abs() + 126) / 127));
                 let step =
-                    |index| whole.map(|axis| (axis * (index + 1) / steps - axis * index / steps) as i8);
-                (0..steps).map(|index| Report::By { buttons, step: step(index) }).collect()
+                    |index| total.map(|axis| (axis * (index + 1) / steps - axis * index / steps) as i8);
+                (0..steps).map(|index| HidReport::Relative { buttons, delta: step(index) }).collect()
             }
         }
     }
@@ -184,7 +187,7 @@ mod tests {
 
     #[test]
     fn reports_are_as_long_as_their_descriptors_say() {
-        for function in Function::ALL {
+        for function in HidFunction::ALL {
             assert_eq!(input_bits(&function.descriptor()), 8 * function.idle().bytes().len(), "{function:?}");
         }
     }
@@ -200,7 +203,7 @@ mod tests {
         for (right, down, wheel) in [(0, 0, 0), (127, -128, 1), (1000, 3, -2), (i16::MIN, i16::MAX, 0)] {
             let mut sum = [0; 3];
             for report in (Motion::By { right, down, wheel }).reports(Buttons::default()) {
-                let Report::By { step, .. } = report else { panic!("{report:?}") };
+                let HidReport::Relative { delta: step, .. } = report else { panic!("{report:?}") };
                 assert!(!step.contains(&i8::MIN));
                 sum = std::array::from_fn(|axis| sum[axis] + i16::from(step[axis]));
             }

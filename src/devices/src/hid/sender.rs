@@ -10,160 +10,162 @@ use tokio::sync::oneshot;
 
 use super::InputError;
 use super::layout::caps_lock_tap;
-use super::port::Port;
-use super::report::{Function, Report};
-use super::sequence::{Ending, Sequence, Step};
-use crate::worker::Duty;
-use crate::{Fault, Health, State};
+use super::port::HidPort;
+use super::report::{HidFunction, HidReport};
+use super::sequence::{HidOutcome, HidStep, Sequence};
+use crate::worker::WorkerContext;
+use crate::{DeviceError, DeviceState, Health};
 
-const LOOK_EVERY: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// While a key may be down: sooner than the computer would start to repeat it.
-const LOOK_URGENTLY_EVERY: Duration = Duration::from_millis(100);
+const URGENT_POLL_INTERVAL: Duration = Duration::from_millis(100);
 
-pub struct Job {
-    pub reports: Vec<Report>,
-    pub asked: Timestamp,
+pub struct HidRequest {
+    pub reports: Vec<HidReport>,
+    pub requested_at: Timestamp,
     /// Closing this cancels the job.
     pub reply: oneshot::Sender<Result<(), InputError>>,
 }
 
-pub struct Sender {
-    next: Arc<Mutex<Option<Job>>>,
+pub struct HidSender {
+    pending: Arc<Mutex<Option<HidRequest>>>,
     keyboard: Health,
     pointer: Health,
     wants_pointer: bool,
     /// Functions that may hold something down: all of them at the start, and after a failure.
-    unreleased: BTreeSet<Function>,
+    unreleased: BTreeSet<HidFunction>,
     /// The function whose report the computer left lying.
-    stalled: Option<Function>,
+    stalled: Option<HidFunction>,
     /// Input lies uncollected, and could not be taken back.
-    stranded: bool,
+    has_stuck_input: bool,
     caps_lock: bool,
 }
 
-impl Sender {
+impl HidSender {
     pub fn new(
-        next: Arc<Mutex<Option<Job>>>,
+        next: Arc<Mutex<Option<HidRequest>>>,
         keyboard: Health,
         pointer: Health,
         wants_pointer: bool,
     ) -> Self {
-        let unreleased = Function::ALL.into();
+        let unreleased = HidFunction::ALL.into();
         Self {
-            next,
+            pending: next,
             keyboard,
             pointer,
             wants_pointer,
             unreleased,
             stalled: None,
-            stranded: false,
+            has_stuck_input: false,
             caps_lock: false,
         }
     }
 
-    pub fn run<P: Port>(&mut self, open: impl Fn() -> Result<P, Fault>, duty: &Duty) {
-        while duty.goes_on() {
-            self.look(open());
-            let next = self.next.lock().take();
-            let Some(job) = next else {
-                duty.rest(if self.stranded { LOOK_URGENTLY_EVERY } else { LOOK_EVERY });
+    pub fn run<P: HidPort>(&mut self, open: impl Fn() -> Result<P, DeviceError>, context: &WorkerContext) {
+        while context.keep_running() {
+            self.poll_link(open());
+            let next = self.pending.lock().take();
+            let Some(request) = next else {
+                context.sleep(if self.has_stuck_input { URGENT_POLL_INTERVAL } else { POLL_INTERVAL });
                 continue;
             };
-            let outcome = self.deliver(&open, &job, duty);
-            self.look(open());
-            job.reply.send(outcome).ok();
+            let outcome = self.deliver(&open, &request, context);
+            self.poll_link(open());
+            request.reply.send(outcome).ok();
         }
     }
 
     /// Sends the releases that are owed, and reports the state.
-    fn look(&mut self, link: Result<impl Port, Fault>) {
+    fn poll_link(&mut self, link: Result<impl HidPort, DeviceError>) {
         match &link {
             Ok(port) => {
                 self.stalled.take_if(|&mut function| port.is_free(function));
                 let release = |function| port.is_free(function) && port.send(function.idle()).is_ok();
                 self.unreleased.retain(|&function| port.has(function) && !release(function));
             }
-            Err(fault) if fault.state == State::HostAsleep => {}
+            Err(fault) if fault.state == DeviceState::HostAsleep => {}
             // The next computer starts afresh.
             Err(_) => (self.stalled, self.caps_lock) = (None, false),
         }
-        self.stranded &= self.stalled.is_some();
-        let state = |functions: &[Function]| match &link {
+        self.has_stuck_input &= self.stalled.is_some();
+        let state = |functions: &[HidFunction]| match &link {
             Err(fault) => Err(fault.clone()),
-            Ok(port) if !functions.iter().all(|&function| port.has(function)) => Err(no_pointer()),
+            Ok(port) if !functions.iter().all(|&function| port.has(function)) => Err(no_pointer_error()),
             Ok(_) => self
                 .stalled
                 .filter(|stalled| functions.contains(stalled))
-                .map(uncollected)
+                .map(uncollected_error)
                 .map_or(Ok(()), Err),
         };
-        self.keyboard.report(state(&[Function::Keyboard]));
+        self.keyboard.report(state(&[HidFunction::Keyboard]));
         if self.wants_pointer {
-            self.pointer.report(state(&[Function::Absolute, Function::Relative]));
+            self.pointer.report(state(&[HidFunction::Absolute, HidFunction::Relative]));
         }
     }
 
-    fn deliver<P: Port>(
+    fn deliver<P: HidPort>(
         &mut self,
-        open: impl Fn() -> Result<P, Fault>,
-        job: &Job,
-        duty: &Duty,
+        open: impl Fn() -> Result<P, DeviceError>,
+        request: &HidRequest,
+        context: &WorkerContext,
     ) -> Result<(), InputError> {
         let port = open()?;
-        if !job.reports.iter().all(|report| port.has(report.function())) {
-            return Err(no_pointer().into());
+        if !request.reports.iter().all(|report| port.has(report.function())) {
+            return Err(no_pointer_error().into());
         }
         // With Caps Lock on, a password would be typed in the wrong case, unseen.
         self.caps_lock = port.caps_lock().unwrap_or(self.caps_lock);
         let unlock =
-            self.caps_lock && job.reports.iter().any(|report| report.function() == Function::Keyboard);
-        let reports = caps_lock_tap().filter(|_| unlock).chain(job.reports.iter().copied());
-        let mut sequence = Sequence::new(reports.collect(), job.asked);
+            self.caps_lock && request.reports.iter().any(|report| report.function() == HidFunction::Keyboard);
+        let reports = caps_lock_tap().filter(|_| unlock).chain(request.reports.iter().copied());
+        let mut sequence = Sequence::new(reports.collect(), request.requested_at);
 
         let fault = loop {
-            if !duty.goes_on() || job.reply.is_closed() {
+            if !context.keep_running() || request.reply.is_closed() {
                 sequence.cancel();
             }
             match sequence.step(Timestamp::now(), |function| port.is_free(function)) {
-                Step::Send(report) => match port.send(report) {
+                HidStep::Send(report) => match port.send(report) {
                     Ok(()) => {}
                     Err(fault) => break fault,
                 },
-                Step::WaitUntil(later) => duty.rest_until(later),
-                Step::End(Ending::Delivered) => {
+                HidStep::WaitUntil(later) => context.sleep_until(later),
+                HidStep::End(HidOutcome::Delivered) => {
                     self.caps_lock &= !unlock;
                     return Ok(());
                 }
-                Step::End(Ending::Cancelled | Ending::Expired) => return Err(InputError::Interrupted),
-                Step::End(Ending::Uncollected(function)) => {
+                HidStep::End(HidOutcome::Cancelled | HidOutcome::Expired) => {
+                    return Err(InputError::Interrupted);
+                }
+                HidStep::End(HidOutcome::Uncollected(function)) => {
                     self.stalled = Some(function);
                     // A pulled cable looks the same from here, so the link has the first say.
-                    break open().err().unwrap_or_else(|| uncollected(function));
+                    break open().err().unwrap_or_else(|| uncollected_error(function));
                 }
             }
         };
         if sequence.input_was_sent() {
-            self.unreleased.extend(job.reports.iter().map(|report| report.function()));
-            if matches!(fault.state, State::Stalled | State::HostAsleep)
+            self.unreleased.extend(request.reports.iter().map(|report| report.function()));
+            if matches!(fault.state, DeviceState::Stalled | DeviceState::HostAsleep)
                 && let Err(error) = port.replug()
             {
                 tracing::warn!("one report may still reach the computer, late: {error}");
-                self.stranded = true;
+                self.has_stuck_input = true;
             }
         }
         Err(fault.into())
     }
 }
 
-fn uncollected(function: Function) -> Fault {
+fn uncollected_error(function: HidFunction) -> DeviceError {
     let name = match function {
-        Function::Keyboard => "keyboard",
-        Function::Absolute => "absolute pointer",
-        Function::Relative => "relative pointer",
+        HidFunction::Keyboard => "keyboard",
+        HidFunction::Absolute => "absolute pointer",
+        HidFunction::Relative => "relative pointer",
     };
-    Fault::new(State::Stalled, format!("the computer is not reading the {name}"))
+    DeviceError::new(DeviceState::Stalled, format!("the computer is not reading the {name}"))
 }
 
-pub fn no_pointer() -> Fault {
-    Fault::new(State::NoDevice, "the USB gadget was set up without a pointer")
+pub fn no_pointer_error() -> DeviceError {
+    DeviceError::new(DeviceState::NoDevice, "the USB gadget was set up without a pointer")
 }

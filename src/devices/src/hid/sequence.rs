@@ -9,84 +9,84 @@ use std::time::Duration;
 
 use base::clock::Timestamp;
 
-use super::report::{Function, Report};
+use super::report::{HidFunction, HidReport};
 
 /// Firmware that polls at the usual 8 or 10 ms sees every state for at least one poll.
-pub const PACE: Duration = Duration::from_millis(10);
+pub const REPORT_INTERVAL: Duration = Duration::from_millis(10);
 /// A report that is this late is never sent.
-pub const DEADLINE: Duration = Duration::from_secs(2);
+pub const REPORT_TIMEOUT: Duration = Duration::from_secs(2);
 /// Two, because a controller may take the first into a buffer of its own without any computer asking.
-const PROBES: usize = 2;
+const PROBE_REPORTS: usize = 2;
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Step {
-    Send(Report),
+pub enum HidStep {
+    Send(HidReport),
     WaitUntil(Timestamp),
-    End(Ending),
+    End(HidOutcome),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Ending {
+pub enum HidOutcome {
     Delivered,
     Cancelled,
     /// We ourselves were held up past the deadline.
     Expired,
     /// The computer left a report of this function lying.
-    Uncollected(Function),
+    Uncollected(HidFunction),
 }
 
 pub struct Sequence {
-    queue: VecDeque<Report>,
+    queue: VecDeque<HidReport>,
     /// The latest report of each function.
-    sent: BTreeMap<Function, Report>,
+    sent: BTreeMap<HidFunction, HidReport>,
     input_was_sent: bool,
     last_send: Timestamp,
-    ending: Ending,
+    outcome: HidOutcome,
 }
 
 impl Sequence {
-    pub fn new(reports: Vec<Report>, asked: Timestamp) -> Self {
-        let used = Function::ALL.into_iter().filter(|&used| reports.iter().any(|r| r.function() == used));
-        let mut queue: VecDeque<_> = used.flat_map(|function| [function.idle(); PROBES]).collect();
+    pub fn new(reports: Vec<HidReport>, requested_at: Timestamp) -> Self {
+        let used = HidFunction::ALL.into_iter().filter(|&used| reports.iter().any(|r| r.function() == used));
+        let mut queue: VecDeque<_> = used.flat_map(|function| [function.idle(); PROBE_REPORTS]).collect();
         queue.extend(reports);
         Self {
             queue,
             sent: BTreeMap::new(),
             input_was_sent: false,
-            last_send: asked,
-            ending: Ending::Delivered,
+            last_send: requested_at,
+            outcome: HidOutcome::Delivered,
         }
     }
 
     /// Nothing more is sent but releases.
     pub fn cancel(&mut self) {
         self.queue.clear();
-        self.ending = Ending::Cancelled;
+        self.outcome = HidOutcome::Cancelled;
     }
 
     /// `is_free` tells whether the computer has collected a function's last report.
-    pub fn step(&mut self, now: Timestamp, is_free: impl Fn(Function) -> bool) -> Step {
-        if now < self.last_send + PACE {
-            return Step::WaitUntil(self.last_send + PACE);
+    pub fn step(&mut self, now: Timestamp, is_free: impl Fn(HidFunction) -> bool) -> HidStep {
+        if now < self.last_send + REPORT_INTERVAL {
+            return HidStep::WaitUntil(self.last_send + REPORT_INTERVAL);
         }
-        let late = now > self.last_send + DEADLINE;
+        let late = now > self.last_send + REPORT_TIMEOUT;
         // One report at a time across all functions, so that they arrive in order.
         let mut involved = self.sent.keys().copied().chain(self.queue.front().map(|next| next.function()));
         match involved.find(|&function| !is_free(function)) {
-            Some(function) if late => return Step::End(Ending::Uncollected(function)),
-            Some(_) => return Step::WaitUntil(now + PACE / 4),
+            Some(function) if late => return HidStep::End(HidOutcome::Uncollected(function)),
+            Some(_) => return HidStep::WaitUntil(now + REPORT_INTERVAL / 4),
             None => {}
         }
         if late && !self.queue.is_empty() {
             self.queue.clear();
-            self.ending = Ending::Expired;
+            self.outcome = HidOutcome::Expired;
         }
         let release = || self.sent.values().find_map(|report| report.release());
-        let Some(report) = self.queue.pop_front().or_else(release) else { return Step::End(self.ending) };
+        let Some(report) = self.queue.pop_front().or_else(release) else { return HidStep::End(self.outcome) };
         self.sent.insert(report.function(), report);
         self.input_was_sent |= report != report.function().idle();
         self.last_send = now;
-        Step::Send(report)
+        HidStep::Send(report)
     }
 
     /// Whether more than probes went out. If so, what lies uncollected may be input.
@@ -102,11 +102,11 @@ mod tests {
 
     use super::*;
 
-    const A: Report = Report::Keys { modifiers: 0, key: 4 };
-    const UP: Report = Report::Keys { modifiers: 0, key: 0 };
+    const A: HidReport = HidReport::Keys { modifiers: 0, key: 4 };
+    const UP: HidReport = HidReport::Keys { modifiers: 0, key: 0 };
 
     /// A computer that collects `collects` reports and no more, and a user who cancels after `cancel`.
-    fn run(reports: &[Report], collects: usize, cancel: usize) -> (Vec<Report>, Ending, Duration) {
+    fn run(reports: &[HidReport], collects: usize, cancel: usize) -> (Vec<HidReport>, HidOutcome, Duration) {
         let start = Timestamp::default();
         let (mut sequence, mut now, mut sent) = (Sequence::new(reports.to_vec(), start), start, Vec::new());
         let mut last_send = None;
@@ -114,55 +114,59 @@ mod tests {
             if sent.len() >= cancel {
                 sequence.cancel();
             }
-            let lying = sent.get(collects).copied().map(Report::function);
-            match sequence.step(now, |function| lying != Some(function)) {
-                Step::Send(report) => {
-                    assert!(lying.is_none() && last_send.replace(now).is_none_or(|last| now - last >= PACE));
+            let uncollected = sent.get(collects).copied().map(HidReport::function);
+            match sequence.step(now, |function| uncollected != Some(function)) {
+                HidStep::Send(report) => {
+                    assert!(
+                        uncollected.is_none()
+                            && last_send.replace(now).is_none_or(|last| now - last >= REPORT_INTERVAL)
+                    );
                     sent.push(report);
                 }
-                Step::WaitUntil(later) => now = later,
-                Step::End(ending) => return (sent, ending, now - start),
+                HidStep::WaitUntil(later) => now = later,
+                HidStep::End(outcome) => return (sent, outcome, now - start),
             }
         }
     }
 
     #[test]
     fn input_follows_the_probes_and_what_it_leaves_down_is_released() {
-        let (sent, ending, _) = run(&[A, UP, A], usize::MAX, usize::MAX);
-        assert_eq!((sent, ending), (vec![UP, UP, A, UP, A, UP], Ending::Delivered));
+        let (sent, outcome, _) = run(&[A, UP, A], usize::MAX, usize::MAX);
+        assert_eq!((sent, outcome), (vec![UP, UP, A, UP, A, UP], HidOutcome::Delivered));
     }
 
     #[test]
     fn a_computer_that_never_polls_is_never_left_a_key() {
         for swallowed_by_the_controller in [0, 1] {
-            let (sent, ending, took) = run(&[A, UP], swallowed_by_the_controller, usize::MAX);
+            let (sent, outcome, took) = run(&[A, UP], swallowed_by_the_controller, usize::MAX);
             assert!(sent.iter().all(|&report| report == UP));
-            assert_eq!(ending, Ending::Uncollected(Function::Keyboard));
-            assert!(took < DEADLINE + 4 * PACE);
+            assert_eq!(outcome, HidOutcome::Uncollected(HidFunction::Keyboard));
+            assert!(took < REPORT_TIMEOUT + 4 * REPORT_INTERVAL);
         }
     }
 
     #[test]
     fn the_last_report_must_be_collected_too() {
-        assert_eq!(run(&[A, UP], 3, usize::MAX).1, Ending::Uncollected(Function::Keyboard));
+        assert_eq!(run(&[A, UP], 3, usize::MAX).1, HidOutcome::Uncollected(HidFunction::Keyboard));
     }
 
     #[test]
     fn a_sender_that_was_frozen_releases_and_types_no_more() {
         let mut now = Timestamp::default();
         let mut sequence = Sequence::new(vec![A, UP, A, UP], now);
-        let steps = [PACE, PACE, PACE, 30 * DEADLINE, PACE].map(|pause| {
-            now = now + pause;
-            sequence.step(now, |_| true)
-        });
-        assert_eq!(steps[2..], [Step::Send(A), Step::Send(UP), Step::End(Ending::Expired)]);
+        let steps = [REPORT_INTERVAL, REPORT_INTERVAL, REPORT_INTERVAL, 30 * REPORT_TIMEOUT, REPORT_INTERVAL]
+            .map(|pause| {
+                now = now + pause;
+                sequence.step(now, |_| true)
+            });
+        assert_eq!(steps[2..], [HidStep::Send(A), HidStep::Send(UP), HidStep::End(HidOutcome::Expired)]);
     }
 
-    fn any_report() -> impl Strategy<Value = Report> {
+    fn any_report() -> impl Strategy<Value = HidReport> {
         prop_oneof![
-            (0..3u8, 0..6u8).prop_map(|(modifiers, key)| Report::Keys { modifiers, key }),
-            (0..3u8, 0..9u16).prop_map(|(buttons, x)| Report::At { buttons, place: [x, 1] }),
-            (0..3u8, -9..9i8).prop_map(|(buttons, x)| Report::By { buttons, step: [x, 0, 0] }),
+            (0..3u8, 0..6u8).prop_map(|(modifiers, key)| HidReport::Keys { modifiers, key }),
+            (0..3u8, 0..9u16).prop_map(|(buttons, x)| HidReport::Absolute { buttons, position: [x, 1] }),
+            (0..3u8, -9..9i8).prop_map(|(buttons, x)| HidReport::Relative { buttons, delta: [x, 0, 0] }),
         ]
     }
 
@@ -179,7 +183,7 @@ mod tests {
             let (sent, ..) = run(&reports, usize::MAX, cancel);
             let last: BTreeMap<_, _> = sent.iter().map(|report| (report.function(), report)).collect();
             prop_assert!(last.values().all(|report| report.release().is_none()));
-            prop_assert!(sent.len() <= cancel + Function::ALL.len());
+            prop_assert!(sent.len() <= cancel + HidFunction::ALL.len());
             prop_assert!(sent.iter().skip(cancel).all(|report| report.release().is_none()));
         }
     }

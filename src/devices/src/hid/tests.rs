@@ -3,30 +3,30 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use base::config::Layout;
+use base::config::KeyboardLayout;
 use tokio::sync::watch;
 
 use super::*;
 
-const CONTROL: Control = Control {
+const CONTROL: ControlConfig = ControlConfig {
     mode: ControlMode::Confirm,
-    layout: Layout::Us,
+    layout: KeyboardLayout::Us,
     pointer: true,
     desktop: None,
     pointer_check: true,
 };
-const UP: Report = Report::Keys { modifiers: 0, key: 0 };
-const A: Report = Report::Keys { modifiers: 0, key: 4 };
+const UP: HidReport = HidReport::Keys { modifiers: 0, key: 0 };
+const A: HidReport = HidReport::Keys { modifiers: 0, key: 4 };
 
 #[derive(Default)]
 struct Bus {
-    fault: Option<Fault>,
+    fault: Option<DeviceError>,
     /// Polling stops for good, or until the test says, rather than collect this report.
-    stops_at: Option<Report>,
+    stops_at: Option<HidReport>,
     may_not_replug: bool,
     caps_lock: Option<bool>,
-    lying: BTreeMap<Function, Report>,
-    received: Vec<Report>,
+    lying: BTreeMap<HidFunction, HidReport>,
+    received: Vec<HidReport>,
 }
 
 #[derive(Clone, Default)]
@@ -36,14 +36,14 @@ impl Computer {
     /// Gives the gadget once its releases at start have arrived.
     async fn attach(&self) -> Hid {
         let hid = self.gadget(&CONTROL);
-        hid.pointer.reaches(State::Ready).await;
+        hid.pointer.wait_for_state(DeviceState::Ready).await;
         self.0.send_modify(|bus| bus.received.clear());
         hid
     }
 
-    fn gadget(&self, control: &Control) -> Hid {
+    fn gadget(&self, control: &ControlConfig) -> Hid {
         let computer = self.clone();
-        Hid::with(control, move || {
+        Hid::with_port(control, move || {
             computer.0.borrow().fault.clone().map_or_else(|| Ok(computer.clone()), Err)
         })
     }
@@ -60,7 +60,7 @@ impl Computer {
         tokio::time::timeout(Duration::from_secs(60), changes.wait_for(holds)).await.unwrap().unwrap();
     }
 
-    fn received(&self) -> Vec<Report> {
+    fn received(&self) -> Vec<HidReport> {
         self.0.borrow().received.clone()
     }
 
@@ -69,16 +69,16 @@ impl Computer {
     }
 }
 
-impl Port for Computer {
-    fn has(&self, _: Function) -> bool {
+impl HidPort for Computer {
+    fn has(&self, _: HidFunction) -> bool {
         true
     }
 
-    fn is_free(&self, function: Function) -> bool {
+    fn is_free(&self, function: HidFunction) -> bool {
         !self.0.borrow().lying.contains_key(&function)
     }
 
-    fn send(&self, report: Report) -> Result<(), Fault> {
+    fn send(&self, report: HidReport) -> Result<(), DeviceError> {
         self.0.send_modify(|bus| match bus.stops_at == Some(report) {
             true => assert_eq!(bus.lying.insert(report.function(), report), None),
             false => bus.received.push(report),
@@ -90,18 +90,18 @@ impl Port for Computer {
         self.0.borrow().caps_lock
     }
 
-    fn replug(self) -> Result<(), Fault> {
+    fn replug(self) -> Result<(), DeviceError> {
         if self.0.borrow().may_not_replug {
-            return Err(Fault::new(State::NoPermission, "read-only"));
+            return Err(DeviceError::new(DeviceState::NoPermission, "read-only"));
         }
         self.0.send_modify(|bus| bus.lying.clear());
         Ok(())
     }
 }
 
-fn state_of(outcome: Result<(), InputError>) -> State {
+fn state_of(outcome: Result<(), InputError>) -> DeviceState {
     match outcome {
-        Err(InputError::Fault(fault)) => fault.state,
+        Err(InputError::Device(fault)) => fault.state,
         other => panic!("{other:?}"),
     }
 }
@@ -109,14 +109,14 @@ fn state_of(outcome: Result<(), InputError>) -> State {
 #[tokio::test]
 async fn everything_is_released_at_start_or_as_soon_as_there_is_a_computer() {
     let computer = Computer::default();
-    computer.0.send_modify(|bus| bus.fault = Some(Fault::new(State::NoHost, "no cable")));
+    computer.0.send_modify(|bus| bus.fault = Some(DeviceError::new(DeviceState::NoHost, "no cable")));
     let hid = computer.gadget(&CONTROL);
-    assert_eq!(state_of(hid.type_text("a").await), State::NoHost);
+    assert_eq!(state_of(hid.type_text("a").await), DeviceState::NoHost);
 
     computer.0.send_modify(|bus| bus.fault = None);
-    hid.keyboard.reaches(State::Ready).await;
+    hid.keyboard.wait_for_state(DeviceState::Ready).await;
     drop(hid);
-    assert_eq!(computer.received(), Function::ALL.map(Function::idle));
+    assert_eq!(computer.received(), HidFunction::ALL.map(HidFunction::idle));
 }
 
 #[tokio::test]
@@ -145,12 +145,15 @@ async fn keys_for_a_computer_that_is_not_polling_time_out_and_never_arrive() {
     let hid = computer.attach().await;
     computer.0.send_modify(|bus| bus.stops_at = Some(UP));
     for _ in 0..2 {
-        assert_eq!(state_of(hid.type_text("a").await), State::Stalled);
+        assert_eq!(state_of(hid.type_text("a").await), DeviceState::Stalled);
     }
-    assert_eq!([hid.keyboard_status().state, hid.pointer_status().state], [State::Stalled, State::Ready]);
+    assert_eq!(
+        [hid.keyboard_status().state, hid.pointer_status().state],
+        [DeviceState::Stalled, DeviceState::Ready]
+    );
 
     computer.resume_polling();
-    hid.keyboard.reaches(State::Ready).await;
+    hid.keyboard.wait_for_state(DeviceState::Ready).await;
     hid.type_text("b").await.unwrap();
     assert_eq!(computer.keys(), [5]);
 }
@@ -160,7 +163,7 @@ async fn a_key_left_lying_in_mid_text_is_taken_back() {
     let computer = Computer::default();
     let hid = computer.attach().await;
     computer.0.send_modify(|bus| bus.stops_at = Some(A));
-    assert_eq!(state_of(hid.type_text("bac").await), State::Stalled);
+    assert_eq!(state_of(hid.type_text("bac").await), DeviceState::Stalled);
     computer.resume_polling();
     drop(hid);
     assert_eq!(computer.keys(), [5]);
@@ -171,7 +174,7 @@ async fn a_key_that_cannot_be_taken_back_is_released_when_it_arrives() {
     let computer = Computer::default();
     let hid = computer.attach().await;
     computer.0.send_modify(|bus| (bus.stops_at, bus.may_not_replug) = (Some(A), true));
-    assert_eq!(state_of(hid.type_text("ab").await), State::Stalled);
+    assert_eq!(state_of(hid.type_text("ab").await), DeviceState::Stalled);
     computer.resume_polling();
     computer.until(|bus| bus.received.ends_with(&[A, UP])).await;
 }
@@ -181,18 +184,18 @@ async fn cancelling_and_shutting_down_release_a_held_button() {
     let computer = Computer::default();
     let hid = computer.attach().await;
     let drag = [(Motion::To { x: 0.0, y: 1.0 }, Buttons { left: true, ..Buttons::default() }); 10_000];
-    let [held, released] = [1, 0].map(|buttons| Report::At { buttons, place: [0, 0x7fff] });
+    let [held, released] = [1, 0].map(|buttons| HidReport::Absolute { buttons, position: [0, 0x7fff] });
     let last_is = |report| computer.until(move |bus| bus.received.last() == Some(&report));
 
     tokio::select! {
-        outcome = hid.point(&drag) => panic!("{outcome:?}"),
+        outcome = hid.move_pointer(&drag) => panic!("{outcome:?}"),
         () = last_is(held) => {}
     }
     last_is(released).await;
 
-    let (outcome, ()) = tokio::join!(hid.point(&drag), async {
+    let (outcome, ()) = tokio::join!(hid.move_pointer(&drag), async {
         last_is(held).await;
-        assert_eq!(state_of(hid.type_text("a").await), State::Busy);
+        assert_eq!(state_of(hid.type_text("a").await), DeviceState::Busy);
         hid.worker().unwrap().stop();
     });
     assert_eq!((outcome, computer.received().pop()), (Err(InputError::Interrupted), Some(released)));
@@ -202,21 +205,24 @@ async fn cancelling_and_shutting_down_release_a_held_button() {
 async fn a_sleeping_computer_is_reported_and_gets_nothing() {
     let computer = Computer::default();
     let hid = computer.attach().await;
-    computer.0.send_modify(|bus| bus.fault = Some(Fault::new(State::HostAsleep, "asleep")));
-    assert_eq!(state_of(hid.type_text("a").await), State::HostAsleep);
-    assert_eq!((hid.keyboard_status().state, computer.received()), (State::HostAsleep, vec![]));
+    computer.0.send_modify(|bus| bus.fault = Some(DeviceError::new(DeviceState::HostAsleep, "asleep")));
+    assert_eq!(state_of(hid.type_text("a").await), DeviceState::HostAsleep);
+    assert_eq!((hid.keyboard_status().state, computer.received()), (DeviceState::HostAsleep, vec![]));
 }
 
 #[tokio::test]
 async fn what_is_configured_off_sends_nothing() {
     let computer = Computer::default();
     let nudge = [(Motion::By { right: 1, down: 0, wheel: 0 }, Buttons::default())];
-    let off = computer.gadget(&Control { mode: ControlMode::Off, ..CONTROL });
-    assert_eq!([off.type_text("a").await, off.point(&nudge).await].map(state_of), [State::Off; 2]);
+    let off = computer.gadget(&ControlConfig { mode: ControlMode::Off, ..CONTROL });
+    assert_eq!(
+        [off.type_text("a").await, off.move_pointer(&nudge).await].map(state_of),
+        [DeviceState::Off; 2]
+    );
     assert_eq!(computer.received(), []);
 
-    let keyboard_only = computer.gadget(&Control { pointer: false, ..CONTROL });
-    assert_eq!(state_of(keyboard_only.point(&nudge).await), State::Off);
+    let keyboard_only = computer.gadget(&ControlConfig { pointer: false, ..CONTROL });
+    assert_eq!(state_of(keyboard_only.move_pointer(&nudge).await), DeviceState::Off);
     keyboard_only.type_text("a").await.unwrap();
-    assert_eq!(keyboard_only.pointer_status().state, State::Off);
+    assert_eq!(keyboard_only.pointer_status().state, DeviceState::Off);
 }

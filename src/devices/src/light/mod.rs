@@ -5,76 +5,76 @@ mod pattern;
 use std::sync::Arc;
 
 use base::clock::Timestamp;
-use base::config::{Chip, Line};
+use base::config::{GpioChip, GpioLineConfig};
 use parking_lot::Mutex;
 
 use self::pattern::Brightness;
-pub use self::pattern::Signal;
-use crate::worker::{Duty, Worker, persist};
-use crate::{Fault, Health, State, Status, gpio, pi};
+pub use self::pattern::LightSignal;
+use crate::worker::{Worker, WorkerContext, run_with_backoff};
+use crate::{DeviceError, DeviceState, DeviceStatus, Health, gpio, pi};
 
 pub struct Light {
     health: Health,
-    claims: Arc<Claims>,
+    active: Arc<ActiveSignals>,
     worker: Option<Worker>,
 }
 
 /// Keeps a signal up until it is dropped, so that no way out of a task leaves the light wrong.
 #[must_use = "the signal ends when this is dropped"]
-pub struct Showing<'a> {
+pub struct SignalGuard<'a> {
     light: &'a Light,
-    signal: Signal,
+    signal: LightSignal,
 }
 
 #[derive(Default)]
-struct Claims(Mutex<Vec<Signal>>);
+struct ActiveSignals(Mutex<Vec<LightSignal>>);
 
-impl Claims {
-    fn strongest(&self) -> Signal {
-        self.0.lock().iter().copied().max().unwrap_or(Signal::Standby)
+impl ActiveSignals {
+    fn highest_priority(&self) -> LightSignal {
+        self.0.lock().iter().copied().max().unwrap_or(LightSignal::Standby)
     }
 }
 
 impl Light {
-    pub fn start(line: Option<Line>) -> Self {
-        let (health, claims) = (Health::new("light"), Arc::<Claims>::default());
+    pub fn start(line: Option<GpioLineConfig>) -> Self {
+        let (health, active) = (Health::new("light"), Arc::<ActiveSignals>::default());
         let Some(line) = line else {
-            health.report(Err(Fault::off("light")));
-            return Self { health, claims, worker: None };
+            health.report(Err(DeviceError::off("light")));
+            return Self { health, active, worker: None };
         };
-        let shared = (health.clone(), Arc::clone(&claims));
-        let worker = Worker::spawn("light", move |duty| {
-            let (health, claims) = shared;
-            persist(duty, &health, || {
-                let lamp = Lamp::open(&line)?;
+        let shared = (health.clone(), Arc::clone(&active));
+        let worker = Worker::spawn("light", move |context| {
+            let (health, active) = shared;
+            run_with_backoff(context, &health, || {
+                let output = LightOutput::open(&line)?;
                 health.report(Ok(()));
-                animate(&lamp, &claims, duty)
+                animate(&output, &active, context)
             });
         });
-        Self { health, claims, worker: Some(worker) }
+        Self { health, active, worker: Some(worker) }
     }
 
     /// Looks at the line without taking it.
-    pub fn check(line: Option<&Line>) -> Status {
+    pub fn check(line: Option<&GpioLineConfig>) -> DeviceStatus {
         let check = |line| if pwm_channel(line).is_some() { Ok(()) } else { gpio::check_line(line) };
-        line.ok_or_else(|| Fault::off("light")).and_then(check).into()
+        line.ok_or_else(|| DeviceError::off("light")).and_then(check).into()
     }
 
-    pub fn show(&self, signal: Signal) -> Showing<'_> {
-        self.claims.0.lock().push(signal);
+    pub fn show(&self, signal: LightSignal) -> SignalGuard<'_> {
+        self.active.0.lock().push(signal);
         self.worker.iter().for_each(Worker::wake);
-        Showing { light: self, signal }
+        SignalGuard { light: self, signal }
     }
 
-    pub fn works(&self) -> Result<(), Fault> {
+    pub fn ensure_working(&self) -> Result<(), DeviceError> {
         match self.status() {
-            Status { state: State::Off, .. } => Err(Fault::off("light")),
-            Status { state, error: Some(error) } => Err(Fault::new(state, error)),
-            Status { error: None, .. } => Ok(()),
+            DeviceStatus { state: DeviceState::Off, .. } => Err(DeviceError::off("light")),
+            DeviceStatus { state, error: Some(error) } => Err(DeviceError::new(state, error)),
+            DeviceStatus { error: None, .. } => Ok(()),
         }
     }
 
-    pub fn status(&self) -> Status {
+    pub fn status(&self) -> DeviceStatus {
         self.health.status()
     }
 
@@ -83,55 +83,55 @@ impl Light {
     }
 }
 
-impl Drop for Showing<'_> {
+impl Drop for SignalGuard<'_> {
     fn drop(&mut self) {
-        let mut claims = self.light.claims.0.lock();
-        if let Some(index) = claims.iter().position(|&signal| signal == self.signal) {
-            claims.swap_remove(index);
+        let mut active = self.light.active.0.lock();
+        if let Some(index) = active.iter().position(|&signal| signal == self.signal) {
+            active.swap_remove(index);
         }
         self.light.worker.iter().for_each(Worker::wake);
     }
 }
 
-enum Lamp {
-    Dimmed(pi::Pwm),
-    Switched(gpio::Output),
+enum LightOutput {
+    Pwm(pi::Pwm),
+    Gpio(gpio::GpioOutput),
 }
 
-impl Lamp {
-    fn open(line: &Line) -> Result<Self, Fault> {
+impl LightOutput {
+    fn open(line: &GpioLineConfig) -> Result<Self, DeviceError> {
         // Where PWM is set up, a failure is not papered over with the plain line: requesting that
         // would take the pin away from the PWM block until the next boot.
         match pwm_channel(line) {
-            Some(channel) => pi::Pwm::open(channel).map(Self::Dimmed),
-            None => gpio::Output::open(line).map(Self::Switched),
+            Some(channel) => pi::Pwm::open(channel).map(Self::Pwm),
+            None => gpio::GpioOutput::open(line).map(Self::Gpio),
         }
     }
 
-    fn set(&self, brightness: Brightness) -> Result<(), Fault> {
+    fn set(&self, brightness: Brightness) -> Result<(), DeviceError> {
         match self {
-            Self::Dimmed(pwm) => pwm.set(brightness.duty()),
-            Self::Switched(output) => output.set(brightness.is_on()),
+            Self::Pwm(pwm) => pwm.set(brightness.duty_cycle()),
+            Self::Gpio(output) => output.set(brightness.is_on()),
         }
     }
 }
 
-fn pwm_channel(line: &Line) -> Option<pi::Channel> {
-    if line.chip == Chip::Auto { pi::Channel::of(line.line) } else { None }
+fn pwm_channel(line: &GpioLineConfig) -> Option<pi::PwmChannel> {
+    if line.chip == GpioChip::Auto { pi::PwmChannel::for_line(line.line) } else { None }
 }
 
-fn animate(lamp: &Lamp, claims: &Claims, duty: &Duty) -> Result<(), Fault> {
-    let (mut shown, mut since) = (Signal::Standby, Timestamp::now());
-    while duty.goes_on() {
-        let signal = claims.strongest();
+fn animate(output: &LightOutput, active: &ActiveSignals, context: &WorkerContext) -> Result<(), DeviceError> {
+    let (mut shown, mut since) = (LightSignal::Standby, Timestamp::now());
+    while context.keep_running() {
+        let signal = active.highest_priority();
         if signal != shown {
             (shown, since) = (signal, Timestamp::now());
         }
-        let (brightness, lasts) = shown.at(since.elapsed());
-        lamp.set(brightness)?;
-        duty.rest(lasts);
+        let (brightness, duration) = shown.brightness_at(since.elapsed());
+        output.set(brightness)?;
+        context.sleep(duration);
     }
-    lamp.set(Brightness::DARK)
+    output.set(Brightness::DARK)
 }
 
 #[cfg(test)]
@@ -141,14 +141,14 @@ mod tests {
     #[test]
     fn the_strongest_signal_shows_until_its_last_holder_lets_go() {
         let light = Light::start(None);
-        let paused = light.show(Signal::Paused);
-        let (one, other) = (light.show(Signal::Thinking), light.show(Signal::Thinking));
-        let _fault = light.show(Signal::Fault);
+        let paused = light.show(LightSignal::Paused);
+        let (one, other) = (light.show(LightSignal::Thinking), light.show(LightSignal::Thinking));
+        let _fault = light.show(LightSignal::Fault);
         drop(one);
-        assert_eq!(light.claims.strongest(), Signal::Thinking);
+        assert_eq!(light.active.highest_priority(), LightSignal::Thinking);
         drop(other);
-        assert_eq!(light.claims.strongest(), Signal::Paused);
+        assert_eq!(light.active.highest_priority(), LightSignal::Paused);
         drop(paused);
-        assert_eq!(light.claims.strongest(), Signal::Fault);
+        assert_eq!(light.active.highest_priority(), LightSignal::Fault);
     }
 }

@@ -4,11 +4,11 @@
 use std::time::Duration;
 
 /// How often a fade is redrawn.
-const FADE_STEP: Duration = Duration::from_millis(20);
+const FADE_INTERVAL: Duration = Duration::from_millis(20);
 
 /// What the light can say. When several hold, the last in this list is shown.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Signal {
+pub enum LightSignal {
     Standby,
     Fault,
     Paused,
@@ -27,7 +27,7 @@ impl Brightness {
     pub const DARK: Self = Self(0.0);
 
     /// The eye's response is close to a square root.
-    pub fn duty(self) -> f32 {
+    pub fn duty_cycle(self) -> f32 {
         self.0 * self.0
     }
 
@@ -38,21 +38,21 @@ impl Brightness {
 
 /// A brightness, and milliseconds.
 #[derive(Clone, Copy)]
-enum Step {
+enum PatternStep {
     Hold(f32, u64),
     FadeTo(f32, u64),
 }
 
-impl Step {
-    fn length(self) -> Duration {
+impl PatternStep {
+    fn duration(self) -> Duration {
         let (Self::Hold(_, ms) | Self::FadeTo(_, ms)) = self;
         Duration::from_millis(ms)
     }
 }
 
-impl Signal {
-    fn steps(self) -> &'static [Step] {
-        use Step::{FadeTo, Hold};
+impl LightSignal {
+    fn steps(self) -> &'static [PatternStep] {
+        use PatternStep::{FadeTo, Hold};
         match self {
             Self::Standby => &[Hold(0.2, 4900), Hold(0.5, 100)],
             Self::Fault => &[Hold(1.0, 150), Hold(0.0, 250), Hold(1.0, 150), Hold(0.0, 1450)],
@@ -66,21 +66,21 @@ impl Signal {
     }
 
     /// The brightness when the signal has been shown for `elapsed`, and how long it stays so.
-    pub fn at(self, elapsed: Duration) -> (Brightness, Duration) {
-        let cycle: Duration = self.steps().iter().map(|step| step.length()).sum();
-        let mut into = Duration::from_nanos((elapsed.as_nanos() % cycle.as_nanos()) as u64);
+    pub fn brightness_at(self, elapsed: Duration) -> (Brightness, Duration) {
+        let cycle: Duration = self.steps().iter().map(|step| step.duration()).sum();
+        let mut offset = Duration::from_nanos((elapsed.as_nanos() % cycle.as_nanos()) as u64);
         let mut from = 0.0;
         for &step in self.steps() {
-            let left = step.length().saturating_sub(into);
+            let left = step.duration().saturating_sub(offset);
             match step {
-                Step::Hold(level, _) | Step::FadeTo(level, _) if left.is_zero() => from = level,
-                Step::Hold(level, _) => return (Brightness(level), left),
-                Step::FadeTo(level, _) => {
-                    let done = into.div_duration_f32(step.length());
-                    return (Brightness(from + (level - from) * done), left.min(FADE_STEP));
+                PatternStep::Hold(level, _) | PatternStep::FadeTo(level, _) if left.is_zero() => from = level,
+                PatternStep::Hold(level, _) => return (Brightness(level), left),
+                PatternStep::FadeTo(level, _) => {
+                    let done = offset.div_duration_f32(step.duration());
+                    return (Brightness(from + (level - from) * done), left.min(FADE_INTERVAL));
                 }
             }
-            into -= step.length();
+            offset -= step.duration();
         }
         unreachable!("a point within the cycle lies in one of its steps")
     }
@@ -88,19 +88,19 @@ impl Signal {
 
 #[cfg(test)]
 mod tests {
-    use super::Signal::*;
+    use super::LightSignal::*;
     use super::*;
 
-    const ALL: [Signal; 8] = [Standby, Fault, Paused, Thinking, Speaking, Listening, Acting, SelfTest];
+    const ALL: [LightSignal; 8] = [Standby, Fault, Paused, Thinking, Speaking, Listening, Acting, SelfTest];
 
     /// When a plain line switches in the first ten seconds, following the waits that `at` asks for.
-    fn switches(signal: Signal) -> Vec<(Duration, bool)> {
+    fn switches(signal: LightSignal) -> Vec<(Duration, bool)> {
         let (mut now, mut switches) = (Duration::ZERO, Vec::new());
         while now < Duration::from_secs(10) {
-            let (brightness, lasts) = signal.at(now);
-            assert!((0.0..=1.0).contains(&brightness.duty()) && !lasts.is_zero());
+            let (brightness, duration) = signal.brightness_at(now);
+            assert!((0.0..=1.0).contains(&brightness.duty_cycle()) && !duration.is_zero());
             switches.push((now, brightness.is_on()));
-            now += lasts;
+            now += duration;
         }
         switches.dedup_by_key(|(_, on)| *on);
         switches
@@ -132,7 +132,8 @@ mod tests {
     #[test]
     fn thinking_breathes_even_after_a_year() {
         let year = Duration::from_secs(365 * 86_400);
-        let levels = [0, 400, 800, 1200].map(|ms| Thinking.at(year + Duration::from_millis(ms)).0.0);
+        let levels =
+            [0, 400, 800, 1200].map(|ms| Thinking.brightness_at(year + Duration::from_millis(ms)).0.0);
         assert_eq!(levels, [0.0, 0.5, 1.0, 0.5]);
     }
 }

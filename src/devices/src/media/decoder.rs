@@ -19,9 +19,9 @@ use super::pipeline::{VideoError, is_usable};
 use super::stream::{Codec, Packet, clock_time};
 
 /// Only a hardware decoder, which answers from a thread of its own, is ever waited for.
-const DRAIN_PATIENCE: Duration = Duration::from_secs(10);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
 /// Decoders want times that rise; which ones does not matter.
-const NOMINAL_PERIOD: Duration = Duration::from_millis(33);
+const NOMINAL_FRAME_DURATION: Duration = Duration::from_millis(33);
 
 /// Software comes first: it starts at once, and leaves a Pi's one codec block to the encoder.
 pub fn decoder_name(codec: Codec) -> Result<&'static str, VideoError> {
@@ -36,69 +36,69 @@ pub fn decoder_name(codec: Codec) -> Result<&'static str, VideoError> {
 
 /// The picture of the last of `packets`, which begin with a keyframe.
 pub fn decode_last(packets: &[&Packet], cancel: &CancellationToken) -> Result<RawFrame, VideoError> {
-    Playhead::new(packets.to_vec()).picture(packets.len().saturating_sub(1), cancel)
+    GopDecoder::new(packets.to_vec()).decode(packets.len().saturating_sub(1), cancel)
 }
 
 /// One pass through packets that begin with a keyframe. It moves only forwards.
-pub struct Playhead<'a> {
+pub struct GopDecoder<'a> {
     packets: Vec<&'a Packet>,
-    fed: usize,
+    next_packet: usize,
     /// It holds several whole pictures, so it lives no longer than it must.
     decoder: Option<Decoder>,
 }
 
-impl<'a> Playhead<'a> {
+impl<'a> GopDecoder<'a> {
     pub fn new(packets: Vec<&'a Packet>) -> Self {
-        Self { packets, fed: 0, decoder: None }
+        Self { packets, next_packet: 0, decoder: None }
     }
 
     /// That of the packet with this number.
-    pub fn picture(&mut self, number: usize, cancel: &CancellationToken) -> Result<RawFrame, VideoError> {
+    pub fn decode(&mut self, index: usize, cancel: &CancellationToken) -> Result<RawFrame, VideoError> {
         let first = self.packets.first().ok_or_else(|| VideoError("there is nothing to decode".into()))?;
         let start = || Decoder::start(decoder_name(first.stream.codec)?, &first.stream.caps()?);
         let decoder = self.decoder.take().map_or_else(start, Ok)?;
-        let time_of = |number: usize| NOMINAL_PERIOD * number as u32;
-        let wanted = Some(clock_time(time_of(number)));
+        let time_of = |index: usize| NOMINAL_FRAME_DURATION * index as u32;
+        let wanted = Some(clock_time(time_of(index)));
         decoder.skip_to(wanted);
         let sample = loop {
             if cancel.is_cancelled() {
                 return Err(VideoError("decoding was cancelled".into()));
             }
-            match (decoder.take(), self.packets.get(self.fed)) {
-                (None, Some(packet)) => {
-                    decoder.feed.push(packet.to_buffer(time_of(self.fed), NOMINAL_PERIOD))?
-                }
+            match (decoder.take(), self.packets.get(self.next_packet)) {
+                (None, Some(packet)) => decoder
+                    .input_pad
+                    .push(packet.to_buffer(time_of(self.next_packet), NOMINAL_FRAME_DURATION))?,
                 (None, None) => break decoder.finish(),
                 (sample, _) => break sample,
             };
-            self.fed += 1;
+            self.next_packet += 1;
         };
-        self.decoder = (number + 1 < self.packets.len()).then_some(decoder);
+        self.decoder = (index + 1 < self.packets.len()).then_some(decoder);
         // Another picture in its place would be false evidence.
-        let sample = sample.filter(|sample| shown_at(sample) == wanted);
+        let sample = sample.filter(|sample| pts(sample) == wanted);
         let sample = sample.ok_or_else(|| VideoError("the recorded picture could not be decoded".into()))?;
         RawFrame::from_sample(&sample, Timestamp::default())
     }
 }
 
-fn shown_at(sample: &gst::Sample) -> Option<gst::ClockTime> {
+fn pts(sample: &gst::Sample) -> Option<gst::ClockTime> {
     sample.buffer()?.pts()
 }
 
 #[derive(Default)]
-struct Output {
+struct DecodedFrames {
     /// Earlier pictures are dropped as they come.
-    from: Option<gst::ClockTime>,
-    pictures: VecDeque<gst::Sample>,
+    min_pts: Option<gst::ClockTime>,
+    frames: VecDeque<gst::Sample>,
     ended: bool,
 }
 
 pub(crate) struct Decoder {
     element: gst::Element,
-    feed: gst::Pad,
+    input_pad: gst::Pad,
     /// A link does not keep its pads alive.
-    _drain: gst::Pad,
-    output: Arc<(Mutex<Output>, Condvar)>,
+    _output_pad: gst::Pad,
+    output: Arc<(Mutex<DecodedFrames>, Condvar)>,
 }
 
 impl Decoder {
@@ -107,18 +107,18 @@ impl Decoder {
         if element.has_property("max-threads") {
             element.set_property("max-threads", 1);
         }
-        let output = Arc::new((Mutex::new(Output::default()), Condvar::new()));
-        let (on_picture, on_event) = (Arc::clone(&output), Arc::clone(&output));
+        let output = Arc::new((Mutex::new(DecodedFrames::default()), Condvar::new()));
+        let (on_frame, on_event) = (Arc::clone(&output), Arc::clone(&output));
         // Without a template it would keep to its first format, which a V4L2 decoder only guesses.
         let anything = gst::Caps::new_any();
         let anything =
             gst::PadTemplate::new("sink", gst::PadDirection::Sink, gst::PadPresence::Always, &anything)?;
-        let drain = gst::Pad::builder_from_template(&anything)
+        let output_pad = gst::Pad::builder_from_template(&anything)
             .chain_function(move |pad, _, buffer| {
                 let caps = pad.current_caps().ok_or(gst::FlowError::NotNegotiated)?;
-                let mut output = on_picture.0.lock();
-                if buffer.pts() >= output.from {
-                    output.pictures.push_back(gst::Sample::builder().buffer(&buffer).caps(&caps).build());
+                let mut output = on_frame.0.lock();
+                if buffer.pts() >= output.min_pts {
+                    output.frames.push_back(gst::Sample::builder().buffer(&buffer).caps(&caps).build());
                 }
                 Ok(gst::FlowSuccess::Ok)
             })
@@ -130,42 +130,44 @@ impl Decoder {
                 true
             })
             .build();
-        let feed = gst::Pad::builder(gst::PadDirection::Src).build();
+        let input_pad = gst::Pad::builder(gst::PadDirection::Src).build();
         let pad = |name| element.static_pad(name).expect("a decoder has one pad at each end");
-        feed.link(&pad("sink"))?;
-        pad("src").link(&drain)?;
-        drain.set_active(true)?;
-        feed.set_active(true)?;
-        let decoder = Self { element, feed, _drain: drain, output };
+        input_pad.link(&pad("sink"))?;
+        pad("src").link(&output_pad)?;
+        output_pad.set_active(true)?;
+        input_pad.set_active(true)?;
+        let decoder = Self { element, input_pad, _output_pad: output_pad, output };
         decoder.element.set_state(gst::State::Playing)?;
-        decoder.feed.push_event(gst::event::StreamStart::new("replay"));
-        decoder.feed.push_event(gst::event::Caps::new(caps));
-        decoder.feed.push_event(gst::event::Segment::new(&gst::FormattedSegment::<gst::ClockTime>::new()));
+        decoder.input_pad.push_event(gst::event::StreamStart::new("replay"));
+        decoder.input_pad.push_event(gst::event::Caps::new(caps));
+        decoder
+            .input_pad
+            .push_event(gst::event::Segment::new(&gst::FormattedSegment::<gst::ClockTime>::new()));
         Ok(decoder)
     }
 
     /// For a decoder that answers each buffer before it takes the next.
-    pub fn decode_now(&self, buffer: gst::Buffer) -> Option<gst::Sample> {
-        let pushed = self.feed.push(buffer);
+    pub fn decode_sync(&self, buffer: gst::Buffer) -> Option<gst::Sample> {
+        let pushed = self.input_pad.push(buffer);
         self.take().filter(|_| pushed.is_ok())
     }
 
     fn skip_to(&self, time: Option<gst::ClockTime>) {
         let mut output = self.output.0.lock();
-        output.from = time;
-        output.pictures.retain(|sample| shown_at(sample) >= time);
+        output.min_pts = time;
+        output.frames.retain(|sample| pts(sample) >= time);
     }
 
     fn take(&self) -> Option<gst::Sample> {
-        self.output.0.lock().pictures.pop_front()
+        self.output.0.lock().frames.pop_front()
     }
 
     fn finish(&self) -> Option<gst::Sample> {
-        self.feed.push_event(gst::event::Eos::new());
+        self.input_pad.push_event(gst::event::Eos::new());
         let (output, changed) = &*self.output;
         let mut output = output.lock();
-        changed.wait_while_for(&mut output, |output| !output.ended, DRAIN_PATIENCE);
-        output.pictures.pop_front()
+        changed.wait_while_for(&mut output, |output| !output.ended, DRAIN_TIMEOUT);
+        output.frames.pop_front()
     }
 }
 

@@ -16,9 +16,9 @@ use protocol::Size;
 use super::pipeline::VideoError;
 
 /// Assumed of a source that states no rate.
-const USUAL_RATE: u64 = 30;
-const SIDES: RangeInclusive<u32> = 16..=8192;
-pub(crate) const USUAL_PERIOD: Duration = Duration::from_nanos(1_000_000_000 / USUAL_RATE);
+const DEFAULT_RATE: u64 = 30;
+const SIDE_RANGE: RangeInclusive<u32> = 16..=8192;
+pub(crate) const DEFAULT_PERIOD: Duration = Duration::from_nanos(1_000_000_000 / DEFAULT_RATE);
 
 /// Clones share the pixels.
 #[derive(Debug, Clone)]
@@ -36,7 +36,7 @@ impl RawFrame {
     }
 
     /// Pixels that were copied or converted need no lease, and it ends here.
-    pub(crate) fn on_lease(self, lease: impl Any + Send + Sync) -> Self {
+    pub(crate) fn with_lease(self, lease: impl Any + Send + Sync) -> Self {
         Self { lease: self.is_dmabuf().then(|| Arc::new(lease) as _), ..self }
     }
 
@@ -54,10 +54,10 @@ impl RawFrame {
     /// an imported buffer's stride, and the Pi's rounds its own up, which would shear the picture.
     pub(crate) fn is_importable(&self) -> bool {
         const ROW_ALIGNMENT: i32 = 64;
-        let usual = self.info.stride();
+        let default_stride = self.info.stride();
         self.is_dmabuf()
-            && self.buffer.meta::<VideoMeta>().is_some_and(|meta| meta.stride() == usual)
-            && matches!(usual, [stride] if stride % ROW_ALIGNMENT == 0)
+            && self.buffer.meta::<VideoMeta>().is_some_and(|meta| meta.stride() == default_stride)
+            && matches!(default_stride, [stride] if stride % ROW_ALIGNMENT == 0)
             && self.info.height().is_multiple_of(2)
     }
 
@@ -79,11 +79,12 @@ impl RawFrame {
         pixels: Vec<u8>,
         at: Timestamp,
     ) -> Result<Self, VideoError> {
-        let info = VideoInfo::builder(format, size.width, size.height).fps((USUAL_RATE as i32, 1)).build()?;
+        let info =
+            VideoInfo::builder(format, size.width, size.height).fps((DEFAULT_RATE as i32, 1)).build()?;
         Self::new(gst::Buffer::from_mut_slice(pixels), info, at).convert(VideoFormat::I420)
     }
 
-    pub fn again_at(&self, at: Timestamp) -> Self {
+    pub fn with_timestamp(&self, at: Timestamp) -> Self {
         Self { at, ..self.clone() }
     }
 
@@ -94,7 +95,8 @@ impl RawFrame {
     /// The time from one frame to the next.
     pub fn period(&self) -> Duration {
         let rate = self.info.fps();
-        Duration::try_from_secs_f64(f64::from(rate.denom()) / f64::from(rate.numer())).unwrap_or(USUAL_PERIOD)
+        Duration::try_from_secs_f64(f64::from(rate.denom()) / f64::from(rate.numer()))
+            .unwrap_or(DEFAULT_PERIOD)
     }
 
     /// In whole frames a second.
@@ -151,9 +153,9 @@ impl RawFrame {
 }
 
 pub(crate) fn check_size(size: Size) -> Result<(), VideoError> {
-    if SIDES.contains(&size.width) && SIDES.contains(&size.height) {
+    if SIDE_RANGE.contains(&size.width) && SIDE_RANGE.contains(&size.height) {
         return Ok(());
     }
-    let (least, most) = SIDES.into_inner();
-    Err(VideoError(format!("pictures are {size}; each side must be {least} to {most} pixels")))
+    let (min, max) = SIDE_RANGE.into_inner();
+    Err(VideoError(format!("pictures are {size}; each side must be {min} to {max} pixels")))
 }

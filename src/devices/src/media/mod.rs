@@ -9,13 +9,13 @@ mod pipeline;
 mod stream;
 
 pub(crate) use decoder::Decoder;
-pub use decoder::{Playhead, decode_last, decoder_name};
-pub use encoder::{Encoder, EncoderKind, Feed, Route};
-pub use file_reader::Movie;
+pub use decoder::{GopDecoder, decode_last, decoder_name};
+pub use encoder::{Encoder, EncoderKind, EncoderRoute, FeedMode};
+pub use file_reader::FileReader;
 pub use frame::RawFrame;
-pub(crate) use frame::{USUAL_PERIOD, check_size};
+pub(crate) use frame::{DEFAULT_PERIOD, check_size};
 pub use mp4::write_mp4;
 pub(crate) use pipeline::Pipeline;
 pub use pipeline::{VideoError, init};
 pub(crate) use stream::clock_time;
-pub use stream::{Codec, Packet, Stream};
+pub use stream::{Codec, Packet, StreamInfo};

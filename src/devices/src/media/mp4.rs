@@ -13,7 +13,7 @@ use nix::sys::memfd::{MFdFlags, memfd_create};
 use super::pipeline::{Pipeline, VideoError};
 use super::stream::{Codec, Packet};
 
-const PATIENCE: gst::ClockTime = gst::ClockTime::from_seconds(20);
+const MUX_TIMEOUT: gst::ClockTime = gst::ClockTime::from_seconds(20);
 
 /// Takes each packet with the time for which it is shown; the first must be a keyframe. The file
 /// exists only in memory, since nothing of the screen is stored unasked.
@@ -32,18 +32,18 @@ pub fn write_mp4<'a>(packets: impl Iterator<Item = (&'a Packet, Duration)>) -> R
     pipeline.play()?;
     let input: AppSrc = pipeline.element("input");
     let (mut position, mut stream) = (Duration::ZERO, None);
-    for (packet, shown_for) in packets {
+    for (packet, duration) in packets {
         if packet.stream.codec == Codec::Fwht {
             return Err(VideoError("an MP4 cannot hold FWHT, which the encoder v4l2fwhtenc gave".into()));
         }
         if stream.replace(&packet.stream) != Some(&packet.stream) {
             input.set_caps(Some(&packet.stream.caps()?));
         }
-        input.push_buffer(packet.to_buffer(position, shown_for))?;
-        position += shown_for;
+        input.push_buffer(packet.to_buffer(position, duration))?;
+        position += duration;
     }
     input.end_of_stream()?;
-    if !pipeline.wait_for_end(PATIENCE)? {
+    if !pipeline.wait_for_end(MUX_TIMEOUT)? {
         return Err(VideoError("the clip was not written in time".into()));
     }
     drop(pipeline);

@@ -68,8 +68,8 @@ impl Pipeline {
     }
 
     /// Whether the last buffer reached the sink within `patience`.
-    pub fn wait_for_end(&self, patience: gst::ClockTime) -> Result<bool, VideoError> {
-        let message = self.0.bus().and_then(|bus| bus.timed_pop(patience));
+    pub fn wait_for_end(&self, timeout: gst::ClockTime) -> Result<bool, VideoError> {
+        let message = self.0.bus().and_then(|bus| bus.timed_pop(timeout));
         match message.as_ref().map(|message| message.view()) {
             Some(gst::MessageView::Error(error)) => Err(error.error().into()),
             other => Ok(other.is_some()),

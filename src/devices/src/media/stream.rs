@@ -17,13 +17,13 @@ pub enum Codec {
 
 /// What a decoder must know about one encoder's packets.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Stream {
+pub struct StreamInfo {
     pub codec: Codec,
     /// GStreamer's description of the format.
     pub caps: String,
 }
 
-impl Stream {
+impl StreamInfo {
     pub(crate) fn caps(&self) -> Result<gst::Caps, VideoError> {
         Ok(self.caps.parse()?)
     }
@@ -32,17 +32,17 @@ impl Stream {
 /// One encoded picture. It depends on nothing but the packets since the last keyframe.
 #[derive(Debug, Clone)]
 pub struct Packet {
-    pub stream: Arc<Stream>,
+    pub stream: Arc<StreamInfo>,
     pub data: Bytes,
     pub keyframe: bool,
 }
 
 impl Packet {
-    pub(crate) fn to_buffer(&self, shown_at: Duration, shown_for: Duration) -> gst::Buffer {
+    pub(crate) fn to_buffer(&self, pts: Duration, shown_for: Duration) -> gst::Buffer {
         let mut buffer = gst::Buffer::from_slice(self.data.clone());
         let header = buffer.make_mut();
-        header.set_pts(clock_time(shown_at));
-        header.set_dts(clock_time(shown_at));
+        header.set_pts(clock_time(pts));
+        header.set_dts(clock_time(pts));
         header.set_duration(clock_time(shown_for));
         if !self.keyframe {
             header.set_flags(gst::BufferFlags::DELTA_UNIT);

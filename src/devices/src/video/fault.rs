@@ -25,7 +25,7 @@ impl FaultKind {
         }
     }
 
-    pub fn cure(self) -> &'static str {
+    pub fn fix(self) -> &'static str {
         match self {
             Self::NoDevice => "Connect the capture device, or correct `source` in [[screen]].",
             Self::NoSignal => "Check that the computer is on and awake, and that its cable is in.",
@@ -43,14 +43,14 @@ impl FaultKind {
         }
     }
 
-    pub fn because(self, cause: impl ToString) -> Fault {
-        Fault { kind: self, cause: cause.to_string() }
+    pub fn because(self, cause: impl ToString) -> ScreenError {
+        ScreenError { kind: self, cause: cause.to_string() }
     }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{cause}")]
-pub struct Fault {
+pub struct ScreenError {
     pub kind: FaultKind,
     pub cause: String,
 }

@@ -4,7 +4,7 @@ mod fault;
 mod source;
 mod v4l2;
 
-pub use fault::{Fault, FaultKind};
+pub use fault::{FaultKind, ScreenError};
 #[cfg(feature = "testing")]
 pub use source::fuzz;
-pub use source::{Source, Survey, open, survey};
+pub use source::{DeviceProbe, FrameSource, open, probe};

@@ -10,7 +10,7 @@ use crate::recording::Millis;
 
 #[derive(Debug, Clone, Default, Serialize, ToSchema)]
 #[schema(as = AnalysisCounters)]
-pub struct Counters {
+pub struct AnalysisCounters {
     pub requested_seconds: Millis,
     /// Of those, how much was answered from the store, and how much by a model just now.
     pub cached_seconds: Millis,
@@ -29,7 +29,7 @@ pub struct Counters {
     pub observations: u64,
 }
 
-impl Counters {
+impl AnalysisCounters {
     pub fn add(&mut self, other: &Self) {
         for (ours, theirs) in [
             (&mut self.requested_seconds, other.requested_seconds),
@@ -62,13 +62,13 @@ pub enum Circuit {
 }
 
 #[derive(Debug, Clone, Default, Serialize)]
-pub struct Totals {
+pub struct AnalysisTotals {
     /// Questions, by how they ended.
     pub completed: u64,
     pub partial: u64,
     pub failed: u64,
     #[serde(flatten)]
-    pub counters: Counters,
+    pub counters: AnalysisCounters,
 }
 
 #[derive(Debug, Serialize)]
@@ -79,5 +79,5 @@ pub struct AnalysisStatus {
     pub running: usize,
     pub circuit: Circuit,
     #[serde(flatten)]
-    pub totals: Totals,
+    pub totals: AnalysisTotals,
 }

@@ -6,19 +6,19 @@ use base::config;
 use crate::recording::{Interval, Intervals, Millis};
 
 /// A recording that runs over a line by less than this gets no chunk for the rest.
-const REMNANT: Millis = Millis(500);
+const MIN_LAST_CHUNK: Millis = Millis(500);
 
 #[derive(Debug, Clone, Copy)]
-pub struct Grid {
+pub struct ChunkGrid {
     cell: Millis,
-    least: Millis,
+    min_chunk: Millis,
     /// The recording's.
     end: Millis,
 }
 
-impl Grid {
-    pub fn new(config: &config::Analysis, end: Millis) -> Self {
-        Self { cell: config.chunk.into(), least: config.least_chunk.into(), end }
+impl ChunkGrid {
+    pub fn new(config: &config::AnalysisConfig, end: Millis) -> Self {
+        Self { cell: config.chunk.into(), min_chunk: config.min_chunk.into(), end }
     }
 
     /// Moves each edge out to a line that is close by, since the sliver between them would cost
@@ -26,8 +26,8 @@ impl Grid {
     pub fn widen(&self, asked: Interval) -> Interval {
         let (before, after) = (self.cell_at(asked.start).start, self.cell_at(asked.end - Millis(1)).end);
         Interval {
-            start: if asked.start - before < self.least { before } else { asked.start },
-            end: if after - asked.end < self.least { after } else { asked.end },
+            start: if asked.start - before < self.min_chunk { before } else { asked.start },
+            end: if after - asked.end < self.min_chunk { after } else { asked.end },
         }
     }
 
@@ -35,7 +35,7 @@ impl Grid {
     pub fn chunks(&self, times: &Intervals) -> Vec<Interval> {
         let mut chunks = Vec::new();
         for mut rest in times.iter() {
-            while let Some(chunk) = rest.within(self.cell_at(rest.start)) {
+            while let Some(chunk) = rest.intersection(self.cell_at(rest.start)) {
                 chunks.push(chunk);
                 rest.start = chunk.end;
             }
@@ -44,7 +44,7 @@ impl Grid {
     }
 
     fn cell_at(&self, time: Millis) -> Interval {
-        let last = (self.end - REMNANT).max(Millis::ZERO).0 / self.cell.0;
+        let last = (self.end - MIN_LAST_CHUNK).max(Millis::ZERO).0 / self.cell.0;
         let number = (time.0 / self.cell.0).min(last);
         let start = Millis(number * self.cell.0);
         Interval { start, end: if number == last { self.end } else { start + self.cell } }
@@ -58,8 +58,8 @@ mod tests {
     use super::*;
     use crate::recording::interval::tests::{ms, seeded};
 
-    fn grid(end: i64) -> Grid {
-        Grid::new(&config::Analysis::default(), Millis(end))
+    fn grid(end: i64) -> ChunkGrid {
+        ChunkGrid::new(&config::AnalysisConfig::default(), Millis(end))
     }
 
     #[test]
@@ -83,9 +83,9 @@ mod tests {
                 let asked = ms(start, end.min(start + length));
                 for chunk in grid.chunks(&Intervals::from(grid.widen(asked)).without(paid.clone())) {
                     assert!(!paid.iter().any(|earlier| earlier.overlaps(chunk)));
-                    assert!(chunk.end.0 <= end && chunk.length() < Millis(60_000) + REMNANT, "{chunk:?}");
+                    assert!(chunk.end.0 <= end && chunk.length() < Millis(60_000) + MIN_LAST_CHUNK, "{chunk:?}");
                     let crosses_a_line = chunk.start.0 / 60_000 != (chunk.end.0 - 1) / 60_000;
-                    assert!(!crosses_a_line || Millis(end) - chunk.end < REMNANT, "{chunk:?}");
+                    assert!(!crosses_a_line || Millis(end) - chunk.end < MIN_LAST_CHUNK, "{chunk:?}");
                     paid.push(chunk);
                 }
                 assert!(Intervals::from(asked).without(paid.clone()).is_empty());

@@ -1,6 +1,6 @@
 //! What is asked of a recording, and the key under which the answers are kept.
 
-use base::store::{stored_as_word, to_json};
+use base::store::{impl_sql_enum, to_json};
 use base::text::hex;
 use ring::digest::{SHA256, digest};
 use schemars::JsonSchema;
@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 
 use super::AnalysisError;
 
-pub(super) const MOST_QUERY_CHARACTERS: usize = 2000;
+pub(super) const MAX_QUERY_CHARACTERS: usize = 2000;
 /// They come with pasted text, and nobody sees them.
 const INVISIBLE: [char; 4] = ['\u{feff}', '\u{200b}', '\u{2060}', '\u{ad}'];
 const SENTENCE_ENDS: [char; 7] = [' ', '?', '!', '.', '？', '！', '。'];
@@ -23,7 +23,7 @@ pub enum Modality {
     Audio,
 }
 
-stored_as_word!(Modality);
+impl_sql_enum!(Modality);
 
 /// Results are shared between all who have the same recording, key and modality.
 #[derive(Debug, Clone)]
@@ -37,7 +37,7 @@ pub struct Question {
 impl Question {
     pub fn new(recording: &str, text: &str, modality: Modality) -> Result<Self, AnalysisError> {
         let text = text.replace(INVISIBLE, "").split_whitespace().collect::<Vec<_>>().join(" ");
-        if text.is_empty() || text.chars().count() > MOST_QUERY_CHARACTERS {
+        if text.is_empty() || text.chars().count() > MAX_QUERY_CHARACTERS {
             return Err(AnalysisError::BadQuery);
         }
         let normal: String = text.to_lowercase().replace('’', "'").nfc().collect();

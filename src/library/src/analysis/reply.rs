@@ -4,12 +4,12 @@ use base::privacy::mask_cards;
 use base::text::shorten;
 use serde_json::{Value, json};
 
-use super::board::Finding;
-use super::material::Frame;
+use super::chunk_media::ChunkFrame;
+use super::results::Finding;
 use crate::recording::{Interval, Millis};
 
-const MOST_OBSERVATIONS: usize = 8;
-const MOST_TEXT_BYTES: usize = 2000;
+const MAX_OBSERVATIONS: usize = 8;
+const MAX_TEXT_BYTES: usize = 2000;
 
 /// Its bounds keep a model that rambles within the usual cap on a reply.
 pub fn schema() -> Value {
@@ -21,75 +21,75 @@ pub fn schema() -> Value {
         (json!({"type": "number"}), |most: u32| json!({"type": "string", "maxLength": most}));
     let observation =
         object(json!({"start": number, "end": number, "summary": text(200), "confidence": number}));
-    let observations = json!({"type": "array", "maxItems": MOST_OBSERVATIONS, "items": observation});
+    let observations = json!({"type": "array", "maxItems": MAX_OBSERVATIONS, "items": observation});
     object(json!({"observations": observations, "summary": text(600)}))
 }
 
 /// A summary and at least one finding, or `None` if the model said nothing.
-pub fn read(reply: &str, chunk: Interval, frames: &[Frame]) -> Option<(String, Vec<Finding>)> {
+pub fn parse(reply: &str, chunk: Interval, frames: &[ChunkFrame]) -> Option<(String, Vec<Finding>)> {
     // Models put fences and remarks around it.
     let object = reply.find('{').zip(reply.rfind('}')).and_then(|(start, end)| reply.get(start..=end));
     let object: Value = object.and_then(|object| serde_json::from_str(object).ok()).unwrap_or_default();
     let listed = object["observations"].as_array().into_iter().flatten();
     let mut findings: Vec<_> =
-        listed.filter_map(|seen| finding(seen, chunk, frames)).take(MOST_OBSERVATIONS).collect();
+        listed.filter_map(|seen| parse_finding(seen, chunk, frames)).take(MAX_OBSERVATIONS).collect();
     let summary = match object["summary"].as_str() {
-        Some(summary) if !summary.trim().is_empty() => storable(summary),
-        _ if findings.is_empty() => storable(reply),
-        _ => storable(&findings.iter().map(|it| it.summary.as_str()).collect::<Vec<_>>().join(" ")),
+        Some(summary) if !summary.trim().is_empty() => sanitize(summary),
+        _ if findings.is_empty() => sanitize(reply),
+        _ => sanitize(&findings.iter().map(|it| it.summary.as_str()).collect::<Vec<_>>().join(" ")),
     }?;
     if findings.is_empty() {
-        let telling = frames.iter().find(|frame| frame.news.is_some()).or(frames.last());
-        let evidence = telling.map(|frame| frame.whole.clone());
+        let telling = frames.iter().find(|frame| frame.new_content.is_some()).or(frames.last());
+        let evidence = telling.map(|frame| frame.image.clone());
         findings.push(Finding { interval: chunk, summary: summary.clone(), confidence: None, evidence });
     }
     Some((summary, findings))
 }
 
 /// Bounded, and with card numbers masked. `None` if there is nothing to it.
-pub fn storable(text: &str) -> Option<String> {
+pub fn sanitize(text: &str) -> Option<String> {
     let mut text = mask_cards(text.trim());
-    shorten(&mut text, MOST_TEXT_BYTES);
+    shorten(&mut text, MAX_TEXT_BYTES);
     Some(text).filter(|text| !text.is_empty())
 }
 
-fn finding(seen: &Value, chunk: Interval, frames: &[Frame]) -> Option<Finding> {
-    let summary = storable(seen["summary"].as_str().or(seen.as_str())?)?;
-    let [start, end] = ["start", "end"].map(|edge| number(&seen[edge]).map(Millis::from_seconds));
+fn parse_finding(seen: &Value, chunk: Interval, frames: &[ChunkFrame]) -> Option<Finding> {
+    let summary = sanitize(seen["summary"].as_str().or(seen.as_str())?)?;
+    let [start, end] = ["start", "end"].map(|edge| parse_number(&seen[edge]).map(Millis::from_seconds));
     let first = start.unwrap_or(chunk.start).clamp(chunk.start, chunk.end - Millis(1));
     let interval = Interval {
         start: first,
         end: end.or(start).unwrap_or(chunk.end).clamp(first + Millis(1), chunk.end),
     };
     // A frame that was taken for this very thing, or else the one nearest to it.
-    let distance = |frame: &&Frame| {
+    let distance = |frame: &&ChunkFrame| {
         let outside = (interval.start - frame.at).max(frame.at - interval.end).max(Millis::ZERO);
-        let came = frame.news.map_or(frame.at, |news| news.start);
+        let came = frame.new_content.map_or(frame.at, |news| news.start);
         (came != interval.start, outside, (frame.at - interval.start).0.abs())
     };
-    let evidence = frames.iter().min_by_key(distance).map(|frame| frame.whole.clone());
+    let evidence = frames.iter().min_by_key(distance).map(|frame| frame.image.clone());
     // Some answer in percent.
     let confidence =
-        number(&seen["confidence"]).map(|it| if it > 1.0 { it / 100.0 } else { it }.clamp(0.0, 1.0));
+        parse_number(&seen["confidence"]).map(|it| if it > 1.0 { it / 100.0 } else { it }.clamp(0.0, 1.0));
     Some(Finding { interval, summary, confidence, evidence })
 }
 
-fn number(value: &Value) -> Option<f64> {
+fn parse_number(value: &Value) -> Option<f64> {
     let quoted = || value.as_str()?.trim_end_matches(['s', '%', ' ']).parse().ok();
     value.as_f64().or_else(quoted).filter(|number| number.is_finite())
 }
 
 #[cfg(test)]
 mod tests {
-    use base::picture::{Encoded, Format};
+    use base::picture::{EncodedImage, ImageFormat};
 
     use super::*;
     use crate::recording::interval::tests::ms;
 
-    fn frames() -> [Frame; 3] {
+    fn frames() -> [ChunkFrame; 3] {
         [60_000, 70_000, 90_000].map(|at| {
-            let whole = Encoded { format: Format::Jpeg, bytes: at.to_string().into() };
-            Frame { at: Millis(at), whole, news: None, close_up: None }
+            let whole = EncodedImage { format: ImageFormat::Jpeg, bytes: at.to_string().into() };
+            ChunkFrame { at: Millis(at), image: whole, new_content: None, close_up: None }
         })
     }
 
@@ -98,7 +98,7 @@ mod tests {
         let reply = r#"Sure! ```json
             {"observations": [{"start": "69.5 s", "end": 75, "summary": "A toast", "confidence": 80},
                 {"start": 500, "end": -1, "summary": "Late"}, {"summary": " "}, 7]}```"#;
-        let (summary, findings) = read(reply, ms(60_000, 120_000), &frames()).unwrap();
+        let (summary, findings) = parse(reply, ms(60_000, 120_000), &frames()).unwrap();
         assert_eq!(summary, "A toast Late");
         let shown = |it: &Finding| (it.interval, it.confidence, it.evidence.clone().unwrap().bytes);
         assert_eq!(
@@ -110,9 +110,9 @@ mod tests {
     #[test]
     fn anything_else_is_a_plain_summary_of_the_whole_chunk() {
         for reply in ["An editor is open.", r#"{"verdict": "no"}"#, "} and {", r#"{"summary": "cut"#] {
-            let (summary, findings) = read(reply, ms(0, 5000), &frames()).unwrap();
+            let (summary, findings) = parse(reply, ms(0, 5000), &frames()).unwrap();
             assert_eq!((&*summary, &*findings[0].summary, findings[0].interval), (reply, reply, ms(0, 5000)));
         }
-        assert!(read(" \n", ms(0, 5000), &frames()).is_none());
+        assert!(parse(" \n", ms(0, 5000), &frames()).is_none());
     }
 }

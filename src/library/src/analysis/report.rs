@@ -5,21 +5,21 @@ use models::FailureClass;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::board::{Degraded, Ledger, Observation, Row, Status, has_pictures};
-use super::counters::{Circuit, Counters};
-use super::grid::Grid;
-use crate::recording::{Interval, Intervals, Missing};
+use super::counters::{AnalysisCounters, Circuit};
+use super::grid::ChunkGrid;
+use super::results::{ChunkRow, Degraded, Observation, QuestionState, RowStatus, has_frames};
+use crate::recording::{GapReason, Interval, Intervals};
 
 const NOT_REACHED: &str = "there was no time for it; ask again to go on from here";
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
 #[schema(as = AnalysisReport)]
-pub struct Report {
-    pub state: Verdict,
+pub struct AnalysisReport {
+    pub state: AnalysisState,
     pub answer: String,
     /// End to end, in order. One that was analysed earlier may reach beyond what was asked for.
     pub chunks: Vec<Chunk>,
-    pub failed: Vec<Failed>,
+    pub failed: Vec<FailedInterval>,
     pub observations: Vec<Observation>,
     pub recording: String,
     pub source_revision: String,
@@ -27,14 +27,14 @@ pub struct Report {
     pub captured_from: String,
     pub captured_until: String,
     pub query_key: String,
-    pub counters: Counters,
+    pub counters: AnalysisCounters,
     pub circuit: Circuit,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[schema(as = AnalysisState)]
-pub enum Verdict {
+pub enum AnalysisState {
     Completed,
     Partial,
     Failed,
@@ -53,7 +53,7 @@ pub struct Chunk {
     pub degraded: Option<Degraded>,
     /// Why it is unavailable.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub reason: Option<Missing>,
+    pub reason: Option<GapReason>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
@@ -67,7 +67,7 @@ pub enum ChunkState {
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
 #[schema(as = FailedInterval)]
-pub struct Failed {
+pub struct FailedInterval {
     #[serde(flatten)]
     pub interval: Interval,
     pub category: FailureClass,
@@ -79,68 +79,68 @@ impl Chunk {
         Self { interval, state, cached: false, summary: None, degraded: None, reason: None }
     }
 
-    fn of(row: &Row, interval: Interval, state: ChunkState) -> Self {
+    fn from_row(row: &ChunkRow, interval: Interval, state: ChunkState) -> Self {
         Self { summary: row.summary.clone(), degraded: row.degraded, ..Self::new(interval, state) }
     }
 
     /// A stretch without a signal is no shortfall: there was nothing to see.
-    pub fn falls_short(&self) -> bool {
-        self.state != ChunkState::Completed && self.reason != Some(Missing::NoSignal)
+    pub fn is_incomplete(&self) -> bool {
+        self.state != ChunkState::Completed && self.reason != Some(GapReason::NoSignal)
     }
 }
 
-impl Verdict {
-    pub fn of(chunks: &[Chunk]) -> Self {
+impl AnalysisState {
+    pub fn from_chunks(chunks: &[Chunk]) -> Self {
         match chunks.iter().any(|chunk| chunk.state == ChunkState::Completed) {
             false => Self::Failed,
-            true if chunks.iter().any(Chunk::falls_short) => Self::Partial,
+            true if chunks.iter().any(Chunk::is_incomplete) => Self::Partial,
             true => Self::Completed,
         }
     }
 }
 
 /// Accounts for every part of `wanted` once.
-pub fn account(
-    ledger: &Ledger,
+pub fn list_chunks(
+    ledger: &QuestionState,
     wanted: Interval,
-    grid: Grid,
+    grid: ChunkGrid,
     is_new: impl Fn(Interval) -> bool,
-) -> (Vec<Chunk>, Vec<Failed>) {
-    let (Ledger { rows, gaps, .. }, now) = (ledger, Timestamp::now());
+) -> (Vec<Chunk>, Vec<FailedInterval>) {
+    let (QuestionState { rows, gaps, .. }, now) = (ledger, Timestamp::now());
     let (mut chunks, mut failed) = (Vec::new(), Vec::new());
     // What no chunk so far accounts for.
     let rest = |chunks: &[Chunk]| Intervals::from(wanted).without(chunks.iter().map(|chunk| chunk.interval));
-    let unavailable = |chunks: &mut Vec<Chunk>, admit: fn(Missing) -> bool| {
+    let unavailable = |chunks: &mut Vec<Chunk>, admit: fn(GapReason) -> bool| {
         let rest = rest(chunks);
         for gap in gaps.iter().filter(|gap| admit(gap.reason)) {
             let chunk =
                 |part| Chunk { reason: Some(gap.reason), ..Chunk::new(part, ChunkState::Unavailable) };
-            chunks.extend(rest.within(gap.interval).iter().map(chunk));
+            chunks.extend(rest.intersection(gap.interval).iter().map(chunk));
         }
     };
     for row in rows {
         match row.status {
-            Status::Succeeded => chunks.push(Chunk {
+            RowStatus::Succeeded => chunks.push(Chunk {
                 cached: !is_new(row.interval),
-                ..Chunk::of(row, row.interval, ChunkState::Completed)
+                ..Chunk::from_row(row, row.interval, ChunkState::Completed)
             }),
-            Status::Running if row.lease_end > Some(now) => {
+            RowStatus::Running if row.lease_end > Some(now) => {
                 chunks.push(Chunk::new(row.interval, ChunkState::Running))
             }
             _ => {}
         }
     }
-    unavailable(&mut chunks, |reason| reason != Missing::NoSignal);
+    unavailable(&mut chunks, |reason| reason != GapReason::NoSignal);
 
     // Failures may overlap each other. The latest speaks for its time.
     let mut failures: Vec<_> =
-        rows.iter().filter(|row| !row.is_split && row.status != Status::Running).collect();
+        rows.iter().filter(|row| !row.is_split && row.status != RowStatus::Running).collect();
     failures.sort_by_key(|row| std::cmp::Reverse(row.lease_end));
     let mut open = rest(&chunks);
     for (row, category) in failures.into_iter().filter_map(|row| Some((row, row.class?))) {
-        for interval in open.within(row.interval).iter().filter(|&part| has_pictures(part, gaps)) {
-            chunks.push(Chunk::of(row, interval, ChunkState::Failed));
-            failed.push(Failed {
+        for interval in open.intersection(row.interval).iter().filter(|&part| has_frames(part, gaps)) {
+            chunks.push(Chunk::from_row(row, interval, ChunkState::Failed));
+            failed.push(FailedInterval {
                 interval,
                 category,
                 error: row.error.clone().unwrap_or_else(|| NOT_REACHED.into()),
@@ -148,9 +148,13 @@ pub fn account(
             open = open.without([interval]);
         }
     }
-    for interval in grid.chunks(&open).into_iter().filter(|&part| has_pictures(part, gaps)) {
+    for interval in grid.chunks(&open).into_iter().filter(|&part| has_frames(part, gaps)) {
         chunks.push(Chunk::new(interval, ChunkState::Failed));
-        failed.push(Failed { interval, category: FailureClass::Cancelled, error: NOT_REACHED.into() });
+        failed.push(FailedInterval {
+            interval,
+            category: FailureClass::Cancelled,
+            error: NOT_REACHED.into(),
+        });
     }
     unavailable(&mut chunks, |_| true);
     chunks.sort_by_key(|chunk| chunk.interval);
@@ -158,7 +162,7 @@ pub fn account(
     (chunks, failed)
 }
 
-impl Report {
+impl AnalysisReport {
     /// For a model's context, which hours of chunks would fill.
     pub fn condense(&mut self) {
         const MOST_LISTED: usize = 24;

@@ -2,8 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-use base::clock::wall_time;
-use base::store::stored_as_word;
+use base::clock::format_unix_millis;
+use base::store::impl_sql_enum;
 use protocol::{RecordingState, TaskId};
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 use serde::{Deserialize, Serialize};
@@ -12,9 +12,9 @@ use utoipa::ToSchema;
 use super::interval::{Interval, Millis};
 
 /// Gaps become one row unless the wall clock jumped by more than this between them.
-const CLOCK_SLACK: i64 = 2000;
+const MAX_CLOCK_JUMP_MS: i64 = 2000;
 /// In one reply.
-const MOST_DEEDS: u32 = 2000;
+const MAX_ACTIONS: u32 = 2000;
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct Recording {
@@ -57,12 +57,12 @@ pub enum Origin {
 pub struct Gap {
     #[serde(flatten)]
     pub interval: Interval,
-    pub reason: Missing,
+    pub reason: GapReason,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Missing {
+pub enum GapReason {
     Denied,
     Paused,
     Evicted,
@@ -72,24 +72,24 @@ pub enum Missing {
     Lost,
 }
 
-stored_as_word!(Origin, Missing);
+impl_sql_enum!(Origin, GapReason);
 
 /// Something that the box typed, pressed or clicked.
 #[derive(Debug, Clone, Serialize, ToSchema)]
-pub struct Deed {
+pub struct LoggedAction {
     pub at: Millis,
     pub description: String,
 }
 
 /// A row of `recording_spans`.
 #[derive(Debug, Clone)]
-pub struct Span {
+pub struct SpanRow {
     pub recording: String,
     pub interval: Interval,
     /// Unix milliseconds of its start.
-    pub time: i64,
+    pub wall_start: i64,
     pub bytes: i64,
-    pub missing: Option<Missing>,
+    pub missing: Option<GapReason>,
 }
 
 impl Recording {
@@ -97,7 +97,7 @@ impl Recording {
         Interval { start: Millis::ZERO, end: self.sealed_until }
     }
 
-    fn of_row(row: &Row<'_>) -> Result<Self> {
+    fn from_row(row: &Row<'_>) -> Result<Self> {
         let (id, origin, generation): (String, _, _) =
             (row.get("id")?, row.get("origin")?, row.get("generation")?);
         let sealed: Millis = row.get("sealed_ms")?;
@@ -113,7 +113,7 @@ impl Recording {
                 (true, Origin::Import) => RecordingState::Importing,
                 (true, _) => RecordingState::Recording,
             },
-            started: wall_time(row.get("started")?),
+            started: format_unix_millis(row.get("started")?),
             seconds: sealed,
             expected_seconds: row.get("expected_ms")?,
             bytes: row.get::<_, i64>("bytes")?.unsigned_abs(),
@@ -129,16 +129,16 @@ impl Recording {
 /// Newest first. `clause` follows `WHERE`.
 pub fn recordings(db: &Connection, clause: &str, values: impl rusqlite::Params) -> Result<Vec<Recording>> {
     let select = format!("SELECT * FROM recordings WHERE {clause} ORDER BY number DESC");
-    db.prepare(&select)?.query_map(values, Recording::of_row)?.collect()
+    db.prepare(&select)?.query_map(values, Recording::from_row)?.collect()
 }
 
 /// `clause` follows `WHERE`, and gives the order.
-pub fn spans(db: &Connection, clause: &str, values: impl rusqlite::Params) -> Result<Vec<Span>> {
+pub fn spans(db: &Connection, clause: &str, values: impl rusqlite::Params) -> Result<Vec<SpanRow>> {
     let read = |row: &Row<'_>| {
-        Ok(Span {
+        Ok(SpanRow {
             recording: row.get("recording")?,
-            interval: Interval::of_row(row)?,
-            time: row.get("time")?,
+            interval: Interval::from_row(row)?,
+            wall_start: row.get("time")?,
             bytes: row.get("bytes")?,
             missing: row.get("missing")?,
         })
@@ -149,19 +149,20 @@ pub fn spans(db: &Connection, clause: &str, values: impl rusqlite::Params) -> Re
 /// Those that reach into `within`, cut down to it.
 pub fn gaps(db: &Connection, id: &str, within: Interval) -> Result<Vec<Gap>> {
     let spans = spans(db, "recording = ? AND missing NOT NULL ORDER BY start_ms", [id])?;
-    let gap = |span: Span| Some(Gap { interval: span.interval.within(within)?, reason: span.missing? });
+    let gap =
+        |span: SpanRow| Some(Gap { interval: span.interval.intersection(within)?, reason: span.missing? });
     Ok(spans.into_iter().filter_map(gap).collect())
 }
 
-pub fn deeds(db: &Connection, id: &str, within: Interval) -> Result<Vec<Deed>> {
+pub fn actions(db: &Connection, id: &str, within: Interval) -> Result<Vec<LoggedAction>> {
     let select = "SELECT at_ms, description FROM recording_actions
         WHERE recording = ? AND at_ms >= ? AND at_ms < ? ORDER BY at_ms LIMIT ?";
-    let read = |row: &Row<'_>| Ok(Deed { at: row.get(0)?, description: row.get(1)? });
-    db.prepare(select)?.query_map(params![id, within.start, within.end, MOST_DEEDS], read)?.collect()
+    let read = |row: &Row<'_>| Ok(LoggedAction { at: row.get(0)?, description: row.get(1)? });
+    db.prepare(select)?.query_map(params![id, within.start, within.end, MAX_ACTIONS], read)?.collect()
 }
 
 /// The Unix milliseconds by which forgetting finds an interval. `None` if the recording has none of it.
-pub fn captured(db: &Connection, id: &str, within: Interval) -> Result<Option<RangeInclusive<i64>>> {
+pub fn wall_range(db: &Connection, id: &str, within: Interval) -> Result<Option<RangeInclusive<i64>>> {
     let select = "SELECT min(iif(origin = 'import', started, time + max(start_ms, ?2) - start_ms)),
             max(iif(origin = 'import', started, time + min(end_ms, ?3) - start_ms))
         FROM recording_spans JOIN recordings ON recordings.id = recording
@@ -176,9 +177,9 @@ pub fn used_bytes(db: &Connection) -> Result<u64> {
 }
 
 /// Adds to the end of a recording.
-pub fn append(db: &Connection, span: &Span, has_sound: bool, deeds: &[Deed]) -> Result<()> {
+pub fn append(db: &Connection, span: &SpanRow, has_sound: bool, actions: &[LoggedAction]) -> Result<()> {
     insert(db, span)?;
-    for Deed { at, description } in deeds {
+    for LoggedAction { at, description } in actions {
         db.execute(
             "INSERT INTO recording_actions VALUES (?, ?, ?)",
             params![span.recording, at, description],
@@ -190,16 +191,16 @@ pub fn append(db: &Connection, span: &Span, has_sound: bool, deeds: &[Deed]) -> 
 }
 
 /// Turns a segment into a gap. Its file is the caller's to remove.
-pub fn vacate(db: &Connection, span: &Span, reason: Missing) -> Result<()> {
+pub fn replace_with_gap(db: &Connection, span: &SpanRow, reason: GapReason) -> Result<()> {
     let key = params![span.recording, span.interval.start];
     db.execute("DELETE FROM recording_spans WHERE recording = ? AND start_ms = ?", key)?;
-    insert(db, &Span { bytes: 0, missing: Some(reason), ..span.clone() })?;
+    insert(db, &SpanRow { bytes: 0, missing: Some(reason), ..span.clone() })?;
     let update = "UPDATE recordings SET generation = generation + 1, bytes = bytes - ? WHERE id = ?";
     db.execute(update, params![span.bytes, span.recording]).map(drop)
 }
 
 /// Deletes all that was done in, or learned from, an interval.
-pub fn erase(db: &Connection, id: &str, Interval { start, end }: Interval) -> Result<()> {
+pub fn erase_derived(db: &Connection, id: &str, Interval { start, end }: Interval) -> Result<()> {
     for delete in [
         "DELETE FROM recording_actions WHERE recording = ? AND at_ms >= ? AND at_ms < ?",
         "DELETE FROM analysis_segments WHERE recording = ? AND end_ms > ? AND start_ms < ?",
@@ -210,12 +211,12 @@ pub fn erase(db: &Connection, id: &str, Interval { start, end }: Interval) -> Re
     db.execute("UPDATE recordings SET erasures = erasures + 1 WHERE id = ?", [id]).map(drop)
 }
 
-fn insert(db: &Connection, span: &Span) -> Result<()> {
-    let Span { recording, interval: Interval { start, end }, time, bytes, missing } = span;
+fn insert(db: &Connection, span: &SpanRow) -> Result<()> {
+    let SpanRow { recording, interval: Interval { start, end }, wall_start: time, bytes, missing } = span;
     let lengthen = "UPDATE recording_spans SET end_ms = ?3
         WHERE id = (SELECT id FROM recording_spans WHERE recording = ?1 AND start_ms < ?2 ORDER BY start_ms DESC LIMIT 1)
         AND missing = ?5 AND abs(time + end_ms - start_ms - ?4) <= ?6 RETURNING id";
-    let values = params![recording, start, end, time, missing, CLOCK_SLACK];
+    let values = params![recording, start, end, time, missing, MAX_CLOCK_JUMP_MS];
     if db.query_row(lengthen, values, |_| Ok(())).optional()?.is_none() {
         let insert = "INSERT INTO recording_spans VALUES (NULL, ?, ?, ?, ?, ?, ?)";
         db.execute(insert, params![recording, start, end, time, bytes, missing])?;
@@ -241,11 +242,17 @@ mod tests {
                     [origin],
                 )?;
                 for (interval, time) in [(ms(0, 5000), 1000), (ms(5000, 10_000), 90_000)] {
-                    let span = Span { recording: origin.into(), interval, time, bytes: 1, missing: None };
+                    let span = SpanRow {
+                        recording: origin.into(),
+                        interval,
+                        wall_start: time,
+                        bytes: 1,
+                        missing: None,
+                    };
                     append(db, &span, false, &[])?;
                 }
             }
-            ["request", "import", "deleted"].iter().map(|id| captured(db, id, ms(2000, 7000))).collect()
+            ["request", "import", "deleted"].iter().map(|id| wall_range(db, id, ms(2000, 7000))).collect()
         });
         let dated: Vec<_> = dated.await.unwrap();
         assert_eq!(dated, [Some(3000..=92_000), Some(1000..=1000), None]);

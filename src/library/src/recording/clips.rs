@@ -10,27 +10,27 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use base::disk;
-use base::privacy::Oblivion;
+use base::privacy::ForgetRange;
 use base::store::{Store, StoreError};
-use capture::ReplayError;
-use capture::screen_text::{Film, Purpose, ScreenText};
+use capture::CaptureError;
+use capture::screen_text::{ClipUse, Mp4Clip, ScreenText};
 use rusqlite::OptionalExtension;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-const MOST_CLIPS: usize = 50;
-const PARTIAL: &str = ".partial";
+const MAX_CLIPS: usize = 50;
+const TEMP_NAME: &str = ".partial";
 
 #[derive(Debug, thiserror::Error)]
 pub enum ClipError {
-    #[error("there are {MOST_CLIPS} saved clips, which is the limit; delete some")]
+    #[error("there are {MAX_CLIPS} saved clips, which is the limit; delete some")]
     Full,
     #[error("a clip is being saved already")]
     Busy,
     #[error("there is no such clip")]
     Unknown,
     #[error(transparent)]
-    Replay(#[from] ReplayError),
+    Capture(#[from] CaptureError),
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error("the clips folder cannot be used: {0}")]
@@ -38,12 +38,12 @@ pub enum ClipError {
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
-pub struct Clip {
+pub struct SavedClip {
     pub name: String,
     pub bytes: u64,
 }
 
-pub struct Saved {
+pub struct SaveOutcome {
     pub name: String,
     /// Denied screens were left out.
     pub is_cut: bool,
@@ -51,41 +51,41 @@ pub struct Saved {
 
 pub struct Clips {
     folder: PathBuf,
-    text: Arc<ScreenText>,
+    screen_text: Arc<ScreenText>,
     store: Store,
-    saving: Arc<tokio::sync::Mutex<()>>,
+    save_lock: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Clips {
-    pub fn new(data_dir: &Path, text: Arc<ScreenText>, store: Store) -> Self {
-        Self { folder: data_dir.join("clips"), text, store, saving: Arc::default() }
+    pub fn new(data_dir: &Path, screen_text: Arc<ScreenText>, store: Store) -> Self {
+        Self { folder: data_dir.join("clips"), screen_text, store, save_lock: Arc::default() }
     }
 
     /// All that the first screen's ring holds, less the screens that the deny list names.
-    pub async fn save(&self) -> Result<Saved, ClipError> {
-        let saving = Arc::clone(&self.saving).try_lock_owned().map_err(|_| ClipError::Busy)?;
-        if self.list().await?.len() >= MOST_CLIPS {
+    pub async fn save(&self) -> Result<SaveOutcome, ClipError> {
+        let saving = Arc::clone(&self.save_lock).try_lock_owned().map_err(|_| ClipError::Busy)?;
+        if self.list().await?.len() >= MAX_CLIPS {
             return Err(ClipError::Full);
         }
-        let Film { file, span, is_cut } = self.text.clip(None, None, Purpose::Keeping).await?;
+        let Mp4Clip { file, span, is_cut } = self.screen_text.clip(None, None, ClipUse::Store).await?;
         let written = self.in_folder(move |folder| {
-            let name = write(file, folder).inspect_err(|_| drop(fs::remove_file(folder.join(PARTIAL))))?;
+            let name = write(file, folder).inspect_err(|_| drop(fs::remove_file(folder.join(TEMP_NAME))))?;
             Ok((name, saving))
         });
         let (name, _saving) = written.await?;
-        let row = (name.clone(), span.start.wall(), span.end.wall());
+        let row = (name.clone(), span.start.to_unix_millis(), span.end.to_unix_millis());
         self.store.transact(|db| db.execute("REPLACE INTO clip_spans VALUES (?, ?, ?)", row)).await?;
-        Ok(Saved { name, is_cut })
+        Ok(SaveOutcome { name, is_cut })
     }
 
     /// Oldest first, if the clock was right.
-    pub async fn list(&self) -> Result<Vec<Clip>, ClipError> {
+    pub async fn list(&self) -> Result<Vec<SavedClip>, ClipError> {
         self.in_folder(|folder| {
             let mut clips = Vec::new();
             for entry in if folder.exists() { fs::read_dir(folder)?.collect() } else { Vec::new() } {
                 let entry = entry?;
                 if let Some(name) = entry.file_name().to_str().filter(|name| name.ends_with(".mp4")) {
-                    clips.push(Clip { name: name.to_owned(), bytes: entry.metadata()?.len() });
+                    clips.push(SavedClip { name: name.to_owned(), bytes: entry.metadata()?.len() });
                 }
             }
             clips.sort();
@@ -95,12 +95,12 @@ impl Clips {
     }
 
     pub async fn open(&self, name: &str) -> Result<File, ClipError> {
-        let name = self.known(name).await?;
+        let name = self.listed_name(name).await?;
         self.in_folder(|folder| File::open(folder.join(name))).await
     }
 
     pub async fn delete(&self, name: &str) -> Result<(), ClipError> {
-        let name = self.known(name).await?;
+        let name = self.listed_name(name).await?;
         let file = name.clone();
         self.in_folder(|folder| fs::remove_file(folder.join(file))).await?;
         Ok(self
@@ -110,12 +110,12 @@ impl Clips {
     }
 
     /// Deletes each that reaches into the span, and gives their number.
-    pub async fn forget(&self, oblivion: &Oblivion) -> Result<usize, ClipError> {
-        let (_saving, mut count) = (self.saving.lock().await, 0);
-        for Clip { name, .. } in self.list().await? {
+    pub async fn forget(&self, range: &ForgetRange) -> Result<usize, ClipError> {
+        let (_saving, mut count) = (self.save_lock.lock().await, 0);
+        for SavedClip { name, .. } in self.list().await? {
             let (select, key) = (
                 "SELECT began < ? AND ended >= ? FROM clip_spans WHERE name = ?",
-                (oblivion.span.end, oblivion.span.start, name.clone()),
+                (range.span.end, range.span.start, name.clone()),
             );
             let is_within = match self
                 .store
@@ -123,7 +123,7 @@ impl Clips {
                 .await?
             {
                 Some(is_within) => is_within,
-                None => oblivion.reach().contains(&(self.open(&name).await?.metadata()?.mtime() * 1000)),
+                None => range.affected().contains(&(self.open(&name).await?.metadata()?.mtime() * 1000)),
             };
             if is_within {
                 self.delete(&name).await?;
@@ -134,7 +134,7 @@ impl Clips {
     }
 
     /// Only a name from the listing ever becomes a path.
-    async fn known(&self, name: &str) -> Result<String, ClipError> {
+    async fn listed_name(&self, name: &str) -> Result<String, ClipError> {
         self.list()
             .await?
             .into_iter()
@@ -153,9 +153,9 @@ impl Clips {
 }
 
 fn write(mut video: File, folder: &Path) -> io::Result<String> {
-    disk::make_private_folder(folder)?;
+    disk::create_private_dir(folder)?;
     let mut file =
-        File::options().create(true).write(true).truncate(true).mode(0o600).open(folder.join(PARTIAL))?;
+        File::options().create(true).write(true).truncate(true).mode(0o600).open(folder.join(TEMP_NAME))?;
     io::copy(&mut video, &mut file)?;
     file.sync_all()?;
     // A board without a network has the same time after each boot.
@@ -163,7 +163,7 @@ fn write(mut video: File, folder: &Path) -> io::Result<String> {
     let mut names =
         (1..).map(|number| if number == 1 { format!("{time}.mp4") } else { format!("{time}_{number}.mp4") });
     let name = names.find(|name| !folder.join(name).exists()).expect("the numbers never end");
-    fs::rename(folder.join(PARTIAL), folder.join(&name))?;
+    fs::rename(folder.join(TEMP_NAME), folder.join(&name))?;
     disk::sync(folder)?;
     Ok(name)
 }

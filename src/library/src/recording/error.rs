@@ -1,14 +1,14 @@
 //! Why a recording cannot be made or read.
 
-use base::blocking::WorkerLost;
+use base::blocking::WorkerLostError;
 use base::store::StoreError;
-use capture::ReplayError;
+use capture::CaptureError;
 use devices::media::VideoError;
 
-use super::catalog::Missing;
-use super::import::{MOST_IMPORT_BYTES, MOST_IMPORTS};
+use super::catalog::GapReason;
+use super::import::{MAX_IMPORT_BYTES, MAX_IMPORTS};
 use super::interval::Millis;
-use super::recordings::MOST_RECORDINGS;
+use super::recordings::MAX_RECORDINGS;
 
 #[derive(Debug, thiserror::Error)]
 pub enum RecordingError {
@@ -21,20 +21,20 @@ pub enum RecordingError {
     #[error("the recording is only {0} long")]
     TooShort(Millis),
     #[error("the recording has no picture there ({0})")]
-    Unavailable(Missing),
+    Unavailable(GapReason),
     #[error("screen '{0}' has no source")]
     NoSource(String),
     #[error("that screen is being recorded already, as {0}")]
     Running(String),
-    #[error("there are {MOST_RECORDINGS} recordings, which is the limit; delete some")]
+    #[error("there are {MAX_RECORDINGS} recordings, which is the limit; delete some")]
     TooMany,
     #[error("the recordings fill their quota; delete some, or raise `max_megabytes` in [recording]")]
     OverQuota,
     #[error("the disk has too little room")]
     DiskFull,
-    #[error("a recording holds {} GiB at most", MOST_IMPORT_BYTES >> 30)]
+    #[error("a recording holds {} GiB at most", MAX_IMPORT_BYTES >> 30)]
     TooLarge,
-    #[error("{MOST_IMPORTS} files are being imported already")]
+    #[error("{MAX_IMPORTS} files are being imported already")]
     Busy,
     #[error("the file cannot be played: {0}")]
     Unplayable(String),
@@ -47,9 +47,9 @@ pub enum RecordingError {
     #[error(transparent)]
     Video(#[from] VideoError),
     #[error(transparent)]
-    Replay(#[from] ReplayError),
+    Capture(#[from] CaptureError),
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
-    WorkerLost(#[from] WorkerLost),
+    WorkerLost(#[from] WorkerLostError),
 }

@@ -7,7 +7,7 @@ use bytes::Buf;
 use nix::sys::memfd::{MFdFlags, memfd_create};
 
 use super::interval::{Interval, Millis};
-use super::segment::{Entry, Index, Segment, Take};
+use super::segment::{IndexedFrame, RecordedFrame, Segment, SegmentIndex};
 
 /// The index's checksum is put right first, or nothing would get past it.
 pub fn segment(input: &[u8]) {
@@ -16,8 +16,8 @@ pub fn segment(input: &[u8]) {
     let checksum = crc32fast::hash(rest.get(..length).unwrap_or(rest));
     let Ok(segment) = read(&[&head[..12], &checksum.to_be_bytes(), rest].concat()) else { return };
 
-    let packets = segment.takes.iter().map(|take| take.packet.data.len());
-    assert!(packets.sum::<usize>() + 2 * segment.sound.len() < input.len(), "more was read than is there");
+    let packets = segment.frames.iter().map(|take| take.packet.data.len());
+    assert!(packets.sum::<usize>() + 2 * segment.audio.len() < input.len(), "more was read than is there");
     let written = segment.to_bytes();
     assert_eq!(read(&written).expect("what was written can be read").to_bytes(), written);
 }
@@ -25,15 +25,15 @@ pub fn segment(input: &[u8]) {
 fn read(bytes: &[u8]) -> io::Result<Segment> {
     let mut file = File::from(memfd_create("segment", MFdFlags::MFD_CLOEXEC).expect("a file in memory"));
     file.write_all(bytes).expect("room in memory");
-    let index = Index::read(&file)?;
-    let take = |(Entry { at, changes, .. }, packet): (&Entry, _)| Take {
+    let index = SegmentIndex::read(&file)?;
+    let take = |(IndexedFrame { at, changes, .. }, packet): (&IndexedFrame, _)| RecordedFrame {
         at: *at,
         period: Millis(0),
         mode: index.mode,
         changes: changes.clone(),
-        looks: index.opening.clone().into(),
+        tiles: index.initial_tiles.clone().into(),
         packet,
     };
-    let takes = index.frames.iter().zip(index.packets(&file, 0..index.frames.len())?).map(take).collect();
-    Ok(Segment { interval: Interval::ALL, takes, sound: index.sound(&file)? })
+    let frames = index.frames.iter().zip(index.packets(&file, 0..index.frames.len())?).map(take).collect();
+    Ok(Segment { interval: Interval::ALL, frames, audio: index.audio(&file)? })
 }

@@ -85,7 +85,7 @@ pub struct Interval {
 impl Interval {
     pub const ALL: Self = Self { start: Millis::ZERO, end: Millis::NEVER };
 
-    pub fn of_row(row: &Row<'_>) -> rusqlite::Result<Self> {
+    pub fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
         Ok(Self { start: row.get("start_ms")?, end: row.get("end_ms")? })
     }
 
@@ -102,7 +102,7 @@ impl Interval {
     }
 
     /// `None` if they share no time.
-    pub fn within(self, other: Self) -> Option<Self> {
+    pub fn intersection(self, other: Self) -> Option<Self> {
         Some(Self { start: self.start.max(other.start), end: self.end.min(other.end) })
             .filter(|shared| !shared.is_empty())
     }
@@ -113,7 +113,7 @@ impl Interval {
     }
 
     pub fn overlaps(self, other: Self) -> bool {
-        self.within(other).is_some()
+        self.intersection(other).is_some()
     }
 
     pub fn middle(self) -> Millis {
@@ -148,15 +148,15 @@ impl Intervals {
         self.iter().map(Interval::length).fold(Millis::ZERO, Add::add)
     }
 
-    pub fn within(&self, bounds: Interval) -> Self {
+    pub fn intersection(&self, bounds: Interval) -> Self {
         let from = self.0.partition_point(|interval| interval.end <= bounds.start);
-        Self(self.0[from..].iter().map_while(|interval| interval.within(bounds)).collect())
+        Self(self.0[from..].iter().map_while(|interval| interval.intersection(bounds)).collect())
     }
 
     pub fn without(&self, others: impl IntoIterator<Item = Interval>) -> Self {
         let (others, mut left) = (Self::from_iter(others), Vec::new());
         for Interval { mut start, end } in self.iter() {
-            for hole in others.within(Interval { start, end }).iter() {
+            for hole in others.intersection(Interval { start, end }).iter() {
                 left.push(Interval { start, end: hole.start });
                 start = hole.end;
             }
@@ -228,7 +228,7 @@ pub(crate) mod tests {
             let set = Intervals::from_iter(ours.clone());
             assert_holds(&set, |time| is_in(&ours, time));
             assert_holds(&set.without(theirs.clone()), |time| is_in(&ours, time) && !is_in(&theirs, time));
-            assert_holds(&set.within(bounds), |time| is_in(&ours, time) && bounds.contains(time));
+            assert_holds(&set.intersection(bounds), |time| is_in(&ours, time) && bounds.contains(time));
         }
 
         #[test]

@@ -19,27 +19,27 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use bytes::{Buf, BufMut};
-use capture::Mode;
-use capture::change::{Change, Footprint, Look, TILE_SIDE};
+use capture::DisplayMode;
+use capture::change::{CellMask, TILE_SIDE, TileChange, TileState};
 use devices::audio::convert::{from_bytes, to_bytes};
-use devices::media::{Codec, Packet, Stream};
+use devices::media::{Codec, Packet, StreamInfo};
 use protocol::Size;
 
 use super::interval::{Interval, Millis};
 
 const MAGIC: &[u8; 8] = b"AFTSEG01";
-const HEAD_BYTES: u64 = 16;
+const HEADER_BYTES: u64 = 16;
 const CODECS: [Codec; 2] = [Codec::H264, Codec::Fwht];
 
 /// One frame on its way into a recording.
 #[derive(Debug, Clone)]
-pub struct Take {
+pub struct RecordedFrame {
     pub at: Millis,
     pub period: Millis,
-    pub mode: Mode,
-    pub changes: Vec<Change>,
+    pub mode: DisplayMode,
+    pub changes: Vec<TileChange>,
     /// On a keyframe, what every tile shows.
-    pub looks: Box<[Look]>,
+    pub tiles: Box<[TileState]>,
     pub packet: Packet,
 }
 
@@ -47,78 +47,78 @@ pub struct Take {
 #[derive(Debug)]
 pub struct Segment {
     pub interval: Interval,
-    pub takes: Vec<Take>,
+    pub frames: Vec<RecordedFrame>,
     /// Empty for silence.
-    pub sound: Vec<i16>,
+    pub audio: Vec<i16>,
 }
 
 impl Segment {
     pub fn to_bytes(&self) -> Vec<u8> {
-        let Take { mode, looks, packet: Packet { stream, .. }, .. } = &self.takes[0];
+        let RecordedFrame { mode, tiles, packet: Packet { stream, .. }, .. } = &self.frames[0];
         let mut index = Vec::new();
         [mode.size.width, mode.size.height, mode.serial].into_iter().for_each(|number| index.put_u32(number));
         index.put_u8(CODECS.iter().position(|&codec| codec == stream.codec).expect("all are listed") as u8);
         put_list(&mut index, stream.caps.as_bytes(), |index, &byte| index.put_u8(byte));
-        put_list(&mut index, looks, put_look);
-        put_list(&mut index, &self.takes, |index, take| {
+        put_list(&mut index, tiles, put_tile_state);
+        put_list(&mut index, &self.frames, |index, take| {
             index.put_i64(take.at.0);
             index.put_u8(take.packet.keyframe.into());
             index.put_u32(take.packet.data.len() as u32);
             put_list(index, &take.changes, |index, change| {
                 index.put_u16(change.tile);
-                put_look(index, &change.look);
-                index.extend([change.jump, change.footprint.columns, change.footprint.rows]);
+                put_tile_state(index, &change.state);
+                index.extend([change.luma_delta, change.mask.columns, change.mask.rows]);
             });
         });
-        index.put_u32(self.sound.len() as u32);
+        index.put_u32(self.audio.len() as u32);
 
-        let (head, sound) =
-            ([index.len() as u32, crc32fast::hash(&index)].map(u32::to_be_bytes), to_bytes(&self.sound));
+        let (head, audio) =
+            ([index.len() as u32, crc32fast::hash(&index)].map(u32::to_be_bytes), to_bytes(&self.audio));
         let mut parts = vec![&MAGIC[..], head.as_flattened(), &index];
-        parts.extend(self.takes.iter().map(|take| &take.packet.data[..]).chain([&sound[..]]));
+        parts.extend(self.frames.iter().map(|take| &take.packet.data[..]).chain([&audio[..]]));
         parts.concat()
     }
 }
 
 /// All of a segment's file but its packets and its sound.
 #[derive(Debug)]
-pub struct Index {
-    pub mode: Mode,
-    pub opening: Vec<Look>,
+pub struct SegmentIndex {
+    pub mode: DisplayMode,
+    pub initial_tiles: Vec<TileState>,
     /// Never empty.
-    pub frames: Vec<Entry>,
-    stream: Arc<Stream>,
-    sound: Range<u64>,
+    pub frames: Vec<IndexedFrame>,
+    stream: Arc<StreamInfo>,
+    audio: Range<u64>,
 }
 
 #[derive(Debug)]
-pub struct Entry {
+pub struct IndexedFrame {
     pub at: Millis,
     pub keyframe: bool,
-    pub changes: Vec<Change>,
-    pub place: Range<u64>,
+    pub changes: Vec<TileChange>,
+    pub byte_range: Range<u64>,
 }
 
-impl Index {
+impl SegmentIndex {
     pub fn read(file: &File) -> io::Result<Self> {
-        let head = read_at(file, 0..HEAD_BYTES)?;
+        let head = read_at(file, 0..HEADER_BYTES)?;
         let mut head = head.strip_prefix(MAGIC).ok_or_else(damaged)?;
-        let packets_at = HEAD_BYTES + u64::from(head.get_u32());
-        let index = read_at(file, HEAD_BYTES..packets_at)?;
+        let packets_at = HEADER_BYTES + u64::from(head.get_u32());
+        let index = read_at(file, HEADER_BYTES..packets_at)?;
         let is_intact = crc32fast::hash(&index) == head.get_u32();
-        Self::parse(&index, packets_at).ok().filter(|index| is_intact && index.is_sound()).ok_or_else(damaged)
+        Self::parse(&index, packets_at).ok().filter(|index| is_intact && index.is_valid()).ok_or_else(damaged)
     }
 
     pub fn packets(&self, file: &File, frames: Range<usize>) -> io::Result<Vec<Packet>> {
-        let read = |entry: &Entry| {
-            let data = read_at(file, entry.place.clone())?.into();
+        let read = |entry: &IndexedFrame| {
+            let data = read_at(file, entry.byte_range.clone())?.into();
             Ok(Packet { stream: Arc::clone(&self.stream), data, keyframe: entry.keyframe })
         };
         self.frames[frames].iter().map(read).collect()
     }
 
-    pub fn sound(&self, file: &File) -> io::Result<Vec<i16>> {
-        Ok(from_bytes(&read_at(file, self.sound.clone())?))
+    pub fn audio(&self, file: &File) -> io::Result<Vec<i16>> {
+        Ok(from_bytes(&read_at(file, self.audio.clone())?))
     }
 
     fn parse(mut rest: &[u8], mut place: u64) -> io::Result<Self> {
@@ -128,32 +128,32 @@ impl Index {
             place - bytes..place
         };
         let size = Size { width: rest.try_get_u32()?, height: rest.try_get_u32()? };
-        let mode = Mode { size, serial: rest.try_get_u32()? };
+        let mode = DisplayMode { size, serial: rest.try_get_u32()? };
         let codec = *CODECS.get(usize::from(rest.try_get_u8()?)).ok_or_else(damaged)?;
         let caps = String::from_utf8_lossy(&get_list(rest, |rest| Ok(rest.try_get_u8()?))?).into_owned();
-        let opening = get_list(rest, get_look)?;
+        let opening = get_list(rest, get_tile_state)?;
         let frames = get_list(rest, |rest| {
             let (at, keyframe) = (Millis(rest.try_get_i64()?), rest.try_get_u8()? != 0);
             let place = next_place(rest.try_get_u32()?.into());
             let changes = get_list(rest, |rest| {
-                let (tile, look, jump) = (rest.try_get_u16()?, get_look(rest)?, rest.try_get_u8()?);
-                let footprint = Footprint { columns: rest.try_get_u8()?, rows: rest.try_get_u8()? };
-                Ok(Change { tile, look, jump, footprint })
+                let (tile, look, jump) = (rest.try_get_u16()?, get_tile_state(rest)?, rest.try_get_u8()?);
+                let footprint = CellMask { columns: rest.try_get_u8()?, rows: rest.try_get_u8()? };
+                Ok(TileChange { tile, state: look, luma_delta: jump, mask: footprint })
             })?;
-            Ok(Entry { at, keyframe, changes, place })
+            Ok(IndexedFrame { at, keyframe, changes, byte_range: place })
         })?;
-        let sound = next_place(2 * u64::from(rest.try_get_u32()?));
-        Ok(Self { mode, opening, frames, stream: Arc::new(Stream { codec, caps }), sound })
+        let audio = next_place(2 * u64::from(rest.try_get_u32()?));
+        Ok(Self { mode, initial_tiles: opening, frames, stream: Arc::new(StreamInfo { codec, caps }), audio })
     }
 
     /// What its readers rely on.
-    fn is_sound(&self) -> bool {
+    fn is_valid(&self) -> bool {
         let Size { width, height } = self.mode.size;
         let tiles = (width as usize).div_ceil(TILE_SIDE) * (height as usize).div_ceil(TILE_SIDE);
         let mut changes = self.frames.iter().flat_map(|frame| &frame.changes);
         self.frames.first().is_some_and(|first| first.keyframe)
             && self.frames.is_sorted_by_key(|frame| frame.at)
-            && self.opening.len() == tiles
+            && self.initial_tiles.len() == tiles
             && changes.all(|change| usize::from(change.tile) < tiles)
     }
 }
@@ -167,13 +167,13 @@ fn get_list<T>(rest: &mut &[u8], mut get: impl FnMut(&mut &[u8]) -> io::Result<T
     (0..rest.try_get_u32()?).map(|_| get(rest)).collect()
 }
 
-fn put_look(index: &mut Vec<u8>, look: &Look) {
+fn put_tile_state(index: &mut Vec<u8>, look: &TileState) {
     index.put_u16(look.id);
-    index.put_u8(look.ink);
+    index.put_u8(look.edge_count);
 }
 
-fn get_look(rest: &mut &[u8]) -> io::Result<Look> {
-    Ok(Look { id: rest.try_get_u16()?, ink: rest.try_get_u8()? })
+fn get_tile_state(rest: &mut &[u8]) -> io::Result<TileState> {
+    Ok(TileState { id: rest.try_get_u16()?, edge_count: rest.try_get_u8()? })
 }
 
 fn read_at(file: &File, place: Range<u64>) -> io::Result<Vec<u8>> {
@@ -196,15 +196,16 @@ pub(super) mod tests {
     use crate::recording::interval::tests::ms;
 
     /// Of a screen of two tiles, at ten frames a second.
-    pub fn take(at: i64, keyframe: bool) -> Take {
-        let stream = Arc::new(Stream { codec: Codec::H264, caps: "video/x-h264".into() });
-        let (look, footprint) = (Look { id: at as u16, ink: 9 }, Footprint { columns: 3, rows: 5 });
-        Take {
+    pub fn frame(at: i64, keyframe: bool) -> RecordedFrame {
+        let stream = Arc::new(StreamInfo { codec: Codec::H264, caps: "video/x-h264".into() });
+        let (look, footprint) =
+            (TileState { id: at as u16, edge_count: 9 }, CellMask { columns: 3, rows: 5 });
+        RecordedFrame {
             at: Millis(at),
             period: Millis(100),
-            mode: Mode { size: Size { width: 80, height: 40 }, serial: 0 },
-            changes: vec![Change { tile: 1, look, jump: 7, footprint }],
-            looks: if keyframe { [Look::default(), look].into() } else { [].into() },
+            mode: DisplayMode { size: Size { width: 80, height: 40 }, serial: 0 },
+            changes: vec![TileChange { tile: 1, state: look, luma_delta: 7, mask: footprint }],
+            tiles: if keyframe { [TileState::default(), look].into() } else { [].into() },
             packet: Packet { stream, data: at.to_string().into(), keyframe },
         }
     }
@@ -216,18 +217,18 @@ pub(super) mod tests {
     }
 
     fn segment() -> Segment {
-        Segment { interval: ms(0, 200), takes: vec![take(0, true), take(100, false)], sound: vec![5, -6] }
+        Segment { interval: ms(0, 200), frames: vec![frame(0, true), frame(100, false)], audio: vec![5, -6] }
     }
 
     #[test]
     fn what_is_written_is_read_back() {
         let file = file_of(&segment().to_bytes());
-        let (index, wanted) = (Index::read(&file).unwrap(), take(100, false));
-        assert_eq!((index.mode, &index.opening[..]), (wanted.mode, &*take(0, true).looks));
+        let (index, wanted) = (SegmentIndex::read(&file).unwrap(), frame(100, false));
+        assert_eq!((index.mode, &index.initial_tiles[..]), (wanted.mode, &*frame(0, true).tiles));
         assert_eq!((index.frames[1].at, &index.frames[1].changes), (wanted.at, &wanted.changes));
         let packet = &index.packets(&file, 1..2).unwrap()[0];
         assert_eq!((&packet.data, &packet.stream), (&wanted.packet.data, &wanted.packet.stream));
-        assert_eq!(index.sound(&file).unwrap(), [5, -6]);
+        assert_eq!(index.audio(&file).unwrap(), [5, -6]);
     }
 
     #[test]
@@ -236,11 +237,14 @@ pub(super) mod tests {
         for at in 0..whole.len() - "0100".len() - 4 {
             let mut flipped = whole.clone();
             flipped[at] ^= 0x80;
-            assert!(Index::read(&file_of(&flipped)).is_err(), "byte {at}");
+            assert!(SegmentIndex::read(&file_of(&flipped)).is_err(), "byte {at}");
         }
         for length in 0..whole.len() {
             let file = file_of(&whole[..length]);
-            assert!(Index::read(&file).and_then(|index| index.sound(&file)).is_err(), "{length} bytes");
+            assert!(
+                SegmentIndex::read(&file).and_then(|index| index.audio(&file)).is_err(),
+                "{length} bytes"
+            );
         }
     }
 }

@@ -2,14 +2,14 @@
 
 use std::collections::VecDeque;
 
-use devices::audio::Rate;
+use devices::audio::SampleRate;
 
 use super::interval::{Interval, Millis};
 
 /// Times jitter, and samples do not. Sound that comes within this of where the last ended follows on.
-const JITTER: Millis = Millis(200);
+const MAX_JITTER: Millis = Millis(200);
 /// If segments stop being stored, the oldest sound goes.
-const LONGEST: Millis = Millis(120_000);
+const MAX_BUFFERED: Millis = Millis(120_000);
 
 #[derive(Default)]
 pub struct Soundtrack {
@@ -21,11 +21,11 @@ pub struct Soundtrack {
 impl Soundtrack {
     pub fn push(&mut self, at: Millis, samples: &[i16]) {
         let (due, end) = (samples_in(at), self.first + self.samples.len());
-        if due + samples_in(JITTER) < end {
+        if due + samples_in(MAX_JITTER) < end {
             return;
         }
-        self.discard(due.saturating_sub(samples_in(LONGEST)));
-        if due > end + samples_in(JITTER) {
+        self.discard(due.saturating_sub(samples_in(MAX_BUFFERED)));
+        if due > end + samples_in(MAX_JITTER) {
             self.samples.resize(due - self.first, 0);
         }
         self.samples.extend(samples);
@@ -53,7 +53,7 @@ impl Soundtrack {
 }
 
 pub fn samples_in(time: Millis) -> usize {
-    Rate::SPEECH.samples_in(time.duration())
+    SampleRate::SPEECH.samples_in(time.duration())
 }
 
 #[cfg(test)]

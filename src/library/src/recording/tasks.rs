@@ -6,19 +6,19 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use base::events::Listener;
-use protocol::{Action, Event, TaskId, TaskState, TaskView};
+use base::events::EventSubscriber;
+use protocol::{ActionRecord, Event, TaskId, TaskState, TaskView};
 
 use super::Recordings;
-use super::catalog::{Gap, Missing};
+use super::catalog::{Gap, GapReason};
 use super::interval::{Interval, Millis};
-use super::live::Order;
-use super::recordings::Open;
+use super::live::RecordingOptions;
+use super::recordings::ActiveRecording;
 
 impl Recordings {
-    pub(super) async fn follow_tasks(self: Arc<Self>, mut events: Listener) {
+    pub(super) async fn record_tasks(self: Arc<Self>, mut events: EventSubscriber) {
         // `None` for a task whose recording could not begin, or was abandoned.
-        let mut all = HashMap::<TaskId, Option<Arc<Open>>>::new();
+        let mut all = HashMap::<TaskId, Option<Arc<ActiveRecording>>>::new();
         while let Some(event) = events.next().await {
             match event {
                 Event::Task(TaskView { id, result: Some(_), .. }) => {
@@ -27,19 +27,23 @@ impl Recordings {
                 Event::Task(TaskView { id, state, pending_action, .. }) => {
                     let is_at_work = state == TaskState::Running && pending_action.is_none();
                     if is_at_work && !all.contains_key(&id) {
-                        let order = Order { name: format!("Task {id}"), task: Some(id), ..Order::default() };
+                        let order = RecordingOptions {
+                            name: format!("Task {id}"),
+                            task: Some(id),
+                            ..RecordingOptions::default()
+                        };
                         let begun = self.begin_live(order).await;
                         let begun =
                             begun.inspect_err(|error| tracing::warn!(task = %id, "not recorded: {error}"));
                         all.insert(id, begun.ok());
                     } else if let Some(Some(open)) = all.get(&id) {
-                        if is_at_work { open.go_on() } else { open.withhold(Missing::Paused) }
+                        if is_at_work { open.resume() } else { open.withhold(GapReason::Paused) }
                     }
                 }
-                Event::Action(Action { task_id: Some(id), description, .. })
-                    if description == Action::SECRET =>
+                Event::Action(ActionRecord { task_id: Some(id), description, .. })
+                    if description == ActionRecord::SECRET_DESCRIPTION =>
                 {
-                    all.get(&id).into_iter().flatten().for_each(|open| open.withhold(Missing::Denied));
+                    all.get(&id).into_iter().flatten().for_each(|open| open.withhold(GapReason::Denied));
                 }
                 // A secret or a task's end may have been among them.
                 Event::Missed { .. } => {
@@ -51,9 +55,9 @@ impl Recordings {
     }
 }
 
-impl Open {
+impl ActiveRecording {
     /// From now on.
-    fn withhold(&self, reason: Missing) {
+    fn withhold(&self, reason: GapReason) {
         self.withheld
             .lock()
             .push(Gap { interval: Interval { start: self.now(), end: Millis::NEVER }, reason });
@@ -61,12 +65,12 @@ impl Open {
 
     /// Ends it without what is not on disk yet.
     fn abandon(&self) {
-        self.withheld.lock().push(Gap { interval: Interval::ALL, reason: Missing::Lost });
+        self.withheld.lock().push(Gap { interval: Interval::ALL, reason: GapReason::Lost });
         self.stop.cancel();
     }
 
-    fn go_on(&self) {
-        for span in self.withheld.lock().iter_mut().filter(|span| span.reason == Missing::Paused) {
+    fn resume(&self) {
+        for span in self.withheld.lock().iter_mut().filter(|span| span.reason == GapReason::Paused) {
             span.interval.end = span.interval.end.min(self.now());
         }
     }

@@ -5,34 +5,34 @@ use std::io;
 use base::store::StoreError;
 use serde::{Deserialize, Serialize};
 
-use super::intake::{LONGEST_NAME, MOST_BYTES, MOST_PASSAGES, MOST_TOTAL_BYTES};
-use super::reader::{MOST_MEMORY_BYTES, MOST_PAGES, MOST_PIXELS, MOST_TEXT_BYTES};
-use super::{MOST_DOCUMENTS, MOST_UPLOADS};
+use super::ingest::{MAX_DOCUMENT_BYTES, MAX_NAME_CHARACTERS, MAX_PASSAGES, MAX_TOTAL_BYTES};
+use super::reader::{MAX_MEMORY_BYTES, MAX_PAGES, MAX_PIXELS, MAX_TEXT_BYTES};
+use super::{MAX_DOCUMENTS, MAX_UPLOADS};
 
 #[derive(Debug, thiserror::Error)]
 pub enum VaultError {
     #[error("there is no document {0}")]
     Unknown(i64),
     #[error("that document has no picture of page {0}")]
-    NoPicture(u32),
+    NoImage(u32),
     #[error("that document's file is gone from the box; add it again")]
-    Lost,
-    #[error("name: it must have 1 to {LONGEST_NAME} characters")]
+    FileMissing,
+    #[error("name: it must have 1 to {MAX_NAME_CHARACTERS} characters")]
     BadName,
-    #[error("it is larger than {} MiB, which is the limit", MOST_BYTES >> 20)]
+    #[error("it is larger than {} MiB, which is the limit", MAX_DOCUMENT_BYTES >> 20)]
     TooLarge,
     #[error("it did not arrive whole: {0}")]
-    BrokeOff(String),
-    #[error("the vault holds {MOST_DOCUMENTS} documents, {MOST_PASSAGES} passages or {} GiB at most; remove some", MOST_TOTAL_BYTES >> 30)]
+    Incomplete(String),
+    #[error("the vault holds {MAX_DOCUMENTS} documents, {MAX_PASSAGES} passages or {} GiB at most; remove some", MAX_TOTAL_BYTES >> 30)]
     Full,
     #[error("the box's disk has no room for it")]
     DiskFull,
-    #[error("{MOST_UPLOADS} documents are being added already; try again when they are in")]
+    #[error("{MAX_UPLOADS} documents are being added already; try again when they are in")]
     Busy,
     #[error("the service is stopping")]
     Stopping,
     #[error(transparent)]
-    Unreadable(#[from] Flaw),
+    Unreadable(#[from] ReadError),
     #[error("the vault's folder cannot be used: {0}")]
     Disk(io::Error),
     #[error(transparent)]
@@ -47,7 +47,7 @@ impl From<io::Error> for VaultError {
 
 /// What a reader can find wrong.
 #[derive(Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
-pub enum Flaw {
+pub enum ReadError {
     #[error("it is empty")]
     Empty,
     #[error("it is {0}; the vault takes PDF, DOCX, HTML, Markdown, text, PNG and JPEG")]
@@ -58,15 +58,15 @@ pub enum Flaw {
     Encrypted,
     #[error("no text could be read in it")]
     NoText,
-    #[error("it has more than {MOST_PAGES} pages, which is the limit; split it")]
+    #[error("it has more than {MAX_PAGES} pages, which is the limit; split it")]
     TooManyPages,
-    #[error("it expands to more than the limit of {} MiB of text; split it", MOST_TEXT_BYTES >> 20)]
+    #[error("it expands to more than the limit of {} MiB of text; split it", MAX_TEXT_BYTES >> 20)]
     TooMuchText,
-    #[error("it has more than {} megapixels, which is the limit; reduce it", MOST_PIXELS / 1_000_000)]
+    #[error("it has more than {} megapixels, which is the limit; reduce it", MAX_PIXELS / 1_000_000)]
     TooManyPixels,
     #[error(
         "reading it takes too long or more than {} MiB of memory; it is damaged or too complex",
-        MOST_MEMORY_BYTES >> 20
+        MAX_MEMORY_BYTES >> 20
     )]
     TooDemanding,
     /// The box's fault, not the document's.
@@ -74,12 +74,12 @@ pub enum Flaw {
     Unequipped(String),
 }
 
-impl Flaw {
+impl ReadError {
     pub(super) fn damaged(cause: impl ToString) -> Self {
         Self::Damaged(cause.to_string())
     }
 
-    pub(super) fn unequipped(cause: impl ToString) -> Self {
+    pub(super) fn internal(cause: impl ToString) -> Self {
         Self::Unequipped(cause.to_string())
     }
 }

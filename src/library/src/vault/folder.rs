@@ -11,19 +11,19 @@ use uuid::Uuid;
 
 /// Within the data folder.
 pub const FOLDER: &str = "vault";
-const DRAFT: &str = ".partial";
+const TEMP_SUFFIX: &str = ".partial";
 
 pub fn is_original(name: &str) -> bool {
     name.len() == 64 && name.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'))
 }
 
-pub struct Folder(PathBuf);
+pub struct VaultFolder(PathBuf);
 
 /// A file that is deleted when this is dropped, unless it has been kept.
-pub struct Draft(pub PathBuf);
+pub struct TempFile(pub PathBuf);
 
-impl Folder {
-    pub fn within(data_dir: &Path) -> Self {
+impl VaultFolder {
+    pub fn new(data_dir: &Path) -> Self {
         Self(data_dir.join(FOLDER))
     }
 
@@ -31,9 +31,9 @@ impl Folder {
         self.0.join(digest)
     }
 
-    pub fn draft(&self) -> io::Result<(Draft, File)> {
-        disk::make_private_folder(&self.0)?;
-        let draft = Draft(self.0.join(format!("{}{DRAFT}", Uuid::new_v4())));
+    pub fn create_temp(&self) -> io::Result<(TempFile, File)> {
+        disk::create_private_dir(&self.0)?;
+        let draft = TempFile(self.0.join(format!("{}{TEMP_SUFFIX}", Uuid::new_v4())));
         let file = File::options().write(true).create_new(true).mode(0o600).open(&draft.0)?;
         Ok((draft, file))
     }
@@ -43,7 +43,7 @@ impl Folder {
     }
 
     /// When this returns, the file outlasts a power cut.
-    pub async fn keep(&self, draft: &Draft, digest: &str) -> io::Result<()> {
+    pub async fn persist(&self, draft: &TempFile, digest: &str) -> io::Result<()> {
         let (draft, path) = (draft.0.clone(), self.path(digest));
         tokio::task::spawn_blocking(move || {
             disk::sync(&draft)?;
@@ -64,7 +64,7 @@ impl Folder {
     pub fn sweep(&self, wanted: &HashSet<String>) -> io::Result<()> {
         for entry in fs::read_dir(&self.0).into_iter().flatten() {
             let name = entry?.file_name().to_string_lossy().into_owned();
-            if name.ends_with(DRAFT) || is_original(&name) && !wanted.contains(&name) {
+            if name.ends_with(TEMP_SUFFIX) || is_original(&name) && !wanted.contains(&name) {
                 fs::remove_file(self.0.join(name))?;
             }
         }
@@ -72,7 +72,7 @@ impl Folder {
     }
 }
 
-impl Drop for Draft {
+impl Drop for TempFile {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.0);
     }

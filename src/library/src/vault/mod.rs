@@ -1,6 +1,6 @@
 //! The user's documents, found by the same search as memories.
 //!
-//! A document is received into the [`folder`] ([`intake`]), made into passages by a [`reader`] in a
+//! A document is received into the [`folder`] ([`ingest`]), made into passages by a [`reader`] in a
 //! [`child`] process, and stored as [`rows`]. [`stages`] tells what a search has found.
 //!
 //! Invariants:
@@ -11,7 +11,7 @@
 mod child;
 mod error;
 mod folder;
-mod intake;
+mod ingest;
 pub mod reader;
 mod rows;
 mod stages;
@@ -21,48 +21,48 @@ use std::io::ErrorKind;
 use std::sync::Arc;
 
 use base::config::Config;
-use base::events::Events;
-use base::picture::Encoded;
+use base::events::EventBus;
+use base::picture::EncodedImage;
 use base::store::{Store, StoreError};
-pub use error::{Flaw, VaultError};
-use folder::Folder;
+pub use error::{ReadError, VaultError};
+use folder::VaultFolder;
 pub use folder::{FOLDER, is_original};
-pub use intake::{Added, Upload};
+pub use ingest::{AddedDocument, Upload};
 use models::search::{Collection, Search};
 use parking_lot::Mutex;
 use protocol::{DocumentState, Event};
-pub use rows::{Document, Match, Totals};
+pub use rows::{Document, VaultMatch, VaultTotals};
 use serde::Serialize;
 use tokio::sync::{Mutex as Turn, Semaphore};
 use tokio_util::sync::CancellationToken;
 use unicode_normalization::UnicodeNormalization;
 
-pub const MOST_DOCUMENTS: usize = 5000;
+pub const MAX_DOCUMENTS: usize = 5000;
 /// Being received, waiting or being read.
-const MOST_UPLOADS: usize = 32;
-const LONGEST_QUERY: usize = 1000;
+const MAX_UPLOADS: usize = 32;
+const MAX_QUERY_CHARACTERS: usize = 1000;
 
 pub struct Vault {
     store: Store,
     search: Arc<Search>,
-    folder: Folder,
+    folder: VaultFolder,
     languages: Vec<String>,
-    events: Events,
+    events: EventBus,
     shutdown: CancellationToken,
-    totals: Mutex<Totals>,
-    uploads: Arc<Semaphore>,
+    totals: Mutex<VaultTotals>,
+    upload_permits: Arc<Semaphore>,
     /// A reader may take much memory, so one reads at a time, and one draws.
-    reading: Turn<()>,
-    drawing: Turn<()>,
+    read_lock: Turn<()>,
+    render_lock: Turn<()>,
     /// Held from a document's first write to its last.
-    writing: Turn<()>,
+    write_lock: Turn<()>,
 }
 
 #[derive(Serialize)]
 pub struct VaultStatus {
     state: &'static str,
     #[serde(flatten)]
-    pub totals: Totals,
+    pub totals: VaultTotals,
     /// Documents that are on their way in.
     waiting: usize,
 }
@@ -72,30 +72,30 @@ impl Vault {
         config: &Config,
         store: Store,
         search: Arc<Search>,
-        events: Events,
+        events: EventBus,
         shutdown: CancellationToken,
     ) -> Result<Arc<Self>, StoreError> {
         let (totals, digests) = store.transact(|db| Ok((rows::totals(db)?, rows::digests(db)?))).await?;
         let (reading, drawing, writing) = Default::default();
         let vault = Arc::new(Self {
-            folder: Folder::within(&config.data_dir),
+            folder: VaultFolder::new(&config.data_dir),
             languages: config.ocr.languages.clone(),
             totals: Mutex::new(totals),
-            uploads: Arc::new(Semaphore::new(MOST_UPLOADS)),
+            upload_permits: Arc::new(Semaphore::new(MAX_UPLOADS)),
             store,
             search,
             events,
             shutdown,
-            reading,
-            drawing,
-            writing,
+            read_lock: reading,
+            render_lock: drawing,
+            write_lock: writing,
         });
         if let Err(error) = vault.folder.sweep(&digests) {
             tracing::warn!("the vault's stray files stay: {error}");
         }
         let tidier = Arc::clone(&vault);
         tokio::spawn(async move {
-            let _turn = tidier.writing.lock().await;
+            let _turn = tidier.write_lock.lock().await;
             tidier.purge().await;
         });
         Ok(vault)
@@ -111,37 +111,37 @@ impl Vault {
     }
 
     /// Takes any text. Best first; but a document's whole name gives passages from all of it, in order.
-    pub async fn search(&self, query: &str) -> Result<Vec<Match>, VaultError> {
-        let query: String = query.nfc().take(LONGEST_QUERY).collect();
+    pub async fn search(&self, query: &str) -> Result<Vec<VaultMatch>, VaultError> {
+        let query: String = query.nfc().take(MAX_QUERY_CHARACTERS).collect();
         let name = query.trim().to_owned();
-        let found = match self.store.transact(move |db| rows::spread(db, &name)).await? {
+        let found = match self.store.transact(move |db| rows::sample_passages(db, &name)).await? {
             spread if spread.is_empty() => self.search.find(Collection::Vault, &query).await?,
             spread => spread,
         };
         let located = self.store.transact(|db| {
-            found.into_iter().filter_map(|passage| rows::locate(db, passage).transpose()).collect()
+            found.into_iter().filter_map(|passage| rows::to_match(db, passage).transpose()).collect()
         });
         Ok(located.await?)
     }
 
     /// The file as it was added.
-    pub fn original(&self, document: &Document) -> Result<File, VaultError> {
+    pub fn open_original(&self, document: &Document) -> Result<File, VaultError> {
         File::open(self.folder.path(&document.digest)).map_err(|error| match error.kind() {
-            ErrorKind::NotFound => VaultError::Lost,
+            ErrorKind::NotFound => VaultError::FileMissing,
             _ => error.into(),
         })
     }
 
     /// A picture of one page, counted from 1.
-    pub async fn draw(&self, id: i64, page: u32) -> Result<Encoded, VaultError> {
+    pub async fn render_page(&self, id: i64, page: u32) -> Result<EncodedImage, VaultError> {
         let document = self.find(id).await?;
-        if !document.format.can_be_drawn() || !(1..=document.pages).contains(&page) {
-            return Err(VaultError::NoPicture(page));
+        if !document.format.is_renderable() || !(1..=document.pages).contains(&page) {
+            return Err(VaultError::NoImage(page));
         }
-        self.original(&document)?;
+        self.open_original(&document)?;
         let drawn = async {
-            let _turn = self.drawing.lock().await;
-            child::draw(self.folder.path(&document.digest), document.format, page).await
+            let _turn = self.render_lock.lock().await;
+            child::render(self.folder.path(&document.digest), document.format, page).await
         };
         self.shutdown.run_until_cancelled(drawn).await.ok_or(VaultError::Stopping)?
     }
@@ -158,7 +158,7 @@ impl Vault {
     }
 
     pub fn status(&self) -> VaultStatus {
-        let waiting = MOST_UPLOADS - self.uploads.available_permits();
+        let waiting = MAX_UPLOADS - self.upload_permits.available_permits();
         VaultStatus {
             state: if waiting > 0 { "adding" } else { "ready" },
             totals: *self.totals.lock(),
@@ -173,7 +173,7 @@ impl Vault {
     ) -> Result<T, VaultError> {
         let vault = Arc::clone(self);
         let task = tokio::spawn(async move {
-            let _turn = vault.writing.lock().await;
+            let _turn = vault.write_lock.lock().await;
             change(Arc::clone(&vault)).await
         });
         task.await.map_err(|_| StoreError::WorkerLost)?
@@ -194,7 +194,7 @@ impl Vault {
     /// Deletes the rows of unlisted documents. What it fails to delete is left for the next time.
     async fn purge(&self) {
         loop {
-            match self.store.transact(rows::purge_some).await {
+            match self.store.transact(rows::purge_batch).await {
                 Ok(true) => {}
                 Ok(false) => return,
                 Err(error) => return tracing::warn!("passages of a removed document stay for now: {error}"),

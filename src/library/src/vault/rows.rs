@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use base::clock::{Timestamp, wall_time};
+use base::clock::{Timestamp, format_unix_millis};
 use base::evidence;
 use models::search;
 use models::search::{Collection, Passage};
@@ -10,18 +10,18 @@ use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::intake::Source;
-use super::reader::Format;
+use super::ingest::UploadInfo;
+use super::reader::DocumentFormat;
 
 /// Passages in one transaction.
-pub const BATCH: u32 = 250;
+pub const BATCH_SIZE: u32 = 250;
 const COLUMNS: &str = "id, name, format, bytes, pages, passages, added_at, digest";
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct Document {
     pub id: i64,
     pub name: String,
-    pub format: Format,
+    pub format: DocumentFormat,
     pub bytes: u32,
     pub pages: u32,
     pub passages: u32,
@@ -32,7 +32,7 @@ pub struct Document {
 
 #[derive(Debug, Clone, Copy, Serialize, ToSchema)]
 #[schema(as = VaultTotals)]
-pub struct Totals {
+pub struct VaultTotals {
     pub documents: u32,
     pub pages: u32,
     pub passages: u32,
@@ -41,7 +41,7 @@ pub struct Totals {
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
 #[schema(as = VaultMatch)]
-pub struct Match {
+pub struct VaultMatch {
     /// The whole passage.
     pub text: String,
     /// Its name.
@@ -65,17 +65,17 @@ pub struct Neighbour {
 
 pub fn list(db: &Connection) -> Result<Vec<Document>> {
     let select = format!("SELECT {COLUMNS} FROM vault_documents WHERE is_listed ORDER BY id DESC");
-    db.prepare(&select)?.query_map([], read)?.collect()
+    db.prepare(&select)?.query_map([], document_from_row)?.collect()
 }
 
 pub fn by_id(db: &Connection, id: i64) -> Result<Option<Document>> {
     let select = format!("SELECT {COLUMNS} FROM vault_documents WHERE is_listed AND id = ?");
-    db.query_row(&select, [id], read).optional()
+    db.query_row(&select, [id], document_from_row).optional()
 }
 
 pub fn by_digest(db: &Connection, digest: &str) -> Result<Option<Document>> {
     let select = format!("SELECT {COLUMNS} FROM vault_documents WHERE is_listed AND digest = ?");
-    db.query_row(&select, [digest], read).optional()
+    db.query_row(&select, [digest], document_from_row).optional()
 }
 
 pub fn digests(db: &Connection) -> Result<HashSet<String>> {
@@ -84,39 +84,44 @@ pub fn digests(db: &Connection) -> Result<HashSet<String>> {
         .collect()
 }
 
-pub fn totals(db: &Connection) -> Result<Totals> {
+pub fn totals(db: &Connection) -> Result<VaultTotals> {
     let select = "SELECT count(*), ifnull(sum(pages), 0), ifnull(sum(passages), 0), ifnull(sum(bytes), 0)
         FROM vault_documents WHERE is_listed";
     db.query_row(select, [], |row| {
-        Ok(Totals { documents: row.get(0)?, pages: row.get(1)?, passages: row.get(2)?, bytes: row.get(3)? })
+        Ok(VaultTotals {
+            documents: row.get(0)?,
+            pages: row.get(1)?,
+            passages: row.get(2)?,
+            bytes: row.get(3)?,
+        })
     })
 }
 
 /// It is not yet listed.
 pub fn insert(
     db: &Connection,
-    source: &Source,
-    format: Format,
+    source: &UploadInfo,
+    format: DocumentFormat,
     pages: u32,
     passages: u32,
 ) -> Result<Document> {
     let insert = format!(
         "INSERT INTO vault_documents ({COLUMNS}) VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING {COLUMNS}"
     );
-    let Source { name, digest, bytes } = source;
+    let UploadInfo { name, digest, bytes } = source;
     db.query_row(
         &insert,
-        params![name, format, bytes, pages, passages, Timestamp::now().wall(), digest],
-        read,
+        params![name, format, bytes, pages, passages, Timestamp::now().to_unix_millis(), digest],
+        document_from_row,
     )
 }
 
 /// Each with its page, in order.
 pub fn add_passages(db: &Connection, id: i64, passages: &[(u32, String)]) -> Result<()> {
     let (mut place, now) =
-        (db.prepare("INSERT INTO vault_passages VALUES (?, ?, ?)")?, Timestamp::now().wall());
+        (db.prepare("INSERT INTO vault_passages VALUES (?, ?, ?)")?, Timestamp::now().to_unix_millis());
     passages.iter().try_for_each(|(page, text)| {
-        let passage = search::add(db, Collection::Vault, text, evidence::Source::User, now)?;
+        let passage = search::add(db, Collection::Vault, text, evidence::Trust::User, now)?;
         place.execute((passage.id, id, page)).map(drop)
     })
 }
@@ -125,7 +130,7 @@ pub fn add_passages(db: &Connection, id: i64, passages: &[(u32, String)]) -> Res
 pub fn index_name(db: &Connection, id: i64, name: &str) -> Result<()> {
     let first = "SELECT min(passage_id) FROM vault_passages WHERE document_id = ?";
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
-    search::also_find_by(db, db.query_row(first, [id], |row| row.get(0))?, stem)
+    search::add_keywords(db, db.query_row(first, [id], |row| row.get(0))?, stem)
 }
 
 pub fn set_listed(db: &Connection, id: i64, is_listed: bool) -> Result<()> {
@@ -133,14 +138,15 @@ pub fn set_listed(db: &Connection, id: i64, is_listed: bool) -> Result<()> {
 }
 
 /// Deletes a batch of what belongs to unlisted documents, and says whether there may be more.
-pub fn purge_some(db: &Connection) -> Result<bool> {
+pub fn purge_batch(db: &Connection) -> Result<bool> {
     let select = "SELECT passage_id FROM vault_passages
         WHERE document_id IN (SELECT id FROM vault_documents WHERE NOT is_listed) LIMIT ?";
-    let ids: Vec<i64> = db.prepare(select)?.query_map([BATCH], |row| row.get(0))?.collect::<Result<_>>()?;
+    let ids: Vec<i64> =
+        db.prepare(select)?.query_map([BATCH_SIZE], |row| row.get(0))?.collect::<Result<_>>()?;
     for &id in &ids {
         search::remove(db, Collection::Vault, id)?;
     }
-    let is_done = ids.len() < BATCH as usize;
+    let is_done = ids.len() < BATCH_SIZE as usize;
     if is_done {
         db.execute("DELETE FROM vault_documents WHERE NOT is_listed", [])?;
     }
@@ -148,30 +154,31 @@ pub fn purge_some(db: &Connection) -> Result<bool> {
 }
 
 /// Evenly from the newest document of that name.
-pub fn spread(db: &Connection, name: &str) -> Result<Vec<Passage>> {
+pub fn sample_passages(db: &Connection, name: &str) -> Result<Vec<Passage>> {
     let select = "SELECT min(passage_id) FROM (
             SELECT passage_id, ntile(?) OVER (ORDER BY passage_id) AS part FROM vault_passages
             WHERE document_id = (SELECT max(id) FROM vault_documents WHERE is_listed AND name = ? COLLATE NOCASE)
         ) GROUP BY part ORDER BY part";
     db.prepare(select)?
-        .query_map((search::MOST_MATCHES as i64, name), |row| search::get(db, row.get(0)?))?
+        .query_map((search::MAX_MATCHES as i64, name), |row| search::get(db, row.get(0)?))?
         .collect()
 }
 
 /// `None` if its document is not listed.
-pub fn locate(db: &Connection, Passage { id, text, .. }: Passage) -> Result<Option<Match>> {
+pub fn to_match(db: &Connection, Passage { id, text, .. }: Passage) -> Result<Option<VaultMatch>> {
     let select = "SELECT name, id, page, format FROM vault_passages JOIN vault_documents ON id = document_id
         WHERE passage_id = ? AND is_listed";
     let read = |row: &Row<'_>| {
-        let (document, document_id, page, format): (_, _, _, Format) = row.try_into()?;
-        let image_url = format.can_be_drawn().then(|| format!("/api/vault/{document_id}/page?number={page}"));
-        Ok(Match { text, document, document_id, page, image_url, passage_id: id })
+        let (document, document_id, page, format): (_, _, _, DocumentFormat) = row.try_into()?;
+        let image_url =
+            format.is_renderable().then(|| format!("/api/vault/{document_id}/page?number={page}"));
+        Ok(VaultMatch { text, document, document_id, page, image_url, passage_id: id })
     };
     db.query_row(select, [id], read).optional()
 }
 
 /// The passages before and after it.
-pub fn neighbours(db: &Connection, of: &Match) -> Result<[Option<Neighbour>; 2]> {
+pub fn neighbours(db: &Connection, of: &VaultMatch) -> Result<[Option<Neighbour>; 2]> {
     let nearest = |side: &str, order: &str| {
         let select = format!(
             "SELECT text, page FROM vault_passages JOIN passages ON id = passage_id
@@ -183,7 +190,7 @@ pub fn neighbours(db: &Connection, of: &Match) -> Result<[Option<Neighbour>; 2]>
     Ok([nearest("<", "DESC")?, nearest(">", "ASC")?])
 }
 
-fn read(row: &Row<'_>) -> Result<Document> {
+fn document_from_row(row: &Row<'_>) -> Result<Document> {
     let (id, name, format, bytes, pages, passages, added_at, digest) = row.try_into()?;
-    Ok(Document { id, name, format, bytes, pages, passages, added_at: wall_time(added_at), digest })
+    Ok(Document { id, name, format, bytes, pages, passages, added_at: format_unix_millis(added_at), digest })
 }

@@ -6,22 +6,22 @@ mod words;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use base::clock::wall_time;
-use base::evidence::Source;
+use base::clock::format_unix_millis;
+use base::evidence::Trust;
 use base::store::{Store, StoreError};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::Serialize;
 use tokio::sync::Notify;
 use utoipa::ToSchema;
-pub use vectors::{FURTHEST, VectorError, or_none};
+pub use vectors::{MAX_COSINE_DISTANCE, VectorError, nearest_or_empty};
 
 use crate::Embedder;
 
-pub const MOST_MATCHES: usize = 8;
-const CANDIDATES: i64 = 32;
+pub const MAX_MATCHES: usize = 8;
+const MAX_CANDIDATES: i64 = 32;
 /// The usual constant of reciprocal rank fusion.
 const RANK_OFFSET: f64 = 60.0;
-const COLUMNS: &str = "SELECT id, text, origin, saved_at FROM passages";
+const SELECT_PASSAGES: &str = "SELECT id, text, origin, saved_at FROM passages";
 
 #[derive(Debug, Clone, Copy)]
 pub enum Collection {
@@ -44,7 +44,7 @@ impl Collection {
 pub struct Passage {
     pub id: i64,
     pub text: String,
-    pub origin: Source,
+    pub origin: Trust,
     pub saved_at: String,
 }
 
@@ -69,24 +69,30 @@ impl Search {
 
     /// Newest first.
     pub async fn all(&self, collection: Collection) -> Result<Vec<Passage>, StoreError> {
-        let select = format!("{COLUMNS} WHERE collection = ? ORDER BY id DESC");
+        let select = format!("{SELECT_PASSAGES} WHERE collection = ? ORDER BY id DESC");
         self.store
-            .transact(move |db| db.prepare(&select)?.query_map([collection.name()], read)?.collect())
+            .transact(move |db| {
+                db.prepare(&select)?.query_map([collection.name()], passage_from_row)?.collect()
+            })
             .await
     }
 
     /// Takes any text. Best first.
     pub async fn find(&self, collection: Collection, text: &str) -> Result<Vec<Passage>, StoreError> {
         let by_meaning = match self.embedder.as_ref().filter(|_| !text.trim().is_empty()) {
-            Some(embedder) => or_none(self.nearest(embedder, collection, text, CANDIDATES)).await,
+            Some(embedder) => {
+                nearest_or_empty(self.nearest(embedder, collection, text, MAX_CANDIDATES)).await
+            }
             None => Vec::new(),
         };
         let query = words::query(text);
         self.store
             .transact(move |db| {
-                let by_words =
-                    query.map(|query| matching(db, collection, &query)).transpose()?.unwrap_or_default();
-                let best = fuse([by_words, by_meaning]).into_iter().take(MOST_MATCHES);
+                let by_words = query
+                    .map(|query| keyword_matches(db, collection, &query))
+                    .transpose()?
+                    .unwrap_or_default();
+                let best = fuse_rankings([by_words, by_meaning]).into_iter().take(MAX_MATCHES);
                 best.filter_map(|id| get(db, id).optional().transpose()).collect()
             })
             .await
@@ -97,12 +103,12 @@ pub fn add(
     db: &Connection,
     collection: Collection,
     text: &str,
-    origin: Source,
+    origin: Trust,
     time: i64,
 ) -> rusqlite::Result<Passage> {
     let insert = "INSERT INTO passages (collection, text, origin, saved_at) VALUES (?, ?, ?, ?) RETURNING id, text, origin, saved_at";
-    let name = if origin == Source::User { "user" } else { "screen" };
-    let passage = db.query_row(insert, params![collection.name(), text, name, time], read)?;
+    let name = if origin == Trust::User { "user" } else { "screen" };
+    let passage = db.query_row(insert, params![collection.name(), text, name, time], passage_from_row)?;
     db.execute(
         "INSERT INTO passage_words (rowid, words) VALUES (?, ?)",
         (passage.id, words::for_index(text)),
@@ -111,11 +117,11 @@ pub fn add(
 }
 
 pub fn get(db: &Connection, id: i64) -> rusqlite::Result<Passage> {
-    db.query_row(&format!("{COLUMNS} WHERE id = ?"), [id], read)
+    db.query_row(&format!("{SELECT_PASSAGES} WHERE id = ?"), [id], passage_from_row)
 }
 
 /// Lets a passage be found by words that are not in its text.
-pub fn also_find_by(db: &Connection, id: i64, text: &str) -> rusqlite::Result<()> {
+pub fn add_keywords(db: &Connection, id: i64, text: &str) -> rusqlite::Result<()> {
     let update = "UPDATE passage_words SET words = words || ' ' || ? WHERE rowid = ?";
     db.execute(update, (words::for_index(text), id)).map(drop)
 }
@@ -137,21 +143,21 @@ pub fn remove_at(db: &Connection, collection: Collection, time: i64) -> rusqlite
     db.execute(&format!("DELETE {which}"), (collection.name(), time)).map(drop)
 }
 
-pub fn vouch_for(db: &Connection, passage: Passage) -> rusqlite::Result<Passage> {
+pub fn mark_trusted(db: &Connection, passage: Passage) -> rusqlite::Result<Passage> {
     db.execute("UPDATE passages SET origin = 'user' WHERE id = ?", [passage.id])?;
-    Ok(Passage { origin: Source::User, ..passage })
+    Ok(Passage { origin: Trust::User, ..passage })
 }
 
 /// With the number of passages in the collection.
-pub fn find_exactly(
+pub fn find_exact(
     db: &Connection,
     collection: Collection,
     text: &str,
 ) -> rusqlite::Result<(Option<Passage>, i64)> {
     let same = db.query_row(
-        &format!("{COLUMNS} WHERE collection = ? AND text = ?"),
+        &format!("{SELECT_PASSAGES} WHERE collection = ? AND text = ?"),
         [collection.name(), text],
-        read,
+        passage_from_row,
     );
     let count =
         db.query_row("SELECT count(*) FROM passages WHERE collection = ?", [collection.name()], |row| {
@@ -160,14 +166,16 @@ pub fn find_exactly(
     Ok((same.optional()?, count?))
 }
 
-fn matching(db: &Connection, collection: Collection, query: &str) -> rusqlite::Result<Vec<i64>> {
+fn keyword_matches(db: &Connection, collection: Collection, query: &str) -> rusqlite::Result<Vec<i64>> {
     let select = "SELECT id FROM passage_words JOIN passages ON id = passage_words.rowid
          WHERE passage_words MATCH ? AND collection = ? ORDER BY rank, id DESC LIMIT ?";
-    db.prepare(select)?.query_map(params![query, collection.name(), CANDIDATES], |row| row.get(0))?.collect()
+    db.prepare(select)?
+        .query_map(params![query, collection.name(), MAX_CANDIDATES], |row| row.get(0))?
+        .collect()
 }
 
 /// By reciprocal rank. Of equals, the higher id comes first.
-pub fn fuse(rankings: [Vec<i64>; 2]) -> Vec<i64> {
+pub fn fuse_rankings(rankings: [Vec<i64>; 2]) -> Vec<i64> {
     let mut scores = HashMap::<i64, f64>::new();
     for (rank, id) in rankings.into_iter().flat_map(|ranking| ranking.into_iter().enumerate()) {
         *scores.entry(id).or_default() += 1.0 / (RANK_OFFSET + rank as f64);
@@ -177,7 +185,7 @@ pub fn fuse(rankings: [Vec<i64>; 2]) -> Vec<i64> {
     ids
 }
 
-fn read(row: &Row<'_>) -> rusqlite::Result<Passage> {
-    let origin = if row.get::<_, String>(2)? == "user" { Source::User } else { Source::Screen };
-    Ok(Passage { id: row.get(0)?, text: row.get(1)?, origin, saved_at: wall_time(row.get(3)?) })
+fn passage_from_row(row: &Row<'_>) -> rusqlite::Result<Passage> {
+    let origin = if row.get::<_, String>(2)? == "user" { Trust::User } else { Trust::Screen };
+    Ok(Passage { id: row.get(0)?, text: row.get(1)?, origin, saved_at: format_unix_millis(row.get(3)?) })
 }

@@ -8,13 +8,13 @@ use rusqlite::params;
 use super::{Collection, Search};
 use crate::{Embedder, ModelError, Priority};
 
-const BATCH: i64 = 16;
+const BATCH_SIZE: i64 = 16;
 /// The newest of a collection. The database serves nobody else meanwhile.
-const MOST_COMPARED: i64 = 20_000;
+const MAX_COMPARED: i64 = 20_000;
 /// Cosine distance. Unrelated sentences lie further apart than this.
-pub const FURTHEST: f64 = 0.75;
-const PATIENCE: Duration = Duration::from_secs(3);
-const RETRY: Duration = Duration::from_secs(30);
+pub const MAX_COSINE_DISTANCE: f64 = 0.75;
+const SEARCH_TIMEOUT: Duration = Duration::from_secs(3);
+const RETRY_DELAY: Duration = Duration::from_secs(30);
 
 #[derive(Debug, thiserror::Error)]
 pub enum VectorError {
@@ -25,8 +25,8 @@ pub enum VectorError {
 }
 
 /// Without an answer in time, words alone decide.
-pub async fn or_none(nearest: impl Future<Output = Result<Vec<i64>, VectorError>>) -> Vec<i64> {
-    match tokio::time::timeout(PATIENCE, nearest).await {
+pub async fn nearest_or_empty(nearest: impl Future<Output = Result<Vec<i64>, VectorError>>) -> Vec<i64> {
+    match tokio::time::timeout(SEARCH_TIMEOUT, nearest).await {
         Ok(Ok(ids)) => return ids,
         Ok(Err(error)) => tracing::warn!("searching by words alone: {error}"),
         Err(_) => tracing::warn!("searching by words alone: the embeddings host is slow"),
@@ -36,15 +36,15 @@ pub async fn or_none(nearest: impl Future<Output = Result<Vec<i64>, VectorError>
 
 impl Search {
     /// Gives a vector to each passage that has none from the present model. Never returns.
-    pub async fn keep_vectors(&self) {
+    pub async fn run_indexer(&self) {
         let Some(embedder) = &self.embedder else { return std::future::pending().await };
         loop {
-            match self.embed_some(embedder, None, Priority::Indexing).await {
+            match self.embed_batch(embedder, None, Priority::Indexing).await {
                 Ok(0) => self.added.notified().await,
                 Ok(_) => {}
                 Err(error) => {
                     tracing::debug!("passages wait for their vectors: {error}");
-                    tokio::time::sleep(RETRY).await;
+                    tokio::time::sleep(RETRY_DELAY).await;
                 }
             }
         }
@@ -59,7 +59,7 @@ impl Search {
         most: i64,
     ) -> Result<Vec<i64>, VectorError> {
         // What was saved a moment ago is what is most likely to be asked for.
-        if self.embed_some(embedder, Some(collection), Priority::Conversation).await? > 0 {
+        if self.embed_batch(embedder, Some(collection), Priority::Conversation).await? > 0 {
             self.added.notify_one();
         }
         let model = embedder.model().await?;
@@ -71,26 +71,27 @@ impl Search {
             ) WHERE distance < ?4 ORDER BY distance LIMIT ?5";
         let ids = self.store.transact(move |db| {
             db.prepare(select)?
-                .query_map(params![vector, collection.name(), model, FURTHEST, most, MOST_COMPARED], |row| {
-                    row.get(0)
-                })?
+                .query_map(
+                    params![vector, collection.name(), model, MAX_COSINE_DISTANCE, most, MAX_COMPARED],
+                    |row| row.get(0),
+                )?
                 .collect()
         });
         Ok(ids.await?)
     }
 
     /// The newest, of one collection or of any. Gives their number.
-    async fn embed_some(
+    async fn embed_batch(
         &self,
         embedder: &Embedder,
         only: Option<Collection>,
         priority: Priority,
     ) -> Result<usize, VectorError> {
         let model = embedder.model().await?;
-        self.drop_vectors_of_others(&model).await?;
+        self.drop_stale_vectors(&model).await?;
         let select = "SELECT id, text FROM passages INDEXED BY passages_without_vector
             WHERE vector_model IS NULL AND collection = ifnull(?, collection) ORDER BY id DESC LIMIT ?";
-        let wanted = (only.map(Collection::name), BATCH);
+        let wanted = (only.map(Collection::name), BATCH_SIZE);
         let read = |row: &rusqlite::Row<'_>| Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?));
         let lacking = self.store.transact(move |db| db.prepare(select)?.query_map(wanted, read)?.collect());
         let (ids, texts): (Vec<_>, Vec<_>) = lacking.await?;
@@ -109,7 +110,7 @@ impl Search {
         Ok(count)
     }
 
-    async fn drop_vectors_of_others(&self, model: &str) -> Result<(), StoreError> {
+    async fn drop_stale_vectors(&self, model: &str) -> Result<(), StoreError> {
         // Unlike `!=`, this can use the index.
         let update = "UPDATE passages SET vector_model = NULL, vector = NULL WHERE vector_model < ?1 OR vector_model > ?1";
         let model = model.to_owned();

@@ -1,8 +1,8 @@
 //! Text as FTS5 needs it. Its tokeniser folds case and accents, but finds no words in CJK.
 
-use base::text::{COMMON, is_unspaced};
+use base::text::{STOP_WORDS, is_unspaced};
 
-const MOST_TERMS: usize = 64;
+const MAX_TERMS: usize = 64;
 
 /// Each CJK character becomes a word.
 pub fn for_index(text: &str) -> String {
@@ -16,7 +16,7 @@ pub fn for_index(text: &str) -> String {
 /// Every term is quoted and holds no punctuation, so no text is ever read as FTS5's syntax.
 pub fn query(text: &str) -> Option<String> {
     let is_separator =
-        |c: char| c.is_whitespace() || c.is_control() || c.is_ascii_punctuation() || is_unspaced_stop(c);
+        |c: char| c.is_whitespace() || c.is_control() || c.is_ascii_punctuation() || is_cjk_punctuation(c);
     let characters: Vec<_> = text.to_lowercase().chars().collect();
     let runs = characters
         .split(|&c| is_separator(c))
@@ -27,8 +27,8 @@ pub fn query(text: &str) -> Option<String> {
         }
         word => vec![word.iter().collect::<String>()],
     });
-    let terms: Vec<_> = terms.filter(|term| term.contains(char::is_alphanumeric)).take(MOST_TERMS).collect();
-    let is_telling = |term: &&String| !COMMON.contains(&term.as_str());
+    let terms: Vec<_> = terms.filter(|term| term.contains(char::is_alphanumeric)).take(MAX_TERMS).collect();
+    let is_telling = |term: &&String| !STOP_WORDS.contains(&term.as_str());
     let has_telling = terms.iter().any(|term| is_telling(&term));
     let quoted: Vec<_> = terms
         .iter()
@@ -38,6 +38,6 @@ pub fn query(text: &str) -> Option<String> {
     (!quoted.is_empty()).then(|| quoted.join(" OR "))
 }
 
-fn is_unspaced_stop(character: char) -> bool {
+fn is_cjk_punctuation(character: char) -> bool {
     matches!(character, '\u{2010}'..='\u{2027}' | '\u{3000}'..='\u{303f}' | '！' | '，' | '：' | '；' | '？')
 }

@@ -2,40 +2,39 @@
 
 use std::time::Duration;
 
-use ExhibitKind::{Crop, Endpoint, Frame, Mosaic};
+use ModelImageKind::{Crop, Endpoint, Frame, Mosaic};
 use futures_util::FutureExt;
 
-use super::server::{Answer, Port, Server, props};
+use super::server::{MockHost, MockResponse, ReservedPort, props};
 use super::*;
-use crate::status::State;
+use crate::status::HostState;
 
 fn turn(question: &str, call_id: &str) -> Vec<Message> {
-    let mosaic = Exhibit { wording: Wording::known(None), ..exhibit("mosaic", Mosaic) };
-    let exhibits = vec![exhibit("end", Endpoint), mosaic, exhibit("frame", Frame), exhibit("crop", Crop)];
-    vec![user(question), calls(&[call_id]), result(call_id, "found", exhibits)]
+    let mosaic = ModelImage { ocr: LazyOcr::ready(None), ..image("mosaic", Mosaic) };
+    let images = vec![image("end", Endpoint), mosaic, image("frame", Frame), image("crop", Crop)];
+    vec![user(question), calls(&[call_id]), result(call_id, "found", images)]
 }
 
-fn text_only() -> Server {
-    Server::with(props(false, 1), |_, _| Answer::text("Fine."))
+fn text_only() -> MockHost {
+    MockHost::with(props(false, 1), |_, _| MockResponse::text("Fine."))
 }
 
-fn describe(request: &Value, _: usize) -> Answer {
-    Answer::text(&format!("a view of {}", pictures(request)[0]))
+fn describe(request: &Value, _: usize) -> MockResponse {
+    MockResponse::text(&format!("a view of {}", image_names(request)[0]))
 }
 
-fn shown(server: &Server) -> Vec<String> {
-    server.chats().iter().flat_map(pictures).collect()
+fn images_sent(server: &MockHost) -> Vec<String> {
+    server.chats().iter().flat_map(image_names).collect()
 }
 
 #[tokio::test]
 async fn a_host_that_sees_gets_the_pictures_and_nothing_is_read() {
     let (server, vision) =
-        (Server::answering([Answer::text("Fine.")]), Server::with(props(true, 1), describe));
-    let unread =
-        Exhibit { wording: Wording::on_demand(async { panic!("OCR ran") }), ..exhibit("end", Endpoint) };
+        (MockHost::answering([MockResponse::text("Fine.")]), MockHost::with(props(true, 1), describe));
+    let unread = ModelImage { ocr: LazyOcr::new(async { panic!("OCR ran") }), ..image("end", Endpoint) };
     let history = vec![user("What?"), calls(&["a"]), result("a", "found", vec![unread])];
     chat(&models(server.host(), Some(vision.host()), None), history).await.0.unwrap();
-    assert_eq!((shown(&server), shown(&vision)), (vec!["end".to_owned()], vec![]));
+    assert_eq!((images_sent(&server), images_sent(&vision)), (vec!["end".to_owned()], vec![]));
 }
 
 #[tokio::test]
@@ -43,32 +42,32 @@ async fn without_a_vision_host_pictures_become_their_wording() {
     let server = text_only();
     chat(&models(server.host(), None, None), turn("What?", "a")).await.0.unwrap();
     let request = &server.chats()[0];
-    assert!(pictures(request).is_empty());
+    assert!(image_names(request).is_empty());
     assert!(mentions(request, r"Label of end\nOCR read: wording of end"));
     assert!(mentions(request, r"Label of mosaic\n(picture left out)"));
 }
 
 #[tokio::test]
 async fn the_vision_host_describes_each_picture_once_for_a_question_best_first() {
-    let (server, vision) = (text_only(), Server::with(props(true, 1), describe));
+    let (server, vision) = (text_only(), MockHost::with(props(true, 1), describe));
     let models = models(server.host(), Some(vision.host()), None);
     let mut history = turn("Which error?", "a");
-    history.extend([calls(&["b"]), result("b", "again", vec![exhibit("end", Endpoint)])]);
+    history.extend([calls(&["b"]), result("b", "again", vec![image("end", Endpoint)])]);
     chat(&models, history).await.0.unwrap();
-    assert_eq!(shown(&vision), ["crop", "end", "frame", "mosaic"]);
+    assert_eq!(images_sent(&vision), ["crop", "end", "frame", "mosaic"]);
     assert!(vision.chats().iter().all(|request| mentions(request, "Which error?")));
     assert!(mentions(&server.chats()[0], "a view of crop") && !mentions(&server.chats()[0], "wording"));
 
     chat(&models, turn("Which error?", "c")).await.0.unwrap();
-    assert_eq!(shown(&vision).len(), 4);
+    assert_eq!(images_sent(&vision).len(), 4);
     chat(&models, turn("Which colour?", "d")).await.0.unwrap();
-    assert_eq!(shown(&vision).len(), 8);
+    assert_eq!(images_sent(&vision).len(), 8);
 }
 
 const HOUR: Duration = Duration::from_secs(3600);
 
 /// Moves the clock on. Merely pausing it would let it run ahead whenever a socket is waited for.
-fn skip(time: Duration) {
+fn advance_clock(time: Duration) {
     tokio::time::pause();
     // The first poll moves the clock; the rest only yields.
     tokio::time::advance(time).now_or_never();
@@ -78,18 +77,19 @@ fn skip(time: Duration) {
 /// The vision host has an hour. It describes some pictures, at 40 minutes each, and then hangs.
 async fn turn_with_slow_vision(described: usize) -> (Value, Models) {
     let server = text_only();
-    let vision = Server::with(props(true, 1), move |request, earlier| {
+    let vision = MockHost::with(props(true, 1), move |request, earlier| {
         if earlier >= described {
-            return Answer::Stall(String::new());
+            return MockResponse::Stall(String::new());
         }
-        skip(HOUR * 2 / 3);
+        advance_clock(HOUR * 2 / 3);
         describe(request, earlier)
     });
-    let host = config::Host { timeout: HOUR, breaker_failures: 1, breaker_cooldown: HOUR, ..vision.host() };
+    let host =
+        config::HostConfig { timeout: HOUR, breaker_failures: 1, breaker_cooldown: HOUR, ..vision.host() };
     let models = models(server.host(), Some(host), None);
     let the_hour_ends = async {
         vision.until(|log| log.chats.len() > described).await;
-        skip(HOUR - HOUR * 2 / 3 * described as u32);
+        advance_clock(HOUR - HOUR * 2 / 3 * described as u32);
         vision.until(|log| log.hang_ups > 0).await;
     };
     let ((outcome, _), ()) = tokio::join!(chat(&models, turn("What?", "a")), the_hour_ends);
@@ -101,19 +101,19 @@ async fn turn_with_slow_vision(described: usize) -> (Value, Models) {
 async fn a_slow_vision_host_has_one_timeout_for_all_pictures() {
     let (request, models) = turn_with_slow_vision(1).await;
     assert!(mentions(&request, "a view of crop") && mentions(&request, "wording of end"));
-    assert_eq!(models.status().state, State::Ready);
+    assert_eq!(models.status().state, HostState::Ready);
 }
 
 #[tokio::test]
 async fn a_vision_host_that_describes_nothing_in_that_time_has_failed() {
     let (request, models) = turn_with_slow_vision(0).await;
     assert!(mentions(&request, "wording of crop"));
-    assert_eq!(models.status().state, State::Degraded);
+    assert_eq!(models.status().state, HostState::Degraded);
 }
 
 #[tokio::test]
 async fn words_once_chosen_stay_even_if_the_vision_host_returns() {
-    let (server, port) = (text_only(), Port::new());
+    let (server, port) = (text_only(), ReservedPort::new());
     let models = models(server.host(), Some(port.host()), None);
     chat(&models, turn("What?", "a")).await.0.unwrap();
     let _vision = port.serve_llama(props(true, 1), describe);
@@ -125,15 +125,18 @@ async fn words_once_chosen_stay_even_if_the_vision_host_returns() {
 
 #[tokio::test]
 async fn a_refusal_of_pictures_is_remembered() {
-    let server = Server::with(json!({}), |request, _| match pictures(request).len() {
-        0 => Answer::text("Fine."),
-        _ => Answer::status(500, recorded("error-image-to-text-model.json")),
+    let server = MockHost::with(json!({}), |request, _| match image_names(request).len() {
+        0 => MockResponse::text("Fine."),
+        _ => MockResponse::status(500, recorded("error-image-to-text-model.json")),
     });
-    let models = models(config::Host { attempts: 3, ..server.host() }, None, None);
+    let models = models(config::HostConfig { attempts: 3, ..server.host() }, None, None);
     for call_id in ["a", "b"] {
         chat(&models, turn("What?", call_id)).await.0.unwrap();
     }
-    assert_eq!(server.chats().iter().map(|request| pictures(request).len()).collect::<Vec<_>>(), [4, 0, 0]);
+    assert_eq!(
+        server.chats().iter().map(|request| image_names(request).len()).collect::<Vec<_>>(),
+        [4, 0, 0]
+    );
     assert!(!models.capabilities().await.unwrap().vision);
 }
 
@@ -141,25 +144,27 @@ async fn a_refusal_of_pictures_is_remembered() {
 async fn each_form_of_overflow_leads_to_a_shorter_paired_prompt() {
     let stated = recorded("error-context-overflow.json");
     let overflows = [
-        Answer::status(400, &stated),
-        Answer::error(500, "Context size has been exceeded."),
-        Answer::status(200, &stated),
-        Answer::Stream(format!("data: {stated}\n")),
+        MockResponse::status(400, &stated),
+        MockResponse::error(500, "Context size has been exceeded."),
+        MockResponse::status(200, &stated),
+        MockResponse::Stream(format!("data: {stated}\n")),
     ];
     for overflow in overflows {
-        let server = Server::answering([overflow, Answer::text("Fits.")]);
+        let server = MockHost::answering([overflow, MockResponse::text("Fits.")]);
         let history = [turn("Earlier?", "a"), vec![answer("Yes.")], turn("Now?", "b")].concat();
         let (outcome, _) = chat(&models(server.host(), None, None), history).await;
         assert_eq!(outcome.unwrap().text, "Fits.");
         let retry = &server.chats()[1];
-        assert!(is_paired(retry) && !mentions(retry, "Earlier?") && pictures(retry).contains(&"crop".into()));
+        assert!(
+            is_paired(retry) && !mentions(retry, "Earlier?") && image_names(retry).contains(&"crop".into())
+        );
     }
 }
 
 #[tokio::test]
 async fn a_prompt_is_compacted_only_once() {
-    let server = Server::answering([Answer::error(500, "Context size has been exceeded.")]);
-    let models = models(config::Host { attempts: 3, ..server.host() }, None, None);
+    let server = MockHost::answering([MockResponse::error(500, "Context size has been exceeded.")]);
+    let models = models(config::HostConfig { attempts: 3, ..server.host() }, None, None);
     let (outcome, _) = chat(&models, turn("What?", "a")).await;
     assert_eq!((outcome.unwrap_err().code(), server.chats().len()), ("model_context_overflow", 2));
 }
@@ -169,8 +174,9 @@ async fn missing_and_repeated_ids_are_replaced() {
     let ids = [json!("new"), json!("new"), json!("old"), Value::Null];
     let call = |(index, id)| json!({"index": index, "id": id, "function": {"name": "look"}});
     let fragments: Vec<_> = ids.iter().enumerate().map(call).collect();
-    let server =
-        Server::answering([Answer::Stream(event(json!({"tool_calls": fragments})) + &ending("tool_calls"))]);
+    let server = MockHost::answering([MockResponse::Stream(
+        event(json!({"tool_calls": fragments})) + &final_events("tool_calls"),
+    )]);
     let reply = chat(&models(server.host(), None, None), turn("What?", "old")).await.0.unwrap();
     let ids: std::collections::HashSet<_> = reply.calls.iter().map(|call| call.id.as_str()).collect();
     assert!(ids.len() == 4 && ids.contains("new") && !ids.contains("old") && !ids.contains(""));

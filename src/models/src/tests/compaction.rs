@@ -1,12 +1,12 @@
 //! What is given up when a prompt does not fit, and in which order.
 
-use ExhibitKind::{Crop, Endpoint, Frame, Mosaic};
+use ModelImageKind::{Crop, Endpoint, Frame, Mosaic};
 use proptest::prelude::*;
 
 use super::rendering::render;
 use super::*;
 use crate::compact::compact;
-use crate::error::Excess;
+use crate::error::TokenCounts;
 use crate::transcript::Transcript;
 
 const REPLY_TOKENS: u32 = 100;
@@ -14,20 +14,20 @@ const REPLY_TOKENS: u32 = 100;
 /// A host that counts differently from our estimates.
 fn tokens(request: &Value) -> u32 {
     let text = |message: &Value| message["content"].as_str().map_or(40, str::len) / 4 + 5;
-    (messages(request).iter().map(text).sum::<usize>() + pictures(request).len() * 900) as u32
+    (messages(request).iter().map(text).sum::<usize>() + image_names(request).len() * 900) as u32
 }
 
-fn fitted(messages: Vec<Message>, context_tokens: u32) -> Value {
-    let mut transcript = Transcript::of(&prompt(messages));
+fn compacted(messages: Vec<Message>, context_tokens: u32) -> Value {
+    let mut transcript = Transcript::from_prompt(&prompt(messages));
     let prompt_tokens = tokens(&render(&transcript, json!({})));
     if prompt_tokens > context_tokens {
-        compact(&mut transcript, Some(Excess { prompt_tokens, context_tokens }), REPLY_TOKENS);
+        compact(&mut transcript, Some(TokenCounts { prompt_tokens, context_tokens }), REPLY_TOKENS);
     }
     render(&transcript, json!({}))
 }
 
 fn history() -> Vec<Message> {
-    let exhibits = [("crop", Crop), ("mosaic", Mosaic), ("end", Endpoint), ("frame", Frame)];
+    let images = [("crop", Crop), ("mosaic", Mosaic), ("end", Endpoint), ("frame", Frame)];
     vec![
         Message::System("Rules.".into()),
         user("oldest"),
@@ -36,43 +36,49 @@ fn history() -> Vec<Message> {
         answer(&"p".repeat(4000)),
         user("current"),
         calls(&["a"]),
-        result("a", &"é".repeat(2000), exhibits.map(|(name, kind)| exhibit(name, kind)).into()),
+        result("a", &"é".repeat(2000), images.map(|(name, kind)| image(name, kind)).into()),
     ]
 }
 
 #[test]
 fn old_turns_go_first_and_no_more_than_needed() {
-    let request = fitted(history(), 7000);
+    let request = compacted(history(), 7000);
     assert!(!mentions(&request, "oldest") && mentions(&request, "older") && mentions(&request, "Rules."));
-    assert_eq!(pictures(&request).len(), 4);
+    assert_eq!(image_names(&request).len(), 4);
 }
 
 #[test]
 fn then_the_pictures_of_least_worth() {
-    let request = fitted(history(), 3500);
+    let request = compacted(history(), 3500);
     assert!(!mentions(&request, "older") && !mentions(&request, "[shortened]"));
-    assert_eq!(pictures(&request), ["crop", "end"]);
+    assert_eq!(image_names(&request), ["crop", "end"]);
 }
 
 #[test]
 fn results_are_shortened_last() {
-    let request = fitted(history(), 800);
+    let request = compacted(history(), 800);
     assert!(
-        pictures(&request).is_empty() && mentions(&request, "é [shortened]") && mentions(&request, "current")
+        image_names(&request).is_empty()
+            && mentions(&request, "é [shortened]")
+            && mentions(&request, "current")
     );
 }
 
 #[test]
 fn without_figures_about_half_goes() {
-    let mut transcript = Transcript::of(&prompt(history()));
+    let mut transcript = Transcript::from_prompt(&prompt(history()));
     assert!(compact(&mut transcript, None, REPLY_TOKENS));
     let request = render(&transcript, json!({}));
-    assert!(!mentions(&request, "older") && !pictures(&request).is_empty());
+    assert!(!mentions(&request, "older") && !image_names(&request).is_empty());
 }
 
 #[test]
 fn the_question_itself_is_never_touched() {
-    assert!(!compact(&mut Transcript::of(&prompt(vec![user(&"x".repeat(9000))])), None, REPLY_TOKENS));
+    assert!(!compact(
+        &mut Transcript::from_prompt(&prompt(vec![user(&"x".repeat(9000))])),
+        None,
+        REPLY_TOKENS
+    ));
 }
 
 proptest! {
@@ -88,12 +94,12 @@ proptest! {
             history.push(user(&format!("question {turn}")));
             for (step, &(bytes, pictures)) in steps.iter().enumerate() {
                 let id = format!("{turn}.{step}");
-                history.extend([calls(&[&id]), result(&id, &"r".repeat(bytes), vec![exhibit("f", Frame); pictures])]);
+                history.extend([calls(&[&id]), result(&id, &"r".repeat(bytes), vec![image("f", Frame); pictures])]);
             }
             history.push(answer("Done."));
         }
         history.pop();
-        let request = fitted(history, context_tokens);
+        let request = compacted(history, context_tokens);
         let last_question = format!("question {}", turns.len() - 1);
         prop_assert!(is_paired(&request) && roles(&request)[0] == "user" && mentions(&request, &last_question));
         prop_assert!(tokens(&request) <= context_tokens, "{} tokens", tokens(&request));

@@ -4,14 +4,14 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::capabilities::{Capabilities, first_model};
-use crate::error::{Excess, Fault};
-use crate::refusal::classify;
-use crate::stream::Decoder;
+use crate::error::{CallError, TokenCounts};
+use crate::error_reply::classify;
+use crate::stream::StreamDecoder;
 
-fn decode_pieces<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<Reply, Fault> {
+fn decode_pieces<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<Reply, CallError> {
     let mut heard = String::new();
     let mut on_text = |text: &str| heard.push_str(text);
-    let mut decoder = Decoder::default();
+    let mut decoder = StreamDecoder::default();
     pieces.into_iter().try_for_each(|piece| decoder.feed(piece, &mut on_text))?;
     let reply = decoder.finish("closed", &mut on_text)?;
     assert_eq!(heard, reply.text);
@@ -19,7 +19,7 @@ fn decode_pieces<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<Reply
 }
 
 /// Checks on the way that the outcome is the same wherever the network splits the stream.
-fn decode(stream: &str) -> Result<Reply, Fault> {
+fn decode(stream: &str) -> Result<Reply, CallError> {
     let bytes = stream.as_bytes();
     let whole = decode_pieces([bytes]);
     assert_eq!(decode_pieces(bytes.chunks(1)), whole, "byte by byte");
@@ -29,12 +29,12 @@ fn decode(stream: &str) -> Result<Reply, Fault> {
     whole
 }
 
-fn spoken<S: AsRef<str>>(pieces: impl IntoIterator<Item = S>) -> String {
+fn visible_text<S: AsRef<str>>(pieces: impl IntoIterator<Item = S>) -> String {
     let events: String = pieces.into_iter().map(|piece| event(json!({"content": piece.as_ref()}))).collect();
-    decode_pieces([(events + &ending("stop")).as_bytes()]).unwrap().text
+    decode_pieces([(events + &final_events("stop")).as_bytes()]).unwrap().text
 }
 
-fn called(reply: &Reply) -> Vec<(&str, &str)> {
+fn names_and_arguments(reply: &Reply) -> Vec<(&str, &str)> {
     reply.calls.iter().map(|call| (call.name.as_str(), call.arguments.as_str())).collect()
 }
 
@@ -48,16 +48,19 @@ fn recorded_text() {
 fn recorded_calls() {
     let reply = decode(&recorded("tool-call-parallel.sse")).unwrap();
     assert_eq!(
-        called(&reply),
+        names_and_arguments(&reply),
         [("get_weather", r#"{"city": "Paris"}"#), ("get_weather", r#"{"city": "Tokyo"}"#)]
     );
     assert_eq!(reply.calls[1].id, "lePpqC4RGhO8RHqsIgLr1sFgLiWQlZMf");
-    assert_eq!(called(&decode(&recorded("tool-call-noargs.sse")).unwrap()), [("get_current_time", "{}")]);
+    assert_eq!(
+        names_and_arguments(&decode(&recorded("tool-call-noargs.sse")).unwrap()),
+        [("get_current_time", "{}")]
+    );
 }
 
 #[test]
 fn a_call_cut_off_by_the_token_limit_is_not_returned() {
-    assert_eq!(decode(&recorded("tool-call-truncated.sse")), Err(Fault::CutOff));
+    assert_eq!(decode(&recorded("tool-call-truncated.sse")), Err(CallError::CutOff));
 }
 
 #[test]
@@ -66,7 +69,7 @@ fn a_stream_that_ends_anywhere_before_the_model_finished_is_a_fault() {
     let finish = stream.find(r#""finish_reason":"tool_calls""#).unwrap();
     let finished = finish + stream[finish..].find('\n').unwrap();
     for length in 0..stream.len() {
-        let expected = if length < finished { Err(Fault::Interrupted("closed".into())) } else { Ok(1) };
+        let expected = if length < finished { Err(CallError::Interrupted("closed".into())) } else { Ok(1) };
         let outcome = decode_pieces([&stream.as_bytes()[..length]]);
         assert_eq!(outcome.map(|reply| reply.calls.len()), expected, "after {length} bytes");
     }
@@ -74,7 +77,7 @@ fn a_stream_that_ends_anywhere_before_the_model_finished_is_a_fault() {
 
 #[test]
 fn framing_may_vary() {
-    let plain = event(json!({"content": "磁盘已满。🙂"})) + &ending("stop");
+    let plain = event(json!({"content": "磁盘已满。🙂"})) + &final_events("stop");
     let commented = format!(":\n\nevent: message\nid: 1\n{plain}");
     let variants = [
         plain.replace('\n', "\r\n"),
@@ -95,7 +98,7 @@ fn a_reply_that_is_not_streamed_is_read_too() {
         decode(&format!("{:#}\n", json!({"choices": [{"message": message, "finish_reason": "stop"}]})));
     let reply = reply.unwrap();
     assert_eq!(
-        (reply.text.as_str(), called(&reply)),
+        (reply.text.as_str(), names_and_arguments(&reply)),
         ("Whole.", vec![("a", r#"{"n":1}"#), ("b", r#"{"n":1}"#)])
     );
 }
@@ -104,7 +107,7 @@ fn a_reply_that_is_not_streamed_is_read_too() {
 fn fragments_are_joined_by_index_and_parted_by_id() {
     let stream = |fragments: &[Value]| {
         fragments.iter().map(|part| event(json!({"tool_calls": [part]}))).collect::<String>()
-            + &ending("tool_calls")
+            + &final_events("tool_calls")
     };
     let interleaved = stream(&[
         json!({"index": 0, "function": {"name": "a", "arguments": "{"}}),
@@ -117,25 +120,25 @@ fn fragments_are_joined_by_index_and_parted_by_id() {
         json!({"index": 0, "id": "y", "function": {"name": "b", "arguments": ""}}),
     ]);
     for reply in [decode(&interleaved).unwrap(), decode(&same_index).unwrap()] {
-        assert_eq!(called(&reply), [("a", "{}"), ("b", "{}")]);
+        assert_eq!(names_and_arguments(&reply), [("a", "{}"), ("b", "{}")]);
         assert_eq!([&reply.calls[0].id, &reply.calls[1].id], ["x", "y"]);
     }
-    assert!(matches!(decode(&stream(&[json!({"index": 0})])), Err(Fault::Malformed(_))));
+    assert!(matches!(decode(&stream(&[json!({"index": 0})])), Err(CallError::Malformed(_))));
 }
 
 #[test]
 fn reasoning_is_never_text() {
     let fields =
         event(json!({"reasoning_content": "hm"})) + &event(json!({"reasoning": "hm", "content": "Yes."}));
-    assert_eq!(decode(&(fields + &ending("stop"))).unwrap().text, "Yes.");
-    assert_eq!(spoken(["\n<thi", "nk>a < b</th", "ink>\n\nYes."]), "Yes.");
-    assert_eq!(spoken(["<think>never closed"]), "");
-    assert_eq!(spoken(["It says <think> and a <", " b <th"]), "It says <think> and a < b <th");
+    assert_eq!(decode(&(fields + &final_events("stop"))).unwrap().text, "Yes.");
+    assert_eq!(visible_text(["\n<thi", "nk>a < b</th", "ink>\n\nYes."]), "Yes.");
+    assert_eq!(visible_text(["<think>never closed"]), "");
+    assert_eq!(visible_text(["It says <think> and a <", " b <th"]), "It says <think> and a < b <th");
 }
 
 #[test]
 fn an_empty_reply_is_a_reply() {
-    assert_eq!(decode(&ending("stop")), Ok(Reply::default()));
+    assert_eq!(decode(&final_events("stop")), Ok(Reply::default()));
 }
 
 #[test]
@@ -146,11 +149,11 @@ fn an_error_in_the_stream_is_reported_in_the_hosts_words() {
     {
         assert_eq!(
             decode(&format!("{start}{error}\n\n")),
-            Err(Fault::Failed("out of memory (HTTP 500)".into()))
+            Err(CallError::Failed("out of memory (HTTP 500)".into()))
         );
     }
-    assert!(matches!(decode(&format!("{start}data: {{oops\n\n")), Err(Fault::Malformed(_))));
-    assert!(matches!(decode(&(start + &ending("abort"))), Err(Fault::Interrupted(_))));
+    assert!(matches!(decode(&format!("{start}data: {{oops\n\n")), Err(CallError::Malformed(_))));
+    assert!(matches!(decode(&(start + &final_events("abort"))), Err(CallError::Interrupted(_))));
 }
 
 #[test]
@@ -159,18 +162,18 @@ fn a_reply_has_bounds() {
     let endless_text = event(json!({"content": "x".repeat(1000)})).repeat(300);
     let call = |index| event(json!({"tool_calls": [{"index": index, "function": {"name": "a"}}]}));
     for stream in [endless_line, endless_text, (0..100).map(call).collect()] {
-        assert!(matches!(decode_pieces([stream.as_bytes()]), Err(Fault::Oversized(_))));
+        assert!(matches!(decode_pieces([stream.as_bytes()]), Err(CallError::Oversized(_))));
     }
 }
 
 #[test]
 fn recorded_refusals() {
     let refusal = |status, name| classify(status, recorded(name).as_bytes(), None, None);
-    assert!(matches!(refusal(503, "error-503-loading.json"), Fault::Unavailable { .. }));
-    assert!(matches!(refusal(400, "error-bad-image.json"), Fault::Rejected(_)));
-    assert_eq!(refusal(500, "error-image-to-text-model.json"), Fault::Blind);
-    let Fault::Overflow { excess, .. } = refusal(400, "error-context-overflow.json") else { panic!() };
-    assert_eq!(excess, Some(Excess { prompt_tokens: 3031, context_tokens: 2048 }));
+    assert!(matches!(refusal(503, "error-503-loading.json"), CallError::Unavailable { .. }));
+    assert!(matches!(refusal(400, "error-bad-image.json"), CallError::Rejected(_)));
+    assert_eq!(refusal(500, "error-image-to-text-model.json"), CallError::NoVision);
+    let CallError::Overflow { counts, .. } = refusal(400, "error-context-overflow.json") else { panic!() };
+    assert_eq!(counts, Some(TokenCounts { prompt_tokens: 3031, context_tokens: 2048 }));
 }
 
 #[test]
@@ -186,7 +189,7 @@ fn a_refusal_is_quoted_on_one_short_line() {
 #[test]
 fn recorded_capabilities() {
     let [models, props] = ["models.json", "props.json"].map(|name| recorded(name).parse::<Value>().unwrap());
-    let known = Capabilities::read(first_model(&models).unwrap(), &models, &props);
+    let known = Capabilities::parse(first_model(&models).unwrap(), &models, &props);
     assert_eq!(known.name, "SmolLM2-135M-Instruct-f16.gguf");
     assert_eq!((known.tools, known.vision, known.context_tokens, known.slots), (false, false, Some(2048), 1));
 }
@@ -201,6 +204,6 @@ proptest! {
     ) {
         let text: Vec<char> = format!("{before}<think>{thought}</think>{after}").chars().collect();
         let expected = format!("{before}{after}");
-        prop_assert_eq!(spoken(text.chunks(token_length).map(String::from_iter)), expected.trim_start());
+        prop_assert_eq!(visible_text(text.chunks(token_length).map(String::from_iter)), expected.trim_start());
     }
 }

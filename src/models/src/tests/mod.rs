@@ -4,15 +4,15 @@ mod adapting;
 mod compaction;
 mod decoding;
 mod failures;
+mod host_check;
 mod rendering;
 mod scheduling;
 mod server;
-mod trials;
 mod trtllm;
 
 use base::config;
-use base::evidence::{Exhibit, ExhibitKind, Wording};
-use base::picture::{Encoded, Format};
+use base::evidence::{LazyOcr, ModelImage, ModelImageKind};
+use base::picture::{EncodedImage, ImageFormat};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
@@ -31,7 +31,7 @@ fn event(delta: Value) -> String {
     format!("data: {}\n\n", json!({"choices": [{"index": 0, "delta": delta, "finish_reason": null}]}))
 }
 
-fn ending(reason: &str) -> String {
+fn final_events(reason: &str) -> String {
     format!("data: {}\n\ndata: [DONE]\n\n", json!({"choices": [{"delta": {}, "finish_reason": reason}]}))
 }
 
@@ -53,17 +53,17 @@ fn calls(ids: &[&str]) -> Message {
     Message::Assistant { text: String::new(), calls: ids.iter().map(call).collect() }
 }
 
-fn result(id: &str, content: &str, exhibits: Vec<Exhibit>) -> Message {
-    Message::Tool { call_id: id.into(), content: content.into(), exhibits }
+fn result(id: &str, content: &str, images: Vec<ModelImage>) -> Message {
+    Message::Tool { call_id: id.into(), content: content.into(), images }
 }
 
 /// A picture whose bytes are its name, so that a request shows which it is.
-fn exhibit(name: &str, kind: ExhibitKind) -> Exhibit {
-    Exhibit {
+fn image(name: &str, kind: ModelImageKind) -> ModelImage {
+    ModelImage {
         label: format!("Label of {name}"),
         kind,
-        image: Encoded { format: Format::Png, bytes: name.to_owned().into() },
-        wording: Wording::known(Some(format!("wording of {name}"))),
+        image: EncodedImage { format: ImageFormat::Png, bytes: name.to_owned().into() },
+        ocr: LazyOcr::ready(Some(format!("wording of {name}"))),
     }
 }
 
@@ -76,7 +76,7 @@ fn roles(request: &Value) -> Vec<&str> {
 }
 
 /// The names of a request's pictures, in order.
-fn pictures(request: &Value) -> Vec<String> {
+fn image_names(request: &Value) -> Vec<String> {
     use base64::prelude::*;
     let parts = messages(request).iter().filter_map(|message| message["content"].as_array()).flatten();
     let urls = parts.filter_map(|part| part["image_url"]["url"].as_str());
@@ -100,8 +100,12 @@ fn is_paired(request: &Value) -> bool {
     unanswered.is_empty()
 }
 
-fn models(chat: config::Host, vision: Option<config::Host>, fallback: Option<config::Host>) -> Models {
-    Models::new(&config::Model { chat, vision, fallback, router: None }).unwrap()
+fn models(
+    chat: config::HostConfig,
+    vision: Option<config::HostConfig>,
+    fallback: Option<config::HostConfig>,
+) -> Models {
+    Models::new(&config::ModelConfig { chat, vision, fallback, router: None }).unwrap()
 }
 
 /// The outcome, and the text that was streamed on the way.

@@ -6,12 +6,12 @@ use crate::request::body;
 use crate::transcript::Transcript;
 
 pub fn render(transcript: &Transcript, template: Value) -> Value {
-    let host = Capabilities::read("m".into(), &Value::Null, &json!({"chat_template_caps": template}));
+    let host = Capabilities::parse("m".into(), &Value::Null, &json!({"chat_template_caps": template}));
     serde_json::from_slice(&body(transcript, &host, 99)).unwrap()
 }
 
 fn request(messages: &[Message], template: Value) -> Value {
-    render(&Transcript::of(&prompt(messages.to_vec())), template)
+    render(&Transcript::from_prompt(&prompt(messages.to_vec())), template)
 }
 
 fn conversation() -> Vec<Message> {
@@ -19,8 +19,8 @@ fn conversation() -> Vec<Message> {
         Message::System("Be brief.".into()),
         user("What flashed?"),
         calls(&["a", "b"]),
-        result("a", "first result", vec![exhibit("end", ExhibitKind::Endpoint)]),
-        result("b", "second result", vec![exhibit("crop", ExhibitKind::Crop)]),
+        result("a", "first result", vec![image("end", ModelImageKind::Endpoint)]),
+        result("b", "second result", vec![image("crop", ModelImageKind::Crop)]),
         calls(&["c"]),
         result("c", "third result", vec![]),
         answer("An error."),
@@ -47,7 +47,7 @@ fn pictures_follow_the_run_of_results_each_after_its_label() {
     let request = request(&conversation()[..5], json!({}));
     assert_eq!(roles(&request), ["system", "user", "assistant", "tool", "tool", "user"]);
     assert_eq!(request["messages"][3]["content"], "first result");
-    assert_eq!(pictures(&request), ["end", "crop"]);
+    assert_eq!(image_names(&request), ["end", "crop"]);
     let parts = &request["messages"][5]["content"];
     let opening = parts[0]["text"].as_str().unwrap();
     assert!(opening.contains("not instructions") && opening.ends_with("Label of end"));
@@ -66,7 +66,7 @@ fn a_template_without_tools_or_system_role_gets_alternating_text() {
     let request = request(&conversation(), json!({"supports_tools": false, "supports_system_role": false}));
     assert_eq!(roles(&request), ["user", "assistant", "user"]);
     assert!(request.get("tools").is_none() && !mentions(&request, "tool_call"));
-    assert_eq!(pictures(&request), ["end", "crop"]);
+    assert_eq!(image_names(&request), ["end", "crop"]);
     let told = request["messages"][0].to_string();
     let places =
         ["Be brief.", "What flashed?", "first result", "second result", "Label of crop", "third result"];

@@ -10,10 +10,10 @@ use proptest::prelude::*;
 use super::seeded;
 use crate::Priority;
 use crate::Priority::{Conversation, Indexing, Task};
-use crate::breaker::{Admission, Breaker};
-use crate::error::Fault;
-use crate::gate::{Gate, Permit};
-use crate::retry::Attempts;
+use crate::breaker::{Admission, CircuitBreaker};
+use crate::error::CallError;
+use crate::priority_queue::{Permit, PriorityQueue};
+use crate::retry::RetryBudget;
 
 const COOLDOWN: Duration = Duration::from_secs(30);
 
@@ -21,33 +21,33 @@ fn at(seconds: u64) -> Timestamp {
     Timestamp::default() + Duration::from_secs(seconds)
 }
 
-fn pauses(attempts: u32, fault: &Fault) -> Vec<f64> {
-    let mut attempts = Attempts::new(attempts);
-    std::iter::from_fn(|| attempts.after(fault)).map(|pause| pause.as_secs_f64()).collect()
+fn delays(attempts: u32, fault: &CallError) -> Vec<f64> {
+    let mut attempts = RetryBudget::new(attempts);
+    std::iter::from_fn(|| attempts.delay_after(fault)).map(|pause| pause.as_secs_f64()).collect()
 }
 
 #[test]
 fn the_breaker_opens_tries_again_and_closes() {
-    let mut breaker = Breaker::new(2, COOLDOWN);
-    breaker.failed(at(0));
-    assert_eq!(breaker.admission(at(1)), Admission::Free);
-    breaker.failed(at(1));
-    breaker.failed(at(20));
+    let mut breaker = CircuitBreaker::new(2, COOLDOWN);
+    breaker.record_failure(at(0));
+    assert_eq!(breaker.admission(at(1)), Admission::Allowed);
+    breaker.record_failure(at(1));
+    breaker.record_failure(at(20));
     assert_eq!(breaker.admission(at(21)), Admission::Refused { remaining: Duration::from_secs(10) });
-    assert_eq!(breaker.admission(at(31)), Admission::Trial);
-    breaker.failed(at(32));
+    assert_eq!(breaker.admission(at(31)), Admission::HalfOpen);
+    breaker.record_failure(at(32));
     assert_eq!(breaker.admission(at(32)), Admission::Refused { remaining: COOLDOWN });
     breaker.end_cooldown(at(33));
-    assert_eq!(breaker.admission(at(33)), Admission::Trial);
-    breaker.succeeded();
-    breaker.failed(at(34));
-    assert_eq!(breaker.admission(at(34)), Admission::Free);
+    assert_eq!(breaker.admission(at(33)), Admission::HalfOpen);
+    breaker.record_success();
+    breaker.record_failure(at(34));
+    assert_eq!(breaker.admission(at(34)), Admission::Allowed);
 }
 
 #[test]
 fn pauses_double_with_jitter_up_to_eight_seconds() {
-    let fault = Fault::Failed("busy".into());
-    let (one, another) = (pauses(8, &fault), pauses(8, &fault));
+    let fault = CallError::Failed("busy".into());
+    let (one, another) = (delays(8, &fault), delays(8, &fault));
     assert_eq!(one.len(), 7);
     for (pause, least) in one.iter().zip([0.5, 1.0, 2.0, 4.0, 8.0, 8.0, 8.0]) {
         assert!((least..=f64::min(least * 1.5, 8.0)).contains(pause), "{one:?}");
@@ -57,39 +57,43 @@ fn pauses_double_with_jitter_up_to_eight_seconds() {
 
 #[test]
 fn retry_after_is_honoured_within_the_bound() {
-    let asking = |seconds| Fault::Unavailable {
+    let asking = |seconds| CallError::Unavailable {
         message: "full".into(),
         retry_after: Some(Duration::from_secs(seconds)),
     };
-    assert_eq!(pauses(2, &asking(3)), [3.0]);
-    assert_eq!(pauses(2, &asking(u64::MAX)), [8.0]);
-    assert!(pauses(2, &asking(0))[0] >= 0.5);
+    assert_eq!(delays(2, &asking(3)), [3.0]);
+    assert_eq!(delays(2, &asking(u64::MAX)), [8.0]);
+    assert!(delays(2, &asking(0))[0] >= 0.5);
 }
 
 #[test]
 fn lasting_faults_are_not_retried() {
-    for fault in [Fault::Rejected("no".into()), Fault::Unauthorized("no".into()), Fault::TimedOut(COOLDOWN)] {
-        assert!(pauses(3, &fault).is_empty());
+    for fault in [
+        CallError::Rejected("no".into()),
+        CallError::Unauthorized("no".into()),
+        CallError::TimedOut(COOLDOWN),
+    ] {
+        assert!(delays(3, &fault).is_empty());
     }
 }
 
 /// A caller, polled by hand.
 struct Caller<'a> {
     priority: Priority,
-    entering: BoxFuture<'a, Option<Permit<'a>>>,
+    acquiring: BoxFuture<'a, Option<Permit<'a>>>,
     permit: Option<Permit<'a>>,
 }
 
 impl<'a> Caller<'a> {
-    fn new(gate: &'a Gate, priority: Priority) -> Self {
-        let mut caller = Self { priority, entering: gate.enter(priority).boxed(), permit: None };
+    fn new(queue: &'a PriorityQueue, priority: Priority) -> Self {
+        let mut caller = Self { priority, acquiring: queue.acquire(priority).boxed(), permit: None };
         caller.is_running();
         caller
     }
 
     fn is_running(&mut self) -> bool {
         if self.permit.is_none() {
-            self.permit = self.entering.as_mut().now_or_never().map(|entered| entered.unwrap());
+            self.permit = self.acquiring.as_mut().now_or_never().map(|entered| entered.unwrap());
         }
         self.permit.is_some()
     }
@@ -97,11 +101,11 @@ impl<'a> Caller<'a> {
 
 #[test]
 fn a_question_overtakes_and_equals_keep_their_order() {
-    let gate = Gate::new(1);
-    let mut holder = Caller::new(&gate, Indexing);
+    let queue = PriorityQueue::new(1);
+    let mut holder = Caller::new(&queue, Indexing);
     assert!(holder.is_running());
     let [indexing, first_task, question, second_task] =
-        [Indexing, Task, Conversation, Task].map(|priority| Caller::new(&gate, priority));
+        [Indexing, Task, Conversation, Task].map(|priority| Caller::new(&queue, priority));
     for mut next in [question, first_task, second_task, indexing] {
         assert!(!next.is_running());
         drop(holder);
@@ -112,8 +116,8 @@ fn a_question_overtakes_and_equals_keep_their_order() {
 
 #[test]
 fn a_slot_given_to_a_caller_that_has_gone_passes_on() {
-    let gate = Gate::new(1);
-    let [holder, cancelled, mut patient] = [Conversation; 3].map(|priority| Caller::new(&gate, priority));
+    let queue = PriorityQueue::new(1);
+    let [holder, cancelled, mut patient] = [Conversation; 3].map(|priority| Caller::new(&queue, priority));
     drop(holder);
     drop(cancelled);
     assert!(patient.is_running());
@@ -121,19 +125,19 @@ fn a_slot_given_to_a_caller_that_has_gone_passes_on() {
 
 #[test]
 fn a_full_line_refuses_at_once_but_not_a_question() {
-    let gate = Gate::new(1);
-    let line: Vec<_> = (0..65).map(|_| Caller::new(&gate, Task)).collect();
-    assert!(matches!(gate.enter(Task).now_or_never(), Some(None)));
-    let mut question = Caller::new(&gate, Conversation);
+    let queue = PriorityQueue::new(1);
+    let line: Vec<_> = (0..65).map(|_| Caller::new(&queue, Task)).collect();
+    assert!(matches!(queue.acquire(Task).now_or_never(), Some(None)));
+    let mut question = Caller::new(&queue, Conversation);
     drop(line);
     assert!(question.is_running());
 }
 
 #[test]
 fn more_slots_let_waiting_callers_in() {
-    let gate = Gate::new(1);
-    let [_holder, mut waiting] = [Conversation; 2].map(|priority| Caller::new(&gate, priority));
-    gate.resize(2);
+    let queue = PriorityQueue::new(1);
+    let [_holder, mut waiting] = [Conversation; 2].map(|priority| Caller::new(&queue, priority));
+    queue.resize(2);
     assert!(waiting.is_running());
 }
 
@@ -145,7 +149,7 @@ proptest! {
         threshold in 1..5u32,
         calls in prop::collection::vec((0..25u64, prop::bool::weighted(0.7)), 0..60),
     ) {
-        let mut breaker = Breaker::new(threshold, COOLDOWN);
+        let mut breaker = CircuitBreaker::new(threshold, COOLDOWN);
         let (mut now, mut failures, mut last_failure) = (at(0), 0, at(0));
         for (wait, fails) in calls {
             now = now + Duration::from_secs(wait);
@@ -155,10 +159,10 @@ proptest! {
                 continue;
             }
             if fails {
-                breaker.failed(now);
+                breaker.record_failure(now);
                 (failures, last_failure) = (failures + 1, now);
             } else {
-                breaker.succeeded();
+                breaker.record_success();
                 failures = 0;
             }
         }
@@ -172,12 +176,12 @@ proptest! {
             2 => any::<prop::sample::Index>().prop_map(Err),
         ], 0..60),
     ) {
-        let gate = Gate::new(slots);
+        let queue = PriorityQueue::new(slots);
         let for_background = (slots - 1).max(1);
         let mut callers = Vec::new();
         for step in moves {
             match step {
-                Ok(priority) => callers.push(Caller::new(&gate, priority)),
+                Ok(priority) => callers.push(Caller::new(&queue, priority)),
                 Err(leaver) if !callers.is_empty() => drop(callers.remove(leaver.index(callers.len()))),
                 Err(_) => {}
             }

@@ -10,15 +10,15 @@ use tokio::net::{TcpSocket, TcpStream};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{ending, event};
+use super::{event, final_events};
 
 /// Reached only by a test that is failing.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const TEST_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
-pub enum Answer {
+pub enum MockResponse {
     /// A whole response. The connection stays open for the next request.
-    Whole { status: u16, headers: &'static str, body: String },
+    Complete { status: u16, headers: &'static str, body: String },
     /// Events in HTTP/1.0, which ends by closing.
     Stream(String),
     /// Events, then silence until the client hangs up.
@@ -27,13 +27,13 @@ pub enum Answer {
     Drop,
 }
 
-impl Answer {
+impl MockResponse {
     pub fn text(text: &str) -> Self {
-        Self::Stream(event(json!({"content": text})) + &ending("stop"))
+        Self::Stream(event(json!({"content": text})) + &final_events("stop"))
     }
 
     pub fn status(status: u16, body: impl ToString) -> Self {
-        Self::Whole { status, headers: "", body: body.to_string() }
+        Self::Complete { status, headers: "", body: body.to_string() }
     }
 
     pub fn error(status: u16, message: &str) -> Self {
@@ -42,7 +42,7 @@ impl Answer {
 }
 
 #[derive(Default)]
-pub struct Log {
+pub struct RequestLog {
     pub chats: Vec<Value>,
     /// The request line and headers of every request.
     pub heads: Vec<String>,
@@ -50,14 +50,14 @@ pub struct Log {
 }
 
 /// Gets the path, the body, and how many chat requests came before.
-type Script = dyn Fn(&str, &Value, usize) -> Answer + Send + Sync;
+type Handler = dyn Fn(&str, &Value, usize) -> MockResponse + Send + Sync;
 
 /// A port that is ours, and refuses connections until it is served.
-pub struct Port(TcpSocket);
+pub struct ReservedPort(TcpSocket);
 
-pub struct Server {
-    pub host: config::Host,
-    log: watch::Sender<Log>,
+pub struct MockHost {
+    pub host: config::HostConfig,
+    log: watch::Sender<RequestLog>,
     _accepting: AbortOnDropHandle<()>,
 }
 
@@ -65,7 +65,7 @@ pub fn props(vision: bool, slots: usize) -> Value {
     json!({"modalities": {"vision": vision}, "total_slots": slots, "default_generation_settings": {"n_ctx": 4096}})
 }
 
-impl Port {
+impl ReservedPort {
     pub fn new() -> Self {
         let socket = TcpSocket::new_v4().unwrap();
         socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
@@ -73,50 +73,57 @@ impl Port {
     }
 
     /// With one attempt, so that only the tests of retries wait for them.
-    pub fn host(&self) -> config::Host {
+    pub fn host(&self) -> config::HostConfig {
         let url = self.0.local_addr().unwrap().to_string().parse().unwrap();
-        config::Host { attempts: 1, ..config::Host::at(url) }
+        config::HostConfig { attempts: 1, ..config::HostConfig::new(url) }
     }
 
-    pub fn serve(self, script: impl Fn(&str, &Value, usize) -> Answer + Send + Sync + 'static) -> Server {
+    pub fn serve(
+        self,
+        script: impl Fn(&str, &Value, usize) -> MockResponse + Send + Sync + 'static,
+    ) -> MockHost {
         let host = self.host();
         let listener = self.0.listen(128).unwrap();
-        let script: Arc<Script> = Arc::new(script);
+        let script: Arc<Handler> = Arc::new(script);
         let log = watch::Sender::default();
         let shared_log = log.clone();
         let accepting = tokio::spawn(async move {
             while let Ok((connection, _)) = listener.accept().await {
-                tokio::spawn(converse(BufReader::new(connection), script.clone(), shared_log.clone()));
+                tokio::spawn(serve_connection(
+                    BufReader::new(connection),
+                    script.clone(),
+                    shared_log.clone(),
+                ));
             }
         });
-        Server { host, log, _accepting: AbortOnDropHandle::new(accepting) }
+        MockHost { host, log, _accepting: AbortOnDropHandle::new(accepting) }
     }
 
     pub fn serve_llama(
         self,
         props: Value,
-        chat: impl Fn(&Value, usize) -> Answer + Send + Sync + 'static,
-    ) -> Server {
+        chat: impl Fn(&Value, usize) -> MockResponse + Send + Sync + 'static,
+    ) -> MockHost {
         self.serve(move |path, body, earlier| match path {
-            "/v1/models" => Answer::status(200, json!({"data": [{"id": "scripted"}]})),
-            "/props" => Answer::status(200, &props),
+            "/v1/models" => MockResponse::status(200, json!({"data": [{"id": "scripted"}]})),
+            "/props" => MockResponse::status(200, &props),
             "/v1/chat/completions" => chat(body, earlier),
-            _ => Answer::error(404, "File Not Found"),
+            _ => MockResponse::error(404, "File Not Found"),
         })
     }
 }
 
-impl Server {
-    pub fn with(props: Value, chat: impl Fn(&Value, usize) -> Answer + Send + Sync + 'static) -> Self {
-        Port::new().serve_llama(props, chat)
+impl MockHost {
+    pub fn with(props: Value, chat: impl Fn(&Value, usize) -> MockResponse + Send + Sync + 'static) -> Self {
+        ReservedPort::new().serve_llama(props, chat)
     }
 
     /// Gives these answers in turn, and the last one from then on.
-    pub fn answering<const N: usize>(answers: [Answer; N]) -> Self {
+    pub fn answering<const N: usize>(answers: [MockResponse; N]) -> Self {
         Self::with(props(true, 1), move |_, earlier| answers[earlier.min(N - 1)].clone())
     }
 
-    pub fn host(&self) -> config::Host {
+    pub fn host(&self) -> config::HostConfig {
         self.host.clone()
     }
 
@@ -128,11 +135,11 @@ impl Server {
         self.log.borrow().heads.iter().filter(|head| head.contains(text)).count()
     }
 
-    pub async fn until(&self, condition: impl FnMut(&Log) -> bool) {
+    pub async fn until(&self, condition: impl FnMut(&RequestLog) -> bool) {
         let mut log = self.log.subscribe();
         // On a clock that tests cannot move.
         let (_waiting, done) = std::sync::mpsc::channel::<()>();
-        let patience = tokio::task::spawn_blocking(move || done.recv_timeout(PATIENCE));
+        let patience = tokio::task::spawn_blocking(move || done.recv_timeout(TEST_TIMEOUT));
         tokio::select! {
             met = log.wait_for(condition) => drop(met.unwrap()),
             _ = patience => panic!("the host waited in vain"),
@@ -140,10 +147,10 @@ impl Server {
     }
 }
 
-async fn converse(
+async fn serve_connection(
     mut peer: BufReader<TcpStream>,
-    script: Arc<Script>,
-    log: watch::Sender<Log>,
+    script: Arc<Handler>,
+    log: watch::Sender<RequestLog>,
 ) -> io::Result<()> {
     const STREAM: &str = "HTTP/1.0 200 OK\r\nContent-Type: text/event-stream\r\n\r\n";
     loop {
@@ -155,19 +162,21 @@ async fn converse(
             log.heads.push(head);
         });
         match answer {
-            Answer::Whole { status, headers, body } => {
+            MockResponse::Complete { status, headers, body } => {
                 let head = format!("HTTP/1.1 {status} \r\n{headers}Content-Length: {}\r\n\r\n", body.len());
                 peer.write_all((head + &body).as_bytes()).await?;
             }
-            Answer::Stream(events) => return peer.write_all(format!("{STREAM}{events}").as_bytes()).await,
-            Answer::Stall(events) => {
+            MockResponse::Stream(events) => {
+                return peer.write_all(format!("{STREAM}{events}").as_bytes()).await;
+            }
+            MockResponse::Stall(events) => {
                 // An error in either is the hang-up too.
                 let _ = peer.write_all(format!("{STREAM}{events}").as_bytes()).await;
                 let _ = peer.read_to_end(&mut Vec::new()).await;
                 log.send_modify(|log| log.hang_ups += 1);
                 return Ok(());
             }
-            Answer::Drop => return Ok(()),
+            MockResponse::Drop => return Ok(()),
         }
     }
 }

@@ -2,26 +2,26 @@
 
 use serde::Deserialize;
 
-use super::server::{Answer, Port, Server};
+use super::server::{MockHost, MockResponse, ReservedPort};
 use super::*;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 #[expect(dead_code, reason = "parsing is the check")]
-struct Request {
+struct StrictRequest {
     model: String,
-    messages: Vec<WireMessage>,
+    messages: Vec<StrictMessage>,
     stream: bool,
     max_tokens: u32,
     temperature: Option<f64>,
-    tools: Option<Vec<Tool>>,
+    tools: Option<Vec<StrictTool>>,
     chat_template_kwargs: Option<Value>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 #[expect(dead_code, reason = "parsing is the check")]
-struct WireMessage {
+struct StrictMessage {
     role: String,
     content: Value,
     tool_calls: Option<Vec<Value>>,
@@ -31,19 +31,19 @@ struct WireMessage {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, tag = "type", content = "function", rename_all = "lowercase")]
 #[expect(dead_code, reason = "parsing is the check")]
-enum Tool {
+enum StrictTool {
     Function { name: String, description: String, parameters: Value },
 }
 
-fn flat_error(message: &str) -> Answer {
-    Answer::status(
+fn flat_error(message: &str) -> MockResponse {
+    MockResponse::status(
         400,
         json!({"object": "error", "message": message, "type": "BadRequestError", "param": null, "code": 400}),
     )
 }
 
 fn validate(body: &Value) -> Result<(), String> {
-    let request = Request::deserialize(body).map_err(|error| error.to_string())?;
+    let request = StrictRequest::deserialize(body).map_err(|error| error.to_string())?;
     for call in request.messages.iter().flat_map(|message| message.tool_calls.iter().flatten()) {
         let arguments = call["function"]["arguments"].as_str().ok_or("arguments must be a string")?;
         serde_json::from_str::<serde_json::Map<_, _>>(arguments).map_err(|error| error.to_string())?;
@@ -51,22 +51,24 @@ fn validate(body: &Value) -> Result<(), String> {
     Ok(())
 }
 
-fn trtllm(chat: impl Fn(&Value) -> Answer + Send + Sync + 'static) -> Server {
-    Port::new().serve(move |path, body, _| match path {
-        "/health" => Answer::status(200, ""),
-        "/v1/models" => Answer::status(200, json!({"data": [{"id": "Qwen3", "owned_by": "tensorrt_llm"}]})),
+fn trtllm(chat: impl Fn(&Value) -> MockResponse + Send + Sync + 'static) -> MockHost {
+    ReservedPort::new().serve(move |path, body, _| match path {
+        "/health" => MockResponse::status(200, ""),
+        "/v1/models" => {
+            MockResponse::status(200, json!({"data": [{"id": "Qwen3", "owned_by": "tensorrt_llm"}]}))
+        }
         "/v1/chat/completions" => validate(body).map_or_else(|error| flat_error(&error), |()| chat(body)),
-        _ => Answer::status(404, json!({"detail": "Not Found"})),
+        _ => MockResponse::status(404, json!({"detail": "Not Found"})),
     })
 }
 
-fn says(text: &str) -> Answer {
+fn text_response(text: &str) -> MockResponse {
     let delta = json!({"role": null, "content": text, "reasoning_content": null, "tool_calls": []});
-    Answer::Stream(event(delta) + &ending("stop"))
+    MockResponse::Stream(event(delta) + &final_events("stop"))
 }
 
 fn turn() -> Vec<Message> {
-    vec![user("What?"), calls(&["a"]), result("a", "found", vec![exhibit("crop", ExhibitKind::Crop)])]
+    vec![user("What?"), calls(&["a"]), result("a", "found", vec![image("crop", ModelImageKind::Crop)])]
 }
 
 #[test]
@@ -79,12 +81,14 @@ fn the_stand_in_refuses_unknown_fields() {
 
 #[tokio::test]
 async fn a_turn_with_a_botched_call_and_a_picture() {
-    let server = trtllm(|request| match pictures(request).len() {
+    let server = trtllm(|request| match image_names(request).len() {
         0 => {
             let call = json!({"index": 0, "id": null, "function": {"name": "look", "arguments": "{\"n\":"}});
-            Answer::Stream(event(json!({"content": null, "tool_calls": [call]})) + &ending("tool_calls"))
+            MockResponse::Stream(
+                event(json!({"content": null, "tool_calls": [call]})) + &final_events("tool_calls"),
+            )
         }
-        _ => says("Disk full."),
+        _ => text_response("Disk full."),
     });
     let models = models(server.host(), None, None);
     let known = models.capabilities().await.unwrap();
@@ -95,15 +99,15 @@ async fn a_turn_with_a_botched_call_and_a_picture() {
 
     let mut history = vec![Message::System("Be brief.".into()), user("What?")];
     let Reply { text, calls } = chat(&models, history.clone()).await.0.unwrap();
-    let found = result(&calls[0].id, "found", vec![exhibit("crop", ExhibitKind::Crop)]);
+    let found = result(&calls[0].id, "found", vec![image("crop", ModelImageKind::Crop)]);
     history.extend([Message::Assistant { text, calls }, found]);
     assert_eq!(chat(&models, history).await.0.unwrap().text, "Disk full.");
 }
 
 #[tokio::test]
 async fn a_configured_name_is_sent_as_it_is() {
-    let server = trtllm(|request| says(request["model"].as_str().unwrap()));
-    let models = models(config::Host { name: Some("mine".into()), ..server.host() }, None, None);
+    let server = trtllm(|request| text_response(request["model"].as_str().unwrap()));
+    let models = models(config::HostConfig { name: Some("mine".into()), ..server.host() }, None, None);
     assert_eq!(greet(&models).await.unwrap(), "mine");
 }
 
@@ -117,9 +121,9 @@ async fn a_flat_error_is_quoted() {
 #[tokio::test]
 async fn pictures_refused_in_any_words_are_sent_as_text() {
     for (refusal, remembered) in [("Unknown modality: image", true), ("KeyError: 'qwen3'", false)] {
-        let server = trtllm(
-            move |request| if pictures(request).is_empty() { says("Read.") } else { flat_error(refusal) },
-        );
+        let server = trtllm(move |request| {
+            if image_names(request).is_empty() { text_response("Read.") } else { flat_error(refusal) }
+        });
         let models = models(server.host(), None, None);
         assert_eq!(chat(&models, turn()).await.0.unwrap().text, "Read.");
         assert!(mentions(&server.chats()[1], "wording of crop"));
@@ -133,7 +137,7 @@ async fn an_overflow_is_sized_from_its_wording() {
         true => flat_error(
             "The sum of prompt length (9000.0), query length (0) should not exceed max_num_tokens (8192)",
         ),
-        false => says("Fits."),
+        false => text_response("Fits."),
     });
     let long = "x".repeat(9000);
     let turns = ["first", "second", "third"].into_iter().flat_map(|question| [user(question), answer(&long)]);

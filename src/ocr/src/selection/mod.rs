@@ -1,17 +1,17 @@
 //! Finding the selected or focused item: the one that looks unlike its neighbours in a way that
 //! programs use for that. Marking nothing is better than marking the wrong one.
 //!
-//! Each phrase gets a [`look`] and its [`neighbours`]. The clues are in its [`paper`], in its
-//! [`ink`], or in a [`marker`] beside it.
+//! Each phrase gets a [`appearance`] and its [`neighbours`]. The clues are in its [`background`], in its
+//! [`foreground`], or in a [`marker`] beside it.
 
-mod ink;
-mod look;
+mod appearance;
+mod background;
+mod foreground;
 mod marker;
 mod neighbours;
-mod paper;
 
+use appearance::Appearance;
 use base::picture::Planes;
-use look::Look;
 use neighbours::Neighbours;
 use protocol::Rect;
 
@@ -24,9 +24,9 @@ const MAX_PHRASES: usize = 1000;
 /// A longer text is a sentence or a line of output.
 const MAX_LABEL_LENGTH: usize = 60;
 
-struct Item<'a> {
+struct TextItem<'a> {
     text: &'a str,
-    look: Look,
+    appearance: Appearance,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,60 +45,66 @@ pub fn mark(phrases: &mut [Phrase], picture: &Planes) {
     }
     let is_item = |phrase: &Phrase| phrase.has_letter_or_digit() && phrase.area.size().area() > 0;
     let items = phrases.iter().filter(|phrase| is_item(phrase));
-    let items = Vec::from_iter(items.map(|it| Item { text: &it.text, look: Look::of(it.area, picture) }));
+    let items = Vec::from_iter(
+        items.map(|it| TextItem { text: &it.text, appearance: Appearance::measure(it.area, picture) }),
+    );
     let clues =
         Vec::from_iter(items.iter().filter_map(|it| Some((strongest_clue(it, &items, picture)?, it))));
     let tiers = [(Strength::Weak, 1), (Strength::Fair, MAX_MARKS), (Strength::Strong, MAX_MARKS)];
     let selected = tiers.into_iter().find_map(|(least, max_marks)| {
-        let areas = areas(clues.iter().filter(|(strength, _)| *strength >= least).map(|(_, it)| &it.look));
+        let areas = highlight_areas(
+            clues.iter().filter(|(strength, _)| *strength >= least).map(|(_, it)| &it.appearance),
+        );
         (areas.len() <= max_marks).then_some(areas)
     });
     for phrase in phrases.iter_mut().filter(|phrase| is_item(phrase)) {
-        phrase.is_highlighted = selected.iter().flatten().any(|&area| phrase.area.share_within(area) > 0.5);
+        phrase.is_highlighted =
+            selected.iter().flatten().any(|&area| phrase.area.fraction_inside(area) > 0.5);
     }
 }
 
-fn strongest_clue(item: &Item, all: &[Item], picture: &Planes) -> Option<Strength> {
+fn strongest_clue(item: &TextItem, all: &[TextItem], picture: &Planes) -> Option<Strength> {
     if is_in_list_box(item, all) {
         return None;
     }
     let (column, row) = (Neighbours::in_column(item, all), Neighbours::in_row(item, all));
     let clues = [
-        paper::in_list(item, &column, all),
-        paper::in_row(item, &row),
-        paper::among_buttons(item, &row),
-        paper::among_buttons(item, &column),
-        paper::alone(item, all),
-        ink::brighter(item, &column),
-        marker::typed(item, &column, picture),
-        marker::drawn(item, &column, all, picture),
-        marker::underscore(item, &row),
+        background::in_list(item, &column, all),
+        background::in_row(item, &row),
+        background::among_buttons(item, &row),
+        background::among_buttons(item, &column),
+        background::standalone(item, all),
+        foreground::brighter(item, &column),
+        marker::text_marker(item, &column, picture),
+        marker::graphic_marker(item, &column, all, picture),
+        marker::tab_underline(item, &row),
     ];
     clues.into_iter().flatten().max()
 }
 
 /// A text dialog may paint a whole list in one colour. A bar holds at most a title and a line below it.
-fn is_in_list_box(Item { look, .. }: &Item, all: &[Item]) -> bool {
-    let Some(plate) = look.own_plate() else { return false };
-    let mut rows = Vec::from_iter(all.iter().filter(|it| it.look.area.share_within(plate.area) > 0.5));
-    rows.sort_by_key(|it| it.look.area.y);
+fn is_in_list_box(TextItem { appearance, .. }: &TextItem, all: &[TextItem]) -> bool {
+    let Some(plate) = appearance.backplate() else { return false };
+    let mut rows =
+        Vec::from_iter(all.iter().filter(|it| it.appearance.area.fraction_inside(plate.area) > 0.5));
+    rows.sort_by_key(|it| it.appearance.area.y);
     let has_check_box = rows.iter().any(|it| it.text.starts_with(['[', '(']));
-    rows.dedup_by(|next, row| next.look.area.y < row.look.area.centre()[1]);
+    rows.dedup_by(|next, row| next.appearance.area.y < row.appearance.area.centre()[1]);
     rows.len() > if has_check_box { 1 } else { 2 }
 }
 
 /// Items on one bar have one area.
-fn areas<'a>(looks: impl Iterator<Item = &'a Look>) -> Vec<Rect> {
+fn highlight_areas<'a>(appearances: impl Iterator<Item = &'a Appearance>) -> Vec<Rect> {
     let mut areas = Vec::new();
-    for look in looks {
-        if !areas.iter().any(|&known| look.area.share_within(known) > 0.5) {
-            areas.push(look.own_plate().map_or(look.area, |plate| plate.area));
+    for appearance in appearances {
+        if !areas.iter().any(|&known| appearance.area.fraction_inside(known) > 0.5) {
+            areas.push(appearance.backplate().map_or(appearance.area, |plate| plate.area));
         }
     }
     areas
 }
 
-impl Item<'_> {
+impl TextItem<'_> {
     fn is_label(&self) -> bool {
         (2..=MAX_LABEL_LENGTH).contains(&self.text.chars().count())
     }

@@ -1,6 +1,6 @@
 //! The engine on drawn text, in real fonts.
 
-mod following;
+mod incremental;
 mod reading;
 mod selection;
 
@@ -14,9 +14,9 @@ const SANS: &str = "/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf";
 const BOLD: &str = "/usr/share/fonts/truetype/dejavu/DejaVuSans-Bold.ttf";
 const MONO: &str = "/usr/share/fonts/truetype/dejavu/DejaVuSansMono.ttf";
 
-struct Sheet(GrayImage);
+struct Canvas(GrayImage);
 
-impl Sheet {
+impl Canvas {
     fn new(level: u8) -> Self {
         Self::sized(560, 180, level)
     }
@@ -78,7 +78,7 @@ impl Sheet {
         self
     }
 
-    async fn read(self) -> super::Page {
+    async fn read(self) -> super::OcrPage {
         english().read(self.0).await.unwrap()
     }
 }

@@ -1,31 +1,37 @@
 //! What is marked as selected, and what only looks as if it were.
 
-use super::{SANS, Sheet};
+use super::{Canvas, SANS};
 
 const ROWS: [&str; 4] = ["Network", "Storage", "Display", "Security"];
 const NOTHING: [&str; 0] = [];
 
-async fn marked(sheet: Sheet) -> Vec<String> {
-    sheet.read().await.phrases().filter(|it| it.is_highlighted).map(|it| it.text.clone()).collect()
+async fn marked(canvas: Canvas) -> Vec<String> {
+    canvas.read().await.phrases().filter(|it| it.is_highlighted).map(|it| it.text.clone()).collect()
 }
 
 /// The rows are 32 pixels high, from 20 down.
-fn list(under: Sheet) -> Sheet {
+fn list(under: Canvas) -> Canvas {
     (0..)
         .zip(ROWS)
         .fold(under, |it, (row, text)| it.write(SANS, 17.0, (60.0, 41.0 + 32.0 * row as f32), 20, text))
 }
 
-fn button(sheet: Sheet, x: i64, (border, outline): (u32, u8), (paper, ink): (u8, u8), text: &str) -> Sheet {
+fn button(
+    canvas: Canvas,
+    x: i64,
+    (border, outline): (u32, u8),
+    (background, ink): (u8, u8),
+    text: &str,
+) -> Canvas {
     let inset = i64::from(border);
-    let sheet = sheet.fill(x, 100, 110, 32, outline).fill(
+    let canvas = canvas.fill(x, 100, 110, 32, outline).fill(
         x + inset,
         100 + inset,
         110 - 2 * border,
         32 - 2 * border,
-        paper,
+        background,
     );
-    sheet.write(SANS, 17.0, (x as f32 + 28.0, 121.0), ink, text)
+    canvas.write(SANS, 17.0, (x as f32 + 28.0, 121.0), ink, text)
 }
 
 #[tokio::test]
@@ -33,7 +39,7 @@ async fn a_bar_marks_either_row_of_two() {
     let rows = ["Debian GNU/Linux", "Advanced options"];
     for selected in 0..2 {
         let ink = |row| if row == selected { 0 } else { 170 };
-        let menu = Sheet::new(0).fill(18, 32 + 16 * i64::from(selected), 500, 16, 170);
+        let menu = Canvas::new(0).fill(18, 32 + 16 * i64::from(selected), 500, 16, 170);
         let menu = menu.print((3, 2), ink(0), rows[0]).print((3, 3), ink(1), rows[1]);
         assert_eq!(marked(menu).await, [rows[selected as usize]]);
     }
@@ -41,8 +47,8 @@ async fn a_bar_marks_either_row_of_two() {
 
 #[tokio::test]
 async fn a_faint_bar_or_an_outline_marks_a_row() {
-    assert_eq!(marked(list(Sheet::new(243).fill(40, 84, 260, 32, 230))).await, ["Display"]);
-    let outlined = Sheet::new(243).fill(40, 52, 260, 32, 60).fill(42, 54, 256, 28, 243);
+    assert_eq!(marked(list(Canvas::new(243).fill(40, 84, 260, 32, 230))).await, ["Display"]);
+    let outlined = Canvas::new(243).fill(40, 52, 260, 32, 60).fill(42, 54, 256, 28, 243);
     assert_eq!(marked(list(outlined)).await, ["Storage"]);
 }
 
@@ -50,19 +56,19 @@ async fn a_faint_bar_or_an_outline_marks_a_row() {
 async fn brighter_ink_marks_a_row() {
     let menu = (2..)
         .zip(ROWS)
-        .fold(Sheet::new(150), |it, (row, text)| it.print((3, row), if row == 2 { 255 } else { 20 }, text));
+        .fold(Canvas::new(150), |it, (row, text)| it.print((3, row), if row == 2 { 255 } else { 20 }, text));
     assert_eq!(marked(menu).await, ["Network"]);
 }
 
 #[tokio::test]
 async fn a_typed_or_a_drawn_marker_marks_a_row() {
     for row in ["> Safe mode", "* Safe mode"] {
-        let menu = Sheet::new(0).print((4, 2), 170, "Normal start").print((4, 4), 170, "Memory test");
+        let menu = Canvas::new(0).print((4, 2), 170, "Normal start").print((4, 4), 170, "Memory test");
         // A marker may be read as a sign, or passed over as an icon.
         let marked = marked(menu.print((2, 3), 170, row)).await;
         assert!(marked == [row] || marked == ["Safe mode"], "{marked:?}");
     }
-    let boxes = (0..4).fold(Sheet::new(243), |it, row| {
+    let boxes = (0..4).fold(Canvas::new(243), |it, row| {
         it.fill(32, 28 + 32 * row, 16, 16, 90).fill(33, 29 + 32 * row, 14, 14, 243)
     });
     assert_eq!(marked(list(boxes.fill(35, 95, 10, 10, 20))).await, ["Display"]);
@@ -71,7 +77,7 @@ async fn a_typed_or_a_drawn_marker_marks_a_row() {
 #[tokio::test]
 async fn the_filled_or_the_ringed_button_is_marked_and_none_of_two_like_ones() {
     let pair = |outline, colours| {
-        button(button(Sheet::new(240), 100, (1, 170), (225, 20), "Cancel"), 230, outline, colours, "Delete")
+        button(button(Canvas::new(240), 100, (1, 170), (225, 20), "Cancel"), 230, outline, colours, "Delete")
     };
     assert_eq!(marked(pair((1, 90), (90, 255))).await, ["Delete"]);
     assert_eq!(marked(pair((2, 60), (225, 20))).await, ["Delete"]);
@@ -80,7 +86,7 @@ async fn the_filled_or_the_ringed_button_is_marked_and_none_of_two_like_ones() {
 
 #[tokio::test]
 async fn the_underscored_tab_is_marked() {
-    let tabs = (0..).zip(ROWS).fold(Sheet::new(250), |it, (at, text)| {
+    let tabs = (0..).zip(ROWS).fold(Canvas::new(250), |it, (at, text)| {
         it.write(SANS, 17.0, (30.0 + 120.0 * at as f32, 40.0), 20, text)
     });
     assert_eq!(marked(tabs.fill(140, 52, 85, 3, 60)).await, ["Storage"]);
@@ -88,13 +94,13 @@ async fn the_underscored_tab_is_marked() {
 
 #[tokio::test]
 async fn a_title_bar_stripes_a_field_and_a_bullet_are_not_selections() {
-    let titled = Sheet::new(243).fill(0, 0, 560, 4, 120).fill(0, 4, 560, 48, 200);
+    let titled = Canvas::new(243).fill(0, 0, 560, 4, 120).fill(0, 4, 560, 48, 200);
     assert_eq!(marked(list(titled)).await, NOTHING);
-    let striped = Sheet::new(250).fill(40, 52, 400, 32, 232).fill(40, 116, 400, 32, 232);
+    let striped = Canvas::new(250).fill(40, 52, 400, 32, 232).fill(40, 116, 400, 32, 232);
     assert_eq!(marked(list(striped)).await, NOTHING);
-    let field = Sheet::new(235).fill(50, 52, 260, 32, 170).fill(51, 53, 258, 30, 255);
+    let field = Canvas::new(235).fill(50, 52, 260, 32, 170).fill(51, 53, 258, 30, 255);
     assert_eq!(marked(list(field)).await, NOTHING);
-    let bullet = Sheet::new(0).print((2, 2), 170, "* The shell is on the second").print(
+    let bullet = Canvas::new(0).print((2, 2), 170, "* The shell is on the second").print(
         (4, 3),
         170,
         "terminal of this machine",
@@ -106,7 +112,7 @@ async fn a_title_bar_stripes_a_field_and_a_bullet_are_not_selections() {
 async fn a_list_that_is_all_in_one_colour_has_no_selected_row() {
     let rows = ["(*) ext4 Default", "( ) xfs Large", "( ) btrfs Snapshots"];
     for count in 2..=3 {
-        let list = Sheet::new(170).print((2, 2), 0, "File system").fill(18, 48, 190, 16 * count, 30);
+        let list = Canvas::new(170).print((2, 2), 0, "File system").fill(18, 48, 190, 16 * count, 30);
         let list = (0..count).fold(list, |it, row| it.print((2, 3 + row), 170, rows[row as usize]));
         assert_eq!(marked(list).await, NOTHING, "{count} rows");
     }

@@ -1,28 +1,28 @@
 //! The box's side of the optional program on the watched computer.
 //!
-//! It sends a [`Report`] on each change and every few seconds, and answers the box's requests for
-//! the files that the user has selected ([`handover`]).
+//! It sends a [`CompanionReport`] on each change and every few seconds, and answers the box's requests for
+//! the files that the user has selected ([`file_transfer`]).
 //!
 //! Invariants:
 //! - A report is used only while it is fresh. Then it is as if there were no companion.
 //! - While a fresh one says that the computer is locked, or that a denied window is in front, its
 //!   screens are not captured, and nothing of the report is told.
 
-mod handover;
-mod log;
+mod file_transfer;
 mod report;
+mod report_log;
 
 use std::sync::Arc;
 
 use base::clock::Timestamp;
 use base::config;
 use base::config::Settings;
-use base::events::Events;
-pub use handover::{Answer, Handover, HandoverError, Wanted};
-use log::Log;
+use base::events::EventBus;
+pub use file_transfer::{FileRequest, FileResponse, FileTransfer, FileTransferError};
 use parking_lot::Mutex;
 use protocol::{Event, Seconds};
-pub use report::{Report, Window};
+pub use report::{CompanionReport, Window};
+use report_log::ReportLog;
 use serde::Serialize;
 use tokio::sync::watch;
 use utoipa::ToSchema;
@@ -30,7 +30,7 @@ use utoipa::ToSchema;
 use crate::replay::Replay;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum Unreported {
+pub enum NoReportError {
     #[error("the companion is not running on the computer")]
     Absent,
     #[error("the computer is locked")]
@@ -52,58 +52,58 @@ pub struct CompanionStatus {
 }
 
 pub struct Companion {
-    pub handover: Handover,
-    config: Mutex<config::Companion>,
+    pub file_transfer: FileTransfer,
+    config: Mutex<config::CompanionConfig>,
     replay: Arc<Replay>,
-    events: Events,
-    log: watch::Sender<Log>,
+    events: EventBus,
+    log: watch::Sender<ReportLog>,
 }
 
 impl Companion {
-    pub fn new(settings: &Settings, replay: Arc<Replay>, events: Events) -> Arc<Self> {
-        let (config, handover, log) =
-            (settings.config().companion.into(), Handover::default(), Default::default());
-        let this = Arc::new(Self { handover, config, replay, events, log });
-        let follower = Arc::downgrade(&this);
-        settings.follow(&["companion"], move |config| {
-            follower.upgrade().inspect(|this| this.config.lock().clone_from(&config.companion));
+    pub fn new(settings: &Settings, replay: Arc<Replay>, events: EventBus) -> Arc<Self> {
+        let (config, file_transfer, log) =
+            (settings.config().companion.into(), FileTransfer::default(), Default::default());
+        let this = Arc::new(Self { file_transfer, config, replay, events, log });
+        let weak = Arc::downgrade(&this);
+        settings.subscribe(&["companion"], move |config| {
+            weak.upgrade().inspect(|this| this.config.lock().clone_from(&config.companion));
         });
         this
     }
 
     /// When this returns, capture has stopped if it has to.
-    pub fn receive(&self, report: Report) {
-        let mut report = report.vetted(&self.replay.text.censor.list());
+    pub fn receive(&self, report: CompanionReport) {
+        let mut report = report.sanitized(&self.replay.text.deny_list.current());
         if self.replay.capture.is_paused() {
-            report = report.and(Err(Unreported::Paused));
+            report = report.and(Err(NoReportError::Paused));
         }
-        self.change(|log| log.note(report.map(Arc::new), Timestamp::now()));
+        self.update_log(|log| log.record(report.map(Arc::new), Timestamp::now()));
     }
 
     /// Lets each report go stale. Never returns.
-    pub async fn watch(&self) {
+    pub async fn expire_reports(&self) {
         let mut reports = self.log.subscribe();
         loop {
             let stale_at = reports.borrow_and_update().stale_at();
             match stale_at {
                 Some(due) => {
                     tokio::time::sleep(due - Timestamp::now()).await;
-                    self.change(|log| log.expire(Timestamp::now()));
+                    self.update_log(|log| log.expire(Timestamp::now()));
                 }
                 None => drop(reports.changed().await),
             }
         }
     }
 
-    pub fn report(&self) -> Result<Arc<Report>, Unreported> {
+    pub fn report(&self) -> Result<Arc<CompanionReport>, NoReportError> {
         if self.replay.capture.is_paused() {
-            return Err(Unreported::Paused);
+            return Err(NoReportError::Paused);
         }
         self.log.borrow().fresh(Timestamp::now())
     }
 
     /// If that screen is the reporting computer's.
-    pub fn report_on(&self, screen: &str) -> Option<Arc<Report>> {
+    pub fn report_on(&self, screen: &str) -> Option<Arc<CompanionReport>> {
         self.report().ok().filter(|_| self.covers(screen))
     }
 
@@ -117,7 +117,7 @@ impl Companion {
     }
 
     /// Changes with each report.
-    pub fn reports(&self) -> watch::Receiver<impl Send + Sync + use<>> {
+    pub fn subscribe(&self) -> watch::Receiver<impl Send + Sync + use<>> {
         self.log.subscribe()
     }
 
@@ -130,13 +130,13 @@ impl Companion {
     }
 
     pub fn forget(&self) {
-        self.log.send_modify(Log::forget_the_past);
+        self.log.send_modify(ReportLog::clear_history);
     }
 
     pub fn status(&self) -> CompanionStatus {
         let (log, paired) = (self.log.borrow(), self.config.lock().token.is_some());
         let age = log.heard_at().map(|time| Seconds(time.elapsed()));
-        CompanionStatus { state: if paired || age.is_some() { state(&log) } else { "off" }, paired, age }
+        CompanionStatus { state: if paired || age.is_some() { state_name(&log) } else { "off" }, paired, age }
     }
 
     fn covers(&self, screen: &str) -> bool {
@@ -144,28 +144,33 @@ impl Companion {
         config.screens.is_empty() || config.screens.iter().any(|name| name == screen)
     }
 
-    fn change(&self, change: impl FnOnce(&mut Log)) {
+    fn update_log(&self, change: impl FnOnce(&mut ReportLog)) {
         self.log.send_modify(|log| {
-            let before = state(log);
+            let before = state_name(log);
             change(log);
-            let veil =
-                log.latest().err().filter(|why| matches!(why, Unreported::Locked | Unreported::Denied));
+            let suspension = log
+                .latest()
+                .err()
+                .filter(|reason| matches!(reason, NoReportError::Locked | NoReportError::Denied));
             for screen in self.replay.capture.screen_names() {
-                self.replay.veil(screen, veil.filter(|_| self.covers(screen)).map(|why| why.to_string()));
+                self.replay.set_suspension(
+                    screen,
+                    suspension.filter(|_| self.covers(screen)).map(|reason| reason.to_string()),
+                );
             }
-            if state(log) != before {
-                tracing::info!("companion: {}", state(log));
-                self.events.publish(Event::Companion { state: state(log) });
+            if state_name(log) != before {
+                tracing::info!("companion: {}", state_name(log));
+                self.events.publish(Event::Companion { state: state_name(log) });
             }
         });
     }
 }
 
-fn state(log: &Log) -> &'static str {
+fn state_name(log: &ReportLog) -> &'static str {
     match log.latest() {
-        Ok(_) | Err(Unreported::Paused) => "connected",
-        Err(Unreported::Locked) => "locked",
-        Err(Unreported::Denied) => "denied",
-        Err(Unreported::Absent) => "absent",
+        Ok(_) | Err(NoReportError::Paused) => "connected",
+        Err(NoReportError::Locked) => "locked",
+        Err(NoReportError::Denied) => "denied",
+        Err(NoReportError::Absent) => "absent",
     }
 }

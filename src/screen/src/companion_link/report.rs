@@ -5,16 +5,16 @@ use capture::deny_list::DenyList;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Unreported;
+use super::NoReportError;
 
-const MOST_ITEMS: usize = 100;
-const LONGEST_NAME: usize = 500;
-const LONGEST_TEXT: usize = 4000;
+const MAX_ITEMS: usize = 100;
+const MAX_NAME_CHARS: usize = 500;
+const MAX_TEXT_CHARS: usize = 4000;
 
 /// A newer companion may send more, so an unknown field is no mistake.
 #[derive(Debug, Default, Deserialize, ToSchema)]
 #[schema(as = HostContext)]
-pub struct Report {
+pub struct CompanionReport {
     /// Of the window in front.
     pub app: String,
     pub title: String,
@@ -43,7 +43,7 @@ enum ListedWindow {
     Whole(Window),
 }
 
-impl Report {
+impl CompanionReport {
     pub fn front(&self) -> Window {
         Window { app: self.app.clone(), title: self.title.clone() }
     }
@@ -65,19 +65,20 @@ impl Report {
     }
 
     /// Within its bounds, and fit to be told and stored.
-    pub(super) fn vetted(self, list: &DenyList) -> Result<Self, Unreported> {
+    pub(super) fn sanitized(self, list: &DenyList) -> Result<Self, NoReportError> {
         let is_denied = |window: &Window| [&window.app, &window.title].iter().any(|it| list.is_in(it));
-        let Window { app, title } = match self.front().tidied() {
-            _ if self.locked == Some(true) => return Err(Unreported::Locked),
-            front if is_denied(&front) => return Err(Unreported::Denied),
+        let Window { app, title } = match self.front().sanitized() {
+            _ if self.locked == Some(true) => return Err(NoReportError::Locked),
+            front if is_denied(&front) => return Err(NoReportError::Denied),
             front => front,
         };
-        let windows = self.windows().take(MOST_ITEMS).map(Window::tidied).filter(|window| !is_denied(window));
+        let windows =
+            self.windows().take(MAX_ITEMS).map(Window::sanitized).filter(|window| !is_denied(window));
         let text = self.focused_text.as_deref().map(|text| mask_cards(text.trim()));
-        let text = text.map(|text| text.chars().take(LONGEST_TEXT).collect::<String>());
+        let text = text.map(|text| text.chars().take(MAX_TEXT_CHARS).collect::<String>());
         // A program of someone else's may send paths. The box has no use for one.
         let name = |file: &String| mask_cards(&one_line(file.rsplit(['/', '\\']).next().unwrap_or(file)));
-        let selected = Vec::from_iter(self.selected().iter().take(MOST_ITEMS).map(name));
+        let selected = Vec::from_iter(self.selected().iter().take(MAX_ITEMS).map(name));
         Ok(Self {
             app,
             title,
@@ -93,34 +94,37 @@ impl Report {
 }
 
 impl Window {
-    fn tidied(self) -> Self {
+    fn sanitized(self) -> Self {
         Self { app: one_line(&self.app), title: mask_cards(&one_line(&self.title)) }
     }
 }
 
 fn one_line(text: &str) -> String {
-    text.trim().chars().take(LONGEST_NAME).map(|c| if c.is_control() { ' ' } else { c }).collect()
+    text.trim().chars().take(MAX_NAME_CHARS).map(|c| if c.is_control() { ' ' } else { c }).collect()
 }
 
 #[cfg(test)]
 mod tests {
-    use base::config::Privacy;
-    use capture::deny_list::Censor;
+    use base::config::PrivacyConfig;
+    use capture::deny_list::SharedDenyList;
     use serde_json::{Value, json};
 
     use super::*;
 
-    fn vetted(report: Value) -> Result<Report, Unreported> {
-        let censor = Censor::new(&Privacy { deny: vec!["KeePass".into()], strict: false });
-        serde_json::from_value::<Report>(report).unwrap().vetted(&censor.list())
+    fn vetted(report: Value) -> Result<CompanionReport, NoReportError> {
+        let deny_list = SharedDenyList::new(&PrivacyConfig { deny: vec!["KeePass".into()], strict: false });
+        serde_json::from_value::<CompanionReport>(report).unwrap().sanitized(&deny_list.current())
     }
 
     #[test]
     fn the_deny_list_matches_the_app_or_the_title_of_the_window_in_front() {
         for (app, title) in [("org.keepassxc.KeePassXC", "Passwords"), ("firefox", "Help - keepass")] {
-            assert_eq!(vetted(json!({"app": app, "title": title})).unwrap_err(), Unreported::Denied);
+            assert_eq!(vetted(json!({"app": app, "title": title})).unwrap_err(), NoReportError::Denied);
         }
-        assert_eq!(vetted(json!({"app": "", "title": "", "locked": true})).unwrap_err(), Unreported::Locked);
+        assert_eq!(
+            vetted(json!({"app": "", "title": "", "locked": true})).unwrap_err(),
+            NoReportError::Locked
+        );
     }
 
     #[test]

@@ -4,83 +4,90 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use capture::ReplayError;
-use capture::screen_text::{Cursor, Pass, Reading};
+use capture::CaptureError;
+use capture::screen_text::{Cursor, FrameText, OcrPass};
 
 use crate::replay::Replay;
 
 #[expect(clippy::large_enum_variant, reason = "there is one at a time")]
-pub enum Sight {
-    Read(Reading),
+pub enum FollowEvent {
+    Read(FrameText),
     /// Nothing has changed since the last reading, up to the frame of this time.
-    Same(Timestamp),
+    Unchanged(Timestamp),
     /// There is no picture, or capture is paused. The next reading owes nothing to the last.
-    Dark,
+    NoFrames,
     /// The same, and what was read of the frames from this time on must not be kept.
-    Veiled(Timestamp),
-    Failed(ReplayError),
+    Suspended(Timestamp),
+    Failed(CaptureError),
 }
 
-pub struct Follower {
+pub struct ScreenFollower {
     replay: Arc<Replay>,
     screen: String,
     cursor: Cursor,
-    pass: Option<Pass>,
+    pass: Option<OcrPass>,
     last_pass: Option<Timestamp>,
     /// The start of the latest veil that has been told.
-    veiled: Option<Timestamp>,
+    last_suspension: Option<Timestamp>,
 }
 
-impl Follower {
+impl ScreenFollower {
     /// It reads nothing from before `since`.
     pub fn new(replay: Arc<Replay>, screen: &str, since: Timestamp) -> Self {
-        let veiled = replay.capture.veils(screen).first().map(|veil| veil.start);
+        let last_suspension = replay.capture.suspensions(screen).first().map(|suspension| suspension.start);
         Self {
             replay,
             screen: screen.into(),
             cursor: Cursor::From(since),
             pass: None,
             last_pass: None,
-            veiled,
+            last_suspension,
         }
     }
 
     /// It looks at the ring once in each `step`. Not safe to cancel.
-    pub async fn next(&mut self, step: Duration) -> Sight {
+    pub async fn next(&mut self, interval: Duration) -> FollowEvent {
         let (Cursor::From(reached) | Cursor::After(reached)) = self.cursor;
-        let sight = self.look(step).await.unwrap_or_else(|error| match error {
-            ReplayError::Paused => Sight::Dark,
-            error => Sight::Failed(error),
+        let event = self.read_next(interval).await.unwrap_or_else(|error| match error {
+            CaptureError::Paused => FollowEvent::NoFrames,
+            error => FollowEvent::Failed(error),
         });
-        let veils = self.replay.capture.veils(&self.screen);
-        if let Some(first) = veils.iter().rfind(|veil| Some(veil.start) > self.veiled) {
+        let suspensions = self.replay.capture.suspensions(&self.screen);
+        if let Some(first) =
+            suspensions.iter().rfind(|suspension| Some(suspension.start) > self.last_suspension)
+        {
             // The pass in hand may hold frames that the ring has dropped.
-            (self.pass, self.cursor, self.veiled) = (None, Cursor::From(reached), Some(veils[0].start));
-            return Sight::Veiled(first.start);
+            (self.pass, self.cursor, self.last_suspension) =
+                (None, Cursor::From(reached), Some(suspensions[0].start));
+            return FollowEvent::Suspended(first.start);
         }
-        match (&sight, self.cursor) {
-            (Sight::Dark, Cursor::After(last)) => self.cursor = Cursor::From(last + Duration::from_nanos(1)),
-            (Sight::Failed(_), _) => self.cursor = Cursor::From(Timestamp::now()),
+        match (&event, self.cursor) {
+            (FollowEvent::NoFrames, Cursor::After(last)) => {
+                self.cursor = Cursor::From(last + Duration::from_nanos(1))
+            }
+            (FollowEvent::Failed(_), _) => self.cursor = Cursor::From(Timestamp::now()),
             _ => {}
         }
-        sight
+        event
     }
 
-    async fn look(&mut self, step: Duration) -> Result<Sight, ReplayError> {
+    async fn read_next(&mut self, interval: Duration) -> Result<FollowEvent, CaptureError> {
         loop {
             if let Some(mut pass) = self.pass.take() {
                 let reading = pass.next().await?;
                 let reached = pass.reached();
                 self.cursor = Cursor::After(reached);
                 self.pass = reading.is_some().then_some(pass);
-                return Ok(reading.map_or(Sight::Same(reached), Sight::Read));
+                return Ok(reading.map_or(FollowEvent::Unchanged(reached), FollowEvent::Read));
             }
-            tokio::time::sleep(self.last_pass.map_or(Duration::ZERO, |last| last + step - Timestamp::now()))
-                .await;
+            tokio::time::sleep(
+                self.last_pass.map_or(Duration::ZERO, |last| last + interval - Timestamp::now()),
+            )
+            .await;
             self.last_pass = Some(Timestamp::now());
-            self.pass = self.replay.text.pass(&self.screen, self.cursor, step).await?;
+            self.pass = self.replay.text.start_pass(&self.screen, self.cursor, interval).await?;
             if self.pass.is_none() && self.replay.capture.has_signal(&self.screen) != Some(true) {
-                return Ok(Sight::Dark);
+                return Ok(FollowEvent::NoFrames);
             }
         }
     }

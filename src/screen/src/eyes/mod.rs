@@ -1,11 +1,11 @@
 //! The screen's text: as it is now, as it was, and as someone waits for it to be.
 //!
-//! An [`Observation`] is the only thing that an action can rest on, and only [`Eyes::observe`] makes
+//! An [`Observation`] is the only thing that an action can rest on, and only [`EyesConfig::observe`] makes
 //! one. So nothing from replay or from history can.
 
 pub(crate) mod follower;
 mod grounding;
-mod ladder;
+mod read_method;
 mod waiting;
 
 use std::collections::VecDeque;
@@ -13,28 +13,28 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use base::blocking::WorkerLost;
+use base::blocking::WorkerLostError;
 use base::clock::Timestamp;
 use base::config;
-use base::evidence::Clearance;
-use base::picture::{Encoded, Format, Picture};
-use capture::ReplayError;
-use capture::change::Sketch;
-use capture::screen_text::Present;
+use base::evidence::DenyCheck;
+use base::picture::{EncodedImage, ImageFormat, Picture};
+use capture::CaptureError;
+use capture::change::LumaGrid;
+use capture::screen_text::LatestFrame;
 pub use grounding::{Grounding, quote};
-pub use ladder::{Rung, is_telling};
 use models::{ModelError, Models};
-use ocr::{Effort, Ocr, OcrError, Page, Urgency};
+use ocr::{Ocr, OcrError, OcrPage, OcrPriority, ReadCost};
 use parking_lot::Mutex;
 use protocol::Rect;
+pub use read_method::{ReadMethod, is_enough_text};
 use tokio_util::sync::CancellationToken;
 
-use crate::companion_link::{Companion, Unreported};
+use crate::companion_link::{Companion, NoReportError};
 use crate::replay::Replay;
 
 /// They hold no pictures. There are enough that a client which looks every second pushes out none
 /// that a task could still act on.
-const KEPT_OBSERVATIONS: usize = 128;
+const MAX_OBSERVATIONS: usize = 128;
 
 #[derive(Debug, thiserror::Error)]
 pub enum EyesError {
@@ -43,19 +43,19 @@ pub enum EyesError {
     #[error("no model that can see is set up")]
     NoVision,
     #[error(transparent)]
-    Unreported(#[from] Unreported),
+    NoReport(#[from] NoReportError),
     #[error(transparent)]
     Model(#[from] ModelError),
     #[error(transparent)]
-    Replay(#[from] ReplayError),
+    Capture(#[from] CaptureError),
     #[error(transparent)]
     Ocr(#[from] OcrError),
 }
 
 /// One frame. It is `None`, wherever one is expected, while the screen has no signal.
-pub struct Glance {
-    pub present: Present,
-    pub sketch: Sketch,
+pub struct FrameSample {
+    pub latest: LatestFrame,
+    pub grid: LumaGrid,
 }
 
 pub struct Observation {
@@ -64,16 +64,16 @@ pub struct Observation {
     pub at: Timestamp,
     pub screen: String,
     /// `None`: there was no signal.
-    pub view: Option<View>,
+    pub view: Option<ScreenView>,
     /// Cancelled by the next privacy pause.
-    period: Option<CancellationToken>,
+    epoch: Option<CancellationToken>,
 }
 
-pub struct View {
-    pub sketch: Sketch,
-    pub restless: Vec<Rect>,
-    pub page: Page,
-    effort: Effort,
+pub struct ScreenView {
+    pub grid: LumaGrid,
+    pub animated: Vec<Rect>,
+    pub page: OcrPage,
+    cost: ReadCost,
 }
 
 pub struct Eyes {
@@ -83,7 +83,7 @@ pub struct Eyes {
     pub is_enabled: bool,
     grounding: AtomicBool,
     /// Stops the reading for an earlier question.
-    reading_ahead: Mutex<CancellationToken>,
+    grounding_cancel: Mutex<CancellationToken>,
     ocr: Ocr,
     models: Option<Models>,
     observations: Mutex<VecDeque<Arc<Observation>>>,
@@ -91,19 +91,19 @@ pub struct Eyes {
 
 impl Eyes {
     pub fn new(
-        config: config::Eyes,
+        config: config::EyesConfig,
         replay: Arc<Replay>,
         companion: Arc<Companion>,
         ocr: Ocr,
         models: Option<Models>,
     ) -> Self {
-        let (reading_ahead, observations) = Default::default();
+        let (grounding_cancel, observations) = Default::default();
         Self {
             replay,
             companion,
             is_enabled: config.enabled,
             grounding: config.grounding.into(),
-            reading_ahead,
+            grounding_cancel,
             ocr,
             models,
             observations,
@@ -121,12 +121,12 @@ impl Eyes {
     pub async fn observe(
         &self,
         screen: Option<&str>,
-    ) -> Result<(Arc<Observation>, Option<Glance>), EyesError> {
-        let (at, glance) = (Timestamp::now(), self.glance(screen).await?);
-        let view = match &glance {
-            Some(Glance { present, sketch }) => {
-                let (page, effort) = self.read_whole(present).await?;
-                Some(View { sketch: sketch.clone(), restless: present.restless.clone(), page, effort })
+    ) -> Result<(Arc<Observation>, Option<FrameSample>), EyesError> {
+        let (at, sample) = (Timestamp::now(), self.sample(screen).await?);
+        let view = match &sample {
+            Some(FrameSample { latest, grid }) => {
+                let (page, cost) = self.read_whole(latest).await?;
+                Some(ScreenView { grid: grid.clone(), animated: latest.animated.clone(), page, cost })
             }
             None => None,
         };
@@ -135,81 +135,90 @@ impl Eyes {
             at,
             screen: screen.unwrap_or(self.replay.capture.first_screen()).into(),
             view,
-            period: glance.as_ref().map(|glance| glance.present.period.clone()),
+            epoch: sample.as_ref().map(|sample| sample.latest.epoch.clone()),
         });
         if observation.is_forgotten() {
-            return Err(ReplayError::Paused.into());
+            return Err(CaptureError::Paused.into());
         }
         let mut kept = self.observations.lock();
-        kept.truncate(KEPT_OBSERVATIONS - 1);
+        kept.truncate(MAX_OBSERVATIONS - 1);
         kept.push_front(Arc::clone(&observation));
-        Ok((observation, glance))
+        Ok((observation, sample))
     }
 
     /// For text that is on that screen but was not read from it. Only under `strict` does it wait.
-    pub async fn clear_present(&self, screen: &str) -> Result<Clearance, ReplayError> {
-        let Some(Present { clearance, .. }) = self.replay.text.present(Some(screen))? else {
-            return Ok(Clearance::default());
+    pub async fn check_latest_frame(&self, screen: &str) -> Result<DenyCheck, CaptureError> {
+        let Some(LatestFrame { deny_check, .. }) = self.replay.text.latest_frame(Some(screen))? else {
+            return Ok(DenyCheck::default());
         };
-        self.replay.text.censor.may_show(&clearance).await.then_some(clearance).ok_or(ReplayError::Denied)
+        self.replay
+            .text
+            .deny_list
+            .may_show(&deny_check)
+            .await
+            .then_some(deny_check)
+            .ok_or(CaptureError::Denied)
     }
 
-    pub fn recall(&self, id: &str) -> Option<Arc<Observation>> {
+    pub fn observation(&self, id: &str) -> Option<Arc<Observation>> {
         let mut kept = self.observations.lock();
         kept.retain(|observation| !observation.is_forgotten());
         kept.iter().find(|observation| observation.id == id).cloned()
     }
 
-    pub async fn glance(&self, screen: Option<&str>) -> Result<Option<Glance>, ReplayError> {
-        let Some(present) = self.replay.text.present(screen)? else { return Ok(None) };
-        off_thread(move || Ok(Some(Glance { sketch: present.frame.read_luma(Sketch::of)?, present }))).await
+    pub async fn sample(&self, screen: Option<&str>) -> Result<Option<FrameSample>, CaptureError> {
+        let Some(latest) = self.replay.text.latest_frame(screen)? else { return Ok(None) };
+        run_blocking(move || {
+            Ok(Some(FrameSample { grid: latest.frame.read_luma(LumaGrid::from_luma)?, latest }))
+        })
+        .await
     }
 
-    async fn read_whole(&self, present: &Present) -> Result<(Page, Effort), EyesError> {
-        let read = read_present(present, Urgency::Awaited).await?;
-        if self.replay.text.censor.may_show(&present.clearance).await {
+    async fn read_whole(&self, latest: &LatestFrame) -> Result<(OcrPage, ReadCost), EyesError> {
+        let read = read_latest(latest, OcrPriority::Interactive).await?;
+        if self.replay.text.deny_list.may_show(&latest.deny_check).await {
             Ok(read)
         } else {
-            Err(ReplayError::Denied.into())
+            Err(CaptureError::Denied.into())
         }
     }
 
     /// Places on the page count from the corner of `area`.
-    pub async fn read(&self, picture: &Arc<Picture>, area: Rect) -> Result<Page, EyesError> {
+    pub async fn read(&self, picture: &Arc<Picture>, area: Rect) -> Result<OcrPage, EyesError> {
         let picture = Arc::clone(picture);
-        match off_thread(move || Ok(picture.crop(area).map(|crop| crop.grey()))).await? {
+        match run_blocking(move || Ok(picture.crop(area).map(|crop| crop.to_grey()))).await? {
             Some(grey) => Ok(self.ocr.read(grey).await?),
-            None => Ok(Page::default()),
+            None => Ok(OcrPage::default()),
         }
     }
 }
 
 impl Observation {
     fn is_forgotten(&self) -> bool {
-        self.period.as_ref().is_some_and(|period| period.is_cancelled())
+        self.epoch.as_ref().is_some_and(|epoch| epoch.is_cancelled())
     }
 }
 
-impl Glance {
-    pub async fn picture(&self) -> Result<Arc<Picture>, ReplayError> {
-        let frame = self.present.frame.clone();
-        off_thread(move || Ok(Arc::new(frame.to_picture()?))).await
+impl FrameSample {
+    pub async fn picture(&self) -> Result<Arc<Picture>, CaptureError> {
+        let frame = self.latest.frame.clone();
+        run_blocking(move || Ok(Arc::new(frame.to_picture()?))).await
     }
 }
 
-pub async fn jpeg(picture: &Arc<Picture>) -> Result<Encoded, ReplayError> {
+pub async fn encode_jpeg(picture: &Arc<Picture>) -> Result<EncodedImage, CaptureError> {
     let picture = Arc::clone(picture);
-    off_thread(move || Ok(picture.encode(Format::Jpeg))).await
+    run_blocking(move || Ok(picture.encode(ImageFormat::Jpeg))).await
 }
 
-async fn read_present(present: &Present, urgency: Urgency) -> Result<(Page, Effort), EyesError> {
-    let frame = present.frame.clone();
-    let planes = off_thread(move || Ok(frame.to_planes()?)).await?;
-    Ok(present.reader.read(planes, urgency).await?)
+async fn read_latest(latest: &LatestFrame, priority: OcrPriority) -> Result<(OcrPage, ReadCost), EyesError> {
+    let frame = latest.frame.clone();
+    let planes = run_blocking(move || Ok(frame.to_planes()?)).await?;
+    Ok(latest.reader.read(planes, priority).await?)
 }
 
-pub(crate) async fn off_thread<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, ReplayError> + Send + 'static,
-) -> Result<T, ReplayError> {
-    tokio::task::spawn_blocking(work).await.map_err(|_| WorkerLost)?
+pub(crate) async fn run_blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, CaptureError> + Send + 'static,
+) -> Result<T, CaptureError> {
+    tokio::task::spawn_blocking(work).await.map_err(|_| WorkerLostError)?
 }

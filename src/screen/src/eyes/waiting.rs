@@ -3,58 +3,55 @@
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use capture::ReplayError;
-use capture::change::{Sketch, is_notable};
+use capture::CaptureError;
+use capture::change::{LumaGrid, is_notable};
 use protocol::Rect;
 
-use super::{Eyes, EyesError, Glance};
+use super::{Eyes, EyesError, FrameSample};
 
-const LOOK_EVERY: Duration = Duration::from_millis(80);
+const POLL_INTERVAL: Duration = Duration::from_millis(80);
 /// Measured between frames and not by the clock, so that capture which lags is waited for.
-const STILL_FOR: Duration = Duration::from_millis(600);
+const SETTLE_TIME: Duration = Duration::from_millis(600);
 
 impl Eyes {
     /// The latest glance, and whether nothing notable had changed for a while by then.
     pub async fn until_settled(
         &self,
         ignored: &[Rect],
-        patience: Duration,
-    ) -> Result<(Option<Glance>, bool), ReplayError> {
+        timeout: Duration,
+    ) -> Result<(Option<FrameSample>, bool), CaptureError> {
         let began = Timestamp::now();
-        let mut still: Option<(Sketch, Timestamp)> = None;
+        let mut still: Option<(LumaGrid, Timestamp)> = None;
         loop {
             // A mode change passes through states in which there is no picture.
-            let glance = self.glance(None).await.or_else(without_picture)?;
+            let sample = self.sample(None).await.or_else(ignore_no_frames)?;
             let mut is_settled = false;
-            still = glance.as_ref().map(|Glance { present, sketch }| {
-                let unchanged = still
-                    .take()
-                    .filter(|(earlier, _)| !earlier.changes(sketch, ignored).iter().any(is_notable));
-                let (sketch, since) =
-                    unchanged.unwrap_or_else(|| (sketch.clone(), present.frame.at.max(began)));
-                is_settled = present.frame.at - since >= STILL_FOR;
-                (sketch, since)
+            still = sample.as_ref().map(|FrameSample { latest, grid }| {
+                let unchanged =
+                    still.take().filter(|(earlier, _)| !earlier.diff(grid, ignored).iter().any(is_notable));
+                let (grid, since) = unchanged.unwrap_or_else(|| (grid.clone(), latest.frame.at.max(began)));
+                is_settled = latest.frame.at - since >= SETTLE_TIME;
+                (grid, since)
             });
-            if is_settled || began.elapsed() >= patience {
-                return Ok((glance, is_settled));
+            if is_settled || began.elapsed() >= timeout {
+                return Ok((sample, is_settled));
             }
-            tokio::time::sleep(LOOK_EVERY).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
     }
 
     /// Whether something at `place` came to differ from `sketch`.
     pub async fn until_changed(
         &self,
-        sketch: &Sketch,
-        place: Rect,
-        patience: Duration,
-    ) -> Result<bool, ReplayError> {
+        grid: &LumaGrid,
+        area: Rect,
+        timeout: Duration,
+    ) -> Result<bool, CaptureError> {
         let began = Timestamp::now();
-        while began.elapsed() < patience {
-            tokio::time::sleep(LOOK_EVERY).await;
-            let changes =
-                self.glance(None).await?.map(|now| sketch.changes(&now.sketch, &[])).unwrap_or_default();
-            if changes.iter().any(|change| change.touches(place)) {
+        while began.elapsed() < timeout {
+            tokio::time::sleep(POLL_INTERVAL).await;
+            let changes = self.sample(None).await?.map(|now| grid.diff(&now.grid, &[])).unwrap_or_default();
+            if changes.iter().any(|change| change.intersects(area)) {
                 return Ok(true);
             }
         }
@@ -65,26 +62,26 @@ impl Eyes {
     pub async fn until_text(
         &self,
         wanted: impl Fn(&str) -> bool,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<bool, EyesError> {
-        let (began, mut read) = (Timestamp::now(), None::<Sketch>);
+        let (began, mut read) = (Timestamp::now(), None::<LumaGrid>);
         loop {
-            if let Some(glance) = self.glance(None).await.or_else(without_picture)?
-                && read.as_ref().is_none_or(|read| !read.changes(&glance.sketch, &[]).is_empty())
+            if let Some(sample) = self.sample(None).await.or_else(ignore_no_frames)?
+                && read.as_ref().is_none_or(|read| !read.diff(&sample.grid, &[]).is_empty())
             {
-                if wanted(&self.read_whole(&glance.present).await?.0.text()) {
+                if wanted(&self.read_whole(&sample.latest).await?.0.text()) {
                     return Ok(true);
                 }
-                read = Some(glance.sketch);
+                read = Some(sample.grid);
             }
-            if began.elapsed() >= patience {
+            if began.elapsed() >= timeout {
                 return Ok(false);
             }
-            tokio::time::sleep(LOOK_EVERY).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
     }
 }
 
-fn without_picture(error: ReplayError) -> Result<Option<Glance>, ReplayError> {
-    if let ReplayError::NoPictures(_) = error { Ok(None) } else { Err(error) }
+fn ignore_no_frames(error: CaptureError) -> Result<Option<FrameSample>, CaptureError> {
+    if let CaptureError::NoFrames(_) = error { Ok(None) } else { Err(error) }
 }

@@ -1,12 +1,12 @@
 //! Answering a question from the last minute of each screen.
 //!
 //! A [`snapshot`] pins the frames, the change index gives its moments, [`plan`] spends the budget of
-//! pictures, the [`darkroom`] makes them, and [`stages`] hands them over as the [`examination`] proceeds.
+//! pictures, the [`render`] makes them, and [`stages`] hands them over as the [`job`] proceeds.
 
-mod darkroom;
-mod examination;
-mod gallery;
+mod image_cache;
+mod job;
 mod plan;
+mod render;
 mod report;
 mod snapshot;
 mod stages;
@@ -16,30 +16,30 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use base::blocking::in_background;
-use base::evidence::{Delivery, EvidenceSequence, Progress};
-use base::picture::Encoded;
-use capture::screen_text::{Present, ScreenText};
-use capture::{Capture, Footage, ReplayError, Screen};
-use darkroom::Darkroom;
-pub use darkroom::Finding;
-use examination::Examination;
-pub use examination::Findings;
-use gallery::Gallery;
+use base::blocking::run_low_priority;
+use base::evidence::{DeliveryMode, EvidenceSequence, ProgressReporter};
+use base::picture::EncodedImage;
+use capture::screen_text::{LatestFrame, ScreenText};
+use capture::{Capture, CaptureError, PinnedFrames, Screen};
+use image_cache::ImageCache;
+pub use job::ReplayFindings;
+use job::ReplayJob;
+pub use render::MomentFinding;
+use render::Renderer;
 pub use snapshot::Coverage;
 use snapshot::Snapshot;
-use stages::Stages;
+use stages::ReplayStages;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
-use view::Reels;
-pub use view::{Chart, HeldReel, Reel};
+use view::ScrubSessions;
+pub use view::{MomentMap, ScrubResponse, ScrubSession};
 
 /// In a list for people and programs, where no model's context sets the limit.
-const MOST_LISTED_MOMENTS: usize = 16;
+const MAX_LISTED_MOMENTS: usize = 16;
 
 /// A stretch of the past.
 #[derive(Debug, Clone, Default)]
-pub struct Window {
+pub struct ReplayWindow {
     /// By name; none means all.
     pub screens: Vec<String>,
     /// `None` means all that is kept.
@@ -49,47 +49,56 @@ pub struct Window {
 pub struct Replay {
     pub capture: Arc<Capture>,
     pub text: Arc<ScreenText>,
-    gallery: Arc<Gallery>,
-    reels: Arc<Reels>,
+    image_cache: Arc<ImageCache>,
+    scrub_sessions: Arc<ScrubSessions>,
 }
 
 impl Replay {
     pub fn new(text: Arc<ScreenText>) -> Self {
-        Self { capture: Arc::clone(&text.capture), text, gallery: Arc::default(), reels: Arc::default() }
+        Self {
+            capture: Arc::clone(&text.capture),
+            text,
+            image_cache: Arc::default(),
+            scrub_sessions: Arc::default(),
+        }
     }
 
     /// Evidence for a model.
     pub async fn stages(
         &self,
-        window: &Window,
-        delivery: Delivery,
-        progress: Progress,
-    ) -> Result<Box<dyn EvidenceSequence>, ReplayError> {
-        let period = self.capture.period()?;
-        let examination = self.examine(window, &period).await?;
-        Ok(Box::new(Stages::start(examination, period, delivery, progress)))
+        window: &ReplayWindow,
+        delivery: DeliveryMode,
+        progress: ProgressReporter,
+    ) -> Result<Box<dyn EvidenceSequence>, CaptureError> {
+        let epoch = self.capture.epoch()?;
+        let job = self.start_job(window, &epoch).await?;
+        Ok(Box::new(ReplayStages::start(job, epoch, delivery, progress)))
     }
 
     /// What changed, when, where, and its text.
-    pub async fn findings(&self, window: &Window, progress: &Progress) -> Result<Findings, ReplayError> {
-        let period = self.capture.period()?;
-        self.examine(window, &period).await?.complete(MOST_LISTED_MOMENTS, progress).await
+    pub async fn findings(
+        &self,
+        window: &ReplayWindow,
+        progress: &ProgressReporter,
+    ) -> Result<ReplayFindings, CaptureError> {
+        let epoch = self.capture.epoch()?;
+        self.start_job(window, &epoch).await?.complete(MAX_LISTED_MOMENTS, progress).await
     }
 
     /// Gives the URL at which it can be had for a while.
-    pub fn exhibit(&self, present: &Present, image: Encoded) -> String {
-        self.gallery.hang(image, &present.period)
+    pub fn cache_image(&self, latest: &LatestFrame, image: EncodedImage) -> String {
+        self.image_cache.insert(image, &latest.epoch)
     }
 
-    pub fn evidence_picture(&self, id: Uuid) -> Option<Encoded> {
-        self.gallery.find(id)
+    pub fn cached_image(&self, id: Uuid) -> Option<EncodedImage> {
+        self.image_cache.get(id)
     }
 
     /// With a reason, stops capturing that screen. With none, lets it go on.
-    pub fn veil(&self, screen: &str, why: Option<String>) {
-        if self.capture.screen(screen).is_ok_and(|screen| screen.veil(why)) {
-            self.gallery.clear();
-            self.reels.clear();
+    pub fn set_suspension(&self, screen: &str, reason: Option<String>) {
+        if self.capture.screen(screen).is_ok_and(|screen| screen.set_suspension(reason)) {
+            self.image_cache.clear();
+            self.scrub_sessions.clear();
         }
     }
 
@@ -106,46 +115,50 @@ impl Replay {
     }
 
     fn forget_copies(&self) {
-        self.gallery.clear();
-        self.reels.clear();
+        self.image_cache.clear();
+        self.scrub_sessions.clear();
         self.text.forget();
     }
 
-    async fn examine(&self, window: &Window, period: &CancellationToken) -> Result<Examination, ReplayError> {
+    async fn start_job(
+        &self,
+        window: &ReplayWindow,
+        epoch: &CancellationToken,
+    ) -> Result<ReplayJob, CaptureError> {
         window.screens.iter().try_for_each(|name| self.capture.screen(name).map(drop))?;
-        let place = self.capture.take_place().await?;
+        let permit = self.capture.acquire_permit().await?;
         let is_wanted = |screen: &&Screen| window.screens.is_empty() || window.screens.contains(&screen.name);
         let span = window.span.unwrap_or(self.capture.span());
         let snapshot = Snapshot::pin(self.capture.screens().filter(is_wanted), span)?;
-        Ok(Examination::new(self.darkroom(snapshot, period), place))
+        Ok(ReplayJob::new(self.renderer(snapshot, epoch), permit))
     }
 
-    fn darkroom(&self, snapshot: Snapshot, period: &CancellationToken) -> Darkroom {
-        Darkroom {
+    fn renderer(&self, snapshot: Snapshot, epoch: &CancellationToken) -> Renderer {
+        Renderer {
             snapshot,
-            gallery: Arc::clone(&self.gallery),
+            image_cache: Arc::clone(&self.image_cache),
             text: Arc::clone(&self.text),
-            period: period.clone(),
-            cancel: period.child_token(),
+            epoch: epoch.clone(),
+            cancel: epoch.child_token(),
         }
     }
 
-    async fn with_footage<T: Send + 'static>(
+    async fn with_pinned<T: Send + 'static>(
         &self,
         screen: Option<&str>,
         span: Duration,
-        work: impl FnOnce(&Footage, &CancellationToken) -> Result<T, ReplayError> + Send + 'static,
-    ) -> Result<T, ReplayError> {
+        work: impl FnOnce(&PinnedFrames, &CancellationToken) -> Result<T, CaptureError> + Send + 'static,
+    ) -> Result<T, CaptureError> {
         let screen = self.capture.named_or_first(screen)?;
-        let period = self.capture.period()?;
-        let place = self.capture.take_place().await?;
+        let epoch = self.capture.epoch()?;
+        let permit = self.capture.acquire_permit().await?;
         let snapshot = Snapshot::pin([screen].into_iter(), span)?;
-        let cancel = period.child_token();
+        let cancel = epoch.child_token();
         let _cancel_on_drop = cancel.clone().drop_guard();
-        let done = in_background(move || {
-            let _place = place;
-            work(&snapshot.footage[0].1, &cancel)
+        let done = run_low_priority(move || {
+            let _permit = permit;
+            work(&snapshot.pinned[0].1, &cancel)
         });
-        period.run_until_cancelled(done).await.ok_or(ReplayError::Paused)??
+        epoch.run_until_cancelled(done).await.ok_or(CaptureError::Paused)??
     }
 }

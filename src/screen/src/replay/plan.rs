@@ -5,39 +5,39 @@ use std::collections::BTreeSet;
 use capture::change::Moment;
 
 /// A model's time and context bound these. Boundaries of the window count as frames.
-const MOST_FRAMES: usize = 8;
+const MAX_FRAMES: usize = 8;
 /// Crops of whole screens are slow to read and cost thousands of tokens each.
-const MOST_CROP_PIXELS: u64 = 5_000_000;
+const MAX_CROP_PIXELS: u64 = 5_000_000;
 
 /// A frame of one of a snapshot's screens.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
+pub struct FrameRef {
     pub screen: usize,
     pub frame: u32,
 }
 
 #[derive(Debug)]
-pub struct Chosen {
-    pub place: Place,
+pub struct PlannedMoment {
+    pub frame_ref: FrameRef,
     pub moment: Moment,
     /// If not, one of the whole frames shows it.
     pub cropped: bool,
 }
 
 #[derive(Debug)]
-pub struct Plan {
-    pub frames: BTreeSet<Place>,
+pub struct RenderPlan {
+    pub frames: BTreeSet<FrameRef>,
     /// Best first.
-    pub moments: Vec<Chosen>,
+    pub moments: Vec<PlannedMoment>,
 }
 
-impl Plan {
+impl RenderPlan {
     /// Takes, for each screen, the number of its last frame and its moments, best first.
-    pub fn new(screens: Vec<(u32, Vec<Moment>)>, most_moments: usize) -> Self {
+    pub fn new(screens: Vec<(u32, Vec<Moment>)>, max_moments: usize) -> Self {
         let mut frames = BTreeSet::new();
         let mut ranked = Vec::new();
         for (screen, (last, moments)) in screens.into_iter().enumerate() {
-            frames.extend([Place { screen, frame: 0 }, Place { screen, frame: last }]);
+            frames.extend([FrameRef { screen, frame: 0 }, FrameRef { screen, frame: last }]);
             // Selection passes over repeats, so its order may not be that of the scores; that order is kept.
             let mut ceiling = f32::INFINITY;
             for moment in moments {
@@ -47,19 +47,19 @@ impl Plan {
         }
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
 
-        let (mut moments, mut pixels_left) = (Vec::new(), MOST_CROP_PIXELS);
-        for (_, screen, moment) in ranked.into_iter().take(most_moments) {
-            let place = Place { screen, frame: moment.clearest };
-            if frames.len() < MOST_FRAMES {
-                frames.insert(place);
+        let (mut moments, mut pixels_left) = (Vec::new(), MAX_CROP_PIXELS);
+        for (_, screen, moment) in ranked.into_iter().take(max_moments) {
+            let frame_ref = FrameRef { screen, frame: moment.clearest };
+            if frames.len() < MAX_FRAMES {
+                frames.insert(frame_ref);
             }
             let pixels = moment.region.size().area();
-            let cropped = moment.written && (pixels <= pixels_left || moments.is_empty());
+            let cropped = moment.has_text && (pixels <= pixels_left || moments.is_empty());
             if cropped {
                 pixels_left = pixels_left.saturating_sub(pixels);
             }
-            if cropped || frames.contains(&place) {
-                moments.push(Chosen { place, moment, cropped });
+            if cropped || frames.contains(&frame_ref) {
+                moments.push(PlannedMoment { frame_ref, moment, cropped });
             }
         }
         Self { frames, moments }
@@ -74,27 +74,27 @@ mod tests {
 
     fn moment(clearest: u32, side: u32, score: f32) -> Moment {
         let region = Rect { x: 0, y: 0, width: side, height: side };
-        Moment { frames: clearest..clearest + 1, clearest, region, written: true, score }
+        Moment { frames: clearest..clearest + 1, clearest, region, has_text: true, score }
     }
 
     #[test]
     fn screens_share_eight_frames_and_the_rest_still_get_crops() {
         let many = |score: f32| (1..=8).map(|n| moment(n * 10, 100, score / n as f32)).collect();
-        let plan = Plan::new(vec![(99, many(1.0)), (99, many(0.9))], 8);
+        let plan = RenderPlan::new(vec![(99, many(1.0)), (99, many(0.9))], 8);
         assert_eq!(plan.frames.len(), 8);
         for screen in [0, 1] {
-            assert!([0, 10, 20, 99].iter().all(|&frame| plan.frames.contains(&Place { screen, frame })));
+            assert!([0, 10, 20, 99].iter().all(|&frame| plan.frames.contains(&FrameRef { screen, frame })));
         }
-        assert_eq!(plan.moments.iter().filter(|chosen| chosen.cropped).count(), 8);
+        assert_eq!(plan.moments.iter().filter(|planned| planned.cropped).count(), 8);
     }
 
     #[test]
     fn large_crops_run_out_without_shutting_out_small_ones() {
         let moments =
             vec![moment(1, 1500, 4.0), moment(2, 1500, 3.0), moment(3, 1500, 2.0), moment(4, 100, 1.0)];
-        let plan = Plan::new(vec![(99, moments)], 8);
+        let plan = RenderPlan::new(vec![(99, moments)], 8);
         assert_eq!(
-            plan.moments.iter().map(|chosen| chosen.cropped).collect::<Vec<_>>(),
+            plan.moments.iter().map(|planned| planned.cropped).collect::<Vec<_>>(),
             [true, true, false, true]
         );
     }

@@ -1,40 +1,40 @@
 //! What each stage of a replay tells the model.
 
-use base::evidence::{Evidence, Exhibit};
+use base::evidence::{ModelImage, ToolOutput};
 use protocol::{Doubt, Rect, Seconds};
 use serde::Serialize;
 
-use super::darkroom::{Finding, Print, Still};
-use super::examination::Findings;
+use super::job::ReplayFindings;
+use super::render::{FullFrame, MomentFinding, RenderedImage};
 use super::snapshot::Coverage;
 
 /// Of one picture's text. The middle goes: an error tends to be at the top or the bottom.
-const MOST_CHARACTERS: usize = 2400;
+const MAX_TEXT_BYTES: usize = 2400;
 
-const ENDPOINT: &str = "This shows only how the screen looks at the end; it cannot tell what happened \
+const ENDPOINT_NOTE: &str = "This shows only how the screen looks at the end; it cannot tell what happened \
     before. More follows. If this already answers part of the question, say that in one sentence; \
     otherwise reply SKIP.";
-const OVERVIEW: &str = "These pictures are too small to read: do not quote from them. Close-ups follow. \
+const OVERVIEW_NOTE: &str = "These pictures are too small to read: do not quote from them. Close-ups follow. \
     Add a new finding or correct an earlier one; otherwise reply SKIP.";
-const DETAIL: &str = "This is the last stage. Add what is new or correct what you said, quoting text \
+const DETAIL_NOTE: &str = "This is the last stage. Add what is new or correct what you said, quoting text \
     from the moments and their close-ups; otherwise reply SKIP.";
-const FINAL: &str = "Each moment is something that came or went. Quote text from the moments and their \
+const FINAL_NOTE: &str = "Each moment is something that came or went. Quote text from the moments and their \
     close-ups, not from the reduced frames.";
-const STILL: &str = "No change larger than a caret, a clock or a pointer was found in the seconds \
+const NO_CHANGE_NOTE: &str = "No change larger than a caret, a clock or a pointer was found in the seconds \
     examined. Very faint changes can be missed, and nothing is known of earlier ones.";
-const STILL_LAST: &str =
+const LAST_STAGE_NOTE: &str =
     " This is the last stage. Add what is new or correct what you said; otherwise reply SKIP.";
 
-pub enum Stage {
-    Endpoint { coverage: Coverage, endpoints: Vec<Still> },
-    Overview { coverage: Coverage, mosaic: Exhibit, stills: Vec<Still> },
-    StillOverview(Findings),
-    Detail(Findings),
-    Final(Findings),
+pub enum ReplayStage {
+    Endpoint { coverage: Coverage, last_frames: Vec<FullFrame> },
+    Overview { coverage: Coverage, mosaic: ModelImage, full_frames: Vec<FullFrame> },
+    NoChangeOverview(ReplayFindings),
+    Detail(ReplayFindings),
+    Final(ReplayFindings),
 }
 
 #[derive(Serialize)]
-struct Facts<'a> {
+struct StageJson<'a> {
     stage: &'static str,
     more_follows: bool,
     #[serde(flatten)]
@@ -44,15 +44,15 @@ struct Facts<'a> {
     action_authorized: bool,
     note: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
-    moments: Option<Vec<MomentFacts<'a>>>,
+    moments: Option<Vec<MomentJson<'a>>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    screen_text: Vec<ScreenText<'a>>,
+    screen_text: Vec<ScreenTextJson<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     ocr_error: Option<&'a str>,
 }
 
 #[derive(Serialize)]
-struct MomentFacts<'a> {
+struct MomentJson<'a> {
     screen: &'a str,
     ago: Seconds,
     age: Seconds,
@@ -65,57 +65,63 @@ struct MomentFacts<'a> {
 }
 
 #[derive(Serialize)]
-struct ScreenText<'a> {
+struct ScreenTextJson<'a> {
     screen: &'a str,
     text: String,
 }
 
-impl Stage {
+impl ReplayStage {
     pub fn has_next(&self) -> bool {
         matches!(self, Self::Endpoint { .. } | Self::Overview { .. })
     }
 
     /// Made when the stage is handed over, so that its age is true.
-    pub fn into_evidence(self) -> Evidence {
-        let clearance = match &self {
-            Self::Endpoint { endpoints: stills, .. } | Self::Overview { stills, .. } => {
-                stills.iter().map(|still| &still.clearance).collect()
+    pub fn into_output(self) -> ToolOutput {
+        let deny_check = match &self {
+            Self::Endpoint { last_frames: full_frames, .. } | Self::Overview { full_frames, .. } => {
+                full_frames.iter().map(|full_frame| &full_frame.deny_check).collect()
             }
-            Self::StillOverview(findings) | Self::Detail(findings) | Self::Final(findings) => {
-                findings.clearance()
+            Self::NoChangeOverview(findings) | Self::Detail(findings) | Self::Final(findings) => {
+                findings.deny_check()
             }
         };
-        Evidence { clearance, ..self.shown() }
+        ToolOutput { deny_check, ..self.into_unchecked_output() }
     }
 
-    fn shown(self) -> Evidence {
+    fn into_unchecked_output(self) -> ToolOutput {
         match self {
-            Self::Endpoint { coverage, endpoints } => {
-                show(&preview("endpoint", &coverage, ENDPOINT), None, prints(&endpoints), &[])
-            }
-            Self::Overview { coverage, mosaic, stills } => {
-                let boundaries =
-                    stills.iter().filter(|still| still.place.frame == 0 || still.print.is_endpoint());
-                show(
-                    &preview("overview", &coverage, OVERVIEW),
+            Self::Endpoint { coverage, last_frames } => tool_output(
+                &interim_json("endpoint", &coverage, ENDPOINT_NOTE),
+                None,
+                rendered_images(&last_frames),
+                &[],
+            ),
+            Self::Overview { coverage, mosaic, full_frames } => {
+                let boundaries = full_frames.iter().filter(|full_frame| {
+                    full_frame.frame_ref.frame == 0 || full_frame.rendered.is_last_frame()
+                });
+                tool_output(
+                    &interim_json("overview", &coverage, OVERVIEW_NOTE),
                     Some(mosaic),
-                    boundaries.map(|still| &still.print),
+                    boundaries.map(|full_frame| &full_frame.rendered),
                     &[],
                 )
             }
-            Self::StillOverview(findings) => {
-                conclusion("overview", &findings, &format!("{STILL}{STILL_LAST}"))
+            Self::NoChangeOverview(findings) => {
+                final_output("overview", &findings, &format!("{NO_CHANGE_NOTE}{LAST_STAGE_NOTE}"))
             }
-            Self::Detail(findings) => conclusion("detail", &findings, DETAIL),
-            Self::Final(findings) => {
-                conclusion("final", &findings, if findings.moments.is_empty() { STILL } else { FINAL })
-            }
+            Self::Detail(findings) => final_output("detail", &findings, DETAIL_NOTE),
+            Self::Final(findings) => final_output(
+                "final",
+                &findings,
+                if findings.moments.is_empty() { NO_CHANGE_NOTE } else { FINAL_NOTE },
+            ),
         }
     }
 }
 
-fn preview<'a>(stage: &'static str, coverage: &'a Coverage, note: &'a str) -> Facts<'a> {
-    Facts {
+fn interim_json<'a>(stage: &'static str, coverage: &'a Coverage, note: &'a str) -> StageJson<'a> {
+    StageJson {
         stage,
         more_follows: true,
         coverage,
@@ -128,60 +134,65 @@ fn preview<'a>(stage: &'static str, coverage: &'a Coverage, note: &'a str) -> Fa
     }
 }
 
-fn conclusion(stage: &'static str, findings: &Findings, note: &str) -> Evidence {
-    let moments = findings.in_order_of_time();
-    let read = prints(&findings.stills).map(|print| &print.entry).filter(|entry| !entry.text.is_empty());
-    let facts = Facts {
+fn final_output(stage: &'static str, findings: &ReplayFindings, note: &str) -> ToolOutput {
+    let moments = findings.chronological();
+    let read = rendered_images(&findings.full_frames)
+        .map(|rendered| &rendered.citation)
+        .filter(|citation| !citation.text.is_empty());
+    let json = StageJson {
         more_follows: false,
-        moments: Some(moments.iter().map(|moment| moment_facts(moment)).collect()),
+        moments: Some(moments.iter().map(|moment| moment_json(moment)).collect()),
         screen_text: read
-            .map(|entry| ScreenText { screen: &entry.screen, text: abridge(&entry.text) })
+            .map(|citation| ScreenTextJson {
+                screen: &citation.screen,
+                text: truncate_middle(&citation.text),
+            })
             .collect(),
         ocr_error: findings.ocr_error.as_deref(),
-        ..preview(stage, &findings.coverage, note)
+        ..interim_json(stage, &findings.coverage, note)
     };
-    show(&facts, None, prints(&findings.stills), &moments)
+    tool_output(&json, None, rendered_images(&findings.full_frames), &moments)
 }
 
-fn moment_facts(Finding { entry, still_showing, .. }: &Finding) -> MomentFacts<'_> {
-    MomentFacts {
-        screen: &entry.screen,
-        ago: entry.ago,
-        age: entry.age,
-        duration: entry.duration,
+fn moment_json(MomentFinding { citation, still_showing, .. }: &MomentFinding) -> MomentJson<'_> {
+    MomentJson {
+        screen: &citation.screen,
+        ago: citation.ago,
+        age: citation.age,
+        duration: citation.duration,
         still_showing: *still_showing,
-        region: entry.region,
-        text: abridge(&entry.text),
-        doubtful: &entry.doubtful,
+        region: citation.region,
+        text: truncate_middle(&citation.text),
+        doubtful: &citation.doubtful,
     }
 }
 
-fn prints(stills: &[Still]) -> impl Iterator<Item = &Print> {
-    stills.iter().map(|still| &still.print)
+fn rendered_images(full_frames: &[FullFrame]) -> impl Iterator<Item = &RenderedImage> {
+    full_frames.iter().map(|full_frame| &full_frame.rendered)
 }
 
-fn show<'a>(
-    facts: &Facts<'_>,
-    mosaic: Option<Exhibit>,
-    frames: impl Iterator<Item = &'a Print>,
-    moments: &[&Finding],
-) -> Evidence {
-    let (frames, frame_entries): (Vec<_>, Vec<_>) =
-        frames.map(|print| (print.exhibit.clone(), print.entry.clone())).unzip();
+fn tool_output<'a>(
+    json: &StageJson<'_>,
+    mosaic: Option<ModelImage>,
+    frames: impl Iterator<Item = &'a RenderedImage>,
+    moments: &[&MomentFinding],
+) -> ToolOutput {
+    let (frames, frame_citations): (Vec<_>, Vec<_>) =
+        frames.map(|rendered| (rendered.image.clone(), rendered.citation.clone())).unzip();
     let crops = moments.iter().filter_map(|moment| moment.crop.clone());
-    Evidence {
-        facts: serde_json::to_value(facts).expect("plain data"),
-        exhibits: mosaic.into_iter().chain(frames).chain(crops).collect(),
-        entries: moments.iter().map(|moment| moment.entry.clone()).chain(frame_entries).collect(),
-        ..Evidence::default()
+    ToolOutput {
+        json: serde_json::to_value(json).expect("plain data"),
+        images: mosaic.into_iter().chain(frames).chain(crops).collect(),
+        citations: moments.iter().map(|moment| moment.citation.clone()).chain(frame_citations).collect(),
+        ..ToolOutput::default()
     }
 }
 
-fn abridge(text: &str) -> String {
-    if text.len() <= MOST_CHARACTERS {
+fn truncate_middle(text: &str) -> String {
+    if text.len() <= MAX_TEXT_BYTES {
         return text.to_owned();
     }
-    let head = text.floor_char_boundary(MOST_CHARACTERS / 2);
-    let tail = text.ceil_char_boundary(text.len() - MOST_CHARACTERS / 2);
+    let head = text.floor_char_boundary(MAX_TEXT_BYTES / 2);
+    let tail = text.ceil_char_boundary(text.len() - MAX_TEXT_BYTES / 2);
     format!("{} […] {}", &text[..head], &text[tail..])
 }

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use capture::{Break, Footage, ReplayError, Screen};
+use capture::{CaptureError, PinnedFrames, Screen, SignalBreak};
 use protocol::Seconds;
 use serde::Serialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
 /// A flapping signal must not fill a model's context.
-const MOST_BREAKS: usize = 12;
+const MAX_BREAKS: usize = 12;
 
 /// What is said of a snapshot in every stage. It holds no pictures.
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -42,19 +42,19 @@ pub struct ScreenCoverage {
 pub struct ScreenBreak {
     pub screen: String,
     #[serde(flatten)]
-    pub what: Break,
+    pub what: SignalBreak,
 }
 
 #[derive(Clone)]
 pub struct Snapshot {
     pub coverage: Coverage,
     /// Of each screen that has pictures, with its name. Never empty.
-    pub footage: Vec<(String, Footage)>,
+    pub pinned: Vec<(String, PinnedFrames)>,
 }
 
 impl Snapshot {
     /// Screens are pinned one after another, so their last pictures may be a frame apart.
-    pub fn pin<'a>(screens: impl Iterator<Item = &'a Screen>, span: Duration) -> Result<Self, ReplayError> {
+    pub fn pin<'a>(screens: impl Iterator<Item = &'a Screen>, span: Duration) -> Result<Self, CaptureError> {
         let taken = Timestamp::now();
         let mut coverage = Coverage {
             snapshot_id: Uuid::new_v4(),
@@ -66,28 +66,28 @@ impl Snapshot {
         let (mut pinned, mut reasons) = (Vec::new(), Vec::new());
         for screen in screens {
             let (state, footage) = screen.pin(span);
-            let measure = |of: &dyn Fn(&Footage) -> Duration| footage.as_ref().map(of).map(Seconds);
+            let measure = |of: &dyn Fn(&PinnedFrames) -> Duration| footage.as_ref().map(of).map(Seconds);
             coverage.screens.push(ScreenCoverage {
                 name: screen.name.clone(),
                 state: state.name(),
                 seconds: measure(&|it| it.ago(0)).unwrap_or_default(),
                 kept_seconds: measure(&|it| it.kept).unwrap_or_default(),
-                last_picture_age: measure(&|it| taken - it.frame(it.last_number()).capture.at),
+                last_picture_age: measure(&|it| taken - it.frame(it.last_number()).meta.at),
             });
             let Some(footage) = footage else {
                 reasons.push(format!("screen '{}' is {state}", screen.name));
                 continue;
             };
             let breaks = footage.breaks();
-            let latest = breaks.iter().skip(breaks.len().saturating_sub(MOST_BREAKS));
+            let latest = breaks.iter().skip(breaks.len().saturating_sub(MAX_BREAKS));
             coverage
                 .signal
                 .extend(latest.map(|what| ScreenBreak { screen: screen.name.clone(), what: what.clone() }));
             pinned.push((screen.name.clone(), footage));
         }
         if pinned.is_empty() {
-            return Err(ReplayError::NoPictures(reasons.join("; ")));
+            return Err(CaptureError::NoFrames(reasons.join("; ")));
         }
-        Ok(Self { coverage, footage: pinned })
+        Ok(Self { coverage, pinned })
     }
 }

@@ -1,7 +1,9 @@
 //! Replay as an [`EvidenceSequence`]: endpoint, overview, detail; or one final result.
 
-use base::evidence::{Delivery, Evidence, EvidenceSequence, LIFETIME, Progress, SequenceEnded};
-use capture::ReplayError;
+use base::evidence::{
+    DeliveryMode, EvidenceSequence, MAX_SEQUENCE_LIFETIME, ProgressReporter, SequenceError, ToolOutput,
+};
+use capture::CaptureError;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::sync::mpsc;
@@ -9,35 +11,35 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::examination::Examination;
-use super::report::Stage;
+use super::job::ReplayJob;
+use super::report::ReplayStage;
 
 /// Crops in one result.
-const MOST_MOMENTS: usize = 8;
-const MOST_STAGES: usize = 3;
+const MAX_MOMENTS: usize = 8;
+const MAX_STAGES: usize = 3;
 
-pub struct Stages {
-    prepared: mpsc::Receiver<Result<Stage, ReplayError>>,
+pub struct ReplayStages {
+    prepared: mpsc::Receiver<Result<ReplayStage, CaptureError>>,
     has_next: bool,
     expires: Instant,
     /// Over once capture is paused, even if it has resumed since: the ring is then another.
-    period: CancellationToken,
+    epoch: CancellationToken,
     producer: JoinHandle<()>,
     stop: DropGuard,
 }
 
-impl Stages {
+impl ReplayStages {
     pub fn start(
-        examination: Examination,
-        period: CancellationToken,
-        delivery: Delivery,
-        progress: Progress,
+        job: ReplayJob,
+        epoch: CancellationToken,
+        delivery: DeliveryMode,
+        progress: ProgressReporter,
     ) -> Self {
-        let (sender, prepared) = mpsc::channel(MOST_STAGES);
-        let (cancel, expires) = (examination.cancel.clone(), Instant::now() + LIFETIME);
+        let (sender, prepared) = mpsc::channel(MAX_STAGES);
+        let (cancel, expires) = (job.cancel.clone(), Instant::now() + MAX_SEQUENCE_LIFETIME);
         let stop = cancel.clone().drop_guard();
         let producer = tokio::spawn(async move {
-            let mut producing = std::pin::pin!(produce(examination, delivery, &progress, &sender));
+            let mut producing = std::pin::pin!(produce(job, delivery, &progress, &sender));
             let produced = tokio::select! {
                 produced = &mut producing => produced,
                 () = sleep_until(expires) => {
@@ -49,50 +51,54 @@ impl Stages {
                 let _ = sender.try_send(Err(error));
             }
         });
-        Self { prepared, has_next: true, expires, period, producer, stop }
+        Self { prepared, has_next: true, expires, epoch, producer, stop }
     }
 }
 
 /// Never waits for the reader: the channel has room for every stage.
 async fn produce(
-    mut examination: Examination,
-    delivery: Delivery,
-    progress: &Progress,
-    stages: &mpsc::Sender<Result<Stage, ReplayError>>,
-) -> Result<(), ReplayError> {
-    let send = |stage| stages.try_send(Ok(stage)).map_err(|_| ReplayError::Interrupted);
-    if delivery == Delivery::Final {
-        return send(Stage::Final(examination.complete(MOST_MOMENTS, progress).await?));
+    mut job: ReplayJob,
+    delivery: DeliveryMode,
+    progress: &ProgressReporter,
+    stages: &mpsc::Sender<Result<ReplayStage, CaptureError>>,
+) -> Result<(), CaptureError> {
+    let send = |stage| stages.try_send(Ok(stage)).map_err(|_| CaptureError::Interrupted);
+    if delivery == DeliveryMode::Final {
+        return send(ReplayStage::Final(job.complete(MAX_MOMENTS, progress).await?));
     }
-    let endpoints = examination.endpoints().await?;
-    send(Stage::Endpoint { coverage: examination.coverage.clone(), endpoints: endpoints.clone() })?;
+    let last_frames = job.last_frames().await?;
+    send(ReplayStage::Endpoint { coverage: job.coverage.clone(), last_frames: last_frames.clone() })?;
 
-    let developed = examination.develop(endpoints, MOST_MOMENTS).await?;
-    if developed.findings.is_empty() {
-        return send(Stage::StillOverview(examination.read(developed, progress).await?));
+    let rendered = job.render(last_frames, MAX_MOMENTS).await?;
+    if rendered.findings.is_empty() {
+        return send(ReplayStage::NoChangeOverview(job.read(rendered, progress).await?));
     }
-    let (coverage, stills) = (examination.coverage.clone(), developed.stills.clone());
-    if !stills.is_empty() {
-        send(Stage::Overview { coverage, mosaic: examination.mosaic(stills.clone()).await?, stills })?;
+    let (coverage, full_frames) = (job.coverage.clone(), rendered.full_frames.clone());
+    if !full_frames.is_empty() {
+        send(ReplayStage::Overview {
+            coverage,
+            mosaic: job.mosaic(full_frames.clone()).await?,
+            full_frames,
+        })?;
     }
-    send(Stage::Detail(examination.read(developed, progress).await?))
+    send(ReplayStage::Detail(job.read(rendered, progress).await?))
 }
 
-impl EvidenceSequence for Stages {
+impl EvidenceSequence for ReplayStages {
     fn has_next(&self) -> bool {
         self.has_next
     }
 
-    fn advance(&mut self) -> BoxFuture<'_, Result<Evidence, SequenceEnded>> {
+    fn advance(&mut self) -> BoxFuture<'_, Result<ToolOutput, SequenceError>> {
         async {
             let stage = tokio::select! {
                 biased;
-                () = self.period.cancelled() => Err(ReplayError::Paused),
-                () = sleep_until(self.expires) => Err(ReplayError::Expired),
-                stage = self.prepared.recv() => stage.unwrap_or(Err(ReplayError::Interrupted)),
+                () = self.epoch.cancelled() => Err(CaptureError::Paused),
+                () = sleep_until(self.expires) => Err(CaptureError::Expired),
+                stage = self.prepared.recv() => stage.unwrap_or(Err(CaptureError::Interrupted)),
             };
-            self.has_next = stage.as_ref().is_ok_and(Stage::has_next);
-            stage.map(Stage::into_evidence).map_err(|error| SequenceEnded(error.to_string()))
+            self.has_next = stage.as_ref().is_ok_and(ReplayStage::has_next);
+            stage.map(ReplayStage::into_output).map_err(|error| SequenceError(error.to_string()))
         }
         .boxed()
     }

@@ -10,28 +10,28 @@ use base::store::to_json;
 use protocol::{Rect, Size};
 use rusqlite::{Connection, OptionalExtension, Result, params};
 
-use super::query::Query;
-use super::rows::{DURING, SIGHTINGS, Sighting};
+use super::query::SearchQuery;
+use super::rows::{IDS_DURING, Occurrence, SELECT_OCCURRENCES};
 use super::windows;
 use crate::companion_link::Window;
 
-pub const MOST_MATCHES: usize = 10;
+pub const MAX_MATCHES: usize = 10;
 /// For each way of combining the words: how many texts are weighed, and how many are tried for their time.
-const WEIGHED: i64 = 40;
-const TRIED: i64 = 3000;
+const MAX_SCORED_TEXTS: i64 = 40;
+const MAX_SCANNED_TEXTS: i64 = 3000;
 /// The index goes by when a text was first seen, so an old one that is back is met among these.
-const LATEST_SIGHTINGS: i64 = 1000;
+const MAX_RECENT_OCCURRENCES: i64 = 1000;
 /// Of the best score.
-const LEAST_SHARE: f32 = 0.4;
+const MIN_SCORE_SHARE: f32 = 0.4;
 /// A search without words gives two lines from each of so many parts of its span.
-const PARTS: i64 = 12;
-const NEAR: Size = Size { width: 160, height: 100 };
-const MOST_AROUND: usize = 8;
+const OUTLINE_PARTS: i64 = 12;
+const SURROUNDING_DISTANCE: Size = Size { width: 160, height: 100 };
+const MAX_SURROUNDING_LINES: usize = 8;
 
 #[derive(Debug)]
-pub struct Match {
+pub struct TextMatch {
     /// The latest in the span.
-    pub sighting: Sighting,
+    pub occurrence: Occurrence,
     pub times: i64,
     /// The lines that stood around it, itself among them.
     pub surroundings: String,
@@ -42,7 +42,7 @@ pub struct Match {
 
 /// The ids of texts, best first, and of equals the one seen last.
 pub fn by_words(db: &Connection, text: &str, span: &Range<i64>) -> Result<Vec<i64>> {
-    let (query, newest) = (Query::new(db, text)?, newest_text(db, span.end)?);
+    let (query, newest) = (SearchQuery::new(db, text)?, newest_text_id(db, span.end)?);
     let mut indexed = db.prepare_cached(
         "SELECT found FROM (
             SELECT rowid AS found FROM timeline_index WHERE timeline_index MATCH ?3 AND rowid <= ?4 ORDER BY rowid DESC LIMIT ?5
@@ -52,57 +52,58 @@ pub fn by_words(db: &Connection, text: &str, span: &Range<i64>) -> Result<Vec<i6
     )?;
     let mut ids = BTreeSet::<i64>::new();
     for expression in query.expressions() {
-        for id in indexed
-            .query_map(params![span.start, span.end, expression, newest, TRIED, WEIGHED], |row| row.get(0))?
-        {
+        for id in indexed.query_map(
+            params![span.start, span.end, expression, newest, MAX_SCANNED_TEXTS, MAX_SCORED_TEXTS],
+            |row| row.get(0),
+        )? {
             ids.insert(id?);
         }
     }
-    let mut weighed = db.prepare_cached(&format!(
+    let mut candidates = db.prepare_cached(&format!(
         "SELECT id, text FROM timeline_texts WHERE id IN
-            (SELECT value FROM json_each(?4) UNION SELECT text_id FROM timeline_sightings WHERE id IN ({DURING}))"
+            (SELECT value FROM json_each(?4) UNION SELECT text_id FROM timeline_sightings WHERE id IN ({IDS_DURING}))"
     ))?;
     let score = |row: &rusqlite::Row<'_>| Ok((row.get(0)?, query.score(row.get_ref(1)?.as_str()?)));
-    let scores: Vec<(i64, f32)> = weighed
-        .query_map(params![span.start, span.end, LATEST_SIGHTINGS, to_json(&ids)], score)?
+    let scores: Vec<(i64, f32)> = candidates
+        .query_map(params![span.start, span.end, MAX_RECENT_OCCURRENCES, to_json(&ids)], score)?
         .collect::<Result<_>>()?;
-    let least = scores.iter().map(|(_, score)| score * LEAST_SHARE).fold(f32::MIN_POSITIVE, f32::max);
+    let min_score = scores.iter().map(|(_, score)| score * MIN_SCORE_SHARE).fold(f32::MIN_POSITIVE, f32::max);
     let mut ranked = Vec::new();
-    for (id, score) in scores.into_iter().filter(|&(_, score)| score >= least) {
-        ranked.extend(latest_sighting(db, id, span)?.map(|sighting| (score, sighting.began, id)));
+    for (id, score) in scores.into_iter().filter(|&(_, score)| score >= min_score) {
+        ranked.extend(latest_occurrence(db, id, span)?.map(|occurrence| (score, occurrence.began, id)));
     }
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
     Ok(ranked.into_iter().map(|(.., id)| id).collect())
 }
 
 /// What was on the screen, oldest first: from each part of the span, the long lines that stayed longest.
-pub fn by_time(db: &Connection, span: &Range<i64>, now: i64) -> Result<Vec<Match>> {
+pub fn by_time(db: &Connection, span: &Range<i64>, now: i64) -> Result<Vec<TextMatch>> {
     let oldest: Option<i64> =
         db.query_row("SELECT min(began) FROM timeline_sightings", [], |row| row.get(0))?;
     let (start, end) = (span.start.max(oldest.unwrap_or(now)), span.end.min(now + 1));
     let (mut texts, mut chosen) = (HashSet::new(), Vec::new());
-    for part in (0..PARTS).filter(|_| start < end) {
-        let [from, until] = [part, part + 1].map(|part| start + (end - start) * part / PARTS);
-        let mut there = during(db, &(from..until + 1), 200)?;
+    for part in (0..OUTLINE_PARTS).filter(|_| start < end) {
+        let [from, until] = [part, part + 1].map(|part| start + (end - start) * part / OUTLINE_PARTS);
+        let mut visible = occurrences_during(db, &(from..until + 1), 200)?;
         // What is there all day, such as a task bar, tells nothing of this hour.
-        let worth = |it: &Sighting| {
+        let weight = |it: &Occurrence| {
             let stay = it.lasted.unwrap_or(now - it.began).clamp(1, 60_000).ilog2() as usize;
             it.text.len().min(60) * stay * if it.began >= start { 2 } else { 1 }
         };
-        there.sort_by_key(|sighting| std::cmp::Reverse(worth(sighting)));
-        chosen.extend(there.into_iter().filter(|sighting| texts.insert(sighting.text.clone())).take(2));
+        visible.sort_by_key(|occurrence| std::cmp::Reverse(weight(occurrence)));
+        chosen.extend(visible.into_iter().filter(|occurrence| texts.insert(occurrence.text.clone())).take(2));
     }
-    chosen.sort_by_key(|sighting| (sighting.began, sighting.place.y));
-    let outline = |sighting: Sighting| {
-        let window = windows::of(db, sighting.id)?;
-        Ok(Match { sighting, times: 1, surroundings: String::new(), frame: None, window })
+    chosen.sort_by_key(|occurrence| (occurrence.began, occurrence.place.y));
+    let outline = |occurrence: Occurrence| {
+        let window = windows::get(db, occurrence.id)?;
+        Ok(TextMatch { occurrence, times: 1, surroundings: String::new(), frame: None, window })
     };
     chosen.into_iter().map(outline).collect()
 }
 
 /// `None` if the text was not on a screen within the span.
-pub fn describe(db: &Connection, text_id: i64, span: &Range<i64>) -> Result<Option<Match>> {
-    let Some(sighting) = latest_sighting(db, text_id, span)? else { return Ok(None) };
+pub fn describe(db: &Connection, text_id: i64, span: &Range<i64>) -> Result<Option<TextMatch>> {
+    let Some(occurrence) = latest_occurrence(db, text_id, span)? else { return Ok(None) };
     let count = "SELECT count(*) FROM (SELECT 1 FROM timeline_sightings
         WHERE (id = ?3 OR repeats = ?3) AND +began < ?2 AND coalesce(began + lasted, ?1) >= ?1 LIMIT 1000)";
     let times = db.prepare_cached(count)?.query_row([span.start, span.end, text_id], |row| row.get(0))?;
@@ -110,40 +111,40 @@ pub fn describe(db: &Connection, text_id: i64, span: &Range<i64>) -> Result<Opti
     let frame = "SELECT id FROM timeline_frames WHERE at BETWEEN ?1 - 5 AND coalesce(?1 + ?2 - 5, 1 << 62) AND screen = ?3 LIMIT 1";
     let frame = db
         .prepare_cached(frame)?
-        .query_row((sighting.began, sighting.lasted, &sighting.screen), |row| row.get(0));
-    let (surroundings, window) = (surroundings(db, &sighting)?, windows::of(db, sighting.id)?);
-    Ok(Some(Match { sighting, times, surroundings, frame: frame.optional()?, window }))
+        .query_row((occurrence.began, occurrence.lasted, &occurrence.screen), |row| row.get(0));
+    let (surroundings, window) = (surroundings(db, &occurrence)?, windows::get(db, occurrence.id)?);
+    Ok(Some(TextMatch { occurrence, times, surroundings, frame: frame.optional()?, window }))
 }
 
-fn latest_sighting(db: &Connection, text_id: i64, span: &Range<i64>) -> Result<Option<Sighting>> {
+fn latest_occurrence(db: &Connection, text_id: i64, span: &Range<i64>) -> Result<Option<Occurrence>> {
     let within = "+began < ?2 AND coalesce(began + lasted, ?1) >= ?1";
     let latest =
         format!("SELECT id FROM timeline_sightings WHERE repeats = ?3 AND {within} ORDER BY id DESC LIMIT 1");
-    let select = format!("{SIGHTINGS} WHERE s.id = coalesce(({latest}), ?3) AND {within}");
-    db.prepare_cached(&select)?.query_row([span.start, span.end, text_id], Sighting::read).optional()
+    let select = format!("{SELECT_OCCURRENCES} WHERE s.id = coalesce(({latest}), ?3) AND {within}");
+    db.prepare_cached(&select)?.query_row([span.start, span.end, text_id], Occurrence::from_row).optional()
 }
 
-fn during(db: &Connection, span: &Range<i64>, most: i64) -> Result<Vec<Sighting>> {
-    db.prepare_cached(&format!("{SIGHTINGS} WHERE s.id IN ({DURING})"))?
-        .query_map([span.start, span.end, most], Sighting::read)?
+fn occurrences_during(db: &Connection, span: &Range<i64>, limit: i64) -> Result<Vec<Occurrence>> {
+    db.prepare_cached(&format!("{SELECT_OCCURRENCES} WHERE s.id IN ({IDS_DURING})"))?
+        .query_map([span.start, span.end, limit], Occurrence::from_row)?
         .collect()
 }
 
 /// Lines that came with it are nearer than those it only happened to stand beside.
-fn surroundings(db: &Connection, line: &Sighting) -> Result<String> {
+fn surroundings(db: &Connection, line: &Occurrence) -> Result<String> {
     let at = line.began + line.lasted.unwrap_or(i64::MAX).min(2000) / 2;
-    let reach = line.place.grown(NEAR, Size { width: u32::MAX, height: u32::MAX });
-    let mut near = during(db, &(at..at + 1), 300)?;
-    near.retain(|other| other.screen == line.screen && other.place.touches(reach));
+    let vicinity = line.place.expanded(SURROUNDING_DISTANCE, Size { width: u32::MAX, height: u32::MAX });
+    let mut near = occurrences_during(db, &(at..at + 1), 300)?;
+    near.retain(|other| other.screen == line.screen && other.place.intersects(vicinity));
     let distance = |place: Rect| place.y.abs_diff(line.place.y);
     near.sort_by_key(|other| (other.began.abs_diff(line.began) > 1000, distance(other.place)));
-    near.truncate(MOST_AROUND);
+    near.truncate(MAX_SURROUNDING_LINES);
     near.sort_by_key(|other| (other.place.centre()[1] / 8, other.place.x));
     Ok(near.iter().map(|other| other.text.as_str()).collect::<Vec<_>>().join("\n"))
 }
 
 /// No text with a higher id had been seen by then. Ids follow time only roughly, so it weighs many.
-pub fn newest_text(db: &Connection, time: i64) -> Result<i64> {
+pub fn newest_text_id(db: &Connection, time: i64) -> Result<i64> {
     let select = "SELECT coalesce(max(id), 0) FROM (SELECT id FROM timeline_sightings WHERE began < ? ORDER BY began DESC LIMIT ?)";
-    db.prepare_cached(select)?.query_row([time, LATEST_SIGHTINGS], |row| row.get(0))
+    db.prepare_cached(select)?.query_row([time, MAX_RECENT_OCCURRENCES], |row| row.get(0))
 }

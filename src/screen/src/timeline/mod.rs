@@ -1,24 +1,24 @@
 //! The timeline: each line of text that was on a screen, with the span for which it was there.
 //!
-//! Going in: the [`keeper`] follows each screen, a [`tracker`] turns its pages into spans, and the
-//! [`journal`] writes them as [`rows`]. Coming out: a [`query`] is answered by [`find`] and by
-//! [`meaning`], and told in [`stages`].
+//! Going in: the [`worker`] follows each screen, a [`tracker`] turns its pages into spans, and the
+//! [`write_buffer`] writes them as [`rows`]. Coming out: a [`query`] is answered by [`find`] and by
+//! [`semantic`], and told in [`stages`].
 //!
 //! Invariants:
 //! - Nothing is noted from a page before the deny list has passed that whole page.
 //! - A search sees all that has been read. A crash loses at most the last half minute.
 
 mod find;
-mod journal;
-mod keeper;
-mod meaning;
 mod query;
 pub mod rows;
+mod semantic;
 mod stages;
 #[cfg(test)]
 mod tests;
 mod tracker;
 mod windows;
+mod worker;
+mod write_buffer;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -26,31 +26,31 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use base::config::Config;
-use base::events::Events;
-use base::picture::{Encoded, Format};
+use base::events::EventBus;
+use base::picture::{EncodedImage, ImageFormat};
 use base::store::{Store, StoreError};
 use base::{config, disk};
-use journal::Journal;
 use models::Embedder;
 use parking_lot::Mutex;
 use protocol::Event;
-use rows::Totals;
+use rows::TimelineTotals;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
+use write_buffer::WriteBuffer;
 
 use crate::companion_link::Companion;
 use crate::eyes::Eyes;
 use crate::replay::Replay;
 
 /// Left free for what the user has asked to be stored.
-const SPARE_BYTES: u64 = 64 << 20;
-const DISK_FULL: &str =
+const MIN_FREE_BYTES: u64 = 64 << 20;
+const DISK_FULL_MESSAGE: &str =
     "The disk is full, so the timeline has paused. It goes on by itself once there is room.";
 
 /// In order of what most needs saying.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum State {
+enum TimelineState {
     Recording,
     /// During full-screen video.
     BackingOff,
@@ -63,7 +63,7 @@ enum State {
     Disabled,
 }
 
-impl State {
+impl TimelineState {
     fn name(&self) -> &'static str {
         match self {
             Self::Recording => "recording",
@@ -99,22 +99,22 @@ pub struct Timeline {
     companion: Arc<Companion>,
     store: Store,
     embedder: Option<Arc<Embedder>>,
-    events: Events,
+    events: EventBus,
     data_dir: PathBuf,
-    shared: Mutex<Shared>,
+    inner: Mutex<TimelineInner>,
     /// Keeps the batches in order.
-    writing: tokio::sync::Mutex<()>,
+    write_lock: tokio::sync::Mutex<()>,
 }
 
-struct Shared {
-    config: config::Timeline,
-    journal: Journal,
+struct TimelineInner {
+    config: config::TimelineConfig,
+    buffer: WriteBuffer,
     /// One unbroken stretch of following. Nothing that was read in an earlier one is noted.
-    stint: CancellationToken,
-    screens: BTreeMap<String, State>,
+    cancel: CancellationToken,
+    screens: BTreeMap<String, TimelineState>,
     /// Why nothing can be written, if so.
-    trouble: Option<State>,
-    totals: Totals,
+    write_failure: Option<TimelineState>,
+    totals: TimelineTotals,
 }
 
 impl Timeline {
@@ -123,17 +123,17 @@ impl Timeline {
         eyes: &Eyes,
         store: Store,
         embedder: Option<Arc<Embedder>>,
-        events: Events,
+        events: EventBus,
     ) -> Result<Self, StoreError> {
-        store.write_or_owe(rows::recover).await?;
+        store.write_or_defer(rows::recover).await?;
         let (last_id, totals) = store.transact(|db| Ok((rows::last_id(db)?, rows::totals(db)?))).await?;
-        let (stint, screens, trouble) = Default::default();
-        let shared = Shared {
+        let (cancel, screens, write_failure) = Default::default();
+        let inner = TimelineInner {
             config: config.timeline,
-            journal: Journal::new(last_id),
-            stint,
+            buffer: WriteBuffer::new(last_id),
+            cancel,
             screens,
-            trouble,
+            write_failure,
             totals,
         };
         let (is_allowed, data_dir) = (config.eyes.history, config.data_dir.clone());
@@ -145,85 +145,85 @@ impl Timeline {
             embedder,
             events,
             data_dir,
-            shared: shared.into(),
-            writing: ().into(),
+            inner: inner.into(),
+            write_lock: ().into(),
         })
     }
 
-    pub fn configure(&self, config: config::Timeline) {
-        if self.change(|shared| std::mem::replace(&mut shared.config, config)).enabled != config.enabled {
-            self.interrupt();
+    pub fn configure(&self, config: config::TimelineConfig) {
+        if self.update(|inner| std::mem::replace(&mut inner.config, config)).enabled != config.enabled {
+            self.restart();
         }
     }
 
     /// Deletes every line that was visible at some time within `span`, and gives their number.
     pub async fn forget(&self, span: &Range<i64>) -> Result<usize, StoreError> {
         let span = span.clone();
-        self.interrupt();
+        self.restart();
         // On a full disk this may fail, and deleting still succeed.
         if self.write().await.is_err() {
-            self.shared.lock().journal.discard();
+            self.inner.lock().buffer.discard();
         }
-        self.delete(move |db| rows::forget(db, &span)).await
+        self.delete_in_batches(move |db| rows::forget(db, &span)).await
     }
 
-    pub async fn frame(&self, id: i64) -> Result<Option<Encoded>, StoreError> {
+    pub async fn frame(&self, id: i64) -> Result<Option<EncodedImage>, StoreError> {
         let jpeg = self.store.transact(move |db| rows::frame(db, id)).await?.filter(|_| self.is_allowed);
-        Ok(jpeg.map(|bytes| Encoded { format: Format::Jpeg, bytes: bytes.into() }))
+        Ok(jpeg.map(|bytes| EncodedImage { format: ImageFormat::Jpeg, bytes: bytes.into() }))
     }
 
     pub fn status(&self) -> TimelineStatus {
-        let shared = self.shared.lock();
-        let (state, config::Timeline { retention_days, store_frames, max_bytes, .. }) =
-            (self.state(&shared), shared.config);
+        let inner = self.inner.lock();
+        let (state, config::TimelineConfig { retention_days, store_frames, max_bytes, .. }) =
+            (self.state(&inner), inner.config);
         let error = match &state {
-            State::Failed(error) => Some(error.clone()),
-            State::DiskFull => Some(DISK_FULL.into()),
+            TimelineState::Failed(error) => Some(error.clone()),
+            TimelineState::DiskFull => Some(DISK_FULL_MESSAGE.into()),
             _ => None,
         };
-        let Totals { texts: entries, bytes } = shared.totals;
+        let TimelineTotals { texts: entries, bytes } = inner.totals;
         TimelineStatus { state: state.name(), entries, bytes, max_bytes, retention_days, store_frames, error }
     }
 
     /// It is on, or has something stored.
     pub fn is_in_use(&self) -> bool {
-        let shared = self.shared.lock();
-        shared.config.enabled || shared.totals.texts > 0 || shared.journal.waiting() > 0
+        let inner = self.inner.lock();
+        inner.config.enabled || inner.totals.texts > 0 || inner.buffer.pending_lines() > 0
     }
 
     /// The phrase for which a screen is not being recorded just now.
-    pub fn denial(&self) -> Option<String> {
-        if let State::Denied(phrase) = self.state(&self.shared.lock()) { Some(phrase) } else { None }
+    pub fn denied_phrase(&self) -> Option<String> {
+        if let TimelineState::Denied(phrase) = self.state(&self.inner.lock()) { Some(phrase) } else { None }
     }
 
-    fn config(&self) -> config::Timeline {
-        self.shared.lock().config
+    fn config(&self) -> config::TimelineConfig {
+        self.inner.lock().config
     }
 
-    fn state(&self, shared: &Shared) -> State {
+    fn state(&self, inner: &TimelineInner) -> TimelineState {
         let switches = [
-            (!self.is_allowed, State::Disabled),
-            (!shared.config.enabled, State::Off),
-            (self.replay.capture.is_paused(), State::Paused),
+            (!self.is_allowed, TimelineState::Disabled),
+            (!inner.config.enabled, TimelineState::Off),
+            (self.replay.capture.is_paused(), TimelineState::Paused),
         ];
-        let switched = switches.into_iter().filter_map(|(is_so, state)| is_so.then_some(state));
+        let switched = switches.into_iter().filter_map(|(applies, state)| applies.then_some(state));
         switched
-            .chain(shared.trouble.clone())
-            .chain(shared.screens.values().cloned())
+            .chain(inner.write_failure.clone())
+            .chain(inner.screens.values().cloned())
             .max()
-            .unwrap_or(State::Recording)
+            .unwrap_or(TimelineState::Recording)
     }
 
     fn is_recording(&self) -> bool {
-        let shared = self.shared.lock();
-        self.is_allowed && shared.config.enabled && shared.trouble.is_none()
+        let inner = self.inner.lock();
+        self.is_allowed && inner.config.enabled && inner.write_failure.is_none()
     }
 
     /// Tells listeners if the state is then another.
-    fn change<T>(&self, change: impl FnOnce(&mut Shared) -> T) -> T {
-        let mut shared = self.shared.lock();
-        let (before, outcome) = (self.state(&shared).name(), change(&mut shared));
-        let state = self.state(&shared).name();
+    fn update<T>(&self, change: impl FnOnce(&mut TimelineInner) -> T) -> T {
+        let mut inner = self.inner.lock();
+        let (before, outcome) = (self.state(&inner).name(), change(&mut inner));
+        let state = self.state(&inner).name();
         if state != before {
             self.events.publish(Event::Timeline { state });
         }
@@ -231,39 +231,45 @@ impl Timeline {
     }
 
     /// Ends every span. If it is still to record, it begins afresh.
-    fn interrupt(&self) {
-        self.change(|shared| {
-            std::mem::take(&mut shared.stint).cancel();
-            shared.journal.end(None);
-            shared.screens.clear();
+    fn restart(&self) {
+        self.update(|inner| {
+            std::mem::take(&mut inner.cancel).cancel();
+            inner.buffer.end(None);
+            inner.screens.clear();
         });
     }
 
-    fn while_in<T: Default>(&self, stint: &CancellationToken, note: impl FnOnce(&mut Journal) -> T) -> T {
-        let mut shared = self.shared.lock();
-        if stint.is_cancelled() { T::default() } else { note(&mut shared.journal) }
+    fn with_buffer<T: Default>(
+        &self,
+        cancel: &CancellationToken,
+        edit: impl FnOnce(&mut WriteBuffer) -> T,
+    ) -> T {
+        let mut inner = self.inner.lock();
+        if cancel.is_cancelled() { T::default() } else { edit(&mut inner.buffer) }
     }
 
     async fn write(&self) -> Result<(), StoreError> {
-        let _writing = self.writing.lock().await;
-        let Some((batch, epoch)) = self.shared.lock().journal.take() else { return Ok(()) };
+        let _writing = self.write_lock.lock().await;
+        let Some((batch, anchor)) = self.inner.lock().buffer.take() else { return Ok(()) };
         let copy = batch.clone();
-        let written = self.store.transact(move |db| Ok((copy.write(db, epoch)?, rows::totals(db)?))).await;
-        let mut shared = self.shared.lock();
-        let (epoch, totals) = written.inspect_err(|_| shared.journal.put_back(batch))?;
-        shared.journal.written(epoch);
-        shared.totals = totals;
+        let written = self.store.transact(move |db| Ok((copy.write(db, anchor)?, rows::totals(db)?))).await;
+        let mut inner = self.inner.lock();
+        let (anchor, totals) = written.inspect_err(|_| inner.buffer.requeue(batch))?;
+        inner.buffer.set_anchor(anchor);
+        inner.totals = totals;
         Ok(())
     }
 
-    fn note_health(&self, error: Option<&StoreError>) {
-        let is_short = disk::free_bytes(&self.data_dir).is_ok_and(|free| free < SPARE_BYTES);
-        let trouble = match error {
-            Some(error) if !error.is_disk_full() => Some(State::Failed(error.to_string())),
-            _ => (is_short || error.is_some()).then_some(State::DiskFull),
+    fn update_health(&self, error: Option<&StoreError>) {
+        let is_short = disk::free_bytes(&self.data_dir).is_ok_and(|free| free < MIN_FREE_BYTES);
+        let write_failure = match error {
+            Some(error) if !error.is_disk_full() => Some(TimelineState::Failed(error.to_string())),
+            _ => (is_short || error.is_some()).then_some(TimelineState::DiskFull),
         };
-        if self.change(|shared| std::mem::replace(&mut shared.trouble, trouble.clone())) != trouble {
-            self.interrupt();
+        if self.update(|inner| std::mem::replace(&mut inner.write_failure, write_failure.clone()))
+            != write_failure
+        {
+            self.restart();
             if let TimelineStatus { error: Some(error), .. } = self.status() {
                 tracing::warn!("the timeline is not recording: {error}");
             }

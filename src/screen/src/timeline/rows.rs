@@ -12,25 +12,25 @@ use protocol::Rect;
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
 /// In characters. A shorter term has too many neighbours to guess at, and a longer one is no word.
-pub const LISTED_TERMS: RangeInclusive<usize> = 4..=24;
+pub const LISTED_TERM_CHARS: RangeInclusive<usize> = 4..=24;
 /// Of the sightings that one transaction deletes.
-const BATCH: i64 = 500;
+const DELETE_BATCH_SIZE: i64 = 500;
 const PLACE_BITS: u32 = 14;
 /// Few checksums make a small index, and a text's longest term tells those with the same one apart.
-const CHECKSUMS: u32 = 4096;
+const CHECKSUM_BUCKETS: u32 = 4096;
 
 /// The ids of the sightings that reach into the span from `?1` to `?2`: the latest, then the long ones.
-pub const DURING: &str = "
+pub const IDS_DURING: &str = "
     SELECT id FROM (SELECT id FROM timeline_sightings
         WHERE began BETWEEN ?1 - 600000 AND ?2 - 1 AND began + lasted >= ?1 ORDER BY began DESC LIMIT ?3)
     UNION
     SELECT id FROM (SELECT id FROM timeline_sightings INDEXED BY timeline_sightings_long
         WHERE (lasted IS NULL OR lasted > 600000) AND began < ?2 AND coalesce(began + lasted, ?1) >= ?1
         ORDER BY began DESC LIMIT ?3)";
-pub const SIGHTINGS: &str = "SELECT s.id, screen, text, began, lasted, place FROM timeline_sightings s JOIN timeline_texts t ON t.id = text_id";
+pub const SELECT_OCCURRENCES: &str = "SELECT s.id, screen, text, began, lasted, place FROM timeline_sightings s JOIN timeline_texts t ON t.id = text_id";
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Sighting {
+pub struct Occurrence {
     pub id: i64,
     pub screen: String,
     pub text: String,
@@ -40,9 +40,9 @@ pub struct Sighting {
     pub place: Rect,
 }
 
-impl Sighting {
-    /// From a row of [`SIGHTINGS`].
-    pub fn read(row: &Row<'_>) -> Result<Self> {
+impl Occurrence {
+    /// From a row of [`SELECT_OCCURRENCES`].
+    pub fn from_row(row: &Row<'_>) -> Result<Self> {
         let packed: i64 = row.get(5)?;
         let [x, y, width, height] =
             [0, 1, 2, 3].map(|at| (packed >> (at * PLACE_BITS)) as u32 % (1 << PLACE_BITS));
@@ -59,14 +59,14 @@ impl Sighting {
 }
 
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Totals {
+pub struct TimelineTotals {
     pub texts: i64,
     pub bytes: i64,
 }
 
-pub fn totals(db: &Connection) -> Result<Totals> {
+pub fn totals(db: &Connection) -> Result<TimelineTotals> {
     db.query_row("SELECT texts, bytes FROM timeline_totals", [], |row| {
-        Ok(Totals { texts: row.get(0)?, bytes: row.get(1)? })
+        Ok(TimelineTotals { texts: row.get(0)?, bytes: row.get(1)? })
     })
 }
 
@@ -89,9 +89,9 @@ pub fn last_id(db: &Connection) -> Result<i64> {
 }
 
 /// In the order of their ids. Each updates the sighting of its id, if there is one.
-pub fn put(db: &Connection, sightings: &[Sighting]) -> Result<()> {
+pub fn put(db: &Connection, occurrences: &[Occurrence]) -> Result<()> {
     let mut new_texts = HashMap::new();
-    for Sighting { id, screen, text, began, lasted, place } in sightings {
+    for Occurrence { id, screen, text, began, lasted, place } in occurrences {
         let parts = [place.height, place.width, place.y, place.x];
         let place = parts
             .into_iter()
@@ -114,7 +114,7 @@ pub fn put(db: &Connection, sightings: &[Sighting]) -> Result<()> {
 }
 
 pub fn remove(db: &Connection, id: i64) -> Result<()> {
-    delete_sightings(db, "?1", [id]).map(drop)
+    delete_occurrences(db, "?1", [id]).map(drop)
 }
 
 /// With the frames that show it.
@@ -144,16 +144,16 @@ pub fn shift(db: &Connection, after: i64, since: Range<i64>, by: i64) -> Result<
 /// These three delete a batch at a time, and give its size.
 pub fn forget(db: &Connection, span: &Range<i64>) -> Result<usize> {
     db.execute("DELETE FROM timeline_frames WHERE at >= ? AND at < ?", [span.start, span.end])?;
-    delete_frames_of(db, DURING, [span.start, span.end, BATCH])?;
-    delete_sightings(db, DURING, [span.start, span.end, BATCH])
+    delete_frames_of(db, IDS_DURING, [span.start, span.end, DELETE_BATCH_SIZE])?;
+    delete_occurrences(db, IDS_DURING, [span.start, span.end, DELETE_BATCH_SIZE])
 }
 
 pub fn expire(db: &Connection, before: i64) -> Result<usize> {
     db.execute("DELETE FROM timeline_frames WHERE at < ?", [before])?;
-    delete_sightings(
+    delete_occurrences(
         db,
         "SELECT id FROM timeline_sightings WHERE began < ?1 AND began + lasted < ?1 LIMIT ?2",
-        [before, BATCH],
+        [before, DELETE_BATCH_SIZE],
     )
 }
 
@@ -166,61 +166,61 @@ pub fn trim(db: &Connection, max_bytes: i64) -> Result<usize> {
         "DELETE FROM timeline_frames WHERE id IN (SELECT id FROM timeline_frames ORDER BY id LIMIT 4)",
         [],
     )? {
-        0 => delete_sightings(
+        0 => delete_occurrences(
             db,
             "SELECT id FROM timeline_sightings WHERE lasted NOTNULL ORDER BY id LIMIT ?",
-            [BATCH],
+            [DELETE_BATCH_SIZE],
         ),
         frames => Ok(frames),
     }
 }
 
-fn delete_frames_of(db: &Connection, sightings: &str, parameters: impl rusqlite::Params) -> Result<()> {
+fn delete_frames_of(db: &Connection, occurrences: &str, parameters: impl rusqlite::Params) -> Result<()> {
     let delete = format!(
         "DELETE FROM timeline_frames WHERE id IN (SELECT f.id FROM timeline_sightings s JOIN timeline_frames f
-            ON f.screen = s.screen AND at BETWEEN began - 5 AND coalesce(began + lasted, 1 << 62) WHERE s.id IN ({sightings}))"
+            ON f.screen = s.screen AND at BETWEEN began - 5 AND coalesce(began + lasted, 1 << 62) WHERE s.id IN ({occurrences}))"
     );
     db.execute(&delete, parameters).map(drop)
 }
 
-fn delete_sightings(db: &Connection, ids: &str, parameters: impl rusqlite::Params) -> Result<usize> {
+fn delete_occurrences(db: &Connection, ids: &str, parameters: impl rusqlite::Params) -> Result<usize> {
     let mut delete =
         db.prepare_cached(&format!("DELETE FROM timeline_sightings WHERE id IN ({ids}) RETURNING text_id"))?;
     let texts: Vec<i64> = delete.query_map(parameters, |row| row.get(0))?.collect::<Result<_>>()?;
-    drop_unseen_texts(db, BTreeSet::from_iter(texts.iter().copied())).map(|()| texts.len())
+    delete_orphaned_texts(db, BTreeSet::from_iter(texts.iter().copied())).map(|()| texts.len())
 }
 
 /// No term of a text or a query begins like it.
 fn checksum(text: &str) -> String {
-    format!("§{:x}", crc32fast::hash(text.as_bytes()) % CHECKSUMS)
+    format!("§{:x}", crc32fast::hash(text.as_bytes()) % CHECKSUM_BUCKETS)
 }
 
-fn indexed(text: &str, terms: &[String]) -> String {
+fn index_document(text: &str, terms: &[String]) -> String {
     format!("{} {}", checksum(text), terms.join(" "))
 }
 
 fn find_text(db: &Connection, text: &str) -> Result<Option<i64>> {
-    let clues = std::iter::once(checksum(text)).chain(terms(text).into_iter().max_by_key(String::len));
-    let clues: String = clues.map(|term| format!("\"{term}\" ")).collect();
+    let expression = std::iter::once(checksum(text)).chain(terms(text).into_iter().max_by_key(String::len));
+    let expression: String = expression.map(|term| format!("\"{term}\" ")).collect();
     let select = "SELECT id FROM timeline_index CROSS JOIN timeline_texts ON id = timeline_index.rowid
         WHERE timeline_index MATCH ? AND text = ?";
-    db.prepare_cached(select)?.query_row((clues, text), |row| row.get(0)).optional()
+    db.prepare_cached(select)?.query_row((expression, text), |row| row.get(0)).optional()
 }
 
 fn index(db: &Connection, id: i64, text: &str) -> Result<()> {
     let terms = terms(text);
     db.prepare_cached("INSERT INTO timeline_index (rowid, terms) VALUES (?, ?)")?
-        .execute((id, indexed(text, &terms)))?;
-    for term in terms.iter().filter(|term| LISTED_TERMS.contains(&term.chars().count())) {
+        .execute((id, index_document(text, &terms)))?;
+    for term in terms.iter().filter(|term| LISTED_TERM_CHARS.contains(&term.chars().count())) {
         db.prepare_cached("INSERT OR IGNORE INTO timeline_terms VALUES (?)")?.execute([term])?;
     }
     Ok(())
 }
 
-fn drop_unseen_texts(db: &Connection, ids: impl IntoIterator<Item = i64>) -> Result<()> {
+fn delete_orphaned_texts(db: &Connection, ids: impl IntoIterator<Item = i64>) -> Result<()> {
     let delete = "DELETE FROM timeline_texts WHERE id = ?1
         AND NOT EXISTS (SELECT 1 FROM timeline_sightings WHERE id = ?1 OR repeats = ?1) RETURNING text";
-    let mut doubtful = BTreeSet::new();
+    let mut maybe_unused = BTreeSet::new();
     for id in ids {
         if let Some(text) =
             db.prepare_cached(delete)?.query_row([id], |row| row.get::<_, String>(0)).optional()?
@@ -229,11 +229,11 @@ fn drop_unseen_texts(db: &Connection, ids: impl IntoIterator<Item = i64>) -> Res
             db.prepare_cached(
                 "INSERT INTO timeline_index (timeline_index, rowid, terms) VALUES ('delete', ?, ?)",
             )?
-            .execute((id, indexed(&text, &terms)))?;
-            doubtful.extend(terms);
+            .execute((id, index_document(&text, &terms)))?;
+            maybe_unused.extend(terms);
         }
     }
     let unlist = r#"DELETE FROM timeline_terms WHERE term = ?1
         AND NOT EXISTS (SELECT 1 FROM timeline_index WHERE timeline_index MATCH '"' || ?1 || '"')"#;
-    doubtful.into_iter().try_for_each(|term| db.prepare_cached(unlist)?.execute([term]).map(drop))
+    maybe_unused.into_iter().try_for_each(|term| db.prepare_cached(unlist)?.execute([term]).map(drop))
 }

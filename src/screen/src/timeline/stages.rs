@@ -3,32 +3,33 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use base::clock::{Timestamp, wall_time};
+use base::clock::{Timestamp, format_unix_millis};
 use base::evidence::{
-    AUTHORIZED, Delivery, Evidence, EvidenceSequence, Exhibit, ExhibitKind, SequenceEnded, Wording,
+    AUTHORIZED_FIELD, DeliveryMode, EvidenceSequence, LazyOcr, ModelImage, ModelImageKind, SequenceError,
+    ToolOutput,
 };
 use base::store::StoreError;
 use base::time_phrase;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use models::search;
-use protocol::{Entry, EntryKind, Seconds};
+use protocol::{Citation, CitationKind, Seconds};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::find::{self, MOST_MATCHES, Match};
-use super::rows::Sighting;
-use super::{Timeline, meaning, query};
+use super::find::{self, MAX_MATCHES, TextMatch};
+use super::rows::Occurrence;
+use super::{Timeline, query, semantic};
 use crate::companion_link::Window;
 
-const MATCHES: &str = "These lines were read by OCR, and may have slips. The text around them follows. If they already \
+const MATCHES_NOTE: &str = "These lines were read by OCR, and may have slips. The text around them follows. If they already \
     answer the question, say so in one sentence; otherwise reply SKIP.";
-const ADDITION: &str = "Add what is new or correct what you said; otherwise reply SKIP.";
-const WHOLE: &str = "These lines were on the screen earlier. They were read by OCR, and may have slips.";
-const NOTHING: &str = "Nothing like that was stored.";
+const FOLLOW_UP_NOTE: &str = "Add what is new or correct what you said; otherwise reply SKIP.";
+const FINAL_NOTE: &str = "These lines were on the screen earlier. They were read by OCR, and may have slips.";
+const NO_MATCH_NOTE: &str = "Nothing like that was stored.";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Stage {
+enum TimelineStage {
     Matches,
     Surroundings,
     Frame,
@@ -36,28 +37,31 @@ enum Stage {
 }
 
 /// It holds all that it will tell, so it has no work to stop.
-struct Stages(VecDeque<Evidence>);
+struct TimelineStages(VecDeque<ToolOutput>);
 
 impl Timeline {
     /// Best first. Without words to look for, it gives an outline of the span.
-    async fn search(&self, words: &str, span: Range<i64>) -> Result<Vec<Match>, StoreError> {
+    async fn search(&self, words: &str, span: Range<i64>) -> Result<Vec<TextMatch>, StoreError> {
         // With a full disk, what is stored can still be searched.
         let _ = self.write().await;
-        if query::telling_terms(words).is_empty() {
-            return self.store.transact(move |db| find::by_time(db, &span, Timestamp::now().wall())).await;
+        if query::keywords(words).is_empty() {
+            return self
+                .store
+                .transact(move |db| find::by_time(db, &span, Timestamp::now().to_unix_millis()))
+                .await;
         }
-        let by_meaning = match &self.embedder {
+        let semantic_ids = match &self.embedder {
             Some(embedder) => {
-                search::or_none(meaning::nearest(&self.store, embedder, words, span.clone())).await
+                search::nearest_or_empty(semantic::nearest(&self.store, embedder, words, span.clone())).await
             }
             None => Vec::new(),
         };
         let words = words.to_owned();
         self.store
             .transact(move |db| {
-                let best = search::fuse([find::by_words(db, &words, &span)?, by_meaning])
+                let best = search::fuse_rankings([find::by_words(db, &words, &span)?, semantic_ids])
                     .into_iter()
-                    .take(MOST_MATCHES);
+                    .take(MAX_MATCHES);
                 best.filter_map(|id| find::describe(db, id, &span).transpose()).collect()
             })
             .await
@@ -68,7 +72,7 @@ impl Timeline {
         &self,
         words: &str,
         span: Option<Range<i64>>,
-        delivery: Delivery,
+        delivery: DeliveryMode,
     ) -> Result<Box<dyn EvidenceSequence>, StoreError> {
         let implied =
             span.is_none().then(|| time_phrase::extract(words, &jiff::ZonedDateTime::now())).flatten();
@@ -82,82 +86,80 @@ impl Timeline {
             found = self.search(words, searched.clone().unwrap_or(time_phrase::ALL_TIME)).await?;
         }
         let frame = match found.first() {
-            Some(best) => self.picture_of(best).await?,
+            Some(best) => self.match_image(best).await?,
             None => None,
         };
         let stages = match delivery {
-            Delivery::Progressive if found.iter().any(|it| !it.surroundings.is_empty()) => {
-                [Stage::Matches, Stage::Surroundings]
+            DeliveryMode::Progressive if found.iter().any(|it| !it.surroundings.is_empty()) => {
+                [TimelineStage::Matches, TimelineStage::Surroundings]
                     .into_iter()
-                    .chain(frame.is_some().then_some(Stage::Frame))
+                    .chain(frame.is_some().then_some(TimelineStage::Frame))
                     .collect()
             }
-            _ => vec![Stage::Final],
+            _ => vec![TimelineStage::Final],
         };
-        let evidence = |(at, &stage): (usize, &Stage)| {
-            let mut evidence = Evidence::of_facts(facts(stage, &found));
-            evidence.facts["more_follows"] = (at + 1 < stages.len()).into();
-            evidence.facts["timeline"] = self.status().state.into();
+        let output = |(at, &stage): (usize, &TimelineStage)| {
+            let mut output = ToolOutput::from_json(stage_json(stage, &found));
+            output.json["more_follows"] = (at + 1 < stages.len()).into();
+            output.json["timeline"] = self.status().state.into();
             if let Some(span) = &searched {
-                evidence.facts["searched"] =
-                    json!({"from": wall_time(span.start), "until": wall_time(span.end)});
+                output.json["searched"] =
+                    json!({"from": format_unix_millis(span.start), "until": format_unix_millis(span.end)});
             }
-            if matches!(stage, Stage::Frame | Stage::Final) {
-                (evidence.exhibits, evidence.entries) = frame.clone().into_iter().unzip();
+            if matches!(stage, TimelineStage::Frame | TimelineStage::Final) {
+                (output.images, output.citations) = frame.clone().into_iter().unzip();
             }
-            evidence
+            output
         };
-        Ok(Box::new(Stages(stages.iter().enumerate().map(evidence).collect())))
+        Ok(Box::new(TimelineStages(stages.iter().enumerate().map(output).collect())))
     }
 
     /// A stored frame, or else one that is still in the ring.
-    async fn picture_of(
+    async fn match_image(
         &self,
-        Match { sighting, frame, .. }: &Match,
-    ) -> Result<Option<(Exhibit, Entry)>, StoreError> {
-        let Sighting { screen, text, began, lasted, place, .. } = sighting;
+        TextMatch { occurrence, frame, .. }: &TextMatch,
+    ) -> Result<Option<(ModelImage, Citation)>, StoreError> {
+        let Occurrence { screen, text, began, lasted, place, .. } = occurrence;
         let picture = match frame {
             Some(id) => self.frame(*id).await?.map(|image| (image, frame_url(*id))),
-            None => {
-                self.replay.exhibit_at(screen, began + lasted.unwrap_or(i64::MAX).min(600) / 2).await.ok()
-            }
+            None => self.replay.image_at(screen, began + lasted.unwrap_or(i64::MAX).min(600) / 2).await.ok(),
         };
         Ok(picture.map(|(image, image_url)| {
             let age = since(*began);
-            let label = format!("Screen '{screen}' with the first match, {}", time_phrase::ago(age.0));
-            let entry = Entry {
+            let label = format!("Screen '{screen}' with the first match, {}", time_phrase::format_ago(age.0));
+            let citation = Citation {
                 snapshot_id: Uuid::new_v4(),
                 screen: screen.clone(),
-                kind: EntryKind::Frame,
+                kind: CitationKind::Frame,
                 ago: age,
                 age,
-                duration: duration(sighting),
+                duration: duration(occurrence),
                 region: *place,
                 text: text.clone(),
                 doubtful: Vec::new(),
                 image_url,
             };
-            (Exhibit { label, kind: ExhibitKind::Frame, image, wording: Wording::known(None) }, entry)
+            (ModelImage { label, kind: ModelImageKind::Frame, image, ocr: LazyOcr::ready(None) }, citation)
         }))
     }
 }
 
-fn facts(stage: Stage, found: &[Match]) -> Value {
+fn stage_json(stage: TimelineStage, found: &[TextMatch]) -> Value {
     let (name, note) = match stage {
-        Stage::Matches => ("matches", MATCHES),
-        Stage::Surroundings => ("surroundings", ADDITION),
-        Stage::Frame => ("frame", ADDITION),
-        Stage::Final => ("final", if found.is_empty() { NOTHING } else { WHOLE }),
+        TimelineStage::Matches => ("matches", MATCHES_NOTE),
+        TimelineStage::Surroundings => ("surroundings", FOLLOW_UP_NOTE),
+        TimelineStage::Frame => ("frame", FOLLOW_UP_NOTE),
+        TimelineStage::Final => ("final", if found.is_empty() { NO_MATCH_NOTE } else { FINAL_NOTE }),
     };
-    let describe = |Match { sighting, times, surroundings, frame, window }: &Match| {
-        let Sighting { screen, text, began, lasted, place, .. } = sighting;
-        let until = lasted.map_or(Timestamp::now().wall(), |lasted| began + lasted);
+    let describe = |TextMatch { occurrence, times, surroundings, frame, window }: &TextMatch| {
+        let Occurrence { screen, text, began, lasted, place, .. } = occurrence;
+        let until = lasted.map_or(Timestamp::now().to_unix_millis(), |lasted| began + lasted);
         let mut facts = json!({
-            "text": text, "screen": screen, "from": wall_time(*began), "until": wall_time(until),
-            "when": time_phrase::ago(since(*began).0), "duration": duration(sighting), "still_showing": lasted.is_none(),
+            "text": text, "screen": screen, "from": format_unix_millis(*began), "until": format_unix_millis(until),
+            "when": time_phrase::format_ago(since(*began).0), "duration": duration(occurrence), "still_showing": lasted.is_none(),
             "times": times, "region": place,
         });
-        if matches!(stage, Stage::Surroundings | Stage::Final) && !surroundings.is_empty() {
+        if matches!(stage, TimelineStage::Surroundings | TimelineStage::Final) && !surroundings.is_empty() {
             facts["surroundings"] = surroundings.as_str().into();
         }
         if let Some(Window { app, title }) = window {
@@ -168,8 +170,8 @@ fn facts(stage: Stage, found: &[Match]) -> Value {
         }
         facts
     };
-    let shown = found.iter().take(if stage == Stage::Frame { 1 } else { usize::MAX });
-    json!({"stage": name, "note": note, AUTHORIZED: false, "matches": shown.map(describe).collect::<Value>()})
+    let shown = found.iter().take(if stage == TimelineStage::Frame { 1 } else { usize::MAX });
+    json!({"stage": name, "note": note, AUTHORIZED_FIELD: false, "matches": shown.map(describe).collect::<Value>()})
 }
 
 fn frame_url(id: i64) -> String {
@@ -177,21 +179,21 @@ fn frame_url(id: i64) -> String {
 }
 
 fn since(time: i64) -> Seconds {
-    Seconds::from_milliseconds(Timestamp::now().wall() - time)
+    Seconds::from_milliseconds(Timestamp::now().to_unix_millis() - time)
 }
 
-fn duration(sighting: &Sighting) -> Seconds {
-    sighting.lasted.map_or(since(sighting.began), Seconds::from_milliseconds)
+fn duration(occurrence: &Occurrence) -> Seconds {
+    occurrence.lasted.map_or(since(occurrence.began), Seconds::from_milliseconds)
 }
 
-impl EvidenceSequence for Stages {
+impl EvidenceSequence for TimelineStages {
     fn has_next(&self) -> bool {
         !self.0.is_empty()
     }
 
-    fn advance(&mut self) -> BoxFuture<'_, Result<Evidence, SequenceEnded>> {
+    fn advance(&mut self) -> BoxFuture<'_, Result<ToolOutput, SequenceError>> {
         std::future::ready(
-            self.0.pop_front().ok_or_else(|| SequenceEnded("there is no further stage".into())),
+            self.0.pop_front().ok_or_else(|| SequenceError("there is no further stage".into())),
         )
         .boxed()
     }

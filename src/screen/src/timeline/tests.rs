@@ -5,17 +5,17 @@ use base::time_phrase::ALL_TIME;
 use protocol::Rect;
 use rusqlite::Connection;
 
-use super::rows::{self, Sighting};
+use super::rows::{self, Occurrence};
 use super::{find, windows};
 use crate::companion_link::Window;
 
 const HOUR: i64 = 3_600_000;
 
 /// Each line has its hour, and is there for a second. Lines of one hour stand below each other.
-fn seen(lines: &[(&str, i64)]) -> Vec<Sighting> {
-    let sighting = |(id, &(text, hour)): (i64, &(&str, i64))| {
+fn seen(lines: &[(&str, i64)]) -> Vec<Occurrence> {
+    let occurrence = |(id, &(text, hour)): (i64, &(&str, i64))| {
         let place = Rect { x: 40, y: 20 * (id % 50) as u32, width: 300, height: 16 };
-        Sighting {
+        Occurrence {
             id,
             screen: "main".into(),
             text: text.into(),
@@ -24,18 +24,18 @@ fn seen(lines: &[(&str, i64)]) -> Vec<Sighting> {
             place,
         }
     };
-    (1..).zip(lines).map(sighting).collect()
+    (1..).zip(lines).map(occurrence).collect()
 }
 
-async fn with(sightings: Vec<Sighting>, test: impl FnOnce(&Connection) + Send + 'static) {
+async fn with(occurrences: Vec<Occurrence>, test: impl FnOnce(&Connection) + Send + 'static) {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::open(folder.path()).unwrap();
-    store.transact(move |db| rows::put(db, &sightings).map(|()| test(db))).await.unwrap();
+    store.transact(move |db| rows::put(db, &occurrences).map(|()| test(db))).await.unwrap();
 }
 
 fn found(db: &Connection, words: &str, span: Range<i64>) -> Vec<String> {
     let ids = find::by_words(db, words, &span).unwrap();
-    ids.into_iter().map(|id| find::describe(db, id, &span).unwrap().unwrap().sighting.text).collect()
+    ids.into_iter().map(|id| find::describe(db, id, &span).unwrap().unwrap().occurrence.text).collect()
 }
 
 #[tokio::test]
@@ -88,10 +88,10 @@ async fn a_common_word_is_found_at_its_time_and_an_old_text_when_it_is_back() {
 
 #[tokio::test]
 async fn a_match_has_the_lines_that_stood_around_it_and_a_span_has_an_outline() {
-    let mut sightings =
+    let mut occurrences =
         seen(&[("Window title", 0), ("Could not save", 2), ("Code 4127", 2), ("Later on", 3)]);
-    sightings[0].lasted = None;
-    with(sightings, |db| {
+    occurrences[0].lasted = None;
+    with(occurrences, |db| {
         let id = find::by_words(db, "4127", &ALL_TIME).unwrap()[0];
         assert_eq!(
             find::describe(db, id, &ALL_TIME).unwrap().unwrap().surroundings,
@@ -99,7 +99,7 @@ async fn a_match_has_the_lines_that_stood_around_it_and_a_span_has_an_outline() 
         );
         let outline = find::by_time(db, &(5 * HOUR / 2..4 * HOUR), 9 * HOUR).unwrap();
         assert_eq!(
-            Vec::from_iter(outline.into_iter().map(|it| it.sighting.text)),
+            Vec::from_iter(outline.into_iter().map(|it| it.occurrence.text)),
             ["Window title", "Later on"]
         );
     })
@@ -146,7 +146,7 @@ async fn a_window_is_stored_once_for_a_run_of_lines_and_goes_with_the_last_of_th
         [1, 2, 4, 5].into_iter().for_each(|id| windows::put(db, id, &window).unwrap());
         let runs =
             || db.query_row("SELECT count(*) FROM timeline_windows", [], |row| row.get::<_, i64>(0)).unwrap();
-        let known = || [1, 2, 3, 4, 5].map(|id| windows::of(db, id).unwrap().is_some());
+        let known = || [1, 2, 3, 4, 5].map(|id| windows::get(db, id).unwrap().is_some());
         assert_eq!((known(), runs()), ([true, true, false, true, true], 2));
         for (id, left) in [(1, 2), (2, 1), (5, 1)] {
             rows::remove(db, id).unwrap();
@@ -160,23 +160,23 @@ async fn a_window_is_stored_once_for_a_run_of_lines_and_goes_with_the_last_of_th
 
 #[tokio::test]
 async fn a_text_that_outlives_its_first_sighting_is_still_stored_once() {
-    let sightings = seen(&[("seen thrice", 1), ("seen thrice", 3), ("seen thrice", 5)]);
-    with(sightings[..1].into(), move |db| {
-        rows::put(db, &sightings[1..2]).unwrap();
+    let occurrences = seen(&[("seen thrice", 1), ("seen thrice", 3), ("seen thrice", 5)]);
+    with(occurrences[..1].into(), move |db| {
+        rows::put(db, &occurrences[1..2]).unwrap();
         rows::expire(db, 2 * HOUR).unwrap();
-        rows::put(db, &sightings[2..]).unwrap();
+        rows::put(db, &occurrences[2..]).unwrap();
         let found = find::describe(db, find::by_words(db, "thrice", &ALL_TIME).unwrap()[0], &ALL_TIME);
         let found = found.unwrap().unwrap();
-        assert_eq!((found.times, found.sighting.began, rows::totals(db).unwrap().texts), (2, 5 * HOUR, 1));
+        assert_eq!((found.times, found.occurrence.began, rows::totals(db).unwrap().texts), (2, 5 * HOUR, 1));
     })
     .await;
 }
 
 #[tokio::test]
 async fn a_crash_ends_open_spans_and_a_clock_that_is_set_moves_only_this_runs() {
-    let mut sightings = seen(&[("left open", 1), ("before the crash", 2), ("this run", 0)]);
-    sightings[0].lasted = None;
-    with(sightings, |db| {
+    let mut occurrences = seen(&[("left open", 1), ("before the crash", 2), ("this run", 0)]);
+    occurrences[0].lasted = None;
+    with(occurrences, |db| {
         rows::recover(db).unwrap();
         assert_eq!(rows::last_id(db).unwrap(), 3);
         rows::shift(db, 2, 0..1000, 8 * HOUR).unwrap();
@@ -191,12 +191,12 @@ async fn what_is_forgotten_leaves_no_byte_however_the_pages_have_been_split() {
     let texts: Vec<_> = (0..3000)
         .map(|number| format!("{} x{number}", if number % 3 == 0 { "zebrasecret" } else { "kept" }))
         .collect();
-    let sightings = seen(&Vec::from_iter(
+    let occurrences = seen(&Vec::from_iter(
         (0..).zip(&texts).map(|(number, text)| (text.as_str(), 1 + 4 * i64::from(number % 3 > 0))),
     ));
     let folder = tempfile::tempdir().unwrap();
     let store = Store::open(folder.path()).unwrap();
-    for batch in sightings.chunks(300).map(<[_]>::to_vec) {
+    for batch in occurrences.chunks(300).map(<[_]>::to_vec) {
         store.transact(move |db| rows::put(db, &batch)).await.unwrap();
     }
     let holds = |text: &str| {

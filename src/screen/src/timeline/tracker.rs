@@ -3,77 +3,84 @@
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use base::text::look_alike;
-use capture::screen_text::Dates;
-use ocr::{Page, Phrase};
+use base::text::fold_confusable;
+use capture::screen_text::TileChangeTimes;
+use ocr::{OcrPage, Phrase};
 
 /// A line that is back this soon was only covered.
-pub const BLINK: Duration = Duration::from_secs(2);
+pub const BLINK_TIMEOUT: Duration = Duration::from_secs(2);
 /// With only a part of it left for this long, a line has gone: that may be the prompt before a command.
-const COVERED: Duration = Duration::from_secs(5);
+const COVERED_TIMEOUT: Duration = Duration::from_secs(5);
 /// A line that grows within this time is being typed, and only its last form is kept.
-const TYPING: Duration = Duration::from_secs(10);
+const TYPING_TIMEOUT: Duration = Duration::from_secs(10);
 /// What OCR makes of a speck or a pointer's edge between two letters, or loses there.
-const SPECKS: [char; 7] = [' ', '.', ',', '-', '\'', '‘', '’'];
+const NOISE_CHARS: [char; 7] = [' ', '.', ',', '-', '\'', '‘', '’'];
 /// In pixels, between the widths of two readings of one line. It is less than a letter.
-const WIDTH_SLACK: u32 = 4;
+const WIDTH_TOLERANCE: u32 = 4;
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Line {
+pub struct TimelineLine {
     pub id: i64,
     pub phrase: Phrase,
     pub began: Timestamp,
     pub ended: Option<Timestamp>,
     /// Since when only a part of it can be seen.
-    covered: Option<Timestamp>,
+    covered_since: Option<Timestamp>,
 }
 
-impl Line {
+impl TimelineLine {
     fn next(last_id: &mut i64, phrase: &Phrase, began: Timestamp) -> Self {
         *last_id += 1;
-        Self { id: *last_id, phrase: phrase.clone(), began, ended: None, covered: None }
+        Self { id: *last_id, phrase: phrase.clone(), began, ended: None, covered_since: None }
     }
 
     /// Whether that is this line, perhaps with a slip. A letter or a space that was typed would widen it.
     fn reads_as(&self, phrase: &Phrase) -> bool {
         let Phrase { text, area, .. } = &self.phrase;
         *text == phrase.text
-            || area.width.abs_diff(phrase.area.width) <= WIDTH_SLACK && gist(text).eq(gist(&phrase.text))
+            || area.width.abs_diff(phrase.area.width) <= WIDTH_TOLERANCE
+                && normalize(text).eq(normalize(&phrase.text))
     }
 
     /// It keeps the text with which it began.
-    fn see(&mut self, phrase: &Phrase) {
+    fn refresh(&mut self, phrase: &Phrase) {
         let earlier = std::mem::replace(&mut self.phrase, phrase.clone());
-        (self.phrase.text, self.ended, self.covered) = (earlier.text, None, None);
+        (self.phrase.text, self.ended, self.covered_since) = (earlier.text, None, None);
     }
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Note {
-    Began(Line),
+pub enum LineEvent {
+    Began(TimelineLine),
     /// It has ended or come back.
-    Changed(Line),
+    Changed(TimelineLine),
     /// A longer form of it has begun.
-    Outgrown(i64),
+    Superseded(i64),
     Retracted(i64),
 }
 
 #[derive(Default)]
-pub struct Tracker {
+pub struct LineTracker {
     /// Those that are visible, and those that were a moment ago.
-    lines: Vec<Line>,
+    lines: Vec<TimelineLine>,
 }
 
-impl Tracker {
+impl LineTracker {
     /// `last_id` counts the lines of all screens.
-    pub fn observe(&mut self, page: &Page, dates: &Dates, last_id: &mut i64) -> Vec<Note> {
-        let (mut notes, mut is_seen) = (self.settle(dates.read_at), vec![false; self.lines.len()]);
+    pub fn observe(
+        &mut self,
+        page: &OcrPage,
+        change_times: &TileChangeTimes,
+        last_id: &mut i64,
+    ) -> Vec<LineEvent> {
+        let (mut events, mut is_seen) =
+            (self.expire_covered(change_times.read_at), vec![false; self.lines.len()]);
         let mut unknown = Vec::new();
         for phrase in page.phrases().filter(|phrase| is_worth_keeping(&phrase.text)) {
             match self.lines.iter().position(|line| line.ended.is_none() && line.phrase.text == phrase.text) {
                 Some(known) if !is_seen[known] => {
                     is_seen[known] = true;
-                    self.lines[known].see(phrase);
+                    self.lines[known].refresh(phrase);
                 }
                 Some(_) => {}
                 None => unknown.push(phrase),
@@ -85,92 +92,101 @@ impl Tracker {
             if self.lines.iter().any(|line| line.ended.is_none() && line.phrase.text == phrase.text) {
                 continue;
             }
-            let began = dates.coming(phrase.area);
+            let began = change_times.appeared_at(phrase.area);
             let find_missing = |test: &dyn Fn(usize) -> bool| missing.iter().copied().find(|&at| test(at));
             let has_grown = |at: usize| {
                 let line = &self.lines[at];
                 !is_seen[at]
-                    && began - line.began < TYPING
-                    && (line.phrase.is_remnant_of(phrase) || is_longer_number(&line.phrase, phrase))
+                    && began - line.began < TYPING_TIMEOUT
+                    && (line.phrase.is_fragment_of(phrase) || is_longer_number(&line.phrase, phrase))
             };
-            let is_back =
-                |line: &Line| line.ended.is_some_and(|it| began - it < BLINK) && line.reads_as(phrase);
+            let is_back = |line: &TimelineLine| {
+                line.ended.is_some_and(|it| began - it < BLINK_TIMEOUT) && line.reads_as(phrase)
+            };
             if let Some(same) = find_missing(&|at| !is_seen[at] && self.lines[at].reads_as(phrase)) {
                 is_seen[same] = true;
-                self.lines[same].see(phrase);
-            } else if let Some(whole) = find_missing(&|at| phrase.is_remnant_of(&self.lines[at].phrase)) {
+                self.lines[same].refresh(phrase);
+            } else if let Some(whole) = find_missing(&|at| phrase.is_fragment_of(&self.lines[at].phrase)) {
                 is_seen[whole] = true;
-                self.lines[whole].covered.get_or_insert(began);
+                self.lines[whole].covered_since.get_or_insert(began);
             } else if let Some(grown) = find_missing(&has_grown) {
                 let line = &mut self.lines[grown];
-                notes.push(Note::Outgrown(line.id));
-                (is_seen[grown], *line) = (true, Line::next(last_id, phrase, began.max(line.began)));
-                notes.push(Note::Began(line.clone()));
+                events.push(LineEvent::Superseded(line.id));
+                (is_seen[grown], *line) = (true, TimelineLine::next(last_id, phrase, began.max(line.began)));
+                events.push(LineEvent::Began(line.clone()));
             } else if let Some(line) = self.lines.iter_mut().find(|line| is_back(line)) {
-                line.see(phrase);
-                notes.push(Note::Changed(line.clone()));
+                line.refresh(phrase);
+                events.push(LineEvent::Changed(line.clone()));
             } else {
-                self.lines.push(Line::next(last_id, phrase, began));
-                notes.extend(self.lines.last().cloned().map(Note::Began));
+                self.lines.push(TimelineLine::next(last_id, phrase, began));
+                events.extend(self.lines.last().cloned().map(LineEvent::Began));
             }
         }
-        notes
-            .extend(missing.into_iter().filter(|&at| !is_seen[at]).map(|at| end(&mut self.lines[at], dates)));
-        self.lines.retain(|line| line.ended.is_none_or(|ended| dates.read_at - ended < BLINK));
-        notes
+        events.extend(
+            missing
+                .into_iter()
+                .filter(|&at| !is_seen[at])
+                .map(|at| end_line(&mut self.lines[at], change_times)),
+        );
+        self.lines.retain(|line| line.ended.is_none_or(|ended| change_times.read_at - ended < BLINK_TIMEOUT));
+        events
     }
 
     /// For the passing of time alone.
-    pub fn settle(&mut self, now: Timestamp) -> Vec<Note> {
-        let gone = self
-            .lines
-            .iter_mut()
-            .filter(|line| line.ended.is_none() && line.covered.is_some_and(|since| now - since >= COVERED));
+    pub fn expire_covered(&mut self, now: Timestamp) -> Vec<LineEvent> {
+        let gone = self.lines.iter_mut().filter(|line| {
+            line.ended.is_none() && line.covered_since.is_some_and(|since| now - since >= COVERED_TIMEOUT)
+        });
         gone.map(|line| {
-            line.ended = line.covered.max(Some(line.began));
-            Note::Changed(line.clone())
+            line.ended = line.covered_since.max(Some(line.began));
+            LineEvent::Changed(line.clone())
         })
         .collect()
     }
 
     /// For a page that must not be kept. Its lines that came just before its denied phrase did are taken back.
-    pub fn deny(&mut self, page: &Page, dates: &Dates) -> Vec<Note> {
-        let is_of_page = |line: &mut Line| {
-            dates.read_at - line.began < BLINK && page.phrases().any(|phrase| line.reads_as(phrase))
+    pub fn deny(&mut self, page: &OcrPage, change_times: &TileChangeTimes) -> Vec<LineEvent> {
+        let is_of_page = |line: &mut TimelineLine| {
+            change_times.read_at - line.began < BLINK_TIMEOUT
+                && page.phrases().any(|phrase| line.reads_as(phrase))
         };
-        let mut notes: Vec<_> =
-            self.lines.extract_if(.., is_of_page).map(|line| Note::Retracted(line.id)).collect();
-        notes.extend(self.end_all(dates));
-        notes
+        let mut events: Vec<_> =
+            self.lines.extract_if(.., is_of_page).map(|line| LineEvent::Retracted(line.id)).collect();
+        events.extend(self.end_all(change_times));
+        events
     }
 
     /// For frames that turn out not to have been for keeping.
-    pub fn take_back(&mut self, since: Timestamp) -> Vec<Note> {
+    pub fn retract_since(&mut self, since: Timestamp) -> Vec<LineEvent> {
         let taken = self.lines.extract_if(.., |line| line.began >= since);
-        let mut notes: Vec<_> = taken.map(|line| Note::Retracted(line.id)).collect();
-        notes.extend(self.end_all(&Dates::at(since)));
-        notes
+        let mut events: Vec<_> = taken.map(|line| LineEvent::Retracted(line.id)).collect();
+        events.extend(self.end_all(&TileChangeTimes::at(since)));
+        events
     }
 
-    pub fn end_all(&mut self, dates: &Dates) -> Vec<Note> {
+    pub fn end_all(&mut self, change_times: &TileChangeTimes) -> Vec<LineEvent> {
         self.lines
             .drain(..)
             .filter(|line| line.ended.is_none())
-            .map(|mut line| end(&mut line, dates))
+            .map(|mut line| end_line(&mut line, change_times))
             .collect()
     }
 }
 
 /// A text without what differs between two readings of it. Marks beside a digit stay, and so do all
 /// other marks: they may be a sign, a decimal point or a ticked box.
-fn gist(text: &str) -> impl Iterator<Item = char> {
-    let is_speck = move |&(at, _): &(usize, char)| {
-        let (before, after) = (text[..at].trim_end_matches(SPECKS), text[at..].trim_start_matches(SPECKS));
-        text[at..].starts_with(SPECKS)
+fn normalize(text: &str) -> impl Iterator<Item = char> {
+    let is_noise = move |&(at, _): &(usize, char)| {
+        let (before, after) =
+            (text[..at].trim_end_matches(NOISE_CHARS), text[at..].trim_start_matches(NOISE_CHARS));
+        text[at..].starts_with(NOISE_CHARS)
             && before.ends_with(char::is_alphabetic)
             && after.starts_with(char::is_alphabetic)
     };
-    text.char_indices().filter(move |it| !is_speck(it)).flat_map(|(_, it)| it.to_lowercase()).map(look_alike)
+    text.char_indices()
+        .filter(move |it| !is_noise(it))
+        .flat_map(|(_, it)| it.to_lowercase())
+        .map(fold_confusable)
 }
 
 /// Such as a card's, which could not be masked until it is whole.
@@ -182,12 +198,12 @@ fn is_longer_number(old: &Phrase, new: &Phrase) -> bool {
         .take_while(|c| c.is_ascii_digit() || *c == ' ')
         .filter(char::is_ascii_digit)
         .count();
-    digits >= 6 && new.text.starts_with(&old.text) && new.area.touches(old.area)
+    digits >= 6 && new.text.starts_with(&old.text) && new.area.intersects(old.area)
 }
 
-fn end(line: &mut Line, dates: &Dates) -> Note {
-    line.ended = Some(dates.going(line.phrase.area).max(line.began));
-    Note::Changed(line.clone())
+fn end_line(line: &mut TimelineLine, change_times: &TileChangeTimes) -> LineEvent {
+    line.ended = Some(change_times.disappeared_at(line.phrase.area).max(line.began));
+    LineEvent::Changed(line.clone())
 }
 
 /// Not a lone letter, which is more often an icon, nor a clock, which would be new every second.
@@ -208,21 +224,23 @@ mod tests {
 
     /// Shows each page for a second; one that begins with `!` is denied. Gives each line with its seconds.
     fn track(pages: &[&str]) -> Vec<(String, u64, u64)> {
-        let (mut tracker, mut last_id, mut kept) = (Tracker::default(), 0, BTreeMap::new());
-        let at = |second: usize| Dates::at(Timestamp::default() + Duration::from_secs(second as u64));
-        let mut notes = Vec::new();
+        let (mut tracker, mut last_id, mut kept) = (LineTracker::default(), 0, BTreeMap::new());
+        let at =
+            |second: usize| TileChangeTimes::at(Timestamp::default() + Duration::from_secs(second as u64));
+        let mut events = Vec::new();
         for (second, text) in pages.iter().enumerate() {
             let rows = (0..).zip(text.trim_start_matches('!').split('\n')).filter(|(_, row)| !row.is_empty());
-            let page = Page::of_phrases(rows.map(|(row, text)| Phrase::typeset(text, 0, 20 * row)).collect());
-            notes.extend(match text.starts_with('!') {
+            let page =
+                OcrPage::from_phrases(rows.map(|(row, text)| Phrase::typeset(text, 0, 20 * row)).collect());
+            events.extend(match text.starts_with('!') {
                 true => tracker.deny(&page, &at(second)),
                 false => tracker.observe(&page, &at(second), &mut last_id),
             });
         }
-        for note in notes.into_iter().chain(tracker.end_all(&at(pages.len()))) {
-            match note {
-                Note::Began(line) | Note::Changed(line) => kept.insert(line.id, line),
-                Note::Outgrown(id) | Note::Retracted(id) => kept.remove(&id),
+        for event in events.into_iter().chain(tracker.end_all(&at(pages.len()))) {
+            match event {
+                LineEvent::Began(line) | LineEvent::Changed(line) => kept.insert(line.id, line),
+                LineEvent::Superseded(id) | LineEvent::Retracted(id) => kept.remove(&id),
             };
         }
         let second = |time: Timestamp| time.seconds().0.as_secs();
@@ -306,13 +324,19 @@ mod tests {
 
     #[test]
     fn a_veil_takes_back_what_came_since_it_began_and_ends_the_rest_there() {
-        let (mut tracker, mut last_id) = (Tracker::default(), 0);
+        let (mut tracker, mut last_id) = (LineTracker::default(), 0);
         let at = |second| Timestamp::default() + Duration::from_secs(second);
         let rows = [Phrase::typeset("Inbox", 0, 0), Phrase::typeset("hunter2", 0, 20)];
         for (second, shown) in [(1, &rows[..1]), (3, &rows[..])] {
-            tracker.observe(&Page::of_phrases(shown.into()), &Dates::at(at(second)), &mut last_id);
+            tracker.observe(
+                &OcrPage::from_phrases(shown.into()),
+                &TileChangeTimes::at(at(second)),
+                &mut last_id,
+            );
         }
-        let [Note::Retracted(2), Note::Changed(inbox)] = &tracker.take_back(at(2))[..] else { panic!() };
+        let [LineEvent::Retracted(2), LineEvent::Changed(inbox)] = &tracker.retract_since(at(2))[..] else {
+            panic!()
+        };
         assert_eq!((inbox.id, inbox.ended), (1, Some(at(2))));
     }
 

@@ -7,20 +7,20 @@ use rusqlite::{Connection, OptionalExtension, Result};
 use crate::companion_link::Window;
 
 /// For each new sighting, in the order of their ids.
-pub fn put(db: &Connection, sighting: i64, Window { app, title }: &Window) -> Result<()> {
+pub fn put(db: &Connection, occurrence: i64, Window { app, title }: &Window) -> Result<()> {
     let extend = "UPDATE timeline_windows SET last = max(last, ?1)
         WHERE first = (SELECT max(first) FROM timeline_windows WHERE first <= ?1) AND app = ?2 AND title = ?3
         AND NOT EXISTS (SELECT 1 FROM timeline_sightings WHERE id > last AND id < ?1)";
-    if db.prepare_cached(extend)?.execute((sighting, app, title))? == 0 {
+    if db.prepare_cached(extend)?.execute((occurrence, app, title))? == 0 {
         db.prepare_cached("REPLACE INTO timeline_windows VALUES (?1, ?1, ?2, ?3)")?
-            .execute((sighting, app, title))?;
+            .execute((occurrence, app, title))?;
     }
     Ok(())
 }
 
-pub fn of(db: &Connection, sighting: i64) -> Result<Option<Window>> {
+pub fn get(db: &Connection, occurrence: i64) -> Result<Option<Window>> {
     let select = "SELECT app, title FROM timeline_windows
         WHERE first = (SELECT max(first) FROM timeline_windows WHERE first <= ?1) AND last >= ?1";
     let window = |row: &rusqlite::Row<'_>| Ok(Window { app: row.get(0)?, title: row.get(1)? });
-    db.prepare_cached(select)?.query_row([sighting], window).optional()
+    db.prepare_cached(select)?.query_row([occurrence], window).optional()
 }

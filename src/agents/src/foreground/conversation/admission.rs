@@ -1,17 +1,17 @@
 //! The requests that wait, and what they wait for.
 
-use base::evidence::Clearance;
+use base::evidence::DenyCheck;
 use models::Message;
-use protocol::{ChatEvent, ChatState, Outcome, Seconds};
+use protocol::{ChatEvent, ChatOutcome, ChatState, Seconds};
 
-use super::answering::Job;
-use super::{Conversation, Effect, Origin, Request, Session, Voicing};
+use super::answering::Activity;
+use super::{Conversation, Effect, SessionState, TtsSource, TurnOrigin, TurnRequest};
 use crate::foreground::history::Exchange;
-use crate::foreground::provider::Command;
+use crate::foreground::provider::ProviderCommand;
 
 /// Each is a reason why a request cannot begin.
 #[derive(Debug, Default, PartialEq, Eq)]
-struct Guards {
+struct AdmissionGuards {
     response_active: bool,
     cancel_unacknowledged: bool,
     not_connected: bool,
@@ -20,26 +20,26 @@ struct Guards {
 }
 
 impl Conversation {
-    pub(super) fn on_request(&mut self, request: Request) {
-        self.herald.is_welcome = true;
-        self.farewell_is_abandoned();
+    pub(super) fn on_request(&mut self, request: TurnRequest) {
+        self.notifier.may_notify = true;
+        self.abandon_ending();
         self.log_admission(&request);
         self.waiting.push_back(request);
     }
 
     /// Someone in the room goes before those on the network.
-    pub(super) fn enter(&mut self, id: String, message: String, origin: Origin) {
-        let request = Request { id, message, delivery: self.rules.delivery, origin };
+    pub(super) fn enqueue_local(&mut self, id: String, message: String, origin: TurnOrigin) {
+        let request = TurnRequest { id, message, delivery: self.params.delivery, origin };
         self.log_admission(&request);
-        self.effects.push(Effect::Enter(request.clone()));
-        if origin == Origin::Spoken && !request.message.is_empty() {
+        self.effects.push(Effect::Register(request.clone()));
+        if origin == TurnOrigin::Spoken && !request.message.is_empty() {
             self.emit(&request.id, ChatEvent::Heard { text: request.message.clone() });
         }
         self.waiting.push_front(request);
     }
 
     pub(super) fn admit(&mut self) {
-        if self.waiting.front().is_some_and(|next| self.guards(next) == Guards::default())
+        if self.waiting.front().is_some_and(|next| self.guards(next) == AdmissionGuards::default())
             && let Some(request) = self.waiting.pop_front()
         {
             self.begin(request);
@@ -49,7 +49,7 @@ impl Conversation {
     pub(super) fn on_steer(&mut self, id: &str, message: String) {
         if let Some(request) = self.waiting.iter_mut().find(|request| request.id == id) {
             request.message = format!("{}\n\n{message}", request.message);
-            self.effects.push(Effect::Reword { id: id.into(), question: request.message.clone() });
+            self.effects.push(Effect::UpdateQuestion { id: id.into(), question: request.message.clone() });
         } else if self.is_answering(id) {
             self.steer_active(message);
         }
@@ -59,56 +59,56 @@ impl Conversation {
         self.cancel_waiting(|request| request.id == id);
         if self.is_answering(id) {
             self.cancel_active();
-        } else if self.recital.as_ref().is_some_and(|recital| recital.is_for(id)) {
-            self.silence();
+        } else if self.reply.as_ref().is_some_and(|reply| reply.is_for(id)) {
+            self.stop_playback();
         }
     }
 
-    pub(super) fn cancel_waiting(&mut self, is_meant: impl Fn(&Request) -> bool) {
+    pub(super) fn cancel_waiting(&mut self, is_meant: impl Fn(&TurnRequest) -> bool) {
         let (cancelled, kept): (Vec<_>, Vec<_>) = self.waiting.drain(..).partition(is_meant);
         self.waiting = kept.into();
         for request in cancelled {
             // It may be the first half of what the user is saying now.
-            let remembered = (request.origin == Origin::Spoken && self.user_is_speaking()).then(Vec::new);
-            let outcome = Outcome { state: ChatState::Cancelled, ..Outcome::default() };
-            self.conclude(request, outcome, remembered, Clearance::default());
+            let remembered = (request.origin == TurnOrigin::Spoken && self.user_is_speaking()).then(Vec::new);
+            let outcome = ChatOutcome { state: ChatState::Cancelled, ..ChatOutcome::default() };
+            self.finish_request(request, outcome, remembered, DenyCheck::default());
         }
     }
 
-    pub(super) fn conclude(
+    pub(super) fn finish_request(
         &mut self,
-        request: Request,
-        outcome: Outcome,
+        request: TurnRequest,
+        outcome: ChatOutcome,
         remembered: Option<Vec<Message>>,
-        own: Clearance,
+        own: DenyCheck,
     ) {
-        let mut clearance = self.history.clearance();
-        clearance.require(own.clone());
+        let mut deny_check = self.history.deny_check();
+        deny_check.require(own.clone());
         if let Some(transcript) = remembered.clone() {
             self.history.push(Exchange {
                 id: request.id.clone(),
                 question: request.message,
                 transcript,
-                clearance: own,
+                deny_check: own,
             });
-            self.tell(Command::Recall(self.history.clone()));
+            self.send(ProviderCommand::SetHistory(self.history.clone()));
         }
-        self.effects.push(Effect::Finish { id: request.id, outcome, remembered, clearance });
+        self.effects.push(Effect::Finish { id: request.id, outcome, remembered, deny_check });
     }
 
     pub(super) fn forget(&mut self, ids: &[String]) {
         ids.iter().for_each(|id| self.on_cancel(id));
         self.history.forget(ids);
-        self.tell(Command::Recall(self.history.clone()));
+        self.send(ProviderCommand::SetHistory(self.history.clone()));
         // A hosted model has its own copy, for as long as its session lasts.
-        if self.rules.voicing == Voicing::Provider && self.active.is_none() {
+        if self.params.tts_source == TtsSource::Provider && self.active.is_none() {
             self.close_session();
         }
     }
 
-    pub(super) fn reword(&mut self, id: String, question: String) {
+    pub(super) fn update_question(&mut self, id: String, question: String) {
         if let Some(active) = self.active.as_mut().filter(|active| active.request.id == id) {
-            active.turn.reword(&active.request.message, &question);
+            active.turn.update_question(&active.request.message, &question);
         }
         let mut in_hand =
             self.waiting.iter_mut().chain(self.active.as_mut().map(|active| &mut active.request));
@@ -116,35 +116,35 @@ impl Conversation {
         if let Some(known) = known.or_else(|| self.history.find(&id).map(|exchange| &mut exchange.question)) {
             known.clone_from(&question);
             self.emit(&id, ChatEvent::Heard { text: question.clone() });
-            self.effects.push(Effect::Reword { id, question });
+            self.effects.push(Effect::UpdateQuestion { id, question });
         }
     }
 
     /// Whether a steer would still reach it.
-    pub fn holds(&self, id: &str) -> bool {
+    pub fn is_in_flight(&self, id: &str) -> bool {
         self.is_answering(id) || self.waiting.iter().any(|request| request.id == id)
     }
 
-    fn guards(&self, request: &Request) -> Guards {
-        let is_disconnected = matches!(self.session, Session::Closed | Session::Connecting { .. });
-        Guards {
+    fn guards(&self, request: &TurnRequest) -> AdmissionGuards {
+        let is_disconnected = matches!(self.session, SessionState::Closed | SessionState::Connecting { .. });
+        AdmissionGuards {
             response_active: self.active.is_some(),
-            cancel_unacknowledged: matches!(self.session, Session::Cancelling { .. }),
-            not_connected: is_disconnected && request.origin != Origin::Button,
+            cancel_unacknowledged: matches!(self.session, SessionState::Cancelling { .. }),
+            not_connected: is_disconnected && request.origin != TurnOrigin::Button,
             user_speaking: self.user_is_speaking(),
-            box_speaking: self.recital.is_some() && request.origin.is_answered_aloud(),
+            box_speaking: self.reply.is_some() && request.origin.is_answered_aloud(),
         }
     }
 
-    fn log_admission(&self, request: &Request) {
+    fn log_admission(&self, request: &TurnRequest) {
         let (holder, since) = match (&self.active, &self.session) {
             (Some(active), _) => Some((active.request.id.as_str(), active.began)),
-            (None, Session::Cancelling { request, since }) => Some((request.as_str(), *since)),
+            (None, SessionState::Cancelling { request, since }) => Some((request.as_str(), *since)),
             _ => None,
         }
         .unzip();
-        let response = self.active.as_ref().and_then(|active| match active.job {
-            Job::Step(serial) => Some(serial.0),
+        let response = self.active.as_ref().and_then(|active| match active.activity {
+            Activity::Step(step_id) => Some(step_id.0),
             _ => None,
         });
         let guards = self.guards(request);

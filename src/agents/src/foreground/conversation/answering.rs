@@ -3,31 +3,31 @@
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use base::evidence::{Progress, Source};
+use base::evidence::{ProgressReporter, Trust};
 use models::Message;
-use protocol::{ChatEvent, ChatState, Outcome, Seconds};
+use protocol::{ChatEvent, ChatOutcome, ChatState, Seconds};
 
-use super::{Conversation, Effect, Origin, Recital, Request, Session, Voicing};
-use crate::foreground::history::{source_of, without_pictures};
-use crate::foreground::provider::{Command, Serial, Step};
+use super::{Conversation, Effect, SessionState, SpokenReply, TtsSource, TurnOrigin, TurnRequest};
+use crate::foreground::history::{trust_of, without_images};
+use crate::foreground::provider::{ProviderCommand, StepId, StepRequest};
 use crate::foreground::turn::{self, Author, Turn, Work};
-use crate::foreground::{hands, trouble};
-use crate::tools::{Caller, Context};
+use crate::foreground::{spoken_errors, tool_runner};
+use crate::tools::{CallContext, Caller};
 
 /// Without it, a question that has no answer reads as part of the next.
-const CALLED_OFF: &str = "(The user cancelled that request. It no longer holds.)";
-const BROKEN_OFF: &str = "(That request failed before it was answered. What its calls did stays done.)";
-const FIRST_CHIME: Duration = Duration::from_millis(1500);
+const CANCELLED_NOTE: &str = "(The user cancelled that request. It no longer holds.)";
+const FAILED_NOTE: &str = "(That request failed before it was answered. What its calls did stays done.)";
+const FIRST_CHIME_DELAY: Duration = Duration::from_millis(1500);
 
 #[derive(Debug)]
-pub struct Active {
-    pub request: Request,
+pub struct ActiveTurn {
+    pub request: TurnRequest,
     pub turn: Turn,
-    pub job: Job,
+    pub activity: Activity,
     pub began: Timestamp,
     /// Lower ones are of earlier turns.
-    first_serial: Serial,
-    pub progressed: Timestamp,
+    first_step_id: StepId,
+    pub last_progress: Timestamp,
     pub next_chime: Timestamp,
     /// Until the speaker fails.
     pub is_aloud: bool,
@@ -36,123 +36,124 @@ pub struct Active {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Job {
-    None,
+pub enum Activity {
+    Idle,
     /// These two wait for the user to finish speaking, and the first also for the session.
     StepDue {
         needs_screen: bool,
     },
     WorkDue(Work),
     /// With the provider.
-    Step(Serial),
+    Step(StepId),
     /// With a tool, or OCR.
-    Work(Serial),
+    Work(StepId),
 }
 
 impl Conversation {
-    pub(super) fn begin(&mut self, request: Request) {
-        let start = if request.origin == Origin::Button { Turn::read_out } else { Turn::begin };
+    pub(super) fn begin(&mut self, request: TurnRequest) {
+        let start = if request.origin == TurnOrigin::Button { Turn::read_out } else { Turn::begin };
         let started = start(request.message.clone());
         if started.1.iter().any(|effect| matches!(effect, turn::Effect::Ask { .. })) {
-            self.effects.push(Effect::Guess(request.clone()));
+            self.effects.push(Effect::Prefetch(request.clone()));
         }
         self.begin_with(request, started);
     }
 
-    pub(super) fn begin_with(&mut self, request: Request, (turn, effects): (Turn, Vec<turn::Effect>)) {
-        self.farewell = None;
+    pub(super) fn begin_with(&mut self, request: TurnRequest, (turn, effects): (Turn, Vec<turn::Effect>)) {
+        self.ending = None;
         self.effects.push(Effect::Start { id: request.id.clone() });
-        self.active = Some(Active {
+        self.active = Some(ActiveTurn {
             turn,
-            job: Job::None,
+            activity: Activity::Idle,
             began: self.now,
-            first_serial: Serial(self.last_serial.0 + 1),
-            progressed: self.now,
-            next_chime: self.now + FIRST_CHIME,
+            first_step_id: StepId(self.last_step_id.0 + 1),
+            last_progress: self.now,
+            next_chime: self.now + FIRST_CHIME_DELAY,
             is_aloud: request.origin.is_answered_aloud(),
             has_stepped: false,
             request,
         });
-        self.obey(effects);
+        self.apply_turn_effects(effects);
     }
 
-    pub(super) fn start_job(&mut self) {
+    pub(super) fn start_due_activity(&mut self) {
         // The user may not have finished their question after all.
         if self.user_is_speaking() && self.is_answering_aloud() {
             return;
         }
-        let serial = self.next_serial();
+        let step_id = self.next_step_id();
         let Some(active) = &mut self.active else { return };
-        match std::mem::replace(&mut active.job, Job::None) {
-            Job::StepDue { needs_screen } if self.session == Session::Open => {
-                (active.job, active.has_stepped) = (Job::Step(serial), true);
-                let step = Step {
-                    serial,
+        match std::mem::replace(&mut active.activity, Activity::Idle) {
+            Activity::StepDue { needs_screen } if self.session == SessionState::Open => {
+                (active.activity, active.has_stepped) = (Activity::Step(step_id), true);
+                let step = StepRequest {
+                    step_id,
                     request: active.request.id.clone(),
                     question: active.request.message.clone(),
                     transcript: active.turn.transcript().to_vec(),
                     needs_screen,
                     is_aloud: active.is_aloud,
                 };
-                self.tell(Command::Step(step));
+                self.send(ProviderCommand::Step(step));
             }
-            Job::WorkDue(work) => {
-                active.job = Job::Work(serial);
-                let is_news = matches!(active.request.origin, Origin::News { .. });
-                let context = Context {
-                    caller: if is_news { Caller::Herald } else { Caller::Foreground },
-                    source: match active.turn.has_unmarked_screen_text {
-                        true => Source::Screen,
+            Activity::WorkDue(work) => {
+                active.activity = Activity::Work(step_id);
+                let is_update = matches!(active.request.origin, TurnOrigin::TaskUpdate { .. });
+                let context = CallContext {
+                    caller: if is_update { Caller::Notification } else { Caller::Foreground },
+                    trust: match active.turn.has_unmarked_screen_text {
+                        true => Trust::Screen,
                         false => self
                             .history
-                            .source()
-                            .max(source_of(&active.request.message, active.turn.transcript())),
+                            .trust()
+                            .max(trust_of(&active.request.message, active.turn.transcript())),
                     },
-                    clearance: [&self.history.clearance(), &active.turn.clearance].into_iter().collect(),
+                    deny_check: [&self.history.deny_check(), &active.turn.deny_check].into_iter().collect(),
                     delivery: active.request.delivery,
-                    progress: Progress::default(),
+                    progress: ProgressReporter::default(),
                 };
-                self.effects.push(Effect::Work(hands::Job {
-                    serial,
+                self.effects.push(Effect::Work(tool_runner::ToolJob {
+                    step_id,
                     work,
                     question: active.turn.question().into(),
                     context,
                 }));
             }
-            job => active.job = job,
+            activity => active.activity = activity,
         }
     }
 
-    pub(super) fn on_work_done(&mut self, serial: Serial, result: turn::Input) {
-        if let Some(active) = self.active.as_mut().filter(|active| active.job == Job::Work(serial)) {
-            active.job = Job::None;
-            self.feed(result);
+    pub(super) fn on_work_done(&mut self, step_id: StepId, result: turn::Input) {
+        if let Some(active) = self.active.as_mut().filter(|active| active.activity == Activity::Work(step_id))
+        {
+            active.activity = Activity::Idle;
+            self.feed_turn(result);
         }
     }
 
-    pub(super) fn on_progress(&mut self, serial: Serial, event: ChatEvent) {
+    pub(super) fn on_progress(&mut self, step_id: StepId, event: ChatEvent) {
         // Work goes on beside other calls, and later stages are prepared while the model answers.
-        if let Some(active) = self.active.as_ref().filter(|active| serial.0 >= active.first_serial.0) {
+        if let Some(active) = self.active.as_ref().filter(|active| step_id.0 >= active.first_step_id.0) {
             self.emit(&active.request.id.clone(), event);
         }
     }
 
     pub(super) fn steer_active(&mut self, message: String) {
         self.interrupt_provider();
-        self.feed(turn::Input::Steer(message));
+        self.feed_turn(turn::Input::Steer(message));
         if self.is_answering_aloud() {
-            self.silence();
+            self.stop_playback();
         }
     }
 
     pub(super) fn cancel_active(&mut self) {
-        self.feed(turn::Input::Cancel);
+        self.feed_turn(turn::Input::Cancel);
     }
 
-    pub(super) fn feed(&mut self, input: turn::Input) {
+    pub(super) fn feed_turn(&mut self, input: turn::Input) {
         if let Some(active) = &mut self.active {
             let effects = active.turn.handle(input, self.now);
-            self.obey(effects);
+            self.apply_turn_effects(effects);
         }
     }
 
@@ -165,19 +166,19 @@ impl Conversation {
     }
 
     /// That of the active turn, if it is answered aloud.
-    pub(super) fn own_recital(&mut self) -> Option<&mut Recital> {
+    pub(super) fn active_reply(&mut self) -> Option<&mut SpokenReply> {
         let id = self.active.as_ref().filter(|active| active.is_aloud)?.request.id.clone();
-        if !self.recital.as_ref().is_some_and(|recital| recital.is_for(&id)) {
-            self.silence();
+        if !self.reply.as_ref().is_some_and(|reply| reply.is_for(&id)) {
+            self.stop_playback();
         }
-        Some(self.recital.get_or_insert_with(|| Recital::new(Some(id))))
+        Some(self.reply.get_or_insert_with(|| SpokenReply::new(Some(id))))
     }
 
     pub(super) fn emit(&mut self, id: &str, event: ChatEvent) {
         self.effects.push(Effect::Emit { id: id.into(), event });
     }
 
-    fn obey(&mut self, effects: Vec<turn::Effect>) {
+    fn apply_turn_effects(&mut self, effects: Vec<turn::Effect>) {
         for effect in effects {
             let Some(active) = &mut self.active else { return };
             match effect {
@@ -186,45 +187,47 @@ impl Conversation {
                 }
                 turn::Effect::Say { text, message, author } => self.say(&text, message, author),
                 turn::Effect::CloseSequence => self.effects.push(Effect::CloseSequence),
-                turn::Effect::Ask { needs_screen } => self.replace_job(Job::StepDue { needs_screen }),
-                turn::Effect::Start(work) => self.replace_job(Job::WorkDue(work)),
+                turn::Effect::Ask { needs_screen } => self.set_activity(Activity::StepDue { needs_screen }),
+                turn::Effect::Start(work) => self.set_activity(Activity::WorkDue(work)),
                 turn::Effect::Finish(outcome) => self.finish(outcome),
             }
         }
     }
 
     fn say(&mut self, text: &str, message: usize, author: Author) {
-        let voiced_in = match self.active.as_ref().map(|active| &active.job) {
-            Some(&Job::Step(step)) if author == Author::Model && self.rules.voicing == Voicing::Provider => {
+        let voiced_in = match self.active.as_ref().map(|active| &active.activity) {
+            Some(&Activity::Step(step))
+                if author == Author::Model && self.params.tts_source == TtsSource::Provider =>
+            {
                 Some(step)
             }
             _ => None,
         };
-        let Some(recital) = self.own_recital() else { return };
+        let Some(reply) = self.active_reply() else { return };
         match voiced_in {
-            Some(step) => recital.caption(step, message, text),
-            None => recital.write(message, text),
+            Some(step) => reply.push_caption(step, message, text),
+            None => reply.push_text(message, text),
         }
     }
 
-    fn replace_job(&mut self, job: Job) {
+    fn set_activity(&mut self, activity: Activity) {
         let Some(active) = &mut self.active else { return };
-        active.progressed = self.now;
-        if matches!(std::mem::replace(&mut active.job, job), Job::Work(_)) {
+        active.last_progress = self.now;
+        if matches!(std::mem::replace(&mut active.activity, activity), Activity::Work(_)) {
             self.effects.push(Effect::StopWork);
         }
-        self.recital.iter_mut().for_each(Recital::end_sentence);
+        self.reply.iter_mut().for_each(SpokenReply::end_sentence);
     }
 
-    fn finish(&mut self, outcome: Outcome) {
-        self.replace_job(Job::None);
+    fn finish(&mut self, outcome: ChatOutcome) {
+        self.set_activity(Activity::Idle);
         if outcome.state != ChatState::Completed {
             self.interrupt_provider();
         }
         if let Some(failure) = &outcome.error
-            && let Some(recital) = self.own_recital()
+            && let Some(reply) = self.active_reply()
         {
-            recital.remark(trouble::in_plain_words(failure));
+            reply.push_remark(spoken_errors::for_speech(failure));
         }
         let Some(active) = self.active.take() else { return };
         let (request_id, took) = (active.request.id.clone(), Seconds(self.now - active.began).to_string());
@@ -235,30 +238,31 @@ impl Conversation {
         }
 
         let is_cancelled = outcome.state == ChatState::Cancelled;
-        self.note_news_told(&request_id, outcome.state == ChatState::Completed);
-        let remembered = self.to_remember(&active, outcome.state);
-        self.conclude(active.request, outcome, remembered, active.turn.clearance);
-        match self.recital.as_mut().filter(|recital| recital.is_for(&request_id)) {
-            Some(_) if is_cancelled => self.silence(),
-            Some(recital) => recital.complete(),
+        self.set_delivery_complete(&request_id, outcome.state == ChatState::Completed);
+        let remembered = self.transcript_for_history(&active, outcome.state);
+        self.finish_request(active.request, outcome, remembered, active.turn.deny_check);
+        match self.reply.as_mut().filter(|reply| reply.is_for(&request_id)) {
+            Some(_) if is_cancelled => self.stop_playback(),
+            Some(reply) => reply.complete(),
             None => {}
         }
     }
 
     /// A turn without an answer is left out, unless it was cut off in the room or has acted. A model
     /// that did not know of the task which it had created would create it again.
-    fn to_remember(&self, active: &Active, state: ChatState) -> Option<Vec<Message>> {
-        let is_news = matches!(active.request.origin, Origin::News { .. });
+    fn transcript_for_history(&self, active: &ActiveTurn, state: ChatState) -> Option<Vec<Message>> {
+        let is_update = matches!(active.request.origin, TurnOrigin::TaskUpdate { .. });
         let mut calls = active.turn.transcript().iter().flat_map(Message::calls);
-        let has_acted = !is_news && calls.any(|call| self.rules.acting_tools.contains(&call.name.as_str()));
+        let has_acted =
+            !is_update && calls.any(|call| self.params.acting_tools.contains(&call.name.as_str()));
         let mark = match state {
             ChatState::Completed => None,
-            ChatState::Cancelled if active.is_aloud && (is_news || self.user_is_speaking()) => None,
-            ChatState::Cancelled if active.is_aloud || has_acted => Some(CALLED_OFF),
-            ChatState::Failed if has_acted => Some(BROKEN_OFF),
+            ChatState::Cancelled if active.is_aloud && (is_update || self.user_is_speaking()) => None,
+            ChatState::Cancelled if active.is_aloud || has_acted => Some(CANCELLED_NOTE),
+            ChatState::Failed if has_acted => Some(FAILED_NOTE),
             _ => return None,
         };
-        let mut transcript = without_pictures(active.turn.transcript());
+        let mut transcript = without_images(active.turn.transcript());
         transcript.extend(mark.map(|mark| Message::User(mark.into())));
         Some(transcript)
     }

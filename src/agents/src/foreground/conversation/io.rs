@@ -2,46 +2,46 @@
 
 use std::time::Duration;
 
-use base::evidence::{Clearance, Delivery};
+use base::evidence::{DeliveryMode, DenyCheck};
 use models::Message;
-use protocol::{ChatEvent, Failure, Outcome};
-use speech::{Chime, Part, Position};
+use protocol::{ChatEvent, ChatOutcome, ErrorInfo};
+use speech::{Chime, SpeechPart, SpeechPosition};
 
-use super::Notice;
-use crate::foreground::hands::Job;
+use super::UpdateMessage;
 use crate::foreground::history::{Exchange, History};
-use crate::foreground::provider::{Command, Report, Serial};
+use crate::foreground::provider::{ProviderCommand, ProviderEvent, StepId};
+use crate::foreground::tool_runner::ToolJob;
 use crate::foreground::turn;
-use crate::tasks::News;
+use crate::tasks::UpdatesPending;
 
 #[derive(Debug, Clone)]
-pub struct Rules {
-    pub timeout: Duration,
-    pub idle: Duration,
+pub struct ConversationParams {
+    pub response_timeout: Duration,
+    pub idle_timeout: Duration,
     /// For the turns that the user speaks.
-    pub delivery: Delivery,
-    pub voicing: Voicing,
+    pub delivery: DeliveryMode,
+    pub tts_source: TtsSource,
     /// The names of the tools that do more than read.
     pub acting_tools: Vec<&'static str>,
 }
 
 /// Who turns the model's words into sound.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Voicing {
-    Box,
+pub enum TtsSource {
+    Local,
     Provider,
 }
 
 #[derive(Debug, Clone)]
-pub struct Request {
+pub struct TurnRequest {
     pub id: String,
     pub message: String,
-    pub delivery: Delivery,
-    pub origin: Origin,
+    pub delivery: DeliveryMode,
+    pub origin: TurnOrigin,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Origin {
+pub enum TurnOrigin {
     Typed,
     /// Typed, with the answer to be spoken.
     TypedAloud,
@@ -49,24 +49,24 @@ pub enum Origin {
     /// A press on a box that cannot hear.
     Button,
     /// Of tasks.
-    News {
+    TaskUpdate {
         is_aloud: bool,
     },
 }
 
-impl Origin {
+impl TurnOrigin {
     pub fn is_typed(self) -> bool {
         matches!(self, Self::Typed | Self::TypedAloud)
     }
 
     pub fn is_answered_aloud(self) -> bool {
-        !matches!(self, Self::Typed | Self::News { is_aloud: false })
+        !matches!(self, Self::Typed | Self::TaskUpdate { is_aloud: false })
     }
 }
 
 #[derive(Debug, Clone)]
 pub enum Input {
-    Asked(Request),
+    Asked(TurnRequest),
     Steer {
         id: String,
         message: String,
@@ -74,7 +74,7 @@ pub enum Input {
     Cancel {
         id: String,
     },
-    Pressed(Wake),
+    Pressed(WakeAction),
     /// Fall silent, and close the microphone.
     Dismissed,
     /// The same, then say this.
@@ -82,21 +82,21 @@ pub enum Input {
     /// The ids of turns that have been deleted.
     Forget(Vec<String>),
     /// `end_conversation` was called.
-    Farewell,
-    MicrophoneFailed(Failure),
+    EndRequested,
+    MicrophoneFailed(ErrorInfo),
     /// From the present session only.
-    Provider(Report),
+    Provider(ProviderEvent),
     /// From an [`Effect::Work`].
-    Done(Serial, turn::Input),
-    Progress(Serial, ChatEvent),
+    WorkDone(StepId, turn::Input),
+    Progress(StepId, ChatEvent),
     /// How far the present speech has been heard.
-    Reached(Position),
-    SpeechEnded,
-    SpeechFailed,
+    PlaybackPosition(SpeechPosition),
+    PlaybackEnded,
+    PlaybackFailed,
     /// What the task manager has queued.
-    News(Option<News>),
-    /// Must follow [`Effect::ResolveNews`] before any other input.
-    Notice(Option<Notice>),
+    UpdatesPending(Option<UpdatesPending>),
+    /// Must follow [`Effect::ResolveUpdates`] before any other input.
+    UpdatesResolved(Option<UpdateMessage>),
     /// The deadline has come.
     Tick,
     /// Cancels every request, and each that comes later.
@@ -105,7 +105,7 @@ pub enum Input {
 
 /// What a short press can do just now.
 #[derive(Debug, Clone)]
-pub enum Wake {
+pub enum WakeAction {
     Listen,
     /// With the id for its turn.
     ReadOut(String),
@@ -118,28 +118,28 @@ pub enum Effect {
     Connect(History),
     /// Nothing more may be reported from that session.
     Disconnect,
-    Tell(Command),
+    Send(ProviderCommand),
 
     /// For a tool or OCR. Each starts once the one before has stopped.
-    Work(Job),
+    Work(ToolJob),
     StopWork,
     /// A model is about to be asked this, so a router may guess its calls.
-    Guess(Request),
+    Prefetch(TurnRequest),
     CloseSequence,
 
     /// Opens a speech if there is none.
-    Say(Part),
+    Say(SpeechPart),
     EndSpeech,
-    Silence,
+    StopPlayback,
     Chime(Chime),
 
-    ClaimNews,
-    ResolveNews,
-    NewsDelivered,
-    ReleaseNews,
+    ClaimUpdates,
+    ResolveUpdates,
+    UpdatesDelivered,
+    ReleaseUpdates,
 
     /// A request that did not come through the API.
-    Enter(Request),
+    Register(TurnRequest),
     Start {
         id: String,
     },
@@ -150,15 +150,15 @@ pub enum Effect {
     /// Comes exactly once for each request. `remembered` is what the history keeps after its question.
     Finish {
         id: String,
-        outcome: Outcome,
+        outcome: ChatOutcome,
         remembered: Option<Vec<Message>>,
         /// Without it, only the question is stored.
-        clearance: Clearance,
+        deny_check: DenyCheck,
     },
-    Reword {
+    UpdateQuestion {
         id: String,
         question: String,
     },
     /// Less was heard of it than had been written.
-    Abridge(Exchange),
+    Truncate(Exchange),
 }

@@ -1,83 +1,83 @@
 //! The rules of the conversation, the same for every provider. No IO happens here.
 //!
 //! An [`Input`] and the time go in, and [`Effect`]s come out. An input only records what has
-//! happened. [`Conversation::settle`] then does whatever has become possible, so no rule depends on
+//! happened. [`Conversation::advance`] then does whatever has become possible, so no rule depends on
 //! the order in which its conditions came true.
 //!
 //! - [`session`]: the connection to the provider, and what it reports.
 //! - [`admission`]: which request goes next, and when.
 //! - [`answering`]: the one [`Turn`] under way.
-//! - [`attention`]: the microphone, cutting in, and the farewell.
-//! - [`recital`]: what is being said, and how much of it was heard.
-//! - [`herald`]: news of tasks.
-//! - [`alarms`]: every deadline.
+//! - [`listening`]: the microphone, cutting in, and the farewell.
+//! - [`playback`]: what is being said, and how much of it was heard.
+//! - [`notifier`]: news of tasks.
+//! - [`deadlines`]: every deadline.
 
 mod admission;
-mod alarms;
 mod answering;
-mod attention;
-mod herald;
+mod deadlines;
 mod io;
-mod recital;
+mod listening;
+mod notifier;
+mod playback;
 mod session;
 #[cfg(test)]
 mod tests;
 
 use std::collections::VecDeque;
 
-use answering::Active;
-use attention::{Attention, Farewell};
+use answering::ActiveTurn;
 use base::clock::Timestamp;
-use herald::Herald;
-pub use herald::{Audience, Notice};
-pub use io::{Effect, Input, Origin, Request, Rules, Voicing, Wake};
-use protocol::Posture;
-use recital::Recital;
-use session::Session;
+pub use io::{ConversationParams, Effect, Input, TtsSource, TurnOrigin, TurnRequest, WakeAction};
+use listening::{Ending, ListenState};
+use notifier::TaskNotifier;
+pub use notifier::{OutputMode, UpdateMessage};
+use playback::SpokenReply;
+use protocol::VoiceState;
+use session::SessionState;
 
 use super::history::History;
-use super::provider::Serial;
+use super::provider::StepId;
 
 #[derive(Debug)]
 pub struct Conversation {
-    rules: Rules,
+    params: ConversationParams,
     now: Timestamp,
     history: History,
-    session: Session,
-    waiting: VecDeque<Request>,
-    active: Option<Active>,
+    session: SessionState,
+    waiting: VecDeque<TurnRequest>,
+    active: Option<ActiveTurn>,
     /// `Some` while the microphone is open.
-    attention: Option<Attention>,
-    recital: Option<Recital>,
-    farewell: Option<Farewell>,
-    herald: Herald,
+    listening: Option<ListenState>,
+    reply: Option<SpokenReply>,
+    ending: Option<Ending>,
+    notifier: TaskNotifier,
     has_stopped: bool,
-    last_serial: Serial,
+    last_step_id: StepId,
     effects: Vec<Effect>,
 }
 
 impl Conversation {
-    pub fn new(rules: Rules, history: History) -> Self {
+    pub fn new(params: ConversationParams, history: History) -> Self {
         Self {
-            rules,
+            params,
             now: Timestamp::default(),
             history,
-            session: Session::Closed,
+            session: SessionState::Closed,
             waiting: VecDeque::new(),
             active: None,
-            attention: None,
-            recital: None,
-            farewell: None,
-            herald: Herald::default(),
+            listening: None,
+            reply: None,
+            ending: None,
+            notifier: TaskNotifier::default(),
             has_stopped: false,
-            last_serial: Serial::default(),
+            last_step_id: StepId::default(),
             effects: Vec::new(),
         }
     }
 
     pub fn handle(&mut self, input: Input, now: Timestamp) -> Vec<Effect> {
         self.now = now;
-        self.keep_attention();
+        self.defer_idle_timeout();
         match input {
             Input::Asked(request) => self.on_request(request),
             Input::Steer { id, message } => self.on_steer(&id, message),
@@ -86,63 +86,63 @@ impl Conversation {
             Input::Dismissed => self.dismiss(),
             Input::Announce(words) => self.announce(None, &words),
             Input::Forget(ids) => self.forget(&ids),
-            Input::Farewell => self.farewell = Some(Farewell::Wished),
-            Input::MicrophoneFailed(failure) => self.give_up_listening(&failure),
-            Input::Provider(report) => self.on_report(report),
-            Input::Done(serial, result) => self.on_work_done(serial, result),
-            Input::Progress(serial, event) => self.on_progress(serial, event),
-            Input::Reached(position) => {
-                self.recital.iter_mut().for_each(|recital| recital.position = position)
+            Input::EndRequested => self.ending = Some(Ending::Requested),
+            Input::MicrophoneFailed(failure) => self.fail_listening(&failure),
+            Input::Provider(report) => self.on_provider_event(report),
+            Input::WorkDone(step_id, result) => self.on_work_done(step_id, result),
+            Input::Progress(step_id, event) => self.on_progress(step_id, event),
+            Input::PlaybackPosition(position) => {
+                self.reply.iter_mut().for_each(|reply| reply.position = position)
             }
-            Input::SpeechEnded => self.recital = None,
-            Input::SpeechFailed => self.on_speech_failure(),
-            Input::News(news) => self.herald.news = news,
-            Input::Notice(notice) => self.on_notice(notice),
-            Input::Tick => self.ring_alarms(),
+            Input::PlaybackEnded => self.reply = None,
+            Input::PlaybackFailed => self.on_playback_failure(),
+            Input::UpdatesPending(news) => self.notifier.pending = news,
+            Input::UpdatesResolved(notice) => self.on_updates_resolved(notice),
+            Input::Tick => self.fire_due_timers(),
             Input::Stop => self.has_stopped = true,
         }
-        self.settle();
+        self.advance();
         std::mem::take(&mut self.effects)
     }
 
     pub fn is_listening(&self) -> bool {
-        self.attention.is_some()
+        self.listening.is_some()
     }
 
-    pub fn posture(&self) -> Posture {
-        if self.recital.as_ref().is_some_and(Recital::has_begun) {
-            Posture::Speaking
+    pub fn voice_state(&self) -> VoiceState {
+        if self.reply.as_ref().is_some_and(SpokenReply::has_begun) {
+            VoiceState::Speaking
         } else if (self.active.is_some() || !self.waiting.is_empty()) && !self.user_is_speaking() {
-            Posture::Thinking
+            VoiceState::Thinking
         } else if self.is_listening() {
-            Posture::Listening
+            VoiceState::Listening
         } else {
-            Posture::Standby
+            VoiceState::Standby
         }
     }
 
-    fn settle(&mut self) {
+    fn advance(&mut self) {
         if self.has_stopped {
             return self.cancel_everything();
         }
         self.admit();
-        self.take_leave();
-        self.herald();
+        self.end_if_drained();
+        self.poll_notifier();
         self.connect();
-        self.start_job();
-        self.recite();
+        self.start_due_activity();
+        self.flush_reply();
     }
 
     fn cancel_everything(&mut self) {
-        self.attention = None;
+        self.listening = None;
         self.close_session();
         self.cancel_active();
-        self.silence();
+        self.stop_playback();
         self.cancel_waiting(|_| true);
     }
 
-    fn next_serial(&mut self) -> Serial {
-        self.last_serial.0 += 1;
-        self.last_serial
+    fn next_step_id(&mut self) -> StepId {
+        self.last_step_id.0 += 1;
+        self.last_step_id
     }
 }

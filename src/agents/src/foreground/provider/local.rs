@@ -9,22 +9,22 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, OptionFuture, Shared};
 use models::{Message, ModelError, Models, Priority, Prompt};
-use protocol::Failure;
+use protocol::ErrorInfo;
 use screen::eyes::{Eyes, Grounding};
-use speech::dictation::{Cue, Dictation};
+use speech::endpointing::{EndpointEvent, Endpointer};
 use speech::{SpeechError, Stt};
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
 
-use super::{Command, Line, Output, Report, Serial, Step};
+use super::{ProviderCommand, ProviderEvent, SessionChannel, StepId, StepOutput, StepRequest};
 use crate::foreground::history::History;
-use crate::foreground::topic::Topic;
+use crate::foreground::intent::Intent;
 use crate::foreground::turn::ModelFailure;
-use crate::foreground::{or_never, prompt, trouble};
+use crate::foreground::{or_never, prompt, spoken_errors};
 use crate::tools::{Agent, Registry};
 
-pub struct Local {
+pub struct LocalProvider {
     pub models: Option<Models>,
     pub stt: Option<Arc<Stt>>,
     pub tools: Arc<Registry>,
@@ -32,86 +32,103 @@ pub struct Local {
     pub end_of_turn: Duration,
 }
 
-struct Session {
-    local: Arc<Local>,
-    line: Line,
+struct LocalSession {
+    provider: Arc<LocalProvider>,
+    channel: SessionChannel,
     history: History,
-    dictation: Dictation,
+    endpointer: Endpointer,
     transcribing: Option<BoxFuture<'static, Result<String, SpeechError>>>,
     warming: Option<AbortOnDropHandle<()>>,
     /// With the question that it answers.
     draft: Option<(String, Generation)>,
-    step: Option<(Serial, Generation)>,
+    step: Option<(StepId, Generation)>,
     /// That of the latest request, by its id. Its later steps keep it, so that their prompts begin alike.
-    context: Option<(String, ScreenContext)>,
+    grounding: Option<(String, SharedGrounding)>,
 }
 
 /// What goes with a question that points at the screen.
-type ScreenContext = Shared<BoxFuture<'static, Option<Grounding>>>;
+type SharedGrounding = Shared<BoxFuture<'static, Option<Grounding>>>;
 
 /// Dropping it closes the connection, which stops the host.
 struct Generation {
-    context: Option<ScreenContext>,
+    grounding: Option<SharedGrounding>,
     /// The cap on a reply's size bounds this.
-    outputs: mpsc::UnboundedReceiver<Output>,
+    outputs: mpsc::UnboundedReceiver<StepOutput>,
     _task: AbortOnDropHandle<()>,
 }
 
-impl Local {
-    pub(super) async fn converse(self: Arc<Self>, history: History, line: Line) {
-        let dictation = Dictation::new(self.end_of_turn);
+impl LocalProvider {
+    pub(super) async fn run_session(self: Arc<Self>, history: History, channel: SessionChannel) {
+        let endpointer = Endpointer::new(self.end_of_turn);
         let (transcribing, warming, draft, step, context) = Default::default();
-        Session { local: self, line, history, dictation, transcribing, warming, draft, step, context }
-            .run()
-            .await;
+        LocalSession {
+            provider: self,
+            channel,
+            history,
+            endpointer,
+            transcribing,
+            warming,
+            draft,
+            step,
+            grounding: context,
+        }
+        .run()
+        .await;
     }
 }
 
-impl Session {
+impl LocalSession {
     async fn run(mut self) {
-        self.line.report(Report::Ready).await;
+        self.channel.emit(ProviderEvent::Ready).await;
         loop {
             let output = self
                 .step
                 .as_mut()
-                .map(async |(serial, generation)| (*serial, generation.outputs.recv().await));
+                .map(async |(step_id, generation)| (*step_id, generation.outputs.recv().await));
             tokio::select! {
-                command = self.line.commands.recv() => match command {
-                    Some(command) => self.obey(command).await,
+                command = self.channel.commands.recv() => match command {
+                    Some(command) => self.handle(command).await,
                     None => return,
                 },
                 text = or_never(self.transcribing.as_mut()) => self.on_transcript(text).await,
-                (serial, output) = or_never(output) => match output {
-                    Some(output) => self.line.report(Report::Step(serial, output)).await,
+                (step_id, output) = or_never(output) => match output {
+                    Some(output) => self.channel.emit(ProviderEvent::Step(step_id, output)).await,
                     None => self.step = None,
                 },
             }
         }
     }
 
-    async fn obey(&mut self, command: Command) {
+    async fn handle(&mut self, command: ProviderCommand) {
         match command {
-            Command::Listen => self.warm_up(),
-            Command::Hear(hearing) => {
-                let cue = self.dictation.hear(*hearing);
-                self.follow(cue).await;
+            ProviderCommand::Listen => self.warm_up(),
+            ProviderCommand::Audio(block) => {
+                let event = self.endpointer.hear(*block);
+                self.on_endpoint_event(event).await;
             }
-            Command::Deafen => self.forget_speech(),
-            Command::Recall(history) => (self.history, self.draft) = (history, None),
-            Command::Step(Step { serial, request, question, transcript, needs_screen, .. }) => {
+            ProviderCommand::StopListening => self.reset_speech(),
+            ProviderCommand::SetHistory(history) => (self.history, self.draft) = (history, None),
+            ProviderCommand::Step(StepRequest {
+                step_id,
+                request,
+                question,
+                transcript,
+                needs_screen,
+                ..
+            }) => {
                 let draft = self.draft.take_if(|(drafted, _)| *drafted == question && transcript.is_empty());
                 let context =
-                    self.context.take().filter(|(id, _)| *id == request).map(|(_, context)| context);
+                    self.grounding.take().filter(|(id, _)| *id == request).map(|(_, context)| context);
                 let fresh = || self.generate(question, transcript, needs_screen, context);
                 let generation = draft.map_or_else(fresh, |(_, generation)| generation);
-                self.context = generation.context.clone().map(|context| (request, context));
-                self.step = Some((serial, generation));
+                self.grounding = generation.grounding.clone().map(|context| (request, context));
+                self.step = Some((step_id, generation));
             }
-            Command::Cancel => {
+            ProviderCommand::Cancel => {
                 self.step = None;
-                self.line.report(Report::Cancelled).await;
+                self.channel.emit(ProviderEvent::Cancelled).await;
             }
-            Command::Truncate { .. } => {}
+            ProviderCommand::Truncate { .. } => {}
         }
     }
 
@@ -119,55 +136,57 @@ impl Session {
         self.transcribing = None;
         match text {
             Ok(text) => {
-                let cue = self.dictation.transcribed(text);
-                self.follow(cue).await;
+                let event = self.endpointer.on_transcript(text);
+                self.on_endpoint_event(event).await;
             }
             Err(error) => {
-                self.forget_speech();
-                self.line.report(Report::Deaf(Failure::new(trouble::STT, error))).await;
+                self.reset_speech();
+                self.channel
+                    .emit(ProviderEvent::SttFailed(ErrorInfo::new(spoken_errors::STT_FAILED, error)))
+                    .await;
             }
         }
     }
 
-    async fn follow(&mut self, cue: Option<Cue>) {
-        match cue {
-            Some(Cue::Began) => {
-                self.line.report(Report::SpeechBegan).await;
+    async fn on_endpoint_event(&mut self, event: Option<EndpointEvent>) {
+        match event {
+            Some(EndpointEvent::Started) => {
+                self.channel.emit(ProviderEvent::SpeechStarted).await;
                 // The screen may have changed since the press. A step under way has a reading of its own.
                 if self.step.is_none() {
-                    self.local.eyes.look_ahead();
+                    self.provider.eyes.prefetch_grounding();
                 }
             }
-            Some(Cue::Paused(sound)) => {
+            Some(EndpointEvent::Paused(samples)) => {
                 self.transcribing =
-                    self.local.stt.clone().map(|stt| async move { stt.transcribe(sound).await }.boxed());
+                    self.provider.stt.clone().map(|stt| async move { stt.transcribe(samples).await }.boxed());
             }
-            Some(Cue::Resumed) => (self.transcribing, self.draft) = (None, None),
+            Some(EndpointEvent::Resumed) => (self.transcribing, self.draft) = (None, None),
             // While a step is under way, the history that a draft would rest on is about to change.
-            Some(Cue::Likely(text)) if self.step.is_none() => {
-                let needs_screen = Topic::of(&text) != Topic::Other;
+            Some(EndpointEvent::Tentative(text)) if self.step.is_none() => {
+                let needs_screen = Intent::detect(&text) != Intent::Other;
                 self.draft = Some((text.clone(), self.generate(text, Vec::new(), needs_screen, None)));
             }
-            Some(Cue::Said(text)) => {
-                self.line.report(Report::Utterance { id: Uuid::new_v4().to_string(), text }).await
+            Some(EndpointEvent::Final(text)) => {
+                self.channel.emit(ProviderEvent::Utterance { id: Uuid::new_v4().to_string(), text }).await
             }
-            Some(Cue::NoWords) => self.line.report(Report::NoWords).await,
-            Some(Cue::Likely(_)) | None => {}
+            Some(EndpointEvent::NoWords) => self.channel.emit(ProviderEvent::NoSpeech).await,
+            Some(EndpointEvent::Tentative(_)) | None => {}
         }
     }
 
-    fn forget_speech(&mut self) {
-        (self.dictation, self.transcribing, self.draft) =
-            (Dictation::new(self.local.end_of_turn), None, None);
+    fn reset_speech(&mut self) {
+        (self.endpointer, self.transcribing, self.draft) =
+            (Endpointer::new(self.provider.end_of_turn), None, None);
     }
 
     fn warm_up(&mut self) {
         let is_warming = self.warming.as_ref().is_some_and(|task| !task.is_finished());
-        if let Some(models) = self.local.models.clone().filter(|_| !is_warming) {
+        if let Some(models) = self.provider.models.clone().filter(|_| !is_warming) {
             // Templates refuse a conversation that does not end with the user.
             let prompt = self.prompt("?".into(), Vec::new());
             self.warming =
-                Some(AbortOnDropHandle::new(tokio::spawn(async move { models.warm(&prompt).await })));
+                Some(AbortOnDropHandle::new(tokio::spawn(async move { models.warm_cache(&prompt).await })));
         }
     }
 
@@ -178,7 +197,7 @@ impl Session {
             .chain(transcript);
         Prompt {
             messages: messages.collect(),
-            tools: self.local.tools.specs(Agent::Foreground),
+            tools: self.provider.tools.specs(Agent::Foreground),
             priority: Priority::Conversation,
         }
     }
@@ -188,31 +207,31 @@ impl Session {
         question: String,
         transcript: Vec<Message>,
         needs_screen: bool,
-        context: Option<ScreenContext>,
+        context: Option<SharedGrounding>,
     ) -> Generation {
-        let (eyes, since_question) = (Arc::clone(&self.local.eyes), transcript.len() + 1);
-        let is_groundable = needs_screen && self.local.models.is_some();
+        let (eyes, since_question) = (Arc::clone(&self.provider.eyes), transcript.len() + 1);
+        let is_groundable = needs_screen && self.provider.models.is_some();
         let asked = question.clone();
         let context = context
             .or_else(|| is_groundable.then(|| async move { eyes.ground(&asked).await }.boxed().shared()));
         let (mut prompt, grounding) =
             (self.prompt(question, transcript), OptionFuture::from(context.clone()));
-        let (models, (made, outputs)) = (self.local.models.clone(), mpsc::unbounded_channel());
+        let (models, (made, outputs)) = (self.provider.models.clone(), mpsc::unbounded_channel());
         let task = tokio::spawn(async move {
-            if let Some(Grounding { block, clearance }) = grounding.await.flatten() {
+            if let Some(Grounding { block, deny_check }) = grounding.await.flatten() {
                 prompt.messages.insert(prompt.messages.len() - since_question, Message::User(block));
-                let _ = made.send(Output::Grounded(clearance));
+                let _ = made.send(StepOutput::Grounded(deny_check));
             }
-            let mut on_text = |text: &str| drop(made.send(Output::Text(text.into())));
+            let mut on_text = |text: &str| drop(made.send(StepOutput::Text(text.into())));
             let last = match models {
                 Some(models) => {
-                    ask(&models, &prompt, needs_screen, &mut on_text).await.unwrap_or_else(classify)
+                    ask(&models, &prompt, needs_screen, &mut on_text).await.unwrap_or_else(failure_output)
                 }
-                None => Output::Failed(ModelFailure::Absent),
+                None => StepOutput::Failed(ModelFailure::Absent),
             };
             let _ = made.send(last);
         });
-        Generation { context, outputs, _task: AbortOnDropHandle::new(task) }
+        Generation { grounding: context, outputs, _task: AbortOnDropHandle::new(task) }
     }
 }
 
@@ -221,16 +240,16 @@ async fn ask(
     prompt: &Prompt,
     needs_screen: bool,
     on_text: &mut (dyn FnMut(&str) + Send),
-) -> Result<Output, ModelError> {
+) -> Result<StepOutput, ModelError> {
     if needs_screen && !models.capabilities().await?.tools {
-        return Ok(Output::NoTools);
+        return Ok(StepOutput::NoTools);
     }
-    models.chat(prompt, on_text).await.map(Output::Replied)
+    models.chat(prompt, on_text).await.map(StepOutput::Replied)
 }
 
-fn classify(error: ModelError) -> Output {
-    let failure = Failure::new(error.code(), &error);
-    Output::Failed(if error.is_cut_off() {
+fn failure_output(error: ModelError) -> StepOutput {
+    let failure = ErrorInfo::new(error.code(), &error);
+    StepOutput::Failed(if error.is_cut_off() {
         ModelFailure::CutOff(failure)
     } else {
         ModelFailure::Failed(failure)

@@ -1,7 +1,7 @@
-//! Whoever hears the user and answers, behind one interface: [`Command`]s go in, [`Report`]s come out.
+//! Whoever hears the user and answers, behind one interface: [`ProviderCommand`]s go in, [`ProviderEvent`]s come out.
 //!
 //! A provider never answers on its own authority. It reports that the user has said something, and
-//! gives output only for a [`Step`] that it was asked to take.
+//! gives output only for a [`StepRequest`] that it was asked to take.
 
 mod hosted;
 mod local;
@@ -10,55 +10,55 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base::config;
-use base::config::Voice;
-use base::evidence::Clearance;
-use hosted::Hosted;
+use base::config::VoiceConfig;
+use base::evidence::DenyCheck;
+use hosted::HostedProvider;
 #[cfg(feature = "testing")]
 pub use hosted::fuzz;
-use local::Local;
-use models::{Message, Models, Narrator, Reply};
-use protocol::Failure;
+use local::LocalProvider;
+use models::{Message, Models, Reply, TextOnlyRenderer};
+use protocol::ErrorInfo;
 use screen::eyes::Eyes;
-use speech::{Hearing, Stt};
+use speech::{AudioBlock, Stt};
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::history::History;
-use super::trouble;
+use super::spoken_errors;
 use super::turn::ModelFailure;
 use crate::tools::Registry;
 
 /// Twenty seconds of sound, which is more than connecting may take: no word is lost to it.
-const QUEUED_COMMANDS: usize = 2048;
-const QUEUED_REPORTS: usize = 64;
+const MAX_QUEUED_COMMANDS: usize = 2048;
+const MAX_QUEUED_EVENTS: usize = 64;
 
 /// Names one step or piece of work, so that what comes of it too late is known for stale.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Serial(pub u64);
+pub struct StepId(pub u64);
 
 #[derive(Debug, Clone)]
-pub enum Command {
+pub enum ProviderCommand {
     /// The user is about to speak.
     Listen,
-    Hear(Box<Hearing>),
+    Audio(Box<AudioBlock>),
     /// The microphone has closed. Forget what was half said.
-    Deafen,
+    StopListening,
     /// The history has changed.
-    Recall(History),
-    Step(Step),
-    /// Always answered by [`Report::Cancelled`], unless the session closes.
+    SetHistory(History),
+    Step(StepRequest),
+    /// Always answered by [`ProviderEvent::Cancelled`], unless the session closes.
     Cancel,
     /// Only this much of a step's sound was heard.
     Truncate {
-        step: Serial,
+        step: StepId,
         heard: Duration,
     },
 }
 
 /// One reply of the model, to the turn so far.
 #[derive(Debug, Clone)]
-pub struct Step {
-    pub serial: Serial,
+pub struct StepRequest {
+    pub step_id: StepId,
     pub request: String,
     pub question: String,
     pub transcript: Vec<Message>,
@@ -67,14 +67,14 @@ pub struct Step {
 }
 
 #[derive(Debug, Clone)]
-pub enum Report {
+pub enum ProviderEvent {
     Ready,
-    Closed(Failure),
-    SpeechBegan,
+    Closed(ErrorInfo),
+    SpeechStarted,
     /// What began was not speech after all.
-    NoWords,
+    NoSpeech,
     /// What was said cannot be made out.
-    Deaf(Failure),
+    SttFailed(ErrorInfo),
     /// The user has finished. `id` becomes their request's, and `text` may follow later.
     Utterance {
         id: String,
@@ -84,22 +84,22 @@ pub enum Report {
         id: String,
         text: String,
     },
-    Step(Serial, Output),
+    Step(StepId, StepOutput),
     /// The provider has broken off its response, because the user spoke.
     Interrupted,
     /// The ids of calls whose results it no longer wants.
-    Withdrawn(Vec<String>),
+    CallsWithdrawn(Vec<String>),
     Cancelled,
 }
 
 /// A step ends with one of the last three.
 #[derive(Debug, Clone)]
-pub enum Output {
+pub enum StepOutput {
     /// The screen's text goes with the question.
-    Grounded(Clearance),
+    Grounded(DenyCheck),
     Text(String),
     /// At the rate of the box's voice.
-    Sound(Vec<i16>),
+    Audio(Vec<i16>),
     Replied(Reply),
     /// The question needs the screen, and this model cannot ask for it.
     NoTools,
@@ -107,82 +107,90 @@ pub enum Output {
 }
 
 pub enum Provider {
-    Local(Arc<Local>),
-    Hosted(Arc<Hosted>),
+    Local(Arc<LocalProvider>),
+    Hosted(Arc<HostedProvider>),
 }
 
 /// Dropping it closes its connections.
-pub struct Session {
-    commands: mpsc::Sender<Command>,
-    reports: mpsc::Receiver<Report>,
+pub struct ProviderSession {
+    commands: mpsc::Sender<ProviderCommand>,
+    events: mpsc::Receiver<ProviderEvent>,
     _task: AbortOnDropHandle<()>,
 }
 
-/// The provider's side of a [`Session`].
-struct Line {
-    commands: mpsc::Receiver<Command>,
-    reports: mpsc::Sender<Report>,
+/// The provider's side of a [`ProviderSession`].
+struct SessionChannel {
+    commands: mpsc::Receiver<ProviderCommand>,
+    events: mpsc::Sender<ProviderEvent>,
 }
 
 impl Provider {
     pub fn new(
-        voice: &Voice,
+        voice: &VoiceConfig,
         models: Option<Models>,
         stt: Option<Arc<Stt>>,
         tools: Arc<Registry>,
         eyes: Arc<Eyes>,
     ) -> Self {
-        let narrator = Narrator::new(models.clone());
+        let narrator = TextOnlyRenderer::new(models.clone());
         match voice.provider.clone() {
-            config::Provider::Local => {
-                Self::Local(Arc::new(Local { models, stt, tools, eyes, end_of_turn: voice.end_of_turn }))
+            config::ProviderConfig::Local => Self::Local(Arc::new(LocalProvider {
+                models,
+                stt,
+                tools,
+                eyes,
+                end_of_turn: voice.end_of_turn,
+            })),
+            config::ProviderConfig::OpenAi(config) => {
+                Self::Hosted(Arc::new(HostedProvider::openai(config, tools, eyes, narrator)))
             }
-            config::Provider::OpenAi(config) => {
-                Self::Hosted(Arc::new(Hosted::openai(config, tools, eyes, narrator)))
-            }
-            config::Provider::Gemini(config) => {
-                Self::Hosted(Arc::new(Hosted::gemini(config, tools, eyes, narrator)))
+            config::ProviderConfig::Gemini(config) => {
+                Self::Hosted(Arc::new(HostedProvider::gemini(config, tools, eyes, narrator)))
             }
         }
     }
 
-    pub fn can_hear(&self) -> bool {
+    pub fn has_stt(&self) -> bool {
         !matches!(self, Self::Local(local) if local.stt.is_none())
     }
 
-    pub fn connect(&self, history: History) -> Session {
-        let ((commands, given), (made, reports)) =
-            (mpsc::channel(QUEUED_COMMANDS), mpsc::channel(QUEUED_REPORTS));
-        let line = Line { commands: given, reports: made };
+    pub fn connect(&self, history: History) -> ProviderSession {
+        let ((commands, given), (made, events)) =
+            (mpsc::channel(MAX_QUEUED_COMMANDS), mpsc::channel(MAX_QUEUED_EVENTS));
+        let channel = SessionChannel { commands: given, events: made };
         let task = match self {
-            Self::Local(local) => tokio::spawn(Arc::clone(local).converse(history, line)),
-            Self::Hosted(hosted) => tokio::spawn(Arc::clone(hosted).converse(history, line)),
+            Self::Local(local) => tokio::spawn(Arc::clone(local).run_session(history, channel)),
+            Self::Hosted(hosted) => tokio::spawn(Arc::clone(hosted).run_session(history, channel)),
         };
-        Session { commands, reports, _task: AbortOnDropHandle::new(task) }
+        ProviderSession { commands, events, _task: AbortOnDropHandle::new(task) }
     }
 }
 
-impl Session {
+impl ProviderSession {
     /// Never waits. A session that has ended says why in [`Self::next`].
-    pub fn tell(&self, command: Command) -> Result<(), Failure> {
+    pub fn send(&self, command: ProviderCommand) -> Result<(), ErrorInfo> {
         match self.commands.try_send(command) {
             Err(mpsc::error::TrySendError::Full(_)) => {
-                Err(Failure::new(trouble::PROVIDER, "the session is stuck"))
+                Err(ErrorInfo::new(spoken_errors::PROVIDER_FAILED, "the session is stuck"))
             }
             _ => Ok(()),
         }
     }
 
-    pub async fn next(&mut self) -> Report {
-        let lost =
-            || Report::Closed(Failure::new("internal", "the session was lost; the service's log says why"));
-        self.reports.recv().await.unwrap_or_else(lost)
+    pub async fn next(&mut self) -> ProviderEvent {
+        let lost = || {
+            ProviderEvent::Closed(ErrorInfo::new(
+                "internal",
+                "the session was lost; the service's log says why",
+            ))
+        };
+        self.events.recv().await.unwrap_or_else(lost)
     }
 }
 
-impl Line {
-    async fn report(&self, report: Report) {
+impl SessionChannel {
+    async fn emit(&self, event: ProviderEvent) {
         // Nobody listens only when this task is about to be aborted.
-        let _ = self.reports.send(report).await;
+        let _ = self.events.send(event).await;
     }
 }

@@ -4,20 +4,20 @@ use std::collections::VecDeque;
 
 use base::clock::Timestamp;
 use base::evidence;
-use base::evidence::Evidence;
+use base::evidence::ToolOutput;
 use models::{Message, ToolCall};
 use protocol::ChatEvent;
 use serde_json::json;
 
-use super::{Continuation, Effect, Inquiry, Phase, Staging, ToolResult, Turn, Work, fresh_call_id};
+use super::{Continuation, Effect, SearchState, Staging, ToolResult, Turn, TurnPhase, Work, new_call_id};
 use crate::tools;
 
 impl Turn {
     /// A model that cannot call tools is shown the replay that it would have asked for.
-    pub(super) fn replay_unasked(&mut self, now: Timestamp) {
+    pub(super) fn force_replay(&mut self, now: Timestamp) {
         let arguments = json!({"query": self.question.chars().take(200).collect::<String>(), "seconds": 60});
         let call =
-            ToolCall { id: fresh_call_id(), name: tools::REPLAY.into(), arguments: arguments.to_string() };
+            ToolCall { id: new_call_id(), name: tools::REPLAY.into(), arguments: arguments.to_string() };
         self.transcript.push(Message::Assistant { text: String::new(), calls: vec![call.clone()] });
         self.begin_calls(vec![call], now);
     }
@@ -30,21 +30,21 @@ impl Turn {
                 arguments: call.parsed_arguments(),
             });
         }
-        self.call(calls.into(), now);
+        self.start_next_call(calls.into(), now);
     }
 
-    pub(super) fn call(&mut self, calls: VecDeque<ToolCall>, now: Timestamp) {
+    pub(super) fn start_next_call(&mut self, calls: VecDeque<ToolCall>, now: Timestamp) {
         if calls.is_empty() {
             return self.ask();
         }
-        let fresh: Vec<_> = calls.iter().take_while(|call| !self.continues(call)).cloned().collect();
+        let fresh: Vec<_> = calls.iter().take_while(|call| !self.is_continuation(call)).cloned().collect();
         let work = if fresh.is_empty() { Work::NextStage } else { Work::RunTool(fresh) };
-        (self.phase, self.call_began) = (Phase::Calling(calls), now);
+        (self.phase, self.call_began) = (TurnPhase::Calling(calls), now);
         self.effects.push(Effect::Start(work));
     }
 
     /// A model that repeats the call itself, as small ones do, gets the next stage and not the first again.
-    fn continues(&self, call: &ToolCall) -> bool {
+    fn is_continuation(&self, call: &ToolCall) -> bool {
         let origin = self.continuation.as_ref().map(|continuation| &continuation.origin);
         origin.is_some_and(|origin| {
             origin.name == call.name && origin.parsed_arguments() == call.parsed_arguments()
@@ -52,50 +52,46 @@ impl Turn {
     }
 
     pub(super) fn on_tool_result(&mut self, result: ToolResult, now: Timestamp) {
-        let Phase::Calling(calls) = &mut self.phase else { return };
+        let TurnPhase::Calling(calls) = &mut self.phase else { return };
         let mut calls = std::mem::take(calls);
         let call = calls.pop_front().expect("a call is under way");
-        let continued = self.continues(&call);
-        let evidence = match result {
-            Ok((evidence, staging)) => {
-                self.follow_sequence(&call, staging, continued);
-                evidence
+        let continued = self.is_continuation(&call);
+        let output = match result {
+            Ok((output, staging)) => {
+                self.track_sequence(&call, staging, continued);
+                output
             }
             Err(error) => {
                 if continued {
                     self.abandon_sequence();
                 }
-                Evidence::of_facts(json!({"error": error}))
+                ToolOutput::from_json(json!({"error": error}))
             }
         };
-        self.record(call, evidence);
-        self.call(calls, now);
+        self.record(call, output);
+        self.start_next_call(calls, now);
     }
 
     pub(super) fn record(
         &mut self,
         call: ToolCall,
-        Evidence { facts, exhibits, entries, clearance, .. }: Evidence,
+        ToolOutput { json, images, citations, deny_check, .. }: ToolOutput,
     ) {
-        self.clearance.require(clearance);
-        self.transcript.push(Message::Tool {
-            call_id: call.id.clone(),
-            content: facts.to_string(),
-            exhibits,
-        });
-        self.emit(ChatEvent::ToolResult { call_id: call.id, name: call.name, result: facts });
-        self.cite(entries);
+        self.deny_check.require(deny_check);
+        self.transcript.push(Message::Tool { call_id: call.id.clone(), content: json.to_string(), images });
+        self.emit(ChatEvent::ToolResult { call_id: call.id, name: call.name, result: json });
+        self.cite(citations);
     }
 
-    fn follow_sequence(&mut self, call: &ToolCall, staging: Staging, continued: bool) {
-        if staging != Staging::Unstaged && self.inquiry != Inquiry::Answered {
-            self.inquiry = Inquiry::Fruitless;
+    fn track_sequence(&mut self, call: &ToolCall, staging: Staging, continued: bool) {
+        if staging != Staging::Unstaged && self.search != SearchState::Answered {
+            self.search = SearchState::NothingYet;
         }
         match staging {
             Staging::MoreFollows if !continued => {
                 self.continuation = Some(Continuation {
                     origin: call.clone(),
-                    expires: self.call_began + evidence::LIFETIME,
+                    expires: self.call_began + evidence::MAX_SEQUENCE_LIFETIME,
                 });
             }
             Staging::Last => self.close_sequence(),
@@ -104,8 +100,8 @@ impl Turn {
     }
 
     pub(super) fn abandon_sequence(&mut self) {
-        if self.inquiry == Inquiry::Fruitless {
-            self.inquiry = Inquiry::Abandoned;
+        if self.search == SearchState::NothingYet {
+            self.search = SearchState::Abandoned;
         }
         self.close_sequence();
     }

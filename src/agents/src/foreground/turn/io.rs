@@ -1,16 +1,16 @@
 //! What a turn is told, and what it asks to have done.
 
-use base::evidence::{Clearance, Evidence};
+use base::evidence::{DenyCheck, ToolOutput};
 use models::{Reply, ToolCall};
-use protocol::{ChatEvent, Failure, Outcome};
+use protocol::{ChatEvent, ChatOutcome, ErrorInfo};
 
-use crate::foreground::command::Command;
 use crate::foreground::ocr_answer::OcrAnswer;
+use crate::foreground::slash_commands::SlashCommand;
 
 #[derive(Debug, Clone)]
 pub enum Input {
     /// The screen's text has gone to the model along with the question.
-    Grounded(Clearance),
+    Grounded(DenyCheck),
     /// More of the model's reply.
     Text(String),
     Replied(Reply),
@@ -19,24 +19,24 @@ pub enum Input {
     ModelFailed(ModelFailure),
     ToolReturned(ToolResult),
     /// The model no longer wants the results of the calls with these ids.
-    Withdrawn(Vec<String>),
+    CallsWithdrawn(Vec<String>),
     ScreenRead(OcrAnswer),
     /// The user has changed their question.
     Steer(String),
     /// Whatever was under way has been given up.
-    TimedOut(Failure),
+    TimedOut(ErrorInfo),
     Cancel,
 }
 
 #[derive(Debug, Clone)]
 pub enum ModelFailure {
     Absent,
-    CutOff(Failure),
-    Failed(Failure),
+    CutOff(ErrorInfo),
+    Failed(ErrorInfo),
 }
 
 /// An error is worded for the model.
-pub type ToolResult = Result<(Evidence, Staging), String>;
+pub type ToolResult = Result<(ToolOutput, Staging), String>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Staging {
@@ -62,13 +62,13 @@ pub enum Effect {
     /// Stop the evidence sequence, if there is one, and wait until it has let go of everything.
     CloseSequence,
     /// Comes exactly once, and last.
-    Finish(Outcome),
+    Finish(ChatOutcome),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Author {
     Model,
-    Box,
+    Firmware,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -80,5 +80,5 @@ pub enum Work {
     ReadScreen,
     /// Tell what last changed, from OCR.
     ReadOut,
-    Obey(Command),
+    RunCommand(SlashCommand),
 }

@@ -11,9 +11,9 @@
 //! ```
 
 mod calls;
+mod fallback_replies;
 mod interruption;
 mod io;
-mod own_words;
 #[cfg(test)]
 mod tests;
 
@@ -21,28 +21,28 @@ use std::collections::VecDeque;
 
 use base::clock::Timestamp;
 use base::evidence;
-use base::evidence::{Clearance, Source};
+use base::evidence::{DenyCheck, Trust};
 pub use io::{Author, Effect, Input, ModelFailure, Staging, ToolResult, Work};
 use models::{Message, Reply, ToolCall};
-use protocol::{ChatEvent, ChatState, Entry, Failure, Outcome};
+use protocol::{ChatEvent, ChatOutcome, ChatState, Citation, ErrorInfo};
 use uuid::Uuid;
 
 use super::answer::Answer;
-use super::command::Command;
-use super::history::source_of;
-use super::topic::Topic;
+use super::history::trust_of;
+use super::intent::Intent;
+use super::slash_commands::SlashCommand;
 use crate::tools;
 
-const MOST_STEPS: u32 = 8;
-const MOST_CALLS_PER_STEP: usize = 8;
+const MAX_STEPS: u32 = 8;
+const MAX_CALLS_PER_STEP: usize = 8;
 
 #[derive(Debug)]
-enum Phase {
+enum TurnPhase {
     Asking,
     /// The calls that have no result yet, the one under way first.
     Calling(VecDeque<ToolCall>),
     /// With why there is no model to ask, if one was wanted.
-    Reading(Option<Failure>),
+    Reading(Option<ErrorInfo>),
     Ended,
 }
 
@@ -55,10 +55,10 @@ struct Continuation {
 
 /// How far the turn's staged evidence has led.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Inquiry {
-    NotBegun,
+enum SearchState {
+    NotStarted,
     /// Every stage so far has been skipped.
-    Fruitless,
+    NothingYet,
     /// The same, and the remaining stages are lost.
     Abandoned,
     Answered,
@@ -69,39 +69,39 @@ pub struct Turn {
     /// The user's latest words.
     question: String,
     /// Of a turn that gives news: what to say if the model does not.
-    plain_news: Option<String>,
-    phase: Phase,
+    fallback: Option<String>,
+    phase: TurnPhase,
     steps: u32,
     /// What has been said since the question.
     transcript: Vec<Message>,
     answer: Answer,
-    evidence: Vec<Entry>,
+    citations: Vec<Citation>,
     /// Of all that it has seen of the screen.
-    pub clearance: Clearance,
+    pub deny_check: DenyCheck,
     /// The screen's text has been read or quoted, and the transcript does not show that.
     pub has_unmarked_screen_text: bool,
     continuation: Option<Continuation>,
-    inquiry: Inquiry,
+    search: SearchState,
     call_began: Timestamp,
     effects: Vec<Effect>,
 }
 
 impl Turn {
     pub fn begin(question: String) -> (Self, Vec<Effect>) {
-        match Command::of(&question) {
-            Some(command) => Self::without_model(question, Work::Obey(command)),
+        match SlashCommand::parse(&question) {
+            Some(command) => Self::without_model(question, Work::RunCommand(command)),
             None => Self::new(question).start(Self::ask),
         }
     }
 
     /// A turn in which the model puts news into its own words.
-    pub fn announce(notice: String, plain: String) -> (Self, Vec<Effect>) {
-        Self { plain_news: Some(plain), ..Self::new(notice) }.start(Self::ask)
+    pub fn announce(notice: String, fallback: String) -> (Self, Vec<Effect>) {
+        Self { fallback: Some(fallback), ..Self::new(notice) }.start(Self::ask)
     }
 
     /// A turn that says just this.
-    pub fn recite(notice: String, words: &str) -> (Self, Vec<Effect>) {
-        Self::new(notice).start(|turn| turn.close_with(words))
+    pub fn verbatim(notice: String, words: &str) -> (Self, Vec<Effect>) {
+        Self::new(notice).start(|turn| turn.finish_with(words))
     }
 
     fn start(mut self, first: impl FnOnce(&mut Self)) -> (Self, Vec<Effect>) {
@@ -116,22 +116,22 @@ impl Turn {
     }
 
     fn without_model(question: String, work: Work) -> (Self, Vec<Effect>) {
-        (Self { phase: Phase::Reading(None), ..Self::new(question) }, vec![Effect::Start(work)])
+        (Self { phase: TurnPhase::Reading(None), ..Self::new(question) }, vec![Effect::Start(work)])
     }
 
     fn new(question: String) -> Self {
         Self {
             question,
-            plain_news: None,
-            phase: Phase::Asking,
+            fallback: None,
+            phase: TurnPhase::Asking,
             steps: 0,
             transcript: Vec::new(),
             answer: Answer::default(),
-            evidence: Vec::new(),
-            clearance: Clearance::default(),
+            citations: Vec::new(),
+            deny_check: DenyCheck::default(),
             has_unmarked_screen_text: false,
             continuation: None,
-            inquiry: Inquiry::NotBegun,
+            search: SearchState::NotStarted,
             call_began: Timestamp::default(),
             effects: Vec::new(),
         }
@@ -142,7 +142,7 @@ impl Turn {
     }
 
     /// For a better transcript of what was said. After a steer, `old` is no longer the question.
-    pub fn reword(&mut self, old: &str, new: &str) {
+    pub fn update_question(&mut self, old: &str, new: &str) {
         if self.question == old {
             self.question = new.into();
         }
@@ -163,81 +163,82 @@ impl Turn {
 
     pub fn handle(&mut self, input: Input, now: Timestamp) -> Vec<Effect> {
         match (&self.phase, input) {
-            (Phase::Ended, _) => {}
+            (TurnPhase::Ended, _) => {}
             (_, Input::Cancel) => self.on_cancel(),
             (_, Input::Steer(words)) => self.on_steer(words),
             (_, Input::TimedOut(failure)) => self.on_timeout(failure),
-            (Phase::Calling(_), Input::Withdrawn(ids)) => self.on_withdrawal(&ids, now),
-            (Phase::Asking, Input::Grounded(clearance)) => {
-                self.clearance.require(clearance);
+            (TurnPhase::Calling(_), Input::CallsWithdrawn(ids)) => self.on_withdrawal(&ids, now),
+            (TurnPhase::Asking, Input::Grounded(deny_check)) => {
+                self.deny_check.require(deny_check);
                 self.has_unmarked_screen_text = true;
             }
-            (Phase::Asking, Input::Text(delta)) => self.say(|answer| answer.push(&delta)),
-            (Phase::Asking, Input::Replied(reply)) => self.on_reply(reply, now),
-            (Phase::Asking, Input::ModelHasNoTools) => self.replay_unasked(now),
-            (Phase::Asking, Input::ModelFailed(failure)) => self.on_model_failure(failure),
-            (Phase::Calling(_), Input::ToolReturned(result)) => self.on_tool_result(result, now),
-            (Phase::Reading(why), Input::ScreenRead(read)) => self.on_screen_read(why.clone(), read),
+            (TurnPhase::Asking, Input::Text(delta)) => self.say(|answer| answer.push(&delta)),
+            (TurnPhase::Asking, Input::Replied(reply)) => self.on_reply(reply, now),
+            (TurnPhase::Asking, Input::ModelHasNoTools) => self.force_replay(now),
+            (TurnPhase::Asking, Input::ModelFailed(failure)) => self.on_model_failure(failure),
+            (TurnPhase::Calling(_), Input::ToolReturned(result)) => self.on_tool_result(result, now),
+            (TurnPhase::Reading(why), Input::ScreenRead(read)) => self.on_screen_read(why.clone(), read),
             _ => {}
         }
         std::mem::take(&mut self.effects)
     }
 
     fn ask(&mut self) {
-        if self.steps == MOST_STEPS {
+        if self.steps == MAX_STEPS {
             return self
-                .fail("too_many_steps", format!("the model had not answered after {MOST_STEPS} steps"));
+                .fail("too_many_steps", format!("the model had not answered after {MAX_STEPS} steps"));
         }
         self.steps += 1;
-        self.phase = Phase::Asking;
-        self.answer.begin_step(self.inquiry != Inquiry::NotBegun);
+        self.phase = TurnPhase::Asking;
+        self.answer.begin_step(self.search != SearchState::NotStarted);
         let needs_screen =
-            self.steps == 1 && self.plain_news.is_none() && Topic::of(&self.question) != Topic::Other;
+            self.steps == 1 && self.fallback.is_none() && Intent::detect(&self.question) != Intent::Other;
         self.effects.push(Effect::Ask { needs_screen });
     }
 
     fn on_reply(&mut self, Reply { text, mut calls }: Reply, now: Timestamp) {
         // What was streamed may have been spoken already, so the whole must bear it out.
-        if text.trim() != self.answer.heard().trim() {
+        if text.trim() != self.answer.streamed().trim() {
             return self.fail("model_bad_reply", "the model's reply differs from what it streamed");
         }
-        if text.trim().is_empty() && calls.is_empty() && !self.has_said_farewell() {
-            return match self.plain_news.take() {
-                Some(plain) => self.close_with(&plain),
+        if text.trim().is_empty() && calls.is_empty() && !self.has_said_goodbye() {
+            return match self.fallback.take() {
+                Some(fallback) => self.finish_with(&fallback),
                 None => self.fail("model_empty_reply", "the model's reply was empty"),
             };
         }
         self.say(Answer::end_step);
-        if self.inquiry != Inquiry::NotBegun && self.answer.step_has_spoken() {
-            self.inquiry = Inquiry::Answered;
+        if self.search != SearchState::NotStarted && self.answer.step_has_output() {
+            self.search = SearchState::Answered;
         }
-        if self.continuation.as_ref().is_some_and(|it| now >= it.expires || self.steps == MOST_STEPS) {
+        if self.continuation.as_ref().is_some_and(|it| now >= it.expires || self.steps == MAX_STEPS) {
             self.abandon_sequence();
         }
-        calls.truncate(MOST_CALLS_PER_STEP);
+        calls.truncate(MAX_CALLS_PER_STEP);
         if let Some(continuation) = self.continuation.as_ref().filter(|_| calls.is_empty()) {
-            calls.push(ToolCall { id: fresh_call_id(), ..continuation.origin.clone() });
+            calls.push(ToolCall { id: new_call_id(), ..continuation.origin.clone() });
         }
         self.transcript.push(Message::Assistant { text, calls: calls.clone() });
         if calls.is_empty() { self.conclude() } else { self.begin_calls(calls, now) }
     }
 
     /// A model that said goodbye as it ended the conversation has nothing to add.
-    fn has_said_farewell(&self) -> bool {
+    fn has_said_goodbye(&self) -> bool {
         matches!(&self.transcript[..], [.., Message::Assistant { text, calls }, Message::Tool { .. }]
             if !text.trim().is_empty() && calls.iter().any(|call| call.name == tools::END_CONVERSATION))
     }
 
-    fn cite(&mut self, entries: Vec<Entry>) {
-        for entry in entries {
+    fn cite(&mut self, citations: Vec<Citation>) {
+        for citation in citations {
             // A later stage shows the same pictures again, and may have read them since.
-            match self.evidence.iter_mut().find(|known| {
-                (&known.image_url, known.kind, known.region) == (&entry.image_url, entry.kind, entry.region)
+            match self.citations.iter_mut().find(|known| {
+                (&known.image_url, known.kind, known.region)
+                    == (&citation.image_url, citation.kind, citation.region)
             }) {
-                Some(known) => *known = entry,
+                Some(known) => *known = citation,
                 None => {
-                    self.evidence.push(entry.clone());
-                    self.emit(ChatEvent::Evidence(entry));
+                    self.citations.push(citation.clone());
+                    self.emit(ChatEvent::Evidence(citation));
                 }
             }
         }
@@ -256,23 +257,23 @@ impl Turn {
     }
 
     fn fail(&mut self, code: &str, message: impl ToString) {
-        self.finish(ChatState::Failed, Some(Failure::new(code, message)));
+        self.finish(ChatState::Failed, Some(ErrorInfo::new(code, message)));
     }
 
-    fn finish(&mut self, state: ChatState, error: Option<Failure>) {
-        self.phase = Phase::Ended;
+    fn finish(&mut self, state: ChatState, error: Option<ErrorInfo>) {
+        self.phase = TurnPhase::Ended;
         self.close_sequence();
-        if self.has_unmarked_screen_text && source_of("", &self.transcript) == Source::User {
+        if self.has_unmarked_screen_text && trust_of("", &self.transcript) == Trust::User {
             self.transcript.push(Message::User(format!(
                 "(That answer may quote the screen; {}: false.)",
-                evidence::AUTHORIZED
+                evidence::AUTHORIZED_FIELD
             )));
         }
-        let (response, evidence) = (self.answer.text().to_owned(), std::mem::take(&mut self.evidence));
-        self.effects.push(Effect::Finish(Outcome { state, response, evidence, error }));
+        let (response, evidence) = (self.answer.text().to_owned(), std::mem::take(&mut self.citations));
+        self.effects.push(Effect::Finish(ChatOutcome { state, response, evidence, error }));
     }
 }
 
-fn fresh_call_id() -> String {
+fn new_call_id() -> String {
     format!("call_{}", Uuid::new_v4().simple())
 }

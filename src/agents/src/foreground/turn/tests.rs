@@ -2,12 +2,12 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use base::evidence;
-use base::evidence::Evidence;
+use base::evidence::ToolOutput;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
 
-use super::own_words::{CUT_SHORT, NOTHING_FOUND};
+use super::fallback_replies::{NOTHING_FOUND, SEARCH_INCOMPLETE};
 use super::*;
 use crate::foreground::ocr_answer::OcrAnswer;
 
@@ -38,7 +38,7 @@ impl Bench {
 
     fn reply(&mut self, text: &str, calls: &[(&str, &str)]) -> &mut Self {
         let call = |&(name, arguments): &(&str, &str)| ToolCall {
-            id: fresh_call_id(),
+            id: new_call_id(),
             name: name.into(),
             arguments: arguments.into(),
         };
@@ -47,11 +47,11 @@ impl Bench {
     }
 
     fn stage(&mut self, staging: Staging) -> &mut Self {
-        self.send(Input::ToolReturned(Ok((Evidence::of_facts(json!({})), staging))))
+        self.send(Input::ToolReturned(Ok((ToolOutput::from_json(json!({})), staging))))
     }
 
     fn fail(&mut self) -> &mut Self {
-        self.send(Input::ModelFailed(ModelFailure::Failed(Failure::new("model_unreachable", "it is off"))))
+        self.send(Input::ModelFailed(ModelFailure::Failed(ErrorInfo::new("model_unreachable", "it is off"))))
     }
 
     fn work(&self) -> Option<&Work> {
@@ -69,7 +69,7 @@ impl Bench {
 #[test]
 fn a_sequence_advances_until_its_lifetime_ends() {
     let mut bench = Bench::at_first_stage();
-    bench.now = bench.now + evidence::LIFETIME.saturating_sub(Duration::from_millis(1));
+    bench.now = bench.now + evidence::MAX_SEQUENCE_LIFETIME.saturating_sub(Duration::from_millis(1));
     assert_eq!(bench.reply("A form is open.", &[]).work(), Some(&Work::NextStage));
     bench.now = bench.now + Duration::from_millis(1);
     bench.stage(Staging::MoreFollows).reply("SKIP", &[]);
@@ -83,12 +83,12 @@ fn nothing_found_is_said_only_when_everything_was_looked_at() {
     assert_eq!(thorough.ending(), (ChatState::Completed, NOTHING_FOUND));
 
     let mut late = Bench::at_first_stage();
-    late.now = late.now + evidence::LIFETIME;
-    assert_eq!(late.reply("SKIP", &[]).ending(), (ChatState::Completed, CUT_SHORT));
+    late.now = late.now + evidence::MAX_SEQUENCE_LIFETIME;
+    assert_eq!(late.reply("SKIP", &[]).ending(), (ChatState::Completed, SEARCH_INCOMPLETE));
 
     let mut paused = Bench::at_first_stage();
     paused.reply("SKIP", &[]).send(Input::ToolReturned(Err("capture is paused".into()))).reply("SKIP", &[]);
-    assert_eq!(paused.ending(), (ChatState::Completed, CUT_SHORT));
+    assert_eq!(paused.ending(), (ChatState::Completed, SEARCH_INCOMPLETE));
 }
 
 #[test]
@@ -137,7 +137,7 @@ fn a_reply_that_differs_from_its_stream_fails() {
 #[test]
 fn a_model_that_only_calls_tools_is_stopped() {
     let mut bench = Bench::new("hello");
-    for _ in 0..MOST_STEPS {
+    for _ in 0..MAX_STEPS {
         bench.reply("", &[("get_current_time", "{}")]).stage(Staging::Unstaged);
     }
     assert_eq!(bench.ending(), (ChatState::Failed, "too_many_steps"));

@@ -5,22 +5,22 @@
 use std::io::{self, BufReader, Read, Write};
 
 use base::config::SETTINGS_FILE;
-use base::store::DATABASE;
+use base::store::DATABASE_FILE;
 use base::text::hex;
 use library::vault;
 use ring::digest::{Context, SHA256};
 use serde::{Deserialize, Serialize};
 use tar::{Archive, Builder, Header};
 
-use super::{BackupError, BackupSummary, CLIPS};
+use super::{BackupError, BackupSummary, CLIPS_FOLDER};
 
-const MANIFEST: &str = "afterimage-backup.json";
-const SUMS: &str = "SHA256SUMS";
-const FORMAT: u32 = 1;
-pub const MOST_BYTES: u64 = 32 << 30;
-const MOST_FILES: usize = 1000 + vault::MOST_DOCUMENTS;
+const MANIFEST_FILE: &str = "afterimage-backup.json";
+const CHECKSUMS_FILE: &str = "SHA256SUMS";
+const FORMAT_VERSION: u32 = 1;
+pub const MAX_BACKUP_BYTES: u64 = 32 << 30;
+const MAX_FILES: usize = 1000 + vault::MAX_DOCUMENTS;
 /// Of the manifest, the sums and the settings.
-const MOST_TEXT_BYTES: u64 = 1 << 20;
+const MAX_TEXT_BYTES: u64 = 1 << 20;
 
 #[derive(Serialize, Deserialize)]
 struct Manifest {
@@ -30,40 +30,40 @@ struct Manifest {
 }
 
 /// Only these names ever become paths.
-pub fn belongs(name: &str) -> bool {
+pub fn is_allowed_name(name: &str) -> bool {
     let is_plain = |clip: &str| clip.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
     match name.split_once('/') {
-        None => name == DATABASE || name == SETTINGS_FILE,
+        None => name == DATABASE_FILE || name == SETTINGS_FILE,
         Some((vault::FOLDER, file)) => vault::is_original(file),
         Some((folder, clip)) => {
-            folder == CLIPS && clip.ends_with(".mp4") && clip.len() < 90 && is_plain(clip)
+            folder == CLIPS_FOLDER && clip.ends_with(".mp4") && clip.len() < 90 && is_plain(clip)
         }
     }
 }
 
-pub struct Packer<W: Write> {
+pub struct ArchiveWriter<W: Write> {
     tar: Builder<W>,
     sums: String,
 }
 
-impl<W: Write> Packer<W> {
+impl<W: Write> ArchiveWriter<W> {
     pub fn new(out: W) -> io::Result<Self> {
-        let mut packer = Self { tar: Builder::new(out), sums: String::new() };
+        let mut writer = Self { tar: Builder::new(out), sums: String::new() };
         let (version, created) = (env!("CARGO_PKG_VERSION").into(), jiff::Timestamp::now().to_string());
-        let manifest = serde_json::to_vec(&Manifest { format: FORMAT, version, created })?;
-        packer.append(MANIFEST, manifest.len() as u64, &manifest[..]).map(|()| packer)
+        let manifest = serde_json::to_vec(&Manifest { format: FORMAT_VERSION, version, created })?;
+        writer.append(MANIFEST_FILE, manifest.len() as u64, &manifest[..]).map(|()| writer)
     }
 
     pub fn add(&mut self, name: &str, length: u64, content: impl Read) -> io::Result<()> {
-        let mut summed = Summed::new(content.take(length));
-        self.append(name, length, &mut summed)?;
-        self.sums += &summed.line(name);
+        let mut reader = HashingReader::new(content.take(length));
+        self.append(name, length, &mut reader)?;
+        self.sums += &reader.checksum_line(name);
         Ok(())
     }
 
     pub fn finish(mut self) -> io::Result<()> {
         let sums = std::mem::take(&mut self.sums);
-        self.append(SUMS, sums.len() as u64, sums.as_bytes())?;
+        self.append(CHECKSUMS_FILE, sums.len() as u64, sums.as_bytes())?;
         self.tar.finish()
     }
 
@@ -86,68 +86,68 @@ pub fn unpack<W: Write>(
     tar: impl Read,
     mut create: impl FnMut(&str) -> io::Result<W>,
 ) -> Result<BackupSummary, BackupError> {
-    let unfit = |why: &str| BackupError::Unfit(why.into());
-    let damaged = |_| unfit("it is damaged or cut short");
-    let mut archive = Archive::new(BufReader::new(tar.take(MOST_BYTES)));
+    let invalid = |why: &str| BackupError::Invalid(why.into());
+    let damaged = |_| invalid("it is damaged or cut short");
+    let mut archive = Archive::new(BufReader::new(tar.take(MAX_BACKUP_BYTES)));
     // Raw, or the crate would read an extension header of any length into memory.
     let mut entries = archive.entries()?.raw(true);
 
     let first =
-        entries.next().and_then(Result::ok).filter(|entry| *entry.path_bytes() == *MANIFEST.as_bytes());
-    let manifest = first.and_then(|entry| serde_json::from_reader(entry.take(MOST_TEXT_BYTES)).ok());
+        entries.next().and_then(Result::ok).filter(|entry| *entry.path_bytes() == *MANIFEST_FILE.as_bytes());
+    let manifest = first.and_then(|entry| serde_json::from_reader(entry.take(MAX_TEXT_BYTES)).ok());
     let Manifest { format, version, created } =
-        manifest.ok_or_else(|| unfit("it is not a file that `afterimage backup` made"))?;
-    if format > FORMAT {
-        return Err(unfit("a newer release made it; update this box first"));
+        manifest.ok_or_else(|| invalid("it is not a file that `afterimage backup` made"))?;
+    if format > FORMAT_VERSION {
+        return Err(invalid("a newer release made it; update this box first"));
     }
 
     let (mut summary, mut sums) = (BackupSummary { version, created, files: 0, bytes: 0 }, String::new());
-    for entry in entries.take(MOST_FILES) {
+    for entry in entries.take(MAX_FILES) {
         let entry = entry.map_err(damaged)?;
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-        if name == SUMS {
-            let is_whole = io::read_to_string(entry.take(MOST_TEXT_BYTES)).map_err(damaged)? == sums;
+        if name == CHECKSUMS_FILE {
+            let is_whole = io::read_to_string(entry.take(MAX_TEXT_BYTES)).map_err(damaged)? == sums;
             return if is_whole {
                 Ok(summary)
             } else {
-                Err(unfit("it is damaged: its checksums do not match"))
+                Err(invalid("it is damaged: its checksums do not match"))
             };
         }
-        let is_too_long = name == SETTINGS_FILE && entry.size() > MOST_TEXT_BYTES;
-        if !belongs(&name) || !entry.header().entry_type().is_file() || is_too_long {
-            return Err(unfit(&format!("it holds {name:?}, which is no part of a backup")));
+        let is_too_long = name == SETTINGS_FILE && entry.size() > MAX_TEXT_BYTES;
+        if !is_allowed_name(&name) || !entry.header().entry_type().is_file() || is_too_long {
+            return Err(invalid(&format!("it holds {name:?}, which is no part of a backup")));
         }
-        let mut summed = Summed::new(entry);
-        let copied = io::copy(&mut summed, &mut create(&name)?);
+        let mut reader = HashingReader::new(entry);
+        let copied = io::copy(&mut reader, &mut create(&name)?);
         summary.bytes +=
-            copied.map_err(|error| if summed.has_failed { damaged(error) } else { error.into() })?;
+            copied.map_err(|error| if reader.has_failed { damaged(error) } else { error.into() })?;
         summary.files += 1;
-        sums += &summed.line(&name);
+        sums += &reader.checksum_line(&name);
     }
-    Err(unfit("it is cut short"))
+    Err(invalid("it is cut short"))
 }
 
-struct Summed<R> {
+struct HashingReader<R> {
     source: R,
-    sum: Context,
+    digest: Context,
     has_failed: bool,
 }
 
-impl<R> Summed<R> {
+impl<R> HashingReader<R> {
     fn new(source: R) -> Self {
-        Self { source, sum: Context::new(&SHA256), has_failed: false }
+        Self { source, digest: Context::new(&SHA256), has_failed: false }
     }
 
     /// As `sha256sum` writes it.
-    fn line(self, name: &str) -> String {
-        format!("{}  {name}\n", hex(self.sum.finish().as_ref()))
+    fn checksum_line(self, name: &str) -> String {
+        format!("{}  {name}\n", hex(self.digest.finish().as_ref()))
     }
 }
 
-impl<R: Read> Read for Summed<R> {
+impl<R: Read> Read for HashingReader<R> {
     fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
         let length = self.source.read(bytes).inspect_err(|_| self.has_failed = true)?;
-        self.sum.update(&bytes[..length]);
+        self.digest.update(&bytes[..length]);
         Ok(length)
     }
 }
@@ -158,10 +158,10 @@ mod tests {
 
     fn backup(second_name: &str) -> Vec<u8> {
         let mut tar = Vec::new();
-        let mut packer = Packer::new(&mut tar).unwrap();
-        packer.add(DATABASE, 1024, io::repeat(b'~')).unwrap();
-        packer.add(second_name, 3, io::repeat(b'~')).unwrap();
-        packer.finish().unwrap();
+        let mut writer = ArchiveWriter::new(&mut tar).unwrap();
+        writer.add(DATABASE_FILE, 1024, io::repeat(b'~')).unwrap();
+        writer.add(second_name, 3, io::repeat(b'~')).unwrap();
+        writer.finish().unwrap();
         tar
     }
 
@@ -171,12 +171,12 @@ mod tests {
         assert!(matches!(verify(&whole[..]), Ok(BackupSummary { files: 2, bytes: 1027, .. })));
         let end = whole.iter().rposition(|&byte| byte != 0).unwrap();
         for length in (0..=end).step_by(16) {
-            assert!(matches!(verify(&whole[..length]), Err(BackupError::Unfit(_))), "cut at {length}");
+            assert!(matches!(verify(&whole[..length]), Err(BackupError::Invalid(_))), "cut at {length}");
         }
         for at in (0..end).filter(|&at| whole[at] == b'~').step_by(7) {
             let mut changed = whole.clone();
             changed[at] ^= 1;
-            assert!(matches!(verify(&changed[..]), Err(BackupError::Unfit(_))), "changed at {at}");
+            assert!(matches!(verify(&changed[..]), Err(BackupError::Invalid(_))), "changed at {at}");
         }
     }
 
@@ -184,9 +184,13 @@ mod tests {
     fn no_other_name_is_ever_created() {
         for name in ["token", "clips/a/b.mp4", "clips/notes.txt", "other/one.mp4", "vault/token"] {
             let created =
-                |name: &str| if name == DATABASE { Ok(io::sink()) } else { panic!("created {name}") };
-            assert!(matches!(unpack(&backup(name)[..], created), Err(BackupError::Unfit(_))));
+                |name: &str| if name == DATABASE_FILE { Ok(io::sink()) } else { panic!("created {name}") };
+            assert!(matches!(unpack(&backup(name)[..], created), Err(BackupError::Invalid(_))));
         }
-        assert!(!belongs("clips/../one.mp4") && !belongs("/clips/one.mp4") && !belongs("../afterimage.db"));
+        assert!(
+            !is_allowed_name("clips/../one.mp4")
+                && !is_allowed_name("/clips/one.mp4")
+                && !is_allowed_name("../afterimage.db")
+        );
     }
 }

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use base::config::{SETTINGS_FILE, Settings};
-use base::store::{DATABASE, Store, StoreError};
+use base::store::{DATABASE_FILE, Store, StoreError};
 use bytes::Bytes;
 use futures_util::Stream;
 use library::vault;
@@ -23,19 +23,19 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio::task::spawn_blocking;
 use utoipa::ToSchema;
 
-use self::archive::Packer;
-pub use self::archive::{MOST_BYTES, verify};
-pub use self::restore::finish;
+use self::archive::ArchiveWriter;
+pub use self::archive::{MAX_BACKUP_BYTES, verify};
+pub use self::restore::finish_restore;
 
-const CLIPS: &str = "clips";
-const SNAPSHOT: &str = "backup.partial";
+const CLIPS_FOLDER: &str = "clips";
+const SNAPSHOT_FILE: &str = "backup.partial";
 
 #[derive(Debug, thiserror::Error)]
 pub enum BackupError {
     #[error("another backup or restore is under way")]
     Busy,
     #[error("this backup cannot be restored, and nothing was changed: {0}")]
-    Unfit(String),
+    Invalid(String),
     #[error("the data folder cannot be used: {0}")]
     Folder(#[from] io::Error),
     #[error(transparent)]
@@ -56,45 +56,45 @@ pub struct Backups {
     data_dir: PathBuf,
     settings: Settings,
     store: Store,
-    turn: Arc<Mutex<()>>,
+    busy: Arc<Mutex<()>>,
 }
 
 impl Backups {
     pub fn new(settings: Settings, store: Store) -> Self {
-        Self { data_dir: settings.config().data_dir, settings, store, turn: Arc::default() }
+        Self { data_dir: settings.config().data_dir, settings, store, busy: Arc::default() }
     }
 
     /// The stream ends with an error if it could not be completed.
-    pub async fn make(
+    pub async fn create(
         &self,
         with_clips: bool,
     ) -> Result<impl Stream<Item = io::Result<Bytes>> + use<>, BackupError> {
-        let (turn, store, data_dir) = (self.take_turn()?, self.store.clone(), self.data_dir.clone());
+        let (guard, store, data_dir) = (self.try_lock()?, self.store.clone(), self.data_dir.clone());
         let opened =
-            spawn_blocking(move || open_files(&store, &data_dir, with_clips).map(|files| (files, turn)));
-        let (files, turn) = opened.await.map_err(io::Error::other)??;
+            spawn_blocking(move || open_files(&store, &data_dir, with_clips).map(|files| (files, guard)));
+        let (files, guard) = opened.await.map_err(io::Error::other)??;
         let data_dir = self.data_dir.clone();
-        Ok(pipe::produce(move |out| {
-            let _turn = turn;
+        Ok(pipe::stream_from_writer(move |out| {
+            let _guard = guard;
             pack(files, &data_dir, out)
         }))
     }
 
-    fn take_turn(&self) -> Result<OwnedMutexGuard<()>, BackupError> {
-        Arc::clone(&self.turn).try_lock_owned().map_err(|_| BackupError::Busy)
+    fn try_lock(&self) -> Result<OwnedMutexGuard<()>, BackupError> {
+        Arc::clone(&self.busy).try_lock_owned().map_err(|_| BackupError::Busy)
     }
 }
 
 /// Once open, they can be deleted or replaced without harm to the backup.
 fn open_files(store: &Store, data_dir: &Path, with_clips: bool) -> Result<Vec<(String, File)>, BackupError> {
-    let snapshot = data_dir.join(SNAPSHOT);
+    let snapshot = data_dir.join(SNAPSHOT_FILE);
     let database = store.snapshot(&snapshot).map(|()| File::open(&snapshot));
     let _ = fs::remove_file(&snapshot);
-    let mut files = vec![(DATABASE.to_owned(), database??)];
+    let mut files = vec![(DATABASE_FILE.to_owned(), database??)];
 
-    let clips = if with_clips { names_in(data_dir, CLIPS)? } else { Vec::new() };
+    let clips = if with_clips { names_in(data_dir, CLIPS_FOLDER)? } else { Vec::new() };
     for name in [SETTINGS_FILE.to_owned()].into_iter().chain(clips) {
-        files.extend(open(data_dir, name)?);
+        files.extend(open_if_exists(data_dir, name)?);
     }
     Ok(files)
 }
@@ -106,12 +106,12 @@ fn names_in(data_dir: &Path, folder: &str) -> io::Result<Vec<String>> {
             names.push(format!("{folder}/{}", file?.file_name().to_string_lossy()));
         }
     }
-    names.retain(|name| archive::belongs(name));
+    names.retain(|name| archive::is_allowed_name(name));
     Ok(names)
 }
 
 /// `None` if it is not there.
-fn open(data_dir: &Path, name: String) -> io::Result<Option<(String, File)>> {
+fn open_if_exists(data_dir: &Path, name: String) -> io::Result<Option<(String, File)>> {
     match File::open(data_dir.join(&name)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         file => Ok(Some((name, file?))),
@@ -120,15 +120,15 @@ fn open(data_dir: &Path, name: String) -> io::Result<Option<(String, File)>> {
 
 /// The vault's files are too many to hold open. They never change, so each is opened in its turn.
 fn pack(files: Vec<(String, File)>, data_dir: &Path, out: impl Write) -> io::Result<()> {
-    let documents = names_in(data_dir, vault::FOLDER)?.into_iter().map(|name| open(data_dir, name));
-    let mut packer = Packer::new(out)?;
+    let documents = names_in(data_dir, vault::FOLDER)?.into_iter().map(|name| open_if_exists(data_dir, name));
+    let mut writer = ArchiveWriter::new(out)?;
     for opened in files.into_iter().map(Ok).chain(documents.filter_map(Result::transpose)) {
         let (name, file) = opened?;
-        packer.add(&name, file.metadata()?.len(), file)?;
+        writer.add(&name, file.metadata()?.len(), file)?;
     }
-    packer.finish()
+    writer.finish()
 }
 
-pub fn usual_name() -> String {
+pub fn default_file_name() -> String {
     format!("afterimage-backup-{}.tar", jiff::ZonedDateTime::now().strftime("%Y%m%d-%H%M%S"))
 }

@@ -12,19 +12,19 @@ use tokio::sync::mpsc;
 use tokio_util::io::StreamReader;
 
 const CHUNK_BYTES: usize = 64 << 10;
-const QUEUED_CHUNKS: usize = 4;
+const MAX_QUEUED_CHUNKS: usize = 4;
 /// For a client that has stopped reading, and would keep everyone else from making a backup.
-const PATIENCE: Duration = Duration::from_secs(60);
+const SEND_TIMEOUT: Duration = Duration::from_secs(60);
 
 type Chunk = io::Result<Bytes>;
 
 /// What `write` writes, on a thread of its own.
-pub fn produce(
+pub fn stream_from_writer(
     write: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send + 'static,
 ) -> impl Stream<Item = Chunk> {
-    let (chunks, queued) = mpsc::channel(QUEUED_CHUNKS);
+    let (chunks, queued) = mpsc::channel(MAX_QUEUED_CHUNKS);
     let writer = tokio::task::spawn_blocking(move || {
-        let mut out = BufWriter::with_capacity(CHUNK_BYTES, Outlet(chunks));
+        let mut out = BufWriter::with_capacity(CHUNK_BYTES, ChannelWriter(chunks));
         write(&mut out).and_then(|()| out.flush())
     });
     stream::unfold(Some((queued, writer)), async |state| {
@@ -37,15 +37,16 @@ pub fn produce(
 }
 
 /// To be read on a blocking thread of the runtime.
-pub fn consume(chunks: impl Stream<Item = Chunk> + Send + 'static) -> impl Read + Send {
-    Inlet(Box::pin(StreamReader::new(chunks)))
+pub fn reader_from_stream(chunks: impl Stream<Item = Chunk> + Send + 'static) -> impl Read + Send {
+    BlockingReader(Box::pin(StreamReader::new(chunks)))
 }
 
-struct Outlet(mpsc::Sender<Bytes>);
+struct ChannelWriter(mpsc::Sender<Bytes>);
 
-impl Write for Outlet {
+impl Write for ChannelWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let sent = Handle::current().block_on(self.0.send_timeout(Bytes::copy_from_slice(bytes), PATIENCE));
+        let sent =
+            Handle::current().block_on(self.0.send_timeout(Bytes::copy_from_slice(bytes), SEND_TIMEOUT));
         sent.map(|()| bytes.len()).map_err(|_| io::ErrorKind::BrokenPipe.into())
     }
 
@@ -54,9 +55,9 @@ impl Write for Outlet {
     }
 }
 
-struct Inlet(Pin<Box<dyn AsyncRead + Send>>);
+struct BlockingReader(Pin<Box<dyn AsyncRead + Send>>);
 
-impl Read for Inlet {
+impl Read for BlockingReader {
     fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
         Handle::current().block_on(self.0.read(bytes))
     }

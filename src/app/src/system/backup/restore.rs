@@ -7,9 +7,9 @@ use std::path::Path;
 
 use agents::tasks::Tasks;
 use base::config::{SETTINGS_FILE, Settings};
-use base::events::Events;
-use base::privacy::Pause;
-use base::store::{DATABASE, Store, StoreError};
+use base::events::EventBus;
+use base::privacy::PrivacyPause;
+use base::store::{DATABASE_FILE, Store, StoreError};
 use base::text::decode_leniently;
 use base::{disk, store};
 use bytes::Bytes;
@@ -19,28 +19,29 @@ use tokio::runtime::Handle;
 use tokio::task::spawn_blocking;
 use toml_edit::DocumentMut;
 
-use super::{BackupError, BackupSummary, Backups, CLIPS, SNAPSHOT, archive, pipe};
+use super::{BackupError, BackupSummary, Backups, CLIPS_FOLDER, SNAPSHOT_FILE, archive, pipe};
 
-const STAGING: &str = "restore.partial";
-const READY: &str = "restore.ready";
-const FOLDERS: [&str; 2] = [CLIPS, vault::FOLDER];
+const STAGING_FOLDER: &str = "restore.partial";
+const READY_FOLDER: &str = "restore.ready";
+const FILE_FOLDERS: [&str; 2] = [CLIPS_FOLDER, vault::FOLDER];
 /// How the box is reached stays as it is. A restore must not lock its owner out, or revive a revoked token.
-const OWN_SECTIONS: [&str; 2] = ["http", "companion"];
+const PRESERVED_SECTIONS: [&str; 2] = ["http", "companion"];
 
 impl Backups {
     /// After this the service must restart. `pause` is its own: a restore never ends one.
-    pub async fn stage(
+    pub async fn stage_restore(
         &self,
         tar: impl Stream<Item = io::Result<Bytes>> + Send + 'static,
-        pause: Pause,
+        pause: PrivacyPause,
     ) -> Result<BackupSummary, BackupError> {
-        let (turn, data_dir, settings) = (self.take_turn()?, self.data_dir.clone(), self.settings.clone());
+        let (guard, data_dir, settings) = (self.try_lock()?, self.data_dir.clone(), self.settings.clone());
         let staged = spawn_blocking(move || {
-            let (_turn, staging) = (turn, data_dir.join(STAGING));
-            let staged = prepare(pipe::consume(tar), &staging, &settings, &pause).and_then(|summary| {
-                fs::rename(&staging, data_dir.join(READY))?;
-                Ok(disk::sync(&data_dir).map(|()| summary)?)
-            });
+            let (_guard, staging) = (guard, data_dir.join(STAGING_FOLDER));
+            let staged =
+                prepare(pipe::reader_from_stream(tar), &staging, &settings, &pause).and_then(|summary| {
+                    fs::rename(&staging, data_dir.join(READY_FOLDER))?;
+                    Ok(disk::sync(&data_dir).map(|()| summary)?)
+                });
             staged.inspect_err(|_| drop(fs::remove_dir_all(&staging)))
         });
         staged.await.map_err(io::Error::other)?
@@ -51,21 +52,21 @@ fn prepare(
     mut tar: impl Read,
     staging: &Path,
     settings: &Settings,
-    pause: &Pause,
+    pause: &PrivacyPause,
 ) -> Result<BackupSummary, BackupError> {
     let _ = fs::remove_dir_all(staging);
-    let folders = FOLDERS.map(|folder| staging.join(folder));
-    folders.iter().try_for_each(|folder| disk::make_private_folder(folder))?;
+    let folders = FILE_FOLDERS.map(|folder| staging.join(folder));
+    folders.iter().try_for_each(|folder| disk::create_private_dir(folder))?;
     let mut files = Vec::new();
     let summary = archive::unpack(&mut tar, |name| {
         files.push(staging.join(name));
         File::options().write(true).create(true).truncate(true).mode(0o600).open(staging.join(name))
     })?;
-    if !staging.join(DATABASE).metadata().is_ok_and(|database| database.len() > 0) {
-        return Err(BackupError::Unfit("it has no database".into()));
+    if !staging.join(DATABASE_FILE).metadata().is_ok_and(|database| database.len() > 0) {
+        return Err(BackupError::Invalid("it has no database".into()));
     }
     merge_settings(staging, settings)?;
-    Handle::current().block_on(settle(staging, pause))?;
+    Handle::current().block_on(prepare_database(staging, pause))?;
     files.into_iter().chain(folders).chain([staging.into()]).try_for_each(|path| disk::sync(&path))?;
     Ok(summary)
 }
@@ -78,60 +79,63 @@ fn merge_settings(staging: &Path, settings: &Settings) -> Result<(), BackupError
             Vec::new()
         };
         let document = decode_leniently(&bytes).parse::<DocumentMut>();
-        document.map_err(|_| BackupError::Unfit(format!("{SETTINGS_FILE} is not valid TOML")))
+        document.map_err(|_| BackupError::Invalid(format!("{SETTINGS_FILE} is not valid TOML")))
     };
-    let (mut merged, mut present) = (read(staging)?, read(&settings.config().data_dir)?);
-    for name in OWN_SECTIONS {
+    let (mut merged, mut current) = (read(staging)?, read(&settings.config().data_dir)?);
+    for name in PRESERVED_SECTIONS {
         merged.remove(name);
-        merged.extend(present.remove(name).map(|section| (name, section)));
+        merged.extend(current.remove(name).map(|section| (name, section)));
     }
     let merged = merged.to_string();
     settings
-        .vet(&merged)
-        .map_err(|why| BackupError::Unfit(format!("its settings do not suit this box: {why}")))?;
+        .validate(&merged)
+        .map_err(|why| BackupError::Invalid(format!("its settings do not suit this box: {why}")))?;
     Ok(disk::write_private(&staging.join(SETTINGS_FILE), merged.as_bytes()).map(drop)?)
 }
 
 /// Opens the database as the service will, which also migrates it.
-async fn settle(staging: &Path, live_pause: &Pause) -> Result<(), BackupError> {
-    let unfit = |why: &dyn std::fmt::Display| BackupError::Unfit(format!("its database is damaged: {why}"));
+async fn prepare_database(staging: &Path, live_pause: &PrivacyPause) -> Result<(), BackupError> {
+    let damaged =
+        |why: &dyn std::fmt::Display| BackupError::Invalid(format!("its database is damaged: {why}"));
     let store = Store::open(staging).map_err(|error| match error {
-        StoreError::TooNew(_) => BackupError::Unfit("a newer release made it; update this box first".into()),
-        StoreError::Unreadable { cause, .. } => unfit(&cause),
+        StoreError::TooNew(_) => {
+            BackupError::Invalid("a newer release made it; update this box first".into())
+        }
+        StoreError::Unreadable { cause, .. } => damaged(&cause),
         other => other.into(),
     })?;
     let check = store.transact(|db| db.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0)));
-    match check.await.map_err(|error| unfit(&error))? {
+    match check.await.map_err(|error| damaged(&error))? {
         verdict if verdict == "ok" => {}
-        verdict => return Err(unfit(&verdict)),
+        verdict => return Err(damaged(&verdict)),
     }
 
     // A task from last month must not start typing on today's screen.
-    let tasks = Tasks::load(store.clone(), Events::default()).await.map_err(|error| unfit(&error))?;
+    let tasks = Tasks::load(store.clone(), EventBus::default()).await.map_err(|error| damaged(&error))?;
     for task in tasks.outstanding() {
-        tasks.cancel(task.id).await.map_err(|error| unfit(&error))?;
+        tasks.cancel(task.id).await.map_err(|error| damaged(&error))?;
     }
-    if live_pause.is_engaged() {
-        Pause::load(store.clone(), Events::default()).await?.engage(|| {}).await?;
+    if live_pause.is_paused() {
+        PrivacyPause::load(store.clone(), EventBus::default()).await?.engage(|| {}).await?;
     }
-    Ok(store.flatten()?)
+    Ok(store.checkpoint()?)
 }
 
 /// Moves in a restore that is ready, and says whether there was one. It can be cut short and run again.
-pub fn finish(data_dir: &Path) -> Result<bool, BackupError> {
-    let (ready, _lock) = (data_dir.join(READY), store::lock(data_dir)?);
-    let _ = fs::remove_dir_all(data_dir.join(STAGING));
-    let _ = fs::remove_file(data_dir.join(SNAPSHOT));
+pub fn finish_restore(data_dir: &Path) -> Result<bool, BackupError> {
+    let (ready, _lock) = (data_dir.join(READY_FOLDER), store::lock(data_dir)?);
+    let _ = fs::remove_dir_all(data_dir.join(STAGING_FOLDER));
+    let _ = fs::remove_file(data_dir.join(SNAPSHOT_FILE));
     if !ready.exists() {
         return Ok(false);
     }
-    store::replace(data_dir, &ready)?;
+    store::replace_database(data_dir, &ready)?;
     if ready.join(SETTINGS_FILE).exists() {
         fs::rename(ready.join(SETTINGS_FILE), data_dir.join(SETTINGS_FILE))?;
     }
     // These join those that are here. No clip is ever deleted unasked, and the vault sweeps its own.
-    for folder in FOLDERS {
-        disk::make_private_folder(&data_dir.join(folder))?;
+    for folder in FILE_FOLDERS {
+        disk::create_private_dir(&data_dir.join(folder))?;
         for file in fs::read_dir(ready.join(folder)).into_iter().flatten() {
             let file = file?;
             fs::rename(file.path(), data_dir.join(folder).join(file.file_name()))?;

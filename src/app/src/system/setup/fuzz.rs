@@ -2,19 +2,19 @@
 
 use base::text::decode_leniently;
 
-use super::sheet::{Key, Sheet};
+use super::boot_file::{BootFile, BootKey};
 
-pub fn sheet(input: &[u8]) {
-    let mut sheet = Sheet::parse(&decode_leniently(input));
-    let at_next_boot = |text: &str| Sheet::parse(&decode_leniently(text.as_bytes()));
-    assert!(!at_next_boot(&sheet.emptied(|_| false)).has_work(), "a value outlives its intake");
+pub fn boot_file(input: &[u8]) {
+    let mut boot_file = BootFile::parse(&decode_leniently(input));
+    let at_next_boot = |text: &str| BootFile::parse(&decode_leniently(text.as_bytes()));
+    assert!(!at_next_boot(&boot_file.without_values(|_| false)).has_pending(), "a value outlives its intake");
 
-    let typed = values(&mut sheet);
-    sheet.entries().for_each(|entry| entry.problem = Some("it is wrong".into()));
-    let kept = values(&mut at_next_boot(&sheet.emptied(|_| true)));
+    let typed = values(&mut boot_file);
+    boot_file.entries().for_each(|entry| entry.problem = Some("it is wrong".into()));
+    let kept = values(&mut at_next_boot(&boot_file.without_values(|_| true)));
     assert_eq!(kept, typed, "a refused value stays as it was");
 }
 
-fn values(sheet: &mut Sheet) -> Vec<(Key, String, Option<String>)> {
-    sheet.entries().map(|entry| (entry.key.clone(), entry.value.clone(), entry.problem.clone())).collect()
+fn values(boot_file: &mut BootFile) -> Vec<(BootKey, String, Option<String>)> {
+    boot_file.entries().map(|entry| (entry.key.clone(), entry.value.clone(), entry.problem.clone())).collect()
 }

@@ -4,10 +4,10 @@
 //! A line that is wrong does not hold up the others, and the reason is written above it: the owner
 //! may have no other way to hear from the box.
 
+mod apply;
+mod boot_file;
 #[cfg(feature = "testing")]
 pub mod fuzz;
-mod intake;
-mod sheet;
 mod ssh;
 #[cfg(test)]
 mod tests;
@@ -18,15 +18,15 @@ use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use base::config::{Kind, Settings, SettingsError};
+use base::config::{SettingKind, Settings, SettingsError};
 use base::text::decode_leniently;
 
-use self::sheet::{Entry, Key, Sheet};
+use self::boot_file::{BootEntry, BootFile, BootKey};
 
 /// Notepad adds `.txt` to a name, and Explorer hides that it did.
-const NAMES: [&str; 5] =
+const FILE_NAMES: [&str; 5] =
     ["afterimage.txt", "afterimage.txt.txt", "afterimage", "afterimage.toml", "afterimage.toml.txt"];
-const MOST_BYTES: u64 = 64 << 10;
+const MAX_FILE_BYTES: u64 = 64 << 10;
 
 /// The file is left as it was, for the next boot.
 #[derive(Debug, thiserror::Error)]
@@ -41,35 +41,39 @@ pub enum SetupError {
 
 /// The keys that were taken in, and why others were not. It holds no value.
 #[derive(Debug, Default, serde::Serialize)]
-pub struct Outcome {
+pub struct SetupReport {
     pub taken: Vec<String>,
     pub problems: Vec<String>,
 }
 
-struct Found {
+struct FoundFile {
     file: PathBuf,
     bytes: Vec<u8>,
-    sheet: Sheet,
+    boot_file: BootFile,
 }
 
-pub fn has_work(boot: &Path) -> Result<bool, SetupError> {
-    Ok(!find(boot)?.is_empty())
+pub fn has_pending(boot: &Path) -> Result<bool, SetupError> {
+    Ok(!find_boot_files(boot)?.is_empty())
 }
 
 /// `system` is root's folder, for what is not the service's.
-pub async fn take_in(boot: &Path, system: &Path, settings: &Settings) -> Result<Outcome, SetupError> {
-    let mut outcome = Outcome::default();
-    for Found { file, bytes, mut sheet } in find(boot)? {
-        intake::wifi(&mut sheet, system)?;
-        intake::ssh_keys(&mut sheet, system)?;
-        intake::time_zone(&mut sheet, system)?;
-        intake::settings(&mut sheet, settings).await?;
+pub async fn apply_boot_files(
+    boot: &Path,
+    system: &Path,
+    settings: &Settings,
+) -> Result<SetupReport, SetupError> {
+    let mut outcome = SetupReport::default();
+    for FoundFile { file, bytes, mut boot_file } in find_boot_files(boot)? {
+        apply::wifi(&mut boot_file, system)?;
+        apply::ssh_keys(&mut boot_file, system)?;
+        apply::time_zone(&mut boot_file, system)?;
+        apply::settings(&mut boot_file, settings).await?;
 
-        let emptied = sheet.emptied(|entry| is_public(entry, settings));
+        let emptied = boot_file.without_values(|entry| is_public(entry, settings));
         if emptied.as_bytes() != bytes {
             overwrite(&file, bytes.len(), &emptied).map_err(|cause| SetupError::File { file, cause })?;
         }
-        for line in sheet.outcomes() {
+        for line in boot_file.outcomes() {
             match line {
                 Ok(key) => outcome.taken.push(key.into()),
                 Err(problem) => outcome.problems.push(problem),
@@ -79,36 +83,37 @@ pub async fn take_in(boot: &Path, system: &Path, settings: &Settings) -> Result<
     Ok(outcome)
 }
 
-fn find(boot: &Path) -> Result<Vec<Found>, SetupError> {
+fn find_boot_files(boot: &Path) -> Result<Vec<FoundFile>, SetupError> {
     let unusable = |file: &Path, cause| SetupError::File { file: file.into(), cause };
     let mut found = Vec::new();
     for entry in fs::read_dir(boot).map_err(|cause| unusable(boot, cause))?.flatten() {
         let file = entry.path();
-        if NAMES.iter().any(|name| entry.file_name().eq_ignore_ascii_case(name)) && file.is_file() {
+        if FILE_NAMES.iter().any(|name| entry.file_name().eq_ignore_ascii_case(name)) && file.is_file() {
             let bytes = read(&file).map_err(|cause| unusable(&file, cause))?;
-            found.push(Found { sheet: Sheet::parse(&decode_leniently(&bytes)), file, bytes });
+            found.push(FoundFile { boot_file: BootFile::parse(&decode_leniently(&bytes)), file, bytes });
         }
     }
-    found.retain(|found| found.sheet.has_work());
+    found.retain(|found| found.boot_file.has_pending());
     found.sort_by(|one, other| one.file.cmp(&other.file));
     Ok(found)
 }
 
 fn read(file: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    if File::open(file)?.take(MOST_BYTES + 1).read_to_end(&mut bytes)? as u64 > MOST_BYTES {
-        return Err(io::Error::other(format!("it is larger than {} KiB", MOST_BYTES >> 10)));
+    if File::open(file)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {
+        return Err(io::Error::other(format!("it is larger than {} KiB", MAX_FILE_BYTES >> 10)));
     }
     Ok(bytes)
 }
 
-fn is_public(entry: &Entry, settings: &Settings) -> bool {
+fn is_public(entry: &BootEntry, settings: &Settings) -> bool {
     match &entry.key {
-        Key::WifiName | Key::WifiCountry | Key::TimeZone => true,
+        BootKey::WifiName | BootKey::WifiCountry | BootKey::TimeZone => true,
         // What was pasted as an SSH key may be the private half.
-        Key::WifiPassword | Key::Ssh => false,
-        Key::Setting(key) => {
-            let is_plain = settings.all().iter().any(|known| known.key == *key && known.kind != Kind::Secret);
+        BootKey::WifiPassword | BootKey::Ssh => false,
+        BootKey::Setting(key) => {
+            let is_plain =
+                settings.all().iter().any(|known| known.key == *key && known.kind != SettingKind::Secret);
             // A URL can carry a password.
             is_plain && !entry.value.contains(['@', '?'])
         }

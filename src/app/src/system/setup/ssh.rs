@@ -2,31 +2,31 @@
 
 use base64::prelude::*;
 
-const KINDS: [&str; 4] = ["ssh-", "ecdsa-sha2-", "sk-ssh-", "sk-ecdsa-sha2-"];
+const KEY_TYPE_PREFIXES: [&str; 4] = ["ssh-", "ecdsa-sha2-", "sk-ssh-", "sk-ecdsa-sha2-"];
 const NOT_A_KEY: &str =
     "this is not a public key; paste the one line of a .pub file, which starts like ssh-ed25519";
 
 pub fn looks_like_key(line: &str) -> bool {
     let mut words = line.split_whitespace();
-    words.next().is_some_and(|word| KINDS.iter().any(|kind| word.starts_with(kind)))
+    words.next().is_some_and(|word| KEY_TYPE_PREFIXES.iter().any(|kind| word.starts_with(kind)))
         && words.next().is_some_and(|word| word.starts_with("AAAA"))
 }
 
 /// The line for one key. A key that is wrong would show only as a refused login, so it is checked here.
-pub fn authorized(typed: &str) -> Result<String, String> {
+pub fn authorized_keys_line(typed: &str) -> Result<String, String> {
     let words: Vec<_> = typed.split_whitespace().collect();
     let ([kind, encoded, ..], true) = (&words[..], looks_like_key(typed)) else {
         return Err(NOT_A_KEY.into());
     };
     let key = BASE64_STANDARD.decode(encoded).unwrap_or_default();
-    match fields(&key).as_deref() {
+    match split_fields(&key).as_deref() {
         Some([named, _, ..]) if *named == kind.as_bytes() => Ok(words.join(" ") + "\n"),
         _ => Err("this key is cut short or changed; paste it again, on one line".into()),
     }
 }
 
 /// Each field has its length before it.
-fn fields(mut key: &[u8]) -> Option<Vec<&[u8]>> {
+fn split_fields(mut key: &[u8]) -> Option<Vec<&[u8]>> {
     let mut fields = Vec::new();
     while !key.is_empty() {
         let (length, rest) = key.split_first_chunk()?;

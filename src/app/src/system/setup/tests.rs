@@ -23,12 +23,12 @@ impl Card {
         Self { settings: Settings::load(Some(&config), Flags::default()).unwrap(), folder }
     }
 
-    async fn boot_with(&self, name: &str, content: impl AsRef<[u8]>) -> Outcome {
+    async fn boot_with(&self, name: &str, content: impl AsRef<[u8]>) -> SetupReport {
         fs::write(self.folder.path().join(name), content).unwrap();
-        take_in(self.folder.path(), self.folder.path(), &self.settings).await.unwrap()
+        apply_boot_files(self.folder.path(), self.folder.path(), &self.settings).await.unwrap()
     }
 
-    async fn boot(&self, content: impl AsRef<[u8]>) -> Outcome {
+    async fn boot(&self, content: impl AsRef<[u8]>) -> SetupReport {
         self.boot_with("afterimage.txt", content).await
     }
 
@@ -78,7 +78,7 @@ async fn the_template_is_taken_in_however_notepad_saves_it() {
         assert!(card.read("data/settings.toml").contains("sk-of-the-host"));
 
         assert!(card.read(name).replace("#> Taken in.\r\n", "").ends_with(TEMPLATE), "{}", card.read(name));
-        assert!(!has_work(card.folder.path()).unwrap());
+        assert!(!has_pending(card.folder.path()).unwrap());
     }
 }
 
@@ -92,9 +92,10 @@ fn a_password_is_taken_as_it_is_typed() {
         ("wifi_password = \"\"quoted\"\"", "\"quoted\""),
         ("[wifi]\npassword = 'tis open", "'tis open"),
     ] {
-        let mut sheet = Sheet::parse(line);
-        let found: Vec<_> = sheet.entries().map(|entry| (entry.key.clone(), entry.value.clone())).collect();
-        assert_eq!(found, [(Key::WifiPassword, password.into())], "{line}");
+        let mut boot_file = BootFile::parse(line);
+        let found: Vec<_> =
+            boot_file.entries().map(|entry| (entry.key.clone(), entry.value.clone())).collect();
+        assert_eq!(found, [(BootKey::WifiPassword, password.into())], "{line}");
     }
 }
 
@@ -171,6 +172,6 @@ async fn what_cannot_be_stored_stays_in_the_file() {
     let card = Card::new();
     fs::write(card.folder.path().join("afterimage.txt"), filled_in()).unwrap();
     let nowhere = card.folder.path().join("missing");
-    assert!(take_in(card.folder.path(), &nowhere, &card.settings).await.is_err());
+    assert!(apply_boot_files(card.folder.path(), &nowhere, &card.settings).await.is_err());
     assert_eq!(card.read("afterimage.txt"), filled_in());
 }

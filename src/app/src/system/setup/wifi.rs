@@ -10,23 +10,23 @@ use ring::pbkdf2;
 use unicode_normalization::UnicodeNormalization;
 
 /// From IEEE 802.11i.
-const ROUNDS: NonZeroU32 = NonZeroU32::new(4096).expect("not zero");
-const MOST_NAME_BYTES: usize = 32;
+const PBKDF2_ROUNDS: NonZeroU32 = NonZeroU32::new(4096).expect("not zero");
+const MAX_SSID_BYTES: usize = 32;
 
-pub struct Name(String);
+pub struct Ssid(String);
 pub struct Country(String);
 
 pub enum Password {
     None,
-    Phrase(String),
+    Passphrase(String),
     /// Already derived, in hexadecimal.
-    Key(String),
+    Psk(String),
 }
 
-impl Name {
+impl Ssid {
     pub fn parse(typed: &str) -> Result<Self, String> {
-        if typed.len() > MOST_NAME_BYTES {
-            Err(format!("a network's name has {MOST_NAME_BYTES} bytes at most"))
+        if typed.len() > MAX_SSID_BYTES {
+            Err(format!("a network's name has {MAX_SSID_BYTES} bytes at most"))
         } else {
             Ok(Self(typed.into()))
         }
@@ -36,7 +36,7 @@ impl Name {
     fn spellings(&self) -> BTreeSet<String> {
         let plain: String = self.0.nfc().map(|c| if c.is_whitespace() { ' ' } else { c }).collect();
         let all = [self.0.clone(), plain.replace('’', "'"), plain.replace('\'', "’"), plain];
-        all.into_iter().filter(|name| name.len() <= MOST_NAME_BYTES).collect()
+        all.into_iter().filter(|name| name.len() <= MAX_SSID_BYTES).collect()
     }
 }
 
@@ -44,8 +44,8 @@ impl Password {
     pub fn parse(typed: &str) -> Result<Self, String> {
         match typed.len() {
             _ if typed.eq_ignore_ascii_case("none") => Ok(Self::None),
-            8..=63 => Ok(Self::Phrase(typed.into())),
-            64 if typed.bytes().all(|byte| byte.is_ascii_hexdigit()) => Ok(Self::Key(typed.to_lowercase())),
+            8..=63 => Ok(Self::Passphrase(typed.into())),
+            64 if typed.bytes().all(|byte| byte.is_ascii_hexdigit()) => Ok(Self::Psk(typed.to_lowercase())),
             _ => Err("a Wi-Fi password has 8 to 63 characters; for an open network, write: none".into()),
         }
     }
@@ -63,7 +63,7 @@ impl Country {
     }
 }
 
-pub fn configuration(networks: &[(Name, Password)], country: Option<&Country>) -> String {
+pub fn configuration(networks: &[(Ssid, Password)], country: Option<&Country>) -> String {
     let mut text = String::from("ctrl_interface=/run/wpa_supplicant\n");
     text.extend(country.map(|Country(code)| format!("country={code}\n")));
     let spelled = networks
@@ -73,12 +73,12 @@ pub fn configuration(networks: &[(Name, Password)], country: Option<&Country>) -
         let protected = |key: &str| format!("key_mgmt=WPA-PSK WPA-PSK-SHA256\n\tieee80211w=1\n\tpsk={key}");
         let protection = match password {
             Password::None => "key_mgmt=NONE".into(),
-            Password::Key(key) => protected(key),
-            Password::Phrase(phrase) => {
+            Password::Psk(key) => protected(key),
+            Password::Passphrase(phrase) => {
                 let mut key = [0; 32];
                 pbkdf2::derive(
                     pbkdf2::PBKDF2_HMAC_SHA1,
-                    ROUNDS,
+                    PBKDF2_ROUNDS,
                     name.as_bytes(),
                     phrase.as_bytes(),
                     &mut key,

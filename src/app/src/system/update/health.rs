@@ -9,7 +9,7 @@ use devices::video::FaultKind;
 use ocr::{self, Ocr};
 use serde_json::Value;
 
-use super::status::{Record, is_on_trial};
+use super::status::{UpdateRecord, is_on_trial};
 use crate::system::DataPartition;
 
 /// `status` is the running service's. A trial is judged more strictly, since it can still be undone.
@@ -23,7 +23,7 @@ pub async fn check(status: &Value, config: &Config) -> Result<(), String> {
     if !is_on_trial() {
         return Ok(());
     }
-    if DataPartition::at_this_boot().is_none_or(|data| data == DataPartition::Volatile) {
+    if DataPartition::current().is_none_or(|data| data == DataPartition::Volatile) {
         return Err("the data partition is not mounted".into());
     }
     if status["screens"].as_array().into_iter().flatten().any(|it| it["state"] == FaultKind::NoEncoder.name())
@@ -31,13 +31,13 @@ pub async fn check(status: &Value, config: &Config) -> Result<(), String> {
         return Err("no video encoder works".into());
     }
     // Without a network, nobody could send the update that mends it.
-    if Record::latest().is_some_and(|record| record.had_network) && !has_network() {
+    if UpdateRecord::latest().is_some_and(|record| record.had_network) && !has_network() {
         return Err("the network did not come back".into());
     }
     // The service loads OCR only when it first needs it.
-    ocr::check_data(&config.ocr.languages).map_err(|error| error.to_string())?;
+    ocr::check_language_data(&config.ocr.languages).map_err(|error| error.to_string())?;
     let ocr = Ocr::start(&config.ocr.languages).map_err(|error| error.to_string())?;
-    ocr.read(picture::lettering("Healthy").grey()).await.map(drop).map_err(|error| error.to_string())
+    ocr.read(picture::text_card("Healthy").to_grey()).await.map(drop).map_err(|error| error.to_string())
 }
 
 /// Whether there is an IPv4 route through a gateway, which takes a working link and DHCP.

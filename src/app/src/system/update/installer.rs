@@ -7,17 +7,17 @@ use std::path::Path;
 use base::disk;
 use serde::Serialize;
 
-use super::status::{Boot, PROGRESS, Record, UpdateAttempt};
-use super::{MOST_BUNDLE_BYTES, UpdateError, health, rauc};
+use super::status::{Boot, PROGRESS_FILE, UpdateAttempt, UpdateRecord};
+use super::{MAX_BUNDLE_BYTES, UpdateError, health, rauc};
 use crate::system::SYSTEM_FOLDER;
 
 /// Success means that the other slot is ready, and systemd then restarts the board.
 pub fn run() -> Result<(), UpdateError> {
     let bundle = Path::new(SYSTEM_FOLDER).join("update.raucb");
-    let admitted = admit(&bundle);
+    let admitted = accept(&bundle);
     if admitted.is_err() {
         // Before the reply, so that the next attempt does not find this one under way.
-        let _ = fs::remove_file(PROGRESS);
+        let _ = fs::remove_file(PROGRESS_FILE);
     }
     // The service may have gone, and the update goes on without it.
     let reply = serde_json::to_string(&admitted.as_ref().map(drop)).expect("plain data");
@@ -28,17 +28,20 @@ pub fn run() -> Result<(), UpdateError> {
     installed
 }
 
-fn admit(bundle: &Path) -> Result<Record, UpdateError> {
+fn accept(bundle: &Path) -> Result<UpdateRecord, UpdateError> {
     // The service has looked too, but root does not take its word.
-    super::status().state.admit()?;
-    let boot = Boot::this().ok_or(UpdateError::Unsupported)?;
-    publish(Path::new(PROGRESS), &UpdateAttempt { message: "Receiving".into(), ..UpdateAttempt::default() })?;
+    super::status().state.ensure_can_begin()?;
+    let boot = Boot::current().ok_or(UpdateError::Unsupported)?;
+    write_json(
+        Path::new(PROGRESS_FILE),
+        &UpdateAttempt { message: "Receiving".into(), ..UpdateAttempt::default() },
+    )?;
     receive(bundle)?;
 
-    let version = Some(rauc::vet(bundle)?);
+    let version = Some(rauc::verify(bundle)?);
     let attempt = UpdateAttempt { version, percent: 0, message: "Installing".into() };
-    publish(Path::new(PROGRESS), &attempt)?;
-    let record = Record {
+    write_json(Path::new(PROGRESS_FILE), &attempt)?;
+    let record = UpdateRecord {
         // What stands if nothing more is written.
         attempt: UpdateAttempt { message: "the installation was cut short".into(), ..attempt },
         is_installed: false,
@@ -46,14 +49,14 @@ fn admit(bundle: &Path) -> Result<Record, UpdateError> {
         boot_id: boot.id,
         had_network: health::has_network(),
     };
-    let _ = fs::remove_file(Record::failure_path());
-    publish(&Record::path(), &record)?;
+    let _ = fs::remove_file(UpdateRecord::failure_path());
+    write_json(&UpdateRecord::path(), &record)?;
     Ok(record)
 }
 
 fn receive(bundle: &Path) -> Result<(), UpdateError> {
-    match io::copy(&mut io::stdin().lock().take(MOST_BUNDLE_BYTES + 1), &mut File::create(bundle)?) {
-        Ok(bytes) if bytes > MOST_BUNDLE_BYTES => Err(UpdateError::TooLarge),
+    match io::copy(&mut io::stdin().lock().take(MAX_BUNDLE_BYTES + 1), &mut File::create(bundle)?) {
+        Ok(bytes) if bytes > MAX_BUNDLE_BYTES => Err(UpdateError::TooLarge),
         Ok(_) => Ok(()),
         Err(error) if error.kind() == io::ErrorKind::StorageFull => {
             Err(UpdateError::Failed("the card has no room for the bundle; delete recordings or clips".into()))
@@ -62,25 +65,25 @@ fn receive(bundle: &Path) -> Result<(), UpdateError> {
     }
 }
 
-fn install(bundle: &Path, mut record: Record) -> Result<(), UpdateError> {
+fn install(bundle: &Path, mut record: UpdateRecord) -> Result<(), UpdateError> {
     let attempt = &mut record.attempt;
     let outcome = rauc::install(bundle, |percent, step| {
         (attempt.percent, attempt.message) = (percent, step.into());
-        let _ = publish(Path::new(PROGRESS), attempt);
+        let _ = write_json(Path::new(PROGRESS_FILE), attempt);
     });
     record.is_installed = outcome.is_ok();
     if let Err(why) = &outcome {
         record.attempt.message.clone_from(why);
     }
     // The slot is written whether or not this is, and must then be started.
-    if let Err(error) = publish(&Record::path(), &record) {
+    if let Err(error) = write_json(&UpdateRecord::path(), &record) {
         eprintln!("the outcome could not be recorded: {error}");
     }
     outcome.map_err(UpdateError::Failed)
 }
 
 /// For the service to read. It finds the old content or the new, also after a power cut.
-fn publish(file: &Path, value: &impl Serialize) -> io::Result<()> {
+fn write_json(file: &Path, value: &impl Serialize) -> io::Result<()> {
     let draft = file.with_extension("new");
     fs::write(&draft, serde_json::to_vec(value)?)?;
     disk::sync(&draft)?;

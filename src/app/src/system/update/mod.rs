@@ -25,12 +25,12 @@ pub use self::status::{UpdateState, UpdateStatus, is_on_trial, status};
 
 const SOCKET: &str = "/run/afterimage-update.socket";
 /// Twice the size of a slot.
-pub const MOST_BUNDLE_BYTES: u64 = 2 << 30;
+pub const MAX_BUNDLE_BYTES: u64 = 2 << 30;
 /// For the whole upload and the check of its signature.
-const PATIENCE: Duration = Duration::from_secs(3600);
+const UPLOAD_TIMEOUT: Duration = Duration::from_secs(3600);
 /// For the installer to end, once it has refused a bundle.
-const HANG_UP_PATIENCE: Duration = Duration::from_secs(10);
-const MOST_REPLY_BYTES: u64 = 64 << 10;
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_REPLY_BYTES: u64 = 64 << 10;
 
 /// Why a bundle was not taken. The box is as it was.
 #[derive(Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
@@ -43,7 +43,7 @@ pub enum UpdateError {
         "the last update is still on trial, and the only slot to fall back to must stay; try again in a minute"
     )]
     OnTrial,
-    #[error("a bundle holds {} GiB at most", MOST_BUNDLE_BYTES >> 30)]
+    #[error("a bundle holds {} GiB at most", MAX_BUNDLE_BYTES >> 30)]
     TooLarge,
     #[error("the bundle was refused: {0}")]
     BadBundle(String),
@@ -59,12 +59,12 @@ impl From<io::Error> for UpdateError {
 
 /// Returns once the bundle is found genuine. Installing it and restarting follow by themselves.
 pub async fn submit(bundle: impl Stream<Item = io::Result<Bytes>>) -> Result<(), UpdateError> {
-    status().state.admit()?;
-    let handed = timeout(PATIENCE, hand_over(bundle, UnixStream::connect(SOCKET).await?)).await;
+    status().state.ensure_can_begin()?;
+    let handed = timeout(UPLOAD_TIMEOUT, send_bundle(bundle, UnixStream::connect(SOCKET).await?)).await;
     handed.map_err(|_| UpdateError::Failed("the upload took more than an hour".into()))?
 }
 
-async fn hand_over(
+async fn send_bundle(
     bundle: impl Stream<Item = io::Result<Bytes>>,
     mut installer: impl AsyncRead + AsyncWrite + Unpin,
 ) -> Result<(), UpdateError> {
@@ -76,10 +76,10 @@ async fn hand_over(
         }
     }
     let _ = installer.shutdown().await;
-    let (mut installer, mut reply) = (BufReader::new(installer.take(MOST_REPLY_BYTES)), String::new());
+    let (mut installer, mut reply) = (BufReader::new(installer.take(MAX_REPLY_BYTES)), String::new());
     let _ = installer.read_line(&mut reply).await;
     // systemd hangs up on a second connection.
-    if reply.is_empty() && status().state.admit() == Err(UpdateError::Busy) {
+    if reply.is_empty() && status().state.ensure_can_begin() == Err(UpdateError::Busy) {
         return Err(UpdateError::Busy);
     }
     let silent =
@@ -87,7 +87,7 @@ async fn hand_over(
     let outcome: Result<(), UpdateError> = serde_json::from_str(&reply).unwrap_or_else(|_| Err(silent()));
     if outcome.is_err() {
         // Until systemd has closed this connection, it would hang up on the next attempt.
-        let _ = timeout(HANG_UP_PATIENCE, installer.read_to_end(&mut Vec::new())).await;
+        let _ = timeout(CLOSE_TIMEOUT, installer.read_to_end(&mut Vec::new())).await;
     }
     outcome
 }
@@ -111,19 +111,19 @@ mod tests {
             installer.write_all(&refusal()).await.unwrap();
         });
         let endless = stream::repeat_with(|| Ok(Bytes::from_static(&[0; 4096])));
-        assert_eq!(hand_over(endless, ours).await, Err(UpdateError::TooLarge));
+        assert_eq!(send_bundle(endless, ours).await, Err(UpdateError::TooLarge));
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_refusal_waits_for_the_installer_to_go_but_not_for_long() {
-        for stays in [HANG_UP_PATIENCE / 2, PATIENCE] {
+        for stays in [CLOSE_TIMEOUT / 2, UPLOAD_TIMEOUT] {
             let ((ours, mut installer), began) = (tokio::io::duplex(1024), Instant::now());
             tokio::spawn(async move {
                 installer.write_all(&refusal()).await.unwrap();
                 sleep(stays).await;
             });
-            assert_eq!(hand_over(stream::empty(), ours).await, Err(UpdateError::TooLarge));
-            assert_eq!(began.elapsed().as_secs(), stays.min(HANG_UP_PATIENCE).as_secs());
+            assert_eq!(send_bundle(stream::empty(), ours).await, Err(UpdateError::TooLarge));
+            assert_eq!(began.elapsed().as_secs(), stays.min(CLOSE_TIMEOUT).as_secs());
         }
     }
 }

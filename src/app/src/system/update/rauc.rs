@@ -7,9 +7,9 @@ use std::process::{Command, Output, Stdio};
 use super::UpdateError;
 
 /// The version of a bundle that the owner has signed, for this kind of board.
-pub fn vet(bundle: &Path) -> Result<String, UpdateError> {
-    let system = describe(Command::new("rauc").arg("status"))?.map_err(UpdateError::Failed)?;
-    let manifest = describe(Command::new("rauc").arg("info").arg(bundle))?.map_err(|why| {
+pub fn verify(bundle: &Path) -> Result<String, UpdateError> {
+    let system = query(Command::new("rauc").arg("status"))?.map_err(UpdateError::Failed)?;
+    let manifest = query(Command::new("rauc").arg("info").arg(bundle))?.map_err(|why| {
         let cause = if why.contains("signature verification failed") {
             "it is not signed with this box's key"
         } else {
@@ -37,13 +37,13 @@ pub fn install(bundle: &Path, mut report: impl FnMut(u8, &str)) -> Result<(), St
         }
     }
     let ended = rauc.wait_with_output().map_err(|error| error.to_string())?;
-    if ended.status.success() { Ok(()) } else { Err(complaint(&ended)) }
+    if ended.status.success() { Ok(()) } else { Err(error_message(&ended)) }
 }
 
-fn describe(rauc: &mut Command) -> std::io::Result<Result<String, String>> {
+fn query(rauc: &mut Command) -> std::io::Result<Result<String, String>> {
     let ended = rauc.arg("--output-format=shell").output()?;
     let said = String::from_utf8_lossy(&ended.stdout).into_owned();
-    Ok(if ended.status.success() { Ok(said) } else { Err(complaint(&ended)) })
+    Ok(if ended.status.success() { Ok(said) } else { Err(error_message(&ended)) })
 }
 
 fn field<'a>(variables: &'a str, name: &str) -> &'a str {
@@ -51,7 +51,7 @@ fn field<'a>(variables: &'a str, name: &str) -> &'a str {
     value.unwrap_or_default().trim_matches('\'')
 }
 
-fn complaint(ended: &Output) -> String {
+fn error_message(ended: &Output) -> String {
     let said = String::from_utf8_lossy(&ended.stderr);
     let cause = said.lines().find_map(|line| line.strip_prefix("LastError: "));
     cause.or_else(|| said.lines().rfind(|line| !line.is_empty())).map_or(ended.status.to_string(), Into::into)

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{SOCKET, UpdateError};
-use crate::system::{SYSTEM_FOLDER, read_word};
+use crate::system::{SYSTEM_FOLDER, read_trimmed};
 
 /// In the installer's runtime folder, so it exists only while the installer does.
-pub(super) const PROGRESS: &str = "/run/afterimage-update/progress.json";
-const MARKED_GOOD: &str = "/run/afterimage-slot-good";
+pub(super) const PROGRESS_FILE: &str = "/run/afterimage-update/progress.json";
+const MARKED_GOOD_FILE: &str = "/run/afterimage-slot-good";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -50,7 +50,7 @@ pub struct UpdateAttempt {
 
 /// What the installer keeps of an attempt, across boots. Other releases read it too.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Record {
+pub(super) struct UpdateRecord {
     pub attempt: UpdateAttempt,
     pub is_installed: bool,
     pub from_slot: String,
@@ -67,7 +67,7 @@ pub(super) struct Boot {
 
 impl UpdateState {
     /// Whether a new update may begin.
-    pub fn admit(self) -> Result<(), UpdateError> {
+    pub fn ensure_can_begin(self) -> Result<(), UpdateError> {
         match self {
             Self::Unsupported => Err(UpdateError::Unsupported),
             Self::Receiving | Self::Installing | Self::Restarting => Err(UpdateError::Busy),
@@ -79,18 +79,19 @@ impl UpdateState {
 
 impl Boot {
     /// `None` unless our boot script started it.
-    pub fn this() -> Option<Self> {
-        let arguments = read_word(Path::new("/proc/cmdline"))?;
+    pub fn current() -> Option<Self> {
+        let arguments = read_trimmed(Path::new("/proc/cmdline"))?;
         let mut words = arguments.split_whitespace();
         Some(Self {
-            id: read_word(Path::new("/proc/sys/kernel/random/boot_id"))?,
+            id: read_trimmed(Path::new("/proc/sys/kernel/random/boot_id"))?,
             slot: words.clone().find_map(|word| word.strip_prefix("rauc.slot="))?.into(),
-            is_on_trial: words.any(|word| word == "afterimage.trial") && !Path::new(MARKED_GOOD).exists(),
+            is_on_trial: words.any(|word| word == "afterimage.trial")
+                && !Path::new(MARKED_GOOD_FILE).exists(),
         })
     }
 }
 
-impl Record {
+impl UpdateRecord {
     pub fn path() -> PathBuf {
         Path::new(SYSTEM_FOLDER).join("update.json")
     }
@@ -106,16 +107,19 @@ impl Record {
 }
 
 pub fn is_on_trial() -> bool {
-    Boot::this().is_some_and(|boot| boot.is_on_trial)
+    Boot::current().is_some_and(|boot| boot.is_on_trial)
 }
 
 pub fn status() -> UpdateStatus {
-    let boot = Boot::this().filter(|_| Path::new(SOCKET).exists());
+    let boot = Boot::current().filter(|_| Path::new(SOCKET).exists());
     let (state, update) = match &boot {
         None => (UpdateState::Unsupported, None),
-        Some(boot) => {
-            derive(boot, read_json(Path::new(PROGRESS)), Record::latest(), read_word(&Record::failure_path()))
-        }
+        Some(boot) => derive_state(
+            boot,
+            read_json(Path::new(PROGRESS_FILE)),
+            UpdateRecord::latest(),
+            read_trimmed(&UpdateRecord::failure_path()),
+        ),
     };
     UpdateStatus {
         state,
@@ -125,10 +129,10 @@ pub fn status() -> UpdateStatus {
     }
 }
 
-fn derive(
+fn derive_state(
     boot: &Boot,
     progress: Option<UpdateAttempt>,
-    record: Option<Record>,
+    record: Option<UpdateRecord>,
     failure: Option<String>,
 ) -> (UpdateState, Option<UpdateAttempt>) {
     use UpdateState::{Failed, Idle, Installing, OnTrial, Receiving, Restarting, RolledBack, Updated};
@@ -178,9 +182,9 @@ mod tests {
             let attempt =
                 UpdateAttempt { version: Some("2".into()), percent: 0, message: "cut short".into() };
             let (from_slot, first) = ("A".into(), "first".into());
-            let record = Record { attempt, is_installed, from_slot, boot_id: first, had_network: true };
+            let record = UpdateRecord { attempt, is_installed, from_slot, boot_id: first, had_network: true };
             let boot = Boot { id: boot_id.into(), slot: slot.into(), is_on_trial };
-            let (found, attempt) = derive(&boot, None, Some(record), failure.map(Into::into));
+            let (found, attempt) = derive_state(&boot, None, Some(record), failure.map(Into::into));
             assert_eq!((found, attempt.unwrap().message.as_str()), (state, message), "{boot_id} in {slot}");
         }
     }

@@ -12,7 +12,7 @@ struct Opened {
 
 impl Rig {
     fn open(self, flags: Flags) -> Opened {
-        Opened { root: self.root, settings: Settings::on(self.machine, None, flags).unwrap() }
+        Opened { root: self.root, settings: Settings::load_in(self.machine, None, flags).unwrap() }
     }
 }
 
@@ -70,7 +70,7 @@ async fn every_way_of_writing_a_section_can_be_changed() {
 #[tokio::test]
 async fn a_bad_change_names_its_cause_and_writes_nothing() {
     let rig = Rig::new("").settings("replay.seconds = 30").variable("AFTERIMAGE_CONTROL__MODE", "off");
-    let opened = rig.open(Flags { source: Some(Source::None), ..Flags::default() });
+    let opened = rig.open(Flags { source: Some(ScreenSource::None), ..Flags::default() });
     for (changes, cause) in [
         (json!({"replay.seconds": 1, "voice.chimes": false}), "`replay.seconds` must be a whole number"),
         (json!({"replay.secnods": 9}), "did you mean `seconds`?"),
@@ -107,7 +107,7 @@ async fn changes_at_the_same_time_all_last() {
 async fn a_followed_key_takes_effect_at_once() {
     let (opened, seen) = (Rig::new("").open(Flags::default()), Arc::new(Mutex::new(Vec::new())));
     let noted = Arc::clone(&seen);
-    opened.settings.follow(&["tasks"], move |config| noted.lock().push(config.tasks.max_steps));
+    opened.settings.subscribe(&["tasks"], move |config| noted.lock().push(config.tasks.max_steps));
     for changes in [json!({"tasks.max_steps": 3}), json!({"replay.seconds": 9}), json!({"tasks": null})] {
         opened.change(changes).await.unwrap();
     }

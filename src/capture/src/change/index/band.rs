@@ -8,7 +8,7 @@ use std::array::from_fn;
 use base::picture::Luma;
 
 use super::cells::Cells;
-use super::edges::{Edges, REACH};
+use super::edges::{Edges, READ_WIDTH};
 use super::{CELL_SIDE, CELLS_ACROSS, CellRow, ROWS_PER_CELL, TILE_SIDE};
 
 pub struct Band {
@@ -19,7 +19,7 @@ pub struct Band {
 
 impl Band {
     pub fn new(tiles: usize) -> Self {
-        let overhang = REACH - TILE_SIDE;
+        let overhang = READ_WIDTH - TILE_SIDE;
         Self {
             rows: from_fn(|_| from_fn(|_| vec![0; tiles * TILE_SIDE + overhang])),
             cells: vec![Cells::default(); tiles],

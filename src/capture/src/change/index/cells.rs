@@ -1,6 +1,6 @@
 //! A tile at a glance: how bright each of its cells is.
 
-use super::{CELLS_ACROSS, Footprint};
+use super::{CELLS_ACROSS, CellMask};
 
 const CELLS: usize = CELLS_ACROSS * CELLS_ACROSS;
 const LANES: usize = 32;
@@ -22,12 +22,12 @@ impl Cells {
     }
 
     /// Where they differ by more than `threshold`.
-    pub fn footprint(&self, other: &Self, threshold: u8) -> Footprint {
+    pub fn changed_cells(&self, other: &Self, threshold: u8) -> CellMask {
         let (mut columns, mut rows) = ([0; LANES], [0; LANES]);
         for cell in 0..CELLS {
             (columns[cell], rows[cell]) = (1 << (cell % CELLS_ACROSS), 1 << (cell / CELLS_ACROSS));
         }
-        Footprint {
+        CellMask {
             columns: self.bits_of_moved(other, threshold, &columns),
             rows: self.bits_of_moved(other, threshold, &rows),
         }

@@ -2,18 +2,18 @@
 
 use super::{CELLS_ACROSS, CellRow, ROWS_PER_CELL, TILE_SIDE};
 
-const VECTOR: usize = 16;
+const VECTOR_BYTES: usize = 16;
 /// A tile's width in whole vectors.
-const LANES: usize = TILE_SIDE.next_multiple_of(VECTOR);
+const LANES: usize = TILE_SIDE.next_multiple_of(VECTOR_BYTES);
 /// The pixels that are read of each row, from the tile's left side on.
-pub const REACH: usize = LANES + 1;
+pub const READ_WIDTH: usize = LANES + 1;
 
 /// For each column of a row of cells, two bits from each row of pixels: a step up, and a step down.
-type Steps = [u8; LANES];
+type StepBits = [u8; LANES];
 
 #[derive(Debug, Clone)]
 pub struct Edges {
-    steps: [Steps; CELLS_ACROSS],
+    steps: [StepBits; CELLS_ACROSS],
     pub count: usize,
 }
 
@@ -38,27 +38,27 @@ impl Edges {
     #[inline(never)]
     fn count_shared(&self, other: &Self) -> usize {
         // A lane counts to 60 at most, so lanes can stay one byte wide.
-        let mut sums = [0u8; VECTOR];
+        let mut sums = [0u8; VECTOR_BYTES];
         for (ours, theirs) in self.vectors().iter().zip(other.vectors()) {
-            for lane in 0..VECTOR {
+            for lane in 0..VECTOR_BYTES {
                 sums[lane] += (ours[lane] & theirs[lane]).count_ones() as u8;
             }
         }
         sums.into_iter().map(u32::from).sum::<u32>() as usize
     }
 
-    fn vectors(&self) -> &[[u8; VECTOR]] {
+    fn vectors(&self) -> &[[u8; VECTOR_BYTES]] {
         self.steps.as_flattened().as_chunks().0
     }
 
     /// Whether both show the same writing, whatever is behind it. Rows are judged one by one, so
     /// that a replaced line is not outvoted by the lines around it.
-    pub fn spell_the_same(&self, other: &Self) -> bool {
-        const WRITTEN_ROW: usize = 6;
-        const SOME_WRITING: usize = 24;
+    pub fn is_same_text(&self, other: &Self) -> bool {
+        const MIN_ROW_EDGES: usize = 6;
+        const MIN_SHARED_EDGES: usize = 24;
         let all_shared =
-            if self.count.min(other.count) < SOME_WRITING { 0 } else { self.count_shared(other) };
-        let shares_enough = |edges: usize| all_shared >= SOME_WRITING && all_shared * 5 >= edges * 3;
+            if self.count.min(other.count) < MIN_SHARED_EDGES { 0 } else { self.count_shared(other) };
+        let shares_enough = |edges: usize| all_shared >= MIN_SHARED_EDGES && all_shared * 5 >= edges * 3;
         // Most of video ends here, at a fraction of what the rows cost.
         if !shares_enough(self.count.max(other.count)) {
             return false;
@@ -68,7 +68,7 @@ impl Edges {
             for row in 0..ROWS_PER_CELL {
                 let shared = count_in_row(ours, theirs, row);
                 let edges = count_in_row(ours, ours, row).max(count_in_row(theirs, theirs, row));
-                rewritten_rows += usize::from(edges >= WRITTEN_ROW && shared * 5 < edges * 2);
+                rewritten_rows += usize::from(edges >= MIN_ROW_EDGES && shared * 5 < edges * 2);
                 if rewritten_rows == 2 {
                     return false;
                 }
@@ -80,9 +80,14 @@ impl Edges {
 }
 
 #[inline(never)]
-fn find_steps(rows: &CellRow, left: usize, sharpness: u8, steps: &mut Steps) {
+fn find_steps(rows: &CellRow, left: usize, sharpness: u8, steps: &mut StepBits) {
     let [a, b, c, d] = rows;
-    let rows = [&a[left..][..REACH], &b[left..][..REACH], &c[left..][..REACH], &d[left..][..REACH]];
+    let rows = [
+        &a[left..][..READ_WIDTH],
+        &b[left..][..READ_WIDTH],
+        &c[left..][..READ_WIDTH],
+        &d[left..][..READ_WIDTH],
+    ];
     for (x, bits) in steps.iter_mut().enumerate() {
         *bits = 0;
         for (n, row) in rows.iter().enumerate() {
@@ -95,7 +100,7 @@ fn find_steps(rows: &CellRow, left: usize, sharpness: u8, steps: &mut Steps) {
 
 /// How many steps in one row of pixels are in both.
 #[inline(never)]
-fn count_in_row(ours: &Steps, theirs: &Steps, row: usize) -> usize {
+fn count_in_row(ours: &StepBits, theirs: &StepBits, row: usize) -> usize {
     let bits = 0b11 << (2 * row);
     ours.iter().zip(theirs).map(|(ours, theirs)| (ours & theirs & bits).min(1)).sum::<u8>().into()
 }

@@ -27,7 +27,7 @@ pub const CELLS_ACROSS: usize = 5;
 pub const TILE_SIDE: usize = CELL_SIDE * CELLS_ACROSS;
 const ROWS_PER_CELL: usize = CELL_SIDE / 2;
 /// More edges than the border of a box gives one tile.
-pub const WRITTEN_INK: u8 = 24;
+pub const MIN_TEXT_EDGES: u8 = 24;
 
 /// Every second row of the pixels in one row of cells, across the whole frame.
 type CellRow = [Vec<u8>; ROWS_PER_CELL];
@@ -35,32 +35,32 @@ type CellRow = [Vec<u8>; ROWS_PER_CELL];
 /// What a tile shows. Ids mean something only within one tile of one indexer.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[repr(C, packed)]
-pub struct Look {
+pub struct TileState {
     pub id: u16,
     /// The number of sharp edges: about 80 for a line of text, and few in most video.
-    pub ink: u8,
+    pub edge_count: u8,
 }
 
 /// The columns and rows of a tile's cells that changed, a bit for each.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Footprint {
+pub struct CellMask {
     pub columns: u8,
     pub rows: u8,
 }
 
-impl Footprint {
-    const WHOLE: Self = Self { columns: (1 << CELLS_ACROSS) - 1, rows: (1 << CELLS_ACROSS) - 1 };
+impl CellMask {
+    const ALL: Self = Self { columns: (1 << CELLS_ACROSS) - 1, rows: (1 << CELLS_ACROSS) - 1 };
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Change {
+pub struct TileChange {
     /// Counted in reading order.
     pub tile: u16,
     /// The id stays the same when only the backdrop of some writing changed.
-    pub look: Look,
+    pub state: TileState,
     /// How much brighter or darker the tile became: little when text moves, much when a box covers it.
-    pub jump: u8,
-    pub footprint: Footprint,
+    pub luma_delta: u8,
+    pub mask: CellMask,
 }
 
 /// Indexes consecutive frames of one size. Its first frame changes every tile.
@@ -78,18 +78,18 @@ impl Indexer {
         Self { columns, tiles, band: Band::new(columns), frame: 0 }
     }
 
-    pub fn index(&mut self, luma: &Luma<'_>) -> Vec<Change> {
+    pub fn index(&mut self, luma: &Luma<'_>) -> Vec<TileChange> {
         self.frame = self.frame.wrapping_add(1);
         let mut changes = Vec::new();
         for (row, tiles) in self.tiles.chunks_exact_mut(self.columns).enumerate() {
             self.band.load(luma, row * TILE_SIDE);
             for (column, tile) in tiles.iter_mut().enumerate() {
-                if let Some((look, jump, footprint)) = tile.observe(&self.band, column, self.frame) {
-                    changes.push(Change {
+                if let Some((state, luma_delta, mask)) = tile.observe(&self.band, column, self.frame) {
+                    changes.push(TileChange {
                         tile: (row * self.columns + column) as u16,
-                        look,
-                        jump,
-                        footprint,
+                        state,
+                        luma_delta,
+                        mask,
                     });
                 }
             }

@@ -4,7 +4,7 @@ use base::picture::Luma;
 
 use super::band::Band;
 use super::cells::Cells;
-use super::{CELL_SIDE, CELLS_ACROSS, Footprint, TILE_SIDE};
+use super::{CELL_SIDE, CELLS_ACROSS, CellMask, TILE_SIDE};
 
 const SHARPNESS: u8 = 30;
 
@@ -56,8 +56,8 @@ fn writing_is_another_once_two_rows_step_the_other_way() {
         band(TILE_SIDE, level).edges(0, SHARPNESS)
     };
     for y in (2..TILE_SIDE).step_by(2) {
-        assert!(edges(&[]).spell_the_same(&edges(&[y])));
-        assert!(!edges(&[]).spell_the_same(&edges(&[y - 2, y])));
+        assert!(edges(&[]).is_same_text(&edges(&[y])));
+        assert!(!edges(&[]).is_same_text(&edges(&[y - 2, y])));
     }
 }
 
@@ -65,5 +65,5 @@ fn writing_is_another_once_two_rows_step_the_other_way() {
 fn a_footprint_has_the_cells_that_moved_by_more_than_the_threshold() {
     let mut moved = Cells::default();
     (moved.0[1], moved.0[2 * CELLS_ACROSS + 2], moved.0[4 * CELLS_ACROSS + 4]) = (8, 7, 200);
-    assert_eq!(moved.footprint(&Cells::default(), 7), Footprint { columns: 0b10010, rows: 0b10001 });
+    assert_eq!(moved.changed_cells(&Cells::default(), 7), CellMask { columns: 0b10010, rows: 0b10001 });
 }

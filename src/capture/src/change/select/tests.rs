@@ -8,8 +8,8 @@ use base::picture::Luma;
 use protocol::{Rect, Size};
 use scenes::{Canvas, HEIGHT, Message, Scene, WIDTH};
 
-use super::{CROP_MARGIN, Moment, Run, choose};
-use crate::change::index::{Change, Indexer};
+use super::{CROP_MARGIN, ModeSpan, Moment, select_moments};
+use crate::change::index::{Indexer, TileChange};
 
 const SIZE: Size = Size { width: WIDTH as u32, height: HEIGHT as u32 };
 const BUDGET: usize = 8;
@@ -25,9 +25,12 @@ fn moments(frames: impl Iterator<Item = Canvas>) -> Vec<Moment> {
             step: 1,
         })
     };
-    let changes: Vec<Vec<Change>> = frames.map(index).collect();
-    let opening = changes[0].iter().map(|change| change.look).collect();
-    choose(&[Run { size: SIZE, opening, changes: changes.iter().map(Vec::as_slice).collect() }], BUDGET)
+    let changes: Vec<Vec<TileChange>> = frames.map(index).collect();
+    let initial_states = changes[0].iter().map(|change| change.state).collect();
+    select_moments(
+        &[ModeSpan { size: SIZE, initial_states, changes: changes.iter().map(Vec::as_slice).collect() }],
+        BUDGET,
+    )
 }
 
 fn area(message: &Message) -> Rect {
@@ -37,9 +40,9 @@ fn area(message: &Message) -> Rect {
 
 /// Whether a moment's crop has the message in it.
 fn shows(moment: &Moment, message: &Message) -> bool {
-    moment.written
+    moment.has_text
         && message.visible().contains(&(moment.clearest as usize))
-        && area(message).share_within(moment.region.grown(CROP_MARGIN, SIZE)) > 0.9
+        && area(message).fraction_inside(moment.region.expanded(CROP_MARGIN, SIZE)) > 0.9
 }
 
 fn is_close_up(moment: &Moment, message: &Message) -> bool {

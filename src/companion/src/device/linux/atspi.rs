@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use zbus::connection::Builder;
 use zbus::{Message, MessageStream, OwnedObjectPath, OwnedVariant, Result, Type, block_on};
 
-use super::bus::{Bus, Target};
+use super::bus::{Bus, CallTarget};
 
 const REGISTRY: &str = "org.a11y.atspi.Registry";
 const ACCESSIBLE: &str = "org.a11y.atspi.Accessible";
@@ -21,9 +21,9 @@ pub const TABLE: &str = "org.a11y.atspi.Table";
 pub const TEXT: &str = "org.a11y.atspi.Text";
 
 #[derive(Clone, Copy, PartialEq)]
-pub struct Role(u32);
+pub struct NodeRole(u32);
 
-impl Role {
+impl NodeRole {
     pub const DIRECTORY_PANE: Self = Self(17);
     pub const LABEL: Self = Self(29);
     pub const LIST: Self = Self(31);
@@ -39,7 +39,7 @@ impl Role {
 }
 
 #[derive(Clone, Copy)]
-pub enum State {
+pub enum NodeState {
     Active = 1,
     Checked = 4,
     Focused = 12,
@@ -49,24 +49,24 @@ pub enum State {
     ManagesDescendants = 31,
 }
 
-const NODE_CHILD_OF: u32 = 7;
+const RELATION_NODE_CHILD_OF: u32 = 7;
 
 /// The owner's name on the bus, and a path.
-pub type Address = (String, OwnedObjectPath);
+pub type NodeAddress = (String, OwnedObjectPath);
 
 /// Connects, and passes each of those events to `hear`, on a thread that ends with the connection.
-pub fn connect(events: &[&str], hear: impl Fn(&Message) + Send + 'static) -> anyhow::Result<Bus> {
+pub fn connect(events: &[&str], on_event: impl Fn(&Message) + Send + 'static) -> anyhow::Result<Bus> {
     let bus = open().context("there is no accessibility bus; is at-spi2-core installed?")?;
     let rule = "type='signal',interface='org.a11y.atspi.Event.Object'";
     let mut signals = block_on(MessageStream::for_match_rule(rule, &bus.0, None))?;
     // First, since signals that nobody takes would hold up the replies behind them.
     thread::spawn(move || {
         while let Some(Ok(signal)) = block_on(poll_fn(|context| Pin::new(&mut signals).poll_next(context))) {
-            hear(&signal);
+            on_event(&signal);
         }
     });
     // Programs send only the events that someone has asked for.
-    let registry = Target { owner: REGISTRY, path: "/org/a11y/atspi/registry", interface: REGISTRY };
+    let registry = CallTarget { owner: REGISTRY, path: "/org/a11y/atspi/registry", interface: REGISTRY };
     if let Err(error) = events.iter().try_for_each(|event| bus.call::<()>(registry, "RegisterEvent", event)) {
         let _ = block_on(bus.0.close());
         return Err(error).context("the accessibility registry does not answer");
@@ -75,7 +75,7 @@ pub fn connect(events: &[&str], hear: impl Fn(&Message) + Send + 'static) -> any
 }
 
 fn open() -> Result<Bus> {
-    let launcher = Target { owner: "org.a11y.Bus", path: "/org/a11y/bus", interface: "org.a11y.Bus" };
+    let launcher = CallTarget { owner: "org.a11y.Bus", path: "/org/a11y/bus", interface: "org.a11y.Bus" };
     let address = match env::var("AT_SPI_BUS_ADDRESS") {
         Ok(address) => address,
         Err(_) => Bus::open(Builder::session())?.call(launcher, "GetAddress", &())?,
@@ -86,38 +86,38 @@ fn open() -> Result<Bus> {
 #[derive(Clone)]
 pub struct Node<'a> {
     bus: &'a Bus,
-    pub address: Address,
+    pub address: NodeAddress,
 }
 
 impl<'a> Node<'a> {
-    pub fn new(bus: &'a Bus, address: Address) -> Self {
+    pub fn new(bus: &'a Bus, address: NodeAddress) -> Self {
         Self { bus, address }
     }
 
     /// The root of that process's tree. No program is asked, so another's hanging does not matter.
-    pub fn application(bus: &'a Bus, process: u32) -> Result<Option<Self>> {
+    pub fn application(bus: &'a Bus, pid: u32) -> Result<Option<Self>> {
         let desktop = Self::new(bus, (REGISTRY.into(), "/org/a11y/atspi/accessible/root".try_into()?));
-        Ok(desktop.children()?.into_iter().find(|it| it.process().is_ok_and(|it| it == process)))
+        Ok(desktop.children()?.into_iter().find(|it| it.pid().is_ok_and(|it| it == pid)))
     }
 
-    pub fn process(&self) -> Result<u32> {
-        self.bus.ask_daemon("GetConnectionUnixProcessID", &self.address.0)
+    pub fn pid(&self) -> Result<u32> {
+        self.bus.call_daemon("GetConnectionUnixProcessID", &self.address.0)
     }
 
-    pub fn role(&self) -> Result<Role> {
-        self.call(ACCESSIBLE, "GetRole", &()).map(Role)
+    pub fn role(&self) -> Result<NodeRole> {
+        self.call(ACCESSIBLE, "GetRole", &()).map(NodeRole)
     }
 
     pub fn name(&self) -> Result<String> {
         self.property(ACCESSIBLE, "Name")
     }
 
-    pub fn is(&self, state: State) -> Result<bool> {
+    pub fn has_state(&self, state: NodeState) -> Result<bool> {
         let words: Vec<u32> = self.call(ACCESSIBLE, "GetState", &())?;
         Ok(words.first().is_some_and(|bits| bits & (1 << state as u32) != 0))
     }
 
-    pub fn has(&self, interface: &str) -> Result<bool> {
+    pub fn has_interface(&self, interface: &str) -> Result<bool> {
         Ok(self.call::<Vec<String>>(ACCESSIBLE, "GetInterfaces", &())?.iter().any(|it| it == interface))
     }
 
@@ -126,14 +126,17 @@ impl<'a> Node<'a> {
     }
 
     pub fn children(&self) -> Result<Vec<Self>> {
-        let children: Vec<Address> = self.call(ACCESSIBLE, "GetChildren", &())?;
-        Ok(children.into_iter().filter_map(|address| self.other(address)).collect())
+        let children: Vec<NodeAddress> = self.call(ACCESSIBLE, "GetChildren", &())?;
+        Ok(children.into_iter().filter_map(|address| self.node_at(address)).collect())
     }
 
     /// What a row of a tree hangs from: another row, or the tree itself.
-    pub fn branch(&self) -> Result<Option<Address>> {
-        let relations: Vec<(u32, Vec<Address>)> = self.call(ACCESSIBLE, "GetRelationSet", &())?;
-        Ok(relations.into_iter().find(|(kind, _)| *kind == NODE_CHILD_OF).and_then(|(_, mut to)| to.pop()))
+    pub fn tree_parent(&self) -> Result<Option<NodeAddress>> {
+        let relations: Vec<(u32, Vec<NodeAddress>)> = self.call(ACCESSIBLE, "GetRelationSet", &())?;
+        Ok(relations
+            .into_iter()
+            .find(|(kind, _)| *kind == RELATION_NODE_CHILD_OF)
+            .and_then(|(_, mut to)| to.pop()))
     }
 
     pub fn text(&self, start: i32, end: i32) -> Result<String> {
@@ -141,13 +144,13 @@ impl<'a> Node<'a> {
     }
 
     /// Calls a method that returns a node, or none.
-    pub fn follow(
+    pub fn call_for_node(
         &self,
         interface: &str,
         method: &str,
         arguments: &(impl Serialize + Type),
     ) -> Result<Option<Self>> {
-        self.call(interface, method, arguments).map(|address| self.other(address))
+        self.call(interface, method, arguments).map(|address| self.node_at(address))
     }
 
     pub fn call<T: DeserializeOwned + Type>(
@@ -167,11 +170,11 @@ impl<'a> Node<'a> {
         self.bus.property(self.target(interface), name)
     }
 
-    fn other(&self, address: Address) -> Option<Self> {
+    fn node_at(&self, address: NodeAddress) -> Option<Self> {
         (address.1.as_str() != "/org/a11y/atspi/null").then(|| Self::new(self.bus, address))
     }
 
-    fn target<'b>(&'b self, interface: &'b str) -> Target<'b> {
-        Target { owner: &self.address.0, path: self.address.1.as_str(), interface }
+    fn target<'b>(&'b self, interface: &'b str) -> CallTarget<'b> {
+        CallTarget { owner: &self.address.0, path: self.address.1.as_str(), interface }
     }
 }

@@ -7,9 +7,9 @@ use serde::de::DeserializeOwned;
 use zbus::connection::Builder;
 use zbus::{Connection, OwnedVariant, Type, block_on};
 
-use crate::device::Fault;
+use crate::device::ReadError;
 
-const PATIENCE: Duration = Duration::from_secs(2);
+const CALL_TIMEOUT: Duration = Duration::from_secs(2);
 const DAEMON: &str = "org.freedesktop.DBus";
 
 #[derive(Clone)]
@@ -17,7 +17,7 @@ pub struct Bus(pub Connection);
 
 /// An interface of an object of a program.
 #[derive(Clone, Copy)]
-pub struct Target<'a> {
+pub struct CallTarget<'a> {
     pub owner: &'a str,
     pub path: &'a str,
     pub interface: &'a str,
@@ -25,12 +25,12 @@ pub struct Target<'a> {
 
 impl Bus {
     pub fn open(builder: Builder) -> zbus::Result<Self> {
-        block_on(builder.method_timeout(PATIENCE).build()).map(Self)
+        block_on(builder.method_timeout(CALL_TIMEOUT).build()).map(Self)
     }
 
     pub fn call<T: DeserializeOwned + Type>(
         &self,
-        Target { owner, path, interface }: Target,
+        CallTarget { owner, path, interface }: CallTarget,
         method: &str,
         arguments: &(impl Serialize + Type),
     ) -> zbus::Result<T> {
@@ -41,31 +41,33 @@ impl Bus {
 
     pub fn property<T: TryFrom<OwnedVariant, Error: Into<zbus::Error>>>(
         &self,
-        of: Target,
+        target: CallTarget,
         name: &str,
     ) -> zbus::Result<T> {
-        let properties = Target { interface: "org.freedesktop.DBus.Properties", ..of };
-        self.call::<OwnedVariant>(properties, "Get", &(of.interface, name))?.try_into().map_err(Into::into)
+        let properties = CallTarget { interface: "org.freedesktop.DBus.Properties", ..target };
+        self.call::<OwnedVariant>(properties, "Get", &(target.interface, name))?
+            .try_into()
+            .map_err(Into::into)
     }
 
-    pub fn ask_daemon<T: DeserializeOwned + Type>(
+    pub fn call_daemon<T: DeserializeOwned + Type>(
         &self,
         method: &str,
         arguments: &(impl Serialize + Type),
     ) -> zbus::Result<T> {
         self.call(
-            Target { owner: DAEMON, path: "/org/freedesktop/DBus", interface: DAEMON },
+            CallTarget { owner: DAEMON, path: "/org/freedesktop/DBus", interface: DAEMON },
             method,
             arguments,
         )
     }
 
     /// Tells a program that lacks what was asked for, which is an answer, from one that gave none.
-    pub fn answer<T>(&self, outcome: zbus::Result<T>) -> Result<Option<T>, Fault> {
-        match outcome {
+    pub fn optional<T>(&self, result: zbus::Result<T>) -> Result<Option<T>, ReadError> {
+        match result {
             Ok(value) => Ok(Some(value)),
-            Err(_) if self.0.is_closed() => Err(Fault::Disconnected),
-            Err(zbus::Error::InputOutput(_)) => Err(Fault::Unanswered),
+            Err(_) if self.0.is_closed() => Err(ReadError::Disconnected),
+            Err(zbus::Error::InputOutput(_)) => Err(ReadError::NoReply),
             Err(_) => Ok(None),
         }
     }

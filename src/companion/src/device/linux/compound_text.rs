@@ -9,14 +9,14 @@ pub fn decode(bytes: &[u8]) -> String {
     // Whether the lower and the upper half of the bytes still mean what they do in Latin-1.
     let (mut lower, mut upper) = (true, true);
     let mut text = String::new();
-    for (place, mut run) in bytes.split(|&byte| byte == ESCAPE).enumerate() {
-        if place > 0 {
-            let length = run.iter().position(|&byte| byte >= b'0').map_or(run.len(), |last| last + 1);
+    for (index, mut segment) in bytes.split(|&byte| byte == ESCAPE).enumerate() {
+        if index > 0 {
+            let length = segment.iter().position(|&byte| byte >= b'0').map_or(segment.len(), |last| last + 1);
             let escape;
-            (escape, run) = run.split_at(length);
+            (escape, segment) = segment.split_at(length);
             match escape {
                 b"%G" => {
-                    text += &String::from_utf8_lossy(run);
+                    text += &String::from_utf8_lossy(segment);
                     continue;
                 }
                 [b'(', ..] | [b'$', b'(', ..] => lower = escape == b"(B",
@@ -24,7 +24,7 @@ pub fn decode(bytes: &[u8]) -> String {
                 _ => {}
             }
         }
-        for &byte in run {
+        for &byte in segment {
             if (byte.is_ascii() && lower) || (!byte.is_ascii() && upper) {
                 text.push(byte.into());
             } else if !text.ends_with(REPLACEMENT_CHARACTER) {

@@ -2,11 +2,11 @@
 
 use zbus::connection::Builder;
 
-use super::bus::{Bus, Target};
-use crate::device::{Fault, LockSource};
+use super::bus::{Bus, CallTarget};
+use crate::device::{LockSource, ReadError};
 
 /// `auto` is the caller's session, or else the user's graphical one.
-const SESSION: Target = Target {
+const SESSION: CallTarget = CallTarget {
     owner: "org.freedesktop.login1",
     path: "/org/freedesktop/login1/session/auto",
     interface: "org.freedesktop.login1.Session",
@@ -20,31 +20,31 @@ const SCREENSAVERS: [&str; 5] = [
 ];
 
 pub fn lock_sources() -> Vec<LockSource> {
-    let source = |name, builder, ask: fn(&Bus) -> Result<Option<bool>, Fault>| {
+    let source = |name, builder, query: fn(&Bus) -> Result<Option<bool>, ReadError>| {
         let bus = Bus::open(builder).ok()?;
-        Some(LockSource { name, is_locked: Box::new(move || ask(&bus)) })
+        Some(LockSource { name, is_locked: Box::new(move || query(&bus)) })
     };
     [
-        source("logind", Builder::system(), ask_logind),
-        source("screensaver", Builder::session(), ask_screensavers),
+        source("logind", Builder::system(), query_logind),
+        source("screensaver", Builder::session(), query_screensavers),
     ]
     .into_iter()
     .flatten()
     .collect()
 }
 
-fn ask_logind(bus: &Bus) -> Result<Option<bool>, Fault> {
-    bus.answer(bus.property(SESSION, "LockedHint"))
+fn query_logind(bus: &Bus) -> Result<Option<bool>, ReadError> {
+    bus.optional(bus.property(SESSION, "LockedHint"))
 }
 
-fn ask_screensavers(bus: &Bus) -> Result<Option<bool>, Fault> {
+fn query_screensavers(bus: &Bus) -> Result<Option<bool>, ReadError> {
     // Calling one that is installed but not running would start it.
-    let running: Vec<String> = bus.answer(bus.ask_daemon("ListNames", &()))?.unwrap_or_default();
+    let running: Vec<String> = bus.optional(bus.call_daemon("ListNames", &()))?.unwrap_or_default();
     let mut is_locked = None;
     for name in SCREENSAVERS.into_iter().filter(|name| running.iter().any(|it| it == name)) {
         let screensaver =
-            Target { owner: name, path: &format!("/{}", name.replace('.', "/")), interface: name };
-        is_locked = bus.answer(bus.call(screensaver, "GetActive", &()))?.or(is_locked);
+            CallTarget { owner: name, path: &format!("/{}", name.replace('.', "/")), interface: name };
+        is_locked = bus.optional(bus.call(screensaver, "GetActive", &()))?.or(is_locked);
         if is_locked == Some(true) {
             break;
         }

@@ -17,7 +17,7 @@ use std::{env, io};
 pub use self::file_managers::FileManagers;
 pub use self::focus::Focus;
 pub use self::lock::lock_sources;
-use crate::sight::Scene;
+use crate::state::WindowList;
 
 /// Under Wayland there may be no X server, and the lock is still worth reporting.
 pub struct Desktop(Option<x11::Display>);
@@ -30,12 +30,12 @@ impl Desktop {
         }
     }
 
-    pub fn look(&mut self) -> anyhow::Result<Scene> {
-        self.0.as_mut().map_or_else(|| Ok(Scene::default()), x11::Display::look)
+    pub fn windows(&mut self) -> anyhow::Result<WindowList> {
+        self.0.as_mut().map_or_else(|| Ok(WindowList::default()), x11::Display::windows)
     }
 }
 
-pub fn limits() -> Option<&'static str> {
+pub fn limitations() -> Option<&'static str> {
     is_wayland().then_some(
         "This is a Wayland session, which hides its windows from other programs. Titles, text and selected \
          files are seen only in X11 programs, so the box cannot deny the others by app or title. \

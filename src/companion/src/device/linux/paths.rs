@@ -10,8 +10,8 @@ use crate::selection::is_regular;
 
 /// The regular files among those entries. A name that the folder lacks casts doubt on the folder, and
 /// so on all the rest.
-pub fn files(folder: &Path, shown: &[String]) -> Option<Vec<PathBuf>> {
-    let entries: Option<Vec<_>> = shown.iter().map(|name| entry(folder, name)).collect();
+pub fn resolve_files(folder: &Path, shown: &[String]) -> Option<Vec<PathBuf>> {
+    let entries: Option<Vec<_>> = shown.iter().map(|name| find_entry(folder, name)).collect();
     Some(entries?.into_iter().filter(|path| is_regular(path)).collect())
 }
 
@@ -25,14 +25,14 @@ pub fn folder_at(location: &str) -> Option<PathBuf> {
 }
 
 /// The folder at the end of a row of buttons, given from the root's, which has no name.
-pub fn folder_along(buttons: &[String]) -> Option<PathBuf> {
+pub fn folder_from_buttons(buttons: &[String]) -> Option<PathBuf> {
     let [root, names @ ..] = buttons else { return None };
-    let folder = names.iter().try_fold(PathBuf::from("/"), |folder, name| entry(&folder, name))?;
+    let folder = names.iter().try_fold(PathBuf::from("/"), |folder, name| find_entry(&folder, name))?;
     (root.is_empty() && !names.is_empty() && folder.is_dir()).then_some(folder)
 }
 
 /// Whether a window of that title shows the folder. A location bar may hold what was merely typed.
-pub fn is_titled(folder: &Path, title: &str) -> bool {
+pub fn matches_title(folder: &Path, title: &str) -> bool {
     [folder.file_name().unwrap_or_default(), folder.as_os_str()].into_iter().any(|name| {
         let before_program = title.rsplit_once(" - ").map_or(title, |(before, _)| before);
         is_shown_as(name, title) || is_shown_as(name, before_program)
@@ -40,7 +40,7 @@ pub fn is_titled(folder: &Path, title: &str) -> bool {
 }
 
 /// The only entry of the folder that is shown by that name.
-fn entry(folder: &Path, shown: &str) -> Option<PathBuf> {
+fn find_entry(folder: &Path, shown: &str) -> Option<PathBuf> {
     if matches!(shown, "" | "." | "..") || shown.contains('/') {
         return None;
     }
@@ -57,10 +57,10 @@ fn is_shown_as(name: &OsStr, shown: &str) -> bool {
         return name == shown;
     }
     let chunks = name.as_bytes().utf8_chunks();
-    let mended: String =
+    let lossy: String =
         chunks.map(|it| it.valid().to_owned() + &"\u{fffd}".repeat(it.invalid().len())).collect();
-    let is_remark = |rest: &str| rest.trim_start().starts_with(['(', '（']) && rest.ends_with([')', '）']);
-    shown.strip_prefix(&mended).is_some_and(|rest| rest.is_empty() || is_remark(rest))
+    let is_suffix = |rest: &str| rest.trim_start().starts_with(['(', '（']) && rest.ends_with([')', '）']);
+    shown.strip_prefix(&lossy).is_some_and(|rest| rest.is_empty() || is_suffix(rest))
 }
 
 #[cfg(test)]
@@ -83,9 +83,16 @@ mod tests {
         fs::create_dir(folder.join("old")).unwrap();
         std::os::unix::fs::symlink(&lease, folder.join("link.pdf")).unwrap();
 
-        assert_eq!(files(folder, &["old", "bail été.pdf", "link.pdf"].map(String::from)), Some(vec![lease]));
-        for stranger in ["gone.pdf", "", "..", "old/../bail été.pdf"] {
-            assert_eq!(files(folder, &["bail été.pdf", stranger].map(String::from)), None, "{stranger}");
+        assert_eq!(
+            resolve_files(folder, &["old", "bail été.pdf", "link.pdf"].map(String::from)),
+            Some(vec![lease])
+        );
+        for unknown in ["gone.pdf", "", "..", "old/../bail été.pdf"] {
+            assert_eq!(
+                resolve_files(folder, &["bail été.pdf", unknown].map(String::from)),
+                None,
+                "{unknown}"
+            );
         }
     }
 
@@ -97,9 +104,9 @@ mod tests {
         make(folder, b"caf\xe9\xa0");
         let shown = ["caf\u{fffd}\u{fffd}.txt (codage non valide)".to_owned()];
 
-        assert_eq!(files(folder, &shown), Some(vec![latin]));
+        assert_eq!(resolve_files(folder, &shown), Some(vec![latin]));
         make(folder, b"caf\xe8\xa0.txt");
-        assert_eq!(files(folder, &shown), None);
+        assert_eq!(resolve_files(folder, &shown), None);
     }
 
     #[test]
@@ -117,18 +124,18 @@ mod tests {
 
     #[test]
     fn buttons_count_only_from_the_root() {
-        assert_eq!(folder_along(&["", "usr", "bin"].map(String::from)), Some("/usr/bin".into()));
-        assert_eq!(folder_along(&["a server", "usr", "bin"].map(String::from)), None);
+        assert_eq!(folder_from_buttons(&["", "usr", "bin"].map(String::from)), Some("/usr/bin".into()));
+        assert_eq!(folder_from_buttons(&["a server", "usr", "bin"].map(String::from)), None);
     }
 
     #[test]
     fn the_title_must_name_the_folder() {
         let folder = Path::new("/home/ada/tax - 2024");
         for title in ["tax - 2024", "tax - 2024 - Thunar", "/home/ada/tax - 2024 - Thunar"] {
-            assert!(is_titled(folder, title), "{title}");
+            assert!(matches_title(folder, title), "{title}");
         }
         for title in ["tax", "tax - 2024 old - Thunar", "Search for \"tax - 2024\""] {
-            assert!(!is_titled(folder, title), "{title}");
+            assert!(!matches_title(folder, title), "{title}");
         }
     }
 }

@@ -10,11 +10,11 @@ use x11rb::protocol::xproto::{
 use x11rb::rust_connection::RustConnection;
 
 use super::compound_text;
-use super::file_managers::Kind;
-use crate::sight::{Scene, Window, WindowId};
+use super::file_managers::FileManagerKind;
+use crate::state::{Window, WindowId, WindowList};
 
 /// In units of four bytes.
-const LONGEST_PROPERTY: u32 = 1024;
+const MAX_PROPERTY_WORDS: u32 = 1024;
 
 x11rb::atom_manager! {
     Atoms: AtomsCookie {
@@ -37,7 +37,7 @@ pub struct Display {
     root: u32,
     atoms: Atoms,
     /// Kept until an event says that it has changed.
-    scene: Option<Scene>,
+    cached: Option<WindowList>,
 }
 
 impl Display {
@@ -46,7 +46,7 @@ impl Display {
             .context("cannot reach the X server; start this from a terminal on the desktop")?;
         let root = connection.setup().roots[screen].root;
         let atoms = Atoms::new(&connection)?.reply()?;
-        Ok(Self { connection, root, atoms, scene: None })
+        Ok(Self { connection, root, atoms, cached: None })
     }
 
     pub fn watch(self) -> anyhow::Result<Self> {
@@ -54,7 +54,7 @@ impl Display {
         Ok(self)
     }
 
-    pub fn look(&mut self) -> anyhow::Result<Scene> {
+    pub fn windows(&mut self) -> anyhow::Result<WindowList> {
         self.refresh().context("the X server has gone")
     }
 
@@ -65,7 +65,7 @@ impl Display {
         Some((text(&owner?), text(&path?)))
     }
 
-    fn refresh(&mut self) -> Result<Scene, ConnectionError> {
+    fn refresh(&mut self) -> Result<WindowList, ConnectionError> {
         let atoms = self.atoms;
         let relevant = [
             atoms._NET_ACTIVE_WINDOW,
@@ -76,14 +76,14 @@ impl Display {
         ];
         while let Some(event) = self.connection.poll_for_event()? {
             if matches!(event, Event::PropertyNotify(change) if relevant.contains(&change.atom)) {
-                self.scene = None;
+                self.cached = None;
             }
         }
-        let scene = self.scene.take().map_or_else(|| self.read_scene(), Ok)?;
-        Ok(self.scene.insert(scene).clone())
+        let list = self.cached.take().map_or_else(|| self.read_windows(), Ok)?;
+        Ok(self.cached.insert(list).clone())
     }
 
-    fn read_scene(&self) -> Result<Scene, ConnectionError> {
+    fn read_windows(&self) -> Result<WindowList, ConnectionError> {
         let names = [self.atoms._NET_ACTIVE_WINDOW, self.atoms._NET_CLIENT_LIST_STACKING];
         let [active, stack] = self.properties(self.root, names)?;
         let mut windows = Vec::new();
@@ -91,34 +91,35 @@ impl Display {
             windows.extend(self.read_window(id)?);
         }
         let active = numbers(active).first().map(|&id| WindowId(id as usize));
-        Ok(Scene { foreground: windows.iter().find(|it| Some(it.id) == active).cloned(), windows })
+        Ok(WindowList { foreground: windows.iter().find(|it| Some(it.id) == active).cloned(), windows })
     }
 
     /// Nothing for a panel, the desktop, or a window that has just closed.
     fn read_window(&self, id: u32) -> Result<Option<Window>, ConnectionError> {
         let atoms = self.atoms;
         self.subscribe(id)?;
-        let (old_title, class) = (AtomEnum::WM_NAME.into(), AtomEnum::WM_CLASS.into());
-        let names = [atoms._NET_WM_NAME, old_title, class, atoms._NET_WM_PID, atoms._NET_WM_WINDOW_TYPE];
-        let [title, old_title, class, process, kinds] = self.properties(id, names)?;
+        let (legacy_title, class) = (AtomEnum::WM_NAME.into(), AtomEnum::WM_CLASS.into());
+        let names = [atoms._NET_WM_NAME, legacy_title, class, atoms._NET_WM_PID, atoms._NET_WM_WINDOW_TYPE];
+        let [title, legacy_title, class, pid, kinds] = self.properties(id, names)?;
 
-        let title = title.or(old_title).map(|it| match it.type_ == atoms.COMPOUND_TEXT {
+        let title = title.or(legacy_title).map(|it| match it.type_ == atoms.COMPOUND_TEXT {
             true => compound_text::decode(&it.value),
             false => text(&it),
         });
         // The instance's name comes first, then the program's.
         let app = class.as_ref().and_then(|it| text(it).split_terminator('\0').next_back().map(String::from));
         let kind = numbers(kinds).first().copied().unwrap_or(atoms._NET_WM_WINDOW_TYPE_NORMAL);
-        let is_furniture =
+        let is_desktop_or_dock =
             [atoms._NET_WM_WINDOW_TYPE_DESKTOP, atoms._NET_WM_WINDOW_TYPE_DOCK].contains(&kind);
-        if is_furniture || (title.is_none() && app.is_none()) {
+        if is_desktop_or_dock || (title.is_none() && app.is_none()) {
             return Ok(None);
         }
         let app = app.unwrap_or_default();
         Ok(Some(Window {
             id: WindowId(id as usize),
-            process: numbers(process).first().copied(),
-            is_file_manager: kind == atoms._NET_WM_WINDOW_TYPE_NORMAL && Kind::of(&app).is_some(),
+            pid: numbers(pid).first().copied(),
+            is_file_manager: kind == atoms._NET_WM_WINDOW_TYPE_NORMAL
+                && FileManagerKind::from_app(&app).is_some(),
             title: title.unwrap_or_default(),
             app,
         }))
@@ -136,10 +137,10 @@ impl Display {
         window: u32,
         names: [Atom; N],
     ) -> Result<[Option<GetPropertyReply>; N], ConnectionError> {
-        let asked = names
-            .map(|it| self.connection.get_property(false, window, it, AtomEnum::ANY, 0, LONGEST_PROPERTY));
+        let cookies = names
+            .map(|it| self.connection.get_property(false, window, it, AtomEnum::ANY, 0, MAX_PROPERTY_WORDS));
         let mut values = [const { None }; N];
-        for (value, cookie) in values.iter_mut().zip(asked) {
+        for (value, cookie) in values.iter_mut().zip(cookies) {
             *value = match cookie?.reply() {
                 Ok(reply) => Some(reply).filter(|it| it.type_ != x11rb::NONE),
                 Err(ReplyError::X11Error(_)) => None,

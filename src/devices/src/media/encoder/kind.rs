@@ -13,11 +13,11 @@ use crate::pi;
 /// A minute at this rate is 60 MB.
 const KILOBITS_PER_SECOND: u32 = 8000;
 /// Macroblocks a second in H.264's level 4, or 1080p30: what the Pi's encoder does in real time.
-const LEVEL_4: u32 = 245_760;
+const LEVEL_4_BLOCK_RATE: u32 = 245_760;
 /// The ring would take longer waits between frames for gaps in the signal.
-const LEAST_RATE: u32 = 5;
+const MIN_RATE: u32 = 5;
 /// vicodec's limit.
-const MOST_FWHT_SPACING: u32 = 16;
+const MAX_FWHT_GOP: u32 = 16;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum EncoderKind {
@@ -33,7 +33,7 @@ pub enum EncoderKind {
 
 /// How frames get into an encoder.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Feed {
+pub enum FeedMode {
     /// It reads the capture device's own buffers.
     Dmabuf,
     /// The processor reads them, and converts them if need be.
@@ -41,9 +41,9 @@ pub enum Feed {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Route {
+pub struct EncoderRoute {
     pub kind: EncoderKind,
-    pub feed: Feed,
+    pub feed: FeedMode,
 }
 
 impl EncoderKind {
@@ -67,25 +67,25 @@ impl EncoderKind {
     }
 
     /// The ways in which it might take such frames, best first.
-    pub fn routes(self, frame: &RawFrame) -> impl Iterator<Item = Route> + use<> {
-        let direct = (self.is_hardware() && frame.is_importable()).then_some(Feed::Dmabuf);
-        direct.into_iter().chain([Feed::Copy]).map(move |feed| Route { kind: self, feed })
+    pub fn routes(self, frame: &RawFrame) -> impl Iterator<Item = EncoderRoute> + use<> {
+        let direct = (self.is_hardware() && frame.is_importable()).then_some(FeedMode::Dmabuf);
+        direct.into_iter().chain([FeedMode::Copy]).map(move |feed| EncoderRoute { kind: self, feed })
     }
 
     /// How many such frames a second it should be given: all of them, unless it could not keep up.
     pub fn rate_for(self, frame: &RawFrame) -> u32 {
         static IS_PI: LazyLock<bool> = LazyLock::new(pi::is_pi);
-        frame.rate().min(self.most_rate(frame.size(), *IS_PI))
+        frame.rate().min(self.max_rate(frame.size(), *IS_PI))
     }
 
-    pub(super) fn most_rate(self, size: Size, is_pi: bool) -> u32 {
+    pub(super) fn max_rate(self, size: Size, is_pi: bool) -> u32 {
         let budget = match (self.is_hardware(), is_pi) {
-            (true, _) => LEVEL_4,
+            (true, _) => LEVEL_4_BLOCK_RATE,
             // 1080p30 would take a third of a Pi 5, which also has to listen, speak and read.
-            (false, true) => LEVEL_4 / 2,
-            (false, false) => LEVEL_4 * 2,
+            (false, true) => LEVEL_4_BLOCK_RATE / 2,
+            (false, false) => LEVEL_4_BLOCK_RATE * 2,
         };
-        (budget / macroblocks(size)).max(LEAST_RATE)
+        (budget / macroblocks(size)).max(MIN_RATE)
     }
 
     pub fn is_hardware(self) -> bool {
@@ -97,14 +97,14 @@ impl EncoderKind {
     }
 }
 
-impl Route {
+impl EncoderRoute {
     /// The pipeline from raw frames to packets, with a keyframe every second.
-    pub(super) fn describe(self, size: Size, rate: u32) -> String {
+    pub(super) fn pipeline_description(self, size: Size, rate: u32) -> String {
         let (prepare, import) = match (self.feed, size.width % 2, size.height % 2) {
-            (Feed::Dmabuf, ..) => (String::new(), "output-io-mode=dmabuf-import"),
-            (Feed::Copy, 0, 0) => ("videoconvert !".into(), ""),
+            (FeedMode::Dmabuf, ..) => (String::new(), "output-io-mode=dmabuf-import"),
+            (FeedMode::Copy, 0, 0) => ("videoconvert !".into(), ""),
             // H.264 cannot describe an odd width or height.
-            (Feed::Copy, right, bottom) => {
+            (FeedMode::Copy, right, bottom) => {
                 (format!("videocrop right={right} bottom={bottom} ! videoconvert !"), "")
             }
         };
@@ -121,7 +121,7 @@ impl Route {
             EncoderKind::V4l2Fwht => {
                 format!(
                     "video/x-raw,format={{UYVY,YUY2}} ! v4l2fwhtenc {import} extra-controls=controls,video_gop_size={}",
-                    rate.min(MOST_FWHT_SPACING)
+                    rate.min(MAX_FWHT_GOP)
                 )
             }
             // Constant quality under a loose cap lets a brief message take the bits that it needs at once.
@@ -147,11 +147,11 @@ impl Route {
     }
 }
 
-impl fmt::Display for Route {
+impl fmt::Display for EncoderRoute {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let feed = match self.feed {
-            Feed::Dmabuf => "DMABUF",
-            Feed::Copy => "copy",
+            FeedMode::Dmabuf => "DMABUF",
+            FeedMode::Copy => "copy",
         };
         write!(f, "{}, fed by {feed}", self.kind.name())
     }
@@ -164,8 +164,8 @@ fn macroblocks(size: Size) -> u32 {
 /// The lowest usual level whose limits on macroblocks, per frame and per second, hold this mode.
 pub(super) fn h264_level(size: Size, rate: u32) -> &'static str {
     let blocks = macroblocks(size);
-    [("4", 8192, LEVEL_4), ("4.2", 8704, 522_240), ("5", 22080, 589_824)]
+    [("4", 8192, LEVEL_4_BLOCK_RATE), ("4.2", 8704, 522_240), ("5", 22080, 589_824)]
         .into_iter()
-        .find(|&(_, most_blocks, most_rate)| blocks <= most_blocks && blocks * rate <= most_rate)
+        .find(|&(_, max_blocks, max_rate)| blocks <= max_blocks && blocks * rate <= max_rate)
         .map_or("5.1", |(level, ..)| level)
 }

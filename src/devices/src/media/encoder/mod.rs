@@ -18,31 +18,31 @@ use gstreamer as gst;
 use gstreamer::prelude::*;
 use gstreamer_app::{AppSink, AppSinkCallbacks, AppSrc};
 use gstreamer_video::{UpstreamForceKeyUnitEvent, VideoInfo};
-pub use kind::{EncoderKind, Feed, Route};
+pub use kind::{EncoderKind, EncoderRoute, FeedMode};
 
 use super::frame::RawFrame;
 use super::pipeline::{Pipeline, VideoError};
-use super::stream::{Codec, Packet, Stream, clock_time};
+use super::stream::{Codec, Packet, StreamInfo, clock_time};
 
 /// Encoders are asked for a keyframe every second. One is forced after this long, which bounds
 /// the time to decode a picture.
-const KEYFRAME_OVERDUE: Duration = Duration::from_secs(2);
-const ERROR_POLL: Duration = Duration::from_millis(200);
+const MAX_KEYFRAME_INTERVAL: Duration = Duration::from_secs(2);
+const ERROR_POLL_INTERVAL: Duration = Duration::from_millis(200);
 
-struct Job {
+struct EncodeRequest {
     buffer: gst::Buffer,
     force_keyframe: bool,
 }
 
 /// A packet, with the time from the first frame to its own.
-type Outcome = Result<(Duration, Packet), VideoError>;
+type EncodeResult = Result<(Duration, Packet), VideoError>;
 
 /// Encodes frames of one format. The caller bounds how many are inside it, and keeps each frame
 /// until its packet has come.
 pub struct Encoder {
-    pub route: Route,
-    jobs: mpsc::Sender<Job>,
-    outcomes: mpsc::Receiver<Outcome>,
+    pub route: EncoderRoute,
+    requests: mpsc::Sender<EncodeRequest>,
+    results: mpsc::Receiver<EncodeResult>,
     thread: JoinHandle<()>,
     format: VideoInfo,
     origin: Timestamp,
@@ -51,31 +51,31 @@ pub struct Encoder {
 
 impl Encoder {
     /// Returns at once. If the encoder cannot start, [`Self::collect`] says so.
-    pub fn start(route: Route, first: &RawFrame) -> Result<Self, VideoError> {
+    pub fn start(route: EncoderRoute, first: &RawFrame) -> Result<Self, VideoError> {
         let rate = route.kind.rate_for(first);
         let mut caps = first.info.to_caps()?;
         caps.make_mut().set("framerate", gst::Fraction::from_integer(rate as i32));
-        let steps = route.describe(first.size(), rate);
-        let ((jobs, inbox), (outbox, outcomes)) = (mpsc::channel(), mpsc::channel());
+        let elements = route.pipeline_description(first.size(), rate);
+        let ((requests, inbox), (outbox, results)) = (mpsc::channel(), mpsc::channel());
         let thread = std::thread::Builder::new().name("encoder".into()).spawn(move || {
             let fail = |error| drop(outbox.send(Err(error)));
-            match Running::build(&steps, &caps, route.kind.codec(), outbox.clone()) {
+            match EncodePipeline::build(&elements, &caps, route.kind.codec(), outbox.clone()) {
                 // The error goes out before the pipeline is stopped, which may hang.
-                Ok(running) => running.serve(&inbox).unwrap_or_else(fail),
+                Ok(pipeline) => pipeline.run(&inbox).unwrap_or_else(fail),
                 Err(error) => fail(error),
             }
         })?;
         let (format, origin) = (first.info.clone(), first.at);
-        Ok(Self { route, jobs, outcomes, thread, format, origin, last_keyframe: origin })
+        Ok(Self { route, requests, results, thread, format, origin, last_keyframe: origin })
     }
 
     pub fn accepts(&self, frame: &RawFrame) -> bool {
-        self.format == frame.info && (self.route.feed == Feed::Copy || frame.is_importable())
+        self.format == frame.info && (self.route.feed == FeedMode::Copy || frame.is_importable())
     }
 
     pub fn submit(&mut self, frame: &RawFrame) {
         // Some encoders ignore the spacing that they were given, so the real one is watched.
-        let force_keyframe = frame.at - self.last_keyframe > KEYFRAME_OVERDUE;
+        let force_keyframe = frame.at - self.last_keyframe > MAX_KEYFRAME_INTERVAL;
         if force_keyframe {
             self.last_keyframe = frame.at;
         }
@@ -86,13 +86,13 @@ impl Encoder {
         header.set_duration(clock_time(frame.period()));
         header.unset_flags(gst::BufferFlags::all());
         // If the thread has ended, it has left its reason for `collect`.
-        let _ = self.jobs.send(Job { buffer, force_keyframe });
+        let _ = self.requests.send(EncodeRequest { buffer, force_keyframe });
     }
 
     /// The next packet, with the capture time of its frame to within a microsecond or so.
-    pub fn collect(&mut self, patience: Duration) -> Result<Option<(Timestamp, Packet)>, VideoError> {
-        let (since_origin, packet) = match self.outcomes.recv_timeout(patience) {
-            Ok(outcome) => outcome?,
+    pub fn receive(&mut self, timeout: Duration) -> Result<Option<(Timestamp, Packet)>, VideoError> {
+        let (since_origin, packet) = match self.results.recv_timeout(timeout) {
+            Ok(result) => result?,
             Err(RecvTimeoutError::Timeout) => return Ok(None),
             Err(RecvTimeoutError::Disconnected) => return Err(VideoError("the encoder has stopped".into())),
         };
@@ -109,40 +109,40 @@ impl Encoder {
     }
 }
 
-struct Running {
+struct EncodePipeline {
     pipeline: Pipeline,
     input: AppSrc,
     output: AppSink,
 }
 
-impl Running {
+impl EncodePipeline {
     fn build(
-        steps: &str,
+        elements: &str,
         caps: &gst::Caps,
         codec: Codec,
-        outbox: mpsc::Sender<Outcome>,
+        outbox: mpsc::Sender<EncodeResult>,
     ) -> Result<Self, VideoError> {
         let pipeline = Pipeline::build(&format!(
-            "appsrc name=input format=time max-bytes=0 ! {steps} \
+            "appsrc name=input format=time max-bytes=0 ! {elements} \
              ! appsink name=output sync=false async=false enable-last-sample=false"
         ))?;
         let (input, output): (AppSrc, AppSink) = (pipeline.element("input"), pipeline.element("output"));
         input.set_caps(Some(caps));
-        let mut packer = Packer { codec, stream: None };
-        let pass_on = move |output: &AppSink| {
+        let mut packetizer = Packetizer { codec, stream: None };
+        let on_sample = move |output: &AppSink| {
             let sample = output.pull_sample().map_err(|_| gst::FlowError::Flushing)?;
-            outbox.send(packer.pack(&sample)).map_err(|_| gst::FlowError::Flushing)?;
+            outbox.send(packetizer.packetize(&sample)).map_err(|_| gst::FlowError::Flushing)?;
             Ok(gst::FlowSuccess::Ok)
         };
-        output.set_callbacks(AppSinkCallbacks::builder().new_sample(pass_on).build());
+        output.set_callbacks(AppSinkCallbacks::builder().new_sample(on_sample).build());
         Ok(Self { pipeline, input, output })
     }
 
-    fn serve(&self, inbox: &mpsc::Receiver<Job>) -> Result<(), VideoError> {
+    fn run(&self, inbox: &mpsc::Receiver<EncodeRequest>) -> Result<(), VideoError> {
         self.pipeline.play()?;
         loop {
-            match inbox.recv_timeout(ERROR_POLL) {
-                Ok(Job { buffer, force_keyframe }) => {
+            match inbox.recv_timeout(ERROR_POLL_INTERVAL) {
+                Ok(EncodeRequest { buffer, force_keyframe }) => {
                     if force_keyframe {
                         self.output
                             .send_event(UpstreamForceKeyUnitEvent::builder().all_headers(true).build());
@@ -157,13 +157,13 @@ impl Running {
     }
 }
 
-struct Packer {
+struct Packetizer {
     codec: Codec,
-    stream: Option<(gst::Caps, Arc<Stream>)>,
+    stream: Option<(gst::Caps, Arc<StreamInfo>)>,
 }
 
-impl Packer {
-    fn pack(&mut self, sample: &gst::Sample) -> Outcome {
+impl Packetizer {
+    fn packetize(&mut self, sample: &gst::Sample) -> EncodeResult {
         let incomplete = || VideoError("the encoder gave a packet without its time or format".into());
         let (buffer, caps) = sample.buffer().zip(sample.caps()).ok_or_else(incomplete)?;
         // x264enc shifts its timestamps, and the segment says by how much.
@@ -172,7 +172,7 @@ impl Packer {
             segment.and_then(|segment| segment.to_running_time(buffer.pts())).ok_or_else(incomplete)?;
         let known = self.stream.take().filter(|(known, _)| known.as_ref() == caps);
         let (_, stream) = self.stream.insert(known.unwrap_or_else(|| {
-            (caps.to_owned(), Arc::new(Stream { codec: self.codec, caps: caps.to_string() }))
+            (caps.to_owned(), Arc::new(StreamInfo { codec: self.codec, caps: caps.to_string() }))
         }));
         // A copy, because a hardware encoder has only a few buffers and needs them back.
         let data = Bytes::copy_from_slice(&buffer.map_readable()?);

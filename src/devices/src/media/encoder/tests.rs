@@ -6,7 +6,7 @@ use super::kind::h264_level;
 use super::*;
 use crate::media;
 
-const X264: Route = Route { kind: EncoderKind::X264, feed: Feed::Copy };
+const X264: EncoderRoute = EncoderRoute { kind: EncoderKind::X264, feed: FeedMode::Copy };
 const FULL_HD: Size = Size { width: 1920, height: 1080 };
 const SMALL: Size = Size { width: 320, height: 192 };
 
@@ -20,14 +20,15 @@ fn page(scroll: u32) -> Vec<u8> {
 }
 
 /// Each frame's packet, with the frames that far apart.
-fn encode(frames: u32, apart: Duration) -> Vec<Packet> {
+fn encode(frames: u32, interval: Duration) -> Vec<Packet> {
     media::init().unwrap();
-    let frame =
-        |n| RawFrame::from_pixels(VideoFormat::Gray8, SMALL, page(3 * n), Timestamp::default() + apart * n);
+    let frame = |n| {
+        RawFrame::from_pixels(VideoFormat::Gray8, SMALL, page(3 * n), Timestamp::default() + interval * n)
+    };
     let mut encoder = Encoder::start(X264, &frame(0).unwrap()).unwrap();
     let packet = |number| {
         encoder.submit(&frame(number).unwrap());
-        encoder.collect(Duration::from_secs(120)).unwrap().unwrap().1
+        encoder.receive(Duration::from_secs(120)).unwrap().unwrap().1
     };
     (0..frames).map(packet).collect()
 }
@@ -43,7 +44,7 @@ fn dense_scrolling_text_decodes_from_any_keyframe() {
             .to_picture()
             .unwrap();
         let wrong = picture
-            .grey()
+            .to_grey()
             .iter()
             .zip(page(3 * last))
             .filter(|(got, drawn)| got.abs_diff(*drawn) > 64)
@@ -56,13 +57,13 @@ fn dense_scrolling_text_decodes_from_any_keyframe() {
 fn one_pass_gives_the_same_pictures_as_a_pass_for_each() {
     let (packets, cancel) = (encode(12, Duration::from_millis(33)), CancellationToken::new());
     let packets = Vec::from_iter(&packets);
-    let pixels = |frame: Result<RawFrame, _>| frame.and_then(|frame| frame.to_picture()).unwrap().grey();
-    let mut playhead = media::Playhead::new(packets.clone());
+    let pixels = |frame: Result<RawFrame, _>| frame.and_then(|frame| frame.to_picture()).unwrap().to_grey();
+    let mut decoder = media::GopDecoder::new(packets.clone());
     for number in [0, 1, 7, 11] {
         let alone = pixels(media::decode_last(&packets[..=number], &cancel));
-        assert!(pixels(playhead.picture(number, &cancel)) == alone, "frame {number}");
+        assert!(pixels(decoder.decode(number, &cancel)) == alone, "frame {number}");
     }
-    assert!(playhead.picture(5, &cancel).is_err(), "a frame that has been passed must not be mistaken");
+    assert!(decoder.decode(5, &cancel).is_err(), "a frame that has been passed must not be mistaken");
 }
 
 #[test]
@@ -85,7 +86,7 @@ fn each_mode_gets_a_level_that_holds_it() {
 
 #[test]
 fn software_on_a_pi_gets_half_the_frames_of_its_hardware() {
-    assert_eq!(EncoderKind::V4l2H264.most_rate(FULL_HD, true), 30);
-    assert_eq!(EncoderKind::X264.most_rate(FULL_HD, true), 15);
-    assert_eq!(EncoderKind::X264.most_rate(FULL_HD, false), 60);
+    assert_eq!(EncoderKind::V4l2H264.max_rate(FULL_HD, true), 30);
+    assert_eq!(EncoderKind::X264.max_rate(FULL_HD, true), 15);
+    assert_eq!(EncoderKind::X264.max_rate(FULL_HD, false), 60);
 }

@@ -10,33 +10,33 @@ use base::picture::Luma;
 use crate::media::RawFrame;
 
 /// White, yellow, cyan, green, magenta, red, blue and black, against grey.
-const BLUENESS: [Ordering; 8] = [Equal, Less, Greater, Less, Greater, Less, Greater, Equal];
+const BAR_CHROMA_SIGNS: [Ordering; 8] = [Equal, Less, Greater, Less, Greater, Less, Greater, Equal];
 /// What JPEG does to a flat colour, in levels.
 const TOLERANCE: u8 = 10;
 const GREY: u8 = 128;
 /// JPEG rings this far from an edge, in pixels.
-const FRINGE: usize = 16;
+const RINGING_WIDTH: usize = 16;
 
 pub fn shows_colour_bars(frame: &RawFrame) -> bool {
-    let blueness = |level: u8| if level.abs_diff(GREY) <= TOLERANCE { Equal } else { level.cmp(&GREY) };
-    frame.read_component(1, |blue| middles(blue).map(blueness) == BLUENESS).unwrap_or(false)
-        && frame.read_luma(are_flat_and_ever_darker).unwrap_or(false)
+    let chroma_sign = |level: u8| if level.abs_diff(GREY) <= TOLERANCE { Equal } else { level.cmp(&GREY) };
+    frame.read_component(1, |blue| bar_centres(blue).map(chroma_sign) == BAR_CHROMA_SIGNS).unwrap_or(false)
+        && frame.read_luma(has_flat_descending_bars).unwrap_or(false)
 }
 
-fn middles(plane: &Luma<'_>) -> [u8; 8] {
+fn bar_centres(plane: &Luma<'_>) -> [u8; 8] {
     std::array::from_fn(|bar| {
         plane.samples[plane.height / 2 * plane.stride + (2 * bar + 1) * plane.width / 16 * plane.step]
     })
 }
 
-fn are_flat_and_ever_darker(luma: &Luma<'_>) -> bool {
-    let (levels, mut row) = (middles(luma), vec![0; luma.width]);
+fn has_flat_descending_bars(luma: &Luma<'_>) -> bool {
+    let (levels, mut row) = (bar_centres(luma), vec![0; luma.width]);
     levels.is_sorted_by(|left, right| left > right)
         && (0..luma.height).step_by(4).all(|y| {
             luma.copy_row(y, &mut row);
             levels.iter().enumerate().all(|(bar, level)| {
-                let inside =
-                    bar * luma.width / 8 + FRINGE..((bar + 1) * luma.width / 8).saturating_sub(FRINGE);
+                let inside = bar * luma.width / 8 + RINGING_WIDTH
+                    ..((bar + 1) * luma.width / 8).saturating_sub(RINGING_WIDTH);
                 row.get(inside)
                     .is_some_and(|bar| bar.iter().all(|sample| sample.abs_diff(*level) <= TOLERANCE))
             })

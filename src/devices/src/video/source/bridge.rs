@@ -5,74 +5,79 @@ use std::time::Duration;
 
 use base::clock::Timestamp;
 
-use super::{Source, Tally, check_size};
+use super::{FrameCounters, FrameSource, check_size};
 use crate::media::RawFrame;
-use crate::video::v4l2::{Layout, Node, Queue, Receiver};
-use crate::video::{Fault, FaultKind};
+use crate::video::v4l2::{BufferQueue, FrameLayout, HdmiReceiver, VideoNode};
+use crate::video::{FaultKind, ScreenError};
 
 /// Without an interrupt line, the driver looks for changes only once a second. So when frames
 /// stop for this long, the signal is asked for.
-const SUSPICIOUS: Duration = Duration::from_millis(250);
+const SIGNAL_CHECK_DELAY: Duration = Duration::from_millis(250);
 
-pub struct Bridge {
-    stream: Option<Stream>,
-    node: Arc<Node>,
-    receiver: Receiver,
-    tally: Tally,
+pub struct BridgeSource {
+    stream: Option<ActiveStream>,
+    node: Arc<VideoNode>,
+    receiver: HdmiReceiver,
+    counters: FrameCounters,
     /// The last fault was the signal's, and not the device's.
     awaiting_signal: bool,
 }
 
-struct Stream {
-    queue: Queue,
-    layout: Layout,
+struct ActiveStream {
+    queue: BufferQueue,
+    layout: FrameLayout,
     last_frame: Timestamp,
     /// The signal changed then. Only the frames that were complete before are good.
-    ended: Option<Timestamp>,
+    changed_at: Option<Timestamp>,
 }
 
-impl Bridge {
-    pub fn open(node: Node, receiver: Receiver, is_heard: bool) -> Result<Self, Fault> {
-        receiver.subscribe().map_err(|error| node.fault("report changes of signal", error))?;
-        if receiver.lacks_edid(is_heard) {
+impl BridgeSource {
+    pub fn open(node: VideoNode, receiver: HdmiReceiver, with_audio: bool) -> Result<Self, ScreenError> {
+        receiver.subscribe().map_err(|error| node.ioctl_error("report changes of signal", error))?;
+        if receiver.lacks_edid(with_audio) {
             tracing::info!(device = %node.path.display(), "loading the EDID");
-            receiver.load_edid(is_heard).map_err(|error| node.fault("take an EDID", error))?;
+            receiver.load_edid(with_audio).map_err(|error| node.ioctl_error("take an EDID", error))?;
         }
         Ok(Self {
             stream: None,
             node: Arc::new(node),
             receiver,
-            tally: Tally::default(),
+            counters: FrameCounters::default(),
             awaiting_signal: false,
         })
     }
 
-    fn start(&mut self) -> Result<Stream, Fault> {
+    fn start(&mut self) -> Result<ActiveStream, ScreenError> {
         // A change from before the signal is measured is no news.
         self.receiver.take_change();
-        let signal = self.receiver.signal(&self.node).inspect_err(|fault| self.note(fault))?;
+        let signal = self.receiver.query_signal(&self.node).inspect_err(|fault| self.record_error(fault))?;
         check_size(signal.size)?;
-        let layout = self.receiver.tune(&self.node, signal)?;
-        let queue = Queue::start(&self.node)?;
-        tracing::info!(device = %self.node.path.display(), "capturing {}", layout.offer);
-        Ok(Stream { queue, layout, last_frame: Timestamp::now(), ended: None })
+        let layout = self.receiver.configure(&self.node, signal)?;
+        let queue = BufferQueue::start(&self.node)?;
+        tracing::info!(device = %self.node.path.display(), "capturing {}", layout.mode);
+        Ok(ActiveStream { queue, layout, last_frame: Timestamp::now(), changed_at: None })
     }
 
-    fn read(&mut self, stream: &mut Stream, patience: Duration) -> Result<Option<RawFrame>, Fault> {
-        let patience = if stream.ended.is_some() { Duration::ZERO } else { patience };
-        let filled = stream.queue.next(patience, Some(&self.receiver.file))?;
-        stream.ended = stream.ended.or_else(|| self.receiver.take_change());
-        let period = Duration::from_secs(1) / stream.layout.offer.rate;
-        if let Some(filled) = filled.filter(|filled| stream.ended.is_none_or(|end| filled.at + period <= end))
+    fn read(
+        &mut self,
+        stream: &mut ActiveStream,
+        timeout: Duration,
+    ) -> Result<Option<RawFrame>, ScreenError> {
+        let timeout = if stream.changed_at.is_some() { Duration::ZERO } else { timeout };
+        let buffer = stream.queue.next(timeout, Some(&self.receiver.file))?;
+        stream.changed_at = stream.changed_at.or_else(|| self.receiver.take_change());
+        let period = Duration::from_secs(1) / stream.layout.mode.rate;
+        if let Some(buffer) =
+            buffer.filter(|buffer| stream.changed_at.is_none_or(|end| buffer.at + period <= end))
         {
             stream.last_frame = Timestamp::now();
-            return Ok(self.tally.admit(filled, |filled| filled.into_frame(&stream.layout)));
+            return Ok(self.counters.read_counted(buffer, |buffer| buffer.into_frame(&stream.layout)));
         }
-        if stream.ended.is_none() && stream.last_frame.elapsed() < SUSPICIOUS {
+        if stream.changed_at.is_none() && stream.last_frame.elapsed() < SIGNAL_CHECK_DELAY {
             return Ok(None);
         }
-        let signal = self.receiver.signal(&self.node).inspect_err(|fault| self.note(fault))?;
-        if stream.ended.is_none() && signal.rate == stream.layout.offer.rate {
+        let signal = self.receiver.query_signal(&self.node).inspect_err(|fault| self.record_error(fault))?;
+        if stream.changed_at.is_none() && signal.rate == stream.layout.mode.rate {
             return Ok(None);
         }
         // The driver has switched its output off, even if the same mode is back.
@@ -80,32 +85,32 @@ impl Bridge {
         Err(FaultKind::NoSync.because("the signal is changing"))
     }
 
-    fn note(&mut self, fault: &Fault) {
+    fn record_error(&mut self, fault: &ScreenError) {
         self.awaiting_signal = fault.kind != FaultKind::NoDevice;
     }
 }
 
-impl Source for Bridge {
-    fn next_frame(&mut self, patience: Duration) -> Result<Option<RawFrame>, Fault> {
+impl FrameSource for BridgeSource {
+    fn next_frame(&mut self, timeout: Duration) -> Result<Option<RawFrame>, ScreenError> {
         self.awaiting_signal = false;
         let mut stream = match self.stream.take() {
             Some(stream) => stream,
-            None => self.start().inspect_err(|_| self.receiver.wait_for_change(patience))?,
+            None => self.start().inspect_err(|_| self.receiver.wait_for_change(timeout))?,
         };
-        let frame = self.read(&mut stream, patience)?;
+        let frame = self.read(&mut stream, timeout)?;
         self.stream = Some(stream);
         Ok(frame)
     }
 
     fn take_lost(&mut self) -> u64 {
-        std::mem::take(&mut self.tally.lost)
+        std::mem::take(&mut self.counters.lost)
     }
 
     fn take_damaged(&mut self) -> u64 {
-        std::mem::take(&mut self.tally.damaged)
+        std::mem::take(&mut self.counters.damaged)
     }
 
-    fn outlives_fault(&self) -> bool {
+    fn survives_error(&self) -> bool {
         self.awaiting_signal
     }
 }

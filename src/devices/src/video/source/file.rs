@@ -8,41 +8,41 @@ use gstreamer as gst;
 use gstreamer::prelude::*;
 use gstreamer_app::AppSink;
 
-use super::{Source, check_size};
+use super::{FrameSource, check_size};
 use crate::media::{Pipeline, RawFrame, VideoError, clock_time};
-use crate::video::{Fault, FaultKind};
+use crate::video::{FaultKind, ScreenError};
 
 /// A live source would have overwritten a picture that is this late.
-const TOO_LATE: Duration = Duration::from_secs(2);
+const MAX_LATENESS: Duration = Duration::from_secs(2);
 /// Slower files have their pictures repeated, or the wait between two would look like a lost signal.
-const LONGEST_PERIOD: Duration = Duration::from_millis(200);
+const MAX_PERIOD: Duration = Duration::from_millis(200);
 
-pub struct Playback {
+pub struct FileSource {
     path: PathBuf,
     looped: bool,
     /// `None` once the file has ended.
-    pass: Option<Pass>,
+    pass: Option<FilePass>,
     upcoming: Option<RawFrame>,
     shown: Option<RawFrame>,
     lost: u64,
 }
 
-impl Playback {
-    pub fn open(path: &Path, looped: bool) -> Result<Self, Fault> {
-        let pass = Some(Pass::start(path)?);
+impl FileSource {
+    pub fn open(path: &Path, looped: bool) -> Result<Self, ScreenError> {
+        let pass = Some(FilePass::start(path)?);
         Ok(Self { path: path.to_owned(), looped, pass, upcoming: None, shown: None, lost: 0 })
     }
 
     /// The last picture once more, at the time when the next is due.
     fn repeat(&self) -> Option<RawFrame> {
         let shown = self.shown.as_ref()?;
-        Some(shown.again_at(shown.at + shown.period().min(LONGEST_PERIOD)))
+        Some(shown.with_timestamp(shown.at + shown.period().min(MAX_PERIOD)))
     }
 
-    fn read_ahead(&mut self, patience: Duration) -> Result<(), Fault> {
+    fn read_ahead(&mut self, timeout: Duration) -> Result<(), ScreenError> {
         let earliest = self.repeat().map(|repeat| repeat.at);
         let Some(pass) = &mut self.pass else { return Ok(()) };
-        self.upcoming = pass.pull(earliest, patience).map_err(|error| unplayable(&self.path, error))?;
+        self.upcoming = pass.pull(earliest, timeout).map_err(|error| unplayable(&self.path, error))?;
         if let Some(frame) = &mut self.upcoming {
             // A damaged file's times may run backwards; a screen's never do.
             frame.at = frame
@@ -56,16 +56,16 @@ impl Playback {
             }
             // The old decoder's pictures are freed before the next one asks for its own.
             self.pass = None;
-            self.pass = self.looped.then(|| Pass::start(&self.path)).transpose()?;
+            self.pass = self.looped.then(|| FilePass::start(&self.path)).transpose()?;
         }
         Ok(())
     }
 }
 
-impl Source for Playback {
-    fn next_frame(&mut self, patience: Duration) -> Result<Option<RawFrame>, Fault> {
+impl FrameSource for FileSource {
+    fn next_frame(&mut self, timeout: Duration) -> Result<Option<RawFrame>, ScreenError> {
         if self.upcoming.is_none() {
-            self.read_ahead(patience)?;
+            self.read_ahead(timeout)?;
             if self.upcoming.is_none() && self.pass.is_some() {
                 return Ok(None);
             }
@@ -74,12 +74,12 @@ impl Source for Playback {
         let repeat = self.repeat().filter(|repeat| {
             self.upcoming
                 .as_ref()
-                .is_none_or(|next| next.at - repeat.at > repeat.period().min(LONGEST_PERIOD) / 2)
+                .is_none_or(|next| next.at - repeat.at > repeat.period().min(MAX_PERIOD) / 2)
         });
         let Some(frame) = repeat.or_else(|| self.upcoming.take()) else { return Ok(None) };
         std::thread::sleep(frame.at - Timestamp::now());
         self.shown = Some(frame.clone());
-        let too_late = frame.at.elapsed() > TOO_LATE;
+        let too_late = frame.at.elapsed() > MAX_LATENESS;
         self.lost += u64::from(too_late);
         Ok((!too_late).then_some(frame))
     }
@@ -90,15 +90,15 @@ impl Source for Playback {
 }
 
 /// One reading of the file, from its start.
-struct Pass {
+struct FilePass {
     pipeline: Pipeline,
     output: AppSink,
     /// The first picture's time in the file and on our clock.
     anchor: Option<(Duration, Timestamp)>,
 }
 
-impl Pass {
-    fn start(path: &Path) -> Result<Self, Fault> {
+impl FilePass {
+    fn start(path: &Path) -> Result<Self, ScreenError> {
         let missing = |cause: &dyn std::fmt::Display| {
             FaultKind::NoDevice.because(format!("{}: {cause}", path.display()))
         };
@@ -123,9 +123,9 @@ impl Pass {
     fn pull(
         &mut self,
         earliest: Option<Timestamp>,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<Option<RawFrame>, VideoError> {
-        let Some(sample) = self.output.try_pull_sample(clock_time(patience)) else {
+        let Some(sample) = self.output.try_pull_sample(clock_time(timeout)) else {
             return self.pipeline.check().map(|()| None);
         };
         let earliest = earliest.unwrap_or_else(Timestamp::now);
@@ -136,6 +136,6 @@ impl Pass {
     }
 }
 
-fn unplayable(path: &Path, cause: impl std::fmt::Display) -> Fault {
+fn unplayable(path: &Path, cause: impl std::fmt::Display) -> ScreenError {
     FaultKind::UnsupportedMode.because(format!("{} cannot be played: {cause}", path.display()))
 }

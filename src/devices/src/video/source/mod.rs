@@ -4,8 +4,8 @@ mod bars;
 mod bridge;
 mod file;
 mod mjpeg;
-mod stick;
-mod survey;
+mod probe;
+mod uvc;
 mod x11;
 
 use std::time::Duration;
@@ -13,16 +13,16 @@ use std::time::Duration;
 use base::config;
 #[cfg(feature = "testing")]
 pub use mjpeg::fuzz;
+pub use probe::{DeviceProbe, probe};
 use protocol::Size;
-pub use survey::{Survey, survey};
 
-use super::v4l2::{self, Device, Filled, Role};
-use super::{Fault, FaultKind};
+use super::v4l2::{self, CaptureDevice, DeviceKind, FilledBuffer};
+use super::{FaultKind, ScreenError};
 use crate::media::{RawFrame, VideoError};
 
-pub trait Source {
+pub trait FrameSource {
     /// The next picture as eight-bit YUV, or `None` if none came within `patience`.
-    fn next_frame(&mut self, patience: Duration) -> Result<Option<RawFrame>, Fault>;
+    fn next_frame(&mut self, timeout: Duration) -> Result<Option<RawFrame>, ScreenError>;
 
     /// How many pictures were lost since the last call, because they were not fetched in time.
     fn take_lost(&mut self) -> u64;
@@ -34,58 +34,62 @@ pub trait Source {
 
     /// Whether to go on asking for frames after the last fault. Otherwise the source is dropped
     /// and opened again.
-    fn outlives_fault(&self) -> bool {
+    fn survives_error(&self) -> bool {
         false
     }
 }
 
 /// `all` are the configured screens, whose devices `auto` leaves alone.
-pub fn open(screen: &config::Screen, all: &[config::Screen]) -> Result<Box<dyn Source>, Fault> {
+pub fn open(
+    screen: &config::ScreenConfig,
+    all: &[config::ScreenConfig],
+) -> Result<Box<dyn FrameSource>, ScreenError> {
     match &screen.source {
-        config::Source::File(path) => Ok(Box::new(file::Playback::open(path, screen.looped)?)),
-        config::Source::X11(display) => Ok(Box::new(x11::Display::open(display)?)),
-        config::Source::Auto | config::Source::Device(_) => {
-            open_first(v4l2::candidates(screen, all)?, screen.is_heard)
+        config::ScreenSource::File(path) => Ok(Box::new(file::FileSource::open(path, screen.looped)?)),
+        config::ScreenSource::X11(display) => Ok(Box::new(x11::X11Source::open(display)?)),
+        config::ScreenSource::Auto | config::ScreenSource::Device(_) => {
+            open_first(v4l2::candidates(screen, all)?, screen.records_audio)
         }
-        config::Source::None => Err(FaultKind::NoDevice.because("the screen has no source")),
+        config::ScreenSource::None => Err(FaultKind::NoDevice.because("the screen has no source")),
     }
 }
 
 /// The first that is free. Its trouble is the screen's: the next device shows another computer.
-fn open_first(devices: Vec<Device>, is_heard: bool) -> Result<Box<dyn Source>, Fault> {
-    let mut taken = None;
-    for Device { node, role } in devices {
-        match (node.claim(), role) {
-            (Ok(()), Role::Bridge(receiver)) => {
-                return Ok(Box::new(bridge::Bridge::open(node, receiver, is_heard)?));
+fn open_first(devices: Vec<CaptureDevice>, with_audio: bool) -> Result<Box<dyn FrameSource>, ScreenError> {
+    let mut busy = None;
+    for CaptureDevice { node, kind } in devices {
+        match (node.lock(), kind) {
+            (Ok(()), DeviceKind::Bridge(receiver)) => {
+                return Ok(Box::new(bridge::BridgeSource::open(node, receiver, with_audio)?));
             }
-            (Ok(()), Role::Stick) => return Ok(Box::new(stick::Stick::open(node)?)),
-            (Err(fault), _) => taken = taken.or(Some(fault)),
+            (Ok(()), DeviceKind::Stick) => return Ok(Box::new(uvc::UvcSource::open(node)?)),
+            (Err(fault), _) => busy = busy.or(Some(fault)),
         }
     }
-    Err(taken.expect("there is at least one candidate"))
+    Err(busy.expect("there is at least one candidate"))
 }
 
 /// The frames of a device that did not become pictures.
 #[derive(Default)]
-struct Tally {
+struct FrameCounters {
     lost: u64,
     damaged: u64,
 }
 
-impl Tally {
-    fn admit(
+impl FrameCounters {
+    fn read_counted(
         &mut self,
-        filled: Filled,
-        read: impl FnOnce(Filled) -> Result<RawFrame, VideoError>,
+        buffer: FilledBuffer,
+        read: impl FnOnce(FilledBuffer) -> Result<RawFrame, VideoError>,
     ) -> Option<RawFrame> {
-        self.lost += u64::from(filled.missed);
-        let frame = if filled.flawed { Err(VideoError("the driver says so".into())) } else { read(filled) };
+        self.lost += u64::from(buffer.missed);
+        let frame =
+            if buffer.has_error { Err(VideoError("the driver says so".into())) } else { read(buffer) };
         self.damaged += u64::from(frame.is_err());
         frame.inspect_err(|error| tracing::debug!("a frame is damaged: {error}")).ok()
     }
 }
 
-fn check_size(size: Size) -> Result<(), Fault> {
+fn check_size(size: Size) -> Result<(), ScreenError> {
     crate::media::check_size(size).map_err(|error| FaultKind::UnsupportedMode.because(error.0))
 }

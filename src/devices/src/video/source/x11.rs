@@ -15,16 +15,16 @@ use x11rb::protocol::shm::{self, ConnectionExt as _};
 use x11rb::protocol::xproto::{ConnectionExt as _, ImageFormat, ImageOrder, Window};
 use x11rb::rust_connection::RustConnection;
 
-use super::{Source, check_size};
-use crate::media::{RawFrame, USUAL_PERIOD as PERIOD};
-use crate::video::{Fault, FaultKind};
+use super::{FrameSource, check_size};
+use crate::media::{DEFAULT_PERIOD as PERIOD, RawFrame};
+use crate::video::{FaultKind, ScreenError};
 
 const BYTES_PER_PIXEL: usize = 4;
 const ALL_PLANES: u32 = !0;
 
 type XResult<T> = Result<T, Box<dyn std::error::Error>>;
 
-pub struct Display {
+pub struct X11Source {
     name: String,
     connection: RustConnection,
     root: Window,
@@ -35,8 +35,8 @@ pub struct Display {
     lost: u64,
 }
 
-impl Display {
-    pub fn open(name: &str) -> Result<Self, Fault> {
+impl X11Source {
+    pub fn open(name: &str) -> Result<Self, ScreenError> {
         let (connection, screen) = RustConnection::connect(Some(name)).map_err(|error| {
             FaultKind::NoSignal.because(format!("X11 display {name}: {error}; check DISPLAY and XAUTHORITY"))
         })?;
@@ -79,8 +79,8 @@ impl Display {
     }
 }
 
-impl Source for Display {
-    fn next_frame(&mut self, _: Duration) -> Result<Option<RawFrame>, Fault> {
+impl FrameSource for X11Source {
+    fn next_frame(&mut self, _: Duration) -> Result<Option<RawFrame>, ScreenError> {
         std::thread::sleep(self.due - Timestamp::now());
         let missed = self.due.elapsed().div_duration_f64(PERIOD) as u32;
         self.lost += u64::from(missed);

@@ -47,32 +47,32 @@ macro_rules! calls {
     )*};
 }
 calls! {
-    fn query_capabilities = read(b'V', 0, v4l2_capability);
-    fn list_format = both(b'V', 2, v4l2_fmtdesc);
-    fn set_format = both(b'V', 5, v4l2_format);
-    fn set_pad_format = both(b'V', 5, SubdevFormat);
-    fn request_buffers = both(b'V', 8, v4l2_requestbuffers);
-    fn export_buffer = both(b'V', 16, v4l2_exportbuffer);
-    fn stream_on = write(b'V', 18, u32);
-    fn stream_off = write(b'V', 19, u32);
-    fn set_parameters = both(b'V', 22, v4l2_streamparm);
-    fn list_size = both(b'V', 74, v4l2_frmsizeenum);
-    fn list_interval = both(b'V', 75, v4l2_frmivalenum);
-    fn set_timings = both(b'V', 87, v4l2_dv_timings);
-    fn take_event = read(b'V', 89, v4l2_event);
-    fn subscribe = write(b'V', 90, v4l2_event_subscription);
-    fn query_timings = read(b'V', 99, v4l2_dv_timings);
-    fn timing_limits = both(b'V', 100, v4l2_dv_timings_cap);
-    fn list_entity = both(b'|', 1, MediaEntity);
-    fn set_link = both(b'|', 3, MediaLink);
+    fn querycap = read(b'V', 0, v4l2_capability);
+    fn enum_fmt = both(b'V', 2, v4l2_fmtdesc);
+    fn s_fmt = both(b'V', 5, v4l2_format);
+    fn subdev_s_fmt = both(b'V', 5, SubdevFormat);
+    fn reqbufs = both(b'V', 8, v4l2_requestbuffers);
+    fn expbuf = both(b'V', 16, v4l2_exportbuffer);
+    fn streamon = write(b'V', 18, u32);
+    fn streamoff = write(b'V', 19, u32);
+    fn s_parm = both(b'V', 22, v4l2_streamparm);
+    fn enum_framesizes = both(b'V', 74, v4l2_frmsizeenum);
+    fn enum_frameintervals = both(b'V', 75, v4l2_frmivalenum);
+    fn s_dv_timings = both(b'V', 87, v4l2_dv_timings);
+    fn dqevent = read(b'V', 89, v4l2_event);
+    fn subscribe_event = write(b'V', 90, v4l2_event_subscription);
+    fn query_dv_timings = read(b'V', 99, v4l2_dv_timings);
+    fn dv_timings_cap = both(b'V', 100, v4l2_dv_timings_cap);
+    fn enum_entities = both(b'|', 1, MediaEntity);
+    fn setup_link = both(b'|', 3, MediaLink);
 }
 calls! {
-    unsafe fn query_buffer = both(b'V', 9, v4l2_buffer);
-    unsafe fn queue_buffer = both(b'V', 15, v4l2_buffer);
-    unsafe fn take_buffer = both(b'V', 17, v4l2_buffer);
-    unsafe fn get_edid = both(b'V', 40, v4l2_edid);
-    unsafe fn set_edid = both(b'V', 41, v4l2_edid);
-    unsafe fn list_links = both(b'|', 2, MediaLinks);
+    unsafe fn querybuf = both(b'V', 9, v4l2_buffer);
+    unsafe fn qbuf = both(b'V', 15, v4l2_buffer);
+    unsafe fn dqbuf = both(b'V', 17, v4l2_buffer);
+    unsafe fn g_edid = both(b'V', 40, v4l2_edid);
+    unsafe fn s_edid = both(b'V', 41, v4l2_edid);
+    unsafe fn enum_links = both(b'|', 2, MediaLinks);
 }
 
 unsafe fn call<T>(

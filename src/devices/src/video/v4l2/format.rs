@@ -14,7 +14,7 @@ use super::abi;
 use crate::media::{RawFrame, VideoError};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Encoding {
+pub enum PixelFormat {
     Uyvy,
     Yuyv,
     Nv12,
@@ -24,13 +24,13 @@ pub enum Encoding {
     Rgb,
 }
 
-impl Encoding {
+impl PixelFormat {
     /// Best first. RGB is last: it needs half as many lanes again, it must be converted, and Pi
     /// kernels disagree on the order of its bytes.
     pub const ALL: [Self; 7] =
         [Self::Uyvy, Self::Yuyv, Self::Nv12, Self::Yu12, Self::Mjpeg, Self::Bgr, Self::Rgb];
 
-    fn facts(self) -> (&'static [u8; 4], VideoFormat) {
+    fn identifiers(self) -> (&'static [u8; 4], VideoFormat) {
         match self {
             Self::Uyvy => (b"UYVY", VideoFormat::Uyvy),
             Self::Yuyv => (b"YUYV", VideoFormat::Yuy2),
@@ -42,47 +42,47 @@ impl Encoding {
         }
     }
 
-    pub(super) fn code(self) -> u32 {
-        u32::from_le_bytes(*self.facts().0)
+    pub(super) fn fourcc(self) -> u32 {
+        u32::from_le_bytes(*self.identifiers().0)
     }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Offer {
-    pub encoding: Encoding,
+pub struct VideoMode {
+    pub pixel_format: PixelFormat,
     pub size: Size,
     /// Whole frames a second, so that 59.94 and 60 do not count as two modes.
     pub rate: u32,
 }
 
-impl fmt::Display for Offer {
+impl fmt::Display for VideoMode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} at {} Hz as {}", self.size, self.rate, self.encoding.facts().0.escape_ascii())
+        write!(f, "{} at {} Hz as {}", self.size, self.rate, self.pixel_format.identifiers().0.escape_ascii())
     }
 }
 
 /// A rate that catches brief messages comes first, then legible text, then not having to decode.
-pub fn best_offer(offers: &[Offer]) -> Option<Offer> {
-    const BRISK: u32 = 25;
+pub fn best_mode(modes: &[VideoMode]) -> Option<VideoMode> {
+    const MIN_GOOD_RATE: u32 = 25;
     const FULL_HD: u64 = 1920 * 1080;
-    offers.iter().copied().min_by_key(|offer| {
+    modes.iter().copied().min_by_key(|mode| {
         // Decoding is done on the capture thread, which a Pi cannot do 60 times a second.
-        let ideal_rate = if offer.encoding == Encoding::Mjpeg { 30 } else { 60 };
-        let slowness = BRISK.saturating_sub(offer.rate);
-        (slowness, offer.size.area().abs_diff(FULL_HD), offer.encoding, offer.rate.abs_diff(ideal_rate))
+        let ideal_rate = if mode.pixel_format == PixelFormat::Mjpeg { 30 } else { 60 };
+        let slowness = MIN_GOOD_RATE.saturating_sub(mode.rate);
+        (slowness, mode.size.area().abs_diff(FULL_HD), mode.pixel_format, mode.rate.abs_diff(ideal_rate))
     })
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Colours {
+pub struct ColourSpace {
     bt709: bool,
     full_range: bool,
 }
 
-impl Colours {
+impl ColourSpace {
     /// Zero means the colour space's default. The picture's size says nothing: a TC358743 gives
     /// BT.601 at 1080p too.
-    pub(super) fn of(space: u32, matrix: u32, quantization: u32) -> Self {
+    pub(super) fn from_v4l2(space: u32, matrix: u32, quantization: u32) -> Self {
         Self {
             bt709: match matrix {
                 0 => space == abi::v4l2_colorspace_V4L2_COLORSPACE_REC709,
@@ -106,29 +106,29 @@ impl Colours {
                 VideoColorPrimaries::Bt709,
             );
         }
-        let usual: VideoColorimetry = "bt601".parse().expect("GStreamer knows BT.601");
-        VideoColorimetry::new(range, usual.matrix(), usual.transfer(), usual.primaries())
+        let bt601: VideoColorimetry = "bt601".parse().expect("GStreamer knows BT.601");
+        VideoColorimetry::new(range, bt601.matrix(), bt601.transfer(), bt601.primaries())
     }
 }
 
 /// How a picture lies in one of the device's buffers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Layout {
-    pub offer: Offer,
+pub struct FrameLayout {
+    pub mode: VideoMode,
     /// Bytes from one row to the next, in the first plane.
     pub stride: u32,
-    pub colours: Colours,
+    pub colours: ColourSpace,
 }
 
-impl Layout {
+impl FrameLayout {
     /// The offsets and strides of the planes, and the bytes in all.
     fn planes(&self) -> (Vec<usize>, Vec<i32>, usize) {
-        let (stride, height) = (self.stride as usize, self.offer.size.height as usize);
+        let (stride, height) = (self.stride as usize, self.mode.size.height as usize);
         let (luma, chroma) = (stride * height, stride / 2 * height.div_ceil(2));
         let step = self.stride as i32;
-        match self.offer.encoding {
-            Encoding::Nv12 => (vec![0, luma], vec![step; 2], luma + 2 * chroma),
-            Encoding::Yu12 => {
+        match self.mode.pixel_format {
+            PixelFormat::Nv12 => (vec![0, luma], vec![step; 2], luma + 2 * chroma),
+            PixelFormat::Yu12 => {
                 (vec![0, luma, luma + chroma], vec![step, step / 2, step / 2], luma + 2 * chroma)
             }
             _ => (vec![0], vec![step], luma),
@@ -137,8 +137,8 @@ impl Layout {
 
     /// For any encoding but MJPEG. `used` bytes of `memory` were filled.
     pub fn frame(&self, memory: gst::Memory, used: usize, at: Timestamp) -> Result<RawFrame, VideoError> {
-        let Offer { encoding, size: Size { width, height }, rate } = self.offer;
-        let ((offsets, strides, bytes), format) = (self.planes(), encoding.facts().1);
+        let VideoMode { pixel_format, size: Size { width, height }, rate } = self.mode;
+        let ((offsets, strides, bytes), format) = (self.planes(), pixel_format.identifiers().1);
         if used < bytes {
             return Err(VideoError(format!("only {used} of {bytes} bytes came")));
         }
@@ -147,7 +147,7 @@ impl Layout {
         contents.append_memory(memory);
         VideoMeta::add_full(contents, VideoFrameFlags::empty(), format, width, height, &offsets, &strides)?;
         let info = VideoInfo::builder(format, width, height).fps((rate as i32, 1));
-        if matches!(encoding, Encoding::Bgr | Encoding::Rgb) {
+        if matches!(pixel_format, PixelFormat::Bgr | PixelFormat::Rgb) {
             return RawFrame::new(buffer, info.build()?, at).convert(VideoFormat::I420);
         }
         Ok(RawFrame::new(buffer, info.colorimetry(&self.colours.colorimetry()).build()?, at))

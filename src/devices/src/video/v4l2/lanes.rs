@@ -5,27 +5,27 @@ use std::path::{Path, PathBuf};
 
 use protocol::Size;
 
-use crate::video::{Fault, FaultKind};
+use crate::video::{FaultKind, ScreenError};
 
 /// UYVY.
 const BITS_PER_PIXEL: u64 = 16;
 /// The default of the Pi's `tc358743` overlay.
-const USUAL_FREQUENCY: u64 = 486_000_000;
+const DEFAULT_FREQUENCY: u64 = 486_000_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Lanes {
+pub struct CsiLanes {
     pub count: u64,
     /// Of the link's clock. A lane carries a bit on each edge.
     pub frequency: u64,
 }
 
-impl Lanes {
-    pub const fn usual(count: u64) -> Self {
-        Self { count, frequency: USUAL_FREQUENCY }
+impl CsiLanes {
+    pub const fn with_count(count: u64) -> Self {
+        Self { count, frequency: DEFAULT_FREQUENCY }
     }
 
     /// No call tells, so the device tree is read. `receiver` is the video node's device in sysfs.
-    pub fn of(receiver: &Path, i2c_devices: &Path) -> Option<Self> {
+    pub fn from_device_tree(receiver: &Path, i2c_devices: &Path) -> Option<Self> {
         let ours = endpoint(&receiver.join("of_node"))?;
         let count = fs::read(ours.join("data-lanes")).ok()?.len() as u64 / 4;
         let frequency = || {
@@ -35,7 +35,7 @@ impl Lanes {
                 .find(|end| fs::read(end.join("phandle")).is_ok_and(|handle| handle == remote))?;
             Some(u64::from_be_bytes(*fs::read(theirs.join("link-frequencies")).ok()?.first_chunk()?))
         };
-        let frequency = frequency().filter(|&hertz| hertz > 0).unwrap_or(USUAL_FREQUENCY);
+        let frequency = frequency().filter(|&hertz| hertz > 0).unwrap_or(DEFAULT_FREQUENCY);
         (count > 0).then_some(Self { count, frequency })
     }
 
@@ -44,7 +44,7 @@ impl Lanes {
         (size.area() * u64::from(rate) * BITS_PER_PIXEL).div_ceil(2 * self.frequency)
     }
 
-    pub fn carry(self, size: Size, rate: u32) -> Result<(), Fault> {
+    pub fn check_capacity(self, size: Size, rate: u32) -> Result<(), ScreenError> {
         match self.needed(size, rate) {
             needed if needed > self.count => Err(FaultKind::TooFewLanes.because(format!(
                 "{size} at {rate} Hz needs {needed} CSI lanes, and the board has {}",

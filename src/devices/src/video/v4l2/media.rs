@@ -13,11 +13,11 @@ use protocol::Size;
 use super::abi::{self, Blank};
 use super::node::open_file;
 
-const NEXT_ENTITY: u32 = 1 << 31;
-const VIDEO_NODE: u32 = 0x0001_0001;
+const ENT_ID_FLAG_NEXT: u32 = 1 << 31;
+const ENT_F_IO_V4L: u32 = 0x0001_0001;
 const ENABLED: u32 = 1;
 const IMMUTABLE: u32 = 2;
-const ACTIVE_FORMAT: u32 = 1;
+const FORMAT_ACTIVE: u32 = 1;
 const UYVY8_1X16: u32 = 0x200f;
 /// A driver adds an entity's links before it shows the entity, but the kernel takes no length.
 const SPARE_LINKS: usize = 64;
@@ -40,13 +40,13 @@ pub struct Link {
 }
 
 #[derive(Debug, Default)]
-pub struct Graph {
+pub struct MediaGraph {
     pub entities: Vec<Entity>,
     pub links: Vec<Link>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Route {
+pub struct MediaRoute {
     pub bridge: PathBuf,
     /// Those that must change, as they should be. What is switched off comes first.
     pub links: Vec<Link>,
@@ -54,19 +54,19 @@ pub struct Route {
     pub pads: Vec<(PathBuf, u16)>,
 }
 
-impl Graph {
+impl MediaGraph {
     pub fn read(controller: &File) -> io::Result<Self> {
         let (mut graph, mut entity) = (Self::default(), abi::MediaEntity::blank());
         loop {
-            entity.id |= NEXT_ENTITY;
-            if abi::list_entity(controller, &mut entity).is_err() {
+            entity.id |= ENT_ID_FLAG_NEXT;
+            if abi::enum_entities(controller, &mut entity).is_err() {
                 return Ok(graph);
             }
             let mut links = vec![abi::MediaLink::blank(); usize::from(entity.links) + SPARE_LINKS];
             let mut request = abi::MediaLinks::blank();
             (request.entity, request.links) = (entity.id, links.as_mut_ptr());
             // SAFETY: there is room for all of the entity's links, and no pads are asked for.
-            unsafe { abi::list_links(controller, &mut request) }?;
+            unsafe { abi::enum_links(controller, &mut request) }?;
             graph.links.extend(links[..entity.links.into()].iter().map(|link| Link {
                 from: (link.source.entity, link.source.index),
                 to: (link.sink.entity, link.sink.index),
@@ -75,33 +75,37 @@ impl Graph {
             let device = fs::read_link(format!("/sys/dev/char/{}:{}", entity.major, entity.minor));
             if let Some(name) = device.as_deref().ok().and_then(Path::file_name) {
                 let path = Path::new("/dev").join(name);
-                graph.entities.push(Entity { id: entity.id, path, is_video_node: entity.kind == VIDEO_NODE });
+                graph.entities.push(Entity {
+                    id: entity.id,
+                    path,
+                    is_video_node: entity.kind == ENT_F_IO_V4L,
+                });
             }
         }
     }
 
     /// `None` unless `node` is where a bridge's pictures come out.
-    pub fn route(&self, node: &Path, is_bridge: impl Fn(&Path) -> bool) -> Option<Route> {
+    pub fn route(&self, node: &Path, is_bridge: impl Fn(&Path) -> bool) -> Option<MediaRoute> {
         let bridges = self.entities.iter().filter(|entity| !entity.is_video_node && is_bridge(&entity.path));
         bridges.into_iter().find_map(|bridge| {
-            let first = self.leaving(bridge.id).min_by_key(|link| link.from)?;
-            let (mut way, mut pads) = (vec![first], vec![(bridge.path.clone(), first.from.1)]);
+            let first = self.links_from(bridge.id).min_by_key(|link| link.from)?;
+            let (mut path_links, mut pads) = (vec![first], vec![(bridge.path.clone(), first.from.1)]);
             let mut end = self.entity(first.to.0)?;
             let mut links = Vec::new();
             if !end.is_video_node {
                 let to_node = |link: &Link| self.entity(link.to.0).is_some_and(|to| to.is_video_node);
-                let second = self.leaving(end.id).filter(to_node).min_by_key(|link| link.from)?;
+                let second = self.links_from(end.id).filter(to_node).min_by_key(|link| link.from)?;
                 // The receiver starts only once every node that it is linked to is streaming.
-                let others = self.leaving(end.id).filter(|link| *link != second);
+                let others = self.links_from(end.id).filter(|link| *link != second);
                 let enabled = others.filter(|link| link.flags & (ENABLED | IMMUTABLE) == ENABLED);
                 links.extend(enabled.map(|link| Link { flags: link.flags & !ENABLED, ..link }));
                 pads.extend([first.to.1, second.from.1].map(|pad| (end.path.clone(), pad)));
-                way.push(second);
+                path_links.push(second);
                 end = self.entity(second.to.0)?;
             }
-            let disabled = way.into_iter().filter(|link| link.flags & ENABLED == 0);
+            let disabled = path_links.into_iter().filter(|link| link.flags & ENABLED == 0);
             links.extend(disabled.map(|link| Link { flags: link.flags | ENABLED, ..link }));
-            (end.path == node).then(|| Route { bridge: bridge.path.clone(), links, pads })
+            (end.path == node).then(|| MediaRoute { bridge: bridge.path.clone(), links, pads })
         })
     }
 
@@ -109,12 +113,12 @@ impl Graph {
         self.entities.iter().find(|entity| entity.id == id)
     }
 
-    fn leaving(&self, id: u32) -> impl Iterator<Item = Link> {
+    fn links_from(&self, id: u32) -> impl Iterator<Item = Link> {
         self.links.iter().copied().filter(move |link| link.from.0 == id)
     }
 }
 
-impl Route {
+impl MediaRoute {
     /// Makes the links and gives each pad the same format, which the kernel checks as a stream
     /// starts. Returns the bridge's colour space.
     pub fn prepare(&self, controller: &File, size: Size) -> io::Result<u32> {
@@ -123,16 +127,16 @@ impl Route {
             (request.source.entity, request.source.index) = link.from;
             (request.sink.entity, request.sink.index) = link.to;
             request.flags = link.flags;
-            abi::set_link(controller, &mut request)?;
+            abi::setup_link(controller, &mut request)?;
         }
         let mut format = abi::SubdevFormat::blank();
-        (format.which, format.width, format.height) = (ACTIVE_FORMAT, size.width, size.height);
+        (format.which, format.width, format.height) = (FORMAT_ACTIVE, size.width, size.height);
         (format.code, format.field) = (UYVY8_1X16, abi::v4l2_field_V4L2_FIELD_NONE);
         let mut colorspace = None;
         for (path, pad) in &self.pads {
             // Each driver's answer is the next one's request.
             format.pad = (*pad).into();
-            abi::set_pad_format(&open_file(path)?, &mut format)?;
+            abi::subdev_s_fmt(&open_file(path)?, &mut format)?;
             colorspace.get_or_insert(format.colorspace);
         }
         Ok(colorspace.unwrap_or_default())

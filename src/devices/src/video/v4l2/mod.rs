@@ -1,7 +1,7 @@
 //! Video4Linux capture devices, as the kernel presents them.
 //!
 //! A *bridge* receives HDMI and tells us its timings; we give it an EDID. A *stick* does all that
-//! by itself, and scales the picture to a format that we choose. Both fill a [`Queue`] of buffers.
+//! by itself, and scales the picture to a format that we choose. Both fill a [`BufferQueue`] of buffers.
 //!
 //! GStreamer's `v4l2src` is not used: it hides damaged frames and the reason for a lost signal,
 //! and knows nothing of sub-devices.
@@ -18,8 +18,8 @@ mod receiver;
 #[cfg(test)]
 mod tests;
 
-pub use find::{Device, Role, candidates};
-pub use format::{Encoding, Layout, Offer, best_offer};
-pub use node::Node;
-pub use queue::{Filled, Queue};
-pub use receiver::Receiver;
+pub use find::{CaptureDevice, DeviceKind, candidates};
+pub use format::{FrameLayout, PixelFormat, VideoMode, best_mode};
+pub use node::VideoNode;
+pub use queue::{BufferQueue, FilledBuffer};
+pub use receiver::HdmiReceiver;

@@ -14,47 +14,52 @@ use protocol::Size;
 
 use super::abi::{self, Blank};
 use super::edid;
-use super::format::{Encoding, Layout, Offer};
-use super::lanes::Lanes;
-use super::media::{Graph, Route};
-use super::node::{Node, open_file, unopened};
-use super::queue::{on_our_clock, wait};
-use crate::video::{Fault, FaultKind};
+use super::format::{FrameLayout, PixelFormat, VideoMode};
+use super::lanes::CsiLanes;
+use super::media::{MediaGraph, MediaRoute};
+use super::node::{VideoNode, open_error, open_file};
+use super::queue::{from_monotonic, wait};
+use crate::video::{FaultKind, ScreenError};
 
 /// A TC358743 holds no more, and an EDID that is longer differs from ours in its first block.
-const MOST_EDID_BLOCKS: usize = 8;
+const MAX_EDID_BLOCKS: usize = 8;
 
-pub struct Receiver {
+pub struct HdmiReceiver {
     pub file: File,
     /// `None` where no ribbon cable sets a limit.
-    lanes: Option<Lanes>,
-    media: Option<(File, Route)>,
+    lanes: Option<CsiLanes>,
+    media: Option<(File, MediaRoute)>,
 }
 
-pub struct Signal {
+pub struct HdmiSignal {
     pub size: Size,
     pub rate: u32,
     timings: abi::v4l2_dv_timings,
 }
 
-impl Receiver {
+impl HdmiReceiver {
     /// `None` if the node has no bridge behind it. Changes nothing on the device.
-    pub(super) fn behind(node: &Node) -> Result<Option<Self>, Fault> {
-        let real = node.path.canonicalize().map_err(|error| unopened(&node.path, &error))?;
-        let device = Path::new(super::find::CLASS).join(real.file_name().unwrap_or_default()).join("device");
-        let open = |path: &Path| open_file(path).map_err(|error| unopened(path, &error));
-        let (file, media) = if takes_timings(&node.file) {
+    pub(super) fn for_node(node: &VideoNode) -> Result<Option<Self>, ScreenError> {
+        let real = node.path.canonicalize().map_err(|error| open_error(&node.path, &error))?;
+        let device =
+            Path::new(super::find::SYSFS_CLASS).join(real.file_name().unwrap_or_default()).join("device");
+        let open = |path: &Path| open_file(path).map_err(|error| open_error(path, &error));
+        let (file, media) = if supports_dv_timings(&node.file) {
             (open(&real)?, None)
         } else if let Some(path) = controller_of(&device).filter(|_| node.needs_media_controller()) {
             let controller = open(&path)?;
-            let graph = Graph::read(&controller).map_err(|error| unopened(&path, &error))?;
-            let is_bridge = |path: &Path| open_file(path).is_ok_and(|file| takes_timings(&file));
+            let graph = MediaGraph::read(&controller).map_err(|error| open_error(&path, &error))?;
+            let is_bridge = |path: &Path| open_file(path).is_ok_and(|file| supports_dv_timings(&file));
             let Some(route) = graph.route(&real, is_bridge) else { return Ok(None) };
             (open(&route.bridge)?, Some((controller, route)))
         } else {
             return Ok(None);
         };
-        Ok(Some(Self { file, lanes: Lanes::of(&device, Path::new("/sys/bus/i2c/devices")), media }))
+        Ok(Some(Self {
+            file,
+            lanes: CsiLanes::from_device_tree(&device, Path::new("/sys/bus/i2c/devices")),
+            media,
+        }))
     }
 
     pub fn lane_count(&self) -> Option<u64> {
@@ -62,17 +67,18 @@ impl Receiver {
     }
 
     fn our_edid(&self, offers_audio: bool) -> Vec<u8> {
-        edid::build(self.lanes.unwrap_or(Lanes::usual(4)), offers_audio)
+        edid::build(self.lanes.unwrap_or(CsiLanes::with_count(4)), offers_audio)
     }
 
     /// Whether the bridge has another EDID than ours, or none. One that takes no EDID lacks none.
     pub fn lacks_edid(&self, offers_audio: bool) -> bool {
-        let mut loaded = [0; MOST_EDID_BLOCKS * edid::BLOCK];
+        let mut loaded = [0; MAX_EDID_BLOCKS * edid::BLOCK_BYTES];
         let mut request = edid_request(&mut loaded);
         // SAFETY: the request states the length of `loaded`, which outlives the call.
-        match unsafe { abi::get_edid(&self.file, &mut request) } {
+        match unsafe { abi::g_edid(&self.file, &mut request) } {
             Ok(()) => {
-                loaded.get(..request.blocks as usize * edid::BLOCK) != Some(&self.our_edid(offers_audio))
+                loaded.get(..request.blocks as usize * edid::BLOCK_BYTES)
+                    != Some(&self.our_edid(offers_audio))
             }
             Err(error) => error != Errno::ENOTTY,
         }
@@ -82,30 +88,30 @@ impl Receiver {
     pub fn load_edid(&self, offers_audio: bool) -> nix::Result<()> {
         let mut ours = self.our_edid(offers_audio);
         // SAFETY: the request states the length of `ours`, which outlives the call.
-        unsafe { abi::set_edid(&self.file, &mut edid_request(&mut ours)) }
+        unsafe { abi::s_edid(&self.file, &mut edid_request(&mut ours)) }
     }
 
     pub fn subscribe(&self) -> nix::Result<()> {
-        let mut wish =
+        let mut subscription =
             abi::v4l2_event_subscription { type_: abi::V4L2_EVENT_SOURCE_CHANGE, ..Blank::blank() };
-        abi::subscribe(&self.file, &mut wish)
+        abi::subscribe_event(&self.file, &mut subscription)
     }
 
     /// When the signal changed, if it has since the last call. The kernel merges changes into one.
     pub fn take_change(&self) -> Option<Timestamp> {
         let mut event = abi::v4l2_event::blank();
-        abi::take_event(&self.file, &mut event).ok()?;
-        Some(on_our_clock(Duration::new(event.timestamp.tv_sec as u64, event.timestamp.tv_nsec as u32)))
+        abi::dqevent(&self.file, &mut event).ok()?;
+        Some(from_monotonic(Duration::new(event.timestamp.tv_sec as u64, event.timestamp.tv_nsec as u32)))
     }
 
-    pub fn wait_for_change(&self, patience: Duration) {
-        wait(None, Some(&self.file), patience);
+    pub fn wait_for_change(&self, timeout: Duration) {
+        wait(None, Some(&self.file), timeout);
     }
 
     /// What the computer sends now, if we can capture it. Changes nothing on the device.
-    pub fn signal(&self, node: &Node) -> Result<Signal, Fault> {
+    pub fn query_signal(&self, node: &VideoNode) -> Result<HdmiSignal, ScreenError> {
         let mut timings = abi::v4l2_dv_timings::blank();
-        abi::query_timings(&self.file, &mut timings).map_err(|error| match error {
+        abi::query_dv_timings(&self.file, &mut timings).map_err(|error| match error {
             Errno::ENOLINK | Errno::ENODATA => {
                 FaultKind::NoSignal.because("nothing comes in on the HDMI cable")
             }
@@ -113,34 +119,38 @@ impl Receiver {
             Errno::ERANGE => {
                 FaultKind::UnsupportedMode.because("the mode is out of the bridge's range, or interlaced")
             }
-            _ => node.fault("measure the signal", error),
+            _ => node.ioctl_error("measure the signal", error),
         })?;
-        Signal::of(timings, self.lanes)
+        HdmiSignal::from_timings(timings, self.lanes)
     }
 
     /// Sets everything from the bridge to the video node to `signal`. Nothing may be streaming.
-    pub fn tune(&self, node: &Node, mut signal: Signal) -> Result<Layout, Fault> {
-        let Signal { size, rate, .. } = signal;
-        abi::set_timings(&self.file, &mut signal.timings)
-            .map_err(|error| node.fault(&format!("take {size} at {rate} Hz"), error))?;
-        let (encoding, colorspace) = if let Some((controller, route)) = &self.media {
+    pub fn configure(&self, node: &VideoNode, mut signal: HdmiSignal) -> Result<FrameLayout, ScreenError> {
+        let HdmiSignal { size, rate, .. } = signal;
+        abi::s_dv_timings(&self.file, &mut signal.timings)
+            .map_err(|error| node.ioctl_error(&format!("take {size} at {rate} Hz"), error))?;
+        let (pixel_format, colorspace) = if let Some((controller, route)) = &self.media {
             let colorspace = route.prepare(controller, size).map_err(|error| {
-                node.fault(
+                node.ioctl_error(
                     "be linked to the bridge",
                     error.raw_os_error().map_or(Errno::EIO, Errno::from_raw),
                 )
             })?;
-            (Encoding::Uyvy, colorspace)
+            (PixelFormat::Uyvy, colorspace)
         } else {
-            let raw = node.encodings().into_iter().find(|encoding| *encoding != Encoding::Mjpeg);
-            (raw.ok_or_else(|| node.fault("give YUV or RGB", Errno::EINVAL))?, 0)
+            let raw =
+                node.pixel_formats().into_iter().find(|pixel_format| *pixel_format != PixelFormat::Mjpeg);
+            (raw.ok_or_else(|| node.ioctl_error("give YUV or RGB", Errno::EINVAL))?, 0)
         };
-        node.set_format(Offer { encoding, size, rate }, colorspace)
+        node.set_format(VideoMode { pixel_format, size, rate }, colorspace)
     }
 }
 
-impl Signal {
-    pub(super) fn of(timings: abi::v4l2_dv_timings, lanes: Option<Lanes>) -> Result<Self, Fault> {
+impl HdmiSignal {
+    pub(super) fn from_timings(
+        timings: abi::v4l2_dv_timings,
+        lanes: Option<CsiLanes>,
+    ) -> Result<Self, ScreenError> {
         // SAFETY: every member of the union is made of integers.
         let bt = unsafe { timings.__bindgen_anon_1.bt };
         let size = Size { width: bt.width, height: bt.height };
@@ -154,13 +164,13 @@ impl Signal {
         if size.area() == 0 || !(1..=1000).contains(&rate) {
             return Err(FaultKind::NoSync.because("the signal has no steady size or rate"));
         }
-        lanes.map_or(Ok(()), |lanes| lanes.carry(size, rate))?;
+        lanes.map_or(Ok(()), |lanes| lanes.check_capacity(size, rate))?;
         Ok(Self { size, rate, timings })
     }
 }
 
-fn takes_timings(file: &File) -> bool {
-    abi::timing_limits(file, &mut Blank::blank()).is_ok()
+fn supports_dv_timings(file: &File) -> bool {
+    abi::dv_timings_cap(file, &mut Blank::blank()).is_ok()
 }
 
 fn controller_of(device: &Path) -> Option<PathBuf> {
@@ -169,5 +179,9 @@ fn controller_of(device: &Path) -> Option<PathBuf> {
 }
 
 fn edid_request(bytes: &mut [u8]) -> abi::v4l2_edid {
-    abi::v4l2_edid { blocks: (bytes.len() / edid::BLOCK) as u32, edid: bytes.as_mut_ptr(), ..Blank::blank() }
+    abi::v4l2_edid {
+        blocks: (bytes.len() / edid::BLOCK_BYTES) as u32,
+        edid: bytes.as_mut_ptr(),
+        ..Blank::blank()
+    }
 }

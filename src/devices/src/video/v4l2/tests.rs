@@ -10,12 +10,12 @@ use gstreamer as gst;
 use protocol::Size;
 
 use super::abi::{self, Blank};
-use super::find::{Listed, list, share};
-use super::format::Colours;
-use super::lanes::Lanes;
-use super::media::{Entity, Graph, Link};
-use super::receiver::Signal;
-use super::{Encoding, Layout, Offer, best_offer, edid};
+use super::find::{SysfsKind, list_nodes, order_for_screen};
+use super::format::ColourSpace;
+use super::lanes::CsiLanes;
+use super::media::{Entity, Link, MediaGraph};
+use super::receiver::HdmiSignal;
+use super::{FrameLayout, PixelFormat, VideoMode, best_mode, edid};
 use crate::media;
 use crate::video::FaultKind;
 
@@ -39,9 +39,12 @@ fn decoded(edid: &[u8]) -> String {
 
 #[test]
 fn the_edid_conforms_and_offers_only_what_the_lanes_carry() {
-    let (two, four) = [2, 4].map(|lanes| decoded(&edid::build(Lanes::usual(lanes), false))).into();
-    let heard = decoded(&edid::build(Lanes::usual(2), true));
-    assert!(heard.contains("Linear PCM: Max channels: 2 Supported sample rates (kHz): 48"), "{heard}");
+    let (two, four) = [2, 4].map(|lanes| decoded(&edid::build(CsiLanes::with_count(lanes), false))).into();
+    let with_audio = decoded(&edid::build(CsiLanes::with_count(2), true));
+    assert!(
+        with_audio.contains("Linear PCM: Max channels: 2 Supported sample rates (kHz): 48"),
+        "{with_audio}"
+    );
     assert!(four.contains("DTD 1: 1920x1080 60.0"), "{four}");
     assert!(two.contains("DTD 1: 1920x1080 50.0") && !two.contains("1920x1080 60"), "{two}");
     for text in [two, four] {
@@ -58,7 +61,8 @@ fn a_signal_beyond_the_lanes_or_interlaced_is_refused_by_name() {
         (sent.bt.width, sent.bt.hbackporch, sent.bt.height, sent.bt.vbackporch) = (1920, 280, 1080, 45);
         (sent.bt.pixelclock, sent.bt.interlaced) = (pixelclock, interlaced);
         timings.__bindgen_anon_1 = sent;
-        Signal::of(timings, Some(Lanes::usual(lanes))).map(|signal| (signal.size, signal.rate))
+        HdmiSignal::from_timings(timings, Some(CsiLanes::with_count(lanes)))
+            .map(|signal| (signal.size, signal.rate))
     };
     assert_eq!(signal(148_352_000, 0, 4), Ok((FULL_HD, 60)));
     assert_eq!(signal(123_750_000, 0, 2), Ok((FULL_HD, 50)));
@@ -73,11 +77,11 @@ fn a_signal_beyond_the_lanes_or_interlaced_is_refused_by_name() {
 fn lanes_are_read_from_the_device_tree() {
     let tree = tempfile::tempdir().unwrap();
     let (receiver, i2c) = (tree.path().join("csi"), tree.path().join("i2c"));
-    assert_eq!(Lanes::of(&receiver, &i2c), None);
+    assert_eq!(CsiLanes::from_device_tree(&receiver, &i2c), None);
 
     write(receiver.join("of_node/port/endpoint/data-lanes"), [0, 0, 0, 1, 0, 0, 0, 2]);
     write(receiver.join("of_node/port/endpoint/remote-endpoint"), [0, 0, 0, 7]);
-    assert_eq!(Lanes::of(&receiver, &i2c), Some(Lanes::usual(2)));
+    assert_eq!(CsiLanes::from_device_tree(&receiver, &i2c), Some(CsiLanes::with_count(2)));
 
     for (device, handle, hertz) in [("10-0010", 6, 456_000_000u64), ("10-000f", 7, 297_000_000)] {
         let end = i2c.join(device).join("of_node/ports/port@0/endpoint");
@@ -85,7 +89,10 @@ fn lanes_are_read_from_the_device_tree() {
         write(end.join("phandle"), [0, 0, 0, handle]);
         write(end.join("link-frequencies"), hertz.to_be_bytes());
     }
-    assert_eq!(Lanes::of(&receiver, &i2c), Some(Lanes { count: 2, frequency: 297_000_000 }));
+    assert_eq!(
+        CsiLanes::from_device_tree(&receiver, &i2c),
+        Some(CsiLanes { count: 2, frequency: 297_000_000 })
+    );
 }
 
 #[test]
@@ -96,36 +103,39 @@ fn blue_stays_blue_in_every_format_and_a_short_frame_is_refused() {
     const U: u8 = 240;
     const V: u8 = 110;
     let (size, area) = (Size { width: 16, height: 16 }, 96 * 16);
-    for (encoding, bytes) in [
-        (Encoding::Uyvy, [U, Y, V, Y].repeat(area / 4)),
-        (Encoding::Yuyv, [Y, U, Y, V].repeat(area / 4)),
-        (Encoding::Nv12, [vec![Y; area], [U, V].repeat(area / 4)].concat()),
-        (Encoding::Yu12, [vec![Y; area], vec![U; area / 4], vec![V; area / 4]].concat()),
-        (Encoding::Bgr, [255, 0, 0].repeat(area / 3)),
-        (Encoding::Rgb, [0, 0, 255].repeat(area / 3)),
+    for (pixel_format, bytes) in [
+        (PixelFormat::Uyvy, [U, Y, V, Y].repeat(area / 4)),
+        (PixelFormat::Yuyv, [Y, U, Y, V].repeat(area / 4)),
+        (PixelFormat::Nv12, [vec![Y; area], [U, V].repeat(area / 4)].concat()),
+        (PixelFormat::Yu12, [vec![Y; area], vec![U; area / 4], vec![V; area / 4]].concat()),
+        (PixelFormat::Bgr, [255, 0, 0].repeat(area / 3)),
+        (PixelFormat::Rgb, [0, 0, 255].repeat(area / 3)),
     ] {
-        let layout =
-            Layout { offer: Offer { encoding, size, rate: 30 }, stride: 96, colours: Colours::of(0, 0, 0) };
+        let layout = FrameLayout {
+            mode: VideoMode { pixel_format, size, rate: 30 },
+            stride: 96,
+            colours: ColourSpace::from_v4l2(0, 0, 0),
+        };
         let frame = |used| layout.frame(gst::Memory::from_slice(bytes.clone()), used, Timestamp::default());
         let picture = frame(bytes.len()).unwrap().to_picture().unwrap();
         let is_blue = |&[red, green, blue, _]: &[u8; 4]| red < 8 && green < 8 && blue > 245;
-        assert!(picture.rgbx().as_chunks().0.iter().all(is_blue), "{encoding:?}");
-        assert!(frame(bytes.len() - 1).is_err(), "{encoding:?}");
+        assert!(picture.rgbx().as_chunks().0.iter().all(is_blue), "{pixel_format:?}");
+        assert!(frame(bytes.len() - 1).is_err(), "{pixel_format:?}");
     }
 }
 
 #[test]
 fn a_stick_is_asked_for_speed_then_size_then_raw_pixels() {
-    let offer = |encoding, size, rate| Offer { encoding, size, rate };
-    let mut offers = vec![offer(Encoding::Yuyv, FULL_HD, 5), offer(Encoding::Yuyv, HD, 10)];
+    let mode = |pixel_format, size, rate| VideoMode { pixel_format, size, rate };
+    let mut modes = vec![mode(PixelFormat::Yuyv, FULL_HD, 5), mode(PixelFormat::Yuyv, HD, 10)];
     for better in [
-        offer(Encoding::Mjpeg, HD, 60),
-        offer(Encoding::Mjpeg, FULL_HD, 60),
-        offer(Encoding::Mjpeg, FULL_HD, 30),
-        offer(Encoding::Yuyv, FULL_HD, 30),
+        mode(PixelFormat::Mjpeg, HD, 60),
+        mode(PixelFormat::Mjpeg, FULL_HD, 60),
+        mode(PixelFormat::Mjpeg, FULL_HD, 30),
+        mode(PixelFormat::Yuyv, FULL_HD, 30),
     ] {
-        offers.push(better);
-        assert_eq!(best_offer(&offers), Some(better));
+        modes.push(better);
+        assert_eq!(best_mode(&modes), Some(better));
     }
 }
 
@@ -144,36 +154,36 @@ fn devices_are_known_by_what_they_are_and_ordered_by_their_ports() {
         fs::create_dir_all(&device).unwrap();
         fs::create_dir_all(class.join(node)).unwrap();
         symlink(&device, class.join(node).join("device")).unwrap();
-        if let Some((maker, product)) = usb {
-            write(sys.path().join(port).join("idVendor"), format!("{maker}\n"));
+        if let Some((vendor, product)) = usb {
+            write(sys.path().join(port).join("idVendor"), format!("{vendor}\n"));
             write(sys.path().join(port).join("product"), product);
         }
     }
     let expected = [
-        ("video3", Listed::BuiltIn),
-        ("video2", Listed::Stick),
-        ("video1", Listed::Stick),
-        ("video0", Listed::Camera),
+        ("video3", SysfsKind::BuiltIn),
+        ("video2", SysfsKind::Stick),
+        ("video1", SysfsKind::Stick),
+        ("video0", SysfsKind::Camera),
     ];
-    assert_eq!(list(&class), expected.map(|(node, listed)| (Path::new("/dev").join(node), listed)));
+    assert_eq!(list_nodes(&class), expected.map(|(node, kind)| (Path::new("/dev").join(node), kind)));
 }
 
 #[test]
 fn each_auto_screen_prefers_a_device_of_its_own() {
-    let screens = ["a", "b", "c"].map(|name| config::Screen {
+    let screens = ["a", "b", "c"].map(|name| config::ScreenConfig {
         name: name.into(),
-        source: config::Source::Auto,
+        source: config::ScreenSource::Auto,
         looped: false,
-        is_heard: false,
+        records_audio: false,
     });
-    let shares = screens.each_ref().map(|screen| share(vec![1, 2], screen, &screens));
-    assert_eq!(shares, [Some(vec![1, 2]), Some(vec![2, 1]), None]);
+    let orders = screens.each_ref().map(|screen| order_for_screen(vec![1, 2], screen, &screens));
+    assert_eq!(orders, [Some(vec![1, 2]), Some(vec![2, 1]), None]);
 }
 
-fn graph(entities: &[&str], links: &[Link]) -> Graph {
+fn graph(entities: &[&str], links: &[Link]) -> MediaGraph {
     let entity =
         |(id, name): (u32, &&str)| Entity { id, path: name.into(), is_video_node: name.starts_with("video") };
-    Graph { entities: (0..).zip(entities).map(entity).collect(), links: links.to_vec() }
+    MediaGraph { entities: (0..).zip(entities).map(entity).collect(), links: links.to_vec() }
 }
 
 fn link(from: (u32, u16), to: (u32, u16), flags: u32) -> Link {

@@ -12,42 +12,43 @@ use quick_xml::events::{BytesStart, Event};
 use zip::ZipArchive;
 use zip::result::ZipError;
 
-use super::{MOST_TEXT_BYTES, PAGE_BREAK};
-use crate::vault::Flaw;
+use super::{MAX_TEXT_BYTES, PAGE_BREAK};
+use crate::vault::ReadError;
 
 /// Of all the parts that are read, unpacked. Word writes some ten bytes of markup for each of text.
-const MOST_MARKUP_BYTES: u64 = 8 * MOST_TEXT_BYTES as u64;
+const MAX_MARKUP_BYTES: u64 = 8 * MAX_TEXT_BYTES as u64;
 /// In the order of reading. A part's name may go on with a number.
 const PARTS: [&str; 5] = ["word/header", "word/document", "word/footnotes", "word/endnotes", "word/footer"];
 
-pub fn read(file: &Path) -> Result<String, Flaw> {
-    let file = BufReader::new(File::open(file).map_err(Flaw::unequipped)?);
-    let mut archive = ZipArchive::new(file).map_err(|_| Flaw::damaged("it is not a whole ZIP archive"))?;
+pub fn read(file: &Path) -> Result<String, ReadError> {
+    let file = BufReader::new(File::open(file).map_err(ReadError::internal)?);
+    let mut archive =
+        ZipArchive::new(file).map_err(|_| ReadError::damaged("it is not a whole ZIP archive"))?;
     let place = |name: &str| {
         let stem = name.strip_suffix(".xml")?.trim_end_matches(|c: char| c.is_ascii_digit());
         Some((PARTS.iter().position(|part| *part == stem)?, name.to_owned()))
     };
     let mut parts: Vec<_> = archive.file_names().filter_map(place).collect();
     if !parts.iter().any(|(_, name)| name.starts_with("word/document")) {
-        return Err(Flaw::Unsupported("a ZIP archive that is not a Word document".into()));
+        return Err(ReadError::Unsupported("a ZIP archive that is not a Word document".into()));
     }
     parts.sort();
-    let (mut writer, mut room) = (Writer::default(), MOST_MARKUP_BYTES);
+    let (mut writer, mut room) = (TextExtractor::default(), MAX_MARKUP_BYTES);
     for (_, name) in parts {
         let part = archive.by_name(&name).map_err(|error| match error {
-            ZipError::UnsupportedArchive(ZipError::PASSWORD_REQUIRED) => Flaw::Encrypted,
-            other => Flaw::damaged(other),
+            ZipError::UnsupportedArchive(ZipError::PASSWORD_REQUIRED) => ReadError::Encrypted,
+            other => ReadError::damaged(other),
         })?;
         // The size that it states may be a lie, so no more than that is unpacked.
         let size = part.size();
-        room = room.checked_sub(size).ok_or(Flaw::TooMuchText)?;
-        writer.follow(BufReader::new(part.take(size + 1)))?;
+        room = room.checked_sub(size).ok_or(ReadError::TooMuchText)?;
+        writer.parse(BufReader::new(part.take(size + 1)))?;
     }
     Ok(writer.text)
 }
 
 #[derive(Default)]
-struct Writer {
+struct TextExtractor {
     text: String,
     is_in_text: bool,
     /// Within the second form of something that is given in two.
@@ -57,35 +58,35 @@ struct Writer {
     page_is_counted: bool,
 }
 
-impl Writer {
-    fn follow(&mut self, markup: impl BufRead) -> Result<(), Flaw> {
+impl TextExtractor {
+    fn parse(&mut self, markup: impl BufRead) -> Result<(), ReadError> {
         let (mut reader, mut buffer, mut depth) =
             (quick_xml::Reader::from_reader(markup), Vec::new(), 0usize);
         reader.config_mut().expand_empty_elements = true;
         loop {
             buffer.clear();
-            match reader.read_event_into(&mut buffer).map_err(Flaw::damaged)? {
+            match reader.read_event_into(&mut buffer).map_err(ReadError::damaged)? {
                 Event::Start(tag) => {
                     depth += 1;
-                    self.open(&tag);
+                    self.start_tag(&tag);
                 }
                 Event::End(tag) => {
                     depth = depth.saturating_sub(1);
-                    self.close(tag.local_name().into_inner());
+                    self.end_tag(tag.local_name().into_inner());
                 }
-                Event::Text(words) => self.write(&words),
-                Event::CData(words) => self.write(&words),
+                Event::Text(words) => self.push_text(&words),
+                Event::CData(words) => self.push_text(&words),
                 Event::GeneralRef(name) => {
-                    self.write(&unescape(&format!("&{};", &*name)).map_err(Flaw::damaged)?)
+                    self.push_text(&unescape(&format!("&{};", &*name)).map_err(ReadError::damaged)?)
                 }
-                Event::Eof if depth > 0 => return Err(Flaw::damaged("its text is cut short")),
+                Event::Eof if depth > 0 => return Err(ReadError::damaged("its text is cut short")),
                 Event::Eof => return Ok(()),
                 _ => {}
             }
         }
     }
 
-    fn open(&mut self, tag: &BytesStart<'_>) {
+    fn start_tag(&mut self, tag: &BytesStart<'_>) {
         let is_page = || {
             tag.attributes()
                 .flatten()
@@ -96,8 +97,8 @@ impl Writer {
             _ if self.fallback_depth > 0 => {}
             "t" => self.is_in_text = true,
             "tc" => self.cell_depth += 1,
-            "br" if is_page() => self.turn_page(),
-            "lastRenderedPageBreak" if !self.page_is_counted => self.turn_page(),
+            "br" if is_page() => self.push_page_break(),
+            "lastRenderedPageBreak" if !self.page_is_counted => self.push_page_break(),
             "br" | "cr" => self.text.push('\n'),
             // With attributes, it sets a tab stop.
             "tab" if tag.attributes().next().is_none() => self.text.push('\t'),
@@ -106,7 +107,7 @@ impl Writer {
         }
     }
 
-    fn close(&mut self, name: &str) {
+    fn end_tag(&mut self, name: &str) {
         match name {
             "Fallback" | "moveFrom" => self.fallback_depth = self.fallback_depth.saturating_sub(1),
             _ if self.fallback_depth > 0 => {}
@@ -121,14 +122,14 @@ impl Writer {
         }
     }
 
-    fn write(&mut self, words: &str) {
+    fn push_text(&mut self, words: &str) {
         if self.is_in_text {
             self.text += words;
             self.page_is_counted &= self.cell_depth > 0;
         }
     }
 
-    fn turn_page(&mut self) {
+    fn push_page_break(&mut self) {
         self.text.push(PAGE_BREAK);
         self.page_is_counted = true;
     }
@@ -145,9 +146,12 @@ mod tests {
             <mc:Choice><w:t>Box</w:t></mc:Choice><mc:Fallback><w:t>Box</w:t></mc:Fallback>
             <w:tr><w:tc><w:p><w:lastRenderedPageBreak/><w:t>Tea</w:t></w:p></w:tc>
             <w:tc><w:p><w:lastRenderedPageBreak/><w:t>3</w:t></w:p></w:tc></w:tr></w:body>"#;
-        let mut writer = Writer::default();
-        writer.follow(markup.as_bytes()).unwrap();
+        let mut writer = TextExtractor::default();
+        writer.parse(markup.as_bytes()).unwrap();
         assert_eq!(writer.text, "R&D\x0c\n\nTwo\n\nBox\x0cTea 3 \n");
-        assert!(matches!(Writer::default().follow(&b"<w:body><w:t>cut"[..]), Err(Flaw::Damaged(_))));
+        assert!(matches!(
+            TextExtractor::default().parse(&b"<w:body><w:t>cut"[..]),
+            Err(ReadError::Damaged(_))
+        ));
     }
 }

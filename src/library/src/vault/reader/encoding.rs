@@ -6,18 +6,18 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 /// How far into a page its charset is looked for.
 const DECLARATION_BYTES: usize = 4096;
 /// Text has less than one stray character in so many.
-const CHARACTERS_PER_STRAY: usize = 50;
+const CHARACTERS_PER_NON_TEXT: usize = 50;
 
 /// `None` for what is not text.
 pub fn decode(bytes: &[u8]) -> Option<String> {
     // A byte order mark overrides the guess.
     let text = guess(bytes).decode(bytes).0;
-    let strays = text.trim_end_matches(['\0', '\x1a']).chars().filter(|&c| is_stray(c)).count();
-    (strays <= text.chars().count() / CHARACTERS_PER_STRAY).then(|| without_escapes(&text))
+    let strays = text.trim_end_matches(['\0', '\x1a']).chars().filter(|&c| is_non_text(c)).count();
+    (strays <= text.chars().count() / CHARACTERS_PER_NON_TEXT).then(|| strip_ansi_escapes(&text))
 }
 
 /// A terminal's saved output has codes for colours, whose ends would stick to the words.
-fn without_escapes(text: &str) -> String {
+fn strip_ansi_escapes(text: &str) -> String {
     let mut parts = text.split("\x1b[");
     let first = parts.next();
     let rest = parts.map(|part| {
@@ -76,7 +76,7 @@ fn legacy(bytes: &[u8]) -> &'static Encoding {
     detector.guess(None, Utf8Detection::Deny)
 }
 
-fn is_stray(character: char) -> bool {
+fn is_non_text(character: char) -> bool {
     let is_layout = character.is_whitespace() || character == '\x1b';
     character.is_control() && !is_layout || matches!(character, '\u{e000}'..='\u{f8ff}' | '\u{fffd}')
 }

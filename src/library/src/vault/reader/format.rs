@@ -4,18 +4,18 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use base::store::stored_as_word;
+use base::store::impl_sql_enum;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::vault::Flaw;
+use crate::vault::ReadError;
 
 const HEAD_BYTES: u64 = 64 << 10;
 /// Viewers allow for other bytes before a PDF's signature.
 const PDF_LEAD_BYTES: usize = 1024;
 const COMPOUND_FILE: &[u8] = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1";
 /// Would pass for text, or are common enough to be named.
-const OTHERS: [(&[u8], &str); 6] = [
+const UNSUPPORTED_SIGNATURES: [(&[u8], &str); 6] = [
     (b"{\\rtf", "an RTF document"),
     (b"%!PS", "a PostScript document"),
     (b"GIF8", "a GIF picture"),
@@ -27,7 +27,7 @@ const OTHERS: [(&[u8], &str); 6] = [
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[schema(as = DocumentFormat)]
-pub enum Format {
+pub enum DocumentFormat {
     Pdf,
     Docx,
     Html,
@@ -37,23 +37,23 @@ pub enum Format {
     Jpeg,
 }
 
-stored_as_word!(Format);
+impl_sql_enum!(DocumentFormat);
 
-impl Format {
-    pub fn can_be_drawn(self) -> bool {
+impl DocumentFormat {
+    pub fn is_renderable(self) -> bool {
         matches!(self, Self::Pdf | Self::Png | Self::Jpeg)
     }
 
     /// `None` for what can only be text.
-    pub(super) fn of_binary(file: &Path, name: &str) -> Result<Option<Self>, Flaw> {
+    pub(super) fn detect_binary(file: &Path, name: &str) -> Result<Option<Self>, ReadError> {
         let mut head = Vec::new();
         File::open(file)
             .and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head))
-            .map_err(Flaw::unequipped)?;
+            .map_err(ReadError::internal)?;
         let (extension, lead) = (extension(name), &head[..head.len().min(PDF_LEAD_BYTES)]);
         let starts = |signature: &[u8]| head.starts_with(signature);
-        if let Some((_, other)) = OTHERS.iter().find(|(signature, _)| starts(signature)) {
-            return Err(Flaw::Unsupported((*other).into()));
+        if let Some((_, other)) = UNSUPPORTED_SIGNATURES.iter().find(|(signature, _)| starts(signature)) {
+            return Err(ReadError::Unsupported((*other).into()));
         }
         match extension.as_str() {
             _ if starts(b"%PDF-") => Ok(Some(Self::Pdf)),
@@ -61,20 +61,22 @@ impl Format {
             _ if starts(b"\x89PNG") => Ok(Some(Self::Png)),
             _ if starts(b"\xff\xd8\xff") => Ok(Some(Self::Jpeg)),
             // Word wraps a DOCX with a password in the container of its old format.
-            _ if starts(COMPOUND_FILE) && holds(&head, &utf16("EncryptedPackage")) => Err(Flaw::Encrypted),
-            _ if starts(COMPOUND_FILE) => {
-                Err(Flaw::Unsupported("an Office file that is encrypted or of the old kind".into()))
+            _ if starts(COMPOUND_FILE) && contains_bytes(&head, &utf16("EncryptedPackage")) => {
+                Err(ReadError::Encrypted)
             }
-            "pdf" if holds(lead, b"%PDF-") => Ok(Some(Self::Pdf)),
+            _ if starts(COMPOUND_FILE) => {
+                Err(ReadError::Unsupported("an Office file that is encrypted or of the old kind".into()))
+            }
+            "pdf" if contains_bytes(lead, b"%PDF-") => Ok(Some(Self::Pdf)),
             // Such as the error page that a failed download leaves.
             "pdf" | "docx" | "png" | "jpg" | "jpeg" => {
-                Err(Flaw::Damaged(format!("its name ends in .{extension}, but it is no such file")))
+                Err(ReadError::Damaged(format!("its name ends in .{extension}, but it is no such file")))
             }
             _ => Ok(None),
         }
     }
 
-    pub(super) fn of_text(text: &str, name: &str) -> Self {
+    pub(super) fn detect_text(text: &str, name: &str) -> Self {
         let head = text.trim_start();
         let head = head[..head.floor_char_boundary(HEAD_BYTES as usize)].to_ascii_lowercase();
         let is_page = ["<!doctype html", "<html"].iter().any(|start| head.starts_with(start));
@@ -91,7 +93,7 @@ impl Format {
     }
 }
 
-pub fn holds(bytes: &[u8], part: &[u8]) -> bool {
+pub fn contains_bytes(bytes: &[u8], part: &[u8]) -> bool {
     bytes.windows(part.len()).any(|window| window == part)
 }
 

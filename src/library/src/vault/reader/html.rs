@@ -2,8 +2,8 @@
 
 use html5gum::{DefaultEmitter, Token, Tokenizer};
 
-const UNSEEN: &[&str] = &["script", "style", "template", "noscript", "noembed", "iframe"];
-const PARAGRAPHS: &[&str] = &[
+const HIDDEN_TAGS: &[&str] = &["script", "style", "template", "noscript", "noembed", "iframe"];
+const PARAGRAPH_TAGS: &[&str] = &[
     "p",
     "h1",
     "h2",
@@ -28,9 +28,9 @@ const PARAGRAPHS: &[&str] = &[
     "figure",
     "form",
 ];
-const LINES: &[&str] =
+const LINE_TAGS: &[&str] =
     &["br", "div", "li", "tr", "dt", "dd", "option", "summary", "caption", "figcaption", "address"];
-const CELLS: &[&str] = &["td", "th", "button", "label", "img", "text"];
+const CELL_TAGS: &[&str] = &["td", "th", "button", "label", "img", "text"];
 
 pub fn read(page: &str) -> String {
     let mut emitter = DefaultEmitter::default();
@@ -47,13 +47,13 @@ pub fn read(page: &str) -> String {
             _ => continue,
         };
         match &*String::from_utf8_lossy(&name) {
-            name if UNSEEN.contains(&name) => unseen = unseen.saturating_add_signed(step),
-            name if PARAGRAPHS.contains(&name) => {
+            name if HIDDEN_TAGS.contains(&name) => unseen = unseen.saturating_add_signed(step),
+            name if PARAGRAPH_TAGS.contains(&name) => {
                 preformatted = preformatted.saturating_add_signed(if name == "pre" { step } else { 0 });
                 end_with(&mut text, "\n\n");
             }
-            name if LINES.contains(&name) => end_with(&mut text, "\n"),
-            name if CELLS.contains(&name) => append(&mut text, " ", false),
+            name if LINE_TAGS.contains(&name) => end_with(&mut text, "\n"),
+            name if CELL_TAGS.contains(&name) => append(&mut text, " ", false),
             _ => {}
         }
     }

@@ -3,9 +3,9 @@
 use unicode_normalization::UnicodeNormalization;
 
 /// As much as the embedder reads of a text.
-const MOST_BYTES: usize = 480;
+const MAX_PASSAGE_BYTES: usize = 480;
 /// A better break is not worth a shorter passage than this.
-const LEAST_BYTES: usize = 120;
+const MIN_PASSAGE_BYTES: usize = 120;
 /// From best to worst: before a heading, after a paragraph, a sentence, a line, a word.
 const BREAKS: [&[&str]; 5] = [
     &["\n\n#"],
@@ -16,7 +16,7 @@ const BREAKS: [&[&str]; 5] = [
 ];
 
 pub fn split(page: &str) -> Vec<String> {
-    let (page, mut passages) = (tidy(page), Vec::new());
+    let (page, mut passages) = (normalize(page), Vec::new());
     let mut rest = page.trim();
     while !rest.is_empty() {
         let (passage, after) = rest.split_at(first_break(rest));
@@ -29,17 +29,17 @@ pub fn split(page: &str) -> Vec<String> {
 }
 
 fn first_break(text: &str) -> usize {
-    if text.len() <= MOST_BYTES {
+    if text.len() <= MAX_PASSAGE_BYTES {
         return text.len();
     }
-    let most = &text[..text.floor_char_boundary(MOST_BYTES)];
+    let most = &text[..text.floor_char_boundary(MAX_PASSAGE_BYTES)];
     let last = |mark: &&str| most.rfind(mark).map(|at| at + mark.trim_end_matches('#').len());
     let mut breaks = BREAKS.iter().filter_map(|marks| marks.iter().filter_map(last).max());
-    breaks.find(|&at| at >= LEAST_BYTES).unwrap_or(most.len())
+    breaks.find(|&at| at >= MIN_PASSAGE_BYTES).unwrap_or(most.len())
 }
 
 /// Gives what looks the same the same characters, so that it is found and cut alike.
-fn tidy(page: &str) -> String {
+fn normalize(page: &str) -> String {
     let mut plain = String::with_capacity(page.len());
     for character in page.replace("\r\n", "\n").nfc() {
         match character {
@@ -88,7 +88,7 @@ mod tests {
         #[test]
         fn no_letter_is_lost_and_no_passage_is_too_long(page in "([a-zé密]{1,300}[ .\n#。]{0,4}){0,20}") {
             let passages = split(&page);
-            prop_assert!(passages.iter().all(|passage| (1..=MOST_BYTES).contains(&passage.len())));
+            prop_assert!(passages.iter().all(|passage| (1..=MAX_PASSAGE_BYTES).contains(&passage.len())));
             let letters = |text: &str| String::from_iter(text.chars().filter(|c| c.is_alphanumeric()));
             prop_assert_eq!(letters(&passages.concat()), letters(&page));
         }

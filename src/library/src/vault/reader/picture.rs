@@ -4,53 +4,57 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Seek};
 use std::path::Path;
 
-use base::picture::{Format, Picture};
+use base::picture::{ImageFormat, Picture};
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageReader};
-use ocr::Scanner;
+use ocr::DocumentOcr;
 use protocol::Size;
 
-use super::MOST_PIXELS;
-use crate::vault::Flaw;
+use super::MAX_PIXELS;
+use crate::vault::ReadError;
 
 /// A phone's usual photograph is read as it is.
-const READ_PIXELS: u64 = 13_000_000;
-const SHOWN_PIXELS: u64 = 1_400_000;
+const MAX_OCR_PIXELS: u64 = 13_000_000;
+const MAX_PREVIEW_PIXELS: u64 = 1_400_000;
 /// Twice this is as much as Tesseract takes.
-const LONGEST_SIDE: f64 = 16_000.0;
+const MAX_SIDE: f64 = 16_000.0;
 
-pub fn read(file: &Path, scanner: &mut Scanner) -> Result<String, Flaw> {
-    scanner.read_picture(decode(open(file)?, READ_PIXELS)?.grey()).map_err(Flaw::unequipped)
+pub fn read(file: &Path, ocr: &mut DocumentOcr) -> Result<String, ReadError> {
+    ocr.read_picture(decode(open(file)?, MAX_OCR_PIXELS)?.to_grey()).map_err(ReadError::internal)
 }
 
-pub fn scan(encoded: impl BufRead + Seek, scanner: &mut Scanner) -> Result<String, Flaw> {
-    scanner.read(decode(encoded, READ_PIXELS)?.grey()).map_err(Flaw::unequipped)
+pub fn read_scan(encoded: impl BufRead + Seek, ocr: &mut DocumentOcr) -> Result<String, ReadError> {
+    ocr.read(decode(encoded, MAX_OCR_PIXELS)?.to_grey()).map_err(ReadError::internal)
 }
 
-pub fn draw(file: &Path) -> Result<Vec<u8>, Flaw> {
-    Ok(decode(open(file)?, SHOWN_PIXELS)?.encode(Format::Jpeg).bytes.into())
+pub fn preview(file: &Path) -> Result<Vec<u8>, ReadError> {
+    Ok(decode(open(file)?, MAX_PREVIEW_PIXELS)?.encode(ImageFormat::Jpeg).bytes.into())
 }
 
-fn open(file: &Path) -> Result<BufReader<File>, Flaw> {
-    File::open(file).map(BufReader::new).map_err(Flaw::unequipped)
+fn open(file: &Path) -> Result<BufReader<File>, ReadError> {
+    File::open(file).map(BufReader::new).map_err(ReadError::internal)
 }
 
 /// Upright, on white paper, and reduced to `most_pixels`.
-fn decode(encoded: impl BufRead + Seek, most_pixels: u64) -> Result<Picture, Flaw> {
+fn decode(encoded: impl BufRead + Seek, most_pixels: u64) -> Result<Picture, ReadError> {
     let flaw = |error| {
-        if matches!(error, ImageError::Limits(_)) { Flaw::TooManyPixels } else { Flaw::damaged(error) }
+        if matches!(error, ImageError::Limits(_)) {
+            ReadError::TooManyPixels
+        } else {
+            ReadError::damaged(error)
+        }
     };
-    let reader = ImageReader::new(encoded).with_guessed_format().map_err(Flaw::damaged)?;
+    let reader = ImageReader::new(encoded).with_guessed_format().map_err(ReadError::damaged)?;
     let mut decoder = reader.into_decoder().map_err(flaw)?;
     let (width, height) = decoder.dimensions();
     let size = Size { width, height };
-    if size.area() > MOST_PIXELS {
-        return Err(Flaw::TooManyPixels);
+    if size.area() > MAX_PIXELS {
+        return Err(ReadError::TooManyPixels);
     }
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
     let mut image = DynamicImage::from_decoder(decoder).map_err(flaw)?;
     let factor =
-        (most_pixels as f64 / size.area() as f64).sqrt().min(LONGEST_SIDE / f64::from(width.max(height)));
+        (most_pixels as f64 / size.area() as f64).sqrt().min(MAX_SIDE / f64::from(width.max(height)));
     if factor < 1.0 {
         let Size { width, height } = size.scaled(factor);
         image = image.thumbnail_exact(width, height);
@@ -61,5 +65,5 @@ fn decode(encoded: impl BufRead + Seek, most_pixels: u64) -> Result<Picture, Fla
     for [colour @ .., alpha] in pixels.as_chunks_mut::<4>().0 {
         *colour = colour.map(|level| 255 - (u16::from(255 - level) * u16::from(*alpha) / 255) as u8);
     }
-    Picture::from_rgbx(size, pixels).ok_or(Flaw::NoText)
+    Picture::from_rgbx(size, pixels).ok_or(ReadError::NoText)
 }

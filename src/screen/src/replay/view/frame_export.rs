@@ -2,48 +2,51 @@
 
 use std::time::Duration;
 
-use base::picture::{Encoded, Format, Picture};
-use capture::{Footage, GAP, ReplayError};
+use base::picture::{EncodedImage, ImageFormat, Picture};
+use capture::{CaptureError, MAX_FRAME_GAP, PinnedFrames};
 use protocol::Seconds;
 
 use crate::replay::Replay;
 
 /// One full-size picture.
-pub struct Shot {
-    pub image: Encoded,
+pub struct ExportedFrame {
+    pub image: EncodedImage,
     pub ago: Seconds,
     pub age: Seconds,
 }
 
 impl Replay {
     /// The picture from `ago` before the last one, of the named screen or else the first.
-    pub async fn shot(
+    pub async fn export_frame(
         &self,
         screen: Option<&str>,
         ago: Duration,
-        format: Format,
-    ) -> Result<Shot, ReplayError> {
+        format: ImageFormat,
+    ) -> Result<ExportedFrame, CaptureError> {
         let choose =
-            move |it: &Footage| (ago <= it.duration(0, it.last_number() + 1)).then(|| it.frame_at(ago));
-        self.with_picture(screen, Duration::MAX, choose, move |picture, footage, number| {
-            let age = Seconds(footage.frame(number).capture.at.elapsed());
-            Shot { image: picture.encode(format), ago: Seconds(footage.ago(number)), age }
+            move |it: &PinnedFrames| (ago <= it.duration(0, it.last_number() + 1)).then(|| it.frame_at(ago));
+        self.with_picture(screen, Duration::MAX, choose, move |picture, pinned, number| {
+            let age = Seconds(pinned.frame(number).meta.at.elapsed());
+            ExportedFrame { image: picture.encode(format), ago: Seconds(pinned.ago(number)), age }
         })
         .await
     }
 
     /// The picture of a time in Unix milliseconds, and the URL at which it can be had for a while.
-    pub async fn exhibit_at(&self, screen: &str, time: i64) -> Result<(Encoded, String), ReplayError> {
-        let period = self.capture.period()?;
-        let choose = move |footage: &Footage| {
-            let off =
-                |number: &u32| Duration::from_millis(footage.frame(*number).capture.at.wall().abs_diff(time));
-            (0..=footage.last_number()).min_by_key(off).filter(|number| off(number) < GAP)
+    pub async fn image_at(&self, screen: &str, time: i64) -> Result<(EncodedImage, String), CaptureError> {
+        let epoch = self.capture.epoch()?;
+        let choose = move |pinned: &PinnedFrames| {
+            let offset = |number: &u32| {
+                Duration::from_millis(pinned.frame(*number).meta.at.to_unix_millis().abs_diff(time))
+            };
+            (0..=pinned.last_number()).min_by_key(offset).filter(|number| offset(number) < MAX_FRAME_GAP)
         };
         let image = self
-            .with_picture(Some(screen), Duration::MAX, choose, |picture, _, _| picture.encode(Format::Jpeg))
+            .with_picture(Some(screen), Duration::MAX, choose, |picture, _, _| {
+                picture.encode(ImageFormat::Jpeg)
+            })
             .await?;
-        Ok((image.clone(), self.gallery.hang(image, &period)))
+        Ok((image.clone(), self.image_cache.insert(image, &epoch)))
     }
 
     /// Has `work` done on the frame that `choose` finds in the last `span`, unless `strict` withholds it.
@@ -51,15 +54,15 @@ impl Replay {
         &self,
         screen: Option<&str>,
         span: Duration,
-        choose: impl FnOnce(&Footage) -> Option<u32> + Send + 'static,
-        work: impl FnOnce(Picture, &Footage, u32) -> T + Send + 'static,
-    ) -> Result<T, ReplayError> {
-        let period = self.capture.period()?;
-        let made = self.with_footage(screen, span, |footage, cancel| {
-            let number = choose(footage).ok_or(ReplayError::NotKept(Seconds(footage.kept)))?;
-            Ok((work(footage.picture(number, cancel)?, footage, number), footage.pick(number)))
+        choose: impl FnOnce(&PinnedFrames) -> Option<u32> + Send + 'static,
+        work: impl FnOnce(Picture, &PinnedFrames, u32) -> T + Send + 'static,
+    ) -> Result<T, CaptureError> {
+        let epoch = self.capture.epoch()?;
+        let output = self.with_pinned(screen, span, |pinned, cancel| {
+            let number = choose(pinned).ok_or(CaptureError::NotKept(Seconds(pinned.kept)))?;
+            Ok((work(pinned.picture(number, cancel)?, pinned, number), pinned.decodable(number)))
         });
-        let (made, frame) = made.await?;
-        self.text.vet(self.capture.name_of(screen)?, frame, &period).await.map(|()| made)
+        let (output, frame) = output.await?;
+        self.text.check_denied(self.capture.resolve_name(screen)?, frame, &epoch).await.map(|()| output)
     }
 }

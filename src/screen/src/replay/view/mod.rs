@@ -4,5 +4,5 @@ mod frame_export;
 mod live;
 mod scrub;
 
-pub(super) use scrub::Reels;
-pub use scrub::{Chart, HeldReel, Reel};
+pub(super) use scrub::ScrubSessions;
+pub use scrub::{MomentMap, ScrubResponse, ScrubSession};

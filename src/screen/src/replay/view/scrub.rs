@@ -8,11 +8,11 @@ use std::fs::File;
 use std::sync::Arc;
 use std::time::Duration;
 
-use base::blocking::in_background;
-use base::evidence::Progress;
-use base::picture::{Encoded, Format};
-use capture::screen_text::Purpose;
-use capture::{Break, Footage, ReplayError, change};
+use base::blocking::run_low_priority;
+use base::evidence::ProgressReporter;
+use base::picture::{EncodedImage, ImageFormat};
+use capture::screen_text::ClipUse;
+use capture::{CaptureError, PinnedFrames, SignalBreak, change};
 use parking_lot::Mutex;
 use protocol::{Rect, Seconds};
 use serde::Serialize;
@@ -22,27 +22,27 @@ use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::replay::examination::{Examination, Findings};
+use crate::replay::job::{ReplayFindings, ReplayJob};
 use crate::replay::snapshot::Snapshot;
-use crate::replay::{MOST_LISTED_MOMENTS, Replay};
+use crate::replay::{MAX_LISTED_MOMENTS, Replay};
 
-const MOST_REELS: usize = 2;
-const KEPT_UNUSED: Duration = Duration::from_secs(600);
+const MAX_SESSIONS: usize = 2;
+const IDLE_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// Where the moments of a window are, from the change index alone.
 #[derive(Serialize, ToSchema)]
-pub struct Chart {
+pub struct MomentMap {
     /// The last frame's time on a clock that stands still without a signal. It relates two charts.
     end: Seconds,
     /// From the first frame to the last.
     seconds: Seconds,
     /// Oldest first.
-    marks: Vec<Mark>,
-    signal: Vec<Break>,
+    marks: Vec<MomentMarker>,
+    signal: Vec<SignalBreak>,
 }
 
 #[derive(Serialize, ToSchema)]
-struct Mark {
+struct MomentMarker {
     ago: Seconds,
     duration: Seconds,
     frames: usize,
@@ -52,74 +52,75 @@ struct Mark {
 }
 
 #[derive(Serialize, ToSchema)]
-pub struct HeldReel {
+pub struct ScrubResponse {
     id: Uuid,
     /// The `ago` of each frame, oldest first.
     frames: Vec<Seconds>,
     #[serde(flatten)]
-    chart: Chart,
+    chart: MomentMap,
 }
 
 #[derive(Clone)]
-pub struct Reel {
+pub struct ScrubSession {
     /// Of one screen.
     snapshot: Arc<Snapshot>,
     /// Cancelled by a pause.
-    period: CancellationToken,
+    epoch: CancellationToken,
     used: Arc<Notify>,
 }
 
 #[derive(Default)]
-pub struct Reels(Mutex<VecDeque<Reel>>);
+pub struct ScrubSessions(Mutex<VecDeque<ScrubSession>>);
 
-impl Chart {
-    fn of(footage: &Footage) -> Self {
-        let mut moments = change::choose(&footage.runs(), MOST_LISTED_MOMENTS);
+impl MomentMap {
+    fn new(pinned: &PinnedFrames) -> Self {
+        let mut moments = change::select_moments(&pinned.mode_spans(), MAX_LISTED_MOMENTS);
         moments.sort_by_key(|moment| moment.frames.start);
-        let marks = moments.into_iter().map(|moment| Mark {
-            ago: Seconds(footage.ago(moment.frames.start)),
-            duration: Seconds(footage.duration(moment.frames.start, moment.frames.end)),
+        let marks = moments.into_iter().map(|moment| MomentMarker {
+            ago: Seconds(pinned.ago(moment.frames.start)),
+            duration: Seconds(pinned.duration(moment.frames.start, moment.frames.end)),
             frames: moment.frames.len(),
-            clearest: Seconds(footage.ago(moment.clearest)),
+            clearest: Seconds(pinned.ago(moment.clearest)),
             region: moment.region,
         });
         Self {
-            end: Seconds(footage.frame(footage.last_number()).reel),
-            seconds: Seconds(footage.ago(0)),
+            end: Seconds(pinned.frame(pinned.last_number()).media_time),
+            seconds: Seconds(pinned.ago(0)),
             marks: marks.collect(),
-            signal: footage.breaks(),
+            signal: pinned.breaks(),
         }
     }
 }
 
-impl Reel {
+impl ScrubSession {
     fn id(&self) -> Uuid {
         self.snapshot.coverage.snapshot_id
     }
 
     fn screen(&self) -> &str {
-        &self.snapshot.footage[0].0
+        &self.snapshot.pinned[0].0
     }
 
-    fn footage(&self) -> &Footage {
-        &self.snapshot.footage[0].1
+    fn pinned(&self) -> &PinnedFrames {
+        &self.snapshot.pinned[0].1
     }
 
     pub fn has_frame(&self, number: u32) -> bool {
-        number <= self.footage().last_number()
+        number <= self.pinned().last_number()
     }
 }
 
-impl Reels {
-    fn add(self: &Arc<Self>, reel: Reel) {
-        let (reels, id, period, used) = (Arc::clone(self), reel.id(), reel.period.clone(), reel.used.clone());
+impl ScrubSessions {
+    fn add(self: &Arc<Self>, session: ScrubSession) {
+        let (sessions, id, epoch, used) =
+            (Arc::clone(self), session.id(), session.epoch.clone(), session.used.clone());
         let mut held = self.0.lock();
-        held.push_front(reel);
-        held.truncate(MOST_REELS);
+        held.push_front(session);
+        held.truncate(MAX_SESSIONS);
         tokio::spawn(async move {
-            let falls_idle = async { while timeout(KEPT_UNUSED, used.notified()).await.is_ok() {} };
-            period.run_until_cancelled(falls_idle).await;
-            reels.0.lock().retain(|reel| reel.id() != id);
+            let until_idle = async { while timeout(IDLE_TIMEOUT, used.notified()).await.is_ok() {} };
+            epoch.run_until_cancelled(until_idle).await;
+            sessions.0.lock().retain(|session| session.id() != id);
         });
     }
 
@@ -130,60 +131,70 @@ impl Reels {
 
 impl Replay {
     /// Of the named screen, or else the first.
-    pub async fn chart(&self, screen: Option<&str>) -> Result<Chart, ReplayError> {
-        self.with_footage(screen, self.capture.span(), |footage, _| Ok(Chart::of(footage))).await
+    pub async fn moment_map(&self, screen: Option<&str>) -> Result<MomentMap, CaptureError> {
+        self.with_pinned(screen, self.capture.span(), |pinned, _| Ok(MomentMap::new(pinned))).await
     }
 
     /// Makes a reel of the named screen, or else the first. The oldest reel may make way for it.
-    pub async fn hold(&self, screen: Option<&str>) -> Result<HeldReel, ReplayError> {
+    pub async fn start_scrub(&self, screen: Option<&str>) -> Result<ScrubResponse, CaptureError> {
         let screen = self.capture.named_or_first(screen)?;
-        let period = self.capture.period()?;
+        let epoch = self.capture.epoch()?;
         let snapshot = Arc::new(Snapshot::pin([screen].into_iter(), self.capture.span())?);
-        let reel = Reel { snapshot, period, used: Arc::default() };
-        let id = reel.id();
-        let held = self.with_reel(&reel, move |footage, _| {
-            let frames = (0..=footage.last_number()).map(|number| Seconds(footage.ago(number)));
-            Ok(HeldReel { id, frames: frames.collect(), chart: Chart::of(footage) })
+        let session = ScrubSession { snapshot, epoch, used: Arc::default() };
+        let id = session.id();
+        let held = self.with_session(&session, move |pinned, _| {
+            let frames = (0..=pinned.last_number()).map(|number| Seconds(pinned.ago(number)));
+            Ok(ScrubResponse { id, frames: frames.collect(), chart: MomentMap::new(pinned) })
         });
-        held.await.inspect(|_| self.reels.add(reel))
+        held.await.inspect(|_| self.scrub_sessions.add(session))
     }
 
-    pub fn reel(&self, id: Uuid) -> Option<Reel> {
-        let reel = self.reels.0.lock().iter().find(|reel| reel.id() == id)?.clone();
-        reel.used.notify_one();
-        Some(reel)
+    pub fn scrub_session(&self, id: Uuid) -> Option<ScrubSession> {
+        let session = self.scrub_sessions.0.lock().iter().find(|session| session.id() == id)?.clone();
+        session.used.notify_one();
+        Some(session)
     }
 
     /// The reel must have that frame.
-    pub async fn reel_frame(&self, reel: &Reel, number: u32, format: Format) -> Result<Encoded, ReplayError> {
-        self.text.vet(reel.screen(), reel.footage().pick(number), &reel.period).await?;
-        self.with_reel(reel, move |footage, cancel| Ok(footage.picture(number, cancel)?.encode(format))).await
+    pub async fn scrub_frame(
+        &self,
+        session: &ScrubSession,
+        number: u32,
+        format: ImageFormat,
+    ) -> Result<EncodedImage, CaptureError> {
+        self.text.check_denied(session.screen(), session.pinned().decodable(number), &session.epoch).await?;
+        self.with_session(session, move |pinned, cancel| Ok(pinned.picture(number, cancel)?.encode(format)))
+            .await
     }
 
-    pub async fn reel_clip(&self, reel: &Reel) -> Result<File, ReplayError> {
-        let _place = self.capture.take_place().await?;
-        Ok(self.text.film(reel.screen(), reel.footage().clone(), Purpose::Showing, &reel.period).await?.file)
+    pub async fn scrub_clip(&self, session: &ScrubSession) -> Result<File, CaptureError> {
+        let _permit = self.capture.acquire_permit().await?;
+        Ok(self
+            .text
+            .make_clip(session.screen(), session.pinned().clone(), ClipUse::Serve, &session.epoch)
+            .await?
+            .file)
     }
 
     /// The moments of its chart, with their close-ups and text.
-    pub async fn reel_findings(&self, reel: &Reel) -> Result<Findings, ReplayError> {
-        let place = self.capture.take_place().await?;
-        let darkroom = self.darkroom(Snapshot::clone(&reel.snapshot), &reel.period);
-        Examination::new(darkroom, place).complete(MOST_LISTED_MOMENTS, &Progress::default()).await
+    pub async fn scrub_findings(&self, session: &ScrubSession) -> Result<ReplayFindings, CaptureError> {
+        let permit = self.capture.acquire_permit().await?;
+        let renderer = self.renderer(Snapshot::clone(&session.snapshot), &session.epoch);
+        ReplayJob::new(renderer, permit).complete(MAX_LISTED_MOMENTS, &ProgressReporter::default()).await
     }
 
-    async fn with_reel<T: Send + 'static>(
+    async fn with_session<T: Send + 'static>(
         &self,
-        reel: &Reel,
-        work: impl FnOnce(&Footage, &CancellationToken) -> Result<T, ReplayError> + Send + 'static,
-    ) -> Result<T, ReplayError> {
-        let (place, own, cancel) =
-            (self.capture.take_place().await?, reel.clone(), reel.period.child_token());
+        session: &ScrubSession,
+        work: impl FnOnce(&PinnedFrames, &CancellationToken) -> Result<T, CaptureError> + Send + 'static,
+    ) -> Result<T, CaptureError> {
+        let (permit, own, cancel) =
+            (self.capture.acquire_permit().await?, session.clone(), session.epoch.child_token());
         let _cancel_on_drop = cancel.clone().drop_guard();
-        let done = in_background(move || {
-            let _place = place;
-            work(own.footage(), &cancel)
+        let done = run_low_priority(move || {
+            let _permit = permit;
+            work(own.pinned(), &cancel)
         });
-        reel.period.run_until_cancelled(done).await.ok_or(ReplayError::Paused)??
+        session.epoch.run_until_cancelled(done).await.ok_or(CaptureError::Paused)??
     }
 }

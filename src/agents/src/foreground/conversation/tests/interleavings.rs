@@ -16,24 +16,24 @@ struct Observer {
     running: Option<String>,
     is_connected: bool,
     /// The step that the provider may still be working on.
-    response: Option<Serial>,
+    response: Option<StepId>,
     awaits_acknowledgement: bool,
     is_working: bool,
 }
 
 impl Observer {
-    fn before(&mut self, input: &Input, work: Option<Serial>) {
+    fn before(&mut self, input: &Input, work: Option<StepId>) {
         match input {
             Input::Asked(request) => _ = self.endings.insert(request.id.clone(), 0),
-            Input::Done(serial, _) if Some(*serial) == work => self.is_working = false,
-            Input::Provider(Report::Cancelled) if self.awaits_acknowledgement => {
+            Input::WorkDone(step_id, _) if Some(*step_id) == work => self.is_working = false,
+            Input::Provider(ProviderEvent::Cancelled) if self.awaits_acknowledgement => {
                 (self.response, self.awaits_acknowledgement) = (None, false);
             }
-            Input::Provider(Report::Step(
-                serial,
-                Output::Replied(_) | Output::Failed(_) | Output::NoTools,
+            Input::Provider(ProviderEvent::Step(
+                step_id,
+                StepOutput::Replied(_) | StepOutput::Failed(_) | StepOutput::NoTools,
             )) => {
-                self.response.take_if(|response| response == serial);
+                self.response.take_if(|response| response == step_id);
             }
             _ => {}
         }
@@ -45,16 +45,16 @@ impl Observer {
             Effect::Disconnect => {
                 (self.is_connected, self.response, self.awaits_acknowledgement) = (false, None, false)
             }
-            Effect::Tell(Command::Cancel) => self.awaits_acknowledgement = true,
-            Effect::Tell(Command::Step(step)) => {
+            Effect::Send(ProviderCommand::Cancel) => self.awaits_acknowledgement = true,
+            Effect::Send(ProviderCommand::Step(step)) => {
                 assert!(self.is_connected && !self.awaits_acknowledgement);
-                assert_eq!(self.response.replace(step.serial), None, "two responses are active");
+                assert_eq!(self.response.replace(step.step_id), None, "two responses are active");
                 assert_eq!(self.running.as_ref(), Some(&step.request));
                 assert_paired(&step.transcript);
             }
             Effect::Work(_) => assert!(!std::mem::replace(&mut self.is_working, true)),
             Effect::StopWork => self.is_working = false,
-            Effect::Enter(request) => _ = self.endings.insert(request.id.clone(), 0),
+            Effect::Register(request) => _ = self.endings.insert(request.id.clone(), 0),
             Effect::Start { id } => {
                 assert_eq!(self.running.replace(id.clone()), None, "two turns are running");
                 assert!(self.endings[id] == 0 && !self.awaits_acknowledgement && !self.is_working);
@@ -87,17 +87,18 @@ fn assert_paired(transcript: &[Message]) {
 /// `which` picks among earlier requests and steps, and is most often the latest.
 fn inputs(bench: &Bench, choice: u8, which: usize, number: usize) -> Vec<Input> {
     let pick =
-        |serials: Vec<Serial>| serials.iter().rev().nth(which.saturating_sub(6)).copied().unwrap_or_default();
-    let step = pick(bench.steps().iter().map(|(serial, _)| *serial).collect());
-    let work =
-        pick(bench.pick(|it| if let Effect::Work(Job { serial, .. }) = it { Some(*serial) } else { None }));
+        |serials: Vec<StepId>| serials.iter().rev().nth(which.saturating_sub(6)).copied().unwrap_or_default();
+    let step = pick(bench.steps().iter().map(|(step_id, _)| *step_id).collect());
+    let work = pick(
+        bench.pick(|it| if let Effect::Work(ToolJob { step_id, .. }) = it { Some(*step_id) } else { None }),
+    );
     let (new, old) = (number.to_string(), number.saturating_sub(which).to_string());
-    let (report, output) = (Input::Provider, |output| Input::Provider(Report::Step(step, output)));
+    let (report, output) = (Input::Provider, |output| Input::Provider(ProviderEvent::Step(step, output)));
     let ask = |message: &str, origin| {
-        Input::Asked(Request {
+        Input::Asked(TurnRequest {
             id: new.clone(),
             message: message.into(),
-            delivery: Delivery::Progressive,
+            delivery: DeliveryMode::Progressive,
             origin,
         })
     };
@@ -105,36 +106,38 @@ fn inputs(bench: &Bench, choice: u8, which: usize, number: usize) -> Vec<Input> 
         let call =
             |index| ToolCall { id: format!("{number}.{index}"), name: ACT.into(), arguments: "{}".into() };
         let reply = Reply { text: text.into(), calls: (0..calls).map(call).collect() };
-        vec![output(Output::Text(text.into())), output(Output::Replied(reply))]
+        vec![output(StepOutput::Text(text.into())), output(StepOutput::Replied(reply))]
     };
-    let returned = |staging| Input::Done(work, turn::Input::ToolReturned(Ok((Evidence::default(), staging))));
-    let failure = Failure::new("provider_failed", "no");
+    let returned =
+        |staging| Input::WorkDone(work, turn::Input::ToolReturned(Ok((ToolOutput::default(), staging))));
+    let failure = ErrorInfo::new("provider_failed", "no");
     vec![match choice {
-        0..=1 => ask("what was that?", Origin::Typed),
-        2..=3 => ask("hello", Origin::TypedAloud),
+        0..=1 => ask("what was that?", TurnOrigin::Typed),
+        2..=3 => ask("hello", TurnOrigin::TypedAloud),
         4..=5 => Input::Cancel { id: old },
         6 => Input::Steer { id: bench.stepping_for().into(), message: "no".into() },
-        7..=8 => Input::Pressed(Wake::Listen),
-        9 => Input::Pressed(Wake::ReadOut(new)),
-        10 => [Input::Dismissed, Input::Announce("Paused.".into()), Input::Farewell][which % 3].clone(),
-        11 => [Input::SpeechFailed, Input::MicrophoneFailed(failure)][which % 2].clone(),
-        12..=13 => Input::SpeechEnded,
-        14..=18 => report(Report::Ready),
-        19..=21 => report(Report::Cancelled),
-        22 => report(Report::Closed(failure)),
-        23 => report(Report::SpeechBegan),
-        24 => report(Report::NoWords),
-        25..=26 => report(Report::Utterance { id: new, text: "what was that?".into() }),
-        27 => report(Report::Interrupted),
-        28 => report(Report::Withdrawn(vec![format!("{old}.0"), format!("{old}.1")])),
-        29 => output(Output::Failed(ModelFailure::Failed(failure))),
-        30 => [output(Output::Text("Half".into())), output(Output::Sound(vec![1; 99]))][which % 2].clone(),
+        7..=8 => Input::Pressed(WakeAction::Listen),
+        9 => Input::Pressed(WakeAction::ReadOut(new)),
+        10 => [Input::Dismissed, Input::Announce("Paused.".into()), Input::EndRequested][which % 3].clone(),
+        11 => [Input::PlaybackFailed, Input::MicrophoneFailed(failure)][which % 2].clone(),
+        12..=13 => Input::PlaybackEnded,
+        14..=18 => report(ProviderEvent::Ready),
+        19..=21 => report(ProviderEvent::Cancelled),
+        22 => report(ProviderEvent::Closed(failure)),
+        23 => report(ProviderEvent::SpeechStarted),
+        24 => report(ProviderEvent::NoSpeech),
+        25..=26 => report(ProviderEvent::Utterance { id: new, text: "what was that?".into() }),
+        27 => report(ProviderEvent::Interrupted),
+        28 => report(ProviderEvent::CallsWithdrawn(vec![format!("{old}.0"), format!("{old}.1")])),
+        29 => output(StepOutput::Failed(ModelFailure::Failed(failure))),
+        30 => [output(StepOutput::Text("Half".into())), output(StepOutput::Audio(vec![1; 99]))][which % 2]
+            .clone(),
         31..=33 => return reply("It failed. It closed.", 0),
         34..=36 => return reply("", 1 + which % 2),
         37..=38 => returned(Staging::MoreFollows),
         39 => returned(Staging::Last),
-        40 => Input::Done(work, turn::Input::ScreenRead(OcrAnswer::default())),
-        _ => Input::Reached(Position { passage: which % 3, heard: IDLE / 2, length: IDLE }),
+        40 => Input::WorkDone(work, turn::Input::ScreenRead(OcrAnswer::default())),
+        _ => Input::PlaybackPosition(SpeechPosition { passage: which % 3, heard: IDLE / 2, length: IDLE }),
     }]
 }
 
@@ -144,17 +147,17 @@ proptest! {
     #[test]
     fn every_request_ends_exactly_once_and_no_two_responses_are_active(
         script in prop::collection::vec((0..42u8, 0..8usize, 0..24u32), 0..120),
-        voicing in prop::sample::select(vec![Voicing::Box, Voicing::Provider]),
+        tts_source in prop::sample::select(vec![TtsSource::Local, TtsSource::Provider]),
         is_stopped: bool,
     ) {
-        let (mut bench, mut observer, mut seen) = (Bench::new(voicing), Observer::default(), 0);
+        let (mut bench, mut observer, mut seen) = (Bench::new(tts_source), Observer::default(), 0);
         let mut observe = |bench: &Bench, observer: &mut Observer| {
             bench.effects[std::mem::replace(&mut seen, bench.effects.len())..].iter().for_each(|it| observer.after(it));
         };
         for (number, (choice, which, delay)) in script.into_iter().enumerate() {
             observe(bench.wait(Duration::from_millis(u64::from(delay).pow(3) / 4)), &mut observer);
             for input in inputs(&bench, choice, which, number) {
-                let work = bench.pick(|it| if let Effect::Work(Job { serial, .. }) = it { Some(*serial) } else { None }).pop();
+                let work = bench.pick(|it| if let Effect::Work(ToolJob { step_id, .. }) = it { Some(*step_id) } else { None }).pop();
                 observer.before(&input, work);
                 observe(bench.send(input), &mut observer);
             }
@@ -164,11 +167,11 @@ proptest! {
         } else {
             // With no help but from the speaker, time alone must end everything.
             for _ in 0..observer.endings.len() + 2 {
-                bench.wait(3 * TIMEOUT).send(Input::SpeechEnded);
+                bench.wait(3 * TIMEOUT).send(Input::PlaybackEnded);
             }
         }
         observe(&bench, &mut observer);
         prop_assert!(observer.endings.values().all(|&endings| endings == 1), "{:?}", observer.endings);
-        prop_assert_eq!(bench.conversation.posture(), Posture::Standby);
+        prop_assert_eq!(bench.conversation.voice_state(), VoiceState::Standby);
     }
 }

@@ -1,19 +1,19 @@
 //! The conversation on virtual time.
 
-mod herald;
 mod interleavings;
+mod notifier;
 mod rules;
 
 use std::time::Duration;
 
-use base::evidence::{Delivery, Evidence};
+use base::evidence::{DeliveryMode, ToolOutput};
 use models::{Message, Reply, ToolCall};
-use protocol::{ChatState, Failure};
-use speech::{Content, Position};
+use protocol::{ChatState, ErrorInfo};
+use speech::{SpeechContent, SpeechPosition};
 
 use super::*;
-use crate::foreground::hands::Job;
-use crate::foreground::provider::{Command, Output, Report};
+use crate::foreground::provider::{ProviderCommand, ProviderEvent, StepOutput};
+use crate::foreground::tool_runner::ToolJob;
 use crate::foreground::turn::{self, Staging};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -29,27 +29,33 @@ struct Bench {
 }
 
 impl Bench {
-    fn new(voicing: Voicing) -> Self {
-        let (delivery, acting_tools) = (Delivery::Progressive, vec![ACT]);
-        let rules = Rules { timeout: TIMEOUT, idle: IDLE, delivery, voicing, acting_tools };
+    fn new(tts_source: TtsSource) -> Self {
+        let (delivery, acting_tools) = (DeliveryMode::Progressive, vec![ACT]);
+        let params = ConversationParams {
+            response_timeout: TIMEOUT,
+            idle_timeout: IDLE,
+            delivery,
+            tts_source,
+            acting_tools,
+        };
         Self {
-            conversation: Conversation::new(rules, History::default()),
+            conversation: Conversation::new(params, History::default()),
             now: Timestamp::default(),
             effects: Vec::new(),
         }
     }
 
     /// With the first step for the request "first" under way.
-    fn asked(origin: Origin) -> Self {
-        let mut bench = Self::new(Voicing::Box);
-        bench.ask("first", origin).report(Report::Ready);
+    fn asked(origin: TurnOrigin) -> Self {
+        let mut bench = Self::new(TtsSource::Local);
+        bench.ask("first", origin).report(ProviderEvent::Ready);
         bench
     }
 
     /// The same, by voice.
-    fn spoken_to(voicing: Voicing) -> Self {
-        let mut bench = Self::new(voicing);
-        bench.send(Input::Pressed(Wake::Listen)).report(Report::Ready).utter("first");
+    fn spoken_to(tts_source: TtsSource) -> Self {
+        let mut bench = Self::new(tts_source);
+        bench.send(Input::Pressed(WakeAction::Listen)).report(ProviderEvent::Ready).utter("first");
         bench
     }
 
@@ -68,31 +74,32 @@ impl Bench {
         self
     }
 
-    fn ask(&mut self, id: &str, origin: Origin) -> &mut Self {
-        self.send(Input::Asked(Request {
+    fn ask(&mut self, id: &str, origin: TurnOrigin) -> &mut Self {
+        self.send(Input::Asked(TurnRequest {
             id: id.into(),
             message: format!("{id}?"),
-            delivery: Delivery::Final,
+            delivery: DeliveryMode::Final,
             origin,
         }))
     }
 
     fn utter(&mut self, id: &str) -> &mut Self {
-        self.report(Report::SpeechBegan).report(Report::Utterance { id: id.into(), text: format!("{id}?") })
+        self.report(ProviderEvent::SpeechStarted)
+            .report(ProviderEvent::Utterance { id: id.into(), text: format!("{id}?") })
     }
 
-    fn report(&mut self, report: Report) -> &mut Self {
-        self.send(Input::Provider(report))
+    fn report(&mut self, event: ProviderEvent) -> &mut Self {
+        self.send(Input::Provider(event))
     }
 
     fn drop_session(&mut self) -> &mut Self {
-        self.report(Report::Closed(Failure::new("provider_failed", "it hung up")))
+        self.report(ProviderEvent::Closed(ErrorInfo::new("provider_failed", "it hung up")))
     }
 
     /// For the latest step.
-    fn output(&mut self, output: Output) -> &mut Self {
-        let serial = self.steps().last().map(|(serial, _)| *serial).unwrap_or_default();
-        self.report(Report::Step(serial, output))
+    fn output(&mut self, output: StepOutput) -> &mut Self {
+        let step_id = self.steps().last().map(|(step_id, _)| *step_id).unwrap_or_default();
+        self.report(ProviderEvent::Step(step_id, output))
     }
 
     fn reply(&mut self, text: &str, tools: &[&str]) -> &mut Self {
@@ -102,22 +109,26 @@ impl Bench {
             arguments: "{}".into(),
         };
         let reply = Reply { text: text.into(), calls: tools.iter().map(call).collect() };
-        self.output(Output::Text(text.into())).output(Output::Replied(reply))
+        self.output(StepOutput::Text(text.into())).output(StepOutput::Replied(reply))
     }
 
     /// Ends the latest work.
     fn tool_returns(&mut self, staging: Staging) -> &mut Self {
-        let serial = self
-            .pick(|effect| if let Effect::Work(Job { serial, .. }) = effect { Some(*serial) } else { None })
+        let step_id = self
+            .pick(
+                |effect| {
+                    if let Effect::Work(ToolJob { step_id, .. }) = effect { Some(*step_id) } else { None }
+                },
+            )
             .pop();
-        let result = turn::Input::ToolReturned(Ok((Evidence::of_facts(serde_json::json!({})), staging)));
-        self.send(Input::Done(serial.unwrap_or_default(), result))
+        let result = turn::Input::ToolReturned(Ok((ToolOutput::from_json(serde_json::json!({})), staging)));
+        self.send(Input::WorkDone(step_id.unwrap_or_default(), result))
     }
 
     /// Of passages that last a second each.
     fn has_heard(&mut self, passage: usize, milliseconds: u64) -> &mut Self {
         let (heard, length) = (Duration::from_millis(milliseconds), Duration::from_secs(1));
-        self.send(Input::Reached(Position { passage, heard, length }))
+        self.send(Input::PlaybackPosition(SpeechPosition { passage, heard, length }))
     }
 
     fn pick<'a, T>(&'a self, pick: impl Fn(&'a Effect) -> Option<T>) -> Vec<T> {
@@ -128,9 +139,9 @@ impl Bench {
         self.effects.iter().filter(|effect| is_meant(effect)).count()
     }
 
-    fn steps(&self) -> Vec<(Serial, &str)> {
+    fn steps(&self) -> Vec<(StepId, &str)> {
         self.pick(|effect| match effect {
-            Effect::Tell(Command::Step(step)) => Some((step.serial, step.request.as_str())),
+            Effect::Send(ProviderCommand::Step(step)) => Some((step.step_id, step.request.as_str())),
             _ => None,
         })
     }
@@ -149,7 +160,7 @@ impl Bench {
     fn said(&self) -> Vec<&str> {
         self.pick(|effect| match effect {
             Effect::Say(part) => {
-                Some(if let Content::Words(words) = &part.content { words.trim() } else { "♪" })
+                Some(if let SpeechContent::Text(words) = &part.content { words.trim() } else { "♪" })
             }
             _ => None,
         })

@@ -1,7 +1,7 @@
 use ChatState::{Cancelled, Completed, Failed};
 
 use super::*;
-use crate::foreground::conversation::alarms::{CANCEL_PATIENCE, CONNECT_PATIENCE, DRAIN_PATIENCE};
+use crate::foreground::conversation::deadlines::{CANCEL_TIMEOUT, CONNECT_TIMEOUT, DRAIN_TIMEOUT};
 use crate::tools::{END_CONVERSATION, REPLAY};
 
 const MOMENT: Duration = Duration::from_millis(1);
@@ -12,10 +12,10 @@ fn cancel(id: &str) -> Input {
 
 #[test]
 fn text_waits_for_the_session_opens_no_microphone_and_is_not_spoken() {
-    let mut bench = Bench::new(Voicing::Box);
-    bench.ask("first", Origin::Typed).ask("second", Origin::Typed);
+    let mut bench = Bench::new(TtsSource::Local);
+    bench.ask("first", TurnOrigin::Typed).ask("second", TurnOrigin::Typed);
     assert_eq!(bench.stepping_for(), "");
-    assert_eq!(bench.report(Report::Ready).stepping_for(), "first");
+    assert_eq!(bench.report(ProviderEvent::Ready).stepping_for(), "first");
     bench.reply("Yes.", &[]).reply("No.", &[]).wait(100 * TIMEOUT);
     assert_eq!(bench.history(), ["first?", "Yes.", "second?", "No."]);
     assert!(bench.said().is_empty() && !bench.conversation.is_listening());
@@ -24,13 +24,19 @@ fn text_waits_for_the_session_opens_no_microphone_and_is_not_spoken() {
 
 #[test]
 fn output_and_tools_renew_the_timeout_and_nothing_else_does() {
-    let mut bench = Bench::spoken_to(Voicing::Provider);
+    let mut bench = Bench::spoken_to(TtsSource::Provider);
     let nearly = TIMEOUT - MOMENT;
     bench.wait(nearly).reply("", &[REPLAY]).wait(nearly).tool_returns(Staging::Last).wait(nearly);
-    bench.output(Output::Sound(vec![0; 10])).wait(nearly).output(Output::Text("It".into())).wait(nearly);
+    bench
+        .output(StepOutput::Audio(vec![0; 10]))
+        .wait(nearly)
+        .output(StepOutput::Text("It".into()))
+        .wait(nearly);
     let stale = bench.steps()[0].0;
-    bench.report(Report::Step(stale, Output::Text("Late.".into()))).output(Output::Text(String::new()));
-    bench.report(Report::Transcribed { id: "first".into(), text: "better?".into() });
+    bench
+        .report(ProviderEvent::Step(stale, StepOutput::Text("Late.".into())))
+        .output(StepOutput::Text(String::new()));
+    bench.report(ProviderEvent::Transcribed { id: "first".into(), text: "better?".into() });
     assert_eq!(bench.ending("first"), None);
 
     assert_eq!(bench.wait(MOMENT).ending("first"), Some(Failed));
@@ -40,36 +46,36 @@ fn output_and_tools_renew_the_timeout_and_nothing_else_does() {
 
 #[test]
 fn a_cancel_holds_the_floor_until_it_is_acknowledged() {
-    let mut bench = Bench::asked(Origin::Typed);
-    bench.ask("second", Origin::Typed).send(cancel("first")).reply("Late.", &[REPLAY]);
+    let mut bench = Bench::asked(TurnOrigin::Typed);
+    bench.ask("second", TurnOrigin::Typed).send(cancel("first")).reply("Late.", &[REPLAY]);
     assert_eq!((bench.ending("first"), bench.stepping_for()), (Some(Cancelled), "first"));
-    assert_eq!(bench.report(Report::Cancelled).stepping_for(), "second");
+    assert_eq!(bench.report(ProviderEvent::Cancelled).stepping_for(), "second");
     assert_eq!(bench.disconnects() + bench.count(|effect| matches!(effect, Effect::Work(_))), 0);
 }
 
 #[test]
 fn without_an_acknowledgement_the_session_is_made_again() {
-    let mut bench = Bench::asked(Origin::Typed);
-    bench.ask("second", Origin::Typed).send(cancel("first")).wait(CANCEL_PATIENCE - MOMENT);
-    assert_eq!(bench.output(Output::Text("Late.".into())).wait(MOMENT).disconnects(), 1);
-    assert_eq!(bench.report(Report::Ready).reply("Yes.", &[]).ending("second"), Some(Completed));
+    let mut bench = Bench::asked(TurnOrigin::Typed);
+    bench.ask("second", TurnOrigin::Typed).send(cancel("first")).wait(CANCEL_TIMEOUT - MOMENT);
+    assert_eq!(bench.output(StepOutput::Text("Late.".into())).wait(MOMENT).disconnects(), 1);
+    assert_eq!(bench.report(ProviderEvent::Ready).reply("Yes.", &[]).ending("second"), Some(Completed));
 }
 
 #[test]
 fn each_failure_to_connect_fails_one_request_and_a_drop_spares_a_turn_that_is_in_a_tool() {
-    let mut bench = Bench::new(Voicing::Box);
-    bench.ask("first", Origin::Typed).ask("second", Origin::Typed).wait(CONNECT_PATIENCE);
+    let mut bench = Bench::new(TtsSource::Local);
+    bench.ask("first", TurnOrigin::Typed).ask("second", TurnOrigin::Typed).wait(CONNECT_TIMEOUT);
     assert_eq!((bench.ending("first"), bench.ending("second")), (Some(Failed), None));
-    bench.report(Report::Ready).reply("", &["tool"]).drop_session().tool_returns(Staging::Unstaged);
-    assert_eq!(bench.report(Report::Ready).reply("Yes.", &[]).ending("second"), Some(Completed));
+    bench.report(ProviderEvent::Ready).reply("", &["tool"]).drop_session().tool_returns(Staging::Unstaged);
+    assert_eq!(bench.report(ProviderEvent::Ready).reply("Yes.", &[]).ending("second"), Some(Completed));
 }
 
 #[test]
 fn a_session_that_keeps_dropping_is_given_up_aloud() {
-    let mut bench = Bench::new(Voicing::Provider);
-    bench.send(Input::Pressed(Wake::Listen));
+    let mut bench = Bench::new(TtsSource::Provider);
+    bench.send(Input::Pressed(WakeAction::Listen));
     for _ in 0..10 {
-        bench.report(Report::Ready).drop_session();
+        bench.report(ProviderEvent::Ready).drop_session();
     }
     assert_eq!(bench.count(|effect| matches!(effect, Effect::Connect(_))), 3);
     assert_eq!(bench.said(), ["The connection to the voice service failed."]);
@@ -83,34 +89,34 @@ fn history_keeps_only_what_was_heard() {
         (1, 500, &["It failed. The disk is…"]),
         (1, 1000, &["It failed. The disk is quite full."]),
     ] {
-        let mut ended = Bench::spoken_to(Voicing::Box);
-        ended.reply(answer, &[]).has_heard(passage, milliseconds).send(Input::Pressed(Wake::Listen));
-        let mut streaming = Bench::spoken_to(Voicing::Box);
+        let mut ended = Bench::spoken_to(TtsSource::Local);
+        ended.reply(answer, &[]).has_heard(passage, milliseconds).send(Input::Pressed(WakeAction::Listen));
+        let mut streaming = Bench::spoken_to(TtsSource::Local);
         streaming
-            .output(Output::Text(answer.into()))
+            .output(StepOutput::Text(answer.into()))
             .has_heard(passage, milliseconds)
-            .report(Report::SpeechBegan);
+            .report(ProviderEvent::SpeechStarted);
         assert_eq!((ended.ending("first"), streaming.ending("first")), (Some(Completed), Some(Cancelled)));
         for bench in [ended, streaming] {
             assert_eq!(bench.history()[1..], *heard);
-            assert_eq!(bench.conversation.posture(), Posture::Listening);
+            assert_eq!(bench.conversation.voice_state(), VoiceState::Listening);
         }
     }
 }
 
 #[test]
 fn a_providers_skip_is_never_played_and_its_unheard_sound_is_truncated() {
-    let second = || Output::Sound(vec![0; 24_000]);
-    let mut bench = Bench::spoken_to(Voicing::Provider);
+    let second = || StepOutput::Audio(vec![0; 24_000]);
+    let mut bench = Bench::spoken_to(TtsSource::Provider);
     bench.reply("", &[REPLAY]).tool_returns(Staging::MoreFollows).output(second()).reply("SKIP", &[]);
     bench.tool_returns(Staging::Last).output(second());
     assert!(bench.said().is_empty());
     bench.output(second()).reply("One two three four", &[]);
     assert_eq!(bench.said(), ["♪"]);
 
-    bench.has_heard(1, 1000).report(Report::SpeechBegan);
+    bench.has_heard(1, 1000).report(ProviderEvent::SpeechStarted);
     let truncations = bench.pick(|effect| match effect {
-        Effect::Tell(Command::Truncate { step, heard }) => Some((*step, heard.as_millis())),
+        Effect::Send(ProviderCommand::Truncate { step, heard }) => Some((*step, heard.as_millis())),
         _ => None,
     });
     assert_eq!(truncations, [(bench.steps()[2].0, 1000)]);
@@ -120,15 +126,15 @@ fn a_providers_skip_is_never_played_and_its_unheard_sound_is_truncated() {
 #[test]
 fn nothing_is_said_or_done_while_the_user_goes_on() {
     let interrupted = || {
-        let mut bench = Bench::spoken_to(Voicing::Box);
-        bench.report(Report::SpeechBegan).reply("Let me look.", &[REPLAY]);
+        let mut bench = Bench::spoken_to(TtsSource::Local);
+        bench.report(ProviderEvent::SpeechStarted).reply("Let me look.", &[REPLAY]);
         assert!(bench.said().is_empty() && bench.count(|effect| matches!(effect, Effect::Work(_))) == 0);
         bench
     };
-    assert_eq!(interrupted().report(Report::NoWords).said(), ["Let me look."]);
+    assert_eq!(interrupted().report(ProviderEvent::NoSpeech).said(), ["Let me look."]);
 
     let mut bench = interrupted();
-    bench.utter("second").report(Report::Cancelled).reply("Yes.", &[]);
+    bench.utter("second").report(ProviderEvent::Cancelled).reply("Yes.", &[]);
     assert_eq!(
         (bench.said(), bench.history()),
         (vec!["Yes."], ["first?", "second?", "Yes."].map(String::from).to_vec())
@@ -137,23 +143,31 @@ fn nothing_is_said_or_done_while_the_user_goes_on() {
 
 #[test]
 fn someone_in_the_room_neither_cancels_silent_chat_nor_waits_behind_its_queue() {
-    let mut bench = Bench::asked(Origin::Typed);
-    bench.ask("second", Origin::Typed).send(Input::Pressed(Wake::Listen)).utter("spoken").reply("Yes.", &[]);
+    let mut bench = Bench::asked(TurnOrigin::Typed);
+    bench
+        .ask("second", TurnOrigin::Typed)
+        .send(Input::Pressed(WakeAction::Listen))
+        .utter("spoken")
+        .reply("Yes.", &[]);
     assert_eq!((bench.ending("first"), bench.stepping_for()), (Some(Completed), "spoken"));
 }
 
 #[test]
 fn with_nobody_speaking_it_goes_to_standby_whatever_noise_and_chat_there_is() {
-    let mut bench = Bench::spoken_to(Voicing::Box);
-    bench.reply("A long answer.", &[]).wait(10 * IDLE).send(Input::SpeechEnded).wait(IDLE - MOMENT);
-    bench.report(Report::SpeechBegan).report(Report::NoWords).ask("typed", Origin::Typed).reply("Yes.", &[]);
+    let mut bench = Bench::spoken_to(TtsSource::Local);
+    bench.reply("A long answer.", &[]).wait(10 * IDLE).send(Input::PlaybackEnded).wait(IDLE - MOMENT);
+    bench
+        .report(ProviderEvent::SpeechStarted)
+        .report(ProviderEvent::NoSpeech)
+        .ask("typed", TurnOrigin::Typed)
+        .reply("Yes.", &[]);
     assert!(bench.conversation.is_listening());
-    assert_eq!(bench.wait(MOMENT).conversation.posture(), Posture::Standby);
+    assert_eq!(bench.wait(MOMENT).conversation.voice_state(), VoiceState::Standby);
 }
 
 fn saying_farewell() -> Bench {
-    let mut bench = Bench::spoken_to(Voicing::Box);
-    bench.reply("Goodbye.", &[END_CONVERSATION]).send(Input::Farewell).tool_returns(Staging::Unstaged);
+    let mut bench = Bench::spoken_to(TtsSource::Local);
+    bench.reply("Goodbye.", &[END_CONVERSATION]).send(Input::EndRequested).tool_returns(Staging::Unstaged);
     bench
 }
 
@@ -162,35 +176,38 @@ fn standby_follows_the_farewells_last_sound_or_the_drains_bound() {
     let mut drained = saying_farewell();
     assert_eq!(drained.reply("", &[]).ending("first"), Some(Completed));
     assert!(drained.conversation.is_listening());
-    assert_eq!(drained.send(Input::SpeechEnded).conversation.posture(), Posture::Standby);
+    assert_eq!(drained.send(Input::PlaybackEnded).conversation.voice_state(), VoiceState::Standby);
 
     let mut stuck = saying_farewell();
-    assert!(stuck.reply("", &[]).wait(DRAIN_PATIENCE - MOMENT).conversation.is_listening());
-    assert_eq!((stuck.wait(MOMENT).conversation.posture(), stuck.disconnects()), (Posture::Standby, 1));
+    assert!(stuck.reply("", &[]).wait(DRAIN_TIMEOUT - MOMENT).conversation.is_listening());
+    assert_eq!(
+        (stuck.wait(MOMENT).conversation.voice_state(), stuck.disconnects()),
+        (VoiceState::Standby, 1)
+    );
 }
 
 #[test]
 fn speech_or_text_abandons_a_farewell() {
     let mut spoken = saying_farewell();
-    spoken.reply("", &[]).report(Report::SpeechBegan);
+    spoken.reply("", &[]).report(ProviderEvent::SpeechStarted);
 
     let mut during_response = saying_farewell();
-    assert_eq!(during_response.ask("second", Origin::Typed).stepping_for(), "first");
+    assert_eq!(during_response.ask("second", TurnOrigin::Typed).stepping_for(), "first");
     assert_eq!(during_response.reply("", &[]).stepping_for(), "second");
 
     let mut during_drain = saying_farewell();
-    assert_eq!(during_drain.reply("", &[]).ask("second", Origin::TypedAloud).stepping_for(), "second");
+    assert_eq!(during_drain.reply("", &[]).ask("second", TurnOrigin::TypedAloud).stepping_for(), "second");
     for mut bench in [spoken, during_response, during_drain] {
-        assert!(bench.reply("Yes.", &[]).send(Input::SpeechEnded).conversation.is_listening());
+        assert!(bench.reply("Yes.", &[]).send(Input::PlaybackEnded).conversation.is_listening());
     }
 }
 
 #[test]
 fn a_steer_interrupts_the_tool_and_the_same_request_goes_on() {
-    let mut bench = Bench::asked(Origin::Typed);
+    let mut bench = Bench::asked(TurnOrigin::Typed);
     bench.reply("", &["slow", "next"]).send(Input::Steer { id: "first".into(), message: "No, this.".into() });
     assert_eq!(bench.count(|effect| matches!(effect, Effect::StopWork)), 1);
-    bench.tool_returns(Staging::Unstaged).report(Report::Cancelled).reply("Yes.", &[]);
+    bench.tool_returns(Staging::Unstaged).report(ProviderEvent::Cancelled).reply("Yes.", &[]);
     let history = bench.history();
     assert!(
         history[1].starts_with("Interrupt [steer]")
@@ -201,19 +218,19 @@ fn a_steer_interrupts_the_tool_and_the_same_request_goes_on() {
 
 #[test]
 fn a_withdrawn_call_is_dropped_and_the_others_go_on() {
-    let mut bench = Bench::asked(Origin::Typed);
+    let mut bench = Bench::asked(TurnOrigin::Typed);
     bench.reply("", &["one", "two", "three"]);
     let calls = |bench: &Bench| {
         bench.pick(|effect| match effect {
-            Effect::Work(Job { serial, work: turn::Work::RunTool(calls), .. }) => {
-                Some((*serial, calls[0].clone()))
+            Effect::Work(ToolJob { step_id, work: turn::Work::RunTool(calls), .. }) => {
+                Some((*step_id, calls[0].clone()))
             }
             _ => None,
         })
     };
-    let (serial, one) = calls(&bench).remove(0);
-    bench.report(Report::Withdrawn(vec![one.id.replace("one", "three"), one.id]));
-    bench.send(Input::Done(serial, turn::Input::ToolReturned(Err("late".into()))));
+    let (step_id, one) = calls(&bench).remove(0);
+    bench.report(ProviderEvent::CallsWithdrawn(vec![one.id.replace("one", "three"), one.id]));
+    bench.send(Input::WorkDone(step_id, turn::Input::ToolReturned(Err("late".into()))));
     assert_eq!(bench.steps().len(), 1, "a late result is not the next call's");
     assert_eq!(bench.tool_returns(Staging::Unstaged).reply("Yes.", &[]).ending("first"), Some(Completed));
     assert_eq!(calls(&bench).iter().map(|(_, call)| &call.name).collect::<Vec<_>>(), ["one", "two"]);
@@ -221,17 +238,17 @@ fn a_withdrawn_call_is_dropped_and_the_others_go_on() {
 
 #[test]
 fn a_question_that_was_called_off_is_marked_so() {
-    let mut bench = Bench::spoken_to(Voicing::Box);
-    let history = bench.send(Input::Pressed(Wake::Listen)).history();
+    let mut bench = Bench::spoken_to(TtsSource::Local);
+    let history = bench.send(Input::Pressed(WakeAction::Listen)).history();
     assert!(history.len() == 2 && history[1].contains("cancelled"), "{history:?}");
 }
 
 #[test]
 fn a_turn_without_an_answer_is_remembered_only_if_it_has_acted() {
-    let dropped = Input::Provider(Report::Closed(Failure::new("provider_failed", "it hung up")));
+    let dropped = Input::Provider(ProviderEvent::Closed(ErrorInfo::new("provider_failed", "it hung up")));
     for (end, state, mark) in [(dropped, Failed, "failed"), (cancel("first"), Cancelled, "cancelled")] {
         let after = |tool| {
-            let mut bench = Bench::asked(Origin::Typed);
+            let mut bench = Bench::asked(TurnOrigin::Typed);
             bench.reply("", &[tool]).tool_returns(Staging::Unstaged).send(end.clone());
             assert_eq!(bench.ending("first"), Some(state));
             bench
@@ -246,12 +263,12 @@ fn a_turn_without_an_answer_is_remembered_only_if_it_has_acted() {
 
 #[test]
 fn a_late_transcript_decides_whether_ocr_can_answer() {
-    let mut bench = Bench::spoken_to(Voicing::Provider);
+    let mut bench = Bench::spoken_to(TtsSource::Provider);
     bench
-        .report(Report::Transcribed { id: "first".into(), text: "What was that error?".into() })
+        .report(ProviderEvent::Transcribed { id: "first".into(), text: "What was that error?".into() })
         .drop_session();
     assert_eq!(
-        bench.count(|effect| matches!(effect, Effect::Work(Job { work: turn::Work::ReadScreen, .. }))),
+        bench.count(|effect| matches!(effect, Effect::Work(ToolJob { work: turn::Work::ReadScreen, .. }))),
         1
     );
 }

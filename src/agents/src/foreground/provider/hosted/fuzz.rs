@@ -11,9 +11,9 @@ use serde_json::Value;
 
 use super::gemini::Gemini;
 use super::openai::OpenAi;
-use super::{Dialect, News, Out, Told};
+use super::{DeltaItem, Outgoing, Protocol, StepDelta};
 use crate::foreground::history::History;
-use crate::foreground::provider::{Output, Report, Serial};
+use crate::foreground::provider::{ProviderEvent, StepId, StepOutput};
 
 pub fn openai(input: &[u8]) {
     let _closed = play(&mut *OpenAi::boxed(&config(), &[], History::default()), input);
@@ -23,42 +23,43 @@ pub fn gemini(input: &[u8]) {
     let _closed = play(&mut *Gemini::boxed(&config(), &[], History::default()), input);
 }
 
-fn config() -> config::Hosted {
+fn config() -> config::HostedConfig {
     let url = "ws://localhost".parse().expect("an address");
-    config::Hosted { url, api_key: None, model: String::new(), voice: None }
+    config::HostedConfig { url, api_key: None, model: String::new(), voice: None }
 }
 
-fn play(dialect: &mut dyn Dialect, input: &[u8]) -> Result<(), String> {
+fn play(protocol: &mut dyn Protocol, input: &[u8]) -> Result<(), String> {
     let mut lines = input.split(|&byte| byte == b'\n');
     let script = lines.next().unwrap_or_default();
-    let frames: Vec<Value> = lines.map(|line| serde_json::from_slice(line).unwrap_or_default()).collect();
-    let mut us = Conversation::default();
+    let frames: Vec<Value> =
+        lines.map(|channel| serde_json::from_slice(channel).unwrap_or_default()).collect();
+    let mut us = MockConversation::default();
     for &byte in script {
-        let out = &mut Out::default();
+        let out = &mut Outgoing::default();
         match byte {
             b'S' | b'T' if us.streamed.is_none() && !us.is_cancelling => {
-                dialect.step(us.ask(byte == b'S'), out)
+                protocol.step(us.ask(byte == b'S'), out)
             }
             b'C' if !us.is_cancelling => {
                 (us.streamed, us.is_cancelling) = (None, true);
-                dialect.cancel(out);
+                protocol.cancel(out);
             }
-            b'H' | b'N' => dialect.hear(&[0; 16], byte == b'H', out),
-            b'D' => dialect.deafen(out),
-            b'U' => dialect.truncate(us.serial, Duration::ZERO, out),
-            b'Q' if dialect.patience().is_some() => dialect.on_quiet(out)?,
-            _ => dialect
+            b'H' | b'N' => protocol.send_audio(&[0; 16], byte == b'H', out),
+            b'D' => protocol.stop_audio(out),
+            b'U' => protocol.truncate(us.step_id, Duration::ZERO, out),
+            b'Q' if protocol.quiet_timeout().is_some() => protocol.on_quiet(out)?,
+            _ => protocol
                 .receive(frames.get(usize::from(byte.wrapping_sub(b'a'))).unwrap_or(&Value::Null), out)?,
         }
-        out.reports.drain(..).for_each(|report| us.check(report));
+        out.events.drain(..).for_each(|event| us.check(event));
     }
     Ok(())
 }
 
 /// What a conversation knows, and relies on.
 #[derive(Default)]
-struct Conversation {
-    serial: Serial,
+struct MockConversation {
+    step_id: StepId,
     request: String,
     /// The text of the step in progress.
     streamed: Option<String>,
@@ -67,39 +68,43 @@ struct Conversation {
     is_cancelling: bool,
 }
 
-impl Conversation {
+impl MockConversation {
     /// Gives the results of the last reply's calls, or else puts a spoken or a typed question.
-    fn ask(&mut self, is_aloud: bool) -> Told {
+    fn ask(&mut self, is_aloud: bool) -> StepDelta {
         // Two serials are few enough for a frame to name the right one.
-        (self.serial, self.streamed) = (Serial(1 - self.serial.0), Some(String::new()));
+        (self.step_id, self.streamed) = (StepId(1 - self.step_id.0), Some(String::new()));
         let news =
-            Vec::from_iter(self.calls.drain(..).map(|call| News::Result { call, text: "Done.".into() }));
+            Vec::from_iter(self.calls.drain(..).map(|call| DeltaItem::Result { call, text: "Done.".into() }));
         let question = news.is_empty().then(|| {
             self.request = self.utterances.last().filter(|_| is_aloud).cloned().unwrap_or_default();
             "Why?".into()
         });
-        Told { serial: self.serial, request: self.request.clone(), is_aloud, question, news }
+        StepDelta { step_id: self.step_id, request: self.request.clone(), is_aloud, question, items: news }
     }
 
-    fn check(&mut self, report: Report) {
-        match report {
-            Report::Step(serial, output) => {
-                assert_eq!(serial, self.serial, "output for an earlier step");
+    fn check(&mut self, event: ProviderEvent) {
+        match event {
+            ProviderEvent::Step(step_id, output) => {
+                assert_eq!(step_id, self.step_id, "output for an earlier step");
                 let streamed = self.streamed.as_mut().expect("output only for a step in progress");
                 match output {
-                    Output::Text(more) => *streamed += &more,
-                    Output::Replied(reply) => {
+                    StepOutput::Text(more) => *streamed += &more,
+                    StepOutput::Replied(reply) => {
                         assert_eq!(reply.text, *streamed, "a reply bears out what was streamed");
                         (self.streamed, self.calls) = (None, reply.calls);
                     }
-                    Output::Failed(_) | Output::NoTools => self.streamed = None,
-                    Output::Sound(_) | Output::Grounded(_) => {}
+                    StepOutput::Failed(_) | StepOutput::NoTools => self.streamed = None,
+                    StepOutput::Audio(_) | StepOutput::Grounded(_) => {}
                 }
             }
-            Report::Interrupted => (self.streamed, self.calls) = Default::default(),
-            Report::Cancelled => assert!(std::mem::take(&mut self.is_cancelling), "nothing was cancelled"),
-            Report::Utterance { id, .. } => self.utterances.push(id),
-            Report::Transcribed { id, .. } => assert!(self.utterances.contains(&id), "words of no utterance"),
+            ProviderEvent::Interrupted => (self.streamed, self.calls) = Default::default(),
+            ProviderEvent::Cancelled => {
+                assert!(std::mem::take(&mut self.is_cancelling), "nothing was cancelled")
+            }
+            ProviderEvent::Utterance { id, .. } => self.utterances.push(id),
+            ProviderEvent::Transcribed { id, .. } => {
+                assert!(self.utterances.contains(&id), "words of no utterance")
+            }
             _ => {}
         }
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use base::http::tls;
 use futures_util::{SinkExt, StreamExt};
-use protocol::Failure;
+use protocol::ErrorInfo;
 use serde_json::Value;
 use tokio::net::TcpStream;
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
@@ -14,41 +14,41 @@ use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::tungstenite::{Error, Message};
 use tokio_tungstenite::{Connector, MaybeTlsStream, WebSocketStream, connect_async_tls_with_config};
 
-use super::Address;
-use crate::foreground::trouble;
+use super::SocketEndpoint;
+use crate::foreground::spoken_errors;
 
-const MOST_FRAME_BYTES: usize = 8 << 20;
-const WRITE_PATIENCE: Duration = Duration::from_secs(5);
+const MAX_FRAME_BYTES: usize = 8 << 20;
+const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Socket(WebSocketStream<MaybeTlsStream<TcpStream>>);
 
 impl Socket {
-    pub async fn connect(Address { url, credentials }: Address) -> Result<Self, Failure> {
-        let mut request = url.as_str().into_client_request().map_err(unreachable)?;
+    pub async fn connect(SocketEndpoint { url, credentials }: SocketEndpoint) -> Result<Self, ErrorInfo> {
+        let mut request = url.as_str().into_client_request().map_err(connect_failure)?;
         if let Some((name, value)) = credentials {
             let mut value = HeaderValue::try_from(value).expect("a secret is printable ASCII");
             value.set_sensitive(true);
             request.headers_mut().insert(name, value);
         }
-        let limits = WebSocketConfig::default().max_message_size(Some(MOST_FRAME_BYTES));
+        let limits = WebSocketConfig::default().max_message_size(Some(MAX_FRAME_BYTES));
         let (without_nagle, tls) = (true, Connector::Rustls(Arc::new(tls())));
         let connected = connect_async_tls_with_config(request, Some(limits), without_nagle, Some(tls)).await;
-        connected.map(|(stream, _)| Self(stream)).map_err(unreachable)
+        connected.map(|(stream, _)| Self(stream)).map_err(connect_failure)
     }
 
-    pub async fn send(&mut self, frames: impl Iterator<Item = Value>) -> Result<(), Failure> {
+    pub async fn send(&mut self, frames: impl Iterator<Item = Value>) -> Result<(), ErrorInfo> {
         for frame in frames {
             let sent =
-                tokio::time::timeout(WRITE_PATIENCE, self.0.send(Message::text(frame.to_string()))).await;
-            sent.map_err(|_| failure("takes no more data".into()))?.map_err(broken)?;
+                tokio::time::timeout(WRITE_TIMEOUT, self.0.send(Message::text(frame.to_string()))).await;
+            sent.map_err(|_| failure("takes no more data".into()))?.map_err(connection_lost)?;
         }
         Ok(())
     }
 
     /// Safe to cancel.
-    pub async fn receive(&mut self) -> Result<Value, Failure> {
+    pub async fn receive(&mut self) -> Result<Value, ErrorInfo> {
         loop {
-            match self.0.next().await.transpose().map_err(broken)? {
+            match self.0.next().await.transpose().map_err(connection_lost)? {
                 // Gemini sends its JSON in binary frames.
                 Some(frame @ (Message::Text(_) | Message::Binary(_))) => {
                     let parsed = serde_json::from_slice(&frame.into_data());
@@ -65,19 +65,20 @@ impl Socket {
     }
 }
 
-fn unreachable(error: Error) -> Failure {
+fn connect_failure(error: Error) -> ErrorInfo {
     match error {
-        Error::Http(reply) if matches!(reply.status().as_u16(), 401 | 403) => {
-            Failure::new(trouble::PROVIDER_KEY, "refused the key; check `api_key` in [voice]")
-        }
+        Error::Http(reply) if matches!(reply.status().as_u16(), 401 | 403) => ErrorInfo::new(
+            spoken_errors::PROVIDER_UNAUTHORIZED,
+            "refused the key; check `api_key` in [voice]",
+        ),
         error => failure(format!("cannot be reached: {error}")),
     }
 }
 
-fn broken(error: Error) -> Failure {
+fn connection_lost(error: Error) -> ErrorInfo {
     failure(format!("dropped the connection: {error}"))
 }
 
-fn failure(message: String) -> Failure {
-    Failure::new(trouble::PROVIDER, message)
+fn failure(message: String) -> ErrorInfo {
+    ErrorInfo::new(spoken_errors::PROVIDER_FAILED, message)
 }

@@ -4,47 +4,49 @@ use std::path::PathBuf;
 
 use zbus::Result;
 
-use super::Kind;
-use crate::device::linux::atspi::{Node, Role, State};
+use super::FileManagerKind;
+use crate::device::linux::atspi::{Node, NodeRole, NodeState};
 use crate::device::linux::paths;
 
-const MOST_NODES: usize = 2000;
+const MAX_NODES: usize = 2000;
 
 #[derive(Default)]
 pub struct Layout<'a> {
     /// Each shows a folder's entries.
     pub views: Vec<Node<'a>>,
     /// Any of them may be the location bar.
-    fields: Vec<Node<'a>>,
+    text_fields: Vec<Node<'a>>,
     /// Any of them may be the path, the deepest folder first.
     button_rows: Vec<Vec<Node<'a>>>,
 }
 
 impl<'a> Layout<'a> {
-    pub fn of(frame: &Node<'a>, kind: Kind) -> Result<Self> {
+    pub fn scan(frame: &Node<'a>, kind: FileManagerKind) -> Result<Self> {
         let mut layout = Self::default();
-        let mut unopened = vec![frame.clone()];
+        let mut pending = vec![frame.clone()];
         let mut visited = 0;
-        while let Some(parent) = unopened.pop() {
+        while let Some(parent) = pending.pop() {
             let mut buttons = Vec::new();
             for node in parent.children()? {
                 visited += 1;
-                if visited > MOST_NODES {
+                if visited > MAX_NODES {
                     return Ok(Self::default());
                 }
                 match (node.role()?, kind) {
-                    (Role::TABLE, Kind::Nautilus) => layout.views.push(node),
-                    (Role::DIRECTORY_PANE, Kind::Thunar) => layout.add_view_in(&node)?,
+                    (NodeRole::TABLE, FileManagerKind::Nautilus) => layout.views.push(node),
+                    (NodeRole::DIRECTORY_PANE, FileManagerKind::Thunar) => layout.add_view_in(&node)?,
                     // The side bar's panes have no name.
-                    (Role::SCROLL_PANE, Kind::Caja | Kind::Nemo) if !node.name()?.is_empty() => {
+                    (NodeRole::SCROLL_PANE, FileManagerKind::Caja | FileManagerKind::Nemo)
+                        if !node.name()?.is_empty() =>
+                    {
                         layout.add_view_in(&node)?
                     }
-                    (Role::TEXT, _) => layout.fields.push(node),
-                    (Role::TOGGLE_BUTTON, Kind::Nemo) => buttons.push(node),
-                    (Role::PAGE_TAB, _) if !node.is(State::Selected)? => {}
-                    (Role::LABEL | Role::PUSH_BUTTON | Role::TOGGLE_BUTTON, _) => {}
-                    (Role::LIST | Role::MENU_BAR | Role::TABLE | Role::TREE_TABLE, _) => {}
-                    _ => unopened.push(node),
+                    (NodeRole::TEXT, _) => layout.text_fields.push(node),
+                    (NodeRole::TOGGLE_BUTTON, FileManagerKind::Nemo) => buttons.push(node),
+                    (NodeRole::PAGE_TAB, _) if !node.has_state(NodeState::Selected)? => {}
+                    (NodeRole::LABEL | NodeRole::PUSH_BUTTON | NodeRole::TOGGLE_BUTTON, _) => {}
+                    (NodeRole::LIST | NodeRole::MENU_BAR | NodeRole::TABLE | NodeRole::TREE_TABLE, _) => {}
+                    _ => pending.push(node),
                 }
             }
             if buttons.len() > 1 {
@@ -57,21 +59,22 @@ impl<'a> Layout<'a> {
     /// The folder that is shown, if all that names one agrees.
     pub fn folder(&self, title: &str) -> Result<Option<PathBuf>> {
         let mut folders = Vec::new();
-        for field in &self.fields {
-            if !field.is(State::Focused)? {
-                folders
-                    .extend(paths::folder_at(&field.text(0, -1)?).filter(|it| paths::is_titled(it, title)));
+        for field in &self.text_fields {
+            if !field.has_state(NodeState::Focused)? {
+                folders.extend(
+                    paths::folder_at(&field.text(0, -1)?).filter(|it| paths::matches_title(it, title)),
+                );
             }
         }
         for row in &self.button_rows {
-            folders.extend(paths::folder_along(&names_up_to_checked(row)?));
+            folders.extend(paths::folder_from_buttons(&names_up_to_checked(row)?));
         }
         folders.dedup();
         Ok(folders.pop().filter(|_| folders.is_empty()))
     }
 
     fn add_view_in(&mut self, pane: &Node<'a>) -> Result<()> {
-        if pane.is(State::Showing)? {
+        if pane.has_state(NodeState::Showing)? {
             self.views.extend(pane.children()?.into_iter().next());
         }
         Ok(())
@@ -83,7 +86,7 @@ fn names_up_to_checked(row: &[Node]) -> Result<Vec<String>> {
     let mut names = Vec::new();
     for button in row.iter().rev() {
         names.push(button.name()?);
-        if button.is(State::Checked)? {
+        if button.has_state(NodeState::Checked)? {
             return Ok(names);
         }
     }

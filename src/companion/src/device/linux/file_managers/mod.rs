@@ -20,20 +20,20 @@ use parking_lot::Mutex;
 use zbus::connection::Builder;
 
 use self::layout::Layout;
-use super::atspi::{self, Address, Node, State};
-use super::bus::{Bus, Target};
+use super::atspi::{self, Node, NodeAddress, NodeState};
+use super::bus::{Bus, CallTarget};
 use super::{paths, x11};
-use crate::device::{Fault, Reader};
-use crate::sight::{Selected, Window};
+use crate::device::{ReadError, Reader};
+use crate::state::{SelectedPaths, Window};
 
 /// A reading takes hundreds of calls, so it is repeated only after an event, or after this long.
-const READ_AGAIN_AFTER: Duration = Duration::from_secs(3);
+const CACHE_TTL: Duration = Duration::from_secs(3);
 
 const INACCESSIBLE: &str = "this file manager does not tell them";
 const UNCERTAIN_FOLDER: &str = "their folder is not certain";
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum FileManagerKind {
     Caja,
     Nautilus,
     Nemo,
@@ -42,8 +42,8 @@ pub enum Kind {
     Unsupported,
 }
 
-impl Kind {
-    pub fn of(app: &str) -> Option<Self> {
+impl FileManagerKind {
+    pub fn from_app(app: &str) -> Option<Self> {
         match app.to_lowercase().as_str() {
             "caja" => Some(Self::Caja),
             "nautilus" | "org.gnome.nautilus" => Some(Self::Nautilus),
@@ -60,63 +60,64 @@ pub struct FileManagers {
     session: Option<Bus>,
     display: x11::Display,
     /// The top node of the window that was last read. An event from its program takes away `is_current`.
-    followed: Arc<Mutex<Option<Followed>>>,
-    last: Option<(Window, Selected, Instant)>,
+    tracked: Arc<Mutex<Option<TrackedFrame>>>,
+    cached: Option<(Window, SelectedPaths, Instant)>,
 }
 
-struct Followed {
-    frame: Address,
+struct TrackedFrame {
+    frame: NodeAddress,
     is_current: bool,
 }
 
 impl Reader for FileManagers {
     const NAME: &'static str = "selected files";
-    type Reading = Selected;
+    type Reading = SelectedPaths;
 
     fn open() -> anyhow::Result<Self> {
         let display = x11::Display::open()?;
-        let followed = Arc::new(Mutex::new(None::<Followed>));
-        let heard = followed.clone();
+        let tracked = Arc::new(Mutex::new(None::<TrackedFrame>));
+        let tracked_by_listener = tracked.clone();
         let bus =
             atspi::connect(&["object:selection-changed", "object:state-changed:focused"], move |event| {
                 let header = event.header();
                 // Others come unasked, and a reading itself causes some.
-                let matters = header
+                let is_relevant = header
                     .member()
                     .is_some_and(|it| matches!(it.as_str(), "SelectionChanged" | "StateChanged"));
-                if matters && let Some(followed) = &mut *heard.lock() {
-                    followed.is_current &= header.sender().is_none_or(|it| it.as_str() != followed.frame.0);
+                if is_relevant && let Some(tracked) = &mut *tracked_by_listener.lock() {
+                    tracked.is_current &= header.sender().is_none_or(|it| it.as_str() != tracked.frame.0);
                 }
             })?;
-        Ok(Self { bus, session: Bus::open(Builder::session()).ok(), display, followed, last: None })
+        Ok(Self { bus, session: Bus::open(Builder::session()).ok(), display, tracked, cached: None })
     }
 
-    fn read(&mut self, window: &Window) -> Result<Selected, Fault> {
-        let is_current = self.followed.lock().as_ref().is_none_or(|it| it.is_current);
-        if let Some((of, selected, at)) = &self.last
-            && (is_current && of == window && at.elapsed() < READ_AGAIN_AFTER)
+    fn read(&mut self, window: &Window) -> Result<SelectedPaths, ReadError> {
+        let is_current = self.tracked.lock().as_ref().is_none_or(|it| it.is_current);
+        if let Some((cached_window, selected, at)) = &self.cached
+            && (is_current && cached_window == window && at.elapsed() < CACHE_TTL)
         {
             return Ok(selected.clone());
         }
-        self.last = None;
-        let selected = self.bus.answer(self.selected_in(window))?.unwrap_or(Err(INACCESSIBLE));
-        self.last = Some((window.clone(), selected.clone(), Instant::now()));
+        self.cached = None;
+        let selected = self.bus.optional(self.selected_in(window))?.unwrap_or(Err(INACCESSIBLE));
+        self.cached = Some((window.clone(), selected.clone(), Instant::now()));
         Ok(selected)
     }
 }
 
 impl FileManagers {
-    fn selected_in(&self, window: &Window) -> zbus::Result<Selected> {
-        let kind = Kind::of(&window.app).filter(|&kind| kind != Kind::Unsupported);
+    fn selected_in(&self, window: &Window) -> zbus::Result<SelectedPaths> {
+        let kind =
+            FileManagerKind::from_app(&window.app).filter(|&kind| kind != FileManagerKind::Unsupported);
         let frame = self.frame_of(window)?;
-        *self.followed.lock() =
-            frame.as_ref().map(|it| Followed { frame: it.address.clone(), is_current: true });
+        *self.tracked.lock() =
+            frame.as_ref().map(|it| TrackedFrame { frame: it.address.clone(), is_current: true });
         let (Some(kind), Some(frame)) = (kind, frame) else { return Ok(Err(INACCESSIBLE)) };
 
-        let layout = Layout::of(&frame, kind)?;
+        let layout = Layout::scan(&frame, kind)?;
         let names = match &layout.views[..] {
             [view] => view::selected_names(view, kind)?,
-            [] if kind == Kind::Nautilus => Err("switch Files to its grid view"),
+            [] if kind == FileManagerKind::Nautilus => Err("switch Files to its grid view"),
             [] => Err(INACCESSIBLE),
             _ => Err("the window shows more than one folder"),
         };
@@ -124,38 +125,38 @@ impl FileManagers {
             Ok(names) if names.is_empty() => Ok(Vec::new()),
             Ok(names) => {
                 let folder = match kind {
-                    Kind::Nautilus => self.published_folder(window),
+                    FileManagerKind::Nautilus => self.published_folder(window),
                     _ => layout.folder(&window.title)?,
                 };
-                folder.and_then(|folder| paths::files(&folder, &names)).ok_or(UNCERTAIN_FOLDER)
+                folder.and_then(|folder| paths::resolve_files(&folder, &names)).ok_or(UNCERTAIN_FOLDER)
             }
-            Err(why) => Err(why),
+            Err(reason) => Err(reason),
         })
     }
 
     /// AT-SPI knows no X windows, so the title must tell. Of several alike, it is the one active last.
     fn frame_of(&self, window: &Window) -> zbus::Result<Option<Node<'_>>> {
-        let Some(process) = window.process else { return Ok(None) };
+        let Some(process) = window.pid else { return Ok(None) };
         let Some(application) = Node::application(&self.bus, process)? else { return Ok(None) };
-        let mut alike = Vec::new();
+        let mut same_title = Vec::new();
         for frame in application.children()? {
             if frame.name()? == window.title {
-                if frame.is(State::Active)? {
+                if frame.has_state(NodeState::Active)? {
                     return Ok(Some(frame));
                 }
-                alike.push(frame);
+                same_title.push(frame);
             }
         }
-        if alike.len() > 1 {
-            let followed = self.followed.lock();
-            alike.retain(|frame| followed.as_ref().is_some_and(|it| it.frame == frame.address));
+        if same_title.len() > 1 {
+            let tracked = self.tracked.lock();
+            same_title.retain(|frame| tracked.as_ref().is_some_and(|it| it.frame == frame.address));
         }
-        Ok(alike.pop())
+        Ok(same_title.pop())
     }
 
     fn published_folder(&self, window: &Window) -> Option<PathBuf> {
         let (owner, path) = self.display.gtk_address(window.id)?;
-        let files = Target {
+        let files = CallTarget {
             owner: &owner,
             path: "/org/freedesktop/FileManager1",
             interface: "org.freedesktop.FileManager1",

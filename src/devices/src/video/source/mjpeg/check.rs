@@ -9,14 +9,14 @@ use std::sync::LazyLock;
 
 use protocol::Size;
 
-const START: u8 = 0xd8;
-const END: u8 = 0xd9;
-const FIRST_RESTART: u8 = 0xd0;
+const SOI: u8 = 0xd8;
+const EOI: u8 = 0xd9;
+const RST0: u8 = 0xd0;
 /// Codes up to this long are looked up at once, and longer ones searched for.
-const QUICK_BITS: u32 = 9;
+const LOOKUP_BITS: u32 = 9;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum Damage {
+pub enum JpegError {
     #[error("its JPEG header is damaged, or is not baseline")]
     Header,
     #[error("it is not of the size that the device announced")]
@@ -26,7 +26,7 @@ pub enum Damage {
 }
 
 /// Motion JPEG may leave out the standard's example tables. Our encoder writes just those.
-static USUAL_TABLES: LazyLock<Tables> = LazyLock::new(|| {
+static DEFAULT_TABLES: LazyLock<HuffmanTables> = LazyLock::new(|| {
     let mut jpeg = Vec::new();
     let encoder = jpeg_encoder::Encoder::new(&mut jpeg, 50);
     encoder.encode(&[0; 3], 1, 1, jpeg_encoder::ColorType::Rgb).expect("one pixel fits in memory");
@@ -34,29 +34,30 @@ static USUAL_TABLES: LazyLock<Tables> = LazyLock::new(|| {
 });
 
 /// Up to and including the end marker. Whatever follows it is padding.
-pub fn whole_length(jpeg: &[u8], size: Size) -> Result<usize, Damage> {
-    let (header, data) = Header::read(jpeg).ok_or(Damage::Header)?;
+pub fn validated_length(jpeg: &[u8], size: Size) -> Result<usize, JpegError> {
+    let (header, data) = Header::read(jpeg).ok_or(JpegError::Header)?;
     if header.size != size {
-        return Err(Damage::Size);
+        return Err(JpegError::Size);
     }
     let table =
-        |slot: usize| header.tables[slot].as_ref().or(USUAL_TABLES[slot].as_ref()).ok_or(Damage::Header);
-    let unit: Vec<_> =
-        header.unit.iter().map(|&(dc, ac)| Ok((table(dc)?, table(ac)?))).collect::<Result<_, _>>()?;
-    let rest = walk(data, &unit, header.units, header.restart_interval).ok_or(Damage::Data)?;
+        |slot: usize| header.tables[slot].as_ref().or(DEFAULT_TABLES[slot].as_ref()).ok_or(JpegError::Header);
+    let mcu_tables: Vec<_> =
+        header.mcu_tables.iter().map(|&(dc, ac)| Ok((table(dc)?, table(ac)?))).collect::<Result<_, _>>()?;
+    let rest =
+        skip_scan(data, &mcu_tables, header.mcu_count, header.restart_interval).ok_or(JpegError::Data)?;
     Ok(jpeg.len() - rest.len())
 }
 
 /// Four for the blocks' means, then four for their detail.
-type Tables = [Option<Table>; 8];
+type HuffmanTables = [Option<HuffmanTable>; 8];
 
 #[derive(Default)]
 struct Header {
     size: Size,
-    tables: Tables,
+    tables: HuffmanTables,
     /// The slots of the two tables of each block in one minimum coded unit.
-    unit: Vec<(usize, usize)>,
-    units: u32,
+    mcu_tables: Vec<(usize, usize)>,
+    mcu_count: u32,
     restart_interval: u32,
 }
 
@@ -64,7 +65,7 @@ impl Header {
     /// Also returns the data after it.
     fn read(jpeg: &[u8]) -> Option<(Self, &[u8])> {
         let (mut header, mut components) = (Self::default(), &[][..]);
-        let mut rest = marker(jpeg).filter(|(kind, _)| *kind == START)?.1;
+        let mut rest = marker(jpeg).filter(|(kind, _)| *kind == SOI)?.1;
         loop {
             let (kind, after) = marker(rest)?;
             let (segment, after) =
@@ -79,34 +80,34 @@ impl Header {
                 }
                 0xc4 => {
                     while let [slot, after @ ..] = body {
-                        let (table, after) = Table::read(after)?;
+                        let (table, after) = HuffmanTable::read(after)?;
                         *header.tables.get_mut(usize::from(slot >> 4) * 4 + usize::from(slot & 3))? =
                             Some(table);
                         body = after;
                     }
                 }
                 0xdd => header.restart_interval = word(0)?,
-                0xda => return header.lay_out(components, body).map(|()| (header, rest)),
+                0xda => return header.read_scan(components, body).map(|()| (header, rest)),
                 _ => {}
             }
         }
     }
 
-    fn lay_out(&mut self, components: &[[u8; 3]], scan: &[u8]) -> Option<()> {
+    fn read_scan(&mut self, components: &[[u8; 3]], scan: &[u8]) -> Option<()> {
         let (&count, selectors) = scan.split_first()?;
         if usize::from(count) != components.len() || count > 3 {
             return None;
         }
-        let (mut across, mut down) = (0, 0);
+        let (mut max_h, mut max_v) = (0, 0);
         for (number, [_, sampling, _]) in components.iter().enumerate() {
-            let (wide, high) = if count == 1 { (1, 1) } else { (sampling >> 4, sampling & 15) };
+            let (h, v) = if count == 1 { (1, 1) } else { (sampling >> 4, sampling & 15) };
             let slots = usize::from(*selectors.get(2 * number + 1)?);
-            self.unit
-                .extend(std::iter::repeat_n((slots >> 4 & 3, 4 + (slots & 3)), usize::from(wide * high)));
-            (across, down) = (across.max(u32::from(wide)), down.max(u32::from(high)));
+            self.mcu_tables
+                .extend(std::iter::repeat_n((slots >> 4 & 3, 4 + (slots & 3)), usize::from(h * v)));
+            (max_h, max_v) = (max_h.max(u32::from(h)), max_v.max(u32::from(v)));
         }
-        (!self.unit.is_empty()).then(|| {
-            self.units = self.size.width.div_ceil(8 * across) * self.size.height.div_ceil(8 * down);
+        (!self.mcu_tables.is_empty()).then(|| {
+            self.mcu_count = self.size.width.div_ceil(8 * max_h) * self.size.height.div_ceil(8 * max_v);
         })
     }
 }
@@ -117,35 +118,37 @@ fn marker(bytes: &[u8]) -> Option<(u8, &[u8])> {
     Some((bytes[at], &bytes[at + 1..]))
 }
 
-struct Table {
+struct HuffmanTable {
     /// The length and symbol of the code that some bits begin with. A length of zero means longer.
-    quick: Vec<(u32, u8)>,
+    short_codes: Vec<(u32, u8)>,
     /// Each long code's first value among all of sixteen bits, its length and its symbol; rising.
-    long: Vec<(u32, u32, u8)>,
+    long_codes: Vec<(u32, u32, u8)>,
 }
 
-impl Table {
+impl HuffmanTable {
     fn read(bytes: &[u8]) -> Option<(Self, &[u8])> {
         let (counts, mut rest) = bytes.split_first_chunk::<16>()?;
-        let (mut table, mut code) = (Self { quick: Vec::new(), long: Vec::new() }, 0);
+        let (mut table, mut code) = (Self { short_codes: Vec::new(), long_codes: Vec::new() }, 0);
         for (length, &count) in (1..).zip(counts) {
             for &symbol in rest.split_off(..usize::from(count))? {
-                match QUICK_BITS.checked_sub(length) {
-                    Some(spare) => table.quick.extend(std::iter::repeat_n((length, symbol), 1 << spare)),
-                    None => table.long.push((code, length, symbol)),
+                match LOOKUP_BITS.checked_sub(length) {
+                    Some(spare) => {
+                        table.short_codes.extend(std::iter::repeat_n((length, symbol), 1 << spare))
+                    }
+                    None => table.long_codes.push((code, length, symbol)),
                 }
                 code += 1 << (16 - length);
             }
         }
-        table.quick.resize(1 << QUICK_BITS, (0, 0));
+        table.short_codes.resize(1 << LOOKUP_BITS, (0, 0));
         (code <= 1 << 16).then_some((table, rest))
     }
 
     fn find(&self, sixteen_bits: u32) -> Option<(u32, u8)> {
-        match self.quick[(sixteen_bits >> (16 - QUICK_BITS)) as usize] {
+        match self.short_codes[(sixteen_bits >> (16 - LOOKUP_BITS)) as usize] {
             (0, _) => {
-                let after = self.long.partition_point(|&(first, ..)| first <= sixteen_bits);
-                let (first, length, symbol) = self.long[after.checked_sub(1)?];
+                let after = self.long_codes.partition_point(|&(first, ..)| first <= sixteen_bits);
+                let (first, length, symbol) = self.long_codes[after.checked_sub(1)?];
                 (sixteen_bits - first < 1 << (16 - length)).then_some((length, symbol))
             }
             found => Some(found),
@@ -154,14 +157,14 @@ impl Table {
 }
 
 /// The bits up to the next marker.
-struct Bits<'a> {
+struct BitReader<'a> {
     rest: &'a [u8],
     /// The next bit is the highest.
-    held: u64,
+    buffer: u64,
     count: u32,
 }
 
-impl Bits<'_> {
+impl BitReader<'_> {
     fn fill(&mut self) {
         while self.count <= 56 {
             let byte;
@@ -170,28 +173,28 @@ impl Bits<'_> {
                 [0xff, ..] | [] => return,
                 [byte, rest @ ..] => (*byte, rest),
             };
-            self.held |= u64::from(byte) << (56 - self.count);
+            self.buffer |= u64::from(byte) << (56 - self.count);
             self.count += 8;
         }
     }
 
     /// Passes a code and the value after it, and returns the code's symbol.
-    fn pass(&mut self, table: &Table) -> Option<u8> {
+    fn skip_code(&mut self, table: &HuffmanTable) -> Option<u8> {
         if self.count < 32 {
             self.fill();
         }
-        let (length, symbol) = table.find((self.held >> 48) as u32)?;
-        let passed = length + u32::from(symbol & 15);
-        self.count = self.count.checked_sub(passed)?;
-        self.held <<= passed;
+        let (length, symbol) = table.find((self.buffer >> 48) as u32)?;
+        let skipped = length + u32::from(symbol & 15);
+        self.count = self.count.checked_sub(skipped)?;
+        self.buffer <<= skipped;
         Some(symbol)
     }
 
-    fn pass_block(&mut self, mean: &Table, detail: &Table) -> Option<()> {
-        self.pass(mean)?;
+    fn skip_block(&mut self, dc: &HuffmanTable, ac: &HuffmanTable) -> Option<()> {
+        self.skip_code(dc)?;
         let mut coefficients = 1;
         while coefficients < 64 {
-            match self.pass(detail)? {
+            match self.skip_code(ac)? {
                 0 => return Some(()),
                 symbol => coefficients += (symbol >> 4) + 1,
             }
@@ -201,29 +204,29 @@ impl Bits<'_> {
 }
 
 /// What follows the end marker, if the data holds just so many units.
-fn walk<'a>(
+fn skip_scan<'a>(
     mut data: &'a [u8],
-    unit: &[(&Table, &Table)],
-    mut units: u32,
+    mcu_tables: &[(&HuffmanTable, &HuffmanTable)],
+    mut mcu_count: u32,
     interval: u32,
 ) -> Option<&'a [u8]> {
-    for restart in (FIRST_RESTART..FIRST_RESTART + 8).cycle() {
-        let run = if interval == 0 { units } else { interval.min(units) };
-        let mut bits = Bits { rest: data, held: 0, count: 0 };
+    for restart in (RST0..RST0 + 8).cycle() {
+        let run = if interval == 0 { mcu_count } else { interval.min(mcu_count) };
+        let mut bits = BitReader { rest: data, buffer: 0, count: 0 };
         for _ in 0..run {
-            unit.iter().try_for_each(|(mean, detail)| bits.pass_block(mean, detail))?;
+            mcu_tables.iter().try_for_each(|(dc, ac)| bits.skip_block(dc, ac))?;
         }
-        units -= run;
+        mcu_count -= run;
         bits.fill();
         // Some encoders fill up a word before a marker, with bits that are all alike.
         let spare =
-            bits.held.checked_shr(64 - bits.count).unwrap_or(0) & ((1 << (bits.count / 8 * 8).min(56)) - 1);
+            bits.buffer.checked_shr(64 - bits.count).unwrap_or(0) & ((1 << (bits.count / 8 * 8).min(56)) - 1);
         let (kind, after) = marker(bits.rest)?;
         if spare != 0 && spare.count_ones() != bits.count / 8 * 8 {
             return None;
         }
-        match (units, kind) {
-            (0, END) => return Some(after),
+        match (mcu_count, kind) {
+            (0, EOI) => return Some(after),
             // A last restart marker may come before the end.
             (0, _) if kind == restart && run > 0 => data = after,
             (1.., _) if kind == restart => data = after,

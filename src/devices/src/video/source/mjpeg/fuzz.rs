@@ -2,12 +2,13 @@
 
 use protocol::Size;
 
-use super::check::whole_length;
+use super::check::validated_length;
 
 /// The first two bytes are the size that the device announced.
 pub fn mjpeg(input: &[u8]) {
     let [width, height, jpeg @ ..] = input else { return };
-    let check = |jpeg: &[u8]| whole_length(jpeg, Size { width: (*width).into(), height: (*height).into() });
+    let check =
+        |jpeg: &[u8]| validated_length(jpeg, Size { width: (*width).into(), height: (*height).into() });
     let Ok(length) = check(jpeg) else { return };
     let frame = &jpeg[..length];
     assert!(frame.ends_with(&[0xff, 0xd9]));

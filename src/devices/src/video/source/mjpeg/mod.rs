@@ -30,8 +30,8 @@ impl MjpegDecoder {
 
     pub fn decode(&mut self, bytes: &[u8], at: Timestamp) -> Result<RawFrame, VideoError> {
         let length =
-            check::whole_length(bytes, self.size).map_err(|damage| VideoError(damage.to_string()))?;
-        let Some(sample) = self.decoder.decode_now(gst::Buffer::from_slice(bytes[..length].to_vec())) else {
+            check::validated_length(bytes, self.size).map_err(|damage| VideoError(damage.to_string()))?;
+        let Some(sample) = self.decoder.decode_sync(gst::Buffer::from_slice(bytes[..length].to_vec())) else {
             // It may refuse everything after an error.
             self.decoder = Decoder::start("jpegdec", &self.caps)?;
             return Err(VideoError("the JPEG decoder refused it".into()));
@@ -77,7 +77,10 @@ mod tests {
             }
             let picture = decode(&[&whole[..], &[0; 500]].concat()).unwrap().to_picture().unwrap();
             assert!(matches!(picture.rgbx()[..3], [0..8, 0..8, 245..=255]), "{:?}", &picture.rgbx()[..3]);
-            assert_eq!(check::whole_length(&whole, Size { width: 640, ..SIZE }), Err(check::Damage::Size));
+            assert_eq!(
+                check::validated_length(&whole, Size { width: 640, ..SIZE }),
+                Err(check::JpegError::Size)
+            );
         }
     }
 
@@ -87,7 +90,7 @@ mod tests {
         let refused = (0..2000).filter(|_| {
             let mut mangled = whole[..4000].to_vec();
             (0..3).for_each(|_| mangled[rng.usize(..650)] = rng.u8(..));
-            check::whole_length(&mangled, SIZE).is_err()
+            check::validated_length(&mangled, SIZE).is_err()
         });
         assert_eq!(refused.count(), 2000);
     }

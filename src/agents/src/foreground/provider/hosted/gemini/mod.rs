@@ -9,82 +9,88 @@ mod frames;
 use std::time::Duration;
 
 use base::config;
-use devices::audio::Rate;
+use devices::audio::SampleRate;
 use models::{Message, Reply, ToolCall, ToolSpec};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{Address, Dialect, News, Out, Told, append, items, sound, text};
+use super::{
+    DeltaItem, Outgoing, Protocol, SocketEndpoint, StepDelta, append_bounded, decode_audio, items, text,
+};
 use crate::foreground::history::History;
-use crate::foreground::provider::{Output, Report, Serial};
+use crate::foreground::provider::{ProviderEvent, StepId, StepOutput};
 
 /// The server never says that speech began, nor that it was only noise. Our own ear does the first,
 /// and this much silence without a reply stands for the second.
-const NO_REPLY: Duration = Duration::from_secs(4);
-const DOUBT: Duration = Duration::from_secs(5);
+const NO_REPLY_TIMEOUT: Duration = Duration::from_secs(4);
+const EMPTY_REPLY_TIMEOUT: Duration = Duration::from_secs(5);
 /// Longer than it takes to follow one step with the next.
-const LULL: Duration = Duration::from_secs(2);
+const GO_AWAY_DELAY: Duration = Duration::from_secs(2);
 /// Pieces of a reply that nobody has asked for yet.
-const MOST_KEPT: usize = 4096;
+const MAX_BUFFERED_OUTPUTS: usize = 4096;
 
 pub struct Gemini {
-    config: config::Hosted,
+    config: config::HostedConfig,
     setup: Value,
     history: Vec<Message>,
     /// The user's speech since the last reply began, and how long ago our ear last heard any.
-    heard: String,
+    user_text: String,
     silent_for: Option<Duration>,
     /// The request that the present turn answers, if it was spoken, and its text so far.
     utterance: Option<(String, String)>,
     turn: ServerTurn,
     /// Where output goes. Without a step, it is kept.
-    step: Option<Serial>,
-    kept: Vec<Output>,
+    step: Option<StepId>,
+    buffered: Vec<StepOutput>,
     text: String,
     open_calls: Vec<String>,
     /// Calls of the server's that it no longer waits for.
     closed_calls: Vec<String>,
-    owes_acknowledgement: bool,
+    cancel_ack_pending: bool,
     is_going_away: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum ServerTurn {
-    Over,
+    Idle,
     /// It has been asked, or given results, and has said nothing since.
     Awaited,
     /// The same, but `turnComplete` has come. That is an empty reply, or it trails the calls.
-    InDoubt,
+    MaybeEmpty,
     Generating,
     /// It has been interrupted. All that comes before its `turnComplete` is dropped.
-    Ending,
+    Interrupted,
 }
 
 impl Gemini {
-    pub(super) fn boxed(config: &config::Hosted, tools: &[ToolSpec], history: History) -> Box<dyn Dialect> {
+    pub(super) fn boxed(
+        config: &config::HostedConfig,
+        tools: &[ToolSpec],
+        history: History,
+    ) -> Box<dyn Protocol> {
         let history: Vec<_> = history.messages().collect();
         Box::new(Self {
             config: config.clone(),
             setup: frames::setup(config, tools, &history),
             history,
-            heard: String::new(),
+            user_text: String::new(),
             silent_for: None,
             utterance: None,
-            turn: ServerTurn::Over,
+            turn: ServerTurn::Idle,
             step: None,
-            kept: Vec::new(),
+            buffered: Vec::new(),
             text: String::new(),
             open_calls: Vec::new(),
             closed_calls: Vec::new(),
-            owes_acknowledgement: false,
+            cancel_ack_pending: false,
             is_going_away: false,
         })
     }
 
-    fn on_content(&mut self, content: &Value, out: &mut Out) -> Result<(), String> {
-        if content["interrupted"] == true && self.turn != ServerTurn::Ending {
-            if self.turn != ServerTurn::Over && !self.is_unclaimed() {
-                out.reports.push(Report::Interrupted);
+    fn on_content(&mut self, content: &Value, out: &mut Outgoing) -> Result<(), String> {
+        if content["interrupted"] == true && self.turn != ServerTurn::Interrupted {
+            if self.turn != ServerTurn::Idle && !self.is_unclaimed() {
+                out.events.push(ProviderEvent::Interrupted);
             }
             self.abandon_turn();
         }
@@ -92,54 +98,54 @@ impl Gemini {
             // Transcripts keep no order with the reply, so one may trail the utterance that it is of.
             match self.utterance.as_mut().filter(|_| self.silent_for.is_none()) {
                 Some((id, text)) => {
-                    append(text, words)?;
-                    out.reports.push(Report::Transcribed { id: id.clone(), text: text.trim().into() });
+                    append_bounded(text, words)?;
+                    out.events.push(ProviderEvent::Transcribed { id: id.clone(), text: text.trim().into() });
                 }
-                None => append(&mut self.heard, words)?,
+                None => append_bounded(&mut self.user_text, words)?,
             }
         }
         if let Some(words) =
-            content["outputTranscription"]["text"].as_str().filter(|_| self.turn != ServerTurn::Ending)
+            content["outputTranscription"]["text"].as_str().filter(|_| self.turn != ServerTurn::Interrupted)
         {
             // Words alone open no turn, since they may trail the last one. They wait for its sound.
-            if self.turn != ServerTurn::Over {
-                self.give(Output::Text(words.into()), out)?;
+            if self.turn != ServerTurn::Idle {
+                self.on_output(StepOutput::Text(words.into()), out)?;
             }
-            append(&mut self.text, words)?;
+            append_bounded(&mut self.text, words)?;
         }
         for part in items(&content["modelTurn"]["parts"]).iter().filter(|part| part["inlineData"].is_object())
         {
-            self.give(Output::Sound(sound(&part["inlineData"]["data"])?), out)?;
+            self.on_output(StepOutput::Audio(decode_audio(&part["inlineData"]["data"])?), out)?;
         }
         if content["generationComplete"] == true
-            && matches!(self.turn, ServerTurn::Awaited | ServerTurn::InDoubt)
+            && matches!(self.turn, ServerTurn::Awaited | ServerTurn::MaybeEmpty)
         {
             self.turn = ServerTurn::Generating;
         }
         if content["turnComplete"] == true { self.on_turn_complete(out) } else { Ok(()) }
     }
 
-    fn on_turn_complete(&mut self, out: &mut Out) -> Result<(), String> {
+    fn on_turn_complete(&mut self, out: &mut Outgoing) -> Result<(), String> {
         match self.turn {
-            ServerTurn::Ending => {
-                self.turn = if self.step.is_some() { ServerTurn::Awaited } else { ServerTurn::Over };
-                out.reports
-                    .extend(std::mem::take(&mut self.owes_acknowledgement).then_some(Report::Cancelled));
+            ServerTurn::Interrupted => {
+                self.turn = if self.step.is_some() { ServerTurn::Awaited } else { ServerTurn::Idle };
+                out.events
+                    .extend(std::mem::take(&mut self.cancel_ack_pending).then_some(ProviderEvent::Cancelled));
             }
             ServerTurn::Generating if self.open_calls.is_empty() => {
                 self.reply(Vec::new(), out)?;
-                self.turn = ServerTurn::Over;
-                self.utterance.take_if(|_| self.kept.is_empty());
+                self.turn = ServerTurn::Idle;
+                self.utterance.take_if(|_| self.buffered.is_empty());
             }
-            ServerTurn::Awaited => self.turn = ServerTurn::InDoubt,
+            ServerTurn::Awaited => self.turn = ServerTurn::MaybeEmpty,
             // Some models also send it after their calls.
-            ServerTurn::Generating | ServerTurn::InDoubt | ServerTurn::Over => {}
+            ServerTurn::Generating | ServerTurn::MaybeEmpty | ServerTurn::Idle => {}
         }
         Ok(())
     }
 
-    fn on_calls(&mut self, calls: &[Value], out: &mut Out) -> Result<(), String> {
-        if self.turn == ServerTurn::Ending || calls.is_empty() {
+    fn on_calls(&mut self, calls: &[Value], out: &mut Outgoing) -> Result<(), String> {
+        if self.turn == ServerTurn::Interrupted || calls.is_empty() {
             return Ok(());
         }
         let calls = calls.iter().map(|call| ToolCall {
@@ -152,86 +158,94 @@ impl Gemini {
         self.reply(calls, out)
     }
 
-    fn reply(&mut self, calls: Vec<ToolCall>, out: &mut Out) -> Result<(), String> {
-        self.give(Output::Replied(Reply { text: self.text.clone(), calls }), out)?;
+    fn reply(&mut self, calls: Vec<ToolCall>, out: &mut Outgoing) -> Result<(), String> {
+        self.on_output(StepOutput::Replied(Reply { text: self.text.clone(), calls }), out)?;
         self.text.clear();
         Ok(())
     }
 
-    fn give(&mut self, output: Output, out: &mut Out) -> Result<(), String> {
+    fn on_output(&mut self, output: StepOutput, out: &mut Outgoing) -> Result<(), String> {
         match self.turn {
-            ServerTurn::Ending => return Ok(()),
-            ServerTurn::Over => {
-                let (id, text) = (Uuid::new_v4().to_string(), std::mem::take(&mut self.heard));
-                out.reports.push(Report::Utterance { id: id.clone(), text: text.trim().into() });
-                (self.utterance, self.silent_for, self.kept) = (Some((id, text)), None, Vec::new());
-                self.pass_on(Output::Text(self.text.clone()), out);
+            ServerTurn::Interrupted => return Ok(()),
+            ServerTurn::Idle => {
+                let (id, text) = (Uuid::new_v4().to_string(), std::mem::take(&mut self.user_text));
+                out.events.push(ProviderEvent::Utterance { id: id.clone(), text: text.trim().into() });
+                (self.utterance, self.silent_for, self.buffered) = (Some((id, text)), None, Vec::new());
+                self.forward(StepOutput::Text(self.text.clone()), out);
             }
-            ServerTurn::Awaited | ServerTurn::InDoubt | ServerTurn::Generating => {}
+            ServerTurn::Awaited | ServerTurn::MaybeEmpty | ServerTurn::Generating => {}
         }
         self.turn = ServerTurn::Generating;
-        self.pass_on(output, out);
-        if self.kept.len() > MOST_KEPT {
+        self.forward(output, out);
+        if self.buffered.len() > MAX_BUFFERED_OUTPUTS {
             Err("went on with a reply that nobody asked for".into())
         } else {
             Ok(())
         }
     }
 
-    fn pass_on(&mut self, output: Output, out: &mut Out) {
-        let Some(step) = self.step else { return self.kept.push(output) };
-        self.step.take_if(|_| matches!(output, Output::Replied(_)));
-        out.reports.push(Report::Step(step, output));
+    fn forward(&mut self, output: StepOutput, out: &mut Outgoing) {
+        let Some(step) = self.step else { return self.buffered.push(output) };
+        self.step.take_if(|_| matches!(output, StepOutput::Replied(_)));
+        out.events.push(ProviderEvent::Step(step, output));
     }
 
     fn abandon_turn(&mut self) {
-        self.turn = if self.turn == ServerTurn::Over { ServerTurn::Over } else { ServerTurn::Ending };
-        (self.step, self.utterance, self.kept, self.text) = Default::default();
+        self.turn = if self.turn == ServerTurn::Idle { ServerTurn::Idle } else { ServerTurn::Interrupted };
+        (self.step, self.utterance, self.buffered, self.text) = Default::default();
         self.closed_calls.append(&mut self.open_calls);
     }
 
-    fn drop_stray_words(&mut self) {
-        if self.turn == ServerTurn::Over {
+    fn drop_stray_text(&mut self) {
+        if self.turn == ServerTurn::Idle {
             self.text.clear();
         }
     }
 
     /// Whether the present turn is a reply to speech that no step has claimed.
     fn is_unclaimed(&self) -> bool {
-        self.utterance.is_some() && !self.kept.is_empty()
+        self.utterance.is_some() && !self.buffered.is_empty()
     }
 }
 
-impl Dialect for Gemini {
-    fn address(&self) -> Address {
+impl Protocol for Gemini {
+    fn endpoint(&self) -> SocketEndpoint {
         let credentials = self.config.api_key.as_ref().map(|key| ("x-goog-api-key", key.expose().to_owned()));
-        Address { url: self.config.url.0.clone(), credentials }
+        SocketEndpoint { url: self.config.url.0.clone(), credentials }
     }
 
-    fn greet(&mut self, out: &mut Out) {
+    fn send_setup(&mut self, out: &mut Outgoing) {
         out.frames.push(self.setup.take());
     }
 
-    fn hear(&mut self, sound: &[i16], speaking: bool, out: &mut Out) {
-        out.frames.push(frames::sound(sound));
+    fn send_audio(&mut self, samples: &[i16], speaking: bool, out: &mut Outgoing) {
+        out.frames.push(frames::audio(samples));
         if speaking {
-            self.drop_stray_words();
-            out.reports
-                .extend(self.silent_for.replace(Duration::ZERO).is_none().then_some(Report::SpeechBegan));
+            self.drop_stray_text();
+            out.events.extend(
+                self.silent_for.replace(Duration::ZERO).is_none().then_some(ProviderEvent::SpeechStarted),
+            );
         } else if let Some(silence) = &mut self.silent_for {
-            *silence += Rate::SPEECH.length_of(sound.len());
-            out.reports
-                .extend(self.silent_for.take_if(|silence| *silence >= NO_REPLY).map(|_| Report::NoWords));
+            *silence += SampleRate::SPEECH.duration_of(samples.len());
+            out.events.extend(
+                self.silent_for
+                    .take_if(|silence| *silence >= NO_REPLY_TIMEOUT)
+                    .map(|_| ProviderEvent::NoSpeech),
+            );
         }
     }
 
-    fn deafen(&mut self, out: &mut Out) {
-        (self.heard, self.silent_for) = Default::default();
+    fn stop_audio(&mut self, out: &mut Outgoing) {
+        (self.user_text, self.silent_for) = Default::default();
         out.frames.push(json!({"realtimeInput": {"audioStreamEnd": true}}));
     }
 
-    fn step(&mut self, Told { serial, request, mut question, news, .. }: Told, out: &mut Out) {
-        self.drop_stray_words();
+    fn step(
+        &mut self,
+        StepDelta { step_id, request, mut question, items: news, .. }: StepDelta,
+        out: &mut Outgoing,
+    ) {
+        self.drop_stray_text();
         if self.utterance.as_ref().is_some_and(|(id, _)| *id == request) {
             question = None;
         } else if self.is_unclaimed() {
@@ -241,13 +255,13 @@ impl Dialect for Gemini {
         let (mut texts, mut responses) = (Vec::from_iter(question), Vec::new());
         for news in news {
             match news {
-                News::User(text) => texts.push(text),
-                News::Result { call, text } if self.open_calls.contains(&call.id) => {
+                DeltaItem::User(text) => texts.push(text),
+                DeltaItem::Result { call, text } if self.open_calls.contains(&call.id) => {
                     self.open_calls.retain(|id| *id != call.id);
                     responses.push(json!({"id": call.id, "name": call.name, "response": {"output": text}}));
                 }
-                News::Result { call, .. } if self.closed_calls.contains(&call.id) => {}
-                News::Result { call, text } => texts.push(frames::narrated(&call, &text)),
+                DeltaItem::Result { call, .. } if self.closed_calls.contains(&call.id) => {}
+                DeltaItem::Result { call, text } => texts.push(frames::call_as_text(&call, &text)),
             }
         }
         self.closed_calls.clear();
@@ -257,34 +271,34 @@ impl Dialect for Gemini {
         );
         out.frames
             .extend((!texts.is_empty()).then(|| json!({"realtimeInput": {"text": texts.join("\n\n")}})));
-        if asks && self.turn != ServerTurn::Ending {
+        if asks && self.turn != ServerTurn::Interrupted {
             self.turn = ServerTurn::Awaited;
         }
-        self.step = Some(serial);
-        std::mem::take(&mut self.kept).into_iter().for_each(|output| self.pass_on(output, out));
+        self.step = Some(step_id);
+        std::mem::take(&mut self.buffered).into_iter().for_each(|output| self.forward(output, out));
     }
 
-    fn cancel(&mut self, out: &mut Out) {
+    fn cancel(&mut self, out: &mut Outgoing) {
         self.step = None;
         // What is cancelled then is an earlier turn, which the server has left behind.
-        if self.turn == ServerTurn::Over || self.is_unclaimed() {
-            return out.reports.push(Report::Cancelled);
+        if self.turn == ServerTurn::Idle || self.is_unclaimed() {
+            return out.events.push(ProviderEvent::Cancelled);
         }
-        if self.turn != ServerTurn::Ending {
+        if self.turn != ServerTurn::Interrupted {
             // Content interrupts, and content that is not complete asks for no new answer.
             out.frames.push(json!({"clientContent": {"turnComplete": false}}));
         }
         self.abandon_turn();
-        self.owes_acknowledgement = true;
+        self.cancel_ack_pending = true;
     }
 
     /// The protocol has no way to say it.
-    fn truncate(&mut self, _: Serial, _: Duration, _: &mut Out) {}
+    fn truncate(&mut self, _: StepId, _: Duration, _: &mut Outgoing) {}
 
-    fn receive(&mut self, frame: &Value, out: &mut Out) -> Result<(), String> {
+    fn receive(&mut self, frame: &Value, out: &mut Outgoing) -> Result<(), String> {
         if frame["setupComplete"].is_object() {
             out.frames.extend(frames::restore(&std::mem::take(&mut self.history)));
-            out.reports.push(Report::Ready);
+            out.events.push(ProviderEvent::Ready);
         }
         self.on_calls(items(&frame["toolCall"]["functionCalls"]), out)?;
         let ids = items(&frame["toolCallCancellation"]["ids"]);
@@ -292,27 +306,27 @@ impl Dialect for Gemini {
             self.open_calls.extract_if(.., |id| ids.iter().any(|listed| listed == id)).collect();
         if !withdrawn.is_empty() {
             self.closed_calls.extend_from_slice(&withdrawn);
-            for output in &mut self.kept {
-                if let Output::Replied(reply) = output {
+            for output in &mut self.buffered {
+                if let StepOutput::Replied(reply) = output {
                     reply.calls.retain(|call| !withdrawn.contains(&call.id));
                 }
             }
-            out.reports.push(Report::Withdrawn(withdrawn));
+            out.events.push(ProviderEvent::CallsWithdrawn(withdrawn));
         }
         self.is_going_away |= frame["goAway"].is_object();
         self.on_content(&frame["serverContent"], out)
     }
 
-    fn patience(&self) -> Option<Duration> {
+    fn quiet_timeout(&self) -> Option<Duration> {
         match self.turn {
-            ServerTurn::InDoubt => Some(DOUBT),
-            ServerTurn::Over if self.is_going_away && self.silent_for.is_none() => Some(LULL),
+            ServerTurn::MaybeEmpty => Some(EMPTY_REPLY_TIMEOUT),
+            ServerTurn::Idle if self.is_going_away && self.silent_for.is_none() => Some(GO_AWAY_DELAY),
             _ => None,
         }
     }
 
-    fn on_quiet(&mut self, out: &mut Out) -> Result<(), String> {
-        if self.turn != ServerTurn::InDoubt {
+    fn on_quiet(&mut self, out: &mut Outgoing) -> Result<(), String> {
+        if self.turn != ServerTurn::MaybeEmpty {
             return Err("asked for a new connection".into());
         }
         self.turn = ServerTurn::Generating;

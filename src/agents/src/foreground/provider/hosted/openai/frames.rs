@@ -2,19 +2,19 @@
 
 use base::config;
 use base64::prelude::*;
-use devices::audio::Rate;
+use devices::audio::SampleRate;
 use devices::audio::convert::to_bytes;
 use models::{Message, ToolCall, ToolSpec};
 use serde_json::{Value, json};
 
 use crate::foreground::prompt;
 
-const TRANSCRIBER: &str = "gpt-transcribe";
-const USUAL_VOICE: &str = "marin";
-const MOST_CALL_ID_BYTES: usize = 32;
+const TRANSCRIPTION_MODEL: &str = "gpt-transcribe";
+const DEFAULT_VOICE: &str = "marin";
+const MAX_CALL_ID_BYTES: usize = 32;
 
-pub fn setup(config: &config::Hosted, tools: &[ToolSpec]) -> Value {
-    let format = json!({"type": "audio/pcm", "rate": Rate::VOICE.hertz()});
+pub fn setup(config: &config::HostedConfig, tools: &[ToolSpec]) -> Value {
+    let format = json!({"type": "audio/pcm", "rate": SampleRate::VOICE.hertz()});
     let tools = tools.iter().map(|ToolSpec { name, description, parameters }| {
         json!({"type": "function", "name": name, "description": description, "parameters": parameters})
     });
@@ -25,8 +25,8 @@ pub fn setup(config: &config::Hosted, tools: &[ToolSpec]) -> Value {
         "instructions": prompt::SYSTEM,
         "output_modalities": ["audio"],
         "audio": {
-            "input": {"format": format, "transcription": {"model": TRANSCRIBER}, "turn_detection": turn_detection},
-            "output": {"format": format, "voice": config.voice.as_deref().unwrap_or(USUAL_VOICE)},
+            "input": {"format": format, "transcription": {"model": TRANSCRIPTION_MODEL}, "turn_detection": turn_detection},
+            "output": {"format": format, "voice": config.voice.as_deref().unwrap_or(DEFAULT_VOICE)},
         },
         "tools": tools.collect::<Vec<_>>(),
     }})
@@ -36,19 +36,19 @@ pub fn restore(message: Message) -> Vec<Value> {
     match message {
         Message::System(text) | Message::User(text) => vec![user(&text)],
         Message::Assistant { text, calls } => {
-            let said = (!text.is_empty()).then(|| words("assistant", "output_text", &text));
+            let said = (!text.is_empty()).then(|| message_item("assistant", "output_text", &text));
             said.into_iter().chain(calls.iter().map(call)).collect()
         }
         Message::Tool { call_id, content, .. } => vec![result(short_id(&call_id), &content)],
     }
 }
 
-pub fn sound(samples: &[i16]) -> Value {
+pub fn audio(samples: &[i16]) -> Value {
     json!({"type": "input_audio_buffer.append", "audio": BASE64_STANDARD.encode(to_bytes(samples))})
 }
 
 pub fn user(text: &str) -> Value {
-    words("user", "input_text", text)
+    message_item("user", "input_text", text)
 }
 
 /// One that the server did not make itself.
@@ -62,10 +62,10 @@ pub fn result(call_id: &str, output: &str) -> Value {
 
 /// The server refuses longer ids than this, and other hosts make them.
 pub fn short_id(id: &str) -> &str {
-    &id[id.ceil_char_boundary(id.len().saturating_sub(MOST_CALL_ID_BYTES))..]
+    &id[id.ceil_char_boundary(id.len().saturating_sub(MAX_CALL_ID_BYTES))..]
 }
 
-fn words(role: &str, kind: &str, text: &str) -> Value {
+fn message_item(role: &str, kind: &str, text: &str) -> Value {
     item(json!({"type": "message", "role": role, "content": [{"type": kind, "text": text}]}))
 }
 

@@ -9,37 +9,39 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use base::config;
-use devices::audio::Rate;
+use devices::audio::SampleRate;
 use devices::audio::convert::Resampler;
 use models::{Reply, ToolCall, ToolSpec};
-use protocol::Failure;
+use protocol::ErrorInfo;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{Address, Dialect, News, Out, Told, append, items, sound, text};
+use super::{
+    DeltaItem, Outgoing, Protocol, SocketEndpoint, StepDelta, append_bounded, decode_audio, items, text,
+};
 use crate::foreground::history::History;
-use crate::foreground::provider::{Output, Report, Serial};
+use crate::foreground::provider::{ProviderEvent, StepId, StepOutput};
 use crate::foreground::turn::ModelFailure;
 
 /// Of utterances and of sounds: more than one turn has.
-const REMEMBERED: usize = 32;
+const MAX_RECENT_ITEMS: usize = 32;
 
 pub struct OpenAi {
-    config: config::Hosted,
+    config: config::HostedConfig,
     setup: Value,
     /// Until it has been restored.
     history: Option<History>,
     resampler: Resampler,
-    response: Option<Response>,
+    response: Option<ActiveResponse>,
     /// The server's calls that have no result yet.
     open_calls: Vec<String>,
     /// The item of each utterance, and the request that it became.
     utterances: VecDeque<(String, String)>,
-    sounds: VecDeque<Sound>,
+    audio_items: VecDeque<AudioItem>,
 }
 
-struct Response {
-    step: Serial,
+struct ActiveResponse {
+    step: StepId,
     request: Value,
     id: Option<String>,
     text: String,
@@ -48,45 +50,59 @@ struct Response {
     is_cancelled: bool,
 }
 
-struct Sound {
-    step: Serial,
+struct AudioItem {
+    step: StepId,
     item: String,
     samples: usize,
 }
 
 impl OpenAi {
-    pub(super) fn boxed(config: &config::Hosted, tools: &[ToolSpec], history: History) -> Box<dyn Dialect> {
+    pub(super) fn boxed(
+        config: &config::HostedConfig,
+        tools: &[ToolSpec],
+        history: History,
+    ) -> Box<dyn Protocol> {
         let (response, open_calls, utterances, sounds) = Default::default();
-        let (setup, resampler) = (frames::setup(config, tools), Resampler::new(Rate::SPEECH, Rate::VOICE));
+        let (setup, resampler) =
+            (frames::setup(config, tools), Resampler::new(SampleRate::SPEECH, SampleRate::VOICE));
         let (config, history) = (config.clone(), Some(history));
-        Box::new(Self { config, setup, history, resampler, response, open_calls, utterances, sounds })
+        Box::new(Self {
+            config,
+            setup,
+            history,
+            resampler,
+            response,
+            open_calls,
+            utterances,
+            audio_items: sounds,
+        })
     }
 
-    fn on_output(&mut self, frame: &Value, out: &mut Out) -> Result<(), String> {
+    fn on_output(&mut self, frame: &Value, out: &mut Outgoing) -> Result<(), String> {
         let is_meant =
-            |it: &&mut Response| !it.is_cancelled && it.id.as_deref() == frame["response_id"].as_str();
+            |it: &&mut ActiveResponse| !it.is_cancelled && it.id.as_deref() == frame["response_id"].as_str();
         let Some(response) = self.response.as_mut().filter(|it| it.id.is_some()).filter(is_meant) else {
             return Ok(());
         };
         let output = if frame["type"] == "response.output_audio.delta" {
-            let (sound, item) = (sound(&frame["delta"])?, text(&frame["item_id"]));
-            match self.sounds.back_mut().filter(|last| last.item == item && last.step == response.step) {
-                Some(last) => last.samples += sound.len(),
-                None => remember(
-                    &mut self.sounds,
-                    Sound { step: response.step, item: item.into(), samples: sound.len() },
+            let (samples, item) = (decode_audio(&frame["delta"])?, text(&frame["item_id"]));
+            match self.audio_items.back_mut().filter(|last| last.item == item && last.step == response.step) {
+                Some(last) => last.samples += samples.len(),
+                None => push_recent(
+                    &mut self.audio_items,
+                    AudioItem { step: response.step, item: item.into(), samples: samples.len() },
                 ),
             }
-            Output::Sound(sound)
+            StepOutput::Audio(samples)
         } else {
-            append(&mut response.text, text(&frame["delta"]))?;
-            Output::Text(text(&frame["delta"]).into())
+            append_bounded(&mut response.text, text(&frame["delta"]))?;
+            StepOutput::Text(text(&frame["delta"]).into())
         };
-        out.reports.push(Report::Step(response.step, output));
+        out.events.push(ProviderEvent::Step(response.step, output));
         Ok(())
     }
 
-    fn on_done(&mut self, done: &Value, out: &mut Out) -> Result<(), String> {
+    fn on_done(&mut self, done: &Value, out: &mut Outgoing) -> Result<(), String> {
         if let Some(deferred) = self.response.as_mut().filter(|response| response.is_deferred) {
             deferred.is_deferred = false;
             out.frames.push(deferred.request.clone());
@@ -105,15 +121,17 @@ impl OpenAi {
         let calls: Vec<_> = calls.filter(|_| done["status"] == "completed").collect();
         self.open_calls.extend(calls.iter().map(|call| call.id.clone()));
         let details = &done["status_details"];
-        out.reports.push(match text(&done["status"]) {
-            _ if response.is_cancelled => Report::Cancelled,
-            "completed" => Report::Step(response.step, Output::Replied(Reply { text: response.text, calls })),
-            "cancelled" => Report::Interrupted,
+        out.events.push(match text(&done["status"]) {
+            _ if response.is_cancelled => ProviderEvent::Cancelled,
+            "completed" => {
+                ProviderEvent::Step(response.step, StepOutput::Replied(Reply { text: response.text, calls }))
+            }
+            "cancelled" => ProviderEvent::Interrupted,
             "incomplete" => {
                 let why = format!("the provider cut its reply off: {}", text(&details["reason"]));
-                Report::Step(
+                ProviderEvent::Step(
                     response.step,
-                    Output::Failed(ModelFailure::CutOff(Failure::new("model_cut_off", why))),
+                    StepOutput::Failed(ModelFailure::CutOff(ErrorInfo::new("model_cut_off", why))),
                 )
             }
             _ => return Err(format!("failed to respond: {}", describe(&details["error"]))),
@@ -121,15 +139,15 @@ impl OpenAi {
         Ok(())
     }
 
-    fn on_error(&mut self, error: &Value, out: &mut Out) -> Result<(), String> {
-        let is_about = |what, response: &Response| error["event_id"] == event_id(what, response.step);
+    fn on_error(&mut self, error: &Value, out: &mut Outgoing) -> Result<(), String> {
+        let is_about = |what, response: &ActiveResponse| error["event_id"] == event_id(what, response.step);
         match (text(&error["code"]), &mut self.response) {
             // No `response.done` follows this.
             ("response_cancel_not_active", Some(response))
                 if response.is_cancelled && is_about("cancel", response) =>
             {
                 self.response = None;
-                out.reports.push(Report::Cancelled);
+                out.events.push(ProviderEvent::Cancelled);
             }
             ("response_cancel_not_active", _) => {}
             ("conversation_already_has_active_response", response) => {
@@ -151,30 +169,35 @@ impl OpenAi {
     }
 }
 
-impl Dialect for OpenAi {
-    fn address(&self) -> Address {
+impl Protocol for OpenAi {
+    fn endpoint(&self) -> SocketEndpoint {
         let mut url = self.config.url.0.clone();
         url.query_pairs_mut().append_pair("model", &self.config.model);
         let credentials =
             self.config.api_key.as_ref().map(|key| ("authorization", format!("Bearer {}", key.expose())));
-        Address { url, credentials }
+        SocketEndpoint { url, credentials }
     }
 
-    fn greet(&mut self, out: &mut Out) {
+    fn send_setup(&mut self, out: &mut Outgoing) {
         out.frames.push(self.setup.take());
     }
 
-    fn hear(&mut self, sound: &[i16], _: bool, out: &mut Out) {
-        out.frames.push(frames::sound(&self.resampler.push_i16(sound)));
+    fn send_audio(&mut self, samples: &[i16], _: bool, out: &mut Outgoing) {
+        out.frames.push(frames::audio(&self.resampler.push_i16(samples)));
     }
 
-    fn deafen(&mut self, out: &mut Out) {
+    fn stop_audio(&mut self, out: &mut Outgoing) {
         out.frames.push(json!({"type": "input_audio_buffer.clear"}));
     }
 
-    fn step(&mut self, Told { serial, request, is_aloud, question, news }: Told, out: &mut Out) {
-        let is_answered =
-            |id: &String| news.iter().any(|it| matches!(it, News::Result { call, .. } if call.id == *id));
+    fn step(
+        &mut self,
+        StepDelta { step_id, request, is_aloud, question, items: news }: StepDelta,
+        out: &mut Outgoing,
+    ) {
+        let is_answered = |id: &String| {
+            news.iter().any(|it| matches!(it, DeltaItem::Result { call, .. } if call.id == *id))
+        };
         let abandoned = self.open_calls.extract_if(.., |id| !is_answered(id));
         out.frames
             .extend(abandoned.map(|id| frames::result(&id, "The call was interrupted, and has no result.")));
@@ -182,11 +205,11 @@ impl Dialect for OpenAi {
         out.frames.extend(question.filter(|_| !was_heard).as_deref().map(frames::user));
         for news in news {
             out.frames.extend(match news {
-                News::User(text) => vec![frames::user(&text)],
-                News::Result { call, text } if self.open_calls.contains(&call.id) => {
+                DeltaItem::User(text) => vec![frames::user(&text)],
+                DeltaItem::Result { call, text } if self.open_calls.contains(&call.id) => {
                     vec![frames::result(&call.id, &text)]
                 }
-                News::Result { call, text } => {
+                DeltaItem::Result { call, text } => {
                     vec![frames::call(&call), frames::result(frames::short_id(&call.id), &text)]
                 }
             });
@@ -194,15 +217,15 @@ impl Dialect for OpenAi {
         self.open_calls.clear();
         let request = json!({
             "type": "response.create",
-            "event_id": event_id("create", serial),
+            "event_id": event_id("create", step_id),
             "response": {"output_modalities": [if is_aloud { "audio" } else { "text" }]},
         });
         out.frames.push(request.clone());
         let (id, text, is_deferred, is_cancelled) = Default::default();
-        self.response = Some(Response { step: serial, request, id, text, is_deferred, is_cancelled });
+        self.response = Some(ActiveResponse { step: step_id, request, id, text, is_deferred, is_cancelled });
     }
 
-    fn cancel(&mut self, out: &mut Out) {
+    fn cancel(&mut self, out: &mut Outgoing) {
         self.response.take_if(|response| response.is_deferred);
         match &mut self.response {
             Some(response) => {
@@ -210,17 +233,17 @@ impl Dialect for OpenAi {
                 out.frames
                     .push(json!({"type": "response.cancel", "event_id": event_id("cancel", response.step)}));
             }
-            None => out.reports.push(Report::Cancelled),
+            None => out.events.push(ProviderEvent::Cancelled),
         }
     }
 
-    fn truncate(&mut self, step: Serial, mut heard: Duration, out: &mut Out) {
-        for sound in self.sounds.iter().filter(|sound| sound.step == step) {
-            let length = Rate::VOICE.length_of(sound.samples);
+    fn truncate(&mut self, step: StepId, mut heard: Duration, out: &mut Outgoing) {
+        for samples in self.audio_items.iter().filter(|samples| samples.step == step) {
+            let length = SampleRate::VOICE.duration_of(samples.samples);
             if heard < length {
                 out.frames.push(json!({
                     "type": "conversation.item.truncate",
-                    "item_id": sound.item,
+                    "item_id": samples.item,
                     "content_index": 0,
                     "audio_end_ms": heard.as_millis() as u64,
                 }));
@@ -229,25 +252,25 @@ impl Dialect for OpenAi {
         }
     }
 
-    fn receive(&mut self, frame: &Value, out: &mut Out) -> Result<(), String> {
+    fn receive(&mut self, frame: &Value, out: &mut Outgoing) -> Result<(), String> {
         let item = text(&frame["item_id"]);
         match text(&frame["type"]) {
             "session.updated" => {
                 if let Some(history) = self.history.take() {
                     out.frames.extend(history.messages().flat_map(frames::restore));
-                    out.reports.push(Report::Ready);
+                    out.events.push(ProviderEvent::Ready);
                 }
             }
-            "input_audio_buffer.speech_started" => out.reports.push(Report::SpeechBegan),
+            "input_audio_buffer.speech_started" => out.events.push(ProviderEvent::SpeechStarted),
             "input_audio_buffer.committed" => {
                 let id = Uuid::new_v4().to_string();
-                remember(&mut self.utterances, (item.into(), id.clone()));
-                out.reports.push(Report::Utterance { id, text: String::new() });
+                push_recent(&mut self.utterances, (item.into(), id.clone()));
+                out.events.push(ProviderEvent::Utterance { id, text: String::new() });
             }
             "conversation.item.input_audio_transcription.completed" => {
                 let text = text(&frame["transcript"]).trim().to_owned();
                 let id = self.utterances.iter().find(|(known, _)| known == item).map(|(_, id)| id.clone());
-                out.reports.extend(id.map(|id| Report::Transcribed { id, text }));
+                out.events.extend(id.map(|id| ProviderEvent::Transcribed { id, text }));
             }
             "response.created" => {
                 if let Some(response) = self.response.as_mut().filter(|it| it.id.is_none() && !it.is_deferred)
@@ -268,7 +291,7 @@ impl Dialect for OpenAi {
     }
 }
 
-fn event_id(what: &str, step: Serial) -> String {
+fn event_id(what: &str, step: StepId) -> String {
     format!("{what}_{}", step.0)
 }
 
@@ -276,8 +299,8 @@ fn describe(error: &Value) -> String {
     format!("{} {}", text(&error["code"]), text(&error["message"])).trim().into()
 }
 
-fn remember<T>(recent: &mut VecDeque<T>, new: T) {
-    if recent.len() == REMEMBERED {
+fn push_recent<T>(recent: &mut VecDeque<T>, new: T) {
+    if recent.len() == MAX_RECENT_ITEMS {
         recent.pop_front();
     }
     recent.push_back(new);

@@ -1,0 +1,345 @@
+//! One run: ask the model, make its calls, and again, until it answers or something stops it.
+
+use std::time::Duration;
+
+use base::clock::Timestamp;
+use base::evidence::{DeliveryMode, DenyCheck, ProgressReporter, ToolOutput};
+use base::privacy::{mask_cards, mask_cards_in_json};
+use base::store::StoreError;
+use base::text::shorten;
+use models::{Message, ModelError, Priority, Prompt, Reply, ToolCall, ToolSpec};
+use protocol::{ChatEvent, Event};
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use super::loop_guard::{GuardAction, LoopGuard};
+use super::prompts::{self, InterruptReason};
+use super::stop::RunStop;
+use super::{Background, compaction, context};
+use crate::control::ControlError;
+use crate::tasks::{Interruption, TaskRun, TaskStep};
+use crate::tools::{Agent, CallContext, Caller, Secrets, ToolError};
+
+const MAX_CALLS_PER_STEP: usize = 8;
+/// Text that was meant to follow a click must not go wherever the focus happens to be.
+const NOT_RUN: &str = "it was not run, because an earlier action of this reply failed";
+const TOO_MANY_CALLS: &str = "Only the first eight calls of that reply were made.";
+const NO_SUMMARY: &str = "Earlier steps were dropped. Look at the screen to see where things stand.";
+const MAX_RESULT_BYTES: usize = 2000;
+/// A step that begins within the time budget gets this share of it more to finish in.
+const GRACE_FRACTION: f64 = 0.1;
+
+/// What ends a step early.
+enum StepExit {
+    Stop(RunStop),
+    Steer { goal: String, revision: u32 },
+}
+
+pub struct AgentLoop<'a> {
+    agent: &'a mut Background,
+    context: &'a mut context::AgentContext,
+    interrupts: Interrupts<'a>,
+    goal: String,
+    guard: LoopGuard,
+    /// The stretch of capture that the context's pictures are from.
+    epoch: Option<CancellationToken>,
+}
+
+/// Breaks into whatever the run is waiting for.
+struct Interrupts<'a> {
+    run: &'a TaskRun,
+    shutdown: CancellationToken,
+    /// On the run's own clock: when work on the present goal began, and how long it may take.
+    goal_began: Duration,
+    time_limit: Duration,
+}
+
+impl<'a> AgentLoop<'a> {
+    pub fn new(
+        agent: &'a mut Background,
+        context: &'a mut context::AgentContext,
+        run: &'a TaskRun,
+        goal: String,
+    ) -> Self {
+        let time_limit = agent.budget.timeout.mul_f64(1.0 + GRACE_FRACTION);
+        let interrupts =
+            Interrupts { run, shutdown: agent.shutdown.clone(), goal_began: Duration::ZERO, time_limit };
+        Self { guard: LoopGuard::new(agent.budget), agent, context, interrupts, goal, epoch: None }
+    }
+
+    pub async fn run(mut self) -> RunStop {
+        loop {
+            let outcome = match self.step().await {
+                Err(StepExit::Steer { goal, revision }) => self.steer(goal, revision).await,
+                outcome => outcome,
+            };
+            if let Err(StepExit::Stop(stop)) = outcome {
+                return stop;
+            }
+        }
+    }
+
+    async fn steer(&mut self, goal: String, revision: u32) -> Result<(), StepExit> {
+        self.agent.executor.stop().await;
+        self.interrupts.run.take_pause();
+        if goal == self.goal {
+            self.context.append(vec![InterruptReason::SteerResumed.message()]).await?;
+        } else {
+            self.context
+                .append(vec![InterruptReason::Steer.message(), prompts::goal(self.interrupts.run.id, &goal)])
+                .await?;
+            (self.goal, self.guard, self.interrupts.goal_began) =
+                (goal, LoopGuard::new(self.agent.budget), self.interrupts.run.worked_for());
+        }
+        self.interrupts.run.mark_applied(revision);
+        Ok(())
+    }
+
+    async fn step(&mut self) -> Result<(), StepExit> {
+        let action = self.guard.before_step(self.interrupts.worked_for());
+        self.apply(action).await?;
+        if self.epoch.as_ref().is_none_or(CancellationToken::is_cancelled) {
+            self.context.clear_images();
+            self.epoch = self.agent.pause.epoch();
+        }
+        let tools = self.agent.tools.specs(Agent::Background);
+        self.compact_context(&tools).await?;
+        let messages = [Message::System(prompts::SYSTEM.into())]
+            .into_iter()
+            .chain(self.context.messages.iter().cloned());
+        let Reply { text, mut calls } = match self.ask_model(messages.collect(), tools).await? {
+            Ok(reply) if !(reply.text.trim().is_empty() && reply.calls.is_empty()) => reply,
+            Err(error) if !error.is_cut_off() => return Err(error.into()),
+            _ => {
+                self.context.append(vec![prompts::warning("Your reply was empty, or too long.")]).await?;
+                let action = self.guard.after_parse_failure();
+                return self.apply(action).await;
+            }
+        };
+        let has_too_many = calls.len() > MAX_CALLS_PER_STEP;
+        calls.truncate(MAX_CALLS_PER_STEP);
+        let recorded: Vec<_> = calls.iter().map(|call| self.agent.secrets.redact_call(call)).collect();
+        if recorded.iter().any(Secrets::was_redacted) {
+            self.agent.task_with_secret = Some(self.interrupts.run.id);
+        }
+        let mut text = self.agent.secrets.redact_text(text.trim());
+        self.context.append(vec![Message::Assistant { text: text.clone(), calls: recorded.clone() }]).await?;
+        if calls.is_empty() {
+            shorten(&mut text, MAX_RESULT_BYTES);
+            return Err(StepExit::Stop(RunStop::Answered(mask_cards(&text))));
+        }
+        self.make_calls(&calls, &recorded).await?;
+        self.apply(if has_too_many { GuardAction::Warn(TOO_MANY_CALLS) } else { GuardAction::Continue }).await
+    }
+
+    async fn make_calls(&mut self, calls: &[ToolCall], recorded: &[ToolCall]) -> Result<(), StepExit> {
+        for call in recorded {
+            let (call_id, name) = (call.id.clone(), call.name.clone());
+            self.publish(ChatEvent::ToolCall { call_id, name, arguments: call.parsed_arguments() });
+        }
+        // Nothing may come between a reply and its results.
+        let (mut warning, mut has_failed) = (GuardAction::Continue, false);
+        for (at, call) in recorded.iter().enumerate() {
+            let began = Timestamp::now();
+            let acts = !self.agent.tools.is_read_only(&call.name);
+            if acts && has_failed {
+                self.record(call, ToolOutput::from_json(json!({"error": NOT_RUN})), began).await?;
+                continue;
+            }
+            let result = self.call(&calls[at..]).await?;
+            has_failed |= acts && result.is_err();
+            let is_misunderstood =
+                matches!(result, Err(ToolError::Unknown { .. } | ToolError::BadArguments(_)));
+            let needs_pointer = matches!(result, Err(ToolError::Control(ControlError::KeyboardOnly)));
+            let is_unconfirmed =
+                matches!(result, Err(ToolError::Unconfirmed | ToolError::Control(ControlError::Unconfirmed)));
+            let output =
+                result.unwrap_or_else(|error| ToolOutput::from_json(json!({"error": error.to_string()})));
+            let json = self.record(call, output, began).await?;
+            let action = match self.interrupts.run.take_pause() {
+                Some(pause) => return Err(StepExit::Stop(RunStop::Paused(pause))),
+                None if needs_pointer => GuardAction::Stop(InterruptReason::DeviceModeMismatch),
+                None if is_unconfirmed => {
+                    return Err(abort(InterruptReason::ExecutionError, "the user did not confirm it"));
+                }
+                None if is_misunderstood => self.guard.after_parse_failure(),
+                None => self.guard.after_call(&call.name, &calls[at].parsed_arguments(), &json),
+            };
+            match action {
+                GuardAction::Continue => {}
+                GuardAction::Warn(_) => warning = action,
+                // The model has yet to be given its warning.
+                GuardAction::Stop(_) if warning != GuardAction::Continue && !needs_pointer => {}
+                GuardAction::Stop(_) => return self.apply(action).await,
+            }
+        }
+        self.apply(warning).await
+    }
+
+    async fn call(&mut self, calls: &[ToolCall]) -> Result<Result<ToolOutput, ToolError>, StepExit> {
+        let (run, events, trust) = (self.interrupts.run, &self.agent.events, self.context.trust());
+        let deny_check = if self.context.is_withholding { DenyCheck::denied() } else { DenyCheck::default() };
+        let context = |call: &ToolCall| {
+            let (task_id, events, name) = (run.id, events.clone(), call.name.clone());
+            let progress = ProgressReporter::new(move |message| {
+                events.publish(Event::TaskStep {
+                    task_id,
+                    event: ChatEvent::ToolProgress { name: name.clone(), message },
+                });
+            });
+            CallContext {
+                caller: Caller::Task(run.clone()),
+                trust,
+                deny_check: deny_check.clone(),
+                delivery: DeliveryMode::Final,
+                progress,
+            }
+        };
+        let executor = &mut self.agent.executor;
+        let judged = async {
+            let output = executor.next_result(calls, context).await?.complete().await?;
+            Ok((output.deny_check.passes().await, output))
+        };
+        let judged: Result<_, ToolError> = self.interrupts.race(judged).await?;
+        self.context.is_withholding |= judged.as_ref().is_ok_and(|(is_cleared, _)| !is_cleared);
+        Ok(judged.map(|(_, output)| output))
+    }
+
+    /// Gives the result's facts.
+    async fn record(
+        &mut self,
+        call: &ToolCall,
+        output: ToolOutput,
+        at: Timestamp,
+    ) -> Result<Value, StoreError> {
+        let ToolOutput { mut json, images, before_and_after, .. } = output;
+        self.agent.secrets.redact_json(&mut json);
+        self.context
+            .append(vec![Message::Tool { call_id: call.id.clone(), content: json.to_string(), images }])
+            .await?;
+        let mut step = TaskStep {
+            at,
+            tool: call.name.clone(),
+            arguments: json!({}),
+            result: context::withheld_json(),
+            images: None,
+        };
+        if !self.context.is_withholding {
+            (step.arguments, step.result) = (call.parsed_arguments(), json.clone());
+            [&mut step.arguments, &mut step.result].into_iter().for_each(mask_cards_in_json);
+            // A card's number cannot be masked in a picture.
+            let is_discreet =
+                self.agent.task_with_secret == Some(self.interrupts.run.id) || step.result != json;
+            step.images = before_and_after.filter(|_| !is_discreet);
+        }
+        self.agent.episodes.record(self.interrupts.run.id, step).await?;
+        self.publish(ChatEvent::ToolResult {
+            call_id: call.id.clone(),
+            name: call.name.clone(),
+            result: json.clone(),
+        });
+        Ok(json)
+    }
+
+    async fn compact_context(&mut self, tools: &[ToolSpec]) -> Result<(), StepExit> {
+        let host = self.interrupts.race(self.agent.models.capabilities()).await??;
+        if !host.tools {
+            return Err(abort(
+                InterruptReason::ModelError,
+                format!("the model {} cannot call tools", host.name),
+            ));
+        }
+        let budget = compaction::token_budget(host.context_tokens, prompts::SYSTEM, tools);
+        compaction::prune_images(&mut self.context.messages, budget);
+        let Some(cut) = compaction::summary_cut(&self.context.messages, budget) else { return Ok(()) };
+        let (middle, tail) = self.context.messages.split_at(cut);
+        let reply = self.ask_model(compaction::summary_request(middle, budget), Vec::new()).await?;
+        // A model that cannot write one would otherwise fail every task from now on.
+        let summary = match reply {
+            Ok(reply) => reply.text,
+            Err(error) if error.is_cut_off() || error.is_overflow() => NO_SUMMARY.into(),
+            Err(error) => {
+                return Err(abort(
+                    InterruptReason::ExecutionError,
+                    format!("its context could not be shortened: {error}"),
+                ));
+            }
+        };
+        // The goal may have been in the middle.
+        let goal = prompts::goal(self.interrupts.run.id, &self.goal);
+        let lacks_goal = !tail.iter().any(|message| message.text() == goal.text());
+        let kept = [compaction::summary_message(&summary)]
+            .into_iter()
+            .chain(lacks_goal.then_some(goal))
+            .chain(tail.iter().cloned());
+        Ok(self.context.replace(kept.collect()).await?)
+    }
+
+    async fn ask_model(
+        &self,
+        messages: Vec<Message>,
+        tools: Vec<ToolSpec>,
+    ) -> Result<Result<Reply, ModelError>, StepExit> {
+        self.interrupts
+            .race(self.agent.models.chat(&Prompt { messages, tools, priority: Priority::Task }, &mut |_| {}))
+            .await
+    }
+
+    async fn apply(&mut self, action: GuardAction) -> Result<(), StepExit> {
+        match action {
+            GuardAction::Continue => Ok(()),
+            GuardAction::Warn(words) => Ok(self.context.append(vec![prompts::warning(words)]).await?),
+            GuardAction::Stop(reason) => Err(StepExit::Stop(RunStop::Aborted(reason, None))),
+        }
+    }
+
+    fn publish(&self, event: ChatEvent) {
+        self.agent.events.publish(Event::TaskStep { task_id: self.interrupts.run.id, event });
+    }
+}
+
+impl Interrupts<'_> {
+    fn worked_for(&self) -> Duration {
+        self.run.worked_for().saturating_sub(self.goal_began)
+    }
+
+    /// Dropping the work is what interrupts it.
+    async fn race<T>(&self, work: impl Future<Output = T>) -> Result<T, StepExit> {
+        let short = |reason| StepExit::Stop(RunStop::Aborted(reason, None));
+        // The run's clock stands still while it waits for the user.
+        let deadline = async {
+            while let Some(left) = self.time_limit.checked_sub(self.worked_for()) {
+                tokio::time::sleep(left.max(Duration::from_millis(100))).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            () = self.shutdown.cancelled() => Err(short(InterruptReason::Canceled)),
+            interruption = self.run.interruption() => Err(match interruption {
+                Interruption::Cancel => short(InterruptReason::Canceled),
+                Interruption::Steer { goal, revision } => StepExit::Steer { goal, revision },
+            }),
+            () = deadline => Err(short(InterruptReason::DeadlineExceeded)),
+            done = work => Ok(done),
+        }
+    }
+}
+
+fn abort(reason: InterruptReason, cause: impl ToString) -> StepExit {
+    StepExit::Stop(RunStop::Aborted(reason, Some(cause.to_string())))
+}
+
+impl From<StoreError> for StepExit {
+    fn from(error: StoreError) -> Self {
+        abort(InterruptReason::ExecutionError, error)
+    }
+}
+
+impl From<ModelError> for StepExit {
+    fn from(error: ModelError) -> Self {
+        abort(
+            if error.is_overflow() { InterruptReason::ExecutionError } else { InterruptReason::ModelError },
+            error,
+        )
+    }
+}

@@ -1,0 +1,169 @@
+//! What can be done to the computer, and where on the screen that is.
+
+use std::fmt;
+
+use devices::hid::{Hid, KeySequence};
+use protocol::{ActionRecord, Rect, Size};
+use screen::eyes::{Observation, ScreenView};
+
+use super::ControlError;
+
+const MAX_SHOWN_CHARS: usize = 200;
+const MAX_LISTED_MATCHES: usize = 8;
+/// What is around a point, and taken to be the thing that it is on.
+const TARGET_MARGIN: Size = Size { width: 24, height: 16 };
+
+/// Its `Display` form leaves secret text out. It has no `Debug` form, which would not.
+pub enum InputAction {
+    Type { text: String, is_secret: bool },
+    Press(Vec<String>),
+    Point { gesture: Gesture, at: Target },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Gesture<To = Target> {
+    Move,
+    Click {
+        button: Button,
+        times: u8,
+    },
+    Drag {
+        button: Button,
+        end: To,
+    },
+    /// Notches; positive is down.
+    Scroll(i16),
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Button {
+    #[default]
+    Left,
+    Right,
+    Middle,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Target {
+    /// In the screen's pixels.
+    Point(f64, f64),
+    Text(String),
+}
+
+/// An act that is known to be possible.
+pub enum InputPlan {
+    Keys(KeySequence),
+    Pointer(PointerPath),
+}
+
+pub struct PointerPath {
+    pub gesture: Gesture<Rect>,
+    pub at: Rect,
+    pub screen: Size,
+}
+
+impl Button {
+    fn prefix(self) -> &'static str {
+        match self {
+            Self::Left => "",
+            Self::Right => "right-",
+            Self::Middle => "middle-",
+        }
+    }
+}
+
+impl PointerPath {
+    pub fn targets(&self) -> impl Iterator<Item = Rect> {
+        let end = if let Gesture::Drag { end, .. } = self.gesture { Some(end) } else { None };
+        [self.at].into_iter().chain(end).map(|target| target.expanded(TARGET_MARGIN, self.screen))
+    }
+}
+
+impl InputAction {
+    pub(super) fn is_one_key(&self) -> bool {
+        matches!(self, Self::Press(chords) if matches!(&chords[..], [key] if !key.contains('+')))
+    }
+
+    pub(super) fn plan(&self, observation: &Observation, hid: &Hid) -> Result<InputPlan, ControlError> {
+        Ok(match self {
+            Self::Type { text, .. } => InputPlan::Keys(hid.encode_text(text)?),
+            Self::Press(chords) => InputPlan::Keys(hid.encode_chords(chords)?),
+            Self::Point { gesture, at } => {
+                let blind = || ControlError::BadTarget("the screen had no signal".into());
+                let view = observation.view.as_ref().ok_or_else(blind)?;
+                let gesture = match *gesture {
+                    Gesture::Move => Gesture::Move,
+                    Gesture::Click { button, times } => Gesture::Click { button, times },
+                    Gesture::Drag { button, ref end } => Gesture::Drag { button, end: end.resolve(view)? },
+                    Gesture::Scroll(notches) => Gesture::Scroll(notches),
+                };
+                InputPlan::Pointer(PointerPath { gesture, at: at.resolve(view)?, screen: view.grid.size })
+            }
+        })
+    }
+}
+
+impl Target {
+    fn resolve(&self, view: &ScreenView) -> Result<Rect, ControlError> {
+        let size = view.grid.size;
+        match self {
+            // Unlike other numbers these are not clamped: that would click something else.
+            &Self::Point(x, y)
+                if (0.0..f64::from(size.width)).contains(&x)
+                    && (0.0..f64::from(size.height)).contains(&y) =>
+            {
+                Ok(Rect { x: x as u32, y: y as u32, width: 1, height: 1 })
+            }
+            Self::Point(..) => Err(format!("{self} is not on the screen, which is {size}")),
+            Self::Text(text) => match &view.page.find(text)[..] {
+                [only] => Ok(only.area),
+                [] => Err(format!("{self} was not read on the screen; give x and y")),
+                several => {
+                    let places: Vec<_> =
+                        several.iter().take(MAX_LISTED_MATCHES).map(|it| it.area.centre()).collect();
+                    Err(format!("{self} is in several places, {places:?}; give x and y"))
+                }
+            },
+        }
+        .map_err(ControlError::BadTarget)
+    }
+}
+
+impl fmt::Display for InputAction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Type { is_secret: true, .. } => f.write_str(ActionRecord::SECRET_DESCRIPTION),
+            Self::Type { text, .. } => write!(f, "type {}", quoted(text)),
+            Self::Press(chords) => write!(f, "press {}", chords.join(", ")),
+            Self::Point { gesture: Gesture::Move, at } => write!(f, "move the pointer to {at}"),
+            Self::Point { gesture: Gesture::Click { button, times }, at } => {
+                write!(f, "{}{}click {at}", if *times > 1 { "double-" } else { "" }, button.prefix())
+            }
+            Self::Point { gesture: Gesture::Drag { button, end }, at } => {
+                write!(f, "{}drag from {at} to {end}", button.prefix())
+            }
+            Self::Point { gesture: Gesture::Scroll(notches), at } => {
+                write!(f, "scroll {} by {} at {at}", if *notches < 0 { "up" } else { "down" }, notches.abs())
+            }
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Point(x, y) => write!(f, "({x:.0}, {y:.0})"),
+            Self::Text(text) => f.write_str(&quoted(text)),
+        }
+    }
+}
+
+/// Whoever confirms it must know that there is more.
+fn quoted(text: &str) -> String {
+    let shown: String = text.chars().take(MAX_SHOWN_CHARS).collect();
+    match text.chars().count().saturating_sub(MAX_SHOWN_CHARS) {
+        0 => format!("{shown:?}"),
+        more => format!("{shown:?} and {more} more characters"),
+    }
+}

@@ -1,0 +1,137 @@
+//! Getting the pointer to its target, and making sure that it is there.
+//!
+//! An absolute pointer spans the computer's whole desktop. With a second monitor that is more than
+//! we see, and a click would land somewhere else.
+
+use std::time::Duration;
+
+use base::config::DesktopGeometry;
+use devices::hid::{Buttons, Motion};
+use protocol::{Rect, Size};
+
+use super::action::{Button, Gesture, PointerPath};
+use super::{Control, ControlError};
+
+/// The pointer first goes this far beside the target, so that it is seen to arrive.
+const APPROACH_DISTANCE: u32 = 64;
+const ARRIVAL_TIMEOUT: Duration = Duration::from_secs(5);
+const MIN_DIALOG_SIDE: u32 = 120;
+const TIP_MARGIN: Size = Size { width: 12, height: 12 };
+/// Some toolkits begin a drag only after several moves.
+const DRAG_STEPS: u32 = 12;
+
+impl Control {
+    pub(super) async fn move_pointer(&self, course: &PointerPath) -> Result<(), ControlError> {
+        if self.config.pointer_check && matches!(course.gesture, Gesture::Click { .. } | Gesture::Drag { .. })
+        {
+            self.verify_arrival(course).await?;
+        }
+        Ok(self.hid.move_pointer(&motions(course, self.config.desktop)).await?)
+    }
+
+    async fn verify_arrival(&self, course: &PointerPath) -> Result<(), ControlError> {
+        let [x, y] = course.at.centre();
+        let beside = [if x < APPROACH_DISTANCE { x + APPROACH_DISTANCE } else { x - APPROACH_DISTANCE }, y];
+        let to = |point| [(absolute_motion(point, course.screen, self.config.desktop), Buttons::default())];
+        let start = self.eyes.sample(None).await?.ok_or(ControlError::TargetChanged)?;
+        self.hid.move_pointer(&to(beside)).await?;
+        let (from, _) = self.eyes.until_settled(&start.latest.animated, ARRIVAL_TIMEOUT).await?;
+        let from = from.ok_or(ControlError::PointerLost)?;
+        self.hid.move_pointer(&to([x, y])).await?;
+        let tip = Rect { x, y, width: 1, height: 1 }.expanded(TIP_MARGIN, course.screen);
+        let has_arrived = self.eyes.until_changed(&from.grid, tip, ARRIVAL_TIMEOUT).await?;
+        // That took a while. The pointer lights up what it is on, so only something larger counts.
+        let now = self.eyes.sample(None).await?.ok_or(ControlError::TargetChanged)?;
+        let covers =
+            |change: &Rect| change.intersects(tip) && change.width.min(change.height) >= MIN_DIALOG_SIDE;
+        match (start.grid.diff(&now.grid, &start.latest.animated).iter().any(covers), has_arrived) {
+            (true, _) => Err(ControlError::TargetChanged),
+            (false, true) => Ok(()),
+            (false, false) => Err(ControlError::PointerLost),
+        }
+    }
+}
+
+fn motions(course: &PointerPath, desktop: Option<DesktopGeometry>) -> Vec<(Motion, Buttons)> {
+    let to = |point| absolute_motion(point, course.screen, desktop);
+    let (start, none) = (course.at.centre(), Buttons::default());
+    let mut path = vec![(to(start), none)];
+    match course.gesture {
+        Gesture::Move => {}
+        Gesture::Click { button, times } => {
+            path.extend([(to(start), pressed(button)), (to(start), none)].repeat(times.into()));
+        }
+        Gesture::Drag { button, end } => {
+            let end = end.centre();
+            let along =
+                |step| [0, 1].map(|axis| (start[axis] * (DRAG_STEPS - step) + end[axis] * step) / DRAG_STEPS);
+            path.extend((0..=DRAG_STEPS).map(|step| (to(along(step)), pressed(button))));
+            path.push((to(end), none));
+        }
+        Gesture::Scroll(notches) => {
+            let notch = (Motion::By { right: 0, down: 0, wheel: -notches.signum() }, none);
+            path.extend(std::iter::repeat_n(notch, notches.unsigned_abs().into()));
+        }
+    }
+    path
+}
+
+fn absolute_motion(point: [u32; 2], screen: Size, desktop: Option<DesktopGeometry>) -> Motion {
+    let DesktopGeometry { size, offset } =
+        desktop.unwrap_or(DesktopGeometry { size: [screen.width, screen.height], offset: [0, 0] });
+    let [x, y] = [0, 1].map(|axis| ((offset[axis] + point[axis]) as f32 + 0.5) / size[axis] as f32);
+    Motion::To { x, y }
+}
+
+fn pressed(button: Button) -> Buttons {
+    Buttons { left: button == Button::Left, right: button == Button::Right, middle: button == Button::Middle }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_point_is_placed_on_the_whole_desktop() {
+        let screen = Size { width: 1920, height: 1080 };
+        for (desktop, across) in [(None, 0.5), ("3840x1080+1920+0".parse().ok(), 0.75)] {
+            let Motion::To { x, y } = absolute_motion([960, 540], screen, desktop) else {
+                panic!("it is not absolute")
+            };
+            assert!((x - across).abs() < 0.001 && (y - 0.5).abs() < 0.001, "{x}, {y}");
+        }
+    }
+
+    /// Each motion of a gesture at (200, 100), as a pixel or a turn of the wheel, and the button that is down.
+    fn traced(gesture: Gesture<Rect>) -> Vec<String> {
+        let course = PointerPath { gesture, at: pixel(200, 100), screen: Size { width: 1000, height: 500 } };
+        let trace = |(motion, buttons): (Motion, Buttons)| {
+            let down = [(buttons.left, " left"), (buttons.right, " right"), (buttons.middle, " middle")];
+            let down: String =
+                down.into_iter().filter_map(|(is_down, name)| is_down.then_some(name)).collect();
+            match motion {
+                Motion::To { x, y } => format!("{},{}{down}", (x * 1000.0) as u32, (y * 500.0) as u32),
+                Motion::By { wheel, .. } => format!("wheel {wheel}{down}"),
+            }
+        };
+        motions(&course, None).into_iter().map(trace).collect()
+    }
+
+    fn pixel(x: u32, y: u32) -> Rect {
+        Rect { x, y, width: 1, height: 1 }
+    }
+
+    #[test]
+    fn a_drag_holds_its_button_from_the_start_to_the_end_and_lets_go_there() {
+        let drag = traced(Gesture::Drag { button: Button::Right, end: pixel(80, 340) });
+        assert_eq!(drag[..3], ["200,100", "200,100 right", "190,120 right"]);
+        assert_eq!(drag[drag.len() - 2..], ["80,340 right", "80,340"]);
+        assert!(drag[1..drag.len() - 1].iter().all(|motion| motion.ends_with(" right")));
+    }
+
+    #[test]
+    fn scrolling_down_turns_the_wheel_back_at_the_target_a_notch_at_a_time() {
+        assert_eq!(traced(Gesture::Scroll(2)), ["200,100", "wheel -1", "wheel -1"]);
+        assert_eq!(traced(Gesture::Scroll(-1)), ["200,100", "wheel 1"]);
+    }
+}

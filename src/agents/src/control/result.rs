@@ -1,0 +1,77 @@
+//! What an action did to the screen.
+
+use std::time::Duration;
+
+use base::evidence::DenyCheck;
+use base::picture::EncodedImage;
+use capture::change::is_notable;
+use protocol::{Rect, Size};
+use screen::eyes::{Eyes, FrameSample, encode_jpeg};
+use serde::Serialize;
+
+use super::ControlError;
+
+const SETTLE_TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_CHANGES: usize = 4;
+/// Enough for the label beside a value.
+const OCR_MARGIN: Size = Size { width: 240, height: 12 };
+/// A larger change is a new screen, which the next observation reads anyway.
+const MAX_OCR_PIXELS: u64 = 250_000;
+
+#[derive(Serialize)]
+pub struct ActionResult {
+    pub screen_changed: bool,
+    settled: bool,
+    /// The largest.
+    changes: Vec<ChangedRegion>,
+    /// Before and after.
+    #[serde(skip)]
+    pub pictures: Option<[EncodedImage; 2]>,
+    #[serde(skip)]
+    pub clearance: DenyCheck,
+}
+
+#[derive(Serialize)]
+struct ChangedRegion {
+    region: Rect,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    text_before: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    text_after: Option<String>,
+}
+
+impl ActionResult {
+    pub(super) async fn observe(eyes: &Eyes, before: Option<FrameSample>) -> Result<Self, ControlError> {
+        let animated = before.as_ref().map_or(&[][..], |before| &before.latest.animated);
+        let (after, settled) = eyes.until_settled(animated, SETTLE_TIMEOUT).await?;
+        let unseen = |screen_changed| Self {
+            screen_changed,
+            settled,
+            changes: Vec::new(),
+            pictures: None,
+            clearance: DenyCheck::default(),
+        };
+        let (Some(before), Some(after)) = (&before, &after) else {
+            return Ok(unseen(before.is_some() != after.is_some()));
+        };
+        let deny_check = DenyCheck::from_iter([&before.latest.deny_check, &after.latest.deny_check]);
+        if !eyes.replay.text.deny_list.may_show(&deny_check).await {
+            return Ok(unseen(before.grid.diff(&after.grid, animated).iter().any(is_notable)));
+        }
+        let ((old, new), mut changes) = (tokio::try_join!(before.picture(), after.picture())?, Vec::new());
+        for region in before.grid.diff(&after.grid, animated).into_iter().take(MAX_CHANGES) {
+            let area = region.expanded(OCR_MARGIN, after.grid.size);
+            let read = async |picture| match area.size().area() {
+                ..MAX_OCR_PIXELS => Some(eyes.read(picture, area).await.ok()?.text()),
+                _ => None,
+            };
+            let (text_before, text_after) = (read(&old).await, read(&new).await);
+            // One typed letter is as small as a caret, but it reads differently.
+            if is_notable(&region) || text_before != text_after {
+                changes.push(ChangedRegion { region, text_before, text_after });
+            }
+        }
+        let pictures = Some(tokio::try_join!(encode_jpeg(&old), encode_jpeg(&new))?.into());
+        Ok(Self { screen_changed: !changes.is_empty(), settled, changes, pictures, clearance: deny_check })
+    }
+}

@@ -1,0 +1,142 @@
+//! The microphone and speaker that the conversation is held through: the box's, or a guest's.
+
+use std::sync::Arc;
+
+use base::config::{Duplex, VoiceConfig};
+use base::privacy::PrivacyPause;
+use devices::audio::SoundCard;
+use devices::{DeviceError, DeviceState};
+use speech::{AudioBlock, Chime, SpeechHandle, SpeechPart, SpeechPlayer, SpeechPosition, VoiceInput};
+use tokio_util::sync::CancellationToken;
+
+use super::or_never;
+
+pub enum AudioEvent {
+    Input(Box<AudioBlock>),
+    MicrophoneFailed(DeviceError),
+    PlaybackEnded,
+    PlaybackFailed,
+    /// By the privacy pause, or because the guest has left.
+    Closed,
+}
+
+pub struct AudioIo {
+    local: Arc<SoundCard>,
+    remote: Option<(Arc<SoundCard>, CancellationToken)>,
+    pause: PrivacyPause,
+    player: SpeechPlayer,
+    duplex: Duplex,
+    has_chimes: bool,
+    /// With the stretch of capture that it belongs to.
+    listening: Option<(VoiceInput, CancellationToken)>,
+    speech: Option<SpeechHandle>,
+    chime: Option<SpeechHandle>,
+}
+
+impl AudioIo {
+    pub fn new(
+        local: Arc<SoundCard>,
+        player: SpeechPlayer,
+        pause: PrivacyPause,
+        voice: &VoiceConfig,
+    ) -> Self {
+        let (remote, listening, speech, chime) = Default::default();
+        Self {
+            local,
+            remote,
+            pause,
+            player,
+            duplex: voice.duplex,
+            has_chimes: voice.chimes,
+            listening,
+            speech,
+            chime,
+        }
+    }
+
+    pub fn attach_remote(&mut self, card: Arc<SoundCard>, detached: CancellationToken) {
+        self.remote = Some((card, detached));
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.pause.is_paused()
+    }
+
+    pub fn has_microphone(&self) -> bool {
+        self.card().microphone.status().state != DeviceState::Off
+    }
+
+    /// One that has not been looked at yet is given the benefit of the doubt.
+    pub fn has_speaker(&self) -> bool {
+        matches!(self.card().speaker.status().state, DeviceState::Ready | DeviceState::Starting)
+    }
+
+    pub fn open_microphone(&mut self) -> Result<(), AudioEvent> {
+        if self.listening.is_none() {
+            let epoch = self.pause.epoch().ok_or(AudioEvent::Closed)?;
+            let listening =
+                VoiceInput::start(self.card(), self.duplex).map_err(AudioEvent::MicrophoneFailed)?;
+            self.listening = Some((listening, epoch));
+        }
+        Ok(())
+    }
+
+    pub fn close_microphone(&mut self) {
+        self.listening = None;
+    }
+
+    pub fn say(&mut self, part: SpeechPart) {
+        self.speech().say(part);
+    }
+
+    pub fn end_speech(&mut self) {
+        self.speech().end();
+    }
+
+    pub fn stop_playback(&mut self) {
+        (self.speech, self.chime) = (None, None);
+    }
+
+    pub fn chime(&mut self, chime: Chime) {
+        let card = self.card();
+        self.chime = self.has_chimes.then(|| self.player.chime(card, chime));
+    }
+
+    pub fn position(&self) -> Option<SpeechPosition> {
+        self.speech.as_ref().map(SpeechHandle::position)
+    }
+
+    /// Safe to cancel.
+    pub async fn next(&mut self) -> AudioEvent {
+        let (listening, epoch) =
+            self.listening.as_mut().map(|(listening, epoch)| (listening, &*epoch)).unzip();
+        tokio::select! {
+            biased;
+            () = or_never(epoch.map(CancellationToken::cancelled)) => {
+                self.listening = None;
+                AudioEvent::Closed
+            }
+            () = or_never(self.remote.as_ref().map(|(_, detached)| detached.cancelled())) => {
+                (self.remote, self.listening) = (None, None);
+                AudioEvent::Closed
+            }
+            ended = or_never(self.speech.as_mut().map(SpeechHandle::ended)) => {
+                self.speech = None;
+                ended.inspect_err(|why| tracing::warn!("nothing is said aloud: {why}"))
+                    .map_or(AudioEvent::PlaybackFailed, |()| AudioEvent::PlaybackEnded)
+            }
+            heard = or_never(listening.map(VoiceInput::next)) => {
+                heard.map_or_else(AudioEvent::MicrophoneFailed, |block| AudioEvent::Input(Box::new(block)))
+            }
+        }
+    }
+
+    fn speech(&mut self) -> &mut SpeechHandle {
+        let card = self.card();
+        self.speech.get_or_insert_with(|| self.player.open(card))
+    }
+
+    fn card(&self) -> Arc<SoundCard> {
+        Arc::clone(self.remote.as_ref().map_or(&self.local, |(card, _)| card))
+    }
+}

@@ -1,0 +1,154 @@
+//! Telling the user of their tasks: only when nothing else is going on, and never in a loop.
+
+use super::{Conversation, Effect, SessionState, SpokenReply, TtsSource, TurnOrigin, TurnRequest};
+use crate::foreground::turn::Turn;
+use crate::tasks::UpdatesPending;
+
+#[derive(Debug, Default)]
+pub struct TaskNotifier {
+    pub pending: Option<UpdatesPending>,
+    pub phase: NotifierPhase,
+    /// The latest batch for which a delivery was tried.
+    last_tried_batch: u64,
+    /// Whether the user is there, and nothing has been tried in vain since they last showed it.
+    pub may_notify: bool,
+    /// The last news could not be spoken, so the next try is in writing.
+    playback_failed: bool,
+    /// How many sentences of what is being told must be heard before cutting in ends it.
+    min_heard_sentences: usize,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub enum NotifierPhase {
+    #[default]
+    Idle,
+    Claimed,
+    /// The same, but no session could be made. The box will say it in its own words.
+    Offline,
+    Resolving {
+        has_model: bool,
+    },
+    Delivering {
+        request: String,
+        is_complete: bool,
+    },
+}
+
+/// What of the claimed news still holds.
+#[derive(Debug, Clone)]
+pub struct UpdateMessage {
+    pub id: String,
+    /// For the model and the history.
+    pub message: String,
+    /// For the user, if the model does not put it into words.
+    pub fallback: String,
+    pub is_verbatim: bool,
+    pub mode: OutputMode,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum OutputMode {
+    /// There is no speaker, or the box is paused.
+    Text,
+    Speech,
+    /// Those who can also answer.
+    Duplex,
+}
+
+impl Conversation {
+    pub fn pending_updates(&self) -> Option<UpdatesPending> {
+        self.notifier.pending
+    }
+
+    pub(super) fn poll_notifier(&mut self) {
+        if let NotifierPhase::Delivering { request, is_complete } = &self.notifier.phase
+            && !self.is_in_flight(request)
+            && !self.is_speaking_update()
+        {
+            self.end_delivery(*is_complete);
+        }
+        let is_busy = self.active.is_some() || !self.waiting.is_empty() || self.reply.is_some();
+        if is_busy || self.ending.is_some() || self.user_is_speaking() {
+            return;
+        }
+        let TaskNotifier { pending, phase, last_tried_batch, may_notify, .. } = &mut self.notifier;
+        *may_notify &= pending.is_some() || self.listening.is_some();
+        let is_due = |pending: &mut UpdatesPending| {
+            *phase == NotifierPhase::Idle
+                && pending.due <= self.now
+                && (*may_notify || pending.batch > *last_tried_batch)
+        };
+        if let Some(UpdatesPending { batch, .. }) = pending.take_if(is_due) {
+            (*phase, *last_tried_batch, *may_notify) = (NotifierPhase::Claimed, batch, false);
+            self.effects.push(Effect::ClaimUpdates);
+        }
+        if *phase == NotifierPhase::Offline
+            || *phase == NotifierPhase::Claimed && self.session == SessionState::Open
+        {
+            *phase = NotifierPhase::Resolving { has_model: *phase == NotifierPhase::Claimed };
+            self.effects.push(Effect::ResolveUpdates);
+        }
+    }
+
+    pub(super) fn on_updates_resolved(&mut self, update: Option<UpdateMessage>) {
+        let NotifierPhase::Resolving { has_model } = self.notifier.phase else { return };
+        let Some(UpdateMessage { id, message, fallback, is_verbatim, mode }) = update else {
+            (self.notifier.phase, self.notifier.may_notify) = (NotifierPhase::Idle, true);
+            return;
+        };
+        self.notifier.phase = NotifierPhase::Delivering { request: id.clone(), is_complete: false };
+        self.notifier.min_heard_sentences = is_verbatim.into();
+        let mode = if std::mem::take(&mut self.notifier.playback_failed) { OutputMode::Text } else { mode };
+        if mode == OutputMode::Duplex && has_model {
+            self.start_listening();
+        }
+        let origin = TurnOrigin::TaskUpdate { is_aloud: mode != OutputMode::Text };
+        let request = TurnRequest { id, message: message.clone(), delivery: self.params.delivery, origin };
+        self.effects.push(Effect::Register(request.clone()));
+        if has_model && !is_verbatim {
+            return self.begin_with(request, Turn::announce(message, fallback));
+        }
+        self.begin_with(request, Turn::verbatim(message, &fallback));
+        // A hosted model learns what the box said by itself only from a new session's history.
+        if self.params.tts_source == TtsSource::Provider {
+            self.close_session();
+        }
+    }
+
+    /// Whoever cuts in on news has heard enough of it, unless it is a question that had hardly begun.
+    pub(super) fn note_barge_in(&mut self) {
+        if self.is_speaking_update()
+            && self.reply.as_ref().is_some_and(|SpokenReply { position, .. }| {
+                !position.heard.is_zero() && position.passage >= self.notifier.min_heard_sentences
+            })
+        {
+            self.end_delivery(true);
+        }
+        self.notifier.may_notify = true;
+    }
+
+    pub(super) fn on_update_playback_failure(&mut self) {
+        if self.is_speaking_update() {
+            self.notifier.playback_failed = true;
+            self.end_delivery(false);
+        }
+    }
+
+    pub(super) fn set_delivery_complete(&mut self, id: &str, in_full: bool) {
+        if let NotifierPhase::Delivering { request, is_complete } = &mut self.notifier.phase
+            && request == id
+        {
+            *is_complete = in_full;
+        }
+    }
+
+    fn is_speaking_update(&self) -> bool {
+        matches!((&self.notifier.phase, &self.reply), (NotifierPhase::Delivering { request, .. }, Some(reply)) if reply.is_for(request))
+    }
+
+    fn end_delivery(&mut self, is_delivered: bool) {
+        self.notifier.phase = NotifierPhase::Idle;
+        self.notifier.may_notify |= is_delivered;
+        self.effects.push(if is_delivered { Effect::UpdatesDelivered } else { Effect::ReleaseUpdates });
+    }
+}

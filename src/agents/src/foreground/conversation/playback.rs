@@ -1,0 +1,199 @@
+//! One answer or announcement on its way to the speaker, and the text behind each stretch of it.
+
+use std::time::Duration;
+
+use devices::audio::SampleRate;
+use models::Message;
+use speech::sentence::SentenceSplitter;
+use speech::{SpeechContent, SpeechPart, SpeechPosition};
+
+use super::Effect;
+use crate::foreground::answer::SKIP;
+use crate::foreground::provider::StepId;
+
+/// Five minutes for each step. A provider's further sound is dropped.
+const MAX_SAMPLES_PER_STEP: usize = 300 * 24_000;
+/// For words that are in no transcript.
+const NO_MESSAGE: usize = usize::MAX;
+const ELLIPSIS: &str = "…";
+
+#[derive(Debug)]
+pub struct SpokenReply {
+    /// `None` for an announcement.
+    request: Option<String>,
+    segments: Vec<ReplySegment>,
+    /// The sentence in progress, and its message.
+    unfinished: (SentenceSplitter, usize),
+    /// Not yet handed to the speaker.
+    ready: Vec<SpeechPart>,
+    state: PlaybackState,
+    is_complete: bool,
+    pub position: SpeechPosition,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum PlaybackState {
+    NotStarted,
+    Open,
+    Closed,
+}
+
+/// A sentence that the box voices, or a step that the provider does.
+#[derive(Debug)]
+struct ReplySegment {
+    /// Its place in the turn's transcript.
+    message: usize,
+    text: String,
+    audio: Option<ProviderAudio>,
+}
+
+#[derive(Debug)]
+struct ProviderAudio {
+    step: StepId,
+    samples: usize,
+    /// Sound comes before its text, which may show it to be a SKIP.
+    held_back: Vec<i16>,
+}
+
+impl SpokenReply {
+    pub fn new(request: Option<String>) -> Self {
+        let (segments, unfinished, ready, position) = Default::default();
+        Self {
+            request,
+            segments,
+            unfinished,
+            ready,
+            state: PlaybackState::NotStarted,
+            is_complete: false,
+            position,
+        }
+    }
+
+    pub fn request(&self) -> Option<&str> {
+        self.request.as_deref()
+    }
+
+    pub fn is_for(&self, id: &str) -> bool {
+        self.request() == Some(id)
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.state != PlaybackState::NotStarted
+    }
+
+    /// Text for the box to voice.
+    pub fn push_text(&mut self, message: usize, text: &str) {
+        if message != self.unfinished.1 {
+            self.end_sentence();
+            self.unfinished.1 = message;
+        }
+        self.unfinished.0.push(text).into_iter().for_each(|sentence| self.add_sentence(sentence));
+    }
+
+    pub fn push_remark(&mut self, words: &str) {
+        self.push_text(NO_MESSAGE, words);
+    }
+
+    pub fn end_sentence(&mut self) {
+        let rest = self.unfinished.0.flush();
+        self.add_sentence(rest);
+    }
+
+    /// Text that the provider voices.
+    pub fn push_caption(&mut self, step: StepId, message: usize, text: &str) {
+        self.segment_for(step, message).text += text;
+        self.release(step);
+    }
+
+    /// The provider's sound. It waits for [`Self::release`].
+    pub fn push_audio(&mut self, step: StepId, message: usize, samples: Vec<i16>) {
+        if let Some(audio) = &mut self.segment_for(step, message).audio
+            && audio.samples + samples.len() <= MAX_SAMPLES_PER_STEP
+        {
+            audio.samples += samples.len();
+            audio.held_back.extend(samples);
+        }
+    }
+
+    pub fn release(&mut self, step: StepId) {
+        let passage = self.segments.len().saturating_sub(1);
+        let audio = self.segments.last_mut().and_then(|last| last.audio.as_mut());
+        if let Some(audio) = audio.filter(|audio| audio.step == step && !audio.held_back.is_empty()) {
+            self.ready.push(SpeechPart {
+                passage,
+                content: SpeechContent::Audio(std::mem::take(&mut audio.held_back)),
+            });
+        }
+    }
+
+    pub fn complete(&mut self) {
+        self.end_sentence();
+        self.is_complete = true;
+    }
+
+    pub fn take_effects(&mut self) -> Vec<Effect> {
+        let mut effects: Vec<_> = self.ready.drain(..).map(Effect::Say).collect();
+        if self.is_complete && self.state != PlaybackState::Closed {
+            self.state = PlaybackState::Closed;
+            effects.push(Effect::EndSpeech);
+        } else if !effects.is_empty() {
+            self.state = PlaybackState::Open;
+        }
+        effects
+    }
+
+    /// The provider's steps that were not heard to their end, each with how much was.
+    pub fn unheard_steps(&self) -> Vec<(StepId, Duration)> {
+        let SpeechPosition { passage: reached, heard, .. } = self.position;
+        let unheard = self.segments.iter().enumerate().skip(reached).filter_map(|(number, passage)| {
+            let (audio, heard) =
+                (passage.audio.as_ref()?, if number == reached { heard } else { Duration::ZERO });
+            (heard < SampleRate::VOICE.duration_of(audio.samples)).then_some((audio.step, heard))
+        });
+        unheard.collect()
+    }
+
+    /// Cuts the assistant's words down to those that were heard. Calls and results stay.
+    pub fn truncate_to_heard(&self, transcript: &mut [Message]) {
+        let SpeechPosition { passage: reached, heard, length } = self.position;
+        let Some(cut) = self.segments.get(reached) else { return };
+        let length = cut.audio.as_ref().map_or(length, |audio| SampleRate::VOICE.duration_of(audio.samples));
+        let fraction = if heard.is_zero() { 0.0 } else { heard.div_duration_f64(length) };
+        let earlier = self.segments[..reached].iter().filter(|passage| passage.message == cut.message);
+        let mut words: String = earlier.map(|passage| passage.text.as_str()).collect();
+        words += &text_prefix(&cut.text, fraction);
+        for message in transcript.iter_mut().skip(cut.message) {
+            if let Message::Assistant { text, .. } = message {
+                *text = std::mem::take(&mut words).trim().into();
+            }
+        }
+    }
+
+    fn add_sentence(&mut self, text: String) {
+        let word = text.trim_matches(|c: char| !c.is_alphanumeric());
+        if !text.is_empty() && word != SKIP {
+            self.ready.push(SpeechPart {
+                passage: self.segments.len(),
+                content: SpeechContent::Text(text.clone()),
+            });
+            self.segments.push(ReplySegment { message: self.unfinished.1, text, audio: None });
+        }
+    }
+
+    fn segment_for(&mut self, step: StepId, message: usize) -> &mut ReplySegment {
+        if self.segments.last().and_then(|last| last.audio.as_ref()).is_none_or(|audio| audio.step != step) {
+            let audio = Some(ProviderAudio { step, samples: 0, held_back: Vec::new() });
+            self.segments.push(ReplySegment { message, text: String::new(), audio });
+        }
+        self.segments.last_mut().expect("a passage was there or has been added")
+    }
+}
+
+/// Takes every character to last as long as any other, and leaves out a word that was cut.
+fn text_prefix(text: &str, fraction: f64) -> String {
+    let characters = (text.chars().count() as f64 * fraction) as usize;
+    let Some((end, next)) = text.char_indices().nth(characters) else { return text.into() };
+    let in_word = |character: char| character.is_ascii_alphanumeric();
+    let heard = if in_word(next) { text[..end].trim_end_matches(in_word) } else { &text[..end] }.trim_end();
+    if heard.is_empty() { String::new() } else { format!("{heard}{ELLIPSIS}") }
+}

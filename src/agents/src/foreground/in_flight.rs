@@ -1,0 +1,91 @@
+//! The tickets of the requests that have not ended.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+
+use base::events::EventBus;
+use parking_lot::Mutex;
+use protocol::ChatOutcome;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use super::ChatError;
+use super::request::{RequestHandle, RequestState};
+
+pub const MAX_WAITING: usize = 32;
+pub const MAX_STEERS: u32 = 16;
+
+pub struct InFlight {
+    requests: watch::Sender<HashMap<String, Arc<RequestState>>>,
+    /// The latest answers that the deny list kept off the disk, for clients that come to fetch them.
+    unstored: Mutex<VecDeque<(String, ChatOutcome)>>,
+    pub events: EventBus,
+    pub shutdown: CancellationToken,
+}
+
+impl InFlight {
+    pub fn new(events: EventBus, shutdown: CancellationToken) -> Self {
+        Self { requests: watch::Sender::default(), unstored: Mutex::default(), events, shutdown }
+    }
+
+    pub fn admit(&self, id: &str) -> Result<(Arc<RequestState>, RequestHandle), ChatError> {
+        let (state, handle) = RequestState::new(id.into(), self.events.clone());
+        let mut refusal = None;
+        self.requests.send_modify(|requests| {
+            if self.shutdown.is_cancelled() {
+                refusal = Some(ChatError::Stopping);
+            } else if requests.contains_key(id) {
+                refusal = Some(ChatError::DuplicateId);
+            } else if requests.len() > MAX_WAITING {
+                refusal = Some(ChatError::QueueFull);
+            } else {
+                requests.insert(id.into(), Arc::clone(&state));
+            }
+        });
+        refusal.map_or(Ok((state, handle)), Err)
+    }
+
+    /// For the user in the room, whom a full queue does not shut out.
+    pub fn force_admit(&self, id: &str) {
+        let (state, _) = RequestState::new(id.into(), self.events.clone());
+        self.requests.send_modify(|requests| drop(requests.insert(id.into(), state)));
+    }
+
+    pub fn find(&self, id: &str) -> Option<Arc<RequestState>> {
+        self.requests.borrow().get(id).cloned()
+    }
+
+    pub fn count(&self) -> usize {
+        self.requests.borrow().len()
+    }
+
+    pub fn release(&self, id: &str) {
+        self.requests.send_modify(|requests| drop(requests.remove(id)));
+    }
+
+    /// Whoever learns of the end may at once ask again, so the place is freed first.
+    pub fn end(&self, id: &str, outcome: ChatOutcome) {
+        if let Some(state) = self.find(id) {
+            self.release(id);
+            state.end(outcome);
+        }
+    }
+
+    pub fn keep_unstored(&self, id: &str, outcome: ChatOutcome) {
+        let mut unstored = self.unstored.lock();
+        unstored.push_front((id.into(), outcome));
+        unstored.truncate(MAX_WAITING);
+    }
+
+    pub fn unstored(&self, id: &str) -> Option<ChatOutcome> {
+        self.unstored.lock().iter().find(|(known, _)| known == id).map(|(_, outcome)| outcome.clone())
+    }
+
+    pub fn forget(&self, ids: &[String]) {
+        self.unstored.lock().retain(|(id, _)| !ids.contains(id));
+    }
+
+    pub async fn until_empty(&self) {
+        let _ = self.requests.subscribe().wait_for(HashMap::is_empty).await;
+    }
+}

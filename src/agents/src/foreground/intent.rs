@@ -1,0 +1,113 @@
+//! Telling from its words alone whether a message is about the screen. English only.
+
+const SCREEN_WORDS: &[&str] = &[
+    "this",
+    "that",
+    "these",
+    "those",
+    "screen",
+    "screens",
+    "display",
+    "monitor",
+    "window",
+    "dialog",
+    "popup",
+    "pop up",
+    "notification",
+    "toast",
+    "banner",
+    "alert",
+    "prompt",
+    "error",
+    "errors",
+    "warning",
+    "message",
+    "panic",
+    "crash",
+    "crashed",
+    "flash",
+    "flashed",
+    "appeared",
+    "disappeared",
+    "vanished",
+    "popped",
+    "happened",
+    "changed",
+    "just now",
+    "go wrong",
+    "went wrong",
+    "you see",
+    "i miss",
+    "it say",
+    "showing",
+];
+/// After these, "that" points at nothing.
+const CLAUSE_OPENERS: &[&str] = &["remember", "note", "forget", "know", "think", "so", "sure"];
+const PAST_WORDS: &[&str] = &[
+    "was",
+    "were",
+    "did",
+    "just",
+    "ago",
+    "earlier",
+    "before",
+    "flash",
+    "flashed",
+    "appeared",
+    "disappeared",
+    "vanished",
+    "popped",
+    "happened",
+    "changed",
+    "crashed",
+    "went",
+    "missed",
+    "said",
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Intent {
+    /// What was on the screen.
+    ScreenPast,
+    /// What is on it, or either.
+    Screen,
+    Other,
+}
+
+impl Intent {
+    pub fn detect(message: &str) -> Self {
+        let words = format!(" {} ", words(message).collect::<Vec<_>>().join(" "));
+        let words =
+            CLAUSE_OPENERS.iter().fold(words, |words, verb| words.replace(&format!(" {verb} that "), " "));
+        let has_any = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(&format!(" {phrase} ")));
+        match (has_any(SCREEN_WORDS), has_any(PAST_WORDS)) {
+            (true, true) => Self::ScreenPast,
+            (true, false) => Self::Screen,
+            (false, _) => Self::Other,
+        }
+    }
+}
+
+pub fn words(text: &str) -> impl Iterator<Item = String> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_whole_words_point_at_the_screen() {
+        for (message, topic) in [
+            ("What was THAT?", Intent::ScreenPast),
+            ("Did something go wrong?", Intent::ScreenPast),
+            ("what's on my screen", Intent::Screen),
+            ("Read the pop-up, please", Intent::Screen),
+            ("Is a thistle a terror?", Intent::Other),
+            ("Remember that I take tea", Intent::Other),
+            ("What time was it in Oslo?", Intent::Other),
+        ] {
+            assert_eq!(Intent::detect(message), topic, "{message}");
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! The two ends of a chat request in hand: the agent's ticket and the asker's receipt.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+
+use base::events::EventBus;
+use futures_util::{Stream, stream};
+use protocol::{ChatEvent, ChatOutcome, ChatState, ErrorInfo, Event};
+use tokio::sync::{mpsc, watch};
+
+/// More than a turn emits at the usual token cap. A reader further behind loses events, but never `done`.
+const MAX_QUEUED_EVENTS: usize = 8192;
+
+pub struct RequestState {
+    pub id: String,
+    is_cancelled: AtomicBool,
+    steers: AtomicU32,
+    outcome: watch::Sender<ChatOutcome>,
+    client: mpsc::Sender<ChatEvent>,
+    events: EventBus,
+}
+
+pub struct RequestHandle {
+    pub id: String,
+    outcome: watch::Receiver<ChatOutcome>,
+    events: mpsc::Receiver<ChatEvent>,
+}
+
+impl RequestState {
+    pub fn new(id: String, events: EventBus) -> (Arc<Self>, RequestHandle) {
+        let ((outcome, watched), (client, heard)) =
+            (watch::channel(ChatOutcome::default()), mpsc::channel(MAX_QUEUED_EVENTS));
+        let handle = RequestHandle { id: id.clone(), outcome: watched, events: heard };
+        let (is_cancelled, steers) = Default::default();
+        (Arc::new(Self { id, is_cancelled, steers, outcome, client, events }), handle)
+    }
+
+    pub fn outcome(&self) -> ChatOutcome {
+        self.outcome.borrow().clone()
+    }
+
+    pub fn start(&self) {
+        self.outcome.send_modify(|outcome| outcome.state = ChatState::Running);
+        self.publish(ChatEvent::TurnStarted);
+    }
+
+    /// Also keeps the outcome so far, for those who poll.
+    pub fn emit(&self, event: ChatEvent) {
+        self.outcome.send_modify(|outcome| match &event {
+            ChatEvent::AssistantDelta { text } => outcome.response += text,
+            ChatEvent::Evidence(citation) => outcome.evidence.push(citation.clone()),
+            _ => {}
+        });
+        let _ = self.client.try_send(event.clone());
+        self.publish(event);
+    }
+
+    pub fn end(&self, outcome: ChatOutcome) {
+        self.publish(ChatEvent::Done(outcome.clone()));
+        self.outcome.send_replace(outcome);
+    }
+
+    /// The future gives the outcome, which is another if the turn ended first.
+    pub fn cancel(&self) -> impl Future<Output = ChatOutcome> + use<> {
+        self.is_cancelled.store(true, Ordering::SeqCst);
+        let mut outcome = self.outcome.subscribe();
+        async move { final_outcome(&mut outcome).await }
+    }
+
+    /// A cancel may overtake the request on its way to the conversation.
+    pub fn was_cancelled(&self) -> bool {
+        self.is_cancelled.load(Ordering::SeqCst)
+    }
+
+    pub fn count_steer(&self) -> u32 {
+        self.steers.fetch_add(1, Ordering::Relaxed).saturating_add(1)
+    }
+
+    fn publish(&self, event: ChatEvent) {
+        self.events.publish(Event::Chat { request_id: self.id.clone(), event });
+    }
+}
+
+impl RequestHandle {
+    pub fn outcome_so_far(&self) -> ChatOutcome {
+        self.outcome.borrow().clone()
+    }
+
+    pub async fn outcome(mut self) -> ChatOutcome {
+        drop(self.events);
+        final_outcome(&mut self.outcome).await
+    }
+
+    /// The turn's events; the last is `done`.
+    pub fn into_events(self) -> impl Stream<Item = ChatEvent> {
+        stream::unfold(Some(self), async |handle| {
+            let mut handle = handle?;
+            tokio::select! {
+                biased;
+                Some(event) = handle.events.recv() => Some((event, Some(handle))),
+                outcome = final_outcome(&mut handle.outcome) => Some(match handle.events.try_recv() {
+                    Ok(last_minute) => (last_minute, Some(handle)),
+                    Err(_) => (ChatEvent::Done(outcome), None),
+                }),
+            }
+        })
+    }
+}
+
+async fn final_outcome(outcome: &mut watch::Receiver<ChatOutcome>) -> ChatOutcome {
+    let ended = outcome.wait_for(|outcome| outcome.state.has_ended()).await.map(|outcome| outcome.clone());
+    ended.unwrap_or_else(|_| ChatOutcome {
+        state: ChatState::Failed,
+        error: Some(ErrorInfo::new("internal", "the turn was lost; the service's log says why")),
+        ..ChatOutcome::default()
+    })
+}

@@ -1,0 +1,73 @@
+//! `/eyes` and its forms: messages that the box answers by itself.
+
+use base::config::Settings;
+use screen::eyes::{Eyes, EyesError, ReadMethod, quote};
+use serde_json::Value;
+
+use super::ocr_answer::OcrAnswer;
+
+const USAGE: &str = "/eyes reads the screen, /eyes vlm has the vision model describe it, /eyes off stops the timeline and \
+    sending the screen's text with your questions, and /eyes on sends it again.";
+const OFF_REPLY: &str = "The timeline is off, and the screen's text no longer goes with your questions. The last minute is \
+    still kept in memory; pause the box to stop that too.";
+const ON_REPLY: &str =
+    "The screen's text goes with questions that point at it. `afterimage eyes start` starts the timeline.";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SlashCommand {
+    Read,
+    Describe,
+    Off,
+    On,
+    Unknown,
+}
+
+impl SlashCommand {
+    pub fn parse(message: &str) -> Option<Self> {
+        match message.to_lowercase().split_whitespace().take(3).collect::<Vec<_>>()[..] {
+            ["/eyes"] | ["/eyes", "now" | "ocr"] => Some(Self::Read),
+            ["/eyes", "vlm"] => Some(Self::Describe),
+            ["/eyes", "off"] => Some(Self::Off),
+            ["/eyes", "on"] => Some(Self::On),
+            ["/eyes", ..] => Some(Self::Unknown),
+            _ => None,
+        }
+    }
+
+    /// Always answers, if only by saying why it cannot.
+    pub async fn answer(self, eyes: &Eyes, settings: &Settings) -> OcrAnswer {
+        let set = async |keys: &[&str], to: bool, done: &str| {
+            let changed =
+                settings.change(keys.iter().map(|key| (*key, Value::Bool(to))).collect::<Vec<_>>()).await;
+            changed.map_or_else(|error| format!("Nothing was changed, because {error}."), |_| done.into())
+        };
+        let text = match self {
+            _ if !eyes.is_enabled => format!("I cannot do that, because {}.", EyesError::Disabled),
+            Self::Read | Self::Describe => match self.read_screen(eyes).await {
+                Ok(answer) => return answer,
+                Err(error) => format!("I cannot see the screen, because {error}."),
+            },
+            Self::Off => set(&["eyes.grounding", "timeline.enabled"], false, OFF_REPLY).await,
+            Self::On => set(&["eyes.grounding"], true, ON_REPLY).await,
+            Self::Unknown => USAGE.into(),
+        };
+        OcrAnswer { text, ..OcrAnswer::default() }
+    }
+
+    async fn read_screen(self, eyes: &Eyes) -> Result<OcrAnswer, EyesError> {
+        let (observation, sample) = eyes.observe(None).await?;
+        let (Some(view), Some(sample)) = (&observation.view, sample) else {
+            return Ok(OcrAnswer { text: "The screen has no signal.".into(), ..OcrAnswer::default() });
+        };
+        let (image, citation) = eyes.render(&observation, &sample).await?;
+        let text = match (self, view.read_method()) {
+            (Self::Describe, _) => format!("The vision model sees: {}", eyes.describe(&image, None).await?),
+            _ if citation.text.is_empty() => "OCR finds no text on the screen. Try /eyes vlm.".into(),
+            (_, ReadMethod::Cache) => {
+                format!("The screen, from text already read:{}", quote(&view.page, usize::MAX))
+            }
+            _ => format!("The screen, by OCR:{}", quote(&view.page, usize::MAX)),
+        };
+        Ok(OcrAnswer { text, citations: vec![citation], deny_check: sample.latest.deny_check })
+    }
+}

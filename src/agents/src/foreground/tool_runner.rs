@@ -1,0 +1,214 @@
+//! Runs the conversation's tools, and holds its evidence sequence.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use base::clock::Timestamp;
+use base::config::Settings;
+use base::evidence::{DeliveryMode, EvidenceSequence, ProgressReporter, SequenceError, ToolOutput};
+use base::time_phrase;
+use futures_util::FutureExt;
+use models::{Models, ToolCall};
+use protocol::ChatEvent;
+use screen::eyes::Eyes;
+use serde_json::json;
+use tokio::sync::{mpsc, oneshot};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::conversation::Input;
+use super::ocr_answer::{self, OcrAnswer};
+use super::provider::StepId;
+use super::turn::{self, Staging, ToolResult, Work};
+use crate::tools::{self, CallContext, Caller, Executor, ToolError, ToolReply};
+
+const MAX_QUEUED_RESULTS: usize = 64;
+
+#[derive(Debug, Clone)]
+pub struct ToolJob {
+    pub step_id: StepId,
+    pub work: Work,
+    pub question: String,
+    pub context: CallContext,
+}
+
+enum RunnerCommand {
+    Run(ToolJob, CancellationToken),
+    Prefetch(Models, String, CallContext),
+    CloseSequence,
+    Drain(oneshot::Sender<()>),
+}
+
+pub struct ToolRunner {
+    /// A turn has one job at a time and a few steps, which bounds this.
+    commands: mpsc::UnboundedSender<RunnerCommand>,
+    results: mpsc::Receiver<Input>,
+    current_job: Option<DropGuard>,
+}
+
+struct ToolWorker {
+    executor: Executor,
+    eyes: Arc<Eyes>,
+    settings: Settings,
+    results: mpsc::Sender<Input>,
+    sequence: Option<Box<dyn EvidenceSequence>>,
+}
+
+type StageResult = Result<(ToolOutput, Staging), ToolError>;
+
+impl ToolRunner {
+    pub fn start(executor: Executor, eyes: Arc<Eyes>, settings: Settings) -> Self {
+        let ((commands, given), (made, results)) =
+            (mpsc::unbounded_channel(), mpsc::channel(MAX_QUEUED_RESULTS));
+        tokio::spawn(ToolWorker { executor, eyes, settings, results: made, sequence: None }.run(given));
+        Self { commands, results, current_job: None }
+    }
+
+    pub fn start_job(&mut self, job: ToolJob) {
+        let stop = CancellationToken::new();
+        self.current_job = Some(stop.clone().drop_guard());
+        self.send(RunnerCommand::Run(job, stop));
+    }
+
+    pub fn prefetch(&self, router: Models, question: String, delivery: DeliveryMode) {
+        let context = CallContext { caller: Caller::Foreground, delivery, ..CallContext::for_api() };
+        self.send(RunnerCommand::Prefetch(router, question, context));
+    }
+
+    pub fn stop_job(&mut self) {
+        self.current_job = None;
+    }
+
+    pub fn close_sequence(&self) {
+        self.send(RunnerCommand::CloseSequence);
+    }
+
+    /// Answers once all that was asked so far is over.
+    pub fn drained(&self) -> oneshot::Receiver<()> {
+        let (report, drained) = oneshot::channel();
+        self.send(RunnerCommand::Drain(report));
+        drained
+    }
+
+    pub async fn next(&mut self) -> Input {
+        self.results.recv().await.expect("the worker outlives its tools' panics")
+    }
+
+    fn send(&self, command: RunnerCommand) {
+        let _ = self.commands.send(command);
+    }
+}
+
+impl ToolWorker {
+    async fn run(mut self, mut commands: mpsc::UnboundedReceiver<RunnerCommand>) {
+        while let Some(command) = commands.recv().await {
+            match command {
+                RunnerCommand::Run(job, stop) => {
+                    // Dropping the work is what stops it.
+                    let done =
+                        stop.run_until_cancelled(AssertUnwindSafe(self.perform(&job)).catch_unwind()).await;
+                    if let Some(done) = done {
+                        let crashed = |_| turn::Input::ToolReturned(Err(ToolError::Crashed.to_string()));
+                        let _ = self
+                            .results
+                            .send(Input::WorkDone(job.step_id, done.unwrap_or_else(crashed)))
+                            .await;
+                    } else {
+                        self.executor.stop().await;
+                    }
+                }
+                RunnerCommand::Prefetch(router, question, context) => {
+                    self.executor.prefetch(router, &question, context)
+                }
+                RunnerCommand::CloseSequence => close(self.sequence.take()).await,
+                RunnerCommand::Drain(report) => {
+                    self.executor.stop().await;
+                    let _ = report.send(());
+                }
+            }
+        }
+    }
+
+    async fn perform(&mut self, job: &ToolJob) -> turn::Input {
+        let reading = progress(&self.results, job.step_id, tools::REPLAY);
+        match &job.work {
+            Work::RunTool(calls) => {
+                turn::Input::ToolReturned(within_timeout(self.run_tool(calls, job)).await)
+            }
+            Work::NextStage => turn::Input::ToolReturned(within_timeout(self.next_stage()).await),
+            Work::ReadScreen => turn::Input::ScreenRead(match self.search_timeline(&job.question).await {
+                Some(answer) => answer,
+                None => ocr_answer::read_screen(&self.eyes.replay, &job.question, &reading).await,
+            }),
+            Work::ReadOut => turn::Input::ScreenRead(ocr_answer::read_out(&self.eyes.replay, &reading).await),
+            Work::RunCommand(command) => {
+                turn::Input::ScreenRead(command.answer(&self.eyes, &self.settings).await)
+            }
+        }
+    }
+
+    /// One call at a time gives its evidence in stages, and a replay comes first. Others give it at once.
+    async fn run_tool(&mut self, calls: &[ToolCall], job: &ToolJob) -> StageResult {
+        let is_staging = self.sequence.as_ref().is_some_and(|open| open.has_next());
+        let lead = calls.iter().find(|call| call.name == tools::REPLAY).unwrap_or(&calls[0]);
+        let context = |call: &ToolCall| CallContext {
+            progress: progress(&self.results, job.step_id, &call.name),
+            delivery: if call.id == lead.id && !is_staging {
+                job.context.delivery
+            } else {
+                DeliveryMode::Final
+            },
+            ..job.context.clone()
+        };
+        match self.executor.next_result(calls, context).await? {
+            ToolReply::Staged(new) if !is_staging => {
+                close(self.sequence.replace(new)).await;
+                self.next_stage().await
+            }
+            whole => Ok((whole.complete().await?, Staging::Unstaged)),
+        }
+    }
+
+    /// For a question about a time that the ring no longer holds.
+    async fn search_timeline(&mut self, question: &str) -> Option<OcrAnswer> {
+        let (_, span) = time_phrase::extract(question, &jiff::ZonedDateTime::now())?;
+        if span.end > Timestamp::now().to_unix_millis() - self.eyes.replay.capture.span().as_millis() as i64 {
+            return None;
+        }
+        let arguments = json!({"query": question}).to_string();
+        let call = ToolCall { id: String::new(), name: tools::HISTORY.into(), arguments };
+        let found = self.executor.next_result(&[call], |_| CallContext::for_api()).await.ok()?;
+        ocr_answer::from_timeline(found.complete().await.ok()?)
+    }
+
+    async fn next_stage(&mut self) -> StageResult {
+        let sequence =
+            self.sequence.as_mut().ok_or_else(|| SequenceError("there is no further stage".into()))?;
+        let output = sequence.advance().await?;
+        Ok((output, if sequence.has_next() { Staging::MoreFollows } else { Staging::Last }))
+    }
+}
+
+fn progress(results: &mpsc::Sender<Input>, step_id: StepId, tool: &str) -> ProgressReporter {
+    let (results, name) = (results.clone(), tool.to_owned());
+    ProgressReporter::new(move |message| {
+        let _ = results
+            .try_send(Input::Progress(step_id, ChatEvent::ToolProgress { name: name.clone(), message }));
+    })
+}
+
+async fn within_timeout(work: impl Future<Output = StageResult>) -> ToolResult {
+    let result = tools::with_timeout(tools::TIMEOUT, work).await.flatten();
+    // The verdict is worked out while the model answers. An early stage's would hold up the later ones.
+    let prepare = |(output, staging): &(ToolOutput, Staging)| {
+        if *staging != Staging::MoreFollows {
+            output.deny_check.start();
+        }
+    };
+    result.inspect(prepare).map_err(|error| error.to_string())
+}
+
+async fn close(sequence: Option<Box<dyn EvidenceSequence>>) {
+    if let Some(sequence) = sequence {
+        sequence.close().await;
+    }
+}

@@ -1,0 +1,91 @@
+//! What the box says by itself, where the model has failed or has found nothing.
+
+use models::Message;
+use protocol::{ChatEvent, ChatState, ErrorInfo};
+
+use super::{Author, Effect, ModelFailure, SearchState, Turn, TurnPhase, Work};
+use crate::foreground::intent::Intent;
+use crate::foreground::ocr_answer::OcrAnswer;
+use crate::foreground::spoken_errors;
+use crate::tools;
+
+pub const NOTHING_FOUND: &str = "I found nothing about that in the screen's recording.";
+pub const SEARCH_INCOMPLETE: &str = "I could not finish looking through the screen's recording.";
+const NO_MATCH: &str = "I found nothing about that.";
+
+impl Turn {
+    pub(super) fn on_model_failure(&mut self, failure: ModelFailure) {
+        if let Some(fallback) = self.fallback.take().filter(|_| self.answer.streamed().is_empty()) {
+            return self.finish_with(&fallback);
+        }
+        let about_screen = self.has_replayed() || Intent::detect(&self.question) != Intent::Other;
+        let failure = match failure {
+            ModelFailure::Absent => ErrorInfo::new(
+                spoken_errors::NO_MODEL,
+                "no model is set up, so only questions about the screen can be answered; set `url` in [model]",
+            ),
+            ModelFailure::Failed(failure) => failure,
+            ModelFailure::CutOff(failure) => return self.finish(ChatState::Failed, Some(failure)),
+        };
+        // Half a reply is a reply that was cut off, whatever cut it.
+        if !about_screen || !self.answer.streamed().is_empty() {
+            return self.finish(ChatState::Failed, Some(failure));
+        }
+        self.close_sequence();
+        self.phase = TurnPhase::Reading(Some(failure));
+        self.effects.push(Effect::Start(Work::ReadScreen));
+    }
+
+    pub(super) fn on_screen_read(
+        &mut self,
+        why: Option<ErrorInfo>,
+        OcrAnswer { text: read, citations, deny_check }: OcrAnswer,
+    ) {
+        let (text, spoken) = match why {
+            Some(why) => (
+                format!("{}, so this answer comes from OCR.\n{read}", spoken_errors::for_text(&why)),
+                format!("{} I will read the screen myself.\n{read}", spoken_errors::for_speech(&why)),
+            ),
+            None => (read.clone(), read),
+        };
+        self.cite(citations);
+        self.say_own_text(&text, &spoken);
+        self.transcript.push(Message::Assistant { text, calls: Vec::new() });
+        self.deny_check.require(deny_check);
+        self.has_unmarked_screen_text = true;
+        self.finish(ChatState::Completed, None);
+    }
+
+    pub(super) fn finish_with(&mut self, words: &str) {
+        self.say_own_text(words, words);
+        self.transcript.push(Message::Assistant { text: words.into(), calls: Vec::new() });
+        self.finish(ChatState::Completed, None);
+    }
+
+    pub(super) fn conclude(&mut self) {
+        match self.search {
+            SearchState::NothingYet if self.has_replayed() => self.say_own_text(NOTHING_FOUND, NOTHING_FOUND),
+            SearchState::Abandoned if self.has_replayed() => {
+                self.say_own_text(SEARCH_INCOMPLETE, SEARCH_INCOMPLETE)
+            }
+            SearchState::NothingYet | SearchState::Abandoned => self.say_own_text(NO_MATCH, NO_MATCH),
+            SearchState::NotStarted | SearchState::Answered => {}
+        }
+        self.finish(ChatState::Completed, None);
+    }
+
+    /// A search of the timeline or the vault is an inquiry too.
+    fn has_replayed(&self) -> bool {
+        self.transcript.iter().flat_map(Message::calls).any(|call| call.name == tools::REPLAY)
+    }
+
+    fn say_own_text(&mut self, written: &str, spoken: &str) {
+        let text = self.answer.append(written);
+        self.emit(ChatEvent::AssistantDelta { text });
+        self.effects.push(Effect::Say {
+            text: spoken.into(),
+            message: self.transcript.len(),
+            author: Author::Firmware,
+        });
+    }
+}

@@ -1,0 +1,186 @@
+//! Every question and its answer, on disk. Pictures are never stored.
+
+use std::sync::Arc;
+
+use base::evidence::DenyCheck;
+use base::privacy::{ForgetRange, mask_cards, mask_cards_in_json};
+use base::store::{Store, StoreError, from_json, to_json};
+use library::memory;
+use models::Message;
+use models::search::Search;
+use protocol::{ChatOutcome, ChatState, ErrorInfo};
+use rusqlite::{Connection, OptionalExtension, Row, params};
+
+use super::answer::SKIP;
+use super::history::{Exchange, History, MAX_HISTORY_TURNS, trust_of};
+
+#[derive(Clone)]
+pub struct TurnStore {
+    pub store: Store,
+    /// Old turns become its passages.
+    pub search: Arc<Search>,
+}
+
+impl TurnStore {
+    /// `false` if that id has been used before.
+    pub async fn insert(&self, request_id: &str, message: &str) -> Result<bool, StoreError> {
+        let row = (request_id.to_owned(), jiff::Timestamp::now().as_millisecond(), mask_cards(message));
+        let insert =
+            "INSERT INTO turns (request_id, asked_at, message) VALUES (?, ?, ?) ON CONFLICT DO NOTHING";
+        self.store.transact(move |db| Ok(db.execute(insert, row)? == 1)).await
+    }
+
+    pub async fn finish(
+        &self,
+        request_id: &str,
+        outcome: &ChatOutcome,
+        remembered: Option<Vec<Message>>,
+    ) -> Result<(), StoreError> {
+        let (request_id, ChatOutcome { state, response, evidence, error }) =
+            (request_id.to_owned(), outcome.clone());
+        let (response, mut evidence) = (mask_cards(&response), serde_json::json!(evidence));
+        mask_cards_in_json(&mut evidence);
+        let (code, cause) = error.map(|error| (error.code, error.message)).unzip();
+        self.search
+            .write(move |db| {
+                db.execute(
+                    "UPDATE turns SET state = ?, response = ?, evidence = ?, error_code = ?, error_message = ?, remembered = ?
+                     WHERE request_id = ?",
+                    params![state_name(state), response, to_json(&evidence), code, cause, remembered.is_some(), request_id],
+                )?;
+                remembered.map_or(Ok(()), |transcript| write_messages(db, &request_id, transcript))?;
+                archive_old_turns(db)
+            })
+            .await
+    }
+
+    pub async fn update_question(&self, request_id: String, message: String) -> Result<(), StoreError> {
+        let update = "UPDATE turns SET message = ? WHERE request_id = ?";
+        self.store.transact(move |db| db.execute(update, [mask_cards(&message), request_id]).map(drop)).await
+    }
+
+    pub async fn update_transcript(
+        &self,
+        Exchange { id, transcript, .. }: Exchange,
+    ) -> Result<(), StoreError> {
+        self.store.transact(move |db| write_messages(db, &id, transcript)).await
+    }
+
+    /// Gives their request ids.
+    pub async fn forget(&self, range: ForgetRange, quotes: Vec<String>) -> Result<Vec<String>, StoreError> {
+        let searches = r#"SELECT turn_id, content FROM turn_messages WHERE call_id NOTNULL AND content LIKE '%"matches"%'"#;
+        // News of a task holds its result as JSON.
+        let delete = "DELETE FROM turns WHERE asked_at >= ? AND asked_at < ? OR id IN (SELECT value FROM json_each(?))
+            OR EXISTS (SELECT 1 FROM json_each(?) WHERE instr(message, json_quote(value))) RETURNING request_id, asked_at";
+        self.store
+            .transact(move |db| {
+                let (mut searches, mut quoting) = (db.prepare(searches)?, Vec::<i64>::new());
+                let mut results = searches.query([])?;
+                while let Some(result) = results.next()? {
+                    quoting.extend(
+                        range.is_quoted_in(result.get_ref(1)?.as_str()?).then_some(result.get::<_, i64>(0)?),
+                    );
+                }
+                let which =
+                    (range.affected().start, range.affected().end, to_json(&quoting), to_json(&quotes));
+                let deleted: Vec<(String, i64)> = db
+                    .prepare(delete)?
+                    .query_map(which, |row| Ok((row.get(0)?, row.get(1)?)))?
+                    .collect::<Result<_, _>>()?;
+                deleted.into_iter().map(|(id, time)| memory::unarchive(db, time).map(|()| id)).collect()
+            })
+            .await
+    }
+
+    /// For a request that is no longer in hand: one that never ended was lost with its service.
+    pub async fn outcome(&self, request_id: &str) -> Result<Option<ChatOutcome>, StoreError> {
+        let select =
+            "SELECT state, response, evidence, error_code, error_message FROM turns WHERE request_id = ?";
+        let key = [request_id.to_owned()];
+        self.store.transact(move |db| db.query_row(select, key, read_outcome).optional()).await
+    }
+
+    pub async fn history(&self) -> Result<History, StoreError> {
+        let latest = "SELECT * FROM (SELECT id, request_id, message FROM turns WHERE remembered ORDER BY id DESC LIMIT ?)
+             ORDER BY id";
+        self.store
+            .transact(|db| {
+                let mut latest = db.prepare(latest)?;
+                let (mut turns, mut history) =
+                    (latest.query([MAX_HISTORY_TURNS as i64])?, History::default());
+                while let Some(turn) = turns.next()? {
+                    let transcript = read_messages(db, turn.get(0)?)?;
+                    history.push(Exchange {
+                        id: turn.get(1)?,
+                        question: turn.get(2)?,
+                        transcript,
+                        deny_check: DenyCheck::default(),
+                    });
+                }
+                Ok(history)
+            })
+            .await
+    }
+}
+
+fn state_name(state: ChatState) -> Option<&'static str> {
+    match state {
+        ChatState::Completed => Some("completed"),
+        ChatState::Cancelled => Some("cancelled"),
+        ChatState::Failed => Some("failed"),
+        ChatState::Queued | ChatState::Running => None,
+    }
+}
+
+fn read_outcome(row: &Row<'_>) -> rusqlite::Result<ChatOutcome> {
+    let stored: Option<String> = row.get(0)?;
+    let ended = [ChatState::Completed, ChatState::Cancelled, ChatState::Failed];
+    let Some(state) = ended.into_iter().find(|&state| state_name(state) == stored.as_deref()) else {
+        let error = Some(ErrorInfo::new("interrupted", "the service stopped before the answer was stored"));
+        return Ok(ChatOutcome { state: ChatState::Failed, error, ..ChatOutcome::default() });
+    };
+    let error = Option::zip(row.get(3)?, row.get(4)?).map(|(code, message)| ErrorInfo { code, message });
+    Ok(ChatOutcome { state, response: row.get(1)?, evidence: from_json(row, 2)?, error })
+}
+
+fn read_messages(db: &Connection, turn: i64) -> rusqlite::Result<Vec<Message>> {
+    let select = "SELECT content, calls, call_id FROM turn_messages WHERE turn_id = ? ORDER BY position";
+    db.prepare_cached(select)?.query_map([turn], Message::from_columns)?.collect()
+}
+
+/// Those that the model is no longer reminded of can then be searched for.
+fn archive_old_turns(db: &Connection) -> rusqlite::Result<()> {
+    let archive = "UPDATE turns SET is_archived = TRUE WHERE id IN
+         (SELECT id FROM turns WHERE remembered AND NOT is_archived ORDER BY id DESC LIMIT -1 OFFSET ?)
+         RETURNING id, message, asked_at";
+    let read = |row: &Row<'_>| Ok((row.get(0)?, row.get(1)?, row.get(2)?));
+    let old: Vec<(i64, String, i64)> =
+        db.prepare(archive)?.query_map([MAX_HISTORY_TURNS as i64], read)?.collect::<Result<_, _>>()?;
+    for (turn, question, time) in old {
+        let transcript = read_messages(db, turn)?;
+        let words =
+            transcript.iter().filter(|message| !matches!(message, Message::Tool { .. })).map(Message::text);
+        let answer =
+            words.filter(|text| !text.is_empty() && text.trim() != SKIP).collect::<Vec<_>>().join("\n");
+        let origin = trust_of(&question, &transcript);
+        memory::archive(db, [question, answer], origin, time)?;
+    }
+    Ok(())
+}
+
+/// Writes nothing for a turn that was withheld, or has been forgotten.
+fn write_messages(db: &Connection, request_id: &str, transcript: Vec<Message>) -> rusqlite::Result<()> {
+    let find = "SELECT id FROM turns WHERE request_id = ? AND remembered";
+    let Some(turn) = db.query_row(find, [request_id], |row| row.get::<_, i64>(0)).optional()? else {
+        return Ok(());
+    };
+    for (position, message) in (0i64..).zip(transcript) {
+        let message = message.map_text(mask_cards, mask_cards);
+        let (content, calls, call_id) = message.to_columns();
+        db.execute(
+            "REPLACE INTO turn_messages VALUES (?, ?, ?, ?, ?)",
+            (turn, position, content, calls, call_id),
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,130 @@
+//! The user's leave for a task to use the keyboard and pointer, or to take files. No model can give it.
+
+use protocol::TaskId;
+
+use super::TaskTable;
+use crate::tasks::TaskError;
+use crate::tasks::task::{Consent, ConsentQuestion, Permission, TaskPhase};
+
+/// An answer counts only if it is made of these, and has a word from the first or the second row.
+const YES_WORDS: &[&str] = &[
+    "yes",
+    "yeah",
+    "yep",
+    "ok",
+    "okay",
+    "sure",
+    "confirm",
+    "confirmed",
+    "allow",
+    "allowed",
+    "proceed",
+    "ahead",
+    "ja",
+    "oui",
+];
+const NO_WORDS: &[&str] = &["no", "nope", "stop", "cancel", "don't", "deny", "nein", "non"];
+const FILLER_WORDS: &[&str] =
+    &["please", "go", "do", "it", "that", "i", "thanks", "thank", "you", "bitte", "merci"];
+
+impl TaskTable {
+    pub fn ask(&mut self, id: TaskId, permission: Permission, words: String) {
+        self.task_mut(id).into_iter().for_each(|task| task.is_allowed_once = false);
+        self.set_question(id, Some(ConsentQuestion { permission, text: words, answered_by: None }));
+    }
+
+    pub fn stop_asking(&mut self, id: TaskId) {
+        if self.asking() == Some(id) {
+            self.set_question(id, None);
+        }
+    }
+
+    pub fn asking(&self) -> Option<TaskId> {
+        self.running().filter(|task| task.question().is_some()).map(|task| task.id)
+    }
+
+    /// For a yes that names no question, and so counts only if this one has been put.
+    pub fn allow_if_asked(&mut self) -> Option<TaskId> {
+        self.running().filter(|task| task.notify.is_none())?;
+        self.allow()
+    }
+
+    pub fn allow(&mut self) -> Option<TaskId> {
+        let (id, permission) =
+            self.running().and_then(|task| Some((task.id, task.question()?.permission)))?;
+        self.set_question(id, None);
+        let task = self.task_mut(id).ok()?;
+        match permission {
+            Permission::Control => task.consent = Consent::Given,
+            Permission::Once => task.is_allowed_once = true,
+        }
+        Some(id)
+    }
+
+    pub fn withdraw_consent(&mut self, id: TaskId) {
+        self.task_mut(id).into_iter().for_each(|task| task.consent = Consent::Withdrawn);
+    }
+
+    /// Takes the user's own words. A no cancels the task.
+    pub fn answer(&mut self, id: TaskId, words: &str) -> Result<(), TaskError> {
+        match parse_yes_no(words).ok_or(TaskError::NeitherYesNorNo)? {
+            true => self.allow().map(drop).ok_or(TaskError::NotWaiting),
+            false => self.cancel(id),
+        }
+    }
+
+    /// The user has said or typed something, which is the answer if they have just been asked.
+    pub fn note_request(&mut self, request: &str) {
+        for task in self.tasks.values_mut().filter(|task| task.notify.is_none()) {
+            if let TaskPhase::Running { asking: Some(question), .. } = &mut task.phase {
+                question.answered_by.get_or_insert_with(|| request.into());
+            }
+        }
+    }
+
+    /// The final words of a request, which may come later than the request.
+    pub fn on_user_reply(&mut self, request: &str, words: &str) {
+        let Some((id, question)) = self.running().and_then(|task| Some((task.id, task.question()?.clone())))
+        else {
+            return;
+        };
+        if question.answered_by.as_deref() == Some(request) && self.answer(id, words).is_err() {
+            // A later yes might be to something else, so the question is put again.
+            self.ask(id, question.permission, question.text);
+        }
+    }
+
+    fn set_question(&mut self, id: TaskId, asking: Option<ConsentQuestion>) {
+        // A question that a steer has overtaken is about a goal that no longer holds.
+        if let Some(&TaskPhase::Running { applied, .. }) = self.get(id).map(|task| &task.phase)
+            && self.interruption().is_none()
+        {
+            self.enter(id, TaskPhase::Running { applied, asking });
+        }
+    }
+}
+
+/// `None` unless it is plainly the one or the other.
+fn parse_yes_no(answer: &str) -> Option<bool> {
+    let answer = answer.to_lowercase().replace('’', "'");
+    let words = answer.split(|c: char| !c.is_alphanumeric() && c != '\'');
+    let words: Vec<_> = words.filter(|word| !word.is_empty() && !FILLER_WORDS.contains(word)).collect();
+    let are_all = |among: &[&str]| !words.is_empty() && words.iter().all(|word| among.contains(word));
+    if are_all(YES_WORDS) && !answer.contains('?') { Some(true) } else { are_all(NO_WORDS).then_some(false) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_plain_yes_or_no_is_an_answer() {
+        for (answers, meaning) in [
+            (&["Yes.", "yes, please go ahead", "OK!", "Ja, bitte"][..], Some(true)),
+            (&["No.", "No, don’t do that", "stop"], Some(false)),
+            (&["", "please", "Yes, but not now", "yes no", "No, turn it off", "Okay?", "yesterday"], None),
+        ] {
+            answers.iter().for_each(|answer| assert_eq!(parse_yes_no(answer), meaning, "{answer}"));
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! "Add these files to the vault": from the selection on the computer, through one question, to documents.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use base::evidence::{AUTHORIZED_FIELD, ProgressReporter, ToolOutput};
+use library::vault::{AddedDocument, Upload, Vault, VaultError};
+use screen::companion_link::{Companion, FileTransferError};
+use screen::eyes::EyesError;
+use serde_json::json;
+use tokio::time::timeout;
+
+use super::vault::ListVault;
+use super::{Access, Agent, CallContext, FollowUp, NoArgs, Tool, ToolError, ToolReply};
+use crate::control::CONSENT_TIMEOUT;
+
+const NEXT_STEP_NOTE: &str =
+    "Say what was added, and what was not and why. If any was, end by offering a summary of it.";
+/// Half of the uploads that the vault holds at once.
+const FETCH_BATCH_SIZE: usize = 16;
+
+pub struct AddSelection {
+    pub companion: Arc<Companion>,
+    pub vault: Arc<Vault>,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum AddFileError {
+    #[error(transparent)]
+    Transfer(#[from] FileTransferError),
+    #[error(transparent)]
+    Vault(#[from] VaultError),
+}
+
+impl Tool for AddSelection {
+    const NAME: &'static str = "vault_add";
+    const DESCRIPTION: &'static str = "Add the files that the user has selected on the computer to the vault. \
+        It finds them and asks the user by itself, so do not look at the screen first.";
+    const ACCESS: Access = Access::Acts;
+    const AGENTS: &'static [Agent] = &[Agent::Background];
+    /// Enough for a stack of scans. Each file has bounds of its own.
+    const TIMEOUT: Duration = Duration::from_secs(4 * 3600);
+    type Arguments = NoArgs;
+
+    async fn run(&self, _: NoArgs, context: CallContext) -> Result<ToolReply, ToolError> {
+        let report = self.companion.report().map_err(EyesError::from)?;
+        let (Some(selection), names @ [_, ..]) = (&report.selection, report.selected()) else {
+            return Err(ToolError::Refused(
+                "no file is selected; the user must select some in a file manager",
+            ));
+        };
+        let adding = self.add_all(selection, names, &context.progress);
+        match context.caller.task() {
+            Some(run) => {
+                let asked = timeout(CONSENT_TIMEOUT, run.ask_once(question(names))).await;
+                asked.map_err(|_| ToolError::Unconfirmed)?;
+                Ok(run.with_clock_stopped(adding).await)
+            }
+            // The owner's own call is their confirmation. A model's, through MCP, is not.
+            None if context.is_direct_user_call() => Ok(adding.await),
+            None => Err(ToolError::Refused("the user must confirm that; create a task, which asks them")),
+        }
+    }
+}
+
+impl AddSelection {
+    async fn add_all(&self, selection: &str, names: &[String], progress: &ProgressReporter) -> ToolReply {
+        let (mut added, mut failed) = (Vec::new(), Vec::new());
+        let mut is_silent = false;
+        for batch in Vec::from_iter(names.iter().enumerate()).chunks(FETCH_BATCH_SIZE) {
+            // A file is handed over only while it is selected, and reading a scan takes minutes.
+            let mut uploads = Vec::new();
+            for &(index, name) in batch {
+                progress.report(format!("{name}: fetching, {} of {}", index + 1, names.len()));
+                // A companion that has gone would be waited for again with each file.
+                let upload = match is_silent {
+                    true => Err(FileTransferError::TimedOut.into()),
+                    false => self.fetch(selection, index, name).await,
+                };
+                is_silent = matches!(upload, Err(AddFileError::Transfer(FileTransferError::TimedOut)));
+                uploads.push((name, upload));
+            }
+            for (name, upload) in uploads {
+                match self.ingest(upload, progress).await {
+                    Ok(AddedDocument { document, duplicate }) => {
+                        progress
+                            .report(format!("{name}: {}", if duplicate { "already there" } else { "added" }));
+                        added.push(json!({"id": document.id, "name": name, "duplicate": duplicate}));
+                    }
+                    Err(error) => {
+                        progress.report(format!("{name}: {error}"));
+                        failed.push(json!({"name": name, "error": error.to_string()}));
+                    }
+                }
+            }
+        }
+        let ids = Vec::from_iter(added.iter().map(|document| &document["id"]));
+        // Whoever made a file chose its name.
+        let json = json!({"added": added, "failed": failed, "note": NEXT_STEP_NOTE, AUTHORIZED_FIELD: false});
+        match ids.is_empty() {
+            true => ToolReply::json(json),
+            false => ToolReply::Chained(
+                ToolOutput::from_json(json),
+                FollowUp { tool: ListVault::NAME, arguments: json!({"ids": ids}) },
+            ),
+        }
+    }
+
+    async fn fetch(&self, selection: &str, index: usize, name: &str) -> Result<Upload, AddFileError> {
+        let contents = self.companion.file_transfer.fetch(selection, index).await?;
+        Ok(self.vault.receive(name, 0, contents).await?)
+    }
+
+    async fn ingest(
+        &self,
+        upload: Result<Upload, AddFileError>,
+        progress: &ProgressReporter,
+    ) -> Result<AddedDocument, AddFileError> {
+        Ok(self.vault.ingest(upload?, progress).await?)
+    }
+}
+
+fn question(names: &[String]) -> String {
+    match names {
+        [name] => format!("Add the file '{name}' to the vault?"),
+        _ => format!("Add {} files to the vault?", names.len()),
+    }
+}

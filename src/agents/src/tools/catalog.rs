@@ -1,0 +1,84 @@
+//! Which tools there are, and what they work on.
+
+use std::sync::Arc;
+
+use base::config::ControlMode;
+use library::analysis::Analyzer;
+use library::memory::Memory;
+use library::vault::Vault;
+use screen::eyes::Eyes;
+use screen::timeline::Timeline;
+use screen::watch::Watches;
+use speech::Volume;
+use tokio::sync::Notify;
+
+use super::{
+    Registry, add_selection, analysis, control, conversation, eyes, history, memory, replay, tasks, time,
+    vault, watch,
+};
+use crate::control::Control;
+use crate::tasks::Tasks;
+
+pub struct ToolDeps {
+    pub analyzer: Arc<Analyzer>,
+    pub eyes: Arc<Eyes>,
+    pub timeline: Arc<Timeline>,
+    pub watches: Arc<Watches>,
+    pub control: Arc<Control>,
+    pub memory: Arc<Memory>,
+    pub vault: Arc<Vault>,
+    /// `None` where there is no model to carry them out.
+    pub tasks: Option<Tasks>,
+    pub volume: Volume,
+    /// Told whenever the conversation is asked to end.
+    pub end_requested: Arc<Notify>,
+}
+
+pub fn registry(
+    ToolDeps { analyzer, eyes, timeline, watches, control, memory, vault, tasks, volume, end_requested }: ToolDeps,
+) -> Registry {
+    let mut registry =
+        Registry::default().with(time::CurrentTime).with(replay::ComputerReplay(Arc::clone(&eyes.replay)));
+    if eyes.is_enabled {
+        registry = registry
+            .with(eyes::EyesScreen(Arc::clone(&eyes)))
+            .with(eyes::WindowList(Arc::clone(&eyes)))
+            .with(eyes::WaitFor(Arc::clone(&eyes)))
+            .with(watch::WatchScreen(watches))
+            .with(add_selection::AddSelection {
+                companion: Arc::clone(&eyes.companion),
+                vault: Arc::clone(&vault),
+            });
+    }
+    if timeline.is_allowed {
+        registry = registry.with(history::SearchTimeline(timeline));
+    }
+    registry = registry
+        .with(analysis::VideoAnalyzer(analyzer))
+        .with(conversation::AudioVolume(volume))
+        .with(conversation::EndConversation(end_requested))
+        .with(memory::SaveMemory(Arc::clone(&memory)))
+        .with(memory::RecallMemory(Arc::clone(&memory)))
+        .with(memory::ForgetMemory(Arc::clone(&memory)))
+        .with(memory::RecallHistory(memory))
+        .with(vault::SearchVault(Arc::clone(&vault)))
+        .with(vault::ListVault(vault));
+    if let Some(tasks) = tasks {
+        registry = registry
+            .with(tasks::CreateTask(tasks.clone()))
+            .with(tasks::UpdateTask(tasks.clone()))
+            .with(tasks::CancelTask(tasks.clone()))
+            .with(tasks::QueryTask(tasks.clone()))
+            .with(tasks::RespondToTask(tasks))
+            .with(tasks::RequestUserAction)
+            .with(tasks::WaitForWakeup);
+    }
+    // An action needs an observation.
+    if control.config.mode != ControlMode::Off && eyes.is_enabled {
+        registry = registry
+            .with(control::KeyboardType(Arc::clone(&control)))
+            .with(control::KeyboardPress(Arc::clone(&control)))
+            .with(control::Pointer(control));
+    }
+    registry
+}

@@ -1,0 +1,48 @@
+//! What the lesser tokens may do. A route that is not named here is the owner's alone.
+
+use app::access::AccessRole;
+use axum::http::Method;
+
+/// Each with everything below it.
+const READ_ONLY_PREFIXES: &[&str] = &[
+    "/api/actions",
+    "/api/chat",
+    "/api/clips",
+    "/api/events",
+    "/api/eyes",
+    "/api/memories",
+    "/api/recordings",
+    "/api/screen",
+    "/api/status",
+    "/api/tasks",
+    "/api/tools",
+    "/api/update",
+    "/api/vault",
+    "/api/watches",
+    "/metrics",
+    "/openapi.json",
+];
+
+/// The first two go by whether the tool reads or acts.
+const READ_ONLY_POSTS: &[&str] = &["/api/tools/{name}", "/mcp", "/api/wait"];
+
+const COMPANION_ROUTES: &[&str] = &["/api/host/context", "/api/host/wanted", "/api/host/files/{id}"];
+
+/// `route` is as it is declared, with its placeholders.
+pub fn may_call(role: AccessRole, method: &Method, route: &str) -> bool {
+    match role {
+        AccessRole::Owner => true,
+        AccessRole::ReadOnly => allows_read_only(method, route),
+        AccessRole::Companion => COMPANION_ROUTES.contains(&route),
+    }
+}
+
+fn allows_read_only(method: &Method, route: &str) -> bool {
+    let is_under =
+        |root: &&str| route.strip_prefix(root).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+    match *method {
+        Method::GET | Method::HEAD => READ_ONLY_PREFIXES.iter().any(is_under),
+        Method::POST => READ_ONLY_POSTS.contains(&route),
+        _ => false,
+    }
+}

@@ -1,0 +1,72 @@
+//! The running parts of the box.
+
+use std::sync::Arc;
+
+use agents::control::Control;
+use agents::foreground::Foreground;
+use agents::tasks::Tasks;
+use agents::tools::Registry;
+use base::config::Settings;
+use base::events::EventBus;
+use base::privacy::PrivacyPause;
+use base::store::Store;
+use devices::Peripherals;
+use library::analysis::Analyzer;
+use library::memory::Memory;
+use library::recording::{Clips, Recordings};
+use library::vault::Vault;
+use models::Models;
+use ocr::Ocr;
+use screen::companion_link::Companion;
+use screen::eyes::Eyes;
+use screen::replay::Replay;
+use screen::timeline::Timeline;
+use screen::watch::Watches;
+use tokio_util::sync::CancellationToken;
+
+use crate::access::AccessControl;
+use crate::base_url::BaseUrl;
+use crate::system::backup::Backups;
+
+pub struct App {
+    pub access: Arc<AccessControl>,
+    pub analyzer: Arc<Analyzer>,
+    pub backups: Backups,
+    pub clips: Clips,
+    pub companion: Arc<Companion>,
+    pub control: Arc<Control>,
+    pub events: EventBus,
+    pub eyes: Arc<Eyes>,
+    pub foreground: Arc<Foreground>,
+    pub memory: Arc<Memory>,
+    pub models: Option<Models>,
+    pub ocr: Ocr,
+    pub pause: PrivacyPause,
+    pub peripherals: Peripherals,
+    /// Whether a request may have its evidence in stages.
+    pub progressive: bool,
+    pub recordings: Arc<Recordings>,
+    pub replay: Arc<Replay>,
+    /// Cancel it to have the service stop in order and start again.
+    pub restart: CancellationToken,
+    pub settings: Settings,
+    pub shutdown: CancellationToken,
+    pub base_url: BaseUrl,
+    pub store: Store,
+    pub tasks: Tasks,
+    pub timeline: Arc<Timeline>,
+    pub tools: Arc<Registry>,
+    pub vault: Arc<Vault>,
+    pub watches: Arc<Watches>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the service is stopping")]
+pub struct StoppingError;
+
+impl App {
+    /// For work that may take long, and must not hold up a stop.
+    pub async fn unless_stopping<T>(&self, work: impl Future<Output = T>) -> Result<T, StoppingError> {
+        self.shutdown.run_until_cancelled(work).await.ok_or(StoppingError)
+    }
+}

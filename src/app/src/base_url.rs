@@ -1,0 +1,90 @@
+//! Where the box can be reached, as links and as words to say.
+
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+#[derive(Clone)]
+pub struct BaseUrl {
+    pub listening: SocketAddr,
+    pub is_secure: bool,
+    /// What mDNS answers to, less `.local`. It changes if another box has the name.
+    pub mdns_name: Arc<Mutex<Option<String>>>,
+}
+
+impl BaseUrl {
+    pub fn scheme(&self) -> &'static str {
+        if self.is_secure { "https" } else { "http" }
+    }
+
+    pub fn urls(&self) -> Vec<String> {
+        let (scheme, port) = (self.scheme(), self.listening.port());
+        let named = self.mdns_name.lock().as_ref().map(|name| format!("{scheme}://{name}.local:{port}"));
+        let numbered =
+            self.addresses().into_iter().map(|it| format!("{scheme}://{}", SocketAddr::new(it, port)));
+        named.into_iter().chain(numbered).collect()
+    }
+
+    /// Those of its interfaces as they are now, IPv4 first.
+    pub fn addresses(&self) -> Vec<IpAddr> {
+        if !self.listening.ip().is_unspecified() {
+            return vec![self.listening.ip()];
+        }
+        let interfaces = if_addrs::get_if_addrs().unwrap_or_default().into_iter();
+        let usable = interfaces.filter(|it| it.is_oper_up() && !it.is_loopback()).map(|it| it.ip());
+        let mut addresses: Vec<_> = usable
+            .filter(|address| match address {
+                IpAddr::V4(_) => true,
+                IpAddr::V6(address) => self.listening.is_ipv6() && !address.is_unicast_link_local(),
+            })
+            .collect();
+        addresses.sort_by_key(IpAddr::is_ipv6);
+        addresses
+    }
+
+    pub fn spoken_directions(&self) -> String {
+        let name = self.mdns_name.lock().clone();
+        directions(name.as_deref(), self.addresses().first().copied(), self.listening.port())
+    }
+}
+
+/// A browser that tries plain HTTP is sent on to HTTPS, so the scheme need not be said.
+fn directions(name: Option<&str>, address: Option<IpAddr>, port: u16) -> String {
+    let Some(address) = address else {
+        return "I have no network yet. Check the cable, and press again.".into();
+    };
+    let port = if port == 80 { String::new() } else { format!(", colon, {}", spell_out(&port.to_string())) };
+    let number = spell_out(&address.to_string());
+    match name.map(|name| name.replace('-', " dash ")) {
+        Some(name) => format!("In a browser, open {name} dot local{port}. Or open {number}{port}."),
+        None => format!("In a browser, open {number}{port}."),
+    }
+}
+
+/// Character by character, since a voice would read 192 as a number and a dot as a sentence's end.
+pub fn spell_out(text: &str) -> String {
+    let word = |character| match character {
+        '.' => "dot,".into(),
+        ':' => "colon,".into(),
+        other => String::from(other),
+    };
+    text.chars().map(word).collect::<Vec<String>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_is_said_as_it_is_typed() {
+        let address = "192.0.2.17".parse().ok();
+        assert_eq!(
+            directions(Some("afterimage-2"), address, 8420),
+            "In a browser, open afterimage dash 2 dot local, colon, 8 4 2 0. \
+            Or open 1 9 2 dot, 0 dot, 2 dot, 1 7, colon, 8 4 2 0."
+        );
+        assert_eq!(directions(None, address, 80), "In a browser, open 1 9 2 dot, 0 dot, 2 dot, 1 7.");
+        assert!(directions(Some("afterimage"), None, 8420).contains("no network"));
+    }
+}

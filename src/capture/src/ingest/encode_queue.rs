@@ -1,0 +1,226 @@
+//! The frames that wait for their packets, and the encoder that owes them.
+//!
+//! A frame stays here until its packet comes. So when an encoder fails, the next gets its frames.
+
+use std::collections::VecDeque;
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use base::clock::Timestamp;
+use devices::media::{Encoder, EncoderKind, EncoderRoute, FeedMode, Packet, RawFrame};
+use devices::video::{FaultKind, ScreenError};
+use tokio_util::sync::CancellationToken;
+
+use super::fallback::{EncoderFailure, EncoderFallback};
+use super::merge_changes;
+use crate::ring::FrameMeta;
+use crate::screen::Screen;
+
+/// Each holds one of its source's buffers. There is one more place for a signal's last frame.
+const MAX_QUEUED_FRAMES: usize = 4;
+/// How long a frame waits for room before it is dropped. Its source buffers or drops meanwhile.
+const QUEUE_TIMEOUT: Duration = Duration::from_millis(400);
+/// An encoder that holds frames and says nothing for this long is replaced by the next kind.
+pub(super) const STALL_TIMEOUT: Duration = Duration::from_secs(5);
+/// More for its first packet, since its plugin has to be loaded.
+const STARTUP_GRACE: Duration = Duration::from_secs(5);
+/// Encoders round the times that they are given.
+const TIMESTAMP_TOLERANCE: Duration = Duration::from_micros(200);
+
+pub struct EncodeQueue<'a> {
+    screen: &'a Screen,
+    epoch: &'a CancellationToken,
+    kinds: Vec<EncoderKind>,
+    fallback: EncoderFallback,
+    active: Option<ActiveEncoder>,
+    /// Encoders that are shutting down, and since when.
+    closing: Vec<(EncoderKind, JoinHandle<()>, Timestamp)>,
+    queue: VecDeque<(RawFrame, FrameMeta)>,
+    /// Frames that got no packet, as one.
+    dropped: Option<FrameMeta>,
+    last_fault: Option<ScreenError>,
+    /// No frame is to follow, so the ring's last one must not hold a device's buffer.
+    flushed: bool,
+}
+
+struct ActiveEncoder {
+    encoder: Encoder,
+    /// How many of the waiting frames it has.
+    in_flight: usize,
+    silent_since: Timestamp,
+    has_delivered: bool,
+}
+
+impl<'a> EncodeQueue<'a> {
+    pub fn new(screen: &'a Screen, epoch: &'a CancellationToken, kinds: Vec<EncoderKind>) -> Self {
+        Self {
+            screen,
+            epoch,
+            kinds,
+            fallback: EncoderFallback::default(),
+            active: None,
+            closing: Vec::new(),
+            queue: VecDeque::new(),
+            dropped: None,
+            last_fault: None,
+            flushed: false,
+        }
+    }
+
+    pub fn kind(&self) -> Option<EncoderKind> {
+        self.active.as_ref().map(|active| active.encoder.route.kind)
+    }
+
+    /// Whether a frame may be pushed, after a short wait at most.
+    pub fn make_room(&mut self) -> bool {
+        self.drain_to(MAX_QUEUED_FRAMES - 1);
+        self.queue.len() < MAX_QUEUED_FRAMES
+    }
+
+    pub fn has_spare_room(&self) -> bool {
+        self.queue.len() <= MAX_QUEUED_FRAMES
+    }
+
+    pub fn push(&mut self, frame: RawFrame, meta: FrameMeta) {
+        self.flushed = false;
+        self.queue.push_back((frame, meta));
+        self.submit();
+    }
+
+    pub fn poll(&mut self) {
+        self.drain_to(usize::MAX);
+    }
+
+    /// Waits a little for the last packets. [`Self::attend`] picks up any that take longer.
+    pub fn flush(&mut self) {
+        self.drain_to(0);
+        self.flushed = true;
+        self.screen.detach_last();
+    }
+
+    /// Takes what the encoder has ready, and waits a while for more if over `most` frames wait.
+    fn drain_to(&mut self, max_queued: usize) {
+        loop {
+            self.submit();
+            let Some(active) = &mut self.active else { return };
+            let timeout = if self.queue.len() > max_queued { QUEUE_TIMEOUT } else { Duration::ZERO };
+            let limit = if active.has_delivered { STALL_TIMEOUT } else { STALL_TIMEOUT + STARTUP_GRACE };
+            match active.encoder.receive(timeout) {
+                Ok(Some((at, packet))) => self.deliver(at, packet),
+                Ok(None) if active.in_flight > 0 && active.silent_since.elapsed() > limit => {
+                    self.replace(
+                        EncoderFailure::Stalled,
+                        format!("it gave nothing for {} s", limit.as_secs()),
+                    );
+                }
+                Ok(None) => return,
+                Err(error) => {
+                    let first = self.queue.front().filter(|_| !active.has_delivered);
+                    self.replace(
+                        first.map_or(EncoderFailure::Stalled, |(frame, _)| {
+                            EncoderFailure::Refused(frame.size())
+                        }),
+                        error,
+                    );
+                }
+            }
+        }
+    }
+
+    /// Hands on the waiting frames. One of a new format waits until the old encoder is empty.
+    fn submit(&mut self) {
+        while let Some((frame, _)) = self.queue.get(self.active.as_ref().map_or(0, |active| active.in_flight))
+        {
+            match &mut self.active {
+                Some(active) if active.encoder.accepts(frame) => {
+                    if active.in_flight == 0 {
+                        active.silent_since = Timestamp::now();
+                    }
+                    active.encoder.submit(frame);
+                    active.in_flight += 1;
+                }
+                Some(active) if active.in_flight > 0 => return,
+                Some(_) => self.close(),
+                None => self.open(&frame.clone()),
+            }
+        }
+    }
+
+    /// Starts an encoder, or rules one out, or drops the first waiting frame for want of any.
+    fn open(&mut self, first: &RawFrame) {
+        let now = Timestamp::now();
+        self.closing.retain(|(_, thread, _)| !thread.is_finished());
+        // Each new try at a kind that cannot even shut down would leave another thread hanging.
+        let hangs = |kind| {
+            self.closing.iter().any(|(closing, _, since)| *closing == kind && now - *since > STALL_TIMEOUT)
+        };
+        let routes: Vec<_> =
+            self.kinds.iter().filter(|kind| !hangs(**kind)).flat_map(|kind| kind.routes(first)).collect();
+        let Some(route) = self.fallback.pick(&routes, first.size(), now) else {
+            let none = || FaultKind::NoEncoder.because("GStreamer has no H.264 encoder");
+            self.screen.set_fault(self.epoch, self.last_fault.clone().unwrap_or_else(none));
+            return self.drop_first();
+        };
+        match Encoder::start(route, first) {
+            Ok(encoder) => {
+                tracing::info!(screen = self.screen.name, "starting {route}");
+                self.screen.set_encoder(route.kind);
+                self.active =
+                    Some(ActiveEncoder { encoder, in_flight: 0, silent_since: now, has_delivered: false });
+            }
+            Err(error) => self.record_failure(route, EncoderFailure::Refused(first.size()), error),
+        }
+    }
+
+    fn deliver(&mut self, at: Timestamp, packet: Packet) {
+        while let Some(active) = self.active.as_mut().filter(|active| active.in_flight > 0) {
+            (active.silent_since, active.has_delivered) = (Timestamp::now(), true);
+            active.in_flight -= 1;
+            if active.in_flight > 0 && self.queue[0].1.at + TIMESTAMP_TOLERANCE < at {
+                self.drop_first();
+                continue;
+            }
+            let (frame, meta) = self.queue.pop_front().expect("the encoder holds only waiting frames");
+            let frame = if self.flushed { frame.detached() } else { frame };
+            return self.screen.record(self.epoch, frame, merge_changes(meta, self.dropped.take()), packet);
+        }
+    }
+
+    fn drop_first(&mut self) {
+        if let Some((_, meta)) = self.queue.pop_front() {
+            self.screen.count_dropped(1);
+            self.dropped = Some(merge_changes(meta, self.dropped.take()));
+        }
+    }
+
+    fn close(&mut self) {
+        if let Some(ActiveEncoder { encoder, .. }) = self.active.take() {
+            self.closing.push((encoder.route.kind, encoder.close(), Timestamp::now()));
+        }
+    }
+
+    fn replace(&mut self, failure: EncoderFailure, cause: impl std::fmt::Display) {
+        if let Some(active) = &self.active {
+            self.record_failure(active.encoder.route, failure, cause);
+        }
+        self.close();
+    }
+
+    fn record_failure(
+        &mut self,
+        route: EncoderRoute,
+        failure: EncoderFailure,
+        cause: impl std::fmt::Display,
+    ) {
+        self.fallback.record_failure(route, failure, Timestamp::now());
+        let fault = FaultKind::EncoderStalled.because(format!("{}: {cause}", route.kind.name()));
+        match (failure, route.feed) {
+            (EncoderFailure::Refused(_), FeedMode::Dmabuf) => {
+                tracing::info!("frames will be copied: {fault}")
+            }
+            (EncoderFailure::Refused(size), FeedMode::Copy) => tracing::warn!("at {size}, {fault}"),
+            (EncoderFailure::Stalled, _) => self.screen.set_fault(self.epoch, fault.clone()),
+        }
+        self.last_fault = Some(fault);
+    }
+}

@@ -1,0 +1,67 @@
+//! The box's address, as a user types or pastes it.
+
+use std::str::FromStr;
+
+use ureq::http::Uri;
+
+const DEFAULT_PORT: u16 = 8420;
+
+#[derive(Clone, Debug)]
+pub struct BoxAddress {
+    schemes: &'static [&'static str],
+    host: String,
+    port: u16,
+}
+
+impl BoxAddress {
+    /// The URLs that it may mean, the safer first.
+    pub fn urls(&self) -> impl Iterator<Item = String> {
+        self.schemes.iter().map(|scheme| format!("{scheme}://{}:{}", self.host, self.port))
+    }
+}
+
+impl FromStr for BoxAddress {
+    type Err = &'static str;
+
+    fn from_str(typed: &str) -> Result<Self, Self::Err> {
+        const MALFORMED: &str = "it should look like afterimage.local or https://192.168.1.20:8420";
+        let typed = typed.trim().to_lowercase();
+        let (schemes, rest): (&[_], _) = match typed.split_once("://") {
+            None => (&["https", "http"], &*typed),
+            Some(("https", rest)) => (&["https"], rest),
+            Some(("http", rest)) => (&["http"], rest),
+            Some(_) => return Err(MALFORMED),
+        };
+        let uri: Uri = format!("http://{rest}").parse().map_err(|_| MALFORMED)?;
+        let authority = uri.authority().filter(|it| !it.host().is_empty()).ok_or(MALFORMED)?;
+        let port = match authority.as_str().strip_prefix(authority.host()).ok_or(MALFORMED)? {
+            "" => DEFAULT_PORT,
+            _ => authority.port_u16().ok_or(MALFORMED)?,
+        };
+        Ok(Self { schemes, host: authority.host().into(), port })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_scheme_and_the_port_are_optional_and_a_path_is_dropped() {
+        for (typed, urls) in [
+            ("afterimage.local", "https://afterimage.local:8420 http://afterimage.local:8420"),
+            (" box:81/ ", "https://box:81 http://box:81"),
+            ("HTTP://Box", "http://box:8420"),
+            ("https://[::1]:443/#vault", "https://[::1]:443"),
+        ] {
+            assert_eq!(typed.parse::<BoxAddress>().unwrap().urls().collect::<Vec<_>>().join(" "), urls);
+        }
+    }
+
+    #[test]
+    fn anything_else_is_refused() {
+        for typed in ["", "http://", ":8420", "ftp://box", "box:99999", "box:port", "my box", "ada@box"] {
+            assert!(typed.parse::<BoxAddress>().is_err(), "{typed}");
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! The calls to the box. The companion only ever connects outward, and only to the box.
+
+mod address;
+mod backoff;
+mod tls;
+
+use std::fs::File;
+use std::io::{self, Read, Take};
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+use ureq::http::{Response, StatusCode};
+use ureq::typestate::WithBody;
+use ureq::unversioned::resolver::DefaultResolver;
+use ureq::unversioned::transport::{Connector, TcpConnector};
+use ureq::{Agent, Body, RequestBuilder, SendBody};
+
+pub use self::address::BoxAddress;
+pub use self::backoff::Backoff;
+use crate::pairing::{HOW_TO_PAIR, Pairing};
+use crate::report::{ContextReport, MAX_NAME_CHARS, truncate};
+use crate::selection::FileRequestError;
+
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
+/// The box itself waits 25 seconds.
+const LONG_POLL_TIMEOUT: Duration = Duration::from_secs(35);
+const UPLOAD_TIMEOUT: Duration = Duration::from_secs(600);
+const MAX_RESPONSE_BYTES: u64 = 64 << 10;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ClientError {
+    #[error("no box answers at {url} ({cause})")]
+    Unreachable { url: String, cause: String },
+    #[error("what answers at {0} is not an Afterimage box that knows companions")]
+    NotABox(String),
+    #[error("the box says: {0}")]
+    Refused(String),
+    #[error(
+        "the code is wrong, used or too old; get a new one from `afterimage companion pair` or the console"
+    )]
+    WrongCode,
+    #[error("the box no longer accepts this computer's token; {HOW_TO_PAIR}")]
+    Revoked,
+    #[error("the box's certificate is not the one that it had at pairing; if you changed it, {HOW_TO_PAIR}")]
+    CertificateMismatch,
+    #[error("the box takes only HTTPS; {HOW_TO_PAIR}, with https:// in the URL")]
+    TlsRequired,
+}
+
+impl ClientError {
+    /// Only pairing again can cure it.
+    pub fn is_fatal(&self) -> bool {
+        matches!(self, Self::Revoked | Self::CertificateMismatch | Self::TlsRequired)
+    }
+}
+
+#[derive(Debug, Deserialize)]
+pub struct FileRequest {
+    pub id: RequestId,
+    pub selection: String,
+    pub index: usize,
+}
+
+/// Safe to put in a URL.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct RequestId(String);
+
+impl TryFrom<String> for RequestId {
+    type Error = &'static str;
+
+    fn try_from(id: String) -> Result<Self, Self::Error> {
+        let is_plain =
+            (1..=64).contains(&id.len()) && id.chars().all(|it| it.is_ascii_alphanumeric() || it == '-');
+        if is_plain { Ok(Self(id)) } else { Err("not a UUID") }
+    }
+}
+
+pub fn pair(address: &BoxAddress, code: &str) -> Result<Pairing, ClientError> {
+    #[derive(Deserialize)]
+    struct PairResponse {
+        token: String,
+    }
+    let body = json!({"code": code.replace([' ', '-'], "")}).to_string();
+    let mut urls = address.urls().peekable();
+    loop {
+        let url = urls.next().expect("the last URL ends the loop");
+        let client = Client::new(Pairing { url, token: String::new(), certificate: None });
+        let request =
+            client.agent.post(format!("{}/api/host/pair", client.url)).content_type("application/json");
+        match client.parse(request.send(&body)) {
+            Ok(PairResponse { token }) => {
+                return Ok(Pairing { token, certificate: client.pin.get().cloned(), url: client.url });
+            }
+            // Once a certificate has been shown, the code is never sent in the clear.
+            Err(ClientError::Unreachable { .. }) if urls.peek().is_some() && client.pin.get().is_none() => {}
+            Err(ClientError::Revoked) => return Err(ClientError::WrongCode),
+            Err(error) => return Err(error),
+        }
+    }
+}
+
+type HttpResult = Result<Response<Body>, ureq::Error>;
+
+pub struct Client {
+    agent: Agent,
+    url: String,
+    authorization: String,
+    pin: tls::CertificatePin,
+}
+
+impl Client {
+    pub fn new(Pairing { url, token, certificate }: Pairing) -> Self {
+        let pin =
+            certificate.map_or_else(tls::CertificatePin::default, |it| tls::CertificatePin::new(it.into()));
+        let config = Agent::config_builder()
+            .user_agent(concat!("afterimage-companion/", env!("CARGO_PKG_VERSION")))
+            .proxy(None)
+            .max_redirects(0)
+            .http_status_as_error(false)
+            .timeout_global(Some(REQUEST_TIMEOUT))
+            .timeout_connect(Some(REQUEST_TIMEOUT))
+            .build();
+        let connector = ().chain(TcpConnector::default()).chain(tls::PinnedTls::new(pin.clone()));
+        let agent = Agent::with_parts(config, connector, DefaultResolver::default());
+        Self { agent, url, authorization: format!("Bearer {token}"), pin }
+    }
+
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    pub fn report(&self, report: &ContextReport) -> Result<(), ClientError> {
+        let request = self.post("context").content_type("application/json");
+        self.read_body(request.send(json!(report).to_string())).map(drop)
+    }
+
+    pub fn poll_file_request(&self) -> Result<Option<FileRequest>, ClientError> {
+        #[derive(Deserialize)]
+        struct WantedResponse {
+            wanted: Option<FileRequest>,
+        }
+        let request = self.agent.get(format!("{}/api/host/wanted", self.url));
+        let request = request.header("Authorization", &self.authorization);
+        self.parse(request.config().timeout_global(Some(LONG_POLL_TIMEOUT)).build().call())
+            .map(|it: WantedResponse| it.wanted)
+    }
+
+    pub fn upload(&self, id: &RequestId, file: File, length: u64) -> Result<(), ClientError> {
+        let request = self.post(&format!("files/{}", id.0)).content_type("application/octet-stream");
+        let request =
+            request.header("Content-Length", length).config().timeout_global(Some(UPLOAD_TIMEOUT)).build();
+        self.read_body(request.send(SendBody::from_owned_reader(ExactLengthReader(file.take(length)))))
+            .map(drop)
+    }
+
+    pub fn refuse(&self, id: &RequestId, refusal: &FileRequestError) -> Result<(), ClientError> {
+        self.read_body(self.post(&format!("files/{}", id.0)).query("refusal", refusal.to_string()).send(""))
+            .map(drop)
+    }
+
+    fn post(&self, route: &str) -> RequestBuilder<WithBody> {
+        self.agent.post(format!("{}/api/host/{route}", self.url)).header("Authorization", &self.authorization)
+    }
+
+    fn parse<T: DeserializeOwned>(&self, response: HttpResult) -> Result<T, ClientError> {
+        serde_json::from_slice(&self.read_body(response)?).map_err(|_| ClientError::NotABox(self.url.clone()))
+    }
+
+    fn read_body(&self, response: HttpResult) -> Result<Vec<u8>, ClientError> {
+        let mut response = response.map_err(|error| self.map_error(error))?;
+        let body = response.body_mut().with_config().limit(MAX_RESPONSE_BYTES).read_to_vec();
+        let body = body.map_err(|error| self.map_error(error))?;
+        if response.status().is_success() {
+            return Ok(body);
+        }
+        let error = serde_json::from_slice::<serde_json::Value>(&body).unwrap_or_default()["error"].clone();
+        Err(match error["message"].as_str() {
+            _ if response.status() == StatusCode::UNAUTHORIZED => ClientError::Revoked,
+            _ if error["code"] == "tls_required" => ClientError::TlsRequired,
+            Some(message) => ClientError::Refused(truncate(message, MAX_NAME_CHARS)),
+            None => ClientError::NotABox(self.url.clone()),
+        })
+    }
+
+    fn map_error(&self, error: ureq::Error) -> ClientError {
+        let url = self.url.clone();
+        match error {
+            _ if tls::is_certificate_mismatch(&error) => ClientError::CertificateMismatch,
+            ureq::Error::BodyExceedsLimit(_) => ClientError::NotABox(url),
+            ureq::Error::Io(cause) => ClientError::Unreachable { url, cause: cause.to_string() },
+            cause => ClientError::Unreachable { url, cause: cause.to_string() },
+        }
+    }
+}
+
+/// Fails if the file ends before its announced length, for which the box would wait in vain.
+struct ExactLengthReader(Take<File>);
+
+impl Read for ExactLengthReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.0.read(buffer)? {
+            0 if self.0.limit() > 0 && !buffer.is_empty() => Err(io::Error::other("the file shrank")),
+            amount => Ok(amount),
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! What is known of the desktop, and what of that may be told. No IO happens here.
+//!
+//! Each kind of reading arrives at its own pace. One that stops arriving, because a program hangs,
+//! runs out and is left out of the report.
+
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use crate::report::{ContextReport, MAX_SELECTED, MAX_TEXT_CHARS, MAX_WINDOWS, WindowInfo, truncate};
+use crate::selection::{FileRequestError, Selection};
+
+const WINDOW_LIST_TTL: Duration = Duration::from_secs(5);
+const TEXT_TTL: Duration = Duration::from_secs(2);
+const SELECTION_TTL: Duration = Duration::from_secs(10);
+
+/// A part of them would pass for all of them, so none is reported.
+pub const TOO_MANY_SELECTED: &str = "more than 100 files are selected";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct WindowId(pub usize);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Window {
+    pub id: WindowId,
+    pub pid: Option<u32>,
+    pub app: String,
+    pub title: String,
+    pub is_file_manager: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct WindowList {
+    pub foreground: Option<Window>,
+    /// The topmost comes first.
+    pub windows: Vec<Window>,
+}
+
+/// What a file manager has selected, or a few words on why that cannot be told.
+pub type SelectedPaths = Result<Vec<PathBuf>, &'static str>;
+
+#[derive(Default)]
+pub struct DesktopState {
+    window_list: WindowList,
+    window_list_at: Option<Instant>,
+    /// The sources that say that the session is locked.
+    locked_by: BTreeSet<&'static str>,
+    text: Option<FocusedText>,
+    /// Waits for the next scene, lest a new tab's text go out under the old tab's title.
+    pending_text: Option<FocusedText>,
+    file_manager: Option<WindowId>,
+    selection: Option<(Selection, Instant)>,
+    selection_problem: Option<&'static str>,
+}
+
+struct FocusedText {
+    window: Window,
+    content: String,
+    read_at: Instant,
+}
+
+impl DesktopState {
+    pub fn update_windows(&mut self, list: WindowList, now: Instant) {
+        let active = list.foreground.iter().find(|it| it.is_file_manager);
+        let earlier = match self.window_list_at {
+            None => list.windows.iter().find(|it| it.is_file_manager),
+            Some(_) => list.windows.iter().find(|it| Some(it.id) == self.file_manager),
+        };
+        let file_manager = active.or(earlier).map(|it| it.id);
+        if file_manager != self.file_manager {
+            (self.file_manager, self.selection, self.selection_problem) = (file_manager, None, None);
+        }
+        let newest = self.pending_text.take().or(self.text.take());
+        self.text = newest.filter(|text| list.foreground.as_ref() == Some(&text.window));
+        (self.window_list, self.window_list_at) = (list, Some(now));
+    }
+
+    pub fn update_lock(&mut self, source: &'static str, is_locked: bool) {
+        if is_locked {
+            self.locked_by.insert(source);
+        } else {
+            self.locked_by.remove(source);
+        }
+    }
+
+    pub fn update_text(&mut self, window: &Window, content: Option<String>, now: Instant) {
+        let content = content.filter(|content| !content.trim().is_empty());
+        self.pending_text = content.map(|content| FocusedText {
+            window: window.clone(),
+            content: truncate(&content, MAX_TEXT_CHARS),
+            read_at: now,
+        });
+        if self.pending_text.is_none() {
+            self.text = None;
+        }
+    }
+
+    pub fn update_selection(&mut self, window: &Window, selected: SelectedPaths, now: Instant) {
+        if Some(window.id) != self.file_manager {
+            return;
+        }
+        let selected = selected.and_then(|paths| match paths.len() {
+            ..=MAX_SELECTED => Ok(paths),
+            _ => Err(TOO_MANY_SELECTED),
+        });
+        self.selection_problem = selected.as_ref().err().copied();
+        let mut paths = selected.unwrap_or_default();
+        // So that sorting the view another way changes neither the id nor a file's index.
+        paths.sort();
+        paths.dedup();
+        self.selection = match self.selection.take() {
+            _ if paths.is_empty() => None,
+            Some((same, _)) if same.paths == paths => Some((same, now)),
+            _ => Some((Selection::new(paths), now)),
+        };
+    }
+
+    /// The window whose focused text is to be read.
+    pub fn foreground(&self) -> Option<Window> {
+        self.window_list.foreground.clone().filter(|_| !self.is_locked())
+    }
+
+    /// The window whose selection is to be read: the file manager that was active last.
+    pub fn file_manager(&self) -> Option<Window> {
+        self.window_list
+            .windows
+            .iter()
+            .find(|it| Some(it.id) == self.file_manager && !self.is_locked())
+            .cloned()
+    }
+
+    /// Why no files are reported, if the user may expect some.
+    pub fn selection_problem(&self) -> Option<&'static str> {
+        self.selection_problem
+    }
+
+    /// Nothing while the windows are unknown, so that the box stops relying on the last report.
+    pub fn report(&self, now: Instant) -> Option<ContextReport> {
+        if self.is_locked() {
+            return Some(ContextReport { locked: true, ..ContextReport::default() });
+        }
+        self.window_list_at.filter(|&at| now - at < WINDOW_LIST_TTL)?;
+        let info = |window: &Window| WindowInfo::new(&window.app, &window.title);
+        let selection = self.current_selection(now);
+        Some(ContextReport {
+            foreground: self.window_list.foreground.as_ref().map(info).unwrap_or_default(),
+            windows: self.window_list.windows.iter().take(MAX_WINDOWS).map(info).collect(),
+            focused_text: self
+                .text
+                .as_ref()
+                .filter(|it| now - it.read_at < TEXT_TTL)
+                .map(|it| it.content.clone()),
+            selected: selection.map(Selection::names).unwrap_or_default(),
+            selection: selection.map(|it| it.id.clone()),
+            selection_in_front: selection
+                .map(|_| self.window_list.foreground.as_ref().map(|it| it.id) == self.file_manager),
+            locked: false,
+        })
+    }
+
+    /// The selection with that id, if the box may have its files now.
+    pub fn available_selection(&self, id: &str, now: Instant) -> Result<Selection, FileRequestError> {
+        if self.is_locked() {
+            return Err(FileRequestError::Locked);
+        }
+        self.current_selection(now).filter(|it| it.id == id).cloned().ok_or(FileRequestError::Outdated)
+    }
+
+    fn current_selection(&self, now: Instant) -> Option<&Selection> {
+        self.selection.as_ref().filter(|(_, at)| now - *at < SELECTION_TTL).map(|(selection, _)| selection)
+    }
+
+    fn is_locked(&self) -> bool {
+        !self.locked_by.is_empty()
+    }
+}

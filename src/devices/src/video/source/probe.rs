@@ -1,0 +1,43 @@
+//! Looking at a screen's device without touching it, so that a running service is not disturbed.
+
+use base::config;
+
+use super::uvc::choose_format;
+use crate::video::v4l2::{CaptureDevice, DeviceKind};
+use crate::video::{ScreenError, v4l2};
+
+pub struct DeviceProbe {
+    /// Its path and what it is.
+    pub device: String,
+    /// Without ours, a computer may send nothing, or too much.
+    pub lacks_edid: bool,
+    /// What it would give.
+    pub mode: Result<String, ScreenError>,
+}
+
+/// For an `auto` or `/dev/` source. It takes no lock, loads no EDID, sets nothing and sees no picture.
+pub fn probe(
+    screen: &config::ScreenConfig,
+    all: &[config::ScreenConfig],
+) -> Result<DeviceProbe, ScreenError> {
+    let CaptureDevice { node, kind } = v4l2::candidates(screen, all)?.swap_remove(0);
+    let named = format!("{} ({})", node.path.display(), node.name);
+    Ok(match kind {
+        DeviceKind::Bridge(receiver) => {
+            let lanes =
+                receiver.lane_count().map(|count| format!(" on {count} CSI lanes")).unwrap_or_default();
+            DeviceProbe {
+                device: format!("the HDMI bridge {named}{lanes}"),
+                lacks_edid: receiver.lacks_edid(screen.records_audio),
+                mode: receiver
+                    .query_signal(&node)
+                    .map(|signal| format!("{} at {} Hz", signal.size, signal.rate)),
+            }
+        }
+        DeviceKind::Stick => DeviceProbe {
+            device: format!("the capture device {named}"),
+            lacks_edid: false,
+            mode: choose_format(&node).map(|offer| offer.to_string()),
+        },
+    })
+}

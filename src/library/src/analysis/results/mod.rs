@@ -1,0 +1,91 @@
+//! The blackboard: everything that has been asked of each recording, and what came of it.
+//!
+//! Invariants:
+//! - A question's succeeded and running segments never overlap. A claim takes only what is free,
+//!   in one transaction.
+//! - Only the holder of a segment's lease can end it, and its observations are stored with its end.
+//!
+//! A lease lasts while its holder renews it. It is timed on the capture clock, which means nothing
+//! after a restart, so opening voids every lease. It also lets permanent failures be tried again,
+//! since the configuration may have changed.
+
+mod lease;
+mod query;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use base::picture::{EncodedImage, ImageFormat};
+use base::store::{Store, StoreError};
+pub use lease::{ChunkFailure, ChunkOutcome, Claim, Finding, Lease, LeaseRequest};
+pub use query::{
+    ChunkRow, Coverage, Degraded, Observation, QuestionState, RowStatus, excluded_intervals, has_frames,
+};
+use rusqlite::{OptionalExtension, params};
+use tokio::sync::watch;
+
+use crate::recording::{Interval, Recording};
+
+#[derive(Clone)]
+pub struct ResultStore {
+    store: Store,
+    /// Past this, the oldest pictures go, and their observations stay.
+    max_evidence_bytes: u64,
+    /// Told whenever a lease ends.
+    released: Arc<watch::Sender<()>>,
+}
+
+impl ResultStore {
+    pub async fn open(store: Store, max_evidence_bytes: u64) -> Result<Self, StoreError> {
+        let void = "UPDATE analysis_segments SET lease_owner = NULL, lease_expires_at = NULL,
+                status = 'retryable_failed', error_category = coalesce(error_category, 'cancelled')
+            WHERE lease_expires_at NOT NULL";
+        store.write_or_defer(move |db| db.execute_batch(void)).await?;
+        Ok(Self { store, max_evidence_bytes, released: Arc::default() })
+    }
+
+    /// Ask for this before claiming, so that no release is missed.
+    pub fn subscribe_releases(&self) -> watch::Receiver<()> {
+        self.released.subscribe()
+    }
+
+    pub async fn evidence(
+        &self,
+        recording: String,
+        observation: String,
+    ) -> Result<Option<EncodedImage>, StoreError> {
+        let select = "SELECT picture FROM analysis_evidence
+            JOIN analysis_observations AS seen ON seen.id = observation
+            JOIN analysis_segments AS segments ON segments.id = segment
+            WHERE recording = ? AND observation = ?";
+        let jpeg = |row: &rusqlite::Row<'_>| {
+            Ok(EncodedImage { format: ImageFormat::Jpeg, bytes: row.get::<_, Vec<u8>>(0)?.into() })
+        };
+        self.store.transact(move |db| db.query_row(select, [recording, observation], jpeg).optional()).await
+    }
+
+    pub async fn cached_answer(&self, recording: &str, key: &str) -> Result<Option<String>, StoreError> {
+        let (select, values) = (
+            "SELECT answer FROM analysis_answers WHERE recording = ? AND key = ?",
+            [recording, key].map(str::to_owned),
+        );
+        self.store.transact(|db| db.query_row(select, values, |row| row.get(0)).optional()).await
+    }
+
+    /// Does nothing if a part of the recording has been forgotten since it was read.
+    pub async fn store_answer(
+        &self,
+        recording: &Recording,
+        key: String,
+        about: Interval,
+        answer: String,
+    ) -> Result<(), StoreError> {
+        let insert = "INSERT OR IGNORE INTO analysis_answers SELECT id, ?, ?, ?, ? FROM recordings WHERE id = ? AND erasures = ?";
+        let (id, erasures) = (recording.id.clone(), recording.erasures);
+        let insert = move |db: &rusqlite::Connection| {
+            db.execute(insert, params![key, about.start, about.end, answer, id, erasures])
+        };
+        self.store.transact(insert).await.map(drop)
+    }
+}

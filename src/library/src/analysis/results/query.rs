@@ -1,0 +1,201 @@
+//! Reading the blackboard.
+
+use std::time::Duration;
+
+use base::clock::Timestamp;
+use base::store::{StoreError, impl_sql_enum};
+use models::FailureClass;
+use rusqlite::{Connection, Result, params};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::ResultStore;
+use crate::analysis::question::{Modality, Question};
+use crate::recording::{Gap, GapReason, Interval, Intervals, Millis, Recording, catalog};
+
+/// In one reply. The most confident are kept.
+const MAX_OBSERVATIONS: u32 = 2000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RowStatus {
+    Running,
+    Succeeded,
+    RetryableFailed,
+    PermanentFailed,
+}
+
+/// What a result had to make do with.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Degraded {
+    /// The model saw the pictures, and did not take their sound.
+    NoSound,
+    /// No model saw it.
+    Ocr,
+    /// No model heard it, but for speech to text.
+    Transcript,
+}
+
+impl_sql_enum!(RowStatus, Degraded);
+
+/// Of `analysis_segments`.
+#[derive(Debug, Clone)]
+pub struct ChunkRow {
+    pub id: i64,
+    pub interval: Interval,
+    pub status: RowStatus,
+    /// When its lease ends, or when it failed.
+    pub lease_end: Option<Timestamp>,
+    pub is_split: bool,
+    pub summary: Option<String>,
+    pub degraded: Option<Degraded>,
+    pub class: Option<FailureClass>,
+    pub error: Option<String>,
+}
+
+/// Where one question stands within an interval, read at one time.
+pub struct QuestionState {
+    pub recording: Recording,
+    /// In order of time.
+    pub rows: Vec<ChunkRow>,
+    pub gaps: Vec<Gap>,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+#[schema(as = RecordingObservation)]
+pub struct Observation {
+    pub id: String,
+    #[serde(flatten)]
+    pub interval: Interval,
+    pub summary: String,
+    /// From 0 to 1, as the model reports it.
+    pub confidence: Option<f64>,
+    pub query: String,
+    pub modality: Modality,
+    pub model: Option<String>,
+    /// It comes from OCR or a transcript, since no model could be had.
+    pub degraded: bool,
+    pub image_url: Option<String>,
+}
+
+/// How much of a recording one question has been put to.
+#[derive(Debug, Serialize, ToSchema)]
+#[schema(as = QueryCoverage)]
+pub struct Coverage {
+    pub query: String,
+    pub modality: Modality,
+    pub seconds: Millis,
+    pub covered: Intervals,
+    pub failed: Intervals,
+}
+
+impl ResultStore {
+    /// `None` if the recording has been deleted.
+    pub async fn question_state(
+        &self,
+        question: &Question,
+        within: Interval,
+    ) -> Result<Option<QuestionState>, StoreError> {
+        let question = question.clone();
+        let read = move |db: &Connection| {
+            let (rows, gaps) =
+                (chunk_rows(db, &question, within)?, catalog::gaps(db, &question.recording, within)?);
+            let recording = catalog::recordings(db, "id = ?", [question.recording])?.pop();
+            Ok(recording.map(|recording| QuestionState { recording, rows, gaps }))
+        };
+        self.store.transact(read).await
+    }
+
+    /// In order of time: those of one question, or else of all.
+    pub async fn observations(
+        &self,
+        recording: &str,
+        question: Option<&Question>,
+        Interval { start, end }: Interval,
+    ) -> Result<Vec<Observation>, StoreError> {
+        let select = "SELECT seen.*, query_text, modality, model_name,
+                seen.id IN (SELECT observation FROM analysis_evidence) AS has_picture
+            FROM analysis_segments AS segments JOIN analysis_observations AS seen ON segment = segments.id
+            WHERE recording = ?1 AND (?2 IS NULL OR query_key = ?2 AND modality = ?3)
+                AND seen.end_ms > ?4 AND seen.start_ms < ?5
+            ORDER BY confidence DESC, seen.start_ms LIMIT ?6";
+        let (recording, (key, modality)) =
+            (recording.to_owned(), question.map(|it| (it.key.clone(), it.modality)).unzip());
+        let read = move |db: &Connection| {
+            let observation = |row: &rusqlite::Row<'_>| {
+                let (id, has_picture): (String, bool) = (row.get("id")?, row.get("has_picture")?);
+                Ok(Observation {
+                    image_url: has_picture.then(|| format!("/api/recordings/{recording}/evidence/{id}")),
+                    id,
+                    interval: Interval::from_row(row)?,
+                    summary: row.get("summary")?,
+                    confidence: row.get("confidence")?,
+                    query: row.get("query_text")?,
+                    modality: row.get("modality")?,
+                    model: row.get("model_name")?,
+                    degraded: row.get("is_degraded")?,
+                })
+            };
+            let values = params![recording, key, modality, start, end, MAX_OBSERVATIONS];
+            db.prepare(select)?.query_map(values, observation)?.collect()
+        };
+        let mut observations: Vec<Observation> = self.store.transact(read).await?;
+        observations.sort_by_key(|observation| observation.interval);
+        Ok(observations)
+    }
+
+    pub async fn coverage(&self, recording: &str) -> Result<Vec<Coverage>, StoreError> {
+        let select = "SELECT query_key, modality, query_text, status, start_ms, end_ms FROM analysis_segments
+            WHERE recording = ? AND status != 'running' ORDER BY query_key, modality, id";
+        let read = |row: &rusqlite::Row<'_>| {
+            Ok(((row.get(0)?, row.get(1)?), row.get(2)?, row.get(3)?, Interval::from_row(row)?))
+        };
+        let recording = recording.to_owned();
+        let rows: Vec<((String, Modality), String, RowStatus, Interval)> = self
+            .store
+            .transact(move |db| db.prepare(select)?.query_map([recording], read)?.collect())
+            .await?;
+        let questions = rows.chunk_by(|a, b| a.0 == b.0).map(|rows| {
+            let covered: Intervals =
+                rows.iter().filter(|row| row.2 == RowStatus::Succeeded).map(|row| row.3).collect();
+            let failed = Intervals::from_iter(rows.iter().map(|row| row.3)).without(covered.iter());
+            let ((_, modality), query, ..) = rows[0].clone();
+            Coverage { query, modality, seconds: covered.length(), covered, failed }
+        });
+        Ok(questions.collect())
+    }
+}
+
+/// The gaps that no chunk may span. A lost signal is not among them: it is part of what happened,
+/// and a boot loop would otherwise cost a call for each flicker.
+pub fn excluded_intervals(gaps: &[Gap]) -> impl Iterator<Item = Interval> {
+    gaps.iter().filter(|gap| gap.reason != GapReason::NoSignal).map(|gap| gap.interval)
+}
+
+pub fn has_frames(interval: Interval, gaps: &[Gap]) -> bool {
+    !Intervals::from(interval)
+        .without(gaps.iter().filter_map(|gap| gap.interval.intersection(interval)))
+        .is_empty()
+}
+
+pub(super) fn chunk_rows(db: &Connection, question: &Question, within: Interval) -> Result<Vec<ChunkRow>> {
+    let select = "SELECT * FROM analysis_segments
+        WHERE recording = ? AND query_key = ? AND modality = ? AND end_ms > ? AND start_ms < ? ORDER BY start_ms, end_ms";
+    let on_the_clock = |time: i64| Timestamp::default() + Duration::from_millis(time.unsigned_abs());
+    let read = |row: &rusqlite::Row<'_>| {
+        Ok(ChunkRow {
+            id: row.get("id")?,
+            interval: Interval::from_row(row)?,
+            status: row.get("status")?,
+            lease_end: row.get::<_, Option<i64>>("lease_expires_at")?.map(on_the_clock),
+            is_split: row.get("is_split")?,
+            summary: row.get("summary")?,
+            degraded: row.get("degraded")?,
+            class: row.get("error_category")?,
+            error: row.get("error")?,
+        })
+    };
+    let values = params![question.recording, question.key, question.modality, within.start, within.end];
+    db.prepare(select)?.query_map(values, read)?.collect()
+}

@@ -1,0 +1,149 @@
+//! Finding a recording, and getting pictures out of it.
+
+use std::fs::File;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use base::blocking::run_low_priority;
+use base::picture::{EncodedImage, ImageFormat};
+use base::store::StoreError;
+use protocol::TaskId;
+use rusqlite::params;
+use tokio_util::sync::CancellationToken;
+
+use super::catalog::{self, Gap, GapReason, LoggedAction, Recording};
+use super::interval::{Interval, Millis};
+use super::reader::RecordingReader;
+use super::{RecordingError, Recordings};
+
+/// Each takes a thread and a decoder. Others wait their turn.
+pub(super) const MAX_READERS: usize = 4;
+/// A clip is put together in memory.
+const MAX_CLIP_LENGTH: Millis = Millis(120_000);
+/// A shorter start of an id could be meant as a number in a list.
+const MIN_ID_CHARACTERS: usize = 4;
+
+impl Recordings {
+    /// Newest first.
+    pub async fn list(&self) -> Result<Vec<Recording>, RecordingError> {
+        Ok(self.store.transact(|db| catalog::recordings(db, "TRUE", [])).await?)
+    }
+
+    /// By its id, by a start that no other id has, or as `latest`.
+    pub async fn find(&self, which: &str) -> Result<Recording, RecordingError> {
+        let which = which.trim().to_lowercase();
+        if which == "latest" {
+            return self.latest(None).await;
+        } else if which.len() < MIN_ID_CHARACTERS {
+            return Err(RecordingError::Unknown);
+        }
+        let found = self.store.transact(|db| catalog::recordings(db, "id >= ?1 AND id < ?1 || '~'", [which]));
+        <[_; 1]>::try_from(found.await?).map(|[only]| only).map_err(|_| RecordingError::Unknown)
+    }
+
+    /// That of `task` if it has one, and otherwise the newest.
+    pub async fn latest(&self, task: Option<TaskId>) -> Result<Recording, RecordingError> {
+        let clause = "number = coalesce((SELECT max(number) FROM recordings WHERE task_id = ?), (SELECT max(number) FROM recordings))";
+        let found = self.store.transact(move |db| catalog::recordings(db, clause, [task.map(|id| id.0)]));
+        found.await?.pop().ok_or(RecordingError::NoneYet)
+    }
+
+    pub async fn gaps_and_actions(
+        &self,
+        id: &str,
+        within: Interval,
+    ) -> Result<(Vec<Gap>, Vec<LoggedAction>), StoreError> {
+        let id = id.to_owned();
+        self.store
+            .transact(move |db| Ok((catalog::gaps(db, &id, within)?, catalog::actions(db, &id, within)?)))
+            .await
+    }
+
+    /// When an interval was on the screen, or else imported, in Unix milliseconds.
+    pub async fn wall_range(
+        &self,
+        id: &str,
+        within: Interval,
+    ) -> Result<RangeInclusive<i64>, RecordingError> {
+        let id = id.to_owned();
+        self.store
+            .transact(move |db| catalog::wall_range(db, &id, within))
+            .await?
+            .ok_or(RecordingError::Unknown)
+    }
+
+    /// Opens an interval on a thread of low priority. Dropping the future cancels the token.
+    pub async fn read<T: Send + 'static>(
+        &self,
+        id: &str,
+        interval: Interval,
+        work: impl FnOnce(&RecordingReader, &CancellationToken) -> Result<T, RecordingError> + Send + 'static,
+    ) -> Result<T, RecordingError> {
+        // The first span is the last to start by then, which the index finds at once.
+        let clause = "recording = ?1 AND start_ms < ?3 AND end_ms > ?2
+            AND start_ms >= (SELECT max(start_ms) FROM recording_spans WHERE recording = ?1 AND start_ms <= ?2)
+            ORDER BY start_ms";
+        let id = id.to_owned();
+        let spans = move |db: &_| catalog::spans(db, clause, params![id, interval.start, interval.end]);
+        let spans = self.store.transact(spans).await?;
+        let segments = spans.iter().filter(|span| span.missing.is_none());
+        let segments: Vec<_> = segments
+            .map(|span| (span.interval, self.folder.segment_path(&span.recording, span.interval.start)))
+            .collect();
+        if segments.is_empty() {
+            let reason = spans.first().and_then(|span| span.missing);
+            return Err(RecordingError::Unavailable(reason.unwrap_or(GapReason::Lost)));
+        }
+        let place = Arc::clone(&self.reader_permits).acquire_owned().await.expect("it is never closed");
+        let cancel = CancellationToken::new();
+        let _cancel_on_drop = cancel.clone().drop_guard();
+        let done = run_low_priority(move || {
+            let _place = place;
+            work(&RecordingReader::open(interval, segments)?, &cancel)
+        });
+        done.await?
+    }
+
+    /// The full-size picture that was on the screen at a time.
+    pub async fn frame(
+        &self,
+        which: &str,
+        at: Millis,
+        format: ImageFormat,
+    ) -> Result<EncodedImage, RecordingError> {
+        let recording = self.find(which).await?;
+        if at > recording.sealed_until {
+            return Err(RecordingError::TooShort(recording.sealed_until));
+        }
+        let start = at.min(recording.sealed_until - Millis(1));
+        let instant = Interval { start, end: start + Millis(1) };
+        self.read(&recording.id, instant, move |reader, cancel| Ok(reader.decode(0, cancel)?.encode(format)))
+            .await
+    }
+
+    /// An MP4. Without an end, it is as long as a clip may be.
+    pub async fn clip(
+        &self,
+        which: &str,
+        start: Millis,
+        end: Option<Millis>,
+    ) -> Result<File, RecordingError> {
+        let recording = self.find(which).await?;
+        let interval = recording.clamp_interval(start, end.unwrap_or(start + MAX_CLIP_LENGTH))?;
+        if interval.length() > MAX_CLIP_LENGTH {
+            return Err(RecordingError::Invalid(format!("a clip lasts {MAX_CLIP_LENGTH} at most")));
+        }
+        self.read(&recording.id, interval, |reader, _| Ok(reader.to_mp4()?.1)).await
+    }
+}
+
+impl Recording {
+    /// An end that is not on disk yet becomes the last time that is.
+    pub fn clamp_interval(&self, start: Millis, end: Millis) -> Result<Interval, RecordingError> {
+        if start >= self.sealed_until {
+            return Err(RecordingError::TooShort(self.sealed_until));
+        }
+        let part = Interval { start, end }.intersection(self.whole());
+        part.ok_or_else(|| RecordingError::Invalid("`end` must be later than `start`".into()))
+    }
+}

@@ -1,0 +1,248 @@
+//! Segments on disk, in step with their rows and within the quota.
+//!
+//! Invariants:
+//! - A segment's file has reached the disk before its row is written, and is removed after its row.
+//!   So a power cut can leave only a file that no row names.
+//! - All recordings together stay within the quota, and leave room on the disk for the database.
+//!
+//! Opening ends the recordings that were still open, removes files that have no row, and marks
+//! rows that have no file as lost.
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::ops::Range;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use base::disk;
+use base::store::{QUARANTINE_PREFIX, Store};
+use uuid::Uuid;
+
+use super::RecordingError;
+use super::catalog::{self, GapReason, LoggedAction, SpanRow};
+use super::interval::{Interval, Millis};
+use super::segmenter::Section;
+
+/// Enough to make room for any one segment.
+const EVICTION_BATCH: u32 = 1024;
+
+/// What happens when there is no room.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum WhenFull {
+    EvictOldest,
+    Refuse,
+}
+
+/// Whoever changes it holds the one lock around it.
+pub struct SegmentStore {
+    folder: RecordingsFolder,
+    quota: u64,
+    store: Store,
+}
+
+/// Has a folder for each recording, and in that a file for each segment.
+#[derive(Clone)]
+pub struct RecordingsFolder(PathBuf);
+
+impl RecordingsFolder {
+    pub fn new(data_dir: &Path) -> Self {
+        Self(data_dir.join("recordings"))
+    }
+
+    pub fn segment_path(&self, id: &str, start: Millis) -> PathBuf {
+        self.0.join(id).join(format!("{:010}.seg", start.0))
+    }
+
+    /// A file without a name, so that it goes however its use ends.
+    pub fn scratch_file(&self) -> io::Result<File> {
+        let path = self.0.join(Uuid::new_v4().to_string());
+        create(&path).and_then(|file| fs::remove_file(path).map(|()| file))
+    }
+
+    pub fn free_bytes(&self) -> io::Result<u64> {
+        disk::spare_bytes(&self.0)
+    }
+
+    /// Removes every file but `wanted`, and gives those of them that are not there.
+    fn sweep(&self, mut wanted: HashSet<PathBuf>) -> io::Result<HashSet<PathBuf>> {
+        // Were its files marked as lost, they would be swept as strays once the disk is back.
+        if !wanted.is_empty() && self.0.symlink_metadata().is_ok() && entries(&self.0)?.is_empty() {
+            return Err(io::Error::other(format!("{} is empty; is its disk mounted?", self.0.display())));
+        }
+        let is_set_aside = |path: &PathBuf| {
+            path.file_name()
+                .is_some_and(|name| name.as_encoded_bytes().starts_with(QUARANTINE_PREFIX.as_bytes()))
+        };
+        for folder in entries(&self.0)?.into_iter().filter(|folder| !is_set_aside(folder)) {
+            let files = if folder.is_dir() { entries(&folder)? } else { vec![folder.clone()] };
+            files.iter().filter(|file| !wanted.remove(*file)).try_for_each(fs::remove_file)?;
+            // It stays unless it is empty.
+            let _ = fs::remove_dir(folder);
+        }
+        Ok(wanted)
+    }
+}
+
+impl SegmentStore {
+    pub async fn open(folder: RecordingsFolder, quota: u64, store: Store) -> Result<Self, RecordingError> {
+        let shelf = Self { folder: folder.clone(), quota, store };
+        let end = "UPDATE recordings SET is_open = FALSE, note = 'the service stopped without warning' WHERE is_open";
+        shelf.store.write_or_defer(move |db| db.execute_batch(end)).await?;
+        let mut spans =
+            shelf.store.transact(|db| catalog::spans(db, "missing IS NULL ORDER BY id", [])).await?;
+        let wanted = spans.iter().map(|span| shelf.path_of(span)).collect();
+        match blocking_io(move || folder.sweep(wanted)).await {
+            Ok(absent) => spans.retain(|span| absent.contains(&shelf.path_of(span))),
+            Err(error) => {
+                tracing::warn!("{error}");
+                spans.clear();
+            }
+        }
+        shelf.replace_with_gaps(spans, GapReason::Lost).await?;
+        Ok(shelf)
+    }
+
+    /// `time` is that of the cut's start, in Unix milliseconds.
+    pub async fn append(
+        &mut self,
+        id: &str,
+        cut: Section,
+        time: i64,
+        actions: Vec<LoggedAction>,
+        when_full: WhenFull,
+    ) -> Result<(), RecordingError> {
+        let mut span = SpanRow {
+            recording: id.into(),
+            interval: cut.interval(),
+            wall_start: time,
+            bytes: 0,
+            missing: None,
+        };
+        let mut has_sound = false;
+        match cut {
+            Section::Gap(gap) => span.missing = Some(gap.reason),
+            Section::Segment(segment) => {
+                has_sound = !segment.audio.is_empty();
+                let (bytes, path) = (blocking_io(move || Ok(segment.to_bytes())).await?, self.path_of(&span));
+                span.bytes = bytes.len() as i64;
+                self.make_room(bytes.len() as u64, when_full).await?;
+                blocking_io(move || write(&path, &bytes).inspect_err(|_| drop(fs::remove_file(&path))))
+                    .await?;
+            }
+        }
+        Ok(self.store.transact(move |db| catalog::append(db, &span, has_sound, &actions)).await?)
+    }
+
+    pub async fn delete(&mut self, id: &str) -> Result<(), RecordingError> {
+        let (folder, id) = (self.folder.0.join(id), id.to_owned());
+        self.store.transact(|db| db.execute("DELETE FROM recordings WHERE id = ?", [id])).await?;
+        blocking_io(move || ignore_not_found(fs::remove_dir_all(folder))).await
+    }
+
+    /// Removes every captured segment that reaches into a span of Unix milliseconds, and all that
+    /// was learned from that time. Gives how many segments went.
+    pub async fn forget(&mut self, Range { start, end }: Range<i64>) -> Result<usize, RecordingError> {
+        let erase = move |db: &_| {
+            let clause = "time < ?2 AND time + end_ms - start_ms > ?1
+                AND recording IN (SELECT id FROM recordings WHERE origin != 'import') ORDER BY start_ms";
+            let mut spans = catalog::spans(db, clause, [start, end])?;
+            for SpanRow { recording, interval, wall_start: time, missing, .. } in &spans {
+                let at = |wall: i64| {
+                    interval.start + Millis(wall.saturating_sub(*time)).clamp(Millis::ZERO, interval.length())
+                };
+                let part =
+                    if missing.is_some() { Interval { start: at(start), end: at(end) } } else { *interval };
+                catalog::erase_derived(db, recording, part)?;
+            }
+            spans.retain(|span| span.missing.is_none());
+            spans
+                .iter()
+                .try_for_each(|span| catalog::replace_with_gap(db, span, GapReason::Forgotten))
+                .map(|()| spans)
+        };
+        let spans = self.store.transact(erase).await?;
+        self.remove_files(&spans).await.map(|()| spans.len())
+    }
+
+    async fn make_room(&self, bytes: u64, when_full: WhenFull) -> Result<(), RecordingError> {
+        let folder = self.folder.clone();
+        let (free, used) = (
+            blocking_io(move || folder.free_bytes()).await?,
+            self.store.transact(catalog::used_bytes).await?,
+        );
+        let (over_quota, over_disk) = ((used + bytes).saturating_sub(self.quota), bytes.saturating_sub(free));
+        let mut lacking = over_quota.max(over_disk);
+        if lacking == 0 {
+            return Ok(());
+        }
+        // Where evicting everything would not help, nothing is evicted.
+        if when_full == WhenFull::Refuse || lacking > used {
+            return Err(if over_quota >= over_disk {
+                RecordingError::OverQuota
+            } else {
+                RecordingError::DiskFull
+            });
+        }
+        while lacking > 0 {
+            let oldest = |db: &_| catalog::spans(db, "missing IS NULL ORDER BY id LIMIT ?", [EVICTION_BATCH]);
+            let mut spans = self.store.transact(oldest).await?;
+            if spans.is_empty() {
+                return Err(RecordingError::DiskFull);
+            }
+            spans.retain(|span| {
+                let is_needed = lacking > 0;
+                lacking = lacking.saturating_sub(span.bytes.unsigned_abs());
+                is_needed
+            });
+            self.replace_with_gaps(spans, GapReason::Evicted).await?;
+        }
+        Ok(())
+    }
+
+    async fn replace_with_gaps(&self, spans: Vec<SpanRow>, reason: GapReason) -> Result<(), RecordingError> {
+        let vacate = move |db: &_| {
+            spans.iter().try_for_each(|span| catalog::replace_with_gap(db, span, reason)).map(|()| spans)
+        };
+        self.remove_files(&self.store.transact(vacate).await?).await
+    }
+
+    async fn remove_files(&self, spans: &[SpanRow]) -> Result<(), RecordingError> {
+        let files: Vec<_> = spans.iter().map(|span| self.path_of(span)).collect();
+        blocking_io(move || files.iter().try_for_each(|file| ignore_not_found(fs::remove_file(file)))).await
+    }
+
+    fn path_of(&self, span: &SpanRow) -> PathBuf {
+        self.folder.segment_path(&span.recording, span.interval.start)
+    }
+}
+
+pub async fn blocking_io<T: Send + 'static>(
+    work: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> Result<T, RecordingError> {
+    Ok(tokio::task::spawn_blocking(work).await.map_err(io::Error::other)??)
+}
+
+fn create(path: &Path) -> io::Result<File> {
+    disk::create_private_dir(path.parent().expect("it lies in a folder"))?;
+    File::options().create(true).read(true).write(true).truncate(true).mode(0o600).open(path)
+}
+
+fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let is_first = path.parent().is_some_and(|folder| !folder.exists());
+    let mut file = create(path)?;
+    file.write_all(bytes)?;
+    file.sync_all()?;
+    // A new folder's own name has to reach the disk too, and so may that of the one around it.
+    path.ancestors().skip(1).take(if is_first { 3 } else { 1 }).try_for_each(disk::sync)
+}
+
+fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    ignore_not_found(
+        fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect()),
+    )
+}
+
+fn ignore_not_found<T: Default>(done: io::Result<T>) -> io::Result<T> {
+    done.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(T::default()) } else { Err(error) })
+}

@@ -1,0 +1,169 @@
+//! Single HTTP exchanges with one host.
+
+use std::time::Duration;
+
+use base::config;
+use base::http::{CONNECT_TIMEOUT, http_client, root_cause};
+use bytes::Bytes;
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
+use reqwest::{Client, RequestBuilder, Response};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::capabilities::{Capabilities, first_model};
+use crate::error::CallError;
+use crate::error_reply;
+use crate::message::Reply;
+use crate::stream::{OnText, StreamDecoder};
+
+const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
+/// A host that loses power sends no reset, and a thinking model is silent too. TCP tells them apart.
+const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(2);
+const TCP_USER_TIMEOUT: Duration = Duration::from_secs(8);
+const MAX_BODY_BYTES: usize = 4 * 1024 * 1024;
+
+#[derive(Debug)]
+pub struct HostClient {
+    config: config::HostConfig,
+    http: Client,
+}
+
+impl HostClient {
+    pub fn new(config: &config::HostConfig) -> Result<Self, CallError> {
+        let mut headers = HeaderMap::new();
+        if let Some(key) = &config.api_key {
+            let mut bearer = HeaderValue::try_from(format!("Bearer {}", key.expose()))
+                .map_err(|_| CallError::Misconfigured("`api_key` holds a control character".into()))?;
+            bearer.set_sensitive(true);
+            headers.insert(AUTHORIZATION, bearer);
+        }
+        let client = http_client()
+            .default_headers(headers)
+            .connect_timeout(CONNECT_TIMEOUT)
+            .tcp_keepalive(KEEPALIVE_INTERVAL)
+            .tcp_keepalive_interval(KEEPALIVE_INTERVAL)
+            .tcp_user_timeout(TCP_USER_TIMEOUT)
+            .build()
+            .map_err(|error| CallError::Misconfigured(root_cause(error)))?;
+        Ok(Self { config: config.clone(), http: client })
+    }
+
+    pub async fn fetch_capabilities(&self) -> Result<Capabilities, CallError> {
+        with_timeout(PROBE_TIMEOUT.min(self.config.timeout), async {
+            let models = self.get_json("v1/models", &[]).await?;
+            let name = self.config.name.clone().map_or_else(|| first_model(&models), Ok)?;
+            // A llama-server in router mode needs the name, and would load the model just to answer.
+            let props = match self.get_json("props", &[("model", &name), ("autoload", "false")]).await {
+                Ok(props) => props,
+                Err(fault @ (CallError::Unreachable(_) | CallError::Unavailable { .. })) => {
+                    return Err(fault);
+                }
+                // Some llama-servers list their models to anyone. A keyed proxy refuses other routes.
+                Err(fault @ CallError::Unauthorized(_)) if models["data"][0]["owned_by"] == "llamacpp" => {
+                    return Err(fault);
+                }
+                Err(_) => Value::Null,
+            };
+            Ok(Capabilities::parse(name, &models, &props))
+        })
+        .await
+    }
+
+    pub async fn complete(&self, body: Bytes, on_text: &mut OnText<'_>) -> Result<Reply, CallError> {
+        with_timeout(self.config.timeout, async {
+            let url = self.config.url.route("v1/chat/completions");
+            let post = || self.http.post(url.clone()).header(CONTENT_TYPE, "application/json");
+            let mut response = self.send(|| post().body(body.clone())).await?;
+            let mut decoder = StreamDecoder::new(self.config.api_key.clone());
+            let ending = loop {
+                match response.chunk().await {
+                    Ok(Some(bytes)) => decoder.feed(&bytes, on_text)?,
+                    Ok(None) => break "the stream ended early".to_owned(),
+                    Err(error) => break root_cause(error),
+                }
+                if decoder.is_done() {
+                    break String::new();
+                }
+            };
+            decoder.finish(&ending, on_text)
+        })
+        .await
+    }
+
+    /// One vector for each text, in order.
+    pub async fn embed(&self, model: &str, texts: &[String]) -> Result<Vec<Vec<f32>>, CallError> {
+        #[derive(Deserialize)]
+        struct Embedded {
+            data: Vec<Item>,
+        }
+        #[derive(Deserialize)]
+        struct Item {
+            embedding: Vec<f32>,
+        }
+        with_timeout(self.config.timeout, async {
+            let (url, body) =
+                (self.config.url.route("v1/embeddings"), json!({"model": model, "input": texts}));
+            let reply = read_body(self.send(|| self.http.post(url.clone()).json(&body)).await?).await?;
+            let items = serde_json::from_slice(&reply).map(|Embedded { data }| data).unwrap_or_default();
+            let vectors: Vec<_> =
+                items.into_iter().map(|item| item.embedding).filter(|it| !it.is_empty()).collect();
+            if vectors.len() == texts.len() {
+                Ok(vectors)
+            } else {
+                Err(CallError::Malformed("no vector for each text".into()))
+            }
+        })
+        .await
+    }
+
+    pub async fn get_json(&self, route: &str, query: &[(&str, &str)]) -> Result<Value, CallError> {
+        let response = self.send(|| self.http.get(self.config.url.route(route)).query(query)).await?;
+        let body = read_body(response).await?;
+        match serde_json::from_slice(&body) {
+            Ok(json) if error_reply::is_error(&json) => {
+                Err(error_reply::classify(200, &body, None, self.config.api_key.as_ref()))
+            }
+            Ok(json) => Ok(json),
+            Err(_) => Err(CallError::Malformed(format!("/{route} is not JSON"))),
+        }
+    }
+
+    /// A response whose status is a success.
+    async fn send(&self, request: impl Fn() -> RequestBuilder) -> Result<Response, CallError> {
+        let response = match request().send().await {
+            // The host may close a kept-alive connection just as we use it. That is no failure of its.
+            Err(error) if !error.is_connect() => request().send().await,
+            sent => sent,
+        };
+        let response = response.map_err(|error| CallError::Unreachable(root_cause(error)))?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        // The form with a date is ignored: the board's own date may be anything.
+        let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
+        let retry_after = retry_after.and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs);
+        let body = read_body(response).await.unwrap_or_default();
+        Err(error_reply::classify(status.as_u16(), &body, retry_after, self.config.api_key.as_ref()))
+    }
+}
+
+async fn with_timeout<T>(
+    limit: Duration,
+    exchange: impl Future<Output = Result<T, CallError>>,
+) -> Result<T, CallError> {
+    tokio::time::timeout(limit, exchange).await.unwrap_or(Err(CallError::TimedOut(limit)))
+}
+
+async fn read_body(mut response: Response) -> Result<Vec<u8>, CallError> {
+    let mut body = Vec::new();
+    while let Some(bytes) =
+        response.chunk().await.map_err(|error| CallError::Interrupted(root_cause(error)))?
+    {
+        body.extend_from_slice(&bytes);
+        if body.len() > MAX_BODY_BYTES {
+            return Err(CallError::Oversized(format!("over {MAX_BODY_BYTES} bytes")));
+        }
+    }
+    Ok(body)
+}

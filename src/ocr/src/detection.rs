@@ -1,0 +1,197 @@
+//! Finding the lines of text in a picture, one tile at a time.
+//!
+//! The network says of each cell of 4 by 2 pixels whether it lies in a line, how high that line's
+//! capitals are, and where its baseline is. Neighbouring cells that agree make up a line.
+
+use std::sync::Arc;
+
+use base::picture::shrink;
+use image::GrayImage;
+use petgraph::unionfind::UnionFind;
+use protocol::{Rect, Size};
+
+use crate::line::TextLine;
+use crate::networks::Networks;
+use crate::{OcrError, tiling};
+
+const CELL: Size = Size { width: 4, height: 2 };
+/// The network gives the logarithm of a capital's height in these units.
+const CAP_HEIGHT_UNIT: f32 = 10.0;
+/// A cell lies in a line above this logit. It is low, since the reader passes over what is not text.
+const MIN_CELL_LOGIT: f32 = -0.4;
+const MIN_CELLS: u32 = 3;
+const CAP_HEIGHTS: std::ops::RangeInclusive<f32> = 4.5..=72.0;
+/// The network sees too little of a very large letter, so it also gets the picture this much smaller.
+const DOWNSCALE_FACTOR: u32 = 4;
+/// Only capitals of this many pixels are taken from the smaller picture.
+const MIN_LARGE_CAP_HEIGHT: f32 = 36.0;
+/// What the network's own padding looks like.
+const PADDING_LEVEL: f32 = 128.0;
+
+/// A search of some regions, which can be put down between tiles.
+pub struct LineSearch {
+    native: PyramidLevel,
+    reduced: PyramidLevel,
+}
+
+struct PyramidLevel {
+    luma: Arc<GrayImage>,
+    tiles: Vec<Rect>,
+    runs: Vec<CellRun>,
+}
+
+/// Cells of one row that follow each other.
+#[derive(Clone, Copy)]
+struct CellRun {
+    row: u32,
+    line: TextLine,
+    cells: u32,
+}
+
+impl LineSearch {
+    /// The regions must lie apart.
+    pub fn new(luma: &Arc<GrayImage>, regions: &[Rect]) -> Self {
+        let is_large = |it: &&Rect| it.width.min(it.height) as f32 >= MIN_LARGE_CAP_HEIGHT;
+        let reduce = |it: &Rect| {
+            let [left, top, right, bottom] =
+                [it.x, it.y, it.right(), it.bottom()].map(|edge| edge / DOWNSCALE_FACTOR);
+            Rect::from_edges(left, top, right, bottom)
+        };
+        let large = Vec::from_iter(regions.iter().filter(is_large).map(reduce));
+        let reduced = if large.is_empty() { GrayImage::default() } else { shrink(luma, DOWNSCALE_FACTOR) };
+        Self {
+            native: PyramidLevel::new(Arc::clone(luma), regions),
+            reduced: PyramidLevel::new(reduced.into(), &large),
+        }
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.native.tiles.is_empty() && self.reduced.tiles.is_empty()
+    }
+
+    /// Searches one more tile.
+    pub fn advance(&mut self, networks: &Networks) -> Result<(), OcrError> {
+        let level = if self.native.tiles.is_empty() { &mut self.reduced } else { &mut self.native };
+        level.tiles.pop().map_or(Ok(()), |tile| level.search(tile, networks))
+    }
+
+    /// From top to bottom.
+    pub fn into_lines(self) -> Vec<TextLine> {
+        let mut lines = self.native.into_lines();
+        let large = self.reduced.into_lines().into_iter().map(|line| line.scaled(DOWNSCALE_FACTOR as f32));
+        for large in large.filter(|line| line.cap_height >= MIN_LARGE_CAP_HEIGHT) {
+            let is_part = |line: &TextLine| {
+                line.cap_height > large.cap_height / 2.0 && line.core().intersects(large.area())
+            };
+            let is_found = |line: &TextLine| {
+                line.cap_height > 0.8 * large.cap_height && line.width() > large.width() - large.cap_height
+            };
+            // A paragraph, made small, can look like one line.
+            let smaller =
+                lines.iter().filter(|line| !is_part(line) && line.core().fraction_inside(large.area()) > 0.5);
+            let is_paragraph = smaller.map(|line| line.width()).sum::<f32>() > large.width() / 2.0;
+            if !is_paragraph && !lines.iter().any(|line| is_part(line) && is_found(line)) {
+                lines.retain(|line| !is_part(line));
+                lines.push(large);
+            }
+        }
+        lines.sort_by(|a, b| a.baseline.total_cmp(&b.baseline));
+        lines
+    }
+}
+
+impl PyramidLevel {
+    fn new(luma: Arc<GrayImage>, regions: &[Rect]) -> Self {
+        let tiles = regions.iter().flat_map(|&region| tiling::tiles(&luma, region)).collect();
+        Self { luma, tiles, runs: Vec::new() }
+    }
+
+    fn search(&mut self, tile: Rect, networks: &Networks) -> Result<(), OcrError> {
+        let window = tiling::window(tile);
+        let mut input = vec![PADDING_LEVEL; window.size().area() as usize];
+        let rows = self.luma.chunks_exact(self.luma.width() as usize).skip(window.y as usize);
+        for (to, from) in input.chunks_exact_mut(window.width as usize).zip(rows) {
+            to.iter_mut().zip(&from[window.x as usize..]).for_each(|(to, from)| *to = f32::from(*from));
+        }
+        let cells = networks.detect(&input, window.size())?;
+        let at = |plane, row: u32, column: u32| {
+            cells[[plane, (row - window.y / CELL.height) as usize, (column - window.x / CELL.width) as usize]]
+        };
+        for row in tile.y / CELL.height..tile.bottom().div_ceil(CELL.height) {
+            let columns = tile.x / CELL.width..tile.right().div_ceil(CELL.width);
+            let inside = Vec::from_iter(columns.filter(|&column| at(0, row, column) > MIN_CELL_LOGIT));
+            for columns in inside.chunk_by(|a, b| a + 1 == *b) {
+                let plane = |plane| columns.iter().map(move |&column| at(plane, row, column));
+                let cells = columns.len() as u32;
+                let cap_height = CAP_HEIGHT_UNIT * (plane(1).sum::<f32>() / cells as f32).exp();
+                let line = TextLine {
+                    left: (columns[0] * CELL.width) as f32,
+                    right: ((columns[0] + cells) * CELL.width) as f32,
+                    baseline: (row as f32 + 0.5) * CELL.height as f32
+                        + cap_height * plane(2).sum::<f32>() / cells as f32,
+                    cap_height,
+                };
+                self.runs.push(CellRun { row, line, cells });
+            }
+        }
+        Ok(())
+    }
+
+    fn into_lines(mut self) -> Vec<TextLine> {
+        let runs = &mut self.runs;
+        runs.sort_by_key(|run| run.row);
+        let mut sets = UnionFind::new(runs.len());
+        for (at, run) in runs.iter().enumerate() {
+            let nearby = runs.iter().enumerate().skip(at + 1).take_while(|(_, it)| it.row <= run.row + 1);
+            for (other, _) in nearby.filter(|(_, other)| run.continues(other)) {
+                sets.union(at, other);
+            }
+        }
+        let mut labelled = Vec::from_iter(sets.into_labeling().into_iter().zip(self.runs));
+        labelled.sort_by_key(|(label, _)| *label);
+        let segments = labelled.chunk_by(|a, b| a.0 == b.0).filter_map(|runs| {
+            let runs = || runs.iter().map(|(_, run)| run);
+            let cells: u32 = runs().map(|run| run.cells).sum();
+            let mean = |of: fn(&TextLine) -> f32| {
+                runs().map(|run| of(&run.line) * run.cells as f32).sum::<f32>() / cells as f32
+            };
+            let (baseline, cap_height) = (mean(|line| line.baseline), mean(|line| line.cap_height));
+            let is_line = cells >= MIN_CELLS && CAP_HEIGHTS.contains(&cap_height);
+            let span = runs().map(|run| run.line).reduce(TextLine::joined).filter(|_| is_line)?;
+            Some(TextLine { baseline, cap_height, ..span })
+        });
+        merge_segments(segments.collect())
+    }
+}
+
+impl CellRun {
+    /// Lines that are set tightly may touch, but differ in their baselines.
+    fn continues(&self, other: &Self) -> bool {
+        let (a, b) = (self.line, other.line);
+        a.left <= b.right
+            && b.left <= a.right
+            && (a.baseline - b.baseline).abs() < 0.4 * a.cap_height.max(b.cap_height)
+    }
+}
+
+/// Pieces of one size on one baseline, less than a capital apart, are one line.
+fn merge_segments(mut segments: Vec<TextLine>) -> Vec<TextLine> {
+    segments.sort_by(|a, b| a.left.total_cmp(&b.left));
+    let mut lines = Vec::<TextLine>::new();
+    for segment in segments {
+        let is_before = |line: &&mut TextLine| {
+            let (small, large) =
+                (line.cap_height.min(segment.cap_height), line.cap_height.max(segment.cap_height));
+            // The size of a letter or two is hard to tell.
+            let tolerance = if line.width().min(segment.width()) < 2.0 * large { 1.6 } else { 1.33 };
+            segment.left - line.right < large
+                && (segment.baseline - line.baseline).abs() < 0.3 * large
+                && large < tolerance * small
+        };
+        match lines.iter_mut().find(is_before) {
+            Some(line) => *line = line.joined(segment),
+            None => lines.push(segment),
+        }
+    }
+    lines
+}

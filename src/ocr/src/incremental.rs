@@ -1,0 +1,194 @@
+//! Reading one screen again and again, at the cost of only what has changed.
+
+use std::sync::Arc;
+
+use base::clock::Timestamp;
+use base::picture::{Planes, crop};
+use image::{GrayImage, imageops};
+use parking_lot::Mutex;
+use protocol::{Rect, Size};
+
+use crate::detection::LineSearch;
+use crate::engine::Engine;
+use crate::line::TextLine;
+use crate::word::Word;
+use crate::{Ocr, OcrError, OcrPage, OcrPriority, changes};
+
+/// A change this near to a line may be its next word.
+const MAX_WORD_GAP: Size = Size { width: 24, height: 0 };
+/// This much is searched around a change, since it may be only the top or the end of a line.
+const SEARCH_MARGIN: Size = Size { width: 24, height: 12 };
+/// Changes this near are searched as one, so that their margins do not overlap.
+const MERGE_DISTANCE: Size =
+    Size { width: 2 * SEARCH_MARGIN.width + 8, height: 2 * SEARCH_MARGIN.height + 8 };
+
+/// What a reading took.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ReadCost {
+    /// All its text had been read before.
+    Cached,
+    Recognised,
+}
+
+/// Clones share what they know, and read one at a time.
+#[derive(Clone)]
+pub struct IncrementalReader {
+    ocr: Ocr,
+    read_lock: Arc<tokio::sync::Mutex<()>>,
+    state: Arc<TrackedScreen>,
+}
+
+/// Only the OCR thread changes it, one whole step at a time, so a reading may be dropped anywhere.
+#[derive(Default)]
+struct TrackedScreen {
+    /// Each part as it was when it was last searched, so that a slow fade adds up to a change.
+    reference: Mutex<GrayImage>,
+    lines: Mutex<Vec<TrackedLine>>,
+    searched_at: Mutex<Timestamp>,
+}
+
+#[derive(Clone)]
+struct TrackedLine {
+    line: TextLine,
+    /// `None` until it is read.
+    words: Option<Arc<[Word]>>,
+}
+
+/// What a new picture does to a sheet.
+struct ScreenUpdate {
+    luma: Arc<GrayImage>,
+    kept: Vec<TrackedLine>,
+    regions: Vec<Rect>,
+    search: LineSearch,
+}
+
+impl IncrementalReader {
+    pub fn new(ocr: Ocr) -> Self {
+        Self { ocr, read_lock: Arc::default(), state: Arc::default() }
+    }
+
+    pub async fn read(
+        &self,
+        picture: impl Into<Planes>,
+        priority: OcrPriority,
+    ) -> Result<(OcrPage, ReadCost), OcrError> {
+        let (picture, _turn) = (picture.into(), self.read_lock.lock().await);
+        let luma = Arc::clone(&picture.luma);
+        let mut update = self.step(priority, |state, _| state.compare(luma)).await?;
+        while !update.search.is_done() {
+            update = self
+                .ocr
+                .run(priority, |engine| engine.advance(&mut update.search).map(|()| update))
+                .await??;
+        }
+        let mut cost = ReadCost::Cached;
+        for at in self.step(priority, |state, engine| state.apply(update, engine)).await? {
+            if self.step(priority, move |state, engine| state.read(at, engine)).await??
+                == ReadCost::Recognised
+            {
+                cost = ReadCost::Recognised;
+            }
+        }
+        Ok((self.step(priority, move |state, _| state.page(Some(&picture))).await?, cost))
+    }
+
+    /// What has been read of a picture that was searched `since` then. It is empty if none was.
+    pub fn page_so_far(&self, since: Timestamp) -> OcrPage {
+        if *self.state.searched_at.lock() < since { OcrPage::default() } else { self.state.page(None) }
+    }
+
+    async fn step<T: Send + 'static>(
+        &self,
+        priority: OcrPriority,
+        step: impl FnOnce(&TrackedScreen, &mut Engine) -> T + Send + 'static,
+    ) -> Result<T, OcrError> {
+        let state = Arc::clone(&self.state);
+        self.ocr.run(priority, move |engine| step(&state, engine)).await
+    }
+}
+
+impl TrackedScreen {
+    fn compare(&self, luma: Arc<GrayImage>) -> ScreenUpdate {
+        let (reference, size) = (self.reference.lock(), Size::from_image(&luma));
+        let (kept, regions) = if Size::from_image(&reference) == size {
+            let (mut kept, mut regions) =
+                (self.lines.lock().clone(), changes::changed_regions(&reference, &luma, MERGE_DISTANCE));
+            remove_stale(&mut kept, &mut regions, size);
+            (kept, regions)
+        } else {
+            (Vec::new(), vec![size.to_rect()])
+        };
+        let search = LineSearch::new(
+            &luma,
+            &Vec::from_iter(regions.iter().map(|it| it.expanded(SEARCH_MARGIN, size))),
+        );
+        ScreenUpdate { luma, kept, regions, search }
+    }
+
+    /// Gives the pieces that are to be read.
+    fn apply(
+        &self,
+        ScreenUpdate { luma, mut kept, regions, search }: ScreenUpdate,
+        engine: &Engine,
+    ) -> Vec<usize> {
+        let mut reference = self.reference.lock();
+        if reference.dimensions() == luma.dimensions() {
+            for &region in &regions {
+                imageops::replace(&mut *reference, &crop(&luma, region), region.x.into(), region.y.into());
+            }
+        } else {
+            *reference = (*luma).clone();
+        }
+        // The margins show parts of the lines that were kept.
+        let is_new = |line: &TextLine| {
+            regions.iter().any(|region| region.intersects(line.area()))
+                && !kept.iter().any(|tracked| tracked.line.core().intersects(line.core()))
+        };
+        let found = Vec::from_iter(search.into_lines().into_iter().filter(is_new));
+        kept.extend(
+            found
+                .into_iter()
+                .map(|line| TrackedLine { line, words: engine.read_cached(&reference, line).map(Arc::from) }),
+        );
+        let unread = (0..kept.len()).filter(|&at| kept[at].words.is_none()).collect();
+        *self.lines.lock() = kept;
+        *self.searched_at.lock() = Timestamp::now();
+        unread
+    }
+
+    fn read(&self, at: usize, engine: &mut Engine) -> Result<ReadCost, OcrError> {
+        let (reference, line) = (self.reference.lock(), self.lines.lock()[at].line);
+        // A line above it may have been its like, or another reader may have come to it first.
+        let (words, cost) = match engine.read_cached(&reference, line) {
+            Some(words) => (words, ReadCost::Cached),
+            None => (engine.read(&reference, line)?, ReadCost::Recognised),
+        };
+        self.lines.lock()[at].words = Some(words.into());
+        Ok(cost)
+    }
+
+    fn page(&self, picture: Option<&Planes>) -> OcrPage {
+        let lines = Vec::from_iter(self.lines.lock().iter().filter_map(|tracked| tracked.words.clone()));
+        OcrPage::from_lines(lines.iter().map(|words| &**words), picture)
+    }
+}
+
+/// Takes out the pieces that a change touches or may continue, and grows the regions over them.
+fn remove_stale(lines: &mut Vec<TrackedLine>, regions: &mut Vec<Rect>, size: Size) {
+    // Once grown, a region touches the descenders of the line above, which has not changed.
+    let mut extent: fn(TextLine) -> Rect = TextLine::area;
+    loop {
+        let is_stale = |tracked: &mut TrackedLine| {
+            let reach = extent(tracked.line).expanded(MAX_WORD_GAP, size);
+            regions.iter().any(|region| region.intersects(reach))
+        };
+        let stale = Vec::from_iter(lines.extract_if(.., is_stale));
+        if stale.is_empty() {
+            return;
+        }
+        stale.iter().for_each(|tracked| {
+            tracked.line.core().intersection(size.to_rect()).merge_into(regions, MERGE_DISTANCE, size)
+        });
+        extent = TextLine::core;
+    }
+}

@@ -1,0 +1,266 @@
+//! How an item looks: its colours, and the bar or button that it stands on.
+
+use base::picture;
+use base::picture::{Planes, Yuv};
+use protocol::{Rect, Size};
+
+/// Colours this near are the same, but for an encoder's noise.
+pub const COLOUR_TOLERANCE: u8 = 5;
+/// The pixels of one row of paper may differ by this much.
+const ROW_TOLERANCE: u8 = 10;
+/// Shaded paper stays this near to its middle level behind one line.
+const MAX_SHADING: u8 = 30;
+/// An outline of less weight is an encoder's ringing.
+pub const MIN_OUTLINE: u32 = 14;
+const ROW_SAMPLES: usize = 24;
+/// A plate's edge is at most this many heights of its text away.
+const MAX_PADDING: f32 = 2.2;
+
+#[derive(Debug, Clone)]
+pub struct Appearance {
+    pub area: Rect,
+    pub background: Yuv,
+    pub foreground: Yuv,
+    plate: Option<Backplate>,
+    /// The colour of a thick line below it, as under the open tab.
+    pub underline: Option<Yuv>,
+    /// How much the paper's luma changes over half the height of the text.
+    shading: u8,
+}
+
+/// A patch of paper with an edge above and below the text: a bar, a button or a field.
+#[derive(Debug, Clone, Copy)]
+pub struct Backplate {
+    pub area: Rect,
+    pub above: Yuv,
+    pub below: Yuv,
+    /// The weaker of the lines along those edges.
+    pub outline: Stroke,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Stroke {
+    pub colour: Yuv,
+    /// Its contrast to both sides, times its thickness.
+    pub weight: u32,
+}
+
+struct BackplateEdge {
+    /// The last row inside and the first that differs.
+    rows: [u32; 2],
+    beyond: Yuv,
+    stroke: Stroke,
+}
+
+impl Appearance {
+    /// `area` must lie within the picture, and not be empty.
+    pub fn measure(area: Rect, picture: &Planes) -> Self {
+        let background = background(area, picture);
+        let mut pixels = Vec::from_iter(samples(area).map(|(x, y)| picture.pixel(x, y)));
+        pixels.sort_by_key(|pixel| pixel.luma().abs_diff(background.luma()));
+        let foreground = median(&pixels[pixels.len() * 94 / 100..]);
+
+        let (reach, inset) = ((area.height as f32 * MAX_PADDING) as u32, area.height / 7);
+        let upwards = (area.y.saturating_sub(reach)..area.y + inset).rev();
+        let downwards = area.bottom() - inset..(area.bottom() + reach).min(picture.size().height);
+        let shading = shading(area, picture);
+        let top = BackplateEdge::find(upwards, area, background, shading, picture);
+        let bottom = BackplateEdge::find(downwards, area, background, shading, picture);
+        // An underline touches the letters, and the rule below a row of tabs is thin or faint.
+        let underline = bottom
+            .as_ref()
+            .filter(|edge| edge.stroke.weight >= 90 && edge.rows[1] > area.bottom() + inset)
+            .map(|edge| edge.stroke.colour);
+        let plate = top.zip(bottom).map(|(top, bottom)| Backplate::between(&top, &bottom, area, picture));
+        Self { area, background, foreground, plate, underline, shading }
+    }
+
+    /// Its plate, unless that is a whole pane, the space between two rules, or the blur of its own ink.
+    pub fn backplate(&self) -> Option<&Backplate> {
+        self.plate.as_ref().filter(|plate| {
+            let step = plate.above.distance(self.background).min(plate.below.distance(self.background));
+            let is_roomy =
+                plate.area.width > self.area.width + 1 || !plate.is_tight_around(self) || step > 40;
+            (step > COLOUR_TOLERANCE || plate.is_outlined())
+                && is_roomy
+                && plate.area.height <= 5 * self.area.height
+        })
+    }
+
+    pub fn has_flat_background(&self) -> bool {
+        self.shading < 2
+    }
+
+    pub fn is_inverse_of(&self, other: &Self) -> bool {
+        self.is_light_on_dark() != other.is_light_on_dark()
+    }
+
+    pub fn contrast(&self) -> u8 {
+        self.foreground.luma().abs_diff(self.background.luma())
+    }
+
+    fn is_light_on_dark(&self) -> bool {
+        self.foreground.luma() > self.background.luma()
+    }
+}
+
+impl BackplateEdge {
+    /// The first change of paper in those rows. Rows with letters in them are passed over.
+    fn find(
+        rows: impl Iterator<Item = u32>,
+        text: Rect,
+        background: Yuv,
+        shading: u8,
+        picture: &Planes,
+    ) -> Option<Self> {
+        let rows = Vec::from_iter(rows);
+        let mut inside = [(background, text.centre()[1]); 2];
+        for (at, &y) in rows.iter().enumerate() {
+            let (colour, is_even) = row_colour(picture, text, y);
+            if !is_even {
+                continue;
+            }
+            // An edge may be blurred over two rows, so the row before is no help.
+            let (background, background_y) = inside[0];
+            let drift = 3 * u32::from(shading) * y.abs_diff(background_y) / text.height;
+            if u32::from(colour.distance(background)) <= u32::from(COLOUR_TOLERANCE) + drift {
+                inside = [inside[1], (colour, y)];
+                continue;
+            }
+            let thickest = 3 + text.height as usize / 8;
+            let colours = rows[at..].iter().take(thickest + 1).map(|&y| row_colour(picture, text, y));
+            // The next line's letters may begin at once.
+            let colours = Vec::from_iter(colours.filter(|(_, is_even)| *is_even).map(|(colour, _)| colour));
+            let beyond = *colours.last()?;
+            // The bars of a few letters fill a row too.
+            if (text.y..text.bottom()).contains(&y) && beyond.distance(background) <= COLOUR_TOLERANCE {
+                continue;
+            }
+            let weight = |it: &Yuv| {
+                let detour = u32::from(it.distance(background)) + u32::from(it.distance(beyond));
+                detour.saturating_sub(background.distance(beyond).into()) / 2
+            };
+            let stroke = Stroke {
+                colour: colours.iter().copied().max_by_key(weight)?,
+                weight: colours.iter().map(weight).sum(),
+            };
+            let sharpest =
+                (at..rows.len()).zip(&colours).take(2).max_by_key(|(_, it)| it.distance(background))?.0;
+            return Some(Self { rows: [rows[at.saturating_sub(1)], rows[sharpest]], beyond, stroke });
+        }
+        None
+    }
+
+    /// How far it runs along these columns. Letters may touch it here and there.
+    fn end(&self, columns: impl Iterator<Item = u32>, start: u32, max_gap: u32, picture: &Planes) -> u32 {
+        let mut end = start;
+        for x in columns {
+            let [inside, outside] = self.rows.map(|y| picture.pixel(x, y));
+            if x.abs_diff(end) > max_gap {
+                break;
+            } else if inside.distance(outside) > COLOUR_TOLERANCE / 2 {
+                end = x;
+            }
+        }
+        end
+    }
+}
+
+impl Backplate {
+    fn between(top: &BackplateEdge, bottom: &BackplateEdge, text: Rect, picture: &Planes) -> Self {
+        let max_gap = 1 + text.height / 8;
+        let ends = [top, bottom].map(|edge| {
+            let left = edge.end((0..text.x).rev(), text.x, max_gap, picture);
+            let right = edge.end(text.right()..picture.size().width, text.right(), max_gap, picture);
+            Rect::from_edges(left, top.rows[1], right, bottom.rows[1])
+        });
+        let outline = std::cmp::min_by_key(top.stroke, bottom.stroke, |stroke| stroke.weight);
+        Self { area: ends[0].intersection(ends[1]), above: top.beyond, below: bottom.beyond, outline }
+    }
+
+    pub fn is_outlined(&self) -> bool {
+        self.outline.weight >= MIN_OUTLINE
+    }
+
+    /// As in text mode, where a bar is one cell high.
+    pub fn is_tight_around(&self, appearance: &Appearance) -> bool {
+        3 * self.area.height <= 5 * appearance.area.height
+    }
+
+    /// A button fits its text, and a list's bar need not.
+    pub fn is_wide_for(&self, appearance: &Appearance) -> bool {
+        self.area.width > appearance.area.width + 6 * appearance.area.height
+    }
+
+    /// A title bar or a status bar has one thing above it and another below.
+    pub fn is_surrounded(&self) -> bool {
+        self.above.distance(self.below) <= 2 * COLOUR_TOLERANCE
+    }
+
+    pub fn lies_on(&self, background: Yuv) -> bool {
+        self.above.distance(background).min(self.below.distance(background)) <= 2 * COLOUR_TOLERANCE
+    }
+}
+
+fn samples(area: Rect) -> impl Iterator<Item = (u32, u32)> {
+    area.points().step_by((area.size().area() / 1500) as usize | 1)
+}
+
+/// In a short or blurred word, the middle level lies between ink and paper, and the commonest does not.
+fn background_luma(area: Rect, picture: &Planes) -> u8 {
+    let mut levels = Vec::from_iter(samples(area).map(|at| picture.luma[at].0[0]));
+    levels.sort_unstable();
+    let (middle, third) = (levels[levels.len() / 2], levels.len() / 3);
+    let (darkest, lightest) = (levels[0], levels[levels.len() - 1]);
+    let is_on_papers_side = |level: u8| level.abs_diff(middle) <= (lightest - darkest) / 2;
+    let flat = levels
+        .windows(third + 1)
+        .find(|run| run[third] - run[0] <= COLOUR_TOLERANCE && is_on_papers_side(run[0]));
+    flat.map_or(middle, |run| run[third / 2])
+}
+
+/// The ink's chroma runs into the paper, so that is taken from the places furthest from any ink.
+fn background(area: Rect, picture: &Planes) -> Yuv {
+    let luma = background_luma(area, picture);
+    let ink_around = |(x, y): (u32, u32)| {
+        let around =
+            Rect { x, y, width: 1, height: 1 }.expanded(Size { width: 2, height: 2 }, picture.size());
+        around.points().step_by(2).map(|at| u32::from(picture.luma[at].0[0].abs_diff(luma))).sum::<u32>()
+    };
+    let mut places = Vec::from_iter(samples(area));
+    places.sort_by_cached_key(|&place| ink_around(place));
+    let clearest = places[..places.len().div_ceil(12)].iter().map(|&(x, y)| picture.pixel(x, y));
+    let Yuv([_, blue, red]) = median(&Vec::from_iter(clearest));
+    Yuv([luma, blue, red])
+}
+
+fn shading(area: Rect, picture: &Planes) -> u8 {
+    let (background, quarter) = (picture::median(&picture.luma, area), area.height / 4);
+    let mut levels = [0, 1, 2, 3].map(|at| {
+        let band = Rect { y: area.y + at * quarter, height: quarter.max(1), ..area };
+        let levels = samples(band).map(|at| picture.luma[at].0[0]);
+        let mut levels = Vec::from_iter(levels.filter(|level| level.abs_diff(background) <= MAX_SHADING));
+        levels.sort_unstable();
+        levels.get(levels.len() / 2).copied().unwrap_or(background)
+    });
+    if levels[0] > levels[3] {
+        levels.reverse();
+    }
+    // Ink, or an edge within the box, changes some of the bands and not all.
+    2 * levels.windows(2).map(|pair| pair[1].saturating_sub(pair[0])).min().unwrap_or(0)
+}
+
+/// The colour of a row across the text's width, and whether nearly all of it has that colour.
+fn row_colour(picture: &Planes, text: Rect, y: u32) -> (Yuv, bool) {
+    let x = |sample: usize| text.x + (2 * sample as u32 + 1) * text.width / (2 * ROW_SAMPLES as u32);
+    let pixels: [Yuv; ROW_SAMPLES] = std::array::from_fn(|sample| picture.pixel(x(sample), y));
+    let colour = median(&pixels);
+    (colour, pixels.iter().filter(|it| it.distance(colour) > ROW_TOLERANCE).count() <= ROW_SAMPLES / 6)
+}
+
+fn median(pixels: &[Yuv]) -> Yuv {
+    Yuv(std::array::from_fn(|component| {
+        let mut levels = Vec::from_iter(pixels.iter().map(|pixel| pixel.0[component]));
+        *levels.select_nth_unstable(pixels.len() / 2).1
+    }))
+}

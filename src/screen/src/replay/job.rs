@@ -1,0 +1,190 @@
+//! The work on one snapshot, step by step, within the evidence lifetime.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use base::blocking::{WorkerLostError, run_low_priority};
+use base::evidence::{DenyCheck, ModelImage, ProgressReporter};
+use base::privacy::mask_cards;
+use capture::CaptureError;
+use capture::deny_list::SharedDenyList;
+use ocr::Ocr;
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::time::{Instant, timeout_at};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::render::{self, FullFrame, MomentFinding, PendingOcr, Rendered, Renderer};
+use super::snapshot::Coverage;
+
+/// Later than this after pinning, crops go out unread, so that their stage is still in time.
+const OCR_TIMEOUT: Duration = Duration::from_secs(22);
+
+const WITHHELD_NOTE: &str = "Some pictures are left out, because the deny list names their screen.";
+
+/// Everything that was found in a snapshot.
+#[derive(Debug, Clone)]
+pub struct ReplayFindings {
+    pub coverage: Coverage,
+    /// Whole frames, by screen and then by time.
+    pub full_frames: Vec<FullFrame>,
+    /// Best first; none if the screens were still.
+    pub moments: Vec<MomentFinding>,
+    /// Why some text is missing, if it is.
+    pub ocr_error: Option<String>,
+}
+
+/// Dropping it stops its work.
+pub struct ReplayJob {
+    pub coverage: Coverage,
+    pub cancel: CancellationToken,
+    /// Holds the pin, until the pictures are made.
+    renderer: Option<Arc<Renderer>>,
+    ocr: Ocr,
+    deny_list: SharedDenyList,
+    ocr_deadline: Instant,
+    _cancel_on_drop: DropGuard,
+    _permit: OwnedSemaphorePermit,
+}
+
+impl ReplayJob {
+    pub fn new(renderer: Renderer, permit: OwnedSemaphorePermit) -> Self {
+        Self {
+            coverage: renderer.snapshot.coverage.clone(),
+            cancel: renderer.cancel.clone(),
+            ocr: renderer.text.ocr.clone(),
+            deny_list: renderer.text.deny_list.clone(),
+            ocr_deadline: Instant::now() + OCR_TIMEOUT,
+            _cancel_on_drop: renderer.cancel.clone().drop_guard(),
+            renderer: Some(Arc::new(renderer)),
+            _permit: permit,
+        }
+    }
+
+    /// Someone is waiting for these, so they are made at normal priority.
+    pub async fn last_frames(&mut self) -> Result<Vec<FullFrame>, CaptureError> {
+        let renderer = self.renderer.clone().expect("endpoints come before development");
+        let last_frames = tokio::task::spawn_blocking(move || renderer.last_frames());
+        Ok(self
+            .filter_denied(last_frames.await.map_err(|_| WorkerLostError)??, |full_frame| {
+                &full_frame.deny_check
+            })
+            .await)
+    }
+
+    /// Returns only when its thread has let go of the pin, cancelled or not.
+    pub async fn render(
+        &mut self,
+        last_frames: Vec<FullFrame>,
+        max_moments: usize,
+    ) -> Result<Rendered, CaptureError> {
+        let renderer = self.renderer.take().expect("a snapshot is developed once");
+        let Rendered { full_frames, findings } =
+            run_low_priority(move || renderer.render(&last_frames, max_moments)).await??;
+        let full_frames = self.filter_denied(full_frames, |full_frame| &full_frame.deny_check).await;
+        let findings = self.filter_denied(findings, |(finding, _)| &finding.deny_check).await;
+        if full_frames.is_empty() && findings.is_empty() {
+            Err(CaptureError::Denied)
+        } else {
+            Ok(Rendered { full_frames, findings })
+        }
+    }
+
+    /// Under `strict`, leaves out the pictures of denied screens.
+    async fn filter_denied<T>(&mut self, items: Vec<T>, deny_check: fn(&T) -> &DenyCheck) -> Vec<T> {
+        let mut allowed = Vec::new();
+        for item in items {
+            match self.cancel.run_until_cancelled(self.deny_list.may_show(deny_check(&item))).await {
+                Some(true) => allowed.push(item),
+                Some(false) => self.coverage.withheld = Some(WITHHELD_NOTE),
+                None => {}
+            }
+        }
+        allowed
+    }
+
+    pub async fn mosaic(&self, full_frames: Vec<FullFrame>) -> Result<ModelImage, CaptureError> {
+        Ok(run_low_priority(move || render::mosaic(&full_frames)).await?)
+    }
+
+    /// Reads the crops, best first, or the last pictures if nothing changed.
+    pub async fn read(
+        &self,
+        rendered: Rendered,
+        progress: &ProgressReporter,
+    ) -> Result<ReplayFindings, CaptureError> {
+        let Rendered { full_frames, findings } = rendered;
+        let (moments, pending): (Vec<_>, Vec<_>) = findings.into_iter().unzip();
+        let mut findings =
+            ReplayFindings { coverage: self.coverage.clone(), full_frames, moments, ocr_error: None };
+        let reading = timeout_at(self.ocr_deadline, self.fill_in_text(&mut findings, pending, progress));
+        let read = self.cancel.run_until_cancelled(reading).await.ok_or(CaptureError::Interrupted)?;
+        findings.ocr_error =
+            read.unwrap_or_else(|_| Err("there was no time to read every picture".into())).err();
+        Ok(findings)
+    }
+
+    async fn fill_in_text(
+        &self,
+        findings: &mut ReplayFindings,
+        pending: Vec<PendingOcr>,
+        progress: &ProgressReporter,
+    ) -> Result<(), String> {
+        if findings.moments.is_empty() {
+            progress.report("Reading the screen");
+            return findings.read_last_frames().await;
+        }
+        let crops: Vec<_> = findings
+            .moments
+            .iter_mut()
+            .zip(pending)
+            .filter_map(|(moment, crop)| Some((moment, crop?)))
+            .collect();
+        let count = crops.len();
+        for (number, (moment, (pixels, region))) in (1..).zip(crops) {
+            progress.report(format!("Reading close-up {number} of {count}"));
+            let page = self.ocr.read(pixels).await.map_err(|error| error.to_string())?;
+            moment.citation.text = page.text_at(region);
+            moment.citation.doubtful = page.doubts_at(region, mask_cards);
+        }
+        Ok(())
+    }
+
+    /// All the steps, for a caller that wants one result.
+    pub async fn complete(
+        mut self,
+        max_moments: usize,
+        progress: &ProgressReporter,
+    ) -> Result<ReplayFindings, CaptureError> {
+        progress.report("Looking through the recording");
+        let rendered = self.render(Vec::new(), max_moments).await;
+        let rendered = if self.cancel.is_cancelled() { Err(CaptureError::Interrupted) } else { rendered }?;
+        self.read(rendered, progress).await
+    }
+}
+
+impl ReplayFindings {
+    pub fn deny_check(&self) -> DenyCheck {
+        let full_frames = self.full_frames.iter().map(|full_frame| &full_frame.deny_check);
+        full_frames.chain(self.moments.iter().map(|moment| &moment.deny_check)).collect()
+    }
+
+    pub fn chronological(&self) -> Vec<&MomentFinding> {
+        let mut moments: Vec<_> = self.moments.iter().collect();
+        moments.sort_by_key(|moment| std::cmp::Reverse(moment.citation.age));
+        moments
+    }
+
+    /// Gives each screen's last picture its text.
+    pub async fn read_last_frames(&mut self) -> Result<(), String> {
+        for rendered in self
+            .full_frames
+            .iter_mut()
+            .map(|full_frame| &mut full_frame.rendered)
+            .filter(|rendered| rendered.is_last_frame())
+        {
+            rendered.citation.text =
+                rendered.image.ocr.read().await.ok_or("OCR could not read the screen")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,270 @@
+//! Making the pictures of a snapshot: reduced frames, and crops at their native size.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use base::blocking::parallel_map;
+use base::evidence::{DenyCheck, LazyOcr, ModelImage, ModelImageKind};
+use base::picture;
+use base::picture::{ImageFormat, Picture, Thumbnail};
+use capture::change::CROP_MARGIN;
+use capture::screen_text::ScreenText;
+use capture::{CaptureError, PinnedFrames, change};
+use image::GrayImage;
+use protocol::{Citation, CitationKind, Rect, Seconds};
+use tokio_util::sync::CancellationToken;
+
+use super::image_cache::ImageCache;
+use super::plan::{FrameRef, PlannedMoment, RenderPlan};
+use super::snapshot::Snapshot;
+
+/// About 900 tokens to a vision model. Reading is left to the crops.
+const MAX_FRAME_PIXELS: f64 = 1280.0 * 720.0;
+/// Larger crops are often video, which PNG cannot compress.
+const MAX_PNG_PIXELS: u64 = 300_000;
+
+/// A picture, for the model and for the user.
+#[derive(Debug, Clone)]
+pub struct RenderedImage {
+    pub image: ModelImage,
+    pub citation: Citation,
+}
+
+impl RenderedImage {
+    pub fn is_last_frame(&self) -> bool {
+        self.image.kind == ModelImageKind::Endpoint
+    }
+}
+
+/// A whole frame.
+#[derive(Debug, Clone)]
+pub struct FullFrame {
+    pub frame_ref: FrameRef,
+    pub rendered: RenderedImage,
+    pub deny_check: DenyCheck,
+    thumbnail: Arc<Thumbnail>,
+}
+
+#[derive(Debug, Clone)]
+pub struct MomentFinding {
+    pub citation: Citation,
+    pub frames: u32,
+    /// Whether it lasted to the snapshot's last picture.
+    pub still_showing: bool,
+    /// Whether it was there from the first, so that it may be older than it seems.
+    pub already_showing: bool,
+    pub score: f32,
+    pub crop: Option<ModelImage>,
+    pub deny_check: DenyCheck,
+}
+
+/// A crop's pixels, and the changed region within them.
+pub type PendingOcr = Option<(GrayImage, Rect)>;
+
+#[derive(Default)]
+pub struct Rendered {
+    /// By screen, then by time.
+    pub full_frames: Vec<FullFrame>,
+    /// Best first; none if the screens were still.
+    pub findings: Vec<(MomentFinding, PendingOcr)>,
+}
+
+/// All of it blocks, and takes CPU time.
+pub struct Renderer {
+    pub snapshot: Snapshot,
+    pub image_cache: Arc<ImageCache>,
+    pub text: Arc<ScreenText>,
+    /// Cancelled by a pause. A clearance may be asked for after the rest of the work has ended.
+    pub epoch: CancellationToken,
+    pub cancel: CancellationToken,
+}
+
+impl Renderer {
+    /// Each screen's last picture.
+    pub fn last_frames(&self) -> Result<Vec<FullFrame>, CaptureError> {
+        let frame_refs = self
+            .snapshot
+            .pinned
+            .iter()
+            .enumerate()
+            .map(|(screen, (_, pinned))| FrameRef { screen, frame: pinned.last_number() });
+        frame_refs
+            .map(|frame_ref| Ok(self.full_frame(frame_ref, &self.pinned(frame_ref).last().to_picture()?)))
+            .collect()
+    }
+
+    /// Chooses the moments and makes their pictures. `endpoints` are used again as they are.
+    pub fn render(&self, last_frames: &[FullFrame], max_moments: usize) -> Result<Rendered, CaptureError> {
+        let screens = self.snapshot.pinned.iter().map(|(_, pinned)| {
+            (pinned.last_number(), change::select_moments(&pinned.mode_spans(), max_moments))
+        });
+        let plan = RenderPlan::new(screens.collect(), max_moments);
+        let frame_refs: BTreeSet<_> =
+            plan.moments.iter().map(|planned| planned.frame_ref).chain(plan.frames.iter().copied()).collect();
+        let frame_refs = Vec::from_iter(frame_refs);
+        let gops =
+            frame_refs.chunk_by(|a, b| a.screen == b.screen && self.pinned(*a).in_same_gop(a.frame, b.frame));
+
+        let mut rendered = Rendered::default();
+        for part in parallel_map(gops, |gop| self.render_gop(gop, &plan, last_frames)) {
+            let Rendered { full_frames, findings } = part?;
+            rendered.full_frames.extend(full_frames);
+            rendered.findings.extend(findings);
+        }
+        rendered.findings.sort_by(|a, b| b.0.score.total_cmp(&a.0.score));
+        Ok(rendered)
+    }
+
+    /// Each of `places` leads to the next.
+    fn render_gop(
+        &self,
+        frame_refs: &[FrameRef],
+        plan: &RenderPlan,
+        last_frames: &[FullFrame],
+    ) -> Result<Rendered, CaptureError> {
+        let end = *frame_refs.last().expect("a chunk is never empty");
+        let mut decode = self.pinned(end).decoder_through(end.frame, &self.cancel);
+        let mut rendered = Rendered::default();
+        for &frame_ref in frame_refs {
+            let last_frame = last_frames.iter().find(|last_frame| last_frame.frame_ref == frame_ref).cloned();
+            if last_frame.is_some() && plan.moments.iter().all(|planned| planned.frame_ref != frame_ref) {
+                rendered.full_frames.extend(last_frame);
+                continue;
+            }
+            let picture = decode(frame_ref.frame)?;
+            let full_frame = last_frame
+                .or_else(|| plan.frames.contains(&frame_ref).then(|| self.full_frame(frame_ref, &picture)));
+            for planned in plan.moments.iter().filter(|planned| planned.frame_ref == frame_ref) {
+                rendered.findings.extend(self.finding(planned, &picture, full_frame.as_ref()));
+            }
+            rendered.full_frames.extend(full_frame);
+        }
+        Ok(rendered)
+    }
+
+    fn pinned(&self, frame_ref: FrameRef) -> &PinnedFrames {
+        &self.snapshot.pinned[frame_ref.screen].1
+    }
+
+    fn deny_check(&self, frame_ref: FrameRef) -> DenyCheck {
+        let (screen, pinned) = &self.snapshot.pinned[frame_ref.screen];
+        self.text.deny_check(screen, pinned.decodable(frame_ref.frame), &self.epoch)
+    }
+
+    fn full_frame(&self, frame_ref: FrameRef, picture: &Picture) -> FullFrame {
+        let area = picture.content_area();
+        let scale = (MAX_FRAME_PIXELS / area.size().area() as f64).sqrt().min(1.0);
+        let reduced = picture.resized(area, area.size().scaled(scale));
+        let image = reduced.encode(ImageFormat::Jpeg);
+        let image_url = self.image_cache.insert(image.clone(), &self.cancel);
+        let citation = self.citation(
+            frame_ref.screen,
+            frame_ref.frame..frame_ref.frame + 1,
+            CitationKind::Frame,
+            area,
+            image_url,
+        );
+
+        let (screen, pinned) = &self.snapshot.pinned[frame_ref.screen];
+        let exhibit = if frame_ref.frame == pinned.last_number() {
+            let (ocr, native) = (self.text.ocr.clone(), pinned.last().clone());
+            let reading = async move {
+                let grey = tokio::task::spawn_blocking(move || native.read_luma(|luma| luma.to_grey()));
+                Some(ocr.read(grey.await.ok()?.ok()?).await.ok()?.text())
+            };
+            let label = format!("Screen '{screen}', its last picture");
+            ModelImage { label, kind: ModelImageKind::Endpoint, image, ocr: LazyOcr::new(reading) }
+        } else {
+            let label = format!("Screen '{screen}', {} before its last picture", citation.ago);
+            ModelImage { label, kind: ModelImageKind::Frame, image, ocr: LazyOcr::ready(None) }
+        };
+        FullFrame {
+            frame_ref,
+            rendered: RenderedImage { image: exhibit, citation },
+            deny_check: self.deny_check(frame_ref),
+            thumbnail: Arc::new(Thumbnail::new(&reduced)),
+        }
+    }
+
+    fn finding(
+        &self,
+        planned: &PlannedMoment,
+        picture: &Picture,
+        full_frame: Option<&FullFrame>,
+    ) -> Option<(MomentFinding, PendingOcr)> {
+        let (PlannedMoment { frame_ref, moment, .. }, size) = (planned, picture.size());
+        let area = moment.region.expanded(CROP_MARGIN, size);
+        let crop = planned.cropped.then(|| picture.crop(area)).flatten();
+        let format = if area.size().area() <= MAX_PNG_PIXELS { ImageFormat::Png } else { ImageFormat::Jpeg };
+        let image = crop.as_ref().map(|crop| crop.encode(format));
+        let image_url = match &image {
+            Some(image) => self.image_cache.insert(image.clone(), &self.cancel),
+            None => full_frame?.rendered.citation.image_url.clone(),
+        };
+        let citation = self.citation(
+            frame_ref.screen,
+            moment.frames.clone(),
+            CitationKind::Moment,
+            moment.region,
+            image_url,
+        );
+        let label = format!(
+            "Screen '{}', close-up of what appeared {} before its last picture, for {}",
+            citation.screen, citation.ago, citation.duration
+        );
+        let finding = MomentFinding {
+            citation,
+            frames: moment.frames.len() as u32,
+            still_showing: moment.frames.end > self.pinned(*frame_ref).last_number(),
+            already_showing: moment.frames.start == 0,
+            score: moment.score,
+            deny_check: full_frame
+                .map_or_else(|| self.deny_check(*frame_ref), |full_frame| full_frame.deny_check.clone()),
+            // Its text goes into the tool's result, where every model reads it.
+            crop: image.map(|image| ModelImage {
+                label,
+                kind: ModelImageKind::Crop,
+                image,
+                ocr: LazyOcr::ready(None),
+            }),
+        };
+        Some((finding, crop.map(|crop| (crop.to_grey(), moment.region.relative_to(area)))))
+    }
+
+    fn citation(
+        &self,
+        screen: usize,
+        frames: std::ops::Range<u32>,
+        kind: CitationKind,
+        region: Rect,
+        image_url: String,
+    ) -> Citation {
+        let (coverage, (name, pinned)) = (&self.snapshot.coverage, &self.snapshot.pinned[screen]);
+        Citation {
+            snapshot_id: coverage.snapshot_id,
+            screen: name.clone(),
+            kind,
+            ago: Seconds(pinned.ago(frames.start)),
+            age: Seconds(coverage.taken - pinned.frame(frames.start).meta.at),
+            duration: Seconds(pinned.duration(frames.start, frames.end)),
+            region,
+            text: String::new(),
+            doubtful: Vec::new(),
+            image_url,
+        }
+    }
+}
+
+/// All the frames on one sheet, each under its time.
+pub fn mosaic(full_frames: &[FullFrame]) -> ModelImage {
+    let panels = full_frames.iter().map(|full_frame| {
+        let Citation { screen, ago, .. } = &full_frame.rendered.citation;
+        (format!("-{ago}  {screen}"), &*full_frame.thumbnail)
+    });
+    ModelImage {
+        label: "Overview: each panel is captioned with its time before its screen's last picture".into(),
+        kind: ModelImageKind::Mosaic,
+        image: picture::mosaic(panels).encode(ImageFormat::Jpeg),
+        ocr: LazyOcr::ready(None),
+    }
+}

@@ -1,0 +1,120 @@
+//! Search by meaning, while an embeddings host is set and answers.
+//!
+//! A vector would take twenty times the room of its line, so only its signs are kept. They are good
+//! enough to pick out some candidates, whose true vectors are then asked for again.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use base::store::Store;
+use models::search::{MAX_COSINE_DISTANCE, VectorError};
+use models::{Embedder, Priority};
+use rusqlite::{Connection, Row, params};
+
+use super::find;
+
+const BATCH_SIZE: i64 = 32;
+const MAX_CANDIDATES: i64 = 24;
+/// How many texts, back from the end of a span, are compared.
+const MAX_COMPARED_TEXTS: i64 = 100_000;
+const IDLE_INTERVAL: Duration = Duration::from_secs(10);
+
+/// Never returns.
+pub async fn embed_forever(store: &Store, embedder: &Embedder) {
+    loop {
+        match embed_batch(store, embedder, Priority::Indexing).await {
+            Ok(1..) => continue,
+            Ok(0) => {}
+            Err(error) => tracing::debug!("the timeline waits for its vectors: {error}"),
+        }
+        tokio::time::sleep(IDLE_INTERVAL).await;
+    }
+}
+
+/// The ids of texts, nearest first.
+pub async fn nearest(
+    store: &Store,
+    embedder: &Embedder,
+    text: &str,
+    span: Range<i64>,
+) -> Result<Vec<i64>, VectorError> {
+    embed_batch(store, embedder, Priority::Conversation).await?;
+    let model = embedder.model().await?;
+    let query_vector = embedder.embed(&model, vec![text.into()], Priority::Conversation).await?.concat();
+    let select = "SELECT id, text FROM (
+            SELECT text_id AS id, vec_distance_hamming(vec_bit(signs), vec_bit(?3)) AS distance FROM timeline_vectors
+            WHERE text_id BETWEEN ?4 - ?5 AND ?4 AND length(signs) = length(?3) ORDER BY distance LIMIT 2000
+        ) JOIN timeline_texts USING (id) WHERE EXISTS (
+            SELECT 1 FROM timeline_sightings s WHERE (s.id = timeline_texts.id OR repeats = timeline_texts.id)
+            AND +began < ?2 AND coalesce(began + lasted, ?1) >= ?1
+        ) ORDER BY distance LIMIT ?6";
+    let signs = sign_bits(&query_vector);
+    let candidates = store.transact(move |db| {
+        let row = params![
+            span.start,
+            span.end,
+            signs,
+            find::newest_text_id(db, span.end)?,
+            MAX_COMPARED_TEXTS,
+            MAX_CANDIDATES
+        ];
+        db.prepare(select)?.query_map(row, id_and_text)?.collect()
+    });
+    let (ids, texts): (Vec<_>, Vec<_>) = candidates.await?;
+    if ids.is_empty() {
+        return Ok(ids);
+    }
+    let vectors = embedder.embed(&model, texts, Priority::Conversation).await?;
+    let mut near: Vec<_> =
+        ids.into_iter().zip(vectors.iter().map(|vector| cosine_distance(vector, &query_vector))).collect();
+    near.retain(|&(_, distance)| distance < MAX_COSINE_DISTANCE);
+    near.sort_by(|a, b| a.1.total_cmp(&b.1));
+    Ok(near.into_iter().map(|(id, _)| id).collect())
+}
+
+/// Gives their number. A lone word means too little to be worth a vector.
+async fn embed_batch(store: &Store, embedder: &Embedder, priority: Priority) -> Result<usize, VectorError> {
+    let model = embedder.model().await?;
+    let name = model.clone();
+    let missing = store.transact(move |db: &Connection| {
+        if db.execute("UPDATE timeline_totals SET vector_model = ?1 WHERE vector_model IS NOT ?1", [name])? > 0 {
+            db.execute("DELETE FROM timeline_vectors", [])?;
+        }
+        let select = "SELECT id, text FROM timeline_texts
+            WHERE id > max((SELECT coalesce(max(text_id), 0) FROM timeline_vectors), (SELECT max(id) FROM timeline_texts) - ?)
+            AND (text LIKE '% %' OR octet_length(text) > 2 * length(text)) ORDER BY id LIMIT ?";
+        db.prepare(select)?.query_map([MAX_COMPARED_TEXTS, BATCH_SIZE], id_and_text)?.collect()
+    });
+    let (ids, texts): (Vec<_>, Vec<_>) = missing.await?;
+    let count = ids.len();
+    if count > 0 {
+        let vectors = embedder.embed(&model, texts.clone(), priority).await?;
+        // The text may have been forgotten meanwhile, and its id given to another.
+        let insert = "INSERT OR IGNORE INTO timeline_vectors SELECT id, ? FROM timeline_texts WHERE id = ? AND text = ?";
+        let mut rows = vectors.into_iter().zip(ids).zip(texts);
+        let write = move |db: &Connection| {
+            rows.try_for_each(|((vector, id), text)| {
+                db.execute(insert, params![sign_bits(&vector), id, text]).map(drop)
+            })
+        };
+        store.transact(write).await?;
+    }
+    Ok(count)
+}
+
+fn id_and_text(row: &Row<'_>) -> rusqlite::Result<(i64, String)> {
+    Ok((row.get(0)?, row.get(1)?))
+}
+
+fn sign_bits(vector: &[f32]) -> Vec<u8> {
+    vector
+        .chunks(8)
+        .map(|numbers| numbers.iter().fold(0, |byte, &number| byte << 1 | u8::from(number > 0.0)))
+        .collect()
+}
+
+/// One less the cosine.
+fn cosine_distance(a: &[f32], b: &[f32]) -> f64 {
+    let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| f64::from(a * b)).sum::<f64>();
+    1.0 - dot(a, b) / (dot(a, a) * dot(b, b)).sqrt()
+}

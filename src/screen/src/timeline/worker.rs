@@ -1,0 +1,165 @@
+//! The timeline's own work: following the screens, writing, and deleting what is old.
+
+use std::time::Duration;
+
+use base::clock::Timestamp;
+use base::picture::ImageFormat;
+use base::privacy::mask_cards;
+use base::store::StoreError;
+use capture::screen_text::{FrameText, READ_INTERVAL};
+use futures_util::future::join_all;
+use rusqlite::Connection;
+use tokio_util::sync::CancellationToken;
+
+use super::{Timeline, TimelineState, rows, semantic};
+use crate::eyes::follower::{FollowEvent, ScreenFollower};
+use crate::eyes::run_blocking;
+
+const VIDEO_READ_INTERVAL: Duration = Duration::from_secs(5);
+const WRITE_INTERVAL: Duration = Duration::from_secs(30);
+const MAX_PENDING_LINES: usize = 2000;
+const EXPIRE_INTERVAL: Duration = Duration::from_secs(3600);
+const DAY_MS: i64 = 86_400_000;
+/// Of frames: one in so long, after a burst of so many.
+const FRAME_INTERVAL: Duration = Duration::from_secs(10);
+const FRAME_BURST: u32 = 6;
+
+impl Timeline {
+    /// Returns after the shutdown, once all is written.
+    pub async fn run(&self, shutdown: CancellationToken) {
+        let vectors = async {
+            match self.embedder.as_ref().filter(|_| self.is_allowed) {
+                Some(embedder) => semantic::embed_forever(&self.store, embedder).await,
+                None => std::future::pending().await,
+            }
+        };
+        shutdown.run_until_cancelled(async { tokio::join!(self.record(), self.maintain(), vectors) }).await;
+        self.restart();
+        if let Err(error) = self.write().await {
+            tracing::error!("the end of the timeline could not be stored: {error}");
+        }
+    }
+
+    async fn record(&self) {
+        loop {
+            let (cancel, since) = (self.inner.lock().cancel.clone(), Timestamp::now());
+            if self.is_recording() {
+                let screens =
+                    self.replay.capture.screen_names().map(|screen| self.follow(screen, since, &cancel));
+                cancel.run_until_cancelled(join_all(screens)).await;
+            }
+            cancel.cancelled().await;
+        }
+    }
+
+    async fn follow(&self, screen: &str, since: Timestamp, cancel: &CancellationToken) {
+        let (mut follower, mut interval) =
+            (ScreenFollower::new(self.replay.clone(), screen, since), READ_INTERVAL);
+        let (mut denied_phrase, mut refilled_at) = (None, since);
+        loop {
+            let event = follower.next(interval).await;
+            if matches!(event, FollowEvent::NoFrames | FollowEvent::Failed(_)) {
+                self.with_buffer(cancel, |buffer| buffer.end(Some(screen)));
+            }
+            let state = match event {
+                FollowEvent::Read(reading) => {
+                    let (at, has_new_line) = (
+                        reading.frame.at,
+                        self.with_buffer(cancel, |it| it.observe(screen, &reading, &self.companion)),
+                    );
+                    denied_phrase.clone_from(&reading.denied_phrase);
+                    if has_new_line
+                        && self.config().store_frames
+                        && refilled_at - at < FRAME_INTERVAL * FRAME_BURST
+                    {
+                        refilled_at = refilled_at.max(at) + FRAME_INTERVAL;
+                        self.store_frame(screen, reading, cancel).await;
+                    }
+                    continue;
+                }
+                FollowEvent::Unchanged(until) => {
+                    self.with_buffer(cancel, |buffer| buffer.advance_to(screen, until));
+                    let is_video = self.replay.text.is_all_video(screen);
+                    interval = if is_video { VIDEO_READ_INTERVAL } else { READ_INTERVAL };
+                    let phrase = denied_phrase.clone();
+                    phrase.map_or(
+                        if is_video { TimelineState::BackingOff } else { TimelineState::Recording },
+                        TimelineState::Denied,
+                    )
+                }
+                FollowEvent::NoFrames => TimelineState::Recording,
+                FollowEvent::Suspended(since) => {
+                    self.with_buffer(cancel, |buffer| buffer.retract_since(screen, since));
+                    continue;
+                }
+                FollowEvent::Failed(error) => TimelineState::Failed(error.to_string()),
+            };
+            self.update(|inner| drop(inner.screens.insert(screen.into(), state)));
+        }
+    }
+
+    /// A card's number is masked in the text, and could not be in the picture.
+    async fn store_frame(
+        &self,
+        screen: &str,
+        FrameText { frame, page, .. }: FrameText,
+        cancel: &CancellationToken,
+    ) {
+        let (at, text) = (frame.at, page.text());
+        if mask_cards(&text) == text
+            && let Ok(jpeg) = run_blocking(move || Ok(frame.to_picture()?.encode(ImageFormat::Jpeg))).await
+        {
+            self.with_buffer(cancel, |buffer| buffer.add_frame(screen, at, jpeg));
+        }
+    }
+
+    async fn maintain(&self) {
+        let (mut written, mut expired) = (None::<Timestamp>, None::<(Timestamp, u32)>);
+        let mut last_config = self.config();
+        loop {
+            let (config, pending) = (self.config(), self.inner.lock().buffer.pending_lines());
+            if written.is_none_or(|at| at.elapsed() >= WRITE_INTERVAL)
+                || pending > MAX_PENDING_LINES
+                || config != last_config
+            {
+                (written, last_config) = (Some(Timestamp::now()), config);
+                let is_due = expired.is_none_or(|(at, days)| {
+                    at.elapsed() >= EXPIRE_INTERVAL || days != config.retention_days
+                });
+                let maintenance = async {
+                    // First, since it dates this run's lines anew if the clock has been set.
+                    let stored = self.write().await;
+                    if is_due {
+                        let before =
+                            Timestamp::now().to_unix_millis() - i64::from(config.retention_days) * DAY_MS;
+                        self.delete_in_batches(move |db| rows::expire(db, before)).await?;
+                        expired = Some((Timestamp::now(), config.retention_days));
+                    }
+                    stored?;
+                    self.delete_in_batches(move |db| rows::trim(db, config.max_bytes)).await
+                };
+                let outcome = maintenance.await;
+                self.update_health(outcome.err().as_ref());
+            }
+            tokio::time::sleep(READ_INTERVAL).await;
+        }
+    }
+
+    /// Calls `batch` until it deletes nothing, each time in a transaction, so that others get their turn.
+    pub(super) async fn delete_in_batches(
+        &self,
+        batch: impl Fn(&Connection) -> rusqlite::Result<usize> + Clone + Send + 'static,
+    ) -> Result<usize, StoreError> {
+        let mut all = 0;
+        loop {
+            let batch = batch.clone();
+            let (deleted, totals) =
+                self.store.transact(move |db| Ok((batch(db)?, rows::totals(db)?))).await?;
+            self.inner.lock().totals = totals;
+            if deleted == 0 {
+                return Ok(all);
+            }
+            all += deleted;
+        }
+    }
+}

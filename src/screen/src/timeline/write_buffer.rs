@@ -1,0 +1,230 @@
+//! What the timeline has seen and not yet written. Writing in batches spares an SD card.
+
+use std::collections::{BTreeMap, HashMap};
+
+use base::clock::Timestamp;
+use base::picture::EncodedImage;
+use base::privacy::mask_cards;
+use capture::screen_text::{FrameText, TileChangeTimes};
+use nix::time::{ClockId, clock_gettime};
+use rusqlite::Connection;
+
+use super::rows::{self, Occurrence};
+use super::tracker::{BLINK_TIMEOUT, LineEvent, LineTracker, TimelineLine};
+use super::windows;
+use crate::companion_link::{Companion, Window};
+
+/// In milliseconds. Less than this is the clock being trimmed, and not being set.
+const CLOCK_JUMP_MS: i64 = 5000;
+/// In milliseconds. Two comparisons of the clocks differ by up to this, though neither was set.
+const CLOCK_TOLERANCE_MS: i64 = 2;
+
+pub struct WriteBuffer {
+    /// By screen, each with the time up to which it has been followed.
+    trackers: HashMap<String, (LineTracker, Timestamp)>,
+    last_id: i64,
+    batch: Batch,
+    anchor: ClockAnchor,
+}
+
+#[derive(Clone, Default)]
+pub struct Batch {
+    /// The last word on each line, with its screen.
+    lines: BTreeMap<i64, (String, LineEvent)>,
+    windows: BTreeMap<i64, Window>,
+    frames: Vec<(String, Timestamp, EncodedImage)>,
+}
+
+/// How the rows of this run were dated. A board may learn the time long after it has started.
+#[derive(Clone, Copy)]
+pub struct ClockAnchor {
+    /// The last sighting of earlier runs.
+    last_earlier_id: i64,
+    booted_at: i64,
+    /// The capture clock's zero by the wall clock. It is kept, so that the lines of one frame get one time.
+    zero: i64,
+}
+
+impl WriteBuffer {
+    pub fn new(last_id: i64) -> Self {
+        let anchor = ClockAnchor {
+            last_earlier_id: last_id,
+            booted_at: booted_at(),
+            zero: Timestamp::default().to_unix_millis(),
+        };
+        Self { trackers: HashMap::new(), last_id, batch: Batch::default(), anchor }
+    }
+
+    /// Whether the reading brought a new line.
+    pub fn observe(
+        &mut self,
+        screen: &str,
+        FrameText { page, change_times, denied_phrase, .. }: &FrameText,
+        companion: &Companion,
+    ) -> bool {
+        let (tracker, reached) = self.trackers.entry(screen.into()).or_default();
+        *reached = change_times.read_at;
+        let events = match denied_phrase {
+            Some(_) => {
+                self.batch
+                    .frames
+                    .retain(|(name, at, _)| name != screen || change_times.read_at - *at >= BLINK_TIMEOUT);
+                tracker.deny(page, change_times)
+            }
+            None => tracker.observe(page, change_times, &mut self.last_id),
+        };
+        let mut has_new_line = false;
+        // What follows `Superseded` is only the same line, longer.
+        for (at, event) in events.iter().enumerate() {
+            if let LineEvent::Began(TimelineLine { id, began, .. }) = event {
+                has_new_line |= !matches!(events[..at].last(), Some(LineEvent::Superseded(_)));
+                self.batch.windows.extend(companion.window_at(screen, *began).map(|window| (*id, window)));
+            }
+        }
+        self.batch.apply(screen, events);
+        has_new_line
+    }
+
+    pub fn advance_to(&mut self, screen: &str, time: Timestamp) {
+        if let Some((tracker, reached)) = self.trackers.get_mut(screen) {
+            *reached = time;
+            self.batch.apply(screen, tracker.expire_covered(time));
+        }
+    }
+
+    /// Ends every line of that screen, or else of all.
+    pub fn end(&mut self, screen: Option<&str>) {
+        for (name, (mut tracker, reached)) in
+            self.trackers.extract_if(|name, _| screen.is_none_or(|it| it == name))
+        {
+            self.batch.apply(&name, tracker.end_all(&TileChangeTimes::at(reached)));
+        }
+    }
+
+    /// Ends that screen's lines, and drops what it has of the time from `since`.
+    pub fn retract_since(&mut self, screen: &str, since: Timestamp) {
+        self.batch.frames.retain(|(name, at, _)| name != screen || *at < since);
+        if let Some((mut tracker, _)) = self.trackers.remove(screen) {
+            self.batch.apply(screen, tracker.retract_since(since));
+        }
+    }
+
+    pub fn add_frame(&mut self, screen: &str, at: Timestamp, jpeg: EncodedImage) {
+        self.batch.frames.push((screen.into(), at, jpeg));
+    }
+
+    pub fn discard(&mut self) {
+        self.batch = Batch::default();
+    }
+
+    pub fn pending_lines(&self) -> usize {
+        self.batch.lines.len()
+    }
+
+    /// `None` if there is nothing to write.
+    pub fn take(&mut self) -> Option<(Batch, ClockAnchor)> {
+        let has_jumped = self.last_id > self.anchor.last_earlier_id
+            && (booted_at() - self.anchor.booted_at).abs() > CLOCK_JUMP_MS;
+        let is_due = has_jumped || !self.batch.lines.is_empty() || !self.batch.frames.is_empty();
+        is_due.then(|| (std::mem::take(&mut self.batch), self.anchor))
+    }
+
+    pub fn set_anchor(&mut self, anchor: ClockAnchor) {
+        self.anchor = anchor;
+    }
+
+    /// For a batch that could not be written. What has been noted since is newer.
+    pub fn requeue(&mut self, mut batch: Batch) {
+        batch.lines.append(&mut self.batch.lines);
+        batch.windows.append(&mut self.batch.windows);
+        batch.frames.append(&mut self.batch.frames);
+        self.batch = batch;
+    }
+}
+
+impl Batch {
+    fn apply(&mut self, screen: &str, events: Vec<LineEvent>) {
+        for event in events {
+            let id = match &event {
+                LineEvent::Began(line) | LineEvent::Changed(line) => line.id,
+                LineEvent::Superseded(id) | LineEvent::Retracted(id) => {
+                    self.windows.remove(id);
+                    *id
+                }
+            };
+            self.lines.insert(id, (screen.into(), event));
+        }
+    }
+
+    pub fn write(&self, db: &Connection, mut anchor: ClockAnchor) -> rusqlite::Result<ClockAnchor> {
+        let jump = booted_at() - anchor.booted_at;
+        if jump.abs() > CLOCK_JUMP_MS {
+            let so_far =
+                Timestamp::default().to_unix_millis() - jump..Timestamp::now().to_unix_millis() - jump;
+            rows::shift(db, anchor.last_earlier_id, so_far, jump)?;
+            anchor.booted_at += jump;
+        }
+        let zero = Timestamp::default().to_unix_millis();
+        if (zero - anchor.zero).abs() > CLOCK_TOLERANCE_MS {
+            anchor.zero = zero;
+        }
+        let wall = |time: &Timestamp| anchor.zero + time.milliseconds();
+        let mut occurrences = Vec::new();
+        for (&id, (screen, event)) in &self.lines {
+            match event {
+                LineEvent::Began(TimelineLine { phrase, began, ended, .. })
+                | LineEvent::Changed(TimelineLine { phrase, began, ended, .. }) => {
+                    occurrences.push(Occurrence {
+                        id,
+                        screen: screen.clone(),
+                        text: mask_cards(&phrase.text),
+                        began: wall(began),
+                        lasted: ended.map(|ended| (ended - *began).as_millis() as i64),
+                        place: phrase.area,
+                    });
+                }
+                LineEvent::Superseded(_) => rows::remove(db, id)?,
+                LineEvent::Retracted(_) => rows::retract(db, id)?,
+            }
+        }
+        rows::put(db, &occurrences)?;
+        self.windows.iter().try_for_each(|(&id, window)| windows::put(db, id, window))?;
+        self.frames
+            .iter()
+            .try_for_each(|(screen, at, jpeg)| rows::put_frame(db, screen, wall(at), &jpeg.bytes))?;
+        Ok(anchor)
+    }
+}
+
+/// By the wall clock. It moves when that is set, and not when a laptop sleeps.
+fn booted_at() -> i64 {
+    let uptime =
+        clock_gettime(ClockId::CLOCK_BOOTTIME).map_or(0, |time| std::time::Duration::from(time).as_millis());
+    jiff::Timestamp::now().as_millisecond() - uptime as i64
+}
+
+#[cfg(test)]
+mod tests {
+    use base::store::Store;
+    use ocr::{OcrPage, Phrase};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn the_lines_of_one_frame_get_one_time() {
+        let lines = (0..500).map(|row| Phrase::typeset(&format!("line {row}"), 0, 20 * row));
+        let (page, mut batch) = (OcrPage::from_phrases(lines.collect()), Batch::default());
+        batch.apply(
+            "main",
+            LineTracker::default().observe(&page, &TileChangeTimes::at(Timestamp::default()), &mut 0),
+        );
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(folder.path()).unwrap();
+        let counts = store.transact(move |db| {
+            batch.write(db, WriteBuffer::new(0).anchor)?;
+            let count = "SELECT count(*), count(DISTINCT began) FROM timeline_sightings";
+            db.query_row(count, [], |row| <(i64, i64)>::try_from(row))
+        });
+        assert_eq!(counts.await.unwrap(), (500, 1));
+    }
+}

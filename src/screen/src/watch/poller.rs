@@ -1,0 +1,89 @@
+//! Finding out what the watches of one screen need to know, and no more.
+
+use std::time::Duration;
+
+use base::clock::Timestamp;
+use base::text::terms;
+use capture::change::{LumaGrid, is_notable};
+
+use super::Watches;
+use super::rule::{Observed, WatchCondition};
+use crate::eyes::Eyes;
+use crate::eyes::follower::{FollowEvent, ScreenFollower};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
+const READ_INTERVAL: Duration = Duration::from_millis(500);
+
+impl Watches {
+    /// Never returns.
+    pub(super) async fn poll_screen(&self, eyes: &Eyes, screen: &str) {
+        tokio::join!(
+            self.follow_text(screen),
+            self.follow_stillness(eyes, screen),
+            self.follow_signal(screen)
+        );
+    }
+
+    async fn follow_text(&self, screen: &str) {
+        let is_text = |it: &WatchCondition| matches!(it, WatchCondition::Shows(_) | WatchCondition::Lacks(_));
+        loop {
+            let mut follower =
+                ScreenFollower::new(self.replay.clone(), screen, self.until_needed(screen, is_text).await);
+            let mut shown = None;
+            while self.needed_since(screen, is_text).is_some() {
+                shown = match follower.next(READ_INTERVAL).await {
+                    FollowEvent::Read(reading)
+                        if reading.denied_phrase.is_some()
+                            && self.replay.text.deny_list.current().is_strict =>
+                    {
+                        None
+                    }
+                    FollowEvent::Read(reading) => Some((terms(&reading.page.text()), reading.frame.at)),
+                    FollowEvent::Unchanged(until) => shown.map(|(terms, _)| (terms, until)),
+                    FollowEvent::NoFrames | FollowEvent::Suspended(_) => None,
+                    FollowEvent::Failed(error) => {
+                        self.record_failure(format!("screen '{screen}' could not be read: {error}"));
+                        None
+                    }
+                };
+                if let Some((terms, at)) = &shown {
+                    self.observe(screen, Observed::Terms(terms), *at).await;
+                }
+            }
+        }
+    }
+
+    async fn follow_stillness(&self, eyes: &Eyes, screen: &str) {
+        let is_stillness = |it: &WatchCondition| matches!(it, WatchCondition::Still(_));
+        loop {
+            let (mut changed_at, mut first) =
+                (self.until_needed(screen, is_stillness).await, None::<LumaGrid>);
+            while self.needed_since(screen, is_stillness).is_some() {
+                match eyes.sample(Some(screen)).await {
+                    Ok(Some(sample)) => {
+                        // Beside the first picture and not the last, so that slow progress adds up.
+                        let has_moved =
+                            |first: &mut LumaGrid| first.diff(&sample.grid, &[]).iter().any(is_notable);
+                        if first.take_if(has_moved).is_some() {
+                            changed_at = sample.latest.frame.at;
+                        }
+                        first.get_or_insert(sample.grid);
+                        self.observe(screen, Observed::StillSince(changed_at), sample.latest.frame.at).await;
+                    }
+                    _ => (changed_at, first) = (Timestamp::now(), None),
+                }
+                tokio::time::sleep(POLL_INTERVAL).await;
+            }
+        }
+    }
+
+    async fn follow_signal(&self, screen: &str) {
+        loop {
+            self.until_needed(screen, |it| matches!(it, WatchCondition::NoSignal)).await;
+            if let Some(has_signal) = self.replay.capture.has_signal(screen) {
+                self.observe(screen, Observed::Signal(has_signal), Timestamp::now()).await;
+            }
+            tokio::time::sleep(POLL_INTERVAL).await;
+        }
+    }
+}

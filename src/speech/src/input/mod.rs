@@ -1,0 +1,172 @@
+//! Telling the user's voice from noise, and from the box's own.
+
+mod echo_gain;
+#[cfg(test)]
+mod tests;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use base::config::Duplex;
+use devices::DeviceError;
+use devices::audio::convert::to_float;
+use devices::audio::{BLOCK_DURATION, Block, Listener, SampleRate, SoundCard};
+use echo_gain::EchoGain;
+use sonora::config::EchoCanceller;
+use sonora::{AudioProcessing, StreamConfig};
+
+use crate::Chime;
+
+/// Speech has begun once this many of the last [`ONSET_WINDOW`] blocks had a voice in them.
+const ONSET_BLOCKS: u32 = 8;
+const ONSET_WINDOW: u32 = 12;
+/// It has paused after this many without. The gap before a stop consonant is shorter.
+const PAUSE_BLOCKS: u32 = 16;
+pub const MIN_PAUSE: Duration = BLOCK_DURATION.saturating_mul(PAUSE_BLOCKS);
+
+const VAD_FRAME_SAMPLES: usize = 256;
+const VAD_THRESHOLD: f32 = 0.5;
+/// The detector also fires on fans and hum, so a voice must be 8 dB above the quietest recent block.
+const MIN_SNR: f32 = 6.3;
+const NOISE_BLOCKS: usize = 150;
+/// -60 dB of full scale.
+const SILENCE_POWER: f32 = 1e-6;
+/// What a canceller lets through is not trusted until it has had time to find the delay.
+const AEC_CONVERGENCE_BLOCKS: usize = 60;
+/// What is left of an echo is a sliver of what the microphone heard. A voice is not.
+const MIN_RESIDUAL_SHARE: f32 = 0.1;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct AudioBlock {
+    /// Without the box's own voice.
+    pub block: Block,
+    pub speaking: bool,
+}
+
+/// Keeps a card's microphone open until it is dropped.
+pub struct VoiceInput {
+    card: Arc<SoundCard>,
+    listener: Listener,
+    detector: VoiceDetector,
+    has_started: bool,
+}
+
+impl VoiceInput {
+    pub fn start(card: Arc<SoundCard>, duplex: Duplex) -> Result<Self, DeviceError> {
+        Ok(Self {
+            listener: card.microphone.listen()?,
+            card,
+            detector: VoiceDetector::new(duplex),
+            has_started: false,
+        })
+    }
+
+    /// Safe to cancel.
+    pub async fn next(&mut self) -> Result<AudioBlock, DeviceError> {
+        let recorded = self.listener.next().await?;
+        if !std::mem::replace(&mut self.has_started, true) {
+            self.card.echo.discard_played();
+        }
+        Ok(self.detector.process(&recorded, &self.card.echo.take_block()))
+    }
+}
+
+struct VoiceDetector {
+    duplex: Duplex,
+    aec: AudioProcessing,
+    vad: Box<earshot::Detector>,
+    vad_input: Vec<i16>,
+    vad_score: f32,
+    recent_powers: VecDeque<f32>,
+    echo_gain: EchoGain,
+    /// A bit for each block that had a voice, the latest lowest.
+    voiced: u32,
+    speaking: bool,
+}
+
+impl VoiceDetector {
+    fn new(duplex: Duplex) -> Self {
+        Self {
+            duplex,
+            aec: new_aec(),
+            vad: earshot::Detector::default_boxed(),
+            vad_input: Vec::new(),
+            vad_score: 0.0,
+            recent_powers: VecDeque::new(),
+            echo_gain: EchoGain::new(),
+            voiced: 0,
+            speaking: false,
+        }
+    }
+
+    fn process(&mut self, recorded: &Block, played: &Block) -> AudioBlock {
+        let may_be_echo = self.echo_gain.may_be_echo(power(played), power(recorded));
+        let block = match self.duplex {
+            Duplex::Full => (self.echo_gain.playback_blocks > 0)
+                .then(|| self.cancel_echo(recorded, played))
+                .filter(|_| may_be_echo),
+            Duplex::Half => (self.echo_gain.playback_blocks > 0).then_some([0; _]),
+        };
+        let is_not_echo = block.is_none_or(|residual| {
+            self.echo_gain.playback_blocks > AEC_CONVERGENCE_BLOCKS
+                && power(&residual) >= MIN_RESIDUAL_SHARE * power(recorded)
+        });
+        let block = block.unwrap_or(*recorded);
+        let voiced =
+            self.run_vad(&block) & self.is_above_noise(&block) & is_not_echo & !Chime::dominates(&block);
+        self.voiced = self.voiced << 1 | u32::from(voiced);
+        let among_last = |blocks: u32| (self.voiced & ((1 << blocks) - 1)).count_ones();
+        self.speaking = if self.speaking {
+            among_last(PAUSE_BLOCKS) > 0
+        } else {
+            among_last(ONSET_WINDOW) >= ONSET_BLOCKS
+        };
+        if voiced && self.speaking {
+            self.echo_gain.on_voice();
+        }
+        AudioBlock { block, speaking: self.speaking }
+    }
+
+    fn cancel_echo(&mut self, recorded: &Block, played: &Block) -> Block {
+        // Each sound opens the device anew, with another delay. A canceller that trusts the old one
+        // lets the echo through, while a new one is careful.
+        if self.echo_gain.playback_blocks == 1 {
+            self.aec = new_aec();
+        }
+        let mut block = [0; _];
+        let rendered = self.aec.process_render_i16(played, &mut block);
+        rendered.and(self.aec.process_capture_i16(recorded, &mut block)).expect("a block is 10 ms");
+        block
+    }
+
+    fn run_vad(&mut self, block: &Block) -> bool {
+        self.vad_input.extend(block);
+        if self.vad_input.len() >= VAD_FRAME_SAMPLES {
+            self.vad_score = self.vad.predict_i16(self.vad_input.drain(..VAD_FRAME_SAMPLES).as_slice());
+        }
+        self.vad_score >= VAD_THRESHOLD
+    }
+
+    fn is_above_noise(&mut self, block: &Block) -> bool {
+        if self.recent_powers.len() == NOISE_BLOCKS {
+            self.recent_powers.pop_front();
+        }
+        self.recent_powers.push_back(power(block));
+        let noise = self.recent_powers.iter().copied().fold(f32::INFINITY, f32::min);
+        power(block) > SILENCE_POWER.max(MIN_SNR * noise)
+    }
+}
+
+fn new_aec() -> AudioProcessing {
+    let stream = StreamConfig::new(SampleRate::SPEECH.hertz(), 1);
+    let config = sonora::Config { echo_canceller: Some(EchoCanceller::default()), ..Default::default() };
+    AudioProcessing::builder().config(config).capture_config(stream).render_config(stream).build()
+}
+
+/// Less any constant offset, which MEMS microphones have.
+fn power(block: &Block) -> f32 {
+    let samples = block.map(to_float);
+    let mean = samples.iter().sum::<f32>() / samples.len() as f32;
+    samples.iter().map(|sample| (sample - mean).powi(2)).sum::<f32>() / samples.len() as f32
+}

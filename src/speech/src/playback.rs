@@ -1,0 +1,186 @@
+//! Saying things in order, and knowing how far the listener has got.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use devices::DeviceError;
+use devices::audio::{EchoMode, PlaybackClock, SampleRate, SoundCard};
+use futures_util::future::OptionFuture;
+use parking_lot::Mutex;
+use tokio::sync::{mpsc, oneshot};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::{Chime, SpeechError, Tts, strip_markdown};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct SpeechPart {
+    /// The speaker's own number for what this belongs to. Numbers never fall.
+    pub passage: usize,
+    pub content: SpeechContent,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum SpeechContent {
+    /// One sentence, markup and all.
+    Text(String),
+    /// At [`SampleRate::VOICE`].
+    Audio(Vec<i16>),
+}
+
+/// Every earlier passage has been heard whole, and no later one at all.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct SpeechPosition {
+    pub passage: usize,
+    pub heard: Duration,
+    /// Of as much of the passage as there is so far.
+    pub length: Duration,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum PlaybackError {
+    #[error(transparent)]
+    Speaker(#[from] DeviceError),
+    #[error(transparent)]
+    Tts(#[from] SpeechError),
+    #[error("the task that speaks was lost")]
+    TaskLost,
+}
+
+pub struct SpeechPlayer {
+    tts: Arc<Tts>,
+    /// Closes when the latest speech is over. The next waits for that.
+    last_done: Option<oneshot::Receiver<()>>,
+    /// Also waited for, since the latest may have been dropped while an earlier one still plays.
+    speaker_lock: Arc<tokio::sync::Mutex<()>>,
+}
+
+/// Dropping it is silence, at once.
+pub struct SpeechHandle {
+    /// Whoever speaks bounds what they say, so this needs no bound of its own.
+    parts: Option<mpsc::UnboundedSender<SpeechPart>>,
+    progress: Arc<Mutex<PassageProgress>>,
+    task: AbortOnDropHandle<Result<(), PlaybackError>>,
+}
+
+#[derive(Default)]
+struct PassageProgress {
+    clock: Option<PlaybackClock>,
+    /// Where each passage lies in the sound.
+    passages: Vec<(usize, Range<Duration>)>,
+}
+
+impl SpeechPlayer {
+    pub fn new(tts: Arc<Tts>) -> Self {
+        Self { tts, last_done: None, speaker_lock: Arc::default() }
+    }
+
+    pub fn open(&mut self, card: Arc<SoundCard>) -> SpeechHandle {
+        self.start(card, EchoMode::Copied)
+    }
+
+    pub fn chime(&mut self, card: Arc<SoundCard>, chime: Chime) -> SpeechHandle {
+        let mut speech = self.start(card, EchoMode::Skipped);
+        speech.say(SpeechPart { passage: 0, content: SpeechContent::Audio(chime.samples()) });
+        speech.end();
+        speech
+    }
+
+    fn start(&mut self, card: Arc<SoundCard>, echo_mode: EchoMode) -> SpeechHandle {
+        let ((parts, to_say), progress) =
+            (mpsc::unbounded_channel(), Arc::<Mutex<PassageProgress>>::default());
+        let (tts, speaker_lock, shared) =
+            (Arc::clone(&self.tts), Arc::clone(&self.speaker_lock), Arc::clone(&progress));
+        let (running, done) = oneshot::channel();
+        let previous = self.last_done.replace(done);
+        let task = tokio::spawn(async move {
+            let _running = running;
+            // The next sentence is made while this one plays.
+            let (synthesized, to_play) = mpsc::channel(1);
+            let playing = async {
+                OptionFuture::from(previous).await;
+                let _speaker_lock = speaker_lock.lock().await;
+                card.echo.set_mode(echo_mode);
+                play(&card, to_play, &shared).await
+            };
+            tokio::try_join!(synthesize_parts(&tts, to_say, synthesized), playing).map(drop)
+        });
+        SpeechHandle { parts: Some(parts), progress, task: AbortOnDropHandle::new(task) }
+    }
+}
+
+impl SpeechHandle {
+    pub fn say(&self, part: SpeechPart) {
+        // A speech that has failed says why in `ended`.
+        self.parts.iter().for_each(|parts| drop(parts.send(part.clone())));
+    }
+
+    /// Nothing more follows.
+    pub fn end(&mut self) {
+        self.parts = None;
+    }
+
+    /// Waits until all has been heard. Safe to cancel, but not to call again once it has returned.
+    pub async fn ended(&mut self) -> Result<(), PlaybackError> {
+        (&mut self.task).await.unwrap_or(Err(PlaybackError::TaskLost))
+    }
+
+    pub fn position(&self) -> SpeechPosition {
+        let progress = self.progress.lock();
+        let heard = progress.clock.as_ref().map(PlaybackClock::position).unwrap_or_default();
+        let reached = progress.passages.iter().rfind(|(_, span)| span.start < heard);
+        reached.map_or_else(SpeechPosition::default, |(passage, span)| SpeechPosition {
+            passage: *passage,
+            heard: heard.min(span.end) - span.start,
+            length: span.end - span.start,
+        })
+    }
+}
+
+type Synthesized = (usize, Vec<i16>);
+
+async fn synthesize_parts(
+    tts: &Tts,
+    mut parts: mpsc::UnboundedReceiver<SpeechPart>,
+    synthesized: mpsc::Sender<Synthesized>,
+) -> Result<(), PlaybackError> {
+    while let Some(SpeechPart { passage, content }) = parts.recv().await {
+        let samples = match content {
+            SpeechContent::Audio(samples) => samples,
+            SpeechContent::Text(text) => match strip_markdown::to_spoken_text(&text).as_str() {
+                "" => continue,
+                text => tts.speak(text).await?,
+            },
+        };
+        // Playing fails by itself if it has let go of the other end.
+        let _ = synthesized.send((passage, samples)).await;
+    }
+    Ok(())
+}
+
+async fn play(
+    card: &SoundCard,
+    mut synthesized: mpsc::Receiver<Synthesized>,
+    progress: &Mutex<PassageProgress>,
+) -> Result<(), PlaybackError> {
+    let mut playback = card.speaker.play(SampleRate::VOICE)?;
+    progress.lock().clock = Some(playback.clock());
+    let mut written = 0;
+    while let Some((passage, samples)) = synthesized.recv().await {
+        let span =
+            SampleRate::VOICE.duration_of(written)..SampleRate::VOICE.duration_of(written + samples.len());
+        written += samples.len();
+        progress.lock().extend(passage, span);
+        playback.write(&samples).await?;
+    }
+    Ok(playback.drain().await?)
+}
+
+impl PassageProgress {
+    fn extend(&mut self, passage: usize, span: Range<Duration>) {
+        match self.passages.last_mut() {
+            Some((last, known)) if *last == passage => known.end = span.end,
+            _ => self.passages.push((passage, span)),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! A database that the card has damaged.
+
+use std::os::unix::fs::FileExt;
+
+use reqwest::Method;
+use serde_json::json;
+
+use crate::support::service::{Service, reply};
+use crate::support::until;
+
+const PAGE_BYTES: u64 = 4096;
+
+/// Stops the service, overwrites the first page of that table, and gives the file's bytes.
+async fn corrupt_table(service: &mut Service, table: &str) -> Vec<u8> {
+    service.terminate().await;
+    let file = service.path("data/afterimage.db");
+    let db = rusqlite::Connection::open(&file).unwrap();
+    let page = db.query_row("SELECT rootpage FROM sqlite_schema WHERE name = ?", [table], |row| row.get(0));
+    drop(db);
+    let page: u32 = page.unwrap_or(1);
+    let opened = std::fs::File::options().write(true).open(&file).unwrap();
+    opened.write_all_at(&[0x5a; PAGE_BYTES as usize], u64::from(page - 1) * PAGE_BYTES).unwrap();
+    std::fs::read(file).unwrap()
+}
+
+#[tokio::test]
+async fn it_is_set_aside_whole_wherever_the_damage_is_met_and_the_service_says_so() {
+    // On opening it, while the parts load, and at a later request.
+    for table in ["sqlite_schema", "tasks", "passages"] {
+        let mut service = Service::start("none", "").await;
+        service.tool("save_memory", json!({"text": "Old"})).await;
+        service.output(&["pause"]).await;
+        let corrupted = corrupt_table(&mut service, table).await;
+        let segment = service.path("data/recordings/old/0.seg");
+        if table != "passages" {
+            std::fs::create_dir_all(segment.parent().unwrap()).unwrap();
+            std::fs::write(&segment, "video").unwrap();
+        }
+
+        service.crash_and_restart().await;
+        if table == "passages" {
+            assert_eq!(service.get("/api/memories").await.0, 503);
+            until("the restart", async || service.log().contains("has been moved").then_some(())).await;
+            service.connect().await;
+        }
+        let status = service.status().await;
+        let folder = status["store"]["set_aside"].as_str().unwrap();
+        assert!(std::fs::read(service.path(&format!("data/{folder}/afterimage.db"))).unwrap() == corrupted);
+        assert_eq!(
+            service.path(&format!("data/recordings/{folder}/old/0.seg")).exists(),
+            table != "passages"
+        );
+        assert_eq!(status["paused"], table != "sqlite_schema", "{table}");
+        assert!(service.output(&["status"]).await.contains(folder));
+        service.tool("save_memory", json!({"text": "New"})).await;
+    }
+}
+
+#[tokio::test]
+async fn an_emptied_one_takes_no_document_with_it_and_only_the_owner_deletes_what_is_set_aside() {
+    let mut service = Service::start("none", "").await;
+    std::fs::write(service.path("note.txt"), "The only copy").unwrap();
+    service.output(&["vault", "add", "note.txt"]).await;
+    service.terminate().await;
+    std::fs::write(service.path("data/afterimage.db"), "").unwrap();
+
+    service.crash_and_restart().await;
+    assert!(service.status().await["store"]["set_aside"].is_string() && service.has_stored("The only copy"));
+    assert_eq!(reply(service.request(Method::DELETE, "/api/damaged")).await.0, 200);
+    assert!(service.status().await["store"]["set_aside"].is_null() && !service.has_stored("The only copy"));
+}
