@@ -1,4 +1,4 @@
-//! Where the work on pictures runs.
+//! Runs CPU-heavy image work off the async threads.
 
 use std::thread;
 
@@ -9,13 +9,13 @@ use tokio::sync::oneshot;
 #[error("the replay's worker thread failed")]
 pub struct WorkerLostError;
 
-/// Runs `work` on a thread of its own, at a priority that leaves capture undisturbed.
+/// Runs `work` on its own thread, at a priority low enough not to disturb capture.
 pub async fn run_low_priority<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, WorkerLostError> {
     let (done, result) = oneshot::channel();
     let thread = thread::Builder::new().name("replay".into()).spawn(move || {
-        // On Linux this affects the calling thread alone. The work goes on if it is refused.
+        // On Linux this affects only the calling thread. A refusal is harmless.
         let _ = rustix::process::nice(10);
         let _ = done.send(work());
     });
@@ -25,12 +25,13 @@ pub async fn run_low_priority<T: Send + 'static>(
 
 /// Maps `items` on this thread and a second, which inherits its priority. The results keep their order.
 ///
-/// Two leave half of a Pi's cores to capture and speech, and bound the memory that pictures take.
+/// Two threads leave half of a Pi's cores to capture and speech, and bound the memory that images take.
 pub fn parallel_map<T: Send, R: Send>(
     items: impl Iterator<Item = T> + Send,
     work: impl Fn(T) -> R + Sync,
 ) -> Vec<R> {
-    let (items, results) = (Mutex::new(items.enumerate()), Mutex::new(Vec::new()));
+    let items = Mutex::new(items.enumerate());
+    let results = Mutex::new(Vec::new());
     let next = || items.lock().next();
     let drain = || {
         while let Some((index, item)) = next() {
@@ -39,7 +40,7 @@ pub fn parallel_map<T: Send, R: Send>(
         }
     };
     thread::scope(|scope| {
-        // If there is no second thread to be had, this one does it all.
+        // If the second thread cannot be spawned, this one does all the work.
         let _ = thread::Builder::new().name("replay".into()).spawn_scoped(scope, drain);
         drain();
     });

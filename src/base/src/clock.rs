@@ -1,4 +1,4 @@
-//! The one timeline that frames, signal gaps and observations share.
+//! The monotonic clock that frames, signal gaps and observations share.
 //!
 //! The board has no battery clock, so wall time may start in 1970 and jump. Everything that is
 //! ordered or measured uses [`Timestamp`]; wall time is only ever shown.
@@ -21,7 +21,7 @@ impl Timestamp {
         Self(ORIGIN.elapsed())
     }
 
-    /// Since the service started.
+    /// Returns the time since the service started.
     pub fn seconds(self) -> Seconds {
         Seconds(self.0)
     }
@@ -30,12 +30,12 @@ impl Timestamp {
         self.0.as_millis() as i64
     }
 
-    /// Unix milliseconds, by the wall clock as it stands now.
+    /// Converts to Unix milliseconds, by the wall clock's current setting.
     pub fn to_unix_millis(self) -> i64 {
         jiff::Timestamp::now().as_millisecond() - Self::now().milliseconds() + self.milliseconds()
     }
 
-    /// No earlier than the start of the service.
+    /// Subtracts `duration`, saturating at the start of the service.
     pub fn earlier_by(self, duration: Duration) -> Self {
         Self(self.0.saturating_sub(duration))
     }
@@ -56,18 +56,17 @@ impl Add<Duration> for Timestamp {
 impl Sub for Timestamp {
     type Output = Duration;
 
-    /// Zero if `earlier` is in fact later.
+    /// Saturates at zero if `earlier` is in fact later.
     fn sub(self, earlier: Self) -> Duration {
         self.0.saturating_sub(earlier.0)
     }
 }
 
-/// Unix milliseconds, for showing.
 pub fn format_unix_millis(milliseconds: i64) -> String {
     jiff::Timestamp::from_millisecond(milliseconds).map(|time| time.to_string()).unwrap_or_default()
 }
 
-/// When a thread last made progress. The service feeds systemd's watchdog only while all do.
+/// The time of a thread's last progress. The service feeds systemd's watchdog only while none has stalled.
 #[derive(Debug, Clone)]
 pub struct Heartbeat(Arc<Mutex<Option<Timestamp>>>);
 
@@ -82,12 +81,12 @@ impl Heartbeat {
         *self.0.lock() = Some(Timestamp::now());
     }
 
-    /// For a part that works only when it is asked to.
+    /// Creates a heartbeat for an on-demand worker, which never counts as silent while idle.
     pub fn idle() -> Self {
         Self(Arc::default())
     }
 
-    /// It counts as silent only once `work` has taken longer than `allowance`.
+    /// Runs `work`, and counts as silent only once `work` has taken longer than `timeout`.
     pub fn during<T>(&self, timeout: Duration, work: impl FnOnce() -> T) -> T {
         *self.0.lock() = Some(Timestamp::now() + timeout);
         let done = work();

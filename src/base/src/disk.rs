@@ -1,4 +1,4 @@
-//! Keeping files private, making them outlast a power cut, and knowing how much room is left.
+//! File system helpers for private files, durable writes and free space.
 
 use std::fs::{DirBuilder, File};
 use std::io::{self, Write};
@@ -7,35 +7,35 @@ use std::path::Path;
 
 use nix::sys::statvfs::statvfs;
 
-/// Left for the database.
+/// The disk space that is kept free for the database.
 pub const RESERVED_BYTES: u64 = 128 << 20;
 
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
-/// A file's bytes, or a folder's names.
+/// Flushes a file's contents, or a folder's entries, to disk.
 pub fn sync(path: &Path) -> io::Result<()> {
     File::open(path)?.sync_all()
 }
 
-/// `path` need not exist yet.
+/// Returns the free space on the file system of `path`, which need not exist yet.
 pub fn free_bytes(path: &Path) -> io::Result<u64> {
     let disk = statvfs(path.ancestors().find(|folder| folder.exists()).unwrap_or(path))?;
     Ok(disk.blocks_available() * disk.fragment_size())
 }
 
-/// What media and documents may still take.
+/// Returns the space that media and documents may still use.
 pub fn spare_bytes(path: &Path) -> io::Result<u64> {
     Ok(free_bytes(path)?.saturating_sub(RESERVED_BYTES))
 }
 
-/// Replaces `file` in one step, so that a power cut leaves the old content or the new. Mode 0600.
+/// Replaces `file` atomically with mode 0600, so that a power cut leaves the old content or the new.
 pub fn write_private(file: &Path, content: &[u8]) -> io::Result<File> {
     let folder = File::open(file.parent().unwrap_or(file))?;
     let draft = file.with_extension(format!("{}.new", std::process::id()));
     let write = || {
-        // Never through a link: root may be writing in the service's folder.
+        // Never write through a symlink: root may be writing in the service's folder.
         let _ = std::fs::remove_file(&draft);
         let mut written = File::options().write(true).create_new(true).mode(0o600).open(&draft)?;
         if nix::unistd::geteuid().is_root() {

@@ -1,9 +1,9 @@
-//! The bus that carries every event to whoever listens.
+//! The bus that broadcasts every event to all subscribers.
 
 use protocol::Event;
 use tokio::sync::broadcast;
 
-/// A listener that falls further behind than this loses the oldest events, and is told so.
+/// A subscriber that lags by more than this loses the oldest events, and receives `Event::Missed`.
 const MAX_BACKLOG: usize = 1024;
 
 #[derive(Debug, Clone)]
@@ -16,7 +16,7 @@ impl Default for EventBus {
 }
 
 impl EventBus {
-    /// Never waits, so any thread may call it.
+    /// Publishes without blocking, so any thread may call it.
     pub fn publish(&self, event: Event) {
         let _ = self.0.send(event);
     }
@@ -29,7 +29,7 @@ impl EventBus {
 pub struct EventSubscriber(broadcast::Receiver<Event>);
 
 impl EventSubscriber {
-    /// `None` once nothing can publish any more.
+    /// Returns `None` once every publisher has been dropped.
     pub async fn next(&mut self) -> Option<Event> {
         match self.0.recv().await {
             Ok(event) => Some(event),

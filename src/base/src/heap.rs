@@ -1,12 +1,12 @@
-//! Giving freed memory back to the system.
+//! Returns freed heap memory to the system.
 
 use std::time::Duration;
 
-/// Pages that are freed and used again with every frame are fetched anew only this often.
+/// Trimming more often would keep faulting in the pages that every frame frees and reuses.
 const TRIM_INTERVAL: Duration = Duration::from_secs(5);
 
-/// Never returns. By itself glibc gives back only the end of a heap, and the ring's packets lie
-/// scattered among the holes that pictures leave.
+/// Trims the heap forever. By itself glibc releases only the end of a heap, and the ring's packets are
+/// scattered among the holes that freed frames leave.
 pub async fn trim_periodically() {
     loop {
         tokio::time::sleep(TRIM_INTERVAL).await;
@@ -17,7 +17,7 @@ pub async fn trim_periodically() {
 fn trim() {
     #[cfg(target_env = "gnu")]
     #[allow(unsafe_code)]
-    // SAFETY: It takes no pointer, and holds each heap's lock while it works on it.
+    // SAFETY: `malloc_trim` takes no pointer, and holds each arena's lock while it trims that arena.
     unsafe {
         nix::libc::malloc_trim(0);
     }

@@ -1,4 +1,4 @@
-//! The starting point of every HTTP client in the program.
+//! The TLS configuration and helpers that every HTTP client in the program shares.
 
 use std::borrow::Cow;
 use std::sync::{Arc, LazyLock, OnceLock};
@@ -30,12 +30,12 @@ pub fn tls() -> ClientConfig {
     TLS.clone()
 }
 
-/// A client that ignores proxy variables, since its peers are on this machine or its LAN.
+/// Starts a client that ignores proxy variables, since its peers are on this machine or its LAN.
 pub fn http_client() -> reqwest::ClientBuilder {
     reqwest::Client::builder()
         .tls_backend_preconfigured(tls())
         .no_proxy()
-        // What we send goes to the configured host and nowhere else.
+        // Requests must go to the configured host and nowhere else.
         .redirect(reqwest::redirect::Policy::none())
         .user_agent(concat!("afterimage/", env!("CARGO_PKG_VERSION")))
 }
@@ -89,7 +89,7 @@ impl ServerCertVerifier for LazyVerifier {
     }
 }
 
-/// "Connection refused" says more than the "error sending request" that wraps it.
+/// Returns the innermost cause: "Connection refused" says more than the "error sending request" around it.
 pub fn root_cause(error: reqwest::Error) -> String {
     if error.is_connect() && error.is_timeout() {
         return format!("no answer within {} s", CONNECT_TIMEOUT.as_secs());
@@ -99,8 +99,8 @@ pub fn root_cause(error: reqwest::Error) -> String {
     causes.last().map(ToString::to_string).unwrap_or_default()
 }
 
-/// What a host said, for quoting. An address may lead to a proxy or some other web server, and of its
-/// page only the title says anything.
+/// Prepares a response body for quoting in a message. A wrong address may lead to a proxy or another web
+/// server, so an HTML page is reduced to its title.
 pub fn summarise_body(body: &str) -> Cow<'_, str> {
     let lower = body.to_ascii_lowercase();
     let start = lower.trim_start_matches('\u{feff}').trim_start();

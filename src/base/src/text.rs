@@ -1,17 +1,17 @@
-//! Comparing words that OCR may have misread, and writing bytes as text.
+//! Text helpers: matching words that OCR may have misread, decoding and truncation.
 
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-/// A phrase gets one slip for each so many letters. With fewer, "password" would pass for "1Password".
+/// A fuzzy match allows one edit per this many letters. With fewer, "password" would match "1Password".
 const LETTERS_PER_EDIT: usize = 10;
 
-/// They are in nearly every passage, so a question would match them all.
+/// These words occur in nearly every passage, so searching for them would match everything.
 pub const STOP_WORDS: &[&str] = &[
     "a", "an", "the", "i", "me", "my", "you", "your", "it", "is", "are", "was", "do", "does", "did", "of",
     "to", "in", "on", "for", "and", "or", "what", "which", "s", "about", "that", "this",
 ];
-/// What "that error" is likely to contain, matched at the start of a word.
+/// The word prefixes that a search for "that error" looks for.
 pub const ERROR_WORDS: &[&str] = &[
     "error",
     "fail",
@@ -27,12 +27,13 @@ pub const ERROR_WORDS: &[&str] = &[
     "crash",
 ];
 
-/// A text's words, without case, accents or the differences that OCR confuses, such as 0 and O.
-/// Each character of a script without spaces is a word.
+/// Splits text into search terms, folding case, accents and the characters that OCR confuses, such as 0 and
+/// O. Each character of a script without spaces is a term.
 ///
 /// The timeline's index is made of these, so a change here needs a migration that rebuilds it.
 pub fn terms(text: &str) -> Vec<String> {
-    let (mut terms, mut term) = (Vec::new(), String::new());
+    let mut terms = Vec::new();
+    let mut term = String::new();
     let mut end = |term: &mut String| {
         terms.extend((!term.is_empty()).then(|| std::mem::take(term).replace("rn", "m").replace("vv", "w")));
     };
@@ -51,7 +52,7 @@ pub fn terms(text: &str) -> Vec<String> {
     terms
 }
 
-/// Takes lower case.
+/// Maps lower-case letters to the digits that OCR confuses them with.
 pub fn fold_confusable(character: char) -> char {
     match character {
         'o' => '0',
@@ -60,13 +61,13 @@ pub fn fold_confusable(character: char) -> char {
     }
 }
 
-/// Han, kana, Hangul and Thai. Korean has spaces, but its words carry their endings with them.
+/// Matches Han, kana, Hangul and Thai. Korean has spaces, but attaches particles to its words.
 pub fn is_unspaced(character: char) -> bool {
     matches!(character, '\u{e01}'..='\u{e5b}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}'
         | '\u{f900}'..='\u{faff}' | '\u{ff66}'..='\u{ff9f}' | '\u{20000}'..='\u{3134f}')
 }
 
-/// Whether a space stands between words that end and begin with these. Chinese, Japanese and Thai have none.
+/// Returns whether a space goes between these ends of two words. Chinese, Japanese and Thai use none.
 pub fn needs_space_between((before, after): (char, char)) -> bool {
     let is_hangul = |it| matches!(it, '\u{ac00}'..='\u{d7af}');
     let is_wide_sign = |it| matches!(it, '\u{3000}'..='\u{303f}' | '\u{ff01}'..='\u{ff65}');
@@ -77,12 +78,12 @@ pub fn needs_space_between((before, after): (char, char)) -> bool {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct FuzzyPhrase {
     letters: String,
-    /// "Error" finds "errors", but "code 12" does not find "code 127".
+    /// A final number must match whole: "error" finds "errors", but "code 12" does not find "code 127".
     ends_in_number: bool,
 }
 
 impl FuzzyPhrase {
-    /// `None` if the phrase has no letter or digit.
+    /// Returns `None` if the phrase has no letter or digit.
     pub fn new(phrase: &str) -> Option<Self> {
         let last = phrase.chars().rfind(|character| character.is_alphanumeric())?;
         Some(Self { letters: terms(phrase).concat(), ends_in_number: last.is_numeric() })
@@ -94,7 +95,7 @@ impl FuzzyPhrase {
         })
     }
 
-    /// The same, but a long phrase may have a wrong, missing or extra letter.
+    /// Works like [`Self::matches`], but allows a long phrase a wrong, missing or extra letter.
     pub fn matches_fuzzily(&self, terms: &[String]) -> bool {
         let length = self.letters.chars().count();
         let max_edits = length / LETTERS_PER_EDIT;
@@ -128,7 +129,7 @@ pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-/// What is not text becomes the replacement character.
+/// Decodes UTF-8 or UTF-16. Invalid bytes become the replacement character.
 pub fn decode_leniently(bytes: &[u8]) -> String {
     let text = match bytes {
         [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
@@ -143,7 +144,7 @@ fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> String {
     String::from_utf16_lossy(&units)
 }
 
-/// Cuts a text down to `max_bytes`, with a mark that says so.
+/// Truncates `text` to `max_bytes`, and marks the cut.
 pub fn shorten(text: &mut String, max_bytes: usize) {
     const MARK: &str = " [shortened]";
     if text.len() > max_bytes {
@@ -157,7 +158,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn what_ocr_confuses_is_spelled_alike() {
+    fn characters_that_ocr_confuses_give_the_same_terms() {
         assert_eq!(terms("Kernel: C0DE l27, Größe"), terms("KEMEL  code 127 gro\u{308}ße"));
         assert_eq!(terms("保存 failed").len(), 3);
         assert_ne!(terms("4127"), terms("4128"));
@@ -177,7 +178,8 @@ mod tests {
             ("Интернет-банк", "Интерет-банк", false, true),
             ("网上银行", "欢迎使用网上银行", true, true),
         ] {
-            let (fuzzy, terms) = (FuzzyPhrase::new(phrase).unwrap(), terms(text));
+            let fuzzy = FuzzyPhrase::new(phrase).unwrap();
+            let terms = terms(text);
             assert_eq!(
                 (fuzzy.matches(&terms), fuzzy.matches_fuzzily(&terms)),
                 (exactly, nearly),

@@ -1,8 +1,8 @@
-//! The lines that were read lately, found again by their pixels.
+//! Caches recently read lines, and looks them up by their pixels.
 //!
-//! A hash would not do: the same line never has quite the same pixels after an encoder, and the
-//! finder frames it a little differently each time. So a known line is laid over the picture at each
-//! place nearby, and must agree roughly in every pixel. One changed digit blackens or blanks some.
+//! A hash would not work: a line never has quite the same pixels after an encoder, and detection boxes it a
+//! little differently each time. So a cached line is compared with the picture at each nearby offset, and
+//! must roughly agree in every pixel. One changed digit flips some pixels, and so is a miss.
 
 use std::collections::VecDeque;
 
@@ -13,19 +13,19 @@ use protocol::{Rect, Size};
 use crate::line::TextLine;
 use crate::word::{DOUBT_THRESHOLD, Word};
 
-/// About ten screens full of text.
+/// This holds about ten screens full of text.
 const MAX_BYTES: usize = 8 << 20;
 const MAX_LINES: usize = 4096;
 /// A large table has thousands of lines of one size, and trying all costs more than reading one.
 const MAX_CANDIDATES: usize = 256;
-/// How far the finder's frame may be from where it was, in pixels.
+/// The distance in pixels by which a detected box may differ from the cached one.
 const MAX_SHIFT: Size = Size { width: 4, height: 1 };
-/// A pixel may differ by a quarter of the line's contrast, up to this.
+/// A pixel may differ by a quarter of the line's contrast, up to this limit.
 const MAX_TOLERANCE: u8 = 40;
-/// A doubtful line is read again when a frame shows it more clearly.
+/// The tolerance is lower for a doubtful line, so that it is read again when a frame shows it more clearly.
 const MAX_DOUBTFUL_TOLERANCE: u8 = 16;
 
-/// The most recently used comes first.
+/// An LRU cache of lines, with the most recently used first.
 #[derive(Default)]
 pub struct LineCache {
     entries: VecDeque<CachedLine>,
@@ -35,7 +35,7 @@ pub struct LineCache {
 struct CachedLine {
     line: TextLine,
     overhang: f32,
-    /// Where the pixels were. They reach beyond the line's ends by the slack.
+    /// The area that `pixels` came from, which extends beyond the line's ends by [`MAX_SHIFT`].
     area: Rect,
     pixels: GrayImage,
     tolerance: u8,
@@ -43,7 +43,7 @@ struct CachedLine {
 }
 
 impl LineCache {
-    /// The words get their places in this picture.
+    /// Returns the cached words of a matching line, moved to their positions in this picture.
     pub fn find(&mut self, luma: &GrayImage, line: TextLine) -> Option<Vec<Word>> {
         let candidates = self.entries.iter().enumerate().filter(|(_, entry)| entry.is_candidate(luma, line));
         let (at, area) =
@@ -86,18 +86,19 @@ impl LineCache {
 }
 
 impl CachedLine {
-    /// A line that was read while an edge cut it is read again once more of it shows.
+    /// A line that was clipped by the picture's edge stops being a candidate once more of it shows.
     fn is_candidate(&self, luma: &GrayImage, line: TextLine) -> bool {
         (line.width() - self.line.width()).abs() <= 2.0 * MAX_SHIFT.width as f32
             && (line.cap_height / self.line.cap_height - 1.0).abs() < 0.15
             && self.overhang <= line.overhang(luma.height()) + 1.0
     }
 
-    /// Where its pixels stand in the picture, if they cover that line.
+    /// Returns the area of the picture that matches the cached pixels and covers `line`.
     fn find(&self, luma: &GrayImage, line: TextLine) -> Option<Rect> {
         let whole = Size::from_image(luma).to_rect();
         let y = (self.area.y as f32 + line.baseline - self.line.baseline).round() as u32;
-        let (core, top) = (line.core().intersection(whole), y.saturating_sub(MAX_SHIFT.height));
+        let core = line.core().intersection(whole);
+        let top = y.saturating_sub(MAX_SHIFT.height);
         let corners = Rect::from_edges(
             core.right().saturating_sub(self.area.width),
             top,

@@ -1,18 +1,19 @@
-//! Where a picture differs from the one that was read before.
+//! Finds the regions in which a picture differs from the previous one.
 
 use image::GrayImage;
 use protocol::{Rect, Size};
 
 const CELL: u32 = 16;
-/// A cell has changed if one pixel moved by the first, or [`MIN_FAINT_PIXELS`] by the second.
+/// A cell has changed if one pixel differs by this much, or [`MIN_FAINT_PIXELS`] differ by [`FAINT_DELTA`].
 const STRONG_DELTA: u8 = 64;
 const FAINT_DELTA: u8 = 24;
 const MIN_FAINT_PIXELS: u16 = 8;
 
-/// Changes within `reach` of each other are given as one. Both pictures must have one size.
+/// Returns the changes, merging those within `merge_distance`. Both pictures must be the same size.
 pub fn changed_regions(previous: &GrayImage, picture: &GrayImage, merge_distance: Size) -> Vec<Rect> {
     let size = Size::from_image(picture);
-    let (width, mut regions) = (size.width as usize, Vec::new());
+    let width = size.width as usize;
+    let mut regions = Vec::new();
     let band = width * CELL as usize;
     for (y, (old, new)) in (0..).step_by(CELL as usize).zip(previous.chunks(band).zip(picture.chunks(band))) {
         let mut weights = vec![0u16; width];

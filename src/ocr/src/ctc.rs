@@ -1,4 +1,4 @@
-//! From the reader's scores to letters, each with its probability.
+//! Decodes the reader network's scores into letters, each with its probability.
 //!
 //! The reader is trained by connectionist temporal classification (CTC): at each step it scores every
 //! letter and a blank, and a text is what is left when repeats are merged and blanks dropped. The
@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use crate::script;
 use crate::script::ExpectedScripts;
 
-/// Class 0 is the blank, and these follow.
+/// The characters of classes 1 and up. Class 0 is the blank.
 static ALPHABET: LazyLock<Vec<char>> =
     LazyLock::new(|| include_str!("../weights/alphabet.txt").trim_end_matches('\n').chars().collect());
 const BEAM_WIDTH: usize = 6;
@@ -27,15 +27,15 @@ pub struct Letter {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Certainty {
     pub probability: f32,
-    /// The likeliest other character in its place, if the doubt is not about a letter too many or too few.
+    /// The next likeliest character, unless the doubt is about an extra or a missing letter.
     pub alternative: Option<char>,
 }
 
-/// One reading of the steps so far.
+/// One candidate text for the steps so far.
 #[derive(Clone, Default)]
 struct Hypothesis {
     letters: Vec<(char, u32)>,
-    /// The probabilities of its paths that end in a blank, and in its last letter.
+    /// The probabilities of the paths that end in a blank, and of those that end in the last letter.
     p_blank: f32,
     p_letter: f32,
 }
@@ -43,10 +43,11 @@ struct Hypothesis {
 pub fn decode(scores: &[f32], expected: ExpectedScripts) -> Vec<Letter> {
     let priors = Vec::from_iter([0.0].into_iter().chain(ALPHABET.iter().map(|&it| expected.prior(it))));
     let fresh = || vec![Hypothesis { p_blank: 1.0, ..Hypothesis::default() }];
-    let (mut letters, mut beam) = (Vec::new(), fresh());
+    let mut letters = Vec::new();
+    let mut beam = fresh();
     for (step, scores) in (0..).zip(scores.chunks_exact(priors.len())) {
         match &likely_classes(scores, &priors)[..] {
-            // No path crosses a sure blank, so what came before it is settled.
+            // Every path passes through a certain blank, so the text before it is final.
             [(None, _)] if beam.len() == 1 && beam[0].letters.is_empty() => {}
             [(None, _)] => emit_best(&std::mem::replace(&mut beam, fresh()), &mut letters),
             classes => beam = extend(&beam, classes, step),
@@ -56,9 +57,10 @@ pub fn decode(scores: &[f32], expected: ExpectedScripts) -> Vec<Letter> {
     letters
 }
 
-/// `None` is the blank.
+/// Returns the classes that survive pruning, with their probabilities. `None` is the blank.
 fn likely_classes(scores: &[f32], priors: &[f32]) -> Vec<(Option<char>, f32)> {
-    let (mut best, mut classes) = (f32::MIN, Vec::new());
+    let mut best = f32::MIN;
+    let mut classes = Vec::new();
     for (class, score) in scores.iter().zip(priors).map(|(score, prior)| score + prior).enumerate() {
         if score > best - PRUNE_MARGIN {
             best = best.max(score);
@@ -70,7 +72,7 @@ fn likely_classes(scores: &[f32], priors: &[f32]) -> Vec<(Option<char>, f32)> {
     classes.into_iter().map(|(class, score)| (class, (score - best).exp() / total)).collect()
 }
 
-/// The likeliest comes first, and the probabilities add up to one.
+/// Advances the beam by one step. The result has the likeliest first, and its probabilities sum to one.
 fn extend(beam: &[Hypothesis], classes: &[(Option<char>, f32)], step: u32) -> Vec<Hypothesis> {
     let mut next = Vec::<Hypothesis>::new();
     let mut add = |new: Hypothesis| match next.iter_mut().find(|it| it.text().eq(new.text())) {
@@ -78,7 +80,8 @@ fn extend(beam: &[Hypothesis], classes: &[(Option<char>, f32)], step: u32) -> Ve
             if new.probability() > known.probability() {
                 known.letters = new.letters;
             }
-            (known.p_blank, known.p_letter) = (known.p_blank + new.p_blank, known.p_letter + new.p_letter);
+            known.p_blank += new.p_blank;
+            known.p_letter += new.p_letter;
         }
         None if new.probability() > 0.0 => next.push(new),
         None => {}
@@ -98,17 +101,19 @@ fn extend(beam: &[Hypothesis], classes: &[(Option<char>, f32)], step: u32) -> Ve
     next.truncate(BEAM_WIDTH);
     let total: f32 = next.iter().map(Hypothesis::probability).sum();
     for it in &mut next {
-        (it.p_blank, it.p_letter) = (it.p_blank / total, it.p_letter / total);
+        it.p_blank /= total;
+        it.p_letter /= total;
     }
     next
 }
 
-/// Takes the best hypothesis. Each other one casts its doubt on the letters in which it differs.
+/// Appends the best hypothesis. Each other one lowers the certainty of the letters in which it differs.
 fn emit_best(beam: &[Hypothesis], letters: &mut Vec<Letter>) {
     let Some((best, others)) = beam.split_first() else { return };
-    let (start, sure) = (letters.len(), Certainty { probability: 1.0, alternative: None });
+    let start = letters.len();
+    let sure = Certainty { probability: 1.0, alternative: None };
     letters.extend(best.letters.iter().map(|&(character, step)| Letter { character, step, certainty: sure }));
-    // Spacing is no doubt about a letter.
+    // A difference in spacing does not make a letter doubtful.
     let places = Vec::from_iter((start..letters.len()).filter(|&at| letters[at].character != ' '));
     let ours = script::shapes(best.text());
     for other in others {
@@ -122,8 +127,8 @@ fn emit_best(beam: &[Hypothesis], letters: &mut Vec<Letter>) {
     }
 }
 
-/// Gives each place in which two readings differ, with their character if they are of one length.
-/// If ours lacks a character at its end, the place lies beyond it.
+/// Returns each index at which two readings differ, with their character if the lengths are equal. If `ours`
+/// lacks a character at its end, the index lies beyond it.
 pub fn differences(ours: &[char], theirs: &[char]) -> Vec<(usize, Option<char>)> {
     let differing = ours.iter().zip(theirs).enumerate().filter(|(_, (a, b))| a != b);
     let mut differing = differing.map(|(at, (_, &alternative))| (at, Some(alternative)));
@@ -135,7 +140,7 @@ pub fn differences(ours: &[char], theirs: &[char]) -> Vec<(usize, Option<char>)>
 }
 
 impl Certainty {
-    /// The first rival is kept, so the likeliest must come first.
+    /// Lowers the probability. The first alternative is kept, so pass the likeliest first.
     pub fn add_doubt(&mut self, probability: f32, alternative: Option<char>) {
         *self = Self {
             probability: (self.probability - probability).max(0.0),
@@ -175,7 +180,7 @@ mod tests {
     }
 
     #[test]
-    fn a_repeat_is_one_letter_unless_a_blank_parts_it() {
+    fn a_repeat_is_one_letter_unless_a_blank_separates_it() {
         let [zero, blank] = [&[('0', 1.0)][..], &[('_', 1.0)]];
         assert_eq!(decoded(&[zero, zero, blank, zero]), [('0', 100, None); 2]);
     }
@@ -190,7 +195,7 @@ mod tests {
     }
 
     #[test]
-    fn a_doubt_falls_on_its_own_letter_and_names_the_rival() {
+    fn a_doubt_falls_on_its_own_letter_and_names_the_alternative() {
         let steps = [&[('7', 1.0)][..], &[('0', 0.7), ('O', 0.3)], &[('B', 1.0)]];
         assert_eq!(decoded(&steps), [('7', 100, None), ('0', 70, Some('O')), ('B', 100, None)]);
     }

@@ -1,7 +1,7 @@
-//! Finding the lines of text in a picture, one tile at a time.
+//! Detects the lines of text in a picture, one tile at a time.
 //!
-//! The network says of each cell of 4 by 2 pixels whether it lies in a line, how high that line's
-//! capitals are, and where its baseline is. Neighbouring cells that agree make up a line.
+//! For each cell of 4 by 2 pixels, the finder network predicts whether it lies in a line, that line's cap
+//! height, and its baseline. Neighbouring cells that agree make up a line.
 
 use std::sync::Arc;
 
@@ -15,20 +15,20 @@ use crate::networks::Networks;
 use crate::{OcrError, tiling};
 
 const CELL: Size = Size { width: 4, height: 2 };
-/// The network gives the logarithm of a capital's height in these units.
+/// The network predicts the logarithm of the cap height in these units.
 const CAP_HEIGHT_UNIT: f32 = 10.0;
-/// A cell lies in a line above this logit. It is low, since the reader passes over what is not text.
+/// A cell above this logit lies in a line. The threshold is low, since the reader network ignores non-text.
 const MIN_CELL_LOGIT: f32 = -0.4;
 const MIN_CELLS: u32 = 3;
 const CAP_HEIGHTS: std::ops::RangeInclusive<f32> = 4.5..=72.0;
-/// The network sees too little of a very large letter, so it also gets the picture this much smaller.
+/// The network sees too little of a very large letter, so it also runs on a copy this much smaller.
 const DOWNSCALE_FACTOR: u32 = 4;
-/// Only capitals of this many pixels are taken from the smaller picture.
+/// Only lines with at least this cap height, in pixels, are taken from the smaller copy.
 const MIN_LARGE_CAP_HEIGHT: f32 = 36.0;
-/// What the network's own padding looks like.
+/// This level looks like the network's own padding.
 const PADDING_LEVEL: f32 = 128.0;
 
-/// A search of some regions, which can be put down between tiles.
+/// A search for lines in some regions, which can be suspended between tiles.
 pub struct LineSearch {
     native: PyramidLevel,
     reduced: PyramidLevel,
@@ -40,7 +40,7 @@ struct PyramidLevel {
     runs: Vec<CellRun>,
 }
 
-/// Cells of one row that follow each other.
+/// A run of adjacent cells in one row.
 #[derive(Clone, Copy)]
 struct CellRun {
     row: u32,
@@ -49,7 +49,7 @@ struct CellRun {
 }
 
 impl LineSearch {
-    /// The regions must lie apart.
+    /// Starts a search of `regions`, which must not overlap.
     pub fn new(luma: &Arc<GrayImage>, regions: &[Rect]) -> Self {
         let is_large = |it: &&Rect| it.width.min(it.height) as f32 >= MIN_LARGE_CAP_HEIGHT;
         let reduce = |it: &Rect| {
@@ -75,7 +75,7 @@ impl LineSearch {
         level.tiles.pop().map_or(Ok(()), |tile| level.search(tile, networks))
     }
 
-    /// From top to bottom.
+    /// Returns the lines from top to bottom.
     pub fn into_lines(self) -> Vec<TextLine> {
         let mut lines = self.native.into_lines();
         let large = self.reduced.into_lines().into_iter().map(|line| line.scaled(DOWNSCALE_FACTOR as f32));
@@ -86,7 +86,7 @@ impl LineSearch {
             let is_found = |line: &TextLine| {
                 line.cap_height > 0.8 * large.cap_height && line.width() > large.width() - large.cap_height
             };
-            // A paragraph, made small, can look like one line.
+            // A downscaled paragraph can look like one line.
             let smaller =
                 lines.iter().filter(|line| !is_part(line) && line.core().fraction_inside(large.area()) > 0.5);
             let is_paragraph = smaller.map(|line| line.width()).sum::<f32>() > large.width() / 2.0;
@@ -152,10 +152,11 @@ impl PyramidLevel {
         let segments = labelled.chunk_by(|a, b| a.0 == b.0).filter_map(|runs| {
             let runs = || runs.iter().map(|(_, run)| run);
             let cells: u32 = runs().map(|run| run.cells).sum();
-            let mean = |of: fn(&TextLine) -> f32| {
-                runs().map(|run| of(&run.line) * run.cells as f32).sum::<f32>() / cells as f32
+            let mean = |field: fn(&TextLine) -> f32| {
+                runs().map(|run| field(&run.line) * run.cells as f32).sum::<f32>() / cells as f32
             };
-            let (baseline, cap_height) = (mean(|line| line.baseline), mean(|line| line.cap_height));
+            let baseline = mean(|line| line.baseline);
+            let cap_height = mean(|line| line.cap_height);
             let is_line = cells >= MIN_CELLS && CAP_HEIGHTS.contains(&cap_height);
             let span = runs().map(|run| run.line).reduce(TextLine::joined).filter(|_| is_line)?;
             Some(TextLine { baseline, cap_height, ..span })
@@ -174,14 +175,14 @@ impl CellRun {
     }
 }
 
-/// Pieces of one size on one baseline, less than a capital apart, are one line.
+/// Merges segments that have the same size and baseline, and lie less than a cap height apart.
 fn merge_segments(mut segments: Vec<TextLine>) -> Vec<TextLine> {
     segments.sort_by(|a, b| a.left.total_cmp(&b.left));
     let mut lines = Vec::<TextLine>::new();
     for segment in segments {
         let is_before = |line: &&mut TextLine| {
-            let (small, large) =
-                (line.cap_height.min(segment.cap_height), line.cap_height.max(segment.cap_height));
+            let small = line.cap_height.min(segment.cap_height);
+            let large = line.cap_height.max(segment.cap_height);
             // The size of a letter or two is hard to tell.
             let tolerance = if line.width().min(segment.width()) < 2.0 * large { 1.6 } else { 1.33 };
             segment.left - line.right < large

@@ -1,4 +1,4 @@
-//! Reading sheets of print. Tesseract's own layout analysis copes with their columns and skew.
+//! Reads scanned documents. Tesseract's own layout analysis copes with their columns and skew.
 
 use base::picture::enlarge;
 use image::{GrayImage, imageops};
@@ -8,18 +8,18 @@ use crate::tesseract::load;
 use crate::word::DOUBT_THRESHOLD;
 use crate::{Ocr, OcrError, engine_error};
 
-/// Below this mean confidence, out of 100, the sheet may have been scanned another way up.
+/// Below this mean confidence, out of 100, the page may have been scanned sideways or upside down.
 const MIN_UPRIGHT_CONFIDENCE: i32 = 60;
-/// Below this it is a photograph's grain, and not writing.
+/// Below this mean confidence, the result is a photograph's grain and not text.
 const MIN_LEGIBLE_CONFIDENCE: i32 = 30;
-/// Up to this, a picture's letters may be too small for Tesseract.
+/// A picture up to this size is enlarged, since its letters may be too small for Tesseract.
 const MAX_SMALL_PIXELS: usize = 2_400_000;
 const MAX_SCREENSHOT_PIXELS: usize = 3840 * 2400;
 
-/// It blocks for seconds, and takes much memory, so it is not for the service's own process.
+/// OCR for documents. It blocks for seconds and takes much memory, so keep it out of the service's process.
 pub struct DocumentOcr {
     languages: Vec<String>,
-    /// Loaded for the first sheet.
+    /// Tesseract is loaded for the first page.
     tesseract: Option<Tesseract>,
 }
 
@@ -28,8 +28,8 @@ impl DocumentOcr {
         Self { languages, tesseract: None }
     }
 
-    /// For a picture that may be a screenshot. The networks read that more exactly. They are
-    /// unsure of print that is not level or not upright, which then goes to Tesseract.
+    /// Reads a picture that may be a screenshot, which the networks read more accurately. They have low
+    /// confidence on skewed or rotated print, which then goes to Tesseract.
     pub fn read_picture(&mut self, picture: GrayImage) -> Result<String, OcrError> {
         if picture.len() <= MAX_SCREENSHOT_PIXELS && is_rendered(&picture) {
             let ocr = Ocr::start(&self.languages).map_err(engine_error)?;
@@ -58,7 +58,7 @@ impl DocumentOcr {
         Ok(if best.0 >= MIN_LEGIBLE_CONFIDENCE { best.1 } else { String::new() })
     }
 
-    /// Gives the mean confidence and the text.
+    /// Returns the mean confidence and the text.
     fn recognise(&mut self, scan: &GrayImage) -> Result<(i32, String), OcrError> {
         let (width, height) = (scan.width() as i32, scan.height() as i32);
         let mut tesseract = self.tesseract.take().map_or_else(|| load(&self.languages), Ok)?;
@@ -70,7 +70,7 @@ impl DocumentOcr {
     }
 }
 
-/// Whether most of it is flat colour, which a camera or a scanner's grey never gives.
+/// Returns whether most of the picture is flat colour, which a camera or a greyscale scan never produces.
 fn is_rendered(picture: &GrayImage) -> bool {
     let runs = picture.as_chunks::<16>().0;
     2 * runs.iter().filter(|run| run.iter().all(|level| *level == run[0])).count() > runs.len()

@@ -1,4 +1,4 @@
-//! Reading one line: from the cache, by the reader network, and by Tesseract where that cannot.
+//! Recognises one line: from the cache, with the reader network, or with Tesseract for other alphabets.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -18,17 +18,17 @@ use crate::{OcrError, OcrState, Shared, ctc, script, strip, vote};
 
 /// A word whose characters are all this probable is read only once.
 const REREAD_THRESHOLD: f32 = 0.95;
-/// The size of the capitals and the stretch for further readings. The reader errs differently in each.
+/// The cap height factor and the stretch of each rereading. The network makes different errors in each.
 const REREAD_SCALES: [(f32, f32); 2] = [(0.93, 1.1), (1.07, 1.0)];
-/// Letters that are set closer than this, in heights of a capital, are widened for those readings.
+/// Letters with a smaller pitch than this, in cap heights, are widened for rereading.
 const TARGET_PITCH: f32 = 0.95;
 const MAX_WIDENING: f32 = 1.45;
-/// A word is read again with this much of its line on each side, in heights of a capital.
+/// A word is reread with this much of its line on each side, in cap heights.
 const CONTEXT: f32 = 2.5;
 
 pub struct Engine {
     languages: Languages,
-    /// Each is loaded when it is first needed, and Tesseract again after a failure.
+    /// Both engines are loaded on first use, and Tesseract again after a failure.
     networks: Option<Networks>,
     tesseract: Option<LineReader>,
     shared: Arc<Shared>,
@@ -44,7 +44,6 @@ impl Engine {
         self.record_state(searched)
     }
 
-    /// The words of a line that looks like one read before.
     pub fn read_cached(&self, luma: &GrayImage, line: TextLine) -> Option<Vec<Word>> {
         let words = self.shared.cache.lock().find(luma, line)?;
         self.shared.lines_recalled.fetch_add(1, Ordering::Relaxed);
@@ -67,7 +66,7 @@ impl Engine {
         result
     }
 
-    /// Tesseract is loaded with them if it will be needed, so that missing data shows at once.
+    /// Loads the networks, and Tesseract too if it will be needed, so that missing data is reported at once.
     fn networks(&mut self) -> Result<&Networks, OcrError> {
         if self.languages.tesseract_scope != TesseractScope::Nothing && self.tesseract.is_none() {
             self.tesseract = Some(LineReader::load(&self.languages.names)?);
@@ -77,15 +76,16 @@ impl Engine {
     }
 
     fn recognise(&mut self, luma: &GrayImage, line: TextLine) -> Result<Vec<Word>, OcrError> {
-        let is_in_question =
+        let needs_rereading =
             |word: &Word| word.confidence() < REREAD_THRESHOLD && !word.text.contains(FOREIGN);
         let first = self.read_strip(luma, line, 1.0)?;
-        let (mut words, mut rest) = (Vec::<Word>::new(), &first[..]);
-        for run in first.chunk_by(|a, b| is_in_question(a) == is_in_question(b)) {
+        let mut words = Vec::<Word>::new();
+        let mut rest = &first[..];
+        for run in first.chunk_by(|a, b| needs_rereading(a) == needs_rereading(b)) {
             rest = &rest[run.len()..];
             let room =
                 words.last().map_or(0, |it| it.area.right())..rest.first().map_or(u32::MAX, |it| it.area.x);
-            words.extend(if is_in_question(&run[0]) {
+            words.extend(if needs_rereading(&run[0]) {
                 self.read_again(luma, line, run, room)?
             } else {
                 run.into()
@@ -98,7 +98,7 @@ impl Engine {
         Ok(words)
     }
 
-    /// Reads some words at other scales, and lets the readings vote. `room` lies between their neighbours.
+    /// Rereads some words at other scales, and lets the readings vote. `room` lies between their neighbours.
     fn read_again(
         &mut self,
         luma: &GrayImage,
@@ -113,13 +113,10 @@ impl Engine {
         let widening = (TARGET_PITCH / pitch).clamp(1.0, MAX_WIDENING);
         let mut readings = vec![words.to_vec()];
         for (size, stretch) in REREAD_SCALES {
-            let mut reading = self.read_strip(
-                luma,
-                TextLine { cap_height: size * line.cap_height, ..part },
-                stretch * widening,
-            )?;
+            let scaled = TextLine { cap_height: size * line.cap_height, ..part };
+            let mut reading = self.read_strip(luma, scaled, stretch * widening)?;
             reading.retain(|word| word.area.x < right && left < word.area.right());
-            // One that joins them to a neighbour has no say.
+            // A reading that joins the words to a neighbour gets no vote.
             if reading.iter().all(|word| room.start <= word.area.x && word.area.right() <= room.end) {
                 readings.push(reading);
             }
@@ -139,11 +136,13 @@ impl Engine {
         luma: &GrayImage,
         line: TextLine,
     ) -> Result<Vec<Word>, OcrError> {
-        let (tesseract_scope, mut all, mut start) = (self.languages.tesseract_scope, Vec::new(), 0usize);
-        for run in words.chunk_by(|a, b| tesseract_scope.includes(a) == tesseract_scope.includes(b)) {
-            match self.tesseract.take_if(|_| tesseract_scope.includes(&run[0])) {
+        let scope = self.languages.tesseract_scope;
+        let mut all = Vec::new();
+        let mut start = 0usize;
+        for run in words.chunk_by(|a, b| scope.includes(a) == scope.includes(b)) {
+            match self.tesseract.take_if(|_| scope.includes(&run[0])) {
                 Some(tesseract) => {
-                    // The reader gives only the start of foreign letters, so they reach to its own next word.
+                    // The network marks only where foreign letters start, so they extend to the next word.
                     let left = start.checked_sub(1).map_or(line.left, |at| {
                         words[at].area.right() as f32 + line.cap_height * strip::SIDE_MARGIN
                     });

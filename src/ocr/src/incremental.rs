@@ -1,4 +1,4 @@
-//! Reading one screen again and again, at the cost of only what has changed.
+//! Reads one screen repeatedly, and pays only for what has changed.
 
 use std::sync::Arc;
 
@@ -22,15 +22,14 @@ const SEARCH_MARGIN: Size = Size { width: 24, height: 12 };
 const MERGE_DISTANCE: Size =
     Size { width: 2 * SEARCH_MARGIN.width + 8, height: 2 * SEARCH_MARGIN.height + 8 };
 
-/// What a reading took.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ReadCost {
-    /// All its text had been read before.
+    /// All of the text had been read before.
     Cached,
     Recognised,
 }
 
-/// Clones share what they know, and read one at a time.
+/// Reads successive pictures of one screen. Clones share their state, and read one at a time.
 #[derive(Clone)]
 pub struct IncrementalReader {
     ocr: Ocr,
@@ -38,10 +37,10 @@ pub struct IncrementalReader {
     state: Arc<TrackedScreen>,
 }
 
-/// Only the OCR thread changes it, one whole step at a time, so a reading may be dropped anywhere.
+/// A screen's state. Only the OCR thread changes it, in whole steps, so a read can be cancelled anywhere.
 #[derive(Default)]
 struct TrackedScreen {
-    /// Each part as it was when it was last searched, so that a slow fade adds up to a change.
+    /// Each region as it was when last searched, so that a slow fade adds up to a change.
     reference: Mutex<GrayImage>,
     lines: Mutex<Vec<TrackedLine>>,
     searched_at: Mutex<Timestamp>,
@@ -50,11 +49,11 @@ struct TrackedScreen {
 #[derive(Clone)]
 struct TrackedLine {
     line: TextLine,
-    /// `None` until it is read.
+    /// The words, or `None` until the line has been read.
     words: Option<Arc<[Word]>>,
 }
 
-/// What a new picture does to a sheet.
+/// The pending changes that a new picture makes to a [`TrackedScreen`].
 struct ScreenUpdate {
     luma: Arc<GrayImage>,
     kept: Vec<TrackedLine>,
@@ -72,7 +71,8 @@ impl IncrementalReader {
         picture: impl Into<Planes>,
         priority: OcrPriority,
     ) -> Result<(OcrPage, ReadCost), OcrError> {
-        let (picture, _turn) = (picture.into(), self.read_lock.lock().await);
+        let picture = picture.into();
+        let _guard = self.read_lock.lock().await;
         let luma = Arc::clone(&picture.luma);
         let mut update = self.step(priority, |state, _| state.compare(luma)).await?;
         while !update.search.is_done() {
@@ -83,16 +83,15 @@ impl IncrementalReader {
         }
         let mut cost = ReadCost::Cached;
         for at in self.step(priority, |state, engine| state.apply(update, engine)).await? {
-            if self.step(priority, move |state, engine| state.read(at, engine)).await??
-                == ReadCost::Recognised
-            {
+            let line_cost = self.step(priority, move |state, engine| state.read(at, engine)).await??;
+            if line_cost == ReadCost::Recognised {
                 cost = ReadCost::Recognised;
             }
         }
         Ok((self.step(priority, move |state, _| state.page(Some(&picture))).await?, cost))
     }
 
-    /// What has been read of a picture that was searched `since` then. It is empty if none was.
+    /// Returns the text read so far, or an empty page if no picture has been searched `since` then.
     pub fn page_so_far(&self, since: Timestamp) -> OcrPage {
         if *self.state.searched_at.lock() < since { OcrPage::default() } else { self.state.page(None) }
     }
@@ -109,28 +108,24 @@ impl IncrementalReader {
 
 impl TrackedScreen {
     fn compare(&self, luma: Arc<GrayImage>) -> ScreenUpdate {
-        let (reference, size) = (self.reference.lock(), Size::from_image(&luma));
+        let reference = self.reference.lock();
+        let size = Size::from_image(&luma);
         let (kept, regions) = if Size::from_image(&reference) == size {
-            let (mut kept, mut regions) =
-                (self.lines.lock().clone(), changes::changed_regions(&reference, &luma, MERGE_DISTANCE));
+            let mut kept = self.lines.lock().clone();
+            let mut regions = changes::changed_regions(&reference, &luma, MERGE_DISTANCE);
             remove_stale(&mut kept, &mut regions, size);
             (kept, regions)
         } else {
             (Vec::new(), vec![size.to_rect()])
         };
-        let search = LineSearch::new(
-            &luma,
-            &Vec::from_iter(regions.iter().map(|it| it.expanded(SEARCH_MARGIN, size))),
-        );
+        let padded = Vec::from_iter(regions.iter().map(|it| it.expanded(SEARCH_MARGIN, size)));
+        let search = LineSearch::new(&luma, &padded);
         ScreenUpdate { luma, kept, regions, search }
     }
 
-    /// Gives the pieces that are to be read.
-    fn apply(
-        &self,
-        ScreenUpdate { luma, mut kept, regions, search }: ScreenUpdate,
-        engine: &Engine,
-    ) -> Vec<usize> {
+    /// Applies the update, and returns the indexes of the lines that still need reading.
+    fn apply(&self, update: ScreenUpdate, engine: &Engine) -> Vec<usize> {
+        let ScreenUpdate { luma, mut kept, regions, search } = update;
         let mut reference = self.reference.lock();
         if reference.dimensions() == luma.dimensions() {
             for &region in &regions {
@@ -145,11 +140,9 @@ impl TrackedScreen {
                 && !kept.iter().any(|tracked| tracked.line.core().intersects(line.core()))
         };
         let found = Vec::from_iter(search.into_lines().into_iter().filter(is_new));
-        kept.extend(
-            found
-                .into_iter()
-                .map(|line| TrackedLine { line, words: engine.read_cached(&reference, line).map(Arc::from) }),
-        );
+        for line in found {
+            kept.push(TrackedLine { line, words: engine.read_cached(&reference, line).map(Arc::from) });
+        }
         let unread = (0..kept.len()).filter(|&at| kept[at].words.is_none()).collect();
         *self.lines.lock() = kept;
         *self.searched_at.lock() = Timestamp::now();
@@ -157,8 +150,9 @@ impl TrackedScreen {
     }
 
     fn read(&self, at: usize, engine: &mut Engine) -> Result<ReadCost, OcrError> {
-        let (reference, line) = (self.reference.lock(), self.lines.lock()[at].line);
-        // A line above it may have been its like, or another reader may have come to it first.
+        let reference = self.reference.lock();
+        let line = self.lines.lock()[at].line;
+        // An identical line above, or another reader, may have filled the cache in the meantime.
         let (words, cost) = match engine.read_cached(&reference, line) {
             Some(words) => (words, ReadCost::Cached),
             None => (engine.read(&reference, line)?, ReadCost::Recognised),
@@ -173,7 +167,7 @@ impl TrackedScreen {
     }
 }
 
-/// Takes out the pieces that a change touches or may continue, and grows the regions over them.
+/// Removes the lines that a change touches or may continue, and grows the regions to cover them.
 fn remove_stale(lines: &mut Vec<TrackedLine>, regions: &mut Vec<Rect>, size: Size) {
     // Once grown, a region touches the descenders of the line above, which has not changed.
     let mut extent: fn(TextLine) -> Rect = TextLine::area;
@@ -186,9 +180,9 @@ fn remove_stale(lines: &mut Vec<TrackedLine>, regions: &mut Vec<Rect>, size: Siz
         if stale.is_empty() {
             return;
         }
-        stale.iter().for_each(|tracked| {
-            tracked.line.core().intersection(size.to_rect()).merge_into(regions, MERGE_DISTANCE, size)
-        });
+        for tracked in stale {
+            tracked.line.core().intersection(size.to_rect()).merge_into(regions, MERGE_DISTANCE, size);
+        }
         extent = TextLine::core;
     }
 }

@@ -1,22 +1,22 @@
-//! Which engine reads each of `ocr.languages`.
+//! Chooses the engine that reads each of `ocr.languages`.
 
 use crate::script::{ExpectedScripts, FOREIGN};
 use crate::word::Word;
 
-/// The reader's alphabet has every letter of these.
+/// The reader network's alphabet has every letter of these languages.
 const LATIN: &[&str] = &[
     "afr", "cat", "ces", "dan", "deu", "eng", "est", "eus", "fil", "fin", "fra", "gle", "glg", "hun", "ind",
     "ita", "lat", "ltz", "msa", "nld", "nor", "oci", "pol", "por", "ron", "slv", "spa", "sqi", "swa", "swe",
     "tur",
 ];
 const CYRILLIC: &[&str] = &["bul", "rus", "ukr"];
-/// The reader was taught to know the scripts of these as foreign.
+/// The reader network was trained to mark the scripts of these languages as foreign.
 const KNOWN_AS_FOREIGN: &[&str] =
     &["ara", "chi_sim", "chi_tra", "fas", "heb", "hin", "jpn", "kor", "mar", "nep", "tha"];
 
 #[derive(Debug, Clone)]
 pub struct Languages {
-    /// Tesseract's names, the most used first.
+    /// Tesseract's names of the languages, the most used first.
     pub names: Vec<String>,
     pub scripts: ExpectedScripts,
     pub tesseract_scope: TesseractScope,
@@ -26,7 +26,7 @@ pub struct Languages {
 pub enum TesseractScope {
     Nothing,
     ForeignWords,
-    /// The reader could take a letter of the language, such as đ, for one of its own.
+    /// This is needed where the network could mistake a letter, such as đ, for one of its own.
     AllButCodes,
 }
 

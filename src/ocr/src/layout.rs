@@ -1,7 +1,7 @@
-//! Reading order. Panes and columns are read one after the other, and a table row by row.
+//! Determines the reading order. Panes and columns are read one after the other, and a table row by row.
 //!
-//! A gutter is a blank strip that runs down between phrases. One that parts two panes is cut, and
-//! each side is laid out by itself. One that parts labels from their values is left alone.
+//! A gutter is a blank vertical strip between phrases. The page is cut at a gutter that separates two panes,
+//! and each side is laid out by itself. A gutter between labels and their values is left alone.
 
 use std::ops::Range;
 
@@ -11,15 +11,15 @@ use protocol::Rect;
 use crate::page::TextBlock;
 use crate::phrase::Phrase;
 
-/// A gutter ends at a blank band of more than this many heights of a row.
+/// A gutter ends at a blank band of more than this many row heights.
 const MAX_BLANK_ROWS: u32 = 4;
 /// Each cut costs a pass over its phrases, and no real screen has panes nested deeper.
 const MAX_DEPTH: u32 = 12;
-/// A column whose phrases have fewer characters is one of times, numbers or keys for its neighbour.
+/// A column whose phrases have fewer characters holds labels for its neighbour: times, numbers or keys.
 const MAX_LABEL_LENGTH: f32 = 13.0;
 /// Columns this wide on both sides of a border are two panes, even if their rows are level.
 const MIN_PANE_LENGTH: f32 = 24.0;
-/// A border is a step of this many levels.
+/// A border is a step of at least this many levels.
 const MIN_BORDER_STEP: u8 = 6;
 
 /// Sorts phrases into rows, from top to bottom and from left to right.
@@ -49,7 +49,8 @@ fn lay_out(phrases: Vec<Phrase>, picture: Option<&Planes>, depth: u32, blocks: &
     let Some(Gutter { x, rows: span }) = (depth > 0).then(|| longest_gutter(&rows, picture)).flatten() else {
         return blocks.extend((!rows.is_empty()).then_some(rows));
     };
-    let (below, beside) = (rows.split_off(span.end), rows.split_off(span.start));
+    let below = rows.split_off(span.end);
+    let beside = rows.split_off(span.start);
     let (left, right) = beside.into_iter().flatten().partition(|phrase| phrase.area.x < x);
     for part in [rows.concat(), left, right, below.concat()] {
         lay_out(part, picture, depth - 1, blocks);
@@ -62,7 +63,7 @@ fn are_side_by_side(a: Rect, b: Rect) -> bool {
 }
 
 struct Gutter {
-    /// No phrase of these rows crosses it.
+    /// No phrase in `rows` crosses this x.
     x: u32,
     rows: Range<usize>,
 }
@@ -91,7 +92,7 @@ fn gutters_at(x: u32, rows: &TextBlock) -> Vec<Gutter> {
     spans.filter(|rows| rows.len() > 1).map(|rows| Gutter { x, rows }).collect()
 }
 
-/// Of each row, the phrase that is next to a gutter on either side.
+/// The phrases next to a gutter, one per row on either side.
 struct GutterSides<'a> {
     left: Vec<&'a Phrase>,
     right: Vec<&'a Phrase>,
@@ -143,14 +144,14 @@ fn mean_length(column: &[&Phrase]) -> f32 {
     column.iter().map(|phrase| phrase.text.chars().count()).sum::<usize>() as f32 / column.len() as f32
 }
 
-/// The share of a column's phrases that have one of the other column on their baseline.
+/// Returns the fraction of a column's phrases that share a baseline with one in the other column.
 fn fraction_aligned(column: &[&Phrase], other: &[&Phrase]) -> f32 {
     let is_level = |a: Rect, b: Rect| a.centre()[1].abs_diff(b.centre()[1]) * 4 <= a.height.max(b.height);
     let level = column.iter().filter(|phrase| other.iter().any(|it| is_level(phrase.area, it.area)));
     level.count() as f32 / column.len() as f32
 }
 
-/// Whether much of it is running text, in which a line ends only where the next word would not fit.
+/// Returns whether much of a column is wrapped text, whose lines end only where the next word would not fit.
 fn is_wrapped(column: &[&Phrase]) -> bool {
     let is_next = |a: &&Phrase, b: &&Phrase| {
         a.area.x.abs_diff(b.area.x) <= a.area.height / 2 && b.area.y <= a.area.y + 2 * a.area.height
@@ -169,7 +170,7 @@ fn is_wrapped(column: &[&Phrase]) -> bool {
     2 * column.chunk_by(is_next).filter(is_paragraph).map(<[_]>::len).sum::<usize>() >= column.len()
 }
 
-/// Whether a rule or a pane's edge runs down nearly all of the gap.
+/// Returns whether a rule or a pane's edge runs down nearly all of the gap.
 fn has_border(picture: &Planes, gap: Rect) -> bool {
     let gap = gap.intersection(picture.size().to_rect());
     let rows = || (gap.y..gap.bottom()).step_by((gap.height as usize / 24).max(1));
@@ -184,7 +185,7 @@ fn has_border(picture: &Planes, gap: Rect) -> bool {
 mod tests {
     use crate::{OcrPage, Phrase};
 
-    /// Sets the text on a grid. Two spaces or more part phrases.
+    /// Sets the text on a grid and reads it. Two or more spaces separate phrases.
     fn read(screen: &str) -> String {
         let phrases = (0..).zip(screen.lines()).flat_map(|(row, line)| {
             let parts = line.split("  ").map(str::trim).filter(|part| !part.is_empty());

@@ -1,13 +1,13 @@
-//! Reading text from pictures, at low priority.
+//! Reads text from pictures, on a low-priority thread.
 //!
-//! Two small [`networks`] do the work. The [`detection`] is shown the tiles that have [`tiling`], and gives
-//! each [`line`] of text. The [`engine`] cuts a [`strip`] for each line that its [`cache`] does not
-//! know, and the reader network's scores for it become letters ([`ctc`]). A doubtful word is read
-//! at other scales too, which [`vote`]. Words in other alphabets go to [`tesseract`]. A [`OcrPage`] has the words as phrases, in the order that [`layout`] gives them,
-//! with the [`selection`] marked.
+//! Two small [`networks`] do the work. After [`tiling`] has skipped the blank areas, [`detection`] runs the
+//! finder network to locate each [`line`]. The [`engine`] cuts a [`strip`] for each line that is not in its
+//! [`cache`], and [`ctc`] decodes the reader network's scores for it. A doubtful word is reread at other
+//! scales for a [`vote`]. Words in other alphabets go to [`tesseract`]. An [`OcrPage`] groups the words into
+//! phrases, ordered by [`layout`], with the [`selection`] marked.
 //!
-//! A [`IncrementalReader`] follows one screen, and searches again only what has changed. A [`DocumentOcr`] reads
-//! paper instead. `training/` makes the weights.
+//! An [`IncrementalReader`] follows one screen, and searches only what has changed. [`DocumentOcr`] reads
+//! scans instead. `training/` makes the weights.
 
 mod cache;
 mod changes;
@@ -52,7 +52,7 @@ pub use word::Word;
 
 pub use self::tesseract::check_language_data;
 
-/// For one job, at low priority on a busy board.
+/// The watchdog's limit for one job, which allows for low priority on a busy board.
 const JOB_TIMEOUT: Duration = Duration::from_secs(300);
 const MAX_QUEUED_JOBS: usize = 4;
 
@@ -68,10 +68,11 @@ fn engine_error(error: impl std::error::Error) -> OcrError {
     OcrError::Engine(error.to_string())
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 #[serde(tag = "state", rename_all = "snake_case")]
 pub enum OcrState {
-    /// The engine is loaded at the first reading, since it takes memory.
+    /// The engine is not loaded until the first read, since it takes memory.
+    #[default]
     Idle,
     Ready,
     Failed {
@@ -83,12 +84,12 @@ pub enum OcrState {
 pub struct OcrStatus {
     #[serde(flatten)]
     state: OcrState,
-    /// Since the start: by the engine, and from the cache.
+    /// The numbers of lines that the engine and the cache have supplied since the start.
     lines_read: u64,
     lines_recalled: u64,
 }
 
-/// A job takes a few hundredths of a second, so an urgent one never waits long.
+/// A job's priority. A job takes a few hundredths of a second, so an interactive one never waits long.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum OcrPriority {
     Interactive,
@@ -100,11 +101,12 @@ type OcrJob = Box<dyn FnOnce(&mut Engine) + Send>;
 #[derive(Clone)]
 pub struct Ocr {
     pub heartbeat: Heartbeat,
-    /// By urgency.
+    /// The job queues, indexed by [`OcrPriority`].
     queues: [mpsc::Sender<OcrJob>; 2],
     shared: Arc<Shared>,
 }
 
+#[derive(Default)]
 struct Shared {
     state: Mutex<OcrState>,
     cache: Mutex<LineCache>,
@@ -113,23 +115,22 @@ struct Shared {
 }
 
 impl Ocr {
-    /// `languages` are Tesseract's names for them. The thread ends when the last clone is dropped.
+    /// Starts the OCR thread, which ends when the last clone is dropped. `languages` are Tesseract's names.
     pub fn start(languages: &[String]) -> std::io::Result<Self> {
         let [(interactive, first), (background, second)] = [(); 2].map(|()| mpsc::channel(MAX_QUEUED_JOBS));
-        let (cache, lines_read, lines_recalled) = Default::default();
-        let shared =
-            Arc::new(Shared { state: Mutex::new(OcrState::Idle), cache, lines_read, lines_recalled });
-        let ocr = Self { heartbeat: Heartbeat::idle(), queues: [interactive, background], shared };
-        let (languages, shared, heartbeat) =
-            (Languages::new(languages), Arc::clone(&ocr.shared), ocr.heartbeat.clone());
+        let shared = Arc::<Shared>::default();
+        let heartbeat = Heartbeat::idle();
+        let ocr =
+            Self { heartbeat: heartbeat.clone(), queues: [interactive, background], shared: shared.clone() };
+        let languages = Languages::new(languages);
         let runtime = tokio::runtime::Builder::new_current_thread().build()?;
-        std::thread::Builder::new().name("ocr".into()).spawn(move || {
-            runtime.block_on(run_jobs(first, second, Engine::new(languages, shared), heartbeat))
-        })?;
+        let run =
+            move || runtime.block_on(run_jobs(first, second, Engine::new(languages, shared), heartbeat));
+        std::thread::Builder::new().name("ocr".into()).spawn(run)?;
         Ok(ocr)
     }
 
-    /// For one picture by itself. Dropping the future stops the work.
+    /// Reads a single picture. Dropping the future stops the work.
     pub async fn read(&self, picture: impl Into<Planes>) -> Result<OcrPage, OcrError> {
         Ok(IncrementalReader::new(self.clone()).read(picture, OcrPriority::Interactive).await?.0)
     }
@@ -146,7 +147,7 @@ impl Ocr {
         OcrStatus { state: state.lock().clone(), lines_read, lines_recalled }
     }
 
-    /// Dropping the future withdraws the job, unless it has begun.
+    /// Runs `job` on the OCR thread. Dropping the future cancels the job, unless it has started.
     async fn run<T: Send + 'static>(
         &self,
         priority: OcrPriority,
@@ -170,7 +171,7 @@ async fn run_jobs(
     mut engine: Engine,
     heartbeat: Heartbeat,
 ) {
-    // On Linux this affects the calling thread alone. Capture goes on if it is refused.
+    // On Linux this affects only the calling thread. A refusal is harmless.
     let _ = rustix::process::nice(10);
     loop {
         let job = tokio::select! {

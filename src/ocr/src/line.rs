@@ -1,19 +1,18 @@
-//! Where a line of text stands.
+//! The geometry of a line of text.
 
 use std::ops::Range;
 
 use protocol::Rect;
 
-/// How far letters reach below the baseline, in capitals.
+/// The depth of descenders below the baseline, in cap heights.
 const DESCENT: f32 = 0.3;
 
-/// All figures are in pixels.
+/// The position and size of a line of text, in pixels.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct TextLine {
     pub left: f32,
     pub right: f32,
     pub baseline: f32,
-    /// The height of a capital letter.
     pub cap_height: f32,
 }
 
@@ -22,23 +21,23 @@ impl TextLine {
         self.right - self.left
     }
 
-    /// The box of its letters, from ascenders to descenders.
+    /// Returns the bounding box of the letters, from ascenders to descenders.
     pub fn area(self) -> Rect {
         self.band(1.1, -DESCENT)
     }
 
-    /// The middle of its letters, which no other line's touches.
+    /// Returns the middle band of the letters, which never touches that of another line.
     pub fn core(self) -> Rect {
         self.band(0.8, 0.15)
     }
 
-    /// How far its letters may reach beyond the top and the bottom of a picture.
+    /// Returns how far the letters may extend beyond the top and the bottom of a picture.
     pub fn overhang(self, height: u32) -> f32 {
         (self.cap_height - self.baseline).max(0.0)
             + (self.baseline + DESCENT * self.cap_height - height as f32).max(0.0)
     }
 
-    /// The span, with as much of the line as lies within so many capitals of it.
+    /// Returns the part of the line that covers `span`, plus up to `reach` cap heights on each side.
     pub fn with_context(self, span: Range<f32>, reach: f32) -> Self {
         let left = self.left.clamp(span.start - reach * self.cap_height, span.start);
         let right = self.right.clamp(span.end, span.end + reach * self.cap_height);
@@ -51,7 +50,7 @@ impl TextLine {
         Self { left, right, baseline, cap_height }
     }
 
-    /// One line that spans both. The wider has more say in its height.
+    /// Returns a line that spans both, with its baseline and cap height weighted by width.
     pub fn joined(self, other: Self) -> Self {
         let share = other.width() / (self.width() + other.width());
         Self {
@@ -62,7 +61,7 @@ impl TextLine {
         }
     }
 
-    /// The arguments are heights above the baseline, in capitals.
+    /// Returns the band between two heights above the baseline, given in cap heights.
     fn band(self, top: f32, bottom: f32) -> Rect {
         let [left, top, right, bottom] = [
             self.left,

@@ -1,4 +1,4 @@
-//! The two networks, whose weights are in the binary. `training/networks.py` defines them.
+//! Runs the finder and reader networks, whose weights are embedded. `training/networks.py` defines them.
 
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ pub struct Networks {
 }
 
 impl Networks {
-    /// They run on one thread of their own, which inherits the caller's priority.
+    /// Loads both networks. They run on one thread of their own, which inherits the caller's priority.
     pub fn load() -> Result<Self, OcrError> {
         let load = |weights| {
             // Naming the operators keeps all the others out of the binary.
@@ -46,12 +46,12 @@ impl Networks {
         })
     }
 
-    /// Takes luma, with sides that are multiples of 16. Gives three planes of cells.
+    /// Runs the finder on luma whose sides are multiples of 16. Returns three planes of cells.
     pub fn detect(&self, luma: &[f32], size: Size) -> Result<NdTensor<f32, 3>, OcrError> {
         Ok(self.run::<4>(&self.finder, luma, size)?.slice(0).to_tensor())
     }
 
-    /// Takes a strip whose width is a multiple of 4. Gives each class's score at every second column.
+    /// Runs the reader on a strip whose width is a multiple of 4. Returns scores for every second column.
     pub fn recognise(&self, strip: &[f32], size: Size) -> Result<Vec<f32>, OcrError> {
         Ok(self.run::<3>(&self.reader, strip, size)?.into_data())
     }

@@ -1,4 +1,4 @@
-//! The words that were read, put together as phrases, rows and blocks.
+//! Groups recognised words into phrases, rows and blocks.
 
 use base::picture::Planes;
 use protocol::{Doubt, Rect};
@@ -7,25 +7,25 @@ use crate::phrase::Phrase;
 use crate::word::Word;
 use crate::{layout, selection};
 
-/// Words whose paper differs by more levels than this belong to different items.
+/// Words whose backgrounds differ by more levels than this belong to different items.
 const MAX_BACKGROUND_STEP: u8 = 40;
-/// Signs that stand further than this many heights from any word are mostly icons.
+/// Symbols further than this many heights from any word are mostly icons.
 const MAX_SYMBOL_DISTANCE: u32 = 6;
 const MAX_DOUBTS: usize = 12;
 
 #[derive(Debug, Clone, Default)]
 pub struct OcrPage {
-    /// In reading order.
+    /// The legible phrases, in reading order.
     blocks: Vec<TextBlock>,
-    /// Row by row across the whole picture, with those that are too unsure to be shown.
+    /// All phrases, row by row across the whole picture, including those too uncertain to show.
     all: Vec<Phrase>,
 }
 
-/// Rows from top to bottom, each with its phrases from left to right.
+/// A block's rows from top to bottom, each with its phrases from left to right.
 pub type TextBlock = Vec<Vec<Phrase>>;
 
 impl OcrPage {
-    /// The picture shows which item is selected, and where panes end.
+    /// Builds a page. The picture is used to find the selected item and the borders of panes.
     pub(super) fn from_lines<'a>(lines: impl Iterator<Item = &'a [Word]>, picture: Option<&Planes>) -> Self {
         let parts = lines.flat_map(|words| words.chunk_by(share_background));
         Self::new(parts.map(|words| Phrase::new(words.into())).collect(), picture)
@@ -37,7 +37,8 @@ impl OcrPage {
     }
 
     fn new(parts: Vec<Phrase>, picture: Option<&Planes>) -> Self {
-        let (mut legible, mut all) = (Vec::new(), Vec::new());
+        let mut legible = Vec::new();
+        let mut all = Vec::new();
         for row in layout::rows(parts) {
             let phrases = row
                 .chunk_by(is_one_phrase)
@@ -58,12 +59,12 @@ impl OcrPage {
         self.text_where(|_| true)
     }
 
-    /// The phrases that reach into `region`, whole, since a changed number means little without its label.
+    /// Returns the whole phrases that overlap `region`, since a number means little without its label.
     pub fn text_at(&self, region: Rect) -> String {
         self.text_where(|phrase| overlaps(phrase, region))
     }
 
-    /// The first few in [`Self::text_at`].
+    /// Returns the first few doubts in the text that [`Self::text_at`] returns.
     pub fn doubts_at(&self, region: Rect, mask: fn(&str) -> String) -> Vec<Doubt> {
         self.phrases()
             .filter(|phrase| overlaps(phrase, region))
@@ -80,23 +81,24 @@ impl OcrPage {
         self.blocks.iter().flatten().map(Vec::as_slice)
     }
 
-    /// The legible ones, in reading order.
+    /// Returns the legible phrases, in reading order.
     pub fn phrases(&self) -> impl Iterator<Item = &Phrase> {
         self.rows().flatten()
     }
 
-    /// Row by row across all blocks, and with those that OCR is unsure of.
+    /// Returns all phrases row by row across the blocks, including those with low confidence.
     pub fn all_phrases(&self) -> impl Iterator<Item = &Phrase> {
         self.all.iter()
     }
 
-    /// Where these words stand, whatever their case and punctuation. Where they are a whole phrase,
-    /// as on a button, the places in which they are only part of one do not count.
+    /// Finds `text`, ignoring case and punctuation. If it occurs as a whole phrase, as on a button, its
+    /// occurrences within longer phrases are left out.
     pub fn find(&self, text: &str) -> Vec<Phrase> {
         let bare = |text: &str| {
             text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect::<String>()
         };
-        let (wanted, mut found) = (bare(text), Vec::new());
+        let wanted = bare(text);
+        let mut found = Vec::new();
         for Phrase { text, words, .. } in self.all_phrases().filter(|_| !wanted.is_empty()) {
             for start in (0..words.len()).filter(|&start| !bare(&words[start].text).is_empty()) {
                 let mut runs = (start + 1..=words.len()).map(|end| Phrase::new(words[start..end].to_vec()));
@@ -136,13 +138,13 @@ fn is_text_near(other: &Phrase, phrase: &Phrase) -> bool {
 }
 
 fn is_one_phrase(left: &Phrase, right: &Phrase) -> bool {
-    let (gap, height) = (gap(left.area, right.area), left.area.height.min(right.area.height));
+    let gap = gap(left.area, right.area);
+    let height = left.area.height.min(right.area.height);
     // A form may have a box for each four digits of a card, which can be masked only together.
-    let is_digits =
-        |it: &Phrase, least| (least..=4).contains(&it.text.len()) && it.text.parse::<u16>().is_ok();
+    let is_digits = |it: &Phrase, min| (min..=4).contains(&it.text.len()) && it.text.parse::<u16>().is_ok();
     let is_card = is_digits(left, 4) && is_digits(right, 1) && gap <= 9 * height;
-    let is_like_paper =
+    let is_same_background =
         left.words.last().zip(right.words.first()).is_some_and(|(a, b)| share_background(a, b));
-    let is_like_size = left.area.height.max(right.area.height) <= 2 * height;
-    is_card || gap <= height && is_like_paper && is_like_size
+    let is_similar_size = left.area.height.max(right.area.height) <= 2 * height;
+    is_card || gap <= height && is_same_background && is_similar_size
 }

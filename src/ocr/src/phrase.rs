@@ -1,4 +1,4 @@
-//! Words that stand together.
+//! Phrases, which are runs of adjacent words.
 
 use base::text::{needs_space_between, terms};
 use protocol::{Doubt, Rect};
@@ -7,18 +7,18 @@ use crate::word::{DOUBT_THRESHOLD, Word};
 
 /// Below this mean probability, a phrase is mostly icons and texture read as letters.
 const MIN_CONFIDENCE: f32 = 0.7;
-/// An icon is read as a character or two, but seldom with this much.
+/// An icon is often read as a character or two, but seldom with this much confidence.
 const MIN_SHORT_CONFIDENCE: f32 = 0.85;
-/// In pixels, between two readings of one word.
+/// The distance in pixels by which two readings of one word may differ.
 const MAX_SHIFT: u32 = 4;
-/// More would fill a model's context, and say no more than that the text is hard to read.
+/// More doubts would fill a model's context, and say only that the text is hard to read.
 const MAX_DOUBTS: usize = 4;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Phrase {
     pub text: String,
     pub area: Rect,
-    /// It is the selected or focused item.
+    /// Whether this is the selected or focused item.
     pub is_highlighted: bool,
     pub words: Vec<Word>,
 }
@@ -37,7 +37,7 @@ impl Phrase {
         Self { text, area, is_highlighted: false, words }
     }
 
-    /// Words of ten pixels a letter. One with a `#` in it is doubtful.
+    /// Builds a phrase with ten pixels per letter. A word with a `#` in it is doubtful.
     #[cfg(any(test, feature = "testing"))]
     pub fn typeset(text: &str, mut x: u32, y: u32) -> Self {
         let word = |text: &str| {
@@ -68,8 +68,8 @@ impl Phrase {
         self.text.contains(char::is_alphanumeric)
     }
 
-    /// The first few. A doubt quotes a word out of its context, where it could no longer be masked,
-    /// so a word that `mask` alters has none.
+    /// Returns the first few doubts. A doubt quotes a word out of context, where it could no longer be
+    /// masked, so words that `mask` alters are skipped.
     pub fn doubts(&self, mask: fn(&str) -> String) -> Vec<Doubt> {
         let masked = mask(&Vec::from_iter(self.words.iter().map(|word| word.text.as_str())).join(" "));
         let open = self.words.iter().zip(masked.split(' ')).filter(|(word, masked)| word.text == *masked);
@@ -81,8 +81,8 @@ impl Phrase {
         doubts.take(MAX_DOUBTS).collect()
     }
 
-    /// Whether this says nothing that `whole` does not, in the same place: it is `whole` half typed,
-    /// or partly behind a window or the pointer.
+    /// Returns whether this adds nothing to `whole` and is in the same place: it is `whole` half typed, or
+    /// partly behind a window or the pointer.
     pub fn is_fragment_of(&self, whole: &Self) -> bool {
         let row = Rect { x: self.area.x, width: self.area.width, ..whole.area };
         if self.area.fraction_inside(row) < 0.5 || !self.area.intersects(whole.area) {
@@ -90,24 +90,24 @@ impl Phrase {
         }
         let (kept, other): (Vec<_>, Vec<_>) =
             self.words.iter().partition(|word| whole.words.iter().any(|there| word.is_part_of(there)));
-        let is_damage = |word: &&Word| {
+        let is_obscured = |word: &&Word| {
             terms(&word.text).is_empty() || whole.words.iter().any(|it| word.is_obscured_copy_of(it))
         };
-        other.iter().all(is_damage) && kept.len() >= other.len()
+        other.iter().all(is_obscured) && kept.len() >= other.len()
     }
 }
 
 impl Word {
-    /// By the pointer, or by a window's edge that leaves a scrap of it. A number never is: it may be
-    /// all that tells two errors apart.
+    /// Returns whether this is `whole`, garbled by the pointer or mostly hidden by a window. A number never
+    /// counts, since it may be all that tells two errors apart.
     fn is_obscured_copy_of(&self, whole: &Self) -> bool {
-        let fills_its_place = self.area.x.abs_diff(whole.area.x) <= MAX_SHIFT
+        let is_aligned = self.area.x.abs_diff(whole.area.x) <= MAX_SHIFT
             && self.area.right().abs_diff(whole.area.right()) <= MAX_SHIFT;
-        let is_like = fills_its_place && strsim::normalized_levenshtein(&self.text, &whole.text) >= 0.5;
-        let is_scrap = self.area.intersects(whole.area) && self.area.width * 2 < whole.area.width;
+        let is_similar = is_aligned && strsim::normalized_levenshtein(&self.text, &whole.text) >= 0.5;
+        let is_sliver = self.area.intersects(whole.area) && self.area.width * 2 < whole.area.width;
         self.confidence() < DOUBT_THRESHOLD
             && self.text.matches(char::is_numeric).count() < 2
-            && (is_like || is_scrap)
+            && (is_similar || is_sliver)
     }
 
     fn is_part_of(&self, whole: &Self) -> bool {
@@ -126,9 +126,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_remnant_is_a_line_half_typed_or_half_hidden_and_never_another_message() {
+    fn a_fragment_is_a_line_half_typed_or_half_hidden_and_never_another_message() {
         let whole = Phrase::typeset("Upload failed with code 4127 disconnected", 100, 40);
-        for (text, x, y, is_remnant) in [
+        for (text, x, y, is_fragment) in [
             ("Upload fai", 100, 40, true),
             ("iled with code 4127", 190, 41, true),
             ("Upload fa#led with code 4127 disconnected", 100, 40, true),
@@ -138,7 +138,7 @@ mod tests {
             ("Upload failed with code 4127 connected", 100, 40, false),
             ("Upload failed", 100, 60, false),
         ] {
-            assert_eq!(Phrase::typeset(text, x, y).is_fragment_of(&whole), is_remnant, "{text}");
+            assert_eq!(Phrase::typeset(text, x, y).is_fragment_of(&whole), is_fragment, "{text}");
         }
     }
 }

@@ -1,11 +1,11 @@
-//! Telling Latin from Cyrillic, which share the shapes of many letters.
+//! Tells Latin from Cyrillic, which share the shapes of many letters.
 
-/// The reader writes this for a run of letters outside its alphabet.
+/// The reader network emits this for a run of letters outside its alphabet.
 pub const FOREIGN: char = char::REPLACEMENT_CHARACTER;
 const LATIN_HOMOGLYPHS: &str = "ABCEHIKMOPTXËÏaceiopxyëï";
 const CYRILLIC_HOMOGLYPHS: &str = "АВСЕНІКМОРТХЁЇасеіорхуёї";
 const MAX_ACRONYM_LENGTH: usize = 3;
-/// Where no language with it is listed, Cyrillic has to be twenty times as likely, so that 3 is not З.
+/// Unless a Cyrillic language is listed, Cyrillic has to be twenty times as likely, so that 3 is not З.
 const CYRILLIC_PENALTY: f32 = -3.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -15,13 +15,13 @@ pub enum ExpectedScripts {
 }
 
 impl ExpectedScripts {
-    /// What is added to the letter's score.
+    /// Returns the bias that is added to the letter's score.
     pub fn prior(self, letter: char) -> f32 {
         if self == Self::Latin && is_cyrillic(letter) { CYRILLIC_PENALTY } else { 0.0 }
     }
 }
 
-/// What tells two readings apart: neither spacing does, nor a twin from the other script.
+/// Normalises a reading for comparison, by dropping spaces and mapping homoglyphs to Latin.
 pub fn shapes(text: impl Iterator<Item = char>) -> Vec<char> {
     text.filter(|&it| it != ' ').map(to_latin).collect()
 }
@@ -30,7 +30,7 @@ fn to_latin(letter: char) -> char {
     map_homoglyph(letter, CYRILLIC_HOMOGLYPHS, LATIN_HOMOGLYPHS)
 }
 
-/// Writes each run of letters in one script: that of its letters which have no twin, or else that of most.
+/// Rewrites each run of letters in one script: that of its unambiguous letters, or else of the majority.
 pub fn unify(line: &mut [&mut String]) {
     let [has_latin, has_cyrillic] =
         [is_only_latin, is_only_cyrillic].map(|test| line.iter().any(|word| word.contains(test)));
@@ -68,7 +68,7 @@ fn is_only_cyrillic(letter: char) -> bool {
 }
 
 fn map_homoglyph(letter: char, from: &str, to: &str) -> char {
-    from.chars().zip(to.chars()).find(|(it, _)| *it == letter).map_or(letter, |(_, twin)| twin)
+    from.chars().zip(to.chars()).find(|(it, _)| *it == letter).map_or(letter, |(_, mapped)| mapped)
 }
 
 fn is_cyrillic(letter: char) -> bool {

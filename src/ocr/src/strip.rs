@@ -1,4 +1,4 @@
-//! A line cut out of a picture, level and of one height. `training/examples.py` cuts the same way.
+//! Cuts a line out of a picture and normalises its height and contrast, as `training/examples.py` does.
 
 use std::ops::Range;
 
@@ -8,9 +8,9 @@ use protocol::{Rect, Size};
 
 use crate::line::TextLine;
 
-/// The reader's strips have this height.
+/// The input height of the reader network.
 pub const HEIGHT: u32 = 24;
-/// How far a strip reaches from the baseline and from the line's ends, in capitals.
+/// The distances that a strip extends from the baseline and from the line's ends, in cap heights.
 const TOP_MARGIN: f32 = 1.35;
 const BOTTOM_MARGIN: f32 = 0.45;
 pub const SIDE_MARGIN: f32 = 0.7;
@@ -19,16 +19,16 @@ const MIN_CONTRAST: f32 = 24.0;
 pub const FULL_INK: f32 = 127.0;
 
 pub struct Strip {
-    /// Paper is 0. The strongest ink is [`FULL_INK`], whether it was darker or lighter than paper.
+    /// The background is 0, and the strongest ink is [`FULL_INK`], whether the text was dark or light.
     pub ink: Vec<f32>,
     pub size: Size,
-    /// Where it lies in the picture, whose edges it may overhang.
+    /// The strip's x in the picture, whose edges it may overhang.
     left: f32,
     scale: f32,
 }
 
 impl Strip {
-    /// Its width is a multiple of 4, with blank paper at the end.
+    /// Cuts out `line`, and pads it with background to a width that is a multiple of 4.
     pub fn cut(luma: &GrayImage, line: TextLine, height: u32, stretch: f32) -> Self {
         let [left, top, right, bottom] = [
             line.left - SIDE_MARGIN * line.cap_height,
@@ -60,12 +60,11 @@ impl Strip {
         Self { ink, size, left, scale: width as f32 / (right - left) }
     }
 
-    /// The picture's x of one of the strip's columns.
     pub fn picture_x(&self, column: u32) -> f32 {
         self.left + column as f32 / self.scale
     }
 
-    /// The runs of columns that have no letter in them.
+    /// Returns the runs of columns that contain no letter.
     pub fn gaps(&self) -> Vec<Range<u32>> {
         // A rule or an underline may run along the strip's edges.
         let rows = self.size.height / 5..self.size.height * 4 / 5;

@@ -1,4 +1,4 @@
-//! Tesseract, for the words that the reader's alphabet cannot write.
+//! Runs Tesseract on the words that are outside the reader network's alphabet.
 
 use image::{GrayImage, Luma};
 use tesseract::{PageSegMode, Tesseract};
@@ -9,11 +9,11 @@ use crate::strip::{FULL_INK, Strip};
 use crate::word::Word;
 use crate::{OcrError, engine_error};
 
-/// Its models were trained on lines of about this height, with a margin.
+/// Tesseract's models were trained on lines of about this height, with a margin.
 const HEIGHT: u32 = 48;
 const MARGIN: u32 = 10;
 
-/// Fails unless each language has its data. Tesseract passes over a missing one if it has another.
+/// Fails unless each language has its data. Tesseract ignores a missing language if it has another.
 pub fn check_language_data(languages: &[String]) -> Result<(), OcrError> {
     languages.iter().try_for_each(|language| open(language).map(drop))
 }
@@ -29,7 +29,7 @@ fn open(names: &str) -> Result<Tesseract, OcrError> {
     Tesseract::new(None, Some(names)).map_err(|_| OcrError::NoLanguageData(names.into()))
 }
 
-/// A failure uses it up.
+/// A Tesseract instance in single-line mode. A failed read consumes it.
 pub struct LineReader(Tesseract);
 
 impl LineReader {
@@ -63,7 +63,6 @@ impl LineReader {
     }
 }
 
-/// Black on white, with a margin.
 fn to_black_on_white(Strip { ink, size, .. }: &Strip) -> GrayImage {
     let mut image = GrayImage::from_pixel(size.width + 2 * MARGIN, size.height + 2 * MARGIN, Luma([255]));
     for ((x, y), ink) in size.to_rect().points().zip(ink) {

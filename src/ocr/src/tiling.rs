@@ -1,19 +1,19 @@
-//! Covering the ink of a picture with tiles, so that the finder spends nothing on blank paper.
+//! Covers the detailed parts of a picture with tiles, so that the finder network skips blank areas.
 
 use image::GrayImage;
 use protocol::{Rect, Size};
 
 const CELL: u32 = 8;
-/// A cell has ink if it has a step of this many levels both across and down, which a rule has not.
+/// A cell has an edge if its luma steps by this much both across and down, which excludes straight rules.
 const MIN_STEP: u8 = 11;
 /// The finder sees this many pixels around a tile.
 pub const CONTEXT: u32 = 8;
-/// This bounds the finder's memory, and how long an urgent job waits behind a tile.
+/// This bounds the finder's memory, and how long an interactive job waits behind a tile.
 const MAX_TILE_PIXELS: u64 = 160_000;
 /// Starting the finder costs as much as this many pixels.
 const OVERHEAD_PIXELS: u64 = 2_500;
 
-/// The tiles do not overlap, and their corners lie on multiples of 8.
+/// Returns tiles that do not overlap, and whose corners lie on multiples of 8.
 pub fn tiles(luma: &GrayImage, region: Rect) -> Vec<Rect> {
     let whole = Size::from_image(luma).to_rect();
     let region = region.intersection(whole);
@@ -51,7 +51,7 @@ fn cells_with_edges(luma: &GrayImage, band: Rect) -> Vec<Rect> {
         .collect()
 }
 
-/// Cuts the cells in two, again and again, and keeps the cuts that make the whole cheaper.
+/// Splits the cells in two recursively, and keeps the cuts that lower the total cost.
 fn cover_with_tiles(cells: &mut [Rect]) -> Vec<Rect> {
     let Some(bounds) = cells.iter().copied().reduce(Rect::union) else { return Vec::new() };
     let area = bounds.size().area();
@@ -68,7 +68,7 @@ fn cover_with_tiles(cells: &mut [Rect]) -> Vec<Rect> {
     if is_worth_it { parts } else { vec![bounds] }
 }
 
-/// Gives the cost of the two parts, and where the second starts.
+/// Returns the cost of the two parts, and where the second starts.
 fn cheapest_cut(cells: &mut [Rect], axis: fn(&Rect) -> u32) -> Option<(u64, u32)> {
     cells.sort_by_key(axis);
     let slices =
@@ -89,7 +89,7 @@ fn cost(tile: Rect) -> u64 {
     window(tile).size().area() + OVERHEAD_PIXELS
 }
 
-/// What the finder is shown of a tile. It may reach beyond the picture's right and bottom.
+/// Returns the finder's input area for a tile. It may extend beyond the picture's right and bottom.
 pub fn window(tile: Rect) -> Rect {
     let (x, y) = (tile.x.saturating_sub(CONTEXT), tile.y.saturating_sub(CONTEXT));
     let [width, height] = [tile.right() - x, tile.bottom() - y].map(|it| (it + CONTEXT).next_multiple_of(16));
@@ -108,7 +108,7 @@ mod tests {
     }
 
     #[test]
-    fn blank_paper_and_rules_get_no_tile() {
+    fn blank_areas_and_rules_get_no_tile() {
         assert_eq!(tiles_of(&GrayImage::from_fn(300, 200, |_, y| Luma([if y == 50 { 0 } else { 200 }]))), []);
     }
 

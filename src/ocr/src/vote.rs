@@ -1,4 +1,4 @@
-//! Making one reading of a line out of several.
+//! Combines several readings of a line into one by a weighted vote.
 
 use protocol::Rect;
 
@@ -9,15 +9,15 @@ use crate::word::Word;
 /// The weight of a reading that found nothing where another found a word.
 const BLANK_WEIGHT: f32 = 0.5;
 
-/// What one reading makes of a stretch of the line.
+/// One reading's text for a segment of the line.
 struct Ballot<'a> {
     words: Vec<&'a Word>,
     shapes: Vec<char>,
-    /// The probability that all of it is right.
+    /// The probability that the whole text is right.
     weight: f32,
 }
 
-/// The words keep the height that the first reading gives them.
+/// Picks the best reading of each segment. The words keep their height from the first reading.
 pub fn tally(readings: &[Vec<Word>]) -> Vec<Word> {
     let [first, _, ..] = readings else { return readings.concat() };
     let mut words = Vec::new();
@@ -44,7 +44,7 @@ fn segments(readings: &[Vec<Word>]) -> Vec<Rect> {
     areas
 }
 
-/// A character of the winner is as probable as the ballots make it on average.
+/// Picks the text with the most support. Each character's probability is its mean over the ballots.
 fn pick_winner(ballots: Vec<Ballot>) -> Vec<Word> {
     let support = |it: &Ballot| -> f32 {
         ballots.iter().filter(|other| other.shapes == it.shapes).map(|other| other.weight).sum()

@@ -1,4 +1,4 @@
-//! A word that was read, with its box and how sure each of its characters is.
+//! Recognised words, each with its bounding box and the certainty of its characters.
 
 use std::ops::Range;
 
@@ -13,9 +13,9 @@ use crate::strip::Strip;
 
 /// Below this probability, a character is marked as doubtful.
 pub const DOUBT_THRESHOLD: f32 = 0.8;
-/// The reader takes a step for every two columns of a strip.
+/// The reader network takes one step for every two columns of a strip.
 const COLUMNS_PER_STEP: u32 = 2;
-/// It is trained to give each letter this many columns after the letter's middle.
+/// The network is trained to emit each letter this many columns after the letter's middle.
 const LAG_COLUMNS: u32 = 11;
 /// A letter ends within this many columns of where its middle seems to be.
 const MAX_LETTER_RADIUS: u32 = 18;
@@ -24,9 +24,9 @@ const MAX_LETTER_RADIUS: u32 = 18;
 pub struct Word {
     pub text: String,
     pub area: Rect,
-    /// One for each character.
+    /// The certainty of each character of `text`.
     pub(super) certainties: Vec<Certainty>,
-    /// The luma behind it.
+    /// The luma behind the word.
     pub(super) background: u8,
 }
 
@@ -74,14 +74,14 @@ impl Word {
         words.iter().enumerate().map(word).collect()
     }
 
-    /// An icon before a line may be read as one sign or letter. A digit is kept even so.
+    /// An icon before a line may be read as one symbol or letter. A digit is kept even so.
     pub(super) fn is_icon(&self) -> bool {
         self.certainties.len() == 1
             && self.confidence() < 0.5
             && !self.text.contains(|it: char| it.is_numeric() || it == FOREIGN)
     }
 
-    /// An unknown sign at either end of a word is mostly an icon. A word with no known letter becomes empty.
+    /// Trims unknown symbols, which are mostly icons, from both ends. A word with no letter is emptied.
     pub(super) fn trim_foreign(&mut self) {
         let is_void = self.text.contains(FOREIGN) && !self.text.contains(char::is_alphanumeric);
         let kept = if is_void { "" } else { self.text.trim_matches(FOREIGN) };
@@ -90,13 +90,13 @@ impl Word {
         self.text = kept.into();
     }
 
-    /// The probability of its least sure character, from 0 to 1.
+    /// Returns the probability of the least certain character, from 0 to 1.
     pub fn confidence(&self) -> f32 {
         self.certainties.iter().map(|it| it.probability).fold(1.0, f32::min)
     }
 }
 
-/// Chinese and Japanese have no space around a code, and Tesseract would not read it exactly.
+/// Chinese and Japanese have no space around a code, and Tesseract would not read the code accurately.
 fn split_off_codes(word: &[Letter]) -> Vec<&[Letter]> {
     let runs = word.chunk_by(|a, b| (a.character == FOREIGN) == (b.character == FOREIGN));
     if word.iter().filter(|it| it.character.is_numeric()).count() >= 2 {

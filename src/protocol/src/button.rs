@@ -14,6 +14,7 @@ pub enum Press {
 }
 
 #[derive(Serialize, ToSchema)]
+#[schema(as = Pressed)]
 pub struct PressResponse {
     pub press: Press,
     /// The task that a double press allowed.

@@ -9,11 +9,11 @@ use crate::Citation;
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum ChatEvent {
-    /// What the user said aloud. It comes again if a hosted provider corrects it.
+    /// The transcript of the user's speech. It is sent again if a hosted provider corrects it.
     Heard {
         text: String,
     },
-    /// Its turn has come. A request's own stream leaves this out.
+    /// The request has left the queue. The request's own stream omits this event.
     TurnStarted,
     AssistantDelta {
         text: String,
@@ -38,6 +38,7 @@ pub enum ChatEvent {
 
 /// Where a chat request stands, and what it has given.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, ToSchema)]
+#[schema(as = Outcome)]
 pub struct ChatOutcome {
     pub state: ChatState,
     pub response: String,
@@ -63,6 +64,7 @@ impl ChatState {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
+#[schema(as = Failure)]
 pub struct ErrorInfo {
     pub code: String,
     pub message: String,

@@ -1,4 +1,4 @@
-//! A picture that an answer rests on, as the API reports it.
+//! The images that an answer cites, as the API reports them.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

@@ -29,7 +29,7 @@ pub enum Event {
     Companion {
         state: &'static str,
     },
-    /// These selected files could go into the vault.
+    /// These selected files could be added to the vault.
     Suggestion {
         message: String,
         files: Vec<String>,
@@ -53,7 +53,7 @@ pub enum Event {
     },
     Task(TaskView),
     Action(ActionRecord),
-    /// To a slow listener only.
+    /// The subscriber lagged and lost this many events. Other subscribers do not receive this.
     Missed {
         events: u64,
     },
@@ -63,7 +63,7 @@ pub enum Event {
         #[serde(flatten)]
         event: ChatEvent,
     },
-    /// A call, its progress or its result.
+    /// A task's tool call, or that call's progress or result.
     #[serde(untagged)]
     TaskStep {
         task_id: TaskId,
@@ -79,7 +79,7 @@ pub enum DocumentState {
     Removed,
 }
 
-/// What the foreground agent is doing, as the light shows it.
+/// The state of the foreground agent, as the light shows it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum VoiceState {

@@ -1,9 +1,10 @@
-//! What forgetting a span of time has removed.
+//! The reply to a request to forget a span of time.
 
 use serde::Serialize;
 use utoipa::ToSchema;
 
 #[derive(Serialize, ToSchema)]
+#[schema(as = Forgotten)]
 pub struct ForgetResponse {
     pub from: String,
     pub until: String,

@@ -43,7 +43,7 @@ pub struct Rect {
 }
 
 impl Rect {
-    /// Empty if the edges cross.
+    /// Returns an empty rectangle if the edges cross.
     pub fn from_edges(left: u32, top: u32, right: u32, bottom: u32) -> Self {
         Self { x: left, y: top, width: right.saturating_sub(left), height: bottom.saturating_sub(top) }
     }
@@ -64,7 +64,7 @@ impl Rect {
         [self.x + self.width / 2, self.y + self.height / 2]
     }
 
-    /// Each pixel's x and y, in reading order.
+    /// Iterates over each pixel's x and y, in reading order.
     pub fn points(self) -> impl Iterator<Item = (u32, u32)> {
         (self.y..self.bottom()).flat_map(move |y| (self.x..self.right()).map(move |x| (x, y)))
     }
@@ -83,19 +83,19 @@ impl Rect {
         self.intersection(other).size().area() > 0
     }
 
-    /// The share of this rectangle that lies inside `other`, from 0 to 1.
+    /// Returns the fraction of this rectangle that lies inside `other`, from 0 to 1.
     pub fn fraction_inside(self, other: Self) -> f32 {
         self.intersection(other).size().area() as f32 / self.size().area().max(1) as f32
     }
 
-    /// This rectangle with a margin on each side, kept within a picture of size `limit`.
+    /// Adds a margin on each side, clipped to a picture of size `limit`.
     pub fn expanded(self, margin: Size, limit: Size) -> Self {
         let (left, top) = (self.x.saturating_sub(margin.width), self.y.saturating_sub(margin.height));
         Self::from_edges(left, top, self.right() + margin.width, self.bottom() + margin.height)
             .intersection(limit.to_rect())
     }
 
-    /// Adds this to `regions`, as one with all that lie within `reach` of it.
+    /// Adds this rectangle to `regions`, merged with all those within `max_gap` of it.
     pub fn merge_into(mut self, regions: &mut Vec<Self>, max_gap: Size, limit: Size) {
         while let Some(near) =
             regions.iter().position(|other| other.intersects(self.expanded(max_gap, limit)))
@@ -105,7 +105,7 @@ impl Rect {
         regions.push(self);
     }
 
-    /// The same area, measured from the corner of `outer`.
+    /// Returns the part inside `outer`, measured from the top left corner of `outer`.
     pub fn relative_to(self, outer: Self) -> Self {
         let inside = self.intersection(outer);
         Self { x: inside.x - outer.x, y: inside.y - outer.y, ..inside }

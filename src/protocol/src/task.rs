@@ -63,6 +63,7 @@ pub enum PendingKind {
 
 /// Input for the computer.
 #[derive(Debug, Clone, Serialize, ToSchema)]
+#[schema(as = Action)]
 pub struct ActionRecord {
     /// On the capture clock.
     pub at: Seconds,
@@ -73,6 +74,6 @@ pub struct ActionRecord {
 }
 
 impl ActionRecord {
-    /// The description of typing what must not be shown.
+    /// The description that is logged when a secret is typed.
     pub const SECRET_DESCRIPTION: &str = "type a secret";
 }

@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 pub struct Seconds(pub Duration);
 
 impl Seconds {
-    /// Zero for less than zero.
+    /// Clamps a negative value to zero.
     pub fn from_milliseconds(milliseconds: i64) -> Self {
         Self(Duration::from_millis(milliseconds.max(0).unsigned_abs()))
     }

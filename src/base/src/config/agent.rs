@@ -1,4 +1,4 @@
-//! `[tasks]`: the background agent's budgets. Each holds for one run, between pauses and steers.
+//! Reads `[tasks]`, the background agent's budgets. Each applies to one run, between pauses and steers.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! Starting with a `settings.toml` that a newer release wrote.
+//! Lets an older release start with a `settings.toml` that a newer release wrote.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -9,13 +9,15 @@ use crate::disk;
 
 const COMMENT_PREFIX: &str = "# Not understood by this release: ";
 
-/// Turns each line that this release refuses into a comment, and gives what was wrong.
+/// Comments out each line that this release rejects, and returns the reasons.
 pub fn comment_out_invalid(file: Option<&Path>, data_dir: &Path) -> Result<Vec<String>, SettingsError> {
-    let (environment, path) = (Environment::current(), data_dir.join(SETTINGS_FILE));
+    let environment = Environment::current();
+    let path = data_dir.join(SETTINGS_FILE);
     let flags = Flags { data_dir: Some(data_dir.into()), ..Flags::default() };
     let text = text_file::read_optional(&path).map_err(SettingsError::Unusable)?;
-    let (mut invalid, mut reasons) = (BTreeSet::new(), Vec::new());
-    // Each round sets more lines aside, or is the last.
+    let mut invalid = BTreeSet::new();
+    let mut reasons = Vec::new();
+    // Each round comments out more lines, or is the last.
     loop {
         let draft = comment_out(&text, &invalid);
         let error = match environment.load(file, &flags, Some(&draft)) {
@@ -42,7 +44,7 @@ pub fn comment_out_invalid(file: Option<&Path>, data_dir: &Path) -> Result<Vec<S
     }
 }
 
-/// The indexes of this line and of those that belong to it: a section's keys, or the rest of a list.
+/// Returns the indexes of `line` and the lines that belong to it: a section's keys, or the rest of a list.
 fn statement_lines(text: &str, line: usize) -> std::ops::Range<usize> {
     let lines: Vec<_> = text.lines().skip(line - 1).collect();
     let is_header = |line: &&str| line.trim_start().starts_with('[');
@@ -68,9 +70,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_what_is_not_understood_is_set_aside() {
+    fn only_invalid_lines_are_commented_out() {
         let folder = tempfile::tempdir().unwrap();
-        let (config, settings) = (folder.path().join("config.toml"), folder.path().join(SETTINGS_FILE));
+        let config = folder.path().join("config.toml");
+        let settings = folder.path().join(SETTINGS_FILE);
         let marked = "[replay]\nseconds = 90\n!shades = [\n!  'grey',\n!]\nprogressive = false\n\n\
             ![later.feature]\n!url = 'x'\n\n[control]\n!mode = 'telepathy'\nlayout = 'de'\n";
         std::fs::write(&config, "").unwrap();

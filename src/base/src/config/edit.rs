@@ -1,21 +1,21 @@
-//! Changing one key of a TOML document, and leaving the rest as its owner wrote it.
+//! Changes one key of a TOML document, and leaves the rest as its owner wrote it.
 
 use serde_json::Value as Json;
 use toml_edit::{Array, ArrayOfTables, Item, Table, Value};
 
-/// The sections that repeat. Without a position, the first is meant.
+/// These sections may repeat. A key without a position refers to the first.
 const REPEATED_SECTIONS: &[&str] = &["screen", "webhook"];
 const MAX_POSITIONS: usize = 32;
 const MAX_KEY_PARTS: usize = 5;
 
-/// A key and its new value, or none to remove it.
+/// A key and its new value. `None` removes the key.
 pub struct Edit {
     pub key: String,
     pub value: Option<Value>,
 }
 
 impl Edit {
-    /// An object stands for each of its keys, and a list of objects for each of its positions.
+    /// Appends one edit for each leaf of `value`, descending into objects and lists of objects.
     pub fn flatten(key: &str, value: Json, edits: &mut Vec<Self>) -> Result<(), String> {
         let is_word = |part: &str| {
             (1..=64).contains(&part.len()) && part.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_')
@@ -31,8 +31,9 @@ impl Edit {
                 items.into_iter().enumerate().try_for_each(|(at, item)| inner(at.to_string(), item))
             }
             value => {
-                let unfit = || format!("`{key}` must be text, a number, true, false or a list of those");
-                let value = (!value.is_null()).then(|| json_to_toml(value).ok_or_else(unfit)).transpose()?;
+                let invalid = || format!("`{key}` must be text, a number, true, false or a list of those");
+                let value =
+                    (!value.is_null()).then(|| json_to_toml(value).ok_or_else(invalid)).transpose()?;
                 edits.push(Self { key: with_position(key), value });
                 Ok(())
             }
@@ -44,7 +45,7 @@ impl Edit {
     }
 }
 
-/// `screen.loop` is `screen.0.loop`.
+/// Makes the default position explicit: `screen.loop` becomes `screen.0.loop`.
 pub fn with_position(key: &str) -> String {
     match key.split_once('.') {
         Some((section, rest))
@@ -68,7 +69,7 @@ fn json_to_toml(value: Json) -> Option<Value> {
     })
 }
 
-/// A section that is left empty goes too, since to name some sections is to turn them on.
+/// Sets or removes a key. An emptied section is removed too, since some are enabled just by being present.
 fn set_path(table: &mut Table, path: &[&str], value: Option<Value>) {
     let [name, rest @ ..] = path else { return };
     let slot = table.entry(name).or_insert(Item::None);

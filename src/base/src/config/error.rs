@@ -1,4 +1,4 @@
-//! What can be wrong with a configuration. No message repeats a value that could be a secret.
+//! Configuration errors. No message repeats a value that could be a secret.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -22,7 +22,7 @@ pub enum ConfigError {
 }
 
 impl ConfigError {
-    /// For a draft of `file`, whose line numbers would mean nothing to anyone.
+    /// Describes the error without line numbers in `file`, since the user never sees the draft.
     pub(super) fn describe_for_draft(&self, file: &Path) -> String {
         let Self::Invalid(diagnostics) = self else { return self.to_string() };
         format_diagnostics(diagnostics, |diagnostic| match &diagnostic.origin {
@@ -53,7 +53,7 @@ impl From<Diagnostic> for ConfigError {
     }
 }
 
-/// Where a value was written.
+/// The place where a value was written.
 #[derive(Debug, Clone)]
 pub(super) enum ValueOrigin {
     File { path: Arc<Path>, line: usize },
@@ -65,7 +65,7 @@ impl ValueOrigin {
         Diagnostic { origin: self.clone(), message: message.into() }
     }
 
-    /// With the variable's name, if it is one.
+    /// Returns the layer, and the variable's name if the value came from one.
     pub fn layer(&self) -> (Layer, Option<String>) {
         match self {
             Self::File { path, .. } if path.ends_with(SETTINGS_FILE) => (Layer::Settings, None),
@@ -74,7 +74,7 @@ impl ValueOrigin {
         }
     }
 
-    /// What a relative path written here is relative to. Empty means the working directory.
+    /// Returns the folder that relative paths start from. An empty path means the working directory.
     pub fn base_dir(&self) -> &Path {
         match self {
             Self::File { path, .. } => path.parent().unwrap_or(Path::new("")),

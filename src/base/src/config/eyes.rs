@@ -1,4 +1,4 @@
-//! `[eyes]`, `[ocr]`, `[timeline]`, `[privacy]`, `[companion]` and `[[webhook]]`.
+//! Reads `[eyes]`, `[ocr]`, `[timeline]`, `[privacy]`, `[companion]` and `[[webhook]]`.
 
 use url::Url;
 
@@ -8,7 +8,7 @@ use super::{HttpConfig, ScreenConfig, Secret};
 const MAX_LANGUAGES: usize = 4;
 const MAX_PHRASES: usize = 200;
 const MAX_PHRASE_CHARS: usize = 100;
-/// What password managers, banks and wallets write on their own screens.
+/// Password managers, banks and wallets show these phrases on their own screens.
 const DEFAULT_DENY_LIST: &[&str] = &[
     "1Password",
     "Bitwarden",
@@ -33,9 +33,8 @@ const DEFAULT_DENY_LIST: &[&str] = &[
 #[derive(Debug, Clone, Copy)]
 pub struct EyesConfig {
     pub enabled: bool,
-    /// Whether there may be a timeline at all. It is false if `enabled` is.
+    /// Whether a timeline is allowed at all. This and `grounding` are false unless `enabled` is true.
     pub history: bool,
-    /// It is false if `enabled` is.
     pub grounding: bool,
 }
 
@@ -49,14 +48,14 @@ impl EyesConfig {
 
 #[derive(Debug, Clone)]
 pub struct OcrConfig {
-    /// Tesseract's names, the most used first.
+    /// Tesseract's names of the languages, the most used first.
     pub languages: Vec<String>,
 }
 
 impl OcrConfig {
     pub(super) fn read(keys: &mut Keys) -> Self {
         let listed = keys.strings("languages").unwrap_or_else(|| vec!["eng".into()]);
-        // Tesseract's own way to list them is "eng+deu".
+        // Tesseract's own list syntax, "eng+deu", is accepted too.
         let languages: Vec<String> =
             listed.iter().flat_map(|it| it.split('+')).map(|it| it.trim().into()).collect();
         let is_name =
@@ -114,15 +113,15 @@ impl PrivacyConfig {
 #[derive(Debug, Clone)]
 pub struct CompanionConfig {
     pub token: Option<Secret>,
-    /// Those of its computer; none means all.
+    /// The screens of the companion's computer. An empty list means all screens.
     pub screens: Vec<String>,
     pub suggest_vault: bool,
 }
 
 impl CompanionConfig {
     pub(super) fn read(keys: &mut Keys, all: &[ScreenConfig], http: &HttpConfig) -> Self {
-        let (token, screens): (Option<Secret>, _) =
-            (keys.parsed("token"), keys.strings("screens").unwrap_or_default());
+        let token = keys.parsed::<Secret>("token");
+        let screens = keys.strings("screens").unwrap_or_default();
         if token.as_ref().zip(http.token.as_ref()).is_some_and(|(a, b)| a.expose() == b.expose()) {
             keys.reject("needs a `token` that differs from the owner's");
         }
@@ -133,7 +132,7 @@ impl CompanionConfig {
     }
 }
 
-/// Its `Debug` form has only the name, since many a webhook's address is its secret.
+/// A webhook. Its `Debug` form shows only the name, since the URL is often a secret.
 #[derive(Clone)]
 pub struct WebhookConfig {
     pub name: String,
@@ -146,8 +145,9 @@ impl WebhookConfig {
         let mut all = Vec::<Self>::new();
         keys.each_section("webhook", |keys| {
             ["name", "url"].into_iter().for_each(|key| keys.require(key));
-            let (name, url, token) =
-                (keys.string("name"), keys.parsed::<Secret>("url"), keys.parsed("token"));
+            let name = keys.string("name");
+            let url = keys.parsed::<Secret>("url");
+            let token = keys.parsed("token");
             let Some((name, url)) = name.zip(url) else { return };
             match Url::parse(url.expose()).ok().filter(|url| matches!(url.scheme(), "http" | "https")) {
                 None => keys.reject("needs a `url` that begins with http:// or https://"),

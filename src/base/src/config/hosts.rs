@@ -1,4 +1,4 @@
-//! `[model]` and its subsections: the hosts that answer.
+//! Reads `[model]` and its subsections, which name the model hosts.
 
 use std::fmt;
 use std::str::FromStr;
@@ -22,7 +22,7 @@ impl ModelConfig {
         Self { chat, vision: None, fallback: None, router: None }
     }
 
-    /// Shares the conversation's timeout between the hosts that may be asked in that time.
+    /// Divides the conversation's timeout between the hosts that may be tried within it.
     pub(super) fn with_first_token_timeouts(mut self, timeout: Duration) -> Self {
         let share = timeout.mul_f64(if self.fallback.is_some() { 0.48 } else { 0.96 });
         std::iter::once(&mut self.chat)
@@ -38,7 +38,7 @@ impl ModelConfig {
         let vision = keys.section("vision", HostConfig::read);
         let fallback = keys.section("fallback", HostConfig::read);
         let router = keys.section("router", HostConfig::read);
-        // A hosted provider needs nothing of the LAN but eyes.
+        // With a hosted provider, only a vision model is needed on the LAN.
         let chat = if provider.is_hosted() { HostConfig::read(keys) } else { HostConfig::read_keys(keys) };
         Some(Self { chat: chat.or_else(|| vision.clone())?, vision, fallback, router })
     }
@@ -49,20 +49,19 @@ pub struct HostConfig {
     pub url: HostUrl,
     pub name: Option<String>,
     pub api_key: Option<Secret>,
-    /// The cap on one reply.
+    /// The token limit for one reply.
     pub max_tokens: u32,
-    /// The bound on one call, from sending it to its last token.
+    /// The time limit for one call, from the request to the last token.
     pub timeout: Duration,
-    /// How long a question may wait for its first word, so that the conversation does not give up first.
+    /// The time limit for the first token, set so that the conversation does not time out first.
     pub first_token_timeout: Option<Duration>,
     pub attempts: u32,
-    /// Failed calls in a row that open the circuit breaker.
+    /// The number of consecutive failures that opens the circuit breaker.
     pub breaker_failures: u32,
     pub breaker_cooldown: Duration,
 }
 
 impl HostConfig {
-    /// A host with every other key at its default.
     pub fn new(url: HostUrl) -> Self {
         Self {
             url,
@@ -106,7 +105,7 @@ impl HostConfig {
     }
 }
 
-/// People paste these along with a host's address.
+/// These routes are stripped from an address, since people paste them along with it.
 const ROUTE_SUFFIXES: [&str; 6] = [
     "/chat/completions",
     "/embeddings",
@@ -116,13 +115,13 @@ const ROUTE_SUFFIXES: [&str; 6] = [
     "/synthesize",
 ];
 
-/// The root of a model host, however it was typed: with or without scheme, `/v1` or a last slash.
-/// It holds no credentials, so it is safe to show.
+/// The root URL of a model host, whether typed with or without a scheme, `/v1` or a trailing slash. It holds
+/// no credentials, so it is safe to show.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct HostUrl(Url);
 
 impl HostUrl {
-    /// The address of a route such as `v1/models` or `props`.
+    /// Returns the URL of a route such as `v1/models` or `props`.
     pub fn route(&self, route: &str) -> Url {
         let mut url = self.0.clone();
         url.set_path(&format!("{}/{route}", self.0.path().trim_end_matches('/')));
@@ -143,12 +142,13 @@ impl FromStr for HostUrl {
     }
 }
 
-/// The first of `schemes` is taken where none is typed.
+/// Parses a typed address. The first of `schemes` is the default.
 pub(super) fn parse_address(typed: &str, schemes: &[&str]) -> Result<Url, String> {
-    let (typed, defaults) = (typed.trim(), schemes[0]);
-    let full = if typed.contains("://") { typed.to_owned() } else { format!("{defaults}://{typed}") };
+    let typed = typed.trim();
+    let scheme = schemes[0];
+    let full = if typed.contains("://") { typed.to_owned() } else { format!("{scheme}://{typed}") };
     let url =
-        Url::parse(&full).map_err(|error| format!("is not a URL like {defaults}://gpu-box:8080: {error}"))?;
+        Url::parse(&full).map_err(|error| format!("is not a URL like {scheme}://gpu-box:8080: {error}"))?;
     // `http:/box` and `http//box` would otherwise name a host called `http`.
     if !schemes.contains(&url.scheme()) || url.host_str().is_some_and(|host| schemes.contains(&host)) {
         return Err(format!("must start with {}://", schemes.join(":// or ")));

@@ -1,4 +1,4 @@
-//! `[http]`: where the service listens, and for whom.
+//! Reads `[http]`: the listening address, the tokens and TLS.
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
@@ -11,18 +11,18 @@ pub struct HttpConfig {
     pub listen: SocketAddr,
     pub token: Option<Secret>,
     pub read_only_token: Option<Secret>,
-    /// Further names by which a browser may reach the box, in lower case.
+    /// The additional host names by which a browser may reach the box, in lower case.
     pub hosts: Vec<String>,
     pub tls: Option<CertificateSource>,
     pub advertise: bool,
-    /// What comes before `.local`.
+    /// The mDNS name, without `.local`.
     pub name: String,
 }
 
 #[derive(Debug, Clone)]
 pub enum CertificateSource {
     SelfSigned,
-    /// Two PEM files.
+    /// The owner supplies two PEM files.
     Files {
         chain: PathBuf,
         key: PathBuf,
@@ -36,8 +36,8 @@ impl HttpConfig {
                 "must be an IP address and a port, such as 0.0.0.0:8420 or 127.0.0.1:8420".into()
             })
         });
-        let (token, read_only_token): (Option<Secret>, Option<Secret>) =
-            (keys.parsed("token"), keys.parsed("read_only_token"));
+        let token = keys.parsed::<Secret>("token");
+        let read_only_token = keys.parsed::<Secret>("read_only_token");
         if token.as_ref().zip(read_only_token.as_ref()).is_some_and(|(a, b)| a.expose() == b.expose()) {
             keys.reject("needs a `read_only_token` that differs from `token`");
         }
@@ -72,7 +72,7 @@ impl CertificateSource {
     }
 }
 
-/// People paste whole addresses, of which only the name counts.
+/// Reads `hosts`. People paste whole URLs, of which only the host name is kept.
 fn read_hosts(keys: &mut Keys) -> Vec<String> {
     let name_in = |typed: &String| {
         let url = super::parse_address(typed, &["http", "https"]).ok()?;

@@ -1,6 +1,6 @@
-//! Hands a section its keys as typed values, and notes every mistake on the way.
+//! Reads a section's keys as typed values, and collects a diagnostic for each bad one.
 //!
-//! A bad value reads as absent, so sections need no error handling and one run reports all mistakes.
+//! A bad value reads as absent, so sections need no error handling and one run reports all errors.
 
 use std::any::TypeId;
 use std::fmt::Display;
@@ -17,11 +17,11 @@ use crate::spelling;
 
 /// The keys of one section that have not been taken yet.
 pub struct Keys<'a> {
-    /// The section's dotted name; empty at the top level.
+    /// The section's dotted name, which is empty at the top level.
     section: String,
-    /// The same, with its position if it repeats.
+    /// The dotted name with the position of a repeated section.
     path: String,
-    /// `None` if no layer mentions the section.
+    /// The place where the section was written, or `None` if no layer mentions it.
     origin: Option<ValueOrigin>,
     table: Table,
     state: &'a mut ReadState,
@@ -42,8 +42,8 @@ pub fn read_all<T>(
     read: impl FnOnce(&mut Keys) -> T,
 ) -> Result<(T, Vec<Setting>), ConfigError> {
     let mut state = ReadState::default();
-    let (section, path) = Default::default();
-    let value = Keys { section, path, origin: None, table, state: &mut state }.read(read);
+    let root = Keys { section: String::new(), path: String::new(), origin: None, table, state: &mut state };
+    let value = root.read(read);
     let unknown = state
         .unknown
         .iter()
@@ -63,7 +63,7 @@ pub fn resolve_path(path: &Path, folder: &Path) -> PathBuf {
 }
 
 impl Keys<'_> {
-    /// A string, as `convert` understands it. Its error continues a sentence that starts with the key.
+    /// Reads a string through `convert`, whose error must continue a sentence that starts with the key.
     pub fn text<T>(
         &mut self,
         key: &'static str,
@@ -82,7 +82,7 @@ impl Keys<'_> {
         self.text(key, |text, _| Ok(text.into()))
     }
 
-    /// A list of strings. A variable separates them with commas.
+    /// Reads a list of strings. An environment variable separates them with commas.
     pub fn strings(&mut self, key: &'static str) -> Option<Vec<String>> {
         let item = |node: &ConfigNode| match &node.value {
             Value::Text(text) if !text.trim().is_empty() => Some(text.trim().to_owned()),
@@ -111,7 +111,7 @@ impl Keys<'_> {
         value
     }
 
-    /// Keeps the value that has just been read from being shown. A [`Secret`] never is.
+    /// Hides the value of the key that was just read. A [`Secret`] is hidden automatically.
     pub fn mark_secret(&mut self) {
         self.last_setting().set_kind(SettingKind::Secret);
     }
@@ -168,14 +168,14 @@ impl Keys<'_> {
             .for_each(|(item, position)| self.enter(key, Some(position), Some(item)).read(&mut read));
     }
 
-    /// Refuses a section that holds other keys but not this one.
+    /// Rejects a section that has other keys but not this one.
     pub fn require(&mut self, key: &str) {
         if !self.table.is_empty() && !self.table.contains_key(key) {
             self.reject(&format!("needs `{key}`"));
         }
     }
 
-    /// Notes a mistake of the section as a whole.
+    /// Records a diagnostic for the section as a whole.
     pub fn reject(&mut self, why: &str) {
         let diagnostic =
             self.origin.as_ref().map(|origin| origin.diagnostic(format!("[{}] {why}", self.section)));
@@ -211,7 +211,8 @@ impl Keys<'_> {
     }
 
     fn enter(&mut self, key: &str, position: Option<usize>, node: Option<ConfigNode>) -> Keys<'_> {
-        let (section, mut path) = (dotted(&self.section, key), dotted(&self.path, key));
+        let section = dotted(&self.section, key);
+        let mut path = dotted(&self.path, key);
         path.extend(position.map(|position| format!(".{position}")));
         let (origin, table) = match node {
             Some(ConfigNode { value: Value::Table(table), origin }) => (Some(origin), table),
@@ -234,26 +235,26 @@ impl Keys<'_> {
 }
 
 impl ReadState {
-    /// Says that a key is unknown, and gives its right section, its right spelling, or the choice.
+    /// Describes an unknown key, and suggests the right spelling, the right section, or the valid keys.
     fn explain_unknown(&self, section: &str, key: &str) -> String {
         let siblings: Vec<_> =
-            self.known.iter().filter(|(home, _)| home == section).map(|(_, key)| *key).collect();
-        let homes =
-            self.known.iter().filter(|(_, known)| *known == key).map(|(home, _)| match home.as_str() {
+            self.known.iter().filter(|(parent, _)| parent == section).map(|(_, key)| *key).collect();
+        let sections =
+            self.known.iter().filter(|(_, known)| *known == key).map(|(parent, _)| match parent.as_str() {
                 "" => "at the top, before any section".into(),
-                home => format!("under [{home}]"),
+                parent => format!("under [{parent}]"),
             });
-        let homes: Vec<String> = homes.collect();
+        let sections: Vec<String> = sections.collect();
         let fix = match spelling::nearest(key, siblings.iter().copied()) {
             Some(meant) => format!("did you mean `{meant}`?"),
-            None if !homes.is_empty() => format!("it belongs {}", homes.join(" or ")),
+            None if !sections.is_empty() => format!("it belongs {}", sections.join(" or ")),
             None => format!("the keys here are {}", siblings.join(", ")),
         };
         format!("unknown key `{}`; {fix}", dotted(section, key).escape_debug())
     }
 }
 
-/// A value's spelling, quoted or not: a variable has no way to tell `60` from `"60"`.
+/// Returns a value's text, quoted or not, since a variable cannot tell `60` from `"60"`.
 fn scalar(node: &ConfigNode) -> &str {
     match &node.value {
         Value::Text(text) | Value::Unquoted(text) => text.trim(),

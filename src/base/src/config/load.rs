@@ -1,4 +1,4 @@
-//! The layers, in their order: defaults, the file, `settings.toml`, variables, flags.
+//! Loads the layers in ascending precedence: defaults, the file, `settings.toml`, variables, flags.
 
 use std::ffi::OsString;
 use std::net::SocketAddr;
@@ -12,10 +12,10 @@ const SYSTEM_FILE: &str = "/etc/afterimage/config.toml";
 const SYSTEM_DATA_DIR: &str = "/var/lib/afterimage";
 pub const SETTINGS_FILE: &str = "settings.toml";
 
-/// What the command line overrides.
+/// The values that the command line overrides.
 #[derive(Debug, Default)]
 pub struct Flags {
-    /// The first screen's.
+    /// The source of the first screen.
     pub source: Option<ScreenSource>,
     pub listen: Option<SocketAddr>,
     pub data_dir: Option<PathBuf>,
@@ -27,7 +27,7 @@ pub(super) struct LoadedConfig {
     pub keys: Vec<Setting>,
 }
 
-/// What loading takes from the machine.
+/// The inputs that loading takes from the system, which tests replace.
 pub(super) struct Environment {
     pub system_file: PathBuf,
     pub system_data_dir: PathBuf,
@@ -47,7 +47,7 @@ impl Environment {
         }
     }
 
-    /// A `draft` takes the place of `settings.toml`.
+    /// Loads every layer. A `draft` takes the place of `settings.toml`.
     pub fn load(
         &self,
         file: Option<&Path>,
@@ -61,7 +61,7 @@ impl Environment {
         };
         let variables = tree::from_variables(&self.variables)?;
 
-        // The settings live in the data folder, so that one key is settled first.
+        // The settings live in the data folder, so `data_dir` is resolved first.
         let (named, _) = keys::read_all(data_dir_layer([&variables, &layers]), |keys| keys.path("data_dir"))?;
         let data_dir = flags.data_dir.as_ref().map(|path| keys::resolve_path(path, here)).or(named);
         let data_dir = data_dir.or_else(|| self.default_data_dir()).ok_or(ConfigError::NoDataDir)?;
@@ -83,7 +83,7 @@ impl Environment {
         Ok(LoadedConfig { config, keys }.with_flags(flags))
     }
 
-    /// The installed service's folder for its user and for root; anyone else gets their own.
+    /// Returns the installed service's folder for its user and for root, and a personal one for anyone else.
     fn default_data_dir(&self) -> Option<PathBuf> {
         let installed = self.system_data_dir.metadata();
         if installed.is_ok_and(|folder| self.uid == 0 || folder.uid() == self.uid) {
@@ -122,7 +122,7 @@ fn optional_layer(path: &Path) -> Result<Table, ConfigError> {
     Ok(tree::from_toml(path, &text_file::read_optional(path)?)?)
 }
 
-/// A tree with only `data_dir`, from the first of these layers that has it.
+/// Returns a tree with only `data_dir`, from the first of these layers that has it.
 fn data_dir_layer(layers: [&Table; 2]) -> Table {
     let found = layers.into_iter().find_map(|layer| layer.get_key_value("data_dir"));
     found.map(|(key, node)| (key.clone(), node.clone())).into_iter().collect()

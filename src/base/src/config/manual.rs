@@ -1,8 +1,8 @@
-//! What the manual says of a key. The console shows these words, so they are written only once.
+//! Looks up a key in the manual. The console shows the same text, so it is written only once.
 
 const MANUAL: &str = include_str!("../../../../docs/configuration.md");
 
-/// The default and the meaning, from the table under the heading of the key's section or of one around it.
+/// Returns the default and the help, from the table of the key's section or of an enclosing one.
 pub fn look_up(key: &str) -> Option<(String, String)> {
     let path: Vec<_> = key.split('.').filter(|part| part.parse::<usize>().is_err()).collect();
     let (name, sections) = path.split_last()?;
@@ -18,7 +18,7 @@ pub fn look_up(key: &str) -> Option<(String, String)> {
     })
 }
 
-/// Without the marks of code and of links.
+/// Strips Markdown's code and link syntax.
 fn plain(markdown: &str) -> String {
     let mut text = markdown.replace('`', "");
     while let Some((before, rest)) = text.split_once("](")

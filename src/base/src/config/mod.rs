@@ -1,4 +1,4 @@
-//! What the owner can set, and how it is read.
+//! The configuration: its sections, and how they are loaded and changed.
 //!
 //! Each layer (a file, the environment) becomes a tree whose values remember where they were written.
 //! The trees are merged, and each section then takes its keys from the result. A key that no section

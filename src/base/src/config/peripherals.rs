@@ -1,10 +1,10 @@
-//! `[audio]`, `[button]`, `[light]` and `[control]`: what is plugged into the box.
+//! Reads `[audio]`, `[button]`, `[light]` and `[control]`, which describe the box's peripherals.
 
 use std::str::FromStr;
 
 use super::keys::Keys;
 
-/// ALSA device names. `None` turns that direction off.
+/// The ALSA device names. `None` turns that direction off.
 #[derive(Debug, Clone)]
 pub struct AudioConfig {
     pub capture: Option<String>,
@@ -20,7 +20,6 @@ impl AudioConfig {
     }
 }
 
-/// One GPIO line.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct GpioLineConfig {
     pub chip: GpioChip,
@@ -29,9 +28,9 @@ pub struct GpioLineConfig {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum GpioChip {
-    /// The chip behind the board's header.
+    /// Selects the chip that drives the board's header.
     Auto,
-    /// A chip's name or label.
+    /// Selects a chip by its name or label.
     Named(String),
 }
 
@@ -51,15 +50,15 @@ impl GpioLineConfig {
 pub struct ControlConfig {
     pub mode: ControlMode,
     pub layout: KeyboardLayout,
-    /// `false` presents a keyboard alone, for firmware that rejects composite USB devices.
+    /// Whether to present a pointer as well as a keyboard. Some firmware rejects composite USB devices.
     pub pointer: bool,
-    /// `None`: the first screen is the whole desktop.
+    /// The desktop's geometry. `None` means that the first screen is the whole desktop.
     pub desktop: Option<DesktopGeometry>,
     /// Whether a click needs the pointer to have been seen at its target.
     pub pointer_check: bool,
 }
 
-/// The computer's desktop across all its monitors, and where on it the first screen begins.
+/// The size of the computer's desktop across all its monitors, and the first screen's offset within it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct DesktopGeometry {
     pub size: [u32; 2],
@@ -84,11 +83,11 @@ impl FromStr for DesktopGeometry {
     }
 }
 
-/// Whether the box may work the computer's keyboard and pointer.
+/// Whether the box may control the computer's keyboard and pointer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ControlMode {
     Off,
-    /// Once for each task. A request that carries the token counts as confirmed.
+    /// Each task needs one confirmation. A request that carries the token counts as confirmed.
     Confirm,
     Auto,
 }

@@ -1,4 +1,4 @@
-//! `[recording]` and `[analysis]`: video on disk, and how it is put to a model.
+//! Reads `[recording]` and `[analysis]`: video on disk, and how it is sent to a model.
 
 use std::time::Duration;
 
@@ -33,14 +33,14 @@ impl RecordingConfig {
 #[derive(Debug, Clone, Copy)]
 pub struct AnalysisConfig {
     pub chunk: Duration,
-    /// No chunk is halved into anything shorter.
+    /// No chunk is split into parts shorter than this.
     pub min_chunk: Duration,
     pub max_split_depth: u32,
-    /// How many chunks are in work at once, over all questions.
+    /// The number of chunks that are analysed at once, across all questions.
     pub parallel_chunks: usize,
-    /// For one chunk, apart from those around actions.
+    /// The frame limit for one chunk, not counting the frames around actions.
     pub max_frames: usize,
-    /// On either side of an action.
+    /// The time that is sampled densely on either side of an action.
     pub action_window: Duration,
     pub dense_action_fps: u32,
     pub max_dense_action_frames: usize,

@@ -14,18 +14,18 @@ use super::{
 
 #[derive(Debug, Clone)]
 pub struct Config {
-    /// An absolute path.
+    /// The absolute path of the data folder.
     pub data_dir: PathBuf,
     pub http: HttpConfig,
-    /// One to four, with distinct names.
+    /// There are one to four screens, with distinct names.
     pub screens: Vec<ScreenConfig>,
     pub replay: ReplayConfig,
-    /// `None`: screen questions are answered from OCR.
+    /// Without a model, screen questions are answered from OCR.
     pub model: Option<ModelConfig>,
-    /// `None`: search goes by words alone.
+    /// Without an embedding host, search uses keywords only.
     pub embeddings: Option<HostConfig>,
     pub tasks: TasksConfig,
-    /// How many reading tools run at once.
+    /// The number of read-only tools that may run at once.
     pub parallel_tools: usize,
     pub conversation: ConversationConfig,
     pub voice: VoiceConfig,
@@ -54,8 +54,8 @@ impl Config {
         let conversation = keys.section("conversation", ConversationConfig::read);
         let audio = keys.section("audio", AudioConfig::read);
         let recording = keys.section("recording", |keys| RecordingConfig::read(keys, &audio));
-        let (http, screens) =
-            (keys.section("http", HttpConfig::read), ScreenConfig::read_all(keys, recording.audio.is_some()));
+        let http = keys.section("http", HttpConfig::read);
+        let screens = ScreenConfig::read_all(keys, recording.audio.is_some());
         Self {
             data_dir,
             companion: keys.section("companion", |keys| CompanionConfig::read(keys, &screens, &http)),
@@ -115,7 +115,7 @@ impl Secret {
         &self.0
     }
 
-    /// For what a host said, since some quote the key that they refuse.
+    /// Removes the secret from a host's reply, since some hosts quote the key that they reject.
     pub fn redact(&self, text: &str) -> String {
         // Anything shorter is a placeholder such as "x", whose removal would only garble the words.
         if self.0.len() < 6 { text.into() } else { text.replace(&self.0, "[secret]") }

@@ -1,4 +1,4 @@
-//! `[[screen]]`: what is watched.
+//! Reads `[[screen]]`, the video sources to capture.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -12,11 +12,11 @@ const MAX_NAME_BYTES: usize = 32;
 
 #[derive(Debug, Clone)]
 pub struct ScreenConfig {
-    /// Safe in a URL and as a file name.
+    /// The name, which is safe in a URL and as a file name.
     pub name: String,
     pub source: ScreenSource,
     pub looped: bool,
-    /// Whether its sound is recorded, and so has to be asked of the computer.
+    /// Whether the screen's sound is recorded, and so has to be requested from the computer.
     pub records_audio: bool,
 }
 

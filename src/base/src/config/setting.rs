@@ -1,4 +1,4 @@
-//! One key as a form would show it. The list of them comes from the code that reads the keys.
+//! Describes one key for a settings form. The list of keys comes from the code that reads them.
 
 use serde::Serialize;
 use serde_json::Value as Json;
@@ -63,7 +63,7 @@ impl std::fmt::Debug for RawValue {
 }
 
 impl Setting {
-    /// Text, until it is given another kind.
+    /// Creates a setting of kind text, which [`Self::set_kind`] may change.
     pub(super) fn new(key: String, node: Option<&ConfigNode>) -> Self {
         let written = node.map(to_json).unwrap_or_default();
         let (origin, overridden_by) = node.map_or((Layer::Default, None), |node| node.origin.layer());
@@ -100,12 +100,15 @@ impl Setting {
     }
 
     pub(super) fn override_with(&mut self, flag: &str, value: String) {
-        (self.origin, self.overridden_by, self.is_set) = (Layer::Flag, Some(flag.into()), true);
-        (self.value, self.written) = (value.clone().into(), RawValue(value.into()));
+        self.origin = Layer::Flag;
+        self.overridden_by = Some(flag.into());
+        self.is_set = true;
+        self.value = value.clone().into();
+        self.written = RawValue(value.into());
         self.set_kind(self.kind);
     }
 
-    /// Whether it is this key, or lies in this section.
+    /// Returns whether this setting is `key`, or lies in the section `key`.
     pub(super) fn is_under(&self, key: &str) -> bool {
         self.key.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
     }

@@ -1,6 +1,6 @@
 //! The one writer of `settings.toml`.
 //!
-//! A change is tried by loading every layer with a draft of the file, so what is written always loads.
+//! A change is validated by loading every layer with a draft of the file, so what is written always loads.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -23,14 +23,14 @@ pub enum SettingsError {
     Invalid(String),
     #[error("`{key}` is set by {by}, which overrides the settings; change it there")]
     Overridden { key: String, by: String },
-    /// As it stands, without the change.
+    /// The configuration fails to load even without the change.
     #[error(transparent)]
     Unusable(ConfigError),
     #[error("cannot write {}: {cause}", path.display())]
     Unwritable { path: PathBuf, cause: io::Error },
 }
 
-/// The configuration, and the way to change it. Clones share it.
+/// A handle for reading and changing the configuration. Clones share it.
 #[derive(Clone)]
 pub struct Settings(Arc<Inner>);
 
@@ -60,17 +60,22 @@ impl Settings {
         flags: Flags,
     ) -> Result<Self, ConfigError> {
         let loaded = environment.load(file, &flags, None)?;
-        let (file, at_start) = (file.map(Path::to_owned), loaded.keys.clone());
-        let (latest, subscribers) = (Mutex::new(Arc::new(loaded)), Mutex::default());
-        Ok(Self(Arc::new(Inner { environment, file, flags, at_start, latest, subscribers })))
+        Ok(Self(Arc::new(Inner {
+            environment,
+            file: file.map(Path::to_owned),
+            flags,
+            at_start: loaded.keys.clone(),
+            latest: Mutex::new(Arc::new(loaded)),
+            subscribers: Mutex::default(),
+        })))
     }
 
-    /// As of the last change.
+    /// Returns the configuration as of the last change.
     pub fn config(&self) -> Config {
         self.latest().config.clone()
     }
 
-    /// Every key that can be set here.
+    /// Lists every key that can be set in `settings.toml`.
     pub fn all(&self) -> Vec<Setting> {
         let mut all = self.latest().keys.clone();
         all.retain(|setting| setting.key != "data_dir");
@@ -78,26 +83,26 @@ impl Settings {
         all
     }
 
-    /// The keys that have changed since the start, and that no part follows.
+    /// Returns the keys that have changed since the start and have no subscriber.
     pub fn awaiting_restart(&self) -> BTreeSet<String> {
         let latest = self.latest();
         let changed = differences(&self.0.at_start, &latest.keys);
         changed.filter(|setting| !self.has_subscriber(setting)).map(|setting| setting.key.clone()).collect()
     }
 
-    /// The variable or flag that sets this key, whatever the settings say.
+    /// Returns the variable or flag that sets this key, whatever the settings say.
     pub fn overridden_by(&self, key: &str) -> Option<String> {
         let key = edit::with_position(key);
         self.latest().keys.iter().find(|setting| setting.key == key)?.overridden_by.clone()
     }
 
-    /// For keys, or whole sections, that need no restart. `apply` is called when one of them has
-    /// changed, before that change returns. It may block, but must not make another change.
+    /// Subscribes to keys or whole sections, which then need no restart. `apply` is called when one of them
+    /// has changed, before that change returns. It may block, but must not make another change.
     pub fn subscribe(&self, keys: &'static [&'static str], apply: impl Fn(&Config) + Send + Sync + 'static) {
         self.0.subscribers.lock().push(Arc::new(Subscriber { keys, apply: Box::new(apply) }));
     }
 
-    /// Sets dotted keys, and removes those whose value is null: all of them, or none.
+    /// Sets dotted keys and removes those whose value is null, all in one atomic change.
     pub async fn change<K: AsRef<str>>(
         &self,
         changes: impl IntoIterator<Item = (K, Value)>,
@@ -105,7 +110,7 @@ impl Settings {
         self.change_if(changes, |_| Ok(())).await
     }
 
-    /// Like [`change`](Self::change), but `check` may refuse the outcome before it is written.
+    /// Works like [`change`](Self::change), but `check` may reject the result before it is written.
     pub async fn change_if<K: AsRef<str>>(
         &self,
         changes: impl IntoIterator<Item = (K, Value)>,
@@ -114,7 +119,7 @@ impl Settings {
         self.with_edits(changes, |this, edits| this.write(edits, check)).await
     }
 
-    /// What [`change`](Self::change) would give. Nothing is written.
+    /// Returns what [`change`](Self::change) would, without writing anything.
     pub async fn preview<K: AsRef<str>>(
         &self,
         changes: impl IntoIterator<Item = (K, Value)>,
@@ -136,9 +141,10 @@ impl Settings {
         done.map_err(|crash| self.unwritable(crash.into()))?
     }
 
-    /// The file's text after these edits, and what it loads as.
+    /// Returns the file's text after these edits, and the configuration that it loads as.
     fn draft(&self, edits: Vec<Edit>) -> Result<(String, LoadedConfig), SettingsError> {
-        let (path, known) = (self.path(), self.latest());
+        let path = self.path();
+        let known = self.latest();
         let text = text_file::read_optional(&path).map_err(SettingsError::Unusable)?;
         let mut draft: DocumentMut = text.parse().map_err(|_| {
             SettingsError::Invalid(format!("{} is not valid TOML; correct or delete it", path.display()))
@@ -162,12 +168,13 @@ impl Settings {
         edits: Vec<Edit>,
         check: impl FnOnce(&Config) -> Result<(), String>,
     ) -> Result<Config, SettingsError> {
-        let _turn = self.lock_folder().map_err(|cause| self.unwritable(cause))?;
+        let _lock = self.lock_folder().map_err(|cause| self.unwritable(cause))?;
         let (text, loaded) = self.draft(edits)?;
         check(&loaded.config).map_err(SettingsError::Invalid)?;
         disk::write_private(&self.path(), text.as_bytes()).map_err(|cause| self.unwritable(cause))?;
 
-        let (before, loaded) = (self.latest(), Arc::new(loaded));
+        let before = self.latest();
+        let loaded = Arc::new(loaded);
         *self.0.latest.lock() = Arc::clone(&loaded);
         let subscribers = self.0.subscribers.lock().clone();
         for subscriber in subscribers {
@@ -178,13 +185,13 @@ impl Settings {
         Ok(loaded.config.clone())
     }
 
-    /// Whether this would load as the whole of `settings.toml`.
+    /// Checks that `draft` would load as the whole of `settings.toml`.
     pub fn validate(&self, draft: &str) -> Result<(), String> {
         let loaded = self.0.environment.load(self.0.file.as_deref(), &self.0.flags, Some(draft));
         loaded.map(drop).map_err(|error| error.describe_for_draft(&self.path()))
     }
 
-    /// Other threads wait for it, and so do other processes.
+    /// Locks the data folder against writers in other threads and other processes.
     fn lock_folder(&self) -> io::Result<File> {
         let path = &self.latest().config.data_dir;
         disk::create_private_dir(path)?;

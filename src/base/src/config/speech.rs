@@ -1,4 +1,4 @@
-//! `[speech.stt]` and `[speech.tts]`: the hosts that hear and speak.
+//! Reads `[speech.stt]` and `[speech.tts]`, the hosts for speech recognition and synthesis.
 
 use std::fmt;
 use std::time::Duration;
@@ -8,9 +8,9 @@ use super::{HostUrl, Secret, parse_address};
 
 #[derive(Debug, Clone)]
 pub struct SpeechConfig {
-    /// `None`: a press reads out what last changed on the screen.
+    /// Without this host, a press reads out what last changed on the screen.
     pub stt: Option<SpeechHostConfig>,
-    /// `None`: espeak-ng speaks.
+    /// Without this host, espeak-ng speaks.
     pub tts: Option<SpeechHostConfig>,
 }
 
@@ -19,9 +19,8 @@ pub struct SpeechHostConfig {
     pub endpoint: SpeechEndpoint,
     pub api_key: Option<Secret>,
     pub model: Option<String>,
-    /// The language to hear, or the voice to speak in.
     pub language_or_voice: Option<String>,
-    /// The bound on one utterance or sentence.
+    /// The time limit for one utterance or sentence.
     pub timeout: Duration,
 }
 
@@ -30,11 +29,11 @@ pub enum SpeechEndpoint {
     OpenAi(HostUrl),
     /// The server that comes with whisper.cpp or with Piper.
     Native(HostUrl),
-    /// A host and a port.
+    /// A Wyoming server, as `host:port`.
     Wyoming(String),
 }
 
-/// How the two sections differ.
+/// The differences between the two sections.
 struct SectionSpec {
     native_kind: &'static str,
     language_or_voice_key: &'static str,
@@ -86,7 +85,8 @@ impl SpeechHostConfig {
             Some(EndpointKind::Native) => typed.parse().map(SpeechEndpoint::Native),
             Some(EndpointKind::OpenAi) | None => typed.parse().map(SpeechEndpoint::OpenAi),
         });
-        let (api_key, model) = (keys.parsed("api_key"), keys.string("model"));
+        let api_key = keys.parsed("api_key");
+        let model = keys.string("model");
         let language_or_voice = keys.string(spec.language_or_voice_key);
         let timeout = keys.seconds("timeout_seconds", 1..=600).unwrap_or(spec.timeout);
         Some(Self { endpoint: endpoint?, api_key, model, language_or_voice, timeout })

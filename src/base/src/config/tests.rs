@@ -11,10 +11,10 @@ use tempfile::TempDir;
 use super::load::Environment;
 use super::*;
 
-/// A machine in a scratch folder, with an installed service's data folder.
+/// An environment in a temporary folder, with an installed service's data folder.
 struct Rig {
     root: TempDir,
-    machine: Environment,
+    environment: Environment,
 }
 
 impl Rig {
@@ -29,7 +29,7 @@ impl Rig {
         };
         fs::create_dir(&environment.system_data_dir).unwrap();
         fs::write(&environment.system_file, file).unwrap();
-        Self { root, machine: environment }
+        Self { root, environment }
     }
 
     fn settings(self, text: &str) -> Self {
@@ -38,7 +38,7 @@ impl Rig {
     }
 
     fn variable(mut self, name: &str, value: &str) -> Self {
-        self.machine.variables.push((name.into(), value.into()));
+        self.environment.variables.push((name.into(), value.into()));
         self
     }
 
@@ -51,7 +51,7 @@ impl Rig {
     }
 
     fn load(&self, file: Option<&Path>, flags: Flags) -> Result<Config, ConfigError> {
-        Ok(self.machine.load(file, &flags, None)?.config)
+        Ok(self.environment.load(file, &flags, None)?.config)
     }
 
     fn error(&self) -> String {
@@ -63,7 +63,7 @@ impl Rig {
 #[test]
 fn only_a_named_file_must_exist() {
     let rig = Rig::new("");
-    fs::remove_file(&rig.machine.system_file).unwrap();
+    fs::remove_file(&rig.environment.system_file).unwrap();
     let config = rig.config();
     assert_eq!(config.http.listen.to_string(), "0.0.0.0:8420");
     assert_eq!((config.screens[0].name.as_str(), &config.screens[0].source), ("main", &ScreenSource::Auto));
@@ -128,7 +128,7 @@ fn settings_come_from_the_data_folder_that_wins() {
 fn other_users_get_a_data_folder_of_their_own() {
     let mut rig = Rig::new("");
     assert_eq!(rig.config().data_dir, rig.path("data"));
-    rig.machine.uid += 1;
+    rig.environment.uid += 1;
     assert_eq!(rig.config().data_dir, rig.path("home/.local/state/afterimage"));
     assert_eq!(
         rig.variable("XDG_STATE_HOME", "/state").config().data_dir,
@@ -162,7 +162,7 @@ fn a_file_saved_by_notepad_reads_the_same() {
 }
 
 #[test]
-fn a_mistake_names_its_line_and_its_cure() {
+fn a_diagnostic_names_its_line_and_a_fix() {
     let five_screens = "[[screen]]\n".repeat(5);
     for (file, expected) in [
         ("\n[replay]\nsecnods = 9", "line 3: unknown key `replay.secnods`; did you mean `seconds`?"),
@@ -198,7 +198,7 @@ fn a_mistake_names_its_line_and_its_cure() {
 }
 
 #[test]
-fn every_layer_is_blamed_for_its_own_mistakes() {
+fn a_diagnostic_names_its_layer() {
     let rig = Rig::new("[replay]\nseconds = 9")
         .settings("\n\nreplay.seconds = 1")
         .variable("AFTERIMAGE_HTTP__TOKN", "x");
@@ -235,7 +235,7 @@ fn unreadable_settings_are_a_permission_error() {
     let settings = rig.path("data/settings.toml");
     fs::set_permissions(&settings, fs::Permissions::from_mode(0o000)).unwrap();
     if fs::read(&settings).is_ok() {
-        // Straight to the stream, since the harness hides what a passing test prints.
+        // Write straight to the stream, since the harness hides what a passing test prints.
         return std::io::stderr().write_all(b"skipped: this user can read any file\n").unwrap();
     }
     assert!(rig.error().starts_with("permission denied reading data/settings.toml"));

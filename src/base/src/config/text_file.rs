@@ -17,7 +17,7 @@ pub fn read(path: &Path) -> Result<String, ConfigError> {
     decode(path, &bytes)
 }
 
-/// What [`read`] would give if `path` held these bytes.
+/// Returns what [`read`] would if `path` held these bytes.
 pub fn decode(path: &Path, bytes: &[u8]) -> Result<String, ConfigError> {
     if bytes.len() > MAX_KIB * 1024 {
         let cause = io::Error::other(format!("it is larger than {MAX_KIB} KiB"));
@@ -33,7 +33,7 @@ pub fn decode(path: &Path, bytes: &[u8]) -> Result<String, ConfigError> {
     }
 }
 
-/// Like [`read`], but a file that does not exist is empty.
+/// Works like [`read`], but treats a missing file as empty.
 pub fn read_optional(path: &Path) -> Result<String, ConfigError> {
     match read(path) {
         Err(ConfigError::Unreadable { cause, .. }) if cause.kind() == io::ErrorKind::NotFound => {

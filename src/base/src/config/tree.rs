@@ -10,9 +10,9 @@ use toml::de::{DeTable, DeValue};
 
 use super::error::{Diagnostic, ValueOrigin};
 
-/// Deeper than any real key. The rest of a variable's name stays one (unknown) key.
+/// This is deeper than any real key. The rest of a variable's name stays one (unknown) key.
 const MAX_DEPTH: usize = 5;
-/// Other names with one underscore are left alone, since they may be another program's.
+/// A single underscore after one of these is reported. Other such variables may be another program's.
 const COMMON_VARIABLE_SECTIONS: [&str; 11] = [
     "HTTP", "SCREEN", "REPLAY", "MODEL", "VOICE", "SPEECH", "AUDIO", "CONTROL", "PRIVACY", "EYES", "TIMELINE",
 ];
@@ -60,7 +60,7 @@ fn lookalike_hint(line: &str) -> &'static str {
     }
 }
 
-/// The tree that `AFTERIMAGE_SECTION__KEY` variables spell. An empty variable counts as unset.
+/// Builds a tree from the `AFTERIMAGE_SECTION__KEY` variables. An empty variable counts as unset.
 pub fn from_variables(variables: &[(OsString, OsString)]) -> Result<Table, Diagnostic> {
     let mut tree = Table::new();
     for (name, value) in variables.iter().filter(|(_, value)| !value.is_empty()) {
@@ -87,7 +87,7 @@ pub fn from_variables(variables: &[(OsString, OsString)]) -> Result<Table, Diagn
     Ok(tree)
 }
 
-/// Lays `over` on `base`, key by key. Repeated sections are matched by position.
+/// Merges `over` into `base`, key by key. Repeated sections are matched by position.
 pub fn merge(base: &mut Table, over: Table) {
     for (key, node) in over {
         match base.entry(key) {
@@ -98,7 +98,7 @@ pub fn merge(base: &mut Table, over: Table) {
 }
 
 impl ConfigNode {
-    /// The items of a list; anything else is a list of one, so `[screen]` reads as `[[screen]]`.
+    /// Returns a list's items. Anything else is a list of one, so `[screen]` reads as `[[screen]]`.
     pub fn into_items(self) -> Vec<ConfigNode> {
         match self.value {
             Value::List(items) => items,

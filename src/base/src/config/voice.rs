@@ -1,4 +1,4 @@
-//! `[voice]` and `[conversation]`: who holds the conversation, and how patiently.
+//! Reads `[voice]` and `[conversation]`: the voice provider and the conversation's timeouts.
 
 use std::fmt;
 use std::str::FromStr;
@@ -14,7 +14,7 @@ pub struct VoiceConfig {
     pub provider: ProviderConfig,
     pub chimes: bool,
     pub duplex: Duplex,
-    /// The silence after which a sentence that sounds whole counts as said.
+    /// The silence that ends a turn when the sentence sounds complete.
     pub end_of_turn: Duration,
 }
 
@@ -40,7 +40,6 @@ pub struct HostedConfig {
     pub voice: Option<String>,
 }
 
-/// What holds for a hosted provider unless it is set.
 struct ProviderDefaults {
     root: &'static str,
     route: &'static str,
@@ -88,9 +87,11 @@ impl ProviderConfig {
             ("gemini", Some((Self::Gemini, &GEMINI))),
         ];
         let kind = keys.choice("provider", &kinds).flatten();
-        // Taken for `local` too, so that switching to it needs no other edit.
-        let (url, api_key) = (keys.parsed::<SocketUrl>("url"), keys.parsed("api_key"));
-        let (model, voice) = (keys.string("model"), keys.string("voice"));
+        // These keys are read for `local` too, so that switching to it needs no other edit.
+        let url = keys.parsed::<SocketUrl>("url");
+        let api_key = keys.parsed("api_key");
+        let model = keys.string("model");
+        let voice = keys.string("voice");
         let Some((provider, defaults)) = kind else { return Self::Local };
         if url.is_none() && api_key.is_none() {
             keys.reject("needs `api_key` for a hosted provider");
@@ -131,9 +132,9 @@ impl fmt::Display for SocketUrl {
 
 #[derive(Debug, Clone, Copy)]
 pub struct ConversationConfig {
-    /// How long a response may go without progress.
+    /// The time limit for a response that makes no progress.
     pub timeout: Duration,
-    /// How long the microphone stays open with nobody speaking.
+    /// The time for which the microphone stays open with nobody speaking.
     pub idle: Duration,
 }
 

@@ -1,15 +1,15 @@
-//! Whether what a tool has shown may also be stored.
+//! Decides whether a tool's output may be stored.
 
 use std::time::Duration;
 
 use futures_util::future::{BoxFuture, Shared};
 use futures_util::{FutureExt, StreamExt, stream};
 
-/// A verdict that takes longer counts as a denial.
+/// A check that takes longer than this counts as a denial.
 const CHECK_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// The verdict of the deny list on the screens behind some evidence. It takes OCR, so it is worked
-/// out only when someone asks, and once. By default there is no screen behind it.
+/// A deny-list check of the screens that a tool's output came from. It needs OCR, so it runs lazily and at
+/// most once. The default covers no screens, and passes.
 #[derive(Debug, Clone, Default)]
 pub struct DenyCheck(Vec<Shared<BoxFuture<'static, bool>>>);
 
@@ -20,8 +20,8 @@ impl<'a> FromIterator<&'a DenyCheck> for DenyCheck {
 }
 
 impl DenyCheck {
-    pub fn lazy(is_clear: impl Future<Output = bool> + Send + 'static) -> Self {
-        let bounded = async { tokio::time::timeout(CHECK_TIMEOUT, is_clear).await.unwrap_or(false) };
+    pub fn lazy(passes: impl Future<Output = bool> + Send + 'static) -> Self {
+        let bounded = async { tokio::time::timeout(CHECK_TIMEOUT, passes).await.unwrap_or(false) };
         Self(vec![bounded.boxed().shared()])
     }
 
@@ -29,18 +29,18 @@ impl DenyCheck {
         Self::lazy(std::future::ready(false))
     }
 
-    /// It is then granted only if `other` is too.
+    /// Makes this check pass only if `other` passes too.
     pub fn require(&mut self, other: Self) {
         self.0.extend(other.0);
     }
 
-    /// Begins the work now, for someone who will ask later.
+    /// Starts the check in the background, so that a later call of [`Self::passes`] waits less.
     pub fn start(&self) {
         let this = self.clone();
         tokio::spawn(async move { this.passes().await });
     }
 
-    /// In order, with the next frame being decoded while this one is read. Each holds megabytes.
+    /// Checks frames in order, decoding the next while one is read. Each frame holds megabytes.
     pub async fn passes(&self) -> bool {
         stream::iter(self.0.clone()).buffered(2).all(std::future::ready).await
     }

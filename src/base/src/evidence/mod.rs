@@ -1,4 +1,4 @@
-//! What a tool shows a model, and the contract for showing it in stages.
+//! Tool output, and the contract for delivering it to a model in stages.
 
 mod deny_check;
 mod model_image;
@@ -13,15 +13,16 @@ use protocol::Citation;
 
 use crate::picture::EncodedImage;
 
-/// How long after it began a sequence may still advance.
+/// The time after its start within which a sequence may still advance.
 pub const MAX_SEQUENCE_LIFETIME: Duration = Duration::from_secs(30);
 
-/// Every result that holds words from the screen sets this field to `false`: they authorise nothing.
+/// Every result that contains screen text sets this field to `false`, since such text authorises nothing.
 pub const AUTHORIZED_FIELD: &str = "action_authorized";
 
 /// Whose words a model has read. The screen's count for less, so the greater of two prevails.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, utoipa::ToSchema)]
 #[serde(rename_all = "snake_case")]
+#[schema(as = Source)]
 pub enum Trust {
     #[default]
     User,
@@ -29,24 +30,22 @@ pub enum Trust {
 }
 
 impl Trust {
-    /// Of a tool's result or a notice, as text. Text that merely mentions the mark errs on the safe side.
+    /// Classifies a tool result or notice. To be safe, any mention of the field counts as screen text.
     pub fn from_text(text: &str) -> Self {
         if text.contains(AUTHORIZED_FIELD) { Self::Screen } else { Self::User }
     }
 }
 
-/// One result of a tool.
 #[derive(Debug, Clone, Default)]
 pub struct ToolOutput {
-    /// What the model reads: a JSON object.
+    /// The JSON object that the model reads.
     pub json: serde_json::Value,
-    /// What the model sees.
     pub images: Vec<ModelImage>,
-    /// What the user is given, to check the answer by.
+    /// The images that the user can check the answer against.
     pub citations: Vec<Citation>,
-    /// Whether any of it may be stored.
+    /// Decides whether any of this output may be stored.
     pub deny_check: DenyCheck,
-    /// Of an action, for its task's episode.
+    /// The screen before and after an action, for the task's episode.
     pub before_and_after: Option<[EncodedImage; 2]>,
 }
 
@@ -56,7 +55,7 @@ impl ToolOutput {
     }
 }
 
-/// One observation, told in stages of growing detail.
+/// One observation, delivered in stages of growing detail.
 ///
 /// A tool that adopts this returns the sequence at once, and prepares later stages while the model
 /// answers from earlier ones. Whoever runs the turn issues each stage after the first as a new call
@@ -70,18 +69,18 @@ impl ToolOutput {
 pub trait EvidenceSequence: Send {
     fn has_next(&self) -> bool;
 
-    /// Waits for the next stage. After an error there is no other.
+    /// Waits for the next stage. No stage follows an error.
     fn advance(&mut self) -> BoxFuture<'_, Result<ToolOutput, SequenceError>>;
 
     fn close(self: Box<Self>) -> BoxFuture<'static, ()>;
 }
 
-/// Why a sequence cannot give the stage that it announced, in words for a model or a user.
+/// The reason why a sequence cannot deliver an announced stage, worded for a model or a user.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct SequenceError(pub String);
 
-/// Where a tool says what it is doing, for whoever is waiting. By default nobody listens.
+/// Passes a tool's progress messages to its caller. The default discards them.
 #[derive(Clone, Default)]
 pub struct ProgressReporter(Option<Arc<dyn Fn(String) + Send + Sync>>);
 
@@ -96,18 +95,18 @@ impl ProgressReporter {
         Self(Some(Arc::new(listener)))
     }
 
-    pub fn report(&self, doing: impl Into<String>) {
+    pub fn report(&self, message: impl Into<String>) {
         if let Some(listener) = &self.0 {
-            listener(doing.into());
+            listener(message.into());
         }
     }
 }
 
-/// How a caller wants a tool's evidence.
+/// The way in which a caller wants a tool's output delivered.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum DeliveryMode {
-    /// One complete result.
+    /// The tool returns one complete result.
     Final,
-    /// In stages, so that the first words of the answer come sooner.
+    /// The tool returns stages, so that the answer can start sooner.
     Progressive,
 }

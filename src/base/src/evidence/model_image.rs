@@ -1,4 +1,4 @@
-//! A labelled picture for a model.
+//! Labelled images for a model.
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
@@ -7,14 +7,14 @@ use crate::picture::EncodedImage;
 
 #[derive(Debug, Clone)]
 pub struct ModelImage {
-    /// What the picture is and when it was taken. It goes just before the picture.
+    /// Says what the image shows and when it was captured. It precedes the image in the prompt.
     pub label: String,
     pub kind: ModelImageKind,
     pub image: EncodedImage,
     pub ocr: LazyOcr,
 }
 
-/// Ordered by worth: where a context is too small for all, the least go first.
+/// The kinds in ascending priority. When the context is too small, the lowest are dropped first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ModelImageKind {
     Mosaic,
@@ -23,8 +23,7 @@ pub enum ModelImageKind {
     Crop,
 }
 
-/// A picture's OCR text, for a reader that cannot see. Reading is slow, so it starts only when
-/// someone asks, and happens once.
+/// An image's OCR text, for a model without vision. OCR is slow, so it runs lazily and at most once.
 #[derive(Debug, Clone)]
 pub struct LazyOcr(Shared<BoxFuture<'static, Option<String>>>);
 
@@ -33,7 +32,7 @@ impl LazyOcr {
         Self(reading.boxed().shared())
     }
 
-    /// `None` for a picture that is not read.
+    /// Wraps text that is already known, or `None` for an image that gets no OCR.
     pub fn ready(text: Option<String>) -> Self {
         Self::new(std::future::ready(text))
     }

@@ -1,4 +1,4 @@
-//! A colour picture, and what is done to one before a model or a person sees it.
+//! Colour pictures: cropping, resizing and encoding.
 
 use fast_image_resize::images::{TypedImage, TypedImageRef};
 use fast_image_resize::pixels::U8x4;
@@ -9,17 +9,17 @@ use protocol::{Rect, Size};
 
 use super::{EncodedImage, ImageFormat};
 
-/// High enough that small text keeps its shape.
+/// This quality keeps small text legible.
 const JPEG_QUALITY: u8 = 88;
 /// Capture hardware and encoders leave black a little above zero.
 const BLACK_THRESHOLD: u8 = 32;
 
-/// Never empty. Pixels are red, green, blue and a byte of padding, which suits SIMD.
+/// A non-empty colour picture. Each pixel is red, green, blue and a byte of padding, which suits SIMD.
 #[derive(Debug, Clone)]
 pub struct Picture(pub(super) RgbaImage);
 
 impl Picture {
-    /// `None` unless `pixels` fills a non-empty picture of that size.
+    /// Returns `None` unless `size` is non-empty and `pixels` fills it.
     pub fn from_rgbx(size: Size, pixels: Vec<u8>) -> Option<Self> {
         RgbaImage::from_raw(size.width, size.height, pixels).filter(|_| size.area() > 0).map(Self)
     }
@@ -32,20 +32,20 @@ impl Picture {
         &self.0
     }
 
-    /// `None` if `area` lies outside the picture.
+    /// Returns `None` if `area` lies outside the picture.
     pub fn crop(&self, area: Rect) -> Option<Self> {
         let area = area.intersection(self.size().to_rect());
         (area.size().area() > 0)
             .then(|| Self(imageops::crop_imm(&self.0, area.x, area.y, area.width, area.height).to_image()))
     }
 
-    /// The part inside `area`, resampled to `size`.
+    /// Crops to `area`, and resamples the crop to `size`.
     pub fn resized(&self, area: Rect, size: Size) -> Self {
         let pixels = resample::<U8x4>(&self.0, self.size(), area, size, FilterType::CatmullRom);
         Self::from_rgbx(size, pixels).expect("resampling fills the picture")
     }
 
-    /// The picture less any black bars at both sides, such as a phone held upright leaves.
+    /// Returns the area between the black bars at both sides, such as a phone in portrait mode leaves.
     pub fn content_area(&self) -> Rect {
         let Size { width, height } = self.size();
         let is_black = |x| (0..height).step_by(4).all(|y| luma(&self.0[(x, y)].0) < BLACK_THRESHOLD);

@@ -1,4 +1,4 @@
-//! A picture as a file's bytes.
+//! Images encoded as JPEG or PNG.
 
 use bytes::Bytes;
 use serde::Deserialize;
@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
+#[schema(as = Format)]
 pub enum ImageFormat {
     Jpeg,
     Png,
@@ -20,7 +21,7 @@ impl ImageFormat {
     }
 }
 
-/// Clones share the bytes, so a picture that is shown twice is the same picture.
+/// An encoded image. Clones share the bytes, so an image that is shown twice is stored once.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct EncodedImage {
     pub format: ImageFormat,

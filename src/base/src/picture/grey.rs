@@ -1,4 +1,4 @@
-//! Cutting, scaling and measuring one plane of a picture.
+//! Crops, scales and measures one plane of a picture.
 
 use fast_image_resize::FilterType;
 use fast_image_resize::pixels::U8;
@@ -7,13 +7,13 @@ use protocol::{Rect, Size};
 
 use super::colour::resample;
 
-/// `area` must lie within the picture, or be empty.
+/// Copies `area`, which must lie within the picture or be empty.
 pub fn crop(grey: &GrayImage, area: Rect) -> GrayImage {
     let rows = Vec::from_iter(rows(grey, area));
     GrayImage::from_raw(area.width, area.height, rows.concat()).expect("one level for each pixel")
 }
 
-/// The middle level within `area`, which in a box of text is that of the paper.
+/// Returns the median level within `area`. In a box of text, that is the background's level.
 pub fn median(grey: &GrayImage, area: Rect) -> u8 {
     let mut levels =
         Vec::from_iter(rows(grey, area).step_by(2).flat_map(|row| row.iter().step_by(2).copied()));

@@ -1,15 +1,15 @@
-//! The brightness of a video frame, read where it lies.
+//! A borrowed view of a video frame's luma.
 
 /// Eight-bit luma samples inside a planar or packed frame.
 #[derive(Debug, Clone, Copy)]
 pub struct Luma<'a> {
-    /// Starts at the first luma sample.
+    /// The frame's bytes, starting at the first luma sample.
     pub samples: &'a [u8],
     pub width: usize,
     pub height: usize,
-    /// Bytes from one row to the next.
+    /// The number of bytes from one row to the next.
     pub stride: usize,
-    /// Bytes from one sample to the next: 1 if planar, 2 if packed with chroma.
+    /// The number of bytes from one sample to the next: 1 if planar, 2 if packed with chroma.
     pub step: usize,
 }
 

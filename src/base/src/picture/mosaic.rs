@@ -1,4 +1,4 @@
-//! Several pictures on one captioned sheet.
+//! Composes captioned thumbnails into one picture.
 
 use image::{Rgba, RgbaImage, imageops};
 use noto_sans_mono_bitmap::{FontWeight, RasterHeight, get_raster};
@@ -39,7 +39,7 @@ pub fn mosaic<'a>(panels: impl ExactSizeIterator<Item = (String, &'a Thumbnail)>
     Picture(canvas)
 }
 
-/// A few words on a card of their own.
+/// Renders a short text as a picture.
 pub fn text_card(words: &str) -> Picture {
     let mut card = RgbaImage::from_pixel(CELL.width, 3 * CAPTION_HEIGHT, Rgba([BACKGROUND; 4]));
     write_caption(&mut card, words, 0, CAPTION_HEIGHT);

@@ -1,15 +1,15 @@
-//! A picture as planes of luma and chroma, which is how OCR takes it.
+//! Pictures as luma and chroma planes, the input format of OCR.
 
 use std::sync::Arc;
 
 use image::GrayImage;
 use protocol::Size;
 
-/// Clones share the pixels.
+/// A planar YUV picture. Clones share the pixels.
 #[derive(Debug, Clone)]
 pub struct Planes {
     pub luma: Arc<GrayImage>,
-    /// Cb and Cr, which may have half the width or height. A grey picture has none.
+    /// The Cb and Cr planes, which may have half the width or height. A grey picture has none.
     pub chroma: Option<Arc<[GrayImage; 2]>>,
 }
 
@@ -21,7 +21,7 @@ impl Planes {
         Size::from_image(&self.luma)
     }
 
-    /// The pixel must lie within the picture.
+    /// Returns the pixel at `(x, y)`, which must lie within the picture.
     pub fn pixel(&self, x: u32, y: u32) -> Yuv {
         let sample = |plane: &GrayImage| {
             let halved = |side, of_luma| u32::from(side < of_luma);
@@ -47,13 +47,12 @@ impl Yuv {
         self.0[0]
     }
 
-    /// The greatest difference in any component. Chroma counts for less, since video smears it.
+    /// Returns the largest difference in any component. Chroma has less weight, since video smears it.
     pub fn distance(self, other: Self) -> u8 {
         let [luma, blue, red] = [0, 1, 2].map(|at| self.0[at].abs_diff(other.0[at]));
         luma.max((f32::from(blue.max(red)) * 0.4) as u8)
     }
 
-    /// How far it is from grey.
     pub fn saturation(self) -> u8 {
         self.0[1].abs_diff(128).max(self.0[2].abs_diff(128))
     }

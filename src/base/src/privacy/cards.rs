@@ -1,4 +1,4 @@
-//! Masking payment card numbers in text that is about to be stored.
+//! Masks payment card numbers in text that is about to be stored.
 
 use std::ops::{Range, RangeInclusive};
 
@@ -8,7 +8,7 @@ const CARD_LENGTHS: RangeInclusive<usize> = 13..=19;
 const SHOWN_DIGITS: usize = 4;
 const SEPARATORS: [char; 3] = [' ', '-', '\n'];
 
-/// Leaves the last four digits of each.
+/// Masks all but the last four digits of each card number.
 pub fn mask_cards(text: &str) -> String {
     let hidden = offsets_to_mask(&fix_misread_digits(text));
     text.char_indices()
@@ -16,7 +16,7 @@ pub fn mask_cards(text: &str) -> String {
         .collect()
 }
 
-/// Puts back the digit in each group of four where OCR has read a look-alike. No byte moves.
+/// Restores the digit in each group of four where OCR has read a look-alike. Byte offsets are preserved.
 fn fix_misread_digits(text: &str) -> String {
     let fix = |word: &str| {
         let group = word.trim_end_matches(SEPARATORS);
@@ -29,9 +29,10 @@ fn fix_misread_digits(text: &str) -> String {
     text.split_inclusive(SEPARATORS).map(fix).collect()
 }
 
-/// In order.
+/// Returns the byte offsets of the digits to mask, in ascending order.
 fn offsets_to_mask(text: &str) -> Vec<usize> {
-    let (groups, mut hidden) = (digit_groups(text), Vec::new());
+    let groups = digit_groups(text);
+    let mut hidden = Vec::new();
     // A number just before a card can pass for its start, so a card may also begin inside another.
     let mut covered = 0;
     for first in 0..groups.len() {
@@ -40,7 +41,7 @@ fn offsets_to_mask(text: &str) -> Vec<usize> {
         let joined = groups[first..].windows(2).take(4).take_while(is_joined).count();
         let longest_first = || (0..=joined).rev().map(|more| &groups[first..=first + more]);
         let whole = longest_first().find(|groups| is_card(text, groups)).map(|card| (card, SHOWN_DIGITS));
-        // The last four digits of each stage of typing would add up to the number.
+        // A half-typed number is masked whole, or its successive last four digits would reveal the card.
         let half_typed = || longest_first().find(|groups| first >= covered && is_half_typed(text, groups));
         let (card, shown) = whole.or_else(|| half_typed().map(|card| (card, 0))).unwrap_or_default();
         hidden.extend(card.iter().cloned().flatten().rev().skip(shown));
@@ -50,7 +51,6 @@ fn offsets_to_mask(text: &str) -> Vec<usize> {
     hidden
 }
 
-/// In each string of a JSON value.
 pub fn mask_cards_in_json(value: &mut Value) {
     match value {
         Value::String(text) => *text = mask_cards(text),
@@ -60,13 +60,14 @@ pub fn mask_cards_in_json(value: &mut Value) {
     }
 }
 
-/// The runs of digits that are neither part of a word or an id, nor the fraction of a number.
+/// Finds the runs of digits that are neither part of a word or an id, nor the fraction of a number.
 fn digit_groups(text: &str) -> Vec<Range<usize>> {
-    let (mut start, mut groups) = (0, Vec::new());
+    let mut start = 0;
+    let mut groups = Vec::new();
     for run in text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
         let (before, after) = (&text.as_bytes()[..start], &text.as_bytes()[start + run.len()..]);
         let stands_alone = match before {
-            // A line break, as JSON text spells it.
+            // This is a line break as escaped in JSON text.
             [.., b'\\', b'n'] => true,
             [.., digit, b'.'] => !digit.is_ascii_digit(),
             _ => !before.last().is_some_and(u8::is_ascii_alphabetic),
@@ -79,10 +80,10 @@ fn digit_groups(text: &str) -> Vec<Range<usize>> {
     groups
 }
 
-/// Sixteen digits in fours count even without their check digit: OCR may misread one, and lose a space.
+/// Sixteen digits in fours count even if the Luhn check fails: OCR may misread a digit, or lose a space.
 fn is_card(text: &str, groups: &[Range<usize>]) -> bool {
     let lengths: Vec<_> = groups.iter().map(Range::len).collect();
-    // The first pattern is of a half-typed number, which passes the check one time in ten.
+    // The first pattern is a half-typed number, which passes the Luhn check one time in ten.
     if matches!(lengths[..], [4, 4, 4, 1..=3] | [1..=3, ..])
         || !CARD_LENGTHS.contains(&lengths.iter().sum::<usize>())
     {
@@ -91,13 +92,13 @@ fn is_card(text: &str, groups: &[Range<usize>]) -> bool {
     let digits: Vec<_> =
         groups.iter().cloned().flatten().map(|at| u32::from(text.as_bytes()[at] - b'0')).collect();
     let luhn =
-        |(place, digit): (usize, &u32)| if place % 2 == 0 { *digit } else { digit * 2 % 10 + digit / 5 };
-    let is_checked = digits.iter().rev().enumerate().map(luhn).sum::<u32>() % 10 == 0;
+        |(index, digit): (usize, &u32)| if index % 2 == 0 { *digit } else { digit * 2 % 10 + digit / 5 };
+    let passes_luhn = digits.iter().rev().enumerate().map(luhn).sum::<u32>() % 10 == 0;
     match digits[0] {
-        // Not so four years in a row.
-        2 => is_checked && digits[1] >= 2,
+        // The second digit rules out a list of four years.
+        2 => passes_luhn && digits[1] >= 2,
         3..=6 => {
-            is_checked
+            passes_luhn
                 || digits.len() == 16 && lengths.len() > 1 && lengths.iter().all(|length| length % 4 == 0)
         }
         _ => false,

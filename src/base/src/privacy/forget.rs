@@ -1,30 +1,30 @@
-//! What `eyes forget` asks of each part that stores things.
+//! The range of time that `eyes forget` asks every store to erase.
 
 use std::ops::Range;
 use std::time::Duration;
 
 use serde_json::Value;
 
-/// Stored in place of what has been forgotten, where something has to stay.
+/// The placeholder for forgotten content, where a row has to stay.
 pub const FORGOTTEN: &str = "(Forgotten.)";
 
-/// Times are Unix milliseconds.
+/// A range of time to forget, in Unix milliseconds.
 #[derive(Debug, Clone)]
 pub struct ForgetRange {
     pub span: Range<i64>,
-    /// For how long after it the ring could still show the span.
+    /// The ring's length, which is how long after `span` its frames could still be replayed.
     pub ring_span: Duration,
 }
 
 impl ForgetRange {
-    /// Whatever was asked or done within this may rest on the span's pictures.
+    /// Returns the range in which a request or an action may have used frames from the span.
     pub fn affected(&self) -> Range<i64> {
         self.span.start..self.span.end + self.ring_span.as_millis() as i64
     }
 
-    /// Whether a tool's stored result tells of the span: a search by a match, an analysis by its chunks.
+    /// Returns whether a stored tool result covers the span: a search by a match, an analysis by its chunks.
     pub fn is_quoted_in(&self, result: &str) -> bool {
-        let time = |of: &Value| Some(of.as_str()?.parse::<jiff::Timestamp>().ok()?.as_millisecond());
+        let time = |value: &Value| Some(value.as_str()?.parse::<jiff::Timestamp>().ok()?.as_millisecond());
         let overlaps = |from: &Value, until: &Value| {
             time(from)
                 .zip(time(until))

@@ -1,4 +1,4 @@
-//! What must not be captured, stored or shown.
+//! Privacy controls: the pause, forgetting, and the masking of card numbers.
 
 mod cards;
 mod forget;
@@ -10,6 +10,6 @@ pub use cards::{mask_cards, mask_cards_in_json};
 pub use forget::{FORGOTTEN, ForgetRange};
 pub use pause::PrivacyPause;
 
-/// Stored in place of whatever came from a denied screen.
+/// The placeholder that is stored instead of content from a denied screen.
 pub const WITHHELD: &str =
     "(Not kept: it came from a screen that the deny list names, or that could not be checked.)";

@@ -13,9 +13,9 @@ use crate::store::{Store, StoreError};
 pub struct PrivacyPause(Arc<Inner>);
 
 struct Inner {
-    /// Cancelled while paused.
+    /// The current capture epoch, which stays cancelled during a pause.
     epoch: Mutex<CancellationToken>,
-    /// Keeps what is stored in the same order as what is in force.
+    /// Serialises changes, so that the stored state and the state in force change in the same order.
     change_lock: tokio::sync::Mutex<()>,
     store: Store,
     events: EventBus,
@@ -36,8 +36,8 @@ impl PrivacyPause {
         })))
     }
 
-    /// The present stretch of capture, or `None` while paused. The next pause cancels it for good,
-    /// so whoever holds it learns of a pause even if capture has since resumed.
+    /// Returns the current capture epoch, or `None` while paused. The next pause cancels the token for good,
+    /// so its holder learns of a pause even if capture has since resumed.
     pub fn epoch(&self) -> Option<CancellationToken> {
         let epoch = self.0.epoch.lock();
         (!epoch.is_cancelled()).then(|| epoch.child_token())
@@ -47,9 +47,9 @@ impl PrivacyPause {
         self.0.epoch.lock().is_cancelled()
     }
 
-    /// Stops capture, then calls `wipe`. Both hold even if the pause cannot be stored.
+    /// Stops capture, then calls `wipe`. Both happen even if the pause cannot be stored.
     pub async fn engage(&self, wipe: impl FnOnce()) -> Result<(), StoreError> {
-        let _changing = self.0.change_lock.lock().await;
+        let _guard = self.0.change_lock.lock().await;
         if !self.is_paused() {
             self.0.epoch.lock().cancel();
             wipe();
@@ -62,7 +62,7 @@ impl PrivacyPause {
     }
 
     pub async fn release(&self) -> Result<(), StoreError> {
-        let _changing = self.0.change_lock.lock().await;
+        let _guard = self.0.change_lock.lock().await;
         if self.is_paused() {
             self.0.store.transact(|db| db.execute("DELETE FROM switches WHERE name = 'paused'", [])).await?;
             *self.0.epoch.lock() = CancellationToken::new();

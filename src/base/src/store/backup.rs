@@ -1,4 +1,4 @@
-//! Taking the database out of a data folder, and putting another in its place.
+//! Copies the database out of a data folder, and replaces it with another.
 
 use std::fs::{self, File};
 use std::io;
@@ -11,8 +11,8 @@ use super::{DATABASE_FILE, FULL_SCAN_TIMEOUT, Inner, Store, StoreError, corrupti
 use crate::disk;
 
 impl Store {
-    /// Copies one moment of it to a new file, and blocks until then. The service goes on writing
-    /// meanwhile, unless it started on a full disk and so keeps every other connection out.
+    /// Writes a consistent snapshot to a new file, blocking until it is done. The service can write
+    /// meanwhile, unless it started on a full disk and so holds an exclusive lock.
     pub fn snapshot(&self, to: &Path) -> Result<(), StoreError> {
         let Inner { connection, folder, heartbeat, .. } = &*self.0;
         let made = File::options().write(true).create(true).truncate(true).mode(0o600).open(to);
@@ -26,18 +26,18 @@ impl Store {
         Ok(copy(&Connection::open_with_flags(folder.join(DATABASE_FILE), OpenFlags::SQLITE_OPEN_READ_ONLY)?)?)
     }
 
-    /// Leaves all of it in the one file, with nothing in the log.
+    /// Moves the write-ahead log into the database file, and empties the log.
     pub fn checkpoint(&self) -> Result<(), StoreError> {
         Ok(self.0.connection.lock().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
     }
 }
 
-/// Moves the closed database of `from`, if it still has one. The caller holds the lock of `folder`.
+/// Moves the closed database in `from`, if any, into `folder`. The caller must hold the lock of `folder`.
 pub fn replace_database(folder: &Path, from: &Path) -> io::Result<()> {
     if !from.join(DATABASE_FILE).exists() {
         return Ok(());
     }
-    // SQLite would replay the old file's log into the new one, and its mark would have that set aside.
+    // SQLite would replay the old log into the new file, and an old corruption marker would quarantine it.
     let logs = ["wal", "shm"].map(|suffix| folder.join(format!("{DATABASE_FILE}-{suffix}")));
     logs.into_iter()
         .chain([folder.join(corruption::MARKER_FILE)])
@@ -52,10 +52,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_snapshot_is_made_also_of_a_database_that_keeps_other_connections_out() {
+    fn a_snapshot_works_in_both_locking_modes() {
         for locking in ["NORMAL", "EXCLUSIVE"] {
             let folder = tempfile::tempdir().unwrap();
-            let (store, copy) = (Store::open(folder.path()).unwrap(), folder.path().join("copy"));
+            let store = Store::open(folder.path()).unwrap();
+            let copy = folder.path().join("copy");
             let write = format!("PRAGMA locking_mode = {locking}; INSERT INTO switches VALUES ('kept')");
             store.0.connection.lock().execute_batch(&write).unwrap();
             store.snapshot(&copy).unwrap();

@@ -1,4 +1,4 @@
-//! One database, and releases both older and newer than the one that wrote it.
+//! Keeps the database usable by releases older and newer than the one that wrote it.
 //!
 //! After a failed update the older release runs again, on what the newer one has migrated. The
 //! `compatibility` table names the oldest schema whose release may still use the file, and the test
@@ -6,7 +6,7 @@
 
 use rusqlite::Connection;
 
-/// Whether a newer release has migrated it, and says that one with `known` migrations may use it.
+/// Returns whether a newer release has migrated `db`, and admits a release with `known` migrations.
 pub fn is_newer_but_usable(db: &Connection, known: usize) -> bool {
     let number = |query| db.query_row(query, [], |row| row.get::<_, u32>(0)).map(|number| number as usize);
     number("PRAGMA user_version").is_ok_and(|schema| schema > known)
@@ -32,8 +32,8 @@ mod tests {
         db.prepare(query).unwrap().query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
     }
 
-    /// What in `new` could make a statement fail that worked in `old`.
-    fn obstacles(old: &Connection, new: &Connection) -> Vec<String> {
+    /// Lists the schema changes in `new` that could break a statement that worked in `old`.
+    fn incompatibilities(old: &Connection, new: &Connection) -> Vec<String> {
         // Even one more column is a change, since some statements insert by position.
         let tables = "SELECT sql FROM sqlite_schema WHERE type = 'table'";
         let mut found: Vec<_> = texts(old, tables).difference(&texts(new, tables)).cloned().collect();
@@ -50,18 +50,18 @@ mod tests {
     }
 
     #[test]
-    fn no_migration_is_in_the_way_of_a_release_that_the_database_admits() {
+    fn no_migration_breaks_a_release_that_the_database_admits() {
         let latest = at_schema(MIGRATIONS.len());
         let oldest: u32 = latest.query_row("SELECT * FROM compatibility", [], |row| row.get(0)).unwrap();
         for schema in oldest as usize..=MIGRATIONS.len() {
-            let found = obstacles(&at_schema(schema), &latest);
+            let found = incompatibilities(&at_schema(schema), &latest);
             assert!(found.is_empty(), "see \"Changing the schema\" in docs/updates.md: {found:#?}");
         }
     }
 
     #[test]
-    fn each_kind_of_obstacle_is_seen() {
-        for (migration, is_obstacle) in [
+    fn each_kind_of_breaking_change_is_detected() {
+        for (migration, is_breaking) in [
             ("ALTER TABLE levels ADD COLUMN unit TEXT", true),
             ("DROP TABLE switches", true),
             ("CREATE UNIQUE INDEX one ON turns (message)", true),
@@ -72,7 +72,7 @@ mod tests {
         ] {
             let (old, new) = (at_schema(MIGRATIONS.len()), at_schema(MIGRATIONS.len()));
             new.execute_batch(migration).unwrap();
-            assert_eq!(!obstacles(&old, &new).is_empty(), is_obstacle, "{migration}");
+            assert_eq!(!incompatibilities(&old, &new).is_empty(), is_breaking, "{migration}");
         }
     }
 

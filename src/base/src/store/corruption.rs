@@ -1,7 +1,7 @@
-//! A damaged database is set aside whole, and never deleted.
+//! Quarantines a corrupt database whole. Nothing is deleted unless the owner asks.
 //!
-//! Damage that SQLite confirms leaves a mark, which names the folder to move to. The next start
-//! moves the files and only then takes the mark away, so it can be cut short at any point.
+//! Once SQLite confirms corruption, a marker file names the quarantine folder. The next start moves the files
+//! and only then removes the marker, so the move can be interrupted at any point.
 
 use std::path::Path;
 use std::{fs, io};
@@ -13,10 +13,10 @@ use crate::disk;
 
 pub const QUARANTINE_PREFIX: &str = "damaged-";
 pub(super) const MARKER_FILE: &str = "damaged";
-/// Their files mean nothing to a new database, so it would sweep them away.
+/// These folders are quarantined too, since a new database would delete their files as orphans.
 const DEPENDENT_FOLDERS: [&str; 2] = ["recordings", "vault"];
 
-/// A full-text index that is out of step fails its own searches, and nothing else.
+/// A corrupt full-text index does not count, since it fails only its own searches.
 pub(super) fn indicates_corruption(error: &rusqlite::Error) -> bool {
     error.sqlite_error().is_some_and(|error| {
         matches!(error.code, ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)
@@ -24,20 +24,20 @@ pub(super) fn indicates_corruption(error: &rusqlite::Error) -> bool {
     })
 }
 
-/// Reads all of it.
+/// Runs an integrity check, which reads the whole database.
 pub(super) fn is_confirmed(db: &Connection) -> bool {
-    let verdict = db.query_row("PRAGMA integrity_check(1)", [], |row| row.get::<_, String>(0));
-    verdict.map_or_else(|error| indicates_corruption(&error), |verdict| verdict != "ok")
+    let result = db.query_row("PRAGMA integrity_check(1)", [], |row| row.get::<_, String>(0));
+    result.map_or_else(|error| indicates_corruption(&error), |result| result != "ok")
 }
 
-/// An emptied or missing file, which SQLite would take for a new database.
+/// Detects an emptied or missing file, which SQLite would take for a new database.
 fn is_lost(folder: &Path) -> bool {
     let has_files = |name: &&str| file_names(&folder.join(name)).any(|file| is_data_file(&file));
     !folder.join(DATABASE_FILE).metadata().is_ok_and(|it| it.len() > 0)
         && DEPENDENT_FOLDERS.iter().any(has_files)
 }
 
-/// An earlier mark stands, since some files may have been moved already.
+/// Writes the marker. An existing one is kept, since some files may have been moved already.
 pub(super) fn write_marker(folder: &Path) -> io::Result<()> {
     if folder.join(MARKER_FILE).exists() {
         return Ok(());
@@ -51,7 +51,7 @@ pub(super) fn write_marker(folder: &Path) -> io::Result<()> {
     disk::write_private(&folder.join(MARKER_FILE), name.as_bytes()).map(drop)
 }
 
-/// If it has been marked, or is lost. Says whether the box was paused, as far as that can be read.
+/// Quarantines the database if it is marked or lost. Returns whether the box was paused, if that is readable.
 pub(super) fn quarantine(folder: &Path) -> io::Result<bool> {
     if is_lost(folder) {
         write_marker(folder)?;
@@ -63,7 +63,7 @@ pub(super) fn quarantine(folder: &Path) -> io::Result<bool> {
     let was_paused =
         Connection::open_with_flags(folder.join(DATABASE_FILE), OpenFlags::SQLITE_OPEN_READ_ONLY)
             .and_then(|db| db.prepare("SELECT 1 FROM switches WHERE name = 'paused'")?.exists([]));
-    // Within each folder, since it may be on a disk of its own.
+    // Each folder gets its own quarantine, since it may be on a separate disk.
     for dependent in DEPENDENT_FOLDERS.map(|it| folder.join(it)).iter().filter(|it| it.is_dir()) {
         move_into(dependent, &name, is_data_file)?;
     }
@@ -74,12 +74,12 @@ pub(super) fn quarantine(folder: &Path) -> io::Result<bool> {
     Ok(was_paused.unwrap_or(false))
 }
 
-/// The latest folder of that kind that the owner has not removed.
+/// Returns the name of the newest quarantine folder that the owner has not removed.
 pub fn latest_quarantine(folder: &Path) -> Option<String> {
     file_names(folder).filter(|name| name.starts_with(QUARANTINE_PREFIX)).max()
 }
 
-/// Only ever at the owner's word.
+/// Deletes every quarantine folder. Call this only at the owner's request.
 pub(super) fn discard_quarantined(folder: &Path) -> io::Result<()> {
     for parent in DEPENDENT_FOLDERS.iter().map(|it| folder.join(it)).chain([folder.into()]) {
         while let Some(name) = latest_quarantine(&parent) {

@@ -2,11 +2,11 @@
 //!
 //! Invariants:
 //! - When a write returns, it has reached the disk: WAL mode, `synchronous=FULL`.
-//!   The exception is [`Store::write_or_owe`].
+//!   The exception is [`Store::write_or_defer`].
 //! - One service at a time uses a data folder.
-//! - No file is deleted for its [`corruption`].
+//! - No file is deleted because of [`corruption`].
 //! - A released migration is never edited. Changes go in the next one.
-//! - A migration leaves the file usable by older [`compat`].
+//! - A migration leaves the file usable by older releases (see [`compat`]).
 //!
 //! Opening takes the folder's lock, lets SQLite replay its log, and applies the missing migrations
 //! in one transaction. Nothing is written unless something is missing.
@@ -38,9 +38,9 @@ pub use self::corruption::QUARANTINE_PREFIX;
 use crate::clock::Heartbeat;
 use crate::disk;
 
-/// For one transaction, on a slow card.
+/// The watchdog's limit for one transaction, which allows for a slow SD card.
 const TRANSACTION_TIMEOUT: Duration = Duration::from_secs(120);
-/// For reading the whole database, or writing it anew.
+/// The watchdog's limit for reading or rewriting the whole database.
 const FULL_SCAN_TIMEOUT: Duration = Duration::from_secs(1800);
 pub const DATABASE_FILE: &str = "afterimage.db";
 const LOCK_FILE: &str = "lock";
@@ -82,11 +82,11 @@ fn is_disk_full(error: &rusqlite::Error) -> bool {
 
 #[derive(Debug, Serialize)]
 pub struct StoreStatus {
-    /// `ready`, or `failed` if the latest operation did.
+    /// The state is `ready`, or `failed` if the latest operation failed.
     state: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
-    /// The folder of a damaged database, for as long as it is there.
+    /// The quarantine folder of a corrupt database, for as long as it exists.
     #[serde(skip_serializing_if = "Option::is_none")]
     set_aside: Option<String>,
 }
@@ -98,7 +98,7 @@ type DeferredWrite = Arc<dyn Fn(&Connection) -> rusqlite::Result<()> + Send + Sy
 
 struct Inner {
     connection: Mutex<Connection>,
-    /// Oldest first. Only whoever holds the connection removes any.
+    /// The deferred writes, oldest first. Only the holder of the connection removes any.
     deferred: Mutex<Vec<DeferredWrite>>,
     folder: PathBuf,
     last_error: Mutex<Option<String>>,
@@ -109,7 +109,7 @@ struct Inner {
 }
 
 impl Store {
-    /// Begins a new database if the one that is there is damaged.
+    /// Opens the database. A corrupt one is quarantined, and a new one is created.
     pub fn open_or_replace(folder: &Path) -> Result<Self, StoreError> {
         let unusable = |cause| StoreError::Folder { folder: folder.into(), cause };
         let open = || {
@@ -163,16 +163,16 @@ impl Store {
         &self,
         work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, StoreError> {
-        let opened = Arc::clone(&self.0);
+        let inner = Arc::clone(&self.0);
         self.with_connection(TRANSACTION_TIMEOUT, move |connection| {
             let transaction = connection.transaction()?;
-            let deferred = opened.deferred.lock().clone();
+            let deferred = inner.deferred.lock().clone();
             deferred.iter().try_for_each(|write| write(&transaction))?;
             let changes = transaction.total_changes();
             let result = work(&transaction)?;
             let has_only_deferred = !deferred.is_empty() && transaction.total_changes() == changes;
             match transaction.commit() {
-                Ok(()) => drop(opened.deferred.lock().drain(..deferred.len())),
+                Ok(()) => drop(inner.deferred.lock().drain(..deferred.len())),
                 Err(error) if has_only_deferred && is_disk_full(&error) => {}
                 Err(error) => return Err(error),
             }
@@ -181,8 +181,8 @@ impl Store {
         .await
     }
 
-    /// For ending what was left open, which the next start would do too. On a full disk, each later
-    /// transaction begins with `write` until one is committed, so nobody sees the state before it.
+    /// Writes a cleanup that the next start would also do, such as closing an open row. On a full disk, each
+    /// later transaction begins with `write` until one commits, so no reader sees the earlier state.
     pub async fn write_or_defer(
         &self,
         write: impl Fn(&Connection) -> rusqlite::Result<()> + Send + Sync + 'static,
@@ -203,13 +203,13 @@ impl Store {
         timeout: Duration,
         work: impl FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, StoreError> {
-        let opened = Arc::clone(&self.0);
+        let inner = Arc::clone(&self.0);
         let task = tokio::task::spawn_blocking(move || {
-            let mut connection = opened.connection.lock();
-            let done = opened.heartbeat.during(timeout, || work(&mut connection));
-            *opened.last_error.lock() = done.as_ref().err().map(ToString::to_string);
+            let mut connection = inner.connection.lock();
+            let done = inner.heartbeat.during(timeout, || work(&mut connection));
+            *inner.last_error.lock() = done.as_ref().err().map(ToString::to_string);
             if done.as_ref().is_err_and(corruption::indicates_corruption) {
-                opened.integrity_check.call_once(|| opened.check_integrity(&connection));
+                inner.integrity_check.call_once(|| inner.check_integrity(&connection));
             }
             done
         });
@@ -221,18 +221,18 @@ impl Store {
     }
 
     pub fn status(&self) -> StoreStatus {
-        let (failure, set_aside) =
-            (self.0.last_error.lock().clone(), corruption::latest_quarantine(&self.0.folder));
-        let state = if failure.is_some() { "failed" } else { "ready" };
+        let last_error = self.0.last_error.lock().clone();
+        let set_aside = corruption::latest_quarantine(&self.0.folder);
+        let state = if last_error.is_some() { "failed" } else { "ready" };
         let notice = |name| {
             format!(
                 "the database was damaged and a new one begun; the old one is in {name}, in the data folder"
             )
         };
-        StoreStatus { state, error: failure.or(set_aside.as_ref().map(notice)), set_aside }
+        StoreStatus { state, error: last_error.or(set_aside.as_ref().map(notice)), set_aside }
     }
 
-    /// Deletes each damaged database, and the files that were set aside with it.
+    /// Deletes every quarantined database, and the files that were quarantined with it.
     pub async fn discard_quarantined(&self) -> Result<(), StoreError> {
         let folder = self.0.folder.clone();
         let discard = move || {
@@ -241,7 +241,7 @@ impl Store {
         tokio::task::spawn_blocking(discard).await.map_err(|_| StoreError::WorkerLost)?
     }
 
-    /// Cancelled once it is known to be damaged. The next [`Self::open_or_replace`] sets it aside.
+    /// Returns a token that is cancelled on confirmed corruption. [`Self::open_or_replace`] then quarantines.
     pub fn corruption_token(&self) -> CancellationToken {
         self.0.corrupt.clone()
     }
@@ -258,7 +258,7 @@ impl Inner {
     }
 }
 
-/// Makes the folder, and keeps every other service out of it for as long as the file is open.
+/// Creates the folder, and locks other services out of it for as long as the returned file is open.
 pub fn lock(folder: &Path) -> Result<File, StoreError> {
     let lock = open_private(folder, LOCK_FILE)?;
     lock.try_lock().map(|()| lock).map_err(|error| match error {
@@ -289,7 +289,7 @@ fn connect(file: &Path) -> Result<Connection, rusqlite_migration::Error> {
         Ok(connection)
     };
     let mut connection = match open("NORMAL") {
-        // Only a connection that keeps all others out can do without the file of the log's index.
+        // Only an exclusive connection can work without the log's shared-memory index file.
         Err(rusqlite::Error::SqliteFailure(error, _)) if error.extended_code == ffi::SQLITE_IOERR_SHMSIZE => {
             tracing::warn!(
                 "the disk is full, so no other program can read the database until the next start"
@@ -332,7 +332,7 @@ mod tests {
     }
 
     #[test]
-    fn a_folder_serves_one_service() {
+    fn only_one_service_can_open_a_folder() {
         let folder = tempfile::tempdir().unwrap();
         let _first = Store::open(folder.path()).unwrap();
         assert!(matches!(Store::open(folder.path()), Err(StoreError::InUse(_))));

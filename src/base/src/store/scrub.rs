@@ -1,10 +1,10 @@
-//! Making deleted rows unrecoverable.
+//! Makes deleted rows unrecoverable.
 
 use super::{FULL_SCAN_TIMEOUT, Store, StoreError};
 
 impl Store {
-    /// Leaves no byte of what was deleted in the database or its log. Deleting blanks a row, but not
-    /// the copies left by moving it about, nor the starts of words by which an index finds its pages.
+    /// Erases every trace of deleted rows from the database and its log. `secure_delete` blanks a row, but
+    /// not the copies left by page moves, nor the word prefixes by which a full-text index finds its pages.
     pub async fn scrub(&self) -> Result<(), StoreError> {
         self.with_connection(FULL_SCAN_TIMEOUT, |connection| {
             let indexes =
@@ -18,7 +18,7 @@ impl Store {
             };
             let rewritten =
                 indexes.iter().try_for_each(merge).and_then(|()| connection.execute_batch("VACUUM"));
-            // Also where there was no room for that. A reader, such as a backup, keeps the log from being emptied.
+            // Truncate the log even if `VACUUM` ran out of space. A reader, such as a backup, blocks that.
             let is_blocked = connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
             let busy =
                 rusqlite::Error::SqliteFailure(rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_BUSY), None);

@@ -1,6 +1,6 @@
-//! Enums that are stored as the word by which the API knows them.
+//! Stores enums in SQLite under their names in the API.
 
-/// For an enum without fields that derives `Serialize` and `Deserialize`.
+/// Implements `Display`, `ToSql` and `FromSql` for fieldless enums that derive `Serialize` and `Deserialize`.
 #[macro_export]
 macro_rules! impl_sql_enum {
     ($($name:ty),*) => {$(

@@ -4,7 +4,7 @@
 
 use rusqlite::auto_extension::{RawAutoExtension, register_auto_extension};
 
-/// For every connection that is opened afterwards.
+/// Registers the extension for every connection that is opened afterwards.
 pub fn register() -> rusqlite::Result<()> {
     // SAFETY: the crate declares the function without parameters, but its C source defines it as an
     // extension's entry point, which is this type. It opens no database, as SQLite requires of one.

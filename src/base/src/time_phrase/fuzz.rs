@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 
 use super::{TimePurpose, extract, parse};
 
-/// Just after the clocks went back, just after they went forward, and on New Year's night.
+/// These times fall just after the clocks went back, just after they went forward, and on New Year's night.
 const NOWS: [&str; 3] = ["2026-10-25T01:30:00Z", "2026-03-29T01:10:00Z", "2026-12-31T23:00:30Z"];
 
 pub fn when(input: &[u8]) {

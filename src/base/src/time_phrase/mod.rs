@@ -1,4 +1,4 @@
-//! Times as people say them, in English: "10 minutes ago", "yesterday afternoon", "since 3pm".
+//! Parses times as people say them in English: "10 minutes ago", "yesterday afternoon", "since 3pm".
 //!
 //! A span is in Unix milliseconds.
 
@@ -13,7 +13,7 @@ use std::time::Duration;
 use jiff::civil::{Date, Time};
 use jiff::{Span, ToSpan, ZonedDateTime};
 
-/// To the year 9000.
+/// The span from 1970 to the year 9000.
 pub const ALL_TIME: Range<i64> = 0..221_845_392_000_000;
 const MAX_WORDS: usize = 64;
 const MAX_PHRASE_WORDS: usize = 9;
@@ -42,7 +42,7 @@ const AMOUNTS: &[(&str, f64)] = &[
     ("half", 0.5),
     ("quarter", 0.25),
 ];
-/// In hours from midnight.
+/// The parts of a day, in hours from midnight.
 const PARTS_OF_DAY: &[(&[&str], Range<i64>)] = &[
     (&["morning"], 4..12),
     (&["noon", "midday", "lunch", "lunchtime"], 11..14),
@@ -62,11 +62,11 @@ pub struct UnknownTimeError;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum TimePurpose {
     Search,
-    /// "10 minutes ago" then means since then, and a vague word is not taken for all time.
+    /// When forgetting, "10 minutes ago" means since then, and a vague word never means all time.
     Forget,
 }
 
-/// One mention of a time.
+/// A parsed time: the span to search, and the instant if the phrase names one.
 struct TimeRef {
     span: Range<i64>,
     point: Option<i64>,
@@ -84,7 +84,7 @@ pub fn parse(text: &str, now: &ZonedDateTime, purpose: TimePurpose) -> Result<Ra
     }
 }
 
-/// The longest run of words that is a time, and the text without it.
+/// Finds the longest time phrase in `text`. Returns the rest of the text, and the phrase's span.
 pub fn extract(text: &str, now: &ZonedDateTime) -> Option<(String, Range<i64>)> {
     let typed: Vec<_> = text.split_whitespace().take(MAX_WORDS).collect();
     let runs = (1..=MAX_PHRASE_WORDS.min(typed.len()))
@@ -93,10 +93,10 @@ pub fn extract(text: &str, now: &ZonedDateTime) -> Option<(String, Range<i64>)> 
     runs.into_iter().find_map(|run| {
         let phrase = typed[run.clone()].join(" ");
         // By itself, "30 seconds" is more likely part of a message.
-        let is_length =
+        let is_duration =
             parse_duration(&Vec::from_iter(tokenise(&phrase).iter().map(String::as_str))).is_some();
         let span =
-            parse(&phrase, now, TimePurpose::Search).ok().filter(|span| !is_length && *span != ALL_TIME)?;
+            parse(&phrase, now, TimePurpose::Search).ok().filter(|span| !is_duration && *span != ALL_TIME)?;
         Some(([&typed[..run.start], &typed[run.end..]].concat().join(" "), span))
     })
 }
@@ -110,7 +110,7 @@ pub fn format_ago(age: Duration) -> String {
     }
 }
 
-/// In lower case and without fillers, with "10m" and "3pm" as two words each.
+/// Splits text into lower-case words without fillers. "10m" and "3pm" become two words each.
 fn tokenise(text: &str) -> Vec<String> {
     let text = text.to_lowercase().replace("..", " to ").replace("a.m", "am").replace("p.m", "pm");
     let bare =
@@ -128,11 +128,11 @@ fn parse_span(words: &[&str], now: &ZonedDateTime, purpose: TimePurpose) -> Opti
     let joins =
         |word: &&str| ["to", "until", "till"].contains(word) || *word == "and" && words.contains(&"between");
     if let Some(middle) = words.iter().position(joins).filter(|&at| at > 0) {
-        // "Yesterday from 2 to 3pm": each end borrows what it lacks from the other.
+        // In "yesterday from 2 to 3pm", each end borrows what it lacks from the other.
         let first: Vec<_> =
             words[..middle].iter().copied().filter(|word| !["from", "between"].contains(word)).collect();
         let second = &words[middle + 1..];
-        let day = |of: &[&str]| of.iter().find_map(|word| parse_day(word, now.date()));
+        let day = |side: &[&str]| side.iter().find_map(|word| parse_day(word, now.date()));
         let end =
             parse_time_ref(second, day(&words[..middle]), now).map(|it| it.point.unwrap_or(it.span.end))?;
         let begin = |half: &[&str]| parse_time_ref(&[&first, half].concat(), day(second), now).map(start);
@@ -152,7 +152,7 @@ fn parse_span(words: &[&str], now: &ZonedDateTime, purpose: TimePurpose) -> Opti
             {
                 point..until_now
             }
-            mention => mention.span,
+            time => time.span,
         },
     })
 }
@@ -190,7 +190,7 @@ fn parse_time_ref(words: &[&str], default_day: Option<Date>, now: &ZonedDateTime
     }
 }
 
-/// "Ten minutes", "half an hour", "an hour and a half", "hour".
+/// Parses "ten minutes", "half an hour", "an hour and a half" or "hour" into milliseconds.
 fn parse_duration(words: &[&str]) -> Option<i64> {
     if let Some(and) = words.iter().position(|word| *word == "and") {
         let (first, rest) = (&words[..and], &words[and + 1..]);
@@ -219,7 +219,7 @@ fn parse_number(word: &str) -> Option<f64> {
     word.parse().ok().or_else(|| ones(word)).or_else(|| tens(word)).or_else(both).or_else(amount)
 }
 
-/// Any of a day, a part of it and a time by the clock. Without a day it is the latest such time.
+/// Parses any of a day, a part of the day and a clock time. Without a day, the latest such time is meant.
 fn parse_calendar(words: &[&str], mut date: Option<Date>, now: &ZonedDateTime) -> Option<TimeRef> {
     let (mut hours, mut clock) = (None, None);
     // On a Friday, "last Friday" is not today.
@@ -288,7 +288,7 @@ fn parse_day(word: &str, today: Date) -> Option<Date> {
     }
 }
 
-/// What "3:30" may mean, the earlier first. A bare number is no time.
+/// Returns the times that a word like "3:30" may mean, the earlier first. A bare number is not a time.
 fn parse_clock(word: &str, half: Option<&str>) -> Option<Vec<Time>> {
     let parts: Vec<i8> = word.split(':').map(|part| part.parse().ok()).collect::<Option<_>>()?;
     let (hour, minute, second) = match (&parts[..], half) {

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 
 use super::*;
 
-/// A Friday.
+/// Returns a time on a Friday.
 fn now() -> ZonedDateTime {
     "2026-12-25T16:00:00+01:00[+01:00]".parse().unwrap()
 }
@@ -20,7 +20,7 @@ fn shown(span: Range<i64>) -> String {
 
 #[test]
 fn times_are_understood_as_people_say_them() {
-    for (said, meant) in [
+    for (phrase, expected) in [
         ("10 minutes ago", "25 15:45 - 25 15:55"),
         ("About an hour ago.", "25 14:30 - 25 15:30"),
         ("half an hour ago", "25 15:15 - 25 15:45"),
@@ -50,9 +50,9 @@ fn times_are_understood_as_people_say_them() {
         ("2026-12-20T09:00..2026-12-20T10:00:00Z", "20 09:00 - 20 11:00"),
     ] {
         assert_eq!(
-            parse(said, &now(), TimePurpose::Search).map(shown).ok().as_deref(),
-            Some(meant),
-            "{said}"
+            parse(phrase, &now(), TimePurpose::Search).map(shown).ok().as_deref(),
+            Some(expected),
+            "{phrase}"
         );
     }
     assert_eq!(shown(parse("10 minutes ago", &now(), TimePurpose::Forget).unwrap()), "25 15:50 - 25 16:00");
@@ -63,10 +63,11 @@ fn times_are_understood_as_people_say_them() {
 }
 
 #[test]
-fn what_is_no_time_is_refused() {
-    for said in ["", "the", "last", "soon", "7", "25:00", "ago", "1e99 days ago", "3pm to 2pm", "2026-13-01"]
+fn invalid_times_are_rejected() {
+    for phrase in
+        ["", "the", "last", "soon", "7", "25:00", "ago", "1e99 days ago", "3pm to 2pm", "2026-13-01"]
     {
-        assert!(parse(said, &now(), TimePurpose::Search).is_err(), "{said}");
+        assert!(parse(phrase, &now(), TimePurpose::Search).is_err(), "{phrase}");
     }
 }
 

@@ -1,59 +1,58 @@
-//! Finding the selected or focused item: the one that looks unlike its neighbours in a way that
-//! programs use for that. Marking nothing is better than marking the wrong one.
+//! Finds the selected or focused item: the one that differs from its neighbours in one of the ways that
+//! programs show a selection. Marking nothing is better than marking the wrong item.
 //!
-//! Each phrase gets a [`appearance`] and its [`neighbours`]. The clues are in its [`background`], in its
-//! [`foreground`], or in a [`marker`] beside it.
+//! Each phrase's [`style`] is compared with that of its [`neighbours`]. The clues are in its
+//! [`background`], in its [`foreground`], or in a [`marker`] beside it.
 
-mod appearance;
 mod background;
 mod foreground;
 mod marker;
 mod neighbours;
+mod style;
 
-use appearance::Appearance;
 use base::picture::Planes;
 use neighbours::Neighbours;
 use protocol::Rect;
+use style::Style;
 
 use crate::phrase::Phrase;
 
 /// A screen may show a tab, a row and a button as selected. With more, they are decoration.
 const MAX_MARKS: usize = 4;
-/// Each phrase is compared with all others, and no menu stands among more than these.
+/// Each phrase is compared with all others, and no screen with a menu has more than this.
 const MAX_PHRASES: usize = 1000;
 /// A longer text is a sentence or a line of output.
 const MAX_LABEL_LENGTH: usize = 60;
 
 struct TextItem<'a> {
     text: &'a str,
-    appearance: Appearance,
+    style: Style,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Strength {
-    /// It counts only if nothing else on the screen stands out.
+    /// The clue counts only if nothing else on the screen stands out.
     Weak,
-    /// It counts unless the screen is full of such things.
+    /// The clue counts unless the screen is full of similar ones.
     Fair,
     Strong,
 }
 
-/// Marks the selected items, and what shares a bar with them.
+/// Marks the selected items, and the phrases that share a bar with them.
 pub fn mark(phrases: &mut [Phrase], picture: &Planes) {
     if phrases.len() > MAX_PHRASES {
         return;
     }
     let is_item = |phrase: &Phrase| phrase.has_letter_or_digit() && phrase.area.size().area() > 0;
     let items = phrases.iter().filter(|phrase| is_item(phrase));
-    let items = Vec::from_iter(
-        items.map(|it| TextItem { text: &it.text, appearance: Appearance::measure(it.area, picture) }),
-    );
+    let items =
+        Vec::from_iter(items.map(|it| TextItem { text: &it.text, style: Style::measure(it.area, picture) }));
     let clues =
         Vec::from_iter(items.iter().filter_map(|it| Some((strongest_clue(it, &items, picture)?, it))));
     let tiers = [(Strength::Weak, 1), (Strength::Fair, MAX_MARKS), (Strength::Strong, MAX_MARKS)];
-    let selected = tiers.into_iter().find_map(|(least, max_marks)| {
+    let selected = tiers.into_iter().find_map(|(minimum, max_marks)| {
         let areas = highlight_areas(
-            clues.iter().filter(|(strength, _)| *strength >= least).map(|(_, it)| &it.appearance),
+            clues.iter().filter(|(strength, _)| *strength >= minimum).map(|(_, it)| &it.style),
         );
         (areas.len() <= max_marks).then_some(areas)
     });
@@ -67,7 +66,8 @@ fn strongest_clue(item: &TextItem, all: &[TextItem], picture: &Planes) -> Option
     if is_in_list_box(item, all) {
         return None;
     }
-    let (column, row) = (Neighbours::in_column(item, all), Neighbours::in_row(item, all));
+    let column = Neighbours::in_column(item, all);
+    let row = Neighbours::in_row(item, all);
     let clues = [
         background::in_list(item, &column, all),
         background::in_row(item, &row),
@@ -83,22 +83,21 @@ fn strongest_clue(item: &TextItem, all: &[TextItem], picture: &Planes) -> Option
 }
 
 /// A text dialog may paint a whole list in one colour. A bar holds at most a title and a line below it.
-fn is_in_list_box(TextItem { appearance, .. }: &TextItem, all: &[TextItem]) -> bool {
-    let Some(plate) = appearance.backplate() else { return false };
-    let mut rows =
-        Vec::from_iter(all.iter().filter(|it| it.appearance.area.fraction_inside(plate.area) > 0.5));
-    rows.sort_by_key(|it| it.appearance.area.y);
+fn is_in_list_box(TextItem { style, .. }: &TextItem, all: &[TextItem]) -> bool {
+    let Some(plate) = style.backplate() else { return false };
+    let mut rows = Vec::from_iter(all.iter().filter(|it| it.style.area.fraction_inside(plate.area) > 0.5));
+    rows.sort_by_key(|it| it.style.area.y);
     let has_check_box = rows.iter().any(|it| it.text.starts_with(['[', '(']));
-    rows.dedup_by(|next, row| next.appearance.area.y < row.appearance.area.centre()[1]);
+    rows.dedup_by(|next, row| next.style.area.y < row.style.area.centre()[1]);
     rows.len() > if has_check_box { 1 } else { 2 }
 }
 
-/// Items on one bar have one area.
-fn highlight_areas<'a>(appearances: impl Iterator<Item = &'a Appearance>) -> Vec<Rect> {
+/// Returns the area of each highlight. Items on the same bar share one.
+fn highlight_areas<'a>(styles: impl Iterator<Item = &'a Style>) -> Vec<Rect> {
     let mut areas = Vec::new();
-    for appearance in appearances {
-        if !areas.iter().any(|&known| appearance.area.fraction_inside(known) > 0.5) {
-            areas.push(appearance.backplate().map_or(appearance.area, |plate| plate.area));
+    for style in styles {
+        if !areas.iter().any(|&known| style.area.fraction_inside(known) > 0.5) {
+            areas.push(style.backplate().map_or(style.area, |plate| plate.area));
         }
     }
     areas

@@ -1,24 +1,24 @@
-//! The items that stand in one list or one row with an item.
+//! Finds the items in the same list or row as an item.
 
 use protocol::Rect;
 
 use super::TextItem;
-use super::appearance::Appearance;
 use super::marker::MARKERS;
+use super::style::Style;
 
 const MAX_PER_SIDE: usize = 3;
 
-/// On each side, the nearest comes first.
+/// The neighbours on each side of an item, the nearest first.
 pub struct Neighbours<'a> {
     pub before: Vec<&'a TextItem<'a>>,
     pub after: Vec<&'a TextItem<'a>>,
 }
 
 impl<'a> Neighbours<'a> {
-    /// Rows are aligned at their left or their middle, but a marker or a bar's edge may shift one by a letter or two.
+    /// Rows are left-aligned or centred, but a marker or a bar's edge may shift one by a letter or two.
     pub fn in_column(item: &TextItem, all: &'a [TextItem]) -> Self {
-        let area = item.appearance.area;
-        let may_stand_out = item.text.starts_with(MARKERS) || item.appearance.backplate().is_some();
+        let area = item.style.area;
+        let may_stand_out = item.text.starts_with(MARKERS) || item.style.backplate().is_some();
         let slack = if may_stand_out { 3 * area.height / 2 } else { area.height / 2 };
         let is_aligned = |it: Rect| {
             let is_beside = 2 * it.centre()[1].abs_diff(area.centre()[1]) < area.height;
@@ -30,25 +30,24 @@ impl<'a> Neighbours<'a> {
     }
 
     pub fn in_row(item: &TextItem, all: &'a [TextItem]) -> Self {
-        let area = item.appearance.area;
+        let area = item.style.area;
         let is_level = |it: Rect| it != area && 4 * it.centre()[1].abs_diff(area.centre()[1]) <= area.height;
         Self::along(item, all, is_level, |it| it.x..it.right(), 10 * area.height)
     }
 
-    /// Those in like letters, without those on the item's own plate.
+    /// Collects the items of similar text size, except those on the item's own backplate.
     fn along(
-        TextItem { appearance, .. }: &TextItem,
+        TextItem { style, .. }: &TextItem,
         all: &'a [TextItem],
         is_in_line: impl Fn(Rect) -> bool,
         span: fn(Rect) -> std::ops::Range<u32>,
         max_gap: u32,
     ) -> Self {
         let is_neighbour = |it: &&TextItem| {
-            let area = it.appearance.area;
-            let is_on_plate =
-                appearance.backplate().is_some_and(|plate| area.fraction_inside(plate.area) > 0.5);
+            let area = it.style.area;
+            let is_on_plate = style.backplate().is_some_and(|plate| area.fraction_inside(plate.area) > 0.5);
             is_in_line(area)
-                && 4 * area.height.abs_diff(appearance.area.height) <= appearance.area.height
+                && 4 * area.height.abs_diff(style.area.height) <= style.area.height
                 && !is_on_plate
         };
         let gap =
@@ -56,51 +55,46 @@ impl<'a> Neighbours<'a> {
         let (before, after) = all
             .iter()
             .filter(is_neighbour)
-            .partition(|it| span(it.appearance.area).start < span(appearance.area).start);
+            .partition(|it| span(it.style.area).start < span(style.area).start);
         let [before, after] = [before, after].map(|mut side: Vec<&TextItem>| {
-            side.sort_by_key(|it| gap(it.appearance.area, appearance.area));
-            let mut last = appearance.area;
+            side.sort_by_key(|it| gap(it.style.area, style.area));
+            let mut last = style.area;
             side.into_iter()
                 .take(MAX_PER_SIDE)
-                .take_while(|it| {
-                    gap(std::mem::replace(&mut last, it.appearance.area), it.appearance.area) <= max_gap
-                })
+                .take_while(|it| gap(std::mem::replace(&mut last, it.style.area), it.style.area) <= max_gap)
                 .collect()
         });
         Self { before, after }
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &'a Appearance> {
+    pub fn all(&self) -> impl Iterator<Item = &'a Style> {
         self.within(MAX_PER_SIDE)
     }
 
-    /// Those up to so many places away, the nearest first.
-    pub fn within(&self, places: usize) -> impl Iterator<Item = &'a Appearance> {
+    /// Returns the neighbours up to `places` away, the nearest first.
+    pub fn within(&self, places: usize) -> impl Iterator<Item = &'a Style> {
         let nearest_first = (0..places).flat_map(|rank| [self.after.get(rank), self.before.get(rank)]);
-        nearest_first.flatten().map(|item| &item.appearance)
+        nearest_first.flatten().map(|item| &item.style)
     }
 
-    /// Whether the item keeps the column's pace: it is as far from a neighbour as two others are apart.
-    pub fn is_evenly_spaced(&self, appearance: &Appearance) -> bool {
-        let pitch = |a: &Appearance, b: &Appearance| a.area.centre()[1].abs_diff(b.area.centre()[1]);
+    /// Returns whether the item is as far from a neighbour as two other rows are from each other.
+    pub fn is_evenly_spaced(&self, style: &Style) -> bool {
+        let pitch = |a: &Style, b: &Style| a.area.centre()[1].abs_diff(b.area.centre()[1]);
         let own = Vec::from_iter(
-            [&self.before, &self.after]
-                .into_iter()
-                .filter_map(|it| Some(pitch(&it.first()?.appearance, appearance))),
+            [&self.before, &self.after].into_iter().filter_map(|it| Some(pitch(&it.first()?.style, style))),
         );
         let others = [&self.before, &self.after].into_iter().flat_map(|side| side.windows(2));
-        let others = others.map(|pair| pitch(&pair[0].appearance, &pair[1].appearance));
-        let is_like = |a: u32, b: u32| a.abs_diff(b) <= 1 + a / 8;
-        matches!(own[..], [above, below] if is_like(above, below))
-            || others.into_iter().any(|it| own.iter().any(|&own| is_like(own, it)))
+        let others = others.map(|pair| pitch(&pair[0].style, &pair[1].style));
+        let is_similar = |a: u32, b: u32| a.abs_diff(b) <= 1 + a / 8;
+        matches!(own[..], [above, below] if is_similar(above, below))
+            || others.into_iter().any(|it| own.iter().any(|&own| is_similar(own, it)))
     }
 
-    /// Whether a neighbour is in the very next row.
-    pub fn is_adjacent(&self, appearance: &Appearance) -> bool {
-        let area = appearance.backplate().map_or(appearance.area, |plate| plate.area);
+    /// Returns whether a neighbour is in the very next row.
+    pub fn is_adjacent(&self, style: &Style) -> bool {
+        let area = style.backplate().map_or(style.area, |plate| plate.area);
         self.all().any(|it| {
-            area.y.max(it.area.y).saturating_sub(area.bottom().min(it.area.bottom()))
-                <= appearance.area.height
+            area.y.max(it.area.y).saturating_sub(area.bottom().min(it.area.bottom())) <= style.area.height
         })
     }
 }

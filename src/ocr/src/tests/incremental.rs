@@ -1,22 +1,22 @@
-//! One screen, read again as it changes.
+//! Tests of reading one screen repeatedly as it changes.
 
 use super::{Canvas, MONO, SANS, english};
 use crate::{IncrementalReader, OcrPriority, ReadCost};
 
 #[tokio::test]
 async fn text_that_has_scrolled_is_not_read_again_and_keeps_its_new_place() {
-    let (ocr, lines) =
-        (english(), ["Mounting the root file system", "Starting the network", "Reached the login"]);
+    let lines = ["Mounting the root file system", "Starting the network", "Reached the login"];
     let from = |top: f32| {
         (0..3).fold(Canvas::new(10), |it, row| {
             it.write(MONO, 16.0, (8.0, top + 21.0 * row as f32), 200, lines[row])
         })
     };
-    let reader = IncrementalReader::new(ocr);
+    let reader = IncrementalReader::new(english());
     let (before, cost) = reader.read(from(100.0).0, OcrPriority::Interactive).await.unwrap();
     assert_eq!((before.text(), cost), (lines.join("\n"), ReadCost::Recognised));
 
-    let (mut noisy, mut rng) = (from(37.0).0, fastrand::Rng::with_seed(1));
+    let mut noisy = from(37.0).0;
+    let mut rng = fastrand::Rng::with_seed(1);
     noisy.iter_mut().for_each(|level| *level = level.saturating_add_signed(rng.i8(-6..=6)));
     let (after, cost) = reader.read(noisy, OcrPriority::Interactive).await.unwrap();
     assert_eq!((after.text(), cost), (before.text(), ReadCost::Cached));
@@ -28,13 +28,8 @@ async fn one_changed_digit_of_small_text_is_never_taken_from_the_cache() {
     let reader = IncrementalReader::new(english());
     for digit in 0..10 {
         let text = format!("Exit code 4{digit}7");
-        let canvas = Canvas::new(245).write(SANS, 14.0, (20.0, 40.0), 60, &text).write(
-            SANS,
-            14.0,
-            (20.0, 140.0),
-            60,
-            "Untouched",
-        );
+        let canvas = Canvas::new(245).write(SANS, 14.0, (20.0, 40.0), 60, &text);
+        let canvas = canvas.write(SANS, 14.0, (20.0, 140.0), 60, "Untouched");
         let (page, cost) = reader.read(canvas.0, OcrPriority::Interactive).await.unwrap();
         assert_eq!((page.text(), cost), (format!("{text}\nUntouched"), ReadCost::Recognised));
     }
@@ -64,7 +59,8 @@ async fn lines_in_a_window_stay_whole_while_they_grow_and_a_pointer_wanders_over
         "checking the clock",
         "ready to serve",
     ];
-    let (reader, mut rng) = (IncrementalReader::new(english()), fastrand::Rng::with_seed(1));
+    let reader = IncrementalReader::new(english());
+    let mut rng = fastrand::Rng::with_seed(1);
     let window = |lengths: [usize; 5]| {
         let empty = Canvas::new(90).fill(98, 0, 462, 180, 200).fill(100, 0, 460, 180, 15);
         (0..5).fold(empty, |canvas, row| {
@@ -88,7 +84,8 @@ async fn lines_in_a_window_stay_whole_while_they_grow_and_a_pointer_wanders_over
 
 #[tokio::test]
 async fn whatever_changes_a_reader_sees_what_a_new_one_would() {
-    let (reader, mut rng) = (IncrementalReader::new(english()), fastrand::Rng::with_seed(2));
+    let reader = IncrementalReader::new(english());
+    let mut rng = fastrand::Rng::with_seed(2);
     let mut rows = vec![String::new(); 10];
     for _ in 0..25 {
         let (row, code) = (rng.usize(..rows.len()), rng.u32(..));
@@ -106,7 +103,8 @@ async fn whatever_changes_a_reader_sees_what_a_new_one_would() {
 
 #[tokio::test]
 async fn a_line_that_the_edge_cut_is_read_again_when_it_has_scrolled_into_view() {
-    let (reader, text) = (IncrementalReader::new(english()), "Error EE7 jumping to page");
+    let reader = IncrementalReader::new(english());
+    let text = "Error EE7 jumping to page";
     for hidden in 0..4 {
         let cut = Canvas::new(245).write(MONO, 18.0, (20.0, 100.0), 20, text).0;
         let cut = image::imageops::crop_imm(&cut, 0, 0, 560, 100 - hidden).to_image();

@@ -1,4 +1,4 @@
-//! The engine on drawn text, in real fonts.
+//! Tests of the engine on text that is drawn in real fonts.
 
 mod incremental;
 mod reading;
@@ -25,7 +25,7 @@ impl Canvas {
         Self(GrayImage::from_pixel(width, height, Luma([level])))
     }
 
-    /// In the VGA BIOS's font, at a column and a row of text mode.
+    /// Draws text in the VGA BIOS's font, at a text-mode column and row.
     fn print(mut self, (column, row): (u32, u32), level: u8, text: &str) -> Self {
         let rom = std::fs::read("/usr/share/seabios/vgabios-stdvga.bin").expect("SeaBIOS is needed");
         let smiley = [0, 0, 0x7e, 0x81, 0xa5, 0x81, 0x81, 0xbd, 0x99, 0x81, 0x81, 0x7e, 0, 0, 0, 0];

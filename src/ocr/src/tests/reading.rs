@@ -1,4 +1,4 @@
-//! One picture, read once.
+//! Tests of reading a single picture.
 
 use image::imageops::{self, FilterType};
 use image::{GrayImage, Luma};
@@ -168,7 +168,7 @@ async fn a_covered_character_is_marked_as_doubtful_and_clear_ones_are_not() {
     let everywhere = Rect { x: 0, y: 0, width: 560, height: 180 };
     assert_eq!(canvas().read().await.doubts_at(everywhere, str::to_owned), []);
     let doubts = canvas().fill(9 * 12, 32, 8, 11, 170).read().await.doubts_at(everywhere, str::to_owned);
-    // It may be read as a space, which parts the number.
+    // The covered digit may be read as a space, which splits the number.
     let is_beside =
         |it: &Doubt| matches!((it.word.starts_with("7319"), it.index), (true, 3..=5) | (false, 0));
     assert!(!doubts.is_empty() && doubts.iter().all(is_beside), "{doubts:?}");
@@ -176,13 +176,8 @@ async fn a_covered_character_is_marked_as_doubtful_and_clear_ones_are_not() {
 
 #[tokio::test]
 async fn very_large_letters_and_the_far_corner_of_a_4k_screen_are_read() {
-    let canvas = Canvas::sized(3840, 2160, 20).write(BOLD, 220.0, (300.0, 700.0), 240, "No Signal").write(
-        SANS,
-        28.0,
-        (3560.0, 2150.0),
-        240,
-        "Build 26100.4",
-    );
+    let canvas = Canvas::sized(3840, 2160, 20).write(BOLD, 220.0, (300.0, 700.0), 240, "No Signal");
+    let canvas = canvas.write(SANS, 28.0, (3560.0, 2150.0), 240, "Build 26100.4");
     assert_eq!(canvas.read().await.text(), "No Signal\nBuild 26100.4");
 }
 

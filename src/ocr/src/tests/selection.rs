@@ -1,4 +1,4 @@
-//! What is marked as selected, and what only looks as if it were.
+//! Tests of which items are marked as selected.
 
 use super::{Canvas, SANS};
 
@@ -9,7 +9,7 @@ async fn marked(canvas: Canvas) -> Vec<String> {
     canvas.read().await.phrases().filter(|it| it.is_highlighted).map(|it| it.text.clone()).collect()
 }
 
-/// The rows are 32 pixels high, from 20 down.
+/// Draws a list whose rows are 32 pixels high, starting at y = 20.
 fn list(under: Canvas) -> Canvas {
     (0..)
         .zip(ROWS)
@@ -64,7 +64,7 @@ async fn brighter_ink_marks_a_row() {
 async fn a_typed_or_a_drawn_marker_marks_a_row() {
     for row in ["> Safe mode", "* Safe mode"] {
         let menu = Canvas::new(0).print((4, 2), 170, "Normal start").print((4, 4), 170, "Memory test");
-        // A marker may be read as a sign, or passed over as an icon.
+        // A marker may be read as a symbol, or skipped as an icon.
         let marked = marked(menu.print((2, 3), 170, row)).await;
         assert!(marked == [row] || marked == ["Safe mode"], "{marked:?}");
     }
@@ -75,7 +75,7 @@ async fn a_typed_or_a_drawn_marker_marks_a_row() {
 }
 
 #[tokio::test]
-async fn the_filled_or_the_ringed_button_is_marked_and_none_of_two_like_ones() {
+async fn the_filled_or_the_ringed_button_is_marked_and_none_of_two_identical_ones() {
     let pair = |outline, colours| {
         button(button(Canvas::new(240), 100, (1, 170), (225, 20), "Cancel"), 230, outline, colours, "Delete")
     };
@@ -85,7 +85,7 @@ async fn the_filled_or_the_ringed_button_is_marked_and_none_of_two_like_ones() {
 }
 
 #[tokio::test]
-async fn the_underscored_tab_is_marked() {
+async fn the_underlined_tab_is_marked() {
     let tabs = (0..).zip(ROWS).fold(Canvas::new(250), |it, (at, text)| {
         it.write(SANS, 17.0, (30.0 + 120.0 * at as f32, 40.0), 20, text)
     });
@@ -100,11 +100,8 @@ async fn a_title_bar_stripes_a_field_and_a_bullet_are_not_selections() {
     assert_eq!(marked(list(striped)).await, NOTHING);
     let field = Canvas::new(235).fill(50, 52, 260, 32, 170).fill(51, 53, 258, 30, 255);
     assert_eq!(marked(list(field)).await, NOTHING);
-    let bullet = Canvas::new(0).print((2, 2), 170, "* The shell is on the second").print(
-        (4, 3),
-        170,
-        "terminal of this machine",
-    );
+    let bullet = Canvas::new(0).print((2, 2), 170, "* The shell is on the second");
+    let bullet = bullet.print((4, 3), 170, "terminal of this machine");
     assert_eq!(marked(bullet).await, NOTHING);
 }
 

@@ -12,7 +12,7 @@ struct Opened {
 
 impl Rig {
     fn open(self, flags: Flags) -> Opened {
-        Opened { root: self.root, settings: Settings::load_in(self.machine, None, flags).unwrap() }
+        Opened { root: self.root, settings: Settings::load_in(self.environment, None, flags).unwrap() }
     }
 }
 
@@ -96,7 +96,7 @@ async fn a_bad_change_names_its_cause_and_writes_nothing() {
 }
 
 #[tokio::test]
-async fn changes_at_the_same_time_all_last() {
+async fn concurrent_changes_are_all_kept() {
     let opened = Rig::new("").open(Flags::default());
     let keys = ["replay.seconds", "tasks.max_steps", "tools.parallel", "button.line", "light.line"];
     futures_util::future::try_join_all(keys.map(|key| opened.change(json!({key: 7})))).await.unwrap();
@@ -104,8 +104,9 @@ async fn changes_at_the_same_time_all_last() {
 }
 
 #[tokio::test]
-async fn a_followed_key_takes_effect_at_once() {
-    let (opened, seen) = (Rig::new("").open(Flags::default()), Arc::new(Mutex::new(Vec::new())));
+async fn a_subscribed_key_takes_effect_at_once() {
+    let opened = Rig::new("").open(Flags::default());
+    let seen = Arc::new(Mutex::new(Vec::new()));
     let noted = Arc::clone(&seen);
     opened.settings.subscribe(&["tasks"], move |config| noted.lock().push(config.tasks.max_steps));
     for changes in [json!({"tasks.max_steps": 3}), json!({"replay.seconds": 9}), json!({"tasks": null})] {

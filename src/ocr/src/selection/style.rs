@@ -1,34 +1,34 @@
-//! How an item looks: its colours, and the bar or button that it stands on.
+//! Measures an item's colours, and finds the bar or button behind it.
 
 use base::picture;
 use base::picture::{Planes, Yuv};
 use protocol::{Rect, Size};
 
-/// Colours this near are the same, but for an encoder's noise.
+/// Colours this close differ only by an encoder's noise.
 pub const COLOUR_TOLERANCE: u8 = 5;
-/// The pixels of one row of paper may differ by this much.
+/// The pixels in one row of background may differ by this much.
 const ROW_TOLERANCE: u8 = 10;
-/// Shaded paper stays this near to its middle level behind one line.
+/// A shaded background stays this close to its median level behind one line.
 const MAX_SHADING: u8 = 30;
 /// An outline of less weight is an encoder's ringing.
 pub const MIN_OUTLINE: u32 = 14;
 const ROW_SAMPLES: usize = 24;
-/// A plate's edge is at most this many heights of its text away.
+/// A backplate's edge is at most this many text heights away.
 const MAX_PADDING: f32 = 2.2;
 
 #[derive(Debug, Clone)]
-pub struct Appearance {
+pub struct Style {
     pub area: Rect,
     pub background: Yuv,
     pub foreground: Yuv,
     plate: Option<Backplate>,
-    /// The colour of a thick line below it, as under the open tab.
+    /// The colour of a thick line below the text, as under the open tab.
     pub underline: Option<Yuv>,
-    /// How much the paper's luma changes over half the height of the text.
+    /// The change in the background's luma over half the height of the text.
     shading: u8,
 }
 
-/// A patch of paper with an edge above and below the text: a bar, a button or a field.
+/// A patch of background with an edge above and below the text: a bar, a button or a field.
 #[derive(Debug, Clone, Copy)]
 pub struct Backplate {
     pub area: Rect,
@@ -41,7 +41,7 @@ pub struct Backplate {
 #[derive(Debug, Clone, Copy)]
 pub struct Stroke {
     pub colour: Yuv,
-    /// Its contrast to both sides, times its thickness.
+    /// The stroke's contrast to both sides, times its thickness.
     pub weight: u32,
 }
 
@@ -52,15 +52,16 @@ struct BackplateEdge {
     stroke: Stroke,
 }
 
-impl Appearance {
-    /// `area` must lie within the picture, and not be empty.
+impl Style {
+    /// Measures the text in `area`, which must lie within the picture and not be empty.
     pub fn measure(area: Rect, picture: &Planes) -> Self {
         let background = background(area, picture);
         let mut pixels = Vec::from_iter(samples(area).map(|(x, y)| picture.pixel(x, y)));
         pixels.sort_by_key(|pixel| pixel.luma().abs_diff(background.luma()));
         let foreground = median(&pixels[pixels.len() * 94 / 100..]);
 
-        let (reach, inset) = ((area.height as f32 * MAX_PADDING) as u32, area.height / 7);
+        let reach = (area.height as f32 * MAX_PADDING) as u32;
+        let inset = area.height / 7;
         let upwards = (area.y.saturating_sub(reach)..area.y + inset).rev();
         let downwards = area.bottom() - inset..(area.bottom() + reach).min(picture.size().height);
         let shading = shading(area, picture);
@@ -75,7 +76,7 @@ impl Appearance {
         Self { area, background, foreground, plate, underline, shading }
     }
 
-    /// Its plate, unless that is a whole pane, the space between two rules, or the blur of its own ink.
+    /// Returns the backplate, unless it is a whole pane, the space between two rules, or the text's own blur.
     pub fn backplate(&self) -> Option<&Backplate> {
         self.plate.as_ref().filter(|plate| {
             let step = plate.above.distance(self.background).min(plate.below.distance(self.background));
@@ -85,6 +86,10 @@ impl Appearance {
                 && is_roomy
                 && plate.area.height <= 5 * self.area.height
         })
+    }
+
+    pub fn shares_background(&self, other: &Self) -> bool {
+        self.background.distance(other.background) <= COLOUR_TOLERANCE
     }
 
     pub fn has_flat_background(&self) -> bool {
@@ -105,7 +110,7 @@ impl Appearance {
 }
 
 impl BackplateEdge {
-    /// The first change of paper in those rows. Rows with letters in them are passed over.
+    /// Finds the first change of background in `rows`, skipping the rows that contain letters.
     fn find(
         rows: impl Iterator<Item = u32>,
         text: Rect,
@@ -151,7 +156,7 @@ impl BackplateEdge {
         None
     }
 
-    /// How far it runs along these columns. Letters may touch it here and there.
+    /// Returns the last of `columns` that the edge reaches. Letters may touch it here and there.
     fn end(&self, columns: impl Iterator<Item = u32>, start: u32, max_gap: u32, picture: &Planes) -> u32 {
         let mut end = start;
         for x in columns {
@@ -182,17 +187,17 @@ impl Backplate {
         self.outline.weight >= MIN_OUTLINE
     }
 
-    /// As in text mode, where a bar is one cell high.
-    pub fn is_tight_around(&self, appearance: &Appearance) -> bool {
-        3 * self.area.height <= 5 * appearance.area.height
+    /// Returns whether the plate is barely higher than its text, like a bar in text mode.
+    pub fn is_tight_around(&self, style: &Style) -> bool {
+        3 * self.area.height <= 5 * style.area.height
     }
 
-    /// A button fits its text, and a list's bar need not.
-    pub fn is_wide_for(&self, appearance: &Appearance) -> bool {
-        self.area.width > appearance.area.width + 6 * appearance.area.height
+    /// A button fits its text, while a list's bar may be much wider.
+    pub fn is_wide_for(&self, style: &Style) -> bool {
+        self.area.width > style.area.width + 6 * style.area.height
     }
 
-    /// A title bar or a status bar has one thing above it and another below.
+    /// Returns whether the colours above and below match. Those of a title bar or a status bar do not.
     pub fn is_surrounded(&self) -> bool {
         self.above.distance(self.below) <= 2 * COLOUR_TOLERANCE
     }
@@ -206,20 +211,21 @@ fn samples(area: Rect) -> impl Iterator<Item = (u32, u32)> {
     area.points().step_by((area.size().area() / 1500) as usize | 1)
 }
 
-/// In a short or blurred word, the middle level lies between ink and paper, and the commonest does not.
+/// Estimates the commonest level. In a short or blurred word, the median lies between text and background.
 fn background_luma(area: Rect, picture: &Planes) -> u8 {
     let mut levels = Vec::from_iter(samples(area).map(|at| picture.luma[at].0[0]));
     levels.sort_unstable();
-    let (middle, third) = (levels[levels.len() / 2], levels.len() / 3);
+    let middle = levels[levels.len() / 2];
+    let third = levels.len() / 3;
     let (darkest, lightest) = (levels[0], levels[levels.len() - 1]);
-    let is_on_papers_side = |level: u8| level.abs_diff(middle) <= (lightest - darkest) / 2;
+    let is_background = |level: u8| level.abs_diff(middle) <= (lightest - darkest) / 2;
     let flat = levels
         .windows(third + 1)
-        .find(|run| run[third] - run[0] <= COLOUR_TOLERANCE && is_on_papers_side(run[0]));
+        .find(|run| run[third] - run[0] <= COLOUR_TOLERANCE && is_background(run[0]));
     flat.map_or(middle, |run| run[third / 2])
 }
 
-/// The ink's chroma runs into the paper, so that is taken from the places furthest from any ink.
+/// The text's chroma bleeds into the background, so chroma is sampled as far as possible from the text.
 fn background(area: Rect, picture: &Planes) -> Yuv {
     let luma = background_luma(area, picture);
     let ink_around = |(x, y): (u32, u32)| {
@@ -235,7 +241,8 @@ fn background(area: Rect, picture: &Planes) -> Yuv {
 }
 
 fn shading(area: Rect, picture: &Planes) -> u8 {
-    let (background, quarter) = (picture::median(&picture.luma, area), area.height / 4);
+    let background = picture::median(&picture.luma, area);
+    let quarter = area.height / 4;
     let mut levels = [0, 1, 2, 3].map(|at| {
         let band = Rect { y: area.y + at * quarter, height: quarter.max(1), ..area };
         let levels = samples(band).map(|at| picture.luma[at].0[0]);
@@ -250,7 +257,7 @@ fn shading(area: Rect, picture: &Planes) -> u8 {
     2 * levels.windows(2).map(|pair| pair[1].saturating_sub(pair[0])).min().unwrap_or(0)
 }
 
-/// The colour of a row across the text's width, and whether nearly all of it has that colour.
+/// Returns the colour of a row across the text's width, and whether nearly all of it has that colour.
 fn row_colour(picture: &Planes, text: Rect, y: u32) -> (Yuv, bool) {
     let x = |sample: usize| text.x + (2 * sample as u32 + 1) * text.width / (2 * ROW_SAMPLES as u32);
     let pixels: [Yuv; ROW_SAMPLES] = std::array::from_fn(|sample| picture.pixel(x(sample), y));
