@@ -1,5 +1,4 @@
-//! GPIO lines through the character device. All use of gpio-cdev is here; it needs
-//! `CONFIG_GPIO_CDEV_V1`.
+//! Drives GPIO lines through the character device (`CONFIG_GPIO_CDEV_V1`). All use of gpio-cdev is here.
 
 use std::os::fd::AsFd;
 use std::time::Duration;
@@ -15,7 +14,7 @@ use crate::{DeviceError, DeviceState, pi};
 const CONSUMER: &str = "afterimage";
 /// The chips behind the 40-pin header, from the first Pi to the Pi 5.
 const HEADER_LABELS: [&str; 3] = ["pinctrl-bcm2835", "pinctrl-bcm2711", "pinctrl-rp1"];
-/// `GPIOHANDLE_REQUEST_BIAS_PULL_UP`, which is newer than the crate.
+/// The flag `GPIOHANDLE_REQUEST_BIAS_PULL_UP`, which is newer than the crate.
 const PULL_UP: LineRequestFlags = LineRequestFlags::from_bits_retain(1 << 5);
 
 /// A switch between a line and ground.
@@ -23,7 +22,7 @@ pub struct Switch(LineEventHandle);
 
 pub struct Edge {
     pub closed: bool,
-    /// By the kernel's stamp, so a thread that runs late still sees how long a press lasted.
+    /// The time since the kernel's timestamp, so that a late thread still sees how long a press lasted.
     pub age: Duration,
 }
 
@@ -38,8 +37,8 @@ impl Switch {
         self.0.get_value().map(|value| value != 0).map_err(|error| device_error(&error))
     }
 
-    pub fn next_edge(&mut self, within: Duration) -> Result<Option<Edge>, DeviceError> {
-        let timeout = PollTimeout::try_from(within.as_micros().div_ceil(1000)).unwrap_or(PollTimeout::MAX);
+    pub fn next_edge(&mut self, timeout: Duration) -> Result<Option<Edge>, DeviceError> {
+        let timeout = PollTimeout::try_from(timeout.as_micros().div_ceil(1000)).unwrap_or(PollTimeout::MAX);
         match poll(&mut [PollFd::new(self.0.as_fd(), PollFlags::POLLIN)], timeout) {
             Ok(0) | Err(Errno::EINTR) => return Ok(None),
             Ok(_) => {}
@@ -65,7 +64,7 @@ impl GpioOutput {
     }
 }
 
-/// Whether the line could be had, without changing it. One that Afterimage holds counts as working.
+/// Checks that the line is available, without changing it. A line that Afterimage holds counts as working.
 pub fn check_line(wanted: &GpioLineConfig) -> Result<(), DeviceError> {
     match consumer_of(&find_line(wanted)?)? {
         Some(consumer) if consumer != CONSUMER => Err(busy_error(wanted, &consumer)),
@@ -96,25 +95,25 @@ fn find_line(wanted: &GpioLineConfig) -> Result<gpio_cdev::Line, DeviceError> {
 }
 
 fn find_chip(wanted: &GpioChip) -> Result<gpio_cdev::Chip, DeviceError> {
-    let mut refused = None;
+    let mut open_error = None;
     for chip in gpio_cdev::chips().map_err(|error| device_error(&error))? {
         match chip {
             Ok(chip) if is_wanted(wanted, chip.name(), chip.label()) => return Ok(chip),
             Ok(_) => {}
-            Err(error) => refused = Some(device_error(&error)),
+            Err(error) => open_error = Some(device_error(&error)),
         }
     }
-    Err(match (wanted, refused) {
-        (GpioChip::Named(_), Some(refused)) => refused,
+    Err(match (wanted, open_error) {
+        (GpioChip::Named(_), Some(open_error)) => open_error,
         (GpioChip::Named(name), None) => {
             DeviceError::new(DeviceState::NoDevice, format!("no GPIO chip is called {name:?}"))
         }
-        (GpioChip::Auto, Some(refused)) if pi::is_pi() => refused,
+        (GpioChip::Auto, Some(open_error)) if pi::is_pi() => open_error,
         (GpioChip::Auto, _) => DeviceError::new(DeviceState::NoDevice, "no Raspberry Pi header was found"),
     })
 }
 
-/// Driving an unknown machine's line could reset or power off anything, so `auto` never guesses.
+/// Matches a chip. `auto` never guesses: driving an unknown machine's line could reset or power off anything.
 fn is_wanted(wanted: &GpioChip, name: &str, label: &str) -> bool {
     match wanted {
         GpioChip::Auto => HEADER_LABELS.contains(&label),

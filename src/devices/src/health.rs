@@ -1,4 +1,4 @@
-//! How a peripheral says that it works, or why it does not.
+//! Tracks whether a peripheral works, and if not, why.
 
 use std::fmt::Display;
 use std::io;
@@ -9,18 +9,18 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum DeviceState {
-    /// Not looked at yet.
+    /// The device has not been probed yet.
     Starting,
     Ready,
-    /// Turned off in the configuration.
+    /// The device is turned off in the configuration.
     Off,
     NoDevice,
     NoPermission,
-    /// Another program holds it.
+    /// Another program holds the device.
     Busy,
-    /// It exists but cannot do what is asked: no such line, no usable sample format.
+    /// The device exists but cannot do what is asked: it has no such line, or no usable sample format.
     Unsupported,
-    /// It is open but takes or gives no data.
+    /// The device is open but transfers no data.
     Stalled,
     /// The USB gadget is up, and no computer has configured it.
     NoHost,
@@ -28,7 +28,7 @@ pub enum DeviceState {
     Failed,
 }
 
-/// Why a peripheral cannot be used just now.
+/// The reason why a peripheral cannot be used just now.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct DeviceError {
@@ -64,7 +64,7 @@ impl DeviceError {
     }
 }
 
-/// A peripheral as `/api/status` shows it.
+/// A peripheral's status, as `/api/status` shows it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DeviceStatus {
     pub state: DeviceState,

@@ -1,4 +1,4 @@
-//! The board's hardware. Any part may be absent: it then says why, and is tried again.
+//! Drives the board's hardware. Any device may be absent: it then reports why, and is retried.
 
 pub mod audio;
 pub mod button;

@@ -1,4 +1,4 @@
-//! Everything on the board but video, started and stopped together.
+//! Starts and stops all of the board's devices together, except video.
 
 use std::sync::Arc;
 
@@ -56,7 +56,7 @@ impl Peripherals {
         self.workers().map(Worker::heartbeat)
     }
 
-    /// Blocks for a bounded time. Keys are released first.
+    /// Stops all threads, and blocks for a bounded time. Keys are released first.
     pub fn stop(&self) {
         self.workers().for_each(Worker::stop);
     }
@@ -84,7 +84,7 @@ impl Peripheral {
         }
     }
 
-    /// Looks at the device without the service. It records, plays and sends nothing, but may block.
+    /// Probes the device without the service. This records, plays and sends nothing, but may block.
     pub fn check(self, config: &Config) -> DeviceStatus {
         match self {
             Self::Microphone => Microphone::check(config.audio.capture.as_deref()),
@@ -96,7 +96,7 @@ impl Peripheral {
         }
     }
 
-    /// `None` where nothing is wrong.
+    /// Returns advice for the user on how to fix `state`, or `None` if nothing is wrong.
     pub fn fix(self, state: DeviceState) -> Option<&'static str> {
         use DeviceState::{Busy, Failed, HostAsleep, NoDevice, NoHost, NoPermission, Stalled, Unsupported};
         use Peripheral::{Button, Keyboard, Light, Microphone, Pointer, Speaker};

@@ -1,4 +1,4 @@
-//! What only a Raspberry Pi has: hardware PWM on its header. All use of rppal is here.
+//! Detects a Raspberry Pi, and drives the hardware PWM on its header. All use of rppal is here.
 
 use std::fs;
 use std::path::Path;
@@ -9,7 +9,7 @@ use rppal::system::{DeviceInfo, SoC};
 
 use crate::{DeviceError, DeviceState};
 
-/// 2 kHz: too fast to flicker, to the eye or a camera.
+/// The period of 2 kHz, which is too fast to flicker to the eye or to a camera.
 const PWM_PERIOD: Duration = Duration::from_micros(500);
 
 pub fn is_pi() -> bool {
@@ -23,14 +23,14 @@ pub struct PwmChannel {
 }
 
 impl PwmChannel {
-    /// `None` unless this is a Pi, the header line has PWM, and an overlay has enabled it.
+    /// Returns `None` unless this is a Pi, the header line has PWM, and an overlay has enabled it.
     pub fn for_line(line: u32) -> Option<Self> {
         let (chip, index) = find_channel(DeviceInfo::new().ok()?.soc(), line, Path::new("/sys/class/pwm"))?;
         Some(Self { chip, index })
     }
 }
 
-/// Switches off when dropped.
+/// A PWM output, which switches off when dropped.
 pub struct Pwm(pwm::Pwm);
 
 impl Pwm {
@@ -47,13 +47,13 @@ impl Pwm {
         start().map_err(device_error)
     }
 
-    pub fn set(&self, duty: f32) -> Result<(), DeviceError> {
-        self.0.set_pulse_width(PWM_PERIOD.mul_f32(duty)).map_err(device_error)
+    pub fn set(&self, duty_cycle: f32) -> Result<(), DeviceError> {
+        self.0.set_pulse_width(PWM_PERIOD.mul_f32(duty_cycle)).map_err(device_error)
     }
 }
 
-/// The chip's number varies with the kernel, and on a Pi 5 its neighbour drives the fan. So it is
-/// found by its bus address.
+/// Finds a line's PWM chip and channel by the chip's bus address. The chip's number varies with the kernel,
+/// and on a Pi 5 its neighbour drives the fan.
 fn find_channel(soc: SoC, line: u32, class: &Path) -> Option<(u8, u8)> {
     let (address, channel) = match (soc, line) {
         (SoC::Bcm2712, 12 | 13) => ("98000.pwm", line - 12),
@@ -91,7 +91,8 @@ mod tests {
 
     #[test]
     fn the_header_pwm_is_found_and_the_fan_is_left_alone() {
-        let (fan_only, both) = (class(&["1f0009c000.pwm"]), class(&["1f0009c000.pwm", "1f00098000.pwm"]));
+        let fan_only = class(&["1f0009c000.pwm"]);
+        let both = class(&["1f0009c000.pwm", "1f00098000.pwm"]);
         assert_eq!(find_channel(SoC::Bcm2712, 12, fan_only.path()), None);
         assert_eq!(find_channel(SoC::Bcm2712, 12, both.path()), Some((1, 0)));
         assert_eq!(find_channel(SoC::Bcm2712, 19, both.path()), Some((1, 3)));

@@ -1,4 +1,4 @@
-//! Exercising one device, so that whoever wired it can see or hear that it works.
+//! Exercises one device, so that whoever wired it can see or hear that it works.
 
 use std::time::Duration;
 
@@ -10,12 +10,12 @@ use crate::{DeviceError, DeviceState, Peripherals};
 const TONE_HERTZ: f32 = 440.0;
 const TONE_DURATION: Duration = Duration::from_secs(1);
 const LISTEN_DURATION: Duration = Duration::from_secs(2);
-/// For a microphone that gives samples, but far too slowly.
+/// This timeout covers a microphone that gives samples, but far too slowly.
 const LISTEN_TIMEOUT: Duration = Duration::from_secs(20);
 const LIGHT_DURATION: Duration = Duration::from_secs(3);
 
 impl Peripherals {
-    /// Gives the length that was heard.
+    /// Plays a tone, and returns how much of it was played.
     pub async fn test_speaker(&self) -> Result<Duration, DeviceError> {
         self.card.echo.set_mode(EchoMode::Copied);
         let mut playback = self.card.speaker.play(SampleRate::SPEECH)?;
@@ -49,9 +49,9 @@ impl Peripherals {
         let _acting = self.light.show(LightSignal::Acting);
         let absolute = [0.25, 0.5].map(|part| Motion::To { x: part, y: part });
         let relative = [100, -100].map(|step| Motion::By { right: step, down: step, wheel: 0 });
-        let glide = |path: [Motion; 2]| path.map(|motion| (motion, Buttons::default()));
-        let absolute = self.hid.move_pointer(&glide(absolute)).await;
-        absolute.and(self.hid.move_pointer(&glide(relative)).await)
+        let unpressed = |path: [Motion; 2]| path.map(|motion| (motion, Buttons::default()));
+        let absolute = self.hid.move_pointer(&unpressed(absolute)).await;
+        absolute.and(self.hid.move_pointer(&unpressed(relative)).await)
     }
 
     pub async fn test_light(&self) -> Result<(), DeviceError> {

@@ -1,4 +1,4 @@
-//! The thread behind a peripheral: it can be woken, it shows progress, and it stops on time.
+//! Runs a peripheral's thread, which can be woken, has a heartbeat, and stops within a bounded time.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,19 +11,20 @@ use parking_lot::Mutex;
 
 use crate::{DeviceError, Health};
 
-/// No rest is longer, so that an idle thread still shows progress.
+/// No sleep is longer than this, so that an idle thread's heartbeat goes on.
 const MAX_SLEEP: Duration = Duration::from_secs(1);
-/// A thread that is stuck in a driver for longer is left behind.
+/// A thread that is stuck in a driver for longer than this is abandoned.
 const STOP_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct Worker {
     thread: Thread,
     context: Arc<WorkerContext>,
-    /// Disconnects when the thread ends.
+    /// This channel disconnects when the thread ends.
     ended: Mutex<mpsc::Receiver<()>>,
 }
 
 /// The thread's side of a [`Worker`].
+#[derive(Default)]
 pub struct WorkerContext {
     stopping: AtomicBool,
     heartbeat: Heartbeat,
@@ -31,8 +32,7 @@ pub struct WorkerContext {
 
 impl Worker {
     pub fn spawn(name: &str, work: impl FnOnce(&WorkerContext) + Send + 'static) -> Self {
-        let context =
-            Arc::new(WorkerContext { stopping: AtomicBool::new(false), heartbeat: Heartbeat::default() });
+        let context = Arc::<WorkerContext>::default();
         let (running, ended) = mpsc::channel();
         let shared = Arc::clone(&context);
         let thread = thread::Builder::new().name(name.to_owned()).spawn(move || {
@@ -43,7 +43,7 @@ impl Worker {
         Self { thread, context, ended: ended.into() }
     }
 
-    /// Ends the thread's current or next [`WorkerContext::rest`].
+    /// Ends the thread's current or next [`WorkerContext::sleep`].
     pub fn wake(&self) {
         self.thread.unpark();
     }
@@ -59,10 +59,8 @@ impl Worker {
         }
         self.wake();
         if self.ended.lock().recv_timeout(STOP_TIMEOUT) == Err(RecvTimeoutError::Timeout) {
-            tracing::warn!(
-                "{}: stuck in its driver, and left behind",
-                self.thread.name().unwrap_or_default()
-            );
+            let name = self.thread.name().unwrap_or_default();
+            tracing::warn!("{name}: stuck in its driver, and left behind");
         }
     }
 }
@@ -74,13 +72,13 @@ impl Drop for Worker {
 }
 
 impl WorkerContext {
-    /// False once the thread should end. Asking counts as progress.
+    /// Beats the heartbeat, and returns false once the thread should end.
     pub fn keep_running(&self) -> bool {
         self.heartbeat.beat();
         !self.stopping.load(Ordering::Relaxed)
     }
 
-    /// Sleeps for `time` at most. It may well be less: callers look again at what they wait for.
+    /// Sleeps for at most `time`. It may return early, so callers must check again what they wait for.
     pub fn sleep(&self, time: Duration) {
         thread::park_timeout(time.min(MAX_SLEEP));
     }
@@ -90,7 +88,7 @@ impl WorkerContext {
     }
 }
 
-/// When to try a faulty device again: soon at first, then every few seconds.
+/// The exponential backoff for retrying a faulty device.
 #[derive(Debug, Default)]
 pub struct DeviceBackoff {
     delay: Duration,
@@ -111,7 +109,7 @@ impl DeviceBackoff {
     }
 }
 
-/// Runs `attempt` until the thread is to end, with a growing pause after each failure.
+/// Runs `attempt` until the thread is told to stop, with backoff after each failure.
 pub fn run_with_backoff(
     context: &WorkerContext,
     health: &Health,
@@ -122,12 +120,12 @@ pub fn run_with_backoff(
         let started = Timestamp::now();
         if started < backoff.retry_at() {
             context.sleep_until(backoff.retry_at());
-        } else if let Err(fault) = attempt() {
+        } else if let Err(error) = attempt() {
             if started.elapsed() > DeviceBackoff::MAX_DELAY {
                 backoff = DeviceBackoff::default();
             }
             backoff.record_failure(Timestamp::now());
-            health.report(Err(fault));
+            health.report(Err(error));
         }
     }
 }
@@ -138,7 +136,8 @@ mod tests {
 
     #[test]
     fn retries_slow_down_to_a_bound() {
-        let (mut backoff, start) = (DeviceBackoff::default(), Timestamp::default());
+        let mut backoff = DeviceBackoff::default();
+        let start = Timestamp::default();
         let waits = [(); 7].map(|()| {
             backoff.record_failure(start);
             (backoff.retry_at() - start).as_millis()

@@ -1,4 +1,4 @@
-//! From blocks of sound to what the user has finished saying. No IO happens here.
+//! Decides when the user has finished speaking (endpointing). This is a sans-IO state machine.
 //!
 //! Transcription starts at the first pause, long before we know that the user has finished. If they
 //! go on, that work is thrown away and the whole utterance is transcribed at the next pause.
@@ -11,11 +11,11 @@ use devices::audio::{BLOCK_DURATION, Block};
 use crate::AudioBlock;
 use crate::input::MIN_PAUSE;
 
-/// Kept from before speech was noticed: a soft first syllable, or words under a chime.
+/// The blocks kept from before the VAD fired, which may hold a soft first syllable or words under a chime.
 const PRE_ROLL_BLOCKS: usize = 80;
 /// Half a minute, which is all that Whisper takes at once.
 const MAX_BLOCKS: usize = 3000;
-/// The wait after words that cannot be the end of a sentence.
+/// The silence that ends a turn whose last words cannot be the end of a sentence.
 const UNFINISHED_TIMEOUT: Duration = Duration::from_millis(1500);
 const CONTINUATION_WORDS: &[&str] = &[
     "a", "an", "the", "my", "your", "and", "or", "but", "because", "if", "to", "of", "with", "um", "uh", "er",
@@ -24,9 +24,9 @@ const CONTINUATION_WORDS: &[&str] = &[
 #[derive(Debug, PartialEq)]
 pub enum EndpointEvent {
     Started,
-    /// Transcribe this.
+    /// The user has paused. The caller should transcribe these samples.
     Paused(Vec<i16>),
-    /// Throw away whatever was started since the pause.
+    /// The user is speaking again. The caller should discard whatever it started since the pause.
     Resumed,
     /// The user has probably said this, but may yet go on.
     Tentative(String),
@@ -68,8 +68,8 @@ impl Endpointer {
             (EndpointState::Quiet, true) => (EndpointState::Speaking, EndpointEvent::Started),
             (EndpointState::Paused { .. }, true) => (EndpointState::Speaking, EndpointEvent::Resumed),
             (EndpointState::Speaking, false) => {
-                let sound = self.blocks.iter().flatten().copied().collect();
-                (EndpointState::Paused { silence: MIN_PAUSE, words: None }, EndpointEvent::Paused(sound))
+                let samples = self.blocks.iter().flatten().copied().collect();
+                (EndpointState::Paused { silence: MIN_PAUSE, words: None }, EndpointEvent::Paused(samples))
             }
             (EndpointState::Paused { silence, .. }, false) => {
                 *silence += BLOCK_DURATION;
@@ -80,7 +80,7 @@ impl Endpointer {
         Some(event)
     }
 
-    /// Takes the text of the latest pause.
+    /// Takes the transcript of the audio from the latest [`EndpointEvent::Paused`].
     pub fn on_transcript(&mut self, text: String) -> Option<EndpointEvent> {
         let EndpointState::Paused { words, .. } = &mut self.state else { return None };
         *words = Some(text.clone());
@@ -97,11 +97,8 @@ impl Endpointer {
         // The latest blocks may hold the start of the next utterance, not yet noticed.
         let pre_roll =
             PRE_ROLL_BLOCKS.min(((*silence - MIN_PAUSE).as_millis() / BLOCK_DURATION.as_millis()) as usize);
-        let event = if words.is_empty() {
-            EndpointEvent::NoWords
-        } else {
-            EndpointEvent::Final(std::mem::take(words))
-        };
+        let text = std::mem::take(words);
+        let event = if text.is_empty() { EndpointEvent::NoWords } else { EndpointEvent::Final(text) };
         self.blocks.drain(..self.blocks.len() - pre_roll);
         self.state = EndpointState::Quiet;
         Some(event)
@@ -117,40 +114,34 @@ fn is_unfinished(text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use super::EndpointEvent::{Final, NoWords, Resumed, Started, Tentative};
     use super::*;
 
     const END_OF_TURN: Duration = Duration::from_millis(300);
 
-    /// Blocks of the sample value `mark`, which is speech unless it is zero or less.
+    /// Pushes blocks filled with the sample value `mark`, which counts as speech if it is positive.
     fn push(endpointer: &mut Endpointer, blocks: usize, mark: i16) -> Vec<EndpointEvent> {
-        (0..blocks)
-            .filter_map(|_| endpointer.hear(AudioBlock { block: [mark; _], speaking: mark > 0 }))
-            .collect()
+        let block = AudioBlock { block: [mark; _], speaking: mark > 0 };
+        (0..blocks).filter_map(|_| endpointer.hear(block.clone())).collect()
     }
 
     fn blocks_of(events: &[EndpointEvent], mark: i16) -> usize {
-        let [EndpointEvent::Paused(sound)] = events else { panic!("{events:?}") };
-        sound.iter().filter(|&&sample| sample == mark).count() / 160
+        let [EndpointEvent::Paused(samples)] = events else { panic!("{events:?}") };
+        samples.iter().filter(|&&sample| sample == mark).count() / 160
     }
 
     #[test]
     fn a_pause_in_mid_sentence_loses_neither_half_nor_the_soft_start() {
         let mut endpointer = Endpointer::new(END_OF_TURN);
         push(&mut endpointer, 500, -1);
-        assert_eq!(push(&mut endpointer, 50, 1), [EndpointEvent::Started]);
+        assert_eq!(push(&mut endpointer, 50, 1), [Started]);
         assert_eq!(blocks_of(&push(&mut endpointer, 5, 0), 1), 50);
-        assert_eq!(
-            endpointer.on_transcript("What was".into()),
-            Some(EndpointEvent::Tentative("What was".into()))
-        );
-        assert_eq!(push(&mut endpointer, 30, 2), [EndpointEvent::Resumed]);
+        assert_eq!(endpointer.on_transcript("What was".into()), Some(Tentative("What was".into())));
+        assert_eq!(push(&mut endpointer, 30, 2), [Resumed]);
 
         let whole = push(&mut endpointer, 200, 0);
         assert_eq!([-1, 1, 2].map(|mark| blocks_of(&whole, mark)), [PRE_ROLL_BLOCKS - 1, 50, 30]);
-        assert_eq!(
-            endpointer.on_transcript("What was that?".into()),
-            Some(EndpointEvent::Final("What was that?".into()))
-        );
+        assert_eq!(endpointer.on_transcript("What was that?".into()), Some(Final("What was that?".into())));
         push(&mut endpointer, 10, 3);
         assert_eq!(blocks_of(&push(&mut endpointer, 1, 0), 2), 0, "the next utterance starts afresh");
     }
@@ -165,8 +156,7 @@ mod tests {
             push(&mut endpointer, 1, 0);
             endpointer.on_transcript(text.into());
             assert_eq!(push(&mut endpointer, (silence_ms - MIN_PAUSE.as_millis() as usize) / 10 - 1, 0), []);
-            let end =
-                if text.is_empty() { EndpointEvent::NoWords } else { EndpointEvent::Final(text.into()) };
+            let end = if text.is_empty() { NoWords } else { Final(text.into()) };
             assert_eq!(push(&mut endpointer, 1, 0), [end]);
         }
     }
@@ -175,9 +165,6 @@ mod tests {
     fn endless_speech_is_cut_into_turns() {
         let mut endpointer = Endpointer::new(END_OF_TURN);
         assert_eq!(blocks_of(&push(&mut endpointer, 2 * MAX_BLOCKS, 1)[1..], 1), MAX_BLOCKS);
-        assert_eq!(
-            endpointer.on_transcript("On and on.".into()),
-            Some(EndpointEvent::Final("On and on.".into()))
-        );
+        assert_eq!(endpointer.on_transcript("On and on.".into()), Some(Final("On and on.".into())));
     }
 }

@@ -1,4 +1,4 @@
-//! Fuzz targets for what speech hosts send, and for what is sent to them.
+//! Fuzzes the parsers of what speech hosts send, and the preparation of the text that is sent to them.
 
 use devices::audio::SampleRate;
 
@@ -18,10 +18,10 @@ pub fn sentences(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     let characters: Vec<_> = text.chars().collect();
     let cut = |size: usize| {
-        let mut sentences = SentenceSplitter::default();
+        let mut splitter = SentenceSplitter::default();
         let mut all =
-            Vec::from_iter(characters.chunks(size).flat_map(|it| sentences.push(&String::from_iter(it))));
-        all.push(sentences.flush());
+            Vec::from_iter(characters.chunks(size).flat_map(|it| splitter.push(&String::from_iter(it))));
+        all.push(splitter.flush());
         all
     };
     let whole = cut(usize::MAX);

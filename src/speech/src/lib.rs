@@ -1,9 +1,9 @@
-//! Hearing and speaking.
+//! Turns the user's speech into text, and the box's text into speech.
 //!
 //! ```text
-//! microphone ──▶ ear ──▶ dictation ──▶ stt ──▶ words
-//!                 ▲ echo
-//! speaker ◀──── mouth ◀── tts ◀── plain ◀── sentence ◀── words
+//! microphone ──▶ input (AEC, VAD) ──▶ endpointing ──▶ stt ──▶ text
+//!                  ▲ echo reference
+//! speaker ◀──── playback ◀── tts ◀── strip_markdown ◀── sentence ◀── text
 //! ```
 
 mod chime;

@@ -1,4 +1,4 @@
-//! Saying things in order, and knowing how far the listener has got.
+//! Synthesises and plays speech in order, and tracks how much of it the user has heard.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -15,25 +15,25 @@ use crate::{Chime, SpeechError, Tts, strip_markdown};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct SpeechPart {
-    /// The speaker's own number for what this belongs to. Numbers never fall.
+    /// The caller's number for the passage that this part belongs to. The numbers never decrease.
     pub passage: usize,
     pub content: SpeechContent,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum SpeechContent {
-    /// One sentence, markup and all.
+    /// One sentence, which may still contain Markdown.
     Text(String),
-    /// At [`SampleRate::VOICE`].
+    /// Samples at [`SampleRate::VOICE`].
     Audio(Vec<i16>),
 }
 
-/// Every earlier passage has been heard whole, and no later one at all.
+/// A playback position. Every earlier passage has been heard in full, and no later one at all.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct SpeechPosition {
     pub passage: usize,
     pub heard: Duration,
-    /// Of as much of the passage as there is so far.
+    /// The duration of as much of the passage as has been synthesised so far.
     pub length: Duration,
 }
 
@@ -49,15 +49,16 @@ pub enum PlaybackError {
 
 pub struct SpeechPlayer {
     tts: Arc<Tts>,
-    /// Closes when the latest speech is over. The next waits for that.
+    /// This channel closes when the latest speech is over. The next one waits for that.
     last_done: Option<oneshot::Receiver<()>>,
-    /// Also waited for, since the latest may have been dropped while an earlier one still plays.
+    /// The next speech also takes this lock, since the latest may be dropped while an earlier one still
+    /// plays.
     speaker_lock: Arc<tokio::sync::Mutex<()>>,
 }
 
-/// Dropping it is silence, at once.
+/// A speech that is queued or playing. Dropping the handle silences it at once.
 pub struct SpeechHandle {
-    /// Whoever speaks bounds what they say, so this needs no bound of its own.
+    /// The queue is unbounded, because callers bound how much they say.
     parts: Option<mpsc::UnboundedSender<SpeechPart>>,
     progress: Arc<Mutex<PassageProgress>>,
     task: AbortOnDropHandle<Result<(), PlaybackError>>,
@@ -66,7 +67,7 @@ pub struct SpeechHandle {
 #[derive(Default)]
 struct PassageProgress {
     clock: Option<PlaybackClock>,
-    /// Where each passage lies in the sound.
+    /// The span of each passage in the played audio.
     passages: Vec<(usize, Range<Duration>)>,
 }
 
@@ -87,15 +88,16 @@ impl SpeechPlayer {
     }
 
     fn start(&mut self, card: Arc<SoundCard>, echo_mode: EchoMode) -> SpeechHandle {
-        let ((parts, to_say), progress) =
-            (mpsc::unbounded_channel(), Arc::<Mutex<PassageProgress>>::default());
-        let (tts, speaker_lock, shared) =
-            (Arc::clone(&self.tts), Arc::clone(&self.speaker_lock), Arc::clone(&progress));
+        let (parts, to_say) = mpsc::unbounded_channel();
+        let progress = Arc::<Mutex<PassageProgress>>::default();
+        let tts = Arc::clone(&self.tts);
+        let speaker_lock = Arc::clone(&self.speaker_lock);
+        let shared = Arc::clone(&progress);
         let (running, done) = oneshot::channel();
         let previous = self.last_done.replace(done);
         let task = tokio::spawn(async move {
             let _running = running;
-            // The next sentence is made while this one plays.
+            // The next sentence is synthesised while this one plays.
             let (synthesized, to_play) = mpsc::channel(1);
             let playing = async {
                 OptionFuture::from(previous).await;
@@ -115,12 +117,13 @@ impl SpeechHandle {
         self.parts.iter().for_each(|parts| drop(parts.send(part.clone())));
     }
 
-    /// Nothing more follows.
+    /// Marks the end of the speech, so that no more parts follow.
     pub fn end(&mut self) {
         self.parts = None;
     }
 
-    /// Waits until all has been heard. Safe to cancel, but not to call again once it has returned.
+    /// Waits until all has been heard. This is cancel safe, but must not be called again once it has
+    /// returned.
     pub async fn ended(&mut self) -> Result<(), PlaybackError> {
         (&mut self.task).await.unwrap_or(Err(PlaybackError::TaskLost))
     }
@@ -152,7 +155,7 @@ async fn synthesize_parts(
                 text => tts.speak(text).await?,
             },
         };
-        // Playing fails by itself if it has let go of the other end.
+        // If `play` has dropped the receiver, it reports its own error.
         let _ = synthesized.send((passage, samples)).await;
     }
     Ok(())

@@ -1,6 +1,6 @@
-//! Where sentences end, in text that comes a few characters at a time.
+//! Splits text into sentences as it streams in.
 
-/// A run this long with no stop is cut at a space, so that speech need not wait for all of it.
+/// A sentence this long is cut at a space, so that speech need not wait for all of it.
 const SOFT_LIMIT_BYTES: usize = 240;
 
 #[derive(Debug, Default)]
@@ -25,10 +25,10 @@ impl SentenceSplitter {
     }
 }
 
-/// Whether `sentence` is complete, given that `next` follows it.
+/// Returns whether `sentence` is complete, given that `next` follows it.
 pub fn ends_before(sentence: &str, next: char) -> bool {
     match sentence.trim_end_matches(is_closer).chars().next_back() {
-        // These need no space after them.
+        // CJK stops need no space after them.
         Some(last) if is_cjk_stop(last) => !is_closer(next) && !is_cjk_stop(next),
         Some(last) if is_stop(last) => next.is_whitespace(),
         _ => next == '\n' && !sentence.trim().is_empty(),

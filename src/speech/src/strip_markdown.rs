@@ -1,6 +1,6 @@
-//! A sentence as it should be read aloud: without markup, which a voice would spell out.
+//! Prepares a sentence for TTS by removing its Markdown, which a voice would spell out.
 
-/// Empty if nothing in it can be said.
+/// Returns the text to speak, which is empty if nothing in `sentence` can be said.
 pub fn to_spoken_text(sentence: &str) -> String {
     let line = sentence.trim();
     if ["```", "~~~"].iter().any(|fence| line.strip_prefix(fence).is_some_and(|rest| !rest.contains(fence))) {
@@ -28,7 +28,7 @@ pub fn to_spoken_text(sentence: &str) -> String {
     if plain.contains(char::is_alphanumeric) { plain } else { String::new() }
 }
 
-/// `[the manual](https://...)` keeps its first half.
+/// Keeps only the label of each link, such as `[the manual](https://...)`.
 fn without_link_targets(mut line: &str) -> String {
     let mut kept = String::new();
     while let Some((label, rest)) = line.split_once("](")

@@ -1,4 +1,4 @@
-//! Speech to text, on a host.
+//! Transcribes speech on an STT host.
 
 use base::config::{SpeechEndpoint, SpeechHostConfig};
 use devices::audio::SampleRate;
@@ -6,26 +6,26 @@ use reqwest::multipart::{Form, Part};
 use serde_json::{Map, Value};
 use url::Url;
 
-use crate::host::{HostClient, HostStatus, SpeechError};
+use crate::host::{HostStatus, SpeechClient, SpeechError};
 use crate::{wav, wyoming};
 
 const DEFAULT_MODEL: &str = "whisper-1";
-/// Far more than anyone says in half a minute.
+/// This is far more than anyone says in half a minute.
 const MAX_TRANSCRIPT_CHARS: usize = 4000;
-/// whisper.cpp refuses less than a second.
+/// Shorter audio is padded to this length, since whisper.cpp refuses less than a second.
 const MIN_SAMPLES: usize = 17_600;
 
-pub struct Stt(HostClient);
+pub struct Stt(SpeechClient);
 
 impl Stt {
     pub fn new(config: &SpeechHostConfig) -> Self {
-        Self(HostClient::new("stt", config))
+        Self(SpeechClient::new("stt", config))
     }
 
-    /// Takes sound at [`SampleRate::SPEECH`]. The text is empty if it held no words.
+    /// Transcribes samples at [`SampleRate::SPEECH`]. The text is empty if they held no words.
     pub async fn transcribe(&self, mut samples: Vec<i16>) -> Result<String, SpeechError> {
         samples.resize(samples.len().max(MIN_SAMPLES), 0);
-        let SpeechHostConfig { endpoint, model, language_or_voice: tongue, .. } = &self.0.config;
+        let SpeechHostConfig { endpoint, model, language_or_voice: language, .. } = &self.0.config;
         let exchange = async {
             match endpoint {
                 SpeechEndpoint::OpenAi(url) => {
@@ -33,7 +33,7 @@ impl Stt {
                 }
                 SpeechEndpoint::Native(url) => self.upload(url.route("inference"), &samples).await,
                 SpeechEndpoint::Wyoming(address) => {
-                    let options = [("name", model), ("language", tongue)];
+                    let options = [("name", model), ("language", language)];
                     let options: Map<_, _> = options
                         .into_iter()
                         .filter_map(|(key, value)| Some((key.into(), value.clone()?.into())))
@@ -52,15 +52,14 @@ impl Stt {
     }
 
     async fn upload(&self, url: Url, samples: &[i16]) -> Result<String, String> {
-        let SpeechHostConfig { model, language_or_voice: tongue, .. } = &self.0.config;
-        let file = Part::bytes(wav::encode(samples, SampleRate::SPEECH))
-            .file_name("speech.wav")
-            .mime_str("audio/wav");
+        let SpeechHostConfig { model, language_or_voice: language, .. } = &self.0.config;
+        let file = Part::bytes(wav::encode(samples, SampleRate::SPEECH));
+        let file = file.file_name("speech.wav").mime_str("audio/wav");
         let mut form = Form::new()
             .part("file", file.expect("a valid media type"))
             .text("model", model.as_deref().unwrap_or(DEFAULT_MODEL).to_owned())
             .text("response_format", "json");
-        if let Some(language) = tongue {
+        if let Some(language) = language {
             form = form.text("language", language.clone());
         }
         let body = self.0.post(url, |request| request.multipart(form)).await?;
@@ -71,7 +70,7 @@ impl Stt {
     }
 }
 
-/// Whisper describes what is not speech in brackets: `[BLANK_AUDIO]`, `(coughs)`, `*beep*`.
+/// Removes Whisper's descriptions of what is not speech: `[BLANK_AUDIO]`, `(coughs)`, `*beep*`.
 fn clean_transcript(transcript: &str) -> String {
     let mut kept: String = transcript.chars().take(MAX_TRANSCRIPT_CHARS).collect();
     for (opener, closer) in [('[', ']'), ('(', ')'), ('*', '*')] {

@@ -1,4 +1,4 @@
-//! Text to speech: on a host, or by espeak-ng when there is none or it fails.
+//! Synthesises speech on a TTS host, or with espeak-ng when there is no host or it fails.
 
 use std::time::Duration;
 
@@ -8,29 +8,29 @@ use devices::audio::SampleRate;
 use parking_lot::Mutex;
 use serde_json::json;
 
-use crate::host::{HostClient, HostStatus, SpeechError};
+use crate::host::{HostStatus, SpeechClient, SpeechError};
 use crate::{espeak, wav, wyoming};
 
 const DEFAULT_MODEL: &str = "tts-1";
 const DEFAULT_VOICE: &str = "alloy";
-/// A host that failed is passed over for this long, or each sentence would wait for it.
+/// A host that failed is skipped for this long, or each sentence would wait for it.
 const HOST_RETRY_DELAY: Duration = Duration::from_secs(30);
 
-/// All sound is at [`SampleRate::VOICE`].
+/// A speech synthesiser. All of its output is at [`SampleRate::VOICE`].
 pub struct Tts {
-    host: Option<HostClient>,
+    host: Option<SpeechClient>,
     host_retry_at: Mutex<Timestamp>,
 }
 
 impl Tts {
     pub fn new(config: Option<&SpeechHostConfig>) -> Self {
-        Self { host: config.map(|config| HostClient::new("tts", config)), host_retry_at: Mutex::default() }
+        Self { host: config.map(|config| SpeechClient::new("tts", config)), host_retry_at: Mutex::default() }
     }
 
     pub async fn speak(&self, text: &str) -> Result<Vec<i16>, SpeechError> {
         if Timestamp::now() >= *self.host_retry_at.lock() {
             match self.speak_with_host(text).await {
-                Some(Ok(sound)) => return Ok(sound),
+                Some(Ok(samples)) => return Ok(samples),
                 Some(Err(_)) => *self.host_retry_at.lock() = Timestamp::now() + HOST_RETRY_DELAY,
                 None => {}
             }
@@ -38,29 +38,29 @@ impl Tts {
         Self::speak_with_espeak(text).await
     }
 
-    /// `None` if there is no host.
+    /// Synthesises `text` with no fallback. Returns `None` if no host is configured.
     pub async fn speak_with_host(&self, text: &str) -> Option<Result<Vec<i16>, SpeechError>> {
         let host = self.host.as_ref()?;
         Some(host.call(synthesize(host, text)).await)
     }
 
     pub async fn speak_with_espeak(text: &str) -> Result<Vec<i16>, SpeechError> {
-        let sound =
+        let samples =
             async { decode(espeak::speak(text, None).await.map_err(|error| error.to_string())?).await };
-        sound.await.map_err(|cause| SpeechError { who: "espeak-ng".into(), cause })
+        samples.await.map_err(|cause| SpeechError { backend: "espeak-ng".into(), cause })
     }
 
     pub fn status(&self) -> Option<HostStatus> {
-        self.host.as_ref().map(HostClient::status)
+        self.host.as_ref().map(SpeechClient::status)
     }
 }
 
-async fn synthesize(host: &HostClient, text: &str) -> Result<Vec<i16>, String> {
+async fn synthesize(host: &SpeechClient, text: &str) -> Result<Vec<i16>, String> {
     let SpeechHostConfig { endpoint, model, language_or_voice: voice, .. } = &host.config;
     let (url, body) = match endpoint {
         SpeechEndpoint::OpenAi(url) => {
-            let (model, voice) =
-                (model.as_deref().unwrap_or(DEFAULT_MODEL), voice.as_deref().unwrap_or(DEFAULT_VOICE));
+            let model = model.as_deref().unwrap_or(DEFAULT_MODEL);
+            let voice = voice.as_deref().unwrap_or(DEFAULT_VOICE);
             let body = json!({"model": model, "voice": voice, "input": text, "response_format": "wav"});
             (url.route("v1/audio/speech"), body)
         }
@@ -88,9 +88,6 @@ async fn decode(file: Vec<u8>) -> Result<Vec<i16>, String> {
 async fn convert_blocking(
     convert: impl FnOnce() -> Option<Vec<i16>> + Send + 'static,
 ) -> Result<Vec<i16>, String> {
-    tokio::task::spawn_blocking(convert)
-        .await
-        .ok()
-        .flatten()
-        .ok_or_else(|| "it gave no WAV of plain samples".into())
+    let samples = tokio::task::spawn_blocking(convert).await.ok().flatten();
+    samples.ok_or_else(|| "it gave no WAV of plain samples".into())
 }

@@ -1,4 +1,4 @@
-//! How loud the box's own speaker is. It survives a restart.
+//! Sets the volume of the box's own speaker, and stores it so that it survives a restart.
 
 use std::sync::Arc;
 

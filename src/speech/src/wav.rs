@@ -1,18 +1,19 @@
-//! WAV files as speech programs write them. One that streams cannot know its length, and puts
-//! anything there, which the usual readers refuse.
+//! Reads and writes WAV files. A speech program that streams cannot know the length, and writes an arbitrary
+//! one, which the usual readers refuse.
 
 use devices::audio::SampleRate;
 use devices::audio::convert::{PcmFormat, Resampler, SampleFormat, to_bytes, to_i16};
 
 const TAG_PCM: u16 = 1;
 const TAG_FLOAT: u16 = 3;
-/// The real tag then follows, this far into the format chunk.
+/// With this tag, the actual one is at [`SUBFORMAT_OFFSET`] in the format chunk.
 const TAG_EXTENSIBLE: u16 = 0xfffe;
 const SUBFORMAT_OFFSET: usize = 24;
 
 pub fn encode(samples: &[i16], rate: SampleRate) -> Vec<u8> {
-    let (sound, hertz) = (to_bytes(samples), rate.hertz());
-    let length = sound.len() as u32;
+    let data = to_bytes(samples);
+    let hertz = rate.hertz();
+    let length = data.len() as u32;
     let format =
         [[TAG_PCM, 1].map(u16::to_le_bytes).concat(), [hertz, 2 * hertz].map(u32::to_le_bytes).concat()];
     let header: [&[u8]; _] = [
@@ -23,23 +24,22 @@ pub fn encode(samples: &[i16], rate: SampleRate) -> Vec<u8> {
         b"\x02\0\x10\0data",
         &length.to_le_bytes(),
     ];
-    [header.concat(), sound].concat()
+    [header.concat(), data].concat()
 }
 
-/// Mono samples at `rate`, or `None` if it is no WAV of plain samples.
+/// Returns mono samples at `rate`, or `None` if `file` is not a WAV of uncompressed samples.
 pub fn decode(file: &[u8], rate: SampleRate) -> Option<Vec<i16>> {
     let mut rest = file.strip_prefix(b"RIFF")?.get(4..)?.strip_prefix(b"WAVE")?;
     let mut format = None;
     loop {
-        let (name, length, body) = (rest.get(..4)?, u32_at(rest, 4)? as usize, rest.get(8..)?);
+        let name = rest.get(..4)?;
+        let length = u32_at(rest, 4)? as usize;
+        let body = rest.get(8..)?;
         match name {
             b"fmt " => format = read_format(body),
             b"data" => {
-                return Some(convert(
-                    body.get(..length).filter(|_| length > 0).unwrap_or(body),
-                    format?,
-                    rate,
-                ));
+                let frames = body.get(..length).filter(|_| length > 0).unwrap_or(body);
+                return Some(convert(frames, format?, rate));
             }
             _ => {}
         }
@@ -52,15 +52,12 @@ pub fn convert(frames: &[u8], format: PcmFormat, rate: SampleRate) -> Vec<i16> {
     resampler.push(format.decode(frames)).into_iter().chain(resampler.finish()).map(to_i16).collect()
 }
 
-/// For integer samples.
+/// Returns the format of integer samples that are `bytes` wide, or `None` if it is not supported.
 pub fn integer_format(hertz: u32, channels: usize, bytes: usize) -> Option<PcmFormat> {
-    let encodings = [SampleFormat::S16, SampleFormat::S24Packed, SampleFormat::S32];
-    let sample_format = *encodings.get(bytes.checked_sub(2)?)?;
-    (1..=32).contains(&channels).then_some(PcmFormat {
-        rate: SampleRate::new(hertz)?,
-        channels,
-        sample_format,
-    })
+    let formats = [SampleFormat::S16, SampleFormat::S24Packed, SampleFormat::S32];
+    let sample_format = *formats.get(bytes.checked_sub(2)?)?;
+    let rate = SampleRate::new(hertz)?;
+    (1..=32).contains(&channels).then_some(PcmFormat { rate, channels, sample_format })
 }
 
 fn read_format(chunk: &[u8]) -> Option<PcmFormat> {

@@ -1,4 +1,4 @@
-//! The Wyoming protocol. An event is a line of JSON, then perhaps more JSON, then perhaps a payload.
+//! Speaks the Wyoming protocol. An event is a line of JSON, then optionally more JSON and a payload.
 
 #[cfg(feature = "testing")]
 pub mod fuzz;
@@ -37,16 +37,17 @@ pub async fn transcribe(address: &str, options: Value, samples: &[i16]) -> io::R
 pub async fn synthesize(address: &str, request: Value) -> io::Result<(Vec<u8>, PcmFormat)> {
     let mut peer = Peer::connect(address).await?;
     peer.send("synthesize", &request, &[]).await?;
-    let (mut sound, mut format) = (Vec::new(), None);
+    let mut frames = Vec::new();
+    let mut format = None;
     loop {
         let (WyomingEvent { kind, data, .. }, payload) = peer.receive().await?;
         match kind.as_str() {
             "audio-chunk" => {
-                sound.extend(payload);
+                frames.extend(payload);
                 format = format_of(&data);
             }
             "audio-stop" => {
-                return Ok((sound, format.ok_or_else(|| io::Error::other("it sent no usable sound"))?));
+                return Ok((frames, format.ok_or_else(|| io::Error::other("it sent no usable sound"))?));
             }
             _ => {}
         }
@@ -70,7 +71,7 @@ struct WyomingEvent {
 
 const TRUNCATED: &str = "it hung up, or sent too much";
 
-/// Reads only so much in all, whatever lengths are announced.
+/// A connection that reads a bounded number of bytes in all, whatever lengths the server announces.
 struct Peer<S>(tokio::io::Take<S>);
 
 impl Peer<BufReader<TcpStream>> {
@@ -100,16 +101,16 @@ impl<S: AsyncBufRead + Unpin> Peer<S> {
             event.data.append(&mut serde_json::from_slice(&more)?);
         }
         if event.kind == "error" {
-            return Err(io::Error::other(
-                event.data.get("text").and_then(Value::as_str).unwrap_or("an error"),
-            ));
+            let text = event.data.get("text").and_then(Value::as_str).unwrap_or("an error");
+            return Err(io::Error::other(text));
         }
         let payload = self.read(event.payload_length).await?;
         Ok((event, payload))
     }
 
     async fn read(&mut self, length: Option<u64>) -> io::Result<Vec<u8>> {
-        let (length, mut bytes) = (length.unwrap_or(0), Vec::new());
+        let length = length.unwrap_or(0);
+        let mut bytes = Vec::new();
         let read = (&mut self.0).take(length).read_to_end(&mut bytes).await?;
         if read as u64 == length { Ok(bytes) } else { Err(io::Error::other(TRUNCATED)) }
     }

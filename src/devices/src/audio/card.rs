@@ -1,4 +1,4 @@
-//! A microphone and a speaker in the same room.
+//! Pairs a microphone with the speaker that it can hear.
 
 use base::config::AudioConfig;
 
@@ -10,7 +10,7 @@ use crate::DeviceError;
 pub struct SoundCard {
     pub microphone: Microphone,
     pub speaker: Speaker,
-    /// What the speaker plays, which the microphone is about to hear.
+    /// The AEC reference: a copy of what the speaker plays, which the microphone is about to hear.
     pub echo: EchoReference,
 }
 

@@ -1,4 +1,4 @@
-//! Between a device's frames and mono samples from -1 to 1, and from one rate to another.
+//! Converts between a device's PCM frames and mono samples from -1 to 1, and between sample rates.
 
 use rubato::audioadapter_buffers::direct::InterleavedSlice;
 use rubato::{Async, FixedAsync, Resampler as _, SincInterpolationParameters, WindowFunction};
@@ -30,7 +30,7 @@ pub enum SampleFormat {
     S16,
     S32,
     S24Packed,
-    /// In the low three of four bytes.
+    /// The sample is in the low three of four bytes.
     S24,
     Float,
 }
@@ -56,7 +56,7 @@ impl SampleFormat {
         }
     }
 
-    /// The first [`Self::width`] bytes count. Too loud a sample is clipped.
+    /// Encodes `sample` into the first [`Self::width`] bytes, and clips it if it is out of range.
     fn encode(self, sample: f32) -> [u8; 4] {
         let full = (sample * FULL_SCALE_32) as i32;
         match self {
@@ -68,7 +68,7 @@ impl SampleFormat {
     }
 }
 
-/// What a device agreed to.
+/// The rate, channel count and sample format of a PCM stream.
 #[derive(Debug, Clone, Copy)]
 pub struct PcmFormat {
     pub rate: SampleRate,
@@ -85,14 +85,10 @@ impl PcmFormat {
         self.channels * self.sample_format.width()
     }
 
-    /// Takes the mean of the channels, since a lone microphone may be wired to any of them.
+    /// Downmixes to mono by averaging the channels, since a lone microphone may be wired to any of them.
     pub fn decode(self, frames: &[u8]) -> Vec<f32> {
-        let sum = |frame: &[u8]| -> f32 {
-            frame
-                .chunks_exact(self.sample_format.width())
-                .map(|sample| self.sample_format.decode(sample))
-                .sum()
-        };
+        let decode = |sample: &[u8]| self.sample_format.decode(sample);
+        let sum = |frame: &[u8]| frame.chunks_exact(self.sample_format.width()).map(decode).sum::<f32>();
         frames.chunks_exact(self.frame_bytes()).map(|frame| sum(frame) / self.channels as f32).collect()
     }
 
@@ -103,9 +99,9 @@ impl PcmFormat {
     }
 }
 
-/// Takes pieces of any size. ALSA's own converter is linear by default, and aliases.
+/// A streaming sinc resampler for chunks of any size. ALSA's own converter is linear by default, and aliases.
 pub struct Resampler {
-    /// `None` where the rates are equal.
+    /// The filter, which is absent when the two rates are equal.
     filter: Option<Async<f32>>,
     pending: Vec<f32>,
 }
@@ -126,14 +122,15 @@ impl Resampler {
     pub fn push(&mut self, samples: impl IntoIterator<Item = f32>) -> Vec<f32> {
         let Some(filter) = &mut self.filter else { return samples.into_iter().collect() };
         self.pending.extend(samples);
-        let (mut output, capacity) = (Vec::new(), filter.output_frames_max());
-        let mut piece = vec![0.0; capacity];
+        let mut output = Vec::new();
+        let capacity = filter.output_frames_max();
+        let mut buffer = vec![0.0; capacity];
         for chunk in self.pending.chunks_exact(Self::CHUNK) {
             let from = InterleavedSlice::new(chunk, 1, Self::CHUNK).expect("a whole chunk");
-            let mut to = InterleavedSlice::new_mut(&mut piece, 1, capacity).expect("sized just above");
+            let mut to = InterleavedSlice::new_mut(&mut buffer, 1, capacity).expect("sized just above");
             let (_, produced) =
                 filter.process_into_buffer(&from, &mut to, None).expect("both sizes are its own");
-            output.extend_from_slice(&piece[..produced]);
+            output.extend_from_slice(&buffer[..produced]);
         }
         self.pending.drain(..self.pending.len() / Self::CHUNK * Self::CHUNK);
         output
@@ -143,7 +140,7 @@ impl Resampler {
         self.push(samples.iter().copied().map(to_float)).into_iter().map(to_i16).collect()
     }
 
-    /// The end of the sound, which the filter still holds.
+    /// Flushes the samples that the filter still holds.
     pub fn finish(&mut self) -> Vec<f32> {
         let held = if self.filter.is_some() { Self::CHUNK + Self::TAPS } else { 0 };
         self.push(std::iter::repeat_n(0.0, held))
@@ -160,8 +157,8 @@ mod tests {
     fn resample(hertz: f32, from: SampleRate, to: SampleRate) -> Vec<i16> {
         let mut resampler = Resampler::new(from, to);
         let mut output = Vec::new();
-        for piece in tone(hertz, Duration::from_millis(500), from).chunks(77) {
-            output.extend(resampler.push(piece.iter().copied().map(to_float)));
+        for chunk in tone(hertz, Duration::from_millis(500), from).chunks(77) {
+            output.extend(resampler.push(chunk.iter().copied().map(to_float)));
         }
         output.into_iter().chain(resampler.finish()).map(to_i16).collect()
     }
@@ -171,21 +168,19 @@ mod tests {
         for (from, to) in [(48_000, 16_000), (44_100, 16_000), (8_000, 16_000), (22_050, 48_000)] {
             let output = resample(1000.0, SampleRate(from), SampleRate(to));
             assert_eq!(SoundLevel::measure(&output, SampleRate(to)).pitch_hz, Some(1000), "{from} to {to}");
-            assert!(
-                (500..530).contains(&SampleRate(to).duration_of(output.len()).as_millis()),
-                "{from} to {to}"
-            );
+            let duration = SampleRate(to).duration_of(output.len());
+            assert!((500..530).contains(&duration.as_millis()), "{from} to {to}");
         }
     }
 
     #[test]
-    fn what_the_lower_rate_cannot_hold_is_removed_and_not_folded_down() {
+    fn downsampling_does_not_alias() {
         let output = resample(12_000.0, SampleRate(48_000), SampleRate::SPEECH);
         assert!(SoundLevel::measure(&output, SampleRate::SPEECH).level_db < -70.0);
     }
 
     #[test]
-    fn each_encoding_has_its_byte_layout_and_clips() {
+    fn each_sample_format_has_its_byte_layout_and_clips() {
         let layouts: [(SampleFormat, &[u8]); 5] = [
             (SampleFormat::S16, &[0, 0xc0]),
             (SampleFormat::S24Packed, &[0, 0, 0xc0]),

@@ -1,4 +1,4 @@
-//! A copy of what goes to the speaker, for an echo canceller.
+//! Keeps a copy of what goes to the speaker, as the reference signal for acoustic echo cancellation (AEC).
 //!
 //! Samples are added as they are written to the device, and taken one block for each block that
 //! the microphone gives. So the copy always comes before its echo, by a delay that stays the same
@@ -14,7 +14,7 @@ use super::pcm::{BufferLevel, PcmError, PcmOutput, PcmStream};
 use super::{Block, SampleRate};
 use crate::DeviceError;
 
-/// A second, for when nobody takes any.
+/// One second of samples, which bounds the buffer while nothing reads it.
 const MAX_SAMPLES: usize = 16_000;
 
 #[derive(Clone, Default)]
@@ -23,7 +23,7 @@ pub struct EchoReference(Arc<Mutex<ReferenceBuffer>>);
 #[derive(Default)]
 struct ReferenceBuffer {
     samples: VecDeque<i16>,
-    /// How many of the last samples are still in the device's buffer.
+    /// The number of the newest samples that are still in the device's buffer.
     buffered: usize,
     mode: EchoMode,
 }
@@ -32,7 +32,7 @@ struct ReferenceBuffer {
 pub enum EchoMode {
     #[default]
     Copied,
-    /// For a sound that listeners know without a copy.
+    /// The sound is left out of the reference, because listeners can recognise it without one.
     Skipped,
 }
 
@@ -48,21 +48,22 @@ impl EchoReference {
         }
     }
 
-    /// For the sounds that follow. The device may also be opened first, to see whether it works.
+    /// Sets the mode for all later sounds, not just the next open: an idle probe may open the device first.
     pub fn set_mode(&self, mode: EchoMode) {
         self.0.lock().mode = mode;
     }
 
-    /// For a listener that has just begun: drops what was played before it.
+    /// Drops the samples that have already left the speaker. A new listener calls this once.
     pub fn discard_played(&self) {
         let mut buffer = self.0.lock();
         let past = buffer.samples.len().saturating_sub(buffer.buffered);
         buffer.samples.drain(..past);
     }
 
-    /// Silence while nothing is played.
+    /// Returns the next block of the reference, or silence while nothing is playing.
     pub fn take_block(&self) -> Block {
-        let (mut buffer, mut block) = (self.0.lock(), [0; _]);
+        let mut buffer = self.0.lock();
+        let mut block = [0; _];
         if buffer.samples.len() >= block.len() {
             block.fill_with(|| buffer.samples.pop_front().unwrap_or_default());
         }
@@ -88,7 +89,8 @@ impl<S: PcmOutput> PcmStream for TappedStream<S> {
 
 impl<S: PcmOutput> PcmOutput for TappedStream<S> {
     fn write(&mut self, frames: &[u8]) -> Result<usize, PcmError> {
-        let (format, taken) = (self.format(), self.stream.write(frames)?);
+        let format = self.format();
+        let taken = self.stream.write(frames)?;
         let samples = self.resampler.push(format.decode(&frames[..taken * format.frame_bytes()]));
         let mut buffer = self.echo.0.lock();
         buffer.buffered += samples.len();
@@ -98,11 +100,11 @@ impl<S: PcmOutput> PcmOutput for TappedStream<S> {
         Ok(taken)
     }
 
-    fn fill(&mut self) -> Result<BufferLevel, PcmError> {
-        let fill = self.stream.fill()?;
+    fn buffer_level(&mut self) -> Result<BufferLevel, PcmError> {
+        let level = self.stream.buffer_level()?;
         self.echo.0.lock().buffered =
-            SampleRate::SPEECH.samples_in(self.format().rate.duration_of(fill.size - fill.free));
-        Ok(fill)
+            SampleRate::SPEECH.samples_in(self.format().rate.duration_of(level.size - level.free));
+        Ok(level)
     }
 }
 

@@ -1,11 +1,11 @@
-//! Records only while somebody listens.
+//! Captures audio on a worker thread, and only while there is a listener.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use tokio::sync::broadcast;
 use tokio::sync::broadcast::error::RecvError;
-use tokio::sync::broadcast::{self};
 
 use super::convert::{Resampler, to_i16};
 use super::pcm::{AlsaStream, PcmError, PcmInput};
@@ -14,7 +14,7 @@ use super::{STALL_TIMEOUT, SampleRate, StallDetector, TICK};
 use crate::worker::{Worker, WorkerContext};
 use crate::{DeviceError, DeviceState, DeviceStatus, Health};
 
-/// [`BLOCK_DURATION`] of sound at [`SampleRate::SPEECH`].
+/// One [`BLOCK_DURATION`] of mono samples at [`SampleRate::SPEECH`].
 pub type Block = [i16; 160];
 pub const BLOCK_DURATION: Duration = Duration::from_millis(10);
 
@@ -25,7 +25,7 @@ const MAX_READ: Duration = Duration::from_millis(100);
 pub struct Microphone {
     pub(super) health: Health,
     blocks: broadcast::Sender<Result<Block, DeviceError>>,
-    /// A new listener does not wait for the next retry.
+    /// Tells the thread to open the device now, so that a new listener does not wait out the backoff.
     has_new_listener: Arc<AtomicBool>,
     worker: Option<Worker>,
 }
@@ -40,7 +40,7 @@ impl Microphone {
         Self::spawn("microphone", open)
     }
 
-    /// No microphone, but heard in the same way: the sound that comes with a screen.
+    /// Captures a screen's HDMI audio through the same interface as a microphone.
     pub fn hdmi(name: String) -> Self {
         Self::spawn("HDMI sound", Some(move || AlsaStream::hdmi(&name)))
     }
@@ -49,19 +49,20 @@ impl Microphone {
         label: &'static str,
         open: Option<impl Fn() -> Result<S, DeviceError> + Send + 'static>,
     ) -> Self {
-        let (health, heard) = (Health::new(label), broadcast::Sender::new(MAX_BACKLOG_BLOCKS));
+        let health = Health::new(label);
+        let blocks = broadcast::Sender::new(MAX_BACKLOG_BLOCKS);
         let has_new_listener = Arc::default();
         let Some(open) = open else {
             health.report(Err(DeviceError::off(label)));
-            return Self { health, blocks: heard, has_new_listener, worker: None };
+            return Self { health, blocks, has_new_listener, worker: None };
         };
         let mut recorder = Recorder {
-            blocks: heard.clone(),
+            blocks: blocks.clone(),
             has_new_listener: Arc::clone(&has_new_listener),
             probe: IdleProbe::new(health.clone()),
         };
         let worker = Worker::spawn(label, move |context| recorder.run(open, context));
-        Self { health, blocks: heard, has_new_listener, worker: Some(worker) }
+        Self { health, blocks, has_new_listener, worker: Some(worker) }
     }
 
     /// Opens and closes the device, and records nothing.
@@ -87,11 +88,11 @@ impl Microphone {
 }
 
 impl Listener {
-    /// A fault is not the end: blocks resume when the device is back.
+    /// Returns the next block. An error is not final: blocks resume when the device is back.
     pub async fn next(&mut self) -> Result<Block, DeviceError> {
         loop {
             match tokio::time::timeout(3 * STALL_TIMEOUT, self.0.recv()).await {
-                Ok(Ok(heard)) => return heard,
+                Ok(Ok(result)) => return result,
                 Ok(Err(RecvError::Lagged(blocks))) => {
                     tracing::warn!("microphone: a listener lost {blocks} blocks")
                 }
@@ -113,10 +114,10 @@ impl Recorder {
             let has_new_listener = self.has_new_listener.swap(false, Ordering::Acquire);
             let due = self.probe.is_due();
             if self.blocks.receiver_count() > 0 && (has_new_listener || due || self.probe.is_healthy()) {
-                if let Err(fault) = open().and_then(|stream| self.record(stream, context)) {
-                    self.has_new_listener.store(false, Ordering::Relaxed); // They are about to be told.
-                    self.probe.report(Err(fault.clone()));
-                    self.blocks.send(Err(fault)).ok();
+                if let Err(error) = open().and_then(|stream| self.record(stream, context)) {
+                    self.has_new_listener.store(false, Ordering::Relaxed); // They get this error.
+                    self.probe.report(Err(error.clone()));
+                    self.blocks.send(Err(error)).ok();
                 }
             } else if due {
                 self.probe.report(open().map(drop));
@@ -130,12 +131,13 @@ impl Recorder {
         let format = stream.format();
         let mut resampler = Resampler::new(format.rate, SampleRate::SPEECH);
         let mut frames = vec![0; format.rate.samples_in(MAX_READ) * format.frame_bytes()];
-        let (mut samples, mut stall) = (Vec::new(), StallDetector::default());
+        let mut samples = Vec::new();
+        let mut stall = StallDetector::default();
         while context.keep_running() && self.blocks.receiver_count() > 0 {
             let count = match stream.read(&mut frames) {
                 Ok(count) => count,
                 Err(PcmError::Xrun) => stream.restart().map(|()| 0)?,
-                Err(PcmError::Device(fault)) => return Err(fault),
+                Err(PcmError::Device(error)) => return Err(error),
             };
             if stall.is_stalled(count > 0) {
                 return Err(stall_error());

@@ -1,4 +1,4 @@
-//! The microphone and the speaker, each on its own thread.
+//! Runs the microphone and the speaker, each on its own thread.
 //!
 //! Both keep their device closed until it is needed, and never block on it: they wake on a short
 //! tick and move what fits. A driver that misbehaves can then neither spin a core nor delay a flush.
@@ -31,17 +31,17 @@ const TICK: Duration = Duration::from_millis(5);
 /// An open device that moves no sound for this long is closed and tried again.
 const STALL_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// Samples a second.
+/// A sample rate in hertz.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct SampleRate(u32);
 
 impl SampleRate {
-    /// What the microphone gives, and what speech models take.
+    /// The rate of microphone blocks, which is also what speech models take.
     pub const SPEECH: Self = Self(16_000);
-    /// What the box speaks in, and what hosted providers send.
+    /// The rate of the box's speech, which is also what hosted providers send.
     pub const VOICE: Self = Self(24_000);
 
-    /// `None` for a rate that no sound has.
+    /// Returns `None` if the rate is implausible for audio.
     pub fn new(hertz: u32) -> Option<Self> {
         (4_000..=384_000).contains(&hertz).then_some(Self(hertz))
     }
@@ -59,8 +59,8 @@ impl SampleRate {
     }
 }
 
-/// Ticks in a row on which a device moved nothing. Counting ticks, and not time, means that a
-/// process which was itself held up does not blame the device.
+/// Counts the consecutive ticks on which a device moved no samples. Counting ticks, and not time, means that
+/// a process which was itself held up does not blame the device.
 #[derive(Default)]
 struct StallDetector(u32);
 

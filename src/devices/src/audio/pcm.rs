@@ -1,4 +1,4 @@
-//! ALSA devices, opened without blocking in whichever format they have.
+//! Opens ALSA devices in non-blocking mode, in whichever format they support.
 
 use std::time::Duration;
 
@@ -8,12 +8,13 @@ use nix::errno::Errno;
 
 use super::SampleRate;
 use super::convert::{PcmFormat, SampleFormat};
-use crate::{DeviceError, DeviceState};
+use crate::DeviceError;
+use crate::DeviceState::Unsupported;
 
 const PERIOD: Duration = Duration::from_millis(10);
-/// Costs no latency, and rides out a busy moment.
+/// A large capture buffer adds no latency, and absorbs scheduling delays.
 const CAPTURE_BUFFER: Duration = Duration::from_millis(500);
-/// Short, because a mixer in front of the card plays what it has even after a flush.
+/// The playback buffer is short, because a mixer in front of the card plays what it has even after a flush.
 const PLAYBACK_BUFFER: Duration = Duration::from_millis(80);
 const FALLBACK_RATE: u32 = 48_000;
 const SAMPLE_FORMATS: [(SampleFormat, pcm::Format); 5] = [
@@ -24,39 +25,40 @@ const SAMPLE_FORMATS: [(SampleFormat, pcm::Format); 5] = [
     (SampleFormat::Float, pcm::Format::FloatLE),
 ];
 
-/// An open device. No call blocks, and dropping it silences it at once.
+/// An open PCM device. No call blocks, and dropping the stream silences it at once.
 pub trait PcmStream {
     fn format(&self) -> PcmFormat;
 
-    /// After [`PcmError::Xrun`]: back to the state just after opening.
+    /// Recovers from a [`PcmError::Xrun`] by returning to the state just after opening.
     fn restart(&mut self) -> Result<(), DeviceError> {
         Ok(())
     }
 }
 
 pub trait PcmInput: PcmStream {
-    /// Gives the number of frames read. The first call starts recording.
+    /// Returns the number of frames read. The first call starts recording.
     fn read(&mut self, frames: &mut [u8]) -> Result<usize, PcmError>;
 }
 
 pub trait PcmOutput: PcmStream {
-    /// Gives the number of frames taken. The first call starts playing.
+    /// Returns the number of frames written. The first call starts playback.
     fn write(&mut self, frames: &[u8]) -> Result<usize, PcmError>;
-    fn fill(&mut self) -> Result<BufferLevel, PcmError>;
+    fn buffer_level(&mut self) -> Result<BufferLevel, PcmError>;
 }
 
-/// A playback buffer, in frames.
+/// The state of a playback buffer, in frames.
 #[derive(Debug, Clone, Copy)]
 pub struct BufferLevel {
     pub size: usize,
     pub free: usize,
-    /// Written but not heard yet. With a sound server or Bluetooth, more than the buffer holds.
+    /// The frames written but not yet audible. With a sound server or Bluetooth, this exceeds the buffer
+    /// size.
     pub delay: usize,
 }
 
 #[derive(Debug)]
 pub enum PcmError {
-    /// The buffer ran over or dry, or the system slept.
+    /// The buffer overran or underran, or the system was suspended.
     Xrun,
     Device(DeviceError),
 }
@@ -73,7 +75,7 @@ impl AlsaStream {
         Self::open(name, Direction::Capture, SampleRate::SPEECH, CAPTURE_BUFFER)
     }
 
-    /// A bridge passes on whatever the computer sends, and agrees to any rate that it is asked for.
+    /// Opens HDMI audio at 48 kHz. A bridge accepts any rate, but passes on whatever the computer sends.
     pub fn hdmi(name: &str) -> Result<Self, DeviceError> {
         Self::open(name, Direction::Capture, SampleRate(FALLBACK_RATE), CAPTURE_BUFFER)
     }
@@ -92,13 +94,13 @@ impl AlsaStream {
         alsa::Output::local_error_handler().ok();
         let c_name = std::ffi::CString::new(name).map_err(|_| device_error(name, Errno::ENOENT))?;
         let pcm = PCM::open(&c_name, direction, true).map_err(|error| match errno(error) {
-            // What a name that matches no card gives, when it passes through a plugin.
+            // A plugin gives this error for a name that matches no card.
             Errno::EINVAL => device_error(name, Errno::ENODEV),
             other => device_error(name, other),
         })?;
-        let (format, buffer) =
+        let (format, buffer_frames) =
             negotiate(&pcm, wanted, buffer).map_err(|error| device_error(name, errno(error)))?;
-        Ok(Self { name: name.to_owned(), pcm, format, buffer_frames: buffer })
+        Ok(Self { name: name.to_owned(), pcm, format, buffer_frames })
     }
 
     fn frame_count(&self, frames: alsa::Result<usize>) -> Result<usize, PcmError> {
@@ -118,7 +120,7 @@ impl AlsaStream {
     fn pcm_error(&self, error: alsa::Error) -> PcmError {
         match errno(error) {
             Errno::EPIPE | Errno::ESTRPIPE => PcmError::Xrun,
-            // What a stream gives once its card is unplugged.
+            // A stream gives these errors once its card is unplugged.
             Errno::EBADFD | Errno::ENOTTY => PcmError::Device(device_error(&self.name, Errno::ENODEV)),
             other => PcmError::Device(device_error(&self.name, other)),
         }
@@ -151,7 +153,7 @@ impl PcmOutput for AlsaStream {
         Ok(taken)
     }
 
-    fn fill(&mut self) -> Result<BufferLevel, PcmError> {
+    fn buffer_level(&mut self) -> Result<BufferLevel, PcmError> {
         let count =
             |frames: alsa::Result<Frames>| self.frame_count(frames.map(|frames| frames.max(0) as usize));
         let free = count(self.pcm.avail())?.min(self.buffer_frames);
@@ -195,9 +197,7 @@ fn errno(error: alsa::Error) -> Errno {
 
 fn device_error(name: &str, errno: Errno) -> DeviceError {
     match errno {
-        Errno::EINVAL => {
-            DeviceError::new(DeviceState::Unsupported, format!("ALSA device {name:?} has no usable format"))
-        }
+        Errno::EINVAL => DeviceError::new(Unsupported, format!("ALSA device {name:?} has no usable format")),
         _ => DeviceError::os(format_args!("ALSA device {name:?}"), errno),
     }
 }

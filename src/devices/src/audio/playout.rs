@@ -1,7 +1,7 @@
 //! Feeds one sound to a device, and keeps count of how much of it has been heard.
 //!
-//! When the sound comes slower than it plays, the device is fed silence. It then never runs dry,
-//! which on some cards repeats the last buffer, and draining needs no call that blocks.
+//! When the sound arrives slower than it plays, the device is fed silence. That avoids underruns, which
+//! repeat the last buffer on some cards, and means that draining needs no blocking call.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -11,14 +11,14 @@ use super::convert::{Resampler, to_float};
 use super::pcm::{PcmError, PcmOutput};
 use crate::DeviceError;
 
-/// What the sound's writer has for us.
+/// The result of polling the sound's writer for more samples.
 pub enum SourcePoll {
     Samples(Vec<i16>),
     Pending,
     Ended,
 }
 
-/// Frames in the device that are all sound or all filler.
+/// A span of frames in the device that is either all sound or all padding silence.
 struct WrittenSpan {
     frames: usize,
     is_sound: bool,
@@ -27,7 +27,7 @@ struct WrittenSpan {
 pub struct Playout<S> {
     stream: S,
     resampler: Resampler,
-    /// At the device's rate, and not written yet.
+    /// The samples that have been resampled to the device's rate, but not yet written.
     ready: VecDeque<f32>,
     in_device: VecDeque<WrittenSpan>,
     played: usize,
@@ -38,8 +38,8 @@ pub struct Playout<S> {
 impl<S: PcmOutput> Playout<S> {
     pub fn new(stream: S, rate: SampleRate) -> Self {
         let resampler = Resampler::new(rate, stream.format().rate);
-        let (ready, in_device) = Default::default();
-        Self { stream, resampler, ready, in_device, played: 0, started: false, ended: false }
+        let ready = VecDeque::new();
+        Self { stream, resampler, ready, in_device: VecDeque::new(), played: 0, started: false, ended: false }
     }
 
     pub fn played(&self) -> Duration {
@@ -50,30 +50,26 @@ impl<S: PcmOutput> Playout<S> {
         self.ended && self.ready.is_empty() && !self.in_device.iter().any(|span| span.is_sound)
     }
 
-    /// Tops the device up. False if the device holds things up: it took nothing that we had for it.
-    pub fn tick(
-        &mut self,
-        gain: f32,
-        mut poll_source: impl FnMut() -> SourcePoll,
-    ) -> Result<bool, DeviceError> {
-        let mut outcome = self.top_up(gain, &mut poll_source);
+    /// Refills the device's buffer. Returns false if there was something to write and the device took none.
+    pub fn tick(&mut self, gain: f32, mut source: impl FnMut() -> SourcePoll) -> Result<bool, DeviceError> {
+        let mut outcome = self.top_up(gain, &mut source);
         if matches!(outcome, Err(PcmError::Xrun)) {
             self.mark_played(0);
             self.stream.restart()?;
-            outcome = self.top_up(gain, &mut poll_source);
+            outcome = self.top_up(gain, &mut source);
         }
         match outcome {
             Ok(moved) => Ok(moved),
             Err(PcmError::Xrun) => Ok(false),
-            Err(PcmError::Device(fault)) => Err(fault),
+            Err(PcmError::Device(error)) => Err(error),
         }
     }
 
-    fn top_up(&mut self, gain: f32, mut poll_source: impl FnMut() -> SourcePoll) -> Result<bool, PcmError> {
-        let level = self.stream.fill()?;
+    fn top_up(&mut self, gain: f32, mut source: impl FnMut() -> SourcePoll) -> Result<bool, PcmError> {
+        let level = self.stream.buffer_level()?;
         self.mark_played(level.delay);
         while !self.ended && self.ready.len() < level.size {
-            match poll_source() {
+            match source() {
                 SourcePoll::Samples(samples) => {
                     self.ready.extend(self.resampler.push(samples.into_iter().map(to_float)))
                 }
@@ -90,7 +86,7 @@ impl<S: PcmOutput> Playout<S> {
         }
 
         let sound = self.ready.len().min(level.free);
-        // Filler delays the sound that follows it, so it goes only to half of the buffer.
+        // Padding delays the sound that follows it, so it fills only half of the buffer.
         let silence = (level.free - sound).saturating_sub(level.size / 2);
         if sound + silence == 0 {
             return Ok(false);
@@ -108,14 +104,15 @@ impl<S: PcmOutput> Playout<S> {
         Ok(taken > 0)
     }
 
-    /// Everything but the last `unheard` frames has left the speaker.
+    /// Records that all written frames except the last `delay` have left the speaker.
     fn mark_played(&mut self, delay: usize) {
         let mut played = self.in_device.iter().map(|span| span.frames).sum::<usize>().saturating_sub(delay);
         while played > 0
             && let Some(span) = self.in_device.front_mut()
         {
             let frames = span.frames.min(played);
-            (span.frames, played) = (span.frames - frames, played - frames);
+            span.frames -= frames;
+            played -= frames;
             self.played += if span.is_sound { frames } else { 0 };
             self.in_device.pop_front_if(|span| span.frames == 0);
         }

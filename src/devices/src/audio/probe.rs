@@ -1,7 +1,7 @@
-//! When to look at a sound device that nobody is using.
+//! Decides when to probe a sound device that is not in use.
 //!
-//! Only opening an ALSA name tells whether it works. So a device that worked is left closed until
-//! the machine's sound nodes change, and a faulty one is tried with a growing pause.
+//! Only opening an ALSA name tells whether it works. So a device that worked is left closed until `/dev/snd`
+//! changes, and a faulty one is retried with backoff.
 
 use std::time::{Duration, SystemTime};
 
@@ -12,7 +12,7 @@ use crate::{DeviceError, Health};
 
 pub struct IdleProbe {
     health: Health,
-    /// `None` while the device works.
+    /// The retry schedule, which is absent while the device works.
     backoff: Option<DeviceBackoff>,
     nodes_changed: Option<SystemTime>,
 }

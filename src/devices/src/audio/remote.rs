@@ -1,4 +1,4 @@
-//! A sound card at the far end of a connection, such as a browser's.
+//! Presents the far end of a connection, such as a browser, as a sound card.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -13,46 +13,45 @@ use super::pcm::{BufferLevel, PcmError, PcmInput, PcmOutput, PcmStream};
 use super::{SampleRate, SoundCard};
 
 const MICROPHONE_FORMAT: PcmFormat = PcmFormat::mono(SampleRate::SPEECH);
-/// A minute.
+/// One minute of microphone audio.
 const MAX_UNREAD_BYTES: usize = 1_920_000;
-/// Sound that came longer than this before the box began to listen was not meant for it.
+/// Audio that arrived longer than this before the box began to listen was not meant for it.
 const MAX_UNREAD_AGE: Duration = Duration::from_secs(1);
-/// A sender that is quiet for longer than any jitter has fallen silent.
+/// A gap longer than this is treated as silence, and not as network jitter.
 const MAX_JITTER: Duration = Duration::from_millis(250);
-/// How far ahead of real time sound is sent. The far end needs no flush for so little.
+/// Audio is sent this far ahead of real time, which is so little that the far end needs no flush.
 const SEND_AHEAD: Duration = Duration::from_millis(80);
-/// Some seconds. A receiver that is further behind loses sound.
+/// A few seconds of playback. A receiver that is further behind loses audio.
 const MAX_UNSENT_CHUNKS: usize = 1024;
 
 /// The connection's side of the card. Sound is 16-bit little-endian mono.
 pub struct RemoteCard {
     inbox: Arc<Mutex<Inbox>>,
-    /// At the rate in which it was played.
+    /// The speaker's output, at the rate at which it was played.
     pub played: mpsc::Receiver<Vec<u8>>,
 }
 
 #[derive(Default)]
 struct Inbox {
     bytes: VecDeque<u8>,
-    /// When each piece of `bytes` came, and its length; kept only while nothing reads.
+    /// The arrival time and length of each chunk in `bytes`. They are kept only while nothing reads.
     arrivals: VecDeque<(Timestamp, usize)>,
     is_open: bool,
 }
 
 impl RemoteCard {
     pub fn card() -> (SoundCard, Self) {
-        let (inbox, (outbox, played)) = (Arc::<Mutex<Inbox>>::default(), mpsc::channel(MAX_UNSENT_CHUNKS));
+        let inbox = Arc::<Mutex<Inbox>>::default();
+        let (sink, played) = mpsc::channel(MAX_UNSENT_CHUNKS);
         let shared = Arc::clone(&inbox);
         let card = SoundCard::with_streams(
             Some(move || Ok(RemoteInput::open(Arc::clone(&shared)))),
-            Some(move |rate| {
-                Ok(RemoteOutput { outbox: outbox.clone(), rate, plays_until: Timestamp::now() })
-            }),
+            Some(move |rate| Ok(RemoteOutput { sink: sink.clone(), rate, plays_until: Timestamp::now() })),
         );
         (card, Self { inbox, played })
     }
 
-    /// Takes whole samples at [`SampleRate::SPEECH`].
+    /// Feeds the microphone. `sound` must hold whole samples at [`SampleRate::SPEECH`].
     pub fn record(&self, sound: &[u8]) {
         let mut inbox = self.inbox.lock();
         inbox.drop_stale();
@@ -67,9 +66,7 @@ impl RemoteCard {
 
 impl Inbox {
     fn drop_stale(&mut self) {
-        while let Some((_, length)) =
-            self.arrivals.pop_front_if(|(arrived, _)| arrived.elapsed() > MAX_UNREAD_AGE)
-        {
+        while let Some((_, length)) = self.arrivals.pop_front_if(|(at, _)| at.elapsed() > MAX_UNREAD_AGE) {
             self.bytes.drain(..length);
         }
     }
@@ -77,7 +74,7 @@ impl Inbox {
 
 struct RemoteInput {
     inbox: Arc<Mutex<Inbox>>,
-    /// From when on silence stands in for the sender.
+    /// The time from which silence is generated in place of the sender's audio.
     silent_from: Timestamp,
 }
 
@@ -116,7 +113,7 @@ impl PcmInput for RemoteInput {
 impl Drop for RemoteInput {
     fn drop(&mut self) {
         let mut inbox = self.inbox.lock();
-        // A device that is only looked at keeps what it has for the listener who is about to come.
+        // A probe reads nothing, so it leaves the audio for the listener that is about to come.
         if inbox.is_open {
             *inbox = Inbox::default();
         }
@@ -124,9 +121,9 @@ impl Drop for RemoteInput {
 }
 
 struct RemoteOutput {
-    outbox: mpsc::Sender<Vec<u8>>,
+    sink: mpsc::Sender<Vec<u8>>,
     rate: SampleRate,
-    /// When the far end will have played all that it was sent.
+    /// The time at which the far end will have played all that it was sent.
     plays_until: Timestamp,
 }
 
@@ -140,13 +137,13 @@ impl PcmOutput for RemoteOutput {
     fn write(&mut self, frames: &[u8]) -> Result<usize, PcmError> {
         let count = frames.len() / self.format().frame_bytes();
         self.plays_until = self.plays_until.max(Timestamp::now()) + self.rate.duration_of(count);
-        let _ = self.outbox.try_send(frames.to_vec());
+        let _ = self.sink.try_send(frames.to_vec());
         Ok(count)
     }
 
-    fn fill(&mut self) -> Result<BufferLevel, PcmError> {
-        let (size, delay) =
-            (self.rate.samples_in(SEND_AHEAD), self.rate.samples_in(self.plays_until - Timestamp::now()));
+    fn buffer_level(&mut self) -> Result<BufferLevel, PcmError> {
+        let size = self.rate.samples_in(SEND_AHEAD);
+        let delay = self.rate.samples_in(self.plays_until - Timestamp::now());
         Ok(BufferLevel { size, free: size.saturating_sub(delay), delay })
     }
 }

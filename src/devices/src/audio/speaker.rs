@@ -17,9 +17,9 @@ use crate::worker::{Worker, WorkerContext};
 use crate::{DeviceError, DeviceState, DeviceStatus, Health};
 
 const CHUNK_DURATION: Duration = Duration::from_millis(20);
-/// Two seconds. A writer that is further ahead waits.
+/// Two seconds of chunks. A writer that is further ahead waits.
 const MAX_QUEUED_CHUNKS: usize = 100;
-/// For when the thread is stuck in the driver, and cannot report a stall itself.
+/// This timeout covers a thread that is stuck in the driver, and so cannot report a stall itself.
 const THREAD_TIMEOUT: Duration = STALL_TIMEOUT.saturating_mul(4);
 
 pub struct Speaker {
@@ -39,7 +39,7 @@ struct Sound {
     rate: SampleRate,
     chunks: mpsc::Receiver<Vec<i16>>,
     progress: watch::Sender<Progress>,
-    /// Closed once the playback is dropped.
+    /// This channel closes when the playback is dropped.
     alive: oneshot::Sender<()>,
 }
 
@@ -49,18 +49,18 @@ struct Progress {
     outcome: Option<Result<(), DeviceError>>,
 }
 
-/// One sound on its way out. Dropping it cuts the sound off within a tick.
+/// A sound that is being played. Dropping it cuts the sound off within a tick.
 pub struct Playback<'a> {
     rate: SampleRate,
     written: usize,
-    /// `None` once the sound is complete.
+    /// The queue to the thread, which is dropped to mark the end of the sound.
     chunks: Option<mpsc::Sender<Vec<i16>>>,
     progress: watch::Receiver<Progress>,
     _alive: oneshot::Receiver<()>,
     _in_use: tokio::sync::MutexGuard<'a, ()>,
 }
 
-/// Follows a [`Playback`] that somebody else is writing.
+/// Reads the position of a [`Playback`] that another task is writing.
 pub struct PlaybackClock(watch::Receiver<Progress>);
 
 impl PlaybackClock {
@@ -93,19 +93,17 @@ impl Speaker {
 
     pub fn play(&self, rate: SampleRate) -> Result<Playback<'_>, DeviceError> {
         let worker = self.worker.as_ref().ok_or_else(|| DeviceError::off("speaker"))?;
-        let in_use = self
-            .in_use
-            .try_lock()
-            .map_err(|_| DeviceError::new(DeviceState::Busy, "another sound is playing"))?;
+        let busy = |_| DeviceError::new(DeviceState::Busy, "another sound is playing");
+        let _in_use = self.in_use.try_lock().map_err(busy)?;
         let (chunks, queued) = mpsc::channel(MAX_QUEUED_CHUNKS);
         let (report, progress) = watch::channel(Progress::default());
         let (alive, _alive) = oneshot::channel();
         *self.shared.next.lock() = Some(Sound { rate, chunks: queued, progress: report, alive });
         worker.wake();
-        Ok(Playback { rate, written: 0, chunks: Some(chunks), progress, _alive, _in_use: in_use })
+        Ok(Playback { rate, written: 0, chunks: Some(chunks), progress, _alive, _in_use })
     }
 
-    /// From 0 to 100. It applies to a sound that is playing, too.
+    /// Sets the volume, from 0 to 100. It also applies to a sound that is already playing.
     pub fn set_volume(&self, percent: u8) {
         self.shared.volume_percent.store(percent.min(100), Ordering::Relaxed);
     }
@@ -120,7 +118,7 @@ impl Speaker {
 }
 
 impl Playback<'_> {
-    /// After a fault, what was queued is lost: stale speech is never played when the device is back.
+    /// Queues samples. An error discards the queue, so that stale speech never plays when the device is back.
     pub async fn write(&mut self, samples: &[i16]) -> Result<(), DeviceError> {
         let chunks = self.chunks.as_ref().expect("nothing is written to a sound after draining it");
         for chunk in samples.chunks(self.rate.samples_in(CHUNK_DURATION)) {
@@ -140,7 +138,7 @@ impl Playback<'_> {
         ended.ok().and_then(|progress| progress.ok()?.outcome.clone()).unwrap_or_else(|| Err(stall_error()))
     }
 
-    /// How much of what was written has left the speaker.
+    /// Returns how much of the written sound has left the speaker.
     pub fn position(&self) -> Duration {
         self.clock().position().min(self.rate.duration_of(self.written))
     }
@@ -187,9 +185,10 @@ impl Player {
         sound: &mut Sound,
         context: &WorkerContext,
     ) -> Result<(), DeviceError> {
-        let (mut playout, mut stall) = (Playout::new(stream, sound.rate), StallDetector::default());
+        let mut playout = Playout::new(stream, sound.rate);
+        let mut stall = StallDetector::default();
         while context.keep_running() && !sound.alive.is_closed() && !playout.is_drained() {
-            // Squared, so that equal steps sound about equal.
+            // The gain is squared, so that equal volume steps sound about equal.
             let gain = (f32::from(self.shared.volume_percent.load(Ordering::Relaxed)) / 100.0).powi(2);
             let moved = playout.tick(gain, || match sound.chunks.try_recv() {
                 Ok(samples) => SourcePoll::Samples(samples),

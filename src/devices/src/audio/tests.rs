@@ -1,4 +1,4 @@
-//! Faults and races, on a simulated card that has only 48 kHz stereo. Its clock is the test's.
+//! Tests errors and races on a simulated card that has only 48 kHz stereo. The test drives its clock.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -27,7 +27,7 @@ fn ms(milliseconds: u64) -> Duration {
 struct Hardware {
     unplugged: bool,
     xrun: bool,
-    /// Plays whatever it is given without waiting for [`Card::play`].
+    /// Whether the card plays what it is given at once, without waiting for [`FakeCard::play`].
     free_running: bool,
     opened: Vec<Timestamp>,
     is_open: bool,
@@ -37,19 +37,22 @@ struct Hardware {
 }
 
 #[derive(Clone, Default)]
-struct Card {
+struct FakeCard {
     hardware: Arc<Mutex<Hardware>>,
-    touched: watch::Sender<()>,
+    updated: watch::Sender<()>,
 }
 
-struct Open(Card);
+struct FakeStream(FakeCard);
 
-impl Card {
-    fn open(&self) -> Result<Open, DeviceError> {
-        self.touch(|card| card.opened.push(Timestamp::now()));
-        self.present()?;
-        self.touch(|card| (card.is_open, card.xrun) = (true, false));
-        Ok(Open(self.clone()))
+impl FakeCard {
+    fn open(&self) -> Result<FakeStream, DeviceError> {
+        self.update(|card| card.opened.push(Timestamp::now()));
+        self.check_present()?;
+        self.update(|card| {
+            card.is_open = true;
+            card.xrun = false;
+        });
+        Ok(FakeStream(self.clone()))
     }
 
     fn microphone(&self) -> Microphone {
@@ -62,38 +65,35 @@ impl Card {
         Speaker::with_stream(Some(move |_| card.open()))
     }
 
-    fn touch<T>(&self, change: impl FnOnce(&mut Hardware) -> T) -> T {
+    fn update<T>(&self, change: impl FnOnce(&mut Hardware) -> T) -> T {
         let result = change(&mut self.hardware.lock());
-        self.touched.send_replace(());
+        self.updated.send_replace(());
         result
     }
 
-    async fn until(&self, holds: impl Fn(&Hardware) -> bool) {
-        let mut touched = self.touched.subscribe();
-        while !holds(&self.hardware.lock()) {
-            tokio::time::timeout(Duration::from_secs(60), touched.changed()).await.unwrap().unwrap();
+    async fn until(&self, condition: impl Fn(&Hardware) -> bool) {
+        let mut updated = self.updated.subscribe();
+        while !condition(&self.hardware.lock()) {
+            tokio::time::timeout(Duration::from_secs(60), updated.changed()).await.unwrap().unwrap();
         }
     }
 
-    fn present(&self) -> Result<(), DeviceError> {
-        if self.hardware.lock().unplugged {
-            Err(DeviceError::new(DeviceState::NoDevice, "unplugged"))
-        } else {
-            Ok(())
-        }
+    fn check_present(&self) -> Result<(), DeviceError> {
+        let unplugged = DeviceError::new(DeviceState::NoDevice, "unplugged");
+        if self.hardware.lock().unplugged { Err(unplugged) } else { Ok(()) }
     }
 
-    fn running(&self) -> Result<(), PcmError> {
-        self.present().map_err(PcmError::Device)?;
+    fn check_running(&self) -> Result<(), PcmError> {
+        self.check_present().map_err(PcmError::Device)?;
         if self.hardware.lock().xrun { Err(PcmError::Xrun) } else { Ok(()) }
     }
 
-    fn say(&self, hertz: f32, length: Duration) {
-        self.touch(|card| card.buffer.extend(tone(hertz, length, FORMAT.rate).into_iter().map(to_float)));
+    fn feed_tone(&self, hertz: f32, length: Duration) {
+        self.update(|card| card.buffer.extend(tone(hertz, length, FORMAT.rate).into_iter().map(to_float)));
     }
 
     fn play(&self, time: Duration) {
-        self.touch(|card| {
+        self.update(|card| {
             let frames = FORMAT.rate.samples_in(time);
             card.xrun |= frames > card.buffer.len();
             card.played.extend(card.buffer.drain(..frames.min(card.buffer.len())).map(to_i16));
@@ -101,25 +101,25 @@ impl Card {
     }
 
     fn played(&self) -> SoundLevel {
-        SoundLevel::measure(&self.touch(|card| std::mem::take(&mut card.played)), FORMAT.rate)
+        SoundLevel::measure(&self.update(|card| std::mem::take(&mut card.played)), FORMAT.rate)
     }
 }
 
-impl PcmStream for Open {
+impl PcmStream for FakeStream {
     fn format(&self) -> PcmFormat {
         FORMAT
     }
 
     fn restart(&mut self) -> Result<(), DeviceError> {
-        self.0.touch(|card| card.xrun = false);
+        self.0.update(|card| card.xrun = false);
         Ok(())
     }
 }
 
-impl PcmInput for Open {
+impl PcmInput for FakeStream {
     fn read(&mut self, frames: &mut [u8]) -> Result<usize, PcmError> {
-        self.0.running()?;
-        Ok(self.0.touch(|card| {
+        self.0.check_running()?;
+        Ok(self.0.update(|card| {
             let count = card.buffer.len().min(frames.len() / FORMAT.frame_bytes());
             let bytes = FORMAT.encode(card.buffer.drain(..count));
             frames[..bytes.len()].copy_from_slice(&bytes);
@@ -129,38 +129,42 @@ impl PcmInput for Open {
     }
 }
 
-impl PcmOutput for Open {
+impl PcmOutput for FakeStream {
     fn write(&mut self, frames: &[u8]) -> Result<usize, PcmError> {
-        self.0.running()?;
-        self.0.touch(|card| match card.free_running {
+        self.0.check_running()?;
+        self.0.update(|card| match card.free_running {
             true => card.played.extend(FORMAT.decode(frames).into_iter().map(to_i16)),
             false => card.buffer.extend(FORMAT.decode(frames)),
         });
         Ok(frames.len() / FORMAT.frame_bytes())
     }
 
-    fn fill(&mut self) -> Result<BufferLevel, PcmError> {
-        self.0.running()?;
-        let (size, delay) = (FORMAT.rate.samples_in(BUFFER), self.0.hardware.lock().buffer.len());
+    fn buffer_level(&mut self) -> Result<BufferLevel, PcmError> {
+        self.0.check_running()?;
+        let size = FORMAT.rate.samples_in(BUFFER);
+        let delay = self.0.hardware.lock().buffer.len();
         Ok(BufferLevel { size, free: size - delay, delay })
     }
 }
 
-impl Drop for Open {
+impl Drop for FakeStream {
     fn drop(&mut self) {
-        self.0.touch(|card| (card.is_open, card.buffer) = (false, VecDeque::new()));
+        self.0.update(|card| {
+            card.is_open = false;
+            card.buffer = VecDeque::new();
+        });
     }
 }
 
-/// Sounds a tone into the open microphone, and gives the pitch that the listener hears.
-async fn pitch_heard(card: &Card, listener: &mut Listener, hertz: f32) -> Option<u32> {
+/// Plays a tone into the open microphone, and returns the pitch that the listener receives.
+async fn pitch_heard(card: &FakeCard, listener: &mut Listener, hertz: f32) -> Option<u32> {
     let reads = card.hardware.lock().reads;
     card.until(|card| card.reads > reads).await;
-    card.say(hertz, ms(330));
+    card.feed_tone(hertz, ms(330));
     let mut samples = Vec::new();
     for _ in 0..32 {
         samples.extend(loop {
-            // Faults from before the device came back are still in the queue.
+            // Errors from before the device came back are still in the queue.
             if let Ok(block) = listener.next().await {
                 break block;
             }
@@ -171,12 +175,13 @@ async fn pitch_heard(card: &Card, listener: &mut Listener, hertz: f32) -> Option
 
 #[tokio::test]
 async fn the_microphone_records_only_while_somebody_listens() {
-    let card = Card::default();
+    let card = FakeCard::default();
     let microphone = card.microphone();
     microphone.health.wait_for_state(DeviceState::Ready).await;
-    assert_eq!(card.touch(|card| (card.is_open, card.reads)), (false, 0));
+    assert_eq!(card.update(|card| (card.is_open, card.reads)), (false, 0));
 
-    let (mut first, second) = (microphone.listen().unwrap(), microphone.listen().unwrap());
+    let mut first = microphone.listen().unwrap();
+    let second = microphone.listen().unwrap();
     drop(second);
     assert_eq!(pitch_heard(&card, &mut first, 440.0).await, Some(440));
     drop(first);
@@ -185,11 +190,11 @@ async fn the_microphone_records_only_while_somebody_listens() {
 
 #[tokio::test]
 async fn samples_resume_after_an_overrun() {
-    let card = Card::default();
+    let card = FakeCard::default();
     let microphone = card.microphone();
     let mut listener = microphone.listen().unwrap();
     assert_eq!(pitch_heard(&card, &mut listener, 440.0).await, Some(440));
-    let opened = card.touch(|card| {
+    let opened = card.update(|card| {
         card.xrun = true;
         card.opened.len()
     });
@@ -198,27 +203,31 @@ async fn samples_resume_after_an_overrun() {
 }
 
 #[tokio::test]
-async fn an_unplugged_microphone_is_retried_ever_less_often_and_comes_back() {
-    let card = Card::default();
+async fn an_unplugged_microphone_is_retried_with_backoff_and_recovers() {
+    let card = FakeCard::default();
     let microphone = card.microphone();
     let mut listener = microphone.listen().unwrap();
     card.until(|card| card.reads > 0).await;
-    card.touch(|card| (card.unplugged, card.opened) = (true, Vec::new()));
+    card.update(|card| {
+        card.unplugged = true;
+        card.opened = Vec::new();
+    });
     assert_eq!(listener.next().await.unwrap_err().state, DeviceState::NoDevice);
     assert_eq!(microphone.status().state, DeviceState::NoDevice);
 
     card.until(|card| card.opened.len() >= 2).await;
-    assert!(card.touch(|card| card.opened[1] - card.opened[0]) >= ms(500));
-    card.touch(|card| card.unplugged = false);
+    assert!(card.update(|card| card.opened[1] - card.opened[0]) >= ms(500));
+    card.update(|card| card.unplugged = false);
     assert_eq!(pitch_heard(&card, &mut listener, 440.0).await, Some(440));
     assert_eq!(microphone.status().state, DeviceState::Ready);
 }
 
 #[tokio::test]
 async fn devices_that_open_but_move_nothing_are_reported_as_stalled() {
-    let (microphone, speaker) = (Card::default().microphone(), Card::default().speaker());
-    let (mut listener, mut playback) =
-        (microphone.listen().unwrap(), speaker.play(SampleRate::SPEECH).unwrap());
+    let microphone = FakeCard::default().microphone();
+    let speaker = FakeCard::default().speaker();
+    let mut listener = microphone.listen().unwrap();
+    let mut playback = speaker.play(SampleRate::SPEECH).unwrap();
     let (heard, written) = tokio::join!(listener.next(), playback.write(&[1; 64_000]));
     assert_eq!([heard.unwrap_err().state, written.unwrap_err().state], [DeviceState::Stalled; 2]);
 }
@@ -232,8 +241,8 @@ fn a_name_that_alsa_does_not_know_is_no_device() {
 
 #[tokio::test]
 async fn a_drained_sound_was_heard_whole_at_its_pitch_and_volume() {
-    let card = Card::default();
-    card.touch(|card| card.free_running = true);
+    let card = FakeCard::default();
+    card.update(|card| card.free_running = true);
     let speaker = card.speaker();
     for (volume, hertz, level_db) in [(100, 22_050, -15.0), (50, 24_000, -27.0), (255, 48_000, -15.0)] {
         speaker.set_volume(volume);
@@ -248,7 +257,7 @@ async fn a_drained_sound_was_heard_whole_at_its_pitch_and_volume() {
 
 #[tokio::test]
 async fn a_flush_drops_all_that_is_queued_and_the_next_sound_starts_clean() {
-    let card = Card::default();
+    let card = FakeCard::default();
     let speaker = card.speaker();
     let mut playback = speaker.play(FORMAT.rate).unwrap();
     playback.write(&tone(440.0, ms(1500), FORMAT.rate)).await.unwrap();
@@ -259,7 +268,7 @@ async fn a_flush_drops_all_that_is_queued_and_the_next_sound_starts_clean() {
     assert_eq!(clock.position(), Duration::ZERO);
     card.until(|card| !card.is_open).await;
 
-    card.touch(|card| card.free_running = true);
+    card.update(|card| card.free_running = true);
     let mut next = speaker.play(FORMAT.rate).unwrap();
     next.write(&[0; 9600]).await.unwrap();
     next.drain().await.unwrap();
@@ -268,25 +277,28 @@ async fn a_flush_drops_all_that_is_queued_and_the_next_sound_starts_clean() {
 
 #[tokio::test]
 async fn unplugging_fails_the_sound_and_none_of_it_plays_later() {
-    let card = Card::default();
+    let card = FakeCard::default();
     let speaker = card.speaker();
     let mut playback = speaker.play(FORMAT.rate).unwrap();
     playback.write(&tone(440.0, ms(1000), FORMAT.rate)).await.unwrap();
     card.until(|card| !card.buffer.is_empty()).await;
-    card.touch(|card| card.unplugged = true);
+    card.update(|card| card.unplugged = true);
     assert_eq!(playback.drain().await.unwrap_err().state, DeviceState::NoDevice);
 
-    card.touch(|card| (card.unplugged, card.free_running) = (false, true));
+    card.update(|card| {
+        card.unplugged = false;
+        card.free_running = true;
+    });
     speaker.health.wait_for_state(DeviceState::Ready).await;
     drop(playback);
     drop(speaker);
     assert!(card.hardware.lock().played.is_empty());
 }
 
-/// Runs `playout` for `time` in steps of 10 ms, with `sound` on offer.
+/// Runs `playout` for `time` in steps of 10 ms, with `sound` as its source.
 fn run(
-    playout: &mut Playout<Open>,
-    card: &Card,
+    playout: &mut Playout<FakeStream>,
+    card: &FakeCard,
     time: Duration,
     sound: impl IntoIterator<Item = SourcePoll>,
 ) {
@@ -305,14 +317,14 @@ fn sound(length: Duration) -> SourcePoll {
 
 #[test]
 fn the_position_counts_sound_that_was_heard_and_no_waiting() {
-    let card = Card::default();
+    let card = FakeCard::default();
     let mut playout = Playout::new(card.open().unwrap(), FORMAT.rate);
     run(&mut playout, &card, ms(50), [sound(ms(200))]);
     assert_eq!(playout.played(), ms(50));
     run(&mut playout, &card, ms(1000), []);
     assert_eq!((playout.played(), card.hardware.lock().xrun), (ms(200), false));
 
-    // Half a buffer of filler lies ahead of the rest.
+    // Half a buffer of padding silence lies ahead of the rest.
     run(&mut playout, &card, ms(130), [sound(ms(100)), SourcePoll::Ended]);
     assert_eq!((playout.played(), playout.is_drained()), (ms(290), false));
     run(&mut playout, &card, ms(10), []);
@@ -321,7 +333,7 @@ fn the_position_counts_sound_that_was_heard_and_no_waiting() {
 
 #[test]
 fn an_underrun_loses_no_sound() {
-    let card = Card::default();
+    let card = FakeCard::default();
     let mut playout = Playout::new(card.open().unwrap(), FORMAT.rate);
     run(&mut playout, &card, ms(50), [sound(ms(300))]);
     card.play(ms(500));
@@ -332,9 +344,10 @@ fn an_underrun_loses_no_sound() {
 }
 
 #[test]
-fn a_look_at_the_device_does_not_change_whether_the_next_sound_is_copied() {
+fn probing_the_device_does_not_reset_the_echo_mode() {
     for (mode, is_copied) in [(EchoMode::Skipped, false), (EchoMode::Copied, true)] {
-        let (card, echo) = (Card::default(), echo::EchoReference::default());
+        let card = FakeCard::default();
+        let echo = echo::EchoReference::default();
         echo.set_mode(mode);
         drop(echo.tap(card.open().unwrap()));
         let sound = tone(440.0, BUFFER, FORMAT.rate).into_iter().map(to_float);

@@ -1,4 +1,4 @@
-//! Making a test tone, and telling what was heard.
+//! Generates test tones, and measures the level and pitch of a sound.
 
 use std::f32::consts::TAU;
 use std::time::Duration;
@@ -10,19 +10,20 @@ use super::SampleRate;
 use super::convert::{to_float, to_i16};
 
 const AMPLITUDE: f32 = 0.25;
-/// A tone that starts or stops at once clicks.
+/// The length of the fade at each end of a tone, without which it would click.
 const FADE: Duration = Duration::from_millis(10);
 
 /// The quietest level that 16 bits can tell from nothing.
 const FLOOR_DB: f32 = -96.0;
 const SILENCE_DB: f32 = -70.0;
-/// Pitch is looked for in steps that a window this long cannot fall between.
+/// The analysis window. It is short enough that no pitch can fall between two steps of [`PITCH_STEP`] Hz.
 const WINDOW: Duration = Duration::from_millis(100);
 const PITCH_STEP: usize = 5;
 const PITCHES: std::ops::RangeInclusive<u32> = 50..=4000;
 
 pub fn tone(hertz: f32, length: Duration, rate: SampleRate) -> Vec<i16> {
-    let (count, fade) = (rate.samples_in(length), rate.samples_in(FADE) as f32);
+    let count = rate.samples_in(length);
+    let fade = rate.samples_in(FADE) as f32;
     let sample = |index: usize| {
         let envelope = (index.min(count - index) as f32 / fade).min(1.0);
         let turns = (index as f64 * f64::from(hertz) / f64::from(rate.0)).fract();
@@ -33,7 +34,6 @@ pub fn tone(hertz: f32, length: Duration, rate: SampleRate) -> Vec<i16> {
 
 /// The loudest tenth of a second of a sound.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
-#[schema(as = SoundLevel)]
 pub struct SoundLevel {
     /// RMS, in decibels below full scale.
     pub level_db: f32,
@@ -46,21 +46,20 @@ impl SoundLevel {
         let windows = samples.chunks_exact(rate.samples_in(WINDOW)).map(remove_dc_offset);
         let loudest = windows.max_by(|a, b| power(a).total_cmp(&power(b))).unwrap_or_default();
         let level_db = (10.0 * power(&loudest).log10()).max(FLOOR_DB).round();
-        let strengths =
-            PITCHES.step_by(PITCH_STEP).map(|hertz| (hertz, goertzel_power(&loudest, hertz, rate)));
-        let strongest = strengths.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(hertz, _)| hertz);
+        let powers = PITCHES.step_by(PITCH_STEP).map(|hertz| (hertz, goertzel_power(&loudest, hertz, rate)));
+        let strongest = powers.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(hertz, _)| hertz);
         Self { level_db, pitch_hz: strongest.filter(|_| level_db > SILENCE_DB) }
     }
 }
 
-/// How much of a sound's power is at these pitches, from 0 to about 1.
+/// Returns the share of a sound's power that is at these pitches, from 0 to about 1.
 pub fn power_share_at(pitches: &[u32], samples: &[i16], rate: SampleRate) -> f32 {
     let window = remove_dc_offset(samples);
     let at_pitches: f64 = pitches.iter().map(|&hertz| goertzel_power(&window, hertz, rate)).sum();
     2.0 * at_pitches as f32 / (power(&window) * window.len().pow(2) as f32).max(f32::MIN_POSITIVE)
 }
 
-/// MEMS microphones sit well off zero, which would read as loudness.
+/// Subtracts the mean. MEMS microphones have a large DC offset, which would read as loudness.
 fn remove_dc_offset(window: &[i16]) -> Vec<f32> {
     let mean = window.iter().copied().map(to_float).sum::<f32>() / window.len() as f32;
     window.iter().map(|&sample| to_float(sample) - mean).collect()
@@ -70,7 +69,7 @@ fn power(window: &[f32]) -> f32 {
     window.iter().map(|sample| sample * sample).sum::<f32>() / window.len().max(1) as f32
 }
 
-/// Goertzel's algorithm: the power at one frequency.
+/// Returns the power at one frequency, by Goertzel's algorithm.
 fn goertzel_power(window: &[f32], hertz: u32, rate: SampleRate) -> f64 {
     let coefficient = 2.0 * (std::f64::consts::TAU * f64::from(hertz) / f64::from(rate.0)).cos();
     let step = |(last, before): (f64, f64), &sample| (f64::from(sample) + coefficient * last - before, last);
@@ -93,10 +92,8 @@ mod tests {
     #[test]
     fn silence_an_offset_and_nothing_at_all_have_no_pitch() {
         for samples in [&[0; 8000][..], &[2048; 8000], &[]] {
-            assert_eq!(
-                SoundLevel::measure(samples, SampleRate::SPEECH),
-                SoundLevel { level_db: FLOOR_DB, pitch_hz: None }
-            );
+            let level = SoundLevel::measure(samples, SampleRate::SPEECH);
+            assert_eq!(level, SoundLevel { level_db: FLOOR_DB, pitch_hz: None });
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Turns a bouncing contact into presses.
+//! Debounces the button's contact, and turns it into short, double and long presses.
 //!
 //! Silencing the box must not wait to see whether a second tap follows, so every gesture opens
 //! with [`Press::Short`] as the button goes down. `Double` or `Long` comes after it.
@@ -10,7 +10,7 @@ use protocol::Press;
 
 /// A level counts once it has held this long. That outlasts bounce and noise on the wire.
 const DEBOUNCE: Duration = Duration::from_millis(15);
-/// From a release to the press that makes it a double.
+/// The longest time from a release to the next press for which that press counts as a double.
 const MAX_DOUBLE_GAP: Duration = Duration::from_millis(400);
 const MIN_LONG_PRESS: Duration = Duration::from_millis(1500);
 
@@ -23,26 +23,24 @@ enum ButtonState {
         since: Timestamp,
         press: Press,
     },
-    /// Down with nothing more to report: after a long press, or stuck since the start.
+    /// The button is down with nothing more to report: after a long press, or stuck since the start.
     Held,
 }
 
 #[derive(Debug)]
 pub struct GestureDetector {
     state: ButtonState,
-    /// When the contact came to differ from `phase`.
+    /// The time at which the contact began to differ from `state`.
     changed_at: Option<Timestamp>,
 }
 
 impl GestureDetector {
     pub fn new(down: bool) -> Self {
-        Self {
-            state: if down { ButtonState::Held } else { ButtonState::Up { double_until: None } },
-            changed_at: None,
-        }
+        let state = if down { ButtonState::Held } else { ButtonState::Up { double_until: None } };
+        Self { state, changed_at: None }
     }
 
-    /// Takes the contact's level at `now`, and gives the presses that were complete by then.
+    /// Takes the contact's level at `now`, and returns the presses that were complete by then.
     pub fn observe(&mut self, down: bool, now: Timestamp) -> Vec<Press> {
         let mut presses = Vec::new();
         while self.deadline().is_some_and(|deadline| deadline <= now) {
@@ -53,7 +51,7 @@ impl GestureDetector {
         presses
     }
 
-    /// When to observe again, even if the contact stays as it is.
+    /// Returns when to call [`Self::observe`] again, even if the contact does not change.
     pub fn deadline(&self) -> Option<Timestamp> {
         match (self.changed_at, self.state) {
             (Some(changed), _) => Some(changed + DEBOUNCE),
@@ -92,9 +90,10 @@ mod tests {
         Timestamp::default() + Duration::from_millis(ms)
     }
 
-    /// The contact flips at each of `flips`. Gives each press with the time at which it came.
+    /// Flips the contact at each of `flips`, and returns each press with its time.
     fn presses(mut down: bool, flips: &[u64]) -> Vec<(u64, Press)> {
-        let (mut detector, mut seen) = (GestureDetector::new(down), Vec::new());
+        let mut detector = GestureDetector::new(down);
+        let mut seen = Vec::new();
         for ms in 0..flips.last().unwrap() + 5000 {
             let flipped = flips.contains(&ms);
             down ^= flipped;
@@ -154,7 +153,9 @@ mod tests {
         fn bounce_changes_no_gesture(
             spans in prop::collection::vec((prop::sample::select(&[80, 250, 700, 2000][..]), 0..5u64), 1..10),
         ) {
-            let (mut clean, mut bouncing, mut now) = (Vec::new(), Vec::new(), 0);
+            let mut clean = Vec::new();
+            let mut bouncing = Vec::new();
+            let mut now = 0;
             for (span, bounces) in spans {
                 now += span;
                 clean.push(now);

@@ -1,4 +1,4 @@
-//! The push button: a switch from a GPIO line to ground.
+//! Watches the push button, which is a switch from a GPIO line to ground.
 
 mod gesture;
 
@@ -22,7 +22,7 @@ pub struct Button {
 }
 
 impl Button {
-    /// `on_press` runs on the button's thread, and must not block.
+    /// Starts the button's thread. `on_press` runs on that thread, and must not block.
     pub fn start(line: Option<GpioLineConfig>, on_press: impl Fn(Press) + Send + 'static) -> Self {
         let health = Health::new("button");
         let Some(line) = line else {
@@ -40,7 +40,7 @@ impl Button {
         Self { health, worker: Some(worker) }
     }
 
-    /// Looks at the line without taking it.
+    /// Checks the line without claiming it.
     pub fn check(line: Option<&GpioLineConfig>) -> DeviceStatus {
         line.ok_or_else(|| DeviceError::off("button")).and_then(gpio::check_line).into()
     }
@@ -55,12 +55,13 @@ impl Button {
 }
 
 fn watch(mut switch: Switch, context: &WorkerContext, on_press: &impl Fn(Press)) -> Result<(), DeviceError> {
-    let (mut detector, opened) = (GestureDetector::new(switch.is_closed()?), Timestamp::now());
+    let mut detector = GestureDetector::new(switch.is_closed()?);
+    let opened = Timestamp::now();
     while context.keep_running() {
         let wait = detector.deadline().map_or(MAX_EDGE_WAIT, |deadline| deadline - Timestamp::now());
         let (down, at) = match switch.next_edge(wait.min(MAX_EDGE_WAIT))? {
             Some(edge) => (edge.closed, opened + opened.elapsed().saturating_sub(edge.age)),
-            // Heavy bounce overflows the kernel's queue of edges, so the level has the last word.
+            // Heavy bounce overflows the kernel's queue of edges, so the level is read again.
             None => (switch.is_closed()?, Timestamp::now()),
         };
         detector.observe(down, at).into_iter().for_each(on_press);

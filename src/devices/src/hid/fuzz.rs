@@ -1,4 +1,4 @@
-//! The fuzz target for key names and typed text.
+//! Fuzzes the parsers of key names and typed text.
 
 use std::sync::LazyLock;
 
@@ -13,7 +13,8 @@ static KEYMAPS: LazyLock<[Keymap; 4]> = LazyLock::new(|| {
 });
 
 pub fn keys(input: &[u8]) {
-    let (text, keymap) = (String::from_utf8_lossy(input), &KEYMAPS[input.len() % KEYMAPS.len()]);
+    let text = String::from_utf8_lossy(input);
+    let keymap = &KEYMAPS[input.len() % KEYMAPS.len()];
     let chord = |name: &str| parse(name, keymap).ok().map(|stroke| (stroke.modifiers, stroke.key));
     assert_eq!(chord(&text.to_ascii_uppercase()), chord(&text), "in capitals");
     if let Some((modifiers, key)) = chord(&text) {
@@ -26,8 +27,8 @@ pub fn keys(input: &[u8]) {
             assert!(reports.last().is_none_or(|last| last.release().is_none()), "a key stays down")
         }
         Err(InputError::Untypable { position }) => {
-            let blamed = text.chars().nth(position - 1).expect("a position in the text");
-            assert!(keymap.reports(&blamed.to_string()).is_err(), "{blamed:?} can be typed");
+            let character = text.chars().nth(position - 1).expect("a position in the text");
+            assert!(keymap.reports(&character.to_string()).is_err(), "{character:?} can be typed");
         }
         Err(other) => assert_eq!(other, InputError::TooLong),
     }

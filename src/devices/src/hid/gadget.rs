@@ -1,4 +1,4 @@
-//! Makes and removes the USB gadget in configfs. That takes root, so a one-shot unit does it.
+//! Creates and removes the USB gadget in configfs. That needs root, so a one-shot systemd unit does it.
 
 use std::{fs, io};
 
@@ -8,22 +8,21 @@ use usb_gadget::{Class, Config, Gadget, Id, Strings};
 use super::port::{GADGET_NAME, GadgetPaths, HidPort};
 use super::report::HidFunction;
 use super::sequence::REPORT_INTERVAL;
-use crate::{DeviceError, DeviceState};
+use crate::DeviceError;
+use crate::DeviceState::{HostAsleep, NoDevice, NoHost};
 
-/// How many times, a pace apart, a release is offered to a computer that is slow to collect.
+/// The number of report intervals for which a release waits on a computer that is slow to poll.
 const MAX_RELEASE_ATTEMPTS: usize = 20;
 
-/// Replaces the gadget if it exists. Without `pointer` it is a bare keyboard, for firmware that
+/// Creates the gadget, replacing any that exists. Without `pointer` it is a bare keyboard, for firmware that
 /// ignores a device with several interfaces.
 pub fn create(pointer: bool) -> Result<(), DeviceError> {
-    let controller = usb_gadget::default_udc().map_err(|_| {
-        DeviceError::new(DeviceState::NoDevice, "this machine has no USB port in peripheral mode")
-    })?;
+    let controller = usb_gadget::default_udc()
+        .map_err(|_| DeviceError::new(NoDevice, "this machine has no USB port in peripheral mode"))?;
     remove()?;
     let mut config = Config::new("Afterimage");
-    for function in
-        HidFunction::ALL.into_iter().filter(|&function| pointer || function == HidFunction::Keyboard)
-    {
+    let functions: &[_] = if pointer { &HidFunction::ALL } else { &[HidFunction::Keyboard] };
+    for function in functions {
         let mut hid = Hid::builder();
         hid.protocol = function.protocol();
         hid.sub_class = u8::from(function.protocol() != 0);
@@ -33,7 +32,7 @@ pub fn create(pointer: bool) -> Result<(), DeviceError> {
         hid.no_out_endpoint = true;
         config.add_function(hid.build().1);
     }
-    // Windows remembers a device's interfaces by its IDs and release, so the two shapes differ in that.
+    // Windows caches a device's interfaces by its IDs and release, so the two variants differ in release.
     let (product, release) = if pointer { ("Keyboard and pointer", 0x0101) } else { ("Keyboard", 0x0100) };
     let strings = Strings::new("Afterimage", product, format!("afterimage-{release:04x}"));
     let mut gadget = Gadget::new(Class::INTERFACE_SPECIFIC, Id::LINUX_FOUNDATION_COMPOSITE, strings);
@@ -43,30 +42,21 @@ pub fn create(pointer: bool) -> Result<(), DeviceError> {
     Ok(())
 }
 
-/// The computer sees the keyboard unplugged, and lets go of its keys.
+/// Removes the gadget. The computer sees the keyboard unplugged, and releases its keys.
 pub fn remove() -> Result<(), DeviceError> {
     if !fs::exists(GadgetPaths::system().gadget()).map_err(device_error)? {
         return Ok(());
     }
-    let mut ours = usb_gadget::registered()
-        .map_err(device_error)?
-        .into_iter()
-        .filter(|gadget| gadget.name() == GADGET_NAME);
+    let gadgets = usb_gadget::registered().map_err(device_error)?;
+    let mut ours = gadgets.into_iter().filter(|gadget| gadget.name() == GADGET_NAME);
     ours.try_for_each(|gadget| gadget.remove().map_err(device_error))
 }
 
-/// Lets go of every key and button, after a service that could not do so itself.
+/// Releases every key and button, after the service has stopped without doing so.
 pub fn release_all() -> Result<(), DeviceError> {
     let port = match GadgetPaths::system().open() {
         // With no computer attached, nothing is held.
-        Err(fault)
-            if matches!(
-                fault.state,
-                DeviceState::NoDevice | DeviceState::NoHost | DeviceState::HostAsleep
-            ) =>
-        {
-            return Ok(());
-        }
+        Err(error) if matches!(error.state, NoDevice | NoHost | HostAsleep) => return Ok(()),
         port => port?,
     };
     for function in HidFunction::ALL.into_iter().filter(|&function| port.has(function)) {
@@ -77,7 +67,7 @@ pub fn release_all() -> Result<(), DeviceError> {
         if is_free {
             port.send(function.idle())?;
         } else if function == HidFunction::Keyboard {
-            // What lies there may be a key. A pointer that nobody polls is common, and is left alone.
+            // The uncollected report may be a key. An unpolled pointer is common, and is left alone.
             return port.replug();
         }
     }

@@ -1,9 +1,9 @@
-//! Keys by name, alone or with modifiers.
+//! Parses key names and chords, such as `ctrl+alt+delete`.
 
 use super::InputError;
 use super::layout::{KeyStroke, Keymap};
 
-/// The first name of each is the one that errors offer.
+/// The names and bit of each modifier. Error messages list only the first name, here and in [`KEYS`].
 const MODIFIERS: &[(&[&str], u8)] = &[
     (&["ctrl", "control"], 0x01),
     (&["shift"], 0x02),
@@ -37,7 +37,7 @@ const KEYS: &[(&[&str], u8)] = &[
 const F1: u8 = 0x3a;
 const F13: u8 = 0x68;
 
-/// Case does not count: `ctrl+C` is `ctrl+c`.
+/// Parses one chord, ignoring case: `ctrl+C` is `ctrl+c`.
 pub fn parse(chord: &str, keymap: &Keymap) -> Result<KeyStroke, InputError> {
     let lower = chord.trim().to_lowercase();
     let unknown = || InputError::UnknownKey(chord.chars().take(40).collect());

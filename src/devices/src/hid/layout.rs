@@ -1,4 +1,4 @@
-//! From text to key strokes. A keyboard sends positions, and the computer's layout gives them meaning.
+//! Turns text into key strokes. A keyboard sends key positions, and the computer's layout gives them meaning.
 //!
 //! `layouts/xkb.py` makes the tables from XKB, and the tests have XKB read back what we type.
 
@@ -24,7 +24,8 @@ impl KeyStroke {
         Self { modifiers: 0, key }
     }
 
-    /// Modifiers go down a report ahead of the key: firmware and remote desktops may read the key first.
+    /// Returns the reports that press and release the stroke. Modifiers go down one report ahead of the key,
+    /// because firmware and remote desktops may read the key first.
     pub fn reports(self) -> impl Iterator<Item = HidReport> {
         let Self { modifiers, key } = self;
         let ahead = (modifiers != 0).then_some(HidReport::Keys { modifiers, key: 0 });
@@ -52,12 +53,12 @@ impl Keymap {
         Self(rows.chain(controls).collect())
     }
 
-    /// `None` unless one stroke gives it.
+    /// Returns the stroke that types `character`, or `None` unless it takes exactly one.
     pub fn stroke(&self, character: char) -> Option<KeyStroke> {
         if let [stroke] = self.0.get(&character)?[..] { Some(stroke) } else { None }
     }
 
-    /// All of the text or none of it.
+    /// Returns the reports that type `text`. One untypable character fails the whole text.
     pub fn reports(&self, text: &str) -> Result<Vec<HidReport>, InputError> {
         if text.chars().nth(MAX_TEXT_CHARS).is_some() {
             return Err(InputError::TooLong);
@@ -99,7 +100,7 @@ mod tests {
         (KeyboardLayout::Fr, "fr", "éèàùçâêîôûëïüÉÈÀ€£§"),
     ];
 
-    /// What libxkbcommon makes of the reports, or `None` where it is not installed.
+    /// Returns the text that libxkbcommon reads from the reports, or `None` if it is not installed.
     fn read_by_xkb(layout: &str, reports: &[HidReport]) -> Option<String> {
         let mut input = tempfile::tempfile().unwrap();
         for report in reports {
@@ -108,8 +109,8 @@ mod tests {
         input.rewind().unwrap();
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/src/hid/layouts/xkb.py");
         let output = Command::new("python3").args([script, "read", layout]).stdin(input).output().ok()?;
-        let complaint = String::from_utf8_lossy(&output.stderr);
-        assert!(matches!(output.status.code(), Some(0 | 77)), "{complaint}");
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        assert!(matches!(output.status.code(), Some(0 | 77)), "{stderr}");
         output.status.success().then(|| String::from_utf8(output.stdout).unwrap())
     }
 

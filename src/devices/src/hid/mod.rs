@@ -1,4 +1,4 @@
-//! The keyboard and the pointers that the computer sees on its USB port.
+//! Emulates the keyboard and the pointers that the computer sees on its USB port.
 //!
 //! Input goes out as a whole, one request at a time, and always ends with everything released.
 //! Dropping the future of a request cancels it at the next report.
@@ -33,7 +33,7 @@ use crate::{DeviceError, DeviceState, DeviceStatus, Health};
 
 const MAX_TEXT_CHARS: usize = 4096;
 
-/// No message quotes the text, which may be a password.
+/// An error in sending input. No message quotes the text, which may be a password.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum InputError {
     #[error("character {position} of the text is not on the keyboard layout; nothing was typed")]
@@ -48,7 +48,7 @@ pub enum InputError {
     Device(#[from] DeviceError),
 }
 
-/// Keys that are known to exist, ready to be sent.
+/// The reports of validated keys, ready to be sent.
 pub struct KeySequence(Vec<HidReport>);
 
 pub struct Hid {
@@ -69,11 +69,13 @@ impl Hid {
         control: &ControlConfig,
         open: impl Fn() -> Result<P, DeviceError> + Send + 'static,
     ) -> Self {
-        let (keyboard, pointer, pending) = (Health::new("keyboard"), Health::new("pointer"), Arc::default());
+        let keyboard = Health::new("keyboard");
+        let pointer = Health::new("pointer");
+        let pending = Arc::default();
         let worker = (control.mode != ControlMode::Off).then(|| {
             let mut sender =
                 HidSender::new(Arc::clone(&pending), keyboard.clone(), pointer.clone(), control.pointer);
-            Worker::spawn("gadget", move |duty| sender.run(open, duty))
+            Worker::spawn("gadget", move |context| sender.run(open, context))
         });
         if worker.is_none() {
             keyboard.report(Err(DeviceError::off("keyboard")));
@@ -81,17 +83,11 @@ impl Hid {
         if worker.is_none() || !control.pointer {
             pointer.report(Err(DeviceError::off("pointer")));
         }
-        Self {
-            keymap: Keymap::new(control.layout),
-            keyboard,
-            pointer,
-            pending,
-            in_use: Default::default(),
-            worker,
-        }
+        let keymap = Keymap::new(control.layout);
+        Self { keymap, keyboard, pointer, pending, in_use: Default::default(), worker }
     }
 
-    /// Sends nothing.
+    /// Probes the gadget without sending anything.
     pub fn check_keyboard(control: &ControlConfig) -> DeviceStatus {
         if control.mode == ControlMode::Off {
             DeviceState::Off.into()
@@ -104,11 +100,11 @@ impl Hid {
         if control.mode == ControlMode::Off || !control.pointer {
             return DeviceState::Off.into();
         }
-        let has_pointer = GadgetPaths::system().open().map(|link| link.has(HidFunction::Absolute));
+        let has_pointer = GadgetPaths::system().open().map(|port| port.has(HidFunction::Absolute));
         has_pointer.and_then(|has| has.then_some(()).ok_or_else(sender::no_pointer_error)).into()
     }
 
-    /// Returns once the computer has collected the last key's release.
+    /// Types `text`, and returns once the computer has collected the last key's release.
     pub async fn type_text(&self, text: &str) -> Result<(), InputError> {
         self.send_keys(self.encode_text(text)?).await
     }
@@ -117,7 +113,7 @@ impl Hid {
         self.keymap.reports(text).map(KeySequence)
     }
 
-    /// Each chord is like `enter` or `ctrl+alt+delete`.
+    /// Encodes chords such as `enter` or `ctrl+alt+delete`.
     pub fn encode_chords(&self, chords: &[String]) -> Result<KeySequence, InputError> {
         let strokes: Result<Vec<_>, _> =
             chords.iter().map(|chord| keys::parse(chord, &self.keymap)).collect();
@@ -138,11 +134,9 @@ impl Hid {
 
     async fn send(&self, reports: Vec<HidReport>) -> Result<(), InputError> {
         let worker = self.worker.as_ref().ok_or_else(|| DeviceError::off("keyboard"))?;
-        let _in_use = self
-            .in_use
-            .try_lock()
-            .map_err(|_| DeviceError::new(DeviceState::Busy, "other input is being sent"))?;
-        // The thread keeps the deadlines. This one is for a thread that has stopped or is stuck.
+        let busy = |_| DeviceError::new(DeviceState::Busy, "other input is being sent");
+        let _in_use = self.in_use.try_lock().map_err(busy)?;
+        // The thread enforces the report timeouts. This one covers a thread that has stopped or is stuck.
         let timeout = 3 * sequence::REPORT_TIMEOUT + 20 * sequence::REPORT_INTERVAL * reports.len() as u32;
         let (reply, outcome) = oneshot::channel();
         *self.pending.lock() = Some(HidRequest { reports, requested_at: Timestamp::now(), reply });

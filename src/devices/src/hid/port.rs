@@ -1,4 +1,4 @@
-//! The gadget's device nodes, and the state of its link to the computer.
+//! Opens the gadget's device nodes, and reads the state of its link to the computer.
 //!
 //! Nodes are numbered in the order in which functions were made, by any program. Ours are found
 //! through configfs, by their protocol. They are held only while in use: unbinding the gadget removes
@@ -21,19 +21,19 @@ use crate::{DeviceError, DeviceState};
 pub const GADGET_NAME: &str = "afterimage";
 const CAPS_LOCK_LED: u8 = 0x02;
 
-/// An open gadget with a computer on it. No call blocks.
+/// An open gadget that a computer has configured. No call blocks.
 pub trait HidPort {
     fn has(&self, function: HidFunction) -> bool;
-    /// Whether the function's last report has been collected.
+    /// Returns whether the computer has collected the function's last report.
     fn is_free(&self, function: HidFunction) -> bool;
     fn send(&self, report: HidReport) -> Result<(), DeviceError>;
-    /// The Caps Lock light, if the computer has set it since the last call.
+    /// Returns the state of the Caps Lock LED, if the computer has set it since the last call.
     fn caps_lock(&self) -> Option<bool>;
-    /// Leaves the bus and joins it again, which is the only way to take back an uncollected report.
+    /// Unbinds and rebinds the gadget, which is the only way to withdraw an uncollected report.
     fn replug(self) -> Result<(), DeviceError>;
 }
 
-/// Where to look for the gadget.
+/// The root under which the gadget's configfs, sysfs and `/dev` entries are found.
 pub struct GadgetPaths {
     root: PathBuf,
 }
@@ -73,22 +73,21 @@ impl GadgetPaths {
                 DeviceState::HostAsleep,
                 "the computer has suspended the USB port, and keys cannot wake it",
             )),
-            _ => Err(no_host()),
+            _ => Err(no_host_error()),
         }
     }
 
     fn identify(&self, folder: &Path) -> Option<(HidFunction, PathBuf)> {
         let protocol: u8 = read_attribute(&folder.join("protocol"))?.parse().ok()?;
         let function = HidFunction::ALL.into_iter().find(|function| function.protocol() == protocol)?;
-        let uevent = read_attribute(
-            &self.root.join("sys/dev/char").join(read_attribute(&folder.join("dev"))?).join("uevent"),
-        )?;
+        let device = self.root.join("sys/dev/char").join(read_attribute(&folder.join("dev"))?);
+        let uevent = read_attribute(&device.join("uevent"))?;
         let name = uevent.lines().find_map(|line| line.strip_prefix("DEVNAME="))?;
         Some((function, self.root.join("dev").join(name)))
     }
 }
 
-/// Not every controller's driver reports suspension in its state. The gadget beneath it always does.
+/// Reads the gadget's own flag, because not every controller's driver reports suspension in its state.
 fn is_suspended(controller: &Path) -> bool {
     let children = fs::read_dir(controller.join("device")).into_iter().flatten().flatten();
     let mut gadgets = children.filter(|child| child.file_name().to_string_lossy().starts_with("gadget"));
@@ -99,7 +98,7 @@ fn read_attribute(attribute: &Path) -> Option<String> {
     Some(fs::read_to_string(attribute).ok()?.trim().to_owned())
 }
 
-fn no_host() -> DeviceError {
+fn no_host_error() -> DeviceError {
     DeviceError::new(DeviceState::NoHost, "no computer is using the USB gadget")
 }
 
@@ -117,13 +116,14 @@ impl HidPort for GadgetPort {
     fn send(&self, report: HidReport) -> Result<(), DeviceError> {
         let mut file = self.files.get(&report.function()).ok_or_else(|| DeviceError::off("pointer"))?;
         file.write_all(&report.bytes()).map_err(|error| match error.raw_os_error().map(Errno::from_raw) {
-            Some(Errno::ESHUTDOWN) => no_host(),
+            Some(Errno::ESHUTDOWN) => no_host_error(),
             _ => DeviceError::io("USB gadget", &error),
         })
     }
 
     fn caps_lock(&self) -> Option<bool> {
-        let (mut file, mut leds) = (self.files.get(&HidFunction::Keyboard)?, [0]);
+        let mut file = self.files.get(&HidFunction::Keyboard)?;
+        let mut leds = [0];
         file.read_exact(&mut leds).ok().map(|()| leds[0] & CAPS_LOCK_LED != 0)
     }
 
@@ -148,8 +148,8 @@ mod tests {
         fs::write(root.join(path), text).unwrap();
     }
 
-    /// Another gadget has hidg0, and our pointer was made before our keyboard.
-    fn machine() -> (tempfile::TempDir, GadgetPaths) {
+    /// Builds a fake root where another gadget has hidg0, and our pointer was made before our keyboard.
+    fn fake_root() -> (tempfile::TempDir, GadgetPaths) {
         let root = tempfile::tempdir().unwrap();
         put(root.path(), UDC, "fe980000.usb\n");
         put(root.path(), "sys/class/udc/fe980000.usb/state", "configured\n");
@@ -167,7 +167,7 @@ mod tests {
 
     #[test]
     fn nodes_are_found_by_protocol() {
-        let (root, paths) = machine();
+        let (root, paths) = fake_root();
         let port = paths.open().unwrap();
         port.send(HidReport::Keys { modifiers: 2, key: 4 }).unwrap();
         let written = [0, 1, 2].map(|minor| fs::read(root.path().join(format!("dev/hidg{minor}"))).unwrap());
@@ -183,7 +183,7 @@ mod tests {
             ("sys/class/udc/fe980000.usb/state", "suspended\n", DeviceState::HostAsleep),
             ("sys/class/udc/fe980000.usb/device/gadget.0/suspended", "1\n", DeviceState::HostAsleep),
         ] {
-            let (root, paths) = machine();
+            let (root, paths) = fake_root();
             put(root.path(), path, text);
             assert_eq!(paths.open().err().unwrap().state, state, "{path}: {text}");
         }

@@ -1,23 +1,23 @@
-//! The gadget's three USB functions, and the reports that they send.
+//! Defines the gadget's three USB HID functions, and the reports that they send.
 
 /// The far edge of the screen, for the absolute pointer.
 const MAX_COORDINATE: u16 = 0x7fff;
-/// Past the edge. With the descriptor's null-state flag, it means "leave the pointer where it is".
+/// A position out of range. With the descriptor's null-state flag, it leaves the pointer where it is.
 const NULL_POSITION: [u16; 2] = [u16::MAX; 2];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum HidFunction {
     Keyboard,
-    /// What desktops want.
+    /// Desktops use the absolute pointer.
     Absolute,
-    /// What firmware wants.
+    /// Firmware uses the relative pointer.
     Relative,
 }
 
 impl HidFunction {
     pub const ALL: [Self; 3] = [Self::Keyboard, Self::Absolute, Self::Relative];
 
-    /// The interface's boot protocol. Firmware looks for 1 and 2, and reads no descriptor.
+    /// Returns the interface's boot protocol. Firmware looks for 1 and 2, and reads no descriptor.
     pub fn protocol(self) -> u8 {
         match self {
             Self::Absolute => 0,
@@ -26,7 +26,7 @@ impl HidFunction {
         }
     }
 
-    /// A report that holds nothing down and moves nothing.
+    /// Returns a report that holds nothing down and moves nothing.
     pub fn idle(self) -> HidReport {
         match self {
             Self::Keyboard => HidReport::Keys { modifiers: 0, key: 0 },
@@ -89,7 +89,7 @@ pub enum HidReport {
         buttons: u8,
         position: [u16; 2],
     },
-    /// Right, down, and wheel.
+    /// The deltas are right, down and wheel, in that order.
     Relative {
         buttons: u8,
         delta: [i8; 3],
@@ -105,7 +105,7 @@ impl HidReport {
         }
     }
 
-    /// What lets go of all that this report holds down, if it holds anything.
+    /// Returns the report that releases what this one holds down, or `None` if it holds nothing.
     pub fn release(self) -> Option<Self> {
         match self {
             Self::Keys { modifiers: 0, key: 0 }
@@ -122,8 +122,8 @@ impl HidReport {
             Self::Absolute { buttons, position: [x, y] } => {
                 [&[buttons][..], &x.to_le_bytes(), &y.to_le_bytes(), &[0]].concat()
             }
-            Self::Relative { buttons, delta: step } => {
-                [buttons].into_iter().chain(step.map(i8::cast_unsigned)).collect()
+            Self::Relative { buttons, delta } => {
+                [buttons].into_iter().chain(delta.map(i8::cast_unsigned)).collect()
             }
         }
     }
@@ -139,10 +139,10 @@ pub struct Buttons {
 
 #[derive(Debug, Clone, Copy)]
 pub enum Motion {
-    /// From 0 to 1 across the computer's whole desktop, which may be more than the screen that we
-    /// see. Whoever clicks must first check where the pointer went.
+    /// Moves to a position from 0 to 1 across the computer's whole desktop, which may be larger than the
+    /// captured screen. The caller must check where the pointer went before it clicks.
     To { x: f32, y: f32 },
-    /// In a mouse's counts, which the computer may accelerate.
+    /// Moves by a number of mouse counts, which the computer may accelerate.
     By { right: i16, down: i16, wheel: i16 },
 }
 
@@ -158,9 +158,9 @@ impl Motion {
             Self::By { right, down, wheel } => {
                 let total = [right, down, wheel].map(i32::from);
                 let steps = total.into_iter().fold(1, |steps, axis| steps.max((axis.abs() + 126) / 127));
-                let step =
+                let delta =
                     |index| total.map(|axis| (axis * (index + 1) / steps - axis * index / steps) as i8);
-                (0..steps).map(|index| HidReport::Relative { buttons, delta: step(index) }).collect()
+                (0..steps).map(|index| HidReport::Relative { buttons, delta: delta(index) }).collect()
             }
         }
     }
@@ -172,7 +172,9 @@ mod tests {
 
     /// Walks a descriptor's items, and adds up its input fields.
     fn input_bits(mut items: &[u8]) -> usize {
-        let (mut size, mut count, mut bits) = (0, 0, 0);
+        let mut size = 0;
+        let mut count = 0;
+        let mut bits = 0;
         while let [prefix, rest @ ..] = items {
             match prefix {
                 0x75 => size = usize::from(rest[0]),
@@ -193,7 +195,7 @@ mod tests {
     }
 
     #[test]
-    fn a_place_is_scaled_and_kept_on_the_screen() {
+    fn a_position_is_scaled_and_kept_on_the_screen() {
         let right = Buttons { right: true, ..Buttons::default() };
         assert_eq!(Motion::To { x: 0.5, y: 7.0 }.reports(right)[0].bytes(), [2, 0x00, 0x40, 0xff, 0x7f, 0]);
     }
@@ -203,9 +205,9 @@ mod tests {
         for (right, down, wheel) in [(0, 0, 0), (127, -128, 1), (1000, 3, -2), (i16::MIN, i16::MAX, 0)] {
             let mut sum = [0; 3];
             for report in (Motion::By { right, down, wheel }).reports(Buttons::default()) {
-                let HidReport::Relative { delta: step, .. } = report else { panic!("{report:?}") };
-                assert!(!step.contains(&i8::MIN));
-                sum = std::array::from_fn(|axis| sum[axis] + i16::from(step[axis]));
+                let HidReport::Relative { delta, .. } = report else { panic!("{report:?}") };
+                assert!(!delta.contains(&i8::MIN));
+                sum = std::array::from_fn(|axis| sum[axis] + i16::from(delta[axis]));
             }
             assert_eq!(sum, [right, down, wheel]);
         }

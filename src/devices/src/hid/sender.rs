@@ -1,4 +1,4 @@
-//! The gadget's thread: runs one [`Sequence`] at a time, and between them watches the link.
+//! The gadget's thread runs one [`Sequence`] at a time, and polls the link between them.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -17,13 +17,13 @@ use crate::worker::WorkerContext;
 use crate::{DeviceError, DeviceState, Health};
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
-/// While a key may be down: sooner than the computer would start to repeat it.
+/// The interval while a key may be down, which is shorter than the computer's auto-repeat delay.
 const URGENT_POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct HidRequest {
     pub reports: Vec<HidReport>,
     pub requested_at: Timestamp,
-    /// Closing this cancels the job.
+    /// Closing this channel cancels the request.
     pub reply: oneshot::Sender<Result<(), InputError>>,
 }
 
@@ -32,29 +32,28 @@ pub struct HidSender {
     keyboard: Health,
     pointer: Health,
     wants_pointer: bool,
-    /// Functions that may hold something down: all of them at the start, and after a failure.
+    /// The functions that may hold something down: all of them at the start, and those used before a failure.
     unreleased: BTreeSet<HidFunction>,
-    /// The function whose report the computer left lying.
+    /// The function whose last report the computer has not collected.
     stalled: Option<HidFunction>,
-    /// Input lies uncollected, and could not be taken back.
+    /// Whether an uncollected input report could not be withdrawn.
     has_stuck_input: bool,
     caps_lock: bool,
 }
 
 impl HidSender {
     pub fn new(
-        next: Arc<Mutex<Option<HidRequest>>>,
+        pending: Arc<Mutex<Option<HidRequest>>>,
         keyboard: Health,
         pointer: Health,
         wants_pointer: bool,
     ) -> Self {
-        let unreleased = HidFunction::ALL.into();
         Self {
-            pending: next,
+            pending,
             keyboard,
             pointer,
             wants_pointer,
-            unreleased,
+            unreleased: HidFunction::ALL.into(),
             stalled: None,
             has_stuck_input: false,
             caps_lock: false,
@@ -64,8 +63,8 @@ impl HidSender {
     pub fn run<P: HidPort>(&mut self, open: impl Fn() -> Result<P, DeviceError>, context: &WorkerContext) {
         while context.keep_running() {
             self.poll_link(open());
-            let next = self.pending.lock().take();
-            let Some(request) = next else {
+            let pending = self.pending.lock().take();
+            let Some(request) = pending else {
                 context.sleep(if self.has_stuck_input { URGENT_POLL_INTERVAL } else { POLL_INTERVAL });
                 continue;
             };
@@ -75,7 +74,7 @@ impl HidSender {
         }
     }
 
-    /// Sends the releases that are owed, and reports the state.
+    /// Sends any outstanding releases, and updates the health of the keyboard and the pointer.
     fn poll_link(&mut self, link: Result<impl HidPort, DeviceError>) {
         match &link {
             Ok(port) => {
@@ -83,19 +82,21 @@ impl HidSender {
                 let release = |function| port.is_free(function) && port.send(function.idle()).is_ok();
                 self.unreleased.retain(|&function| port.has(function) && !release(function));
             }
-            Err(fault) if fault.state == DeviceState::HostAsleep => {}
+            Err(error) if error.state == DeviceState::HostAsleep => {}
             // The next computer starts afresh.
-            Err(_) => (self.stalled, self.caps_lock) = (None, false),
+            Err(_) => {
+                self.stalled = None;
+                self.caps_lock = false;
+            }
         }
         self.has_stuck_input &= self.stalled.is_some();
         let state = |functions: &[HidFunction]| match &link {
-            Err(fault) => Err(fault.clone()),
+            Err(error) => Err(error.clone()),
             Ok(port) if !functions.iter().all(|&function| port.has(function)) => Err(no_pointer_error()),
-            Ok(_) => self
-                .stalled
-                .filter(|stalled| functions.contains(stalled))
-                .map(uncollected_error)
-                .map_or(Ok(()), Err),
+            Ok(_) => match self.stalled {
+                Some(stalled) if functions.contains(&stalled) => Err(uncollected_error(stalled)),
+                _ => Ok(()),
+            },
         };
         self.keyboard.report(state(&[HidFunction::Keyboard]));
         if self.wants_pointer {
@@ -120,14 +121,14 @@ impl HidSender {
         let reports = caps_lock_tap().filter(|_| unlock).chain(request.reports.iter().copied());
         let mut sequence = Sequence::new(reports.collect(), request.requested_at);
 
-        let fault = loop {
+        let error = loop {
             if !context.keep_running() || request.reply.is_closed() {
                 sequence.cancel();
             }
             match sequence.step(Timestamp::now(), |function| port.is_free(function)) {
                 HidStep::Send(report) => match port.send(report) {
                     Ok(()) => {}
-                    Err(fault) => break fault,
+                    Err(error) => break error,
                 },
                 HidStep::WaitUntil(later) => context.sleep_until(later),
                 HidStep::End(HidOutcome::Delivered) => {
@@ -139,21 +140,21 @@ impl HidSender {
                 }
                 HidStep::End(HidOutcome::Uncollected(function)) => {
                     self.stalled = Some(function);
-                    // A pulled cable looks the same from here, so the link has the first say.
+                    // A pulled cable looks the same from here, so an error from the link takes precedence.
                     break open().err().unwrap_or_else(|| uncollected_error(function));
                 }
             }
         };
         if sequence.input_was_sent() {
             self.unreleased.extend(request.reports.iter().map(|report| report.function()));
-            if matches!(fault.state, DeviceState::Stalled | DeviceState::HostAsleep)
-                && let Err(error) = port.replug()
+            if matches!(error.state, DeviceState::Stalled | DeviceState::HostAsleep)
+                && let Err(replug_error) = port.replug()
             {
-                tracing::warn!("one report may still reach the computer, late: {error}");
+                tracing::warn!("one report may still reach the computer, late: {replug_error}");
                 self.has_stuck_input = true;
             }
         }
-        Err(fault.into())
+        Err(error.into())
     }
 }
 

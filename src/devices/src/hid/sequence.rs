@@ -1,8 +1,8 @@
 //! Paces reports, and decides what happens when the computer stops taking them.
 //!
-//! The kernel holds one report for each function until the computer collects it, however long that
-//! takes: a key sent to a BIOS that is not polling would arrive minutes later, in Linux. So each
-//! function must first see reports collected that do nothing, and only then gets any input.
+//! The kernel holds one report for each function until the computer collects it, however long that takes: a
+//! key sent to a BIOS that is not polling would arrive minutes later, in Linux. So each function first sends
+//! idle reports as probes, and sends input only once they have been collected.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
@@ -15,7 +15,7 @@ use super::report::{HidFunction, HidReport};
 pub const REPORT_INTERVAL: Duration = Duration::from_millis(10);
 /// A report that is this late is never sent.
 pub const REPORT_TIMEOUT: Duration = Duration::from_secs(2);
-/// Two, because a controller may take the first into a buffer of its own without any computer asking.
+/// There are two, because a controller may buffer the first without any computer polling for it.
 const PROBE_REPORTS: usize = 2;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -29,9 +29,9 @@ pub enum HidStep {
 pub enum HidOutcome {
     Delivered,
     Cancelled,
-    /// We ourselves were held up past the deadline.
+    /// The sending thread was itself held up for longer than [`REPORT_TIMEOUT`].
     Expired,
-    /// The computer left a report of this function lying.
+    /// The computer did not collect a report of this function in time.
     Uncollected(HidFunction),
 }
 
@@ -58,19 +58,19 @@ impl Sequence {
         }
     }
 
-    /// Nothing more is sent but releases.
+    /// Drops the remaining input, so that only releases are sent from now on.
     pub fn cancel(&mut self) {
         self.queue.clear();
         self.outcome = HidOutcome::Cancelled;
     }
 
-    /// `is_free` tells whether the computer has collected a function's last report.
+    /// Returns what to do next. `is_free` tells whether the computer has collected a function's last report.
     pub fn step(&mut self, now: Timestamp, is_free: impl Fn(HidFunction) -> bool) -> HidStep {
         if now < self.last_send + REPORT_INTERVAL {
             return HidStep::WaitUntil(self.last_send + REPORT_INTERVAL);
         }
         let late = now > self.last_send + REPORT_TIMEOUT;
-        // One report at a time across all functions, so that they arrive in order.
+        // Only one report is in flight across all functions, so that they arrive in order.
         let mut involved = self.sent.keys().copied().chain(self.queue.front().map(|next| next.function()));
         match involved.find(|&function| !is_free(function)) {
             Some(function) if late => return HidStep::End(HidOutcome::Uncollected(function)),
@@ -89,7 +89,7 @@ impl Sequence {
         HidStep::Send(report)
     }
 
-    /// Whether more than probes went out. If so, what lies uncollected may be input.
+    /// Returns whether anything but probes was sent. If so, an uncollected report may be input.
     pub fn input_was_sent(&self) -> bool {
         self.input_was_sent
     }
@@ -105,10 +105,12 @@ mod tests {
     const A: HidReport = HidReport::Keys { modifiers: 0, key: 4 };
     const UP: HidReport = HidReport::Keys { modifiers: 0, key: 0 };
 
-    /// A computer that collects `collects` reports and no more, and a user who cancels after `cancel`.
+    /// Simulates a computer that collects only `collects` reports, and a user who cancels after `cancel`.
     fn run(reports: &[HidReport], collects: usize, cancel: usize) -> (Vec<HidReport>, HidOutcome, Duration) {
         let start = Timestamp::default();
-        let (mut sequence, mut now, mut sent) = (Sequence::new(reports.to_vec(), start), start, Vec::new());
+        let mut sequence = Sequence::new(reports.to_vec(), start);
+        let mut now = start;
+        let mut sent = Vec::new();
         let mut last_send = None;
         loop {
             if sent.len() >= cancel {
@@ -117,10 +119,8 @@ mod tests {
             let uncollected = sent.get(collects).copied().map(HidReport::function);
             match sequence.step(now, |function| uncollected != Some(function)) {
                 HidStep::Send(report) => {
-                    assert!(
-                        uncollected.is_none()
-                            && last_send.replace(now).is_none_or(|last| now - last >= REPORT_INTERVAL)
-                    );
+                    assert!(uncollected.is_none());
+                    assert!(last_send.replace(now).is_none_or(|last| now - last >= REPORT_INTERVAL));
                     sent.push(report);
                 }
                 HidStep::WaitUntil(later) => now = later,

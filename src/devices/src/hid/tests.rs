@@ -1,4 +1,4 @@
-//! The thread against a simulated computer, which can stop polling at any report.
+//! Tests the gadget's thread against a simulated computer, which can stop polling at any report.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -20,12 +20,12 @@ const A: HidReport = HidReport::Keys { modifiers: 0, key: 4 };
 
 #[derive(Default)]
 struct Bus {
-    fault: Option<DeviceError>,
-    /// Polling stops for good, or until the test says, rather than collect this report.
+    error: Option<DeviceError>,
+    /// The report at which the computer stops polling, until the test resumes it.
     stops_at: Option<HidReport>,
     may_not_replug: bool,
     caps_lock: Option<bool>,
-    lying: BTreeMap<HidFunction, HidReport>,
+    uncollected: BTreeMap<HidFunction, HidReport>,
     received: Vec<HidReport>,
 }
 
@@ -33,7 +33,7 @@ struct Bus {
 struct Computer(watch::Sender<Bus>);
 
 impl Computer {
-    /// Gives the gadget once its releases at start have arrived.
+    /// Returns the gadget once its initial releases have arrived.
     async fn attach(&self) -> Hid {
         let hid = self.gadget(&CONTROL);
         hid.pointer.wait_for_state(DeviceState::Ready).await;
@@ -44,20 +44,20 @@ impl Computer {
     fn gadget(&self, control: &ControlConfig) -> Hid {
         let computer = self.clone();
         Hid::with_port(control, move || {
-            computer.0.borrow().fault.clone().map_or_else(|| Ok(computer.clone()), Err)
+            computer.0.borrow().error.clone().map_or_else(|| Ok(computer.clone()), Err)
         })
     }
 
     fn resume_polling(&self) {
         self.0.send_modify(|bus| {
             bus.stops_at = None;
-            bus.received.extend(std::mem::take(&mut bus.lying).into_values());
+            bus.received.extend(std::mem::take(&mut bus.uncollected).into_values());
         });
     }
 
-    async fn until(&self, holds: impl FnMut(&Bus) -> bool) {
+    async fn until(&self, condition: impl FnMut(&Bus) -> bool) {
         let mut changes = self.0.subscribe();
-        tokio::time::timeout(Duration::from_secs(60), changes.wait_for(holds)).await.unwrap().unwrap();
+        tokio::time::timeout(Duration::from_secs(60), changes.wait_for(condition)).await.unwrap().unwrap();
     }
 
     fn received(&self) -> Vec<HidReport> {
@@ -75,12 +75,12 @@ impl HidPort for Computer {
     }
 
     fn is_free(&self, function: HidFunction) -> bool {
-        !self.0.borrow().lying.contains_key(&function)
+        !self.0.borrow().uncollected.contains_key(&function)
     }
 
     fn send(&self, report: HidReport) -> Result<(), DeviceError> {
         self.0.send_modify(|bus| match bus.stops_at == Some(report) {
-            true => assert_eq!(bus.lying.insert(report.function(), report), None),
+            true => assert_eq!(bus.uncollected.insert(report.function(), report), None),
             false => bus.received.push(report),
         });
         Ok(())
@@ -94,14 +94,14 @@ impl HidPort for Computer {
         if self.0.borrow().may_not_replug {
             return Err(DeviceError::new(DeviceState::NoPermission, "read-only"));
         }
-        self.0.send_modify(|bus| bus.lying.clear());
+        self.0.send_modify(|bus| bus.uncollected.clear());
         Ok(())
     }
 }
 
 fn state_of(outcome: Result<(), InputError>) -> DeviceState {
     match outcome {
-        Err(InputError::Device(fault)) => fault.state,
+        Err(InputError::Device(error)) => error.state,
         other => panic!("{other:?}"),
     }
 }
@@ -109,11 +109,11 @@ fn state_of(outcome: Result<(), InputError>) -> DeviceState {
 #[tokio::test]
 async fn everything_is_released_at_start_or_as_soon_as_there_is_a_computer() {
     let computer = Computer::default();
-    computer.0.send_modify(|bus| bus.fault = Some(DeviceError::new(DeviceState::NoHost, "no cable")));
+    computer.0.send_modify(|bus| bus.error = Some(DeviceError::new(DeviceState::NoHost, "no cable")));
     let hid = computer.gadget(&CONTROL);
     assert_eq!(state_of(hid.type_text("a").await), DeviceState::NoHost);
 
-    computer.0.send_modify(|bus| bus.fault = None);
+    computer.0.send_modify(|bus| bus.error = None);
     hid.keyboard.wait_for_state(DeviceState::Ready).await;
     drop(hid);
     assert_eq!(computer.received(), HidFunction::ALL.map(HidFunction::idle));
@@ -147,10 +147,8 @@ async fn keys_for_a_computer_that_is_not_polling_time_out_and_never_arrive() {
     for _ in 0..2 {
         assert_eq!(state_of(hid.type_text("a").await), DeviceState::Stalled);
     }
-    assert_eq!(
-        [hid.keyboard_status().state, hid.pointer_status().state],
-        [DeviceState::Stalled, DeviceState::Ready]
-    );
+    assert_eq!(hid.keyboard_status().state, DeviceState::Stalled);
+    assert_eq!(hid.pointer_status().state, DeviceState::Ready);
 
     computer.resume_polling();
     hid.keyboard.wait_for_state(DeviceState::Ready).await;
@@ -159,7 +157,7 @@ async fn keys_for_a_computer_that_is_not_polling_time_out_and_never_arrive() {
 }
 
 #[tokio::test]
-async fn a_key_left_lying_in_mid_text_is_taken_back() {
+async fn an_uncollected_key_in_mid_text_is_withdrawn() {
     let computer = Computer::default();
     let hid = computer.attach().await;
     computer.0.send_modify(|bus| bus.stops_at = Some(A));
@@ -170,10 +168,13 @@ async fn a_key_left_lying_in_mid_text_is_taken_back() {
 }
 
 #[tokio::test]
-async fn a_key_that_cannot_be_taken_back_is_released_when_it_arrives() {
+async fn a_key_that_cannot_be_withdrawn_is_released_when_it_arrives() {
     let computer = Computer::default();
     let hid = computer.attach().await;
-    computer.0.send_modify(|bus| (bus.stops_at, bus.may_not_replug) = (Some(A), true));
+    computer.0.send_modify(|bus| {
+        bus.stops_at = Some(A);
+        bus.may_not_replug = true;
+    });
     assert_eq!(state_of(hid.type_text("ab").await), DeviceState::Stalled);
     computer.resume_polling();
     computer.until(|bus| bus.received.ends_with(&[A, UP])).await;
@@ -205,7 +206,7 @@ async fn cancelling_and_shutting_down_release_a_held_button() {
 async fn a_sleeping_computer_is_reported_and_gets_nothing() {
     let computer = Computer::default();
     let hid = computer.attach().await;
-    computer.0.send_modify(|bus| bus.fault = Some(DeviceError::new(DeviceState::HostAsleep, "asleep")));
+    computer.0.send_modify(|bus| bus.error = Some(DeviceError::new(DeviceState::HostAsleep, "asleep")));
     assert_eq!(state_of(hid.type_text("a").await), DeviceState::HostAsleep);
     assert_eq!((hid.keyboard_status().state, computer.received()), (DeviceState::HostAsleep, vec![]));
 }
@@ -215,10 +216,8 @@ async fn what_is_configured_off_sends_nothing() {
     let computer = Computer::default();
     let nudge = [(Motion::By { right: 1, down: 0, wheel: 0 }, Buttons::default())];
     let off = computer.gadget(&ControlConfig { mode: ControlMode::Off, ..CONTROL });
-    assert_eq!(
-        [off.type_text("a").await, off.move_pointer(&nudge).await].map(state_of),
-        [DeviceState::Off; 2]
-    );
+    assert_eq!(state_of(off.type_text("a").await), DeviceState::Off);
+    assert_eq!(state_of(off.move_pointer(&nudge).await), DeviceState::Off);
     assert_eq!(computer.received(), []);
 
     let keyboard_only = computer.gadget(&ControlConfig { pointer: false, ..CONTROL });

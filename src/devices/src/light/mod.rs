@@ -1,4 +1,4 @@
-//! The status light: dimmed by PWM on a Pi, and switched by a plain GPIO line elsewhere.
+//! Drives the status light, which is dimmed by PWM on a Pi and switched by a plain GPIO line elsewhere.
 
 mod pattern;
 
@@ -19,7 +19,7 @@ pub struct Light {
     worker: Option<Worker>,
 }
 
-/// Keeps a signal up until it is dropped, so that no way out of a task leaves the light wrong.
+/// Keeps a signal active until it is dropped, so that no exit from a task leaves the light wrong.
 #[must_use = "the signal ends when this is dropped"]
 pub struct SignalGuard<'a> {
     light: &'a Light,
@@ -37,7 +37,8 @@ impl ActiveSignals {
 
 impl Light {
     pub fn start(line: Option<GpioLineConfig>) -> Self {
-        let (health, active) = (Health::new("light"), Arc::<ActiveSignals>::default());
+        let health = Health::new("light");
+        let active = Arc::<ActiveSignals>::default();
         let Some(line) = line else {
             health.report(Err(DeviceError::off("light")));
             return Self { health, active, worker: None };
@@ -54,7 +55,7 @@ impl Light {
         Self { health, active, worker: Some(worker) }
     }
 
-    /// Looks at the line without taking it.
+    /// Checks the line without claiming it.
     pub fn check(line: Option<&GpioLineConfig>) -> DeviceStatus {
         let check = |line| if pwm_channel(line).is_some() { Ok(()) } else { gpio::check_line(line) };
         line.ok_or_else(|| DeviceError::off("light")).and_then(check).into()
@@ -100,8 +101,8 @@ enum LightOutput {
 
 impl LightOutput {
     fn open(line: &GpioLineConfig) -> Result<Self, DeviceError> {
-        // Where PWM is set up, a failure is not papered over with the plain line: requesting that
-        // would take the pin away from the PWM block until the next boot.
+        // Where PWM is set up, a failure does not fall back to the plain line: requesting that line would
+        // take the pin away from the PWM block until the next boot.
         match pwm_channel(line) {
             Some(channel) => pi::Pwm::open(channel).map(Self::Pwm),
             None => gpio::GpioOutput::open(line).map(Self::Gpio),
@@ -121,11 +122,13 @@ fn pwm_channel(line: &GpioLineConfig) -> Option<pi::PwmChannel> {
 }
 
 fn animate(output: &LightOutput, active: &ActiveSignals, context: &WorkerContext) -> Result<(), DeviceError> {
-    let (mut shown, mut since) = (LightSignal::Standby, Timestamp::now());
+    let mut shown = LightSignal::Standby;
+    let mut since = Timestamp::now();
     while context.keep_running() {
         let signal = active.highest_priority();
         if signal != shown {
-            (shown, since) = (signal, Timestamp::now());
+            shown = signal;
+            since = Timestamp::now();
         }
         let (brightness, duration) = shown.brightness_at(since.elapsed());
         output.set(brightness)?;
@@ -139,10 +142,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_strongest_signal_shows_until_its_last_holder_lets_go() {
+    fn the_highest_priority_signal_shows_until_its_last_guard_is_dropped() {
         let light = Light::start(None);
         let paused = light.show(LightSignal::Paused);
-        let (one, other) = (light.show(LightSignal::Thinking), light.show(LightSignal::Thinking));
+        let one = light.show(LightSignal::Thinking);
+        let other = light.show(LightSignal::Thinking);
         let _fault = light.show(LightSignal::Fault);
         drop(one);
         assert_eq!(light.active.highest_priority(), LightSignal::Thinking);

@@ -1,12 +1,11 @@
-//! What the light looks like. The rhythms differ even on a line that is only on or off, and none
-//! flashes more than three times a second.
+//! Defines the light's blink patterns. They differ even on a line that is only on or off, and none flashes
+//! more than three times a second.
 
 use std::time::Duration;
 
-/// How often a fade is redrawn.
 const FADE_INTERVAL: Duration = Duration::from_millis(20);
 
-/// What the light can say. When several hold, the last in this list is shown.
+/// The states that the light can show, in rising order of priority.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum LightSignal {
     Standby,
@@ -19,14 +18,14 @@ pub enum LightSignal {
     SelfTest,
 }
 
-/// Brightness as the eye sees it, from 0 to 1.
+/// The perceived brightness, from 0 to 1.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Brightness(f32);
 
 impl Brightness {
     pub const DARK: Self = Self(0.0);
 
-    /// The eye's response is close to a square root.
+    /// Returns the PWM duty cycle. The eye's response is close to a square root.
     pub fn duty_cycle(self) -> f32 {
         self.0 * self.0
     }
@@ -36,7 +35,7 @@ impl Brightness {
     }
 }
 
-/// A brightness, and milliseconds.
+/// One step of a pattern, with its brightness and its length in milliseconds.
 #[derive(Clone, Copy)]
 enum PatternStep {
     Hold(f32, u64),
@@ -65,7 +64,7 @@ impl LightSignal {
         }
     }
 
-    /// The brightness when the signal has been shown for `elapsed`, and how long it stays so.
+    /// Returns the brightness after the signal has been shown for `elapsed`, and how long it stays so.
     pub fn brightness_at(self, elapsed: Duration) -> (Brightness, Duration) {
         let cycle: Duration = self.steps().iter().map(|step| step.duration()).sum();
         let mut offset = Duration::from_nanos((elapsed.as_nanos() % cycle.as_nanos()) as u64);
@@ -93,9 +92,10 @@ mod tests {
 
     const ALL: [LightSignal; 8] = [Standby, Fault, Paused, Thinking, Speaking, Listening, Acting, SelfTest];
 
-    /// When a plain line switches in the first ten seconds, following the waits that `at` asks for.
+    /// Returns when a plain line switches in the first ten seconds, waiting as `brightness_at` asks.
     fn switches(signal: LightSignal) -> Vec<(Duration, bool)> {
-        let (mut now, mut switches) = (Duration::ZERO, Vec::new());
+        let mut now = Duration::ZERO;
+        let mut switches = Vec::new();
         while now < Duration::from_secs(10) {
             let (brightness, duration) = signal.brightness_at(now);
             assert!((0.0..=1.0).contains(&brightness.duty_cycle()) && !duration.is_zero());

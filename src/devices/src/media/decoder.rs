@@ -1,4 +1,4 @@
-//! Getting pictures back out of packets.
+//! Decodes packets into frames.
 //!
 //! The decoder is driven through bare pads, with no pipeline. The work then happens on the calling
 //! thread, at its low priority, and can stop between any two packets. A pipeline would borrow
@@ -18,12 +18,12 @@ use super::frame::RawFrame;
 use super::pipeline::{VideoError, is_usable};
 use super::stream::{Codec, Packet, clock_time};
 
-/// Only a hardware decoder, which answers from a thread of its own, is ever waited for.
+/// Only a hardware decoder, which outputs from a thread of its own, ever needs this wait.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
-/// Decoders want times that rise; which ones does not matter.
-const NOMINAL_FRAME_DURATION: Duration = Duration::from_millis(33);
+/// Decoders need increasing timestamps, but the spacing does not matter.
+const FRAME_DURATION: Duration = Duration::from_millis(33);
 
-/// Software comes first: it starts at once, and leaves a Pi's one codec block to the encoder.
+/// Picks a decoder. Software comes first: it starts at once, and leaves a Pi's codec block to the encoder.
 pub fn decoder_name(codec: Codec) -> Result<&'static str, VideoError> {
     let names: &[_] = match codec {
         Codec::H264 => &["avdec_h264", "openh264dec", "v4l2h264dec"],
@@ -34,16 +34,16 @@ pub fn decoder_name(codec: Codec) -> Result<&'static str, VideoError> {
     names.iter().copied().find(|name| is_usable(name)).ok_or_else(missing)
 }
 
-/// The picture of the last of `packets`, which begin with a keyframe.
+/// Decodes the last of `packets`, which must begin with a keyframe.
 pub fn decode_last(packets: &[&Packet], cancel: &CancellationToken) -> Result<RawFrame, VideoError> {
     GopDecoder::new(packets.to_vec()).decode(packets.len().saturating_sub(1), cancel)
 }
 
-/// One pass through packets that begin with a keyframe. It moves only forwards.
+/// Decodes frames from packets that begin with a keyframe, in one forward-only pass.
 pub struct GopDecoder<'a> {
     packets: Vec<&'a Packet>,
     next_packet: usize,
-    /// It holds several whole pictures, so it lives no longer than it must.
+    /// The decoder holds several whole frames, so it is dropped as soon as the last packet is decoded.
     decoder: Option<Decoder>,
 }
 
@@ -52,29 +52,28 @@ impl<'a> GopDecoder<'a> {
         Self { packets, next_packet: 0, decoder: None }
     }
 
-    /// That of the packet with this number.
+    /// Returns the frame of the packet at `index`, which must be later than any decoded so far.
     pub fn decode(&mut self, index: usize, cancel: &CancellationToken) -> Result<RawFrame, VideoError> {
         let first = self.packets.first().ok_or_else(|| VideoError("there is nothing to decode".into()))?;
         let start = || Decoder::start(decoder_name(first.stream.codec)?, &first.stream.caps()?);
         let decoder = self.decoder.take().map_or_else(start, Ok)?;
-        let time_of = |index: usize| NOMINAL_FRAME_DURATION * index as u32;
+        let time_of = |index: usize| FRAME_DURATION * index as u32;
         let wanted = Some(clock_time(time_of(index)));
         decoder.skip_to(wanted);
         let sample = loop {
             if cancel.is_cancelled() {
                 return Err(VideoError("decoding was cancelled".into()));
             }
+            let next_pts = time_of(self.next_packet);
             match (decoder.take(), self.packets.get(self.next_packet)) {
-                (None, Some(packet)) => decoder
-                    .input_pad
-                    .push(packet.to_buffer(time_of(self.next_packet), NOMINAL_FRAME_DURATION))?,
+                (None, Some(packet)) => decoder.input_pad.push(packet.to_buffer(next_pts, FRAME_DURATION))?,
                 (None, None) => break decoder.finish(),
                 (sample, _) => break sample,
             };
             self.next_packet += 1;
         };
         self.decoder = (index + 1 < self.packets.len()).then_some(decoder);
-        // Another picture in its place would be false evidence.
+        // Returning a neighbouring frame instead would misreport what was on the screen.
         let sample = sample.filter(|sample| pts(sample) == wanted);
         let sample = sample.ok_or_else(|| VideoError("the recorded picture could not be decoded".into()))?;
         RawFrame::from_sample(&sample, Timestamp::default())
@@ -87,7 +86,7 @@ fn pts(sample: &gst::Sample) -> Option<gst::ClockTime> {
 
 #[derive(Default)]
 struct DecodedFrames {
-    /// Earlier pictures are dropped as they come.
+    /// Frames with an earlier timestamp are dropped as they arrive.
     min_pts: Option<gst::ClockTime>,
     frames: VecDeque<gst::Sample>,
     ended: bool,
@@ -96,7 +95,7 @@ struct DecodedFrames {
 pub(crate) struct Decoder {
     element: gst::Element,
     input_pad: gst::Pad,
-    /// A link does not keep its pads alive.
+    /// The pad is kept here because a link does not keep its pads alive.
     _output_pad: gst::Pad,
     output: Arc<(Mutex<DecodedFrames>, Condvar)>,
 }
@@ -109,11 +108,11 @@ impl Decoder {
         }
         let output = Arc::new((Mutex::new(DecodedFrames::default()), Condvar::new()));
         let (on_frame, on_event) = (Arc::clone(&output), Arc::clone(&output));
-        // Without a template it would keep to its first format, which a V4L2 decoder only guesses.
-        let anything = gst::Caps::new_any();
-        let anything =
-            gst::PadTemplate::new("sink", gst::PadDirection::Sink, gst::PadPresence::Always, &anything)?;
-        let output_pad = gst::Pad::builder_from_template(&anything)
+        // Without a template the pad would keep to its first format, which a V4L2 decoder only guesses.
+        let any = gst::Caps::new_any();
+        let template =
+            gst::PadTemplate::new("sink", gst::PadDirection::Sink, gst::PadPresence::Always, &any)?;
+        let output_pad = gst::Pad::builder_from_template(&template)
             .chain_function(move |pad, _, buffer| {
                 let caps = pad.current_caps().ok_or(gst::FlowError::NotNegotiated)?;
                 let mut output = on_frame.0.lock();
@@ -140,13 +139,12 @@ impl Decoder {
         decoder.element.set_state(gst::State::Playing)?;
         decoder.input_pad.push_event(gst::event::StreamStart::new("replay"));
         decoder.input_pad.push_event(gst::event::Caps::new(caps));
-        decoder
-            .input_pad
-            .push_event(gst::event::Segment::new(&gst::FormattedSegment::<gst::ClockTime>::new()));
+        let segment = gst::FormattedSegment::<gst::ClockTime>::new();
+        decoder.input_pad.push_event(gst::event::Segment::new(&segment));
         Ok(decoder)
     }
 
-    /// For a decoder that answers each buffer before it takes the next.
+    /// Decodes one buffer. This suits only a decoder that outputs each frame before it takes the next.
     pub fn decode_sync(&self, buffer: gst::Buffer) -> Option<gst::Sample> {
         let pushed = self.input_pad.push(buffer);
         self.take().filter(|_| pushed.is_ok())

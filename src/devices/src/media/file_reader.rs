@@ -1,7 +1,7 @@
-//! A video file that someone has sent, read from end to end as fast as it is asked for.
+//! Reads an uploaded video file from start to end, as fast as the caller asks.
 //!
-//! The container is recognised here and not by GStreamer, which would also follow a playlist onto
-//! the network. Pictures and sound have a pipeline each, so that neither ever waits for the other.
+//! The container is recognised here and not by GStreamer, which would also follow a playlist onto the
+//! network. Video and audio have a pipeline each, so that neither ever waits for the other.
 
 use std::fs::File;
 use std::os::fd::AsRawFd;
@@ -21,7 +21,7 @@ use crate::audio::convert::from_bytes;
 
 const POLL_INTERVAL: gst::ClockTime = gst::ClockTime::from_mseconds(50);
 const STALL_TIMEOUT: Duration = Duration::from_secs(60);
-/// A demuxer reads ahead, so its error comes before the pictures that it had read.
+/// A demuxer reads ahead, so its error arrives before the frames that it had already read.
 const ERROR_GRACE_PERIOD: Duration = Duration::from_secs(3);
 const MATROSKA_MAGIC: [u8; 4] = [0x1a, 0x45, 0xdf, 0xa3];
 /// The boxes with which an MP4 or a MOV may begin.
@@ -29,15 +29,15 @@ const FIRST_BOXES: [&[u8]; 7] = [b"ftyp", b"moov", b"mdat", b"wide", b"free", b"
 
 pub struct FileReader {
     video: Track,
-    /// `None` once it has ended, or has turned out not to exist.
+    /// The audio track, until it ends or turns out not to exist.
     audio: Option<Track>,
-    /// When the next picture is due, if it has no time of its own.
+    /// The position given to the next frame if it has no timestamp of its own.
     next_position: Duration,
     _file: File,
 }
 
 impl FileReader {
-    /// `None` if it is in no container that we take. The file needs no name.
+    /// Opens `file`, which needs no path. Returns `None` if its container is not supported.
     pub fn open(file: File) -> Result<Option<Self>, VideoError> {
         let mut head = [0; 8];
         let demuxer = match file.read_exact_at(&mut head, 0) {
@@ -50,23 +50,18 @@ impl FileReader {
         };
         let hertz = SampleRate::SPEECH.hertz();
         let mono = format!("audioconvert ! audioresample ! audio/x-raw,format=S16LE,channels=1,rate={hertz}");
-        Ok(Some(Self {
-            video: track(
-                "video_0",
-                "videoconvert ! video/x-raw,format=I420 ! videoflip video-direction=auto",
-            )?,
-            audio: track("audio_0", &mono).ok(),
-            next_position: Duration::ZERO,
-            _file: file,
-        }))
+        let upright = "videoconvert ! video/x-raw,format=I420 ! videoflip video-direction=auto";
+        let video = track("video_0", upright)?;
+        let audio = track("audio_0", &mono).ok();
+        Ok(Some(Self { video, audio, next_position: Duration::ZERO, _file: file }))
     }
 
-    /// What the file says of itself, once a picture has been read.
+    /// Returns the duration that the file states, which is known once a frame has been read.
     pub fn duration(&self) -> Option<Duration> {
         self.video.output.query_duration::<gst::ClockTime>().map(Duration::from)
     }
 
-    /// The next picture, upright, and for how long it is shown. Its time is its place in the file.
+    /// Returns the next frame, rotated upright, and its duration. Its timestamp is its position in the file.
     pub fn next_frame(&mut self) -> Result<Option<(RawFrame, Duration)>, VideoError> {
         let Some((position, sample)) = self.video.pull()? else { return Ok(None) };
         let position = position.unwrap_or(self.next_position);
@@ -78,7 +73,7 @@ impl FileReader {
         Ok(Some((frame, duration)))
     }
 
-    /// The next samples, at [`SampleRate::SPEECH`], and their place. Sound that cannot be read just ends.
+    /// Returns the position and the next samples, at [`SampleRate::SPEECH`]. Unreadable audio just ends.
     pub fn next_audio(&mut self) -> Option<(Duration, Vec<i16>)> {
         let Ok(Some((Some(position), sample))) = self.audio.as_mut()?.pull() else {
             self.audio = None;
@@ -123,10 +118,8 @@ impl Track {
             {
                 return self.error.take().map_or(Ok(None), Err);
             } else if started.elapsed() > STALL_TIMEOUT {
-                return Err(VideoError(format!(
-                    "its decoder gave nothing for {} s",
-                    STALL_TIMEOUT.as_secs()
-                )));
+                let seconds = STALL_TIMEOUT.as_secs();
+                return Err(VideoError(format!("its decoder gave nothing for {seconds} s")));
             }
         }
     }

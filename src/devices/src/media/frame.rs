@@ -1,4 +1,4 @@
-//! One uncompressed picture, still in the memory that its source gave it.
+//! Defines the uncompressed frame, which stays in the memory that its source gave it.
 
 use std::any::Any;
 use std::ops::RangeInclusive;
@@ -15,18 +15,18 @@ use protocol::Size;
 
 use super::pipeline::VideoError;
 
-/// Assumed of a source that states no rate.
+/// The frame rate that is assumed for a source that states none.
 const DEFAULT_RATE: u64 = 30;
 const SIDE_RANGE: RangeInclusive<u32> = 16..=8192;
 pub(crate) const DEFAULT_PERIOD: Duration = Duration::from_nanos(1_000_000_000 / DEFAULT_RATE);
 
-/// Clones share the pixels.
+/// An uncompressed frame. Clones share the pixels.
 #[derive(Debug, Clone)]
 pub struct RawFrame {
     pub(crate) buffer: gst::Buffer,
     pub(crate) info: VideoInfo,
     pub at: Timestamp,
-    /// Held while the pixels lie in one of a capture device's few buffers.
+    /// The lease is held while the pixels are in one of a capture device's few buffers.
     lease: Option<Arc<dyn Any + Send + Sync>>,
 }
 
@@ -35,12 +35,12 @@ impl RawFrame {
         Self { buffer, info, at, lease: None }
     }
 
-    /// Pixels that were copied or converted need no lease, and it ends here.
+    /// Attaches the lease on the device's buffer, or drops it if the pixels were copied or converted.
     pub(crate) fn with_lease(self, lease: impl Any + Send + Sync) -> Self {
         Self { lease: self.is_dmabuf().then(|| Arc::new(lease) as _), ..self }
     }
 
-    /// For keeping: a copy if the pixels lie in a device's buffer, and otherwise a clone.
+    /// Returns a frame that is safe to keep: a copy if the pixels are in a device's buffer, or else a clone.
     pub fn detached(&self) -> Self {
         let copy = self.lease.as_ref().and_then(|_| self.buffer.copy_deep().ok());
         copy.map_or_else(|| self.clone(), |buffer| Self::new(buffer, self.info.clone(), self.at))
@@ -50,8 +50,8 @@ impl RawFrame {
         self.buffer.n_memory() == 1 && self.buffer.peek_memory(0).is_memory_type::<DmaBufMemory>()
     }
 
-    /// Whether a V4L2 encoder could read it where it lies. GStreamer does not tell the encoder
-    /// an imported buffer's stride, and the Pi's rounds its own up, which would shear the picture.
+    /// Returns whether a V4L2 encoder could read the frame in place. GStreamer does not tell the encoder an
+    /// imported buffer's stride, and the Pi's encoder rounds its own up, which would shear the image.
     pub(crate) fn is_importable(&self) -> bool {
         const ROW_ALIGNMENT: i32 = 64;
         let default_stride = self.info.stride();
@@ -68,7 +68,7 @@ impl RawFrame {
         Ok(Self::new(buffer, VideoInfo::from_caps(caps)?, at))
     }
 
-    /// As a source would give it.
+    /// Converts `picture` to the YUV frame that a source would give.
     pub fn from_picture(picture: &Picture, at: Timestamp) -> Result<Self, VideoError> {
         Self::from_pixels(VideoFormat::Rgbx, picture.size(), picture.rgbx().to_vec(), at)
     }
@@ -92,42 +92,42 @@ impl RawFrame {
         Size { width: self.info.width(), height: self.info.height() }
     }
 
-    /// The time from one frame to the next.
+    /// Returns the time from one frame to the next.
     pub fn period(&self) -> Duration {
         let rate = self.info.fps();
         Duration::try_from_secs_f64(f64::from(rate.denom()) / f64::from(rate.numer()))
             .unwrap_or(DEFAULT_PERIOD)
     }
 
-    /// In whole frames a second.
+    /// Returns the rate in whole frames per second.
     pub fn rate(&self) -> u32 {
         (1.0 / self.period().as_secs_f64()).round().clamp(1.0, 1000.0) as u32
     }
 
-    /// Sources give eight-bit YUV, whose luma can be read in place.
+    /// Calls `read` on the luma plane in place, which works because sources give eight-bit YUV.
     pub fn read_luma<T>(&self, read: impl FnOnce(&Luma<'_>) -> T) -> Result<T, VideoError> {
         self.read_component(0, read)
     }
 
-    /// Y, U or V, by its number.
+    /// Calls `read` on component 0 (Y), 1 (U) or 2 (V).
     pub(crate) fn read_component<T>(
         &self,
-        number: u32,
+        index: u32,
         read: impl FnOnce(&Luma<'_>) -> T,
     ) -> Result<T, VideoError> {
         let frame = VideoFrameRef::from_buffer_ref_readable(&self.buffer, &self.info)?;
-        let plane = frame.plane_data(frame.comp_plane(number))?;
+        let plane = frame.plane_data(frame.comp_plane(index))?;
         Ok(read(&Luma {
-            samples: &plane[frame.comp_poffset(number) as usize..],
-            width: frame.comp_width(number) as usize,
-            height: frame.comp_height(number) as usize,
-            stride: frame.comp_stride(number) as usize,
-            step: frame.comp_pstride(number) as usize,
+            samples: &plane[frame.comp_poffset(index) as usize..],
+            width: frame.comp_width(index) as usize,
+            height: frame.comp_height(index) as usize,
+            stride: frame.comp_stride(index) as usize,
+            step: frame.comp_pstride(index) as usize,
         }))
     }
 
     pub fn to_planes(&self) -> Result<Planes, VideoError> {
-        let plane = |number| self.read_component(number, |component| component.to_grey());
+        let plane = |index| self.read_component(index, |component| component.to_grey());
         Ok(Planes { luma: plane(0)?.into(), chroma: Some([plane(1)?, plane(2)?].into()) })
     }
 

@@ -1,4 +1,4 @@
-//! Codecs and containers. GStreamer's types stay inside this crate.
+//! Wraps codecs and containers. GStreamer's types stay inside this crate.
 
 mod decoder;
 mod encoder;

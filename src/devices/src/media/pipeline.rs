@@ -1,4 +1,4 @@
-//! What every GStreamer pipeline here needs: building, errors, and stopping.
+//! Builds and stops GStreamer pipelines, and collects their errors.
 
 use gstreamer as gst;
 use gstreamer::prelude::*;
@@ -25,21 +25,21 @@ video_errors!(
     std::io::Error
 );
 
-/// Must succeed before anything else in this module is used.
+/// Initialises GStreamer. This must succeed before anything else in `media` is used.
 pub fn init() -> Result<(), VideoError> {
     Ok(gst::init()?)
 }
 
-/// Whether an element is installed. `GST_PLUGIN_FEATURE_RANK=NAME:NONE` rules one out.
+/// Returns whether an element is installed. `GST_PLUGIN_FEATURE_RANK=NAME:NONE` rules one out.
 pub(crate) fn is_usable(element: &str) -> bool {
     gst::ElementFactory::find(element).is_some_and(|factory| factory.rank() > gst::Rank::NONE)
 }
 
-/// Stops when dropped.
+/// A GStreamer pipeline that stops when dropped.
 pub(crate) struct Pipeline(gst::Pipeline);
 
 impl Pipeline {
-    /// `description` must hold no outside text: paths and names are set as properties afterwards.
+    /// Parses `description`, which must hold no untrusted text: set paths and names as properties afterwards.
     pub fn build(description: &str) -> Result<Self, VideoError> {
         let element = gst::parse::launch_full(description, None, gst::ParseFlags::FATAL_ERRORS)?;
         let pipeline: gst::Pipeline = element.downcast().expect("several linked elements make a pipeline");
@@ -62,12 +62,12 @@ impl Pipeline {
         Ok(())
     }
 
-    /// The error that stopped the pipeline, if there is one.
+    /// Returns the error that stopped the pipeline, if there is one.
     pub fn check(&self) -> Result<(), VideoError> {
         self.wait_for_end(gst::ClockTime::ZERO).map(drop)
     }
 
-    /// Whether the last buffer reached the sink within `patience`.
+    /// Returns whether the last buffer reached the sink within `timeout`.
     pub fn wait_for_end(&self, timeout: gst::ClockTime) -> Result<bool, VideoError> {
         let message = self.0.bus().and_then(|bus| bus.timed_pop(timeout));
         match message.as_ref().map(|message| message.view()) {

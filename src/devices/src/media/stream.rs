@@ -1,4 +1,4 @@
-//! Encoded pictures.
+//! Defines encoded packets and the description of their stream.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,11 +11,11 @@ use super::pipeline::VideoError;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Codec {
     H264,
-    /// Of the kernel's test encoder, vicodec.
+    /// The codec of the kernel's test encoder, vicodec.
     Fwht,
 }
 
-/// What a decoder must know about one encoder's packets.
+/// The parameters that a decoder needs for one encoder's packets.
 #[derive(Debug, PartialEq, Eq)]
 pub struct StreamInfo {
     pub codec: Codec,
@@ -29,7 +29,7 @@ impl StreamInfo {
     }
 }
 
-/// One encoded picture. It depends on nothing but the packets since the last keyframe.
+/// One encoded frame. It depends only on the packets since the last keyframe.
 #[derive(Debug, Clone)]
 pub struct Packet {
     pub stream: Arc<StreamInfo>,
@@ -38,12 +38,12 @@ pub struct Packet {
 }
 
 impl Packet {
-    pub(crate) fn to_buffer(&self, pts: Duration, shown_for: Duration) -> gst::Buffer {
+    pub(crate) fn to_buffer(&self, pts: Duration, duration: Duration) -> gst::Buffer {
         let mut buffer = gst::Buffer::from_slice(self.data.clone());
         let header = buffer.make_mut();
         header.set_pts(clock_time(pts));
         header.set_dts(clock_time(pts));
-        header.set_duration(clock_time(shown_for));
+        header.set_duration(clock_time(duration));
         if !self.keyframe {
             header.set_flags(gst::BufferFlags::DELTA_UNIT);
         }

@@ -1,4 +1,4 @@
-//! Why a screen gives no pictures, and what is likely to cure it.
+//! Classifies why a screen gives no frames, and suggests a fix for each cause.
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FaultKind {
@@ -12,7 +12,7 @@ pub enum FaultKind {
 }
 
 impl FaultKind {
-    /// The screen's state in status and events.
+    /// Returns the screen's state as status and events name it.
     pub fn name(self) -> &'static str {
         match self {
             Self::NoDevice => "no_device",

@@ -1,4 +1,4 @@
-//! The sources of frames: HDMI bridges, USB capture sticks, files and X11 displays.
+//! Captures frames from HDMI bridges, USB capture sticks, files and X11 displays.
 
 mod fault;
 mod source;

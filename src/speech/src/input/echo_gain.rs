@@ -1,22 +1,22 @@
-//! How loud the box's own voice can be in its microphone.
+//! Estimates the echo path's gain, which is how loud the box's own voice can be in its microphone.
 //!
-//! The canceller needs time to settle on each new sound, and for seconds it squashes the user too
-//! where there is no echo to learn from, as with a speakerphone that cancels its own. This needs
-//! only levels: what is much louder than any echo could be is somebody else.
+//! AEC needs time to converge on each new sound. Where there is no echo to learn from, as with a speakerphone
+//! that cancels its own, it also suppresses the user for seconds. This double-talk detector needs only
+//! levels: what is much louder than any echo could be is the user.
 
 use std::collections::VecDeque;
 
 use super::SILENCE_POWER;
 
-/// How long a sound may take to come back, through buffers and the room.
+/// The longest time that a sound may take to come back, through buffers and the room.
 const ECHO_BLOCKS: usize = 50;
 /// Until it has been measured, the echo is taken to be louder than the sound itself.
 const MAX_GAIN_DB: f32 = 6.0;
 const MIN_GAIN_DB: f32 = -40.0;
-/// The first measure is of sound whose loudest echo is still on its way.
+/// The first measurement is raised by this much, since the loudest echo may still be on its way.
 const INITIAL_MARGIN_DB: f32 = 10.0;
 const MARGIN_DB: f32 = 6.0;
-/// Steps for each block. It rises too slowly to follow a user who cuts in.
+/// The estimate's largest steps for each block. It rises too slowly to follow a user's barge-in.
 const RISE_DB: f32 = 0.15;
 const FALL_DB: f32 = 0.4;
 
@@ -26,7 +26,7 @@ pub struct EchoGain {
     gain_db: Option<f32>,
     /// The gain when a voice was first heard over the latest sound.
     gain_before_voice: Option<f32>,
-    /// Blocks since the present sound began; zero once its echo is over.
+    /// The number of blocks since the current playback began, or zero once its echo is over.
     pub playback_blocks: usize,
 }
 
@@ -35,7 +35,7 @@ impl EchoGain {
         Self { recent: VecDeque::new(), gain_db: None, gain_before_voice: None, playback_blocks: 0 }
     }
 
-    /// Whether this block of the microphone's may be no more than echo.
+    /// Takes one block's played and recorded power, and returns whether the recording may be only echo.
     pub fn may_be_echo(&mut self, played: f32, recorded: f32) -> bool {
         if self.recent.len() == ECHO_BLOCKS {
             self.recent.pop_front();
@@ -56,8 +56,8 @@ impl EchoGain {
         self.playback_blocks > 0 && gain_db(recorded) < self.gain_db.unwrap_or(MAX_GAIN_DB) + MARGIN_DB
     }
 
-    /// A voice that outlasts any echo was the user's, so what it taught is undone. Otherwise each
-    /// cutting in would make the next one harder.
+    /// Notes that a voice was detected. One that outlasts any echo was the user's, so its effect on the
+    /// estimate is undone. Otherwise each barge-in would make the next one harder.
     pub fn on_voice(&mut self) {
         if self.playback_blocks > 0 {
             self.gain_before_voice = self.gain_before_voice.or(self.gain_db);

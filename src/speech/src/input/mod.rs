@@ -1,4 +1,4 @@
-//! Telling the user's voice from noise, and from the box's own.
+//! Runs acoustic echo cancellation (AEC) and voice activity detection (VAD) on the microphone's blocks.
 
 mod echo_gain;
 #[cfg(test)]
@@ -21,25 +21,25 @@ use crate::Chime;
 /// Speech has begun once this many of the last [`ONSET_WINDOW`] blocks had a voice in them.
 const ONSET_BLOCKS: u32 = 8;
 const ONSET_WINDOW: u32 = 12;
-/// It has paused after this many without. The gap before a stop consonant is shorter.
+/// Speech has paused after this many unvoiced blocks. The gap before a stop consonant is shorter.
 const PAUSE_BLOCKS: u32 = 16;
 pub const MIN_PAUSE: Duration = BLOCK_DURATION.saturating_mul(PAUSE_BLOCKS);
 
 const VAD_FRAME_SAMPLES: usize = 256;
 const VAD_THRESHOLD: f32 = 0.5;
-/// The detector also fires on fans and hum, so a voice must be 8 dB above the quietest recent block.
+/// The VAD also fires on fans and hum, so a voice must be 8 dB above the quietest recent block.
 const MIN_SNR: f32 = 6.3;
 const NOISE_BLOCKS: usize = 150;
-/// -60 dB of full scale.
+/// The power below which a block is silent, which is -60 dBFS.
 const SILENCE_POWER: f32 = 1e-6;
-/// What a canceller lets through is not trusted until it has had time to find the delay.
+/// The AEC's output is not trusted until it has had this many blocks to find the delay.
 const AEC_CONVERGENCE_BLOCKS: usize = 60;
-/// What is left of an echo is a sliver of what the microphone heard. A voice is not.
+/// AEC leaves only a small share of an echo's power, but more than this share of a voice's.
 const MIN_RESIDUAL_SHARE: f32 = 0.1;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct AudioBlock {
-    /// Without the box's own voice.
+    /// The microphone's samples, with the echo of the box's own voice removed.
     pub block: Block,
     pub speaking: bool,
 }
@@ -54,15 +54,11 @@ pub struct VoiceInput {
 
 impl VoiceInput {
     pub fn start(card: Arc<SoundCard>, duplex: Duplex) -> Result<Self, DeviceError> {
-        Ok(Self {
-            listener: card.microphone.listen()?,
-            card,
-            detector: VoiceDetector::new(duplex),
-            has_started: false,
-        })
+        let listener = card.microphone.listen()?;
+        Ok(Self { card, listener, detector: VoiceDetector::new(duplex), has_started: false })
     }
 
-    /// Safe to cancel.
+    /// Returns the next block with its VAD decision. This is cancel safe.
     pub async fn next(&mut self) -> Result<AudioBlock, DeviceError> {
         let recorded = self.listener.next().await?;
         if !std::mem::replace(&mut self.has_started, true) {
@@ -80,7 +76,7 @@ struct VoiceDetector {
     vad_score: f32,
     recent_powers: VecDeque<f32>,
     echo_gain: EchoGain,
-    /// A bit for each block that had a voice, the latest lowest.
+    /// One bit for each recent block, set if it was voiced. The latest block is the lowest bit.
     voiced: u32,
     speaking: bool,
 }
@@ -102,11 +98,10 @@ impl VoiceDetector {
 
     fn process(&mut self, recorded: &Block, played: &Block) -> AudioBlock {
         let may_be_echo = self.echo_gain.may_be_echo(power(played), power(recorded));
+        let is_playing = self.echo_gain.playback_blocks > 0;
         let block = match self.duplex {
-            Duplex::Full => (self.echo_gain.playback_blocks > 0)
-                .then(|| self.cancel_echo(recorded, played))
-                .filter(|_| may_be_echo),
-            Duplex::Half => (self.echo_gain.playback_blocks > 0).then_some([0; _]),
+            Duplex::Full => is_playing.then(|| self.cancel_echo(recorded, played)).filter(|_| may_be_echo),
+            Duplex::Half => is_playing.then_some([0; _]),
         };
         let is_not_echo = block.is_none_or(|residual| {
             self.echo_gain.playback_blocks > AEC_CONVERGENCE_BLOCKS
@@ -129,8 +124,8 @@ impl VoiceDetector {
     }
 
     fn cancel_echo(&mut self, recorded: &Block, played: &Block) -> Block {
-        // Each sound opens the device anew, with another delay. A canceller that trusts the old one
-        // lets the echo through, while a new one is careful.
+        // Each sound opens the device anew, with another delay. An AEC that trusts the old delay lets the
+        // echo through, while a new one starts out conservative.
         if self.echo_gain.playback_blocks == 1 {
             self.aec = new_aec();
         }
@@ -164,7 +159,7 @@ fn new_aec() -> AudioProcessing {
     AudioProcessing::builder().config(config).capture_config(stream).render_config(stream).build()
 }
 
-/// Less any constant offset, which MEMS microphones have.
+/// Returns the block's power without its DC offset, which MEMS microphones have.
 fn power(block: &Block) -> f32 {
     let samples = block.map(to_float);
     let mean = samples.iter().sum::<f32>() / samples.len() as f32;

@@ -1,4 +1,4 @@
-//! The fuzz target for a Wyoming server's events.
+//! Fuzzes the parser of a Wyoming server's events.
 
 use futures_util::FutureExt;
 use serde_json::{Map, Value};
@@ -16,7 +16,7 @@ pub fn wyoming(input: &[u8]) {
     }
 }
 
-/// Those before the first error, read so many bytes at a time.
+/// Returns the events before the first error, reading `size` bytes at a time.
 fn events(input: &[u8], size: usize) -> Vec<(String, Map<String, Value>, Vec<u8>)> {
     let mut peer = Peer(BufReader::with_capacity(size, input).take(u64::MAX));
     let received = std::iter::from_fn(|| peer.receive().now_or_never().expect("memory never waits").ok());

@@ -1,4 +1,4 @@
-//! The encoders that we know, and how each is set up.
+//! Lists the supported encoders, and builds the GStreamer pipeline for each.
 
 use std::fmt;
 use std::sync::LazyLock;
@@ -12,11 +12,11 @@ use crate::pi;
 
 /// A minute at this rate is 60 MB.
 const KILOBITS_PER_SECOND: u32 = 8000;
-/// Macroblocks a second in H.264's level 4, or 1080p30: what the Pi's encoder does in real time.
+/// The macroblocks per second of H.264 level 4, or 1080p30, which the Pi's encoder does in real time.
 const LEVEL_4_BLOCK_RATE: u32 = 245_760;
-/// The ring would take longer waits between frames for gaps in the signal.
+/// At a lower frame rate, the ring would mistake the waits between frames for gaps in the signal.
 const MIN_RATE: u32 = 5;
-/// vicodec's limit.
+/// The longest GOP that vicodec accepts.
 const MAX_FWHT_GOP: u32 = 16;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -26,17 +26,17 @@ pub enum EncoderKind {
     V4l2Fwht,
     X264,
     OpenH264,
-    /// Swallows its first frame, and then hangs, in its shutdown too.
+    /// A test encoder that takes its first frame and then hangs, in its shutdown too.
     #[cfg(feature = "testing")]
     Wedged,
 }
 
-/// How frames get into an encoder.
+/// The way in which frames get into an encoder.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FeedMode {
-    /// It reads the capture device's own buffers.
+    /// The encoder reads the capture device's own buffers.
     Dmabuf,
-    /// The processor reads them, and converts them if need be.
+    /// The CPU reads the frames, and converts them if need be.
     Copy,
 }
 
@@ -47,7 +47,7 @@ pub struct EncoderRoute {
 }
 
 impl EncoderKind {
-    /// Those that are installed, best first. GStreamer lists a V4L2 encoder only if its device exists.
+    /// Returns the installed encoders, best first. GStreamer lists a V4L2 encoder only if its device exists.
     pub fn available() -> Vec<Self> {
         [Self::V4l2H264, Self::V4l2Fwht, Self::X264, Self::OpenH264]
             .into_iter()
@@ -66,13 +66,13 @@ impl EncoderKind {
         }
     }
 
-    /// The ways in which it might take such frames, best first.
+    /// Returns the routes by which this encoder might take frames like `frame`, best first.
     pub fn routes(self, frame: &RawFrame) -> impl Iterator<Item = EncoderRoute> + use<> {
         let direct = (self.is_hardware() && frame.is_importable()).then_some(FeedMode::Dmabuf);
         direct.into_iter().chain([FeedMode::Copy]).map(move |feed| EncoderRoute { kind: self, feed })
     }
 
-    /// How many such frames a second it should be given: all of them, unless it could not keep up.
+    /// Returns the frame rate to encode at: that of `frame`, unless the encoder could not keep up.
     pub fn rate_for(self, frame: &RawFrame) -> u32 {
         static IS_PI: LazyLock<bool> = LazyLock::new(pi::is_pi);
         frame.rate().min(self.max_rate(frame.size(), *IS_PI))
@@ -81,7 +81,7 @@ impl EncoderKind {
     pub(super) fn max_rate(self, size: Size, is_pi: bool) -> u32 {
         let budget = match (self.is_hardware(), is_pi) {
             (true, _) => LEVEL_4_BLOCK_RATE,
-            // 1080p30 would take a third of a Pi 5, which also has to listen, speak and read.
+            // 1080p30 would take a third of a Pi 5, which also has to run speech and OCR.
             (false, true) => LEVEL_4_BLOCK_RATE / 2,
             (false, false) => LEVEL_4_BLOCK_RATE * 2,
         };
@@ -98,7 +98,7 @@ impl EncoderKind {
 }
 
 impl EncoderRoute {
-    /// The pipeline from raw frames to packets, with a keyframe every second.
+    /// Describes the pipeline from raw frames to packets, with a keyframe every second.
     pub(super) fn pipeline_description(self, size: Size, rate: u32) -> String {
         let (prepare, import) = match (self.feed, size.width % 2, size.height % 2) {
             (FeedMode::Dmabuf, ..) => (String::new(), "output-io-mode=dmabuf-import"),
@@ -117,13 +117,11 @@ impl EncoderRoute {
                  h264_minimum_qp_value=20,video_bitrate={bits} ! video/x-h264,level=(string){}",
                 h264_level(size, rate)
             ),
-            // GStreamer asks its decoder for 4:2:2, which that gives only from such a stream.
-            EncoderKind::V4l2Fwht => {
-                format!(
-                    "video/x-raw,format={{UYVY,YUY2}} ! v4l2fwhtenc {import} extra-controls=controls,video_gop_size={}",
-                    rate.min(MAX_FWHT_GOP)
-                )
-            }
+            // GStreamer asks the FWHT decoder for 4:2:2, which it gives only from a 4:2:2 stream.
+            EncoderKind::V4l2Fwht => format!(
+                "video/x-raw,format={{UYVY,YUY2}} ! v4l2fwhtenc {import} extra-controls=controls,video_gop_size={}",
+                rate.min(MAX_FWHT_GOP)
+            ),
             // Constant quality under a loose cap lets a brief message take the bits that it needs at once.
             EncoderKind::X264 => format!(
                 "video/x-raw,format=I420 ! x264enc speed-preset=ultrafast tune=zerolatency pass=qual quantizer=21 \
@@ -161,7 +159,7 @@ fn macroblocks(size: Size) -> u32 {
     size.width.div_ceil(16) * size.height.div_ceil(16)
 }
 
-/// The lowest usual level whose limits on macroblocks, per frame and per second, hold this mode.
+/// Returns the lowest common level whose limits on macroblocks, per frame and per second, fit this mode.
 pub(super) fn h264_level(size: Size, rate: u32) -> &'static str {
     let blocks = macroblocks(size);
     [("4", 8192, LEVEL_4_BLOCK_RATE), ("4.2", 8704, 522_240), ("5", 22080, 589_824)]

@@ -1,4 +1,4 @@
-//! Turning raw frames into packets, in hardware where there is some.
+//! Encodes raw frames into packets, in hardware where possible.
 //!
 //! When a Pi's codec firmware wedges, any call to it can hang, opening and closing included. So
 //! each encoder is built, fed and stopped by a thread of its own, and its user touches only channels.
@@ -24,8 +24,8 @@ use super::frame::RawFrame;
 use super::pipeline::{Pipeline, VideoError};
 use super::stream::{Codec, Packet, StreamInfo, clock_time};
 
-/// Encoders are asked for a keyframe every second. One is forced after this long, which bounds
-/// the time to decode a picture.
+/// Encoders are asked for a keyframe every second. One is forced after this long, which bounds the time to
+/// decode a frame.
 const MAX_KEYFRAME_INTERVAL: Duration = Duration::from_secs(2);
 const ERROR_POLL_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -50,13 +50,14 @@ pub struct Encoder {
 }
 
 impl Encoder {
-    /// Returns at once. If the encoder cannot start, [`Self::collect`] says so.
+    /// Starts the encoder's thread and returns at once. [`Self::receive`] reports any failure to start.
     pub fn start(route: EncoderRoute, first: &RawFrame) -> Result<Self, VideoError> {
         let rate = route.kind.rate_for(first);
         let mut caps = first.info.to_caps()?;
         caps.make_mut().set("framerate", gst::Fraction::from_integer(rate as i32));
         let elements = route.pipeline_description(first.size(), rate);
-        let ((requests, inbox), (outbox, results)) = (mpsc::channel(), mpsc::channel());
+        let (requests, inbox) = mpsc::channel();
+        let (outbox, results) = mpsc::channel();
         let thread = std::thread::Builder::new().name("encoder".into()).spawn(move || {
             let fail = |error| drop(outbox.send(Err(error)));
             match EncodePipeline::build(&elements, &caps, route.kind.codec(), outbox.clone()) {
@@ -65,8 +66,8 @@ impl Encoder {
                 Err(error) => fail(error),
             }
         })?;
-        let (format, origin) = (first.info.clone(), first.at);
-        Ok(Self { route, requests, results, thread, format, origin, last_keyframe: origin })
+        let format = first.info.clone();
+        Ok(Self { route, requests, results, thread, format, origin: first.at, last_keyframe: first.at })
     }
 
     pub fn accepts(&self, frame: &RawFrame) -> bool {
@@ -74,7 +75,7 @@ impl Encoder {
     }
 
     pub fn submit(&mut self, frame: &RawFrame) {
-        // Some encoders ignore the spacing that they were given, so the real one is watched.
+        // Some encoders ignore the GOP length that they were given, so the actual interval is checked.
         let force_keyframe = frame.at - self.last_keyframe > MAX_KEYFRAME_INTERVAL;
         if force_keyframe {
             self.last_keyframe = frame.at;
@@ -85,11 +86,11 @@ impl Encoder {
         header.set_dts(gst::ClockTime::NONE);
         header.set_duration(clock_time(frame.period()));
         header.unset_flags(gst::BufferFlags::all());
-        // If the thread has ended, it has left its reason for `collect`.
+        // If the thread has ended, it has left its error for `receive`.
         let _ = self.requests.send(EncodeRequest { buffer, force_keyframe });
     }
 
-    /// The next packet, with the capture time of its frame to within a microsecond or so.
+    /// Returns the next packet, with the capture time of its frame to within a microsecond or so.
     pub fn receive(&mut self, timeout: Duration) -> Result<Option<(Timestamp, Packet)>, VideoError> {
         let (since_origin, packet) = match self.results.recv_timeout(timeout) {
             Ok(result) => result?,
@@ -103,7 +104,7 @@ impl Encoder {
         Ok(Some((at, packet)))
     }
 
-    /// Like dropping it, but tells when the shutdown is over.
+    /// Shuts the encoder down as dropping it does, and returns the thread so that the caller can see it end.
     pub fn close(self) -> JoinHandle<()> {
         self.thread
     }
@@ -126,7 +127,8 @@ impl EncodePipeline {
             "appsrc name=input format=time max-bytes=0 ! {elements} \
              ! appsink name=output sync=false async=false enable-last-sample=false"
         ))?;
-        let (input, output): (AppSrc, AppSink) = (pipeline.element("input"), pipeline.element("output"));
+        let input: AppSrc = pipeline.element("input");
+        let output: AppSink = pipeline.element("output");
         input.set_caps(Some(caps));
         let mut packetizer = Packetizer { codec, stream: None };
         let on_sample = move |output: &AppSink| {
@@ -144,8 +146,8 @@ impl EncodePipeline {
             match inbox.recv_timeout(ERROR_POLL_INTERVAL) {
                 Ok(EncodeRequest { buffer, force_keyframe }) => {
                     if force_keyframe {
-                        self.output
-                            .send_event(UpstreamForceKeyUnitEvent::builder().all_headers(true).build());
+                        let event = UpstreamForceKeyUnitEvent::builder().all_headers(true).build();
+                        self.output.send_event(event);
                     }
                     self.input.push_buffer(buffer)?;
                 }
@@ -174,7 +176,7 @@ impl Packetizer {
         let (_, stream) = self.stream.insert(known.unwrap_or_else(|| {
             (caps.to_owned(), Arc::new(StreamInfo { codec: self.codec, caps: caps.to_string() }))
         }));
-        // A copy, because a hardware encoder has only a few buffers and needs them back.
+        // The data is copied, because a hardware encoder has only a few buffers and needs them back.
         let data = Bytes::copy_from_slice(&buffer.map_readable()?);
         let keyframe = match self.codec {
             Codec::H264 => !buffer.flags().contains(gst::BufferFlags::DELTA_UNIT),
@@ -184,7 +186,7 @@ impl Packetizer {
     }
 }
 
-/// vicodec does not flag its buffers, but says so in the sixth word of each frame's header.
+/// Reads the keyframe flag from the sixth word of the frame header, since vicodec does not flag its buffers.
 fn is_fwht_keyframe(data: &[u8]) -> bool {
     const I_FRAME: u32 = 1 << 10;
     data.as_chunks().0.get(5).is_some_and(|flags| u32::from_be_bytes(*flags) & I_FRAME != 0)

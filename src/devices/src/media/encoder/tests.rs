@@ -10,7 +10,7 @@ const X264: EncoderRoute = EncoderRoute { kind: EncoderKind::X264, feed: FeedMod
 const FULL_HD: Size = Size { width: 1920, height: 1080 };
 const SMALL: Size = Size { width: 320, height: 192 };
 
-/// Specks as dense as small text, moved up by `scroll` rows.
+/// Draws specks as dense as small text, scrolled up by `scroll` rows.
 fn page(scroll: u32) -> Vec<u8> {
     let row = |y: u32| {
         let mut rng = fastrand::Rng::with_seed((y + scroll).into());
@@ -19,7 +19,7 @@ fn page(scroll: u32) -> Vec<u8> {
     (0..SMALL.height).flat_map(row).collect()
 }
 
-/// Each frame's packet, with the frames that far apart.
+/// Encodes frames that are `interval` apart, and returns their packets.
 fn encode(frames: u32, interval: Duration) -> Vec<Packet> {
     media::init().unwrap();
     let frame = |n| {
@@ -39,23 +39,17 @@ fn dense_scrolling_text_decodes_from_any_keyframe() {
     let groups: Vec<_> = packets.chunk_by(|_, next| !next.keyframe).collect();
     assert_eq!(groups.len(), 4);
     for (group, last) in groups.iter().zip([29, 59, 89, 119]) {
-        let picture = media::decode_last(&Vec::from_iter(*group), &CancellationToken::new())
-            .unwrap()
-            .to_picture()
-            .unwrap();
-        let wrong = picture
-            .to_grey()
-            .iter()
-            .zip(page(3 * last))
-            .filter(|(got, drawn)| got.abs_diff(*drawn) > 64)
-            .count();
+        let frame = media::decode_last(&Vec::from_iter(*group), &CancellationToken::new()).unwrap();
+        let grey = frame.to_picture().unwrap().to_grey();
+        let wrong = grey.iter().zip(page(3 * last)).filter(|(got, drawn)| got.abs_diff(*drawn) > 64).count();
         assert_eq!(wrong, 0, "frame {last}");
     }
 }
 
 #[test]
-fn one_pass_gives_the_same_pictures_as_a_pass_for_each() {
-    let (packets, cancel) = (encode(12, Duration::from_millis(33)), CancellationToken::new());
+fn one_pass_gives_the_same_frames_as_a_pass_for_each() {
+    let packets = encode(12, Duration::from_millis(33));
+    let cancel = CancellationToken::new();
     let packets = Vec::from_iter(&packets);
     let pixels = |frame: Result<RawFrame, _>| frame.and_then(|frame| frame.to_picture()).unwrap().to_grey();
     let mut decoder = media::GopDecoder::new(packets.clone());
@@ -68,7 +62,7 @@ fn one_pass_gives_the_same_pictures_as_a_pass_for_each() {
 
 #[test]
 fn a_keyframe_is_forced_when_the_encoder_would_wait_too_long() {
-    // It counts frames, and takes thirty of these for a second.
+    // The encoder counts frames, and takes thirty of these for one second.
     let packets = encode(20, Duration::from_millis(450));
     let spacings: Vec<_> = packets.chunk_by(|_, next| !next.keyframe).map(<[_]>::len).collect();
     assert!(spacings.iter().all(|&frames| frames <= 6), "{spacings:?}");

@@ -1,7 +1,7 @@
-//! Recognising the eight colour bars that a stick shows when it has no signal.
+//! Recognises the eight colour bars that a capture stick shows when it has no signal.
 //!
-//! Such frames are not recorded, so the test is strict: bars with anything written on them are a
-//! picture. An ordinary screen fails it within a few samples.
+//! Such frames are not recorded, so the test is strict: bars with anything written on them count as screen
+//! content. An ordinary screen fails the test within a few samples.
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
@@ -9,9 +9,9 @@ use base::picture::Luma;
 
 use crate::media::RawFrame;
 
-/// White, yellow, cyan, green, magenta, red, blue and black, against grey.
+/// The U component of white, yellow, cyan, green, magenta, red, blue and black, compared with grey.
 const BAR_CHROMA_SIGNS: [Ordering; 8] = [Equal, Less, Greater, Less, Greater, Less, Greater, Equal];
-/// What JPEG does to a flat colour, in levels.
+/// The error that JPEG compression adds to a flat colour, in levels.
 const TOLERANCE: u8 = 10;
 const GREY: u8 = 128;
 /// JPEG rings this far from an edge, in pixels.
@@ -30,7 +30,8 @@ fn bar_centres(plane: &Luma<'_>) -> [u8; 8] {
 }
 
 fn has_flat_descending_bars(luma: &Luma<'_>) -> bool {
-    let (levels, mut row) = (bar_centres(luma), vec![0; luma.width]);
+    let levels = bar_centres(luma);
+    let mut row = vec![0; luma.width];
     levels.is_sorted_by(|left, right| left > right)
         && (0..luma.height).step_by(4).all(|y| {
             luma.copy_row(y, &mut row);

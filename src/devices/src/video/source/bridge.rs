@@ -1,4 +1,4 @@
-//! An HDMI bridge, such as the TC358743. It stays open while its signal comes and goes.
+//! Captures from an HDMI bridge, such as the TC358743. The device stays open while the signal comes and goes.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,8 +10,8 @@ use crate::media::RawFrame;
 use crate::video::v4l2::{BufferQueue, FrameLayout, HdmiReceiver, VideoNode};
 use crate::video::{FaultKind, ScreenError};
 
-/// Without an interrupt line, the driver looks for changes only once a second. So when frames
-/// stop for this long, the signal is asked for.
+/// Without an interrupt line, the driver polls for changes only once a second. So the signal is queried when
+/// frames stop for this long.
 const SIGNAL_CHECK_DELAY: Duration = Duration::from_millis(250);
 
 pub struct BridgeSource {
@@ -19,7 +19,7 @@ pub struct BridgeSource {
     node: Arc<VideoNode>,
     receiver: HdmiReceiver,
     counters: FrameCounters,
-    /// The last fault was the signal's, and not the device's.
+    /// Whether the last error came from the signal, and not from the device.
     awaiting_signal: bool,
 }
 
@@ -27,7 +27,7 @@ struct ActiveStream {
     queue: BufferQueue,
     layout: FrameLayout,
     last_frame: Timestamp,
-    /// The signal changed then. Only the frames that were complete before are good.
+    /// The time at which the signal changed. Only frames that were complete before then are good.
     changed_at: Option<Timestamp>,
 }
 
@@ -38,19 +38,14 @@ impl BridgeSource {
             tracing::info!(device = %node.path.display(), "loading the EDID");
             receiver.load_edid(with_audio).map_err(|error| node.ioctl_error("take an EDID", error))?;
         }
-        Ok(Self {
-            stream: None,
-            node: Arc::new(node),
-            receiver,
-            counters: FrameCounters::default(),
-            awaiting_signal: false,
-        })
+        let counters = FrameCounters::default();
+        Ok(Self { stream: None, node: Arc::new(node), receiver, counters, awaiting_signal: false })
     }
 
     fn start(&mut self) -> Result<ActiveStream, ScreenError> {
-        // A change from before the signal is measured is no news.
+        // Any change from before the signal is measured is stale.
         self.receiver.take_change();
-        let signal = self.receiver.query_signal(&self.node).inspect_err(|fault| self.record_error(fault))?;
+        let signal = self.receiver.query_signal(&self.node).inspect_err(|error| self.record_error(error))?;
         check_size(signal.size)?;
         let layout = self.receiver.configure(&self.node, signal)?;
         let queue = BufferQueue::start(&self.node)?;
@@ -67,16 +62,15 @@ impl BridgeSource {
         let buffer = stream.queue.next(timeout, Some(&self.receiver.file))?;
         stream.changed_at = stream.changed_at.or_else(|| self.receiver.take_change());
         let period = Duration::from_secs(1) / stream.layout.mode.rate;
-        if let Some(buffer) =
-            buffer.filter(|buffer| stream.changed_at.is_none_or(|end| buffer.at + period <= end))
-        {
+        let is_good = |at: Timestamp| stream.changed_at.is_none_or(|end| at + period <= end);
+        if let Some(buffer) = buffer.filter(|buffer| is_good(buffer.at)) {
             stream.last_frame = Timestamp::now();
             return Ok(self.counters.read_counted(buffer, |buffer| buffer.into_frame(&stream.layout)));
         }
         if stream.changed_at.is_none() && stream.last_frame.elapsed() < SIGNAL_CHECK_DELAY {
             return Ok(None);
         }
-        let signal = self.receiver.query_signal(&self.node).inspect_err(|fault| self.record_error(fault))?;
+        let signal = self.receiver.query_signal(&self.node).inspect_err(|error| self.record_error(error))?;
         if stream.changed_at.is_none() && signal.rate == stream.layout.mode.rate {
             return Ok(None);
         }
@@ -85,8 +79,8 @@ impl BridgeSource {
         Err(FaultKind::NoSync.because("the signal is changing"))
     }
 
-    fn record_error(&mut self, fault: &ScreenError) {
-        self.awaiting_signal = fault.kind != FaultKind::NoDevice;
+    fn record_error(&mut self, error: &ScreenError) {
+        self.awaiting_signal = error.kind != FaultKind::NoDevice;
     }
 }
 

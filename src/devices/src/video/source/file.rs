@@ -1,4 +1,4 @@
-//! A video file, played in real time as if it were a screen.
+//! Plays a video file in real time, as if it were a screen.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -12,15 +12,15 @@ use super::{FrameSource, check_size};
 use crate::media::{Pipeline, RawFrame, VideoError, clock_time};
 use crate::video::{FaultKind, ScreenError};
 
-/// A live source would have overwritten a picture that is this late.
+/// A frame that is this late is dropped, since a live source would have overwritten it.
 const MAX_LATENESS: Duration = Duration::from_secs(2);
-/// Slower files have their pictures repeated, or the wait between two would look like a lost signal.
+/// Slower files have their frames repeated, or the wait between two would look like a lost signal.
 const MAX_PERIOD: Duration = Duration::from_millis(200);
 
 pub struct FileSource {
     path: PathBuf,
     looped: bool,
-    /// `None` once the file has ended.
+    /// The current pass through the file, which is absent once the file has ended.
     pass: Option<FilePass>,
     upcoming: Option<RawFrame>,
     shown: Option<RawFrame>,
@@ -33,7 +33,7 @@ impl FileSource {
         Ok(Self { path: path.to_owned(), looped, pass, upcoming: None, shown: None, lost: 0 })
     }
 
-    /// The last picture once more, at the time when the next is due.
+    /// Returns the last frame again, with the timestamp at which the next is due.
     fn repeat(&self) -> Option<RawFrame> {
         let shown = self.shown.as_ref()?;
         Some(shown.with_timestamp(shown.at + shown.period().min(MAX_PERIOD)))
@@ -45,16 +45,15 @@ impl FileSource {
         self.upcoming = pass.pull(earliest, timeout).map_err(|error| unplayable(&self.path, error))?;
         if let Some(frame) = &mut self.upcoming {
             // A damaged file's times may run backwards; a screen's never do.
-            frame.at = frame
-                .at
-                .max(self.shown.as_ref().map_or(frame.at, |shown| shown.at + Duration::from_millis(1)));
+            let floor = self.shown.as_ref().map_or(frame.at, |shown| shown.at + Duration::from_millis(1));
+            frame.at = frame.at.max(floor);
             return check_size(frame.size());
         }
         if pass.output.is_eos() {
             if pass.anchor.is_none() {
                 return Err(unplayable(&self.path, "it holds no video"));
             }
-            // The old decoder's pictures are freed before the next one asks for its own.
+            // The old decoder's frames are freed before the next decoder allocates its own.
             self.pass = None;
             self.pass = self.looped.then(|| FilePass::start(&self.path)).transpose()?;
         }
@@ -70,11 +69,10 @@ impl FrameSource for FileSource {
                 return Ok(None);
             }
         }
-        // A screen keeps sending its picture where a file of variable rate, or an ended one, has none.
+        // A screen keeps sending frames, so the last is repeated in the gaps of a file and after its end.
         let repeat = self.repeat().filter(|repeat| {
-            self.upcoming
-                .as_ref()
-                .is_none_or(|next| next.at - repeat.at > repeat.period().min(MAX_PERIOD) / 2)
+            let half_period = repeat.period().min(MAX_PERIOD) / 2;
+            self.upcoming.as_ref().is_none_or(|next| next.at - repeat.at > half_period)
         });
         let Some(frame) = repeat.or_else(|| self.upcoming.take()) else { return Ok(None) };
         std::thread::sleep(frame.at - Timestamp::now());
@@ -89,11 +87,11 @@ impl FrameSource for FileSource {
     }
 }
 
-/// One reading of the file, from its start.
+/// One pass through the file, from its start.
 struct FilePass {
     pipeline: Pipeline,
     output: AppSink,
-    /// The first picture's time in the file and on our clock.
+    /// The first frame's position in the file, and its time on our clock.
     anchor: Option<(Duration, Timestamp)>,
 }
 
@@ -119,7 +117,7 @@ impl FilePass {
         start().map_err(|error: VideoError| unplayable(path, error))
     }
 
-    /// `earliest` is when a picture is due that has no time of its own, or that begins the pass.
+    /// Pulls the next frame. `earliest` is its time if it has no timestamp, or if it begins the pass.
     fn pull(
         &mut self,
         earliest: Option<Timestamp>,

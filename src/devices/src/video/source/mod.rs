@@ -1,4 +1,4 @@
-//! Where pictures come from. Everything after a source is the same for all of them.
+//! Opens a screen's source of frames. Everything downstream treats all kinds of source alike.
 
 mod bars;
 mod bridge;
@@ -10,7 +10,7 @@ mod x11;
 
 use std::time::Duration;
 
-use base::config;
+use base::config::{ScreenConfig, ScreenSource};
 #[cfg(feature = "testing")]
 pub use mjpeg::fuzz;
 pub use probe::{DeviceProbe, probe};
@@ -21,40 +21,37 @@ use super::{FaultKind, ScreenError};
 use crate::media::{RawFrame, VideoError};
 
 pub trait FrameSource {
-    /// The next picture as eight-bit YUV, or `None` if none came within `patience`.
+    /// Returns the next frame as eight-bit YUV, or `None` if none came within `timeout`.
     fn next_frame(&mut self, timeout: Duration) -> Result<Option<RawFrame>, ScreenError>;
 
-    /// How many pictures were lost since the last call, because they were not fetched in time.
+    /// Returns how many frames were lost since the last call, because they were not fetched in time.
     fn take_lost(&mut self) -> u64;
 
-    /// How many pictures were thrown away since the last call, because they were not whole.
+    /// Returns how many frames were discarded since the last call, because they were incomplete.
     fn take_damaged(&mut self) -> u64 {
         0
     }
 
-    /// Whether to go on asking for frames after the last fault. Otherwise the source is dropped
-    /// and opened again.
+    /// Returns whether the source can be polled again after its last error. If not, it is dropped and
+    /// reopened.
     fn survives_error(&self) -> bool {
         false
     }
 }
 
-/// `all` are the configured screens, whose devices `auto` leaves alone.
-pub fn open(
-    screen: &config::ScreenConfig,
-    all: &[config::ScreenConfig],
-) -> Result<Box<dyn FrameSource>, ScreenError> {
+/// Opens the source of `screen`. `auto` skips the devices that are configured for any screen in `all`.
+pub fn open(screen: &ScreenConfig, all: &[ScreenConfig]) -> Result<Box<dyn FrameSource>, ScreenError> {
     match &screen.source {
-        config::ScreenSource::File(path) => Ok(Box::new(file::FileSource::open(path, screen.looped)?)),
-        config::ScreenSource::X11(display) => Ok(Box::new(x11::X11Source::open(display)?)),
-        config::ScreenSource::Auto | config::ScreenSource::Device(_) => {
+        ScreenSource::File(path) => Ok(Box::new(file::FileSource::open(path, screen.looped)?)),
+        ScreenSource::X11(display) => Ok(Box::new(x11::X11Source::open(display)?)),
+        ScreenSource::Auto | ScreenSource::Device(_) => {
             open_first(v4l2::candidates(screen, all)?, screen.records_audio)
         }
-        config::ScreenSource::None => Err(FaultKind::NoDevice.because("the screen has no source")),
+        ScreenSource::None => Err(FaultKind::NoDevice.because("the screen has no source")),
     }
 }
 
-/// The first that is free. Its trouble is the screen's: the next device shows another computer.
+/// Opens the first unlocked device. If that fails, no other is tried: it would show another computer.
 fn open_first(devices: Vec<CaptureDevice>, with_audio: bool) -> Result<Box<dyn FrameSource>, ScreenError> {
     let mut busy = None;
     for CaptureDevice { node, kind } in devices {
@@ -63,13 +60,13 @@ fn open_first(devices: Vec<CaptureDevice>, with_audio: bool) -> Result<Box<dyn F
                 return Ok(Box::new(bridge::BridgeSource::open(node, receiver, with_audio)?));
             }
             (Ok(()), DeviceKind::Stick) => return Ok(Box::new(uvc::UvcSource::open(node)?)),
-            (Err(fault), _) => busy = busy.or(Some(fault)),
+            (Err(error), _) => busy = busy.or(Some(error)),
         }
     }
     Err(busy.expect("there is at least one candidate"))
 }
 
-/// The frames of a device that did not become pictures.
+/// The counts of a device's frames that were lost or damaged.
 #[derive(Default)]
 struct FrameCounters {
     lost: u64,

@@ -1,25 +1,22 @@
-//! Looking at a screen's device without touching it, so that a running service is not disturbed.
+//! Probes a screen's device without changing it, so that a running service is not disturbed.
 
-use base::config;
+use base::config::ScreenConfig;
 
 use super::uvc::choose_format;
 use crate::video::v4l2::{CaptureDevice, DeviceKind};
 use crate::video::{ScreenError, v4l2};
 
 pub struct DeviceProbe {
-    /// Its path and what it is.
+    /// The device's path and description.
     pub device: String,
-    /// Without ours, a computer may send nothing, or too much.
+    /// Whether our EDID is not loaded. Without it, a computer may send nothing, or too much.
     pub lacks_edid: bool,
-    /// What it would give.
+    /// The video mode that the device would deliver.
     pub mode: Result<String, ScreenError>,
 }
 
-/// For an `auto` or `/dev/` source. It takes no lock, loads no EDID, sets nothing and sees no picture.
-pub fn probe(
-    screen: &config::ScreenConfig,
-    all: &[config::ScreenConfig],
-) -> Result<DeviceProbe, ScreenError> {
+/// Probes an `auto` or `/dev/` source. This takes no lock, loads no EDID, sets nothing and reads no frame.
+pub fn probe(screen: &ScreenConfig, all: &[ScreenConfig]) -> Result<DeviceProbe, ScreenError> {
     let CaptureDevice { node, kind } = v4l2::candidates(screen, all)?.swap_remove(0);
     let named = format!("{} ({})", node.path.display(), node.name);
     Ok(match kind {
@@ -37,7 +34,7 @@ pub fn probe(
         DeviceKind::Stick => DeviceProbe {
             device: format!("the capture device {named}"),
             lacks_edid: false,
-            mode: choose_format(&node).map(|offer| offer.to_string()),
+            mode: choose_format(&node).map(|mode| mode.to_string()),
         },
     })
 }

@@ -1,4 +1,4 @@
-//! A USB capture stick. It scales whatever it receives to one format, and never tells its signal.
+//! Captures from a USB (UVC) capture stick, which scales its input to one mode and never reports its signal.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -50,9 +50,8 @@ impl FrameSource for UvcSource {
         });
         self.showing_bars = frame.as_ref().is_some_and(shows_colour_bars);
         if self.showing_bars {
-            return Err(
-                FaultKind::NoSignal.because("the stick shows colour bars, so it probably has no signal")
-            );
+            let cause = "the stick shows colour bars, so it probably has no signal";
+            return Err(FaultKind::NoSignal.because(cause));
         }
         Ok(frame)
     }

@@ -1,4 +1,4 @@
-//! An X11 display, for trying the box without one.
+//! Captures an X11 display, for trying Afterimage without the hardware.
 //!
 //! This speaks the protocol itself. GStreamer's `ximagesrc` uses Xlib, which ends the whole process
 //! when the display goes away or shrinks, and those are the moments that the ring must outlive.
@@ -29,7 +29,7 @@ pub struct X11Source {
     connection: RustConnection,
     root: Window,
     size: Size,
-    /// Memory that the server writes pictures into. A display on another machine has none.
+    /// The shared memory that the server writes frames into. A display on another machine has none.
     shared: Option<(shm::Seg, File)>,
     due: Timestamp,
     lost: u64,
@@ -43,14 +43,13 @@ impl X11Source {
         let setup = connection.setup();
         let screen = &setup.roots[screen];
         if screen.root_depth != 24 || setup.image_byte_order != ImageOrder::LSB_FIRST {
-            let depth = screen.root_depth;
-            return Err(
-                FaultKind::UnsupportedMode.because(format!("X11 display {name} has depth {depth}, not 24"))
-            );
+            let cause = format!("X11 display {name} has depth {}, not 24", screen.root_depth);
+            return Err(FaultKind::UnsupportedMode.because(cause));
         }
         let size = Size { width: screen.width_in_pixels.into(), height: screen.height_in_pixels.into() };
         check_size(size)?;
-        let (root, shared) = (screen.root, share_memory(&connection, size).ok());
+        let root = screen.root;
+        let shared = share_memory(&connection, size).ok();
         Ok(Self { name: name.to_owned(), connection, root, size, shared, due: Timestamp::now(), lost: 0 })
     }
 

@@ -1,4 +1,4 @@
-//! The EDID that tells the computer which modes to send: EDID 1.3 with one CTA-861 block.
+//! Builds the EDID that tells the computer which modes to send: EDID 1.3 with one CTA-861 block.
 //!
 //! It is made from the modes that the link carries. It offers no interlaced mode, which the bridge
 //! cannot take, and audio only where that is recorded, since the computer may move its sound to us.
@@ -9,13 +9,13 @@ use super::lanes::CsiLanes;
 
 pub const BLOCK_BYTES: usize = 128;
 
-/// Width, height and rate.
+/// A mode's width, height and refresh rate.
 type Mode = (u16, u16, u8);
 
-/// With each one's byte and bit among the established timings. Firmware picks from these.
+/// The established timings, each with its byte and bit in the EDID. Firmware picks from these.
 const ESTABLISHED_TIMINGS: [(Mode, usize, u8); 4] =
     [((720, 400, 70), 0, 7), ((640, 480, 60), 0, 5), ((800, 600, 60), 0, 0), ((1024, 768, 60), 1, 3)];
-/// With the code of each one's aspect ratio.
+/// The standard timings, each with the code of its aspect ratio.
 const STANDARD_TIMINGS: [(Mode, u8); 5] = [
     ((1920, 1080, 60), 3),
     ((1600, 900, 60), 3),
@@ -32,7 +32,7 @@ struct CtaTiming {
     v_blanking: [u16; 3],
 }
 
-/// Best first.
+/// The CTA-861 timings, best first.
 const CTA_TIMINGS: [CtaTiming; 6] = [
     CtaTiming { mode: (1920, 1080, 60), vic: 16, h_blanking: [88, 44, 148], v_blanking: [4, 5, 36] },
     CtaTiming { mode: (1920, 1080, 50), vic: 31, h_blanking: [528, 44, 148], v_blanking: [4, 5, 36] },
@@ -41,7 +41,7 @@ const CTA_TIMINGS: [CtaTiming; 6] = [
     CtaTiming { mode: (1280, 720, 60), vic: 4, h_blanking: [110, 40, 220], v_blanking: [5, 5, 20] },
     CtaTiming { mode: (1280, 720, 50), vic: 19, h_blanking: [440, 40, 220], v_blanking: [5, 5, 20] },
 ];
-/// 640×480, which every HDMI sink must list.
+/// The video identification code (VIC) of 640×480, which every HDMI sink must list.
 const VGA_VIC: u8 = 1;
 const SIZE_MM: (u16, u16) = (480, 270);
 
@@ -92,24 +92,19 @@ pub fn build(lanes: CsiLanes, offers_audio: bool) -> Vec<u8> {
 
 impl CtaTiming {
     fn detailed_descriptor(&self) -> Vec<u8> {
-        let ((width, height, rate), (width_mm, height_mm)) = (self.mode, SIZE_MM);
+        let (width, height, rate) = self.mode;
         let (h_blank, v_blank) = (self.h_blanking.iter().sum::<u16>(), self.v_blanking.iter().sum::<u16>());
         let clock = u32::from(width + h_blank) * u32::from(height + v_blank) * u32::from(rate) / 10_000;
         let pair = |a: u16, b: u16| [a as u8, b as u8, (a >> 8 << 4 | b >> 8) as u8];
-        let ([front, sync, _], [front_lines, sync_lines, _]) = (self.h_blanking, self.v_blanking);
+        let [front, sync, _] = self.h_blanking;
+        let [front_lines, sync_lines, _] = self.v_blanking;
         let porches =
             [front as u8, sync as u8, (front_lines << 4 | sync_lines) as u8, (front >> 8 << 6) as u8];
         // No borders; progressive, with positive sync pulses.
         let end = [0, 0, 0x1e];
-        [
-            &(clock as u16).to_le_bytes()[..],
-            &pair(width, h_blank),
-            &pair(height, v_blank),
-            &porches,
-            &pair(width_mm, height_mm),
-            &end,
-        ]
-        .concat()
+        let size = pair(SIZE_MM.0, SIZE_MM.1);
+        let clock = (clock as u16).to_le_bytes();
+        [&clock[..], &pair(width, h_blank), &pair(height, v_blank), &porches, &size, &end].concat()
     }
 }
 
@@ -117,7 +112,7 @@ fn descriptor(tag: u8, data: [u8; 13]) -> Vec<u8> {
     [&[0, 0, 0, tag, 0][..], &data].concat()
 }
 
-/// Fills up the last block, and ends it with its checksum.
+/// Pads the last block, and ends it with its checksum.
 fn finish_block(edid: &mut Vec<u8>) {
     edid.resize(edid.len().next_multiple_of(BLOCK_BYTES) - 1, 0);
     edid.push(edid.iter().fold(0u8, |sum, byte| sum.wrapping_sub(*byte)));

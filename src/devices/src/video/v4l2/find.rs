@@ -1,23 +1,23 @@
-//! Finding capture devices by what they are. Their numbers change from boot to boot.
+//! Finds capture devices by what they are, since their numbers change from boot to boot.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use base::config;
+use base::config::{ScreenConfig, ScreenSource};
 
 use super::node::VideoNode;
 use super::receiver::HdmiReceiver;
 use crate::video::{FaultKind, ScreenError};
 
 pub(super) const SYSFS_CLASS: &str = "/sys/class/video4linux";
-/// MacroSilicon, whose chips are in most sticks and in no webcam, under both of its USB ids.
+/// The two USB vendor IDs of MacroSilicon, whose chips are in most capture sticks and in no webcam.
 const STICK_VENDORS: [&str; 2] = ["534d", "345f"];
 const STICK_WORDS: [&str; 6] = ["hdmi", "capture", "cam link", "grabber", "live gamer", "hd60"];
 const CAMERA_WORDS: [&str; 3] = ["camera", "webcam", "facecam"];
 
 pub enum DeviceKind {
     Bridge(HdmiReceiver),
-    /// Anything that gives pictures without telling its signal.
+    /// Any device that gives frames without reporting its signal.
     Stick,
 }
 
@@ -34,40 +34,35 @@ impl CaptureDevice {
     }
 }
 
-/// What sysfs says of a video node.
+/// The kind of a video node, as far as sysfs tells.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum SysfsKind {
-    /// It has to be opened to tell a bridge from a camera, a codec or an ISP.
+    /// The node has to be opened to tell a bridge from a camera, a codec or an ISP.
     BuiltIn,
     Stick,
-    /// It is never opened, since that would wake it.
+    /// A camera is never opened, since that would wake it.
     Camera,
 }
 
-/// The devices that `screen` may use, best first; never none. Changes nothing on any of them.
-pub fn candidates(
-    screen: &config::ScreenConfig,
-    all: &[config::ScreenConfig],
-) -> Result<Vec<CaptureDevice>, ScreenError> {
-    if let config::ScreenSource::Device(path) = &screen.source {
+/// Returns the devices that `screen` may use, best first, without changing any. The list is never empty.
+pub fn candidates(screen: &ScreenConfig, all: &[ScreenConfig]) -> Result<Vec<CaptureDevice>, ScreenError> {
+    if let ScreenSource::Device(path) = &screen.source {
         return Ok(vec![CaptureDevice::open(path)?]);
     }
-    let (mut devices, mut hints) = (Vec::new(), Vec::new());
-    for (path, kind) in
-        list_nodes(Path::new(SYSFS_CLASS)).into_iter().filter(|(path, _)| !is_configured(path, all))
-    {
+    let mut devices = Vec::new();
+    let mut hints = Vec::new();
+    let nodes = list_nodes(Path::new(SYSFS_CLASS));
+    for (path, kind) in nodes.into_iter().filter(|(path, _)| !is_configured(path, all)) {
         if kind == SysfsKind::Camera {
-            hints.push(format!(
-                "{} looks like a webcam, so it is used only if `source` names it",
-                path.display()
-            ));
+            let path = path.display();
+            hints.push(format!("{path} looks like a webcam, so it is used only if `source` names it"));
             continue;
         }
         match CaptureDevice::open(&path) {
             Ok(device) if kind == SysfsKind::Stick || matches!(device.kind, DeviceKind::Bridge(_)) => {
                 devices.push(device)
             }
-            Err(fault) if super::node::open_file(&path).is_err() => hints.push(fault.cause),
+            Err(error) if super::node::open_file(&path).is_err() => hints.push(error.cause),
             _ => {}
         }
     }
@@ -78,28 +73,28 @@ pub fn candidates(
     })
 }
 
-pub(super) fn is_configured(path: &Path, screens: &[config::ScreenConfig]) -> bool {
+pub(super) fn is_configured(path: &Path, screens: &[ScreenConfig]) -> bool {
     screens.iter().any(|screen| match &screen.source {
-        config::ScreenSource::Device(named) => named.canonicalize().is_ok_and(|real| real == path),
+        ScreenSource::Device(named) => named.canonicalize().is_ok_and(|real| real == path),
         _ => false,
     })
 }
 
-/// The first `auto` screen prefers the best device and the second the next, whichever starts first.
+/// Rotates `devices` so that the nth `auto` screen prefers the nth device, whichever screen starts first.
 pub(super) fn order_for_screen<T>(
     mut devices: Vec<T>,
-    screen: &config::ScreenConfig,
-    all: &[config::ScreenConfig],
+    screen: &ScreenConfig,
+    all: &[ScreenConfig],
 ) -> Option<Vec<T>> {
     let earlier = all.iter().take_while(|other| other.name != screen.name);
-    let index = earlier.filter(|other| other.source == config::ScreenSource::Auto).count();
+    let index = earlier.filter(|other| other.source == ScreenSource::Auto).count();
     (index < devices.len()).then(|| {
         devices.rotate_left(index);
         devices
     })
 }
 
-/// In the order of the ports that they are on, which stays the same from boot to boot.
+/// Lists the video nodes in the order of their ports, which stays the same from boot to boot.
 pub(super) fn list_nodes(class: &Path) -> Vec<(PathBuf, SysfsKind)> {
     let entries = fs::read_dir(class).into_iter().flatten().flatten();
     let mut nodes: Vec<_> = entries
@@ -112,7 +107,7 @@ pub(super) fn list_nodes(class: &Path) -> Vec<(PathBuf, SysfsKind)> {
     nodes.into_iter().map(|(_, name, kind)| (Path::new("/dev").join(name), kind)).collect()
 }
 
-/// To the kernel a stick is a webcam, so only its maker or its name can tell.
+/// Classifies a node by its USB vendor and name, since to the kernel a capture stick is a webcam.
 fn classify(entry: &Path) -> SysfsKind {
     let read =
         |file| fs::read(entry.join(file)).map(|text| String::from_utf8_lossy(&text).trim().to_lowercase());

@@ -1,4 +1,4 @@
-//! The formats that a device gives, and which to ask for.
+//! Describes the pixel formats and modes of a capture device, and chooses among them.
 
 use std::fmt;
 
@@ -25,7 +25,7 @@ pub enum PixelFormat {
 }
 
 impl PixelFormat {
-    /// Best first. RGB is last: it needs half as many lanes again, it must be converted, and Pi
+    /// The formats, best first. RGB is last: it needs half as many lanes again, it must be converted, and Pi
     /// kernels disagree on the order of its bytes.
     pub const ALL: [Self; 7] =
         [Self::Uyvy, Self::Yuyv, Self::Nv12, Self::Yu12, Self::Mjpeg, Self::Bgr, Self::Rgb];
@@ -51,7 +51,7 @@ impl PixelFormat {
 pub struct VideoMode {
     pub pixel_format: PixelFormat,
     pub size: Size,
-    /// Whole frames a second, so that 59.94 and 60 do not count as two modes.
+    /// The rate in whole frames per second, so that 59.94 and 60 do not count as two modes.
     pub rate: u32,
 }
 
@@ -61,7 +61,8 @@ impl fmt::Display for VideoMode {
     }
 }
 
-/// A rate that catches brief messages comes first, then legible text, then not having to decode.
+/// Picks a mode. A rate that catches brief messages comes first, then legible text, then not having to
+/// decode.
 pub fn best_mode(modes: &[VideoMode]) -> Option<VideoMode> {
     const MIN_GOOD_RATE: u32 = 25;
     const FULL_HD: u64 = 1920 * 1080;
@@ -80,8 +81,8 @@ pub struct ColourSpace {
 }
 
 impl ColourSpace {
-    /// Zero means the colour space's default. The picture's size says nothing: a TC358743 gives
-    /// BT.601 at 1080p too.
+    /// Reads the V4L2 fields, where zero means the colour space's default. The frame size is no guide: a
+    /// TC358743 gives BT.601 at 1080p too.
     pub(super) fn from_v4l2(space: u32, matrix: u32, quantization: u32) -> Self {
         Self {
             bt709: match matrix {
@@ -99,29 +100,25 @@ impl ColourSpace {
         let range = if self.full_range { VideoColorRange::Range0_255 } else { VideoColorRange::Range16_235 };
         if self.bt709 {
             let transfer = VideoTransferFunction::Bt709;
-            return VideoColorimetry::new(
-                range,
-                VideoColorMatrix::Bt709,
-                transfer,
-                VideoColorPrimaries::Bt709,
-            );
+            let primaries = VideoColorPrimaries::Bt709;
+            return VideoColorimetry::new(range, VideoColorMatrix::Bt709, transfer, primaries);
         }
         let bt601: VideoColorimetry = "bt601".parse().expect("GStreamer knows BT.601");
         VideoColorimetry::new(range, bt601.matrix(), bt601.transfer(), bt601.primaries())
     }
 }
 
-/// How a picture lies in one of the device's buffers.
+/// The layout of a frame in one of the device's buffers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct FrameLayout {
     pub mode: VideoMode,
-    /// Bytes from one row to the next, in the first plane.
+    /// The number of bytes from one row to the next, in the first plane.
     pub stride: u32,
     pub colours: ColourSpace,
 }
 
 impl FrameLayout {
-    /// The offsets and strides of the planes, and the bytes in all.
+    /// Returns the offsets and strides of the planes, and their total size in bytes.
     fn planes(&self) -> (Vec<usize>, Vec<i32>, usize) {
         let (stride, height) = (self.stride as usize, self.mode.size.height as usize);
         let (luma, chroma) = (stride * height, stride / 2 * height.div_ceil(2));
@@ -135,10 +132,11 @@ impl FrameLayout {
         }
     }
 
-    /// For any encoding but MJPEG. `used` bytes of `memory` were filled.
+    /// Wraps `memory`, of which `used` bytes were filled, as a frame. The format must not be MJPEG.
     pub fn frame(&self, memory: gst::Memory, used: usize, at: Timestamp) -> Result<RawFrame, VideoError> {
         let VideoMode { pixel_format, size: Size { width, height }, rate } = self.mode;
-        let ((offsets, strides, bytes), format) = (self.planes(), pixel_format.identifiers().1);
+        let (offsets, strides, bytes) = self.planes();
+        let format = pixel_format.identifiers().1;
         if used < bytes {
             return Err(VideoError(format!("only {used} of {bytes} bytes came")));
         }

@@ -1,4 +1,4 @@
-//! How much video the ribbon cable from a bridge carries.
+//! Works out how much video the CSI-2 link from a bridge can carry.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -7,7 +7,7 @@ use protocol::Size;
 
 use crate::video::{FaultKind, ScreenError};
 
-/// UYVY.
+/// The size of a pixel in UYVY, which the bridge sends.
 const BITS_PER_PIXEL: u64 = 16;
 /// The default of the Pi's `tc358743` overlay.
 const DEFAULT_FREQUENCY: u64 = 486_000_000;
@@ -15,7 +15,7 @@ const DEFAULT_FREQUENCY: u64 = 486_000_000;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct CsiLanes {
     pub count: u64,
-    /// Of the link's clock. A lane carries a bit on each edge.
+    /// The link's clock in hertz. A lane carries a bit on each edge.
     pub frequency: u64,
 }
 
@@ -24,7 +24,7 @@ impl CsiLanes {
         Self { count, frequency: DEFAULT_FREQUENCY }
     }
 
-    /// No call tells, so the device tree is read. `receiver` is the video node's device in sysfs.
+    /// Reads the device tree, since no ioctl reports lanes. `receiver` is the video node's device in sysfs.
     pub fn from_device_tree(receiver: &Path, i2c_devices: &Path) -> Option<Self> {
         let ours = endpoint(&receiver.join("of_node"))?;
         let count = fs::read(ours.join("data-lanes")).ok()?.len() as u64 / 4;
@@ -39,7 +39,7 @@ impl CsiLanes {
         (count > 0).then_some(Self { count, frequency })
     }
 
-    /// As the TC358743's driver reckons it: blanking is not sent.
+    /// Returns the lanes that a mode needs, as the TC358743's driver counts them: blanking is not sent.
     fn needed(self, size: Size, rate: u32) -> u64 {
         (size.area() * u64::from(rate) * BITS_PER_PIXEL).div_ceil(2 * self.frequency)
     }
@@ -59,7 +59,7 @@ fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-/// It lies at `port/endpoint` or `ports/port@N/endpoint`.
+/// Finds a device tree node's endpoint, which is at `port/endpoint` or `ports/port@N/endpoint`.
 fn endpoint(node: &Path) -> Option<PathBuf> {
     let ports = children(node).chain(children(&node.join("ports")));
     ports.flat_map(|port| children(&port)).find(|end| end.join("data-lanes").exists())

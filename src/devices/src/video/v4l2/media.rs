@@ -1,4 +1,4 @@
-//! The media controller: the way from a bridge to a video node, where the driver leaves it to us.
+//! Routes a bridge to a video node through the media controller, for drivers that leave this to user space.
 //!
 //! With unicam the bridge feeds the node directly. On a Pi 5 a CSI-2 receiver lies between, whose
 //! first output goes to the ISP until it is linked to the node instead.
@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use protocol::Size;
 
-use super::abi::{self, Blank};
+use super::abi::{self, Zeroed};
 use super::node::open_file;
 
 const ENT_ID_FLAG_NEXT: u32 = 1 << 31;
@@ -19,7 +19,7 @@ const ENABLED: u32 = 1;
 const IMMUTABLE: u32 = 2;
 const FORMAT_ACTIVE: u32 = 1;
 const UYVY8_1X16: u32 = 0x200f;
-/// A driver adds an entity's links before it shows the entity, but the kernel takes no length.
+/// Extra room for links, since the ioctl takes no length. Drivers add links before they expose an entity.
 const SPARE_LINKS: usize = 64;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -48,23 +48,25 @@ pub struct MediaGraph {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct MediaRoute {
     pub bridge: PathBuf,
-    /// Those that must change, as they should be. What is switched off comes first.
+    /// The links that must change, with their new flags. Those to be disabled come first.
     pub links: Vec<Link>,
-    /// The sub-devices and pads that the picture passes, from the bridge on.
+    /// The sub-devices and pads that frames pass through, starting at the bridge.
     pub pads: Vec<(PathBuf, u16)>,
 }
 
 impl MediaGraph {
     pub fn read(controller: &File) -> io::Result<Self> {
-        let (mut graph, mut entity) = (Self::default(), abi::MediaEntity::blank());
+        let mut graph = Self::default();
+        let mut entity = abi::MediaEntity::zeroed();
         loop {
             entity.id |= ENT_ID_FLAG_NEXT;
             if abi::enum_entities(controller, &mut entity).is_err() {
                 return Ok(graph);
             }
-            let mut links = vec![abi::MediaLink::blank(); usize::from(entity.links) + SPARE_LINKS];
-            let mut request = abi::MediaLinks::blank();
-            (request.entity, request.links) = (entity.id, links.as_mut_ptr());
+            let mut links = vec![abi::MediaLink::zeroed(); usize::from(entity.links) + SPARE_LINKS];
+            let mut request = abi::MediaLinks::zeroed();
+            request.entity = entity.id;
+            request.links = links.as_mut_ptr();
             // SAFETY: there is room for all of the entity's links, and no pads are asked for.
             unsafe { abi::enum_links(controller, &mut request) }?;
             graph.links.extend(links[..entity.links.into()].iter().map(|link| Link {
@@ -75,21 +77,19 @@ impl MediaGraph {
             let device = fs::read_link(format!("/sys/dev/char/{}:{}", entity.major, entity.minor));
             if let Some(name) = device.as_deref().ok().and_then(Path::file_name) {
                 let path = Path::new("/dev").join(name);
-                graph.entities.push(Entity {
-                    id: entity.id,
-                    path,
-                    is_video_node: entity.kind == ENT_F_IO_V4L,
-                });
+                let is_video_node = entity.kind == ENT_F_IO_V4L;
+                graph.entities.push(Entity { id: entity.id, path, is_video_node });
             }
         }
     }
 
-    /// `None` unless `node` is where a bridge's pictures come out.
+    /// Returns the route from a bridge to `node`, or `None` if no bridge's frames come out there.
     pub fn route(&self, node: &Path, is_bridge: impl Fn(&Path) -> bool) -> Option<MediaRoute> {
         let bridges = self.entities.iter().filter(|entity| !entity.is_video_node && is_bridge(&entity.path));
         bridges.into_iter().find_map(|bridge| {
             let first = self.links_from(bridge.id).min_by_key(|link| link.from)?;
-            let (mut path_links, mut pads) = (vec![first], vec![(bridge.path.clone(), first.from.1)]);
+            let mut path_links = vec![first];
+            let mut pads = vec![(bridge.path.clone(), first.from.1)];
             let mut end = self.entity(first.to.0)?;
             let mut links = Vec::new();
             if !end.is_video_node {
@@ -123,15 +123,17 @@ impl MediaRoute {
     /// starts. Returns the bridge's colour space.
     pub fn prepare(&self, controller: &File, size: Size) -> io::Result<u32> {
         for link in &self.links {
-            let mut request = abi::MediaLink::blank();
+            let mut request = abi::MediaLink::zeroed();
             (request.source.entity, request.source.index) = link.from;
             (request.sink.entity, request.sink.index) = link.to;
             request.flags = link.flags;
             abi::setup_link(controller, &mut request)?;
         }
-        let mut format = abi::SubdevFormat::blank();
-        (format.which, format.width, format.height) = (FORMAT_ACTIVE, size.width, size.height);
-        (format.code, format.field) = (UYVY8_1X16, abi::v4l2_field_V4L2_FIELD_NONE);
+        let mut format = abi::SubdevFormat::zeroed();
+        format.which = FORMAT_ACTIVE;
+        (format.width, format.height) = (size.width, size.height);
+        format.code = UYVY8_1X16;
+        format.field = abi::v4l2_field_V4L2_FIELD_NONE;
         let mut colorspace = None;
         for (path, pad) in &self.pads {
             // Each driver's answer is the next one's request.

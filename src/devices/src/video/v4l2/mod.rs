@@ -1,7 +1,7 @@
-//! Video4Linux capture devices, as the kernel presents them.
+//! Drives Video4Linux capture devices directly through the kernel's ioctls.
 //!
-//! A *bridge* receives HDMI and tells us its timings; we give it an EDID. A *stick* does all that
-//! by itself, and scales the picture to a format that we choose. Both fill a [`BufferQueue`] of buffers.
+//! A *bridge* receives HDMI and reports its timings; we give it an EDID. A *stick* (a USB capture device)
+//! does all that by itself, and scales frames to a mode that we choose. Both fill a [`BufferQueue`].
 //!
 //! GStreamer's `v4l2src` is not used: it hides damaged frames and the reason for a lost signal,
 //! and knows nothing of sub-devices.

@@ -1,4 +1,4 @@
-//! An open `/dev/videoN`: what it is, and the formats that it gives.
+//! Opens a `/dev/videoN` node, and queries and sets its formats.
 #![allow(unsafe_code)]
 
 use std::fs::{File, TryLockError};
@@ -9,13 +9,13 @@ use std::path::{Path, PathBuf};
 use nix::errno::Errno;
 use protocol::Size;
 
-use super::abi::{self, Blank};
+use super::abi::{self, Zeroed};
 use super::format::{ColourSpace, FrameLayout, PixelFormat, VideoMode};
 use crate::video::{FaultKind, ScreenError};
 
 /// No real device lists more formats, sizes or rates.
 const MAX_LIST_LENGTH: u32 = 128;
-/// Asked of a device that takes any size or rate, or lists none.
+/// The size and rate that are requested from a device that takes any, or lists none.
 const DEFAULT_SIZE: Size = Size { width: 1920, height: 1080 };
 const DEFAULT_RATE: u32 = 30;
 
@@ -43,16 +43,14 @@ pub(super) fn open_error(path: &Path, error: &io::Error) -> ScreenError {
 }
 
 impl VideoNode {
-    /// Changes nothing on the device.
+    /// Opens a capture node, without changing anything on the device.
     pub fn open(path: &Path) -> Result<Self, ScreenError> {
         let refuse = |why| FaultKind::NoDevice.because(format!("{} {why}", path.display()));
         let file = open_file(path).map_err(|error| open_error(path, &error))?;
-        let mut capability = abi::v4l2_capability::blank();
-        abi::querycap(&file, &mut capability).map_err(|_| refuse("is not a video device"))?;
-        let name =
-            String::from_utf8_lossy(capability.card.split(|&byte| byte == 0).next().unwrap_or_default());
-        let node =
-            Self { path: path.to_owned(), name: name.into(), file, capabilities: capability.device_caps };
+        let mut caps = abi::v4l2_capability::zeroed();
+        abi::querycap(&file, &mut caps).map_err(|_| refuse("is not a video device"))?;
+        let name = String::from_utf8_lossy(caps.card.split(|&byte| byte == 0).next().unwrap_or_default());
+        let node = Self { path: path.to_owned(), name: name.into(), file, capabilities: caps.device_caps };
         let m2m = abi::V4L2_CAP_VIDEO_M2M | abi::V4L2_CAP_VIDEO_M2M_MPLANE;
         let capture = abi::V4L2_CAP_VIDEO_CAPTURE | abi::V4L2_CAP_VIDEO_CAPTURE_MPLANE;
         if node.has_any(m2m) || !node.has_any(capture) || !node.has_any(abi::V4L2_CAP_STREAMING) {
@@ -71,7 +69,7 @@ impl VideoNode {
         })
     }
 
-    /// What a failed call means for the screen.
+    /// Turns a failed ioctl into the screen's error. `action` completes the phrase "cannot …".
     pub fn ioctl_error(&self, action: &str, error: Errno) -> ScreenError {
         let path = self.path.display();
         match error {
@@ -84,8 +82,8 @@ impl VideoNode {
         }
     }
 
-    fn has_any(&self, any_of: u32) -> bool {
-        self.capabilities & any_of != 0
+    fn has_any(&self, flags: u32) -> bool {
+        self.capabilities & flags != 0
     }
 
     pub(super) fn needs_media_controller(&self) -> bool {
@@ -104,33 +102,30 @@ impl VideoNode {
         }
     }
 
-    /// Those that we can read, best first.
+    /// Returns the device's pixel formats that we support, best first.
     pub fn pixel_formats(&self) -> Vec<PixelFormat> {
         let fourccs: Vec<_> = enumerate(|index| {
-            let mut format = abi::v4l2_fmtdesc { index, type_: self.buffer_type(), ..Blank::blank() };
+            let mut format = abi::v4l2_fmtdesc { index, type_: self.buffer_type(), ..Zeroed::zeroed() };
             abi::enum_fmt(&self.file, &mut format).ok().map(|()| format.pixelformat)
         });
-        PixelFormat::ALL.into_iter().filter(|encoding| fourccs.contains(&encoding.fourcc())).collect()
+        PixelFormat::ALL.into_iter().filter(|format| fourccs.contains(&format.fourcc())).collect()
     }
 
     pub fn modes(&self) -> Vec<VideoMode> {
         let mut modes = Vec::new();
-        for encoding in self.pixel_formats() {
-            for size in self.sizes(encoding) {
-                modes.extend(self.rates(encoding, size).into_iter().map(|rate| VideoMode {
-                    pixel_format: encoding,
-                    size,
-                    rate,
-                }));
+        for pixel_format in self.pixel_formats() {
+            for size in self.sizes(pixel_format) {
+                let rates = self.rates(pixel_format, size);
+                modes.extend(rates.into_iter().map(|rate| VideoMode { pixel_format, size, rate }));
             }
         }
         modes
     }
 
-    fn sizes(&self, encoding: PixelFormat) -> Vec<Size> {
+    fn sizes(&self, format: PixelFormat) -> Vec<Size> {
         let sizes = enumerate(|index| {
             let mut entry =
-                abi::v4l2_frmsizeenum { index, pixel_format: encoding.fourcc(), ..Blank::blank() };
+                abi::v4l2_frmsizeenum { index, pixel_format: format.fourcc(), ..Zeroed::zeroed() };
             abi::enum_framesizes(&self.file, &mut entry).ok()?;
             // SAFETY: every member of the union is made of integers.
             let abi::v4l2_frmsize_discrete { width, height } = unsafe { entry.__bindgen_anon_1.discrete };
@@ -140,10 +135,10 @@ impl VideoNode {
         if sizes.is_empty() { vec![DEFAULT_SIZE] } else { sizes }
     }
 
-    fn rates(&self, encoding: PixelFormat, Size { width, height }: Size) -> Vec<u32> {
+    fn rates(&self, format: PixelFormat, Size { width, height }: Size) -> Vec<u32> {
         let rates = enumerate(|index| {
-            let pixel_format = encoding.fourcc();
-            let mut entry = abi::v4l2_frmivalenum { index, pixel_format, width, height, ..Blank::blank() };
+            let pixel_format = format.fourcc();
+            let mut entry = abi::v4l2_frmivalenum { index, pixel_format, width, height, ..Zeroed::zeroed() };
             abi::enum_frameintervals(&self.file, &mut entry).ok()?;
             // SAFETY: every member of the union is made of integers.
             let rate = rate_of(unsafe { entry.__bindgen_anon_1.discrete });
@@ -152,9 +147,9 @@ impl VideoNode {
         if rates.is_empty() { vec![DEFAULT_RATE] } else { rates }
     }
 
-    /// Asks for a format, and returns what the driver made of it. `colorspace` is only a wish.
+    /// Requests a mode, and returns what the driver chose. The driver may ignore `colorspace`.
     pub fn set_format(&self, wanted: VideoMode, colorspace: u32) -> Result<FrameLayout, ScreenError> {
-        let mut format = abi::v4l2_format { type_: self.buffer_type(), ..Blank::blank() };
+        let mut format = abi::v4l2_format { type_: self.buffer_type(), ..Zeroed::zeroed() };
         // Both forms of the structure begin with these four fields.
         format.fmt.pix.width = wanted.size.width;
         format.fmt.pix.height = wanted.size.height;
@@ -169,20 +164,14 @@ impl VideoNode {
             .map_err(|error| self.ioctl_error(&format!("give {wanted}"), error))?;
         // SAFETY: every member of these unions is made of integers.
         let (given, stride, colours) = unsafe {
-            let (one, many) = (format.fmt.pix, format.fmt.pix_mp);
+            let (pix, pix_mp) = (format.fmt.pix, format.fmt.pix_mp);
             if self.is_multiplanar() {
-                let matrix = many.__bindgen_anon_1.ycbcr_enc.into();
-                (
-                    one,
-                    many.plane_fmt[0].bytesperline,
-                    ColourSpace::from_v4l2(many.colorspace, matrix, many.quantization.into()),
-                )
+                let matrix = pix_mp.__bindgen_anon_1.ycbcr_enc.into();
+                let colours = ColourSpace::from_v4l2(pix_mp.colorspace, matrix, pix_mp.quantization.into());
+                (pix, pix_mp.plane_fmt[0].bytesperline, colours)
             } else {
-                (
-                    one,
-                    one.bytesperline,
-                    ColourSpace::from_v4l2(one.colorspace, one.__bindgen_anon_1.ycbcr_enc, one.quantization),
-                )
+                let matrix = pix.__bindgen_anon_1.ycbcr_enc;
+                (pix, pix.bytesperline, ColourSpace::from_v4l2(pix.colorspace, matrix, pix.quantization))
             }
         };
         if given.pixelformat != wanted.pixel_format.fourcc() {
@@ -192,9 +181,9 @@ impl VideoNode {
         Ok(FrameLayout { mode: VideoMode { size, ..wanted }, stride, colours })
     }
 
-    /// The rate that the driver chose, if it lets one be chosen.
+    /// Requests a frame rate, and returns the one that the driver chose, if it supports the request.
     pub fn set_rate(&self, rate: u32) -> Option<u32> {
-        let mut parameters = abi::v4l2_streamparm { type_: self.buffer_type(), ..Blank::blank() };
+        let mut parameters = abi::v4l2_streamparm { type_: self.buffer_type(), ..Zeroed::zeroed() };
         parameters.parm.capture.timeperframe = abi::v4l2_fract { numerator: 1, denominator: rate };
         abi::s_parm(&self.file, &mut parameters).ok()?;
         // SAFETY: every member of the union is made of integers.

@@ -1,8 +1,8 @@
-//! A device's buffers, going round between the driver and us.
+//! Queues and dequeues a capture device's buffers.
 //!
-//! A picture stays where the device wrote it, and its buffer goes back once the [`Lease`] is
-//! dropped. Stopping never waits for leases: the kernel keeps the memory of a DMABUF for as long as
-//! somebody holds it, and the device is free to make new buffers meanwhile.
+//! A frame stays where the device wrote it, and its buffer is queued again once the [`Lease`] is dropped.
+//! Stopping never waits for leases: the kernel keeps the memory of a DMABUF for as long as somebody holds it,
+//! and the device is free to make new buffers meanwhile.
 #![allow(unsafe_code)]
 
 use std::fs::File;
@@ -17,19 +17,19 @@ use gstreamer_allocators::{DmaBufAllocator, FdMemoryFlags};
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
-use super::abi::{self, Blank, Mapping};
+use super::abi::{self, Mapping, Zeroed};
 use super::format::FrameLayout;
 use super::node::VideoNode;
 use crate::media::{RawFrame, VideoError};
 use crate::video::{FaultKind, ScreenError};
 
-/// Up to seven are on their way to the ring or are its last picture. The driver needs the rest.
+/// Up to seven buffers are on their way to the ring or hold its latest frame. The driver needs the rest.
 const BUFFER_COUNT: u32 = 10;
 /// A device that fills no buffer for this long is started afresh.
 const STALL_TIMEOUT: Duration = Duration::from_secs(5);
 const MIN_FRAME_INTERVAL: Duration = Duration::from_millis(1);
 
-/// While this lives, the device does not write to the buffer.
+/// A hold on one buffer. While it lives, the device does not write to that buffer.
 #[derive(Debug)]
 pub struct Lease {
     index: u32,
@@ -46,9 +46,9 @@ pub struct FilledBuffer {
     pub memory: gst::Memory,
     pub used: usize,
     pub at: Timestamp,
-    /// The driver knows that part of it is missing.
+    /// Whether the driver flagged the frame as incomplete.
     pub has_error: bool,
-    /// Frames that the driver had no buffer for, just before this one.
+    /// The number of frames that the driver had no buffer for, just before this one.
     pub missed: u32,
     pub lease: Lease,
 }
@@ -61,7 +61,7 @@ impl FilledBuffer {
 
 enum BufferMemory {
     Exported(gst::Memory),
-    /// Its pictures are copied out, because a mapping would keep the device open.
+    /// Frames are copied out of a mapped buffer, because holding the mapping would keep the device open.
     Mapped(Mapping),
 }
 
@@ -85,7 +85,8 @@ type BufferIoctl = unsafe fn(&File, &mut abi::v4l2_buffer) -> nix::Result<()>;
 
 impl BufferQueue {
     pub fn start(node: &Arc<VideoNode>) -> Result<Self, ScreenError> {
-        let (node, returns) = (Arc::clone(node), mpsc::channel());
+        let node = Arc::clone(node);
+        let returns = mpsc::channel();
         let mut queue = Self { node, slots: Vec::new(), returns, sequence: None, last_at: Timestamp::now() };
         queue.allocate().map_err(|error| queue.node.ioctl_error("get memory for its pictures", error))?;
         abi::streamon(&queue.node.file, &mut queue.node.buffer_type())
@@ -94,13 +95,12 @@ impl BufferQueue {
     }
 
     fn allocate(&mut self) -> nix::Result<()> {
+        let file = &self.node.file;
         for index in 0..self.request(BUFFER_COUNT)? {
             let BufferInfo { offset, length, .. } = self.ioctl(abi::querybuf, index)?;
             self.slots.push(match self.export(index, length) {
                 Some(memory) => BufferMemory::Exported(memory),
-                None => BufferMemory::Mapped(
-                    Mapping::new(&self.node.file, offset, length).or(Err(Errno::ENOMEM))?,
-                ),
+                None => BufferMemory::Mapped(Mapping::new(file, offset, length).or(Err(Errno::ENOMEM))?),
             });
             self.ioctl(abi::qbuf, index)?;
         }
@@ -108,23 +108,26 @@ impl BufferQueue {
     }
 
     fn request(&self, count: u32) -> nix::Result<u32> {
-        let (type_, memory) = (self.node.buffer_type(), abi::v4l2_memory_V4L2_MEMORY_MMAP);
-        let mut request = abi::v4l2_requestbuffers { count, type_, memory, ..Blank::blank() };
+        let type_ = self.node.buffer_type();
+        let memory = abi::v4l2_memory_V4L2_MEMORY_MMAP;
+        let mut request = abi::v4l2_requestbuffers { count, type_, memory, ..Zeroed::zeroed() };
         abi::reqbufs(&self.node.file, &mut request).map(|()| request.count)
     }
 
     fn export(&self, index: u32, length: usize) -> Option<gst::Memory> {
-        let (type_, flags) = (self.node.buffer_type(), (nix::libc::O_RDWR | nix::libc::O_CLOEXEC) as u32);
-        let mut export = abi::v4l2_exportbuffer { type_, index, flags, ..Blank::blank() };
+        let type_ = self.node.buffer_type();
+        let flags = (nix::libc::O_RDWR | nix::libc::O_CLOEXEC) as u32;
+        let mut export = abi::v4l2_exportbuffer { type_, index, flags, ..Zeroed::zeroed() };
         abi::expbuf(&self.node.file, &mut export).ok()?;
         // SAFETY: the descriptor is new, and from here on the memory owns it.
         unsafe { DmaBufAllocator::new().alloc_fd(export.fd, length, FdMemoryFlags::KEEP_MAPPED) }.ok()
     }
 
     fn ioctl(&self, call: BufferIoctl, index: u32) -> nix::Result<BufferInfo> {
-        let (type_, memory) = (self.node.buffer_type(), abi::v4l2_memory_V4L2_MEMORY_MMAP);
-        let mut buffer = abi::v4l2_buffer { index, type_, memory, ..Blank::blank() };
-        let mut plane = abi::v4l2_plane::blank();
+        let type_ = self.node.buffer_type();
+        let memory = abi::v4l2_memory_V4L2_MEMORY_MMAP;
+        let mut buffer = abi::v4l2_buffer { index, type_, memory, ..Zeroed::zeroed() };
+        let mut plane = abi::v4l2_plane::zeroed();
         if self.node.is_multiplanar() {
             (buffer.m.planes, buffer.length) = (&raw mut plane, 1);
         }
@@ -140,7 +143,7 @@ impl BufferQueue {
         Ok(BufferInfo { buffer, offset, length: length as usize, used: used.min(length) as usize })
     }
 
-    /// The oldest filled buffer. An event on `events` ends the wait early.
+    /// Dequeues the oldest filled buffer. An event on `events` ends the wait early.
     pub fn next(
         &mut self,
         timeout: Duration,
@@ -193,19 +196,19 @@ impl Drop for BufferQueue {
     }
 }
 
-/// Sleeps until a buffer is filled or an event comes, for `patience` at most.
+/// Sleeps until a buffer is filled or an event comes, for at most `timeout`.
 pub(super) fn wait(buffers: Option<&File>, events: Option<&File>, timeout: Duration) {
     let awaited = [(buffers, PollFlags::POLLIN), (events, PollFlags::POLLPRI)];
     let mut files: Vec<_> =
         awaited.into_iter().filter_map(|(file, flags)| Some(PollFd::new(file?.as_fd(), flags))).collect();
     let _ = poll(&mut files, PollTimeout::try_from(timeout).unwrap_or(PollTimeout::MAX));
-    // A device in trouble answers at once, every time, which would spin the thread.
+    // A device in an error state makes `poll` return at once, which would spin the thread.
     if files.iter().any(|file| file.revents().is_some_and(|got| got.contains(PollFlags::POLLERR))) {
         std::thread::sleep(timeout / 4);
     }
 }
 
-/// From a reading of the kernel's monotonic clock. One that cannot be right counts as now.
+/// Converts a reading of the kernel's monotonic clock. An implausible reading counts as now.
 pub(super) fn from_monotonic(reading: Duration) -> Timestamp {
     let kernel_now = nix::time::ClockId::CLOCK_MONOTONIC.now().map_or(reading, Duration::from);
     let age = Some(kernel_now.saturating_sub(reading)).filter(|age| *age < STALL_TIMEOUT).unwrap_or_default();

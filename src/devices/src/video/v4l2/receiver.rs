@@ -1,4 +1,4 @@
-//! The HDMI side of a bridge: its EDID, its signal and its events.
+//! Controls the HDMI side of a bridge: its EDID, its signal and its events.
 //!
 //! Legacy unicam passes these calls on from the video node. Under the media controller they go to
 //! the bridge's own sub-device. Their numbers and structures are the same on both.
@@ -12,7 +12,7 @@ use base::clock::Timestamp;
 use nix::errno::Errno;
 use protocol::Size;
 
-use super::abi::{self, Blank};
+use super::abi::{self, Zeroed};
 use super::edid;
 use super::format::{FrameLayout, PixelFormat, VideoMode};
 use super::lanes::CsiLanes;
@@ -26,7 +26,7 @@ const MAX_EDID_BLOCKS: usize = 8;
 
 pub struct HdmiReceiver {
     pub file: File,
-    /// `None` where no ribbon cable sets a limit.
+    /// The CSI link, which is absent where none limits the bandwidth.
     lanes: Option<CsiLanes>,
     media: Option<(File, MediaRoute)>,
 }
@@ -38,7 +38,7 @@ pub struct HdmiSignal {
 }
 
 impl HdmiReceiver {
-    /// `None` if the node has no bridge behind it. Changes nothing on the device.
+    /// Returns the bridge behind `node`, or `None` if there is none. This changes nothing on the device.
     pub(super) fn for_node(node: &VideoNode) -> Result<Option<Self>, ScreenError> {
         let real = node.path.canonicalize().map_err(|error| open_error(&node.path, &error))?;
         let device =
@@ -55,11 +55,8 @@ impl HdmiReceiver {
         } else {
             return Ok(None);
         };
-        Ok(Some(Self {
-            file,
-            lanes: CsiLanes::from_device_tree(&device, Path::new("/sys/bus/i2c/devices")),
-            media,
-        }))
+        let lanes = CsiLanes::from_device_tree(&device, Path::new("/sys/bus/i2c/devices"));
+        Ok(Some(Self { file, lanes, media }))
     }
 
     pub fn lane_count(&self) -> Option<u64> {
@@ -70,7 +67,7 @@ impl HdmiReceiver {
         edid::build(self.lanes.unwrap_or(CsiLanes::with_count(4)), offers_audio)
     }
 
-    /// Whether the bridge has another EDID than ours, or none. One that takes no EDID lacks none.
+    /// Returns whether our EDID is not the one loaded. This is false for a bridge that takes no EDID.
     pub fn lacks_edid(&self, offers_audio: bool) -> bool {
         let mut loaded = [0; MAX_EDID_BLOCKS * edid::BLOCK_BYTES];
         let mut request = edid_request(&mut loaded);
@@ -84,7 +81,7 @@ impl HdmiReceiver {
         }
     }
 
-    /// To the computer, this is a monitor being unplugged and another plugged in.
+    /// Loads our EDID. The computer sees one monitor being unplugged and another plugged in.
     pub fn load_edid(&self, offers_audio: bool) -> nix::Result<()> {
         let mut ours = self.our_edid(offers_audio);
         // SAFETY: the request states the length of `ours`, which outlives the call.
@@ -93,13 +90,13 @@ impl HdmiReceiver {
 
     pub fn subscribe(&self) -> nix::Result<()> {
         let mut subscription =
-            abi::v4l2_event_subscription { type_: abi::V4L2_EVENT_SOURCE_CHANGE, ..Blank::blank() };
+            abi::v4l2_event_subscription { type_: abi::V4L2_EVENT_SOURCE_CHANGE, ..Zeroed::zeroed() };
         abi::subscribe_event(&self.file, &mut subscription)
     }
 
-    /// When the signal changed, if it has since the last call. The kernel merges changes into one.
+    /// Returns when the signal changed, if it has since the last call. The kernel merges changes into one.
     pub fn take_change(&self) -> Option<Timestamp> {
-        let mut event = abi::v4l2_event::blank();
+        let mut event = abi::v4l2_event::zeroed();
         abi::dqevent(&self.file, &mut event).ok()?;
         Some(from_monotonic(Duration::new(event.timestamp.tv_sec as u64, event.timestamp.tv_nsec as u32)))
     }
@@ -108,9 +105,9 @@ impl HdmiReceiver {
         wait(None, Some(&self.file), timeout);
     }
 
-    /// What the computer sends now, if we can capture it. Changes nothing on the device.
+    /// Returns the current signal, if it can be captured. This changes nothing on the device.
     pub fn query_signal(&self, node: &VideoNode) -> Result<HdmiSignal, ScreenError> {
-        let mut timings = abi::v4l2_dv_timings::blank();
+        let mut timings = abi::v4l2_dv_timings::zeroed();
         abi::query_dv_timings(&self.file, &mut timings).map_err(|error| match error {
             Errno::ENOLINK | Errno::ENODATA => {
                 FaultKind::NoSignal.because("nothing comes in on the HDMI cable")
@@ -131,15 +128,12 @@ impl HdmiReceiver {
             .map_err(|error| node.ioctl_error(&format!("take {size} at {rate} Hz"), error))?;
         let (pixel_format, colorspace) = if let Some((controller, route)) = &self.media {
             let colorspace = route.prepare(controller, size).map_err(|error| {
-                node.ioctl_error(
-                    "be linked to the bridge",
-                    error.raw_os_error().map_or(Errno::EIO, Errno::from_raw),
-                )
+                let errno = error.raw_os_error().map_or(Errno::EIO, Errno::from_raw);
+                node.ioctl_error("be linked to the bridge", errno)
             })?;
             (PixelFormat::Uyvy, colorspace)
         } else {
-            let raw =
-                node.pixel_formats().into_iter().find(|pixel_format| *pixel_format != PixelFormat::Mjpeg);
+            let raw = node.pixel_formats().into_iter().find(|&format| format != PixelFormat::Mjpeg);
             (raw.ok_or_else(|| node.ioctl_error("give YUV or RGB", Errno::EINVAL))?, 0)
         };
         node.set_format(VideoMode { pixel_format, size, rate }, colorspace)
@@ -170,7 +164,7 @@ impl HdmiSignal {
 }
 
 fn supports_dv_timings(file: &File) -> bool {
-    abi::dv_timings_cap(file, &mut Blank::blank()).is_ok()
+    abi::dv_timings_cap(file, &mut Zeroed::zeroed()).is_ok()
 }
 
 fn controller_of(device: &Path) -> Option<PathBuf> {
@@ -179,9 +173,6 @@ fn controller_of(device: &Path) -> Option<PathBuf> {
 }
 
 fn edid_request(bytes: &mut [u8]) -> abi::v4l2_edid {
-    abi::v4l2_edid {
-        blocks: (bytes.len() / edid::BLOCK_BYTES) as u32,
-        edid: bytes.as_mut_ptr(),
-        ..Blank::blank()
-    }
+    let blocks = (bytes.len() / edid::BLOCK_BYTES) as u32;
+    abi::v4l2_edid { blocks, edid: bytes.as_mut_ptr(), ..Zeroed::zeroed() }
 }

@@ -1,4 +1,4 @@
-//! What can be told without a device. `make hil` covers the calls to the kernel.
+//! Tests what needs no device. `make hil` covers the ioctls.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -9,7 +9,7 @@ use base::config;
 use gstreamer as gst;
 use protocol::Size;
 
-use super::abi::{self, Blank};
+use super::abi::{self, Zeroed};
 use super::find::{SysfsKind, list_nodes, order_for_screen};
 use super::format::ColourSpace;
 use super::lanes::CsiLanes;
@@ -27,7 +27,7 @@ fn write(path: PathBuf, contents: impl AsRef<[u8]>) {
     fs::write(path, contents).unwrap();
 }
 
-/// What `edid-decode` makes of it, having found that it conforms.
+/// Checks with `edid-decode` that the EDID conforms, and returns its output.
 fn decoded(edid: &[u8]) -> String {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, edid).unwrap();
@@ -40,11 +40,8 @@ fn decoded(edid: &[u8]) -> String {
 #[test]
 fn the_edid_conforms_and_offers_only_what_the_lanes_carry() {
     let (two, four) = [2, 4].map(|lanes| decoded(&edid::build(CsiLanes::with_count(lanes), false))).into();
-    let with_audio = decoded(&edid::build(CsiLanes::with_count(2), true));
-    assert!(
-        with_audio.contains("Linear PCM: Max channels: 2 Supported sample rates (kHz): 48"),
-        "{with_audio}"
-    );
+    let audio = decoded(&edid::build(CsiLanes::with_count(2), true));
+    assert!(audio.contains("Linear PCM: Max channels: 2 Supported sample rates (kHz): 48"), "{audio}");
     assert!(four.contains("DTD 1: 1920x1080 60.0"), "{four}");
     assert!(two.contains("DTD 1: 1920x1080 50.0") && !two.contains("1920x1080 60"), "{two}");
     for text in [two, four] {
@@ -56,10 +53,12 @@ fn the_edid_conforms_and_offers_only_what_the_lanes_carry() {
 #[test]
 fn a_signal_beyond_the_lanes_or_interlaced_is_refused_by_name() {
     let signal = |pixelclock, interlaced, lanes| {
-        let mut timings = abi::v4l2_dv_timings::blank();
+        let mut timings = abi::v4l2_dv_timings::zeroed();
         let mut sent = timings.__bindgen_anon_1;
-        (sent.bt.width, sent.bt.hbackporch, sent.bt.height, sent.bt.vbackporch) = (1920, 280, 1080, 45);
-        (sent.bt.pixelclock, sent.bt.interlaced) = (pixelclock, interlaced);
+        (sent.bt.width, sent.bt.height) = (1920, 1080);
+        (sent.bt.hbackporch, sent.bt.vbackporch) = (280, 45);
+        sent.bt.pixelclock = pixelclock;
+        sent.bt.interlaced = interlaced;
         timings.__bindgen_anon_1 = sent;
         HdmiSignal::from_timings(timings, Some(CsiLanes::with_count(lanes)))
             .map(|signal| (signal.size, signal.rate))
@@ -76,7 +75,8 @@ fn a_signal_beyond_the_lanes_or_interlaced_is_refused_by_name() {
 #[test]
 fn lanes_are_read_from_the_device_tree() {
     let tree = tempfile::tempdir().unwrap();
-    let (receiver, i2c) = (tree.path().join("csi"), tree.path().join("i2c"));
+    let receiver = tree.path().join("csi");
+    let i2c = tree.path().join("i2c");
     assert_eq!(CsiLanes::from_device_tree(&receiver, &i2c), None);
 
     write(receiver.join("of_node/port/endpoint/data-lanes"), [0, 0, 0, 1, 0, 0, 0, 2]);
@@ -89,20 +89,19 @@ fn lanes_are_read_from_the_device_tree() {
         write(end.join("phandle"), [0, 0, 0, handle]);
         write(end.join("link-frequencies"), hertz.to_be_bytes());
     }
-    assert_eq!(
-        CsiLanes::from_device_tree(&receiver, &i2c),
-        Some(CsiLanes { count: 2, frequency: 297_000_000 })
-    );
+    let expected = CsiLanes { count: 2, frequency: 297_000_000 };
+    assert_eq!(CsiLanes::from_device_tree(&receiver, &i2c), Some(expected));
 }
 
 #[test]
 fn blue_stays_blue_in_every_format_and_a_short_frame_is_refused() {
     media::init().unwrap();
-    // Pure blue in BT.601, on rows with padding.
+    // These values are pure blue in BT.601. The rows have padding.
     const Y: u8 = 41;
     const U: u8 = 240;
     const V: u8 = 110;
-    let (size, area) = (Size { width: 16, height: 16 }, 96 * 16);
+    let size = Size { width: 16, height: 16 };
+    let area = 96 * 16;
     for (pixel_format, bytes) in [
         (PixelFormat::Uyvy, [U, Y, V, Y].repeat(area / 4)),
         (PixelFormat::Yuyv, [Y, U, Y, V].repeat(area / 4)),
@@ -111,11 +110,8 @@ fn blue_stays_blue_in_every_format_and_a_short_frame_is_refused() {
         (PixelFormat::Bgr, [255, 0, 0].repeat(area / 3)),
         (PixelFormat::Rgb, [0, 0, 255].repeat(area / 3)),
     ] {
-        let layout = FrameLayout {
-            mode: VideoMode { pixel_format, size, rate: 30 },
-            stride: 96,
-            colours: ColourSpace::from_v4l2(0, 0, 0),
-        };
+        let mode = VideoMode { pixel_format, size, rate: 30 };
+        let layout = FrameLayout { mode, stride: 96, colours: ColourSpace::from_v4l2(0, 0, 0) };
         let frame = |used| layout.frame(gst::Memory::from_slice(bytes.clone()), used, Timestamp::default());
         let picture = frame(bytes.len()).unwrap().to_picture().unwrap();
         let is_blue = |&[red, green, blue, _]: &[u8; 4]| red < 8 && green < 8 && blue > 245;

@@ -1,10 +1,11 @@
-//! Whether a baseline JPEG is whole.
+//! Checks that a baseline JPEG is complete.
 //!
-//! Decoders paint over damage: they fill what is missing with grey, and shift all that follows a
-//! lost USB packet. Its markers can be in order all the same. So the Huffman codes are walked,
-//! without computing a pixel, to see that they make exactly the picture's blocks. A flipped bit
-//! that leaves their number as it was cannot be seen.
+//! Decoders conceal damage: they fill what is missing with grey, and shift all that follows a lost USB
+//! packet. The markers can be in order all the same. So the Huffman codes are walked, without computing a
+//! pixel, to check that they make exactly the image's blocks. A flipped bit that leaves the number of blocks
+//! unchanged cannot be detected.
 
+use std::iter::repeat_n;
 use std::sync::LazyLock;
 
 use protocol::Size;
@@ -12,7 +13,7 @@ use protocol::Size;
 const SOI: u8 = 0xd8;
 const EOI: u8 = 0xd9;
 const RST0: u8 = 0xd0;
-/// Codes up to this long are looked up at once, and longer ones searched for.
+/// Codes up to this length are found in a lookup table, and longer ones by binary search.
 const LOOKUP_BITS: u32 = 9;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -25,7 +26,7 @@ pub enum JpegError {
     Data,
 }
 
-/// Motion JPEG may leave out the standard's example tables. Our encoder writes just those.
+/// The standard's example Huffman tables, which Motion JPEG may omit. They are read back from our encoder.
 static DEFAULT_TABLES: LazyLock<HuffmanTables> = LazyLock::new(|| {
     let mut jpeg = Vec::new();
     let encoder = jpeg_encoder::Encoder::new(&mut jpeg, 50);
@@ -33,7 +34,7 @@ static DEFAULT_TABLES: LazyLock<HuffmanTables> = LazyLock::new(|| {
     Header::read(&jpeg).expect("our encoder writes baseline JPEG").0.tables
 });
 
-/// Up to and including the end marker. Whatever follows it is padding.
+/// Validates `jpeg`, and returns its length up to and including EOI. Whatever follows that is padding.
 pub fn validated_length(jpeg: &[u8], size: Size) -> Result<usize, JpegError> {
     let (header, data) = Header::read(jpeg).ok_or(JpegError::Header)?;
     if header.size != size {
@@ -48,23 +49,24 @@ pub fn validated_length(jpeg: &[u8], size: Size) -> Result<usize, JpegError> {
     Ok(jpeg.len() - rest.len())
 }
 
-/// Four for the blocks' means, then four for their detail.
+/// The four DC tables, followed by the four AC tables.
 type HuffmanTables = [Option<HuffmanTable>; 8];
 
 #[derive(Default)]
 struct Header {
     size: Size,
     tables: HuffmanTables,
-    /// The slots of the two tables of each block in one minimum coded unit.
+    /// The DC and AC table slots of each block in one minimum coded unit (MCU).
     mcu_tables: Vec<(usize, usize)>,
     mcu_count: u32,
     restart_interval: u32,
 }
 
 impl Header {
-    /// Also returns the data after it.
+    /// Parses the header, and returns it with the scan data that follows.
     fn read(jpeg: &[u8]) -> Option<(Self, &[u8])> {
-        let (mut header, mut components) = (Self::default(), &[][..]);
+        let mut header = Self::default();
+        let mut components = &[][..];
         let mut rest = marker(jpeg).filter(|(kind, _)| *kind == SOI)?.1;
         loop {
             let (kind, after) = marker(rest)?;
@@ -102,8 +104,7 @@ impl Header {
         for (number, [_, sampling, _]) in components.iter().enumerate() {
             let (h, v) = if count == 1 { (1, 1) } else { (sampling >> 4, sampling & 15) };
             let slots = usize::from(*selectors.get(2 * number + 1)?);
-            self.mcu_tables
-                .extend(std::iter::repeat_n((slots >> 4 & 3, 4 + (slots & 3)), usize::from(h * v)));
+            self.mcu_tables.extend(repeat_n((slots >> 4 & 3, 4 + (slots & 3)), usize::from(h * v)));
             (max_h, max_v) = (max_h.max(u32::from(h)), max_v.max(u32::from(v)));
         }
         (!self.mcu_tables.is_empty()).then(|| {
@@ -112,29 +113,28 @@ impl Header {
     }
 }
 
-/// The marker that `bytes` begin with, and what follows it.
+/// Returns the marker that `bytes` begin with, and what follows it.
 fn marker(bytes: &[u8]) -> Option<(u8, &[u8])> {
     let at = bytes.iter().position(|&byte| byte != 0xff).filter(|&at| at > 0)?;
     Some((bytes[at], &bytes[at + 1..]))
 }
 
 struct HuffmanTable {
-    /// The length and symbol of the code that some bits begin with. A length of zero means longer.
+    /// The code length and symbol for each prefix of [`LOOKUP_BITS`]. A length of zero means a longer code.
     short_codes: Vec<(u32, u8)>,
-    /// Each long code's first value among all of sixteen bits, its length and its symbol; rising.
+    /// Each long code, left-aligned in sixteen bits, with its length and symbol, in ascending order.
     long_codes: Vec<(u32, u32, u8)>,
 }
 
 impl HuffmanTable {
     fn read(bytes: &[u8]) -> Option<(Self, &[u8])> {
         let (counts, mut rest) = bytes.split_first_chunk::<16>()?;
-        let (mut table, mut code) = (Self { short_codes: Vec::new(), long_codes: Vec::new() }, 0);
+        let mut table = Self { short_codes: Vec::new(), long_codes: Vec::new() };
+        let mut code = 0;
         for (length, &count) in (1..).zip(counts) {
             for &symbol in rest.split_off(..usize::from(count))? {
                 match LOOKUP_BITS.checked_sub(length) {
-                    Some(spare) => {
-                        table.short_codes.extend(std::iter::repeat_n((length, symbol), 1 << spare))
-                    }
+                    Some(spare) => table.short_codes.extend(repeat_n((length, symbol), 1 << spare)),
                     None => table.long_codes.push((code, length, symbol)),
                 }
                 code += 1 << (16 - length);
@@ -156,10 +156,10 @@ impl HuffmanTable {
     }
 }
 
-/// The bits up to the next marker.
+/// Reads the entropy-coded bits up to the next marker.
 struct BitReader<'a> {
     rest: &'a [u8],
-    /// The next bit is the highest.
+    /// The buffered bits, with the next one in the highest position.
     buffer: u64,
     count: u32,
 }
@@ -178,7 +178,7 @@ impl BitReader<'_> {
         }
     }
 
-    /// Passes a code and the value after it, and returns the code's symbol.
+    /// Skips a code and the value after it, and returns the code's symbol.
     fn skip_code(&mut self, table: &HuffmanTable) -> Option<u8> {
         if self.count < 32 {
             self.fill();
@@ -203,7 +203,7 @@ impl BitReader<'_> {
     }
 }
 
-/// What follows the end marker, if the data holds just so many units.
+/// Returns what follows EOI, or `None` unless the scan holds exactly `mcu_count` units.
 fn skip_scan<'a>(
     mut data: &'a [u8],
     mcu_tables: &[(&HuffmanTable, &HuffmanTable)],
@@ -218,7 +218,7 @@ fn skip_scan<'a>(
         }
         mcu_count -= run;
         bits.fill();
-        // Some encoders fill up a word before a marker, with bits that are all alike.
+        // Some encoders pad to a word before a marker, with bits that are all alike.
         let spare =
             bits.buffer.checked_shr(64 - bits.count).unwrap_or(0) & ((1 << (bits.count / 8 * 8).min(56)) - 1);
         let (kind, after) = marker(bits.rest)?;

@@ -1,10 +1,10 @@
-//! The fuzz target for a capture stick's frames.
+//! Fuzzes the check of a capture stick's JPEG frames.
 
 use protocol::Size;
 
 use super::check::validated_length;
 
-/// The first two bytes are the size that the device announced.
+/// Takes the first two bytes of `input` as the size that the device announced.
 pub fn mjpeg(input: &[u8]) {
     let [width, height, jpeg @ ..] = input else { return };
     let check =

@@ -1,4 +1,4 @@
-//! A stick's JPEG frames, of which only whole ones are decoded.
+//! Decodes a capture stick's JPEG frames, and rejects those that are incomplete.
 
 mod check;
 #[cfg(feature = "testing")]
@@ -30,9 +30,9 @@ impl MjpegDecoder {
 
     pub fn decode(&mut self, bytes: &[u8], at: Timestamp) -> Result<RawFrame, VideoError> {
         let length =
-            check::validated_length(bytes, self.size).map_err(|damage| VideoError(damage.to_string()))?;
+            check::validated_length(bytes, self.size).map_err(|error| VideoError(error.to_string()))?;
         let Some(sample) = self.decoder.decode_sync(gst::Buffer::from_slice(bytes[..length].to_vec())) else {
-            // It may refuse everything after an error.
+            // The decoder may refuse everything after an error, so it is replaced.
             self.decoder = Decoder::start("jpegdec", &self.caps)?;
             return Err(VideoError("the JPEG decoder refused it".into()));
         };
@@ -50,12 +50,12 @@ mod tests {
 
     const SIZE: Size = Size { width: 320, height: 200 };
 
-    /// Blue at its left edge, and noise elsewhere.
+    /// Encodes an image that is blue at its left edge, and noise elsewhere.
     fn jpeg(sampling: SamplingFactor, restart_interval: u16) -> Vec<u8> {
         let mut rng = fastrand::Rng::with_seed(1);
         let pixel = |at| if at % SIZE.width < 32 { [0, 0, 255] } else { [rng.u8(..); 3] };
-        let (pixels, mut jpeg): (Vec<_>, _) =
-            ((0..SIZE.width * SIZE.height).flat_map(pixel).collect(), Vec::new());
+        let pixels: Vec<_> = (0..SIZE.width * SIZE.height).flat_map(pixel).collect();
+        let mut jpeg = Vec::new();
         let mut encoder = Encoder::new(&mut jpeg, 80);
         encoder.set_sampling_factor(sampling);
         encoder.set_restart_interval(restart_interval);
@@ -77,16 +77,15 @@ mod tests {
             }
             let picture = decode(&[&whole[..], &[0; 500]].concat()).unwrap().to_picture().unwrap();
             assert!(matches!(picture.rgbx()[..3], [0..8, 0..8, 245..=255]), "{:?}", &picture.rgbx()[..3]);
-            assert_eq!(
-                check::validated_length(&whole, Size { width: 640, ..SIZE }),
-                Err(check::JpegError::Size)
-            );
+            let wider = Size { width: 640, ..SIZE };
+            assert_eq!(check::validated_length(&whole, wider), Err(check::JpegError::Size));
         }
     }
 
     #[test]
     fn no_header_makes_the_check_panic() {
-        let (whole, mut rng) = (jpeg(SamplingFactor::F_2_1, 3), fastrand::Rng::with_seed(2));
+        let whole = jpeg(SamplingFactor::F_2_1, 3);
+        let mut rng = fastrand::Rng::with_seed(2);
         let refused = (0..2000).filter(|_| {
             let mut mangled = whole[..4000].to_vec();
             (0..3).for_each(|_| mangled[rng.usize(..650)] = rng.u8(..));
