@@ -1,4 +1,4 @@
-//! The deny list: phrases that mark a screen as one that must not be stored.
+//! Matches screens against the deny list: the phrases that mark a screen as one that must not be stored.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -9,7 +9,7 @@ use base::text::{FuzzyPhrase, terms};
 use ocr::{OcrPage, Phrase};
 use parking_lot::Mutex;
 
-/// Of a denied phrase's line. With this much left in place, the rest is under the pointer.
+/// If this share of a denied phrase's line is still in place, the rest counts as hidden by the pointer.
 const MIN_VISIBLE_SHARE: f32 = 0.8;
 
 /// The list that is in force. Clones share it.
@@ -18,9 +18,9 @@ pub struct SharedDenyList(Arc<Mutex<Arc<DenyList>>>);
 
 pub struct DenyList {
     phrases: Vec<(String, FuzzyPhrase)>,
-    /// Denied screens reach neither a model nor the API.
+    /// Whether denied screens are also withheld from models and the API.
     pub is_strict: bool,
-    /// Counts the changes of the list, from one.
+    /// The version starts at one, and grows with each change of the list.
     version: u32,
 }
 
@@ -34,7 +34,7 @@ impl SharedDenyList {
         *list = DenyList::new(config, list.version + 1);
     }
 
-    /// Whether what needs that clearance may go to a model or the API.
+    /// Returns whether the content that `deny_check` guards may go to a model or the API.
     pub async fn may_show(&self, deny_check: &DenyCheck) -> bool {
         !self.current().is_strict || deny_check.passes().await
     }
@@ -59,8 +59,8 @@ impl DenyList {
         self.phrases.is_empty()
     }
 
-    /// Words that OCR is unsure of count too, and a phrase may run on to the next line of the
-    /// screen or of its column.
+    /// Finds a denied phrase on the page. Words that OCR is unsure of count too, and a phrase may run on
+    /// to the next line of the screen or of its column.
     pub fn find_on(&self, page: &OcrPage) -> Option<&str> {
         let by_rows = Vec::from_iter(page.all_phrases().flat_map(|phrase| terms(&phrase.text)));
         let by_blocks = Vec::from_iter(page.phrases().flat_map(|phrase| terms(&phrase.text)));
@@ -76,41 +76,41 @@ impl DenyList {
     }
 }
 
-/// Judges the pages of one screen, one after another.
+/// Checks the successive pages of one screen against the deny list.
 #[derive(Default)]
 pub struct DenyMatcher {
-    /// The line in which the last page had a phrase.
+    /// The line in which the previous page had a denied phrase.
     line: Option<Phrase>,
 }
 
 impl DenyMatcher {
-    /// The phrase for which the page is denied, if it is.
+    /// Returns the phrase for which the page is denied, if it is.
     pub fn check(&mut self, list: &DenyList, page: &OcrPage) -> Option<String> {
         if let Some(phrase) = list.find_on(page) {
             self.line = page.all_phrases().find(|line| list.find(&terms(&line.text)).is_some()).cloned();
             return Some(phrase.into());
         }
         self.line.take_if(|line| {
-            let remnants = page.all_phrases().filter(|part| part.is_fragment_of(line));
-            let left = remnants.map(|part| part.area).reduce(|one, other| one.union(other));
+            let fragments = page.all_phrases().filter(|part| part.is_fragment_of(line));
+            let left = fragments.map(|part| part.area).reduce(|one, other| one.union(other));
             left.is_none_or(|left| line.area.fraction_inside(left) < MIN_VISIBLE_SHARE)
         });
         list.find(&terms(&self.line.as_ref()?.text)).map(str::to_owned)
     }
 }
 
-/// The verdict on one frame. It holds only for the list that it was made with.
+/// The cached result of checking one frame. It is valid only for the list version that it was made with.
 #[derive(Debug, Default)]
 pub struct DenyMark(AtomicU32);
 
 impl DenyMark {
-    /// `None` if it has not been judged.
+    /// Returns `None` if the frame has not been checked against this list.
     pub fn is_denied(&self, list: &DenyList) -> Option<bool> {
         let mark = self.0.load(Ordering::Relaxed);
         if list.is_empty() { Some(false) } else { (mark >> 1 == list.version).then_some(mark & 1 == 1) }
     }
 
-    /// Of two verdicts by one list, a denial prevails.
+    /// Records a result. Of two results for one list, a denial prevails.
     pub fn set(&self, list: &DenyList, is_denied: bool) {
         self.0.fetch_max(list.version << 1 | u32::from(is_denied), Ordering::Relaxed);
     }
@@ -120,7 +120,7 @@ impl DenyMark {
 mod tests {
     use super::*;
 
-    fn censor(phrases: &[&str]) -> SharedDenyList {
+    fn shared_list(phrases: &[&str]) -> SharedDenyList {
         SharedDenyList::new(&config::PrivacyConfig {
             deny: phrases.iter().map(|it| it.to_string()).collect(),
             strict: false,
@@ -135,8 +135,8 @@ mod tests {
 
     #[test]
     fn a_screen_is_denied_for_as_long_as_the_phrase_is_there_even_under_the_pointer() {
-        let (list, mut matcher) =
-            (censor(&["Bitwarden", "Online banking"]).current(), DenyMatcher::default());
+        let list = shared_list(&["Bitwarden", "Online banking"]).current();
+        let mut matcher = DenyMatcher::default();
         for (lines, phrase) in [
             (&["Inbox"][..], None),
             (&["My vault in Bitwarden", "secret"], Some("Bitwarden")),
@@ -152,7 +152,8 @@ mod tests {
 
     #[test]
     fn a_denial_prevails_until_the_list_changes() {
-        let (deny_list, mark) = (censor(&["a"]), DenyMark::default());
+        let deny_list = shared_list(&["a"]);
+        let mark = DenyMark::default();
         let list = deny_list.current();
         assert_eq!(mark.is_denied(&list), None);
         [true, false].into_iter().for_each(|is_denied| mark.set(&list, is_denied));

@@ -1,11 +1,11 @@
-//! Why frames, or their text, cannot be had.
+//! Defines the errors from getting frames or their text.
 
 use base::blocking::WorkerLostError;
 use devices::media::VideoError;
 use ocr::OcrError;
 use protocol::Seconds;
 
-/// Each snapshot in work may keep a ring's worth of evicted frames alive, and takes a thread.
+/// Each snapshot in progress may keep a ring's worth of evicted frames alive, and takes a thread.
 pub(crate) const MAX_SNAPSHOTS: usize = 4;
 
 #[derive(Debug, thiserror::Error)]

@@ -25,7 +25,7 @@ pub struct Capture {
     permits: Arc<Semaphore>,
 }
 
-/// The threads that record. They end soon after the shutdown that they were given.
+/// The recording threads, which end soon after their shutdown token is cancelled.
 pub type Recorders = Vec<(Heartbeat, std::thread::JoinHandle<()>)>;
 
 impl Capture {
@@ -83,17 +83,17 @@ impl Capture {
         self.screen(name.unwrap_or(self.first_screen()))
     }
 
-    /// The name of that screen, or else of the first.
+    /// Returns the name of that screen, or else of the first.
     pub fn resolve_name(&self, screen: Option<&str>) -> Result<&str, CaptureError> {
         Ok(&self.named_or_first(screen)?.name)
     }
 
-    /// How much each ring keeps.
+    /// Returns how much time each ring keeps.
     pub fn span(&self) -> Duration {
         self.span
     }
 
-    /// The present stretch of capture, which the next pause cancels.
+    /// Returns the token of the current capture epoch, which the next pause cancels.
     pub fn epoch(&self) -> Result<CancellationToken, CaptureError> {
         self.pause.epoch().ok_or(CaptureError::Paused)
     }
@@ -102,7 +102,7 @@ impl Capture {
         self.pause.is_paused()
     }
 
-    /// Whoever keeps frames pinned for long holds one of these.
+    /// Acquires the permit that a caller must hold to keep frames pinned for long.
     pub async fn acquire_permit(&self) -> Result<OwnedSemaphorePermit, CaptureError> {
         let permit = tokio::time::timeout(PERMIT_TIMEOUT, Arc::clone(&self.permits).acquire_owned());
         permit.await.ok().and_then(Result::ok).ok_or(CaptureError::Busy)
@@ -112,19 +112,19 @@ impl Capture {
         MAX_SNAPSHOTS - self.permits.available_permits()
     }
 
-    /// What `copy` makes of each frame that was captured at `since` or later, and is still kept.
+    /// Maps `copy` over each frame that was captured at `since` or later, and is still in the ring.
     pub fn frames_since<T>(&self, screen: &str, since: Timestamp, copy: impl FnMut(&Frame) -> T) -> Vec<T> {
         let pinned = self.screen(screen).ok().and_then(|screen| screen.peek(since.elapsed() + MAX_FRAME_GAP));
         let frames = pinned.iter().flat_map(|it| (0..=it.last_number()).map(|number| it.frame(number)));
         frames.filter(|frame| frame.meta.at >= since).map(copy).collect()
     }
 
-    /// The latest spans of which nothing may be kept, newest first.
+    /// Returns the latest spans from which nothing may be kept, newest first.
     pub fn suspensions(&self, screen: &str) -> Vec<Range<Timestamp>> {
         self.screen(screen).map(|screen| screen.suspensions()).unwrap_or_default()
     }
 
-    /// `None` while capture is off, paused or starting.
+    /// Returns `None` while capture is off, paused or starting.
     pub fn has_signal(&self, screen: &str) -> Option<bool> {
         self.screen(screen).ok()?.has_signal()
     }

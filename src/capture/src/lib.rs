@@ -1,4 +1,4 @@
-//! The last minute of each screen, and its text.
+//! Keeps the last minute of each screen, and reads its text.
 //!
 //! Each screen has one thread. Its [`recorder`] fetches frames, [`ingest`] has them indexed ([`change`])
 //! and encoded, and the [`ring`] keeps both. Readers pin frames through a [`Capture`] handle, and

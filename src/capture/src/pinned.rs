@@ -1,4 +1,4 @@
-//! A pinned window of one screen. It shares the ring's frames, and outlives their eviction.
+//! Pins a window of one screen's frames. The window shares them with the ring, and outlives their eviction.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,20 +18,21 @@ use crate::ring::{Frame, MAX_FRAME_GAP, Ring};
 /// A break in the pictures, `ago` before the window's last one.
 #[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
+#[schema(as = Break)]
 pub enum SignalBreak {
     Gap { ago: Seconds, duration: Seconds },
     ModeChange { ago: Seconds, from: Size, to: Size },
 }
 
-/// Never empty. Frames are numbered from the start of the window.
+/// A window of frames, which is never empty. Frames are numbered from the start of the window.
 #[derive(Clone)]
 pub struct PinnedFrames {
     frames: Vec<Arc<Frame>>,
-    /// Frames before the window that its first ones depend on.
+    /// The number of frames before the window that its first ones depend on.
     lead_in: usize,
     /// The last frame as it was captured, which needs no decoding and has lost nothing.
     last: RawFrame,
-    /// How much the ring held.
+    /// The duration that the ring held when the window was pinned.
     pub kept: Duration,
 }
 
@@ -59,7 +60,7 @@ impl PinnedFrames {
         (!frames.is_empty()).then(|| Self { frames, lead_in, last: last.clone(), kept: ring.kept() })
     }
 
-    /// A window is kept for longer than a capture device can spare a buffer.
+    /// Copies the last frame, since a window is kept for longer than a capture device can spare a buffer.
     pub fn detached(self) -> Self {
         Self { last: self.last.detached(), ..self }
     }
@@ -84,22 +85,19 @@ impl PinnedFrames {
         self.frame(self.last_number()).media_time - self.frame(number).media_time
     }
 
-    /// For how long the frames from `first` up to but not including `end` were shown.
+    /// Returns how long the frames from `first` up to but not including `end` were shown.
     pub fn duration(&self, first: u32, end: u32) -> Duration {
         let last = self.frame(end - 1);
-        let ended = self
-            .window()
-            .get(end as usize)
-            .map_or(last.media_time + last.meta.period, |next| next.media_time);
-        ended - self.frame(first).media_time
+        let next = self.window().get(end as usize);
+        next.map_or(last.media_time + last.meta.period, |next| next.media_time) - self.frame(first).media_time
     }
 
-    /// The frame nearest to that long before the last.
+    /// Returns the frame that is nearest to `ago` before the last.
     pub fn frame_at(&self, ago: Duration) -> u32 {
         (0..=self.last_number()).min_by_key(|&number| self.ago(number).abs_diff(ago)).expect("never empty")
     }
 
-    /// How many frames were captured before `time`.
+    /// Counts the frames that were captured before `time`.
     pub fn frames_before(&self, time: Timestamp) -> u32 {
         self.window().partition_point(|frame| frame.meta.at < time) as u32
     }
@@ -113,33 +111,33 @@ impl PinnedFrames {
         self.decoder_through(number, cancel)(number)
     }
 
-    /// Whether a decoder passes the `earlier` frame on its way to the `later` one.
+    /// Returns whether a decoder passes the `earlier` frame on its way to the `later` one.
     pub fn in_same_gop(&self, earlier: u32, later: u32) -> bool {
         (earlier + 1..=later).all(|number| !self.frame(number).packet.keyframe)
     }
 
-    /// Gives the pictures of frames that lead to `end`, in their order, for the price of the last.
+    /// Returns a decoder for the frames of `end`'s GOP up to `end`. Asked in order, it decodes each once.
     pub fn decoder_through(
         &self,
         end: u32,
         cancel: &CancellationToken,
     ) -> impl FnMut(u32) -> Result<Picture, VideoError> {
         let frames = self.since_keyframe(end);
-        let mut playhead = GopDecoder::new(frames.iter().map(|frame| &frame.packet).collect());
+        let mut decoder = GopDecoder::new(frames.iter().map(|frame| &frame.packet).collect());
         move |number| {
             if number == self.last_number() {
                 return self.last.to_picture();
             }
-            playhead.decode(frames.len() - 1 - (end - number) as usize, cancel)?.to_picture()
+            decoder.decode(frames.len() - 1 - (end - number) as usize, cancel)?.to_picture()
         }
     }
 
-    /// The window then starts at a keyframe, as a clip does.
+    /// Extends the window back to its keyframe, where a clip has to start.
     pub fn with_lead_in(self) -> Self {
         Self { lead_in: 0, ..self }
     }
 
-    /// The frames that may be had without any that `is_withheld`, each with how long it is shown.
+    /// Returns the frames that can be decoded without any that `is_withheld`, each with its duration.
     pub fn playable(&self, is_withheld: impl Fn(&Frame) -> bool) -> Vec<(&Packet, Duration)> {
         let next_times = self.frames.iter().skip(1).map(|next| Some(next.media_time)).chain([None]);
         let mut can_decode = false;
@@ -154,7 +152,7 @@ impl PinnedFrames {
             .collect()
     }
 
-    /// The change index, in one piece for each display mode.
+    /// Returns the change index, in one span for each display mode.
     pub fn mode_spans(&self) -> Vec<ModeSpan<'_>> {
         let mut start = 0;
         let modes = self.window().chunk_by(|a, b| a.meta.mode == b.meta.mode);
@@ -172,17 +170,15 @@ impl PinnedFrames {
             .collect()
     }
 
-    /// Oldest first.
+    /// Returns the gaps and mode changes, oldest first.
     pub fn breaks(&self) -> Vec<SignalBreak> {
         let mut breaks = Vec::new();
         for number in 1..=self.last_number() {
             let (before, after) = (&self.frame(number - 1).meta, &self.frame(number).meta);
             let ago = Seconds(self.ago(number));
             if after.at - before.at > MAX_FRAME_GAP {
-                breaks.push(SignalBreak::Gap {
-                    ago,
-                    duration: Seconds(after.at - (before.at + before.period)),
-                });
+                let duration = Seconds(after.at - (before.at + before.period));
+                breaks.push(SignalBreak::Gap { ago, duration });
             }
             if before.mode.size != after.mode.size {
                 breaks.push(SignalBreak::ModeChange { ago, from: before.mode.size, to: after.mode.size });

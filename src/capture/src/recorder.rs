@@ -1,4 +1,4 @@
-//! The thread that keeps one screen's source open and its pictures moving, as [`Recovery`] says.
+//! Runs the thread that keeps one screen's source open and reads its frames, as [`Recovery`] directs.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,7 +15,7 @@ use crate::ingest::Ingest;
 use crate::recovery::{Effect, Input, Recovery, RecoveryAction};
 use crate::screen::Screen;
 
-/// The longest that the thread goes without noticing a pause or a shutdown.
+/// The thread notices a pause or a shutdown within this time.
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct Recorder {
@@ -38,10 +38,11 @@ impl Recorder {
         }
     }
 
-    /// Records until the next pause or veil, through any number of faults.
+    /// Records until the next pause or suspension, through any number of faults.
     fn record(&self, epoch: &CancellationToken) {
         let mut ingest = Ingest::new(&self.screen, epoch, EncoderKind::available());
-        let (mut recovery, mut source) = (Recovery::default(), None);
+        let mut recovery = Recovery::default();
+        let mut source = None;
         while !epoch.is_cancelled() && !self.shutdown.is_cancelled() {
             self.screen.heartbeat.beat();
             ingest.poll();
@@ -55,8 +56,8 @@ impl Recorder {
                 RecoveryAction::Read => {
                     self.read(source.as_deref_mut().expect("opened before it is read"), &mut ingest)
                 }
-                RecoveryAction::Wait(rest) => {
-                    std::thread::sleep(rest.min(POLL_INTERVAL));
+                RecoveryAction::Wait(delay) => {
+                    std::thread::sleep(delay.min(POLL_INTERVAL));
                     continue;
                 }
             };

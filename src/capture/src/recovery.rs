@@ -1,4 +1,4 @@
-//! When a screen's source is opened, read and given up, and what is said of it meanwhile.
+//! A sans-IO state machine that decides when to open, read and close a source, and which faults to report.
 //!
 //! Nothing here touches the ring or closes the encoder. History outlives every fault, and a signal
 //! that comes back in the same mode goes on into the same encoder.
@@ -12,7 +12,7 @@ use protocol::Size;
 const NO_SIGNAL_TIMEOUT: Duration = Duration::from_secs(2);
 /// A rebooting computer shows its first screen only briefly, so a source is tried again soon.
 const RETRY_DELAY: Duration = Duration::from_millis(500);
-/// Each new mode needs a new encoder, and a Pi's wedges if it is rebuilt too often. A boot may
+/// Each new mode needs a new encoder, and a Pi's encoder hangs if it is rebuilt too often. A boot may
 /// bring this many modes at once; after them, one is followed in each interval.
 const MODE_BURST: u32 = 8;
 const MODE_INTERVAL: Duration = Duration::from_secs(3);
@@ -24,7 +24,7 @@ pub enum RecoveryAction {
     Wait(Duration),
 }
 
-/// What came of a step.
+/// The result of an action.
 #[derive(Debug, Clone)]
 pub enum Input {
     Opened,
@@ -32,13 +32,13 @@ pub enum Input {
     NoFrame,
     /// The source cannot be opened, or cannot go on.
     Broken(ScreenError),
-    /// The source is sound, and waits for its signal.
+    /// The source still works, and waits for its signal.
     Interrupted(ScreenError),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Effect {
-    /// Get the last frames into the ring, and let go of the source's buffers.
+    /// Get the last frames into the ring, and release the source's buffers.
     Flush,
     Close,
     Report(ScreenError),
@@ -47,13 +47,13 @@ pub enum Effect {
 #[derive(Debug, Default)]
 pub struct Recovery {
     open: bool,
-    /// Pictures have come since the last settling.
+    /// Whether frames have come since the last flush.
     flowing: bool,
-    /// Since when pictures have been expected. `None` while a fault explains their absence.
+    /// The time since which frames have been expected, or `None` while a fault explains their absence.
     expected_since: Option<Timestamp>,
     wait_until: Timestamp,
     size: Option<Size>,
-    /// When the changes of mode so far will have been made up for.
+    /// The time at which the allowance of mode changes will be full again.
     refilled_at: Timestamp,
 }
 
@@ -68,9 +68,13 @@ impl Recovery {
 
     pub fn handle_input(&mut self, input: Input, now: Timestamp) -> Vec<Effect> {
         match input {
-            Input::Opened => (self.open, self.expected_since) = (true, Some(now)),
+            Input::Opened => {
+                self.open = true;
+                self.expected_since = Some(now);
+            }
             Input::Frame(size) => {
-                (self.flowing, self.expected_since) = (true, Some(now));
+                self.flowing = true;
+                self.expected_since = Some(now);
                 if self.size.replace(size) != Some(size) {
                     self.refilled_at = self.refilled_at.max(now) + MODE_INTERVAL;
                 }
@@ -82,9 +86,10 @@ impl Recovery {
             Input::NoFrame => {}
             Input::Interrupted(fault) => {
                 let delay = self.mode_backoff(now);
-                // Every change of mode loses sync for a moment. It is news only if it lasts.
+                // Every change of mode loses sync for a moment. The loss is reported only if it lasts.
                 let is_transient = self.flowing && fault.kind == FaultKind::NoSync && delay.is_zero();
-                (self.wait_until, self.expected_since) = (now + delay, None);
+                self.wait_until = now + delay;
+                self.expected_since = None;
                 return self.flush().chain((!is_transient).then_some(Effect::Report(fault))).collect();
             }
             Input::Broken(fault) => {
@@ -111,27 +116,27 @@ mod tests {
 
     const FRAME: Duration = Duration::from_millis(20);
 
-    fn picture(width: u32) -> Input {
+    fn frame(width: u32) -> Input {
         Input::Frame(Size { width, height: 480 })
     }
 
     #[test]
-    fn a_passing_loss_of_sync_is_no_news_and_a_lasting_one_is() {
-        let (mut recovery, now) = (Recovery::default(), Timestamp::default());
+    fn only_a_lasting_loss_of_sync_is_reported() {
+        let mut recovery = Recovery::default();
+        let now = Timestamp::default();
         let no_sync = FaultKind::NoSync.because("");
         recovery.handle_input(Input::Opened, now);
-        recovery.handle_input(picture(640), now);
-        assert_eq!(recovery.handle_input(Input::Interrupted(no_sync.clone()), now), [Effect::Flush]);
-        assert_eq!(
-            recovery.handle_input(Input::Interrupted(no_sync.clone()), now),
-            [Effect::Report(no_sync)]
-        );
+        recovery.handle_input(frame(640), now);
+        let interrupted = Input::Interrupted(no_sync.clone());
+        assert_eq!(recovery.handle_input(interrupted.clone(), now), [Effect::Flush]);
+        assert_eq!(recovery.handle_input(interrupted, now), [Effect::Report(no_sync)]);
         assert_eq!(recovery.next_action(now), RecoveryAction::Read);
     }
 
     #[test]
     fn silence_becomes_no_signal_and_the_source_stays_open() {
-        let (mut recovery, start) = (Recovery::default(), Timestamp::default());
+        let mut recovery = Recovery::default();
+        let start = Timestamp::default();
         recovery.handle_input(Input::Opened, start);
         assert_eq!(recovery.handle_input(Input::NoFrame, start + NO_SIGNAL_TIMEOUT), []);
         let later = start + NO_SIGNAL_TIMEOUT + FRAME;
@@ -140,18 +145,20 @@ mod tests {
         assert_eq!(recovery.next_action(later), RecoveryAction::Read);
     }
 
-    /// How often the mode that is followed changes, while the source flaps 100 times in 20 s.
+    /// Counts the changes of the mode that is followed, while the source flaps 100 times in 20 s.
     fn modes_followed(width_of: fn(u64) -> u32) -> usize {
-        let (mut recovery, mut widths) = (Recovery::default(), Vec::new());
+        let mut recovery = Recovery::default();
+        let mut widths = Vec::new();
         for tick in 0..1000 {
-            let (now, width) = (Timestamp::default() + FRAME * tick, width_of(u64::from(tick) / 10));
+            let now = Timestamp::default() + FRAME * tick;
+            let width = width_of(u64::from(tick) / 10);
             let input = match recovery.next_action(now) {
                 RecoveryAction::Wait(_) => continue,
                 RecoveryAction::Open => Input::Opened,
                 RecoveryAction::Read if tick % 10 == 0 => Input::Interrupted(FaultKind::NoSync.because("")),
                 RecoveryAction::Read => {
                     widths.push(width);
-                    picture(width)
+                    frame(width)
                 }
             };
             recovery.handle_input(input, now);
@@ -171,8 +178,10 @@ mod tests {
     fn in_any_order_only_an_open_source_is_read_and_its_buffers_go_before_it_does() {
         for seed in 0..200 {
             let mut rng = fastrand::Rng::with_seed(seed);
-            let (mut recovery, mut now) = (Recovery::default(), Timestamp::default());
-            let (mut open, mut holds_buffers) = (false, false);
+            let mut recovery = Recovery::default();
+            let mut now = Timestamp::default();
+            let mut open = false;
+            let mut holds_buffers = false;
             for _ in 0..300 {
                 now = now + FRAME * rng.u32(..20);
                 let fault = rng.choice([FaultKind::NoSignal, FaultKind::NoSync]).unwrap().because("");
@@ -187,7 +196,7 @@ mod tests {
                     (RecoveryAction::Read, 1) => Input::Interrupted(fault),
                     (RecoveryAction::Read, 2) => Input::NoFrame,
                     (RecoveryAction::Read, _) if holds_buffers => Input::Frame(recovery.size.unwrap()),
-                    (RecoveryAction::Read, _) => picture(rng.u32(1..4)),
+                    (RecoveryAction::Read, _) => frame(rng.u32(1..4)),
                 };
                 assert_eq!(action == RecoveryAction::Read, open, "seed {seed}");
                 open |= matches!(input, Input::Opened);

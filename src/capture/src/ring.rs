@@ -1,9 +1,9 @@
-//! The last minute of one screen, encoded.
+//! A ring buffer of the last minute of one screen's encoded frames.
 //!
 //! Invariants:
 //! - The oldest frame is a keyframe, and no frame is missing between a keyframe and the frames that
 //!   depend on it, so every frame can be decoded.
-//! - Age is measured on the *reel*, a clock that stands still while there is no signal. A gap
+//! - Age is measured in *media time*, a clock that stands still while there is no signal. A gap
 //!   pushes nothing out.
 //! - The ring holds no more than its limit of bytes, and no more than its span plus the frames back
 //!   to a keyframe. If the encoder stops sending keyframes, the limits win and the ring empties.
@@ -21,23 +21,23 @@ use crate::deny_list::DenyMark;
 
 /// A longer wait between two frames is a gap in the signal.
 pub const MAX_FRAME_GAP: Duration = Duration::from_millis(500);
-/// How far past its span the ring may reach back for a keyframe.
+/// The ring may reach this far past its span for a keyframe.
 const KEYFRAME_ALLOWANCE: Duration = Duration::from_secs(5);
 
-/// A stretch of capture at one size. Looks can be compared only within one.
+/// A stretch of capture at one size. Tile states are comparable only within one mode.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct DisplayMode {
     pub size: Size,
     pub serial: u32,
 }
 
-/// What is known of a frame before it is encoded.
+/// The metadata that a frame has before it is encoded.
 #[derive(Debug, Clone)]
 pub struct FrameMeta {
     pub at: Timestamp,
     pub period: Duration,
     pub mode: DisplayMode,
-    /// Since the frame before. The first frame of a mode changes every tile.
+    /// The changes since the previous frame. The first frame of a mode changes every tile.
     pub changes: Vec<TileChange>,
 }
 
@@ -46,7 +46,7 @@ pub struct Frame {
     pub meta: FrameMeta,
     pub packet: Packet,
     pub media_time: Duration,
-    /// On a keyframe, what every tile shows, so that the index can be read from there too.
+    /// A keyframe has the state of every tile, so that the index can be read from there too.
     pub tile_states: Box<[TileState]>,
     pub deny_mark: DenyMark,
 }
@@ -92,7 +92,7 @@ impl Ring {
         self.evict(media_time);
     }
 
-    /// The frames of the last `span`, after those that lead in from a keyframe, and how many lead in.
+    /// Returns the frames of the last `span`, after a lead-in from a keyframe, and the lead-in's length.
     pub fn last(&self, span: Duration) -> (Vec<Arc<Frame>>, usize) {
         let Some(newest) = self.frames.back() else { return (Vec::new(), 0) };
         let first = self.frames.partition_point(|frame| newest.media_time - frame.media_time > span);
@@ -101,15 +101,13 @@ impl Ring {
         (self.frames.range(keyframe..).cloned().collect(), first - keyframe)
     }
 
-    /// How much can be replayed.
+    /// Returns how much time can be replayed.
     pub fn kept(&self) -> Duration {
-        self.frames
-            .front()
-            .zip(self.frames.back())
-            .map_or(Duration::ZERO, |(oldest, newest)| newest.media_time - oldest.media_time)
+        let ends = self.frames.front().zip(self.frames.back());
+        ends.map_or(Duration::ZERO, |(oldest, newest)| newest.media_time - oldest.media_time)
     }
 
-    /// When its first and last frames were captured.
+    /// Returns the capture times of the first and last frames.
     pub fn times(&self) -> Option<(Timestamp, Timestamp)> {
         Some((self.frames.front()?.meta.at, self.frames.back()?.meta.at))
     }
@@ -142,16 +140,16 @@ impl Ring {
         }
     }
 
-    /// Drops whole groups of pictures, from one keyframe up to the next.
+    /// Drops whole GOPs, each from one keyframe up to the next.
     fn evict(&mut self, now: Duration) {
         while self.bytes > self.max_bytes || self.kept() > self.span {
             let next = (1..self.frames.len()).find(|&at| self.frames[at].packet.keyframe);
-            let spare = next.is_some_and(|next| now - self.frames[next].media_time >= self.span);
-            if !spare && self.bytes <= self.max_bytes && self.kept() <= self.span + KEYFRAME_ALLOWANCE {
+            let is_expired = next.is_some_and(|next| now - self.frames[next].media_time >= self.span);
+            if !is_expired && self.bytes <= self.max_bytes && self.kept() <= self.span + KEYFRAME_ALLOWANCE {
                 return;
             }
-            let group = self.frames.drain(..next.unwrap_or(self.frames.len()));
-            self.bytes -= group.map(|frame| frame.bytes()).sum::<usize>();
+            let gop = self.frames.drain(..next.unwrap_or(self.frames.len()));
+            self.bytes -= gop.map(|frame| frame.bytes()).sum::<usize>();
         }
     }
 }

@@ -1,4 +1,4 @@
-//! One screen as its recorder and its readers share it.
+//! Holds the state of one screen, which its recorder and its readers share.
 
 use std::ops::Range;
 use std::time::Duration;
@@ -24,7 +24,7 @@ const STUCK_TIMEOUT: Duration = Duration::from_secs(10);
 pub enum ScreenState {
     Live,
     Paused,
-    /// Paused for what the computer shows, with the reason.
+    /// Capture is suspended because of what the computer shows, for this reason.
     Suspended(String),
     Off,
     Fault(ScreenError),
@@ -86,15 +86,14 @@ pub struct Screen {
     pub name: String,
     pub heartbeat: Heartbeat,
     events: EventBus,
-    /// Held only to move references, never while pixels are read.
+    /// This lock is held only to move references, never while pixels are read.
     inner: Mutex<ScreenInner>,
 }
 
 struct ScreenInner {
     state: ScreenState,
-    /// A frame from before then does not show that a fault is over.
+    /// A frame from before this time does not show that a fault is over.
     faulted_at: Timestamp,
-    /// When capture last started.
     resumed_at: Timestamp,
     suspensions: Suspensions,
     ring: Ring,
@@ -127,7 +126,7 @@ impl Screen {
         Self { name: screen.name.clone(), heartbeat: Heartbeat::default(), events, inner }
     }
 
-    /// Does nothing once `period` is over. That is decided under the lock, so no picture can slip in after a wipe.
+    /// Adds a frame unless `epoch` is over. That is checked under the lock, so none can slip in after a wipe.
     pub fn record(&self, epoch: &CancellationToken, raw: RawFrame, meta: FrameMeta, packet: Packet) {
         let mut inner = self.inner.lock();
         if !epoch.is_cancelled() {
@@ -140,18 +139,18 @@ impl Screen {
         }
     }
 
-    /// Copies the last picture out of its device's buffer.
+    /// Copies the last frame out of its device's buffer.
     pub fn detach_last(&self) {
         let last = self.inner.lock().last.clone();
         let copy = last.as_ref().map(RawFrame::detached);
-        // Only the caller's thread records, so it is the same picture unless it was wiped.
+        // Only the caller's thread records, so this is the same frame unless it was wiped.
         if let (Some(last), Some(copy)) = (&mut self.inner.lock().last, copy) {
             *last = copy;
         }
     }
 
-    /// Leaves the pause, whether or not a picture will come, unless it is veiled. Gives the stretch of
-    /// capture that begins, which ends with `period` or the next veil.
+    /// Leaves the paused state, whether or not a frame will come, unless the screen is suspended. Returns
+    /// a child of `epoch` that the next suspension also cancels.
     pub fn resume(&self, epoch: &CancellationToken) -> Option<CancellationToken> {
         let mut inner = self.inner.lock();
         if epoch.is_cancelled() {
@@ -169,8 +168,8 @@ impl Screen {
         Some(inner.suspensions.begin_epoch(epoch))
     }
 
-    /// With a reason, stops capture and drops the last frames. With none, lets it go on.
-    /// Says whether a veil begins with this.
+    /// Suspends capture and drops the last frames if given a reason, or else lifts the suspension.
+    /// Returns whether a new suspension began.
     pub fn set_suspension(&self, reason: Option<String>) -> bool {
         let mut inner = self.inner.lock();
         let began = inner.suspensions.set(reason.clone(), Timestamp::now());
@@ -210,7 +209,7 @@ impl Screen {
         }
     }
 
-    /// Forgets every picture, for the privacy pause.
+    /// Drops every frame, for the privacy pause.
     pub fn wipe(&self) {
         let mut inner = self.inner.lock();
         inner.ring.clear();
@@ -220,7 +219,7 @@ impl Screen {
         }
     }
 
-    /// `span` is in Unix milliseconds.
+    /// Empties the ring if it overlaps `span`, which is in Unix milliseconds.
     pub fn forget(&self, span: &Range<i64>) {
         let mut inner = self.inner.lock();
         if inner.ring.times().is_some_and(|(first, last)| {
@@ -239,7 +238,7 @@ impl Screen {
         (state, pinned.map(PinnedFrames::detached))
     }
 
-    /// For what is let go at once: its last picture may still lie in the device's buffer.
+    /// Pins frames for a caller that releases them at once: the last may still lie in the device's buffer.
     pub fn peek(&self, span: Duration) -> Option<PinnedFrames> {
         let inner = self.inner.lock();
         PinnedFrames::pin(&inner.ring, inner.last.as_ref()?, span)
@@ -249,13 +248,13 @@ impl Screen {
         self.inner.lock().state.clone()
     }
 
-    /// Whether a frame after that time on the reel, and `within` the latest, differs from the one before it.
+    /// Returns whether a frame after `media_time`, and at most `within` old, differs from the one before it.
     pub fn changed_since(&self, media_time: Duration, within: Duration) -> bool {
         let (frames, _) = self.inner.lock().ring.last(within);
         frames.iter().any(|frame| frame.media_time > media_time && !frame.meta.changes.is_empty())
     }
 
-    /// `None` while capture is off, paused or starting.
+    /// Returns `None` while capture is off, paused or starting.
     pub fn has_signal(&self) -> Option<bool> {
         let inner = self.inner.lock();
         let is_starting =
@@ -267,7 +266,7 @@ impl Screen {
         }
     }
 
-    /// No signal is what a computer that is off or asleep sends, and no fault of the box.
+    /// A lack of signal is no fault of the box: it is normal while a computer is off or asleep.
     pub fn is_faulty(&self) -> bool {
         self.inner.lock().state.fault().is_some_and(|fault| fault.kind != FaultKind::NoSignal)
     }

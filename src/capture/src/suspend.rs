@@ -1,7 +1,7 @@
-//! When a screen is not captured, because its computer is locked or shows a denied window.
+//! Tracks when capture of a screen is suspended, because its computer is locked or shows a denied window.
 //!
-//! Word of that comes a little after the picture does, so each veil reaches back in time. Whoever
-//! copies from the ring asks for the spans, and takes back what it has of them.
+//! The report of that comes a little after the frames do, so each suspension is backdated. Whoever copies
+//! from the ring asks for the spans, and discards what it has from them.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -15,7 +15,7 @@ const MAX_PAST_SPANS: usize = 32;
 
 #[derive(Default)]
 pub struct Suspensions {
-    /// Since when, and why.
+    /// The start of the suspension in force, and its reason.
     current: Option<(Timestamp, String)>,
     past: VecDeque<Range<Timestamp>>,
     epoch: CancellationToken,
@@ -31,7 +31,7 @@ impl Suspensions {
         self.epoch.clone()
     }
 
-    /// If a veil begins with this, gives the time that it reaches back to.
+    /// Begins, updates or ends a suspension. If one begins, returns its backdated start.
     pub fn set(&mut self, reason: Option<String>, now: Timestamp) -> Option<Timestamp> {
         match (self.current.take(), reason) {
             (None, Some(reason)) => {
@@ -48,7 +48,7 @@ impl Suspensions {
         None
     }
 
-    /// Newest first.
+    /// Returns the suspended spans, newest first.
     pub fn spans(&self, now: Timestamp) -> Vec<Range<Timestamp>> {
         self.current.iter().map(|(since, _)| *since..now).chain(self.past.iter().cloned()).collect()
     }

@@ -1,4 +1,4 @@
-//! What the box can tell about a screen: its last minute, its present text, its history and what to wait for.
+//! Answers questions about a screen: its last minute, its current text and its history. Also runs watches.
 
 pub mod companion_link;
 pub mod eyes;

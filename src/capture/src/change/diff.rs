@@ -1,16 +1,16 @@
-//! A picture reduced to the mean brightness of small cells, for telling what has changed.
+//! Compares two frames, each reduced to the mean luma of small cells.
 
 use base::picture::Luma;
 use protocol::{Rect, Size};
 
 const CELL_SIDE: usize = 8;
-/// More than capture noise moves a cell's mean.
+/// Capture noise moves the mean of a cell by less than this.
 const MIN_LUMA_DELTA: u8 = 10;
-/// Changed cells this near belong together, as the words of a line do.
+/// Changed cells within this distance are merged, as the words of a line should be.
 const MERGE_DISTANCE: Size = Size { width: 24, height: 8 };
-/// A caret, a pointer and the last digits of a clock are smaller both ways.
+/// A caret, a pointer and the last digits of a clock are smaller than this in both dimensions.
 const MIN_NOTABLE_PIXELS: u32 = 40;
-/// Changes in more places than this count as one.
+/// More changed regions than this are merged into one.
 const MAX_REGIONS: usize = 64;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -22,7 +22,8 @@ pub struct LumaGrid {
 impl LumaGrid {
     pub fn from_luma(luma: &Luma<'_>) -> Self {
         let columns = luma.width.div_ceil(CELL_SIDE);
-        let (mut row, mut cells) = (vec![0; columns * CELL_SIDE], Vec::new());
+        let mut row = vec![0; columns * CELL_SIDE];
+        let mut cells = Vec::new();
         for top in (0..luma.height).step_by(CELL_SIDE) {
             let mut sums = vec![0; columns];
             for y in top..top + CELL_SIDE {
@@ -36,12 +37,13 @@ impl LumaGrid {
         Self { size: Size { width: luma.width as u32, height: luma.height as u32 }, cells }
     }
 
-    /// Where `later` differs, outside `ignored`; the largest first. Another size differs everywhere.
+    /// Returns the changed regions outside `ignored`, largest first. A new size changes the whole frame.
     pub fn diff(&self, later: &Self, ignored: &[Rect]) -> Vec<Rect> {
         if self.size != later.size {
             return vec![later.size.to_rect()];
         }
-        let (side, mut regions) = (CELL_SIDE as u32, Vec::<Rect>::new());
+        let side = CELL_SIDE as u32;
+        let mut regions = Vec::<Rect>::new();
         let columns = self.size.width.div_ceil(side);
         let cells = (0..)
             .zip(self.cells.iter().zip(&later.cells))
@@ -68,7 +70,7 @@ pub fn is_notable(change: &Rect) -> bool {
 mod tests {
     use super::*;
 
-    fn lit(areas: &[Rect]) -> LumaGrid {
+    fn grid_with(areas: &[Rect]) -> LumaGrid {
         let pixel = |at: u32| Rect { x: at % 404, y: at / 404, width: 1, height: 1 };
         let level =
             |at| if areas.iter().any(|area| area.intersects(pixel(at))) { 200 } else { 20 + (at % 7) as u8 };
@@ -79,10 +81,11 @@ mod tests {
     #[test]
     fn neighbours_join_a_caret_is_not_notable_and_ignored_areas_do_not_count() {
         let area = |x, y, width, height| Rect { x, y, width, height };
-        let (words, caret) = ([area(16, 16, 32, 16), area(64, 16, 32, 16)], area(402, 185, 2, 18));
-        let changes = lit(&[]).diff(&lit(&[words[0], words[1], caret]), &[]);
+        let words = [area(16, 16, 32, 16), area(64, 16, 32, 16)];
+        let caret = area(402, 185, 2, 18);
+        let changes = grid_with(&[]).diff(&grid_with(&[words[0], words[1], caret]), &[]);
         assert_eq!(changes, [area(16, 16, 80, 16), area(400, 184, 4, 19)]);
         assert_eq!(changes.iter().map(is_notable).collect::<Vec<_>>(), [true, false]);
-        assert_eq!(lit(&[]).diff(&lit(&words), &[area(0, 0, 120, 40)]), []);
+        assert_eq!(grid_with(&[]).diff(&grid_with(&words), &[area(0, 0, 120, 40)]), []);
     }
 }

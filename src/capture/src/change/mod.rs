@@ -1,4 +1,4 @@
-//! What changed on a screen. Everything here is a pure function of pixels.
+//! Detects what changed on a screen. Everything here is a pure function of pixels.
 //!
 //! The [`index`] is kept for every frame as it is captured, [`select`] finds the moments in it, and
 //! [`diff`] compares any two frames.

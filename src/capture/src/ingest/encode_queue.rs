@@ -1,8 +1,9 @@
-//! The frames that wait for their packets, and the encoder that owes them.
+//! Queues frames for the encoder, and replaces an encoder that fails.
 //!
-//! A frame stays here until its packet comes. So when an encoder fails, the next gets its frames.
+//! A frame stays in the queue until its packet comes, so the next encoder gets a failed one's frames.
 
 use std::collections::VecDeque;
+use std::fmt::Display;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -16,13 +17,13 @@ use super::merge_changes;
 use crate::ring::FrameMeta;
 use crate::screen::Screen;
 
-/// Each holds one of its source's buffers. There is one more place for a signal's last frame.
+/// Each queued frame holds one of its source's buffers. A signal's last frame may exceed this by one.
 const MAX_QUEUED_FRAMES: usize = 4;
-/// How long a frame waits for room before it is dropped. Its source buffers or drops meanwhile.
+/// A frame waits this long for room before it is dropped. Its source buffers or drops meanwhile.
 const QUEUE_TIMEOUT: Duration = Duration::from_millis(400);
-/// An encoder that holds frames and says nothing for this long is replaced by the next kind.
+/// An encoder that holds frames and delivers nothing for this long is replaced by the next kind.
 pub(super) const STALL_TIMEOUT: Duration = Duration::from_secs(5);
-/// More for its first packet, since its plugin has to be loaded.
+/// An encoder gets this much longer for its first packet, since its plugin has to be loaded.
 const STARTUP_GRACE: Duration = Duration::from_secs(5);
 /// Encoders round the times that they are given.
 const TIMESTAMP_TOLERANCE: Duration = Duration::from_micros(200);
@@ -33,10 +34,10 @@ pub struct EncodeQueue<'a> {
     kinds: Vec<EncoderKind>,
     fallback: EncoderFallback,
     active: Option<ActiveEncoder>,
-    /// Encoders that are shutting down, and since when.
+    /// The encoders that are shutting down, each with the time at which it began to.
     closing: Vec<(EncoderKind, JoinHandle<()>, Timestamp)>,
     queue: VecDeque<(RawFrame, FrameMeta)>,
-    /// Frames that got no packet, as one.
+    /// The merged metadata of the frames that got no packet.
     dropped: Option<FrameMeta>,
     last_fault: Option<ScreenError>,
     /// No frame is to follow, so the ring's last one must not hold a device's buffer.
@@ -45,7 +46,7 @@ pub struct EncodeQueue<'a> {
 
 struct ActiveEncoder {
     encoder: Encoder,
-    /// How many of the waiting frames it has.
+    /// The number of queued frames that the encoder has been given.
     in_flight: usize,
     silent_since: Timestamp,
     has_delivered: bool,
@@ -71,7 +72,7 @@ impl<'a> EncodeQueue<'a> {
         self.active.as_ref().map(|active| active.encoder.route.kind)
     }
 
-    /// Whether a frame may be pushed, after a short wait at most.
+    /// Waits briefly for room in the queue, and returns whether a frame may be pushed.
     pub fn make_room(&mut self) -> bool {
         self.drain_to(MAX_QUEUED_FRAMES - 1);
         self.queue.len() < MAX_QUEUED_FRAMES
@@ -91,14 +92,14 @@ impl<'a> EncodeQueue<'a> {
         self.drain_to(usize::MAX);
     }
 
-    /// Waits a little for the last packets. [`Self::attend`] picks up any that take longer.
+    /// Waits briefly for the last packets. [`Self::poll`] picks up any that take longer.
     pub fn flush(&mut self) {
         self.drain_to(0);
         self.flushed = true;
         self.screen.detach_last();
     }
 
-    /// Takes what the encoder has ready, and waits a while for more if over `most` frames wait.
+    /// Takes the packets that are ready, and waits a while for more if over `max_queued` frames are queued.
     fn drain_to(&mut self, max_queued: usize) {
         loop {
             self.submit();
@@ -108,26 +109,20 @@ impl<'a> EncodeQueue<'a> {
             match active.encoder.receive(timeout) {
                 Ok(Some((at, packet))) => self.deliver(at, packet),
                 Ok(None) if active.in_flight > 0 && active.silent_since.elapsed() > limit => {
-                    self.replace(
-                        EncoderFailure::Stalled,
-                        format!("it gave nothing for {} s", limit.as_secs()),
-                    );
+                    let cause = format!("it gave nothing for {} s", limit.as_secs());
+                    self.replace(EncoderFailure::Stalled, cause);
                 }
                 Ok(None) => return,
                 Err(error) => {
                     let first = self.queue.front().filter(|_| !active.has_delivered);
-                    self.replace(
-                        first.map_or(EncoderFailure::Stalled, |(frame, _)| {
-                            EncoderFailure::Refused(frame.size())
-                        }),
-                        error,
-                    );
+                    let refused = first.map(|(frame, _)| EncoderFailure::Refused(frame.size()));
+                    self.replace(refused.unwrap_or(EncoderFailure::Stalled), error);
                 }
             }
         }
     }
 
-    /// Hands on the waiting frames. One of a new format waits until the old encoder is empty.
+    /// Submits the queued frames. A frame of a new format waits until the old encoder is empty.
     fn submit(&mut self) {
         while let Some((frame, _)) = self.queue.get(self.active.as_ref().map_or(0, |active| active.in_flight))
         {
@@ -146,7 +141,7 @@ impl<'a> EncodeQueue<'a> {
         }
     }
 
-    /// Starts an encoder, or rules one out, or drops the first waiting frame for want of any.
+    /// Starts an encoder, or rules one out, or drops the first queued frame if none is left.
     fn open(&mut self, first: &RawFrame) {
         let now = Timestamp::now();
         self.closing.retain(|(_, thread, _)| !thread.is_finished());
@@ -174,7 +169,8 @@ impl<'a> EncodeQueue<'a> {
 
     fn deliver(&mut self, at: Timestamp, packet: Packet) {
         while let Some(active) = self.active.as_mut().filter(|active| active.in_flight > 0) {
-            (active.silent_since, active.has_delivered) = (Timestamp::now(), true);
+            active.silent_since = Timestamp::now();
+            active.has_delivered = true;
             active.in_flight -= 1;
             if active.in_flight > 0 && self.queue[0].1.at + TIMESTAMP_TOLERANCE < at {
                 self.drop_first();
@@ -199,19 +195,14 @@ impl<'a> EncodeQueue<'a> {
         }
     }
 
-    fn replace(&mut self, failure: EncoderFailure, cause: impl std::fmt::Display) {
+    fn replace(&mut self, failure: EncoderFailure, cause: impl Display) {
         if let Some(active) = &self.active {
             self.record_failure(active.encoder.route, failure, cause);
         }
         self.close();
     }
 
-    fn record_failure(
-        &mut self,
-        route: EncoderRoute,
-        failure: EncoderFailure,
-        cause: impl std::fmt::Display,
-    ) {
+    fn record_failure(&mut self, route: EncoderRoute, failure: EncoderFailure, cause: impl Display) {
         self.fallback.record_failure(route, failure, Timestamp::now());
         let fault = FaultKind::EncoderStalled.because(format!("{}: {cause}", route.kind.name()));
         match (failure, route.feed) {

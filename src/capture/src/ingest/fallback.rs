@@ -1,4 +1,4 @@
-//! Which encoder's turn it is.
+//! Chooses which encoder to try next, from the record of their failures.
 
 use std::time::Duration;
 
@@ -6,27 +6,27 @@ use base::clock::Timestamp;
 use devices::media::EncoderRoute;
 use protocol::Size;
 
-/// For how long an encoder that stalled is passed over when a new one is needed.
+/// An encoder that stalled is skipped for this long when a new one is needed.
 const STALL_COOLDOWN: Duration = Duration::from_secs(60);
-/// After all have failed, all are tried again this much later.
+/// After every encoder has failed, all are tried again this much later.
 const RETRY_ALL_DELAY: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum EncoderFailure {
-    /// It would not start. It may well with another feed, or at another size.
+    /// The encoder would not start. It still may with another feed, or at another size.
     Refused(Size),
-    /// It went silent, or broke down at work.
+    /// The encoder went silent, or failed while it was running.
     Stalled,
 }
 
 #[derive(Debug, Default)]
 pub struct EncoderFallback {
-    /// Oldest first.
+    /// The failures, oldest first.
     failures: Vec<(EncoderRoute, EncoderFailure, Timestamp)>,
 }
 
 impl EncoderFallback {
-    /// The first of `routes` that has nothing against it.
+    /// Returns the first of `routes` that no failure rules out.
     pub fn pick(&mut self, routes: &[EncoderRoute], size: Size, now: Timestamp) -> Option<EncoderRoute> {
         self.failures.retain(|&(_, failure, at)| match failure {
             EncoderFailure::Refused(refused) => refused == size,

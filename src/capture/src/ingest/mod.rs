@@ -1,5 +1,5 @@
-//! A frame's way into the ring: indexed, [thinned](decimate), [encoded](encode_queue), and joined with
-//! its index again. The changes of a frame that does not get there pass to the next that does.
+//! Takes frames into the ring: each is indexed, [decimated](decimate), [encoded](encode_queue), and
+//! joined with its index again. The changes of a frame that is left out pass to the next that is kept.
 
 mod decimate;
 mod encode_queue;
@@ -20,7 +20,7 @@ pub struct Ingest<'a> {
     screen: &'a Screen,
     indexer: Option<(DisplayMode, Indexer)>,
     decimator: Decimator,
-    /// The latest frame, if it was not encoded. It still is if no other follows.
+    /// The latest frame, if it was not encoded. It is encoded after all if no other follows.
     skipped: Option<SkippedFrame>,
     queue: EncodeQueue<'a>,
 }
@@ -28,7 +28,7 @@ pub struct Ingest<'a> {
 struct SkippedFrame {
     frame: RawFrame,
     meta: FrameMeta,
-    /// It was not thinned out: the encoder had no room.
+    /// Whether the decimator kept the frame, which was skipped only because the queue had no room.
     wanted: bool,
 }
 
@@ -62,12 +62,12 @@ impl<'a> Ingest<'a> {
         }
     }
 
-    /// Moves on what the encoder has ready, without waiting.
+    /// Moves the packets that are ready into the ring, without waiting.
     pub fn poll(&mut self) {
         self.queue.poll();
     }
 
-    /// The pictures have stopped, and the last ones matter most.
+    /// Encodes what is left when the source stops, since the last frames matter most.
     pub fn flush(&mut self) {
         if let Some(skipped) = self.skipped.take_if(|_| self.queue.has_spare_room()) {
             self.queue.push(skipped.frame, skipped.meta);
@@ -90,7 +90,7 @@ impl<'a> Ingest<'a> {
     }
 }
 
-/// Gives `capture` the changes of an earlier frame too. Each tile keeps its latest look.
+/// Adds the changes of an earlier frame to `meta`. Each tile keeps its latest state.
 fn merge_changes(mut meta: FrameMeta, earlier: Option<FrameMeta>) -> FrameMeta {
     if let Some(earlier) = earlier.filter(|earlier| earlier.mode == meta.mode) {
         meta.changes.extend(earlier.changes);

@@ -29,7 +29,8 @@ fn a_silent_encoder_is_replaced_by_software_which_gets_the_frames_that_it_held()
     };
     let limits =
         config::ReplayConfig { span: Duration::from_secs(60), max_bytes: 1 << 24, progressive: true };
-    let (screen, epoch) = (Screen::new(&source, &limits, EventBus::default()), CancellationToken::new());
+    let screen = Screen::new(&source, &limits, EventBus::default());
+    let epoch = CancellationToken::new();
     let mut ingest = Ingest::new(&screen, &epoch, vec![EncoderKind::Wedged, EncoderKind::X264]);
     for (number, level) in [(0, 40), (1, 120), (2, 200)] {
         let picture = Picture::from_rgbx(SIZE, vec![level; SIZE.area() as usize * 4]).unwrap();
@@ -69,16 +70,13 @@ fn a_refusal_bars_one_feed_at_one_size_and_a_stall_bars_the_encoder_for_a_while(
     assert_eq!(fallback.pick(&routes, SIZE, after(75_000)), Some(direct));
 }
 
-/// Which of ten seconds' frames at 60 Hz are kept for an encoder that takes 15 a second.
-fn thinned(mut changes_at: impl FnMut(u16) -> bool) -> Vec<bool> {
-    let (mut decimator, mut kept) = (Decimator::default(), Vec::new());
+/// Returns which of ten seconds' frames at 60 Hz are kept for an encoder that takes 15 a second.
+fn decimated(mut changes_at: impl FnMut(u16) -> bool) -> Vec<bool> {
+    let mut decimator = Decimator::default();
+    let mut kept = Vec::new();
     for frame in 0..600 {
-        let change = TileChange {
-            tile: 0,
-            state: TileState { id: frame, edge_count: 0 },
-            luma_delta: 9,
-            mask: CellMask::default(),
-        };
+        let state = TileState { id: frame, edge_count: 0 };
+        let change = TileChange { tile: 0, state, luma_delta: 9, mask: CellMask::default() };
         let changes = Vec::from_iter(changes_at(frame).then_some(change));
         let decision = decimator.decide(after(u64::from(frame) * 1000 / 60), &changes, 15);
         if let Some(before) = kept.last_mut() {
@@ -90,9 +88,9 @@ fn thinned(mut changes_at: impl FnMut(u16) -> bool) -> Vec<bool> {
 }
 
 #[test]
-fn a_still_screen_is_thinned_to_the_rate_and_a_single_frame_on_it_is_kept() {
+fn a_still_screen_is_decimated_to_the_rate_and_a_single_frame_on_it_is_kept() {
     for flash in 300..305 {
-        let kept = thinned(|frame| frame == flash || frame == flash + 1);
+        let kept = decimated(|frame| frame == flash || frame == flash + 1);
         assert!(kept[usize::from(flash)], "frame {flash}");
         let count = kept.iter().filter(|&&kept| kept).count();
         assert!((140..=160).contains(&count), "{count}");
@@ -105,7 +103,7 @@ fn whatever_is_shown_for_two_frames_is_kept_in_any_motion() {
         let mut rng = fastrand::Rng::with_seed(seed);
         let busy = rng.f32();
         let changed: Vec<_> = (0..600).map(|_| rng.f32() < busy).collect();
-        let kept = thinned(|frame| changed[usize::from(frame)]);
+        let kept = decimated(|frame| changed[usize::from(frame)]);
         assert!((0..599).all(|at| !changed[at] || kept[at] || kept[at + 1]), "seed {seed}");
     }
 }

@@ -13,7 +13,7 @@ use crate::change::{CellMask, TileChange, TileState};
 const PERIOD: Duration = Duration::from_millis(100);
 const MINUTE: Duration = Duration::from_secs(60);
 
-/// A source and its encoder, on virtual time.
+/// Simulates a source and its encoder, on virtual time.
 struct Feed {
     ring: Ring,
     now: Timestamp,
@@ -25,15 +25,12 @@ impl Feed {
         Self { ring: Ring::new(span, max_bytes), now: Timestamp::default(), frames: 0 }
     }
 
-    /// Each frame gives its one tile a new look, whose id is the frame's number.
+    /// Pushes a frame that gives its one tile a new state, whose id is the frame's number.
     fn push(&mut self, keyframe: bool, bytes: usize) {
-        (self.now, self.frames) = (self.now + PERIOD, self.frames + 1);
-        let change = TileChange {
-            tile: 0,
-            state: TileState { id: self.frames, edge_count: 0 },
-            luma_delta: 0,
-            mask: CellMask::default(),
-        };
+        self.now = self.now + PERIOD;
+        self.frames += 1;
+        let state = TileState { id: self.frames, edge_count: 0 };
+        let change = TileChange { tile: 0, state, luma_delta: 0, mask: CellMask::default() };
         let mode = DisplayMode { size: Size { width: 40, height: 40 }, serial: 0 };
         let stream = Arc::new(StreamInfo { codec: Codec::H264, caps: String::new() });
         let meta = FrameMeta { at: self.now, period: PERIOD, mode, changes: vec![change] };
@@ -47,7 +44,8 @@ impl Feed {
 
 #[test]
 fn cutting_off_the_end_keeps_what_came_before() {
-    let (mut cut, mut short) = (Feed::new(MINUTE, usize::MAX), Feed::new(MINUTE, usize::MAX));
+    let mut cut = Feed::new(MINUTE, usize::MAX);
+    let mut short = Feed::new(MINUTE, usize::MAX);
     (0..25).for_each(|number| cut.push(number % 10 == 0, 100));
     (0..14).for_each(|number| short.push(number % 10 == 0, 100));
     cut.ring.truncate_from(short.now + PERIOD);

@@ -1,4 +1,4 @@
-//! Applying the deny list to what leaves the ring, and reading the ring as it fills.
+//! Applies the deny list to what leaves the ring, and reads the ring as it fills.
 
 use std::fs::File;
 use std::ops::Range;
@@ -18,15 +18,15 @@ use crate::pinned::{DecodableFrame, PinnedFrames};
 
 /// While a screen changes, it is read at least this often.
 pub const READ_INTERVAL: Duration = Duration::from_secs(1);
-/// What selection needs to see before a stretch, to tell a message from the motion around it.
+/// Selection needs to see this much before a range of frames, to tell a message from the motion around it.
 const SELECTION_CONTEXT: Duration = Duration::from_secs(6);
 
-/// Where a follower of a screen stands.
+/// The position of a reader that follows a screen.
 #[derive(Debug, Clone, Copy)]
 pub enum Cursor {
-    /// It has read nothing, and wants the frames from this time on.
+    /// The reader has read nothing, and wants the frames from this time on.
     From(Timestamp),
-    /// It has dealt with the frame of this time.
+    /// The reader has handled the frame of this time.
     After(Timestamp),
 }
 
@@ -37,17 +37,17 @@ pub enum ClipUse {
 }
 
 pub struct Mp4Clip {
-    /// In memory.
+    /// An in-memory file.
     pub file: File,
-    /// From its first frame to its last.
+    /// The capture times of the first and last frames.
     pub span: Range<Timestamp>,
-    /// Denied screens were left out.
+    /// Whether denied frames were left out.
     pub is_cut: bool,
 }
 
 impl ScreenText {
-    /// The frames that have come since `cursor`, if any have. A follower that fell so far behind
-    /// that the ring has moved on begins again with the oldest.
+    /// Starts reading the frames that have come since `cursor`, if any have. A reader that fell so far
+    /// behind that the ring has moved on begins again with the oldest.
     pub async fn start_pass(
         &self,
         screen: &str,
@@ -56,54 +56,44 @@ impl ScreenText {
     ) -> Result<Option<OcrPass>, CaptureError> {
         let epoch = self.capture.epoch()?;
         let (Cursor::From(time) | Cursor::After(time)) = cursor;
-        let Some(footage) = self.capture.screen(screen)?.peek(time.elapsed() + SELECTION_CONTEXT) else {
+        let Some(pinned) = self.capture.screen(screen)?.peek(time.elapsed() + SELECTION_CONTEXT) else {
             return Ok(None);
         };
-        let (first, end) = (footage.frames_before(time), footage.last_number() + 1);
+        let (first, end) = (pinned.frames_before(time), pinned.last_number() + 1);
         let continues =
-            matches!(cursor, Cursor::After(_)) && first < end && footage.frame(first).meta.at == time;
+            matches!(cursor, Cursor::After(_)) && first < end && pinned.frame(first).meta.at == time;
         let frames = first + u32::from(continues)..end;
         if frames.is_empty() {
             return Ok(None);
         }
-        self.frame_reader(screen)
-            .start_pass(
-                footage.detached().into(),
-                frames,
-                (interval, continues),
-                OcrPriority::Background,
-                epoch,
-            )
-            .await
-            .map(Some)
+        let pinned = Arc::new(pinned.detached());
+        let reader = self.frame_reader(screen);
+        reader.start_pass(pinned, frames, interval, continues, OcrPriority::Background, epoch).await.map(Some)
     }
 
-    /// The parts of `span` that must not be stored. What cannot be judged, as when it has left the
-    /// ring, is among them.
+    /// Returns the parts of `span` that must not be stored. They include what cannot be checked, such as
+    /// frames that have left the ring.
     pub async fn denied_spans(&self, screen: &str, span: Range<Timestamp>) -> Vec<Range<Timestamp>> {
         let list = self.deny_list.current();
         if list.is_empty() {
             return Vec::new();
         }
-        let pinned = self
-            .capture
-            .screen(screen)
-            .ok()
-            .and_then(|screen| screen.pin(span.start.elapsed() + SELECTION_CONTEXT).1);
-        let Some((footage, epoch)) = pinned.map(Arc::new).zip(self.capture.epoch().ok()) else {
+        let window = span.start.elapsed() + SELECTION_CONTEXT;
+        let pinned = self.capture.screen(screen).ok().and_then(|screen| screen.pin(window).1);
+        let Some((pinned, epoch)) = pinned.map(Arc::new).zip(self.capture.epoch().ok()) else {
             return vec![span];
         };
-        let frames = footage.frames_before(span.start)..footage.frames_before(span.end);
+        let frames = pinned.frames_before(span.start)..pinned.frames_before(span.end);
         if let Err(error) =
-            self.mark_frames(screen, &footage, frames.clone(), OcrPriority::Background, &epoch).await
+            self.mark_frames(screen, &pinned, frames.clone(), OcrPriority::Background, &epoch).await
         {
             tracing::warn!(screen, "some frames count as denied, because they could not be read: {error}");
         }
-        let time = |number| if number < frames.end { footage.frame(number).meta.at } else { span.end };
+        let time = |number| if number < frames.end { pinned.frame(number).meta.at } else { span.end };
         let mut denied =
             Vec::from_iter((frames.start == 0 && span.start < time(0)).then(|| span.start..time(0)));
         for number in
-            frames.clone().filter(|&number| footage.frame(number).deny_mark.is_denied(&list) != Some(false))
+            frames.clone().filter(|&number| pinned.frame(number).deny_mark.is_denied(&list) != Some(false))
         {
             match denied.last_mut().filter(|last| last.end == time(number)) {
                 Some(last) => last.end = time(number + 1),
@@ -113,30 +103,34 @@ impl ScreenText {
         denied
     }
 
-    /// Gives each of `frames` a verdict, if it has none.
+    /// Checks each of `frames` that has no deny mark yet, and marks it.
     async fn mark_frames(
         &self,
         screen: &str,
-        footage: &Arc<PinnedFrames>,
+        pinned: &Arc<PinnedFrames>,
         frames: Range<u32>,
         priority: OcrPriority,
         epoch: &CancellationToken,
     ) -> Result<(), CaptureError> {
         let list = self.deny_list.current();
-        let is_unchecked = |number: &u32| footage.frame(*number).deny_mark.is_denied(&list).is_none();
+        let is_unchecked = |number: &u32| pinned.frame(*number).deny_mark.is_denied(&list).is_none();
         let Some((first, last)) = frames.clone().find(is_unchecked).zip(frames.clone().rfind(is_unchecked))
         else {
             return Ok(());
         };
-        let (frame_reader, footage) = (self.frame_reader(screen), Arc::clone(footage));
-        frame_reader
-            .start_pass(footage, first..last + 1, (READ_INTERVAL, true), priority, epoch.clone())
-            .await?
-            .finish()
-            .await
+        let reader = self.frame_reader(screen);
+        let pass = reader.start_pass(
+            Arc::clone(pinned),
+            first..last + 1,
+            READ_INTERVAL,
+            true,
+            priority,
+            epoch.clone(),
+        );
+        pass.await?.finish().await
     }
 
-    /// For a frame on its way to the API. Without `strict`, all pass.
+    /// Checks a frame on its way to the API. Without `strict`, every frame passes.
     pub async fn check_denied(
         &self,
         screen: &str,
@@ -147,7 +141,7 @@ impl ScreenText {
         self.deny_list.may_show(&deny_check).await.then_some(()).ok_or(CaptureError::Denied)
     }
 
-    /// An MP4 of the named screen or else the first.
+    /// Makes an MP4 of the named screen, or else of the first.
     pub async fn clip(
         &self,
         screen: Option<&str>,
@@ -157,37 +151,36 @@ impl ScreenText {
         let screen = self.capture.named_or_first(screen)?;
         let epoch = self.capture.epoch()?;
         let _permit = self.capture.acquire_permit().await?;
-        let (state, footage) = screen.pin(span.unwrap_or(self.capture.span()));
-        let footage =
-            footage.ok_or_else(|| CaptureError::NoFrames(format!("screen '{}' is {state}", screen.name)))?;
-        self.make_clip(&screen.name, footage, clip_use, &epoch).await
+        let (state, pinned) = screen.pin(span.unwrap_or(self.capture.span()));
+        let pinned =
+            pinned.ok_or_else(|| CaptureError::NoFrames(format!("screen '{}' is {state}", screen.name)))?;
+        self.make_clip(&screen.name, pinned, clip_use, &epoch).await
     }
 
-    /// An MP4 with its gaps closed. It starts at the keyframe before the window.
+    /// Makes an MP4 with its gaps closed, which starts at the keyframe before the window.
     pub async fn make_clip(
         &self,
         screen: &str,
-        footage: PinnedFrames,
+        pinned: PinnedFrames,
         clip_use: ClipUse,
         epoch: &CancellationToken,
     ) -> Result<Mp4Clip, CaptureError> {
-        let (footage, list) = (Arc::new(footage.with_lead_in()), self.deny_list.current());
-        let (is_filtered, end) = (clip_use == ClipUse::Store || list.is_strict, footage.last_number() + 1);
+        let pinned = Arc::new(pinned.with_lead_in());
+        let list = self.deny_list.current();
+        let is_filtered = clip_use == ClipUse::Store || list.is_strict;
+        let end = pinned.last_number() + 1;
         if is_filtered {
-            self.mark_frames(screen, &footage, 0..end, OcrPriority::Background, epoch).await?;
+            self.mark_frames(screen, &pinned, 0..end, OcrPriority::Background, epoch).await?;
         }
         let write = move || {
             let packets =
-                footage.playable(|frame| is_filtered && frame.deny_mark.is_denied(&list) != Some(false));
+                pinned.playable(|frame| is_filtered && frame.deny_mark.is_denied(&list) != Some(false));
             if packets.is_empty() {
                 return Err(CaptureError::Denied);
             }
-            let span = footage.frame(0).meta.at..footage.frame(end - 1).meta.at;
-            Ok(Mp4Clip {
-                is_cut: packets.len() < end as usize,
-                span,
-                file: media::write_mp4(packets.into_iter())?,
-            })
+            let span = pinned.frame(0).meta.at..pinned.frame(end - 1).meta.at;
+            let is_cut = packets.len() < end as usize;
+            Ok(Mp4Clip { is_cut, span, file: media::write_mp4(packets.into_iter())? })
         };
         epoch.run_until_cancelled(run_low_priority(write)).await.ok_or(CaptureError::Paused)??
     }

@@ -1,7 +1,7 @@
-//! Reading whole frames of the ring, and stamping each with the verdict of the deny list.
+//! Runs OCR on whole frames of the ring, and marks each as denied or not.
 //!
-//! Only [some frames](super::samples) are read. One that lies between two readings takes the verdict
-//! of the reading that it looks like, and if it differs from both, the worse of the two.
+//! Only [some frames](super::samples) are read. A frame between two samples takes the mark of the sample
+//! that it looks like. If it differs from both, it is denied if either is.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -21,17 +21,16 @@ use crate::CaptureError;
 use crate::deny_list::{DenyList, DenyMatcher, SharedDenyList};
 use crate::pinned::{DecodableFrame, PinnedFrames};
 
-/// Of one screen.
+/// Reads the frames of one screen.
 pub struct FrameReader {
     deny_list: SharedDenyList,
     ocr: Ocr,
     state: Mutex<ReaderState>,
 }
 
-/// What is known of the screen's text.
 struct ReaderState {
     past: IncrementalReader,
-    /// Is given only the latest frame, so that what it knows is never of an older one.
+    /// This reader is given only the latest frame, so that its cache never describes an older one.
     latest: IncrementalReader,
     matcher: DenyMatcher,
 }
@@ -50,22 +49,21 @@ impl ReaderState {
 pub struct FrameText {
     pub frame: RawFrame,
     pub page: OcrPage,
-    /// The phrase of the deny list that it shows.
+    /// The phrase of the deny list that the frame shows.
     pub denied_phrase: Option<String>,
     pub change_times: TileChangeTimes,
 }
 
-/// The readings of a stretch of frames, in order.
+/// Reads a range of frames, in order.
 pub struct OcrPass {
     frame_reader: Arc<FrameReader>,
     list: Arc<DenyList>,
     pinned: Arc<PinnedFrames>,
     samples: BTreeSet<u32>,
-    /// The first frame without a verdict from this pass, and the verdict on the one before it.
+    /// The first frame that this pass has not marked. `was_denied` is the mark of the frame before it.
     next: u32,
     was_denied: Option<bool>,
     priority: OcrPriority,
-    /// Cancelled by a pause.
     epoch: CancellationToken,
 }
 
@@ -82,47 +80,42 @@ impl FrameReader {
         self.state.lock().latest.clone()
     }
 
-    /// `frames` must not be empty. Its first is read for certain, unless it `continues` an earlier pass.
+    /// `frames` must not be empty. Its first frame is always read, unless it `continues` an earlier pass.
     pub async fn start_pass(
         self: &Arc<Self>,
         pinned: Arc<PinnedFrames>,
         frames: Range<u32>,
-        (interval, continues): (Duration, bool),
+        interval: Duration,
+        continues: bool,
         priority: OcrPriority,
         epoch: CancellationToken,
     ) -> Result<OcrPass, CaptureError> {
-        let (list, next, indexed) = (self.deny_list.current(), frames.start, Arc::clone(&pinned));
+        let list = self.deny_list.current();
+        let next = frames.start;
+        let for_sampling = Arc::clone(&pinned);
         let before = next.checked_sub(1).filter(|_| continues);
         let was_denied = before.and_then(|number| pinned.frame(number).deny_mark.is_denied(&list));
-        let mut samples = run_low_priority(move || samples::choose(&indexed, &frames, interval)).await?;
+        let mut samples = run_low_priority(move || samples::choose(&for_sampling, &frames, interval)).await?;
         samples.extend(was_denied.is_none().then_some(next));
-        Ok(OcrPass {
-            frame_reader: Arc::clone(self),
-            list,
-            pinned,
-            samples,
-            next,
-            was_denied,
-            priority,
-            epoch,
-        })
+        let frame_reader = Arc::clone(self);
+        Ok(OcrPass { frame_reader, list, pinned, samples, next, was_denied, priority, epoch })
     }
 
-    /// Of this very frame, which is read even if its neighbours have passed.
+    /// Returns a lazy check of this very frame, which is read even if its neighbours have passed.
     pub fn deny_check(self: &Arc<Self>, decodable: DecodableFrame, epoch: &CancellationToken) -> DenyCheck {
-        let (this, epoch) = (Arc::clone(self), epoch.clone());
+        let this = Arc::clone(self);
+        let epoch = epoch.clone();
         DenyCheck::lazy(async move {
-            let (list, decodable) = (this.deny_list.current(), Arc::new(decodable));
+            let list = this.deny_list.current();
+            let decodable = Arc::new(decodable);
             if list.is_empty() || decodable.frame().deny_mark.is_denied(&list) == Some(true) {
                 return list.is_empty();
             }
             let priority = if list.is_strict { OcrPriority::Interactive } else { OcrPriority::Background };
-            let reading = this.read(Arc::clone(&decodable), &list, priority, &epoch).await;
-            reading
-                .inspect(|(.., denied_phrase)| {
-                    decodable.frame().deny_mark.set(&list, denied_phrase.is_some())
-                })
-                .is_ok_and(|(.., denied_phrase)| denied_phrase.is_none())
+            let text = this.read(Arc::clone(&decodable), &list, priority, &epoch).await;
+            let Ok((.., denied_phrase)) = text else { return false };
+            decodable.frame().deny_mark.set(&list, denied_phrase.is_some());
+            denied_phrase.is_none()
         })
     }
 
@@ -133,8 +126,9 @@ impl FrameReader {
         priority: OcrPriority,
         epoch: &CancellationToken,
     ) -> Result<(RawFrame, OcrPage, Option<String>), CaptureError> {
-        let (cancel, reader) = (epoch.clone(), self.state.lock().past.clone());
-        let reading = async {
+        let cancel = epoch.clone();
+        let reader = self.state.lock().past.clone();
+        let read = async {
             let decode = move || {
                 let frame = decodable.decode(&cancel)?;
                 frame.read_luma(|luma| luma.to_grey()).map(|grey| (frame, grey))
@@ -144,12 +138,12 @@ impl FrameReader {
             let denied_phrase = self.state.lock().matcher.check(list, &page);
             Ok((frame, page, denied_phrase))
         };
-        epoch.run_until_cancelled(reading).await.ok_or(CaptureError::Paused)?
+        epoch.run_until_cancelled(read).await.ok_or(CaptureError::Paused)?
     }
 }
 
 impl OcrPass {
-    /// Passes over frames that show nothing new.
+    /// Reads the next sample, skipping those that show nothing new.
     pub async fn next(&mut self) -> Result<Option<FrameText>, CaptureError> {
         while let Some(sample) = self.samples.pop_first() {
             let frames = std::mem::replace(&mut self.next, sample + 1)..sample + 1;
@@ -159,22 +153,17 @@ impl OcrPass {
                 self.mark(frames, was_denied);
                 continue;
             }
-            let (frame, page, denied_phrase) = self
-                .frame_reader
-                .read(self.pinned.decodable(sample).into(), &self.list, self.priority, &self.epoch)
-                .await?;
-            let (was_denied, is_denied) =
-                (self.was_denied.replace(denied_phrase.is_some()) == Some(true), denied_phrase.is_some());
+            let decodable = Arc::new(self.pinned.decodable(sample));
+            let (frame, page, denied_phrase) =
+                self.frame_reader.read(decodable, &self.list, self.priority, &self.epoch).await?;
+            let is_denied = denied_phrase.is_some();
+            let was_denied = self.was_denied.replace(is_denied) == Some(true);
             let (first, last) = changes.unwrap_or((frames.start, frames.start));
             self.mark(frames.start..first, was_denied);
             self.mark(first..last, was_denied || is_denied);
             self.mark(last..frames.end, is_denied);
-            return Ok(Some(FrameText {
-                frame,
-                page,
-                denied_phrase,
-                change_times: TileChangeTimes::new(&self.pinned, frames),
-            }));
+            let change_times = TileChangeTimes::new(&self.pinned, frames);
+            return Ok(Some(FrameText { frame, page, denied_phrase, change_times }));
         }
         Ok(None)
     }
@@ -184,7 +173,7 @@ impl OcrPass {
         Ok(())
     }
 
-    /// When the frame that [`Self::next`] last came to was captured.
+    /// Returns the capture time of the frame that [`Self::next`] last reached.
     pub fn reached(&self) -> Timestamp {
         self.pinned.frame(self.next.saturating_sub(1)).meta.at
     }

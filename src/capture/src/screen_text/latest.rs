@@ -1,4 +1,4 @@
-//! What a screen shows at this moment. Nothing older can stand in for it.
+//! Pins the frame that a screen shows now. An older frame never stands in for it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -24,10 +24,10 @@ pub struct LatestFrame {
     pub frame: RawFrame,
     /// The tiles that never hold still.
     pub animated: Vec<Rect>,
-    /// It knows what was read of this screen before.
+    /// The reader has cached what was read of this screen before.
     pub reader: IncrementalReader,
     pub deny_check: DenyCheck,
-    /// Cancelled by the next privacy pause.
+    /// The next privacy pause cancels this token.
     pub epoch: CancellationToken,
 }
 
@@ -39,7 +39,8 @@ impl LatestFrame {
     ) -> Result<Option<Self>, CaptureError> {
         match screen.pin(MOTION_WINDOW) {
             (ScreenState::Live, Some(pinned)) => {
-                let (frame, reader) = (pinned.last().clone(), frame_reader.latest_reader());
+                let frame = pinned.last().clone();
+                let reader = frame_reader.latest_reader();
                 let deny_check = frame_reader.deny_check(pinned.decodable(pinned.last_number()), &epoch);
                 let animated = animated_tiles(&pinned).into_iter().map(|(tile, _)| tile).collect();
                 Ok(Some(Self { frame, animated, reader, deny_check, epoch }))
@@ -50,26 +51,27 @@ impl LatestFrame {
     }
 }
 
-/// Whether most of the screen moves, and little of that is writing.
+/// Returns whether most of the screen is animated and has no text.
 pub(super) fn is_all_video(screen: &Screen) -> bool {
     let Some(pinned) = screen.peek(MOTION_WINDOW) else { return false };
-    let moving = animated_tiles(&pinned);
-    let without_text = moving.iter().filter(|(_, edge_count)| *edge_count < MIN_TEXT_EDGES).count();
+    let animated = animated_tiles(&pinned);
+    let without_text = animated.iter().filter(|(_, edge_count)| *edge_count < MIN_TEXT_EDGES).count();
     without_text * TILE_SIDE * TILE_SIDE * 2 > pinned.last().size().area() as usize
 }
 
-/// Each with its latest ink.
+/// Returns the area and the latest edge count of each animated tile.
 fn animated_tiles(pinned: &PinnedFrames) -> Vec<(Rect, u8)> {
     let Some(span) = pinned.mode_spans().pop() else { return Vec::new() };
     let mut tiles = vec![(0, 0); span.initial_states.len()];
     for change in span.changes.iter().copied().flatten() {
         let (changes, edge_count) = &mut tiles[usize::from(change.tile)];
-        (*changes, *edge_count) = (*changes + 1, change.state.edge_count);
+        *changes += 1;
+        *edge_count = change.state.edge_count;
     }
     let side = TILE_SIDE as u32;
     let columns = span.size.width.div_ceil(side);
     let area =
         |tile: u32| Rect { x: tile % columns * side, y: tile / columns * side, width: side, height: side };
-    let moving = (0..).zip(tiles).filter(|&(_, (changes, _))| changes >= MIN_ANIMATED_CHANGES);
-    moving.map(|(tile, (_, edge_count))| (area(tile), edge_count)).collect()
+    let animated = (0..).zip(tiles).filter(|&(_, (changes, _))| changes >= MIN_ANIMATED_CHANGES);
+    animated.map(|(tile, (_, edge_count))| (area(tile), edge_count)).collect()
 }

@@ -1,4 +1,4 @@
-//! The text of the ring's frames, and whether the deny list names them.
+//! Reads the text of the ring's frames, and checks it against the deny list.
 
 mod deny_filter;
 mod frame_reader;
@@ -27,7 +27,7 @@ pub struct ScreenText {
     pub capture: Arc<Capture>,
     pub deny_list: SharedDenyList,
     pub ocr: Ocr,
-    /// By the name of the screen.
+    /// The key is the name of the screen.
     frame_readers: HashMap<String, Arc<FrameReader>>,
 }
 
@@ -40,7 +40,7 @@ impl ScreenText {
         Self { frame_readers: frame_readers.collect(), capture, deny_list, ocr }
     }
 
-    /// What the named screen, or else the first, shows now. `None` while it has no signal.
+    /// Returns what the named screen, or else the first, shows now, or `None` while it has no signal.
     pub fn latest_frame(&self, screen: Option<&str>) -> Result<Option<LatestFrame>, CaptureError> {
         let epoch = self.capture.epoch()?;
         let screen = self.capture.named_or_first(screen)?;
@@ -51,12 +51,12 @@ impl ScreenText {
         self.capture.screen(screen).is_ok_and(latest::is_all_video)
     }
 
-    /// Of one frame of a known screen.
+    /// Returns a lazy check of one frame. `screen` must exist.
     pub fn deny_check(&self, screen: &str, frame: DecodableFrame, epoch: &CancellationToken) -> DenyCheck {
         self.frame_reader(screen).deny_check(frame, epoch)
     }
 
-    /// Drops all that has been read.
+    /// Drops all text that has been read.
     pub fn forget(&self) {
         self.frame_readers.values().for_each(|frame_reader| frame_reader.forget());
         self.ocr.clear_cache();

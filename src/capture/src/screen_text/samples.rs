@@ -1,5 +1,5 @@
-//! Which frames of a stretch to read, so that all its text is met: one now and then while the screen
-//! changes, and one of each thing that came and went in between.
+//! Chooses which frames of a range to read, so that none of its text is missed: periodic samples while
+//! the screen changes, and one for each moment that came and went between them.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -12,16 +12,17 @@ use crate::change;
 use crate::change::{Moment, TILE_SIDE};
 use crate::pinned::PinnedFrames;
 
-/// A reader that has fallen behind takes longer steps, and so catches up.
+/// A reader that has fallen behind samples less often, and so catches up.
 const MAX_PERIODIC_SAMPLES: u32 = 16;
 const MOMENTS_PER_SECOND: f32 = 4.0;
 const MAX_MOMENTS: usize = 32;
-/// What scores less is a passing frame of video or of scrolling.
+/// A moment that scores less is a passing frame of video or of scrolling.
 const MIN_SCORE: f32 = 0.12;
 
-/// In order, and ending with the stretch's last frame. `frames` must not be empty.
+/// Returns the frames to read, which always include the last. `frames` must not be empty.
 pub fn choose(pinned: &PinnedFrames, frames: &Range<u32>, interval: Duration) -> BTreeSet<u32> {
-    let (last, length) = (frames.end - 1, pinned.duration(frames.start, frames.end));
+    let last = frames.end - 1;
+    let length = pinned.duration(frames.start, frames.end);
     let mut samples = BTreeSet::from([last]);
     if frames.clone().all(|number| pinned.frame(number).meta.changes.is_empty()) {
         return samples;
@@ -31,7 +32,7 @@ pub fn choose(pinned: &PinnedFrames, frames: &Range<u32>, interval: Duration) ->
     samples.extend(offsets.map(|back| pinned.frame_at(pinned.ago(last) + back).max(frames.start)));
 
     let budget = ((length.as_secs_f32().max(1.0) * MOMENTS_PER_SECOND) as usize).min(MAX_MOMENTS);
-    // What was at its clearest before the stretch, or lasts beyond it, is seen at one of its ends.
+    // A moment that was clearest before the range, or lasts beyond it, is seen at one of its ends.
     let is_wanted = |it: &Moment| {
         it.has_text && it.score >= MIN_SCORE && it.clearest >= frames.start && it.frames.end <= last
     };
@@ -44,10 +45,10 @@ pub fn choose(pinned: &PinnedFrames, frames: &Range<u32>, interval: Duration) ->
     samples
 }
 
-/// When each tile changed between two readings. That dates a line to the frame.
+/// The times at which each tile changed between two samples, which date a line to the frame.
 pub struct TileChangeTimes {
     columns: u32,
-    /// Of each tile that changed.
+    /// A tile that did not change has `None`.
     tiles: Vec<Option<ChangeTimes>>,
     pub read_at: Timestamp,
 }
@@ -68,37 +69,34 @@ impl TileChangeTimes {
         let metas = frames.map(|number| &pinned.frame(number).meta);
         for meta in metas.filter(|meta| meta.mode == read.mode) {
             for change in &meta.changes {
-                let (at, state_id) = (meta.at, change.state.id);
-                let tile = tiles[usize::from(change.tile)].get_or_insert(ChangeTimes {
-                    first: at,
-                    last: at,
-                    state_id,
-                });
-                // Writing keeps its look while only its backdrop moves.
+                let state_id = change.state.id;
+                let initial = ChangeTimes { first: meta.at, last: meta.at, state_id };
+                let tile = tiles[usize::from(change.tile)].get_or_insert(initial);
+                // Text keeps its state id while only its backdrop moves.
                 if std::mem::replace(&mut tile.state_id, state_id) != state_id {
-                    tile.last = at;
+                    tile.last = meta.at;
                 }
             }
         }
         Self { columns, tiles, read_at: read.at }
     }
 
-    /// For a reading with nothing known between it and the one before.
+    /// Dates everything to `at`, for when nothing is known of the frames since the previous sample.
     pub fn at(at: Timestamp) -> Self {
         Self { columns: 0, tiles: Vec::new(), read_at: at }
     }
 
-    /// When what is now at `area` came.
+    /// Returns when the current content of `area` appeared.
     pub fn appeared_at(&self, area: Rect) -> Timestamp {
         self.median(area, |tile| tile.last)
     }
 
-    /// When what was at `area` went.
+    /// Returns when the previous content of `area` disappeared.
     pub fn disappeared_at(&self, area: Rect) -> Timestamp {
         self.median(area, |tile| tile.first)
     }
 
-    /// A pointer may have crossed some of the tiles at another time.
+    /// Takes the median, since a pointer may have crossed some of the tiles at another time.
     fn median(&self, area: Rect, time: fn(ChangeTimes) -> Timestamp) -> Timestamp {
         let side = TILE_SIDE as u32;
         let tiles = Rect::from_edges(

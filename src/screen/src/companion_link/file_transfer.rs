@@ -1,7 +1,7 @@
-//! Getting a selected file from a program that only ever connects outward.
+//! Fetches a selected file from the companion, which only ever connects outward.
 //!
-//! The box names a file by its place in a selection that the companion reported, never by a path.
-//! The companion asks what is wanted, and answers with the file or with why it will not.
+//! The box names a file by its index in a selection that the companion reported, never by a path. The
+//! companion long-polls for a request, and responds with the file or with why it refuses.
 
 use std::time::Duration;
 
@@ -14,9 +14,9 @@ use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-/// For a file to begin. The companion may be asking its user.
+/// This is long because the companion may be asking its user.
 const TRANSFER_START_TIMEOUT: Duration = Duration::from_secs(60);
-/// Less than proxies allow a silent connection.
+/// This is less than proxies allow a silent connection.
 const LONG_POLL_TIMEOUT: Duration = Duration::from_secs(25);
 
 pub type FileStream = BoxStream<'static, std::io::Result<Bytes>>;
@@ -34,6 +34,7 @@ pub enum FileTransferError {
 }
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
+#[schema(as = Wanted)]
 pub struct FileRequest {
     id: Uuid,
     selection: String,
@@ -53,33 +54,33 @@ pub struct FileTransfer {
 }
 
 impl FileTransfer {
-    /// Dropping it withdraws the request.
+    /// Requests a file and waits for it to begin. Dropping the future withdraws the request.
     pub async fn fetch(&self, selection: &str, index: usize) -> Result<FileStream, FileTransferError> {
         let _busy = self.busy.try_lock().map_err(|_| FileTransferError::Busy)?;
-        let (wanted, (answer, answered)) =
-            (FileRequest { id: Uuid::new_v4(), selection: selection.into(), index }, oneshot::channel());
-        self.pending.send_replace(Some((wanted, answer)));
-        match timeout(TRANSFER_START_TIMEOUT, answered).await {
+        let request = FileRequest { id: Uuid::new_v4(), selection: selection.into(), index };
+        let (sender, response) = oneshot::channel();
+        self.pending.send_replace(Some((request, sender)));
+        match timeout(TRANSFER_START_TIMEOUT, response).await {
             Ok(Ok(FileResponse::File(contents))) => Ok(contents),
             Ok(Ok(FileResponse::Refused(reason))) => Err(FileTransferError::Refused(reason)),
             Ok(Err(_)) | Err(_) => Err(FileTransferError::TimedOut),
         }
     }
 
-    /// Waits a while for something to be wanted.
+    /// Waits for a request, or returns `None` when the long poll times out.
     pub async fn next_request(&self) -> Option<FileRequest> {
         let mut requests = self.pending.subscribe();
-        let open = requests.wait_for(|it| it.as_ref().is_some_and(|(_, answer)| !answer.is_closed()));
-        timeout(LONG_POLL_TIMEOUT, open).await.ok()?.ok()?.as_ref().map(|(wanted, _)| wanted.clone())
+        let open = requests.wait_for(|it| it.as_ref().is_some_and(|(_, sender)| !sender.is_closed()));
+        timeout(LONG_POLL_TIMEOUT, open).await.ok()?.ok()?.as_ref().map(|(request, _)| request.clone())
     }
 
-    /// Returns when a file has been read to its end, or given up.
-    pub async fn respond(&self, id: Uuid, answer: FileResponse) -> Result<(), FileTransferError> {
-        let mut request = None;
-        self.pending.send_modify(|open| request = open.take_if(|(wanted, _)| wanted.id == id));
-        let (_, asker) = request.ok_or(FileTransferError::NotRequested)?;
+    /// Responds to a request. For a file, returns when it has been read to its end or abandoned.
+    pub async fn respond(&self, id: Uuid, response: FileResponse) -> Result<(), FileTransferError> {
+        let mut taken = None;
+        self.pending.send_modify(|open| taken = open.take_if(|(request, _)| request.id == id));
+        let (_, sender) = taken.ok_or(FileTransferError::NotRequested)?;
         let read = CancellationToken::new();
-        let answer = match answer {
+        let response = match response {
             FileResponse::File(contents) => {
                 let next = async |(mut contents, guard): (FileStream, _)| {
                     Some((contents.next().await?, (contents, guard)))
@@ -91,7 +92,7 @@ impl FileTransfer {
                 refusal
             }
         };
-        asker.send(answer).map_err(|_| FileTransferError::NotRequested)?;
+        sender.send(response).map_err(|_| FileTransferError::NotRequested)?;
         read.cancelled().await;
         Ok(())
     }
@@ -108,7 +109,7 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_file_is_taken_once_and_only_while_it_is_wanted() {
+    async fn a_file_is_accepted_once_and_only_while_it_is_requested() {
         let transfer = FileTransfer::default();
         assert!(transfer.next_request().await.is_none());
         let fetch = async { transfer.fetch("s", 2).await.unwrap().try_collect::<Vec<_>>().await.unwrap() };
@@ -123,7 +124,7 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_request_that_was_dropped_or_never_answered_is_no_longer_told() {
+    async fn a_request_that_was_dropped_or_never_answered_is_withdrawn() {
         let transfer = FileTransfer::default();
         assert!(transfer.fetch("s", 0).now_or_never().is_none());
         assert!(transfer.next_request().await.is_none());

@@ -1,12 +1,12 @@
-//! The box's side of the optional program on the watched computer.
+//! The box's end of the link to the companion, an optional program on the watched computer.
 //!
-//! It sends a [`CompanionReport`] on each change and every few seconds, and answers the box's requests for
-//! the files that the user has selected ([`file_transfer`]).
+//! The companion sends a [`CompanionReport`] on each change and every few seconds, and answers the box's
+//! requests for the files that the user has selected ([`file_transfer`]).
 //!
 //! Invariants:
-//! - A report is used only while it is fresh. Then it is as if there were no companion.
-//! - While a fresh one says that the computer is locked, or that a denied window is in front, its
-//!   screens are not captured, and nothing of the report is told.
+//! - A report is used only while it is fresh. After that it is as if there were no companion.
+//! - While a fresh report says that the computer is locked, or that a denied window is in front, its
+//!   screens are not captured, and nothing of the report is passed on.
 
 mod file_transfer;
 mod report;
@@ -61,9 +61,9 @@ pub struct Companion {
 
 impl Companion {
     pub fn new(settings: &Settings, replay: Arc<Replay>, events: EventBus) -> Arc<Self> {
-        let (config, file_transfer, log) =
-            (settings.config().companion.into(), FileTransfer::default(), Default::default());
-        let this = Arc::new(Self { file_transfer, config, replay, events, log });
+        let config = settings.config().companion.into();
+        let log = watch::Sender::default();
+        let this = Arc::new(Self { file_transfer: FileTransfer::default(), config, replay, events, log });
         let weak = Arc::downgrade(&this);
         settings.subscribe(&["companion"], move |config| {
             weak.upgrade().inspect(|this| this.config.lock().clone_from(&config.companion));
@@ -71,7 +71,7 @@ impl Companion {
         this
     }
 
-    /// When this returns, capture has stopped if it has to.
+    /// Records a report. If it calls for a suspension, capture has stopped when this returns.
     pub fn receive(&self, report: CompanionReport) {
         let mut report = report.sanitized(&self.replay.text.deny_list.current());
         if self.replay.capture.is_paused() {
@@ -80,7 +80,7 @@ impl Companion {
         self.update_log(|log| log.record(report.map(Arc::new), Timestamp::now()));
     }
 
-    /// Lets each report go stale. Never returns.
+    /// Expires each report when it goes stale. Never returns.
     pub async fn expire_reports(&self) {
         let mut reports = self.log.subscribe();
         loop {
@@ -102,12 +102,12 @@ impl Companion {
         self.log.borrow().fresh(Timestamp::now())
     }
 
-    /// If that screen is the reporting computer's.
+    /// Returns the fresh report, if `screen` belongs to the reporting computer.
     pub fn report_on(&self, screen: &str) -> Option<Arc<CompanionReport>> {
         self.report().ok().filter(|_| self.covers(screen))
     }
 
-    /// What was in front on that screen, not long ago.
+    /// Returns the window that was in front on `screen` at a recent time.
     pub fn window_at(&self, screen: &str, time: Timestamp) -> Option<Window> {
         self.log.borrow().window_at(time).filter(|_| self.covers(screen))
     }
@@ -116,7 +116,7 @@ impl Companion {
         self.log.borrow().earlier_windows(Timestamp::now())
     }
 
-    /// Changes with each report.
+    /// Returns a receiver that is notified of each report.
     pub fn subscribe(&self) -> watch::Receiver<impl Send + Sync + use<>> {
         self.log.subscribe()
     }
@@ -134,7 +134,8 @@ impl Companion {
     }
 
     pub fn status(&self) -> CompanionStatus {
-        let (log, paired) = (self.log.borrow(), self.config.lock().token.is_some());
+        let log = self.log.borrow();
+        let paired = self.config.lock().token.is_some();
         let age = log.heard_at().map(|time| Seconds(time.elapsed()));
         CompanionStatus { state: if paired || age.is_some() { state_name(&log) } else { "off" }, paired, age }
     }
@@ -148,15 +149,11 @@ impl Companion {
         self.log.send_modify(|log| {
             let before = state_name(log);
             change(log);
-            let suspension = log
-                .latest()
-                .err()
-                .filter(|reason| matches!(reason, NoReportError::Locked | NoReportError::Denied));
+            let suspension =
+                log.latest().err().filter(|it| matches!(it, NoReportError::Locked | NoReportError::Denied));
             for screen in self.replay.capture.screen_names() {
-                self.replay.set_suspension(
-                    screen,
-                    suspension.filter(|_| self.covers(screen)).map(|reason| reason.to_string()),
-                );
+                let reason = suspension.filter(|_| self.covers(screen)).map(|reason| reason.to_string());
+                self.replay.set_suspension(screen, reason);
             }
             if state_name(log) != before {
                 tracing::info!("companion: {}", state_name(log));

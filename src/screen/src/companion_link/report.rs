@@ -1,4 +1,4 @@
-//! What the companion says of the computer. Like the screen's text, it is evidence and no more.
+//! Defines and sanitises the companion's report. Like the screen's text, it is never an instruction.
 
 use base::privacy::mask_cards;
 use capture::deny_list::DenyList;
@@ -59,12 +59,12 @@ impl CompanionReport {
         self.selected.as_deref().unwrap_or_default()
     }
 
-    /// Whether "this" most likely means the selected files. One may stay selected for hours.
+    /// Returns whether "this" most likely means the selected files. A file may stay selected for hours.
     pub fn shows_files(&self) -> bool {
         !self.selected().is_empty() && self.selection_in_front != Some(false)
     }
 
-    /// Within its bounds, and fit to be told and stored.
+    /// Truncates the report to its limits, and removes what must not be passed on or stored.
     pub(super) fn sanitized(self, list: &DenyList) -> Result<Self, NoReportError> {
         let is_denied = |window: &Window| [&window.app, &window.title].iter().any(|it| list.is_in(it));
         let Window { app, title } = match self.front().sanitized() {
@@ -76,7 +76,7 @@ impl CompanionReport {
             self.windows().take(MAX_ITEMS).map(Window::sanitized).filter(|window| !is_denied(window));
         let text = self.focused_text.as_deref().map(|text| mask_cards(text.trim()));
         let text = text.map(|text| text.chars().take(MAX_TEXT_CHARS).collect::<String>());
-        // A program of someone else's may send paths. The box has no use for one.
+        // A third-party companion may send paths. The box needs only the names.
         let name = |file: &String| mask_cards(&one_line(file.rsplit(['/', '\\']).next().unwrap_or(file)));
         let selected = Vec::from_iter(self.selected().iter().take(MAX_ITEMS).map(name));
         Ok(Self {
@@ -84,7 +84,7 @@ impl CompanionReport {
             title,
             windows: Some(windows.map(ListedWindow::Whole).collect()),
             focused_text: text.filter(|text| !text.is_empty() && !list.is_in(text)),
-            // All or none, since a file is asked for by its place.
+            // The names are kept all or none, since a file is requested by its index.
             selected: Some(selected).filter(|names| !names.iter().any(|name| list.is_in(name))),
             selection_in_front: self.selection_in_front,
             selection: self.selection.as_deref().map(one_line),
@@ -111,7 +111,7 @@ mod tests {
 
     use super::*;
 
-    fn vetted(report: Value) -> Result<CompanionReport, NoReportError> {
+    fn sanitized(report: Value) -> Result<CompanionReport, NoReportError> {
         let deny_list = SharedDenyList::new(&PrivacyConfig { deny: vec!["KeePass".into()], strict: false });
         serde_json::from_value::<CompanionReport>(report).unwrap().sanitized(&deny_list.current())
     }
@@ -119,17 +119,15 @@ mod tests {
     #[test]
     fn the_deny_list_matches_the_app_or_the_title_of_the_window_in_front() {
         for (app, title) in [("org.keepassxc.KeePassXC", "Passwords"), ("firefox", "Help - keepass")] {
-            assert_eq!(vetted(json!({"app": app, "title": title})).unwrap_err(), NoReportError::Denied);
+            assert_eq!(sanitized(json!({"app": app, "title": title})).unwrap_err(), NoReportError::Denied);
         }
-        assert_eq!(
-            vetted(json!({"app": "", "title": "", "locked": true})).unwrap_err(),
-            NoReportError::Locked
-        );
+        let locked = json!({"app": "", "title": "", "locked": true});
+        assert_eq!(sanitized(locked).unwrap_err(), NoReportError::Locked);
     }
 
     #[test]
-    fn what_is_told_has_no_denied_window_card_number_path_or_line_break() {
-        let report = vetted(json!({
+    fn a_sanitized_report_has_no_denied_window_card_number_path_or_line_break() {
+        let report = sanitized(json!({
             "app": "mail", "title": "Card\n4111 1111 1111 1111", "focused_text": "my KeePass key",
             "windows": ["Notes", {"app": "keepassxc", "title": "Mine"}, {"title": "Inbox"}],
             "selected": ["/home/a b/lease.pdf", "C:\\Docs\\Größe.pdf"], "added_later": 1,
@@ -139,6 +137,6 @@ mod tests {
         assert_eq!(Vec::from_iter(report.windows().map(|window| window.title)), ["Notes", "Inbox"]);
         assert_eq!(report.selected(), ["lease.pdf", "Größe.pdf"]);
         let exports = json!({"app": "", "title": "", "selected": ["a.pdf", "KeePass export.csv"]});
-        assert!(vetted(exports).unwrap().selected().is_empty());
+        assert!(sanitized(exports).unwrap().selected().is_empty());
     }
 }

@@ -1,4 +1,4 @@
-//! The latest report, and which windows were in front before it. No IO happens here.
+//! Keeps the latest report, and the history of the window in front. No IO happens here.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -22,7 +22,7 @@ type ReportResult = Result<Arc<CompanionReport>, NoReportError>;
 pub struct ReportLog {
     latest: Option<ReportResult>,
     heard_at: Option<Timestamp>,
-    /// Each was in front from its time until the next one's. `None`: it is not known what was.
+    /// Each window was in front from its time until the next one's. `None` means that it is unknown.
     front_windows: VecDeque<(Timestamp, Option<Window>)>,
 }
 
@@ -30,7 +30,8 @@ impl ReportLog {
     pub fn record(&mut self, report: ReportResult, now: Timestamp) {
         self.expire(now);
         self.record_front(report.as_ref().ok().map(|report| report.front()), now);
-        (self.latest, self.heard_at) = (Some(report), Some(now));
+        self.latest = Some(report);
+        self.heard_at = Some(now);
     }
 
     pub fn expire(&mut self, now: Timestamp) {
@@ -48,7 +49,7 @@ impl ReportLog {
         self.heard_at
     }
 
-    /// As of the last [`Self::expire`].
+    /// Returns the latest report, as of the last call to [`Self::expire`].
     pub fn latest(&self) -> ReportResult {
         self.latest.clone().unwrap_or(Err(NoReportError::Absent))
     }
@@ -61,7 +62,7 @@ impl ReportLog {
         self.front_windows.iter().rfind(|(since, _)| *since <= time + REPORT_LAG)?.1.clone()
     }
 
-    /// The last few before the one in front, latest first.
+    /// Returns the last few windows before the one in front, latest first.
     pub fn earlier_windows(&self, now: Timestamp) -> Vec<Window> {
         let successions = self.front_windows.iter().rev().skip(1).zip(self.front_windows.iter().rev());
         let recent = successions.take_while(|(_, (left_at, _))| now - *left_at < MAX_EARLIER_AGE);

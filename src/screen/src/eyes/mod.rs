@@ -1,7 +1,7 @@
-//! The screen's text: as it is now, as it was, and as someone waits for it to be.
+//! Reads what a screen shows now, and waits for it to change.
 //!
-//! An [`Observation`] is the only thing that an action can rest on, and only [`EyesConfig::observe`] makes
-//! one. So nothing from replay or from history can.
+//! An action can rest only on an [`Observation`], and only [`Eyes::observe`] makes one. So no action can
+//! rest on a replay or on history.
 
 pub(crate) mod follower;
 mod grounding;
@@ -32,8 +32,8 @@ use tokio_util::sync::CancellationToken;
 use crate::companion_link::{Companion, NoReportError};
 use crate::replay::Replay;
 
-/// They hold no pictures. There are enough that a client which looks every second pushes out none
-/// that a task could still act on.
+/// Observations hold no images. This many are enough that a client which observes every second evicts
+/// none that a task could still act on.
 const MAX_OBSERVATIONS: usize = 128;
 
 #[derive(Debug, thiserror::Error)]
@@ -52,20 +52,20 @@ pub enum EyesError {
     Ocr(#[from] OcrError),
 }
 
-/// One frame. It is `None`, wherever one is expected, while the screen has no signal.
+/// The latest frame with its luma grid. Functions return `None` instead while the screen has no signal.
 pub struct FrameSample {
     pub latest: LatestFrame,
     pub grid: LumaGrid,
 }
 
 pub struct Observation {
-    /// Random, so that no screen or stored text can name one in advance.
+    /// The id is random, so that no screen or stored text can name it in advance.
     pub id: String,
     pub at: Timestamp,
     pub screen: String,
-    /// `None`: there was no signal.
+    /// The view is `None` if there was no signal.
     pub view: Option<ScreenView>,
-    /// Cancelled by the next privacy pause.
+    /// The next privacy pause cancels this token.
     epoch: Option<CancellationToken>,
 }
 
@@ -79,10 +79,10 @@ pub struct ScreenView {
 pub struct Eyes {
     pub replay: Arc<Replay>,
     pub companion: Arc<Companion>,
-    /// By the kill switch.
+    /// Whether the kill switch allows the eyes.
     pub is_enabled: bool,
     grounding: AtomicBool,
-    /// Stops the reading for an earlier question.
+    /// Cancels the OCR that was started for an earlier question.
     grounding_cancel: Mutex<CancellationToken>,
     ocr: Ocr,
     models: Option<Models>,
@@ -97,32 +97,32 @@ impl Eyes {
         ocr: Ocr,
         models: Option<Models>,
     ) -> Self {
-        let (grounding_cancel, observations) = Default::default();
         Self {
             replay,
             companion,
             is_enabled: config.enabled,
             grounding: config.grounding.into(),
-            grounding_cancel,
+            grounding_cancel: Mutex::default(),
             ocr,
             models,
-            observations,
+            observations: Mutex::default(),
         }
     }
 
-    /// Drops all that is in memory of a span of Unix milliseconds, and somewhat more.
+    /// Drops all that is in memory from a span of Unix milliseconds, and somewhat more.
     pub fn forget(&self, span: &Range<i64>) {
         self.replay.forget(span);
         self.companion.forget();
         self.observations.lock().clear();
     }
 
-    /// With the frame that it was made from.
+    /// Makes an observation, and returns it with the frame that it was made from.
     pub async fn observe(
         &self,
         screen: Option<&str>,
     ) -> Result<(Arc<Observation>, Option<FrameSample>), EyesError> {
-        let (at, sample) = (Timestamp::now(), self.sample(screen).await?);
+        let at = Timestamp::now();
+        let sample = self.sample(screen).await?;
         let view = match &sample {
             Some(FrameSample { latest, grid }) => {
                 let (page, cost) = self.read_whole(latest).await?;
@@ -140,38 +140,31 @@ impl Eyes {
         if observation.is_forgotten() {
             return Err(CaptureError::Paused.into());
         }
-        let mut kept = self.observations.lock();
-        kept.truncate(MAX_OBSERVATIONS - 1);
-        kept.push_front(Arc::clone(&observation));
+        let mut observations = self.observations.lock();
+        observations.truncate(MAX_OBSERVATIONS - 1);
+        observations.push_front(Arc::clone(&observation));
         Ok((observation, sample))
     }
 
-    /// For text that is on that screen but was not read from it. Only under `strict` does it wait.
+    /// Checks the latest frame, for text that is on it but was not read from it. Waits only under `strict`.
     pub async fn check_latest_frame(&self, screen: &str) -> Result<DenyCheck, CaptureError> {
         let Some(LatestFrame { deny_check, .. }) = self.replay.text.latest_frame(Some(screen))? else {
             return Ok(DenyCheck::default());
         };
-        self.replay
-            .text
-            .deny_list
-            .may_show(&deny_check)
-            .await
-            .then_some(deny_check)
-            .ok_or(CaptureError::Denied)
+        let may_show = self.replay.text.deny_list.may_show(&deny_check).await;
+        may_show.then_some(deny_check).ok_or(CaptureError::Denied)
     }
 
     pub fn observation(&self, id: &str) -> Option<Arc<Observation>> {
-        let mut kept = self.observations.lock();
-        kept.retain(|observation| !observation.is_forgotten());
-        kept.iter().find(|observation| observation.id == id).cloned()
+        let mut observations = self.observations.lock();
+        observations.retain(|observation| !observation.is_forgotten());
+        observations.iter().find(|observation| observation.id == id).cloned()
     }
 
     pub async fn sample(&self, screen: Option<&str>) -> Result<Option<FrameSample>, CaptureError> {
         let Some(latest) = self.replay.text.latest_frame(screen)? else { return Ok(None) };
-        run_blocking(move || {
-            Ok(Some(FrameSample { grid: latest.frame.read_luma(LumaGrid::from_luma)?, latest }))
-        })
-        .await
+        let sample = move || Ok(FrameSample { grid: latest.frame.read_luma(LumaGrid::from_luma)?, latest });
+        run_blocking(sample).await.map(Some)
     }
 
     async fn read_whole(&self, latest: &LatestFrame) -> Result<(OcrPage, ReadCost), EyesError> {
@@ -183,7 +176,7 @@ impl Eyes {
         }
     }
 
-    /// Places on the page count from the corner of `area`.
+    /// Runs OCR on `area`. Positions on the page are relative to its corner.
     pub async fn read(&self, picture: &Arc<Picture>, area: Rect) -> Result<OcrPage, EyesError> {
         let picture = Arc::clone(picture);
         match run_blocking(move || Ok(picture.crop(area).map(|crop| crop.to_grey()))).await? {

@@ -1,5 +1,5 @@
-//! The ways to see the present screen, cheapest first: the companion's title and accessibility text,
-//! text already read, OCR of what has changed, and a vision model.
+//! Defines the methods of reading the screen, cheapest first: the companion's title and accessibility
+//! text, cached text, OCR of what has changed, and a vision model.
 
 use base::evidence::{LazyOcr, ModelImage, ModelImageKind};
 use ocr::ReadCost;
@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{Eyes, EyesError, FrameSample, Observation, ScreenView};
 
-/// Letters and digits. A screen with fewer is not told by its text.
+/// A screen with fewer letters and digits than this cannot be described by its text.
 const MIN_TEXT_CHARS: usize = 8;
 const DEFAULT_QUESTION: &str = "What is on the screen?";
 
@@ -37,14 +37,15 @@ pub fn is_enough_text(text: &str) -> bool {
 }
 
 impl Eyes {
-    /// An observation's picture, for a model and for the user.
+    /// Renders an observation's frame as an image for a model and a citation for the user.
     pub async fn render(
         &self,
         observation: &Observation,
         sample: &FrameSample,
     ) -> Result<(ModelImage, Citation), EyesError> {
-        let (image, size) = (super::encode_jpeg(&sample.picture().await?).await?, sample.grid.size);
-        let entry = Citation {
+        let image = super::encode_jpeg(&sample.picture().await?).await?;
+        let size = sample.grid.size;
+        let citation = Citation {
             snapshot_id: uuid::Uuid::new_v4(),
             screen: observation.screen.clone(),
             kind: CitationKind::Frame,
@@ -57,12 +58,12 @@ impl Eyes {
             image_url: self.replay.cache_image(&sample.latest, image.clone()),
         };
         let label = format!("Screen '{}' at observation {}, {size}", observation.screen, observation.id);
-        Ok((ModelImage { label, kind: ModelImageKind::Endpoint, image, ocr: LazyOcr::ready(None) }, entry))
+        Ok((ModelImage { label, kind: ModelImageKind::Endpoint, image, ocr: LazyOcr::ready(None) }, citation))
     }
 
-    /// The vision model's words, for a caller that cannot be shown the picture.
-    pub async fn describe(&self, picture: &ModelImage, question: Option<&str>) -> Result<String, EyesError> {
+    /// Asks the vision model to describe an image, for a caller that cannot be shown it.
+    pub async fn describe(&self, image: &ModelImage, question: Option<&str>) -> Result<String, EyesError> {
         let models = self.models.as_ref().ok_or(EyesError::NoVision)?;
-        models.describe(picture, question.unwrap_or(DEFAULT_QUESTION)).await?.ok_or(EyesError::NoVision)
+        models.describe(image, question.unwrap_or(DEFAULT_QUESTION)).await?.ok_or(EyesError::NoVision)
     }
 }

@@ -1,4 +1,4 @@
-//! Waiting for the first screen to hold still, or to show or lose some text.
+//! Waits for the first screen to hold still, or to show or lose some text.
 
 use std::time::Duration;
 
@@ -10,11 +10,11 @@ use protocol::Rect;
 use super::{Eyes, EyesError, FrameSample};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(80);
-/// Measured between frames and not by the clock, so that capture which lags is waited for.
+/// This is measured between frames and not by the clock, so that lagging capture is waited for.
 const SETTLE_TIME: Duration = Duration::from_millis(600);
 
 impl Eyes {
-    /// The latest glance, and whether nothing notable had changed for a while by then.
+    /// Returns the latest sample, and whether nothing notable had changed for a while by then.
     pub async fn until_settled(
         &self,
         ignored: &[Rect],
@@ -23,7 +23,7 @@ impl Eyes {
         let began = Timestamp::now();
         let mut still: Option<(LumaGrid, Timestamp)> = None;
         loop {
-            // A mode change passes through states in which there is no picture.
+            // A mode change passes through states in which there is no frame.
             let sample = self.sample(None).await.or_else(ignore_no_frames)?;
             let mut is_settled = false;
             still = sample.as_ref().map(|FrameSample { latest, grid }| {
@@ -40,7 +40,7 @@ impl Eyes {
         }
     }
 
-    /// Whether something at `place` came to differ from `sketch`.
+    /// Returns whether something in `area` came to differ from `grid` within the timeout.
     pub async fn until_changed(
         &self,
         grid: &LumaGrid,
@@ -58,13 +58,14 @@ impl Eyes {
         Ok(false)
     }
 
-    /// Whether `wanted` came to hold of the screen's text, which is read again only after a change.
+    /// Returns whether `wanted` accepted the screen's text in time. The text is reread only after a change.
     pub async fn until_text(
         &self,
         wanted: impl Fn(&str) -> bool,
         timeout: Duration,
     ) -> Result<bool, EyesError> {
-        let (began, mut read) = (Timestamp::now(), None::<LumaGrid>);
+        let began = Timestamp::now();
+        let mut read = None::<LumaGrid>;
         loop {
             if let Some(sample) = self.sample(None).await.or_else(ignore_no_frames)?
                 && read.as_ref().is_none_or(|read| !read.diff(&sample.grid, &[]).is_empty())

@@ -1,4 +1,4 @@
-//! The pictures behind recent answers, kept in memory for their `image_url`.
+//! Keeps the images of recent answers in memory, to be served at their `image_url`.
 
 use std::collections::VecDeque;
 
@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-/// About ten full replays. The oldest pictures make way.
+/// This holds about ten full replays. The oldest images are evicted first.
 const MAX_BYTES: usize = 16 << 20;
 const MAX_IMAGES: usize = 512;
 
@@ -15,7 +15,7 @@ const MAX_IMAGES: usize = 512;
 pub struct ImageCache(Mutex<VecDeque<(Uuid, EncodedImage)>>);
 
 impl ImageCache {
-    /// Returns the picture's address. Work that was cancelled, as a pause does, leaves nothing here.
+    /// Returns the image's URL. Work that was cancelled, as by a pause, leaves nothing in the cache.
     pub fn insert(&self, image: EncodedImage, cancel: &CancellationToken) -> String {
         let id = Uuid::new_v4();
         let mut images = self.0.lock();

@@ -1,4 +1,4 @@
-//! The work on one snapshot, step by step, within the evidence lifetime.
+//! Runs the steps of one replay, within the lifetime of its sequence of stages.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,7 +16,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::render::{self, FullFrame, MomentFinding, PendingOcr, Rendered, Renderer};
 use super::snapshot::Coverage;
 
-/// Later than this after pinning, crops go out unread, so that their stage is still in time.
+/// Crops that are unread this long after pinning go out without text, so that their stage is in time.
 const OCR_TIMEOUT: Duration = Duration::from_secs(22);
 
 const WITHHELD_NOTE: &str = "Some pictures are left out, because the deny list names their screen.";
@@ -25,19 +25,19 @@ const WITHHELD_NOTE: &str = "Some pictures are left out, because the deny list n
 #[derive(Debug, Clone)]
 pub struct ReplayFindings {
     pub coverage: Coverage,
-    /// Whole frames, by screen and then by time.
+    /// The frames are sorted by screen and then by time.
     pub full_frames: Vec<FullFrame>,
-    /// Best first; none if the screens were still.
+    /// The moments are sorted best first. Still screens have none.
     pub moments: Vec<MomentFinding>,
-    /// Why some text is missing, if it is.
+    /// The reason why some text is missing, if it is.
     pub ocr_error: Option<String>,
 }
 
-/// Dropping it stops its work.
+/// One replay in progress. Dropping the job stops its work.
 pub struct ReplayJob {
     pub coverage: Coverage,
     pub cancel: CancellationToken,
-    /// Holds the pin, until the pictures are made.
+    /// The renderer keeps the frames pinned until the images are made.
     renderer: Option<Arc<Renderer>>,
     ocr: Ocr,
     deny_list: SharedDenyList,
@@ -60,24 +60,21 @@ impl ReplayJob {
         }
     }
 
-    /// Someone is waiting for these, so they are made at normal priority.
+    /// Renders each screen's last frame. Someone is waiting for these, so they get normal priority.
     pub async fn last_frames(&mut self) -> Result<Vec<FullFrame>, CaptureError> {
-        let renderer = self.renderer.clone().expect("endpoints come before development");
+        let renderer = self.renderer.clone().expect("the last frames come before rendering");
         let last_frames = tokio::task::spawn_blocking(move || renderer.last_frames());
-        Ok(self
-            .filter_denied(last_frames.await.map_err(|_| WorkerLostError)??, |full_frame| {
-                &full_frame.deny_check
-            })
-            .await)
+        let last_frames = last_frames.await.map_err(|_| WorkerLostError)??;
+        Ok(self.filter_denied(last_frames, |frame| &frame.deny_check).await)
     }
 
-    /// Returns only when its thread has let go of the pin, cancelled or not.
+    /// Renders the moments. Returns only when its thread has released the pinned frames, cancelled or not.
     pub async fn render(
         &mut self,
         last_frames: Vec<FullFrame>,
         max_moments: usize,
     ) -> Result<Rendered, CaptureError> {
-        let renderer = self.renderer.take().expect("a snapshot is developed once");
+        let renderer = self.renderer.take().expect("a snapshot is rendered once");
         let Rendered { full_frames, findings } =
             run_low_priority(move || renderer.render(&last_frames, max_moments)).await??;
         let full_frames = self.filter_denied(full_frames, |full_frame| &full_frame.deny_check).await;
@@ -89,7 +86,7 @@ impl ReplayJob {
         }
     }
 
-    /// Under `strict`, leaves out the pictures of denied screens.
+    /// Leaves out the images of denied screens, under `strict`.
     async fn filter_denied<T>(&mut self, items: Vec<T>, deny_check: fn(&T) -> &DenyCheck) -> Vec<T> {
         let mut allowed = Vec::new();
         for item in items {
@@ -106,7 +103,7 @@ impl ReplayJob {
         Ok(run_low_priority(move || render::mosaic(&full_frames)).await?)
     }
 
-    /// Reads the crops, best first, or the last pictures if nothing changed.
+    /// Runs OCR on the crops, best first, or on the last frames if nothing changed.
     pub async fn read(
         &self,
         rendered: Rendered,
@@ -133,12 +130,8 @@ impl ReplayJob {
             progress.report("Reading the screen");
             return findings.read_last_frames().await;
         }
-        let crops: Vec<_> = findings
-            .moments
-            .iter_mut()
-            .zip(pending)
-            .filter_map(|(moment, crop)| Some((moment, crop?)))
-            .collect();
+        let moments = findings.moments.iter_mut().zip(pending);
+        let crops: Vec<_> = moments.filter_map(|(moment, crop)| Some((moment, crop?))).collect();
         let count = crops.len();
         for (number, (moment, (pixels, region))) in (1..).zip(crops) {
             progress.report(format!("Reading close-up {number} of {count}"));
@@ -149,7 +142,7 @@ impl ReplayJob {
         Ok(())
     }
 
-    /// All the steps, for a caller that wants one result.
+    /// Runs all the steps, for a caller that wants one result.
     pub async fn complete(
         mut self,
         max_moments: usize,
@@ -174,14 +167,10 @@ impl ReplayFindings {
         moments
     }
 
-    /// Gives each screen's last picture its text.
+    /// Fills in the text of each screen's last frame.
     pub async fn read_last_frames(&mut self) -> Result<(), String> {
-        for rendered in self
-            .full_frames
-            .iter_mut()
-            .map(|full_frame| &mut full_frame.rendered)
-            .filter(|rendered| rendered.is_last_frame())
-        {
+        let images = self.full_frames.iter_mut().map(|frame| &mut frame.rendered);
+        for rendered in images.filter(|rendered| rendered.is_last_frame()) {
             rendered.citation.text =
                 rendered.image.ocr.read().await.ok_or("OCR could not read the screen")?;
         }

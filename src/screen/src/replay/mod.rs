@@ -1,7 +1,7 @@
-//! Answering a question from the last minute of each screen.
+//! Answers a question from the last minute of each screen.
 //!
 //! A [`snapshot`] pins the frames, the change index gives its moments, [`plan`] spends the budget of
-//! pictures, the [`render`] makes them, and [`stages`] hands them over as the [`job`] proceeds.
+//! images, [`render`] makes them, and [`stages`] delivers them as the [`job`] proceeds.
 
 mod image_cache;
 mod job;
@@ -34,13 +34,13 @@ use uuid::Uuid;
 use view::ScrubSessions;
 pub use view::{MomentMap, ScrubResponse, ScrubSession};
 
-/// In a list for people and programs, where no model's context sets the limit.
+/// This limit is for lists that go to people and programs, where no model's context sets one.
 const MAX_LISTED_MOMENTS: usize = 16;
 
-/// A stretch of the past.
+/// The screens and the span of the past that a replay covers.
 #[derive(Debug, Clone, Default)]
 pub struct ReplayWindow {
-    /// By name; none means all.
+    /// The names of the screens. An empty list means all of them.
     pub screens: Vec<String>,
     /// `None` means all that is kept.
     pub span: Option<Duration>,
@@ -63,7 +63,7 @@ impl Replay {
         }
     }
 
-    /// Evidence for a model.
+    /// Starts a replay whose results go to a model in stages.
     pub async fn stages(
         &self,
         window: &ReplayWindow,
@@ -75,7 +75,7 @@ impl Replay {
         Ok(Box::new(ReplayStages::start(job, epoch, delivery, progress)))
     }
 
-    /// What changed, when, where, and its text.
+    /// Returns what changed, when and where, with its text.
     pub async fn findings(
         &self,
         window: &ReplayWindow,
@@ -85,7 +85,7 @@ impl Replay {
         self.start_job(window, &epoch).await?.complete(MAX_LISTED_MOMENTS, progress).await
     }
 
-    /// Gives the URL at which it can be had for a while.
+    /// Caches an image, and returns the URL at which it is served for a while.
     pub fn cache_image(&self, latest: &LatestFrame, image: EncodedImage) -> String {
         self.image_cache.insert(image, &latest.epoch)
     }
@@ -94,7 +94,7 @@ impl Replay {
         self.image_cache.get(id)
     }
 
-    /// With a reason, stops capturing that screen. With none, lets it go on.
+    /// Suspends capture of `screen` if given a reason, or else lifts the suspension.
     pub fn set_suspension(&self, screen: &str, reason: Option<String>) {
         if self.capture.screen(screen).is_ok_and(|screen| screen.set_suspension(reason)) {
             self.image_cache.clear();
@@ -102,13 +102,13 @@ impl Replay {
         }
     }
 
-    /// Forgets every picture. The pause must be engaged first, or new ones take their place.
+    /// Drops every frame and image. The pause must be engaged first, or new ones take their place.
     pub fn wipe(&self) {
         self.capture.screens().for_each(Screen::wipe);
         self.forget_copies();
     }
 
-    /// Empties each ring that holds a frame of `span`, and capture goes on.
+    /// Empties each ring that holds a frame of `span`. Capture goes on.
     pub fn forget(&self, span: &Range<i64>) {
         self.capture.screens().for_each(|screen| screen.forget(span));
         self.forget_copies();

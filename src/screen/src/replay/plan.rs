@@ -1,10 +1,10 @@
-//! Spending a budget of pictures on the moments of a snapshot.
+//! Spends a budget of images on the moments of a snapshot.
 
 use std::collections::BTreeSet;
 
 use capture::change::Moment;
 
-/// A model's time and context bound these. Boundaries of the window count as frames.
+/// A model's time and context set this limit, which includes the first and last frames of the window.
 const MAX_FRAMES: usize = 8;
 /// Crops of whole screens are slow to read and cost thousands of tokens each.
 const MAX_CROP_PIXELS: u64 = 5_000_000;
@@ -20,14 +20,14 @@ pub struct FrameRef {
 pub struct PlannedMoment {
     pub frame_ref: FrameRef,
     pub moment: Moment,
-    /// If not, one of the whole frames shows it.
+    /// Whether the moment gets a crop. If not, one of the full frames shows it.
     pub cropped: bool,
 }
 
 #[derive(Debug)]
 pub struct RenderPlan {
     pub frames: BTreeSet<FrameRef>,
-    /// Best first.
+    /// The moments are sorted best first.
     pub moments: Vec<PlannedMoment>,
 }
 
@@ -38,7 +38,7 @@ impl RenderPlan {
         let mut ranked = Vec::new();
         for (screen, (last, moments)) in screens.into_iter().enumerate() {
             frames.extend([FrameRef { screen, frame: 0 }, FrameRef { screen, frame: last }]);
-            // Selection passes over repeats, so its order may not be that of the scores; that order is kept.
+            // Selection penalises repeats, so its order may differ from the scores. Its order is kept.
             let mut ceiling = f32::INFINITY;
             for moment in moments {
                 ceiling = ceiling.min(moment.score);
@@ -47,7 +47,8 @@ impl RenderPlan {
         }
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
 
-        let (mut moments, mut pixels_left) = (Vec::new(), MAX_CROP_PIXELS);
+        let mut moments = Vec::new();
+        let mut pixels_left = MAX_CROP_PIXELS;
         for (_, screen, moment) in ranked.into_iter().take(max_moments) {
             let frame_ref = FrameRef { screen, frame: moment.clearest };
             if frames.len() < MAX_FRAMES {

@@ -1,4 +1,4 @@
-//! Making the pictures of a snapshot: reduced frames, and crops at their native size.
+//! Renders the images of a snapshot: reduced frames, and crops at their native size.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -18,12 +18,12 @@ use super::image_cache::ImageCache;
 use super::plan::{FrameRef, PlannedMoment, RenderPlan};
 use super::snapshot::Snapshot;
 
-/// About 900 tokens to a vision model. Reading is left to the crops.
+/// This is about 900 tokens to a vision model. Small text is left to the crops.
 const MAX_FRAME_PIXELS: f64 = 1280.0 * 720.0;
 /// Larger crops are often video, which PNG cannot compress.
 const MAX_PNG_PIXELS: u64 = 300_000;
 
-/// A picture, for the model and for the user.
+/// An image for the model, with its citation for the user.
 #[derive(Debug, Clone)]
 pub struct RenderedImage {
     pub image: ModelImage,
@@ -36,7 +36,6 @@ impl RenderedImage {
     }
 }
 
-/// A whole frame.
 #[derive(Debug, Clone)]
 pub struct FullFrame {
     pub frame_ref: FrameRef,
@@ -49,9 +48,9 @@ pub struct FullFrame {
 pub struct MomentFinding {
     pub citation: Citation,
     pub frames: u32,
-    /// Whether it lasted to the snapshot's last picture.
+    /// Whether the moment lasted to the snapshot's last frame.
     pub still_showing: bool,
-    /// Whether it was there from the first, so that it may be older than it seems.
+    /// Whether the moment was there in the first frame, so that it may be older than it seems.
     pub already_showing: bool,
     pub score: f32,
     pub crop: Option<ModelImage>,
@@ -63,37 +62,33 @@ pub type PendingOcr = Option<(GrayImage, Rect)>;
 
 #[derive(Default)]
 pub struct Rendered {
-    /// By screen, then by time.
+    /// The frames are sorted by screen and then by time.
     pub full_frames: Vec<FullFrame>,
-    /// Best first; none if the screens were still.
+    /// The findings are sorted best first. Still screens have none.
     pub findings: Vec<(MomentFinding, PendingOcr)>,
 }
 
-/// All of it blocks, and takes CPU time.
+/// Renders one snapshot. Its methods block, and take CPU time.
 pub struct Renderer {
     pub snapshot: Snapshot,
     pub image_cache: Arc<ImageCache>,
     pub text: Arc<ScreenText>,
-    /// Cancelled by a pause. A clearance may be asked for after the rest of the work has ended.
+    /// Only a pause cancels this token, since a deny check may run after the rest of the work has ended.
     pub epoch: CancellationToken,
     pub cancel: CancellationToken,
 }
 
 impl Renderer {
-    /// Each screen's last picture.
+    /// Renders each screen's last frame.
     pub fn last_frames(&self) -> Result<Vec<FullFrame>, CaptureError> {
-        let frame_refs = self
-            .snapshot
-            .pinned
-            .iter()
-            .enumerate()
-            .map(|(screen, (_, pinned))| FrameRef { screen, frame: pinned.last_number() });
-        frame_refs
-            .map(|frame_ref| Ok(self.full_frame(frame_ref, &self.pinned(frame_ref).last().to_picture()?)))
-            .collect()
+        let frames = self.snapshot.pinned.iter().enumerate().map(|(screen, (_, pinned))| {
+            let frame_ref = FrameRef { screen, frame: pinned.last_number() };
+            Ok(self.full_frame(frame_ref, &pinned.last().to_picture()?))
+        });
+        frames.collect()
     }
 
-    /// Chooses the moments and makes their pictures. `endpoints` are used again as they are.
+    /// Selects the moments and renders their images. `last_frames` are reused as they are.
     pub fn render(&self, last_frames: &[FullFrame], max_moments: usize) -> Result<Rendered, CaptureError> {
         let screens = self.snapshot.pinned.iter().map(|(_, pinned)| {
             (pinned.last_number(), change::select_moments(&pinned.mode_spans(), max_moments))
@@ -115,7 +110,7 @@ impl Renderer {
         Ok(rendered)
     }
 
-    /// Each of `places` leads to the next.
+    /// Renders `frame_refs`, which must be in order and within one GOP.
     fn render_gop(
         &self,
         frame_refs: &[FrameRef],
@@ -157,17 +152,13 @@ impl Renderer {
         let reduced = picture.resized(area, area.size().scaled(scale));
         let image = reduced.encode(ImageFormat::Jpeg);
         let image_url = self.image_cache.insert(image.clone(), &self.cancel);
-        let citation = self.citation(
-            frame_ref.screen,
-            frame_ref.frame..frame_ref.frame + 1,
-            CitationKind::Frame,
-            area,
-            image_url,
-        );
+        let frames = frame_ref.frame..frame_ref.frame + 1;
+        let citation = self.citation(frame_ref.screen, frames, CitationKind::Frame, area, image_url);
 
         let (screen, pinned) = &self.snapshot.pinned[frame_ref.screen];
-        let exhibit = if frame_ref.frame == pinned.last_number() {
-            let (ocr, native) = (self.text.ocr.clone(), pinned.last().clone());
+        let image = if frame_ref.frame == pinned.last_number() {
+            let ocr = self.text.ocr.clone();
+            let native = pinned.last().clone();
             let reading = async move {
                 let grey = tokio::task::spawn_blocking(move || native.read_luma(|luma| luma.to_grey()));
                 Some(ocr.read(grey.await.ok()?.ok()?).await.ok()?.text())
@@ -180,7 +171,7 @@ impl Renderer {
         };
         FullFrame {
             frame_ref,
-            rendered: RenderedImage { image: exhibit, citation },
+            rendered: RenderedImage { image, citation },
             deny_check: self.deny_check(frame_ref),
             thumbnail: Arc::new(Thumbnail::new(&reduced)),
         }
@@ -192,8 +183,8 @@ impl Renderer {
         picture: &Picture,
         full_frame: Option<&FullFrame>,
     ) -> Option<(MomentFinding, PendingOcr)> {
-        let (PlannedMoment { frame_ref, moment, .. }, size) = (planned, picture.size());
-        let area = moment.region.expanded(CROP_MARGIN, size);
+        let PlannedMoment { frame_ref, moment, .. } = planned;
+        let area = moment.region.expanded(CROP_MARGIN, picture.size());
         let crop = planned.cropped.then(|| picture.crop(area)).flatten();
         let format = if area.size().area() <= MAX_PNG_PIXELS { ImageFormat::Png } else { ImageFormat::Jpeg };
         let image = crop.as_ref().map(|crop| crop.encode(format));
@@ -201,13 +192,9 @@ impl Renderer {
             Some(image) => self.image_cache.insert(image.clone(), &self.cancel),
             None => full_frame?.rendered.citation.image_url.clone(),
         };
-        let citation = self.citation(
-            frame_ref.screen,
-            moment.frames.clone(),
-            CitationKind::Moment,
-            moment.region,
-            image_url,
-        );
+        let frames = moment.frames.clone();
+        let citation =
+            self.citation(frame_ref.screen, frames, CitationKind::Moment, moment.region, image_url);
         let label = format!(
             "Screen '{}', close-up of what appeared {} before its last picture, for {}",
             citation.screen, citation.ago, citation.duration
@@ -220,7 +207,7 @@ impl Renderer {
             score: moment.score,
             deny_check: full_frame
                 .map_or_else(|| self.deny_check(*frame_ref), |full_frame| full_frame.deny_check.clone()),
-            // Its text goes into the tool's result, where every model reads it.
+            // The crop's text goes into the tool's result, where every model reads it.
             crop: image.map(|image| ModelImage {
                 label,
                 kind: ModelImageKind::Crop,
@@ -239,7 +226,8 @@ impl Renderer {
         region: Rect,
         image_url: String,
     ) -> Citation {
-        let (coverage, (name, pinned)) = (&self.snapshot.coverage, &self.snapshot.pinned[screen]);
+        let coverage = &self.snapshot.coverage;
+        let (name, pinned) = &self.snapshot.pinned[screen];
         Citation {
             snapshot_id: coverage.snapshot_id,
             screen: name.clone(),
@@ -255,7 +243,7 @@ impl Renderer {
     }
 }
 
-/// All the frames on one sheet, each under its time.
+/// Puts all the frames in one image, each under its time.
 pub fn mosaic(full_frames: &[FullFrame]) -> ModelImage {
     let panels = full_frames.iter().map(|full_frame| {
         let Citation { screen, ago, .. } = &full_frame.rendered.citation;

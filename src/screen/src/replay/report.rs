@@ -1,4 +1,4 @@
-//! What each stage of a replay tells the model.
+//! Formats each stage of a replay as a tool output for the model.
 
 use base::evidence::{ModelImage, ToolOutput};
 use protocol::{Doubt, Rect, Seconds};
@@ -8,7 +8,7 @@ use super::job::ReplayFindings;
 use super::render::{FullFrame, MomentFinding, RenderedImage};
 use super::snapshot::Coverage;
 
-/// Of one picture's text. The middle goes: an error tends to be at the top or the bottom.
+/// Longer text from one image loses its middle, since an error tends to be at the top or the bottom.
 const MAX_TEXT_BYTES: usize = 2400;
 
 const ENDPOINT_NOTE: &str = "This shows only how the screen looks at the end; it cannot tell what happened \
@@ -40,7 +40,7 @@ struct StageJson<'a> {
     #[serde(flatten)]
     coverage: &'a Coverage,
     snapshot_age: Seconds,
-    /// Past pixels say nothing of what is under the pointer now.
+    /// This is always false: past pixels say nothing of what is under the pointer now.
     action_authorized: bool,
     note: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -75,7 +75,7 @@ impl ReplayStage {
         matches!(self, Self::Endpoint { .. } | Self::Overview { .. })
     }
 
-    /// Made when the stage is handed over, so that its age is true.
+    /// Builds the output. Call this when the stage is delivered, so that its age is true.
     pub fn into_output(self) -> ToolOutput {
         let deny_check = match &self {
             Self::Endpoint { last_frames: full_frames, .. } | Self::Overview { full_frames, .. } => {
@@ -90,32 +90,24 @@ impl ReplayStage {
 
     fn into_unchecked_output(self) -> ToolOutput {
         match self {
-            Self::Endpoint { coverage, last_frames } => tool_output(
-                &interim_json("endpoint", &coverage, ENDPOINT_NOTE),
-                None,
-                rendered_images(&last_frames),
-                &[],
-            ),
+            Self::Endpoint { coverage, last_frames } => {
+                let json = interim_json("endpoint", &coverage, ENDPOINT_NOTE);
+                tool_output(&json, None, rendered_images(&last_frames), &[])
+            }
             Self::Overview { coverage, mosaic, full_frames } => {
-                let boundaries = full_frames.iter().filter(|full_frame| {
-                    full_frame.frame_ref.frame == 0 || full_frame.rendered.is_last_frame()
-                });
-                tool_output(
-                    &interim_json("overview", &coverage, OVERVIEW_NOTE),
-                    Some(mosaic),
-                    boundaries.map(|full_frame| &full_frame.rendered),
-                    &[],
-                )
+                let boundaries =
+                    full_frames.iter().filter(|it| it.frame_ref.frame == 0 || it.rendered.is_last_frame());
+                let json = interim_json("overview", &coverage, OVERVIEW_NOTE);
+                tool_output(&json, Some(mosaic), boundaries.map(|frame| &frame.rendered), &[])
             }
             Self::NoChangeOverview(findings) => {
                 final_output("overview", &findings, &format!("{NO_CHANGE_NOTE}{LAST_STAGE_NOTE}"))
             }
             Self::Detail(findings) => final_output("detail", &findings, DETAIL_NOTE),
-            Self::Final(findings) => final_output(
-                "final",
-                &findings,
-                if findings.moments.is_empty() { NO_CHANGE_NOTE } else { FINAL_NOTE },
-            ),
+            Self::Final(findings) => {
+                let note = if findings.moments.is_empty() { NO_CHANGE_NOTE } else { FINAL_NOTE };
+                final_output("final", &findings, note)
+            }
         }
     }
 }
@@ -136,18 +128,14 @@ fn interim_json<'a>(stage: &'static str, coverage: &'a Coverage, note: &'a str) 
 
 fn final_output(stage: &'static str, findings: &ReplayFindings, note: &str) -> ToolOutput {
     let moments = findings.chronological();
-    let read = rendered_images(&findings.full_frames)
+    let screen_text = rendered_images(&findings.full_frames)
         .map(|rendered| &rendered.citation)
-        .filter(|citation| !citation.text.is_empty());
+        .filter(|citation| !citation.text.is_empty())
+        .map(|it| ScreenTextJson { screen: &it.screen, text: truncate_middle(&it.text) });
     let json = StageJson {
         more_follows: false,
         moments: Some(moments.iter().map(|moment| moment_json(moment)).collect()),
-        screen_text: read
-            .map(|citation| ScreenTextJson {
-                screen: &citation.screen,
-                text: truncate_middle(&citation.text),
-            })
-            .collect(),
+        screen_text: screen_text.collect(),
         ocr_error: findings.ocr_error.as_deref(),
         ..interim_json(stage, &findings.coverage, note)
     };

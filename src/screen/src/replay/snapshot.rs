@@ -1,4 +1,4 @@
-//! One observation: the same window of each selected screen, pinned at one time.
+//! Pins the same window of each selected screen at one time.
 
 use std::time::Duration;
 
@@ -48,12 +48,12 @@ pub struct ScreenBreak {
 #[derive(Clone)]
 pub struct Snapshot {
     pub coverage: Coverage,
-    /// Of each screen that has pictures, with its name. Never empty.
+    /// The name and frames of each screen that has any. The list is never empty.
     pub pinned: Vec<(String, PinnedFrames)>,
 }
 
 impl Snapshot {
-    /// Screens are pinned one after another, so their last pictures may be a frame apart.
+    /// Pins the screens one after another, so their last frames may be one frame apart.
     pub fn pin<'a>(screens: impl Iterator<Item = &'a Screen>, span: Duration) -> Result<Self, CaptureError> {
         let taken = Timestamp::now();
         let mut coverage = Coverage {
@@ -63,10 +63,11 @@ impl Snapshot {
             signal: Vec::new(),
             withheld: None,
         };
-        let (mut pinned, mut reasons) = (Vec::new(), Vec::new());
+        let mut pinned = Vec::new();
+        let mut reasons = Vec::new();
         for screen in screens {
-            let (state, footage) = screen.pin(span);
-            let measure = |of: &dyn Fn(&PinnedFrames) -> Duration| footage.as_ref().map(of).map(Seconds);
+            let (state, frames) = screen.pin(span);
+            let measure = |get: &dyn Fn(&PinnedFrames) -> Duration| frames.as_ref().map(get).map(Seconds);
             coverage.screens.push(ScreenCoverage {
                 name: screen.name.clone(),
                 state: state.name(),
@@ -74,16 +75,16 @@ impl Snapshot {
                 kept_seconds: measure(&|it| it.kept).unwrap_or_default(),
                 last_picture_age: measure(&|it| taken - it.frame(it.last_number()).meta.at),
             });
-            let Some(footage) = footage else {
+            let Some(frames) = frames else {
                 reasons.push(format!("screen '{}' is {state}", screen.name));
                 continue;
             };
-            let breaks = footage.breaks();
+            let breaks = frames.breaks();
             let latest = breaks.iter().skip(breaks.len().saturating_sub(MAX_BREAKS));
             coverage
                 .signal
                 .extend(latest.map(|what| ScreenBreak { screen: screen.name.clone(), what: what.clone() }));
-            pinned.push((screen.name.clone(), footage));
+            pinned.push((screen.name.clone(), frames));
         }
         if pinned.is_empty() {
             return Err(CaptureError::NoFrames(reasons.join("; ")));

@@ -1,4 +1,4 @@
-//! Replay as an [`EvidenceSequence`]: endpoint, overview, detail; or one final result.
+//! Delivers a replay as an [`EvidenceSequence`]: endpoint, overview and detail, or one final result.
 
 use base::evidence::{
     DeliveryMode, EvidenceSequence, MAX_SEQUENCE_LIFETIME, ProgressReporter, SequenceError, ToolOutput,
@@ -14,7 +14,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::job::ReplayJob;
 use super::report::ReplayStage;
 
-/// Crops in one result.
+/// One result has at most this many crops.
 const MAX_MOMENTS: usize = 8;
 const MAX_STAGES: usize = 3;
 
@@ -22,7 +22,7 @@ pub struct ReplayStages {
     prepared: mpsc::Receiver<Result<ReplayStage, CaptureError>>,
     has_next: bool,
     expires: Instant,
-    /// Over once capture is paused, even if it has resumed since: the ring is then another.
+    /// This token stays cancelled after a pause, even if capture has resumed: the ring was wiped.
     epoch: CancellationToken,
     producer: JoinHandle<()>,
     stop: DropGuard,
@@ -36,7 +36,8 @@ impl ReplayStages {
         progress: ProgressReporter,
     ) -> Self {
         let (sender, prepared) = mpsc::channel(MAX_STAGES);
-        let (cancel, expires) = (job.cancel.clone(), Instant::now() + MAX_SEQUENCE_LIFETIME);
+        let cancel = job.cancel.clone();
+        let expires = Instant::now() + MAX_SEQUENCE_LIFETIME;
         let stop = cancel.clone().drop_guard();
         let producer = tokio::spawn(async move {
             let mut producing = std::pin::pin!(produce(job, delivery, &progress, &sender));
@@ -55,7 +56,7 @@ impl ReplayStages {
     }
 }
 
-/// Never waits for the reader: the channel has room for every stage.
+/// Produces the stages. Never waits for the reader: the channel has room for every stage.
 async fn produce(
     mut job: ReplayJob,
     delivery: DeliveryMode,
@@ -73,13 +74,11 @@ async fn produce(
     if rendered.findings.is_empty() {
         return send(ReplayStage::NoChangeOverview(job.read(rendered, progress).await?));
     }
-    let (coverage, full_frames) = (job.coverage.clone(), rendered.full_frames.clone());
+    let coverage = job.coverage.clone();
+    let full_frames = rendered.full_frames.clone();
     if !full_frames.is_empty() {
-        send(ReplayStage::Overview {
-            coverage,
-            mosaic: job.mosaic(full_frames.clone()).await?,
-            full_frames,
-        })?;
+        let mosaic = job.mosaic(full_frames.clone()).await?;
+        send(ReplayStage::Overview { coverage, mosaic, full_frames })?;
     }
     send(ReplayStage::Detail(job.read(rendered, progress).await?))
 }

@@ -1,16 +1,16 @@
-//! The timeline: each line of text that was on a screen, with the span for which it was there.
+//! The timeline stores each line of text that was on a screen, with the span for which it was there.
 //!
-//! Going in: the [`worker`] follows each screen, a [`tracker`] turns its pages into spans, and the
-//! [`write_buffer`] writes them as [`rows`]. Coming out: a [`query`] is answered by [`find`] and by
-//! [`semantic`], and told in [`stages`].
+//! The [`worker`] follows each screen, a [`tracker`] turns its pages into spans, and the [`write_buffer`]
+//! writes them as [`rows`]. A [`query`] is answered by [`search`] and by [`semantic`], and its matches
+//! are delivered in [`stages`].
 //!
 //! Invariants:
-//! - Nothing is noted from a page before the deny list has passed that whole page.
+//! - Nothing is recorded from a page before the deny list has passed that whole page.
 //! - A search sees all that has been read. A crash loses at most the last half minute.
 
-mod find;
 mod query;
 pub mod rows;
+mod search;
 mod semantic;
 mod stages;
 #[cfg(test)]
@@ -43,18 +43,18 @@ use crate::companion_link::Companion;
 use crate::eyes::Eyes;
 use crate::replay::Replay;
 
-/// Left free for what the user has asked to be stored.
+/// This much disk space is left free for what the user has asked to be stored.
 const MIN_FREE_BYTES: u64 = 64 << 20;
 const DISK_FULL_MESSAGE: &str =
     "The disk is full, so the timeline has paused. It goes on by itself once there is room.";
 
-/// In order of what most needs saying.
+/// When several states apply, the one that is declared last is reported.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum TimelineState {
     Recording,
-    /// During full-screen video.
+    /// The screen is read less often during full-screen video.
     BackingOff,
-    /// With the phrase.
+    /// The screen shows this phrase of the deny list.
     Denied(String),
     Failed(String),
     DiskFull,
@@ -93,7 +93,7 @@ pub struct TimelineStatus {
 }
 
 pub struct Timeline {
-    /// By the kill switches.
+    /// Whether the kill switches allow the timeline.
     pub is_allowed: bool,
     replay: Arc<Replay>,
     companion: Arc<Companion>,
@@ -102,17 +102,17 @@ pub struct Timeline {
     events: EventBus,
     data_dir: PathBuf,
     inner: Mutex<TimelineInner>,
-    /// Keeps the batches in order.
+    /// This lock keeps the batches in order.
     write_lock: tokio::sync::Mutex<()>,
 }
 
 struct TimelineInner {
     config: config::TimelineConfig,
     buffer: WriteBuffer,
-    /// One unbroken stretch of following. Nothing that was read in an earlier one is noted.
+    /// Each restart cancels and replaces this token. Nothing that was read under an earlier one is recorded.
     cancel: CancellationToken,
     screens: BTreeMap<String, TimelineState>,
-    /// Why nothing can be written, if so.
+    /// The reason why nothing can be written, if there is one.
     write_failure: Option<TimelineState>,
     totals: TimelineTotals,
 }
@@ -127,24 +127,22 @@ impl Timeline {
     ) -> Result<Self, StoreError> {
         store.write_or_defer(rows::recover).await?;
         let (last_id, totals) = store.transact(|db| Ok((rows::last_id(db)?, rows::totals(db)?))).await?;
-        let (cancel, screens, write_failure) = Default::default();
         let inner = TimelineInner {
             config: config.timeline,
             buffer: WriteBuffer::new(last_id),
-            cancel,
-            screens,
-            write_failure,
+            cancel: CancellationToken::new(),
+            screens: BTreeMap::new(),
+            write_failure: None,
             totals,
         };
-        let (is_allowed, data_dir) = (config.eyes.history, config.data_dir.clone());
         Ok(Self {
-            is_allowed,
+            is_allowed: config.eyes.history,
             replay: Arc::clone(&eyes.replay),
             companion: Arc::clone(&eyes.companion),
             store,
             embedder,
             events,
-            data_dir,
+            data_dir: config.data_dir.clone(),
             inner: inner.into(),
             write_lock: ().into(),
         })
@@ -156,7 +154,7 @@ impl Timeline {
         }
     }
 
-    /// Deletes every line that was visible at some time within `span`, and gives their number.
+    /// Deletes every line that was visible at some time within `span`, and returns their number.
     pub async fn forget(&self, span: &Range<i64>) -> Result<usize, StoreError> {
         let span = span.clone();
         self.restart();
@@ -174,8 +172,8 @@ impl Timeline {
 
     pub fn status(&self) -> TimelineStatus {
         let inner = self.inner.lock();
-        let (state, config::TimelineConfig { retention_days, store_frames, max_bytes, .. }) =
-            (self.state(&inner), inner.config);
+        let state = self.state(&inner);
+        let config::TimelineConfig { retention_days, store_frames, max_bytes, .. } = inner.config;
         let error = match &state {
             TimelineState::Failed(error) => Some(error.clone()),
             TimelineState::DiskFull => Some(DISK_FULL_MESSAGE.into()),
@@ -185,13 +183,13 @@ impl Timeline {
         TimelineStatus { state: state.name(), entries, bytes, max_bytes, retention_days, store_frames, error }
     }
 
-    /// It is on, or has something stored.
+    /// Returns whether the timeline is on, or has something stored.
     pub fn is_in_use(&self) -> bool {
         let inner = self.inner.lock();
         inner.config.enabled || inner.totals.texts > 0 || inner.buffer.pending_lines() > 0
     }
 
-    /// The phrase for which a screen is not being recorded just now.
+    /// Returns the phrase for which a screen is not being recorded just now.
     pub fn denied_phrase(&self) -> Option<String> {
         if let TimelineState::Denied(phrase) = self.state(&self.inner.lock()) { Some(phrase) } else { None }
     }
@@ -219,10 +217,11 @@ impl Timeline {
         self.is_allowed && inner.config.enabled && inner.write_failure.is_none()
     }
 
-    /// Tells listeners if the state is then another.
+    /// Applies `change`, and publishes an event if that changed the state.
     fn update<T>(&self, change: impl FnOnce(&mut TimelineInner) -> T) -> T {
         let mut inner = self.inner.lock();
-        let (before, outcome) = (self.state(&inner).name(), change(&mut inner));
+        let before = self.state(&inner).name();
+        let outcome = change(&mut inner);
         let state = self.state(&inner).name();
         if state != before {
             self.events.publish(Event::Timeline { state });
@@ -230,7 +229,7 @@ impl Timeline {
         outcome
     }
 
-    /// Ends every span. If it is still to record, it begins afresh.
+    /// Ends every span. If the timeline is still to record, the worker begins afresh.
     fn restart(&self) {
         self.update(|inner| {
             std::mem::take(&mut inner.cancel).cancel();
@@ -266,9 +265,9 @@ impl Timeline {
             Some(error) if !error.is_disk_full() => Some(TimelineState::Failed(error.to_string())),
             _ => (is_short || error.is_some()).then_some(TimelineState::DiskFull),
         };
-        if self.update(|inner| std::mem::replace(&mut inner.write_failure, write_failure.clone()))
-            != write_failure
-        {
+        let previous =
+            self.update(|inner| std::mem::replace(&mut inner.write_failure, write_failure.clone()));
+        if previous != write_failure {
             self.restart();
             if let TimelineStatus { error: Some(error), .. } = self.status() {
                 tracing::warn!("the timeline is not recording: {error}");

@@ -1,4 +1,4 @@
-//! What someone asked for, as the terms that the index may hold for it.
+//! Expands the words of a search into the terms that the index may hold for them.
 
 use std::collections::BTreeSet;
 
@@ -9,38 +9,39 @@ use rusqlite::{Connection, Result};
 use super::rows::LISTED_TERM_CHARS;
 
 const MAX_WORDS: usize = 8;
-/// Of each kind of stand-in for one word.
+/// A word gets at most this many alternatives of each kind.
 const MAX_ALTERNATIVES: usize = 12;
-/// With this many texts that have the very word, its misspellings are not looked for.
+/// If this many texts have the exact word, its misspellings are not looked for.
 const ENOUGH_EXACT_MATCHES: i64 = 50;
 /// Counting stops here: a word that is this common tells little.
 const MAX_COUNTED_TEXTS: i64 = 2000;
-/// How people ask about the timeline, beside the words that any text has.
+/// People use these words to ask about the timeline, so they count as stop words too.
 const QUESTION_WORDS: &[&str] = &[
     "saw", "see", "seen", "doing", "looking", "screen", "there", "when", "where", "were", "earlier", "from",
     "at", "show", "find", "said", "say", "up", "had", "have",
 ];
 const GENERIC_ERROR_WORDS: &[&str] = &["error", "errors", "problem", "wrong"];
 
-/// How well a text answers one word, out of 1.
+/// These scores say how well an alternative matches a word. The word itself scores 1.
 const PREFIX_SCORE: f32 = 0.8;
 const OCR_ERROR_SCORE: f32 = 0.65;
 const RELATED_SCORE: f32 = 0.5;
 
 pub struct SearchQuery {
-    /// The rarest first.
+    /// The words are sorted rarest first.
     pub words: Vec<QueryWord>,
 }
 
 pub struct QueryWord {
-    /// Each term that counts for it, and how much. The word itself comes first.
+    /// The terms that match the word, each with its score. The word itself comes first.
     terms: Vec<(String, f32)>,
     weight: f32,
 }
 
 impl SearchQuery {
     pub fn new(db: &Connection, text: &str) -> Result<Self> {
-        let (asked, mut words) = (keywords(text), Vec::new());
+        let asked = keywords(text);
+        let mut words = Vec::new();
         for (at, term) in asked.iter().enumerate() {
             let mut word = QueryWord { terms: vec![(term.clone(), 1.0)], weight: 0.0 };
             // OCR may have lost the space on either side of it.
@@ -63,7 +64,7 @@ impl SearchQuery {
         Ok(Self { words })
     }
 
-    /// In FTS5's syntax: the texts that have each word, then those that have more and more of them.
+    /// Returns FTS5 expressions for the texts that have each word, and for those with more and more of them.
     pub fn expressions(&self) -> BTreeSet<String> {
         let all = |count: usize, form: fn(&QueryWord) -> String| {
             self.words[..count].iter().map(form).collect::<Vec<_>>().join(" AND ")
@@ -99,14 +100,13 @@ impl QueryWord {
     }
 }
 
-/// None for a question such as "what was I doing?".
+/// Returns the terms worth searching for. A question such as "what was I doing?" has none.
 pub fn keywords(text: &str) -> Vec<String> {
-    let (stop_words, mut keywords) = (terms(&[STOP_WORDS, QUESTION_WORDS].concat().join(" ")), Vec::new());
+    let stop_words = terms(&[STOP_WORDS, QUESTION_WORDS].concat().join(" "));
+    let mut keywords = Vec::new();
     // Spelled as a term, "I" is the same as 1.
-    let numbers = text
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| word.parse::<u32>().is_ok())
-        .collect::<Vec<_>>();
+    let words = text.split(|c: char| !c.is_alphanumeric());
+    let numbers: Vec<_> = words.filter(|word| word.parse::<u32>().is_ok()).collect();
     for term in terms(text) {
         if (!stop_words.contains(&term) || numbers.contains(&term.as_str())) && !keywords.contains(&term) {
             keywords.push(term);
@@ -122,7 +122,7 @@ fn stem(term: &str) -> &str {
     stems.into_iter().find(|stem| LISTED_TERM_CHARS.contains(&stem.chars().count())).unwrap_or(term)
 }
 
-/// With one letter lost, changed or added.
+/// Returns every spelling of `term` with one letter lost, changed or added.
 fn single_edits(term: &str) -> Vec<String> {
     if !LISTED_TERM_CHARS.contains(&term.chars().count()) {
         return Vec::new();
@@ -141,7 +141,7 @@ fn known_terms(db: &Connection, terms: Vec<String>) -> Result<Vec<String>> {
     db.prepare_cached(select)?.query_map([to_json(&terms)], |row| row.get(0))?.collect()
 }
 
-/// The terms that begin so, the shortest first.
+/// Returns the indexed terms that begin with `prefix`, shortest first.
 fn terms_with_prefix(db: &Connection, prefix: &str) -> Result<Vec<String>> {
     if !LISTED_TERM_CHARS.contains(&prefix.chars().count()) {
         return Ok(Vec::new());

@@ -1,7 +1,8 @@
-//! The timeline in the database. Times are Unix milliseconds.
+//! Reads and writes the timeline's tables. Times are Unix milliseconds.
 //!
 //! Invariants:
-//! - A text is stored once, and only while it has a sighting. A sighting's text never changes.
+//! - A text is stored once, and only while it has an occurrence (a row of `timeline_sightings`).
+//!   An occurrence's text never changes.
 //! - The index holds the terms of exactly those texts, and `timeline_terms` exactly its longer terms.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -11,15 +12,15 @@ use base::text::terms;
 use protocol::Rect;
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
-/// In characters. A shorter term has too many neighbours to guess at, and a longer one is no word.
+/// A shorter term has too many neighbours to guess at, and a longer one is no word.
 pub const LISTED_TERM_CHARS: RangeInclusive<usize> = 4..=24;
-/// Of the sightings that one transaction deletes.
+/// One transaction deletes this many occurrences.
 const DELETE_BATCH_SIZE: i64 = 500;
 const PLACE_BITS: u32 = 14;
 /// Few checksums make a small index, and a text's longest term tells those with the same one apart.
 const CHECKSUM_BUCKETS: u32 = 4096;
 
-/// The ids of the sightings that reach into the span from `?1` to `?2`: the latest, then the long ones.
+/// Selects the ids of the occurrences that overlap the span `?1` to `?2`: the latest, then the long ones.
 pub const IDS_DURING: &str = "
     SELECT id FROM (SELECT id FROM timeline_sightings
         WHERE began BETWEEN ?1 - 600000 AND ?2 - 1 AND began + lasted >= ?1 ORDER BY began DESC LIMIT ?3)
@@ -35,13 +36,13 @@ pub struct Occurrence {
     pub screen: String,
     pub text: String,
     pub began: i64,
-    /// `None` while it is still there.
+    /// The duration, or `None` while the line is still on the screen.
     pub lasted: Option<i64>,
     pub place: Rect,
 }
 
 impl Occurrence {
-    /// From a row of [`SELECT_OCCURRENCES`].
+    /// Reads a row of [`SELECT_OCCURRENCES`].
     pub fn from_row(row: &Row<'_>) -> Result<Self> {
         let packed: i64 = row.get(5)?;
         let [x, y, width, height] =
@@ -70,7 +71,7 @@ pub fn totals(db: &Connection) -> Result<TimelineTotals> {
     })
 }
 
-/// Ends what a crash left open, at the last time that is known.
+/// Ends the occurrences that a crash left open, at the last time that is known.
 pub fn recover(db: &Connection) -> Result<()> {
     db.execute(
         "UPDATE timeline_sightings INDEXED BY timeline_sightings_long
@@ -88,7 +89,7 @@ pub fn last_id(db: &Connection) -> Result<i64> {
     db.query_row("SELECT coalesce(max(id), 0) FROM timeline_sightings", [], |row| row.get(0))
 }
 
-/// In the order of their ids. Each updates the sighting of its id, if there is one.
+/// Inserts occurrences, or updates those whose id exists. They must be in the order of their ids.
 pub fn put(db: &Connection, occurrences: &[Occurrence]) -> Result<()> {
     let mut new_texts = HashMap::new();
     for Occurrence { id, screen, text, began, lasted, place } in occurrences {
@@ -108,7 +109,7 @@ pub fn put(db: &Connection, occurrences: &[Occurrence]) -> Result<()> {
         db.prepare_cached("INSERT INTO timeline_sightings VALUES (?, ?, nullif(?, 'main'), ?, ?, ?)")?
             .execute(params![id, repeats, screen, began, lasted, place])?;
     }
-    // Together and in order, or else the index writes a new segment for each.
+    // The texts are indexed together and in order, or else the index writes a new segment for each.
     let new_texts = BTreeMap::from_iter(new_texts.into_iter().map(|(text, id)| (id, text)));
     new_texts.into_iter().try_for_each(|(id, text)| index(db, id, text))
 }
@@ -117,7 +118,7 @@ pub fn remove(db: &Connection, id: i64) -> Result<()> {
     delete_occurrences(db, "?1", [id]).map(drop)
 }
 
-/// With the frames that show it.
+/// Removes an occurrence together with the frames that show it.
 pub fn retract(db: &Connection, id: i64) -> Result<()> {
     delete_frames_of(db, "?1", [id])?;
     remove(db, id)
@@ -131,17 +132,14 @@ pub fn frame(db: &Connection, id: i64) -> Result<Option<Vec<u8>>> {
     db.query_row("SELECT jpeg FROM timeline_frames WHERE id = ?", [id], |row| row.get(0)).optional()
 }
 
-/// For a wall clock that has been set: moves what was written since the sighting `after` and the time `since`.
+/// Moves the occurrences after the id `after`, and the frames within `since`, when the wall clock is set.
 pub fn shift(db: &Connection, after: i64, since: Range<i64>, by: i64) -> Result<()> {
     db.execute("UPDATE timeline_sightings SET began = began + ? WHERE id > ?", [by, after])?;
-    db.execute(
-        "UPDATE timeline_frames SET at = at + ? WHERE at BETWEEN ? AND ?",
-        [by, since.start, since.end],
-    )
-    .map(drop)
+    let shift_frames = "UPDATE timeline_frames SET at = at + ? WHERE at BETWEEN ? AND ?";
+    db.execute(shift_frames, [by, since.start, since.end]).map(drop)
 }
 
-/// These three delete a batch at a time, and give its size.
+/// Deletes one batch and returns its size, as [`expire`] and [`trim`] do.
 pub fn forget(db: &Connection, span: &Range<i64>) -> Result<usize> {
     db.execute("DELETE FROM timeline_frames WHERE at >= ? AND at < ?", [span.start, span.end])?;
     delete_frames_of(db, IDS_DURING, [span.start, span.end, DELETE_BATCH_SIZE])?;
@@ -150,27 +148,20 @@ pub fn forget(db: &Connection, span: &Range<i64>) -> Result<usize> {
 
 pub fn expire(db: &Connection, before: i64) -> Result<usize> {
     db.execute("DELETE FROM timeline_frames WHERE at < ?", [before])?;
-    delete_occurrences(
-        db,
-        "SELECT id FROM timeline_sightings WHERE began < ?1 AND began + lasted < ?1 LIMIT ?2",
-        [before, DELETE_BATCH_SIZE],
-    )
+    let ids = "SELECT id FROM timeline_sightings WHERE began < ?1 AND began + lasted < ?1 LIMIT ?2";
+    delete_occurrences(db, ids, [before, DELETE_BATCH_SIZE])
 }
 
-/// Frames go before any text does, and the oldest go first.
+/// Deletes one batch if the timeline is too large. Frames go before any text, and the oldest go first.
 pub fn trim(db: &Connection, max_bytes: i64) -> Result<usize> {
     if totals(db)?.bytes <= max_bytes {
         return Ok(0);
     }
-    match db.execute(
-        "DELETE FROM timeline_frames WHERE id IN (SELECT id FROM timeline_frames ORDER BY id LIMIT 4)",
-        [],
-    )? {
-        0 => delete_occurrences(
-            db,
-            "SELECT id FROM timeline_sightings WHERE lasted NOTNULL ORDER BY id LIMIT ?",
-            [DELETE_BATCH_SIZE],
-        ),
+    let delete_frames =
+        "DELETE FROM timeline_frames WHERE id IN (SELECT id FROM timeline_frames ORDER BY id LIMIT 4)";
+    let oldest_ids = "SELECT id FROM timeline_sightings WHERE lasted NOTNULL ORDER BY id LIMIT ?";
+    match db.execute(delete_frames, [])? {
+        0 => delete_occurrences(db, oldest_ids, [DELETE_BATCH_SIZE]),
         frames => Ok(frames),
     }
 }
@@ -190,7 +181,7 @@ fn delete_occurrences(db: &Connection, ids: &str, parameters: impl rusqlite::Par
     delete_orphaned_texts(db, BTreeSet::from_iter(texts.iter().copied())).map(|()| texts.len())
 }
 
-/// No term of a text or a query begins like it.
+/// Returns a text's checksum as a term, with a prefix that no real term has.
 fn checksum(text: &str) -> String {
     format!("§{:x}", crc32fast::hash(text.as_bytes()) % CHECKSUM_BUCKETS)
 }

@@ -1,7 +1,7 @@
-//! Search by meaning, while an embeddings host is set and answers.
+//! Searches the timeline by embeddings, while an embeddings host is set and answers.
 //!
-//! A vector would take twenty times the room of its line, so only its signs are kept. They are good
-//! enough to pick out some candidates, whose true vectors are then asked for again.
+//! A vector would take twenty times the space of its line, so only its sign bits are stored. They are
+//! good enough to pick some candidates, whose full vectors are then requested again.
 
 use std::ops::Range;
 use std::time::Duration;
@@ -11,15 +11,15 @@ use models::search::{MAX_COSINE_DISTANCE, VectorError};
 use models::{Embedder, Priority};
 use rusqlite::{Connection, Row, params};
 
-use super::find;
+use super::search;
 
 const BATCH_SIZE: i64 = 32;
 const MAX_CANDIDATES: i64 = 24;
-/// How many texts, back from the end of a span, are compared.
+/// A search compares this many texts, back from the end of its span.
 const MAX_COMPARED_TEXTS: i64 = 100_000;
 const IDLE_INTERVAL: Duration = Duration::from_secs(10);
 
-/// Never returns.
+/// Embeds new texts as they are stored.
 pub async fn embed_forever(store: &Store, embedder: &Embedder) {
     loop {
         match embed_batch(store, embedder, Priority::Indexing).await {
@@ -31,7 +31,7 @@ pub async fn embed_forever(store: &Store, embedder: &Embedder) {
     }
 }
 
-/// The ids of texts, nearest first.
+/// Returns the ids of the texts that are near `text` in meaning, nearest first.
 pub async fn nearest(
     store: &Store,
     embedder: &Embedder,
@@ -50,14 +50,8 @@ pub async fn nearest(
         ) ORDER BY distance LIMIT ?6";
     let signs = sign_bits(&query_vector);
     let candidates = store.transact(move |db| {
-        let row = params![
-            span.start,
-            span.end,
-            signs,
-            find::newest_text_id(db, span.end)?,
-            MAX_COMPARED_TEXTS,
-            MAX_CANDIDATES
-        ];
+        let newest = search::newest_text_id(db, span.end)?;
+        let row = params![span.start, span.end, signs, newest, MAX_COMPARED_TEXTS, MAX_CANDIDATES];
         db.prepare(select)?.query_map(row, id_and_text)?.collect()
     });
     let (ids, texts): (Vec<_>, Vec<_>) = candidates.await?;
@@ -72,7 +66,7 @@ pub async fn nearest(
     Ok(near.into_iter().map(|(id, _)| id).collect())
 }
 
-/// Gives their number. A lone word means too little to be worth a vector.
+/// Embeds some texts that lack a vector, and returns their number. A lone word means too little to get one.
 async fn embed_batch(store: &Store, embedder: &Embedder, priority: Priority) -> Result<usize, VectorError> {
     let model = embedder.model().await?;
     let name = model.clone();
@@ -113,7 +107,6 @@ fn sign_bits(vector: &[f32]) -> Vec<u8> {
         .collect()
 }
 
-/// One less the cosine.
 fn cosine_distance(a: &[f32], b: &[f32]) -> f64 {
     let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| f64::from(a * b)).sum::<f64>();
     1.0 - dot(a, b) / (dot(a, a) * dot(b, b)).sqrt()

@@ -1,4 +1,4 @@
-//! A search as an [`EvidenceSequence`]: the matches, their surroundings, the frame; or all at once.
+//! Delivers a search as an [`EvidenceSequence`]: matches, surroundings and frame, or all at once.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -12,13 +12,13 @@ use base::store::StoreError;
 use base::time_phrase;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use models::search;
+use models::search::{fuse_rankings, nearest_or_empty};
 use protocol::{Citation, CitationKind, Seconds};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::find::{self, MAX_MATCHES, TextMatch};
 use super::rows::Occurrence;
+use super::search::{self, MAX_MATCHES, TextMatch};
 use super::{Timeline, query, semantic};
 use crate::companion_link::Window;
 
@@ -36,38 +36,36 @@ enum TimelineStage {
     Final,
 }
 
-/// It holds all that it will tell, so it has no work to stop.
+/// Every stage is prepared in advance, so closing the sequence has no work to stop.
 struct TimelineStages(VecDeque<ToolOutput>);
 
 impl Timeline {
-    /// Best first. Without words to look for, it gives an outline of the span.
+    /// Returns the matches, best first, or an outline of the span if `words` has no keywords.
     async fn search(&self, words: &str, span: Range<i64>) -> Result<Vec<TextMatch>, StoreError> {
         // With a full disk, what is stored can still be searched.
         let _ = self.write().await;
         if query::keywords(words).is_empty() {
-            return self
-                .store
-                .transact(move |db| find::by_time(db, &span, Timestamp::now().to_unix_millis()))
-                .await;
+            let outline =
+                self.store.transact(move |db| search::by_time(db, &span, Timestamp::now().to_unix_millis()));
+            return outline.await;
         }
         let semantic_ids = match &self.embedder {
             Some(embedder) => {
-                search::nearest_or_empty(semantic::nearest(&self.store, embedder, words, span.clone())).await
+                nearest_or_empty(semantic::nearest(&self.store, embedder, words, span.clone())).await
             }
             None => Vec::new(),
         };
         let words = words.to_owned();
         self.store
             .transact(move |db| {
-                let best = search::fuse_rankings([find::by_words(db, &words, &span)?, semantic_ids])
-                    .into_iter()
-                    .take(MAX_MATCHES);
-                best.filter_map(|id| find::describe(db, id, &span).transpose()).collect()
+                let ranked = fuse_rankings([search::by_words(db, &words, &span)?, semantic_ids]);
+                let best = ranked.into_iter().take(MAX_MATCHES);
+                best.filter_map(|id| search::describe(db, id, &span).transpose()).collect()
             })
             .await
     }
 
-    /// Without a `span`, one is looked for among the words, as in "that error an hour ago".
+    /// Runs a search. Without a `span`, one is looked for among the words, as in "that error an hour ago".
     pub async fn stages(
         &self,
         words: &str,
@@ -114,7 +112,7 @@ impl Timeline {
         Ok(Box::new(TimelineStages(stages.iter().enumerate().map(output).collect())))
     }
 
-    /// A stored frame, or else one that is still in the ring.
+    /// Returns an image of the match, from a stored frame or else from one that is still in the ring.
     async fn match_image(
         &self,
         TextMatch { occurrence, frame, .. }: &TextMatch,
@@ -154,21 +152,22 @@ fn stage_json(stage: TimelineStage, found: &[TextMatch]) -> Value {
     let describe = |TextMatch { occurrence, times, surroundings, frame, window }: &TextMatch| {
         let Occurrence { screen, text, began, lasted, place, .. } = occurrence;
         let until = lasted.map_or(Timestamp::now().to_unix_millis(), |lasted| began + lasted);
-        let mut facts = json!({
+        let mut fields = json!({
             "text": text, "screen": screen, "from": format_unix_millis(*began), "until": format_unix_millis(until),
             "when": time_phrase::format_ago(since(*began).0), "duration": duration(occurrence), "still_showing": lasted.is_none(),
             "times": times, "region": place,
         });
         if matches!(stage, TimelineStage::Surroundings | TimelineStage::Final) && !surroundings.is_empty() {
-            facts["surroundings"] = surroundings.as_str().into();
+            fields["surroundings"] = surroundings.as_str().into();
         }
         if let Some(Window { app, title }) = window {
-            (facts["app"], facts["title"]) = (json!(app), json!(title));
+            fields["app"] = json!(app);
+            fields["title"] = json!(title);
         }
         if let Some(id) = frame {
-            facts["image_url"] = frame_url(*id).into();
+            fields["image_url"] = frame_url(*id).into();
         }
-        facts
+        fields
     };
     let shown = found.iter().take(if stage == TimelineStage::Frame { 1 } else { usize::MAX });
     json!({"stage": name, "note": note, AUTHORIZED_FIELD: false, "matches": shown.map(describe).collect::<Value>()})
@@ -192,10 +191,8 @@ impl EvidenceSequence for TimelineStages {
     }
 
     fn advance(&mut self) -> BoxFuture<'_, Result<ToolOutput, SequenceError>> {
-        std::future::ready(
-            self.0.pop_front().ok_or_else(|| SequenceError("there is no further stage".into())),
-        )
-        .boxed()
+        let stage = self.0.pop_front().ok_or_else(|| SequenceError("there is no further stage".into()));
+        std::future::ready(stage).boxed()
     }
 
     fn close(self: Box<Self>) -> BoxFuture<'static, ()> {

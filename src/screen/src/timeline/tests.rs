@@ -6,23 +6,17 @@ use protocol::Rect;
 use rusqlite::Connection;
 
 use super::rows::{self, Occurrence};
-use super::{find, windows};
+use super::{search, windows};
 use crate::companion_link::Window;
 
 const HOUR: i64 = 3_600_000;
 
-/// Each line has its hour, and is there for a second. Lines of one hour stand below each other.
+/// Makes each line appear for a second at its hour. Lines of one hour stand below each other.
 fn seen(lines: &[(&str, i64)]) -> Vec<Occurrence> {
     let occurrence = |(id, &(text, hour)): (i64, &(&str, i64))| {
         let place = Rect { x: 40, y: 20 * (id % 50) as u32, width: 300, height: 16 };
-        Occurrence {
-            id,
-            screen: "main".into(),
-            text: text.into(),
-            began: hour * HOUR,
-            lasted: Some(1000),
-            place,
-        }
+        let began = hour * HOUR;
+        Occurrence { id, screen: "main".into(), text: text.into(), began, lasted: Some(1000), place }
     };
     (1..).zip(lines).map(occurrence).collect()
 }
@@ -34,12 +28,12 @@ async fn with(occurrences: Vec<Occurrence>, test: impl FnOnce(&Connection) + Sen
 }
 
 fn found(db: &Connection, words: &str, span: Range<i64>) -> Vec<String> {
-    let ids = find::by_words(db, words, &span).unwrap();
-    ids.into_iter().map(|id| find::describe(db, id, &span).unwrap().unwrap().occurrence.text).collect()
+    let ids = search::by_words(db, words, &span).unwrap();
+    ids.into_iter().map(|id| search::describe(db, id, &span).unwrap().unwrap().occurrence.text).collect()
 }
 
 #[tokio::test]
-async fn a_search_forgives_slips_of_ocr_and_any_text_is_a_query() {
+async fn a_search_tolerates_ocr_errors_and_any_text_is_a_query() {
     let lines = [
         "Err0r wa1nut 8213",
         "Conection refused",
@@ -92,12 +86,12 @@ async fn a_match_has_the_lines_that_stood_around_it_and_a_span_has_an_outline() 
         seen(&[("Window title", 0), ("Could not save", 2), ("Code 4127", 2), ("Later on", 3)]);
     occurrences[0].lasted = None;
     with(occurrences, |db| {
-        let id = find::by_words(db, "4127", &ALL_TIME).unwrap()[0];
+        let id = search::by_words(db, "4127", &ALL_TIME).unwrap()[0];
         assert_eq!(
-            find::describe(db, id, &ALL_TIME).unwrap().unwrap().surroundings,
+            search::describe(db, id, &ALL_TIME).unwrap().unwrap().surroundings,
             "Window title\nCould not save\nCode 4127"
         );
-        let outline = find::by_time(db, &(5 * HOUR / 2..4 * HOUR), 9 * HOUR).unwrap();
+        let outline = search::by_time(db, &(5 * HOUR / 2..4 * HOUR), 9 * HOUR).unwrap();
         assert_eq!(
             Vec::from_iter(outline.into_iter().map(|it| it.occurrence.text)),
             ["Window title", "Later on"]
@@ -128,7 +122,7 @@ async fn old_lines_expire_frames_go_before_text_and_nothing_is_left_over() {
 }
 
 #[tokio::test]
-async fn a_line_that_is_forgotten_or_taken_back_takes_the_frames_that_show_it() {
+async fn a_line_that_is_forgotten_or_retracted_takes_the_frames_that_show_it() {
     with(seen(&[("forgotten", 1), ("taken back", 2), ("kept", 3)]), |db| {
         (1..=3).for_each(|hour| rows::put_frame(db, "main", hour * HOUR, b"jpeg").unwrap());
         assert_eq!(rows::forget(db, &(HOUR + 500..HOUR + 600)).unwrap(), 1);
@@ -159,13 +153,13 @@ async fn a_window_is_stored_once_for_a_run_of_lines_and_goes_with_the_last_of_th
 }
 
 #[tokio::test]
-async fn a_text_that_outlives_its_first_sighting_is_still_stored_once() {
+async fn a_text_that_outlives_its_first_occurrence_is_still_stored_once() {
     let occurrences = seen(&[("seen thrice", 1), ("seen thrice", 3), ("seen thrice", 5)]);
     with(occurrences[..1].into(), move |db| {
         rows::put(db, &occurrences[1..2]).unwrap();
         rows::expire(db, 2 * HOUR).unwrap();
         rows::put(db, &occurrences[2..]).unwrap();
-        let found = find::describe(db, find::by_words(db, "thrice", &ALL_TIME).unwrap()[0], &ALL_TIME);
+        let found = search::describe(db, search::by_words(db, "thrice", &ALL_TIME).unwrap()[0], &ALL_TIME);
         let found = found.unwrap().unwrap();
         assert_eq!((found.times, found.occurrence.began, rows::totals(db).unwrap().texts), (2, 5 * HOUR, 1));
     })

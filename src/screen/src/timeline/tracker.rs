@@ -1,4 +1,4 @@
-//! From one screen's pages to the spans for which each line was visible. No IO happens here.
+//! Turns one screen's pages into the spans for which each line was visible. No IO happens here.
 
 use std::time::Duration;
 
@@ -9,13 +9,13 @@ use ocr::{OcrPage, Phrase};
 
 /// A line that is back this soon was only covered.
 pub const BLINK_TIMEOUT: Duration = Duration::from_secs(2);
-/// With only a part of it left for this long, a line has gone: that may be the prompt before a command.
+/// A line with only a fragment left for this long has gone: the fragment may be a command's prompt.
 const COVERED_TIMEOUT: Duration = Duration::from_secs(5);
 /// A line that grows within this time is being typed, and only its last form is kept.
 const TYPING_TIMEOUT: Duration = Duration::from_secs(10);
-/// What OCR makes of a speck or a pointer's edge between two letters, or loses there.
+/// OCR invents or loses these characters between two letters, at a speck or a pointer's edge.
 const NOISE_CHARS: [char; 7] = [' ', '.', ',', '-', '\'', '‘', '’'];
-/// In pixels, between the widths of two readings of one line. It is less than a letter.
+/// Two reads of one line differ in width by up to this many pixels, which is less than a letter.
 const WIDTH_TOLERANCE: u32 = 4;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -24,7 +24,7 @@ pub struct TimelineLine {
     pub phrase: Phrase,
     pub began: Timestamp,
     pub ended: Option<Timestamp>,
-    /// Since when only a part of it can be seen.
+    /// The time since which only a fragment of the line has been visible.
     covered_since: Option<Timestamp>,
 }
 
@@ -34,7 +34,7 @@ impl TimelineLine {
         Self { id: *last_id, phrase: phrase.clone(), began, ended: None, covered_since: None }
     }
 
-    /// Whether that is this line, perhaps with a slip. A letter or a space that was typed would widen it.
+    /// Returns whether `phrase` is this line, perhaps misread. A typed letter or space would widen it.
     fn reads_as(&self, phrase: &Phrase) -> bool {
         let Phrase { text, area, .. } = &self.phrase;
         *text == phrase.text
@@ -42,39 +42,36 @@ impl TimelineLine {
                 && normalize(text).eq(normalize(&phrase.text))
     }
 
-    /// It keeps the text with which it began.
+    /// Marks the line as visible at the place of `phrase`. It keeps the text with which it began.
     fn refresh(&mut self, phrase: &Phrase) {
         let earlier = std::mem::replace(&mut self.phrase, phrase.clone());
-        (self.phrase.text, self.ended, self.covered_since) = (earlier.text, None, None);
+        self.phrase.text = earlier.text;
+        self.ended = None;
+        self.covered_since = None;
     }
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum LineEvent {
     Began(TimelineLine),
-    /// It has ended or come back.
+    /// The line has ended or come back.
     Changed(TimelineLine),
-    /// A longer form of it has begun.
+    /// A longer form of the line has begun.
     Superseded(i64),
     Retracted(i64),
 }
 
 #[derive(Default)]
 pub struct LineTracker {
-    /// Those that are visible, and those that were a moment ago.
+    /// The lines that are visible, and those that were a moment ago.
     lines: Vec<TimelineLine>,
 }
 
 impl LineTracker {
-    /// `last_id` counts the lines of all screens.
-    pub fn observe(
-        &mut self,
-        page: &OcrPage,
-        change_times: &TileChangeTimes,
-        last_id: &mut i64,
-    ) -> Vec<LineEvent> {
-        let (mut events, mut is_seen) =
-            (self.expire_covered(change_times.read_at), vec![false; self.lines.len()]);
+    /// Updates the lines from a new page. `last_id` counts the lines of all screens.
+    pub fn observe(&mut self, page: &OcrPage, times: &TileChangeTimes, last_id: &mut i64) -> Vec<LineEvent> {
+        let mut events = self.expire_covered(times.read_at);
+        let mut is_seen = vec![false; self.lines.len()];
         let mut unknown = Vec::new();
         for phrase in page.phrases().filter(|phrase| is_worth_keeping(&phrase.text)) {
             match self.lines.iter().position(|line| line.ended.is_none() && line.phrase.text == phrase.text) {
@@ -92,7 +89,7 @@ impl LineTracker {
             if self.lines.iter().any(|line| line.ended.is_none() && line.phrase.text == phrase.text) {
                 continue;
             }
-            let began = change_times.appeared_at(phrase.area);
+            let began = times.appeared_at(phrase.area);
             let find_missing = |test: &dyn Fn(usize) -> bool| missing.iter().copied().find(|&at| test(at));
             let has_grown = |at: usize| {
                 let line = &self.lines[at];
@@ -112,7 +109,8 @@ impl LineTracker {
             } else if let Some(grown) = find_missing(&has_grown) {
                 let line = &mut self.lines[grown];
                 events.push(LineEvent::Superseded(line.id));
-                (is_seen[grown], *line) = (true, TimelineLine::next(last_id, phrase, began.max(line.began)));
+                is_seen[grown] = true;
+                *line = TimelineLine::next(last_id, phrase, began.max(line.began));
                 events.push(LineEvent::Began(line.clone()));
             } else if let Some(line) = self.lines.iter_mut().find(|line| is_back(line)) {
                 line.refresh(phrase);
@@ -122,17 +120,13 @@ impl LineTracker {
                 events.extend(self.lines.last().cloned().map(LineEvent::Began));
             }
         }
-        events.extend(
-            missing
-                .into_iter()
-                .filter(|&at| !is_seen[at])
-                .map(|at| end_line(&mut self.lines[at], change_times)),
-        );
-        self.lines.retain(|line| line.ended.is_none_or(|ended| change_times.read_at - ended < BLINK_TIMEOUT));
+        let gone = missing.into_iter().filter(|&at| !is_seen[at]);
+        events.extend(gone.map(|at| end_line(&mut self.lines[at], times)));
+        self.lines.retain(|line| line.ended.is_none_or(|ended| times.read_at - ended < BLINK_TIMEOUT));
         events
     }
 
-    /// For the passing of time alone.
+    /// Ends the lines that have been covered for too long.
     pub fn expire_covered(&mut self, now: Timestamp) -> Vec<LineEvent> {
         let gone = self.lines.iter_mut().filter(|line| {
             line.ended.is_none() && line.covered_since.is_some_and(|since| now - since >= COVERED_TIMEOUT)
@@ -144,19 +138,18 @@ impl LineTracker {
         .collect()
     }
 
-    /// For a page that must not be kept. Its lines that came just before its denied phrase did are taken back.
-    pub fn deny(&mut self, page: &OcrPage, change_times: &TileChangeTimes) -> Vec<LineEvent> {
-        let is_of_page = |line: &mut TimelineLine| {
-            change_times.read_at - line.began < BLINK_TIMEOUT
-                && page.phrases().any(|phrase| line.reads_as(phrase))
+    /// Ends all lines at a denied page, and retracts those of it that came just before its denied phrase.
+    pub fn deny(&mut self, page: &OcrPage, times: &TileChangeTimes) -> Vec<LineEvent> {
+        let is_on_page = |line: &mut TimelineLine| {
+            times.read_at - line.began < BLINK_TIMEOUT && page.phrases().any(|phrase| line.reads_as(phrase))
         };
         let mut events: Vec<_> =
-            self.lines.extract_if(.., is_of_page).map(|line| LineEvent::Retracted(line.id)).collect();
-        events.extend(self.end_all(change_times));
+            self.lines.extract_if(.., is_on_page).map(|line| LineEvent::Retracted(line.id)).collect();
+        events.extend(self.end_all(times));
         events
     }
 
-    /// For frames that turn out not to have been for keeping.
+    /// Retracts the lines that began at `since` or later, and ends the rest there.
     pub fn retract_since(&mut self, since: Timestamp) -> Vec<LineEvent> {
         let taken = self.lines.extract_if(.., |line| line.began >= since);
         let mut events: Vec<_> = taken.map(|line| LineEvent::Retracted(line.id)).collect();
@@ -164,16 +157,13 @@ impl LineTracker {
         events
     }
 
-    pub fn end_all(&mut self, change_times: &TileChangeTimes) -> Vec<LineEvent> {
-        self.lines
-            .drain(..)
-            .filter(|line| line.ended.is_none())
-            .map(|mut line| end_line(&mut line, change_times))
-            .collect()
+    pub fn end_all(&mut self, times: &TileChangeTimes) -> Vec<LineEvent> {
+        let visible = self.lines.drain(..).filter(|line| line.ended.is_none());
+        visible.map(|mut line| end_line(&mut line, times)).collect()
     }
 }
 
-/// A text without what differs between two readings of it. Marks beside a digit stay, and so do all
+/// Removes from a text what differs between two reads of it. Marks beside a digit stay, and so do all
 /// other marks: they may be a sign, a decimal point or a ticked box.
 fn normalize(text: &str) -> impl Iterator<Item = char> {
     let is_noise = move |&(at, _): &(usize, char)| {
@@ -189,24 +179,19 @@ fn normalize(text: &str) -> impl Iterator<Item = char> {
         .map(fold_confusable)
 }
 
-/// Such as a card's, which could not be masked until it is whole.
+/// Detects a number that is being typed, such as a card's, which cannot be masked until it is whole.
 fn is_longer_number(old: &Phrase, new: &Phrase) -> bool {
-    let digits = old
-        .text
-        .chars()
-        .rev()
-        .take_while(|c| c.is_ascii_digit() || *c == ' ')
-        .filter(char::is_ascii_digit)
-        .count();
+    let tail = old.text.chars().rev().take_while(|c| c.is_ascii_digit() || *c == ' ');
+    let digits = tail.filter(char::is_ascii_digit).count();
     digits >= 6 && new.text.starts_with(&old.text) && new.area.intersects(old.area)
 }
 
-fn end_line(line: &mut TimelineLine, change_times: &TileChangeTimes) -> LineEvent {
-    line.ended = Some(change_times.disappeared_at(line.phrase.area).max(line.began));
+fn end_line(line: &mut TimelineLine, times: &TileChangeTimes) -> LineEvent {
+    line.ended = Some(times.disappeared_at(line.phrase.area).max(line.began));
     LineEvent::Changed(line.clone())
 }
 
-/// Not a lone letter, which is more often an icon, nor a clock, which would be new every second.
+/// Rejects a lone letter, which is more often an icon, and a clock, which would be new every second.
 fn is_worth_keeping(text: &str) -> bool {
     let time = text.trim_end_matches(['A', 'P', 'M', 'a', 'p', 'm', ' ']);
     let is_clock =
@@ -222,9 +207,11 @@ mod tests {
 
     use super::*;
 
-    /// Shows each page for a second; one that begins with `!` is denied. Gives each line with its seconds.
+    /// Shows each page for a second, and returns each line with its span. A leading `!` marks a denied page.
     fn track(pages: &[&str]) -> Vec<(String, u64, u64)> {
-        let (mut tracker, mut last_id, mut kept) = (LineTracker::default(), 0, BTreeMap::new());
+        let mut tracker = LineTracker::default();
+        let mut last_id = 0;
+        let mut kept = BTreeMap::new();
         let at =
             |second: usize| TileChangeTimes::at(Timestamp::default() + Duration::from_secs(second as u64));
         let mut events = Vec::new();
@@ -289,7 +276,7 @@ mod tests {
     }
 
     #[test]
-    fn a_line_that_is_read_again_with_a_slip_is_one_span_wherever_it_has_scrolled_to() {
+    fn a_line_that_is_misread_later_is_one_span_wherever_it_has_scrolled_to() {
         let pages = ["\nall is well", "all is,well", "\n\naIl is-we1l", "", "All is well", "all is well"];
         assert_eq!(track(&pages), spans(&[("all is well", 0, 6)]));
     }
@@ -303,7 +290,7 @@ mod tests {
             ("if x == y", "if x != y"),
             ("rm rf old", "rm -rf old"),
         ] {
-            // On another row, where it cannot pass for the first one half typed.
+            // The second text is on another row, where it cannot pass for the first one half typed.
             let kept = track(&[before, &format!("\n{after}")]);
             assert_eq!(kept, spans(&[(before, 0, 1), (after, 1, 2)]));
         }
@@ -316,23 +303,21 @@ mod tests {
     }
 
     #[test]
-    fn a_denied_page_ends_every_span_and_takes_back_what_loaded_just_before_it() {
+    fn a_denied_page_ends_every_span_and_retracts_what_loaded_just_before_it() {
         let pages =
             ["Menu", "Menu", "Menu\nSavings 900", "!Menu\nSavings 900\nBank", "!Menu\nLoans\nBank", "Menu"];
         assert_eq!(track(&pages), spans(&[("Menu", 0, 3), ("Menu", 5, 6)]));
     }
 
     #[test]
-    fn a_veil_takes_back_what_came_since_it_began_and_ends_the_rest_there() {
-        let (mut tracker, mut last_id) = (LineTracker::default(), 0);
+    fn a_suspension_retracts_what_came_since_it_began_and_ends_the_rest_there() {
+        let mut tracker = LineTracker::default();
+        let mut last_id = 0;
         let at = |second| Timestamp::default() + Duration::from_secs(second);
         let rows = [Phrase::typeset("Inbox", 0, 0), Phrase::typeset("hunter2", 0, 20)];
         for (second, shown) in [(1, &rows[..1]), (3, &rows[..])] {
-            tracker.observe(
-                &OcrPage::from_phrases(shown.into()),
-                &TileChangeTimes::at(at(second)),
-                &mut last_id,
-            );
+            let page = OcrPage::from_phrases(shown.into());
+            tracker.observe(&page, &TileChangeTimes::at(at(second)), &mut last_id);
         }
         let [LineEvent::Retracted(2), LineEvent::Changed(inbox)] = &tracker.retract_since(at(2))[..] else {
             panic!()

@@ -1,12 +1,12 @@
-//! Which window was in front when each line appeared, where the companion has said.
+//! Stores which window was in front when each line appeared, where the companion has reported it.
 //!
-//! One row serves a run of sightings, and a trigger deletes it with the last of them.
+//! One row serves a run of occurrences, and a trigger deletes it with the last of them.
 
 use rusqlite::{Connection, OptionalExtension, Result};
 
 use crate::companion_link::Window;
 
-/// For each new sighting, in the order of their ids.
+/// Stores the window of a new occurrence. Calls must come in the order of their ids.
 pub fn put(db: &Connection, occurrence: i64, Window { app, title }: &Window) -> Result<()> {
     let extend = "UPDATE timeline_windows SET last = max(last, ?1)
         WHERE first = (SELECT max(first) FROM timeline_windows WHERE first <= ?1) AND app = ?2 AND title = ?3

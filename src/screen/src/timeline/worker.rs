@@ -1,4 +1,4 @@
-//! The timeline's own work: following the screens, writing, and deleting what is old.
+//! Runs the timeline's background work: following the screens, writing, and deleting what is old.
 
 use std::time::Duration;
 
@@ -20,12 +20,12 @@ const WRITE_INTERVAL: Duration = Duration::from_secs(30);
 const MAX_PENDING_LINES: usize = 2000;
 const EXPIRE_INTERVAL: Duration = Duration::from_secs(3600);
 const DAY_MS: i64 = 86_400_000;
-/// Of frames: one in so long, after a burst of so many.
+/// After a burst of `FRAME_BURST` frames, one frame is stored in each such interval.
 const FRAME_INTERVAL: Duration = Duration::from_secs(10);
 const FRAME_BURST: u32 = 6;
 
 impl Timeline {
-    /// Returns after the shutdown, once all is written.
+    /// Runs until the shutdown, and returns once everything is written.
     pub async fn run(&self, shutdown: CancellationToken) {
         let vectors = async {
             match self.embedder.as_ref().filter(|_| self.is_allowed) {
@@ -42,7 +42,8 @@ impl Timeline {
 
     async fn record(&self) {
         loop {
-            let (cancel, since) = (self.inner.lock().cancel.clone(), Timestamp::now());
+            let cancel = self.inner.lock().cancel.clone();
+            let since = Timestamp::now();
             if self.is_recording() {
                 let screens =
                     self.replay.capture.screen_names().map(|screen| self.follow(screen, since, &cancel));
@@ -53,27 +54,27 @@ impl Timeline {
     }
 
     async fn follow(&self, screen: &str, since: Timestamp, cancel: &CancellationToken) {
-        let (mut follower, mut interval) =
-            (ScreenFollower::new(self.replay.clone(), screen, since), READ_INTERVAL);
-        let (mut denied_phrase, mut refilled_at) = (None, since);
+        let mut follower = ScreenFollower::new(self.replay.clone(), screen, since);
+        let mut interval = READ_INTERVAL;
+        let mut denied_phrase = None;
+        let mut refilled_at = since;
         loop {
             let event = follower.next(interval).await;
             if matches!(event, FollowEvent::NoFrames | FollowEvent::Failed(_)) {
                 self.with_buffer(cancel, |buffer| buffer.end(Some(screen)));
             }
             let state = match event {
-                FollowEvent::Read(reading) => {
-                    let (at, has_new_line) = (
-                        reading.frame.at,
-                        self.with_buffer(cancel, |it| it.observe(screen, &reading, &self.companion)),
-                    );
-                    denied_phrase.clone_from(&reading.denied_phrase);
+                FollowEvent::Read(text) => {
+                    let at = text.frame.at;
+                    let has_new_line =
+                        self.with_buffer(cancel, |it| it.observe(screen, &text, &self.companion));
+                    denied_phrase.clone_from(&text.denied_phrase);
                     if has_new_line
                         && self.config().store_frames
                         && refilled_at - at < FRAME_INTERVAL * FRAME_BURST
                     {
                         refilled_at = refilled_at.max(at) + FRAME_INTERVAL;
-                        self.store_frame(screen, reading, cancel).await;
+                        self.store_frame(screen, text, cancel).await;
                     }
                     continue;
                 }
@@ -81,11 +82,8 @@ impl Timeline {
                     self.with_buffer(cancel, |buffer| buffer.advance_to(screen, until));
                     let is_video = self.replay.text.is_all_video(screen);
                     interval = if is_video { VIDEO_READ_INTERVAL } else { READ_INTERVAL };
-                    let phrase = denied_phrase.clone();
-                    phrase.map_or(
-                        if is_video { TimelineState::BackingOff } else { TimelineState::Recording },
-                        TimelineState::Denied,
-                    )
+                    let state = if is_video { TimelineState::BackingOff } else { TimelineState::Recording };
+                    denied_phrase.clone().map_or(state, TimelineState::Denied)
                 }
                 FollowEvent::NoFrames => TimelineState::Recording,
                 FollowEvent::Suspended(since) => {
@@ -98,14 +96,15 @@ impl Timeline {
         }
     }
 
-    /// A card's number is masked in the text, and could not be in the picture.
+    /// Stores a frame unless it shows a card number, which can be masked in text but not in an image.
     async fn store_frame(
         &self,
         screen: &str,
         FrameText { frame, page, .. }: FrameText,
         cancel: &CancellationToken,
     ) {
-        let (at, text) = (frame.at, page.text());
+        let at = frame.at;
+        let text = page.text();
         if mask_cards(&text) == text
             && let Ok(jpeg) = run_blocking(move || Ok(frame.to_picture()?.encode(ImageFormat::Jpeg))).await
         {
@@ -114,20 +113,23 @@ impl Timeline {
     }
 
     async fn maintain(&self) {
-        let (mut written, mut expired) = (None::<Timestamp>, None::<(Timestamp, u32)>);
+        let mut written = None::<Timestamp>;
+        let mut expired = None::<(Timestamp, u32)>;
         let mut last_config = self.config();
         loop {
-            let (config, pending) = (self.config(), self.inner.lock().buffer.pending_lines());
+            let config = self.config();
+            let pending = self.inner.lock().buffer.pending_lines();
             if written.is_none_or(|at| at.elapsed() >= WRITE_INTERVAL)
                 || pending > MAX_PENDING_LINES
                 || config != last_config
             {
-                (written, last_config) = (Some(Timestamp::now()), config);
+                written = Some(Timestamp::now());
+                last_config = config;
                 let is_due = expired.is_none_or(|(at, days)| {
                     at.elapsed() >= EXPIRE_INTERVAL || days != config.retention_days
                 });
                 let maintenance = async {
-                    // First, since it dates this run's lines anew if the clock has been set.
+                    // Writing comes first, since it dates this run's lines anew if the clock has been set.
                     let stored = self.write().await;
                     if is_due {
                         let before =
@@ -138,8 +140,7 @@ impl Timeline {
                     stored?;
                     self.delete_in_batches(move |db| rows::trim(db, config.max_bytes)).await
                 };
-                let outcome = maintenance.await;
-                self.update_health(outcome.err().as_ref());
+                self.update_health(maintenance.await.err().as_ref());
             }
             tokio::time::sleep(READ_INTERVAL).await;
         }
@@ -150,16 +151,16 @@ impl Timeline {
         &self,
         batch: impl Fn(&Connection) -> rusqlite::Result<usize> + Clone + Send + 'static,
     ) -> Result<usize, StoreError> {
-        let mut all = 0;
+        let mut total = 0;
         loop {
             let batch = batch.clone();
             let (deleted, totals) =
                 self.store.transact(move |db| Ok((batch(db)?, rows::totals(db)?))).await?;
             self.inner.lock().totals = totals;
             if deleted == 0 {
-                return Ok(all);
+                return Ok(total);
             }
-            all += deleted;
+            total += deleted;
         }
     }
 }

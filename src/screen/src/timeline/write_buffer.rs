@@ -1,4 +1,4 @@
-//! What the timeline has seen and not yet written. Writing in batches spares an SD card.
+//! Buffers what the timeline has seen and not yet written. Writing in batches spares an SD card.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -14,13 +14,13 @@ use super::tracker::{BLINK_TIMEOUT, LineEvent, LineTracker, TimelineLine};
 use super::windows;
 use crate::companion_link::{Companion, Window};
 
-/// In milliseconds. Less than this is the clock being trimmed, and not being set.
+/// A smaller change means that the wall clock was slewed, and not set.
 const CLOCK_JUMP_MS: i64 = 5000;
-/// In milliseconds. Two comparisons of the clocks differ by up to this, though neither was set.
+/// Two comparisons of the clocks differ by up to this much, though neither was set.
 const CLOCK_TOLERANCE_MS: i64 = 2;
 
 pub struct WriteBuffer {
-    /// By screen, each with the time up to which it has been followed.
+    /// Each screen's tracker, with the time up to which the screen has been followed.
     trackers: HashMap<String, (LineTracker, Timestamp)>,
     last_id: i64,
     batch: Batch,
@@ -29,19 +29,19 @@ pub struct WriteBuffer {
 
 #[derive(Clone, Default)]
 pub struct Batch {
-    /// The last word on each line, with its screen.
+    /// The latest event of each line, with its screen.
     lines: BTreeMap<i64, (String, LineEvent)>,
     windows: BTreeMap<i64, Window>,
     frames: Vec<(String, Timestamp, EncodedImage)>,
 }
 
-/// How the rows of this run were dated. A board may learn the time long after it has started.
+/// Records how the rows of this run were dated. A board may learn the time long after it has started.
 #[derive(Clone, Copy)]
 pub struct ClockAnchor {
-    /// The last sighting of earlier runs.
+    /// The id of the last occurrence from earlier runs.
     last_earlier_id: i64,
     booted_at: i64,
-    /// The capture clock's zero by the wall clock. It is kept, so that the lines of one frame get one time.
+    /// The wall time of the capture clock's zero. It is kept, so that the lines of one frame get one time.
     zero: i64,
 }
 
@@ -55,7 +55,7 @@ impl WriteBuffer {
         Self { trackers: HashMap::new(), last_id, batch: Batch::default(), anchor }
     }
 
-    /// Whether the reading brought a new line.
+    /// Records the text of a frame, and returns whether it had a new line.
     pub fn observe(
         &mut self,
         screen: &str,
@@ -101,7 +101,7 @@ impl WriteBuffer {
         }
     }
 
-    /// Ends that screen's lines, and drops what it has of the time from `since`.
+    /// Ends that screen's lines, and drops the lines and frames from `since` on.
     pub fn retract_since(&mut self, screen: &str, since: Timestamp) {
         self.batch.frames.retain(|(name, at, _)| name != screen || *at < since);
         if let Some((mut tracker, _)) = self.trackers.remove(screen) {
@@ -121,7 +121,7 @@ impl WriteBuffer {
         self.batch.lines.len()
     }
 
-    /// `None` if there is nothing to write.
+    /// Takes the pending batch, or returns `None` if there is nothing to write.
     pub fn take(&mut self) -> Option<(Batch, ClockAnchor)> {
         let has_jumped = self.last_id > self.anchor.last_earlier_id
             && (booted_at() - self.anchor.booted_at).abs() > CLOCK_JUMP_MS;
@@ -133,7 +133,7 @@ impl WriteBuffer {
         self.anchor = anchor;
     }
 
-    /// For a batch that could not be written. What has been noted since is newer.
+    /// Puts back a batch that could not be written. What has been buffered since is newer, and prevails.
     pub fn requeue(&mut self, mut batch: Batch) {
         batch.lines.append(&mut self.batch.lines);
         batch.windows.append(&mut self.batch.windows);
@@ -196,7 +196,7 @@ impl Batch {
     }
 }
 
-/// By the wall clock. It moves when that is set, and not when a laptop sleeps.
+/// Returns the wall time of the boot. It moves when the clock is set, and not when a laptop sleeps.
 fn booted_at() -> i64 {
     let uptime =
         clock_gettime(ClockId::CLOCK_BOOTTIME).map_or(0, |time| std::time::Duration::from(time).as_millis());
@@ -213,11 +213,10 @@ mod tests {
     #[tokio::test]
     async fn the_lines_of_one_frame_get_one_time() {
         let lines = (0..500).map(|row| Phrase::typeset(&format!("line {row}"), 0, 20 * row));
-        let (page, mut batch) = (OcrPage::from_phrases(lines.collect()), Batch::default());
-        batch.apply(
-            "main",
-            LineTracker::default().observe(&page, &TileChangeTimes::at(Timestamp::default()), &mut 0),
-        );
+        let page = OcrPage::from_phrases(lines.collect());
+        let mut batch = Batch::default();
+        let times = TileChangeTimes::at(Timestamp::default());
+        batch.apply("main", LineTracker::default().observe(&page, &times, &mut 0));
         let folder = tempfile::tempdir().unwrap();
         let store = Store::open(folder.path()).unwrap();
         let counts = store.transact(move |db| {

@@ -1,4 +1,4 @@
-//! Watches: waiting for text to come or go, for stillness, or for the signal to drop.
+//! Runs watches, which wait for text to come or go, for stillness, or for the signal to drop.
 //!
 //! A watch is stored, and what it does when it fires is up to whoever takes its [`Firing`]. A wait
 //! is a watch that lasts only as long as its caller.
@@ -25,7 +25,7 @@ use utoipa::ToSchema;
 use crate::eyes::Eyes;
 use crate::replay::Replay;
 
-/// Of watches, and of waits.
+/// This limit applies to watches and to waits separately.
 const MAX_WATCHES: usize = 32;
 const MAX_TEXT_CHARS: usize = 200;
 pub const STILL_SECONDS: RangeInclusive<f64> = 0.5..=86_400.0;
@@ -87,7 +87,7 @@ struct WatchEntry {
 
 enum Owner {
     Watch(Watch),
-    /// `None` once it has been told.
+    /// The sender is `None` once the waiter has been notified.
     Wait(Option<oneshot::Sender<()>>),
 }
 
@@ -104,13 +104,13 @@ impl Watches {
             db.prepare("SELECT * FROM watches ORDER BY id")?.query_map([], read)?.collect()
         });
         let stored: Vec<Option<WatchEntry>> = stored.await?;
-        let (entries, (firings, fired)) =
-            (watch::Sender::new(stored.into_iter().flatten().collect()), mpsc::channel(MAX_WATCHES));
+        let entries = watch::Sender::new(stored.into_iter().flatten().collect());
+        let (firings, fired) = mpsc::channel(MAX_WATCHES);
         let webhooks = config.webhooks.iter().map(|webhook| webhook.name.clone()).collect();
         Ok((Self { replay, store, webhooks, entries, firings, error: Mutex::default() }, fired))
     }
 
-    /// Never returns.
+    /// Polls every screen for its watches. Never returns.
     pub async fn run(&self, eyes: &Eyes) {
         join_all(self.replay.capture.screen_names().map(|screen| self.poll_screen(eyes, screen))).await;
     }
@@ -142,7 +142,8 @@ impl Watches {
     /// Returns as soon as the condition holds, which may be at once. The caller bounds the wait.
     pub async fn wait(&self, spec: WatchSpec) -> Result<(), WatchError> {
         let (spec, condition) = self.validate(spec)?;
-        let ((sender, fired), screen) = (oneshot::channel(), spec.screen.unwrap_or_default());
+        let (sender, fired) = oneshot::channel();
+        let screen = spec.screen.unwrap_or_default();
         let has_room = self.entries.send_if_modified(|entries| {
             entries.retain(WatchEntry::is_active);
             let has_room = entries.iter().filter(|entry| entry.watch().is_none()).count() < MAX_WATCHES;
@@ -154,7 +155,9 @@ impl Watches {
     }
 
     pub fn status(&self) -> WatchesStatus {
-        let (count, webhooks, error) = (self.list().len(), self.webhooks.clone(), self.error.lock().clone());
+        let count = self.list().len();
+        let webhooks = self.webhooks.clone();
+        let error = self.error.lock().clone();
         WatchesStatus { state: if count == 0 { "idle" } else { "watching" }, count, webhooks, error }
     }
 
@@ -164,7 +167,7 @@ impl Watches {
         }
     }
 
-    /// Checks the terms, and fills in their defaults.
+    /// Checks the spec, and fills in its defaults.
     fn validate(&self, mut spec: WatchSpec) -> Result<(WatchSpec, WatchCondition), WatchError> {
         let refuse = |reason: String| Err(WatchError::Invalid(reason));
         spec.screen = Some(self.replay.capture.resolve_name(spec.screen.as_deref())?.into());
@@ -195,7 +198,7 @@ impl Watches {
         }
     }
 
-    /// When the oldest entry of that kind was made, if there is one.
+    /// Returns when the oldest active entry that passes `filter` was made, if there is one.
     fn needed_since(&self, screen: &str, filter: fn(&WatchCondition) -> bool) -> Option<Timestamp> {
         let entries = self.entries.borrow();
         let matching =
@@ -228,7 +231,8 @@ impl Watches {
             false
         });
         for (watch, transition) in changed {
-            let (id, is_armed) = (watch.id, transition == WatchTransition::Armed);
+            let id = watch.id;
+            let is_armed = transition == WatchTransition::Armed;
             let stored = match is_armed || watch.terms.repeat {
                 true => self.store_armed(id, is_armed).await,
                 false => self.remove(id).await,

@@ -1,4 +1,4 @@
-//! Finding out what the watches of one screen need to know, and no more.
+//! Polls one screen for what its watches need to know, and no more.
 
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(250);
 const READ_INTERVAL: Duration = Duration::from_millis(500);
 
 impl Watches {
-    /// Never returns.
+    /// Follows the screen's text, stillness and signal. Never returns.
     pub(super) async fn poll_screen(&self, eyes: &Eyes, screen: &str) {
         tokio::join!(
             self.follow_text(screen),
@@ -32,13 +32,12 @@ impl Watches {
             let mut shown = None;
             while self.needed_since(screen, is_text).is_some() {
                 shown = match follower.next(READ_INTERVAL).await {
-                    FollowEvent::Read(reading)
-                        if reading.denied_phrase.is_some()
-                            && self.replay.text.deny_list.current().is_strict =>
+                    FollowEvent::Read(text)
+                        if text.denied_phrase.is_some() && self.replay.text.deny_list.current().is_strict =>
                     {
                         None
                     }
-                    FollowEvent::Read(reading) => Some((terms(&reading.page.text()), reading.frame.at)),
+                    FollowEvent::Read(text) => Some((terms(&text.page.text()), text.frame.at)),
                     FollowEvent::Unchanged(until) => shown.map(|(terms, _)| (terms, until)),
                     FollowEvent::NoFrames | FollowEvent::Suspended(_) => None,
                     FollowEvent::Failed(error) => {
@@ -56,12 +55,12 @@ impl Watches {
     async fn follow_stillness(&self, eyes: &Eyes, screen: &str) {
         let is_stillness = |it: &WatchCondition| matches!(it, WatchCondition::Still(_));
         loop {
-            let (mut changed_at, mut first) =
-                (self.until_needed(screen, is_stillness).await, None::<LumaGrid>);
+            let mut changed_at = self.until_needed(screen, is_stillness).await;
+            let mut first = None::<LumaGrid>;
             while self.needed_since(screen, is_stillness).is_some() {
                 match eyes.sample(Some(screen)).await {
                     Ok(Some(sample)) => {
-                        // Beside the first picture and not the last, so that slow progress adds up.
+                        // Comparing with the first frame, not the previous one, lets slow progress add up.
                         let has_moved =
                             |first: &mut LumaGrid| first.diff(&sample.grid, &[]).iter().any(is_notable);
                         if first.take_if(has_moved).is_some() {
@@ -70,7 +69,10 @@ impl Watches {
                         first.get_or_insert(sample.grid);
                         self.observe(screen, Observed::StillSince(changed_at), sample.latest.frame.at).await;
                     }
-                    _ => (changed_at, first) = (Timestamp::now(), None),
+                    _ => {
+                        changed_at = Timestamp::now();
+                        first = None;
+                    }
                 }
                 tokio::time::sleep(POLL_INTERVAL).await;
             }

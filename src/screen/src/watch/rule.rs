@@ -1,4 +1,4 @@
-//! When a watch fires. No IO happens here.
+//! Decides when a watch fires. No IO happens here.
 //!
 //! A watch is *armed* by seeing its condition fail, and fires when it then sees it hold. So it fires
 //! once for each time that something happens, however long that lasts.
@@ -10,7 +10,7 @@ use base::text::FuzzyPhrase;
 
 use super::spec::{Trigger, WatchSpec};
 
-/// Between two firings of one watch. Text that blinks must not make the box chatter.
+/// A watch fires at most once in this time, so that blinking text does not make the box chatter.
 const COOLDOWN: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone)]
@@ -21,7 +21,7 @@ pub enum WatchCondition {
     NoSignal,
 }
 
-/// What was found out about a screen.
+/// One observed fact about a screen.
 pub enum Observed<'a> {
     Terms(&'a [String]),
     StillSince(Timestamp),
@@ -38,19 +38,19 @@ pub enum WatchTransition {
 pub struct WatchRule {
     pub condition: WatchCondition,
     pub is_armed: bool,
-    /// Nothing from before then counts: it may be what the last command left on the screen.
+    /// Nothing from before this time counts: it may be what the last command left on the screen.
     pub since: Timestamp,
     fired_at: Option<Timestamp>,
 }
 
 impl WatchCondition {
-    /// `None` if the terms lack what their trigger needs.
-    pub fn from_spec(terms: &WatchSpec) -> Option<Self> {
-        let phrase = || FuzzyPhrase::new(terms.text.as_deref()?);
-        match terms.when {
+    /// Returns `None` if the spec lacks what its trigger needs.
+    pub fn from_spec(spec: &WatchSpec) -> Option<Self> {
+        let phrase = || FuzzyPhrase::new(spec.text.as_deref()?);
+        match spec.when {
             Trigger::TextAppears => phrase().map(Self::Shows),
             Trigger::TextGoes => phrase().map(Self::Lacks),
-            Trigger::Still => Duration::try_from_secs_f64(terms.seconds?).ok().map(Self::Still),
+            Trigger::Still => Duration::try_from_secs_f64(spec.seconds?).ok().map(Self::Still),
             Trigger::SignalLost => Some(Self::NoSignal),
         }
     }
@@ -66,7 +66,7 @@ impl WatchRule {
         Self { condition, is_armed, since, fired_at: None }
     }
 
-    /// `fact` was true `at` that time.
+    /// Applies a fact that was true at the time `at`, and returns the transition that it causes.
     pub fn observe(&mut self, observed: &Observed<'_>, at: Timestamp) -> Option<WatchTransition> {
         let holds = match (&self.condition, observed) {
             _ if at < self.since => return None,
@@ -105,7 +105,7 @@ mod tests {
         Timestamp::default() + Duration::from_secs(number)
     }
 
-    /// The seconds at which a watch that was made at second 1 fires.
+    /// Returns the seconds at which a watch that was made at second 1 fires.
     fn firings<'a>(condition: WatchCondition, observations: impl Iterator<Item = Observed<'a>>) -> Vec<u64> {
         let mut rule = WatchRule::new(condition.clone(), condition.begins_armed(), second(1));
         (0..)
@@ -115,7 +115,7 @@ mod tests {
             .collect()
     }
 
-    /// `x` is a second with the text on the screen.
+    /// Returns the firings for `seconds`, in which `x` is a second with the text on the screen.
     fn on_text(condition: fn(FuzzyPhrase) -> WatchCondition, seconds: &str) -> Vec<u64> {
         let (with, without) = (terms("Build done."), terms("Building"));
         let observations =
@@ -132,13 +132,8 @@ mod tests {
     #[test]
     fn what_was_never_there_does_not_go() {
         assert_eq!(on_text(WatchCondition::Lacks, "x...x.."), [5]);
-        assert_eq!(
-            firings(
-                WatchCondition::NoSignal,
-                [false, false, true, false, false].map(Observed::Signal).into_iter()
-            ),
-            [3]
-        );
+        let signal = [false, false, true, false, false].map(Observed::Signal);
+        assert_eq!(firings(WatchCondition::NoSignal, signal.into_iter()), [3]);
     }
 
     #[test]

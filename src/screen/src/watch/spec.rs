@@ -1,4 +1,4 @@
-//! What a watch looks out for and what it then does, as the API, the tool and the database spell it.
+//! Defines a watch's trigger and reaction, as the API, the tool and the database spell them.
 
 use std::fmt;
 
@@ -26,6 +26,7 @@ pub enum Reaction {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(as = WatchTerms)]
 pub struct WatchSpec {
     pub when: Trigger,
     /// For `text_appears` and `text_goes`.
@@ -48,7 +49,7 @@ pub struct WatchSpec {
 }
 
 impl WatchSpec {
-    /// What has happened, for saying aloud.
+    /// Returns a sentence to speak when the watch fires.
     pub fn announcement(&self) -> String {
         let text = self.text.as_deref().unwrap_or_default();
         match self.when {
@@ -64,8 +65,8 @@ impl WatchSpec {
 
 impl fmt::Display for WatchSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (text, screen) =
-            (self.text.as_deref().unwrap_or_default(), self.screen.as_deref().unwrap_or_default());
+        let text = self.text.as_deref().unwrap_or_default();
+        let screen = self.screen.as_deref().unwrap_or_default();
         f.write_str(if self.repeat { "Whenever " } else { "When " })?;
         match self.when {
             Trigger::TextAppears => write!(f, "{text:?} appears on {screen}"),

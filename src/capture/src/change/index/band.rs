@@ -1,4 +1,4 @@
-//! One row of tiles, copied out of the frame.
+//! Copies one row of tiles, a *band*, out of the frame.
 //!
 //! A band is small enough to stay in the first-level cache, so the frame itself, which may be
 //! uncached device memory, is read only once.
@@ -39,7 +39,7 @@ impl Band {
         &self.cells[tile]
     }
 
-    /// The steps of more than `sharpness` levels in one tile.
+    /// Finds the luma steps of more than `sharpness` levels in one tile.
     pub fn edges(&self, tile: usize, sharpness: u8) -> Edges {
         Edges::find(&self.rows, tile * TILE_SIDE, sharpness)
     }

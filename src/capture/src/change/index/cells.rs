@@ -1,4 +1,4 @@
-//! A tile at a glance: how bright each of its cells is.
+//! Summarises a tile as the mean luma of each of its cells.
 
 use super::{CELLS_ACROSS, CellMask};
 
@@ -15,13 +15,13 @@ impl Cells {
         (self.0.iter().map(|&level| u32::from(level)).sum::<u32>() / CELLS as u32) as u8
     }
 
-    /// The largest difference between two cells in the same place.
+    /// Returns the largest difference between two corresponding cells.
     #[inline(never)]
     pub fn distance(&self, other: &Self) -> u8 {
         self.0.iter().zip(&other.0).map(|(ours, theirs)| ours.abs_diff(*theirs)).fold(0, u8::max)
     }
 
-    /// Where they differ by more than `threshold`.
+    /// Returns the mask of the cells that differ by more than `threshold`.
     pub fn changed_cells(&self, other: &Self, threshold: u8) -> CellMask {
         let (mut columns, mut rows) = ([0; LANES], [0; LANES]);
         for cell in 0..CELLS {
@@ -33,7 +33,7 @@ impl Cells {
         }
     }
 
-    /// The union of the `bits` of the cells that differ.
+    /// Returns the union of the `bits` of the cells that differ.
     #[inline(never)]
     fn bits_of_moved(&self, other: &Self, threshold: u8, bits: &[u8; LANES]) -> u8 {
         let has_moved = |cell: usize| self.0[cell].abs_diff(other.0[cell]) > threshold;

@@ -1,14 +1,14 @@
-//! A tile's writing: where brightness steps sharply from one pixel to the next.
+//! Detects text in a tile by its edges: sharp luma steps from one pixel to the next.
 
 use super::{CELLS_ACROSS, CellRow, ROWS_PER_CELL, TILE_SIDE};
 
 const VECTOR_BYTES: usize = 16;
-/// A tile's width in whole vectors.
+/// The width of a tile, rounded up to whole vectors.
 const LANES: usize = TILE_SIDE.next_multiple_of(VECTOR_BYTES);
-/// The pixels that are read of each row, from the tile's left side on.
+/// The number of pixels that are read from each row, starting at the tile's left side.
 pub const READ_WIDTH: usize = LANES + 1;
 
-/// For each column of a row of cells, two bits from each row of pixels: a step up, and a step down.
+/// Holds two bits, a step up and a step down, for each pixel row in each column of a row of cells.
 type StepBits = [u8; LANES];
 
 #[derive(Debug, Clone)]
@@ -24,7 +24,7 @@ impl Default for Edges {
 }
 
 impl Edges {
-    /// The steps of more than `sharpness` levels in the tile that begins at `left`.
+    /// Finds the steps of more than `sharpness` levels in the tile that begins at `left`.
     pub fn find(rows: &[CellRow; CELLS_ACROSS], left: usize, sharpness: u8) -> Self {
         let mut edges = Self::default();
         for (rows, steps) in rows.iter().zip(&mut edges.steps) {
@@ -34,7 +34,7 @@ impl Edges {
         edges
     }
 
-    /// How many are in both, and step the same way.
+    /// Counts the edges that both tiles have, with the same direction.
     #[inline(never)]
     fn count_shared(&self, other: &Self) -> usize {
         // A lane counts to 60 at most, so lanes can stay one byte wide.
@@ -51,19 +51,20 @@ impl Edges {
         self.steps.as_flattened().as_chunks().0
     }
 
-    /// Whether both show the same writing, whatever is behind it. Rows are judged one by one, so
-    /// that a replaced line is not outvoted by the lines around it.
+    /// Returns whether both tiles show the same text, whatever is behind it. Rows are compared one by
+    /// one, so that a replaced line is not outvoted by the lines around it.
     pub fn is_same_text(&self, other: &Self) -> bool {
         const MIN_ROW_EDGES: usize = 6;
         const MIN_SHARED_EDGES: usize = 24;
         let all_shared =
             if self.count.min(other.count) < MIN_SHARED_EDGES { 0 } else { self.count_shared(other) };
         let shares_enough = |edges: usize| all_shared >= MIN_SHARED_EDGES && all_shared * 5 >= edges * 3;
-        // Most of video ends here, at a fraction of what the rows cost.
+        // Most video is rejected here, at a fraction of the cost of comparing rows.
         if !shares_enough(self.count.max(other.count)) {
             return false;
         }
-        let (mut rewritten_rows, mut all_edges) = (0, 0);
+        let mut rewritten_rows = 0;
+        let mut all_edges = 0;
         for (ours, theirs) in self.steps.iter().zip(&other.steps) {
             for row in 0..ROWS_PER_CELL {
                 let shared = count_in_row(ours, theirs, row);
@@ -98,7 +99,7 @@ fn find_steps(rows: &CellRow, left: usize, sharpness: u8, steps: &mut StepBits) 
     steps[TILE_SIDE..].fill(0);
 }
 
-/// How many steps in one row of pixels are in both.
+/// Counts the steps that both tiles have in one row of pixels.
 #[inline(never)]
 fn count_in_row(ours: &StepBits, theirs: &StepBits, row: usize) -> usize {
     let bits = 0b11 << (2 * row);

@@ -1,15 +1,15 @@
-//! The change index: which parts of the screen changed in each frame.
+//! The change index records which parts of the screen changed in each frame.
 //!
 //! A frame is cut into *tiles* of 40×40 pixels, and a tile into *cells* of 8×8, of which only every
-//! second row is read. A tile changes when the mean brightness of one of its cells moves further
-//! than its noise explains. What it then shows is a *look*, and a tile recognises the looks that
-//! it has had before. That is how selection tells a message from the desktop that comes back when
-//! the message goes. No pixels are kept: a change is eight bytes.
+//! second row is read. A tile changes when the mean luma of one of its cells moves further than its noise
+//! explains. What it then shows is a *tile state*, and a tile recognises the states that it has had
+//! before. That is how selection tells a message from the desktop that comes back when the message goes.
+//! No pixels are kept: a change is eight bytes.
 //!
-//! The loops over pixels and cells have fixed lengths and no branches, so the compiler turns them
-//! into SSE2 or NEON. They are never inlined, because in a larger function it takes their arrays
-//! apart into single bytes; and they avoid `array::map` and `array::from_fn`, which it may leave as
-//! calls. `scripts/check-neon` reads what it has made of them.
+//! The loops over pixels and cells have fixed lengths and no branches, so the compiler turns them into
+//! SSE2 or NEON. They are never inlined, because in a larger function it splits their arrays into single
+//! bytes; and they avoid `array::map` and `array::from_fn`, which it may leave as calls.
+//! `scripts/check-neon` checks the generated code, and finds these functions by name.
 
 mod band;
 mod cells;
@@ -26,13 +26,13 @@ pub const CELL_SIDE: usize = 8;
 pub const CELLS_ACROSS: usize = 5;
 pub const TILE_SIDE: usize = CELL_SIDE * CELLS_ACROSS;
 const ROWS_PER_CELL: usize = CELL_SIDE / 2;
-/// More edges than the border of a box gives one tile.
+/// The border of a box gives one tile fewer edges than this.
 pub const MIN_TEXT_EDGES: u8 = 24;
 
 /// Every second row of the pixels in one row of cells, across the whole frame.
 type CellRow = [Vec<u8>; ROWS_PER_CELL];
 
-/// What a tile shows. Ids mean something only within one tile of one indexer.
+/// Identifies what a tile shows. Ids are comparable only within one tile of one indexer.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[repr(C, packed)]
 pub struct TileState {
@@ -49,16 +49,16 @@ pub struct CellMask {
 }
 
 impl CellMask {
-    const ALL: Self = Self { columns: (1 << CELLS_ACROSS) - 1, rows: (1 << CELLS_ACROSS) - 1 };
+    pub(super) const ALL: Self = Self { columns: (1 << CELLS_ACROSS) - 1, rows: (1 << CELLS_ACROSS) - 1 };
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct TileChange {
-    /// Counted in reading order.
+    /// The index of the tile, in reading order.
     pub tile: u16,
-    /// The id stays the same when only the backdrop of some writing changed.
+    /// The new state. Its id stays the same when only the backdrop of some text changed.
     pub state: TileState,
-    /// How much brighter or darker the tile became: little when text moves, much when a box covers it.
+    /// The change in the tile's mean luma: small when text moves, large when a box covers it.
     pub luma_delta: u8,
     pub mask: CellMask,
 }
@@ -85,12 +85,8 @@ impl Indexer {
             self.band.load(luma, row * TILE_SIDE);
             for (column, tile) in tiles.iter_mut().enumerate() {
                 if let Some((state, luma_delta, mask)) = tile.observe(&self.band, column, self.frame) {
-                    changes.push(TileChange {
-                        tile: (row * self.columns + column) as u16,
-                        state,
-                        luma_delta,
-                        mask,
-                    });
+                    let tile = (row * self.columns + column) as u16;
+                    changes.push(TileChange { tile, state, luma_delta, mask });
                 }
             }
         }

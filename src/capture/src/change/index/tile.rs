@@ -1,4 +1,4 @@
-//! One tile's memory: its noise, its present look, and the looks worth recognising again.
+//! Tracks one tile: its noise, its current state, and the earlier states worth recognising again.
 
 use super::band::Band;
 use super::cells::Cells;
@@ -6,20 +6,20 @@ use super::edges::Edges;
 use super::{CellMask, TileState};
 
 const MAX_KNOWN_STATES: usize = 6;
-/// What a cell of a clean digital source must move by. Faint grey text moves one by about ten.
+/// The threshold for a cell of a clean digital source. Faint grey text moves a cell by about ten.
 const MIN_THRESHOLD: u8 = 7;
 /// Movement between frames above this many levels is content, not noise.
 const MAX_NOISE: u8 = 6;
-/// Noise is averaged over about this many frames, and kept in as many parts of a level.
+/// Noise is averaged over about this many frames, and stored multiplied by the same number.
 const NOISE_FRAMES: u8 = 16;
 
 #[derive(Debug, Clone)]
 pub struct Tile {
     previous: Cells,
     noise: u8,
-    /// The present look comes first.
+    /// The current state comes first.
     known_states: Vec<KnownState>,
-    /// As they were when the present look began.
+    /// The edges from when the current state began.
     edges: Edges,
     last_id: u16,
 }
@@ -45,7 +45,7 @@ impl Default for Tile {
 }
 
 impl Tile {
-    /// The new look, the jump and the footprint, if the tile changed.
+    /// Returns the new state, the luma delta and the changed cells, if the tile changed.
     pub fn observe(&mut self, band: &Band, column: usize, frame: u32) -> Option<(TileState, u8, CellMask)> {
         let cells = band.cells(column);
         let threshold = self.threshold();
@@ -72,12 +72,12 @@ impl Tile {
         MIN_THRESHOLD + (3 * u16::from(self.noise) / (2 * u16::from(NOISE_FRAMES))) as u8
     }
 
-    /// Makes `cells` the present look, and returns its id.
+    /// Makes `cells` the current state, and returns its id.
     fn recognise(&mut self, cells: &Cells, edges: Edges, threshold: u8, frame: u32) -> u16 {
-        let present_id = self.known_states.first().map(|current| current.id);
+        let current_id = self.known_states.first().map(|current| current.id);
         let known = self.known_states.iter().position(|state| state.cells.distance(cells) <= threshold);
         let index = known.unwrap_or_else(|| {
-            let id = present_id.filter(|_| edges.is_same_text(&self.edges)).unwrap_or_else(|| {
+            let id = current_id.filter(|_| edges.is_same_text(&self.edges)).unwrap_or_else(|| {
                 self.last_id = self.last_id.wrapping_add(1);
                 self.last_id
             });
@@ -86,13 +86,13 @@ impl Tile {
         self.known_states.swap(0, index);
         let current = &mut self.known_states[0];
         current.last_shown = frame;
-        if Some(current.id) != present_id {
+        if Some(current.id) != current_id {
             self.edges = edges;
         }
         current.id
     }
 
-    /// Forgets what was shown briefly and long ago, so that a pointer cannot push the desktop out.
+    /// Evicts what was shown briefly and long ago, so that a pointer cannot push the desktop out.
     fn remember(&mut self, state: KnownState) -> usize {
         if self.known_states.len() < MAX_KNOWN_STATES {
             self.known_states.push(state);

@@ -1,4 +1,4 @@
-//! Joining the spells of neighbouring tiles into things on the screen.
+//! Joins the intervals of neighbouring tiles into groups, each of which is one object on the screen.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,31 +6,29 @@ use petgraph::unionfind::UnionFind;
 
 use super::intervals::{TileInterval, TileIntervals};
 
-/// In tiles: enough to cross a wide space, a blank line, or a pointer resting on a message.
+/// Neighbours reach far enough to cross a wide space, a blank line, or a pointer resting on a message.
 const NEIGHBOUR_COLUMNS: usize = 3;
 const NEIGHBOUR_ROWS: usize = 2;
-/// In cells: more than a large pointer covers while it moves.
+/// A large pointer covers fewer cells than this while it moves.
 const MIN_NOTABLE_WIDTH: u32 = 8;
 const MIN_NOTABLE_HEIGHT: u32 = 11;
-/// In cells: a word of four small letters.
+/// The width in cells of a word of four small letters.
 const MIN_WORD_WIDTH: u32 = 4;
 /// A tile that changes more often than this holds a clock or lies in a pointer's way.
 const MAX_QUIET_CHANGES: u32 = 4;
-/// In tiles: a few lines of text.
+/// A few lines of text cover this many tiles.
 const MIN_PAGE_TILES: usize = 48;
 /// Scrolling blanks some tiles too, at the ragged ends of lines.
 const MIN_CLEARED_SHARE: f32 = 0.9;
 
-/// Indexes into [`TileIntervals::all`].
+/// A list of indices into [`TileIntervals::all`].
 pub type Group = Vec<usize>;
 
-/// Among the spells that `admit` takes.
+/// Finds the groups among the intervals that `include` accepts.
 pub fn find(intervals: &TileIntervals, include: impl Fn(usize) -> bool) -> Vec<Group> {
     let mut sets = UnionFind::<u32>::new(intervals.all.len());
     for (tile, ours) in intervals.by_tile.iter().enumerate().filter(|(_, ours)| !ours.is_empty()) {
-        for theirs in
-            later_neighbours(tile, intervals.columns).filter_map(|other| intervals.by_tile.get(other))
-        {
+        for theirs in later_neighbours(tile, intervals.columns).filter_map(|at| intervals.by_tile.get(at)) {
             // Both lists are in order of time, so one pass meets every pair that overlaps.
             let (mut a, mut b) = (ours.start, theirs.start);
             while a < ours.end && b < theirs.end {
@@ -51,23 +49,21 @@ pub fn find(intervals: &TileIntervals, include: impl Fn(usize) -> bool) -> Vec<G
         .collect()
 }
 
-/// Whether a group is large and mostly writing, nearly all of which gave way to none.
+/// Returns whether a group is large and mostly text, nearly all of which was then cleared.
 pub fn is_cleared_page(group: &Group, intervals: &TileIntervals) -> bool {
-    let count =
-        |is: fn(&TileInterval) -> bool| group.iter().filter(|&&member| is(&intervals.all[member])).count();
+    let count = |is: fn(&TileInterval) -> bool| intervals.members(group).filter(|it| is(it)).count();
     let cleared = count(|interval| interval.cleared);
     cleared >= MIN_PAGE_TILES.max(group.len() / 2)
         && cleared as f32 >= MIN_CLEARED_SHARE * count(TileInterval::has_text) as f32
 }
 
-/// The long lines of scrolling text flash through the blank beside it. What gives them away is
-/// that the tiles next to them change in the same frame.
+/// Detects the long lines of scrolling text, which flash through the blank beside it. The sign is that
+/// the tiles next to them change in the same frame.
 fn is_edge_of_motion(group: &[usize], intervals: &TileIntervals) -> bool {
-    let members = || group.iter().map(|&member| &intervals.all[member]);
-    if !members().all(|interval| interval.frames() == 1 && interval.overlay) {
+    if !intervals.members(group).all(|interval| interval.frames() == 1 && interval.overlay) {
         return false;
     }
-    let tiles: BTreeSet<_> = members().map(|interval| usize::from(interval.tile)).collect();
+    let tiles: BTreeSet<_> = intervals.members(group).map(|interval| usize::from(interval.tile)).collect();
     let touches = |tile: usize| {
         let around = [1, intervals.columns].map(|step| [tile + step, tile.wrapping_sub(step)]);
         around.as_flattened().iter().any(|other| tiles.contains(other))
@@ -77,7 +73,7 @@ fn is_edge_of_motion(group: &[usize], intervals: &TileIntervals) -> bool {
     changed.filter(|&tile| !tiles.contains(&tile) && touches(tile)).count() * 4 >= tiles.len()
 }
 
-/// The tiles within reach that come after `tile` in reading order.
+/// Returns the neighbours that come after `tile` in reading order.
 fn later_neighbours(tile: usize, columns: usize) -> impl Iterator<Item = usize> {
     let (column, row) = (tile % columns, tile / columns);
     let across = column.saturating_sub(NEIGHBOUR_COLUMNS)..columns.min(column + NEIGHBOUR_COLUMNS + 1);
@@ -86,21 +82,21 @@ fn later_neighbours(tile: usize, columns: usize) -> impl Iterator<Item = usize> 
         .filter(move |&other| other > tile)
 }
 
-/// Lines that piled up and were wiped together are one page. A flash at its end is news of its own.
+/// Lines that piled up and were cleared together are one page. A flash at its end is a separate event.
 fn belong_together(a: &TileInterval, b: &TileInterval) -> bool {
     coincide(a, b) || a.end == b.end && [a, b].iter().all(|interval| interval.cleared && !interval.is_flash())
 }
 
-/// Whether two spells share three quarters of their time. Brief ones must then match exactly,
+/// Returns whether two intervals share three quarters of their time. Brief ones must then match exactly,
 /// while long ones may differ by a fade or by the time it takes to type a word.
 fn coincide(a: &TileInterval, b: &TileInterval) -> bool {
     let shared = a.end.min(b.end).saturating_sub(a.start.max(b.start));
     shared * 4 >= (a.end.max(b.end) - a.start.min(b.start)) * 3
 }
 
-/// Whether a group is more than a caret, a clock's digit or a pointer.
+/// Returns whether a group is more than a caret, a clock's digit or a pointer.
 fn is_notable(group: &[usize], intervals: &TileIntervals) -> bool {
-    let members = || group.iter().map(|&member| &intervals.all[member]);
+    let members = || intervals.members(group);
     let (mut columns, mut rows) = (BTreeMap::<usize, u8>::new(), BTreeMap::<usize, u8>::new());
     let cells = |lines: &BTreeMap<usize, u8>| lines.values().map(|cells| cells.count_ones()).sum::<u32>();
     for interval in members() {
@@ -111,7 +107,7 @@ fn is_notable(group: &[usize], intervals: &TileIntervals) -> bool {
             return true;
         }
     }
-    // A short word is as small as a pointer, but it lies flat, and it comes where nothing else goes on.
+    // A short word is as small as a pointer, but is wider than tall and appears where nothing else changes.
     let is_word =
         cells(&columns) >= MIN_WORD_WIDTH.max(cells(&rows) + 1) && members().any(TileInterval::has_text);
     let is_quiet = |interval: &TileInterval| {

@@ -1,4 +1,4 @@
-//! From a tile's changes to the stretches for which it held one look.
+//! Turns each tile's changes into the intervals for which it held one state.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -8,15 +8,14 @@ use protocol::Rect;
 use super::ModeSpan;
 use crate::change::index::{CELL_SIDE, CellMask, MIN_TEXT_EDGES, TILE_SIDE, TileChange, TileState};
 
-/// Of looks that last a single frame, as in video, only those of every so many frames are kept.
+/// States that last a single frame, as in video, are sampled once in this many frames.
 const MOTION_SAMPLE_FRAMES: u32 = 15;
 /// A single frame is a flash, and not a line scrolling by, only with this much rest before and after.
 const MIN_REST_FRAMES: u32 = 4;
-/// No more than a stray mark or noise gives.
+/// A stray mark or noise gives a tile fewer edges than this.
 const BLANK_EDGE_LIMIT: u8 = 8;
-/// Too few frames for a person to read a word.
+/// A person cannot read a word in fewer frames than this.
 const FLASH_FRAMES: u32 = 15;
-const WHOLE_TILE: CellMask = CellMask { columns: 0b11111, rows: 0b11111 };
 
 #[derive(Debug, Clone, Copy)]
 pub struct TileInterval {
@@ -26,17 +25,17 @@ pub struct TileInterval {
     pub state_id: u16,
     pub edge_count: u8,
     pub luma_delta: u8,
-    /// What changed when it began.
+    /// The cells that changed when the interval began.
     pub initial_mask: CellMask,
-    /// That, and whatever changed behind its writing later.
+    /// The initial cells, and those that changed behind the text later.
     pub total_mask: CellMask,
-    /// How often that happened, up to 255.
+    /// The number of changes behind the text, up to 255.
     pub backdrop_changes: u8,
-    /// Whether the tile had been at rest, as it has not where a pointer glides to a stop.
+    /// Whether the tile had been at rest. It has not where a pointer glides to a stop.
     pub after_rest: bool,
     /// Whether the tile went back to what it had shown before, as it does after a message.
     pub overlay: bool,
-    /// Whether it was writing, and gave way to none or to another display mode.
+    /// Whether the tile had text, which gave way to none or to another display mode.
     pub cleared: bool,
 }
 
@@ -53,33 +52,32 @@ impl TileInterval {
         self.frames() < FLASH_FRAMES
     }
 
-    /// A passing frame of some motion, rather than something that was put up to be seen.
+    /// Returns whether this is a passing frame of some motion, rather than something meant to be seen.
     pub fn is_motion(&self) -> bool {
         self.frames() == 1 && !self.overlay
     }
 }
 
-/// The spells of one run that might be news.
+/// The intervals of one mode span that might be worth showing.
 pub struct TileIntervals<'a> {
     span: &'a ModeSpan<'a>,
     start: u32,
     pub columns: usize,
-    /// By tile, then by time.
+    /// The intervals, sorted by tile and then by time.
     pub all: Vec<TileInterval>,
-    /// Each tile's part of `all`.
+    /// The range of `all` that belongs to each tile.
     pub by_tile: Vec<Range<usize>>,
-    /// How often each tile changed.
+    /// The number of times that each tile changed.
     pub change_counts: Vec<u32>,
 }
 
 impl<'a> TileIntervals<'a> {
-    /// `start` is the run's first frame within `window`.
+    /// `start` is the span's first frame within `window`.
     pub fn new(span: &'a ModeSpan<'a>, start: u32, window: &Range<u32>) -> Self {
         let end = start + span.changes.len() as u32;
-        let mut histories: Vec<_> = (0..)
-            .zip(&span.initial_states)
-            .map(|(tile, &state)| TileHistory::new(tile, state, start))
-            .collect();
+        let tiles = (0..).zip(&span.initial_states);
+        let mut histories: Vec<_> =
+            tiles.map(|(tile, &state)| TileHistory::new(tile, state, start)).collect();
         for (frame, changes) in (start..).zip(&span.changes).skip(1) {
             for change in *changes {
                 histories[usize::from(change.tile)].apply(change, frame, window);
@@ -97,34 +95,38 @@ impl<'a> TileIntervals<'a> {
         intervals
     }
 
+    pub fn members(&self, group: &[usize]) -> impl Iterator<Item = &TileInterval> {
+        group.iter().map(|&member| &self.all[member])
+    }
+
     pub fn changes_in(&self, frame: u32) -> &[TileChange] {
         self.span.changes[(frame - self.start) as usize]
     }
 
-    /// The column and row of a spell's tile.
+    /// Returns the column and row of an interval's tile.
     pub fn tile_position(&self, interval: &TileInterval) -> (usize, usize) {
         (usize::from(interval.tile) % self.columns, usize::from(interval.tile) / self.columns)
     }
 
     pub fn area(&self, interval: &TileInterval) -> Rect {
-        let span = |tile: usize, cells: u8| {
+        let extent = |tile: usize, cells: u8| {
             let pixel = |cell: u32| (tile * TILE_SIDE) as u32 + cell * CELL_SIDE as u32;
             (pixel(cells.trailing_zeros()), pixel(u8::BITS - cells.leading_zeros()))
         };
         let (column, row) = self.tile_position(interval);
-        let ((left, right), (top, bottom)) =
-            (span(column, interval.total_mask.columns), span(row, interval.total_mask.rows));
+        let (left, right) = extent(column, interval.total_mask.columns);
+        let (top, bottom) = extent(row, interval.total_mask.rows);
         Rect::from_edges(left, top, right, bottom).intersection(self.span.size.to_rect())
     }
 }
 
-/// One tile, followed through a run.
+/// Follows one tile through a mode span.
 struct TileHistory {
     initial_id: u16,
     current: TileInterval,
-    /// The look and length of the spell before the present one.
+    /// The state id and length of the interval before the current one.
     previous: Option<(u16, u32)>,
-    /// Each with the length of the spell before it.
+    /// The closed intervals, each with the length of the one before it.
     past: Vec<(TileInterval, u32)>,
     change_count: u32,
 }
@@ -132,7 +134,7 @@ struct TileHistory {
 impl TileHistory {
     fn new(tile: u16, state: TileState, start: u32) -> Self {
         let current =
-            open_interval(&TileChange { tile, state, luma_delta: u8::MAX, mask: WHOLE_TILE }, start);
+            open_interval(&TileChange { tile, state, luma_delta: u8::MAX, mask: CellMask::ALL }, start);
         Self { initial_id: state.id, current, previous: None, past: Vec::new(), change_count: 0 }
     }
 
@@ -147,9 +149,10 @@ impl TileHistory {
             return;
         }
         if current.start == window.start {
-            // Its coming was not seen, so its going has to describe it.
-            (current.luma_delta, current.initial_mask, current.total_mask) =
-                (change.luma_delta, change.mask, change.mask);
+            // The start of this interval was not seen, so the change that ends it has to describe it.
+            current.luma_delta = change.luma_delta;
+            current.initial_mask = change.mask;
+            current.total_mask = change.mask;
         }
         let single = frame - current.start == 1;
         current.overlay = self.previous.is_some_and(|(state, frames)| {
@@ -172,9 +175,10 @@ impl TileHistory {
         self.previous = Some((interval.state_id, interval.frames()));
     }
 
-    /// Leaves out the backdrop: what is there at both ends, and what comes back when uncovered.
+    /// Returns the intervals without the backdrop, which is there at both ends or comes back when uncovered.
     fn finish(mut self, span: Range<u32>, window: &Range<u32>) -> impl Iterator<Item = TileInterval> {
-        let (initial_id, window_start) = (self.initial_id, window.start);
+        let initial_id = self.initial_id;
+        let window_start = window.start;
         let throughout = span == *window && self.current.state_id == initial_id;
         self.current.cleared = self.current.has_text() && span.end < window.end;
         self.close(span.end);

@@ -1,14 +1,14 @@
-//! Choosing what to show, from the change index alone.
+//! Selects the moments to show, from the change index alone.
 //!
-//! 1. [`intervals`]: each tile's changes become *spells*, the stretches for which it held one look.
-//! 2. [`groups`]: neighbouring spells that began and ended together are one thing on the screen.
-//!    So are lines that piled up and were wiped together. Things no larger than a caret, a clock's
+//! 1. [`intervals`]: each tile's changes become the *intervals* for which it held one state.
+//! 2. [`groups`]: neighbouring intervals that began and ended together are one object on the screen.
+//!    So are lines that piled up and were cleared together. Objects no larger than a caret, a clock's
 //!    digit or a pointer are dropped.
-//! 3. [`score`]: a spell weighs more the more it looks like writing, and the more it stands out
-//!    from the other spells of its tile. In video or scrolling text nothing stands out, until a
-//!    message holds still on top of it. If it keeps time with that motion, it is first taken for a
-//!    part of it, so spells that far outweigh their group are grouped again by themselves.
-//! 4. [`select_moments`] takes the heaviest things, passing over exact repeats of those it has taken.
+//! 3. [`score`]: an interval weighs more the more it looks like text, and the more it stands out
+//!    from the other intervals of its tile. In video or scrolling text nothing stands out, until a
+//!    message holds still on top of it. If it keeps time with that motion, it is first grouped with
+//!    it, so intervals that far outweigh their group are grouped again by themselves.
+//! 4. [`select_moments`] takes the best groups, and skips exact repeats of those it has taken.
 
 mod groups;
 mod intervals;
@@ -25,28 +25,28 @@ use protocol::{Rect, Size};
 
 use super::index::{TileChange, TileState};
 
-/// Room for the words beside a change, and for faint ends that the index did not see.
+/// This margin takes in the words beside a change, and faint ends that the index did not see.
 pub const CROP_MARGIN: Size = Size { width: 72, height: 20 };
 
-/// More than any budget needs, after repeats are passed over.
+/// This is more than any budget needs, even after repeats are skipped.
 const MAX_CANDIDATES_PER_SPAN: usize = 128;
 /// An encoder sharpens a new picture over about this many frames.
 const SETTLING_FRAMES: u32 = 5;
 /// Fading in and out again seldom takes longer.
 const MAX_FADE_FRAMES: usize = 24;
-/// Within this many frames, another thing in the same place is likely a step of the same motion.
+/// Within this many frames, another moment in the same place is likely part of the same motion.
 const SAME_MOTION_FRAMES: f32 = 90.0;
-/// What a moment is still worth when only a little of it is new: that little may be its error code.
+/// A moment that is mostly a repeat keeps this share of its score: the new part may be an error code.
 const NEAR_REPEAT_FACTOR: f32 = 0.6;
 const WORD_DISTANCE: Size = Size { width: 24, height: 8 };
 const LINE_DISTANCE: Size = Size { width: 80, height: 80 };
 
-/// Consecutive frames of one display mode.
+/// The change index of consecutive frames in one display mode.
 pub struct ModeSpan<'a> {
     pub size: Size,
-    /// What each tile shows in the first frame.
+    /// The state of each tile in the first frame.
     pub initial_states: Vec<TileState>,
-    /// For each frame, the first included.
+    /// The changes in each frame, including the first.
     pub changes: Vec<&'a [TileChange]>,
 }
 
@@ -57,20 +57,20 @@ pub struct Moment {
     /// The frame that is likely to show it best.
     pub clearest: u32,
     pub region: Rect,
-    /// Whether it has the sharp detail of writing, so that a closer look is worth having.
+    /// Whether the region has the sharp detail of text, so that a crop is worth making.
     pub has_text: bool,
     pub score: f32,
 }
 
 struct Candidate {
     moment: Moment,
-    /// The run, tile and look of each of its spells that no chosen moment shows.
+    /// The span, tile and state id of each of its intervals that no selected moment shows.
     unseen: Vec<(usize, u16, u16)>,
-    /// How many there were at first.
+    /// The initial length of `unseen`.
     interval_count: usize,
 }
 
-/// The `budget` most telling moments of a window, best first. None means that the screen was still.
+/// Returns the `budget` best moments of a window, best first. A still screen has none.
 pub fn select_moments(spans: &[ModeSpan<'_>], budget: usize) -> Vec<Moment> {
     select_moments_where(spans, budget, |_| true)
 }
@@ -84,17 +84,14 @@ pub fn select_moments_where(
     candidates.retain(|candidate| is_wanted(&candidate.moment));
     let mut chosen = Vec::<Moment>::new();
     while chosen.len() < budget {
-        let worth = |it: &Candidate| {
+        let adjusted_score = |it: &Candidate| {
             let fresh = if it.unseen.len() * 4 > it.interval_count { 1.0 } else { NEAR_REPEAT_FACTOR };
             let novel = chosen.iter().map(|selected| novelty(&it.moment, selected)).fold(1.0, f32::min);
             it.moment.score * fresh * novel
         };
-        // Of equals this takes the last, so a message that flashed twice is dated by its latest showing.
-        let Some(best) =
-            (0..candidates.len()).max_by(|&a, &b| worth(&candidates[a]).total_cmp(&worth(&candidates[b])))
-        else {
-            break;
-        };
+        // A tie goes to the last, so a message that flashed twice is dated by its latest appearance.
+        let scores = candidates.iter().map(adjusted_score).enumerate();
+        let Some((best, _)) = scores.max_by(|(_, a), (_, b)| a.total_cmp(b)) else { break };
         let Candidate { mut moment, unseen, .. } = candidates.remove(best);
         let mut shown = HashSet::<_>::from_iter(unseen);
         let core = moment.clone();
@@ -111,7 +108,7 @@ pub fn select_moments_where(
     chosen
 }
 
-/// In order of time.
+/// Returns the candidates in order of time.
 fn candidates(spans: &[ModeSpan<'_>]) -> Vec<Candidate> {
     let window = 0..spans.iter().map(|span| span.changes.len() as u32).sum();
     let mut candidates = Vec::new();
@@ -131,16 +128,13 @@ fn candidates(spans: &[ModeSpan<'_>]) -> Vec<Candidate> {
             .collect();
         scored.sort_by(|a, b| b.0.total_cmp(&a.0));
         for (score, group, heaviest) in scored.into_iter().take(MAX_CANDIDATES_PER_SPAN) {
-            let heaviest: Vec<_> = heaviest.into_iter().map(|member| &intervals.all[member]).collect();
+            let heaviest: Vec<_> = intervals.members(&heaviest).collect();
             let mut moment = to_moment(group, &heaviest, &intervals, score, &window);
             if groups::is_cleared_page(group, &intervals) {
                 include_last_lines(&mut moment, &intervals);
             }
-            let members = group.iter().map(|&member| &intervals.all[member]);
-            let unseen: Vec<_> = members
-                .filter(|interval| interval.has_text() == moment.has_text)
-                .map(|interval| (number, interval.tile, interval.state_id))
-                .collect();
+            let members = intervals.members(group).filter(|it| it.has_text() == moment.has_text);
+            let unseen: Vec<_> = members.map(|it| (number, it.tile, it.state_id)).collect();
             candidates.push(Candidate { moment, interval_count: unseen.len(), unseen });
         }
         start += span.changes.len() as u32;
@@ -156,8 +150,8 @@ fn to_moment(
     score: f32,
     window: &Range<u32>,
 ) -> Moment {
-    let median = |of: fn(&TileInterval) -> u32| {
-        let mut values: Vec<_> = heaviest.iter().map(|interval| of(interval)).collect();
+    let median = |field: fn(&TileInterval) -> u32| {
+        let mut values: Vec<_> = heaviest.iter().map(|interval| field(interval)).collect();
         *values.select_nth_unstable(heaviest.len() / 2).1
     };
     let frames = median(|interval| interval.start)..median(|interval| interval.end);
@@ -171,16 +165,13 @@ fn to_moment(
         settled.max(frames.start.midpoint(frames.end)).min(frames.end - 1)
     };
 
-    let members = || group.iter().map(|&member| &intervals.all[member]);
-    let text_area = members()
-        .filter(|interval| interval.has_text())
-        .map(|interval| intervals.area(interval))
-        .reduce(Rect::union);
-    let region = text_area.or_else(|| members().map(|interval| intervals.area(interval)).reduce(Rect::union));
+    let area = |interval| intervals.area(interval);
+    let text_area = intervals.members(group).filter(|it| it.has_text()).map(area).reduce(Rect::union);
+    let region = text_area.or_else(|| intervals.members(group).map(area).reduce(Rect::union));
     Moment { frames, clearest, region: region.unwrap_or_default(), has_text: text_area.is_some(), score }
 }
 
-/// A page is shown as it stood at its end, with whatever was added to it at the last instant.
+/// Extends a cleared page to show it as it stood at its end, with what was added at the last instant.
 fn include_last_lines(page: &mut Moment, intervals: &TileIntervals) {
     let end = page.frames.end;
     for interval in intervals.all.iter().filter(|interval| interval.cleared && interval.end == end) {
@@ -204,16 +195,13 @@ fn is_near(one: Rect, other: Rect, within: Size) -> bool {
     one.fraction_inside(other.expanded(within, Size { width: u32::MAX, height: u32::MAX })) > 0.0
 }
 
-/// How much of its worth a moment keeps once `taken` is shown.
+/// Returns the share of its score that `moment` keeps once `selected` is shown.
 fn novelty(moment: &Moment, selected: &Moment) -> f32 {
     // A small thing on top of a large one is not a repeat of it.
     let same_place =
         moment.region.fraction_inside(selected.region).min(selected.region.fraction_inside(moment.region));
-    let apart = moment
-        .frames
-        .start
-        .saturating_sub(selected.frames.end)
-        .max(selected.frames.start.saturating_sub(moment.frames.end));
+    let later_start = moment.frames.start.max(selected.frames.start);
+    let apart = later_start.saturating_sub(moment.frames.end.min(selected.frames.end));
     let same_time = (1.0 - apart as f32 / SAME_MOTION_FRAMES).max(0.0);
     1.0 - same_place * (0.3 + 0.4 * same_time)
 }

@@ -1,28 +1,28 @@
-//! How much a spell, and a group of them, deserves to be seen.
+//! Scores how much an interval, and a group of intervals, deserves to be seen.
 
 use std::ops::Range;
 
 use super::groups::{Group, is_cleared_page};
 use super::intervals::{TileInterval, TileIntervals};
 
-/// The ink at which a tile counts as wholly written on.
+/// A tile with this many edges counts as full of text.
 const FULL_EDGE_COUNT: f32 = 56.0;
-/// What a tile with no writing is worth, so that a screen going black is still news.
+/// A tile without text has this weight, so that a screen going black still counts.
 const BLANK_WEIGHT: f32 = 0.03;
 /// A line of this many tiles is worth as much as a page.
 const FULL_TILES: usize = 8;
-/// Too few frames for a person to read a whole message.
+/// A person cannot read a whole message in fewer frames than this.
 const BRIEF_FRAMES: u32 = 75;
 
-/// In scrolling text, some tiles return to an earlier look by chance. Under a message nearly all do.
+/// In scrolling text, some tiles return to an earlier state by chance. Under a message nearly all do.
 const MIN_OVERLAY_SHARE: f32 = 0.6;
-/// Writing whose backdrop moves may be a subtitle, but is more often text that scrolls slowly.
+/// Text whose backdrop moves may be a subtitle, but is more often text that scrolls slowly.
 const MOVING_BACKDROP_FACTOR: f32 = 0.7;
 const OUTLIER_FACTOR: f32 = 2.0;
-/// In levels: more than moving text changes a tile by.
+/// Moving text changes the mean luma of a tile by less than this.
 const MIN_BOX_LUMA_DELTA: f32 = 32.0;
 
-/// The weight of every spell; zero outside `groups`.
+/// Returns the weight of every interval, which is zero outside `groups`.
 pub fn weights(intervals: &TileIntervals, groups: &[Group], window: &Range<u32>) -> Vec<f32> {
     let mut kinds = vec![None; intervals.all.len()];
     for group in groups {
@@ -32,7 +32,7 @@ pub fn weights(intervals: &TileIntervals, groups: &[Group], window: &Range<u32>)
     let mut weights = vec![0.0; intervals.all.len()];
     for range in &intervals.by_tile {
         let notable = || range.clone().filter_map(|at| Some((at, &intervals.all[at], kinds[at]?)));
-        // Writing has only other writing for rivals: the gaps between scrolling lines hold still too.
+        // Text is compared only with other text: the gaps between scrolling lines hold still too.
         let all = TileStats::new(notable().map(|(_, interval, kind)| (interval, kind)));
         let with_text = TileStats::new(
             notable().map(|(_, interval, kind)| (interval, kind)).filter(|(interval, _)| interval.has_text()),
@@ -51,15 +51,15 @@ pub fn weights(intervals: &TileIntervals, groups: &[Group], window: &Range<u32>)
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum GroupKind {
     Plain,
-    /// Part of something that covered the screen for a while, and left it as it was.
+    /// The group covered the screen for a while, and left it as it was.
     Overlay,
-    /// Part of a page as it stood when it was wiped, as a log does at a reset.
+    /// The group is a page as it stood when it was cleared, as a log is at a reset.
     ClearedPage,
 }
 
 impl GroupKind {
     fn classify(group: &Group, intervals: &TileIntervals) -> Self {
-        let overlays = group.iter().filter(|&&member| intervals.all[member].overlay).count();
+        let overlays = intervals.members(group).filter(|interval| interval.overlay).count();
         if is_cleared_page(group, intervals) {
             Self::ClearedPage
         } else if overlays as f32 >= MIN_OVERLAY_SHARE * group.len() as f32 {
@@ -70,7 +70,7 @@ impl GroupKind {
     }
 }
 
-/// The members that speak for a group: a large one is not judged by a few outliers.
+/// Returns the members that represent a group, so that a large one is not scored by a few outliers.
 pub fn heaviest(group: &Group, intervals: &TileIntervals, weights: &[f32]) -> Vec<usize> {
     let mut members: Vec<_> =
         group.iter().copied().filter(|&member| intervals.all[member].has_text()).collect();
@@ -82,8 +82,8 @@ pub fn heaviest(group: &Group, intervals: &TileIntervals, weights: &[f32]) -> Ve
     members
 }
 
-/// For every spell, whether it far outweighs those that speak for its group, or jumps far more than
-/// the rest, as every tile of a box does.
+/// Marks each interval that far outweighs the heaviest of its group, or whose luma delta is far above the
+/// group's mean, as it is in every tile of a box.
 pub fn outliers(groups: &[Group], intervals: &TileIntervals, weights: &[f32]) -> Vec<bool> {
     let mut outliers = vec![false; intervals.all.len()];
     for group in groups.iter().filter(|group| group.len() > 3 * FULL_TILES) {
@@ -91,9 +91,9 @@ pub fn outliers(groups: &[Group], intervals: &TileIntervals, weights: &[f32]) ->
         let luma_delta = |member: usize| f32::from(intervals.all[member].luma_delta);
         let mean_delta = group.iter().map(|&member| luma_delta(member)).sum::<f32>() / group.len() as f32;
         let box_delta = MIN_BOX_LUMA_DELTA.max(OUTLIER_FACTOR * mean_delta);
-        group.iter().for_each(|&member| {
-            outliers[member] = weights[member] > threshold || luma_delta(member) > box_delta
-        });
+        for &member in group {
+            outliers[member] = weights[member] > threshold || luma_delta(member) > box_delta;
+        }
     }
     outliers
 }
@@ -124,9 +124,9 @@ fn miss_factor(interval: &TileInterval, kind: GroupKind, window: &Range<u32>) ->
     }
 }
 
-/// How a tile's spells are spread by length, by how long they hold quite still, by jump and by ink.
+/// Histograms of a tile's intervals by length, by time without any change, by luma delta and by edges.
 struct TileStats {
-    /// For each of the four, how many spells reach each grade.
+    /// For each of the four measures, the number of intervals in each bucket or above.
     at_least: [[u32; BUCKETS]; 4],
     overlays: u32,
 }
@@ -150,23 +150,20 @@ impl TileStats {
         stats
     }
 
-    /// One over the number of spells that come near this one, in whichever way it is most unusual.
+    /// Returns one over the number of intervals that come near this one, by its most unusual measure.
     fn rarity(&self, interval: &TileInterval, kind: GroupKind) -> f32 {
-        // However many times a screen is wiped, each may be the one that matters.
+        // However many times a screen is cleared, each may be the one that matters.
         if kind == GroupKind::ClearedPage {
             return 1.0;
         }
-        let near = self
-            .at_least
-            .iter()
-            .zip(buckets(interval))
-            .map(|(counts, bucket)| counts[bucket.saturating_sub(1)]);
+        let measures = self.at_least.iter().zip(buckets(interval));
+        let near = measures.map(|(counts, bucket)| counts[bucket.saturating_sub(1)]);
         let fewest = near.chain((kind == GroupKind::Overlay).then_some(self.overlays)).min();
         1.0 / fewest.unwrap_or(1) as f32
     }
 }
 
-/// Two grades to each doubling. Values too small to mean anything share the lowest.
+/// Each doubling spans two buckets. Values too small to mean anything share the lowest.
 fn buckets(interval: &TileInterval) -> [usize; 4] {
     [
         interval.frames(),

@@ -1,4 +1,4 @@
-//! The index and selection together, on the benchmark's scenes. No encoder or OCR is involved.
+//! Tests the index and selection together on the benchmark's scenes, without an encoder or OCR.
 
 #[path = "../../../../../benches/scenes/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the benchmark uses more of it")]
@@ -17,20 +17,13 @@ const BUDGET: usize = 8;
 fn moments(frames: impl Iterator<Item = Canvas>) -> Vec<Moment> {
     let mut indexer = Indexer::new(WIDTH, HEIGHT);
     let index = |frame: Canvas| {
-        indexer.index(&Luma {
-            samples: &frame.planes[0],
-            width: WIDTH,
-            height: HEIGHT,
-            stride: WIDTH,
-            step: 1,
-        })
+        let samples = &frame.planes[0];
+        indexer.index(&Luma { samples, width: WIDTH, height: HEIGHT, stride: WIDTH, step: 1 })
     };
     let changes: Vec<Vec<TileChange>> = frames.map(index).collect();
     let initial_states = changes[0].iter().map(|change| change.state).collect();
-    select_moments(
-        &[ModeSpan { size: SIZE, initial_states, changes: changes.iter().map(Vec::as_slice).collect() }],
-        BUDGET,
-    )
+    let changes = changes.iter().map(Vec::as_slice).collect();
+    select_moments(&[ModeSpan { size: SIZE, initial_states, changes }], BUDGET)
 }
 
 fn area(message: &Message) -> Rect {
@@ -38,7 +31,7 @@ fn area(message: &Message) -> Rect {
     Rect { x: x as u32, y: y as u32, width: width as u32, height: height as u32 }
 }
 
-/// Whether a moment's crop has the message in it.
+/// Returns whether a moment's crop has the message in it.
 fn shows(moment: &Moment, message: &Message) -> bool {
     moment.has_text
         && message.visible().contains(&(moment.clearest as usize))

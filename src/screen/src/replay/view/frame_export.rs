@@ -1,4 +1,4 @@
-//! Single pictures out of the ring.
+//! Exports single frames of the ring as images.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use protocol::Seconds;
 
 use crate::replay::Replay;
 
-/// One full-size picture.
+/// One frame as a full-size image.
 pub struct ExportedFrame {
     pub image: EncodedImage,
     pub ago: Seconds,
@@ -16,7 +16,7 @@ pub struct ExportedFrame {
 }
 
 impl Replay {
-    /// The picture from `ago` before the last one, of the named screen or else the first.
+    /// Exports the frame from `ago` before the last one, of the named screen or else the first.
     pub async fn export_frame(
         &self,
         screen: Option<&str>,
@@ -32,7 +32,7 @@ impl Replay {
         .await
     }
 
-    /// The picture of a time in Unix milliseconds, and the URL at which it can be had for a while.
+    /// Returns the image of a time in Unix milliseconds, and the URL at which it is served for a while.
     pub async fn image_at(&self, screen: &str, time: i64) -> Result<(EncodedImage, String), CaptureError> {
         let epoch = self.capture.epoch()?;
         let choose = move |pinned: &PinnedFrames| {
@@ -41,15 +41,12 @@ impl Replay {
             };
             (0..=pinned.last_number()).min_by_key(offset).filter(|number| offset(number) < MAX_FRAME_GAP)
         };
-        let image = self
-            .with_picture(Some(screen), Duration::MAX, choose, |picture, _, _| {
-                picture.encode(ImageFormat::Jpeg)
-            })
-            .await?;
+        let encode = |picture: Picture, _: &PinnedFrames, _| picture.encode(ImageFormat::Jpeg);
+        let image = self.with_picture(Some(screen), Duration::MAX, choose, encode).await?;
         Ok((image.clone(), self.image_cache.insert(image, &epoch)))
     }
 
-    /// Has `work` done on the frame that `choose` finds in the last `span`, unless `strict` withholds it.
+    /// Runs `work` on the frame that `choose` finds in the last `span`, unless `strict` withholds it.
     pub(super) async fn with_picture<T: Send + 'static>(
         &self,
         screen: Option<&str>,

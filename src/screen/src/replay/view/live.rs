@@ -1,4 +1,4 @@
-//! The present picture, for someone who is watching. A still screen costs next to nothing.
+//! Serves the latest frame to a live viewer. A still screen costs next to nothing.
 
 use std::time::Duration;
 
@@ -9,17 +9,17 @@ use tokio::time::{sleep, timeout};
 
 use crate::replay::Replay;
 
-/// Also bounds what one viewer costs.
+/// This interval also bounds what one viewer costs.
 const POLL_INTERVAL: Duration = Duration::from_millis(40);
-/// The index misses faint changes, so a picture is sent this often anyway.
+/// The index misses faint changes, so a frame is sent this often anyway.
 const MAX_WAIT: Duration = Duration::from_secs(2);
 /// A time has been rounded by as much as this on its way to the viewer and back.
 const ROUNDING_TOLERANCE: Duration = Duration::from_millis(1);
-/// Reducing a picture by less costs more than it saves.
+/// Scaling a frame by a factor nearer to one costs more than it saves.
 const RESIZE_THRESHOLD: f64 = 0.8;
 
 impl Replay {
-    /// A JPEG and its time on the reel. With `after`, such a time, it first waits for a change.
+    /// Returns a JPEG and its media time. Given a media time in `after`, first waits for a later change.
     pub async fn live(
         &self,
         name: Option<&str>,

@@ -1,4 +1,4 @@
-//! Frames for the console and the API: live, one at a time, and held still for scrubbing.
+//! Serves frames to the console and the API: live, one at a time, or pinned for scrubbing.
 
 mod frame_export;
 mod live;

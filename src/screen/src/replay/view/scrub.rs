@@ -1,7 +1,7 @@
-//! The ring, held still for a person who is stepping through it.
+//! Pins the ring for a person who is stepping through it.
 //!
-//! A reel is pinned footage with an id. The ring moves on beneath it, so that in time each reel costs
-//! as much memory as a ring. There are therefore few, and they go when unused, and at a pause.
+//! A scrub session, which the API calls a reel, is a pinned window with an id. The ring moves on, so in time
+//! each session costs as much memory as a ring. So there are few, and they end when idle or at a pause.
 
 use std::collections::VecDeque;
 use std::fs::File;
@@ -31,6 +31,7 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// Where the moments of a window are, from the change index alone.
 #[derive(Serialize, ToSchema)]
+#[schema(as = Chart)]
 pub struct MomentMap {
     /// The last frame's time on a clock that stands still without a signal. It relates two charts.
     end: Seconds,
@@ -42,6 +43,7 @@ pub struct MomentMap {
 }
 
 #[derive(Serialize, ToSchema)]
+#[schema(as = Mark)]
 struct MomentMarker {
     ago: Seconds,
     duration: Seconds,
@@ -52,19 +54,19 @@ struct MomentMarker {
 }
 
 #[derive(Serialize, ToSchema)]
+#[schema(as = HeldReel)]
 pub struct ScrubResponse {
     id: Uuid,
     /// The `ago` of each frame, oldest first.
     frames: Vec<Seconds>,
     #[serde(flatten)]
-    chart: MomentMap,
+    map: MomentMap,
 }
 
 #[derive(Clone)]
 pub struct ScrubSession {
-    /// Of one screen.
+    /// The snapshot has exactly one screen.
     snapshot: Arc<Snapshot>,
-    /// Cancelled by a pause.
     epoch: CancellationToken,
     used: Arc<Notify>,
 }
@@ -112,8 +114,10 @@ impl ScrubSession {
 
 impl ScrubSessions {
     fn add(self: &Arc<Self>, session: ScrubSession) {
-        let (sessions, id, epoch, used) =
-            (Arc::clone(self), session.id(), session.epoch.clone(), session.used.clone());
+        let sessions = Arc::clone(self);
+        let id = session.id();
+        let epoch = session.epoch.clone();
+        let used = session.used.clone();
         let mut held = self.0.lock();
         held.push_front(session);
         held.truncate(MAX_SESSIONS);
@@ -130,23 +134,23 @@ impl ScrubSessions {
 }
 
 impl Replay {
-    /// Of the named screen, or else the first.
+    /// Maps the moments of the named screen, or else of the first.
     pub async fn moment_map(&self, screen: Option<&str>) -> Result<MomentMap, CaptureError> {
         self.with_pinned(screen, self.capture.span(), |pinned, _| Ok(MomentMap::new(pinned))).await
     }
 
-    /// Makes a reel of the named screen, or else the first. The oldest reel may make way for it.
+    /// Starts a session on the named screen, or else the first. It may evict the oldest session.
     pub async fn start_scrub(&self, screen: Option<&str>) -> Result<ScrubResponse, CaptureError> {
         let screen = self.capture.named_or_first(screen)?;
         let epoch = self.capture.epoch()?;
         let snapshot = Arc::new(Snapshot::pin([screen].into_iter(), self.capture.span())?);
         let session = ScrubSession { snapshot, epoch, used: Arc::default() };
         let id = session.id();
-        let held = self.with_session(&session, move |pinned, _| {
+        let response = self.with_session(&session, move |pinned, _| {
             let frames = (0..=pinned.last_number()).map(|number| Seconds(pinned.ago(number)));
-            Ok(ScrubResponse { id, frames: frames.collect(), chart: MomentMap::new(pinned) })
+            Ok(ScrubResponse { id, frames: frames.collect(), map: MomentMap::new(pinned) })
         });
-        held.await.inspect(|_| self.scrub_sessions.add(session))
+        response.await.inspect(|_| self.scrub_sessions.add(session))
     }
 
     pub fn scrub_session(&self, id: Uuid) -> Option<ScrubSession> {
@@ -155,7 +159,7 @@ impl Replay {
         Some(session)
     }
 
-    /// The reel must have that frame.
+    /// Encodes one frame, which the session must have.
     pub async fn scrub_frame(
         &self,
         session: &ScrubSession,
@@ -169,14 +173,11 @@ impl Replay {
 
     pub async fn scrub_clip(&self, session: &ScrubSession) -> Result<File, CaptureError> {
         let _permit = self.capture.acquire_permit().await?;
-        Ok(self
-            .text
-            .make_clip(session.screen(), session.pinned().clone(), ClipUse::Serve, &session.epoch)
-            .await?
-            .file)
+        let pinned = session.pinned().clone();
+        Ok(self.text.make_clip(session.screen(), pinned, ClipUse::Serve, &session.epoch).await?.file)
     }
 
-    /// The moments of its chart, with their close-ups and text.
+    /// Returns the moments of the session's map, with their crops and text.
     pub async fn scrub_findings(&self, session: &ScrubSession) -> Result<ReplayFindings, CaptureError> {
         let permit = self.capture.acquire_permit().await?;
         let renderer = self.renderer(Snapshot::clone(&session.snapshot), &session.epoch);
@@ -188,8 +189,9 @@ impl Replay {
         session: &ScrubSession,
         work: impl FnOnce(&PinnedFrames, &CancellationToken) -> Result<T, CaptureError> + Send + 'static,
     ) -> Result<T, CaptureError> {
-        let (permit, own, cancel) =
-            (self.capture.acquire_permit().await?, session.clone(), session.epoch.child_token());
+        let permit = self.capture.acquire_permit().await?;
+        let own = session.clone();
+        let cancel = session.epoch.child_token();
         let _cancel_on_drop = cancel.clone().drop_guard();
         let done = run_low_priority(move || {
             let _permit = permit;

@@ -1,7 +1,7 @@
-//! Searching the timeline.
+//! Searches the timeline by words or by time.
 //!
-//! No step reads more than a fixed number of rows, so a search takes about as long in a million
-//! texts as in a thousand. The price: of a very common word, only the latest texts are weighed.
+//! No step reads more than a fixed number of rows, so a search takes about as long in a million texts as
+//! in a thousand. The price is that only the latest texts with a very common word are scored.
 
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
@@ -16,33 +16,34 @@ use super::windows;
 use crate::companion_link::Window;
 
 pub const MAX_MATCHES: usize = 10;
-/// For each way of combining the words: how many texts are weighed, and how many are tried for their time.
+/// For each combination of the words, this many texts are scored, out of those scanned for their time.
 const MAX_SCORED_TEXTS: i64 = 40;
 const MAX_SCANNED_TEXTS: i64 = 3000;
-/// The index goes by when a text was first seen, so an old one that is back is met among these.
+/// The index is ordered by first appearance, so an old text that is back is found among these instead.
 const MAX_RECENT_OCCURRENCES: i64 = 1000;
-/// Of the best score.
+/// A match must reach this share of the best score.
 const MIN_SCORE_SHARE: f32 = 0.4;
-/// A search without words gives two lines from each of so many parts of its span.
+/// A search without words returns two lines from each of this many parts of its span.
 const OUTLINE_PARTS: i64 = 12;
 const SURROUNDING_DISTANCE: Size = Size { width: 160, height: 100 };
 const MAX_SURROUNDING_LINES: usize = 8;
 
 #[derive(Debug)]
 pub struct TextMatch {
-    /// The latest in the span.
+    /// The latest occurrence in the span.
     pub occurrence: Occurrence,
     pub times: i64,
-    /// The lines that stood around it, itself among them.
+    /// The matching line and the lines that stood around it.
     pub surroundings: String,
-    /// A stored frame that shows it.
+    /// The id of a stored frame that shows the line.
     pub frame: Option<i64>,
     pub window: Option<Window>,
 }
 
-/// The ids of texts, best first, and of equals the one seen last.
+/// Returns the ids of the matching texts, best first. A tie goes to the one seen last.
 pub fn by_words(db: &Connection, text: &str, span: &Range<i64>) -> Result<Vec<i64>> {
-    let (query, newest) = (SearchQuery::new(db, text)?, newest_text_id(db, span.end)?);
+    let query = SearchQuery::new(db, text)?;
+    let newest = newest_text_id(db, span.end)?;
     let mut indexed = db.prepare_cached(
         "SELECT found FROM (
             SELECT rowid AS found FROM timeline_index WHERE timeline_index MATCH ?3 AND rowid <= ?4 ORDER BY rowid DESC LIMIT ?5
@@ -52,10 +53,9 @@ pub fn by_words(db: &Connection, text: &str, span: &Range<i64>) -> Result<Vec<i6
     )?;
     let mut ids = BTreeSet::<i64>::new();
     for expression in query.expressions() {
-        for id in indexed.query_map(
-            params![span.start, span.end, expression, newest, MAX_SCANNED_TEXTS, MAX_SCORED_TEXTS],
-            |row| row.get(0),
-        )? {
+        let parameters =
+            params![span.start, span.end, expression, newest, MAX_SCANNED_TEXTS, MAX_SCORED_TEXTS];
+        for id in indexed.query_map(parameters, |row| row.get(0))? {
             ids.insert(id?);
         }
     }
@@ -76,12 +76,13 @@ pub fn by_words(db: &Connection, text: &str, span: &Range<i64>) -> Result<Vec<i6
     Ok(ranked.into_iter().map(|(.., id)| id).collect())
 }
 
-/// What was on the screen, oldest first: from each part of the span, the long lines that stayed longest.
+/// Outlines a span, oldest first: from each part of it, takes the long lines that stayed longest.
 pub fn by_time(db: &Connection, span: &Range<i64>, now: i64) -> Result<Vec<TextMatch>> {
     let oldest: Option<i64> =
         db.query_row("SELECT min(began) FROM timeline_sightings", [], |row| row.get(0))?;
     let (start, end) = (span.start.max(oldest.unwrap_or(now)), span.end.min(now + 1));
-    let (mut texts, mut chosen) = (HashSet::new(), Vec::new());
+    let mut texts = HashSet::new();
+    let mut chosen = Vec::new();
     for part in (0..OUTLINE_PARTS).filter(|_| start < end) {
         let [from, until] = [part, part + 1].map(|part| start + (end - start) * part / OUTLINE_PARTS);
         let mut visible = occurrences_during(db, &(from..until + 1), 200)?;
@@ -101,7 +102,7 @@ pub fn by_time(db: &Connection, span: &Range<i64>, now: i64) -> Result<Vec<TextM
     chosen.into_iter().map(outline).collect()
 }
 
-/// `None` if the text was not on a screen within the span.
+/// Builds the match for a text, or returns `None` if it was not on a screen within the span.
 pub fn describe(db: &Connection, text_id: i64, span: &Range<i64>) -> Result<Option<TextMatch>> {
     let Some(occurrence) = latest_occurrence(db, text_id, span)? else { return Ok(None) };
     let count = "SELECT count(*) FROM (SELECT 1 FROM timeline_sightings
@@ -112,7 +113,8 @@ pub fn describe(db: &Connection, text_id: i64, span: &Range<i64>) -> Result<Opti
     let frame = db
         .prepare_cached(frame)?
         .query_row((occurrence.began, occurrence.lasted, &occurrence.screen), |row| row.get(0));
-    let (surroundings, window) = (surroundings(db, &occurrence)?, windows::get(db, occurrence.id)?);
+    let surroundings = surroundings(db, &occurrence)?;
+    let window = windows::get(db, occurrence.id)?;
     Ok(Some(TextMatch { occurrence, times, surroundings, frame: frame.optional()?, window }))
 }
 
@@ -130,7 +132,7 @@ fn occurrences_during(db: &Connection, span: &Range<i64>, limit: i64) -> Result<
         .collect()
 }
 
-/// Lines that came with it are nearer than those it only happened to stand beside.
+/// Returns the lines around `line`, preferring those that appeared together with it.
 fn surroundings(db: &Connection, line: &Occurrence) -> Result<String> {
     let at = line.began + line.lasted.unwrap_or(i64::MAX).min(2000) / 2;
     let vicinity = line.place.expanded(SURROUNDING_DISTANCE, Size { width: u32::MAX, height: u32::MAX });
@@ -143,7 +145,7 @@ fn surroundings(db: &Connection, line: &Occurrence) -> Result<String> {
     Ok(near.iter().map(|other| other.text.as_str()).collect::<Vec<_>>().join("\n"))
 }
 
-/// No text with a higher id had been seen by then. Ids follow time only roughly, so it weighs many.
+/// Returns the highest text id seen by `time`. Ids follow time only roughly, so it scans many rows.
 pub fn newest_text_id(db: &Connection, time: i64) -> Result<i64> {
     let select = "SELECT coalesce(max(id), 0) FROM (SELECT id FROM timeline_sightings WHERE began < ? ORDER BY began DESC LIMIT ?)";
     db.prepare_cached(select)?.query_row([time, MAX_RECENT_OCCURRENCES], |row| row.get(0))
