@@ -32,17 +32,12 @@ host-units: ## Write systemd units for them instead; takes the same variables
 	@scripts/install-deps models
 	@host/kit units $(HOST_OPTIONS)
 
-# The companion shares few crates with the box, and nothing in its tests needs speed.
-COMPANION = --locked --package afterimage-companion --config profile.dev.opt-level=0
-
 test: ## Run the tests
 	@scripts/install-deps build run test desktop
 	@rm -rf $(TARGET_DIR)/tmp/frames
-	cargo test --locked
+	cargo test --locked --workspace
 	scripts/python scripts/check_frames.txt scripts/check_frames.py $(TARGET_DIR)/tmp/frames
 	scripts/python tests/console/requirements.txt -m pytest tests/console --binary=$(TARGET_DIR)/debug/afterimage
-	cargo test $(COMPANION)
-	cargo build $(COMPANION)
 	scripts/python tests/companion/requirements.txt -m pytest tests/companion --binary=$(TARGET_DIR)/debug/afterimage \
 	    --companion=$(TARGET_DIR)/debug/afterimage-companion
 	scripts/python yocto/tests/requirements.txt -m pytest yocto/tests
