@@ -1,4 +1,4 @@
-"""The service, as its users and its administrator see it."""
+"""A client for the service under test, through its HTTP API and systemd."""
 
 import io
 import json
@@ -17,12 +17,12 @@ from PIL import Image
 from hil import pictures
 from hil.rig import Rig
 from hil.sound import Sound
-from hil.waiting import PATIENCE_SECONDS, eventually
+from hil.waiting import WAIT_TIMEOUT, eventually
 
 Json = dict[str, Any]
 
 PERIPHERALS = ("microphone", "speaker", "button", "light", "keyboard", "pointer")
-CONFIGURATION = "/etc/afterimage/config.toml"
+CONFIG_PATH = "/etc/afterimage/config.toml"
 
 
 class ApiError(Exception):
@@ -36,7 +36,7 @@ class Usage(NamedTuple):
     threads: int
     mappings: int
     kilobytes: int
-    """Beside the ring, which is meant to grow."""
+    """This excludes the ring, which is meant to grow."""
 
 
 class Box:
@@ -72,7 +72,7 @@ class Box:
         with self._request("GET", f"/api/screen/clip?seconds={seconds}") as response:
             return response.read()
 
-    def forget(self) -> None:
+    def clear_ring(self) -> None:
         """Empties the ring."""
         self.post("/api/pause")
         self.post("/api/resume")
@@ -86,7 +86,7 @@ class Box:
     def await_state(self, part: str, state: str) -> None:
         eventually(f"the {part} to be {state}", lambda: self.states()[part] == state)
 
-    def await_all_working(self) -> None:
+    def await_all_ready(self) -> None:
         self.await_state("screen", "live")
         for part in PERIPHERALS:
             self.await_state(part, "ready")
@@ -96,84 +96,86 @@ class Box:
         target = self.screen()["frames"] + count
         eventually(f"{count} more frames", lambda: self.screen()["frames"] >= target)
 
-    def see(self, picture: Image.Image) -> None:
+    def show_and_wait(self, picture: Image.Image) -> None:
         """Shows a picture, and returns once it is the latest in the ring."""
 
         def has_arrived() -> bool:
             self.await_frames(2)
-            return pictures.alike(picture, self.frame())
+            return pictures.are_similar(picture, self.frame())
 
         self._rig.show(picture)
         eventually("the picture to reach the ring", has_arrived)
 
     @contextmanager
     def events(self) -> Iterator[list[Json]]:
-        """A list that grows with each event for as long as the block runs."""
-        seen: list[Json] = []
+        """Yields a list that collects every event while the block runs."""
+        events: list[Json] = []
 
         def collect(stream: HTTPResponse) -> None:
             with suppress(OSError, HTTPException):
                 for line in stream:
                     if line.startswith(b"data:") and line.endswith(b"\n"):
-                        seen.append(json.loads(line.removeprefix(b"data:")))
+                        events.append(json.loads(line.removeprefix(b"data:")))
 
         with self._request("GET", "/api/events") as stream, ThreadPoolExecutor() as pool:
-            collecting = pool.submit(collect, stream)
+            collector = pool.submit(collect, stream)
             with socket.socket(fileno=os.dup(stream.fileno())) as connection:
                 try:
-                    yield seen
+                    yield events
                 finally:
                     with suppress(OSError):
                         connection.shutdown(socket.SHUT_RDWR)
-            collecting.result()
+            collector.result()
 
-    def spoken(self, words: str) -> Sound:
-        """In the box's own voice."""
-        return Sound.from_wav(self._rig.shell.output("espeak-ng --stdout", words.encode()))
+    def synthesize(self, text: str) -> Sound:
+        """Returns the text as speech, from the box's own espeak-ng."""
+        return Sound.from_wav(self._rig.shell.output("espeak-ng --stdout", text.encode()))
 
     def systemctl(self, verb: str) -> None:
         self._rig.shell.run(f"systemctl {verb} afterimage")
 
-    def unit(self, name: str) -> str:
-        """One property of the service's unit."""
+    def unit_property(self, name: str) -> str:
+        """Returns one property of the service's systemd unit."""
         return self._rig.shell.run(f"systemctl show --value --property={name} afterimage")
 
     def encoder_starts(self) -> list[str]:
-        """Each encoder that this process has started, and how it was fed, in the log's words."""
-        return self._logged(r"starting (\w+, fed by \w+)")
+        """Returns each encoder that this process has started, and how it was fed, as logged."""
+        return self._log_matches(r"starting (\w+, fed by \w+)")
 
     def capture_starts(self) -> list[str]:
-        """The format in which this process has started the capture device, each time."""
-        return self._logged(r"capturing (.*)")
+        """Returns the format of each capture start that this process has logged."""
+        return self._log_matches(r"capturing (.*)")
 
     @contextmanager
     def configured(self, toml: str) -> Iterator[None]:
         """Runs the service with this configuration. The next scenario starts it without."""
-        self._rig.shell.run(f"install -D -m 644 /dev/stdin {CONFIGURATION}", toml.encode())
+        self._rig.shell.run(f"install -D -m 644 /dev/stdin {CONFIG_PATH}", toml.encode())
         try:
             self.systemctl("restart")
             yield
         finally:
-            self._rig.shell.run(f"rm {CONFIGURATION}")
+            self._rig.shell.run(f"rm {CONFIG_PATH}")
             self.systemctl("stop")
 
     def usage(self) -> Usage:
         counts = self._rig.shell.run(
-            f"cd /proc/{self.unit('MainPID')}; ls fd | wc -l; ls task | wc -l; wc -l <maps;"
+            f"cd /proc/{self.unit_property('MainPID')}; ls fd | wc -l; ls task | wc -l; wc -l <maps;"
             "awk '/RssAnon|RssShmem/ { sum += $2 } END { print sum }' status"
         )
         descriptors, threads, mappings, kilobytes = map(int, counts.split())
         ring = self.screen()["kept_bytes"] // 1024
         return Usage(descriptors, threads, mappings, kilobytes - ring)
 
-    def _logged(self, pattern: str) -> list[str]:
-        read = f"journalctl --sync; journalctl --boot -o cat _PID={self.unit('MainPID')}"
-        return re.findall(f"^{pattern}$", self._rig.shell.run(read), re.MULTILINE)
+    def _log_matches(self, pattern: str) -> list[str]:
+        command = (
+            f"journalctl --sync; journalctl --boot -o cat _PID={self.unit_property('MainPID')}"
+        )
+        return re.findall(f"^{pattern}$", self._rig.shell.run(command), re.MULTILINE)
 
     @contextmanager
     def _request(self, method: str, path: str, body: str | None = None) -> Iterator[HTTPResponse]:
         address = urlsplit(self._rig.url).netloc
-        with closing(HTTPConnection(address, timeout=PATIENCE_SECONDS)) as connection:
+        with closing(HTTPConnection(address, timeout=WAIT_TIMEOUT)) as connection:
             connection.request(method, path, body, {"Authorization": f"Bearer {self._token}"})
             response = connection.getresponse()
             if response.status != 200:

@@ -1,4 +1,4 @@
-"""One board serves the whole run. Each scenario finds it with everything working."""
+"""Fixtures that share one board for the whole run, and reset it before each scenario."""
 
 import tempfile
 from collections.abc import Iterator
@@ -33,9 +33,9 @@ def rig(request: pytest.FixtureRequest) -> Rig:
 def board(request: pytest.FixtureRequest) -> Iterator[PhysicalRig]:
     if (file := request.config.getoption("rig")) is None:
         pytest.skip("it needs a real board: make hil RIG=FILE")
-    with tempfile.TemporaryDirectory(prefix="afterimage-hil-") as directory, ExitStack() as held:
+    with tempfile.TemporaryDirectory(prefix="afterimage-hil-") as directory, ExitStack() as stack:
         try:
-            rig = held.enter_context(PhysicalRig(settings.load(file), Path(directory)).connected())
+            rig = stack.enter_context(PhysicalRig(settings.load(file), Path(directory)).connected())
         except (settings.RigFileError, BenchError, CommandError) as error:
             pytest.exit(str(error), returncode=4)
         yield rig
@@ -53,12 +53,12 @@ def virtual(request: pytest.FixtureRequest) -> Iterator[QemuRig]:
 
 @pytest.fixture
 def box(rig: Rig) -> Iterator[Box]:
-    """Also prints the scenario's part of the journal, which so gets into the report."""
+    """Yields a working box, and then prints the scenario's part of the journal for the report."""
     try:
         rig.reset()
         box = Box(rig)
         box.systemctl("start")
-        box.await_all_working()
+        box.await_all_ready()
         yield box
     finally:
         journal = rig.shell.run("journalctl -o short-monotonic --cursor-file=/run/hil-cursor")

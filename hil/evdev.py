@@ -1,4 +1,4 @@
-"""Linux input events, as the computer's kernel makes them from USB reports."""
+"""Parses the Linux input events that the computer's kernel makes from USB reports."""
 
 import re
 import struct
@@ -6,40 +6,41 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-RECORD = struct.Struct("16xHHi")
+INPUT_EVENT = struct.Struct("16xHHi")
 PREFIXES = {1: ("KEY", "BTN"), 2: ("REL",), 3: ("ABS",)}
-KEY, REPEAT = 1, 2
+EV_KEY = 1
+KEY_REPEAT = 2
 
 
 class InputEvent(NamedTuple):
     name: str
-    """As in the kernel: KEY_A, BTN_LEFT, REL_X, ABS_Y."""
+    """The kernel's name for the code, such as KEY_A, BTN_LEFT, REL_X or ABS_Y."""
     value: int
     """For a key, 1 is down and 0 is up."""
 
 
 def parse(records: bytes) -> list[InputEvent]:
-    """Leaves out markers, and the repeats that the computer makes up itself."""
-    whole = records[: len(records) - len(records) % RECORD.size]
+    """Parses raw events, without sync markers and the computer's own key repeats."""
+    whole = records[: len(records) - len(records) % INPUT_EVENT.size]
     return [
         InputEvent(_names()[kind, code], value)
-        for kind, code, value in RECORD.iter_unpack(whole)
-        if kind in PREFIXES and (kind, value) != (KEY, REPEAT)
+        for kind, code, value in INPUT_EVENT.iter_unpack(whole)
+        if kind in PREFIXES and (kind, value) != (EV_KEY, KEY_REPEAT)
     ]
 
 
-def strokes(events: list[InputEvent]) -> list[str]:
-    """Each key that went down, with those held then: ["LEFTSHIFT+H", "I"]."""
+def keystrokes(events: list[InputEvent]) -> list[str]:
+    """Returns each key press with the keys held at that time, as in ["LEFTSHIFT+H", "I"]."""
     found = []
     for index, event in enumerate(events):
         if event.name.startswith("KEY_") and event.value and not _is_modifier(event.name):
-            keys = held(events[: index + 1])
+            keys = held_keys(events[: index + 1])
             found.append("+".join(key.removeprefix("KEY_") for key in keys))
     return found
 
 
-def held(events: list[InputEvent]) -> list[str]:
-    """The keys that are down after these events, in the order in which they went down."""
+def held_keys(events: list[InputEvent]) -> list[str]:
+    """Returns the keys that are down after these events, in the order they were pressed."""
     down: list[str] = []
     for name, value in events:
         if name.startswith("KEY_"):

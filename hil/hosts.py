@@ -1,4 +1,4 @@
-"""A speech-to-text host and a chat host in one, which say what a scenario tells them to."""
+"""One mock server for speech-to-text and chat, whose replies a test sets."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -14,23 +14,23 @@ from hil.sound import Sound
 Json = dict[str, Any]
 
 
-class Call(NamedTuple):
+class ToolCall(NamedTuple):
     tool: str
     arguments: Json
 
 
 @dataclass
-class Hosts:
+class MockHosts:
     transcript: str
     answer: str
-    next_call: Callable[[Json], Call | None] | None = None
-    """Takes a chat request. Where it gives no call, the answer is given."""
+    next_call: Callable[[Json], ToolCall | None] | None = None
+    """Chooses the tool call for a chat request. If it returns None, `answer` is sent."""
     utterances: list[Sound] = field(default_factory=list)
-    """Each that was sent to be transcribed."""
+    """The audio of every transcription request."""
 
     @contextmanager
     def serving(self) -> Iterator[int]:
-        """Gives their port on loopback."""
+        """Serves while the block runs, and yields the loopback port."""
         reply_to = self._reply_to
 
         class Handler(BaseHTTPRequestHandler):
@@ -55,7 +55,7 @@ class Hosts:
                 server.shutdown()
 
     def _reply_to(self, path: str, body: bytes) -> tuple[str, str] | None:
-        """The media type and the body."""
+        """Returns the media type and the body, or None for an unknown path."""
         match path:
             case "/v1/models":
                 return "application/json", json.dumps({"data": [{"id": "scripted"}]})

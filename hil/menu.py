@@ -15,7 +15,7 @@ from hil.rig import Rig
 
 SETTINGS = ("Fast boot", "Virtualisation", "Secure boot")
 SAVE_BUTTON = (40, 300, 180, 360)
-POINTER_EDGE = 32767
+POINTER_MAX = 32767
 
 
 @dataclass(frozen=True)
@@ -36,46 +36,47 @@ class Menu:
                     menu = replace(menu, selected=(menu.selected + 1) % len(SETTINGS))
                 case ("KEY_ENTER", 1):
                     menu = replace(menu, enabled=menu.enabled ^ {SETTINGS[menu.selected]})
-                case ("ABS_X", across):
-                    menu = replace(menu, x=across * pictures.VGA.width // POINTER_EDGE)
-                case ("ABS_Y", down):
-                    menu = replace(menu, y=down * pictures.VGA.height // POINTER_EDGE)
+                case ("ABS_X", x):
+                    menu = replace(menu, x=x * pictures.VGA.width // POINTER_MAX)
+                case ("ABS_Y", y):
+                    menu = replace(menu, y=y * pictures.VGA.height // POINTER_MAX)
                 case ("BTN_LEFT", 1) if left < menu.x < right and top < menu.y < bottom:
                     menu = replace(menu, saved=menu.enabled)
         return menu
 
     def picture(self) -> Image:
         picture = pictures.blank(colour="#102080")
-        pen, font = ImageDraw.Draw(picture), ImageFont.load_default(size=28)
+        draw = ImageDraw.Draw(picture)
+        font = ImageFont.load_default(size=28)
         for row, name in enumerate(SETTINGS):
             state = "enabled" if name in self.enabled else "off"
-            pen.text((40, 60 + 60 * row), f"{name} is {state}", "white", font)
-        pen.text((70, 312), "Save", "white", font)
+            draw.text((40, 60 + 60 * row), f"{name} is {state}", "white", font)
+        draw.text((70, 312), "Save", "white", font)
         status = "Changes kept" if self.saved is not None else f"Editing {SETTINGS[self.selected]}"
-        pen.text((40, 410), status, "white", font)
+        draw.text((40, 410), status, "white", font)
         tip = (self.x, self.y)
-        pen.polygon([tip, (self.x + 16, self.y + 16), (self.x, self.y + 24)], "yellow")
+        draw.polygon([tip, (self.x + 16, self.y + 16), (self.x, self.y + 24)], "yellow")
         return picture
 
 
 @contextmanager
 def running(rig: Rig) -> Iterator[list[InputEvent]]:
-    """Gives the input that the menu has had, which grows as the block runs."""
-    had: list[InputEvent] = []
+    """Runs the menu, and yields a list that collects its input events while the block runs."""
+    received: list[InputEvent] = []
     stop = Event()
     with rig.reading_input() as events, ThreadPoolExecutor() as pool:
 
-        def follow() -> None:
+        def redraw() -> None:
             shown = Menu()
             while not stop.wait(0.05):
-                had[:] = events()
-                if (menu := Menu.after(had)) != shown:
+                received[:] = events()
+                if (menu := Menu.after(received)) != shown:
                     rig.show(menu.picture())
                     shown = menu
 
-        following = pool.submit(follow)
+        redrawing = pool.submit(redraw)
         try:
-            yield had
+            yield received
         finally:
             stop.set()
-        following.result()
+        redrawing.result()

@@ -21,7 +21,7 @@ def blank(mode: Mode = VGA, colour: str = "black") -> Image.Image:
 
 
 def message(text: str, mode: Mode = VGA) -> Image.Image:
-    """White text on a black screen."""
+    """Returns a black screen with white text."""
     picture = blank(mode)
     font = ImageFont.load_default(size=28)
     ImageDraw.Draw(picture).multiline_text((40, mode.height // 3), text, "white", font)
@@ -29,7 +29,7 @@ def message(text: str, mode: Mode = VGA) -> Image.Image:
 
 
 def uyvy(picture: Image.Image) -> bytes:
-    """The picture as an HDMI bridge delivers it: BT.601, limited range, 4:2:2."""
+    """Converts the picture to what an HDMI bridge delivers: BT.601, limited range, 4:2:2."""
     luma, blue, red = picture.convert("YCbCr").split()
     half = (picture.width // 2, picture.height)
     frame = bytearray(picture.width * picture.height * 2)
@@ -40,8 +40,8 @@ def uyvy(picture: Image.Image) -> bytes:
     return bytes(frame)
 
 
-def alike(sent: Image.Image, seen: Image.Image) -> bool:
-    """Whether they differ by no more than encoding does, in every 16x16 block."""
+def are_similar(sent: Image.Image, seen: Image.Image) -> bool:
+    """Returns whether every 16x16 block differs by no more than encoding would cause."""
     if sent.size != seen.size:
         return False
     difference = ImageChops.difference(sent.reduce(16), seen.convert("RGB").reduce(16))

@@ -1,4 +1,4 @@
-"""What a scenario can do to a box from the outside. Each rig implements this."""
+"""Defines what a scenario can do to a box from the outside. Each rig implements this."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -30,27 +30,27 @@ class Device(StrEnum):
 class Rig(Protocol):
     @property
     def shell(self) -> Shell:
-        """Root on the box. This and `url` may change at a power cut."""
+        """A root shell on the box. This and `url` may change after a power cut."""
 
     @property
     def url(self) -> str: ...
 
     @property
     def hardware_encoder(self) -> str:
-        """The name that status gives the board's V4L2 encoder."""
+        """The name of the board's V4L2 encoder, as the status reports it."""
 
     @property
     def stick(self) -> str:
         """The node of a capture stick that the service uses only if `source` names it."""
 
     def address_of(self, port: int) -> str:
-        """Where the box reaches the server on this port of this computer's loopback."""
+        """Returns the address at which the box reaches this computer's loopback port."""
 
     def reset(self) -> None:
-        """Back to every device plugged in, and a black VGA picture."""
+        """Plugs in every device, and shows a black VGA picture."""
 
     def show(self, picture: Image) -> None:
-        """Sends this until the next. A picture of another size is a mode change."""
+        """Sends the picture until another is shown. A different size causes a mode change."""
 
     def set_signal(self, signal: Signal) -> None: ...
 
@@ -66,17 +66,17 @@ class Rig(Protocol):
     def light_is_on(self) -> bool: ...
 
     def speaking(self, sound: Sound) -> AbstractContextManager[None]:
-        """Plays this to the microphone, for as long as the block runs and the sound lasts."""
+        """Plays the sound to the microphone, until it or the block ends."""
 
     def listening(self) -> AbstractContextManager[Callable[[], Sound]]:
-        """Gives a way to get all that the speaker has played since the block began."""
+        """Yields a function that returns all that the speaker has played during the block."""
 
     def reading_input(self) -> AbstractContextManager[Callable[[], list[InputEvent]]]:
-        """The same for what the computer gets from the keyboard and pointer."""
+        """Yields a function that returns the keyboard and pointer events during the block."""
 
     def plug(self, device: Device) -> None: ...
 
     def unplug(self, device: Device) -> None: ...
 
     def cut_power(self) -> None:
-        """Pulls the plug without warning, and returns once the shell answers again."""
+        """Cuts the power without warning, and returns once the shell answers again."""

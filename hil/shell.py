@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from hil.waiting import PATIENCE_SECONDS
+from hil.waiting import WAIT_TIMEOUT
 
 
 class CommandError(Exception):
@@ -43,13 +43,13 @@ class Shell:
 
     def output(self, command: str, stdin: bytes = b"") -> bytes:
         argv = self.argv(command)
-        done = subprocess.run(
-            argv, input=stdin, capture_output=True, timeout=PATIENCE_SECONDS, check=False
+        result = subprocess.run(
+            argv, input=stdin, capture_output=True, timeout=WAIT_TIMEOUT, check=False
         )
-        if done.returncode != 0:
-            said = (done.stdout + done.stderr).decode(errors="replace")[-2000:]
-            raise CommandError(f"`{command}` exited with {done.returncode}: {said}")
-        return done.stdout
+        if result.returncode != 0:
+            tail = (result.stdout + result.stderr).decode(errors="replace")[-2000:]
+            raise CommandError(f"`{command}` exited with {result.returncode}: {tail}")
+        return result.stdout
 
     def run(self, command: str, stdin: bytes = b"") -> str:
         return self.output(command, stdin).decode(errors="replace").strip()
@@ -63,12 +63,12 @@ class Shell:
 
     @contextmanager
     def background(self, command: str) -> Iterator[Callable[[], bytes]]:
-        """Runs one program for as long as the block does. Gives a way to get its output so far."""
-        # SSH has no signals, but the end of its input gets through.
-        tethered = f"{command} & read -r _; kill $! 2>/dev/null; wait"
+        """Runs a program during the block, and yields a function that returns its output so far."""
+        # SSH forwards no signals, so the program is killed when SSH's input closes.
+        wrapped = f"{command} & read -r _; kill $! 2>/dev/null; wait"
         with tempfile.NamedTemporaryFile() as output:
-            ssh = subprocess.Popen(self.argv(tethered), stdin=subprocess.PIPE, stdout=output)
+            ssh = subprocess.Popen(self.argv(wrapped), stdin=subprocess.PIPE, stdout=output)
             try:
                 yield Path(output.name).read_bytes
             finally:
-                ssh.communicate(timeout=PATIENCE_SECONDS)
+                ssh.communicate(timeout=WAIT_TIMEOUT)

@@ -1,4 +1,4 @@
-"""Sound as a cheap speakerphone has it: 48 kHz stereo, and nothing else."""
+"""Audio in the only format of a cheap speakerphone, which is 48 kHz stereo."""
 
 import io
 import math
@@ -11,7 +11,7 @@ from itertools import pairwise
 RATE = 48_000
 FRAME_BYTES = 4
 ALSA_FORMAT = f"-t raw -f S16_LE -r {RATE} -c 2"
-AUDIBLE = 300
+AUDIBLE_THRESHOLD = 300
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,8 @@ class Sound:
 
     @staticmethod
     def tone(hertz: int, seconds: int) -> "Sound":
-        """A sine at half of full scale, which is 9 dB down by RMS."""
-        sine = (round(16384 * math.sin(math.tau * hertz * at / RATE)) for at in range(RATE))
+        """Returns a sine wave at half of full scale, whose RMS level is -9 dBFS."""
+        sine = (round(16384 * math.sin(math.tau * hertz * index / RATE)) for index in range(RATE))
         second = array("h", (sample for sample in sine for _channel in "LR"))
         return Sound(second.tobytes() * seconds)
 
@@ -31,11 +31,12 @@ class Sound:
 
     @staticmethod
     def from_wav(file: bytes) -> "Sound":
-        """Takes 16-bit mono at any rate, and repeats samples to reach ours."""
+        """Reads 16-bit mono audio at any rate, and resamples it by repeating samples."""
         with wave.open(io.BytesIO(file)) as wav:
-            rate, samples = wav.getframerate(), array("h", wav.readframes(wav.getnframes()))
-        held = (samples[at * rate // RATE] for at in range(len(samples) * RATE // rate))
-        return Sound(array("h", (sample for sample in held for _channel in "LR")).tobytes())
+            rate = wav.getframerate()
+            samples = array("h", wav.readframes(wav.getnframes()))
+        resampled = (samples[index * rate // RATE] for index in range(len(samples) * RATE // rate))
+        return Sound(array("h", (sample for sample in resampled for _channel in "LR")).tobytes())
 
     def __add__(self, later: "Sound") -> "Sound":
         return Sound(self.frames + later.frames)
@@ -46,19 +47,24 @@ class Sound:
     def first_audible_after(self, seconds: float) -> float | None:
         start = round(seconds * RATE)
         later = enumerate(self._left()[start:], start)
-        return next((at / RATE for at, sample in later if abs(sample) > AUDIBLE), None)
+        return next(
+            (index / RATE for index, sample in later if abs(sample) > AUDIBLE_THRESHOLD), None
+        )
 
     def last_audible(self) -> float:
         samples = enumerate(self._left())
-        return max((at for at, sample in samples if abs(sample) > AUDIBLE), default=0) / RATE
+        return (
+            max((index for index, sample in samples if abs(sample) > AUDIBLE_THRESHOLD), default=0)
+            / RATE
+        )
 
     def audible_seconds(self) -> float:
-        return sum(abs(sample) > AUDIBLE for sample in self._left()) / RATE
+        return sum(abs(sample) > AUDIBLE_THRESHOLD for sample in self._left()) / RATE
 
     def pitch(self) -> float:
-        """Of a plain tone, by its median period, which dropouts do not move."""
+        """Returns a pure tone's frequency from its median period, which dropouts do not affect."""
         pairs = enumerate(pairwise(self._left()))
-        rises = [at for at, (before, after) in pairs if before <= AUDIBLE < after]
+        rises = [index for index, (before, after) in pairs if before <= AUDIBLE_THRESHOLD < after]
         return RATE / statistics.median(later - earlier for earlier, later in pairwise(rises))
 
     def _left(self) -> "array[int]":

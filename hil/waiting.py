@@ -1,4 +1,4 @@
-"""Waiting for a condition, which is how scenarios keep in step with a board of any speed."""
+"""Polls for a condition, so that scenarios work on a board of any speed."""
 
 import time
 from collections.abc import Callable
@@ -6,17 +6,17 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-PATIENCE_SECONDS = 180.0
-"""Only a failure waits this long, so it is sized for emulation on a busy machine."""
+WAIT_TIMEOUT = 180.0
+"""The timeout in seconds. Only a failure waits this long, so it suits a slow emulator."""
 
 
-def eventually(what: str, probe: Callable[[], T | None], seconds: float = PATIENCE_SECONDS) -> T:
-    """Calls `probe` until it gives something true, and returns that."""
+def eventually(what: str, probe: Callable[[], T | None], seconds: float = WAIT_TIMEOUT) -> T:
+    """Calls `probe` until it returns a true value, and returns that value."""
     deadline = time.monotonic() + seconds
-    pause = 0.02
+    interval = 0.02
     while not (found := probe()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited {seconds:.0f} s for {what}")
-        time.sleep(pause)
-        pause = min(pause * 1.5, 0.5)
+        time.sleep(interval)
+        interval = min(interval * 1.5, 0.5)
     return found

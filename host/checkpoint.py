@@ -1,4 +1,4 @@
-"""Reads a model as Hugging Face publishes it."""
+"""Reads a model in the format in which Hugging Face publishes it."""
 
 import json
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ Tensor = NDArray[np.float32]
 
 
 class UnsupportedModelError(Exception):
-    """The folder holds something that this converter would get wrong."""
+    """The folder holds a model that this converter does not support."""
 
 
 class Checkpoint:
@@ -28,13 +28,16 @@ class Checkpoint:
         return document
 
     def tensors(self) -> Iterator[tuple[str, Tensor]]:
-        """The file is the length of a JSON index, that index, and then the raw tensors."""
+        """Yields each tensor.
+
+        The file has the length of a JSON index, the index, and the raw data.
+        """
         file = np.memmap(self.folder / "model.safetensors", mode="r")
         index_end = 8 + int.from_bytes(file[:8].tobytes(), "little")
         index: Json = json.loads(file[8:index_end].tobytes())
         index.pop("__metadata__", None)
         for name, entry in index.items():
-            if entry["dtype"] == "I64":  # A table of positions, and no weight.
+            if entry["dtype"] == "I64":  # This is a table of positions, not a weight.
                 continue
             start, end = entry["data_offsets"]
             raw = np.asarray(file[index_end + start : index_end + end])
@@ -43,7 +46,7 @@ class Checkpoint:
 
 def as_float32(raw: NDArray[np.uint8], dtype: str) -> Tensor:
     match dtype:
-        case "BF16":  # The upper half of a float32. NumPy has no such type.
+        case "BF16":  # This is the upper half of a float32. NumPy has no such type.
             return (raw.view("<u2").astype(np.uint32) << 16).view(np.float32)
         case "F16":
             return raw.view("<f2").astype(np.float32)

@@ -12,29 +12,29 @@ import processes
 import profiles
 import units
 import weights
-from places import MODELS, STATE, UNITS, KitError, say
+from common import MODELS, STATE, UNITS, KitError, log
 from profiles import Host
 from programs import LLAMA, WHISPER
 
-CONFIGURATION = STATE / "config.toml"
+CONFIG_PATH = STATE / "config.toml"
 
 
-def first_port(typed: str) -> int:
-    last = 65535 - max(profiles.OFFSETS.values())
-    if not (typed.isdecimal() and 1 <= int(typed) <= last):
-        raise argparse.ArgumentTypeError(f"'{typed}' is not a number from 1 to {last}")
-    return int(typed)
+def first_port(text: str) -> int:
+    last = 65535 - max(profiles.PORT_OFFSETS.values())
+    if not (text.isdecimal() and 1 <= int(text) <= last):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number from 1 to {last}")
+    return int(text)
 
 
-def ip_address(typed: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
+def ip_address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
     try:
-        return ipaddress.ip_address(typed)
+        return ipaddress.ip_address(text)
     except ValueError:
-        raise argparse.ArgumentTypeError(f"'{typed}' is not an IP address; 0.0.0.0 means all") from None
+        raise argparse.ArgumentTypeError(f"'{text}' is not an IP address; 0.0.0.0 means all") from None
 
 
 def key_file() -> Path:
-    """The key is made once, so that a box's configuration stays right."""
+    """Returns the API key's file. The key is made once, so a box's configuration stays valid."""
     file = STATE / "api-key"
     if not file.exists():
         file.write_text(secrets.token_urlsafe(24) + "\n")
@@ -55,45 +55,45 @@ def local_address(host: Host) -> str:
     return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host.listen, host.listen)
 
 
-def announce(host: Host) -> None:
-    CONFIGURATION.write_text(host.configuration(local_address(host)))
-    say("\nPut this in the box's /etc/afterimage/config.toml, or enter it in the console's settings:\n")
+def print_configuration(host: Host) -> None:
+    CONFIG_PATH.write_text(host.configuration(local_address(host)))
+    log("\nPut this in the box's /etc/afterimage/config.toml, or enter it in the console's settings:\n")
     print(host.configuration(host.listen if local_address(host) == host.listen else socket.gethostname()), flush=True)
     if host.key_file:
-        say("Whisper and Piper check no key, so keep this machine on a network that you trust.")
+        log("Whisper and Piper check no key, so keep this machine on a network that you trust.")
     else:
-        say("Only this machine can reach them. For a box on the network, add LISTEN=0.0.0.0.")
+        log("Only this machine can reach them. For a box on the network, add LISTEN=0.0.0.0.")
 
 
 def start(arguments: argparse.Namespace) -> None:
     host = prepare(arguments)
-    CONFIGURATION.unlink(missing_ok=True)
+    CONFIG_PATH.unlink(missing_ok=True)
     processes.stop()
     processes.start(host, local_address(host))
-    announce(host)
-    say(f"`make run` on this machine now uses them, and `make host-stop` stops them. Their logs are in {STATE}.")
+    print_configuration(host)
+    log(f"`make run` on this machine now uses them, and `make host-stop` stops them. Their logs are in {STATE}.")
 
 
 def stop(_: argparse.Namespace) -> None:
     stopped = processes.stop()
-    say(f"Stopped {', '.join(stopped)}." if stopped else "No server of `make host` is running.")
+    log(f"Stopped {', '.join(stopped)}." if stopped else "No server of `make host` is running.")
 
 
 def write_units(arguments: argparse.Namespace) -> None:
     host = prepare(arguments)
     units.write(host)
-    announce(host)
-    say(f"\nThe units are in {UNITS}. To start them now, and with the machine:")
-    say(f"  make host-stop && systemctl --user daemon-reload && systemctl --user enable --now {units.TARGET}")
-    say("  loginctl enable-linger")
+    print_configuration(host)
+    log(f"\nThe units are in {UNITS}. To start them now, and with the machine:")
+    log(f"  make host-stop && systemctl --user daemon-reload && systemctl --user enable --now {units.TARGET}")
+    log("  loginctl enable-linger")
 
 
 def run_with_models(arguments: argparse.Namespace) -> None:
     profiles.small()
     weights.TINY_CHAT.fetch()
-    # Last, so that an environment's other programs hide none of the system's.
+    # These go last, so that an environment's other programs hide none of the system's.
     path = [os.environ["PATH"], *(str(program.find().parent) for program in (LLAMA, WHISPER))]
-    # Not AFTERIMAGE_...: the service would read such a variable as configuration.
+    # The names avoid the AFTERIMAGE_ prefix, which the service would read as configuration.
     os.environ.update(PATH=os.pathsep.join(path), TEST_MODELS_DIR=str(MODELS), TEST_PIPER_PYTHON=sys.executable)
     os.execvp(arguments.command[0], arguments.command)
 

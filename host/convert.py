@@ -15,7 +15,7 @@ from checkpoint import Checkpoint, Json, Tensor, UnsupportedModelError
 Q8_0 = gguf.GGMLQuantizationType.Q8_0
 
 
-def is_for_pictures(tensor_name: str) -> bool:
+def is_vision_tensor(tensor_name: str) -> bool:
     return tensor_name.startswith(("model.vision_model.", "model.connector."))
 
 
@@ -37,7 +37,8 @@ def add_vocabulary(writer: gguf.GGUFWriter, checkpoint: Checkpoint, size: int) -
     texts = [f"[unused {number}]" for number in range(size)]
     kinds = [gguf.TokenType.UNUSED] * size
     for text, number in tokenizer["model"]["vocab"].items():
-        texts[number], kinds[number] = text, gguf.TokenType.NORMAL
+        texts[number] = text
+        kinds[number] = gguf.TokenType.NORMAL
     for added in tokenizer["added_tokens"]:
         texts[added["id"]] = added["content"]
         kinds[added["id"]] = gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
@@ -51,7 +52,7 @@ def add_vocabulary(writer: gguf.GGUFWriter, checkpoint: Checkpoint, size: int) -
 
 
 def language_model(checkpoint: Checkpoint, config: Json) -> gguf.GGUFWriter:
-    """The Llama, with its matrices in eight bits."""
+    """Converts the Llama, with its matrices quantised to eight bits."""
     layers = config["num_hidden_layers"]
     heads, key_heads = config["num_attention_heads"], config["num_key_value_heads"]
     writer = gguf.GGUFWriter(None, "llama")
@@ -72,7 +73,7 @@ def language_model(checkpoint: Checkpoint, config: Json) -> gguf.GGUFWriter:
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, layers)
     for source_name, stored in checkpoint.tensors():
-        if is_for_pictures(source_name):
+        if is_vision_tensor(source_name):
             continue
         name = gguf_name(names, source_name.replace("text_model.", ""))
         rotary_heads = {"q_proj": heads, "k_proj": key_heads}.get(source_name.split(".")[-2])
@@ -85,9 +86,10 @@ def language_model(checkpoint: Checkpoint, config: Json) -> gguf.GGUFWriter:
 
 
 def projector(checkpoint: Checkpoint, longest_edge: int | None) -> gguf.GGUFWriter:
-    """The picture encoder, and the layer that turns its output into the Llama's tokens.
+    """Converts the vision encoder, and the layer that turns its output into the Llama's tokens.
 
-    It stays in float32: a llama.cpp built for any x86-64 converts half floats in software.
+    It stays in float32, because a generic x86-64 build of llama.cpp converts half floats in
+    software.
     """
     config = checkpoint.config["vision_config"]
     preprocessor = checkpoint.json("preprocessor_config.json")
@@ -111,19 +113,20 @@ def projector(checkpoint: Checkpoint, longest_edge: int | None) -> gguf.GGUFWrit
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.MMPROJ, config["num_hidden_layers"])
     for name, tensor in checkpoint.tensors():
-        if is_for_pictures(name):
+        if is_vision_tensor(name):
             writer.add_tensor(gguf_name(names, name), tensor)
     return writer
 
 
 def word_piece(text: str) -> str:
-    """BERT marks the pieces that go on a word; llama.cpp marks those that begin one."""
+    """BERT marks the pieces that continue a word, and llama.cpp marks those that begin one."""
     return text.removeprefix("##") if text.startswith("##") else f"\N{LOWER ONE EIGHTH BLOCK}{text}"
 
 
 def sentence_encoder(checkpoint: Checkpoint) -> gguf.GGUFWriter:
-    """A BERT whose vector is the mean over its tokens."""
-    config, tokenizer = checkpoint.config, checkpoint.json("tokenizer.json")
+    """Converts a BERT whose embedding is the mean over its tokens."""
+    config = checkpoint.config
+    tokenizer = checkpoint.json("tokenizer.json")
     writer = gguf.GGUFWriter(None, "bert")
     writer.add_name(checkpoint.folder.name)
     writer.add_file_type(gguf.LlamaFileType.ALL_F32)
@@ -136,8 +139,8 @@ def sentence_encoder(checkpoint: Checkpoint) -> gguf.GGUFWriter:
     writer.add_causal_attention(False)
     writer.add_pooling_type(gguf.PoolingType.MEAN)
 
-    numbers = tokenizer["model"]["vocab"]
-    texts = sorted(numbers, key=numbers.get)
+    token_ids = tokenizer["model"]["vocab"]
+    texts = sorted(token_ids, key=token_ids.get)
     special = {added["content"] for added in tokenizer["added_tokens"]}
     writer.add_tokenizer_model("bert")
     writer.add_token_type_count(config["type_vocab_size"])
@@ -153,13 +156,13 @@ def sentence_encoder(checkpoint: Checkpoint) -> gguf.GGUFWriter:
 
 
 def save(writer: gguf.GGUFWriter, path: Path) -> None:
-    """An interrupted run leaves nothing that could be mistaken for a model."""
-    unfinished = path.with_suffix(".part")
-    writer.write_header_to_file(unfinished)
+    """Writes atomically, so that an interrupted run leaves nothing that looks like a model."""
+    partial = path.with_suffix(".part")
+    writer.write_header_to_file(partial)
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
-    unfinished.replace(path)
+    partial.replace(path)
 
 
 def convert(checkpoint: Checkpoint, output: Path, longest_edge: int | None) -> None:

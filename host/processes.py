@@ -1,7 +1,7 @@
-"""Servers that outlive the command which started them.
+"""Starts and stops servers that outlive the command that started them.
 
-Each inherits a lock on the file that holds its process id. The lock ends with the server, so an id
-left by a crash or a reboot is never signalled.
+Each inherits a lock on its PID file. The lock is released when the server exits, so a stale PID
+from a crash or a reboot is never signalled.
 """
 
 import fcntl
@@ -14,18 +14,18 @@ import urllib.request
 from contextlib import suppress
 from pathlib import Path
 
-from places import STATE, KitError, say
+from common import STATE, KitError, log
 from profiles import Host, Server
 
-LOADING_SECONDS = 600
-STOPPING_SECONDS = 10
-LAST_LINES = 15
+START_TIMEOUT = 600
+STOP_TIMEOUT = 10
+LOG_TAIL_LINES = 15
 
 
 def start(host: Host, address: str) -> None:
     """Returns once every server answers at `address`. If one fails, none is left running."""
     for server in host.profile.servers:
-        insist_on_free_port(host, server)
+        require_free_port(host, server)
     try:
         started = [(server, spawn(host, server)) for server in host.profile.servers]
         for server, process in started:
@@ -36,13 +36,13 @@ def start(host: Host, address: str) -> None:
 
 
 def stop() -> list[str]:
-    """Gives the names of those that were running."""
+    """Stops every server, and returns the names of those that were running."""
     running = [file for file in sorted(STATE.glob("*.pid")) if is_locked(file)]
-    for kind in (signal.SIGTERM, signal.SIGKILL):
+    for signal_number in (signal.SIGTERM, signal.SIGKILL):
         for file in filter(is_locked, running):
             with suppress(ProcessLookupError):
-                os.killpg(int(file.read_text()), kind)
-        deadline = time.monotonic() + STOPPING_SECONDS
+                os.killpg(int(file.read_text()), signal_number)
+        deadline = time.monotonic() + STOP_TIMEOUT
         while any(map(is_locked, running)) and time.monotonic() < deadline:
             time.sleep(0.1)
     return [file.stem for file in running]
@@ -57,8 +57,8 @@ def is_locked(pid_file: Path) -> bool:
     return False
 
 
-def insist_on_free_port(host: Host, server: Server) -> None:
-    """Otherwise whatever has the port could pass for the server."""
+def require_free_port(host: Host, server: Server) -> None:
+    """Raises if the port is taken, because its owner could be mistaken for the server."""
     family = socket.AF_INET6 if ":" in host.listen else socket.AF_INET
     try:
         socket.create_server((host.listen, host.port(server)), family=family).close()
@@ -69,19 +69,19 @@ def insist_on_free_port(host: Host, server: Server) -> None:
         ) from error
 
 
-def log_of(server: Server) -> Path:
+def log_path(server: Server) -> Path:
     return STATE / f"{server.name}.log"
 
 
 def spawn(host: Host, server: Server) -> subprocess.Popen[bytes]:
-    with (STATE / f"{server.name}.pid").open("w") as pid_file, log_of(server).open("w") as log:
+    with (STATE / f"{server.name}.pid").open("w") as pid_file, log_path(server).open("w") as log_file:
         fcntl.flock(pid_file, fcntl.LOCK_EX)
         process = subprocess.Popen(
             host.command(server),
             cwd=STATE,
             stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
+            stdout=log_file,
+            stderr=log_file,
             pass_fds=[pid_file.fileno()],
             start_new_session=True,
         )
@@ -90,17 +90,19 @@ def spawn(host: Host, server: Server) -> subprocess.Popen[bytes]:
 
 
 def wait_until_healthy(server: Server, process: subprocess.Popen[bytes], url: str) -> None:
-    say(f"Waiting for the {server.name} server at {url}")
-    deadline = time.monotonic() + LOADING_SECONDS
-    while not answers(url + server.health_route):
+    log(f"Waiting for the {server.name} server at {url}")
+    deadline = time.monotonic() + START_TIMEOUT
+    while not is_healthy(url + server.health_route):
         if process.poll() is not None or time.monotonic() > deadline:
-            fate = f"is not ready after {LOADING_SECONDS} s" if process.poll() is None else "has stopped"
-            ending = log_of(server).read_text(errors="replace").splitlines()[-LAST_LINES:]
-            raise KitError("\n".join([*ending, f"The {server.name} server {fate}. Its log is {log_of(server)}."]))
+            problem = f"is not ready after {START_TIMEOUT} s" if process.poll() is None else "has stopped"
+            log_tail = log_path(server).read_text(errors="replace").splitlines()[-LOG_TAIL_LINES:]
+            raise KitError(
+                "\n".join([*log_tail, f"The {server.name} server {problem}. Its log is {log_path(server)}."])
+            )
         time.sleep(0.2)
 
 
-def answers(url: str) -> bool:
+def is_healthy(url: str) -> bool:
     without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     try:
         without_proxy.open(url, timeout=5).close()

@@ -1,4 +1,4 @@
-"""Which servers make up a host, and the configuration that tells Afterimage of them."""
+"""Defines the servers that make up a host, and the configuration that points Afterimage at them."""
 
 import json
 import sys
@@ -9,8 +9,8 @@ import weights
 from programs import LLAMA, WHISPER
 
 DEFAULT_MODEL = "Qwen/Qwen3-VL-8B-Instruct-GGUF"
-# Each server's port, counted from the first.
-OFFSETS = {"chat": 0, "stt": 1, "tts": 2, "embeddings": 3, "vision": 4}
+# Each server's port is this far above the first port.
+PORT_OFFSETS = {"chat": 0, "stt": 1, "tts": 2, "embeddings": 3, "vision": 4}
 
 Keys = dict[str, str | int]
 
@@ -19,14 +19,14 @@ Keys = dict[str, str | int]
 class Server:
     name: str
     section: str
-    """Of Afterimage's configuration."""
+    """The server's section in Afterimage's configuration."""
     program: list[str]
-    """Its command, less the address."""
+    """The server's command, without the address options."""
     keys: Keys = field(default_factory=dict)
     health_route: str = "/health"
 
     @property
-    def takes_key(self) -> bool:
+    def takes_api_key(self) -> bool:
         return self.section.startswith("model")
 
 
@@ -34,7 +34,7 @@ class Server:
 class Profile:
     servers: list[Server]
     sections: dict[str, Keys] = field(default_factory=dict)
-    """What else Afterimage needs to be told."""
+    """Further sections for Afterimage's configuration."""
 
 
 @dataclass(frozen=True)
@@ -47,19 +47,19 @@ class Host:
     key_file: Path | None
 
     def port(self, server: Server) -> int:
-        return self.first_port + OFFSETS[server.name]
+        return self.first_port + PORT_OFFSETS[server.name]
 
     def url(self, server: Server, address: str) -> str:
         return f"http://{f'[{address}]' if ':' in address else address}:{self.port(server)}"
 
     def command(self, server: Server) -> list[str]:
-        key = ["--api-key-file", str(self.key_file)] if self.key_file and server.takes_key else []
+        key = ["--api-key-file", str(self.key_file)] if self.key_file and server.takes_api_key else []
         return [*server.program, "--host", self.listen, "--port", str(self.port(server)), *key]
 
     def configuration(self, address: str) -> str:
         key: Keys = {"api_key": self.key_file.read_text().strip()} if self.key_file else {}
         sections = {
-            server.section: {"url": self.url(server, address), **(key if server.takes_key else {}), **server.keys}
+            server.section: {"url": self.url(server, address), **(key if server.takes_api_key else {}), **server.keys}
             for server in self.profile.servers
         }
         return "\n".join(
@@ -76,7 +76,7 @@ def embeddings() -> Server:
     return Server("embeddings", "model.embeddings", llama(weights.EMBEDDINGS.fetch(), "--embeddings"))
 
 
-def whisper(model: weights.Converted, options: str, keys: Keys) -> Server:
+def whisper(model: weights.ConvertedModel, options: str, keys: Keys) -> Server:
     program = [str(WHISPER.find()), "--model", str(model.fetch()), "--no-timestamps", *options.split()]
     return Server("stt", "speech.stt", program, {"kind": "whisper-cpp", **keys})
 
@@ -87,7 +87,7 @@ def piper(keys: Keys) -> Server:
 
 
 def default(source: str) -> Profile:
-    """One model that sees and calls tools, for a GPU."""
+    """Returns the profile for a GPU, with one model that has both vision and tool calls."""
     model, projector = weights.vision_model(source)
     # The slots share the context, so one replay can use all of it while a task and an analysis wait.
     chat = llama(model, "--ctx-size 32768 --parallel 4 --kv-unified --mmproj", projector)
@@ -95,18 +95,18 @@ def default(source: str) -> Profile:
 
 
 def small() -> Profile:
-    """Models that a CPU can run. None of that size both sees and calls tools."""
+    """Returns the profile for a CPU. No model of that size has both vision and tool calls."""
     # Flash attention works in half floats, which a generic CPU build converts in software.
     options = "--parallel 1 --temp 0 --no-warmup --flash-attn off"
     template = Path(__file__).absolute().with_name("smollm2.jinja")
     chat = llama(weights.SMALL_CHAT.fetch(), f"{options} --ctx-size 8192 --chat-template-file", template)
-    seer = weights.SMALL_VISION.fetch()
-    vision = llama(seer, f"{options} --ctx-size 4096 --mmproj", seer.with_suffix(".mmproj.gguf"))
+    vision_model = weights.SMALL_VISION.fetch()
+    vision = llama(vision_model, f"{options} --ctx-size 4096 --mmproj", vision_model.with_suffix(".mmproj.gguf"))
     servers = [
         Server("chat", "model", chat, {"max_tokens": 200, "timeout_seconds": 1800}),
         Server("vision", "model.vision", vision, {"max_tokens": 100, "timeout_seconds": 180}),
         embeddings(),
-        # It then takes 15 s of sound instead of 30, in less than half of the time.
+        # With this context, Whisper takes 15 s of audio instead of 30, in less than half the time.
         whisper(weights.WHISPER_TINY, "--no-flash-attn --audio-ctx 768", {"timeout_seconds": 300}),
         piper({"timeout_seconds": 60}),
     ]

@@ -1,4 +1,4 @@
-"""The servers' programs: those on PATH, or else conda-forge's builds."""
+"""Finds the servers' programs on PATH, or else installs conda-forge's builds."""
 
 import asyncio
 import shutil
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import rattler
 
-from places import CACHE, KitError, say
+from common import CACHE, KitError, log
 
 CHANNEL = "conda-forge"
 
@@ -23,7 +23,7 @@ class Program:
     def find(self) -> Path:
         if found := shutil.which(self.name):
             return Path(found).absolute()
-        # Left to choose, the solver takes the CUDA build that suits the driver.
+        # Without a build constraint, the solver picks the CUDA build that suits the driver.
         has_gpu = shutil.which("nvidia-smi") is not None
         # Each package gets an environment of its own, because their libraries clash.
         environment = CACHE / (f"{self.package}-cuda" if has_gpu else self.package)
@@ -33,7 +33,7 @@ class Program:
         return program
 
     def _install(self, environment: Path, build: str) -> None:
-        say(f"Installing {self.package} from {CHANNEL} into {environment}")
+        log(f"Installing {self.package} from {CHANNEL} into {environment}")
         try:
             install(f"{self.package} =={self.version} {build}", environment)
         except BaseException as error:
@@ -46,7 +46,7 @@ class Program:
 
 
 def install(spec: str, environment: Path) -> None:
-    """micromamba knows its user's mirrors. Without it, rattler does the same job."""
+    """Installs with micromamba, which knows its user's mirrors, or else with rattler."""
     if micromamba := shutil.which("micromamba"):
         channels = ["--override-channels", "--channel", CHANNEL]
         create = [micromamba, "create", "--yes", "--prefix", str(environment), *channels, spec]

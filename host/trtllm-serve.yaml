@@ -6,13 +6,14 @@
 #
 # Without the parsers, tool calls and reasoning arrive as plain text. It checks no key.
 
-# A full replay is about half of this.
+# A full replay uses about half of this.
 max_seq_len: 32768
-# The conversation, a task and an analysis at once, as Afterimage assumes of a host without slots.
+# This allows the conversation, a task and an analysis at once, as Afterimage assumes of a host
+# without slots.
 max_batch_size: 4
 enable_chunked_prefill: true
 kv_cache_config:
-  # Afterimage keeps the start of its prompts the same, so that this hits.
+  # Afterimage keeps the start of its prompts the same, so this cache hits.
   enable_block_reuse: true
   # Leaves room for Whisper and the embeddings.
   free_gpu_memory_fraction: 0.7

@@ -1,15 +1,15 @@
-"""The same servers as systemd user units, so that they start with the machine."""
+"""Writes systemd user units for the servers, so that they start with the machine."""
 
 import json
 
-from places import STATE, UNITS
+from common import STATE, UNITS
 from profiles import Host, Server
 
 TARGET = "afterimage-host.target"
 
 
 def quoted(word: str) -> str:
-    """systemd reads C's escapes within quotes, and expands % and $ everywhere."""
+    """Quotes an argument. systemd reads C escapes within quotes, and expands % and $ everywhere."""
     return json.dumps(word, ensure_ascii=False).replace("%", "%%").replace("$", "$$")
 
 
@@ -31,8 +31,8 @@ NoNewPrivileges=yes
 
 def write(host: Host) -> None:
     UNITS.mkdir(parents=True, exist_ok=True)
-    for earlier in UNITS.glob("afterimage-host-*.service"):
-        earlier.unlink()
+    for stale in UNITS.glob("afterimage-host-*.service"):
+        stale.unlink()
     services = {f"afterimage-host-{server.name}.service": service(host, server) for server in host.profile.servers}
     target = f"""\
 [Unit]

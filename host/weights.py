@@ -1,4 +1,4 @@
-"""The models, fetched from Hugging Face on first use."""
+"""Fetches the models from Hugging Face on first use."""
 
 import shutil
 from dataclasses import dataclass
@@ -8,14 +8,14 @@ import huggingface_hub
 
 import convert
 from checkpoint import Checkpoint
-from places import CACHE, MODELS, KitError, say
+from common import CACHE, MODELS, KitError, log
 
 QUANTISATION = "Q4_K_M"
 
 
 def download(repository: str, revision: str | None, patterns: list[str], folder: Path) -> Path:
-    """Shows its progress, and goes on where an interrupted download stopped."""
-    say(f"Downloading {repository}")
+    """Downloads with a progress bar, and resumes an interrupted download."""
+    log(f"Downloading {repository}")
     try:
         huggingface_hub.snapshot_download(repository, revision=revision, allow_patterns=patterns, local_dir=folder)
     except Exception as error:  # The hub's errors share no base with those of its HTTP client.
@@ -24,7 +24,7 @@ def download(repository: str, revision: str | None, patterns: list[str], folder:
 
 
 @dataclass(frozen=True)
-class Converted:
+class ConvertedModel:
     """A model that is published as safetensors, and small enough to convert here."""
 
     repository: str
@@ -39,7 +39,7 @@ class Converted:
             patterns = ["*config.json", "*token*.json", "vocab.*", "merges.txt", "model.safetensors"]
             patterns.append("chat_template.json")
             folder = download(self.repository, self.revision, patterns, CACHE / "downloads" / name)
-            say(f"Converting {name}")
+            log(f"Converting {name}")
             MODELS.mkdir(parents=True, exist_ok=True)
             convert.convert(Checkpoint(folder), file, self.longest_edge)
             shutil.rmtree(folder)
@@ -54,7 +54,7 @@ class Voice:
     def fetch(self) -> Path:
         file = MODELS / Path(self.path).name
         if not file.exists():
-            # The voice itself goes last, as it marks the whole as done.
+            # The voice file is moved last, because its presence marks the download as complete.
             parts = [f"{self.path}.json", self.path]
             folder = download("rhasspy/piper-voices", self.revision, parts, CACHE / "downloads/voices")
             MODELS.mkdir(parents=True, exist_ok=True)
@@ -65,7 +65,7 @@ class Voice:
 
 
 def vision_model(source: str) -> tuple[Path, Path]:
-    """The weights and the projector, from a folder of GGUF files or from such a repository."""
+    """Returns the weights and the projector, from a folder or a repository of GGUF files."""
     folder = Path(source).expanduser()
     if not folder.is_dir():
         if source.count("/") != 1 or source.startswith(("/", ".", "~")):
@@ -78,21 +78,21 @@ def vision_model(source: str) -> tuple[Path, Path]:
             (CACHE / "downloads" / folder.name).replace(folder)
     files = sorted(folder.absolute().rglob("*.gguf"))
     projectors = [file for file in files if "mmproj" in file.name]
-    # Of weights in several parts, llama-server takes the first and finds the others.
+    # If the weights are in several parts, llama-server takes the first and finds the others.
     weights = [file for file in files if file not in projectors]
     if not (weights and projectors):
-        lack = "projector (*mmproj*.gguf)" if weights else "model (*.gguf)"
-        raise KitError(f"{folder} holds no {lack}. Name a vision model's GGUF files in MODEL.")
+        missing = "projector (*mmproj*.gguf)" if weights else "model (*.gguf)"
+        raise KitError(f"{folder} holds no {missing}. Name a vision model's GGUF files in MODEL.")
     return next((file for file in weights if QUANTISATION in file.name), weights[0]), projectors[0]
 
 
-TINY_CHAT = Converted("HuggingFaceTB/SmolLM2-135M-Instruct", "12fd25f77366fa6b3b4b768ec3050bf629380bac")
-SMALL_CHAT = Converted("HuggingFaceTB/SmolLM2-1.7B-Instruct", "31b70e2e869a7173562077fd711b654946d38674")
-# One tile a picture instead of up to seventeen, or a CPU takes minutes for each.
-SMALL_VISION = Converted(
+TINY_CHAT = ConvertedModel("HuggingFaceTB/SmolLM2-135M-Instruct", "12fd25f77366fa6b3b4b768ec3050bf629380bac")
+SMALL_CHAT = ConvertedModel("HuggingFaceTB/SmolLM2-1.7B-Instruct", "31b70e2e869a7173562077fd711b654946d38674")
+# This gives one tile per picture instead of up to seventeen, which would take a CPU minutes.
+SMALL_VISION = ConvertedModel(
     "HuggingFaceTB/SmolVLM-256M-Instruct", "d039ab0d4b9311b617e8ffec1d06c8464364aeb3", longest_edge=512
 )
-EMBEDDINGS = Converted("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41")
-WHISPER_TINY = Converted("openai/whisper-tiny", "169d4a4341b33bc18d8881c4b69c2e104e1cc0af", "bin")
-WHISPER_SMALL = Converted("openai/whisper-small", "973afd24965f72e36ca33b3055d56a652f456b4d", "bin")
+EMBEDDINGS = ConvertedModel("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41")
+WHISPER_TINY = ConvertedModel("openai/whisper-tiny", "169d4a4341b33bc18d8881c4b69c2e104e1cc0af", "bin")
+WHISPER_SMALL = ConvertedModel("openai/whisper-small", "973afd24965f72e36ca33b3055d56a652f456b4d", "bin")
 VOICE = Voice("en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx", "787e2bde51f316fdd6727dbe37b765f37c766413")

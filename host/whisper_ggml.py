@@ -14,7 +14,7 @@ from checkpoint import Checkpoint, Json, Tensor
 MAGIC = int.from_bytes(b"ggml")
 FLOAT32, FLOAT16 = 0, 1
 
-# From the parts of Transformers' names to those of OpenAI's, which whisper.cpp keeps.
+# This maps the parts of Transformers' names to those of OpenAI's, which whisper.cpp keeps.
 NAME_PARTS = {
     "layers": "blocks",
     "self_attn": "attn",
@@ -54,14 +54,17 @@ def mel_filters(preprocessor: Json) -> bytes:
     return integers(*filters.shape) + filters.tobytes()
 
 
-def vocabulary(numbers: dict[str, int]) -> Iterator[bytes]:
-    """A token's printable bytes stand for themselves. The others count up from U+0100."""
+def vocabulary(token_ids: dict[str, int]) -> Iterator[bytes]:
+    """Yields the vocabulary.
+
+    In a token, printable bytes stand for themselves, and the others count up from U+0100.
+    """
     printable = [byte for byte in range(256) if chr(byte).isprintable() and chr(byte) != " "]
     others = [byte for byte in range(256) if byte not in printable]
     byte_of = {chr(byte): byte for byte in printable}
-    byte_of |= {chr(0x100 + place): byte for place, byte in enumerate(others)}
-    yield integers(len(numbers))
-    for token in sorted(numbers, key=numbers.__getitem__):
+    byte_of |= {chr(0x100 + index): byte for index, byte in enumerate(others)}
+    yield integers(len(token_ids))
+    for token in sorted(token_ids, key=token_ids.__getitem__):
         yield integers(len(token)) + bytes(byte_of[letter] for letter in token)
 
 
@@ -78,7 +81,9 @@ def original_name(name: str) -> str:
 
 
 def entry(name: str, tensor: Tensor) -> bytes:
-    """whisper.cpp fixes each tensor's type and shape: weight matrices are half floats."""
+    """Encodes one tensor. whisper.cpp fixes each type and shape, and weight matrices are half
+    floats.
+    """
     is_half = tensor.ndim > 1 and name.endswith(".weight")
     is_column = name in ("encoder.conv1.bias", "encoder.conv2.bias")
     shape = (len(tensor), 1) if is_column else tensor.shape
@@ -87,13 +92,13 @@ def entry(name: str, tensor: Tensor) -> bytes:
 
 
 def save(checkpoint: Checkpoint, path: Path) -> None:
-    """An interrupted run leaves nothing that could be mistaken for a model."""
-    unfinished = path.with_suffix(".part")
-    with unfinished.open("wb") as file:
+    """Writes atomically, so that an interrupted run leaves nothing that looks like a model."""
+    partial = path.with_suffix(".part")
+    with partial.open("wb") as file:
         file.write(header(checkpoint.config))
         file.write(mel_filters(checkpoint.json("preprocessor_config.json")))
         file.writelines(vocabulary(checkpoint.json("vocab.json")))
         for name, tensor in checkpoint.tensors():
             if name.startswith("model."):  # The output layer repeats the token embedding.
                 file.write(entry(original_name(name), tensor))
-    unfinished.replace(path)
+    partial.replace(path)

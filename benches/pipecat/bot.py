@@ -30,50 +30,50 @@ from pipecat.turns.user_stop import SpeechTimeoutUserTurnStopStrategy
 from pipecat.turns.user_turn_strategies import UserTurnStrategies
 from pipecat.workers.runner import WorkerRunner
 
-# As much voice as the service needs to know that speech has begun. Pipecat's default is 0.2.
+# This is as much speech as the service's VAD needs to detect an onset. Pipecat's default is 0.2.
 ONSET_SECONDS = 0.08
 # The default of 0.6 is for a smoothed volume, which takes 0.16 s of speech to reach it.
-LEAST_VOLUME = 0.0
+MIN_VOLUME = 0.0
 API_KEY = "unused"
 
 
 def turn_taking(end_of_turn: float) -> LLMUserAggregatorParams:
     """Transcribes at Pipecat's usual pause, so that this overlaps the rest of the silence."""
-    detection = VADParams(start_secs=ONSET_SECONDS, min_volume=LEAST_VOLUME)
-    rest = end_of_turn - detection.stop_secs
+    vad = VADParams(start_secs=ONSET_SECONDS, min_volume=MIN_VOLUME)
+    remaining_silence = end_of_turn - vad.stop_secs
     return LLMUserAggregatorParams(
-        vad_analyzer=SileroVADAnalyzer(params=detection),
+        vad_analyzer=SileroVADAnalyzer(params=vad),
         user_turn_strategies=UserTurnStrategies(
-            stop=[SpeechTimeoutUserTurnStopStrategy(user_speech_timeout=rest)]
+            stop=[SpeechTimeoutUserTurnStopStrategy(user_speech_timeout=remaining_silence)]
         ),
     )
 
 
 def pipeline(url: str, end_of_turn: float) -> Pipeline:
-    card = LocalAudioTransport(
+    transport = LocalAudioTransport(
         LocalAudioTransportParams(audio_in_enabled=True, audio_out_enabled=True)
     )
     turns = LLMContextAggregatorPair(LLMContext(), user_params=turn_taking(end_of_turn))
     return Pipeline(
         [
-            card.input(),
+            transport.input(),
             OpenAISTTService(base_url=url, api_key=API_KEY),
             turns.user(),
             OpenAILLMService(base_url=url, api_key=API_KEY),
             OpenAITTSService(base_url=url, api_key=API_KEY),
-            card.output(),
+            transport.output(),
             turns.assistant(),
         ]
     )
 
 
-async def follow_button(worker: PipelineWorker) -> None:
+async def interrupt_on_input(worker: PipelineWorker) -> None:
     while await asyncio.to_thread(sys.stdin.readline):
         await worker.queue_frame(InterruptionFrame())
     await worker.cancel()
 
 
-async def converse(url: str, end_of_turn: float) -> None:
+async def run_bot(url: str, end_of_turn: float) -> None:
     worker = PipelineWorker(pipeline(url, end_of_turn))
 
     async def announce(_worker: PipelineWorker, _frame: StartFrame) -> None:
@@ -82,7 +82,7 @@ async def converse(url: str, end_of_turn: float) -> None:
     worker.add_event_handler("on_pipeline_started", announce)
     runner = WorkerRunner()
     await runner.add_workers(worker)
-    await asyncio.gather(runner.run(), follow_button(worker))
+    await asyncio.gather(runner.run(), interrupt_on_input(worker))
 
 
 def main() -> None:
@@ -93,7 +93,7 @@ def main() -> None:
     # By default it logs every step, which takes time.
     logger.remove()
     logger.add(sys.stderr, level="INFO")
-    asyncio.run(converse(arguments.url, arguments.end_of_turn))
+    asyncio.run(run_bot(arguments.url, arguments.end_of_turn))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from . import browser, guests, x11
 
 def main(folder: Path) -> None:
     screens = [screen for kind in (x11, guests, browser) for screen in kind.capture(folder)]
-    # Screens are upright, so it is spared its test of direction.
+    # Screens are upright, so the orientation classifier is turned off.
     pp_ocr = RapidOCR(
         params={
             "Global.use_cls": False,
@@ -21,7 +21,7 @@ def main(folder: Path) -> None:
             "EngineConfig.onnxruntime.intra_op_num_threads": 1,
         }
     )
-    pp_ocr(folder / f"{screens[0].name}.png")  # Its first reading also loads its models.
+    pp_ocr(folder / f"{screens[0].name}.png")  # The first run also loads the models.
     for screen in screens:
         before = time.process_time()
         lines = pp_ocr(folder / f"{screen.name}.png").txts or ()

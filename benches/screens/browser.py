@@ -1,4 +1,4 @@
-"""Pages in Chromium, whose true text is the document's."""
+"""Captures pages in Chromium. The ground truth is the DOM's visible text."""
 
 import shutil
 from collections.abc import Iterator
@@ -8,14 +8,17 @@ from typing import Literal
 
 from playwright.sync_api import ViewportSize, sync_playwright
 
-from .screen import Screen, settled
+from .screen import Screen, wait_until_stable
 
 HERE = Path(__file__).parent
 DASHBOARD = (HERE / "dashboard.html").as_uri()
-# A width and a height, and the pixels for each of their units.
-LAPTOP, FULL_HD, FOUR_K, PHONE = (1280, 720, 1), (1536, 864, 1.25), (1920, 1080, 2), (412, 820, 2.5)
+# Each display has a width, a height and a device pixel ratio.
+LAPTOP = (1280, 720, 1)
+FULL_HD = (1536, 864, 1.25)
+FOUR_K = (1920, 1080, 2)
+PHONE = (412, 820, 2.5)
 
-# A name, an address, a display, a theme, and the selected item.
+# Each page has a name, a URL, a display, a theme and its selected item.
 PAGES: tuple[tuple[str, str, tuple[int, int, float], Literal["light", "dark"], str | None], ...] = (
     ("dashboard-light", DASHBOARD, LAPTOP, "light", "Release channels"),
     ("dashboard-dark", DASHBOARD, LAPTOP, "dark", "Release channels"),
@@ -32,7 +35,7 @@ def capture(folder: Path) -> Iterator[Screen]:
     script = (HERE / "visible_words.js").read_text()
     with sync_playwright() as playwright:
         for name, address, (width, height, scale), theme, selected in PAGES:
-            # Chromium's own pages need a profile. With no folder, it gets a temporary one.
+            # Chromium's own pages need a profile. An empty path gives a temporary one.
             with playwright.chromium.launch_persistent_context(
                 "",
                 executable_path=shutil.which("chromium"),
@@ -43,6 +46,6 @@ def capture(folder: Path) -> Iterator[Screen]:
             ) as browser:
                 page = browser.new_page()
                 page.goto(address)
-                text = settled(partial(page.evaluate, script))
+                text = wait_until_stable(partial(page.evaluate, script))
                 page.screenshot(path=folder / f"{name}.png")
             yield Screen(name, "Browser", text, selected)

@@ -1,4 +1,7 @@
-"""Firmware, GRUB and Linux in QEMU. The true text is the VGA text buffer's, or the serial copy's."""
+"""Captures firmware, GRUB and Linux in QEMU.
+
+The ground truth is the VGA text buffer or the serial output.
+"""
 
 import re
 import subprocess
@@ -9,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from .screen import Screen, ffmpeg, run, running, settled
+from .screen import Screen, ffmpeg, run, running, wait_until_stable
 
 MACHINE = "-accel tcg -m 256 -display none -nic none -monitor stdio -serial file:serial"
 GRUB_MENU = """
@@ -25,27 +28,27 @@ class Guest:
     qemu: "subprocess.Popen[str]"
     folder: Path
 
-    def order(self, order: str) -> None:
-        print(order, file=self.qemu.stdin, flush=True)
+    def monitor(self, command: str) -> None:
+        print(command, file=self.qemu.stdin, flush=True)
         time.sleep(0.2)
 
     def press(self, keys: str) -> None:
         for key in keys.split():
-            self.order(f"sendkey {key}")
+            self.monitor(f"sendkey {key}")
 
     def type(self, line: str) -> None:
         self.press(" ".join({" ": "spc", "-": "minus"}.get(it, it) for it in line) + " ret")
 
-    def saved(self, order: str) -> bytes:
-        """Returns the file that the monitor's order writes."""
+    def dump(self, command: str) -> bytes:
+        """Runs a monitor command that writes a file, and returns the file's contents."""
         file = self.folder / "saved"
         file.unlink(missing_ok=True)
-        self.order(f'{order} "{file.name}"')
-        settled(lambda: str(file.stat().st_size) if file.exists() else "")
+        self.monitor(f'{command} "{file.name}"')
+        wait_until_stable(lambda: str(file.stat().st_size) if file.exists() else "")
         return file.read_bytes()
 
     def vga_text(self) -> str:
-        cells = self.saved("pmemsave 0xb8000 4000")[::2].decode("cp437")
+        cells = self.dump("pmemsave 0xb8000 4000")[::2].decode("cp437")
         return "\n".join(cells[at : at + 80] for at in range(0, len(cells), 80))
 
     def serial(self) -> str:
@@ -53,8 +56,12 @@ class Guest:
         return file.read_bytes().decode("cp437") if file.exists() else ""
 
     def terminal_text(self) -> str:
-        """Returns what a terminal would show. Only clearing and moving the cursor are followed."""
-        rows, row, column = [[" "] * 200 for _ in range(200)], 0, 0
+        """Returns what a terminal would show.
+
+        Only clear and cursor-move escapes are interpreted.
+        """
+        rows = [[" "] * 200 for _ in range(200)]
+        row, column = 0, 0
         written = self.serial().rpartition("\x1b[2J")[2]
         for part in re.finditer(r"\x1b\[(\d+);(\d+)H|\x1b\[[^a-zA-Z]*.|(\r\n)|([^\r\b])", written):
             if part[1]:
@@ -62,18 +69,19 @@ class Guest:
             elif part[3]:
                 row, column = row + 1, 1
             elif part[4]:
-                rows[row][column], column = part[4], column + 1
+                rows[row][column] = part[4]
+                column += 1
         return "\n".join("".join(it).rstrip() for it in rows)
 
     def screen(self, picture: Path, text: str, selected: str | None = None) -> Screen:
-        self.saved("screendump")
+        self.dump("screendump")
         ffmpeg("-f", "ppm_pipe", "-i", self.folder / "saved", picture)
         return Screen(picture.stem, "Guests", text, selected)
 
 
 @contextmanager
 def guest(*options: str | Path) -> Iterator[Guest]:
-    """It has no disk and no network."""
+    """Runs a guest that has no disk and no network."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL}
     with (
         TemporaryDirectory() as folder,
@@ -94,8 +102,8 @@ def debian_kernel(folder: Path) -> Path:
 
 
 def bios(folder: Path) -> Iterator[Screen]:
-    with guest() as it:
-        yield it.screen(folder / "seabios.png", settled(it.vga_text, "No bootable device"))
+    with guest() as vm:
+        yield vm.screen(folder / "seabios.png", wait_until_stable(vm.vga_text, "No bootable device"))
     (folder / "grub.cfg").write_text(GRUB_MENU)
     modules = "--install-modules=normal true lsmmap"
     image = ("grub-mkstandalone", "-O", "i386-pc", modules, "--locales=", "--fonts=", "--themes=")
@@ -103,48 +111,50 @@ def bios(folder: Path) -> Iterator[Screen]:
     # With this header, GRUB loads as a Linux kernel does.
     header = Path("/usr/lib/grub/i386-pc/lnxboot.img").read_bytes()
     (folder / "grub").write_bytes(header + (folder / "grub").read_bytes())
-    with guest("-kernel", folder / "grub") as it:
-        settled(it.vga_text, "Windows")
-        it.press("down")
-        yield it.screen(folder / "grub-menu.png", settled(it.vga_text), "Windows Boot Manager")
-        it.press("c")
-        it.type("lsmmap")
-        yield it.screen(folder / "grub-shell.png", settled(it.vga_text, "base_addr"))
+    with guest("-kernel", folder / "grub") as vm:
+        wait_until_stable(vm.vga_text, "Windows")
+        vm.press("down")
+        yield vm.screen(folder / "grub-menu.png", wait_until_stable(vm.vga_text), "Windows Boot Manager")
+        vm.press("c")
+        vm.type("lsmmap")
+        yield vm.screen(folder / "grub-shell.png", wait_until_stable(vm.vga_text, "base_addr"))
 
 
 def uefi(folder: Path) -> Iterator[Screen]:
-    with guest("-bios", "/usr/share/ovmf/OVMF.fd") as it:
-        settled(it.serial, "Shell>")
-        it.type("cls")
-        it.type("pci")
-        yield it.screen(folder / "uefi-shell.png", settled(it.terminal_text, "Vendor"))
-        it.type("exit")
-        settled(it.terminal_text, "Select Entry")
+    with guest("-bios", "/usr/share/ovmf/OVMF.fd") as vm:
+        wait_until_stable(vm.serial, "Shell>")
+        vm.type("cls")
+        vm.type("pci")
+        yield vm.screen(folder / "uefi-shell.png", wait_until_stable(vm.terminal_text, "Vendor"))
+        vm.type("exit")
+        wait_until_stable(vm.terminal_text, "Select Entry")
         for name, keys, selected in (
             ("ovmf-front", "down", "Device Manager"),
             ("ovmf-boot-manager", "down ret down", "EFI Internal Shell"),
             ("ovmf-maintenance", "esc down ret down down", "Console Options"),
         ):
-            it.press(keys)
-            yield it.screen(folder / f"{name}.png", settled(it.terminal_text, selected), selected)
+            vm.press(keys)
+            yield vm.screen(folder / f"{name}.png", wait_until_stable(vm.terminal_text, selected), selected)
 
 
 def linux(folder: Path) -> Iterator[Screen]:
     """With no root file system, the kernel panics."""
-    kernel, end = ("-kernel", debian_kernel(folder), "-append"), "end Kernel panic"
-    with guest(*kernel, "no-scroll") as it:
-        yield it.screen(folder / "linux-panic.png", settled(it.vga_text, end))
-    with guest(*kernel, "vga=0x317 console=ttyS0 console=tty0") as it:
-        lines = settled(it.serial, end).splitlines()
+    kernel = ("-kernel", debian_kernel(folder), "-append")
+    end = "end Kernel panic"
+    with guest(*kernel, "no-scroll") as vm:
+        yield vm.screen(folder / "linux-panic.png", wait_until_stable(vm.vga_text, end))
+    with guest(*kernel, "vga=0x317 console=ttyS0 console=tty0") as vm:
+        lines = wait_until_stable(vm.serial, end).splitlines()
         rows = [line[at : at + 128] for line in lines for at in range(0, len(line), 128)]
-        yield it.screen(folder / "linux-framebuffer.png", "\n".join(rows[-47:]))
+        yield vm.screen(folder / "linux-framebuffer.png", "\n".join(rows[-47:]))
 
 
 def capture(folder: Path) -> Iterator[Screen]:
     for screen in (*bios(folder), *uefi(folder), *linux(folder)):
         yield screen
         if screen.name in STRETCHED:
-            name, jpeg = f"{screen.name}-stretched", folder / "stretched.jpg"
+            name = f"{screen.name}-stretched"
+            jpeg = folder / "stretched.jpg"
             ffmpeg("-i", folder / f"{screen.name}.png", "-s", "1920x1080", "-q:v", "5", jpeg)
             ffmpeg("-i", jpeg, folder / f"{name}.png")
             yield Screen(name, "Stretched", screen.text, screen.selected)

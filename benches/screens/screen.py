@@ -1,4 +1,4 @@
-"""A captured screen, and the tools that every kind of program needs."""
+"""A captured screen, and the helpers that all the capture modules share."""
 
 import subprocess
 import time
@@ -37,10 +37,11 @@ def running(*command: str | Path, **options: Any) -> Iterator["subprocess.Popen[
             process.terminate()
 
 
-def settled(look: Callable[[], str], expected: str = "") -> str:
-    """Returns the text, once it has what is expected and has not changed for a second."""
-    deadline, before = time.monotonic() + TIMEOUT, None
-    while (now := look()) != before or expected not in now or not now.strip():
+def wait_until_stable(read: Callable[[], str], expected: str = "") -> str:
+    """Polls `read` until its text contains `expected` and is unchanged for a second."""
+    deadline = time.monotonic() + TIMEOUT
+    before = None
+    while (now := read()) != before or expected not in now or not now.strip():
         if time.monotonic() > deadline:
             raise TimeoutError(f"the screen never settled on {expected!r}: {now[-500:]}")
         before = now

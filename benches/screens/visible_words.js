@@ -1,4 +1,4 @@
-// The words of a page that lie wholly within the window, and that nothing covers.
+// Returns the words of a page that lie wholly within the window, and that nothing covers.
 () => {
   const words = [];
   const visit = (node) => {

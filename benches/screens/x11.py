@@ -1,4 +1,7 @@
-"""Terminal programs, whose true text is tmux's, and GTK dialogs, whose text is what they were given."""
+"""Captures terminal programs and GTK dialogs.
+
+The ground truth is tmux's text, or the text given to the dialog.
+"""
 
 import hashlib
 import os
@@ -10,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from .screen import Screen, ffmpeg, run, running, settled
+from .screen import Screen, ffmpeg, run, running, wait_until_stable
 
 PROJECT = Path(__file__).parents[2]
 SIZE = "1280x720"
@@ -22,25 +25,25 @@ MENU = (
 QUESTION = "--yesno 'Erase all 512 GB of /dev/nvme0n1?' 9 50"
 CERTIFICATE = "/usr/share/ca-certificates/mozilla/ISRG_Root_X1.crt"
 DISKS = "sda WD-WCC4N5PL0Z8B 931.5G sdb S3Z9NB0K108765X 465.8G nvme0n1 PHBT8042016Q 1.8T"
-FAULT = "Could not mount /dev/sdb1 (UUID 5f0c81b8-60de): error 0x80070570 at sector 1048576"
+ERROR_TEXT = "Could not mount /dev/sdb1 (UUID 5f0c81b8-60de): error 0x80070570 at sector 1048576"
 SETTINGS = "192.168.80.1 fe80::1b08:a0ff:fe06 VK7JG-8B0M5-C97J6"
 
 
 class Terminal(NamedTuple):
     name: str
-    looks: str  # The options for xterm.
+    xterm_options: str
     command: str
     selected: str | None = None
 
 
 class Dialog(NamedTuple):
     name: str
-    options: str  # For yad.
+    options: str  # These are the options for yad.
     text: str
     selected: str | None = None
 
 
-# Agave and Hermit are not among the fonts of training.
+# Agave and Hermit are not among the training fonts.
 TERMINALS = (
     Terminal("ls", "", "ls -l --time-style=full-iso /usr/bin | head -36"),
     Terminal("checksums", f"{DARK} -fn 9x15", "sha256sum /usr/bin/[a-c]* | head -36"),
@@ -58,8 +61,8 @@ TERMINALS = (
 DIALOGS = (
     Dialog(
         "gtk-error",
-        f"--image=dialog-error --text='{FAULT}' --button=Ignore:1 --button=Retry:0",
-        f"{FAULT} Ignore Retry",
+        f"--image=dialog-error --text='{ERROR_TEXT}' --button=Ignore:1 --button=Retry:0",
+        f"{ERROR_TEXT} Ignore Retry",
     ),
     Dialog(
         "gtk-list",
@@ -88,24 +91,24 @@ def display() -> Iterator[dict[str, str]]:
 def grab(environment: dict[str, str], picture: Path) -> None:
     """Saves the display once it has stopped changing."""
 
-    def look() -> str:
+    def read() -> str:
         source = ("-f", "x11grab", "-draw_mouse", "0", "-video_size", SIZE)
         ffmpeg(*source, "-i", environment["DISPLAY"], "-frames:v", "1", picture)
         return hashlib.sha256(picture.read_bytes()).hexdigest()
 
-    settled(look)
+    wait_until_stable(read)
 
 
-def terminal(looks: str, command: str, environment: dict[str, str], picture: Path) -> str:
+def terminal(xterm_options: str, command: str, environment: dict[str, str], picture: Path) -> str:
     with TemporaryDirectory() as folder:
         socket = Path(folder) / "socket"
         tmux = ("tmux", "-f", "/dev/null", "-S", str(socket))
         session = (*tmux, "set", "-g", "status", "off", ";", "new", f"{command}; exec cat")
-        xterm = ("xterm", *looks.split(), "-geometry", "110x37+8+8", "-e", *session)
+        xterm = ("xterm", *xterm_options.split(), "-geometry", "110x37+8+8", "-e", *session)
         with running(*xterm, env=environment):
-            settled(lambda: "started" * socket.exists())
+            wait_until_stable(lambda: "started" * socket.exists())
             try:
-                text = settled(lambda: run(*tmux, "capture-pane", "-p"))
+                text = wait_until_stable(lambda: run(*tmux, "capture-pane", "-p"))
                 grab(environment, picture)
                 return text
             finally:
@@ -114,8 +117,8 @@ def terminal(looks: str, command: str, environment: dict[str, str], picture: Pat
 
 def capture(folder: Path) -> Iterator[Screen]:
     with display() as environment:
-        for name, looks, command, selected in TERMINALS:
-            text = terminal(looks, command, environment, folder / f"{name}.png")
+        for name, xterm_options, command, selected in TERMINALS:
+            text = terminal(xterm_options, command, environment, folder / f"{name}.png")
             yield Screen(name, "Terminals", text, selected)
         for name, options, text, selected in DIALOGS:
             with running("yad", f"--title={name}", "--center", *shlex.split(options), env=environment):

@@ -1,4 +1,4 @@
-# How a Raspberry Pi starts the kernel of a slot. slots.cmd follows this in the boot script.
+# Sets how a Raspberry Pi starts the kernel of a slot. slots.cmd follows this in the boot script.
 
 # The firmware has applied config.txt's overlays to this tree, and put cmdline.txt in it.
 fdt addr ${fdt_addr}

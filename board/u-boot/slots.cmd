@@ -8,7 +8,7 @@
 setenv state "BOOT_ORDER BOOT_A_LEFT BOOT_B_LEFT"
 setenv save_state 'env export -c -s 200 ${ramdisk_addr_r} ${state} && ${devtype} write ${ramdisk_addr_r} 800 1'
 
-# These stand if the sector fails its checksum, as a new card's does.
+# These defaults apply if the sector fails its checksum, as a new card's does.
 setenv BOOT_ORDER "A B"
 setenv BOOT_A_LEFT 9
 setenv BOOT_B_LEFT 9
@@ -26,7 +26,7 @@ for slot in ${BOOT_ORDER}; do
 
     if test "${tries}" -gt 0; then
         echo "Afterimage: starting slot ${slot}, tries: ${tries}"
-        # Takes one away. Not every U-Boot has arithmetic.
+        # This loop subtracts one, because not every U-Boot has arithmetic.
         for fewer in 0 1 2 3 4 5 6 7 8; do
             if test ${fewer} -lt ${tries}; then setenv BOOT_${slot}_LEFT ${fewer}; fi
         done
@@ -42,7 +42,7 @@ for slot in ${BOOT_ORDER}; do
     fi
 done
 
-# Nobody is there to type at a prompt, so go round again, even with a slot that was given up.
+# Nobody is there to type at a prompt, so both slots get new tries, even one that was marked bad.
 echo "Afterimage: no slot has a try left"
 if test "${BOOT_ORDER}" = B || test "${BOOT_ORDER}" = "B A"; then
     setenv BOOT_ORDER "B A"

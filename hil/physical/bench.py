@@ -1,4 +1,4 @@
-"""The Linux computer at the other end of the box's cables: this one, or one reached by SSH."""
+"""The Linux computer at the other end of the box's cables, either local or reached by SSH."""
 
 import io
 import json
@@ -9,12 +9,12 @@ from pathlib import Path
 from threading import Lock, Timer
 from typing import Any
 
-from hil.waiting import PATIENCE_SECONDS
+from hil.waiting import WAIT_TIMEOUT
 
 AGENT = Path(__file__).parent / "agent"
 
-# Takes the agent from standard input, so that nothing is installed on the bench or left there.
-START = """python3 -c '
+# This reads the agent from standard input, so that nothing is installed or left on the bench.
+BOOTSTRAP = """python3 -c '
 import runpy, sys, tempfile
 with tempfile.NamedTemporaryFile() as code:
     code.write(bytes.fromhex(sys.stdin.readline()))
@@ -25,24 +25,24 @@ with tempfile.NamedTemporaryFile() as code:
 
 
 class BenchError(Exception):
-    """The bench could not do it."""
+    """The bench's agent reported an error, or did not answer."""
 
 
 class Bench:
     def __init__(self, argv_for: Callable[[str], list[str]]) -> None:
-        """Takes a way to run a shell command there."""
+        """`argv_for` returns the arguments that run a shell command on the bench."""
         self._lock = Lock()
         pipe = subprocess.PIPE
-        self._agent = subprocess.Popen(argv_for(START), stdin=pipe, stdout=pipe, text=True)
+        self._agent = subprocess.Popen(argv_for(BOOTSTRAP), stdin=pipe, stdout=pipe, text=True)
         assert self._agent.stdin and self._agent.stdout
         self._requests, self._replies = self._agent.stdin, self._agent.stdout
         self._requests.write(f"{_zipped_agent().hex()}\n")
 
     def call(self, method: str, *arguments: object) -> Any:
-        """A method of the agent's `Agent`."""
+        """Calls a method of the agent's `Agent` class, and returns its result."""
         with self._lock:
-            give_up = Timer(PATIENCE_SECONDS, self._agent.kill)
-            give_up.start()
+            watchdog = Timer(WAIT_TIMEOUT, self._agent.kill)
+            watchdog.start()
             try:
                 self._requests.write(f"{json.dumps([method, *arguments])}\n")
                 self._requests.flush()
@@ -50,7 +50,7 @@ class Bench:
             except BrokenPipeError:
                 line = ""
             finally:
-                give_up.cancel()
+                watchdog.cancel()
         if not line:
             raise BenchError(
                 "the bench did not answer; it needs Python 3.11 and, if remote, SSH as root"
@@ -61,7 +61,7 @@ class Bench:
         return reply["result"]
 
     def close(self) -> None:
-        self._agent.communicate(timeout=PATIENCE_SECONDS)
+        self._agent.communicate(timeout=WAIT_TIMEOUT)
 
 
 def _zipped_agent() -> bytes:

@@ -1,4 +1,4 @@
-"""The rig file, of which rig.example.toml has every key."""
+"""Parses the rig file. rig.example.toml shows every key."""
 
 import tomllib
 from dataclasses import dataclass, fields
@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 class RigFileError(Exception):
-    """It names the key."""
+    """The rig file is invalid. The message names the key."""
 
 
 class Login(NamedTuple):
@@ -20,7 +20,7 @@ class Login(NamedTuple):
     key: Path
 
 
-class Line(NamedTuple):
+class GpioSettings(NamedTuple):
     chip: str
     offset: int
     active_low: bool
@@ -43,7 +43,7 @@ class Stick(NamedTuple):
 
 @dataclass(frozen=True)
 class Limits:
-    """What we aim for. No board has been measured yet."""
+    """These are targets. No board has been measured yet."""
 
     boot_seconds: float = 45
     chime_seconds: float = 0.3
@@ -61,21 +61,22 @@ class Settings:
     bench: Login | None
     hdmi: str
     stick: Stick | None
-    button: Line | Commands | None
-    power: Line | Commands | None
-    """Active is off, so that a bench that is doing nothing leaves the box on."""
-    light: Line | None
+    button: GpioSettings | Commands | None
+    power: GpioSettings | Commands | None
+    """Active means off, so that an idle bench leaves the box on."""
+    light: GpioSettings | None
     sound: SoundCard | None
     plugs: dict[Device, Commands]
-    """Active is unplugged."""
+    """Active means unplugged."""
     limits: Limits
 
 
 class Table:
-    """Keeps track of the keys that were asked for, so that any other is a mistake."""
+    """A TOML table that tracks which keys were read, so that unknown keys can be rejected."""
 
     def __init__(self, values: dict[str, Any], prefix: str = "") -> None:
-        self._values, self._prefix = values, prefix
+        self._values = values
+        self._prefix = prefix
         self._known: list[str] = []
         self._tables: list[Table] = []
 
@@ -89,38 +90,38 @@ class Table:
         self._known.append(key)
         value = self._values.get(key, default)
         if value is None:
-            there = ", ".join(self._values) or "nothing"
-            raise RigFileError(f"`{self._prefix}{key}` is missing; its table has {there}")
+            present = ", ".join(self._values) or "nothing"
+            raise RigFileError(f"`{self._prefix}{key}` is missing; its table has {present}")
         if kind is float and type(value) is int:
             value = float(value)
         if not isinstance(value, kind) or type(value) is not kind:
-            words = {
+            type_names = {
                 str: "text in quotes",
                 int: "a whole number",
                 float: "a number",
                 bool: "true or false",
             }
-            raise RigFileError(f"`{self._prefix}{key}` must be {words.get(kind, 'a table')}")
+            raise RigFileError(f"`{self._prefix}{key}` must be {type_names.get(kind, 'a table')}")
         return value
 
     def table(self, key: str) -> "Table":
         self._tables.append(Table(self.get(key, dict, {}), f"{self._prefix}{key}."))
         return self._tables[-1]
 
-    def refuse_others(self) -> None:
+    def reject_unknown_keys(self) -> None:
         for key in sorted(self._values.keys() - self._known):
             raise RigFileError(
                 f"`{self._prefix}{key}` is unknown; the keys there are {', '.join(self._known)}"
             )
         for table in self._tables:
-            table.refuse_others()
+            table.reject_unknown_keys()
 
 
 def load(path: Path) -> Settings:
     try:
         file = Table(tomllib.loads(path.read_text(encoding="utf-8-sig")))
         settings = _settings(file, path.parent)
-        file.refuse_others()
+        file.reject_unknown_keys()
     except (OSError, UnicodeError, tomllib.TOMLDecodeError, RigFileError) as error:
         raise RigFileError(f"{path}: {error}") from error
     return settings
@@ -148,7 +149,10 @@ def _settings(file: Table, folder: Path) -> Settings:
             if (plug := plugs.table(device))
         },
         limits=Limits(
-            *(limits.get(each.name, float, getattr(Limits, each.name)) for each in fields(Limits))
+            *(
+                limits.get(limit.name, float, getattr(Limits, limit.name))
+                for limit in fields(Limits)
+            )
         ),
     )
 
@@ -158,13 +162,13 @@ def _login(table: Table, folder: Path) -> Login:
     return Login(table.get("host", str), table.get("ssh_port", int, 22), key)
 
 
-def _line(table: Table) -> Line:
-    return Line(
+def _line(table: Table) -> GpioSettings:
+    return GpioSettings(
         table.get("chip", str), table.get("line", int), table.get("active_low", bool, False)
     )
 
 
-def _switch(table: Table, activate: str, deactivate: str) -> Line | Commands | None:
+def _switch(table: Table, activate: str, deactivate: str) -> GpioSettings | Commands | None:
     if activate in table or deactivate in table:
         return Commands(table.get(activate, str), table.get(deactivate, str))
     return _line(table) if table else None

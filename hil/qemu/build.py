@@ -32,7 +32,7 @@ def build() -> Image:
 
 
 def _cached(part: str, inputs: list[Path], *parts: Path) -> Path:
-    """The directory that `build-PART` fills. It gets its name only once it is complete."""
+    """Returns the directory that `build-PART` fills, which is named only once it is complete."""
     recipe = RECIPES / f"build-{part}"
     key = hashlib.sha256(platform.freedesktop_os_release()["VERSION_CODENAME"].encode())
     for path in (recipe, *inputs):

@@ -14,12 +14,13 @@ from hil.waiting import eventually
 
 SSH_PORT = 22
 HTTP_PORT = 8420
-BOOT_SECONDS = 600
-BOOTED = "rig: booted"
+BOOT_TIMEOUT = 600
+BOOTED_MESSAGE = "rig: booted"
 U_BOOT = "/usr/lib/u-boot/qemu-x86/u-boot.rom"
 
-# No "erms": with it, libc copies memory by an instruction that is emulated a byte at a time.
-# No "cx16": Debian 12's QEMU can leave rubbish in the flags after cmpxchg16b, which kills the kernel.
+# The CPU has no "erms", with which libc copies memory by an instruction that is emulated a byte at
+# a time. It has no "cx16" either, because Debian 12's QEMU can corrupt the flags after cmpxchg16b,
+# which crashes the kernel.
 CPU = "qemu64,-cx16,+ssse3,+sse4.1,+sse4.2,+popcnt"
 KERNEL_FLAGS = (
     "console=ttyS0 quiet net.ifnames=0 mitigations=off nokaslr init_on_alloc=0 audit=0 "
@@ -32,7 +33,7 @@ KERNEL_FLAGS = (
 
 class Machine:
     def __init__(self, directory: Path, card: Path | None = None) -> None:
-        """With the image of a card, it starts from that through U-Boot, and can restart."""
+        """With a card image, the machine boots from it through U-Boot, and can restart."""
         self.directory = directory
         self._card = card
         self.console = directory / "console.log"
@@ -44,7 +45,7 @@ class Machine:
     def power_on(self, image: Image, share: Path, *, detached: bool = False) -> None:
         """Boots, from a fresh disk the first time, and returns when the shell answers.
 
-        The guest sees `share` as /host. Unless detached, the machine ends with this process.
+        The guest sees `share` as /host. Unless `detached`, the machine exits with this process.
         """
         if not self._disk.exists():
             self.directory.mkdir(parents=True, exist_ok=True)
@@ -54,11 +55,11 @@ class Machine:
         (self.directory / "key").symlink_to(image.key)
         self._monitor.unlink(missing_ok=True)
 
-        tether = () if detached else ("setpriv", "--pdeathsig", "KILL")
-        since = self.mark()
+        kill_with_parent = () if detached else ("setpriv", "--pdeathsig", "KILL")
+        since = self.console_offset()
         with self.console.open("ab") as console:
             self._process = subprocess.Popen(
-                [*tether, *self._argv(image, share)],
+                [*kill_with_parent, *self._argv(image, share)],
                 stdin=subprocess.DEVNULL,
                 stdout=console,
                 stderr=console,
@@ -67,61 +68,61 @@ class Machine:
         self._pid_file.write_text(str(self._process.pid))
         self.await_boot(since)
 
-    def mark(self) -> int:
-        """The present end of the console's log."""
+    def console_offset(self) -> int:
+        """Returns the current length of the console's log."""
         return self.console.stat().st_size if self.console.exists() else 0
 
-    def said(self, since: int) -> str:
+    def console_text(self, since: int) -> str:
         return self.console.read_bytes()[since:].decode(errors="replace")
 
     def expect_no_oops(self) -> None:
-        """A board that restarts by itself would otherwise hide a crash of its kernel."""
-        _, oops, report = self.said(0).partition("Oops: ")
+        """Raises if the kernel crashed, which an automatic restart would otherwise hide."""
+        _, oops, report = self.console_text(0).partition("Oops: ")
         if oops:
             raise RuntimeError(f"the board's kernel crashed:\n{oops}{report[:4000]}")
 
-    def await_line(self, words: str, since: int) -> int:
-        """Gives the mark just after the console next says this."""
+    def await_line(self, text: str, since: int) -> int:
+        """Waits for the console to print `text`, and returns the offset just after it."""
 
-        def said() -> int | None:
+        def find_text() -> int | None:
             self._expect_running(since)
-            at = self.console.read_bytes().find(words.encode(), since)
-            return None if at < 0 else at + len(words)
+            at = self.console.read_bytes().find(text.encode(), since)
+            return None if at < 0 else at + len(text)
 
-        return eventually(f"the console to say {words!r}", said, BOOT_SECONDS)
+        return eventually(f"the console to say {text!r}", find_text, BOOT_TIMEOUT)
 
     def await_boot(self, since: int) -> None:
-        eventually("the board to boot", lambda: self._booted(since), BOOT_SECONDS)
+        eventually("the board to boot", lambda: self._booted(since), BOOT_TIMEOUT)
 
     def power_off(self) -> None:
-        """Pulls the plug: whatever the guest has not written to its disk is lost."""
+        """Cuts the power, so whatever the guest has not written to its disk is lost."""
         if (pid := self._pid()) is not None:
             os.kill(pid, signal.SIGKILL)
             eventually("QEMU to end", lambda: not self.running)
         if self._process is not None:
             self._process.wait()
 
-    def slow_first_disk(self, bytes_a_second: int) -> None:
-        """Limits writing, until the power is next cut."""
-        limit = f"block_set_io_throttle virtio0 0 0 {bytes_a_second} 0 0 0\ninfo block virtio0"
-        self._command(limit, re.compile(f"bps_wr={bytes_a_second}"))
+    def throttle_first_disk(self, bytes_per_second: int) -> None:
+        """Limits the disk's write rate until the next power cut."""
+        limit = f"block_set_io_throttle virtio0 0 0 {bytes_per_second} 0 0 0\ninfo block virtio0"
+        self._monitor_command(limit, re.compile(f"bps_wr={bytes_per_second}"))
 
     @property
     def running(self) -> bool:
         return self._pid() is not None
 
     def shell(self) -> Shell:
-        port = self._forwarded(SSH_PORT)
+        port = self._forwarded_port(SSH_PORT)
         return Shell("127.0.0.1", port, self.directory / "key", self.directory / f"ssh-{port}")
 
     def url(self) -> str:
-        return f"http://127.0.0.1:{self._forwarded(HTTP_PORT)}"
+        return f"http://127.0.0.1:{self._forwarded_port(HTTP_PORT)}"
 
     def _argv(self, image: Image, share: Path) -> list[str]:
         forwards = ",".join(f"hostfwd=tcp:127.0.0.1:0-:{port}" for port in (SSH_PORT, HTTP_PORT))
         return [
-            # One processor. With two, Debian 12's QEMU can have one go on running kernel code that
-            # the other has just patched, and the kernel dies of a stray int3.
+            # There is one processor. With two, Debian 12's QEMU can let one run kernel code that
+            # the other has just patched, and the kernel crashes on a stray int3.
             *("qemu-system-x86_64", "-accel", "tcg", "-cpu", CPU),
             *("-smp", "1", "-m", "1536", "-nodefaults", "-display", "none"),
             *("-serial", "stdio", "-monitor", f"unix:{self._monitor},server,nowait"),
@@ -145,7 +146,7 @@ class Machine:
         return (*kernel, "-append", f"{KERNEL_FLAGS} panic=-1", "-no-reboot")
 
     def _pid(self) -> int | None:
-        """QEMU's process id, unless it has ended and the id may be another's by now."""
+        """Returns QEMU's process id, or None if it has exited and the id may have been reused."""
         with suppress(FileNotFoundError, ProcessLookupError):
             pid = int(self._pid_file.read_text())
             if bytes(self._disk) in Path(f"/proc/{pid}/cmdline").read_bytes():
@@ -154,18 +155,18 @@ class Machine:
 
     def _booted(self, since: int) -> bool:
         self._expect_running(since)
-        return BOOTED in self.said(since) and self.shell().succeeds("true")
+        return BOOTED_MESSAGE in self.console_text(since) and self.shell().succeeds("true")
 
     def _expect_running(self, since: int) -> None:
         if self._process is not None and self._process.poll() is not None:
-            raise RuntimeError(f"the board stopped while booting:\n{self.said(since)}")
+            raise RuntimeError(f"the board stopped while booting:\n{self.console_text(since)}")
 
-    def _forwarded(self, guest_port: int) -> int:
-        """The loopback port that the kernel gave QEMU for this port of the guest."""
+    def _forwarded_port(self, guest_port: int) -> int:
+        """Returns the loopback port that QEMU forwards to this port of the guest."""
         rule = re.compile(rf"HOST_FORWARD\]\s+\d+\s+\S+\s+(\d+)\s+\S+\s+{guest_port}\s")
-        return int(self._command("info usernet", rule)[1])
+        return int(self._monitor_command("info usernet", rule)[1])
 
-    def _command(self, command: str, reply: re.Pattern[str]) -> re.Match[str]:
+    def _monitor_command(self, command: str, reply: re.Pattern[str]) -> re.Match[str]:
         with socket.socket(socket.AF_UNIX) as monitor:
             monitor.settimeout(60)
             monitor.connect(str(self._monitor))

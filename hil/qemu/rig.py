@@ -1,4 +1,4 @@
-"""The rig for the virtual board. The far ends of its cables are in the guest too: see bin/rig."""
+"""The rig for the virtual board. The other ends of its cables are in the guest too: see bin/rig."""
 
 import os
 import subprocess
@@ -16,11 +16,11 @@ from hil.rig import Device, Signal
 from hil.sound import ALSA_FORMAT, Sound
 from hil.waiting import eventually
 
-# The loopback card's second device is wired to its first, which the service uses, both ways.
-ROOM = f"-q -D hw:Voice,1 {ALSA_FORMAT} --period-time=100000 --buffer-time=2000000"
+# The service uses the loopback card's first device, which is wired both ways to this second one.
+ALSA_OPTIONS = f"-q -D hw:Voice,1 {ALSA_FORMAT} --period-time=100000 --buffer-time=2000000"
 
-# As docs/updates.md has it for a machine with no other job.
-INSTALL = """
+# These are the steps in docs/updates.md for a dedicated machine.
+INSTALL_SCRIPT = """
     dpkg --install /host/afterimage_*.deb
     cd /usr/share/afterimage
     install -D -m 644 -t /etc/alsa/conf.d 60-afterimage.conf
@@ -48,7 +48,7 @@ class QemuRig:
         package = (PROJECT / "scripts/package", binary, self._share)
         # Emulation would take minutes to decompress it.
         subprocess.run(package, env=os.environ | {"DPKG_DEB_COMPRESSOR_TYPE": "none"}, check=True)
-        self.shell.run(f"set -e; {INSTALL}")
+        self.shell.run(f"set -e; {INSTALL_SCRIPT}")
 
     def address_of(self, port: int) -> str:
         return f"10.0.2.2:{port}"
@@ -63,7 +63,7 @@ class QemuRig:
         if picture.size != self._mode:
             self.shell.run(f"rig mode {picture.width} {picture.height}")
             self._mode = pictures.Mode(*picture.size)
-        # Through the share, because SSH is slow under emulation.
+        # The frame goes through the shared folder, because SSH is slow under emulation.
         (self._share / "frame").write_bytes(pictures.uyvy(picture))
         self.shell.run("rig draw </host/frame")
 
@@ -77,7 +77,7 @@ class QemuRig:
         self.shell.run(f"rig stick {colour or 'bars'}")
 
     def press(self, *seconds: float) -> None:
-        # A busy host can stall the guest in mid-gesture, which makes it another gesture.
+        # A busy host can stall the guest in mid-gesture, which turns it into another gesture.
         command = f"rig press {' '.join(map(str, seconds))}"
         eventually("the rig to keep time", lambda: self.shell.succeeds(command))
 
@@ -87,13 +87,13 @@ class QemuRig:
     @contextmanager
     def speaking(self, sound: Sound) -> Iterator[None]:
         (self._share / "sound").write_bytes(sound.frames)
-        with self.shell.background(f"aplay {ROOM} /host/sound"):
+        with self.shell.background(f"aplay {ALSA_OPTIONS} /host/sound"):
             self._await_stream("pcm1p")
             yield
 
     @contextmanager
     def listening(self) -> Iterator[Callable[[], Sound]]:
-        with self.shell.background(f"arecord {ROOM}") as recorded:
+        with self.shell.background(f"arecord {ALSA_OPTIONS}") as recorded:
             self._await_stream("pcm1c")
             yield lambda: Sound(recorded())
 
@@ -121,7 +121,8 @@ class QemuRig:
 
     def _power_on(self) -> None:
         self.machine.power_on(self._image, self._share)
-        self.shell, self.url = self.machine.shell(), self.machine.url()
+        self.shell = self.machine.shell()
+        self.url = self.machine.url()
         self._mode = pictures.VGA
         self._unplugged.clear()
 

@@ -1,4 +1,4 @@
-"""A virtual board for the length of a pytest fixture."""
+"""Boots a virtual board for the lifetime of a pytest fixture."""
 
 import shutil
 import tempfile
@@ -23,8 +23,8 @@ def binary(config: pytest.Config) -> Path:
 
 @contextmanager
 def booted(config: pytest.Config, boot: Callable[[Path], Board], log: str) -> Iterator[Board]:
-    """`boot` gets a directory for the board. Its console is kept in `--logs`, named `log`."""
-    # Not pytest's own, which it keeps for several runs: the board's disk is large.
+    """Calls `boot` with a directory for the board, and saves its console as `log` in `--logs`."""
+    # pytest keeps its own temporary directories for several runs, and the board's disk is large.
     with tempfile.TemporaryDirectory(prefix="afterimage-hil-") as directory:
         board = boot(Path(directory))
         try:

@@ -1,1 +1,1 @@
-"""What the box must do, on any rig."""
+"""The scenarios that the box must pass on any rig."""

@@ -1,6 +1,6 @@
-"""What only a real board can show: real time, the real bridge and the real encoder.
+"""Scenarios that need a real board, for its timing, its HDMI bridge and its encoder.
 
-Each figure goes into the JUnit report, and is held against its limit in the rig file.
+Each measurement goes into the JUnit report, and is compared with its limit in the rig file.
 """
 
 import random
@@ -17,7 +17,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from hil import pictures
 from hil.box import Box
-from hil.hosts import Hosts
+from hil.hosts import MockHosts
 from hil.physical.rig import FULL_HD_30, FULL_HD_60, PhysicalRig
 from hil.pictures import FULL_HD
 from hil.scenarios.test_screen import replay, text_of
@@ -27,8 +27,8 @@ from hil.waiting import eventually
 
 Measure = Callable[[str, float], None]
 
-FRAMES_A_SECOND = 30
-LINE = 18
+FRAME_RATE = 30
+LINE_HEIGHT = 18
 CLIP_SECONDS = 30
 DENSE_TEXT_SECONDS = 180
 SOAK_SECONDS = 600
@@ -39,19 +39,19 @@ TRIES = 5
 def measure(
     board: PhysicalRig, record_testsuite_property: Callable[[str, object], None]
 ) -> Iterator[Measure]:
-    """Limits are checked at the end, so that one figure's excess does not lose the others."""
-    excesses = []
+    """Checks the limits at the end, so that one failure does not lose the other measurements."""
+    violations = []
 
-    def note(name: str, value: float) -> None:
+    def record(name: str, value: float) -> None:
         record_testsuite_property(name, round(value, 2))
         if value > (limit := getattr(board.settings.limits, name)):
-            excesses.append(f"{name} is {value:.2f}, over its limit of {limit}")
+            violations.append(f"{name} is {value:.2f}, over its limit of {limit}")
 
-    yield note
-    assert not excesses
+    yield record
+    assert not violations
 
 
-def above_one_another(*screens: Image.Image) -> Image.Image:
+def stack_vertically(*screens: Image.Image) -> Image.Image:
     sheet = Image.new("RGB", (FULL_HD.width, FULL_HD.height * len(screens)))
     for index, screen in enumerate(screens):
         sheet.paste(screen, (0, FULL_HD.height * index))
@@ -59,15 +59,17 @@ def above_one_another(*screens: Image.Image) -> Image.Image:
 
 
 def scroll_dense_text(board: PhysicalRig, box: Box) -> Image.Image:
-    """A full screen of small text that moves up a line each frame. Gives the screen twice over."""
-    page, seeded = pictures.blank(FULL_HD), random.Random(1)
-    pen, font = ImageDraw.Draw(page), ImageFont.load_default(size=LINE - 3)
-    for top in range(0, FULL_HD.height, LINE):
-        pen.text((0, top), seeded.randbytes(120).hex(" ", 4), "white", font)
-    box.see(page)
-    box.forget()
-    sheet = above_one_another(page, page)
-    board.pan(sheet, FULL_HD_30, list(range(0, FULL_HD.height, LINE)), repeat=True)
+    """Scrolls a screen of small text by a line each frame, and returns two stacked copies."""
+    page = pictures.blank(FULL_HD)
+    rng = random.Random(1)
+    draw = ImageDraw.Draw(page)
+    font = ImageFont.load_default(size=LINE_HEIGHT - 3)
+    for top in range(0, FULL_HD.height, LINE_HEIGHT):
+        draw.text((0, top), rng.randbytes(120).hex(" ", 4), "white", font)
+    box.show_and_wait(page)
+    box.clear_ring()
+    sheet = stack_vertically(page, page)
+    board.pan(sheet, FULL_HD_30, list(range(0, FULL_HD.height, LINE_HEIGHT)), repeat=True)
     return sheet
 
 
@@ -81,16 +83,17 @@ def test_sixty_full_frames_a_second_need_four_lanes(board: PhysicalRig, box: Box
         box.await_state("screen", "too_few_lanes")
     else:
         eventually("the new mode", lambda: box.screen().get("height") == FULL_HD.height)
-        box.await_frames(FRAMES_A_SECOND)
-    box.see(pictures.message("A mode that fits", FULL_HD))
+        box.await_frames(FRAME_RATE)
+    box.show_and_wait(pictures.message("A mode that fits", FULL_HD))
 
 
 def test_a_message_of_two_frames_is_read_back(board: PhysicalRig, box: Box) -> None:
-    blank, message = pictures.blank(FULL_HD), pictures.message("Autosave failed with 4127", FULL_HD)
-    box.see(blank)
-    box.forget()
-    second = [0] * FRAMES_A_SECOND
-    board.pan(above_one_another(blank, message), FULL_HD_30, second + [FULL_HD.height] * 2 + second)
+    blank = pictures.blank(FULL_HD)
+    message = pictures.message("Autosave failed with 4127", FULL_HD)
+    box.show_and_wait(blank)
+    box.clear_ring()
+    second = [0] * FRAME_RATE
+    board.pan(stack_vertically(blank, message), FULL_HD_30, second + [FULL_HD.height] * 2 + second)
 
     assert "Autosave failed with 4127" in text_of(replay(box))
 
@@ -101,16 +104,17 @@ def test_three_minutes_of_dense_text_decode_cleanly(
     sheet = scroll_dense_text(board, box)
     sent = [
         sheet.crop((0, top, FULL_HD.width, top + FULL_HD.height))
-        for top in range(0, FULL_HD.height, LINE)
+        for top in range(0, FULL_HD.height, LINE_HEIGHT)
     ]
-    starts, clips = box.encoder_starts(), []
+    starts = box.encoder_starts()
+    clips = []
     end = time.monotonic() + DENSE_TEXT_SECONDS
     while time.monotonic() < end:
         time.sleep(CLIP_SECONDS / 2)
         clips.append(tmp_path / f"{len(clips)}.mp4")
         clips[-1].write_bytes(box.clip(CLIP_SECONDS))
         seen = box.frame()
-        assert any(pictures.alike(picture, seen) for picture in sent)
+        assert any(pictures.are_similar(picture, seen) for picture in sent)
 
     assert (box.screen()["encoder"], box.encoder_starts()) == (board.hardware_encoder, starts)
     for clip in clips:
@@ -118,28 +122,34 @@ def test_three_minutes_of_dense_text_decode_cleanly(
         assert subprocess.run(decode, capture_output=True, text=True, check=True).stderr == ""
 
 
-def test_it_keeps_up_and_keeps_cool(board: PhysicalRig, box: Box, measure: Measure) -> None:
+def test_it_drops_no_frames_and_stays_within_cpu_and_heat_limits(
+    board: PhysicalRig, box: Box, measure: Measure
+) -> None:
     scroll_dense_text(board, box)
-    box.await_frames(FRAMES_A_SECOND)
-    start, used, before = time.monotonic(), int(box.unit("CPUUsageNSec")), box.screen()
-    hottest, throttled = 0, 0
+    box.await_frames(FRAME_RATE)
+    start = time.monotonic()
+    cpu_before = int(box.unit_property("CPUUsageNSec"))
+    before = box.screen()
+    max_temperature = 0
+    throttled = 0
     while time.monotonic() < start + SOAK_SECONDS:
         time.sleep(5)
-        hottest = max(hottest, int(board.shell.run("cat /sys/class/thermal/thermal_zone0/temp")))
+        max_temperature = max(
+            max_temperature, int(board.shell.run("cat /sys/class/thermal/thermal_zone0/temp"))
+        )
         flags = board.shell.run(
             "find /sys/devices/platform -maxdepth 4 -name get_throttled -exec cat {} +"
         )
         throttled |= int(flags or "0", 16) & 0xF
-    after, seconds = box.screen(), time.monotonic() - start
-    busy = (int(box.unit("CPUUsageNSec")) - used) / 1e9 / seconds
+    after = box.screen()
+    seconds = time.monotonic() - start
+    busy = (int(box.unit_property("CPUUsageNSec")) - cpu_before) / 1e9 / seconds
 
     measure("cpu_percent", 100 * busy / int(board.shell.run("nproc")))
-    measure("celsius", hottest / 1000)
+    measure("celsius", max_temperature / 1000)
     assert not throttled, "the firmware reports a weak supply or too much heat"
     assert after["dropped"] == before["dropped"]
-    assert (after["frames"] - before["frames"]) / seconds == pytest.approx(
-        FRAMES_A_SECOND, rel=0.01
-    )
+    assert (after["frames"] - before["frames"]) / seconds == pytest.approx(FRAME_RATE, rel=0.01)
 
 
 def test_a_press_is_answered_by_a_chime_at_once(
@@ -147,41 +157,41 @@ def test_a_press_is_answered_by_a_chime_at_once(
 ) -> None:
     def delay() -> float:
         box.systemctl("restart")
-        box.await_all_working()
-        with board.listening() as heard:
+        box.await_all_ready()
+        with board.listening() as recorded:
             board.press(0.2, 0.5)
             return (
-                eventually("the chime", lambda: heard().first_audible_after(board.began))
-                - board.began
+                eventually("the chime", lambda: recorded().first_audible_after(board.started_at))
+                - board.started_at
             )
 
-    with Hosts(QUESTION, ANSWER).serving() as port, box.configured(hosts_at(board, port)):
+    with MockHosts(QUESTION, ANSWER).serving() as port, box.configured(hosts_config(board, port)):
         measure("chime_seconds", statistics.median(delay() for _ in range(TRIES)))
 
 
 def test_the_answer_is_heard_soon_after_the_question(
     board: PhysicalRig, box: Box, measure: Measure
 ) -> None:
-    """The hosts answer at once, so this is the box's own share: the end of the turn, and espeak-ng."""
-    question = Sound.silence(1) + box.spoken(QUESTION)
+    """The hosts answer at once, so this times only the box's endpointing and espeak-ng."""
+    question = Sound.silence(1) + box.synthesize(QUESTION)
 
     def delay() -> float:
         box.systemctl("restart")
-        box.await_all_working()
+        box.await_all_ready()
         board.press(0.2, 0.5)
         eventually("it to listen", lambda: box.status()["voice"]["state"] == "listening")
-        with board.listening() as heard, board.speaking(question + Sound.silence(30)):
-            asked = board.began + question.last_audible()
-            return eventually("the answer", lambda: heard().first_audible_after(asked)) - asked
+        with board.listening() as recorded, board.speaking(question + Sound.silence(30)):
+            asked = board.started_at + question.last_audible()
+            return eventually("the answer", lambda: recorded().first_audible_after(asked)) - asked
 
     with (
-        Hosts(QUESTION, ANSWER).serving() as port,
-        box.configured(f"{hosts_at(board, port)}\nvoice.chimes = false"),
+        MockHosts(QUESTION, ANSWER).serving() as port,
+        box.configured(f"{hosts_config(board, port)}\nvoice.chimes = false"),
     ):
         measure("answer_seconds", statistics.median(delay() for _ in range(TRIES)))
 
 
-def hosts_at(board: PhysicalRig, port: int) -> str:
+def hosts_config(board: PhysicalRig, port: int) -> str:
     address = board.address_of(port)
     return f'model.url = "{address}"\nspeech.stt.url = "{address}"'
 

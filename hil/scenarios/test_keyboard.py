@@ -3,7 +3,7 @@
 import pytest
 
 from hil.box import ApiError, Box
-from hil.evdev import InputEvent, held, strokes
+from hil.evdev import InputEvent, held_keys, keystrokes
 from hil.rig import Rig
 from hil.waiting import eventually
 
@@ -15,11 +15,11 @@ def test_text_arrives_as_its_keys_and_none_stays_down(rig: Rig, box: Box) -> Non
         box.post("/api/devices/keyboard/test", text="Hi, all @ 5!\n")
         eventually("Enter to be released", lambda: InputEvent("KEY_ENTER", 0) in events())
 
-        assert strokes(events()) == [
+        assert keystrokes(events()) == [
             *("LEFTSHIFT+H", "I", "COMMA", "SPACE", "A", "L", "L", "SPACE"),
             *("LEFTSHIFT+2", "SPACE", "5", "LEFTSHIFT+1", "ENTER"),
         ]
-        assert held(events()) == []
+        assert held_keys(events()) == []
 
 
 def test_both_pointers_move_and_neither_clicks(rig: Rig, box: Box) -> None:
@@ -36,28 +36,27 @@ def test_both_pointers_move_and_neither_clicks(rig: Rig, box: Box) -> None:
 
 
 def test_the_service_may_rebind_the_gadget(rig: Rig, box: Box) -> None:
-    """That is how it takes back a key, so it is tried as its user and in its view of /sys."""
-    as_service = (
-        f"nsenter -m -t {box.unit('MainPID')} setpriv --reuid=afterimage --regid=afterimage"
-    )
+    """The service rebinds to cancel a key press, so this runs as its user and in its mounts."""
+    as_service = f"nsenter -m -t {box.unit_property('MainPID')} setpriv --reuid=afterimage --regid=afterimage"
     binding = "/sys/kernel/config/usb_gadget/afterimage/UDC"
     rebind = f"port=$(cat {binding}); echo >{binding}; echo $port >{binding}"
     rig.shell.run(f"{as_service} --init-groups sh -e", stdin=rebind.encode())
 
     with rig.reading_input() as events:
-        box.await_all_working()
+        box.await_all_ready()
         box.post("/api/devices/keyboard/test", text="x")
-        eventually("the key", lambda: strokes(events()) == ["X"])
+        eventually("the key", lambda: keystrokes(events()) == ["X"])
 
 
 def test_a_key_left_down_by_a_killed_service_is_released(rig: Rig, box: Box) -> None:
     with rig.reading_input() as events:
-        # Frozen, the service cannot release the key; stopped, it is not there to do so at its start.
-        rig.shell.run(f"kill -STOP {box.unit('MainPID')}")
+        # While frozen, the service cannot release the key. Once stopped, it cannot do so by
+        # restarting.
+        rig.shell.run(f"kill -STOP {box.unit_property('MainPID')}")
         rig.shell.run("cat >/dev/hidg0", stdin=bytes([0, 0, 0x04, 0, 0, 0, 0, 0]))
-        eventually("the key to go down", lambda: held(events()) == ["KEY_A"])
+        eventually("the key to go down", lambda: held_keys(events()) == ["KEY_A"])
 
         box.systemctl("kill --signal=KILL")
         box.systemctl("stop")
 
-        eventually("the key to be released", lambda: held(events()) == [])
+        eventually("the key to be released", lambda: held_keys(events()) == [])

@@ -1,4 +1,4 @@
-"""Every part can be absent."""
+"""The service works without each of its devices."""
 
 import pytest
 
@@ -20,18 +20,18 @@ SLOW_RULE = "/run/udev/rules.d/00-slow.rules"
 
 def start_without(device: Device, rig: Rig, box: Box) -> None:
     box.systemctl("stop")
-    assert box.unit("Result") == "success"
+    assert box.unit_property("Result") == "success"
     rig.unplug(device)
     box.systemctl("start")
 
 
 @pytest.mark.parametrize("device", PARTS)
-def test_it_answers_without_a_device_and_takes_it_up_later(
+def test_it_answers_without_a_device_and_uses_it_once_plugged_in(
     rig: Rig, box: Box, device: Device
 ) -> None:
     expected = box.states() | dict.fromkeys(PARTS[device], "no_device")
     start_without(device, rig, box)
-    process = box.unit("MainPID")
+    pid = box.unit_property("MainPID")
 
     eventually(f"the states {expected}", lambda: box.states() == expected)
     answer = box.ask("What was that error on the screen?")
@@ -39,19 +39,19 @@ def test_it_answers_without_a_device_and_takes_it_up_later(
     assert ("cannot see the screen" in answer["response"]) == (device is Device.CAPTURE)
 
     rig.plug(device)
-    box.await_all_working()
-    assert box.unit("MainPID") == process
+    box.await_all_ready()
+    assert box.unit_property("MainPID") == pid
 
 
 def test_software_encodes_where_there_is_no_encoder(rig: Rig, box: Box) -> None:
     try:
         start_without(Device.ENCODER, rig, box)
-        box.see(pictures.message("Fan speed too low"))
+        box.show_and_wait(pictures.message("Fan speed too low"))
 
         assert box.screen()["encoder"] in ("x264enc", "openh264enc")
         assert "Fan speed too low" in box.ask("What is on the screen?")["response"]
     finally:
-        box.systemctl("stop")  # Encoders are looked for at the start only.
+        box.systemctl("stop")  # The service looks for encoders only at its start.
 
 
 def test_it_waits_for_an_encoder_that_udev_is_late_with(virtual: QemuRig, box: Box) -> None:

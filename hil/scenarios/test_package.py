@@ -33,5 +33,5 @@ def test_removing_it_stops_the_service_and_keeps_the_data(rig: Rig, box: Box) ->
     finally:
         rig.shell.run("dpkg --install /host/afterimage_*.deb")
 
-    box.await_all_working()
+    box.await_all_ready()
     assert "under the mat" in str(box.get("/api/memories"))

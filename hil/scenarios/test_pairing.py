@@ -1,4 +1,4 @@
-"""A box that nobody has set up."""
+"""Pairing with a box that nobody has set up."""
 
 import json
 import urllib.request
@@ -8,7 +8,7 @@ from hil.rig import Rig
 from hil.waiting import eventually
 
 DATA = "/var/lib/afterimage"
-# Its own address and code are about as long.
+# The box's real address and code take about as long to say.
 DIRECTIONS = (
     "In a browser, open afterimage dot local, colon, 8 4 2 0. "
     "Or open 1 0 dot, 0 dot, 2 dot, 1 5, colon, 8 4 2 0. "
@@ -24,14 +24,14 @@ def test_a_new_box_answers_a_press_with_its_address_and_a_code(rig: Rig, box: Bo
     def state(part: str) -> str:
         return str(json.loads(rig.shell.run("afterimage status --json"))[part]["state"])
 
-    most = 0.9 * box.spoken(DIRECTIONS).audible_seconds()
+    min_seconds = 0.9 * box.synthesize(DIRECTIONS).audible_seconds()
     rig.shell.run(f"rm {DATA}/token")
     box.systemctl("restart")
     for part in ("button", "speaker"):
         eventually(f"the {part}", lambda part=part: state(part) == "ready")
-    with rig.listening() as heard:
+    with rig.listening() as recorded:
         rig.press(0.2, 0.5)
-        eventually("the directions", lambda: heard().audible_seconds() > most)
+        eventually("the directions", lambda: recorded().audible_seconds() > min_seconds)
     assert is_unclaimed()
 
     code = json.loads(rig.shell.run("afterimage pair --json"))["code"]

@@ -1,4 +1,4 @@
-"""The button, the light, and sound both ways."""
+"""The button, the light, the microphone and the speaker."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,7 +9,7 @@ from hil.rig import Device, Rig
 from hil.sound import Sound
 from hil.waiting import eventually
 
-# Each ends with a pause, so that the next is not taken for its second tap.
+# Each gesture ends with a pause, so that the next is not mistaken for its second tap.
 GESTURES = {"short": (0.2, 0.5), "double": (0.1, 0.1, 0.1, 0.5), "long": (2.0, 0.5)}
 
 
@@ -44,7 +44,7 @@ def test_the_light_shines_in_its_test_and_goes_dark_again(rig: Rig, box: Box) ->
             test.result()
         return True in levels
 
-    box.post("/api/pause")  # On standby it blips by itself.
+    box.post("/api/pause")  # On standby the light blinks by itself.
     try:
         eventually("the light to shine", shines_during_a_test)
         eventually("the light to go dark", lambda: not rig.light_is_on())
@@ -52,22 +52,22 @@ def test_the_light_shines_in_its_test_and_goes_dark_again(rig: Rig, box: Box) ->
         box.post("/api/resume")
 
 
-def hears(rig: Rig, box: Box, hertz: int) -> None:
+def assert_hears_tone(rig: Rig, box: Box, hertz: int) -> None:
     with rig.speaking(Sound.tone(hertz, seconds=120)):
-        heard = box.post("/api/devices/microphone/test")
-    assert heard["pitch_hz"] == pytest.approx(hertz, rel=0.02)
-    assert heard["level_db"] == pytest.approx(-9, abs=2)
+        result = box.post("/api/devices/microphone/test")
+    assert result["pitch_hz"] == pytest.approx(hertz, rel=0.02)
+    assert result["level_db"] == pytest.approx(-9, abs=2)
 
 
 def test_the_microphone_hears_a_tone_at_its_pitch_and_level(rig: Rig, box: Box) -> None:
-    hears(rig, box, 1000)
+    assert_hears_tone(rig, box, 1000)
 
 
 def test_the_speaker_plays_a_tone_at_its_pitch(rig: Rig, box: Box) -> None:
-    with rig.listening() as heard:
+    with rig.listening() as recorded:
         box.post("/api/devices/speaker/test")
-        eventually("the tone to arrive", lambda: heard().audible_seconds() > 0.25)
-        assert heard().pitch() == pytest.approx(440, rel=0.02)
+        eventually("the tone to arrive", lambda: recorded().audible_seconds() > 0.25)
+        assert recorded().pitch() == pytest.approx(440, rel=0.02)
 
 
 def test_a_sound_card_can_be_pulled_out_and_put_back(rig: Rig, box: Box) -> None:
@@ -76,5 +76,5 @@ def test_a_sound_card_can_be_pulled_out_and_put_back(rig: Rig, box: Box) -> None
     box.await_state("speaker", "no_device")
 
     rig.plug(Device.SOUND)
-    box.await_all_working()
-    hears(rig, box, 700)
+    box.await_all_ready()
+    assert_hears_tone(rig, box, 700)

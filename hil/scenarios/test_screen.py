@@ -1,4 +1,4 @@
-"""From the HDMI input, through the V4L2 encoder, to replay."""
+"""Capture from the HDMI input, through the V4L2 encoder, to replay."""
 
 import pytest
 
@@ -9,9 +9,9 @@ from hil.waiting import eventually
 
 FRAMES_TO_USE_EVERY_BUFFER = 12
 HEAP_SLACK_KILOBYTES = 2400
-"""Four VGA frames that the allocator may keep, or 24 kB a flap."""
+"""This allows four VGA frames that the allocator may keep, which is 24 kB per flap."""
 MAPPINGS_SLACK = 4
-"""glibc keeps the stack and the heap of a pool's thread that has ended, each with its guard."""
+"""glibc keeps the stack and heap of a finished pool thread, each with its guard mapping."""
 
 
 def replay(box: Box) -> Json:
@@ -23,11 +23,11 @@ def text_of(replayed: Json) -> str:
 
 
 def test_a_message_that_has_gone_is_read_back_from_replay(rig: Rig, box: Box) -> None:
-    box.forget()
-    box.see(pictures.blank())
-    box.see(pictures.message("Disk error on sector 48213"))
-    box.see(pictures.blank())
-    rig.set_signal(Signal.NONE)  # The ring stands still, however long the reading takes.
+    box.clear_ring()
+    box.show_and_wait(pictures.blank())
+    box.show_and_wait(pictures.message("Disk error on sector 48213"))
+    box.show_and_wait(pictures.blank())
+    rig.set_signal(Signal.NONE)  # This freezes the ring, however long the OCR takes.
 
     assert box.screen()["encoder"] == rig.hardware_encoder
     assert "Disk error on sector 48213" in text_of(replay(box))
@@ -37,14 +37,14 @@ def test_frames_reach_the_encoder_by_dmabuf_unless_their_rows_do_not_suit(
     rig: Rig, box: Box
 ) -> None:
     for mode, feed in ((pictures.TEXT_MODE, "copy"), (pictures.VGA, "DMABUF")):
-        box.see(pictures.message("Any picture", mode))
+        box.show_and_wait(pictures.message("Any picture", mode))
         assert box.encoder_starts()[-1] == f"{rig.hardware_encoder}, fed by {feed}"
 
 
 def test_colours_come_back_as_they_were_sent(box: Box) -> None:
     picture = pictures.blank(colour="#2020c0")
     picture.paste("#c02020", (0, 0, 320, 480))
-    box.see(picture)
+    box.show_and_wait(picture)
 
     seen = box.frame().convert("RGB")
     assert seen.getpixel((160, 240)) == pytest.approx((0xC0, 0x20, 0x20), abs=24)
@@ -68,20 +68,22 @@ def test_a_bad_signal_is_named_and_recovered_from(
         rig.set_signal(Signal.OK)
         box.await_frames(1)
 
-        def told() -> list[str]:
+        def reported_states() -> list[str]:
             return [event["state"] for event in events if event["type"] == "screen"]
 
-        eventually("both events", lambda: state in told() and told()[-1] == "live")
+        eventually(
+            "both events", lambda: state in reported_states() and reported_states()[-1] == "live"
+        )
 
 
 def test_history_is_kept_across_signal_loss_and_mode_changes(rig: Rig, box: Box) -> None:
-    box.see(pictures.blank(pictures.TEXT_MODE))
-    box.forget()
-    box.see(pictures.blank(pictures.TEXT_MODE))
-    box.see(pictures.message("Memory test failed", pictures.TEXT_MODE))
+    box.show_and_wait(pictures.blank(pictures.TEXT_MODE))
+    box.clear_ring()
+    box.show_and_wait(pictures.blank(pictures.TEXT_MODE))
+    box.show_and_wait(pictures.message("Memory test failed", pictures.TEXT_MODE))
     rig.set_signal(Signal.NONE)
     box.await_state("screen", "no_signal")
-    box.see(pictures.message("Starting the installer", pictures.HD))
+    box.show_and_wait(pictures.message("Starting the installer", pictures.HD))
 
     screen = box.screen()
     assert (screen["state"], screen["width"], screen["height"]) == ("live", *pictures.HD)
@@ -106,9 +108,11 @@ def test_a_hundred_flaps_leak_nothing(rig: Rig, box: Box) -> None:
         box.await_frames(FRAMES_TO_USE_EVERY_BUFFER)
 
     box.systemctl("restart")  # Memory that earlier scenarios have freed would hide a leak.
-    box.await_all_working()
+    box.await_all_ready()
     flap_until_capture_has_restarted(10)
-    process, encoders, before = box.unit("MainPID"), box.encoder_starts(), box.usage()
+    pid = box.unit_property("MainPID")
+    encoders = box.encoder_starts()
+    before = box.usage()
 
     flap_until_capture_has_restarted(100)
 
@@ -123,4 +127,4 @@ def test_a_hundred_flaps_leak_nothing(rig: Rig, box: Box) -> None:
         )
 
     eventually("usage to be what it was", is_back_to_before, seconds=30)
-    assert (box.unit("MainPID"), box.encoder_starts()) == (process, encoders)
+    assert (box.unit_property("MainPID"), box.encoder_starts()) == (pid, encoders)

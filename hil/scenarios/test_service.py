@@ -7,7 +7,7 @@ from hil.box import PERIPHERALS, Box
 from hil.rig import Rig
 from hil.waiting import eventually
 
-# It names a font that it does not carry.
+# This PDF names a font that it does not embed.
 PDF = b"""%PDF-1.4
 1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj
 2 0 obj <</Type/Pages/Kids[3 0 R]/Count 1>> endobj
@@ -22,8 +22,8 @@ trailer <</Root 1 0 R>>
 
 
 def test_it_is_ready_as_its_own_user_without_privileges(rig: Rig, box: Box) -> None:
-    assert (box.unit("Type"), box.unit("SubState")) == ("notify", "running")
-    pid = box.unit("MainPID")
+    assert (box.unit_property("Type"), box.unit_property("SubState")) == ("notify", "running")
+    pid = box.unit_property("MainPID")
     assert rig.shell.run(f"ps -o user:32= -p {pid}") == "afterimage"
     status = rig.shell.run(f"cat /proc/{pid}/status").splitlines()
     assert {"CapBnd:\t0000000000000000", "NoNewPrivs:\t1", "Seccomp:\t2"} <= set(status)
@@ -51,22 +51,22 @@ def test_a_pdf_is_read_and_drawn_within_the_units_limits(rig: Rig, box: Box) -> 
 
 
 def test_a_frozen_service_is_restarted(rig: Rig, box: Box) -> None:
-    frozen = box.unit("MainPID")
+    frozen = box.unit_property("MainPID")
     rig.shell.run(f"kill -STOP {frozen}")
 
-    eventually("a new process", lambda: box.unit("MainPID") not in (frozen, "0"))
-    eventually("it to be ready", lambda: box.unit("SubState") == "running")
+    eventually("a new process", lambda: box.unit_property("MainPID") not in (frozen, "0"))
+    eventually("it to be ready", lambda: box.unit_property("SubState") == "running")
     assert "Watchdog timeout" in rig.shell.run("journalctl -u afterimage -n 100")
-    box.await_all_working()
+    box.await_all_ready()
 
 
 def test_an_answer_survives_a_power_cut(rig: Rig, box: Box) -> None:
-    box.see(pictures.message("Backup failed on volume seven"))
+    box.show_and_wait(pictures.message("Backup failed on volume seven"))
     answer = box.ask("What is on the screen?")
     assert "Backup failed on volume seven" in answer["response"]
 
     rig.cut_power()
 
-    eventually("the service to start by itself", lambda: box.unit("SubState") == "running")
+    eventually("the service to start by itself", lambda: box.unit_property("SubState") == "running")
     assert box.get(f"/api/chat/result?request_id={answer['request_id']}") == answer
-    box.await_all_working()
+    box.await_all_ready()

@@ -1,4 +1,4 @@
-"""A capture stick, which tells nothing of its signal."""
+"""A USB capture stick, which reports no signal state."""
 
 from typing import Literal
 
@@ -9,21 +9,21 @@ from hil.waiting import eventually
 
 
 def test_a_named_stick_is_recorded_and_its_colour_bars_are_no_signal(rig: Rig, box: Box) -> None:
-    def see(colour: Literal["red", "blue"]) -> None:
+    def show_and_wait(colour: Literal["red", "blue"]) -> None:
         def has_arrived() -> bool:
             box.await_frames(2)
             seen = box.frame()
-            return pictures.alike(pictures.blank(pictures.Mode(*seen.size), colour), seen)
+            return pictures.are_similar(pictures.blank(pictures.Mode(*seen.size), colour), seen)
 
         rig.show_on_stick(colour)
         eventually(f"a {colour} picture", has_arrived)
 
     rig.show_on_stick("blue")
     with box.configured(f'[[screen]]\nsource = "{rig.stick}"'):
-        see("blue")
+        show_and_wait("blue")
         rig.show_on_stick(None)
         eventually("the bars to be named", lambda: "colour bars" in box.screen().get("error", ""))
         assert box.screen()["state"] == "no_signal"
 
-        see("red")
+        show_and_wait("red")
         assert box.encoder_starts() == [f"{rig.hardware_encoder}, fed by DMABUF"]

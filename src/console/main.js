@@ -1,20 +1,20 @@
-// Shows the sign-in or the console, whichever the session allows.
+// Shows the sign-in page or the console, depending on the session.
 
 import { api } from "./lib/api.js";
 import { box } from "./lib/box.js";
 import { h } from "./lib/dom.js";
-import { loaded } from "./lib/states.js";
+import { asyncView } from "./lib/states.js";
 import { shell } from "./shell/shell.js";
 import { signIn } from "./shell/sign-in.js";
 import { applyTheme } from "./shell/theme.js";
 
 const app = document.getElementById("app");
 
-function enter({ role, unclaimed }) {
-  if (!role) return app.replaceChildren(signIn(unclaimed, enter));
+function showSession({ role, unclaimed }) {
+  if (!role) return app.replaceChildren(signIn(unclaimed, showSession));
   box.connect(role);
   app.replaceChildren(shell());
 }
 
 applyTheme();
-app.replaceChildren(h("main.gate", loaded(() => api.get("/api/session"), enter).element));
+app.replaceChildren(h("main.centered-page", asyncView(() => api.get("/api/session"), showSession).element));

@@ -15,12 +15,12 @@ import schemathesis.cli
 url, token = sys.argv[1:3]
 HEADERS = {"Authorization": f"Bearer {token}"}
 
-# A reply that never ends cannot be checked, and the other takes 25 seconds.
-ENDLESS = ["/api/events", "/api/host/wanted"]
-# These end the run, so they come after it.
-FINAL = ["/api/tokens/owner", "/api/restart"]
+# The first reply never ends, so it cannot be checked, and the second takes 25 seconds.
+LONG_RUNNING_ROUTES = ["/api/events", "/api/host/wanted"]
+# These would end the run, so they are checked after it.
+FINAL_ROUTES = ["/api/tokens/owner", "/api/restart"]
 # No key of these sections names a host, a port, a file or a device.
-HARMLESS = {"conversation", "replay", "tasks", "tools"}
+SAFE_SECTIONS = {"conversation", "replay", "tasks", "tools"}
 CHECKS = [
     "not_a_server_error",
     "status_code_conformance",
@@ -47,17 +47,17 @@ real_ids = {
 }
 
 
-def harmless(changes):
-    return {} if any(section in repr(changes) for section in sections - HARMLESS) else changes
+def keep_if_safe(changes):
+    return {} if any(section in repr(changes) for section in sections - SAFE_SECTIONS) else changes
 
 
 @schemathesis.hook
 def before_call(context, case, kwargs):
     """Keeps generated input from aiming the service at anything, and from making it wait."""
     if case.path == "/api/doctor" and isinstance(case.body, dict):
-        case.body = {name: harmless(it) if name == "changes" else it for name, it in case.body.items()}
+        case.body = {name: keep_if_safe(it) if name == "changes" else it for name, it in case.body.items()}
     elif case.path in ["/api/doctor", "/api/settings"]:
-        case.body = harmless(case.body)
+        case.body = keep_if_safe(case.body)
     elif case.path == "/api/wait" and isinstance(case.body, dict):
         case.body["timeout"] = 0.01
     for route, real_id in real_ids.items():
@@ -67,7 +67,7 @@ def before_call(context, case, kwargs):
 
 @schemathesis.hook
 def after_call(context, case, response):
-    """Later routes need pictures to show what they reply."""
+    """Restores capture, because later routes need frames to give a full response."""
     if case.path in ["/api/pause", "/api/button"]:
         send("POST", "/api/resume")
     elif case.path == "/api/host/context":
@@ -79,16 +79,16 @@ def fuzz():
     arguments = ["run", f"{url}/openapi.json", f"--header=Authorization: Bearer {token}", "--no-color"]
     arguments += [f"--checks={','.join(CHECKS)}", "--phases=examples,coverage,fuzzing", "--max-examples=10"]
     arguments += ["--generation-deterministic", "--suppress-health-check=all", "--request-timeout=60"]
-    arguments += [f"--exclude-path={path}" for path in ENDLESS + FINAL]
+    arguments += [f"--exclude-path={path}" for path in LONG_RUNNING_ROUTES + FINAL_ROUTES]
     try:
         schemathesis.cli.schemathesis(arguments + sys.argv[3:])
-    except SystemExit as ending:
-        assert not ending.code, "schemathesis found something"
+    except SystemExit as exit_error:
+        assert not exit_error.code, "schemathesis found something"
 
 
 def check_the_final_routes():
     description = schemathesis.openapi.from_dict(send("GET", "/openapi.json").json())
-    for route in FINAL:
+    for route in FINAL_ROUTES:
         reply = send("POST", route)
         assert reply.ok, reply.text
         description[route]["POST"].validate_response(reply)

@@ -1,6 +1,6 @@
 """Usage: mcp_client.py URL TOKEN READ_ONLY_TOKEN MESSAGE
 
-The official SDK's client, against a service whose screen has flashed MESSAGE.
+Runs the official SDK's client against a service whose screen has flashed MESSAGE.
 """
 
 import asyncio
@@ -12,7 +12,7 @@ import httpx2
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-url, owners_token, read_only_token, message = sys.argv[1:]
+url, owner_token, read_only_token, message = sys.argv[1:]
 
 
 @contextlib.asynccontextmanager
@@ -24,17 +24,19 @@ async def connect(token, mode="auto"):
         yield client
 
 
-async def only_read(client):
+async def read_only_hints(client):
     return {tool.name: tool.annotations.read_only_hint for tool in (await client.list_tools()).tools}
 
 
 async def replay(client):
     reports = []
 
-    async def note(progress, total, doing):
-        reports.append(doing)
+    async def on_progress(progress, total, text):
+        reports.append(text)
 
-    result = await client.call_tool("computer_replay", {"query": "error", "seconds": 600}, progress_callback=note)
+    result = await client.call_tool(
+        "computer_replay", {"query": "error", "seconds": 600}, progress_callback=on_progress
+    )
     assert not result.is_error and message in result.content[0].text, result.content[0]
     pictures = [base64.b64decode(block.data) for block in result.content if block.type == "image"]
     assert pictures and all(it.startswith((b"\x89PNG", b"\xff\xd8")) for it in pictures)
@@ -43,17 +45,17 @@ async def replay(client):
 
 async def main():
     for mode in ["auto", "legacy"]:
-        async with connect(owners_token, mode) as client:
-            tools = await only_read(client)
+        async with connect(owner_token, mode) as client:
+            tools = await read_only_hints(client)
             assert tools["computer_replay"] and tools["wait_for"] and not tools["save_memory"]
             assert "keyboard_type" not in tools, "control is off"
             await replay(client)
-            mistake = await client.call_tool("computer_replay", {"query": "error", "seconds": "soon"})
-            assert mistake.is_error and "seconds" in mistake.content[0].text
+            invalid = await client.call_tool("computer_replay", {"query": "error", "seconds": "soon"})
+            assert invalid.is_error and "seconds" in invalid.content[0].text
 
-    for token, may_act in [(owners_token, True), (read_only_token, False)]:
+    for token, may_act in [(owner_token, True), (read_only_token, False)]:
         async with connect(token) as client:
-            assert all((await only_read(client)).values()) != may_act
+            assert all((await read_only_hints(client)).values()) != may_act
             assert not (await client.call_tool("get_current_time")).is_error
             assert (await client.call_tool("save_memory", {"text": token})).is_error != may_act
 

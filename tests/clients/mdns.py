@@ -15,7 +15,8 @@ from pathlib import Path
 
 from zeroconf import AddressResolver, Zeroconf
 
-binary, folder = sys.argv[1], Path(sys.argv[2])
+binary = sys.argv[1]
+folder = Path(sys.argv[2])
 ADDRESS, NEIGHBOUR = "192.0.2.1", "192.0.2.2"
 CONFIG = """
 data_dir = "."
@@ -32,7 +33,7 @@ def ip(command):
     subprocess.run(["ip", *command.split()], check=True)
 
 
-def until(probe):
+def eventually(probe):
     deadline = time.monotonic() + 60
     while not (found := probe()):
         assert time.monotonic() < deadline, f"gave up on line {probe.__code__.co_firstlineno}"
@@ -41,14 +42,14 @@ def until(probe):
 
 
 @contextlib.contextmanager
-def box(name, http):
+def running_box(name, http):
     home = folder / name
     home.mkdir()
     (home / "config.toml").write_text(CONFIG.format(http))
     command = [binary, "serve", "--config", home / "config.toml"]
     with subprocess.Popen(command, env={"PATH": os.environ["PATH"], "RUNTIME_DIRECTORY": home}) as process:
         try:
-            until((home / "service.json").exists)
+            eventually((home / "service.json").exists)
             yield
         finally:
             process.kill()
@@ -77,22 +78,26 @@ ip("link add lan type veth peer name far")
 ip("link set lan up")
 ip("link set far up")
 
-with box("private", "listen = '127.0.0.1:8001'"), box("quiet", "listen = '0.0.0.0:8002', advertise = false"):
+with (
+    running_box("private", "listen = '127.0.0.1:8001'"),
+    running_box("quiet", "listen = '0.0.0.0:8002', advertise = false"),
+):
     assert (urls("127.0.0.1:8001"), urls("127.0.0.1:8002")) == (["http://127.0.0.1:8001"], [])
     assert not uses_mdns_port()
 
-with box("first", "listen = '0.0.0.0:8420'"):
-    until(uses_mdns_port)
-    # As from DHCP, the address comes after the start.
+with running_box("first", "listen = '0.0.0.0:8420'"):
+    eventually(uses_mdns_port)
+    # As with DHCP, the address arrives after the service has started.
     ip(f"address add {ADDRESS}/24 dev lan")
-    assert until(lambda: resolve("afterimage")) == [ADDRESS]
+    assert eventually(lambda: resolve("afterimage")) == [ADDRESS]
     assert urls(f"{ADDRESS}:8420") == ["http://afterimage.local:8420", f"http://{ADDRESS}:8420"]
     with Zeroconf(interfaces=[ADDRESS]) as zeroconf:
-        assert until(lambda: zeroconf.get_service_info("_http._tcp.local.", "afterimage._http._tcp.local.")).port == 8420
+        service = eventually(lambda: zeroconf.get_service_info("_http._tcp.local.", "afterimage._http._tcp.local."))
+        assert service.port == 8420
 
 ip(f"address add {NEIGHBOUR}/24 dev lan")
-with box("second", f"listen = '{ADDRESS}:8421', name = 'Rack.local'"):
-    assert until(lambda: resolve("rack")) == [ADDRESS]
-    with box("third", f"listen = '{NEIGHBOUR}:8421', name = 'rack'"):
-        until(lambda: urls(f"{NEIGHBOUR}:8421")[0] == "http://rack-2.local:8421")
-        assert until(lambda: resolve("rack-2")) == [NEIGHBOUR]
+with running_box("second", f"listen = '{ADDRESS}:8421', name = 'Rack.local'"):
+    assert eventually(lambda: resolve("rack")) == [ADDRESS]
+    with running_box("third", f"listen = '{NEIGHBOUR}:8421', name = 'rack'"):
+        eventually(lambda: urls(f"{NEIGHBOUR}:8421")[0] == "http://rack-2.local:8421")
+        assert eventually(lambda: resolve("rack-2")) == [NEIGHBOUR]

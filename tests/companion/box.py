@@ -1,4 +1,4 @@
-"""A box that keeps every report as it came, and wants whatever a test tells it to."""
+"""A mock box that stores every report, and requests the files that a test tells it to."""
 
 import json
 import queue
@@ -12,36 +12,37 @@ from uuid import uuid4
 from hil.waiting import eventually
 
 # Only a failure waits this long, so it is sized for a busy machine.
-PATIENCE_SECONDS = 60
+WAIT_TIMEOUT = 60
 
 
-class Box:
+class MockBox:
     def __init__(self) -> None:
         self.reports: list[dict] = []
-        self._wishes, self._answers = queue.Queue(), queue.Queue()
+        self._file_requests = queue.Queue()
+        self._file_responses = queue.Queue()
 
-    def await_report(self, test: Callable[[dict], object] = bool, **fields) -> dict:
-        """The newest, once it has those fields. `None` stands for one that is absent."""
+    def await_report(self, predicate: Callable[[dict], object] = bool, **fields) -> dict:
+        """Waits until the newest report has these fields, and returns it. `None` means absent."""
 
         def newest():
             report = self.reports[-1] if self.reports else {}
-            return test(report) and all(report.get(name) == it for name, it in fields.items()) and report
+            return predicate(report) and all(report.get(name) == it for name, it in fields.items()) and report
 
         try:
-            return eventually(f"a report with {fields}", newest, PATIENCE_SECONDS)
+            return eventually(f"a report with {fields}", newest, WAIT_TIMEOUT)
         except TimeoutError as error:
             raise AssertionError(f"{error}; the last was {self.reports[-1:]}") from None
 
-    def want(self, selection: str, index: int, **more) -> None:
-        self._wishes.put({"id": str(uuid4()), "selection": selection, "index": index, **more})
+    def request_file(self, selection: str, index: int, **more) -> None:
+        self._file_requests.put({"id": str(uuid4()), "selection": selection, "index": index, **more})
 
-    def answer(self) -> bytes | str:
-        """A file, or the words of a refusal."""
-        return self._answers.get(timeout=PATIENCE_SECONDS)
+    def next_response(self) -> bytes | str:
+        """Returns the next uploaded file, or the text of a refusal."""
+        return self._file_responses.get(timeout=WAIT_TIMEOUT)
 
     def fetch(self, selection: str, index: int, **more) -> bytes | str:
-        self.want(selection, index, **more)
-        return self.answer()
+        self.request_file(selection, index, **more)
+        return self.next_response()
 
     @contextmanager
     def serving(self) -> Iterator[None]:
@@ -77,7 +78,7 @@ class Box:
                 self.reports.append(json.loads(body))
             case ["wanted"]:
                 with suppress(queue.Empty):
-                    return {"wanted": self._wishes.get(timeout=25)}
+                    return {"wanted": self._file_requests.get(timeout=25)}
             case ["files", _]:
-                self._answers.put(parse_qs(url.query).get("refusal", [body])[0])
+                self._file_responses.put(parse_qs(url.query).get("refusal", [body])[0])
         return {}

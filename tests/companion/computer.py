@@ -16,18 +16,18 @@ class Program:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         self.process = subprocess.Popen(command, env=environment, encoding="utf-8", errors="replace", **pipes)
         self.lines: list[str] = []
-        Thread(target=self._listen, daemon=True).start()
+        Thread(target=self._read_output, daemon=True).start()
 
-    def _listen(self) -> None:
+    def _read_output(self) -> None:
         for line in self.process.stdout:
             print(line, end="")
             self.lines.append(line.rstrip("\n"))
 
-    def said(self, words: str) -> list[str]:
-        return [line for line in self.lines if words in line]
+    def lines_with(self, text: str) -> list[str]:
+        return [line for line in self.lines if text in line]
 
-    def await_line(self, words: str, times: int = 1) -> None:
-        eventually(repr(words), lambda: len(self.said(words)) >= times, seconds=60)
+    def await_line(self, text: str, times: int = 1) -> None:
+        eventually(repr(text), lambda: len(self.lines_with(text)) >= times, seconds=60)
 
     def type(self, line: str) -> None:
         print(line, file=self.process.stdin, flush=True)
@@ -38,7 +38,7 @@ class Program:
 
 
 class Computer(ExitStack):
-    """Takes the arguments of the `desktop` script."""
+    """Runs the `desktop` script with the given arguments."""
 
     def __init__(self, companion: Path, *arguments) -> None:
         super().__init__()

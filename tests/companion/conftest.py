@@ -1,12 +1,12 @@
-"""The built companion on a real desktop. `make test` runs these."""
+"""Tests of the built companion on a real desktop. `make test` runs them."""
 
 from pathlib import Path
 
 import pytest
 
-from box import Box
+from box import MockBox
 from computer import Computer
-from papers import write_papers
+from sample_pdfs import write_pdfs
 
 
 def pytest_addoption(parser):
@@ -15,13 +15,13 @@ def pytest_addoption(parser):
 
 
 @pytest.fixture
-def papers(tmp_path):
-    return write_papers(tmp_path / "Mes papiers d'été")
+def pdf_folder(tmp_path):
+    return write_pdfs(tmp_path / "Mes papiers d'été")
 
 
 @pytest.fixture
-def boot(request):
-    """Starts a desktop, perhaps with a folder's files selected in a file manager."""
+def start_desktop(request):
+    """Returns a function that starts a desktop, optionally with a folder's files selected."""
 
     def start(*arguments):
         computer = Computer(request.config.getoption("companion").absolute(), *arguments)
@@ -33,16 +33,16 @@ def boot(request):
 
 @pytest.fixture
 def box():
-    with (box := Box()).serving():
+    with (box := MockBox()).serving():
         yield box
 
 
 @pytest.fixture
-def watch(boot, box):
-    """The same, with a companion that reports to the scripted box."""
+def start_reporting(start_desktop, box):
+    """Returns a function that starts a desktop and a companion that reports to the mock box."""
 
     def start(*arguments, flags=(), **variables):
-        computer = boot(*arguments)
+        computer = start_desktop(*arguments)
         computer.pair(box.url, "123456").check_returncode()
         companion = computer.start_companion(*flags, **variables)
         box.await_report()

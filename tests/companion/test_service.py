@@ -1,4 +1,4 @@
-"""The companion with the built service."""
+"""Tests the companion together with the built service."""
 
 import json
 import stat
@@ -9,24 +9,25 @@ from http.client import IncompleteRead
 from threading import Thread
 
 import pytest
-from hil.hosts import Call, Hosts
+from hil.hosts import MockHosts, ToolCall
 from hil.waiting import eventually
 from service import Service
 
-from papers import NAMES, PAPERS
+from sample_pdfs import NAMES, PDF_PAGES
 
 QUESTION = "Add 3 files to the vault?"
 SUMMARY = "Three documents were added. Would you like a summary?"
-DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+NO_PROXY_OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def request(service, route, token, body=None):
-    return DIRECT.open(urllib.request.Request(service.url + route, body, {"Authorization": f"Bearer {token}"}))
+    return NO_PROXY_OPENER.open(urllib.request.Request(service.url + route, body, {"Authorization": f"Bearer {token}"}))
 
 
-def listen(service):
-    """A list that grows by each event from now on."""
-    events, stream = [], request(service, "/api/events", service.token)
+def collect_events(service):
+    """Returns a list that collects every event from now on."""
+    events = []
+    stream = request(service, "/api/events", service.token)
 
     def collect():
         with stream, suppress(IncompleteRead, ConnectionError):
@@ -40,18 +41,19 @@ def listen(service):
 
 @pytest.fixture
 def model():
-    """The foreground agent makes a task of an order, and the background agent adds the files. It keeps `requests`."""
+    """Yields a mock model that creates a task and then adds the files. It records `requests`."""
 
     def next_call(request):
         hosts.requests.append(request)
-        offered, last = [tool["function"]["name"] for tool in request.get("tools", [])], request["messages"][-1]
+        offered = [tool["function"]["name"] for tool in request.get("tools", [])]
+        last = request["messages"][-1]
         if "vault_add" in offered:
-            return None if any(it["role"] == "tool" for it in request["messages"]) else Call("vault_add", {})
+            return None if any(it["role"] == "tool" for it in request["messages"]) else ToolCall("vault_add", {})
         if "create_agent_task" in offered and last["role"] == "user" and "add these files" in str(last["content"]):
-            return Call("create_agent_task", {"goal": "Put the selection into the vault"})
+            return ToolCall("create_agent_task", {"goal": "Put the selection into the vault"})
         return None
 
-    hosts = Hosts(transcript="", answer=SUMMARY, next_call=next_call)
+    hosts = MockHosts(transcript="", answer=SUMMARY, next_call=next_call)
     hosts.requests = []
     with hosts.serving() as port:
         hosts.config = f'model.url = "127.0.0.1:{port}"\n'
@@ -75,44 +77,44 @@ def pair(computer, service):
 
 
 @pytest.fixture
-def asked(boot, serve, model, papers):
-    """The box sees a file manager with three PDFs selected, has been told to add them, and has put its question."""
-    computer = boot(papers)
+def awaiting_confirmation(start_desktop, serve, model, pdf_folder):
+    """Tells the box to add three selected PDFs, and waits for its confirmation question."""
+    computer = start_desktop(pdf_folder)
     service = serve(f"x11:{computer.environment['DISPLAY']}", model.config)
     pair(computer, service)
     companion = computer.start_companion()
     companion.await_line("3 files selected")
     eventually("a picture", lambda: service.call("GET", "/api/status")["screens"][0]["frames"])
-    events = listen(service)
+    events = collect_events(service)
     assert service.call("POST", "/api/chat", {"message": "add these files to the vault"})["state"] == "completed"
     pending = eventually("the question", lambda: service.call("GET", "/api/tasks/1")["pending_action"])
     assert pending == {"kind": "confirmation", "message": QUESTION}
-    assert service.call("GET", "/api/vault")["documents"] == companion.said("Handed over") == []
+    assert service.call("GET", "/api/vault")["documents"] == companion.lines_with("Handed over") == []
     return service, companion, events
 
 
-def ending(events):
+def await_task_end(events):
     ended = ("completed", "failed", "cancelled")
     return eventually("the end", lambda: [it for it in events if it["type"] == "task" and it["state"] in ended])[0]
 
 
-def test_three_selected_pdfs_go_into_the_vault_after_one_question(asked, model):
-    service, companion, events = asked
+def test_three_selected_pdfs_go_into_the_vault_after_one_question(awaiting_confirmation, model):
+    service, companion, events = awaiting_confirmation
     service.call("POST", "/api/tasks/1/respond", {"user_message": "yes"})
-    task = ending(events)
+    task = await_task_end(events)
     assert (task["state"], task["result"]) == ("completed", SUMMARY)
     assert [it["pending_action"]["message"] for it in events if it.get("pending_action")] == [QUESTION]
     companion.await_line("Handed over", times=3)
 
     steps = [it for it in events if it.get("task_id") == 1]
     progress = [it["message"] for it in steps if it["type"] == "tool_progress"]
-    expected = [f"{name}: fetching, {place} of 3" for place, name in enumerate(NAMES, 1)]
+    expected = [f"{name}: fetching, {number} of 3" for number, name in enumerate(NAMES, 1)]
     expected += [f"{name}: added" for name in NAMES]
     assert [line for line in progress if line in expected] == expected
     (result,) = (it["result"] for it in steps if it["type"] == "tool_result")
     assert (result["failed"], result["then"]["tool"]) == ([], "vault_status")
     status = result["then"]["result"]
-    assert {it["name"]: it["pages"] for it in status["documents"]} == {name: len(it) for name, it in PAPERS.items()}
+    assert {it["name"]: it["pages"] for it in status["documents"]} == {name: len(it) for name, it in PDF_PAGES.items()}
 
     assert "image_url" not in json.dumps(model.requests)
     ocr = service.call("GET", "/api/status")["ocr"]
@@ -120,19 +122,20 @@ def test_three_selected_pdfs_go_into_the_vault_after_one_question(asked, model):
 
     for query, name, page in [("when is the deposit returned", NAMES[1], 3), ("kilograms", NAMES[0], 2)]:
         best = service.call("POST", "/api/tools/vault_search", {"query": query})["matches"][0]
-        assert (best["document"], best["page"], best["text"]) == (name, page, PAPERS[name][page - 1])
+        assert (best["document"], best["page"], best["text"]) == (name, page, PDF_PAGES[name][page - 1])
 
 
-def test_after_a_no_nothing_is_handed_over(asked):
-    service, companion, events = asked
+def test_after_a_no_nothing_is_uploaded(awaiting_confirmation):
+    service, companion, events = awaiting_confirmation
     service.call("POST", "/api/tasks/1/respond", {"user_message": "no"})
-    ending(events)
-    assert service.call("GET", "/api/vault")["documents"] == companion.said("Handed over") == []
+    await_task_end(events)
+    assert service.call("GET", "/api/vault")["documents"] == companion.lines_with("Handed over") == []
     assert not [it for it in events if it["type"] == "tool_progress"]
 
 
-def test_its_token_is_private_can_do_nothing_else_and_can_be_revoked(boot, serve):
-    computer, service = boot(), serve()
+def test_its_token_is_private_can_do_nothing_else_and_can_be_revoked(start_desktop, serve):
+    computer = start_desktop()
+    service = serve()
     computer.start_companion().await_line("not paired yet")
     assert "the code is wrong, used or too old" in computer.pair(service.url, "000000").stderr
     pair(computer, service)
@@ -157,11 +160,12 @@ def test_its_token_is_private_can_do_nothing_else_and_can_be_revoked(boot, serve
     service.call("DELETE", "/api/tokens/companion")
     companion.await_line("no longer accepts this computer's token")
     assert companion.process.wait() == 1
-    assert not companion.said(token)
+    assert not companion.lines_with(token)
 
 
-def test_over_tls_it_outlasts_a_restart_but_trusts_no_other_certificate(boot, serve, tmp_path):
-    computer, service = boot(), serve(config="http.tls = true")
+def test_over_tls_it_survives_a_restart_but_trusts_no_other_certificate(start_desktop, serve, tmp_path):
+    computer = start_desktop()
+    service = serve(config="http.tls = true")
     address = service.url.split("://")[1]
     code = service.call("POST", "/api/tokens/companion")["code"]
     assert f"Paired with https://{address}" in computer.pair(address, code).stdout
@@ -169,10 +173,10 @@ def test_over_tls_it_outlasts_a_restart_but_trusts_no_other_certificate(boot, se
     companion.await_line("Reporting")
 
     def restart(service, config):
-        losses = len(companion.said("trying the box again"))
+        disconnects = len(companion.lines_with("trying the box again"))
         service.stop()
         (tmp_path / "run/service.json").unlink()
-        companion.await_line("trying the box again", times=losses + 1)
+        companion.await_line("trying the box again", times=disconnects + 1)
         return serve(config=config, port=address.split(":")[1])
 
     service = restart(service, "http.tls = true")

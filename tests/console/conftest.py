@@ -1,4 +1,4 @@
-"""The console in headless Chromium, against the built service. `make test` runs these."""
+"""Tests of the console in headless Chromium, against the built service. `make test` runs them."""
 
 import os
 import shutil
@@ -7,13 +7,13 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from hil.hosts import Hosts
+from hil.hosts import MockHosts
 from playwright.sync_api import expect, sync_playwright
 
 from service import Service, draw_clip
 
 # Only a failure waits this long, so it is sized for a busy machine.
-PATIENCE_MILLISECONDS = 60_000
+TIMEOUT_MILLISECONDS = 60_000
 
 
 def pytest_addoption(parser):
@@ -33,30 +33,30 @@ def browser(tmp_path_factory):
     speech = tmp_path_factory.mktemp("microphone") / "speech.wav"
     subprocess.run(["espeak-ng", "-w", speech, "What was that error on my screen?"], check=True)
     microphone = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-audio-capture={speech}%noloop"]
-    expect.set_options(timeout=PATIENCE_MILLISECONDS)
+    expect.set_options(timeout=TIMEOUT_MILLISECONDS)
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=microphone) as it:
         yield it
 
 
 @pytest.fixture
 def page(browser):
-    """Any exception, dialog, breach of the content security policy or request to elsewhere fails the test."""
-    faults = []
+    """Yields a page. Any exception, dialog, CSP violation or external request fails the test."""
+    errors = []
     with browser.new_context(viewport={"width": 1280, "height": 800}, permissions=["microphone"]) as context:
-        context.set_default_timeout(PATIENCE_MILLISECONDS)
+        context.set_default_timeout(TIMEOUT_MILLISECONDS)
         page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda it: "://127.0.0.1:" in it.url or faults.append(it.url))
-        page.on("console", lambda it: "Content Security Policy" in it.text and faults.append(it.text))
+        page.on("pageerror", lambda error: errors.append(error.stack))
+        page.on("dialog", lambda dialog: (errors.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda it: "://127.0.0.1:" in it.url or errors.append(it.url))
+        page.on("console", lambda it: "Content Security Policy" in it.text and errors.append(it.text))
         yield page
-    assert not faults
+    assert not errors
 
 
 @pytest.fixture
 def model():
-    """A scripted chat and speech host. Its `config` names it."""
-    hosts = Hosts(transcript="What was that error?", answer="")
+    """Yields a mock chat and speech host. Its `config` attribute points the service at it."""
+    hosts = MockHosts(transcript="What was that error?", answer="")
     with hosts.serving() as port:
         hosts.url = f"127.0.0.1:{port}"
         hosts.config = f'model.url = "{hosts.url}"\nspeech.stt.url = "{hosts.url}"\n'
@@ -65,7 +65,7 @@ def model():
 
 @pytest.fixture
 def serve(request, tmp_path, clip):
-    """Starts the service, and lets the clip play to its end."""
+    """Returns a function that starts the service and waits for the clip to play to its end."""
 
     def start(config="", source=f"file:{clip}", control="off", port=0):
         binary = request.config.getoption("binary").absolute()
@@ -82,7 +82,7 @@ def serve(request, tmp_path, clip):
 
 @pytest.fixture
 def visit(page):
-    """Signs in, and opens one of the console's pages."""
+    """Returns a function that signs in and opens one of the console's pages."""
 
     def open_page(service, name="screen", token=None):
         assert page.request.post(f"{service.url}/api/session", data={"token": token or service.token}).ok
@@ -93,6 +93,6 @@ def visit(page):
 
 @pytest.fixture
 def fixed_port():
-    """For a service that restarts, and must then be where the page is."""
+    """Returns a free port, for a service that must keep its address across a restart."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]

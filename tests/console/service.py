@@ -1,4 +1,4 @@
-"""The built service, in a folder of its own, on a free loopback port."""
+"""Runs the built service in its own folder, on a free loopback port."""
 
 import json
 import os
@@ -12,7 +12,7 @@ FONT = "/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf"
 FRAMES = 60
 MESSAGE = "Error 7351 while saving"
 HOSTILE = "<img src=x onerror=alert(1)> <b>pwned</b>"
-# Each text, the first of the two frames that show it, and its place.
+# Each flash has its text, the first of the two frames that show it, and its y coordinate.
 FLASHES = [(MESSAGE, 20, 200), (HOSTILE, 40, 280)]
 
 # No test touches the devices of the machine that it runs on, and a slow machine loses nothing from the ring.
@@ -50,10 +50,11 @@ class Service:
         self._process = subprocess.Popen([binary, "serve", "--config", "config.toml"], cwd=folder, env=environment)
 
     def await_start(self) -> None:
-        note = self.folder / "run/service.json"
-        eventually("the service to start", lambda: self._process.poll() is not None or note.exists())
-        found = json.loads(eventually("its address", note.read_text))
-        self.url, self.token = found["url"].rstrip("/"), found["token"]
+        discovery_file = self.folder / "run/service.json"
+        eventually("the service to start", lambda: self._process.poll() is not None or discovery_file.exists())
+        discovery = json.loads(eventually("its address", discovery_file.read_text))
+        self.url = discovery["url"].rstrip("/")
+        self.token = discovery["token"]
 
     def await_clip(self) -> None:
         eventually("the clip to play", lambda: self.call("GET", "/api/status")["screens"][0]["frames"] >= FRAMES)

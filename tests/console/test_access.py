@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from looks import assert_usable
+from accessibility import assert_usable
 
 
 def test_the_token_signs_in_by_keyboard_until_signed_out(page, serve):
@@ -57,7 +57,7 @@ def test_a_read_only_token_can_look_back_and_is_offered_nothing_else(page, serve
     expect(page.get_by_role("button", name="Sign in")).to_be_visible()
 
 
-def test_a_box_that_has_gone_is_said_to_have(page, serve, visit):
+def test_an_unreachable_box_is_reported(page, serve, visit):
     service = serve()
     visit(service)
     expect(page.get_by_role("status", name="Privacy")).to_contain_text("Capturing")

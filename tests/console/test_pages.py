@@ -1,7 +1,7 @@
 from hil.waiting import eventually
 from playwright.sync_api import expect
 
-from looks import PHONE, assert_usable
+from accessibility import PHONE, assert_usable
 from service import MESSAGE
 
 
@@ -73,7 +73,8 @@ def test_settings_are_checked_tried_saved_and_applied(page, serve, visit, model,
     model.answer = "Hello."
     service = serve(source="none", port=fixed_port)
     visit(service, "settings")
-    address, save = page.locator('[name="model.url"]'), page.get_by_role("button", name="Save")
+    address = page.locator('[name="model.url"]')
+    save = page.get_by_role("button", name="Save")
     address.fill("ftp://gpu-box")
     page.get_by_role("button", name="Screens").click()
     save.click()
@@ -119,40 +120,41 @@ def test_documents_are_added_searched_and_deleted(page, serve, visit):
 
 
 def test_an_update_is_refused_and_then_installed_and_followed_through_the_reboot(page, serve, visit):
-    """Only the image takes a bundle, so `/api/update` is scripted."""
-    standing, sent = {"state": "idle", "version": "1.0.0", "slot": "A", "update": None}, []
+    """Only the appliance image accepts a bundle, so `/api/update` is mocked."""
+    update_status = {"state": "idle", "version": "1.0.0", "slot": "A", "update": None}
+    sent = []
 
-    def box(route):
+    def handle_update(route):
         if route.request.method == "POST":
             sent.append(route.request.post_data_buffer)
             if len(sent) == 1:
                 return route.fulfill(status=400, json={"error": {"code": "bad_bundle", "message": "it is not signed"}})
-            standing.update(state="installing", update={"version": "1.1.0", "percent": 40, "message": "copying"})
-        return route.fulfill(json=standing) if standing["state"] else route.abort()
+            update_status.update(state="installing", update={"version": "1.1.0", "percent": 40, "message": "copying"})
+        return route.fulfill(json=update_status) if update_status["state"] else route.abort()
 
     def install(answer):
         with page.expect_file_chooser() as chooser:
-            opener.click()
+            install_button.click()
         chooser.value.set_files({"name": "new.raucb", "mimeType": "", "buffer": b"bundle"})
         page.get_by_role("dialog", name="Install new.raucb?").get_by_role("button", name=answer).click()
 
-    page.route("**/api/update", box)
+    page.route("**/api/update", handle_update)
     visit(serve(source="none"), "system")
-    opener = page.get_by_role("button", name="Install an update")
+    install_button = page.get_by_role("button", name="Install an update")
     progress = page.get_by_role("progressbar", name="Update")
     install("Cancel")
-    expect(opener).not_to_have_attribute("aria-busy", "true")
+    expect(install_button).not_to_have_attribute("aria-busy", "true")
     install("Install")
     expect(page.get_by_text("It is not signed.")).to_be_visible()
     install("Install")
     expect(progress).to_have_attribute("value", "40")
-    expect(opener).to_be_hidden()
+    expect(install_button).to_be_hidden()
     assert sent == [b"bundle", b"bundle"]
     assert_usable(page)
 
     with page.expect_event("requestfailed", lambda it: it.url.endswith("/api/update")):
-        standing["state"] = None
+        update_status["state"] = None
     expect(progress).to_be_visible()
-    standing.update(state="updated", version="1.1.0", slot="B")
+    update_status.update(state="updated", version="1.1.0", slot="B")
     expect(page.get_by_text("Version 1.1.0")).to_contain_text("Updated")
-    expect(opener).to_be_visible()
+    expect(install_button).to_be_visible()

@@ -2,14 +2,15 @@ import re
 import subprocess
 from threading import Event
 
-from hil.hosts import Call
+from hil.hosts import ToolCall
 from hil.waiting import eventually
 from playwright.sync_api import expect
 
-from looks import assert_usable
+from accessibility import assert_usable
 from service import HOSTILE, MESSAGE
 
-# Whether the picture on show has the light box of the clip's first message, and not its blue ground.
+# This tests whether the picture shows the light box of the clip's first message, and not the blue
+# background.
 SHOWS_MESSAGE = """(image) => {
   const context = new OffscreenCanvas(640, 360).getContext("2d");
   context.drawImage(image, 0, 0, 640, 360);
@@ -17,9 +18,9 @@ SHOWS_MESSAGE = """(image) => {
 }"""
 
 
-def replays(request):
+def call_replay_once(request):
     has_looked = any(message["role"] == "tool" for message in request["messages"])
-    return None if has_looked else Call("computer_replay", {"query": "the error", "seconds": 600})
+    return None if has_looked else ToolCall("computer_replay", {"query": "the error", "seconds": 600})
 
 
 def shows_message(page):
@@ -36,15 +37,17 @@ def expect_loaded(picture):
 
 def test_a_two_frame_message_is_scrubbed_to_stepped_through_and_asked_about(page, serve, visit, model):
     may_answer = Event()
-    model.next_call = lambda request: replays(request) or (may_answer.wait(60) and None)
+    model.next_call = lambda request: call_replay_once(request) or (may_answer.wait(60) and None)
     model.answer = "It said **Error 7351**."
     visit(serve(model.config))
-    marks, slider = page.locator(".mark.brief"), page.get_by_role("slider")
+    marks = page.locator(".mark.brief")
+    slider = page.get_by_role("slider")
     expect(marks).to_have_count(2)
     page.get_by_role("button", name="Live").click()
     expect(slider).to_have_attribute("aria-valuetext", re.compile("back"))
 
-    mark, track = marks.first.bounding_box(), slider.bounding_box()
+    mark = marks.first.bounding_box()
+    track = slider.bounding_box()
     page.mouse.move(track["x"] + track["width"] - 4, mark["y"] + 4)
     page.mouse.down()
     page.mouse.move(mark["x"] + mark["width"] / 2, mark["y"] + 4, steps=4)
@@ -76,9 +79,9 @@ def test_the_clip_is_downloaded_and_a_pause_takes_every_picture_from_the_page(pa
     visit(service)
     page.get_by_role("button", name="What was that error?").click()
     expect_loaded(page.get_by_role("log").get_by_role("button", name=MESSAGE).locator("img"))
-    with page.expect_response("**/api/screen/reel") as held:
+    with page.expect_response("**/api/screen/reel") as session_response:
         page.get_by_role("button", name="Go to the latest").click()
-    reel = held.value.json()
+    reel = session_response.value.json()
     expect_loaded(page.get_by_role("region", name="Moments").locator("img").first)
     with page.expect_download() as download:
         page.get_by_role("button", name="Download the clip").click()
@@ -97,13 +100,14 @@ def test_the_clip_is_downloaded_and_a_pause_takes_every_picture_from_the_page(pa
 def test_an_answer_is_steered_while_it_is_awaited(page, serve, visit, model):
     is_steered = Event()
 
-    def think(request):
+    def wait_for_steer(request):
         if "In French" in str(request):
             model.answer = "Bonjour."
             is_steered.set()
         is_steered.wait(60)
 
-    model.next_call, model.answer = think, "Hello."
+    model.next_call = wait_for_steer
+    model.answer = "Hello."
     visit(serve(model.config, source="none"))
     page.get_by_role("textbox", name="Message").fill("Greet me")
     page.keyboard.press("Enter")
@@ -124,21 +128,21 @@ def test_strict_privacy_shows_no_picture_of_a_denied_screen(page, serve, visit):
     expect(page.get_by_role("status", name="Privacy")).to_have_text("Capturing")
 
 
-def test_a_locked_computer_is_not_taken_for_the_pause(page, serve, visit):
+def test_a_locked_computer_is_not_shown_as_a_manual_pause(page, serve, visit):
     service = serve()
     visit(service)
 
-    def is_said():
-        # A report holds for only ten seconds.
+    def is_reason_shown():
+        # A report expires after ten seconds.
         service.call("POST", "/api/host/context", {"app": "", "title": "", "locked": True})
         return page.get_by_role("main").get_by_text("The computer is locked.").is_visible()
 
-    eventually("the reason", is_said)
+    eventually("the reason", is_reason_shown)
     expect(page.get_by_text("Resume here")).to_have_count(0)
 
 
 def test_hostile_text_is_shown_as_text_wherever_it_goes(page, serve, visit, model):
-    model.next_call = lambda request: None if "Task update" in str(request) else replays(request)
+    model.next_call = lambda request: None if "Task update" in str(request) else call_replay_once(request)
     model.answer = f"{HOSTILE} **{HOSTILE}** [link](javascript:alert(1))"
     service = serve(model.config + "timeline.enabled = true")
     service.call("POST", "/api/chat", {"message": HOSTILE})
@@ -146,8 +150,8 @@ def test_hostile_text_is_shown_as_text_wherever_it_goes(page, serve, visit, mode
     service.call("POST", "/api/watches", {"when": "text_appears", "text": HOSTILE})
     service.call("POST", "/api/tasks", {"goal": HOSTILE})
 
-    def expect_harmless(place):
-        expect(place).to_contain_text("<b>pwned</b>")
+    def expect_harmless(locator):
+        expect(locator).to_contain_text("<b>pwned</b>")
         expect(page.locator('b, img[src="x"], [onerror], a[href^="javascript"]')).to_have_count(0)
 
     visit(service)

@@ -2,14 +2,14 @@ import json
 from pathlib import Path
 
 import pytest
-from hil.hosts import Call
+from hil.hosts import ToolCall
 from playwright.sync_api import expect
 
-from looks import assert_usable
+from accessibility import assert_usable
 
 
-def results_of(request):
-    """None unless it is the background agent that asks."""
+def tool_results(request):
+    """Returns the tool results in a background agent's request, or None for any other request."""
     if "request_user_action" in (tool["function"]["name"] for tool in request.get("tools", [])):
         return [json.loads(message["content"]) for message in request["messages"] if message["role"] == "tool"]
     return None
@@ -23,13 +23,18 @@ def start_task(page, goal):
 
 def test_a_task_is_started_steered_and_stopped(page, serve, visit, model):
     def looks_and_waits(request):
-        if (results := results_of(request)) is None:
+        if (results := tool_results(request)) is None:
             return None
         if "Turn it off instead" in json.dumps(request):
-            return Call("request_user_action", {"message": "Plug in the off switch."})
-        return Call("wait_for", {"text": "never", "seconds": 300}) if results else Call("eyes_screen", {"depth": "ocr"})
+            return ToolCall("request_user_action", {"message": "Plug in the off switch."})
+        return (
+            ToolCall("wait_for", {"text": "never", "seconds": 300})
+            if results
+            else ToolCall("eyes_screen", {"depth": "ocr"})
+        )
 
-    model.next_call, model.answer = looks_and_waits, "Noted."
+    model.next_call = looks_and_waits
+    model.answer = "Noted."
     service = serve(model.config)
     visit(service, "tasks")
     expect(page.get_by_text("No tasks yet")).to_be_visible()
@@ -52,13 +57,14 @@ def test_a_task_is_started_steered_and_stopped(page, serve, visit, model):
 @pytest.mark.skipif(Path("/dev/hidg0").exists(), reason="this machine's keys would reach a computer")
 def test_a_task_is_allowed_to_act_from_any_page(page, serve, visit, model):
     def presses_a_key(request):
-        if (results := results_of(request)) is None or len(results) > 1:
+        if (results := tool_results(request)) is None or len(results) > 1:
             return None
         if not results:
-            return Call("eyes_screen", {"depth": "ocr"})
-        return Call("keyboard_press", {"observation_id": results[0]["observation_id"], "keys": ["f2"]})
+            return ToolCall("eyes_screen", {"depth": "ocr"})
+        return ToolCall("keyboard_press", {"observation_id": results[0]["observation_id"], "keys": ["f2"]})
 
-    model.next_call, model.answer = presses_a_key, "That is all."
+    model.next_call = presses_a_key
+    model.answer = "That is all."
     service = serve(model.config, control="confirm")
     visit(service, "memory")
     service.call("POST", "/api/tasks", {"goal": "Open the BIOS"})

@@ -1,4 +1,4 @@
-"""The HTTP API, as a patient client and as a careless one."""
+"""A client for the HTTP API, which can also send unfinished requests and leave replies unread."""
 
 import json
 import socket
@@ -9,19 +9,23 @@ from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException, HTTPResponse
 from typing import Any
 
-from hil.waiting import PATIENCE_SECONDS, eventually
+from hil import durability
+from hil.waiting import WAIT_TIMEOUT, eventually
 
 Json = dict[str, Any]
 Body = Json | bytes | Iterable[bytes] | None
 
-BROKEN_OFF = (OSError, HTTPException)
+CONNECTION_ERRORS = (OSError, HTTPException)
 ETHERNET_SEGMENT_BYTES = 1448
 
 
-class Refusal(Exception):
+class ApiError(Exception):
     def __init__(self, response: HTTPResponse) -> None:
-        self.status, self.headers, self.body = response.status, response.headers, json.loads(response.read())
-        self.code, self.message = self.body["error"]["code"], self.body["error"]["message"]
+        self.status = response.status
+        self.headers = response.headers
+        self.body = json.loads(response.read())
+        self.code = self.body["error"]["code"]
+        self.message = self.body["error"]["message"]
         super().__init__(f"{self.status} {self.code}: {self.message}")
 
     def is_busy(self) -> bool:
@@ -29,12 +33,12 @@ class Refusal(Exception):
 
 
 @contextmanager
-def refused(status: int, naming: str) -> Iterator[None]:
+def expect_error(status: int, message_part: str) -> Iterator[None]:
     try:
         yield
-    except Refusal as refusal:
-        assert (refusal.status, naming in refusal.message) == (status, True), str(refusal)
-        assert refusal.is_busy() == (status == HTTPStatus.TOO_MANY_REQUESTS)
+    except ApiError as error:
+        assert (error.status, message_part in error.message) == (status, True), str(error)
+        assert error.is_busy() == (status == HTTPStatus.TOO_MANY_REQUESTS)
     else:
         raise AssertionError(f"it was not refused with {status}")
 
@@ -46,11 +50,11 @@ class Client:
 
     @contextmanager
     def open(self, method: str, route: str, body: Body = None, /, **headers: str) -> Iterator[HTTPResponse]:
-        with closing(HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_SECONDS)) as connection:
-            connection.request(method, route, encoded(body), self._headers(headers))
+        with closing(HTTPConnection("127.0.0.1", self.port, timeout=WAIT_TIMEOUT)) as connection:
+            connection.request(method, route, encode_body(body), self._headers(headers))
             with connection.getresponse() as response:
                 if response.status != HTTPStatus.OK:
-                    raise Refusal(response)
+                    raise ApiError(response)
                 yield response
 
     def fetch(self, route: str) -> bytes:
@@ -64,13 +68,13 @@ class Client:
     def get(self, route: str) -> Json:
         return self.call("GET", route)
 
-    def post(self, route: str, **body: object) -> Json:
+    def post(self, route: str, /, **body: object) -> Json:
         return self.call("POST", route, body)
 
     def tool(self, name: str, **arguments: object) -> Json:
         return self.post(f"/api/tools/{name}", **arguments)
 
-    def found(self, tool: str, query: str, **arguments: object) -> list[str]:
+    def search(self, tool: str, query: str, **arguments: object) -> list[str]:
         return [match["text"] for match in self.tool(tool, query=query, **arguments)["matches"]]
 
     def ask(self, message: str, **options: object) -> Json:
@@ -83,7 +87,7 @@ class Client:
         return self.call("POST", f"/api/vault?name={name}", content)
 
     def import_video(self, mp4: bytes) -> str:
-        """Gives the recording's route."""
+        """Imports a video, and returns the recording's route."""
         return "/api/recordings/" + str(self.call("POST", "/api/recordings", mp4, content_type="video/mp4")["id"])
 
     def status(self) -> Json:
@@ -97,21 +101,25 @@ class Client:
         eventually(f"{count} more frames", lambda: self.screen()["frames"] >= target)
 
     def await_end(self, route: str) -> Json:
-        """Of a task or a chat request."""
-        eventually(f"{route} to end", lambda: self.get(route)["state"] not in ("queued", "running"))
-        return self.get(route)
+        return durability.await_end(self, route)
 
     def connect(self) -> socket.socket:
-        """With a LAN's packets. Loopback's are so large that the kernel would swallow megabytes unread."""
+        """Connects with a LAN's segment size.
+
+        With loopback's, the kernel would buffer megabytes of unread data.
+        """
         connection = socket.socket()
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, ETHERNET_SEGMENT_BYTES)
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
-        connection.settimeout(PATIENCE_SECONDS)
+        connection.settimeout(WAIT_TIMEOUT)
         connection.connect(("127.0.0.1", self.port))
         return connection
 
     def send(self, method: str, route: str, body: Json | bytes = b"", /, **headers: str) -> socket.socket:
-        """Reads nothing. With a `content_length` beyond the body's, the request stays unfinished."""
+        """Sends a request and reads nothing.
+
+        With a `content_length` above the body's size, the request stays unfinished.
+        """
         content = body if isinstance(body, bytes) else json.dumps(body).encode()
         fields = self._headers({"host": "127.0.0.1", "content_length": str(len(content))} | headers)
         lines = [f"{method} {route} HTTP/1.1", *(f"{name}: {value}" for name, value in fields.items()), "", ""]
@@ -124,14 +132,14 @@ class Client:
         return {"Authorization": f"Bearer {self.token}"} | named
 
 
-def encoded(body: Body) -> bytes | Iterable[bytes] | None:
+def encode_body(body: Body) -> bytes | Iterable[bytes] | None:
     return json.dumps(body).encode() if isinstance(body, dict) else body
 
 
-def reply_on(connection: socket.socket) -> bytes:
-    """To what `Client.send` has sent."""
+def read_response(connection: socket.socket) -> bytes:
+    """Reads the response to a request that `Client.send` has sent."""
     with connection, HTTPResponse(connection) as response:
         response.begin()
         if response.status != HTTPStatus.OK:
-            raise Refusal(response)
+            raise ApiError(response)
         return response.read()

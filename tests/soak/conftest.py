@@ -1,4 +1,4 @@
-"""Faults and load, against the release binary. `make soak` runs these; docs/soak.md explains them."""
+"""Fault and load tests of the release binary. `make soak` runs them, as docs/soak.md explains."""
 
 import random
 import resource
@@ -10,15 +10,15 @@ from typing import Protocol
 
 import pytest
 
-from host import Host
+from host import MockHost
 from service import Service
 
-Figure = Callable[[str, object], None]
+RecordProperty = Callable[[str, object], None]
 
-LOGGED_CHARACTERS = 3000
+LOG_TAIL_CHARACTERS = 3000
 
 
-class Prepare(Protocol):
+class ServiceFactory(Protocol):
     def __call__(
         self, config: str = "", screen: bytes | None = None, *, loop: bool = True, embeddings: bool = True
     ) -> Service: ...
@@ -32,8 +32,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure() -> None:
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65536), most))
+    _, hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard_limit, 65536), hard_limit))
 
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
@@ -46,13 +46,13 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
 
 
 @pytest.fixture
-def chance(request: pytest.FixtureRequest) -> random.Random:
+def rng(request: pytest.FixtureRequest) -> random.Random:
     return random.Random(request.config.getoption("seed"))
 
 
 @pytest.fixture
-def host() -> Iterator[Host]:
-    with Host().serving() as host:
+def host() -> Iterator[MockHost]:
+    with MockHost().serving() as host:
         yield host
 
 
@@ -63,16 +63,19 @@ def cleanup() -> Iterator[ExitStack]:
 
 
 @pytest.fixture
-def prepare(request: pytest.FixtureRequest, tmp_path: Path, host: Host) -> Iterator[Prepare]:
-    """Gives a service that is yet to be started. The test fails if it panics, exits or passes its caps."""
+def make_service(request: pytest.FixtureRequest, tmp_path: Path, host: MockHost) -> Iterator[ServiceFactory]:
+    """Yields a factory for services that are not yet started.
+
+    The test fails if a service panics, exits or exceeds its limits.
+    """
 
     def finish(service: Service) -> None:
         log = service.log.read_text(errors="replace") if service.log.exists() else ""
-        print(log[-LOGGED_CHARACTERS:])
+        print(log[-LOG_TAIL_CHARACTERS:])
         service.kill()
         assert "panicked" not in log
 
-    def prepare(
+    def make_service(
         config: str = "", screen: bytes | None = None, *, loop: bool = True, embeddings: bool = True
     ) -> Service:
         folder = Path(tempfile.mkdtemp(dir=tmp_path))
@@ -85,4 +88,4 @@ def prepare(request: pytest.FixtureRequest, tmp_path: Path, host: Host) -> Itera
         return service
 
     with ExitStack() as services:
-        yield prepare
+        yield make_service

@@ -1,4 +1,4 @@
-"""Documents of a given size."""
+"""Generates documents of a given size."""
 
 import io
 import zipfile
@@ -9,7 +9,7 @@ import media
 
 
 def pdf(words: str, size: int) -> bytes:
-    """One page of text, padded with a stream that nothing refers to."""
+    """Returns a PDF with one page of text, padded with an unreferenced stream."""
 
     def padded(padding: int) -> bytes:
         page = f"BT /F 18 Tf 72 700 Td ({words}) Tj ET".encode()
@@ -20,7 +20,8 @@ def pdf(words: str, size: int) -> bytes:
             b"<</Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Contents 4 0 R /Resources %b>>" % font,
             *(b"<</Length %010d>>\nstream\n%b\nendstream" % (len(it), it) for it in (page, bytes(padding))),
         ]
-        file, table = bytearray(b"%PDF-1.4\n"), b"xref\n0 6\n0000000000 65535 f \n"
+        file = bytearray(b"%PDF-1.4\n")
+        table = b"xref\n0 6\n0000000000 65535 f \n"
         for number, body in enumerate(objects, 1):
             table += b"%010d 00000 n \n" % len(file)
             file += b"%d 0 obj\n%b\nendobj\n" % (number, body)
@@ -30,7 +31,8 @@ def pdf(words: str, size: int) -> bytes:
 
 
 def picture(words: str, width: int, height: int, kind: str) -> bytes:
-    image, file = Image.new("RGB", (width, height), "white"), io.BytesIO()
+    image = Image.new("RGB", (width, height), "white")
+    file = io.BytesIO()
     ImageDraw.Draw(image).text((width // 10, height // 2), words, "black", ImageFont.truetype(media.FONT, width // 80))
     image.save(file, kind, compress_level=1)
     return file.getvalue()

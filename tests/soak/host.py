@@ -1,4 +1,4 @@
-"""Every model host in one: it answers at once, until it is held or given a fault."""
+"""One mock server for every model. It answers at once, unless a test blocks it or sets a fault."""
 
 import json
 import struct
@@ -16,10 +16,11 @@ from client import Json
 
 Fault = Callable[[socket], None]
 
-STREAM_HEAD = b"HTTP/1.0 200 OK\r\nContent-Type: text/event-stream\r\n\r\n"
+STREAM_HEADERS = b"HTTP/1.0 200 OK\r\nContent-Type: text/event-stream\r\n\r\n"
 TRANSCRIPT = "Tell me a story."
-# In a message, these have the model call for a replay, and answer at the greatest length.
-REPLAY, AT_LENGTH = "[replay]", "[at length]"
+# In a message, these make the model call the replay tool, or give a very long answer.
+REPLAY_TRIGGER = "[replay]"
+LONG_ANSWER_TRIGGER = "[at length]"
 LONG_ANSWER_BYTES = 200_000
 
 
@@ -28,18 +29,18 @@ def delta(finish_reason: str | None = None, **fields: object) -> bytes:
     return f"data: {json.dumps({'choices': [choice]})}\n\n".encode()
 
 
-class Host(ThreadingHTTPServer):
+class MockHost(ThreadingHTTPServer):
     request_queue_size = 128
 
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
         self.fault: Fault | None = None
         self.speech = media.ramp(0.3)
-        """What every sentence sounds like."""
-        self.heard_seconds: list[float] = []
+        """The audio that is returned for every sentence."""
+        self.transcribed_seconds: list[float] = []
         self.open_calls: set[socket] = set()
-        self.is_free = Event()
-        self.is_free.set()
+        self.is_released = Event()
+        self.is_released.set()
         self._serials = count(1)
 
     def config(self, embeddings: bool) -> str:
@@ -47,7 +48,7 @@ class Host(ThreadingHTTPServer):
         return "".join(f'{role}.url = "127.0.0.1:{self.server_port}"\n' for role in roles)
 
     @contextmanager
-    def serving(self) -> Iterator["Host"]:
+    def serving(self) -> Iterator["MockHost"]:
         with self:
             Thread(target=self.serve_forever, args=[0.05]).start()
             try:
@@ -56,44 +57,48 @@ class Host(ThreadingHTTPServer):
                 self.shutdown()
 
     @contextmanager
-    def holding(self) -> Iterator[None]:
+    def blocking_chat(self) -> Iterator[None]:
         """No chat call is answered until the block ends."""
-        self.is_free.clear()
+        self.is_released.clear()
         try:
             yield
         finally:
-            self.is_free.set()
+            self.is_released.set()
 
     def reply_to(self, route: str, body: bytes) -> bytes:
         match route:
             case "/v1/chat/completions":
-                self.is_free.wait()
-                return STREAM_HEAD + self._answer(json.loads(body)["messages"]) + b"data: [DONE]\n\n"
+                self.is_released.wait()
+                return STREAM_HEADERS + self._answer(json.loads(body)["messages"]) + b"data: [DONE]\n\n"
             case "/v1/embeddings":
                 texts = enumerate(json.loads(body)["input"])
-                return as_json({"data": [{"index": index, "embedding": vector(text)} for index, text in texts]})
+                return json_response(
+                    {"data": [{"index": index, "embedding": embedding(text)} for index, text in texts]}
+                )
             case "/v1/audio/transcriptions":
-                self.heard_seconds.append(len(body) / 2 / media.MICROPHONE_RATE)
-                return as_json({"text": TRANSCRIPT})
+                self.transcribed_seconds.append(len(body) / 2 / media.MICROPHONE_RATE)
+                return json_response({"text": TRANSCRIPT})
             case "/v1/audio/speech":
                 return b"HTTP/1.0 200 OK\r\nContent-Type: audio/wav\r\n\r\n" + media.wav(self.speech)
         raise AssertionError(f"the service called {route}")
 
     def _answer(self, messages: list[Json]) -> bytes:
-        """No two are alike, so one that is given again has been stored."""
+        """Returns a unique answer, so one that is seen twice must have been stored."""
         serial = next(self._serials)
-        news = list(takewhile(lambda message: message["role"] != "assistant", reversed(messages)))
-        asked = "" if any(message["role"] == "tool" for message in news) else str(news)
-        if REPLAY in asked:
+        new_messages = list(takewhile(lambda message: message["role"] != "assistant", reversed(messages)))
+        asked = "" if any(message["role"] == "tool" for message in new_messages) else str(new_messages)
+        if REPLAY_TRIGGER in asked:
             function = {"name": "computer_replay", "arguments": '{"query": "anything"}'}
             call = {"index": 0, "id": f"call{serial}", "type": "function", "function": function}
             return delta("tool_calls", tool_calls=[call])
-        padding = delta(content="la " * 333 + " ") * (LONG_ANSWER_BYTES // 1000) if AT_LENGTH in asked else b""
+        padding = (
+            delta(content="la " * 333 + " ") * (LONG_ANSWER_BYTES // 1000) if LONG_ANSWER_TRIGGER in asked else b""
+        )
         return padding + delta("stop", content=f"Answer {serial}.")
 
 
 class Handler(BaseHTTPRequestHandler):
-    server: Host
+    server: MockHost
 
     def handle(self) -> None:
         with suppress(ConnectionError):
@@ -101,7 +106,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         if self.path == "/v1/models":
-            self.wfile.write(as_json({"data": [{"id": "scripted"}]}))
+            self.wfile.write(json_response({"data": [{"id": "scripted"}]}))
         else:
             self.send_error(HTTPStatus.NOT_FOUND)
 
@@ -122,11 +127,11 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-def as_json(body: Json) -> bytes:
+def json_response(body: Json) -> bytes:
     return b"HTTP/1.0 200 OK\r\nContent-Type: application/json\r\n\r\n" + json.dumps(body).encode()
 
 
-def vector(text: str) -> list[float]:
-    """Unrelated to that of any other text."""
+def embedding(text: str) -> list[float]:
+    """Returns an embedding that is unrelated to that of any other text."""
     checksums = (zlib.crc32(text.encode() * times) for times in range(1, 17))
     return [part / 128 for checksum in checksums for part in struct.unpack("4b", checksum.to_bytes(4))]

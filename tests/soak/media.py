@@ -1,4 +1,4 @@
-"""Screens and sounds. The pictures are small, so that the machine is spent on what is being tried."""
+"""Generates video and audio. The frames are small, so that the CPU goes to what is under test."""
 
 import io
 import subprocess
@@ -10,22 +10,27 @@ from pathlib import Path
 
 FONT = "/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf"
 FRAME_RATE = 15
-MICROPHONE_RATE, SPEAKER_RATE = 16_000, 24_000
-HEADING, MESSAGE = "Quarterly report", "Error 7351 while saving"
+MICROPHONE_RATE = 16_000
+SPEAKER_RATE = 24_000
+HEADING = "Quarterly report"
+MESSAGE = "Error 7351 while saving"
 
 
-def _text(words: str, y: int, shown: str = "1") -> str:
-    return f"drawtext=fontfile={FONT}:text='{words}':x=16:y={y}:fontsize=20:fontcolor=white:enable='{shown}'"
+def _text(text: str, y: int, shown: str = "1") -> str:
+    return f"drawtext=fontfile={FONT}:text='{text}':x=16:y={y}:fontsize=20:fontcolor=white:enable='{shown}'"
 
 
 def desktop(seconds: int, rate: int = FRAME_RATE) -> bytes:
-    """A heading, a counter of seconds, and a message in the second and third of every ten."""
-    counter, message = _text("Step %{eif\\:t\\:d}", 70), _text(MESSAGE, 130, "between(mod(t,10),1,3)")
+    """Returns a video with a heading, a seconds counter, and a message from 1 s to 3 s of every
+    ten.
+    """
+    counter = _text("Step %{eif\\:t\\:d}", 70)
+    message = _text(MESSAGE, 130, "between(mod(t,10),1,3)")
     return _mp4(f"color=0x2040a0:320x180:r={rate}:d={seconds},{_text(HEADING, 16)},{counter},{message}")
 
 
 def noise(seconds: int) -> bytes:
-    """As many bytes as an encoder will give."""
+    """Returns a video of noise, which makes an encoder's output as large as possible."""
     return _mp4(f"color=gray:640x360:r={FRAME_RATE}:d={seconds},noise=c0s=40:c0f=t")
 
 
@@ -44,15 +49,15 @@ def _mp4(filters: str) -> bytes:
 
 @cache
 def question() -> bytes:
-    """Samples for the microphone, without a pause."""
-    said = subprocess.check_output(["espeak-ng", "--stdout", "Tell me a long story in your own words"])
+    """Returns microphone samples of a question that is spoken without a pause."""
+    speech = subprocess.check_output(["espeak-ng", "--stdout", "Tell me a long story in your own words"])
     convert = ["ffmpeg", "-v", "error", "-i", "-", "-ar", str(MICROPHONE_RATE), "-f", "s16le", "-"]
-    return subprocess.check_output(convert, input=said)
+    return subprocess.check_output(convert, input=speech)
 
 
 def ramp(seconds: float) -> "array[int]":
-    """Samples for the speaker. None is zero, so the silence that fills a gap can be told from them."""
-    return array("h", (2000 + at % 240 * 20 for at in range(round(seconds * SPEAKER_RATE))))
+    """Returns speaker samples. None is zero, so they differ from the silence that fills a gap."""
+    return array("h", (2000 + index % 240 * 20 for index in range(round(seconds * SPEAKER_RATE))))
 
 
 def wav(samples: "array[int]") -> bytes:

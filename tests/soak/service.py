@@ -1,4 +1,4 @@
-"""The built service, in a folder of its own, held to the caps of its systemd unit."""
+"""Runs the built service in its own folder, within the limits of its systemd unit."""
 
 import json
 import os
@@ -12,13 +12,13 @@ from pathlib import Path
 from threading import Thread
 
 import apsw
-from hil.waiting import PATIENCE_SECONDS, eventually
+from hil.waiting import WAIT_TIMEOUT, eventually
 
-from client import BROKEN_OFF, Client
+from client import CONNECTION_ERRORS, Client
 from usage import Usage
 
 DATABASE = "afterimage.db"
-SAMPLE_SECONDS = 0.1
+SAMPLE_INTERVAL = 0.1
 
 # No test touches the devices of the machine that it runs on.
 BASE_CONFIG = """
@@ -34,14 +34,17 @@ voice.chimes = false
 
 class Service:
     api: Client
-    """Of the latest start."""
+    """The client for the latest start."""
 
     def __init__(self, binary: Path, folder: Path, config: str) -> None:
-        self.folder, self.data, self.log = folder, folder / "data", folder / "log"
+        self.folder = folder
+        self.data = folder / "data"
+        self.log = folder / "log"
         self.launcher: Sequence[str] = ()
-        """A command that executes the rest of its arguments."""
+        """An optional command prefix, which must execute the rest of its arguments."""
         self.peak = Usage()
-        self._binary, self._note = binary, folder / "run/service.json"
+        self._binary = binary
+        self._discovery_file = folder / "run/service.json"
         self._process: subprocess.Popen[bytes] | None = None
         (folder / "config.toml").write_text(BASE_CONFIG + config)
 
@@ -52,20 +55,24 @@ class Service:
 
     def launch(self) -> None:
         environment = {name: value for name, value in os.environ.items() if not name.startswith("AFTERIMAGE_")}
-        environment |= {"RUNTIME_DIRECTORY": str(self._note.parent), "OMP_THREAD_LIMIT": "1", "MALLOC_ARENA_MAX": "2"}
-        self._note.unlink(missing_ok=True)
+        environment |= {
+            "RUNTIME_DIRECTORY": str(self._discovery_file.parent),
+            "OMP_THREAD_LIMIT": "1",
+            "MALLOC_ARENA_MAX": "2",
+        }
+        self._discovery_file.unlink(missing_ok=True)
         with self.log.open("ab") as log:
             command = [*self.launcher, str(self._binary), "serve", "--config", "config.toml"]
             self._process = subprocess.Popen(command, cwd=self.folder, env=environment, stderr=log)
-        Thread(target=self._hold_to_caps, args=[self._process], daemon=True).start()
+        Thread(target=self._enforce_limits, args=[self._process], daemon=True).start()
 
     def start(self) -> Client:
         self.launch()
         return self.await_start()
 
     def await_start(self) -> Client:
-        """Also for a service that has started itself again."""
-        self.api = eventually("the service to start", self._answering_client)
+        """Waits until the service answers. This also works after it has restarted itself."""
+        self.api = eventually("the service to start", self._try_connect)
         return self.api
 
     def kill(self) -> None:
@@ -74,26 +81,29 @@ class Service:
             status = process.poll()
             process.kill()
             process.wait()
-            assert self.peak.is_within_caps(), f"it passed the caps of its unit: {self.peak}"
+            assert self.peak.is_within_limits(), f"it passed the caps of its unit: {self.peak}"
             assert status is None, f"it had already exited, with {status}"
 
     def stop(self) -> None:
         assert self._process
         self._process.terminate()
-        assert self._process.wait(PATIENCE_SECONDS) == 0
+        assert self._process.wait(WAIT_TIMEOUT) == 0
         self._process = None
 
     def usage(self) -> Usage:
-        return Usage.of(self.pid)
+        return Usage.of_process(self.pid)
 
     @contextmanager
     def database(self) -> Iterator[apsw.Connection]:
-        """While the service is down. Python's own SQLite may be too old for the file."""
+        """Opens the database of a stopped service.
+
+        Python's own SQLite may be too old for the file.
+        """
         with closing(apsw.Connection(str(self.data / DATABASE))) as database, database:
             yield database
 
     def check_database(self) -> None:
-        """While the service is down, and on a copy, so that recovery is left to the service."""
+        """Checks a copy of a stopped service's database, leaving recovery to the service."""
         with tempfile.TemporaryDirectory() as folder:
             for file in self.data.glob(f"{DATABASE}*"):
                 shutil.copy(file, folder)
@@ -101,21 +111,24 @@ class Service:
                 assert copy.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
                 assert copy.execute("PRAGMA foreign_key_check").fetchall() == []
 
-    def _answering_client(self) -> Client | None:
+    def _try_connect(self) -> Client | None:
         assert self._process and self._process.poll() is None, self.log.read_text()[-2000:]
         try:
-            note = json.loads(self._note.read_text())
-            client = Client(int(note["url"].rpartition(":")[2]), note["token"])
+            discovery = json.loads(self._discovery_file.read_text())
+            client = Client(int(discovery["url"].rpartition(":")[2]), discovery["token"])
             client.get("/health")
-        except BROKEN_OFF:
+        except CONNECTION_ERRORS:
             return None
         return client
 
-    def _hold_to_caps(self, process: subprocess.Popen[bytes]) -> None:
-        """As the kernel would in a control group, which takes privileges to make."""
+    def _enforce_limits(self, process: subprocess.Popen[bytes]) -> None:
+        """Kills the service if it exceeds its limits, as a cgroup would.
+
+        A real cgroup needs privileges.
+        """
         while process.returncode is None:
-            self.peak = self.peak.at_least(Usage.of(process.pid))
-            if not self.peak.is_within_caps():
+            self.peak = self.peak.max_with(Usage.of_process(process.pid))
+            if not self.peak.is_within_limits():
                 process.kill()
                 return
-            time.sleep(SAMPLE_SECONDS)
+            time.sleep(SAMPLE_INTERVAL)

@@ -10,19 +10,20 @@ from hil.waiting import eventually
 
 import media
 import voice
+from actions import ACTIONS, Action
 from client import Client
-from conftest import Figure, Prepare
-from errands import ERRANDS, Errand
+from conftest import RecordProperty, ServiceFactory
 from usage import MIB, Usage, cpu_seconds
 
 PAUSE_SECONDS = 1
-# The allocator's slack, and caches that are still filling. A leak of 64 KiB an errand is more.
+# This allows for the allocator and for caches that are still filling. A leak of 64 KiB per action
+# exceeds it.
 SLACK_MEBIBYTES = 12
 
 
 def talk(api: Client, _: str) -> None:
-    with voice.visiting(api) as visit:
-        assert visit.ask_aloud()["state"] == "completed"
+    with voice.open_session(api) as session:
+        assert session.ask_aloud()["state"] == "completed"
 
 
 def record(api: Client, _: str) -> None:
@@ -41,7 +42,7 @@ def watch(api: Client, _: str) -> None:
 
 
 def search_timeline(api: Client, _: str) -> None:
-    assert media.HEADING in api.found("eyes_history", media.HEADING)
+    assert media.HEADING in api.search("eyes_history", media.HEADING)
 
 
 def back_up(api: Client, _: str) -> None:
@@ -55,22 +56,24 @@ def pause(api: Client, _: str) -> None:
     api.await_frames(4 * media.FRAME_RATE)
 
 
-ALL_ERRANDS: list[Errand] = [*ERRANDS, talk, record, import_video, watch, search_timeline, back_up, pause]
+ALL_ACTIONS: list[Action] = [*ACTIONS, talk, record, import_video, watch, search_timeline, back_up, pause]
 
 
 def test_memory_threads_and_descriptors_stay_flat(
-    prepare: Prepare, chance: Random, record_property: Figure, request: pytest.FixtureRequest
+    make_service: ServiceFactory, rng: Random, record_property: RecordProperty, request: pytest.FixtureRequest
 ) -> None:
-    service = prepare("timeline.enabled = true", media.desktop(10))
+    service = make_service("timeline.enabled = true", media.desktop(10))
     api = service.start()
     api.import_video(media.desktop(6))
-    eventually("the timeline to begin", lambda: media.MESSAGE in api.found("eyes_history", media.MESSAGE))
-    seconds, began, samples = request.config.getoption("minutes") * 60, time.monotonic(), list[Usage]()
+    eventually("the timeline to begin", lambda: media.MESSAGE in api.search("eyes_history", media.MESSAGE))
+    seconds = request.config.getoption("minutes") * 60
+    started_at = time.monotonic()
+    samples = list[Usage]()
     words = (f"word{number}" for number in count())
 
-    while time.monotonic() - began < seconds:
-        for errand in chance.sample(ALL_ERRANDS, len(ALL_ERRANDS)):
-            errand(api, next(words))
+    while time.monotonic() - started_at < seconds:
+        for action in rng.sample(ALL_ACTIONS, len(ALL_ACTIONS)):
+            action(api, next(words))
             time.sleep(PAUSE_SECONDS)
             usage = service.usage()
             samples.append(usage._replace(mebibytes=usage.mebibytes - api.screen()["kept_bytes"] / MIB))
@@ -78,12 +81,13 @@ def test_memory_threads_and_descriptors_stay_flat(
     size = len(samples) // 6
     sixths = [Usage(*map(median, zip(*samples[at * size :][:size], strict=True))) for at in range(6)]
     record_property("errands", len(samples))
-    record_property("cores", f"{cpu_seconds(service.pid) / (time.monotonic() - began):.2f}")
+    record_property("cores", f"{cpu_seconds(service.pid) / (time.monotonic() - started_at):.2f}")
     record_property("frames dropped", api.screen()["dropped"])
     for name in ("mebibytes", "threads", "descriptors"):
         record_property(f"{name}, by sixths", [round(getattr(sixth, name), 1) for sixth in sixths])
-    # The first third warms up. A pool's idle threads, and a connection to a host, come and go.
-    warm, last = sixths[2], sixths[5]
+    # The first third is a warm-up. Idle pool threads and connections to a host come and go.
+    warm = sixths[2]
+    last = sixths[5]
     assert last.mebibytes <= warm.mebibytes + SLACK_MEBIBYTES
     assert last.threads <= warm.threads + 3
     assert last.descriptors <= warm.descriptors + 3

@@ -1,4 +1,4 @@
-"""Model hosts that hang, trickle, reset or send rubbish, and then recover."""
+"""Model hosts that hang, trickle, reset or send garbage, and then recover."""
 
 import socket
 import struct
@@ -11,11 +11,11 @@ from hil.waiting import eventually
 
 import media
 import voice
-from client import Client, Refusal
-from conftest import Prepare
-from host import STREAM_HEAD, Fault, Host, delta
+from client import ApiError, Client
+from conftest import ServiceFactory
+from host import STREAM_HEADERS, Fault, MockHost, delta
 
-# The breaker is left out, so that every call meets the fault.
+# The circuit breaker's threshold is high, so that every call meets the fault.
 CONFIG = """
 model.timeout_seconds = 3
 model.attempts = 2
@@ -62,69 +62,72 @@ def sending(reply: bytes) -> Fault:
 WORD = delta(content="word ")
 FAULTS: dict[str, Fault] = {
     "hangs": hanging(b""),
-    "hangs_in_mid_reply": hanging(STREAM_HEAD + WORD),
+    "hangs_in_mid_reply": hanging(STREAM_HEADERS + WORD),
     "trickles_headers": endless(b"HTTP/1.1 200 OK\r\nSlow: ", b"x", 0.2),
-    "trickles_comments": endless(STREAM_HEAD, b": wait\n\n", 0.2),
-    "trickles_words": endless(STREAM_HEAD, WORD, 0.2),
+    "trickles_comments": endless(STREAM_HEADERS, b": wait\n\n", 0.2),
+    "trickles_words": endless(STREAM_HEADERS, WORD, 0.2),
     "resets": resetting(b""),
-    "resets_in_mid_reply": resetting(STREAM_HEAD + WORD + WORD[:30]),
+    "resets_in_mid_reply": resetting(STREAM_HEADERS + WORD + WORD[:30]),
     "speaks_no_http": sending(Random(1).randbytes(5000)),
-    "sends_noise": sending(STREAM_HEAD + Random(1).randbytes(500_000)),
+    "sends_noise": sending(STREAM_HEADERS + Random(1).randbytes(500_000)),
     "sends_a_web_page": sending(b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n<h1>Sign in to the Wi-Fi</h1>"),
-    "nests_deeply": sending(STREAM_HEAD + b"data: " + b"[" * 200_000 + b"\n\n"),
-    "floods_one_line": endless(STREAM_HEAD + b"data: ", b"x" * 65536),
-    "floods_words": endless(STREAM_HEAD, delta(content="word " * 200)),
+    "nests_deeply": sending(STREAM_HEADERS + b"data: " + b"[" * 200_000 + b"\n\n"),
+    "floods_one_line": endless(STREAM_HEADERS + b"data: ", b"x" * 65536),
+    "floods_words": endless(STREAM_HEADERS, delta(content="word " * 200)),
     "floods_an_error": endless(b"HTTP/1.0 500 Oops\r\n\r\n", b"x" * 65536),
 }
-AFTER_SOME_WORDS = {"hangs_in_mid_reply", "trickles_words", "resets_in_mid_reply", "floods_words"}
+FAULTS_AFTER_TEXT = {"hangs_in_mid_reply", "trickles_words", "resets_in_mid_reply", "floods_words"}
 
 
-def await_news(api: Client) -> None:
+def await_task_updates(api: Client) -> None:
     eventually("the news", lambda: not api.tool("query_agent_task")["tasks"])
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_every_caller_is_told_and_all_works_again(prepare: Prepare, host: Host, fault: str) -> None:
-    api = prepare(CONFIG).start()
+def test_every_caller_gets_an_error_and_the_service_recovers(
+    make_service: ServiceFactory, host: MockHost, fault: str
+) -> None:
+    api = make_service(CONFIG).start()
     analyze = api.import_video(media.desktop(4)) + "/analyze"
     api.tool("save_memory", text="The router is in the attic")
     host.fault = FAULTS[fault]
 
-    with voice.visiting(api) as visit:
-        visit.await_event("conversation", state="listening")
-        visit.connection.send(media.question())
-        visit.await_event("conversation", state="standby")
-        assert any(visit.played), "the box did not say that it cannot listen"
+    with voice.open_session(api) as session:
+        session.await_event("conversation", state="listening")
+        session.connection.send(media.question())
+        session.await_event("conversation", state="standby")
+        assert any(session.played), "the box did not say that it cannot listen"
 
     with ThreadPoolExecutor() as pool:
         asking = pool.submit(api.ask, "Hello")
         analysing = pool.submit(api.post, analyze, query="What went wrong?")
         task = api.await_end(f"/api/tasks/{api.post('/api/tasks', goal='Carry on')['id']}")
-        assert api.found("recall_memory", "router") == ["The router is in the attic"]
-    assert isinstance(refusal := asking.exception(), Refusal)
-    assert (refusal.status, refusal.code.partition("_")[0]) == (502, "model")
+        assert api.search("recall_memory", "router") == ["The router is in the attic"]
+    assert isinstance(error := asking.exception(), ApiError)
+    assert (error.status, error.code.partition("_")[0]) == (502, "model")
     assert (task["state"], "model_error" in task["result"]) == ("failed", True), task
     assert analysing.result()["state"] == "failed" and media.MESSAGE in analysing.result()["answer"]
 
-    # The task's failure is news, which the box reads out by itself once the model has failed at that too.
-    # News that the model had begun to tell was cut short, and waits for the next request.
-    if fault not in AFTER_SOME_WORDS:
-        await_news(api)
+    # The task's failure is an update, which the box reads out itself once the model has failed at
+    # that too. An update that the model had begun to give was cut short, and waits for the next
+    # request.
+    if fault not in FAULTS_AFTER_TEXT:
+        await_task_updates(api)
 
     host.fault = None
-    eventually("the service to let go of every call", lambda: not host.open_calls)
+    eventually("the service to close every call", lambda: not host.open_calls)
     eventually(
         "the host to be ready", lambda: api.ask("Hello", wait=False) and api.status()["model"]["state"] == "ready"
     )
     assert api.ask("Hello again")["response"].startswith("Answer")
     assert api.post(analyze, query="What went wrong?", retry=True)["state"] == "completed"
     assert api.await_end(f"/api/tasks/{api.post('/api/tasks', goal='Carry on')['id']}")["state"] == "completed"
-    await_news(api)
+    await_task_updates(api)
 
 
 @pytest.mark.parametrize("fault", ["hangs", "resets", "sends_noise"])
-def test_ocr_answers_about_the_screen_meanwhile(prepare: Prepare, host: Host, fault: str) -> None:
-    api = prepare(CONFIG, media.desktop(5), loop=False).start()
+def test_ocr_answers_about_the_screen_meanwhile(make_service: ServiceFactory, host: MockHost, fault: str) -> None:
+    api = make_service(CONFIG, media.desktop(5), loop=False).start()
     api.await_frames(4 * media.FRAME_RATE)
     host.fault = FAULTS[fault]
     assert media.MESSAGE in api.ask("What was that error?")["response"]

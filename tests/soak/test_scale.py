@@ -1,6 +1,7 @@
-"""Time and memory at ten times the usual amount of data.
+"""Measures time and memory at ten times the usual amount of data.
 
-Time is the service's own CPU time, which other work on the machine changes little. It is only reported.
+Time is the service's own CPU time, which other work on the machine barely affects. It is only
+reported.
 """
 
 from collections.abc import Callable
@@ -12,55 +13,55 @@ import pytest
 
 import media
 from client import Client
-from conftest import Figure, Prepare
+from conftest import RecordProperty, ServiceFactory
 from service import Service
 from usage import cpu_seconds
 
 REPEATS = 15
 DAY_MILLISECONDS = 86_400_000
-# Without the letters that the timeline's index spells in another way.
+# These words avoid the letters that the timeline's index normalises.
 VOCABULARY = [a + b + c + d for a in "bdfgkmpst" for b in "aeu" for c in "bdfgkmpst" for d in ("at", "ed", "um", "as")]
 
 Operation = Callable[[Client, int], object]
-"""Takes a number that it has not had before, and gives something true."""
+"""An operation takes a number that it has not had before, and returns a true value."""
 
 
 @dataclass(frozen=True)
 class Store:
-    usual: int
+    usual_size: int
     fill: Callable[[Service, list[str]], None]
-    """With one entry for each sentence."""
+    """Stores one entry for each sentence."""
     operations: dict[str, Operation]
 
 
-def sentences(count: int, chance: Random) -> list[str]:
+def sentences(count: int, rng: Random) -> list[str]:
     weights = [1 / rank for rank in range(1, len(VOCABULARY) + 1)]
-    words = iter(chance.choices(VOCABULARY, weights, k=10 * count))
+    words = iter(rng.choices(VOCABULARY, weights, k=10 * count))
     return [" ".join([f"mark{number}", *(next(words) for _ in range(10))]) for number in range(count)]
 
 
-def fill_history(service: Service, said: list[str]) -> None:
-    for sentence in said:
+def fill_history(service: Service, texts: list[str]) -> None:
+    for sentence in texts:
         service.api.ask(sentence)
 
 
-def fill_memories(service: Service, said: list[str]) -> None:
-    for sentence in said:
+def fill_memories(service: Service, texts: list[str]) -> None:
+    for sentence in texts:
         service.api.tool("save_memory", text=sentence)
 
 
-def fill_timeline(service: Service, said: list[str]) -> None:
-    """By rows, spread over the last six days: OCR would take as long."""
+def fill_timeline(service: Service, texts: list[str]) -> None:
+    """Inserts rows that span the last six days, because OCR would take that long to make them."""
     service.stop()
-    step = 6 * DAY_MILLISECONDS // len(said)
+    step = 6 * DAY_MILLISECONDS // len(texts)
     with service.database() as database:
-        database.executemany("INSERT INTO timeline_texts VALUES (?, ?)", enumerate(said, 1))
+        database.executemany("INSERT INTO timeline_texts VALUES (?, ?)", enumerate(texts, 1))
         database.executemany("INSERT INTO timeline_terms VALUES (?)", ([word] for word in VOCABULARY))
         database.execute(
             f"""INSERT INTO timeline_index (rowid, terms) SELECT id, text FROM timeline_texts;
             INSERT INTO timeline_terms SELECT substr(text, 1, instr(text, ' ') - 1) FROM timeline_texts;
             INSERT INTO timeline_sightings SELECT
-                id, NULL, NULL, unixepoch() * 1000 - ({len(said)} - id) * {step}, 4000, 0 FROM timeline_texts"""
+                id, NULL, NULL, unixepoch() * 1000 - ({len(texts)} - id) * {step}, 4000, 0 FROM timeline_texts"""
         )
     service.start()
 
@@ -72,8 +73,8 @@ def fill_recording(service: Service, seconds: list[str]) -> None:
 
 def searches(tool: str) -> dict[str, Operation]:
     return {
-        "search for a rare word": lambda api, it: any(f"mark{it} " in text for text in api.found(tool, f"mark{it}")),
-        "search for common words": lambda api, it: api.found(tool, f"{VOCABULARY[0]} {VOCABULARY[it + 1]}"),
+        "search for a rare word": lambda api, it: any(f"mark{it} " in text for text in api.search(tool, f"mark{it}")),
+        "search for common words": lambda api, it: api.search(tool, f"{VOCABULARY[0]} {VOCABULARY[it + 1]}"),
     }
 
 
@@ -88,7 +89,7 @@ STORES = {
     "timeline": Store(
         30_000,
         fill_timeline,
-        searches("eyes_history") | {"search by time": lambda api, _: api.found("eyes_history", "", when="yesterday")},
+        searches("eyes_history") | {"search by time": lambda api, _: api.search("eyes_history", "", when="yesterday")},
     ),
     "recording": Store(
         600,
@@ -102,31 +103,33 @@ STORES = {
 }
 
 
-def measure(service: Service, store: Store, size: int, chance: Random) -> dict[str, float]:
+def measure(service: Service, store: Store, size: int, rng: Random) -> dict[str, float]:
     service.start()
-    store.fill(service, sentences(size, chance))
-    figures = {"MiB at most, while it was filled": service.peak.mebibytes}
+    store.fill(service, sentences(size, rng))
+    results = {"MiB at most, while it was filled": service.peak.mebibytes}
     service.stop()
     api = service.start()
-    figures["ms to start"] = cpu_seconds(service.pid) * 1000
+    results["ms to start"] = cpu_seconds(service.pid) * 1000
     for name, operation in store.operations.items():
         costs = []
         for number in range(REPEATS):
             before = cpu_seconds(service.pid)
             assert operation(api, number), name
             costs.append(cpu_seconds(service.pid) - before)
-        figures[f"ms for {name}"] = median(costs) * 1000
-    figures["MiB after that"] = service.usage().mebibytes
+        results[f"ms for {name}"] = median(costs) * 1000
+    results["MiB after that"] = service.usage().mebibytes
     service.stop()
-    return figures
+    return results
 
 
 @pytest.mark.parametrize("store", STORES)
 def test_ten_times_the_data_takes_little_more_memory(
-    prepare: Prepare, chance: Random, record_property: Figure, store: str
+    make_service: ServiceFactory, rng: Random, record_property: RecordProperty, store: str
 ) -> None:
-    usual = STORES[store].usual
-    small, large = (measure(prepare(embeddings=False), STORES[store], size, chance) for size in (usual, 10 * usual))
+    usual_size = STORES[store].usual_size
+    small, large = (
+        measure(make_service(embeddings=False), STORES[store], size, rng) for size in (usual_size, 10 * usual_size)
+    )
     for name in small:
         record_property(name, f"{small[name]:.1f}, then {large[name]:.1f}: {large[name] / small[name]:.2f} times")
     assert large["MiB after that"] < 2 * small["MiB after that"]

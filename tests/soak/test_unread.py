@@ -1,4 +1,4 @@
-"""Clients that ask, stay connected, and never read."""
+"""Clients that send a request, stay connected, and never read."""
 
 import socket
 from contextlib import ExitStack
@@ -7,13 +7,13 @@ from hil.waiting import eventually
 
 import documents
 import media
-from client import Client, Refusal
-from conftest import Figure, Prepare
-from host import AT_LENGTH, LONG_ANSWER_BYTES
+from client import ApiError, Client
+from conftest import RecordProperty, ServiceFactory
+from host import LONG_ANSWER_BYTES, LONG_ANSWER_TRIGGER
 from service import Service
-from usage import MIB, MOST_MEBIBYTES
+from usage import MAX_MEBIBYTES, MIB
 
-MOST_CONNECTIONS = 512
+MAX_CONNECTIONS = 512
 WEBSOCKET = {
     "connection": "upgrade",
     "upgrade": "websocket",
@@ -30,10 +30,10 @@ def is_being_answered(connection: socket.socket) -> bool:
     return connection.recv(12, socket.MSG_PEEK) == b"HTTP/1.1 200"
 
 
-def test_listeners_hold_nobody_up_and_are_dropped(
-    prepare: Prepare, cleanup: ExitStack, record_property: Figure
+def test_stalled_listeners_block_nobody_and_are_dropped(
+    make_service: ServiceFactory, cleanup: ExitStack, record_property: RecordProperty
 ) -> None:
-    service = prepare()
+    service = make_service()
     api = service.start()
     before = service.usage()
     for _ in range(50):
@@ -41,22 +41,22 @@ def test_listeners_hold_nobody_up_and_are_dropped(
     cleanup.enter_context(api.send("GET", "/api/voice", **WEBSOCKET))
     eventually("the visitor", lambda: api.status()["voice"]["remote"])
     for _ in range(20):
-        unread = cleanup.enter_context(api.send("POST", "/api/chat", {"message": AT_LENGTH, "stream": True}))
+        unread = cleanup.enter_context(api.send("POST", "/api/chat", {"message": LONG_ANSWER_TRIGGER, "stream": True}))
         assert is_being_answered(unread)
 
-    assert len(api.ask(AT_LENGTH)["response"]) > LONG_ANSWER_BYTES
+    assert len(api.ask(LONG_ANSWER_TRIGGER)["response"]) > LONG_ANSWER_BYTES
     await_dropped(service, before.sockets)
     assert not api.status()["voice"]["remote"]
     record_property("peak", service.peak)
 
 
-def test_downloads_on_every_connection_shut_nobody_out_for_good(
-    prepare: Prepare, cleanup: ExitStack, record_property: Figure
+def test_stalled_downloads_on_every_connection_lock_nobody_out(
+    make_service: ServiceFactory, cleanup: ExitStack, record_property: RecordProperty
 ) -> None:
-    service = prepare()
+    service = make_service()
     api = service.start()
     added = api.add_document("manual.pdf", documents.pdf("Bleed the radiators", size=8 * MIB))
-    for _ in range(MOST_CONNECTIONS):
+    for _ in range(MAX_CONNECTIONS):
         assert is_being_answered(cleanup.enter_context(api.send("GET", f"/api/vault/{added['id']}/file")))
     assert api.get("/health")
     record_property("peak", service.peak)
@@ -65,17 +65,20 @@ def test_downloads_on_every_connection_shut_nobody_out_for_good(
 def clip_or_none(api: Client) -> bytes | None:
     try:
         return api.fetch("/api/screen/clip")
-    except Refusal as refusal:
-        assert refusal.is_busy(), str(refusal)
+    except ApiError as error:
+        assert error.is_busy(), str(error)
         return None
 
 
-def test_clips_do_not_fill_the_memory(prepare: Prepare, cleanup: ExitStack, record_property: Figure) -> None:
-    service = prepare(screen=media.noise(2))
+def test_clips_do_not_fill_the_memory(
+    make_service: ServiceFactory, cleanup: ExitStack, record_property: RecordProperty
+) -> None:
+    service = make_service(screen=media.noise(2))
     api = service.start()
     eventually("a ring of 4 MiB", lambda: api.screen()["kept_bytes"] > 4 * MIB)
-    reel, before = api.get("/api/screen/reel")["id"], service.usage()
-    clients = 2 * MOST_MEBIBYTES // 4
+    reel = api.get("/api/screen/reel")["id"]
+    before = service.usage()
+    clients = 2 * MAX_MEBIBYTES // 4
     routes = ["/api/screen/clip", f"/api/screen/reel/{reel}/clip"] * (clients // 2)
     connections = [cleanup.enter_context(api.send("GET", route)) for route in routes]
     answered = sum(map(is_being_answered, connections))
@@ -87,8 +90,8 @@ def test_clips_do_not_fill_the_memory(prepare: Prepare, cleanup: ExitStack, reco
     record_property("peak", service.peak)
 
 
-def test_a_backup_frees_its_turn(prepare: Prepare, cleanup: ExitStack) -> None:
-    service = prepare()
+def test_a_stalled_backup_releases_its_permit(make_service: ServiceFactory, cleanup: ExitStack) -> None:
+    service = make_service()
     api = service.start()
     api.add_document("manual.pdf", documents.pdf("Bleed the radiators", size=8 * MIB))
     assert is_being_answered(cleanup.enter_context(api.send("POST", "/api/backup")))
@@ -101,11 +104,13 @@ def test_a_backup_frees_its_turn(prepare: Prepare, cleanup: ExitStack) -> None:
     eventually("another backup", backs_up)
 
 
-def test_they_do_not_keep_the_service_from_stopping(prepare: Prepare, cleanup: ExitStack) -> None:
-    service = prepare()
+def test_stalled_clients_do_not_keep_the_service_from_stopping(
+    make_service: ServiceFactory, cleanup: ExitStack
+) -> None:
+    service = make_service()
     api = service.start()
     added = api.add_document("manual.pdf", documents.pdf("Bleed the radiators", size=8 * MIB))
     for method, route in [("GET", "/api/events"), ("GET", f"/api/vault/{added['id']}/file"), ("POST", "/api/backup")]:
         assert is_being_answered(cleanup.enter_context(api.send(method, route)))
-    api.ask(AT_LENGTH)
+    api.ask(LONG_ANSWER_TRIGGER)
     service.stop()

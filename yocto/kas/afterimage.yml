@@ -1,4 +1,5 @@
-# What every board shares. yocto/build runs kas on the board's own file, which includes this one.
+# These settings are shared by every board. yocto/build runs kas on the board's own file, which
+# includes this one.
 header:
   version: 19
 

@@ -1,7 +1,7 @@
-"""Our layer as BitBake's own parser reads it.
+"""Parses our layer with BitBake's own parser.
 
-The other layers cannot be fetched by a test, so their classes are empty here and the few variables
-that our recipes take from them are set below.
+A test cannot fetch the other layers, so their classes are empty here, and the few variables that
+our recipes take from them are set below.
 """
 
 import os

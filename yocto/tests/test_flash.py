@@ -1,4 +1,4 @@
-"""yocto/flash, with the real lsblk reading a made-up computer, and a bmaptool that only takes notes."""
+"""Tests yocto/flash with the real lsblk on a fake system, and with a stub of bmaptool."""
 
 import os
 import shutil
@@ -12,8 +12,8 @@ from conftest import PROJECT
 GIGABYTE = 10**9
 
 
-class Computer:
-    """The parts of /sys and /proc that lsblk reads."""
+class FakeSystem:
+    """A fake of the parts of /sys and /proc that lsblk reads."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -59,12 +59,12 @@ class Computer:
         command = (PROJECT / "yocto/flash", self.image, disk)
         return subprocess.Popen(command, env=os.environ | {"PATH": path}, text=True, **pipes)
 
-    def refusal(self, disk: str, answer: str | None = None) -> str:
+    def expect_refusal(self, disk: str, answer: str | None = None) -> str:
         flash = self.start(disk)
-        said, _ = flash.communicate(f"{disk}\n" if answer is None else answer)
-        assert flash.returncode == 1 and "Nothing was written" in said, said
+        output, _ = flash.communicate(f"{disk}\n" if answer is None else answer)
+        assert flash.returncode == 1 and "Nothing was written" in output, output
         assert not (self.root / "written").exists()
-        return said
+        return output
 
     def _device(self, name: str, folder: Path, attributes: dict[str, int]) -> None:
         # 240 is kept for local use, so no real device has it.
@@ -90,79 +90,79 @@ class Computer:
 
 
 @pytest.fixture
-def computer(tmp_path: Path) -> Computer:
-    return Computer(tmp_path)
+def system(tmp_path: Path) -> FakeSystem:
+    return FakeSystem(tmp_path)
 
 
-def test_a_free_card_is_written_once_its_name_is_typed(computer: Computer) -> None:
-    computer.disk("fake_card")
-    link = computer.root / "by-id"
+def test_a_free_card_is_written_once_its_name_is_typed(system: FakeSystem) -> None:
+    system.disk("fake_card")
+    link = system.root / "by-id"
     link.symlink_to("/dev/fake_card")
 
-    flash = computer.start(str(link))
-    said, _ = flash.communicate("/dev/fake_card\n")
+    flash = system.start(str(link))
+    output, _ = flash.communicate("/dev/fake_card\n")
 
-    assert flash.returncode == 0 and "/dev/fake_card, 32.0 GB" in said
-    written = (computer.root / "written").read_text().strip()
-    assert written == f"copy --bmap {computer.image}.bmap {computer.image} /dev/fake_card"
+    assert flash.returncode == 0 and "/dev/fake_card, 32.0 GB" in output
+    written = (system.root / "written").read_text().strip()
+    assert written == f"copy --bmap {system.image}.bmap {system.image} /dev/fake_card"
 
 
 @pytest.mark.parametrize("answer", ["", "\n", "y\n", "/dev/fake_system\n"])
-def test_any_other_answer_stops_it(computer: Computer, answer: str) -> None:
-    computer.disk("fake_card")
-    assert "not the disk's name" in computer.refusal("/dev/fake_card", answer)
+def test_any_other_answer_stops_it(system: FakeSystem, answer: str) -> None:
+    system.disk("fake_card")
+    assert "not the disk's name" in system.expect_refusal("/dev/fake_card", answer)
 
 
-def test_the_system_disk_is_refused(computer: Computer) -> None:
-    assert "is a system disk: it holds /." in computer.refusal("/dev/fake_system")
+def test_the_system_disk_is_refused(system: FakeSystem) -> None:
+    assert "is a system disk: it holds /." in system.expect_refusal("/dev/fake_system")
 
 
-def test_a_removable_system_disk_is_refused_under_its_encryption(computer: Computer) -> None:
-    computer.disk("fake_stick")
-    computer.encrypt("dm-999", under="fake_stick1")
-    assert "in use by /dev/mapper/secret (crypt)" in computer.refusal("/dev/fake_stick")
+def test_a_removable_system_disk_is_refused_under_its_encryption(system: FakeSystem) -> None:
+    system.disk("fake_stick")
+    system.encrypt("dm-999", under="fake_stick1")
+    assert "in use by /dev/mapper/secret (crypt)" in system.expect_refusal("/dev/fake_stick")
 
-    computer.mount("dm-999", "/home")
-    assert "is a system disk: it holds /home." in computer.refusal("/dev/fake_stick")
-
-
-def test_another_systems_disk_is_refused_though_nothing_is_mounted(computer: Computer) -> None:
-    computer.disk("fake_windows", removable=False)
-    assert "built into this computer" in computer.refusal("/dev/fake_windows")
+    system.mount("dm-999", "/home")
+    assert "is a system disk: it holds /home." in system.expect_refusal("/dev/fake_stick")
 
 
-def test_soldered_memory_is_told_from_a_card_in_a_slot(computer: Computer) -> None:
-    computer.disk("mmcblk999", removable=False, partitions=0)
-    assert "not the disk's name" in computer.refusal("/dev/mmcblk999", answer="")
-
-    computer.disk("mmcblk999boot0", removable=False, partitions=0)
-    assert "built into this computer" in computer.refusal("/dev/mmcblk999")
+def test_another_systems_disk_is_refused_though_nothing_is_mounted(system: FakeSystem) -> None:
+    system.disk("fake_windows", removable=False)
+    assert "built into this computer" in system.expect_refusal("/dev/fake_windows")
 
 
-def test_a_disk_with_swap_in_use_is_refused(computer: Computer) -> None:
-    computer.disk("fake_stick")
-    with (computer.root / "proc/swaps").open("a") as swaps:
+def test_emmc_is_distinguished_from_a_card_in_a_slot(system: FakeSystem) -> None:
+    system.disk("mmcblk999", removable=False, partitions=0)
+    assert "not the disk's name" in system.expect_refusal("/dev/mmcblk999", answer="")
+
+    system.disk("mmcblk999boot0", removable=False, partitions=0)
+    assert "built into this computer" in system.expect_refusal("/dev/mmcblk999")
+
+
+def test_a_disk_with_swap_in_use_is_refused(system: FakeSystem) -> None:
+    system.disk("fake_stick")
+    with (system.root / "proc/swaps").open("a") as swaps:
         swaps.write("/dev/fake_stick1\tpartition\t1024\t0\t-2\n")
-    assert "it holds [SWAP]" in computer.refusal("/dev/fake_stick")
+    assert "it holds [SWAP]" in system.expect_refusal("/dev/fake_stick")
 
 
 @pytest.mark.parametrize("mounted", ["fake_card", "fake_card2"])
-def test_a_mounted_card_is_refused(computer: Computer, mounted: str) -> None:
-    computer.disk("fake_card", partitions=2)
-    computer.mount(mounted, r"/media/my\040photos")
-    said = computer.refusal("/dev/fake_card")
-    assert "mounted at /media/my photos" in said and f"umount /dev/{mounted}\n" in said
+def test_a_mounted_card_is_refused(system: FakeSystem, mounted: str) -> None:
+    system.disk("fake_card", partitions=2)
+    system.mount(mounted, r"/media/my\040photos")
+    output = system.expect_refusal("/dev/fake_card")
+    assert "mounted at /media/my photos" in output and f"umount /dev/{mounted}\n" in output
 
 
-def test_a_card_that_is_mounted_while_the_question_stands_is_refused(computer: Computer) -> None:
-    computer.disk("fake_card")
-    flash = computer.start("/dev/fake_card")
+def test_a_card_that_is_mounted_during_the_prompt_is_refused(system: FakeSystem) -> None:
+    system.disk("fake_card")
+    flash = system.start("/dev/fake_card")
     assert flash.stdout.readline() == "Writing card.wic erases:\n"
 
-    computer.mount("fake_card1", "/media/card")
-    said, _ = flash.communicate("/dev/fake_card\n")
+    system.mount("fake_card1", "/media/card")
+    output, _ = flash.communicate("/dev/fake_card\n")
 
-    assert "has changed" in said and not (computer.root / "written").exists()
+    assert "has changed" in output and not (system.root / "written").exists()
 
 
 @pytest.mark.parametrize(
@@ -174,38 +174,40 @@ def test_a_card_that_is_mounted_while_the_question_stands_is_refused(computer: C
     ],
 )
 def test_a_card_that_cannot_take_it_is_refused(
-    computer: Computer, attributes: dict[str, int], reason: str
+    system: FakeSystem, attributes: dict[str, int], reason: str
 ) -> None:
-    computer.disk("fake_card", partitions=0, **attributes)
-    assert reason in computer.refusal("/dev/fake_card")
+    system.disk("fake_card", partitions=0, **attributes)
+    assert reason in system.expect_refusal("/dev/fake_card")
 
 
-def test_what_is_no_whole_disk_is_refused_with_the_choices(computer: Computer) -> None:
-    computer.disk("fake_card")
-    assert "only a part of /dev/fake_card" in computer.refusal("/dev/fake_card1")
-    for name in ("", "/dev/fake_missing", str(computer.image)):
-        said = computer.refusal(name)
-        assert "/dev/fake_card, 32.0 GB" in said and "fake_system" not in said
+def test_anything_but_a_whole_disk_is_refused_with_the_choices(system: FakeSystem) -> None:
+    system.disk("fake_card")
+    assert "only a part of /dev/fake_card" in system.expect_refusal("/dev/fake_card1")
+    for name in ("", "/dev/fake_missing", str(system.image)):
+        output = system.expect_refusal(name)
+        assert "/dev/fake_card, 32.0 GB" in output and "fake_system" not in output
 
 
-def test_a_missing_image_is_named(computer: Computer) -> None:
-    computer.disk("fake_card")
-    computer.image.unlink()
-    assert "`make image` builds it" in computer.refusal("/dev/fake_card")
+def test_a_missing_image_is_named(system: FakeSystem) -> None:
+    system.disk("fake_card")
+    system.image.unlink()
+    assert "`make image` builds it" in system.expect_refusal("/dev/fake_card")
 
 
 @pytest.fixture
 def loop_device(tmp_path: Path) -> Iterator[str]:
-    """Over a file of the test's own, full of old data."""
+    """Yields a loop device over a temporary file that is full of old data."""
     (tmp_path / "used-card").write_bytes(b"old!" * 2**21)
     attach = ("losetup", "--find", "--show", tmp_path / "used-card")
     if (
         os.geteuid() != 0
-        or (done := subprocess.run(attach, capture_output=True, text=True, check=False)).returncode
+        or (
+            result := subprocess.run(attach, capture_output=True, text=True, check=False)
+        ).returncode
     ):
         pytest.skip("a loop device needs root, and a kernel that offers one")
-    yield done.stdout.strip()
-    subprocess.run(["losetup", "--detach", done.stdout.strip()], check=True)
+    yield result.stdout.strip()
+    subprocess.run(["losetup", "--detach", result.stdout.strip()], check=True)
 
 
 def test_the_real_bmaptool_writes_a_loop_device_unless_it_is_held(
@@ -222,12 +224,12 @@ def test_the_real_bmaptool_writes_a_loop_device_unless_it_is_held(
         command = (PROJECT / "yocto/flash", image, loop_device)
         return subprocess.run(command, input=f"{loop_device}\n", text=True, check=False).returncode
 
-    # As a mount in another namespace would hold it, which lsblk cannot see.
-    held = os.open(loop_device, os.O_RDONLY | os.O_EXCL)
+    # This holds the device as a mount in another namespace would, which lsblk cannot see.
+    descriptor = os.open(loop_device, os.O_RDONLY | os.O_EXCL)
     try:
         assert flash() != 0
     finally:
-        os.close(held)
+        os.close(descriptor)
     assert b"\xff" not in (tmp_path / "used-card").read_bytes()
 
     assert flash() == 0

@@ -15,9 +15,9 @@ from typing import NamedTuple
 import pytest
 from conftest import PROJECT, Layer
 
-# These exist only where a device offers them, so this machine cannot be asked.
-MADE_FOR_A_DEVICE = re.compile(r"v4l2\w+(enc|dec)")
-LIKE_AN_ELEMENT = re.compile(r"av(dec|enc)_\w+|\w{2,}(enc|dec|mux|parse|convert|bin|src|sink)")
+# These elements exist only where a device offers them, so this machine cannot be asked.
+DEVICE_ELEMENT = re.compile(r"v4l2\w+(enc|dec)")
+ELEMENT_NAME = re.compile(r"av(dec|enc)_\w+|\w{2,}(enc|dec|mux|parse|convert|bin|src|sink)")
 # Comments and characters are matched only so that a quote in one starts no string.
 STRINGS = re.compile(r"""//[^\n]*|'(?:\\.|[^'\\])'|"((?:\\.|[^"\\])*)\"""", re.DOTALL)
 
@@ -34,7 +34,7 @@ def inspect(*arguments: str) -> str:
 
 @cache
 def plugin_names() -> dict[str, str]:
-    """By element."""
+    """Maps each element to its plugin's name."""
     listed = re.findall(r"^(\w+): +([\w-]+): ", inspect(), re.MULTILINE)
     return {element: plugin for plugin, element in listed}
 
@@ -44,7 +44,8 @@ def plugin(name: str) -> Plugin:
     details = dict(
         re.findall(r"^  (Filename|Source module) +(.*)", inspect("--plugin", name), re.MULTILINE)
     )
-    library, module = Path(details["Filename"]), details["Source module"]
+    library = Path(details["Filename"])
+    module = details["Source module"]
     recipe = "gstreamer1.0" + module.removeprefix("gstreamer").removeprefix("gst")
     is_split = module.startswith("gst-plugins-")
     return Plugin(
@@ -53,14 +54,14 @@ def plugin(name: str) -> Plugin:
 
 
 def package_of(element: str) -> str:
-    if MADE_FOR_A_DEVICE.fullmatch(element):
+    if DEVICE_ELEMENT.fullmatch(element):
         return plugin("video4linux2").package
     assert element in plugin_names(), f"this machine's GStreamer does not know {element}"
     return plugin(plugin_names()[element]).package
 
 
 def elements_in(source: str) -> set[str]:
-    """Each step of a pipeline's description, and each string that is just an element's name."""
+    """Finds each step of a pipeline description, and each string that is only an element's name."""
     shipped = source.split("#[cfg(test)]\nmod tests {")[0]
     found = set()
     for text in filter(None, STRINGS.findall(shipped)):
@@ -75,7 +76,7 @@ def elements_in(source: str) -> set[str]:
 def is_an_element(word: str, text: str) -> bool:
     is_alone_or_has_properties = re.fullmatch(rf"{word}(\s+\S+=.*)?", text, re.DOTALL)
     return bool(
-        is_alone_or_has_properties and (word in plugin_names() or LIKE_AN_ELEMENT.fullmatch(word))
+        is_alone_or_has_properties and (word in plugin_names() or ELEMENT_NAME.fullmatch(word))
     )
 
 
@@ -86,8 +87,11 @@ def elements_in_the_source() -> set[str]:
         if "tests" not in str(file.relative_to(PROJECT))
     )
     sources = {file: file.read_text() for file in files}
-    video = PROJECT / "src/device/video"
-    users = (text for file, text in sources.items() if video in file.parents or "gstreamer" in text)
+    folders = {PROJECT / "src/devices/src/media", PROJECT / "src/devices/src/video"}
+    assert all(folder.is_dir() for folder in folders)
+    users = (
+        text for file, text in sources.items() if folders & set(file.parents) or "gstreamer" in text
+    )
     return set().union(*map(elements_in, users))
 
 
@@ -164,13 +168,13 @@ def test_the_images_plugins_alone_decode_a_file(
     pipeline = f"""filesrc location={file} ! decodebin name=decoder
         decoder. ! video/x-raw ! queue ! videoconvert ! {sink}/video.raw
         decoder. ! audio/x-raw ! queue ! audioconvert ! {sink}/audio.raw"""
-    only_these = {"PATH": os.environ["PATH"], "HOME": tmp_path, "GST_PLUGIN_SYSTEM_PATH": plugins}
+    environment = {"PATH": os.environ["PATH"], "HOME": tmp_path, "GST_PLUGIN_SYSTEM_PATH": plugins}
 
     def decoded() -> set[str]:
         return {raw.stem for raw in tmp_path.glob("*.raw") if raw.stat().st_size}
 
     # gst-launch can miss the end of so short a file, so it is not waited for.
-    with subprocess.Popen(["gst-launch-1.0", "-q", *pipeline.split()], env=only_these) as launch:
+    with subprocess.Popen(["gst-launch-1.0", "-q", *pipeline.split()], env=environment) as launch:
         deadline = time.monotonic() + 60
         while len(decoded()) < 2 and launch.poll() is None and time.monotonic() < deadline:
             time.sleep(0.02)

@@ -1,4 +1,4 @@
-"""Each recipe's own steps, run on this checkout."""
+"""Runs each recipe's own steps on this checkout."""
 
 import json
 import logging
@@ -102,17 +102,18 @@ def test_all_that_is_installed_is_packaged(layer: Layer, name: str) -> None:
 
 def test_the_user_and_groups_are_those_that_the_units_need(layer: Layer) -> None:
     recipe = layer.recipe("afterimage")
-    made = {command.split()[-1] for command in recipe["GROUPADD_PARAM:${PN}"].split(";")}
+    groups = {command.split()[-1] for command in recipe["GROUPADD_PARAM:${PN}"].split(";")}
     declared = (PROJECT / "systemd/afterimage.sysusers").read_text()
 
-    assert made == set(re.findall(r"^[ug] (\S+)", declared, re.MULTILINE))
+    assert groups == set(re.findall(r"^[ug] (\S+)", declared, re.MULTILINE))
     assert recipe["USERADD_PARAM:${PN}"].split()[-1:] == re.findall(
         r"^u (\S+)", declared, re.MULTILINE
     )
 
 
 def test_a_box_trusts_the_owners_key_and_takes_its_own_boards_bundles(layer: Layer) -> None:
-    keys, root = layer.build / "keys", layer.build / "root"
+    keys = layer.build / "keys"
+    root = layer.build / "root"
     subprocess.run([PROJECT / "yocto/make-key", keys], check=True)
     settings = {"AFTERIMAGE_KEYS": keys, "MACHINE": "raspberrypi5", "D": root, "IMAGE_ROOTFS": root}
     for name in ("afterimage", "afterimage-keyring"):
@@ -151,7 +152,7 @@ def test_the_boot_partition_has_the_boards_profile_and_its_overlays(
     assert (boot / "afterimage.txt").is_file()
 
 
-def test_the_layout_is_what_the_box_counts_on(layer: Layer) -> None:
+def test_the_partition_layout_matches_the_boot_files(layer: Layer) -> None:
     parts = re.findall(r"^part .*", (LAYER / "files/wic/afterimage.wks").read_text(), re.MULTILINE)
     tries, boot, a, b, data = parts
     state = (PROJECT / "board/image/fw_env.config").read_text().splitlines()[-1].split()
@@ -171,8 +172,8 @@ def test_systemd_understands_every_line_of_the_images_own_units(tmp_path: Path) 
         copy = tmp_path / unit.name
         copy.write_text(re.sub(r"/usr/sbin/\w+", "/bin/true", unit.read_text()))
         verify = ("systemd-analyze", "verify", "--recursive-errors=no", copy)
-        done = subprocess.run(verify, capture_output=True, text=True, check=True)
-        assert unit.name not in done.stdout + done.stderr
+        result = subprocess.run(verify, capture_output=True, text=True, check=True)
+        assert unit.name not in result.stdout + result.stderr
 
 
 def test_the_key_is_made_once_and_never_replaced(tmp_path: Path) -> None:
@@ -180,7 +181,8 @@ def test_the_key_is_made_once_and_never_replaced(tmp_path: Path) -> None:
         command = (PROJECT / "yocto/make-key", tmp_path / folder)
         return subprocess.run(command, capture_output=True, text=True, check=False)
 
-    key, certificate = tmp_path / "ours/key.pem", tmp_path / "ours/certificate.pem"
+    key = tmp_path / "ours/key.pem"
+    certificate = tmp_path / "ours/certificate.pem"
     assert "Keep a copy" in make_key("ours").stdout
     first = key.read_text()
     assert key.stat().st_mode & 0o777 == 0o600

@@ -1,1 +1,1 @@
-"""Works the bench's devices. It is sent to the bench, so it needs nothing but Python 3.11."""
+"""Drives the bench's devices. It is sent to the bench, so it may need only Python 3.11."""

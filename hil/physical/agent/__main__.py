@@ -1,4 +1,4 @@
-"""Answers `[method, arguments...]` on standard input, and lets go of everything when that ends."""
+"""Answers `[method, arguments...]` requests on standard input, and cleans up when it closes."""
 
 import json
 import subprocess
@@ -9,25 +9,25 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from hil.physical.agent.audio import Stream
-from hil.physical.agent.display import Card, Output, Timing
-from hil.physical.agent.gpio import Line
-from hil.physical.agent.keys import Keys
+from hil.physical.agent.audio import AudioStream
+from hil.physical.agent.display import DrmCard, Output, Timing
+from hil.physical.agent.gpio import GpioLine
+from hil.physical.agent.keys import InputGrabber
 from hil.physical.agent.wire import pack, unpack
 
 DRM = Path("/sys/class/drm")
-# Longer than a period of the light's PWM.
-GLANCE_SECONDS = 0.02
+# This is longer than one period of the light's PWM.
+SAMPLE_SECONDS = 0.02
 
 
 class Agent:
     def __init__(self) -> None:
-        self._keys = cache(Keys)
-        self._card = cache(Card)
+        self._keys = cache(InputGrabber)
+        self._card = cache(DrmCard)
         self._outputs: dict[str, Output] = {}
         self._switches: dict[str, Callable[[bool], object]] = {}
-        self._inputs: dict[str, Line] = {}
-        self._streams: dict[str, Stream] = {}
+        self._inputs: dict[str, GpioLine] = {}
+        self._streams: dict[str, AudioStream] = {}
 
     def add_output(self, connector: str) -> None:
         connectors = sorted(path.name for path in DRM.glob("card*-*"))
@@ -53,21 +53,25 @@ class Agent:
         return pack((folder / "edid").read_bytes())
 
     def add_line(self, name: str, chip: str, offset: int, active_low: bool) -> None:
-        self._switches[name] = Line(chip, offset, active_low, output=True).set
+        self._switches[name] = GpioLine(chip, offset, active_low, output=True).set
 
     def add_commands(self, name: str, activate: str, deactivate: str) -> None:
         def run(active: bool) -> None:
             command = activate if active else deactivate
-            quiet = subprocess.DEVNULL
+            devnull = subprocess.DEVNULL
             subprocess.run(
-                command, shell=True, check=True, timeout=60, stdin=quiet, stdout=sys.stderr
+                command, shell=True, check=True, timeout=60, stdin=devnull, stdout=sys.stderr
             )
 
         self._switches[name] = run
 
     def pulse(self, name: str, *seconds: float) -> int:
-        """Active, inactive and so on for these times, then inactive. Gives the mark of its start."""
-        switch, start = self._switches[name], self.mark()
+        """Alternates between active and inactive for these durations, and ends inactive.
+
+        Returns the recording's offset at the start.
+        """
+        switch = self._switches[name]
+        start = self.recording_offset()
         due = time.monotonic()
         try:
             for step, length in enumerate(seconds):
@@ -79,25 +83,25 @@ class Agent:
         return start
 
     def add_input(self, name: str, chip: str, offset: int, active_low: bool) -> None:
-        self._inputs[name] = Line(chip, offset, active_low, output=False)
+        self._inputs[name] = GpioLine(chip, offset, active_low, output=False)
 
     def is_active(self, name: str) -> bool:
-        return self._inputs[name].is_active_within(GLANCE_SECONDS)
+        return self._inputs[name].is_active_within(SAMPLE_SECONDS)
 
     def grab_keys(self) -> tuple[int, int]:
-        """From now on. Gives how many devices are held, and how many bytes they have sent."""
+        """Returns the number of grabbed devices, and of the bytes that they have sent so far."""
         return self._keys().grab_all(), len(self._keys().records)
 
     def keys_since(self, start: int) -> str:
         return pack(bytes(self._keys().records[start:]))
 
-    def play(self, device: str, form: list[str], frames: str) -> int:
-        """Gives the mark of its start."""
-        self._streams["playing"] = Stream(device, form, unpack(frames))
-        return self.mark()
+    def play(self, device: str, audio_format: list[str], frames: str) -> int:
+        """Starts playback, and returns the recording's offset at that time."""
+        self._streams["playing"] = AudioStream(device, audio_format, unpack(frames))
+        return self.recording_offset()
 
-    def record(self, device: str, form: list[str]) -> None:
-        self._streams["recording"] = Stream(device, form, None)
+    def record(self, device: str, audio_format: list[str]) -> None:
+        self._streams["recording"] = AudioStream(device, audio_format, None)
 
     def recorded_since(self, start: int) -> str:
         return pack(self._streams["recording"].since(start))
@@ -105,8 +109,8 @@ class Agent:
     def stop(self, stream: str) -> None:
         self._streams.pop(stream).stop()
 
-    def mark(self) -> int:
-        """The present, as a place in the recording. No network's delay gets into that."""
+    def recording_offset(self) -> int:
+        """Returns the recording's length in bytes, which is a clock free of network delay."""
         recording = self._streams.get("recording")
         return recording.position() if recording else 0
 

@@ -1,4 +1,4 @@
-"""Requests and replies are JSON, one a line. This is how bytes travel in them."""
+"""Encodes bytes for the agent's requests and replies, which are lines of JSON."""
 
 import base64
 import zlib

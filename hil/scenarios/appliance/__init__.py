@@ -1,1 +1,1 @@
-"""What only a box with two slots can show. These need the virtual board."""
+"""Scenarios for a box with two slots. They need the virtual board."""

@@ -1,4 +1,4 @@
-"""One card serves all these scenarios. Each finds the box up, in a slot that is marked good."""
+"""Fixtures that share one card. Each scenario starts with the box up, in a slot marked good."""
 
 import uuid
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from hil.qemu.appliance import Appliance
 
 
 @pytest.fixture(scope="package")
-def flashed(request: pytest.FixtureRequest) -> Iterator[Appliance]:
+def flashed_appliance(request: pytest.FixtureRequest) -> Iterator[Appliance]:
     if request.config.getoption("rig", None):
         pytest.skip("it rewrites the card while the board is off, which needs the virtual board")
     boot = partial(Appliance, binary=session.binary(request.config))
@@ -20,19 +20,23 @@ def flashed(request: pytest.FixtureRequest) -> Iterator[Appliance]:
 
 
 @pytest.fixture
-def appliance(flashed: Appliance) -> Iterator[Appliance]:
-    if not flashed.machine.running:
-        flashed.cut_power()
+def appliance(flashed_appliance: Appliance) -> Iterator[Appliance]:
+    if not flashed_appliance.machine.running:
+        flashed_appliance.cut_power()
     try:
-        flashed.await_good_slot()
-        yield flashed
+        flashed_appliance.await_good_slot()
+        yield flashed_appliance
     finally:
-        print(flashed.shell.run("journalctl -o short-monotonic --cursor-file=/run/hil-cursor"))
+        print(
+            flashed_appliance.shell.run(
+                "journalctl -o short-monotonic --cursor-file=/run/hil-cursor"
+            )
+        )
 
 
 @pytest.fixture
 def memory(appliance: Appliance) -> str:
-    """Something that the owner has stored."""
+    """Saves a memory, and returns its text."""
     text = f"The spare key is in drawer {uuid.uuid4()}"
     appliance.cli("tool", "save_memory", f"text={text}")
     return text

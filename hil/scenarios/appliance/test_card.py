@@ -5,10 +5,12 @@ import subprocess
 from pathlib import Path
 
 from hil.qemu.appliance import Appliance
-from hil.qemu.card import CARD, DATA_AT, MIB
+from hil.qemu.card import CARD_MIB, DATA_OFFSET_MIB, MIB
 from hil.waiting import eventually
 
-NETWORK, PASSWORD, TOKEN = "Café #2", 'back\\slash #hash "and" = more', "a-token-from-the-card"
+NETWORK = "Café #2"
+PASSWORD = 'back\\slash #hash "and" = more'
+TOKEN = "a-token-from-the-card"
 
 # The access point derives its own key from the password.
 ACCESS_POINT = f"""
@@ -27,21 +29,21 @@ def data_partition(appliance: Appliance) -> str:
     return str(appliance.cli("status")["data_partition"]["state"])
 
 
-def await_reset_to_say(appliance: Appliance, words: str) -> None:
+def await_reset_log(appliance: Appliance, text: str) -> None:
     log = "journalctl --boot --unit=afterimage-reset"
-    eventually(f"the box to say {words!r}", lambda: words in appliance.shell.run(log))
+    eventually(f"the box to say {text!r}", lambda: text in appliance.shell.run(log))
 
 
 def test_the_data_fills_the_card_and_nothing_else_is_writable(appliance: Appliance) -> None:
     size = int(appliance.shell.run("findmnt --bytes -no SIZE /var/lib/afterimage"))
-    assert 0.9 < size / ((CARD - DATA_AT) * MIB) <= 1
+    assert 0.9 < size / ((CARD_MIB - DATA_OFFSET_MIB) * MIB) <= 1
     assert data_partition(appliance) == "ready"
     assert not appliance.shell.succeeds("touch /usr/bin/afterimage")
     assert not appliance.shell.succeeds("findmnt /dev/afterimage/boot")
     assert appliance.shell.run("systemctl --failed --no-legend") == ""
 
 
-def test_the_settings_file_is_taken_in_and_emptied(appliance: Appliance, tmp_path: Path) -> None:
+def test_the_settings_file_is_applied_and_emptied(appliance: Appliance, tmp_path: Path) -> None:
     subprocess.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", tmp_path / "key"], check=True)
     key = (tmp_path / "key.pub").read_text().strip()
     values = {"wifi_name": NETWORK, "wifi_password": PASSWORD, "token": TOKEN, "ssh_key": key}
@@ -61,8 +63,8 @@ def test_the_settings_file_is_taken_in_and_emptied(appliance: Appliance, tmp_pat
     assert owners.split() == ["root:600", "afterimage:600"]
 
     assert "NOT TAKEN IN: this is not a time zone" in appliance.card.read("afterimage.txt")
-    left = appliance.card.boot_partition() + appliance.shell.output("journalctl --boot")
-    assert TOKEN.encode() not in left and PASSWORD.encode() not in left
+    remains = appliance.card.boot_partition() + appliance.shell.output("journalctl --boot")
+    assert TOKEN.encode() not in remains and PASSWORD.encode() not in remains
 
     appliance.shell.run("modprobe mac80211_hwsim; cat >/run/access-point", ACCESS_POINT.encode())
     appliance.shell.run("wpa_supplicant -B -i wlan1 -c /run/access-point")
@@ -74,19 +76,21 @@ def test_the_settings_file_is_taken_in_and_emptied(appliance: Appliance, tmp_pat
 def test_a_damaged_data_partition_is_repaired(appliance: Appliance, memory: str) -> None:
     appliance.shell.run("fsfreeze --freeze /data; fsfreeze --unfreeze /data")
     with appliance.switched_off():
-        appliance.card.wipe(DATA_AT * MIB, 8192)  # The superblock and the group descriptors.
+        appliance.card.wipe(
+            DATA_OFFSET_MIB * MIB, 8192
+        )  # This wipes the superblock and group descriptors.
     appliance.await_good_slot()
 
     assert data_partition(appliance) == "repaired"
     assert memory in appliance.memories()
 
 
-def test_one_beyond_repair_is_made_anew_and_takes_a_backup(
+def test_a_partition_beyond_repair_is_recreated_and_a_backup_restored(
     appliance: Appliance, memory: str
 ) -> None:
     appliance.cli("backup", "--output", "/host/backup.tar")
     with appliance.switched_off():
-        appliance.card.wipe(DATA_AT * MIB, (CARD - DATA_AT) * MIB)
+        appliance.card.wipe(DATA_OFFSET_MIB * MIB, (CARD_MIB - DATA_OFFSET_MIB) * MIB)
     appliance.await_good_slot()
     assert data_partition(appliance) == "remade"
     assert memory not in appliance.memories()
@@ -95,7 +99,7 @@ def test_one_beyond_repair_is_made_anew_and_takes_a_backup(
     assert memory in appliance.memories()
 
 
-def test_one_that_cannot_be_written_is_left_alone_and_the_box_runs_from_ram(
+def test_a_read_only_partition_is_left_alone_and_the_box_runs_from_ram(
     appliance: Appliance, memory: str
 ) -> None:
     def mount_again(protection: str) -> None:
@@ -114,12 +118,14 @@ def test_one_that_cannot_be_written_is_left_alone_and_the_box_runs_from_ram(
     assert memory in appliance.memories()
 
 
-def test_letting_go_during_the_warning_erases_nothing(appliance: Appliance, memory: str) -> None:
+def test_releasing_the_button_during_the_warning_erases_nothing(
+    appliance: Appliance, memory: str
+) -> None:
     with appliance.holding_button_from_power_on():
-        await_reset_to_say(appliance, "Factory reset")
+        await_reset_log(appliance, "Factory reset")
     appliance.await_good_slot()
 
-    await_reset_to_say(appliance, "Nothing was erased")
+    await_reset_log(appliance, "Nothing was erased")
     assert memory in appliance.memories()
 
 
@@ -128,9 +134,9 @@ def test_holding_the_button_through_the_warning_erases_all(
 ) -> None:
     appliance.shell.run("touch /data/system/wpa_supplicant.conf; sync")
     token = appliance.shell.run("cat /var/lib/afterimage/token")
-    with appliance.restarting(times=2), appliance.holding_button_from_power_on() as heard:
-        await_reset_to_say(appliance, "To erase everything")
-        warning = heard()
+    with appliance.restarting(times=2), appliance.holding_button_from_power_on() as recorded:
+        await_reset_log(appliance, "To erase everything")
+        warning = recorded()
     appliance.await_good_slot()
 
     assert warning.audible_seconds() > 2

@@ -5,7 +5,7 @@ import re
 from hil.qemu.appliance import Appliance
 from hil.waiting import eventually
 
-# A release that migrates the database and the settings, and then cannot serve.
+# This release migrates the database and the settings, and then fails to serve.
 FAILING_RELEASE = {
     "etc/systemd/system/afterimage.service.d/fail.conf": (
         "[Service]\nExecStartPre=\nExecStart=\nExecStart=python3 /etc/fail.py\n"
@@ -21,20 +21,24 @@ sys.exit("the flux capacitor is missing")
 
 
 def slots_started(appliance: Appliance, since: int) -> str:
-    return "".join(re.findall(r"Afterimage: starting slot (\w)", appliance.machine.said(since)))
+    return "".join(
+        re.findall(r"Afterimage: starting slot (\w)", appliance.machine.console_text(since))
+    )
 
 
 def slots(appliance: Appliance) -> str:
-    """The one that runs, then the other."""
+    """Returns the running slot's letter, followed by the other slot's."""
     return "AB" if appliance.cli("update")["slot"] == "A" else "BA"
 
 
 def test_a_good_bundle_installs_and_stays(appliance: Appliance, memory: str) -> None:
     _, other = slots(appliance)
-    # The verdict is held back, to see the box on trial.
-    held = "[Service]\nExecStartPre=sh -c 'until [ -e /host/go ]; do sleep 1; done'\nTimeoutSec=0\n"
-    held_back = {"etc/systemd/system/afterimage-judge.service.d/held.conf": held}
-    bundle = appliance.workshop.bundle("good", held_back).read_bytes()
+    # The slot's health check is delayed, so that the test can see the box on trial.
+    drop_in = (
+        "[Service]\nExecStartPre=sh -c 'until [ -e /host/go ]; do sleep 1; done'\nTimeoutSec=0\n"
+    )
+    delayed_check = {"etc/systemd/system/afterimage-judge.service.d/held.conf": drop_in}
+    bundle = appliance.builder.bundle("good", delayed_check).read_bytes()
     assert appliance.shell.run("systemctl show --value -p User afterimage") == "afterimage"
 
     with appliance.restarting():
@@ -55,40 +59,41 @@ def test_a_good_bundle_installs_and_stays(appliance: Appliance, memory: str) -> 
 
 
 def test_a_bundle_that_is_not_the_owners_is_refused(appliance: Appliance) -> None:
-    before = appliance.card.start_of_slots(), appliance.shell.run("fw_printenv")
-    workshop = appliance.workshop
+    before = appliance.card.slot_headers(), appliance.shell.run("fw_printenv")
+    builder = appliance.builder
     for bundle, reason in [
         (
-            workshop.bundle("forged", signer="stranger").read_bytes(),
+            builder.bundle("forged", signer="stranger").read_bytes(),
             "not signed with this box's key",
         ),
-        (workshop.bundle("other", compatible="afterimage-pi5").read_bytes(), "for afterimage-pi5"),
-        (workshop.bundle("cut").read_bytes()[:-5000], "not a whole RAUC bundle"),
+        (builder.bundle("other", compatible="afterimage-pi5").read_bytes(), "for afterimage-pi5"),
+        (builder.bundle("cut").read_bytes()[:-5000], "not a whole RAUC bundle"),
         (b"", "not a whole RAUC bundle"),
     ]:
         code, reply = appliance.post("/api/update", bundle)
         assert (code, reply["error"]["code"]) == (400, "bad_bundle"), reply
         assert reason in reply["error"]["message"]
 
-    assert (appliance.card.start_of_slots(), appliance.shell.run("fw_printenv")) == before
+    assert (appliance.card.slot_headers(), appliance.shell.run("fw_printenv")) == before
 
 
 def test_a_bundle_that_was_changed_after_signing_fails(appliance: Appliance) -> None:
     running, _ = slots(appliance)
-    bundle = appliance.workshop.bundle("changed")
+    bundle = appliance.builder.bundle("changed")
     content = bytearray(bundle.read_bytes())
     content[len(content) // 2] ^= 1
     bundle.write_bytes(content)
 
-    said = appliance.shell.run(f"! afterimage update {appliance.hand(bundle)} 2>&1")
-    assert "changed could not be installed" in said
+    output = appliance.shell.run(f"! afterimage update {appliance.share_file(bundle)} 2>&1")
+    assert "changed could not be installed" in output
     assert appliance.shell.run("fw_printenv -n BOOT_ORDER") == running
 
 
 def test_a_release_whose_service_fails_is_rolled_back(appliance: Appliance, memory: str) -> None:
-    (running, other), release = slots(appliance), appliance.release()
-    bundle = appliance.hand(appliance.workshop.bundle("failing", FAILING_RELEASE))
-    since = appliance.machine.mark()
+    running, other = slots(appliance)
+    release = appliance.release()
+    bundle = appliance.share_file(appliance.builder.bundle("failing", FAILING_RELEASE))
+    since = appliance.machine.console_offset()
 
     with appliance.restarting(times=2):
         appliance.cli("update", "--no-wait", bundle)
@@ -105,11 +110,11 @@ def test_a_release_whose_service_fails_is_rolled_back(appliance: Appliance, memo
 
 def test_u_boot_gives_up_a_release_that_panics(appliance: Appliance) -> None:
     running, other = slots(appliance)
-    bundle = appliance.workshop.bundle("panicking", {"usr/lib/systemd/systemd": "no program"})
-    since = appliance.machine.mark()
+    bundle = appliance.builder.bundle("panicking", {"usr/lib/systemd/systemd": "no program"})
+    since = appliance.machine.console_offset()
 
     with appliance.restarting(times=4):
-        appliance.cli("update", "--no-wait", appliance.hand(bundle))
+        appliance.cli("update", "--no-wait", appliance.share_file(bundle))
     appliance.await_good_slot()
 
     assert slots_started(appliance, since) == 3 * other + running
@@ -117,12 +122,13 @@ def test_u_boot_gives_up_a_release_that_panics(appliance: Appliance) -> None:
 
 
 def test_a_power_cut_during_an_update_loses_nothing(appliance: Appliance, memory: str) -> None:
-    release, before = appliance.release(), appliance.card.start_of_slots()
-    bundle = appliance.hand(appliance.workshop.bundle("interrupted"))
-    appliance.machine.slow_first_disk(2 << 20)
+    release = appliance.release()
+    before = appliance.card.slot_headers()
+    bundle = appliance.share_file(appliance.builder.bundle("interrupted"))
+    appliance.machine.throttle_first_disk(2 << 20)
 
     appliance.cli("update", "--no-wait", bundle)
-    eventually("the slot to be written", lambda: appliance.card.start_of_slots() != before)
+    eventually("the slot to be written", lambda: appliance.card.slot_headers() != before)
     appliance.cut_power()
     appliance.await_good_slot()
 
@@ -140,9 +146,9 @@ def test_a_power_cut_during_an_update_loses_nothing(appliance: Appliance, memory
 def test_the_box_starts_even_with_no_tries_left(appliance: Appliance) -> None:
     running, _ = slots(appliance)
     appliance.shell.run("fw_setenv BOOT_A_LEFT 0; fw_setenv BOOT_B_LEFT 0")
-    since = appliance.machine.mark()
+    since = appliance.machine.console_offset()
     appliance.cut_power()
     appliance.await_good_slot()
 
-    assert "no slot has a try left" in appliance.machine.said(since)
+    assert "no slot has a try left" in appliance.machine.console_text(since)
     assert slots_started(appliance, since) == running

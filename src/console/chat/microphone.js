@@ -1,14 +1,14 @@
-// An audio worklet that turns the microphone's sound into 20 ms blocks of 16-bit samples at 16 kHz.
-// Not every browser lets a context resample a microphone, so each sample is the mean of those that it covers.
+// An audio worklet that turns the microphone's audio into 20 ms blocks of 16-bit samples at 16 kHz. Not every
+// browser can resample a microphone, so each output sample is the mean of the input samples that it covers.
 
-const RATE = 16_000;
-const BLOCK = 320;
+const OUTPUT_RATE = 16_000;
+const BLOCK_SAMPLES = 320;
 
 class Microphone extends AudioWorkletProcessor {
-  #block = new Int16Array(BLOCK);
+  #block = new Int16Array(BLOCK_SAMPLES);
   #filled = 0;
   #sum = 0;
-  #summed = 0;
+  #count = 0;
   #phase = 0;
   #isOpen = true;
 
@@ -20,18 +20,18 @@ class Microphone extends AudioWorkletProcessor {
   process([[samples = []]]) {
     for (const sample of samples) {
       this.#sum += sample;
-      this.#summed += 1;
-      this.#phase += RATE;
+      this.#count += 1;
+      this.#phase += OUTPUT_RATE;
       if (this.#phase < sampleRate) continue;
-      for (; this.#phase >= sampleRate; this.#phase -= sampleRate) this.#add(this.#sum / this.#summed);
-      this.#sum = this.#summed = 0;
+      for (; this.#phase >= sampleRate; this.#phase -= sampleRate) this.#add(this.#sum / this.#count);
+      this.#sum = this.#count = 0;
     }
     return this.#isOpen;
   }
 
   #add(level) {
     this.#block[this.#filled++] = 0x7fff * Math.max(-1, Math.min(level, 1));
-    if (this.#filled < BLOCK) return;
+    if (this.#filled < BLOCK_SAMPLES) return;
     this.port.postMessage(this.#block);
     this.#filled = 0;
   }

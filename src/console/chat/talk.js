@@ -1,61 +1,72 @@
-// Push to talk. Hold the button and speak; a tap, or a key, keeps the microphone open until the next.
+// Push to talk. Holding the button opens the microphone. A tap or a key press keeps it open until the next
+// one.
 
 import { api } from "../lib/api.js";
 import { box } from "../lib/box.js";
-import { assign, fill, h, icon } from "../lib/dom.js";
+import { h, icon, setAttributes, setChildren } from "../lib/dom.js";
 import { toast } from "../lib/notify.js";
-import { Call } from "./call.js";
+import { VoiceCall } from "./voice-call.js";
 
-const TAP_MILLISECONDS = 400;
-const INSECURE = "Browsers give the microphone only to HTTPS or localhost. Turn on HTTPS in Settings, under Network.";
-const POSTURES = { listening: "Hold the button to say more", thinking: "Thinking…", speaking: "Speaking…" };
+const MAX_TAP_MILLISECONDS = 400;
+const INSECURE_MESSAGE = "Browsers give the microphone only to HTTPS or localhost. Turn on HTTPS in Settings, under Network.";
+const VOICE_STATE_LABELS = { listening: "Hold the button to say more", thinking: "Thinking…", speaking: "Speaking…" };
 
-export const talkButton = h("button.square.talk", { type: "button", "aria-label": "Talk", title: "Hold to talk" }, icon("microphone"));
+export const talkButton = h(
+  "button.square.talk",
+  { type: "button", "aria-label": "Talk", title: "Hold to talk" },
+  icon("microphone"),
+);
 export const voiceStatus = h("p.voice-status");
 
-let [call, isTalking, pressedAt] = [null, false, null];
+let call = null;
+let isTalking = false;
+let pressedAt = null;
 
-function show() {
-  assign(talkButton, { "aria-pressed": String(isTalking) });
-  fill(voiceStatus, isTalking ? (call.isHearing ? "Listening…" : "Opening the microphone…") : POSTURES[call?.posture]);
+function render() {
+  setAttributes(talkButton, { "aria-pressed": String(isTalking) });
+  setChildren(
+    voiceStatus,
+    isTalking ? (call.isSending ? "Listening…" : "Opening the microphone…") : VOICE_STATE_LABELS[call?.voiceState],
+  );
 }
 
-function ended(problem) {
-  [call, isTalking] = [null, false];
-  if (problem) toast(problem, "failed");
-  show();
+function onCallEnded(errorMessage) {
+  call = null;
+  isTalking = false;
+  if (errorMessage) toast(errorMessage, "failed");
+  render();
 }
 
-async function talk() {
-  if (!isSecureContext) return toast(INSECURE, "warning");
+async function startTalking() {
+  if (!isSecureContext) return toast(INSECURE_MESSAGE, "warning");
   if (box.status?.paused) return toast("The box is paused, and does not listen. Resume it first.", "warning");
-  // As with the box's own button, a press cuts in on an answer. Connecting counts as one.
-  if (["thinking", "speaking"].includes(call?.posture)) api.post("/api/button", { press: "short" }).catch(() => {});
-  call ??= new Call(show, ended);
+  // As with the box's own button, a press barges in on an answer. Connecting counts as a press.
+  if (["thinking", "speaking"].includes(call?.voiceState)) api.post("/api/button", { press: "short" }).catch(() => {});
+  call ??= new VoiceCall(render, onCallEnded);
   isTalking = true;
-  show();
+  render();
   await call.openMicrophone();
 }
 
-function fallSilent() {
+function stopTalking() {
   isTalking = false;
   call?.closeMicrophone();
-  show();
+  render();
 }
 
-assign(talkButton, {
+setAttributes(talkButton, {
   onpointerdown({ pointerId, button, timeStamp }) {
     if (button !== 0) return;
     talkButton.setPointerCapture(pointerId);
     pressedAt = isTalking ? -Infinity : timeStamp;
-    if (!isTalking) talk();
+    if (!isTalking) startTalking();
   },
-  onpointerup: ({ timeStamp }) => timeStamp - pressedAt > TAP_MILLISECONDS && fallSilent(),
-  onpointercancel: fallSilent,
+  onpointerup: ({ timeStamp }) => timeStamp - pressedAt > MAX_TAP_MILLISECONDS && stopTalking(),
+  onpointercancel: stopTalking,
   oncontextmenu: (event) => event.preventDefault(),
-  // A click that no pointer made comes from a key or a screen reader.
-  onclick: ({ detail }) => detail === 0 && (isTalking ? fallSilent() : talk()),
+  // A click without a pointer comes from a key or a screen reader.
+  onclick: ({ detail }) => detail === 0 && (isTalking ? stopTalking() : startTalking()),
 });
 // On another page nothing would show that the microphone is open.
-addEventListener("hashchange", fallSilent);
-show();
+addEventListener("hashchange", stopTalking);
+render();

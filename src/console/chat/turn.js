@@ -1,15 +1,15 @@
-// One question, and its answer as it grows.
+// One turn of the conversation: a question and its streamed answer.
 
-import { sentence } from "../lib/api.js";
+import { toSentence } from "../lib/api.js";
 import { box } from "../lib/box.js";
-import { fill, h, icon } from "../lib/dom.js";
-import { duration, toolTitle } from "../lib/format.js";
+import { h, icon, setChildren } from "../lib/dom.js";
+import { formatDuration, toolTitle } from "../lib/format.js";
+import { renderMarkdown } from "../lib/markdown.js";
 import { thumbnail } from "../lib/pictures.js";
-import { prose } from "../lib/prose.js";
 
-const ENDED = ["completed", "cancelled", "failed"];
-/** The rest of the evidence is folded away. */
-const PICTURES_IN_VIEW = 4;
+const FINAL_STATES = ["completed", "cancelled", "failed"];
+/** Further pictures are collapsed under "More evidence". */
+const MAX_VISIBLE_PICTURES = 4;
 
 export class Turn {
   #question = h("p.question");
@@ -18,101 +18,102 @@ export class Turn {
   #evidence = h("div.evidence");
   #status = h("div");
   #response = "";
-  #entries = [];
-  /** By call id: the tool's name, and where its progress goes. */
+  #citations = [];
+  /** Maps the id of each running tool call to the tool's name and its elements. */
   #calls = new Map();
   element = h("article.turn", this.#question, this.#steps, this.#answer, this.#status, this.#evidence);
   hasEnded = false;
 
   constructor() {
-    this.#report("queued");
+    this.#showStatus("queued");
   }
 
   get hasQuestion() {
     return this.#question.hasChildNodes();
   }
 
-  ask(message) {
-    fill(this.#question, message && h("span.unseen", "You: "), message);
+  setQuestion(message) {
+    setChildren(this.#question, message && h("span.visually-hidden", "You: "), message);
   }
 
   steer(message) {
     this.#question.append(`\n${message}`);
   }
 
-  /** Takes an event of the turn. */
-  hear(event) {
+  /** Applies one streamed event of this turn. */
+  handleEvent(event) {
     if (this.hasEnded) return;
     switch (event.type) {
       case "heard":
-        return this.ask(event.text);
+        return this.setQuestion(event.text);
       case "turn_started":
-        return this.#report("running");
+        return this.#showStatus("running");
       case "assistant_delta":
-        return this.#write(this.#response + event.text);
+        return this.#showAnswer(this.#response + event.text);
       case "tool_call":
-        return this.#begin(event);
+        return this.#startToolCall(event);
       case "tool_progress":
-        return this.#calls.forEach(({ name, note }) => name === event.name && fill(note, event.message));
+        return this.#calls.forEach(({ name, progress }) => name === event.name && setChildren(progress, event.message));
       case "tool_result":
-        return this.#finish(event.call_id, event.result?.error ? "warning" : "ok");
+        return this.#finishToolCall(event.call_id, event.result?.error ? "warning" : "ok");
       case "evidence":
-        return this.#exhibit([...this.#entries, event]);
+        return this.#showCitations([...this.#citations, event]);
       case "done":
-        return this.settle(event);
+        return this.applyResult(event);
     }
   }
 
-  /** Takes all that the box knows of the turn. */
-  settle({ state, response, evidence, error }) {
+  /** Applies the turn's whole state, from the history or from a `done` event. */
+  applyResult({ state, response, evidence, error }) {
     if (this.hasEnded) return;
-    this.hasEnded = ENDED.includes(state);
-    if (this.hasEnded) this.#calls.forEach((_, id) => this.#finish(id, "close"));
-    this.#write(response);
-    this.#report(state, error);
-    if (evidence.length !== this.#entries.length) this.#exhibit(evidence);
+    this.hasEnded = FINAL_STATES.includes(state);
+    if (this.hasEnded) this.#calls.forEach((_, id) => this.#finishToolCall(id, "close"));
+    this.#showAnswer(response);
+    this.#showStatus(state, error);
+    if (evidence.length !== this.#citations.length) this.#showCitations(evidence);
   }
 
-  #write(response) {
+  #showAnswer(response) {
     this.#response = response;
-    fill(this.#answer, prose(response.trim()));
+    setChildren(this.#answer, renderMarkdown(response.trim()));
   }
 
-  #begin({ call_id, name }) {
-    const [mark, note] = [h("span.spinner"), h("span.muted")];
-    this.#calls.set(call_id, { name, mark, note });
-    this.#steps.append(h("li", mark, h("span", toolTitle(name)), note));
+  #startToolCall({ call_id, name }) {
+    const spinner = h("span.spinner");
+    const progress = h("span.muted");
+    this.#calls.set(call_id, { name, spinner, progress });
+    this.#steps.append(h("li", spinner, h("span", toolTitle(name)), progress));
   }
 
-  #finish(id, symbol) {
+  #finishToolCall(id, symbol) {
     const call = this.#calls.get(id);
     this.#calls.delete(id);
-    call?.mark.replaceWith(icon(symbol));
-    call?.note.remove();
+    call?.spinner.replaceWith(icon(symbol));
+    call?.progress.remove();
   }
 
-  #report(state, error) {
-    const cure = box.isOwner && /model/.test(error?.code) && h("a", { href: "#/settings/models" }, "Check the model host");
-    const notes = {
+  #showStatus(state, error) {
+    const fixLink = box.isOwner && /model/.test(error?.code) && h("a", { href: "#/settings/models" }, "Check the model host");
+    const views = {
       queued: () => h("p.waiting", h("span.spinner"), "Waiting its turn…"),
       running: () => h("p.waiting.thinking", h("span.spinner"), "Thinking…"),
       cancelled: () => h("p.muted", "Stopped."),
-      failed: () => h("p.problem", sentence(error.message), " ", cure),
+      failed: () => h("p.error-text", toSentence(error.message), " ", fixLink),
     };
-    fill(this.#status, notes[state]?.());
+    setChildren(this.#status, views[state]?.());
   }
 
-  #exhibit(entries) {
-    this.#entries = entries;
-    const closeUps = entries.filter(({ kind }) => kind === "moment").sort((a, b) => a.duration - b.duration);
-    const pictures = [...closeUps, ...entries.filter(({ kind }) => kind !== "moment")].map(picture);
-    const rest = pictures.splice(Math.min(closeUps.length || 1, PICTURES_IN_VIEW));
-    const folded = rest.length > 0 && h("details", h("summary", `More evidence (${rest.length})`), h("div.pictures", rest));
-    fill(this.#evidence, pictures.length > 0 && h("div.pictures", pictures), folded);
+  #showCitations(citations) {
+    this.#citations = citations;
+    const moments = citations.filter(({ kind }) => kind === "moment").sort((a, b) => a.duration - b.duration);
+    const pictures = [...moments, ...citations.filter(({ kind }) => kind !== "moment")].map(citationThumbnail);
+    const rest = pictures.splice(Math.min(moments.length || 1, MAX_VISIBLE_PICTURES));
+    const collapsed = rest.length > 0 && h("details", h("summary", `More evidence (${rest.length})`), h("div.pictures", rest));
+    setChildren(this.#evidence, pictures.length > 0 && h("div.pictures", pictures), collapsed);
   }
 }
 
-function picture({ kind, age, duration: shown, text, image_url }) {
-  const time = age < 0.5 ? "When asked" : `${duration(age)} before`;
-  return thumbnail(image_url, kind === "moment" ? `${time} · for ${duration(shown)}` : `${time} · whole screen`, text);
+function citationThumbnail({ kind, age, duration, text, image_url }) {
+  const time = age < 0.5 ? "When asked" : `${formatDuration(age)} before`;
+  return thumbnail(image_url, kind === "moment" ? `${time} · for ${formatDuration(duration)}` : `${time} · whole screen`, text);
 }

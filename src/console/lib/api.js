@@ -1,49 +1,49 @@
-// The box's HTTP API. The session's cookie signs every request.
+// The client for the box's HTTP API. The session cookie authenticates every request.
 
 import { sleep } from "./time.js";
 
-const UNREACHABLE = "The box does not answer. Check its power and its network.";
+const UNREACHABLE_MESSAGE = "The box does not answer. Check its power and its network.";
 
 export class ApiError extends Error {
   constructor(status, { code, message } = {}) {
-    super(sentence(message ?? `the box answered with status ${status}`));
+    super(toSentence(message ?? `the box answered with status ${status}`));
     this.status = status;
     this.code = code;
   }
 }
 
-/** The API's messages are clauses. */
-export function sentence(clause) {
-  return clause.replace(/^\p{Ll}(?=\p{Ll}*\s)/u, (first) => first.toUpperCase()).replace(/[^.!?]$/, "$&.");
+/** Capitalises an API message and ends it with a full stop. */
+export function toSentence(message) {
+  return message.replace(/^\p{Ll}(?=\p{Ll}*\s)/u, (first) => first.toUpperCase()).replace(/[^.!?]$/, "$&.");
 }
 
-/** Parameters without a value are left out. */
-export function route(path, parameters = {}) {
-  const given = Object.entries(parameters).filter(([, value]) => value != null && value !== "");
-  return given.length ? `${path}?${new URLSearchParams(given)}` : path;
+/** Appends the query parameters that have a value. */
+export function withQuery(path, parameters = {}) {
+  const present = Object.entries(parameters).filter(([, value]) => value != null && value !== "");
+  return present.length ? `${path}?${new URLSearchParams(present)}` : path;
 }
 
-/** Starting afresh shows the sign-in, and leaves nothing of the screen in the page. */
-async function leaveIfSignedOut() {
-  // The refused request may only have crossed with a new cookie, as when the token is replaced.
+/** Reloading shows the sign-in page, and removes all screen content from the page. */
+async function reloadIfSignedOut() {
+  // The rejected request may only have raced with a new cookie, as when the token is replaced.
   await sleep(300);
   if (!(await api.get("/api/session")).role) location.reload();
 }
 
-function refusal(url, status, body) {
-  if (status === 401 && url !== "/api/session") leaveIfSignedOut().catch(() => {});
+function handleErrorResponse(url, status, body) {
+  if (status === 401 && url !== "/api/session") reloadIfSignedOut().catch(() => {});
   return new ApiError(status, body?.error);
 }
 
 export async function request(url, options = {}) {
   const response = await fetch(url, options).catch((error) => {
-    throw options.signal?.aborted ? error : new ApiError(0, { code: "unreachable", message: UNREACHABLE });
+    throw options.signal?.aborted ? error : new ApiError(0, { code: "unreachable", message: UNREACHABLE_MESSAGE });
   });
   if (response.ok) return response;
-  throw refusal(url, response.status, await response.json().catch(() => null));
+  throw handleErrorResponse(url, response.status, await response.json().catch(() => null));
 }
 
-const sending = (method) => async (url, body = {}, signal) => {
+const jsonRequest = (method) => async (url, body = {}, signal) => {
   const headers = { "content-type": "application/json" };
   return (await request(url, { method, headers, body: JSON.stringify(body), signal })).json();
 };
@@ -51,29 +51,29 @@ const sending = (method) => async (url, body = {}, signal) => {
 export const api = {
   get: async (url, signal) => (await request(url, { signal })).json(),
   delete: async (url) => (await request(url, { method: "DELETE" })).json(),
-  post: sending("POST"),
-  patch: sending("PATCH"),
+  post: jsonRequest("POST"),
+  patch: jsonRequest("PATCH"),
   tool: (name, args, signal) => api.post(`/api/tools/${name}`, args, signal),
 };
 
-/** Posts a file or JSON, and gives each line of a streamed reply. */
-export async function* lines(url, body, signal) {
+/** Posts a file or JSON, and yields each line of the NDJSON response. */
+export async function* postStream(url, body, signal) {
   const response = await request(url, { method: "POST", body: body instanceof Blob ? body : JSON.stringify(body), signal });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let unfinished = "";
+  let partialLine = "";
   for (let chunk; !(chunk = await reader.read()).done; ) {
-    const whole = (unfinished + chunk.value).split("\n");
-    unfinished = whole.pop();
-    yield* whole.filter(Boolean).map((line) => JSON.parse(line));
+    const lines = (partialLine + chunk.value).split("\n");
+    partialLine = lines.pop();
+    yield* lines.filter(Boolean).map((line) => JSON.parse(line));
   }
 }
 
-/** Only XMLHttpRequest reports how much has been sent. */
+/** Uploads a file with XMLHttpRequest, because `fetch` reports no upload progress. */
 export function upload(url, file, onProgress, type = "application/octet-stream") {
   return new Promise((resolve, reject) => {
     const xhr = Object.assign(new XMLHttpRequest(), { responseType: "json" });
     xhr.upload.onprogress = ({ loaded, total }) => onProgress(loaded / total);
-    xhr.onload = () => (xhr.status < 300 ? resolve(xhr.response) : reject(refusal(url, xhr.status, xhr.response)));
+    xhr.onload = () => (xhr.status < 300 ? resolve(xhr.response) : reject(handleErrorResponse(url, xhr.status, xhr.response)));
     xhr.onerror = () => reject(new ApiError(0, { message: "the upload broke off; check the network and try again" }));
     xhr.open("POST", url);
     xhr.setRequestHeader("content-type", type);
@@ -81,7 +81,7 @@ export function upload(url, file, onProgress, type = "application/octet-stream")
   });
 }
 
-/** A plain link would save a refusal as if it were the file. */
+/** Fetches the file before saving it, because a plain link would save an error response as the file. */
 export async function download(url, name, options) {
   const href = URL.createObjectURL(await (await request(url, options)).blob());
   Object.assign(document.createElement("a"), { href, download: name }).click();

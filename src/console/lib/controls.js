@@ -2,11 +2,11 @@
 
 import { api } from "./api.js";
 import { box } from "./box.js";
-import { assign, fill, h, icon, uniqueId } from "./dom.js";
-import { words } from "./format.js";
-import { confirmed, toast } from "./notify.js";
+import { h, icon, setAttributes, setChildren, uniqueId } from "./dom.js";
+import { humanize } from "./format.js";
+import { confirmAction, toast } from "./notify.js";
 
-/** The button keeps the focus meanwhile, which a disabled one would lose. */
+/** Marks the element as busy while `work` runs. Disabling it would make it lose the focus. */
 async function whileBusy(element, work, onError) {
   if (element.hasAttribute("aria-busy")) return;
   element.setAttribute("aria-busy", "true");
@@ -19,36 +19,36 @@ async function whileBusy(element, work, onError) {
   }
 }
 
-/** `kind` is classes, such as "primary" or "quiet.square". A square one shows its icon alone. */
+/** `kind` holds CSS classes, such as "primary" or "quiet.square". A square button shows only its icon. */
 export function button(label, action, { kind = "plain", symbol, ...attributes } = {}) {
   const isSquare = kind.includes("square");
   const onclick = () => whileBusy(element, action, (message) => toast(message, "failed"));
-  const named = isSquare ? { "aria-label": label, title: label } : {};
-  const element = h(`button.${kind}`, { type: "button", onclick, ...named, ...attributes });
-  return fill(element, symbol && icon(symbol), !isSquare && h("span", label));
+  const labelAttributes = isSquare ? { "aria-label": label, title: label } : {};
+  const element = h(`button.${kind}`, { type: "button", onclick, ...labelAttributes, ...attributes });
+  return setChildren(element, symbol && icon(symbol), !isSquare && h("span", label));
 }
 
-/** Asks before it deletes what is at `url`. */
-export function deleting(name, url, reload) {
+/** Returns a button that asks for confirmation and then deletes `url`. */
+export function deleteButton(name, url, reload) {
   const remove = async () => {
-    if (await confirmed(`Delete ${name}?`, "It cannot be brought back.", "Delete")) await api.delete(url).then(reload);
+    if (await confirmAction(`Delete ${name}?`, "It cannot be brought back.", "Delete")) await api.delete(url).then(reload);
   };
   return button(`Delete ${name}`, remove, { kind: "quiet.square", symbol: "remove" });
 }
 
-/** `action` gets the file, and a function that shows how much of it has been sent. */
+/** `action` receives the chosen file and a callback for the upload's progress. */
 export function fileButton(label, accept, action) {
   const progress = h("progress", { hidden: true, "aria-label": "Sent so far" });
-  const report = (share) => assign(progress, { hidden: share >= 1, value: share });
+  const onProgress = (fraction) => setAttributes(progress, { hidden: fraction >= 1, value: fraction });
   const picker = h("input", { type: "file", accept, hidden: true });
-  const opener = button(label, () => picker.click(), { symbol: "upload" });
+  const openButton = button(label, () => picker.click(), { symbol: "upload" });
   picker.onchange = async () => {
     const [file] = picker.files;
-    if (file) await whileBusy(opener, () => action(file, report), (message) => toast(message, "failed"));
+    if (file) await whileBusy(openButton, () => action(file, onProgress), (message) => toast(message, "failed"));
     picker.value = "";
     progress.hidden = true;
   };
-  return h("span.row", opener, picker, progress);
+  return h("span.row", openButton, picker, progress);
 }
 
 export function field(label, control, hint) {
@@ -62,43 +62,54 @@ export function select(options, attributes = {}) {
   return h("select", attributes, Object.entries(options).map(([value, label]) => h("option", { value }, label)));
 }
 
-/** `action` gets the named controls' values and the form. A failure appears in the form, which keeps what was typed. */
+/** `action` receives the form's values and the form. An error is shown in the form, which keeps its input. */
 export function form(selector, action, ...children) {
-  const problem = h("p.problem", { role: "alert" });
+  const errorText = h("p.error-text", { role: "alert" });
   const onsubmit = (event) => {
     event.preventDefault();
-    fill(problem);
+    setChildren(errorText);
     const values = Object.fromEntries(new FormData(element));
-    whileBusy(event.submitter ?? element, () => action(values, element), (message) => fill(problem, message));
+    whileBusy(event.submitter ?? element, () => action(values, element), (message) => setChildren(errorText, message));
   };
-  const element = h(selector, { onsubmit, autocomplete: "off" }, children, problem);
+  const element = h(selector, { onsubmit, autocomplete: "off" }, children, errorText);
   return element;
 }
 
-/** A form of one line of text, which is emptied once it has been taken. */
-export function lineForm(label, placeholder, verb, action) {
+/** Returns a form with one text input, which is cleared after a successful submit. */
+export function inlineForm(label, placeholder, submitLabel, action) {
   const input = h("input", { name: "text", required: true, placeholder, "aria-label": label });
   const submit = async ({ text }, element) => {
     await action(text.trim());
     element.reset();
   };
-  return form("form.line", submit, input, h("button.primary", verb));
+  return form("form.line", submit, input, h("button.primary", submitLabel));
 }
 
 const TONES = {
   ok: ["ready", "live", "completed", "updated", "on", "open", "connected"],
-  busy: ["running", "queued", "connecting", "starting", "recording", "importing", "watching", "listening", "thinking", "speaking"],
+  busy: [
+    "running",
+    "queued",
+    "connecting",
+    "starting",
+    "recording",
+    "importing",
+    "watching",
+    "listening",
+    "thinking",
+    "speaking",
+  ],
   plain: ["off", "disabled", "idle", "standby", "cancelled", "unknown", "untried"],
   failed: ["failed", "unavailable"],
 };
 
-/** The state of a part or a task. One that is not known here is taken for a warning. */
-export function badge(state, label = words(state)) {
+/** Returns a badge for the state of a component or a task. An unknown state is shown as a warning. */
+export function badge(state, label = humanize(state)) {
   const tone = Object.keys(TONES).find((name) => TONES[name].includes(state)) ?? "warning";
   return h(`span.badge.${tone}`, label);
 }
 
-/** What a read-only token cannot use is not shown to it. */
-export function forOwner(build) {
+/** Builds an element only for the owner, so a read-only token never sees controls that it cannot use. */
+export function ownerOnly(build) {
   return box.isOwner ? build() : null;
 }

@@ -1,10 +1,10 @@
-// Numbers, times and names, as people read them.
+// Formats numbers, times and names for display.
 
-export function count(number, noun) {
+export function pluralize(number, noun) {
   return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 }
 
-export function duration(seconds) {
+export function formatDuration(seconds) {
   if (seconds < 1) return `${seconds.toFixed(2)} s`;
   if (seconds < 10) return `${seconds.toFixed(1)} s`;
   if (seconds < 120) return `${Math.round(seconds)} s`;
@@ -12,27 +12,27 @@ export function duration(seconds) {
   return `${Math.round(seconds / 3600)} h`;
 }
 
-/** A place in a video: 1:05, or 1:02:05. */
-export function position(seconds) {
-  const [hours, minutes, rest] = [seconds / 3600, (seconds / 60) % 60, seconds % 60].map(Math.floor);
-  const padded = (number) => String(number).padStart(2, "0");
-  return hours ? `${hours}:${padded(minutes)}:${padded(rest)}` : `${minutes}:${padded(rest)}`;
+/** Formats a position in a video as 1:05 or 1:02:05. */
+export function formatPosition(seconds) {
+  const [hours, minutes, wholeSeconds] = [seconds / 3600, (seconds / 60) % 60, seconds % 60].map(Math.floor);
+  const pad = (number) => String(number).padStart(2, "0");
+  return hours ? `${hours}:${pad(minutes)}:${pad(wholeSeconds)}` : `${minutes}:${pad(wholeSeconds)}`;
 }
 
-/** The date is left out for today. */
-export function when(time, timeStyle = "short") {
+/** Formats a date and time, and omits the date if it is today. */
+export function formatTime(time, timeStyle = "short") {
   const date = new Date(time);
   const isToday = date.toDateString() === new Date().toDateString();
   return date.toLocaleString([], { timeStyle, dateStyle: isToday ? undefined : "medium" });
 }
 
-export function bytes(number) {
+export function formatBytes(number) {
   const power = Math.min(3, Math.floor(Math.log10(Math.max(number, 1)) / 3));
   return `${Number((number / 1000 ** power).toPrecision(3))} ${["B", "kB", "MB", "GB"][power]}`;
 }
 
-/** `no_signal` becomes "No signal". */
-export function words(name) {
+/** Turns an identifier into words: `no_signal` becomes "No signal". */
+export function humanize(name) {
   return name.replaceAll(/[_.]/g, " ").replace(/^./, (first) => first.toUpperCase());
 }
 
@@ -40,7 +40,7 @@ export function fileName(extension) {
   return `afterimage-${new Date().toLocaleString("sv").replaceAll(":", "").replace(" ", "-")}.${extension}`;
 }
 
-const TOOLS = {
+const TOOL_TITLES = {
   computer_replay: "Looking back through the replay",
   eyes_screen: "Looking at the screen",
   eyes_history: "Searching the timeline",
@@ -58,5 +58,5 @@ const TOOLS = {
 };
 
 export function toolTitle(name) {
-  return Object.hasOwn(TOOLS, name) ? TOOLS[name] : words(name);
+  return Object.hasOwn(TOOL_TITLES, name) ? TOOL_TITLES[name] : humanize(name);
 }

@@ -1,25 +1,25 @@
-// Telling and asking the user: toasts, words for screen readers, and dialogs.
+// Toasts, announcements for screen readers, and dialogs.
 
 import { h, icon, uniqueId } from "./dom.js";
 
 const TOAST_MILLISECONDS = { ok: 4000, warning: 12_000, failed: 12_000 };
-const MOST_TOASTS = 3;
+const MAX_TOASTS = 3;
 
-/** `tone` is ok, warning or failed. */
+/** `tone` is "ok", "warning" or "failed". */
 export function toast(message, tone = "ok") {
   const toasts = document.getElementById("toasts");
-  const dismiss = h("button.quiet.square", { "aria-label": "Dismiss", onclick: () => note.remove() }, icon("close"));
-  const note = h(`div.toast.${tone}`, icon(tone), h("p", message), dismiss);
-  toasts.append(note);
-  if (toasts.children.length > MOST_TOASTS) toasts.firstChild.remove();
-  setTimeout(() => note.remove(), TOAST_MILLISECONDS[tone]);
+  const dismiss = h("button.quiet.square", { "aria-label": "Dismiss", onclick: () => element.remove() }, icon("close"));
+  const element = h(`div.toast.${tone}`, icon(tone), h("p", message), dismiss);
+  toasts.append(element);
+  if (toasts.children.length > MAX_TOASTS) toasts.firstChild.remove();
+  setTimeout(() => element.remove(), TOAST_MILLISECONDS[tone]);
 }
 
 export function announce(message) {
   document.getElementById("announcer").replaceChildren(h("p", message));
 }
 
-/** Gives the `value` of the button that closed it, or "" for Escape. */
+/** Resolves to the `value` of the button that closed the dialog, or to "" for Escape. */
 export function dialog(title, body, buttons = [], selector = "dialog") {
   const id = uniqueId();
   const close = h("button.quiet.square", { "aria-label": "Close" }, icon("close"));
@@ -36,13 +36,13 @@ export function dialog(title, body, buttons = [], selector = "dialog") {
   });
 }
 
-export async function confirmed(question, consequence, verb) {
-  const buttons = [h("button", { autofocus: true }, "Cancel"), h("button.danger", { value: "yes" }, verb)];
+export async function confirmAction(question, consequence, confirmLabel) {
+  const buttons = [h("button", { autofocus: true }, "Cancel"), h("button.danger", { value: "yes" }, confirmLabel)];
   return (await dialog(question, h("p", consequence), buttons)) === "yes";
 }
 
-/** For what is shown only once. Browsers give plain HTTP no clipboard, so a click selects it. */
-export function reveal(title, secret, advice) {
+/** Shows a secret that is displayed only once. Plain HTTP has no clipboard API, so a click selects the text. */
+export function showSecret(title, secret, advice) {
   const done = h("button.primary", { autofocus: true }, "Done");
   return dialog(title, [h("code.secret", secret), h("p.muted", advice)], [done]);
 }

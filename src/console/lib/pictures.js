@@ -1,24 +1,24 @@
-// Small pictures that open into large ones.
+// Thumbnails that open in a lightbox.
 
 import { box } from "./box.js";
-import { fill, h, icon } from "./dom.js";
+import { h, icon, setChildren } from "./dom.js";
 import { dialog } from "./notify.js";
 
-/** `text` is what was read in the picture, which is still known once the box has let the picture go. */
+/** `text` is the picture's OCR text, which is still shown after the box has dropped the picture. */
 export function thumbnail(url, caption, text) {
   const frame = h("span.frame");
-  const forget = () => fill(frame, icon("hidden"), h("span.unseen", "The picture is no longer kept."));
-  const picture = () => h("img", { src: url, alt: "", loading: "lazy", onerror: forget });
+  const showUnavailable = () => setChildren(frame, icon("hidden"), h("span.visually-hidden", "The picture is no longer kept."));
+  const picture = () => h("img", { src: url, alt: "", loading: "lazy", onerror: showUnavailable });
   const open = () => {
     const large = frame.querySelector("img") ? picture() : h("p.muted", "The picture is no longer kept.");
     dialog(caption, [large, text && h("p.screen-text", text)], [], "dialog.lightbox");
   };
-  fill(frame, picture());
-  const words = [h("span.caption", caption), text && h("span.excerpt", text)];
-  return h("button.thumbnail", { type: "button", onclick: open }, frame, words);
+  setChildren(frame, picture());
+  const labels = [h("span.caption", caption), text && h("span.excerpt", text)];
+  return h("button.thumbnail", { type: "button", onclick: open }, frame, labels);
 }
 
-// A pause has the box forget its pictures, so the page forgets its copies.
+// A pause makes the box drop its pictures, so the page drops its copies too.
 box.on("privacy", ({ paused }) => {
   if (!paused) return;
   document.querySelector("dialog.lightbox")?.close();

@@ -1,8 +1,8 @@
-// The frame of a page, and its loading, empty and failed states.
+// The layout of a page, and its loading, empty and error states.
 
 import { button } from "./controls.js";
-import { fill, h, icon, onChange } from "./dom.js";
-import { coalesced } from "./time.js";
+import { h, icon, onChange, setChildren } from "./dom.js";
+import { coalesce } from "./time.js";
 
 export function page(title, summary, actions, ...content) {
   const heading = h("div", h("h1", { tabindex: -1 }, title), h("p.muted", summary));
@@ -13,29 +13,32 @@ export function card(title, actions, ...content) {
   return h("section.card", h("header", h("h2", title), h("div.row", actions)), content);
 }
 
-export function empty(symbol, title, advice, ...actions) {
+export function emptyState(symbol, title, advice, ...actions) {
   return h("div.empty", icon(symbol), h("p.title", title), h("p", advice), actions);
 }
 
-export function waiting(message = "Loading…") {
+export function loadingState(message = "Loading…") {
   return h("p.waiting", { role: "status" }, h("span.spinner"), message);
 }
 
-export function failure(error, retry) {
-  const element = empty("warning", "That did not work", error.message, button("Try again", retry, { symbol: "again" }));
+export function errorState(error, retry) {
+  const element = emptyState("warning", "That did not work", error.message, button("Try again", retry, { symbol: "again" }));
   element.setAttribute("role", "alert");
   return element;
 }
 
-/** An element that shows what `load` gives. `reload` leaves it alone unless that has changed. */
-export function loaded(load, render) {
-  const element = h("div.loaded", waiting());
+/**
+ * Returns an element that renders the result of `load`. `reload` renders again only if the result has
+ * changed.
+ */
+export function asyncView(load, render) {
+  const element = h("div.async-view", loadingState());
   const show = onChange(({ value, message }) => {
     const hadFocus = element.contains(document.activeElement);
-    fill(element, message ? failure({ message }, reload) : render(value));
+    setChildren(element, message ? errorState({ message }, reload) : render(value));
     if (hadFocus) element.focus();
   });
-  const reload = coalesced(async () => {
+  const reload = coalesce(async () => {
     show(await load().then((value) => ({ value }), ({ message }) => ({ message })));
   });
   element.tabIndex = -1;

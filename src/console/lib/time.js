@@ -1,6 +1,6 @@
-// Waiting and repeating, for as long as a signal allows.
+// Timers that an `AbortSignal` can stop.
 
-/** Ends early, and quietly, if the signal is aborted. */
+/** Resolves early, without an error, if the signal is aborted. */
 export function sleep(milliseconds, signal) {
   return new Promise((resolve) => {
     const wake = () => {
@@ -13,8 +13,8 @@ export function sleep(milliseconds, signal) {
   });
 }
 
-/** Runs `step` again and again while the page is in view, and never two at once. */
-export async function repeat(milliseconds, signal, step) {
+/** Runs `step` repeatedly while the page is visible. Runs never overlap. */
+export async function poll(milliseconds, signal, step) {
   while (!signal?.aborted) {
     if (document.hidden) {
       await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true, signal }));
@@ -24,14 +24,14 @@ export async function repeat(milliseconds, signal, step) {
   }
 }
 
-/** Calls that come while `work` is under way lead to one more run, after it. */
-export function coalesced(work) {
+/** Wraps `work` so that all calls made during a run cause only one more run, after it. */
+export function coalesce(work) {
   let running = null;
-  let isWanted = false;
+  let isPending = false;
   const run = async () => {
     try {
-      while (isWanted) {
-        isWanted = false;
+      while (isPending) {
+        isPending = false;
         await work();
       }
     } finally {
@@ -39,7 +39,7 @@ export function coalesced(work) {
     }
   };
   return () => {
-    isWanted = true;
+    isPending = true;
     return (running ??= run());
   };
 }

@@ -1,22 +1,22 @@
-// What the doctor has found.
+// Lists the results of the doctor's checks.
 
-import { sentence } from "../lib/api.js";
+import { toSentence } from "../lib/api.js";
 import { h, icon } from "../lib/dom.js";
-import { words } from "../lib/format.js";
-import { prose } from "../lib/prose.js";
+import { humanize } from "../lib/format.js";
+import { renderMarkdown } from "../lib/markdown.js";
 
-const ORDER = ["failed", "warning", "ok"];
-const NAMES = { ocr: "OCR", stt: "Speech to text", tts: "Text to speech", "espeak-ng": "espeak-ng" };
+const VERDICT_ORDER = ["failed", "warning", "ok"];
+const PART_NAMES = { ocr: "OCR", stt: "Speech to text", tts: "Text to speech", "espeak-ng": "espeak-ng" };
 
 export function partName(part) {
-  return NAMES[part] ?? words(part);
+  return PART_NAMES[part] ?? humanize(part);
 }
 
-/** The worst first. */
+/** Lists the checks, with failures first. */
 export function checkList(checks) {
-  const sorted = checks.toSorted((a, b) => ORDER.indexOf(a.verdict) - ORDER.indexOf(b.verdict));
-  return h("ul.checks", sorted.map(({ part, verdict, finding, cure }) => {
-    const said = h("div", h("strong", partName(part)), " ", sentence(finding), cure && h("p.muted", prose(cure)));
-    return h(`li.${verdict}`, icon(verdict), h("span.unseen", `${words(verdict)}: `), said);
+  const sorted = checks.toSorted((a, b) => VERDICT_ORDER.indexOf(a.verdict) - VERDICT_ORDER.indexOf(b.verdict));
+  return h("ul.checks", sorted.map(({ part, verdict, finding, cure: fix }) => {
+    const description = h("div", h("strong", partName(part)), " ", toSentence(finding), fix && h("p.muted", renderMarkdown(fix)));
+    return h(`li.${verdict}`, icon(verdict), h("span.visually-hidden", `${humanize(verdict)}: `), description);
   }));
 }

@@ -1,19 +1,19 @@
-// One recording: its pictures, which stretches have been studied for what, and what was seen there.
+// The page of one recording: its frames, the ranges that each question has analysed, and the observations.
 
-import { prose } from "../lib/prose.js";
-import { api, download, lines, request, route, sentence } from "../lib/api.js";
+import { api, download, postStream, request, toSentence, withQuery } from "../lib/api.js";
 import { box } from "../lib/box.js";
-import { badge, button, form, forOwner } from "../lib/controls.js";
-import { assign, fill, h, icon, onChange, spanning } from "../lib/dom.js";
-import { fileName, position, when, words } from "../lib/format.js";
+import { badge, button, form, ownerOnly } from "../lib/controls.js";
+import { h, icon, onChange, placeSpan, setAttributes, setChildren } from "../lib/dom.js";
+import { fileName, formatPosition, formatTime, humanize } from "../lib/format.js";
+import { renderMarkdown } from "../lib/markdown.js";
 import { thumbnail } from "../lib/pictures.js";
-import { card, empty, failure, page, waiting } from "../lib/states.js";
-import { coalesced } from "../lib/time.js";
+import { card, emptyState, errorState, loadingState, page } from "../lib/states.js";
+import { coalesce } from "../lib/time.js";
 import { Picture } from "../screen/picture.js";
 
-const MOST_CLIP_SECONDS = 120;
+const MAX_CLIP_SECONDS = 120;
 
-export function nameOf({ name, screen, task_id }) {
+export function recordingName({ name, screen, task_id }) {
   if (name) return name;
   if (task_id) return `Task ${task_id}`;
   return screen ? `Screen “${screen}”` : "Imported video";
@@ -21,41 +21,44 @@ export function nameOf({ name, screen, task_id }) {
 
 export function recordingPage(signal, id) {
   const url = `/api/recordings/${id}`;
-  const [coverage, observations, viewer] = [h("div.stack", waiting()), h("div"), videoViewer(url, signal)];
+  const coverage = h("div.stack", loadingState());
+  const observations = h("div");
+  const viewer = videoViewer(url, signal);
   const show = onChange((recording) => {
-    fill(element.querySelector("h1"), nameOf(recording));
-    fill(element.querySelector("header p"), `${when(recording.started)} · ${position(recording.seconds)}`);
-    fill(coverage, coverageOf(recording));
-    fill(observations, observationsOf(recording, viewer.seek));
+    setChildren(element.querySelector("h1"), recordingName(recording));
+    setChildren(element.querySelector("header p"), `${formatTime(recording.started)} · ${formatPosition(recording.seconds)}`);
+    setChildren(coverage, renderCoverage(recording));
+    setChildren(observations, renderObservations(recording, viewer.seek));
     viewer.setLength(recording.seconds);
   });
-  const update = coalesced(() => api.get(url, signal).then(show, (error) => fill(coverage, failure(error, update))));
+  const update = coalesce(() => api.get(url, signal).then(show, (error) => setChildren(coverage, errorState(error, update))));
   box.on("recording resync", update, signal);
   update();
 
   const back = h("a.button.quiet", { href: "#/recordings" }, icon("back"), "All recordings");
-  const asking = forOwner(() => card("Ask about it", null, analysis(url, update, signal)));
-  const left = h("div.stack", asking, card("Coverage", null, coverage), card("Observations", null, observations));
-  const element = page("Recording", null, back, h("div.split", left, h("div.beside", viewer.element)));
+  const askCard = ownerOnly(() => card("Ask about it", null, analysisForm(url, update, signal)));
+  const left = h("div.stack", askCard, card("Coverage", null, coverage), card("Observations", null, observations));
+  const element = page("Recording", null, back, h("div.split", left, h("div.side-panel", viewer.element)));
   return element;
 }
 
 function videoViewer(url, signal) {
-  const [picture, readout] = [new Picture(), h("span.readout")];
+  const picture = new Picture();
+  const readout = h("span.readout");
   const slider = h("input", { type: "range", min: 0, max: 0, step: 0.1, value: 0, "aria-label": "Time in the recording" });
-  const draw = coalesced(async () => {
+  const draw = coalesce(async () => {
     const at = slider.valueAsNumber;
     try {
-      const response = await request(route(`${url}/frame`, { at }), { signal });
-      await picture.show(await response.blob(), `The recording at ${position(at)}`);
+      const response = await request(withQuery(`${url}/frame`, { at }), { signal });
+      await picture.show(await response.blob(), `The recording at ${formatPosition(at)}`);
     } catch (error) {
-      picture.cover(empty("hidden", "No picture here", error.message));
+      picture.showPlaceholder(emptyState("hidden", "No picture here", error.message));
     }
   });
   const seek = (at) => {
     slider.value = at;
-    assign(slider, { "aria-valuetext": position(at) });
-    fill(readout, `${position(at)} of ${position(Number(slider.max))}`);
+    setAttributes(slider, { "aria-valuetext": formatPosition(at) });
+    setChildren(readout, `${formatPosition(at)} of ${formatPosition(Number(slider.max))}`);
     draw();
   };
   const setLength = (seconds) => {
@@ -63,26 +66,26 @@ function videoViewer(url, signal) {
     seek(slider.valueAsNumber);
   };
   const save = () => {
-    const start = Math.max(0, Math.min(slider.valueAsNumber, slider.max - MOST_CLIP_SECONDS));
-    const end = Math.min(start + MOST_CLIP_SECONDS, slider.max);
-    return download(route(`${url}/clip`, { start, end }), fileName("mp4"));
+    const start = Math.max(0, Math.min(slider.valueAsNumber, slider.max - MAX_CLIP_SECONDS));
+    const end = Math.min(start + MAX_CLIP_SECONDS, slider.max);
+    return download(withQuery(`${url}/clip`, { start, end }), fileName("mp4"));
   };
   slider.oninput = () => seek(slider.valueAsNumber);
-  const saving = button("Download up to two minutes from here", save, { kind: "quiet.square", symbol: "download" });
-  const controls = h("div.controls", h("div.track", h("div.marks"), slider), h("div.row.apart", readout, saving));
+  const saveButton = button("Download up to two minutes from here", save, { kind: "quiet.square", symbol: "download" });
+  const controls = h("div.controls", h("div.track", h("div.marks"), slider), h("div.row.space-between", readout, saveButton));
   return { element: h("div.stack", picture.element, controls), seek, setLength };
 }
 
-function analysis(url, update, signal) {
-  const outcome = h("div.stack", { role: "status" });
+function analysisForm(url, update, signal) {
+  const result = h("div.stack", { role: "status" });
   const ask = async ({ query }) => {
     const progress = h("progress", { "aria-label": "Studied so far" });
-    fill(outcome, progress);
+    setChildren(result, progress);
     try {
-      for await (const event of lines(`${url}/analyze`, { query, stream: true }, signal)) {
-        if (event.type === "error") throw new Error(sentence(event.error.message));
-        if (event.type === "done") fill(outcome, answerOf(event));
-        else assign(progress, { value: event.done_seconds, max: event.total_seconds });
+      for await (const event of postStream(`${url}/analyze`, { query, stream: true }, signal)) {
+        if (event.type === "error") throw new Error(toSentence(event.error.message));
+        if (event.type === "done") setChildren(result, renderAnswer(event));
+        else setAttributes(progress, { value: event.done_seconds, max: event.total_seconds });
         update();
       }
     } finally {
@@ -90,41 +93,59 @@ function analysis(url, update, signal) {
     }
   };
   const input = h("input", { name: "query", required: true, placeholder: "When did the test fail?", "aria-label": "Question" });
-  return [form("form.line", ask, input, h("button.primary", "Ask")), outcome];
+  return [form("form.line", ask, input, h("button.primary", "Ask")), result];
 }
 
-function answerOf({ state, answer, failed }) {
-  const gaps = failed.map((gap) => `${stretch(gap)} (${gap.error})`).join("; ");
+function renderAnswer({ state, answer, failed }) {
+  const gaps = failed.map((gap) => `${formatRange(gap)} (${gap.error})`).join("; ");
   return [
-    answer && h("p.answer", prose(answer)),
+    answer && h("p.answer", renderMarkdown(answer)),
     state !== "completed" && h("p.notice.warning", `Not all of it was studied${gaps && `: ${gaps}`}. Ask again to try the rest.`),
   ];
 }
 
-const stretch = ({ start, end }) => `${position(start)}–${position(end)}`;
+const formatRange = ({ start, end }) => `${formatPosition(start)}–${formatPosition(end)}`;
 
-function coverageOf({ seconds, coverage, unavailable }) {
+function renderCoverage({ seconds, coverage, unavailable }) {
   const bar = (title, spans) => {
-    const drawn = spans.map(([tone, , { start, end }]) => spanning(h(`i.${tone}`), start / seconds, (end - start) / seconds));
-    const told = spans.map(([, label, span]) => `${label} ${stretch(span)}`).join(", ");
-    return h("div.coverage", h("p", title), h("div.bar", { "aria-hidden": "true" }, drawn), h("p.hint", told));
+    const segments = spans.map(([tone, , { start, end }]) => placeSpan(h(`i.${tone}`), start / seconds, (end - start) / seconds));
+    const description = spans.map(([, label, span]) => `${label} ${formatRange(span)}`).join(", ");
+    return h("div.coverage", h("p", title), h("div.bar", { "aria-hidden": "true" }, segments), h("p.hint", description));
   };
-  const studied = coverage.map(({ query, modality, covered, failed }) => {
+  const queryBars = coverage.map(({ query, modality, covered, failed }) => {
     const spans = [...covered.map((it) => ["ok", "Studied", it]), ...failed.map((it) => ["failed", "Failed", it])];
     return bar(modality === "audio" ? `${query} (sound)` : query, spans);
   });
   return [
-    studied.length ? studied : h("p.muted", "Nothing has been studied yet. Each question shows here with the stretches that it has covered."),
-    unavailable.length > 0 && bar("Without pictures", unavailable.map((it) => ["warning", words(it.reason), it])),
+    queryBars.length
+      ? queryBars
+      : h("p.muted", "Nothing has been studied yet. Each question shows here with the stretches that it has covered."),
+    unavailable.length > 0 &&
+      bar(
+        "Without pictures",
+        unavailable.map((it) => ["warning", humanize(it.reason), it]),
+      ),
   ];
 }
 
-function observationsOf({ observations }, seek) {
-  if (!observations.length) return h("p.muted", "None yet. What the model sees is kept here, so that it is never paid for twice.");
-  return h("ul.list.flush", observations.map((observation) => {
-    const { start, summary, query, degraded, image_url } = observation;
-    const time = button(stretch(observation), () => seek(start), { kind: "time", title: "Show this in the picture" });
-    const said = h("div", h("p.row", time, degraded && badge("degraded", "Reduced detail")), h("p", prose(summary)), h("p.hint", query));
-    return h("li", said, image_url && thumbnail(image_url, `At ${position(start)}`));
-  }));
+function renderObservations({ observations }, seek) {
+  if (!observations.length)
+    return h("p.muted", "None yet. What the model sees is kept here, so that it is never paid for twice.");
+  return h(
+    "ul.list.flush",
+    observations.map((observation) => {
+      const { start, summary, query, degraded, image_url } = observation;
+      const time = button(formatRange(observation), () => seek(start), {
+        kind: "time",
+        title: "Show this in the picture",
+      });
+      const details = h(
+        "div",
+        h("p.row", time, degraded && badge("degraded", "Reduced detail")),
+        h("p", renderMarkdown(summary)),
+        h("p.hint", query),
+      );
+      return h("li", details, image_url && thumbnail(image_url, `At ${formatPosition(start)}`));
+    }),
+  );
 }

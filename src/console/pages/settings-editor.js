@@ -1,100 +1,110 @@
-// The form of settings: its tabs and cards, what has changed, and what the box makes of that.
+// The settings form, which lays out tabs and cards, tracks changes and shows validation errors.
 
-import { api, sentence } from "../lib/api.js";
+import { api, toSentence } from "../lib/api.js";
 import { button, form } from "../lib/controls.js";
-import { assign, fill, h } from "../lib/dom.js";
-import { count } from "../lib/format.js";
+import { h, setAttributes, setChildren } from "../lib/dom.js";
+import { pluralize } from "../lib/format.js";
+import { renderMarkdown } from "../lib/markdown.js";
 import { toast } from "../lib/notify.js";
-import { prose } from "../lib/prose.js";
-import { card, waiting } from "../lib/states.js";
+import { card, loadingState } from "../lib/states.js";
 import { checkList } from "./checks.js";
 import { Setting } from "./setting.js";
-import { HOSTS, isAdvanced, rank, sectionOf, tabOf, TABS, titleOf } from "./settings-layout.js";
+import { HOSTS, isAdvanced, sectionOf, sectionOrder, tabOf, TABS, titleOf } from "./settings-layout.js";
 
-export class Editor {
+export class SettingsEditor {
   tab = null;
-  /** Gets the settings as they then stand. */
+  /** A callback that receives the settings after a save or a discard. */
   onSaved = null;
   #settings;
   #tabs = new Map();
-  #tally = h("p", { role: "status" });
-  #bar;
+  #changeCount = h("p", { role: "status" });
+  #saveBar;
 
   constructor({ settings, awaiting_restart }) {
     this.awaitsRestart = awaiting_restart.length > 0;
     this.#settings = settings.map((it) => new Setting(it));
-    const sections = [...new Set(this.#settings.map(({ key }) => sectionOf(key)))].sort((a, b) => rank(a) - rank(b));
+    const sections = [...new Set(this.#settings.map(({ key }) => sectionOf(key)))].sort(
+      (a, b) => sectionOrder(a) - sectionOrder(b),
+    );
     for (const [name, { title }] of Object.entries(TABS)) {
       const cards = sections.filter((section) => tabOf(section) === name).map((section) => this.#card(section));
       if (cards.length) this.#tabs.set(name, { tab: button(title, () => this.open(name)), panel: h("div.stack", cards) });
     }
     const discard = button("Discard", () => api.get("/api/settings").then(this.onSaved));
-    this.#bar = h("div.save-bar", { hidden: true }, this.#tally, discard, h("button.primary", "Save"));
+    this.#saveBar = h("div.save-bar", { hidden: true }, this.#changeCount, discard, h("button.primary", "Save"));
     const save = async () => {
-      await this.onSaved(await this.#checked((changes) => api.patch("/api/settings", changes)));
+      await this.onSaved(await this.#sendChanges((changes) => api.patch("/api/settings", changes)));
       toast("The settings are saved.");
     };
     const parts = [...this.#tabs.values()];
     const tabs = h("div.tabs", { role: "group", "aria-label": "Kinds of settings" }, parts.map(({ tab }) => tab));
-    this.element = form("form.stack", save, tabs, parts.map(({ panel }) => panel), this.#bar);
-    this.#bar.prepend(this.element.lastChild); // The form's own complaint belongs beside its button.
-    this.element.oninput = () => this.#count();
+    this.element = form("form.stack", save, tabs, parts.map(({ panel }) => panel), this.#saveBar);
+    this.#saveBar.prepend(this.element.lastChild); // The form's error text goes beside the Save button.
+    this.element.oninput = () => this.#updateSaveBar();
   }
 
-  open(wanted) {
-    this.tab = this.#tabs.has(wanted) ? wanted : "models";
-    for (const [name, { tab, panel }] of this.#tabs) {
-      assign(tab, { "aria-pressed": String(name === this.tab) });
-      panel.hidden = name !== this.tab;
+  open(name) {
+    this.tab = this.#tabs.has(name) ? name : "models";
+    for (const [tabName, { tab, panel }] of this.#tabs) {
+      setAttributes(tab, { "aria-pressed": String(tabName === this.tab) });
+      panel.hidden = tabName !== this.tab;
     }
     if (location.hash.startsWith("#/settings")) history.replaceState(null, "", `#/settings/${this.tab}`);
   }
 
   get hasChanges() {
-    return !this.#bar.hidden;
+    return !this.#saveBar.hidden;
   }
 
   get #changes() {
     return Object.fromEntries(this.#settings.filter((it) => it.isChanged).map(({ key, value }) => [key, value]));
   }
 
-  #count() {
+  #updateSaveBar() {
     const changed = Object.keys(this.#changes).length;
-    this.#bar.hidden = !changed;
-    fill(this.#tally, count(changed, "unsaved change"));
+    this.#saveBar.hidden = !changed;
+    setChildren(this.#changeCount, pluralize(changed, "unsaved change"));
   }
 
-  /** Sends the changes. Each line of a refusal names its key, and goes under that key's field. */
-  async #checked(send) {
-    this.#settings.forEach((setting) => setting.complain(null));
+  /** Sends the changes. Each line of a validation error names a key, and is shown under that key's field. */
+  async #sendChanges(send) {
+    this.#settings.forEach((setting) => setting.setError(null));
     try {
       return await send(this.#changes);
     } catch (error) {
       if (error.code !== "invalid_settings") throw error;
-      const blamed = error.message.split("\n").map((line) => [line, this.#settings.find(({ key }) => line.includes(`\`${key}\``))]);
-      if (blamed.some(([, setting]) => !setting)) throw error;
-      for (const [line, setting] of blamed) setting.complain(sentence(line.replace(`\`${setting.key}\``, "this")));
-      const [[, first]] = blamed;
+      const fieldErrors = error.message
+        .split("\n")
+        .map((line) => [line, this.#settings.find(({ key }) => line.includes(`\`${key}\``))]);
+      if (fieldErrors.some(([, setting]) => !setting)) throw error;
+      for (const [line, setting] of fieldErrors) setting.setError(toSentence(line.replace(`\`${setting.key}\``, "this")));
+      const [[, first]] = fieldErrors;
       this.open(tabOf(sectionOf(first.key)));
       first.focus();
-      throw new Error(`Nothing was changed. Correct the ${blamed.length > 1 ? `${blamed.length} marked fields` : "marked field"}.`);
+      throw new Error(
+        `Nothing was changed. Correct the ${fieldErrors.length > 1 ? `${fieldErrors.length} marked fields` : "marked field"}.`,
+      );
     }
   }
 
   #card(section) {
-    const own = this.#settings.filter(({ key }) => sectionOf(key) === section);
-    const fields = (wanted) => h("div.fields", own.filter(({ key }) => isAdvanced(key) === wanted).map((it) => it.element));
+    const sectionSettings = this.#settings.filter(({ key }) => sectionOf(key) === section);
+    const fields = (advanced) =>
+      h(
+        "div.fields",
+        sectionSettings.filter(({ key }) => isAdvanced(key) === advanced).map((it) => it.element),
+      );
     if (!(section in HOSTS)) return card(titleOf(section), null, fields(false));
 
-    const findings = h("div", { role: "status" });
+    const results = h("div", { role: "status" });
     const test = async () => {
-      fill(findings, waiting("Trying the host. A model on a CPU can take minutes…"));
-      const trial = this.#checked((changes) => api.post("/api/doctor", { host: section, changes }));
-      const { checks } = await trial.finally(() => fill(findings));
-      fill(findings, checkList(checks));
+      setChildren(results, loadingState("Trying the host. A model on a CPU can take minutes…"));
+      const request = this.#sendChanges((changes) => api.post("/api/doctor", { host: section, changes }));
+      const { checks } = await request.finally(() => setChildren(results));
+      setChildren(results, checkList(checks));
     };
-    const testing = button("Test this host", test, { symbol: "system", "aria-label": `Test this host: ${titleOf(section)}` });
+    const testButton = button("Test this host", test, { symbol: "system", "aria-label": `Test this host: ${titleOf(section)}` });
     const more = h("details", h("summary", "More settings"), fields(true));
-    return card(titleOf(section), testing, h("p.muted", prose(HOSTS[section][1])), fields(false), more, findings);
+    return card(titleOf(section), testButton, h("p.muted", renderMarkdown(HOSTS[section][1])), fields(false), more, results);
   }
 }

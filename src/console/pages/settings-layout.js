@@ -1,6 +1,6 @@
-// Where each section of the configuration appears. One that is not named here goes under "Other".
+// Assigns each section of the configuration to a tab. A section that is not listed goes under "Other".
 
-import { words } from "../lib/format.js";
+import { humanize } from "../lib/format.js";
 
 export const TABS = {
   models: { title: "Models", sections: ["model"] },
@@ -12,7 +12,7 @@ export const TABS = {
   other: { title: "Other", sections: [] },
 };
 
-/** The sections that the doctor can try, each with its title and its purpose. */
+/** The sections that the doctor can test, each with its title and its purpose. */
 export const HOSTS = {
   model: ["Chat model", "Answers questions and works at tasks. `make host` sets one up on a machine of yours."],
   "model.vision": ["Vision model", "Describes pictures, for a chat model that cannot see."],
@@ -24,8 +24,8 @@ export const HOSTS = {
 };
 
 const TITLES = { http: "Access over the network", ocr: "OCR", "": "General" };
-/** Of a host, only these are in view at first. */
-const EVERYDAY = ["url", "kind", "name", "api_key"];
+/** A host's other keys are collapsed under "More settings". */
+const BASIC_KEYS = ["url", "kind", "name", "api_key"];
 
 export const sectionOf = (key) => key.split(".").slice(0, -1).join(".");
 
@@ -34,15 +34,15 @@ export function tabOf(section) {
 }
 
 export function titleOf(section) {
-  return HOSTS[section]?.[0] ?? TITLES[section] ?? words(section.replace(/\d+$/, (index) => Number(index) + 1));
+  return HOSTS[section]?.[0] ?? TITLES[section] ?? humanize(section.replace(/\d+$/, (index) => Number(index) + 1));
 }
 
-/** Orders the sections of a tab. */
-export function rank(section) {
-  const place = TABS[tabOf(section)].sections.indexOf(section.split(".")[0]);
-  return 10 * place + Math.max(0, Object.keys(HOSTS).indexOf(section));
+/** Returns the sort key of a section within its tab. */
+export function sectionOrder(section) {
+  const position = TABS[tabOf(section)].sections.indexOf(section.split(".")[0]);
+  return 10 * position + Math.max(0, Object.keys(HOSTS).indexOf(section));
 }
 
 export function isAdvanced(key) {
-  return sectionOf(key) in HOSTS && !EVERYDAY.includes(key.split(".").at(-1));
+  return sectionOf(key) in HOSTS && !BASIC_KEYS.includes(key.split(".").at(-1));
 }

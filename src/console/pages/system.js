@@ -1,53 +1,53 @@
-// The System page: how each part is doing, what the doctor finds, and looking after the box.
+// The System page: the state of each component, the doctor, updates, access and backups.
 
-import { api, sentence } from "../lib/api.js";
+import { api, toSentence } from "../lib/api.js";
 import { box } from "../lib/box.js";
-import { badge, button, forOwner } from "../lib/controls.js";
-import { fill, h, onChange } from "../lib/dom.js";
-import { confirmed } from "../lib/notify.js";
-import { card, page, waiting } from "../lib/states.js";
+import { badge, button, ownerOnly } from "../lib/controls.js";
+import { h, onChange, setChildren } from "../lib/dom.js";
+import { confirmAction } from "../lib/notify.js";
+import { card, loadingState, page } from "../lib/states.js";
 import { accessCard } from "./access.js";
 import { checkList, partName } from "./checks.js";
+import { backupCard, updateCard } from "./maintenance.js";
 import { restart } from "./settings.js";
-import { backupCard, updateCard } from "./upkeep.js";
 
 export function systemPage(signal) {
-  const parts = h("div", waiting());
-  const show = onChange((all) => fill(parts, h("ul.parts", all.map(part))));
-  box.follow((status) => show(partsOf(status)), signal);
-  const restarting = async () => {
+  const parts = h("div", loadingState());
+  const show = onChange((all) => setChildren(parts, h("ul.parts", all.map(partItem))));
+  box.watchStatus((status) => show(partsOf(status)), signal);
+  const confirmRestart = async () => {
     const consequence = "It takes a few seconds. The last minute is forgotten, and a running task fails.";
-    if (await confirmed("Restart the service?", consequence, "Restart")) await restart();
+    if (await confirmAction("Restart the service?", consequence, "Restart")) await restart();
   };
   return page(
     "System",
     "The state of the box, and its upkeep.",
-    forOwner(() => button("Restart", restarting, { symbol: "again" })),
-    forOwner(() => doctorCard(signal)),
+    ownerOnly(() => button("Restart", confirmRestart, { symbol: "again" })),
+    ownerOnly(() => doctorCard(signal)),
     card("Parts", null, parts),
     updateCard(signal),
-    forOwner(() => [accessCard(signal), backupCard()]),
+    ownerOnly(() => [accessCard(signal), backupCard()]),
   );
 }
 
-/** Whatever has a `state` is a part, so a new one appears here by itself. */
+/** Every status field that has a `state` is listed, so a new component needs no change here. */
 function partsOf({ screens, ...rest }) {
   const all = [...screens.map((screen) => [`screen ${screen.name}`, screen]), ...Object.entries(rest)];
   const causeOf = ({ error, hosts }) => error ?? hosts?.find((host) => host.error)?.error;
   return all.filter(([, it]) => it?.state).map(([name, it]) => ({ name, state: it.state, cause: causeOf(it) }));
 }
 
-function part({ name, state, cause }) {
-  return h("li", h("span", partName(name)), badge(state), cause && h("p.hint", sentence(cause)));
+function partItem({ name, state, cause }) {
+  return h("li", h("span", partName(name)), badge(state), cause && h("p.hint", toSentence(cause)));
 }
 
 function doctorCard(signal) {
-  const invitation = () => h("p.muted", "It tries each device and host, and names the cure for what is wrong.");
-  const findings = h("div", { role: "status" }, invitation());
-  const examine = async () => {
-    fill(findings, waiting("Trying each device and host. A model on a CPU can take minutes…"));
-    const { checks } = await api.post("/api/doctor", {}, signal).finally(() => fill(findings, invitation()));
-    fill(findings, checkList(checks));
+  const intro = () => h("p.muted", "It tries each device and host, and names the cure for what is wrong.");
+  const results = h("div", { role: "status" }, intro());
+  const runChecks = async () => {
+    setChildren(results, loadingState("Trying each device and host. A model on a CPU can take minutes…"));
+    const { checks } = await api.post("/api/doctor", {}, signal).finally(() => setChildren(results, intro()));
+    setChildren(results, checkList(checks));
   };
-  return card("Doctor", button("Run the checks", examine, { kind: "primary", symbol: "system" }), findings);
+  return card("Doctor", button("Run the checks", runChecks, { kind: "primary", symbol: "system" }), results);
 }

@@ -1,13 +1,13 @@
 // The Screen page: the picture and its controls, beside the conversation.
 
 import { chatPanel } from "../chat/panel.js";
-import { api, download, route } from "../lib/api.js";
+import { api, download, withQuery } from "../lib/api.js";
 import { box } from "../lib/box.js";
-import { button, forOwner, select } from "../lib/controls.js";
-import { assign, fill, h, onChange } from "../lib/dom.js";
+import { button, ownerOnly, select } from "../lib/controls.js";
+import { h, onChange, setAttributes, setChildren } from "../lib/dom.js";
 import { fileName } from "../lib/format.js";
 import { screenStatus } from "./live.js";
-import { moments } from "./moments.js";
+import { momentList } from "./moments.js";
 import { Player } from "./player.js";
 import { scrubber } from "./scrubber.js";
 
@@ -20,80 +20,93 @@ const SHORTCUTS = {
 };
 
 export function screenPage(signal) {
-  const [player, chat] = [new Player(signal), chatPanel(signal)];
+  const player = new Player(signal);
+  const chat = chatPanel(signal);
   const viewer = h("section.viewer", { "aria-label": "Picture", tabindex: -1 });
-  const controls = h("div.controls", scrubber(player), h("div.toolbar", transport(player), tools(player, chat, viewer)));
-  fill(viewer, heading(player, signal), player.picture.element, controls, moments(player));
-  // Only within the viewer, so that they never take a screen reader's or a text field's keys.
+  const controls = h(
+    "div.controls",
+    scrubber(player),
+    h("div.toolbar", playbackControls(player), actionButtons(player, chat, viewer)),
+  );
+  setChildren(viewer, heading(player, signal), player.picture.element, controls, momentList(player));
+  // The shortcuts work only within the viewer, so they never take keys from a screen reader or a text field.
   viewer.onkeydown = ({ key, metaKey, target }) => metaKey || target.matches("select") || SHORTCUTS[key]?.(player);
   player.dispatchEvent(new Event("change"));
   return h("div.screen-page", viewer, chat.element);
 }
 
 function heading(player, signal) {
-  const [chooser, mode] = [h("span"), h("span.muted")];
-  const offer = onChange((names) => {
+  const chooser = h("span");
+  const resolution = h("span.muted");
+  const renderChooser = onChange((names) => {
     const options = Object.fromEntries(names.map((name) => [name, name]));
     const onchange = ({ target }) => player.goLive(target.value);
-    fill(chooser, names.length > 1 && select(options, { "aria-label": "Screen", onchange }));
+    setChildren(chooser, names.length > 1 && select(options, { "aria-label": "Screen", onchange }));
   });
-  box.follow(({ screens }) => {
+  box.watchStatus(({ screens }) => {
     const { width, height } = screenStatus(player.screen) ?? {};
-    offer(screens.map(({ name }) => name));
-    fill(mode, width > 0 && `${width} × ${height}`);
+    renderChooser(screens.map(({ name }) => name));
+    setChildren(resolution, width > 0 && `${width} × ${height}`);
   }, signal);
-  return h("header", h("h1", { tabindex: -1 }, "Screen"), chooser, mode);
+  return h("header", h("h1", { tabindex: -1 }, "Screen"), chooser, resolution);
 }
 
-function transport(player) {
-  const move = (label, key, symbol) => {
+function playbackControls(player) {
+  const stepButton = (label, key, symbol) => {
     const options = { kind: "square", symbol, title: `${label} (${key})`, "aria-keyshortcuts": key };
     return button(label, () => void SHORTCUTS[key](player), options);
   };
-  const moves = [
-    move("Previous moment", "[", "earlier"),
-    move("Previous frame", ",", "back"),
-    move("Next frame", ".", "forward"),
-    move("Next moment", "]", "later"),
+  const stepButtons = [
+    stepButton("Previous moment", "[", "earlier"),
+    stepButton("Previous frame", ",", "back"),
+    stepButton("Next frame", ".", "forward"),
+    stepButton("Next moment", "]", "later"),
   ];
-  const live = button("Live", () => (player.reel ? player.goLive() : player.step(0)), { kind: "live", symbol: "record" });
+  const live = button("Live", () => (player.session ? player.goLive() : player.step(0)), { kind: "live", symbol: "record" });
   player.addEventListener("change", () => {
-    for (const control of [...moves, live]) control.disabled = !player.chart.seconds;
-    assign(live, { "aria-pressed": String(!player.reel && !live.disabled), title: player.reel ? "Back to live (l)" : "Hold the picture" });
+    for (const control of [...stepButtons, live]) control.disabled = !player.momentMap.seconds;
+    setAttributes(live, {
+      "aria-pressed": String(!player.session && !live.disabled),
+      title: player.session ? "Back to live (l)" : "Hold the picture",
+    });
   });
-  return h("div.row", h("div.group", moves), live);
+  return h("div.row", h("div.group", stepButtons), live);
 }
 
-function tools(player, chat, viewer) {
+function actionButtons(player, chat, viewer) {
   const savePicture = () => {
-    const { reel, frame, screen } = player;
-    return download(reel ? `${reel.url}/frames/${frame}` : route("/api/screen/frame", { screen }), fileName("png"));
+    const { session, frame, screen } = player;
+    return download(session ? `${session.url}/frames/${frame}` : withQuery("/api/screen/frame", { screen }), fileName("png"));
   };
   const saveClip = () => {
-    const { reel, screen } = player;
-    return download(reel ? `${reel.url}/clip` : route("/api/screen/clip", { screen }), fileName("mp4"));
+    const { session, screen } = player;
+    return download(session ? `${session.url}/clip` : withQuery("/api/screen/clip", { screen }), fileName("mp4"));
   };
-  const enlarge = () => (document.fullscreenElement ? document.exitFullscreen() : viewer.requestFullscreen());
-  const ask = forOwner(() => button("Ask about this", () => question(player).then(chat.ask), { symbol: "chat" }));
-  const saving = [
+  const toggleFullScreen = () => (document.fullscreenElement ? document.exitFullscreen() : viewer.requestFullscreen());
+  const ask = ownerOnly(() => button("Ask about this", () => questionAboutFrame(player).then(chat.ask), { symbol: "chat" }));
+  const saveButtons = [
     button("Save this picture", savePicture, { kind: "quiet.square", symbol: "picture" }),
     button("Download the clip", saveClip, { kind: "quiet.square", symbol: "download" }),
   ];
   player.addEventListener("change", () => {
-    for (const control of [ask, ...saving].filter(Boolean)) control.disabled = !player.chart.seconds;
+    for (const control of [ask, ...saveButtons].filter(Boolean)) control.disabled = !player.momentMap.seconds;
   });
-  const fullScreen = document.fullscreenEnabled && button("Full screen", enlarge, { kind: "quiet.square", symbol: "expand" });
-  return h("div.row", ask, saving, fullScreen);
+  const fullScreen =
+    document.fullscreenEnabled && button("Full screen", toggleFullScreen, { kind: "quiet.square", symbol: "expand" });
+  return h("div.row", ask, saveButtons, fullScreen);
 }
 
-/** It names the time, and never quotes the screen: a message counts as the user's own words. */
-async function question({ reel, ago, screen }) {
-  const which = screen ? `screen “${screen}”` : "the screen";
-  if (!reel) return `What is on ${which} now?`;
-  const ring = await api.get(route("/api/screen/marks", { screen }));
-  const age = ago + ring.end - reel.chart.end;
+/**
+ * Builds a question that gives the frame's age. It never quotes the screen, because a message is trusted as
+ * the user's own words.
+ */
+async function questionAboutFrame({ session, ago, screen }) {
+  const screenName = screen ? `screen “${screen}”` : "the screen";
+  if (!session) return `What is on ${screenName} now?`;
+  const ring = await api.get(withQuery("/api/screen/marks", { screen }));
+  const age = ago + ring.end - session.momentMap.end;
   if (age > ring.seconds + 0.5) {
     throw new Error("The box has moved on from this frame, and can no longer answer about it. You can still save it.");
   }
-  return `What appeared on ${which} about ${Math.ceil(age)} seconds ago?`;
+  return `What appeared on ${screenName} about ${Math.ceil(age)} seconds ago?`;
 }

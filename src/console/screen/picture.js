@@ -1,35 +1,36 @@
-// The picture of a screen, or the reason why there is none.
+// Shows the picture of a screen, or the reason why there is none.
 
-import { assign, fill, h, svg } from "../lib/dom.js";
-import { waiting } from "../lib/states.js";
+import { h, setAttributes, setChildren, svg } from "../lib/dom.js";
+import { loadingState } from "../lib/states.js";
 
 const OUTLINE_MARGIN = 8;
 
 export class Picture {
   #image = h("img", { hidden: true, alt: "" });
   #overlay = svg("svg", { class: "overlay", "aria-hidden": "true" });
-  #cover = h("div.cover", waiting("Waiting for the picture…"));
-  element = h("div.picture", this.#image, this.#overlay, this.#cover);
+  #placeholder = h("div.cover", loadingState("Waiting for the picture…"));
+  element = h("div.picture", this.#image, this.#overlay, this.#placeholder);
 
-  /** `regions` are outlined, and are in the picture's own pixels. */
+  /** Shows an image with an outline around each of `regions`, which are in the image's own pixels. */
   async show(blob, description, regions = []) {
-    const [image, before] = [this.#image, this.#image.src];
-    assign(image, { src: URL.createObjectURL(blob), alt: description });
+    const image = this.#image;
+    const previousUrl = this.#image.src;
+    setAttributes(image, { src: URL.createObjectURL(blob), alt: description });
     const isShown = await image.decode().then(() => true, () => false);
-    URL.revokeObjectURL(before);
-    if (!isShown) return; // Something newer has taken its place.
+    URL.revokeObjectURL(previousUrl);
+    if (!isShown) return; // A newer image has replaced this one.
     image.hidden = false;
-    assign(this.#overlay, { viewBox: `0 0 ${image.naturalWidth} ${image.naturalHeight}` });
-    fill(this.#overlay, regions.map(outline));
-    fill(this.#cover);
+    setAttributes(this.#overlay, { viewBox: `0 0 ${image.naturalWidth} ${image.naturalHeight}` });
+    setChildren(this.#overlay, regions.map(outline));
+    setChildren(this.#placeholder);
   }
 
-  /** The picture is let go, not only hidden. */
-  cover(content) {
+  /** Releases the image, so that it is not merely hidden, and shows `content` in its place. */
+  showPlaceholder(content) {
     URL.revokeObjectURL(this.#image.src);
-    assign(this.#image, { src: null, hidden: true });
-    fill(this.#overlay);
-    fill(this.#cover, content);
+    setAttributes(this.#image, { src: null, hidden: true });
+    setChildren(this.#overlay);
+    setChildren(this.#placeholder, content);
   }
 }
 

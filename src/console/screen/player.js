@@ -1,123 +1,124 @@
-// What the Screen page shows: the live picture, or one frame of a held minute.
+// The state of the Screen page, which shows either the live picture or one frame of a scrub session.
 
-import { api, route } from "../lib/api.js";
+import { api, withQuery } from "../lib/api.js";
 import { box } from "../lib/box.js";
 import { toast } from "../lib/notify.js";
-import { coalesced, repeat } from "../lib/time.js";
+import { coalesce, poll } from "../lib/time.js";
 import { showLive } from "./live.js";
 import { Picture } from "./picture.js";
-import { Reel } from "./reel.js";
+import { ScrubSession } from "./scrub-session.js";
 
-const CHART_INTERVAL = 2000;
-const BLANK = { end: 0, seconds: 0, marks: [], signal: [] };
+const MOMENT_MAP_INTERVAL = 2000;
+const EMPTY_MAP = { end: 0, seconds: 0, marks: [], signal: [] };
 
-/** Sends `change` whenever any of its public fields has. */
+/** Dispatches `change` whenever one of its public fields changes. */
 export class Player extends EventTarget {
   picture = new Picture();
-  /** The screen's name, or null for the first. */
+  /** The screen's name, or null for the first screen. */
   screen = null;
-  chart = BLANK;
-  /** Null while live. */
-  reel = null;
+  momentMap = EMPTY_MAP;
+  /** The scrub session, or null while the picture is live. */
+  session = null;
   frame = 0;
   isReading = false;
-  #page;
-  #mode = new AbortController();
-  #holding = null;
+  #pageSignal;
+  #modeController = new AbortController();
+  #openingSession = null;
 
   constructor(signal) {
     super();
-    this.#page = signal;
-    signal.addEventListener("abort", () => this.#mode.abort());
-    box.on("privacy", ({ paused }) => paused && this.#forget(), signal);
+    this.#pageSignal = signal;
+    signal.addEventListener("abort", () => this.#modeController.abort());
+    box.on("privacy", ({ paused }) => paused && this.#clear(), signal);
     this.goLive();
   }
 
   get ago() {
-    return this.reel?.frames[this.frame] ?? 0;
+    return this.session?.frames[this.frame] ?? 0;
   }
 
   goLive(screen = this.screen) {
-    if (this.#page.aborted) return;
+    if (this.#pageSignal.aborted) return;
     const signal = this.#enterMode();
-    this.#set({ screen, reel: null, isReading: false, chart: screen === this.screen ? this.chart : BLANK });
+    this.#set({ screen, session: null, isReading: false, momentMap: screen === this.screen ? this.momentMap : EMPTY_MAP });
     showLive(this.picture, screen, signal);
-    repeat(CHART_INTERVAL, signal, async () => {
-      const chart = await api.get(route("/api/screen/marks", { screen }), signal).catch(() => BLANK);
-      if (!signal.aborted) this.#set({ chart });
+    poll(MOMENT_MAP_INTERVAL, signal, async () => {
+      const momentMap = await api.get(withQuery("/api/screen/marks", { screen }), signal).catch(() => EMPTY_MAP);
+      if (!signal.aborted) this.#set({ momentMap });
     });
   }
 
-  /** Goes to a time of the chart that is on show, which the held minute may have overtaken. */
+  /** Seeks to a time on the displayed moment map. A new scrub session may end later than that map does. */
   seek(ago) {
-    const at = this.chart.end - ago;
-    return this.#go((reel) => reel.frameAt(reel.chart.end - at));
+    const at = this.momentMap.end - ago;
+    return this.#goToFrame((session) => session.frameAt(session.momentMap.end - at));
   }
 
   step(frames) {
-    return this.#go(() => this.frame + frames);
+    return this.#goToFrame(() => this.frame + frames);
   }
 
   skip(seconds) {
-    return this.#go((reel) => reel.frameAt(this.ago - seconds));
+    return this.#goToFrame((session) => session.frameAt(this.ago - seconds));
   }
 
-  /** To the nearest moment before (-1) or after (1) this frame, if there is one. */
+  /** Seeks to the nearest moment before (-1) or after (1) this frame, if there is one. */
   jump(direction) {
-    return this.#go((reel) => {
-      const distances = reel.chart.marks.map((mark) => (reel.frameAt(mark.clearest) - this.frame) * direction);
+    return this.#goToFrame((session) => {
+      const distances = session.momentMap.marks.map((mark) => (session.frameAt(mark.clearest) - this.frame) * direction);
       const nearest = Math.min(...distances.filter((distance) => distance > 0));
       return this.frame + (Number.isFinite(nearest) ? nearest * direction : 0);
     });
   }
 
-  async #go(choose) {
-    if (!this.reel) await (this.#holding ??= this.#hold());
-    if (!this.reel) return;
-    this.#set({ frame: Math.max(0, Math.min(choose(this.reel), this.reel.last)) });
+  async #goToFrame(chooseFrame) {
+    if (!this.session) await (this.#openingSession ??= this.#openSession());
+    if (!this.session) return;
+    this.#set({ frame: Math.max(0, Math.min(chooseFrame(this.session), this.session.last)) });
     this.#draw();
   }
 
-  async #hold() {
-    const reel = await Reel.hold(this.screen, this.#mode.signal).catch((error) => this.#complain(error));
-    this.#holding = null;
-    if (!reel) return;
+  async #openSession() {
+    const session = await ScrubSession.open(this.screen, this.#modeController.signal).catch((error) => this.#showError(error));
+    this.#openingSession = null;
+    if (!session) return;
     const signal = this.#enterMode();
-    this.#set({ reel, chart: reel.chart, frame: reel.last, isReading: reel.chart.marks.length > 0 });
+    this.#set({ session, momentMap: session.momentMap, frame: session.last, isReading: session.momentMap.marks.length > 0 });
     if (!this.isReading) return;
-    const read = reel.read(signal).catch((error) => this.#complain(error));
+    const read = session.loadText(signal).catch((error) => this.#showError(error));
     read.then(() => signal.aborted || this.#set({ isReading: false }));
   }
 
-  /** Frames that a drag has passed meanwhile are never fetched. */
-  #draw = coalesced(async () => {
-    const [{ reel, frame, ago }, { signal }] = [this, this.#mode];
-    if (!reel) return;
+  /** Draws the current frame. Frames that a drag passes during a fetch are skipped. */
+  #draw = coalesce(async () => {
+    const { session, frame, ago } = this;
+    const { signal } = this.#modeController;
+    if (!session) return;
     try {
-      const blob = await reel.picture(frame, signal);
-      const regions = reel.marksAt(frame).slice(0, 1).map((mark) => mark.region);
+      const blob = await session.picture(frame, signal);
+      const regions = session.marksAt(frame).slice(0, 1).map((mark) => mark.region);
       if (!signal.aborted) await this.picture.show(blob, `The screen ${ago.toFixed(2)} seconds back`, regions);
     } catch (error) {
-      this.#complain(error);
+      this.#showError(error);
       if (error.status === 404) this.goLive();
-      else if (!signal.aborted) this.picture.cover(error.message);
+      else if (!signal.aborted) this.picture.showPlaceholder(error.message);
     }
   });
 
-  #forget() {
-    this.#set({ chart: BLANK });
-    if (!this.reel) return;
-    this.picture.cover();
+  #clear() {
+    this.#set({ momentMap: EMPTY_MAP });
+    if (!this.session) return;
+    this.picture.showPlaceholder();
     this.goLive();
   }
 
   #enterMode() {
-    this.#mode.abort();
-    this.#mode = new AbortController();
-    return this.#mode.signal;
+    this.#modeController.abort();
+    this.#modeController = new AbortController();
+    return this.#modeController.signal;
   }
 
-  #complain(error) {
+  #showError(error) {
     if (error.name !== "AbortError") toast(error.message, "failed");
   }
 

@@ -1,22 +1,29 @@
-// The last minute as a slider, with its moments and its breaks marked.
+// A slider over the last minute, with marks for its moments and its signal breaks.
 
-import { assign, fill, h, onChange, spanning } from "../lib/dom.js";
-import { count, duration } from "../lib/format.js";
+import { h, onChange, placeSpan, setAttributes, setChildren } from "../lib/dom.js";
+import { formatDuration, pluralize } from "../lib/format.js";
 
-/** A drag that comes this near to a brief moment lands on it: two frames are narrower than a pixel. */
+/** A drag this close to a brief moment snaps to it, because two frames are narrower than a pixel. */
 const SNAP_PIXELS = 8;
 
-export function shownFor({ frames, duration: seconds }) {
-  return seconds < 0.5 ? count(frames, "frame") : duration(seconds);
+export function formatShownTime({ frames, duration: seconds }) {
+  return seconds < 0.5 ? pluralize(frames, "frame") : formatDuration(seconds);
 }
 
 export function scrubber(player) {
   const marks = h("div.marks", { "aria-hidden": "true" });
   const slider = h("input", { type: "range", min: 0, max: 0, step: 0.001, "aria-label": "Time in the last minute" });
-  const [start, readout] = [h("span"), h("span.readout")];
-  const drawMarks = onChange((chart) => fill(marks, chart.marks.map((mark) => moment(mark, chart)), breaks(chart)));
+  const start = h("span");
+  const readout = h("span.readout");
+  const drawMarks = onChange((momentMap) =>
+    setChildren(
+      marks,
+      momentMap.marks.map((mark) => momentMark(mark, momentMap)),
+      breakMarks(momentMap),
+    ),
+  );
 
-  slider.oninput = () => player.seek(snapped(-slider.valueAsNumber, player.chart, slider.clientWidth));
+  slider.oninput = () => player.seek(snapToMoment(-slider.valueAsNumber, player.momentMap, slider.clientWidth));
   slider.onkeydown = (event) => {
     const direction = { ArrowLeft: -1, ArrowDown: -1, PageDown: -1, ArrowRight: 1, ArrowUp: 1, PageUp: 1 }[event.key];
     if (!direction || event.altKey || event.metaKey) return;
@@ -27,29 +34,33 @@ export function scrubber(player) {
   };
 
   player.addEventListener("change", () => {
-    const { chart, reel, frame, ago } = player;
-    const place = reel ? `${ago.toFixed(2)} s back · frame ${frame + 1} of ${reel.frames.length}` : "Live";
-    const text = reel?.marksAt(frame)[0]?.text?.slice(0, 200);
-    assign(slider, { min: -chart.seconds, disabled: !chart.seconds, "aria-valuetext": text ? `${place}: ${text}` : place });
+    const { momentMap, session, frame, ago } = player;
+    const position = session ? `${ago.toFixed(2)} s back · frame ${frame + 1} of ${session.frames.length}` : "Live";
+    const text = session?.marksAt(frame)[0]?.text?.slice(0, 200);
+    setAttributes(slider, {
+      min: -momentMap.seconds,
+      disabled: !momentMap.seconds,
+      "aria-valuetext": text ? `${position}: ${text}` : position,
+    });
     slider.value = -ago;
-    fill(start, chart.seconds > 0 && `−${duration(chart.seconds)}`);
-    fill(readout, reel ? place : "Now");
-    drawMarks(chart);
+    setChildren(start, momentMap.seconds > 0 && `−${formatDuration(momentMap.seconds)}`);
+    setChildren(readout, session ? position : "Now");
+    drawMarks(momentMap);
   });
   return h("div.scrubber", h("div.track", marks, slider), h("div.scale", start, readout));
 }
 
-function snapped(ago, { seconds, marks }, width) {
-  const reach = (SNAP_PIXELS * seconds) / width;
+function snapToMoment(ago, { seconds, marks }, width) {
+  const snapSeconds = (SNAP_PIXELS * seconds) / width;
   const distance = (mark) => Math.abs(mark.clearest - ago);
-  const near = marks.filter((mark) => mark.duration < 2 * reach && distance(mark) < reach);
+  const near = marks.filter((mark) => mark.duration < 2 * snapSeconds && distance(mark) < snapSeconds);
   return near.sort((a, b) => distance(a) - distance(b))[0]?.clearest ?? ago;
 }
 
-function moment({ ago, duration: shown }, { seconds }) {
-  return spanning(h(shown < 1 ? "i.mark.brief" : "i.mark"), 1 - ago / seconds, Math.min(shown, ago) / seconds);
+function momentMark({ ago, duration }, { seconds }) {
+  return placeSpan(h(duration < 1 ? "i.mark.brief" : "i.mark"), 1 - ago / seconds, Math.min(duration, ago) / seconds);
 }
 
-function breaks({ signal, seconds }) {
-  return signal.map(({ ago }) => spanning(h("i.mark.break"), 1 - ago / seconds, 0));
+function breakMarks({ signal, seconds }) {
+  return signal.map(({ ago }) => placeSpan(h("i.mark.break"), 1 - ago / seconds, 0));
 }

@@ -1,40 +1,40 @@
-// What the box sees, hears and keeps at this moment, and the switch that stops it all.
+// The privacy bar, which shows what the box is capturing and storing, and has the pause button.
 
 import { api } from "../lib/api.js";
 import { box } from "../lib/box.js";
-import { button, forOwner } from "../lib/controls.js";
-import { assign, fill, h, icon, onChange } from "../lib/dom.js";
+import { button, ownerOnly } from "../lib/controls.js";
+import { h, icon, onChange, setAttributes, setChildren } from "../lib/dom.js";
 
 export function privacyBar() {
   const chips = h("div.chips", { role: "status", "aria-label": "Privacy" });
   const toggle = () => api.post(box.status?.paused ? "/api/resume" : "/api/pause").then(box.refresh);
-  const pause = forOwner(() => button("Pause", toggle, { symbol: "pause" }));
-  const showChips = onChange((facts) => fill(chips, facts.map(chip)));
-  const showSwitch = onChange((isPaused) => {
+  const pause = ownerOnly(() => button("Pause", toggle, { symbol: "pause" }));
+  const showChips = onChange((states) => setChildren(chips, states.map(chip)));
+  const showPauseButton = onChange((isPaused) => {
     const title = isPaused ? "Start capturing again" : "Stop capturing, and forget the last minute";
-    fill(pause, icon(isPaused ? "play" : "pause"), h("span", isPaused ? "Resume" : "Pause"));
-    assign(pause, { class: isPaused && "primary", title });
+    setChildren(pause, icon(isPaused ? "play" : "pause"), h("span", isPaused ? "Resume" : "Pause"));
+    setAttributes(pause, { class: isPaused && "primary", title });
   });
-  box.follow((status) => {
-    showChips(facts(status));
-    if (pause) showSwitch(status.paused);
+  box.watchStatus((status) => {
+    showChips(privacyChips(status));
+    if (pause) showPauseButton(status.paused);
   });
   box.on("timeline recording", box.refresh);
   return h("div.privacy", chips, pause);
 }
 
-/** The first is always spelled out; on a phone the others are icons. */
-function facts({ paused, screens, privacy, timeline, recordings, voice }) {
-  const first = () => {
+/** Returns the tone, icon and label of each chip. On a phone, only the first chip shows its label. */
+function privacyChips({ paused, screens, privacy, timeline, recordings, voice }) {
+  const captureChip = () => {
     if (!box.isReachable) return ["warning", "warning", "State unknown"];
     if (paused) return ["warning", "hidden", "Paused"];
     if (privacy.state === "locked") return ["warning", "hidden", "Computer locked"];
-    if (privacy.state === "denied" || box.isWithheld) return ["warning", "hidden", "Private screen"];
+    if (privacy.state === "denied" || box.isDenied) return ["warning", "hidden", "Private screen"];
     return screens.some(({ state }) => state === "live") ? ["ok", "record", "Capturing"] : ["plain", "screen", "No picture"];
   };
   const hasTimeline = !["off", "disabled"].includes(timeline.state);
   return [
-    first(),
+    captureChip(),
     recordings.state === "recording" && ["failed", "recordings", "Recording"],
     hasTimeline && !paused && ["busy", "timeline", "Timeline on"],
     voice.state === "listening" && ["failed", "microphone", "Listening"],

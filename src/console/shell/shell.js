@@ -1,9 +1,9 @@
-// What surrounds every page, and the choice of page by the address after `#`.
+// The layout around every page, and the router that chooses a page by the URL fragment.
 
 import { api } from "../lib/api.js";
 import { box } from "../lib/box.js";
 import { button } from "../lib/controls.js";
-import { assign, fill, h, icon, onChange } from "../lib/dom.js";
+import { h, icon, onChange, setAttributes, setChildren } from "../lib/dom.js";
 import { toast } from "../lib/notify.js";
 import { memoryPage } from "../pages/memory.js";
 import { recordingsPage } from "../pages/recordings.js";
@@ -18,7 +18,7 @@ import { privacyBar } from "./privacy.js";
 import { taskBanner } from "./task-banner.js";
 import { toggleTheme } from "./theme.js";
 
-/** `build` takes a signal that is aborted when the page is left, and the rest of the address. */
+/** `build` receives a signal that is aborted when the user leaves the page, and the rest of the fragment. */
 const PAGES = [
   { name: "screen", title: "Screen", build: screenPage },
   { name: "tasks", title: "Tasks", build: tasksPage },
@@ -27,25 +27,27 @@ const PAGES = [
   { name: "watches", title: "Watches", build: watchesPage },
   { name: "memory", title: "Memory", build: memoryPage },
   { name: "vault", title: "Vault", build: vaultPage },
-  { name: "settings", title: "Settings", build: settingsPage, isForOwner: true },
+  { name: "settings", title: "Settings", build: settingsPage, isOwnerOnly: true },
   { name: "system", title: "System", build: systemPage },
 ];
-/** How many of them a phone's bar has room for. */
-const IN_BAR = 4;
+/** The number of pages that fit in a phone's navigation bar. */
+const MAX_BAR_LINKS = 4;
 
 export function shell() {
-  const pages = PAGES.filter((page) => box.isOwner || !page.isForOwner);
-  const [main, nav] = [h("main", { tabindex: -1 }), navigation(pages)];
-  let visit = new AbortController();
+  const pages = PAGES.filter((page) => box.isOwner || !page.isOwnerOnly);
+  const main = h("main", { tabindex: -1 });
+  const nav = navigation(pages);
+  let pageController = new AbortController();
 
   const show = () => {
     const [name, detail] = location.hash.split("/").slice(1);
     const page = pages.find((it) => it.name === name) ?? pages[0];
-    visit.abort();
-    visit = new AbortController();
+    pageController.abort();
+    pageController = new AbortController();
     document.title = `${page.title} · Afterimage`;
-    for (const link of nav.querySelectorAll("a")) assign(link, { "aria-current": link.hash === `#/${page.name}` && "page" });
-    fill(main, page.build(visit.signal, detail)).scrollTo(0, 0);
+    for (const link of nav.querySelectorAll("a"))
+      setAttributes(link, { "aria-current": link.hash === `#/${page.name}` && "page" });
+    setChildren(main, page.build(pageController.signal, detail)).scrollTo(0, 0);
   };
   addEventListener("hashchange", () => {
     show();
@@ -57,7 +59,7 @@ export function shell() {
 
   const skip = button("Skip to the page", () => main.focus(), { kind: "skip" });
   const brand = h("a.brand", { href: "#/screen", "aria-label": "Afterimage" });
-  fill(brand, h("img", { src: "/console/logo.svg", alt: "" }), h("span", "Afterimage"));
+  setChildren(brand, h("img", { src: "/console/logo.svg", alt: "" }), h("span", "Afterimage"));
   const notices = h("aside.notices", { "aria-label": "Notices" }, connectionNotice(), taskBanner());
   return h("div.shell", h("header.top", skip, brand, privacyBar()), nav, notices, main);
 }
@@ -74,13 +76,19 @@ function navigation(pages) {
   const setOpen = (isOpen) => more.setAttribute("aria-expanded", isOpen);
   addEventListener("click", ({ target }) => setOpen(more.contains(target) && more.ariaExpanded === "false"));
   addEventListener("keydown", ({ key }) => key === "Escape" && setOpen(false));
-  return h("nav", { "aria-label": "Pages" }, links.slice(0, IN_BAR), more, h("div.rest", links.slice(IN_BAR), session));
+  return h(
+    "nav",
+    { "aria-label": "Pages" },
+    links.slice(0, MAX_BAR_LINKS),
+    more,
+    h("div.rest", links.slice(MAX_BAR_LINKS), session),
+  );
 }
 
 function connectionNotice() {
   const element = h("div", { role: "alert" });
   const message = "The box does not answer, so what you see may be out of date. Check its power and network. Trying again…";
-  const show = onChange((isReachable) => fill(element, !isReachable && h("p.notice.failed", icon("warning"), message)));
+  const show = onChange((isReachable) => setChildren(element, !isReachable && h("p.notice.failed", icon("warning"), message)));
   box.on("status", () => show(box.isReachable));
   return element;
 }

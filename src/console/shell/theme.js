@@ -1,14 +1,14 @@
-// Light or dark: the system's choice, until the user makes the other one.
+// The colour scheme follows the system's setting, unless the user has chosen the opposite one.
 
-const KEY = "theme";
-const system = matchMedia("(prefers-color-scheme: dark)");
+const STORAGE_KEY = "theme";
+const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
 export function applyTheme() {
-  document.documentElement.style.colorScheme = localStorage.getItem(KEY) ?? "";
+  document.documentElement.style.colorScheme = localStorage.getItem(STORAGE_KEY) ?? "";
 }
 
 export function toggleTheme() {
-  if (localStorage.getItem(KEY)) localStorage.removeItem(KEY);
-  else localStorage.setItem(KEY, system.matches ? "light" : "dark");
+  if (localStorage.getItem(STORAGE_KEY)) localStorage.removeItem(STORAGE_KEY);
+  else localStorage.setItem(STORAGE_KEY, prefersDark.matches ? "light" : "dark");
   applyTheme();
 }

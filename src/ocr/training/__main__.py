@@ -7,24 +7,25 @@ from pathlib import Path
 
 from . import assets
 from .alphabet import WEIGHTS
-from .lessons import LESSONS
+from .objectives import OBJECTIVES
 from .train import export, train
 
 HERE = Path(__file__).parent
 
 
-def unpacked(cache: Path) -> Path:
+def unpack_packages(cache: Path) -> Path:
     """Returns a folder with the packages' files. Nothing is installed."""
     packages = (HERE / "packages.txt").read_text()
-    root, listed = cache / "root", cache / "packages.txt"
-    if not listed.exists() or listed.read_text() != packages:
+    root = cache / "root"
+    stamp = cache / "packages.txt"
+    if not stamp.exists() or stamp.read_text() != packages:
         shutil.rmtree(root, ignore_errors=True)
         root.mkdir(parents=True)
         subprocess.run(["apt-get", "download", "-qq", *packages.split()], cwd=root, check=True)
         for package in sorted(root.glob("*.deb")):
             subprocess.run(["dpkg-deb", "--extract", package, root], check=True)
             package.unlink()
-        listed.write_text(packages)
+        stamp.write_text(packages)
     return root
 
 
@@ -33,16 +34,17 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, required=True, help="a folder for Debian's packages")
     parser.add_argument("--minutes", type=float, default=60, help="for each network")
     parser.add_argument("--rate", type=float, default=2e-3, help="the highest learning rate")
-    parser.add_argument("--only", choices=LESSONS, help="train one network alone")
+    parser.add_argument("--only", choices=OBJECTIVES, help="train one network alone")
     arguments = parser.parse_args()
     if not arguments.minutes > 0:
         parser.error("--minutes must be more than 0")
 
-    gathered = assets.gather(unpacked(arguments.cache))
-    for name in [arguments.only] if arguments.only else LESSONS:
-        lesson, checkpoint = LESSONS[name](), HERE / "checkpoints" / f"{name}.pt"
-        train(lesson, gathered, checkpoint, 60 * arguments.minutes, arguments.rate)
-        export(lesson, checkpoint, WEIGHTS / f"{name}.onnx")
+    loaded = assets.load(unpack_packages(arguments.cache))
+    for name in [arguments.only] if arguments.only else OBJECTIVES:
+        objective = OBJECTIVES[name]()
+        checkpoint = HERE / "checkpoints" / f"{name}.pt"
+        train(objective, loaded, checkpoint, 60 * arguments.minutes, arguments.rate)
+        export(objective, checkpoint, WEIGHTS / f"{name}.onnx")
 
 
 if __name__ == "__main__":

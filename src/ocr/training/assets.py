@@ -1,4 +1,4 @@
-"""All that screens are generated from, gathered from unpacked Debian packages."""
+"""Loads the fonts, icons, wallpapers and text for generated screens from Debian packages."""
 
 import random
 import re
@@ -31,7 +31,7 @@ class Assets:
 
 
 def icons(root: Path) -> Iterator[Pixels]:
-    # An icon that shows letters would teach the networks to pass over letters.
+    # An icon that shows letters would teach the networks to ignore letters.
     files = [
         path
         for path in sorted((root / "usr/share/icons").rglob("*.png"))
@@ -71,13 +71,13 @@ def wallpapers(root: Path) -> Iterator[Pixels]:
         yield np.array(picture)
 
 
-def gather(root: Path) -> Assets:
+def load(root: Path) -> Assets:
     return Assets(
-        bitmap_fonts=list(bitmap_fonts.gather(root)),
-        outline_fonts=list(outline_fonts.gather(root)),
+        bitmap_fonts=list(bitmap_fonts.load(root)),
+        outline_fonts=list(outline_fonts.load(root)),
         fallback_fonts=outline_fonts.fallbacks(root),
         icons=list(icons(root)),
         pointers=list(pointers(root)),
         wallpapers=list(wallpapers(root)),
-        corpus=corpus.gather(root),
+        corpus=corpus.load(root),
     )

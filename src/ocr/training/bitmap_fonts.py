@@ -1,4 +1,4 @@
-"""The fonts of firmware, boot loaders, consoles and X11, taken from the files that hold them."""
+"""Extracts the bitmap fonts of firmware, boot loaders, consoles and X11 from their files."""
 
 import gzip
 import io
@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ImageFont
 
-from .alphabet import DRAWN
+from .alphabet import DRAWABLE
 
 Pixels = NDArray[np.uint8]
 
@@ -22,14 +22,14 @@ Pixels = NDArray[np.uint8]
 class Glyph(NamedTuple):
     coverage: Pixels
     left: int
-    top: int  # From the baseline, downwards.
+    top: int  # This is measured downwards from the baseline.
     advance: float
 
 
 @dataclass
 class BitmapFont:
     glyphs: dict[str, Glyph]
-    weight: float  # How often it is drawn, beside the others.
+    weight: float  # This is the font's sampling weight.
 
 
 def render(font: ImageFont.FreeTypeFont, text: str, mode: str) -> Glyph:
@@ -41,31 +41,35 @@ def render(font: ImageFont.FreeTypeFont, text: str, mode: str) -> Glyph:
 def from_freetype(source: bytes, size: int) -> dict[str, Glyph]:
     font = ImageFont.truetype(io.BytesIO(source), size, layout_engine=ImageFont.Layout.BASIC)
     missing = render(font, "\uf8f0", "1").coverage.tobytes()
-    glyphs = {letter: render(font, letter, "1") for letter in sorted(DRAWN)}
-    return {it: made for it, made in glyphs.items() if it == " " or made[0].tobytes() != missing}
+    glyphs = {letter: render(font, letter, "1") for letter in sorted(DRAWABLE)}
+    return {it: glyph for it, glyph in glyphs.items() if it == " " or glyph[0].tobytes() != missing}
 
 
 def from_cells(cells: dict[str, bytes], width: int) -> dict[str, Glyph]:
-    """Takes one bit for each pixel, with rows padded to whole bytes."""
+    """Unpacks glyphs that have one bit per pixel, with rows padded to whole bytes."""
 
     def unpack(cell: bytes) -> Pixels:
         bits = np.unpackbits(np.frombuffer(cell, np.uint8)).reshape(-1, (width + 7) // 8 * 8)
         return bits[:, :width] * np.uint8(255)
 
     baseline = int(np.nonzero(unpack(cells["H"]).any(1))[0][-1]) + 1
-    # A console font lends one glyph to letters that only resemble it, which would be wrong labels.
-    plain = {cell for letter, cell in cells.items() if letter.isascii()}
+    # A console font reuses a glyph for letters that only resemble it, which gives wrong labels.
+    ascii_cells = {cell for letter, cell in cells.items() if letter.isascii()}
     return {
         letter: Glyph(unpack(cell), 0, -baseline, width)
         for letter, cell in cells.items()
-        if letter in DRAWN and (letter.isascii() or "Ѐ" <= letter <= "ӿ" or cell not in plain)
+        if letter in DRAWABLE
+        and (letter.isascii() or "Ѐ" <= letter <= "ӿ" or cell not in ascii_cells)
     }
 
 
 def from_psf(data: bytes) -> dict[str, Glyph]:
     """Reads either version of the Linux console's format. A font with no table is ASCII."""
     if data[:2] == b"\x36\x04":
-        start, count, size, width = 4, 512 if data[2] & 1 else 256, data[3], 8
+        start = 4
+        count = 512 if data[2] & 1 else 256
+        size = data[3]
+        width = 8
         table = data[start + count * size :].decode("utf-16-le", "ignore").split("\uffff")
     else:
         _, _, start, _, count, size, _, width = struct.unpack("<8I", data[:32])
@@ -109,7 +113,7 @@ def from_edk2(image: bytes) -> dict[str, Glyph]:
 
 
 def from_pcf(source: bytes) -> dict[str, Glyph]:
-    """FreeType opens such a font only at its one size."""
+    """Tries each size, because FreeType opens a PCF font only at its own size."""
     for size in range(8, 25):
         try:
             return from_freetype(source, size)
@@ -118,7 +122,7 @@ def from_pcf(source: bytes) -> dict[str, Glyph]:
     return {}
 
 
-def gather(root: Path) -> Iterator[BitmapFont]:
+def load(root: Path) -> Iterator[BitmapFont]:
     rom = (root / "usr/share/seabios/vgabios-stdvga.bin").read_bytes()
     yield BitmapFont(from_vga_bios(rom, "00007e81a58181bd9981817e00000000"), 12)
     yield BitmapFont(from_vga_bios(rom, "7e81a581bd99817e"), 0.6)

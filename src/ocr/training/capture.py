@@ -1,4 +1,4 @@
-"""What becomes of a screen on its way to the engine: scaling, noise, JPEG and H.264."""
+"""Simulates what capture does to a screen: scaling, noise, JPEG and H.264."""
 
 import random
 from fractions import Fraction
@@ -8,15 +8,18 @@ import cv2
 import numpy as np
 
 from .bitmap_fonts import Pixels
-from .chance import chance
-from .faces import Levels
+from .faces import FloatPixels
+from .sampling import chance
 
 
 def h264(picture: Pixels) -> Pixels:
     """Encodes the picture as the frame after a scroll, which leaves traces of the one before."""
-    encoder, decoder = av.CodecContext.create("libx264", "w"), av.CodecContext.create("h264", "r")
+    encoder = av.CodecContext.create("libx264", "w")
+    decoder = av.CodecContext.create("h264", "r")
     encoder.height, encoder.width = picture.shape
-    encoder.pix_fmt, encoder.time_base, encoder.thread_count = "gray", Fraction(1, 30), 1
+    encoder.pix_fmt = "gray"
+    encoder.time_base = Fraction(1, 30)
+    encoder.thread_count = 1
     decoder.thread_count = 1
     encoder.options = {
         "preset": random.choice(("ultrafast", "superfast")),
@@ -31,8 +34,8 @@ def h264(picture: Pixels) -> Pixels:
     return np.frombuffer(luma, np.uint8).reshape(-1, luma.line_size)[:, : picture.shape[1]].copy()
 
 
-def captured(luma: Levels) -> Pixels:
-    if chance(0.5):  # Video's limited range.
+def simulate_capture(luma: FloatPixels) -> Pixels:
+    if chance(0.5):  # Video has a limited range.
         luma = 16 + luma * np.float32(219 / 255)
     picture = np.clip(luma + 0.5, 0, 255).astype(np.uint8)
     if chance(0.1):

@@ -1,27 +1,27 @@
-"""Numbers, addresses and identifiers, which no dictionary can guess."""
+"""Generates numbers, addresses and identifiers, which no dictionary can predict."""
 
 import random
 import string
 from collections.abc import Callable
 
-from .chance import chance, weighted
+from .sampling import chance, weighted_choice
 
 UNITS = ("%", "KB", "MB", "GB", "TB", "MiB", "GiB", "kB/s", "ms", "s", "MHz", "GHz", "V", "°C")
 UNITS_OF_ONE_LETTER = "BkKMG"
 
 
-def letters(pool: str, least: int, most: int) -> str:
-    return "".join(random.choices(pool, k=random.randint(least, most)))
+def letters(pool: str, minimum: int, maximum: int) -> str:
+    return "".join(random.choices(pool, k=random.randint(minimum, maximum)))
 
 
 def number() -> str:
     return letters("00011" + string.digits, 1, random.choice((1, 2, 3, 5, 8)))
 
 
-def hex_digits(least: int, most: int) -> str:
+def hex_digits(minimum: int, maximum: int) -> str:
     """Addresses have long runs of 0 and f, which are easy to miscount."""
     pool = "0123456789abcdef" + random.choice(("", "00", "0" * 30, "0f" * 12, "abcdef11" * 4))
-    digits = letters(pool, least, most)
+    digits = letters(pool, minimum, maximum)
     return digits.upper() if chance(0.4) else digits
 
 
@@ -60,7 +60,7 @@ def version() -> str:
     return random.choice(("", "", "v")) + dotted() + random.choice("~+-._") + tail + machine
 
 
-MAKERS: dict[Callable[[], str], float] = {
+GENERATORS: dict[Callable[[], str], float] = {
     number: 4,
     dotted: 2,
     grouped_hex: 1.5,
@@ -82,4 +82,4 @@ MAKERS: dict[Callable[[], str], float] = {
 
 
 def code() -> str:
-    return weighted(MAKERS)()
+    return weighted_choice(GENERATORS)()

@@ -1,4 +1,4 @@
-"""Real interface strings, messages, code and paths."""
+"""Collects real interface strings, log messages, code and paths."""
 
 import gettext
 import random
@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from pathlib import Path
 
-from .alphabet import DRAWN
+from .alphabet import DRAWABLE
 
 
-class Kind(Enum):
+class TextKind(Enum):
     ENGLISH = auto()
     LATIN = auto()
     CYRILLIC = auto()
@@ -22,12 +22,12 @@ class Kind(Enum):
     WORDS = auto()
 
 
-Corpus = dict[Kind, list[str]]
+Corpus = dict[TextKind, list[str]]
 
 LOCALES = {
-    Kind.LATIN: "de fr es it pt pt_BR nl pl cs sv da nb fi hu tr ro",
-    Kind.CYRILLIC: "ru uk bg",
-    Kind.FOREIGN: "ja zh_CN zh_TW ko ar he th hi el vi lt",
+    TextKind.LATIN: "de fr es it pt pt_BR nl pl cs sv da nb fi hu tr ro",
+    TextKind.CYRILLIC: "ru uk bg",
+    TextKind.FOREIGN: "ja zh_CN zh_TW ko ar he th hi el vi lt",
 }
 MAX_LINES = 90_000
 MAX_LENGTH = 130
@@ -40,7 +40,7 @@ def translations(root: Path, locale: str) -> Iterator[tuple[str, str]]:
                 catalog = vars(gettext.GNUTranslations(file))["_catalog"]
             for english, other in catalog.items():
                 if isinstance(english, str) and english:
-                    # A context comes before the 4, and an underscore marks an access key.
+                    # A context comes before the \x04, and an underscore marks an access key.
                     yield english.split("\x04")[-1].replace("_", ""), other.replace("_", "")
 
 
@@ -62,23 +62,23 @@ def code(root: Path) -> Iterator[str]:
                 yield from path.read_text(errors="ignore").splitlines()[:400]
 
 
-def gather(root: Path) -> Corpus:
-    found: dict[Kind, set[str]] = defaultdict(set)
+def load(root: Path) -> Corpus:
+    found: dict[TextKind, set[str]] = defaultdict(set)
     for kind, locales in LOCALES.items():
         for locale in locales.split():
             for english, other in translations(root, locale):
-                found[Kind.ENGLISH].update(english.splitlines())
+                found[TextKind.ENGLISH].update(english.splitlines())
                 found[kind].update(other.splitlines())
-    found[Kind.MESSAGES].update(messages(root))
-    found[Kind.CODE].update(code(root))
+    found[TextKind.MESSAGES].update(messages(root))
+    found[TextKind.CODE].update(code(root))
     paths = (it.relative_to(root) for it in root.rglob("*") if "icons" not in it.parts)
-    found[Kind.PATHS].update(f"/{it}" for it in paths)
-    found[Kind.WORDS].update((root / "usr/share/dict/american-english").read_text().split())
+    found[TextKind.PATHS].update(f"/{it}" for it in paths)
+    found[TextKind.WORDS].update((root / "usr/share/dict/american-english").read_text().split())
 
-    def usable(kind: Kind, line: str) -> bool:
-        is_foreign = not set(line) <= DRAWN
+    def usable(kind: TextKind, line: str) -> bool:
+        is_foreign = not set(line) <= DRAWABLE
         fits = 0 < len(line) < MAX_LENGTH and line.isprintable()
-        return fits and is_foreign == (kind is Kind.FOREIGN)
+        return fits and is_foreign == (kind is TextKind.FOREIGN)
 
     corpus = {}
     for kind, lines in found.items():

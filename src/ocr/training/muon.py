@@ -1,4 +1,7 @@
-"""Muon, the optimiser of Keller Jordan and others, for kernels: PyTorch's takes only matrices."""
+"""The Muon optimiser of Keller Jordan and others, for convolution kernels.
+
+PyTorch's own takes only matrices.
+"""
 
 from collections.abc import Iterable
 

@@ -11,22 +11,22 @@ CLASS_COUNT = len(ALPHABET) + 1
 
 
 def conv(
-    before: int,
-    after: int,
+    in_channels: int,
+    out_channels: int,
     kernel: Pair = 3,
     stride: Pair = 1,
     padding: Pair = 1,
     dilation: int = 1,
 ) -> nn.Sequential:
-    layer = nn.Conv2d(before, after, kernel, stride, padding, dilation, bias=False)
-    return nn.Sequential(layer, nn.BatchNorm2d(after), nn.ReLU())
+    layer = nn.Conv2d(in_channels, out_channels, kernel, stride, padding, dilation, bias=False)
+    return nn.Sequential(layer, nn.BatchNorm2d(out_channels), nn.ReLU())
 
 
 class Finder(nn.Module):
-    """Gives three answers for each cell of 4 by 2 pixels.
+    """Outputs three values for each cell of 4 by 2 pixels.
 
-    They are the logit that the cell lies in a line, the logarithm of a capital's height in tens of
-    pixels, and how many such heights the baseline is below the cell.
+    They are the logit that the cell lies in a line, the logarithm of the cap height in tens of
+    pixels, and the distance down to the baseline in cap heights.
     """
 
     def __init__(self) -> None:
@@ -52,7 +52,7 @@ class Finder(nn.Module):
         return halves.transpose(2, 3).reshape(count, 3, 2 * rows, columns)
 
 
-class Along(nn.Conv2d):
+class DepthwiseConv(nn.Conv2d):
     """Mixes each channel of a column with that of eight neighbours."""
 
     def __init__(self, width: int, dilation: int) -> None:
@@ -62,7 +62,8 @@ class Along(nn.Conv2d):
     def forward(self, columns: Tensor) -> Tensor:
         if not self.training:
             return super().forward(columns)
-        # The same sums, which a CPU differentiates five times as fast down rows and undilated.
+        # This computes the same sums down rows and undilated, where a CPU's backward pass is five
+        # times as fast.
         rows = columns.permute(0, 2, 3, 1).unflatten(2, (-1, self.dilation[1]))[:, 0]
         mixed = functional.conv2d(
             rows.permute(0, 3, 1, 2), self.weight.mT, None, 1, (4, 0), 1, self.groups
@@ -74,7 +75,7 @@ class Mixer(nn.Module):
     def __init__(self, width: int, dilation: int) -> None:
         super().__init__()
         self.steps = nn.Sequential(
-            Along(width, dilation),
+            DepthwiseConv(width, dilation),
             nn.BatchNorm2d(width),
             conv(width, 2 * width, 1, padding=0),
             nn.Conv2d(2 * width, width, 1),
@@ -85,7 +86,7 @@ class Mixer(nn.Module):
 
 
 class Reader(nn.Module):
-    """Gives CTC scores for a strip 24 high: one set for every two of its columns."""
+    """Outputs CTC scores for a strip 24 pixels high, with one set for every two columns."""
 
     def __init__(self, width: int = 160) -> None:
         super().__init__()

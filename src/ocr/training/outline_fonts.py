@@ -1,4 +1,4 @@
-"""The fonts of desktops, phones and browsers."""
+"""Loads the outline fonts of desktops, phones and browsers."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,8 @@ from pathlib import Path
 
 from fontTools.ttLib import TTFont
 
-# The start of a family's file names, and how often it is drawn. Most screens use a sans-serif.
+# This maps a pattern for a family's file names to its sampling weight. Most screens use a
+# sans-serif.
 FAMILIES = {
     r"DejaVuSans(Condensed)?(-|\.)": 5,
     "LiberationSans": 7,
@@ -38,8 +39,10 @@ FAMILIES = {
     "NimbusMono": 1.5,
     "Go-Mono|PTM|Anonymous Pro[ .]|mononoki|OxygenMono|FantasqueSansMono-R": 3,
 }
-UNUSUAL = "Thin|Hairline|ExtraLight|Black|Heavy|ExtraBold|Math|(Light|Medium|Semi[bB]old)Italic"
-# For the scripts outside the alphabet.
+EXCLUDED_STYLES = (
+    "Thin|Hairline|ExtraLight|Black|Heavy|ExtraBold|Math|(Light|Medium|Semi[bB]old)Italic"
+)
+# These fonts cover the scripts outside the alphabet.
 FALLBACKS = r"wqy-microhei|ipagp|NanumGothic\.|NotoSans(Arabic|Hebrew|Thai|Devanagari|)-Regular"
 
 
@@ -48,7 +51,7 @@ class OutlineFont:
     path: Path
     letters: frozenset[str]
     is_monospaced: bool
-    weight: float  # How often it is drawn, beside the others.
+    weight: float  # This is the font's sampling weight.
 
 
 def describe(path: Path, weight: float) -> OutlineFont:
@@ -58,7 +61,7 @@ def describe(path: Path, weight: float) -> OutlineFont:
     return OutlineFont(path, frozenset(map(chr, names)), len(widths) == 1, weight)
 
 
-def share_in_family(path: Path) -> float:
+def weight_in_family(path: Path) -> float:
     if re.search("Italic|Oblique", path.name):
         return 0.08
     return 0.35 if re.search("[bB]old|Light|Medium|bd", path.name) else 1
@@ -66,15 +69,15 @@ def share_in_family(path: Path) -> float:
 
 def files(root: Path) -> list[Path]:
     paths = (it for it in sorted(root.rglob("*.[ot]t[fc]")) if not it.is_symlink())
-    return list({it.stem: it for it in paths if not re.search(UNUSUAL, it.name)}.values())
+    return list({it.stem: it for it in paths if not re.search(EXCLUDED_STYLES, it.name)}.values())
 
 
-def gather(root: Path) -> Iterator[OutlineFont]:
+def load(root: Path) -> Iterator[OutlineFont]:
     paths = files(root)
     for family, weight in FAMILIES.items():
-        shares = {path: share_in_family(path) for path in paths if re.match(family, path.name)}
-        for path, share in shares.items():
-            yield describe(path, weight * share / sum(shares.values()))
+        fractions = {path: weight_in_family(path) for path in paths if re.match(family, path.name)}
+        for path, fraction in fractions.items():
+            yield describe(path, weight * fraction / sum(fractions.values()))
 
 
 def fallbacks(root: Path) -> list[OutlineFont]:

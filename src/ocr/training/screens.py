@@ -4,15 +4,15 @@ import random
 from collections.abc import Iterator
 
 from .assets import Assets
-from .canvas import SIDE, Box, Canvas, any_level, ink_on
-from .chance import chance, weighted
-from .corpus import Kind
-from .faces import Face, any_face
+from .canvas import SIDE, Box, Canvas, foreground_for, random_level
+from .corpus import TextKind
+from .faces import Face, random_face
 from .rows import Row, Style
+from .sampling import chance, weighted_choice
 
-LANGUAGES = {Kind.ENGLISH: 69, Kind.LATIN: 15, Kind.CYRILLIC: 12, Kind.FOREIGN: 4}
-# A face is slow until it has rendered most letters, so each is used for a while.
-KEPT_FACES = 150
+LANGUAGES = {TextKind.ENGLISH: 69, TextKind.LATIN: 15, TextKind.CYRILLIC: 12, TextKind.FOREIGN: 4}
+# A face is slow until it has cached most glyphs, so each is reused for a while.
+FACE_POOL_SIZE = 150
 
 
 def panels(box: Box, depth: int) -> Iterator[Box]:
@@ -29,10 +29,10 @@ def panels(box: Box, depth: int) -> Iterator[Box]:
         yield from panels(part, depth - 1)
 
 
-class Painter:
+class ScreenGenerator:
     def __init__(self, assets: Assets) -> None:
         self.assets = assets
-        self.faces = [any_face(assets) for _ in range(KEPT_FACES)]
+        self.faces = [random_face(assets) for _ in range(FACE_POOL_SIZE)]
 
     def screen(self) -> Canvas:
         canvas = Canvas(self.assets)
@@ -43,17 +43,17 @@ class Painter:
         return canvas
 
     def face(self) -> Face:
-        number = random.randrange(KEPT_FACES)
+        number = random.randrange(FACE_POOL_SIZE)
         if chance(0.1):
-            self.faces[number] = any_face(self.assets)
+            self.faces[number] = random_face(self.assets)
         return self.faces[number]
 
     def panel(self, canvas: Canvas, box: Box) -> None:
-        canvas.backdrop(box)
+        canvas.fill_background(box)
         if is_photo := chance(0.14):
             canvas.photo(box)
         if chance(0.4):
-            level = any_level()
+            level = random_level()
             for inset in random.choice(((0,), (0,), (0, 3))):
                 canvas.outline(box.inset(inset), level)
             box = box.inset(random.randint(4, 6))
@@ -62,14 +62,16 @@ class Painter:
             return
         face = self.face()
         is_dense = chance(0.75 if face.is_monospaced else 0.25)
-        style = Style(face, weighted(LANGUAGES), ink_on(canvas.level(box)), is_dense, is_photo)
+        style = Style(
+            face, weighted_choice(LANGUAGES), foreground_for(canvas.level(box)), is_dense, is_photo
+        )
         pitch = random.uniform(1.4, 2.1) if is_dense else random.uniform(2, 4.5)
-        filled_share = random.choice((0.9, 0.9, 0.9, 0.3))
+        fill_probability = random.choice((0.9, 0.9, 0.9, 0.3))
         has_many_faces = not is_dense and chance(0.3)
         y = box.top + random.choice((0, random.uniform(0, 25)))
         left = box.left + random.choice((0, random.randint(0, 30)))
-        while (bottom := y + style.face.cap * pitch) <= box.bottom:
-            if chance(filled_share):
+        while (bottom := y + style.face.cap_height * pitch) <= box.bottom:
+            if chance(fill_probability):
                 indent = random.choice((0, 0, 0, 0, random.randint(0, box.width // 2)))
                 Row(canvas, Box(left + indent, round(y), box.right, round(bottom)), style).write()
             y = bottom

@@ -1,4 +1,4 @@
-# For recipes that build from the project's checkout, as it is, committed or not.
+# This class is for recipes that build from the project's checkout, including uncommitted changes.
 #
 # AFTERIMAGE_FILES names files and folders of the checkout, which appear under ${S}. BitBake hashes
 # their content, so a change to one rebuilds the recipe.
@@ -16,7 +16,7 @@ python () {
         bb.parse.mark_dependency(d, os.path.join(d.getVar("AFTERIMAGE_CHECKOUT"), name))
 }
 
-# The `key = "value"` lines of each table with this header. BitBake still supports Pythons
+# Returns the `key = "value"` lines of each table with this header. BitBake still supports Pythons
 # that have no TOML parser.
 def afterimage_tables(d, name, header):
     import re
@@ -27,9 +27,9 @@ def afterimage_tables(d, name, header):
     return [dict(pair.findall(table)) for table in tables if table.startswith(header)]
 
 def afterimage_version(d):
-    return afterimage_tables(d, "Cargo.toml", "[package]")[0]["version"]
+    return afterimage_tables(d, "Cargo.toml", "[workspace.package]")[0]["version"]
 
-# Each crate of Cargo.lock with its checksum.
+# Returns a URI for each crate of Cargo.lock, with its checksum.
 def afterimage_crates(d):
     crates = [crate for crate in afterimage_tables(d, "Cargo.lock", "[[package]]") if "source" in crate]
     for crate in crates:

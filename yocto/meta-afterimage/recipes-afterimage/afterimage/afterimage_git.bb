@@ -7,10 +7,10 @@ DEPENDS = "alsa-lib clang-native gstreamer1.0 gstreamer1.0-plugins-base leptonic
 
 inherit afterimage_checkout cargo pkgconfig useradd
 
-# Cargo refuses a manifest whose benchmark or workspace member is missing, though it builds neither.
-# The console, and the manual's words on each setting, go into the binary.
-AFTERIMAGE_FILES = "Cargo.lock Cargo.toml LICENSE benches board companion console docs/configuration.md src systemd"
-# Expanded at once, so that the values go into the tasks' hashes.
+# Cargo refuses a manifest whose benchmark is missing, though it does not build it.
+# The manual's text on each setting goes into the binary.
+AFTERIMAGE_FILES = "Cargo.lock Cargo.toml LICENSE benches board docs/configuration.md src systemd"
+# These are expanded at once, so that the values go into the tasks' hashes.
 AFTERIMAGE_CRATES := "${@afterimage_crates(d)}"
 PV := "${@afterimage_version(d)}"
 SRC_URI += "${AFTERIMAGE_CRATES}"
@@ -60,14 +60,14 @@ RDEPENDS:${PN} += "\
     gstreamer1.0-plugins-ugly-x264 \
 "
 
-# What else the service loads or runs.
+# The service also loads or runs these.
 AFTERIMAGE_OCR_LANGUAGES ?= "deu fra ita nld por spa"
 AFTERIMAGE_OCR_PACKAGES = "${@' '.join('tesseract-lang-' + code.replace('_', '-') for code in d.getVar('AFTERIMAGE_OCR_LANGUAGES').split())}"
 RDEPENDS:${PN} += "${AFTERIMAGE_OCR_PACKAGES} alsa-conf ca-certificates espeak-ng tesseract-lang-eng tzdata"
-# The vault's PDFs. The fonts stand in for those that a PDF does not carry.
+# The vault needs these for PDFs. The fonts replace those that a PDF does not embed.
 RDEPENDS:${PN} += "liberation-fonts poppler"
 
-# What the scripts of board/image run.
+# The scripts in board/image run these.
 RDEPENDS:${PN} += "\
     coreutils \
     e2fsprogs-e2fsck \

@@ -19,7 +19,8 @@ do_compile() {
     cat "${UNPACKDIR}/config.txt" "${S}/board/${AFTERIMAGE_BOARD}/config.txt" >config.txt
     cat "${S}/board/u-boot/pi.cmd" "${S}/board/u-boot/slots.cmd" >boot.cmd
     mkimage -A arm64 -T script -C none -n Afterimage -d boot.cmd boot.scr
-    # Wipes the counts of tries that a used card still holds. Zeros would be a hole, which bmaptool skips.
+    # This wipes the try counters that a used card still holds. Zeros would be a hole, which
+    # bmaptool skips.
     head -c 4096 /dev/zero | tr '\0' '\377' >afterimage-tries.bin
 }
 

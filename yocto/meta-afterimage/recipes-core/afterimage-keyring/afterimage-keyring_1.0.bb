@@ -15,5 +15,5 @@ do_install() {
     install -D -m 644 "${S}/certificate.pem" "${D}${sysconfdir}/rauc/keyring.pem"
 }
 
-# In place of meta-rauc's example. system.conf comes with the service.
+# This replaces meta-rauc's example. system.conf comes with the service.
 RPROVIDES:${PN} += "virtual-rauc-conf"

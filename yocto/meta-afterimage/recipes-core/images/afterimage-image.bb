@@ -19,14 +19,14 @@ IMAGE_INSTALL = "\
     packagegroup-core-boot \
     wireless-regdb-static \
 "
-# For an owner who logs in, and for the physical rig.
+# These are for an owner who logs in, and for the physical rig.
 IMAGE_INSTALL += "alsa-utils-amixer alsa-utils-aplay curl iproute2 procps util-linux"
 
 # The first would mark a slot good whatever became of the service. The second has its own fw_env.config.
 BAD_RECOMMENDATIONS += "rauc-mark-good u-boot-env"
 
 IMAGE_FSTYPES = "ext4 wic wic.bmap"
-# A slot's size in afterimage.wks, in KiB. Cards in use keep it for ever.
+# This is a slot's size in afterimage.wks, in KiB. It cannot change on cards that are in use.
 IMAGE_ROOTFS_MAXSIZE = "1048576"
 IMAGE_OVERHEAD_FACTOR = "1.2"
 
@@ -35,7 +35,7 @@ WKS_FILE_DEPENDS_BOOTLOADERS:aarch64 = ""
 # The units mount the other partitions, once they have checked them.
 WIC_CREATE_EXTRA_ARGS = "--no-fstab-update"
 
-# Of meta-raspberrypi's files only the firmware: config.txt and cmdline.txt are ours.
+# Only the firmware is taken from meta-raspberrypi. config.txt and cmdline.txt are ours.
 IMAGE_BOOT_FILES = "\
     ${BOOTFILES_DIR_NAME}/start4*.elf \
     ${BOOTFILES_DIR_NAME}/fixup4*.dat \
@@ -49,7 +49,7 @@ ROOTFS_POSTPROCESS_COMMAND += "afterimage_finish_root"
 
 afterimage_finish_root[doc] = "Makes the changes to the root that depend on the board, or that no package owns"
 afterimage_finish_root() {
-    # Mount points, which cannot be made later. The rig lays its configuration over the second.
+    # These mount points cannot be made later. The rig mounts its configuration over the second.
     install -d "${IMAGE_ROOTFS}/data" "${IMAGE_ROOTFS}${sysconfdir}/afterimage"
     ln -sfn /data/system/localtime "${IMAGE_ROOTFS}${sysconfdir}/localtime"
     sed -i 's/@COMPATIBLE@/${AFTERIMAGE_COMPATIBLE}/' "${IMAGE_ROOTFS}${sysconfdir}/rauc/system.conf"

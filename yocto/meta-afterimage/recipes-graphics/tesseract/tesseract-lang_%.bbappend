@@ -1,5 +1,5 @@
-# The fast models of the same release, which Debian ships and every test reads with. The standard
-# English one is five times the size.
+# These are the fast models of the same release, which Debian ships and every test uses. The
+# standard English model is five times the size.
 # nooelint: oelint.append.protvars.LIC_FILES_CHKSUM
 LIC_FILES_CHKSUM:afterimage-os = "file://${COMMON_LICENSE_DIR}/Apache-2.0;md5=89aea4e17d99a7cacdbeed46a0096b10"
 SRC_URI:afterimage-os = "git://github.com/tesseract-ocr/tessdata_fast.git;branch=main;protocol=https"

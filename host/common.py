@@ -1,4 +1,4 @@
-"""Where the kit keeps things, and how it speaks to its user."""
+"""The kit's folders, its error type and its logging."""
 
 import os
 import sys
@@ -16,9 +16,9 @@ UNITS = xdg("XDG_CONFIG_HOME", ".config") / "systemd/user"
 
 
 class KitError(Exception):
-    """Something that the user can mend. The message says how."""
+    """An error that the user can fix. The message says how."""
 
 
-def say(message: str) -> None:
-    """Standard output is kept for the configuration."""
+def log(message: str) -> None:
+    """Prints to standard error, because standard output is reserved for the configuration."""
     print(message, file=sys.stderr, flush=True)

@@ -1,11 +1,11 @@
-"""Three PDFs, named as people name them."""
+"""Writes three PDFs with realistic, awkward file names."""
 
 from pathlib import Path
 
 from reportlab.pdfgen.canvas import Canvas
 
-# Each one's pages, in the order in which the companion lists them.
-PAPERS = {
+# This lists each file's pages. The files are in the order in which the companion lists them.
+PDF_PAGES = {
     "Größe & Gewicht.pdf": ["The parcel measures 40 by 30 centimetres.", "It weighs eleven kilograms."],
     "bail été 2024.pdf": [
         "This lease is between the owner and the tenant.",
@@ -14,12 +14,12 @@ PAPERS = {
     ],
     "invoice #7 (final).pdf": ["Invoice for the repair of the boiler, payable by bank transfer."],
 }
-NAMES = list(PAPERS)
+NAMES = list(PDF_PAGES)
 
 
-def write_papers(folder: Path) -> Path:
+def write_pdfs(folder: Path) -> Path:
     folder.mkdir()
-    for name, pages in PAPERS.items():
+    for name, pages in PDF_PAGES.items():
         canvas = Canvas(str(folder / name))
         for text in pages:
             canvas.drawString(72, 720, text)

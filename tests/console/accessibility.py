@@ -1,13 +1,14 @@
-"""What every page must be, at either size and in either theme."""
+"""Checks a page's accessibility and layout, at both sizes and in both themes."""
 
 from axe_playwright_python.sync_playwright import Axe
 
-DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
+DESKTOP = {"width": 1280, "height": 800}
+PHONE = {"width": 360, "height": 740}
 OVERFLOW = "[document.documentElement, document.querySelector('main')].some((it) => it.scrollWidth > it.clientWidth)"
 
 
 def assert_usable(page):
-    """axe finds no violation of any impact, and nothing scrolls sideways."""
+    """Asserts that axe finds no violation of any impact, and that nothing scrolls sideways."""
     for size, scheme in [(PHONE, "dark"), (DESKTOP, "light")]:
         page.set_viewport_size(size)
         page.emulate_media(color_scheme=scheme)

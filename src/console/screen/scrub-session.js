@@ -1,0 +1,57 @@
+// A scrub session: a minute of frames that the box has pinned, which the API calls a reel. Times are in
+// seconds before its last frame.
+
+import { api, request, withQuery } from "../lib/api.js";
+
+const MAX_CACHED_FRAMES = 90;
+/** The API rounds times to the millisecond. */
+const ROUNDING_TOLERANCE = 0.002;
+
+export class ScrubSession {
+  #cache = new Map();
+
+  static async open(screen, signal) {
+    return new ScrubSession(await api.get(withQuery("/api/screen/reel", { screen }), signal));
+  }
+
+  constructor({ id, frames, ...momentMap }) {
+    this.url = `/api/screen/reel/${id}`;
+    this.frames = frames;
+    this.last = frames.length - 1;
+    this.momentMap = momentMap;
+  }
+
+  /** Returns the index of the frame nearest to that time. */
+  frameAt(ago) {
+    const distance = (frame) => Math.abs(this.frames[frame] - ago);
+    return this.frames.reduce((nearest, _, frame) => (distance(frame) < distance(nearest) ? frame : nearest), 0);
+  }
+
+  /** Returns the moments that a frame shows, with the briefest first. */
+  marksAt(frame) {
+    const isShown = (mark) => {
+      const since = mark.ago - this.frames[frame] + ROUNDING_TOLERANCE;
+      return since >= 0 && since < mark.duration;
+    };
+    return this.momentMap.marks.filter(isShown).sort((a, b) => a.duration - b.duration);
+  }
+
+  async picture(frame, signal) {
+    if (!this.#cache.has(frame)) {
+      const response = await request(`${this.url}/frames/${frame}?format=jpeg`, { signal });
+      this.#cache.set(frame, await response.blob());
+      if (this.#cache.size > MAX_CACHED_FRAMES) this.#cache.delete(this.#cache.keys().next().value);
+    }
+    return this.#cache.get(frame);
+  }
+
+  /** Fetches the `text` and `image_url` of each mark. The OCR takes the box a few seconds. */
+  async loadText(signal) {
+    const { moments } = await api.get(`${this.url}/moments`, signal);
+    const key = ({ ago, region }) => JSON.stringify([ago, region]);
+    for (const mark of this.momentMap.marks) {
+      const { text, image_url } = moments.find((moment) => key(moment) === key(mark)) ?? {};
+      Object.assign(mark, { text, image_url });
+    }
+  }
+}
