@@ -1,4 +1,4 @@
-//! What users keep on the box and ask about later: recordings and their analysis, memories and documents.
+//! Stores what users keep on the box and ask about later: recordings, memories and documents.
 
 pub mod analysis;
 pub mod memory;

@@ -1,4 +1,4 @@
-//! What both agents remember: saved memories, and conversation that has left the model's window.
+//! Long-term memory for both agents: saved memories, and conversation that has left the model's context.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use rusqlite::Connection;
 
 const MAX_CHARACTERS: usize = 2000;
 const MAX_MEMORIES: i64 = 10_000;
-/// Of each half of an archived turn.
+/// The limit applies to an archived question and to its answer separately.
 const MAX_ARCHIVED_BYTES: usize = 1000;
 
 #[derive(Debug, thiserror::Error)]
@@ -32,7 +32,7 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// The same text is kept once, unless the user now vouches for what came from the screen.
+    /// Stores each text only once. If the user saves a text that came from the screen, it becomes trusted.
     pub async fn save(&self, text: &str, origin: Trust) -> Result<Passage, MemoryError> {
         let text = if origin == Trust::Screen { mask_cards(text.trim()) } else { text.trim().to_owned() };
         if !(1..=MAX_CHARACTERS).contains(&text.chars().count()) {
@@ -43,8 +43,8 @@ impl Memory {
             (Some(same), _) => search::mark_trusted(db, same).map(Some),
             (None, MAX_MEMORIES..) => Ok(None),
             (None, _) => {
-                search::add(db, Collection::Memories, &text, origin, jiff::Timestamp::now().as_millisecond())
-                    .map(Some)
+                let now = jiff::Timestamp::now().as_millisecond();
+                search::add(db, Collection::Memories, &text, origin, now).map(Some)
             }
         });
         saved.await?.ok_or(MemoryError::Full)
@@ -68,10 +68,10 @@ impl Memory {
     }
 }
 
-/// Keeps of a turn its question and answer, without its calls and results. `time` is in Unix milliseconds.
-pub fn archive(db: &Connection, mut said: [String; 2], origin: Trust, time: i64) -> rusqlite::Result<()> {
-    said.iter_mut().for_each(|half| shorten(half, MAX_ARCHIVED_BYTES));
-    let [question, answer] = said;
+/// Stores a turn's question and answer, without its tool calls. `time` is in Unix milliseconds.
+pub fn archive(db: &Connection, mut turn: [String; 2], origin: Trust, time: i64) -> rusqlite::Result<()> {
+    turn.iter_mut().for_each(|text| shorten(text, MAX_ARCHIVED_BYTES));
+    let [question, answer] = turn;
     search::add(db, Collection::History, &format!("> {question}\n{answer}"), origin, time).map(drop)
 }
 

@@ -1,8 +1,8 @@
-//! The circuit breaker: after several failed calls in a row, a host is left alone for a while.
+//! A circuit breaker, which stops calls to a host for a cooldown after several consecutive failures.
 //!
-//! Once the cooldown is over, calls go through on trial, and a single failure starts the next one.
-//! No call holds the trial for itself. So a cancelled call needs no tidying up, and a question is
-//! never turned away because background work got there first.
+//! After the cooldown the breaker is half open: calls go through, and a single failure reopens it. No call
+//! has exclusive use of that state, so a cancelled call needs no cleanup, and background work never causes a
+//! user's question to be refused.
 
 use std::time::Duration;
 
@@ -50,7 +50,7 @@ impl CircuitBreaker {
             BreakerState::Closed { failures } if failures + 1 < self.threshold => {
                 BreakerState::Closed { failures: failures + 1 }
             }
-            // A straggler from before the trip says nothing new.
+            // A late failure of a call that began before the breaker opened does not extend the cooldown.
             BreakerState::Open { until } if now < until => BreakerState::Open { until },
             BreakerState::Closed { .. } | BreakerState::Open { .. } => {
                 BreakerState::Open { until: now + self.cooldown }
@@ -58,7 +58,7 @@ impl CircuitBreaker {
         };
     }
 
-    /// A host that was gone is back, so the trial need not wait.
+    /// Makes an open breaker half open at once. This is used when an unreachable host is back.
     pub fn end_cooldown(&mut self, now: Timestamp) {
         if let BreakerState::Open { until } = &mut self.state {
             *until = now;

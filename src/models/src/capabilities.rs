@@ -1,4 +1,4 @@
-//! What a host can do, from what it says about itself.
+//! Parses what a host reports about its own capabilities.
 
 use serde_json::Value;
 
@@ -9,29 +9,29 @@ const DEFAULT_SLOTS: usize = 4;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Capabilities {
-    /// The model that requests ask for.
+    /// The model name that is sent in requests.
     pub name: String,
     pub tools: bool,
     pub vision: bool,
     pub audio: bool,
-    /// Whether it takes a video file. Unlike the rest, this is never assumed.
+    /// Whether the host accepts video files. Unlike the other flags, this is never assumed.
     pub video: bool,
     pub context_tokens: Option<u32>,
-    /// The host did not say whether it sees, so `vision` holds only until it refuses a picture.
+    /// Whether the host left vision unstated, so that `vision` holds only until it refuses an image.
     pub(super) vision_assumed: bool,
-    /// Whether it can hold a reply to a JSON schema, which llama-server always can.
+    /// Whether the host can constrain a reply to a JSON schema, which llama-server always can.
     pub(super) json_schema: bool,
     pub(super) system_role: bool,
     pub(super) slots: usize,
 }
 
 impl Capabilities {
-    /// Reads the replies of `/v1/models` and `/props`, which is null for a host that has none.
-    /// Whatever a host does not deny, it is taken to do.
+    /// Parses the replies of `/v1/models` and `/props`. `props` is null for a host without that route. A
+    /// capability that the host does not deny is assumed.
     pub(super) fn parse(name: String, models: &Value, props: &Value) -> Self {
         let listed = models["data"].as_array().into_iter().flatten().find(|model| model["id"] == *name);
         let listed = listed.unwrap_or(&Value::Null);
-        let contexts = [
+        let context_sizes = [
             &props["default_generation_settings"]["n_ctx"],
             &listed["meta"]["n_ctx"],
             &listed["max_model_len"],
@@ -45,7 +45,7 @@ impl Capabilities {
             audio: props["modalities"]["audio"].as_bool().unwrap_or(true),
             video: props["modalities"]["video"] == true,
             json_schema: props.is_object(),
-            context_tokens: contexts.into_iter().find_map(positive_u32),
+            context_tokens: context_sizes.into_iter().find_map(positive_u32),
             vision_assumed: vision.is_none(),
             system_role: template["supports_system_role"].as_bool().unwrap_or(true),
             slots: positive_u32(&props["total_slots"]).map_or(DEFAULT_SLOTS, |slots| slots as usize),
@@ -53,13 +53,13 @@ impl Capabilities {
     }
 }
 
-/// The first model in a reply of `/v1/models`.
+/// Returns the name of the first model in a reply of `/v1/models`.
 pub(super) fn first_model(models: &Value) -> Result<String, CallError> {
     let name = models["data"][0]["id"].as_str();
     name.map(str::to_owned).ok_or_else(|| CallError::NotFound("/v1/models lists no model".into()))
 }
 
-/// A positive whole number. Hosts write zero for "unknown".
+/// Rejects zero, which hosts write for "unknown".
 pub(super) fn positive_u32(value: &Value) -> Option<u32> {
     value.as_u64().and_then(|count| u32::try_from(count).ok()).filter(|&count| count > 0)
 }

@@ -1,4 +1,4 @@
-//! Puts pictures into words for a model that cannot see: the vision host's, else their OCR text.
+//! Replaces images with text for a model without vision: a vision host's description, or else OCR text.
 
 use std::cmp::Reverse;
 use std::collections::{HashSet, VecDeque};
@@ -15,7 +15,7 @@ use crate::capabilities::Capabilities;
 use crate::error::{CallError, ModelError};
 use crate::host::Host;
 use crate::message::Priority;
-use crate::transcript::{IMAGE_PLACEHOLDER, ToolImage, Transcript, TranscriptEntry};
+use crate::transcript::{IMAGE_PLACEHOLDER, ToolImage, ToolUse, Transcript, TranscriptEntry};
 
 const MAX_CACHED_CAPTIONS: usize = 256;
 const MAX_CAPTION_BYTES: usize = 4000;
@@ -25,22 +25,21 @@ const MAX_QUESTION_BYTES: usize = 1000;
 pub struct Captioner {
     pub host: Option<Host>,
     hasher: RandomState,
-    /// The most recently used last.
+    /// An LRU cache, with the most recently used entry last.
     cache: Mutex<VecDeque<(CaptionKey, String)>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 enum CaptionKey {
-    /// A picture and a question. Their description serves whoever asks again.
+    /// The hash of an image and a question. Its description is reused whenever both recur.
     Content(u64),
-    /// Those two in the result of one call. Whatever was said there is said again at the next
-    /// step, even if it was only OCR text, so that the start of the prompt does not change.
+    /// The hash of the content key and a tool call's id. Its caption is repeated at later steps, even if it
+    /// is only OCR text, so that the prompt's prefix does not change.
     Call(u64),
 }
 
-/// A figure that needs words.
 struct PendingCaption<'a> {
-    tool_image: &'a mut ToolImage,
+    image: &'a mut ToolImage,
     question: &'a str,
     content_key: CaptionKey,
     call_key: CaptionKey,
@@ -51,62 +50,57 @@ impl Captioner {
         Self { host, hasher: RandomState::new(), cache: Mutex::default() }
     }
 
-    /// Leaves no picture in the transcript.
+    /// Gives every image in the transcript a caption.
     pub async fn caption_all(&self, transcript: &mut Transcript, priority: Priority) {
-        let seer = self.host.as_ref().map(|host| (host, host.config.timeout));
-        self.caption_all_with(seer, transcript, priority).await;
+        let vision = self.host.as_ref().map(|host| (host, host.config.timeout));
+        self.caption_all_with(vision, transcript, priority).await;
     }
 
-    /// The same, by this host and within this time.
+    /// Does the same as [`Self::caption_all`], with the given vision host and time limit.
     pub async fn caption_all_with(
         &self,
-        seer: Option<(&Host, Duration)>,
+        vision: Option<(&Host, Duration)>,
         transcript: &mut Transcript,
         priority: Priority,
     ) {
         let mut jobs = Vec::new();
-        for used in transcript.uses_mut() {
-            for figure in used.images.iter_mut().filter(|figure| figure.caption.is_none()) {
-                let subject = self.hasher.hash_one((&figure.image.image.bytes, &used.question));
-                let place = CaptionKey::Call(self.hasher.hash_one((subject, &used.call.id)));
-                let subject = CaptionKey::Content(subject);
-                figure.caption = self.cache_get(place).or_else(|| self.cache_get(subject));
-                if figure.caption.is_none() {
-                    jobs.push(PendingCaption {
-                        tool_image: figure,
-                        question: &used.question,
-                        content_key: subject,
-                        call_key: place,
-                    });
+        for ToolUse { call, question, images, .. } in transcript.uses_mut() {
+            for image in images.iter_mut().filter(|image| image.caption.is_none()) {
+                let hash = self.hasher.hash_one((&image.original.image.bytes, &*question));
+                let content_key = CaptionKey::Content(hash);
+                let call_key = CaptionKey::Call(self.hasher.hash_one((hash, &call.id)));
+                image.caption = self.cache_get(call_key).or_else(|| self.cache_get(content_key));
+                if image.caption.is_none() {
+                    jobs.push(PendingCaption { image, question, content_key, call_key });
                 }
             }
         }
-        if let Some((host, patience)) = seer.filter(|_| !jobs.is_empty()) {
-            jobs.sort_by_key(|job| Reverse(job.tool_image.image.kind));
-            if timeout(patience, self.describe_all(host, &jobs, priority)).await.is_err() {
+        if let Some((host, limit)) = vision.filter(|_| !jobs.is_empty()) {
+            jobs.sort_by_key(|job| Reverse(job.image.original.kind));
+            if timeout(limit, self.describe_all(host, &jobs, priority)).await.is_err() {
                 tracing::warn!(host = %host.config.url, "the vision host ran out of time; OCR text fills in");
-                // Slow is one thing; a host that hangs must not cost every question the whole wait.
+                // A slow host is tolerated, but one that hangs must not cost every question the full wait.
                 if jobs.iter().all(|job| self.cache_get(job.content_key).is_none()) {
-                    host.record_failure(CallError::TimedOut(patience));
+                    host.record_failure(CallError::TimedOut(limit));
                 }
             }
         }
         join_all(jobs.into_iter().map(|job| self.assign_caption(job))).await;
     }
 
-    /// Remembers each description as it arrives, so running out of time loses none. The host's
-    /// gate lets the requests through in the order of `jobs`.
+    /// Caches each description as it arrives, so that a timeout loses none. The host's queue admits the
+    /// requests in the order of `jobs`.
     async fn describe_all(&self, host: &Host, jobs: &[PendingCaption<'_>], priority: Priority) {
-        let Some(capabilities) = host.capabilities().await.ok().filter(|known| known.vision) else { return };
+        let Some(capabilities) = host.capabilities().await.ok().filter(|host| host.vision) else { return };
         let mut asked = HashSet::new();
         let mut descriptions = Vec::new();
         for job in jobs {
             if asked.insert(job.content_key) {
                 descriptions.push(async {
-                    match describe(host, &capabilities, &job.tool_image.image, job.question, priority).await {
-                        Ok(words) if words.is_empty() => {}
-                        Ok(words) => {
-                            self.cache_insert(job.content_key, format_caption("A vision model saw:", &words))
+                    match describe(host, &capabilities, &job.image.original, job.question, priority).await {
+                        Ok(text) if text.is_empty() => {}
+                        Ok(text) => {
+                            self.cache_insert(job.content_key, format_caption("A vision model saw:", &text))
                         }
                         Err(error) => tracing::warn!("a picture was not described: {error}"),
                     }
@@ -117,32 +111,32 @@ impl Captioner {
     }
 
     async fn assign_caption(&self, job: PendingCaption<'_>) {
-        let words = match self.cache_get(job.content_key) {
+        let text = match self.cache_get(job.content_key) {
             Some(description) => description,
-            None => match job.tool_image.image.ocr.read().await {
+            None => match job.image.original.ocr.read().await {
                 Some(text) if text.trim().is_empty() => "OCR found no text in it.".to_owned(),
                 Some(text) => format_caption("OCR read:", &text),
                 None => IMAGE_PLACEHOLDER.to_owned(),
             },
         };
-        self.cache_insert(job.call_key, words.clone());
-        job.tool_image.caption = Some(words);
+        self.cache_insert(job.call_key, text.clone());
+        job.image.caption = Some(text);
     }
 
     fn cache_get(&self, key: CaptionKey) -> Option<String> {
-        let mut remembered = self.cache.lock();
-        let index = remembered.iter().position(|(known, _)| *known == key)?;
-        let (_, words) = remembered.remove(index)?;
-        remembered.push_back((key, words.clone()));
-        Some(words)
+        let mut cache = self.cache.lock();
+        let index = cache.iter().position(|(cached, _)| *cached == key)?;
+        let (_, text) = cache.remove(index)?;
+        cache.push_back((key, text.clone()));
+        Some(text)
     }
 
-    fn cache_insert(&self, key: CaptionKey, words: String) {
-        let mut remembered = self.cache.lock();
-        if remembered.len() == MAX_CACHED_CAPTIONS {
-            remembered.pop_front();
+    fn cache_insert(&self, key: CaptionKey, text: String) {
+        let mut cache = self.cache.lock();
+        if cache.len() == MAX_CACHED_CAPTIONS {
+            cache.pop_front();
         }
-        remembered.push_back((key, words));
+        cache.push_back((key, text));
     }
 }
 
@@ -164,8 +158,8 @@ pub(super) async fn describe(
     Ok(host.complete(&transcript, capabilities, priority, &mut |_| {}).await?.text)
 }
 
-fn format_caption(source: &str, words: &str) -> String {
-    let mut text = format!("{source} {}", words.trim());
-    shorten(&mut text, MAX_CAPTION_BYTES);
-    text
+fn format_caption(source: &str, text: &str) -> String {
+    let mut caption = format!("{source} {}", text.trim());
+    shorten(&mut caption, MAX_CAPTION_BYTES);
+    caption
 }

@@ -1,4 +1,4 @@
-//! Single HTTP exchanges with one host.
+//! Makes single HTTP exchanges with one host, without retries.
 
 use std::time::Duration;
 
@@ -17,7 +17,7 @@ use crate::message::Reply;
 use crate::stream::{OnText, StreamDecoder};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
-/// A host that loses power sends no reset, and a thinking model is silent too. TCP tells them apart.
+/// A host that loses power sends no reset, and a busy model is silent too. TCP keepalive tells them apart.
 const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(2);
 const TCP_USER_TIMEOUT: Duration = Duration::from_secs(8);
 const MAX_BODY_BYTES: usize = 4 * 1024 * 1024;
@@ -37,7 +37,7 @@ impl HostClient {
             bearer.set_sensitive(true);
             headers.insert(AUTHORIZATION, bearer);
         }
-        let client = http_client()
+        let http = http_client()
             .default_headers(headers)
             .connect_timeout(CONNECT_TIMEOUT)
             .tcp_keepalive(KEEPALIVE_INTERVAL)
@@ -45,7 +45,7 @@ impl HostClient {
             .tcp_user_timeout(TCP_USER_TIMEOUT)
             .build()
             .map_err(|error| CallError::Misconfigured(root_cause(error)))?;
-        Ok(Self { config: config.clone(), http: client })
+        Ok(Self { config: config.clone(), http })
     }
 
     pub async fn fetch_capabilities(&self) -> Result<Capabilities, CallError> {
@@ -55,12 +55,13 @@ impl HostClient {
             // A llama-server in router mode needs the name, and would load the model just to answer.
             let props = match self.get_json("props", &[("model", &name), ("autoload", "false")]).await {
                 Ok(props) => props,
-                Err(fault @ (CallError::Unreachable(_) | CallError::Unavailable { .. })) => {
-                    return Err(fault);
+                Err(error @ (CallError::Unreachable(_) | CallError::Unavailable { .. })) => {
+                    return Err(error);
                 }
-                // Some llama-servers list their models to anyone. A keyed proxy refuses other routes.
-                Err(fault @ CallError::Unauthorized(_)) if models["data"][0]["owned_by"] == "llamacpp" => {
-                    return Err(fault);
+                // Some llama-servers list their models without a key. A keyed proxy just refuses other
+                // routes.
+                Err(error @ CallError::Unauthorized(_)) if models["data"][0]["owned_by"] == "llamacpp" => {
+                    return Err(error);
                 }
                 Err(_) => Value::Null,
             };
@@ -75,7 +76,7 @@ impl HostClient {
             let post = || self.http.post(url.clone()).header(CONTENT_TYPE, "application/json");
             let mut response = self.send(|| post().body(body.clone())).await?;
             let mut decoder = StreamDecoder::new(self.config.api_key.clone());
-            let ending = loop {
+            let end_reason = loop {
                 match response.chunk().await {
                     Ok(Some(bytes)) => decoder.feed(&bytes, on_text)?,
                     Ok(None) => break "the stream ended early".to_owned(),
@@ -85,26 +86,27 @@ impl HostClient {
                     break String::new();
                 }
             };
-            decoder.finish(&ending, on_text)
+            decoder.finish(&end_reason, on_text)
         })
         .await
     }
 
-    /// One vector for each text, in order.
+    /// Returns one vector for each text, in order.
     pub async fn embed(&self, model: &str, texts: &[String]) -> Result<Vec<Vec<f32>>, CallError> {
         #[derive(Deserialize)]
-        struct Embedded {
-            data: Vec<Item>,
+        struct EmbeddingsResponse {
+            data: Vec<Embedding>,
         }
         #[derive(Deserialize)]
-        struct Item {
+        struct Embedding {
             embedding: Vec<f32>,
         }
         with_timeout(self.config.timeout, async {
-            let (url, body) =
-                (self.config.url.route("v1/embeddings"), json!({"model": model, "input": texts}));
+            let url = self.config.url.route("v1/embeddings");
+            let body = json!({"model": model, "input": texts});
             let reply = read_body(self.send(|| self.http.post(url.clone()).json(&body)).await?).await?;
-            let items = serde_json::from_slice(&reply).map(|Embedded { data }| data).unwrap_or_default();
+            let items =
+                serde_json::from_slice(&reply).map(|EmbeddingsResponse { data }| data).unwrap_or_default();
             let vectors: Vec<_> =
                 items.into_iter().map(|item| item.embedding).filter(|it| !it.is_empty()).collect();
             if vectors.len() == texts.len() {
@@ -128,10 +130,10 @@ impl HostClient {
         }
     }
 
-    /// A response whose status is a success.
+    /// Sends a request, and turns any status but a success into an error.
     async fn send(&self, request: impl Fn() -> RequestBuilder) -> Result<Response, CallError> {
         let response = match request().send().await {
-            // The host may close a kept-alive connection just as we use it. That is no failure of its.
+            // The host may close a kept-alive connection just as we use it, which is not a host failure.
             Err(error) if !error.is_connect() => request().send().await,
             sent => sent,
         };
@@ -140,7 +142,7 @@ impl HostClient {
         if status.is_success() {
             return Ok(response);
         }
-        // The form with a date is ignored: the board's own date may be anything.
+        // The HTTP-date form is ignored, because the board's own clock may be wrong.
         let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
         let retry_after = retry_after.and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs);
         let body = read_body(response).await.unwrap_or_default();
@@ -157,9 +159,8 @@ async fn with_timeout<T>(
 
 async fn read_body(mut response: Response) -> Result<Vec<u8>, CallError> {
     let mut body = Vec::new();
-    while let Some(bytes) =
-        response.chunk().await.map_err(|error| CallError::Interrupted(root_cause(error)))?
-    {
+    let interrupted = |error| CallError::Interrupted(root_cause(error));
+    while let Some(bytes) = response.chunk().await.map_err(interrupted)? {
         body.extend_from_slice(&bytes);
         if body.len() > MAX_BODY_BYTES {
             return Err(CallError::Oversized(format!("over {MAX_BODY_BYTES} bytes")));

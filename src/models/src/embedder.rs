@@ -1,4 +1,4 @@
-//! The host that turns text into vectors.
+//! A client for the embeddings host, which turns text into vectors.
 
 use base::config;
 use base::text::shorten;
@@ -8,7 +8,7 @@ use crate::host::Host;
 use crate::message::Priority;
 use crate::status::{HostRole, HostStatus};
 
-/// Small models take 256 tokens, and llama-server fails a longer input where it might cut it.
+/// Small models take 256 tokens, and llama-server rejects a longer input instead of truncating it.
 const MAX_INPUT_BYTES: usize = 480;
 
 pub struct Embedder(Host);
@@ -18,7 +18,7 @@ impl Embedder {
         Host::new(HostRole::Embeddings, config).map(Self)
     }
 
-    /// Vectors of different models cannot be compared.
+    /// Returns the model's name. Vectors from different models cannot be compared.
     pub async fn model(&self) -> Result<String, ModelError> {
         Ok(self.0.capabilities().await?.name)
     }

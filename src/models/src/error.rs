@@ -1,4 +1,4 @@
-//! The ways a call can fail, and what each of them means for the next step.
+//! Defines the errors of a call to a model host, and classifies them for retries and the circuit breaker.
 
 use std::time::Duration;
 
@@ -6,10 +6,10 @@ use base::config::HostUrl;
 use protocol::Seconds;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("the model host {host} {fault}")]
+#[error("the model host {host} {cause}")]
 pub struct ModelError {
     host: String,
-    pub(super) fault: CallError,
+    pub(super) cause: CallError,
 }
 
 /// Each message continues "the model host ...".
@@ -51,7 +51,7 @@ pub(super) enum CallError {
     BreakerOpen { remaining: Duration, last: Box<CallError> },
 }
 
-/// A host's own figures for a prompt that did not fit.
+/// The token counts that a host reported for a prompt that did not fit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct TokenCounts {
     pub prompt_tokens: u32,
@@ -59,8 +59,8 @@ pub(super) struct TokenCounts {
 }
 
 impl CallError {
-    /// The same request may well succeed in a moment. A timeout is not among these: a second wait
-    /// as long as the first helps nobody.
+    /// Returns whether the same request may succeed in a moment. A timeout does not count, because a retry
+    /// would double an already long wait.
     pub fn is_transient(&self) -> bool {
         matches!(
             self,
@@ -68,7 +68,8 @@ impl CallError {
         )
     }
 
-    /// The trouble lies with the host rather than with one request, so other requests would fail too.
+    /// Returns whether the host, and not this one request, is at fault, so that other requests would fail
+    /// too.
     pub fn is_host_failure(&self) -> bool {
         self.is_transient()
             || matches!(
@@ -85,7 +86,7 @@ impl CallError {
     }
 
     pub fn with_host(self, host: &HostUrl) -> ModelError {
-        ModelError { host: host.to_string(), fault: self }
+        ModelError { host: host.to_string(), cause: self }
     }
 
     fn fix(&self) -> &'static str {
@@ -114,9 +115,9 @@ impl CallError {
 }
 
 impl ModelError {
-    /// The class of failure, for programs.
+    /// Returns a machine-readable code for the failure.
     pub fn code(&self) -> &'static str {
-        match self.fault {
+        match self.cause {
             CallError::Misconfigured(_) => "model_misconfigured",
             CallError::Unreachable(_) => "model_unreachable",
             CallError::TimedOut(_) => "model_timeout",
@@ -134,18 +135,18 @@ impl ModelError {
         }
     }
 
-    /// The model was answering, and ran out of tokens.
+    /// Returns whether the model ran out of tokens in the middle of its reply.
     pub fn is_cut_off(&self) -> bool {
-        self.fault == CallError::CutOff
+        self.cause == CallError::CutOff
     }
 
-    /// Not even a shortened prompt fitted.
+    /// Returns whether the prompt did not fit even after compaction.
     pub fn is_overflow(&self) -> bool {
-        matches!(self.fault, CallError::Overflow { .. })
+        matches!(self.cause, CallError::Overflow { .. })
     }
 
-    /// What a person can do about it.
+    /// Returns what the user can do about the error.
     pub fn fix(&self) -> &'static str {
-        self.fault.fix()
+        self.cause.fix()
     }
 }

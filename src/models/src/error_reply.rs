@@ -1,7 +1,7 @@
-//! Reads a host's error reply.
+//! Classifies a host's error reply.
 //!
-//! The status says little. A context overflow comes as 400, as 500, or as 200 with an error for a
-//! body, and llama-server refuses a picture with a 500 that no retry will cure. So words come first.
+//! The HTTP status says little. A context overflow comes as 400, as 500, or as 200 with an error body, and
+//! llama-server refuses an image with a 500 that no retry will fix. So the message is checked first.
 
 use std::time::Duration;
 
@@ -30,28 +30,33 @@ const IMAGE_PHRASES: &[&str] = &["image input", "image_url", "images", "multimod
 const OTHER_MEDIA_PHRASES: &[&str] = &["audio", "video"];
 const UNSUPPORTED_PHRASES: &[&str] = &["not support", "unsupported", "only supported", "unknown", "is not a"];
 
-/// Whether a reply or an event is an error: nested as llama-server writes it, or flat as trtllm-serve does.
+/// Recognises both forms of error: nested as llama-server writes it, and flat as trtllm-serve does.
 pub fn is_error(body: &Value) -> bool {
     !body["error"].is_null() || body["object"] == "error"
 }
 
-pub fn classify(status: u16, body: &[u8], retry_after: Option<Duration>, key: Option<&Secret>) -> CallError {
+pub fn classify(
+    status: u16,
+    body: &[u8],
+    retry_after: Option<Duration>,
+    api_key: Option<&Secret>,
+) -> CallError {
     let json: Value = serde_json::from_slice(body).unwrap_or_default();
     let error = if json["error"].is_null() { &json } else { &json["error"] };
-    let said = [&error["message"], error, &error["detail"]].into_iter().find_map(Value::as_str);
-    let said = said.map_or_else(|| String::from_utf8_lossy(body), Into::into);
+    let text = [&error["message"], error, &error["detail"]].into_iter().find_map(Value::as_str);
+    let text = text.map_or_else(|| String::from_utf8_lossy(body), Into::into);
 
-    let words = format!("{said} {} {}", error["type"], error["code"]).to_lowercase();
+    let words = format!("{text} {} {}", error["type"], error["code"]).to_lowercase();
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
     let status = if status == 200 { positive_u32(&error["code"]).unwrap_or(500) } else { status.into() };
     let message =
-        format!("{} (HTTP {status})", sanitize(&summarise_body(&said), key)).trim_start().to_owned();
+        format!("{} (HTTP {status})", sanitize(&summarise_body(&text), api_key)).trim_start().to_owned();
 
     match status {
         401 | 403 => CallError::Unauthorized(message),
         _ if status == 413 || mentions(OVERFLOW_PHRASES) => CallError::Overflow {
             message,
-            counts: counts_from_fields(error).or_else(|| counts_from_message(&said)),
+            counts: counts_from_fields(error).or_else(|| counts_from_message(&text)),
         },
         _ if mentions(OTHER_MEDIA_PHRASES) && mentions(UNSUPPORTED_PHRASES) && !mentions(&["image"]) => {
             CallError::UnsupportedInput(message)
@@ -64,10 +69,10 @@ pub fn classify(status: u16, body: &[u8], retry_after: Option<Duration>, key: Op
     }
 }
 
-/// A host's words, made fit for one line of a log or a terminal. Some hosts repeat the key that they refuse.
-pub fn sanitize(said: &str, key: Option<&Secret>) -> String {
-    let said = key.map_or_else(|| said.into(), |key| key.redact(said));
-    let words = said.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+/// Makes a host's message safe for one line of a log or a terminal. Some hosts echo the key that they refuse.
+pub fn sanitize(text: &str, api_key: Option<&Secret>) -> String {
+    let text = api_key.map_or_else(|| text.into(), |api_key| api_key.redact(text));
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     words.flat_map(|word| " ".chars().chain(word.chars())).skip(1).take(MAX_QUOTED_CHARS).collect()
 }
 
@@ -78,9 +83,9 @@ fn counts_from_fields(error: &Value) -> Option<TokenCounts> {
     })
 }
 
-/// However an overflow is worded, its two largest numbers are what was asked for and what there is.
-fn counts_from_message(said: &str) -> Option<TokenCounts> {
-    let numbers = said.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok());
+/// However an overflow is worded, its two largest numbers are the prompt's size and the context's.
+fn counts_from_message(text: &str) -> Option<TokenCounts> {
+    let numbers = text.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok());
     let mut sizes: Vec<u32> = numbers.filter(|&tokens| tokens >= 512).collect();
     sizes.sort_unstable();
     sizes.dedup();

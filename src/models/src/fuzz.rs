@@ -16,38 +16,39 @@ pub fn stream(input: &[u8]) {
     }
     match outcome {
         Ok(reply) => assert!(reply.calls.iter().all(|it| !it.name.is_empty() && !it.arguments.is_empty())),
-        Err(fault) => {
-            let logged = fault.to_string();
+        Err(error) => {
+            let logged = error.to_string();
             assert!(!logged.contains(KEY), "the key is in: {logged}");
             assert!(logged.chars().count() < 400 && !logged.contains(char::is_control), "{logged:?}");
         }
     }
 }
 
-/// Stops reading where a link does.
+/// Stops reading at the same point as `HostClient` does.
 fn decode<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<Reply, CallError> {
-    let (mut decoder, mut heard) = (StreamDecoder::new(Some(Secret::new(KEY))), String::new());
-    let mut on_text = |text: &str| heard.push_str(text);
+    let mut decoder = StreamDecoder::new(Some(Secret::new(KEY)));
+    let mut streamed = String::new();
+    let mut on_text = |text: &str| streamed.push_str(text);
     for piece in pieces {
         decoder.feed(piece, &mut on_text)?;
         if decoder.is_done() {
             break;
         }
     }
-    decoder.finish("closed", &mut on_text).inspect(|reply| assert_eq!(reply.text, heard))
+    decoder.finish("closed", &mut on_text).inspect(|reply| assert_eq!(reply.text, streamed))
 }
 
 pub fn thinking(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     let characters: Vec<_> = text.chars().collect();
-    let shown = |size: usize| {
+    let visible = |size: usize| {
         let mut filter = ThinkingFilter::default();
         let early: String = characters.chunks(size).map(|it| filter.push(&String::from_iter(it))).collect();
         early + &filter.finish()
     };
-    let whole = shown(usize::MAX);
+    let whole = visible(usize::MAX);
     for size in [1, 2 + input.len() % 7] {
-        assert_eq!(shown(size), whole, "in pieces of {size}");
+        assert_eq!(visible(size), whole, "in pieces of {size}");
     }
     if !text.contains("<think>") {
         assert_eq!(whole, text.trim_start());

@@ -1,4 +1,4 @@
-//! One host: what is known of it, who may call it next, and whether it is worth calling.
+//! Calls one model host through its priority queue, with retries, a circuit breaker and cached capabilities.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -21,7 +21,7 @@ use crate::status::{HostRole, HostState, HostStatus};
 use crate::stream::OnText;
 use crate::transcript::Transcript;
 
-/// Analysis that made way stays away for this long, since a question often takes several calls.
+/// Preempted analysis waits this long before it queues again, since a question often takes several calls.
 const PREEMPTION_DELAY: Duration = Duration::from_secs(3);
 
 #[derive(Debug)]
@@ -43,7 +43,7 @@ struct HostHealth {
 
 #[derive(Debug)]
 enum ProbeState {
-    /// Never asked, or a call has failed since: the host may come back with another model.
+    /// The host was never probed, or a call has failed since and it may come back with another model.
     Unknown,
     Known(Capabilities),
     /// The last probe failed.
@@ -56,31 +56,31 @@ impl Host {
         Ok(Self {
             role,
             config: config.clone(),
-            client: HostClient::new(config).map_err(|fault| fault.with_host(&config.url))?,
+            client: HostClient::new(config).map_err(|error| error.with_host(&config.url))?,
             queue: PriorityQueue::new(1),
             health: Mutex::new(HostHealth { probe_state: ProbeState::Unknown, breaker, last_error: None }),
             needs_probe: Notify::new(),
         })
     }
 
-    /// What is known of the host, asking it if need be.
+    /// Returns the cached capabilities, or probes the host if there are none.
     pub async fn capabilities(&self) -> Result<Capabilities, ModelError> {
-        let mut attempts = self.admit()?;
+        let mut retries = self.admit()?;
         if let Some(known) = self.cached_capabilities() {
             return Ok(known);
         }
         loop {
             match self.probe().await {
-                Ok(learned) => return Ok(learned),
-                Err(error) => match attempts.delay_after(&error.fault) {
+                Ok(capabilities) => return Ok(capabilities),
+                Err(error) => match retries.delay_after(&error.cause) {
                     Some(pause) => sleep(pause).await,
-                    None => return Err(self.record_failure(error.fault)),
+                    None => return Err(self.record_failure(error.cause)),
                 },
             }
         }
     }
 
-    /// One call, with its retries. There are none once text has gone to `on_text`.
+    /// Makes one chat call with retries. Nothing is retried once text has gone to `on_text`.
     pub async fn complete(
         &self,
         transcript: &Transcript,
@@ -88,21 +88,21 @@ impl Host {
         priority: Priority,
         on_text: &mut OnText<'_>,
     ) -> Result<Reply, ModelError> {
-        let mut attempts = self.admit()?;
+        let mut retries = self.admit()?;
         loop {
             let permit = self.acquire_slot(priority).await?;
             let max_tokens = transcript.max_tokens.unwrap_or(self.config.max_tokens);
             let body = request::body(transcript, capabilities, max_tokens);
-            let has_spoken = AtomicBool::new(false);
+            let has_output = AtomicBool::new(false);
             let mut on_text = |text: &str| {
-                has_spoken.store(true, Ordering::Relaxed);
+                has_output.store(true, Ordering::Relaxed);
                 on_text(text);
             };
             let options = transcript.video_options.as_ref();
             options.inspect(|options| _ = options.attempts.fetch_add(1, Ordering::Relaxed));
             let outcome = tokio::select! {
                 outcome = self.client.complete(body, &mut on_text) => Some(outcome),
-                fault = self.first_word_timeout(priority, &has_spoken) => Some(Err(fault)),
+                error = self.first_token_timeout(priority, &has_output) => Some(Err(error)),
                 () = permit.preempted() => None,
             };
             let Some(outcome) = outcome else {
@@ -110,27 +110,25 @@ impl Host {
                 sleep(PREEMPTION_DELAY).await;
                 continue;
             };
-            let fault = match outcome {
+            let error = match outcome {
                 Ok(reply) => {
                     self.record_success();
                     return Ok(reply);
                 }
-                Err(fault @ CallError::TimedOut(_)) if options.is_some_and(|options| options.can_split) => {
-                    return Err(fault.with_host(&self.config.url));
+                Err(error @ CallError::TimedOut(_)) if options.is_some_and(|options| options.can_split) => {
+                    return Err(error.with_host(&self.config.url));
                 }
-                Err(fault) => fault,
+                Err(error) => error,
             };
-            let Some(pause) = attempts.delay_after(&fault).filter(|_| !has_spoken.load(Ordering::Relaxed))
-            else {
-                return Err(self.record_failure(fault));
-            };
+            let pause = retries.delay_after(&error).filter(|_| !has_output.load(Ordering::Relaxed));
+            let Some(pause) = pause else { return Err(self.record_failure(error)) };
             drop(permit);
-            tracing::debug!(host = %self.config.url, ?pause, "trying again: the host {fault}");
+            tracing::debug!(host = %self.config.url, ?pause, "trying again: the host {error}");
             sleep(pause).await;
         }
     }
 
-    /// One attempt, since search works without it.
+    /// Makes only one attempt, since search also works without embeddings.
     pub async fn embed(
         &self,
         model: &str,
@@ -138,27 +136,26 @@ impl Host {
         priority: Priority,
     ) -> Result<Vec<Vec<f32>>, ModelError> {
         let _permit = self.acquire_slot(priority).await?;
-        self.client
-            .embed(model, texts)
-            .await
-            .inspect(|_| self.record_success())
-            .map_err(|fault| self.record_failure(fault))
+        let outcome = self.client.embed(model, texts).await;
+        outcome.inspect(|_| self.record_success()).map_err(|error| self.record_failure(error))
     }
 
-    /// Asks the host about itself, once, whatever the breaker says.
+    /// Fetches the host's capabilities once, even if the breaker is open.
     pub async fn probe(&self) -> Result<Capabilities, ModelError> {
         let outcome = match self.client.fetch_capabilities().await {
-            Ok(learned) if self.role == HostRole::Vision && !learned.vision => Err(CallError::NoVision),
+            Ok(capabilities) if self.role == HostRole::Vision && !capabilities.vision => {
+                Err(CallError::NoVision)
+            }
             outcome => outcome,
         };
         match &outcome {
-            Ok(learned) => self.record_probe_success(learned),
-            Err(fault) => self.record_probe_failure(fault),
+            Ok(capabilities) => self.record_probe_success(capabilities),
+            Err(error) => self.record_probe_failure(error),
         }
-        outcome.map_err(|fault| fault.with_host(&self.config.url))
+        outcome.map_err(|error| error.with_host(&self.config.url))
     }
 
-    /// Probes whenever nothing is known, until something is. Never returns.
+    /// Probes with backoff whenever the capabilities are unknown. Never returns.
     pub async fn monitor(&self) {
         loop {
             let mut backoff = Backoff::new();
@@ -170,7 +167,8 @@ impl Host {
     }
 
     pub fn status(&self) -> HostStatus {
-        let (known, is_refusing) = (self.cached_capabilities(), self.is_breaker_open());
+        let known = self.cached_capabilities();
+        let is_breaker_open = self.is_breaker_open();
         let health = self.health.lock();
         HostStatus {
             role: self.role,
@@ -178,7 +176,7 @@ impl Host {
             state: match (&known, &health.last_error) {
                 // A host may list its models to anyone, and still refuse every call.
                 (_, Some(CallError::Unauthorized(_) | CallError::NotFound(_))) => HostState::Unavailable,
-                (Some(_), _) if !is_refusing => HostState::Ready,
+                (Some(_), _) if !is_breaker_open => HostState::Ready,
                 (None, None) => HostState::Connecting,
                 _ => HostState::Unavailable,
             },
@@ -186,22 +184,20 @@ impl Host {
             tools: known.as_ref().map(|known| known.tools),
             context_tokens: known.as_ref().and_then(|known| known.context_tokens),
             name: known.map(|known| known.name).or_else(|| self.config.name.clone()),
-            error: health.last_error.clone().map(|fault| fault.with_host(&self.config.url).to_string()),
+            error: health.last_error.clone().map(|error| error.with_host(&self.config.url).to_string()),
         }
     }
 
-    /// Whether the breaker is open.
     pub fn is_breaker_open(&self) -> bool {
         matches!(self.health.lock().breaker.admission(Timestamp::now()), Admission::Refused { .. })
     }
 
-    /// Returns only if somebody has waited too long for the first word.
-    async fn first_word_timeout(&self, priority: Priority, has_spoken: &AtomicBool) -> CallError {
-        if let Some(patience) = self.config.first_token_timeout.filter(|_| priority == Priority::Conversation)
-        {
-            sleep(patience).await;
-            if !has_spoken.load(Ordering::Relaxed) {
-                return CallError::TimedOut(patience);
+    /// Returns only if a conversation has waited too long for the first token.
+    async fn first_token_timeout(&self, priority: Priority, has_output: &AtomicBool) -> CallError {
+        if let Some(limit) = self.config.first_token_timeout.filter(|_| priority == Priority::Conversation) {
+            sleep(limit).await;
+            if !has_output.load(Ordering::Relaxed) {
+                return CallError::TimedOut(limit);
             }
         }
         std::future::pending().await
@@ -221,7 +217,7 @@ impl Host {
         }
     }
 
-    /// A host that is already in trouble gets one attempt, so that nobody waits to hear it again.
+    /// A host that is already failing gets only one attempt, so that callers fail fast.
     fn admit(&self) -> Result<RetryBudget, ModelError> {
         let health = self.health.lock();
         match (health.breaker.admission(Timestamp::now()), &health.probe_state) {
@@ -234,25 +230,25 @@ impl Host {
         }
     }
 
-    fn record_probe_success(&self, learned: &Capabilities) {
-        self.queue.resize(learned.slots);
+    fn record_probe_success(&self, capabilities: &Capabilities) {
+        self.queue.resize(capabilities.slots);
         let mut health = self.health.lock();
         if matches!(health.probe_state, ProbeState::Failed) {
             health.breaker.end_cooldown(Timestamp::now());
             health.last_error = None;
         }
-        health.probe_state = ProbeState::Known(learned.clone());
-        let Capabilities { name, tools, vision, .. } = learned;
+        health.probe_state = ProbeState::Known(capabilities.clone());
+        let Capabilities { name, tools, vision, .. } = capabilities;
         tracing::info!(role = %self.role, host = %self.config.url, name, tools, vision, "found a model");
     }
 
-    fn record_probe_failure(&self, fault: &CallError) {
+    fn record_probe_failure(&self, error: &CallError) {
         let mut health = self.health.lock();
-        if health.last_error.as_ref() != Some(fault) {
-            tracing::warn!(role = %self.role, "{}", fault.clone().with_host(&self.config.url));
+        if health.last_error.as_ref() != Some(error) {
+            tracing::warn!(role = %self.role, "{}", error.clone().with_host(&self.config.url));
         }
         health.probe_state = ProbeState::Failed;
-        health.last_error = Some(fault.clone());
+        health.last_error = Some(error.clone());
         self.needs_probe.notify_one();
     }
 
@@ -262,19 +258,19 @@ impl Host {
         health.last_error = None;
     }
 
-    /// Draws the conclusions from a call that has failed for good.
-    pub fn record_failure(&self, fault: CallError) -> ModelError {
+    /// Updates the host's health after a call that will not be retried.
+    pub fn record_failure(&self, error: CallError) -> ModelError {
         let mut health = self.health.lock();
-        if fault.is_host_failure() {
+        if error.is_host_failure() {
             health.breaker.record_failure(Timestamp::now());
-            health.last_error = Some(fault.clone());
+            health.last_error = Some(error.clone());
             if matches!(health.probe_state, ProbeState::Known(_)) {
                 health.probe_state = ProbeState::Unknown;
                 self.needs_probe.notify_one();
             }
-        } else if let (CallError::NoVision, ProbeState::Known(known)) = (&fault, &mut health.probe_state) {
+        } else if let (CallError::NoVision, ProbeState::Known(known)) = (&error, &mut health.probe_state) {
             known.vision = false;
         }
-        fault.with_host(&self.config.url)
+        error.with_host(&self.config.url)
     }
 }

@@ -1,4 +1,4 @@
-//! Single calls to one host, to find out what it really does. Nothing is retried or made to fit.
+//! Checks what a host really does, for `afterimage doctor`. Nothing is retried, captioned or compacted.
 
 use std::time::Duration;
 
@@ -17,14 +17,14 @@ use crate::request;
 use crate::stream::OnText;
 use crate::transcript::{Transcript, TranscriptEntry};
 
-/// It takes any host far longer than a cancel may.
+/// Any host needs far longer to answer this than a cancellation may take.
 const LONG_PROMPT: &str = "Count from 1 to 1000 in words, and leave no number out.";
 const LONG_TOKENS: u32 = 3000;
 const SHORT_TOKENS: u32 = 96;
 pub const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 const POLL_TIMEOUT: Duration = Duration::from_secs(5);
-/// A host may report its work a little after the first word of it.
+/// A host may report itself as active only a little after its first token.
 const MAX_ACTIVITY_POLLS: usize = 5;
 
 pub struct HostChecker {
@@ -35,15 +35,15 @@ pub struct HostChecker {
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct CancelCheck {
-    /// `None` if the reply had no text.
+    /// The time to the first text, if the reply had any.
     pub first_output: Option<Duration>,
     pub drain: Drain,
 }
 
-/// What a host's own figures showed around a cancel.
+/// What a host's own metrics showed when a request was cancelled.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Drain {
-    /// Idle, active, and after this long idle again.
+    /// The host was idle, then active, and idle again this long after the cancellation.
     Drained(Duration),
     StillActive,
     Unobserved(UnobservedReason),
@@ -58,18 +58,17 @@ pub enum UnobservedReason {
 
 impl HostChecker {
     pub async fn connect(config: &config::HostConfig) -> Result<Self, ModelError> {
-        let blame = |fault: CallError| fault.with_host(&config.url);
-        let client = HostClient::new(config).map_err(blame)?;
-        let capabilities = client.fetch_capabilities().await.map_err(blame)?;
+        let with_host = |error: CallError| error.with_host(&config.url);
+        let client = HostClient::new(config).map_err(with_host)?;
+        let capabilities = client.fetch_capabilities().await.map_err(with_host)?;
         Ok(Self { client, url: config.url.clone(), capabilities })
     }
 
-    /// What the host says of itself.
     pub fn capabilities(&self) -> &Capabilities {
         &self.capabilities
     }
 
-    /// What the model says of a picture, even if it runs out of tokens.
+    /// Returns the model's answer about an image, even if it runs out of tokens.
     pub async fn ask_about_image(&self, image: ModelImage, question: &str) -> Result<String, ModelError> {
         let entries = vec![TranscriptEntry::ImageQuestion { image, question: question.into() }];
         Ok(self.complete_short(Transcript { entries, ..Transcript::default() }).await?.text)
@@ -80,23 +79,24 @@ impl HostChecker {
         self.complete_short(Transcript { entries, tools: vec![tool], ..Transcript::default() }).await
     }
 
-    /// Starts a long reply, and cancels it once the host is seen to be at work on it.
+    /// Starts a long reply, and cancels it once the host reports itself as active.
     pub async fn check_cancel(&self) -> Result<CancelCheck, ModelError> {
         let before = self.is_active().await;
-        let transcript =
-            Transcript { entries: vec![TranscriptEntry::User(LONG_PROMPT.into())], ..Transcript::default() };
-        let (began, first_output) = (Instant::now(), watch::Sender::new(None));
+        let entries = vec![TranscriptEntry::User(LONG_PROMPT.into())];
+        let transcript = Transcript { entries, ..Transcript::default() };
+        let began = Instant::now();
+        let first_output = watch::Sender::new(None);
         let mut on_text =
             |_: &str| first_output.send_modify(|first| _ = first.get_or_insert(began.elapsed()));
-        let seen_at_work = async {
+        let seen_active = async {
             let _ = first_output.subscribe().wait_for(Option::is_some).await;
             before == Some(false) && self.poll_until(true, MAX_ACTIVITY_POLLS).await
         };
-        // Whichever ends first drops the other, and dropping the call is the cancel.
+        // Whichever ends first drops the other, and dropping the call cancels it.
         let was_active = tokio::select! {
             biased;
             ended = self.complete(&transcript, LONG_TOKENS, &mut on_text) => ended.map(|_| None)?,
-            was_active = seen_at_work => Some(was_active),
+            was_active = seen_active => Some(was_active),
         };
         let drain = match (before, was_active) {
             (Some(true), _) => Drain::Unobserved(UnobservedReason::AlreadyBusy),
@@ -117,7 +117,7 @@ impl HostChecker {
         Ok(reply.unwrap_or(Reply { text, calls: Vec::new() }))
     }
 
-    /// `None` if it ran out of tokens.
+    /// Returns `None` if the model ran out of tokens.
     async fn complete(
         &self,
         transcript: &Transcript,
@@ -127,12 +127,12 @@ impl HostChecker {
         match self.client.complete(request::body(transcript, &self.capabilities, max_tokens), on_text).await {
             Ok(reply) => Ok(Some(reply)),
             Err(CallError::CutOff) => Ok(None),
-            Err(fault) => Err(fault.with_host(&self.url)),
+            Err(error) => Err(error.with_host(&self.url)),
         }
     }
 
-    async fn poll_until(&self, active: bool, looks: usize) -> bool {
-        for _ in 0..looks {
+    async fn poll_until(&self, active: bool, max_polls: usize) -> bool {
+        for _ in 0..max_polls {
             if self.is_active().await == Some(active) {
                 return true;
             }
@@ -141,7 +141,7 @@ impl HostChecker {
         false
     }
 
-    /// By llama-server's slots, or else by trtllm-serve's iterations. `None` if it tells neither.
+    /// Reads llama-server's slots, or else trtllm-serve's iterations. Returns `None` if the host has neither.
     async fn is_active(&self) -> Option<bool> {
         let list = async |route, query| match timeout(POLL_TIMEOUT, self.client.get_json(route, query)).await
         {

@@ -1,12 +1,12 @@
 //! The client for model hosts: llama-server, trtllm-serve and others with the same chat route.
 //!
-//! A [`Prompt`] travels down three levels, and each deals with its own kind of trouble:
+//! A [`Prompt`] passes through three layers, and each handles its own kind of failure:
 //!
-//! - `models` picks the host and fits the prompt to it: words in place of pictures for a model
-//!   that cannot see (`caption`), and a shorter prompt when the context overflows (`compact`).
-//! - `host` waits for a slot (`priority_queue`), tries again (`retry`) and stops calling a host that keeps
+//! - `models` picks the host and fits the prompt to it: text in place of images for a model without vision
+//!   (`caption`), and a shorter prompt when the context overflows (`compact`).
+//! - `host` waits for a slot (`priority_queue`), retries (`retry`) and stops calling a host that keeps
 //!   failing (`breaker`).
-//! - `client` makes one HTTP exchange: `request` goes out, and a `stream` or a `error_reply` comes back.
+//! - `client` makes one HTTP exchange: a `request` goes out, and a `stream` or an `error_reply` comes back.
 
 mod breaker;
 mod capabilities;

@@ -1,4 +1,4 @@
-//! What is said to a model and what it says back, apart from any wire format.
+//! Defines prompts and replies independently of any wire format.
 
 use base::evidence::ModelImage;
 use base::store::{from_json, to_json};
@@ -14,8 +14,8 @@ pub enum Message {
         text: String,
         calls: Vec<ToolCall>,
     },
-    /// A tool's result. On the wire its pictures follow in a user message, the one place where
-    /// every chat template shows them.
+    /// A tool's result. On the wire its images follow in a user message, the one place where every chat
+    /// template shows them.
     Tool {
         call_id: String,
         content: String,
@@ -24,7 +24,7 @@ pub enum Message {
 }
 
 impl Message {
-    /// As it is stored, without pictures: `content`, `calls` and `call_id`.
+    /// Returns the database columns `content`, `calls` and `call_id`. Images are not stored.
     pub fn to_columns(&self) -> (&str, Option<String>, Option<&str>) {
         match self {
             Self::System(text) | Self::User(text) => (text, None, None),
@@ -33,14 +33,14 @@ impl Message {
         }
     }
 
-    /// Without pictures, and with `text` and `arguments` applied to its words and to those of its calls.
+    /// Returns a copy without images, with `text` applied to the content and `arguments` to each call's.
     pub fn map_text(&self, text: impl Fn(&str) -> String, arguments: impl Fn(&str) -> String) -> Self {
         let call = |call: &ToolCall| ToolCall { arguments: arguments(&call.arguments), ..call.clone() };
         match self {
-            Self::System(words) => Self::System(text(words)),
-            Self::User(words) => Self::User(text(words)),
-            Self::Assistant { text: words, calls } => {
-                Self::Assistant { text: text(words), calls: calls.iter().map(call).collect() }
+            Self::System(content) => Self::System(text(content)),
+            Self::User(content) => Self::User(text(content)),
+            Self::Assistant { text: content, calls } => {
+                Self::Assistant { text: text(content), calls: calls.iter().map(call).collect() }
             }
             Self::Tool { call_id, content, .. } => {
                 Self::Tool { call_id: call_id.clone(), content: text(content), images: Vec::new() }
@@ -73,12 +73,12 @@ impl Message {
 pub struct ToolCall {
     pub id: String,
     pub name: String,
-    /// As the model wrote them, so not always valid JSON.
+    /// The arguments as the model wrote them, which is not always valid JSON.
     pub arguments: String,
 }
 
 impl ToolCall {
-    /// Arguments that are not JSON stay the text that they are.
+    /// Returns arguments that are not valid JSON as a JSON string.
     pub fn parsed_arguments(&self) -> serde_json::Value {
         serde_json::from_str(&self.arguments).unwrap_or_else(|_| self.arguments.as_str().into())
     }
@@ -92,11 +92,11 @@ pub struct ToolSpec {
     pub parameters: serde_json::Value,
 }
 
-/// Who gets a host's next free slot; the greatest first.
+/// Decides who gets a host's next free slot. Later variants go first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Priority {
     Indexing,
-    /// Also gives up a slot that a question is waiting for.
+    /// Analysis is also preempted when a conversation waits for its slot.
     Analysis,
     Task,
     Conversation,
@@ -109,7 +109,7 @@ pub struct Prompt {
     pub priority: Priority,
 }
 
-/// A whole reply. One that was cut off is an error instead.
+/// A complete reply. A reply that was cut off is reported as an error instead.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Reply {
     pub text: String,

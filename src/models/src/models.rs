@@ -1,4 +1,4 @@
-//! The configured hosts as one model.
+//! Presents the configured hosts as one model, with fallback, captioning and compaction.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -28,15 +28,14 @@ struct Hosts {
     captioner: Captioner,
 }
 
-/// Where a reply's text goes. What has been said cannot be taken back, so from the first word on
-/// there is no second try of any kind.
+/// Receives a reply's text. Streamed text cannot be taken back, so nothing is retried after the first of it.
 struct TextSink<'a> {
     on_text: &'a mut (dyn FnMut(&str) + Send),
     has_output: bool,
 }
 
 impl Models {
-    /// Does no IO: hosts may come and go at any time.
+    /// Does no IO, since hosts may come and go at any time.
     pub fn new(config: &config::ModelConfig) -> Result<Self, ModelError> {
         let optional = |role, host: &Option<_>| host.as_ref().map(|host| Host::new(role, host)).transpose();
         Ok(Self(Arc::new(Hosts {
@@ -47,7 +46,7 @@ impl Models {
         })))
     }
 
-    /// What the host that would answer now can do; learned once, and again after a failure.
+    /// Returns the capabilities of the host that would answer now. They are cached until a call fails.
     pub async fn capabilities(&self) -> Result<Capabilities, ModelError> {
         match (self.0.chat.capabilities().await, &self.0.fallback) {
             (Err(error), Some(fallback)) => fallback.capabilities().await.or(Err(error)),
@@ -62,13 +61,13 @@ impl Models {
         prompt: &Prompt,
         on_text: &mut (dyn FnMut(&str) + Send),
     ) -> Result<Reply, ModelError> {
-        let mut listener = TextSink { on_text, has_output: false };
-        match (self.ask(&self.0.chat, prompt, &mut listener).await, &self.0.fallback) {
-            (Err(error), Some(fallback)) if !listener.has_output => {
+        let mut sink = TextSink { on_text, has_output: false };
+        match (self.ask(&self.0.chat, prompt, &mut sink).await, &self.0.fallback) {
+            (Err(error), Some(fallback)) if !sink.has_output => {
                 tracing::warn!("asking the fallback host: {error}");
-                let outcome = self.ask(fallback, prompt, &mut listener).await;
-                // With both hosts down, the main one is the one to repair.
-                outcome.map_err(|second| if listener.has_output { second } else { error })
+                let outcome = self.ask(fallback, prompt, &mut sink).await;
+                // With both hosts down, the main host's error is the one to report.
+                outcome.map_err(|second| if sink.has_output { second } else { error })
             }
             (outcome, _) => outcome,
         }
@@ -76,10 +75,10 @@ impl Models {
 
     /// Has the chat host read a prompt into its cache, so that a longer one is answered sooner.
     pub async fn warm_cache(&self, prompt: &Prompt) {
-        let (host, transcript) =
-            (&self.0.chat, Transcript { max_tokens: Some(1), ..Transcript::from_prompt(prompt) });
+        let host = &self.0.chat;
+        let transcript = Transcript { max_tokens: Some(1), ..Transcript::from_prompt(prompt) };
         if let Ok(capabilities) = host.capabilities().await {
-            // It is cut off by design, and any real trouble meets the question that follows too.
+            // The reply is cut off by design, and any real error will recur with the question that follows.
             let _ = host.complete(&transcript, &capabilities, prompt.priority, &mut |_| {}).await;
         }
     }
@@ -88,37 +87,35 @@ impl Models {
         self.0.router.is_some()
     }
 
-    /// The calls that the router makes for that prompt. Nothing depends on it, so a failure gives none.
+    /// Returns the tool calls that the router model predicts. They are optional, so a failure gives none.
     pub async fn route(&self, prompt: &Prompt) -> Vec<ToolCall> {
         let Some(router) = &self.0.router else { return Vec::new() };
         let reply = self.ask(router, prompt, &mut TextSink { on_text: &mut |_| {}, has_output: false }).await;
-        reply
-            .inspect_err(|error| tracing::debug!("nothing is guessed: {error}"))
-            .map_or(Vec::new(), |it| it.calls)
+        let reply = reply.inspect_err(|error| tracing::debug!("nothing is guessed: {error}"));
+        reply.map_or(Vec::new(), |reply| reply.calls)
     }
 
-    /// The host to show pictures to on behalf of a model that is not ours.
+    /// Returns the vision host, or the chat host if none is configured.
     pub(super) fn vision_host(&self) -> &Host {
         self.0.captioner.host.as_ref().unwrap_or(&self.0.chat)
     }
 
-    /// What the vision host makes of a picture. `None` if no host can see.
-    pub async fn describe(&self, picture: &ModelImage, question: &str) -> Result<Option<String>, ModelError> {
-        let capabilities = self.vision_host().capabilities().await?;
+    /// Returns the vision host's description of an image, or `None` if that host has no vision.
+    pub async fn describe(&self, image: &ModelImage, question: &str) -> Result<Option<String>, ModelError> {
+        let host = self.vision_host();
+        let capabilities = host.capabilities().await?;
         if !capabilities.vision {
             return Ok(None);
         }
-        caption::describe(self.vision_host(), &capabilities, picture, question, Priority::Conversation)
-            .await
-            .map(Some)
+        caption::describe(host, &capabilities, image, question, Priority::Conversation).await.map(Some)
     }
 
     pub(super) fn fallback(&self) -> Option<&Host> {
         self.0.fallback.as_ref()
     }
 
-    /// Learns each host at the start and keeps looking for a missing one, so that status is true
-    /// before the first question. Never returns.
+    /// Probes each host at startup and keeps retrying a missing one, so that the status is accurate before
+    /// the first question. Never returns.
     pub async fn monitor(&self) {
         join_all(self.hosts().map(Host::monitor)).await;
     }
@@ -148,19 +145,12 @@ impl Models {
     }
 
     fn hosts(&self) -> impl Iterator<Item = &Host> {
-        std::iter::once(&self.0.chat)
-            .chain(&self.0.captioner.host)
-            .chain(&self.0.fallback)
-            .chain(&self.0.router)
+        let Hosts { chat, captioner, fallback, router } = &*self.0;
+        std::iter::once(chat).chain(&captioner.host).chain(fallback).chain(router)
     }
 
-    /// Asks one host, changing the prompt where a refusal shows what the host would accept.
-    async fn ask(
-        &self,
-        host: &Host,
-        prompt: &Prompt,
-        listener: &mut TextSink<'_>,
-    ) -> Result<Reply, ModelError> {
+    /// Asks one host, and adapts the prompt when an error shows what the host would accept.
+    async fn ask(&self, host: &Host, prompt: &Prompt, sink: &mut TextSink<'_>) -> Result<Reply, ModelError> {
         let capabilities = host.capabilities().await?;
         let mut transcript = Transcript::from_prompt(prompt);
         if !capabilities.vision {
@@ -169,24 +159,24 @@ impl Models {
         let mut compacted = false;
         loop {
             let mut on_text = |text: &str| {
-                listener.has_output = true;
-                (listener.on_text)(text);
+                sink.has_output = true;
+                (sink.on_text)(text);
             };
             let error = match host.complete(&transcript, &capabilities, prompt.priority, &mut on_text).await {
                 Ok(mut reply) => {
                     make_ids_unique(prompt, &mut reply.calls);
                     return Ok(reply);
                 }
-                Err(error) if listener.has_output => return Err(error),
+                Err(error) if sink.has_output => return Err(error),
                 Err(error) => error,
             };
-            // Hosts have no common way to say that they cannot see, so where they have not said
-            // that they can, any refusal of a request with pictures is worth a try without.
-            let may_be_blind = error.fault == CallError::NoVision
-                || (capabilities.vision_assumed && matches!(error.fault, CallError::Rejected(_)));
-            if may_be_blind && transcript.image_count() > 0 {
+            // Hosts have no common error for a lack of vision. So unless a host has claimed vision, any
+            // rejected request with images is retried without them.
+            let may_lack_vision = error.cause == CallError::NoVision
+                || (capabilities.vision_assumed && matches!(error.cause, CallError::Rejected(_)));
+            if may_lack_vision && transcript.image_count() > 0 {
                 self.0.captioner.caption_all(&mut transcript, prompt.priority).await;
-            } else if let CallError::Overflow { counts, .. } = error.fault
+            } else if let CallError::Overflow { counts, .. } = error.cause
                 && !compacted
                 && compact(&mut transcript, counts, host.config.max_tokens)
             {
@@ -199,7 +189,7 @@ impl Models {
     }
 }
 
-/// Gives a fresh id to each of a reply's calls that has none, or one that is taken.
+/// Gives a fresh id to each call whose id is empty or already taken.
 fn make_ids_unique(prompt: &Prompt, calls: &mut [ToolCall]) {
     let past = prompt.messages.iter().flat_map(Message::calls);
     let mut taken: HashSet<_> = past.map(|call| call.id.clone()).collect();

@@ -1,7 +1,7 @@
 //! Shares a host's slots by priority.
 //!
-//! A host serves requests in the order they arrive. So it is sent only as many as it has slots,
-//! and the rest wait here, where a question can overtake them.
+//! A host serves requests in arrival order. So it is sent only as many as it has slots, and the rest wait
+//! here, where a user's question can overtake them.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,10 +11,10 @@ use tokio::sync::{oneshot, watch};
 
 use crate::message::Priority;
 
-/// For each priority, so that background work cannot fill the line against a question.
+/// The limit is per priority, so that background work cannot crowd out a question.
 const MAX_WAITING: usize = 64;
 
-/// Sorts in the order of service.
+/// A priority and a sequence number, which sort in the order of service.
 type QueueKey = (Reverse<Priority>, u64);
 
 #[derive(Debug)]
@@ -29,7 +29,7 @@ struct QueueState {
     conversation_waiting: watch::Sender<bool>,
 }
 
-/// A place in the line and then a slot. Dropping it gives up whichever it is.
+/// A position in the queue, and later a slot. Dropping the permit releases either.
 #[derive(Debug)]
 pub struct Permit<'a> {
     queue: &'a PriorityQueue,
@@ -42,25 +42,25 @@ impl PriorityQueue {
     }
 
     pub fn resize(&self, slots: usize) {
-        let mut line = self.0.lock();
-        line.slots = slots;
-        line.grant_slots();
+        let mut state = self.0.lock();
+        state.slots = slots;
+        state.grant_slots();
     }
 
-    /// Waits for a slot. `None`, at once, if the line is full.
+    /// Waits for a slot. Returns `None` at once if the queue is full.
     pub async fn acquire(&self, priority: Priority) -> Option<Permit<'_>> {
-        let (call, called) = oneshot::channel();
-        let key = self.0.lock().enqueue(priority, call)?;
+        let (grant, granted) = oneshot::channel();
+        let key = self.0.lock().enqueue(priority, grant)?;
         let permit = Permit { queue: self, key };
-        called.await.ok().map(|()| permit)
+        granted.await.ok().map(|()| permit)
     }
 }
 
 impl Permit<'_> {
-    /// Returns when analysis holds this slot and a question waits for one, and otherwise never.
+    /// Completes when analysis holds this slot and a conversation is waiting for one, and otherwise never.
     pub async fn preempted(&self) {
-        let mut question_waits = self.queue.0.lock().conversation_waiting.subscribe();
-        let _ = question_waits.wait_for(|&waits| waits && self.key.0 == Reverse(Priority::Analysis)).await;
+        let mut waiting = self.queue.0.lock().conversation_waiting.subscribe();
+        let _ = waiting.wait_for(|&waits| waits && self.key.0 == Reverse(Priority::Analysis)).await;
     }
 }
 
@@ -71,14 +71,14 @@ impl Drop for Permit<'_> {
 }
 
 impl QueueState {
-    fn enqueue(&mut self, priority: Priority, call: oneshot::Sender<()>) -> Option<QueueKey> {
+    fn enqueue(&mut self, priority: Priority, grant: oneshot::Sender<()>) -> Option<QueueKey> {
         let rank = Reverse(priority);
         if self.waiting.range((rank, 0)..=(rank, u64::MAX)).count() >= MAX_WAITING {
             return None;
         }
         self.last_sequence += 1;
         let key = (rank, self.last_sequence);
-        self.waiting.insert(key, call);
+        self.waiting.insert(key, grant);
         self.grant_slots();
         Some(key)
     }
@@ -92,14 +92,14 @@ impl QueueState {
     fn grant_slots(&mut self) {
         while let Some(next) = self.waiting.first_entry() {
             let (Reverse(priority), _) = *next.key();
-            let kept_for_conversation = usize::from(priority != Priority::Conversation && self.slots > 1);
-            if self.running.len() + kept_for_conversation >= self.slots {
+            let reserved_for_conversation = usize::from(priority != Priority::Conversation && self.slots > 1);
+            if self.running.len() + reserved_for_conversation >= self.slots {
                 break;
             }
-            let (key, call) = next.remove_entry();
+            let (key, grant) = next.remove_entry();
             self.running.insert(key);
-            // A caller that has gone is about to drop its permit, which frees the slot again.
-            let _ = call.send(());
+            // A cancelled caller is about to drop its permit, which frees the slot again.
+            let _ = grant.send(());
         }
         let next = self.waiting.first_key_value().map(|((Reverse(priority), _), _)| *priority);
         self.conversation_waiting.send_replace(next == Some(Priority::Conversation));

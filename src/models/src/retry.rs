@@ -1,4 +1,4 @@
-//! When to try again.
+//! Decides whether and when a failed call is retried.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use crate::error::CallError;
 const INITIAL_DELAY: Duration = Duration::from_millis(500);
 const MAX_DELAY: Duration = Duration::from_secs(8);
 
-/// Pauses that double, each stretched by up to a half so that callers do not return in step.
+/// Exponential backoff. Jitter adds up to half of each delay, so that callers do not retry in lockstep.
 #[derive(Debug)]
 pub struct Backoff {
     next: Duration,
@@ -20,13 +20,13 @@ impl Backoff {
     }
 
     pub fn next_delay(&mut self) -> Duration {
-        let pause = self.next.mul_f64(1.0 + self.jitter.f64() / 2.0);
+        let delay = self.next.mul_f64(1.0 + self.jitter.f64() / 2.0);
         self.next = (self.next * 2).min(MAX_DELAY);
-        pause.min(MAX_DELAY)
+        delay.min(MAX_DELAY)
     }
 }
 
-/// The attempts of one call.
+/// The retries that one call has left.
 #[derive(Debug)]
 pub struct RetryBudget {
     retries_left: u32,
@@ -38,10 +38,10 @@ impl RetryBudget {
         Self { retries_left: attempts.saturating_sub(1), backoff: Backoff::new() }
     }
 
-    /// How long to wait before the next attempt, if there is to be one.
-    pub fn delay_after(&mut self, fault: &CallError) -> Option<Duration> {
-        self.retries_left = self.retries_left.checked_sub(1).filter(|_| fault.is_transient())?;
-        let asked_for = fault.retry_after().unwrap_or_default().min(MAX_DELAY);
-        Some(self.backoff.next_delay().max(asked_for))
+    /// Returns the delay before the next attempt, or `None` if the call is not to be retried.
+    pub fn delay_after(&mut self, error: &CallError) -> Option<Duration> {
+        self.retries_left = self.retries_left.checked_sub(1).filter(|_| error.is_transient())?;
+        let requested = error.retry_after().unwrap_or_default().min(MAX_DELAY);
+        Some(self.backoff.next_delay().max(requested))
     }
 }

@@ -1,4 +1,4 @@
-//! How the hosts are doing, for `/api/status` and `afterimage doctor`.
+//! Describes the state of the hosts for `/api/status` and `afterimage doctor`.
 
 use serde::Serialize;
 
@@ -30,10 +30,10 @@ impl std::fmt::Display for HostRole {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum HostState {
-    /// Not heard from yet.
+    /// The host has not answered or failed yet.
     Connecting,
     Ready,
-    /// Of the hosts together: questions are answered, but one of them is unavailable.
+    /// Questions are answered, but some host is unavailable. Only the overall state can have this value.
     Degraded,
     Unavailable,
 }
@@ -53,7 +53,7 @@ pub struct HostStatus {
     pub vision: Option<bool>,
     pub tools: Option<bool>,
     pub context_tokens: Option<u32>,
-    /// The latest failure, until the host has shown that it is over.
+    /// The latest error, which is kept until the host recovers.
     pub error: Option<String>,
 }
 
@@ -66,14 +66,11 @@ pub struct HostProbe {
 
 impl ModelStatus {
     pub(super) fn from_hosts(hosts: Vec<HostStatus>) -> Self {
-        let answerer_is = |state| {
-            hosts
-                .iter()
-                .any(|host| matches!(host.role, HostRole::Chat | HostRole::Fallback) && host.state == state)
-        };
-        let one_is_down = hosts.iter().any(|host| host.state == HostState::Unavailable);
-        let state = match (answerer_is(HostState::Ready), answerer_is(HostState::Connecting)) {
-            (true, _) if one_is_down => HostState::Degraded,
+        let chat_hosts = hosts.iter().filter(|host| matches!(host.role, HostRole::Chat | HostRole::Fallback));
+        let any_chat_host = |state| chat_hosts.clone().any(|host| host.state == state);
+        let any_unavailable = hosts.iter().any(|host| host.state == HostState::Unavailable);
+        let state = match (any_chat_host(HostState::Ready), any_chat_host(HostState::Connecting)) {
+            (true, _) if any_unavailable => HostState::Degraded,
             (true, _) => HostState::Ready,
             (false, true) => HostState::Connecting,
             (false, false) => HostState::Unavailable,

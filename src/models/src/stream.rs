@@ -9,7 +9,7 @@ use crate::error_reply;
 use crate::message::{Reply, ToolCall};
 use crate::thinking::ThinkingFilter;
 
-/// Bounds for a host that ignores the token cap.
+/// These limits guard against a host that ignores the token cap.
 const MAX_REPLY_BYTES: usize = 256 * 1024;
 const MAX_EVENT_BYTES: usize = 1024 * 1024;
 const MAX_CALLS: usize = 64;
@@ -19,9 +19,9 @@ pub type OnText<'a> = dyn FnMut(&str) + Send + 'a;
 
 #[derive(Debug, Default)]
 pub struct StreamDecoder {
-    /// Hidden in the errors that a stream carries.
+    /// The key to redact from errors in the stream.
     api_key: Option<Secret>,
-    /// Bytes that are not yet a whole line.
+    /// The bytes that do not yet form a whole line.
     pending: Vec<u8>,
     thinking: ThinkingFilter,
     text: String,
@@ -36,7 +36,7 @@ enum StreamState {
     Generating,
     /// The model has stopped; only statistics may follow.
     Finished,
-    /// The host has said `[DONE]`.
+    /// The host has sent `[DONE]`.
     Done,
 }
 
@@ -74,8 +74,8 @@ struct FunctionDelta {
 }
 
 impl StreamDecoder {
-    pub fn new(key: Option<Secret>) -> Self {
-        Self { api_key: key, ..Self::default() }
+    pub fn new(api_key: Option<Secret>) -> Self {
+        Self { api_key, ..Self::default() }
     }
 
     pub fn feed(&mut self, bytes: &[u8], on_text: &mut OnText<'_>) -> Result<(), CallError> {
@@ -95,20 +95,20 @@ impl StreamDecoder {
         Ok(())
     }
 
-    /// Nothing more needs to be read.
+    /// Returns whether nothing more needs to be read.
     pub fn is_done(&self) -> bool {
         self.state == StreamState::Done
     }
 
-    /// The connection has ended, for the reason given. That is a fault unless the model had finished.
-    pub fn finish(mut self, ending: &str, on_text: &mut OnText<'_>) -> Result<Reply, CallError> {
+    /// Handles the end of the connection, which is an error unless the model had finished.
+    pub fn finish(mut self, end_reason: &str, on_text: &mut OnText<'_>) -> Result<Reply, CallError> {
         let last = std::mem::take(&mut self.pending);
         let last = last.strip_prefix(b"data:").unwrap_or(&last).trim_ascii();
         if last == b"[DONE]" || serde_json::from_slice::<Value>(last).is_ok() {
             self.handle_event(last, on_text)?;
         }
         if self.state == StreamState::Generating {
-            return Err(CallError::Interrupted(ending.to_owned()));
+            return Err(CallError::Interrupted(end_reason.to_owned()));
         }
         let rest = self.thinking.finish();
         self.emit(&rest, on_text);
@@ -123,7 +123,7 @@ impl StreamDecoder {
         Ok(Reply { text: self.text, calls })
     }
 
-    /// The body is one JSON document rather than events, and may span lines.
+    /// Returns whether the body is one JSON document, which may span lines, rather than an event stream.
     fn is_json_body(&self) -> bool {
         self.pending.starts_with(b"{")
     }
@@ -155,13 +155,8 @@ impl StreamDecoder {
         if error_reply::is_error(&json) {
             return Err(error_reply::classify(200, data, None, key));
         }
-        let chunk = StreamChunk::deserialize(json).map_err(malformed)?;
-        chunk
-            .choices
-            .into_iter()
-            .flatten()
-            .next()
-            .map_or(Ok(()), |choice| self.handle_choice(choice, on_text))
+        let choices = StreamChunk::deserialize(json).map_err(malformed)?.choices;
+        choices.into_iter().flatten().next().map_or(Ok(()), |choice| self.handle_choice(choice, on_text))
     }
 
     fn handle_choice(&mut self, choice: Choice, on_text: &mut OnText<'_>) -> Result<(), CallError> {
@@ -185,11 +180,12 @@ impl StreamDecoder {
         Ok(())
     }
 
-    /// Adds a fragment to the call with its index. Some hosts give every call the same index, or
-    /// none; there a name under a new id starts the next call.
+    /// Appends a fragment to the call with its index. Some hosts give every call the same index, or none, so
+    /// a name under a new id starts the next call.
     fn merge_call_delta(&mut self, fragment: ToolCallDelta) -> Result<(), CallError> {
         let function = fragment.function.unwrap_or_default();
-        let (id, name) = (fragment.id.unwrap_or_default(), function.name.unwrap_or_default());
+        let id = fragment.id.unwrap_or_default();
+        let name = function.name.unwrap_or_default();
         let arguments = match function.arguments {
             None => String::new(),
             Some(Value::String(text)) => text,

@@ -1,4 +1,4 @@
-//! A tool's result as text alone, for a hosted provider: no picture of the screen leaves the LAN.
+//! Renders a tool's result as text for a hosted provider, so that no image of the screen leaves the LAN.
 
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use crate::transcript::{
     IMAGE_PLACEHOLDER, ToolImage, ToolUse, Transcript, TranscriptEntry, append_paragraph,
 };
 
-/// Short enough for three stages within a sequence's lifetime. OCR text fills in after it.
+/// This leaves time for three stages within a sequence's lifetime. OCR text is used after the timeout.
 const CAPTION_TIMEOUT: Duration = Duration::from_secs(8);
 
 #[derive(Debug)]
@@ -33,31 +33,22 @@ impl TextOnlyRenderer {
         result: &str,
         images: &[ModelImage],
     ) -> String {
-        let mut told = result.to_owned();
+        let mut rendered = result.to_owned();
         if images.is_empty() {
-            return told;
+            return rendered;
         }
-        let figures = images.iter().map(|image| ToolImage { image: image.clone(), caption: None }).collect();
-        let uses = vec![ToolUse {
-            call: call.clone(),
-            question: question.to_owned(),
-            result: None,
-            images: figures,
-        }];
-        let mut transcript = Transcript {
-            entries: vec![TranscriptEntry::Assistant { text: String::new(), uses }],
-            ..Transcript::default()
-        };
-        let seer = self.models.as_ref().map(|models| (models.vision_host(), CAPTION_TIMEOUT));
-        self.captioner.caption_all_with(seer, &mut transcript, Priority::Conversation).await;
+        let mut tool_use = ToolUse::new(call, question);
+        tool_use.set_images(images);
+        let entries = vec![TranscriptEntry::Assistant { text: String::new(), uses: vec![tool_use] }];
+        let mut transcript = Transcript { entries, ..Transcript::default() };
+        let vision = self.models.as_ref().map(|models| (models.vision_host(), CAPTION_TIMEOUT));
+        self.captioner.caption_all_with(vision, &mut transcript, Priority::Conversation).await;
 
-        append_paragraph(&mut told, EVIDENCE_NOTICE);
-        for ToolImage { image, caption } in transcript.uses().flat_map(|used| &used.images) {
-            append_paragraph(
-                &mut told,
-                &format!("{}\n{}", image.label, caption.as_deref().unwrap_or(IMAGE_PLACEHOLDER)),
-            );
+        append_paragraph(&mut rendered, EVIDENCE_NOTICE);
+        for ToolImage { original, caption } in transcript.uses().flat_map(|tool_use| &tool_use.images) {
+            let caption = caption.as_deref().unwrap_or(IMAGE_PLACEHOLDER);
+            append_paragraph(&mut rendered, &format!("{}\n{caption}", original.label));
         }
-        told
+        rendered
     }
 }

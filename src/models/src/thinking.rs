@@ -5,13 +5,13 @@ const CLOSE_TAG: &str = "</think>";
 
 #[derive(Debug, Default)]
 pub struct ThinkingFilter {
-    /// An unfinished block, or what may be the start of its tag.
+    /// An unfinished block, or what may be the start of its opening tag.
     pending: String,
     has_output: bool,
 }
 
 impl ThinkingFilter {
-    /// The part of the text so far that is now known to be visible.
+    /// Adds text, and returns whatever is now known to be visible.
     pub fn push(&mut self, piece: &str) -> String {
         self.pending.push_str(piece);
         let mut visible = String::new();
@@ -26,7 +26,7 @@ impl ThinkingFilter {
         visible + &self.emit(certain)
     }
 
-    /// The rest. An unclosed tag in the middle of a complete answer was a quotation, not a block.
+    /// Returns the remaining text. An unclosed tag in the middle of a complete answer is kept as a quotation.
     pub fn finish(&mut self) -> String {
         let only_thought = !self.has_output && self.pending.starts_with(OPEN_TAG);
         self.emit(if only_thought { 0 } else { self.pending.len() })

@@ -1,13 +1,13 @@
-//! A prompt on its way to one host, in the form in which it is edited to suit that host.
+//! Holds a prompt in a form that can be edited to suit one host.
 //!
-//! A call and its result are one value here, so no edit can part them.
+//! A tool call and its result are one value here, so that no edit can separate them.
 
 use base::evidence::ModelImage;
 
 use crate::message::{Message, Prompt, ToolCall, ToolSpec};
 use crate::video_prompt::{MediaPart, VideoOptions};
 
-/// In place of a picture for which there are no words, or no room.
+/// The text that replaces an image for which there is no caption, or no room.
 pub const IMAGE_PLACEHOLDER: &str = "(picture left out)";
 
 #[derive(Debug, Clone, Default)]
@@ -15,16 +15,15 @@ pub struct Transcript {
     pub system: String,
     pub entries: Vec<TranscriptEntry>,
     pub tools: Vec<ToolSpec>,
-    /// In place of the host's own cap on a reply.
+    /// Overrides the host's configured limit on the reply.
     pub max_tokens: Option<u32>,
-    /// Of a viewing.
     pub video_options: Option<VideoOptions>,
 }
 
 #[derive(Debug, Clone)]
 pub enum TranscriptEntry {
     User(String),
-    /// A question about one picture, for the vision host.
+    /// A question about one image, for the vision host.
     ImageQuestion {
         image: ModelImage,
         question: String,
@@ -39,17 +38,17 @@ pub enum TranscriptEntry {
 #[derive(Debug, Clone)]
 pub struct ToolUse {
     pub call: ToolCall,
-    /// What the user had last said.
+    /// The user's last message before the call.
     pub question: String,
-    /// `None` if the call was never answered.
+    /// The result, unless the call was never answered.
     pub result: Option<String>,
     pub images: Vec<ToolImage>,
 }
 
 #[derive(Debug, Clone)]
 pub struct ToolImage {
-    pub image: ModelImage,
-    /// Words that are sent instead of the picture.
+    pub original: ModelImage,
+    /// If set, this text is sent instead of the image.
     pub caption: Option<String>,
 }
 
@@ -81,13 +80,13 @@ impl Transcript {
     }
 
     fn attach_result(&mut self, call_id: &str, content: &str, images: &[ModelImage]) {
-        let Some(used) = self.uses_mut().rfind(|used| used.call.id == call_id && used.result.is_none())
-        else {
+        let is_unanswered = |it: &&mut ToolUse| it.call.id == call_id && it.result.is_none();
+        let Some(tool_use) = self.uses_mut().rfind(is_unanswered) else {
             tracing::warn!(call_id, "a tool result answers no call and is left out of the prompt");
             return;
         };
-        used.result = Some(content.to_owned());
-        used.images = images.iter().map(|image| ToolImage { image: image.clone(), caption: None }).collect();
+        tool_use.result = Some(content.to_owned());
+        tool_use.set_images(images);
     }
 
     pub fn uses(&self) -> impl Iterator<Item = &ToolUse> {
@@ -97,15 +96,13 @@ impl Transcript {
     pub fn uses_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut ToolUse> {
         self.entries.iter_mut().flat_map(|entry| match entry {
             TranscriptEntry::Assistant { uses, .. } => uses.as_mut_slice(),
-            TranscriptEntry::User(_) | TranscriptEntry::ImageQuestion { .. } | TranscriptEntry::Media(_) => {
-                &mut []
-            }
+            _ => &mut [],
         })
     }
 
-    /// How many figures would be sent as pictures.
+    /// Returns the number of tool images that would be sent as images rather than as captions.
     pub fn image_count(&self) -> usize {
-        self.uses().flat_map(|used| &used.images).filter(|figure| figure.caption.is_none()).count()
+        self.uses().flat_map(|tool_use| &tool_use.images).filter(|image| image.caption.is_none()).count()
     }
 }
 
@@ -119,8 +116,12 @@ impl TranscriptEntry {
 }
 
 impl ToolUse {
-    fn new(call: &ToolCall, question: &str) -> Self {
+    pub fn new(call: &ToolCall, question: &str) -> Self {
         Self { call: call.clone(), question: question.to_owned(), result: None, images: Vec::new() }
+    }
+
+    pub fn set_images(&mut self, images: &[ModelImage]) {
+        self.images = images.iter().map(|it| ToolImage { original: it.clone(), caption: None }).collect();
     }
 }
 

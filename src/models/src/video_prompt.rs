@@ -1,4 +1,4 @@
-//! Showing a model a stretch of a recording, in the richest form that its host takes.
+//! Asks a model about part of a recording, in the richest form that its host accepts.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
@@ -35,10 +35,9 @@ pub struct VideoPrompt {
 
 #[derive(Debug, Clone)]
 pub struct VideoOptions {
-    /// The JSON schema of the reply.
     pub reply_schema: Value,
-    /// The caller can ask for less. That comes before the fallback host, and a timeout then says
-    /// nothing against the host.
+    /// Whether the caller can retry with a shorter interval. If so, that is preferred to the fallback host,
+    /// and a timeout does not count as a host failure.
     pub can_split: bool,
     /// Counts every request that is sent.
     pub attempts: Arc<AtomicU32>,
@@ -47,7 +46,7 @@ pub struct VideoOptions {
 pub struct VideoReply {
     pub text: String,
     pub model: String,
-    /// Which of the renditions was taken.
+    /// The index of the variant that the host accepted.
     pub variant: usize,
 }
 
@@ -73,12 +72,13 @@ pub enum FailureClass {
 base::store::impl_sql_enum!(FailureClass);
 
 impl FailureClass {
-    /// Whether half as much may succeed. Where the host is in trouble, more requests would add to it.
+    /// Returns whether half the interval may succeed. If the host is failing, more requests would only add
+    /// load.
     pub fn should_split(self) -> bool {
         matches!(self, Self::Timeout | Self::Oversized | Self::Media | Self::Unknown)
     }
 
-    /// Whether the same request would fail again, whenever it was made.
+    /// Returns whether the same request would always fail again.
     pub fn is_permanent(self) -> bool {
         matches!(self, Self::BadRequest | Self::Oversized | Self::Media)
     }
@@ -86,7 +86,7 @@ impl FailureClass {
 
 impl ModelError {
     pub fn class(&self) -> FailureClass {
-        match &self.fault {
+        match &self.cause {
             CallError::Unavailable { message, .. } if message.ends_with("(HTTP 429)") => {
                 FailureClass::RateLimit
             }
@@ -109,7 +109,7 @@ impl ModelError {
 }
 
 impl Models {
-    /// What the first host to be shown recordings can take, if it is there.
+    /// Returns the vision host's capabilities, or `None` if it cannot be probed.
     pub async fn vision_capabilities(&self) -> Option<Capabilities> {
         match self.vision_host().cached_capabilities() {
             Some(known) => Some(known),
@@ -117,51 +117,50 @@ impl Models {
         }
     }
 
-    /// Whether that host is being left alone.
     pub fn is_vision_breaker_open(&self) -> bool {
         self.vision_host().is_breaker_open()
     }
 
-    pub async fn ask_about_video(&self, viewing: &VideoPrompt) -> Result<VideoReply, ModelError> {
-        let first = match ask_host(self.vision_host(), viewing).await {
-            Ok(viewed) => return Ok(viewed),
+    pub async fn ask_about_video(&self, prompt: &VideoPrompt) -> Result<VideoReply, ModelError> {
+        let first = match ask_host(self.vision_host(), prompt).await {
+            Ok(reply) => return Ok(reply),
             Err(error) => error,
         };
-        let less_comes_first = viewing.options.can_split && first.class().should_split();
-        let Some(fallback) = self.fallback().filter(|_| !less_comes_first) else { return Err(first) };
+        let prefer_split = prompt.options.can_split && first.class().should_split();
+        let Some(fallback) = self.fallback().filter(|_| !prefer_split) else { return Err(first) };
         tracing::debug!("asking the fallback host: {first}");
-        ask_host(fallback, viewing).await.map_err(|second| {
-            // Of two failures, the one that leaves something to try.
+        ask_host(fallback, prompt).await.map_err(|second| {
+            // Of the two errors, report the one that leaves something to try.
             if second.class().should_split() || first.class().is_permanent() { second } else { first }
         })
     }
 }
 
-async fn ask_host(host: &Host, viewing: &VideoPrompt) -> Result<VideoReply, ModelError> {
+async fn ask_host(host: &Host, prompt: &VideoPrompt) -> Result<VideoReply, ModelError> {
     let capabilities = host.capabilities().await?;
-    let mut refusal = None;
-    for (variant, pieces) in viewing.variants.iter().enumerate() {
-        if let Some(lack) = pieces.iter().find_map(|piece| unsupported(&capabilities, piece)) {
-            refusal = Some(lack.with_host(&host.config.url));
+    let mut last_error = None;
+    for (variant, parts) in prompt.variants.iter().enumerate() {
+        if let Some(error) = parts.iter().find_map(|part| unsupported(&capabilities, part)) {
+            last_error = Some(error.with_host(&host.config.url));
             continue;
         }
         let transcript = Transcript {
-            system: viewing.instructions.into(),
-            entries: vec![TranscriptEntry::Media(pieces.clone())],
-            video_options: Some(viewing.options.clone()),
+            system: prompt.instructions.into(),
+            entries: vec![TranscriptEntry::Media(parts.clone())],
+            video_options: Some(prompt.options.clone()),
             ..Transcript::default()
         };
         match host.complete(&transcript, &capabilities, Priority::Analysis, &mut |_| {}).await {
             Ok(reply) => return Ok(VideoReply { text: reply.text, model: capabilities.name, variant }),
-            Err(error) if should_try_next_variant(&error.fault, pieces) => refusal = Some(error),
+            Err(error) if should_try_next_variant(&error.cause, parts) => last_error = Some(error),
             Err(error) => return Err(error),
         }
     }
-    Err(refusal.expect("there is at least one rendition"))
+    Err(last_error.expect("there is at least one rendition"))
 }
 
-fn unsupported(host: &Capabilities, piece: &MediaPart) -> Option<CallError> {
-    match piece {
+fn unsupported(host: &Capabilities, part: &MediaPart) -> Option<CallError> {
+    match part {
         MediaPart::Image(_) if !host.vision => Some(CallError::NoVision),
         MediaPart::Audio(_) if !host.audio => Some(CallError::UnsupportedInput("sound".into())),
         MediaPart::Video(_) if !host.video => Some(CallError::UnsupportedInput("video".into())),
@@ -169,10 +168,10 @@ fn unsupported(host: &Capabilities, piece: &MediaPart) -> Option<CallError> {
     }
 }
 
-/// Hosts have no common way to say that they take no sound. And they sample a film as they like,
-/// so that it may overflow where chosen pictures would not.
-fn should_try_next_variant(fault: &CallError, pieces: &[MediaPart]) -> bool {
-    let has_film = pieces.iter().any(|piece| matches!(piece, MediaPart::Video(_)));
-    matches!(fault, CallError::Rejected(_) | CallError::UnsupportedInput(_))
-        || has_film && matches!(fault, CallError::Overflow { .. })
+/// Hosts have no common error for unsupported audio. They also sample video as they like, so a video may
+/// overflow the context where selected frames would not.
+fn should_try_next_variant(error: &CallError, parts: &[MediaPart]) -> bool {
+    let has_video = parts.iter().any(|part| matches!(part, MediaPart::Video(_)));
+    matches!(error, CallError::Rejected(_) | CallError::UnsupportedInput(_))
+        || has_video && matches!(error, CallError::Overflow { .. })
 }

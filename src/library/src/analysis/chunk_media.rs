@@ -1,4 +1,4 @@
-//! Making the pictures, sound and film of one chunk. All of it blocks.
+//! Prepares the images, audio and video of one chunk. Every call may block.
 
 use std::io::Read;
 
@@ -11,26 +11,26 @@ use speech::wav;
 use tokio_util::sync::CancellationToken;
 
 use super::question::Modality;
-use super::sampling::{self, FramePick, NewContent};
+use super::sampling::{self, FramePick};
 use crate::recording::{Interval, LoggedAction, Millis, RecordingError, RecordingReader};
 
-/// Reading is left to the close-ups.
+/// Whole frames can be small, because text is read from the close-ups.
 const FRAME_PIXELS: f64 = 1280.0 * 720.0;
 const DENSE_FRAME_PIXELS: f64 = 960.0 * 540.0;
-/// Room for the words beside a change.
+/// The margin leaves room for the words beside a change.
 const CLOSE_UP_MARGIN: Size = Size { width: 72, height: 20 };
-/// Anything larger is no closer than its frame.
+/// A larger close-up would show no more detail than its whole frame.
 const MAX_CLOSE_UP_PIXELS: u64 = 400_000;
 const MAX_CLOSE_UPS: usize = 8;
-/// As Qwen3-VL counts; Gemma gives any picture the least.
+/// This is how Qwen3-VL counts. Gemma charges `MIN_IMAGE_TOKENS` for any image.
 const PIXELS_PER_TOKEN: u64 = 1024;
 const MIN_IMAGE_TOKENS: u64 = 256;
-/// For the words of the request, and the reply.
+/// The tokens that are reserved for the request's text and for the reply.
 const TEXT_TOKENS: u64 = 2500;
-/// It is held in memory three times over on its way out.
+/// The video is held in memory three times over while it is sent.
 const MAX_VIDEO_BYTES: u64 = 32 << 20;
 
-/// What is wanted of a chunk.
+/// Describes which media to prepare for a chunk.
 #[derive(Clone)]
 pub struct MediaSpec {
     pub config: config::AnalysisConfig,
@@ -43,22 +43,22 @@ pub struct MediaSpec {
 
 #[derive(Default)]
 pub struct ChunkMedia {
-    /// In order of time.
+    /// The frames, in order of time.
     pub frames: Vec<ChunkFrame>,
     pub still_intervals: Vec<Interval>,
-    /// A WAV file, unless all is silent.
+    /// A WAV file, unless the chunk is silent.
     pub audio: Option<Bytes>,
-    /// An MP4 file, and when it starts.
+    /// The start time and bytes of an MP4 file.
     pub video: Option<(Millis, Bytes)>,
 }
 
 pub struct ChunkFrame {
     pub at: Millis,
-    /// A JPEG.
+    /// The whole frame as a JPEG.
     pub image: EncodedImage,
-    /// When what is new in it was on the screen.
+    /// When the frame's new content was on the screen.
     pub new_content: Option<Interval>,
-    /// Of that, at its native size.
+    /// A crop of the new content at its native size.
     pub close_up: Option<EncodedImage>,
 }
 
@@ -84,29 +84,30 @@ impl MediaSpec {
             });
         }
         frames.sort_by_key(|frame| frame.at);
-        let film = (self.wants_video && reader.packet_bytes() <= MAX_VIDEO_BYTES).then(|| read_video(reader));
-        let film = film.and_then(|film| film.inspect_err(|error| tracing::debug!("no film: {error}")).ok());
-        Ok(ChunkMedia { frames, still_intervals: sampling::still_intervals(reader), audio, video: film })
+        let video =
+            (self.wants_video && reader.packet_bytes() <= MAX_VIDEO_BYTES).then(|| read_video(reader));
+        let video =
+            video.and_then(|video| video.inspect_err(|error| tracing::debug!("no film: {error}")).ok());
+        Ok(ChunkMedia { frames, still_intervals: sampling::still_intervals(reader), audio, video })
     }
 
-    /// The picks that fit the host's context, each with the area of its close-up.
+    /// Returns the picks that fit the host's context, each with the area of its close-up.
     pub fn picks_within_budget(&self, reader: &RecordingReader) -> Vec<(FramePick, Option<Rect>)> {
         let tokens = |pixels: u64| (pixels / PIXELS_PER_TOKEN).max(MIN_IMAGE_TOKENS);
-        let mut left = self.context_tokens.map_or(u64::MAX, |all| u64::from(all).saturating_sub(TEXT_TOKENS));
+        let mut tokens_left =
+            self.context_tokens.map_or(u64::MAX, |all| u64::from(all).saturating_sub(TEXT_TOKENS));
         let mut taken: Vec<(FramePick, Option<Rect>)> = Vec::new();
         for pick in sampling::choose(reader, &self.actions, &self.config, self.split_depth) {
             let size = reader.size(pick.tick);
             let has_room = taken.iter().filter(|(_, area)| area.is_some()).count() < MAX_CLOSE_UPS;
-            let area = pick
-                .new_content
-                .filter(|_| has_room)
-                .map(|NewContent { region, .. }| region.expanded(CLOSE_UP_MARGIN, size));
+            let area =
+                pick.new_content.filter(|_| has_room).map(|new| new.region.expanded(CLOSE_UP_MARGIN, size));
             let area = area.filter(|area| area.size().area() <= MAX_CLOSE_UP_PIXELS.min(size.area() / 2));
             let cost = tokens(downscaled_size(size, pick.is_dense).area())
                 + area.map_or(0, |area| tokens(area.size().area()));
-            // One picture could show no change. If two are too many, the host will say so.
-            if cost <= left || taken.len() < 2 {
-                left = left.saturating_sub(cost);
+            // A single image cannot show a change. If two are too many, the host will say so.
+            if cost <= tokens_left || taken.len() < 2 {
+                tokens_left = tokens_left.saturating_sub(cost);
                 taken.push((pick, area));
             }
         }
@@ -125,7 +126,8 @@ fn downscaled_size(size: Size, is_dense: bool) -> Size {
 }
 
 fn read_video(reader: &RecordingReader) -> Result<(Millis, Bytes), RecordingError> {
-    let ((start, mut file), mut bytes) = (reader.to_mp4()?, Vec::new());
+    let (start, mut file) = reader.to_mp4()?;
+    let mut bytes = Vec::new();
     file.read_to_end(&mut bytes)?;
     Ok((start, bytes.into()))
 }

@@ -1,4 +1,4 @@
-//! The coordinator: one question's way through the chunks that it lacks.
+//! Coordinates the analysis of the chunks for which one question has no result yet.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -23,12 +23,12 @@ use crate::recording::{Interval, Intervals, Millis};
 
 pub struct Coordinator<'a> {
     analyzer: &'a Analyzer,
-    /// For the whole interval; each chunk narrows it.
+    /// The request for the whole interval, which is narrowed for each chunk.
     request: LeaseRequest,
-    /// No chunk is begun, or waited for, after this.
+    /// No chunk is begun, or waited for, after this time.
     deadline: Option<Timestamp>,
     capabilities: OnceCell<Option<Capabilities>>,
-    /// The chunks that this inquiry has paid for.
+    /// The chunks that this coordinator has analysed itself.
     analyzed: Mutex<BTreeSet<Interval>>,
     counters: Mutex<AnalysisCounters>,
 }
@@ -41,7 +41,7 @@ impl<'a> Coordinator<'a> {
         retry_permanent: bool,
         deadline: Option<Timestamp>,
     ) -> Self {
-        let bid = LeaseRequest {
+        let request = LeaseRequest {
             question,
             within,
             asked_at: Timestamp::now(),
@@ -50,7 +50,7 @@ impl<'a> Coordinator<'a> {
         };
         Self {
             analyzer,
-            request: bid,
+            request,
             deadline,
             capabilities: OnceCell::new(),
             analyzed: Mutex::default(),
@@ -58,25 +58,25 @@ impl<'a> Coordinator<'a> {
         }
     }
 
-    /// Works through what `ledger` lacks, and gives whether there was anything.
+    /// Analyses whatever `state` lacks, and returns whether anything was missing.
     pub async fn run(
         &self,
-        ledger: &QuestionState,
+        state: &QuestionState,
         grid: ChunkGrid,
         progress: &(dyn Fn(AnalysisProgress) + Sync),
     ) -> Result<bool, StoreError> {
         let covered =
-            ledger.rows.iter().filter(|row| row.status == RowStatus::Succeeded).map(|row| row.interval);
+            state.rows.iter().filter(|row| row.status == RowStatus::Succeeded).map(|row| row.interval);
         let missing =
-            Intervals::from(self.request.within).without(covered).without(excluded_intervals(&ledger.gaps));
+            Intervals::from(self.request.within).without(covered).without(excluded_intervals(&state.gaps));
         let total_seconds = self.request.within.length();
         let mut done_seconds = total_seconds - missing.length();
         progress(AnalysisProgress { done_seconds, total_seconds });
-        let settle = |chunk| async move { self.resolve_chunk(chunk, 0).await.map(|()| chunk) };
-        let mut settled = stream::iter(grid.chunks(&missing))
-            .map(settle)
+        let resolve = |chunk| async move { self.resolve_chunk(chunk, 0).await.map(|()| chunk) };
+        let mut resolved = stream::iter(grid.chunks(&missing))
+            .map(resolve)
             .buffer_unordered(self.analyzer.config.parallel_chunks);
-        while let Some(chunk) = settled.try_next().await? {
+        while let Some(chunk) = resolved.try_next().await? {
             done_seconds = done_seconds + chunk.length();
             progress(AnalysisProgress { done_seconds, total_seconds });
         }
@@ -87,7 +87,7 @@ impl<'a> Coordinator<'a> {
         self.analyzed.lock().contains(&chunk)
     }
 
-    /// Counts in the service's totals at once, so that status follows a long question.
+    /// Also adds to the service's totals at once, so that the status keeps up with a long question.
     pub fn add_counters(&self, more: &AnalysisCounters) -> AnalysisCounters {
         self.analyzer.totals.lock().counters.add(more);
         let mut counters = self.counters.lock();
@@ -95,37 +95,35 @@ impl<'a> Coordinator<'a> {
         counters.clone()
     }
 
-    /// Returns once every part of a chunk has succeeded or failed, in whoever's hands.
+    /// Returns once every part of a chunk has succeeded or failed, here or in another coordinator.
     async fn resolve_chunk(&self, chunk: Interval, split_depth: u32) -> Result<(), StoreError> {
-        let Analyzer { results, config, chunk_permits: places, .. } = self.analyzer;
-        let may_halve = split_depth < config.max_split_depth;
-        let min_split_length = if may_halve { (2 * config.min_chunk).into() } else { Millis::NEVER };
-        let (bid, mut has_waited) =
-            (LeaseRequest { within: chunk, min_split_length, ..self.request.clone() }, false);
+        let Analyzer { results, config, chunk_permits, .. } = self.analyzer;
+        let may_split = split_depth < config.max_split_depth;
+        let min_split_length = if may_split { (2 * config.min_chunk).into() } else { Millis::NEVER };
+        let request = LeaseRequest { within: chunk, min_split_length, ..self.request.clone() };
+        let mut has_waited = false;
         loop {
-            let (place, mut releases) = (places.acquire().await, results.subscribe_releases());
+            let permit = chunk_permits.acquire().await;
+            let mut releases = results.subscribe_releases();
             if self.deadline.is_some_and(|deadline| Timestamp::now() >= deadline) {
                 return Ok(());
             }
-            match results.claim(bid.clone(), Timestamp::now()).await? {
+            match results.claim(request.clone(), Timestamp::now()).await? {
                 Claim::Done => return Ok(()),
                 Claim::Granted(lease) => {
                     let can_split = lease.interval.length() >= min_split_length;
                     self.analyze_leased(lease, split_depth, can_split).await?;
                 }
                 Claim::Split(part) => {
-                    drop(place);
+                    drop(permit);
                     for half in part.halves() {
                         Box::pin(self.resolve_chunk(half, split_depth + 1)).await?;
                     }
                 }
                 Claim::Held(until) => {
-                    drop(place);
+                    drop(permit);
                     if !std::mem::replace(&mut has_waited, true) {
-                        self.add_counters(&AnalysisCounters {
-                            in_progress_chunks: 1,
-                            ..AnalysisCounters::default()
-                        });
+                        self.add_counters(&AnalysisCounters { in_progress_chunks: 1, ..Default::default() });
                     }
                     let until = until.min(self.deadline.unwrap_or(until));
                     let _ = tokio::time::timeout(until - Timestamp::now(), releases.changed()).await;
@@ -140,19 +138,18 @@ impl<'a> Coordinator<'a> {
         split_depth: u32,
         can_split: bool,
     ) -> Result<(), StoreError> {
-        let (analyzer, question, chunk) = (self.analyzer, &self.request.question, lease.interval);
+        let analyzer = self.analyzer;
+        let question = &self.request.question;
+        let chunk = lease.interval;
         self.add_counters(&AnalysisCounters { claimed_chunks: 1, ..AnalysisCounters::default() });
-        let viewer = self
-            .capabilities
-            .get_or_init(async || analyzer.models.as_ref()?.vision_capabilities().await)
-            .await
-            .as_ref();
+        let probe = async || analyzer.models.as_ref()?.vision_capabilities().await;
+        let capabilities = self.capabilities.get_or_init(probe).await.as_ref();
         let requests = &Arc::<AtomicU32>::default();
         let attempt = ChunkAttempt {
             analyzer,
             question,
             lease: &lease,
-            capabilities: viewer,
+            capabilities,
             split_depth,
             can_split,
             requests,
@@ -161,22 +158,22 @@ impl<'a> Coordinator<'a> {
             outcome = attempt.run() => outcome?,
             () = lease.keep_alive() => return Ok(()),
         };
-        let mut tally = AnalysisCounters {
-            attempts: requests.load(Ordering::Relaxed).into(),
-            ..AnalysisCounters::default()
-        };
+        let attempts = requests.load(Ordering::Relaxed).into();
+        let mut counters = AnalysisCounters { attempts, ..AnalysisCounters::default() };
         let ChunkOutcome { failure, findings, .. } = outcome.clone();
         if lease.end(outcome).await? {
-            tally.observations = findings.len() as u64;
+            counters.observations = findings.len() as u64;
             if let Some(failure) = failure {
                 tracing::warn!(recording = question.recording, %chunk, class = %failure.class, "{}", failure.message);
-                (tally.failed_chunks, tally.failures) = (1, [(failure.class, 1)].into());
+                counters.failed_chunks = 1;
+                counters.failures = [(failure.class, 1)].into();
             } else {
-                (tally.succeeded_chunks, tally.analyzed_seconds) = (1, chunk.length());
+                counters.succeeded_chunks = 1;
+                counters.analyzed_seconds = chunk.length();
                 self.analyzed.lock().insert(chunk);
             }
         }
-        self.add_counters(&tally);
+        self.add_counters(&counters);
         Ok(())
     }
 }

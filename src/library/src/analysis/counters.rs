@@ -1,4 +1,4 @@
-//! What analysis has cost and saved: for one question, and since the service started.
+//! Counts what analysis has cost and what the cache has saved, for one question and since startup.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,6 @@ use utoipa::ToSchema;
 use crate::recording::Millis;
 
 #[derive(Debug, Clone, Default, Serialize, ToSchema)]
-#[schema(as = AnalysisCounters)]
 pub struct AnalysisCounters {
     pub requested_seconds: Millis,
     /// Of those, how much was answered from the store, and how much by a model just now.
@@ -63,7 +62,7 @@ pub enum Circuit {
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct AnalysisTotals {
-    /// Questions, by how they ended.
+    /// These three count questions by their outcome.
     pub completed: u64,
     pub partial: u64,
     pub failed: u64,
@@ -73,9 +72,9 @@ pub struct AnalysisTotals {
 
 #[derive(Debug, Serialize)]
 pub struct AnalysisStatus {
-    /// `idle` or `running`.
+    /// Either `idle` or `running`.
     pub state: &'static str,
-    /// Questions in work.
+    /// The number of questions in progress.
     pub running: usize,
     pub circuit: Circuit,
     #[serde(flatten)]

@@ -1,18 +1,18 @@
-//! Where chunks begin and end. The lines are the same for every question, so that questions about
-//! overlapping intervals meet the same chunks.
+//! Divides a recording into chunks along a fixed grid. The grid is the same for every question, so that
+//! questions about overlapping intervals share their chunks.
 
 use base::config;
 
 use crate::recording::{Interval, Intervals, Millis};
 
-/// A recording that runs over a line by less than this gets no chunk for the rest.
+/// A shorter remainder at the end of a recording is added to the chunk before it.
 const MIN_LAST_CHUNK: Millis = Millis(500);
 
 #[derive(Debug, Clone, Copy)]
 pub struct ChunkGrid {
     cell: Millis,
     min_chunk: Millis,
-    /// The recording's.
+    /// The end of the recording.
     end: Millis,
 }
 
@@ -21,17 +21,18 @@ impl ChunkGrid {
         Self { cell: config.chunk.into(), min_chunk: config.min_chunk.into(), end }
     }
 
-    /// Moves each edge out to a line that is close by, since the sliver between them would cost
-    /// the next question a call of its own.
+    /// Moves each edge out to a nearby grid line, since the sliver between them would cost the next question
+    /// a call of its own.
     pub fn widen(&self, asked: Interval) -> Interval {
-        let (before, after) = (self.cell_at(asked.start).start, self.cell_at(asked.end - Millis(1)).end);
+        let before = self.cell_at(asked.start).start;
+        let after = self.cell_at(asked.end - Millis(1)).end;
         Interval {
             start: if asked.start - before < self.min_chunk { before } else { asked.start },
             end: if after - asked.end < self.min_chunk { after } else { asked.end },
         }
     }
 
-    /// Cuts at every line.
+    /// Splits the intervals at every grid line.
     pub fn chunks(&self, times: &Intervals) -> Vec<Interval> {
         let mut chunks = Vec::new();
         for mut rest in times.iter() {
@@ -73,22 +74,23 @@ mod tests {
         #![proptest_config(seeded())]
 
         #[test]
-        fn a_series_of_questions_covers_each_and_pays_for_no_time_twice(
+        fn a_series_of_questions_covers_each_and_analyses_no_time_twice(
             end in 1..400_000_i64,
             questions in prop::collection::vec((0.0..1.0_f64, 1..200_000_i64), 1..8),
         ) {
-            let (grid, mut paid) = (grid(end), Vec::<Interval>::new());
-            for (place, length) in questions {
-                let start = (place * end as f64) as i64;
+            let grid = grid(end);
+            let mut done = Vec::<Interval>::new();
+            for (position, length) in questions {
+                let start = (position * end as f64) as i64;
                 let asked = ms(start, end.min(start + length));
-                for chunk in grid.chunks(&Intervals::from(grid.widen(asked)).without(paid.clone())) {
-                    assert!(!paid.iter().any(|earlier| earlier.overlaps(chunk)));
+                for chunk in grid.chunks(&Intervals::from(grid.widen(asked)).without(done.clone())) {
+                    assert!(!done.iter().any(|earlier| earlier.overlaps(chunk)));
                     assert!(chunk.end.0 <= end && chunk.length() < Millis(60_000) + MIN_LAST_CHUNK, "{chunk:?}");
                     let crosses_a_line = chunk.start.0 / 60_000 != (chunk.end.0 - 1) / 60_000;
                     assert!(!crosses_a_line || Millis(end) - chunk.end < MIN_LAST_CHUNK, "{chunk:?}");
-                    paid.push(chunk);
+                    done.push(chunk);
                 }
-                assert!(Intervals::from(asked).without(paid.clone()).is_empty());
+                assert!(Intervals::from(asked).without(done.clone()).is_empty());
             }
         }
     }

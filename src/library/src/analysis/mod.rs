@@ -1,9 +1,9 @@
-//! Questions about recordings, none of which a model is asked twice.
+//! Answers questions about recordings, and caches the results so that no model is asked the same twice.
 //!
-//! The [`results`] knows which intervals each [`question`] has been put to. An [`coordinator`] cuts what
-//! is missing along the [`grid`], and makes an [`attempt`] at each chunk: [`sampling`] chooses its
-//! frames, [`chunk_media`] makes them, [`prompt`] words the request and [`reply`] reads the answer.
-//! Every chunk is stored as it ends, so the [`report`] and its [`synthesis`] come from the board alone.
+//! The [`results`] record which intervals each [`question`] has been asked of. A [`coordinator`] splits what
+//! is missing along the [`grid`], and makes an [`attempt`] at each chunk: [`sampling`] chooses its frames,
+//! [`chunk_media`] prepares them, [`prompt`] writes the request and [`reply`] parses the answer. Every chunk
+//! is stored as it ends, so the [`report`] and its [`synthesis`] need only the stored results.
 
 mod attempt;
 mod chunk_media;
@@ -47,7 +47,7 @@ use tokio_util::sync::CancellationToken;
 use crate::recording::{Interval, Intervals, Millis, Recording, RecordingError, Recordings};
 
 const MAX_QUESTIONS: usize = 32;
-/// The pictures that observations rest on may take this part of the recordings' quota, on top of it.
+/// Evidence images may take up the recordings' quota divided by this, in addition to that quota.
 const EVIDENCE_DIVISOR: u64 = 10;
 
 #[derive(Debug, thiserror::Error)]
@@ -69,16 +69,16 @@ pub enum AnalysisError {
 pub struct AnalysisParams {
     pub query: String,
     pub modality: Modality,
-    /// `None` means the recording's start, and its sealed end.
+    /// The bounds default to the recording's start and to its sealed end.
     pub start: Option<Millis>,
     pub end: Option<Millis>,
-    /// Whether to try again what has failed for good.
+    /// Whether to retry permanent failures.
     pub retry: bool,
     /// No chunk is begun after this long.
     pub timeout: Option<Duration>,
 }
 
-/// How much of an interval is dealt with, one way or another.
+/// How much of an interval has been dealt with, successfully or not.
 #[derive(Debug, Clone, Copy, Default, Serialize)]
 pub struct AnalysisProgress {
     pub done_seconds: Millis,
@@ -94,9 +94,9 @@ pub struct Analyzer {
     stt: Option<Arc<Stt>>,
     shutdown: CancellationToken,
     question_permits: Semaphore,
-    /// One for each chunk in work. That, and not a recording's length, bounds memory.
+    /// One permit is held for each chunk in progress. This, and not a recording's length, bounds memory.
     chunk_permits: Semaphore,
-    /// Held while the model digests, so that two who ask the same pay once.
+    /// This is held while the model summarises, so that two identical questions cost one call.
     summary_lock: tokio::sync::Mutex<()>,
     totals: Mutex<AnalysisTotals>,
 }
@@ -126,48 +126,44 @@ impl Analyzer {
         })
     }
 
-    /// Dropping the future loses only the chunks that are in work.
+    /// Dropping the future loses only the chunks that are in progress.
     pub async fn analyze(
         &self,
         recording: &Recording,
-        request: AnalysisParams,
+        params: AnalysisParams,
         progress: &(dyn Fn(AnalysisProgress) + Sync),
     ) -> Result<AnalysisReport, AnalysisError> {
-        let question = Question::new(&recording.id, &request.query, request.modality)?;
+        let question = Question::new(&recording.id, &params.query, params.modality)?;
         let grid = ChunkGrid::new(&self.config, recording.sealed_until);
-        let wanted = grid.widen(
-            recording
-                .clamp_interval(request.start.unwrap_or_default(), request.end.unwrap_or(Millis::NEVER))?,
-        );
-        if request.modality == Modality::Audio && !recording.has_audio {
+        let end = params.end.unwrap_or(Millis::NEVER);
+        let wanted = grid.widen(recording.clamp_interval(params.start.unwrap_or_default(), end)?);
+        if params.modality == Modality::Audio && !recording.has_audio {
             return Err(AnalysisError::NoAudio);
         }
-        let _place = self.question_permits.try_acquire().map_err(|_| AnalysisError::Busy)?;
-        let deadline = request.timeout.map(|patience| Timestamp::now() + patience);
-        let inquiry = Coordinator::new(self, question.clone(), wanted, request.retry, deadline);
-        inquiry.add_counters(&AnalysisCounters {
-            requested_seconds: wanted.length(),
-            ..AnalysisCounters::default()
-        });
+        let _permit = self.question_permits.try_acquire().map_err(|_| AnalysisError::Busy)?;
+        let deadline = params.timeout.map(|timeout| Timestamp::now() + timeout);
+        let coordinator = Coordinator::new(self, question.clone(), wanted, params.retry, deadline);
+        coordinator
+            .add_counters(&AnalysisCounters { requested_seconds: wanted.length(), ..Default::default() });
 
-        let mut ledger =
+        let mut stored =
             self.results.question_state(&question, wanted).await?.ok_or(RecordingError::Unknown)?;
-        let pursuit = self.shutdown.run_until_cancelled(inquiry.run(&ledger, grid, progress));
-        if pursuit.await.ok_or(AnalysisError::Stopping)?? {
-            ledger = self.results.question_state(&question, wanted).await?.ok_or(RecordingError::Unknown)?;
+        let run = self.shutdown.run_until_cancelled(coordinator.run(&stored, grid, progress));
+        if run.await.ok_or(AnalysisError::Stopping)?? {
+            stored = self.results.question_state(&question, wanted).await?.ok_or(RecordingError::Unknown)?;
         }
         let (chunks, failed) =
-            report::list_chunks(&ledger, wanted, grid, |chunk| inquiry.has_analyzed(chunk));
+            report::list_chunks(&stored, wanted, grid, |chunk| coordinator.has_analyzed(chunk));
         let observations = self.results.observations(&recording.id, Some(&question), wanted).await?;
-        let synthesis = Synthesizer { analyzer: self, recording: &ledger.recording, question: &question };
+        let synthesizer = Synthesizer { analyzer: self, recording: &stored.recording, question: &question };
         let cached: Vec<Interval> =
             chunks.iter().filter(|chunk| chunk.cached).map(|chunk| chunk.interval).collect();
         let extent = chunks.iter().map(|chunk| chunk.interval).fold(wanted, Interval::union);
         let captured = self.recordings.wall_range(&recording.id, extent).await?;
         let report = AnalysisReport {
             state: AnalysisState::from_chunks(&chunks),
-            answer: synthesis.answer(wanted, &chunks, &observations).await?,
-            counters: inquiry.add_counters(&AnalysisCounters {
+            answer: synthesizer.answer(wanted, &chunks, &observations).await?,
+            counters: coordinator.add_counters(&AnalysisCounters {
                 cached_chunks: cached.len() as u64,
                 cached_seconds: Intervals::from_iter(cached).intersection(wanted).length(),
                 ..AnalysisCounters::default()
@@ -200,11 +196,10 @@ impl Analyzer {
         }
     }
 
-    /// The log gets the query's key, and never its words.
-    fn record_report(
-        &self,
-        AnalysisReport { state, source_revision, query_key, counters, circuit, observations, .. }: &AnalysisReport,
-    ) {
+    /// Counts and logs a finished question. The log gets the query's key, and never its text.
+    fn record_report(&self, report: &AnalysisReport) {
+        let AnalysisReport { state, source_revision, query_key, counters, circuit, observations, .. } =
+            report;
         let totals = &mut *self.totals.lock();
         *match state {
             AnalysisState::Completed => &mut totals.completed,

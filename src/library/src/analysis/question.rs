@@ -1,4 +1,4 @@
-//! What is asked of a recording, and the key under which the answers are kept.
+//! Normalises a question about a recording, and derives the key under which its results are cached.
 
 use base::store::{impl_sql_enum, to_json};
 use base::text::hex;
@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 use super::AnalysisError;
 
 pub(super) const MAX_QUERY_CHARACTERS: usize = 2000;
-/// They come with pasted text, and nobody sees them.
+/// These characters come along with pasted text, and are not displayed.
 const INVISIBLE: [char; 4] = ['\u{feff}', '\u{200b}', '\u{2060}', '\u{ad}'];
 const SENTENCE_ENDS: [char; 7] = [' ', '?', '!', '.', '？', '！', '。'];
 
@@ -25,7 +25,7 @@ pub enum Modality {
 
 impl_sql_enum!(Modality);
 
-/// Results are shared between all who have the same recording, key and modality.
+/// Questions with the same recording, key and modality share their results.
 #[derive(Debug, Clone)]
 pub struct Question {
     pub recording: String,
@@ -46,7 +46,7 @@ impl Question {
     }
 }
 
-/// The SHA-256 of a value's JSON, in hexadecimal.
+/// Returns the SHA-256 of a value's JSON, in hexadecimal.
 pub fn fingerprint(value: &impl Serialize) -> String {
     hex(digest(&SHA256, to_json(value).as_bytes()).as_ref())
 }

@@ -1,4 +1,4 @@
-//! Reading what a model says of a chunk. Whatever it says has been paid for, so nothing is refused.
+//! Parses a model's reply about a chunk. Calls are expensive, so any non-empty reply is accepted.
 
 use base::privacy::mask_cards;
 use base::text::shorten;
@@ -11,66 +11,66 @@ use crate::recording::{Interval, Millis};
 const MAX_OBSERVATIONS: usize = 8;
 const MAX_TEXT_BYTES: usize = 2000;
 
-/// Its bounds keep a model that rambles within the usual cap on a reply.
+/// Returns the reply's JSON schema. Its bounds keep a verbose model within the usual token limit.
 pub fn schema() -> Value {
     let object = |properties: Value| {
         let required: Vec<_> = properties.as_object().into_iter().flatten().map(|(name, _)| name).collect();
         json!({"type": "object", "required": required, "properties": properties, "additionalProperties": false})
     };
-    let (number, text) =
-        (json!({"type": "number"}), |most: u32| json!({"type": "string", "maxLength": most}));
+    let number = json!({"type": "number"});
+    let text = |max: u32| json!({"type": "string", "maxLength": max});
     let observation =
         object(json!({"start": number, "end": number, "summary": text(200), "confidence": number}));
     let observations = json!({"type": "array", "maxItems": MAX_OBSERVATIONS, "items": observation});
     object(json!({"observations": observations, "summary": text(600)}))
 }
 
-/// A summary and at least one finding, or `None` if the model said nothing.
+/// Returns a summary and at least one finding, or `None` if the reply is empty.
 pub fn parse(reply: &str, chunk: Interval, frames: &[ChunkFrame]) -> Option<(String, Vec<Finding>)> {
-    // Models put fences and remarks around it.
+    // Models put code fences and remarks around the JSON.
     let object = reply.find('{').zip(reply.rfind('}')).and_then(|(start, end)| reply.get(start..=end));
     let object: Value = object.and_then(|object| serde_json::from_str(object).ok()).unwrap_or_default();
     let listed = object["observations"].as_array().into_iter().flatten();
     let mut findings: Vec<_> =
-        listed.filter_map(|seen| parse_finding(seen, chunk, frames)).take(MAX_OBSERVATIONS).collect();
+        listed.filter_map(|item| parse_finding(item, chunk, frames)).take(MAX_OBSERVATIONS).collect();
     let summary = match object["summary"].as_str() {
         Some(summary) if !summary.trim().is_empty() => sanitize(summary),
         _ if findings.is_empty() => sanitize(reply),
         _ => sanitize(&findings.iter().map(|it| it.summary.as_str()).collect::<Vec<_>>().join(" ")),
     }?;
     if findings.is_empty() {
-        let telling = frames.iter().find(|frame| frame.new_content.is_some()).or(frames.last());
-        let evidence = telling.map(|frame| frame.image.clone());
+        let best = frames.iter().find(|frame| frame.new_content.is_some()).or(frames.last());
+        let evidence = best.map(|frame| frame.image.clone());
         findings.push(Finding { interval: chunk, summary: summary.clone(), confidence: None, evidence });
     }
     Some((summary, findings))
 }
 
-/// Bounded, and with card numbers masked. `None` if there is nothing to it.
+/// Shortens text and masks card numbers for storage. Returns `None` for blank text.
 pub fn sanitize(text: &str) -> Option<String> {
     let mut text = mask_cards(text.trim());
     shorten(&mut text, MAX_TEXT_BYTES);
     Some(text).filter(|text| !text.is_empty())
 }
 
-fn parse_finding(seen: &Value, chunk: Interval, frames: &[ChunkFrame]) -> Option<Finding> {
-    let summary = sanitize(seen["summary"].as_str().or(seen.as_str())?)?;
-    let [start, end] = ["start", "end"].map(|edge| parse_number(&seen[edge]).map(Millis::from_seconds));
+fn parse_finding(item: &Value, chunk: Interval, frames: &[ChunkFrame]) -> Option<Finding> {
+    let summary = sanitize(item["summary"].as_str().or(item.as_str())?)?;
+    let [start, end] = ["start", "end"].map(|edge| parse_number(&item[edge]).map(Millis::from_seconds));
     let first = start.unwrap_or(chunk.start).clamp(chunk.start, chunk.end - Millis(1));
     let interval = Interval {
         start: first,
         end: end.or(start).unwrap_or(chunk.end).clamp(first + Millis(1), chunk.end),
     };
-    // A frame that was taken for this very thing, or else the one nearest to it.
+    // Prefer a frame that was picked for this very content, and otherwise the nearest one.
     let distance = |frame: &&ChunkFrame| {
         let outside = (interval.start - frame.at).max(frame.at - interval.end).max(Millis::ZERO);
-        let came = frame.new_content.map_or(frame.at, |news| news.start);
-        (came != interval.start, outside, (frame.at - interval.start).0.abs())
+        let appeared = frame.new_content.map_or(frame.at, |shown| shown.start);
+        (appeared != interval.start, outside, (frame.at - interval.start).0.abs())
     };
     let evidence = frames.iter().min_by_key(distance).map(|frame| frame.image.clone());
-    // Some answer in percent.
+    // Some models answer in percent.
     let confidence =
-        parse_number(&seen["confidence"]).map(|it| if it > 1.0 { it / 100.0 } else { it }.clamp(0.0, 1.0));
+        parse_number(&item["confidence"]).map(|it| if it > 1.0 { it / 100.0 } else { it }.clamp(0.0, 1.0));
     Some(Finding { interval, summary, confidence, evidence })
 }
 
@@ -88,8 +88,8 @@ mod tests {
 
     fn frames() -> [ChunkFrame; 3] {
         [60_000, 70_000, 90_000].map(|at| {
-            let whole = EncodedImage { format: ImageFormat::Jpeg, bytes: at.to_string().into() };
-            ChunkFrame { at: Millis(at), image: whole, new_content: None, close_up: None }
+            let image = EncodedImage { format: ImageFormat::Jpeg, bytes: at.to_string().into() };
+            ChunkFrame { at: Millis(at), image, new_content: None, close_up: None }
         })
     }
 

@@ -1,4 +1,4 @@
-//! The result of a question, read off the blackboard. These types are the API's JSON.
+//! Builds the report on a question from the stored results. These types are the API's JSON.
 
 use base::clock::Timestamp;
 use models::FailureClass;
@@ -13,7 +13,6 @@ use crate::recording::{GapReason, Interval, Intervals};
 const NOT_REACHED: &str = "there was no time for it; ask again to go on from here";
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
-#[schema(as = AnalysisReport)]
 pub struct AnalysisReport {
     pub state: AnalysisState,
     pub answer: String,
@@ -33,7 +32,6 @@ pub struct AnalysisReport {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-#[schema(as = AnalysisState)]
 pub enum AnalysisState {
     Completed,
     Partial,
@@ -66,7 +64,6 @@ pub enum ChunkState {
 }
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
-#[schema(as = FailedInterval)]
 pub struct FailedInterval {
     #[serde(flatten)]
     pub interval: Interval,
@@ -83,7 +80,7 @@ impl Chunk {
         Self { summary: row.summary.clone(), degraded: row.degraded, ..Self::new(interval, state) }
     }
 
-    /// A stretch without a signal is no shortfall: there was nothing to see.
+    /// An interval without a signal does not count as incomplete, since there was nothing to see.
     pub fn is_incomplete(&self) -> bool {
         self.state != ChunkState::Completed && self.reason != Some(GapReason::NoSignal)
     }
@@ -99,20 +96,22 @@ impl AnalysisState {
     }
 }
 
-/// Accounts for every part of `wanted` once.
+/// Returns chunks that cover every part of `wanted` exactly once, and the failures among them.
 pub fn list_chunks(
-    ledger: &QuestionState,
+    stored: &QuestionState,
     wanted: Interval,
     grid: ChunkGrid,
     is_new: impl Fn(Interval) -> bool,
 ) -> (Vec<Chunk>, Vec<FailedInterval>) {
-    let (QuestionState { rows, gaps, .. }, now) = (ledger, Timestamp::now());
-    let (mut chunks, mut failed) = (Vec::new(), Vec::new());
-    // What no chunk so far accounts for.
+    let QuestionState { rows, gaps, .. } = stored;
+    let now = Timestamp::now();
+    let mut chunks = Vec::new();
+    let mut failed = Vec::new();
+    // This gives the time that no chunk covers yet.
     let rest = |chunks: &[Chunk]| Intervals::from(wanted).without(chunks.iter().map(|chunk| chunk.interval));
-    let unavailable = |chunks: &mut Vec<Chunk>, admit: fn(GapReason) -> bool| {
+    let unavailable = |chunks: &mut Vec<Chunk>, include: fn(GapReason) -> bool| {
         let rest = rest(chunks);
-        for gap in gaps.iter().filter(|gap| admit(gap.reason)) {
+        for gap in gaps.iter().filter(|gap| include(gap.reason)) {
             let chunk =
                 |part| Chunk { reason: Some(gap.reason), ..Chunk::new(part, ChunkState::Unavailable) };
             chunks.extend(rest.intersection(gap.interval).iter().map(chunk));
@@ -132,29 +131,23 @@ pub fn list_chunks(
     }
     unavailable(&mut chunks, |reason| reason != GapReason::NoSignal);
 
-    // Failures may overlap each other. The latest speaks for its time.
+    // Failures may overlap each other, and the latest one wins.
     let mut failures: Vec<_> =
         rows.iter().filter(|row| !row.is_split && row.status != RowStatus::Running).collect();
     failures.sort_by_key(|row| std::cmp::Reverse(row.lease_end));
-    let mut open = rest(&chunks);
+    let mut uncovered = rest(&chunks);
     for (row, category) in failures.into_iter().filter_map(|row| Some((row, row.class?))) {
-        for interval in open.intersection(row.interval).iter().filter(|&part| has_frames(part, gaps)) {
+        for interval in uncovered.intersection(row.interval).iter().filter(|&part| has_frames(part, gaps)) {
             chunks.push(Chunk::from_row(row, interval, ChunkState::Failed));
-            failed.push(FailedInterval {
-                interval,
-                category,
-                error: row.error.clone().unwrap_or_else(|| NOT_REACHED.into()),
-            });
-            open = open.without([interval]);
+            let error = row.error.clone().unwrap_or_else(|| NOT_REACHED.into());
+            failed.push(FailedInterval { interval, category, error });
+            uncovered = uncovered.without([interval]);
         }
     }
-    for interval in grid.chunks(&open).into_iter().filter(|&part| has_frames(part, gaps)) {
+    for interval in grid.chunks(&uncovered).into_iter().filter(|&part| has_frames(part, gaps)) {
         chunks.push(Chunk::new(interval, ChunkState::Failed));
-        failed.push(FailedInterval {
-            interval,
-            category: FailureClass::Cancelled,
-            error: NOT_REACHED.into(),
-        });
+        let error = NOT_REACHED.into();
+        failed.push(FailedInterval { interval, category: FailureClass::Cancelled, error });
     }
     unavailable(&mut chunks, |_| true);
     chunks.sort_by_key(|chunk| chunk.interval);
@@ -163,28 +156,29 @@ pub fn list_chunks(
 }
 
 impl AnalysisReport {
-    /// For a model's context, which hours of chunks would fill.
+    /// Shortens the report for a model's context, which hours of chunks would fill.
     pub fn condense(&mut self) {
-        const MOST_LISTED: usize = 24;
+        const MAX_LISTED: usize = 24;
         self.chunks.iter_mut().for_each(|chunk| chunk.summary = None);
-        if self.chunks.len() > MOST_LISTED {
+        if self.chunks.len() > MAX_LISTED {
             self.chunks.dedup_by(|next, run| {
-                let is_alike = (run.state, run.reason) == (next.state, next.reason);
-                if is_alike {
-                    (run.interval.end, run.cached) = (next.interval.end, run.cached && next.cached);
+                let is_same = (run.state, run.reason) == (next.state, next.reason);
+                if is_same {
+                    run.interval.end = next.interval.end;
+                    run.cached &= next.cached;
                 }
-                is_alike
+                is_same
             });
         }
         self.failed.dedup_by(|next, run| {
-            let goes_on = (run.category, run.interval.end) == (next.category, next.interval.start);
-            if goes_on {
+            let is_contiguous = (run.category, run.interval.end) == (next.category, next.interval.start);
+            if is_contiguous {
                 run.interval.end = next.interval.end;
             }
-            goes_on
+            is_contiguous
         });
         self.observations.sort_by(|a, b| b.confidence.unwrap_or(0.0).total_cmp(&a.confidence.unwrap_or(0.0)));
-        self.observations.truncate(MOST_LISTED);
+        self.observations.truncate(MAX_LISTED);
         self.observations.sort_by_key(|observation| observation.interval);
     }
 }

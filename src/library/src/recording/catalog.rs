@@ -1,4 +1,4 @@
-//! What the database knows of recordings. These types are the API's JSON.
+//! Reads and writes the database rows of recordings. The serialisable types are also the API's JSON.
 
 use std::ops::RangeInclusive;
 
@@ -11,9 +11,9 @@ use utoipa::ToSchema;
 
 use super::interval::{Interval, Millis};
 
-/// Gaps become one row unless the wall clock jumped by more than this between them.
+/// Adjacent gaps are merged into one row unless the wall clock jumped by more than this between them.
 const MAX_CLOCK_JUMP_MS: i64 = 2000;
-/// In one reply.
+/// The most actions that one query returns.
 const MAX_ACTIONS: u32 = 2000;
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -62,6 +62,7 @@ pub struct Gap {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
+#[schema(as = Missing)]
 pub enum GapReason {
     Denied,
     Paused,
@@ -76,17 +77,18 @@ impl_sql_enum!(Origin, GapReason);
 
 /// Something that the box typed, pressed or clicked.
 #[derive(Debug, Clone, Serialize, ToSchema)]
+#[schema(as = Deed)]
 pub struct LoggedAction {
     pub at: Millis,
     pub description: String,
 }
 
-/// A row of `recording_spans`.
+/// A row of `recording_spans`, which describes a segment or a gap.
 #[derive(Debug, Clone)]
 pub struct SpanRow {
     pub recording: String,
     pub interval: Interval,
-    /// Unix milliseconds of its start.
+    /// The start in Unix milliseconds.
     pub wall_start: i64,
     pub bytes: i64,
     pub missing: Option<GapReason>,
@@ -98,8 +100,9 @@ impl Recording {
     }
 
     fn from_row(row: &Row<'_>) -> Result<Self> {
-        let (id, origin, generation): (String, _, _) =
-            (row.get("id")?, row.get("origin")?, row.get("generation")?);
+        let id: String = row.get("id")?;
+        let origin = row.get("origin")?;
+        let generation = row.get("generation")?;
         let sealed: Millis = row.get("sealed_ms")?;
         Ok(Self {
             source_revision: format!("{id}:{generation}:{}", sealed.0),
@@ -126,13 +129,13 @@ impl Recording {
     }
 }
 
-/// Newest first. `clause` follows `WHERE`.
+/// Returns the recordings that match `clause`, which follows `WHERE`, newest first.
 pub fn recordings(db: &Connection, clause: &str, values: impl rusqlite::Params) -> Result<Vec<Recording>> {
     let select = format!("SELECT * FROM recordings WHERE {clause} ORDER BY number DESC");
     db.prepare(&select)?.query_map(values, Recording::from_row)?.collect()
 }
 
-/// `clause` follows `WHERE`, and gives the order.
+/// Returns the spans that match `clause`, which follows `WHERE` and also gives the order.
 pub fn spans(db: &Connection, clause: &str, values: impl rusqlite::Params) -> Result<Vec<SpanRow>> {
     let read = |row: &Row<'_>| {
         Ok(SpanRow {
@@ -146,7 +149,7 @@ pub fn spans(db: &Connection, clause: &str, values: impl rusqlite::Params) -> Re
     db.prepare(&format!("SELECT * FROM recording_spans WHERE {clause}"))?.query_map(values, read)?.collect()
 }
 
-/// Those that reach into `within`, cut down to it.
+/// Returns the gaps that overlap `within`, clipped to it.
 pub fn gaps(db: &Connection, id: &str, within: Interval) -> Result<Vec<Gap>> {
     let spans = spans(db, "recording = ? AND missing NOT NULL ORDER BY start_ms", [id])?;
     let gap =
@@ -161,7 +164,8 @@ pub fn actions(db: &Connection, id: &str, within: Interval) -> Result<Vec<Logged
     db.prepare(select)?.query_map(params![id, within.start, within.end, MAX_ACTIONS], read)?.collect()
 }
 
-/// The Unix milliseconds by which forgetting finds an interval. `None` if the recording has none of it.
+/// Returns an interval's range in Unix milliseconds, as forgetting matches it, or `None` if the recording has
+/// no part of the interval.
 pub fn wall_range(db: &Connection, id: &str, within: Interval) -> Result<Option<RangeInclusive<i64>>> {
     let select = "SELECT min(iif(origin = 'import', started, time + max(start_ms, ?2) - start_ms)),
             max(iif(origin = 'import', started, time + min(end_ms, ?3) - start_ms))
@@ -176,21 +180,19 @@ pub fn used_bytes(db: &Connection) -> Result<u64> {
     db.query_row("SELECT total(bytes) FROM recordings", [], |row| row.get(0)).map(|bytes: f64| bytes as u64)
 }
 
-/// Adds to the end of a recording.
-pub fn append(db: &Connection, span: &SpanRow, has_sound: bool, actions: &[LoggedAction]) -> Result<()> {
+/// Appends a span and its actions to a recording.
+pub fn append(db: &Connection, span: &SpanRow, has_audio: bool, actions: &[LoggedAction]) -> Result<()> {
     insert(db, span)?;
+    let insert_action = "INSERT INTO recording_actions VALUES (?, ?, ?)";
     for LoggedAction { at, description } in actions {
-        db.execute(
-            "INSERT INTO recording_actions VALUES (?, ?, ?)",
-            params![span.recording, at, description],
-        )?;
+        db.execute(insert_action, params![span.recording, at, description])?;
     }
     let update = "UPDATE recordings SET sealed_ms = ?, generation = generation + 1, bytes = bytes + ?,
         has_audio = has_audio OR ? WHERE id = ?";
-    db.execute(update, params![span.interval.end, span.bytes, has_sound, span.recording]).map(drop)
+    db.execute(update, params![span.interval.end, span.bytes, has_audio, span.recording]).map(drop)
 }
 
-/// Turns a segment into a gap. Its file is the caller's to remove.
+/// Turns a segment into a gap. The caller must remove the segment's file.
 pub fn replace_with_gap(db: &Connection, span: &SpanRow, reason: GapReason) -> Result<()> {
     let key = params![span.recording, span.interval.start];
     db.execute("DELETE FROM recording_spans WHERE recording = ? AND start_ms = ?", key)?;
@@ -199,7 +201,7 @@ pub fn replace_with_gap(db: &Connection, span: &SpanRow, reason: GapReason) -> R
     db.execute(update, params![span.bytes, span.recording]).map(drop)
 }
 
-/// Deletes all that was done in, or learned from, an interval.
+/// Deletes the logged actions and the analysis results of an interval.
 pub fn erase_derived(db: &Connection, id: &str, Interval { start, end }: Interval) -> Result<()> {
     for delete in [
         "DELETE FROM recording_actions WHERE recording = ? AND at_ms >= ? AND at_ms < ?",
@@ -212,14 +214,14 @@ pub fn erase_derived(db: &Connection, id: &str, Interval { start, end }: Interva
 }
 
 fn insert(db: &Connection, span: &SpanRow) -> Result<()> {
-    let SpanRow { recording, interval: Interval { start, end }, wall_start: time, bytes, missing } = span;
-    let lengthen = "UPDATE recording_spans SET end_ms = ?3
+    let SpanRow { recording, interval: Interval { start, end }, wall_start, bytes, missing } = span;
+    let extend_gap = "UPDATE recording_spans SET end_ms = ?3
         WHERE id = (SELECT id FROM recording_spans WHERE recording = ?1 AND start_ms < ?2 ORDER BY start_ms DESC LIMIT 1)
         AND missing = ?5 AND abs(time + end_ms - start_ms - ?4) <= ?6 RETURNING id";
-    let values = params![recording, start, end, time, missing, MAX_CLOCK_JUMP_MS];
-    if db.query_row(lengthen, values, |_| Ok(())).optional()?.is_none() {
+    let values = params![recording, start, end, wall_start, missing, MAX_CLOCK_JUMP_MS];
+    if db.query_row(extend_gap, values, |_| Ok(())).optional()?.is_none() {
         let insert = "INSERT INTO recording_spans VALUES (NULL, ?, ?, ?, ?, ?, ?)";
-        db.execute(insert, params![recording, start, end, time, bytes, missing])?;
+        db.execute(insert, params![recording, start, end, wall_start, bytes, missing])?;
     }
     Ok(())
 }
@@ -237,18 +239,11 @@ mod tests {
         let store = Store::open(folder.path()).unwrap();
         let dated = store.transact(|db| {
             for origin in ["request", "import"] {
-                db.execute(
-                    "INSERT INTO recordings (id, name, origin, started) VALUES (?1, '', ?1, 1000)",
-                    [origin],
-                )?;
-                for (interval, time) in [(ms(0, 5000), 1000), (ms(5000, 10_000), 90_000)] {
-                    let span = SpanRow {
-                        recording: origin.into(),
-                        interval,
-                        wall_start: time,
-                        bytes: 1,
-                        missing: None,
-                    };
+                let insert = "INSERT INTO recordings (id, name, origin, started) VALUES (?1, '', ?1, 1000)";
+                db.execute(insert, [origin])?;
+                for (interval, wall_start) in [(ms(0, 5000), 1000), (ms(5000, 10_000), 90_000)] {
+                    let span =
+                        SpanRow { recording: origin.into(), interval, wall_start, bytes: 1, missing: None };
                     append(db, &span, false, &[])?;
                 }
             }

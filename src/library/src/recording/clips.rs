@@ -1,7 +1,7 @@
-//! The clips that a double press saves, as MP4 files in one folder.
+//! Stores the clips that a double press of the button saves, as MP4 files in one folder.
 //!
-//! A clip gets its name only once it is whole on disk. None is ever deleted unasked, so a full
-//! folder refuses the next.
+//! A clip gets its name only once it is complete on disk. Clips are never deleted automatically, so a full
+//! folder refuses new ones.
 
 use std::fs::{self, File};
 use std::io;
@@ -14,7 +14,7 @@ use base::privacy::ForgetRange;
 use base::store::{Store, StoreError};
 use capture::CaptureError;
 use capture::screen_text::{ClipUse, Mp4Clip, ScreenText};
-use rusqlite::OptionalExtension;
+use rusqlite::{Connection, OptionalExtension};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -38,6 +38,7 @@ pub enum ClipError {
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
+#[schema(as = Clip)]
 pub struct SavedClip {
     pub name: String,
     pub bytes: u64,
@@ -45,7 +46,7 @@ pub struct SavedClip {
 
 pub struct SaveOutcome {
     pub name: String,
-    /// Denied screens were left out.
+    /// Whether denied frames were left out.
     pub is_cut: bool,
 }
 
@@ -61,24 +62,24 @@ impl Clips {
         Self { folder: data_dir.join("clips"), screen_text, store, save_lock: Arc::default() }
     }
 
-    /// All that the first screen's ring holds, less the screens that the deny list names.
+    /// Saves everything in the first screen's ring, except frames that match the deny list.
     pub async fn save(&self) -> Result<SaveOutcome, ClipError> {
-        let saving = Arc::clone(&self.save_lock).try_lock_owned().map_err(|_| ClipError::Busy)?;
+        let guard = Arc::clone(&self.save_lock).try_lock_owned().map_err(|_| ClipError::Busy)?;
         if self.list().await?.len() >= MAX_CLIPS {
             return Err(ClipError::Full);
         }
         let Mp4Clip { file, span, is_cut } = self.screen_text.clip(None, None, ClipUse::Store).await?;
         let written = self.in_folder(move |folder| {
             let name = write(file, folder).inspect_err(|_| drop(fs::remove_file(folder.join(TEMP_NAME))))?;
-            Ok((name, saving))
+            Ok((name, guard))
         });
-        let (name, _saving) = written.await?;
+        let (name, _guard) = written.await?;
         let row = (name.clone(), span.start.to_unix_millis(), span.end.to_unix_millis());
         self.store.transact(|db| db.execute("REPLACE INTO clip_spans VALUES (?, ?, ?)", row)).await?;
         Ok(SaveOutcome { name, is_cut })
     }
 
-    /// Oldest first, if the clock was right.
+    /// Returns the clips by name, which is oldest first if the clock was right.
     pub async fn list(&self) -> Result<Vec<SavedClip>, ClipError> {
         self.in_folder(|folder| {
             let mut clips = Vec::new();
@@ -103,29 +104,24 @@ impl Clips {
         let name = self.listed_name(name).await?;
         let file = name.clone();
         self.in_folder(|folder| fs::remove_file(folder.join(file))).await?;
-        Ok(self
-            .store
-            .transact(|db| db.execute("DELETE FROM clip_spans WHERE name = ?", [name]).map(drop))
-            .await?)
+        let delete = |db: &Connection| db.execute("DELETE FROM clip_spans WHERE name = ?", [name]).map(drop);
+        Ok(self.store.transact(delete).await?)
     }
 
-    /// Deletes each that reaches into the span, and gives their number.
+    /// Deletes every clip that overlaps the range, and returns their number.
     pub async fn forget(&self, range: &ForgetRange) -> Result<usize, ClipError> {
-        let (_saving, mut count) = (self.save_lock.lock().await, 0);
+        let _guard = self.save_lock.lock().await;
+        let mut count = 0;
         for SavedClip { name, .. } in self.list().await? {
-            let (select, key) = (
-                "SELECT began < ? AND ended >= ? FROM clip_spans WHERE name = ?",
-                (range.span.end, range.span.start, name.clone()),
-            );
-            let is_within = match self
-                .store
-                .transact(move |db| db.query_row(select, key, |row| row.get(0)).optional())
-                .await?
-            {
-                Some(is_within) => is_within,
+            let select = "SELECT began < ? AND ended >= ? FROM clip_spans WHERE name = ?";
+            let key = (range.span.end, range.span.start, name.clone());
+            let stored =
+                self.store.transact(move |db| db.query_row(select, key, |row| row.get(0)).optional());
+            let overlaps = match stored.await? {
+                Some(overlaps) => overlaps,
                 None => range.affected().contains(&(self.open(&name).await?.metadata()?.mtime() * 1000)),
             };
-            if is_within {
+            if overlaps {
                 self.delete(&name).await?;
                 count += 1;
             }
@@ -133,14 +129,10 @@ impl Clips {
         Ok(count)
     }
 
-    /// Only a name from the listing ever becomes a path.
+    /// Checks a name against the listing, so that no other name can become a path.
     async fn listed_name(&self, name: &str) -> Result<String, ClipError> {
-        self.list()
-            .await?
-            .into_iter()
-            .map(|clip| clip.name)
-            .find(|known| known == name)
-            .ok_or(ClipError::Unknown)
+        let mut names = self.list().await?.into_iter().map(|clip| clip.name);
+        names.find(|listed| listed == name).ok_or(ClipError::Unknown)
     }
 
     async fn in_folder<T: Send + 'static>(

@@ -1,4 +1,4 @@
-//! Why a recording cannot be made or read.
+//! Defines the errors of making and reading recordings.
 
 use base::blocking::WorkerLostError;
 use base::store::StoreError;

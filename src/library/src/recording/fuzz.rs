@@ -9,14 +9,14 @@ use nix::sys::memfd::{MFdFlags, memfd_create};
 use super::interval::{Interval, Millis};
 use super::segment::{IndexedFrame, RecordedFrame, Segment, SegmentIndex};
 
-/// The index's checksum is put right first, or nothing would get past it.
+/// Corrects the index's checksum first, or no input would get past it.
 pub fn segment(input: &[u8]) {
     let Some((head, rest)) = input.split_first_chunk::<16>() else { return };
     let length = (&head[8..]).get_u32() as usize;
     let checksum = crc32fast::hash(rest.get(..length).unwrap_or(rest));
     let Ok(segment) = read(&[&head[..12], &checksum.to_be_bytes(), rest].concat()) else { return };
 
-    let packets = segment.frames.iter().map(|take| take.packet.data.len());
+    let packets = segment.frames.iter().map(|frame| frame.packet.data.len());
     assert!(packets.sum::<usize>() + 2 * segment.audio.len() < input.len(), "more was read than is there");
     let written = segment.to_bytes();
     assert_eq!(read(&written).expect("what was written can be read").to_bytes(), written);
@@ -26,7 +26,7 @@ fn read(bytes: &[u8]) -> io::Result<Segment> {
     let mut file = File::from(memfd_create("segment", MFdFlags::MFD_CLOEXEC).expect("a file in memory"));
     file.write_all(bytes).expect("room in memory");
     let index = SegmentIndex::read(&file)?;
-    let take = |(IndexedFrame { at, changes, .. }, packet): (&IndexedFrame, _)| RecordedFrame {
+    let to_frame = |(IndexedFrame { at, changes, .. }, packet): (&IndexedFrame, _)| RecordedFrame {
         at: *at,
         period: Millis(0),
         mode: index.mode,
@@ -34,6 +34,7 @@ fn read(bytes: &[u8]) -> io::Result<Segment> {
         tiles: index.initial_tiles.clone().into(),
         packet,
     };
-    let frames = index.frames.iter().zip(index.packets(&file, 0..index.frames.len())?).map(take).collect();
+    let frames =
+        index.frames.iter().zip(index.packets(&file, 0..index.frames.len())?).map(to_frame).collect();
     Ok(Segment { interval: Interval::ALL, frames, audio: index.audio(&file)? })
 }

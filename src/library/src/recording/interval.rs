@@ -1,4 +1,4 @@
-//! Time within a recording. It is whole milliseconds, so that equal intervals are equal keys.
+//! Times and intervals within a recording, in whole milliseconds so that intervals can serve as keys.
 
 use std::fmt;
 use std::ops::{Add, Sub};
@@ -16,10 +16,10 @@ pub struct Millis(pub i64);
 
 impl Millis {
     pub const ZERO: Self = Self(0);
-    /// Later than any recording ends, and safe to add to.
+    /// A time later than the end of any recording, which can still be added to without overflow.
     pub const NEVER: Self = Self(1 << 60);
 
-    /// A number out of range is clamped.
+    /// Clamps a number that is out of range.
     pub fn from_seconds(seconds: f64) -> Self {
         Self((seconds * 1000.0).round() as i64).clamp(Self::ZERO, Self::NEVER)
     }
@@ -101,13 +101,13 @@ impl Interval {
         self.start <= time && time < self.end
     }
 
-    /// `None` if they share no time.
+    /// Returns `None` if the intervals do not overlap.
     pub fn intersection(self, other: Self) -> Option<Self> {
         Some(Self { start: self.start.max(other.start), end: self.end.min(other.end) })
             .filter(|shared| !shared.is_empty())
     }
 
-    /// With whatever lies between them.
+    /// Returns the smallest interval that covers both, including any time between them.
     pub fn union(self, other: Self) -> Self {
         Self { start: self.start.min(other.start), end: self.end.max(other.end) }
     }
@@ -154,15 +154,16 @@ impl Intervals {
     }
 
     pub fn without(&self, others: impl IntoIterator<Item = Interval>) -> Self {
-        let (others, mut left) = (Self::from_iter(others), Vec::new());
+        let others = Self::from_iter(others);
+        let mut remaining = Vec::new();
         for Interval { mut start, end } in self.iter() {
             for hole in others.intersection(Interval { start, end }).iter() {
-                left.push(Interval { start, end: hole.start });
+                remaining.push(Interval { start, end: hole.start });
                 start = hole.end;
             }
-            left.push(Interval { start, end });
+            remaining.push(Interval { start, end });
         }
-        Self::from_iter(left)
+        Self::from_iter(remaining)
     }
 }
 
@@ -172,7 +173,7 @@ impl From<Interval> for Intervals {
     }
 }
 
-/// Their union.
+/// Collects the union of the intervals.
 impl FromIterator<Interval> for Intervals {
     fn from_iter<I: IntoIterator<Item = Interval>>(intervals: I) -> Self {
         let mut all: Vec<_> = intervals.into_iter().filter(|interval| !interval.is_empty()).collect();
@@ -203,7 +204,7 @@ pub(crate) mod tests {
         ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() }
     }
 
-    /// Empty and backward ones among them.
+    /// Generates intervals, including empty and reversed ones.
     fn interval() -> impl Strategy<Value = Interval> {
         (0..60_i64, -3..20_i64).prop_map(|(start, length)| ms(start, start + length))
     }
@@ -239,7 +240,7 @@ pub(crate) mod tests {
         }
 
         #[test]
-        fn a_time_survives_its_way_through_seconds(time in 0..1_000_000_000_i64) {
+        fn a_time_round_trips_through_seconds(time in 0..1_000_000_000_i64) {
             let seconds = serde_json::to_value(Millis(time)).unwrap().as_f64().unwrap();
             assert_eq!(Millis::from_seconds(seconds), Millis(time));
         }

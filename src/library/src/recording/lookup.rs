@@ -1,4 +1,4 @@
-//! Finding a recording, and getting pictures out of it.
+//! Finds recordings, and reads frames and clips from them.
 
 use std::fs::File;
 use std::ops::RangeInclusive;
@@ -16,20 +16,20 @@ use super::interval::{Interval, Millis};
 use super::reader::RecordingReader;
 use super::{RecordingError, Recordings};
 
-/// Each takes a thread and a decoder. Others wait their turn.
+/// Each reader takes a thread and a decoder, so further ones wait.
 pub(super) const MAX_READERS: usize = 4;
-/// A clip is put together in memory.
+/// The length is limited because a clip is assembled in memory.
 const MAX_CLIP_LENGTH: Millis = Millis(120_000);
-/// A shorter start of an id could be meant as a number in a list.
+/// A shorter prefix of an id could be meant as a position in a list.
 const MIN_ID_CHARACTERS: usize = 4;
 
 impl Recordings {
-    /// Newest first.
+    /// Returns all recordings, newest first.
     pub async fn list(&self) -> Result<Vec<Recording>, RecordingError> {
         Ok(self.store.transact(|db| catalog::recordings(db, "TRUE", [])).await?)
     }
 
-    /// By its id, by a start that no other id has, or as `latest`.
+    /// Finds a recording by its id, by a unique prefix of its id, or by the word `latest`.
     pub async fn find(&self, which: &str) -> Result<Recording, RecordingError> {
         let which = which.trim().to_lowercase();
         if which == "latest" {
@@ -41,7 +41,7 @@ impl Recordings {
         <[_; 1]>::try_from(found.await?).map(|[only]| only).map_err(|_| RecordingError::Unknown)
     }
 
-    /// That of `task` if it has one, and otherwise the newest.
+    /// Returns the newest recording of `task` if it has one, and otherwise the newest of all.
     pub async fn latest(&self, task: Option<TaskId>) -> Result<Recording, RecordingError> {
         let clause = "number = coalesce((SELECT max(number) FROM recordings WHERE task_id = ?), (SELECT max(number) FROM recordings))";
         let found = self.store.transact(move |db| catalog::recordings(db, clause, [task.map(|id| id.0)]));
@@ -59,27 +59,25 @@ impl Recordings {
             .await
     }
 
-    /// When an interval was on the screen, or else imported, in Unix milliseconds.
+    /// Returns when an interval was on the screen, or when it was imported, in Unix milliseconds.
     pub async fn wall_range(
         &self,
         id: &str,
         within: Interval,
     ) -> Result<RangeInclusive<i64>, RecordingError> {
         let id = id.to_owned();
-        self.store
-            .transact(move |db| catalog::wall_range(db, &id, within))
-            .await?
-            .ok_or(RecordingError::Unknown)
+        let range = self.store.transact(move |db| catalog::wall_range(db, &id, within)).await?;
+        range.ok_or(RecordingError::Unknown)
     }
 
-    /// Opens an interval on a thread of low priority. Dropping the future cancels the token.
+    /// Runs `work` on an interval on a low-priority thread. Dropping the future cancels the token.
     pub async fn read<T: Send + 'static>(
         &self,
         id: &str,
         interval: Interval,
         work: impl FnOnce(&RecordingReader, &CancellationToken) -> Result<T, RecordingError> + Send + 'static,
     ) -> Result<T, RecordingError> {
-        // The first span is the last to start by then, which the index finds at once.
+        // The first span is the last one to start by `?2`, which the index finds without a scan.
         let clause = "recording = ?1 AND start_ms < ?3 AND end_ms > ?2
             AND start_ms >= (SELECT max(start_ms) FROM recording_spans WHERE recording = ?1 AND start_ms <= ?2)
             ORDER BY start_ms";
@@ -94,17 +92,17 @@ impl Recordings {
             let reason = spans.first().and_then(|span| span.missing);
             return Err(RecordingError::Unavailable(reason.unwrap_or(GapReason::Lost)));
         }
-        let place = Arc::clone(&self.reader_permits).acquire_owned().await.expect("it is never closed");
+        let permit = Arc::clone(&self.reader_permits).acquire_owned().await.expect("it is never closed");
         let cancel = CancellationToken::new();
         let _cancel_on_drop = cancel.clone().drop_guard();
         let done = run_low_priority(move || {
-            let _place = place;
+            let _permit = permit;
             work(&RecordingReader::open(interval, segments)?, &cancel)
         });
         done.await?
     }
 
-    /// The full-size picture that was on the screen at a time.
+    /// Returns the full-size frame that was on the screen at a time.
     pub async fn frame(
         &self,
         which: &str,
@@ -121,7 +119,7 @@ impl Recordings {
             .await
     }
 
-    /// An MP4. Without an end, it is as long as a clip may be.
+    /// Returns an MP4. Without an `end`, the clip has the maximum length.
     pub async fn clip(
         &self,
         which: &str,
@@ -138,7 +136,7 @@ impl Recordings {
 }
 
 impl Recording {
-    /// An end that is not on disk yet becomes the last time that is.
+    /// Limits an interval to the part of the recording that is on disk.
     pub fn clamp_interval(&self, start: Millis, end: Millis) -> Result<Interval, RecordingError> {
         if start >= self.sealed_until {
             return Err(RecordingError::TooShort(self.sealed_until));

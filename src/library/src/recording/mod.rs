@@ -1,8 +1,8 @@
-//! Video on disk: saved [`clips`], and recordings.
+//! Stores video on disk, as saved [`clips`] and as recordings.
 //!
-//! A recording's frames come from the ring ([`live`]) or from a file ([`import`], [`transcoder`]).
-//! The [`segmenter`] makes them into [`segment`]s and gaps, the [`segment_store`] stores those, and the
-//! [`catalog`] lists them. An [`reader`] reads any interval back.
+//! A recording's frames come from the ring ([`live`]) or from a file ([`import`], [`transcoder`]). The
+//! [`segmenter`] groups them into [`segment`]s and gaps, the [`segment_store`] stores those, and the
+//! [`catalog`] lists them. A [`reader`] reads any interval back.
 
 pub mod catalog;
 mod clips;

@@ -1,6 +1,4 @@
-//! An interval of a recording, opened for reading. Only its change index is held in memory.
-//!
-//! All of it blocks.
+//! Reads an interval of a recording, holding only its change index in memory. Every call may block.
 
 use std::fs::File;
 use std::io;
@@ -17,14 +15,14 @@ use super::interval::{Interval, Millis};
 use super::segment::SegmentIndex;
 use super::soundtrack::samples_in;
 
-/// Selection counts in frames. So one that is shown for longer than this is repeated at 30 a second.
+/// Selection counts in frames, so a frame that is shown for longer than this is repeated at 30 Hz.
 const MAX_TICK_LENGTH: Millis = Millis(100);
 const REPEAT_INTERVAL_MS: usize = 33;
 
 pub struct RecordingReader {
     pub interval: Interval,
     segments: Vec<IndexedSegment>,
-    /// Never empty.
+    /// There is always at least one tick.
     ticks: Vec<Tick>,
 }
 
@@ -44,43 +42,39 @@ struct Tick {
 }
 
 impl RecordingReader {
-    /// `segments` are those that reach into the interval, in order. There must be one.
+    /// `segments` must be those that overlap the interval, in order, and there must be at least one.
     pub(super) fn open(interval: Interval, segments: Vec<(Interval, PathBuf)>) -> io::Result<Self> {
         let read = |(interval, path)| {
             Ok(IndexedSegment { interval, index: SegmentIndex::read(&File::open(&path)?)?, path })
         };
-        let parts = segments.into_iter().map(read).collect::<io::Result<Vec<_>>>()?;
+        let segments = segments.into_iter().map(read).collect::<io::Result<Vec<_>>>()?;
         let mut ticks = Vec::new();
-        for (number, part) in parts.iter().enumerate() {
-            for (frame, shown) in part.frame_intervals().enumerate() {
-                let Some(seen) = shown.intersection(interval) else { continue };
-                let end = if shown.length() > MAX_TICK_LENGTH { seen.end } else { seen.start + Millis(1) };
-                let times = (seen.start.0..end.0).step_by(REPEAT_INTERVAL_MS).map(Millis);
-                ticks.extend(times.map(|at| Tick {
-                    at,
-                    segment: number,
-                    frame,
-                    is_repeat: at > shown.start,
-                }));
+        for (segment, indexed) in segments.iter().enumerate() {
+            for (frame, shown) in indexed.frame_intervals().enumerate() {
+                let Some(clipped) = shown.intersection(interval) else { continue };
+                let end =
+                    if shown.length() > MAX_TICK_LENGTH { clipped.end } else { clipped.start + Millis(1) };
+                let times = (clipped.start.0..end.0).step_by(REPEAT_INTERVAL_MS).map(Millis);
+                ticks.extend(times.map(|at| Tick { at, segment, frame, is_repeat: at > shown.start }));
             }
         }
         if ticks.is_empty() {
             return Err(io::Error::other("a segment's file does not fit its row"));
         }
-        Ok(Self { interval, segments: parts, ticks })
+        Ok(Self { interval, segments, ticks })
     }
 
-    /// Ticks are numbered from zero, and are what [`Self::runs`] calls frames.
+    /// Returns the number of ticks. They count from zero, and are the frames of [`Self::mode_spans`].
     pub fn ticks(&self) -> usize {
         self.ticks.len()
     }
 
-    /// When a tick begins; for the one after the last, the excerpt's end.
+    /// Returns when a tick begins, or the interval's end for the tick after the last.
     pub fn time(&self, tick: usize) -> Millis {
         self.ticks.get(tick).map_or(self.interval.end, |tick| tick.at)
     }
 
-    /// The last that began by then, or else the first.
+    /// Returns the last tick that began by `time`, or else the first tick.
     pub fn tick_at(&self, time: Millis) -> usize {
         self.ticks.partition_point(|tick| tick.at <= time).saturating_sub(1)
     }
@@ -89,36 +83,35 @@ impl RecordingReader {
         self.segments[self.ticks[tick].segment].index.mode.size
     }
 
-    /// Since the tick before.
+    /// Returns the tile changes since the previous tick.
     pub fn changes(&self, tick: usize) -> &[TileChange] {
         self.changes_of(&self.ticks[tick])
     }
 
-    /// The change index, in one piece for each display mode.
+    /// Returns the change index, split wherever the display mode changes.
     pub fn mode_spans(&self) -> Vec<ModeSpan<'_>> {
         let index = |tick: &Tick| &self.segments[tick.segment].index;
-        let run = |ticks: &[Tick]| {
-            let (first, mut opening) = (index(&ticks[0]), index(&ticks[0]).initial_tiles.clone());
+        let to_span = |ticks: &[Tick]| {
+            let first = index(&ticks[0]);
+            let mut initial_states = first.initial_tiles.clone();
             for change in first.frames[..=ticks[0].frame].iter().flat_map(|frame| &frame.changes) {
-                opening[usize::from(change.tile)] = change.state;
+                initial_states[usize::from(change.tile)] = change.state;
             }
-            ModeSpan {
-                size: first.mode.size,
-                initial_states: opening,
-                changes: ticks.iter().map(|tick| self.changes_of(tick)).collect(),
-            }
+            let changes = ticks.iter().map(|tick| self.changes_of(tick)).collect();
+            ModeSpan { size: first.mode.size, initial_states, changes }
         };
-        self.ticks.chunk_by(|a, b| index(a).mode == index(b).mode).map(run).collect()
+        self.ticks.chunk_by(|a, b| index(a).mode == index(b).mode).map(to_span).collect()
     }
 
     pub fn decode(&self, tick: usize, cancel: &CancellationToken) -> Result<Picture, RecordingError> {
-        let Tick { segment: part, frame, .. } = self.ticks[tick];
-        let part = &self.segments[part];
-        let packets = part.index.packets(&File::open(&part.path)?, part.keyframe_for(frame)..frame + 1)?;
+        let Tick { segment, frame, .. } = self.ticks[tick];
+        let segment = &self.segments[segment];
+        let packets =
+            segment.index.packets(&File::open(&segment.path)?, segment.keyframe_for(frame)..frame + 1)?;
         Ok(decode_last(&packets.iter().collect::<Vec<_>>(), cancel)?.to_picture()?)
     }
 
-    /// At 16 kHz, and as long as the excerpt. Empty if it is all silence.
+    /// Returns 16 kHz samples for the whole interval, or none if it is all silence.
     pub fn audio(&self) -> Result<Vec<i16>, RecordingError> {
         let mut all = Vec::new();
         for IndexedSegment { interval, path, index } in &self.segments {
@@ -130,28 +123,27 @@ impl RecordingReader {
         Ok(if all.iter().all(|&sample| sample == 0) { Vec::new() } else { all })
     }
 
-    /// About how large [`Self::to_mp4`] would be.
+    /// Estimates the size of [`Self::to_mp4`]'s file.
     pub fn packet_bytes(&self) -> u64 {
-        let places = self.ticks.iter().filter(|tick| !tick.is_repeat);
-        places
-            .map(|tick| &self.segments[tick.segment].index.frames[tick.frame].byte_range)
-            .map(|it| it.end - it.start)
-            .sum()
+        let ticks = self.ticks.iter().filter(|tick| !tick.is_repeat);
+        let frames = ticks.map(|tick| &self.segments[tick.segment].index.frames[tick.frame]);
+        frames.map(|frame| frame.byte_range.end - frame.byte_range.start).sum()
     }
 
-    /// An MP4 without sound, and when it starts: at the keyframe before the excerpt. The picture
-    /// before a gap is held through it.
+    /// Returns an MP4 without audio and its start time, which is that of the keyframe before the interval.
+    /// The frame before a gap is held through the gap.
     pub fn to_mp4(&self) -> Result<(Millis, File), RecordingError> {
-        let (mut times, mut packets) = (Vec::new(), Vec::new());
+        let mut times = Vec::new();
+        let mut packets = Vec::new();
         for ticks in self.ticks.chunk_by(|a, b| a.segment == b.segment) {
-            let part = &self.segments[ticks[0].segment];
-            let frames = part.keyframe_for(ticks[0].frame)..ticks[ticks.len() - 1].frame + 1;
-            times.extend(part.index.frames[frames.clone()].iter().map(|frame| frame.at));
-            packets.extend(part.index.packets(&File::open(&part.path)?, frames)?);
+            let segment = &self.segments[ticks[0].segment];
+            let frames = segment.keyframe_for(ticks[0].frame)..ticks[ticks.len() - 1].frame + 1;
+            times.extend(segment.index.frames[frames.clone()].iter().map(|frame| frame.at));
+            packets.extend(segment.index.packets(&File::open(&segment.path)?, frames)?);
         }
         times.push(self.interval.end);
-        let shown_for = times.windows(2).map(|pair| (pair[1] - pair[0]).max(Millis(1)).duration());
-        Ok((times[0], write_mp4(packets.iter().zip(shown_for))?))
+        let durations = times.windows(2).map(|pair| (pair[1] - pair[0]).max(Millis(1)).duration());
+        Ok((times[0], write_mp4(packets.iter().zip(durations))?))
     }
 
     fn changes_of(&self, tick: &Tick) -> &[TileChange] {
@@ -160,7 +152,7 @@ impl RecordingReader {
 }
 
 impl IndexedSegment {
-    /// When each frame was on the screen.
+    /// Returns the interval in which each frame was on the screen.
     fn frame_intervals(&self) -> impl Iterator<Item = Interval> {
         let starts = || self.index.frames.iter().map(|frame| frame.at);
         let ends = starts().skip(1).chain([self.interval.end]);

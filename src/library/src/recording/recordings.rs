@@ -1,4 +1,4 @@
-//! The recordings as a whole: how each begins and ends, whatever fills it.
+//! Manages the life cycle of recordings, both live and imported.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -34,8 +34,9 @@ pub struct Recordings {
     pub quota: u64,
     pub(super) folder: RecordingsFolder,
     pub(super) segments: tokio::sync::Mutex<SegmentStore>,
-    /// By id. Held while one begins, so that two cannot both be a screen's first.
-    pub(super) open: tokio::sync::Mutex<HashMap<String, Arc<ActiveRecording>>>,
+    /// The active recordings by id. The lock is held during registration, so that two requests cannot both
+    /// start recording the same screen.
+    pub(super) active: tokio::sync::Mutex<HashMap<String, Arc<ActiveRecording>>>,
     pub(super) import_permits: Arc<Semaphore>,
     pub(super) reader_permits: Arc<Semaphore>,
     /// Files are imported one at a time.
@@ -48,14 +49,14 @@ pub struct Recordings {
     shutdown: CancellationToken,
 }
 
-/// A recording that is about to begin.
+/// Describes a recording that is about to begin.
 pub(super) struct RecordingSpec {
     pub name: String,
     pub origin: Origin,
     pub screen: Option<String>,
     pub task: Option<TaskId>,
     pub expected_length: Option<Millis>,
-    /// Its time zero.
+    /// The capture time that is the recording's time zero.
     pub began: Timestamp,
 }
 
@@ -63,7 +64,7 @@ pub(super) struct RecordingSpec {
 pub(super) struct ActiveRecording {
     pub id: String,
     pub spec: RecordingSpec,
-    /// What must not be stored, though it has been or will be captured.
+    /// The spans that must not be stored, although they have been or will be captured.
     pub withheld: Mutex<Vec<Gap>>,
     pub stop: CancellationToken,
     pub ended: CancellationToken,
@@ -71,11 +72,11 @@ pub(super) struct ActiveRecording {
 
 #[derive(Serialize)]
 pub struct RecordingsStatus {
-    /// `idle`, `recording` or `importing`.
+    /// One of `idle`, `recording` and `importing`.
     state: &'static str,
-    /// The ids of those that are being written.
+    /// The ids of the active recordings.
     open: Vec<String>,
-    /// Absent unless HDMI sound is configured.
+    /// The state of the HDMI audio input, if one is configured.
     #[serde(skip_serializing_if = "Option::is_none")]
     audio: Option<DeviceStatus>,
 }
@@ -85,7 +86,7 @@ impl ActiveRecording {
         self.spec.began.elapsed().into()
     }
 
-    /// Unix milliseconds, by the clock as it stands now.
+    /// Converts a time to Unix milliseconds, using the wall clock as it is set now.
     pub fn wall_time(&self, time: Millis) -> i64 {
         self.spec.began.to_unix_millis() + time.0
     }
@@ -100,12 +101,13 @@ impl Recordings {
         events: EventBus,
         shutdown: CancellationToken,
     ) -> Result<Arc<Self>, RecordingError> {
-        let (folder, quota) = (RecordingsFolder::new(&config.data_dir), config.recording.max_bytes);
+        let folder = RecordingsFolder::new(&config.data_dir);
+        let quota = config.recording.max_bytes;
         let recordings = Arc::new(Self {
             quota,
             segments: SegmentStore::open(folder.clone(), quota, store.clone()).await?.into(),
             folder,
-            open: Default::default(),
+            active: Default::default(),
             import_permits: Arc::new(Semaphore::new(MAX_IMPORTS)),
             reader_permits: Arc::new(Semaphore::new(MAX_READERS)),
             transcode_lock: Default::default(),
@@ -122,18 +124,19 @@ impl Recordings {
         Ok(recordings)
     }
 
-    /// Returns once all of it is on disk. One that has ended stays as it is.
+    /// Stops a recording, and returns once all of it is on disk. One that has already ended is left
+    /// unchanged.
     pub async fn stop(&self, which: &str) -> Result<Recording, RecordingError> {
         let id = self.find(which).await?.id;
-        let open = self.open.lock().await.get(&id).cloned();
-        if let Some(open) = open {
-            open.stop.cancel();
-            open.ended.cancelled().await;
+        let active = self.active.lock().await.get(&id).cloned();
+        if let Some(active) = active {
+            active.stop.cancel();
+            active.ended.cancelled().await;
         }
         self.find(&id).await
     }
 
-    /// With all that was learned from it.
+    /// Deletes a recording and its analysis results.
     pub async fn delete(&self, which: &str) -> Result<Recording, RecordingError> {
         let recording = self.stop(which).await?;
         self.segments.lock().await.delete(&recording.id).await?;
@@ -141,8 +144,8 @@ impl Recordings {
         Ok(Recording { state: RecordingState::Deleted, ..recording })
     }
 
-    /// Removes what was captured or imported within a span of Unix milliseconds, and all that was
-    /// learned from it. Gives the number of segments and imports that went.
+    /// Removes what was captured or imported within a span of Unix milliseconds, and everything derived from
+    /// it. Returns the number of segments and imports that were removed.
     pub async fn forget(&self, span: Range<i64>) -> Result<usize, RecordingError> {
         let clause = "origin = 'import' AND started >= ? AND started < ?";
         let imports = self.store.transact(move |db| catalog::recordings(db, clause, [span.start, span.end]));
@@ -150,71 +153,72 @@ impl Recordings {
         for import in &imports {
             self.delete(&import.id).await?;
         }
-        for open in self.open.lock().await.values() {
-            let (zero, now) = (open.wall_time(Millis::ZERO), open.now());
+        for active in self.active.lock().await.values() {
+            let zero = active.wall_time(Millis::ZERO);
+            let now = active.now();
             let at = |wall: i64| Millis(wall.saturating_sub(zero)).clamp(Millis::ZERO, now);
             let interval = Interval { start: at(span.start), end: at(span.end) };
-            open.withheld.lock().push(Gap { interval, reason: GapReason::Forgotten });
+            active.withheld.lock().push(Gap { interval, reason: GapReason::Forgotten });
         }
         Ok(imports.len() + self.segments.lock().await.forget(span).await?)
     }
 
-    /// After the shutdown, returns once every recording has ended.
+    /// Waits for every recording to end after the shutdown has begun.
     pub async fn drain(&self) {
-        let all: Vec<_> = self.open.lock().await.values().cloned().collect();
-        for open in all {
-            open.ended.cancelled().await;
+        let all: Vec<_> = self.active.lock().await.values().cloned().collect();
+        for active in all {
+            active.ended.cancelled().await;
         }
     }
 
     pub async fn status(&self) -> RecordingsStatus {
-        let open = self.open.lock().await;
-        let state = match open.values().find(|open| open.spec.origin != Origin::Import) {
+        let active = self.active.lock().await;
+        let state = match active.values().find(|active| active.spec.origin != Origin::Import) {
             Some(_) => "recording",
-            None if open.is_empty() => "idle",
+            None if active.is_empty() => "idle",
             None => "importing",
         };
         let audio = self.hdmi_audio.as_ref().map(Microphone::status);
-        RecordingsStatus { state, open: open.keys().cloned().collect(), audio }
+        RecordingsStatus { state, open: active.keys().cloned().collect(), audio }
     }
 
-    /// Stores the draft and has `fill` write it, whether or not the caller stays.
+    /// Registers a recording, and runs `fill` to write it in a task that outlives the caller.
     pub(super) async fn begin<F: Future<Output = Result<(), RecordingError>> + Send>(
         self: &Arc<Self>,
         spec: RecordingSpec,
         fill: impl FnOnce(Arc<Self>, Arc<ActiveRecording>) -> F + Send + 'static,
     ) -> Result<Arc<ActiveRecording>, RecordingError> {
-        let (this, (reply, registered)) = (Arc::clone(self), tokio::sync::oneshot::channel());
+        let this = Arc::clone(self);
+        let (reply, registered) = tokio::sync::oneshot::channel();
         tokio::spawn(async move {
             let registered = this.register(spec).await;
-            let open = registered.as_ref().ok().cloned();
+            let active = registered.as_ref().ok().cloned();
             let _ = reply.send(registered);
-            let Some(open) = open else { return };
-            let _ended = open.ended.clone().drop_guard();
-            let filled = fill(Arc::clone(&this), Arc::clone(&open)).await;
-            this.end(&open, filled.err().map(|error| error.to_string())).await;
+            let Some(active) = active else { return };
+            let _ended = active.ended.clone().drop_guard();
+            let filled = fill(Arc::clone(&this), Arc::clone(&active)).await;
+            this.end(&active, filled.err().map(|error| error.to_string())).await;
         });
         registered.await.map_err(std::io::Error::other)?
     }
 
     async fn register(&self, spec: RecordingSpec) -> Result<Arc<ActiveRecording>, RecordingError> {
         self.evict_if_full().await?;
-        let mut all = self.open.lock().await;
-        let is_rival = |other: &RecordingSpec| {
+        let mut all = self.active.lock().await;
+        let conflicts = |other: &RecordingSpec| {
             [other, &spec].iter().all(|it| it.origin == Origin::Request && it.screen == spec.screen)
         };
-        if let Some(rival) = all.values().find(|open| is_rival(&open.spec)) {
-            return Err(RecordingError::Running(rival.id.clone()));
+        if let Some(other) = all.values().find(|active| conflicts(&active.spec)) {
+            return Err(RecordingError::Running(other.id.clone()));
         }
-        let (id, stop) = (Uuid::new_v4().to_string(), self.shutdown.child_token());
-        let open = Arc::new(ActiveRecording {
-            id,
+        let active = Arc::new(ActiveRecording {
+            id: Uuid::new_v4().to_string(),
             spec,
             withheld: Mutex::default(),
-            stop,
+            stop: self.shutdown.child_token(),
             ended: CancellationToken::new(),
         });
-        let new = Arc::clone(&open);
+        let new = Arc::clone(&active);
         let insert = move |db: &rusqlite::Connection| {
             let RecordingSpec { name, origin, screen, task, expected_length: expected, .. } = &new.spec;
             let name: String =
@@ -225,39 +229,37 @@ impl Recordings {
             )
         };
         self.store.transact(insert).await?;
-        all.insert(open.id.clone(), Arc::clone(&open));
-        let is_import = open.spec.origin == Origin::Import;
-        self.publish_state(
-            &open.id,
-            if is_import { RecordingState::Importing } else { RecordingState::Recording },
-        );
-        Ok(open)
+        all.insert(active.id.clone(), Arc::clone(&active));
+        let is_import = active.spec.origin == Origin::Import;
+        let state = if is_import { RecordingState::Importing } else { RecordingState::Recording };
+        self.publish_state(&active.id, state);
+        Ok(active)
     }
 
-    /// At the limit, the oldest recording that nobody asked for, or that has no video left, gives way.
+    /// At the limit, deletes the oldest ended recording that was made for a task or has no video left.
     async fn evict_if_full(&self) -> Result<(), RecordingError> {
         let all = self.list().await?;
         if all.len() < MAX_RECORDINGS {
             return Ok(());
         }
-        let is_spare = |it: &&Recording| {
+        let is_evictable = |it: &&Recording| {
             it.state == RecordingState::Ended && (it.origin == Origin::Task || it.bytes == 0)
         };
-        self.delete(&all.iter().rfind(is_spare).ok_or(RecordingError::TooMany)?.id).await.map(drop)
+        self.delete(&all.iter().rfind(is_evictable).ok_or(RecordingError::TooMany)?.id).await.map(drop)
     }
 
-    async fn end(&self, open: &ActiveRecording, note: Option<String>) {
-        note.iter().for_each(|note| tracing::warn!(recording = open.id, "ended early: {note}"));
-        let id = open.id.clone();
+    async fn end(&self, active: &ActiveRecording, note: Option<String>) {
+        note.iter().for_each(|note| tracing::warn!(recording = active.id, "ended early: {note}"));
+        let id = active.id.clone();
         let end = move |db: &rusqlite::Connection| {
             db.execute("UPDATE recordings SET is_open = FALSE, note = ? WHERE id = ?", params![note, id])
                 .map(drop)
         };
         if let Err(error) = self.store.write_or_defer(end).await {
-            tracing::error!(recording = open.id, "its end could not be stored: {error}");
+            tracing::error!(recording = active.id, "its end could not be stored: {error}");
         }
-        self.open.lock().await.remove(&open.id);
-        self.publish_state(&open.id, RecordingState::Ended);
+        self.active.lock().await.remove(&active.id);
+        self.publish_state(&active.id, RecordingState::Ended);
     }
 
     fn publish_state(&self, id: &str, state: RecordingState) {

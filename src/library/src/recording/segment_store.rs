@@ -1,8 +1,8 @@
-//! Segments on disk, in step with their rows and within the quota.
+//! Keeps segment files on disk, consistent with their rows and within the quota.
 //!
 //! Invariants:
-//! - A segment's file has reached the disk before its row is written, and is removed after its row.
-//!   So a power cut can leave only a file that no row names.
+//! - A segment's file is synced before its row is written, and is removed after its row. So a power cut can
+//!   only leave a file without a row.
 //! - All recordings together stay within the quota, and leave room on the disk for the database.
 //!
 //! Opening ends the recordings that were still open, removes files that have no row, and marks
@@ -24,24 +24,23 @@ use super::catalog::{self, GapReason, LoggedAction, SpanRow};
 use super::interval::{Interval, Millis};
 use super::segmenter::Section;
 
-/// Enough to make room for any one segment.
+/// This many segments are enough to make room for any one new segment.
 const EVICTION_BATCH: u32 = 1024;
 
-/// What happens when there is no room.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum WhenFull {
     EvictOldest,
     Refuse,
 }
 
-/// Whoever changes it holds the one lock around it.
+/// All changes go through one lock around the store.
 pub struct SegmentStore {
     folder: RecordingsFolder,
     quota: u64,
     store: Store,
 }
 
-/// Has a folder for each recording, and in that a file for each segment.
+/// The folder that holds a folder for each recording, with a file for each of its segments.
 #[derive(Clone)]
 pub struct RecordingsFolder(PathBuf);
 
@@ -54,7 +53,7 @@ impl RecordingsFolder {
         self.0.join(id).join(format!("{:010}.seg", start.0))
     }
 
-    /// A file without a name, so that it goes however its use ends.
+    /// Creates an unlinked file, which disappears however its use ends.
     pub fn scratch_file(&self) -> io::Result<File> {
         let path = self.0.join(Uuid::new_v4().to_string());
         create(&path).and_then(|file| fs::remove_file(path).map(|()| file))
@@ -64,20 +63,20 @@ impl RecordingsFolder {
         disk::spare_bytes(&self.0)
     }
 
-    /// Removes every file but `wanted`, and gives those of them that are not there.
+    /// Removes every file that is not in `wanted`, and returns the wanted files that are missing.
     fn sweep(&self, mut wanted: HashSet<PathBuf>) -> io::Result<HashSet<PathBuf>> {
-        // Were its files marked as lost, they would be swept as strays once the disk is back.
+        // If the files of an unmounted disk were marked as lost, they would be swept once it is back.
         if !wanted.is_empty() && self.0.symlink_metadata().is_ok() && entries(&self.0)?.is_empty() {
             return Err(io::Error::other(format!("{} is empty; is its disk mounted?", self.0.display())));
         }
-        let is_set_aside = |path: &PathBuf| {
+        let is_quarantined = |path: &PathBuf| {
             path.file_name()
                 .is_some_and(|name| name.as_encoded_bytes().starts_with(QUARANTINE_PREFIX.as_bytes()))
         };
-        for folder in entries(&self.0)?.into_iter().filter(|folder| !is_set_aside(folder)) {
+        for folder in entries(&self.0)?.into_iter().filter(|folder| !is_quarantined(folder)) {
             let files = if folder.is_dir() { entries(&folder)? } else { vec![folder.clone()] };
             files.iter().filter(|file| !wanted.remove(*file)).try_for_each(fs::remove_file)?;
-            // It stays unless it is empty.
+            // This fails, as intended, unless the folder is empty.
             let _ = fs::remove_dir(folder);
         }
         Ok(wanted)
@@ -86,80 +85,76 @@ impl RecordingsFolder {
 
 impl SegmentStore {
     pub async fn open(folder: RecordingsFolder, quota: u64, store: Store) -> Result<Self, RecordingError> {
-        let shelf = Self { folder: folder.clone(), quota, store };
+        let this = Self { folder: folder.clone(), quota, store };
         let end = "UPDATE recordings SET is_open = FALSE, note = 'the service stopped without warning' WHERE is_open";
-        shelf.store.write_or_defer(move |db| db.execute_batch(end)).await?;
+        this.store.write_or_defer(move |db| db.execute_batch(end)).await?;
         let mut spans =
-            shelf.store.transact(|db| catalog::spans(db, "missing IS NULL ORDER BY id", [])).await?;
-        let wanted = spans.iter().map(|span| shelf.path_of(span)).collect();
+            this.store.transact(|db| catalog::spans(db, "missing IS NULL ORDER BY id", [])).await?;
+        let wanted = spans.iter().map(|span| this.path_of(span)).collect();
         match blocking_io(move || folder.sweep(wanted)).await {
-            Ok(absent) => spans.retain(|span| absent.contains(&shelf.path_of(span))),
+            Ok(absent) => spans.retain(|span| absent.contains(&this.path_of(span))),
             Err(error) => {
                 tracing::warn!("{error}");
                 spans.clear();
             }
         }
-        shelf.replace_with_gaps(spans, GapReason::Lost).await?;
-        Ok(shelf)
+        this.replace_with_gaps(spans, GapReason::Lost).await?;
+        Ok(this)
     }
 
-    /// `time` is that of the cut's start, in Unix milliseconds.
+    /// `wall_start` is the section's start in Unix milliseconds.
     pub async fn append(
         &mut self,
         id: &str,
-        cut: Section,
-        time: i64,
+        section: Section,
+        wall_start: i64,
         actions: Vec<LoggedAction>,
         when_full: WhenFull,
     ) -> Result<(), RecordingError> {
-        let mut span = SpanRow {
-            recording: id.into(),
-            interval: cut.interval(),
-            wall_start: time,
-            bytes: 0,
-            missing: None,
-        };
-        let mut has_sound = false;
-        match cut {
+        let interval = section.interval();
+        let mut span = SpanRow { recording: id.into(), interval, wall_start, bytes: 0, missing: None };
+        let mut has_audio = false;
+        match section {
             Section::Gap(gap) => span.missing = Some(gap.reason),
             Section::Segment(segment) => {
-                has_sound = !segment.audio.is_empty();
-                let (bytes, path) = (blocking_io(move || Ok(segment.to_bytes())).await?, self.path_of(&span));
+                has_audio = !segment.audio.is_empty();
+                let bytes = blocking_io(move || Ok(segment.to_bytes())).await?;
+                let path = self.path_of(&span);
                 span.bytes = bytes.len() as i64;
                 self.make_room(bytes.len() as u64, when_full).await?;
                 blocking_io(move || write(&path, &bytes).inspect_err(|_| drop(fs::remove_file(&path))))
                     .await?;
             }
         }
-        Ok(self.store.transact(move |db| catalog::append(db, &span, has_sound, &actions)).await?)
+        Ok(self.store.transact(move |db| catalog::append(db, &span, has_audio, &actions)).await?)
     }
 
     pub async fn delete(&mut self, id: &str) -> Result<(), RecordingError> {
-        let (folder, id) = (self.folder.0.join(id), id.to_owned());
+        let folder = self.folder.0.join(id);
+        let id = id.to_owned();
         self.store.transact(|db| db.execute("DELETE FROM recordings WHERE id = ?", [id])).await?;
         blocking_io(move || ignore_not_found(fs::remove_dir_all(folder))).await
     }
 
-    /// Removes every captured segment that reaches into a span of Unix milliseconds, and all that
-    /// was learned from that time. Gives how many segments went.
+    /// Removes every captured segment that overlaps a span of Unix milliseconds, and everything derived from
+    /// that time. Returns the number of segments removed.
     pub async fn forget(&mut self, Range { start, end }: Range<i64>) -> Result<usize, RecordingError> {
         let erase = move |db: &_| {
             let clause = "time < ?2 AND time + end_ms - start_ms > ?1
                 AND recording IN (SELECT id FROM recordings WHERE origin != 'import') ORDER BY start_ms";
             let mut spans = catalog::spans(db, clause, [start, end])?;
-            for SpanRow { recording, interval, wall_start: time, missing, .. } in &spans {
+            for SpanRow { recording, interval, wall_start, missing, .. } in &spans {
                 let at = |wall: i64| {
-                    interval.start + Millis(wall.saturating_sub(*time)).clamp(Millis::ZERO, interval.length())
+                    interval.start
+                        + Millis(wall.saturating_sub(*wall_start)).clamp(Millis::ZERO, interval.length())
                 };
                 let part =
                     if missing.is_some() { Interval { start: at(start), end: at(end) } } else { *interval };
                 catalog::erase_derived(db, recording, part)?;
             }
             spans.retain(|span| span.missing.is_none());
-            spans
-                .iter()
-                .try_for_each(|span| catalog::replace_with_gap(db, span, GapReason::Forgotten))
-                .map(|()| spans)
+            spans.iter().try_for_each(|span| catalog::replace_with_gap(db, span, GapReason::Forgotten))?;
+            Ok(spans)
         };
         let spans = self.store.transact(erase).await?;
         self.remove_files(&spans).await.map(|()| spans.len())
@@ -167,32 +162,31 @@ impl SegmentStore {
 
     async fn make_room(&self, bytes: u64, when_full: WhenFull) -> Result<(), RecordingError> {
         let folder = self.folder.clone();
-        let (free, used) = (
-            blocking_io(move || folder.free_bytes()).await?,
-            self.store.transact(catalog::used_bytes).await?,
-        );
-        let (over_quota, over_disk) = ((used + bytes).saturating_sub(self.quota), bytes.saturating_sub(free));
-        let mut lacking = over_quota.max(over_disk);
-        if lacking == 0 {
+        let free = blocking_io(move || folder.free_bytes()).await?;
+        let used = self.store.transact(catalog::used_bytes).await?;
+        let over_quota = (used + bytes).saturating_sub(self.quota);
+        let over_disk = bytes.saturating_sub(free);
+        let mut shortfall = over_quota.max(over_disk);
+        if shortfall == 0 {
             return Ok(());
         }
-        // Where evicting everything would not help, nothing is evicted.
-        if when_full == WhenFull::Refuse || lacking > used {
+        // Nothing is evicted if evicting everything would not be enough.
+        if when_full == WhenFull::Refuse || shortfall > used {
             return Err(if over_quota >= over_disk {
                 RecordingError::OverQuota
             } else {
                 RecordingError::DiskFull
             });
         }
-        while lacking > 0 {
+        while shortfall > 0 {
             let oldest = |db: &_| catalog::spans(db, "missing IS NULL ORDER BY id LIMIT ?", [EVICTION_BATCH]);
             let mut spans = self.store.transact(oldest).await?;
             if spans.is_empty() {
                 return Err(RecordingError::DiskFull);
             }
             spans.retain(|span| {
-                let is_needed = lacking > 0;
-                lacking = lacking.saturating_sub(span.bytes.unsigned_abs());
+                let is_needed = shortfall > 0;
+                shortfall = shortfall.saturating_sub(span.bytes.unsigned_abs());
                 is_needed
             });
             self.replace_with_gaps(spans, GapReason::Evicted).await?;
@@ -201,10 +195,10 @@ impl SegmentStore {
     }
 
     async fn replace_with_gaps(&self, spans: Vec<SpanRow>, reason: GapReason) -> Result<(), RecordingError> {
-        let vacate = move |db: &_| {
+        let replace = move |db: &_| {
             spans.iter().try_for_each(|span| catalog::replace_with_gap(db, span, reason)).map(|()| spans)
         };
-        self.remove_files(&self.store.transact(vacate).await?).await
+        self.remove_files(&self.store.transact(replace).await?).await
     }
 
     async fn remove_files(&self, spans: &[SpanRow]) -> Result<(), RecordingError> {
@@ -233,16 +227,15 @@ fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = create(path)?;
     file.write_all(bytes)?;
     file.sync_all()?;
-    // A new folder's own name has to reach the disk too, and so may that of the one around it.
+    // A new folder's directory entry must be synced too, and its parent may be just as new.
     path.ancestors().skip(1).take(if is_first { 3 } else { 1 }).try_for_each(disk::sync)
 }
 
 fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    ignore_not_found(
-        fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect()),
-    )
+    let paths = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    ignore_not_found(paths)
 }
 
-fn ignore_not_found<T: Default>(done: io::Result<T>) -> io::Result<T> {
-    done.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(T::default()) } else { Err(error) })
+fn ignore_not_found<T: Default>(result: io::Result<T>) -> io::Result<T> {
+    result.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(T::default()) } else { Err(error) })
 }

@@ -1,6 +1,6 @@
-//! Cutting a run of frames into segments and gaps.
+//! Splits a stream of frames into segments and gaps.
 //!
-//! What comes out lies end to end from time zero, and every segment can be decoded by itself.
+//! The output covers all time from zero without overlap, and every segment can be decoded by itself.
 
 use super::catalog::{Gap, GapReason};
 use super::interval::{Interval, Millis};
@@ -28,18 +28,18 @@ impl Section {
 }
 
 pub struct Segmenter {
-    /// A longer wait between two frames is a gap in the signal.
+    /// A longer time between two frames counts as a loss of signal.
     max_frame_gap: Millis,
-    /// Where the last cut ended.
+    /// The end of the last section.
     sealed_until: Millis,
     pending: Vec<RecordedFrame>,
-    /// Why there is nothing between the last cut and the next keyframe.
+    /// The reason for the gap between the last section and the next keyframe.
     gap_reason: GapReason,
     sections: Vec<Section>,
 }
 
 impl Segmenter {
-    /// Its first frame, if that is a keyframe, should come at `start`.
+    /// The first frame should be a keyframe at `start`. Any time before the first keyframe becomes a gap.
     pub fn new(start: Millis, max_frame_gap: Millis) -> Self {
         Self {
             max_frame_gap,
@@ -50,27 +50,30 @@ impl Segmenter {
         }
     }
 
-    pub fn push(&mut self, take: RecordedFrame) {
+    pub fn push(&mut self, frame: RecordedFrame) {
         if let (Some(first), Some(last)) = (self.pending.first(), self.pending.last()) {
-            let is_alike = last.mode == take.mode && last.packet.stream == take.packet.stream;
-            let (age, keyframe) = (take.at - first.at, take.packet.keyframe);
-            if take.at - last.at > self.max_frame_gap && (keyframe || !is_alike) {
-                self.seal(take.at);
-            } else if !is_alike || age >= if keyframe { TARGET_SEGMENT_LENGTH } else { MAX_SEGMENT_LENGTH } {
-                self.seal_at(take.at);
+            let is_same_stream = last.mode == frame.mode && last.packet.stream == frame.packet.stream;
+            let age = frame.at - first.at;
+            let keyframe = frame.packet.keyframe;
+            if frame.at - last.at > self.max_frame_gap && (keyframe || !is_same_stream) {
+                self.seal(frame.at);
+            } else if !is_same_stream
+                || age >= if keyframe { TARGET_SEGMENT_LENGTH } else { MAX_SEGMENT_LENGTH }
+            {
+                self.seal_at(frame.at);
                 self.gap_reason = GapReason::Lost;
             }
         }
         if self.pending.is_empty() {
-            if !take.packet.keyframe || take.at < self.sealed_until {
+            if !frame.packet.keyframe || frame.at < self.sealed_until {
                 return;
             }
-            self.gap_until(take.at);
+            self.gap_until(frame.at);
         }
-        self.pending.push(take);
+        self.pending.push(frame);
     }
 
-    /// Lets time pass, in which there may have been no frames.
+    /// Advances the clock, so that a lost signal is noticed without a further frame.
     pub fn advance_to(&mut self, now: Millis) {
         if self.pending.last().is_some_and(|last| now - last.at > SIGNAL_TIMEOUT) {
             self.seal(now);
@@ -81,7 +84,7 @@ impl Segmenter {
         }
     }
 
-    /// The frames that come next do not follow on from the last.
+    /// Notes that the next frames do not follow on from the last.
     pub fn mark_discontinuity(&mut self) {
         if !self.pending.is_empty() {
             self.seal(Millis::NEVER);
@@ -89,7 +92,7 @@ impl Segmenter {
         }
     }
 
-    /// Capture is paused, which also takes what has not been cut yet.
+    /// Handles a privacy pause, which also discards the frames that are not sealed yet.
     pub fn pause(&mut self, now: Millis) {
         self.pending.clear();
         self.gap_reason = GapReason::Paused;
@@ -98,7 +101,7 @@ impl Segmenter {
         }
     }
 
-    /// Nothing follows `end`.
+    /// Seals everything up to `end`, which is the end of the recording.
     pub fn finish(&mut self, end: Millis) {
         self.seal(end);
         if end - self.sealed_until > self.max_frame_gap {
@@ -110,7 +113,7 @@ impl Segmenter {
         std::mem::take(&mut self.sections)
     }
 
-    /// Ends the open segment with its last frame, and not after `latest`.
+    /// Ends the pending segment after its last frame, but no later than `latest`.
     fn seal(&mut self, latest: Millis) {
         if let Some(last) = self.pending.last() {
             self.seal_at((last.at + last.period).min(latest).max(last.at + Millis(1)));
@@ -119,8 +122,8 @@ impl Segmenter {
     }
 
     fn seal_at(&mut self, end: Millis) {
-        let (interval, frames) =
-            (Interval { start: self.sealed_until, end }, std::mem::take(&mut self.pending));
+        let interval = Interval { start: self.sealed_until, end };
+        let frames = std::mem::take(&mut self.pending);
         if !interval.is_empty() {
             self.sections.push(Section::Segment(Segment { interval, frames, audio: Vec::new() }));
             self.sealed_until = end;
@@ -129,31 +132,29 @@ impl Segmenter {
 
     fn gap_until(&mut self, end: Millis) {
         if end > self.sealed_until {
-            self.sections.push(Section::Gap(Gap {
-                interval: Interval { start: self.sealed_until, end },
-                reason: self.gap_reason,
-            }));
+            let interval = Interval { start: self.sealed_until, end };
+            self.sections.push(Section::Gap(Gap { interval, reason: self.gap_reason }));
             self.sealed_until = end;
         }
     }
 }
 
-/// Takes out each frame that was shown within one of `spans`, and the frames that depend on it.
-pub fn withhold(cut: Section, spans: &[Gap]) -> Vec<Section> {
+/// Removes each frame that was shown within one of `spans`, and the frames that depend on it.
+pub fn withhold(section: Section, spans: &[Gap]) -> Vec<Section> {
     let reason_for = |shown| spans.iter().find(|span| span.interval.overlaps(shown)).map(|span| span.reason);
-    let Section::Segment(Segment { interval, frames, .. }) = cut else { return vec![cut] };
+    let Section::Segment(Segment { interval, frames, .. }) = section else { return vec![section] };
     let ends: Vec<_> = frames.iter().skip(1).map(|next| next.at).chain([interval.end]).collect();
     let mut segmenter = Segmenter::new(interval.start, Millis::NEVER);
-    for (take, end) in frames.into_iter().zip(ends) {
-        match reason_for(Interval { start: take.at, end: end.max(take.at + Millis(1)) }) {
+    for (frame, end) in frames.into_iter().zip(ends) {
+        match reason_for(Interval { start: frame.at, end: end.max(frame.at + Millis(1)) }) {
             Some(reason) => {
                 if !segmenter.pending.is_empty() {
-                    segmenter.seal_at(take.at);
+                    segmenter.seal_at(frame.at);
                     segmenter.pending.clear();
                 }
                 segmenter.gap_reason = reason;
             }
-            None => segmenter.push(take),
+            None => segmenter.push(frame),
         }
     }
     if !segmenter.pending.is_empty() {
@@ -175,47 +176,44 @@ mod tests {
         Segmenter::new(Millis::ZERO, Millis(500))
     }
 
-    /// With a keyframe at each whole second.
-    fn play(segmenter: &mut Segmenter, times: std::ops::Range<i64>) {
+    /// Pushes frames with a keyframe at each whole second.
+    fn push_frames(segmenter: &mut Segmenter, times: std::ops::Range<i64>) {
         times.step_by(100).for_each(|at| segmenter.push(frame(at, at % 1000 == 0)));
     }
 
     fn outline(sections: &[Section]) -> Vec<(i64, Option<GapReason>)> {
-        let reason = |cut: &Section| if let Section::Gap(gap) = cut { Some(gap.reason) } else { None };
-        sections.iter().map(|cut| (cut.interval().end.0, reason(cut))).collect()
+        let reason =
+            |section: &Section| if let Section::Gap(gap) = section { Some(gap.reason) } else { None };
+        sections.iter().map(|section| (section.interval().end.0, reason(section))).collect()
     }
 
     #[test]
-    fn the_last_pictures_before_a_lost_signal_are_sealed_without_waiting_for_more() {
+    fn the_last_frames_before_a_lost_signal_are_sealed_without_waiting_for_more() {
         let mut segmenter = live();
-        play(&mut segmenter, 0..7300);
+        push_frames(&mut segmenter, 0..7300);
         segmenter.advance_to(Millis(11_000));
         assert_eq!(outline(&segmenter.take_sections()), [(5000, None), (7300, None)]);
-        play(&mut segmenter, 12_000..13_000);
+        push_frames(&mut segmenter, 12_000..13_000);
         segmenter.finish(Millis(13_050));
-        assert_eq!(
-            outline(&segmenter.take_sections()),
-            [(12_000, Some(GapReason::NoSignal)), (13_000, None)]
-        );
+        let expected = [(12_000, Some(GapReason::NoSignal)), (13_000, None)];
+        assert_eq!(outline(&segmenter.take_sections()), expected);
     }
 
     #[test]
-    fn a_pause_takes_the_unsealed_frames_with_it() {
+    fn a_pause_discards_the_unsealed_frames() {
         let mut segmenter = live();
-        play(&mut segmenter, 0..6500);
+        push_frames(&mut segmenter, 0..6500);
         segmenter.pause(Millis(6500));
-        play(&mut segmenter, 8000..9000);
+        push_frames(&mut segmenter, 8000..9000);
         segmenter.finish(Millis(9000));
-        assert_eq!(
-            outline(&segmenter.take_sections()),
-            [(5000, None), (8000, Some(GapReason::Paused)), (9000, None)]
-        );
+        let expected = [(5000, None), (8000, Some(GapReason::Paused)), (9000, None)];
+        assert_eq!(outline(&segmenter.take_sections()), expected);
     }
 
     #[test]
-    fn a_denied_frame_takes_those_that_depend_on_it() {
+    fn a_denied_frame_is_removed_with_those_that_depend_on_it() {
         let mut segmenter = live();
-        play(&mut segmenter, 0..5100);
+        push_frames(&mut segmenter, 0..5100);
         let denied = Gap { interval: ms(1450, 1620), reason: GapReason::Denied };
         let sections = withhold(segmenter.take_sections().remove(0), &[denied]);
         assert_eq!(outline(&sections), [(1400, None), (2000, Some(GapReason::Denied)), (5000, None)]);
@@ -225,11 +223,12 @@ mod tests {
         #![proptest_config(seeded())]
 
         #[test]
-        fn cuts_lie_end_to_end_decode_alone_and_hold_nothing_denied(
+        fn sections_lie_end_to_end_decode_alone_and_hold_nothing_denied(
             steps in prop::collection::vec((0..12_u8, prop_oneof![4 => 0..200_i64, 1 => 0..9000_i64]), 0..80),
             denied in prop::collection::vec((0..30_000_i64, 1..2000_i64), 0..4),
         ) {
-            let (mut segmenter, mut now) = (live(), 0);
+            let mut segmenter = live();
+            let mut now = 0;
             for (number, (step, after)) in (0_u32..).zip(steps) {
                 now += after;
                 match step {
@@ -237,21 +236,22 @@ mod tests {
                     1 => segmenter.mark_discontinuity(),
                     2 => segmenter.advance_to(Millis(now)),
                     _ => {
-                        let mut take = frame(now, step < 6);
-                        take.mode.serial = number / 20;
-                        segmenter.push(take);
+                        let mut frame = frame(now, step < 6);
+                        frame.mode.serial = number / 20;
+                        segmenter.push(frame);
                     }
                 }
             }
             segmenter.finish(Millis(now));
             let deny = |(start, length)| Gap { interval: ms(start, start + length), reason: GapReason::Denied };
-            let (denied, mut end) = (Vec::from_iter(denied.into_iter().map(deny)), Millis::ZERO);
-            for cut in segmenter.take_sections().into_iter().flat_map(|cut| withhold(cut, &denied)) {
-                assert!(cut.interval().start == end && !cut.interval().is_empty(), "{cut:?}");
-                end = cut.interval().end;
-                let Section::Segment(Segment { interval, frames, .. }) = cut else { continue };
+            let denied = Vec::from_iter(denied.into_iter().map(deny));
+            let mut end = Millis::ZERO;
+            for section in segmenter.take_sections().into_iter().flat_map(|section| withhold(section, &denied)) {
+                assert!(section.interval().start == end && !section.interval().is_empty(), "{section:?}");
+                end = section.interval().end;
+                let Section::Segment(Segment { interval, frames, .. }) = section else { continue };
                 assert!(frames[0].packet.keyframe && frames[0].at == interval.start);
-                assert!(frames.iter().all(|take| take.mode == frames[0].mode && take.at <= interval.end));
+                assert!(frames.iter().all(|frame| frame.mode == frames[0].mode && frame.at <= interval.end));
                 assert!(!denied.iter().any(|span| span.interval.overlaps(interval)));
             }
         }

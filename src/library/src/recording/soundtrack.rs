@@ -1,4 +1,4 @@
-//! Sound that waits for the segment that it belongs to.
+//! Buffers audio until the segment that it belongs to is stored.
 
 use std::collections::VecDeque;
 
@@ -6,21 +6,22 @@ use devices::audio::SampleRate;
 
 use super::interval::{Interval, Millis};
 
-/// Times jitter, and samples do not. Sound that comes within this of where the last ended follows on.
+/// Timestamps jitter, so audio that arrives within this of the previous block's end counts as contiguous.
 const MAX_JITTER: Millis = Millis(200);
-/// If segments stop being stored, the oldest sound goes.
+/// If segments stop being stored, audio older than this is dropped.
 const MAX_BUFFERED: Millis = Millis(120_000);
 
 #[derive(Default)]
 pub struct Soundtrack {
-    /// The number of the first sample, counted from the recording's start.
+    /// The index of the first buffered sample, counted from the recording's start.
     first: usize,
     samples: VecDeque<i16>,
 }
 
 impl Soundtrack {
     pub fn push(&mut self, at: Millis, samples: &[i16]) {
-        let (due, end) = (samples_in(at), self.first + self.samples.len());
+        let due = samples_in(at);
+        let end = self.first + self.samples.len();
         if due + samples_in(MAX_JITTER) < end {
             return;
         }
@@ -35,7 +36,7 @@ impl Soundtrack {
         self.first + self.samples.len() >= samples_in(time)
     }
 
-    /// Empty if it is all silence. Whatever came earlier is forgotten.
+    /// Returns an interval's samples, or none if they are all silent. Earlier samples are discarded.
     pub fn take(&mut self, interval: Interval) -> Vec<i16> {
         let (start, end) = (samples_in(interval.start), samples_in(interval.end));
         self.discard(start);

@@ -1,4 +1,4 @@
-//! A recording for each task, from its first step to its end.
+//! Records each task, from its first step to its end.
 //!
 //! What the user does while a task waits for them is left out, and so is everything after the task
 //! has typed a secret, which the screen may show.
@@ -17,37 +17,39 @@ use super::recordings::ActiveRecording;
 
 impl Recordings {
     pub(super) async fn record_tasks(self: Arc<Self>, mut events: EventSubscriber) {
-        // `None` for a task whose recording could not begin, or was abandoned.
-        let mut all = HashMap::<TaskId, Option<Arc<ActiveRecording>>>::new();
+        // The value is `None` for a task whose recording could not begin, or was abandoned.
+        let mut by_task = HashMap::<TaskId, Option<Arc<ActiveRecording>>>::new();
         while let Some(event) = events.next().await {
             match event {
                 Event::Task(TaskView { id, result: Some(_), .. }) => {
-                    all.remove(&id).flatten().inspect(|open| open.stop.cancel());
+                    by_task.remove(&id).flatten().inspect(|active| active.stop.cancel());
                 }
                 Event::Task(TaskView { id, state, pending_action, .. }) => {
-                    let is_at_work = state == TaskState::Running && pending_action.is_none();
-                    if is_at_work && !all.contains_key(&id) {
-                        let order = RecordingOptions {
-                            name: format!("Task {id}"),
-                            task: Some(id),
-                            ..RecordingOptions::default()
-                        };
-                        let begun = self.begin_live(order).await;
+                    let is_running = state == TaskState::Running && pending_action.is_none();
+                    if is_running && !by_task.contains_key(&id) {
+                        let name = format!("Task {id}");
+                        let options =
+                            RecordingOptions { name, task: Some(id), ..RecordingOptions::default() };
+                        let begun = self.begin_live(options).await;
                         let begun =
                             begun.inspect_err(|error| tracing::warn!(task = %id, "not recorded: {error}"));
-                        all.insert(id, begun.ok());
-                    } else if let Some(Some(open)) = all.get(&id) {
-                        if is_at_work { open.resume() } else { open.withhold(GapReason::Paused) }
+                        by_task.insert(id, begun.ok());
+                    } else if let Some(Some(active)) = by_task.get(&id) {
+                        if is_running { active.resume() } else { active.withhold(GapReason::Paused) }
                     }
                 }
                 Event::Action(ActionRecord { task_id: Some(id), description, .. })
                     if description == ActionRecord::SECRET_DESCRIPTION =>
                 {
-                    all.get(&id).into_iter().flatten().for_each(|open| open.withhold(GapReason::Denied));
+                    by_task
+                        .get(&id)
+                        .into_iter()
+                        .flatten()
+                        .for_each(|active| active.withhold(GapReason::Denied));
                 }
-                // A secret or a task's end may have been among them.
+                // The missed events may have included a secret or a task's end.
                 Event::Missed { .. } => {
-                    all.values_mut().filter_map(Option::take).for_each(|open| open.abandon())
+                    by_task.values_mut().filter_map(Option::take).for_each(|active| active.abandon())
                 }
                 _ => {}
             }
@@ -56,14 +58,13 @@ impl Recordings {
 }
 
 impl ActiveRecording {
-    /// From now on.
+    /// Withholds everything from now on.
     fn withhold(&self, reason: GapReason) {
-        self.withheld
-            .lock()
-            .push(Gap { interval: Interval { start: self.now(), end: Millis::NEVER }, reason });
+        let mut withheld = self.withheld.lock();
+        withheld.push(Gap { interval: Interval { start: self.now(), end: Millis::NEVER }, reason });
     }
 
-    /// Ends it without what is not on disk yet.
+    /// Ends the recording, and discards what is not on disk yet.
     fn abandon(&self) {
         self.withheld.lock().push(Gap { interval: Interval::ALL, reason: GapReason::Lost });
         self.stop.cancel();

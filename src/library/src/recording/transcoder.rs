@@ -1,6 +1,6 @@
-//! Turning a video file into segments like those of a live recording.
+//! Transcodes a video file into segments like those of a live recording.
 //!
-//! Every picture is indexed, but a still screen is encoded only now and then. All of it blocks.
+//! Every frame is indexed, but a still screen is encoded only occasionally. Every call may block.
 
 use std::fmt::Display;
 use std::fs::File;
@@ -17,27 +17,27 @@ use super::segment::RecordedFrame;
 use super::segmenter::{Section, Segmenter, TARGET_SEGMENT_LENGTH};
 use super::soundtrack::Soundtrack;
 
-/// The file's own encoder goes on sharpening a new picture for about this long.
+/// The file's own encoder keeps refining new content for about this long.
 const SETTLING_TIME: Millis = Millis(200);
-/// Long enough for each such picture to be a keyframe, at which a segment can end.
+/// This is long enough for each frame of a still screen to be a keyframe, at which a segment can end.
 const STILL_INTERVAL: Millis = Millis(2500);
-/// Where a file of variable rate holds a picture, a screen would send it again. The index needs
-/// those repeats for a while, to learn that the picture has no noise.
+/// Where a variable-rate file holds a frame, a screen would send it again. The index needs those repeats for
+/// a while, to learn that the frame has no noise.
 const REPEAT_INTERVAL: Millis = Millis(33);
 const REPEAT_DURATION: Millis = Millis(2000);
-/// A damaged time could otherwise keep the box repeating one picture for days.
+/// A corrupt timestamp could otherwise keep the box repeating one frame for days.
 const MAX_FRAME_DURATION: Millis = Millis(12 * 3_600_000);
-/// Sound may outlast the pictures by this much in a file that is whole.
+/// In an intact file, the audio may outlast the video by this much.
 const MAX_SHORTFALL: Millis = Millis(1000);
 const ENCODER_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Transcoder {
-    /// As the file states it.
+    /// The length that the file states.
     pub length: Option<Millis>,
     input: FileReader,
-    /// The first picture's place in the file.
+    /// The timestamp of the file's first frame.
     origin: Timestamp,
-    /// Read, and not yet indexed.
+    /// The frame that has been decoded but not indexed yet, and its duration.
     upcoming: Option<(RawFrame, Duration)>,
     current: RawFrame,
     current_interval: Interval,
@@ -51,7 +51,7 @@ pub struct Transcoder {
 }
 
 impl Transcoder {
-    /// Reads the first picture, so that a file without any is refused here.
+    /// Decodes the first frame, so that a file without video is refused at once.
     pub fn open(file: File) -> Result<Self, RecordingError> {
         let unreadable = |cause: &dyn Display| {
             RecordingError::Unplayable(format!(
@@ -59,14 +59,15 @@ impl Transcoder {
                  installed, or have been cut off before its index ({cause})"
             ))
         };
-        let foreign = || RecordingError::Unplayable("it is not an MP4, MOV, MKV or WebM file".into());
-        let mut movie = FileReader::open(file).map_err(|error| unreadable(&error))?.ok_or_else(foreign)?;
-        let first = movie.next_frame().map_err(|error| unreadable(&error))?;
+        let unsupported = || RecordingError::Unplayable("it is not an MP4, MOV, MKV or WebM file".into());
+        let mut input =
+            FileReader::open(file).map_err(|error| unreadable(&error))?.ok_or_else(unsupported)?;
+        let first = input.next_frame().map_err(|error| unreadable(&error))?;
         let first = first.ok_or_else(|| unreadable(&"it ends too soon"))?;
         let origin = first.0.at;
         Ok(Self {
-            length: movie.duration().map(|length| (Timestamp::default() + length - origin).into()),
-            input: movie,
+            length: input.duration().map(|length| (Timestamp::default() + length - origin).into()),
+            input,
             origin,
             current: first.0.clone(),
             upcoming: Some(first),
@@ -81,12 +82,10 @@ impl Transcoder {
         })
     }
 
-    /// Does one picture's work, and gives whether there is more.
+    /// Processes one frame, and returns whether there are more.
     pub fn step(&mut self) -> Result<bool, RecordingError> {
-        let next_at = self
-            .upcoming
-            .as_ref()
-            .map_or(self.current_interval.end, |(next, _)| (next.at - self.origin).into());
+        let next_at = self.upcoming.as_ref().map(|(next, _)| Millis::from(next.at - self.origin));
+        let next_at = next_at.unwrap_or(self.current_interval.end);
         let is_fresh = self.indexed_at - self.current_interval.start < REPEAT_DURATION;
         let repeat_at =
             if is_fresh { self.indexed_at + REPEAT_INTERVAL } else { self.encoded_at + STILL_INTERVAL };
@@ -95,30 +94,31 @@ impl Transcoder {
         } else if next_at - repeat_at > REPEAT_INTERVAL {
             return self.process_frame(repeat_at).map(|()| true);
         }
-        let Some((frame, shown_for)) = self.upcoming.take() else {
+        let Some((frame, duration)) = self.upcoming.take() else {
             let stated = self.length.filter(|&length| length - self.current_interval.end > MAX_SHORTFALL);
             return stated.map_or(Ok(false), |length| {
                 Err(self.truncation_error(format!("its pictures stop short of {length}")))
             });
         };
-        // A damaged file's times may run backwards; a recording's never do.
+        // A damaged file's timestamps may run backwards, but a recording's never do.
         let start = next_at.max(self.indexed_at + Millis(1));
-        let end = Millis::from(frame.at + shown_for - self.origin).max(start + Millis(1));
-        (self.current, self.current_interval) = (frame, Interval { start, end });
+        let end = Millis::from(frame.at + duration - self.origin).max(start + Millis(1));
+        self.current = frame;
+        self.current_interval = Interval { start, end };
         self.process_frame(start)?;
         self.upcoming = self.input.next_frame().map_err(|error| self.truncation_error(error))?;
         Ok(true)
     }
 
-    /// Ends the last segment, however the reading ended.
+    /// Ends the last segment, whether or not the whole file was read.
     pub fn finish(&mut self) {
         self.segmenter.finish(self.current_interval.end);
     }
 
     pub fn take_sections(&mut self) -> Vec<Section> {
         let mut sections = self.segmenter.take_sections();
-        for cut in &mut sections {
-            let Section::Segment(segment) = cut else { continue };
+        for section in &mut sections {
+            let Section::Segment(segment) = section else { continue };
             while !self.soundtrack.reaches(segment.interval.end)
                 && let Some((position, samples)) = self.input.next_audio()
             {
@@ -136,20 +136,17 @@ impl Transcoder {
         let serial =
             self.indexer.take_if(|(mode, ..)| mode.size != size).map_or(0, |(mode, ..)| mode.serial + 1);
         let (_, indexer, tiles) = self.indexer.get_or_insert_with(|| {
-            (
-                DisplayMode { size, serial },
-                Indexer::new(size.width as usize, size.height as usize),
-                Vec::new(),
-            )
+            let indexer = Indexer::new(size.width as usize, size.height as usize);
+            (DisplayMode { size, serial }, indexer, Vec::new())
         });
         let changes = self.current.read_luma(|luma| indexer.index(luma))?;
-        // The first picture changes every tile.
+        // The first frame changes every tile.
         tiles.resize(tiles.len().max(changes.len()), TileState::default());
         changes.iter().for_each(|change| tiles[usize::from(change.tile)] = change.state);
         Ok(changes)
     }
 
-    /// Indexes the picture that is shown, and encodes it if that is worth while.
+    /// Indexes the current frame, and encodes it if it has changed, is settling, or is due for a repeat.
     fn process_frame(&mut self, at: Millis) -> Result<(), RecordingError> {
         let changes = self.index()?;
         self.indexed_at = at;
@@ -163,14 +160,8 @@ impl Transcoder {
         let packet = self.encode(&self.current.with_timestamp(Timestamp::default() + at.duration()))?;
         let (mode, _, tiles) = self.indexer.as_ref().expect("it has just been indexed");
         let tiles = if packet.keyframe { tiles.as_slice().into() } else { Box::default() };
-        self.segmenter.push(RecordedFrame {
-            at,
-            period: TARGET_SEGMENT_LENGTH,
-            mode: *mode,
-            changes,
-            tiles,
-            packet,
-        });
+        let frame = RecordedFrame { at, period: TARGET_SEGMENT_LENGTH, mode: *mode, changes, tiles, packet };
+        self.segmenter.push(frame);
         self.encoded_at = at;
         Ok(())
     }
@@ -179,7 +170,7 @@ impl Transcoder {
         let encoder = match self.encoder.take().filter(|encoder| encoder.accepts(frame)) {
             Some(encoder) => self.encoder.insert(encoder),
             None => {
-                // Software comes first, which leaves a Pi's one codec block to capture.
+                // A software encoder is preferred, which leaves a Pi's one hardware codec to capture.
                 let kind = EncoderKind::available().into_iter().min_by_key(|kind| kind.is_hardware());
                 let route =
                     EncoderRoute { kind: kind.ok_or(RecordingError::NoEncoder)?, feed: FeedMode::Copy };
@@ -191,9 +182,7 @@ impl Transcoder {
     }
 
     fn truncation_error(&self, cause: impl Display) -> RecordingError {
-        RecordingError::Invalid(format!(
-            "the file has no pictures after {}: {cause}",
-            self.current_interval.end
-        ))
+        let end = self.current_interval.end;
+        RecordingError::Invalid(format!("the file has no pictures after {end}: {cause}"))
     }
 }

@@ -1,4 +1,4 @@
-//! Running a [`reader`](super::reader), and ending it when its time is up or nobody waits for it.
+//! Runs a [`reader`](super::reader) process, and kills it on a timeout or when its caller goes away.
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -16,7 +16,7 @@ use tokio::time::{Instant, timeout_at};
 use super::reader::{self, DocumentFormat, MAX_TEXT_BYTES, ReaderCommand, ReaderReply};
 use super::{ReadError, VaultError};
 
-/// By the clock, at low priority on a busy board.
+/// This is wall time, and has to allow for a low-priority process on a busy board.
 const DOCUMENT_TIMEOUT: Duration = Duration::from_secs(3600);
 const PAGE_TIMEOUT: Duration = Duration::from_secs(300);
 const RENDER_TIMEOUT: Duration = Duration::from_secs(20);
@@ -27,7 +27,7 @@ const MAX_PROGRESS_LINES: u32 = 100;
 pub struct ParsedDocument {
     pub format: DocumentFormat,
     pub pages: u32,
-    /// Each with its page. There is at least one.
+    /// Each passage with its page number. There is at least one.
     pub passages: Vec<(u32, String)>,
 }
 
@@ -37,12 +37,9 @@ pub async fn read(
     languages: &[String],
     report: impl Fn(&str),
 ) -> Result<ParsedDocument, VaultError> {
-    let order = ReaderCommand::Read {
-        file: std::path::absolute(file)?,
-        name: name.into(),
-        languages: languages.into(),
-    };
-    let mut reader = ReaderProcess::start(&order, DOCUMENT_TIMEOUT)?;
+    let file = std::path::absolute(file)?;
+    let request = ReaderCommand::Read { file, name: name.into(), languages: languages.into() };
+    let mut reader = ReaderProcess::start(&request, DOCUMENT_TIMEOUT)?;
     let ReaderReply::Opened { format, pages } = reader.next().await? else { return Err(unexpected_reply()) };
     let mut passages = Vec::new();
     for page in 1..=pages {
@@ -60,8 +57,8 @@ pub async fn read(
 }
 
 pub async fn render(file: PathBuf, format: DocumentFormat, page: u32) -> Result<EncodedImage, VaultError> {
-    let order = ReaderCommand::Draw { file: std::path::absolute(file)?, format, page };
-    let mut reader = ReaderProcess::start(&order, RENDER_TIMEOUT)?;
+    let request = ReaderCommand::Render { file: std::path::absolute(file)?, format, page };
+    let mut reader = ReaderProcess::start(&request, RENDER_TIMEOUT)?;
     let ReaderReply::Jpeg(jpeg) = reader.next().await? else { return Err(unexpected_reply()) };
     let bytes = BASE64_STANDARD.decode(jpeg).map_err(|_| unexpected_reply())?.into();
     Ok(EncodedImage { format: picture::ImageFormat::Jpeg, bytes })
@@ -78,11 +75,11 @@ struct ReaderProcess {
 }
 
 impl ReaderProcess {
-    fn start(order: &ReaderCommand, patience: Duration) -> Result<Self, ReadError> {
-        // By this path it is the running release, even after an upgrade has replaced the file.
+    fn start(request: &ReaderCommand, timeout: Duration) -> Result<Self, ReadError> {
+        // This path names the running release, even after an upgrade has replaced the file.
         let mut command = Command::new("/proc/self/exe");
-        command.arg0(reader::PROCESS_NAME).arg(serde_json::to_string(order).map_err(ReadError::internal)?);
-        // The settings among them may be tokens and keys.
+        command.arg0(reader::PROCESS_NAME).arg(serde_json::to_string(request).map_err(ReadError::internal)?);
+        // The service's own environment variables may hold tokens and keys.
         for (name, _) in
             std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"AFTERIMAGE_"))
         {
@@ -92,10 +89,10 @@ impl ReaderProcess {
         let mut process =
             command.spawn().map_err(|error| ReadError::Unequipped(format!("no reader starts: {error}")))?;
         let output = process.stdout.take().expect("it is piped").take(MAX_OUTPUT_BYTES);
-        Ok(Self { process, replies: BufReader::new(output).lines(), deadline: Instant::now() + patience })
+        Ok(Self { process, replies: BufReader::new(output).lines(), deadline: Instant::now() + timeout })
     }
 
-    /// A reader that says nothing more has met one of its limits.
+    /// A reader that stops replying has hit one of its resource limits.
     async fn next(&mut self) -> Result<ReaderReply, ReadError> {
         let line =
             timeout_at(self.deadline.min(Instant::now() + PAGE_TIMEOUT), self.replies.next_line()).await;
@@ -105,7 +102,7 @@ impl ReaderProcess {
 }
 
 impl Drop for ReaderProcess {
-    /// With whatever it has started. It has not been waited for, so the id is still its own.
+    /// Kills the reader and its children. It has not been reaped, so its id cannot have been reused.
     fn drop(&mut self) {
         if let Some(group) = self.process.id().and_then(|id| Pid::from_raw(id as i32)) {
             let _ = kill_process_group(group, Signal::KILL);

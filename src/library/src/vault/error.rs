@@ -1,4 +1,4 @@
-//! Why a document was not added or found. The words are for a user, who knows which file it was.
+//! Defines the vault's errors. The messages are for a user who knows which file they are about.
 
 use std::io;
 
@@ -45,7 +45,7 @@ impl From<io::Error> for VaultError {
     }
 }
 
-/// What a reader can find wrong.
+/// Why a reader process could not read a document.
 #[derive(Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
 pub enum ReadError {
     #[error("it is empty")]
@@ -69,7 +69,7 @@ pub enum ReadError {
         MAX_MEMORY_BYTES >> 20
     )]
     TooDemanding,
-    /// The box's fault, not the document's.
+    /// The box is at fault, not the document.
     #[error("the box cannot read it: {0}")]
     Unequipped(String),
 }

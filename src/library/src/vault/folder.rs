@@ -1,4 +1,4 @@
-//! The documents' files, each named by its SHA-256. No name that a user gave ever becomes a path.
+//! Stores the documents' files, each named by its SHA-256, so that no user-given name becomes a path.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use base::disk;
 use uuid::Uuid;
 
-/// Within the data folder.
+/// The vault's folder, relative to the data folder.
 pub const FOLDER: &str = "vault";
 const TEMP_SUFFIX: &str = ".partial";
 
@@ -19,7 +19,7 @@ pub fn is_original(name: &str) -> bool {
 
 pub struct VaultFolder(PathBuf);
 
-/// A file that is deleted when this is dropped, unless it has been kept.
+/// A file that is deleted on drop, unless it has been persisted.
 pub struct TempFile(pub PathBuf);
 
 impl VaultFolder {
@@ -33,34 +33,34 @@ impl VaultFolder {
 
     pub fn create_temp(&self) -> io::Result<(TempFile, File)> {
         disk::create_private_dir(&self.0)?;
-        let draft = TempFile(self.0.join(format!("{}{TEMP_SUFFIX}", Uuid::new_v4())));
-        let file = File::options().write(true).create_new(true).mode(0o600).open(&draft.0)?;
-        Ok((draft, file))
+        let temp = TempFile(self.0.join(format!("{}{TEMP_SUFFIX}", Uuid::new_v4())));
+        let file = File::options().write(true).create_new(true).mode(0o600).open(&temp.0)?;
+        Ok((temp, file))
     }
 
     pub fn has_room_for(&self, bytes: u64) -> io::Result<bool> {
         Ok(disk::spare_bytes(&self.0)? > bytes)
     }
 
-    /// When this returns, the file outlasts a power cut.
-    pub async fn persist(&self, draft: &TempFile, digest: &str) -> io::Result<()> {
-        let (draft, path) = (draft.0.clone(), self.path(digest));
+    /// Moves a temporary file into place. Once this returns, the file survives a power cut.
+    pub async fn persist(&self, temp: &TempFile, digest: &str) -> io::Result<()> {
+        let temp = temp.0.clone();
+        let path = self.path(digest);
         tokio::task::spawn_blocking(move || {
-            disk::sync(&draft)?;
-            fs::rename(&draft, &path)?;
+            disk::sync(&temp)?;
+            fs::rename(&temp, &path)?;
             // The vault's folder may be as new as the file.
-            let mut folders = path.ancestors().skip(1).take(2);
-            folders.try_for_each(disk::sync)
+            path.ancestors().skip(1).take(2).try_for_each(disk::sync)
         })
         .await?
     }
 
-    /// A file that stays is swept at the next start.
+    /// Ignores errors, since a leftover file is swept at the next start.
     pub fn remove(&self, digest: &str) {
         let _ = fs::remove_file(self.path(digest));
     }
 
-    /// Deletes every draft, and every original but those `wanted`.
+    /// Deletes every temporary file, and every original that is not in `wanted`.
     pub fn sweep(&self, wanted: &HashSet<String>) -> io::Result<()> {
         for entry in fs::read_dir(&self.0).into_iter().flatten() {
             let name = entry?.file_name().to_string_lossy().into_owned();

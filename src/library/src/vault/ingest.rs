@@ -1,4 +1,4 @@
-//! A document's way in: received, read, stored.
+//! Adds a document to the vault: receives the upload, has it parsed, and stores its passages.
 
 use std::fmt::Display;
 use std::pin::pin;
@@ -24,17 +24,15 @@ use super::folder::TempFile;
 use super::{Document, MAX_DOCUMENTS, ReadError, Vault, VaultError, rows};
 
 pub const MAX_DOCUMENT_BYTES: u64 = 100 << 20;
-/// Of all documents together.
+/// The limit on the passages of all documents together.
 pub(super) const MAX_PASSAGES: usize = 200_000;
-/// Half of what a backup can restore.
+/// This is half of what a backup can restore.
 pub(super) const MAX_TOTAL_BYTES: i64 = 16 << 30;
 pub(super) const MAX_NAME_CHARACTERS: usize = 255;
-/// For each piece of an upload, and for all of it.
 const BODY_CHUNK_TIMEOUT: Duration = Duration::from_secs(30);
 const UPLOAD_TIMEOUT: Duration = Duration::from_secs(3600);
 
 #[derive(Debug, Serialize, ToSchema)]
-#[schema(as = AddedDocument)]
 pub struct AddedDocument {
     #[serde(flatten)]
     pub document: Document,
@@ -42,7 +40,7 @@ pub struct AddedDocument {
     pub duplicate: bool,
 }
 
-/// A file that has arrived. Dropping it leaves nothing.
+/// A file that has been received. Dropping it deletes the file.
 pub struct Upload {
     info: UploadInfo,
     temp: TempFile,
@@ -57,7 +55,7 @@ pub(super) struct UploadInfo {
 }
 
 impl Vault {
-    /// The body is to have at least `announced_bytes`.
+    /// Receives a body of at least `announced_bytes` into a temporary file.
     pub async fn receive<E: Display>(
         &self,
         name: &str,
@@ -65,28 +63,26 @@ impl Vault {
         body: impl Stream<Item = Result<Bytes, E>>,
     ) -> Result<Upload, VaultError> {
         let name = sanitize_name(name).ok_or(VaultError::BadName)?;
-        let place = Arc::clone(&self.upload_permits).try_acquire_owned().map_err(|_| VaultError::Busy)?;
-        let (draft, file) = self.folder.create_temp()?;
+        let permit = Arc::clone(&self.upload_permits).try_acquire_owned().map_err(|_| VaultError::Busy)?;
+        let (temp, file) = self.folder.create_temp()?;
         self.check_size(0, announced_bytes)?;
         let copied = timeout(UPLOAD_TIMEOUT, self.copy(body, file.into()));
         let copied = self.shutdown.run_until_cancelled(copied).await.ok_or(VaultError::Stopping)?;
         match copied.map_err(|_| incomplete("it came too slowly"))?? {
             (_, 0) => Err(ReadError::Empty.into()),
-            (digest, bytes) => {
-                Ok(Upload { info: UploadInfo { name, digest, bytes }, temp: draft, _permit: place })
-            }
+            (digest, bytes) => Ok(Upload { info: UploadInfo { name, digest, bytes }, temp, _permit: permit }),
         }
     }
 
-    /// Returns once the document is stored and searchable. An error leaves nothing, and dropping the
-    /// future leaves nothing or the whole document.
+    /// Returns once the document is stored and searchable. An error leaves nothing behind, and dropping the
+    /// future leaves either nothing or the whole document.
     pub async fn ingest(
         self: &Arc<Self>,
         upload: Upload,
         progress: &ProgressReporter,
     ) -> Result<AddedDocument, VaultError> {
-        let taken = self.shutdown.run_until_cancelled(self.read_and_store(upload, progress));
-        taken.await.ok_or(VaultError::Stopping)?
+        let ingested = self.shutdown.run_until_cancelled(self.read_and_store(upload, progress));
+        ingested.await.ok_or(VaultError::Stopping)?
     }
 
     async fn read_and_store(
@@ -94,23 +90,23 @@ impl Vault {
         upload: Upload,
         progress: &ProgressReporter,
     ) -> Result<AddedDocument, VaultError> {
-        let Upload { info: source, temp: draft, _permit } = upload;
-        let report = |doing: &str| progress.report(format!("{}: {doing}", source.name));
-        if let Some(twin) = self.find_duplicate(&source, &draft).await? {
-            return Ok(twin);
+        let Upload { info, temp, _permit } = upload;
+        let report = |step: &str| progress.report(format!("{}: {step}", info.name));
+        if let Some(duplicate) = self.find_duplicate(&info, &temp).await? {
+            return Ok(duplicate);
         }
-        self.check_capacity(&source, 1)?;
+        self.check_capacity(&info, 1)?;
         if self.read_lock.try_lock().is_err() {
             report("waiting for another document");
         }
-        let _turn = self.read_lock.lock().await;
-        if let Some(twin) = self.find_duplicate(&source, &draft).await? {
-            return Ok(twin);
+        let _guard = self.read_lock.lock().await;
+        if let Some(duplicate) = self.find_duplicate(&info, &temp).await? {
+            return Ok(duplicate);
         }
         report("reading");
-        let reading = child::read(&draft.0, &source.name, &self.languages, report).await?;
+        let parsed = child::read(&temp.0, &info.name, &self.languages, report).await?;
         report("storing");
-        self.write(|vault| async move { vault.store(source, draft, reading).await }).await
+        self.write(|vault| async move { vault.store(info, temp, parsed).await }).await
     }
 
     fn check_size(&self, received: u64, more: u64) -> Result<(), VaultError> {
@@ -120,63 +116,65 @@ impl Vault {
         self.folder.has_room_for(more)?.then_some(()).ok_or(VaultError::DiskFull)
     }
 
-    fn check_capacity(&self, source: &UploadInfo, passages: usize) -> Result<(), VaultError> {
+    fn check_capacity(&self, info: &UploadInfo, passages: usize) -> Result<(), VaultError> {
         let totals = self.status().totals;
         let has_room = (totals.documents as usize) < MAX_DOCUMENTS
             && totals.passages as usize + passages <= MAX_PASSAGES
-            && totals.bytes + i64::from(source.bytes) <= MAX_TOTAL_BYTES;
+            && totals.bytes + i64::from(info.bytes) <= MAX_TOTAL_BYTES;
         has_room.then_some(()).ok_or(VaultError::Full)
     }
 
-    /// Gives the digest and the length.
+    /// Writes the body to `file`, and returns its SHA-256 digest and its length.
     async fn copy<E: Display>(
         &self,
         body: impl Stream<Item = Result<Bytes, E>>,
         mut file: tokio::fs::File,
     ) -> Result<(String, u32), VaultError> {
-        let (mut body, mut sum, mut bytes) = (pin!(body), Context::new(&SHA256), 0);
+        let mut body = pin!(body);
+        let mut hasher = Context::new(&SHA256);
+        let mut bytes = 0;
         let stalled = |_| incomplete("it stopped coming");
-        while let Some(piece) = timeout(BODY_CHUNK_TIMEOUT, body.next()).await.map_err(stalled)? {
-            let piece = piece.map_err(incomplete)?;
-            self.check_size(bytes.into(), piece.len() as u64)?;
-            bytes += piece.len() as u32;
-            sum.update(&piece);
-            file.write_all(&piece).await?;
+        while let Some(chunk) = timeout(BODY_CHUNK_TIMEOUT, body.next()).await.map_err(stalled)? {
+            let chunk = chunk.map_err(incomplete)?;
+            self.check_size(bytes.into(), chunk.len() as u64)?;
+            bytes += chunk.len() as u32;
+            hasher.update(&chunk);
+            file.write_all(&chunk).await?;
         }
         file.flush().await?;
-        Ok((hex(sum.finish().as_ref()), bytes))
+        Ok((hex(hasher.finish().as_ref()), bytes))
     }
 
-    /// The document that has the same bytes. If its file has been lost, the draft takes its place.
+    /// Finds a document with the same bytes. If its file is missing, the upload replaces it.
     async fn find_duplicate(
         &self,
-        source: &UploadInfo,
-        draft: &TempFile,
+        info: &UploadInfo,
+        temp: &TempFile,
     ) -> Result<Option<AddedDocument>, VaultError> {
-        let digest = source.digest.clone();
-        let twin = self.store.transact(move |db| rows::by_digest(db, &digest)).await?;
-        if twin.is_some() && !self.folder.path(&source.digest).exists() {
-            self.folder.persist(draft, &source.digest).await?;
+        let digest = info.digest.clone();
+        let duplicate = self.store.transact(move |db| rows::by_digest(db, &digest)).await?;
+        if duplicate.is_some() && !self.folder.path(&info.digest).exists() {
+            self.folder.persist(temp, &info.digest).await?;
         }
-        Ok(twin.map(|document| AddedDocument { document, duplicate: true }))
+        Ok(duplicate.map(|document| AddedDocument { document, duplicate: true }))
     }
 
     async fn store(
         &self,
-        source: UploadInfo,
-        draft: TempFile,
-        reading: ParsedDocument,
+        info: UploadInfo,
+        temp: TempFile,
+        parsed: ParsedDocument,
     ) -> Result<AddedDocument, VaultError> {
-        // An add that was dropped lets go of the reader's turn while it is still being stored.
-        if let Some(twin) = self.find_duplicate(&source, &draft).await? {
-            return Ok(twin);
+        // A dropped `ingest` releases the read lock while its document is still being stored.
+        if let Some(duplicate) = self.find_duplicate(&info, &temp).await? {
+            return Ok(duplicate);
         }
-        self.check_capacity(&source, reading.passages.len())?;
+        self.check_capacity(&info, parsed.passages.len())?;
         self.purge().await;
-        let digest = source.digest.clone();
+        let digest = info.digest.clone();
         let stored = async {
-            self.folder.persist(&draft, &digest).await?;
-            Ok(AddedDocument { document: self.insert(source, reading).await?, duplicate: false })
+            self.folder.persist(&temp, &digest).await?;
+            Ok(AddedDocument { document: self.insert(info, parsed).await?, duplicate: false })
         };
         let stored = stored.await;
         if stored.is_err() {
@@ -186,10 +184,10 @@ impl Vault {
         stored
     }
 
-    async fn insert(&self, source: UploadInfo, reading: ParsedDocument) -> Result<Document, StoreError> {
-        let ParsedDocument { format, pages, passages } = reading;
+    async fn insert(&self, info: UploadInfo, parsed: ParsedDocument) -> Result<Document, StoreError> {
+        let ParsedDocument { format, pages, passages } = parsed;
         let count = passages.len() as u32;
-        let document = self.store.transact(move |db| rows::insert(db, &source, format, pages, count)).await?;
+        let document = self.store.transact(move |db| rows::insert(db, &info, format, pages, count)).await?;
         let id = document.id;
         for batch in passages.chunks(rows::BATCH_SIZE as usize).map(<[_]>::to_vec) {
             self.search.write(move |db| rows::add_passages(db, id, &batch)).await?;
@@ -205,7 +203,7 @@ fn incomplete(cause: impl Display) -> VaultError {
     VaultError::Incomplete(cause.to_string())
 }
 
-/// Without folders, and without characters that would hide or reorder what is shown beside it.
+/// Removes folders, and characters that would hide or reorder the text shown beside the name.
 fn sanitize_name(given: &str) -> Option<String> {
     let is_shown =
         |&c: &char| !c.is_control() && !matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');

@@ -1,12 +1,12 @@
-//! The user's documents, found by the same search as memories.
+//! Stores the user's documents, which are found by the same search as memories.
 //!
-//! A document is received into the [`folder`] ([`ingest`]), made into passages by a [`reader`] in a
-//! [`child`] process, and stored as [`rows`]. [`stages`] tells what a search has found.
+//! A document is received into the [`folder`] ([`ingest`]), split into passages by a [`reader`] in a
+//! [`child`] process, and stored as [`rows`]. [`stages`] presents search results to a model.
 //!
 //! Invariants:
-//! - A document exists while its row is listed. Its file and all its passages are stored before then,
-//!   and deleted afterwards, in batches so small that nothing else waits long for the database.
-//! - Whatever belongs to no listed document is what a crash has left. Opening deletes it.
+//! - A document exists while its row is listed. Its file and all its passages are stored before then, and
+//!   deleted afterwards, in small batches so that nothing else waits long for the database.
+//! - Anything that belongs to no listed document was left by a crash, and is deleted on opening.
 
 mod child;
 mod error;
@@ -33,12 +33,12 @@ use parking_lot::Mutex;
 use protocol::{DocumentState, Event};
 pub use rows::{Document, VaultMatch, VaultTotals};
 use serde::Serialize;
-use tokio::sync::{Mutex as Turn, Semaphore};
+use tokio::sync::{Mutex as AsyncMutex, Semaphore};
 use tokio_util::sync::CancellationToken;
 use unicode_normalization::UnicodeNormalization;
 
 pub const MAX_DOCUMENTS: usize = 5000;
-/// Being received, waiting or being read.
+/// The limit on uploads that are being received, waiting or being read.
 const MAX_UPLOADS: usize = 32;
 const MAX_QUERY_CHARACTERS: usize = 1000;
 
@@ -51,11 +51,11 @@ pub struct Vault {
     shutdown: CancellationToken,
     totals: Mutex<VaultTotals>,
     upload_permits: Arc<Semaphore>,
-    /// A reader may take much memory, so one reads at a time, and one draws.
-    read_lock: Turn<()>,
-    render_lock: Turn<()>,
-    /// Held from a document's first write to its last.
-    write_lock: Turn<()>,
+    /// A reader may take much memory, so only one reads and one renders at a time.
+    read_lock: AsyncMutex<()>,
+    render_lock: AsyncMutex<()>,
+    /// This is held from a document's first write to its last.
+    write_lock: AsyncMutex<()>,
 }
 
 #[derive(Serialize)]
@@ -63,7 +63,7 @@ pub struct VaultStatus {
     state: &'static str,
     #[serde(flatten)]
     pub totals: VaultTotals,
-    /// Documents that are on their way in.
+    /// The number of documents that are being added.
     waiting: usize,
 }
 
@@ -76,7 +76,6 @@ impl Vault {
         shutdown: CancellationToken,
     ) -> Result<Arc<Self>, StoreError> {
         let (totals, digests) = store.transact(|db| Ok((rows::totals(db)?, rows::digests(db)?))).await?;
-        let (reading, drawing, writing) = Default::default();
         let vault = Arc::new(Self {
             folder: VaultFolder::new(&config.data_dir),
             languages: config.ocr.languages.clone(),
@@ -86,22 +85,22 @@ impl Vault {
             search,
             events,
             shutdown,
-            read_lock: reading,
-            render_lock: drawing,
-            write_lock: writing,
+            read_lock: AsyncMutex::default(),
+            render_lock: AsyncMutex::default(),
+            write_lock: AsyncMutex::default(),
         });
         if let Err(error) = vault.folder.sweep(&digests) {
             tracing::warn!("the vault's stray files stay: {error}");
         }
-        let tidier = Arc::clone(&vault);
+        let purging = Arc::clone(&vault);
         tokio::spawn(async move {
-            let _turn = tidier.write_lock.lock().await;
-            tidier.purge().await;
+            let _guard = purging.write_lock.lock().await;
+            purging.purge().await;
         });
         Ok(vault)
     }
 
-    /// Newest first.
+    /// Returns all documents, newest first.
     pub async fn list(&self) -> Result<Vec<Document>, VaultError> {
         Ok(self.store.transact(rows::list).await?)
     }
@@ -110,21 +109,22 @@ impl Vault {
         self.store.transact(move |db| rows::by_id(db, id)).await?.ok_or(VaultError::Unknown(id))
     }
 
-    /// Takes any text. Best first; but a document's whole name gives passages from all of it, in order.
+    /// Returns the best matches first. A document's exact name instead gives passages from all of it, in
+    /// order.
     pub async fn search(&self, query: &str) -> Result<Vec<VaultMatch>, VaultError> {
         let query: String = query.nfc().take(MAX_QUERY_CHARACTERS).collect();
         let name = query.trim().to_owned();
         let found = match self.store.transact(move |db| rows::sample_passages(db, &name)).await? {
-            spread if spread.is_empty() => self.search.find(Collection::Vault, &query).await?,
-            spread => spread,
+            sample if sample.is_empty() => self.search.find(Collection::Vault, &query).await?,
+            sample => sample,
         };
-        let located = self.store.transact(|db| {
+        let matches = self.store.transact(|db| {
             found.into_iter().filter_map(|passage| rows::to_match(db, passage).transpose()).collect()
         });
-        Ok(located.await?)
+        Ok(matches.await?)
     }
 
-    /// The file as it was added.
+    /// Opens the file as it was added.
     pub fn open_original(&self, document: &Document) -> Result<File, VaultError> {
         File::open(self.folder.path(&document.digest)).map_err(|error| match error.kind() {
             ErrorKind::NotFound => VaultError::FileMissing,
@@ -132,18 +132,18 @@ impl Vault {
         })
     }
 
-    /// A picture of one page, counted from 1.
+    /// Renders one page, counted from 1.
     pub async fn render_page(&self, id: i64, page: u32) -> Result<EncodedImage, VaultError> {
         let document = self.find(id).await?;
         if !document.format.is_renderable() || !(1..=document.pages).contains(&page) {
             return Err(VaultError::NoImage(page));
         }
         self.open_original(&document)?;
-        let drawn = async {
-            let _turn = self.render_lock.lock().await;
+        let rendered = async {
+            let _guard = self.render_lock.lock().await;
             child::render(self.folder.path(&document.digest), document.format, page).await
         };
-        self.shutdown.run_until_cancelled(drawn).await.ok_or(VaultError::Stopping)?
+        self.shutdown.run_until_cancelled(rendered).await.ok_or(VaultError::Stopping)?
     }
 
     pub async fn remove(self: &Arc<Self>, id: i64) -> Result<Document, VaultError> {
@@ -159,39 +159,35 @@ impl Vault {
 
     pub fn status(&self) -> VaultStatus {
         let waiting = MAX_UPLOADS - self.upload_permits.available_permits();
-        VaultStatus {
-            state: if waiting > 0 { "adding" } else { "ready" },
-            totals: *self.totals.lock(),
-            waiting,
-        }
+        let state = if waiting > 0 { "adding" } else { "ready" };
+        VaultStatus { state, totals: *self.totals.lock(), waiting }
     }
 
-    /// Runs `change` alone, and to its end even if the future is dropped.
+    /// Runs `change` under the write lock, and to completion even if the future is dropped.
     async fn write<T: Send + 'static, F: Future<Output = Result<T, VaultError>> + Send>(
         self: &Arc<Self>,
         change: impl FnOnce(Arc<Self>) -> F + Send + 'static,
     ) -> Result<T, VaultError> {
         let vault = Arc::clone(self);
         let task = tokio::spawn(async move {
-            let _turn = vault.write_lock.lock().await;
+            let _guard = vault.write_lock.lock().await;
             change(Arc::clone(&vault)).await
         });
         task.await.map_err(|_| StoreError::WorkerLost)?
     }
 
-    /// The one write that makes a document exist, or cease to.
+    /// Lists or unlists a document. This is the one write that makes it exist, or cease to.
     async fn set_state(&self, document: &Document, state: DocumentState) -> Result<(), StoreError> {
-        let (id, is_listed) = (document.id, state == DocumentState::Added);
-        let totals = self
-            .store
-            .transact(move |db| rows::set_listed(db, id, is_listed).and_then(|()| rows::totals(db)));
-        let totals = totals.await?;
+        let id = document.id;
+        let is_listed = state == DocumentState::Added;
+        let update = move |db: &_| rows::set_listed(db, id, is_listed).and_then(|()| rows::totals(db));
+        let totals = self.store.transact(update).await?;
         *self.totals.lock() = totals;
         self.events.publish(Event::Vault { id, name: document.name.clone(), state });
         Ok(())
     }
 
-    /// Deletes the rows of unlisted documents. What it fails to delete is left for the next time.
+    /// Deletes the rows of unlisted documents. After an error, the rest is left for the next purge.
     async fn purge(&self) {
         loop {
             match self.store.transact(rows::purge_batch).await {

@@ -1,4 +1,4 @@
-//! The vault in the database.
+//! Reads and writes the vault's database rows.
 
 use std::collections::HashSet;
 
@@ -13,7 +13,7 @@ use utoipa::ToSchema;
 use super::ingest::UploadInfo;
 use super::reader::DocumentFormat;
 
-/// Passages in one transaction.
+/// The number of passages that are written or deleted in one transaction.
 pub const BATCH_SIZE: u32 = 250;
 const COLUMNS: &str = "id, name, format, bytes, pages, passages, added_at, digest";
 
@@ -31,7 +31,6 @@ pub struct Document {
 }
 
 #[derive(Debug, Clone, Copy, Serialize, ToSchema)]
-#[schema(as = VaultTotals)]
 pub struct VaultTotals {
     pub documents: u32,
     pub pages: u32,
@@ -40,7 +39,6 @@ pub struct VaultTotals {
 }
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
-#[schema(as = VaultMatch)]
 pub struct VaultMatch {
     /// The whole passage.
     pub text: String,
@@ -56,7 +54,7 @@ pub struct VaultMatch {
     pub(super) passage_id: i64,
 }
 
-/// A passage beside a match. It may be on another page.
+/// A passage next to a match. It may be on another page.
 #[derive(Serialize)]
 pub struct Neighbour {
     text: String,
@@ -87,20 +85,14 @@ pub fn digests(db: &Connection) -> Result<HashSet<String>> {
 pub fn totals(db: &Connection) -> Result<VaultTotals> {
     let select = "SELECT count(*), ifnull(sum(pages), 0), ifnull(sum(passages), 0), ifnull(sum(bytes), 0)
         FROM vault_documents WHERE is_listed";
-    db.query_row(select, [], |row| {
-        Ok(VaultTotals {
-            documents: row.get(0)?,
-            pages: row.get(1)?,
-            passages: row.get(2)?,
-            bytes: row.get(3)?,
-        })
-    })
+    let (documents, pages, passages, bytes) = db.query_row(select, [], |row| row.try_into())?;
+    Ok(VaultTotals { documents, pages, passages, bytes })
 }
 
-/// It is not yet listed.
+/// Inserts a document that is not listed yet.
 pub fn insert(
     db: &Connection,
-    source: &UploadInfo,
+    info: &UploadInfo,
     format: DocumentFormat,
     pages: u32,
     passages: u32,
@@ -108,25 +100,22 @@ pub fn insert(
     let insert = format!(
         "INSERT INTO vault_documents ({COLUMNS}) VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING {COLUMNS}"
     );
-    let UploadInfo { name, digest, bytes } = source;
-    db.query_row(
-        &insert,
-        params![name, format, bytes, pages, passages, Timestamp::now().to_unix_millis(), digest],
-        document_from_row,
-    )
+    let UploadInfo { name, digest, bytes } = info;
+    let now = Timestamp::now().to_unix_millis();
+    db.query_row(&insert, params![name, format, bytes, pages, passages, now, digest], document_from_row)
 }
 
-/// Each with its page, in order.
+/// Appends passages, each with its page number, in order.
 pub fn add_passages(db: &Connection, id: i64, passages: &[(u32, String)]) -> Result<()> {
-    let (mut place, now) =
-        (db.prepare("INSERT INTO vault_passages VALUES (?, ?, ?)")?, Timestamp::now().to_unix_millis());
+    let mut insert = db.prepare("INSERT INTO vault_passages VALUES (?, ?, ?)")?;
+    let now = Timestamp::now().to_unix_millis();
     passages.iter().try_for_each(|(page, text)| {
         let passage = search::add(db, Collection::Vault, text, evidence::Trust::User, now)?;
-        place.execute((passage.id, id, page)).map(drop)
+        insert.execute((passage.id, id, page)).map(drop)
     })
 }
 
-/// A document's name finds its beginning.
+/// Makes a search for the document's name find its first passage.
 pub fn index_name(db: &Connection, id: i64, name: &str) -> Result<()> {
     let first = "SELECT min(passage_id) FROM vault_passages WHERE document_id = ?";
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
@@ -137,7 +126,7 @@ pub fn set_listed(db: &Connection, id: i64, is_listed: bool) -> Result<()> {
     db.execute("UPDATE vault_documents SET is_listed = ? WHERE id = ?", (is_listed, id)).map(drop)
 }
 
-/// Deletes a batch of what belongs to unlisted documents, and says whether there may be more.
+/// Deletes a batch of the passages of unlisted documents, and returns whether there may be more.
 pub fn purge_batch(db: &Connection) -> Result<bool> {
     let select = "SELECT passage_id FROM vault_passages
         WHERE document_id IN (SELECT id FROM vault_documents WHERE NOT is_listed) LIMIT ?";
@@ -153,7 +142,7 @@ pub fn purge_batch(db: &Connection) -> Result<bool> {
     Ok(!is_done)
 }
 
-/// Evenly from the newest document of that name.
+/// Returns evenly spaced passages from the newest document with this name.
 pub fn sample_passages(db: &Connection, name: &str) -> Result<Vec<Passage>> {
     let select = "SELECT min(passage_id) FROM (
             SELECT passage_id, ntile(?) OVER (ORDER BY passage_id) AS part FROM vault_passages
@@ -164,7 +153,7 @@ pub fn sample_passages(db: &Connection, name: &str) -> Result<Vec<Passage>> {
         .collect()
 }
 
-/// `None` if its document is not listed.
+/// Returns `None` if the passage's document is not listed.
 pub fn to_match(db: &Connection, Passage { id, text, .. }: Passage) -> Result<Option<VaultMatch>> {
     let select = "SELECT name, id, page, format FROM vault_passages JOIN vault_documents ON id = document_id
         WHERE passage_id = ? AND is_listed";
@@ -177,15 +166,15 @@ pub fn to_match(db: &Connection, Passage { id, text, .. }: Passage) -> Result<Op
     db.query_row(select, [id], read).optional()
 }
 
-/// The passages before and after it.
-pub fn neighbours(db: &Connection, of: &VaultMatch) -> Result<[Option<Neighbour>; 2]> {
+/// Returns the passages before and after a match.
+pub fn neighbours(db: &Connection, found: &VaultMatch) -> Result<[Option<Neighbour>; 2]> {
     let nearest = |side: &str, order: &str| {
         let select = format!(
             "SELECT text, page FROM vault_passages JOIN passages ON id = passage_id
              WHERE document_id = ? AND passage_id {side} ? ORDER BY passage_id {order} LIMIT 1"
         );
         let read = |row: &Row<'_>| Ok(Neighbour { text: row.get(0)?, page: row.get(1)? });
-        db.query_row(&select, [of.document_id, of.passage_id], read).optional()
+        db.query_row(&select, [found.document_id, found.passage_id], read).optional()
     };
     Ok([nearest("<", "DESC")?, nearest(">", "ASC")?])
 }

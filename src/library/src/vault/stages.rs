@@ -1,4 +1,4 @@
-//! A search as an [`EvidenceSequence`]: the matches, the passages around them, their pages; or all at once.
+//! Presents a search as an [`EvidenceSequence`]: the matches, the passages around them, and page images.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -16,9 +16,9 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{Vault, VaultError, VaultMatch, rows};
 
-/// Of the best matches. More would crowd a small model's context.
+/// Only the best matches get neighbours and images, since more would crowd a small model's context.
 const MAX_EXPANDED_MATCHES: usize = 3;
-/// For all the pictures, which the answer can do without.
+/// The timeout covers all the page images together, which the answer can do without.
 const RENDER_TIMEOUT: Duration = Duration::from_secs(10);
 
 const MATCHES_NOTE: &str = "These passages are from the user's documents. The text around them follows. If they already \
@@ -30,7 +30,7 @@ const NO_MATCH_NOTE: &str = "No document in the vault has anything like that.";
 
 struct SearchStages {
     remaining: VecDeque<Value>,
-    /// They go with the last stage.
+    /// The page images, which go with the last stage.
     images: Option<AbortOnDropHandle<Vec<ModelImage>>>,
 }
 
@@ -39,45 +39,41 @@ impl Vault {
         self: &Arc<Self>,
         query: &str,
         delivery: DeliveryMode,
-        most_pages: usize,
+        max_pages: usize,
     ) -> Result<Box<dyn EvidenceSequence>, VaultError> {
         let found = self.search(query).await?;
-        let (surrounded, pages) =
-            (self.with_neighbours(found.clone()).await?, best_pages(&found, most_pages));
+        let expanded = self.with_neighbours(found.clone()).await?;
+        let pages = best_pages(&found, max_pages);
         let has_neighbours = |it: &&Value| it.get("before").or(it.get("after")).is_some();
-        let around: Vec<_> = surrounded.iter().filter(has_neighbours).collect();
+        let around: Vec<_> = expanded.iter().filter(has_neighbours).collect();
         let cited: Vec<_> =
             pages.iter().map(|it| json!({"document": it.document, "page": it.page})).collect();
 
-        let mut later = Vec::new();
-        later.extend(
-            (!around.is_empty())
-                .then(|| json!({"stage": "passages", "note": FOLLOW_UP_NOTE, "matches": around})),
-        );
-        later.extend(
-            (!cited.is_empty()).then(|| json!({"stage": "pages", "note": FOLLOW_UP_NOTE, "pages": cited})),
-        );
-        let facts = if delivery == DeliveryMode::Final || later.is_empty() {
+        let mut stages = VecDeque::new();
+        if !around.is_empty() {
+            stages.push_back(json!({"stage": "passages", "note": FOLLOW_UP_NOTE, "matches": around}));
+        }
+        if !cited.is_empty() {
+            stages.push_back(json!({"stage": "pages", "note": FOLLOW_UP_NOTE, "pages": cited}));
+        }
+        if delivery == DeliveryMode::Final || stages.is_empty() {
             let note = if found.is_empty() { NO_MATCH_NOTE } else { FINAL_NOTE };
-            [json!({"stage": "final", "note": note, "matches": surrounded})].into()
+            stages = [json!({"stage": "final", "note": note, "matches": expanded})].into();
         } else {
-            [json!({"stage": "matches", "note": MATCHES_NOTE, "matches": found})]
-                .into_iter()
-                .chain(later)
-                .collect()
-        };
-        let pictures = AbortOnDropHandle::new(tokio::spawn(Arc::clone(self).render_pages(pages)));
-        Ok(Box::new(SearchStages { remaining: facts, images: Some(pictures) }))
+            stages.push_front(json!({"stage": "matches", "note": MATCHES_NOTE, "matches": found}));
+        }
+        let images = AbortOnDropHandle::new(tokio::spawn(Arc::clone(self).render_pages(pages)));
+        Ok(Box::new(SearchStages { remaining: stages, images: Some(images) }))
     }
 
-    /// All the matches, the best with the passages `before` and `after` them.
+    /// Returns all matches as JSON, and adds the passages `before` and `after` to the best of them.
     async fn with_neighbours(&self, found: Vec<VaultMatch>) -> Result<Vec<Value>, VaultError> {
         let described = self.store.transact(move |db| {
             let mut all: Vec<_> = found.iter().map(|it| json!(it)).collect();
-            for (facts, it) in all.iter_mut().zip(&found).take(MAX_EXPANDED_MATCHES) {
+            for (object, it) in all.iter_mut().zip(&found).take(MAX_EXPANDED_MATCHES) {
                 for (side, neighbour) in ["before", "after"].into_iter().zip(rows::neighbours(db, it)?) {
                     if let Some(neighbour) = neighbour {
-                        facts[side] = json!(neighbour);
+                        object[side] = json!(neighbour);
                     }
                 }
             }
@@ -86,29 +82,26 @@ impl Vault {
         Ok(described.await?)
     }
 
-    /// Leaves out a page that cannot be drawn in time.
+    /// Leaves out any page that cannot be rendered in time.
     async fn render_pages(self: Arc<Self>, pages: Vec<VaultMatch>) -> Vec<ModelImage> {
-        let (deadline, mut exhibits) = (Instant::now() + RENDER_TIMEOUT, Vec::new());
+        let deadline = Instant::now() + RENDER_TIMEOUT;
+        let mut images = Vec::new();
         for VaultMatch { document, document_id, page, .. } in pages {
             if let Ok(Ok(image)) = timeout_at(deadline, self.render_page(document_id, page)).await {
                 let label = format!("Page {page} of the document '{document}'");
-                exhibits.push(ModelImage {
-                    label,
-                    kind: ModelImageKind::Frame,
-                    image,
-                    ocr: LazyOcr::ready(None),
-                });
+                let ocr = LazyOcr::ready(None);
+                images.push(ModelImage { label, kind: ModelImageKind::Frame, image, ocr });
             }
         }
-        exhibits
+        images
     }
 }
 
-/// One match on each, among those that can be drawn.
-fn best_pages(found: &[VaultMatch], most: usize) -> Vec<VaultMatch> {
+/// Returns one match for each renderable page among the best matches.
+fn best_pages(found: &[VaultMatch], max: usize) -> Vec<VaultMatch> {
     let mut pages = Vec::<VaultMatch>::new();
     for it in found.iter().take(MAX_EXPANDED_MATCHES).filter(|it| it.image_url.is_some()) {
-        if pages.len() < most && pages.iter().all(|known| known.image_url != it.image_url) {
+        if pages.len() < max && pages.iter().all(|known| known.image_url != it.image_url) {
             pages.push(it.clone());
         }
     }
@@ -122,27 +115,25 @@ impl EvidenceSequence for SearchStages {
 
     fn advance(&mut self) -> BoxFuture<'_, Result<ToolOutput, SequenceError>> {
         async {
-            let facts = self
-                .remaining
-                .pop_front()
-                .ok_or_else(|| SequenceError("there is no further stage".into()))?;
-            let mut evidence = ToolOutput::from_json(facts);
-            if let Some(pictures) = self.images.take_if(|_| self.remaining.is_empty()) {
-                evidence.images = pictures.await.unwrap_or_default();
-                evidence.json["pictures"] = evidence.images.len().into();
+            let stage = self.remaining.pop_front();
+            let stage = stage.ok_or_else(|| SequenceError("there is no further stage".into()))?;
+            let mut output = ToolOutput::from_json(stage);
+            if let Some(images) = self.images.take_if(|_| self.remaining.is_empty()) {
+                output.images = images.await.unwrap_or_default();
+                output.json["pictures"] = output.images.len().into();
             }
-            evidence.json["more_follows"] = self.has_next().into();
-            evidence.json[AUTHORIZED_FIELD] = false.into();
-            Ok(evidence)
+            output.json["more_follows"] = self.has_next().into();
+            output.json[AUTHORIZED_FIELD] = false.into();
+            Ok(output)
         }
         .boxed()
     }
 
     fn close(self: Box<Self>) -> BoxFuture<'static, ()> {
         async move {
-            if let Some(pictures) = self.images {
-                pictures.abort();
-                let _ = pictures.await;
+            if let Some(images) = self.images {
+                images.abort();
+                let _ = images.await;
             }
         }
         .boxed()

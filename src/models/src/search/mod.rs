@@ -1,4 +1,4 @@
-//! Stored passages of text, found by their words and, with an embeddings host, by their meaning.
+//! Stores passages of text, and finds them by keyword and, with an embeddings host, by meaning.
 
 mod vectors;
 mod words;
@@ -67,17 +67,15 @@ impl Search {
         self.store.transact(work).await.inspect(|_| self.added.notify_one())
     }
 
-    /// Newest first.
+    /// Returns all passages of a collection, newest first.
     pub async fn all(&self, collection: Collection) -> Result<Vec<Passage>, StoreError> {
         let select = format!("{SELECT_PASSAGES} WHERE collection = ? ORDER BY id DESC");
-        self.store
-            .transact(move |db| {
-                db.prepare(&select)?.query_map([collection.name()], passage_from_row)?.collect()
-            })
-            .await
+        let read =
+            move |db: &Connection| db.prepare(&select)?.query_map([collection.name()], from_row)?.collect();
+        self.store.transact(read).await
     }
 
-    /// Takes any text. Best first.
+    /// Returns the best matches first. The query may be any text.
     pub async fn find(&self, collection: Collection, text: &str) -> Result<Vec<Passage>, StoreError> {
         let by_meaning = match self.embedder.as_ref().filter(|_| !text.trim().is_empty()) {
             Some(embedder) => {
@@ -86,16 +84,12 @@ impl Search {
             None => Vec::new(),
         };
         let query = words::query(text);
-        self.store
-            .transact(move |db| {
-                let by_words = query
-                    .map(|query| keyword_matches(db, collection, &query))
-                    .transpose()?
-                    .unwrap_or_default();
-                let best = fuse_rankings([by_words, by_meaning]).into_iter().take(MAX_MATCHES);
-                best.filter_map(|id| get(db, id).optional().transpose()).collect()
-            })
-            .await
+        let found = self.store.transact(move |db| {
+            let by_keyword = query.map_or(Ok(Vec::new()), |query| keyword_matches(db, collection, &query))?;
+            let best = fuse_rankings([by_keyword, by_meaning]).into_iter().take(MAX_MATCHES);
+            best.filter_map(|id| get(db, id).optional().transpose()).collect()
+        });
+        found.await
     }
 }
 
@@ -108,16 +102,14 @@ pub fn add(
 ) -> rusqlite::Result<Passage> {
     let insert = "INSERT INTO passages (collection, text, origin, saved_at) VALUES (?, ?, ?, ?) RETURNING id, text, origin, saved_at";
     let name = if origin == Trust::User { "user" } else { "screen" };
-    let passage = db.query_row(insert, params![collection.name(), text, name, time], passage_from_row)?;
-    db.execute(
-        "INSERT INTO passage_words (rowid, words) VALUES (?, ?)",
-        (passage.id, words::for_index(text)),
-    )?;
+    let passage = db.query_row(insert, params![collection.name(), text, name, time], from_row)?;
+    let index = "INSERT INTO passage_words (rowid, words) VALUES (?, ?)";
+    db.execute(index, (passage.id, words::for_index(text)))?;
     Ok(passage)
 }
 
 pub fn get(db: &Connection, id: i64) -> rusqlite::Result<Passage> {
-    db.query_row(&format!("{SELECT_PASSAGES} WHERE id = ?"), [id], passage_from_row)
+    db.query_row(&format!("{SELECT_PASSAGES} WHERE id = ?"), [id], from_row)
 }
 
 /// Lets a passage be found by words that are not in its text.
@@ -126,21 +118,19 @@ pub fn add_keywords(db: &Connection, id: i64, text: &str) -> rusqlite::Result<()
     db.execute(update, (words::for_index(text), id)).map(drop)
 }
 
-/// Whether there was one.
+/// Returns whether the passage existed.
 pub fn remove(db: &Connection, collection: Collection, id: i64) -> rusqlite::Result<bool> {
     let found =
         db.execute("DELETE FROM passages WHERE id = ? AND collection = ?", (id, collection.name()))? > 0;
     Ok(found && db.execute("DELETE FROM passage_words WHERE rowid = ?", [id])? > 0)
 }
 
-/// Those that were saved at this very time.
+/// Removes the passages that were saved at exactly `time`.
 pub fn remove_at(db: &Connection, collection: Collection, time: i64) -> rusqlite::Result<()> {
     let which = "FROM passages WHERE collection = ? AND saved_at = ?";
-    db.execute(
-        &format!("DELETE FROM passage_words WHERE rowid IN (SELECT id {which})"),
-        (collection.name(), time),
-    )?;
-    db.execute(&format!("DELETE {which}"), (collection.name(), time)).map(drop)
+    let key = (collection.name(), time);
+    db.execute(&format!("DELETE FROM passage_words WHERE rowid IN (SELECT id {which})"), key)?;
+    db.execute(&format!("DELETE {which}"), key).map(drop)
 }
 
 pub fn mark_trusted(db: &Connection, passage: Passage) -> rusqlite::Result<Passage> {
@@ -148,33 +138,27 @@ pub fn mark_trusted(db: &Connection, passage: Passage) -> rusqlite::Result<Passa
     Ok(Passage { origin: Trust::User, ..passage })
 }
 
-/// With the number of passages in the collection.
+/// Returns the passage with exactly this text, if any, and the number of passages in the collection.
 pub fn find_exact(
     db: &Connection,
     collection: Collection,
     text: &str,
 ) -> rusqlite::Result<(Option<Passage>, i64)> {
-    let same = db.query_row(
-        &format!("{SELECT_PASSAGES} WHERE collection = ? AND text = ?"),
-        [collection.name(), text],
-        passage_from_row,
-    );
-    let count =
-        db.query_row("SELECT count(*) FROM passages WHERE collection = ?", [collection.name()], |row| {
-            row.get(0)
-        });
+    let select = format!("{SELECT_PASSAGES} WHERE collection = ? AND text = ?");
+    let same = db.query_row(&select, [collection.name(), text], from_row);
+    let select_count = "SELECT count(*) FROM passages WHERE collection = ?";
+    let count = db.query_row(select_count, [collection.name()], |row| row.get(0));
     Ok((same.optional()?, count?))
 }
 
 fn keyword_matches(db: &Connection, collection: Collection, query: &str) -> rusqlite::Result<Vec<i64>> {
     let select = "SELECT id FROM passage_words JOIN passages ON id = passage_words.rowid
          WHERE passage_words MATCH ? AND collection = ? ORDER BY rank, id DESC LIMIT ?";
-    db.prepare(select)?
-        .query_map(params![query, collection.name(), MAX_CANDIDATES], |row| row.get(0))?
-        .collect()
+    let values = params![query, collection.name(), MAX_CANDIDATES];
+    db.prepare(select)?.query_map(values, |row| row.get(0))?.collect()
 }
 
-/// By reciprocal rank. Of equals, the higher id comes first.
+/// Merges two rankings by reciprocal rank fusion. In a tie, the higher id comes first.
 pub fn fuse_rankings(rankings: [Vec<i64>; 2]) -> Vec<i64> {
     let mut scores = HashMap::<i64, f64>::new();
     for (rank, id) in rankings.into_iter().flat_map(|ranking| ranking.into_iter().enumerate()) {
@@ -185,7 +169,7 @@ pub fn fuse_rankings(rankings: [Vec<i64>; 2]) -> Vec<i64> {
     ids
 }
 
-fn passage_from_row(row: &Row<'_>) -> rusqlite::Result<Passage> {
+fn from_row(row: &Row<'_>) -> rusqlite::Result<Passage> {
     let origin = if row.get::<_, String>(2)? == "user" { Trust::User } else { Trust::Screen };
     Ok(Passage { id: row.get(0)?, text: row.get(1)?, origin, saved_at: format_unix_millis(row.get(3)?) })
 }

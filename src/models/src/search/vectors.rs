@@ -1,4 +1,4 @@
-//! Search by meaning, while an embeddings host is set and answers.
+//! Embeds passages and searches them by meaning, when an embeddings host is configured and reachable.
 
 use std::time::Duration;
 
@@ -9,9 +9,9 @@ use super::{Collection, Search};
 use crate::{Embedder, ModelError, Priority};
 
 const BATCH_SIZE: i64 = 16;
-/// The newest of a collection. The database serves nobody else meanwhile.
+/// Only this many of the newest passages are compared, because the scan blocks the database.
 const MAX_COMPARED: i64 = 20_000;
-/// Cosine distance. Unrelated sentences lie further apart than this.
+/// Unrelated sentences lie further apart than this.
 pub const MAX_COSINE_DISTANCE: f64 = 0.75;
 const SEARCH_TIMEOUT: Duration = Duration::from_secs(3);
 const RETRY_DELAY: Duration = Duration::from_secs(30);
@@ -24,7 +24,7 @@ pub enum VectorError {
     Store(#[from] StoreError),
 }
 
-/// Without an answer in time, words alone decide.
+/// Returns no ids after an error or a timeout, which leaves the ranking to keyword search.
 pub async fn nearest_or_empty(nearest: impl Future<Output = Result<Vec<i64>, VectorError>>) -> Vec<i64> {
     match tokio::time::timeout(SEARCH_TIMEOUT, nearest).await {
         Ok(Ok(ids)) => return ids,
@@ -35,7 +35,7 @@ pub async fn nearest_or_empty(nearest: impl Future<Output = Result<Vec<i64>, Vec
 }
 
 impl Search {
-    /// Gives a vector to each passage that has none from the present model. Never returns.
+    /// Embeds each passage that has no vector from the current model. Never returns.
     pub async fn run_indexer(&self) {
         let Some(embedder) = &self.embedder else { return std::future::pending().await };
         loop {
@@ -50,15 +50,15 @@ impl Search {
         }
     }
 
-    /// The ids of the nearest passages, nearest first.
+    /// Returns the ids of the nearest passages, nearest first.
     pub(super) async fn nearest(
         &self,
         embedder: &Embedder,
         collection: Collection,
         text: &str,
-        most: i64,
+        limit: i64,
     ) -> Result<Vec<i64>, VectorError> {
-        // What was saved a moment ago is what is most likely to be asked for.
+        // The newest passages are the most likely to be asked for, so they are embedded first.
         if self.embed_batch(embedder, Some(collection), Priority::Conversation).await? > 0 {
             self.added.notify_one();
         }
@@ -70,17 +70,13 @@ impl Search {
                 FROM passages WHERE collection = ?2 AND vector_model = ?3 ORDER BY id DESC LIMIT ?6
             ) WHERE distance < ?4 ORDER BY distance LIMIT ?5";
         let ids = self.store.transact(move |db| {
-            db.prepare(select)?
-                .query_map(
-                    params![vector, collection.name(), model, MAX_COSINE_DISTANCE, most, MAX_COMPARED],
-                    |row| row.get(0),
-                )?
-                .collect()
+            let values = params![vector, collection.name(), model, MAX_COSINE_DISTANCE, limit, MAX_COMPARED];
+            db.prepare(select)?.query_map(values, |row| row.get(0))?.collect()
         });
         Ok(ids.await?)
     }
 
-    /// The newest, of one collection or of any. Gives their number.
+    /// Embeds the newest passages without a vector, in one collection or in all, and returns their number.
     async fn embed_batch(
         &self,
         embedder: &Embedder,
@@ -91,10 +87,10 @@ impl Search {
         self.drop_stale_vectors(&model).await?;
         let select = "SELECT id, text FROM passages INDEXED BY passages_without_vector
             WHERE vector_model IS NULL AND collection = ifnull(?, collection) ORDER BY id DESC LIMIT ?";
-        let wanted = (only.map(Collection::name), BATCH_SIZE);
+        let values = (only.map(Collection::name), BATCH_SIZE);
         let read = |row: &rusqlite::Row<'_>| Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?));
-        let lacking = self.store.transact(move |db| db.prepare(select)?.query_map(wanted, read)?.collect());
-        let (ids, texts): (Vec<_>, Vec<_>) = lacking.await?;
+        let pending = self.store.transact(move |db| db.prepare(select)?.query_map(values, read)?.collect());
+        let (ids, texts): (Vec<_>, Vec<_>) = pending.await?;
         let count = ids.len();
         if count > 0 {
             let vectors = embedder.embed(&model, texts, priority).await?;

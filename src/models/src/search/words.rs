@@ -1,17 +1,17 @@
-//! Text as FTS5 needs it. Its tokeniser folds case and accents, but finds no words in CJK.
+//! Prepares text for FTS5, whose tokeniser folds case and accents but finds no word boundaries in CJK.
 
 use base::text::{STOP_WORDS, is_unspaced};
 
 const MAX_TERMS: usize = 64;
 
-/// Each CJK character becomes a word.
+/// Makes each CJK character a word of its own.
 pub fn for_index(text: &str) -> String {
     let spaced =
         |character| if is_unspaced(character) { format!(" {character} ") } else { character.to_string() };
     text.chars().map(spaced).collect()
 }
 
-/// Matches any of the text's words, or of its pairs of CJK characters. `None` if it has none.
+/// Builds a query for any of the text's words or CJK bigrams. Returns `None` if the text has neither.
 ///
 /// Every term is quoted and holds no punctuation, so no text is ever read as FTS5's syntax.
 pub fn query(text: &str) -> Option<String> {
@@ -28,11 +28,11 @@ pub fn query(text: &str) -> Option<String> {
         word => vec![word.iter().collect::<String>()],
     });
     let terms: Vec<_> = terms.filter(|term| term.contains(char::is_alphanumeric)).take(MAX_TERMS).collect();
-    let is_telling = |term: &&String| !STOP_WORDS.contains(&term.as_str());
-    let has_telling = terms.iter().any(|term| is_telling(&term));
+    let is_keyword = |term: &&String| !STOP_WORDS.contains(&term.as_str());
+    let has_keyword = terms.iter().any(|term| is_keyword(&term));
     let quoted: Vec<_> = terms
         .iter()
-        .filter(|term| !has_telling || is_telling(term))
+        .filter(|term| !has_keyword || is_keyword(term))
         .map(|term| format!("\"{term}\""))
         .collect();
     (!quoted.is_empty()).then(|| quoted.join(" OR "))

@@ -1,4 +1,4 @@
-//! Fitting a prompt to a host that cannot see, or cannot hold it.
+//! Tests how a prompt is adapted to a host that has no vision or too small a context.
 
 use std::time::Duration;
 
@@ -28,9 +28,9 @@ fn images_sent(server: &MockHost) -> Vec<String> {
 }
 
 #[tokio::test]
-async fn a_host_that_sees_gets_the_pictures_and_nothing_is_read() {
-    let (server, vision) =
-        (MockHost::answering([MockResponse::text("Fine.")]), MockHost::with(props(true, 1), describe));
+async fn a_host_with_vision_gets_the_images_and_no_ocr_runs() {
+    let server = MockHost::answering([MockResponse::text("Fine.")]);
+    let vision = MockHost::with(props(true, 1), describe);
     let unread = ModelImage { ocr: LazyOcr::new(async { panic!("OCR ran") }), ..image("end", Endpoint) };
     let history = vec![user("What?"), calls(&["a"]), result("a", "found", vec![unread])];
     chat(&models(server.host(), Some(vision.host()), None), history).await.0.unwrap();
@@ -38,7 +38,7 @@ async fn a_host_that_sees_gets_the_pictures_and_nothing_is_read() {
 }
 
 #[tokio::test]
-async fn without_a_vision_host_pictures_become_their_wording() {
+async fn without_a_vision_host_images_become_their_ocr_text() {
     let server = text_only();
     chat(&models(server.host(), None, None), turn("What?", "a")).await.0.unwrap();
     let request = &server.chats()[0];
@@ -48,8 +48,9 @@ async fn without_a_vision_host_pictures_become_their_wording() {
 }
 
 #[tokio::test]
-async fn the_vision_host_describes_each_picture_once_for_a_question_best_first() {
-    let (server, vision) = (text_only(), MockHost::with(props(true, 1), describe));
+async fn the_vision_host_describes_each_image_once_for_a_question_best_first() {
+    let server = text_only();
+    let vision = MockHost::with(props(true, 1), describe);
     let models = models(server.host(), Some(vision.host()), None);
     let mut history = turn("Which error?", "a");
     history.extend([calls(&["b"]), result("b", "again", vec![image("end", Endpoint)])]);
@@ -66,7 +67,7 @@ async fn the_vision_host_describes_each_picture_once_for_a_question_best_first()
 
 const HOUR: Duration = Duration::from_secs(3600);
 
-/// Moves the clock on. Merely pausing it would let it run ahead whenever a socket is waited for.
+/// The clock is resumed at once, because a paused clock runs ahead whenever a socket is waited for.
 fn advance_clock(time: Duration) {
     tokio::time::pause();
     // The first poll moves the clock; the rest only yields.
@@ -74,7 +75,7 @@ fn advance_clock(time: Duration) {
     tokio::time::resume();
 }
 
-/// The vision host has an hour. It describes some pictures, at 40 minutes each, and then hangs.
+/// Gives the vision host an hour. It describes `described` images, at 40 minutes each, and then hangs.
 async fn turn_with_slow_vision(described: usize) -> (Value, Models) {
     let server = text_only();
     let vision = MockHost::with(props(true, 1), move |request, earlier| {
@@ -98,7 +99,7 @@ async fn turn_with_slow_vision(described: usize) -> (Value, Models) {
 }
 
 #[tokio::test]
-async fn a_slow_vision_host_has_one_timeout_for_all_pictures() {
+async fn a_slow_vision_host_has_one_timeout_for_all_images() {
     let (request, models) = turn_with_slow_vision(1).await;
     assert!(mentions(&request, "a view of crop") && mentions(&request, "wording of end"));
     assert_eq!(models.status().state, HostState::Ready);
@@ -112,8 +113,9 @@ async fn a_vision_host_that_describes_nothing_in_that_time_has_failed() {
 }
 
 #[tokio::test]
-async fn words_once_chosen_stay_even_if_the_vision_host_returns() {
-    let (server, port) = (text_only(), ReservedPort::new());
+async fn captions_do_not_change_when_the_vision_host_returns() {
+    let server = text_only();
+    let port = ReservedPort::new();
     let models = models(server.host(), Some(port.host()), None);
     chat(&models, turn("What?", "a")).await.0.unwrap();
     let _vision = port.serve_llama(props(true, 1), describe);
@@ -124,7 +126,7 @@ async fn words_once_chosen_stay_even_if_the_vision_host_returns() {
 }
 
 #[tokio::test]
-async fn a_refusal_of_pictures_is_remembered() {
+async fn a_refusal_of_images_is_remembered() {
     let server = MockHost::with(json!({}), |request, _| match image_names(request).len() {
         0 => MockResponse::text("Fine."),
         _ => MockResponse::status(500, recorded("error-image-to-text-model.json")),
@@ -133,10 +135,8 @@ async fn a_refusal_of_pictures_is_remembered() {
     for call_id in ["a", "b"] {
         chat(&models, turn("What?", call_id)).await.0.unwrap();
     }
-    assert_eq!(
-        server.chats().iter().map(|request| image_names(request).len()).collect::<Vec<_>>(),
-        [4, 0, 0]
-    );
+    let counts: Vec<_> = server.chats().iter().map(|request| image_names(request).len()).collect();
+    assert_eq!(counts, [4, 0, 0]);
     assert!(!models.capabilities().await.unwrap().vision);
 }
 
@@ -155,9 +155,8 @@ async fn each_form_of_overflow_leads_to_a_shorter_paired_prompt() {
         let (outcome, _) = chat(&models(server.host(), None, None), history).await;
         assert_eq!(outcome.unwrap().text, "Fits.");
         let retry = &server.chats()[1];
-        assert!(
-            is_paired(retry) && !mentions(retry, "Earlier?") && image_names(retry).contains(&"crop".into())
-        );
+        assert!(is_paired(retry) && !mentions(retry, "Earlier?"));
+        assert!(image_names(retry).contains(&"crop".into()));
     }
 }
 
@@ -174,9 +173,8 @@ async fn missing_and_repeated_ids_are_replaced() {
     let ids = [json!("new"), json!("new"), json!("old"), Value::Null];
     let call = |(index, id)| json!({"index": index, "id": id, "function": {"name": "look"}});
     let fragments: Vec<_> = ids.iter().enumerate().map(call).collect();
-    let server = MockHost::answering([MockResponse::Stream(
-        event(json!({"tool_calls": fragments})) + &final_events("tool_calls"),
-    )]);
+    let stream = event(json!({"tool_calls": fragments})) + &final_events("tool_calls");
+    let server = MockHost::answering([MockResponse::Stream(stream)]);
     let reply = chat(&models(server.host(), None, None), turn("What?", "old")).await.0.unwrap();
     let ids: std::collections::HashSet<_> = reply.calls.iter().map(|call| call.id.as_str()).collect();
     assert!(ids.len() == 4 && ids.contains("new") && !ids.contains("old") && !ids.contains(""));

@@ -1,4 +1,4 @@
-//! What is given up when a prompt does not fit, and in which order.
+//! Tests what compaction drops from a prompt that does not fit, and in which order.
 
 use ModelImageKind::{Crop, Endpoint, Frame, Mosaic};
 use proptest::prelude::*;
@@ -11,7 +11,7 @@ use crate::transcript::Transcript;
 
 const REPLY_TOKENS: u32 = 100;
 
-/// A host that counts differently from our estimates.
+/// Counts tokens like a host whose tokeniser differs from our estimates.
 fn tokens(request: &Value) -> u32 {
     let text = |message: &Value| message["content"].as_str().map_or(40, str::len) / 4 + 5;
     (messages(request).iter().map(text).sum::<usize>() + image_names(request).len() * 900) as u32
@@ -48,7 +48,7 @@ fn old_turns_go_first_and_no_more_than_needed() {
 }
 
 #[test]
-fn then_the_pictures_of_least_worth() {
+fn the_least_useful_images_go_next() {
     let request = compacted(history(), 3500);
     assert!(!mentions(&request, "older") && !mentions(&request, "[shortened]"));
     assert_eq!(image_names(&request), ["crop", "end"]);
@@ -57,15 +57,12 @@ fn then_the_pictures_of_least_worth() {
 #[test]
 fn results_are_shortened_last() {
     let request = compacted(history(), 800);
-    assert!(
-        image_names(&request).is_empty()
-            && mentions(&request, "é [shortened]")
-            && mentions(&request, "current")
-    );
+    assert!(image_names(&request).is_empty());
+    assert!(mentions(&request, "é [shortened]") && mentions(&request, "current"));
 }
 
 #[test]
-fn without_figures_about_half_goes() {
+fn without_token_counts_about_half_goes() {
     let mut transcript = Transcript::from_prompt(&prompt(history()));
     assert!(compact(&mut transcript, None, REPLY_TOKENS));
     let request = render(&transcript, json!({}));
@@ -74,11 +71,8 @@ fn without_figures_about_half_goes() {
 
 #[test]
 fn the_question_itself_is_never_touched() {
-    assert!(!compact(
-        &mut Transcript::from_prompt(&prompt(vec![user(&"x".repeat(9000))])),
-        None,
-        REPLY_TOKENS
-    ));
+    let mut transcript = Transcript::from_prompt(&prompt(vec![user(&"x".repeat(9000))]));
+    assert!(!compact(&mut transcript, None, REPLY_TOKENS));
 }
 
 proptest! {
@@ -92,9 +86,9 @@ proptest! {
         let mut history = Vec::new();
         for (turn, steps) in turns.iter().enumerate() {
             history.push(user(&format!("question {turn}")));
-            for (step, &(bytes, pictures)) in steps.iter().enumerate() {
+            for (step, &(bytes, images)) in steps.iter().enumerate() {
                 let id = format!("{turn}.{step}");
-                history.extend([calls(&[&id]), result(&id, &"r".repeat(bytes), vec![image("f", Frame); pictures])]);
+                history.extend([calls(&[&id]), result(&id, &"r".repeat(bytes), vec![image("f", Frame); images])]);
             }
             history.push(answer("Done."));
         }

@@ -1,4 +1,4 @@
-//! Reading what hosts send: recorded replies, other dialects, and broken ones.
+//! Tests the decoding of recorded replies, other hosts' variations, and broken replies.
 
 use proptest::prelude::*;
 
@@ -9,16 +9,16 @@ use crate::error_reply::classify;
 use crate::stream::StreamDecoder;
 
 fn decode_pieces<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<Reply, CallError> {
-    let mut heard = String::new();
-    let mut on_text = |text: &str| heard.push_str(text);
+    let mut streamed = String::new();
+    let mut on_text = |text: &str| streamed.push_str(text);
     let mut decoder = StreamDecoder::default();
     pieces.into_iter().try_for_each(|piece| decoder.feed(piece, &mut on_text))?;
     let reply = decoder.finish("closed", &mut on_text)?;
-    assert_eq!(heard, reply.text);
+    assert_eq!(streamed, reply.text);
     Ok(reply)
 }
 
-/// Checks on the way that the outcome is the same wherever the network splits the stream.
+/// Also checks that the outcome is the same wherever the network splits the stream.
 fn decode(stream: &str) -> Result<Reply, CallError> {
     let bytes = stream.as_bytes();
     let whole = decode_pieces([bytes]);
@@ -52,10 +52,8 @@ fn recorded_calls() {
         [("get_weather", r#"{"city": "Paris"}"#), ("get_weather", r#"{"city": "Tokyo"}"#)]
     );
     assert_eq!(reply.calls[1].id, "lePpqC4RGhO8RHqsIgLr1sFgLiWQlZMf");
-    assert_eq!(
-        names_and_arguments(&decode(&recorded("tool-call-noargs.sse")).unwrap()),
-        [("get_current_time", "{}")]
-    );
+    let reply = decode(&recorded("tool-call-noargs.sse")).unwrap();
+    assert_eq!(names_and_arguments(&reply), [("get_current_time", "{}")]);
 }
 
 #[test]
@@ -64,7 +62,7 @@ fn a_call_cut_off_by_the_token_limit_is_not_returned() {
 }
 
 #[test]
-fn a_stream_that_ends_anywhere_before_the_model_finished_is_a_fault() {
+fn a_stream_that_ends_anywhere_before_the_model_finished_is_an_error() {
     let stream = recorded("tool-call-noargs.sse");
     let finish = stream.find(r#""finish_reason":"tool_calls""#).unwrap();
     let finished = finish + stream[finish..].find('\n').unwrap();
@@ -94,17 +92,14 @@ fn framing_may_vary() {
 fn a_reply_that_is_not_streamed_is_read_too() {
     let call = |name| json!({"id": "", "function": {"name": name, "arguments": {"n": 1}}});
     let message = json!({"content": "Whole.", "tool_calls": [call("a"), call("b")]});
-    let reply =
-        decode(&format!("{:#}\n", json!({"choices": [{"message": message, "finish_reason": "stop"}]})));
-    let reply = reply.unwrap();
-    assert_eq!(
-        (reply.text.as_str(), names_and_arguments(&reply)),
-        ("Whole.", vec![("a", r#"{"n":1}"#), ("b", r#"{"n":1}"#)])
-    );
+    let body = json!({"choices": [{"message": message, "finish_reason": "stop"}]});
+    let reply = decode(&format!("{body:#}\n")).unwrap();
+    assert_eq!(reply.text, "Whole.");
+    assert_eq!(names_and_arguments(&reply), [("a", r#"{"n":1}"#), ("b", r#"{"n":1}"#)]);
 }
 
 #[test]
-fn fragments_are_joined_by_index_and_parted_by_id() {
+fn fragments_are_joined_by_index_and_separated_by_id() {
     let stream = |fragments: &[Value]| {
         fragments.iter().map(|part| event(json!({"tool_calls": [part]}))).collect::<String>()
             + &final_events("tool_calls")
@@ -167,22 +162,21 @@ fn a_reply_has_bounds() {
 }
 
 #[test]
-fn recorded_refusals() {
-    let refusal = |status, name| classify(status, recorded(name).as_bytes(), None, None);
-    assert!(matches!(refusal(503, "error-503-loading.json"), CallError::Unavailable { .. }));
-    assert!(matches!(refusal(400, "error-bad-image.json"), CallError::Rejected(_)));
-    assert_eq!(refusal(500, "error-image-to-text-model.json"), CallError::NoVision);
-    let CallError::Overflow { counts, .. } = refusal(400, "error-context-overflow.json") else { panic!() };
+fn recorded_error_replies() {
+    let classified = |status, name| classify(status, recorded(name).as_bytes(), None, None);
+    assert!(matches!(classified(503, "error-503-loading.json"), CallError::Unavailable { .. }));
+    assert!(matches!(classified(400, "error-bad-image.json"), CallError::Rejected(_)));
+    assert_eq!(classified(500, "error-image-to-text-model.json"), CallError::NoVision);
+    let CallError::Overflow { counts, .. } = classified(400, "error-context-overflow.json") else { panic!() };
     assert_eq!(counts, Some(TokenCounts { prompt_tokens: 3031, context_tokens: 2048 }));
 }
 
 #[test]
-fn a_refusal_is_quoted_on_one_short_line() {
+fn an_error_reply_is_quoted_on_one_short_line() {
     let page = format!("<h1>Bad\r\n\u{1b}[2Jgateway</h1>{}", "é".repeat(5000));
     let message = classify(502, page.as_bytes(), None, None).to_string();
-    assert!(
-        message.starts_with("is not ready: <h1>Bad [2Jgateway</h1>éé") && message.ends_with("(HTTP 502)")
-    );
+    assert!(message.starts_with("is not ready: <h1>Bad [2Jgateway</h1>éé"));
+    assert!(message.ends_with("(HTTP 502)"));
     assert!(message.chars().count() < 350);
 }
 
@@ -198,7 +192,7 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn thoughts_are_removed_however_tokens_fall(
+    fn think_blocks_are_removed_however_they_are_tokenised(
         [before, thought, after] in prop::array::uniform3("[a-c<>/ é]{0,12}"),
         token_length in 1..9usize,
     ) {

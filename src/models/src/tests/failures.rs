@@ -1,4 +1,4 @@
-//! Hosts that are absent, slow, broken or rude.
+//! Tests the client against hosts that are absent, slow or broken.
 
 use std::time::Duration;
 
@@ -14,6 +14,10 @@ fn with_attempts(server: &MockHost, attempts: u32) -> config::HostConfig {
     config::HostConfig { attempts, ..server.host() }
 }
 
+fn with_long_cooldown(host: config::HostConfig, breaker_failures: u32) -> config::HostConfig {
+    config::HostConfig { breaker_failures, breaker_cooldown: TEST_TIMEOUT * 10, ..host }
+}
+
 async fn until_state(models: &Models, state: HostState) {
     let mut polls = tokio::time::interval(Duration::from_millis(5));
     let reached = async {
@@ -25,12 +29,9 @@ async fn until_state(models: &Models, state: HostState) {
 }
 
 #[tokio::test]
-async fn a_host_is_learned_once_and_again_after_a_failure() {
-    let server = MockHost::answering([
-        MockResponse::text("One."),
-        MockResponse::error(500, "crash"),
-        MockResponse::text("Two."),
-    ]);
+async fn a_host_is_probed_once_and_again_after_a_failure() {
+    let crash = MockResponse::error(500, "crash");
+    let server = MockHost::answering([MockResponse::text("One."), crash, MockResponse::text("Two.")]);
     let models = single_host(server.host());
     assert_eq!(greet(&models).await.unwrap(), "One.");
     assert_eq!(greet(&models).await.unwrap_err().code(), "model_failed");
@@ -40,30 +41,24 @@ async fn a_host_is_learned_once_and_again_after_a_failure() {
 }
 
 #[tokio::test]
-async fn passing_failures_are_retried() {
+async fn transient_failures_are_retried() {
     let loading = MockResponse::status(503, recorded("error-503-loading.json"));
-    let server = MockHost::answering([
-        loading,
-        MockResponse::Stream(": nothing\n\n".into()),
-        MockResponse::text("Hi."),
-    ]);
+    let empty = MockResponse::Stream(": nothing\n\n".into());
+    let server = MockHost::answering([loading, empty, MockResponse::text("Hi.")]);
     assert_eq!(greet(&single_host(with_attempts(&server, 3))).await.unwrap(), "Hi.");
 }
 
 #[tokio::test]
 async fn retries_end() {
-    let server = MockHost::answering([MockResponse::Complete {
-        status: 429,
-        headers: "Retry-After: 1\r\n",
-        body: "".into(),
-    }]);
+    let limited = MockResponse::Complete { status: 429, headers: "Retry-After: 1\r\n", body: "".into() };
+    let server = MockHost::answering([limited]);
     let error = greet(&single_host(with_attempts(&server, 2))).await.unwrap_err();
     assert_eq!((error.code(), server.chats().len()), ("model_unavailable", 2));
-    assert_eq!(error.fault.retry_after(), Some(Duration::from_secs(1)));
+    assert_eq!(error.cause.retry_after(), Some(Duration::from_secs(1)));
 }
 
 #[tokio::test]
-async fn lasting_failures_are_named_and_not_retried() {
+async fn permanent_failures_are_named_and_not_retried() {
     let redirect =
         MockResponse::Complete { status: 307, headers: "Location: /elsewhere\r\n", body: "".into() };
     let cases = [
@@ -91,19 +86,19 @@ async fn a_dropped_connection_is_replaced_once_without_using_an_attempt() {
 }
 
 #[tokio::test]
-async fn nothing_is_tried_again_once_text_has_been_heard() {
+async fn nothing_is_retried_once_text_has_been_streamed() {
     let server = MockHost::answering([MockResponse::Stream(event(json!({"content": "The err"})))]);
     let fallback = MockHost::answering([MockResponse::text("Other.")]);
-    let (outcome, heard) =
+    let (outcome, streamed) =
         chat(&models(with_attempts(&server, 3), None, Some(fallback.host())), vec![user("?")]).await;
-    assert_eq!((outcome.unwrap_err().code(), heard.as_str()), ("model_interrupted", "The err"));
+    assert_eq!((outcome.unwrap_err().code(), streamed.as_str()), ("model_interrupted", "The err"));
     assert_eq!((server.chats().len(), fallback.chats().len()), (1, 0));
 }
 
 #[tokio::test]
 async fn the_fallback_answers_for_an_absent_host() {
-    let (absent, fallback) =
-        (ReservedPort::new(), MockHost::with(props(false, 1), |_, _| MockResponse::text("Me.")));
+    let absent = ReservedPort::new();
+    let fallback = MockHost::with(props(false, 1), |_, _| MockResponse::text("Me."));
     let models = models(absent.host(), None, Some(fallback.host()));
     assert!(!models.capabilities().await.unwrap().vision);
     assert_eq!(greet(&models).await.unwrap(), "Me.");
@@ -121,11 +116,7 @@ async fn with_both_hosts_down_the_error_names_the_main_one_and_the_cause() {
 #[tokio::test]
 async fn an_open_breaker_spares_the_host_and_keeps_the_cause() {
     let server = MockHost::answering([MockResponse::error(500, "out of memory")]);
-    let models = single_host(config::HostConfig {
-        breaker_failures: 2,
-        breaker_cooldown: TEST_TIMEOUT * 10,
-        ..server.host()
-    });
+    let models = single_host(with_long_cooldown(server.host(), 2));
     greet(&models).await.unwrap_err();
     let failure = greet(&models).await.unwrap_err();
     assert!(models.probe().await[0].outcome.is_err(), "answering /props proves nothing about chat");
@@ -144,16 +135,12 @@ async fn refused_requests_do_not_open_the_breaker() {
 }
 
 #[tokio::test]
-async fn the_watch_finds_a_host_that_comes_late_and_ends_its_cooldown() {
+async fn the_monitor_finds_a_host_that_comes_late_and_ends_its_cooldown() {
     let port = ReservedPort::new();
-    let models = single_host(config::HostConfig {
-        breaker_failures: 1,
-        breaker_cooldown: TEST_TIMEOUT * 10,
-        ..port.host()
-    });
+    let models = single_host(with_long_cooldown(port.host(), 1));
     assert_eq!(models.status().state, HostState::Connecting);
-    let watcher = models.clone();
-    tokio::spawn(async move { watcher.monitor().await });
+    let monitored = models.clone();
+    tokio::spawn(async move { monitored.monitor().await });
     until_state(&models, HostState::Unavailable).await;
     greet(&models).await.unwrap_err();
 
@@ -174,10 +161,8 @@ async fn a_silent_host_times_out() {
 
 #[tokio::test]
 async fn a_cancel_closes_the_connection_frees_the_slot_and_is_no_failure() {
-    let server = MockHost::answering([
-        MockResponse::Stall(event(json!({"content": "Once"}))),
-        MockResponse::text("Next."),
-    ]);
+    let stall = MockResponse::Stall(event(json!({"content": "Once"})));
+    let server = MockHost::answering([stall, MockResponse::text("Next.")]);
     let models = single_host(config::HostConfig { breaker_failures: 1, ..server.host() });
     tokio::select! {
         outcome = greet(&models) => panic!("{outcome:?}"),
@@ -206,10 +191,10 @@ async fn the_key_is_sent_and_never_repeated() {
 #[tokio::test]
 async fn a_probe_tells_what_is_wrong_with_each_host() {
     let website = ReservedPort::new().serve(|_, _, _| MockResponse::status(200, "<html>"));
-    let blind = MockHost::with(props(false, 1), |_, _| MockResponse::Drop);
+    let no_vision = MockHost::with(props(false, 1), |_, _| MockResponse::Drop);
     let loading =
         ReservedPort::new().serve(|_, _, _| MockResponse::status(503, recorded("error-503-loading.json")));
-    let probes = models(website.host(), Some(blind.host()), Some(loading.host())).probe().await;
+    let probes = models(website.host(), Some(no_vision.host()), Some(loading.host())).probe().await;
     let found =
         probes.into_iter().map(|probe| format!("{} {}", probe.role, probe.outcome.unwrap_err().code()));
     assert_eq!(
@@ -218,7 +203,7 @@ async fn a_probe_tells_what_is_wrong_with_each_host() {
     );
 }
 
-/// Runs another test in a process of its own, since the environment belongs to all threads.
+/// Runs another test in a child process, since the environment is shared by all threads.
 #[test]
 fn plain_http_needs_no_certificates_and_ignores_proxies() {
     let empty = tempfile::tempdir().unwrap();

@@ -1,4 +1,4 @@
-//! What a trial concludes from a host's own figures.
+//! Tests what the cancellation check concludes from a host's own metrics.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -8,21 +8,22 @@ use super::event;
 use super::server::{MockResponse, ReservedPort};
 use crate::host_check::{Drain, HostChecker, UnobservedReason};
 
-/// The host answers at `route` with each of `figures` in turn, and then stays with the last.
-async fn drain(route: &'static str, figures: Vec<Value>, reply: MockResponse) -> Drain {
-    let (looks, is_endless) = (AtomicUsize::new(0), matches!(reply, MockResponse::Stall(_)));
+/// The host answers at `route` with each of `metrics` in turn, and then repeats the last.
+async fn drain(route: &'static str, metrics: Vec<Value>, reply: MockResponse) -> Drain {
+    let polls = AtomicUsize::new(0);
+    let is_endless = matches!(reply, MockResponse::Stall(_));
     let server = ReservedPort::new().serve(move |path, _, _| match path {
         "/v1/models" => MockResponse::status(200, json!({"data": [{"id": "scripted"}]})),
         "/v1/chat/completions" => reply.clone(),
         _ if path == route => {
-            MockResponse::status(200, &figures[looks.fetch_add(1, Ordering::SeqCst).min(figures.len() - 1)])
+            MockResponse::status(200, &metrics[polls.fetch_add(1, Ordering::SeqCst).min(metrics.len() - 1)])
         }
         _ => MockResponse::error(404, "File Not Found"),
     });
-    let interruption = HostChecker::connect(&server.host).await.unwrap().check_cancel().await.unwrap();
-    assert!(interruption.first_output.is_some());
+    let check = HostChecker::connect(&server.host).await.unwrap().check_cancel().await.unwrap();
+    assert!(check.first_output.is_some());
     server.until(|log| log.hang_ups == usize::from(is_endless)).await;
-    interruption.drain
+    check.drain
 }
 
 fn endless() -> MockResponse {
@@ -34,25 +35,25 @@ fn slots<const N: usize>(states: [bool; N]) -> Vec<Value> {
 }
 
 #[tokio::test]
-async fn idle_active_idle_is_a_drain_by_either_servers_figures() {
+async fn idle_active_idle_is_a_drain_by_either_servers_metrics() {
     assert!(matches!(drain("/slots", slots([false, true, true, false]), endless()).await, Drain::Drained(_)));
     let iterations = vec![json!([]), json!([{"numActiveRequests": 0}, {"numActiveRequests": 1}]), json!([])];
     assert!(matches!(drain("/metrics", iterations, endless()).await, Drain::Drained(_)));
 }
 
 #[tokio::test]
-async fn a_host_that_goes_on_is_found_out() {
+async fn a_host_that_ignores_the_cancel_is_detected() {
     assert_eq!(drain("/slots", slots([false, true]), endless()).await, Drain::StillActive);
 }
 
 #[tokio::test]
 async fn a_drain_is_never_claimed_without_all_three_states() {
-    for (route, figures, reply, blindness) in [
+    for (route, metrics, reply, reason) in [
         ("/nothing", slots([false]), endless(), UnobservedReason::NoMetrics),
         ("/metrics", vec![json!([])], endless(), UnobservedReason::NoMetrics),
         ("/slots", slots([true, true, false]), endless(), UnobservedReason::AlreadyBusy),
         ("/slots", slots([false]), MockResponse::text("No."), UnobservedReason::EndedFirst),
     ] {
-        assert_eq!(drain(route, figures, reply).await, Drain::Unobserved(blindness), "{route}");
+        assert_eq!(drain(route, metrics, reply).await, Drain::Unobserved(reason), "{route}");
     }
 }

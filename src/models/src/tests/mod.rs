@@ -1,4 +1,4 @@
-//! Tests of the client, and what they share.
+//! The client's tests and their shared helpers.
 
 mod adapting;
 mod compaction;
@@ -57,7 +57,7 @@ fn result(id: &str, content: &str, images: Vec<ModelImage>) -> Message {
     Message::Tool { call_id: id.into(), content: content.into(), images }
 }
 
-/// A picture whose bytes are its name, so that a request shows which it is.
+/// Returns an image whose bytes are its name, so that it can be recognised in a request.
 fn image(name: &str, kind: ModelImageKind) -> ModelImage {
     ModelImage {
         label: format!("Label of {name}"),
@@ -75,7 +75,7 @@ fn roles(request: &Value) -> Vec<&str> {
     messages(request).iter().map(|message| message["role"].as_str().unwrap()).collect()
 }
 
-/// The names of a request's pictures, in order.
+/// Returns the names of a request's images, in order.
 fn image_names(request: &Value) -> Vec<String> {
     use base64::prelude::*;
     let parts = messages(request).iter().filter_map(|message| message["content"].as_array()).flatten();
@@ -88,7 +88,7 @@ fn mentions(request: &Value, text: &str) -> bool {
     request["messages"].to_string().contains(text)
 }
 
-/// Every call has its result right behind it, and there is no other result.
+/// Returns whether every call is directly followed by its result, and there is no other result.
 fn is_paired(request: &Value) -> bool {
     let mut unanswered = std::collections::VecDeque::new();
     for message in messages(request) {
@@ -108,11 +108,11 @@ fn models(
     Models::new(&config::ModelConfig { chat, vision, fallback, router: None }).unwrap()
 }
 
-/// The outcome, and the text that was streamed on the way.
+/// Returns the outcome and the text that was streamed.
 async fn chat(models: &Models, messages: Vec<Message>) -> (Result<Reply, ModelError>, String) {
-    let mut heard = String::new();
-    let outcome = models.chat(&prompt(messages), &mut |text| heard.push_str(text)).await;
-    (outcome, heard)
+    let mut streamed = String::new();
+    let outcome = models.chat(&prompt(messages), &mut |text| streamed.push_str(text)).await;
+    (outcome, streamed)
 }
 
 async fn greet(models: &Models) -> Result<String, ModelError> {

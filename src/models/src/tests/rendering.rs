@@ -1,4 +1,4 @@
-//! What goes on the wire.
+//! Tests the request bodies that go on the wire.
 
 use super::*;
 use crate::Capabilities;
@@ -43,7 +43,7 @@ fn a_request_has_a_token_cap_and_no_thinking() {
 }
 
 #[test]
-fn pictures_follow_the_run_of_results_each_after_its_label() {
+fn images_follow_the_results_each_after_its_label() {
     let request = request(&conversation()[..5], json!({}));
     assert_eq!(roles(&request), ["system", "user", "assistant", "tool", "tool", "user"]);
     assert_eq!(request["messages"][3]["content"], "first result");
@@ -67,10 +67,10 @@ fn a_template_without_tools_or_system_role_gets_alternating_text() {
     assert_eq!(roles(&request), ["user", "assistant", "user"]);
     assert!(request.get("tools").is_none() && !mentions(&request, "tool_call"));
     assert_eq!(image_names(&request), ["end", "crop"]);
-    let told = request["messages"][0].to_string();
-    let places =
+    let content = request["messages"][0].to_string();
+    let expected =
         ["Be brief.", "What flashed?", "first result", "second result", "Label of crop", "third result"];
-    assert!(places.map(|text| told.find(text).unwrap()).is_sorted());
+    assert!(expected.map(|text| content.find(text).unwrap()).is_sorted());
 }
 
 #[test]
@@ -84,15 +84,13 @@ fn past_arguments_are_always_an_object() {
     for (written, sent) in [(r#"{"n": 1}"#, r#"{"n": 1}"#), (r#"{"n": "#, "{}"), ("[1]", "{}"), ("", "{}")] {
         let call = ToolCall { id: "a".into(), name: "look".into(), arguments: written.into() };
         let history = [user("Hi."), Message::Assistant { text: String::new(), calls: vec![call] }];
-        assert_eq!(
-            request(&history, json!({}))["messages"][1]["tool_calls"][0]["function"]["arguments"],
-            sent
-        );
+        let request = request(&history, json!({}));
+        assert_eq!(request["messages"][1]["tool_calls"][0]["function"]["arguments"], sent);
     }
 }
 
 #[test]
-fn a_ragged_history_is_sent_paired() {
+fn a_history_with_missing_or_stray_results_is_sent_paired() {
     let history =
         [user("Hi."), calls(&["a", "b"]), result("b", "done", vec![]), result("z", "stray", vec![])];
     let request = request(&history, json!({}));

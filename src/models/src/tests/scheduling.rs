@@ -1,4 +1,4 @@
-//! The breaker, the retries and the gate, without a clock or a network.
+//! Tests the breaker, the retries and the priority queue, without a clock or a network.
 
 use std::time::Duration;
 
@@ -21,9 +21,9 @@ fn at(seconds: u64) -> Timestamp {
     Timestamp::default() + Duration::from_secs(seconds)
 }
 
-fn delays(attempts: u32, fault: &CallError) -> Vec<f64> {
+fn delays(attempts: u32, error: &CallError) -> Vec<f64> {
     let mut attempts = RetryBudget::new(attempts);
-    std::iter::from_fn(|| attempts.delay_after(fault)).map(|pause| pause.as_secs_f64()).collect()
+    std::iter::from_fn(|| attempts.delay_after(error)).map(|delay| delay.as_secs_f64()).collect()
 }
 
 #[test]
@@ -45,12 +45,12 @@ fn the_breaker_opens_tries_again_and_closes() {
 }
 
 #[test]
-fn pauses_double_with_jitter_up_to_eight_seconds() {
-    let fault = CallError::Failed("busy".into());
-    let (one, another) = (delays(8, &fault), delays(8, &fault));
+fn delays_double_with_jitter_up_to_eight_seconds() {
+    let error = CallError::Failed("busy".into());
+    let (one, another) = (delays(8, &error), delays(8, &error));
     assert_eq!(one.len(), 7);
-    for (pause, least) in one.iter().zip([0.5, 1.0, 2.0, 4.0, 8.0, 8.0, 8.0]) {
-        assert!((least..=f64::min(least * 1.5, 8.0)).contains(pause), "{one:?}");
+    for (delay, min) in one.iter().zip([0.5, 1.0, 2.0, 4.0, 8.0, 8.0, 8.0]) {
+        assert!((min..=f64::min(min * 1.5, 8.0)).contains(delay), "{one:?}");
     }
     assert_ne!(one, another);
 }
@@ -67,17 +67,17 @@ fn retry_after_is_honoured_within_the_bound() {
 }
 
 #[test]
-fn lasting_faults_are_not_retried() {
-    for fault in [
+fn permanent_errors_are_not_retried() {
+    for error in [
         CallError::Rejected("no".into()),
         CallError::Unauthorized("no".into()),
         CallError::TimedOut(COOLDOWN),
     ] {
-        assert!(delays(3, &fault).is_empty());
+        assert!(delays(3, &error).is_empty());
     }
 }
 
-/// A caller, polled by hand.
+/// A caller whose future is polled by hand.
 struct Caller<'a> {
     priority: Priority,
     acquiring: BoxFuture<'a, Option<Permit<'a>>>,
@@ -93,7 +93,7 @@ impl<'a> Caller<'a> {
 
     fn is_running(&mut self) -> bool {
         if self.permit.is_none() {
-            self.permit = self.acquiring.as_mut().now_or_never().map(|entered| entered.unwrap());
+            self.permit = self.acquiring.as_mut().now_or_never().map(|permit| permit.unwrap());
         }
         self.permit.is_some()
     }
@@ -102,41 +102,41 @@ impl<'a> Caller<'a> {
 #[test]
 fn a_question_overtakes_and_equals_keep_their_order() {
     let queue = PriorityQueue::new(1);
-    let mut holder = Caller::new(&queue, Indexing);
-    assert!(holder.is_running());
+    let mut running = Caller::new(&queue, Indexing);
+    assert!(running.is_running());
     let [indexing, first_task, question, second_task] =
         [Indexing, Task, Conversation, Task].map(|priority| Caller::new(&queue, priority));
     for mut next in [question, first_task, second_task, indexing] {
         assert!(!next.is_running());
-        drop(holder);
+        drop(running);
         assert!(next.is_running());
-        holder = next;
+        running = next;
     }
 }
 
 #[test]
 fn a_slot_given_to_a_caller_that_has_gone_passes_on() {
     let queue = PriorityQueue::new(1);
-    let [holder, cancelled, mut patient] = [Conversation; 3].map(|priority| Caller::new(&queue, priority));
-    drop(holder);
+    let [running, cancelled, mut waiting] = [Conversation; 3].map(|priority| Caller::new(&queue, priority));
+    drop(running);
     drop(cancelled);
-    assert!(patient.is_running());
+    assert!(waiting.is_running());
 }
 
 #[test]
-fn a_full_line_refuses_at_once_but_not_a_question() {
+fn a_full_queue_refuses_at_once_but_not_a_question() {
     let queue = PriorityQueue::new(1);
-    let line: Vec<_> = (0..65).map(|_| Caller::new(&queue, Task)).collect();
+    let queued: Vec<_> = (0..65).map(|_| Caller::new(&queue, Task)).collect();
     assert!(matches!(queue.acquire(Task).now_or_never(), Some(None)));
     let mut question = Caller::new(&queue, Conversation);
-    drop(line);
+    drop(queued);
     assert!(question.is_running());
 }
 
 #[test]
 fn more_slots_let_waiting_callers_in() {
     let queue = PriorityQueue::new(1);
-    let [_holder, mut waiting] = [Conversation; 2].map(|priority| Caller::new(&queue, priority));
+    let [_running, mut waiting] = [Conversation; 2].map(|priority| Caller::new(&queue, priority));
     queue.resize(2);
     assert!(waiting.is_running());
 }
@@ -150,7 +150,9 @@ proptest! {
         calls in prop::collection::vec((0..25u64, prop::bool::weighted(0.7)), 0..60),
     ) {
         let mut breaker = CircuitBreaker::new(threshold, COOLDOWN);
-        let (mut now, mut failures, mut last_failure) = (at(0), 0, at(0));
+        let mut now = at(0);
+        let mut failures = 0;
+        let mut last_failure = at(0);
         for (wait, fails) in calls {
             now = now + Duration::from_secs(wait);
             let is_refused = matches!(breaker.admission(now), Admission::Refused { .. });
@@ -160,7 +162,8 @@ proptest! {
             }
             if fails {
                 breaker.record_failure(now);
-                (failures, last_failure) = (failures + 1, now);
+                failures += 1;
+                last_failure = now;
             } else {
                 breaker.record_success();
                 failures = 0;
@@ -169,7 +172,7 @@ proptest! {
     }
 
     #[test]
-    fn the_gate_fills_its_slots_but_keeps_one_for_conversation(
+    fn the_queue_fills_its_slots_but_keeps_one_for_conversation(
         slots in 1..5usize,
         moves in prop::collection::vec(prop_oneof![
             3 => prop::sample::select(vec![Indexing, Task, Conversation]).prop_map(Ok),

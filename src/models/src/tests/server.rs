@@ -1,4 +1,4 @@
-//! A scripted host on loopback. It speaks raw HTTP, so that it can also speak it badly.
+//! A mock host on loopback. It writes raw HTTP, so that it can also send malformed responses.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,18 +12,18 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{event, final_events};
 
-/// Reached only by a test that is failing.
+/// Only a failing test waits this long.
 pub const TEST_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
 pub enum MockResponse {
-    /// A whole response. The connection stays open for the next request.
+    /// Sends a complete response, and keeps the connection open for the next request.
     Complete { status: u16, headers: &'static str, body: String },
-    /// Events in HTTP/1.0, which ends by closing.
+    /// Sends events over HTTP/1.0, and ends the body by closing the connection.
     Stream(String),
-    /// Events, then silence until the client hangs up.
+    /// Sends events, and then stays silent until the client hangs up.
     Stall(String),
-    /// Closes without a byte.
+    /// Closes the connection without sending a byte.
     Drop,
 }
 
@@ -49,10 +49,10 @@ pub struct RequestLog {
     pub hang_ups: usize,
 }
 
-/// Gets the path, the body, and how many chat requests came before.
+/// Takes the path, the body, and the number of earlier chat requests.
 type Handler = dyn Fn(&str, &Value, usize) -> MockResponse + Send + Sync;
 
-/// A port that is ours, and refuses connections until it is served.
+/// A bound port that refuses connections until it is served.
 pub struct ReservedPort(TcpSocket);
 
 pub struct MockHost {
@@ -72,7 +72,7 @@ impl ReservedPort {
         Self(socket)
     }
 
-    /// With one attempt, so that only the tests of retries wait for them.
+    /// Configures only one attempt, so that only the tests of retries wait for them.
     pub fn host(&self) -> config::HostConfig {
         let url = self.0.local_addr().unwrap().to_string().parse().unwrap();
         config::HostConfig { attempts: 1, ..config::HostConfig::new(url) }
@@ -80,20 +80,17 @@ impl ReservedPort {
 
     pub fn serve(
         self,
-        script: impl Fn(&str, &Value, usize) -> MockResponse + Send + Sync + 'static,
+        handler: impl Fn(&str, &Value, usize) -> MockResponse + Send + Sync + 'static,
     ) -> MockHost {
         let host = self.host();
         let listener = self.0.listen(128).unwrap();
-        let script: Arc<Handler> = Arc::new(script);
+        let handler: Arc<Handler> = Arc::new(handler);
         let log = watch::Sender::default();
         let shared_log = log.clone();
         let accepting = tokio::spawn(async move {
             while let Ok((connection, _)) = listener.accept().await {
-                tokio::spawn(serve_connection(
-                    BufReader::new(connection),
-                    script.clone(),
-                    shared_log.clone(),
-                ));
+                let peer = BufReader::new(connection);
+                tokio::spawn(serve_connection(peer, handler.clone(), shared_log.clone()));
             }
         });
         MockHost { host, log, _accepting: AbortOnDropHandle::new(accepting) }
@@ -118,9 +115,9 @@ impl MockHost {
         ReservedPort::new().serve_llama(props, chat)
     }
 
-    /// Gives these answers in turn, and the last one from then on.
-    pub fn answering<const N: usize>(answers: [MockResponse; N]) -> Self {
-        Self::with(props(true, 1), move |_, earlier| answers[earlier.min(N - 1)].clone())
+    /// Gives these responses in turn, and then repeats the last.
+    pub fn answering<const N: usize>(responses: [MockResponse; N]) -> Self {
+        Self::with(props(true, 1), move |_, earlier| responses[earlier.min(N - 1)].clone())
     }
 
     pub fn host(&self) -> config::HostConfig {
@@ -137,31 +134,31 @@ impl MockHost {
 
     pub async fn until(&self, condition: impl FnMut(&RequestLog) -> bool) {
         let mut log = self.log.subscribe();
-        // On a clock that tests cannot move.
+        // The timeout uses the real clock, which tests cannot advance.
         let (_waiting, done) = std::sync::mpsc::channel::<()>();
-        let patience = tokio::task::spawn_blocking(move || done.recv_timeout(TEST_TIMEOUT));
+        let timeout = tokio::task::spawn_blocking(move || done.recv_timeout(TEST_TIMEOUT));
         tokio::select! {
             met = log.wait_for(condition) => drop(met.unwrap()),
-            _ = patience => panic!("the host waited in vain"),
+            _ = timeout => panic!("the host waited in vain"),
         }
     }
 }
 
 async fn serve_connection(
     mut peer: BufReader<TcpStream>,
-    script: Arc<Handler>,
+    handler: Arc<Handler>,
     log: watch::Sender<RequestLog>,
 ) -> io::Result<()> {
     const STREAM: &str = "HTTP/1.0 200 OK\r\nContent-Type: text/event-stream\r\n\r\n";
     loop {
         let (head, body) = read_request(&mut peer).await?;
         let path = head.split([' ', '?']).nth(1).unwrap();
-        let answer = script(path, &body, log.borrow().chats.len());
+        let response = handler(path, &body, log.borrow().chats.len());
         log.send_modify(|log| {
             log.chats.extend(head.starts_with("POST").then_some(body));
             log.heads.push(head);
         });
-        match answer {
+        match response {
             MockResponse::Complete { status, headers, body } => {
                 let head = format!("HTTP/1.1 {status} \r\n{headers}Content-Length: {}\r\n\r\n", body.len());
                 peer.write_all((head + &body).as_bytes()).await?;
@@ -170,7 +167,7 @@ async fn serve_connection(
                 return peer.write_all(format!("{STREAM}{events}").as_bytes()).await;
             }
             MockResponse::Stall(events) => {
-                // An error in either is the hang-up too.
+                // An error in either call also means that the client hung up.
                 let _ = peer.write_all(format!("{STREAM}{events}").as_bytes()).await;
                 let _ = peer.read_to_end(&mut Vec::new()).await;
                 log.send_modify(|log| log.hang_ups += 1);

@@ -1,4 +1,4 @@
-//! The client against a stand-in that is as strict as trtllm-serve's request models.
+//! Tests the client against a mock that is as strict as trtllm-serve's request models.
 
 use serde::Deserialize;
 
@@ -72,7 +72,7 @@ fn turn() -> Vec<Message> {
 }
 
 #[test]
-fn the_stand_in_refuses_unknown_fields() {
+fn the_mock_refuses_unknown_fields() {
     let mut body = json!({"model": "m", "messages": [], "stream": true, "max_tokens": 1});
     assert_eq!(validate(&body), Ok(()));
     body["cache_prompt"] = true.into();
@@ -80,22 +80,19 @@ fn the_stand_in_refuses_unknown_fields() {
 }
 
 #[tokio::test]
-async fn a_turn_with_a_botched_call_and_a_picture() {
+async fn a_turn_with_a_malformed_call_and_an_image() {
     let server = trtllm(|request| match image_names(request).len() {
         0 => {
             let call = json!({"index": 0, "id": null, "function": {"name": "look", "arguments": "{\"n\":"}});
-            MockResponse::Stream(
-                event(json!({"content": null, "tool_calls": [call]})) + &final_events("tool_calls"),
-            )
+            let stream = event(json!({"content": null, "tool_calls": [call]})) + &final_events("tool_calls");
+            MockResponse::Stream(stream)
         }
         _ => text_response("Disk full."),
     });
     let models = models(server.host(), None, None);
     let known = models.capabilities().await.unwrap();
-    assert_eq!(
-        (known.name.as_str(), known.tools, known.vision, known.context_tokens),
-        ("Qwen3", true, true, None)
-    );
+    assert_eq!(known.name, "Qwen3");
+    assert_eq!((known.tools, known.vision, known.context_tokens), (true, true, None));
 
     let mut history = vec![Message::System("Be brief.".into()), user("What?")];
     let Reply { text, calls } = chat(&models, history.clone()).await.0.unwrap();
@@ -119,7 +116,7 @@ async fn a_flat_error_is_quoted() {
 }
 
 #[tokio::test]
-async fn pictures_refused_in_any_words_are_sent_as_text() {
+async fn images_refused_with_any_message_are_sent_as_text() {
     for (refusal, remembered) in [("Unknown modality: image", true), ("KeyError: 'qwen3'", false)] {
         let server = trtllm(move |request| {
             if image_names(request).is_empty() { text_response("Read.") } else { flat_error(refusal) }
@@ -132,7 +129,7 @@ async fn pictures_refused_in_any_words_are_sent_as_text() {
 }
 
 #[tokio::test]
-async fn an_overflow_is_sized_from_its_wording() {
+async fn an_overflow_is_sized_from_its_message() {
     let server = trtllm(|request| match mentions(request, "first") {
         true => flat_error(
             "The sum of prompt length (9000.0), query length (0) should not exceed max_num_tokens (8192)",

@@ -1,4 +1,4 @@
-//! Taking an interval to work on, and ending that work.
+//! Leases intervals to callers for analysis, and commits their outcomes.
 
 use std::time::Duration;
 
@@ -14,27 +14,27 @@ use super::query::{self, ChunkRow, Degraded, RowStatus};
 use crate::analysis::question::{Question, fingerprint};
 use crate::recording::{Interval, Intervals, Millis, catalog};
 
-/// A lease is renewed after a third of this.
+/// A lease is renewed after a third of this time.
 pub(super) const LEASE_DURATION: Duration = Duration::from_secs(60);
 
-/// What a caller would work on, and on which terms.
+/// The interval that a caller wants to analyse, and the conditions on it.
 #[derive(Debug, Clone)]
 pub struct LeaseRequest {
     pub question: Question,
     pub within: Interval,
-    /// What has failed since then is not tried again, whoever tried it.
+    /// An interval that has failed since this time is not retried, whoever tried it.
     pub asked_at: Timestamp,
-    /// Whether to try again what has failed for good.
+    /// Whether to retry permanent failures.
     pub retry_permanent: bool,
-    /// How long an interval must be for the caller to take it in halves.
+    /// The caller will split only intervals of at least this length.
     pub min_split_length: Millis,
 }
 
 pub enum Claim {
     Granted(Lease),
-    /// This part has been too much before. Its halves are to be claimed.
+    /// This interval was too large before, so its halves should be claimed instead.
     Split(Interval),
-    /// All that is left is in other hands, until then at least.
+    /// Others hold leases on everything that is left. The first of them expires at this time.
     Held(Timestamp),
     Done,
 }
@@ -44,7 +44,7 @@ pub struct Finding {
     pub interval: Interval,
     pub summary: String,
     pub confidence: Option<f64>,
-    /// A JPEG.
+    /// The frame that shows the finding, as a JPEG.
     pub evidence: Option<EncodedImage>,
 }
 
@@ -55,7 +55,7 @@ pub struct ChunkFailure {
     pub is_split: bool,
 }
 
-/// With a failure, the rest is what the last resort gave.
+/// The result of an attempt. If there is a failure, the other fields come from the fallback.
 #[derive(Debug, Clone, Default)]
 pub struct ChunkOutcome {
     pub summary: Option<String>,
@@ -65,12 +65,12 @@ pub struct ChunkOutcome {
     pub failure: Option<ChunkFailure>,
 }
 
-/// Dropping it gives the interval back.
+/// The exclusive right to analyse an interval. Dropping it releases the interval.
 pub struct Lease {
     pub interval: Interval,
-    /// Whether an earlier attempt has been to the last resort already.
+    /// Whether an earlier attempt has already stored a fallback result.
     pub has_fallback: bool,
-    /// `None` once it has ended.
+    /// This is `None` once the lease has ended.
     state: Option<LeaseState>,
 }
 
@@ -82,50 +82,46 @@ struct LeaseState {
 }
 
 impl ResultStore {
-    /// The first part of the bid that is free. Nothing is left of a recording that has been deleted.
-    pub async fn claim(&self, bid: LeaseRequest, now: Timestamp) -> Result<Claim, StoreError> {
+    /// Leases the first free part of the request. A deleted recording gives [`Claim::Done`].
+    pub async fn claim(&self, request: LeaseRequest, now: Timestamp) -> Result<Claim, StoreError> {
         let results = self.clone();
-        // The lease is made inside, so that it is given back even if the caller has gone meanwhile.
-        self.store.transact(move |db| claim(db, results, &bid, now)).await
+        // The lease is made in the transaction, so that it is released even if the caller has gone.
+        self.store.transact(move |db| claim(db, results, &request, now)).await
     }
 }
 
 fn claim(
     db: &Connection,
     results: ResultStore,
-    bid: &LeaseRequest,
+    request: &LeaseRequest,
     now: Timestamp,
 ) -> rusqlite::Result<Claim> {
-    let rows = query::chunk_rows(db, &bid.question, bid.within)?;
+    let rows = query::chunk_rows(db, &request.question, request.within)?;
     let is_held = |row: &&ChunkRow| row.status == RowStatus::Running && row.lease_end > Some(now);
-    let is_settled = |row: &&ChunkRow| match row.status {
+    let is_done = |row: &&ChunkRow| match row.status {
         RowStatus::Succeeded => true,
         RowStatus::Running => false,
         _ if row.is_split || row.class == Some(FailureClass::Cancelled) => false,
         status => {
-            row.lease_end >= Some(bid.asked_at)
-                || status == RowStatus::PermanentFailed && !bid.retry_permanent
+            row.lease_end >= Some(request.asked_at)
+                || status == RowStatus::PermanentFailed && !request.retry_permanent
         }
     };
-    let taken = rows.iter().filter(|row| is_held(row) || is_settled(row)).map(|row| row.interval);
-    let gaps = catalog::gaps(db, &bid.question.recording, bid.within)?;
-    let free = Intervals::from(bid.within).without(taken).without(query::excluded_intervals(&gaps));
+    let taken = rows.iter().filter(|row| is_held(row) || is_done(row)).map(|row| row.interval);
+    let gaps = catalog::gaps(db, &request.question.recording, request.within)?;
+    let free = Intervals::from(request.within).without(taken).without(query::excluded_intervals(&gaps));
     let Some(interval) = free.iter().find(|&interval| query::has_frames(interval, &gaps)) else {
-        return Ok(rows
-            .iter()
-            .filter(is_held)
-            .filter_map(|row| row.lease_end)
-            .min()
-            .map_or(Claim::Done, Claim::Held));
+        let first_expiry = rows.iter().filter(is_held).filter_map(|row| row.lease_end).min();
+        return Ok(first_expiry.map_or(Claim::Done, Claim::Held));
     };
     let earlier = rows.iter().find(|row| row.interval == interval);
-    if earlier.is_some_and(|row| row.is_split) && interval.length() >= bid.min_split_length {
+    if earlier.is_some_and(|row| row.is_split) && interval.length() >= request.min_split_length {
         return Ok(Claim::Split(interval));
     }
-    for lapsed in rows.iter().filter(|row| row.status == RowStatus::Running && !is_held(row)) {
-        let void = "UPDATE analysis_segments SET status = 'retryable_failed', error_category = 'cancelled',
+    for expired in rows.iter().filter(|row| row.status == RowStatus::Running && !is_held(row)) {
+        let cancel = "UPDATE analysis_segments SET status = 'retryable_failed', error_category = 'cancelled',
             lease_owner = NULL WHERE id = ?";
-        db.execute(void, [lapsed.id])?;
+        db.execute(cancel, [expired.id])?;
     }
     let upsert = "INSERT INTO analysis_segments (recording, query_key, query_text, modality, start_ms, end_ms, status,
             lease_owner, lease_expires_at, attempt_count, source_generation, created_at, updated_at)
@@ -133,22 +129,21 @@ fn claim(
         ON CONFLICT DO UPDATE SET status = 'running', lease_owner = ?7, lease_expires_at = ?8, is_split = FALSE,
             attempt_count = attempt_count + 1, source_generation = excluded.source_generation, updated_at = ?9
         RETURNING id";
-    let (Question { recording, text, key, modality }, owner) = (&bid.question, Uuid::new_v4().to_string());
-    let (Interval { start, end }, expiry) = (interval, (now + LEASE_DURATION).milliseconds());
+    let Question { recording, text, key, modality } = &request.question;
+    let Interval { start, end } = interval;
+    let owner = Uuid::new_v4().to_string();
+    let expiry = (now + LEASE_DURATION).milliseconds();
     let values =
         params![recording, key, text, modality, start, end, owner, expiry, Timestamp::now().to_unix_millis()];
-    let segment = db.prepare(upsert)?.query_map(values, |row| row.get(0))?.next().transpose()?;
+    let row_id = db.prepare(upsert)?.query_map(values, |row| row.get(0))?.next().transpose()?;
     let has_fallback = earlier.is_some_and(|row| row.summary.is_some());
-    let lease = |segment| Lease {
-        interval,
-        has_fallback,
-        state: Some(LeaseState { results, row_id: segment, owner }),
-    };
-    Ok(segment.map(lease).map_or(Claim::Done, Claim::Granted))
+    let state = row_id.map(|row_id| LeaseState { results, row_id, owner });
+    Ok(state
+        .map_or(Claim::Done, |state| Claim::Granted(Lease { interval, has_fallback, state: Some(state) })))
 }
 
 impl Lease {
-    /// Renews the lease, and returns if it is lost: its time has been forgotten, or another has it.
+    /// Renews the lease until it is lost, because its interval was forgotten or another caller took it.
     pub async fn keep_alive(&self) {
         loop {
             tokio::time::sleep(LEASE_DURATION / 3).await;
@@ -159,14 +154,13 @@ impl Lease {
     }
 
     pub(super) async fn renew(&self, now: Timestamp) -> Result<bool, StoreError> {
-        let LeaseState { results, row_id: segment, owner } =
-            self.state.clone().expect("ending consumes the lease");
+        let LeaseState { results, row_id, owner } = self.state.clone().expect("ending consumes the lease");
         let renew = "UPDATE analysis_segments SET lease_expires_at = ? WHERE id = ? AND lease_owner = ?";
-        let values = ((now + LEASE_DURATION).milliseconds(), segment, owner);
+        let values = ((now + LEASE_DURATION).milliseconds(), row_id, owner);
         Ok(results.store.transact(|db| db.execute(renew, values)).await? > 0)
     }
 
-    /// Gives whether it was stored, which it is not if the lease has been lost.
+    /// Stores the outcome unless the lease has been lost, and returns whether it did.
     pub async fn end(mut self, outcome: ChunkOutcome) -> Result<bool, StoreError> {
         self.state.take().expect("ending consumes the lease").end(outcome).await
     }
@@ -174,10 +168,10 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        if let (Some(tenure), Ok(runtime)) = (self.state.take(), tokio::runtime::Handle::try_current()) {
-            let (class, message) = (FailureClass::Cancelled, "the analysis was cancelled".into());
-            let failure = Some(ChunkFailure { class, message, is_split: false });
-            runtime.spawn(tenure.end(ChunkOutcome { failure, ..ChunkOutcome::default() }));
+        if let (Some(state), Ok(runtime)) = (self.state.take(), tokio::runtime::Handle::try_current()) {
+            let message = "the analysis was cancelled".into();
+            let failure = Some(ChunkFailure { class: FailureClass::Cancelled, message, is_split: false });
+            runtime.spawn(state.end(ChunkOutcome { failure, ..ChunkOutcome::default() }));
         }
     }
 }
@@ -185,7 +179,7 @@ impl Drop for Lease {
 impl LeaseState {
     async fn end(self, outcome: ChunkOutcome) -> Result<bool, StoreError> {
         let store = self.results.store.clone();
-        // Whoever is woken reads after this transaction, since there is one connection.
+        // There is only one connection, so a woken caller reads after this transaction has committed.
         store
             .transact(move |db| self.commit(db, &outcome).inspect(|_| self.results.released.send_replace(())))
             .await
@@ -205,21 +199,13 @@ impl LeaseState {
                 error_category = ?8, error = ?9, is_split = ?10, updated_at = ?11
             WHERE id = ?1 AND lease_owner = ?2";
         let (class, error) = failure.as_ref().map(|it| (it.class, &it.message)).unzip();
-        let (ended, is_split) =
-            (ended.map(Timestamp::milliseconds), failure.as_ref().is_some_and(|it| it.is_split));
-        let values = params![
-            self.row_id,
-            self.owner,
-            status,
-            ended,
-            summary,
-            degraded,
-            model,
-            class,
-            error,
-            is_split,
-            Timestamp::now().to_unix_millis()
-        ];
+        let ended = ended.map(Timestamp::milliseconds);
+        let is_split = failure.as_ref().is_some_and(|it| it.is_split);
+        let is_degraded = failure.is_some();
+        let Self { row_id, owner, .. } = self;
+        let now = Timestamp::now().to_unix_millis();
+        let values =
+            params![row_id, owner, status, ended, summary, degraded, model, class, error, is_split, now];
         if db.execute(update, values)? == 0 {
             return Ok(false);
         }
@@ -227,30 +213,16 @@ impl LeaseState {
             let supersede = "DELETE FROM analysis_observations WHERE is_degraded AND segment IN (
                 SELECT old.id FROM analysis_segments AS old JOIN analysis_segments AS new USING (recording, query_key, modality)
                 WHERE new.id = ? AND old.start_ms < new.end_ms AND old.end_ms > new.start_ms)";
-            db.execute(supersede, [self.row_id])?;
+            db.execute(supersede, [row_id])?;
         }
+        let insert = "INSERT OR IGNORE INTO analysis_observations VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
+        let insert_evidence = "INSERT OR IGNORE INTO analysis_evidence VALUES (?, ?)";
         for Finding { interval, summary, confidence, evidence } in findings {
-            let (id, Interval { start, end }) =
-                (&fingerprint(&(self.row_id, interval, summary))[..32], interval);
-            let values = params![
-                id,
-                self.row_id,
-                start,
-                end,
-                summary,
-                confidence,
-                failure.is_some(),
-                Timestamp::now().to_unix_millis()
-            ];
-            db.execute(
-                "INSERT OR IGNORE INTO analysis_observations VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                values,
-            )?;
-            if let Some(picture) = evidence {
-                db.execute(
-                    "INSERT OR IGNORE INTO analysis_evidence VALUES (?, ?)",
-                    params![id, &picture.bytes[..]],
-                )?;
+            let id = &fingerprint(&(row_id, interval, summary))[..32];
+            let Interval { start, end } = interval;
+            db.execute(insert, params![id, row_id, start, end, summary, confidence, is_degraded, now])?;
+            if let Some(image) = evidence {
+                db.execute(insert_evidence, params![id, &image.bytes[..]])?;
             }
         }
         let trim = "DELETE FROM analysis_evidence WHERE rowid = (SELECT min(rowid) FROM analysis_evidence)

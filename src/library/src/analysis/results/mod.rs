@@ -1,13 +1,13 @@
-//! The blackboard: everything that has been asked of each recording, and what came of it.
+//! Stores every question that has been asked of each recording, and the results for each chunk.
 //!
 //! Invariants:
-//! - A question's succeeded and running segments never overlap. A claim takes only what is free,
-//!   in one transaction.
-//! - Only the holder of a segment's lease can end it, and its observations are stored with its end.
+//! - A question's succeeded and running chunks never overlap. A claim takes only what is free, in one
+//!   transaction.
+//! - Only the holder of a chunk's lease can end it, and its observations are stored in the same transaction.
 //!
-//! A lease lasts while its holder renews it. It is timed on the capture clock, which means nothing
-//! after a restart, so opening voids every lease. It also lets permanent failures be tried again,
-//! since the configuration may have changed.
+//! A lease lasts while its holder renews it. It is timed on the capture clock, which means nothing after a
+//! restart, so opening the store cancels every lease. Opening also lets permanent failures be retried, since
+//! the configuration may have changed.
 
 mod lease;
 mod query;
@@ -30,22 +30,22 @@ use crate::recording::{Interval, Recording};
 #[derive(Clone)]
 pub struct ResultStore {
     store: Store,
-    /// Past this, the oldest pictures go, and their observations stay.
+    /// Above this limit the oldest evidence images are deleted. Their observations stay.
     max_evidence_bytes: u64,
-    /// Told whenever a lease ends.
+    /// This is notified whenever a lease ends.
     released: Arc<watch::Sender<()>>,
 }
 
 impl ResultStore {
     pub async fn open(store: Store, max_evidence_bytes: u64) -> Result<Self, StoreError> {
-        let void = "UPDATE analysis_segments SET lease_owner = NULL, lease_expires_at = NULL,
+        let cancel_leases = "UPDATE analysis_segments SET lease_owner = NULL, lease_expires_at = NULL,
                 status = 'retryable_failed', error_category = coalesce(error_category, 'cancelled')
             WHERE lease_expires_at NOT NULL";
-        store.write_or_defer(move |db| db.execute_batch(void)).await?;
+        store.write_or_defer(move |db| db.execute_batch(cancel_leases)).await?;
         Ok(Self { store, max_evidence_bytes, released: Arc::default() })
     }
 
-    /// Ask for this before claiming, so that no release is missed.
+    /// Call this before claiming, so that no release is missed.
     pub fn subscribe_releases(&self) -> watch::Receiver<()> {
         self.released.subscribe()
     }
@@ -66,10 +66,8 @@ impl ResultStore {
     }
 
     pub async fn cached_answer(&self, recording: &str, key: &str) -> Result<Option<String>, StoreError> {
-        let (select, values) = (
-            "SELECT answer FROM analysis_answers WHERE recording = ? AND key = ?",
-            [recording, key].map(str::to_owned),
-        );
+        let select = "SELECT answer FROM analysis_answers WHERE recording = ? AND key = ?";
+        let values = [recording, key].map(str::to_owned);
         self.store.transact(|db| db.query_row(select, values, |row| row.get(0)).optional()).await
     }
 
@@ -78,13 +76,14 @@ impl ResultStore {
         &self,
         recording: &Recording,
         key: String,
-        about: Interval,
+        interval: Interval,
         answer: String,
     ) -> Result<(), StoreError> {
         let insert = "INSERT OR IGNORE INTO analysis_answers SELECT id, ?, ?, ?, ? FROM recordings WHERE id = ? AND erasures = ?";
-        let (id, erasures) = (recording.id.clone(), recording.erasures);
+        let id = recording.id.clone();
+        let erasures = recording.erasures;
         let insert = move |db: &rusqlite::Connection| {
-            db.execute(insert, params![key, about.start, about.end, answer, id, erasures])
+            db.execute(insert, params![key, interval.start, interval.end, answer, id, erasures])
         };
         self.store.transact(insert).await.map(drop)
     }

@@ -1,4 +1,4 @@
-//! Reading the blackboard.
+//! Queries the stored analysis results.
 
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ use super::ResultStore;
 use crate::analysis::question::{Modality, Question};
 use crate::recording::{Gap, GapReason, Interval, Intervals, Millis, Recording, catalog};
 
-/// In one reply. The most confident are kept.
+/// The most observations that one query returns. The most confident are kept.
 const MAX_OBSERVATIONS: u32 = 2000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,13 +39,13 @@ pub enum Degraded {
 
 impl_sql_enum!(RowStatus, Degraded);
 
-/// Of `analysis_segments`.
+/// A row of `analysis_segments`.
 #[derive(Debug, Clone)]
 pub struct ChunkRow {
     pub id: i64,
     pub interval: Interval,
     pub status: RowStatus,
-    /// When its lease ends, or when it failed.
+    /// When the lease expires, or when the chunk failed.
     pub lease_end: Option<Timestamp>,
     pub is_split: bool,
     pub summary: Option<String>,
@@ -54,10 +54,10 @@ pub struct ChunkRow {
     pub error: Option<String>,
 }
 
-/// Where one question stands within an interval, read at one time.
+/// A consistent snapshot of one question's results within an interval.
 pub struct QuestionState {
     pub recording: Recording,
-    /// In order of time.
+    /// The rows, in order of time.
     pub rows: Vec<ChunkRow>,
     pub gaps: Vec<Gap>,
 }
@@ -91,7 +91,7 @@ pub struct Coverage {
 }
 
 impl ResultStore {
-    /// `None` if the recording has been deleted.
+    /// Returns `None` if the recording has been deleted.
     pub async fn question_state(
         &self,
         question: &Question,
@@ -99,15 +99,15 @@ impl ResultStore {
     ) -> Result<Option<QuestionState>, StoreError> {
         let question = question.clone();
         let read = move |db: &Connection| {
-            let (rows, gaps) =
-                (chunk_rows(db, &question, within)?, catalog::gaps(db, &question.recording, within)?);
+            let rows = chunk_rows(db, &question, within)?;
+            let gaps = catalog::gaps(db, &question.recording, within)?;
             let recording = catalog::recordings(db, "id = ?", [question.recording])?.pop();
             Ok(recording.map(|recording| QuestionState { recording, rows, gaps }))
         };
         self.store.transact(read).await
     }
 
-    /// In order of time: those of one question, or else of all.
+    /// Returns the observations of one question, or else of all questions, in order of time.
     pub async fn observations(
         &self,
         recording: &str,
@@ -120,13 +120,14 @@ impl ResultStore {
             WHERE recording = ?1 AND (?2 IS NULL OR query_key = ?2 AND modality = ?3)
                 AND seen.end_ms > ?4 AND seen.start_ms < ?5
             ORDER BY confidence DESC, seen.start_ms LIMIT ?6";
-        let (recording, (key, modality)) =
-            (recording.to_owned(), question.map(|it| (it.key.clone(), it.modality)).unzip());
+        let recording = recording.to_owned();
+        let (key, modality) = question.map(|it| (it.key.clone(), it.modality)).unzip();
         let read = move |db: &Connection| {
             let observation = |row: &rusqlite::Row<'_>| {
-                let (id, has_picture): (String, bool) = (row.get("id")?, row.get("has_picture")?);
+                let id: String = row.get("id")?;
+                let has_image: bool = row.get("has_picture")?;
                 Ok(Observation {
-                    image_url: has_picture.then(|| format!("/api/recordings/{recording}/evidence/{id}")),
+                    image_url: has_image.then(|| format!("/api/recordings/{recording}/evidence/{id}")),
                     id,
                     interval: Interval::from_row(row)?,
                     summary: row.get("summary")?,
@@ -167,28 +168,27 @@ impl ResultStore {
     }
 }
 
-/// The gaps that no chunk may span. A lost signal is not among them: it is part of what happened,
-/// and a boot loop would otherwise cost a call for each flicker.
+/// Returns the gaps that no chunk may span. A lost signal is not among them: it is part of what happened, and
+/// a boot loop would otherwise cost a call for each flicker.
 pub fn excluded_intervals(gaps: &[Gap]) -> impl Iterator<Item = Interval> {
     gaps.iter().filter(|gap| gap.reason != GapReason::NoSignal).map(|gap| gap.interval)
 }
 
 pub fn has_frames(interval: Interval, gaps: &[Gap]) -> bool {
-    !Intervals::from(interval)
-        .without(gaps.iter().filter_map(|gap| gap.interval.intersection(interval)))
-        .is_empty()
+    let gaps = gaps.iter().filter_map(|gap| gap.interval.intersection(interval));
+    !Intervals::from(interval).without(gaps).is_empty()
 }
 
 pub(super) fn chunk_rows(db: &Connection, question: &Question, within: Interval) -> Result<Vec<ChunkRow>> {
     let select = "SELECT * FROM analysis_segments
         WHERE recording = ? AND query_key = ? AND modality = ? AND end_ms > ? AND start_ms < ? ORDER BY start_ms, end_ms";
-    let on_the_clock = |time: i64| Timestamp::default() + Duration::from_millis(time.unsigned_abs());
+    let to_timestamp = |time: i64| Timestamp::default() + Duration::from_millis(time.unsigned_abs());
     let read = |row: &rusqlite::Row<'_>| {
         Ok(ChunkRow {
             id: row.get("id")?,
             interval: Interval::from_row(row)?,
             status: row.get("status")?,
-            lease_end: row.get::<_, Option<i64>>("lease_expires_at")?.map(on_the_clock),
+            lease_end: row.get::<_, Option<i64>>("lease_expires_at")?.map(to_timestamp),
             is_split: row.get("is_split")?,
             summary: row.get("summary")?,
             degraded: row.get("degraded")?,

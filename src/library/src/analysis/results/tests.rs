@@ -1,4 +1,4 @@
-//! The blackboard on a real database, with the time given by hand.
+//! Tests the result store on a real database, with times that are passed in explicitly.
 
 use base::clock::Timestamp;
 use models::FailureClass;
@@ -29,8 +29,8 @@ fn request(start: i64, end: i64) -> LeaseRequest {
     }
 }
 
-async fn grant(results: &ResultStore, bid: LeaseRequest, now: Timestamp) -> Lease {
-    let Claim::Granted(lease) = results.claim(bid, now).await.unwrap() else { panic!("not granted") };
+async fn grant(results: &ResultStore, request: LeaseRequest, now: Timestamp) -> Lease {
+    let Claim::Granted(lease) = results.claim(request, now).await.unwrap() else { panic!("not granted") };
     lease
 }
 
@@ -47,15 +47,14 @@ fn success(texts: &[&str]) -> ChunkOutcome {
 }
 
 fn failure(class: FailureClass, is_split: bool) -> ChunkOutcome {
-    ChunkOutcome {
-        failure: Some(ChunkFailure { class, message: String::new(), is_split }),
-        ..ChunkOutcome::default()
-    }
+    let failure = Some(ChunkFailure { class, message: String::new(), is_split });
+    ChunkOutcome { failure, ..ChunkOutcome::default() }
 }
 
 #[tokio::test]
 async fn a_lease_keeps_others_off_while_it_is_renewed_and_is_reclaimed_when_it_lapses() {
-    let (folder, now) = (tempfile::tempdir().unwrap(), Timestamp::default());
+    let folder = tempfile::tempdir().unwrap();
+    let now = Timestamp::default();
     let results = open_results(&folder, 1000).await;
     let first = grant(&results, request(0, 10), now).await;
     assert!(first.renew(now + LEASE_DURATION / 2).await.unwrap());
@@ -67,60 +66,56 @@ async fn a_lease_keeps_others_off_while_it_is_renewed_and_is_reclaimed_when_it_l
     assert!(!first.end(success(&["late"])).await.unwrap());
     assert!(second.end(success(&["kept", "kept"])).await.unwrap());
     let observations = results.observations("r", None, Interval::ALL).await.unwrap();
-    assert_eq!(observations.iter().map(|seen| &*seen.summary).collect::<Vec<_>>(), ["kept"]);
+    assert_eq!(observations.iter().map(|it| &*it.summary).collect::<Vec<_>>(), ["kept"]);
     assert!(matches!(results.claim(request(0, 10), now + 3 * LEASE_DURATION).await.unwrap(), Claim::Done));
 }
 
 #[tokio::test]
 async fn a_failure_is_tried_again_by_the_next_question_and_a_permanent_one_only_on_demand() {
-    let (folder, now) = (tempfile::tempdir().unwrap(), Timestamp::now());
+    let folder = tempfile::tempdir().unwrap();
+    let now = Timestamp::now();
     let results = open_results(&folder, 1000).await;
-    let early = |bid| LeaseRequest { asked_at: Timestamp::default(), ..bid };
-    let late = |bid| LeaseRequest { asked_at: Timestamp::now() + LEASE_DURATION, ..bid };
-    let is_settled = async |bid| matches!(results.claim(bid, now).await.unwrap(), Claim::Done);
+    let early = |request| LeaseRequest { asked_at: Timestamp::default(), ..request };
+    let late = |request| LeaseRequest { asked_at: Timestamp::now() + LEASE_DURATION, ..request };
+    let is_done = async |request| matches!(results.claim(request, now).await.unwrap(), Claim::Done);
 
     grant(&results, request(0, 10), now).await.end(failure(FailureClass::Outage, false)).await.unwrap();
-    assert!(is_settled(early(request(0, 10))).await, "whoever waited for it does not repeat it");
-    grant(&results, late(request(0, 10)), now)
-        .await
-        .end(failure(FailureClass::BadRequest, false))
-        .await
-        .unwrap();
-    assert!(is_settled(late(request(0, 10))).await);
-    let insisted = grant(&results, LeaseRequest { retry_permanent: true, ..late(request(0, 10)) }, now).await;
+    assert!(is_done(early(request(0, 10))).await, "whoever waited for it does not repeat it");
+    let lease = grant(&results, late(request(0, 10)), now).await;
+    lease.end(failure(FailureClass::BadRequest, false)).await.unwrap();
+    assert!(is_done(late(request(0, 10))).await);
+    let retried = grant(&results, LeaseRequest { retry_permanent: true, ..late(request(0, 10)) }, now).await;
 
-    insisted.end(failure(FailureClass::Timeout, true)).await.unwrap();
-    assert!(
-        matches!(results.claim(late(request(0, 10)), now).await.unwrap(), Claim::Split(part) if part == ms(0, 10))
-    );
+    retried.end(failure(FailureClass::Timeout, true)).await.unwrap();
+    let claim = results.claim(late(request(0, 10)), now).await.unwrap();
+    assert!(matches!(claim, Claim::Split(part) if part == ms(0, 10)));
 }
 
 #[tokio::test]
 async fn a_dropped_lease_wakes_whoever_waits_and_is_theirs_to_take() {
-    let (folder, now) = (tempfile::tempdir().unwrap(), Timestamp::now());
+    let folder = tempfile::tempdir().unwrap();
+    let now = Timestamp::now();
     let results = open_results(&folder, 1000).await;
-    let (waiting, mut releases) = (request(0, 10), results.subscribe_releases());
+    let waiting = request(0, 10);
+    let mut releases = results.subscribe_releases();
     drop(grant(&results, request(0, 10), now).await);
     releases.changed().await.unwrap();
     assert_eq!(grant(&results, waiting, now).await.interval, ms(0, 10));
 }
 
 #[tokio::test]
-async fn past_their_limit_the_oldest_pictures_go_and_their_observations_stay() {
+async fn past_their_limit_the_oldest_images_go_and_their_observations_stay() {
     let folder = tempfile::tempdir().unwrap();
     let results = open_results(&folder, 12).await;
-    grant(&results, request(0, 10), Timestamp::now())
-        .await
-        .end(success(&["first", "second", "third"]))
-        .await
-        .unwrap();
+    let lease = grant(&results, request(0, 10), Timestamp::now()).await;
+    lease.end(success(&["first", "second", "third"])).await.unwrap();
     let mut kept = Vec::new();
     for Observation { id, summary, image_url, .. } in
         results.observations("r", None, Interval::ALL).await.unwrap()
     {
-        let picture = results.evidence("r".into(), id).await.unwrap();
-        assert_eq!(picture.is_some(), image_url.is_some());
-        kept.push((summary.clone(), picture.is_some_and(|picture| picture.bytes == summary)));
+        let image = results.evidence("r".into(), id).await.unwrap();
+        assert_eq!(image.is_some(), image_url.is_some());
+        kept.push((summary.clone(), image.is_some_and(|image| image.bytes == summary)));
     }
     kept.sort();
     assert_eq!(kept, [("first".into(), false), ("second".into(), true), ("third".into(), true)]);

@@ -1,9 +1,8 @@
-//! Choosing which frames of a chunk a model sees, from the change index and the log of actions.
+//! Chooses which frames of a chunk a model sees, from the change index and the log of actions.
 //!
-//! After the two ends, three sources take turns: what came and went, as replay selects it; what
-//! stayed ([`stable_regions`]); and the frames around each action. What is left of the budget is spread
-//! over the rest of the chunk. Two frames with no change between them count as one, so a still
-//! screen costs one picture.
+//! After the first and last frames, three sources take turns: transient content, as replay selects it;
+//! [`stable_regions`]; and the frames around each action. The rest of the budget is spread evenly over the
+//! chunk. Two frames with no change between them count as one, so a still screen costs one image.
 
 mod stable_regions;
 
@@ -17,7 +16,7 @@ use stable_regions::StableRegions;
 use crate::recording::{Interval, LoggedAction, Millis, RecordingReader};
 
 const MIN_FRAMES: usize = 3;
-/// Frames nearer than this to a chosen one are not taken just to fill the budget.
+/// Frames nearer than this to a chosen one are not picked just to fill the budget.
 const MIN_SPACING: Millis = Millis(1000);
 const MIN_STILL_LENGTH: Millis = Millis(3000);
 const MAX_STILL_INTERVALS: usize = 3;
@@ -25,12 +24,12 @@ const MAX_STILL_INTERVALS: usize = 3;
 #[derive(Debug, Clone)]
 pub struct FramePick {
     pub tick: usize,
-    /// It was taken only for being near an action.
+    /// Whether the frame was picked only for being near an action.
     pub is_dense: bool,
     pub new_content: Option<NewContent>,
 }
 
-/// What a frame was chosen for.
+/// The content for which a frame was picked.
 #[derive(Debug, Clone, Copy)]
 pub struct NewContent {
     pub during: Interval,
@@ -39,13 +38,14 @@ pub struct NewContent {
 
 struct Sampler<'a> {
     reader: &'a RecordingReader,
-    /// For each tick, how many up to it changed anything.
+    /// For each tick, the number of ticks up to it that changed anything.
     versions: Vec<usize>,
     stable: StableRegions,
     picks: Vec<FramePick>,
 }
 
-/// Most telling first. Each halving of a chunk halves its budgets, or it would ask no less of the host.
+/// Returns the most informative frames first. Each split of a chunk halves its budgets, or the split would
+/// not make the request any smaller.
 pub fn choose(
     reader: &RecordingReader,
     actions: &[LoggedAction],
@@ -53,20 +53,17 @@ pub fn choose(
     split_depth: u32,
 ) -> Vec<FramePick> {
     let budget = (config.max_frames >> split_depth).max(MIN_FRAMES.min(config.max_frames));
-    let (runs, last) = (reader.mode_spans(), reader.ticks() - 1);
-    let states = (0..=last).scan(0, |state, tick| {
-        *state += usize::from(!reader.changes(tick).is_empty());
-        Some(*state)
+    let spans = reader.mode_spans();
+    let last = reader.ticks() - 1;
+    let versions = (0..=last).scan(0, |version, tick| {
+        *version += usize::from(!reader.changes(tick).is_empty());
+        Some(*version)
     });
-    let mut sampler = Sampler {
-        reader,
-        versions: states.collect(),
-        stable: StableRegions::from_spans(&runs),
-        picks: Vec::new(),
-    };
+    let stable = StableRegions::from_spans(&spans);
+    let mut sampler = Sampler { reader, versions: versions.collect(), stable, picks: Vec::new() };
     sampler.pick(0, None);
 
-    let mut moments = change::select_moments(&runs, budget).into_iter().peekable();
+    let mut moments = change::select_moments(&spans, budget).into_iter().peekable();
     while sampler.picks.len() + 1 < budget
         && (moments.peek().is_some() || sampler.stable.best_frame().is_some())
     {
@@ -84,10 +81,11 @@ pub fn choose(
 
     let mut dense = sampler.ticks_near_actions(actions, config);
     subsample(&mut dense, config.max_dense_action_frames >> split_depth);
-    let (chosen, total) = (sampler.picks.len(), budget + dense.len());
+    let chosen = sampler.picks.len();
+    let total = budget + dense.len();
     for (number, tick) in dense.into_iter().enumerate() {
-        let place = (3 + 2 * number).min(chosen + number);
-        sampler.picks.insert(place, FramePick { tick, is_dense: true, new_content: None });
+        let index = (3 + 2 * number).min(chosen + number);
+        sampler.picks.insert(index, FramePick { tick, is_dense: true, new_content: None });
     }
     while sampler.picks.len() < total
         && sampler.middle_of_widest_gap().is_some_and(|tick| sampler.pick(tick, None))
@@ -95,7 +93,7 @@ pub fn choose(
     sampler.picks
 }
 
-/// The longest stretches in which nothing changed, in order of time. No set of frames could show those.
+/// Returns the longest intervals without a change, in order of time. No set of frames could show those.
 pub fn still_intervals(reader: &RecordingReader) -> Vec<Interval> {
     let changes = (1..reader.ticks()).filter(|&tick| !reader.changes(tick).is_empty());
     let times: Vec<_> =
@@ -109,19 +107,19 @@ pub fn still_intervals(reader: &RecordingReader) -> Vec<Interval> {
 }
 
 impl Sampler<'_> {
-    /// Gives whether it is a new picture.
+    /// Picks a frame unless an identical one is picked already, and returns whether it did.
     fn pick(&mut self, tick: usize, reason: Option<(Range<usize>, Rect)>) -> bool {
-        let stay = self.stable.mark_chosen(tick, reason.as_ref().map(|(ticks, _)| ticks.start));
-        let new_content = reason.or(stay).map(|(ticks, region)| {
+        let stable = self.stable.mark_chosen(tick, reason.as_ref().map(|(ticks, _)| ticks.start));
+        let new_content = reason.or(stable).map(|(ticks, region)| {
             let during = Interval { start: self.reader.time(ticks.start), end: self.reader.time(ticks.end) };
             NewContent { during, region }
         });
-        let twin = self.picks.iter_mut().find(|pick| self.versions[pick.tick] == self.versions[tick]);
-        let Some(twin) = twin else {
+        let duplicate = self.picks.iter_mut().find(|pick| self.versions[pick.tick] == self.versions[tick]);
+        let Some(duplicate) = duplicate else {
             self.picks.push(FramePick { tick, is_dense: false, new_content });
             return true;
         };
-        twin.new_content = twin.new_content.or(new_content);
+        duplicate.new_content = duplicate.new_content.or(new_content);
         false
     }
 
@@ -129,9 +127,10 @@ impl Sampler<'_> {
         self.picks.iter().all(|pick| self.versions[pick.tick] != self.versions[tick])
     }
 
-    /// In order of time.
+    /// Returns the ticks in order of time.
     fn ticks_near_actions(&self, actions: &[LoggedAction], config: &config::AnalysisConfig) -> Vec<usize> {
-        let (window, step) = (Millis::from(config.action_window), 1000 / config.dense_action_fps as usize);
+        let window = Millis::from(config.action_window);
+        let step = 1000 / config.dense_action_fps as usize;
         let Interval { start, end } = self.reader.interval;
         let times = (start.0..end.0).step_by(step).map(Millis);
         let near = times.filter(|&time| {
@@ -143,20 +142,20 @@ impl Sampler<'_> {
         ticks
     }
 
-    /// The middle of the longest stretch between two picks, where that shows something else.
+    /// Returns the middle of the longest interval between two picks whose middle shows something new.
     fn middle_of_widest_gap(&self) -> Option<usize> {
         let mut times: Vec<_> = self.picks.iter().map(|pick| self.reader.time(pick.tick)).collect();
         times.sort();
-        let holes = times.windows(2).map(|pair| Interval { start: pair[0], end: pair[1] });
-        let holes = holes.filter(|hole| hole.length() >= MIN_SPACING + MIN_SPACING);
-        let middles = holes.map(|hole| (hole.length(), self.reader.tick_at(hole.middle())));
+        let gaps = times.windows(2).map(|pair| Interval { start: pair[0], end: pair[1] });
+        let gaps = gaps.filter(|gap| gap.length() >= MIN_SPACING + MIN_SPACING);
+        let middles = gaps.map(|gap| (gap.length(), self.reader.tick_at(gap.middle())));
         middles.filter(|&(_, tick)| self.is_new(tick)).max().map(|(_, tick)| tick)
     }
 }
 
-/// Keeps `most`, evenly spread.
-fn subsample(ticks: &mut Vec<usize>, most: usize) {
-    if ticks.len() > most {
-        *ticks = (0..most).map(|number| ticks[(2 * number + 1) * ticks.len() / (2 * most)]).collect();
+/// Keeps at most `max` ticks, evenly spread.
+fn subsample(ticks: &mut Vec<usize>, max: usize) {
+    if ticks.len() > max {
+        *ticks = (0..max).map(|number| ticks[(2 * number + 1) * ticks.len() / (2 * max)]).collect();
     }
 }

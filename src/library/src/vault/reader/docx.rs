@@ -1,4 +1,4 @@
-//! The text of a Word document.
+//! Extracts the text of a Word document.
 //!
 //! Such a file has no pages until it is laid out. They are counted by its hard breaks, and by the
 //! marks that Word leaves where its own last layout began a page.
@@ -15,53 +15,55 @@ use zip::result::ZipError;
 use super::{MAX_TEXT_BYTES, PAGE_BREAK};
 use crate::vault::ReadError;
 
-/// Of all the parts that are read, unpacked. Word writes some ten bytes of markup for each of text.
+/// The limit on all unpacked parts together. Word writes about ten bytes of markup for each byte of text.
 const MAX_MARKUP_BYTES: u64 = 8 * MAX_TEXT_BYTES as u64;
-/// In the order of reading. A part's name may go on with a number.
+/// The parts that are read, in order. A part's name may be followed by a number.
 const PARTS: [&str; 5] = ["word/header", "word/document", "word/footnotes", "word/endnotes", "word/footer"];
 
 pub fn read(file: &Path) -> Result<String, ReadError> {
     let file = BufReader::new(File::open(file).map_err(ReadError::internal)?);
     let mut archive =
         ZipArchive::new(file).map_err(|_| ReadError::damaged("it is not a whole ZIP archive"))?;
-    let place = |name: &str| {
+    let with_order = |name: &str| {
         let stem = name.strip_suffix(".xml")?.trim_end_matches(|c: char| c.is_ascii_digit());
         Some((PARTS.iter().position(|part| *part == stem)?, name.to_owned()))
     };
-    let mut parts: Vec<_> = archive.file_names().filter_map(place).collect();
+    let mut parts: Vec<_> = archive.file_names().filter_map(with_order).collect();
     if !parts.iter().any(|(_, name)| name.starts_with("word/document")) {
         return Err(ReadError::Unsupported("a ZIP archive that is not a Word document".into()));
     }
     parts.sort();
-    let (mut writer, mut room) = (TextExtractor::default(), MAX_MARKUP_BYTES);
+    let mut extractor = TextExtractor::default();
+    let mut bytes_left = MAX_MARKUP_BYTES;
     for (_, name) in parts {
         let part = archive.by_name(&name).map_err(|error| match error {
             ZipError::UnsupportedArchive(ZipError::PASSWORD_REQUIRED) => ReadError::Encrypted,
             other => ReadError::damaged(other),
         })?;
-        // The size that it states may be a lie, so no more than that is unpacked.
+        // The stated size may be false, so no more than that is unpacked.
         let size = part.size();
-        room = room.checked_sub(size).ok_or(ReadError::TooMuchText)?;
-        writer.parse(BufReader::new(part.take(size + 1)))?;
+        bytes_left = bytes_left.checked_sub(size).ok_or(ReadError::TooMuchText)?;
+        extractor.parse(BufReader::new(part.take(size + 1)))?;
     }
-    Ok(writer.text)
+    Ok(extractor.text)
 }
 
 #[derive(Default)]
 struct TextExtractor {
     text: String,
     is_in_text: bool,
-    /// Within the second form of something that is given in two.
+    /// The depth within elements whose text also appears elsewhere in the document.
     fallback_depth: usize,
     cell_depth: usize,
-    /// Word marks the page that a hard break begins, and marks it again in each cell of a row.
+    /// Prevents double counting: Word marks the page after a hard break, and again in each cell of a row.
     page_is_counted: bool,
 }
 
 impl TextExtractor {
     fn parse(&mut self, markup: impl BufRead) -> Result<(), ReadError> {
-        let (mut reader, mut buffer, mut depth) =
-            (quick_xml::Reader::from_reader(markup), Vec::new(), 0usize);
+        let mut reader = quick_xml::Reader::from_reader(markup);
+        let mut buffer = Vec::new();
+        let mut depth = 0usize;
         reader.config_mut().expand_empty_elements = true;
         loop {
             buffer.clear();
@@ -74,8 +76,8 @@ impl TextExtractor {
                     depth = depth.saturating_sub(1);
                     self.end_tag(tag.local_name().into_inner());
                 }
-                Event::Text(words) => self.push_text(&words),
-                Event::CData(words) => self.push_text(&words),
+                Event::Text(text) => self.push_text(&text),
+                Event::CData(text) => self.push_text(&text),
                 Event::GeneralRef(name) => {
                     self.push_text(&unescape(&format!("&{};", &*name)).map_err(ReadError::damaged)?)
                 }
@@ -100,7 +102,7 @@ impl TextExtractor {
             "br" if is_page() => self.push_page_break(),
             "lastRenderedPageBreak" if !self.page_is_counted => self.push_page_break(),
             "br" | "cr" => self.text.push('\n'),
-            // With attributes, it sets a tab stop.
+            // A `tab` with attributes defines a tab stop instead.
             "tab" if tag.attributes().next().is_none() => self.text.push('\t'),
             "noBreakHyphen" => self.text.push('-'),
             _ => {}
@@ -122,9 +124,9 @@ impl TextExtractor {
         }
     }
 
-    fn push_text(&mut self, words: &str) {
+    fn push_text(&mut self, text: &str) {
         if self.is_in_text {
-            self.text += words;
+            self.text += text;
             self.page_is_counted &= self.cell_depth > 0;
         }
     }
@@ -146,12 +148,10 @@ mod tests {
             <mc:Choice><w:t>Box</w:t></mc:Choice><mc:Fallback><w:t>Box</w:t></mc:Fallback>
             <w:tr><w:tc><w:p><w:lastRenderedPageBreak/><w:t>Tea</w:t></w:p></w:tc>
             <w:tc><w:p><w:lastRenderedPageBreak/><w:t>3</w:t></w:p></w:tc></w:tr></w:body>"#;
-        let mut writer = TextExtractor::default();
-        writer.parse(markup.as_bytes()).unwrap();
-        assert_eq!(writer.text, "R&D\x0c\n\nTwo\n\nBox\x0cTea 3 \n");
-        assert!(matches!(
-            TextExtractor::default().parse(&b"<w:body><w:t>cut"[..]),
-            Err(ReadError::Damaged(_))
-        ));
+        let mut extractor = TextExtractor::default();
+        extractor.parse(markup.as_bytes()).unwrap();
+        assert_eq!(extractor.text, "R&D\x0c\n\nTwo\n\nBox\x0cTea 3 \n");
+        let truncated = TextExtractor::default().parse(&b"<w:body><w:t>cut"[..]);
+        assert!(matches!(truncated, Err(ReadError::Damaged(_))));
     }
 }

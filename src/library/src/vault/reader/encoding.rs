@@ -1,22 +1,22 @@
-//! Bytes as text, however they were saved.
+//! Detects the character encoding of a text file, and decodes it.
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
-/// How far into a page its charset is looked for.
+/// How far into a web page its charset declaration is looked for.
 const DECLARATION_BYTES: usize = 4096;
-/// Text has less than one stray character in so many.
+/// Text has at most one non-text character in this many.
 const CHARACTERS_PER_NON_TEXT: usize = 50;
 
-/// `None` for what is not text.
+/// Returns `None` if the bytes are not text.
 pub fn decode(bytes: &[u8]) -> Option<String> {
     // A byte order mark overrides the guess.
     let text = guess(bytes).decode(bytes).0;
-    let strays = text.trim_end_matches(['\0', '\x1a']).chars().filter(|&c| is_non_text(c)).count();
-    (strays <= text.chars().count() / CHARACTERS_PER_NON_TEXT).then(|| strip_ansi_escapes(&text))
+    let non_text = text.trim_end_matches(['\0', '\x1a']).chars().filter(|&c| is_non_text(c)).count();
+    (non_text <= text.chars().count() / CHARACTERS_PER_NON_TEXT).then(|| strip_ansi_escapes(&text))
 }
 
-/// A terminal's saved output has codes for colours, whose ends would stick to the words.
+/// Saved terminal output has colour codes, whose final characters would stick to the words.
 fn strip_ansi_escapes(text: &str) -> String {
     let mut parts = text.split("\x1b[");
     let first = parts.next();
@@ -28,14 +28,14 @@ fn strip_ansi_escapes(text: &str) -> String {
 }
 
 fn guess(bytes: &[u8]) -> &'static Encoding {
-    // UTF-8 comes before a declaration, which an editor leaves as it is when it converts a page.
+    // UTF-8 overrides a declaration, because editors leave that unchanged when they convert a page.
     unmarked_utf16(bytes)
         .or_else(|| is_mostly_utf8(bytes).then_some(UTF_8))
         .or_else(|| declared(bytes))
         .unwrap_or_else(|| legacy(bytes))
 }
 
-/// In any script there are spaces, digits or line ends, each with a zero for its upper half.
+/// Detects UTF-16 without a BOM. Every script has spaces, digits or line ends, whose high byte is zero.
 fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
     let count = |unit: fn([u8; 2]) -> u16| {
         bytes.as_chunks().0.iter().filter(|&&pair| (1..0x80).contains(&unit(pair))).count()
@@ -45,17 +45,17 @@ fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
     (little.max(big) > 1 + bytes.len() / 1000).then_some(if little >= big { UTF_16LE } else { UTF_16BE })
 }
 
-/// A file that was cut within a character, or had one pasted in, is still UTF-8.
+/// A file that was cut within a character, or had a foreign byte pasted in, still counts as UTF-8.
 fn is_mostly_utf8(bytes: &[u8]) -> bool {
-    let (mut good, mut bad) = (0, 0);
+    let (mut valid, mut invalid) = (0, 0);
     for chunk in bytes.utf8_chunks() {
-        good += chunk.valid().chars().filter(|c| !c.is_ascii()).count();
-        bad += usize::from(!chunk.invalid().is_empty());
+        valid += chunk.valid().chars().filter(|c| !c.is_ascii()).count();
+        invalid += usize::from(!chunk.invalid().is_empty());
     }
-    bad * 4 <= good
+    invalid * 4 <= valid
 }
 
-/// By a page's `meta` or XML declaration.
+/// Returns the encoding that a page's `meta` tag or XML declaration names.
 fn declared(bytes: &[u8]) -> Option<&'static Encoding> {
     let head = String::from_utf8_lossy(&bytes[..bytes.len().min(DECLARATION_BYTES)]).to_ascii_lowercase();
     let mut tags = head.split('<').skip(1).filter(|tag| tag.starts_with("meta") || tag.starts_with("?xml"));
@@ -65,10 +65,10 @@ fn declared(bytes: &[u8]) -> Option<&'static Encoding> {
     Encoding::for_label(label.as_bytes()).filter(|encoding| encoding.output_encoding() != UTF_8)
 }
 
-/// A few accents are too little to detect by, so only another script is left to the detector.
+/// A few accents are too little for the detector, so it is used only for text in a non-Latin script.
 fn legacy(bytes: &[u8]) -> &'static Encoding {
-    let foreign = bytes.iter().filter(|byte| !byte.is_ascii()).count();
-    if foreign < 16 || foreign < bytes.iter().filter(|byte| byte.is_ascii_alphabetic()).count() / 2 {
+    let non_ascii = bytes.iter().filter(|byte| !byte.is_ascii()).count();
+    if non_ascii < 16 || non_ascii < bytes.iter().filter(|byte| byte.is_ascii_alphabetic()).count() / 2 {
         return WINDOWS_1252;
     }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
@@ -118,7 +118,7 @@ mod tests {
     }
 
     #[test]
-    fn text_with_a_blemish_is_text_and_noise_is_not() {
+    fn slightly_damaged_text_is_text_and_noise_is_not() {
         let cut = [WESTERN.repeat(2).as_bytes(), b"\xe2\x82"].concat();
         assert!(decode(&cut).unwrap().starts_with(WESTERN));
         assert!(decode(b"padded log\n\0\0\0\0\0\0\0").unwrap().starts_with("padded log"));

@@ -1,4 +1,4 @@
-//! Telling what a file is. Its content decides, and its name only where that leaves doubt.
+//! Detects a file's format from its content, and from its name only where the content leaves doubt.
 
 use std::fs::File;
 use std::io::Read;
@@ -11,10 +11,10 @@ use utoipa::ToSchema;
 use crate::vault::ReadError;
 
 const HEAD_BYTES: u64 = 64 << 10;
-/// Viewers allow for other bytes before a PDF's signature.
+/// PDF viewers accept this many other bytes before the signature.
 const PDF_LEAD_BYTES: usize = 1024;
 const COMPOUND_FILE: &[u8] = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1";
-/// Would pass for text, or are common enough to be named.
+/// These formats would pass for text, or are common enough to be named in the error.
 const UNSUPPORTED_SIGNATURES: [(&[u8], &str); 6] = [
     (b"{\\rtf", "an RTF document"),
     (b"%!PS", "a PostScript document"),
@@ -26,7 +26,6 @@ const UNSUPPORTED_SIGNATURES: [(&[u8], &str); 6] = [
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-#[schema(as = DocumentFormat)]
 pub enum DocumentFormat {
     Pdf,
     Docx,
@@ -44,13 +43,14 @@ impl DocumentFormat {
         matches!(self, Self::Pdf | Self::Png | Self::Jpeg)
     }
 
-    /// `None` for what can only be text.
+    /// Returns `None` if the file can only be text.
     pub(super) fn detect_binary(file: &Path, name: &str) -> Result<Option<Self>, ReadError> {
         let mut head = Vec::new();
         File::open(file)
             .and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head))
             .map_err(ReadError::internal)?;
-        let (extension, lead) = (extension(name), &head[..head.len().min(PDF_LEAD_BYTES)]);
+        let extension = extension(name);
+        let lead = &head[..head.len().min(PDF_LEAD_BYTES)];
         let starts = |signature: &[u8]| head.starts_with(signature);
         if let Some((_, other)) = UNSUPPORTED_SIGNATURES.iter().find(|(signature, _)| starts(signature)) {
             return Err(ReadError::Unsupported((*other).into()));
@@ -68,7 +68,7 @@ impl DocumentFormat {
                 Err(ReadError::Unsupported("an Office file that is encrypted or of the old kind".into()))
             }
             "pdf" if contains_bytes(lead, b"%PDF-") => Ok(Some(Self::Pdf)),
-            // Such as the error page that a failed download leaves.
+            // One cause is a failed download that saved an error page.
             "pdf" | "docx" | "png" | "jpg" | "jpeg" => {
                 Err(ReadError::Damaged(format!("its name ends in .{extension}, but it is no such file")))
             }

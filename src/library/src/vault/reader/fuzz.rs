@@ -20,7 +20,7 @@ pub fn document(input: &[u8]) {
     }
 }
 
-/// Its Latin letters and its digits, however they are composed.
+/// Returns the text's Latin letters and digits, however they are composed.
 fn latin(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).nfkd().filter(char::is_ascii_alphanumeric).collect()
 }

@@ -1,4 +1,4 @@
-//! The text that a web page shows.
+//! Extracts the visible text of a web page.
 
 use html5gum::{DefaultEmitter, Token, Tokenizer};
 
@@ -35,21 +35,23 @@ const CELL_TAGS: &[&str] = &["td", "th", "button", "label", "img", "text"];
 pub fn read(page: &str) -> String {
     let mut emitter = DefaultEmitter::default();
     emitter.naively_switch_states(true);
-    let (mut text, mut unseen, mut preformatted) = (String::new(), 0usize, 0usize);
+    let mut text = String::new();
+    let mut hidden_depth = 0usize;
+    let mut pre_depth = 0usize;
     for token in Tokenizer::new_with_emitter(page, emitter).flatten() {
         let (name, step) = match token {
             Token::StartTag(tag) => (tag.name, 1),
             Token::EndTag(tag) => (tag.name, -1),
-            Token::String(words) if unseen == 0 => {
-                append(&mut text, &String::from_utf8_lossy(&words), preformatted > 0);
+            Token::String(words) if hidden_depth == 0 => {
+                append(&mut text, &String::from_utf8_lossy(&words), pre_depth > 0);
                 continue;
             }
             _ => continue,
         };
         match &*String::from_utf8_lossy(&name) {
-            name if HIDDEN_TAGS.contains(&name) => unseen = unseen.saturating_add_signed(step),
+            name if HIDDEN_TAGS.contains(&name) => hidden_depth = hidden_depth.saturating_add_signed(step),
             name if PARAGRAPH_TAGS.contains(&name) => {
-                preformatted = preformatted.saturating_add_signed(if name == "pre" { step } else { 0 });
+                pre_depth = pre_depth.saturating_add_signed(if name == "pre" { step } else { 0 });
                 end_with(&mut text, "\n\n");
             }
             name if LINE_TAGS.contains(&name) => end_with(&mut text, "\n"),

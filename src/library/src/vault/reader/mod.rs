@@ -1,8 +1,8 @@
-//! Making a file into passages, in a process of its own.
+//! Parses a file into passages, in a separate process.
 //!
-//! The service never parses a document. It starts this program again under another [`PROCESS_NAME`], with an
-//! [`ReaderCommand`], and takes one [`ReaderReply`] or [`ReadError`] from each line of its output. Whatever a file does
-//! to a parser, it does to a process that has the lowest priority and a bound on its memory.
+//! The service never parses a document itself. It starts this program again as [`PROCESS_NAME`] with a
+//! [`ReaderCommand`], and reads one [`ReaderReply`] or [`ReadError`] from each line of its output. So a
+//! hostile file can only disrupt a process that has the lowest priority and a memory limit.
 
 mod docx;
 mod encoding;
@@ -37,13 +37,13 @@ const PAGE_BREAK: char = '\x0c';
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum ReaderCommand {
-    /// Answered by `Opened`, and then by a `Page` for each.
+    /// The reader replies with `Opened`, and then with one `Page` for each page.
     Read {
         file: PathBuf,
         name: String,
         languages: Vec<String>,
     },
-    Draw {
+    Render {
         file: PathBuf,
         format: DocumentFormat,
         page: u32,
@@ -56,48 +56,45 @@ pub(super) enum ReaderReply {
         format: DocumentFormat,
         pages: u32,
     },
-    /// Its passages.
+    /// The passages of one page.
     Page(Vec<String>),
-    /// In Base64.
+    /// A JPEG in Base64.
     Jpeg(String),
 }
 
-/// `None` at once, unless this process was started as a reader.
+/// Runs the reader, or returns `None` at once if this process was not started as one.
 pub fn run() -> Option<ExitCode> {
     let mut arguments = std::env::args_os();
     arguments.next().filter(|name| name == PROCESS_NAME)?;
-    let order = serde_json::from_slice(arguments.next()?.as_encoded_bytes()).ok()?;
-    let done = limit_resources().map_err(ReadError::internal).and_then(|()| match order {
+    let command = serde_json::from_slice(arguments.next()?.as_encoded_bytes()).ok()?;
+    let done = limit_resources().map_err(ReadError::internal).and_then(|()| match command {
         ReaderCommand::Read { file, name, languages } => read(&file, &name, &mut DocumentOcr::new(languages)),
-        ReaderCommand::Draw { file, format, page } => {
-            let jpeg = if format == DocumentFormat::Pdf {
-                pdf::preview(&file, page)
-            } else {
-                picture::preview(&file)
-            };
+        ReaderCommand::Render { file, format, page } => {
+            let is_pdf = format == DocumentFormat::Pdf;
+            let jpeg = if is_pdf { pdf::preview(&file, page) } else { picture::preview(&file) };
             send(Ok(ReaderReply::Jpeg(BASE64_STANDARD.encode(jpeg?))))
         }
     });
-    Some(if done.or_else(|flaw| send(Err(flaw))).is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Some(if done.or_else(|error| send(Err(error))).is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// The programs that a reader starts inherit all this.
+/// The programs that a reader starts inherit these limits.
 fn limit_resources() -> rustix::io::Result<()> {
     let _ = nice(19);
-    // If the box runs out of memory all the same, the kernel is to end a reader and not the service.
+    // If the box still runs out of memory, the kernel should kill a reader and not the service.
     let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
     setrlimit(Resource::Core, lowered_limit(Resource::Core, 0))?;
     setrlimit(Resource::Data, lowered_limit(Resource::Data, MAX_MEMORY_BYTES))
 }
 
-/// A limit can only be lowered.
-fn lowered_limit(resource: Resource, most: u64) -> Rlimit {
-    let most = Some(getrlimit(resource).maximum.map_or(most, |present| present.min(most)));
-    Rlimit { current: most, maximum: most }
+/// Caps `max` at the current hard limit, which cannot be raised.
+fn lowered_limit(resource: Resource, max: u64) -> Rlimit {
+    let max = Some(getrlimit(resource).maximum.map_or(max, |current| current.min(max)));
+    Rlimit { current: max, maximum: max }
 }
 
 fn read(file: &Path, name: &str, ocr: &mut DocumentOcr) -> Result<(), ReadError> {
-    let whole = |format, text: String| {
+    let send_text = |format, text: String| {
         let pages = text.trim_end().split(PAGE_BREAK);
         send_pages(format, pages.clone().count(), pages.map(|page| Ok(page.into())))
     };
@@ -106,14 +103,14 @@ fn read(file: &Path, name: &str, ocr: &mut DocumentOcr) -> Result<(), ReadError>
             let pages = pdf::PdfPages::open(file, ocr)?;
             send_pages(DocumentFormat::Pdf, pages.count as usize, pages)
         }
-        Some(DocumentFormat::Docx) => whole(DocumentFormat::Docx, docx::read(file)?),
+        Some(DocumentFormat::Docx) => send_text(DocumentFormat::Docx, docx::read(file)?),
         Some(format) => send_pages(format, 1, std::iter::once_with(|| picture::read(file, ocr))),
         None => {
             let text = encoding::decode(&std::fs::read(file).map_err(ReadError::internal)?);
             let text = text.ok_or_else(|| ReadError::Unsupported("of an unknown kind".into()))?;
             match DocumentFormat::detect_text(&text, name) {
-                DocumentFormat::Html => whole(DocumentFormat::Html, html::read(&text)),
-                format => whole(format, text),
+                DocumentFormat::Html => send_text(DocumentFormat::Html, html::read(&text)),
+                format => send_text(format, text),
             }
         }
     }
@@ -128,17 +125,17 @@ fn send_pages(
         return Err(ReadError::TooManyPages);
     }
     send(Ok(ReaderReply::Opened { format, pages: count as u32 }))?;
-    let mut room = MAX_TEXT_BYTES;
+    let mut bytes_left = MAX_TEXT_BYTES;
     for page in pages {
         let page = page?;
-        room = room.checked_sub(page.len()).ok_or(ReadError::TooMuchText)?;
+        bytes_left = bytes_left.checked_sub(page.len()).ok_or(ReadError::TooMuchText)?;
         send(Ok(ReaderReply::Page(passages::split(&page))))?;
     }
     Ok(())
 }
 
-/// Fails once the service has gone, which ends the reading.
-fn send(report: Result<ReaderReply, ReadError>) -> Result<(), ReadError> {
-    let line = serde_json::to_string(&report).map_err(ReadError::internal)?;
+/// Fails once the service has gone, which ends the reader.
+fn send(reply: Result<ReaderReply, ReadError>) -> Result<(), ReadError> {
+    let line = serde_json::to_string(&reply).map_err(ReadError::internal)?;
     writeln!(std::io::stdout(), "{line}").map_err(ReadError::internal)
 }

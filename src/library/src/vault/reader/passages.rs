@@ -1,12 +1,12 @@
-//! Cutting a page into passages.
+//! Splits a page into passages for the search index.
 
 use unicode_normalization::UnicodeNormalization;
 
-/// As much as the embedder reads of a text.
+/// This is as much of a text as the embedder reads.
 const MAX_PASSAGE_BYTES: usize = 480;
 /// A better break is not worth a shorter passage than this.
 const MIN_PASSAGE_BYTES: usize = 120;
-/// From best to worst: before a heading, after a paragraph, a sentence, a line, a word.
+/// The places to split, from best to worst: before a heading, or after a paragraph, sentence, line or word.
 const BREAKS: [&[&str]; 5] = [
     &["\n\n#"],
     &["\n\n"],
@@ -16,7 +16,8 @@ const BREAKS: [&[&str]; 5] = [
 ];
 
 pub fn split(page: &str) -> Vec<String> {
-    let (page, mut passages) = (normalize(page), Vec::new());
+    let page = normalize(page);
+    let mut passages = Vec::new();
     let mut rest = page.trim();
     while !rest.is_empty() {
         let (passage, after) = rest.split_at(first_break(rest));
@@ -32,13 +33,13 @@ fn first_break(text: &str) -> usize {
     if text.len() <= MAX_PASSAGE_BYTES {
         return text.len();
     }
-    let most = &text[..text.floor_char_boundary(MAX_PASSAGE_BYTES)];
-    let last = |mark: &&str| most.rfind(mark).map(|at| at + mark.trim_end_matches('#').len());
+    let head = &text[..text.floor_char_boundary(MAX_PASSAGE_BYTES)];
+    let last = |mark: &&str| head.rfind(mark).map(|at| at + mark.trim_end_matches('#').len());
     let mut breaks = BREAKS.iter().filter_map(|marks| marks.iter().filter_map(last).max());
-    breaks.find(|&at| at >= MIN_PASSAGE_BYTES).unwrap_or(most.len())
+    breaks.find(|&at| at >= MIN_PASSAGE_BYTES).unwrap_or(head.len())
 }
 
-/// Gives what looks the same the same characters, so that it is found and cut alike.
+/// Maps text that looks the same to the same characters, so that it is searched and split alike.
 fn normalize(page: &str) -> String {
     let mut plain = String::with_capacity(page.len());
     for character in page.replace("\r\n", "\n").nfc() {
@@ -49,7 +50,7 @@ fn normalize(page: &str) -> String {
             }
             '\t' => plain.push('\t'),
             'ﬀ'..='ﬆ' => plain.extend(character.nfkc()),
-            // A soft hyphen, a space without width, a word joiner and a byte order mark.
+            // These are a soft hyphen, a zero-width space, a word joiner and a byte order mark.
             '\u{ad}' | '\u{200b}' | '\u{2060}' | '\u{feff}' => {}
             _ if character.is_whitespace() => plain.push(' '),
             _ if character.is_control() => {}
@@ -69,9 +70,8 @@ mod tests {
     fn a_sentence_stays_whole_across_its_lines_and_a_heading_stays_with_its_text() {
         let sentence = "The tenant shall pay\nthe rent on the first day\nof each month.";
         let passages = split(&format!("{sentence} ").repeat(20));
-        assert!(
-            passages.len() > 2 && passages.iter().all(|it| it.starts_with("The") && it.ends_with("month."))
-        );
+        assert!(passages.len() > 2);
+        assert!(passages.iter().all(|it| it.starts_with("The") && it.ends_with("month.")));
         let passages = split(&format!("{}\n\n## Pets\n\n{}", "Rent. ".repeat(50), "Cats. ".repeat(50)));
         assert!(passages[1].starts_with("## Pets\n\nCats."), "{passages:?}");
     }

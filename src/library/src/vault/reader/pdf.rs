@@ -1,4 +1,4 @@
-//! A PDF, by poppler's programs, with OCR for the pages that are scans.
+//! Reads a PDF with poppler's programs, and uses OCR for scanned pages.
 
 use std::collections::{HashSet, VecDeque};
 use std::fs::File;
@@ -15,38 +15,38 @@ use super::{MAX_TEXT_BYTES, PAGE_BREAK, lowered_limit, picture};
 use crate::vault::ReadError;
 
 pub const PROGRAMS: [&str; 4] = ["pdfinfo", "pdftotext", "pdfimages", "pdftoppm"];
-/// Of the processor, for each run of one. This ends a stream that expands for ever.
+/// The limit applies to each run of a program, and stops a stream that expands for ever.
 const MAX_CPU_SECONDS: u64 = 20;
 const PAGES_PER_RUN: u32 = 20;
 /// With fewer letters than this, a page's text may be only the stamp on a scan.
 const MIN_TEXT_PAGE_LETTERS: usize = 200;
-/// A smaller picture is a logo.
+/// A smaller image is taken for a logo.
 const MIN_SCAN_PIXELS: u64 = 250_000;
-/// A page's longer side in pixels, however large the page says it is. The first is 256 dpi of A4.
+/// A page's longer side in pixels, however large the page says it is. For OCR, that is 256 dpi on A4.
 const OCR_SIDE: &str = "3000";
 const PREVIEW_SIDE: &str = "1400";
 const TAIL_BYTES: u64 = 64 << 10;
 
-/// The text of each, in order.
+/// An iterator over the text of each page.
 pub struct PdfPages<'a> {
     pub count: u32,
     file: &'a Path,
     ocr: &'a mut DocumentOcr,
     number: u32,
-    /// Of the pages after that one.
+    /// The text layers of the pages after `number` that have been extracted already.
     layers: VecDeque<String>,
     scanned_pages: HashSet<u32>,
 }
 
 impl<'a> PdfPages<'a> {
     pub fn open(file: &'a Path, ocr: &'a mut DocumentOcr) -> Result<Self, ReadError> {
-        // Poppler would read what is there, and the rest would be missing without a word.
+        // Poppler would read a truncated file and silently leave out the rest.
         if !has_eof_marker(file).map_err(ReadError::internal)? {
             return Err(ReadError::damaged("it is cut short"));
         }
-        let facts = run_to_string(Command::new("pdfinfo").arg(file))?;
-        // The last, because the title comes first and may hold anything.
-        let count = facts.lines().rev().find_map(|line| line.strip_prefix("Pages:")?.trim().parse().ok());
+        let info = run_to_string(Command::new("pdfinfo").arg(file))?;
+        // The last match counts, because the title comes first and may hold anything.
+        let count = info.lines().rev().find_map(|line| line.strip_prefix("Pages:")?.trim().parse().ok());
         let count = count.ok_or_else(|| ReadError::damaged("it has no pages"))?;
         Ok(Self { count, file, ocr, number: 0, layers: VecDeque::new(), scanned_pages: HashSet::new() })
     }
@@ -71,7 +71,7 @@ impl<'a> PdfPages<'a> {
         let jpeg =
             render(self.file, self.number, &["-gray", "-jpegopt", "quality=95", "-scale-to", OCR_SIDE])?;
         let scanned = picture::read_scan(Cursor::new(jpeg), self.ocr)?;
-        // The layer is exact, so it is kept where OCR has read it otherwise.
+        // The text layer is exact, so its lines are kept where OCR read them differently.
         let missed = layer.lines().filter(|line| !scanned.contains(line));
         Ok(missed.chain([&*scanned]).collect::<Vec<_>>().join("\n"))
     }
@@ -99,7 +99,7 @@ fn text_layers(file: &Path, pages: RangeInclusive<u32>) -> Result<Vec<String>, R
     match (text.split_terminator(PAGE_BREAK), pages.clone().count()) {
         (layers, count) if layers.clone().count() == count => Ok(layers.map(String::from).collect()),
         (_, 1) => Ok(vec![text]),
-        // A page has a break in its text, or lacks its own. Later ones would be cited wrongly.
+        // A page has an extra page break or none, so later pages would be cited with wrong numbers.
         _ => pages.map(|page| Ok(text_layers(file, page..=page)?.concat())).collect(),
     }
 }
@@ -112,14 +112,13 @@ fn scanned_pages(file: &Path, pages: RangeInclusive<u32>) -> Result<HashSet<u32>
         let pixels = width.parse::<u64>().ok()?.saturating_mul(height.parse().ok()?);
         page.parse().ok().filter(|_| pixels >= MIN_SCAN_PIXELS)
     };
-    Ok(run_to_string(page_command("pdfimages", &pages).arg("-list").arg(file))?
-        .lines()
-        .filter_map(page_of_scan)
-        .collect())
+    let list = run_to_string(page_command("pdfimages", &pages).arg("-list").arg(file))?;
+    Ok(list.lines().filter_map(page_of_scan).collect())
 }
 
 fn has_eof_marker(file: &Path) -> io::Result<bool> {
-    let (mut file, mut tail) = (File::open(file)?, Vec::new());
+    let mut file = File::open(file)?;
+    let mut tail = Vec::new();
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
     file.read_to_end(&mut tail)?;
     Ok(contains_bytes(&tail, b"%%EOF"))
@@ -149,24 +148,24 @@ fn run(command: &mut Command) -> Result<Vec<u8>, ReadError> {
         prlimit(Some(Pid::from_child(&child)), Resource::Cpu, lowered_limit(Resource::Cpu, MAX_CPU_SECONDS));
     limited.map_err(|error| failed(error.into()))?;
     let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).expect("both are piped");
-    let complaints = std::thread::spawn(|| last_line(stderr));
+    let stderr_reader = std::thread::spawn(|| last_line(stderr));
     let mut output = Vec::new();
     stdout.take(MAX_TEXT_BYTES as u64 + 1).read_to_end(&mut output).map_err(failed)?;
     if output.len() > MAX_TEXT_BYTES {
         let _ = child.kill();
     }
-    match (child.wait().map_err(failed)?.code(), complaints.join().unwrap_or_default()) {
+    match (child.wait().map_err(failed)?.code(), stderr_reader.join().unwrap_or_default()) {
         _ if output.len() > MAX_TEXT_BYTES => Err(ReadError::TooMuchText),
         (Some(0), _) => Ok(output),
         (None, _) => Err(ReadError::TooDemanding),
-        (_, complaint) if complaint.contains("password") || complaint.contains("security handler") => {
+        (_, message) if message.contains("password") || message.contains("security handler") => {
             Err(ReadError::Encrypted)
         }
         _ => Err(ReadError::damaged("it cannot be opened as a PDF")),
     }
 }
 
-fn last_line(complaints: impl Read) -> String {
-    let lines = io::BufRead::split(io::BufReader::new(complaints), b'\n').map_while(Result::ok);
+fn last_line(stream: impl Read) -> String {
+    let lines = io::BufRead::split(io::BufReader::new(stream), b'\n').map_while(Result::ok);
     String::from_utf8_lossy(&lines.last().unwrap_or_default()).into_owned()
 }

@@ -1,4 +1,4 @@
-//! A PNG or a JPEG, read by OCR or reduced for showing.
+//! Reads a PNG or a JPEG with OCR, or scales it down for a preview.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek};
@@ -13,10 +13,10 @@ use protocol::Size;
 use super::MAX_PIXELS;
 use crate::vault::ReadError;
 
-/// A phone's usual photograph is read as it is.
+/// A typical phone photograph is read at full size.
 const MAX_OCR_PIXELS: u64 = 13_000_000;
 const MAX_PREVIEW_PIXELS: u64 = 1_400_000;
-/// Twice this is as much as Tesseract takes.
+/// Tesseract accepts at most twice this length.
 const MAX_SIDE: f64 = 16_000.0;
 
 pub fn read(file: &Path, ocr: &mut DocumentOcr) -> Result<String, ReadError> {
@@ -35,26 +35,22 @@ fn open(file: &Path) -> Result<BufReader<File>, ReadError> {
     File::open(file).map(BufReader::new).map_err(ReadError::internal)
 }
 
-/// Upright, on white paper, and reduced to `most_pixels`.
-fn decode(encoded: impl BufRead + Seek, most_pixels: u64) -> Result<Picture, ReadError> {
-    let flaw = |error| {
-        if matches!(error, ImageError::Limits(_)) {
-            ReadError::TooManyPixels
-        } else {
-            ReadError::damaged(error)
-        }
+/// Returns the image upright, composited on white, and scaled down to at most `max_pixels`.
+fn decode(encoded: impl BufRead + Seek, max_pixels: u64) -> Result<Picture, ReadError> {
+    let read_error = |error| match error {
+        ImageError::Limits(_) => ReadError::TooManyPixels,
+        _ => ReadError::damaged(error),
     };
     let reader = ImageReader::new(encoded).with_guessed_format().map_err(ReadError::damaged)?;
-    let mut decoder = reader.into_decoder().map_err(flaw)?;
+    let mut decoder = reader.into_decoder().map_err(read_error)?;
     let (width, height) = decoder.dimensions();
     let size = Size { width, height };
     if size.area() > MAX_PIXELS {
         return Err(ReadError::TooManyPixels);
     }
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
-    let mut image = DynamicImage::from_decoder(decoder).map_err(flaw)?;
-    let factor =
-        (most_pixels as f64 / size.area() as f64).sqrt().min(MAX_SIDE / f64::from(width.max(height)));
+    let mut image = DynamicImage::from_decoder(decoder).map_err(read_error)?;
+    let factor = (max_pixels as f64 / size.area() as f64).sqrt().min(MAX_SIDE / f64::from(width.max(height)));
     if factor < 1.0 {
         let Size { width, height } = size.scaled(factor);
         image = image.thumbnail_exact(width, height);
