@@ -1,11 +1,11 @@
-//! The agent's one context, which all its tasks share. It is apart from the user's conversation.
+//! The agent's one context, which all its tasks share. It is separate from the user's conversation.
 //!
 //! Invariants:
-//! - What is in memory is what is stored, but for pictures, card numbers, and whatever follows the
-//!   sight of a denied screen. Each run begins from what is stored.
+//! - Memory matches the store, except for images, card numbers, and whatever follows a denied screen. Each
+//!   run begins from what is stored.
 //! - A call is stored before it is made. Whatever follows it, each call first gets a result.
-//! - A run is recorded with its first messages, and cleared with its last. So a record that is found
-//!   at the start of a run is of one whose end was never stored, and its notice is added just once.
+//! - A run's marker is set with its first messages and cleared with its last. So a marker found at the start
+//!   of a run is from a run whose end was never stored, and its notice is added exactly once.
 
 use base::evidence::Trust;
 use base::privacy::{WITHHELD, mask_cards};
@@ -27,19 +27,19 @@ pub struct AgentContext {
     store: Store,
     pub messages: Vec<Message>,
     marker: Option<RunMarker>,
-    /// This run has seen a denied screen, and whatever the model says from then on may quote it.
+    /// Whether this run has seen a denied screen, which anything that the model says afterwards may quote.
     pub is_withholding: bool,
 }
 
 impl AgentContext {
     pub async fn begin_run(store: Store, task: TaskId, opening: Vec<Message>) -> Result<Self, StoreError> {
         let mut context = Self::load(store).await?;
-        let left_behind = match context.marker {
+        let unfinished = match context.marker {
             Some(RunMarker::Running(_)) => Some(InterruptReason::AgentRestart),
             Some(RunMarker::Paused(other)) if other != task => Some(InterruptReason::Preempted),
             _ => None,
         };
-        let first = left_behind.map(InterruptReason::message).into_iter().chain(opening).collect();
+        let first = unfinished.map(InterruptReason::message).into_iter().chain(opening).collect();
         context.append_with_marker(first, Some(RunMarker::Running(task))).await?;
         Ok(context)
     }
@@ -108,7 +108,7 @@ impl AgentContext {
         marker: Option<RunMarker>,
     ) -> Result<(), StoreError> {
         let as_stored = |message: &Message| match message {
-            // Only a summary replaces the start. Other words in the user's name are the user's, or ours.
+            // Only a summary replaces the start. Other user messages are the user's own text, or ours.
             Message::User(_) if start > 0 => message.map_text(mask_cards, mask_cards),
             _ if self.is_withholding => message.map_text(|_| withheld_json().to_string(), |_| "{}".into()),
             _ => message.map_text(mask_cards, mask_cards),
@@ -118,17 +118,13 @@ impl AgentContext {
             db.execute("DELETE FROM backend_messages WHERE position >= ?", [start as i64])?;
             for (position, message) in (start as i64..).zip(&stored) {
                 let (content, calls, call_id) = message.to_columns();
-                db.execute(
-                    "INSERT INTO backend_messages VALUES (?, ?, ?, ?)",
-                    (position, content, calls, call_id),
-                )?;
+                let insert = "INSERT INTO backend_messages VALUES (?, ?, ?, ?)";
+                db.execute(insert, (position, content, calls, call_id))?;
             }
             db.execute("DELETE FROM backend_run", [])?;
             if let Some(marker @ (RunMarker::Running(task) | RunMarker::Paused(task))) = marker {
-                db.execute(
-                    "INSERT INTO backend_run VALUES (1, ?, ?)",
-                    (task.0, marker == RunMarker::Paused(task)),
-                )?;
+                let is_paused = marker == RunMarker::Paused(task);
+                db.execute("INSERT INTO backend_run VALUES (1, ?, ?)", (task.0, is_paused))?;
             }
             Ok(())
         };

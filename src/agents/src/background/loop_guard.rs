@@ -1,9 +1,9 @@
-//! Notices a run that is getting nowhere. It warns first, and then stops. No IO happens here.
+//! The sans-IO detector of a run that makes no progress. It warns first, and then stops the run.
 
 use std::collections::HashMap;
 use std::time::Duration;
 
-use base::config;
+use base::config::TasksConfig;
 use serde_json::Value;
 
 use super::prompts::InterruptReason;
@@ -13,7 +13,7 @@ const MAX_IDLE_ACTIONS: u32 = 5;
 const MAX_PARSE_FAILURES: u32 = 3;
 const WARN_AT_STEPS_LEFT: u32 = 2;
 const WARN_AT_TIME_FRACTION: f64 = 0.8;
-/// These differ between calls and results that are otherwise the same.
+/// These fields differ between calls and results that are otherwise the same.
 const VOLATILE_FIELDS: [&str; 9] = [
     "observation_id",
     "snapshot_id",
@@ -34,7 +34,7 @@ pub enum GuardAction {
 }
 
 pub struct LoopGuard {
-    budget: config::TasksConfig,
+    budget: TasksConfig,
     steps: u32,
     has_warned_of_budget: bool,
     /// How often each call has had each result, since the screen last changed.
@@ -44,7 +44,7 @@ pub struct LoopGuard {
 }
 
 impl LoopGuard {
-    pub fn new(budget: config::TasksConfig) -> Self {
+    pub fn new(budget: TasksConfig) -> Self {
         Self {
             budget,
             steps: 0,
@@ -71,7 +71,7 @@ impl LoopGuard {
         }
     }
 
-    /// For a call that could not be understood, or a reply that was empty or cut off.
+    /// Counts a call that could not be understood, or a reply that was empty or cut off.
     pub fn after_parse_failure(&mut self) -> GuardAction {
         self.parse_failures += 1;
         let warning = "Your replies cannot be used. One more like them ends the task.";
@@ -81,14 +81,15 @@ impl LoopGuard {
     pub fn after_call(&mut self, tool: &str, arguments: &Value, result: &Value) -> GuardAction {
         self.parse_failures = 0;
         match result["screen_changed"].as_bool() {
-            Some(true) => (self.repeats, self.idle_actions) = Default::default(),
+            Some(true) => {
+                self.repeats.clear();
+                self.idle_actions = 0;
+            }
             Some(false) => self.idle_actions += 1,
             None => {}
         }
-        let repeats = self
-            .repeats
-            .entry(format!("{tool}{}{}", without_volatile_fields(arguments), without_volatile_fields(result)))
-            .or_default();
+        let key = format!("{tool}{}{}", without_volatile_fields(arguments), without_volatile_fields(result));
+        let repeats = self.repeats.entry(key).or_default();
         *repeats += 1;
         let repeated = "That call has given that result before. Do something else, or the task ends.";
         let idle = "Your actions are not changing the screen. Do something else, or the task ends.";
@@ -130,11 +131,11 @@ mod tests {
     use super::*;
 
     fn guard() -> LoopGuard {
-        LoopGuard::new(config::TasksConfig { max_steps: 5, timeout: Duration::from_secs(100) })
+        LoopGuard::new(TasksConfig { max_steps: 5, timeout: Duration::from_secs(100) })
     }
 
-    /// A dot for fine, `!` for a warning, and the reason for a stop.
-    fn told(actions: impl IntoIterator<Item = GuardAction>) -> String {
+    /// Writes a dot for `Continue`, `!` for a warning, and the reason for a stop.
+    fn trace(actions: impl IntoIterator<Item = GuardAction>) -> String {
         let sign = |action| match action {
             GuardAction::Continue => ".",
             GuardAction::Warn(_) => "!",
@@ -145,7 +146,7 @@ mod tests {
 
     fn after_presses(presses: &[(&str, bool)]) -> String {
         let mut guard = guard();
-        told(presses.iter().enumerate().map(|(id, (key, changed))| {
+        trace(presses.iter().enumerate().map(|(id, (key, changed))| {
             let result = json!({"screen_changed": changed, "then": {"observation_id": id}});
             guard.after_call("press", &json!({"key": key, "observation_id": id}), &result)
         }))
@@ -164,14 +165,14 @@ mod tests {
         let mut guard = guard();
         guard.after_parse_failure();
         guard.after_call("look", &json!({}), &json!({}));
-        assert_eq!(told([(); 3].map(|()| guard.after_parse_failure())), ".!parse_failures");
+        assert_eq!(trace([(); 3].map(|()| guard.after_parse_failure())), ".!parse_failures");
     }
 
     #[test]
     fn each_budget_is_warned_of_once() {
         let steps_at = |seconds: &[u64]| {
             let mut guard = guard();
-            told(seconds.iter().map(|&time| guard.before_step(Duration::from_secs(time))))
+            trace(seconds.iter().map(|&time| guard.before_step(Duration::from_secs(time))))
         };
         assert_eq!(steps_at(&[0; 6]), "...!.step_budget");
         assert_eq!(steps_at(&[79, 80, 99, 100]), ".!.time_budget");

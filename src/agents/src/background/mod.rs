@@ -1,4 +1,4 @@
-//! The background agent: it takes one task at a time, and works at it with the tools.
+//! The background agent, which runs one task at a time with the tools.
 
 mod compaction;
 mod context;
@@ -9,8 +9,7 @@ mod stop;
 
 use std::sync::Arc;
 
-use base::config;
-use base::config::Config;
+use base::config::{Config, TasksConfig};
 use base::events::EventBus;
 use base::privacy::PrivacyPause;
 use base::store::Store;
@@ -31,10 +30,10 @@ pub struct Background {
     store: Store,
     episodes: Episodes,
     secrets: Secrets,
-    /// The latest task that typed a secret. Its screen may show that, so no picture of it is kept.
+    /// The latest task that typed a secret. The screen may show it, so that task's images are not stored.
     task_with_secret: Option<TaskId>,
     pause: PrivacyPause,
-    budget: config::TasksConfig,
+    budget: TasksConfig,
     events: EventBus,
     shutdown: CancellationToken,
 }
@@ -64,7 +63,7 @@ impl Background {
         }
     }
 
-    /// Returns after the shutdown, once the end of the last run is stored.
+    /// Runs tasks until the shutdown, and returns once the end of the last run is stored.
     pub async fn serve(mut self, tasks: Tasks) {
         while self.shutdown.run_until_cancelled(tasks.until_ready()).await.is_some()
             && !self.shutdown.is_cancelled()
@@ -77,15 +76,14 @@ impl Background {
     }
 
     async fn run_task(&mut self, assignment: &Assignment, run: &TaskRun) -> RunOutcome {
-        // Without the notice of an earlier run's end, the model would take that run for finished.
+        // Without the notice of an earlier run's end, the model would assume that the run had finished.
         let mut context =
             match AgentContext::begin_run(self.store.clone(), run.id, prompts::opening(assignment)).await {
                 Ok(context) => context,
                 Err(error) => return RunOutcome::Failed(format!("It was not begun, because {error}.")),
             };
-        let stop =
-            RunStop::catch_panic(AgentLoop::new(self, &mut context, run, assignment.goal.clone()).run())
-                .await;
+        let agent_loop = AgentLoop::new(self, &mut context, run, assignment.goal.clone());
+        let stop = RunStop::catch_panic(agent_loop.run()).await;
         self.executor.stop().await;
         stop.record(run.id, context).await
     }

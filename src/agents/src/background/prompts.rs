@@ -1,4 +1,4 @@
-//! What the agent is told, besides its tools' results.
+//! The background agent's system prompt, and the messages that the firmware adds to its context.
 
 use models::Message;
 use protocol::TaskId;
@@ -41,7 +41,7 @@ impl InterruptReason {
         self.name_and_explanation().0
     }
 
-    /// A sentence, for the model and for the user.
+    /// Returns one sentence, for both the model and the user.
     pub fn explanation(self) -> &'static str {
         self.name_and_explanation().1
     }
@@ -83,12 +83,12 @@ pub fn goal(id: TaskId, goal: &str) -> Message {
     Message::User(format!("Task {id}: {goal}"))
 }
 
-pub fn opening(Assignment { id, goal: words, resumption }: &Assignment) -> Vec<Message> {
+pub fn opening(Assignment { id, goal: text, resumption }: &Assignment) -> Vec<Message> {
     let resumed =
-        |why: &str| Message::User(format!("{why}\nLook at the screen, and go on with task {id}: {words}"));
+        |why: &str| Message::User(format!("{why}\nLook at the screen, and go on with task {id}: {text}"));
     match resumption {
-        None => vec![goal(*id, words)],
-        Some(Resumption::Revised) => vec![InterruptReason::Steer.message(), goal(*id, words)],
+        None => vec![goal(*id, text)],
+        Some(Resumption::Revised) => vec![InterruptReason::Steer.message(), goal(*id, text)],
         Some(Resumption::Answered(answer)) => vec![resumed(&format!("The user says: {answer}"))],
         Some(Resumption::Woken) => vec![resumed("The user has woken the box.")],
     }
@@ -99,11 +99,11 @@ pub fn pause(pause: &WaitReason) -> Message {
     Message::User(format!("Pause [{tool}] The task waits for the user. It is not complete."))
 }
 
-pub fn warning(words: &str) -> Message {
-    Message::User(format!("Warning [loop_guard] {words}"))
+pub fn warning(text: &str) -> Message {
+    Message::User(format!("Warning [loop_guard] {text}"))
 }
 
-/// The reason, if the answer begins by saying that the task failed. Models dress the word up.
+/// Returns the reason if the answer begins with `FAILED`, which models often wrap in Markdown.
 pub fn parse_failure_reason(answer: &str) -> Option<&str> {
     let (word, rest) =
         answer.trim_start_matches(|c: char| !c.is_alphanumeric()).split_at_checked(FAILED_PREFIX.len())?;
@@ -117,7 +117,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_failure_is_known_however_it_is_dressed_but_not_from_a_sentence() {
+    fn a_failure_is_recognised_in_any_markup_but_not_in_a_sentence() {
         for answer in ["FAILED: No menu.", "**FAILED:** No menu.", "Failed: No menu.", "# FAILED. No menu."] {
             assert_eq!(parse_failure_reason(answer), Some("No menu."), "{answer}");
         }

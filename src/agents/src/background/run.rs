@@ -1,4 +1,4 @@
-//! One run: ask the model, make its calls, and again, until it answers or something stops it.
+//! The agent loop: it asks the model and makes its calls, until the model answers or the run is stopped.
 
 use std::time::Duration;
 
@@ -12,13 +12,14 @@ use protocol::{ChatEvent, Event};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
+use super::context::{AgentContext, withheld_json};
 use super::loop_guard::{GuardAction, LoopGuard};
 use super::prompts::{self, InterruptReason};
 use super::stop::RunStop;
-use super::{Background, compaction, context};
+use super::{Background, compaction};
 use crate::control::ControlError;
 use crate::tasks::{Interruption, TaskRun, TaskStep};
-use crate::tools::{Agent, CallContext, Caller, Secrets, ToolError};
+use crate::tools::{Agent, CallContext, Caller, Secrets, ToolError, error_output};
 
 const MAX_CALLS_PER_STEP: usize = 8;
 /// Text that was meant to follow a click must not go wherever the focus happens to be.
@@ -26,10 +27,10 @@ const NOT_RUN: &str = "it was not run, because an earlier action of this reply f
 const TOO_MANY_CALLS: &str = "Only the first eight calls of that reply were made.";
 const NO_SUMMARY: &str = "Earlier steps were dropped. Look at the screen to see where things stand.";
 const MAX_RESULT_BYTES: usize = 2000;
-/// A step that begins within the time budget gets this share of it more to finish in.
+/// A step that begins within the time budget may overrun the budget by this fraction.
 const GRACE_FRACTION: f64 = 0.1;
 
-/// What ends a step early.
+/// Why a step ended early.
 enum StepExit {
     Stop(RunStop),
     Steer { goal: String, revision: u32 },
@@ -37,19 +38,19 @@ enum StepExit {
 
 pub struct AgentLoop<'a> {
     agent: &'a mut Background,
-    context: &'a mut context::AgentContext,
+    context: &'a mut AgentContext,
     interrupts: Interrupts<'a>,
     goal: String,
     guard: LoopGuard,
-    /// The stretch of capture that the context's pictures are from.
+    /// The capture epoch that the context's images belong to.
     epoch: Option<CancellationToken>,
 }
 
-/// Breaks into whatever the run is waiting for.
+/// Interrupts whatever the run is waiting for, on a shutdown, a cancel, a steer or the deadline.
 struct Interrupts<'a> {
     run: &'a TaskRun,
     shutdown: CancellationToken,
-    /// On the run's own clock: when work on the present goal began, and how long it may take.
+    /// When work on the current goal began, on the run's own clock.
     goal_began: Duration,
     time_limit: Duration,
 }
@@ -57,7 +58,7 @@ struct Interrupts<'a> {
 impl<'a> AgentLoop<'a> {
     pub fn new(
         agent: &'a mut Background,
-        context: &'a mut context::AgentContext,
+        context: &'a mut AgentContext,
         run: &'a TaskRun,
         goal: String,
     ) -> Self {
@@ -85,11 +86,11 @@ impl<'a> AgentLoop<'a> {
         if goal == self.goal {
             self.context.append(vec![InterruptReason::SteerResumed.message()]).await?;
         } else {
-            self.context
-                .append(vec![InterruptReason::Steer.message(), prompts::goal(self.interrupts.run.id, &goal)])
-                .await?;
-            (self.goal, self.guard, self.interrupts.goal_began) =
-                (goal, LoopGuard::new(self.agent.budget), self.interrupts.run.worked_for());
+            let new_goal = prompts::goal(self.interrupts.run.id, &goal);
+            self.context.append(vec![InterruptReason::Steer.message(), new_goal]).await?;
+            self.goal = goal;
+            self.guard = LoopGuard::new(self.agent.budget);
+            self.interrupts.goal_began = self.interrupts.run.worked_for();
         }
         self.interrupts.run.mark_applied(revision);
         Ok(())
@@ -104,10 +105,8 @@ impl<'a> AgentLoop<'a> {
         }
         let tools = self.agent.tools.specs(Agent::Background);
         self.compact_context(&tools).await?;
-        let messages = [Message::System(prompts::SYSTEM.into())]
-            .into_iter()
-            .chain(self.context.messages.iter().cloned());
-        let Reply { text, mut calls } = match self.ask_model(messages.collect(), tools).await? {
+        let messages = [&[Message::System(prompts::SYSTEM.into())], &self.context.messages[..]].concat();
+        let Reply { text, mut calls } = match self.ask_model(messages, tools).await? {
             Ok(reply) if !(reply.text.trim().is_empty() && reply.calls.is_empty()) => reply,
             Err(error) if !error.is_cut_off() => return Err(error.into()),
             _ => {
@@ -134,16 +133,18 @@ impl<'a> AgentLoop<'a> {
 
     async fn make_calls(&mut self, calls: &[ToolCall], recorded: &[ToolCall]) -> Result<(), StepExit> {
         for call in recorded {
-            let (call_id, name) = (call.id.clone(), call.name.clone());
+            let call_id = call.id.clone();
+            let name = call.name.clone();
             self.publish(ChatEvent::ToolCall { call_id, name, arguments: call.parsed_arguments() });
         }
-        // Nothing may come between a reply and its results.
-        let (mut warning, mut has_failed) = (GuardAction::Continue, false);
+        // No message may come between a reply and its results, so a warning is deferred.
+        let mut warning = GuardAction::Continue;
+        let mut has_failed = false;
         for (at, call) in recorded.iter().enumerate() {
             let began = Timestamp::now();
             let acts = !self.agent.tools.is_read_only(&call.name);
             if acts && has_failed {
-                self.record(call, ToolOutput::from_json(json!({"error": NOT_RUN})), began).await?;
+                self.record(call, error_output(NOT_RUN), began).await?;
                 continue;
             }
             let result = self.call(&calls[at..]).await?;
@@ -153,9 +154,7 @@ impl<'a> AgentLoop<'a> {
             let needs_pointer = matches!(result, Err(ToolError::Control(ControlError::KeyboardOnly)));
             let is_unconfirmed =
                 matches!(result, Err(ToolError::Unconfirmed | ToolError::Control(ControlError::Unconfirmed)));
-            let output =
-                result.unwrap_or_else(|error| ToolOutput::from_json(json!({"error": error.to_string()})));
-            let json = self.record(call, output, began).await?;
+            let json = self.record(call, result.unwrap_or_else(error_output), began).await?;
             let action = match self.interrupts.run.take_pause() {
                 Some(pause) => return Err(StepExit::Stop(RunStop::Paused(pause))),
                 None if needs_pointer => GuardAction::Stop(InterruptReason::DeviceModeMismatch),
@@ -177,15 +176,16 @@ impl<'a> AgentLoop<'a> {
     }
 
     async fn call(&mut self, calls: &[ToolCall]) -> Result<Result<ToolOutput, ToolError>, StepExit> {
-        let (run, events, trust) = (self.interrupts.run, &self.agent.events, self.context.trust());
+        let run = self.interrupts.run;
+        let trust = self.context.trust();
         let deny_check = if self.context.is_withholding { DenyCheck::denied() } else { DenyCheck::default() };
         let context = |call: &ToolCall| {
-            let (task_id, events, name) = (run.id, events.clone(), call.name.clone());
+            let events = self.agent.events.clone();
+            let task_id = run.id;
+            let name = call.name.clone();
             let progress = ProgressReporter::new(move |message| {
-                events.publish(Event::TaskStep {
-                    task_id,
-                    event: ChatEvent::ToolProgress { name: name.clone(), message },
-                });
+                let event = ChatEvent::ToolProgress { name: name.clone(), message };
+                events.publish(Event::TaskStep { task_id, event });
             });
             CallContext {
                 caller: Caller::Task(run.clone()),
@@ -196,16 +196,16 @@ impl<'a> AgentLoop<'a> {
             }
         };
         let executor = &mut self.agent.executor;
-        let judged = async {
+        let checked = async {
             let output = executor.next_result(calls, context).await?.complete().await?;
             Ok((output.deny_check.passes().await, output))
         };
-        let judged: Result<_, ToolError> = self.interrupts.race(judged).await?;
-        self.context.is_withholding |= judged.as_ref().is_ok_and(|(is_cleared, _)| !is_cleared);
-        Ok(judged.map(|(_, output)| output))
+        let checked: Result<_, ToolError> = self.interrupts.race(checked).await?;
+        self.context.is_withholding |= checked.as_ref().is_ok_and(|(has_passed, _)| !has_passed);
+        Ok(checked.map(|(_, output)| output))
     }
 
-    /// Gives the result's facts.
+    /// Stores and publishes a call's result, and returns its JSON with secrets redacted.
     async fn record(
         &mut self,
         call: &ToolCall,
@@ -217,20 +217,16 @@ impl<'a> AgentLoop<'a> {
         self.context
             .append(vec![Message::Tool { call_id: call.id.clone(), content: json.to_string(), images }])
             .await?;
-        let mut step = TaskStep {
-            at,
-            tool: call.name.clone(),
-            arguments: json!({}),
-            result: context::withheld_json(),
-            images: None,
-        };
+        let tool = call.name.clone();
+        let mut step = TaskStep { at, tool, arguments: json!({}), result: withheld_json(), images: None };
         if !self.context.is_withholding {
-            (step.arguments, step.result) = (call.parsed_arguments(), json.clone());
+            step.arguments = call.parsed_arguments();
+            step.result = json.clone();
             [&mut step.arguments, &mut step.result].into_iter().for_each(mask_cards_in_json);
-            // A card's number cannot be masked in a picture.
-            let is_discreet =
+            // A card number or a secret cannot be masked in an image.
+            let is_sensitive =
                 self.agent.task_with_secret == Some(self.interrupts.run.id) || step.result != json;
-            step.images = before_and_after.filter(|_| !is_discreet);
+            step.images = before_and_after.filter(|_| !is_sensitive);
         }
         self.agent.episodes.record(self.interrupts.run.id, step).await?;
         self.publish(ChatEvent::ToolResult {
@@ -244,28 +240,24 @@ impl<'a> AgentLoop<'a> {
     async fn compact_context(&mut self, tools: &[ToolSpec]) -> Result<(), StepExit> {
         let host = self.interrupts.race(self.agent.models.capabilities()).await??;
         if !host.tools {
-            return Err(abort(
-                InterruptReason::ModelError,
-                format!("the model {} cannot call tools", host.name),
-            ));
+            let cause = format!("the model {} cannot call tools", host.name);
+            return Err(abort(InterruptReason::ModelError, cause));
         }
         let budget = compaction::token_budget(host.context_tokens, prompts::SYSTEM, tools);
         compaction::prune_images(&mut self.context.messages, budget);
         let Some(cut) = compaction::summary_cut(&self.context.messages, budget) else { return Ok(()) };
-        let (middle, tail) = self.context.messages.split_at(cut);
-        let reply = self.ask_model(compaction::summary_request(middle, budget), Vec::new()).await?;
-        // A model that cannot write one would otherwise fail every task from now on.
+        let (head, tail) = self.context.messages.split_at(cut);
+        let reply = self.ask_model(compaction::summary_request(head, budget), Vec::new()).await?;
+        // A model that cannot write a summary would otherwise fail every task from now on.
         let summary = match reply {
             Ok(reply) => reply.text,
             Err(error) if error.is_cut_off() || error.is_overflow() => NO_SUMMARY.into(),
             Err(error) => {
-                return Err(abort(
-                    InterruptReason::ExecutionError,
-                    format!("its context could not be shortened: {error}"),
-                ));
+                let cause = format!("its context could not be shortened: {error}");
+                return Err(abort(InterruptReason::ExecutionError, cause));
             }
         };
-        // The goal may have been in the middle.
+        // The goal may have been among the summarised messages.
         let goal = prompts::goal(self.interrupts.run.id, &self.goal);
         let lacks_goal = !tail.iter().any(|message| message.text() == goal.text());
         let kept = [compaction::summary_message(&summary)]
@@ -280,15 +272,14 @@ impl<'a> AgentLoop<'a> {
         messages: Vec<Message>,
         tools: Vec<ToolSpec>,
     ) -> Result<Result<Reply, ModelError>, StepExit> {
-        self.interrupts
-            .race(self.agent.models.chat(&Prompt { messages, tools, priority: Priority::Task }, &mut |_| {}))
-            .await
+        let prompt = Prompt { messages, tools, priority: Priority::Task };
+        self.interrupts.race(self.agent.models.chat(&prompt, &mut |_| {})).await
     }
 
     async fn apply(&mut self, action: GuardAction) -> Result<(), StepExit> {
         match action {
             GuardAction::Continue => Ok(()),
-            GuardAction::Warn(words) => Ok(self.context.append(vec![prompts::warning(words)]).await?),
+            GuardAction::Warn(text) => Ok(self.context.append(vec![prompts::warning(text)]).await?),
             GuardAction::Stop(reason) => Err(StepExit::Stop(RunStop::Aborted(reason, None))),
         }
     }
@@ -303,10 +294,10 @@ impl Interrupts<'_> {
         self.run.worked_for().saturating_sub(self.goal_began)
     }
 
-    /// Dropping the work is what interrupts it.
+    /// Awaits `work`, or drops it if an interrupt comes first.
     async fn race<T>(&self, work: impl Future<Output = T>) -> Result<T, StepExit> {
-        let short = |reason| StepExit::Stop(RunStop::Aborted(reason, None));
-        // The run's clock stands still while it waits for the user.
+        let aborted = |reason| StepExit::Stop(RunStop::Aborted(reason, None));
+        // The run's clock stops while it waits for the user, so the deadline may move.
         let deadline = async {
             while let Some(left) = self.time_limit.checked_sub(self.worked_for()) {
                 tokio::time::sleep(left.max(Duration::from_millis(100))).await;
@@ -314,12 +305,12 @@ impl Interrupts<'_> {
         };
         tokio::select! {
             biased;
-            () = self.shutdown.cancelled() => Err(short(InterruptReason::Canceled)),
+            () = self.shutdown.cancelled() => Err(aborted(InterruptReason::Canceled)),
             interruption = self.run.interruption() => Err(match interruption {
-                Interruption::Cancel => short(InterruptReason::Canceled),
+                Interruption::Cancel => aborted(InterruptReason::Canceled),
                 Interruption::Steer { goal, revision } => StepExit::Steer { goal, revision },
             }),
-            () = deadline => Err(short(InterruptReason::DeadlineExceeded)),
+            () = deadline => Err(aborted(InterruptReason::DeadlineExceeded)),
             done = work => Ok(done),
         }
     }
@@ -337,9 +328,8 @@ impl From<StoreError> for StepExit {
 
 impl From<ModelError> for StepExit {
     fn from(error: ModelError) -> Self {
-        abort(
-            if error.is_overflow() { InterruptReason::ExecutionError } else { InterruptReason::ModelError },
-            error,
-        )
+        let reason =
+            if error.is_overflow() { InterruptReason::ExecutionError } else { InterruptReason::ModelError };
+        abort(reason, error)
     }
 }

@@ -1,4 +1,4 @@
-//! How a run stops, and what that leaves for its task and for the next run.
+//! How a run stops, and what that leaves for its task and in the context of the next run.
 
 use std::panic::AssertUnwindSafe;
 
@@ -13,12 +13,12 @@ use crate::tasks::{RunOutcome, WaitReason};
 pub enum RunStop {
     Answered(String),
     Paused(WaitReason),
-    /// With the cause, if there is more to say.
+    /// The run stopped early. The string gives the cause, if there is more to say.
     Aborted(InterruptReason, Option<String>),
 }
 
 impl RunStop {
-    /// A panic ends this run, and not the agent.
+    /// Awaits `work`, so that a panic ends this run and not the agent.
     pub async fn catch_panic(work: impl Future<Output = Self>) -> Self {
         AssertUnwindSafe(work).catch_unwind().await.unwrap_or(Self::Aborted(InterruptReason::Panic, None))
     }
@@ -66,7 +66,7 @@ mod tests {
         AgentContext::begin_run(store.clone(), TaskId(task), vec![Message::User("goal".into())]).await
     }
 
-    /// Each message's kind; of a notice, its reason.
+    /// Lists each message's kind, or the reason if the message is an interrupt notice.
     fn outline(context: &AgentContext) -> Vec<&str> {
         let mut outline = Vec::new();
         for message in &context.messages {
@@ -86,10 +86,8 @@ mod tests {
         let mut context = begin(&store, 1).await.unwrap();
         let call = ToolCall { id: "one".into(), name: "press".into(), arguments: "{}".into() };
         let stop = RunStop::catch_panic(async {
-            context
-                .append(vec![Message::Assistant { text: String::new(), calls: vec![call] }])
-                .await
-                .unwrap();
+            let reply = Message::Assistant { text: String::new(), calls: vec![call] };
+            context.append(vec![reply]).await.unwrap();
             panic!("the test's own");
         })
         .await;

@@ -1,4 +1,4 @@
-//! What can be done to the computer, and where on the screen that is.
+//! Keyboard and pointer actions, and how their targets are resolved to screen regions.
 
 use std::fmt;
 
@@ -10,10 +10,10 @@ use super::ControlError;
 
 const MAX_SHOWN_CHARS: usize = 200;
 const MAX_LISTED_MATCHES: usize = 8;
-/// What is around a point, and taken to be the thing that it is on.
+/// The margin around a target point that counts as part of the control under it.
 const TARGET_MARGIN: Size = Size { width: 24, height: 16 };
 
-/// Its `Display` form leaves secret text out. It has no `Debug` form, which would not.
+/// An input to send. `Display` redacts secret text, and there is no `Debug` form, which would leak it.
 pub enum InputAction {
     Type { text: String, is_secret: bool },
     Press(Vec<String>),
@@ -31,7 +31,7 @@ pub enum Gesture<To = Target> {
         button: Button,
         end: To,
     },
-    /// Notches; positive is down.
+    /// Scrolls by this many notches. Positive is down.
     Scroll(i16),
 }
 
@@ -46,12 +46,12 @@ pub enum Button {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Target {
-    /// In the screen's pixels.
+    /// A position in screen pixels.
     Point(f64, f64),
     Text(String),
 }
 
-/// An act that is known to be possible.
+/// An action that has been validated and is ready to send.
 pub enum InputPlan {
     Keys(KeySequence),
     Pointer(PointerPath),
@@ -90,8 +90,8 @@ impl InputAction {
             Self::Type { text, .. } => InputPlan::Keys(hid.encode_text(text)?),
             Self::Press(chords) => InputPlan::Keys(hid.encode_chords(chords)?),
             Self::Point { gesture, at } => {
-                let blind = || ControlError::BadTarget("the screen had no signal".into());
-                let view = observation.view.as_ref().ok_or_else(blind)?;
+                let no_signal = || ControlError::BadTarget("the screen had no signal".into());
+                let view = observation.view.as_ref().ok_or_else(no_signal)?;
                 let gesture = match *gesture {
                     Gesture::Move => Gesture::Move,
                     Gesture::Click { button, times } => Gesture::Click { button, times },
@@ -108,7 +108,7 @@ impl Target {
     fn resolve(&self, view: &ScreenView) -> Result<Rect, ControlError> {
         let size = view.grid.size;
         match self {
-            // Unlike other numbers these are not clamped: that would click something else.
+            // Unlike other numeric arguments, coordinates are not clamped: that would click something else.
             &Self::Point(x, y)
                 if (0.0..f64::from(size.width)).contains(&x)
                     && (0.0..f64::from(size.height)).contains(&y) =>
@@ -159,7 +159,7 @@ impl fmt::Display for Target {
     }
 }
 
-/// Whoever confirms it must know that there is more.
+/// Quotes `text`, and says how much was cut, because whoever confirms it must know that there is more.
 fn quoted(text: &str) -> String {
     let shown: String = text.chars().take(MAX_SHOWN_CHARS).collect();
     match text.chars().count().saturating_sub(MAX_SHOWN_CHARS) {

@@ -1,4 +1,4 @@
-//! The record of everything that was sent to the computer.
+//! The log of all input that was sent to the computer.
 
 use std::time::Duration;
 
@@ -22,7 +22,8 @@ impl ActionLog {
         task_id: Option<TaskId>,
         description: String,
     ) -> Result<(), StoreError> {
-        let (at, time) = (Timestamp::now(), jiff::Timestamp::now().as_millisecond());
+        let at = Timestamp::now();
+        let time = jiff::Timestamp::now().as_millisecond();
         let row = (at.milliseconds(), time, task_id.map(|id| id.0), description.clone());
         self.store
             .transact(|db| {
@@ -39,7 +40,7 @@ impl ActionLog {
         Ok(())
     }
 
-    /// Newest first.
+    /// Returns the latest actions, newest first.
     pub async fn latest(&self) -> Result<Vec<ActionRecord>, StoreError> {
         let select = "SELECT at, time, task_id, description FROM actions ORDER BY id DESC LIMIT ?";
         let read = |row: &Row<'_>| {

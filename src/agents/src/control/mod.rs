@@ -1,11 +1,11 @@
-//! Working the computer's keyboard and pointer, behind guards that no model can talk its way past.
+//! Sends keyboard and pointer input to the computer, behind checks that no model can bypass.
 //!
-//! Every action goes through [`ControlConfig::perform`], in this order:
+//! Every action goes through [`Control::perform`], in this order:
 //!
 //! 1. It must name a recent observation, and be possible to send.
-//! 2. A task needs the user's leave, unless the mode is `auto`.
+//! 2. A task needs the user's consent, unless the mode is `auto`.
 //! 3. Its target must still look as it did in the observation.
-//! 4. It is logged, and then sent. A press of the button stops it.
+//! 4. It is logged, and then sent. A press of the box's button stops it.
 //! 5. The screen is left to settle, and what changed is reported.
 
 mod action;
@@ -17,8 +17,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use action::{Button, Gesture, InputAction, Target};
-use base::config;
-use base::config::ControlMode;
+use base::config::{ControlConfig, ControlMode};
 use base::store::StoreError;
 use capture::CaptureError;
 use capture::change::is_notable;
@@ -26,6 +25,7 @@ use devices::hid::{Hid, InputError};
 use devices::light::{Light, LightSignal};
 pub use log::ActionLog;
 use parking_lot::Mutex;
+use protocol::Rect;
 pub use result::ActionResult;
 use screen::eyes::{Eyes, EyesError, FrameSample, Observation};
 use tokio_util::sync::CancellationToken;
@@ -33,11 +33,11 @@ use tokio_util::sync::CancellationToken;
 use self::action::InputPlan;
 use crate::tasks::{Consent, TaskRun};
 
-/// Long enough for a slow model to answer. What counts is that the target has not changed.
+/// This allows time for a slow model to answer. The real safeguard is that the target must not change.
 const MAX_OBSERVATION_AGE: Duration = Duration::from_secs(120);
 pub const CONSENT_TIMEOUT: Duration = Duration::from_secs(600);
 
-/// Each message tells a model what to do differently.
+/// Why an action failed. Each message tells a model what to do differently.
 #[derive(Debug, thiserror::Error)]
 pub enum ControlError {
     #[error("nothing was sent: `observation_id` must be from an eyes_screen of the first screen in the last {} s", MAX_OBSERVATION_AGE.as_secs())]
@@ -78,19 +78,19 @@ impl From<CaptureError> for ControlError {
 }
 
 pub struct Control {
-    pub config: config::ControlConfig,
+    pub config: ControlConfig,
     pub log: ActionLog,
     hid: Arc<Hid>,
     light: Arc<Light>,
     eyes: Arc<Eyes>,
     input_lock: tokio::sync::Mutex<()>,
-    /// Cancelled, and replaced, by each press.
+    /// Each press of the button cancels this token and replaces it.
     halt: Mutex<CancellationToken>,
 }
 
 impl Control {
     pub fn new(
-        config: config::ControlConfig,
+        config: ControlConfig,
         hid: Arc<Hid>,
         light: Arc<Light>,
         eyes: Arc<Eyes>,
@@ -99,7 +99,7 @@ impl Control {
         Self { config, log, hid, light, eyes, input_lock: Default::default(), halt: Mutex::default() }
     }
 
-    /// Without a task it is for the token's holder, whose call is their confirmation.
+    /// Checks and sends `action`. Without a `task` the caller is an API client, whose call is its consent.
     pub async fn perform(
         &self,
         action: &InputAction,
@@ -116,11 +116,11 @@ impl Control {
                 return Err(ControlError::NoSignal);
             }
             self.obtain_consent(task, action).await?;
-            // That may have taken minutes.
+            // Waiting for consent may have taken minutes.
             self.fresh_observation(observation_id)?;
         }
 
-        let _turn = self.input_lock.try_lock().map_err(|_| ControlError::Busy)?;
+        let _lock = self.input_lock.try_lock().map_err(|_| ControlError::Busy)?;
         let halt = self.halt.lock().clone();
         let sent = halt.run_until_cancelled(self.send(action, plan, &observation, task)).await;
         if sent.is_none() {
@@ -135,10 +135,10 @@ impl Control {
     }
 
     fn fresh_observation(&self, id: &str) -> Result<Arc<Observation>, ControlError> {
-        let is_fit = |it: &Arc<Observation>| {
+        let is_usable = |it: &Arc<Observation>| {
             it.at.elapsed() <= MAX_OBSERVATION_AGE && it.screen == self.eyes.replay.capture.first_screen()
         };
-        self.eyes.observation(id.trim()).filter(is_fit).ok_or(ControlError::StaleObservation)
+        self.eyes.observation(id.trim()).filter(is_usable).ok_or(ControlError::StaleObservation)
     }
 
     async fn obtain_consent(&self, task: &TaskRun, action: &InputAction) -> Result<(), ControlError> {
@@ -152,7 +152,7 @@ impl Control {
             .map_err(|_| ControlError::Unconfirmed)
     }
 
-    /// Gives the screen as it was just before.
+    /// Logs and sends the input, and returns a sample of the screen from just before it.
     async fn send(
         &self,
         action: &InputAction,
@@ -167,29 +167,26 @@ impl Control {
         self.log.record(task.map(|task| task.id), action.to_string()).await?;
         let _acting = self.light.show(LightSignal::Acting);
         match plan {
-            InputPlan::Keys(strokes) => self.hid.send_keys(strokes).await?,
+            InputPlan::Keys(keys) => self.hid.send_keys(keys).await?,
             InputPlan::Pointer(path) => self.move_pointer(&path).await?,
         }
         Ok(before)
     }
 }
 
-/// Keys go wherever the focus is, so their target is the whole screen, less any video on it.
+/// Keys go wherever the focus is, so their target is the whole screen, except for any video on it.
 fn target_has_changed(plan: &InputPlan, observation: &Observation, now: Option<&FrameSample>) -> bool {
     match (&observation.view, now, plan) {
         (None, None, _) => false,
         (Some(then), Some(now), InputPlan::Keys(_)) => {
-            // What moved only before the observation, as in scrolling, is watched like the rest.
+            // A tile that moved only before the observation, as in scrolling, is compared like the rest.
             let video: Vec<_> =
                 then.animated.iter().filter(|tile| now.latest.animated.contains(tile)).copied().collect();
             then.grid.diff(&now.grid, &video).iter().any(is_notable)
         }
         (Some(then), Some(now), InputPlan::Pointer(path)) => {
-            let changes = then.grid.diff(&now.grid, &[]);
-            changes
-                .iter()
-                .filter(|change| is_notable(change))
-                .any(|change| path.targets().any(|it| it.intersects(*change)))
+            let is_hit = |change: &Rect| path.targets().any(|it| it.intersects(*change));
+            then.grid.diff(&now.grid, &[]).iter().any(|change| is_notable(change) && is_hit(change))
         }
         (None, Some(_), _) | (Some(_), None, _) => true,
     }

@@ -1,4 +1,4 @@
-//! Getting the pointer to its target, and making sure that it is there.
+//! Moves the pointer to its target, and verifies that it has arrived.
 //!
 //! An absolute pointer spans the computer's whole desktop. With a second monitor that is more than
 //! we see, and a click would land somewhere else.
@@ -12,7 +12,7 @@ use protocol::{Rect, Size};
 use super::action::{Button, Gesture, PointerPath};
 use super::{Control, ControlError};
 
-/// The pointer first goes this far beside the target, so that it is seen to arrive.
+/// The pointer first moves this many pixels beside the target, so that its arrival shows as a change.
 const APPROACH_DISTANCE: u32 = 64;
 const ARRIVAL_TIMEOUT: Duration = Duration::from_secs(5);
 const MIN_DIALOG_SIDE: u32 = 120;
@@ -21,26 +21,25 @@ const TIP_MARGIN: Size = Size { width: 12, height: 12 };
 const DRAG_STEPS: u32 = 12;
 
 impl Control {
-    pub(super) async fn move_pointer(&self, course: &PointerPath) -> Result<(), ControlError> {
-        if self.config.pointer_check && matches!(course.gesture, Gesture::Click { .. } | Gesture::Drag { .. })
-        {
-            self.verify_arrival(course).await?;
+    pub(super) async fn move_pointer(&self, path: &PointerPath) -> Result<(), ControlError> {
+        if self.config.pointer_check && matches!(path.gesture, Gesture::Click { .. } | Gesture::Drag { .. }) {
+            self.verify_arrival(path).await?;
         }
-        Ok(self.hid.move_pointer(&motions(course, self.config.desktop)).await?)
+        Ok(self.hid.move_pointer(&motions(path, self.config.desktop)).await?)
     }
 
-    async fn verify_arrival(&self, course: &PointerPath) -> Result<(), ControlError> {
-        let [x, y] = course.at.centre();
+    async fn verify_arrival(&self, path: &PointerPath) -> Result<(), ControlError> {
+        let [x, y] = path.at.centre();
         let beside = [if x < APPROACH_DISTANCE { x + APPROACH_DISTANCE } else { x - APPROACH_DISTANCE }, y];
-        let to = |point| [(absolute_motion(point, course.screen, self.config.desktop), Buttons::default())];
+        let to = |point| [(absolute_motion(point, path.screen, self.config.desktop), Buttons::default())];
         let start = self.eyes.sample(None).await?.ok_or(ControlError::TargetChanged)?;
         self.hid.move_pointer(&to(beside)).await?;
         let (from, _) = self.eyes.until_settled(&start.latest.animated, ARRIVAL_TIMEOUT).await?;
         let from = from.ok_or(ControlError::PointerLost)?;
         self.hid.move_pointer(&to([x, y])).await?;
-        let tip = Rect { x, y, width: 1, height: 1 }.expanded(TIP_MARGIN, course.screen);
+        let tip = Rect { x, y, width: 1, height: 1 }.expanded(TIP_MARGIN, path.screen);
         let has_arrived = self.eyes.until_changed(&from.grid, tip, ARRIVAL_TIMEOUT).await?;
-        // That took a while. The pointer lights up what it is on, so only something larger counts.
+        // A dialog may have opened meanwhile. Hovering highlights a control, so only a large change counts.
         let now = self.eyes.sample(None).await?.ok_or(ControlError::TargetChanged)?;
         let covers =
             |change: &Rect| change.intersects(tip) && change.width.min(change.height) >= MIN_DIALOG_SIDE;
@@ -52,28 +51,29 @@ impl Control {
     }
 }
 
-fn motions(course: &PointerPath, desktop: Option<DesktopGeometry>) -> Vec<(Motion, Buttons)> {
-    let to = |point| absolute_motion(point, course.screen, desktop);
-    let (start, none) = (course.at.centre(), Buttons::default());
-    let mut path = vec![(to(start), none)];
-    match course.gesture {
+fn motions(path: &PointerPath, desktop: Option<DesktopGeometry>) -> Vec<(Motion, Buttons)> {
+    let to = |point| absolute_motion(point, path.screen, desktop);
+    let start = path.at.centre();
+    let released = Buttons::default();
+    let mut motions = vec![(to(start), released)];
+    match path.gesture {
         Gesture::Move => {}
         Gesture::Click { button, times } => {
-            path.extend([(to(start), pressed(button)), (to(start), none)].repeat(times.into()));
+            motions.extend([(to(start), pressed(button)), (to(start), released)].repeat(times.into()));
         }
         Gesture::Drag { button, end } => {
             let end = end.centre();
             let along =
                 |step| [0, 1].map(|axis| (start[axis] * (DRAG_STEPS - step) + end[axis] * step) / DRAG_STEPS);
-            path.extend((0..=DRAG_STEPS).map(|step| (to(along(step)), pressed(button))));
-            path.push((to(end), none));
+            motions.extend((0..=DRAG_STEPS).map(|step| (to(along(step)), pressed(button))));
+            motions.push((to(end), released));
         }
         Gesture::Scroll(notches) => {
-            let notch = (Motion::By { right: 0, down: 0, wheel: -notches.signum() }, none);
-            path.extend(std::iter::repeat_n(notch, notches.unsigned_abs().into()));
+            let notch = (Motion::By { right: 0, down: 0, wheel: -notches.signum() }, released);
+            motions.extend(std::iter::repeat_n(notch, notches.unsigned_abs().into()));
         }
     }
-    path
+    motions
 }
 
 fn absolute_motion(point: [u32; 2], screen: Size, desktop: Option<DesktopGeometry>) -> Motion {
@@ -102,9 +102,9 @@ mod tests {
         }
     }
 
-    /// Each motion of a gesture at (200, 100), as a pixel or a turn of the wheel, and the button that is down.
+    /// Describes each motion of a gesture at (200, 100) as a pixel or wheel step, with the pressed button.
     fn traced(gesture: Gesture<Rect>) -> Vec<String> {
-        let course = PointerPath { gesture, at: pixel(200, 100), screen: Size { width: 1000, height: 500 } };
+        let path = PointerPath { gesture, at: pixel(200, 100), screen: Size { width: 1000, height: 500 } };
         let trace = |(motion, buttons): (Motion, Buttons)| {
             let down = [(buttons.left, " left"), (buttons.right, " right"), (buttons.middle, " middle")];
             let down: String =
@@ -114,7 +114,7 @@ mod tests {
                 Motion::By { wheel, .. } => format!("wheel {wheel}{down}"),
             }
         };
-        motions(&course, None).into_iter().map(trace).collect()
+        motions(&path, None).into_iter().map(trace).collect()
     }
 
     fn pixel(x: u32, y: u32) -> Rect {
@@ -122,7 +122,7 @@ mod tests {
     }
 
     #[test]
-    fn a_drag_holds_its_button_from_the_start_to_the_end_and_lets_go_there() {
+    fn a_drag_holds_its_button_from_the_start_to_the_end_and_releases_it_there() {
         let drag = traced(Gesture::Drag { button: Button::Right, end: pixel(80, 340) });
         assert_eq!(drag[..3], ["200,100", "200,100 right", "190,120 right"]);
         assert_eq!(drag[drag.len() - 2..], ["80,340 right", "80,340"]);

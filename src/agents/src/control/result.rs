@@ -1,4 +1,4 @@
-//! What an action did to the screen.
+//! Observes what an action changed on the screen.
 
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ use super::ControlError;
 
 const SETTLE_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_CHANGES: usize = 4;
-/// Enough for the label beside a value.
+/// The margin is wide enough to include the label beside a value.
 const OCR_MARGIN: Size = Size { width: 240, height: 12 };
 /// A larger change is a new screen, which the next observation reads anyway.
 const MAX_OCR_PIXELS: u64 = 250_000;
@@ -22,13 +22,13 @@ const MAX_OCR_PIXELS: u64 = 250_000;
 pub struct ActionResult {
     pub screen_changed: bool,
     settled: bool,
-    /// The largest.
+    /// The largest changes.
     changes: Vec<ChangedRegion>,
-    /// Before and after.
+    /// The screen before and after the action.
     #[serde(skip)]
-    pub pictures: Option<[EncodedImage; 2]>,
+    pub images: Option<[EncodedImage; 2]>,
     #[serde(skip)]
-    pub clearance: DenyCheck,
+    pub deny_check: DenyCheck,
 }
 
 #[derive(Serialize)]
@@ -44,21 +44,22 @@ impl ActionResult {
     pub(super) async fn observe(eyes: &Eyes, before: Option<FrameSample>) -> Result<Self, ControlError> {
         let animated = before.as_ref().map_or(&[][..], |before| &before.latest.animated);
         let (after, settled) = eyes.until_settled(animated, SETTLE_TIMEOUT).await?;
-        let unseen = |screen_changed| Self {
+        let without_details = |screen_changed| Self {
             screen_changed,
             settled,
             changes: Vec::new(),
-            pictures: None,
-            clearance: DenyCheck::default(),
+            images: None,
+            deny_check: DenyCheck::default(),
         };
         let (Some(before), Some(after)) = (&before, &after) else {
-            return Ok(unseen(before.is_some() != after.is_some()));
+            return Ok(without_details(before.is_some() != after.is_some()));
         };
         let deny_check = DenyCheck::from_iter([&before.latest.deny_check, &after.latest.deny_check]);
         if !eyes.replay.text.deny_list.may_show(&deny_check).await {
-            return Ok(unseen(before.grid.diff(&after.grid, animated).iter().any(is_notable)));
+            return Ok(without_details(before.grid.diff(&after.grid, animated).iter().any(is_notable)));
         }
-        let ((old, new), mut changes) = (tokio::try_join!(before.picture(), after.picture())?, Vec::new());
+        let (old, new) = tokio::try_join!(before.picture(), after.picture())?;
+        let mut changes = Vec::new();
         for region in before.grid.diff(&after.grid, animated).into_iter().take(MAX_CHANGES) {
             let area = region.expanded(OCR_MARGIN, after.grid.size);
             let read = async |picture| match area.size().area() {
@@ -66,12 +67,12 @@ impl ActionResult {
                 _ => None,
             };
             let (text_before, text_after) = (read(&old).await, read(&new).await);
-            // One typed letter is as small as a caret, but it reads differently.
+            // One typed letter is as small as a blinking caret, but it changes the text.
             if is_notable(&region) || text_before != text_after {
                 changes.push(ChangedRegion { region, text_before, text_after });
             }
         }
-        let pictures = Some(tokio::try_join!(encode_jpeg(&old), encode_jpeg(&new))?.into());
-        Ok(Self { screen_changed: !changes.is_empty(), settled, changes, pictures, clearance: deny_check })
+        let images = Some(tokio::try_join!(encode_jpeg(&old), encode_jpeg(&new))?.into());
+        Ok(Self { screen_changed: !changes.is_empty(), settled, changes, images, deny_check })
     }
 }

@@ -1,8 +1,8 @@
-//! Joining the text of a turn's steps into one answer, as it streams.
+//! Joins the text of a turn's steps into one answer, as it streams.
 //!
-//! A step that follows evidence may say SKIP, and any step may repeat an earlier one. Both are
-//! dropped, by whole sentences. Text is held back only while it might still turn out to be one of
-//! those, and what has been let through is never taken back, so it can be spoken at once.
+//! A step that follows evidence may say SKIP, and any step may repeat an earlier one. Both are dropped, by
+//! whole sentences. Text is held back only while it might still turn out to be one of those. Released text is
+//! never taken back, so it can be spoken at once.
 
 use speech::sentence::{ends_before, is_cjk_stop, is_stop};
 
@@ -19,9 +19,8 @@ pub struct Answer {
 #[derive(Debug, Default)]
 struct StepText {
     may_skip: bool,
-    /// Everything that the model has streamed.
     streamed: String,
-    /// The sentence in progress, with the space before it, and how many of its bytes are out.
+    /// The sentence in progress, with the space before it. Its first `released` bytes are in the answer.
     sentence: String,
     released: usize,
     accepted: Vec<String>,
@@ -38,28 +37,27 @@ impl Answer {
         self.step = StepText { may_skip, ..StepText::default() };
     }
 
-    /// For a new question, whose answer may well repeat the old one's.
+    /// Forgets the earlier sentences, because the answer to a new question may well repeat them.
     pub fn restart(&mut self) {
         self.earlier.clear();
         self.step = StepText::default();
     }
 
-    /// Whether this step might yet turn out to say nothing.
+    /// Returns whether this step might yet turn out to say nothing.
     pub fn is_undecided(&self) -> bool {
         self.step.may_skip && !self.step.has_output
     }
 
-    /// What the model has streamed in this step, filtered or not.
+    /// Returns everything that the model has streamed in this step, unfiltered.
     pub fn streamed(&self) -> &str {
         &self.step.streamed
     }
 
-    /// Whether this step has added anything.
     pub fn step_has_output(&self) -> bool {
         self.step.has_output
     }
 
-    /// Takes more of the step, and returns what that adds to the answer.
+    /// Takes more of the step's text, and returns what that adds to the answer.
     pub fn push(&mut self, delta: &str) -> String {
         let before = self.text.len();
         self.step.streamed.push_str(delta);
@@ -82,35 +80,35 @@ impl Answer {
         self.text[before..].to_owned()
     }
 
-    /// Adds a step of our own words, unfiltered.
-    pub fn append(&mut self, words: &str) -> String {
+    /// Adds a step of the firmware's own text, unfiltered.
+    pub fn append(&mut self, text: &str) -> String {
         let before = self.text.len();
         self.begin_step(false);
-        self.step.sentence = words.to_owned();
+        self.step.sentence = text.to_owned();
         self.release();
         self.text[before..].to_owned()
     }
 
     fn end_sentence(&mut self) {
-        let normal = normalise(&self.step.sentence);
+        let normalised = normalise(&self.step.sentence);
         // A list's numbers and a code block's fences recur without being repeats.
-        let repeated = normal.chars().any(char::is_alphabetic) && self.earlier.contains(&normal);
+        let repeated = normalised.chars().any(char::is_alphabetic) && self.earlier.contains(&normalised);
         if self.step.released > 0 || !(repeated || self.skip_word().is_some_and(|word| word == SKIP)) {
             self.release();
-            self.step.accepted.push(normal);
+            self.step.accepted.push(normalised);
         }
         self.step.sentence.clear();
         self.step.released = 0;
     }
 
     fn might_be_dropped(&self) -> bool {
-        let normal = normalise(&self.step.sentence);
+        let normalised = normalise(&self.step.sentence);
         self.skip_word().is_some_and(|word| SKIP.starts_with(&word))
-            || self.earlier.iter().any(|earlier| earlier.starts_with(&normal))
+            || self.earlier.iter().any(|earlier| earlier.starts_with(&normalised))
     }
 
-    /// The sentence as a candidate for SKIP, bare of markup. Once the step has begun to speak, only
-    /// capitals count, because a button may well be labelled "Skip".
+    /// Returns the sentence without markup, to compare with SKIP. Once the step has output, only capitals
+    /// count, because a button may well be labelled "Skip".
     fn skip_word(&self) -> Option<String> {
         let word = self.step.sentence.trim_matches(|c: char| !c.is_alphanumeric());
         self.step.may_skip.then(|| if self.step.has_output { word.to_owned() } else { word.to_uppercase() })
@@ -134,7 +132,7 @@ impl Answer {
     }
 }
 
-/// Ignores case, spacing and the final stop. The form of a sentence's start is the start of its form.
+/// Ignores case, spacing and the final stop. A prefix of a sentence normalises to a prefix of the result.
 fn normalise(sentence: &str) -> String {
     let words: Vec<_> =
         sentence.trim_end_matches(|c: char| is_stop(c) || c.is_whitespace()).split_whitespace().collect();
@@ -147,7 +145,8 @@ mod tests {
 
     /// Streams each step in pieces of the given lengths, and checks that the deltas add up.
     fn join_in_pieces(steps: &[&str], mut length: impl FnMut() -> usize) -> String {
-        let (mut answer, mut streamed) = (Answer::default(), String::new());
+        let mut answer = Answer::default();
+        let mut streamed = String::new();
         for step in steps {
             answer.begin_step(true);
             let mut rest = step.chars().peekable();

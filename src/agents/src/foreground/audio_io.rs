@@ -1,4 +1,4 @@
-//! The microphone and speaker that the conversation is held through: the box's, or a guest's.
+//! The conversation's microphone and speaker, which are the box's own or a remote client's.
 
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ pub enum AudioEvent {
     MicrophoneFailed(DeviceError),
     PlaybackEnded,
     PlaybackFailed,
-    /// By the privacy pause, or because the guest has left.
+    /// The privacy pause has begun, or the remote client has left.
     Closed,
 }
 
@@ -27,7 +27,7 @@ pub struct AudioIo {
     player: SpeechPlayer,
     duplex: Duplex,
     has_chimes: bool,
-    /// With the stretch of capture that it belongs to.
+    /// The open microphone, and the capture epoch that it belongs to.
     listening: Option<(VoiceInput, CancellationToken)>,
     speech: Option<SpeechHandle>,
     chime: Option<SpeechHandle>,
@@ -40,17 +40,16 @@ impl AudioIo {
         pause: PrivacyPause,
         voice: &VoiceConfig,
     ) -> Self {
-        let (remote, listening, speech, chime) = Default::default();
         Self {
             local,
-            remote,
+            remote: None,
             pause,
             player,
             duplex: voice.duplex,
             has_chimes: voice.chimes,
-            listening,
-            speech,
-            chime,
+            listening: None,
+            speech: None,
+            chime: None,
         }
     }
 
@@ -66,7 +65,7 @@ impl AudioIo {
         self.card().microphone.status().state != DeviceState::Off
     }
 
-    /// One that has not been looked at yet is given the benefit of the doubt.
+    /// A speaker that has not been probed yet counts as present.
     pub fn has_speaker(&self) -> bool {
         matches!(self.card().speaker.status().state, DeviceState::Ready | DeviceState::Starting)
     }
@@ -94,7 +93,8 @@ impl AudioIo {
     }
 
     pub fn stop_playback(&mut self) {
-        (self.speech, self.chime) = (None, None);
+        self.speech = None;
+        self.chime = None;
     }
 
     pub fn chime(&mut self, chime: Chime) {
@@ -106,7 +106,7 @@ impl AudioIo {
         self.speech.as_ref().map(SpeechHandle::position)
     }
 
-    /// Safe to cancel.
+    /// Waits for the next event. This is cancel-safe.
     pub async fn next(&mut self) -> AudioEvent {
         let (listening, epoch) =
             self.listening.as_mut().map(|(listening, epoch)| (listening, &*epoch)).unzip();
@@ -117,7 +117,8 @@ impl AudioIo {
                 AudioEvent::Closed
             }
             () = or_never(self.remote.as_ref().map(|(_, detached)| detached.cancelled())) => {
-                (self.remote, self.listening) = (None, None);
+                self.remote = None;
+                self.listening = None;
                 AudioEvent::Closed
             }
             ended = or_never(self.speech.as_mut().map(SpeechHandle::ended)) => {

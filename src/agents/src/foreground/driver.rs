@@ -1,4 +1,4 @@
-//! Telling the [`Conversation`] what happens, and doing what it asks. Nothing here waits.
+//! Feeds events to the [`Conversation`] and performs its effects, none of which blocks.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -35,7 +35,6 @@ use crate::tools::{Executor, Registry};
 
 const PAUSED_REPLY: &str = "I am paused. Hold the button to resume.";
 
-/// What the conversation works with.
 pub struct ForegroundDeps {
     pub models: Option<Models>,
     pub stt: Option<Arc<Stt>>,
@@ -47,14 +46,14 @@ pub struct ForegroundDeps {
     pub pause: PrivacyPause,
     pub tasks: Tasks,
     pub search: Arc<Search>,
-    /// Told by `end_conversation`.
+    /// The `end_conversation` tool notifies this.
     pub end_requested: Arc<Notify>,
 }
 
 pub enum DriverCommand {
     Input(Input),
     Wake,
-    /// The reply says whether it came in time.
+    /// The reply says whether the steer arrived before the request ended.
     Steer {
         id: String,
         message: String,
@@ -79,9 +78,9 @@ pub struct Driver {
     tasks: Tasks,
     end_requested: Arc<Notify>,
     voice_state: watch::Sender<VoiceState>,
-    /// A request and its transcript. A hosted one comes in pieces, so a "yes" may yet go on with "but".
+    /// A request's id and transcript. A hosted transcript comes in pieces, so a "yes" may go on with "but".
     partial_transcript: Option<(String, String)>,
-    /// What came of performing effects. It is told before anything else.
+    /// The inputs that performing effects has produced. They are handled before any other.
     pending_inputs: VecDeque<Input>,
 }
 
@@ -93,36 +92,28 @@ impl Driver {
         turns: TurnStore,
         history: History,
     ) -> Self {
-        let rules = ConversationParams {
+        let is_hosted = config.voice.provider.is_hosted();
+        let params = ConversationParams {
             response_timeout: config.conversation.timeout,
             idle_timeout: config.conversation.idle,
             delivery: if config.replay.progressive { DeliveryMode::Progressive } else { DeliveryMode::Final },
-            tts_source: if config.voice.provider.is_hosted() {
-                TtsSource::Provider
-            } else {
-                TtsSource::Local
-            },
+            tts_source: if is_hosted { TtsSource::Provider } else { TtsSource::Local },
             acting_tools: deps.tools.acting_tools(),
         };
-        let ForegroundDeps {
-            models, stt, tts, tools, eyes, settings, card, pause, tasks, end_requested, ..
-        } = deps;
+        let ForegroundDeps { models, stt, tts, tools, eyes, settings, card, pause, tasks, .. } = deps;
+        let executor = Executor::new(Arc::clone(&tools), config.parallel_tools);
         Self {
-            conversation: Conversation::new(rules, history),
+            conversation: Conversation::new(params, history),
             router: models.clone().filter(Models::has_router),
-            provider: Provider::new(&config.voice, models, stt, Arc::clone(&tools), Arc::clone(&eyes)),
+            provider: Provider::new(&config.voice, models, stt, tools, Arc::clone(&eyes)),
             session: None,
             audio: AudioIo::new(card, SpeechPlayer::new(tts), pause, &config.voice),
-            tool_runner: ToolRunner::start(
-                Executor::new(tools, config.parallel_tools),
-                Arc::clone(&eyes),
-                settings,
-            ),
+            tool_runner: ToolRunner::start(executor, Arc::clone(&eyes), settings),
             eyes,
             writer: StoreWriter::start(turns, Arc::clone(&in_flight)),
             in_flight,
             tasks,
-            end_requested,
+            end_requested: deps.end_requested,
             voice_state: watch::Sender::default(),
             partial_transcript: None,
             pending_inputs: VecDeque::new(),
@@ -136,8 +127,8 @@ impl Driver {
     pub async fn run(mut self, mut commands: mpsc::Receiver<DriverCommand>) {
         let mut shutdown = Some(self.in_flight.shutdown.clone());
         loop {
-            let alarm = self.conversation.deadline().map(|due| tokio::time::sleep(due - Timestamp::now()));
-            // In order of urgency, and a tool's wish to end comes before that tool's result.
+            let timer = self.conversation.deadline().map(|due| tokio::time::sleep(due - Timestamp::now()));
+            // Branches are in order of urgency. A tool's request to end comes before that tool's result.
             tokio::select! {
                 biased;
                 () = or_never(shutdown.as_ref().map(CancellationToken::cancelled)) => {
@@ -148,12 +139,16 @@ impl Driver {
                 Some(command) = commands.recv() => self.handle(command),
                 event = self.audio.next() => self.on_audio_event(event),
                 result = self.tool_runner.next() => self.dispatch(result),
-                news = self.tasks.next_pending_updates(self.conversation.pending_updates()) => self.dispatch(Input::UpdatesPending(news)),
-                () = or_never(alarm) => self.dispatch(Input::Tick),
-                report = or_never(self.session.as_mut().map(ProviderSession::next)) => self.dispatch(Input::Provider(report)),
+                pending = self.tasks.next_pending_updates(self.conversation.pending_updates()) => {
+                    self.dispatch(Input::UpdatesPending(pending));
+                }
+                () = or_never(timer) => self.dispatch(Input::Tick),
+                event = or_never(self.session.as_mut().map(ProviderSession::next)) => {
+                    self.dispatch(Input::Provider(event));
+                }
             }
-            while let Some(consequence) = self.pending_inputs.pop_front() {
-                self.dispatch(consequence);
+            while let Some(input) = self.pending_inputs.pop_front() {
+                self.dispatch(input);
             }
         }
     }
@@ -161,8 +156,8 @@ impl Driver {
     fn handle(&mut self, command: DriverCommand) {
         match command {
             DriverCommand::Input(Input::Asked(request)) => {
-                self.note_user(&request);
-                // It may have to queue.
+                self.on_user_request(&request);
+                // The request may have to queue, so read the screen as it is now.
                 if Intent::detect(&request.message) != Intent::Other && self.in_flight.count() > 1 {
                     self.eyes.prefetch_grounding();
                 }
@@ -183,7 +178,7 @@ impl Driver {
         }
     }
 
-    fn note_user(&self, request: &TurnRequest) {
+    fn on_user_request(&self, request: &TurnRequest) {
         self.tasks.on_user_activity(Some(&request.id));
         self.tasks.on_user_reply(&request.id, &request.message);
     }
@@ -214,9 +209,9 @@ impl Driver {
 
     fn on_audio_event(&mut self, event: AudioEvent) {
         self.pending_inputs.push_back(match event {
-            AudioEvent::Input(hearing) => return self.send_to_provider(ProviderCommand::Audio(hearing)),
-            AudioEvent::MicrophoneFailed(fault) => {
-                Input::MicrophoneFailed(ErrorInfo::new(spoken_errors::MICROPHONE_FAILED, fault))
+            AudioEvent::Input(block) => return self.send_to_provider(ProviderCommand::Audio(block)),
+            AudioEvent::MicrophoneFailed(error) => {
+                Input::MicrophoneFailed(ErrorInfo::new(spoken_errors::MICROPHONE_FAILED, error))
             }
             AudioEvent::PlaybackEnded => Input::PlaybackEnded,
             AudioEvent::PlaybackFailed => Input::PlaybackFailed,
@@ -260,9 +255,9 @@ impl Driver {
             Effect::Chime(chime) => self.audio.chime(chime),
             Effect::ClaimUpdates => self.tasks.claim_updates(),
             Effect::ResolveUpdates => {
-                let notice =
-                    self.tasks.begin_delivery().map(|news| task_update::message(news, self.output_mode()));
-                self.pending_inputs.push_front(Input::UpdatesResolved(notice));
+                let update =
+                    self.tasks.begin_delivery().map(|it| task_update::message(it, self.output_mode()));
+                self.pending_inputs.push_front(Input::UpdatesResolved(update));
             }
             Effect::UpdatesDelivered => {
                 self.tasks.mark_delivered();
@@ -271,7 +266,7 @@ impl Driver {
             Effect::ReleaseUpdates => self.tasks.release_updates(),
             Effect::Register(request) => {
                 match (request.origin, &self.provider) {
-                    (TurnOrigin::Spoken, Provider::Local(_)) => self.note_user(&request),
+                    (TurnOrigin::Spoken, Provider::Local(_)) => self.on_user_request(&request),
                     (TurnOrigin::Spoken, Provider::Hosted(_)) => {
                         self.tasks.on_user_activity(Some(&request.id));
                         self.partial_transcript = Some((request.id.clone(), request.message.clone()));
@@ -288,22 +283,17 @@ impl Driver {
                 None => self.in_flight.events.publish(Event::Chat { request_id: id, event }),
             },
             Effect::Finish { id, outcome, remembered, deny_check } => {
-                if let Some((_, words)) = self.partial_transcript.take_if(|(request, _)| *request == id) {
-                    self.tasks.on_user_reply(&id, &words);
+                if let Some((_, text)) = self.partial_transcript.take_if(|(request, _)| *request == id) {
+                    self.tasks.on_user_reply(&id, &text);
                 }
-                self.writer.enqueue(WriteOp::Finish {
-                    id,
-                    outcome,
-                    remembered,
-                    deny_check,
-                    drained: self.tool_runner.drained(),
-                });
+                let drained = self.tool_runner.drained();
+                self.writer.enqueue(WriteOp::Finish { id, outcome, remembered, deny_check, drained });
             }
             Effect::UpdateQuestion { id, question } => {
-                if let Some((_, words)) =
+                if let Some((_, text)) =
                     self.partial_transcript.as_mut().filter(|(request, _)| *request == id)
                 {
-                    words.clone_from(&question);
+                    text.clone_from(&question);
                 }
                 self.writer.enqueue(WriteOp::UpdateQuestion { id, question });
             }

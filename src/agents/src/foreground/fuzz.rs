@@ -3,7 +3,7 @@
 use super::answer::Answer;
 pub use super::provider::fuzz::{gemini, openai};
 
-/// `|` parts the steps.
+/// Fuzzes the joining of steps, which are separated by `|` in the input.
 pub fn answer(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     let steps: Vec<_> = text.split('|').collect();
@@ -20,7 +20,8 @@ pub fn answer(input: &[u8]) {
 }
 
 fn join(steps: &[&str], may_skip: bool, size: usize) -> String {
-    let (mut answer, mut streamed) = (Answer::default(), String::new());
+    let mut answer = Answer::default();
+    let mut streamed = String::new();
     for step in steps {
         answer.begin_step(may_skip);
         for piece in Vec::from_iter(step.chars()).chunks(size) {

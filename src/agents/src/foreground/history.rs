@@ -1,4 +1,4 @@
-//! The turns that a model is reminded of.
+//! The recent turns, which go to the model with each question.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -7,20 +7,20 @@ use base::evidence::{DenyCheck, Trust};
 use models::Message;
 
 pub const MAX_HISTORY_TURNS: usize = 10;
-/// A hosted provider hears the user, and we get the words later or never.
+/// A hosted provider takes the user's audio, and its transcript arrives later or never.
 const NOT_TRANSCRIBED: &str = "(spoken words that were not transcribed)";
 
-/// A question, and all that followed it in its turn. It holds no pictures.
+/// A question, and all that followed it in its turn. It holds no images.
 #[derive(Debug, Clone)]
 pub struct Exchange {
     pub id: String,
     pub question: String,
     pub transcript: Vec<Message>,
-    /// Of what this turn itself saw of the screen.
+    /// The deny-list check of what this turn itself saw of the screen.
     pub deny_check: DenyCheck,
 }
 
-/// Oldest first, and cheap to clone.
+/// The recent turns, oldest first. Cloning is cheap.
 #[derive(Debug, Clone, Default)]
 pub struct History(Arc<VecDeque<Exchange>>);
 
@@ -41,17 +41,13 @@ impl History {
         Arc::make_mut(&mut self.0).retain(|exchange| !ids.contains(&exchange.id));
     }
 
-    /// A model may repeat anything that it is reminded of.
+    /// Combines the checks of all turns, because a model may repeat anything in its history.
     pub fn deny_check(&self) -> DenyCheck {
         self.0.iter().map(|exchange| &exchange.deny_check).collect()
     }
 
     pub fn trust(&self) -> Trust {
-        self.0
-            .iter()
-            .map(|exchange| trust_of(&exchange.question, &exchange.transcript))
-            .max()
-            .unwrap_or_default()
+        self.0.iter().map(|it| trust_of(&it.question, &it.transcript)).max().unwrap_or_default()
     }
 
     /// Each turn ends with an answer, if only an empty one, which no model is shown. A prompt that
@@ -77,9 +73,9 @@ pub fn question_or_placeholder(question: &str) -> &str {
 }
 
 pub fn without_images(transcript: &[Message]) -> Vec<Message> {
-    let bare = |message: &Message| match message.clone() {
+    let strip = |message: &Message| match message.clone() {
         Message::Tool { call_id, content, .. } => Message::Tool { call_id, content, images: Vec::new() },
         other => other,
     };
-    transcript.iter().map(bare).collect()
+    transcript.iter().map(strip).collect()
 }

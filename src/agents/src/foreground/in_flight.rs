@@ -1,4 +1,4 @@
-//! The tickets of the requests that have not ended.
+//! The table of chat requests that have not ended.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -30,22 +30,22 @@ impl InFlight {
 
     pub fn admit(&self, id: &str) -> Result<(Arc<RequestState>, RequestHandle), ChatError> {
         let (state, handle) = RequestState::new(id.into(), self.events.clone());
-        let mut refusal = None;
+        let mut error = None;
         self.requests.send_modify(|requests| {
             if self.shutdown.is_cancelled() {
-                refusal = Some(ChatError::Stopping);
+                error = Some(ChatError::Stopping);
             } else if requests.contains_key(id) {
-                refusal = Some(ChatError::DuplicateId);
+                error = Some(ChatError::DuplicateId);
             } else if requests.len() > MAX_WAITING {
-                refusal = Some(ChatError::QueueFull);
+                error = Some(ChatError::QueueFull);
             } else {
                 requests.insert(id.into(), Arc::clone(&state));
             }
         });
-        refusal.map_or(Ok((state, handle)), Err)
+        error.map_or(Ok((state, handle)), Err)
     }
 
-    /// For the user in the room, whom a full queue does not shut out.
+    /// Admits a request even if the queue is full, so that the user at the box is never shut out.
     pub fn force_admit(&self, id: &str) {
         let (state, _) = RequestState::new(id.into(), self.events.clone());
         self.requests.send_modify(|requests| drop(requests.insert(id.into(), state)));
@@ -63,7 +63,7 @@ impl InFlight {
         self.requests.send_modify(|requests| drop(requests.remove(id)));
     }
 
-    /// Whoever learns of the end may at once ask again, so the place is freed first.
+    /// Frees the slot before it reports the outcome, because the client may at once ask again.
     pub fn end(&self, id: &str, outcome: ChatOutcome) {
         if let Some(state) = self.find(id) {
             self.release(id);

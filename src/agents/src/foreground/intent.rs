@@ -1,4 +1,4 @@
-//! Telling from its words alone whether a message is about the screen. English only.
+//! Detects by keywords whether a message is about the screen. It knows only English.
 
 const SCREEN_WORDS: &[&str] = &[
     "this",
@@ -41,7 +41,7 @@ const SCREEN_WORDS: &[&str] = &[
     "it say",
     "showing",
 ];
-/// After these, "that" points at nothing.
+/// After these words, "that" opens a clause and does not refer to the screen.
 const CLAUSE_OPENERS: &[&str] = &["remember", "note", "forget", "know", "think", "so", "sure"];
 const PAST_WORDS: &[&str] = &[
     "was",
@@ -67,9 +67,9 @@ const PAST_WORDS: &[&str] = &[
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Intent {
-    /// What was on the screen.
+    /// The message is about what was on the screen.
     ScreenPast,
-    /// What is on it, or either.
+    /// The message is about what is on the screen now, or could be about either.
     Screen,
     Other,
 }
@@ -98,7 +98,7 @@ mod tests {
 
     #[test]
     fn only_whole_words_point_at_the_screen() {
-        for (message, topic) in [
+        for (message, intent) in [
             ("What was THAT?", Intent::ScreenPast),
             ("Did something go wrong?", Intent::ScreenPast),
             ("what's on my screen", Intent::Screen),
@@ -107,7 +107,7 @@ mod tests {
             ("Remember that I take tea", Intent::Other),
             ("What time was it in Oslo?", Intent::Other),
         ] {
-            assert_eq!(Intent::detect(message), topic, "{message}");
+            assert_eq!(Intent::detect(message), intent, "{message}");
         }
     }
 }

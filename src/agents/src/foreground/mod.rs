@@ -1,7 +1,7 @@
 //! The foreground agent: one conversation, by voice or text, one turn at a time.
 //!
-//! This file is its front door. The rules are in [`conversation`] and [`turn`], and [`driver`]
-//! carries them out through a [`provider`], the [`tool_runner`] that run tools, and the [`store_writer`].
+//! This file is the agent's public interface. The state machines are [`conversation`] and [`turn`]. The
+//! [`driver`] performs their effects through a [`provider`], the [`tool_runner`] and the [`store_writer`].
 
 mod answer;
 mod audio_io;
@@ -96,7 +96,7 @@ pub struct Foreground {
 }
 
 impl Foreground {
-    /// The task that is returned ends only if it panics. `shutdown` cancels every request.
+    /// Starts the agent. The returned task ends only if it panics. `shutdown` cancels every request.
     pub async fn start(
         config: &Config,
         deps: ForegroundDeps,
@@ -104,23 +104,23 @@ impl Foreground {
         events: EventBus,
         shutdown: CancellationToken,
     ) -> Result<(Arc<Self>, JoinHandle<()>), StoreError> {
-        let (turns, in_flight) = (
-            TurnStore { store, search: Arc::clone(&deps.search) },
-            Arc::new(InFlight::new(events, shutdown)),
-        );
-        let (commands, given) = mpsc::channel(MAX_QUEUED_COMMANDS);
-        let (stt, tts) = (deps.stt.clone(), Arc::clone(&deps.tts));
+        let turns = TurnStore { store, search: Arc::clone(&deps.search) };
+        let in_flight = Arc::new(InFlight::new(events, shutdown));
+        let (commands, receiver) = mpsc::channel(MAX_QUEUED_COMMANDS);
+        let stt = deps.stt.clone();
+        let tts = Arc::clone(&deps.tts);
         let driver = Driver::new(config, deps, Arc::clone(&in_flight), turns.clone(), turns.history().await?);
-        let (voice_state, provider) = (driver.voice_state(), config.voice.provider.name());
+        let voice_state = driver.voice_state();
+        let provider = config.voice.provider.name();
         let this = Self { in_flight, turns, commands, voice_state, provider, stt, tts, remote: None.into() };
-        Ok((Arc::new(this), tokio::spawn(driver.run(given))))
+        Ok((Arc::new(this), tokio::spawn(driver.run(receiver))))
     }
 
     /// Returns once the request is stored. It then runs to its end whether or not anyone waits.
     pub async fn submit(self: &Arc<Self>, request: TurnRequest) -> Result<RequestHandle, ChatError> {
         let (state, handle) = self.in_flight.admit(&request.id)?;
         let this = Arc::clone(self);
-        // In a task of its own, so that a client which hangs up cannot leave it half admitted.
+        // This is spawned so that a client which hangs up cannot leave the request half admitted.
         let admission = tokio::spawn(async move {
             let stored = this.turns.insert(&request.id, &request.message).await;
             if !matches!(stored, Ok(true)) {
@@ -143,13 +143,13 @@ impl Foreground {
         }
     }
 
-    /// Returns when the request's work has stopped. One that had already ended stays as it was,
-    /// but is no longer read aloud.
+    /// Cancels a request, and returns when its work has stopped. A request that had already ended keeps its
+    /// outcome, but is no longer read aloud.
     pub async fn cancel(&self, id: &str) -> Result<ChatOutcome, ChatError> {
-        let ending = self.in_flight.find(id).map(|state| state.cancel());
+        let outcome = self.in_flight.find(id).map(|state| state.cancel());
         self.send_input(Input::Cancel { id: id.into() }).await;
-        match ending {
-            Some(ending) => Ok(ending.await),
+        match outcome {
+            Some(outcome) => Ok(outcome.await),
             None => self.outcome(id).await,
         }
     }
@@ -166,7 +166,7 @@ impl Foreground {
         if was_in_time.await == Ok(true) { Ok(state.outcome()) } else { Err(ChatError::Ended) }
     }
 
-    /// Deletes the turns that may rest on the span, or that hold one of `quotes`. Gives their number.
+    /// Deletes the turns that may draw on `range`, or that contain one of `quotes`. Returns their number.
     pub async fn forget(&self, range: &ForgetRange, quotes: Vec<String>) -> Result<usize, StoreError> {
         let ids = self.turns.forget(range.clone(), quotes).await?;
         let count = ids.len();
@@ -175,17 +175,17 @@ impl Foreground {
         Ok(count)
     }
 
-    /// A short press: fall silent, and listen.
+    /// Handles a short press of the button, which stops playback and starts listening.
     pub async fn wake(&self) {
         self.send(DriverCommand::Wake).await;
     }
 
-    /// Stops listening, and says this.
-    pub async fn announce(&self, words: impl Into<String>) {
-        self.send_input(Input::Announce(words.into())).await;
+    /// Stops listening, and says `text`.
+    pub async fn announce(&self, text: impl Into<String>) {
+        self.send_input(Input::Announce(text.into())).await;
     }
 
-    /// Holds the conversation through `card`, and not the box's own, until the guard is dropped.
+    /// Uses `card` for the conversation instead of the box's own, until the guard is dropped.
     pub async fn attach_remote(&self, card: SoundCard) -> Result<DropGuard, ChatError> {
         let detached = CancellationToken::new();
         {
@@ -228,12 +228,12 @@ impl Foreground {
     }
 
     async fn send(&self, command: DriverCommand) {
-        // Without its driver the service exits.
+        // The send fails only if the driver has died, and then the service exits.
         let _ = self.commands.send(command).await;
     }
 }
 
-/// For `select!`, on a thing that may not be there.
+/// Awaits `future`, or never completes if there is none. This is for optional branches of `select!`.
 async fn or_never<T>(future: Option<impl Future<Output = T>>) -> T {
     match future {
         Some(future) => future.await,

@@ -1,4 +1,4 @@
-//! Answering a question about the screen with no model: what appeared, when, and for how long.
+//! Answers a question about the screen from OCR alone: what appeared, when, and for how long.
 
 use std::collections::HashSet;
 
@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::intent::{Intent, words};
 
 const MAX_MOMENTS: usize = 4;
-/// Beside the best moment, one that scores less than this share is clutter.
+/// A moment that scores less than this fraction of the best one's score is left out.
 const MIN_SCORE_RATIO: f32 = 0.1;
 const MAX_QUOTED_LINES: usize = 12;
 
@@ -23,14 +23,14 @@ pub struct OcrAnswer {
     pub deny_check: DenyCheck,
 }
 
-/// Always answers, if only by saying why it cannot see.
+/// Answers `question` from the replay. If the screen cannot be seen, the answer says why.
 pub async fn read_screen(replay: &Replay, question: &str, progress: &ProgressReporter) -> OcrAnswer {
     let mut findings = match replay.findings(&ReplayWindow::default(), progress).await {
         Ok(findings) => findings,
         Err(error) => return capture_failed(&error),
     };
-    let nothing_to_tell = findings.moments.iter().all(|moment| moment.citation.text.is_empty());
-    if findings.ocr_error.is_none() && (nothing_to_tell || Intent::detect(question) == Intent::Screen) {
+    let has_no_text = findings.moments.iter().all(|moment| moment.citation.text.is_empty());
+    if findings.ocr_error.is_none() && (has_no_text || Intent::detect(question) == Intent::Screen) {
         progress.report("Reading the screen");
         findings.ocr_error = findings.read_last_frames().await.err();
     } else if mentions_error(question) {
@@ -40,19 +40,20 @@ pub async fn read_screen(replay: &Replay, question: &str, progress: &ProgressRep
     compose(&findings, &most_relevant(&findings.moments, question))
 }
 
-/// A panic ends a flood of lines and stays, so it is in the last picture and may be in no moment.
+/// A kernel panic ends a flood of lines and stays, so it is in the last frame and may be in no moment.
 async fn read_persistent_errors(findings: &mut ReplayFindings, question: &str) {
     findings.ocr_error = findings.read_last_frames().await.err().or(findings.ocr_error.take());
-    let told = most_relevant(&findings.moments, question);
-    let is_news = |line: &str| mentions_error(line) && !told.iter().any(|it| it.citation.text.contains(line));
-    for Citation { text, .. } in findings.full_frames.iter_mut().map(|still| &mut still.rendered.citation) {
-        if !text.lines().any(is_news) {
+    let quoted = most_relevant(&findings.moments, question);
+    let is_new =
+        |line: &str| mentions_error(line) && !quoted.iter().any(|it| it.citation.text.contains(line));
+    for Citation { text, .. } in findings.full_frames.iter_mut().map(|frame| &mut frame.rendered.citation) {
+        if !text.lines().any(is_new) {
             text.clear();
         }
     }
 }
 
-/// The latest text that came or went, or else what the screen shows.
+/// Returns the latest text that came or went, or else what the screen shows.
 pub async fn read_out(replay: &Replay, progress: &ProgressReporter) -> OcrAnswer {
     let mut findings = match replay.findings(&ReplayWindow::default(), progress).await {
         Ok(findings) => findings,
@@ -60,20 +61,18 @@ pub async fn read_out(replay: &Replay, progress: &ProgressReporter) -> OcrAnswer
     };
     let readable = || findings.moments.iter().filter(|moment| !moment.citation.text.is_empty());
     let min_score = readable().next().map_or(0.0, |best| best.score * MIN_SCORE_RATIO);
-    let latest = readable()
-        .filter(|moment| moment.score >= min_score)
-        .min_by_key(|moment| moment.citation.age)
-        .cloned();
+    let significant = readable().filter(|moment| moment.score >= min_score);
+    let latest = significant.min_by_key(|moment| moment.citation.age).cloned();
     if latest.is_none() && findings.ocr_error.is_none() {
         findings.ocr_error = findings.read_last_frames().await.err();
     }
     compose(&findings, latest.as_ref().as_slice())
 }
 
-/// `None` unless the search found something in the span that was asked about.
+/// Returns `None` unless the timeline search found something in the span that was asked about.
 pub fn from_timeline(ToolOutput { json, citations, deny_check, .. }: ToolOutput) -> Option<OcrAnswer> {
-    let tell = |it: &Value| Some(format!("{}:{}", it["when"].as_str()?, quote(it["text"].as_str()?)));
-    let lines = Vec::from_iter(json["matches"].as_array()?.iter().take(MAX_MOMENTS).filter_map(tell));
+    let line = |it: &Value| Some(format!("{}:{}", it["when"].as_str()?, quote(it["text"].as_str()?)));
+    let lines = Vec::from_iter(json["matches"].as_array()?.iter().take(MAX_MOMENTS).filter_map(line));
     json.get("searched").filter(|_| !lines.is_empty())?;
     Some(OcrAnswer { text: lines.join("\n"), citations, deny_check })
 }
@@ -85,26 +84,23 @@ fn capture_failed(error: &CaptureError) -> OcrAnswer {
 fn compose(findings: &ReplayFindings, moments: &[&MomentFinding]) -> OcrAnswer {
     let Coverage { screens, .. } = &findings.coverage;
     let on = |screen: &str| if screens.len() > 1 { format!(" on {screen}") } else { String::new() };
-    let mut told = Vec::from_iter(moments.iter().map(|moment| {
+    let mut sections = Vec::from_iter(moments.iter().map(|moment| {
         (format!("{}{}", describe_timing(moment), on(&moment.citation.screen)), &moment.citation)
     }));
-    let last = findings
-        .full_frames
-        .iter()
-        .map(|still| &still.rendered.citation)
-        .filter(|citation| !citation.text.is_empty());
-    for citation in last {
-        let after_trouble = told.iter().rposition(|(_, it)| mentions_error(&it.text)).map_or(0, |at| at + 1);
-        let place = if mentions_error(&citation.text) { after_trouble } else { told.len() };
-        told.insert(place, (format!("The last picture{} shows", on(&citation.screen)), citation));
+    let last_frames = findings.full_frames.iter().map(|frame| &frame.rendered.citation);
+    for citation in last_frames.filter(|citation| !citation.text.is_empty()) {
+        let after_errors =
+            sections.iter().rposition(|(_, it)| mentions_error(&it.text)).map_or(0, |at| at + 1);
+        let index = if mentions_error(&citation.text) { after_errors } else { sections.len() };
+        sections.insert(index, (format!("The last picture{} shows", on(&citation.screen)), citation));
     }
     let mut lines = Vec::new();
     if moments.is_empty() {
         let examined = screens.iter().map(|screen| screen.seconds).max().unwrap_or_default();
         lines.push(format!("No readable text came or went in the last {examined}."));
     }
-    lines.extend(told.iter().map(|(heading, citation)| format!("{heading}:{}", quote(&citation.text))));
-    let citations = told.into_iter().map(|(_, citation)| citation.clone()).collect();
+    lines.extend(sections.iter().map(|(heading, citation)| format!("{heading}:{}", quote(&citation.text))));
+    let citations = sections.into_iter().map(|(_, citation)| citation.clone()).collect();
     if let Some(latest) = findings.coverage.signal.last() {
         lines.push(match latest.what {
             SignalBreak::Gap { duration, .. } => {
@@ -124,10 +120,10 @@ fn compose(findings: &ReplayFindings, moments: &[&MomentFinding]) -> OcrAnswer {
     OcrAnswer { text: lines.join("\n"), citations, deny_check: findings.deny_check() }
 }
 
-/// Those that share a word with the question or speak of trouble come first, then by score.
+/// Ranks the moments by score, but those that share a word with the question or mention an error go first.
 fn most_relevant<'a>(moments: &'a [MomentFinding], question: &str) -> Vec<&'a MomentFinding> {
     let asked: HashSet<_> = words(question).filter(|word| word.chars().count() > 4).collect();
-    let is_apt = |moment: &MomentFinding| {
+    let is_relevant = |moment: &MomentFinding| {
         mentions_error(&moment.citation.text)
             || words(&moment.citation.text).any(|word| asked.contains(&word))
     };
@@ -135,8 +131,8 @@ fn most_relevant<'a>(moments: &'a [MomentFinding], question: &str) -> Vec<&'a Mo
     let mut read: Vec<_> =
         moments.iter().filter(|it| !it.citation.text.is_empty() && texts.insert(&it.citation.text)).collect();
     let min_score = read.first().map_or(0.0, |best| best.score * MIN_SCORE_RATIO);
-    read.retain(|moment| moment.score >= min_score || is_apt(moment));
-    read.sort_by_cached_key(|moment| !is_apt(moment));
+    read.retain(|moment| moment.score >= min_score || is_relevant(moment));
+    read.sort_by_cached_key(|moment| !is_relevant(moment));
     read.truncate(MAX_MOMENTS);
     read
 }
@@ -156,14 +152,14 @@ fn describe_timing(moment: &MomentFinding) -> String {
     }
 }
 
-/// Indented lines, so that screen text cannot pass for ours. A long text keeps its latest lines about
-/// trouble, each with the next since a console may have broken it, and then its ends.
+/// Indents the lines, so that screen text cannot pass for ours. A long text keeps its latest error lines,
+/// each with the next line since a console may have wrapped it, and then its first and last lines.
 fn quote(text: &str) -> String {
     let lines = Vec::from_iter(text.lines());
     let count = lines.len();
-    let trouble = (0..count).rev().filter(|&at| mentions_error(lines[at])).flat_map(|at| [at, at + 1]);
+    let errors = (0..count).rev().filter(|&at| mentions_error(lines[at])).flat_map(|at| [at, at + 1]);
     let ends = (0..count).flat_map(|at| [at, count - 1 - at]);
-    let mut wanted = trouble.chain(ends).filter(|&at| at < count);
+    let mut wanted = errors.chain(ends).filter(|&at| at < count);
     let mut kept = HashSet::new();
     while kept.len() < MAX_QUOTED_LINES
         && let Some(at) = wanted.next()
@@ -180,7 +176,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_long_text_keeps_its_trouble_with_the_rest_of_that_line_and_then_its_ends() {
+    fn a_long_text_keeps_its_error_with_the_rest_of_that_line_and_then_its_ends() {
         let mut lines = Vec::from_iter((0..40).map(|number| number.to_string()));
         lines.splice(20..22, ["Kernel panic on unkno".into(), "wn-block".into()]);
         let quoted = quote(&lines.join("\n")).replace("\n    ", "|");

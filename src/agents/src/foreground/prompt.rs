@@ -1,4 +1,4 @@
-//! What the foreground model is told. It never varies, so that the host's prompt cache holds.
+//! The foreground model's system prompt. It never varies, so that the host's prompt cache stays valid.
 
 pub const SYSTEM: &str = "\
 You are Afterimage, a small box that watches the user's computer screen and remembers its last minute. \

@@ -1,4 +1,4 @@
-//! The latest turns, for a client that joins the conversation.
+//! Lists the latest turns for a client that joins the conversation.
 
 use protocol::ChatOutcome;
 use serde::Serialize;
@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use super::{ChatError, Foreground};
 
-/// As many as may be waiting, and some that have ended.
+/// This covers all requests that may be waiting, and some that have ended.
 const MAX_TURNS: i64 = 50;
 /// A question may be a megabyte long.
 const MAX_MESSAGE_CHARS: i64 = 4000;
@@ -20,14 +20,14 @@ pub struct RecentTurn {
     outcome: ChatOutcome,
 }
 
-/// News reaches the model as a message that opens with a note in brackets.
+/// Returns `None` for a task update, which is stored as a message that opens with a note in brackets.
 fn user_message(message: String) -> Option<String> {
     let note = message.strip_prefix('[').and_then(|rest| rest.split_once(']'));
     (!note.is_some_and(|(note, _)| note.ends_with("not from the user"))).then_some(message)
 }
 
 impl Foreground {
-    /// Oldest first. One that is under way has its answer so far.
+    /// Returns the latest turns, oldest first. A turn in progress has its answer so far.
     pub async fn recent(&self) -> Result<Vec<RecentTurn>, ChatError> {
         let latest = "SELECT request_id, substr(message, 1, ?) FROM turns ORDER BY id DESC LIMIT ?";
         let asked = self.turns.store.transact(|db| {

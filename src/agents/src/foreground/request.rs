@@ -1,4 +1,4 @@
-//! The two ends of a chat request in hand: the agent's ticket and the asker's receipt.
+//! The two ends of a chat request in flight: the agent's state and the client's handle.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
@@ -8,7 +8,7 @@ use futures_util::{Stream, stream};
 use protocol::{ChatEvent, ChatOutcome, ChatState, ErrorInfo, Event};
 use tokio::sync::{mpsc, watch};
 
-/// More than a turn emits at the usual token cap. A reader further behind loses events, but never `done`.
+/// This exceeds what a turn emits at the usual token cap. A slower reader loses events, but never `done`.
 const MAX_QUEUED_EVENTS: usize = 8192;
 
 pub struct RequestState {
@@ -28,11 +28,11 @@ pub struct RequestHandle {
 
 impl RequestState {
     pub fn new(id: String, events: EventBus) -> (Arc<Self>, RequestHandle) {
-        let ((outcome, watched), (client, heard)) =
-            (watch::channel(ChatOutcome::default()), mpsc::channel(MAX_QUEUED_EVENTS));
-        let handle = RequestHandle { id: id.clone(), outcome: watched, events: heard };
-        let (is_cancelled, steers) = Default::default();
-        (Arc::new(Self { id, is_cancelled, steers, outcome, client, events }), handle)
+        let (outcome, outcome_receiver) = watch::channel(ChatOutcome::default());
+        let (client, event_receiver) = mpsc::channel(MAX_QUEUED_EVENTS);
+        let handle = RequestHandle { id: id.clone(), outcome: outcome_receiver, events: event_receiver };
+        let state = Self { id, is_cancelled: false.into(), steers: 0.into(), outcome, client, events };
+        (Arc::new(state), handle)
     }
 
     pub fn outcome(&self) -> ChatOutcome {
@@ -44,7 +44,7 @@ impl RequestState {
         self.publish(ChatEvent::TurnStarted);
     }
 
-    /// Also keeps the outcome so far, for those who poll.
+    /// Sends an event to the client, and updates the outcome so far for clients that poll.
     pub fn emit(&self, event: ChatEvent) {
         self.outcome.send_modify(|outcome| match &event {
             ChatEvent::AssistantDelta { text } => outcome.response += text,
@@ -60,7 +60,7 @@ impl RequestState {
         self.outcome.send_replace(outcome);
     }
 
-    /// The future gives the outcome, which is another if the turn ended first.
+    /// Marks the request as cancelled. The future gives its outcome, which differs if the turn ended first.
     pub fn cancel(&self) -> impl Future<Output = ChatOutcome> + use<> {
         self.is_cancelled.store(true, Ordering::SeqCst);
         let mut outcome = self.outcome.subscribe();
@@ -91,7 +91,7 @@ impl RequestHandle {
         final_outcome(&mut self.outcome).await
     }
 
-    /// The turn's events; the last is `done`.
+    /// Streams the turn's events, of which the last is `done`.
     pub fn into_events(self) -> impl Stream<Item = ChatEvent> {
         stream::unfold(Some(self), async |handle| {
             let mut handle = handle?;
@@ -99,7 +99,7 @@ impl RequestHandle {
                 biased;
                 Some(event) = handle.events.recv() => Some((event, Some(handle))),
                 outcome = final_outcome(&mut handle.outcome) => Some(match handle.events.try_recv() {
-                    Ok(last_minute) => (last_minute, Some(handle)),
+                    Ok(event) => (event, Some(handle)),
                     Err(_) => (ChatEvent::Done(outcome), None),
                 }),
             }

@@ -1,4 +1,4 @@
-//! `/eyes` and its forms: messages that the box answers by itself.
+//! The `/eyes` commands, which the firmware answers without a chat model.
 
 use base::config::Settings;
 use screen::eyes::{Eyes, EyesError, ReadMethod, quote};
@@ -34,7 +34,7 @@ impl SlashCommand {
         }
     }
 
-    /// Always answers, if only by saying why it cannot.
+    /// Runs the command. If it fails, the answer says why.
     pub async fn answer(self, eyes: &Eyes, settings: &Settings) -> OcrAnswer {
         let set = async |keys: &[&str], to: bool, done: &str| {
             let changed =

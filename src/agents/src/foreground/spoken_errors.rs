@@ -1,4 +1,4 @@
-//! Failures in words for someone who hears them, and cannot look anything up.
+//! Describes failures for a user who only hears them, and cannot look anything up.
 
 use protocol::ErrorInfo;
 
@@ -25,7 +25,7 @@ pub fn for_speech(failure: &ErrorInfo) -> &'static str {
     }
 }
 
-/// The start of a sentence.
+/// Returns the start of a sentence for a written answer.
 pub fn for_text(failure: &ErrorInfo) -> String {
     match failure.code.as_str() {
         NO_MODEL => "No model is set up".into(),

@@ -1,4 +1,4 @@
-//! Writes to the ledger in order, so that the conversation never waits for the disk.
+//! Writes to the turn store in order, so that the conversation never waits for the disk.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,7 +14,7 @@ use super::in_flight::InFlight;
 use super::turn_store::TurnStore;
 use crate::tasks::Tasks;
 
-/// Whoever cancels is waiting, and wants no answer kept.
+/// The wait is short, because whoever cancels is waiting and wants no answer kept.
 const CANCELLED_DENY_CHECK_TIMEOUT: Duration = Duration::from_millis(200);
 
 pub enum WriteOp {
@@ -27,9 +27,9 @@ pub enum WriteOp {
         question: String,
     },
     UpdateTranscript(Exchange),
-    /// That news was delivered is stored after the turn which delivered it.
+    /// Stores that task updates were delivered, after the turn that delivered them.
     FlushTasks(Tasks),
-    /// The request ends once its tools have let go of everything, and this is stored.
+    /// Ends the request, once this is stored and its tools have released their resources.
     Finish {
         id: String,
         outcome: ChatOutcome,
@@ -39,7 +39,7 @@ pub enum WriteOp {
     },
 }
 
-/// A request makes a few notes and holds its place at the desk until the last, which bounds the queue.
+/// The queue is bounded in effect: a request makes a few writes, and stays in flight until the last.
 pub struct StoreWriter(mpsc::UnboundedSender<WriteOp>);
 
 impl StoreWriter {
@@ -51,16 +51,16 @@ impl StoreWriter {
                     WriteOp::Insert { id, question } => turns.insert(&id, &question).await.map(drop),
                     WriteOp::UpdateQuestion { id, question } => turns.update_question(id, question).await,
                     WriteOp::UpdateTranscript(exchange) => turns.update_transcript(exchange).await,
-                    WriteOp::FlushTasks(tasks) => tasks.store().await,
+                    WriteOp::FlushTasks(tasks) => tasks.flush().await,
                     WriteOp::Finish { id, outcome, remembered, deny_check, drained } => {
-                        let closing = async {
+                        let finishing = async {
                             if may_store(&deny_check, outcome.state, &in_flight).await {
                                 return turns.finish(&id, &outcome, remembered).await;
                             }
                             in_flight.keep_unstored(&id, outcome.clone());
                             turns.finish(&id, &withheld(&outcome), None).await
                         };
-                        let (written, _) = tokio::join!(closing, drained);
+                        let (written, _) = tokio::join!(finishing, drained);
                         in_flight.end(&id, outcome);
                         written
                     }
@@ -80,15 +80,15 @@ impl StoreWriter {
 
 async fn may_store(deny_check: &DenyCheck, state: ChatState, in_flight: &InFlight) -> bool {
     deny_check.start();
-    let given_up = async {
+    let timeout = async {
         if state != ChatState::Cancelled {
             in_flight.shutdown.cancelled().await;
         }
         tokio::time::sleep(CANCELLED_DENY_CHECK_TIMEOUT).await;
     };
     tokio::select! {
-        is_granted = deny_check.passes() => is_granted,
-        () = given_up => false,
+        has_passed = deny_check.passes() => has_passed,
+        () = timeout => false,
     }
 }
 

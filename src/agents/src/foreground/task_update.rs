@@ -1,4 +1,4 @@
-//! News of tasks, in words for the model and for the user.
+//! Turns task updates into a prompt for the model and a fallback text for the user.
 
 use base::evidence::AUTHORIZED_FIELD;
 use protocol::{TaskState, TaskView};
@@ -17,15 +17,12 @@ const QUESTION_PROMPT: &str = "[Task update, from the box and not from the user]
 pub fn message(updates: TaskUpdates, mode: OutputMode) -> UpdateMessage {
     let (message, fallback, is_verbatim) = match updates {
         TaskUpdates::Tasks(tasks) => {
-            let fallback: Vec<_> = tasks.iter().map(describe).collect();
-            (
-                format!("{UPDATES_PROMPT}\n{}", json!({"tasks": tasks, AUTHORIZED_FIELD: false})),
-                fallback.join("\n"),
-                false,
-            )
+            let fallback = Vec::from_iter(tasks.iter().map(describe)).join("\n");
+            let json = json!({"tasks": tasks, AUTHORIZED_FIELD: false});
+            (format!("{UPDATES_PROMPT}\n{json}"), fallback, false)
         }
-        TaskUpdates::Question(words) => {
-            (format!("{QUESTION_PROMPT}\n{}", json!({AUTHORIZED_FIELD: false})), words, true)
+        TaskUpdates::Question(question) => {
+            (format!("{QUESTION_PROMPT}\n{}", json!({AUTHORIZED_FIELD: false})), question, true)
         }
     };
     UpdateMessage { id: Uuid::new_v4().to_string(), message, fallback, is_verbatim, mode }

@@ -15,21 +15,13 @@ use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::conversation::Input;
+use super::conversation::{Input, ToolJob};
 use super::ocr_answer::{self, OcrAnswer};
 use super::provider::StepId;
 use super::turn::{self, Staging, ToolResult, Work};
 use crate::tools::{self, CallContext, Caller, Executor, ToolError, ToolReply};
 
 const MAX_QUEUED_RESULTS: usize = 64;
-
-#[derive(Debug, Clone)]
-pub struct ToolJob {
-    pub step_id: StepId,
-    pub work: Work,
-    pub question: String,
-    pub context: CallContext,
-}
 
 enum RunnerCommand {
     Run(ToolJob, CancellationToken),
@@ -39,7 +31,7 @@ enum RunnerCommand {
 }
 
 pub struct ToolRunner {
-    /// A turn has one job at a time and a few steps, which bounds this.
+    /// The queue is bounded in effect, because a turn has one job at a time and only a few steps.
     commands: mpsc::UnboundedSender<RunnerCommand>,
     results: mpsc::Receiver<Input>,
     current_job: Option<DropGuard>,
@@ -57,9 +49,12 @@ type StageResult = Result<(ToolOutput, Staging), ToolError>;
 
 impl ToolRunner {
     pub fn start(executor: Executor, eyes: Arc<Eyes>, settings: Settings) -> Self {
-        let ((commands, given), (made, results)) =
-            (mpsc::unbounded_channel(), mpsc::channel(MAX_QUEUED_RESULTS));
-        tokio::spawn(ToolWorker { executor, eyes, settings, results: made, sequence: None }.run(given));
+        let (commands, command_receiver) = mpsc::unbounded_channel();
+        let (result_sender, results) = mpsc::channel(MAX_QUEUED_RESULTS);
+        tokio::spawn(
+            ToolWorker { executor, eyes, settings, results: result_sender, sequence: None }
+                .run(command_receiver),
+        );
         Self { commands, results, current_job: None }
     }
 
@@ -82,10 +77,10 @@ impl ToolRunner {
         self.send(RunnerCommand::CloseSequence);
     }
 
-    /// Answers once all that was asked so far is over.
+    /// Returns a receiver that completes once all earlier commands have finished.
     pub fn drained(&self) -> oneshot::Receiver<()> {
-        let (report, drained) = oneshot::channel();
-        self.send(RunnerCommand::Drain(report));
+        let (reply, drained) = oneshot::channel();
+        self.send(RunnerCommand::Drain(reply));
         drained
     }
 
@@ -103,15 +98,13 @@ impl ToolWorker {
         while let Some(command) = commands.recv().await {
             match command {
                 RunnerCommand::Run(job, stop) => {
-                    // Dropping the work is what stops it.
+                    // The work is stopped by dropping its future.
                     let done =
                         stop.run_until_cancelled(AssertUnwindSafe(self.perform(&job)).catch_unwind()).await;
                     if let Some(done) = done {
                         let crashed = |_| turn::Input::ToolReturned(Err(ToolError::Crashed.to_string()));
-                        let _ = self
-                            .results
-                            .send(Input::WorkDone(job.step_id, done.unwrap_or_else(crashed)))
-                            .await;
+                        let result = Input::WorkDone(job.step_id, done.unwrap_or_else(crashed));
+                        let _ = self.results.send(result).await;
                     } else {
                         self.executor.stop().await;
                     }
@@ -120,43 +113,40 @@ impl ToolWorker {
                     self.executor.prefetch(router, &question, context)
                 }
                 RunnerCommand::CloseSequence => close(self.sequence.take()).await,
-                RunnerCommand::Drain(report) => {
+                RunnerCommand::Drain(reply) => {
                     self.executor.stop().await;
-                    let _ = report.send(());
+                    let _ = reply.send(());
                 }
             }
         }
     }
 
     async fn perform(&mut self, job: &ToolJob) -> turn::Input {
-        let reading = progress(&self.results, job.step_id, tools::REPLAY);
+        let reporter = progress(&self.results, job.step_id, tools::REPLAY);
         match &job.work {
-            Work::RunTool(calls) => {
-                turn::Input::ToolReturned(within_timeout(self.run_tool(calls, job)).await)
-            }
-            Work::NextStage => turn::Input::ToolReturned(within_timeout(self.next_stage()).await),
+            Work::RunTool(calls) => turn::Input::ToolReturned(run_stage(self.run_tool(calls, job)).await),
+            Work::NextStage => turn::Input::ToolReturned(run_stage(self.next_stage()).await),
             Work::ReadScreen => turn::Input::ScreenRead(match self.search_timeline(&job.question).await {
                 Some(answer) => answer,
-                None => ocr_answer::read_screen(&self.eyes.replay, &job.question, &reading).await,
+                None => ocr_answer::read_screen(&self.eyes.replay, &job.question, &reporter).await,
             }),
-            Work::ReadOut => turn::Input::ScreenRead(ocr_answer::read_out(&self.eyes.replay, &reading).await),
+            Work::ReadOut => {
+                turn::Input::ScreenRead(ocr_answer::read_out(&self.eyes.replay, &reporter).await)
+            }
             Work::RunCommand(command) => {
                 turn::Input::ScreenRead(command.answer(&self.eyes, &self.settings).await)
             }
         }
     }
 
-    /// One call at a time gives its evidence in stages, and a replay comes first. Others give it at once.
+    /// Runs the first of `calls`. Only one call at a time is staged, and a replay has priority for that.
     async fn run_tool(&mut self, calls: &[ToolCall], job: &ToolJob) -> StageResult {
         let is_staging = self.sequence.as_ref().is_some_and(|open| open.has_next());
         let lead = calls.iter().find(|call| call.name == tools::REPLAY).unwrap_or(&calls[0]);
+        let staged = |call: &ToolCall| call.id == lead.id && !is_staging;
         let context = |call: &ToolCall| CallContext {
             progress: progress(&self.results, job.step_id, &call.name),
-            delivery: if call.id == lead.id && !is_staging {
-                job.context.delivery
-            } else {
-                DeliveryMode::Final
-            },
+            delivery: if staged(call) { job.context.delivery } else { DeliveryMode::Final },
             ..job.context.clone()
         };
         match self.executor.next_result(calls, context).await? {
@@ -168,7 +158,7 @@ impl ToolWorker {
         }
     }
 
-    /// For a question about a time that the ring no longer holds.
+    /// Answers from the timeline if the question is about a time that the ring no longer holds.
     async fn search_timeline(&mut self, question: &str) -> Option<OcrAnswer> {
         let (_, span) = time_phrase::extract(question, &jiff::ZonedDateTime::now())?;
         if span.end > Timestamp::now().to_unix_millis() - self.eyes.replay.capture.span().as_millis() as i64 {
@@ -189,22 +179,23 @@ impl ToolWorker {
 }
 
 fn progress(results: &mpsc::Sender<Input>, step_id: StepId, tool: &str) -> ProgressReporter {
-    let (results, name) = (results.clone(), tool.to_owned());
+    let results = results.clone();
+    let name = tool.to_owned();
     ProgressReporter::new(move |message| {
         let _ = results
             .try_send(Input::Progress(step_id, ChatEvent::ToolProgress { name: name.clone(), message }));
     })
 }
 
-async fn within_timeout(work: impl Future<Output = StageResult>) -> ToolResult {
+async fn run_stage(work: impl Future<Output = StageResult>) -> ToolResult {
     let result = tools::with_timeout(tools::TIMEOUT, work).await.flatten();
-    // The verdict is worked out while the model answers. An early stage's would hold up the later ones.
-    let prepare = |(output, staging): &(ToolOutput, Staging)| {
+    // The deny-list check runs while the model answers. An early stage's check would delay the later stages.
+    let start_check = |(output, staging): &(ToolOutput, Staging)| {
         if *staging != Staging::MoreFollows {
             output.deny_check.start();
         }
     };
-    result.inspect(prepare).map_err(|error| error.to_string())
+    result.inspect(start_check).map_err(|error| error.to_string())
 }
 
 async fn close(sequence: Option<Box<dyn EvidenceSequence>>) {

@@ -1,4 +1,4 @@
-//! Every question and its answer, on disk. Pictures are never stored.
+//! Stores every question and its answer in SQLite. Images are never stored.
 
 use std::sync::Arc;
 
@@ -17,12 +17,12 @@ use super::history::{Exchange, History, MAX_HISTORY_TURNS, trust_of};
 #[derive(Clone)]
 pub struct TurnStore {
     pub store: Store,
-    /// Old turns become its passages.
+    /// The search index, into which old turns are archived.
     pub search: Arc<Search>,
 }
 
 impl TurnStore {
-    /// `false` if that id has been used before.
+    /// Stores a new question. Returns `false` if its id has been used before.
     pub async fn insert(&self, request_id: &str, message: &str) -> Result<bool, StoreError> {
         let row = (request_id.to_owned(), jiff::Timestamp::now().as_millisecond(), mask_cards(message));
         let insert =
@@ -36,9 +36,10 @@ impl TurnStore {
         outcome: &ChatOutcome,
         remembered: Option<Vec<Message>>,
     ) -> Result<(), StoreError> {
-        let (request_id, ChatOutcome { state, response, evidence, error }) =
-            (request_id.to_owned(), outcome.clone());
-        let (response, mut evidence) = (mask_cards(&response), serde_json::json!(evidence));
+        let request_id = request_id.to_owned();
+        let ChatOutcome { state, response, evidence, error } = outcome.clone();
+        let response = mask_cards(&response);
+        let mut evidence = serde_json::json!(evidence);
         mask_cards_in_json(&mut evidence);
         let (code, cause) = error.map(|error| (error.code, error.message)).unzip();
         self.search
@@ -59,40 +60,38 @@ impl TurnStore {
         self.store.transact(move |db| db.execute(update, [mask_cards(&message), request_id]).map(drop)).await
     }
 
-    pub async fn update_transcript(
-        &self,
-        Exchange { id, transcript, .. }: Exchange,
-    ) -> Result<(), StoreError> {
-        self.store.transact(move |db| write_messages(db, &id, transcript)).await
+    pub async fn update_transcript(&self, exchange: Exchange) -> Result<(), StoreError> {
+        self.store.transact(move |db| write_messages(db, &exchange.id, exchange.transcript)).await
     }
 
-    /// Gives their request ids.
+    /// Deletes the turns that may draw on `range` or that contain one of `quotes`, and returns their ids.
     pub async fn forget(&self, range: ForgetRange, quotes: Vec<String>) -> Result<Vec<String>, StoreError> {
         let searches = r#"SELECT turn_id, content FROM turn_messages WHERE call_id NOTNULL AND content LIKE '%"matches"%'"#;
-        // News of a task holds its result as JSON.
+        // A task update holds the task's result as a JSON string.
         let delete = "DELETE FROM turns WHERE asked_at >= ? AND asked_at < ? OR id IN (SELECT value FROM json_each(?))
             OR EXISTS (SELECT 1 FROM json_each(?) WHERE instr(message, json_quote(value))) RETURNING request_id, asked_at";
         self.store
             .transact(move |db| {
-                let (mut searches, mut quoting) = (db.prepare(searches)?, Vec::<i64>::new());
+                let mut searches = db.prepare(searches)?;
+                let mut quoting = Vec::<i64>::new();
                 let mut results = searches.query([])?;
                 while let Some(result) = results.next()? {
                     quoting.extend(
                         range.is_quoted_in(result.get_ref(1)?.as_str()?).then_some(result.get::<_, i64>(0)?),
                     );
                 }
-                let which =
-                    (range.affected().start, range.affected().end, to_json(&quoting), to_json(&quotes));
+                let affected = range.affected();
+                let parameters = (affected.start, affected.end, to_json(&quoting), to_json(&quotes));
                 let deleted: Vec<(String, i64)> = db
                     .prepare(delete)?
-                    .query_map(which, |row| Ok((row.get(0)?, row.get(1)?)))?
+                    .query_map(parameters, |row| Ok((row.get(0)?, row.get(1)?)))?
                     .collect::<Result<_, _>>()?;
                 deleted.into_iter().map(|(id, time)| memory::unarchive(db, time).map(|()| id)).collect()
             })
             .await
     }
 
-    /// For a request that is no longer in hand: one that never ended was lost with its service.
+    /// Looks up a request that is no longer in flight. If it never ended, the service stopped during it.
     pub async fn outcome(&self, request_id: &str) -> Result<Option<ChatOutcome>, StoreError> {
         let select =
             "SELECT state, response, evidence, error_code, error_message FROM turns WHERE request_id = ?";
@@ -106,8 +105,8 @@ impl TurnStore {
         self.store
             .transact(|db| {
                 let mut latest = db.prepare(latest)?;
-                let (mut turns, mut history) =
-                    (latest.query([MAX_HISTORY_TURNS as i64])?, History::default());
+                let mut turns = latest.query([MAX_HISTORY_TURNS as i64])?;
+                let mut history = History::default();
                 while let Some(turn) = turns.next()? {
                     let transcript = read_messages(db, turn.get(0)?)?;
                     history.push(Exchange {
@@ -148,7 +147,7 @@ fn read_messages(db: &Connection, turn: i64) -> rusqlite::Result<Vec<Message>> {
     db.prepare_cached(select)?.query_map([turn], Message::from_columns)?.collect()
 }
 
-/// Those that the model is no longer reminded of can then be searched for.
+/// Archives the turns that have left the history, so that they can be searched for.
 fn archive_old_turns(db: &Connection) -> rusqlite::Result<()> {
     let archive = "UPDATE turns SET is_archived = TRUE WHERE id IN
          (SELECT id FROM turns WHERE remembered AND NOT is_archived ORDER BY id DESC LIMIT -1 OFFSET ?)
@@ -158,10 +157,10 @@ fn archive_old_turns(db: &Connection) -> rusqlite::Result<()> {
         db.prepare(archive)?.query_map([MAX_HISTORY_TURNS as i64], read)?.collect::<Result<_, _>>()?;
     for (turn, question, time) in old {
         let transcript = read_messages(db, turn)?;
-        let words =
+        let texts =
             transcript.iter().filter(|message| !matches!(message, Message::Tool { .. })).map(Message::text);
         let answer =
-            words.filter(|text| !text.is_empty() && text.trim() != SKIP).collect::<Vec<_>>().join("\n");
+            texts.filter(|text| !text.is_empty() && text.trim() != SKIP).collect::<Vec<_>>().join("\n");
         let origin = trust_of(&question, &transcript);
         memory::archive(db, [question, answer], origin, time)?;
     }
@@ -177,10 +176,8 @@ fn write_messages(db: &Connection, request_id: &str, transcript: Vec<Message>) -
     for (position, message) in (0i64..).zip(transcript) {
         let message = message.map_text(mask_cards, mask_cards);
         let (content, calls, call_id) = message.to_columns();
-        db.execute(
-            "REPLACE INTO turn_messages VALUES (?, ?, ?, ?, ?)",
-            (turn, position, content, calls, call_id),
-        )?;
+        let replace = "REPLACE INTO turn_messages VALUES (?, ?, ?, ?, ?)";
+        db.execute(replace, (turn, position, content, calls, call_id))?;
     }
     Ok(())
 }

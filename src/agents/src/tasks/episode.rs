@@ -1,4 +1,4 @@
-//! What a task did, step by step.
+//! Stores a task's episode: each tool call, its result, and images of the screen around an action.
 
 use base::clock::Timestamp;
 use base::picture::{EncodedImage, ImageFormat};
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-/// Older episodes keep their steps and lose their pictures. These take some tens of megabytes.
+/// Older steps are kept without their images. This many steps take some tens of megabytes.
 const MAX_STEPS_WITH_IMAGES: i64 = 200;
 
 pub struct TaskStep {
@@ -17,7 +17,7 @@ pub struct TaskStep {
     pub tool: String,
     pub arguments: Value,
     pub result: Value,
-    /// JPEG, before and after an action.
+    /// JPEG images of the screen before and after an action.
     pub images: Option<[EncodedImage; 2]>,
 }
 
@@ -49,15 +49,9 @@ impl Episodes {
             .transact(move |db| {
                 let [before, after] =
                     [0, 1].map(|side| images.as_ref().map(|images| &images[side].bytes[..]));
-                let row = params![
-                    task.0,
-                    at.milliseconds(),
-                    tool,
-                    to_json(&arguments),
-                    to_json(&result),
-                    before,
-                    after
-                ];
+                let arguments = to_json(&arguments);
+                let result = to_json(&result);
+                let row = params![task.0, at.milliseconds(), tool, arguments, result, before, after];
                 db.execute("INSERT INTO task_steps VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)?;
                 let id = db.last_insert_rowid();
                 db.execute("REPLACE INTO task_step_times VALUES (?, ?)", [id, at.to_unix_millis()])?;

@@ -1,10 +1,10 @@
-//! The task manager: the one place where the two agents meet. Its rules are in [`state`].
+//! The task manager: the one place where the two agents meet. Its state machine is in [`state`].
 //!
 //! Invariants:
 //! - A change that was acknowledged is stored.
 //! - A run begins only once its task is stored as running. So after a crash, a queued task has done
 //!   nothing and can run, and a running one may have done anything and never runs again.
-//! - A result is stored as delivered only after it was. A crash may repeat it, and cannot lose it.
+//! - A result is stored as delivered only after its delivery. A crash may repeat it, but cannot lose it.
 
 mod episode;
 mod forget;
@@ -28,7 +28,7 @@ use task::Task;
 pub use task::{Consent, Resumption, WaitReason};
 use tokio::sync::watch;
 
-/// Of a goal, and of the user's answer to a task.
+/// The limit for a goal, and for the user's answer to a task.
 const MAX_TEXT_CHARS: usize = 4000;
 
 #[derive(Debug, thiserror::Error)]
@@ -63,8 +63,8 @@ pub struct TasksStatus {
 #[derive(Clone)]
 pub struct Tasks {
     table: watch::Sender<TaskTable>,
-    /// Held from taking the changes until they are stored, so that an older row never overwrites a newer.
-    /// Creating a task and beginning a run hold it too, so a task that is refused is neither stored nor run.
+    /// This lock is held from taking the changes until they are stored, so an older row never overwrites a
+    /// newer. Creating a task and beginning a run hold it too, so a refused task is neither stored nor run.
     write_lock: Arc<tokio::sync::Mutex<()>>,
     store: Store,
     events: EventBus,
@@ -80,8 +80,9 @@ impl Tasks {
     }
 
     pub async fn create(&self, goal: &str) -> Result<TaskView, TaskError> {
-        let (goal, this) = (validate_text("goal", goal)?, self.clone());
-        // In a task of its own, so that a caller who gives up cannot leave it half made.
+        let goal = validate_text("goal", goal)?;
+        let this = self.clone();
+        // This is spawned so that a caller who drops the future cannot leave the task half created.
         let creating = tokio::spawn(async move {
             let _lock = this.write_lock.lock().await;
             let view = this.change(|table| table.create(goal).map(|id| table.get(id).map(Task::view)))?;
@@ -101,12 +102,12 @@ impl Tasks {
     }
 
     pub async fn cancel(&self, id: TaskId) -> Result<TaskView, TaskError> {
-        // One that is not on the board is over and delivered, or unknown.
+        // A task that is not in the table has ended and been delivered, or is unknown.
         let _ = self.change(|table| table.cancel(id));
         self.get(id).await
     }
 
-    /// Only the user's own words can answer a confirmation.
+    /// Answers a task that waits for the user. Only [`Authority::User`] can answer a consent question.
     pub async fn respond(
         &self,
         id: TaskId,
@@ -126,10 +127,10 @@ impl Tasks {
     }
 
     pub async fn get(&self, id: TaskId) -> Result<TaskView, TaskError> {
-        let in_hand = self.table.borrow().get(id).map(Task::view);
-        let Some(view) = in_hand else { return self.stored_view(id).await?.ok_or(TaskError::Unknown(id)) };
-        // What has been shown must not be undone by a crash.
-        if let Err(error) = self.store().await
+        let cached = self.table.borrow().get(id).map(Task::view);
+        let Some(view) = cached else { return self.stored_view(id).await?.ok_or(TaskError::Unknown(id)) };
+        // A state that has been shown must survive a crash.
+        if let Err(error) = self.flush().await
             && self.stored_view(id).await?.as_ref() != Some(&view)
         {
             return Err(error.into());
@@ -141,7 +142,7 @@ impl Tasks {
         self.store.transact(move |db| Ok(rows::find(db, id)?.as_ref().map(Task::view))).await
     }
 
-    /// Newest first.
+    /// Returns the latest tasks, newest first.
     pub async fn latest(&self) -> Result<Vec<TaskView>, StoreError> {
         let stored = self.store.transact(rows::latest).await?;
         let table = self.table.borrow();
@@ -155,26 +156,23 @@ impl Tasks {
     pub fn status(&self) -> TasksStatus {
         let table = self.table.borrow();
         let running = table.running().map(|task| task.id);
-        TasksStatus {
-            state: if running.is_some() { "busy" } else { "idle" },
-            running,
-            waiting: table.waiting(),
-        }
+        let state = if running.is_some() { "busy" } else { "idle" };
+        TasksStatus { state, running, waiting: table.waiting() }
     }
 
-    /// Safe to cancel.
+    /// Waits until a task is ready to run. This is cancel-safe.
     pub async fn until_ready(&self) {
         self.until(|table| table.next_ready().map(drop)).await;
     }
 
-    /// For the one agent.
+    /// Begins a run of the next ready task. Only the background agent calls this.
     pub async fn begin_run(&self) -> Option<(Assignment, TaskRun)> {
         let assignment = {
             let _lock = self.write_lock.lock().await;
             self.change(TaskTable::begin_run)?
         };
         let run = TaskRun::new(assignment.id, self.clone());
-        match self.store().await {
+        match self.flush().await {
             Ok(()) => Some((assignment, run)),
             Err(error) => {
                 run.end(RunOutcome::Failed(format!("It was not begun, because {error}."))).await;
@@ -183,9 +181,9 @@ impl Tasks {
         }
     }
 
-    /// Waits until the news differs from what is `known`. Safe to cancel.
+    /// Waits until the pending updates differ from `known`. This is cancel-safe.
     pub async fn next_pending_updates(&self, known: Option<UpdatesPending>) -> Option<UpdatesPending> {
-        self.until(|table| Some(table.pending_updates()).filter(|news| *news != known)).await
+        self.until(|table| Some(table.pending_updates()).filter(|pending| *pending != known)).await
     }
 
     pub fn claim_updates(&self) {
@@ -196,7 +194,7 @@ impl Tasks {
         self.change(TaskTable::begin_delivery)
     }
 
-    /// The caller has it stored, after whatever else it keeps of the delivery.
+    /// Does not store the change: the caller flushes it after storing the turn that made the delivery.
     pub fn mark_delivered(&self) {
         self.change(TaskTable::mark_delivered);
     }
@@ -205,7 +203,7 @@ impl Tasks {
         self.change(TaskTable::release_updates);
     }
 
-    /// The user has pressed the button or made a request, which wakes the tasks that wait for that.
+    /// Wakes the tasks that wait for the user, who has just pressed the button or made a request.
     pub fn on_user_activity(&self, request: Option<&str>) {
         self.change_and_flush(|table| {
             table.wake();
@@ -213,29 +211,29 @@ impl Tasks {
         });
     }
 
-    /// The user's own words, in case they answer a confirmation.
+    /// Passes on the user's own words, in case they answer a consent question.
     pub fn on_user_reply(&self, request: &str, words: &str) {
         self.change_and_flush(|table| table.on_user_reply(request, words));
     }
 
-    /// Says yes to the task that is asking, if one is.
+    /// Answers yes to the open consent question, if there is one.
     pub fn allow(&self) -> Option<TaskId> {
         self.change(TaskTable::allow)
     }
 
-    /// The same, if the user has been told of its question.
+    /// Answers yes to the open consent question, but only if the user has been asked it.
     pub fn allow_if_asked(&self) -> Option<TaskId> {
         self.change(TaskTable::allow_if_asked)
     }
 
     async fn flush_or_log(&self) {
-        if let Err(error) = self.store().await {
+        if let Err(error) = self.flush().await {
             tracing::error!("a task could not be stored: {error}");
         }
     }
 
-    /// Stores what is not stored yet. Finishes even if the future is dropped.
-    pub async fn store(&self) -> Result<(), StoreError> {
+    /// Stores all pending changes. This finishes even if the future is dropped.
+    pub async fn flush(&self) -> Result<(), StoreError> {
         let this = self.clone();
         let storing = tokio::spawn(async move {
             let _lock = this.write_lock.lock().await;
@@ -244,7 +242,7 @@ impl Tasks {
         storing.await.map_err(|_| StoreError::WorkerLost)?
     }
 
-    /// For the holder of `storing`.
+    /// The caller must hold `write_lock`.
     async fn write_changes(&self) -> Result<(), StoreError> {
         let changed = self.change(TaskTable::take_changes);
         let ids: Vec<_> = changed.iter().map(|task| task.id).collect();
@@ -263,7 +261,7 @@ impl Tasks {
         tokio::spawn(async move { this.flush_or_log().await });
     }
 
-    /// Also tells listeners of each task that now looks different.
+    /// Applies `change` to the table, and publishes each task whose view it altered.
     fn change<T>(&self, change: impl FnOnce(&mut TaskTable) -> T) -> T {
         let mut outcome = None;
         self.table.send_modify(|table| {
@@ -278,7 +276,8 @@ impl Tasks {
     }
 
     async fn until<T>(&self, find: impl Fn(&TaskTable) -> Option<T>) -> T {
-        let (mut table, mut found) = (self.table.subscribe(), None);
+        let mut table = self.table.subscribe();
+        let mut found = None;
         let _ = table.wait_for(|table| find(table).map(|it| found = Some(it)).is_some()).await;
         found.expect("we hold the sender, so the wait ends only by finding")
     }
@@ -286,11 +285,8 @@ impl Tasks {
 
 fn validate_text(field: &'static str, text: &str) -> Result<String, TaskError> {
     let text = text.trim();
-    if (1..=MAX_TEXT_CHARS).contains(&text.chars().count()) {
-        Ok(text.into())
-    } else {
-        Err(TaskError::BadText(field))
-    }
+    let is_valid = (1..=MAX_TEXT_CHARS).contains(&text.chars().count());
+    is_valid.then(|| text.into()).ok_or(TaskError::BadText(field))
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Tasks in the database.
+//! Reads and writes the `tasks` table of the database.
 
 use base::store::{from_json, to_json};
 use protocol::TaskId;
@@ -12,19 +12,19 @@ const MAX_LISTED: i64 = 200;
 pub fn write(db: &Connection, tasks: &[Task]) -> Result<()> {
     let upsert = "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6)
          ON CONFLICT DO UPDATE SET goal = ?2, revision = ?3, phase = ?4, has_news = ?5, has_ended = ?6";
-    tasks.iter().try_for_each(|task @ Task { id, goal, revision, phase, notify: news, .. }| {
-        db.execute(upsert, params![id.0, goal, revision, to_json(phase), news.is_some(), task.has_ended()])
+    tasks.iter().try_for_each(|task @ Task { id, goal, revision, phase, notify, .. }| {
+        db.execute(upsert, params![id.0, goal, revision, to_json(phase), notify.is_some(), task.has_ended()])
             .map(drop)
     })
 }
 
-/// With the highest id that was ever given.
+/// Returns the outstanding tasks, and the highest id that was ever assigned.
 pub fn outstanding(db: &Connection) -> Result<(Vec<Task>, TaskId)> {
     let last = db.query_row("SELECT coalesce(max(id), 0) FROM tasks", [], |row| row.get(0))?;
     Ok((select(db, "WHERE has_news OR NOT has_ended", [])?, TaskId(last)))
 }
 
-/// Newest first.
+/// Returns the latest tasks, newest first.
 pub fn latest(db: &Connection) -> Result<Vec<Task>> {
     select(db, "ORDER BY id DESC LIMIT ?", [MAX_LISTED])
 }
@@ -33,8 +33,8 @@ pub fn find(db: &Connection, id: TaskId) -> Result<Option<Task>> {
     Ok(select(db, "WHERE id = ?", [id.0])?.pop())
 }
 
-fn select(db: &Connection, which: &str, parameters: impl rusqlite::Params) -> Result<Vec<Task>> {
-    db.prepare(&format!("{SELECT_TASKS} {which}"))?.query_map(parameters, read)?.collect()
+fn select(db: &Connection, clause: &str, parameters: impl rusqlite::Params) -> Result<Vec<Task>> {
+    db.prepare(&format!("{SELECT_TASKS} {clause}"))?.query_map(parameters, read)?.collect()
 }
 
 fn read(row: &Row<'_>) -> Result<Task> {

@@ -1,4 +1,4 @@
-//! One spell of work on a task, as the agent and its tools hold it.
+//! The handle to one run of a task, which the agent and its tools share.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,7 +19,7 @@ pub struct TaskRun {
 }
 
 struct RunState {
-    /// Moved on by the time spent off the clock.
+    /// The start of the run, moved later by the time for which the clock was stopped.
     began: Timestamp,
     stopped_since: Option<Timestamp>,
     pause: Option<WaitReason>,
@@ -37,23 +37,23 @@ impl TaskRun {
         Self { id, tasks, state: Arc::new(Mutex::new(state)) }
     }
 
-    /// Comes again and again, until a steer has been applied.
+    /// Waits for a cancel or a steer. A steer is returned again until it is marked as applied.
     pub async fn interruption(&self) -> Interruption {
         self.tasks.until(TaskTable::interruption).await
     }
 
-    /// The steer to this revision is in the agent's stored context.
+    /// Records that the steer to `revision` is in the agent's stored context.
     pub fn mark_applied(&self, revision: u32) {
         self.tasks.change(|table| table.mark_applied(self.id, revision));
     }
 
-    /// Without the time spent [off the clock](Self::off_the_clock).
+    /// Returns the run's elapsed time, excluding waits in [`Self::with_clock_stopped`].
     pub fn worked_for(&self) -> Duration {
         let state = self.state.lock();
         state.stopped_since.unwrap_or_else(Timestamp::now) - state.began
     }
 
-    /// Asks the agent to end this run once the present call has its result.
+    /// Asks the agent to end this run once the current call has its result.
     pub fn pause(&self, pause: WaitReason) {
         self.state.lock().pause = Some(pause);
     }
@@ -70,8 +70,8 @@ impl TaskRun {
         self.tasks.change(|table| table.withdraw_consent(self.id));
     }
 
-    /// Returns when the user has said yes. A no comes as a cancel. Dropping it withdraws the question.
-    /// `first` continues "I would first ...".
+    /// Asks for consent to send input, and returns on a yes. A no arrives as a cancel. Dropping the future
+    /// withdraws the question. `first` continues the sentence "I would first ...".
     pub async fn ask_consent(&self, first: &str) {
         let goal = self.tasks.table.borrow().get(self.id).map(|task| task.goal.clone()).unwrap_or_default();
         let question = format!(
@@ -81,7 +81,7 @@ impl TaskRun {
         self.ask(Permission::Control, question, |task| task.consent == Consent::Given).await;
     }
 
-    /// The same, for one deed. The yes allows nothing else.
+    /// Asks like [`Self::ask_consent`], but for one operation. The yes allows nothing else.
     pub async fn ask_once(&self, question: String) {
         self.ask(Permission::Once, question, |task| task.is_allowed_once).await;
     }
@@ -93,7 +93,7 @@ impl TaskRun {
         self.with_clock_stopped(allowed).await;
     }
 
-    /// For a wait that has a bound of its own and is not the model's doing, so no budget pays for it.
+    /// Awaits `wait` outside the time budget. It must have its own timeout, and not be the model's doing.
     pub async fn with_clock_stopped<T>(&self, wait: impl Future<Output = T>) -> T {
         self.state.lock().stopped_since = Some(Timestamp::now());
         let _stopped = StoppedClockGuard(self);

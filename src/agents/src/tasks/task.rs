@@ -1,4 +1,4 @@
-//! One task. The serialised form of [`TaskPhase`] is stored, so its names are fixed.
+//! A task and its phases. The serialised form of [`TaskPhase`] is stored, so its names are fixed.
 
 use base::privacy::FORGOTTEN;
 use protocol::{PendingAction, PendingKind, TaskId, TaskState, TaskView};
@@ -10,10 +10,10 @@ pub struct Task {
     pub goal: String,
     pub revision: u32,
     pub phase: TaskPhase,
-    /// `Some` while the user is yet to hear of this phase.
+    /// The state of the update about this phase, until it has been delivered to the user.
     pub notify: Option<NotifyState>,
     pub consent: Consent,
-    /// The latest question for [`Permission::Once`] was answered yes. Never stored.
+    /// Whether the latest [`Permission::Once`] question was answered yes. This is never stored.
     pub is_allowed_once: bool,
 }
 
@@ -29,7 +29,7 @@ pub enum TaskPhase {
     },
     Cancelling,
     Paused(WaitReason),
-    /// It has begun, and waits for the agent to be free again.
+    /// The task has run before, and waits for the agent to be free again.
     Resuming(Resumption),
     Completed(String),
     Failed(String),
@@ -51,12 +51,12 @@ pub enum Resumption {
     Woken,
 }
 
-/// What a task needs the user's own yes for.
+/// What a task needs the user's consent for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Permission {
-    /// To use the keyboard and pointer, for the rest of the task.
+    /// The task may use the keyboard and pointer until it ends.
     Control,
-    /// To do what the question says, once.
+    /// The task may do what the question says, once.
     Once,
 }
 
@@ -64,7 +64,7 @@ pub enum Permission {
 pub struct ConsentQuestion {
     pub permission: Permission,
     pub text: String,
-    /// The user's first request after they were asked. Only that can be the answer.
+    /// The id of the user's first request after they were asked. Only that request can be the answer.
     pub answered_by: Option<String>,
 }
 
@@ -72,17 +72,17 @@ pub struct ConsentQuestion {
 pub enum NotifyState {
     Queued,
     Claimed,
-    /// Past the point of no return.
+    /// The update is being delivered, so a cancel can no longer suppress it.
     Delivering,
 }
 
-/// Never stored: after a restart the user is asked again.
+/// Consent to send input. It is never stored, so after a restart the user is asked again.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Consent {
     #[default]
     Unasked,
     Given,
-    /// The user stopped its input, so it must ask even where no task otherwise does.
+    /// The task must ask again, even in `auto` mode: its input was stopped, or a tainted source changed it.
     Withdrawn,
 }
 
@@ -91,7 +91,7 @@ impl Task {
         self.result().is_some()
     }
 
-    /// Or what it has asked of the user. Gives what that was.
+    /// Erases the task's result, or its request to the user, and returns the erased text.
     pub fn forget_result(&mut self) -> Option<String> {
         let (TaskPhase::Completed(result)
         | TaskPhase::Failed(result)
@@ -114,13 +114,13 @@ impl Task {
         if let TaskPhase::Running { asking, .. } = &self.phase { asking.as_ref() } else { None }
     }
 
-    /// Whatever the user had not heard of the old phase no longer holds.
+    /// Changes phase. Any undelivered update about the old phase is dropped.
     pub fn enter(&mut self, phase: TaskPhase) {
         self.phase = phase;
-        let is_news = self.has_ended()
+        let has_update = self.has_ended()
             || self.question().is_some()
             || matches!(self.phase, TaskPhase::Paused(WaitReason::UserAction(_)));
-        self.notify = is_news.then_some(NotifyState::Queued);
+        self.notify = has_update.then_some(NotifyState::Queued);
     }
 
     pub fn view(&self) -> TaskView {
@@ -142,15 +142,9 @@ impl Task {
             TaskPhase::Failed(_) => (TaskState::Failed, None),
             TaskPhase::Cancelled(_) => (TaskState::Cancelled, None),
         };
+        let Self { id, revision, .. } = *self;
         let result = self.result().map(str::to_owned);
-        TaskView {
-            id: self.id,
-            goal: self.goal.clone(),
-            revision: self.revision,
-            state,
-            result,
-            pending_action,
-        }
+        TaskView { id, goal: self.goal.clone(), revision, state, result, pending_action }
     }
 
     fn result(&self) -> Option<&str> {

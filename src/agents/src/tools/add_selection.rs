@@ -1,4 +1,4 @@
-//! "Add these files to the vault": from the selection on the computer, through one question, to documents.
+//! The `vault_add` tool, which asks for consent and then adds the computer's selected files to the vault.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,7 +16,7 @@ use crate::control::CONSENT_TIMEOUT;
 
 const NEXT_STEP_NOTE: &str =
     "Say what was added, and what was not and why. If any was, end by offering a summary of it.";
-/// Half of the uploads that the vault holds at once.
+/// This is half of the uploads that the vault holds at once.
 const FETCH_BATCH_SIZE: usize = 16;
 
 pub struct AddSelection {
@@ -38,7 +38,7 @@ impl Tool for AddSelection {
         It finds them and asks the user by itself, so do not look at the screen first.";
     const ACCESS: Access = Access::Acts;
     const AGENTS: &'static [Agent] = &[Agent::Background];
-    /// Enough for a stack of scans. Each file has bounds of its own.
+    /// This is enough for a stack of scans. Each file also has timeouts of its own.
     const TIMEOUT: Duration = Duration::from_secs(4 * 3600);
     type Arguments = NoArgs;
 
@@ -56,7 +56,7 @@ impl Tool for AddSelection {
                 asked.map_err(|_| ToolError::Unconfirmed)?;
                 Ok(run.with_clock_stopped(adding).await)
             }
-            // The owner's own call is their confirmation. A model's, through MCP, is not.
+            // The user's direct call is their confirmation. A model's call through MCP is not.
             None if context.is_direct_user_call() => Ok(adding.await),
             None => Err(ToolError::Refused("the user must confirm that; create a task, which asks them")),
         }
@@ -65,19 +65,21 @@ impl Tool for AddSelection {
 
 impl AddSelection {
     async fn add_all(&self, selection: &str, names: &[String], progress: &ProgressReporter) -> ToolReply {
-        let (mut added, mut failed) = (Vec::new(), Vec::new());
-        let mut is_silent = false;
+        let mut added = Vec::new();
+        let mut failed = Vec::new();
+        let mut has_timed_out = false;
         for batch in Vec::from_iter(names.iter().enumerate()).chunks(FETCH_BATCH_SIZE) {
-            // A file is handed over only while it is selected, and reading a scan takes minutes.
+            // Fetch a batch first: a file can be fetched only while selected, and reading a scan takes
+            // minutes.
             let mut uploads = Vec::new();
             for &(index, name) in batch {
                 progress.report(format!("{name}: fetching, {} of {}", index + 1, names.len()));
-                // A companion that has gone would be waited for again with each file.
-                let upload = match is_silent {
+                // Otherwise a companion that has gone would be waited for again with each file.
+                let upload = match has_timed_out {
                     true => Err(FileTransferError::TimedOut.into()),
                     false => self.fetch(selection, index, name).await,
                 };
-                is_silent = matches!(upload, Err(AddFileError::Transfer(FileTransferError::TimedOut)));
+                has_timed_out = matches!(upload, Err(AddFileError::Transfer(FileTransferError::TimedOut)));
                 uploads.push((name, upload));
             }
             for (name, upload) in uploads {
@@ -95,15 +97,13 @@ impl AddSelection {
             }
         }
         let ids = Vec::from_iter(added.iter().map(|document| &document["id"]));
-        // Whoever made a file chose its name.
+        // File names are untrusted, because whoever made a file chose its name.
         let json = json!({"added": added, "failed": failed, "note": NEXT_STEP_NOTE, AUTHORIZED_FIELD: false});
-        match ids.is_empty() {
-            true => ToolReply::json(json),
-            false => ToolReply::Chained(
-                ToolOutput::from_json(json),
-                FollowUp { tool: ListVault::NAME, arguments: json!({"ids": ids}) },
-            ),
+        if ids.is_empty() {
+            return ToolReply::json(json);
         }
+        let follow_up = FollowUp { tool: ListVault::NAME, arguments: json!({"ids": ids}) };
+        ToolReply::Chained(ToolOutput::from_json(json), follow_up)
     }
 
     async fn fetch(&self, selection: &str, index: usize, name: &str) -> Result<Upload, AddFileError> {

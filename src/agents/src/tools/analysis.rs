@@ -1,4 +1,4 @@
-//! Questions about recordings.
+//! The `video_analyzer` tool, which answers questions about recordings.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::{Access, Agent, CallContext, Tool, ToolError, ToolReply, lenient};
 
-/// Then it answers with what it has, well within a task's usual time. The next call goes on from there.
+/// After this, well within a task's usual budget, the result is partial. The next call resumes from there.
 const PARTIAL_RESULT_TIMEOUT: Duration = Duration::from_secs(480);
 
 pub struct VideoAnalyzer(pub Arc<Analyzer>);
@@ -47,16 +47,16 @@ impl Tool for VideoAnalyzer {
         host refused it.";
     const ACCESS: Access = Access::Reads;
     const AGENTS: &'static [Agent] = &[Agent::Background];
-    /// For the chunks that are in work when its patience ends, and the synthesis.
+    /// This allows for the chunks still in progress at `PARTIAL_RESULT_TIMEOUT`, and for the synthesis.
     const TIMEOUT: Duration = Duration::from_secs(3600);
     type Arguments = AnalyzerArgs;
 
-    async fn run(&self, arguments: AnalyzerArgs, context: CallContext) -> Result<ToolReply, ToolError> {
-        let AnalyzerArgs { recording, query, start, end, modality } = arguments;
-        let (recordings, task) = (&self.0.recordings, context.caller.task().map(|run| run.id));
-        let recording = match recording.filter(|which| !which.trim().is_empty()) {
-            Some(which) => recordings.find(&which).await,
-            None => recordings.latest(task).await,
+    async fn run(&self, args: AnalyzerArgs, context: CallContext) -> Result<ToolReply, ToolError> {
+        let AnalyzerArgs { recording, query, start, end, modality } = args;
+        let task = context.caller.task().map(|run| run.id);
+        let recording = match recording.filter(|id| !id.trim().is_empty()) {
+            Some(id) => self.0.recordings.find(&id).await,
+            None => self.0.recordings.latest(task).await,
         };
         let [start, end] = [start, end].map(|time| time.map(Millis::from_seconds));
         let request = AnalysisParams {

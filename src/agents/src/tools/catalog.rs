@@ -1,4 +1,4 @@
-//! Which tools there are, and what they work on.
+//! Builds the registry from the tools that this box's configuration allows.
 
 use std::sync::Arc;
 
@@ -27,16 +27,15 @@ pub struct ToolDeps {
     pub control: Arc<Control>,
     pub memory: Arc<Memory>,
     pub vault: Arc<Vault>,
-    /// `None` where there is no model to carry them out.
+    /// This is `None` when there is no model to run tasks.
     pub tasks: Option<Tasks>,
     pub volume: Volume,
-    /// Told whenever the conversation is asked to end.
+    /// This is notified whenever the conversation is asked to end.
     pub end_requested: Arc<Notify>,
 }
 
-pub fn registry(
-    ToolDeps { analyzer, eyes, timeline, watches, control, memory, vault, tasks, volume, end_requested }: ToolDeps,
-) -> Registry {
+pub fn registry(deps: ToolDeps) -> Registry {
+    let ToolDeps { eyes, timeline, control, memory, vault, .. } = deps;
     let mut registry =
         Registry::default().with(time::CurrentTime).with(replay::ComputerReplay(Arc::clone(&eyes.replay)));
     if eyes.is_enabled {
@@ -44,7 +43,7 @@ pub fn registry(
             .with(eyes::EyesScreen(Arc::clone(&eyes)))
             .with(eyes::WindowList(Arc::clone(&eyes)))
             .with(eyes::WaitFor(Arc::clone(&eyes)))
-            .with(watch::WatchScreen(watches))
+            .with(watch::WatchScreen(deps.watches))
             .with(add_selection::AddSelection {
                 companion: Arc::clone(&eyes.companion),
                 vault: Arc::clone(&vault),
@@ -54,16 +53,16 @@ pub fn registry(
         registry = registry.with(history::SearchTimeline(timeline));
     }
     registry = registry
-        .with(analysis::VideoAnalyzer(analyzer))
-        .with(conversation::AudioVolume(volume))
-        .with(conversation::EndConversation(end_requested))
+        .with(analysis::VideoAnalyzer(deps.analyzer))
+        .with(conversation::AudioVolume(deps.volume))
+        .with(conversation::EndConversation(deps.end_requested))
         .with(memory::SaveMemory(Arc::clone(&memory)))
         .with(memory::RecallMemory(Arc::clone(&memory)))
         .with(memory::ForgetMemory(Arc::clone(&memory)))
         .with(memory::RecallHistory(memory))
         .with(vault::SearchVault(Arc::clone(&vault)))
         .with(vault::ListVault(vault));
-    if let Some(tasks) = tasks {
+    if let Some(tasks) = deps.tasks {
         registry = registry
             .with(tasks::CreateTask(tasks.clone()))
             .with(tasks::UpdateTask(tasks.clone()))
@@ -73,7 +72,7 @@ pub fn registry(
             .with(tasks::RequestUserAction)
             .with(tasks::WaitForWakeup);
     }
-    // An action needs an observation.
+    // An action needs an observation, which only `eyes_screen` gives.
     if control.config.mode != ControlMode::Off && eyes.is_enabled {
         registry = registry
             .with(control::KeyboardType(Arc::clone(&control)))

@@ -1,10 +1,9 @@
-//! The keyboard and the pointer.
+//! The keyboard and pointer tools.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use base::evidence;
-use base::evidence::ToolOutput;
+use base::evidence::{AUTHORIZED_FIELD, ToolOutput};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -14,7 +13,7 @@ use super::{Access, Agent, CallContext, Tool, ToolError, ToolReply, lenient};
 use crate::control::{Button, CONSENT_TIMEOUT, Control, Gesture, InputAction, Target};
 
 const BACKGROUND: &[Agent] = &[Agent::Background];
-/// With time to type the longest text.
+/// This allows for the wait for consent, and for typing the longest text.
 const TIMEOUT: Duration = CONSENT_TIMEOUT.saturating_add(Duration::from_secs(300));
 const MAX_CHORDS: usize = 64;
 const MAX_NOTCHES: f64 = 30.0;
@@ -100,11 +99,8 @@ impl Tool for KeyboardType {
     const TIMEOUT: Duration = TIMEOUT;
     type Arguments = TypeArgs;
 
-    async fn run(
-        &self,
-        TypeArgs { observation_id, text, secret }: TypeArgs,
-        context: CallContext,
-    ) -> Result<ToolReply, ToolError> {
+    async fn run(&self, args: TypeArgs, context: CallContext) -> Result<ToolReply, ToolError> {
+        let TypeArgs { observation_id, text, secret } = args;
         if text.is_empty() {
             return Err(ToolError::BadArguments("text: it must not be empty".into()));
         }
@@ -120,15 +116,11 @@ impl Tool for KeyboardPress {
     const TIMEOUT: Duration = TIMEOUT;
     type Arguments = PressArgs;
 
-    async fn run(
-        &self,
-        PressArgs { observation_id, keys }: PressArgs,
-        context: CallContext,
-    ) -> Result<ToolReply, ToolError> {
-        if !(1..=MAX_CHORDS).contains(&keys.len()) {
+    async fn run(&self, args: PressArgs, context: CallContext) -> Result<ToolReply, ToolError> {
+        if !(1..=MAX_CHORDS).contains(&args.keys.len()) {
             return Err(ToolError::BadArguments(format!("keys: there must be 1 to {MAX_CHORDS}")));
         }
-        perform(&self.0, InputAction::Press(keys), &observation_id, context).await
+        perform(&self.0, InputAction::Press(args.keys), &args.observation_id, context).await
     }
 }
 
@@ -145,9 +137,8 @@ impl Tool for Pointer {
         self.0.config.pointer
     }
 
-    async fn run(&self, pointing: PointerArgs, context: CallContext) -> Result<ToolReply, ToolError> {
-        let PointerArgs { observation_id, action, text, x, y, to_text, to_x, to_y, button, amount } =
-            pointing;
+    async fn run(&self, args: PointerArgs, context: CallContext) -> Result<ToolReply, ToolError> {
+        let PointerArgs { observation_id, action, text, x, y, to_text, to_x, to_y, button, amount } = args;
         let button = button.unwrap_or_default();
         let gesture = match action {
             PointerAction::Move => Gesture::Move,
@@ -158,13 +149,8 @@ impl Tool for Pointer {
                 Gesture::Scroll(amount.unwrap_or(3.0).clamp(-MAX_NOTCHES, MAX_NOTCHES).round() as i16)
             }
         };
-        perform(
-            &self.0,
-            InputAction::Point { gesture, at: parse_target(text, x, y, "")? },
-            &observation_id,
-            context,
-        )
-        .await
+        let at = parse_target(text, x, y, "")?;
+        perform(&self.0, InputAction::Point { gesture, at }, &observation_id, context).await
     }
 }
 
@@ -192,8 +178,9 @@ async fn perform(
     context.progress.report(format!("About to {action}"));
     let result = control.perform(&action, observation_id, context.caller.task()).await?;
     let mut output = ToolOutput::from_json(json!(result));
-    output.json[evidence::AUTHORIZED_FIELD] = false.into();
-    (output.before_and_after, output.deny_check) = (result.pictures, result.clearance);
+    output.json[AUTHORIZED_FIELD] = false.into();
+    output.before_and_after = result.images;
+    output.deny_check = result.deny_check;
     Ok(ToolReply::Chained(output, observe_again(&context.caller)))
 }
 

@@ -1,4 +1,4 @@
-//! The conversation itself: how loud it is, and when it is over.
+//! The tools that set the volume and end the conversation.
 
 use std::sync::Arc;
 
@@ -36,7 +36,7 @@ impl Tool for AudioVolume {
     }
 }
 
-/// It only passes the wish on. The conversation ends itself, once its last words have been heard.
+/// This tool only passes the request on. The conversation ends itself once its last words have played.
 pub struct EndConversation(pub Arc<Notify>);
 
 impl Tool for EndConversation {

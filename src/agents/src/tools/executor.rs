@@ -1,6 +1,6 @@
-//! Running a reply's calls, for both agents: those that read side by side, and actions in order.
+//! Runs a reply's tool calls for either agent: read-only calls in parallel, and actions in order.
 //!
-//! The agent asks for one result after another. When it asks for a reading call's, the reading
+//! The agent asks for one result after another. When it asks for a read-only call's result, the read-only
 //! calls right after it are started too. Nothing is started across an action or a wait.
 
 use std::sync::Arc;
@@ -17,9 +17,9 @@ pub(super) type CallHandle = AbortOnDropHandle<Result<ToolReply, ToolError>>;
 pub struct Executor {
     registry: Arc<Registry>,
     max_parallel: usize,
-    /// By call id.
+    /// The calls that have been started, by call id.
     running: Vec<(String, CallHandle)>,
-    /// Good for the next calls only, since nothing has acted before those.
+    /// Prefetched results are valid only for the next calls, because nothing has acted before those.
     prefetcher: Option<Prefetcher>,
 }
 
@@ -28,24 +28,24 @@ impl Executor {
         Self { registry, max_parallel, running: Vec::new(), prefetcher: None }
     }
 
-    /// Has the router start what the answer to `question` will probably need.
+    /// Has the router model start the calls that the answer to `question` will probably need.
     pub fn prefetch(&mut self, models: Models, question: &str, context: CallContext) {
         self.prefetcher = Some(Prefetcher::start(models, Arc::clone(&self.registry), question, context));
     }
 
-    /// The result of the first of `calls`, which are those of the reply that have none yet.
-    /// Dropping the future leaves the work running, until [`Self::stop`] or the next call of this.
+    /// Returns the result of the first of `calls`, which are the reply's calls that have no result yet.
+    /// Dropping the future leaves the work running, until [`Self::stop`] or the next call of this method.
     pub async fn next_result(
         &mut self,
         calls: &[ToolCall],
         context: impl Fn(&ToolCall) -> CallContext,
     ) -> Result<ToolReply, ToolError> {
         self.stop_unless(|id| calls.iter().any(|call| call.id == id)).await;
-        let is_timeless =
+        let can_overlap =
             |call: &&ToolCall| self.registry.is_read_only(&call.name) && call.name != WaitFor::NAME;
-        let reading = calls.iter().take_while(is_timeless).count();
+        let overlapping = calls.iter().take_while(can_overlap).count();
         let mut prefetches = self.prefetcher.take().map(Prefetcher::into_started).unwrap_or_default();
-        for call in &calls[..reading.clamp(1, self.max_parallel)] {
+        for call in &calls[..overlapping.clamp(1, self.max_parallel)] {
             if !self.running.iter().any(|(id, _)| *id == call.id) {
                 let context = context(call);
                 let prefetched =
@@ -62,7 +62,7 @@ impl Executor {
         result.unwrap_or(Err(ToolError::Crashed))
     }
 
-    /// Returns once every call has let go of what it held.
+    /// Aborts every call, and returns once each has released its resources.
     pub async fn stop(&mut self) {
         self.prefetcher = None;
         self.stop_unless(|_| false).await;
@@ -80,7 +80,8 @@ impl Executor {
 }
 
 pub(super) fn start(registry: &Arc<Registry>, call: &ToolCall, context: CallContext) -> CallHandle {
-    let (registry, ToolCall { name, arguments, .. }) = (Arc::clone(registry), call.clone());
+    let registry = Arc::clone(registry);
+    let ToolCall { name, arguments, .. } = call.clone();
     AbortOnDropHandle::new(tokio::spawn(async move { registry.call(&name, &arguments, context).await }))
 }
 
@@ -97,7 +98,7 @@ mod tests {
     use super::*;
     use crate::tools::{Access, Agent, BOTH_AGENTS, FollowUp};
 
-    /// Takes a second, tells when it began, and chains whichever tool it is told to.
+    /// A tool that takes a second, reports when it began, and chains whichever tool it is told to.
     struct Slow<const ACTS: bool>(Instant);
 
     #[derive(Deserialize, JsonSchema)]
@@ -113,14 +114,14 @@ mod tests {
         type Arguments = Chain;
 
         async fn run(&self, Chain { then }: Chain, _: CallContext) -> Result<ToolReply, ToolError> {
-            let evidence = ToolOutput::from_json(json!({"began": self.0.elapsed().as_secs()}));
+            let output = ToolOutput::from_json(json!({"began": self.0.elapsed().as_secs()}));
             tokio::time::sleep(Duration::from_secs(1)).await;
             Ok(match then {
                 Some(acts) => ToolReply::Chained(
-                    evidence,
+                    output,
                     FollowUp { tool: if acts { "act" } else { "read" }, arguments: json!({"then": false}) },
                 ),
-                None => ToolReply::Done(evidence),
+                None => ToolReply::Done(output),
             })
         }
     }
@@ -133,8 +134,8 @@ mod tests {
             name: name.to_string(),
             arguments: arguments.to_string(),
         };
-        let (calls, mut executor) =
-            (Vec::from_iter(calls.iter().enumerate().map(call)), Executor::new(registry.into(), 3));
+        let calls = Vec::from_iter(calls.iter().enumerate().map(call));
+        let mut executor = Executor::new(registry.into(), 3);
         let mut results = Vec::new();
         for at in 0..calls.len() {
             let output = executor.next_result(&calls[at..], |_| CallContext::for_api()).await;
@@ -144,7 +145,7 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn reads_run_together_up_to_the_width_and_never_across_an_action() {
+    async fn reads_run_in_parallel_up_to_the_limit_and_never_across_an_action() {
         let calls =
             ["read", "read", "read", "read", "act", "act", "read", "read"].map(|name| (name, json!({})));
         let began: Vec<_> =

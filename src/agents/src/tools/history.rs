@@ -1,9 +1,8 @@
-//! The screen's longer past.
+//! The `eyes_history` tool, which searches the timeline.
 
 use std::sync::Arc;
 
-use base::time_phrase;
-use base::time_phrase::TimePurpose;
+use base::time_phrase::{self, TimePurpose};
 use schemars::JsonSchema;
 use screen::timeline::Timeline;
 use serde::Deserialize;
@@ -40,17 +39,12 @@ impl Tool for SearchTimeline {
         self.0.is_in_use()
     }
 
-    async fn run(
-        &self,
-        HistoryArgs { query, when }: HistoryArgs,
-        context: CallContext,
-    ) -> Result<ToolReply, ToolError> {
-        let words: String = query.unwrap_or_default().chars().take(MAX_QUERY_CHARS).collect();
-        let span = when.filter(|when| !when.trim().is_empty());
-        let span = span
-            .map(|when| time_phrase::parse(&when, &jiff::ZonedDateTime::now(), TimePurpose::Search))
-            .transpose();
-        let span = span.map_err(|error| ToolError::BadArguments(format!("when: {error}")))?;
+    async fn run(&self, args: HistoryArgs, context: CallContext) -> Result<ToolReply, ToolError> {
+        let words: String = args.query.unwrap_or_default().chars().take(MAX_QUERY_CHARS).collect();
+        let when = args.when.filter(|when| !when.trim().is_empty());
+        let span =
+            when.map(|when| time_phrase::parse(&when, &jiff::ZonedDateTime::now(), TimePurpose::Search));
+        let span = span.transpose().map_err(|error| ToolError::BadArguments(format!("when: {error}")))?;
         Ok(ToolReply::Staged(self.0.stages(&words, span, context.delivery).await?))
     }
 }

@@ -1,23 +1,21 @@
-//! Arguments as models write them, where what they meant is beyond doubt.
+//! Deserialisers that accept arguments as models write them, wherever the meaning is unambiguous.
 
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-/// A number, in quotes or not. `null` is none.
+/// Accepts a number, quoted or not. `null` gives `None`.
 pub fn number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
     let number = match Value::deserialize(deserializer)? {
         Value::Null => return Ok(None),
         Value::String(text) => text.trim().parse().ok(),
         other => other.as_f64(),
     };
-    number
-        .filter(|number: &f64| number.is_finite())
-        .map(Some)
-        .ok_or_else(|| D::Error::custom("expected a number"))
+    let finite = number.filter(|number: &f64| number.is_finite());
+    finite.map(Some).ok_or_else(|| D::Error::custom("expected a number"))
 }
 
-/// A list of names, or one name alone. `null` is none.
+/// Accepts a list of names, or a single name. `null` gives an empty list.
 pub fn names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
     match Value::deserialize(deserializer)? {
         Value::Null => Ok(Vec::new()),
@@ -31,7 +29,7 @@ pub fn id<'de, D: Deserializer<'de>>(deserializer: D) -> Result<i64, D::Error> {
     whole.map(|id| id as i64).ok_or_else(|| D::Error::custom("expected an id, which is a whole number"))
 }
 
-/// A list of ids, or one id alone. `null` is none.
+/// Accepts a list of ids, or a single id. `null` gives an empty list.
 pub fn ids<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<i64>, D::Error> {
     let listed = match Value::deserialize(deserializer)? {
         Value::Null => Vec::new(),
@@ -41,7 +39,7 @@ pub fn ids<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<i64>, D::Er
     listed.into_iter().map(|it| id(it).map_err(D::Error::custom)).collect()
 }
 
-/// `true` or `false`, in quotes or not. `null` is false.
+/// Accepts `true` or `false`, quoted or not. `null` gives `false`.
 pub fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
     parse_flag(&Value::deserialize(deserializer)?).ok_or_else(|| D::Error::custom("expected true or false"))
 }

@@ -1,9 +1,8 @@
-//! The memory that both agents share.
+//! The tools for the memory that both agents share.
 
 use std::sync::Arc;
 
-use base::evidence;
-use base::evidence::Trust;
+use base::evidence::{AUTHORIZED_FIELD, Trust};
 use library::memory::Memory;
 use models::search::Passage;
 use schemars::JsonSchema;
@@ -101,7 +100,7 @@ fn matches(passages: &[Passage]) -> ToolReply {
     let mut json = json!({"matches": passages});
     if passages.iter().any(|passage| passage.origin == Trust::Screen) {
         json["note"] = SCREEN_ORIGIN_NOTE.into();
-        json[evidence::AUTHORIZED_FIELD] = false.into();
+        json[AUTHORIZED_FIELD] = false.into();
     }
     ToolReply::json(json)
 }

@@ -39,13 +39,13 @@ use screen::watch::WatchError;
 pub use secrets::Secrets;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use crate::control::ControlError;
 use crate::tasks::{TaskError, TaskRun};
 
-/// The usual bound on one call, and on each further stage.
+/// The default timeout for one call, and for each further stage.
 pub const TIMEOUT: Duration = Duration::from_secs(30);
 pub const REPLAY: &str = replay::ComputerReplay::NAME;
 pub const HISTORY: &str = history::SearchTimeline::NAME;
@@ -54,7 +54,7 @@ pub const END_CONVERSATION: &str = conversation::EndConversation::NAME;
 
 pub trait Tool: Send + Sync + 'static {
     const NAME: &'static str;
-    /// Written for a model.
+    /// The description is written for a model.
     const DESCRIPTION: &'static str;
     const ACCESS: Access;
     const AGENTS: &'static [Agent];
@@ -63,7 +63,7 @@ pub trait Tool: Send + Sync + 'static {
     /// The schema is derived from this type, doc comments included.
     type Arguments: DeserializeOwned + JsonSchema + Send;
 
-    /// While it is not, it is left out of every list, but still answers a call.
+    /// A tool that is not offered is left out of every list, but still answers a call.
     fn is_offered(&self) -> bool {
         true
     }
@@ -82,7 +82,7 @@ pub enum Access {
     Acts,
 }
 
-/// Which arguments decide a reading tool's result, so that a [router]'s call can stand in for another.
+/// The arguments that decide a read-only tool's result, so that a call from the [`router`] can be reused.
 #[derive(Clone, Copy)]
 pub enum CacheKey {
     NoPrefetch,
@@ -104,10 +104,10 @@ pub struct NoArgs {}
 
 #[derive(Debug, Clone)]
 pub enum Caller {
-    /// Of the token, who may use every tool.
+    /// An authenticated API client, which may use every tool.
     Api,
     Foreground,
-    /// The foreground, while it gives news that nobody has asked for.
+    /// The foreground agent, while it gives a task update that nobody asked for.
     Notification,
     Task(TaskRun),
 }
@@ -129,16 +129,16 @@ impl Caller {
 #[derive(Debug, Clone)]
 pub struct CallContext {
     pub caller: Caller,
-    /// Of the least trusted words that the caller has read.
+    /// The trust of the least trusted text that the caller has read.
     pub trust: Trust,
-    /// Of all that the caller has seen of the screen.
+    /// The deny-list check of everything that the caller has seen of the screen.
     pub deny_check: DenyCheck,
     pub delivery: DeliveryMode,
     pub progress: ProgressReporter,
 }
 
 impl CallContext {
-    /// Not a model's, so no picture is looked at. An MCP client holds the token too, but is a model.
+    /// Returns whether no model is behind the call, so none sees an image. An MCP client counts as a model.
     fn is_direct_user_call(&self) -> bool {
         matches!(self.caller, Caller::Api) && self.trust == Trust::User
     }
@@ -156,13 +156,13 @@ impl CallContext {
 
 pub enum ToolReply {
     Done(ToolOutput),
-    /// With [`DeliveryMode::Final`], of one stage.
+    /// A result in stages. With [`DeliveryMode::Final`] there is only one.
     Staged(Box<dyn EvidenceSequence>),
     /// The registry adds the follow-up's result, and gives both as `Done`.
     Chained(ToolOutput, FollowUp),
 }
 
-/// A call that saves the model a step. It is made only if its tool does nothing but read.
+/// A call that saves the model a step. It is made only if its tool is read-only.
 pub struct FollowUp {
     tool: &'static str,
     arguments: Value,
@@ -173,7 +173,7 @@ impl ToolReply {
         Self::Done(ToolOutput::from_json(json))
     }
 
-    /// For a call with [`DeliveryMode::Final`].
+    /// Returns the whole output of a call that was made with [`DeliveryMode::Final`].
     pub async fn complete(self) -> Result<ToolOutput, ToolError> {
         match self {
             Self::Done(output) | Self::Chained(output, _) => Ok(output),
@@ -182,7 +182,12 @@ impl ToolReply {
     }
 }
 
-/// An analysis says so in its result, which also names the intervals.
+/// Builds the output that tells a model why its call failed.
+pub(crate) fn error_output(error: impl ToString) -> ToolOutput {
+    ToolOutput::from_json(json!({"error": error.to_string()}))
+}
+
+/// Returns whether a result reports failure. An analysis does so in-band, so as to name the intervals.
 pub fn has_failed(tool: &str, json: &Value) -> bool {
     tool == VIDEO_ANALYZER && json["state"] == "failed"
 }
@@ -191,7 +196,7 @@ pub async fn with_timeout<T>(limit: Duration, work: impl Future<Output = T>) -> 
     tokio::time::timeout(limit, work).await.map_err(|_| ToolError::TimedOut(limit))
 }
 
-/// Each message tells a model what to do differently.
+/// Why a call failed. Each message tells a model what to do differently.
 #[derive(Debug, thiserror::Error)]
 pub enum ToolError {
     #[error("there is no tool '{name}'; the tools are: {known}")]

@@ -1,4 +1,4 @@
-//! Finding a tool by name, and giving it typed arguments.
+//! Finds a tool by name, and calls it with typed arguments.
 
 use base::evidence::{DeliveryMode, ToolOutput};
 use futures_util::FutureExt;
@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::{
-    Access, Agent, CacheKey, CallContext, Caller, FollowUp, Tool, ToolError, ToolReply, with_timeout,
+    Access, Agent, CacheKey, CallContext, Caller, FollowUp, Tool, ToolError, ToolReply, error_output,
+    with_timeout,
 };
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -43,35 +44,33 @@ impl Registry {
         self.offered(None).cloned().collect()
     }
 
-    /// Always in the same order, so that a host's prompt cache holds.
+    /// Returns the agent's tools, always in the same order so that a host's prompt cache stays valid.
     pub fn specs(&self, agent: Agent) -> Vec<ToolSpec> {
         self.offered(Some(agent)).map(|listing| listing.spec.clone()).collect()
     }
 
     pub fn is_read_only(&self, name: &str) -> bool {
-        self.0.iter().any(|RegisteredTool { listing, .. }| {
-            listing.spec.name == name && listing.access == Access::Reads
-        })
+        self.0.iter().any(|entry| entry.listing.spec.name == name && entry.listing.access == Access::Reads)
     }
 
-    /// The names of those that do more than read.
+    /// Returns the names of the tools that are not read-only.
     pub fn acting_tools(&self) -> Vec<&'static str> {
         self.0.iter().map(|entry| entry.listing.spec.name).filter(|name| !self.is_read_only(name)).collect()
     }
 
-    /// The foreground's tools that a router may start.
+    /// Returns the foreground's tools that the router may start.
     pub(super) fn prefetchable(&self) -> Vec<ToolSpec> {
         let mut specs = self.specs(Agent::Foreground);
         specs.retain(|spec| self.ignored_arguments(spec.name).is_some());
         specs
     }
 
-    /// The arguments that decide the call's result. `None` if it must not be guessed.
+    /// Returns the arguments that decide the call's result, or `None` if it must not be prefetched.
     pub(super) fn cache_key(&self, call: &ToolCall) -> Option<Value> {
-        let (ignored, mut arguments) = (self.ignored_arguments(&call.name)?, call.parsed_arguments());
-        arguments
-            .as_object_mut()?
-            .retain(|name, value| !value.is_null() && !ignored.contains(&name.as_str()));
+        let ignored = self.ignored_arguments(&call.name)?;
+        let mut arguments = call.parsed_arguments();
+        let fields = arguments.as_object_mut()?;
+        fields.retain(|name, value| !value.is_null() && !ignored.contains(&name.as_str()));
         Some(arguments)
     }
 
@@ -82,7 +81,7 @@ impl Registry {
         }
     }
 
-    /// `arguments` is JSON text; none at all means no arguments.
+    /// Calls a tool. `arguments` is JSON text, and blank text means no arguments.
     pub async fn call(
         &self,
         name: &str,
@@ -90,7 +89,7 @@ impl Registry {
         context: CallContext,
     ) -> Result<ToolReply, ToolError> {
         let tool = self.find(name, context.caller.agent())?;
-        // News of one task must not lead to another, and that to the next, with nobody asking.
+        // An update about one task must not start another, and that the next, with nobody asking.
         if matches!(context.caller, Caller::Notification) && !self.is_read_only(name) {
             return Err(ToolError::Refused("the user has not asked for that; only tell them the news"));
         }
@@ -104,28 +103,23 @@ impl Registry {
             }
         };
         Ok(match tool.call(arguments, context.clone()).await? {
-            ToolReply::Chained(evidence, follow_up) => {
-                ToolReply::Done(self.follow_up(evidence, follow_up, context).await)
+            ToolReply::Chained(output, follow_up) => {
+                ToolReply::Done(self.follow_up(output, follow_up, context).await)
             }
-            output => output,
+            reply => reply,
         })
     }
 
-    /// A follow-up's own follow-up is not made.
-    async fn follow_up(
-        &self,
-        mut first: ToolOutput,
-        FollowUp { tool, arguments }: FollowUp,
-        context: CallContext,
-    ) -> ToolOutput {
+    /// Makes the follow-up call, and adds its result to `first`. A follow-up's own follow-up is not made.
+    async fn follow_up(&self, mut first: ToolOutput, call: FollowUp, context: CallContext) -> ToolOutput {
+        let FollowUp { tool, arguments } = call;
         let Some(reader) = self.find(tool, context.caller.agent()).ok().filter(|_| self.is_read_only(tool))
         else {
             return first;
         };
         let context = CallContext { delivery: DeliveryMode::Final, ..context };
         let then = async { reader.call(arguments, context).await?.complete().await };
-        let mut then =
-            then.await.unwrap_or_else(|error| ToolOutput::from_json(json!({"error": error.to_string()})));
+        let mut then = then.await.unwrap_or_else(error_output);
         first.json["then"] = json!({"tool": tool, "result": then.json});
         first.images.append(&mut then.images);
         first.citations.append(&mut then.citations);
@@ -143,10 +137,8 @@ impl Registry {
     }
 
     fn offered(&self, agent: Option<Agent>) -> impl Iterator<Item = &ToolListing> {
-        self.0
-            .iter()
-            .filter(move |entry| entry.tool.is_offered() && entry.listing.is_for(agent))
-            .map(|entry| &entry.listing)
+        let offered = self.0.iter().filter(|entry| entry.tool.is_offered());
+        offered.map(|entry| &entry.listing).filter(move |listing| listing.is_for(agent))
     }
 }
 
@@ -156,7 +148,7 @@ impl ToolListing {
     }
 }
 
-/// A tool with its argument type hidden.
+/// A tool with its argument type erased.
 trait AnyTool: Send + Sync {
     fn is_offered(&self) -> bool;
     fn call(&self, arguments: Value, context: CallContext) -> BoxFuture<'_, Result<ToolReply, ToolError>>;
@@ -177,7 +169,7 @@ impl<T: Tool> AnyTool for T {
     }
 }
 
-/// Plain and self-contained, because hosts turn it into a grammar and models read it as text.
+/// Builds a plain, self-contained schema, because hosts turn it into a grammar and models read it as text.
 fn schema<T: Tool>() -> Value {
     let settings = SchemaSettings::draft07().with(|settings| {
         settings.inline_subschemas = true;
@@ -185,7 +177,7 @@ fn schema<T: Tool>() -> Value {
     });
     let mut schema = settings.into_generator().into_root_schema_for::<T::Arguments>();
     schema.remove("title");
-    // Some chat templates fail on a tool that has none.
+    // Some chat templates fail on a tool that has no `properties`.
     schema.ensure_object().entry("properties").or_insert_with(|| json!({}));
     schema.to_value()
 }

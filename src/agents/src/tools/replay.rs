@@ -1,4 +1,4 @@
-//! The screen's recent past.
+//! The `computer_replay` tool, which shows the screen's recent past.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -43,11 +43,10 @@ impl Tool for ComputerReplay {
     const CACHE_KEY: CacheKey = CacheKey::AllExcept(&["query"]);
     type Arguments = ReplayArgs;
 
-    async fn run(&self, arguments: ReplayArgs, context: CallContext) -> Result<ToolReply, ToolError> {
-        let most = self.0.capture.span().as_secs_f64().max(MIN_SECONDS);
-        let seconds = arguments.seconds.unwrap_or(DEFAULT_SECONDS).clamp(MIN_SECONDS, most);
-        let window =
-            ReplayWindow { screens: arguments.screens, span: Some(Duration::from_secs_f64(seconds)) };
+    async fn run(&self, args: ReplayArgs, context: CallContext) -> Result<ToolReply, ToolError> {
+        let max_seconds = self.0.capture.span().as_secs_f64().max(MIN_SECONDS);
+        let seconds = args.seconds.unwrap_or(DEFAULT_SECONDS).clamp(MIN_SECONDS, max_seconds);
+        let window = ReplayWindow { screens: args.screens, span: Some(Duration::from_secs_f64(seconds)) };
         Ok(ToolReply::Staged(self.0.stages(&window, context.delivery, context.progress).await?))
     }
 }

@@ -1,7 +1,7 @@
-//! Starting the tools that a small model expects the main one to call.
+//! Prefetches the tool calls that a small router model expects the main model to make.
 //!
-//! The main model never learns of a guess. If its first calls include the very same one, it gets
-//! the result sooner; otherwise the work is dropped. Only tools that read can be guessed.
+//! The main model never learns of a prefetch. If its first calls include an identical one, it gets the result
+//! sooner; otherwise the work is dropped. Only read-only tools can be prefetched.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -25,7 +25,7 @@ const ROUTER_TIMEOUT: Duration = Duration::from_secs(3);
 /// An older result might differ from the one that the call would give.
 const MAX_PREFETCH_AGE: Duration = Duration::from_secs(5);
 
-/// Dropping it stops the router, and the calls.
+/// Dropping this stops the router's request and the calls that it started.
 pub struct Prefetcher(AbortOnDropHandle<Vec<Prefetch>>);
 
 pub struct Prefetch {
@@ -39,12 +39,14 @@ pub struct Prefetch {
 impl Prefetcher {
     pub fn start(models: Models, registry: Arc<Registry>, question: &str, context: CallContext) -> Self {
         let question = Message::User(question.chars().take(MAX_QUESTION_CHARS).collect());
-        let (messages, tools) = (vec![Message::System(SYSTEM.into()), question], registry.prefetchable());
+        let messages = vec![Message::System(SYSTEM.into()), question];
+        let tools = registry.prefetchable();
         Self(AbortOnDropHandle::new(tokio::spawn(async move {
             let prompt = Prompt { messages, tools, priority: Priority::Conversation };
             let calls = timeout(ROUTER_TIMEOUT, models.route(&prompt)).await.unwrap_or_default();
             let prefetch = |call: ToolCall| {
-                let (cache_key, began) = (registry.cache_key(&call)?, Instant::now());
+                let cache_key = registry.cache_key(&call)?;
+                let began = Instant::now();
                 tracing::debug!(tool = call.name, "the router has guessed a call");
                 let work = start(&registry, &call, context.clone());
                 Some(Prefetch { name: call.name, cache_key, delivery: context.delivery, began, work })
@@ -53,26 +55,26 @@ impl Prefetcher {
         })))
     }
 
-    /// Those that are under way by now.
+    /// Returns the calls that have started by now, without waiting for the router.
     pub fn into_started(self) -> Vec<Prefetch> {
         self.0.now_or_never().and_then(Result::ok).unwrap_or_default()
     }
 }
 
-/// The work of the guess that is this very call.
+/// Removes the prefetch that is identical to `call`, and returns its handle.
 pub fn take_matching(
     prefetches: &mut Vec<Prefetch>,
     call: &ToolCall,
     delivery: DeliveryMode,
     registry: &Registry,
 ) -> Option<CallHandle> {
-    let is_right = |prefetch: &Prefetch| {
+    let is_match = |prefetch: &Prefetch| {
         prefetch.name == call.name
             && prefetch.delivery == delivery
             && prefetch.began.elapsed() < MAX_PREFETCH_AGE
             && registry.cache_key(call).is_some_and(|cache_key| cache_key == prefetch.cache_key)
     };
-    let Prefetch { name, work, .. } = prefetches.swap_remove(prefetches.iter().position(is_right)?);
+    let Prefetch { name, work, .. } = prefetches.swap_remove(prefetches.iter().position(is_match)?);
     tracing::debug!(tool = name, "the router's guess was right");
     Some(work)
 }

@@ -1,4 +1,4 @@
-//! Keeping text that a call marked as secret out of everything that is stored or published.
+//! Keeps text that a call marked as secret out of everything that is stored or published.
 
 use models::ToolCall;
 use serde_json::Value;
@@ -7,15 +7,15 @@ use super::lenient;
 
 const MAX_SECRETS: usize = 32;
 const PLACEHOLDER: &str = "[secret]";
-/// Hiding anything shorter wherever it occurs would garble other words.
+/// Redacting anything shorter wherever it occurs would garble other words.
 const MIN_SECRET_BYTES: usize = 4;
 
-/// The latest, newest first. They are never stored.
+/// The latest secrets, newest first. They are never stored.
 #[derive(Default)]
 pub struct Secrets(Vec<String>);
 
 impl Secrets {
-    /// The call as it may be recorded. Arguments that do not parse may hold one too.
+    /// Returns the call as it may be recorded. Arguments that do not parse may hold a secret too.
     pub fn redact_call(&mut self, call: &ToolCall) -> ToolCall {
         let mut arguments = call.parsed_arguments();
         match &mut arguments {
@@ -37,7 +37,7 @@ impl Secrets {
         call.arguments.contains(PLACEHOLDER)
     }
 
-    /// The screen may echo a secret, and a model may repeat it.
+    /// Redacts the known secrets, because the screen may echo one and a model may repeat it.
     pub fn redact_text(&self, text: &str) -> String {
         let long = self.0.iter().filter(|secret| secret.len() >= MIN_SECRET_BYTES);
         long.fold(text.to_owned(), |text, secret| text.replace(secret, PLACEHOLDER))

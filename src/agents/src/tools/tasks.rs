@@ -1,7 +1,6 @@
-//! The foreground's hold on tasks, and a task's ways to wait for the user.
+//! The tools with which the foreground manages tasks, and with which a task waits for the user.
 
-use base::evidence;
-use base::evidence::Trust;
+use base::evidence::{AUTHORIZED_FIELD, Trust};
 use base::privacy::mask_cards;
 use base::text::shorten;
 use protocol::{TaskId, TaskView};
@@ -93,12 +92,9 @@ impl Tool for UpdateTask {
     const AGENTS: &'static [Agent] = FOREGROUND;
     type Arguments = UpdateArgs;
 
-    async fn run(
-        &self,
-        UpdateArgs { task_id, goal }: UpdateArgs,
-        context: CallContext,
-    ) -> Result<ToolReply, ToolError> {
-        Ok(ToolReply::json(task_json(&self.0.update(TaskId(task_id), &goal, authority(&context)).await?)))
+    async fn run(&self, args: UpdateArgs, context: CallContext) -> Result<ToolReply, ToolError> {
+        let authority = if context.trust == Trust::User { Authority::User } else { Authority::Tainted };
+        Ok(ToolReply::json(task_json(&self.0.update(TaskId(args.task_id), &args.goal, authority).await?)))
     }
 }
 
@@ -139,12 +135,9 @@ impl Tool for RespondToTask {
     const AGENTS: &'static [Agent] = FOREGROUND;
     type Arguments = RespondArgs;
 
-    async fn run(
-        &self,
-        RespondArgs { task_id, user_message }: RespondArgs,
-        context: CallContext,
-    ) -> Result<ToolReply, ToolError> {
-        // A model's account of what the user said is never the user's own word.
+    async fn run(&self, args: RespondArgs, context: CallContext) -> Result<ToolReply, ToolError> {
+        let RespondArgs { task_id, user_message } = args;
+        // A model's account of what the user said never has the user's authority.
         let authority = if context.caller.agent().is_some() { Authority::Tainted } else { Authority::User };
         Ok(ToolReply::json(task_json(&self.0.respond(TaskId(task_id), &user_message, authority).await?)))
     }
@@ -158,11 +151,8 @@ impl Tool for RequestUserAction {
     const AGENTS: &'static [Agent] = BACKGROUND;
     type Arguments = UserActionArgs;
 
-    async fn run(
-        &self,
-        UserActionArgs { mut message }: UserActionArgs,
-        context: CallContext,
-    ) -> Result<ToolReply, ToolError> {
+    async fn run(&self, args: UserActionArgs, context: CallContext) -> Result<ToolReply, ToolError> {
+        let mut message = args.message;
         if message.trim().is_empty() {
             return Err(ToolError::BadArguments("message: it must not be empty".into()));
         }
@@ -188,18 +178,14 @@ fn pause(context: &CallContext, pause: WaitReason) -> Result<ToolReply, ToolErro
     Ok(ToolReply::json(json!({"paused": true})))
 }
 
-fn authority(context: &CallContext) -> Authority {
-    if context.trust == Trust::User { Authority::User } else { Authority::Tainted }
-}
-
 fn task_json(task: &TaskView) -> Value {
     mark_untrusted(json!(task), std::slice::from_ref(task))
 }
 
-/// What the background agent has to say, it has from the screen.
+/// Marks results and pending actions as untrusted, because the background agent has them from the screen.
 fn mark_untrusted(mut json: Value, tasks: &[TaskView]) -> Value {
     if tasks.iter().any(|task| task.result.is_some() || task.pending_action.is_some()) {
-        json[evidence::AUTHORIZED_FIELD] = false.into();
+        json[AUTHORIZED_FIELD] = false.into();
     }
     json
 }

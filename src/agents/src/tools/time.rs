@@ -1,10 +1,10 @@
-//! The wall clock.
+//! The `get_current_time` tool.
 
 use serde_json::json;
 
 use super::{Access, Agent, BOTH_AGENTS, CallContext, NoArgs, Tool, ToolError, ToolReply};
 
-/// A board has no battery clock, and counts from 1970 until the network has set it.
+/// The board has no battery-backed clock, and counts from 1970 until the network has set it.
 const MIN_PLAUSIBLE_YEAR: i16 = 2026;
 
 pub struct CurrentTime;

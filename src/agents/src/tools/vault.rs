@@ -1,4 +1,4 @@
-//! The user's documents.
+//! The tools that search and list the documents in the vault.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{Access, Agent, BOTH_AGENTS, CacheKey, CallContext, Tool, ToolError, ToolReply, lenient};
 
 const MAX_LISTED: usize = 20;
-/// As pictures. More would crowd a small model's context.
+/// More page images would crowd a small model's context.
 const MAX_PAGE_IMAGES: usize = 2;
 
 pub struct SearchVault(pub Arc<Vault>);
@@ -41,13 +41,9 @@ impl Tool for SearchVault {
     const CACHE_KEY: CacheKey = CacheKey::AllExcept(&[]);
     type Arguments = SearchArgs;
 
-    async fn run(
-        &self,
-        SearchArgs { query }: SearchArgs,
-        context: CallContext,
-    ) -> Result<ToolReply, ToolError> {
-        let most_pages = if context.is_direct_user_call() { 0 } else { MAX_PAGE_IMAGES };
-        Ok(ToolReply::Staged(self.0.stages(&query, context.delivery, most_pages).await?))
+    async fn run(&self, args: SearchArgs, context: CallContext) -> Result<ToolReply, ToolError> {
+        let max_pages = if context.is_direct_user_call() { 0 } else { MAX_PAGE_IMAGES };
+        Ok(ToolReply::Staged(self.0.stages(&args.query, context.delivery, max_pages).await?))
     }
 }
 
@@ -62,7 +58,7 @@ impl Tool for ListVault {
         let all = self.0.list().await?;
         let wanted = all.iter().filter(|document| ids.is_empty() || ids.contains(&document.id));
         let documents: Vec<_> = wanted.take(MAX_LISTED.max(ids.len())).map(describe).collect();
-        // Whoever made a file chose its name.
+        // File names are untrusted, because whoever made a file chose its name.
         let mut json =
             json!({"totals": self.0.status().totals, "documents": documents, AUTHORIZED_FIELD: false});
         let unknown: Vec<_> =

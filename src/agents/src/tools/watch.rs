@@ -1,4 +1,4 @@
-//! Watching the screen for the user.
+//! The `watch_screen` tool, which adds, lists and cancels watches.
 
 use std::sync::Arc;
 
@@ -54,22 +54,20 @@ impl Tool for WatchScreen {
     const AGENTS: &'static [Agent] = &[Agent::Foreground];
     type Arguments = WatchArgs;
 
-    async fn run(&self, order: WatchArgs, _: CallContext) -> Result<ToolReply, ToolError> {
+    async fn run(&self, args: WatchArgs, _: CallContext) -> Result<ToolReply, ToolError> {
         let [text, webhook, screen] =
-            [order.text, order.webhook, order.screen].map(|it| it.filter(|it| !it.is_empty()));
+            [args.text, args.webhook, args.screen].map(|it| it.filter(|it| !it.is_empty()));
         // Models fill in every field, and an id is never 0.
-        if let Some(id) = order.cancel.filter(|&id| id != 0.0) {
+        if let Some(id) = args.cancel.filter(|&id| id != 0.0) {
             self.0.remove(id as i64).await?;
             return Ok(ToolReply::json(json!({"cancelled": id as i64})));
         }
-        let Some(when) = order.when.or(text.is_some().then_some(Trigger::TextAppears)) else {
+        let Some(when) = args.when.or(text.is_some().then_some(Trigger::TextAppears)) else {
             return Ok(ToolReply::json(json!({"watches": self.0.list()})));
         };
-        let seconds =
-            order.seconds.map(|seconds| seconds.clamp(*STILL_SECONDS.start(), *STILL_SECONDS.end()));
-        let (then, repeat) = (order.then.unwrap_or_default(), order.repeat);
-        Ok(ToolReply::json(json!(
-            self.0.add(WatchSpec { when, text, seconds, screen, then, webhook, repeat }).await?
-        )))
+        let seconds = args.seconds.map(|seconds| seconds.clamp(*STILL_SECONDS.start(), *STILL_SECONDS.end()));
+        let then = args.then.unwrap_or_default();
+        let spec = WatchSpec { when, text, seconds, screen, then, webhook, repeat: args.repeat };
+        Ok(ToolReply::json(json!(self.0.add(spec).await?)))
     }
 }

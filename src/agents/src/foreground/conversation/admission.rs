@@ -1,4 +1,4 @@
-//! The requests that wait, and what they wait for.
+//! The queue of waiting requests, and the conditions on which the next one begins.
 
 use base::evidence::DenyCheck;
 use models::Message;
@@ -9,7 +9,7 @@ use super::{Conversation, Effect, SessionState, TtsSource, TurnOrigin, TurnReque
 use crate::foreground::history::Exchange;
 use crate::foreground::provider::ProviderCommand;
 
-/// Each is a reason why a request cannot begin.
+/// Each field is a reason why a request cannot begin. The field names appear in the log.
 #[derive(Debug, Default, PartialEq, Eq)]
 struct AdmissionGuards {
     response_active: bool,
@@ -27,7 +27,7 @@ impl Conversation {
         self.waiting.push_back(request);
     }
 
-    /// Someone in the room goes before those on the network.
+    /// Queues a request from the user at the box, ahead of those from the network.
     pub(super) fn enqueue_local(&mut self, id: String, message: String, origin: TurnOrigin) {
         let request = TurnRequest { id, message, delivery: self.params.delivery, origin };
         self.log_admission(&request);
@@ -64,11 +64,11 @@ impl Conversation {
         }
     }
 
-    pub(super) fn cancel_waiting(&mut self, is_meant: impl Fn(&TurnRequest) -> bool) {
-        let (cancelled, kept): (Vec<_>, Vec<_>) = self.waiting.drain(..).partition(is_meant);
+    pub(super) fn cancel_waiting(&mut self, should_cancel: impl Fn(&TurnRequest) -> bool) {
+        let (cancelled, kept): (Vec<_>, Vec<_>) = self.waiting.drain(..).partition(should_cancel);
         self.waiting = kept.into();
         for request in cancelled {
-            // It may be the first half of what the user is saying now.
+            // A spoken request may be the first half of what the user is saying now, so it is remembered.
             let remembered = (request.origin == TurnOrigin::Spoken && self.user_is_speaking()).then(Vec::new);
             let outcome = ChatOutcome { state: ChatState::Cancelled, ..ChatOutcome::default() };
             self.finish_request(request, outcome, remembered, DenyCheck::default());
@@ -80,16 +80,16 @@ impl Conversation {
         request: TurnRequest,
         outcome: ChatOutcome,
         remembered: Option<Vec<Message>>,
-        own: DenyCheck,
+        turn_check: DenyCheck,
     ) {
         let mut deny_check = self.history.deny_check();
-        deny_check.require(own.clone());
+        deny_check.require(turn_check.clone());
         if let Some(transcript) = remembered.clone() {
             self.history.push(Exchange {
                 id: request.id.clone(),
                 question: request.message,
                 transcript,
-                deny_check: own,
+                deny_check: turn_check,
             });
             self.send(ProviderCommand::SetHistory(self.history.clone()));
         }
@@ -100,7 +100,7 @@ impl Conversation {
         ids.iter().for_each(|id| self.on_cancel(id));
         self.history.forget(ids);
         self.send(ProviderCommand::SetHistory(self.history.clone()));
-        // A hosted model has its own copy, for as long as its session lasts.
+        // A hosted model has its own copy of the history, for as long as its session lasts.
         if self.params.tts_source == TtsSource::Provider && self.active.is_none() {
             self.close_session();
         }
@@ -110,9 +110,9 @@ impl Conversation {
         if let Some(active) = self.active.as_mut().filter(|active| active.request.id == id) {
             active.turn.update_question(&active.request.message, &question);
         }
-        let mut in_hand =
+        let mut requests =
             self.waiting.iter_mut().chain(self.active.as_mut().map(|active| &mut active.request));
-        let known = in_hand.find(|request| request.id == id).map(|request| &mut request.message);
+        let known = requests.find(|request| request.id == id).map(|request| &mut request.message);
         if let Some(known) = known.or_else(|| self.history.find(&id).map(|exchange| &mut exchange.question)) {
             known.clone_from(&question);
             self.emit(&id, ChatEvent::Heard { text: question.clone() });
@@ -120,7 +120,7 @@ impl Conversation {
         }
     }
 
-    /// Whether a steer would still reach it.
+    /// Returns whether the request is waiting or being answered, so that a steer would still reach it.
     pub fn is_in_flight(&self, id: &str) -> bool {
         self.is_answering(id) || self.waiting.iter().any(|request| request.id == id)
     }
@@ -137,7 +137,7 @@ impl Conversation {
     }
 
     fn log_admission(&self, request: &TurnRequest) {
-        let (holder, since) = match (&self.active, &self.session) {
+        let (active_id, since) = match (&self.active, &self.session) {
             (Some(active), _) => Some((active.request.id.as_str(), active.began)),
             (None, SessionState::Cancelling { request, since }) => Some((request.as_str(), *since)),
             _ => None,
@@ -150,7 +150,7 @@ impl Conversation {
         let guards = self.guards(request);
         tracing::info!(
             request_id = request.id,
-            active_request_id = holder,
+            active_request_id = active_id,
             response_id = response,
             occupied_for = since.map(|since| Seconds(self.now - since).to_string()),
             waiting = self.waiting.len(),

@@ -1,4 +1,4 @@
-//! The one turn under way: giving it what comes back, and doing what it asks.
+//! The active turn: this feeds it the results of steps and tools, and applies its effects.
 
 use std::time::Duration;
 
@@ -7,14 +7,14 @@ use base::evidence::{ProgressReporter, Trust};
 use models::Message;
 use protocol::{ChatEvent, ChatOutcome, ChatState, Seconds};
 
-use super::{Conversation, Effect, SessionState, SpokenReply, TtsSource, TurnOrigin, TurnRequest};
+use super::{Conversation, Effect, SessionState, SpokenReply, ToolJob, TtsSource, TurnOrigin, TurnRequest};
 use crate::foreground::history::{trust_of, without_images};
 use crate::foreground::provider::{ProviderCommand, StepId, StepRequest};
+use crate::foreground::spoken_errors;
 use crate::foreground::turn::{self, Author, Turn, Work};
-use crate::foreground::{spoken_errors, tool_runner};
 use crate::tools::{CallContext, Caller};
 
-/// Without it, a question that has no answer reads as part of the next.
+/// Without this note, a question that has no answer reads as part of the next.
 const CANCELLED_NOTE: &str = "(The user cancelled that request. It no longer holds.)";
 const FAILED_NOTE: &str = "(That request failed before it was answered. What its calls did stays done.)";
 const FIRST_CHIME_DELAY: Duration = Duration::from_millis(1500);
@@ -25,11 +25,11 @@ pub struct ActiveTurn {
     pub turn: Turn,
     pub activity: Activity,
     pub began: Timestamp,
-    /// Lower ones are of earlier turns.
+    /// Lower step ids belong to earlier turns.
     first_step_id: StepId,
     pub last_progress: Timestamp,
     pub next_chime: Timestamp,
-    /// Until the speaker fails.
+    /// Whether the answer is spoken. This becomes false if playback fails.
     pub is_aloud: bool,
     /// Whether the provider has anything of this turn to cancel.
     pub has_stepped: bool,
@@ -38,25 +38,25 @@ pub struct ActiveTurn {
 #[derive(Debug, PartialEq)]
 pub enum Activity {
     Idle,
-    /// These two wait for the user to finish speaking, and the first also for the session.
+    /// A step waits for the session. Both a step and work wait for the user to finish speaking.
     StepDue {
         needs_screen: bool,
     },
     WorkDue(Work),
-    /// With the provider.
+    /// The provider is running a step.
     Step(StepId),
-    /// With a tool, or OCR.
+    /// A tool or OCR is running.
     Work(StepId),
 }
 
 impl Conversation {
     pub(super) fn begin(&mut self, request: TurnRequest) {
         let start = if request.origin == TurnOrigin::Button { Turn::read_out } else { Turn::begin };
-        let started = start(request.message.clone());
-        if started.1.iter().any(|effect| matches!(effect, turn::Effect::Ask { .. })) {
+        let (turn, effects) = start(request.message.clone());
+        if effects.iter().any(|effect| matches!(effect, turn::Effect::Ask { .. })) {
             self.effects.push(Effect::Prefetch(request.clone()));
         }
-        self.begin_with(request, started);
+        self.begin_with(request, (turn, effects));
     }
 
     pub(super) fn begin_with(&mut self, request: TurnRequest, (turn, effects): (Turn, Vec<turn::Effect>)) {
@@ -85,7 +85,8 @@ impl Conversation {
         let Some(active) = &mut self.active else { return };
         match std::mem::replace(&mut active.activity, Activity::Idle) {
             Activity::StepDue { needs_screen } if self.session == SessionState::Open => {
-                (active.activity, active.has_stepped) = (Activity::Step(step_id), true);
+                active.activity = Activity::Step(step_id);
+                active.has_stepped = true;
                 let step = StepRequest {
                     step_id,
                     request: active.request.id.clone(),
@@ -99,25 +100,21 @@ impl Conversation {
             Activity::WorkDue(work) => {
                 active.activity = Activity::Work(step_id);
                 let is_update = matches!(active.request.origin, TurnOrigin::TaskUpdate { .. });
+                let trust = match active.turn.has_unmarked_screen_text {
+                    true => Trust::Screen,
+                    false => {
+                        trust_of(&active.request.message, active.turn.transcript()).max(self.history.trust())
+                    }
+                };
                 let context = CallContext {
                     caller: if is_update { Caller::Notification } else { Caller::Foreground },
-                    trust: match active.turn.has_unmarked_screen_text {
-                        true => Trust::Screen,
-                        false => self
-                            .history
-                            .trust()
-                            .max(trust_of(&active.request.message, active.turn.transcript())),
-                    },
+                    trust,
                     deny_check: [&self.history.deny_check(), &active.turn.deny_check].into_iter().collect(),
                     delivery: active.request.delivery,
                     progress: ProgressReporter::default(),
                 };
-                self.effects.push(Effect::Work(tool_runner::ToolJob {
-                    step_id,
-                    work,
-                    question: active.turn.question().into(),
-                    context,
-                }));
+                let question = active.turn.question().into();
+                self.effects.push(Effect::Work(ToolJob { step_id, work, question, context }));
             }
             activity => active.activity = activity,
         }
@@ -132,7 +129,7 @@ impl Conversation {
     }
 
     pub(super) fn on_progress(&mut self, step_id: StepId, event: ChatEvent) {
-        // Work goes on beside other calls, and later stages are prepared while the model answers.
+        // Any step of this turn counts: calls overlap, and later stages are prepared while the model answers.
         if let Some(active) = self.active.as_ref().filter(|active| step_id.0 >= active.first_step_id.0) {
             self.emit(&active.request.id.clone(), event);
         }
@@ -165,7 +162,7 @@ impl Conversation {
         self.active.as_ref().is_some_and(|active| active.is_aloud)
     }
 
-    /// That of the active turn, if it is answered aloud.
+    /// Returns the active turn's spoken reply, if the turn is answered aloud. Any other reply is stopped.
     pub(super) fn active_reply(&mut self) -> Option<&mut SpokenReply> {
         let id = self.active.as_ref().filter(|active| active.is_aloud)?.request.id.clone();
         if !self.reply.as_ref().is_some_and(|reply| reply.is_for(&id)) {
@@ -195,16 +192,13 @@ impl Conversation {
     }
 
     fn say(&mut self, text: &str, message: usize, author: Author) {
-        let voiced_in = match self.active.as_ref().map(|active| &active.activity) {
-            Some(&Activity::Step(step))
-                if author == Author::Model && self.params.tts_source == TtsSource::Provider =>
-            {
-                Some(step)
-            }
+        let is_provider_voice = author == Author::Model && self.params.tts_source == TtsSource::Provider;
+        let provider_step = match self.active.as_ref().map(|active| &active.activity) {
+            Some(&Activity::Step(step)) if is_provider_voice => Some(step),
             _ => None,
         };
         let Some(reply) = self.active_reply() else { return };
-        match voiced_in {
+        match provider_step {
             Some(step) => reply.push_caption(step, message, text),
             None => reply.push_text(message, text),
         }
@@ -230,7 +224,8 @@ impl Conversation {
             reply.push_remark(spoken_errors::for_speech(failure));
         }
         let Some(active) = self.active.take() else { return };
-        let (request_id, took) = (active.request.id.clone(), Seconds(self.now - active.began).to_string());
+        let request_id = active.request.id.clone();
+        let took = Seconds(self.now - active.began).to_string();
         match (outcome.state, &outcome.error) {
             (_, Some(error)) => tracing::info!(request_id, took, error = error.code, "response failed"),
             (ChatState::Cancelled, _) => tracing::info!(request_id, took, "response cancelled"),
@@ -248,14 +243,14 @@ impl Conversation {
         }
     }
 
-    /// A turn without an answer is left out, unless it was cut off in the room or has acted. A model
-    /// that did not know of the task which it had created would create it again.
+    /// A turn without an answer is left out of the history, unless it was cancelled while aloud or has acted.
+    /// A model that did not know of the task which it had created would create it again.
     fn transcript_for_history(&self, active: &ActiveTurn, state: ChatState) -> Option<Vec<Message>> {
         let is_update = matches!(active.request.origin, TurnOrigin::TaskUpdate { .. });
         let mut calls = active.turn.transcript().iter().flat_map(Message::calls);
         let has_acted =
             !is_update && calls.any(|call| self.params.acting_tools.contains(&call.name.as_str()));
-        let mark = match state {
+        let note = match state {
             ChatState::Completed => None,
             ChatState::Cancelled if active.is_aloud && (is_update || self.user_is_speaking()) => None,
             ChatState::Cancelled if active.is_aloud || has_acted => Some(CANCELLED_NOTE),
@@ -263,7 +258,7 @@ impl Conversation {
             _ => return None,
         };
         let mut transcript = without_images(active.turn.transcript());
-        transcript.extend(mark.map(|mark| Message::User(mark.into())));
+        transcript.extend(note.map(|note| Message::User(note.into())));
         Some(transcript)
     }
 }

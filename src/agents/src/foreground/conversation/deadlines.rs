@@ -1,4 +1,4 @@
-//! Every deadline of the conversation, and what happens at it.
+//! The conversation's timers, and what happens when each one fires.
 
 use std::time::Duration;
 
@@ -6,13 +6,13 @@ use base::clock::Timestamp;
 use protocol::{ErrorInfo, Seconds};
 use speech::Chime;
 
-use super::{Conversation, Effect, Ending, SessionState, SpokenReply};
+use super::{Conversation, ConversationParams, Effect, Ending, SessionState, SpokenReply};
 use crate::foreground::{spoken_errors, turn};
 
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 pub const CANCEL_TIMEOUT: Duration = Duration::from_secs(3);
 pub const DRAIN_TIMEOUT: Duration = Duration::from_secs(30);
-/// For a provider that has said that speech began, and nothing since.
+/// This applies when a provider reports the start of speech, and nothing after that.
 const USER_SPEECH_TIMEOUT: Duration = Duration::from_secs(60);
 const CHIME_INTERVAL: Duration = Duration::from_secs(4);
 
@@ -28,14 +28,14 @@ enum Timer {
 }
 
 impl Conversation {
-    /// When to send a tick, if nothing else happens first.
+    /// Returns when to send [`Input::Tick`](super::Input::Tick), if nothing else happens first.
     pub fn deadline(&self) -> Option<Timestamp> {
-        let news = self.notifier.pending.map(|news| news.due).filter(|&due| due > self.now);
-        self.timers().map(|(due, _)| due).chain(news).min()
+        let updates = self.notifier.pending.map(|pending| pending.due).filter(|&due| due > self.now);
+        self.timers().map(|(due, _)| due).chain(updates).min()
     }
 
     pub(super) fn fire_due_timers(&mut self) {
-        // One may well put off another.
+        // Firing one timer may postpone another, so they are recomputed each time.
         loop {
             let due = self.timers().filter(|&(due, _)| due <= self.now).min_by_key(|&(due, _)| due);
             let Some((_, timer)) = due else { return };
@@ -49,16 +49,13 @@ impl Conversation {
             SessionState::Cancelling { since, .. } => Some((since + CANCEL_TIMEOUT, Timer::CancelAck)),
             SessionState::Closed | SessionState::Open => None,
         };
-        let progress = self
-            .active
-            .as_ref()
-            .map(|active| (active.last_progress + self.params.response_timeout, Timer::Progress));
+        let ConversationParams { response_timeout, idle_timeout, .. } = self.params;
+        let progress = self.active.as_ref().map(|it| (it.last_progress + response_timeout, Timer::Progress));
         let is_quiet = !self.user_is_speaking() && !self.reply.as_ref().is_some_and(SpokenReply::has_begun);
         let chime = self.active.as_ref().filter(|active| active.is_aloud && is_quiet);
         let listening = self.listening.as_ref().and_then(|listening| match listening.speaking_since {
             Some(since) => Some((since + USER_SPEECH_TIMEOUT, Timer::UserSpeech)),
-            None => (!self.is_talking())
-                .then_some((listening.quiet_since + self.params.idle_timeout, Timer::Idle)),
+            None => (!self.is_talking()).then_some((listening.quiet_since + idle_timeout, Timer::Idle)),
         });
         let ending = match self.ending {
             Some(Ending::Draining { since }) => Some((since + DRAIN_TIMEOUT, Timer::Drain)),
@@ -69,13 +66,13 @@ impl Conversation {
     }
 
     fn fire(&mut self, timer: Timer) {
-        let silent_for = |what: &str, time| {
+        let timed_out = |what: &str, time| {
             ErrorInfo::new(spoken_errors::PROVIDER_FAILED, format!("{what} within {}", Seconds(time)))
         };
         match timer {
-            Timer::Connect => self.on_session_lost(silent_for("no session was opened", CONNECT_TIMEOUT)),
+            Timer::Connect => self.on_session_lost(timed_out("no session was opened", CONNECT_TIMEOUT)),
             Timer::CancelAck => {
-                self.on_session_lost(silent_for("a cancel was not acknowledged", CANCEL_TIMEOUT));
+                self.on_session_lost(timed_out("a cancel was not acknowledged", CANCEL_TIMEOUT));
             }
             Timer::Progress => self.on_response_timeout(),
             Timer::ThinkingChime => {

@@ -1,4 +1,4 @@
-//! What the conversation is told, and what it asks to have done.
+//! The inputs and effects of the conversation's state machine.
 
 use std::time::Duration;
 
@@ -7,25 +7,24 @@ use models::Message;
 use protocol::{ChatEvent, ChatOutcome, ErrorInfo};
 use speech::{Chime, SpeechPart, SpeechPosition};
 
-use super::UpdateMessage;
 use crate::foreground::history::{Exchange, History};
 use crate::foreground::provider::{ProviderCommand, ProviderEvent, StepId};
-use crate::foreground::tool_runner::ToolJob;
-use crate::foreground::turn;
+use crate::foreground::turn::{self, Work};
 use crate::tasks::UpdatesPending;
+use crate::tools::CallContext;
 
 #[derive(Debug, Clone)]
 pub struct ConversationParams {
     pub response_timeout: Duration,
     pub idle_timeout: Duration,
-    /// For the turns that the user speaks.
+    /// The delivery mode of turns that do not come through the API.
     pub delivery: DeliveryMode,
     pub tts_source: TtsSource,
-    /// The names of the tools that do more than read.
+    /// The names of the tools that are not read-only.
     pub acting_tools: Vec<&'static str>,
 }
 
-/// Who turns the model's words into sound.
+/// Which side synthesises the model's speech.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum TtsSource {
     Local,
@@ -43,12 +42,12 @@ pub struct TurnRequest {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum TurnOrigin {
     Typed,
-    /// Typed, with the answer to be spoken.
+    /// The request was typed, and its answer is to be spoken.
     TypedAloud,
     Spoken,
-    /// A press on a box that cannot hear.
+    /// The button was pressed on a box that cannot take speech.
     Button,
-    /// Of tasks.
+    /// The box gives an update about tasks, unasked.
     TaskUpdate {
         is_aloud: bool,
     },
@@ -75,27 +74,27 @@ pub enum Input {
         id: String,
     },
     Pressed(WakeAction),
-    /// Fall silent, and close the microphone.
+    /// Stops playback and closes the microphone.
     Dismissed,
-    /// The same, then say this.
+    /// Does what `Dismissed` does, and then says this text.
     Announce(String),
-    /// The ids of turns that have been deleted.
+    /// The turns with these ids have been deleted.
     Forget(Vec<String>),
     /// `end_conversation` was called.
     EndRequested,
     MicrophoneFailed(ErrorInfo),
-    /// From the present session only.
+    /// The current session reports an event. Earlier sessions' events must not be passed in.
     Provider(ProviderEvent),
-    /// From an [`Effect::Work`].
+    /// An [`Effect::Work`] has finished.
     WorkDone(StepId, turn::Input),
     Progress(StepId, ChatEvent),
-    /// How far the present speech has been heard.
+    /// Playback of the current speech has reached this position.
     PlaybackPosition(SpeechPosition),
     PlaybackEnded,
     PlaybackFailed,
-    /// What the task manager has queued.
+    /// The task manager's queue of updates has changed.
     UpdatesPending(Option<UpdatesPending>),
-    /// Must follow [`Effect::ResolveUpdates`] before any other input.
+    /// This must follow [`Effect::ResolveUpdates`] before any other input.
     UpdatesResolved(Option<UpdateMessage>),
     /// The deadline has come.
     Tick,
@@ -103,31 +102,61 @@ pub enum Input {
     Stop,
 }
 
-/// What a short press can do just now.
+/// What a short press of the button can do at the moment.
 #[derive(Debug, Clone)]
 pub enum WakeAction {
     Listen,
-    /// With the id for its turn.
+    /// Reads out what last changed on the screen, in a turn with this id.
     ReadOut(String),
-    /// Only say why not.
+    /// Only says why the box cannot listen.
     Refuse(&'static str),
+}
+
+/// The claimed updates that are still valid, ready to deliver.
+#[derive(Debug, Clone)]
+pub struct UpdateMessage {
+    pub id: String,
+    /// The text for the model and the history.
+    pub message: String,
+    /// The text for the user, if the model gives none.
+    pub fallback: String,
+    pub is_verbatim: bool,
+    pub mode: OutputMode,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum OutputMode {
+    /// There is no speaker, or the box is paused.
+    Text,
+    Speech,
+    /// The user can hear the update and answer it.
+    Duplex,
+}
+
+/// Work for the tool runner, which answers with [`Input::WorkDone`].
+#[derive(Debug, Clone)]
+pub struct ToolJob {
+    pub step_id: StepId,
+    pub work: Work,
+    pub question: String,
+    pub context: CallContext,
 }
 
 #[derive(Debug, Clone)]
 pub enum Effect {
     Connect(History),
-    /// Nothing more may be reported from that session.
+    /// Closes the session, which may report nothing more.
     Disconnect,
     Send(ProviderCommand),
 
-    /// For a tool or OCR. Each starts once the one before has stopped.
+    /// Runs a tool or OCR. Each job starts once the one before has stopped.
     Work(ToolJob),
     StopWork,
-    /// A model is about to be asked this, so a router may guess its calls.
+    /// A model is about to be asked this request, so the router may prefetch its calls.
     Prefetch(TurnRequest),
     CloseSequence,
 
-    /// Opens a speech if there is none.
+    /// Plays this part, and starts playback if there is none.
     Say(SpeechPart),
     EndSpeech,
     StopPlayback,
@@ -138,7 +167,7 @@ pub enum Effect {
     UpdatesDelivered,
     ReleaseUpdates,
 
-    /// A request that did not come through the API.
+    /// Registers a request that did not come through the API.
     Register(TurnRequest),
     Start {
         id: String,
@@ -147,18 +176,18 @@ pub enum Effect {
         id: String,
         event: ChatEvent,
     },
-    /// Comes exactly once for each request. `remembered` is what the history keeps after its question.
+    /// This comes exactly once for each request. `remembered` is what the history keeps after its question.
     Finish {
         id: String,
         outcome: ChatOutcome,
         remembered: Option<Vec<Message>>,
-        /// Without it, only the question is stored.
+        /// Unless this check passes, only the question is stored.
         deny_check: DenyCheck,
     },
     UpdateQuestion {
         id: String,
         question: String,
     },
-    /// Less was heard of it than had been written.
+    /// Stores a transcript that has been cut down to what the user heard.
     Truncate(Exchange),
 }

@@ -1,4 +1,4 @@
-//! Listening, giving way to the user, and going back to standby.
+//! Handles listening, barge-in, and the return to standby.
 
 use base::clock::Timestamp;
 use protocol::ErrorInfo;
@@ -8,20 +8,21 @@ use super::{Conversation, Effect, SpokenReply, TurnOrigin, WakeAction};
 use crate::foreground::provider::ProviderCommand;
 use crate::foreground::spoken_errors;
 
-/// A session that drops more often than this with nothing said in between is not made again.
+/// A session that drops more often than this, with nothing said in between, is not reconnected.
 const MAX_SESSION_DROPS: u32 = 2;
 const READ_OUT_QUESTION: &str = "What last changed on the screen?";
 
 #[derive(Debug)]
 pub struct ListenState {
     pub quiet_since: Timestamp,
-    /// From the user's first sound until we know what, if anything, they said.
+    /// This is set from the start of the user's speech until we know what, if anything, they said.
     pub speaking_since: Option<Timestamp>,
     session_drops: u32,
 }
 
 impl ListenState {
-    pub fn count_drop_exceeds_limit(&mut self) -> bool {
+    /// Counts a dropped session, and returns whether that exceeds the limit.
+    pub fn count_drop(&mut self) -> bool {
         self.session_drops += 1;
         self.session_drops > MAX_SESSION_DROPS
     }
@@ -29,7 +30,7 @@ impl ListenState {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ending {
-    /// The turn that asked for it may still have words to say.
+    /// The turn that asked to end the conversation may still have something to say.
     Requested,
     Draining {
         since: Timestamp,
@@ -48,7 +49,7 @@ impl Conversation {
                 self.send(ProviderCommand::Listen);
                 self.effects.push(Effect::Chime(Chime::Listening));
             }
-            // All that this press asked for was silence.
+            // This press only asked the box to stop talking.
             WakeAction::ReadOut(_) | WakeAction::Refuse(_) if was_talking => {}
             WakeAction::ReadOut(id) => self.enqueue_local(id, READ_OUT_QUESTION.into(), TurnOrigin::Button),
             WakeAction::Refuse(why) => self.announce(Some(Chime::Fault), why),
@@ -64,7 +65,7 @@ impl Conversation {
         let Some(listening) = &mut self.listening else { return };
         listening.speaking_since = Some(self.now);
         self.ending = None;
-        // An answer that is not out yet is only held back, since this may be no more than a cough.
+        // An answer whose playback has not begun is only held back, since this may be no more than a cough.
         if self.reply.as_ref().is_some_and(SpokenReply::has_begun) {
             self.note_barge_in();
             self.barge_in();
@@ -89,14 +90,14 @@ impl Conversation {
         self.listening.as_ref().is_some_and(|listening| listening.speaking_since.is_some())
     }
 
-    /// Whether the box is saying something in the room, or is about to.
+    /// Returns whether the box is speaking, or is about to.
     pub(super) fn is_talking(&self) -> bool {
         self.reply.is_some()
             || self.is_answering_aloud()
             || self.waiting.iter().any(|it| !it.origin.is_typed())
     }
 
-    /// Silent chat over the network does not keep the microphone open.
+    /// Restarts the idle timer while the box talks. Text-only chat does not keep the microphone open.
     pub(super) fn defer_idle_timeout(&mut self) {
         if self.is_talking() {
             self.listening.iter_mut().for_each(|listening| listening.quiet_since = self.now);
@@ -129,11 +130,11 @@ impl Conversation {
         }
     }
 
-    pub(super) fn announce(&mut self, chime: Option<Chime>, words: &str) {
+    pub(super) fn announce(&mut self, chime: Option<Chime>, text: &str) {
         self.enter_standby();
         self.effects.extend(chime.map(Effect::Chime));
         let reply = self.reply.insert(SpokenReply::new(None));
-        reply.push_remark(words);
+        reply.push_remark(text);
         reply.complete();
     }
 
@@ -156,7 +157,7 @@ impl Conversation {
         }
     }
 
-    /// Stops the speech, and leaves in the history only what was heard of it.
+    /// Stops playback, and truncates the history to what the user heard.
     pub(super) fn stop_playback(&mut self) {
         let Some(mut reply) = self.reply.take() else { return };
         self.effects.push(Effect::StopPlayback);
@@ -175,17 +176,16 @@ impl Conversation {
         }
     }
 
-    /// The answer goes on in writing, and whoever reads it there has all of it.
+    /// The answer continues as text. Its reader has all of it, so the history is not truncated.
     pub(super) fn on_playback_failure(&mut self) {
         self.on_update_playback_failure();
         let Some(reply) = self.reply.take() else { return };
-        self.active
-            .iter_mut()
-            .filter(|active| reply.is_for(&active.request.id))
-            .for_each(|it| it.is_aloud = false);
+        if let Some(active) = self.active.as_mut().filter(|active| reply.is_for(&active.request.id)) {
+            active.is_aloud = false;
+        }
     }
 
-    /// A typed request that is answered in silence is somebody else's, and goes on.
+    /// Cancels everything that is or will be spoken. A text-only request is someone else's, and continues.
     fn barge_in(&mut self) {
         if self.is_answering_aloud() {
             self.cancel_active();
@@ -195,7 +195,8 @@ impl Conversation {
     }
 
     fn enter_standby(&mut self) {
-        (self.ending, self.notifier.may_notify) = (None, false);
+        self.ending = None;
+        self.notifier.may_notify = false;
         self.barge_in();
         self.stop_listening();
         if self.active.is_none() && self.waiting.is_empty() {

@@ -1,4 +1,4 @@
-//! The rules of the conversation, the same for every provider. No IO happens here.
+//! The sans-IO state machine of the conversation, which is the same for every provider.
 //!
 //! An [`Input`] and the time go in, and [`Effect`]s come out. An input only records what has
 //! happened. [`Conversation::advance`] then does whatever has become possible, so no rule depends on
@@ -6,11 +6,11 @@
 //!
 //! - [`session`]: the connection to the provider, and what it reports.
 //! - [`admission`]: which request goes next, and when.
-//! - [`answering`]: the one [`Turn`] under way.
-//! - [`listening`]: the microphone, cutting in, and the farewell.
+//! - [`answering`]: the active [`Turn`](super::turn::Turn).
+//! - [`listening`]: the microphone, barge-in, and the end of the conversation.
 //! - [`playback`]: what is being said, and how much of it was heard.
-//! - [`notifier`]: news of tasks.
-//! - [`deadlines`]: every deadline.
+//! - [`notifier`]: task updates.
+//! - [`deadlines`]: the timers.
 
 mod admission;
 mod answering;
@@ -27,10 +27,12 @@ use std::collections::VecDeque;
 
 use answering::ActiveTurn;
 use base::clock::Timestamp;
-pub use io::{ConversationParams, Effect, Input, TtsSource, TurnOrigin, TurnRequest, WakeAction};
+pub use io::{
+    ConversationParams, Effect, Input, OutputMode, ToolJob, TtsSource, TurnOrigin, TurnRequest,
+    UpdateMessage, WakeAction,
+};
 use listening::{Ending, ListenState};
 use notifier::TaskNotifier;
-pub use notifier::{OutputMode, UpdateMessage};
 use playback::SpokenReply;
 use protocol::VoiceState;
 use session::SessionState;
@@ -46,7 +48,7 @@ pub struct Conversation {
     session: SessionState,
     waiting: VecDeque<TurnRequest>,
     active: Option<ActiveTurn>,
-    /// `Some` while the microphone is open.
+    /// This is `Some` while the microphone is open.
     listening: Option<ListenState>,
     reply: Option<SpokenReply>,
     ending: Option<Ending>,
@@ -84,11 +86,11 @@ impl Conversation {
             Input::Cancel { id } => self.on_cancel(&id),
             Input::Pressed(wake) => self.on_press(wake),
             Input::Dismissed => self.dismiss(),
-            Input::Announce(words) => self.announce(None, &words),
+            Input::Announce(text) => self.announce(None, &text),
             Input::Forget(ids) => self.forget(&ids),
             Input::EndRequested => self.ending = Some(Ending::Requested),
             Input::MicrophoneFailed(failure) => self.fail_listening(&failure),
-            Input::Provider(report) => self.on_provider_event(report),
+            Input::Provider(event) => self.on_provider_event(event),
             Input::WorkDone(step_id, result) => self.on_work_done(step_id, result),
             Input::Progress(step_id, event) => self.on_progress(step_id, event),
             Input::PlaybackPosition(position) => {
@@ -96,8 +98,8 @@ impl Conversation {
             }
             Input::PlaybackEnded => self.reply = None,
             Input::PlaybackFailed => self.on_playback_failure(),
-            Input::UpdatesPending(news) => self.notifier.pending = news,
-            Input::UpdatesResolved(notice) => self.on_updates_resolved(notice),
+            Input::UpdatesPending(pending) => self.notifier.pending = pending,
+            Input::UpdatesResolved(update) => self.on_updates_resolved(update),
             Input::Tick => self.fire_due_timers(),
             Input::Stop => self.has_stopped = true,
         }

@@ -1,6 +1,9 @@
-//! Telling the user of their tasks: only when nothing else is going on, and never in a loop.
+//! Delivers task updates to the user, only when nothing else is going on and never in a loop.
 
-use super::{Conversation, Effect, SessionState, SpokenReply, TtsSource, TurnOrigin, TurnRequest};
+use super::{
+    Conversation, Effect, OutputMode, SessionState, SpokenReply, TtsSource, TurnOrigin, TurnRequest,
+    UpdateMessage,
+};
 use crate::foreground::turn::Turn;
 use crate::tasks::UpdatesPending;
 
@@ -10,11 +13,11 @@ pub struct TaskNotifier {
     pub phase: NotifierPhase,
     /// The latest batch for which a delivery was tried.
     last_tried_batch: u64,
-    /// Whether the user is there, and nothing has been tried in vain since they last showed it.
+    /// Whether the user is present, and no delivery has failed since their last activity.
     pub may_notify: bool,
-    /// The last news could not be spoken, so the next try is in writing.
+    /// Whether the last update could not be spoken, so that the next try is text only.
     playback_failed: bool,
-    /// How many sentences of what is being told must be heard before cutting in ends it.
+    /// How many sentences of the update must be heard before a barge-in counts it as delivered.
     min_heard_sentences: usize,
 }
 
@@ -23,7 +26,7 @@ pub enum NotifierPhase {
     #[default]
     Idle,
     Claimed,
-    /// The same, but no session could be made. The box will say it in its own words.
+    /// The updates are claimed, but no session could be opened. The box will say the fallback text.
     Offline,
     Resolving {
         has_model: bool,
@@ -32,27 +35,6 @@ pub enum NotifierPhase {
         request: String,
         is_complete: bool,
     },
-}
-
-/// What of the claimed news still holds.
-#[derive(Debug, Clone)]
-pub struct UpdateMessage {
-    pub id: String,
-    /// For the model and the history.
-    pub message: String,
-    /// For the user, if the model does not put it into words.
-    pub fallback: String,
-    pub is_verbatim: bool,
-    pub mode: OutputMode,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum OutputMode {
-    /// There is no speaker, or the box is paused.
-    Text,
-    Speech,
-    /// Those who can also answer.
-    Duplex,
 }
 
 impl Conversation {
@@ -79,7 +61,9 @@ impl Conversation {
                 && (*may_notify || pending.batch > *last_tried_batch)
         };
         if let Some(UpdatesPending { batch, .. }) = pending.take_if(is_due) {
-            (*phase, *last_tried_batch, *may_notify) = (NotifierPhase::Claimed, batch, false);
+            *phase = NotifierPhase::Claimed;
+            *last_tried_batch = batch;
+            *may_notify = false;
             self.effects.push(Effect::ClaimUpdates);
         }
         if *phase == NotifierPhase::Offline
@@ -93,7 +77,8 @@ impl Conversation {
     pub(super) fn on_updates_resolved(&mut self, update: Option<UpdateMessage>) {
         let NotifierPhase::Resolving { has_model } = self.notifier.phase else { return };
         let Some(UpdateMessage { id, message, fallback, is_verbatim, mode }) = update else {
-            (self.notifier.phase, self.notifier.may_notify) = (NotifierPhase::Idle, true);
+            self.notifier.phase = NotifierPhase::Idle;
+            self.notifier.may_notify = true;
             return;
         };
         self.notifier.phase = NotifierPhase::Delivering { request: id.clone(), is_complete: false };
@@ -109,13 +94,13 @@ impl Conversation {
             return self.begin_with(request, Turn::announce(message, fallback));
         }
         self.begin_with(request, Turn::verbatim(message, &fallback));
-        // A hosted model learns what the box said by itself only from a new session's history.
+        // A hosted model learns what the firmware said only from a new session's history.
         if self.params.tts_source == TtsSource::Provider {
             self.close_session();
         }
     }
 
-    /// Whoever cuts in on news has heard enough of it, unless it is a question that had hardly begun.
+    /// A barge-in counts an update as delivered, unless none of it, or too little of a question, was heard.
     pub(super) fn note_barge_in(&mut self) {
         if self.is_speaking_update()
             && self.reply.as_ref().is_some_and(|SpokenReply { position, .. }| {
@@ -143,7 +128,8 @@ impl Conversation {
     }
 
     fn is_speaking_update(&self) -> bool {
-        matches!((&self.notifier.phase, &self.reply), (NotifierPhase::Delivering { request, .. }, Some(reply)) if reply.is_for(request))
+        let NotifierPhase::Delivering { request, .. } = &self.notifier.phase else { return false };
+        self.reply.as_ref().is_some_and(|reply| reply.is_for(request))
     }
 
     fn end_delivery(&mut self, is_delivered: bool) {

@@ -1,4 +1,4 @@
-//! One answer or announcement on its way to the speaker, and the text behind each stretch of it.
+//! One answer or announcement on its way to the speaker, with the text of each segment of its audio.
 
 use std::time::Duration;
 
@@ -11,37 +11,39 @@ use super::Effect;
 use crate::foreground::answer::SKIP;
 use crate::foreground::provider::StepId;
 
-/// Five minutes for each step. A provider's further sound is dropped.
+/// This is five minutes. A provider's further audio in the same step is dropped.
 const MAX_SAMPLES_PER_STEP: usize = 300 * 24_000;
-/// For words that are in no transcript.
+/// The message index of text that is in no transcript.
 const NO_MESSAGE: usize = usize::MAX;
 const ELLIPSIS: &str = "…";
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct SpokenReply {
-    /// `None` for an announcement.
+    /// The request that this answers, or `None` for an announcement.
     request: Option<String>,
     segments: Vec<ReplySegment>,
-    /// The sentence in progress, and its message.
-    unfinished: (SentenceSplitter, usize),
-    /// Not yet handed to the speaker.
+    /// The sentence in progress, and the index of its message in the transcript.
+    splitter: SentenceSplitter,
+    message: usize,
+    /// The parts that have not been sent to the speaker yet.
     ready: Vec<SpeechPart>,
     state: PlaybackState,
     is_complete: bool,
     pub position: SpeechPosition,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 enum PlaybackState {
+    #[default]
     NotStarted,
     Open,
     Closed,
 }
 
-/// A sentence that the box voices, or a step that the provider does.
+/// A sentence that the box synthesises, or a step whose audio comes from the provider.
 #[derive(Debug)]
 struct ReplySegment {
-    /// Its place in the turn's transcript.
+    /// The index of its message in the turn's transcript.
     message: usize,
     text: String,
     audio: Option<ProviderAudio>,
@@ -51,22 +53,13 @@ struct ReplySegment {
 struct ProviderAudio {
     step: StepId,
     samples: usize,
-    /// Sound comes before its text, which may show it to be a SKIP.
+    /// Audio is held back because it arrives before its text, which may turn out to be a SKIP.
     held_back: Vec<i16>,
 }
 
 impl SpokenReply {
     pub fn new(request: Option<String>) -> Self {
-        let (segments, unfinished, ready, position) = Default::default();
-        Self {
-            request,
-            segments,
-            unfinished,
-            ready,
-            state: PlaybackState::NotStarted,
-            is_complete: false,
-            position,
-        }
+        Self { request, ..Self::default() }
     }
 
     pub fn request(&self) -> Option<&str> {
@@ -81,31 +74,31 @@ impl SpokenReply {
         self.state != PlaybackState::NotStarted
     }
 
-    /// Text for the box to voice.
+    /// Adds text for the box to synthesise.
     pub fn push_text(&mut self, message: usize, text: &str) {
-        if message != self.unfinished.1 {
+        if message != self.message {
             self.end_sentence();
-            self.unfinished.1 = message;
+            self.message = message;
         }
-        self.unfinished.0.push(text).into_iter().for_each(|sentence| self.add_sentence(sentence));
+        self.splitter.push(text).into_iter().for_each(|sentence| self.add_sentence(sentence));
     }
 
-    pub fn push_remark(&mut self, words: &str) {
-        self.push_text(NO_MESSAGE, words);
+    pub fn push_remark(&mut self, text: &str) {
+        self.push_text(NO_MESSAGE, text);
     }
 
     pub fn end_sentence(&mut self) {
-        let rest = self.unfinished.0.flush();
+        let rest = self.splitter.flush();
         self.add_sentence(rest);
     }
 
-    /// Text that the provider voices.
+    /// Adds the text of audio that the provider synthesises.
     pub fn push_caption(&mut self, step: StepId, message: usize, text: &str) {
         self.segment_for(step, message).text += text;
         self.release(step);
     }
 
-    /// The provider's sound. It waits for [`Self::release`].
+    /// Adds the provider's audio, which is held back until [`Self::release`].
     pub fn push_audio(&mut self, step: StepId, message: usize, samples: Vec<i16>) {
         if let Some(audio) = &mut self.segment_for(step, message).audio
             && audio.samples + samples.len() <= MAX_SAMPLES_PER_STEP
@@ -119,10 +112,8 @@ impl SpokenReply {
         let passage = self.segments.len().saturating_sub(1);
         let audio = self.segments.last_mut().and_then(|last| last.audio.as_mut());
         if let Some(audio) = audio.filter(|audio| audio.step == step && !audio.held_back.is_empty()) {
-            self.ready.push(SpeechPart {
-                passage,
-                content: SpeechContent::Audio(std::mem::take(&mut audio.held_back)),
-            });
+            let content = SpeechContent::Audio(std::mem::take(&mut audio.held_back));
+            self.ready.push(SpeechPart { passage, content });
         }
     }
 
@@ -142,29 +133,29 @@ impl SpokenReply {
         effects
     }
 
-    /// The provider's steps that were not heard to their end, each with how much was.
+    /// Returns the provider's steps that were not heard to their end, each with the duration that was.
     pub fn unheard_steps(&self) -> Vec<(StepId, Duration)> {
         let SpeechPosition { passage: reached, heard, .. } = self.position;
-        let unheard = self.segments.iter().enumerate().skip(reached).filter_map(|(number, passage)| {
-            let (audio, heard) =
-                (passage.audio.as_ref()?, if number == reached { heard } else { Duration::ZERO });
+        let unheard = self.segments.iter().enumerate().skip(reached).filter_map(|(index, segment)| {
+            let audio = segment.audio.as_ref()?;
+            let heard = if index == reached { heard } else { Duration::ZERO };
             (heard < SampleRate::VOICE.duration_of(audio.samples)).then_some((audio.step, heard))
         });
         unheard.collect()
     }
 
-    /// Cuts the assistant's words down to those that were heard. Calls and results stay.
+    /// Cuts the assistant's text down to what was heard. Calls and results stay.
     pub fn truncate_to_heard(&self, transcript: &mut [Message]) {
         let SpeechPosition { passage: reached, heard, length } = self.position;
         let Some(cut) = self.segments.get(reached) else { return };
         let length = cut.audio.as_ref().map_or(length, |audio| SampleRate::VOICE.duration_of(audio.samples));
         let fraction = if heard.is_zero() { 0.0 } else { heard.div_duration_f64(length) };
-        let earlier = self.segments[..reached].iter().filter(|passage| passage.message == cut.message);
-        let mut words: String = earlier.map(|passage| passage.text.as_str()).collect();
-        words += &text_prefix(&cut.text, fraction);
+        let earlier = self.segments[..reached].iter().filter(|segment| segment.message == cut.message);
+        let mut kept: String = earlier.map(|segment| segment.text.as_str()).collect();
+        kept += &text_prefix(&cut.text, fraction);
         for message in transcript.iter_mut().skip(cut.message) {
             if let Message::Assistant { text, .. } = message {
-                *text = std::mem::take(&mut words).trim().into();
+                *text = std::mem::take(&mut kept).trim().into();
             }
         }
     }
@@ -172,11 +163,9 @@ impl SpokenReply {
     fn add_sentence(&mut self, text: String) {
         let word = text.trim_matches(|c: char| !c.is_alphanumeric());
         if !text.is_empty() && word != SKIP {
-            self.ready.push(SpeechPart {
-                passage: self.segments.len(),
-                content: SpeechContent::Text(text.clone()),
-            });
-            self.segments.push(ReplySegment { message: self.unfinished.1, text, audio: None });
+            let content = SpeechContent::Text(text.clone());
+            self.ready.push(SpeechPart { passage: self.segments.len(), content });
+            self.segments.push(ReplySegment { message: self.message, text, audio: None });
         }
     }
 
@@ -185,11 +174,11 @@ impl SpokenReply {
             let audio = Some(ProviderAudio { step, samples: 0, held_back: Vec::new() });
             self.segments.push(ReplySegment { message, text: String::new(), audio });
         }
-        self.segments.last_mut().expect("a passage was there or has been added")
+        self.segments.last_mut().expect("a segment was there or has been added")
     }
 }
 
-/// Takes every character to last as long as any other, and leaves out a word that was cut.
+/// Returns `fraction` of the text, as if all characters took equally long, without a word that was cut.
 fn text_prefix(text: &str, fraction: f64) -> String {
     let characters = (text.chars().count() as f64 * fraction) as usize;
     let Some((end, next)) = text.char_indices().nth(characters) else { return text.into() };

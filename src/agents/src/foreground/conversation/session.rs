@@ -1,10 +1,11 @@
-//! The connection to the provider. It is made when it is needed, and again after it has closed.
+//! The session with the provider, which is opened on demand and reopened after it has closed.
 
 use base::clock::Timestamp;
 use protocol::ErrorInfo;
 
 use super::answering::Activity;
-use super::{Conversation, Effect, TurnOrigin, notifier};
+use super::notifier::NotifierPhase;
+use super::{Conversation, Effect, TurnOrigin};
 use crate::foreground::provider::{ProviderCommand, ProviderEvent, StepId, StepOutput};
 use crate::foreground::turn::{self, ModelFailure};
 
@@ -15,7 +16,7 @@ pub enum SessionState {
         since: Timestamp,
     },
     Open,
-    /// Open, but this request's response holds the floor until its cancel is acknowledged.
+    /// The session is open, but no request can begin until this request's cancel is acknowledged.
     Cancelling {
         request: String,
         since: Timestamp,
@@ -25,7 +26,7 @@ pub enum SessionState {
 impl Conversation {
     pub(super) fn connect(&mut self) {
         let is_wanted = self.is_listening()
-            || self.notifier.phase == notifier::NotifierPhase::Claimed
+            || self.notifier.phase == NotifierPhase::Claimed
             || match &self.active {
                 Some(active) => matches!(active.activity, Activity::StepDue { .. }),
                 None => self.waiting.front().is_some_and(|next| next.origin != TurnOrigin::Button),
@@ -47,7 +48,7 @@ impl Conversation {
         }
     }
 
-    /// A session that is closed gets the history and the microphone's state when it is made.
+    /// Drops the command if the session is closed. A new one gets the history and microphone state anyway.
     pub(super) fn send(&mut self, command: ProviderCommand) {
         if self.session != SessionState::Closed {
             self.effects.push(Effect::Send(command));
@@ -94,8 +95,8 @@ impl Conversation {
         tracing::warn!(code = failure.code, "session lost: {}", failure.message);
         let never_opened = matches!(self.session, SessionState::Connecting { .. });
         self.close_session();
-        if never_opened && self.notifier.phase == notifier::NotifierPhase::Claimed {
-            self.notifier.phase = notifier::NotifierPhase::Offline;
+        if never_opened && self.notifier.phase == NotifierPhase::Claimed {
+            self.notifier.phase = NotifierPhase::Offline;
         }
         if never_opened
             && self.active.is_none()
@@ -103,21 +104,17 @@ impl Conversation {
         {
             self.begin(request);
         }
-        let depends_on_it = self.active.as_ref().is_some_and(|active| match active.activity {
+        let turn_fails = self.active.as_ref().is_some_and(|active| match active.activity {
             Activity::Step(_) => true,
             Activity::StepDue { .. } => never_opened,
             _ => false,
         });
-        let speaks_for_itself = depends_on_it && self.is_answering_aloud();
-        if depends_on_it {
+        let turn_speaks_error = turn_fails && self.is_answering_aloud();
+        if turn_fails {
             self.feed_turn(turn::Input::ModelFailed(ModelFailure::Failed(failure.clone())));
         }
-        if self
-            .listening
-            .as_mut()
-            .is_some_and(|listening| never_opened || listening.count_drop_exceeds_limit())
-        {
-            if speaks_for_itself { self.stop_listening() } else { self.fail_listening(&failure) }
+        if self.listening.as_mut().is_some_and(|listening| never_opened || listening.count_drop()) {
+            if turn_speaks_error { self.stop_listening() } else { self.fail_listening(&failure) }
         }
     }
 
@@ -135,11 +132,12 @@ impl Conversation {
             }
             StepOutput::Audio(samples) => {
                 active.last_progress = self.now;
-                let (message, is_undecided) = (active.turn.transcript().len(), active.turn.is_undecided());
-                if let Some(spoken) = self.active_reply() {
-                    spoken.push_audio(step_id, message, samples);
+                let message = active.turn.transcript().len();
+                let is_undecided = active.turn.is_undecided();
+                if let Some(reply) = self.active_reply() {
+                    reply.push_audio(step_id, message, samples);
                     if !is_undecided {
-                        spoken.release(step_id);
+                        reply.release(step_id);
                     }
                 }
             }

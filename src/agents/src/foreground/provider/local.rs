@@ -1,7 +1,7 @@
 //! The default provider: a speech-to-text host and the chat model, both on the LAN.
 //!
-//! The model is asked as soon as a pause has been transcribed. That *draft* shows nothing until the
-//! conversation asks for the very same step, and is dropped if the user goes on.
+//! The model is asked as soon as the speech before a pause has been transcribed. That *draft* shows nothing
+//! until the conversation asks for the very same step, and is dropped if the user goes on speaking.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -39,41 +39,38 @@ struct LocalSession {
     endpointer: Endpointer,
     transcribing: Option<BoxFuture<'static, Result<String, SpeechError>>>,
     warming: Option<AbortOnDropHandle<()>>,
-    /// With the question that it answers.
+    /// The speculative generation, and the question that it answers.
     draft: Option<(String, Generation)>,
     step: Option<(StepId, Generation)>,
-    /// That of the latest request, by its id. Its later steps keep it, so that their prompts begin alike.
+    /// The latest request's id and grounding. Its later steps reuse it, so their prompts share a prefix.
     grounding: Option<(String, SharedGrounding)>,
 }
 
-/// What goes with a question that points at the screen.
+/// The screen text that goes with a question about the screen.
 type SharedGrounding = Shared<BoxFuture<'static, Option<Grounding>>>;
 
-/// Dropping it closes the connection, which stops the host.
+/// A reply in progress. Dropping this closes the connection, which stops the host.
 struct Generation {
     grounding: Option<SharedGrounding>,
-    /// The cap on a reply's size bounds this.
+    /// The cap on a reply's size bounds this queue.
     outputs: mpsc::UnboundedReceiver<StepOutput>,
     _task: AbortOnDropHandle<()>,
 }
 
 impl LocalProvider {
     pub(super) async fn run_session(self: Arc<Self>, history: History, channel: SessionChannel) {
-        let endpointer = Endpointer::new(self.end_of_turn);
-        let (transcribing, warming, draft, step, context) = Default::default();
-        LocalSession {
+        let session = LocalSession {
+            endpointer: Endpointer::new(self.end_of_turn),
             provider: self,
             channel,
             history,
-            endpointer,
-            transcribing,
-            warming,
-            draft,
-            step,
-            grounding: context,
-        }
-        .run()
-        .await;
+            transcribing: None,
+            warming: None,
+            draft: None,
+            step: None,
+            grounding: None,
+        };
+        session.run().await;
     }
 }
 
@@ -81,10 +78,8 @@ impl LocalSession {
     async fn run(mut self) {
         self.channel.emit(ProviderEvent::Ready).await;
         loop {
-            let output = self
-                .step
-                .as_mut()
-                .map(async |(step_id, generation)| (*step_id, generation.outputs.recv().await));
+            let step = self.step.as_mut();
+            let output = step.map(async |(step_id, generation)| (*step_id, generation.outputs.recv().await));
             tokio::select! {
                 command = self.channel.commands.recv() => match command {
                     Some(command) => self.handle(command).await,
@@ -107,21 +102,17 @@ impl LocalSession {
                 self.on_endpoint_event(event).await;
             }
             ProviderCommand::StopListening => self.reset_speech(),
-            ProviderCommand::SetHistory(history) => (self.history, self.draft) = (history, None),
-            ProviderCommand::Step(StepRequest {
-                step_id,
-                request,
-                question,
-                transcript,
-                needs_screen,
-                ..
-            }) => {
+            ProviderCommand::SetHistory(history) => {
+                self.history = history;
+                self.draft = None;
+            }
+            ProviderCommand::Step(step) => {
+                let StepRequest { step_id, request, question, transcript, needs_screen, .. } = step;
                 let draft = self.draft.take_if(|(drafted, _)| *drafted == question && transcript.is_empty());
-                let context =
-                    self.grounding.take().filter(|(id, _)| *id == request).map(|(_, context)| context);
-                let fresh = || self.generate(question, transcript, needs_screen, context);
+                let grounding = self.grounding.take().filter(|(id, _)| *id == request).map(|(_, it)| it);
+                let fresh = || self.generate(question, transcript, needs_screen, grounding);
                 let generation = draft.map_or_else(fresh, |(_, generation)| generation);
-                self.grounding = generation.grounding.clone().map(|context| (request, context));
+                self.grounding = generation.grounding.clone().map(|grounding| (request, grounding));
                 self.step = Some((step_id, generation));
             }
             ProviderCommand::Cancel => {
@@ -141,9 +132,8 @@ impl LocalSession {
             }
             Err(error) => {
                 self.reset_speech();
-                self.channel
-                    .emit(ProviderEvent::SttFailed(ErrorInfo::new(spoken_errors::STT_FAILED, error)))
-                    .await;
+                let failure = ErrorInfo::new(spoken_errors::STT_FAILED, error);
+                self.channel.emit(ProviderEvent::SttFailed(failure)).await;
             }
         }
     }
@@ -152,7 +142,7 @@ impl LocalSession {
         match event {
             Some(EndpointEvent::Started) => {
                 self.channel.emit(ProviderEvent::SpeechStarted).await;
-                // The screen may have changed since the press. A step under way has a reading of its own.
+                // The screen may have changed since the press. A step in progress has its own grounding.
                 if self.step.is_none() {
                     self.provider.eyes.prefetch_grounding();
                 }
@@ -161,8 +151,11 @@ impl LocalSession {
                 self.transcribing =
                     self.provider.stt.clone().map(|stt| async move { stt.transcribe(samples).await }.boxed());
             }
-            Some(EndpointEvent::Resumed) => (self.transcribing, self.draft) = (None, None),
-            // While a step is under way, the history that a draft would rest on is about to change.
+            Some(EndpointEvent::Resumed) => {
+                self.transcribing = None;
+                self.draft = None;
+            }
+            // While a step is in progress, the history that a draft would use is about to change.
             Some(EndpointEvent::Tentative(text)) if self.step.is_none() => {
                 let needs_screen = Intent::detect(&text) != Intent::Other;
                 self.draft = Some((text.clone(), self.generate(text, Vec::new(), needs_screen, None)));
@@ -176,14 +169,15 @@ impl LocalSession {
     }
 
     fn reset_speech(&mut self) {
-        (self.endpointer, self.transcribing, self.draft) =
-            (Endpointer::new(self.provider.end_of_turn), None, None);
+        self.endpointer = Endpointer::new(self.provider.end_of_turn);
+        self.transcribing = None;
+        self.draft = None;
     }
 
     fn warm_up(&mut self) {
         let is_warming = self.warming.as_ref().is_some_and(|task| !task.is_finished());
         if let Some(models) = self.provider.models.clone().filter(|_| !is_warming) {
-            // Templates refuse a conversation that does not end with the user.
+            // Chat templates reject a conversation that does not end with a user message.
             let prompt = self.prompt("?".into(), Vec::new());
             self.warming =
                 Some(AbortOnDropHandle::new(tokio::spawn(async move { models.warm_cache(&prompt).await })));
@@ -207,31 +201,33 @@ impl LocalSession {
         question: String,
         transcript: Vec<Message>,
         needs_screen: bool,
-        context: Option<SharedGrounding>,
+        grounding: Option<SharedGrounding>,
     ) -> Generation {
-        let (eyes, since_question) = (Arc::clone(&self.provider.eyes), transcript.len() + 1);
+        let eyes = Arc::clone(&self.provider.eyes);
+        let since_question = transcript.len() + 1;
         let is_groundable = needs_screen && self.provider.models.is_some();
         let asked = question.clone();
-        let context = context
+        let grounding = grounding
             .or_else(|| is_groundable.then(|| async move { eyes.ground(&asked).await }.boxed().shared()));
-        let (mut prompt, grounding) =
-            (self.prompt(question, transcript), OptionFuture::from(context.clone()));
-        let (models, (made, outputs)) = (self.provider.models.clone(), mpsc::unbounded_channel());
+        let mut prompt = self.prompt(question, transcript);
+        let screen_text = OptionFuture::from(grounding.clone());
+        let models = self.provider.models.clone();
+        let (sender, outputs) = mpsc::unbounded_channel();
         let task = tokio::spawn(async move {
-            if let Some(Grounding { block, deny_check }) = grounding.await.flatten() {
+            if let Some(Grounding { block, deny_check }) = screen_text.await.flatten() {
                 prompt.messages.insert(prompt.messages.len() - since_question, Message::User(block));
-                let _ = made.send(StepOutput::Grounded(deny_check));
+                let _ = sender.send(StepOutput::Grounded(deny_check));
             }
-            let mut on_text = |text: &str| drop(made.send(StepOutput::Text(text.into())));
+            let mut on_text = |text: &str| drop(sender.send(StepOutput::Text(text.into())));
             let last = match models {
                 Some(models) => {
                     ask(&models, &prompt, needs_screen, &mut on_text).await.unwrap_or_else(failure_output)
                 }
                 None => StepOutput::Failed(ModelFailure::Absent),
             };
-            let _ = made.send(last);
+            let _ = sender.send(last);
         });
-        Generation { grounding: context, outputs, _task: AbortOnDropHandle::new(task) }
+        Generation { grounding, outputs, _task: AbortOnDropHandle::new(task) }
     }
 }
 
@@ -248,10 +244,6 @@ async fn ask(
 }
 
 fn failure_output(error: ModelError) -> StepOutput {
-    let failure = ErrorInfo::new(error.code(), &error);
-    StepOutput::Failed(if error.is_cut_off() {
-        ModelFailure::CutOff(failure)
-    } else {
-        ModelFailure::Failed(failure)
-    })
+    let kind = if error.is_cut_off() { ModelFailure::CutOff } else { ModelFailure::Failed };
+    StepOutput::Failed(kind(ErrorInfo::new(error.code(), &error)))
 }

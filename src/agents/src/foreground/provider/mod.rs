@@ -1,7 +1,7 @@
-//! Whoever hears the user and answers, behind one interface: [`ProviderCommand`]s go in, [`ProviderEvent`]s come out.
+//! The one interface to all voice providers: [`ProviderCommand`]s go in, and [`ProviderEvent`]s come out.
 //!
-//! A provider never answers on its own authority. It reports that the user has said something, and
-//! gives output only for a [`StepRequest`] that it was asked to take.
+//! A provider never answers unprompted. It reports that the user has said something, and gives output only
+//! for a [`StepRequest`].
 
 mod hosted;
 mod local;
@@ -9,8 +9,7 @@ mod local;
 use std::sync::Arc;
 use std::time::Duration;
 
-use base::config;
-use base::config::VoiceConfig;
+use base::config::{ProviderConfig, VoiceConfig};
 use base::evidence::DenyCheck;
 use hosted::HostedProvider;
 #[cfg(feature = "testing")]
@@ -28,11 +27,11 @@ use super::spoken_errors;
 use super::turn::ModelFailure;
 use crate::tools::Registry;
 
-/// Twenty seconds of sound, which is more than connecting may take: no word is lost to it.
+/// This holds twenty seconds of audio, which is more than connecting may take, so no speech is lost.
 const MAX_QUEUED_COMMANDS: usize = 2048;
 const MAX_QUEUED_EVENTS: usize = 64;
 
-/// Names one step or piece of work, so that what comes of it too late is known for stale.
+/// Identifies one step or piece of work, so that a result which arrives late is recognised as stale.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct StepId(pub u64);
 
@@ -41,21 +40,20 @@ pub enum ProviderCommand {
     /// The user is about to speak.
     Listen,
     Audio(Box<AudioBlock>),
-    /// The microphone has closed. Forget what was half said.
+    /// The microphone has closed, so any unfinished utterance is dropped.
     StopListening,
-    /// The history has changed.
     SetHistory(History),
     Step(StepRequest),
-    /// Always answered by [`ProviderEvent::Cancelled`], unless the session closes.
+    /// The provider always answers this with [`ProviderEvent::Cancelled`], unless the session closes.
     Cancel,
-    /// Only this much of a step's sound was heard.
+    /// The user heard only this much of a step's audio.
     Truncate {
         step: StepId,
         heard: Duration,
     },
 }
 
-/// One reply of the model, to the turn so far.
+/// A request for one reply of the model to the turn so far.
 #[derive(Debug, Clone)]
 pub struct StepRequest {
     pub step_id: StepId,
@@ -71,11 +69,10 @@ pub enum ProviderEvent {
     Ready,
     Closed(ErrorInfo),
     SpeechStarted,
-    /// What began was not speech after all.
+    /// The sound that started was not speech after all.
     NoSpeech,
-    /// What was said cannot be made out.
     SttFailed(ErrorInfo),
-    /// The user has finished. `id` becomes their request's, and `text` may follow later.
+    /// The user has finished speaking. `id` becomes their request's id, and `text` may follow later.
     Utterance {
         id: String,
         text: String,
@@ -85,20 +82,20 @@ pub enum ProviderEvent {
         text: String,
     },
     Step(StepId, StepOutput),
-    /// The provider has broken off its response, because the user spoke.
+    /// The provider has broken off its response because of a barge-in.
     Interrupted,
-    /// The ids of calls whose results it no longer wants.
+    /// The provider no longer wants the results of the calls with these ids.
     CallsWithdrawn(Vec<String>),
     Cancelled,
 }
 
-/// A step ends with one of the last three.
+/// The output of a step, which ends with `Replied`, `NoTools` or `Failed`.
 #[derive(Debug, Clone)]
 pub enum StepOutput {
     /// The screen's text goes with the question.
     Grounded(DenyCheck),
     Text(String),
-    /// At the rate of the box's voice.
+    /// These samples are at `SampleRate::VOICE`.
     Audio(Vec<i16>),
     Replied(Reply),
     /// The question needs the screen, and this model cannot ask for it.
@@ -111,7 +108,7 @@ pub enum Provider {
     Hosted(Arc<HostedProvider>),
 }
 
-/// Dropping it closes its connections.
+/// An open session. Dropping this closes its connections.
 pub struct ProviderSession {
     commands: mpsc::Sender<ProviderCommand>,
     events: mpsc::Receiver<ProviderEvent>,
@@ -132,20 +129,17 @@ impl Provider {
         tools: Arc<Registry>,
         eyes: Arc<Eyes>,
     ) -> Self {
-        let narrator = TextOnlyRenderer::new(models.clone());
+        let renderer = TextOnlyRenderer::new(models.clone());
         match voice.provider.clone() {
-            config::ProviderConfig::Local => Self::Local(Arc::new(LocalProvider {
-                models,
-                stt,
-                tools,
-                eyes,
-                end_of_turn: voice.end_of_turn,
-            })),
-            config::ProviderConfig::OpenAi(config) => {
-                Self::Hosted(Arc::new(HostedProvider::openai(config, tools, eyes, narrator)))
+            ProviderConfig::Local => {
+                let end_of_turn = voice.end_of_turn;
+                Self::Local(Arc::new(LocalProvider { models, stt, tools, eyes, end_of_turn }))
             }
-            config::ProviderConfig::Gemini(config) => {
-                Self::Hosted(Arc::new(HostedProvider::gemini(config, tools, eyes, narrator)))
+            ProviderConfig::OpenAi(config) => {
+                Self::Hosted(Arc::new(HostedProvider::openai(config, tools, eyes, renderer)))
+            }
+            ProviderConfig::Gemini(config) => {
+                Self::Hosted(Arc::new(HostedProvider::gemini(config, tools, eyes, renderer)))
             }
         }
     }
@@ -155,9 +149,9 @@ impl Provider {
     }
 
     pub fn connect(&self, history: History) -> ProviderSession {
-        let ((commands, given), (made, events)) =
-            (mpsc::channel(MAX_QUEUED_COMMANDS), mpsc::channel(MAX_QUEUED_EVENTS));
-        let channel = SessionChannel { commands: given, events: made };
+        let (commands, command_receiver) = mpsc::channel(MAX_QUEUED_COMMANDS);
+        let (event_sender, events) = mpsc::channel(MAX_QUEUED_EVENTS);
+        let channel = SessionChannel { commands: command_receiver, events: event_sender };
         let task = match self {
             Self::Local(local) => tokio::spawn(Arc::clone(local).run_session(history, channel)),
             Self::Hosted(hosted) => tokio::spawn(Arc::clone(hosted).run_session(history, channel)),
@@ -167,7 +161,7 @@ impl Provider {
 }
 
 impl ProviderSession {
-    /// Never waits. A session that has ended says why in [`Self::next`].
+    /// Queues a command without waiting. A session that has ended says why in [`Self::next`].
     pub fn send(&self, command: ProviderCommand) -> Result<(), ErrorInfo> {
         match self.commands.try_send(command) {
             Err(mpsc::error::TrySendError::Full(_)) => {
@@ -178,19 +172,15 @@ impl ProviderSession {
     }
 
     pub async fn next(&mut self) -> ProviderEvent {
-        let lost = || {
-            ProviderEvent::Closed(ErrorInfo::new(
-                "internal",
-                "the session was lost; the service's log says why",
-            ))
-        };
+        let message = "the session was lost; the service's log says why";
+        let lost = || ProviderEvent::Closed(ErrorInfo::new("internal", message));
         self.events.recv().await.unwrap_or_else(lost)
     }
 }
 
 impl SessionChannel {
     async fn emit(&self, event: ProviderEvent) {
-        // Nobody listens only when this task is about to be aborted.
+        // The send fails only when this task is about to be aborted.
         let _ = self.events.send(event).await;
     }
 }

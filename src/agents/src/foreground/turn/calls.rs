@@ -1,10 +1,9 @@
-//! A turn's tool calls, and the stages that follow from one.
+//! A turn's tool calls, and the further stages of a staged result.
 
 use std::collections::VecDeque;
 
 use base::clock::Timestamp;
-use base::evidence;
-use base::evidence::ToolOutput;
+use base::evidence::{MAX_SEQUENCE_LIFETIME, ToolOutput};
 use models::{Message, ToolCall};
 use protocol::ChatEvent;
 use serde_json::json;
@@ -13,7 +12,7 @@ use super::{Continuation, Effect, SearchState, Staging, ToolResult, Turn, TurnPh
 use crate::tools;
 
 impl Turn {
-    /// A model that cannot call tools is shown the replay that it would have asked for.
+    /// Makes the replay call on behalf of a model that cannot call tools.
     pub(super) fn force_replay(&mut self, now: Timestamp) {
         let arguments = json!({"query": self.question.chars().take(200).collect::<String>(), "seconds": 60});
         let call =
@@ -39,11 +38,12 @@ impl Turn {
         }
         let fresh: Vec<_> = calls.iter().take_while(|call| !self.is_continuation(call)).cloned().collect();
         let work = if fresh.is_empty() { Work::NextStage } else { Work::RunTool(fresh) };
-        (self.phase, self.call_began) = (TurnPhase::Calling(calls), now);
+        self.phase = TurnPhase::Calling(calls);
+        self.call_began = now;
         self.effects.push(Effect::Start(work));
     }
 
-    /// A model that repeats the call itself, as small ones do, gets the next stage and not the first again.
+    /// Returns whether `call` repeats the staged call, as small models do. It then gets the next stage.
     fn is_continuation(&self, call: &ToolCall) -> bool {
         let origin = self.continuation.as_ref().map(|continuation| &continuation.origin);
         origin.is_some_and(|origin| {
@@ -65,18 +65,15 @@ impl Turn {
                 if continued {
                     self.abandon_sequence();
                 }
-                ToolOutput::from_json(json!({"error": error}))
+                tools::error_output(error)
             }
         };
         self.record(call, output);
         self.start_next_call(calls, now);
     }
 
-    pub(super) fn record(
-        &mut self,
-        call: ToolCall,
-        ToolOutput { json, images, citations, deny_check, .. }: ToolOutput,
-    ) {
+    pub(super) fn record(&mut self, call: ToolCall, output: ToolOutput) {
+        let ToolOutput { json, images, citations, deny_check, .. } = output;
         self.deny_check.require(deny_check);
         self.transcript.push(Message::Tool { call_id: call.id.clone(), content: json.to_string(), images });
         self.emit(ChatEvent::ToolResult { call_id: call.id, name: call.name, result: json });
@@ -89,10 +86,8 @@ impl Turn {
         }
         match staging {
             Staging::MoreFollows if !continued => {
-                self.continuation = Some(Continuation {
-                    origin: call.clone(),
-                    expires: self.call_began + evidence::MAX_SEQUENCE_LIFETIME,
-                });
+                let expires = self.call_began + MAX_SEQUENCE_LIFETIME;
+                self.continuation = Some(Continuation { origin: call.clone(), expires });
             }
             Staging::Last => self.close_sequence(),
             Staging::MoreFollows | Staging::Unstaged => {}

@@ -1,4 +1,4 @@
-//! What the box says by itself, where the model has failed or has found nothing.
+//! The replies that the firmware gives by itself when the model has failed or has found nothing.
 
 use models::Message;
 use protocol::{ChatEvent, ChatState, ErrorInfo};
@@ -27,7 +27,7 @@ impl Turn {
             ModelFailure::Failed(failure) => failure,
             ModelFailure::CutOff(failure) => return self.finish(ChatState::Failed, Some(failure)),
         };
-        // Half a reply is a reply that was cut off, whatever cut it.
+        // A partly streamed reply counts as cut off, whatever the cause, so OCR does not take over.
         if !about_screen || !self.answer.streamed().is_empty() {
             return self.finish(ChatState::Failed, Some(failure));
         }
@@ -36,11 +36,8 @@ impl Turn {
         self.effects.push(Effect::Start(Work::ReadScreen));
     }
 
-    pub(super) fn on_screen_read(
-        &mut self,
-        why: Option<ErrorInfo>,
-        OcrAnswer { text: read, citations, deny_check }: OcrAnswer,
-    ) {
+    pub(super) fn on_screen_read(&mut self, why: Option<ErrorInfo>, answer: OcrAnswer) {
+        let OcrAnswer { text: read, citations, deny_check } = answer;
         let (text, spoken) = match why {
             Some(why) => (
                 format!("{}, so this answer comes from OCR.\n{read}", spoken_errors::for_text(&why)),
@@ -56,25 +53,26 @@ impl Turn {
         self.finish(ChatState::Completed, None);
     }
 
-    pub(super) fn finish_with(&mut self, words: &str) {
-        self.say_own_text(words, words);
-        self.transcript.push(Message::Assistant { text: words.into(), calls: Vec::new() });
+    pub(super) fn finish_with(&mut self, text: &str) {
+        self.say_own_text(text, text);
+        self.transcript.push(Message::Assistant { text: text.into(), calls: Vec::new() });
         self.finish(ChatState::Completed, None);
     }
 
     pub(super) fn conclude(&mut self) {
-        match self.search {
-            SearchState::NothingYet if self.has_replayed() => self.say_own_text(NOTHING_FOUND, NOTHING_FOUND),
-            SearchState::Abandoned if self.has_replayed() => {
-                self.say_own_text(SEARCH_INCOMPLETE, SEARCH_INCOMPLETE)
+        let remark = match self.search {
+            SearchState::NothingYet if self.has_replayed() => NOTHING_FOUND,
+            SearchState::Abandoned if self.has_replayed() => SEARCH_INCOMPLETE,
+            SearchState::NothingYet | SearchState::Abandoned => NO_MATCH,
+            SearchState::NotStarted | SearchState::Answered => {
+                return self.finish(ChatState::Completed, None);
             }
-            SearchState::NothingYet | SearchState::Abandoned => self.say_own_text(NO_MATCH, NO_MATCH),
-            SearchState::NotStarted | SearchState::Answered => {}
-        }
+        };
+        self.say_own_text(remark, remark);
         self.finish(ChatState::Completed, None);
     }
 
-    /// A search of the timeline or the vault is an inquiry too.
+    /// Tells a replay from a search of the timeline or the vault, which is staged too.
     fn has_replayed(&self) -> bool {
         self.transcript.iter().flat_map(Message::calls).any(|call| call.name == tools::REPLAY)
     }
@@ -82,10 +80,7 @@ impl Turn {
     fn say_own_text(&mut self, written: &str, spoken: &str) {
         let text = self.answer.append(written);
         self.emit(ChatEvent::AssistantDelta { text });
-        self.effects.push(Effect::Say {
-            text: spoken.into(),
-            message: self.transcript.len(),
-            author: Author::Firmware,
-        });
+        let message = self.transcript.len();
+        self.effects.push(Effect::Say { text: spoken.into(), message, author: Author::Firmware });
     }
 }

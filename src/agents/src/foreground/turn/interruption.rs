@@ -1,12 +1,11 @@
-//! The ways in which a turn is broken into. Each leaves a result for every call.
+//! Cancels, steers, timeouts and withdrawn calls. Each leaves a result for every call of the turn.
 
 use base::clock::Timestamp;
-use base::evidence::ToolOutput;
 use models::{Message, ToolCall};
 use protocol::{ChatState, ErrorInfo};
-use serde_json::json;
 
 use super::{ModelFailure, SearchState, Turn, TurnPhase};
+use crate::tools::error_output;
 
 const STEER_NOTICE: &str = "Interrupt [steer]: the user has changed their request. Follow this instead:";
 
@@ -16,12 +15,14 @@ impl Turn {
         self.finish(ChatState::Cancelled, None);
     }
 
-    pub(super) fn on_steer(&mut self, words: String) {
+    pub(super) fn on_steer(&mut self, question: String) {
         self.interrupt();
         self.close_sequence();
         self.answer.restart();
-        self.transcript.push(Message::User(format!("{STEER_NOTICE}\n{words}")));
-        (self.question, self.steps, self.search) = (words, 0, SearchState::NotStarted);
+        self.transcript.push(Message::User(format!("{STEER_NOTICE}\n{question}")));
+        self.question = question;
+        self.steps = 0;
+        self.search = SearchState::NotStarted;
         self.ask();
     }
 
@@ -36,11 +37,11 @@ impl Turn {
 
     pub(super) fn on_withdrawal(&mut self, ids: &[String], now: Timestamp) {
         let TurnPhase::Calling(calls) = &mut self.phase else { return };
-        let was_under_way = calls.front().is_some_and(|call| ids.contains(&call.id));
+        let was_running = calls.front().is_some_and(|call| ids.contains(&call.id));
         let (withdrawn, kept): (Vec<_>, Vec<_>) = calls.drain(..).partition(|call| ids.contains(&call.id));
         calls.extend(kept.clone());
         withdrawn.into_iter().for_each(|call| self.record_interrupted(call));
-        if was_under_way {
+        if was_running {
             self.start_next_call(kept.into(), now);
         }
     }
@@ -59,9 +60,6 @@ impl Turn {
     }
 
     fn record_interrupted(&mut self, call: ToolCall) {
-        self.record(
-            call,
-            ToolOutput::from_json(json!({"error": "the call was interrupted, and has no result"})),
-        );
+        self.record(call, error_output("the call was interrupted, and has no result"));
     }
 }

@@ -1,4 +1,4 @@
-//! What a turn is told, and what it asks to have done.
+//! The inputs and effects of the turn's state machine.
 
 use base::evidence::{DenyCheck, ToolOutput};
 use models::{Reply, ToolCall};
@@ -11,10 +11,10 @@ use crate::foreground::slash_commands::SlashCommand;
 pub enum Input {
     /// The screen's text has gone to the model along with the question.
     Grounded(DenyCheck),
-    /// More of the model's reply.
+    /// The model has streamed more of its reply.
     Text(String),
     Replied(Reply),
-    /// Instead of a reply, when the question needs the screen and the model could not ask for it.
+    /// This comes instead of a reply when the question needs the screen and the model cannot call tools.
     ModelHasNoTools,
     ModelFailed(ModelFailure),
     ToolReturned(ToolResult),
@@ -23,7 +23,7 @@ pub enum Input {
     ScreenRead(OcrAnswer),
     /// The user has changed their question.
     Steer(String),
-    /// Whatever was under way has been given up.
+    /// The step or work in progress has timed out and been abandoned.
     TimedOut(ErrorInfo),
     Cancel,
 }
@@ -35,7 +35,7 @@ pub enum ModelFailure {
     Failed(ErrorInfo),
 }
 
-/// An error is worded for the model.
+/// A tool's result. The error text is written for the model.
 pub type ToolResult = Result<(ToolOutput, Staging), String>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,20 +48,20 @@ pub enum Staging {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Effect {
     Emit(ChatEvent),
-    /// More of the answer, if it is to be spoken. It belongs to this message of the transcript.
+    /// Speaks more of the answer, if it is aloud. `message` is the index of its message in the transcript.
     Say {
         text: String,
         message: usize,
         author: Author,
     },
-    /// This and `Start` replace whatever is under way.
+    /// Asks the model for a step. This and `Start` replace whatever is in progress.
     Ask {
         needs_screen: bool,
     },
     Start(Work),
-    /// Stop the evidence sequence, if there is one, and wait until it has let go of everything.
+    /// Stops the evidence sequence, if there is one, and waits until it has released its resources.
     CloseSequence,
-    /// Comes exactly once, and last.
+    /// This effect comes exactly once, and last.
     Finish(ChatOutcome),
 }
 
@@ -73,12 +73,12 @@ pub enum Author {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Work {
-    /// The first of these; the rest may be started ahead. A sequence that it returns replaces the turn's earlier one.
+    /// Runs the first call, and may start the rest early. A sequence that it returns replaces the last one.
     RunTool(Vec<ToolCall>),
     NextStage,
-    /// Answer from OCR.
+    /// Answers the question from OCR.
     ReadScreen,
-    /// Tell what last changed, from OCR.
+    /// Says what last changed, from OCR.
     ReadOut,
     RunCommand(SlashCommand),
 }

@@ -1,7 +1,7 @@
-//! The rules of one turn, from a question to its answer. No IO happens here.
+//! The sans-IO state machine of one turn, from a question to its answer.
 //!
-//! An [`Input`] and the time go in, and [`Effect`]s come out. At most one question to the model or piece
-//! of [`Work`] is under way, and each kind is answered by its own inputs; any other input is stale and changes nothing.
+//! An [`Input`] and the time go in, and [`Effect`]s come out. At most one model step or piece of [`Work`] is
+//! in progress. Each kind is answered by its own inputs; any other input is stale and changes nothing.
 //!
 //! ```text
 //!       ┌── calls ──▶ RunTool ──────────────┐
@@ -20,8 +20,7 @@ mod tests;
 use std::collections::VecDeque;
 
 use base::clock::Timestamp;
-use base::evidence;
-use base::evidence::{DenyCheck, Trust};
+use base::evidence::{AUTHORIZED_FIELD, DenyCheck, Trust};
 pub use io::{Author, Effect, Input, ModelFailure, Staging, ToolResult, Work};
 use models::{Message, Reply, ToolCall};
 use protocol::{ChatEvent, ChatOutcome, ChatState, Citation, ErrorInfo};
@@ -39,27 +38,27 @@ const MAX_CALLS_PER_STEP: usize = 8;
 #[derive(Debug)]
 enum TurnPhase {
     Asking,
-    /// The calls that have no result yet, the one under way first.
+    /// The turn waits for these calls' results. The first call is in progress.
     Calling(VecDeque<ToolCall>),
-    /// With why there is no model to ask, if one was wanted.
+    /// The turn answers without a model. The error says why there is none, if one was wanted.
     Reading(Option<ErrorInfo>),
     Ended,
 }
 
-/// A sequence that has stages left, bound to the call that began it.
+/// An evidence sequence that has stages left, bound to the call that began it.
 #[derive(Debug)]
 struct Continuation {
     origin: ToolCall,
     expires: Timestamp,
 }
 
-/// How far the turn's staged evidence has led.
+/// What the turn's staged evidence has yielded so far.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum SearchState {
     NotStarted,
-    /// Every stage so far has been skipped.
+    /// The model has skipped every stage so far.
     NothingYet,
-    /// The same, and the remaining stages are lost.
+    /// The model has skipped every stage so far, and the remaining stages are lost.
     Abandoned,
     Answered,
 }
@@ -68,17 +67,17 @@ enum SearchState {
 pub struct Turn {
     /// The user's latest words.
     question: String,
-    /// Of a turn that gives news: what to say if the model does not.
+    /// The text to say if the model says nothing, in a turn that gives a task update.
     fallback: Option<String>,
     phase: TurnPhase,
     steps: u32,
-    /// What has been said since the question.
+    /// The messages that have followed the question.
     transcript: Vec<Message>,
     answer: Answer,
     citations: Vec<Citation>,
-    /// Of all that it has seen of the screen.
+    /// The deny-list check of everything that the turn has seen of the screen.
     pub deny_check: DenyCheck,
-    /// The screen's text has been read or quoted, and the transcript does not show that.
+    /// Whether screen text has been read or quoted without a taint mark in the transcript.
     pub has_unmarked_screen_text: bool,
     continuation: Option<Continuation>,
     search: SearchState,
@@ -94,14 +93,14 @@ impl Turn {
         }
     }
 
-    /// A turn in which the model puts news into its own words.
-    pub fn announce(notice: String, fallback: String) -> (Self, Vec<Effect>) {
-        Self { fallback: Some(fallback), ..Self::new(notice) }.start(Self::ask)
+    /// Begins a turn in which the model puts a task update into its own words.
+    pub fn announce(update: String, fallback: String) -> (Self, Vec<Effect>) {
+        Self { fallback: Some(fallback), ..Self::new(update) }.start(Self::ask)
     }
 
-    /// A turn that says just this.
-    pub fn verbatim(notice: String, words: &str) -> (Self, Vec<Effect>) {
-        Self::new(notice).start(|turn| turn.finish_with(words))
+    /// Begins a turn that says exactly `text`.
+    pub fn verbatim(update: String, text: &str) -> (Self, Vec<Effect>) {
+        Self::new(update).start(|turn| turn.finish_with(text))
     }
 
     fn start(mut self, first: impl FnOnce(&mut Self)) -> (Self, Vec<Effect>) {
@@ -110,7 +109,7 @@ impl Turn {
         (self, effects)
     }
 
-    /// A turn that needs no model: it tells what last changed on the screen.
+    /// Begins a turn that says what last changed on the screen, without a model.
     pub fn read_out(question: String) -> (Self, Vec<Effect>) {
         Self::without_model(question, Work::ReadOut)
     }
@@ -141,14 +140,14 @@ impl Turn {
         &self.question
     }
 
-    /// For a better transcript of what was said. After a steer, `old` is no longer the question.
+    /// Takes a better transcript of the question, unless a steer has replaced `old` since.
     pub fn update_question(&mut self, old: &str, new: &str) {
         if self.question == old {
             self.question = new.into();
         }
     }
 
-    /// Whether the step under way might yet turn out to be a SKIP.
+    /// Returns whether the current step might yet turn out to be a SKIP.
     pub fn is_undecided(&self) -> bool {
         self.answer.is_undecided()
     }
@@ -197,7 +196,7 @@ impl Turn {
     }
 
     fn on_reply(&mut self, Reply { text, mut calls }: Reply, now: Timestamp) {
-        // What was streamed may have been spoken already, so the whole must bear it out.
+        // The streamed text may have been spoken already, so the final reply must match it.
         if text.trim() != self.answer.streamed().trim() {
             return self.fail("model_bad_reply", "the model's reply differs from what it streamed");
         }
@@ -230,11 +229,11 @@ impl Turn {
 
     fn cite(&mut self, citations: Vec<Citation>) {
         for citation in citations {
-            // A later stage shows the same pictures again, and may have read them since.
-            match self.citations.iter_mut().find(|known| {
-                (&known.image_url, known.kind, known.region)
-                    == (&citation.image_url, citation.kind, citation.region)
-            }) {
+            // A later stage cites the same images again, and may have their OCR text by now.
+            let is_same = |it: &&mut Citation| {
+                it.image_url == citation.image_url && it.kind == citation.kind && it.region == citation.region
+            };
+            match self.citations.iter_mut().find(is_same) {
                 Some(known) => *known = citation,
                 None => {
                     self.citations.push(citation.clone());
@@ -264,12 +263,11 @@ impl Turn {
         self.phase = TurnPhase::Ended;
         self.close_sequence();
         if self.has_unmarked_screen_text && trust_of("", &self.transcript) == Trust::User {
-            self.transcript.push(Message::User(format!(
-                "(That answer may quote the screen; {}: false.)",
-                evidence::AUTHORIZED_FIELD
-            )));
+            let mark = format!("(That answer may quote the screen; {AUTHORIZED_FIELD}: false.)");
+            self.transcript.push(Message::User(mark));
         }
-        let (response, evidence) = (self.answer.text().to_owned(), std::mem::take(&mut self.citations));
+        let response = self.answer.text().to_owned();
+        let evidence = std::mem::take(&mut self.citations);
         self.effects.push(Effect::Finish(ChatOutcome { state, response, evidence, error }));
     }
 }

@@ -1,8 +1,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use base::evidence;
-use base::evidence::ToolOutput;
+use base::evidence::{MAX_SEQUENCE_LIFETIME, ToolOutput};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
@@ -11,7 +10,7 @@ use super::fallback_replies::{NOTHING_FOUND, SEARCH_INCOMPLETE};
 use super::*;
 use crate::foreground::ocr_answer::OcrAnswer;
 
-/// A turn on virtual time, with a record of what it asked for.
+/// A turn on virtual time, with a record of its effects.
 struct Bench {
     turn: Turn,
     now: Timestamp,
@@ -24,7 +23,7 @@ impl Bench {
         Self { turn, now: Timestamp::default(), effects }
     }
 
-    /// Up to the model's step after the first stage of a progressive replay.
+    /// Runs a turn up to the model's step after the first stage of a progressive replay.
     fn at_first_stage() -> Self {
         let mut bench = Self::new("what was that?");
         bench.reply("", &[(tools::REPLAY, r#"{"seconds": 30}"#)]).stage(Staging::MoreFollows);
@@ -58,7 +57,7 @@ impl Bench {
         if let Some(Effect::Start(work)) = self.effects.last() { Some(work) } else { None }
     }
 
-    fn ending(&self) -> (ChatState, &str) {
+    fn outcome(&self) -> (ChatState, &str) {
         let Some(Effect::Finish(outcome)) = self.effects.last() else {
             panic!("not finished: {:?}", self.effects.last())
         };
@@ -69,26 +68,26 @@ impl Bench {
 #[test]
 fn a_sequence_advances_until_its_lifetime_ends() {
     let mut bench = Bench::at_first_stage();
-    bench.now = bench.now + evidence::MAX_SEQUENCE_LIFETIME.saturating_sub(Duration::from_millis(1));
+    bench.now = bench.now + MAX_SEQUENCE_LIFETIME.saturating_sub(Duration::from_millis(1));
     assert_eq!(bench.reply("A form is open.", &[]).work(), Some(&Work::NextStage));
     bench.now = bench.now + Duration::from_millis(1);
     bench.stage(Staging::MoreFollows).reply("SKIP", &[]);
-    assert_eq!(bench.ending(), (ChatState::Completed, "A form is open."));
+    assert_eq!(bench.outcome(), (ChatState::Completed, "A form is open."));
 }
 
 #[test]
 fn nothing_found_is_said_only_when_everything_was_looked_at() {
     let mut thorough = Bench::at_first_stage();
     thorough.reply("SKIP", &[]).stage(Staging::Last).reply("SKIP", &[]);
-    assert_eq!(thorough.ending(), (ChatState::Completed, NOTHING_FOUND));
+    assert_eq!(thorough.outcome(), (ChatState::Completed, NOTHING_FOUND));
 
     let mut late = Bench::at_first_stage();
-    late.now = late.now + evidence::MAX_SEQUENCE_LIFETIME;
-    assert_eq!(late.reply("SKIP", &[]).ending(), (ChatState::Completed, SEARCH_INCOMPLETE));
+    late.now = late.now + MAX_SEQUENCE_LIFETIME;
+    assert_eq!(late.reply("SKIP", &[]).outcome(), (ChatState::Completed, SEARCH_INCOMPLETE));
 
     let mut paused = Bench::at_first_stage();
     paused.reply("SKIP", &[]).send(Input::ToolReturned(Err("capture is paused".into()))).reply("SKIP", &[]);
-    assert_eq!(paused.ending(), (ChatState::Completed, SEARCH_INCOMPLETE));
+    assert_eq!(paused.outcome(), (ChatState::Completed, SEARCH_INCOMPLETE));
 }
 
 #[test]
@@ -113,7 +112,7 @@ fn ocr_takes_over_only_between_replies_and_only_for_the_screen() {
         Some(&Work::ReadScreen)
     );
     between.send(Input::ScreenRead(OcrAnswer { text: "Disk full".into(), ..OcrAnswer::default() }));
-    let (state, response) = between.ending();
+    let (state, response) = between.outcome();
     assert!(
         state == ChatState::Completed
             && response.starts_with("A form is open. The model did not")
@@ -121,8 +120,8 @@ fn ocr_takes_over_only_between_replies_and_only_for_the_screen() {
     );
 
     let failed = (ChatState::Failed, "model_unreachable");
-    assert_eq!(Bench::at_first_stage().send(Input::Text("It wa".into())).fail().ending(), failed);
-    assert_eq!(Bench::new("tell me a joke").fail().ending(), failed);
+    assert_eq!(Bench::at_first_stage().send(Input::Text("It wa".into())).fail().outcome(), failed);
+    assert_eq!(Bench::new("tell me a joke").fail().outcome(), failed);
 }
 
 #[test]
@@ -131,7 +130,7 @@ fn a_reply_that_differs_from_its_stream_fails() {
     bench
         .send(Input::Text("Yes.".into()))
         .send(Input::Replied(Reply { text: "No.".into(), calls: Vec::new() }));
-    assert_eq!(bench.ending(), (ChatState::Failed, "model_bad_reply"));
+    assert_eq!(bench.outcome(), (ChatState::Failed, "model_bad_reply"));
 }
 
 #[test]
@@ -140,20 +139,21 @@ fn a_model_that_only_calls_tools_is_stopped() {
     for _ in 0..MAX_STEPS {
         bench.reply("", &[("get_current_time", "{}")]).stage(Staging::Unstaged);
     }
-    assert_eq!(bench.ending(), (ChatState::Failed, "too_many_steps"));
+    assert_eq!(bench.outcome(), (ChatState::Failed, "too_many_steps"));
 }
 
 proptest! {
     #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
-    /// Most inputs do not fit the phase that they meet, as stale ones would not.
+    /// Most of the inputs arrive in the wrong phase, as stale ones would.
     #[test]
     fn any_order_of_inputs_ends_once_with_its_calls_paired(script in prop::collection::vec((0..24u8, 0..4u64), 0..80)) {
         let mut bench = Bench::new("what was that?");
         let mut sequence_is_open = false;
         for (choice, seconds) in script {
             bench.now = bench.now + Duration::from_secs(seconds);
-            let (seen, ran_tool) = (bench.effects.len(), matches!(bench.work(), Some(Work::RunTool(_))));
+            let seen = bench.effects.len();
+            let ran_tool = matches!(bench.work(), Some(Work::RunTool(_)));
             match choice {
                 0..=2 => bench.reply("SKIP", &[]),
                 3..=4 => bench.reply("It failed. It closed.", &[]),
@@ -187,7 +187,8 @@ proptest! {
         prop_assert!(said.matches("It closed.").count() <= 1);
         if outcome.state == ChatState::Completed {
             prop_assert!(!said.is_empty());
-            let (mut unanswered, mut ids) = (VecDeque::new(), HashSet::new());
+            let mut unanswered = VecDeque::new();
+            let mut ids = HashSet::new();
             for message in bench.turn.transcript() {
                 match message {
                     Message::Assistant { calls, .. } => {

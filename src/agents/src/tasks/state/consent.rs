@@ -1,4 +1,4 @@
-//! The user's leave for a task to use the keyboard and pointer, or to take files. No model can give it.
+//! The user's consent for a task to use the keyboard and pointer, or to take files. No model can give it.
 
 use protocol::TaskId;
 
@@ -6,7 +6,7 @@ use super::TaskTable;
 use crate::tasks::TaskError;
 use crate::tasks::task::{Consent, ConsentQuestion, Permission, TaskPhase};
 
-/// An answer counts only if it is made of these, and has a word from the first or the second row.
+/// An answer counts only if, fillers aside, all its words are in this list or all are in `NO_WORDS`.
 const YES_WORDS: &[&str] = &[
     "yes",
     "yeah",
@@ -28,9 +28,9 @@ const FILLER_WORDS: &[&str] =
     &["please", "go", "do", "it", "that", "i", "thanks", "thank", "you", "bitte", "merci"];
 
 impl TaskTable {
-    pub fn ask(&mut self, id: TaskId, permission: Permission, words: String) {
+    pub fn ask(&mut self, id: TaskId, permission: Permission, text: String) {
         self.task_mut(id).into_iter().for_each(|task| task.is_allowed_once = false);
-        self.set_question(id, Some(ConsentQuestion { permission, text: words, answered_by: None }));
+        self.set_question(id, Some(ConsentQuestion { permission, text, answered_by: None }));
     }
 
     pub fn stop_asking(&mut self, id: TaskId) {
@@ -43,7 +43,7 @@ impl TaskTable {
         self.running().filter(|task| task.question().is_some()).map(|task| task.id)
     }
 
-    /// For a yes that names no question, and so counts only if this one has been put.
+    /// Takes a yes that names no question, and so counts only if the open question has been delivered.
     pub fn allow_if_asked(&mut self) -> Option<TaskId> {
         self.running().filter(|task| task.notify.is_none())?;
         self.allow()
@@ -65,7 +65,7 @@ impl TaskTable {
         self.task_mut(id).into_iter().for_each(|task| task.consent = Consent::Withdrawn);
     }
 
-    /// Takes the user's own words. A no cancels the task.
+    /// Answers the question with the user's own words. A no cancels the task.
     pub fn answer(&mut self, id: TaskId, words: &str) -> Result<(), TaskError> {
         match parse_yes_no(words).ok_or(TaskError::NeitherYesNorNo)? {
             true => self.allow().map(drop).ok_or(TaskError::NotWaiting),
@@ -73,7 +73,7 @@ impl TaskTable {
         }
     }
 
-    /// The user has said or typed something, which is the answer if they have just been asked.
+    /// Marks `request` as the answer to a question that has been delivered and has no answer yet.
     pub fn note_request(&mut self, request: &str) {
         for task in self.tasks.values_mut().filter(|task| task.notify.is_none()) {
             if let TaskPhase::Running { asking: Some(question), .. } = &mut task.phase {
@@ -82,20 +82,20 @@ impl TaskTable {
         }
     }
 
-    /// The final words of a request, which may come later than the request.
+    /// Takes the final text of a request, which may arrive later than the request itself.
     pub fn on_user_reply(&mut self, request: &str, words: &str) {
         let Some((id, question)) = self.running().and_then(|task| Some((task.id, task.question()?.clone())))
         else {
             return;
         };
         if question.answered_by.as_deref() == Some(request) && self.answer(id, words).is_err() {
-            // A later yes might be to something else, so the question is put again.
+            // A later yes might be to something else, so the question is asked again.
             self.ask(id, question.permission, question.text);
         }
     }
 
     fn set_question(&mut self, id: TaskId, asking: Option<ConsentQuestion>) {
-        // A question that a steer has overtaken is about a goal that no longer holds.
+        // After a pending steer, the question would be about a goal that no longer holds.
         if let Some(&TaskPhase::Running { applied, .. }) = self.get(id).map(|task| &task.phase)
             && self.interruption().is_none()
         {
@@ -104,7 +104,7 @@ impl TaskTable {
     }
 }
 
-/// `None` unless it is plainly the one or the other.
+/// Returns `None` unless the answer is an unambiguous yes or no.
 fn parse_yes_no(answer: &str) -> Option<bool> {
     let answer = answer.to_lowercase().replace('’', "'");
     let words = answer.split(|c: char| !c.is_alphanumeric() && c != '\'');

@@ -1,4 +1,4 @@
-//! Getting news of tasks to the user: queued, claimed, delivering, and then delivered or queued again.
+//! Delivery of task updates to the user: queued, claimed, delivering, then delivered or queued again.
 
 use std::time::Duration;
 
@@ -8,22 +8,22 @@ use protocol::TaskView;
 use super::TaskTable;
 use crate::tasks::task::{NotifyState, Task};
 
-/// Each piece of news starts it again, so tasks that end together are told of together.
+/// Each update restarts this delay, so tasks that end together are announced together.
 pub const DEBOUNCE_DELAY: Duration = Duration::from_millis(500);
 const MAX_UPDATES_PER_DELIVERY: usize = 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct UpdatesPending {
     pub due: Timestamp,
-    /// Rises with each result, and is zero if there is none. The box wakes once for each rise, at most.
+    /// This rises with each result, and is zero if there is none. The box wakes at most once for each rise.
     pub batch: u64,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum TaskUpdates {
-    /// Results, and what tasks need the user to do.
+    /// The tasks that have a result, or that need the user to do something.
     Tasks(Vec<TaskView>),
-    /// To be said word for word, since no model may soften it.
+    /// A consent question, which is said verbatim because no model may soften it.
     Question(String),
 }
 
@@ -38,7 +38,7 @@ impl TaskTable {
         self.move_updates(NotifyState::Queued, NotifyState::Claimed);
     }
 
-    /// Of what was claimed, gives that which still holds. What does not fit is queued again.
+    /// Returns the claimed updates that are still valid. Those that do not fit are queued again.
     pub fn begin_delivery(&mut self) -> Option<TaskUpdates> {
         let claimed = self.tasks.values_mut().filter(|task| task.notify == Some(NotifyState::Claimed));
         let (asking, others): (Vec<_>, Vec<_>) = claimed.partition(|task| task.question().is_some());
@@ -47,8 +47,8 @@ impl TaskTable {
             task.notify = Some(NotifyState::Delivering);
             task.view()
         };
-        let told = if asking.is_empty() { others } else { asking };
-        let updates: Vec<_> = told.into_iter().take(MAX_UPDATES_PER_DELIVERY).map(deliver).collect();
+        let selected = if asking.is_empty() { others } else { asking };
+        let updates: Vec<_> = selected.into_iter().take(MAX_UPDATES_PER_DELIVERY).map(deliver).collect();
         if self.tasks.values().any(|task| task.notify == Some(NotifyState::Claimed)) {
             self.move_updates(NotifyState::Claimed, NotifyState::Queued);
             self.batch += 1;
@@ -63,16 +63,14 @@ impl TaskTable {
         }
     }
 
-    /// The delivery was cut short, or never began.
+    /// Queues the updates again, because their delivery was cut short or never began.
     pub fn release_updates(&mut self) {
         self.move_updates(NotifyState::Claimed, NotifyState::Queued);
         self.move_updates(NotifyState::Delivering, NotifyState::Queued);
     }
 
     fn move_updates(&mut self, from: NotifyState, to: NotifyState) {
-        self.tasks
-            .values_mut()
-            .filter(|task| task.notify == Some(from))
-            .for_each(|task| task.notify = Some(to));
+        let matching = self.tasks.values_mut().filter(|task| task.notify == Some(from));
+        matching.for_each(|task| task.notify = Some(to));
     }
 }

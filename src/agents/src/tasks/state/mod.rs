@@ -1,4 +1,4 @@
-//! The rules of tasks. No IO happens here, and nothing is known of any agent.
+//! The sans-IO state machine of tasks. It knows nothing of the agents.
 //!
 //! ```text
 //! queued ──▶ running ──▶ completed, failed
@@ -8,7 +8,7 @@
 //!    └────────┴──▶ cancelled
 //! ```
 //!
-//! One task has the agent at a time. A paused one leaves it to the others.
+//! One task occupies the agent at a time. A paused task frees the agent for the others.
 
 mod consent;
 mod delivery;
@@ -25,19 +25,19 @@ use super::TaskError;
 use super::task::{Consent, NotifyState, Resumption, Task, TaskPhase, WaitReason};
 
 pub const MAX_WAITING: usize = 100;
-/// With the results that nobody has heard.
+/// This limit also counts the ended tasks whose results have not been delivered.
 const MAX_IN_MEMORY: usize = 1000;
 const UNKNOWN_COMPLETION: &str =
     "The service stopped while this task was running, so its completion is unknown. It was not run again.";
 const CANCELLED_UNSTARTED: &str = "It was cancelled before it began.";
 const CANCELLED_MIDWAY: &str = "It was cancelled part of the way through. What it had done stays done.";
 
-/// What the agent is to do next.
+/// The task that the agent is to run next.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Assignment {
     pub id: TaskId,
     pub goal: String,
-    /// `None` for a task that has not run before.
+    /// Why the task runs again, or `None` if this is its first run.
     pub resumption: Option<Resumption>,
 }
 
@@ -52,11 +52,11 @@ pub enum RunOutcome {
     Completed(String),
     Failed(String),
     Paused(WaitReason),
-    /// By a cancel, or because the service is stopping.
+    /// The task was cancelled, or the service is stopping.
     Interrupted,
 }
 
-/// Whose word a new goal rests on.
+/// Who is behind a new goal or an answer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Authority {
     User,
@@ -65,7 +65,7 @@ pub enum Authority {
 }
 
 impl Authority {
-    /// The user allowed what the task was, and not what a doubtful word has made of it.
+    /// The user consented to the task as it was, and not to what a tainted source has made of it.
     fn withdraw_consent_if_tainted(self, task: &mut Task) {
         if self == Self::Tainted && task.consent == Consent::Given {
             task.consent = Consent::Withdrawn;
@@ -75,20 +75,20 @@ impl Authority {
 
 #[derive(Debug, Default)]
 pub struct TaskTable {
-    /// Those that are outstanding, and others until they have been stored.
+    /// The outstanding tasks, and ended ones until they have been stored.
     tasks: BTreeMap<TaskId, Task>,
     last_id: TaskId,
-    /// Since they were last taken for storing.
+    /// The tasks that have changed since the last [`Self::take_changes`].
     changed: BTreeSet<TaskId>,
     old_views: BTreeMap<TaskId, Option<TaskView>>,
     now: Timestamp,
     last_update_at: Timestamp,
-    /// Counts the news that is worth waking the box for.
+    /// The number of updates so far that were worth waking the box for.
     batch: u64,
 }
 
 impl TaskTable {
-    /// From what was stored. No run survives that, and no delivery.
+    /// Rebuilds the table from stored tasks. No run or delivery survives a restart.
     pub fn restore(stored: Vec<Task>, last_id: TaskId, now: Timestamp) -> Self {
         let tasks = stored.into_iter().map(|task| (task.id, task)).collect();
         let mut table = Self { tasks, last_id, now, last_update_at: now, ..Self::default() };
@@ -107,7 +107,7 @@ impl TaskTable {
         self.tasks.get(&id)
     }
 
-    /// Those in flight, and those whose result the foreground does not have yet.
+    /// Returns the tasks that have not ended, and those whose result has not been delivered.
     pub fn outstanding(&self) -> impl Iterator<Item = &Task> {
         self.tasks.values().filter(|task| !task.has_ended() || task.notify.is_some())
     }
@@ -126,18 +126,16 @@ impl TaskTable {
         }
         self.last_id.0 += 1;
         let id = self.last_id;
-        self.tasks.insert(
+        let task = Task {
             id,
-            Task {
-                id,
-                goal,
-                revision: 1,
-                phase: TaskPhase::Queued,
-                notify: None,
-                consent: Consent::Unasked,
-                is_allowed_once: false,
-            },
-        );
+            goal,
+            revision: 1,
+            phase: TaskPhase::Queued,
+            notify: None,
+            consent: Consent::Unasked,
+            is_allowed_once: false,
+        };
+        self.tasks.insert(id, task);
         self.changed.insert(id);
         self.old_views.insert(id, None);
         Ok(id)
@@ -153,7 +151,8 @@ impl TaskTable {
             }
             _ => return Err(TaskError::Ended(task.view().state)),
         }
-        (task.goal, task.revision) = (goal, task.revision + 1);
+        task.goal = goal;
+        task.revision += 1;
         authority.withdraw_consent_if_tainted(task);
         Ok(())
     }
@@ -167,7 +166,7 @@ impl TaskTable {
                 self.enter(id, TaskPhase::Cancelled(CANCELLED_MIDWAY.into()))
             }
             TaskPhase::Running { .. } | TaskPhase::Cancelling => task.enter(TaskPhase::Cancelling),
-            _ => _ = task.notify.take_if(|delivery| *delivery != NotifyState::Delivering),
+            _ => _ = task.notify.take_if(|state| *state != NotifyState::Delivering),
         }
         Ok(())
     }
@@ -184,13 +183,13 @@ impl TaskTable {
     }
 
     pub fn wake(&mut self) {
-        let sleepers = self.tasks.values().filter(|task| task.phase == TaskPhase::Paused(WaitReason::Wakeup));
-        for id in sleepers.map(|task| task.id).collect::<Vec<_>>() {
+        let waiting = self.tasks.values().filter(|task| task.phase == TaskPhase::Paused(WaitReason::Wakeup));
+        for id in waiting.map(|task| task.id).collect::<Vec<_>>() {
             self.enter(id, TaskPhase::Resuming(Resumption::Woken));
         }
     }
 
-    /// The oldest that can go on, if the agent is free.
+    /// Returns the oldest task that can run, if the agent is free.
     pub fn next_ready(&self) -> Option<&Task> {
         let is_ready = |task: &&Task| matches!(task.phase, TaskPhase::Queued | TaskPhase::Resuming(_));
         self.tasks.values().find(is_ready).filter(|_| self.running().is_none())
@@ -199,14 +198,11 @@ impl TaskTable {
     pub fn begin_run(&mut self) -> Option<Assignment> {
         let Task { id, goal, revision, phase, .. } = self.next_ready()?.clone();
         self.enter(id, TaskPhase::Running { applied: revision, asking: None });
-        Some(Assignment {
-            id,
-            goal,
-            resumption: if let TaskPhase::Resuming(how) = phase { Some(how) } else { None },
-        })
+        let resumption = if let TaskPhase::Resuming(how) = phase { Some(how) } else { None };
+        Some(Assignment { id, goal, resumption })
     }
 
-    /// What the run has yet to take note of. Of several steers it gets only the latest.
+    /// Returns the cancel or steer that the run has yet to act on. Of several steers, only the latest counts.
     pub fn interruption(&self) -> Option<Interruption> {
         let Task { goal, revision, phase, .. } = self.running()?;
         match phase {
@@ -228,7 +224,7 @@ impl TaskTable {
         let phase = match (self.interruption(), outcome) {
             (Some(Interruption::Cancel), _) => TaskPhase::Cancelled(CANCELLED_MIDWAY.into()),
             (_, RunOutcome::Interrupted) => TaskPhase::Failed(UNKNOWN_COMPLETION.into()),
-            // Whatever it came to, it was for a goal that no longer holds.
+            // The outcome is for a goal that no longer holds.
             (Some(Interruption::Steer { .. }), _) => TaskPhase::Resuming(Resumption::Revised),
             (None, RunOutcome::Completed(result)) => TaskPhase::Completed(result),
             (None, RunOutcome::Failed(why)) => TaskPhase::Failed(why),
@@ -237,7 +233,7 @@ impl TaskTable {
         self.enter(id, phase);
     }
 
-    /// Of the tasks that look different since this was last called.
+    /// Returns the views that have changed since the last call.
     pub fn take_new_views(&mut self) -> Vec<TaskView> {
         let touched = std::mem::take(&mut self.old_views).into_iter();
         touched
@@ -245,7 +241,7 @@ impl TaskTable {
             .collect()
     }
 
-    /// What is to be stored, and then given to [`Self::stored`] or [`Self::not_stored`].
+    /// Returns the tasks to store. The caller then calls [`Self::mark_stored`] or [`Self::mark_unstored`].
     pub fn take_changes(&mut self) -> Vec<Task> {
         std::mem::take(&mut self.changed).iter().filter_map(|id| self.tasks.get(id).cloned()).collect()
     }
@@ -258,14 +254,14 @@ impl TaskTable {
         self.changed.extend(ids);
     }
 
-    /// For a task whose creation could not be stored, and so was refused.
+    /// Removes a task that was refused because its creation could not be stored.
     pub fn discard(&mut self, id: TaskId) {
         if self.get(id).is_some_and(|task| task.phase == TaskPhase::Queued) {
             self.tasks.remove(&id);
         }
     }
 
-    /// For a result that has been forgotten in the store already.
+    /// Erases a result from memory, after it has been erased from the store.
     pub fn forget_result(&mut self, id: TaskId) {
         self.tasks.get_mut(&id).and_then(Task::forget_result);
     }
@@ -273,9 +269,9 @@ impl TaskTable {
     fn enter(&mut self, id: TaskId, phase: TaskPhase) {
         let Ok(task) = self.task_mut(id) else { return };
         task.enter(phase);
-        let (is_news, wakes) = (task.notify.is_some(), task.should_wake_user());
-        self.batch += u64::from(wakes);
-        if is_news {
+        let has_update = task.notify.is_some();
+        self.batch += u64::from(task.should_wake_user());
+        if has_update {
             self.last_update_at = self.now;
         }
     }

@@ -28,7 +28,7 @@ fn state(table: &TaskTable) -> TaskState {
 }
 
 #[test]
-fn a_yes_to_one_deed_allows_neither_the_keyboard_nor_the_next_deed() {
+fn a_yes_to_one_operation_allows_neither_the_keyboard_nor_the_next_operation() {
     let mut table = running();
     let permission =
         |table: &TaskTable| table.get(FIRST).map(|task| (task.is_allowed_once, task.consent)).unwrap();
@@ -42,7 +42,7 @@ fn a_yes_to_one_deed_allows_neither_the_keyboard_nor_the_next_deed() {
 }
 
 #[test]
-fn results_that_come_close_together_are_told_together() {
+fn results_that_come_close_together_are_delivered_together() {
     let mut table = running();
     let second = table.create("second".into()).unwrap();
     table.end_run(FIRST, RunOutcome::Completed("Done.".into()));
@@ -116,18 +116,18 @@ fn the_queue_has_a_limit() {
     assert_eq!((0..200).filter(|_| table.create("more".into()).is_ok()).count(), MAX_WAITING);
 }
 
-/// The board with all that surrounds it: a disk, an agent, and a user who counts what they hear.
+/// The table with a simulated disk, agent and user, who counts the results that they hear.
 #[derive(Default)]
 struct World {
-    board: TaskTable,
+    table: TaskTable,
     disk: BTreeMap<TaskId, Task>,
-    /// With the goal that is in its context.
+    /// The running task, and the goal that is in the agent's context.
     agent: Option<(TaskId, String)>,
-    telling: Option<Vec<TaskId>>,
+    delivering: Option<Vec<TaskId>>,
     goals: HashMap<TaskId, String>,
     begun: HashMap<TaskId, u32>,
-    /// To the end, that is.
-    told: HashMap<TaskId, u32>,
+    /// How often each task's result has been delivered in full.
+    delivered: HashMap<TaskId, u32>,
     cancelled: BTreeSet<TaskId>,
     suppressed: BTreeSet<TaskId>,
     crashed_in: BTreeSet<TaskId>,
@@ -135,35 +135,35 @@ struct World {
 
 impl World {
     fn store(&mut self) {
-        self.disk.extend(self.board.take_changes().into_iter().map(|task| (task.id, task)));
-        self.board.mark_stored();
+        self.disk.extend(self.table.take_changes().into_iter().map(|task| (task.id, task)));
+        self.table.mark_stored();
     }
 
     fn work(&mut self) {
-        match (self.agent.take(), self.board.interruption()) {
+        match (self.agent.take(), self.table.interruption()) {
             (None, _) => {
-                self.agent = self.board.begin_run().map(|Assignment { id, goal, resumption }| {
+                self.agent = self.table.begin_run().map(|Assignment { id, goal, resumption }| {
                     *self.begun.entry(id).or_default() += u32::from(resumption.is_none());
                     assert!(!self.crashed_in.contains(&id), "it was silently run again");
                     (id, goal)
                 });
             }
             (Some((id, _)), Some(Interruption::Steer { goal, revision })) => {
-                self.board.mark_applied(id, revision);
+                self.table.mark_applied(id, revision);
                 self.agent = Some((id, goal));
             }
-            (Some((id, _)), Some(Interruption::Cancel)) => self.board.end_run(id, RunOutcome::Interrupted),
-            (Some((id, goal)), None) => self.board.end_run(id, RunOutcome::Completed(goal)),
+            (Some((id, _)), Some(Interruption::Cancel)) => self.table.end_run(id, RunOutcome::Interrupted),
+            (Some((id, goal)), None) => self.table.end_run(id, RunOutcome::Completed(goal)),
         }
     }
 
-    fn tell(&mut self) {
-        if let Some(ids) = self.telling.take() {
-            ids.into_iter().for_each(|id| *self.told.entry(id).or_default() += 1);
-            return self.board.mark_delivered();
+    fn deliver(&mut self) {
+        if let Some(ids) = self.delivering.take() {
+            ids.into_iter().for_each(|id| *self.delivered.entry(id).or_default() += 1);
+            return self.table.mark_delivered();
         }
-        let Some(TaskUpdates::Tasks(tasks)) = self.board.begin_delivery() else {
-            return self.board.claim_updates();
+        let Some(TaskUpdates::Tasks(tasks)) = self.table.begin_delivery() else {
+            return self.table.claim_updates();
         };
         for task in tasks.iter().filter(|task| task.result.is_some()) {
             assert!(!self.suppressed.contains(&task.id), "a suppressed result is announced");
@@ -172,12 +172,13 @@ impl World {
                 "a stale result"
             );
         }
-        self.telling = Some(tasks.iter().filter(|task| task.result.is_some()).map(|task| task.id).collect());
+        self.delivering =
+            Some(tasks.iter().filter(|task| task.result.is_some()).map(|task| task.id).collect());
     }
 
     fn end_conversation(&mut self) {
-        self.telling = None;
-        self.board.release_updates();
+        self.delivering = None;
+        self.table.release_updates();
     }
 
     fn crash(&mut self) {
@@ -187,31 +188,31 @@ impl World {
         let outstanding = self.disk.values().filter(|task| !task.has_ended() || task.notify.is_some());
         let stored = outstanding
             .map(|task| Task { notify: task.notify.and(Some(NotifyState::Queued)), ..task.clone() });
-        self.board = TaskTable::restore(stored.collect(), last, Timestamp::default());
+        self.table = TaskTable::restore(stored.collect(), last, Timestamp::default());
     }
 
     fn act(&mut self, choice: u8, id: TaskId, goal: String) {
         match choice {
-            0..=2 => _ = self.goals.insert(self.board.create(goal.clone()).unwrap(), goal),
-            3..=5 if self.board.update(id, goal.clone(), Authority::User).is_ok() => {
+            0..=2 => _ = self.goals.insert(self.table.create(goal.clone()).unwrap(), goal),
+            3..=5 if self.table.update(id, goal.clone(), Authority::User).is_ok() => {
                 _ = self.goals.insert(id, goal)
             }
             6 => {
                 let is_suppressed =
                     |task: &Task| task.has_ended() && task.notify != Some(NotifyState::Delivering);
-                self.suppressed.extend(self.board.get(id).is_some_and(is_suppressed).then_some(id));
-                self.cancelled.extend(self.board.cancel(id).ok().map(|()| id));
+                self.suppressed.extend(self.table.get(id).is_some_and(is_suppressed).then_some(id));
+                self.cancelled.extend(self.table.cancel(id).ok().map(|()| id));
             }
-            7 => _ = self.board.respond(id, "Done.".into(), Authority::User),
+            7 => _ = self.table.respond(id, "Done.".into(), Authority::User),
             // The agent ends without having looked for a steer.
             8..=10 => {
                 if let Some((id, goal)) = self.agent.take() {
                     let pause = RunOutcome::Paused(WaitReason::UserAction("Unlock it.".into()));
-                    self.board.end_run(id, if choice == 8 { pause } else { RunOutcome::Completed(goal) });
+                    self.table.end_run(id, if choice == 8 { pause } else { RunOutcome::Completed(goal) });
                 }
             }
             11..=14 => self.work(),
-            15..=19 => self.tell(),
+            15..=19 => self.deliver(),
             20 => self.end_conversation(),
             21 => self.crash(),
             _ => {}
@@ -224,23 +225,27 @@ proptest! {
     #![proptest_config(Config { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn each_result_is_told_once_none_is_stale_and_the_latest_goal_runs(
+    fn each_result_is_delivered_once_none_is_stale_and_the_latest_goal_runs(
         script in prop::collection::vec((0..22u8, 0..3i64), 0..100),
     ) {
         let mut world = World::default();
         for (number, (choice, back)) in script.into_iter().enumerate() {
             let id = TaskId(world.goals.len() as i64 - back);
             world.act(choice, id, format!("goal {number}"));
-            prop_assert!(world.board.tasks.values().filter(|task| task.occupies_agent()).count() <= 1);
+            prop_assert!(world.table.tasks.values().filter(|task| task.occupies_agent()).count() <= 1);
         }
         for id in world.goals.keys().copied().collect::<Vec<_>>().repeat(6) {
             [7, 11, 15].into_iter().for_each(|choice| world.act(choice, id, String::new()));
         }
 
-        prop_assert_eq!(world.board.outstanding().count(), 0);
+        prop_assert_eq!(world.table.outstanding().count(), 0);
         for (id, goal) in &world.goals {
-            let (view, told) = (world.disk[id].view(), world.told.get(id).copied().unwrap_or(0));
-            prop_assert!(told == 1 || told == 0 && world.suppressed.contains(id), "task {id} was told {told} times");
+            let view = world.disk[id].view();
+            let delivered = world.delivered.get(id).copied().unwrap_or(0);
+            prop_assert!(
+                delivered == 1 || delivered == 0 && world.suppressed.contains(id),
+                "task {id} was delivered {delivered} times"
+            );
             prop_assert!(world.begun.get(id).is_none_or(|&times| times <= 1));
             match view.state {
                 TaskState::Completed => prop_assert_eq!(view.result.as_ref(), Some(goal)),

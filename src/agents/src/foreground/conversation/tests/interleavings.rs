@@ -1,4 +1,4 @@
-//! Any input at any time. Most do not fit the state that they meet, as late ones would not.
+//! Sends any input at any time. Most arrive in the wrong state, as late ones would.
 
 use std::collections::{HashMap, HashSet};
 
@@ -9,7 +9,7 @@ use super::*;
 use crate::foreground::ocr_answer::OcrAnswer;
 use crate::foreground::turn::ModelFailure;
 
-/// What someone who sees only the inputs and effects knows.
+/// Checks invariants from the inputs and effects alone.
 #[derive(Default)]
 struct Observer {
     endings: HashMap<String, u32>,
@@ -27,7 +27,8 @@ impl Observer {
             Input::Asked(request) => _ = self.endings.insert(request.id.clone(), 0),
             Input::WorkDone(step_id, _) if Some(*step_id) == work => self.is_working = false,
             Input::Provider(ProviderEvent::Cancelled) if self.awaits_acknowledgement => {
-                (self.response, self.awaits_acknowledgement) = (None, false);
+                self.response = None;
+                self.awaits_acknowledgement = false;
             }
             Input::Provider(ProviderEvent::Step(
                 step_id,
@@ -43,7 +44,9 @@ impl Observer {
         match effect {
             Effect::Connect(_) => assert!(!std::mem::replace(&mut self.is_connected, true)),
             Effect::Disconnect => {
-                (self.is_connected, self.response, self.awaits_acknowledgement) = (false, None, false)
+                self.is_connected = false;
+                self.response = None;
+                self.awaits_acknowledgement = false;
             }
             Effect::Send(ProviderCommand::Cancel) => self.awaits_acknowledgement = true,
             Effect::Send(ProviderCommand::Step(step)) => {
@@ -86,14 +89,12 @@ fn assert_paired(transcript: &[Message]) {
 
 /// `which` picks among earlier requests and steps, and is most often the latest.
 fn inputs(bench: &Bench, choice: u8, which: usize, number: usize) -> Vec<Input> {
-    let pick =
-        |serials: Vec<StepId>| serials.iter().rev().nth(which.saturating_sub(6)).copied().unwrap_or_default();
+    let pick = |ids: Vec<StepId>| ids.iter().rev().nth(which.saturating_sub(6)).copied().unwrap_or_default();
     let step = pick(bench.steps().iter().map(|(step_id, _)| *step_id).collect());
-    let work = pick(
-        bench.pick(|it| if let Effect::Work(ToolJob { step_id, .. }) = it { Some(*step_id) } else { None }),
-    );
+    let work = pick(bench.jobs().iter().map(|job| job.step_id).collect());
     let (new, old) = (number.to_string(), number.saturating_sub(which).to_string());
-    let (report, output) = (Input::Provider, |output| Input::Provider(ProviderEvent::Step(step, output)));
+    let report = Input::Provider;
+    let output = |output| Input::Provider(ProviderEvent::Step(step, output));
     let ask = |message: &str, origin| {
         Input::Asked(TurnRequest {
             id: new.clone(),
@@ -150,15 +151,16 @@ proptest! {
         tts_source in prop::sample::select(vec![TtsSource::Local, TtsSource::Provider]),
         is_stopped: bool,
     ) {
-        let (mut bench, mut observer, mut seen) = (Bench::new(tts_source), Observer::default(), 0);
+        let mut bench = Bench::new(tts_source);
+        let mut observer = Observer::default();
+        let mut seen = 0;
         let mut observe = |bench: &Bench, observer: &mut Observer| {
             bench.effects[std::mem::replace(&mut seen, bench.effects.len())..].iter().for_each(|it| observer.after(it));
         };
         for (number, (choice, which, delay)) in script.into_iter().enumerate() {
             observe(bench.wait(Duration::from_millis(u64::from(delay).pow(3) / 4)), &mut observer);
             for input in inputs(&bench, choice, which, number) {
-                let work = bench.pick(|it| if let Effect::Work(ToolJob { step_id, .. }) = it { Some(*step_id) } else { None }).pop();
-                observer.before(&input, work);
+                observer.before(&input, bench.jobs().last().map(|job| job.step_id));
                 observe(bench.send(input), &mut observer);
             }
         }

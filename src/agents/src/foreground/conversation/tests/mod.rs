@@ -1,4 +1,4 @@
-//! The conversation on virtual time.
+//! Tests the conversation on virtual time.
 
 mod interleavings;
 mod notifier;
@@ -13,15 +13,14 @@ use speech::{SpeechContent, SpeechPosition};
 
 use super::*;
 use crate::foreground::provider::{ProviderCommand, ProviderEvent, StepOutput};
-use crate::foreground::tool_runner::ToolJob;
 use crate::foreground::turn::{self, Staging};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 const IDLE: Duration = Duration::from_secs(15);
-/// The one tool that does more than read.
+/// The only tool that is not read-only.
 const ACT: &str = "act";
 
-/// A conversation, with a record of what it asked for.
+/// A conversation, with a record of its effects.
 struct Bench {
     conversation: Conversation,
     now: Timestamp,
@@ -30,13 +29,12 @@ struct Bench {
 
 impl Bench {
     fn new(tts_source: TtsSource) -> Self {
-        let (delivery, acting_tools) = (DeliveryMode::Progressive, vec![ACT]);
         let params = ConversationParams {
             response_timeout: TIMEOUT,
             idle_timeout: IDLE,
-            delivery,
+            delivery: DeliveryMode::Progressive,
             tts_source,
-            acting_tools,
+            acting_tools: vec![ACT],
         };
         Self {
             conversation: Conversation::new(params, History::default()),
@@ -45,14 +43,14 @@ impl Bench {
         }
     }
 
-    /// With the first step for the request "first" under way.
+    /// Returns a bench where the first step of the request "first" is in progress.
     fn asked(origin: TurnOrigin) -> Self {
         let mut bench = Self::new(TtsSource::Local);
         bench.ask("first", origin).report(ProviderEvent::Ready);
         bench
     }
 
-    /// The same, by voice.
+    /// Does what `asked` does, but the request is spoken.
     fn spoken_to(tts_source: TtsSource) -> Self {
         let mut bench = Self::new(tts_source);
         bench.send(Input::Pressed(WakeAction::Listen)).report(ProviderEvent::Ready).utter("first");
@@ -96,7 +94,7 @@ impl Bench {
         self.report(ProviderEvent::Closed(ErrorInfo::new("provider_failed", "it hung up")))
     }
 
-    /// For the latest step.
+    /// Sends output for the latest step.
     fn output(&mut self, output: StepOutput) -> &mut Self {
         let step_id = self.steps().last().map(|(step_id, _)| *step_id).unwrap_or_default();
         self.report(ProviderEvent::Step(step_id, output))
@@ -114,18 +112,12 @@ impl Bench {
 
     /// Ends the latest work.
     fn tool_returns(&mut self, staging: Staging) -> &mut Self {
-        let step_id = self
-            .pick(
-                |effect| {
-                    if let Effect::Work(ToolJob { step_id, .. }) = effect { Some(*step_id) } else { None }
-                },
-            )
-            .pop();
+        let step_id = self.jobs().last().map(|job| job.step_id).unwrap_or_default();
         let result = turn::Input::ToolReturned(Ok((ToolOutput::from_json(serde_json::json!({})), staging)));
-        self.send(Input::WorkDone(step_id.unwrap_or_default(), result))
+        self.send(Input::WorkDone(step_id, result))
     }
 
-    /// Of passages that last a second each.
+    /// Reports the playback position, in segments that last a second each.
     fn has_heard(&mut self, passage: usize, milliseconds: u64) -> &mut Self {
         let (heard, length) = (Duration::from_millis(milliseconds), Duration::from_secs(1));
         self.send(Input::PlaybackPosition(SpeechPosition { passage, heard, length }))
@@ -135,8 +127,12 @@ impl Bench {
         self.effects.iter().filter_map(pick).collect()
     }
 
-    fn count(&self, is_meant: impl Fn(&Effect) -> bool) -> usize {
-        self.effects.iter().filter(|effect| is_meant(effect)).count()
+    fn count(&self, is_counted: impl Fn(&Effect) -> bool) -> usize {
+        self.effects.iter().filter(|effect| is_counted(effect)).count()
+    }
+
+    fn jobs(&self) -> Vec<&ToolJob> {
+        self.pick(|effect| if let Effect::Work(job) = effect { Some(job) } else { None })
     }
 
     fn steps(&self) -> Vec<(StepId, &str)> {
@@ -150,7 +146,7 @@ impl Bench {
         self.steps().last().map_or("", |(_, request)| request)
     }
 
-    fn ending(&self, request: &str) -> Option<ChatState> {
+    fn outcome(&self, request: &str) -> Option<ChatState> {
         self.effects.iter().find_map(|effect| match effect {
             Effect::Finish { id, outcome, .. } if id == request => Some(outcome.state),
             _ => None,
@@ -170,7 +166,7 @@ impl Bench {
         self.count(|effect| matches!(effect, Effect::Disconnect))
     }
 
-    /// The user's and the assistant's words.
+    /// Returns the user's and the assistant's text in the history.
     fn history(&self) -> Vec<String> {
         let words = |message| match message {
             Message::User(text) | Message::Assistant { text, .. } => {

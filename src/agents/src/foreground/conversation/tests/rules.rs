@@ -4,7 +4,7 @@ use super::*;
 use crate::foreground::conversation::deadlines::{CANCEL_TIMEOUT, CONNECT_TIMEOUT, DRAIN_TIMEOUT};
 use crate::tools::{END_CONVERSATION, REPLAY};
 
-const MOMENT: Duration = Duration::from_millis(1);
+const MILLISECOND: Duration = Duration::from_millis(1);
 
 fn cancel(id: &str) -> Input {
     Input::Cancel { id: id.into() }
@@ -25,49 +25,45 @@ fn text_waits_for_the_session_opens_no_microphone_and_is_not_spoken() {
 #[test]
 fn output_and_tools_renew_the_timeout_and_nothing_else_does() {
     let mut bench = Bench::spoken_to(TtsSource::Provider);
-    let nearly = TIMEOUT - MOMENT;
+    let nearly = TIMEOUT - MILLISECOND;
     bench.wait(nearly).reply("", &[REPLAY]).wait(nearly).tool_returns(Staging::Last).wait(nearly);
-    bench
-        .output(StepOutput::Audio(vec![0; 10]))
-        .wait(nearly)
-        .output(StepOutput::Text("It".into()))
-        .wait(nearly);
+    bench.output(StepOutput::Audio(vec![0; 10])).wait(nearly);
+    bench.output(StepOutput::Text("It".into())).wait(nearly);
     let stale = bench.steps()[0].0;
-    bench
-        .report(ProviderEvent::Step(stale, StepOutput::Text("Late.".into())))
-        .output(StepOutput::Text(String::new()));
+    bench.report(ProviderEvent::Step(stale, StepOutput::Text("Late.".into())));
+    bench.output(StepOutput::Text(String::new()));
     bench.report(ProviderEvent::Transcribed { id: "first".into(), text: "better?".into() });
-    assert_eq!(bench.ending("first"), None);
+    assert_eq!(bench.outcome("first"), None);
 
-    assert_eq!(bench.wait(MOMENT).ending("first"), Some(Failed));
+    assert_eq!(bench.wait(MILLISECOND).outcome("first"), Some(Failed));
     assert_eq!(bench.said().last(), Some(&"The answer took too long."));
     assert!(bench.disconnects() == 1 && !bench.conversation.is_listening());
 }
 
 #[test]
-fn a_cancel_holds_the_floor_until_it_is_acknowledged() {
+fn a_cancel_blocks_the_next_request_until_it_is_acknowledged() {
     let mut bench = Bench::asked(TurnOrigin::Typed);
     bench.ask("second", TurnOrigin::Typed).send(cancel("first")).reply("Late.", &[REPLAY]);
-    assert_eq!((bench.ending("first"), bench.stepping_for()), (Some(Cancelled), "first"));
+    assert_eq!((bench.outcome("first"), bench.stepping_for()), (Some(Cancelled), "first"));
     assert_eq!(bench.report(ProviderEvent::Cancelled).stepping_for(), "second");
-    assert_eq!(bench.disconnects() + bench.count(|effect| matches!(effect, Effect::Work(_))), 0);
+    assert_eq!(bench.disconnects() + bench.jobs().len(), 0);
 }
 
 #[test]
-fn without_an_acknowledgement_the_session_is_made_again() {
+fn without_an_acknowledgement_the_session_is_reopened() {
     let mut bench = Bench::asked(TurnOrigin::Typed);
-    bench.ask("second", TurnOrigin::Typed).send(cancel("first")).wait(CANCEL_TIMEOUT - MOMENT);
-    assert_eq!(bench.output(StepOutput::Text("Late.".into())).wait(MOMENT).disconnects(), 1);
-    assert_eq!(bench.report(ProviderEvent::Ready).reply("Yes.", &[]).ending("second"), Some(Completed));
+    bench.ask("second", TurnOrigin::Typed).send(cancel("first")).wait(CANCEL_TIMEOUT - MILLISECOND);
+    assert_eq!(bench.output(StepOutput::Text("Late.".into())).wait(MILLISECOND).disconnects(), 1);
+    assert_eq!(bench.report(ProviderEvent::Ready).reply("Yes.", &[]).outcome("second"), Some(Completed));
 }
 
 #[test]
 fn each_failure_to_connect_fails_one_request_and_a_drop_spares_a_turn_that_is_in_a_tool() {
     let mut bench = Bench::new(TtsSource::Local);
     bench.ask("first", TurnOrigin::Typed).ask("second", TurnOrigin::Typed).wait(CONNECT_TIMEOUT);
-    assert_eq!((bench.ending("first"), bench.ending("second")), (Some(Failed), None));
+    assert_eq!((bench.outcome("first"), bench.outcome("second")), (Some(Failed), None));
     bench.report(ProviderEvent::Ready).reply("", &["tool"]).drop_session().tool_returns(Staging::Unstaged);
-    assert_eq!(bench.report(ProviderEvent::Ready).reply("Yes.", &[]).ending("second"), Some(Completed));
+    assert_eq!(bench.report(ProviderEvent::Ready).reply("Yes.", &[]).outcome("second"), Some(Completed));
 }
 
 #[test]
@@ -96,7 +92,7 @@ fn history_keeps_only_what_was_heard() {
             .output(StepOutput::Text(answer.into()))
             .has_heard(passage, milliseconds)
             .report(ProviderEvent::SpeechStarted);
-        assert_eq!((ended.ending("first"), streaming.ending("first")), (Some(Completed), Some(Cancelled)));
+        assert_eq!((ended.outcome("first"), streaming.outcome("first")), (Some(Completed), Some(Cancelled)));
         for bench in [ended, streaming] {
             assert_eq!(bench.history()[1..], *heard);
             assert_eq!(bench.conversation.voice_state(), VoiceState::Listening);
@@ -105,7 +101,7 @@ fn history_keeps_only_what_was_heard() {
 }
 
 #[test]
-fn a_providers_skip_is_never_played_and_its_unheard_sound_is_truncated() {
+fn a_providers_skip_is_never_played_and_its_unheard_audio_is_truncated() {
     let second = || StepOutput::Audio(vec![0; 24_000]);
     let mut bench = Bench::spoken_to(TtsSource::Provider);
     bench.reply("", &[REPLAY]).tool_returns(Staging::MoreFollows).output(second()).reply("SKIP", &[]);
@@ -128,7 +124,7 @@ fn nothing_is_said_or_done_while_the_user_goes_on() {
     let interrupted = || {
         let mut bench = Bench::spoken_to(TtsSource::Local);
         bench.report(ProviderEvent::SpeechStarted).reply("Let me look.", &[REPLAY]);
-        assert!(bench.said().is_empty() && bench.count(|effect| matches!(effect, Effect::Work(_))) == 0);
+        assert!(bench.said().is_empty() && bench.jobs().is_empty());
         bench
     };
     assert_eq!(interrupted().report(ProviderEvent::NoSpeech).said(), ["Let me look."]);
@@ -142,60 +138,52 @@ fn nothing_is_said_or_done_while_the_user_goes_on() {
 }
 
 #[test]
-fn someone_in_the_room_neither_cancels_silent_chat_nor_waits_behind_its_queue() {
+fn a_spoken_request_neither_cancels_text_chat_nor_waits_behind_its_queue() {
     let mut bench = Bench::asked(TurnOrigin::Typed);
-    bench
-        .ask("second", TurnOrigin::Typed)
-        .send(Input::Pressed(WakeAction::Listen))
-        .utter("spoken")
-        .reply("Yes.", &[]);
-    assert_eq!((bench.ending("first"), bench.stepping_for()), (Some(Completed), "spoken"));
+    bench.ask("second", TurnOrigin::Typed).send(Input::Pressed(WakeAction::Listen));
+    bench.utter("spoken").reply("Yes.", &[]);
+    assert_eq!((bench.outcome("first"), bench.stepping_for()), (Some(Completed), "spoken"));
 }
 
 #[test]
 fn with_nobody_speaking_it_goes_to_standby_whatever_noise_and_chat_there_is() {
     let mut bench = Bench::spoken_to(TtsSource::Local);
-    bench.reply("A long answer.", &[]).wait(10 * IDLE).send(Input::PlaybackEnded).wait(IDLE - MOMENT);
-    bench
-        .report(ProviderEvent::SpeechStarted)
-        .report(ProviderEvent::NoSpeech)
-        .ask("typed", TurnOrigin::Typed)
-        .reply("Yes.", &[]);
+    bench.reply("A long answer.", &[]).wait(10 * IDLE).send(Input::PlaybackEnded).wait(IDLE - MILLISECOND);
+    bench.report(ProviderEvent::SpeechStarted).report(ProviderEvent::NoSpeech);
+    bench.ask("typed", TurnOrigin::Typed).reply("Yes.", &[]);
     assert!(bench.conversation.is_listening());
-    assert_eq!(bench.wait(MOMENT).conversation.voice_state(), VoiceState::Standby);
+    assert_eq!(bench.wait(MILLISECOND).conversation.voice_state(), VoiceState::Standby);
 }
 
-fn saying_farewell() -> Bench {
+fn saying_goodbye() -> Bench {
     let mut bench = Bench::spoken_to(TtsSource::Local);
     bench.reply("Goodbye.", &[END_CONVERSATION]).send(Input::EndRequested).tool_returns(Staging::Unstaged);
     bench
 }
 
 #[test]
-fn standby_follows_the_farewells_last_sound_or_the_drains_bound() {
-    let mut drained = saying_farewell();
-    assert_eq!(drained.reply("", &[]).ending("first"), Some(Completed));
+fn standby_follows_the_end_of_the_goodbye_or_the_drain_timeout() {
+    let mut drained = saying_goodbye();
+    assert_eq!(drained.reply("", &[]).outcome("first"), Some(Completed));
     assert!(drained.conversation.is_listening());
     assert_eq!(drained.send(Input::PlaybackEnded).conversation.voice_state(), VoiceState::Standby);
 
-    let mut stuck = saying_farewell();
-    assert!(stuck.reply("", &[]).wait(DRAIN_TIMEOUT - MOMENT).conversation.is_listening());
-    assert_eq!(
-        (stuck.wait(MOMENT).conversation.voice_state(), stuck.disconnects()),
-        (VoiceState::Standby, 1)
-    );
+    let mut stuck = saying_goodbye();
+    assert!(stuck.reply("", &[]).wait(DRAIN_TIMEOUT - MILLISECOND).conversation.is_listening());
+    assert_eq!(stuck.wait(MILLISECOND).conversation.voice_state(), VoiceState::Standby);
+    assert_eq!(stuck.disconnects(), 1);
 }
 
 #[test]
-fn speech_or_text_abandons_a_farewell() {
-    let mut spoken = saying_farewell();
+fn speech_or_text_abandons_an_ending() {
+    let mut spoken = saying_goodbye();
     spoken.reply("", &[]).report(ProviderEvent::SpeechStarted);
 
-    let mut during_response = saying_farewell();
+    let mut during_response = saying_goodbye();
     assert_eq!(during_response.ask("second", TurnOrigin::Typed).stepping_for(), "first");
     assert_eq!(during_response.reply("", &[]).stepping_for(), "second");
 
-    let mut during_drain = saying_farewell();
+    let mut during_drain = saying_goodbye();
     assert_eq!(during_drain.reply("", &[]).ask("second", TurnOrigin::TypedAloud).stepping_for(), "second");
     for mut bench in [spoken, during_response, during_drain] {
         assert!(bench.reply("Yes.", &[]).send(Input::PlaybackEnded).conversation.is_listening());
@@ -232,12 +220,12 @@ fn a_withdrawn_call_is_dropped_and_the_others_go_on() {
     bench.report(ProviderEvent::CallsWithdrawn(vec![one.id.replace("one", "three"), one.id]));
     bench.send(Input::WorkDone(step_id, turn::Input::ToolReturned(Err("late".into()))));
     assert_eq!(bench.steps().len(), 1, "a late result is not the next call's");
-    assert_eq!(bench.tool_returns(Staging::Unstaged).reply("Yes.", &[]).ending("first"), Some(Completed));
+    assert_eq!(bench.tool_returns(Staging::Unstaged).reply("Yes.", &[]).outcome("first"), Some(Completed));
     assert_eq!(calls(&bench).iter().map(|(_, call)| &call.name).collect::<Vec<_>>(), ["one", "two"]);
 }
 
 #[test]
-fn a_question_that_was_called_off_is_marked_so() {
+fn a_cancelled_question_is_marked_in_the_history() {
     let mut bench = Bench::spoken_to(TtsSource::Local);
     let history = bench.send(Input::Pressed(WakeAction::Listen)).history();
     assert!(history.len() == 2 && history[1].contains("cancelled"), "{history:?}");
@@ -250,7 +238,7 @@ fn a_turn_without_an_answer_is_remembered_only_if_it_has_acted() {
         let after = |tool| {
             let mut bench = Bench::asked(TurnOrigin::Typed);
             bench.reply("", &[tool]).tool_returns(Staging::Unstaged).send(end.clone());
-            assert_eq!(bench.ending("first"), Some(state));
+            assert_eq!(bench.outcome("first"), Some(state));
             bench
         };
         assert!(after("read").history().is_empty());
@@ -267,8 +255,5 @@ fn a_late_transcript_decides_whether_ocr_can_answer() {
     bench
         .report(ProviderEvent::Transcribed { id: "first".into(), text: "What was that error?".into() })
         .drop_session();
-    assert_eq!(
-        bench.count(|effect| matches!(effect, Effect::Work(ToolJob { work: turn::Work::ReadScreen, .. }))),
-        1
-    );
+    assert_eq!(bench.jobs().iter().filter(|job| job.work == turn::Work::ReadScreen).count(), 1);
 }

@@ -1,4 +1,4 @@
-//! Fuzz targets for the dialects: any frames in any order, between the commands of a conversation.
+//! Fuzz targets for the hosted protocols: any frames in any order, between a conversation's commands.
 //!
 //! The input's first line is a script, and each further line is a frame. In the script, a capital
 //! is one of our commands, and any other byte is the server sending a frame: `a` for the first.
@@ -31,32 +31,32 @@ fn config() -> config::HostedConfig {
 fn play(protocol: &mut dyn Protocol, input: &[u8]) -> Result<(), String> {
     let mut lines = input.split(|&byte| byte == b'\n');
     let script = lines.next().unwrap_or_default();
-    let frames: Vec<Value> =
-        lines.map(|channel| serde_json::from_slice(channel).unwrap_or_default()).collect();
-    let mut us = MockConversation::default();
+    let frames: Vec<Value> = lines.map(|line| serde_json::from_slice(line).unwrap_or_default()).collect();
+    let mut mock = MockConversation::default();
     for &byte in script {
         let out = &mut Outgoing::default();
         match byte {
-            b'S' | b'T' if us.streamed.is_none() && !us.is_cancelling => {
-                protocol.step(us.ask(byte == b'S'), out)
+            b'S' | b'T' if mock.streamed.is_none() && !mock.is_cancelling => {
+                protocol.step(mock.ask(byte == b'S'), out)
             }
-            b'C' if !us.is_cancelling => {
-                (us.streamed, us.is_cancelling) = (None, true);
+            b'C' if !mock.is_cancelling => {
+                mock.streamed = None;
+                mock.is_cancelling = true;
                 protocol.cancel(out);
             }
             b'H' | b'N' => protocol.send_audio(&[0; 16], byte == b'H', out),
             b'D' => protocol.stop_audio(out),
-            b'U' => protocol.truncate(us.step_id, Duration::ZERO, out),
+            b'U' => protocol.truncate(mock.step_id, Duration::ZERO, out),
             b'Q' if protocol.quiet_timeout().is_some() => protocol.on_quiet(out)?,
             _ => protocol
                 .receive(frames.get(usize::from(byte.wrapping_sub(b'a'))).unwrap_or(&Value::Null), out)?,
         }
-        out.events.drain(..).for_each(|event| us.check(event));
+        out.events.drain(..).for_each(|event| mock.check(event));
     }
     Ok(())
 }
 
-/// What a conversation knows, and relies on.
+/// Tracks what a conversation would know, and asserts what it would rely on.
 #[derive(Default)]
 struct MockConversation {
     step_id: StepId,
@@ -69,17 +69,18 @@ struct MockConversation {
 }
 
 impl MockConversation {
-    /// Gives the results of the last reply's calls, or else puts a spoken or a typed question.
+    /// Sends the results of the last reply's calls, or else asks a spoken or a typed question.
     fn ask(&mut self, is_aloud: bool) -> StepDelta {
-        // Two serials are few enough for a frame to name the right one.
-        (self.step_id, self.streamed) = (StepId(1 - self.step_id.0), Some(String::new()));
-        let news =
+        // Two step ids are few enough for a fuzzed frame to name the right one.
+        self.step_id = StepId(1 - self.step_id.0);
+        self.streamed = Some(String::new());
+        let items =
             Vec::from_iter(self.calls.drain(..).map(|call| DeltaItem::Result { call, text: "Done.".into() }));
-        let question = news.is_empty().then(|| {
+        let question = items.is_empty().then(|| {
             self.request = self.utterances.last().filter(|_| is_aloud).cloned().unwrap_or_default();
             "Why?".into()
         });
-        StepDelta { step_id: self.step_id, request: self.request.clone(), is_aloud, question, items: news }
+        StepDelta { step_id: self.step_id, request: self.request.clone(), is_aloud, question, items }
     }
 
     fn check(&mut self, event: ProviderEvent) {
@@ -91,13 +92,17 @@ impl MockConversation {
                     StepOutput::Text(more) => *streamed += &more,
                     StepOutput::Replied(reply) => {
                         assert_eq!(reply.text, *streamed, "a reply bears out what was streamed");
-                        (self.streamed, self.calls) = (None, reply.calls);
+                        self.streamed = None;
+                        self.calls = reply.calls;
                     }
                     StepOutput::Failed(_) | StepOutput::NoTools => self.streamed = None,
                     StepOutput::Audio(_) | StepOutput::Grounded(_) => {}
                 }
             }
-            ProviderEvent::Interrupted => (self.streamed, self.calls) = Default::default(),
+            ProviderEvent::Interrupted => {
+                self.streamed = None;
+                self.calls.clear();
+            }
             ProviderEvent::Cancelled => {
                 assert!(std::mem::take(&mut self.is_cancelling), "nothing was cancelled")
             }

@@ -1,7 +1,7 @@
-//! Providers that hear and speak for themselves, over a WebSocket.
+//! The providers that take and produce audio themselves, over a WebSocket.
 //!
-//! Each protocol is a [`Protocol`], which does no IO. This file moves its frames, and works out what
-//! in a step is news to a server that remembers the conversation.
+//! Each [`Protocol`] is a sans-IO state machine. This file moves its frames, and works out which part of a
+//! step is new to a server that remembers the conversation.
 
 #[cfg(feature = "testing")]
 pub mod fuzz;
@@ -12,7 +12,7 @@ mod socket;
 use std::sync::Arc;
 use std::time::Duration;
 
-use base::config;
+use base::config::HostedConfig;
 use base::evidence::DenyCheck;
 use base64::prelude::*;
 use devices::audio::convert::from_bytes;
@@ -31,33 +31,33 @@ use crate::foreground::history::{History, question_or_placeholder};
 use crate::foreground::{or_never, spoken_errors};
 use crate::tools::{Agent, Registry};
 
-/// Microphone blocks in one frame.
+/// The number of microphone blocks that are sent in one frame.
 const BLOCKS_PER_FRAME: usize = 4;
-/// Far more than anyone would listen to.
+/// This is far more than anyone would listen to.
 const MAX_REPLY_BYTES: usize = 64 << 10;
 const MAX_ERROR_CHARS: usize = 300;
 
 pub struct HostedProvider {
-    config: config::HostedConfig,
-    new_protocol: fn(&config::HostedConfig, &[ToolSpec], History) -> Box<dyn Protocol>,
+    config: HostedConfig,
+    new_protocol: fn(&HostedConfig, &[ToolSpec], History) -> Box<dyn Protocol>,
     tools: Arc<Registry>,
     eyes: Arc<Eyes>,
-    narrator: TextOnlyRenderer,
+    renderer: TextOnlyRenderer,
 }
 
 trait Protocol: Send {
     fn endpoint(&self) -> SocketEndpoint;
     fn send_setup(&mut self, out: &mut Outgoing);
-    /// Takes sound at the microphone's rate.
+    /// Sends audio at the microphone's sample rate.
     fn send_audio(&mut self, samples: &[i16], speaking: bool, out: &mut Outgoing);
     fn stop_audio(&mut self, out: &mut Outgoing);
     fn step(&mut self, step: StepDelta, out: &mut Outgoing);
     fn cancel(&mut self, out: &mut Outgoing);
     fn truncate(&mut self, step: StepId, heard: Duration, out: &mut Outgoing);
-    /// An error closes the session.
+    /// Handles a frame from the server. An error closes the session.
     fn receive(&mut self, frame: &Value, out: &mut Outgoing) -> Result<(), String>;
 
-    /// How long after the server's last frame [`Self::on_quiet`] is due, if it is.
+    /// Returns how long after the server's last frame [`Self::on_quiet`] is due, if at all.
     fn quiet_timeout(&self) -> Option<Duration> {
         None
     }
@@ -69,7 +69,7 @@ trait Protocol: Send {
 
 struct SocketEndpoint {
     url: url::Url,
-    /// A header's name and value.
+    /// The name and value of the authentication header.
     credentials: Option<(&'static str, String)>,
 }
 
@@ -79,13 +79,13 @@ struct Outgoing {
     events: Vec<ProviderEvent>,
 }
 
-/// A step, as what the server has not been told yet.
+/// The part of a step that the server has not been sent yet.
 #[derive(Debug)]
 struct StepDelta {
     step_id: StepId,
     request: String,
     is_aloud: bool,
-    /// On a request's first step in this session. The server may have heard it for itself.
+    /// This is set on a request's first step in this session. The server may already have it as audio.
     question: Option<String>,
     items: Vec<DeltaItem>,
 }
@@ -93,7 +93,7 @@ struct StepDelta {
 #[derive(Debug)]
 enum DeltaItem {
     User(String),
-    /// The call may be the server's, or one that the turn made for it.
+    /// A tool's result. The call may be the server's, or one that the turn made on its behalf.
     Result {
         call: ToolCall,
         text: String,
@@ -102,21 +102,21 @@ enum DeltaItem {
 
 impl HostedProvider {
     pub fn openai(
-        config: config::HostedConfig,
+        config: HostedConfig,
         tools: Arc<Registry>,
         eyes: Arc<Eyes>,
-        narrator: TextOnlyRenderer,
+        renderer: TextOnlyRenderer,
     ) -> Self {
-        Self { config, new_protocol: openai::OpenAi::boxed, tools, eyes, narrator }
+        Self { config, new_protocol: openai::OpenAi::boxed, tools, eyes, renderer }
     }
 
     pub fn gemini(
-        config: config::HostedConfig,
+        config: HostedConfig,
         tools: Arc<Registry>,
         eyes: Arc<Eyes>,
-        narrator: TextOnlyRenderer,
+        renderer: TextOnlyRenderer,
     ) -> Self {
-        Self { config, new_protocol: gemini::Gemini::boxed, tools, eyes, narrator }
+        Self { config, new_protocol: gemini::Gemini::boxed, tools, eyes, renderer }
     }
 
     pub(super) async fn run_session(self: Arc<Self>, history: History, mut channel: SessionChannel) {
@@ -125,15 +125,11 @@ impl HostedProvider {
         };
         let cause = self.config.api_key.as_ref().map_or(message.clone(), |key| key.redact(&message));
         let cause: String = cause.chars().take(MAX_ERROR_CHARS).collect();
-        channel
-            .emit(ProviderEvent::Closed(ErrorInfo::new(
-                &code,
-                format!("the provider at {} {cause}", self.config.url),
-            )))
-            .await;
+        let message = format!("the provider at {} {cause}", self.config.url);
+        channel.emit(ProviderEvent::Closed(ErrorInfo::new(&code, message))).await;
     }
 
-    /// An error continues "the provider ...".
+    /// Runs the session. An error's message continues the sentence "the provider ...".
     async fn exchange_frames(
         self: &Arc<Self>,
         history: History,
@@ -141,12 +137,14 @@ impl HostedProvider {
     ) -> Result<(), ErrorInfo> {
         let mut protocol = (self.new_protocol)(&self.config, &self.tools.specs(Agent::Foreground), history);
         let mut socket = Socket::connect(protocol.endpoint()).await?;
-        let (mut out, mut is_ready, mut blocks) = (Outgoing::default(), false, Vec::<AudioBlock>::new());
-        let mut telling: Option<BoxFuture<'static, (StepDelta, Option<DenyCheck>)>> = None;
-        // The latest request, and how much of its transcript has been told.
-        let mut known = (String::new(), 0);
-        let (mut last_frame, refusal) =
-            (Instant::now(), |why| ErrorInfo::new(spoken_errors::PROVIDER_FAILED, why));
+        let mut out = Outgoing::default();
+        let mut is_ready = false;
+        let mut blocks = Vec::<AudioBlock>::new();
+        let mut preparing: Option<BoxFuture<'static, (StepDelta, Option<DenyCheck>)>> = None;
+        // This is the latest request's id, and how many of its transcript's items have been sent.
+        let mut sent = (String::new(), 0);
+        let mut last_frame = Instant::now();
+        let to_failure = |why| ErrorInfo::new(spoken_errors::PROVIDER_FAILED, why);
         protocol.send_setup(&mut out);
         loop {
             socket.send(out.frames.drain(..)).await?;
@@ -154,21 +152,20 @@ impl HostedProvider {
                 is_ready |= matches!(event, ProviderEvent::Ready);
                 channel.emit(event).await;
             }
-            let quiet = protocol
-                .quiet_timeout()
-                .filter(|_| telling.is_none())
-                .map(|time| sleep_until(last_frame + time));
+            let quiet_timeout = protocol.quiet_timeout().filter(|_| preparing.is_none());
+            let quiet = quiet_timeout.map(|timeout| sleep_until(last_frame + timeout));
             tokio::select! {
-                () = or_never(quiet) => protocol.on_quiet(&mut out).map_err(refusal)?,
+                () = or_never(quiet) => protocol.on_quiet(&mut out).map_err(to_failure)?,
                 frame = socket.receive() => {
                     last_frame = Instant::now();
-                    protocol.receive(&frame?, &mut out).map_err(refusal)?;
+                    protocol.receive(&frame?, &mut out).map_err(to_failure)?;
                 }
-                (delta, grounded) = or_never(telling.as_mut()) => {
-                    telling = None;
-                    out.events.extend(grounded.map(|deny_check| ProviderEvent::Step(delta.step_id, StepOutput::Grounded(deny_check))));
-                    known.0.clone_from(&delta.request);
-                    known.1 = delta.items.len() + if delta.question.is_some() { 0 } else { known.1 };
+                (delta, grounded) = or_never(preparing.as_mut()) => {
+                    preparing = None;
+                    let grounded = grounded.map(StepOutput::Grounded);
+                    out.events.extend(grounded.map(|output| ProviderEvent::Step(delta.step_id, output)));
+                    sent.0.clone_from(&delta.request);
+                    sent.1 = delta.items.len() + if delta.question.is_some() { 0 } else { sent.1 };
                     protocol.step(delta, &mut out);
                 }
                 command = channel.commands.recv(), if is_ready => match command {
@@ -187,36 +184,39 @@ impl HostedProvider {
                         protocol.stop_audio(&mut out);
                     }
                     Some(ProviderCommand::Step(step)) => {
-                        let already_sent = (known.0 == step.request).then_some(known.1);
-                        telling = Some(Arc::clone(self).step_delta(step, already_sent).boxed());
+                        let already_sent = (sent.0 == step.request).then_some(sent.1);
+                        preparing = Some(Arc::clone(self).step_delta(step, already_sent).boxed());
                     }
                     Some(ProviderCommand::Cancel) => {
-                        telling = None;
+                        preparing = None;
                         protocol.cancel(&mut out);
                     }
-                    Some(ProviderCommand::Truncate { step, heard }) => protocol.truncate(step, heard, &mut out),
+                    Some(ProviderCommand::Truncate { step, heard }) => {
+                        protocol.truncate(step, heard, &mut out);
+                    }
                 },
             }
         }
     }
 
-    /// `told_before` counts the news that earlier steps of this request gave to this session.
+    /// `already_sent` counts the items that earlier steps of this request sent in this session.
     async fn step_delta(
         self: Arc<Self>,
         step: StepRequest,
         already_sent: Option<usize>,
     ) -> (StepDelta, Option<DenyCheck>) {
-        let (question, mut news) = (question_or_placeholder(&step.question), Vec::new());
-        let not_the_servers =
+        let question = question_or_placeholder(&step.question);
+        let mut items = Vec::new();
+        let client_messages =
             step.transcript.iter().filter(|message| !matches!(message, Message::Assistant { .. }));
-        for message in not_the_servers.skip(already_sent.unwrap_or(0)) {
-            news.push(match message {
+        for message in client_messages.skip(already_sent.unwrap_or(0)) {
+            items.push(match message {
                 Message::Tool { call_id, content, images } => {
                     let call = calls_of(&step.transcript)
                         .find(|call| call.id == *call_id)
                         .expect("calls are paired");
                     DeltaItem::Result {
-                        text: self.narrator.render(question, call, content, images).await,
+                        text: self.renderer.render(question, call, content, images).await,
                         call: call.clone(),
                     }
                 }
@@ -225,21 +225,13 @@ impl HostedProvider {
                 }
             });
         }
-        // To a question that it heard for itself, the server has already begun to reply.
+        // The server has already begun to reply to a spoken question, so it is too late to ground that.
         let is_groundable = step.needs_screen && !step.is_aloud && already_sent.is_none();
         let grounding = OptionFuture::from(is_groundable.then(|| self.eyes.ground(question))).await.flatten();
         let (block, deny_check) = grounding.map(|it| (it.block + "\n\n", it.deny_check)).unzip();
         let question = already_sent.is_none().then(|| block.unwrap_or_default() + question);
-        (
-            StepDelta {
-                step_id: step.step_id,
-                request: step.request,
-                is_aloud: step.is_aloud,
-                question,
-                items: news,
-            },
-            deny_check,
-        )
+        let StepRequest { step_id, request, is_aloud, .. } = step;
+        (StepDelta { step_id, request, is_aloud, question, items }, deny_check)
     }
 }
 
@@ -257,10 +249,8 @@ fn items(value: &Value) -> &[Value] {
 }
 
 fn decode_audio(base64: &Value) -> Result<Vec<i16>, String> {
-    BASE64_STANDARD
-        .decode(text(base64))
-        .map(|bytes| from_bytes(&bytes))
-        .map_err(|_| "sent sound that is not base64".into())
+    let bytes = BASE64_STANDARD.decode(text(base64)).map_err(|_| "sent sound that is not base64")?;
+    Ok(from_bytes(&bytes))
 }
 
 fn append_bounded(reply: &mut String, more: &str) -> Result<(), String> {

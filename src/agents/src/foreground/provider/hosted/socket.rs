@@ -1,4 +1,4 @@
-//! A WebSocket that carries JSON. Each error continues "the provider ...".
+//! A WebSocket that carries JSON. Each error's message continues the sentence "the provider ...".
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -31,8 +31,9 @@ impl Socket {
             request.headers_mut().insert(name, value);
         }
         let limits = WebSocketConfig::default().max_message_size(Some(MAX_FRAME_BYTES));
-        let (without_nagle, tls) = (true, Connector::Rustls(Arc::new(tls())));
-        let connected = connect_async_tls_with_config(request, Some(limits), without_nagle, Some(tls)).await;
+        let disable_nagle = true;
+        let tls = Connector::Rustls(Arc::new(tls()));
+        let connected = connect_async_tls_with_config(request, Some(limits), disable_nagle, Some(tls)).await;
         connected.map(|(stream, _)| Self(stream)).map_err(connect_failure)
     }
 
@@ -45,7 +46,7 @@ impl Socket {
         Ok(())
     }
 
-    /// Safe to cancel.
+    /// Waits for the next JSON frame. This is cancel-safe.
     pub async fn receive(&mut self) -> Result<Value, ErrorInfo> {
         loop {
             match self.0.next().await.transpose().map_err(connection_lost)? {

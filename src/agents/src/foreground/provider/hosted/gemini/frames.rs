@@ -1,4 +1,4 @@
-//! What we send to Gemini Live.
+//! Builds the frames that we send to Gemini Live.
 
 use base::config;
 use base64::prelude::*;
@@ -33,7 +33,7 @@ pub fn setup(config: &config::HostedConfig, tools: &[ToolSpec], history: &[Messa
     json!({"setup": setup})
 }
 
-/// Calls go in as text, because the server closes a session whose history holds real ones.
+/// Builds the history. Calls go in as text, because the server closes a session that restores real ones.
 pub fn restore(history: &[Message]) -> Option<Value> {
     let turns = history.iter().filter_map(|message| {
         let (role, text) = match message {
@@ -67,10 +67,10 @@ fn declaration(ToolSpec { name, description, parameters }: &ToolSpec) -> Value {
     declaration
 }
 
-/// From a self-contained JSON schema to Gemini's subset of OpenAPI.
-fn schema(of: &Value) -> Value {
+/// Converts a self-contained JSON schema to Gemini's subset of OpenAPI.
+fn schema(source: &Value) -> Value {
     let mut kept = Map::new();
-    for (keyword, value) in of.as_object().into_iter().flatten() {
+    for (keyword, value) in source.as_object().into_iter().flatten() {
         let (keyword, value) = match keyword.as_str() {
             "type" => {
                 let kind = items(value).iter().find(|kind| **kind != "null").unwrap_or(value);

@@ -1,14 +1,14 @@
-//! Gemini Live.
+//! The sans-IO client of the Gemini Live protocol.
 //!
-//! Responses have no ids, so each frame belongs to the server's present turn, and every turn ends
-//! with `turnComplete`, an interrupted one too. The server answers speech of its own accord. Such a
-//! reply is kept here until the conversation asks for the step that it amounts to.
+//! Responses have no ids, so each frame belongs to the server's current turn, and every turn ends with
+//! `turnComplete`, even an interrupted one. The server answers speech unprompted. Such a reply is buffered
+//! here until the conversation asks for the step that it amounts to.
 
 mod frames;
 
 use std::time::Duration;
 
-use base::config;
+use base::config::HostedConfig;
 use devices::audio::SampleRate;
 use models::{Message, Reply, ToolCall, ToolSpec};
 use serde_json::{Value, json};
@@ -20,31 +20,32 @@ use super::{
 use crate::foreground::history::History;
 use crate::foreground::provider::{ProviderEvent, StepId, StepOutput};
 
-/// The server never says that speech began, nor that it was only noise. Our own ear does the first,
-/// and this much silence without a reply stands for the second.
+/// The server reports neither the start of speech nor that it was only noise. Our own VAD does the first, and
+/// this much silence without a reply stands for the second.
 const NO_REPLY_TIMEOUT: Duration = Duration::from_secs(4);
 const EMPTY_REPLY_TIMEOUT: Duration = Duration::from_secs(5);
-/// Longer than it takes to follow one step with the next.
+/// After `goAway` we close once idle for this long, which exceeds the gap between two steps.
 const GO_AWAY_DELAY: Duration = Duration::from_secs(2);
-/// Pieces of a reply that nobody has asked for yet.
+/// The limit on pieces of a reply that nobody has asked for yet.
 const MAX_BUFFERED_OUTPUTS: usize = 4096;
 
 pub struct Gemini {
-    config: config::HostedConfig,
+    config: HostedConfig,
     setup: Value,
     history: Vec<Message>,
-    /// The user's speech since the last reply began, and how long ago our ear last heard any.
+    /// The transcript of the user's speech since the last reply began.
     user_text: String,
+    /// The time since our VAD last detected speech.
     silent_for: Option<Duration>,
-    /// The request that the present turn answers, if it was spoken, and its text so far.
+    /// The id of the request that the current turn answers, if it was spoken, and its text so far.
     utterance: Option<(String, String)>,
     turn: ServerTurn,
-    /// Where output goes. Without a step, it is kept.
+    /// The step that output belongs to. Without one, output is buffered.
     step: Option<StepId>,
     buffered: Vec<StepOutput>,
     text: String,
     open_calls: Vec<String>,
-    /// Calls of the server's that it no longer waits for.
+    /// The calls whose results the server no longer waits for.
     closed_calls: Vec<String>,
     cancel_ack_pending: bool,
     is_going_away: bool,
@@ -53,21 +54,17 @@ pub struct Gemini {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum ServerTurn {
     Idle,
-    /// It has been asked, or given results, and has said nothing since.
+    /// The server has been asked, or given results, and has said nothing since.
     Awaited,
-    /// The same, but `turnComplete` has come. That is an empty reply, or it trails the calls.
+    /// `turnComplete` came while a reply was awaited. That is an empty reply, or it trails the calls.
     MaybeEmpty,
     Generating,
-    /// It has been interrupted. All that comes before its `turnComplete` is dropped.
+    /// The turn was interrupted. Everything before its `turnComplete` is dropped.
     Interrupted,
 }
 
 impl Gemini {
-    pub(super) fn boxed(
-        config: &config::HostedConfig,
-        tools: &[ToolSpec],
-        history: History,
-    ) -> Box<dyn Protocol> {
+    pub(super) fn boxed(config: &HostedConfig, tools: &[ToolSpec], history: History) -> Box<dyn Protocol> {
         let history: Vec<_> = history.messages().collect();
         Box::new(Self {
             config: config.clone(),
@@ -94,24 +91,24 @@ impl Gemini {
             }
             self.abandon_turn();
         }
-        if let Some(words) = content["inputTranscription"]["text"].as_str() {
-            // Transcripts keep no order with the reply, so one may trail the utterance that it is of.
+        if let Some(delta) = content["inputTranscription"]["text"].as_str() {
+            // Transcripts are not ordered with the reply, so one may arrive after its utterance was reported.
             match self.utterance.as_mut().filter(|_| self.silent_for.is_none()) {
                 Some((id, text)) => {
-                    append_bounded(text, words)?;
+                    append_bounded(text, delta)?;
                     out.events.push(ProviderEvent::Transcribed { id: id.clone(), text: text.trim().into() });
                 }
-                None => append_bounded(&mut self.user_text, words)?,
+                None => append_bounded(&mut self.user_text, delta)?,
             }
         }
-        if let Some(words) =
+        if let Some(delta) =
             content["outputTranscription"]["text"].as_str().filter(|_| self.turn != ServerTurn::Interrupted)
         {
-            // Words alone open no turn, since they may trail the last one. They wait for its sound.
+            // Text alone opens no turn, since it may trail the last one. It waits for the turn's audio.
             if self.turn != ServerTurn::Idle {
-                self.on_output(StepOutput::Text(words.into()), out)?;
+                self.on_output(StepOutput::Text(delta.into()), out)?;
             }
-            append_bounded(&mut self.text, words)?;
+            append_bounded(&mut self.text, delta)?;
         }
         for part in items(&content["modelTurn"]["parts"]).iter().filter(|part| part["inlineData"].is_object())
         {
@@ -138,7 +135,7 @@ impl Gemini {
                 self.utterance.take_if(|_| self.buffered.is_empty());
             }
             ServerTurn::Awaited => self.turn = ServerTurn::MaybeEmpty,
-            // Some models also send it after their calls.
+            // Some models also send `turnComplete` after their calls.
             ServerTurn::Generating | ServerTurn::MaybeEmpty | ServerTurn::Idle => {}
         }
         Ok(())
@@ -168,9 +165,12 @@ impl Gemini {
         match self.turn {
             ServerTurn::Interrupted => return Ok(()),
             ServerTurn::Idle => {
-                let (id, text) = (Uuid::new_v4().to_string(), std::mem::take(&mut self.user_text));
+                let id = Uuid::new_v4().to_string();
+                let text = std::mem::take(&mut self.user_text);
                 out.events.push(ProviderEvent::Utterance { id: id.clone(), text: text.trim().into() });
-                (self.utterance, self.silent_for, self.buffered) = (Some((id, text)), None, Vec::new());
+                self.utterance = Some((id, text));
+                self.silent_for = None;
+                self.buffered = Vec::new();
                 self.forward(StepOutput::Text(self.text.clone()), out);
             }
             ServerTurn::Awaited | ServerTurn::MaybeEmpty | ServerTurn::Generating => {}
@@ -178,10 +178,9 @@ impl Gemini {
         self.turn = ServerTurn::Generating;
         self.forward(output, out);
         if self.buffered.len() > MAX_BUFFERED_OUTPUTS {
-            Err("went on with a reply that nobody asked for".into())
-        } else {
-            Ok(())
+            return Err("went on with a reply that nobody asked for".into());
         }
+        Ok(())
     }
 
     fn forward(&mut self, output: StepOutput, out: &mut Outgoing) {
@@ -192,7 +191,10 @@ impl Gemini {
 
     fn abandon_turn(&mut self) {
         self.turn = if self.turn == ServerTurn::Idle { ServerTurn::Idle } else { ServerTurn::Interrupted };
-        (self.step, self.utterance, self.buffered, self.text) = Default::default();
+        self.step = None;
+        self.utterance = None;
+        self.buffered = Vec::new();
+        self.text = String::new();
         self.closed_calls.append(&mut self.open_calls);
     }
 
@@ -202,7 +204,7 @@ impl Gemini {
         }
     }
 
-    /// Whether the present turn is a reply to speech that no step has claimed.
+    /// Returns whether the current turn is a reply to speech that no step has claimed.
     fn is_unclaimed(&self) -> bool {
         self.utterance.is_some() && !self.buffered.is_empty()
     }
@@ -222,39 +224,37 @@ impl Protocol for Gemini {
         out.frames.push(frames::audio(samples));
         if speaking {
             self.drop_stray_text();
-            out.events.extend(
-                self.silent_for.replace(Duration::ZERO).is_none().then_some(ProviderEvent::SpeechStarted),
-            );
+            if self.silent_for.replace(Duration::ZERO).is_none() {
+                out.events.push(ProviderEvent::SpeechStarted);
+            }
         } else if let Some(silence) = &mut self.silent_for {
             *silence += SampleRate::SPEECH.duration_of(samples.len());
-            out.events.extend(
-                self.silent_for
-                    .take_if(|silence| *silence >= NO_REPLY_TIMEOUT)
-                    .map(|_| ProviderEvent::NoSpeech),
-            );
+            if *silence >= NO_REPLY_TIMEOUT {
+                self.silent_for = None;
+                out.events.push(ProviderEvent::NoSpeech);
+            }
         }
     }
 
     fn stop_audio(&mut self, out: &mut Outgoing) {
-        (self.user_text, self.silent_for) = Default::default();
+        self.user_text = String::new();
+        self.silent_for = None;
         out.frames.push(json!({"realtimeInput": {"audioStreamEnd": true}}));
     }
 
-    fn step(
-        &mut self,
-        StepDelta { step_id, request, mut question, items: news, .. }: StepDelta,
-        out: &mut Outgoing,
-    ) {
+    fn step(&mut self, delta: StepDelta, out: &mut Outgoing) {
+        let StepDelta { step_id, request, mut question, items, .. } = delta;
         self.drop_stray_text();
         if self.utterance.as_ref().is_some_and(|(id, _)| *id == request) {
             question = None;
         } else if self.is_unclaimed() {
-            // Our text interrupts that reply. Its question is put again, as text, when its turn comes.
+            // Our text interrupts that reply. Its question is asked again, as text, when its turn comes.
             self.abandon_turn();
         }
-        let (mut texts, mut responses) = (Vec::from_iter(question), Vec::new());
-        for news in news {
-            match news {
+        let mut texts = Vec::from_iter(question);
+        let mut responses = Vec::new();
+        for item in items {
+            match item {
                 DeltaItem::User(text) => texts.push(text),
                 DeltaItem::Result { call, text } if self.open_calls.contains(&call.id) => {
                     self.open_calls.retain(|id| *id != call.id);
@@ -280,19 +280,19 @@ impl Protocol for Gemini {
 
     fn cancel(&mut self, out: &mut Outgoing) {
         self.step = None;
-        // What is cancelled then is an earlier turn, which the server has left behind.
+        // In these states the cancel is for an earlier turn, which the server has already ended.
         if self.turn == ServerTurn::Idle || self.is_unclaimed() {
             return out.events.push(ProviderEvent::Cancelled);
         }
         if self.turn != ServerTurn::Interrupted {
-            // Content interrupts, and content that is not complete asks for no new answer.
+            // Any client content interrupts, and incomplete content asks for no new answer.
             out.frames.push(json!({"clientContent": {"turnComplete": false}}));
         }
         self.abandon_turn();
         self.cancel_ack_pending = true;
     }
 
-    /// The protocol has no way to say it.
+    /// The protocol cannot express truncation.
     fn truncate(&mut self, _: StepId, _: Duration, _: &mut Outgoing) {}
 
     fn receive(&mut self, frame: &Value, out: &mut Outgoing) -> Result<(), String> {

@@ -1,4 +1,4 @@
-//! What we send to OpenAI Realtime.
+//! Builds the frames that we send to OpenAI Realtime.
 
 use base::config;
 use base64::prelude::*;
@@ -18,7 +18,7 @@ pub fn setup(config: &config::HostedConfig, tools: &[ToolSpec]) -> Value {
     let tools = tools.iter().map(|ToolSpec { name, description, parameters }| {
         json!({"type": "function", "name": name, "description": description, "parameters": parameters})
     });
-    // The server finds the user's turns, but only the conversation starts and stops responses.
+    // The server's VAD finds the user's turns, but only the conversation starts and stops responses.
     let turn_detection = json!({"type": "server_vad", "create_response": false, "interrupt_response": false});
     json!({"type": "session.update", "session": {
         "type": "realtime",
@@ -51,7 +51,7 @@ pub fn user(text: &str) -> Value {
     message_item("user", "input_text", text)
 }
 
-/// One that the server did not make itself.
+/// Builds the item for a call that the server did not make itself.
 pub fn call(ToolCall { id, name, arguments }: &ToolCall) -> Value {
     item(json!({"type": "function_call", "call_id": short_id(id), "name": name, "arguments": arguments}))
 }
@@ -60,7 +60,7 @@ pub fn result(call_id: &str, output: &str) -> Value {
     item(json!({"type": "function_call_output", "call_id": call_id, "output": output}))
 }
 
-/// The server refuses longer ids than this, and other hosts make them.
+/// Shortens an id, because other hosts make longer ones than the server accepts.
 pub fn short_id(id: &str) -> &str {
     &id[id.ceil_char_boundary(id.len().saturating_sub(MAX_CALL_ID_BYTES))..]
 }

@@ -1,14 +1,14 @@
-//! OpenAI Realtime.
+//! The sans-IO client of the OpenAI Realtime protocol.
 //!
-//! Responses have ids, so an event counts only if it names the one in hand. Errors name the event
-//! of ours that caused them, which tells a refused request from a harmless late cancel.
+//! Responses have ids, so an event counts only if it names the active one. An error names the event of ours
+//! that caused it, which tells a refused request from a harmless late cancel.
 
 mod frames;
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use base::config;
+use base::config::HostedConfig;
 use devices::audio::SampleRate;
 use devices::audio::convert::Resampler;
 use models::{Reply, ToolCall, ToolSpec};
@@ -23,19 +23,19 @@ use crate::foreground::history::History;
 use crate::foreground::provider::{ProviderEvent, StepId, StepOutput};
 use crate::foreground::turn::ModelFailure;
 
-/// Of utterances and of sounds: more than one turn has.
+/// How many utterances and audio items are remembered, which is more than one turn has.
 const MAX_RECENT_ITEMS: usize = 32;
 
 pub struct OpenAi {
-    config: config::HostedConfig,
+    config: HostedConfig,
     setup: Value,
-    /// Until it has been restored.
+    /// The history to restore, until it has been sent.
     history: Option<History>,
     resampler: Resampler,
     response: Option<ActiveResponse>,
     /// The server's calls that have no result yet.
     open_calls: Vec<String>,
-    /// The item of each utterance, and the request that it became.
+    /// The item id of each utterance, and the id of the request that it became.
     utterances: VecDeque<(String, String)>,
     audio_items: VecDeque<AudioItem>,
 }
@@ -45,7 +45,7 @@ struct ActiveResponse {
     request: Value,
     id: Option<String>,
     text: String,
-    /// It was refused because another was active, and is to be asked for again.
+    /// Whether the server refused this because another response was active, so it is to be requested again.
     is_deferred: bool,
     is_cancelled: bool,
 }
@@ -57,35 +57,28 @@ struct AudioItem {
 }
 
 impl OpenAi {
-    pub(super) fn boxed(
-        config: &config::HostedConfig,
-        tools: &[ToolSpec],
-        history: History,
-    ) -> Box<dyn Protocol> {
-        let (response, open_calls, utterances, sounds) = Default::default();
-        let (setup, resampler) =
-            (frames::setup(config, tools), Resampler::new(SampleRate::SPEECH, SampleRate::VOICE));
-        let (config, history) = (config.clone(), Some(history));
+    pub(super) fn boxed(config: &HostedConfig, tools: &[ToolSpec], history: History) -> Box<dyn Protocol> {
         Box::new(Self {
-            config,
-            setup,
-            history,
-            resampler,
-            response,
-            open_calls,
-            utterances,
-            audio_items: sounds,
+            config: config.clone(),
+            setup: frames::setup(config, tools),
+            history: Some(history),
+            resampler: Resampler::new(SampleRate::SPEECH, SampleRate::VOICE),
+            response: None,
+            open_calls: Vec::new(),
+            utterances: VecDeque::new(),
+            audio_items: VecDeque::new(),
         })
     }
 
     fn on_output(&mut self, frame: &Value, out: &mut Outgoing) -> Result<(), String> {
-        let is_meant =
+        let is_current =
             |it: &&mut ActiveResponse| !it.is_cancelled && it.id.as_deref() == frame["response_id"].as_str();
-        let Some(response) = self.response.as_mut().filter(|it| it.id.is_some()).filter(is_meant) else {
+        let Some(response) = self.response.as_mut().filter(|it| it.id.is_some()).filter(is_current) else {
             return Ok(());
         };
         let output = if frame["type"] == "response.output_audio.delta" {
-            let (samples, item) = (decode_audio(&frame["delta"])?, text(&frame["item_id"]));
+            let samples = decode_audio(&frame["delta"])?;
+            let item = text(&frame["item_id"]);
             match self.audio_items.back_mut().filter(|last| last.item == item && last.step == response.step) {
                 Some(last) => last.samples += samples.len(),
                 None => push_recent(
@@ -111,7 +104,7 @@ impl OpenAi {
         let Some(response) = self.response.take_if(|it| it.id.as_deref() == Some(text(&done["id"]))) else {
             return Ok(());
         };
-        // Calls are taken from here alone: their own events come for a response that was cut off too.
+        // Calls are taken only from here, because their own events also come for a response that was cut off.
         let calls =
             items(&done["output"]).iter().filter(|item| item["type"] == "function_call").map(|item| {
                 let [id, name, arguments] =
@@ -129,10 +122,8 @@ impl OpenAi {
             "cancelled" => ProviderEvent::Interrupted,
             "incomplete" => {
                 let why = format!("the provider cut its reply off: {}", text(&details["reason"]));
-                ProviderEvent::Step(
-                    response.step,
-                    StepOutput::Failed(ModelFailure::CutOff(ErrorInfo::new("model_cut_off", why))),
-                )
+                let failure = ModelFailure::CutOff(ErrorInfo::new("model_cut_off", why));
+                ProviderEvent::Step(response.step, StepOutput::Failed(failure))
             }
             _ => return Err(format!("failed to respond: {}", describe(&details["error"]))),
         });
@@ -162,7 +153,7 @@ impl OpenAi {
                 return Err(format!("refused: {}", describe(error)));
             }
             _ if self.history.is_some() => return Err(format!("refused the session: {}", describe(error))),
-            // Its message may quote what was said.
+            // The error's message may quote what was said, so only its code is logged.
             (code, _) => tracing::warn!(code, "the provider refused an event"),
         }
         Ok(())
@@ -190,21 +181,18 @@ impl Protocol for OpenAi {
         out.frames.push(json!({"type": "input_audio_buffer.clear"}));
     }
 
-    fn step(
-        &mut self,
-        StepDelta { step_id, request, is_aloud, question, items: news }: StepDelta,
-        out: &mut Outgoing,
-    ) {
+    fn step(&mut self, delta: StepDelta, out: &mut Outgoing) {
+        let StepDelta { step_id, request, is_aloud, question, items } = delta;
         let is_answered = |id: &String| {
-            news.iter().any(|it| matches!(it, DeltaItem::Result { call, .. } if call.id == *id))
+            items.iter().any(|it| matches!(it, DeltaItem::Result { call, .. } if call.id == *id))
         };
         let abandoned = self.open_calls.extract_if(.., |id| !is_answered(id));
         out.frames
             .extend(abandoned.map(|id| frames::result(&id, "The call was interrupted, and has no result.")));
         let was_heard = self.utterances.iter().any(|(_, heard)| *heard == request);
         out.frames.extend(question.filter(|_| !was_heard).as_deref().map(frames::user));
-        for news in news {
-            out.frames.extend(match news {
+        for item in items {
+            out.frames.extend(match item {
                 DeltaItem::User(text) => vec![frames::user(&text)],
                 DeltaItem::Result { call, text } if self.open_calls.contains(&call.id) => {
                     vec![frames::result(&call.id, &text)]
@@ -221,8 +209,14 @@ impl Protocol for OpenAi {
             "response": {"output_modalities": [if is_aloud { "audio" } else { "text" }]},
         });
         out.frames.push(request.clone());
-        let (id, text, is_deferred, is_cancelled) = Default::default();
-        self.response = Some(ActiveResponse { step: step_id, request, id, text, is_deferred, is_cancelled });
+        self.response = Some(ActiveResponse {
+            step: step_id,
+            request,
+            id: None,
+            text: String::new(),
+            is_deferred: false,
+            is_cancelled: false,
+        });
     }
 
     fn cancel(&mut self, out: &mut Outgoing) {
@@ -238,12 +232,12 @@ impl Protocol for OpenAi {
     }
 
     fn truncate(&mut self, step: StepId, mut heard: Duration, out: &mut Outgoing) {
-        for samples in self.audio_items.iter().filter(|samples| samples.step == step) {
-            let length = SampleRate::VOICE.duration_of(samples.samples);
+        for audio in self.audio_items.iter().filter(|audio| audio.step == step) {
+            let length = SampleRate::VOICE.duration_of(audio.samples);
             if heard < length {
                 out.frames.push(json!({
                     "type": "conversation.item.truncate",
-                    "item_id": samples.item,
+                    "item_id": audio.item,
                     "content_index": 0,
                     "audio_end_ms": heard.as_millis() as u64,
                 }));
