@@ -1,8 +1,7 @@
-//! `afterimage token` and `afterimage pair`.
+//! `afterimage token` and `afterimage pair` issue tokens and pairing codes.
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use reqwest::Method;
 
 use super::client::Client;
 use super::reply::{items, string};
@@ -31,7 +30,7 @@ pub async fn token(client: &Client, command: TokenCommand, json: bool) -> Result
     let request = match command {
         TokenCommand::Rotate => client.post("api/tokens/owner"),
         TokenCommand::ReadOnly { revoke: false } => client.post("api/tokens/read-only"),
-        TokenCommand::ReadOnly { revoke: true } => client.request(Method::DELETE, "api/tokens/read-only"),
+        TokenCommand::ReadOnly { revoke: true } => client.delete("api/tokens/read-only"),
     };
     let reply = client.json(request).await?;
     let line = reply["token"].as_str().unwrap_or("There is no read-only token now.");

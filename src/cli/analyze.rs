@@ -1,4 +1,4 @@
-//! `afterimage analyze`.
+//! `afterimage analyze` asks a question about a recording or a video file.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -46,8 +46,8 @@ pub async fn run(client: &Client, analyze: AnalyzeArgs, json: bool) -> Result<()
     let modality = if audio { "audio" } else { "video" };
     let body = json!({"query": query.join(" "), "start": start, "end": end, "modality": modality, "retry": retry, "stream": true});
     let request = client.post(&record::route(&recording, "/analyze")).json(&body).timeout(JOB_TIMEOUT);
-    let (mut lines, bar) =
-        (JsonLines::new(client, client.send(request).await?), record::progress_bar("Analysing"));
+    let mut lines = JsonLines::open(client, request).await?;
+    let bar = record::progress_bar("Analysing");
     let mut report = loop {
         let Some(line) = lines.next().await? else {
             bail!("the service went away; ask again to go on from there")

@@ -1,20 +1,21 @@
-//! The command line's grammar. The doc comments are its help.
+//! Declares the command line's grammar. The doc comments are its help text.
 
-use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use base::config::{Config, ConfigError, Flags, ScreenSource, Secret, Settings};
-use clap::builder::{OsStringValueParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand};
+use clap::{Parser, Subcommand};
 
 use super::analyze::AnalyzeArgs;
+use super::ask::AskArgs;
 use super::backup::BackupArgs;
+use super::common::{Common, Overrides};
 use super::devices::{DeviceTestArgs, GadgetCommand};
 use super::eyes::EyesCommand;
 use super::memory::MemoryCommand;
 use super::record::RecordArgs;
+use super::save::{ClipArgs, FrameArgs};
 use super::system::SystemCommand;
 use super::task::TaskCommand;
+use super::tool::ToolArgs;
 use super::update::UpdateArgs;
 use super::vault::VaultCommand;
 use super::watch::{WaitArgs, WatchArgs};
@@ -27,23 +28,6 @@ pub struct Arguments {
     pub command: Command,
     #[command(flatten)]
     pub common: Common,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Common options")]
-pub struct Common {
-    /// The configuration [default: /etc/afterimage/config.toml]
-    #[arg(long, global = true, env = "AFTERIMAGE_CONFIG", value_name = "FILE", value_parser = OsStringValueParser::new().map(PathBuf::from))]
-    pub config: Option<PathBuf>,
-    /// The service to talk to [default: the one on this machine]
-    #[arg(long, global = true, env = "AFTERIMAGE_URL")]
-    pub url: Option<String>,
-    /// Its token; for `serve`, the token to ask for
-    #[arg(long, global = true, env = "AFTERIMAGE_TOKEN", hide_env_values = true)]
-    pub token: Option<String>,
-    /// Print JSON
-    #[arg(long, global = true)]
-    pub json: bool,
 }
 
 #[derive(Subcommand)]
@@ -133,87 +117,4 @@ pub enum Command {
     /// The steps that the image's units run
     #[command(subcommand, hide = true)]
     System(SystemCommand),
-}
-
-#[derive(Args, Clone, Default)]
-pub struct Overrides {
-    /// The first screen's source: auto, none, /dev/videoN, file:PATH or x11:DISPLAY
-    #[arg(long)]
-    pub source: Option<ScreenSource>,
-    /// The address and port to serve on [default: 0.0.0.0:8420]
-    #[arg(long, value_name = "ADDRESS")]
-    listen: Option<SocketAddr>,
-    /// Where the token and the database are kept
-    #[arg(long, value_name = "FOLDER")]
-    data_dir: Option<PathBuf>,
-}
-
-impl Common {
-    /// An empty variable counts as unset.
-    pub fn without_blanks(self) -> Self {
-        let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
-        let config = self.config.filter(|path| !path.as_os_str().is_empty());
-        Self { config, url: given(self.url), token: given(self.token), ..self }
-    }
-
-    pub fn load_config(&self, overrides: Overrides) -> Result<Config, ConfigError> {
-        Ok(self.load_settings(overrides, None)?.config())
-    }
-
-    pub fn load_settings(
-        &self,
-        Overrides { source, listen, data_dir }: Overrides,
-        token: Option<Secret>,
-    ) -> Result<Settings, ConfigError> {
-        Settings::load(self.config.as_deref(), Flags { source, listen, data_dir, token })
-    }
-}
-
-#[derive(Args)]
-pub struct AskArgs {
-    /// The question; quotes are optional
-    #[arg(required = true)]
-    pub question: Vec<String>,
-    /// Start answering from the first evidence, while more is being prepared
-    #[arg(long)]
-    pub progressive: bool,
-    /// Have the box say the answer aloud too
-    #[arg(long)]
-    pub speak: bool,
-}
-
-#[derive(Args)]
-pub struct FrameArgs {
-    /// Seconds before the last picture, not counting gaps in the signal
-    #[arg(long, value_name = "SECONDS")]
-    pub ago: Option<f64>,
-    #[command(flatten)]
-    pub saving: SaveArgs,
-}
-
-#[derive(Args)]
-pub struct ClipArgs {
-    /// How much to save [default: all that is kept]
-    #[arg(long)]
-    pub seconds: Option<f64>,
-    #[command(flatten)]
-    pub saving: SaveArgs,
-}
-
-#[derive(Args)]
-pub struct SaveArgs {
-    /// Which screen [default: the first]
-    #[arg(long, value_name = "NAME")]
-    pub screen: Option<String>,
-    /// The file to write, or - for standard output [default: a new one, named by the time]
-    #[arg(long, short, value_name = "FILE")]
-    pub output: Option<PathBuf>,
-}
-
-#[derive(Args)]
-pub struct ToolArgs {
-    /// The tool to call
-    pub name: Option<String>,
-    /// One JSON object, or pairs such as seconds=20
-    pub arguments: Vec<String>,
 }

@@ -1,4 +1,4 @@
-//! `afterimage backup`.
+//! `afterimage backup` downloads a backup, or restores one.
 
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Seek, Write};
@@ -12,10 +12,11 @@ use clap::{Args, Subcommand};
 use reqwest::Response;
 use serde_json::json;
 
-use super::arguments::Common;
 use super::client::Client;
+use super::common::Common;
+use super::restart;
 use super::terminal::{print, print_json, sanitize, spinner};
-use super::{restart, transfer};
+use super::transfer::{self, TRANSFER_TIMEOUT};
 
 #[derive(Args)]
 pub struct BackupArgs {
@@ -55,8 +56,7 @@ pub async fn run(common: &Common, BackupArgs { command, output, no_media }: Back
         !(to_stdout && io::stdout().is_terminal()),
         "standard output is a terminal; redirect it, or name a file"
     );
-    let request =
-        client.post("api/backup").query(&[("media", !no_media)]).timeout(transfer::TRANSFER_TIMEOUT);
+    let request = client.post("api/backup").query(&[("media", !no_media)]).timeout(TRANSFER_TIMEOUT);
     let response = client.send(request).await?;
     if to_stdout {
         return download(client, response, &mut io::stdout()).await;
@@ -71,19 +71,19 @@ pub async fn run(common: &Common, BackupArgs { command, output, no_media }: Back
     }
 }
 
-/// An earlier backup of that name is replaced only by one that has been read back whole.
+/// An earlier file of that name is replaced only after the new backup has been read back and verified.
 async fn save(client: &Client, response: Response, path: &Path) -> Result<BackupSummary> {
     ensure!(path.is_file() || !path.exists(), "it is not a file");
-    let draft = path.with_added_extension(format!("{}.partial", std::process::id()));
-    let mut file = File::options().read(true).write(true).create_new(true).mode(0o600).open(&draft)?;
+    let partial = path.with_added_extension(format!("{}.partial", std::process::id()));
+    let mut file = File::options().read(true).write(true).create_new(true).mode(0o600).open(&partial)?;
     let saved = async {
         download(client, response, &mut file).await?;
         file.sync_all().and_then(|()| file.rewind())?;
         let summary = backup::verify(&file)?;
-        fs::rename(&draft, path)?;
+        fs::rename(&partial, path)?;
         Ok(summary)
     };
-    saved.await.inspect_err(|_| drop(fs::remove_file(&draft)))
+    saved.await.inspect_err(|_| drop(fs::remove_file(&partial)))
 }
 
 async fn download(client: &Client, mut response: Response, out: &mut impl Write) -> Result<()> {

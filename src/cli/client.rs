@@ -1,4 +1,4 @@
-//! Finding the service, and talking to it.
+//! Finds the service and sends it requests.
 
 use std::time::Duration;
 
@@ -10,11 +10,11 @@ use reqwest::{Method, RequestBuilder, Response};
 use serde_json::Value;
 use url::Url;
 
-use super::arguments::{Common, Overrides};
+use super::common::{Common, Overrides};
 
 const DEFAULT_PORT: u16 = 8420;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-/// Longer than any route takes, chat apart.
+/// This is longer than any route takes, except for those whose callers set their own timeout.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(90);
 
 pub struct Client {
@@ -44,7 +44,15 @@ impl Client {
         self.request(Method::POST, route)
     }
 
-    /// A refusal becomes an error in the service's own words.
+    pub fn patch(&self, route: &str) -> RequestBuilder {
+        self.request(Method::PATCH, route)
+    }
+
+    pub fn delete(&self, route: &str) -> RequestBuilder {
+        self.request(Method::DELETE, route)
+    }
+
+    /// Sends the request. An error response becomes an error with the service's own message.
     pub async fn send(&self, request: RequestBuilder) -> Result<Response> {
         let response = request.send().await.map_err(|error| self.transport_error(error))?;
         let status = response.status();
@@ -74,7 +82,7 @@ impl Client {
         anyhow!("no answer from {}: {cause}{advice}", self.base_url)
     }
 
-    pub fn request(&self, method: Method, route: &str) -> RequestBuilder {
+    fn request(&self, method: Method, route: &str) -> RequestBuilder {
         self.http
             .request(method, format!("{}{route}", self.base_url))
             .bearer_auth(self.token.expose())
@@ -82,7 +90,7 @@ impl Client {
     }
 }
 
-/// A stream of JSON objects, one a line. Server-sent events are that too, with a prefix.
+/// A stream of JSON objects, one per line. It also reads server-sent events, which only add a prefix.
 pub struct JsonLines<'a> {
     client: &'a Client,
     response: Response,
@@ -90,8 +98,8 @@ pub struct JsonLines<'a> {
 }
 
 impl<'a> JsonLines<'a> {
-    pub fn new(client: &'a Client, response: Response) -> Self {
-        Self { client, response, buffer: Vec::new() }
+    pub async fn open(client: &'a Client, request: RequestBuilder) -> Result<Self> {
+        Ok(Self { client, response: client.send(request).await?, buffer: Vec::new() })
     }
 
     pub async fn next(&mut self) -> Result<Option<Value>> {
@@ -103,11 +111,8 @@ impl<'a> JsonLines<'a> {
                     return Ok(Some(serde_json::from_slice(json)?));
                 }
             }
-            let Some(chunk) =
-                self.response.chunk().await.map_err(|error| self.client.transport_error(error))?
-            else {
-                return Ok(None);
-            };
+            let chunk = self.response.chunk().await.map_err(|error| self.client.transport_error(error))?;
+            let Some(chunk) = chunk else { return Ok(None) };
             self.buffer.extend(chunk);
         }
     }
@@ -115,9 +120,9 @@ impl<'a> JsonLines<'a> {
 
 /// A local token is used only for the service that it belongs to.
 fn find_local(common: &Common, wanted: Option<&Url>) -> Result<LocalService> {
-    let is_wanted = |address: &LocalService| {
+    let is_wanted = |service: &LocalService| {
         wanted.is_none_or(|wanted| {
-            address.url == wanted.as_str().replacen("//localhost:", "//127.0.0.1:", 1).trim_end_matches('/')
+            service.url == wanted.as_str().replacen("//localhost:", "//127.0.0.1:", 1).trim_end_matches('/')
         })
     };
     if let Some(running) = LocalService::running().find(is_wanted).filter(|_| common.config.is_none()) {
@@ -125,7 +130,7 @@ fn find_local(common: &Common, wanted: Option<&Url>) -> Result<LocalService> {
     }
     let given = common.token.as_deref().map(Secret::new);
     match (LocalService::from_config(&common.load_config(Overrides::default())?, given), wanted) {
-        (Ok(address), _) if is_wanted(&address) => Ok(address),
+        (Ok(service), _) if is_wanted(&service) => Ok(service),
         (Err(error), None) => bail!(
             "no service of this user's is running, and {error}.\nStart `afterimage serve`, use sudo for the system's service, or pass --url and --token."
         ),
@@ -133,7 +138,7 @@ fn find_local(common: &Common, wanted: Option<&Url>) -> Result<LocalService> {
     }
 }
 
-/// A bare name means HTTP on the usual port. The result ends with a slash.
+/// A bare host name means HTTP on the default port. The result ends with a slash.
 fn parse_url(typed: &str) -> Result<Url> {
     let typed = typed.trim().trim_end_matches('/');
     let has_port = typed.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());

@@ -1,8 +1,7 @@
-//! `afterimage companion`.
+//! `afterimage companion` pairs the companion, revokes it or shows its status.
 
 use anyhow::Result;
 use clap::Subcommand;
-use reqwest::Method;
 
 use super::client::Client;
 use super::reply::{items, status_line, string};
@@ -22,25 +21,22 @@ pub async fn run(client: &Client, command: Option<CompanionCommand>, json: bool)
     let (reply, text) = match command.unwrap_or(CompanionCommand::Status) {
         CompanionCommand::Status => {
             let status = client.json(client.get("api/status")).await?["companion"].take();
-            let text = status_line(
-                "companion",
-                &status,
-                if status["paired"] == true { "paired" } else { "not paired" },
-            );
+            let detail = if status["paired"] == true { "paired" } else { "not paired" };
+            let text = status_line("companion", &status, detail);
             (status, text)
         }
         CompanionCommand::Pair => {
             let reply = client.json(client.post("api/tokens/companion")).await?;
             let url = items(&reply["urls"]).next().map_or("ADDRESS", string);
-            let (minutes, code) =
-                (reply["seconds"].as_f64().unwrap_or_default() as u64 / 60, string(&reply["code"]));
+            let minutes = reply["seconds"].as_f64().unwrap_or_default() as u64 / 60;
+            let code = string(&reply["code"]);
             let text = format!(
                 "Within {minutes} minutes, run this on the watched computer:\n    afterimage-companion pair {url} {code}\n"
             );
             (reply, text)
         }
         CompanionCommand::Revoke => {
-            let reply = client.json(client.request(Method::DELETE, "api/tokens/companion")).await?;
+            let reply = client.json(client.delete("api/tokens/companion")).await?;
             (reply, "No companion is paired now.\n".into())
         }
     };

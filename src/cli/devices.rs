@@ -1,12 +1,12 @@
-//! `afterimage doctor --try` and `afterimage gadget`.
+//! `afterimage doctor --try` tests one device, and `afterimage gadget` manages the USB gadget.
 
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand, ValueEnum};
 use devices::hid::gadget;
 use serde_json::{Value, json};
 
-use super::arguments::{Common, Overrides};
 use super::client::Client;
+use super::common::{Common, Overrides};
 use super::terminal::{print, print_json, spinner};
 
 #[derive(Args)]

@@ -1,4 +1,4 @@
-//! `afterimage doctor`.
+//! `afterimage doctor` checks this machine's devices and hosts.
 
 use std::time::Duration;
 
@@ -7,8 +7,8 @@ use app::doctor;
 use app::doctor::{Check, CheckVerdict};
 use serde_json::{Value, json};
 
-use super::arguments::{Common, Overrides};
 use super::client::Client;
+use super::common::{Common, Overrides};
 use super::terminal::{print, print_json, spinner};
 
 const STATUS_TIMEOUT: Duration = Duration::from_secs(5);
@@ -34,7 +34,7 @@ pub async fn run(common: &Common, overrides: Overrides) -> Result<()> {
     Ok(())
 }
 
-/// The checks are of this machine, so a service at some other URL has no say.
+/// The checks are about this machine, so a service at another URL is ignored.
 async fn local_status(common: &Common) -> Option<Value> {
     let client = Client::find(common).ok().filter(|_| common.url.is_none())?;
     client.json(client.get("api/status").timeout(STATUS_TIMEOUT)).await.ok()
@@ -46,6 +46,6 @@ fn describe(Check { part, verdict, finding, cure }: &Check) -> String {
         CheckVerdict::Warning => "warn",
         CheckVerdict::Failed => "FAIL",
     };
-    let cure = cure.as_ref().map(|cure| format!("{:<23} {cure}\n", "")).unwrap_or_default();
-    format!("{mark:<5} {part:<17} {finding}\n{cure}")
+    let fix = cure.as_ref().map(|fix| format!("{:<23} {fix}\n", "")).unwrap_or_default();
+    format!("{mark:<5} {part:<17} {finding}\n{fix}")
 }

@@ -1,20 +1,19 @@
-//! `afterimage eyes`.
+//! `afterimage eyes` reads the screen, and manages and searches the timeline.
 
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::Subcommand;
 use protocol::Doubt;
-use reqwest::Method;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::client::Client;
-use super::reply::{items, pluralize, status_line, string};
+use super::reply::{Formatter, items, pluralize, status_line, string};
 use super::terminal::{print, print_json, spinner};
 use super::time::format_local;
 
-/// The database is written anew, which is slow on a card, and so is a vision model on a CPU.
+/// Forgetting rewrites the database, which is slow on an SD card. A vision model on a CPU is slow too.
 const SLOW_REQUEST_TIMEOUT: Duration = Duration::from_secs(1800);
 const MAX_DOUBTS: usize = 10;
 const TIME_FORMAT: &str = "%F %T";
@@ -65,20 +64,17 @@ pub enum EyesCommand {
 }
 
 pub async fn run(client: &Client, command: Option<EyesCommand>, json: bool) -> Result<()> {
-    let change = |change: Value| client.request(Method::PATCH, "api/eyes").json(&change);
+    let change = |change: Value| client.patch("api/eyes").json(&change);
     let tool = |name: &str, arguments: Value| client.post(&format!("api/tools/{name}")).json(&arguments);
     let wants_vision = matches!(command, Some(EyesCommand::Now { vlm: true, .. }));
-    type Telling = fn(&Value) -> String;
-    let (request, tell): (_, Telling) = match command.unwrap_or(EyesCommand::Status) {
+    let (request, format): (_, Formatter) = match command.unwrap_or(EyesCommand::Status) {
         EyesCommand::Status => (client.get("api/eyes"), format_overview),
         EyesCommand::Start => (change(json!({"timeline": true})), format_overview),
         EyesCommand::Stop => (change(json!({"timeline": false})), format_overview),
         EyesCommand::Now { vlm, ocr, screen } => {
             let depth = vlm.then_some("vlm").or(ocr.then_some("ocr")).unwrap_or("auto");
-            (
-                tool("eyes_screen", json!({"depth": depth, "screen": screen})).timeout(SLOW_REQUEST_TIMEOUT),
-                format_screen,
-            )
+            let request = tool("eyes_screen", json!({"depth": depth, "screen": screen}));
+            (request.timeout(SLOW_REQUEST_TIMEOUT), format_screen)
         }
         EyesCommand::Ask { words, when } => {
             (tool("eyes_history", json!({"query": words.join(" "), "when": when})), format_matches)
@@ -92,19 +88,15 @@ pub async fn run(client: &Client, command: Option<EyesCommand>, json: bool) -> R
         }),
         EyesCommand::Retention { days: None } => (client.get("api/eyes"), format_retention),
         EyesCommand::Retention { days } => (change(json!({"retention_days": days})), format_retention),
-        EyesCommand::Forget { when } => (
-            client
-                .post("api/eyes/forget")
-                .json(&json!({"when": when.join(" ")}))
-                .timeout(SLOW_REQUEST_TIMEOUT),
-            format_forgotten,
-        ),
+        EyesCommand::Forget { when } => {
+            let request = client.post("api/eyes/forget").json(&json!({"when": when.join(" ")}));
+            (request.timeout(SLOW_REQUEST_TIMEOUT), format_forgotten)
+        }
     };
     let working = spinner("Working");
-    let reply = client.json(request).await;
+    let reply = client.json(request).await?;
     drop(working);
-    let reply = reply?;
-    if json { print_json(&reply) } else { print(&tell(&reply)) }?;
+    if json { print_json(&reply) } else { print(&format(&reply)) }?;
     reply["vision_error"]
         .as_str()
         .filter(|_| wants_vision)
@@ -114,7 +106,7 @@ pub async fn run(client: &Client, command: Option<EyesCommand>, json: bool) -> R
 fn format_overview(reply: &Value) -> String {
     let [eyes, timeline, privacy, watches] =
         ["eyes", "timeline", "privacy", "watches"].map(|part| &reply[part]);
-    let switch = |flag: &Value| if flag == true { "on" } else { "off" };
+    let on_or_off = |flag: &Value| if flag == true { "on" } else { "off" };
     let megabytes = |field: &str| timeline[field].as_f64().unwrap_or_default() / f64::from(1 << 20);
     let stored = format!(
         "{}, {:.1} of {:.0} MB, kept {}, frames {}",
@@ -122,17 +114,17 @@ fn format_overview(reply: &Value) -> String {
         megabytes("bytes"),
         megabytes("max_bytes"),
         pluralize(&timeline["retention_days"], "day"),
-        switch(&timeline["store_frames"])
+        on_or_off(&timeline["store_frames"])
     );
     let seen =
         privacy["phrase"].as_str().map(|phrase| format!("; {phrase:?} is on the screen")).unwrap_or_default();
     let denied = format!(
         "{} phrases denied, strict {}{seen}",
         items(&privacy["deny"]).count(),
-        switch(&privacy["strict"])
+        on_or_off(&privacy["strict"])
     );
     let parts = [
-        ("eyes", eyes, format!("grounding {}", switch(&eyes["grounding"]))),
+        ("eyes", eyes, format!("grounding {}", on_or_off(&eyes["grounding"]))),
         ("timeline", timeline, stored),
         ("privacy", privacy, denied),
         ("watches", watches, format!("{} set", watches["count"])),
@@ -162,8 +154,8 @@ fn format_screen(reply: &Value) -> String {
     format!("{text}\n\n{front}{files}{remarks}Rung: {}\n", string(&reply["rung"]))
 }
 
-fn format_window(of: &Value) -> Option<String> {
-    Some(format!("{} [{}]", of["title"].as_str()?, string(&of["app"])))
+fn format_window(source: &Value) -> Option<String> {
+    Some(format!("{} [{}]", source["title"].as_str()?, string(&source["app"])))
 }
 
 fn format_matches(reply: &Value) -> String {
@@ -171,8 +163,8 @@ fn format_matches(reply: &Value) -> String {
         let lasted = found["duration"].as_f64().unwrap_or_default();
         let lasted =
             if found["still_showing"] == true { "still there".into() } else { format!("for {lasted:.2} s") };
-        let (text, around) =
-            (string(&found["text"]), found["surroundings"].as_str().unwrap_or(string(&found["text"])));
+        let text = string(&found["text"]);
+        let around = found["surroundings"].as_str().unwrap_or(text);
         let lines: String = around
             .lines()
             .map(|line| format!("  {} {line}\n", if line == text { '>' } else { ' ' }))

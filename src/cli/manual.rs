@@ -1,4 +1,4 @@
-//! `afterimage completions` and `afterimage man`, both made from the command line's grammar.
+//! `afterimage completions` and `afterimage man` generate their output from the command line's grammar.
 
 use std::io::Write;
 use std::path::Path;

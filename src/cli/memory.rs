@@ -1,11 +1,11 @@
-//! `afterimage memory`.
+//! `afterimage memory` lists, saves, searches and deletes memories.
 
 use anyhow::Result;
 use clap::Subcommand;
 use serde_json::{Value, json};
 
 use super::client::Client;
-use super::reply::{items, string};
+use super::reply::{Formatter, items, string};
 use super::terminal::{print, print_json};
 
 #[derive(Subcommand)]
@@ -30,8 +30,7 @@ pub enum MemoryCommand {
 
 pub async fn run(client: &Client, command: Option<MemoryCommand>, json: bool) -> Result<()> {
     let tool = |name: &str, arguments: Value| client.post(&format!("api/tools/{name}")).json(&arguments);
-    type Telling = fn(&Value) -> String;
-    let (request, tell): (_, Telling) = match command.unwrap_or(MemoryCommand::List) {
+    let (request, format): (_, Formatter) = match command.unwrap_or(MemoryCommand::List) {
         MemoryCommand::List => (client.get("api/memories"), |reply| format_memories(&reply["memories"])),
         MemoryCommand::Save { text } => (tool("save_memory", json!({"text": text.join(" ")})), |reply| {
             format!("Saved as {}.\n", reply["id"])
@@ -44,7 +43,7 @@ pub async fn run(client: &Client, command: Option<MemoryCommand>, json: bool) ->
         MemoryCommand::Forget { id } => (tool("forget_memory", json!({"id": id})), |_| "Forgotten.\n".into()),
     };
     let reply = client.json(request).await?;
-    if json { print_json(&reply) } else { print(&tell(&reply)) }
+    if json { print_json(&reply) } else { print(&format(&reply)) }
 }
 
 fn format_memories(memories: &Value) -> String {

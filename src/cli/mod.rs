@@ -6,6 +6,7 @@ mod arguments;
 mod ask;
 mod backup;
 mod client;
+mod common;
 mod companion;
 mod devices;
 mod doctor;
@@ -32,10 +33,12 @@ mod watch;
 use std::process::ExitCode;
 
 use anyhow::{Result, anyhow};
-use arguments::{Arguments, Command, Common};
+use arguments::{Arguments, Command};
 use clap::Parser;
 use client::Client;
+use common::Common;
 use terminal::{print, print_json};
+use watch::WaitTimeoutError;
 
 /// Runs the command that this process was started with.
 pub fn run() -> ExitCode {
@@ -57,8 +60,8 @@ pub fn run() -> ExitCode {
         Err(error) if terminal::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("afterimage: {}", terminal::sanitize(&error.to_string()));
-            if error.is::<watch::WaitTimeoutError>() {
-                watch::WaitTimeoutError::EXIT_CODE.into()
+            if error.is::<WaitTimeoutError>() {
+                WaitTimeoutError::EXIT_CODE.into()
             } else {
                 ExitCode::FAILURE
             }
@@ -68,6 +71,7 @@ pub fn run() -> ExitCode {
 
 async fn dispatch(command: Command, common: &Common) -> Result<()> {
     let client = || Client::find(common);
+    let json = common.json;
     match command {
         Command::Serve(overrides) => {
             let token = common.token.as_deref().map(|token| token.trim().parse()).transpose();
@@ -82,33 +86,32 @@ async fn dispatch(command: Command, common: &Common) -> Result<()> {
             None => doctor::run(common, overrides).await,
         },
         Command::Gadget(action) => devices::run_gadget(common, action),
-        Command::Ask(question) => ask::run(&client()?, question, common.json).await,
-        Command::Settings { command } => settings::run(&client()?, command, common.json).await,
+        Command::Ask(args) => ask::run(&client()?, args, json).await,
+        Command::Settings { command } => settings::run(&client()?, command, json).await,
         Command::Restart => restart::run(common).await,
-        Command::Token(command) => access::token(&client()?, command, common.json).await,
-        Command::Pair(pair) => access::pair(&client()?, pair, common.json).await,
-        Command::Companion { command } => companion::run(&client()?, command, common.json).await,
+        Command::Token(command) => access::token(&client()?, command, json).await,
+        Command::Pair(pair) => access::pair(&client()?, pair, json).await,
+        Command::Companion { command } => companion::run(&client()?, command, json).await,
         Command::Completions { shell } => manual::completions(shell),
         Command::Man { folder } => manual::man(folder.as_deref()),
-        Command::Status => status::run(&client()?, common.json).await,
-        Command::Frame(frame) => save::frame(&client()?, frame, common.json).await,
-        Command::Clip(clip) => save::clip(&client()?, clip, common.json).await,
+        Command::Status => status::run(&client()?, json).await,
+        Command::Frame(frame) => save::frame(&client()?, frame, json).await,
+        Command::Clip(clip) => save::clip(&client()?, clip, json).await,
         Command::Pause => {
-            post_and_confirm(&client()?, "api/pause", "Paused. Every picture is forgotten.\n", common.json)
-                .await
+            post_and_confirm(&client()?, "api/pause", "Paused. Every picture is forgotten.\n", json).await
         }
-        Command::Resume => post_and_confirm(&client()?, "api/resume", "Capturing.\n", common.json).await,
-        Command::Record(record) => record::run(&client()?, record, common.json).await,
-        Command::Analyze(question) => analyze::run(&client()?, question, common.json).await,
-        Command::Task { command } => task::run(&client()?, command, common.json).await,
-        Command::Memory { command } => memory::run(&client()?, command, common.json).await,
-        Command::Vault { command } => vault::run(&client()?, command, common.json).await,
-        Command::Eyes { command } => eyes::run(&client()?, command, common.json).await,
-        Command::Watch(terms) => watch::watch(&client()?, terms, common.json).await,
-        Command::Wait(terms) => watch::wait(&client()?, terms, common.json).await,
-        Command::Tool(call) => tool::run(&client()?, call, common.json).await,
+        Command::Resume => post_and_confirm(&client()?, "api/resume", "Capturing.\n", json).await,
+        Command::Record(record) => record::run(&client()?, record, json).await,
+        Command::Analyze(args) => analyze::run(&client()?, args, json).await,
+        Command::Task { command } => task::run(&client()?, command, json).await,
+        Command::Memory { command } => memory::run(&client()?, command, json).await,
+        Command::Vault { command } => vault::run(&client()?, command, json).await,
+        Command::Eyes { command } => eyes::run(&client()?, command, json).await,
+        Command::Watch(args) => watch::watch(&client()?, args, json).await,
+        Command::Wait(args) => watch::wait(&client()?, args, json).await,
+        Command::Tool(args) => tool::run(&client()?, args, json).await,
         Command::Backup(backup) => backup::run(common, backup).await,
-        Command::Update(update) => update::run(&client()?, update, common.json).await,
+        Command::Update(update) => update::run(&client()?, update, json).await,
         Command::System(step) => system::run(common, step).await,
     }
 }

@@ -1,4 +1,4 @@
-//! `afterimage record`.
+//! `afterimage record` makes, imports, exports and deletes recordings.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -6,17 +6,17 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail};
 use clap::{Args, Subcommand};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use reqwest::{Method, header};
+use reqwest::header;
 use serde_json::{Value, json};
 
-use super::arguments::SaveArgs;
 use super::client::Client;
 use super::reply::{items, string};
+use super::save::SaveArgs;
 use super::terminal::{print, print_json};
 use super::time::{format_duration, format_local, parse_time};
 use super::{save, transfer};
 
-/// For an upload, or an analysis. The service ends either if it stalls.
+/// The time allowed for an upload or an analysis. The service ends either one if it stalls.
 pub const JOB_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 3600);
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
@@ -78,9 +78,10 @@ enum RecordCommand {
 pub async fn run(client: &Client, RecordArgs { step, start }: RecordArgs, json: bool) -> Result<()> {
     let request = match step.unwrap_or(RecordCommand::Start(StartArgs::default())) {
         RecordCommand::Start(StartArgs { seconds, screen, name }) => {
-            // The options may stand on either side of `start`.
-            let (seconds, screen, name) =
-                (seconds.or(start.seconds), screen.or(start.screen), name.or(start.name));
+            // The options may come before or after `start`.
+            let seconds = seconds.or(start.seconds);
+            let screen = screen.or(start.screen);
+            let name = name.or(start.name);
             client.post("api/recordings").json(&json!({"seconds": seconds, "screen": screen, "name": name}))
         }
         RecordCommand::Stop { id: Some(id) } => client.post(&route(&id, "/stop")),
@@ -92,7 +93,7 @@ pub async fn run(client: &Client, RecordArgs { step, start }: RecordArgs, json: 
             let request = client.get(&route(&id, "/clip")).query(&[("start", start), ("end", end)]);
             return save::save(client, request, SaveArgs { screen: None, output }, "mp4", json).await;
         }
-        RecordCommand::Delete { id } => client.request(Method::DELETE, &route(&id, "")),
+        RecordCommand::Delete { id } => client.delete(&route(&id, "")),
     };
     let reply = client.json(request).await?;
     match reply["recordings"].as_array() {
@@ -110,12 +111,14 @@ pub fn route(id: &str, rest: &str) -> String {
     )
 }
 
-/// Shows on standard error if that is a terminal, until it is dropped.
-pub fn progress_bar(doing: &'static str) -> ProgressBar {
+/// Returns a bar that shows on standard error, if that is a terminal, until it is dropped.
+pub fn progress_bar(message: &'static str) -> ProgressBar {
     let style =
         ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}%  {eta} left").expect("a valid template");
-    let bar =
-        ProgressBar::no_length().with_style(style).with_message(doing).with_finish(ProgressFinish::AndClear);
+    let bar = ProgressBar::no_length()
+        .with_style(style)
+        .with_message(message)
+        .with_finish(ProgressFinish::AndClear);
     bar.enable_steady_tick(POLL_INTERVAL);
     bar
 }
@@ -123,27 +126,28 @@ pub fn progress_bar(doing: &'static str) -> ProgressBar {
 pub fn show_progress(bar: &ProgressBar, done: &Value, total: &Value) {
     let [done, total] = [done, total].map(|seconds| (seconds.as_f64().unwrap_or_default() * 1000.0) as u64);
     bar.set_position(done);
-    // What was done before the bar came says nothing of the pace.
+    // Work that was done before the bar appeared says nothing about the rate.
     if bar.length() != Some(total) {
         bar.set_length(total);
         bar.reset_eta();
     }
 }
 
-/// Gives the new recording's id, once it is whole.
+/// Imports a video file, and returns the recording's id once the import has finished.
 pub async fn import(client: &Client, path: &Path) -> Result<String> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let request = client.post("api/recordings").query(&[("name", &*name), ("wait", "false")]);
     let request = transfer::upload(request.header(header::CONTENT_TYPE, "video/*"), path).await?;
     let mut recording = client.json(request.timeout(JOB_TIMEOUT)).await?;
-    let (id, bar) = (string(&recording["id"]).to_owned(), progress_bar("Importing"));
+    let id = string(&recording["id"]).to_owned();
+    let bar = progress_bar("Importing");
     while recording["state"] == "importing" {
         show_progress(&bar, &recording["seconds"], &recording["expected_seconds"]);
         tokio::time::sleep(POLL_INTERVAL).await;
         recording = client.json(client.get(&route(&id, ""))).await?;
     }
     if recording["bytes"] == 0 {
-        client.send(client.request(Method::DELETE, &route(&id, ""))).await?;
+        client.send(client.delete(&route(&id, ""))).await?;
         bail!("nothing was imported: {}", string(&recording["note"]));
     }
     Ok(id)
@@ -160,9 +164,10 @@ async fn running_id(client: &Client) -> Result<String> {
 
 fn describe(recording: &Value) -> String {
     let started = format_local(&recording["started"], "%F %R");
-    let (state, length) = (string(&recording["state"]), format_duration(&recording["seconds"]));
-    let (id, megabytes) =
-        (string(&recording["id"]), recording["bytes"].as_u64().unwrap_or_default().div_ceil(1 << 20));
+    let state = string(&recording["state"]);
+    let length = format_duration(&recording["seconds"]);
+    let id = string(&recording["id"]);
+    let megabytes = recording["bytes"].as_u64().unwrap_or_default().div_ceil(1 << 20);
     let heading = format!(
         "{id:.8}  {state:<9}  {started}  {length:>9}  {megabytes:>5} MB  {}",
         string(&recording["name"])

@@ -1,8 +1,11 @@
-//! Reading the service's replies. A field that is missing reads as empty, so that releases can be mixed.
+//! Reads the service's JSON replies. A missing field reads as empty, so that releases can be mixed.
 
 use serde_json::Value;
 
-/// A part's state, and below it what is wrong.
+/// Turns a reply into the text that a command prints.
+pub type Formatter = fn(&Value) -> String;
+
+/// Formats a component's state, with any reason, error or fix on the lines below.
 pub fn status_line(name: &str, part: &Value, detail: &str) -> String {
     let mut line = format!("{name:<14} {:<12} {detail}", string(&part["state"])).trim_end().to_owned() + "\n";
     for remark in ["reason", "error", "cure"].into_iter().filter_map(|field| part[field].as_str()) {

@@ -1,16 +1,44 @@
-//! `afterimage frame` and `afterimage clip`.
+//! `afterimage frame` and `afterimage clip` save an image or a video of the screen.
 
 use std::fs::File;
 use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
+use clap::Args;
 use reqwest::RequestBuilder;
 use serde_json::json;
 
-use super::arguments::{ClipArgs, FrameArgs, SaveArgs};
 use super::client::Client;
 use super::terminal::{print, print_json, spinner};
+
+#[derive(Args)]
+pub struct FrameArgs {
+    /// Seconds before the last picture, not counting gaps in the signal
+    #[arg(long, value_name = "SECONDS")]
+    ago: Option<f64>,
+    #[command(flatten)]
+    saving: SaveArgs,
+}
+
+#[derive(Args)]
+pub struct ClipArgs {
+    /// How much to save [default: all that is kept]
+    #[arg(long)]
+    seconds: Option<f64>,
+    #[command(flatten)]
+    saving: SaveArgs,
+}
+
+#[derive(Args)]
+pub struct SaveArgs {
+    /// Which screen [default: the first]
+    #[arg(long, value_name = "NAME")]
+    pub screen: Option<String>,
+    /// The file to write, or - for standard output [default: a new one, named by the time]
+    #[arg(long, short, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
 
 pub async fn frame(client: &Client, FrameArgs { ago, saving }: FrameArgs, json: bool) -> Result<()> {
     let extension = saving.output.as_deref().and_then(Path::extension).unwrap_or_default();

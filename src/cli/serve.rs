@@ -1,4 +1,4 @@
-//! `afterimage serve`: running the service, and stopping it in order.
+//! `afterimage serve` runs the service and shuts it down cleanly.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,7 +14,7 @@ use sd_notify::NotifyState;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-/// For replies under way and for capture threads. A stuck client or driver is not waited for.
+/// The time allowed for responses in flight and capture threads. A stuck client or driver is abandoned.
 const STOP_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Debug, thiserror::Error)]
@@ -40,22 +40,23 @@ pub enum ServiceError {
 pub async fn run(settings: Settings) -> Result<(), ServiceError> {
     logging::init();
     let config = settings.config();
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     sqlite_vec::register().map_err(StoreError::from)?;
     let store = Store::open_or_replace(&config.data_dir)?;
     let access = AccessControl::load(settings.clone())?;
     let server = Server::bind(&config).await?;
-    // Now, since an upgrade may replace the file.
+    // The path is read now, because an upgrade may replace the file.
     let program = std::env::current_exe();
 
     let shutdown = CancellationToken::new();
-    let damaged = store.corruption_token();
+    let corrupted = store.corruption_token();
     let RunningApp { app, timeline, recorders, conversation, background } =
         match RunningApp::start(settings, store, access, server.base_url.clone(), &shutdown).await {
-            Err(_) if damaged.is_cancelled() => {
+            Err(_) if corrupted.is_cancelled() => {
                 return Err(ServiceError::Restart(process::reexec(&program?, [])));
             }
-            assembly => assembly?,
+            running => running?,
         };
     let discovery = DiscoveryGuard::publish(app.base_url.listening, &app.access);
     let server = tokio::spawn(server.serve(Arc::clone(&app)));
@@ -69,7 +70,7 @@ pub async fn run(settings: Settings) -> Result<(), ServiceError> {
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
         () = app.restart.cancelled() => {}
-        () = damaged.cancelled() => app.restart.cancel(),
+        () = corrupted.cancelled() => app.restart.cancel(),
         _ = conversation => return Err(ServiceError::Crashed),
         () = watchdog::feed(heartbeats.collect()) => {}
     }
@@ -79,8 +80,8 @@ pub async fn run(settings: Settings) -> Result<(), ServiceError> {
     shutdown.cancel();
     let threads =
         tokio::task::spawn_blocking(|| recorders.into_iter().for_each(|(_, thread)| drop(thread.join())));
-    let owner = Arc::clone(&app);
-    let peripherals = tokio::task::spawn_blocking(move || owner.peripherals.stop());
+    let app_handle = Arc::clone(&app);
+    let peripherals = tokio::task::spawn_blocking(move || app_handle.peripherals.stop());
     let stopped = async {
         tokio::join!(
             app.foreground.drain(),
@@ -96,7 +97,7 @@ pub async fn run(settings: Settings) -> Result<(), ServiceError> {
         tracing::warn!("a client or a device did not let go in time");
     }
     drop(discovery);
-    // An order to stop that came meanwhile would not outlive this program.
+    // A stop signal that arrived meanwhile would be lost in the exec, so it cancels the restart.
     if is_restarting && terminate.recv().now_or_never().or(interrupt.recv().now_or_never()).is_none() {
         return Err(ServiceError::Restart(process::reexec(&program?, [])));
     }

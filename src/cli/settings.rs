@@ -1,9 +1,8 @@
-//! `afterimage settings`.
+//! `afterimage settings` lists and changes the settings.
 
 use anyhow::{Result, anyhow};
 use base::config;
 use clap::Subcommand;
-use reqwest::Method;
 use serde_json::{Map, Value};
 
 use super::client::Client;
@@ -39,12 +38,12 @@ pub async fn run(client: &Client, command: Option<SettingsCommand>, json: bool) 
         SettingsCommand::Unset { keys } => keys.into_iter().map(|key| (key, Value::Null)).collect(),
     };
     if !changes.is_empty() {
-        reply = client.json(client.request(Method::PATCH, ROUTE).json(&changes)).await?;
+        reply = client.json(client.patch(ROUTE).json(&changes)).await?;
     }
     if json { print_json(&reply) } else { print(&describe(&reply)) }
 }
 
-/// The key's kind says whether 120 is a number or a name.
+/// The key's kind decides whether a value such as 120 is a number or text.
 fn parse_change(pair: &str, known: &Value) -> Result<(String, Value)> {
     let (key, typed) = pair.split_once('=').ok_or_else(|| anyhow!("write each change as KEY=VALUE"))?;
     let (key, typed) = (key.trim(), typed.trim());

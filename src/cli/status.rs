@@ -1,4 +1,4 @@
-//! `afterimage status`: a line for each part.
+//! `afterimage status` prints a line for each component.
 
 use anyhow::Result;
 use serde_json::Value;
@@ -16,16 +16,13 @@ pub async fn run(client: &Client, json: bool) -> Result<()> {
     for screen in items(&status["screens"]) {
         text += &status_line(&format!("screen {}", string(&screen["name"])), screen, &format_capture(screen));
     }
-    // Whatever has a state is a part, so a newer service's parts show too.
+    // Anything with a state is a component, so a newer service's components appear too.
     for (name, part) in status.as_object().into_iter().flatten().filter(|(_, part)| part["state"].is_string())
     {
         text += &status_line(name, part, "");
         for host in items(&part["hosts"]) {
-            text += &status_line(
-                &format!("  {}", string(&host["role"])),
-                host,
-                &format!("{} {}", string(&host["url"]), string(&host["name"])),
-            );
+            let detail = format!("{} {}", string(&host["url"]), string(&host["name"]));
+            text += &status_line(&format!("  {}", string(&host["role"])), host, &detail);
         }
     }
     print(&text)

@@ -1,4 +1,4 @@
-//! `afterimage system`: the steps that the image's units run.
+//! `afterimage system` has the steps that the image's systemd units run.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,8 +11,8 @@ use base::config;
 use base::config::{Flags, Settings};
 use clap::Subcommand;
 
-use super::arguments::{Common, Overrides};
 use super::client::Client;
+use super::common::{Common, Overrides};
 use super::terminal::{print, print_json};
 
 #[derive(Subcommand)]
@@ -37,8 +37,8 @@ pub enum SystemCommand {
     Check,
 }
 
-pub async fn run(common: &Common, step: SystemCommand) -> Result<()> {
-    match step {
+pub async fn run(common: &Common, command: SystemCommand) -> Result<()> {
+    match command {
         SystemCommand::Setup { folder, pending: true, .. } => {
             ensure!(setup::has_pending(&folder)?, "there are no settings to take in");
             Ok(())
@@ -63,17 +63,17 @@ pub async fn run(common: &Common, step: SystemCommand) -> Result<()> {
 }
 
 async fn apply_boot_files(common: &Common, folder: &Path, into: &Path) -> Result<()> {
-    let outcome =
+    let report =
         setup::apply_boot_files(folder, into, &common.load_settings(Overrides::default(), None)?).await?;
     if common.json {
-        return print_json(&outcome);
+        return print_json(&report);
     }
-    outcome.taken.iter().try_for_each(|key| print(&format!("Taken in: {key}\n")))?;
-    outcome.problems.iter().try_for_each(|problem| print(&format!("Not taken in: {problem}\n")))
+    report.taken.iter().try_for_each(|key| print(&format!("Taken in: {key}\n")))?;
+    report.problems.iter().try_for_each(|problem| print(&format!("Not taken in: {problem}\n")))
 }
 
 async fn offer_reset(common: &Common) -> Result<()> {
-    // Anywhere else nothing would erase, and the machine is not ours to restart.
+    // Outside the image nothing would erase the data, and the machine is not ours to reboot.
     ensure!(DataPartition::current().is_some(), "only the Afterimage image has a factory reset");
     // Settings that do not load are the likeliest reason for a reset.
     let no_settings = Flags { data_dir: Some("/nonexistent".into()), ..Flags::default() };

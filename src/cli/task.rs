@@ -1,17 +1,16 @@
-//! `afterimage task`.
+//! `afterimage task` creates, follows and steers background tasks.
 
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 use clap::Subcommand;
-use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::client::{Client, JsonLines};
 use super::reply::{items, string};
 use super::terminal::{print, print_json, sanitize, spinner};
 
-/// The service bounds each run; this is for one that has frozen, or a task that nobody resumes.
+/// The service bounds each run, so this guards against a frozen service or a task that nobody resumes.
 const FOLLOW_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Subcommand)]
@@ -57,17 +56,15 @@ pub async fn run(client: &Client, command: Option<TaskCommand>, json: bool) -> R
         TaskCommand::Show { id } => client.get(&route(id, "/episode")),
         TaskCommand::Wait { id } => client.get(&route(id, "")),
         TaskCommand::Steer { id, goal } => {
-            client.request(Method::PATCH, &route(id, "")).json(&json!({"goal": goal.join(" ")}))
+            client.patch(&route(id, "")).json(&json!({"goal": goal.join(" ")}))
         }
         TaskCommand::Cancel { id } => client.post(&route(id, "/cancel")),
         TaskCommand::Respond { id, message } => {
             client.post(&route(id, "/respond")).json(&json!({"user_message": message.join(" ")}))
         }
     };
-    let (mut reply, follows) = (
-        client.json(request).await?,
-        matches!(command, TaskCommand::Add { wait: true, .. } | TaskCommand::Wait { .. }),
-    );
+    let mut reply = client.json(request).await?;
+    let follows = matches!(command, TaskCommand::Add { wait: true, .. } | TaskCommand::Wait { .. });
     if follows {
         reply = follow(client, &reply["id"]).await?;
     }
@@ -84,10 +81,10 @@ pub async fn run(client: &Client, command: Option<TaskCommand>, json: bool) -> R
 }
 
 async fn follow(client: &Client, id: &Value) -> Result<Value> {
-    // Listening comes first, so that nothing happens unseen in between.
-    let mut events =
-        JsonLines::new(client, client.send(client.get("api/events").timeout(FOLLOW_TIMEOUT)).await?);
-    let (waiting, mut shown) = (spinner(&format!("Task {id}")), Value::Null);
+    // The subscription comes before the first poll, so that no change is missed in between.
+    let mut events = JsonLines::open(client, client.get("api/events").timeout(FOLLOW_TIMEOUT)).await?;
+    let waiting = spinner(&format!("Task {id}"));
+    let mut shown = Value::Null;
     loop {
         let task = client.json(client.get(&format!("api/tasks/{id}"))).await?;
         if task["result"].is_string() {

@@ -1,4 +1,4 @@
-//! Writing to a terminal.
+//! Writes text, JSON and spinners to a terminal.
 
 use std::io::{ErrorKind, Write};
 use std::time::Duration;
@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish};
 
-/// Text from a screen or a model must not be able to send the terminal commands.
+/// Removes control characters, so that text from a screen or a model cannot send the terminal commands.
 pub fn sanitize(text: &str) -> String {
     text.chars().filter(|&c| !c.is_control() || c == '\n' || c == '\t').collect()
 }
@@ -21,15 +21,15 @@ pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
     print(&(serde_json::to_string_pretty(value)? + "\n"))
 }
 
-/// As when the output goes to `head`.
+/// Returns whether the reader of the output has gone, as `head` does.
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
 }
 
-/// Shows on standard error if that is a terminal, until it is dropped.
-pub fn spinner(doing: &str) -> ProgressBar {
+/// Returns a spinner that shows on standard error, if that is a terminal, until it is dropped.
+pub fn spinner(message: &str) -> ProgressBar {
     let spinner =
-        ProgressBar::new_spinner().with_message(sanitize(doing)).with_finish(ProgressFinish::AndClear);
+        ProgressBar::new_spinner().with_message(sanitize(message)).with_finish(ProgressFinish::AndClear);
     spinner.enable_steady_tick(Duration::from_millis(100));
     spinner
 }

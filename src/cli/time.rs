@@ -1,10 +1,10 @@
-//! Times, as people type and read them.
+//! Parses and formats times as people type and read them.
 
 use serde_json::Value;
 
 use super::reply::string;
 
-/// Seconds, from `90`, `1:30`, `1:02:03.5` or `2h5m`.
+/// Parses `90`, `1:30`, `1:02:03.5` or `2h5m` into seconds.
 pub fn parse_time(typed: &str) -> Result<f64, String> {
     let in_fields =
         typed.trim().split(':').try_fold(0.0, |time, field| Some(time * 60.0 + field.parse::<f64>().ok()?));
@@ -14,7 +14,7 @@ pub fn parse_time(typed: &str) -> Result<f64, String> {
     seconds.ok_or_else(|| "expected a time such as 90, 1:30 or 2h5m".into())
 }
 
-/// As [`parse_time`] takes it.
+/// Formats seconds in a form that [`parse_time`] accepts.
 pub fn format_duration(seconds: &Value) -> String {
     let tenths = (seconds.as_f64().unwrap_or_default() * 10.0).round() as u64;
     let (hours, minutes, seconds) = (tenths / 36_000, tenths / 600 % 60, (tenths % 600) as f64 / 10.0);
@@ -25,7 +25,7 @@ pub fn format_duration(seconds: &Value) -> String {
     }
 }
 
-/// A reply's wall time, in this machine's zone.
+/// Formats a reply's timestamp in this machine's time zone.
 pub fn format_local(time: &Value, format: &str) -> String {
     let time = string(time).parse::<jiff::Timestamp>().unwrap_or_default();
     time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime(format).to_string()

@@ -1,18 +1,26 @@
-//! `afterimage tool`: the registry, from a shell.
+//! `afterimage tool` lists the tools, or calls one.
 
 use std::time::Duration;
 
 use agents::tools::has_failed;
 use anyhow::{Context, Result};
+use clap::Args;
 use serde_json::{Map, Value};
 
-use super::arguments::ToolArgs;
 use super::client::Client;
 use super::reply::{items, string};
 use super::terminal::{print, print_json, spinner};
 
-/// Longer than any tool may take.
+/// This is longer than any tool may take.
 const CALL_TIMEOUT: Duration = Duration::from_secs(1000);
+
+#[derive(Args)]
+pub struct ToolArgs {
+    /// The tool to call
+    name: Option<String>,
+    /// One JSON object, or pairs such as seconds=20
+    arguments: Vec<String>,
+}
 
 pub async fn run(client: &Client, ToolArgs { name, arguments }: ToolArgs, json: bool) -> Result<()> {
     let listing = client.json(client.get("api/tools")).await?;
@@ -25,9 +33,8 @@ pub async fn run(client: &Client, ToolArgs { name, arguments }: ToolArgs, json: 
     let route =
         format!("api/tools/{}", url::form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>());
     let waiting = spinner(&name);
-    let result = client
-        .json(client.post(&route).timeout(CALL_TIMEOUT).body(request_body(&arguments, schema)?))
-        .await?;
+    let request = client.post(&route).timeout(CALL_TIMEOUT).body(request_body(&arguments, schema)?);
+    let result = client.json(request).await?;
     drop(waiting);
     print_json(&result)?;
     anyhow::ensure!(!has_failed(&name, &result), "nothing could be analysed");
@@ -45,7 +52,7 @@ fn describe(tool: &Value) -> String {
     format!("{}({})\n    {}\n", text("name"), parameters.join(", "), text("description"))
 }
 
-/// A pair's value is text where the schema wants text, and otherwise JSON if it can be.
+/// A pair's value is a string where the schema wants one, and otherwise JSON if it parses as JSON.
 fn request_body(arguments: &[String], schema: &Value) -> Result<String> {
     if let [object] = arguments
         && object.trim_start().starts_with('{')

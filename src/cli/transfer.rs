@@ -1,4 +1,4 @@
-//! Large files to and from the service.
+//! Transfers large files to and from the service.
 
 use std::path::Path;
 use std::time::Duration;
@@ -10,19 +10,19 @@ use reqwest::header::CONTENT_LENGTH;
 use reqwest::{Body, RequestBuilder};
 use tokio_util::io::ReaderStream;
 
-/// The service gives up on a transfer that stalls; this is for a service that has frozen.
+/// The service gives up on a stalled transfer, so this only guards against a service that has frozen.
 pub const TRANSFER_TIMEOUT: Duration = Duration::from_secs(2 * 3600);
 const CHUNK_BYTES: usize = 256 << 10;
 
-/// Shows on standard error if that is a terminal, until it is dropped.
-pub fn progress_bar(doing: &'static str, bytes: Option<u64>) -> ProgressBar {
+/// Returns a bar that shows on standard error, if that is a terminal, until it is dropped.
+pub fn progress_bar(message: &'static str, bytes: Option<u64>) -> ProgressBar {
     let template = if bytes.is_some() { "{msg} {wide_bar} {bytes}/{total_bytes}" } else { "{msg} {bytes}" };
     let bar = bytes.map_or_else(ProgressBar::no_length, ProgressBar::new);
     let style = ProgressStyle::with_template(template).expect("a valid template");
-    bar.with_style(style).with_message(doing).with_finish(ProgressFinish::AndClear)
+    bar.with_style(style).with_message(message).with_finish(ProgressFinish::AndClear)
 }
 
-/// The request, with this file as its body.
+/// Returns the request with the file as its streamed body.
 pub async fn upload(request: RequestBuilder, path: &Path) -> Result<RequestBuilder> {
     let unreadable = |error| anyhow!("cannot read {}: {error}", path.display());
     let file = tokio::fs::File::open(path).await.map_err(unreadable)?;
@@ -31,8 +31,6 @@ pub async fn upload(request: RequestBuilder, path: &Path) -> Result<RequestBuild
     let bar = progress_bar("Sending", Some(metadata.len()));
     let chunks =
         ReaderStream::with_capacity(file, CHUNK_BYTES).inspect_ok(move |chunk| bar.inc(chunk.len() as u64));
-    Ok(request
-        .header(CONTENT_LENGTH, metadata.len())
-        .body(Body::wrap_stream(chunks))
-        .timeout(TRANSFER_TIMEOUT))
+    let request = request.header(CONTENT_LENGTH, metadata.len()).timeout(TRANSFER_TIMEOUT);
+    Ok(request.body(Body::wrap_stream(chunks)))
 }

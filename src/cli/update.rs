@@ -1,4 +1,4 @@
-//! `afterimage update`.
+//! `afterimage update` installs a bundle, or shows how the last update went.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -11,7 +11,7 @@ use super::client::Client;
 use super::terminal::{print, print_json, sanitize, spinner};
 use super::transfer;
 
-/// For writing a slow card, three tries at the new slot, and the start of the old one.
+/// This allows for writing a slow card, three attempts to boot the new slot, and booting the old one.
 const UPDATE_TIMEOUT: Duration = Duration::from_secs(45 * 60);
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// A box that is restarting may neither answer nor refuse.
@@ -36,8 +36,8 @@ pub async fn run(client: &Client, UpdateArgs { bundle, no_wait }: UpdateArgs, js
         client.json(transfer::upload(client.post("api/update"), &bundle).await?).await?,
     )?;
     if !no_wait {
-        let late = |_| anyhow!("the box has not come back; `afterimage update` shows where it stands");
-        status = tokio::time::timeout(UPDATE_TIMEOUT, follow(client)).await.map_err(late)?;
+        let timed_out = |_| anyhow!("the box has not come back; `afterimage update` shows where it stands");
+        status = tokio::time::timeout(UPDATE_TIMEOUT, follow(client)).await.map_err(timed_out)?;
     }
     match status.state {
         UpdateState::Failed | UpdateState::RolledBack if json => {
@@ -48,7 +48,7 @@ pub async fn run(client: &Client, UpdateArgs { bundle, no_wait }: UpdateArgs, js
     }
 }
 
-/// Through the restart, and until the box would take another update.
+/// Polls through the reboot, until the box would accept another update.
 async fn follow(client: &Client) -> UpdateStatus {
     let waiting = spinner("Installing");
     loop {
@@ -64,7 +64,8 @@ async fn follow(client: &Client) -> UpdateStatus {
 
 fn describe(UpdateStatus { state, version, slot, update }: &UpdateStatus) -> String {
     let attempt = update.clone().unwrap_or_default();
-    let (new, message) = (attempt.version.unwrap_or_default(), attempt.message);
+    let new = attempt.version.unwrap_or_default();
+    let message = attempt.message;
     let running = format!("{version} runs in slot {}", slot.as_deref().unwrap_or_default());
     match state {
         UpdateState::Unsupported => format!("{version} runs outside the image; update it as a package."),

@@ -1,16 +1,15 @@
-//! `afterimage vault`.
+//! `afterimage vault` adds, lists, searches and removes documents.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use clap::Subcommand;
-use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::client::{Client, JsonLines};
-use super::reply::{items, pluralize, string};
+use super::reply::{Formatter, items, pluralize, string};
 use super::terminal::{print, print_json, sanitize, spinner};
-use super::transfer;
+use super::transfer::{self, TRANSFER_TIMEOUT};
 
 #[derive(Subcommand)]
 pub enum VaultCommand {
@@ -32,22 +31,19 @@ pub enum VaultCommand {
 }
 
 pub async fn run(client: &Client, command: Option<VaultCommand>, json: bool) -> Result<()> {
-    type Telling = fn(&Value) -> String;
-    let (request, tell): (_, Telling) = match command.unwrap_or(VaultCommand::List) {
+    let (request, format): (_, Formatter) = match command.unwrap_or(VaultCommand::List) {
         VaultCommand::Add { files } => return add_all(client, &files, json).await,
         VaultCommand::List => (client.get("api/vault"), format_documents),
         VaultCommand::Search { query } => {
             (client.get("api/vault/search").query(&[("query", query.join(" "))]), format_matches)
         }
         VaultCommand::Remove { id } => {
-            let request = client
-                .request(Method::DELETE, &format!("api/vault/{id}"))
-                .timeout(transfer::TRANSFER_TIMEOUT);
+            let request = client.delete(&format!("api/vault/{id}")).timeout(TRANSFER_TIMEOUT);
             (request, |document| format!("Removed {}.\n", string(&document["name"])))
         }
     };
     let reply = client.json(request).await?;
-    if json { print_json(&reply) } else { print(&tell(&reply)) }
+    if json { print_json(&reply) } else { print(&format(&reply)) }
 }
 
 async fn add_all(client: &Client, files: &[PathBuf], json: bool) -> Result<()> {
@@ -65,19 +61,15 @@ async fn add_all(client: &Client, files: &[PathBuf], json: bool) -> Result<()> {
     if json {
         print_json(&json!({"added": added, "failed": failed}))?;
     }
-    ensure!(
-        failed.is_empty(),
-        "{} of {} could not be added",
-        failed.len(),
-        pluralize(&files.len().into(), "file")
-    );
+    let total = pluralize(&files.len().into(), "file");
+    ensure!(failed.is_empty(), "{} of {total} could not be added", failed.len());
     Ok(())
 }
 
 async fn add(client: &Client, file: &Path) -> Result<Value> {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let request = client.post("api/vault").query(&[("name", &*name), ("stream", "true")]);
-    let mut lines = JsonLines::new(client, client.send(transfer::upload(request, file).await?).await?);
+    let mut lines = JsonLines::open(client, transfer::upload(request, file).await?).await?;
     let spinner = spinner(&name);
     while let Some(mut line) = lines.next().await? {
         match string(&line.as_object_mut().and_then(|line| line.remove("type")).unwrap_or_default()) {
@@ -90,7 +82,8 @@ async fn add(client: &Client, file: &Path) -> Result<Value> {
 }
 
 fn format_added(file: &Path, document: &Value) -> String {
-    let (file, id) = (file.display(), &document["id"]);
+    let file = file.display();
+    let id = &document["id"];
     if document["duplicate"] == true {
         format!("{file}: already there as {id}, {}\n", string(&document["name"]))
     } else {
@@ -100,7 +93,8 @@ fn format_added(file: &Path, document: &Value) -> String {
 
 fn format_documents(reply: &Value) -> String {
     let line = |document: &Value| {
-        let (id, pages) = (document["id"].to_string(), pluralize(&document["pages"], "page"));
+        let id = document["id"].to_string();
+        let pages = pluralize(&document["pages"], "page");
         format!("{id:>4}  {:<8}  {pages:<10}  {}\n", string(&document["format"]), string(&document["name"]))
     };
     let lines: String = items(&reply["documents"]).map(line).collect();

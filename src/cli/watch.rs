@@ -1,26 +1,25 @@
-//! `afterimage watch` and `afterimage wait`.
+//! `afterimage watch` manages watches, and `afterimage wait` waits for a condition.
 
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 use clap::{ArgGroup, Args, Subcommand};
-use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::client::Client;
-use super::reply::{items, string};
+use super::reply::{Formatter, items, string};
 use super::terminal::{print, print_json, spinner};
 
-/// Beyond the service's own timeout.
+/// The client waits this much longer than the timeout that it gives the service.
 const TIMEOUT_MARGIN: Duration = Duration::from_secs(30);
 
-/// It has an exit code of its own, so that a script can tell it from a failure.
+/// This error has its own exit code, so that a script can tell it from a failure.
 #[derive(Debug, thiserror::Error)]
 #[error("that did not happen within {0} s")]
 pub struct WaitTimeoutError(u32);
 
 impl WaitTimeoutError {
-    /// As `timeout` gives.
+    /// The `timeout` command exits with the same code.
     pub const EXIT_CODE: u8 = 124;
 }
 
@@ -96,15 +95,14 @@ impl Condition {
 }
 
 pub async fn watch(client: &Client, watch: WatchArgs, json: bool) -> Result<()> {
-    type Telling = fn(&Value) -> String;
-    let (request, tell): (_, Telling) = match (watch.command, watch.condition.into_spec()) {
+    let (request, format): (_, Formatter) = match (watch.command, watch.condition.into_spec()) {
         (Some(_), Some(_)) => bail!("a condition makes a new watch, and cannot go with `list` or `cancel`"),
         (Some(WatchCommand::Cancel { id }), None) => {
-            (client.request(Method::DELETE, &format!("api/watches/{id}")), |_| "Ended.\n".into())
+            (client.delete(&format!("api/watches/{id}")), |_| "Ended.\n".into())
         }
         (None, Some(mut spec)) => {
-            (spec["then"], spec["repeat"]) =
-                (if watch.clip { "clip" } else { "speak" }.into(), watch.repeat.into());
+            spec["then"] = if watch.clip { "clip" } else { "speak" }.into();
+            spec["repeat"] = watch.repeat.into();
             spec["webhook"] = json!(watch.webhook);
             (client.post("api/watches").json(&spec), format_watch)
         }
@@ -114,18 +112,15 @@ pub async fn watch(client: &Client, watch: WatchArgs, json: bool) -> Result<()> 
         }),
     };
     let reply = client.json(request).await?;
-    if json { print_json(&reply) } else { print(&tell(&reply)) }
+    if json { print_json(&reply) } else { print(&format(&reply)) }
 }
 
 pub async fn wait(client: &Client, WaitArgs { condition, timeout }: WaitArgs, json: bool) -> Result<()> {
     let mut spec = condition.into_spec().expect("the parser asks for a condition");
     spec["timeout"] = timeout.into();
     let waiting = spinner("Watching the screen");
-    let reply = client
-        .json(
-            client.post("api/wait").json(&spec).timeout(Duration::from_secs(timeout.into()) + TIMEOUT_MARGIN),
-        )
-        .await?;
+    let request_timeout = Duration::from_secs(timeout.into()) + TIMEOUT_MARGIN;
+    let reply = client.json(client.post("api/wait").json(&spec).timeout(request_timeout)).await?;
     drop(waiting);
     if json {
         print_json(&reply)?;

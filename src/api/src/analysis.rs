@@ -1,4 +1,4 @@
-//! Questions about a recording, and the pictures that the answers rest on.
+//! Routes that answer questions about a recording, and serve the frames that the answers cite.
 
 use std::sync::Arc;
 
@@ -53,36 +53,35 @@ pub fn routes() -> Routes {
 async fn analyze(
     app: AppState,
     PathParam(id): PathParam,
-    Body(asked): Body<AnalysisRequest>,
+    Body(AnalysisRequest { query, start, end, modality, retry, stream }): Body<AnalysisRequest>,
 ) -> Result<Response, ApiError> {
-    let AnalysisRequest { query, start, end, modality, retry, stream } = asked;
-    let (start, end, modality) = (start.map(millis), end.map(millis), modality.unwrap_or_default());
+    let (start, end) = (start.map(millis), end.map(millis));
+    let modality = modality.unwrap_or_default();
     let request = AnalysisParams { query, modality, start, end, retry: retry == Some(true), timeout: None };
-    let (recording, (advance, mut advances)) =
-        (app.recordings.find(&id).await?, watch::channel(AnalysisProgress::default()));
+    let recording = app.recordings.find(&id).await?;
+    let (reporter, mut progress) = watch::channel(AnalysisProgress::default());
     let analyzer = Arc::clone(&app.analyzer);
-    let work = tokio::spawn(async move {
-        analyzer.analyze(&recording, request, &|now| _ = advance.send_replace(now)).await
-    });
-    let work = AbortOnDropHandle::new(work);
+    let task = AbortOnDropHandle::new(tokio::spawn(async move {
+        analyzer.analyze(&recording, request, &|now| _ = reporter.send_replace(now)).await
+    }));
     let report = async {
-        Ok::<_, ApiError>(work.await.map_err(|error| ApiError::unavailable("analysis_failed", error))??)
+        Ok::<_, ApiError>(task.await.map_err(|error| ApiError::unavailable("analysis_failed", error))??)
     };
     // A bad request ends before any progress, and gets a plain error.
-    if stream != Some(true) || advances.changed().await.is_err() {
+    if stream != Some(true) || progress.changed().await.is_err() {
         return Ok(Json(report.await?).into_response());
     }
-    advances.mark_changed();
-    let progress = stream::unfold(advances, async |mut advances| {
-        advances.changed().await.ok()?;
-        let advance = *advances.borrow_and_update();
-        Some((AnalysisEvent::Progress(advance), advances))
+    progress.mark_changed();
+    let updates = stream::unfold(progress, async |mut progress| {
+        progress.changed().await.ok()?;
+        let latest = *progress.borrow_and_update();
+        Some((AnalysisEvent::Progress(latest), progress))
     });
     let last = stream::once(report).map(|report| match report {
         Ok(report) => AnalysisEvent::Done(report.into()),
         Err(error) => AnalysisEvent::Error { error: error.failure },
     });
-    Ok(output::ndjson(progress.chain(last)))
+    Ok(output::ndjson(updates.chain(last)))
 }
 
 /// The picture that an observation rests on
@@ -91,11 +90,11 @@ async fn analyze(
     responses((status = OK, content(("image/jpeg")))))]
 async fn evidence(
     app: AppState,
-    which: Result<Path<(String, String)>, PathRejection>,
+    path: Result<Path<(String, String)>, PathRejection>,
 ) -> Result<Response, ApiError> {
-    let Path((id, observation)) = which.map_err(|error| ApiError::invalid(error.body_text()))?;
-    let picture = app.analyzer.results.evidence(app.recordings.find(&id).await?.id, observation).await?;
-    picture.map(output::image).ok_or_else(|| ApiError::not_found("there is no such picture"))
+    let Path((id, observation)) = path.map_err(|error| ApiError::invalid(error.body_text()))?;
+    let image = app.analyzer.results.evidence(app.recordings.find(&id).await?.id, observation).await?;
+    image.map(output::image).ok_or_else(|| ApiError::not_found("there is no such picture"))
 }
 
 impl From<AnalysisError> for ApiError {

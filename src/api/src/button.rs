@@ -1,4 +1,4 @@
-//! `/api/button`: pressing the button from afar.
+//! `/api/button` presses the button remotely.
 
 use app::button::{PressError, PressSource};
 use axum::Json;
@@ -7,13 +7,14 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use crate::error::ApiError;
+use crate::error::{ApiError, JsonResult};
 use crate::input::Body;
 use crate::{AppState, Routes};
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Pressing {
+#[schema(as = Pressing)]
+struct PressRequest {
     press: Press,
 }
 
@@ -22,11 +23,9 @@ pub fn routes() -> Routes {
 }
 
 /// Do what the button does
-#[utoipa::path(post, path = "/api/button", request_body = Pressing, responses((status = OK, body = PressResponse)))]
-async fn press(
-    app: AppState,
-    Body(Pressing { press }): Body<Pressing>,
-) -> Result<Json<PressResponse>, ApiError> {
+#[utoipa::path(post, path = "/api/button", request_body = PressRequest,
+    responses((status = OK, body = PressResponse)))]
+async fn press(app: AppState, Body(PressRequest { press }): Body<PressRequest>) -> JsonResult<PressResponse> {
     Ok(Json(app.press(press, PressSource::Api).await?))
 }
 

@@ -1,6 +1,6 @@
-//! `/api/chat` and its result, cancel, steer and history.
+//! `/api/chat` asks a question. The routes below it fetch, cancel, steer and list turns.
 
-use agents::foreground::{RecentTurn, RequestHandle, TurnOrigin, TurnRequest};
+use agents::foreground::{RecentTurn, TurnOrigin, TurnRequest};
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
@@ -13,7 +13,7 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 use uuid::Uuid;
 
-use crate::error::ApiError;
+use crate::error::{ApiError, JsonResult};
 use crate::input::{Body, Query};
 use crate::{AppState, Routes, output};
 
@@ -21,7 +21,8 @@ const MAX_ID_BYTES: usize = 128;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Ask {
+#[schema(as = Ask)]
+struct AskRequest {
     message: String,
     /// Your name for the request, of up to 128 bytes. It can be used once.
     request_id: Option<String>,
@@ -38,20 +39,21 @@ struct Ask {
 #[derive(Deserialize, ToSchema, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[schema(as = ChatRequest)]
-struct Which {
+struct TurnQuery {
     request_id: String,
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Steer {
+#[schema(as = Steer)]
+struct SteerRequest {
     request_id: String,
     message: String,
 }
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = ChatReply)]
-struct Reply {
+struct ChatResponse {
     request_id: String,
     #[serde(flatten)]
     outcome: ChatOutcome,
@@ -59,7 +61,7 @@ struct Reply {
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = ChatStanding)]
-struct Standing {
+struct ChatStateResponse {
     request_id: String,
     state: ChatState,
 }
@@ -78,16 +80,15 @@ pub fn routes() -> Routes {
         .routes(routes!(history))
 }
 
-impl Ask {
+impl AskRequest {
     fn check(&self) -> Result<(), ApiError> {
-        let is_fit = |id: &String| (1..=MAX_ID_BYTES).contains(&id.len()) && !id.contains(char::is_control);
-        if !self.request_id.as_ref().is_none_or(is_fit) {
-            Err(ApiError::invalid(format!(
-                "request_id: it must be 1 to {MAX_ID_BYTES} bytes, without control characters"
-            )))
-        } else {
-            check_message(&self.message)
+        let is_valid = |id: &String| (1..=MAX_ID_BYTES).contains(&id.len()) && !id.contains(char::is_control);
+        if !self.request_id.as_ref().is_none_or(is_valid) {
+            let rule =
+                format!("request_id: it must be 1 to {MAX_ID_BYTES} bytes, without control characters");
+            return Err(ApiError::invalid(rule));
         }
+        check_message(&self.message)
     }
 }
 
@@ -96,17 +97,14 @@ fn check_message(message: &str) -> Result<(), ApiError> {
 }
 
 /// Ask a question
-#[utoipa::path(post, path = "/api/chat", request_body = Ask, responses(
-    (status = OK, content((Reply = "application/json"), ("application/x-ndjson"))),
-    (status = BAD_GATEWAY, body = Reply, description = "The turn has failed"),
+#[utoipa::path(post, path = "/api/chat", request_body = AskRequest, responses(
+    (status = OK, content((ChatResponse = "application/json"), ("application/x-ndjson"))),
+    (status = BAD_GATEWAY, body = ChatResponse, description = "The turn has failed"),
 ))]
-async fn ask(app: AppState, Body(ask): Body<Ask>) -> Result<Response, ApiError> {
+async fn ask(app: AppState, Body(ask): Body<AskRequest>) -> Result<Response, ApiError> {
     ask.check()?;
-    let delivery = if app.progressive && ask.progressive == Some(true) {
-        DeliveryMode::Progressive
-    } else {
-        DeliveryMode::Final
-    };
+    let is_progressive = app.progressive && ask.progressive == Some(true);
+    let delivery = if is_progressive { DeliveryMode::Progressive } else { DeliveryMode::Final };
     let origin = if ask.speak == Some(true) { TurnOrigin::TypedAloud } else { TurnOrigin::Typed };
     let is_mute =
         app.peripherals.status(Peripheral::Speaker).state == DeviceState::Off && !app.foreground.has_remote();
@@ -117,53 +115,56 @@ async fn ask(app: AppState, Body(ask): Body<Ask>) -> Result<Response, ApiError> 
     let handle = app.foreground.submit(TurnRequest { id, message: ask.message, delivery, origin }).await?;
     let request_id = handle.id.clone();
     Ok(if ask.stream == Some(true) {
-        stream(handle)
+        let events = handle.into_events();
+        output::ndjson(events.map(move |event| Event::Chat { request_id: request_id.clone(), event }))
     } else if ask.wait == Some(false) {
-        Json(Reply { request_id, outcome: handle.outcome_so_far() }).into_response()
+        Json(ChatResponse { request_id, outcome: handle.outcome_so_far() }).into_response()
     } else {
         let outcome = handle.outcome().await;
         let status =
             if outcome.state == ChatState::Failed { StatusCode::BAD_GATEWAY } else { StatusCode::OK };
-        (status, Json(Reply { request_id, outcome })).into_response()
+        (status, Json(ChatResponse { request_id, outcome })).into_response()
     })
 }
 
-fn stream(handle: RequestHandle) -> Response {
-    let request_id = handle.id.clone();
-    output::ndjson(
-        handle.into_events().map(move |event| Event::Chat { request_id: request_id.clone(), event }),
-    )
-}
-
 /// A question's answer, so far or as stored
-#[utoipa::path(get, path = "/api/chat/result", params(Which), responses((status = OK, body = Reply)))]
-async fn result(app: AppState, Query(Which { request_id }): Query<Which>) -> Result<Json<Reply>, ApiError> {
+#[utoipa::path(get, path = "/api/chat/result", params(TurnQuery),
+    responses((status = OK, body = ChatResponse)))]
+async fn result(
+    app: AppState,
+    Query(TurnQuery { request_id }): Query<TurnQuery>,
+) -> JsonResult<ChatResponse> {
     let outcome = app.foreground.outcome(&request_id).await?;
-    Ok(Json(Reply { request_id, outcome }))
+    Ok(Json(ChatResponse { request_id, outcome }))
 }
 
 /// Stop answering
 ///
 /// Cancelling races with finishing, so coming too late is no error: the state tells which came first.
-#[utoipa::path(post, path = "/api/chat/cancel", request_body = Which, responses((status = OK, body = Standing)))]
-async fn cancel(app: AppState, Body(Which { request_id }): Body<Which>) -> Result<Json<Standing>, ApiError> {
+#[utoipa::path(post, path = "/api/chat/cancel", request_body = TurnQuery,
+    responses((status = OK, body = ChatStateResponse)))]
+async fn cancel(
+    app: AppState,
+    Body(TurnQuery { request_id }): Body<TurnQuery>,
+) -> JsonResult<ChatStateResponse> {
     let state = app.foreground.cancel(&request_id).await?.state;
-    Ok(Json(Standing { request_id, state }))
+    Ok(Json(ChatStateResponse { request_id, state }))
 }
 
 /// Add to a question that is being answered
-#[utoipa::path(post, path = "/api/chat/steer", request_body = Steer, responses((status = OK, body = Standing)))]
+#[utoipa::path(post, path = "/api/chat/steer", request_body = SteerRequest,
+    responses((status = OK, body = ChatStateResponse)))]
 async fn steer(
     app: AppState,
-    Body(Steer { request_id, message }): Body<Steer>,
-) -> Result<Json<Standing>, ApiError> {
+    Body(SteerRequest { request_id, message }): Body<SteerRequest>,
+) -> JsonResult<ChatStateResponse> {
     check_message(&message)?;
     let state = app.foreground.steer(&request_id, message).await?.state;
-    Ok(Json(Standing { request_id, state }))
+    Ok(Json(ChatStateResponse { request_id, state }))
 }
 
 /// The latest turns, typed or spoken, oldest first
 #[utoipa::path(get, path = "/api/chat/history", responses((status = OK, body = ChatHistory)))]
-async fn history(app: AppState) -> Result<Json<ChatHistory>, ApiError> {
+async fn history(app: AppState) -> JsonResult<ChatHistory> {
     Ok(Json(ChatHistory { turns: app.foreground.recent().await? }))
 }

@@ -1,4 +1,4 @@
-//! Clips on their way to clients. Each is made in memory, and stays there until it has been read.
+//! Limits how many clips are sent at once, since each stays in memory until its client has read it.
 
 use std::fs::File;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use tokio::time::timeout;
 use crate::error::ApiError;
 use crate::output;
 
-/// Each may be as large as a ring.
+/// Each clip may be as large as a ring.
 const MAX_CLIPS: usize = 2;
 const PERMIT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -27,7 +27,7 @@ impl Default for ClipLimit {
 }
 
 impl ClipLimit {
-    /// The clip is made only once there is a place for it.
+    /// Waits for a permit before it makes the clip. The response body holds the permit.
     pub async fn send(
         &self,
         clip: impl Future<Output = Result<File, ApiError>>,
@@ -37,7 +37,7 @@ impl ClipLimit {
         let permit = permit.ok().and_then(Result::ok).ok_or_else(busy)?;
         let (head, body) = output::video(clip.await?)?.into_parts();
         let body = body.into_data_stream().inspect(move |_| {
-            let _held_with_the_body = &permit;
+            let _held_by_the_body = &permit;
         });
         Ok(Response::from_parts(head, Body::from_stream(body)))
     }

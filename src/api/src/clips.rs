@@ -1,4 +1,4 @@
-//! `/api/clips`: what double presses have saved.
+//! `/api/clips` lists, serves and deletes the saved clips.
 
 use axum::Json;
 use axum::response::Response;
@@ -7,7 +7,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use crate::error::ApiError;
+use crate::error::{ApiError, JsonResult};
 use crate::input::PathParam;
 use crate::{AppState, Routes, output};
 
@@ -27,7 +27,7 @@ pub fn routes() -> Routes {
 
 /// The saved clips
 #[utoipa::path(get, path = "/api/clips", responses((status = OK, body = ClipList)))]
-async fn list(app: AppState) -> Result<Json<ClipList>, ApiError> {
+async fn list(app: AppState) -> JsonResult<ClipList> {
     Ok(Json(ClipList { clips: app.clips.list().await? }))
 }
 
@@ -41,7 +41,7 @@ async fn fetch(app: AppState, PathParam(name): PathParam) -> Result<Response, Ap
 /// Delete a saved clip
 #[utoipa::path(delete, path = "/api/clips/{name}", params(("name" = String, Path)),
     responses((status = OK, body = DeletedClip)))]
-async fn delete(app: AppState, PathParam(name): PathParam) -> Result<Json<DeletedClip>, ApiError> {
+async fn delete(app: AppState, PathParam(name): PathParam) -> JsonResult<DeletedClip> {
     app.clips.delete(&name).await?;
     Ok(Json(DeletedClip { name }))
 }

@@ -1,4 +1,4 @@
-//! `/api/host`: what the companion calls.
+//! `/api/host` has the routes that the companion calls.
 
 use axum::extract::Request;
 use axum::{Extension, Json};
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use crate::error::ApiError;
+use crate::error::{ApiError, JsonResult};
 use crate::input::{Body, PathParam, Query};
 use crate::server::Peer;
 use crate::{AppState, Routes};
@@ -29,13 +29,14 @@ struct CompanionToken {
 }
 
 #[derive(Serialize, ToSchema)]
-struct Wish {
+#[schema(as = Wish)]
+struct WantedResponse {
     wanted: Option<FileRequest>,
 }
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
-struct Refusal {
+struct FileQuery {
     /// Why the file is not handed over.
     refusal: Option<String>,
 }
@@ -49,12 +50,13 @@ pub fn routes() -> Routes {
 }
 
 /// Exchange the companion's pairing code for its token, in place of any earlier one
-#[utoipa::path(post, path = "/api/host/pair", request_body = CompanionCode, responses((status = OK, body = CompanionToken)))]
+#[utoipa::path(post, path = "/api/host/pair", request_body = CompanionCode,
+    responses((status = OK, body = CompanionToken)))]
 async fn pair(
     app: AppState,
     Extension(peer): Extension<Peer>,
     Body(CompanionCode { code }): Body<CompanionCode>,
-) -> Result<Json<CompanionToken>, ApiError> {
+) -> JsonResult<CompanionToken> {
     let token = app.access.pair_companion(&code, peer.address).await?;
     Ok(Json(CompanionToken { token: token.expose().into() }))
 }
@@ -62,36 +64,36 @@ async fn pair(
 /// Say what the computer shows
 ///
 /// It is used for ten seconds.
-#[utoipa::path(post, path = "/api/host/context", request_body = CompanionReport, responses((status = OK, body = CompanionStatus)))]
+#[utoipa::path(post, path = "/api/host/context", request_body = CompanionReport,
+    responses((status = OK, body = CompanionStatus)))]
 async fn report(app: AppState, Body(report): Body<CompanionReport>) -> Json<CompanionStatus> {
     app.companion.receive(report);
     Json(app.companion.status())
 }
 
 /// Wait up to 25 seconds for the box to want a selected file
-#[utoipa::path(get, path = "/api/host/wanted", responses((status = OK, body = Wish)))]
-async fn wanted(app: AppState) -> Json<Wish> {
-    Json(Wish {
-        wanted: app.shutdown.run_until_cancelled(app.companion.file_transfer.next_request()).await.flatten(),
-    })
+#[utoipa::path(get, path = "/api/host/wanted", responses((status = OK, body = WantedResponse)))]
+async fn wanted(app: AppState) -> Json<WantedResponse> {
+    let request = app.shutdown.run_until_cancelled(app.companion.file_transfer.next_request()).await;
+    Json(WantedResponse { wanted: request.flatten() })
 }
 
 /// Hand over the file that is wanted, or refuse to
-#[utoipa::path(post, path = "/api/host/files/{id}", params(("id" = Uuid, Path), Refusal),
+#[utoipa::path(post, path = "/api/host/files/{id}", params(("id" = Uuid, Path), FileQuery),
     request_body(content(("application/octet-stream"))), responses((status = OK, body = CompanionStatus)))]
 async fn hand_over(
     app: AppState,
     PathParam(id): PathParam,
-    Query(Refusal { refusal }): Query<Refusal>,
+    Query(FileQuery { refusal }): Query<FileQuery>,
     request: Request,
-) -> Result<Json<CompanionStatus>, ApiError> {
-    let answer = match refusal {
+) -> JsonResult<CompanionStatus> {
+    let response = match refusal {
         Some(why) => FileResponse::Refused(why.chars().take(MAX_REFUSAL_CHARACTERS).collect()),
         None => {
             FileResponse::File(request.into_body().into_data_stream().map_err(std::io::Error::other).boxed())
         }
     };
     let id = id.parse().map_err(|_| ApiError::not_found(FileTransferError::NotRequested))?;
-    app.companion.file_transfer.respond(id, answer).await.map_err(ApiError::not_found)?;
+    app.companion.file_transfer.respond(id, response).await.map_err(ApiError::not_found)?;
     Ok(Json(app.companion.status()))
 }

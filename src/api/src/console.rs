@@ -1,4 +1,4 @@
-//! The console's files, from `src/console/`. They hold no secret, so they need no token.
+//! Serves the console's files from `src/console/`. They hold no secret, so they need no token.
 
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -24,7 +24,7 @@ fn file(name: &str, request: &HeaderMap) -> Result<Response, ApiError> {
     let file = Files::get(name).ok_or_else(|| ApiError::not_found("the console has no such file"))?;
     let tag = format!("\"{}\"", hex(&file.metadata.sha256_hash()[..8]));
     let is_cached = request.get(header::IF_NONE_MATCH).is_some_and(|known| *known == tag);
-    // A browser asks each time, so that it never mixes the files of two releases.
+    // A browser revalidates each time, so that it never mixes the files of two releases.
     let caching = [(header::ETAG, tag), (header::CACHE_CONTROL, "no-cache".into())];
     Ok(if is_cached {
         (StatusCode::NOT_MODIFIED, caching).into_response()

@@ -1,4 +1,4 @@
-//! The peripherals: their part of `/api/status`, and `/api/devices/NAME/test`.
+//! `/api/devices/NAME/test` runs a peripheral's self-test. This file also builds each one's status.
 
 use axum::Json;
 use devices::audio::SoundLevel;
@@ -10,21 +10,21 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use crate::error::ApiError;
+use crate::error::{ApiError, JsonResult};
 use crate::input::Body;
 use crate::{AppState, Routes};
 
 const MAX_TYPED_CHARACTERS: usize = 200;
 
-type Reply<T = Value> = Result<Json<T>, ApiError>;
-
 #[derive(Serialize, ToSchema)]
-struct Played {
+#[schema(as = Played)]
+struct SpeakerTestResponse {
     seconds: Seconds,
 }
 
 #[derive(Serialize, ToSchema)]
-struct Typed {
+#[schema(as = Typed)]
+struct KeyboardTestResponse {
     characters: usize,
 }
 
@@ -39,23 +39,24 @@ pub fn routes() -> Routes {
 
 pub fn status(peripherals: &Peripherals, peripheral: Peripheral) -> Value {
     let status = peripherals.status(peripheral);
-    let mut shown = json!(status);
+    let mut fields = json!(status);
     if let Some(fix) = peripheral.fix(status.state) {
-        shown["cure"] = fix.into();
+        fields["cure"] = fix.into();
     }
-    shown
+    fields
 }
 
 /// Play a tone
-#[utoipa::path(post, path = "/api/devices/speaker/test", responses((status = OK, body = Played)))]
-async fn speaker(app: AppState) -> Reply<Played> {
-    let heard = app.unless_stopping(app.peripherals.test_speaker()).await??;
-    Ok(Json(Played { seconds: Seconds(heard) }))
+#[utoipa::path(post, path = "/api/devices/speaker/test",
+    responses((status = OK, body = SpeakerTestResponse)))]
+async fn speaker(app: AppState) -> JsonResult<SpeakerTestResponse> {
+    let duration = app.unless_stopping(app.peripherals.test_speaker()).await??;
+    Ok(Json(SpeakerTestResponse { seconds: Seconds(duration) }))
 }
 
 /// Measure what the microphone hears
 #[utoipa::path(post, path = "/api/devices/microphone/test", responses((status = OK, body = SoundLevel)))]
-async fn microphone(app: AppState) -> Reply<SoundLevel> {
+async fn microphone(app: AppState) -> JsonResult<SoundLevel> {
     let paused = || ApiError::conflict("paused", "the box is paused, and its microphone stays closed");
     let epoch = app.pause.epoch().ok_or_else(paused)?;
     let listening = epoch.run_until_cancelled(app.peripherals.test_microphone());
@@ -64,44 +65,48 @@ async fn microphone(app: AppState) -> Reply<SoundLevel> {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Typing {
+#[schema(as = Typing)]
+struct KeyboardTestRequest {
     text: String,
 }
 
 /// Type a text into the computer
-#[utoipa::path(post, path = "/api/devices/keyboard/test", request_body = Typing,
-    responses((status = OK, body = Typed)))]
-async fn keyboard(app: AppState, Body(Typing { text }): Body<Typing>) -> Reply<Typed> {
+#[utoipa::path(post, path = "/api/devices/keyboard/test", request_body = KeyboardTestRequest,
+    responses((status = OK, body = KeyboardTestResponse)))]
+async fn keyboard(
+    app: AppState,
+    Body(KeyboardTestRequest { text }): Body<KeyboardTestRequest>,
+) -> JsonResult<KeyboardTestResponse> {
     let characters = text.chars().count();
     if !(1..=MAX_TYPED_CHARACTERS).contains(&characters) {
         return Err(ApiError::invalid(format!("text must have 1 to {MAX_TYPED_CHARACTERS} characters")));
     }
     app.unless_stopping(app.peripherals.test_keyboard(&text)).await??;
     tracing::info!(characters, "keyboard: typed a self-test");
-    Ok(Json(Typed { characters }))
+    Ok(Json(KeyboardTestResponse { characters }))
 }
 
 /// Move the pointer about
 #[utoipa::path(post, path = "/api/devices/pointer/test", responses((status = OK, body = Object)))]
-async fn pointer(app: AppState) -> Reply {
+async fn pointer(app: AppState) -> JsonResult<Value> {
     app.unless_stopping(app.peripherals.test_pointer()).await??;
     Ok(Json(json!({})))
 }
 
 /// Show the light's patterns
 #[utoipa::path(post, path = "/api/devices/light/test", responses((status = OK, body = Object)))]
-async fn light(app: AppState) -> Reply {
+async fn light(app: AppState) -> JsonResult<Value> {
     app.unless_stopping(app.peripherals.test_light()).await??;
     Ok(Json(json!({})))
 }
 
 impl From<DeviceError> for ApiError {
-    fn from(fault: DeviceError) -> Self {
-        let state = json!(fault.state);
+    fn from(error: DeviceError) -> Self {
+        let state = json!(error.state);
         let code = state.as_str().expect("a state is a word");
-        match fault.state {
-            DeviceState::Off | DeviceState::Busy => Self::conflict(code, fault),
-            _ => Self::unavailable(code, fault),
+        match error.state {
+            DeviceState::Off | DeviceState::Busy => Self::conflict(code, error),
+            _ => Self::unavailable(code, error),
         }
     }
 }
@@ -113,7 +118,7 @@ impl From<InputError> for ApiError {
                 Self::invalid(error)
             }
             InputError::Interrupted => Self::unavailable("interrupted", error),
-            InputError::Device(fault) => fault.into(),
+            InputError::Device(error) => error.into(),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! `/api/doctor`: what `afterimage doctor` finds, or a trial of one host before it is saved.
+//! `/api/doctor` runs the checks of `afterimage doctor`, or tries one host before its settings are saved.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -12,11 +12,11 @@ use tokio::sync::Semaphore;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use crate::error::ApiError;
+use crate::error::{ApiError, JsonResult};
 use crate::input::Body;
 use crate::{AppState, Routes, status};
 
-/// Two trials of one host would spoil each other's timings.
+/// Two concurrent checks of one host would spoil each other's timings.
 static RUNNING: Semaphore = Semaphore::const_new(1);
 const RETRY_AFTER: Duration = Duration::from_secs(10);
 
@@ -42,9 +42,9 @@ pub fn routes() -> Routes {
 /// Try each device and host, or one host
 #[utoipa::path(post, path = "/api/doctor", request_body = DoctorRequest,
     responses((status = OK, body = DoctorReport)))]
-async fn examine(app: AppState, Body(request): Body<DoctorRequest>) -> Result<Json<DoctorReport>, ApiError> {
+async fn examine(app: AppState, Body(request): Body<DoctorRequest>) -> JsonResult<DoctorReport> {
     let busy = |_| ApiError::too_many("busy", "the doctor is still at another examination", RETRY_AFTER);
-    let _alone = RUNNING.try_acquire().map_err(busy)?;
+    let _permit = RUNNING.try_acquire().map_err(busy)?;
     let config = app.settings.preview(request.changes).await?;
     let checks = async {
         match request.host {

@@ -1,4 +1,4 @@
-//! How each part's errors look over HTTP.
+//! The API's error type, and the HTTP status and code that each component's errors map to.
 
 use std::time::Duration;
 
@@ -19,9 +19,11 @@ use screen::eyes::EyesError;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-/// A message may quote what was sent, and that may be a megabyte.
+/// A message may quote the request, which may be a megabyte long.
 const MAX_MESSAGE_CHARACTERS: usize = 600;
 const RETRY_AFTER: Duration = Duration::from_secs(2);
+
+pub type JsonResult<T> = Result<Json<T>, ApiError>;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{}", failure.message)]
@@ -33,7 +35,7 @@ pub struct ApiError {
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = Error)]
-pub struct ErrorReply {
+pub struct ErrorResponse {
     error: ErrorInfo,
 }
 
@@ -56,11 +58,8 @@ impl ApiError {
     }
 
     pub fn companion_only() -> Self {
-        Self::new(
-            StatusCode::FORBIDDEN,
-            "companion_only",
-            "this is the companion's token, which may only report",
-        )
+        let message = "this is the companion's token, which may only report";
+        Self::new(StatusCode::FORBIDDEN, "companion_only", message)
     }
 
     pub fn not_found(message: impl ToString) -> Self {
@@ -90,7 +89,7 @@ impl ApiError {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        let mut response = (self.status, Json(ErrorReply { error: self.failure })).into_response();
+        let mut response = (self.status, Json(ErrorResponse { error: self.failure })).into_response();
         if let Some(wait) = self.retry_after {
             response.headers_mut().insert(header::RETRY_AFTER, (wait.as_secs_f64().ceil() as u64).into());
         }

@@ -1,4 +1,4 @@
-//! `/api/eyes`: the timeline's switches, the deny list, and forgetting.
+//! `/api/eyes` shows and changes the timeline's settings and the deny list.
 
 use app::App;
 use axum::Json;
@@ -13,12 +13,13 @@ use serde_json::json;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use crate::error::ApiError;
+use crate::error::{ApiError, JsonResult};
 use crate::input::{Body, PathParam};
 use crate::{AppState, Routes, forget, output};
 
 #[derive(Serialize, ToSchema)]
-pub struct Overview {
+#[schema(as = Overview)]
+pub struct EyesResponse {
     eyes: EyesStatus,
     timeline: TimelineStatus,
     privacy: PrivacyStatus,
@@ -61,14 +62,15 @@ pub fn routes() -> Routes {
 }
 
 /// How the eyes, the timeline, the deny list and the watches stand
-#[utoipa::path(get, path = "/api/eyes", responses((status = OK, body = Overview)))]
-async fn show(app: AppState) -> Json<Overview> {
+#[utoipa::path(get, path = "/api/eyes", responses((status = OK, body = EyesResponse)))]
+async fn show(app: AppState) -> Json<EyesResponse> {
     Json(overview(&app))
 }
 
 /// Start or stop the timeline, or change the deny list
-#[utoipa::path(patch, path = "/api/eyes", request_body = EyesChange, responses((status = OK, body = Overview)))]
-async fn change(app: AppState, Body(change): Body<EyesChange>) -> Result<Json<Overview>, ApiError> {
+#[utoipa::path(patch, path = "/api/eyes", request_body = EyesChange,
+    responses((status = OK, body = EyesResponse)))]
+async fn change(app: AppState, Body(change): Body<EyesChange>) -> JsonResult<EyesResponse> {
     if change.timeline == Some(true) && !app.timeline.is_allowed {
         let why = "the timeline is switched off by `enabled` or `history` in [eyes]";
         return Err(if app.eyes.is_enabled {
@@ -77,7 +79,7 @@ async fn change(app: AppState, Body(change): Body<EyesChange>) -> Result<Json<Ov
             EyesError::Disabled.into()
         });
     }
-    // Two changes of the list at once must not lose one of them.
+    // The lock keeps concurrent edits of the deny list from overwriting each other.
     static EDITING: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
     let _editing = EDITING.lock().await;
     let edits_list = !(change.deny.is_empty() && change.allow.is_empty());
@@ -100,8 +102,9 @@ async fn frame(app: AppState, PathParam(id): PathParam) -> Result<Response, ApiE
     app.timeline.frame(id.parse().map_err(|_| missing())?).await?.map(output::image).ok_or_else(missing)
 }
 
-pub fn overview(app: &App) -> Overview {
-    let (list, phrase) = (app.replay.text.deny_list.current(), app.timeline.denied_phrase());
+pub fn overview(app: &App) -> EyesResponse {
+    let list = app.replay.text.deny_list.current();
+    let phrase = app.timeline.denied_phrase();
     let state = match app.companion.report() {
         _ if app.pause.is_paused() => "paused",
         Err(NoReportError::Locked) => "locked",
@@ -109,7 +112,7 @@ pub fn overview(app: &App) -> Overview {
         _ if phrase.is_some() => "denied",
         _ => "open",
     };
-    Overview {
+    EyesResponse {
         eyes: EyesStatus {
             state: if app.eyes.is_enabled { "on" } else { "off" },
             grounding: app.eyes.is_grounding(),
@@ -133,7 +136,7 @@ fn edit_deny_list(mut list: Vec<String>, change: &EyesChange) -> Result<Vec<Stri
         let missing = || ApiError::not_found(format!("{phrase:?} is not on the deny list"));
         list.remove(find(&list, phrase).ok_or_else(missing)?);
     }
-    // The rest could not be listed anyway.
+    // The deny list could not hold more than this anyway.
     for phrase in change.deny.iter().take(1000) {
         if find(&list, phrase).is_none() {
             list.push(phrase.trim().into());

@@ -1,4 +1,4 @@
-//! `/api/eyes/forget`: taking a span of time out of everything that holds something of the screen.
+//! `/api/eyes/forget` deletes all that is stored of the screen for a span of time.
 
 use app::forget::ForgetError;
 use axum::Json;
@@ -7,13 +7,14 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use crate::error::ApiError;
+use crate::error::{ApiError, JsonResult};
 use crate::input::Body;
 use crate::{AppState, Routes};
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Forgetting {
+#[schema(as = Forgetting)]
+struct ForgetRequest {
     /// Such as `last 10 minutes`, `yesterday afternoon` or `all`.
     #[schema(example = "last 10 minutes")]
     when: String,
@@ -24,11 +25,12 @@ pub fn routes() -> Routes {
 }
 
 /// Delete all that is kept of the screen for a span of time
-#[utoipa::path(post, path = "/api/eyes/forget", request_body = Forgetting, responses((status = OK, body = ForgetResponse)))]
+#[utoipa::path(post, path = "/api/eyes/forget", request_body = ForgetRequest,
+    responses((status = OK, body = ForgetResponse)))]
 async fn forget(
     app: AppState,
-    Body(Forgetting { when }): Body<Forgetting>,
-) -> Result<Json<ForgetResponse>, ApiError> {
+    Body(ForgetRequest { when }): Body<ForgetRequest>,
+) -> JsonResult<ForgetResponse> {
     Ok(Json(app.forget(&when).await?))
 }
 

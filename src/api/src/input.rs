@@ -1,4 +1,4 @@
-//! Reading what a client sent, so that every mistake gets the API's own error.
+//! Request extractors that reject bad input with an [`ApiError`], in place of axum's plain text.
 
 use std::time::Duration;
 
@@ -12,25 +12,25 @@ use tokio::sync::Semaphore;
 use crate::error::ApiError;
 
 const MAX_BODY_BYTES: usize = 1 << 20;
-/// A body that is a little too large is read to its end and thrown away. Closing with data unread
-/// resets the connection, and many clients then never see the refusal.
+/// An oversized body up to this size is read to its end and discarded. Closing with data unread resets the
+/// connection, and many clients then never see the error.
 const MAX_DISCARDED_BYTES: usize = 16 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_SMALL_BODY_BYTES: usize = 64 << 10;
 
-/// Larger bodies take turns to arrive. One on every connection would fill the service's memory.
+/// Limits the large bodies that arrive at once. One on every connection would fill the service's memory.
 static LARGE_BODIES: Semaphore = Semaphore::const_new(32);
 
-/// A body as text, whatever its `Content-Type`, less any byte order mark.
+/// A body as text, whatever its `Content-Type`, without any byte order mark.
 pub struct Text(pub String);
 
 impl<S: Sync> FromRequest<S> for Text {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, ApiError> {
-        let late =
+        let timed_out =
             |_| ApiError::invalid(format!("the body did not arrive within {} s", BODY_TIMEOUT.as_secs()));
-        let bytes = tokio::time::timeout(BODY_TIMEOUT, read(request)).await.map_err(late)??;
+        let bytes = tokio::time::timeout(BODY_TIMEOUT, read(request)).await.map_err(timed_out)??;
         let text = std::str::from_utf8(&bytes)
             .map_err(|error| ApiError::invalid(format!("the body must be UTF-8: {error}")))?;
         Ok(Self(text.trim_start_matches('\u{feff}').to_owned()))
@@ -44,7 +44,9 @@ async fn read(request: Request) -> Result<Vec<u8>, ApiError> {
     if announced > if expects_continue { MAX_BODY_BYTES } else { MAX_DISCARDED_BYTES } {
         return Err(too_large());
     }
-    let (mut bytes, mut length, mut permit) = (Vec::new(), 0, None);
+    let mut bytes = Vec::new();
+    let mut length = 0;
+    let mut permit = None;
     let mut chunks = request.into_body().into_data_stream();
     while let Some(chunk) = chunks.next().await.filter(|_| length <= MAX_DISCARDED_BYTES) {
         let chunk = chunk.map_err(|error| ApiError::invalid(format!("the body broke off: {error}")))?;
@@ -88,7 +90,7 @@ impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
     }
 }
 
-/// The one variable part of a route.
+/// A route's only path parameter.
 pub struct PathParam(pub String);
 
 impl<S: Send + Sync> FromRequestParts<S> for PathParam {

@@ -1,4 +1,4 @@
-//! The HTTP API. Handlers only translate: the work is done by the parts below.
+//! The HTTP API. Handlers only translate requests and replies, and the [`App`] does the work.
 //!
 //! Each file has a `routes` function, and each handler a `utoipa::path`, which both routes and describes it.
 
@@ -54,7 +54,7 @@ use utoipa_axum::router::OpenApiRouter;
 type AppState = State<Arc<App>>;
 type Routes = OpenApiRouter<Arc<App>>;
 
-/// For anyone who can reach the box.
+/// Returns the routes that anyone who can reach the box may call.
 fn public_routes() -> Routes {
     Routes::new()
         .merge(companion::pairing_routes())
@@ -63,7 +63,7 @@ fn public_routes() -> Routes {
         .merge(status::health_routes())
 }
 
-/// For the owner, and for the lesser tokens where `may_call` says so.
+/// Returns the routes that need a token: the owner's, or another one where `may_call` allows it.
 fn guarded_routes() -> Routes {
     Routes::new()
         .merge(analysis::routes())
@@ -98,7 +98,7 @@ fn router(app: Arc<App>, metrics: Arc<Metrics>) -> Router {
     Router::from(guarded_routes())
         .fallback(async || ApiError::not_found("there is no such route"))
         .method_not_allowed_fallback(wrong_method)
-        // Covers every route above it, and none below.
+        // This layer covers every route above it, and none below.
         .layer(from_fn_with_state(Arc::clone(&app), auth::authorize))
         .merge(Router::from(public_routes()).method_not_allowed_fallback(wrong_method))
         .layer(from_fn(security_headers::apply))

@@ -1,6 +1,6 @@
-//! `/mcp`: the tool registry, for any client of the Model Context Protocol.
+//! `/mcp` serves the tool registry to any client of the Model Context Protocol.
 //!
-//! It keeps no sessions. Each request is judged by its own token, and served by a [`McpHandler`] of its own.
+//! There are no MCP sessions. Each request is authorised by its own token, and gets its own [`McpHandler`].
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use axum::extract::State;
 use axum::http::request::Parts as Head;
 use axum::http::{HeaderValue, Request, header};
 use axum::response::Response;
-use base::evidence::{ProgressReporter, ToolOutput, Trust};
+use base::evidence::{ModelImage, ProgressReporter, ToolOutput, Trust};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use rmcp::model::{
@@ -62,26 +62,23 @@ async fn exchange(
 ) -> Result<Response, ApiError> {
     head.headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
     head.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
-    // The guard has seen to the host's name and the origin.
+    // The guard has already checked the host name and the origin.
     let config = StreamableHttpServerConfig::default()
         .disable_allowed_hosts()
         .with_legacy_session_mode(false)
         .with_cancellation_token(app.shutdown.child_token());
     let handler = McpHandler { app, role: principal.role };
-    let service = StreamableHttpService::new(
-        move || Ok(handler.clone()),
-        Arc::new(NeverSessionManager::default()),
-        config,
-    );
+    let no_sessions = Arc::new(NeverSessionManager::default());
+    let service = StreamableHttpService::new(move || Ok(handler.clone()), no_sessions, config);
     let mut response = service.handle(Request::from_parts(head, Body::from(message))).await.map(Body::new);
-    // Ours is stricter.
+    // The header that `security_headers` sets is stricter.
     response.headers_mut().remove(header::CACHE_CONTROL);
     let is_json = response.headers().get(header::CONTENT_TYPE).is_some_and(|it| it == "application/json");
     if response.status().is_success() || is_json {
         return Ok(response);
     }
-    let refusal = axum::body::to_bytes(response.into_body(), MAX_ERROR_BYTES).await.unwrap_or_default();
-    Err(ApiError::invalid(format!("this is no MCP request: {}", String::from_utf8_lossy(&refusal))))
+    let body = axum::body::to_bytes(response.into_body(), MAX_ERROR_BYTES).await.unwrap_or_default();
+    Err(ApiError::invalid(format!("this is no MCP request: {}", String::from_utf8_lossy(&body))))
 }
 
 #[derive(Clone)]
@@ -102,42 +99,41 @@ impl ServerHandler for McpHandler {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(
-            tools_for(&self.app, self.role).into_iter().map(to_mcp_tool).collect(),
-        ))
+        let tools = tools_for(&self.app, self.role).into_iter().map(to_mcp_tool);
+        Ok(ListToolsResult::with_all_items(tools.collect()))
     }
 
-    /// A tool's failure is a result, so that the client's model can read it and do better.
+    /// A tool's failure is returned as a result, so that the client's model can read it and try again.
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
         client: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (reporter, reports) = mpsc::channel(MAX_QUEUED_PROGRESS);
+        let (reporter, messages) = mpsc::channel(MAX_QUEUED_PROGRESS);
         let context = CallContext {
             // The caller is a model, and may have read the screen.
             trust: Trust::Screen,
-            progress: ProgressReporter::new(move |doing| _ = reporter.try_send(doing)),
+            progress: ProgressReporter::new(move |message| _ = reporter.try_send(message)),
             ..CallContext::for_api()
         };
         let arguments = json!(request.arguments).to_string();
         let outcome = tokio::select! {
             outcome = call_tool(&self.app, self.role, &request.name, &arguments, context) => outcome,
-            () = relay_progress(reports, &client) => Err(ApiError::conflict("cancelled", "the call was cancelled")),
+            () = relay_progress(messages, &client) => Err(ApiError::conflict("cancelled", "the call was cancelled")),
         };
         let failed = |error: ApiError| CallToolResult::error(vec![ContentBlock::text(error.to_string())]);
-        Ok(outcome.map_or_else(failed, |evidence| to_mcp_result(&request.name, evidence)).into())
+        Ok(outcome.map_or_else(failed, |output| to_mcp_result(&request.name, output)).into())
     }
 }
 
-/// Passes a tool's progress on, until the client has gone.
-async fn relay_progress(mut reports: mpsc::Receiver<String>, client: &RequestContext<RoleServer>) {
+/// Forwards a tool's progress to the client. Returns only when the client cancels or disconnects.
+async fn relay_progress(mut messages: mpsc::Receiver<String>, client: &RequestContext<RoleServer>) {
     let relaying = async {
         let mut count = 0.0;
-        while let (Some(token), Some(doing)) = (client.meta.get_progress_token(), reports.recv().await) {
+        while let (Some(token), Some(message)) = (client.meta.get_progress_token(), messages.recv().await) {
             count += 1.0;
-            let report = ProgressNotificationParam::new(token, count).with_message(doing);
-            let _ = client.peer.notify_progress(report).await;
+            let notification = ProgressNotificationParam::new(token, count).with_message(message);
+            let _ = client.peer.notify_progress(notification).await;
         }
     };
     client.ct.run_until_cancelled(relaying).await;
@@ -150,11 +146,11 @@ fn to_mcp_tool(ToolListing { spec, access, .. }: ToolListing) -> Tool {
         .annotate(ToolAnnotations::new().read_only(access == Access::Reads))
 }
 
-fn to_mcp_result(tool: &str, ToolOutput { json: facts, images: exhibits, .. }: ToolOutput) -> CallToolResult {
-    let pictures = exhibits.into_iter().flat_map(|exhibit| {
-        let (bytes, kind) = (BASE64_STANDARD.encode(exhibit.image.bytes), exhibit.image.format.media_type());
-        [ContentBlock::text(exhibit.label), ContentBlock::image(bytes, kind)]
+fn to_mcp_result(tool: &str, ToolOutput { json, images, .. }: ToolOutput) -> CallToolResult {
+    let images = images.into_iter().flat_map(|ModelImage { label, image, .. }| {
+        let block = ContentBlock::image(BASE64_STANDARD.encode(image.bytes), image.format.media_type());
+        [ContentBlock::text(label), block]
     });
-    let content = std::iter::once(ContentBlock::text(facts.to_string())).chain(pictures).collect();
-    if has_failed(tool, &facts) { CallToolResult::error(content) } else { CallToolResult::success(content) }
+    let content = std::iter::once(ContentBlock::text(json.to_string())).chain(images).collect();
+    if has_failed(tool, &json) { CallToolResult::error(content) } else { CallToolResult::success(content) }
 }

@@ -1,14 +1,14 @@
-//! Answering to `NAME.local`, and showing among the network's web servers.
+//! Answers to `NAME.local` over mDNS, and advertises the web server with DNS-SD.
 
 use std::time::Duration;
 
 use app::base_url::BaseUrl;
-use mdns_sd::{DaemonEvent, IfKind, RRType, ServiceDaemon, ServiceInfo};
+use mdns_sd::{DaemonEvent, IfKind, RRType, Receiver, ServiceDaemon, ServiceInfo};
 use tokio_util::sync::CancellationToken;
 
 const GOODBYE_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// Until the shutdown. The box works without a name, so a failure is only logged.
+/// Runs until the shutdown. The box works without a name, so a failure is only logged.
 pub async fn advertise(base_url: BaseUrl, name: String, shutdown: CancellationToken) {
     let (daemon, events) = match register(&base_url, &name) {
         Ok(registered) => registered,
@@ -31,20 +31,18 @@ pub async fn advertise(base_url: BaseUrl, name: String, shutdown: CancellationTo
     }
 }
 
-fn register(
-    base_url: &BaseUrl,
-    name: &str,
-) -> mdns_sd::Result<(ServiceDaemon, mdns_sd::Receiver<DaemonEvent>)> {
+fn register(base_url: &BaseUrl, name: &str) -> mdns_sd::Result<(ServiceDaemon, Receiver<DaemonEvent>)> {
     let daemon = ServiceDaemon::new()?;
     daemon.disable_interface(vec![IfKind::LoopbackV4, IfKind::LoopbackV6])?;
-    // Only addresses at which the service listens may be given out.
+    // Only the addresses on which the service listens may be advertised.
     let (address, port) = (base_url.listening.ip(), base_url.listening.port());
     if address.is_ipv4() {
         daemon.disable_interface(IfKind::IPv6)?;
     }
-    let (kind, host) = (format!("_{}._tcp.local.", base_url.scheme()), format!("{name}.local."));
+    let service_type = format!("_{}._tcp.local.", base_url.scheme());
+    let host = format!("{name}.local.");
     let fixed = if address.is_unspecified() { &[][..] } else { &[address] };
-    let service = ServiceInfo::new(&kind, name, &host, fixed, port, &[("path", "/")][..])?;
+    let service = ServiceInfo::new(&service_type, name, &host, fixed, port, &[("path", "/")][..])?;
     let events = daemon.monitor()?;
     daemon.register(if fixed.is_empty() { service.enable_addr_auto() } else { service })?;
     Ok((daemon, events))

@@ -1,4 +1,4 @@
-//! `/metrics`, for Prometheus. What happens is counted as it does; how things stand is read at each scrape.
+//! `/metrics` serves Prometheus. Events are counted as they happen, and states are read at each scrape.
 //!
 //! Every label comes from the program or its configuration, so no client or model can add a series.
 
@@ -82,12 +82,12 @@ pub async fn count_events(app: Arc<App>, metrics: Arc<Metrics>) {
     let tools: Vec<_> = app.tools.listings().into_iter().map(|tool| tool.spec.name).collect();
     let count = |family: &Counters, label, value| _ = family.get_or_create(&vec![(label, value)]).inc();
     // Turns run one at a time.
-    let mut silent_since = None;
+    let mut turn_started = None;
     while let Some(Some(event)) = app.shutdown.run_until_cancelled(events.next()).await {
         match event {
-            Event::Chat { event: ChatEvent::TurnStarted, .. } => silent_since = Some(Timestamp::now()),
+            Event::Chat { event: ChatEvent::TurnStarted, .. } => turn_started = Some(Timestamp::now()),
             Event::Chat { event: ChatEvent::AssistantDelta { .. }, .. } => {
-                if let Some(began) = silent_since.take() {
+                if let Some(began) = turn_started.take() {
                     metrics.first_word.observe(began.elapsed().as_secs_f64());
                 }
             }
@@ -96,11 +96,8 @@ pub async fn count_events(app: Arc<App>, metrics: Arc<Metrics>) {
             }
             Event::Chat { event: ChatEvent::ToolCall { name, .. }, .. }
             | Event::TaskStep { event: ChatEvent::ToolCall { name, .. }, .. } => {
-                count(
-                    &metrics.tool_calls,
-                    "tool",
-                    if tools.contains(&&*name) { name } else { "unknown".into() },
-                );
+                let name = if tools.contains(&&*name) { name } else { "unknown".into() };
+                count(&metrics.tool_calls, "tool", name);
             }
             Event::Button { press } => count(&metrics.presses, "press", label_value(press)),
             Event::Action(_) => _ = metrics.actions.inc(),
@@ -113,11 +110,8 @@ impl Metrics {
     fn register(&self, registry: &mut Registry) {
         registry.register("http_requests", "Requests that were answered", self.requests.clone());
         registry.register("turns", "Questions, by how their turn ended", self.turns.clone());
-        registry.register(
-            "first_word_seconds",
-            "From a turn's start to its first word",
-            self.first_word.clone(),
-        );
+        let first_word = self.first_word.clone();
+        registry.register("first_word_seconds", "From a turn's start to its first word", first_word);
         registry.register("tool_calls", "Calls that the agents made", self.tool_calls.clone());
         registry.register("button_presses", "Presses of the button", self.presses.clone());
         registry.register("actions", "Keyboard and pointer actions", self.actions.clone());
@@ -146,31 +140,28 @@ fn register_screens(registry: &mut Registry, screens: &Value) {
     }
 }
 
-/// From the status, so that a new part shows here too.
+/// Takes the states from `/api/status`, so that a new component appears here too.
 fn register_states(registry: &mut Registry, status: &Value) {
-    let (screens, app, hosts, waiting): (Gauges, Gauges, Gauges, Gauges) = Default::default();
-    let mark = |family: &Gauges, label, name: String, of: &Value| {
-        family.get_or_create(&vec![(label, name), ("state", label_value(&of["state"]))]).set(1.0);
+    let (screens, parts, hosts, waiting): (Gauges, Gauges, Gauges, Gauges) = Default::default();
+    let mark = |family: &Gauges, label, name: String, part: &Value| {
+        family.get_or_create(&vec![(label, name), ("state", label_value(&part["state"]))]).set(1.0);
     };
     items(&status["screens"])
         .for_each(|screen| mark(&screens, "screen", label_value(&screen["name"]), screen));
     for (name, part) in status.as_object().into_iter().flatten().filter(|(_, part)| part["state"].is_string())
     {
-        mark(&app, "part", name.clone(), part);
+        mark(&parts, "part", name.clone(), part);
         items(&part["hosts"]).for_each(|host| mark(&hosts, "role", label_value(&host["role"]), host));
         if let Some(count) = part["waiting"].as_f64() {
             waiting.get_or_create(&vec![("part", name.clone())]).set(count);
         }
     }
     registry.register("screen_state", "1 for the state that a screen is in", screens);
-    registry.register("part_state", "1 for the state that a part is in", app);
+    registry.register("part_state", "1 for the state that a part is in", parts);
     registry.register("host_state", "1 for the state that a model or speech host is in", hosts);
     registry.register("waiting", "Requests or tasks in a queue", waiting);
-    registry.register(
-        "paused",
-        "1 during the privacy pause",
-        ConstGauge::new(i64::from(status["paused"] == true)),
-    );
+    let paused = ConstGauge::new(i64::from(status["paused"] == true));
+    registry.register("paused", "1 during the privacy pause", paused);
     let build = Gauges::default();
     build.get_or_create(&vec![("version", label_value(&status["version"]))]).set(1.0);
     registry.register("build_info", "The running release", build);
@@ -183,9 +174,9 @@ fn register_vault(registry: &mut Registry, VaultTotals { documents, passages, by
 }
 
 fn register_process(registry: &mut Registry) {
-    let facts = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let proc_status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let number = |name: &str| {
-        let line = facts.lines().find_map(|line| line.strip_prefix(name))?;
+        let line = proc_status.lines().find_map(|line| line.strip_prefix(name))?;
         line.split_whitespace().next()?.parse::<i64>().ok()
     };
     if let Some(kibibytes) = number("VmRSS:") {

@@ -1,4 +1,4 @@
-//! `/openapi.json`. Each route describes its own request and success; what all have in common is added here.
+//! `/openapi.json` describes the API. Each route declares its own schemas, and this file adds the rest.
 
 use std::collections::HashMap;
 
@@ -11,7 +11,7 @@ use utoipa_axum::routes;
 
 use crate::Routes;
 use crate::auth::may_call;
-use crate::error::ErrorReply;
+use crate::error::ErrorResponse;
 
 const ERRORS: [(&str, &str); 8] = [
     ("400", "The request is malformed or invalid"),
@@ -26,7 +26,7 @@ const ERRORS: [(&str, &str); 8] = [
 
 /// utoipa collects the schemas of bodies, but not those of parameters.
 #[derive(OpenApi)]
-#[openapi(info(title = "Afterimage"), components(schemas(ErrorReply, ImageFormat)))]
+#[openapi(info(title = "Afterimage"), components(schemas(ErrorResponse, ImageFormat)))]
 struct BaseDocument;
 
 pub fn routes() -> Routes {
@@ -36,9 +36,10 @@ pub fn routes() -> Routes {
 /// This description of the API
 #[utoipa::path(get, path = "/openapi.json", responses((status = OK, body = Object)))]
 async fn description() -> Json<Value> {
-    let (open, guarded) = (super::public_routes().into_openapi(), super::guarded_routes().into_openapi());
-    let is_open = |path: &str| open.paths.paths.contains_key(path);
-    let mut document = json!(BaseDocument::openapi().merge_from(guarded).merge_from(open.clone()));
+    let public = super::public_routes().into_openapi();
+    let guarded = super::guarded_routes().into_openapi();
+    let is_public = |path: &str| public.paths.paths.contains_key(path);
+    let mut document = json!(BaseDocument::openapi().merge_from(guarded).merge_from(public.clone()));
     document["components"]["securitySchemes"] = json!({
         "owner": {"type": "http", "scheme": "bearer", "description": "The owner's token"},
         "read_only": {"type": "http", "scheme": "bearer", "description": "The token that may only look"},
@@ -53,7 +54,7 @@ async fn description() -> Json<Value> {
             complete_operation(operation, method, path);
             let method = method.to_uppercase().parse().expect("utoipa names only HTTP's methods");
             let roles = [AccessRole::Owner, AccessRole::ReadOnly, AccessRole::Companion].into_iter();
-            let roles = roles.filter(|role| !is_open(path) && may_call(*role, &method, path));
+            let roles = roles.filter(|role| !is_public(path) && may_call(*role, &method, path));
             operation["security"] = roles.map(|role| json!(HashMap::from([(role, [(); 0])]))).collect();
         }
     }

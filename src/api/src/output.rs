@@ -1,4 +1,4 @@
-//! The replies that are not one JSON object.
+//! Builds the responses that are not one JSON object.
 
 use axum::body::Body;
 use axum::http::header;
@@ -25,7 +25,7 @@ pub fn video(file: std::fs::File) -> Result<Response, ApiError> {
         .into_response())
 }
 
-/// One JSON object a line, each sent as it comes.
+/// Streams one JSON object per line, each as soon as it is ready.
 pub fn ndjson(lines: impl Stream<Item: Serialize> + Send + 'static) -> Response {
     let lines = lines.map(|line| serde_json::to_string(&line).map(|line| line + "\n"));
     ([(header::CONTENT_TYPE, "application/x-ndjson")], Body::from_stream(lines)).into_response()

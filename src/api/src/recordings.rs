@@ -1,4 +1,4 @@
-//! `/api/recordings`: making, listing and reading them.
+//! `/api/recordings` starts, imports, lists, reads and deletes recordings.
 
 use axum::body::HttpBody;
 use axum::extract::{FromRequest, Request};
@@ -15,11 +15,9 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use crate::clip_limit::ClipLimit;
-use crate::error::ApiError;
+use crate::error::{ApiError, JsonResult};
 use crate::input::{Body, PathParam, Query};
 use crate::{AppState, Routes, output};
-
-type Reply<T = Recording> = Result<Json<T>, ApiError>;
 
 #[derive(Serialize, ToSchema)]
 struct RecordingList {
@@ -50,7 +48,7 @@ struct NewRecording {
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
-struct Import {
+struct ImportQuery {
     name: Option<String>,
     /// Of an import: `false` replies as soon as the file has arrived.
     wait: Option<bool>,
@@ -58,7 +56,7 @@ struct Import {
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
-struct Instant {
+struct FrameQuery {
     at: Option<Seconds>,
     /// The default is JPEG.
     format: Option<ImageFormat>,
@@ -66,7 +64,7 @@ struct Instant {
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
-struct Part {
+struct ClipQuery {
     start: Option<Seconds>,
     end: Option<Seconds>,
 }
@@ -82,33 +80,37 @@ pub fn routes() -> Routes {
 
 /// The recordings, newest first
 #[utoipa::path(get, path = "/api/recordings", responses((status = OK, body = RecordingList)))]
-async fn list(app: AppState) -> Reply<RecordingList> {
+async fn list(app: AppState) -> JsonResult<RecordingList> {
     let recordings = app.recordings.list().await?;
     let used_bytes = recordings.iter().map(|recording| recording.bytes).sum();
     Ok(Json(RecordingList { recordings, used_bytes, quota_bytes: app.recordings.quota }))
 }
 
 /// Start recording, or import the file that is sent as `video/*`
-#[utoipa::path(post, path = "/api/recordings", params(Import),
+#[utoipa::path(post, path = "/api/recordings", params(ImportQuery),
     request_body(content((NewRecording = "application/json"), ("video/*"))),
     responses((status = OK, body = Recording)))]
-async fn create(app: AppState, Query(Import { name, wait }): Query<Import>, request: Request) -> Reply {
-    let (recordings, length) = (&app.recordings, request.body().size_hint());
+async fn create(
+    app: AppState,
+    Query(ImportQuery { name, wait }): Query<ImportQuery>,
+    request: Request,
+) -> JsonResult<Recording> {
+    let recordings = &app.recordings;
+    let length = request.body().size_hint();
     let kind = request.headers().get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
     if kind.is_some_and(|kind| kind.to_ascii_lowercase().starts_with("video/")) {
         let body = request.into_body().into_data_stream();
-        let begun = recordings.import(name.unwrap_or_default(), length.lower(), body).await?;
-        return Ok(Json(if wait == Some(false) {
-            begun
-        } else {
-            recordings.wait_for_import(&begun.id).await?
-        }));
+        let import = recordings.import(name.unwrap_or_default(), length.lower(), body).await?;
+        let recording =
+            if wait == Some(false) { import } else { recordings.wait_for_import(&import.id).await? };
+        return Ok(Json(recording));
     }
     let new = match length.exact() {
         Some(0) => NewRecording::default(),
         _ => Body::from_request(request, &()).await?.0,
     };
-    let (name, length) = (new.name.or(name).unwrap_or_default(), new.seconds.map(millis));
+    let name = new.name.or(name).unwrap_or_default();
+    let length = new.seconds.map(millis);
     if length == Some(Millis::ZERO) {
         return Err(ApiError::invalid("seconds: it must be more than 0"));
     }
@@ -118,48 +120,49 @@ async fn create(app: AppState, Query(Import { name, wait }): Query<Import>, requ
 /// A recording, with its gaps and all that has been learned from it
 #[utoipa::path(get, path = "/api/recordings/{id}", params(("id" = String, Path)),
     responses((status = OK, body = RecordingDetail)))]
-async fn show(app: AppState, PathParam(id): PathParam) -> Reply<RecordingDetail> {
-    let (recording, board) = (app.recordings.find(&id).await?, &app.analyzer.results);
+async fn show(app: AppState, PathParam(id): PathParam) -> JsonResult<RecordingDetail> {
+    let recording = app.recordings.find(&id).await?;
+    let results = &app.analyzer.results;
     let (unavailable, actions) = app.recordings.gaps_and_actions(&recording.id, recording.whole()).await?;
-    let coverage = board.coverage(&recording.id).await?;
-    let observations = board.observations(&recording.id, None, Interval::ALL).await?;
+    let coverage = results.coverage(&recording.id).await?;
+    let observations = results.observations(&recording.id, None, Interval::ALL).await?;
     Ok(Json(RecordingDetail { recording, unavailable, actions, coverage, observations }))
 }
 
 /// End a recording or an import
 #[utoipa::path(post, path = "/api/recordings/{id}/stop", params(("id" = String, Path)),
     responses((status = OK, body = Recording)))]
-async fn stop(app: AppState, PathParam(id): PathParam) -> Reply {
+async fn stop(app: AppState, PathParam(id): PathParam) -> JsonResult<Recording> {
     Ok(Json(app.recordings.stop(&id).await?))
 }
 
 /// Delete a recording, and all that has been learned from it
 #[utoipa::path(delete, path = "/api/recordings/{id}", params(("id" = String, Path)),
     responses((status = OK, body = Recording)))]
-async fn delete(app: AppState, PathParam(id): PathParam) -> Reply {
+async fn delete(app: AppState, PathParam(id): PathParam) -> JsonResult<Recording> {
     Ok(Json(app.recordings.delete(&id).await?))
 }
 
 /// A full-size picture from a recording
-#[utoipa::path(get, path = "/api/recordings/{id}/frame", params(("id" = String, Path), Instant),
+#[utoipa::path(get, path = "/api/recordings/{id}/frame", params(("id" = String, Path), FrameQuery),
     responses((status = OK, content(("image/jpeg"), ("image/png")))))]
 async fn frame(
     app: AppState,
     PathParam(id): PathParam,
-    Query(Instant { at, format }): Query<Instant>,
+    Query(FrameQuery { at, format }): Query<FrameQuery>,
 ) -> Result<Response, ApiError> {
-    let (at, format) = (at.map(millis).unwrap_or_default(), format.unwrap_or(ImageFormat::Jpeg));
-    Ok(output::image(app.recordings.frame(&id, at, format).await?))
+    let at = at.map(millis).unwrap_or_default();
+    Ok(output::image(app.recordings.frame(&id, at, format.unwrap_or(ImageFormat::Jpeg)).await?))
 }
 
 /// Up to two minutes of a recording
-#[utoipa::path(get, path = "/api/recordings/{id}/clip", params(("id" = String, Path), Part),
+#[utoipa::path(get, path = "/api/recordings/{id}/clip", params(("id" = String, Path), ClipQuery),
     responses((status = OK, content(("video/mp4")))))]
 async fn clip(
     app: AppState,
     limit: Extension<ClipLimit>,
     PathParam(id): PathParam,
-    Query(Part { start, end }): Query<Part>,
+    Query(ClipQuery { start, end }): Query<ClipQuery>,
 ) -> Result<Response, ApiError> {
     let clip = app.recordings.clip(&id, start.map(millis).unwrap_or_default(), end.map(millis));
     limit.send(async { Ok(clip.await?) }).await

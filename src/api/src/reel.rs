@@ -1,4 +1,4 @@
-//! What a viewer needs of a screen: its live picture, and a minute that holds still.
+//! Routes for a viewer: a screen's live image, and scrubbing through a pinned copy of its last minute.
 
 use axum::extract::Path;
 use axum::extract::rejection::PathRejection;
@@ -13,7 +13,7 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use crate::clip_limit::ClipLimit;
-use crate::error::ApiError;
+use crate::error::{ApiError, JsonResult};
 use crate::input::{PathParam, Query};
 use crate::{AppState, Routes, output};
 
@@ -21,7 +21,7 @@ const MIN_WIDTH: u32 = 64;
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
-struct Viewing {
+struct LiveQuery {
     screen: Option<String>,
     /// The `afterimage-at` of the picture before. The reply then waits up to 2 s for a change.
     #[param(value_type = Option<f64>, minimum = 0)]
@@ -32,13 +32,13 @@ struct Viewing {
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
-struct Which {
+struct ScreenQuery {
     screen: Option<String>,
 }
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
-struct Encoding {
+struct FormatQuery {
     #[param(inline)]
     format: Option<ImageFormat>,
 }
@@ -59,45 +59,51 @@ pub fn routes() -> Routes {
 }
 
 /// The present picture, for a viewer
-#[utoipa::path(get, path = "/api/screen/live", params(Viewing), responses((status = OK, content(("image/jpeg")))))]
-async fn live(app: AppState, Query(query): Query<Viewing>) -> Result<Response, ApiError> {
-    let (after, width) = (query.after.map(|after| after.0), query.width.map(|width| width.max(MIN_WIDTH)));
+#[utoipa::path(get, path = "/api/screen/live", params(LiveQuery),
+    responses((status = OK, content(("image/jpeg")))))]
+async fn live(app: AppState, Query(query): Query<LiveQuery>) -> Result<Response, ApiError> {
+    let after = query.after.map(|after| after.0);
+    let width = query.width.map(|width| width.max(MIN_WIDTH));
     let (image, at) = app.replay.live(query.screen.as_deref(), after, width).await?;
     Ok(([("afterimage-at", json!(at).to_string())], output::image(image)).into_response())
 }
 
 /// When and where something changed, without decoding or reading it
-#[utoipa::path(get, path = "/api/screen/marks", params(Which), responses((status = OK, body = MomentMap)))]
-async fn marks(app: AppState, Query(query): Query<Which>) -> Result<Json<MomentMap>, ApiError> {
+#[utoipa::path(get, path = "/api/screen/marks", params(ScreenQuery),
+    responses((status = OK, body = MomentMap)))]
+async fn marks(app: AppState, Query(query): Query<ScreenQuery>) -> JsonResult<MomentMap> {
     Ok(Json(app.replay.moment_map(query.screen.as_deref()).await?))
 }
 
 /// All that is kept, held still so that its frames can be had by number
-#[utoipa::path(get, path = "/api/screen/reel", params(Which), responses((status = OK, body = ScrubResponse)))]
-async fn hold(app: AppState, Query(query): Query<Which>) -> Result<Json<ScrubResponse>, ApiError> {
+#[utoipa::path(get, path = "/api/screen/reel", params(ScreenQuery),
+    responses((status = OK, body = ScrubResponse)))]
+async fn hold(app: AppState, Query(query): Query<ScreenQuery>) -> JsonResult<ScrubResponse> {
     Ok(Json(app.replay.start_scrub(query.screen.as_deref()).await?))
 }
 
 /// A frame of a reel, counted from 0
 #[utoipa::path(get, path = "/api/screen/reel/{id}/frames/{number}",
-    params(("id" = String, Path), ("number" = u32, Path), Encoding),
+    params(("id" = String, Path), ("number" = u32, Path), FormatQuery),
     responses((status = OK, content(("image/png"), ("image/jpeg")))))]
 async fn frame(
     app: AppState,
     path: Result<Path<(String, u32)>, PathRejection>,
-    Query(query): Query<Encoding>,
+    Query(query): Query<FormatQuery>,
 ) -> Result<Response, ApiError> {
     let unknown = || ApiError::not_found("the reel has no such frame");
     let Path((id, number)) = path.map_err(|_| unknown())?;
-    let reel = Some(find(&app, &id)?).filter(|reel| reel.has_frame(number)).ok_or_else(unknown)?;
-    Ok(output::image(app.replay.scrub_frame(&reel, number, query.format.unwrap_or(ImageFormat::Png)).await?))
+    let session =
+        Some(find_session(&app, &id)?).filter(|session| session.has_frame(number)).ok_or_else(unknown)?;
+    let format = query.format.unwrap_or(ImageFormat::Png);
+    Ok(output::image(app.replay.scrub_frame(&session, number, format).await?))
 }
 
 /// The moments of a reel, with their text
 #[utoipa::path(get, path = "/api/screen/reel/{id}/moments", params(("id" = String, Path)),
     responses((status = OK, body = ReelMoments)))]
-async fn moments(app: AppState, PathParam(id): PathParam) -> Result<Json<ReelMoments>, ApiError> {
-    let findings = app.replay.scrub_findings(&find(&app, &id)?).await?;
+async fn moments(app: AppState, PathParam(id): PathParam) -> JsonResult<ReelMoments> {
+    let findings = app.replay.scrub_findings(&find_session(&app, &id)?).await?;
     let moments = findings.chronological().into_iter().map(|moment| moment.citation.clone()).collect();
     Ok(Json(ReelMoments { moments }))
 }
@@ -110,12 +116,11 @@ async fn clip(
     limit: Extension<ClipLimit>,
     PathParam(id): PathParam,
 ) -> Result<Response, ApiError> {
-    limit.send(async { Ok(app.replay.scrub_clip(&find(&app, &id)?).await?) }).await
+    limit.send(async { Ok(app.replay.scrub_clip(&find_session(&app, &id)?).await?) }).await
 }
 
-fn find(app: &AppState, id: &str) -> Result<ScrubSession, ApiError> {
-    let reel = id.parse().ok().and_then(|id| app.replay.scrub_session(id));
-    reel.ok_or_else(|| {
+fn find_session(app: &AppState, id: &str) -> Result<ScrubSession, ApiError> {
+    id.parse().ok().and_then(|id| app.replay.scrub_session(id)).ok_or_else(|| {
         ApiError::not_found("that minute is no longer held: it went unused, or newer ones took its place")
     })
 }

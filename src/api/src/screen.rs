@@ -1,4 +1,4 @@
-//! `/api/screen/*`, and the privacy pause.
+//! `/api/screen/*` serves frames, moments and clips. `/api/pause` and `/api/resume` switch the privacy pause.
 
 use std::time::Duration;
 
@@ -15,13 +15,13 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use crate::clip_limit::ClipLimit;
-use crate::error::ApiError;
+use crate::error::{ApiError, JsonResult};
 use crate::input::{PathParam, Query};
 use crate::{AppState, Routes, output};
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
-pub struct Instant {
+pub struct FrameQuery {
     /// The first, unless it is named.
     screen: Option<String>,
     /// Seconds before the last picture, not counting gaps in the signal.
@@ -33,14 +33,14 @@ pub struct Instant {
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
-pub struct Stretch {
+pub struct SpanQuery {
     screen: Option<String>,
     /// All that is kept, unless it is given.
     #[param(value_type = Option<f64>, exclusive_minimum = 0)]
     seconds: Option<Seconds>,
 }
 
-impl Stretch {
+impl SpanQuery {
     fn span(&self) -> Result<Option<Duration>, ApiError> {
         match self.seconds {
             Some(Seconds(Duration::ZERO)) => Err(ApiError::invalid("seconds: it must be more than zero")),
@@ -50,7 +50,8 @@ impl Stretch {
 }
 
 #[derive(Serialize, ToSchema)]
-pub struct Moments {
+#[schema(as = Moments)]
+pub struct MomentsResponse {
     #[serde(flatten)]
     coverage: Coverage,
     moments: Vec<Citation>,
@@ -74,32 +75,34 @@ pub fn routes() -> Routes {
 }
 
 /// A full-size picture
-#[utoipa::path(get, path = "/api/screen/frame", params(Instant),
+#[utoipa::path(get, path = "/api/screen/frame", params(FrameQuery),
     responses((status = OK, content(("image/png"), ("image/jpeg")))))]
-async fn frame(app: AppState, Query(query): Query<Instant>) -> Result<Response, ApiError> {
-    let (ago, format) = (query.ago.unwrap_or_default().0, query.format.unwrap_or(ImageFormat::Png));
-    let shot = app.replay.export_frame(query.screen.as_deref(), ago, format).await?;
+async fn frame(app: AppState, Query(query): Query<FrameQuery>) -> Result<Response, ApiError> {
+    let ago = query.ago.unwrap_or_default().0;
+    let format = query.format.unwrap_or(ImageFormat::Png);
+    let frame = app.replay.export_frame(query.screen.as_deref(), ago, format).await?;
     let times =
-        [("afterimage-ago", json!(shot.ago).to_string()), ("afterimage-age", json!(shot.age).to_string())];
-    Ok((times, output::image(shot.image)).into_response())
+        [("afterimage-ago", json!(frame.ago).to_string()), ("afterimage-age", json!(frame.age).to_string())];
+    Ok((times, output::image(frame.image)).into_response())
 }
 
 /// What changed, when and where, with its text
-#[utoipa::path(get, path = "/api/screen/moments", params(Stretch), responses((status = OK, body = Moments)))]
-async fn moments(app: AppState, Query(query): Query<Stretch>) -> Result<Json<Moments>, ApiError> {
+#[utoipa::path(get, path = "/api/screen/moments", params(SpanQuery),
+    responses((status = OK, body = MomentsResponse)))]
+async fn moments(app: AppState, Query(query): Query<SpanQuery>) -> JsonResult<MomentsResponse> {
     let window = ReplayWindow { span: query.span()?, screens: query.screen.into_iter().collect() };
     let findings = app.replay.findings(&window, &ProgressReporter::default()).await?;
     let moments = findings.chronological().into_iter().map(|moment| moment.citation.clone()).collect();
-    Ok(Json(Moments { coverage: findings.coverage, moments, ocr_error: findings.ocr_error }))
+    Ok(Json(MomentsResponse { coverage: findings.coverage, moments, ocr_error: findings.ocr_error }))
 }
 
 /// The latest stretch as a video
-#[utoipa::path(get, path = "/api/screen/clip", params(Stretch),
+#[utoipa::path(get, path = "/api/screen/clip", params(SpanQuery),
     responses((status = OK, content(("video/mp4")))))]
 async fn clip(
     app: AppState,
     limit: Extension<ClipLimit>,
-    Query(query): Query<Stretch>,
+    Query(query): Query<SpanQuery>,
 ) -> Result<Response, ApiError> {
     let clip = app.replay.text.clip(query.screen.as_deref(), query.span()?, ClipUse::Serve);
     limit.send(async { Ok(clip.await?.file) }).await
@@ -117,14 +120,14 @@ async fn evidence(app: AppState, PathParam(id): PathParam) -> Result<Response, A
 
 /// Stop capturing, and forget every picture
 #[utoipa::path(post, path = "/api/pause", responses((status = OK, body = PauseState)))]
-async fn pause(app: AppState) -> Result<Json<PauseState>, ApiError> {
+async fn pause(app: AppState) -> JsonResult<PauseState> {
     app.pause.engage(|| app.replay.wipe()).await?;
     Ok(Json(PauseState { paused: true }))
 }
 
 /// Capture again
 #[utoipa::path(post, path = "/api/resume", responses((status = OK, body = PauseState)))]
-async fn resume(app: AppState) -> Result<Json<PauseState>, ApiError> {
+async fn resume(app: AppState) -> JsonResult<PauseState> {
     app.pause.release().await?;
     Ok(Json(PauseState { paused: false }))
 }

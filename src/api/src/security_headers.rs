@@ -1,4 +1,4 @@
-//! What holds for every request: TLS where it is on, and the headers that bind a browser.
+//! The middleware that requires TLS where it is on, and adds security headers to every response.
 
 use axum::Extension;
 use axum::extract::Request;
@@ -11,8 +11,8 @@ use crate::error::ApiError;
 use crate::server::Peer;
 
 /// Trusted types leave a script no way to turn a string, and so the screen's text, into markup.
-const CONTENT_SECURITY_POLICY: &str = "default-src 'self'; img-src 'self' blob: data:; media-src 'self' blob:; \
-    object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'; \
+const CONTENT_SECURITY_POLICY: &str = "default-src 'self'; img-src 'self' blob: data:; \
+    media-src 'self' blob:; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'; \
     require-trusted-types-for 'script'";
 
 const HEADERS: [(&str, &str); 6] = [
@@ -21,7 +21,7 @@ const HEADERS: [(&str, &str); 6] = [
     ("x-frame-options", "DENY"),
     ("cross-origin-resource-policy", "same-origin"),
     ("referrer-policy", "same-origin"),
-    // Any reply may show the screen, which must not outlive a pause in some cache.
+    // Any response may show the screen, so none may outlive a pause in a cache.
     ("cache-control", "no-store"),
 ];
 
@@ -34,7 +34,7 @@ pub async fn apply(Extension(peer): Extension<Peer>, request: Request, next: Nex
     response
 }
 
-/// A program is not redirected: it would go on sending its token in the clear, and nobody would notice.
+/// Redirects only `/`. A redirected program would go on sending its token in the clear, unnoticed.
 fn require_tls(request: &Request) -> Response {
     let host = request.headers().get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
     match host.filter(|_| request.uri().path() == "/") {

@@ -1,7 +1,7 @@
-//! Accepting connections, within bounds that axum's own server does not set.
+//! The accept loop, which sets limits and timeouts that axum's own server does not.
 //!
-//! With TLS, one port takes both kinds, told apart by their first byte. Plain HTTP is then served only
-//! to this machine, whose command line so needs no certificate.
+//! With TLS on, one port takes both HTTP and HTTPS, told apart by the first byte. Plain HTTP is then served
+//! only to this machine, so that its command line needs no certificate.
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
@@ -30,13 +30,13 @@ use tokio_util::sync::CancellationToken;
 use crate::tls::TlsError;
 use crate::{mdns, tls};
 
-/// Well under the usual limit of 1024 descriptors. Further clients wait in the kernel's queue.
+/// This is well under the usual limit of 1024 descriptors. Further clients wait in the kernel's backlog.
 const MAX_CONNECTIONS: usize = 512;
-/// Also how long an idle connection is kept, and how long a handshake may take.
+/// This also bounds an idle connection and a TLS handshake.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
-/// For a client that takes nothing of what is sent, because it has stopped reading or has vanished.
+/// Drops a client that accepts no data, because it has stopped reading or has vanished.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(60);
-/// For a client that is still sending to read its reply and hang up.
+/// How long a client that is still sending has to read its response and disconnect.
 const LINGER_TIMEOUT: Duration = Duration::from_secs(5);
 const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
 const TLS_HANDSHAKE: u8 = 0x16;
@@ -49,12 +49,12 @@ pub enum ListenError {
     Tls(#[from] TlsError),
 }
 
-/// Who is asking.
+/// The client at the other end of a connection.
 #[derive(Debug, Clone, Copy)]
 pub struct Peer {
     pub address: IpAddr,
     pub is_local: bool,
-    /// It has come in the clear, and should not have.
+    /// Whether the client used plain HTTP where TLS is required.
     pub lacks_tls: bool,
 }
 
@@ -68,9 +68,9 @@ pub struct Server {
 impl Server {
     pub async fn bind(config: &Config) -> Result<Self, ListenError> {
         let http = &config.http;
-        let unbound = |cause| ListenError::Bind { address: http.listen, cause };
-        let listener = TcpListener::bind(http.listen).await.map_err(unbound)?;
-        let listening = listener.local_addr().map_err(unbound)?;
+        let bind_error = |cause| ListenError::Bind { address: http.listen, cause };
+        let listener = TcpListener::bind(http.listen).await.map_err(bind_error)?;
+        let listening = listener.local_addr().map_err(bind_error)?;
         let base_url = BaseUrl { listening, is_secure: http.tls.is_some(), mdns_name: Arc::default() };
         let tls =
             http.tls.as_ref().map(|certificate| tls::acceptor(certificate, config, &base_url)).transpose()?;
@@ -78,12 +78,12 @@ impl Server {
         Ok(Self { base_url, listener, tls, advertised_name: is_advertised.then(|| http.name.clone()) })
     }
 
-    /// Whether the next start could bind. A box that could not would be out of its owner's reach.
+    /// Checks that the next start could bind. A box that could not would be out of its owner's reach.
     pub(super) fn check_bindable(http: &HttpConfig, current: SocketAddr) -> Result<(), ListenError> {
         if let Some(CertificateSource::Files { chain, key }) = &http.tls {
             tls::load(chain, key)?;
         }
-        // The present port will be free by then.
+        // The current port will be free by then.
         let port = Some(http.listen.port()).filter(|&port| port != current.port()).unwrap_or_default();
         let socket = if http.listen.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() };
         let bound = socket.and_then(|socket| {
@@ -93,7 +93,7 @@ impl Server {
         bound.map_err(|cause| ListenError::Bind { address: http.listen, cause })
     }
 
-    /// Serves until the shutdown, then waits for the replies that are under way.
+    /// Serves until the shutdown, then waits for the responses in flight.
     pub async fn serve(self, app: Arc<App>) {
         let Self { base_url, listener, tls, advertised_name } = self;
         let shutdown = app.shutdown.clone();
@@ -103,14 +103,16 @@ impl Server {
         if let Some(name) = advertised_name {
             tasks.spawn(mdns::advertise(base_url, name, shutdown.clone()));
         }
-        let (router, mut connections) = (super::router(app, metrics), JoinSet::new());
+        let router = super::router(app, metrics);
+        let mut connections = JoinSet::new();
         loop {
             tokio::select! {
                 () = shutdown.cancelled() => break,
                 Some(_) = connections.join_next() => {}
                 accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
                     Ok((stream, _)) => {
-                        connections.spawn(serve_connection(stream, tls.clone(), router.clone(), shutdown.clone()));
+                        let served = serve_connection(stream, tls.clone(), router.clone(), shutdown.clone());
+                        connections.spawn(served);
                     }
                     Err(error) => {
                         tracing::warn!("a connection could not be accepted: {error}");
@@ -124,15 +126,15 @@ impl Server {
     }
 }
 
-/// An error here is the client's, and it has gone.
+/// Errors are ignored, because each means that the client has misbehaved or gone.
 async fn serve_connection(
     stream: TcpStream,
     tls: Option<TlsAcceptor>,
     router: Router,
     shutdown: CancellationToken,
 ) {
-    let opening = tokio::time::timeout(HEADER_TIMEOUT, negotiate(stream, tls));
-    let Some(Ok(Ok((stream, peer)))) = shutdown.run_until_cancelled(opening).await else { return };
+    let handshake = tokio::time::timeout(HEADER_TIMEOUT, negotiate(stream, tls));
+    let Some(Ok(Ok((stream, peer)))) = shutdown.run_until_cancelled(handshake).await else { return };
     let router = TowerToHyperService::new(router);
     let service = service_fn(move |mut request: Request<Incoming>| {
         request.extensions_mut().insert(peer);
@@ -147,15 +149,15 @@ async fn serve_connection(
             let _ = connection.await;
         }
         Some(Ok(())) => {
-            let Some(mut stream) = connection.into_parts().map(|app| app.io.into_inner()) else { return };
+            let Some(mut stream) = connection.into_parts().map(|parts| parts.io.into_inner()) else { return };
             shutdown.run_until_cancelled(linger(&mut stream)).await;
         }
         Some(Err(_)) => {}
     }
 }
 
-/// Closing with data unread resets the connection. A client whose upload has been refused would then
-/// see only that, and not the reason.
+/// Discards what the client still sends. Closing with data unread resets the connection, and a client whose
+/// upload was rejected would then see only the reset, and not the reason.
 async fn linger(stream: &mut (impl AsyncRead + Unpin)) {
     let _ = tokio::time::timeout(LINGER_TIMEOUT, tokio::io::copy(stream, &mut tokio::io::sink())).await;
 }
@@ -164,7 +166,7 @@ async fn negotiate(
     stream: TcpStream,
     tls: Option<TlsAcceptor>,
 ) -> io::Result<(impl AsyncRead + AsyncWrite + Unpin + Send + 'static, Peer)> {
-    // Streamed words must not wait for a full packet.
+    // Streamed tokens must not wait for a full packet.
     stream.set_nodelay(true)?;
     SockRef::from(&stream).set_tcp_user_timeout(Some(WRITE_TIMEOUT))?;
     let address = stream.peer_addr()?.ip();

@@ -1,4 +1,4 @@
-//! `/api/session`: signing a browser in and out.
+//! `/api/session` signs a browser in and out.
 
 use app::access::AccessRole;
 use axum::http::request::Parts as Head;
@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use crate::auth::{SameOrigin, authenticate};
-use crate::error::ApiError;
+use crate::error::{ApiError, JsonResult};
 use crate::input::Body;
 use crate::server::Peer;
 use crate::{AppState, Routes};
@@ -18,14 +18,16 @@ use crate::{AppState, Routes};
 /// One of the two.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct SignIn {
+#[schema(as = SignIn)]
+struct SignInRequest {
     token: Option<String>,
     /// A pairing code.
     code: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
-struct Session {
+#[schema(as = Session)]
+struct SessionResponse {
     /// Null for someone who is not signed in.
     role: Option<AccessRole>,
     /// Nobody has used the token yet, so a press of the button speaks a pairing code.
@@ -35,7 +37,7 @@ struct Session {
     token: Option<String>,
 }
 
-impl Session {
+impl SessionResponse {
     fn new(app: &AppState, role: Option<AccessRole>) -> Self {
         Self { role, unclaimed: app.access.is_unclaimed(), token: None }
     }
@@ -46,25 +48,22 @@ pub fn routes() -> Routes {
 }
 
 /// Who is asking
-#[utoipa::path(get, path = "/api/session", responses((status = OK, body = Session)))]
-async fn show(
-    app: AppState,
-    Extension(peer): Extension<Peer>,
-    head: Head,
-) -> Result<Json<Session>, ApiError> {
+#[utoipa::path(get, path = "/api/session", responses((status = OK, body = SessionResponse)))]
+async fn show(app: AppState, Extension(peer): Extension<Peer>, head: Head) -> JsonResult<SessionResponse> {
     let principal = authenticate(&app.access, &head, peer.address)?;
-    Ok(Json(Session::new(&app, principal.map(|principal| principal.role))))
+    Ok(Json(SessionResponse::new(&app, principal.map(|principal| principal.role))))
 }
 
 /// Exchange a token or a pairing code for a cookie
-#[utoipa::path(post, path = "/api/session", request_body = SignIn, responses((status = OK, body = Session)))]
+#[utoipa::path(post, path = "/api/session", request_body = SignInRequest,
+    responses((status = OK, body = SessionResponse)))]
 async fn sign_in(
     app: AppState,
     Extension(peer): Extension<Peer>,
-    page: SameOrigin,
-    Body(offered): Body<SignIn>,
+    origin: SameOrigin,
+    Body(request): Body<SignInRequest>,
 ) -> Result<impl IntoResponse, ApiError> {
-    let token = match (&offered.token, &offered.code) {
+    let token = match (&request.token, &request.code) {
         (Some(token), None) => Secret::new(token.trim()),
         (None, Some(code)) => app.access.redeem(code, peer.address)?,
         _ => return Err(ApiError::invalid("give either `token` or `code`")),
@@ -73,15 +72,15 @@ async fn sign_in(
     if role == AccessRole::Companion {
         return Err(ApiError::companion_only());
     }
-    app.access.end_session(page.cookies());
-    let cookie = page.set_cookie(Some(&app.access.begin_session(role, &token)));
-    let token = offered.code.map(|_| token.expose().to_owned());
-    Ok((cookie, Json(Session { token, ..Session::new(&app, Some(role)) })))
+    app.access.end_session(origin.cookies());
+    let cookie = origin.set_cookie(Some(&app.access.begin_session(role, &token)));
+    let token = request.code.map(|_| token.expose().to_owned());
+    Ok((cookie, Json(SessionResponse { token, ..SessionResponse::new(&app, Some(role)) })))
 }
 
 /// Sign out
-#[utoipa::path(delete, path = "/api/session", responses((status = OK, body = Session)))]
-async fn sign_out(app: AppState, page: SameOrigin) -> impl IntoResponse {
-    app.access.end_session(page.cookies());
-    (page.set_cookie(None), Json(Session::new(&app, None)))
+#[utoipa::path(delete, path = "/api/session", responses((status = OK, body = SessionResponse)))]
+async fn sign_out(app: AppState, origin: SameOrigin) -> impl IntoResponse {
+    app.access.end_session(origin.cookies());
+    (origin.set_cookie(None), Json(SessionResponse::new(&app, None)))
 }

@@ -1,17 +1,17 @@
-//! `/api/settings`: every key of the configuration, to read and to change, and the restart that some need.
+//! `/api/settings` reads and changes the configuration, and `/api/restart` applies the keys that need it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use app::access::token;
 use axum::Json;
 use axum::http::StatusCode;
-use base::config::{Config, Setting, SettingsError};
+use base::config::{Config, Secret, Setting, SettingsError};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use crate::error::ApiError;
+use crate::error::{ApiError, JsonResult};
 use crate::input::Body;
 use crate::{AppState, Routes, Server};
 
@@ -43,7 +43,7 @@ async fn list(app: AppState) -> Json<SettingList> {
 async fn change(
     app: AppState,
     Body(SettingChanges(changes)): Body<SettingChanges>,
-) -> Result<Json<SettingList>, ApiError> {
+) -> JsonResult<SettingList> {
     app.settings.change_if(changes, startup_check(&app)).await?;
     Ok(list(app).await)
 }
@@ -52,7 +52,7 @@ async fn change(
 ///
 /// The last minute of the screen is lost. `/health` answers again once it is back.
 #[utoipa::path(post, path = "/api/restart", responses((status = OK, body = Object)))]
-async fn restart(app: AppState) -> Result<Json<Value>, ApiError> {
+async fn restart(app: AppState) -> JsonResult<Value> {
     // Someone may have edited a file since the start.
     let config = app.settings.preview::<&str>([]).await.map_err(|error| error.to_string());
     config.and_then(|config| startup_check(&app)(&config)).map_err(|why| {
@@ -65,16 +65,13 @@ async fn restart(app: AppState) -> Result<Json<Value>, ApiError> {
 fn startup_check(app: &AppState) -> impl FnOnce(&Config) -> Result<(), String> + use<> {
     let current = app.base_url.listening;
     move |config| {
-        let owners = token::load(config).ok();
+        let owner_token = token::load(config).ok();
+        let owner_token = owner_token.as_ref().map(Secret::expose);
         for (key, other) in [
             ("http.read_only_token", &config.http.read_only_token),
             ("companion.token", &config.companion.token),
         ] {
-            if owners
-                .as_ref()
-                .zip(other.as_ref())
-                .is_some_and(|(owners, other)| owners.expose() == other.expose())
-            {
+            if other.as_ref().is_some_and(|other| Some(other.expose()) == owner_token) {
                 return Err(format!("`{key}` must differ from the owner's token"));
             }
         }

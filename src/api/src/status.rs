@@ -1,4 +1,4 @@
-//! How the box is doing: `/health`, `/api/status` and `/api/events`.
+//! `/health`, `/api/status` and `/api/events` report how the box is doing.
 
 use ::devices::Peripheral;
 use app::system::DataPartition;
@@ -14,12 +14,14 @@ use utoipa_axum::routes;
 use crate::{AppState, Routes, devices, eyes};
 
 #[derive(Serialize, ToSchema)]
-struct Health {
+#[schema(as = Health)]
+struct HealthResponse {
     status: &'static str,
 }
 
 #[derive(Serialize, ToSchema)]
-pub struct Status {
+#[schema(as = Status)]
+pub struct StatusResponse {
     version: &'static str,
     paused: bool,
     screens: Vec<ScreenStatus>,
@@ -38,14 +40,14 @@ pub fn routes() -> Routes {
 }
 
 /// Whether requests are served
-#[utoipa::path(get, path = "/health", responses((status = OK, body = Health)))]
-async fn health() -> Json<Health> {
-    Json(Health { status: "ok" })
+#[utoipa::path(get, path = "/health", responses((status = OK, body = HealthResponse)))]
+async fn health() -> Json<HealthResponse> {
+    Json(HealthResponse { status: "ok" })
 }
 
 /// How each part is doing
-#[utoipa::path(get, path = "/api/status", responses((status = OK, body = Status)))]
-pub async fn status(app: AppState) -> Json<Status> {
+#[utoipa::path(get, path = "/api/status", responses((status = OK, body = StatusResponse)))]
+pub async fn status(app: AppState) -> Json<StatusResponse> {
     let paused = app.pause.is_paused();
     let mut status = json!({
         "replay": {"state": if paused { "paused" } else { "ready" }, "snapshots": app.replay.capture.permits_in_use()},
@@ -70,7 +72,7 @@ pub async fn status(app: AppState) -> Json<Status> {
     for peripheral in Peripheral::ALL {
         status[peripheral.name()] = devices::status(&app.peripherals, peripheral);
     }
-    Json(Status {
+    Json(StatusResponse {
         version: env!("CARGO_PKG_VERSION"),
         paused,
         screens: app.replay.capture.status(),
@@ -81,11 +83,11 @@ pub async fn status(app: AppState) -> Json<Status> {
 /// Everything that happens, as server-sent events
 #[utoipa::path(get, path = "/api/events", responses((status = OK, content(("text/event-stream")))))]
 async fn events(app: AppState) -> Sse<impl Stream<Item = Result<sse::Event, axum::Error>>> {
-    let events = stream::unfold(app.events.subscribe(), async |mut listener| {
-        let event = listener.next().await?;
-        Some((sse::Event::default().json_data(event), listener))
+    let events = stream::unfold(app.events.subscribe(), async |mut subscription| {
+        let event = subscription.next().await?;
+        Some((sse::Event::default().json_data(event), subscription))
     });
-    // The first bytes tell a client, and any proxy before it, that nothing from now on is missed.
+    // The first bytes tell a client, and any proxy before it, that no later event will be missed.
     let greeting = stream::iter([Ok(sse::Event::default().comment("listening"))]);
     Sse::new(greeting.chain(events).take_until(app.shutdown.clone().cancelled_owned()))
         .keep_alive(KeepAlive::default())

@@ -1,4 +1,4 @@
-//! `/api/update`, `/api/backup`, `/api/restore` and `/api/damaged`.
+//! `/api/update`, `/api/backup`, `/api/restore` and `/api/damaged` maintain the box itself.
 
 use std::io;
 use std::time::Duration;
@@ -16,16 +16,16 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
-use crate::error::ApiError;
+use crate::error::{ApiError, JsonResult};
 use crate::input::Query;
 use crate::{AppState, Routes};
 
-/// Between two pieces of an upload.
+/// The longest wait between two chunks of an upload.
 const CHUNK_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Contents {
+struct BackupQuery {
     /// False leaves out the saved clips.
     media: Option<bool>,
 }
@@ -40,7 +40,7 @@ pub fn routes() -> Routes {
 
 /// Delete each damaged database that was set aside, with its recordings and documents
 #[utoipa::path(delete, path = "/api/damaged", responses((status = OK, body = Object)))]
-async fn discard(app: AppState) -> Result<Json<serde_json::Value>, ApiError> {
+async fn discard(app: AppState) -> JsonResult<serde_json::Value> {
     app.store.discard_quarantined().await?;
     Ok(Json(serde_json::json!({})))
 }
@@ -54,7 +54,7 @@ async fn update_status() -> Json<UpdateStatus> {
 /// Install a signed bundle and restart. It replies once the signature has been checked
 #[utoipa::path(post, path = "/api/update", request_body(content(("application/octet-stream"))),
     responses((status = OK, body = UpdateStatus)))]
-async fn update(bundle: Body) -> Result<Json<UpdateStatus>, ApiError> {
+async fn update(bundle: Body) -> JsonResult<UpdateStatus> {
     if bundle.size_hint().lower() > MAX_BUNDLE_BYTES {
         return Err(UpdateError::TooLarge.into());
     }
@@ -64,10 +64,10 @@ async fn update(bundle: Body) -> Result<Json<UpdateStatus>, ApiError> {
 }
 
 /// A backup, which holds the settings' secrets
-#[utoipa::path(post, path = "/api/backup", params(Contents),
+#[utoipa::path(post, path = "/api/backup", params(BackupQuery),
     responses((status = OK, content(("application/x-tar")))))]
-async fn back_up(app: AppState, Query(contents): Query<Contents>) -> Result<Response, ApiError> {
-    let tar = Body::from_stream(app.backups.create(contents.media.unwrap_or(true)).await?);
+async fn back_up(app: AppState, Query(query): Query<BackupQuery>) -> Result<Response, ApiError> {
+    let tar = Body::from_stream(app.backups.create(query.media.unwrap_or(true)).await?);
     let name = format!("attachment; filename=\"{}\"", backup::default_file_name());
     Ok(([(header::CONTENT_TYPE, "application/x-tar"), (header::CONTENT_DISPOSITION, &name)], tar)
         .into_response())
@@ -76,19 +76,19 @@ async fn back_up(app: AppState, Query(contents): Query<Contents>) -> Result<Resp
 /// Replace the database and the settings with a backup's, and restart the service
 #[utoipa::path(post, path = "/api/restore", request_body(content(("application/x-tar"))),
     responses((status = OK, body = BackupSummary)))]
-async fn restore(app: AppState, tar: Body) -> Result<Json<BackupSummary>, ApiError> {
+async fn restore(app: AppState, tar: Body) -> JsonResult<BackupSummary> {
     if tar.size_hint().lower() > backup::MAX_BACKUP_BYTES {
         let limit = format!("a backup holds {} GiB at most", backup::MAX_BACKUP_BYTES >> 30);
         return Err(ApiError::too_large(limit));
     }
-    // On its own, so that a client that leaves cannot part the restore from its restart.
+    // This runs in its own task, so that a client that disconnects cannot cancel the restart after a restore.
     let restored = tokio::spawn(async move {
         let summary = app.backups.stage_restore(upload_chunks(tar), app.pause.clone()).await?;
         tracing::info!("restarting into the backup of {}", summary.created.escape_debug());
         app.restart.cancel();
         Ok(Json(summary))
     });
-    restored.await.map_err(|crash| BackupError::Folder(crash.into()))?
+    restored.await.map_err(|error| BackupError::Folder(error.into()))?
 }
 
 fn upload_chunks(body: Body) -> impl Stream<Item = io::Result<Bytes>> + Send {

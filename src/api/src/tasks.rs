@@ -1,4 +1,4 @@
-//! `/api/tasks`, and the log of actions.
+//! `/api/tasks` creates, steers and shows background tasks. `/api/actions` lists the input that was sent.
 
 use agents::tasks::{Authority, Episodes, Side, StoredStep};
 use axum::Json;
@@ -10,22 +10,23 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use crate::error::ApiError;
+use crate::error::{ApiError, JsonResult};
 use crate::input::Body;
 use crate::{AppState, Routes, output};
 
 type TaskPath<T = TaskId> = Result<Path<T>, PathRejection>;
-type Reply = Result<Json<TaskView>, ApiError>;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Goal {
+#[schema(as = Goal)]
+struct GoalRequest {
     goal: String,
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Answer {
+#[schema(as = Answer)]
+struct RespondRequest {
     user_message: String,
 }
 
@@ -69,13 +70,14 @@ pub fn routes() -> Routes {
 
 /// The latest tasks, newest first
 #[utoipa::path(get, path = "/api/tasks", responses((status = OK, body = TaskList)))]
-async fn list(app: AppState) -> Result<Json<TaskList>, ApiError> {
+async fn list(app: AppState) -> JsonResult<TaskList> {
     Ok(Json(TaskList { tasks: app.tasks.latest().await? }))
 }
 
 /// Give the background agent a task
-#[utoipa::path(post, path = "/api/tasks", request_body = Goal, responses((status = OK, body = TaskView)))]
-async fn create(app: AppState, Body(Goal { goal }): Body<Goal>) -> Reply {
+#[utoipa::path(post, path = "/api/tasks", request_body = GoalRequest,
+    responses((status = OK, body = TaskView)))]
+async fn create(app: AppState, Body(GoalRequest { goal }): Body<GoalRequest>) -> JsonResult<TaskView> {
     if app.models.is_none() {
         return Err(ApiError::unavailable("no_model", "a task needs a model; set `url` in [model]"));
     }
@@ -85,35 +87,43 @@ async fn create(app: AppState, Body(Goal { goal }): Body<Goal>) -> Reply {
 /// One task
 #[utoipa::path(get, path = "/api/tasks/{id}", params(("id" = i64, Path)),
     responses((status = OK, body = TaskView)))]
-async fn show(app: AppState, id: TaskPath) -> Reply {
+async fn show(app: AppState, id: TaskPath) -> JsonResult<TaskView> {
     Ok(Json(app.tasks.get(path_params(id)?).await?))
 }
 
 /// Give a task a new goal
-#[utoipa::path(patch, path = "/api/tasks/{id}", params(("id" = i64, Path)), request_body = Goal,
+#[utoipa::path(patch, path = "/api/tasks/{id}", params(("id" = i64, Path)), request_body = GoalRequest,
     responses((status = OK, body = TaskView)))]
-async fn update(app: AppState, id: TaskPath, Body(Goal { goal }): Body<Goal>) -> Reply {
+async fn update(
+    app: AppState,
+    id: TaskPath,
+    Body(GoalRequest { goal }): Body<GoalRequest>,
+) -> JsonResult<TaskView> {
     Ok(Json(app.tasks.update(path_params(id)?, &goal, Authority::User).await?))
 }
 
 /// Stop a task
 #[utoipa::path(post, path = "/api/tasks/{id}/cancel", params(("id" = i64, Path)),
     responses((status = OK, body = TaskView)))]
-async fn cancel(app: AppState, id: TaskPath) -> Reply {
+async fn cancel(app: AppState, id: TaskPath) -> JsonResult<TaskView> {
     Ok(Json(app.tasks.cancel(path_params(id)?).await?))
 }
 
 /// Answer what a task has asked
-#[utoipa::path(post, path = "/api/tasks/{id}/respond", params(("id" = i64, Path)), request_body = Answer,
-    responses((status = OK, body = TaskView)))]
-async fn respond(app: AppState, id: TaskPath, Body(Answer { user_message }): Body<Answer>) -> Reply {
+#[utoipa::path(post, path = "/api/tasks/{id}/respond", params(("id" = i64, Path)),
+    request_body = RespondRequest, responses((status = OK, body = TaskView)))]
+async fn respond(
+    app: AppState,
+    id: TaskPath,
+    Body(RespondRequest { user_message }): Body<RespondRequest>,
+) -> JsonResult<TaskView> {
     Ok(Json(app.tasks.respond(path_params(id)?, &user_message, Authority::User).await?))
 }
 
 /// What a task did, step by step
 #[utoipa::path(get, path = "/api/tasks/{id}/episode", params(("id" = i64, Path)),
     responses((status = OK, body = Episode)))]
-async fn episode(app: AppState, id: TaskPath) -> Result<Json<Episode>, ApiError> {
+async fn episode(app: AppState, id: TaskPath) -> JsonResult<Episode> {
     let task = app.tasks.get(path_params(id)?).await?;
     let steps = Episodes(app.store.clone()).steps(task.id).await?.into_iter().map(|step| {
         let url = |side| format!("/api/tasks/{}/episode/{}/{side}", task.id, step.id);
@@ -127,20 +137,21 @@ async fn episode(app: AppState, id: TaskPath) -> Result<Json<Episode>, ApiError>
 #[utoipa::path(get, path = "/api/tasks/{id}/episode/{step}/{side}",
     params(("id" = i64, Path), ("step" = i64, Path), ("side" = inline(Side), Path)),
     responses((status = OK, content(("image/jpeg")))))]
-async fn picture(app: AppState, which: TaskPath<(TaskId, i64, Side)>) -> Result<Response, ApiError> {
-    let (task, step, side) = path_params(which)?;
-    let picture = Episodes(app.store.clone()).image(task, step, side).await?;
-    picture
+async fn picture(app: AppState, path: TaskPath<(TaskId, i64, Side)>) -> Result<Response, ApiError> {
+    let (task, step, side) = path_params(path)?;
+    let image = Episodes(app.store.clone()).image(task, step, side).await?;
+    image
         .map(output::image)
         .ok_or_else(|| ApiError::not_found("there is no such picture; only recent steps keep theirs"))
 }
 
 /// The latest input that was sent to the computer
 #[utoipa::path(get, path = "/api/actions", responses((status = OK, body = ActionList)))]
-async fn actions(app: AppState) -> Result<Json<ActionList>, ApiError> {
+async fn actions(app: AppState) -> JsonResult<ActionList> {
     Ok(Json(ActionList { actions: app.control.log.latest().await? }))
 }
 
-fn path_params<T>(which: TaskPath<T>) -> Result<T, ApiError> {
-    which.map(|Path(it)| it).map_err(|_| ApiError::not_found("there is no such task; an id is a number"))
+fn path_params<T>(path: TaskPath<T>) -> Result<T, ApiError> {
+    path.map(|Path(params)| params)
+        .map_err(|_| ApiError::not_found("there is no such task; an id is a number"))
 }

@@ -1,5 +1,6 @@
-//! The certificate for HTTPS: the owner's, or one that the box makes once.
+//! Loads the certificate for HTTPS: the owner's, or a self-signed one that the box generates once.
 
+use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -48,7 +49,7 @@ pub fn acceptor(
     Ok(Arc::new(server).into())
 }
 
-/// With the certificate's fingerprint.
+/// Returns the TLS configuration and the certificate's SHA-256 fingerprint.
 pub fn load(chain_file: &Path, key_file: &Path) -> Result<(ServerConfig, String), TlsError> {
     let chain = read_pem(chain_file, "certificate", |pem| {
         let chain = CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>()?;
@@ -65,7 +66,7 @@ pub fn load(chain_file: &Path, key_file: &Path) -> Result<(ServerConfig, String)
     Ok((server, fingerprint))
 }
 
-/// The parser's own errors are dropped, since they quote the file.
+/// The parser's own errors are dropped, because they quote the file.
 fn read_pem<T>(
     file: &Path,
     what: &str,
@@ -85,11 +86,7 @@ fn subject_alt_names(config: &Config, base_url: &BaseUrl) -> Vec<String> {
     own.into_iter().chain(config.http.hosts.clone()).chain(addresses).collect()
 }
 
-fn generate_self_signed(
-    names: Vec<String>,
-    chain: &Path,
-    key: &Path,
-) -> Result<(), Box<dyn std::error::Error>> {
+fn generate_self_signed(names: Vec<String>, chain: &Path, key: &Path) -> Result<(), Box<dyn Error>> {
     let pair = KeyPair::generate()?;
     let mut params = CertificateParams::new(names)?;
     params.distinguished_name.push(DnType::CommonName, "Afterimage");
@@ -97,7 +94,7 @@ fn generate_self_signed(
     // The board may not know the date yet.
     (params.not_before, params.not_after) = (date_time_ymd(1975, 1, 1), date_time_ymd(2125, 1, 1));
     let certificate = params.self_signed(&pair)?;
-    // In this order, no power cut leaves a certificate beside another one's key.
+    // In this order, no power cut leaves a certificate beside the wrong key.
     let _ = std::fs::remove_file(chain);
     disk::write_private(key, pair.serialize_pem().as_bytes())?;
     disk::write_private(chain, certificate.pem().as_bytes())?;

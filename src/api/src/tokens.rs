@@ -1,4 +1,4 @@
-//! `/api/tokens` and `/api/pairing`: the owner lets others in, and shuts them out.
+//! `/api/tokens` and `/api/pairing` let the owner issue and revoke tokens and pairing codes.
 
 use app::access::{AccessRole, COMPANION_TOKEN_KEY, PairingOffer, token};
 use axum::Json;
@@ -12,14 +12,15 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use crate::auth::SameOrigin;
-use crate::error::ApiError;
+use crate::error::{ApiError, JsonResult};
 use crate::input::Query;
 use crate::{AppState, Routes};
 
 const READ_ONLY_TOKEN_KEY: &str = "http.read_only_token";
 
 #[derive(Serialize, ToSchema)]
-struct Tokens {
+#[schema(as = Tokens)]
+struct TokensResponse {
     /// Whether there is a read-only token.
     read_only: bool,
     /// Whether a companion is paired.
@@ -33,7 +34,7 @@ struct NewToken {
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
-struct Telling {
+struct PairingQuery {
     /// Have the box say its address and the code aloud too.
     speak: Option<bool>,
 }
@@ -57,10 +58,10 @@ pub fn routes() -> Routes {
 }
 
 /// Which tokens there are
-#[utoipa::path(get, path = "/api/tokens", responses((status = OK, body = Tokens)))]
-async fn list(app: AppState) -> Json<Tokens> {
+#[utoipa::path(get, path = "/api/tokens", responses((status = OK, body = TokensResponse)))]
+async fn list(app: AppState) -> Json<TokensResponse> {
     let config = app.settings.config();
-    Json(Tokens {
+    Json(TokensResponse {
         read_only: config.http.read_only_token.is_some(),
         companion: config.companion.token.is_some(),
     })
@@ -73,25 +74,26 @@ async fn list(app: AppState) -> Json<Tokens> {
 async fn rotate(
     app: AppState,
     headers: HeaderMap,
-    page: Result<SameOrigin, ApiError>,
+    origin: Result<SameOrigin, ApiError>,
 ) -> Result<impl IntoResponse, ApiError> {
     let token = app.access.rotate().await?;
-    let page = page.ok().filter(|_| headers.contains_key(header::COOKIE));
-    let cookie = page.map(|page| page.set_cookie(Some(&app.access.begin_session(AccessRole::Owner, &token))));
+    let origin = origin.ok().filter(|_| headers.contains_key(header::COOKIE));
+    let cookie =
+        origin.map(|origin| origin.set_cookie(Some(&app.access.begin_session(AccessRole::Owner, &token))));
     Ok((cookie, Json(NewToken { token: token.expose().into() })))
 }
 
 /// Make a read-only token, in place of any earlier one
 #[utoipa::path(post, path = "/api/tokens/read-only", responses((status = OK, body = NewToken)))]
-async fn make_read_only(app: AppState) -> Result<Json<NewToken>, ApiError> {
+async fn make_read_only(app: AppState) -> JsonResult<NewToken> {
     let token = token::generate().expose().to_owned();
     app.settings.change([(READ_ONLY_TOKEN_KEY, token.as_str().into())]).await?;
     Ok(Json(NewToken { token }))
 }
 
 /// Revoke the read-only token
-#[utoipa::path(delete, path = "/api/tokens/read-only", responses((status = OK, body = Tokens)))]
-async fn revoke_read_only(app: AppState) -> Result<Json<Tokens>, ApiError> {
+#[utoipa::path(delete, path = "/api/tokens/read-only", responses((status = OK, body = TokensResponse)))]
+async fn revoke_read_only(app: AppState) -> JsonResult<TokensResponse> {
     revoke(app, READ_ONLY_TOKEN_KEY, |config| config.http.read_only_token).await
 }
 
@@ -103,8 +105,8 @@ async fn pair_companion(app: AppState) -> Json<PairingCode> {
 }
 
 /// Revoke the companion's token
-#[utoipa::path(delete, path = "/api/tokens/companion", responses((status = OK, body = Tokens)))]
-async fn revoke_companion(app: AppState) -> Result<Json<Tokens>, ApiError> {
+#[utoipa::path(delete, path = "/api/tokens/companion", responses((status = OK, body = TokensResponse)))]
+async fn revoke_companion(app: AppState) -> JsonResult<TokensResponse> {
     revoke(app, COMPANION_TOKEN_KEY, |config| config.companion.token).await
 }
 
@@ -112,8 +114,8 @@ async fn revoke(
     app: AppState,
     key: &str,
     token_in: fn(Config) -> Option<Secret>,
-) -> Result<Json<Tokens>, ApiError> {
-    // To remove the setting would only uncover that other token.
+) -> JsonResult<TokensResponse> {
+    // If the configuration file or a variable also sets a token, removing the setting would only uncover it.
     if token_in(app.settings.preview([(key, Value::Null)]).await?).is_some() {
         let fix = format!("the configuration file or a variable sets `{key}`; remove it there");
         return Err(ApiError::conflict("overridden", fix));
@@ -123,9 +125,10 @@ async fn revoke(
 }
 
 /// Get a pairing code, with which another device signs in as the owner
-#[utoipa::path(post, path = "/api/pairing", params(Telling), responses((status = OK, body = PairingCode)))]
-async fn pair(app: AppState, Query(telling): Query<Telling>) -> Json<PairingCode> {
+#[utoipa::path(post, path = "/api/pairing", params(PairingQuery),
+    responses((status = OK, body = PairingCode)))]
+async fn pair(app: AppState, Query(query): Query<PairingQuery>) -> Json<PairingCode> {
     let PairingOffer { code, valid_for } =
-        if telling.speak == Some(true) { app.announce_pairing().await } else { app.access.offer_code() };
+        if query.speak == Some(true) { app.announce_pairing().await } else { app.access.offer_code() };
     Json(PairingCode { code, seconds: Seconds(valid_for), urls: app.base_url.urls() })
 }

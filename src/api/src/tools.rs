@@ -1,4 +1,4 @@
-//! `/api/tools`: the registry, for the token's holder.
+//! `/api/tools` lists and calls the tools that the caller's role may use.
 
 use agents::tools::{CallContext, ToolListing, VIDEO_ANALYZER};
 use app::App;
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use crate::error::ApiError;
+use crate::error::{ApiError, JsonResult};
 use crate::input::{PathParam, Text};
 use crate::{AppState, Routes};
 
@@ -45,18 +45,18 @@ async fn call(
     Extension(principal): Extension<Principal>,
     PathParam(name): PathParam,
     Text(arguments): Text,
-) -> Result<Json<Value>, ApiError> {
-    let ToolOutput { json: mut facts, citations: entries, .. } =
+) -> JsonResult<Value> {
+    let ToolOutput { mut json, citations, .. } =
         call_tool(&app, principal.role, &name, &arguments, CallContext::for_api()).await?;
-    if !entries.is_empty() {
-        facts["evidence"] = json!(entries);
+    if !citations.is_empty() {
+        json["evidence"] = json!(citations);
     }
-    Ok(Json(facts))
+    Ok(Json(json))
 }
 
 /// Every memory
 #[utoipa::path(get, path = "/api/memories", responses((status = OK, body = MemoryList)))]
-async fn memories(app: AppState) -> Result<Json<MemoryList>, ApiError> {
+async fn memories(app: AppState) -> JsonResult<MemoryList> {
     Ok(Json(MemoryList { memories: app.memory.all().await? }))
 }
 
@@ -66,7 +66,7 @@ pub fn tools_for(app: &App, role: AccessRole) -> Vec<ToolListing> {
     tools
 }
 
-/// The analyser sends no input, but it stores its question and what it finds.
+/// The analyzer sends no input, but it stores its question and its findings.
 fn is_read_only(app: &App, tool: &str) -> bool {
     app.tools.is_read_only(tool) && tool != VIDEO_ANALYZER
 }

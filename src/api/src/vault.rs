@@ -1,4 +1,4 @@
-//! `/api/vault`: adding, finding and removing documents.
+//! `/api/vault` adds, finds and removes documents.
 
 use std::future::ready;
 use std::sync::Arc;
@@ -20,15 +20,13 @@ use url::form_urlencoded;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use crate::error::ApiError;
+use crate::error::{ApiError, JsonResult};
 use crate::input::{PathParam, Query};
 use crate::{AppState, Routes, output};
 
 /// A client that falls further behind misses some progress, but never the outcome.
 const MAX_QUEUED_EVENTS: usize = 128;
 const CHUNK_BYTES: usize = 64 << 10;
-
-type Reply<T = Document> = Result<Json<T>, ApiError>;
 
 #[derive(Serialize, ToSchema)]
 struct DocumentList {
@@ -43,7 +41,7 @@ struct VaultMatches {
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
-struct Adding {
+struct AddQuery {
     /// The file's name, by which it is cited.
     name: String,
     /// Send the progress, one JSON object a line. The last is `done` or `error`.
@@ -52,13 +50,13 @@ struct Adding {
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
-struct Question {
+struct SearchQuery {
     query: String,
 }
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
-struct Page {
+struct PageQuery {
     /// From 1, which is the default.
     number: Option<u32>,
 }
@@ -82,18 +80,19 @@ pub fn routes() -> Routes {
 
 /// The documents, newest first
 #[utoipa::path(get, path = "/api/vault", responses((status = OK, body = DocumentList)))]
-async fn list(app: AppState) -> Reply<DocumentList> {
+async fn list(app: AppState) -> JsonResult<DocumentList> {
     Ok(Json(DocumentList { documents: app.vault.list().await?, totals: app.vault.status().totals }))
 }
 
 /// Add the document that is sent
 ///
 /// The reply comes once it is stored and searchable.
-#[utoipa::path(post, path = "/api/vault", params(Adding), request_body(content(("application/octet-stream"))),
+#[utoipa::path(post, path = "/api/vault", params(AddQuery),
+    request_body(content(("application/octet-stream"))),
     responses((status = OK, content((AddedDocument = "application/json"), ("application/x-ndjson")))))]
 async fn add(
     app: AppState,
-    Query(Adding { name, stream }): Query<Adding>,
+    Query(AddQuery { name, stream }): Query<AddQuery>,
     body: Body,
 ) -> Result<Response, ApiError> {
     let announced_bytes = body.size_hint().lower();
@@ -104,39 +103,41 @@ async fn add(
     })
 }
 
-/// The work is part of the body, so it ends when the client goes.
+/// The ingestion is polled as part of the response body, so it stops when the client disconnects.
 fn stream_progress(vault: Arc<Vault>, upload: Upload) -> Response {
-    let (lines, mut queued) = mpsc::channel(MAX_QUEUED_EVENTS);
+    let (events, mut queued) = mpsc::channel(MAX_QUEUED_EVENTS);
     let work = async move {
-        let listener = lines.clone();
+        let sender = events.clone();
         let progress =
-            ProgressReporter::new(move |message| _ = listener.try_send(UploadEvent::Progress { message }));
+            ProgressReporter::new(move |message| _ = sender.try_send(UploadEvent::Progress { message }));
         let last = match vault.ingest(upload, &progress).await {
             Ok(added) => UploadEvent::Done(added),
             Err(error) => UploadEvent::Error { error: ApiError::from(error).failure },
         };
-        let _ = lines.send(last).await;
+        let _ = events.send(last).await;
     };
     let work = stream::once(work).filter_map(|()| ready(None));
     output::ndjson(stream::select(work, stream::poll_fn(move |context| queued.poll_recv(context))))
 }
 
 /// The passages that match best
-#[utoipa::path(get, path = "/api/vault/search", params(Question), responses((status = OK, body = VaultMatches)))]
-async fn search(app: AppState, Query(Question { query }): Query<Question>) -> Reply<VaultMatches> {
+#[utoipa::path(get, path = "/api/vault/search", params(SearchQuery),
+    responses((status = OK, body = VaultMatches)))]
+async fn search(app: AppState, Query(SearchQuery { query }): Query<SearchQuery>) -> JsonResult<VaultMatches> {
     Ok(Json(VaultMatches { matches: app.vault.search(&query).await? }))
 }
 
 /// A document
-#[utoipa::path(get, path = "/api/vault/{id}", params(("id" = i64, Path)), responses((status = OK, body = Document)))]
-async fn show(app: AppState, id: PathParam) -> Reply {
+#[utoipa::path(get, path = "/api/vault/{id}", params(("id" = i64, Path)),
+    responses((status = OK, body = Document)))]
+async fn show(app: AppState, id: PathParam) -> JsonResult<Document> {
     Ok(Json(app.vault.find(document_id(id)?).await?))
 }
 
 /// Delete a document, with its passages and its file
 #[utoipa::path(delete, path = "/api/vault/{id}", params(("id" = i64, Path)),
     responses((status = OK, body = Document)))]
-async fn remove(app: AppState, id: PathParam) -> Reply {
+async fn remove(app: AppState, id: PathParam) -> JsonResult<Document> {
     Ok(Json(app.vault.remove(document_id(id)?).await?))
 }
 
@@ -148,7 +149,7 @@ async fn download(app: AppState, id: PathParam) -> Result<Response, ApiError> {
     let file = tokio::fs::File::from_std(app.vault.open_original(&document)?);
     let name: String = form_urlencoded::byte_serialize(document.name.as_bytes()).collect();
     let name = name.replace('+', "%20").replace('*', "%2A");
-    // Shown in the browser, a page's scripts would run with the console's rights.
+    // The file is only ever downloaded. If a browser showed it, its scripts would have the console's rights.
     let headers = [
         (header::CONTENT_TYPE, "application/octet-stream".into()),
         (header::CONTENT_DISPOSITION, format!("attachment; filename*=UTF-8''{name}")),
@@ -158,12 +159,12 @@ async fn download(app: AppState, id: PathParam) -> Result<Response, ApiError> {
 }
 
 /// A picture of one page of a PDF, or of a picture
-#[utoipa::path(get, path = "/api/vault/{id}/page", params(("id" = i64, Path), Page),
+#[utoipa::path(get, path = "/api/vault/{id}/page", params(("id" = i64, Path), PageQuery),
     responses((status = OK, content(("image/jpeg")))))]
 async fn page(
     app: AppState,
     id: PathParam,
-    Query(Page { number }): Query<Page>,
+    Query(PageQuery { number }): Query<PageQuery>,
 ) -> Result<Response, ApiError> {
     Ok(output::image(app.vault.render_page(document_id(id)?, number.unwrap_or(1)).await?))
 }

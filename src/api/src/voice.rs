@@ -1,4 +1,4 @@
-//! `/api/voice`: a WebSocket client as the box's microphone and speaker.
+//! `/api/voice` lets a WebSocket client act as the box's microphone and speaker.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,7 +20,7 @@ use crate::{AppState, Routes};
 const MAX_FRAME_BYTES: usize = 1 << 20;
 const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
 const PING_INTERVAL: Duration = Duration::from_secs(10);
-/// A client that has vanished would otherwise keep the box's own microphone and speaker from use.
+/// A client that has vanished would otherwise keep the box's own microphone and speaker out of use.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 
 type CloseReason = (u16, String);
@@ -37,7 +37,7 @@ async fn connect(
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, ApiError> {
     let upgrade = upgrade
-        .map_err(|refusal| ApiError::invalid(format!("this is a WebSocket: {}", refusal.body_text())))?;
+        .map_err(|rejection| ApiError::invalid(format!("this is a WebSocket: {}", rejection.body_text())))?;
     if app.foreground.has_remote() {
         return Err(ChatError::VoiceTaken.into());
     }
@@ -50,25 +50,27 @@ async fn connect(
     ))
 }
 
-/// Gives the reason for which we are to close, unless the client has gone.
+/// Relays audio and events. Returns the reason to close the socket, or `None` if the client has gone.
 async fn relay(app: &Arc<App>, principal: &Principal, socket: &mut WebSocket) -> Option<CloseReason> {
-    let ((card, mut remote), mut events) = (RemoteCard::card(), app.events.subscribe());
-    let _visit = match app.foreground.attach_remote(card).await {
+    let (card, mut remote) = RemoteCard::card();
+    let mut events = app.events.subscribe();
+    let _attachment = match app.foreground.attach_remote(card).await {
         Ok(visit) => visit,
         Err(error) => return Some((close_code::AGAIN, error.to_string())),
     };
-    let (mut pings, mut last_heard) = (interval(PING_INTERVAL), Instant::now());
+    let mut pings = interval(PING_INTERVAL);
+    let mut last_heard = Instant::now();
     loop {
         let reply = tokio::select! {
             () = app.shutdown.cancelled() => return Some((close_code::AWAY, ChatError::Stopping.to_string())),
             () = principal.revoked.cancelled() => return Some((close_code::POLICY, "you have been signed out".into())),
-            Some(sound) = remote.played.recv() => Message::binary(sound),
+            Some(audio) = remote.played.recv() => Message::binary(audio),
             Some(event) = events.next() => Message::text(serde_json::to_string(&event).ok()?),
             _ = pings.tick() => (last_heard.elapsed() < IDLE_TIMEOUT).then(|| Message::Ping(Default::default()))?,
             message = socket.recv() => {
                 last_heard = Instant::now();
                 match message?.ok()? {
-                    Message::Binary(sound) if sound.len().is_multiple_of(2) => remote.record(&sound),
+                    Message::Binary(audio) if audio.len().is_multiple_of(2) => remote.record(&audio),
                     Message::Binary(_) | Message::Text(_) => {
                         return Some((close_code::UNSUPPORTED, "send binary frames of whole 16-bit samples".into()));
                     }

@@ -1,4 +1,4 @@
-//! `/api/watches` and `/api/wait`.
+//! `/api/watches` sets and ends watches, and `/api/wait` waits for a condition once.
 
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use crate::error::ApiError;
+use crate::error::{ApiError, JsonResult};
 use crate::input::{Body, PathParam};
 use crate::{AppState, Routes};
 
@@ -31,7 +31,8 @@ struct DeletedWatch {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Wait {
+#[schema(as = Wait)]
+struct WaitRequest {
     when: Trigger,
     text: Option<String>,
     /// For `still`: how long. The default is 10.
@@ -42,7 +43,8 @@ struct Wait {
 }
 
 #[derive(Serialize, ToSchema)]
-struct Waited {
+#[schema(as = Waited)]
+struct WaitResponse {
     /// False after the timeout.
     met: bool,
     seconds: Seconds,
@@ -60,33 +62,34 @@ async fn list(app: AppState) -> Json<WatchList> {
 
 /// Set a watch
 #[utoipa::path(post, path = "/api/watches", request_body = WatchSpec, responses((status = OK, body = Watch)))]
-async fn add(app: AppState, Body(spec): Body<WatchSpec>) -> Result<Json<Watch>, ApiError> {
+async fn add(app: AppState, Body(spec): Body<WatchSpec>) -> JsonResult<Watch> {
     Ok(Json(enabled(&app)?.add(spec).await?))
 }
 
 /// End a watch
-#[utoipa::path(delete, path = "/api/watches/{id}", params(("id" = i64, Path)), responses((status = OK, body = DeletedWatch)))]
-async fn delete(app: AppState, PathParam(id): PathParam) -> Result<Json<DeletedWatch>, ApiError> {
+#[utoipa::path(delete, path = "/api/watches/{id}", params(("id" = i64, Path)),
+    responses((status = OK, body = DeletedWatch)))]
+async fn delete(app: AppState, PathParam(id): PathParam) -> JsonResult<DeletedWatch> {
     let id = id.parse().map_err(|_| ApiError::not_found("there is no such watch"))?;
     Ok(Json(app.watches.remove(id).await.map(|()| DeletedWatch { id })?))
 }
 
 /// Wait for text to come or go, for stillness, or for the signal to drop
-#[utoipa::path(post, path = "/api/wait", request_body = Wait, responses((status = OK, body = Waited)))]
-async fn wait(app: AppState, Body(wait): Body<Wait>) -> Result<Json<Waited>, ApiError> {
-    let (Wait { when, text, seconds, screen, timeout }, began) = (wait, Timestamp::now());
+#[utoipa::path(post, path = "/api/wait", request_body = WaitRequest,
+    responses((status = OK, body = WaitResponse)))]
+async fn wait(app: AppState, Body(wait): Body<WaitRequest>) -> JsonResult<WaitResponse> {
+    let WaitRequest { when, text, seconds, screen, timeout } = wait;
+    let began = Timestamp::now();
     let timeout = timeout.map_or(DEFAULT_TIMEOUT, |timeout| timeout.0);
     if timeout > MAX_TIMEOUT {
-        return Err(ApiError::invalid(format!(
-            "timeout: it must be at most {} seconds",
-            MAX_TIMEOUT.as_secs()
-        )));
+        let max = MAX_TIMEOUT.as_secs();
+        return Err(ApiError::invalid(format!("timeout: it must be at most {max} seconds")));
     }
     let spec =
         WatchSpec { when, text, seconds, screen, then: Reaction::default(), webhook: None, repeat: false };
     let waiting = tokio::time::timeout(timeout, enabled(&app)?.wait(spec));
     let met = app.unless_stopping(waiting).await?.ok().transpose()?.is_some();
-    Ok(Json(Waited { met, seconds: Seconds(began.elapsed()) }))
+    Ok(Json(WaitResponse { met, seconds: Seconds(began.elapsed()) }))
 }
 
 fn enabled(app: &App) -> Result<&Watches, EyesError> {

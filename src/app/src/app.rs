@@ -1,4 +1,4 @@
-//! The running parts of the box.
+//! Holds the running components that the API, the button and the watches share.
 
 use std::sync::Arc;
 
@@ -43,11 +43,11 @@ pub struct App {
     pub ocr: Ocr,
     pub pause: PrivacyPause,
     pub peripherals: Peripherals,
-    /// Whether a request may have its evidence in stages.
+    /// Whether a request may have its tool results delivered in stages.
     pub progressive: bool,
     pub recordings: Arc<Recordings>,
     pub replay: Arc<Replay>,
-    /// Cancel it to have the service stop in order and start again.
+    /// Cancelling this token makes the service shut down cleanly and start again.
     pub restart: CancellationToken,
     pub settings: Settings,
     pub shutdown: CancellationToken,
@@ -65,7 +65,7 @@ pub struct App {
 pub struct StoppingError;
 
 impl App {
-    /// For work that may take long, and must not hold up a stop.
+    /// Runs `work` until the shutdown, so that slow work does not delay a stop.
     pub async fn unless_stopping<T>(&self, work: impl Future<Output = T>) -> Result<T, StoppingError> {
         self.shutdown.run_until_cancelled(work).await.ok_or(StoppingError)
     }

@@ -1,4 +1,4 @@
-//! Where the box can be reached, as links and as words to say.
+//! Says where the box can be reached, as URLs and as spoken directions.
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 pub struct BaseUrl {
     pub listening: SocketAddr,
     pub is_secure: bool,
-    /// What mDNS answers to, less `.local`. It changes if another box has the name.
+    /// The mDNS name without `.local`. It changes if another device has taken the name.
     pub mdns_name: Arc<Mutex<Option<String>>>,
 }
 
@@ -19,14 +19,15 @@ impl BaseUrl {
     }
 
     pub fn urls(&self) -> Vec<String> {
-        let (scheme, port) = (self.scheme(), self.listening.port());
+        let scheme = self.scheme();
+        let port = self.listening.port();
         let named = self.mdns_name.lock().as_ref().map(|name| format!("{scheme}://{name}.local:{port}"));
         let numbered =
             self.addresses().into_iter().map(|it| format!("{scheme}://{}", SocketAddr::new(it, port)));
         named.into_iter().chain(numbered).collect()
     }
 
-    /// Those of its interfaces as they are now, IPv4 first.
+    /// Returns the addresses on which the service can be reached now, IPv4 first.
     pub fn addresses(&self) -> Vec<IpAddr> {
         if !self.listening.ip().is_unspecified() {
             return vec![self.listening.ip()];
@@ -49,7 +50,7 @@ impl BaseUrl {
     }
 }
 
-/// A browser that tries plain HTTP is sent on to HTTPS, so the scheme need not be said.
+/// A browser that tries plain HTTP is redirected to HTTPS, so the scheme need not be spoken.
 fn directions(name: Option<&str>, address: Option<IpAddr>, port: u16) -> String {
     let Some(address) = address else {
         return "I have no network yet. Check the cable, and press again.".into();
@@ -62,7 +63,7 @@ fn directions(name: Option<&str>, address: Option<IpAddr>, port: u16) -> String 
     }
 }
 
-/// Character by character, since a voice would read 192 as a number and a dot as a sentence's end.
+/// Spells text out by character, since TTS would read 192 as a number and a dot as a full stop.
 pub fn spell_out(text: &str) -> String {
     let word = |character| match character {
         '.' => "dot,".into(),

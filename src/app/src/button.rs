@@ -1,4 +1,4 @@
-//! What each press does, whether it comes from the button or from `/api/button`.
+//! Handles each press, whether it comes from the button or from `/api/button`.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use crate::App;
 use crate::access::PairingOffer;
 use crate::base_url::spell_out;
 
-/// More than a finger can get ahead.
+/// This is more presses than a finger can make while one is handled.
 pub(crate) const MAX_QUEUED_PRESSES: usize = 16;
 
 #[derive(Debug, thiserror::Error)]
@@ -25,44 +25,47 @@ pub enum PressError {
 
 #[derive(Clone, Copy)]
 pub enum PressSource {
-    /// Of the token, who may confirm any task anyway.
+    /// The caller has the token, and so may confirm any task anyway.
     Api,
-    /// They may mean to save a clip, and know nothing of a task's question.
+    /// The person may mean to save a clip, and may not know that a task awaits confirmation.
     Button,
 }
 
 impl App {
-    /// What came of it is also said aloud.
+    /// Acts on a press, and says the result aloud.
     pub async fn press(&self, press: Press, source: PressSource) -> Result<PressResponse, PressError> {
         self.control.halt();
         self.events.publish(Event::Button { press });
-        let pressed = PressResponse { press, confirmed_task: None, clip: None, paused: None };
+        let response = PressResponse { press, confirmed_task: None, clip: None, paused: None };
         match press {
             // Whoever can reach the button of a new box is its owner.
             Press::Short if matches!(source, PressSource::Button) && self.access.is_unclaimed() => {
                 self.announce_pairing().await;
-                Ok(pressed)
+                Ok(response)
             }
             Press::Short => {
                 self.foreground.wake().await;
-                Ok(pressed)
+                Ok(response)
             }
             Press::Double => Ok(match self.confirm_task(source) {
                 Some(task) => {
                     self.foreground.announce("Going ahead.").await;
-                    PressResponse { confirmed_task: Some(task), ..pressed }
+                    PressResponse { confirmed_task: Some(task), ..response }
                 }
-                None => PressResponse { clip: Some(self.save_clip().await?), ..pressed },
+                None => PressResponse { clip: Some(self.save_clip().await?), ..response },
             }),
-            Press::Long => Ok(PressResponse { paused: Some(self.toggle_pause().await?), ..pressed }),
+            Press::Long => Ok(PressResponse { paused: Some(self.toggle_pause().await?), ..response }),
         }
     }
 
-    /// Says where the console is, and a code to sign in with.
+    /// Says the console's address aloud, with a pairing code to sign in with.
     pub async fn announce_pairing(&self) -> PairingOffer {
         let offer = self.access.offer_code();
-        let (place, code) = (self.base_url.spoken_directions(), spell_out(&offer.code));
-        self.foreground.announce(format!("{place} The pairing code is {code}. Once more: {code}.")).await;
+        let directions = self.base_url.spoken_directions();
+        let code = spell_out(&offer.code);
+        self.foreground
+            .announce(format!("{directions} The pairing code is {code}. Once more: {code}."))
+            .await;
         offer
     }
 
@@ -113,15 +116,15 @@ impl App {
 pub(crate) async fn run(app: Arc<App>, mut presses: mpsc::Receiver<Press>) {
     while let Some(press) = presses.recv().await {
         let app = Arc::clone(&app);
-        // In a task of its own, so that a panic costs one press and not the button.
-        let act = tokio::spawn(async move {
+        // Each press gets its own task, so that a panic loses only that press.
+        let task = tokio::spawn(async move {
             if let Err(error) = app.press(press, PressSource::Button).await {
                 tracing::warn!(?press, "the press failed: {error}");
             }
         });
-        // Saving a clip takes a while, and the next press may be one that asks for silence.
+        // Saving a clip is slow, and the next press may be one that asks for silence, so it is not awaited.
         if press != Press::Double {
-            let _ = act.await;
+            let _ = task.await;
         }
     }
 }

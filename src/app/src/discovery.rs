@@ -1,7 +1,7 @@
-//! How clients on the same machine find the service.
+//! Lets clients on the same machine find the service.
 //!
-//! The service leaves a note that only its user can read, and holds a lock on it while it lives. A
-//! note without the lock is stale, and is ignored: something else may have that port by now.
+//! The service writes a discovery file that only its user can read, and locks it while it runs. An unlocked
+//! file is stale and is ignored, because another program may have that port by now.
 
 use std::fs::{File, TryLockError};
 use std::io;
@@ -27,12 +27,12 @@ pub struct LocalService {
     pub token: Secret,
 }
 
-/// Keeps the note in step with the token, until it is dropped.
+/// Rewrites the discovery file whenever the owner's token changes, until it is dropped.
 pub struct DiscoveryGuard {
     _file: Arc<Mutex<Option<DiscoveryFile>>>,
 }
 
-/// Takes the note away when dropped.
+/// The locked file, which is removed on drop.
 struct DiscoveryFile {
     path: PathBuf,
     file: File,
@@ -42,31 +42,29 @@ impl DiscoveryGuard {
     pub fn publish(listening: SocketAddr, access: &AccessControl) -> Self {
         let publish =
             move |token: &Secret| LocalService::new(listening, token.clone()).write_discovery_file();
-        let note = Arc::new(Mutex::new(publish(&access.owner_token())));
-        let shared = Arc::downgrade(&note);
+        let file = Arc::new(Mutex::new(publish(&access.owner_token())));
+        let weak = Arc::downgrade(&file);
         access.on_rotation(move |token| {
-            if let Some(note) = shared.upgrade() {
-                *note.lock() = publish(token);
+            if let Some(file) = weak.upgrade() {
+                *file.lock() = publish(token);
             }
         });
-        Self { _file: note }
+        Self { _file: file }
     }
 }
 
 impl LocalService {
-    /// Plain HTTP, which the service takes from its own machine even with TLS on.
+    /// The URL is plain HTTP, which the service accepts from its own machine even with TLS on.
     fn new(mut listening: SocketAddr, token: Secret) -> Self {
         if listening.ip().is_unspecified() {
-            listening.set_ip(if listening.is_ipv4() {
-                Ipv4Addr::LOCALHOST.into()
-            } else {
-                Ipv6Addr::LOCALHOST.into()
-            });
+            let loopback =
+                if listening.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() };
+            listening.set_ip(loopback);
         }
         Self { url: format!("http://{listening}"), token }
     }
 
-    /// The running services that this user may use: their own latest, then the system's.
+    /// Returns the running services that this user may use: their own latest, then the system's.
     pub fn running() -> impl Iterator<Item = Self> {
         user_runtime_folder()
             .into_iter()
@@ -74,19 +72,19 @@ impl LocalService {
             .filter_map(|folder| read(&folder.join(DISCOVERY_FILE)))
     }
 
-    /// Where a service with this configuration would be. Its token is looked up unless one is given.
+    /// Returns where a service with this configuration would be. Its token is loaded unless one is given.
     pub fn from_config(config: &Config, token: Option<Secret>) -> Result<Self, TokenError> {
         Ok(Self::new(config.http.listen, token.map_or_else(|| token::load(config), Ok)?))
     }
 
-    /// The service works without a note, so a failure is only logged.
+    /// The service works without the file, so a failure is only logged.
     fn write_discovery_file(&self) -> Option<DiscoveryFile> {
         let folder = user_runtime_folder()?;
         let write = || -> io::Result<DiscoveryFile> {
             disk::create_private_dir(&folder)?;
-            let (path, note) =
-                (folder.join(DISCOVERY_FILE), json!({"url": self.url, "token": self.token.expose()}));
-            let file = disk::write_private(&path, note.to_string().as_bytes())?;
+            let path = folder.join(DISCOVERY_FILE);
+            let json = json!({"url": self.url, "token": self.token.expose()});
+            let file = disk::write_private(&path, json.to_string().as_bytes())?;
             file.lock()?;
             Ok(DiscoveryFile { path, file })
         };
@@ -100,7 +98,7 @@ impl LocalService {
 
 impl Drop for DiscoveryFile {
     fn drop(&mut self) {
-        // A service that started later has replaced it with its own.
+        // If the file has no links left, a service that started later has replaced it with its own.
         if self.file.metadata().is_ok_and(|ours| ours.nlink() > 0) {
             let _ = std::fs::remove_file(&self.path);
         }
@@ -118,6 +116,6 @@ fn read(path: &Path) -> Option<LocalService> {
     let file = File::open(path)
         .ok()
         .filter(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))?;
-    let note: Value = serde_json::from_reader(io::BufReader::new(file)).ok()?;
-    Some(LocalService { url: note["url"].as_str()?.to_owned(), token: Secret::new(note["token"].as_str()?) })
+    let json: Value = serde_json::from_reader(io::BufReader::new(file)).ok()?;
+    Some(LocalService { url: json["url"].as_str()?.to_owned(), token: Secret::new(json["token"].as_str()?) })
 }

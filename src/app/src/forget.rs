@@ -1,4 +1,4 @@
-//! Taking a span of time out of everything that holds something of the screen.
+//! Deletes a span of time from every component that stores something of the screen.
 
 use std::sync::Arc;
 
@@ -37,18 +37,18 @@ impl App {
         if span.start > now {
             return Err(ForgetError::Future(now));
         }
-        // What was stored while the clock was ahead is part of "all".
+        // "All" is not clamped, so that it covers what was stored while the clock was ahead.
         if span != time_phrase::ALL_TIME && span.end > now {
             span.end = now + 1;
         }
         let (from, until) = (format_unix_millis(span.start), format_unix_millis(span.end.min(now)));
         let range = ForgetRange { span, ring_span: self.replay.capture.span() };
-        // In a task of its own, so that a client which hangs up cannot leave it half done.
+        // This runs in its own task, so that a client that disconnects cannot leave it half done.
         let forgotten = tokio::spawn(Arc::clone(self).forget_range(range)).await;
         Ok(ForgetResponse { from, until, forgotten: forgotten.map_err(|_| ForgetError::Crashed)?? })
     }
 
-    /// Each step can be repeated, so after a failure it is enough to ask again.
+    /// Each step is idempotent, so after a failure it is enough to ask again.
     async fn forget_range(self: Arc<Self>, range: ForgetRange) -> Result<ForgottenCounts, ForgetError> {
         let tasks = self.tasks.forget(&range).await?;
         let segments = self.recordings.forget(range.span.clone()).await?;

@@ -1,4 +1,4 @@
-//! Keeps the light in step with the rest of the box.
+//! Makes the light show the state of the box.
 
 use std::sync::Arc;
 
@@ -7,23 +7,23 @@ use protocol::VoiceState;
 
 use crate::App;
 
-/// Events only say when to look. What is shown comes from the parts, so a missed event does no harm.
+/// An event only triggers a fresh read of the state, so a missed event does no harm.
 pub async fn run(app: Arc<App>) {
     let mut events = app.events.subscribe();
-    let mut showing = Vec::new();
+    let mut guards = Vec::new();
     loop {
         let voice_state = app.foreground.voice_state();
-        let holding = [
+        let states = [
             (LightSignal::Fault, app.replay.capture.is_faulty()),
             (LightSignal::Paused, app.pause.is_paused()),
             (LightSignal::Thinking, voice_state == VoiceState::Thinking),
             (LightSignal::Speaking, voice_state == VoiceState::Speaking),
             (LightSignal::Listening, voice_state == VoiceState::Listening),
         ];
-        // The new signals go up before the old come down, so that the light does not flicker.
-        let signals = holding.into_iter().filter(|&(_, holds)| holds);
+        // The new signals are raised before the old ones are dropped, so that the light does not flicker.
+        let signals = states.into_iter().filter(|&(_, is_active)| is_active);
         let new = signals.map(|(signal, _)| app.peripherals.light.show(signal)).collect();
-        drop(std::mem::replace(&mut showing, new));
+        drop(std::mem::replace(&mut guards, new));
         if app.shutdown.run_until_cancelled(events.next()).await.flatten().is_none() {
             return;
         }

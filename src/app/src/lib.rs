@@ -1,4 +1,4 @@
-//! The application: it builds the parts, and says what a button press, a forget or a status means.
+//! The application: it builds the components, and has the logic that spans them, such as a button press.
 
 pub mod access;
 mod app;

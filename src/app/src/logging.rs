@@ -8,7 +8,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 
-/// `AFTERIMAGE_LOG` sets the level. It applies to our own logs only: other crates' may quote headers.
+/// `AFTERIMAGE_LOG` sets the level of our own logs only, because other crates' logs may quote headers.
 pub fn init() {
     let level = std::env::var("AFTERIMAGE_LOG")
         .ok()

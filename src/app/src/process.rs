@@ -1,4 +1,4 @@
-//! Settings that the C libraries read only while a program is being loaded, and loading it again.
+//! Re-executes the program, to restart it or to set variables that C libraries read only at load time.
 
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -7,12 +7,12 @@ use std::process::Command;
 const TUNING_VARIABLES: [(&str, &str); 2] = [
     // Tesseract's OpenMP threads spin while they wait, which starves capture and reads no faster.
     ("OMP_THREAD_LIMIT", "1"),
-    // glibc would keep a heap for each short-lived thread that has handled a picture.
+    // glibc would keep an arena for each short-lived thread that has handled a frame.
     ("MALLOC_ARENA_MAX", "2"),
 ];
 
-/// Starts this program over, in the same process, with any of the settings that are missing. If
-/// that fails it returns, and the program is only slower.
+/// Re-executes this program with any tuning variables that are missing. If that fails, this returns and the
+/// program is only slower.
 pub fn reexec_with_tuning() {
     let missing: Vec<_> =
         TUNING_VARIABLES.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()).collect();
@@ -21,7 +21,7 @@ pub fn reexec_with_tuning() {
     }
 }
 
-/// Returns only if it fails.
+/// Replaces this process with `program`, and returns only if that fails.
 pub fn reexec(
     program: &Path,
     variables: impl IntoIterator<Item = (&'static str, &'static str)>,

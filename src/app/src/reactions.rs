@@ -1,4 +1,4 @@
-//! What the box does when a watch fires.
+//! Speaks, saves a clip or calls a webhook when a watch fires.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -16,32 +16,32 @@ use tokio::sync::mpsc;
 use crate::App;
 
 const MAX_CONCURRENT_REACTIONS: usize = 4;
-/// For the conversation to fall silent, or another clip to be saved.
+/// The longest wait for the conversation to fall silent, or for another clip to be saved.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
-/// So that a clip also shows what came of it.
+/// The delay lets a clip also show what happened next.
 const CLIP_DELAY: Duration = Duration::from_secs(1);
 const WEBHOOK_TIMEOUT: Duration = Duration::from_secs(10);
-/// Before each try.
+/// The delay before each attempt.
 const WEBHOOK_DELAY_SECONDS: [u64; 3] = [0, 1, 5];
 
 pub async fn run(app: Arc<App>, mut firings: mpsc::Receiver<Firing>) {
     let voice = tokio::sync::Mutex::new(());
     let webhooks = app.settings.config().webhooks;
     let react = async |Firing { id, terms, description }| {
-        let (news, time) = (terms.announcement(), format_unix_millis(Timestamp::now().to_unix_millis()));
+        let message = terms.announcement();
         let event = Event::Watch {
             id,
             screen: terms.screen.unwrap_or_default(),
             description,
-            message: news.clone(),
-            time,
+            message: message.clone(),
+            time: format_unix_millis(Timestamp::now().to_unix_millis()),
         };
         app.events.publish(event.clone());
         let done = match terms.then {
             Reaction::Speak => {
                 let _voice = voice.lock().await;
-                speak(&app, news).await;
+                speak(&app, message).await;
                 Ok(())
             }
             Reaction::Clip => save_clip(&app).await.map_err(|error| format!("no clip was saved: {error}")),
@@ -56,20 +56,20 @@ pub async fn run(app: Arc<App>, mut firings: mpsc::Receiver<Firing>) {
         };
         done.unwrap_or_else(|why| app.watches.record_failure(format!("watch {id} fired, but {why}")));
     };
-    // A panic costs one reaction, and not all that come after it.
+    // A panic loses only one reaction, and not all that come after it.
     let guarded = |firing| AssertUnwindSafe(react(firing)).catch_unwind().map(drop);
     stream::poll_fn(|context| firings.poll_recv(context))
         .for_each_concurrent(MAX_CONCURRENT_REACTIONS, guarded)
         .await;
 }
 
-async fn speak(app: &App, news: String) {
+async fn speak(app: &App, message: String) {
     let began = Timestamp::now();
     while app.foreground.voice_state() != VoiceState::Standby && began.elapsed() < BUSY_TIMEOUT {
         tokio::time::sleep(POLL_INTERVAL).await;
     }
-    app.foreground.announce(news).await;
-    // The next one then finds the box speaking.
+    app.foreground.announce(message).await;
+    // This gives the speech time to start, so that the next announcement waits for it.
     tokio::time::sleep(2 * POLL_INTERVAL).await;
 }
 
@@ -84,13 +84,13 @@ async fn save_clip(app: &App) -> Result<(), ClipError> {
     }
 }
 
-/// An error continues a sentence, and leaves out the address.
+/// The error is the rest of a sentence that begins with the webhook's name. It never holds the URL.
 async fn call_webhook(webhook: &WebhookConfig, event: &Event) -> Result<(), String> {
-    let unreachable = |error: reqwest::Error| {
+    let no_answer = |error: reqwest::Error| {
         format!("did not answer: {}", anyhow::Error::new(error.without_url()).root_cause())
     };
-    let client = http_client().timeout(WEBHOOK_TIMEOUT).build();
-    let (client, mut why) = (client.map_err(unreachable)?, String::new());
+    let client = http_client().timeout(WEBHOOK_TIMEOUT).build().map_err(no_answer)?;
+    let mut why = String::new();
     for delay in WEBHOOK_DELAY_SECONDS {
         tokio::time::sleep(Duration::from_secs(delay)).await;
         let request = client.post(webhook.url.clone()).json(event);
@@ -100,7 +100,7 @@ async fn call_webhook(webhook: &WebhookConfig, event: &Event) -> Result<(), Stri
             Ok(status) if status.is_success() => return Ok(()),
             Ok(status) if !status.is_server_error() => return Err(format!("answered {status}")),
             Ok(status) => why = format!("answered {status}"),
-            Err(error) => why = unreachable(error),
+            Err(error) => why = no_answer(error),
         }
     }
     Err(why)

@@ -1,4 +1,4 @@
-//! Offering the vault for a PDF that the user has just selected, if they have asked for such offers.
+//! Offers to add a newly selected PDF to the vault, if the user has asked for such offers.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -14,21 +14,23 @@ const MIN_SELECTION_TIME: Duration = Duration::from_secs(2);
 const MIN_OFFER_INTERVAL: Duration = Duration::from_secs(60);
 const MAX_REMEMBERED_FILES: usize = 500;
 
-/// Decides when to speak. Each file is offered once.
+/// Decides when to make an offer. Each file is offered once.
 #[derive(Default)]
 struct OfferLimiter {
-    /// The selected PDFs that have not been offered, and since when.
-    candidates: (Vec<String>, Timestamp),
+    /// The selected PDFs that have not been offered yet.
+    candidates: Vec<String>,
+    candidates_since: Timestamp,
     offered: VecDeque<String>,
     last_offer: Option<Timestamp>,
 }
 
-/// Never returns.
+/// Makes offers for as long as the service runs.
 pub async fn run(app: Arc<App>) {
-    let (mut reports, mut limiter) = (app.companion.subscribe(), OfferLimiter::default());
+    let mut reports = app.companion.subscribe();
+    let mut limiter = OfferLimiter::default();
     while reports.changed().await.is_ok() {
         let has_task = !app.tasks.outstanding().is_empty();
-        let is_welcome = app.companion.suggests_vault()
+        let may_offer = app.companion.suggests_vault()
             && app.foreground.voice_state() == VoiceState::Standby
             && !has_task;
         let report = app.companion.report().ok();
@@ -36,10 +38,9 @@ pub async fn run(app: Arc<App>) {
         if let Some(report) = report.as_ref().filter(|_| has_task) {
             limiter.remember(report.selected());
         }
-        let report = report.filter(|_| is_welcome);
-        if let Some(files) =
-            limiter.offer(report.as_deref().map_or(&[], |it| it.selected()), Timestamp::now())
-        {
+        let report = report.filter(|_| may_offer);
+        let selected = report.as_deref().map_or(&[][..], |report| report.selected());
+        if let Some(files) = limiter.offer(selected, Timestamp::now()) {
             let message = match &files[..] {
                 [file] => format!("To keep {file}, ask me to add this file to the vault."),
                 _ => format!("To keep those {} PDFs, ask me to add these files to the vault.", files.len()),
@@ -52,18 +53,20 @@ pub async fn run(app: Arc<App>) {
 
 impl OfferLimiter {
     fn offer(&mut self, selected: &[String], now: Timestamp) -> Option<Vec<String>> {
-        let is_fresh = |file: &&String| file.to_lowercase().ends_with(".pdf") && !self.offered.contains(file);
-        let fresh: Vec<_> = selected.iter().filter(is_fresh).cloned().collect();
-        if fresh != self.candidates.0 {
-            self.candidates = (fresh, now);
+        let is_candidate =
+            |file: &&String| file.to_lowercase().ends_with(".pdf") && !self.offered.contains(file);
+        let candidates: Vec<_> = selected.iter().filter(is_candidate).cloned().collect();
+        if candidates != self.candidates {
+            self.candidates = candidates;
+            self.candidates_since = now;
         }
-        let is_too_soon = now - self.candidates.1 < MIN_SELECTION_TIME
+        let is_too_soon = now - self.candidates_since < MIN_SELECTION_TIME
             || self.last_offer.is_some_and(|last| now - last < MIN_OFFER_INTERVAL);
-        if self.candidates.0.is_empty() || is_too_soon {
+        if self.candidates.is_empty() || is_too_soon {
             return None;
         }
         self.last_offer = Some(now);
-        let files = std::mem::take(&mut self.candidates.0);
+        let files = std::mem::take(&mut self.candidates);
         self.remember(&files);
         Some(files)
     }

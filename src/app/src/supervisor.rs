@@ -1,23 +1,23 @@
-//! The loops that last as long as the service. One that had panicked would stay dead for months,
-//! while the status said that all was well.
+//! Restarts the service's long-running tasks after a panic. Otherwise one could stay dead for months, while
+//! the status said that all was well.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::task::JoinHandle;
 
-/// The cause may still be on the screen.
+/// The cause of the panic may still be on the screen.
 const RESTART_DELAY: Duration = Duration::from_secs(10);
 
-/// Runs `work` on `part`, and again after each panic.
+/// Runs `work` on `state`, and again after each panic.
 pub fn spawn<T: Send + Sync + 'static, Work: Future<Output = ()> + Send + 'static>(
     name: &'static str,
-    part: &Arc<T>,
+    state: &Arc<T>,
     work: fn(Arc<T>) -> Work,
 ) -> JoinHandle<()> {
-    let part = Arc::clone(part);
+    let state = Arc::clone(state);
     tokio::spawn(async move {
-        while tokio::spawn(work(Arc::clone(&part))).await.is_err_and(|ending| ending.is_panic()) {
+        while tokio::spawn(work(Arc::clone(&state))).await.is_err_and(|error| error.is_panic()) {
             tracing::error!("{name} crashed, and will start again in {} s", RESTART_DELAY.as_secs());
             tokio::time::sleep(RESTART_DELAY).await;
         }
@@ -31,8 +31,9 @@ mod tests {
     use super::*;
 
     #[tokio::test(start_paused = true)]
-    async fn work_that_panics_starts_again_after_a_rest_and_work_that_ends_does_not() {
-        let (runs, began) = (Arc::new(AtomicU32::new(0)), tokio::time::Instant::now());
+    async fn work_that_panics_restarts_after_a_delay_and_work_that_ends_does_not() {
+        let runs = Arc::new(AtomicU32::new(0));
+        let began = tokio::time::Instant::now();
         let work =
             spawn("a test", &runs, |runs| async move { assert_eq!(runs.fetch_add(1, Ordering::SeqCst), 2) });
         work.await.unwrap();

@@ -1,9 +1,9 @@
-//! systemd's watchdog, fed only while the service's threads make progress.
+//! Feeds systemd's watchdog, but only while the service's threads make progress.
 
 use base::clock::Heartbeat;
 use sd_notify::NotifyState;
 
-/// Never returns. That it runs at all shows that the async threads are alive; `pulses` speak for the rest.
+/// Never returns. That this runs shows that the async runtime is alive, and `heartbeats` cover the rest.
 pub async fn feed(heartbeats: Vec<Heartbeat>) {
     let Some(limit) = sd_notify::watchdog_enabled() else { return std::future::pending().await };
     let mut ticks = tokio::time::interval(limit / 4);

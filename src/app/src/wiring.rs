@@ -1,4 +1,4 @@
-//! Building the parts, each from those below it.
+//! Builds the components in dependency order, and starts their tasks.
 
 use std::sync::Arc;
 
@@ -57,11 +57,11 @@ pub enum StartError {
 pub struct RunningApp {
     pub app: Arc<App>,
     pub recorders: Recorders,
-    /// Ends after the shutdown, once it is all stored.
+    /// This task ends after the shutdown, once the timeline is fully stored.
     pub timeline: JoinHandle<()>,
-    /// Ends only if it panics.
+    /// This task ends only if it panics.
     pub conversation: JoinHandle<()>,
-    /// Ends after the shutdown. Without a model there is none.
+    /// This task ends after the shutdown. It does not exist without a model.
     pub background: OptionFuture<JoinHandle<()>>,
 }
 
@@ -75,11 +75,12 @@ impl RunningApp {
     ) -> Result<Self, StartError> {
         let config = &settings.config();
         media::init()?;
-        let (events, ocr) = (EventBus::default(), Ocr::start(&config.ocr.languages)?);
+        let events = EventBus::default();
+        let ocr = Ocr::start(&config.ocr.languages)?;
         let models = config.model.as_ref().map(Models::new).transpose()?;
         let pause = PrivacyPause::load(store.clone(), events.clone()).await?;
-        let (pressed, presses) = mpsc::channel(button::MAX_QUEUED_PRESSES);
-        let peripherals = Peripherals::start(config, move |press| _ = pressed.try_send(press));
+        let (press_sender, presses) = mpsc::channel(button::MAX_QUEUED_PRESSES);
+        let peripherals = Peripherals::start(config, move |press| _ = press_sender.try_send(press));
 
         let (capture, recorders) = Capture::start(config, pause.clone(), &events, shutdown)?;
         let text = Arc::new(ScreenText::new(Arc::new(capture), &config.privacy, ocr.clone()));
@@ -97,7 +98,8 @@ impl RunningApp {
         let vault =
             Vault::open(config, store.clone(), search.clone(), events.clone(), shutdown.clone()).await?;
         let tasks = Tasks::load(store.clone(), events.clone()).await?;
-        let (hid, light) = (peripherals.hid.clone(), peripherals.light.clone());
+        let hid = peripherals.hid.clone();
+        let light = peripherals.light.clone();
         let log = ActionLog { store: store.clone(), events: events.clone() };
         let control = Arc::new(Control::new(config.control.clone(), hid, light, eyes.clone(), log));
 
@@ -122,7 +124,7 @@ impl RunningApp {
         );
         let analyzer = Arc::new(analyzer.await?);
 
-        let farewell = Arc::<Notify>::default();
+        let end_requested = Arc::<Notify>::default();
         let tools = Arc::new(tools::registry(ToolDeps {
             analyzer: analyzer.clone(),
             eyes: eyes.clone(),
@@ -133,7 +135,7 @@ impl RunningApp {
             vault: vault.clone(),
             tasks: models.is_some().then(|| tasks.clone()),
             volume: Volume::load(peripherals.card.clone(), store.clone()).await?,
-            end_requested: farewell.clone(),
+            end_requested: end_requested.clone(),
         }));
         let mut background = None;
         if let Some(models) = models.clone() {
@@ -148,7 +150,7 @@ impl RunningApp {
             );
             background = Some(tokio::spawn(agent.serve(tasks.clone())));
         }
-        let faculties = ForegroundDeps {
+        let deps = ForegroundDeps {
             models: models.clone(),
             stt,
             tts: Arc::new(Tts::new(config.speech.tts.as_ref())),
@@ -159,16 +161,15 @@ impl RunningApp {
             pause: pause.clone(),
             tasks: tasks.clone(),
             search,
-            end_requested: farewell,
+            end_requested,
         };
         let (foreground, conversation) =
-            Foreground::start(config, faculties, store.clone(), events.clone(), shutdown.clone()).await?;
+            Foreground::start(config, deps, store.clone(), events.clone(), shutdown.clone()).await?;
 
         let app = Arc::new(App {
             access,
             backups: Backups::new(settings.clone(), store.clone()),
             clips: Clips::new(&config.data_dir, text, store.clone()),
-
             progressive: config.replay.progressive,
             restart: CancellationToken::new(),
             shutdown: shutdown.clone(),
@@ -198,12 +199,12 @@ impl RunningApp {
         tokio::spawn(heap::trim_periodically());
         supervisor::spawn("the light", &app, indicator::run);
         if let Some(models) = app.models.clone() {
-            supervisor::spawn("the watch on the model hosts", &Arc::new(models), |it| async move {
-                it.monitor().await
+            supervisor::spawn("the watch on the model hosts", &Arc::new(models), |models| async move {
+                models.monitor().await
             });
         }
-        supervisor::spawn("the embedding of passages", &app.memory, |it| async move {
-            it.search.run_indexer().await
+        supervisor::spawn("the embedding of passages", &app.memory, |memory| async move {
+            memory.search.run_indexer().await
         });
         let timeline = screen_tasks::start(&app, firings);
         Ok(Self { app, timeline, recorders, conversation, background: background.into() })

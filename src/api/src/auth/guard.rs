@@ -1,4 +1,4 @@
-//! What stands before every route that is not open.
+//! The middleware that authenticates and authorises each request to a route that is not public.
 
 use std::net::IpAddr;
 
@@ -26,20 +26,15 @@ pub async fn authorize(
     next: Next,
 ) -> Result<Response, ApiError> {
     let (mut head, body) = request.into_parts();
-    let principal = authenticate(&app.access, &head, peer.address)?;
-    let principal = principal
+    let principal = authenticate(&app.access, &head, peer.address)?
         .ok_or_else(|| ApiError::unauthorized("sign in, or send the header 'Authorization: Bearer TOKEN'"))?;
     let route = head.extensions.get::<MatchedPath>().map(MatchedPath::as_str);
+    let is_forbidden = route.is_some_and(|route| !may_call(principal.role, &head.method, route));
     match principal.role {
-        role if route.is_some_and(|route| !may_call(role, &head.method, route)) => {
-            return Err(if role == AccessRole::Companion {
-                ApiError::companion_only()
-            } else {
-                ApiError::read_only()
-            });
-        }
+        AccessRole::Companion if is_forbidden => return Err(ApiError::companion_only()),
+        _ if is_forbidden => return Err(ApiError::read_only()),
         AccessRole::ReadOnly | AccessRole::Companion => {}
-        // The box's own checks of its health are no sign that anybody knows the token.
+        // The box's own health checks do not show that anybody knows the token.
         AccessRole::Owner if peer.is_local && route == Some("/api/status") => {}
         AccessRole::Owner => app.access.claim(),
     }
@@ -51,8 +46,8 @@ pub async fn authorize(
     }))
 }
 
-/// No page can make a browser send a token that the page does not know. So a request with one needs
-/// no check of its origin, and works under any name.
+/// Finds who sent the request. No page can make a browser send a token that the page does not know, so a
+/// request with a token needs no origin check, and works under any host name.
 pub fn authenticate(
     access: &AccessControl,
     head: &Head,
@@ -64,9 +59,6 @@ pub fn authenticate(
             Ok(Some(access.authenticate_token(token.trim_ascii(), peer)?))
         }
         _ if origin::session_cookies(&head.headers).is_empty() => Ok(None),
-        _ => {
-            let page = SameOrigin::check(head, &access.hosts())?;
-            Ok(access.authenticate_session(page.cookies()))
-        }
+        _ => Ok(access.authenticate_session(SameOrigin::check(head, &access.hosts())?.cookies())),
     }
 }

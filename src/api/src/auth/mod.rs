@@ -1,5 +1,5 @@
-//! Access over HTTP: the [`guard`] finds a request's token or cookie, which counts only from the box's own
-//! [`origin`], and applies the [`permissions`] of its role.
+//! Access control over HTTP. The [`guard`] finds a request's token or cookie and applies its role's
+//! [`permissions`]. A cookie counts only if it comes from the box's own [`origin`].
 
 mod guard;
 mod origin;

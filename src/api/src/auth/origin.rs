@@ -1,7 +1,7 @@
-//! Telling the console from any other page that a browser shows.
+//! Tells the console's requests from those of other pages, against CSRF and DNS rebinding.
 //!
-//! A browser sends our cookie for pages on other ports of the same host, and a name that a stranger
-//! controls can be made to resolve to the box. So both the page's origin and the name are checked.
+//! A browser sends our cookie for pages on other ports of the same host, and a name that a stranger controls
+//! can be made to resolve to the box. So both the origin and the host name are checked.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -16,17 +16,17 @@ use base::config::Secret;
 
 use crate::error::ApiError;
 
-/// Nobody can register a name that ends so.
+/// Nobody can register a domain with one of these suffixes.
 const PRIVATE_SUFFIXES: [&str; 5] = [".local", ".localhost", ".internal", ".home.arpa", ".lan"];
 const COOKIE_PREFIX: &str = "afterimage_";
-/// Browsers keep a page that is not secure from setting or replacing such a cookie.
+/// Browsers do not let an insecure page set or replace a cookie with this prefix.
 const SECURE_PREFIX: &str = "__Host-";
 const MAX_COOKIES: usize = 8;
 
-/// A request that no foreign page has made.
+/// A request that has passed the host and origin checks, with its session cookies.
 pub struct SameOrigin {
     cookies: Vec<String>,
-    /// In the cookie's name, since browsers keep one jar for all the ports of a host.
+    /// The port goes into the cookie's name, because browsers share cookies among a host's ports.
     port: u16,
     is_secure: bool,
 }
@@ -40,12 +40,12 @@ impl SameOrigin {
                 afterimage.local, and add the name to `http.hosts` in the settings";
             return Err(ApiError::new(StatusCode::FORBIDDEN, "foreign_host", fix));
         };
-        // The scheme is left out: behind a proxy, the browser's differs from ours.
+        // The scheme is not compared: behind a proxy, the browser's differs from ours.
         let is_same = |origin: &str| {
             origin.split_once("://").is_some_and(|(_, it)| it.eq_ignore_ascii_case(host.as_str()))
         };
         let cookies = session_cookies(&head.headers);
-        // A browser names the origin of whatever might change something.
+        // A browser sends `Origin` with every request that might change something.
         let may_omit_origin = cookies.is_empty() || head.method.is_safe() && text("upgrade").is_none();
         if !text("origin").map_or(may_omit_origin, is_same)
             || text("sec-fetch-site").is_some_and(|fetch_site| !matches!(fetch_site, "same-origin" | "none"))
@@ -62,7 +62,7 @@ impl SameOrigin {
         &self.cookies
     }
 
-    /// The header that gives the browser this session, or takes its cookie away.
+    /// Returns the header that sets the session cookie, or clears it if there is no session.
     pub fn set_cookie(&self, session: Option<&Secret>) -> [(HeaderName, HeaderValue); 1] {
         let (value, seconds) =
             session.map_or(("", 0), |session| (session.expose(), SESSION_LIFETIME.as_secs()));
@@ -96,7 +96,7 @@ fn is_allowed_host(name: &str, hosts: &[String]) -> bool {
     let name = name.trim_end_matches('.').to_ascii_lowercase();
     name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
         || !name.contains('.')
-        || PRIVATE_SUFFIXES.iter().any(|ending| name.ends_with(ending))
+        || PRIVATE_SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
         || hosts.contains(&name)
 }
 
@@ -105,7 +105,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_names_that_no_stranger_can_own_are_ours_unasked() {
+    fn only_names_that_no_stranger_can_own_are_allowed_by_default() {
         let hosts = ["box.example.org".into()];
         for name in ["192.168.1.5", "[::1]", "localhost", "pi", "Afterimage-2.LOCAL.", "BOX.example.org"] {
             assert!(is_allowed_host(name, &hosts), "{name}");

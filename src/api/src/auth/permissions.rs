@@ -1,9 +1,9 @@
-//! What the lesser tokens may do. A route that is not named here is the owner's alone.
+//! The routes that the read-only and companion tokens may call. Any other route is for the owner only.
 
 use app::access::AccessRole;
 use axum::http::Method;
 
-/// Each with everything below it.
+/// The read-only token may GET these routes and every route below them.
 const READ_ONLY_PREFIXES: &[&str] = &[
     "/api/actions",
     "/api/chat",
@@ -23,12 +23,12 @@ const READ_ONLY_PREFIXES: &[&str] = &[
     "/openapi.json",
 ];
 
-/// The first two go by whether the tool reads or acts.
+/// The first two routes check for themselves that the tool is read-only.
 const READ_ONLY_POSTS: &[&str] = &["/api/tools/{name}", "/mcp", "/api/wait"];
 
 const COMPANION_ROUTES: &[&str] = &["/api/host/context", "/api/host/wanted", "/api/host/files/{id}"];
 
-/// `route` is as it is declared, with its placeholders.
+/// Returns whether `role` may call `route`, which is given as declared, with its placeholders.
 pub fn may_call(role: AccessRole, method: &Method, route: &str) -> bool {
     match role {
         AccessRole::Owner => true,

@@ -1,4 +1,4 @@
-//! The tokens that are in force.
+//! Holds the tokens that are currently valid.
 
 use base::config::{Config, Secret};
 use subtle::ConstantTimeEq;
@@ -6,7 +6,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{AccessRole, Principal};
 
-/// The owner's comes last, so that a token with two roles has the lesser.
+/// The owner's token comes last, so that a token that has two roles gets the lesser one.
 pub struct Keyring(Vec<(Secret, Principal)>);
 
 impl Keyring {
@@ -31,7 +31,7 @@ impl Keyring {
         found.map(|(_, principal)| principal.clone())
     }
 
-    /// Says whether that is a change.
+    /// Sets the role's token and revokes the old one. Returns whether anything changed.
     pub fn replace(&mut self, role: AccessRole, new: Option<Secret>) -> bool {
         if self.token_for(role).map(Secret::expose) == new.as_ref().map(Secret::expose) {
             return false;

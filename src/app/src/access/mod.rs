@@ -1,4 +1,4 @@
-//! Who may do what. `docs/security.md` gives the reasons.
+//! Authenticates callers and manages their tokens. `docs/security.md` gives the reasons.
 //!
 //! A program sends one of three [tokens](keyring). A browser exchanges a token or a [pairing] code for a
 //! [session](sessions).
@@ -31,17 +31,18 @@ use utoipa::ToSchema;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
+#[schema(as = Role)]
 pub enum AccessRole {
     Owner,
     ReadOnly,
     Companion,
 }
 
-/// Whom the guard has let in. Handlers find it among the request's extensions.
+/// An authenticated caller. Handlers find it among the request's extensions.
 #[derive(Clone)]
 pub struct Principal {
     pub role: AccessRole,
-    /// Cancelled when their token is replaced, or their session ends.
+    /// This is cancelled when the caller's token is replaced or their session ends.
     pub revoked: CancellationToken,
 }
 
@@ -96,12 +97,10 @@ impl AccessControl {
             on_rotation: Mutex::default(),
         });
         let weak = Arc::downgrade(&access);
-        settings.subscribe(
-            &["http.token", "http.read_only_token", "http.hosts", COMPANION_TOKEN_KEY],
-            move |config| {
-                weak.upgrade().inspect(|access| access.apply_config(config));
-            },
-        );
+        let keys = &["http.token", "http.read_only_token", "http.hosts", COMPANION_TOKEN_KEY];
+        settings.subscribe(keys, move |config| {
+            weak.upgrade().inspect(|access| access.apply_config(config));
+        });
         Ok(access)
     }
 
@@ -109,19 +108,20 @@ impl AccessControl {
         self.keyring.lock().owner_token()
     }
 
-    /// `listener` hears of the owner's new token before the one who asked for it does.
+    /// Registers `listener`, which gets the owner's new token before the caller of the rotation does.
     pub fn on_rotation(&self, listener: impl Fn(&Secret) + Send + 'static) {
         *self.on_rotation.lock() = Some(Box::new(listener));
     }
 
-    /// Replaces the owner's token, wherever it is kept.
+    /// Replaces the owner's token, wherever it is stored.
     pub async fn rotate(&self) -> Result<Secret, AccessError> {
-        let _alone = self.rotation_lock.lock().await;
+        let _guard = self.rotation_lock.lock().await;
         if let Some(by) = self.settings.overridden_by("http.token") {
             return Err(SettingsError::Overridden { key: "http.token".into(), by }.into());
         }
-        let (config, new) = (self.settings.config(), token::generate());
-        // Even under a configured token, or removing that key would bring back an older one.
+        let config = self.settings.config();
+        let new = token::generate();
+        // The file is written even if a token is configured, or removing that key would revive an old one.
         tokio::task::block_in_place(|| token::save(&config, &new))?;
         match config.http.token {
             Some(_) => drop(self.settings.change([("http.token", new.expose().into())]).await?),
@@ -130,7 +130,7 @@ impl AccessControl {
         Ok(new)
     }
 
-    /// Whether the box made its own token, and nobody has used it yet.
+    /// Returns whether the box generated its own token and nobody has used it yet.
     pub fn is_unclaimed(&self) -> bool {
         self.is_unclaimed.load(Ordering::Relaxed)
     }
@@ -143,14 +143,14 @@ impl AccessControl {
         self.companion_pairing.lock().offer(Timestamp::now())
     }
 
-    /// Gives the owner's token for the code on offer.
+    /// Exchanges the active pairing code for the owner's token.
     pub fn redeem(&self, code: &str, peer: IpAddr) -> Result<Secret, AccessError> {
         let fix = "Press the button of a box that is not set up yet; otherwise get a code from a device \
             that is signed in, or with `afterimage pair`";
         self.consume_code(&self.pairing, code, peer, fix).map(|()| self.owner_token())
     }
 
-    /// Gives a new token for the companion's code.
+    /// Exchanges the companion's pairing code for a new companion token.
     pub async fn pair_companion(&self, code: &str, peer: IpAddr) -> Result<Secret, AccessError> {
         let fix = "Get a code with `afterimage companion pair`, or on the console's System page";
         self.consume_code(&self.companion_pairing, code, peer, fix)?;
@@ -166,7 +166,8 @@ impl AccessControl {
         peer: IpAddr,
         fix: &str,
     ) -> Result<(), AccessError> {
-        let (mut limiter, now) = (self.limiter.lock(), Timestamp::now());
+        let mut limiter = self.limiter.lock();
+        let now = Timestamp::now();
         limiter.check(peer, now)?;
         if let Err(error) = pairing.lock().redeem(code, now) {
             limiter.record_failure(peer, now);
@@ -179,19 +180,20 @@ impl AccessControl {
         Ok(())
     }
 
-    /// The right token always passes, so that nobody can lock the owner out by failing on purpose.
+    /// A valid token is never rate-limited, so that nobody can lock the owner out by failing on purpose.
     pub fn authenticate_token(&self, offered: &[u8], peer: IpAddr) -> Result<Principal, AccessError> {
         if let Some(principal) = self.keyring.lock().authenticate(offered) {
             return Ok(principal);
         }
-        let (mut limiter, now) = (self.limiter.lock(), Timestamp::now());
+        let mut limiter = self.limiter.lock();
+        let now = Timestamp::now();
         limiter.check(peer, now)?;
         limiter.record_failure(peer, now);
         tracing::warn!(%peer, "refused a wrong token");
         Err(AccessError::WrongToken)
     }
 
-    /// Gives the value for a cookie.
+    /// Begins a browser session, and returns the value of its cookie.
     pub fn begin_session(&self, role: AccessRole, token: &Secret) -> Secret {
         if role == AccessRole::Owner {
             self.claim();
@@ -209,7 +211,7 @@ impl AccessControl {
         self.sessions.lock().authenticate(cookies, &tokens, jiff::Timestamp::now())
     }
 
-    /// The names, beside its own, under which a browser may reach the box.
+    /// Returns the host names, besides its own, under which a browser may reach the box.
     pub fn hosts(&self) -> Vec<String> {
         self.hosts.lock().clone()
     }
@@ -217,11 +219,11 @@ impl AccessControl {
     pub fn claim(&self) {
         if self.is_unclaimed.swap(false, Ordering::Relaxed) {
             self.pairing.lock().withdraw();
-            let forget = || {
+            let remove_marker = || {
                 std::fs::remove_file(&self.unclaimed_marker)?;
                 disk::sync(&self.settings.config().data_dir)
             };
-            if let Err(error) = tokio::task::block_in_place(forget) {
+            if let Err(error) = tokio::task::block_in_place(remove_marker) {
                 tracing::warn!("{} could not be removed: {error}", self.unclaimed_marker.display());
             }
         }

@@ -1,4 +1,4 @@
-//! A code that is short enough to be spoken, and so must not live long or be tried often.
+//! Pairing codes. A code is short enough to be spoken, so its lifetime and its tries are limited.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use super::token;
 const DIGITS: usize = 6;
 const CODE_LIFETIME: Duration = Duration::from_secs(300);
 const MAX_TRIES: u32 = 5;
-/// A code with less time left than this is not worth saying again.
+/// A code with less time left than this is not offered again, since it could not be typed in time.
 const MIN_TIME_LEFT: Duration = Duration::from_secs(120);
 
 #[derive(Default)]
@@ -38,16 +38,13 @@ pub enum PairingError {
 }
 
 impl Pairing {
-    /// The same code as before while that is good, for someone who did not catch it.
+    /// Returns the active code, for someone who did not catch it, or else a new one.
     pub fn offer(&mut self, now: Timestamp) -> PairingOffer {
         self.0.take_if(|code| code.expires - now < MIN_TIME_LEFT);
         let code = self.0.get_or_insert_with(|| {
             let number = u64::from_le_bytes(token::random_bytes()) % 10_u64.pow(DIGITS as u32);
-            ActiveCode {
-                digits: format!("{number:0DIGITS$}"),
-                expires: now + CODE_LIFETIME,
-                tries_left: MAX_TRIES,
-            }
+            let digits = format!("{number:0DIGITS$}");
+            ActiveCode { digits, expires: now + CODE_LIFETIME, tries_left: MAX_TRIES }
         });
         PairingOffer { code: code.digits.clone(), valid_for: code.expires - now }
     }
@@ -76,7 +73,8 @@ mod tests {
     use super::*;
 
     fn offered() -> (Pairing, String, Timestamp) {
-        let (mut pairing, start) = (Pairing::default(), Timestamp::default());
+        let mut pairing = Pairing::default();
+        let start = Timestamp::default();
         let code = pairing.offer(start).code;
         (pairing, code, start)
     }

@@ -1,4 +1,4 @@
-//! The limit on wrong tokens and codes.
+//! Limits how often an address may try a wrong token or pairing code.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
@@ -6,17 +6,17 @@ use std::time::Duration;
 
 use base::clock::Timestamp;
 
-/// An address may fail this often at once, and once more for each interval that passes.
+/// An address may fail this often at once, and once more for each `REFILL_INTERVAL` that passes.
 const BURST: u32 = 10;
 const REFILL_INTERVAL: Duration = Duration::from_secs(6);
 /// Beyond this many addresses with recent failures, every new one counts as over its limit.
 const MAX_ADDRESSES: usize = 1024;
 
-/// When each address's failures will all have been forgiven.
+/// A token bucket for each address, stored as the time at which it will be full again.
 #[derive(Default)]
 pub struct RateLimiter(HashMap<IpAddr, Timestamp>);
 
-/// For so long.
+/// The address must wait this long before it tries again.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("too many requests with a wrong token or code")]
 pub struct RateLimitError(pub Duration);
@@ -32,7 +32,7 @@ impl RateLimiter {
         if wait.is_zero() { Ok(()) } else { Err(RateLimitError(wait)) }
     }
 
-    /// A failure that [`check`](Self::check) has let through.
+    /// Counts a failed attempt that [`check`](Self::check) has let through.
     pub fn record_failure(&mut self, peer: IpAddr, now: Timestamp) {
         let refilled_at = self.0.entry(peer).or_insert(now);
         *refilled_at = *refilled_at + REFILL_INTERVAL;
@@ -53,8 +53,9 @@ mod tests {
     }
 
     #[test]
-    fn guessing_is_limited_by_address() {
-        let (mut limiter, start) = (RateLimiter::default(), Timestamp::default());
+    fn failures_are_limited_by_address() {
+        let mut limiter = RateLimiter::default();
+        let start = Timestamp::default();
         assert!((0..BURST).all(|_| limiter.fail(2, start).is_ok()));
         assert_eq!(limiter.fail(2, start), Err(RateLimitError(REFILL_INTERVAL)));
         assert_eq!(limiter.fail(3, start), Ok(()));

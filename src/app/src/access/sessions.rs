@@ -1,7 +1,7 @@
-//! The browsers that are signed in. They stay so across a restart.
+//! The sessions of signed-in browsers, which survive a restart.
 //!
-//! Of each cookie only a digest is kept, keyed by the token that it was given for. So the file lets
-//! nobody in, and a session ends with its token even if that was changed while the service was down.
+//! Only an HMAC of each cookie is stored, keyed by the token that it was issued for. So the file lets nobody
+//! in, and a session ends with its token even if that was changed while the service was down.
 
 use std::path::{Path, PathBuf};
 
@@ -17,12 +17,12 @@ use super::{AccessRole, Principal, token};
 
 const SESSIONS_FILE: &str = "sessions.json";
 pub const SESSION_LIFETIME: SignedDuration = SignedDuration::from_hours(30 * 24);
-/// For each role, so that those who only look cannot crowd the owner out.
+/// The limit is per role, so that read-only sessions cannot evict the owner's.
 const MAX_SESSIONS_PER_ROLE: usize = 32;
 
 pub struct Sessions {
     file: PathBuf,
-    /// Oldest first.
+    /// The oldest session comes first.
     all: Vec<BrowserSession>,
 }
 
@@ -30,14 +30,14 @@ pub struct Sessions {
 struct BrowserSession {
     digest: String,
     role: AccessRole,
-    /// Unix seconds.
+    /// When the session began, in Unix seconds.
     began: i64,
     #[serde(skip)]
     ended: CancellationToken,
 }
 
 impl Sessions {
-    /// A file that cannot be read only means signing in again.
+    /// An unreadable file counts as empty, which only means signing in again.
     pub fn load(folder: &Path) -> Self {
         let file = folder.join(SESSIONS_FILE);
         let all = std::fs::read(&file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
@@ -46,8 +46,9 @@ impl Sessions {
 
     pub fn begin(&mut self, role: AccessRole, token: &Secret, now: Timestamp) -> Secret {
         let cookie = token::generate();
-        let (digest, ended) = (digest(cookie.expose(), role, token), CancellationToken::new());
-        self.all.push(BrowserSession { digest, role, began: now.as_second(), ended });
+        let digest = digest(cookie.expose(), role, token);
+        let began = now.as_second();
+        self.all.push(BrowserSession { digest, role, began, ended: CancellationToken::new() });
         let mut left = self.all.iter().filter(|session| session.role == role).count();
         self.remove(|session| {
             let is_surplus = session.role == role && left > MAX_SESSIONS_PER_ROLE;
@@ -86,12 +87,12 @@ impl Sessions {
         }
     }
 
-    /// Says whether there were any.
-    fn remove(&mut self, which: impl FnMut(&mut BrowserSession) -> bool) -> bool {
-        self.all.extract_if(.., which).inspect(|session| session.ended.cancel()).count() > 0
+    /// Ends the sessions that match, and returns whether there were any.
+    fn remove(&mut self, predicate: impl FnMut(&mut BrowserSession) -> bool) -> bool {
+        self.all.extract_if(.., predicate).inspect(|session| session.ended.cancel()).count() > 0
     }
 
-    /// A full disk must not keep the owner from signing in to clear it.
+    /// A failure is only logged: a full disk must not keep the owner from signing in to clear it.
     fn save(&self) {
         if let Err(error) =
             disk::write_private(&self.file, &serde_json::to_vec(&self.all).expect("plain data"))
@@ -120,7 +121,7 @@ mod tests {
 
     const START: Timestamp = Timestamp::UNIX_EPOCH;
 
-    /// While `token` is the owner's, and `b` the read-only one.
+    /// Returns the cookie's role while `token` is the owner's token and `b` is the read-only one.
     fn role(sessions: &Sessions, cookie: &Secret, token: &str, now: Timestamp) -> Option<AccessRole> {
         let tokens = [(AccessRole::Owner, Secret::new(token)), (AccessRole::ReadOnly, Secret::new("b"))];
         sessions.authenticate(&[cookie.expose().into()], &tokens, now).map(|principal| principal.role)
@@ -146,11 +147,11 @@ mod tests {
     fn the_oldest_session_of_the_same_role_makes_room() {
         let folder = tempfile::tempdir().unwrap();
         let mut sessions = Sessions::load(folder.path());
-        let owners = sessions.begin(AccessRole::Owner, &Secret::new("a"), START);
+        let owner_cookie = sessions.begin(AccessRole::Owner, &Secret::new("a"), START);
         let others: Vec<_> = (0..=MAX_SESSIONS_PER_ROLE)
             .map(|_| sessions.begin(AccessRole::ReadOnly, &Secret::new("b"), START))
             .collect();
-        assert_eq!(role(&sessions, &owners, "a", START), Some(AccessRole::Owner));
+        assert_eq!(role(&sessions, &owner_cookie, "a", START), Some(AccessRole::Owner));
         assert_eq!(role(&sessions, &others[0], "a", START), None);
         assert_eq!(role(&sessions, &others[1], "a", START), Some(AccessRole::ReadOnly));
     }

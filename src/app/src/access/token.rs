@@ -1,4 +1,4 @@
-//! The owner's token: from the configuration, or made at the first start and kept.
+//! Loads the owner's token from the configuration, or generates one at the first start and stores it.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use base::disk;
 use base::text::hex;
 
 const TOKEN_FILE: &str = "token";
-/// Exists from the making of a token until its first use.
+/// This file exists from when a token is generated until its first use.
 pub(super) const UNCLAIMED_FILE: &str = "unclaimed";
 
 #[derive(Debug, thiserror::Error)]

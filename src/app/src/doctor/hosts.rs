@@ -1,4 +1,4 @@
-//! The model hosts.
+//! Checks the model and embedding hosts.
 
 use base::config;
 use models::host_check::HostChecker;
@@ -6,27 +6,24 @@ use models::{Capabilities, Embedder, HostProbe, HostRole, ModelError, Models, Pr
 
 use super::{Check, CheckVerdict, model_probe};
 
-/// Less holds a question and two or three pictures, but not a full replay.
+/// A smaller context holds a question and two or three images, but not a full replay.
 const MIN_CONTEXT_TOKENS: u32 = 16_384;
 
 pub async fn check(config: Option<&config::ModelConfig>) -> Vec<Check> {
     let Some(config) = config else {
         let finding = "none is set up, so only questions about the screen are answered, from OCR";
-        return vec![Check::warning(
-            "model",
-            finding,
-            "Set `url` in [model] to a llama-server or trtllm-serve.",
-        )];
+        let fix = "Set `url` in [model] to a llama-server or trtllm-serve.";
+        return vec![Check::warning("model", finding, fix)];
     };
     let mut checks = Vec::new();
-    // One after another, as they may share a machine, or be one server.
+    // The hosts are checked one at a time, because they may share a machine or be one server.
     for role in [HostRole::Chat, HostRole::Vision, HostRole::Fallback, HostRole::Router] {
         checks.extend(check_role(config, role).await);
     }
     checks
 }
 
-/// Gives nothing if there is no host in that role.
+/// Returns no checks if no host has that role.
 pub async fn check_role(config: &config::ModelConfig, role: HostRole) -> Vec<Check> {
     let host = match role {
         HostRole::Chat => Some(&config.chat),
@@ -36,10 +33,10 @@ pub async fn check_role(config: &config::ModelConfig, role: HostRole) -> Vec<Che
         HostRole::Embeddings => None,
     };
     let Some(host) = host else { return Vec::new() };
-    let examination = async {
-        // Its one token also wakes a model that was asleep, before anything is timed.
-        let alone = Models::new(&config::ModelConfig::new(host.clone()))?;
-        let probe = HostProbe { role, ..alone.probe().await.remove(0) };
+    let run_checks = async {
+        // The probe's one token also wakes a sleeping model, before anything is timed.
+        let models = Models::new(&config::ModelConfig::new(host.clone()))?;
+        let probe = HostProbe { role, ..models.probe().await.remove(0) };
         let mut checks = vec![evaluate_probe(probe, config.vision.is_some())];
         if checks[0].verdict != CheckVerdict::Failed {
             checks.extend(model_probe::run(role, &HostChecker::connect(host).await?).await);
@@ -47,7 +44,7 @@ pub async fn check_role(config: &config::ModelConfig, role: HostRole) -> Vec<Che
         Ok(checks)
     };
     let failed = |error: ModelError| vec![Check::failed(format!("{role} model"), &error, error.fix())];
-    examination.await.unwrap_or_else(failed)
+    run_checks.await.unwrap_or_else(failed)
 }
 
 pub async fn check_embeddings(config: Option<&config::HostConfig>) -> Option<Check> {

@@ -1,4 +1,4 @@
-//! Trying each device and host, and naming the cure for what is wrong.
+//! Checks each device and host, and names the fix for whatever is wrong.
 
 mod hosts;
 mod model_probe;
@@ -20,6 +20,7 @@ const VIDEO_TIMEOUT: Duration = Duration::from_secs(120);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
+#[schema(as = Verdict)]
 pub enum CheckVerdict {
     Ok,
     /// The box works without it.
@@ -59,25 +60,22 @@ impl Check {
         Self { part: part.to_string(), verdict: CheckVerdict::Ok, finding: finding.to_string(), cure: None }
     }
 
-    pub fn warning(part: impl ToString, finding: impl ToString, cure: impl ToString) -> Self {
-        Self { verdict: CheckVerdict::Warning, cure: Some(cure.to_string()), ..Self::ok(part, finding) }
+    pub fn warning(part: impl ToString, finding: impl ToString, fix: impl ToString) -> Self {
+        Self { verdict: CheckVerdict::Warning, cure: Some(fix.to_string()), ..Self::ok(part, finding) }
     }
 
-    pub fn failed(part: impl ToString, finding: impl ToString, cure: impl ToString) -> Self {
-        Self { verdict: CheckVerdict::Failed, ..Self::warning(part, finding, cure) }
+    pub fn failed(part: impl ToString, finding: impl ToString, fix: impl ToString) -> Self {
+        Self { verdict: CheckVerdict::Failed, ..Self::warning(part, finding, fix) }
     }
 }
 
-/// Changes nothing, and may run beside the service. `service` is its `/api/status`, if it runs.
+/// Changes nothing, and may run beside the service. `service` is its `/api/status`, if it is running.
 pub async fn check_all(config: &Config, service: Option<&Value>) -> Vec<Check> {
     let screens = config.screens.clone();
     let reported = service.map(|status| status["screens"].clone()).filter(Value::is_array);
-    let video = timeout(
-        VIDEO_TIMEOUT,
-        tokio::task::spawn_blocking(move || video::check(&screens, reported.as_ref())),
-    );
+    let video = tokio::task::spawn_blocking(move || video::check(&screens, reported.as_ref()));
     let (video, ocr, hosts, speech) = tokio::join!(
-        video,
+        timeout(VIDEO_TIMEOUT, video),
         software::check_ocr(&config.ocr),
         hosts::check(config.model.as_ref()),
         speech::check(config)

@@ -1,4 +1,4 @@
-//! Qualifying a model host by trying it, since what a host says of itself may not be so.
+//! Tests a model host with real requests, because the capabilities that it reports may be wrong.
 
 use base::evidence::{LazyOcr, ModelImage, ModelImageKind};
 use base::picture;
@@ -11,37 +11,37 @@ use serde_json::json;
 
 use super::Check;
 
-/// Later than this, a spoken conversation drags.
+/// A longer delay makes a spoken conversation drag.
 const MAX_FIRST_OUTPUT_DELAY: Seconds = Seconds(std::time::Duration::from_secs(3));
 const MAX_QUOTED_BYTES: usize = 80;
 const TEST_TOOL: &str = "look_up_error";
 
-/// One call at a time, so that each has the host to itself.
-pub async fn run(role: HostRole, probe: &HostChecker) -> Vec<Check> {
+/// Makes one request at a time, so that each has the host to itself.
+pub async fn run(role: HostRole, checker: &HostChecker) -> Vec<Check> {
     let part = |what| format!("{role} {what}");
     let failed = |what, error: ModelError| Check::failed(part(what), &error, error.fix());
-    let mut checks = match probe.check_cancel().await {
+    let mut checks = match checker.check_cancel().await {
         Ok(CancelCheck { first_output, drain }) => {
-            vec![
-                evaluate_latency(part("output"), first_output.map(Seconds)),
-                evaluate_drain(part("cancel"), drain),
-            ]
+            let latency = evaluate_latency(part("output"), first_output.map(Seconds));
+            vec![latency, evaluate_drain(part("cancel"), drain)]
         }
         // The other calls would only fail the same way, and perhaps as slowly.
         Err(error) => return vec![failed("output", error)],
     };
-    // No model can guess it, and no cache can hold it.
+    // No model can guess this code, and no cache can hold it.
     let code = fastrand::u32(1000..10_000).to_string();
-    if probe.capabilities().vision {
-        let read = check_vision(part("picture"), probe, &code).await;
+    if checker.capabilities().vision {
+        let read = check_vision(part("picture"), checker, &code).await;
         checks.push(read.unwrap_or_else(|error| match role {
             HostRole::Vision => failed("picture", error),
             _ => Check::warning(part("picture"), &error, error.fix()),
         }));
     }
-    if probe.capabilities().tools && role != HostRole::Vision {
+    if checker.capabilities().tools && role != HostRole::Vision {
         checks.push(
-            check_tool_call(part("tools"), probe, &code).await.unwrap_or_else(|error| failed("tools", error)),
+            check_tool_call(part("tools"), checker, &code)
+                .await
+                .unwrap_or_else(|error| failed("tools", error)),
         );
     }
     checks
@@ -68,10 +68,8 @@ fn evaluate_latency(part: String, first_output: Option<Seconds>) -> Check {
 fn evaluate_drain(part: String, drain: Drain) -> Check {
     let (cause, fix) = match drain {
         Drain::Drained(delay) => {
-            return Check::ok(
-                part,
-                format!("idle, active, and idle again {} after the cancel", Seconds(delay)),
-            );
+            let finding = format!("idle, active, and idle again {} after the cancel", Seconds(delay));
+            return Check::ok(part, finding);
         }
         Drain::StillActive => {
             let finding =
@@ -94,26 +92,26 @@ fn evaluate_drain(part: String, drain: Drain) -> Check {
     Check::warning(part, format!("whether a cancel drains could not be observed: {cause}"), fix)
 }
 
-async fn check_vision(part: String, probe: &HostChecker, code: &str) -> Result<Check, ModelError> {
+async fn check_vision(part: String, checker: &HostChecker, code: &str) -> Result<Check, ModelError> {
     let written = format!("Error {code}: disk full");
     let image = picture::text_card(&written).encode(ImageFormat::Png);
-    let exhibit =
+    let image =
         ModelImage { label: String::new(), kind: ModelImageKind::Crop, image, ocr: LazyOcr::ready(None) };
-    let said = probe.ask_about_image(exhibit, "Copy the text in this picture word for word.").await?;
-    Ok(if said.contains(code) {
+    let reply = checker.ask_about_image(image, "Copy the text in this picture word for word.").await?;
+    Ok(if reply.contains(code) {
         Check::ok(part, format!("it read the number in a picture of '{written}'"))
     } else {
         let fix = "Use a stronger vision model, and the projector (--mmproj) that belongs to it.";
-        Check::warning(part, format!("it read a picture of '{written}' as '{}'", excerpt(&said)), fix)
+        Check::warning(part, format!("it read a picture of '{written}' as '{}'", excerpt(&reply)), fix)
     })
 }
 
-async fn check_tool_call(part: String, probe: &HostChecker, code: &str) -> Result<Check, ModelError> {
+async fn check_tool_call(part: String, checker: &HostChecker, code: &str) -> Result<Check, ModelError> {
     let parameters =
         json!({"type": "object", "properties": {"code": {"type": "string"}}, "required": ["code"]});
     let tool = ToolSpec { name: TEST_TOOL, description: "Looks up what an error code means.", parameters };
-    let reply = probe.offer_tool(tool, &format!("Look up the error code {code}.")).await?;
-    let other_model = "Use a model and chat template that support tool calls.";
+    let reply = checker.offer_tool(tool, &format!("Look up the error code {code}.")).await?;
+    let fix = "Use a model and chat template that support tool calls.";
     Ok(match reply.calls.first() {
         Some(call)
             if call.name == TEST_TOOL && call.parsed_arguments()["code"].to_string().contains(code) =>
@@ -121,28 +119,22 @@ async fn check_tool_call(part: String, probe: &HostChecker, code: &str) -> Resul
             Check::ok(part, "it called a tool with the right argument")
         }
         Some(call) => {
-            let made = excerpt(&format!("{} {}", call.name, call.arguments));
-            Check::warning(
-                part,
-                format!("asked to call {TEST_TOOL} for {code}, it called {made}"),
-                other_model,
-            )
+            let call = excerpt(&format!("{} {}", call.name, call.arguments));
+            Check::warning(part, format!("asked to call {TEST_TOOL} for {code}, it called {call}"), fix)
         }
         None if reply.text.contains(TEST_TOOL) => Check::warning(
             part,
             format!("its tool call came as text: '{}'", excerpt(&reply.text)),
             "Start trtllm-serve with --tool_parser, or llama-server with the model's own chat template.",
         ),
-        None => Check::warning(
-            part,
-            format!("asked to call a tool, it said '{}'", excerpt(&reply.text)),
-            other_model,
-        ),
+        None => {
+            Check::warning(part, format!("asked to call a tool, it said '{}'", excerpt(&reply.text)), fix)
+        }
     })
 }
 
-fn excerpt(said: &str) -> String {
-    let mut line = said.split_whitespace().collect::<Vec<_>>().join(" ");
+fn excerpt(reply: &str) -> String {
+    let mut line = reply.split_whitespace().collect::<Vec<_>>().join(" ");
     shorten(&mut line, MAX_QUOTED_BYTES);
     line
 }

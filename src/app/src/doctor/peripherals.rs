@@ -1,4 +1,4 @@
-//! The microphone, speaker, button, light, keyboard and pointer. The box works without any of them.
+//! Checks the microphone, speaker, button, light, keyboard and pointer. The box works without any of them.
 
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use super::Check;
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// A running service has the last word: it may hold the device, and it has other rights than we do.
+/// Prefers the running service's status: the service may hold the device, and has other permissions.
 pub async fn check(config: &Config, service: Option<&Value>) -> Vec<Check> {
     join_all(Peripheral::ALL.map(async |peripheral| {
         let reported = service.and_then(|status| DeviceStatus::deserialize(&status[peripheral.name()]).ok());
@@ -25,9 +25,8 @@ pub async fn check(config: &Config, service: Option<&Value>) -> Vec<Check> {
 }
 
 async fn probe(peripheral: Peripheral, config: Config) -> DeviceStatus {
-    match tokio::time::timeout(PROBE_TIMEOUT, tokio::task::spawn_blocking(move || peripheral.check(&config)))
-        .await
-    {
+    let check = tokio::task::spawn_blocking(move || peripheral.check(&config));
+    match tokio::time::timeout(PROBE_TIMEOUT, check).await {
         Ok(Ok(status)) => status,
         _ => Err(DeviceError::new(DeviceState::Stalled, "its driver does not answer")).into(),
     }

@@ -1,4 +1,4 @@
-//! The data folder and its database, OCR and the programs that read PDFs.
+//! Checks the data folder and its database, OCR, and the programs that read PDFs.
 
 use std::path::Path;
 use std::time::Duration;
@@ -17,7 +17,7 @@ const TEST_TEXT: &str = "Reading works";
 const PROGRAM_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub fn check_data_folder(folder: &Path) -> Check {
-    // The service makes the folder, so what matters is the nearest one that exists.
+    // The service creates the folder, so what matters is the nearest ancestor that exists.
     let nearest = folder.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(Path::new("."));
     let fix = "Set `data_dir` to a folder that the service's user can write, or run this as that user.";
     match access(nearest, AccessFlags::W_OK | AccessFlags::X_OK) {
@@ -30,8 +30,8 @@ pub fn check_data_folder(folder: &Path) -> Check {
 }
 
 fn evaluate_free_space(folder: &Path, free_bytes: Option<u64>) -> Check {
-    let (folder, fix) =
-        (folder.display(), "Delete recordings, clips or documents, or make room on that disk.");
+    let folder = folder.display();
+    let fix = "Delete recordings, clips or documents, or make room on that disk.";
     match free_bytes {
         Some(0) => Check::failed("data", format!("the disk of {folder} is full"), fix),
         Some(free @ ..=disk::RESERVED_BYTES) => {
@@ -42,7 +42,7 @@ fn evaluate_free_space(folder: &Path, free_bytes: Option<u64>) -> Check {
     }
 }
 
-/// Only what the running service has found wrong with it.
+/// Reports only a problem that the running service has found with the database.
 pub fn check_database(service: Option<&Value>) -> Option<Check> {
     let store = &service?["store"];
     let error = store["error"].as_str()?;
@@ -55,7 +55,7 @@ pub fn check_database(service: Option<&Value>) -> Option<Check> {
 }
 
 pub async fn check_ocr(config: &config::OcrConfig) -> Check {
-    // Scans need Tesseract in every language, even where screens do not.
+    // Scanned documents need Tesseract in every language, even where screens do not.
     if let Err(error) = ocr::check_language_data(&config.languages) {
         let fix = "Install Tesseract's data for each of `languages` in [ocr], such as tesseract-ocr-eng.";
         return Check::failed("ocr", error.to_string(), fix);
@@ -88,30 +88,21 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::doctor::CheckVerdict;
+    use crate::doctor::CheckVerdict::{self, Failed, Warning};
 
     #[test]
-    fn a_disk_is_judged_by_its_room() {
+    fn the_verdict_on_a_disk_depends_on_its_free_space() {
         let verdicts = [Some(0), Some(1 << 20), Some(1 << 30), None]
             .map(|free| evaluate_free_space(Path::new("/data"), free).verdict);
-        assert_eq!(
-            verdicts,
-            [CheckVerdict::Failed, CheckVerdict::Warning, CheckVerdict::Ok, CheckVerdict::Ok]
-        );
+        assert_eq!(verdicts, [Failed, Warning, CheckVerdict::Ok, CheckVerdict::Ok]);
     }
 
     #[test]
-    fn a_database_is_named_only_if_it_fails_or_has_been_set_aside() {
+    fn a_database_is_reported_only_if_it_fails_or_was_quarantined() {
         let verdict =
             |store: Value| check_database(Some(&json!({"store": store}))).map(|check| check.verdict);
         assert_eq!(verdict(json!({"state": "ready"})), None);
-        assert_eq!(
-            verdict(json!({"state": "ready", "error": "it was damaged"})),
-            Some(CheckVerdict::Warning)
-        );
-        assert_eq!(
-            verdict(json!({"state": "failed", "error": "the disk is full"})),
-            Some(CheckVerdict::Failed)
-        );
+        assert_eq!(verdict(json!({"state": "ready", "error": "it was damaged"})), Some(Warning));
+        assert_eq!(verdict(json!({"state": "failed", "error": "the disk is full"})), Some(Failed));
     }
 }

@@ -1,4 +1,4 @@
-//! The voices and ears: espeak-ng, the speech hosts, and a hosted provider.
+//! Checks speech synthesis and recognition: espeak-ng, the speech hosts and a hosted provider.
 
 use base::config::{Config, ProviderConfig};
 use devices::audio::SampleRate;
@@ -17,7 +17,7 @@ pub async fn check(config: &Config) -> Vec<Check> {
             Check::warning("espeak-ng", error, "Install espeak-ng, which speaks when no host does.")
         }
     };
-    let hearing = match &config.voice.provider {
+    let stt = match &config.voice.provider {
         ProviderConfig::OpenAi(hosted) | ProviderConfig::Gemini(hosted) => {
             let finding = format!("speech goes to {}, which was not tried", hosted.url);
             Check::warning("voice", finding, "Try it with `afterimage ask hello`.")
@@ -30,7 +30,7 @@ pub async fn check(config: &Config) -> Vec<Check> {
             )
         }),
     };
-    [espeak].into_iter().chain(check_tts(config).await).chain([hearing]).collect()
+    [espeak].into_iter().chain(check_tts(config).await).chain([stt]).collect()
 }
 
 pub async fn check_tts(config: &Config) -> Option<Check> {
@@ -46,12 +46,11 @@ pub async fn check_stt(config: &Config) -> Option<Check> {
         Some(Ok(sample)) => sample,
         _ => Tts::speak_with_espeak(TEST_TEXT).await.unwrap_or_default(),
     };
-    Some(
-        match stt.transcribe(Resampler::new(SampleRate::VOICE, SampleRate::SPEECH).push_i16(&sample)).await {
-            Ok(text) => evaluate_transcript(&text, !sample.is_empty()),
-            Err(error) => Check::failed("stt", error, HOST_FIX),
-        },
-    )
+    let audio = Resampler::new(SampleRate::VOICE, SampleRate::SPEECH).push_i16(&sample);
+    Some(match stt.transcribe(audio).await {
+        Ok(text) => evaluate_transcript(&text, !sample.is_empty()),
+        Err(error) => Check::failed("stt", error, HOST_FIX),
+    })
 }
 
 fn evaluate_transcript(text: &str, had_audio: bool) -> Check {

@@ -1,4 +1,4 @@
-//! The screens' sources, and the encoder and decoder.
+//! Checks the screens' sources, the encoder and the decoder.
 
 use std::time::Duration;
 
@@ -14,10 +14,10 @@ use tokio_util::sync::CancellationToken;
 use super::Check;
 
 const FRAME_TIMEOUT: Duration = Duration::from_secs(5);
-/// A mode that every encoder takes.
+/// Every encoder supports this size.
 const TEST_SIZE: Size = Size { width: 640, height: 480 };
 
-/// A running service has the last word on the screens: its flags may have given it other sources.
+/// Prefers the running service's status of the screens, because its flags may have chosen other sources.
 pub fn check(screens: &[config::ScreenConfig], reported: Option<&Value>) -> Vec<Check> {
     if let Err(error) = media::init() {
         return vec![Check::failed("video", error, "Install GStreamer and its base plugins.")];
@@ -56,37 +56,36 @@ fn check_screen(screen: &config::ScreenConfig, all: &[config::ScreenConfig]) -> 
             Ok(Check::warning(&part, "it is switched off", "Set `source` in [[screen]]."))
         }
         config::ScreenSource::Auto | config::ScreenSource::Device(_) => {
-            video::probe(screen, all).and_then(|survey| check_device(&part, survey))
+            video::probe(screen, all).and_then(|probe| check_device(&part, probe))
         }
         config::ScreenSource::File(_) | config::ScreenSource::X11(_) => first_frame(screen)
             .map(|frame| Check::ok(&part, format!("{} gives pictures of {}", screen.source, frame.size()))),
     };
-    checked.unwrap_or_else(|fault| {
-        Check::failed(part, format!("{}: {fault}", fault.kind.name()), fault.kind.fix())
+    checked.unwrap_or_else(|error| {
+        Check::failed(part, format!("{}: {error}", error.kind.name()), error.kind.fix())
     })
 }
 
-fn check_device(
-    part: &str,
-    DeviceProbe { device, lacks_edid, mode: pictures }: DeviceProbe,
-) -> Result<Check, ScreenError> {
+fn check_device(part: &str, probe: DeviceProbe) -> Result<Check, ScreenError> {
     const LOAD_EDID: &str = "Start the service, which loads it.";
-    match (pictures, lacks_edid) {
-        (Ok(pictures), false) => Ok(Check::ok(part, format!("{device} gives {pictures}"))),
-        (Ok(pictures), true) => {
-            Ok(Check::warning(part, format!("{device} gives {pictures}, but lacks our EDID"), LOAD_EDID))
+    let device = probe.device;
+    match (probe.mode, probe.lacks_edid) {
+        (Ok(mode), false) => Ok(Check::ok(part, format!("{device} gives {mode}"))),
+        (Ok(mode), true) => {
+            Ok(Check::warning(part, format!("{device} gives {mode}, but lacks our EDID"), LOAD_EDID))
         }
-        (Err(fault), true) if fault.kind == FaultKind::NoSignal => Ok(Check::warning(
+        (Err(error), true) if error.kind == FaultKind::NoSignal => Ok(Check::warning(
             part,
             format!("{device} lacks our EDID, so the computer sees no monitor"),
             LOAD_EDID,
         )),
-        (Err(fault), _) => Err(fault.kind.because(format!("{device}: {fault}"))),
+        (Err(error), _) => Err(error.kind.because(format!("{device}: {error}"))),
     }
 }
 
 fn first_frame(screen: &config::ScreenConfig) -> Result<RawFrame, ScreenError> {
-    let (mut source, began) = (video::open(screen, &[])?, Timestamp::now());
+    let mut source = video::open(screen, &[])?;
+    let began = Timestamp::now();
     while began.elapsed() < FRAME_TIMEOUT {
         if let Some(frame) = source.next_frame(FRAME_TIMEOUT / 10)? {
             return Ok(frame);
@@ -95,24 +94,19 @@ fn first_frame(screen: &config::ScreenConfig) -> Result<RawFrame, ScreenError> {
     Err(FaultKind::NoSignal.because(format!("no picture came within {} s", FRAME_TIMEOUT.as_secs())))
 }
 
-/// Tries them in the service's order.
+/// Tries the encoders in the order that the service does.
 fn check_encoder() -> Check {
     let mut failures = Vec::new();
     for kind in EncoderKind::available() {
         match round_trip(kind) {
             Ok(decoder) if failures.is_empty() => {
-                return Check::ok(
-                    "encoder",
-                    format!("a test picture went through {} and {decoder}", kind.name()),
-                );
+                let finding = format!("a test picture went through {} and {decoder}", kind.name());
+                return Check::ok("encoder", finding);
             }
             Ok(_) => {
                 let finding = format!("{} works, in place of {}", kind.name(), failures.join("; "));
-                return Check::warning(
-                    "encoder",
-                    finding,
-                    "See the kernel's log for a hardware encoder's trouble.",
-                );
+                let fix = "See the kernel's log for a hardware encoder's trouble.";
+                return Check::warning("encoder", finding, fix);
             }
             Err(error) => failures.push(format!("{}: {error}", kind.name())),
         }
@@ -121,13 +115,12 @@ fn check_encoder() -> Check {
     Check::failed("encoder", finding, FaultKind::NoEncoder.fix())
 }
 
-/// The decoder's name, if a picture comes back.
+/// Encodes and decodes a test frame, and returns the decoder's name.
 fn round_trip(kind: EncoderKind) -> Result<&'static str, Box<dyn std::error::Error>> {
-    let lettering = picture::text_card("Afterimage");
-    let frame =
-        RawFrame::from_picture(&lettering.resized(lettering.size().to_rect(), TEST_SIZE), Timestamp::now())?;
+    let card = picture::text_card("Afterimage");
+    let frame = RawFrame::from_picture(&card.resized(card.size().to_rect(), TEST_SIZE), Timestamp::now())?;
     let mut encoder = Encoder::start(EncoderRoute { kind, feed: FeedMode::Copy }, &frame)?;
-    // A parser may hold one picture until the next begins.
+    // A parser may hold one frame back until the next begins.
     for number in 0..3 {
         encoder.submit(&frame.with_timestamp(frame.at + frame.period() * number));
     }
@@ -143,7 +136,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn resume_is_not_the_cure_for_a_locked_computer() {
+    fn resume_is_not_the_fix_for_a_locked_computer() {
         let paused = evaluate_reported(&json!({"name": "main", "state": "paused"}));
         assert!(paused.cure.unwrap().contains("resume"));
         let locked = evaluate_reported(&json!({"name": "main", "state": "paused", "reason": "it is locked"}));

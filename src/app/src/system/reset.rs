@@ -1,7 +1,7 @@
-//! The factory reset: hold the button at power-on, through a warning, and let go when told to.
+//! The factory reset: the user holds the button at power-on and through a warning, then releases it on cue.
 //!
-//! Letting go is part of it, so that a jammed button or a shorted wire never erases anything.
-//! This only leaves a mark and restarts. `board/image/mount-data` erases, before anything uses the data.
+//! The release is required, so that a jammed button or a shorted wire never erases anything. This module only
+//! writes a marker file. After the reboot, `board/image/mount-data` erases the data before any use.
 
 use std::io;
 use std::path::Path;
@@ -22,7 +22,7 @@ const RELEASE_PROMPT: &str = "To erase everything, let go now.";
 const CANCELLED: &str = "Cancelled. Nothing was erased.";
 const ERASING: &str = "Erasing. The box will start again.";
 
-/// After the warning has been said.
+/// How long the button must stay down after the warning has been spoken.
 const MIN_HOLD_TIME: Duration = Duration::from_secs(10);
 const RELEASE_TIMEOUT: Duration = Duration::from_secs(20);
 /// A USB sound card appears some seconds after the board's own devices.
@@ -35,11 +35,11 @@ pub enum ResetChoice {
     Erase,
 }
 
-/// What the dialogue needs of the box.
+/// The button, speaker and light, as a trait so that tests can simulate them.
 trait Panel {
     fn is_held(&self) -> bool;
     async fn say(&self, words: &str);
-    /// Lasts until what it gives is dropped.
+    /// Shows the signal until the returned guard is dropped.
     fn show(&self, signal: LightSignal) -> impl Sized;
 }
 
@@ -71,28 +71,26 @@ async fn ask(panel: &impl Panel) -> ResetChoice {
     if is_released_during(panel, WARNING, LightSignal::Fault, MIN_HOLD_TIME).await {
         return ResetChoice::Keep;
     }
-    if is_released_during(panel, RELEASE_PROMPT, LightSignal::Listening, RELEASE_TIMEOUT).await {
-        ResetChoice::Erase
-    } else {
-        ResetChoice::Keep
-    }
+    let is_confirmed =
+        is_released_during(panel, RELEASE_PROMPT, LightSignal::Listening, RELEASE_TIMEOUT).await;
+    if is_confirmed { ResetChoice::Erase } else { ResetChoice::Keep }
 }
 
-/// Whether the button comes up while these words are said, or within `then` of their end.
+/// Returns whether the button is released while `words` are spoken, or within `then` of their end.
 async fn is_released_during(panel: &impl Panel, words: &str, signal: LightSignal, then: Duration) -> bool {
     let _showing = panel.show(signal);
-    let over = async {
+    let prompt = async {
         panel.say(words).await;
         sleep(then).await;
     };
     tokio::select! {
         () = poll_until(|| !panel.is_held()) => true,
-        () = over => !panel.is_held(),
+        () = prompt => !panel.is_held(),
     }
 }
 
-async fn poll_until(holds: impl Fn() -> bool) {
-    while !holds() {
+async fn poll_until(condition: impl Fn() -> bool) {
+    while !condition() {
         sleep(POLL_INTERVAL).await;
     }
 }
@@ -104,12 +102,12 @@ struct GpioPanel {
 }
 
 impl Panel for GpioPanel {
-    /// A line that cannot be read counts as jammed, which erases nothing.
+    /// A GPIO line that cannot be read counts as jammed, which erases nothing.
     fn is_held(&self) -> bool {
         self.switch.is_closed().unwrap_or(true)
     }
 
-    /// A box without a speaker can be reset too, by its light.
+    /// A failure is only printed, so that a box without a speaker can be reset by its light.
     async fn say(&self, words: &str) {
         eprintln!("{words}");
         let spoken = async {
@@ -136,35 +134,35 @@ mod tests {
 
     use super::*;
 
-    const SAYING_TAKES: Duration = Duration::from_secs(5);
+    const SPEECH_DURATION: Duration = Duration::from_secs(5);
 
-    struct Finger {
-        lifts_at: Instant,
-        heard: RefCell<Vec<String>>,
+    struct FakePanel {
+        released_at: Instant,
+        spoken: RefCell<Vec<String>>,
     }
 
-    impl Panel for Finger {
+    impl Panel for FakePanel {
         fn is_held(&self) -> bool {
-            Instant::now() < self.lifts_at
+            Instant::now() < self.released_at
         }
 
         async fn say(&self, words: &str) {
-            sleep(SAYING_TAKES).await;
-            self.heard.borrow_mut().push(words.into());
+            sleep(SPEECH_DURATION).await;
+            self.spoken.borrow_mut().push(words.into());
         }
 
         fn show(&self, _: LightSignal) -> impl Sized {}
     }
 
     #[tokio::test(start_paused = true)]
-    async fn only_letting_go_at_the_last_call_erases_and_the_whole_warning_comes_first() {
-        let opens = SAYING_TAKES + MIN_HOLD_TIME;
-        let closes = opens + SAYING_TAKES + RELEASE_TIMEOUT;
+    async fn only_a_release_at_the_prompt_erases_and_the_whole_warning_comes_first() {
+        let opens = SPEECH_DURATION + MIN_HOLD_TIME;
+        let closes = opens + SPEECH_DURATION + RELEASE_TIMEOUT;
         for held in (0..300).map(|step| Duration::from_millis(7 + 210 * step)) {
-            let finger = Finger { lifts_at: Instant::now() + held, heard: RefCell::default() };
-            let erases = ask(&finger).await == ResetChoice::Erase;
+            let panel = FakePanel { released_at: Instant::now() + held, spoken: RefCell::default() };
+            let erases = ask(&panel).await == ResetChoice::Erase;
             assert_eq!(erases, (opens..closes).contains(&held), "held for {held:?}");
-            assert!(!erases || finger.heard.borrow()[0] == WARNING);
+            assert!(!erases || panel.spoken.borrow()[0] == WARNING);
         }
     }
 }

@@ -1,6 +1,6 @@
-//! The format: a plain tar that starts with a manifest and ends with `SHA256SUMS`.
+//! The backup format: a plain tar that starts with a manifest and ends with `SHA256SUMS`.
 //!
-//! tar checks only its headers, and one that is cut between two files looks whole. The sums catch both.
+//! tar checks only its headers, and an archive cut between two files looks whole. The checksums catch both.
 
 use std::io::{self, BufReader, Read, Write};
 
@@ -19,7 +19,7 @@ const CHECKSUMS_FILE: &str = "SHA256SUMS";
 const FORMAT_VERSION: u32 = 1;
 pub const MAX_BACKUP_BYTES: u64 = 32 << 30;
 const MAX_FILES: usize = 1000 + vault::MAX_DOCUMENTS;
-/// Of the manifest, the sums and the settings.
+/// The size limit for the manifest, the checksums and the settings.
 const MAX_TEXT_BYTES: u64 = 1 << 20;
 
 #[derive(Serialize, Deserialize)]
@@ -29,7 +29,7 @@ struct Manifest {
     created: String,
 }
 
-/// Only these names ever become paths.
+/// Returns whether a backup may hold this name. No other name from an archive ever becomes a path.
 pub fn is_allowed_name(name: &str) -> bool {
     let is_plain = |clip: &str| clip.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
     match name.split_once('/') {
@@ -49,7 +49,8 @@ pub struct ArchiveWriter<W: Write> {
 impl<W: Write> ArchiveWriter<W> {
     pub fn new(out: W) -> io::Result<Self> {
         let mut writer = Self { tar: Builder::new(out), sums: String::new() };
-        let (version, created) = (env!("CARGO_PKG_VERSION").into(), jiff::Timestamp::now().to_string());
+        let version = env!("CARGO_PKG_VERSION").into();
+        let created = jiff::Timestamp::now().to_string();
         let manifest = serde_json::to_vec(&Manifest { format: FORMAT_VERSION, version, created })?;
         writer.append(MANIFEST_FILE, manifest.len() as u64, &manifest[..]).map(|()| writer)
     }
@@ -76,12 +77,12 @@ impl<W: Write> ArchiveWriter<W> {
     }
 }
 
-/// Whether this is a whole backup.
+/// Checks that a backup is complete and undamaged.
 pub fn verify(tar: impl Read) -> Result<BackupSummary, BackupError> {
     unpack(tar, |_| Ok(io::sink()))
 }
 
-/// Copies each file to what `create` gives for its name. They are sound only if this succeeds.
+/// Copies each file to the writer that `create` returns for it. The copies are valid only on success.
 pub fn unpack<W: Write>(
     tar: impl Read,
     mut create: impl FnMut(&str) -> io::Result<W>,
@@ -89,7 +90,7 @@ pub fn unpack<W: Write>(
     let invalid = |why: &str| BackupError::Invalid(why.into());
     let damaged = |_| invalid("it is damaged or cut short");
     let mut archive = Archive::new(BufReader::new(tar.take(MAX_BACKUP_BYTES)));
-    // Raw, or the crate would read an extension header of any length into memory.
+    // Without `raw`, the tar crate would read an extension header of any length into memory.
     let mut entries = archive.entries()?.raw(true);
 
     let first =
@@ -101,17 +102,16 @@ pub fn unpack<W: Write>(
         return Err(invalid("a newer release made it; update this box first"));
     }
 
-    let (mut summary, mut sums) = (BackupSummary { version, created, files: 0, bytes: 0 }, String::new());
+    let mut summary = BackupSummary { version, created, files: 0, bytes: 0 };
+    let mut sums = String::new();
     for entry in entries.take(MAX_FILES) {
         let entry = entry.map_err(damaged)?;
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
         if name == CHECKSUMS_FILE {
-            let is_whole = io::read_to_string(entry.take(MAX_TEXT_BYTES)).map_err(damaged)? == sums;
-            return if is_whole {
-                Ok(summary)
-            } else {
-                Err(invalid("it is damaged: its checksums do not match"))
-            };
+            if io::read_to_string(entry.take(MAX_TEXT_BYTES)).map_err(damaged)? != sums {
+                return Err(invalid("it is damaged: its checksums do not match"));
+            }
+            return Ok(summary);
         }
         let is_too_long = name == SETTINGS_FILE && entry.size() > MAX_TEXT_BYTES;
         if !is_allowed_name(&name) || !entry.header().entry_type().is_file() || is_too_long {
@@ -138,7 +138,7 @@ impl<R> HashingReader<R> {
         Self { source, digest: Context::new(&SHA256), has_failed: false }
     }
 
-    /// As `sha256sum` writes it.
+    /// Formats the checksum as `sha256sum` does.
     fn checksum_line(self, name: &str) -> String {
         format!("{}  {name}\n", hex(self.digest.finish().as_ref()))
     }

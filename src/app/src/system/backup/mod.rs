@@ -1,8 +1,8 @@
-//! Backups: the database, the settings, the vault and the saved clips, as one tar.
+//! Backs up and restores the database, the settings, the vault and the saved clips, as one tar.
 //!
-//! A restore never touches live data. It is unpacked and checked in a folder of its own, which is
-//! then renamed: that is the moment at which it counts. The next start of the service moves the files
-//! into place, and the start after that finishes the job if the power went.
+//! A restore never touches live data. It is unpacked and checked in a staging folder, and renaming that
+//! folder commits it. The next start of the service moves the files into place. If the power fails meanwhile,
+//! the start after that finishes the job.
 
 mod archive;
 mod pipe;
@@ -64,12 +64,14 @@ impl Backups {
         Self { data_dir: settings.config().data_dir, settings, store, busy: Arc::default() }
     }
 
-    /// The stream ends with an error if it could not be completed.
+    /// Streams a new backup. The stream ends with an error if the backup could not be completed.
     pub async fn create(
         &self,
         with_clips: bool,
     ) -> Result<impl Stream<Item = io::Result<Bytes>> + use<>, BackupError> {
-        let (guard, store, data_dir) = (self.try_lock()?, self.store.clone(), self.data_dir.clone());
+        let guard = self.try_lock()?;
+        let store = self.store.clone();
+        let data_dir = self.data_dir.clone();
         let opened =
             spawn_blocking(move || open_files(&store, &data_dir, with_clips).map(|files| (files, guard)));
         let (files, guard) = opened.await.map_err(io::Error::other)??;
@@ -85,7 +87,7 @@ impl Backups {
     }
 }
 
-/// Once open, they can be deleted or replaced without harm to the backup.
+/// Once these files are open, they can be deleted or replaced without harm to the backup.
 fn open_files(store: &Store, data_dir: &Path, with_clips: bool) -> Result<Vec<(String, File)>, BackupError> {
     let snapshot = data_dir.join(SNAPSHOT_FILE);
     let database = store.snapshot(&snapshot).map(|()| File::open(&snapshot));
@@ -110,7 +112,6 @@ fn names_in(data_dir: &Path, folder: &str) -> io::Result<Vec<String>> {
     Ok(names)
 }
 
-/// `None` if it is not there.
 fn open_if_exists(data_dir: &Path, name: String) -> io::Result<Option<(String, File)>> {
     match File::open(data_dir.join(&name)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
@@ -118,7 +119,7 @@ fn open_if_exists(data_dir: &Path, name: String) -> io::Result<Option<(String, F
     }
 }
 
-/// The vault's files are too many to hold open. They never change, so each is opened in its turn.
+/// The vault's files are too many to hold open. They never change, so each is opened when it is needed.
 fn pack(files: Vec<(String, File)>, data_dir: &Path, out: impl Write) -> io::Result<()> {
     let documents = names_in(data_dir, vault::FOLDER)?.into_iter().map(|name| open_if_exists(data_dir, name));
     let mut writer = ArchiveWriter::new(out)?;

@@ -1,4 +1,4 @@
-//! Between HTTP bodies and the tar crate, which blocks.
+//! Adapts async HTTP bodies to the blocking I/O of the tar crate.
 
 use std::io::{self, BufWriter, Read, Write};
 use std::pin::Pin;
@@ -13,12 +13,12 @@ use tokio_util::io::StreamReader;
 
 const CHUNK_BYTES: usize = 64 << 10;
 const MAX_QUEUED_CHUNKS: usize = 4;
-/// For a client that has stopped reading, and would keep everyone else from making a backup.
+/// A client that has stopped reading would otherwise keep everyone else from making a backup.
 const SEND_TIMEOUT: Duration = Duration::from_secs(60);
 
 type Chunk = io::Result<Bytes>;
 
-/// What `write` writes, on a thread of its own.
+/// Runs `write` on a blocking thread, and streams what it writes.
 pub fn stream_from_writer(
     write: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send + 'static,
 ) -> impl Stream<Item = Chunk> {
@@ -36,7 +36,7 @@ pub fn stream_from_writer(
     })
 }
 
-/// To be read on a blocking thread of the runtime.
+/// The reader must be used on one of the runtime's blocking threads.
 pub fn reader_from_stream(chunks: impl Stream<Item = Chunk> + Send + 'static) -> impl Read + Send {
     BlockingReader(Box::pin(StreamReader::new(chunks)))
 }

@@ -1,4 +1,4 @@
-//! Making a backup ready beside the live data, and moving it in at the next start.
+//! Stages a backup beside the live data, and moves it into place at the next start.
 
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -24,19 +24,22 @@ use super::{BackupError, BackupSummary, Backups, CLIPS_FOLDER, SNAPSHOT_FILE, ar
 const STAGING_FOLDER: &str = "restore.partial";
 const READY_FOLDER: &str = "restore.ready";
 const FILE_FOLDERS: [&str; 2] = [CLIPS_FOLDER, vault::FOLDER];
-/// How the box is reached stays as it is. A restore must not lock its owner out, or revive a revoked token.
+/// These sections keep their values: a restore must not lock the owner out or revive a revoked token.
 const PRESERVED_SECTIONS: [&str; 2] = ["http", "companion"];
 
 impl Backups {
-    /// After this the service must restart. `pause` is its own: a restore never ends one.
+    /// The service must restart after this. `pause` is the live one, because a restore never ends a pause.
     pub async fn stage_restore(
         &self,
         tar: impl Stream<Item = io::Result<Bytes>> + Send + 'static,
         pause: PrivacyPause,
     ) -> Result<BackupSummary, BackupError> {
-        let (guard, data_dir, settings) = (self.try_lock()?, self.data_dir.clone(), self.settings.clone());
+        let guard = self.try_lock()?;
+        let data_dir = self.data_dir.clone();
+        let settings = self.settings.clone();
         let staged = spawn_blocking(move || {
-            let (_guard, staging) = (guard, data_dir.join(STAGING_FOLDER));
+            let _guard = guard;
+            let staging = data_dir.join(STAGING_FOLDER);
             let staged =
                 prepare(pipe::reader_from_stream(tar), &staging, &settings, &pause).and_then(|summary| {
                     fs::rename(&staging, data_dir.join(READY_FOLDER))?;
@@ -73,11 +76,8 @@ fn prepare(
 
 fn merge_settings(staging: &Path, settings: &Settings) -> Result<(), BackupError> {
     let read = |folder: &Path| {
-        let bytes = if folder.join(SETTINGS_FILE).exists() {
-            fs::read(folder.join(SETTINGS_FILE))?
-        } else {
-            Vec::new()
-        };
+        let file = folder.join(SETTINGS_FILE);
+        let bytes = if file.exists() { fs::read(file)? } else { Vec::new() };
         let document = decode_leniently(&bytes).parse::<DocumentMut>();
         document.map_err(|_| BackupError::Invalid(format!("{SETTINGS_FILE} is not valid TOML")))
     };
@@ -105,9 +105,9 @@ async fn prepare_database(staging: &Path, live_pause: &PrivacyPause) -> Result<(
         other => other.into(),
     })?;
     let check = store.transact(|db| db.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0)));
-    match check.await.map_err(|error| damaged(&error))? {
-        verdict if verdict == "ok" => {}
-        verdict => return Err(damaged(&verdict)),
+    let result = check.await.map_err(|error| damaged(&error))?;
+    if result != "ok" {
+        return Err(damaged(&result));
     }
 
     // A task from last month must not start typing on today's screen.
@@ -121,9 +121,10 @@ async fn prepare_database(staging: &Path, live_pause: &PrivacyPause) -> Result<(
     Ok(store.checkpoint()?)
 }
 
-/// Moves in a restore that is ready, and says whether there was one. It can be cut short and run again.
+/// Moves a staged restore into place, and returns whether there was one. It is safe to interrupt and rerun.
 pub fn finish_restore(data_dir: &Path) -> Result<bool, BackupError> {
-    let (ready, _lock) = (data_dir.join(READY_FOLDER), store::lock(data_dir)?);
+    let ready = data_dir.join(READY_FOLDER);
+    let _lock = store::lock(data_dir)?;
     let _ = fs::remove_dir_all(data_dir.join(STAGING_FOLDER));
     let _ = fs::remove_file(data_dir.join(SNAPSHOT_FILE));
     if !ready.exists() {
@@ -133,7 +134,7 @@ pub fn finish_restore(data_dir: &Path) -> Result<bool, BackupError> {
     if ready.join(SETTINGS_FILE).exists() {
         fs::rename(ready.join(SETTINGS_FILE), data_dir.join(SETTINGS_FILE))?;
     }
-    // These join those that are here. No clip is ever deleted unasked, and the vault sweeps its own.
+    // These files join the existing ones. No clip is deleted unasked, and the vault removes its own orphans.
     for folder in FILE_FOLDERS {
         disk::create_private_dir(&data_dir.join(folder))?;
         for file in fs::read_dir(ready.join(folder)).into_iter().flatten() {

@@ -1,4 +1,4 @@
-//! Storing each kind of value. A value that is wrong gets a problem; an error is the card's.
+//! Stores each kind of value from the boot file. A bad value sets its `problem`, and only I/O gives an error.
 
 use std::os::unix::fs::symlink;
 use std::path::Path;
@@ -14,15 +14,15 @@ use super::wifi::{self, Country, Password, Ssid};
 
 const ZONEINFO_FOLDER: &str = "/usr/share/zoneinfo";
 
-/// All of the Wi-Fi lines are taken, or none. Names and passwords pair up in their order.
-pub fn wifi(boot_file: &mut BootFile, system: &Path) -> io::Result<()> {
-    let names = parse_all(boot_file, &BootKey::WifiName, Ssid::parse);
-    let passwords = parse_all(boot_file, &BootKey::WifiPassword, Password::parse);
-    let countries = parse_all(boot_file, &BootKey::WifiCountry, Country::parse);
+/// Applies all of the Wi-Fi lines, or none. Names and passwords are paired in order.
+pub fn wifi(file: &mut BootFile, system: &Path) -> io::Result<()> {
+    let names = parse_all(file, &BootKey::WifiName, Ssid::parse);
+    let passwords = parse_all(file, &BootKey::WifiPassword, Password::parse);
+    let countries = parse_all(file, &BootKey::WifiCountry, Country::parse);
     let is_wifi = |entry: &&mut BootEntry| {
         matches!(entry.key, BootKey::WifiName | BootKey::WifiPassword | BootKey::WifiCountry)
     };
-    let lines: Vec<_> = boot_file.entries().filter(is_wifi).collect();
+    let lines: Vec<_> = file.entries().filter(is_wifi).collect();
 
     let why = if lines.iter().any(|line| line.problem.is_some()) {
         "another Wi-Fi line is wrong, and they are taken in together"
@@ -39,53 +39,55 @@ pub fn wifi(boot_file: &mut BootFile, system: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// They replace the keys of before, so that one can be revoked. `none` leaves no key.
-pub fn ssh_keys(boot_file: &mut BootFile, system: &Path) -> io::Result<()> {
+/// Replaces all earlier SSH keys, so that one can be revoked. The value `none` leaves no key.
+pub fn ssh_keys(file: &mut BootFile, system: &Path) -> io::Result<()> {
     let line = |typed: &str| {
         if typed.eq_ignore_ascii_case("none") { Ok(String::new()) } else { ssh::authorized_keys_line(typed) }
     };
-    let (keys, folder) = (parse_all(boot_file, &BootKey::Ssh, line), system.join("ssh"));
+    let keys = parse_all(file, &BootKey::Ssh, line);
     if keys.is_empty() {
         return Ok(());
     }
+    let folder = system.join("ssh");
     disk::create_private_dir(&folder)?;
-    let (file, text) = (folder.join("authorized_keys"), keys.concat());
-    disk::write_private(&file, text.as_bytes())?;
+    let path = folder.join("authorized_keys");
+    let text = keys.concat();
+    disk::write_private(&path, text.as_bytes())?;
     // The SSH server listens only if the file exists.
-    if text.is_empty() { fs::remove_file(file) } else { Ok(()) }
+    if text.is_empty() { fs::remove_file(path) } else { Ok(()) }
 }
 
-pub fn time_zone(boot_file: &mut BootFile, system: &Path) -> io::Result<()> {
+pub fn time_zone(file: &mut BootFile, system: &Path) -> io::Result<()> {
     let name_of = |typed: &str| {
         let zone = jiff::tz::TimeZone::get(&typed.replace(' ', "_")).ok();
         let name = zone.and_then(|zone| Some(zone.iana_name()?.to_owned()));
         name.ok_or_else(|| "this is not a time zone like Europe/Berlin or America/New_York".into())
     };
-    let Some(name) = parse_all(boot_file, &BootKey::TimeZone, name_of).pop() else { return Ok(()) };
-    let draft = system.join("localtime.new");
-    let _ = fs::remove_file(&draft);
-    symlink(Path::new(ZONEINFO_FOLDER).join(name), &draft)?;
-    fs::rename(draft, system.join("localtime"))?;
+    let Some(name) = parse_all(file, &BootKey::TimeZone, name_of).pop() else { return Ok(()) };
+    let temporary = system.join("localtime.new");
+    let _ = fs::remove_file(&temporary);
+    symlink(Path::new(ZONEINFO_FOLDER).join(name), &temporary)?;
+    fs::rename(temporary, system.join("localtime"))?;
     disk::sync(system)
 }
 
-/// One at a time, so that each mistake lands on its own line. A key may need one that comes after
-/// it, as `model.name` needs `model.url`, so those refused are tried until no more go in.
-pub async fn settings(boot_file: &mut BootFile, settings: &Settings) -> Result<(), SettingsError> {
-    let keyed = boot_file.entries().filter_map(|entry| match entry.key.clone() {
+/// Applies the keys one at a time if any is wrong, so that each error lands on its own line. A key may need a
+/// later one, as `model.name` needs `model.url`, so rejected keys are retried until no more succeed.
+pub async fn settings(file: &mut BootFile, settings: &Settings) -> Result<(), SettingsError> {
+    let keyed = file.entries().filter_map(|entry| match entry.key.clone() {
         BootKey::Setting(key) => Some((key, entry)),
         _ => None,
     });
-    let mut waiting: Vec<_> = keyed.collect();
-    // Together first, for keys that need each other.
-    if waiting.is_empty()
-        || settings.change(waiting.iter().map(|(key, entry)| (key, to_json(&entry.value)))).await.is_ok()
+    let mut pending: Vec<_> = keyed.collect();
+    // The keys are first tried together, for those that need each other.
+    if pending.is_empty()
+        || settings.change(pending.iter().map(|(key, entry)| (key, to_json(&entry.value)))).await.is_ok()
     {
         return Ok(());
     }
     loop {
-        let before = waiting.len();
-        for (key, entry) in &mut waiting {
+        let before = pending.len();
+        for (key, entry) in &mut pending {
             entry.problem = match settings.change([(&key, to_json(&entry.value))]).await {
                 Ok(_) => None,
                 Err(why @ (SettingsError::Invalid(_) | SettingsError::Overridden { .. })) => {
@@ -94,14 +96,14 @@ pub async fn settings(boot_file: &mut BootFile, settings: &Settings) -> Result<(
                 Err(error) => return Err(error),
             };
         }
-        waiting.retain(|(_, entry)| entry.problem.is_some());
-        if waiting.len() == before {
+        pending.retain(|(_, entry)| entry.problem.is_some());
+        if pending.len() == before {
             return Ok(());
         }
     }
 }
 
-/// The configuration reads numbers and flags from text, so only a list needs more.
+/// The configuration parses numbers and flags from text, so only a list needs converting.
 fn to_json(value: &str) -> Value {
     match value.parse() {
         Ok(toml::Value::Array(items)) => json!(items),
@@ -109,12 +111,8 @@ fn to_json(value: &str) -> Value {
     }
 }
 
-/// The values of one key that `parse` accepts. The others get its reason.
-fn parse_all<T>(
-    boot_file: &mut BootFile,
-    key: &BootKey,
-    parse: impl Fn(&str) -> Result<T, String>,
-) -> Vec<T> {
-    let entries = boot_file.entries().filter(|entry| entry.key == *key);
+/// Returns the values of `key` that `parse` accepts, and records its error on the other entries.
+fn parse_all<T>(file: &mut BootFile, key: &BootKey, parse: impl Fn(&str) -> Result<T, String>) -> Vec<T> {
+    let entries = file.entries().filter(|entry| entry.key == *key);
     entries.filter_map(|entry| parse(&entry.value).map_err(|why| entry.problem = Some(why)).ok()).collect()
 }

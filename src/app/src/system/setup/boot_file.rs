@@ -1,4 +1,4 @@
-//! The settings file as text: lines of `key = value`, and the same lines with their values gone.
+//! Parses the boot file's lines of `key = value`, and writes the same lines back without their values.
 //!
 //! It is not TOML, because a Wi-Fi password may hold any of `\`, `"` and `#`, and must work as typed.
 
@@ -8,7 +8,7 @@ use base::spelling::suggestion;
 
 use super::ssh;
 
-/// Starts a line that the box wrote about the line below it.
+/// This prefix marks a line that the box wrote about the line below it.
 const REMARK_PREFIX: &str = "#> ";
 const AMBIGUOUS_COMMENT: &str = "put the value in quotes, to show whether the # is part of it";
 const QUOTES: [(char, char); 6] = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’'), ('„', '“'), ('”', '”')];
@@ -20,14 +20,14 @@ pub enum BootKey {
     WifiCountry,
     Ssh,
     TimeZone,
-    /// Of the configuration, by its dotted name.
+    /// A key of the configuration, by its dotted name.
     Setting(String),
 }
 
 pub struct BootEntry {
     pub key: BootKey,
     pub value: String,
-    /// Why it was not taken in.
+    /// The reason why the value was rejected.
     pub problem: Option<String>,
     /// The key as it was typed.
     label: String,
@@ -39,7 +39,7 @@ enum BootLine {
     /// A comment, a section's header, or a key without a value.
     Ignored(String),
     Entry(BootEntry),
-    /// It could be a secret, so only the reason is kept.
+    /// The line could hold a secret, so only the reason why it could not be parsed is kept.
     Unreadable(String),
 }
 
@@ -47,7 +47,8 @@ pub struct BootFile(Vec<BootLine>);
 
 impl BootFile {
     pub fn parse(text: &str) -> Self {
-        let (mut lines, mut section) = (Vec::new(), String::new());
+        let mut lines = Vec::new();
+        let mut section = String::new();
         for typed in text.lines() {
             let line = parse_line(typed, &mut section);
             if !matches!(line, BootLine::Ignored(_)) {
@@ -70,7 +71,7 @@ impl BootFile {
             .filter_map(|line| if let BootLine::Entry(entry) = line { Some(entry) } else { None })
     }
 
-    /// What became of each line, without any value.
+    /// Returns each line's key if it was applied, or else its error. Neither holds a value.
     pub fn outcomes(&self) -> impl Iterator<Item = Result<&str, String>> {
         self.0.iter().filter_map(|line| match line {
             BootLine::Ignored(_) => None,
@@ -82,7 +83,7 @@ impl BootFile {
         })
     }
 
-    /// For Notepad. A value that was refused stays for correcting, if it `is_public`.
+    /// Returns the file's new text, with CRLF for Notepad. A rejected value stays if it `is_public`.
     pub fn without_values(&self, is_public: impl Fn(&BootEntry) -> bool) -> String {
         let mut text = String::new();
         for line in &self.0 {
@@ -93,11 +94,8 @@ impl BootFile {
                     None => writeln!(text, "{REMARK_PREFIX}Taken in.\n{label} ="),
                     Some(why) => {
                         let kept = if is_public(entry) { raw_value.as_str() } else { "" };
-                        writeln!(
-                            text,
-                            "{REMARK_PREFIX}NOT TAKEN IN: {}\n{label} = {kept}",
-                            why.replace('\n', "; ")
-                        )
+                        let why = why.replace('\n', "; ");
+                        writeln!(text, "{REMARK_PREFIX}NOT TAKEN IN: {why}\n{label} = {kept}")
                     }
                 },
             };
@@ -170,7 +168,7 @@ fn parse_key(section: &str, label: &str) -> Result<BootKey, String> {
     }
 }
 
-/// What is inside the quotes, if it has them. A comment may follow.
+/// Returns the text inside the quotes, if the value is quoted. A comment may follow the quotes.
 fn unquoted(value: &str) -> Option<&str> {
     QUOTES.iter().find_map(|&(open, close)| {
         let inside = value.strip_prefix(open)?;

@@ -1,8 +1,8 @@
-//! The settings file that the owner drops on the boot partition.
+//! Applies the settings file that the owner puts on the boot partition.
 //!
-//! Each value is stored before its line is emptied, so a power cut at worst has it taken in twice.
-//! A line that is wrong does not hold up the others, and the reason is written above it: the owner
-//! may have no other way to hear from the box.
+//! Each value is stored before its line is emptied, so at worst a power cut has it applied twice. A bad line
+//! does not block the others, and the reason is written above it, because the owner may have no other way to
+//! hear from the box.
 
 mod apply;
 mod boot_file;
@@ -28,7 +28,7 @@ const FILE_NAMES: [&str; 5] =
     ["afterimage.txt", "afterimage.txt.txt", "afterimage", "afterimage.toml", "afterimage.toml.txt"];
 const MAX_FILE_BYTES: u64 = 64 << 10;
 
-/// The file is left as it was, for the next boot.
+/// After any of these errors the file is left as it was, for the next boot.
 #[derive(Debug, thiserror::Error)]
 pub enum SetupError {
     #[error("{} cannot be used: {cause}", .file.display())]
@@ -39,7 +39,7 @@ pub enum SetupError {
     Settings(#[from] SettingsError),
 }
 
-/// The keys that were taken in, and why others were not. It holds no value.
+/// The keys that were applied, and the reasons why others were not. It holds no values.
 #[derive(Debug, Default, serde::Serialize)]
 pub struct SetupReport {
     pub taken: Vec<String>,
@@ -56,13 +56,13 @@ pub fn has_pending(boot: &Path) -> Result<bool, SetupError> {
     Ok(!find_boot_files(boot)?.is_empty())
 }
 
-/// `system` is root's folder, for what is not the service's.
+/// `system` is root's folder, which gets the Wi-Fi networks, the SSH keys and the time zone.
 pub async fn apply_boot_files(
     boot: &Path,
     system: &Path,
     settings: &Settings,
 ) -> Result<SetupReport, SetupError> {
-    let mut outcome = SetupReport::default();
+    let mut report = SetupReport::default();
     for FoundFile { file, bytes, mut boot_file } in find_boot_files(boot)? {
         apply::wifi(&mut boot_file, system)?;
         apply::ssh_keys(&mut boot_file, system)?;
@@ -75,12 +75,12 @@ pub async fn apply_boot_files(
         }
         for line in boot_file.outcomes() {
             match line {
-                Ok(key) => outcome.taken.push(key.into()),
-                Err(problem) => outcome.problems.push(problem),
+                Ok(key) => report.taken.push(key.into()),
+                Err(problem) => report.problems.push(problem),
             }
         }
     }
-    Ok(outcome)
+    Ok(report)
 }
 
 fn find_boot_files(boot: &Path) -> Result<Vec<FoundFile>, SetupError> {
@@ -120,7 +120,7 @@ fn is_public(entry: &BootEntry, settings: &Settings) -> bool {
     }
 }
 
-/// In place and over the whole old length. A new file would leave the secrets in FAT's free space.
+/// Overwrites the whole old content in place. A new file would leave the secrets in FAT's free space.
 fn overwrite(file: &Path, old_length: usize, text: &str) -> io::Result<()> {
     let file = File::options().write(true).open(file)?;
     let mut padded = text.as_bytes().to_vec();

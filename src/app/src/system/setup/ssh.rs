@@ -1,4 +1,4 @@
-//! The owner's public keys, for root's `authorized_keys`.
+//! Validates the owner's public keys for root's `authorized_keys`.
 
 use base64::prelude::*;
 
@@ -12,7 +12,7 @@ pub fn looks_like_key(line: &str) -> bool {
         && words.next().is_some_and(|word| word.starts_with("AAAA"))
 }
 
-/// The line for one key. A key that is wrong would show only as a refused login, so it is checked here.
+/// Validates a key and returns its line. A bad key would otherwise show only as a refused login.
 pub fn authorized_keys_line(typed: &str) -> Result<String, String> {
     let words: Vec<_> = typed.split_whitespace().collect();
     let ([kind, encoded, ..], true) = (&words[..], looks_like_key(typed)) else {
@@ -25,7 +25,7 @@ pub fn authorized_keys_line(typed: &str) -> Result<String, String> {
     }
 }
 
-/// Each field has its length before it.
+/// Splits a key blob into its length-prefixed fields.
 fn split_fields(mut key: &[u8]) -> Option<Vec<&[u8]>> {
     let mut fields = Vec::new();
     while !key.is_empty() {

@@ -6,7 +6,7 @@ use super::*;
 const TEMPLATE: &str = include_str!("../../../../../board/afterimage.txt");
 const KEY: &str =
     "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIFmK/OkV8f/OjoRZoN8Z0n0zJ3Gk293ASsFLfwtxYxSD ada@laptop";
-/// For the network "IEEE" and the password "password", from Annex H.4 of IEEE 802.11i.
+/// The test vector for the network "IEEE" and the password "password", from Annex H.4 of IEEE 802.11i.
 const IEEE: &str = "ssid=49454545\n\tscan_ssid=1\n\tkey_mgmt=WPA-PSK WPA-PSK-SHA256\n\tieee80211w=1\n\t\
     psk=f42c6fc52df0ebef9ebb4b90b38a5f902e83fe1b135a70e23aed762e9710a12e";
 
@@ -54,7 +54,7 @@ fn filled_in() -> String {
 }
 
 #[tokio::test]
-async fn the_template_is_taken_in_however_notepad_saves_it() {
+async fn the_template_is_applied_however_notepad_saves_it() {
     let text = filled_in();
     let utf16 = |unit: fn(u16) -> [u8; 2]| format!("\u{feff}{text}").encode_utf16().flat_map(unit).collect();
     let saved: [(_, Vec<u8>); 5] = [
@@ -66,10 +66,11 @@ async fn the_template_is_taken_in_however_notepad_saves_it() {
     ];
     for (name, bytes) in saved {
         let card = Card::new();
-        let outcome = card.boot_with(name, bytes).await;
-        assert_eq!((outcome.taken.len(), outcome.problems), (8, vec![]));
+        let report = card.boot_with(name, bytes).await;
+        assert_eq!((report.taken.len(), report.problems), (8, vec![]));
 
-        let (wifi, config) = (card.read("wpa_supplicant.conf"), card.settings.config());
+        let wifi = card.read("wpa_supplicant.conf");
+        let config = card.settings.config();
         assert!(wifi.contains(IEEE) && wifi.contains("country=DE\n"), "{wifi}");
         assert_eq!(card.read("ssh/authorized_keys"), format!("{KEY}\n"));
         let zone = fs::read_link(card.folder.path().join("localtime")).unwrap();
@@ -116,10 +117,10 @@ async fn a_wrong_line_is_explained_loses_its_secret_and_holds_up_no_other() {
     ];
     for (lines, reason, secret) in wrong {
         let card = Card::new();
-        let outcome = card.boot([lines, b"\nreplay.seconds = 90 # longer\n"].concat()).await;
+        let report = card.boot([lines, b"\nreplay.seconds = 90 # longer\n"].concat()).await;
         let left = card.read("afterimage.txt");
-        assert!(left.contains(reason) && !format!("{left}{outcome:?}").contains(secret), "{left}");
-        assert_eq!(outcome.taken, ["replay.seconds"]);
+        assert!(left.contains(reason) && !format!("{left}{report:?}").contains(secret), "{left}");
+        assert_eq!(report.taken, ["replay.seconds"]);
         assert_eq!(card.settings.config().replay.span.as_secs(), 90);
         assert_eq!(card.read("wpa_supplicant.conf") + &card.read("ssh/authorized_keys"), "");
     }
@@ -142,8 +143,8 @@ async fn networks_pair_up_keys_can_be_revoked_and_order_does_not_matter() {
     let card = Card::new();
     let networks = "ssid = IEEE\nwifi_password = password\nssid = Caf\u{e9}\"}\nwifi_password = none";
     let settings = "replay.seconds = 1\n[model]\nname = small\nurl = localhost:1";
-    let outcome = card.boot(format!("{networks}\nssh_key =\n{KEY}\n{settings}")).await;
-    assert!(matches!(&outcome.problems[..], [only] if only.starts_with("replay.seconds")), "{outcome:?}");
+    let report = card.boot(format!("{networks}\nssh_key =\n{KEY}\n{settings}")).await;
+    assert!(matches!(&report.problems[..], [only] if only.starts_with("replay.seconds")), "{report:?}");
     let wifi = card.read("wpa_supplicant.conf");
     assert!(
         wifi.contains(IEEE) && wifi.contains("ssid=436166c3a9227d\n\tscan_ssid=1\n\tkey_mgmt=NONE"),

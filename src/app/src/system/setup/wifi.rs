@@ -1,15 +1,15 @@
-//! wpa_supplicant's configuration.
+//! Writes wpa_supplicant's configuration.
 //!
-//! Names and keys go in as hexadecimal, so no text of the owner's can end a line or a quotation.
+//! SSIDs and keys are written in hexadecimal, so that no text of the owner's can end a line or a quotation.
 
 use std::collections::BTreeSet;
 use std::num::NonZeroU32;
 
 use base::text::hex;
-use ring::pbkdf2;
+use ring::pbkdf2::{self, PBKDF2_HMAC_SHA1};
 use unicode_normalization::UnicodeNormalization;
 
-/// From IEEE 802.11i.
+/// IEEE 802.11i sets this number.
 const PBKDF2_ROUNDS: NonZeroU32 = NonZeroU32::new(4096).expect("not zero");
 const MAX_SSID_BYTES: usize = 32;
 
@@ -19,7 +19,7 @@ pub struct Country(String);
 pub enum Password {
     None,
     Passphrase(String),
-    /// Already derived, in hexadecimal.
+    /// A pre-shared key that is already derived, in hexadecimal.
     Psk(String),
 }
 
@@ -32,7 +32,7 @@ impl Ssid {
         }
     }
 
-    /// As typed, and as a keyboard or a phone would give what looks the same.
+    /// Returns the name as typed, and the lookalikes that a keyboard or a phone may have given the network.
     fn spellings(&self) -> BTreeSet<String> {
         let plain: String = self.0.nfc().map(|c| if c.is_whitespace() { ' ' } else { c }).collect();
         let all = [self.0.clone(), plain.replace('’', "'"), plain.replace('\'', "’"), plain];
@@ -76,17 +76,11 @@ pub fn configuration(networks: &[(Ssid, Password)], country: Option<&Country>) -
             Password::Psk(key) => protected(key),
             Password::Passphrase(phrase) => {
                 let mut key = [0; 32];
-                pbkdf2::derive(
-                    pbkdf2::PBKDF2_HMAC_SHA1,
-                    PBKDF2_ROUNDS,
-                    name.as_bytes(),
-                    phrase.as_bytes(),
-                    &mut key,
-                );
+                pbkdf2::derive(PBKDF2_HMAC_SHA1, PBKDF2_ROUNDS, name.as_bytes(), phrase.as_bytes(), &mut key);
                 protected(&hex(&key))
             }
         };
-        // Asking for it by name also finds a hidden network.
+        // `scan_ssid` probes for the network by name, which also finds a hidden one.
         text += &format!("network={{\n\tssid={}\n\tscan_ssid=1\n\t{protection}\n}}\n", hex(name.as_bytes()));
     }
     text

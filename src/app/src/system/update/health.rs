@@ -1,7 +1,7 @@
-//! Whether a slot deserves to be marked good.
+//! Decides whether the running slot may be marked good.
 //!
-//! Only what a release can break counts. A missing signal, speaker or model host is the room's
-//! doing, and falling back would not mend it.
+//! Only what a release can break counts. A missing signal, speaker or model host has an outside cause, and a
+//! rollback would not fix it.
 
 use base::config::Config;
 use base::picture;
@@ -12,13 +12,11 @@ use serde_json::Value;
 use super::status::{UpdateRecord, is_on_trial};
 use crate::system::DataPartition;
 
-/// `status` is the running service's. A trial is judged more strictly, since it can still be undone.
+/// `status` is the running service's. A slot on trial is checked more strictly, as it can still roll back.
 pub async fn check(status: &Value, config: &Config) -> Result<(), String> {
     if status["store"]["state"] == "failed" {
-        return Err(format!(
-            "the database failed: {}",
-            status["store"]["error"].as_str().unwrap_or_default()
-        ));
+        let error = status["store"]["error"].as_str().unwrap_or_default();
+        return Err(format!("the database failed: {error}"));
     }
     if !is_on_trial() {
         return Ok(());
@@ -30,7 +28,7 @@ pub async fn check(status: &Value, config: &Config) -> Result<(), String> {
     {
         return Err("no video encoder works".into());
     }
-    // Without a network, nobody could send the update that mends it.
+    // Without a network, nobody could send the update that fixes it.
     if UpdateRecord::latest().is_some_and(|record| record.had_network) && !has_network() {
         return Err("the network did not come back".into());
     }
@@ -40,7 +38,7 @@ pub async fn check(status: &Value, config: &Config) -> Result<(), String> {
     ocr.read(picture::text_card("Healthy").to_grey()).await.map(drop).map_err(|error| error.to_string())
 }
 
-/// Whether there is an IPv4 route through a gateway, which takes a working link and DHCP.
+/// Returns whether there is an IPv4 route through a gateway, which takes a working link and DHCP.
 pub(super) fn has_network() -> bool {
     let routes = std::fs::read_to_string("/proc/net/route").unwrap_or_default();
     routes.lines().skip(1).any(|route| route.split_whitespace().nth(2).is_some_and(|via| via != "00000000"))

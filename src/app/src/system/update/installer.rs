@@ -1,4 +1,4 @@
-//! Root's end of the socket: a bundle comes in on standard input, and one line goes back.
+//! The installer, which runs as root. It reads a bundle from standard input and replies with one line.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -14,35 +14,33 @@ use crate::system::SYSTEM_FOLDER;
 /// Success means that the other slot is ready, and systemd then restarts the board.
 pub fn run() -> Result<(), UpdateError> {
     let bundle = Path::new(SYSTEM_FOLDER).join("update.raucb");
-    let admitted = accept(&bundle);
-    if admitted.is_err() {
-        // Before the reply, so that the next attempt does not find this one under way.
+    let accepted = accept(&bundle);
+    if accepted.is_err() {
+        // The file goes before the reply does, so that the next attempt does not find this one in progress.
         let _ = fs::remove_file(PROGRESS_FILE);
     }
     // The service may have gone, and the update goes on without it.
-    let reply = serde_json::to_string(&admitted.as_ref().map(drop)).expect("plain data");
+    let reply = serde_json::to_string(&accepted.as_ref().map(drop)).expect("plain data");
     let _ = writeln!(io::stdout(), "{reply}");
 
-    let installed = admitted.and_then(|record| install(&bundle, record));
+    let installed = accepted.and_then(|record| install(&bundle, record));
     let _ = fs::remove_file(&bundle);
     installed
 }
 
 fn accept(bundle: &Path) -> Result<UpdateRecord, UpdateError> {
-    // The service has looked too, but root does not take its word.
+    // The service has checked this too, but root does not trust it.
     super::status().state.ensure_can_begin()?;
     let boot = Boot::current().ok_or(UpdateError::Unsupported)?;
-    write_json(
-        Path::new(PROGRESS_FILE),
-        &UpdateAttempt { message: "Receiving".into(), ..UpdateAttempt::default() },
-    )?;
+    let receiving = UpdateAttempt { message: "Receiving".into(), ..UpdateAttempt::default() };
+    write_json(Path::new(PROGRESS_FILE), &receiving)?;
     receive(bundle)?;
 
     let version = Some(rauc::verify(bundle)?);
     let attempt = UpdateAttempt { version, percent: 0, message: "Installing".into() };
     write_json(Path::new(PROGRESS_FILE), &attempt)?;
     let record = UpdateRecord {
-        // What stands if nothing more is written.
+        // This message remains if nothing more is written.
         attempt: UpdateAttempt { message: "the installation was cut short".into(), ..attempt },
         is_installed: false,
         from_slot: boot.slot,
@@ -68,25 +66,26 @@ fn receive(bundle: &Path) -> Result<(), UpdateError> {
 fn install(bundle: &Path, mut record: UpdateRecord) -> Result<(), UpdateError> {
     let attempt = &mut record.attempt;
     let outcome = rauc::install(bundle, |percent, step| {
-        (attempt.percent, attempt.message) = (percent, step.into());
+        attempt.percent = percent;
+        attempt.message = step.into();
         let _ = write_json(Path::new(PROGRESS_FILE), attempt);
     });
     record.is_installed = outcome.is_ok();
     if let Err(why) = &outcome {
         record.attempt.message.clone_from(why);
     }
-    // The slot is written whether or not this is, and must then be started.
+    // The slot is written even if this record cannot be, and must then be booted.
     if let Err(error) = write_json(&UpdateRecord::path(), &record) {
         eprintln!("the outcome could not be recorded: {error}");
     }
     outcome.map_err(UpdateError::Failed)
 }
 
-/// For the service to read. It finds the old content or the new, also after a power cut.
+/// Replaces a file atomically. The service reads the old content or the new, even after a power cut.
 fn write_json(file: &Path, value: &impl Serialize) -> io::Result<()> {
-    let draft = file.with_extension("new");
-    fs::write(&draft, serde_json::to_vec(value)?)?;
-    disk::sync(&draft)?;
-    fs::rename(draft, file)?;
+    let temporary = file.with_extension("new");
+    fs::write(&temporary, serde_json::to_vec(value)?)?;
+    disk::sync(&temporary)?;
+    fs::rename(temporary, file)?;
     disk::sync(file.parent().unwrap_or(file))
 }

@@ -1,10 +1,10 @@
-//! Updates of the image.
+//! Updates the image.
 //!
-//! The service has no privileges, so it only pours a bundle into a socket. For each connection
-//! systemd starts the [`installer`] as root, which keeps the bundle where the service cannot touch
-//! it, and has RAUC check and install it. Nothing else crosses the socket but one line in reply.
+//! The service has no privileges, so it only streams a bundle into a socket. For each connection systemd
+//! starts the [`installer`] as root, which stores the bundle where the service cannot touch it, and has RAUC
+//! check and install it. Nothing else crosses the socket but one line in reply.
 //!
-//! The service holds no state of its own: [`status`] reads what the installer and the boot left.
+//! The service holds no state of its own: [`status`] reads what the installer and the boot scripts left.
 
 pub mod health;
 pub mod installer;
@@ -24,15 +24,15 @@ use tokio::time::timeout;
 pub use self::status::{UpdateState, UpdateStatus, is_on_trial, status};
 
 const SOCKET: &str = "/run/afterimage-update.socket";
-/// Twice the size of a slot.
+/// This is twice the size of a slot.
 pub const MAX_BUNDLE_BYTES: u64 = 2 << 30;
-/// For the whole upload and the check of its signature.
+/// The time allowed for the whole upload and the check of its signature.
 const UPLOAD_TIMEOUT: Duration = Duration::from_secs(3600);
-/// For the installer to end, once it has refused a bundle.
+/// The time allowed for the installer to exit after it has rejected a bundle.
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_REPLY_BYTES: u64 = 64 << 10;
 
-/// Why a bundle was not taken. The box is as it was.
+/// The reason why a bundle was not accepted. The box is unchanged.
 #[derive(Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
 pub enum UpdateError {
     #[error("only the Afterimage image takes update bundles; here, install a newer package instead")]
@@ -57,11 +57,11 @@ impl From<io::Error> for UpdateError {
     }
 }
 
-/// Returns once the bundle is found genuine. Installing it and restarting follow by themselves.
+/// Returns once the bundle's signature is verified. The installation and the reboot follow by themselves.
 pub async fn submit(bundle: impl Stream<Item = io::Result<Bytes>>) -> Result<(), UpdateError> {
     status().state.ensure_can_begin()?;
-    let handed = timeout(UPLOAD_TIMEOUT, send_bundle(bundle, UnixStream::connect(SOCKET).await?)).await;
-    handed.map_err(|_| UpdateError::Failed("the upload took more than an hour".into()))?
+    let sent = timeout(UPLOAD_TIMEOUT, send_bundle(bundle, UnixStream::connect(SOCKET).await?)).await;
+    sent.map_err(|_| UpdateError::Failed("the upload took more than an hour".into()))?
 }
 
 async fn send_bundle(
@@ -76,17 +76,18 @@ async fn send_bundle(
         }
     }
     let _ = installer.shutdown().await;
-    let (mut installer, mut reply) = (BufReader::new(installer.take(MAX_REPLY_BYTES)), String::new());
+    let mut installer = BufReader::new(installer.take(MAX_REPLY_BYTES));
+    let mut reply = String::new();
     let _ = installer.read_line(&mut reply).await;
-    // systemd hangs up on a second connection.
+    // systemd closes a second concurrent connection without a reply.
     if reply.is_empty() && status().state.ensure_can_begin() == Err(UpdateError::Busy) {
         return Err(UpdateError::Busy);
     }
-    let silent =
+    let no_reply =
         || UpdateError::Failed("the installer stopped; see `journalctl -u afterimage-update@*`".into());
-    let outcome: Result<(), UpdateError> = serde_json::from_str(&reply).unwrap_or_else(|_| Err(silent()));
+    let outcome: Result<(), UpdateError> = serde_json::from_str(&reply).unwrap_or_else(|_| Err(no_reply()));
     if outcome.is_err() {
-        // Until systemd has closed this connection, it would hang up on the next attempt.
+        // Until systemd has closed this connection, it would refuse the next attempt.
         let _ = timeout(CLOSE_TIMEOUT, installer.read_to_end(&mut Vec::new())).await;
     }
     outcome
@@ -116,14 +117,15 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_refusal_waits_for_the_installer_to_go_but_not_for_long() {
-        for stays in [CLOSE_TIMEOUT / 2, UPLOAD_TIMEOUT] {
-            let ((ours, mut installer), began) = (tokio::io::duplex(1024), Instant::now());
+        for open_for in [CLOSE_TIMEOUT / 2, UPLOAD_TIMEOUT] {
+            let (ours, mut installer) = tokio::io::duplex(1024);
+            let began = Instant::now();
             tokio::spawn(async move {
                 installer.write_all(&refusal()).await.unwrap();
-                sleep(stays).await;
+                sleep(open_for).await;
             });
             assert_eq!(send_bundle(stream::empty(), ours).await, Err(UpdateError::TooLarge));
-            assert_eq!(began.elapsed().as_secs(), stays.min(CLOSE_TIMEOUT).as_secs());
+            assert_eq!(began.elapsed().as_secs(), open_for.min(CLOSE_TIMEOUT).as_secs());
         }
     }
 }

@@ -1,4 +1,4 @@
-//! RAUC's command line. It checks signatures, writes the other slot and tells U-Boot.
+//! Runs RAUC, which checks signatures, writes the other slot and tells U-Boot.
 
 use std::io::{BufRead, BufReader};
 use std::path::Path;
@@ -6,7 +6,7 @@ use std::process::{Command, Output, Stdio};
 
 use super::UpdateError;
 
-/// The version of a bundle that the owner has signed, for this kind of board.
+/// Checks that the owner has signed the bundle and that it is for this board. Returns its version.
 pub fn verify(bundle: &Path) -> Result<String, UpdateError> {
     let system = query(Command::new("rauc").arg("status"))?.map_err(UpdateError::Failed)?;
     let manifest = query(Command::new("rauc").arg("info").arg(bundle))?.map_err(|why| {
@@ -24,7 +24,7 @@ pub fn verify(bundle: &Path) -> Result<String, UpdateError> {
     Ok(field(&manifest, "RAUC_MF_VERSION").into())
 }
 
-/// `report` gets each step's percentage and name.
+/// Installs the bundle, and calls `report` with each step's percentage and name.
 pub fn install(bundle: &Path, mut report: impl FnMut(u8, &str)) -> Result<(), String> {
     let mut rauc = Command::new("rauc");
     rauc.arg("install").arg(bundle).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -36,14 +36,14 @@ pub fn install(bundle: &Path, mut report: impl FnMut(u8, &str)) -> Result<(), St
             report(percent, step.trim());
         }
     }
-    let ended = rauc.wait_with_output().map_err(|error| error.to_string())?;
-    if ended.status.success() { Ok(()) } else { Err(error_message(&ended)) }
+    let output = rauc.wait_with_output().map_err(|error| error.to_string())?;
+    if output.status.success() { Ok(()) } else { Err(error_message(&output)) }
 }
 
 fn query(rauc: &mut Command) -> std::io::Result<Result<String, String>> {
-    let ended = rauc.arg("--output-format=shell").output()?;
-    let said = String::from_utf8_lossy(&ended.stdout).into_owned();
-    Ok(if ended.status.success() { Ok(said) } else { Err(error_message(&ended)) })
+    let output = rauc.arg("--output-format=shell").output()?;
+    let text = String::from_utf8_lossy(&output.stdout).into_owned();
+    Ok(if output.status.success() { Ok(text) } else { Err(error_message(&output)) })
 }
 
 fn field<'a>(variables: &'a str, name: &str) -> &'a str {
@@ -51,8 +51,10 @@ fn field<'a>(variables: &'a str, name: &str) -> &'a str {
     value.unwrap_or_default().trim_matches('\'')
 }
 
-fn error_message(ended: &Output) -> String {
-    let said = String::from_utf8_lossy(&ended.stderr);
-    let cause = said.lines().find_map(|line| line.strip_prefix("LastError: "));
-    cause.or_else(|| said.lines().rfind(|line| !line.is_empty())).map_or(ended.status.to_string(), Into::into)
+fn error_message(output: &Output) -> String {
+    let text = String::from_utf8_lossy(&output.stderr);
+    let cause = text.lines().find_map(|line| line.strip_prefix("LastError: "));
+    cause
+        .or_else(|| text.lines().rfind(|line| !line.is_empty()))
+        .map_or(output.status.to_string(), Into::into)
 }

@@ -1,4 +1,4 @@
-//! Where an update stands, from what the installer, the boot script and the judge have left.
+//! Derives an update's state from the files that the installer, the boot script and `judge-slot` leave.
 
 use std::path::{Path, PathBuf};
 
@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use super::{SOCKET, UpdateError};
 use crate::system::{SYSTEM_FOLDER, read_trimmed};
 
-/// In the installer's runtime folder, so it exists only while the installer does.
+/// This file is in the installer's runtime folder, so it exists only while the installer runs.
 pub(super) const PROGRESS_FILE: &str = "/run/afterimage-update/progress.json";
 const MARKED_GOOD_FILE: &str = "/run/afterimage-slot-good";
 
@@ -48,7 +48,7 @@ pub struct UpdateAttempt {
     pub message: String,
 }
 
-/// What the installer keeps of an attempt, across boots. Other releases read it too.
+/// The installer's record of an attempt, which persists across boots. Other releases read it too.
 #[derive(Serialize, Deserialize)]
 pub(super) struct UpdateRecord {
     pub attempt: UpdateAttempt,
@@ -58,7 +58,7 @@ pub(super) struct UpdateRecord {
     pub had_network: bool,
 }
 
-/// This run of the kernel.
+/// The current run of the kernel.
 pub(super) struct Boot {
     pub id: String,
     pub slot: String,
@@ -66,7 +66,6 @@ pub(super) struct Boot {
 }
 
 impl UpdateState {
-    /// Whether a new update may begin.
     pub fn ensure_can_begin(self) -> Result<(), UpdateError> {
         match self {
             Self::Unsupported => Err(UpdateError::Unsupported),
@@ -78,7 +77,7 @@ impl UpdateState {
 }
 
 impl Boot {
-    /// `None` unless our boot script started it.
+    /// Returns `None` unless our boot script started the kernel.
     pub fn current() -> Option<Self> {
         let arguments = read_trimmed(Path::new("/proc/cmdline"))?;
         let mut words = arguments.split_whitespace();
@@ -96,7 +95,7 @@ impl UpdateRecord {
         Path::new(SYSTEM_FOLDER).join("update.json")
     }
 
-    /// Where `board/image/judge-slot` says why it gave a slot up.
+    /// Returns the file in which `board/image/judge-slot` says why it gave up on a slot.
     pub fn failure_path() -> PathBuf {
         Path::new(SYSTEM_FOLDER).join("update-failure")
     }
@@ -114,19 +113,13 @@ pub fn status() -> UpdateStatus {
     let boot = Boot::current().filter(|_| Path::new(SOCKET).exists());
     let (state, update) = match &boot {
         None => (UpdateState::Unsupported, None),
-        Some(boot) => derive_state(
-            boot,
-            read_json(Path::new(PROGRESS_FILE)),
-            UpdateRecord::latest(),
-            read_trimmed(&UpdateRecord::failure_path()),
-        ),
+        Some(boot) => {
+            let progress = read_json(Path::new(PROGRESS_FILE));
+            derive_state(boot, progress, UpdateRecord::latest(), read_trimmed(&UpdateRecord::failure_path()))
+        }
     };
-    UpdateStatus {
-        state,
-        version: env!("CARGO_PKG_VERSION").into(),
-        slot: boot.map(|boot| boot.slot),
-        update,
-    }
+    let slot = boot.map(|boot| boot.slot);
+    UpdateStatus { state, version: env!("CARGO_PKG_VERSION").into(), slot, update }
 }
 
 fn derive_state(
@@ -140,7 +133,7 @@ fn derive_state(
         return (if progress.version.is_some() { Installing } else { Receiving }, Some(progress));
     }
     let Some(record) = record else { return (if boot.is_on_trial { OnTrial } else { Idle }, None) };
-    // The power can go between RAUC's last write and the installer's, so the slot has the last word.
+    // The power can fail between RAUC's last write and the installer's, so the booted slot decides.
     let (state, message) = if boot.slot != record.from_slot {
         if boot.is_on_trial {
             (OnTrial, "Checking that it works".into())
@@ -181,8 +174,9 @@ mod tests {
         ] {
             let attempt =
                 UpdateAttempt { version: Some("2".into()), percent: 0, message: "cut short".into() };
-            let (from_slot, first) = ("A".into(), "first".into());
-            let record = UpdateRecord { attempt, is_installed, from_slot, boot_id: first, had_network: true };
+            let from_slot = "A".into();
+            let record =
+                UpdateRecord { attempt, is_installed, from_slot, boot_id: "first".into(), had_network: true };
             let boot = Boot { id: boot_id.into(), slot: slot.into(), is_on_trial };
             let (found, attempt) = derive_state(&boot, None, Some(record), failure.map(Into::into));
             assert_eq!((found, attempt.unwrap().message.as_str()), (state, message), "{boot_id} in {slot}");
