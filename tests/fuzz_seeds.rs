@@ -1,4 +1,4 @@
-//! The fuzzer's targets, on the inputs that it starts from.
+//! Runs each fuzz target on its seed inputs.
 
 #[path = "fuzz/targets.rs"]
 mod targets;

@@ -1,4 +1,4 @@
-//! What `make host PROFILE=small` starts, as the doctor finds it. `make test-models` runs these.
+//! Checks the servers of `make host PROFILE=small` with the doctor. `make test-models` runs these tests.
 
 #![allow(clippy::unwrap_used, reason = "test code")]
 
@@ -8,7 +8,7 @@ use std::process::{Command, Output};
 use serde_json::Value;
 use tempfile::TempDir;
 
-/// The kit with a state of its own, so that servers which the user has started are left alone.
+/// Runs `host/kit` with a state folder of its own, so that the user's own servers are left alone.
 struct HostKit(TempDir);
 
 impl HostKit {
@@ -31,7 +31,7 @@ impl Drop for HostKit {
     }
 }
 
-/// Below those that the kernel hands out, so that no connection takes one meanwhile.
+/// Returns the first of five free ports below the ephemeral range, so that no connection takes one meanwhile.
 fn five_free_ports() -> u16 {
     (20_000..30_000).step_by(5).find(|&first| are_free(first)).unwrap()
 }
@@ -43,7 +43,8 @@ fn are_free(first: u16) -> bool {
 #[test]
 #[ignore = "needs real models: make test-models"]
 fn the_doctor_qualifies_the_small_host_from_the_configuration_that_it_prints() {
-    let (kit, port) = (HostKit(tempfile::tempdir().unwrap()), five_free_ports());
+    let kit = HostKit(tempfile::tempdir().unwrap());
+    let port = five_free_ports();
     let start = format!("start --profile small --port {port}");
     let occupied = TcpListener::bind(("127.0.0.1", port + 1)).unwrap();
     assert!(String::from_utf8_lossy(&kit.run(&start).stderr).contains("Choose another PORT"));

@@ -1,7 +1,7 @@
-//! The service with real llama-servers, Whisper and Piper. `make test-models` runs these.
+//! Tests the service with real llama-servers, Whisper and Piper. `make test-models` runs these tests.
 //!
-//! The models are small enough for a CPU and too small to be trusted. So the tests assert the
-//! protocol and what reached each model, and only print the answers.
+//! The models are small enough for a CPU and too small to be trusted. So the tests assert the protocol and
+//! what reached each model, and only print the answers.
 
 #![allow(clippy::unwrap_used, reason = "test code")]
 
@@ -20,7 +20,7 @@ use support::until;
 use support::voice_client::VoiceClient;
 
 const QUESTION: &str = "What was that error on my screen?";
-/// In which a busy CPU finishes. It is the most that a speech host may be given.
+/// This is long enough for a busy CPU, and is the longest timeout that a speech host may be given.
 const TIMEOUT_SECONDS: u64 = 600;
 
 fn section(name: &str, address: &str, max_tokens: u32) -> String {
@@ -56,13 +56,13 @@ async fn ask(service: &Service) -> Value {
     let reply = service.ask(QUESTION).await;
     let answer = reply["response"].as_str().unwrap_or_default();
     println!("\n> {QUESTION}\n{answer}\n({})", reply["state"]);
-    // Whether to stop before the token cap is also a matter of judgement.
+    // A small model may fail to stop before the token cap, which is not the service's fault.
     assert!(reply["state"] == "completed" || reply["error"]["code"] == "model_cut_off", "{reply:#}");
     assert!(!answer.is_empty());
     reply
 }
 
-/// The model called replay of its own accord, got the message back, and answered.
+/// Asserts that the model called replay by itself, got the message back, and answered.
 fn assert_answered_from_replay(reply: &Value, requests: &[ChatRequest], message: &str) {
     let [first, .., last] = requests else { panic!("the model was not asked twice: {reply:#}") };
     assert!(first.tool_results().is_empty());
@@ -83,7 +83,7 @@ async fn a_flash_goes_through_replay_to_the_vision_host_and_the_chat_host() {
     let chat = start_tool_calling_model().await;
     let clip = Clip::with_flash();
     let hosts = section("model", &chat.address, 200) + &section("model.vision", &vision.address, 100);
-    // Looped, so that the message has flashed within whatever window the model asks for.
+    // The clip loops, so that the message has flashed within whatever period the model asks for.
     let service = serve(&clip.source(), &format!("loop = true\n{hosts}")).await;
     service.wait_for_frames(CLIP_FRAMES).await;
 
@@ -91,8 +91,11 @@ async fn a_flash_goes_through_replay_to_the_vision_host_and_the_chat_host() {
     let requests = chat.requests();
     assert_answered_from_replay(&reply, &requests, MESSAGE);
 
-    let shown = vision.requests();
-    assert!(!shown.is_empty() && shown.iter().all(|request| request.images().concat().len() == 1));
+    let vision_requests = vision.requests();
+    assert!(
+        !vision_requests.is_empty()
+            && vision_requests.iter().all(|request| request.images().concat().len() == 1)
+    );
     assert!(requests.iter().all(|request| request.images().is_empty()));
     let prompt = requests[1].question();
     println!("{prompt}");
@@ -114,8 +117,8 @@ async fn a_real_window_that_has_closed_reaches_the_model() {
     })
     .await;
 
-    // A CPU may take longer over the call than the stretch that the call asks for, so the window
-    // closes between the model's call and the replay.
+    // On a CPU, generating the tool call may take longer than the period that the call asks for. So the
+    // window closes between the model's call and the replay.
     let next_call = chat.hold_next_call();
     let close_window = async {
         let held = next_call.await.unwrap();
@@ -131,7 +134,7 @@ async fn a_real_window_that_has_closed_reaches_the_model() {
 
 #[tokio::test]
 #[ignore = "needs real models: make test-models"]
-async fn a_model_without_tools_or_sight_is_told_the_message() {
+async fn a_model_without_tools_or_vision_is_told_the_message() {
     let chat = LlamaProxy::start(LlamaServer::start("SmolLM2-135M-Instruct", &[]).await).await;
     let clip = Clip::with_flash();
     let service = serve(&clip.source(), &section("model", &chat.address, 200)).await;
@@ -175,7 +178,8 @@ async fn a_cancel_frees_the_slot() {
 #[ignore = "needs real models: make test-models"]
 async fn a_spoken_question_gets_an_answer_that_whisper_can_read_back() {
     const SPOKEN: &str = "What color is the sky on a clear day?";
-    let (whisper, piper) = (Whisper::start().await, Piper::start().await);
+    let whisper = Whisper::start().await;
+    let piper = Piper::start().await;
     let chat = LlamaProxy::start(LlamaServer::start("SmolLM2-135M-Instruct", &[]).await).await;
     let config = section("model", &chat.address, 30)
         + &speech_section("stt", "whisper-cpp", whisper.address())
@@ -198,7 +202,8 @@ async fn a_spoken_question_gets_an_answer_that_whisper_can_read_back() {
 
     let route = format!("/api/chat/result?request_id={}", heard["request_id"].as_str().unwrap());
     let reply = service.get(&route).await.1;
-    let (answer, read_back) = (reply["response"].as_str().unwrap(), whisper.transcribe(&client.audio).await);
+    let answer = reply["response"].as_str().unwrap();
+    let read_back = whisper.transcribe(&client.audio).await;
     println!("\n> {heard_text}\n{answer}\n({}; read back as:{read_back})", reply["state"]);
     assert!(reply["state"] == "completed" || reply["error"]["code"] == "model_cut_off", "{reply:#}");
     let (written, understood) = (words(answer), words(&read_back));
@@ -211,7 +216,7 @@ async fn a_spoken_question_gets_an_answer_that_whisper_can_read_back() {
 async fn the_tool_caller_creates_a_task_and_its_result_is_delivered() {
     const REQUEST: &str = "Create an agent task with the goal: find out the current time.";
     let chat = start_tool_calling_model().await;
-    // However the small model works at it, the task then ends soon.
+    // The budget ends the task soon, whatever the small model does.
     let budget = format!("[tasks]\nmax_steps = 3\ntimeout_seconds = {}\n", 3 * TIMEOUT_SECONDS);
     let service = serve("none", &(section("model", &chat.address, 120) + &budget)).await;
     println!("\n> {REQUEST}\n{}", service.ask(REQUEST).await["response"]);

@@ -1,10 +1,10 @@
-//! The systemd units, as systemd's own tools judge them.
+//! Checks the systemd units with systemd's own tools.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// Those that take anything from the network. The image's other units mount, erase and restart.
+/// The units that take input from the network. The image's other units mount, erase and restart.
 const SANDBOXED: [&str; 3] =
     ["afterimage.service", "afterimage-gadget.service", "image/afterimage-update@.service"];
 
@@ -12,7 +12,7 @@ fn project() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
-/// Gives what it printed, and whether it passed.
+/// Runs `systemd-analyze`, and returns its output and whether it passed.
 fn analyze(arguments: &[&str], unit: &Path) -> (String, bool) {
     let output = Command::new("systemd-analyze").args(arguments).arg(unit).output();
     let output = output.expect("systemd-analyze, from the systemd package");

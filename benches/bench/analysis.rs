@@ -1,4 +1,4 @@
-//! What a long recording costs beside a short one, and a repeated question beside the first.
+//! Compares the cost of analysing a long recording with a short one, and a repeated question with the first.
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -46,7 +46,8 @@ pub fn run(cases: &[BenchCase]) -> Result<()> {
     for case in cases {
         for minutes in MINUTES {
             let clip = case.clip()?;
-            let (file, mut service) = (looped(&clip, minutes)?, start(&clip)?);
+            let file = looped(&clip, minutes)?;
+            let mut service = start(&clip)?;
             service.wait_for_frames(1)?;
             service.post("/api/pause", &json!({}))?;
             let import = measure(&service, &["record", "import", &file.to_string_lossy()])?;
@@ -63,9 +64,10 @@ pub fn run(cases: &[BenchCase]) -> Result<()> {
     Ok(())
 }
 
-/// Its host is a count of the calls.
+/// Starts a service whose `host` field counts the model calls.
 fn start(clip: &Path) -> Result<Service<Arc<AtomicUsize>>> {
-    let (runtime, calls) = (Runtime::new()?, Arc::<AtomicUsize>::default());
+    let runtime = Runtime::new()?;
+    let calls = Arc::<AtomicUsize>::default();
     let counted = Arc::clone(&calls);
     let chat = async move |_: Bytes| {
         counted.fetch_add(1, Ordering::SeqCst);
@@ -77,9 +79,9 @@ fn start(clip: &Path) -> Result<Service<Arc<AtomicUsize>>> {
 }
 
 fn looped(clip: &Path, minutes: usize) -> Result<PathBuf> {
-    let [thinned, long] =
-        ["thinned.mp4", "looped.mp4"].map(|name| workspace("").map(|folder| folder.join(name)));
-    let (thinned, long, repeats) = (thinned?, long?, minutes * 60 * FPS / FRAMES - 1);
+    let thinned = workspace("")?.join("thinned.mp4");
+    let long = workspace("")?.join("looped.mp4");
+    let repeats = minutes * 60 * FPS / FRAMES - 1;
     let thin = ffmpeg("-i")
         .arg(clip)
         .args("-vf fps=2 -preset ultrafast -crf 16".split(' '))
@@ -94,9 +96,9 @@ fn looped(clip: &Path, minutes: usize) -> Result<PathBuf> {
     Ok(long)
 }
 
-/// A command's time, and the service's peak memory meanwhile.
+/// Returns a command's running time, and the service's peak memory meanwhile.
 fn measure<H>(service: &Service<H>, arguments: &[&str]) -> Result<[String; 2]> {
-    // This sets the peak back to the present size.
+    // This resets the peak to the current size.
     std::fs::write(format!("/proc/{}/clear_refs", service.process.0.id()), "5")?;
     let began = Instant::now();
     ensure!(

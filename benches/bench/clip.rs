@@ -1,4 +1,4 @@
-//! Scenes as video files, which the service plays through its live path.
+//! Encodes scenes as video files, which the service plays through its live path.
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::scenes::{Canvas, FPS, FRAMES, HEIGHT, Scene, WIDTH};
 
-/// Close to lossless on a desktop, yet light enough on noise to be decoded in real time.
+/// These options are nearly lossless on a desktop, yet light enough on noise to be decoded in real time.
 const ENCODING: &str = "-c:v libx264 -preset ultrafast -crf 16 -maxrate 40M -bufsize 40M -g 60 -f mp4";
 
 pub struct BenchCase {
@@ -19,7 +19,7 @@ pub struct BenchCase {
 }
 
 impl BenchCase {
-    /// The scene as an MP4, encoded once and kept.
+    /// Returns the scene as an MP4, which is encoded once and cached.
     pub fn clip(&self) -> Result<PathBuf> {
         let clip = workspace("clips")?.join(format!("{}-{:016x}.mp4", self.name, self.fingerprint()));
         if !clip.exists() {
@@ -30,7 +30,7 @@ impl BenchCase {
         Ok(clip)
     }
 
-    /// Changes with the seed and with the code that draws the scene.
+    /// Returns a hash that changes with the seed and with the code that draws the scene.
     fn fingerprint(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         let message_frames = self.scene.messages().iter().flat_map(|message| message.visible());
@@ -56,14 +56,14 @@ pub fn encode(frames: impl Iterator<Item = Canvas>, path: &Path) -> Result<()> {
     Ok(written?)
 }
 
-/// A quiet ffmpeg with these space-separated arguments.
+/// Returns a quiet ffmpeg command with these space-separated arguments.
 pub fn ffmpeg(arguments: &str) -> Command {
     let mut command = Command::new("ffmpeg");
     command.args(["-v", "error", "-y"]).args(arguments.split_whitespace()).stdin(Stdio::null());
     command
 }
 
-/// A folder under `target` that outlives the run.
+/// Returns a folder under `target` that outlives the run.
 pub fn workspace(name: &str) -> Result<PathBuf> {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("bench").join(name);
     fs::create_dir_all(&folder)?;

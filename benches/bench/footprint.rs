@@ -1,4 +1,4 @@
-//! The service's CPU time and memory, beside a GStreamer pipeline that only decodes and encodes.
+//! Compares the service's CPU time and memory with a GStreamer pipeline that only decodes and encodes.
 
 use std::fs;
 use std::path::Path;
@@ -52,7 +52,8 @@ pub fn run(cases: &[BenchCase]) -> Result<()> {
         service.ask(ReplayMode::Final)?;
         let [our_share, their_share] =
             [ours, theirs].map(|seconds| format!("{:.0}%", 100.0 * seconds / elapsed));
-        let (ratio, after) = (format!("{:.2}", ours / theirs), peak_memory(&service.process)?);
+        let ratio = format!("{:.2}", ours / theirs);
+        let after = peak_memory(&service.process)?;
         table.row(
             &case.name,
             &[our_share, their_share, ratio, ring_full, after, bare_memory, dropped.to_string()],
@@ -69,7 +70,7 @@ fn bare_recorder(clip: &Path) -> Result<Process> {
     Ok(Process(command.spawn().context("starting gst-launch-1.0")?))
 }
 
-/// User and system time of the process and of the children that it has waited for.
+/// Returns the user and system time of the process and of the children that it has waited for.
 pub fn cpu_seconds(process: &Process) -> Result<f64> {
     cpu_seconds_of(process.0.id())
 }

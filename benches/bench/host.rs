@@ -1,4 +1,4 @@
-//! A model host on loopback that answers at once: it calls for a replay, then notes what it is shown.
+//! A mock model host that answers at once. It calls for a replay, and then records what it is sent.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -18,10 +18,10 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 pub const QUESTION: &str = "Did anything go wrong just now?";
-/// Reaches back to the start of a scene, even after several questions about it.
+/// This reaches back to the start of a scene, even after several questions about it.
 const REPLAY_SECONDS: u32 = 60;
 
-/// One request that followed the tool call, without the turns before its own.
+/// One request that followed the tool call, without the messages of earlier turns.
 pub struct ModelRequest {
     pub since_call: Duration,
     pub images: Vec<Vec<u8>>,
@@ -31,7 +31,7 @@ pub struct ModelRequest {
 #[derive(Default)]
 struct Turn {
     called_at: Option<Instant>,
-    /// Kept as they came, so that reading them is not part of any timing.
+    /// The raw bodies, which are parsed later so that parsing is not part of any timing.
     requests: Vec<(Instant, Bytes)>,
 }
 
@@ -47,7 +47,7 @@ impl ReplayHost {
         Ok(Self { address: serve(routes).await?, turn })
     }
 
-    /// What the turn just ended showed the model. The next request starts a new turn.
+    /// Returns the requests of the turn that has just ended. The next request starts a new turn.
     pub fn end_turn(&self) -> Result<Vec<ModelRequest>> {
         let turn = std::mem::take(&mut *self.turn.lock());
         let called_at = turn.called_at.context("the service never asked the model")?;
@@ -55,7 +55,7 @@ impl ReplayHost {
     }
 }
 
-/// Adds what a llama-server says of itself, and serves for as long as the runtime lives.
+/// Adds llama-server's discovery routes, and serves for as long as the runtime lives.
 pub async fn serve(routes: Router) -> Result<SocketAddr> {
     let listener = TcpListener::bind("127.0.0.1:0").await?;
     let address = listener.local_addr()?;

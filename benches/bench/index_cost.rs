@@ -1,4 +1,4 @@
-//! What the change index costs for each frame, beside copying the frame.
+//! Compares the change index's time for each frame with that of copying the frame.
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
@@ -11,7 +11,7 @@ use crate::clip::BenchCase;
 use crate::report::{Table, millis, percentile};
 use crate::scenes::{Canvas, FRAMES, HEIGHT, WIDTH};
 
-/// So many frames do not fit in a processor's cache, as a freshly captured one is not in it.
+/// A batch is too large for the CPU cache, so each frame is as cold as a freshly captured one.
 const BATCH: usize = 60;
 
 pub fn run(cases: &[BenchCase]) -> Result<()> {
@@ -21,7 +21,8 @@ pub fn run(cases: &[BenchCase]) -> Result<()> {
         &["Index a frame", "99th percentile", "Copy a frame", "Index / copy"],
     );
     for BenchCase { name, scene } in cases {
-        let (mut indexer, mut copy) = (Indexer::new(WIDTH, HEIGHT), scene.frame(0));
+        let mut indexer = Indexer::new(WIDTH, HEIGHT);
+        let mut copy = scene.frame(0);
         let (mut indexing, mut copying) = (Vec::new(), Vec::new());
         let mut frames = scene.frames();
         for _ in 0..FRAMES / BATCH {

@@ -1,4 +1,4 @@
-//! Whether a code can be read in some pictures. The judge is the `tesseract` program, not the product's OCR.
+//! Checks whether a code is legible in some images, using the `tesseract` program and not the product's OCR.
 
 use std::io::Write;
 use std::path::Path;
@@ -11,14 +11,14 @@ use parking_lot::Mutex;
 
 use crate::clip::ffmpeg;
 
-/// Past this size a picture is read only as it is: enlarged, it would take many seconds.
+/// A larger image is read only at its own size, since reading it upscaled would take many seconds.
 const MAX_UPSCALED_PIXELS: usize = 600_000;
 
 /// Tesseract's options for one block of text on one background, and for text scattered over many.
 const BLOCK_LAYOUT: &str = "--psm 6";
 const SPARSE_LAYOUT: &str = "--psm 11 -c thresholding_method=2";
 
-/// One way to read a picture: its enlargement, a map of its levels, and the layout to expect.
+/// One way to read an image: its scale factor, a mapping of its grey levels, and the layout to expect.
 type OcrPass = (u32, fn(u8) -> u8, &'static str);
 
 const OCR_PASSES: [OcrPass; 8] = [
@@ -32,18 +32,19 @@ const OCR_PASSES: [OcrPass; 8] = [
     (1, only_white, SPARSE_LAYOUT),
 ];
 
-/// Picks subtitles out of video.
+/// Keeps only near-white pixels, which separates subtitles from video.
 fn only_white(level: u8) -> u8 {
     if level > 200 { 0 } else { 255 }
 }
 
-/// For each code, whether any picture shows it under any treatment.
+/// Returns, for each code, whether any OCR pass reads it in any image.
 pub fn legible(images: &[GrayImage], codes: &[&str]) -> Result<Vec<bool>> {
     let jobs = images.iter().flat_map(|image| OCR_PASSES.map(|pass| (image, pass)));
     let mut jobs: Vec<_> =
         jobs.filter(|(image, (scale, ..))| *scale == 1 || image.len() <= MAX_UPSCALED_PIXELS).collect();
     jobs.sort_by_key(|(image, _)| image.len());
-    let (jobs, found) = (Mutex::new(jobs.into_iter()), Mutex::new(vec![false; codes.len()]));
+    let jobs = Mutex::new(jobs.into_iter());
+    let found = Mutex::new(vec![false; codes.len()]);
     let next_job = || found.lock().contains(&false).then(|| jobs.lock().next()).flatten();
     let work = || -> Result<()> {
         while let Some((image, pass)) = next_job() {
@@ -60,7 +61,7 @@ pub fn legible(images: &[GrayImage], codes: &[&str]) -> Result<Vec<bool>> {
     Ok(found.into_inner())
 }
 
-/// Allows one wrong character in the ten, as Tesseract errs where a person or a model would not.
+/// Allows one wrong character among a code's ten, since Tesseract errs where a person or a model would not.
 pub fn mentions(text: &str, code: &str) -> bool {
     let normalize =
         |text: &str| -> Vec<char> { text.to_lowercase().chars().filter(|c| !c.is_whitespace()).collect() };
@@ -70,7 +71,7 @@ pub fn mentions(text: &str, code: &str) -> bool {
         .any(|window| window.iter().zip(&code).filter(|(a, b)| a != b).count() <= 1)
 }
 
-/// Decodes a picture of any format.
+/// Decodes an image of any format.
 pub fn open(path: &Path) -> Result<GrayImage> {
     let png = ffmpeg("-i")
         .arg(path)

@@ -1,6 +1,6 @@
-//! Measures the built binary from outside, each figure beside a baseline from the same run.
+//! Measures the built binary from outside, and gives each figure with a baseline from the same run.
 //!
-//! Arguments name the parts to run. `SCENES=a,b` replaces each part's own choice of scenes, and
+//! Arguments name the benchmarks to run. `SCENES=a,b` replaces each benchmark's own choice of scenes, and
 //! `SEED=N` draws them differently.
 
 mod analysis;
@@ -38,7 +38,7 @@ use scenes::Scene;
 
 struct Benchmark {
     name: &'static str,
-    /// Empty means all.
+    /// The scenes to run by default. An empty list means all of them.
     scenes: &'static [&'static str],
     run: fn(&[BenchCase]) -> Result<()>,
 }

@@ -1,4 +1,4 @@
-//! The main job on real input: a kernel panics in a guest's window, and the box is asked about it.
+//! Checks the main use case on real input: a kernel panics in a QEMU window, and the box is asked about it.
 
 use std::fs;
 use std::io::{BufRead, BufReader};
@@ -13,7 +13,7 @@ use crate::service::{Process, Service};
 
 const BOOT_TIMEOUT: Duration = Duration::from_secs(180);
 const QUESTION: &str = "what was that error?";
-/// Linux's VGA text console, and its framebuffer console.
+/// The names and kernel options of Linux's VGA text console and its framebuffer console.
 const CONSOLES: [(&str, &str); 2] = [("text mode", ""), ("framebuffer", "vga=0x317")];
 
 pub fn run(kernel: &Path) -> Result<()> {
@@ -28,20 +28,22 @@ pub fn run(kernel: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Gives the panic's line as the kernel wrote it to its serial port, and the answer.
+/// Returns the panic's line as the kernel wrote it to its serial port, and the box's answer.
 fn ask_about_panic(kernel: &Path, option: &str) -> Result<(String, String)> {
     let (_server, display) = xvfb()?;
     let service = Service::on_display(&display)?;
     service.until("/api/status", |status| status["screens"][0]["state"] == "live")?;
 
-    let (folder, mut qemu) = (tempfile::tempdir()?, Command::new("qemu-system-x86_64"));
+    let folder = tempfile::tempdir()?;
+    let mut qemu = Command::new("qemu-system-x86_64");
     qemu.args("-accel tcg -m 256 -nic none -display gtk -serial file:serial -kernel".split(' ')).arg(kernel);
     qemu.args(["-append", &format!("console=ttyS0 console=tty0 {option}")]);
     qemu.current_dir(folder.path())
         .env("DISPLAY", &display)
         .env_remove("WAYLAND_DISPLAY")
         .stderr(Stdio::null());
-    let (_guest, began) = (Process(qemu.spawn().context("starting QEMU")?), Instant::now());
+    let _guest = Process(qemu.spawn().context("starting QEMU")?);
+    let began = Instant::now();
     let serial =
         || String::from_utf8_lossy(&fs::read(folder.path().join("serial")).unwrap_or_default()).into_owned();
     while !serial().contains("end Kernel panic") {

@@ -1,4 +1,4 @@
-//! A Pipecat bot in the same room and on the same hosts as the service.
+//! Runs a Pipecat bot as a baseline, on the same sound server and hosts as the service.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
@@ -17,7 +17,7 @@ use crate::sound_server::{MICROPHONE, SPEAKER, SoundServer};
 
 const START_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// A Python that has the packages.
+/// A Python environment with Pipecat installed.
 pub struct Pipecat {
     python: PathBuf,
 }
@@ -25,7 +25,7 @@ pub struct Pipecat {
 pub struct Bot(Process);
 
 impl Pipecat {
-    /// Done apart from starting a bot, whose home is the room's and has neither our cache nor pip's settings.
+    /// This is separate from `start`, because a bot's home folder has neither our cache nor pip's settings.
     pub fn install() -> Result<Self> {
         let mut python = Command::new(project("scripts/python"));
         python
@@ -36,15 +36,15 @@ impl Pipecat {
         Ok(Self { python: String::from_utf8(output.stdout)?.trim_end().into() })
     }
 
-    /// Returns once it listens.
+    /// Starts a bot, and returns once it is listening.
     pub fn start(&self, sound_server: &SoundServer, host: SocketAddr, end_of_turn: Duration) -> Result<Bot> {
         let mut command = Command::new(&self.python);
         command
             .arg(project("benches/pipecat/bot.py"))
             .args([format!("http://{host}/v1"), end_of_turn.as_secs_f64().to_string()])
-            // Or a proxy or a key of the user's could lead it elsewhere.
+            // Otherwise the user's proxy or API key could send it elsewhere.
             .env_clear()
-            // Or the runtime of its voice detector reports to its maker.
+            // Otherwise ONNX Runtime, which runs its VAD, sends telemetry.
             .env("ORT_DISABLE_TELEMETRY", "1")
             .envs(sound_server.variables())
             .env("ALSA_CONFIG_PATH", project("benches/pipecat/alsa.conf"))
@@ -52,8 +52,8 @@ impl Pipecat {
             .env("PULSE_SINK", SPEAKER);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(File::create(log()?)?);
         let mut process = Process(command.spawn().context("starting Pipecat")?);
-        let (output, (sender, first_line)) =
-            (process.0.stdout.take().expect("it was piped"), mpsc::channel());
+        let output = process.0.stdout.take().expect("it was piped");
+        let (sender, first_line) = mpsc::channel();
         thread::spawn(move || BufReader::new(output).lines().try_for_each(|line| sender.send(line)));
         first_line.recv_timeout(START_TIMEOUT).context("it did not begin to listen")??;
         Ok(Bot(process))

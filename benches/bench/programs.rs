@@ -1,4 +1,4 @@
-//! How exactly `eyes_screen` reads real programs and guests, beside PP-OCR and Tesseract.
+//! Compares the accuracy of `eyes_screen` with PP-OCR and Tesseract, on real programs and virtual machines.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -47,7 +47,7 @@ struct OcrResult {
     cpu_seconds: f64,
 }
 
-/// Arrays hold our figure, PP-OCR's and Tesseract's.
+/// The totals for some screens. Arrays hold our figure, PP-OCR's and Tesseract's.
 #[derive(Clone, Copy, Default)]
 struct Score {
     screens: f64,
@@ -56,14 +56,15 @@ struct Score {
     wrong_codes: [f64; 3],
     wrong_words: [f64; 3],
     cpu_seconds: [f64; 3],
-    /// Right, missed and wrong.
+    /// The numbers of selections that we got right, missed and got wrong.
     selections: [f64; 3],
 }
 
 pub fn run() -> Result<()> {
     let folder = workspace("programs")?;
     let screens = capture(&folder)?;
-    let (table, mut kinds) = (Table::new("Real programs", METHOD, &HEADINGS), BTreeMap::<_, Score>::new());
+    let table = Table::new("Real programs", METHOD, &HEADINGS);
+    let mut kinds = BTreeMap::<_, Score>::new();
     for screen in &screens {
         let score = score(screen, &folder).with_context(|| screen.name.clone())?;
         table.row(&screen.name, &score.cells());
@@ -87,7 +88,7 @@ fn capture(folder: &Path) -> Result<Vec<CapturedScreen>> {
     let mut python = Command::new("../scripts/python");
     python.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("benches"));
     python.args(["screens/requirements.txt", "-m", "screens"]).arg(folder);
-    // Or the runtime reports to its maker.
+    // Otherwise ONNX Runtime sends telemetry.
     let output = python.env("ORT_DISABLE_TELEMETRY", "1").stderr(Stdio::inherit()).output()?;
     ensure!(output.status.success(), "the screens could not be captured");
     Ok(serde_json::Deserializer::from_slice(&output.stdout).into_iter().collect::<Result<_, _>>()?)
@@ -95,7 +96,8 @@ fn capture(folder: &Path) -> Result<Vec<CapturedScreen>> {
 
 fn score(screen: &CapturedScreen, folder: &Path) -> Result<Score> {
     let image = folder.join(format!("{}.png", screen.name));
-    let ((ours, marked), before) = (read(&image)?, own_cpu_seconds()?);
+    let (ours, marked) = read(&image)?;
+    let before = own_cpu_seconds()?;
     let tesseract = OcrResult { text: tesseract(&image)?, cpu_seconds: own_cpu_seconds()? - before };
     let readings = [&ours, &screen.pp_ocr, &tesseract];
 
@@ -119,15 +121,16 @@ fn score(screen: &CapturedScreen, folder: &Path) -> Result<Score> {
     })
 }
 
-/// Also gives the phrases that were marked as selected.
+/// Reads the image with the service, and also returns the phrases that it marked as selected.
 fn read(image: &Path) -> Result<(OcrResult, Vec<String>)> {
-    let (clip, mut encoder) = (image.with_extension("mp4"), ffmpeg("-loop 1 -r 5 -i"));
+    let clip = image.with_extension("mp4");
+    let mut encoder = ffmpeg("-loop 1 -r 5 -i");
     encoder.arg(image).args("-t 1 -vf pad=ceil(iw/2)*2:ceil(ih/2)*2 -pix_fmt yuv420p -qp 0".split(' '));
     ensure!(encoder.arg(&clip).status()?.success(), "ffmpeg could not encode it");
     let mut service = Service::without_model(&clip, "")?;
     service.wait_for_frames(5)?;
     let seen = service.tool("eyes_screen", &json!({"depth": "ocr"}))?;
-    let text = |of: &Value| of["text"].as_str().unwrap_or_default().to_owned();
+    let text = |item: &Value| item["text"].as_str().unwrap_or_default().to_owned();
     let marked = seen["phrases"].as_array().into_iter().flatten().filter(|it| it["highlighted"] == true);
     let reading = OcrResult { text: text(&seen["evidence"][0]), cpu_seconds: ocr_seconds(&service.process)? };
     Ok((reading, marked.map(text).collect()))
@@ -146,14 +149,15 @@ fn ocr_seconds(service: &Process) -> Result<f64> {
     Ok(nanoseconds / 1e9)
 }
 
-/// PP-OCR writes some signs in their Chinese width.
+/// Folds variants of characters, since PP-OCR writes some punctuation in full-width forms.
 fn normalize(text: &str) -> String {
     text.nfkc().collect::<String>().replace(['‘', '’'], "'")
 }
 
-/// A word that the screen shows three times has to be read three times.
+/// Counts the words that were not read. A word that shows three times must be read three times.
 fn missing(words: &[&str], read: &str) -> f64 {
-    let (read, mut counts) = (normalize(read).replace(char::is_whitespace, ""), BTreeMap::<_, usize>::new());
+    let read = normalize(read).replace(char::is_whitespace, "");
+    let mut counts = BTreeMap::<_, usize>::new();
     words.iter().for_each(|word| *counts.entry(word).or_default() += 1);
     counts.into_iter().map(|(word, count)| count.saturating_sub(read.matches(word).count())).sum::<usize>()
         as f64

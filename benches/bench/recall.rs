@@ -1,4 +1,4 @@
-//! How many brief messages reach the model legibly, beside looking at the screen twice a second.
+//! Counts the brief messages that reach the model legibly, compared with sampling the screen twice a second.
 
 use std::fs;
 
@@ -20,7 +20,8 @@ pub fn run(cases: &[BenchCase]) -> Result<()> {
     let headings =
         ["Messages", "In pictures", "In text", "At 2 Hz", "At source", "Pictures", "Dropped frames"];
     let table = Table::new("Recall", METHOD, &headings);
-    let (mut totals, mut misses) = (headings.map(|_| 0), Vec::new());
+    let mut totals = headings.map(|_| 0);
+    let mut misses = Vec::new();
     for case in cases {
         let messages = case.scene.messages();
         let codes: Vec<_> = messages.iter().map(|message| message.code.as_str()).collect();
@@ -76,7 +77,7 @@ fn model_input(case: &BenchCase) -> Result<ModelInput> {
     Ok(ModelInput { images: images.collect::<Result<_>>()?, text: step.text, dropped })
 }
 
-/// How many messages are legible in the frames that `sample` picks for each.
+/// Counts the messages that are legible in the frames that `sample` picks for each.
 fn count_legible(scene: &Scene, sample: impl Fn(&Message) -> Vec<usize>) -> Result<usize> {
     let count = |message: &Message| {
         let crops: Vec<_> =
@@ -86,7 +87,7 @@ fn count_legible(scene: &Scene, sample: impl Fn(&Message) -> Vec<usize>) -> Resu
     scene.messages().iter().map(count).sum()
 }
 
-/// The rectangle, widened from video range to full range as a decoder would.
+/// Crops the luma plane, and expands it from video range to full range as a decoder would.
 fn crop(frame: &Canvas, area: Rect) -> GrayImage {
     GrayImage::from_fn(area.width as u32, area.height as u32, |x, y| {
         let level = frame.luma()[(area.y + y as usize) * frame.width + area.x + x as usize];

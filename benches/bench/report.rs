@@ -42,7 +42,7 @@ impl Table {
     }
 }
 
-/// The time that `percent` of the others do not exceed. There must be at least one.
+/// Returns the time that `percent` percent of `times` do not exceed. `times` must not be empty.
 pub fn percentile(times: &[Duration], percent: usize) -> Duration {
     let mut sorted = times.to_vec();
     sorted.sort();

@@ -1,4 +1,4 @@
-//! The timeline's size and search time at a million lines, beside a tenth of that and a plain scan.
+//! Measures the timeline's size and search time at a million lines, compared with 100,000 and a plain scan.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -17,14 +17,14 @@ use crate::service::Service;
 const SIZES: [usize; 2] = [100_000, 1_000_000];
 const QUERIES: usize = 400;
 const BATCH: usize = 2000;
-/// Thirty days of eight hours.
+/// A working month is thirty days of eight hours.
 const MONTH_SECONDS: f64 = 30.0 * 8.0 * 3600.0;
 const METHOD: &str = "\
 The lines are dictionary words by Zipf's law, of the length and at the pace measured above, written by the product's own
 code. A query is one to three words of a stored line; one in four has a slip, and one in four names a time. It is timed
 through HTTP. The baseline is SQLite's LIKE for one of those words. The month is thirty days of eight hours.";
 
-/// Of a measured run.
+/// The rate at which the timeline gained text in a measured run.
 pub struct TextRate {
     pub texts_per_second: f64,
     pub bytes_per_text: f64,
@@ -32,16 +32,17 @@ pub struct TextRate {
 }
 
 pub fn run(vocabulary: &Vocabulary, rate: &TextRate) -> Result<()> {
-    let TextRate { texts_per_second, bytes_per_text: letters, occurrences_per_text } = rate;
+    let TextRate { texts_per_second, bytes_per_text, occurrences_per_text } = rate;
     let method = format!(
-        "{METHOD}\nPace: {texts_per_second:.2} new lines a second, of {letters:.0} bytes, each seen {occurrences_per_text:.2} times."
+        "{METHOD}\nPace: {texts_per_second:.2} new lines a second, of {bytes_per_text:.0} bytes, each seen {occurrences_per_text:.2} times."
     );
     let table = Table::new(
         "Timeline search",
         &method,
         &["Search p50", "Search p95", "LIKE p50", "Bytes a line", "Estimated", "MB a month"],
     );
-    let (folder, mut rng) = (tempfile::tempdir()?, Rng::with_seed(1));
+    let folder = tempfile::tempdir()?;
+    let mut rng = Rng::with_seed(1);
     let keys = "timeline = { retention_days = 3650, max_megabytes = 4096 }";
     let start = || {
         let service = Service::without_screen(keys, folder.path())?;
@@ -58,7 +59,9 @@ pub fn run(vocabulary: &Vocabulary, rate: &TextRate) -> Result<()> {
     };
     for size in SIZES {
         let estimate = history.grow(&file, size, &mut rng)?;
-        let (service, mut times, mut scans) = (start()?, Vec::new(), Vec::new());
+        let service = start()?;
+        let mut times = Vec::new();
+        let mut scans = Vec::new();
         for _ in 0..QUERIES {
             let query = history.query(&mut rng);
             let began = Instant::now();
@@ -70,8 +73,8 @@ pub fn run(vocabulary: &Vocabulary, rate: &TextRate) -> Result<()> {
             scans.push(scan(&file, &vocabulary.word(&mut rng))?);
         }
         let bytes = file.metadata()?.len() as f64 / size as f64;
-        let [p50, p95, like] =
-            [(&times, 50), (&times, 95), (&scans, 50)].map(|(of, percent)| millis(percentile(of, percent)));
+        let [p50, p95, like] = [(&times, 50), (&times, 95), (&scans, 50)]
+            .map(|(times, percent)| millis(percentile(times, percent)));
         let sizes = [bytes, estimate as f64 / size as f64, bytes * texts_per_second * MONTH_SECONDS / 1e6];
         table.row(&size.to_string(), &[[p50, p95, like], sizes.map(|size| format!("{size:.0}"))].concat());
     }
@@ -87,12 +90,13 @@ struct History<'a> {
 }
 
 impl History<'_> {
-    /// Gives the product's own estimate of its bytes.
+    /// Grows the database to `size` lines, and returns the product's own estimate of its bytes.
     fn grow(&mut self, file: &Path, size: usize, rng: &mut Rng) -> Result<i64> {
         let mut db = Connection::open(file)?;
         db.execute_batch("PRAGMA synchronous = OFF; PRAGMA cache_size = -400000")?;
         while self.texts.len() < size {
-            let (mut batch, end) = (Vec::new(), self.texts.len() + BATCH);
+            let mut batch = Vec::new();
+            let end = self.texts.len() + BATCH;
             while self.texts.len() < end {
                 let is_new = self.texts.len() < 100 || rng.f64() * self.rate.occurrences_per_text < 1.0;
                 if is_new {
@@ -105,7 +109,8 @@ impl History<'_> {
                 self.last_id += 1;
                 let place =
                     Rect { x: rng.u32(..900), y: rng.u32(..1000), width: rng.u32(200..900), height: 18 };
-                let (began, lasted) = (self.time_of(self.texts.len()), Some(rng.i64(100..40_000)));
+                let began = self.time_of(self.texts.len());
+                let lasted = Some(rng.i64(100..40_000));
                 batch.push(Occurrence {
                     id: self.last_id,
                     screen: "main".into(),
@@ -142,7 +147,8 @@ impl History<'_> {
 }
 
 fn scan(file: &Path, word: &str) -> Result<Duration> {
-    let (db, began) = (Connection::open(file)?, Instant::now());
+    let db = Connection::open(file)?;
+    let began = Instant::now();
     db.query_row("SELECT count(*) FROM timeline_texts WHERE text LIKE '%' || ? || '%'", [word], |row| {
         row.get::<_, i64>(0)
     })?;

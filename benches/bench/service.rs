@@ -1,4 +1,4 @@
-//! The built binary, serving a clip from a scratch folder, with a scripted model host beside it.
+//! Runs the built binary on a clip in a temporary folder, with a mock model host.
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
@@ -21,7 +21,7 @@ const TOKEN: &str = "bench-only-on-loopback";
 const NO_AUDIO: &str = "audio = { capture = 'none', playback = 'none' }";
 pub const SERVICE_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// A child process that ends with its owner.
+/// A child process that is killed when dropped.
 pub struct Process(pub Child);
 
 impl Drop for Process {
@@ -74,20 +74,19 @@ impl Service {
 }
 
 impl Service<()> {
-    /// With no model.
     pub fn without_model(clip: &Path, keys: &str) -> Result<Self> {
         Self::launch(clip, Playback::Once, ((), Runtime::new()?), &format!("{NO_AUDIO}\n{keys}"), &[])
     }
 
-    /// With no model, watching an X display.
+    /// Starts a service that has no model and captures an X display.
     pub fn on_display(display: &str) -> Result<Self> {
         Self::serve(&format!("x11:{display}"), ((), Runtime::new()?), NO_AUDIO, &[])
     }
 
-    /// With no picture either, on a data folder that outlives it.
+    /// Starts a service that has no model and no video, on a data folder that outlives it.
     pub fn without_screen(keys: &str, data_dir: &Path) -> Result<Self> {
-        let (keys, variables) =
-            (format!("{NO_AUDIO}\n{keys}"), [("AFTERIMAGE_DATA_DIR", data_dir.display().to_string())]);
+        let keys = format!("{NO_AUDIO}\n{keys}");
+        let variables = [("AFTERIMAGE_DATA_DIR", data_dir.display().to_string())];
         Self::launch(&data_dir.join("no clip"), Playback::Once, ((), Runtime::new()?), &keys, &variables)
     }
 
@@ -95,7 +94,7 @@ impl Service<()> {
         self.until("/health", |_| true).map(drop)
     }
 
-    /// Gives the route's reply, once that passes the test.
+    /// Polls the route until its reply passes `test`, and returns that reply.
     pub fn until(&self, route: &str, test: impl Fn(&Value) -> bool) -> Result<Value> {
         let began = Instant::now();
         loop {
@@ -113,7 +112,7 @@ impl Service<()> {
 }
 
 impl<H> Service<H> {
-    /// `more_keys` names the hosts and the sound devices.
+    /// Starts a service on a clip. `more_keys` configures the hosts and the sound devices.
     pub fn launch(
         clip: &Path,
         playback: Playback,
@@ -163,7 +162,7 @@ impl<H> Service<H> {
     pub fn wait_for_frames(&mut self, frames: usize) -> Result<ScreenStatus> {
         let deadline = Instant::now() + SERVICE_TIMEOUT + play_time(frames);
         while self.process.0.try_wait()?.is_none() && Instant::now() < deadline {
-            // Asking seldom keeps the asking out of the service's CPU time.
+            // Polling rarely keeps the polls out of the service's CPU time.
             let missing = match self.screen() {
                 Ok(screen) if screen.frames + screen.dropped >= frames => return Ok(screen),
                 Ok(screen) => frames - screen.frames - screen.dropped,
@@ -185,7 +184,7 @@ impl<H> Service<H> {
         Ok(serde_json::from_slice(&self.send(&format!("POST /api/tools/{name}"), &arguments.to_string())?)?)
     }
 
-    /// The command line, as a client of this service.
+    /// Returns a command that runs the CLI as a client of this service.
     pub fn command(&self) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_afterimage"));
         command.args(["--url", &self.listen.to_string(), "--token", TOKEN]);
@@ -201,7 +200,7 @@ impl<H> Service<H> {
         Ok(ScreenStatus::deserialize(&status["screens"][0])?)
     }
 
-    /// In HTTP/1.0, where a reply's body is simply the rest of the stream.
+    /// Sends a request in HTTP/1.0, where a reply's body is simply the rest of the stream.
     pub fn send(&self, request: &str, body: &str) -> Result<Vec<u8>> {
         let mut stream = TcpStream::connect(self.listen)?;
         stream.set_read_timeout(Some(SERVICE_TIMEOUT))?;

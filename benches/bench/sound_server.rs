@@ -1,4 +1,4 @@
-//! A microphone and a speaker that keep real time: null sinks of a private PulseAudio.
+//! Provides a real-time microphone and speaker, as null sinks of a private PulseAudio.
 
 use std::collections::VecDeque;
 use std::fs;
@@ -20,9 +20,9 @@ pub const MICROPHONE: &str = "microphone";
 pub const SPEAKER: &str = "speaker";
 
 const SAMPLE_RATE: usize = 16_000;
-/// Five milliseconds.
+/// A block holds five milliseconds.
 const BLOCK_BYTES: usize = 2 * SAMPLE_RATE / 200;
-/// 35 dB below full scale.
+/// This level is 35 dB below full scale.
 const AUDIBLE_LEVEL: u16 = 580;
 const WAIT_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -31,13 +31,12 @@ pub struct SoundServer {
     folder: TempDir,
 }
 
-/// Sound in a WAV file.
 pub struct WavFile {
     path: PathBuf,
     pub wav: Vec<u8>,
 }
 
-/// Notes when a sink carries sound.
+/// Records the times at which a sink carries sound.
 pub struct Meter {
     audible_at: Arc<Mutex<Vec<Instant>>>,
     _recorder: Process,
@@ -54,7 +53,7 @@ impl SoundServer {
         let mut server = client(folder.path(), "pulseaudio");
         server.args(["-n", "--exit-idle-time=-1", "--use-pid-file=no"]).stderr(Stdio::null());
         for sink in [MICROPHONE, SPEAKER] {
-            // One that may rewind runs up to two seconds ahead.
+            // A sink that may rewind runs up to two seconds ahead.
             server.arg(format!("--load=module-null-sink sink_name={sink} rate=48000 channels=1 norewinds=1"));
         }
         let socket = folder.path().join("socket");
@@ -65,12 +64,12 @@ impl SoundServer {
         Ok(Self { _process: server, folder })
     }
 
-    /// What a program needs in its environment to be in this room.
+    /// Returns the environment variables that make a program use this server.
     pub fn variables(&self) -> [(&'static str, String); 2] {
         variables(self.folder.path())
     }
 
-    /// In espeak-ng's voice.
+    /// Speaks `words` into a WAV file with espeak-ng.
     pub fn synthesize(&self, words: &str) -> Result<WavFile> {
         let path = self.folder.path().join(format!("{words}.wav"));
         let status = Command::new("espeak-ng").args(["-z", "-w"]).arg(&path).arg(words).status();
@@ -78,7 +77,7 @@ impl SoundServer {
         Ok(WavFile { wav: fs::read(&path)?, path })
     }
 
-    /// A bare player, with the service's length of buffer. Dropping it stops it.
+    /// Plays the file with the same buffer length as the service. Dropping the result stops the player.
     pub fn play(&self, file: &WavFile, sink: &str) -> Result<Process> {
         let mut player = client(self.folder.path(), "paplay");
         player.args(["--latency-msec=80", "--device", sink]).arg(&file.path);
@@ -87,16 +86,16 @@ impl SoundServer {
 
     pub fn meter(&self, sink: &str) -> Result<Meter> {
         let audible_at = Arc::<Mutex<Vec<Instant>>>::default();
-        let noted = Arc::clone(&audible_at);
+        let times = Arc::clone(&audible_at);
         let recorder = self.tap(sink, move |samples| {
             if samples.iter().any(|sample| sample.unsigned_abs() > AUDIBLE_LEVEL) {
-                noted.lock().push(Instant::now());
+                times.lock().push(Instant::now());
             }
         })?;
         Ok(Meter { audible_at, _recorder: recorder })
     }
 
-    /// The sound server's buffers add to the delay.
+    /// Starts an echo. The sound server's buffers add to `delay`.
     pub fn echo(&self, delay: Duration, gain_db: f32) -> Result<Echo> {
         let mut player =
             self.raw_pcm_command("pacat", MICROPHONE, 40).stdin(Stdio::piped()).spawn().map(Process)?;
@@ -106,7 +105,7 @@ impl SoundServer {
         let recorder = self.tap(SPEAKER, move |samples| {
             delay_line.extend(samples.iter().map(|&sample| (f32::from(sample) * gain) as i16));
             let arrived: Vec<_> = delay_line.drain(..samples.len()).flat_map(i16::to_le_bytes).collect();
-            // It fails only once the echo has been dropped.
+            // The write fails only once the echo has been dropped.
             let _ = microphone.write_all(&arrived);
         })?;
         Ok(Echo { _processes: [recorder, player] })
@@ -118,7 +117,8 @@ impl SoundServer {
             .stdout(Stdio::piped())
             .spawn()
             .map(Process)?;
-        let (mut sound, mut block) = (recorder.0.stdout.take().expect("it was piped"), [0; BLOCK_BYTES]);
+        let mut sound = recorder.0.stdout.take().expect("it was piped");
+        let mut block = [0; BLOCK_BYTES];
         sound.read_exact(&mut block).context("recording with parec")?;
         thread::spawn(move || {
             while sound.read_exact(&mut block).is_ok() {
@@ -137,7 +137,7 @@ impl SoundServer {
 }
 
 impl WavFile {
-    /// Bare 16-bit samples at another rate.
+    /// Returns the audio as raw 16-bit samples at `sample_rate`.
     pub fn pcm(&self, sample_rate: u32) -> Result<Vec<u8>> {
         let mut converter = ffmpeg("-i");
         converter.arg(&self.path).args(["-ar", &sample_rate.to_string(), "-f", "s16le", "-"]);
@@ -156,7 +156,7 @@ impl Meter {
         })
     }
 
-    /// Waits until nothing has been heard for `gap`, and gives the time of the last sound.
+    /// Waits until nothing has been heard for `gap`, and returns the time of the last sound.
     pub fn wait_for_silence(&self, gap: Duration) -> Result<Instant> {
         wait_for("silence", || self.audible_at.lock().last().copied().filter(|last| last.elapsed() >= gap))
     }

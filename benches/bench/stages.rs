@@ -1,4 +1,4 @@
-//! Time from the model's tool call to each stage's pictures, beside saving a clip and running ffmpeg.
+//! Times each replay stage from the model's tool call, compared with saving a clip and running ffmpeg.
 
 use std::fs;
 use std::path::Path;
@@ -55,7 +55,7 @@ pub fn run(cases: &[BenchCase]) -> Result<()> {
     Ok(())
 }
 
-/// For each stage, its time in each try that reached it.
+/// Returns each stage's time in every try that reached it.
 fn tries(mut measure: impl FnMut() -> Result<Vec<Duration>>) -> Result<[Vec<Duration>; 3]> {
     let mut stages = STAGES.map(|_| Vec::new());
     for _ in 0..TRIES {
@@ -64,7 +64,7 @@ fn tries(mut measure: impl FnMut() -> Result<Vec<Duration>>) -> Result<[Vec<Dura
     Ok(stages)
 }
 
-/// When each request came that held a picture which the one before did not.
+/// Returns the arrival time of each request that has an image which the previous one lacked.
 fn arrivals(requests: &[ModelRequest]) -> Vec<Duration> {
     let is_new = |at: usize, image| at == 0 || !requests[at - 1].images.contains(image);
     let fresh = requests
@@ -83,7 +83,8 @@ fn by_ffmpeg(folder: &Path, messages: &[Message]) -> Result<Vec<Duration>> {
         "-skip_frame nokey -i clip.mp4 -vf scale=320:-2,tile=4x3 -frames:v 1 -update 1 mosaic.jpg".to_owned(),
     ];
     let detail = messages.iter().map(|message| {
-        let (seconds, Rect { x, y, width, height }) = (message.first_frame as f64 / FPS as f64, message.rect);
+        let seconds = message.first_frame as f64 / FPS as f64;
+        let Rect { x, y, width, height } = message.rect;
         let one = "-frames:v 1 -update 1";
         format!("-ss {seconds:.3} -i clip.mp4 -vf scale=960:-2 {one} frame.jpg -vf crop={width}:{height}:{x}:{y} {one} crop.jpg")
     });

@@ -1,4 +1,4 @@
-//! How soon the service is of use, beside a GStreamer pipeline that encodes one frame.
+//! Compares the service's start-up time with a GStreamer pipeline that encodes one frame.
 
 use std::process::Command;
 use std::time::Instant;
@@ -19,7 +19,8 @@ until it has encoded one frame of the same file.";
 pub fn run(cases: &[BenchCase]) -> Result<()> {
     let table = Table::new("Start", METHOD, &["Serving", "First frame kept", "Baseline"]);
     for case in cases {
-        let (clip, mut times) = (case.clip()?, [(); 3].map(|()| Vec::new()));
+        let clip = case.clip()?;
+        let mut times = [(); 3].map(|()| Vec::new());
         for _ in 0..STARTS {
             let began = Instant::now();
             let service = Service::without_model(&clip, "")?;
@@ -29,7 +30,8 @@ pub fn run(cases: &[BenchCase]) -> Result<()> {
             times[1].push(began.elapsed());
             drop(service);
 
-            let (began, mut bare) = (Instant::now(), Command::new("gst-launch-1.0"));
+            let began = Instant::now();
+            let mut bare = Command::new("gst-launch-1.0");
             bare.args(["-q", "filesrc", &format!("location={}", clip.display())]);
             ensure!(bare.args(ONE_FRAME.split_whitespace()).status()?.success(), "the baseline failed");
             times[2].push(began.elapsed());

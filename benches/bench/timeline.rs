@@ -1,4 +1,4 @@
-//! What the timeline costs and finds, beside reading the whole frame once a second.
+//! Compares the timeline's cost and recall with running OCR on the whole frame once a second.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -36,17 +36,14 @@ pub fn cost(seed: u64) -> Result<()> {
     on.wait_for_frames((SECONDS + 1) * FPS)?;
     off.wait_for_frames((SECONDS + 1) * FPS)?;
     let ours = cpu_seconds(&on.process)? - cpu_seconds(&off.process)?;
-    // A search has everything written.
+    // A search flushes the timeline's buffered writes.
     on.tool("eyes_history", &json!({}))?;
     let db = Connection::open(on.data_dir().join("afterimage.db"))?;
-    let (text, rate) = (
-        db.query_row("SELECT group_concat(text, ' ') FROM timeline_texts", [], |row| {
-            row.get::<_, String>(0)
-        })?,
-        text_rate(&db)?,
-    );
+    let text = db
+        .query_row("SELECT group_concat(text, ' ') FROM timeline_texts", [], |row| row.get::<_, String>(0))?;
+    let rate = text_rate(&db)?;
     drop((on, off));
-    // Cores that share a processor each slow down when the other works.
+    // Cores that share a processor slow each other down, so the baseline also runs beside a service.
     let recording = Service::start(&clip, Playback::Looped)?;
     let (theirs, their_text) = read_each_second(&work)?;
     drop(recording);
@@ -83,7 +80,7 @@ pub fn brief(cases: &[BenchCase]) -> Result<()> {
     Ok(())
 }
 
-/// Leaves out the first screen, which a day of work pays for only once.
+/// Measures the text rate without the first screen, which a day of work pays for only once.
 fn text_rate(db: &Connection) -> Result<search::TextRate> {
     let select = "WITH start (time) AS (SELECT min(began) FROM timeline_sightings)
         SELECT count(*), avg(octet_length(text)), (SELECT count(*) FROM timeline_sightings WHERE began > time)
@@ -97,11 +94,13 @@ fn text_rate(db: &Connection) -> Result<search::TextRate> {
     })
 }
 
-/// Gives its CPU time and its text.
+/// Runs Tesseract on one frame of each second, and returns its CPU time and its text.
 fn read_each_second(work: &WorkScene) -> Result<(f64, String)> {
-    let (folder, mut list) = (tempfile::tempdir()?, String::new());
+    let folder = tempfile::tempdir()?;
+    let mut list = String::new();
     for second in 0..SECONDS {
-        let (path, frame) = (folder.path().join(format!("{second}.png")), work.frame(second * FPS + FPS / 2));
+        let path = folder.path().join(format!("{second}.png"));
+        let frame = work.frame(second * FPS + FPS / 2);
         GrayImage::from_raw(WIDTH as u32, HEIGHT as u32, frame.luma().to_vec())
             .expect("a whole plane")
             .save(&path)?;
@@ -113,7 +112,7 @@ fn read_each_second(work: &WorkScene) -> Result<(f64, String)> {
     Ok((own_cpu_seconds()? - before, text))
 }
 
-/// Of a picture, or a list of them.
+/// Returns the text of an image, or of each image that a list file names.
 pub fn tesseract(input: &Path) -> Result<String> {
     let output = Command::new("tesseract")
         .arg(input)

@@ -1,4 +1,4 @@
-//! "Add these files to the vault", with a real file manager and the real companion.
+//! Times "Add these files to the vault" with a real file manager and the real companion.
 
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -39,7 +39,8 @@ pub fn run(cases: &[BenchCase]) -> Result<()> {
         let _companion = companion(&service, &variables)?;
         let mut times = [(); 3].map(|()| Vec::new());
         for id in 1..=TRIES {
-            let (task, began) = (format!("/api/tasks/{id}"), Instant::now());
+            let task = format!("/api/tasks/{id}");
+            let began = Instant::now();
             service.post("/api/chat", &json!({"message": REQUEST, "wait": false}))?;
             service.until(&task, |task| !task["pending_action"].is_null())?;
             times[0].push(began.elapsed());
@@ -62,12 +63,13 @@ pub fn run(cases: &[BenchCase]) -> Result<()> {
         let read = service.until("/api/status", |_| true)?["ocr"]["lines_read"].to_string();
         table.row(&case.name, &[&times.map(|times| millis(percentile(&times, 50)))[..], &[read]].concat());
     }
-    // Waiting closes its input, at which it ends what it has started.
+    // Waiting closes the script's input, which makes it end the programs that it started.
     Ok(desktop.0.wait().map(drop)?)
 }
 
 fn write_files(folder: &Path) -> Result<[PathBuf; 3]> {
-    let (words, mut rng) = (Vocabulary::load()?, fastrand::Rng::with_seed(1));
+    let words = Vocabulary::load()?;
+    let mut rng = fastrand::Rng::with_seed(1);
     let files = ["lease.pdf", "invoice 7.pdf", "contract.pdf"].map(|name| folder.join(name));
     for file in &files {
         let pages = [(); PAGES].map(|()| words.line(&mut rng, 60));
@@ -76,7 +78,7 @@ fn write_files(folder: &Path) -> Result<[PathBuf; 3]> {
     Ok(files)
 }
 
-/// With the variables that a program on it needs.
+/// Starts a desktop, and returns it with the environment variables that a program on it needs.
 fn desktop(folder: &Path) -> Result<(Process, Vec<(String, String)>)> {
     let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/companion/desktop"));
     let mut desktop = Process(command.arg(folder).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?);
@@ -86,7 +88,7 @@ fn desktop(folder: &Path) -> Result<(Process, Vec<(String, String)>)> {
     Ok((desktop, lines.map_while(variable).collect()))
 }
 
-/// Returns once it has reported the selection.
+/// Pairs and starts the companion, and returns once it has reported the selection.
 fn companion(service: &Service<()>, variables: &[(String, String)]) -> Result<Process> {
     let command = || {
         let mut command = Command::new(concat!(env!("CARGO_BIN_EXE_afterimage"), "-companion"));

@@ -1,4 +1,4 @@
-//! The delays of a spoken conversation through ALSA, and whether the box answers its own echo.
+//! Measures the latencies of a voice conversation through ALSA, and whether the box answers its own echo.
 
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -15,11 +15,11 @@ use crate::sound_server::{MICROPHONE, Meter, SPEAKER, SoundServer, WavFile};
 use crate::voice_hosts::{ANSWER, QUESTION, VoiceHosts};
 
 const TRIES: usize = 20;
-/// The service's default.
+/// This matches the service's default.
 const END_OF_TURN: Duration = Duration::from_millis(300);
-/// Longer than any gap within the question or the answer.
+/// This is longer than any pause within the question or the answer.
 const GAP: Duration = Duration::from_millis(200);
-/// How far into an answer it is cut.
+/// The time for which an answer plays before the user interrupts it.
 const BARGE_IN_DELAY: Duration = Duration::from_millis(700);
 const DELAYS: [&str; 3] = ["end of speech to sound", "speech to silence", "press to silence"];
 const DELAY_METHOD: &str = "\
@@ -27,16 +27,16 @@ The service records the scene and talks through ALSA to a private PulseAudio, wh
 answer at once and no chimes: 20 tries. Pipecat has the same devices, hosts and 300 ms of silence. The bare player is
 started after that silence, and killed at the first sample of speech or in place of the press.";
 
-/// The delay that is added in milliseconds, and the gain in decibels.
+/// The added delay in milliseconds and the gain in decibels of each echo.
 const ECHOES: [(u64, f32); 3] = [(0, -12.0), (120, 0.0), (300, -6.0)];
 const ECHOED_ANSWERS: usize = 3;
-/// Long enough for an echo to arrive, and to be sent for transcription.
+/// This is long enough for an echo to arrive and to be sent for transcription.
 const ECHO_DELAY_ALLOWANCE: Duration = Duration::from_millis(1000);
 const ECHO_METHOD: &str = "\
 The speaker is fed into the microphone, with chimes on. An answer counts if anything is sent for transcription while it
 or its echo lasts. In the baseline a bare player says the same, so that the service cannot know the sound as its own.";
 
-/// One try of each of [`DELAYS`].
+/// One measurement of each of [`DELAYS`].
 type Delays = [Duration; 3];
 
 struct AudioRig {
@@ -48,7 +48,8 @@ struct AudioRig {
 }
 
 pub fn run(cases: &[BenchCase]) -> Result<()> {
-    let (pipecat, rig) = (Pipecat::install()?, AudioRig::open()?);
+    let pipecat = Pipecat::install()?;
+    let rig = AudioRig::open()?;
     let pipecat_log = pipecat::log()?;
     let headings = [
         "                 Delay",
@@ -117,18 +118,19 @@ impl AudioRig {
             audio = {{ capture = 'pulse:{MICROPHONE}.monitor', playback = 'pulse:{SPEAKER}' }}
             {more_keys}"
         );
-        let (clip, variables) = (case.clip()?, self.sound_server.variables());
+        let clip = case.clip()?;
+        let variables = self.sound_server.variables();
         let mut service = Service::launch(&clip, Playback::Looped, (hosts, runtime), &keys, &variables)?;
         service.wait_for_frames(1)?;
         Ok(service)
     }
 
-    /// With whoever is listening in the room.
+    /// Measures whichever assistant is listening on the sound server.
     fn conversation(&self, press: impl Fn() -> Result<()>) -> Result<Vec<Delays>> {
         (0..TRIES).map(|_| self.delays(&press)).collect()
     }
 
-    /// Asks, cuts the answer by asking again, and cuts the second answer with a press.
+    /// Asks, interrupts the answer by asking again, and interrupts the second answer with a press.
     fn delays(&self, press: impl Fn() -> Result<()>) -> Result<Delays> {
         let began = Instant::now();
         self.sound_server.play(&self.question, MICROPHONE)?.0.wait()?;
@@ -192,7 +194,7 @@ impl AudioRig {
         Ok(turns)
     }
 
-    /// Also gives the echo's whole delay.
+    /// Returns the echo's total delay, and the number of turns that a bare player's echo starts.
     fn turns_by_bare_echo(&self, service: &Service<VoiceHosts>) -> Result<(Duration, usize)> {
         self.wake(service)?;
         sleep(ECHO_DELAY_ALLOWANCE);
@@ -206,7 +208,7 @@ impl AudioRig {
         ))
     }
 
-    /// Returns after the chime.
+    /// Presses the button, and returns after the chime.
     fn wake(&self, service: &Service<VoiceHosts>) -> Result<()> {
         let pressed = Instant::now();
         press(service)?;

@@ -1,4 +1,4 @@
-//! Speech and chat hosts that answer at once. They find a question in any sound.
+//! Mock speech and chat hosts that answer at once. They transcribe any sound as the same question.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use crate::host::{reply, serve};
 use crate::sound_server::WavFile;
 
 pub const QUESTION: &str = "What was that error?";
-/// With no pause in it, so that silence means that it was stopped.
+/// The answer has no pauses, so silence means that playback was stopped.
 pub const ANSWER: &str =
     "Your nightly job ran low on memory nearly one minute ago and will run again in an hour.";
 /// The rate of the format that OpenAI calls `pcm`.
@@ -33,7 +33,8 @@ impl VoiceHosts {
             counted.fetch_add(1, Ordering::Relaxed);
             Json(json!({"text": QUESTION}))
         };
-        let (wav, pcm) = (Bytes::from(answer.wav.clone()), Bytes::from(answer.pcm(PCM_SAMPLE_RATE)?));
+        let wav = Bytes::from(answer.wav.clone());
+        let pcm = Bytes::from(answer.pcm(PCM_SAMPLE_RATE)?);
         let speak = async move |Json(request): Json<Value>| {
             if request["response_format"] == "pcm" { pcm } else { wav }
         };
@@ -44,7 +45,7 @@ impl VoiceHosts {
         Ok(Self { address: serve(routes).await?, transcriptions })
     }
 
-    /// Whether any sound has been sent to be transcribed since the last call.
+    /// Returns whether any audio has been sent for transcription since the last call.
     pub fn take_transcribed(&self) -> bool {
         self.transcriptions.swap(0, Ordering::Relaxed) > 0
     }

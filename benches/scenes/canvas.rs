@@ -1,4 +1,4 @@
-//! An I420 picture that can be drawn on. Whatever falls outside it is clipped.
+//! An I420 frame that can be drawn on. Drawing outside it is clipped.
 
 use std::ops::Range;
 
@@ -14,11 +14,11 @@ pub const fn rect(x: usize, y: usize, width: usize, height: usize) -> Rect {
     Rect { x, y, width, height }
 }
 
-/// Y, U and V, in video range.
+/// A color as Y, U and V, in video range.
 #[derive(Clone, Copy)]
 pub struct Color([u8; 3]);
 
-/// A color from `0xRRGGBB`, by the BT.709 matrix.
+/// Converts `0xRRGGBB` with the BT.709 matrix.
 pub const fn rgb(hex: u32) -> Color {
     let (r, g, b) = ((hex >> 16) as i32, (hex >> 8 & 255) as i32, (hex & 255) as i32);
     Color([
@@ -32,19 +32,19 @@ pub const BLACK: Color = rgb(0x000000);
 pub const WHITE: Color = rgb(0xffffff);
 pub const OPAQUE: u8 = 255;
 
-/// How far each plane's coordinates are shifted from the picture's.
+/// The right shift that maps the frame's coordinates to each plane's.
 pub const SUBSAMPLING: [usize; 3] = [0, 1, 1];
 
 #[derive(Clone)]
 pub struct Canvas {
     pub width: usize,
     pub height: usize,
-    /// Y, U and V, with no padding between rows.
+    /// The Y, U and V planes, with no padding between rows.
     pub planes: [Vec<u8>; 3],
 }
 
 impl Canvas {
-    /// Both sides must be even.
+    /// Returns a canvas of one color. The width and height must be even.
     pub fn new(width: usize, height: usize, color: Color) -> Self {
         let planes =
             std::array::from_fn(|plane| vec![color.0[plane]; (width * height) >> (2 * SUBSAMPLING[plane])]);
@@ -76,7 +76,7 @@ impl Canvas {
         });
     }
 
-    /// Fills `area` from `source`, starting at its point `(x, y)`. The source repeats without end.
+    /// Fills `area` from `source`, starting at its point `(x, y)`. The source wraps around at its edges.
     pub fn copy(&mut self, area: Rect, source: &Canvas, (x, y): (usize, usize)) {
         self.for_each_row(area, |plane, line, mut row| {
             let shift = SUBSAMPLING[plane];

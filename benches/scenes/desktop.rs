@@ -1,4 +1,4 @@
-//! Scenes on a computer's desktop: an editor with a side panel and a status line.
+//! Draws desktop scenes, which show an editor with a side panel and a status line.
 
 use fastrand::Rng;
 
@@ -32,13 +32,13 @@ pub const LIGHT: Theme =
 const DARK: Theme =
     Theme { wallpaper: rgb(0x101216), panel: rgb(0x24262b), page: rgb(0x1c1d21), text_color: rgb(0x8d929b) };
 
-/// A desktop with the small motions that never stop: caret, clock and pointer.
+/// A desktop with the small motions that never stop: the caret, the clock and the pointer.
 pub struct Desktop {
     theme: Theme,
     pub base: Canvas,
-    /// Three pages of text.
+    /// The editor's text, which is three pages long.
     document: Canvas,
-    /// Where the pointer is at the start of each second.
+    /// The pointer's position at the start of each second.
     pointer_stops: Vec<(usize, usize)>,
 }
 
@@ -160,11 +160,12 @@ pub fn dark(rng: &mut Rng, notices: &mut Notices) -> Background {
 
 pub fn smooth_scroll(rng: &mut Rng, notices: &mut Notices) -> Background {
     flash_beside_and_on_top(notices);
-    let (desktop, speed) = (Desktop::new(rng, LIGHT), rng.usize(3..9));
+    let desktop = Desktop::new(rng, LIGHT);
+    let speed = rng.usize(3..9);
     Box::new(move |number| desktop.scrolled(number, number * speed))
 }
 
-/// A mouse wheel: three lines a click, in bursts, with pauses as short as a message.
+/// Scrolls as a mouse wheel does: three lines a click, in bursts, with pauses as short as a message.
 pub fn stepped_scroll(rng: &mut Rng, notices: &mut Notices) -> Background {
     flash_beside_and_on_top(notices);
     let desktop = Desktop::new(rng, LIGHT);
@@ -217,7 +218,7 @@ pub fn status_line(rng: &mut Rng, notices: &mut Notices) -> Background {
     })
 }
 
-/// One long message comes again and again in one place, and only its code differs.
+/// One long message recurs in one place, and only its code differs.
 pub fn retries(rng: &mut Rng, notices: &mut Notices) -> Background {
     notices.prefixes = &["The server did not accept the upload, which will be tried again in a moment"];
     let corner = rect(PAGE.x + rng.usize(..200), PAGE.y + rng.usize(..700), 0, 0);

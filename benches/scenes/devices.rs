@@ -1,4 +1,4 @@
-//! Scenes from other things on a cable: a noisy converter, a phone, a server that cannot boot.
+//! Draws scenes from other HDMI sources: a noisy converter, a phone, and a server that cannot boot.
 
 use fastrand::Rng;
 
@@ -12,7 +12,7 @@ use super::{Background, FPS, FRAMES, HEIGHT, WIDTH};
 const GREY: Color = rgb(0xaaaaaa);
 const LOG_PITCH: usize = 20;
 
-/// A desktop through an analogue link: grain of about five levels, and a wandering brightness.
+/// Draws a desktop through an analogue link, with grain of about five levels and a flickering brightness.
 pub fn noisy(rng: &mut Rng, notices: &mut Notices) -> Background {
     notices.flash(2, Sans(20), ALERT, PAGE);
     notices.flash(2, Sans(14), TOOLTIP, PAGE);
@@ -21,7 +21,8 @@ pub fn noisy(rng: &mut Rng, notices: &mut Notices) -> Background {
     let desktop = Desktop::new(rng, LIGHT);
     let grain: Vec<i8> = (0..1 << 18).map(|_| (0..4).map(|_| rng.i8(-4..=4)).sum()).collect();
     Box::new(move |number| {
-        let (mut canvas, mut rng) = (desktop.frame(number), Rng::with_seed(number as u64));
+        let mut canvas = desktop.frame(number);
+        let mut rng = Rng::with_seed(number as u64);
         let flicker = rng.i8(-2..=2);
         for row in canvas.planes[0].chunks_mut(WIDTH) {
             for (pixel, grain) in row.iter_mut().zip(&grain[rng.usize(..grain.len() - WIDTH)..]) {
@@ -32,7 +33,7 @@ pub fn noisy(rng: &mut Rng, notices: &mut Notices) -> Background {
     })
 }
 
-/// An upright phone between black bars, whose feed is flicked every three seconds.
+/// Draws an upright phone between black bars, whose feed is flicked every three seconds.
 pub fn phone(rng: &mut Rng, notices: &mut Notices) -> Background {
     const SCREEN: Rect = rect(710, 0, 500, HEIGHT);
     const FEED: Rect = rect(710, 100, 500, 900);
@@ -64,7 +65,7 @@ pub fn phone(rng: &mut Rng, notices: &mut Notices) -> Background {
     })
 }
 
-/// Three times over: darkness, the firmware's logo, a kernel's log, a last line, and the reset.
+/// Shows three boots, each with darkness, the firmware's logo, a kernel log, a last line and a reset.
 pub fn boot_loop(rng: &mut Rng, notices: &mut Notices) -> Background {
     const CYCLE: usize = FRAMES / 3;
     const LOGO_FROM: usize = 12;
@@ -107,17 +108,18 @@ pub fn boot_loop(rng: &mut Rng, notices: &mut Notices) -> Background {
     })
 }
 
-/// Four times over: a log that scrolls by fits and starts, until a panic pushes it up one last time.
+/// Shows four boots, each with a log that scrolls in bursts until a panic adds its last line.
 pub fn scrolling_boot(rng: &mut Rng, notices: &mut Notices) -> Background {
     const CYCLE: usize = FRAMES / 4;
     const LOG_FROM: usize = 6;
     const RESET: usize = 80;
     const SCREEN_LINES: usize = HEIGHT / LOG_PITCH - 2;
     notices.prefixes = &["Kernel panic - not syncing: Attempted to kill init"];
-    // For each frame, how many lines the log has.
+    // This holds the log's number of lines at each frame.
     let mut printed = vec![0; FRAMES];
     for (start, frames) in (0..).step_by(CYCLE).zip([2, 3, 2, 5]) {
-        let (panic, mut lines) = (start + RESET - frames..start + RESET, SCREEN_LINES / 2);
+        let panic = start + RESET - frames..start + RESET;
+        let mut lines = SCREEN_LINES / 2;
         for count in &mut printed[start + LOG_FROM..panic.start] {
             lines += if rng.u8(..3) == 0 { rng.usize(1..8) } else { 0 };
             *count = lines;

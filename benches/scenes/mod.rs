@@ -1,7 +1,7 @@
-//! Seeded 1080p30 screens on which short messages flash, each with a code that proves it was seen.
+//! Generates seeded 1080p30 scenes in which short messages flash, each with a code that proves it was seen.
 //!
-//! A scene is a backdrop that depends only on the frame's number, with notices drawn over it. This
-//! module uses nothing of the product, so tests can include it too.
+//! A scene is a background that depends only on the frame's number, with notices drawn over it. This module
+//! uses nothing of the product, so tests can include it too.
 
 mod canvas;
 mod desktop;
@@ -58,7 +58,7 @@ impl Scene {
         SCENE_BUILDERS.iter().map(|(name, _)| *name)
     }
 
-    /// The seed moves the messages in time and space, and changes their codes and the backdrop.
+    /// The seed moves the messages in time and space, and changes their codes and the background.
     pub fn new(name: &str, seed: u64) -> Option<Self> {
         let position = SCENE_BUILDERS.iter().position(|(known, _)| *known == name)?;
         let mut rng = Rng::with_seed(seed.wrapping_mul(1000).wrapping_add(position as u64));

@@ -1,4 +1,4 @@
-//! The messages that flash over a backdrop: how they look, and when and where they show.
+//! Styles, schedules and draws the messages that flash over a background.
 
 use std::ops::Range;
 
@@ -16,21 +16,21 @@ const PREFIXES: [&str; 6] =
     ["Sync failed", "Disk error", "Access denied", "Update stopped", "Link lost", "Timed out"];
 const MESSAGES_PER_SCENE: usize = 4;
 
-/// The truth about one message.
+/// The ground truth about one message.
 #[derive(Debug, Clone)]
 pub struct Message {
     /// A word and four digits that appear nowhere else in the scene.
     pub code: String,
-    /// The first frame that shows it fully, and how many do.
+    /// The first frame that shows the message fully. `frames` is the number that do.
     pub first_frame: usize,
     pub frames: usize,
-    /// The frames before those, and again after them, in which it fades or slides.
+    /// The number of frames, before those and again after them, in which the message fades or slides.
     pub transition_frames: usize,
     pub rect: Rect,
 }
 
 impl Message {
-    /// Every frame that shows any of it.
+    /// Returns the frames that show any part of the message.
     pub fn visible(&self) -> Range<usize> {
         self.first_frame - self.transition_frames..self.first_frame + self.frames + self.transition_frames
     }
@@ -38,22 +38,22 @@ impl Message {
 
 #[derive(Clone, Copy)]
 pub enum NoticeStyle {
-    /// Text in a padded box.
+    /// The text is in a padded box.
     Boxed { fill_color: Color, text_color: Color },
-    /// White text on a dark veil that lets the backdrop through.
+    /// The text is white, on a dark translucent box.
     Translucent,
-    /// Text alone.
+    /// The text has no box.
     Bare(Color),
-    /// White text with a thin dark edge.
+    /// The text is white, with a thin dark outline.
     Subtitle,
 }
 
 #[derive(Clone, Copy)]
 pub enum Transition {
     Cut,
-    /// Over this many frames.
+    /// The message fades in and out over this many frames.
     Fade(usize),
-    /// From the right edge, over this many frames.
+    /// The message slides in from the right edge, and out again, over this many frames.
     Slide(usize),
 }
 
@@ -61,7 +61,7 @@ pub enum Transition {
 pub struct Notices {
     rng: Rng,
     words: Vec<&'static str>,
-    /// What a message may say before its code.
+    /// The phrases that a message may have before its code.
     pub prefixes: &'static [&'static str],
     /// Each message gets a quarter of the scene to itself, in random order.
     quarters: Vec<usize>,
@@ -70,7 +70,8 @@ pub struct Notices {
 
 impl Notices {
     pub fn new(mut rng: Rng) -> Self {
-        let (mut words, mut quarters) = (CODE_WORDS.to_vec(), Vec::from_iter(0..MESSAGES_PER_SCENE));
+        let mut words = CODE_WORDS.to_vec();
+        let mut quarters = Vec::from_iter(0..MESSAGES_PER_SCENE);
         rng.shuffle(&mut words);
         rng.shuffle(&mut quarters);
         Self { rng, words, prefixes: &PREFIXES, quarters, notices: Vec::new() }
@@ -136,7 +137,8 @@ impl Notice {
     }
 
     pub fn draw(&self, canvas: &mut Canvas, frame: usize) {
-        let (visible, mut area) = (self.message.visible(), self.message.rect);
+        let visible = self.message.visible();
+        let mut area = self.message.rect;
         if !visible.contains(&frame) {
             return;
         }

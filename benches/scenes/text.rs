@@ -1,4 +1,4 @@
-//! Lines of anti-aliased text, and words to fill a screen with.
+//! Renders lines of anti-aliased text, and generates words to fill a screen with.
 
 use std::sync::LazyLock;
 
@@ -21,7 +21,7 @@ pub enum Face {
     Mono(usize),
 }
 
-/// One line of text, as coverage from 0 to 255.
+/// One rendered line of text, as coverage from 0 to 255.
 pub struct TextMask {
     pub width: usize,
     pub height: usize,
@@ -66,7 +66,7 @@ pub fn draw_text(canvas: &mut Canvas, at: (usize, usize), text: &str, face: Face
     TextMask::new(text, face).draw(canvas, at, text_color, OPAQUE);
 }
 
-/// Words that mean nothing, at most `letters` long in all.
+/// Returns a line of meaningless words, at most `letters` long.
 pub fn filler(rng: &mut Rng, letters: usize) -> String {
     let words: Vec<_> = FILLER.split_whitespace().collect();
     let mut line = String::new();

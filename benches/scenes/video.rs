@@ -1,4 +1,4 @@
-//! Messages on top of full-screen video: a camera pans over a fractal landscape while figures cross it.
+//! Draws messages over full-screen video, in which a camera pans over a fractal landscape as discs cross it.
 
 use fastrand::Rng;
 
@@ -11,9 +11,9 @@ use super::{Background, FRAMES, HEIGHT, WIDTH};
 const ANYWHERE: Rect = rect(40, 40, 1840, 860);
 const SUBTITLES: Rect = rect(600, 920, 720, 100);
 
-/// The grid that a landscape grows from.
+/// The size of the coarsest grid of a landscape's noise.
 const BASE_GRID: (usize, usize) = (10, 6);
-/// How much of its contrast a landscape keeps from one octave to the next finer one.
+/// Roughness is the share of contrast that a landscape keeps from one octave to the next finer one.
 const SOFT_ROUGHNESS: f32 = 0.6;
 const FOLIAGE_ROUGHNESS: f32 = 0.92;
 
@@ -22,13 +22,13 @@ pub fn fast(rng: &mut Rng, notices: &mut Notices) -> Background {
     Box::new(move |number| video.frame_at(number as f32))
 }
 
-/// The camera creeps, and twice comes to rest.
+/// The camera pans slowly, and twice comes to rest.
 pub fn slow(rng: &mut Rng, notices: &mut Notices) -> Background {
     let video = PanningVideo::new(rng, notices, SOFT_ROUGHNESS);
     Box::new(move |number| video.frame_at(0.06 * (number as f32 + 30.0 * (number as f32 / 30.0).sin())))
 }
 
-/// Fifteen pictures a second, so that everything holds still for as long as a message does.
+/// Each frame is shown twice, so that everything holds still for as long as a message does.
 pub fn doubled(rng: &mut Rng, notices: &mut Notices) -> Background {
     let video = PanningVideo::new(rng, notices, SOFT_ROUGHNESS);
     Box::new(move |number| video.frame_at((number / 2) as f32))
@@ -38,7 +38,8 @@ pub fn cuts(rng: &mut Rng, notices: &mut Notices) -> Background {
     let video = PanningVideo::new(rng, notices, SOFT_ROUGHNESS);
     let mut times = Vec::new();
     while times.len() < FRAMES {
-        let (start, speed) = (rng.f32() * 5000.0, [0.0, 0.05, 0.3, 1.0][rng.usize(..4)]);
+        let start = rng.f32() * 5000.0;
+        let speed = [0.0, 0.05, 0.3, 1.0][rng.usize(..4)];
         times.extend((0..rng.usize(12..50)).map(|frame| start + speed * frame as f32));
     }
     Box::new(move |number| video.frame_at(times[number]))
@@ -59,7 +60,7 @@ struct Figure {
     radius: usize,
     phase: f32,
     speed: (f32, f32),
-    /// Where in the landscape its surface comes from.
+    /// The point in the landscape from which the disc's texture is copied.
     texture_origin: (usize, usize),
 }
 
@@ -83,15 +84,16 @@ impl PanningVideo {
         Self { figures: figures.collect(), landscape: landscape(rng, roughness) }
     }
 
-    /// The picture at a time in which one unit pans by fourteen pixels.
+    /// Returns the frame at `time`. One unit of time pans by about fourteen pixels.
     fn frame_at(&self, time: f32) -> Canvas {
         let mut canvas = Canvas::new(WIDTH, HEIGHT, BLACK);
         let (x, y) = (14.3 * time, 3.0 * time);
         canvas.copy(rect(0, 0, WIDTH, HEIGHT), &self.landscape, (x as usize, y as usize));
-        // Real pans move by parts of a pixel.
-        let (luma, part) = (&mut canvas.planes[0], (x.fract() * 255.0) as u8);
+        // Real pans move by fractions of a pixel.
+        let luma = &mut canvas.planes[0];
+        let fraction = (x.fract() * 255.0) as u8;
         for at in 1..luma.len() {
-            luma[at - 1] = blend(luma[at - 1], luma[at], part);
+            luma[at - 1] = blend(luma[at - 1], luma[at], fraction);
         }
         self.figures.iter().for_each(|figure| figure.draw(&mut canvas, &self.landscape, time));
         canvas
@@ -116,11 +118,12 @@ impl Figure {
     }
 }
 
-/// A picture that repeats seamlessly, with clouds of light and color and the hard edges of a map.
+/// Returns an image that tiles seamlessly, with clouds of light and color and the hard edges of a map.
 fn landscape(rng: &mut Rng, roughness: f32) -> Canvas {
     const OCTAVES: usize = 8;
     let mut canvas = Canvas::new(BASE_GRID.0 << OCTAVES, BASE_GRID.1 << OCTAVES, BLACK);
-    let (light, coasts) = (fractal(rng, OCTAVES, roughness), fractal(rng, OCTAVES, 0.5));
+    let light = fractal(rng, OCTAVES, roughness);
+    let coasts = fractal(rng, OCTAVES, 0.5);
     let luma = light.iter().zip(coasts).map(|(light, coast)| 115.0 + 55.0 * light + 22.0 * coast.signum());
     canvas.planes[0] = luma.map(|level| level.clamp(16.0, 235.0) as u8).collect();
     for (plane, shift) in canvas.planes.iter_mut().zip(SUBSAMPLING).skip(1) {
@@ -130,7 +133,7 @@ fn landscape(rng: &mut Rng, roughness: f32) -> Canvas {
     canvas
 }
 
-/// Noise around zero, made by doubling a grid `octaves` times and adding finer noise each time.
+/// Returns noise around zero, made by doubling a grid `octaves` times and adding finer noise each time.
 fn fractal(rng: &mut Rng, octaves: usize, roughness: f32) -> Vec<f32> {
     let (mut width, mut height) = BASE_GRID;
     let mut noise = |strength: f32| strength * (2.0 * rng.f32() - 1.0);

@@ -1,4 +1,4 @@
-//! A minute of ordinary work at a desktop: typing, reading, a terminal, switching windows, two toasts.
+//! Draws a minute of ordinary desktop work: typing, reading, a terminal, switching windows and two toasts.
 
 use std::collections::BTreeSet;
 
@@ -21,7 +21,7 @@ const SWITCHES: [(usize, Window); 4] =
 const WHEEL_TURNS: [usize; 4] = [22, 26, 30, 34];
 /// The seconds at which a command prints five lines.
 const COMMANDS: [usize; 3] = [40, 43, 47];
-/// The first frame of each, and how many it lasts.
+/// The first frame of each toast, and its length in frames.
 const TOASTS: [(usize, usize); 2] = [(9 * FPS + 11, 2), (44 * FPS + 7, 60)];
 
 #[derive(Clone, Copy)]
@@ -50,7 +50,9 @@ impl WorkScene {
                 (1..=count).map(|row| words.line(&mut rng, if row % 5 == 0 { 0 } else { letters })),
             )
         };
-        let (draft, typed, article) = (lines(20, 80), lines(2, 70), lines(ROWS + 6 * WHEEL_TURNS.len(), 85));
+        let draft = lines(20, 80);
+        let typed = lines(2, 70);
+        let article = lines(ROWS + 6 * WHEEL_TURNS.len(), 85);
         Self {
             desktop,
             draft,
@@ -61,7 +63,7 @@ impl WorkScene {
         }
     }
 
-    /// Those of the texts above, which are all shown at some time.
+    /// Returns the distinct words of all the scene's texts, each of which is shown at some time.
     pub fn words(&self) -> BTreeSet<String> {
         let lines =
             [&self.draft, &self.typed, &self.article, &self.output, &self.toasts].into_iter().flatten();
@@ -69,7 +71,8 @@ impl WorkScene {
     }
 
     pub fn frame(&self, number: usize) -> Canvas {
-        let (mut canvas, second) = (self.desktop.base.clone(), number / FPS);
+        let mut canvas = self.desktop.base.clone();
+        let second = number / FPS;
         let mut page = Canvas::new(PAGE.width, PAGE.height + 2 * LINE_HEIGHT, WHITE);
         let mut offset = 0;
         match SWITCHES.iter().rfind(|(from, _)| second >= *from).expect("one is at 0").1 {

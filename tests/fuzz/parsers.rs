@@ -1,4 +1,4 @@
-//! One program for every target, so that it is linked once. `FUZZ_TARGET` names the one to run.
+//! Runs the fuzz target that `FUZZ_TARGET` names. One program holds all targets, so that it is linked once.
 
 #![no_main]
 

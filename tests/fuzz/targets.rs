@@ -1,6 +1,6 @@
-//! The targets of `make fuzz`. Each is in a `fuzz.rs` beside its parser, and none is in a normal build.
+//! Lists the targets of `make fuzz`. Each is in a `fuzz.rs` beside its parser, outside normal builds.
 
-/// Takes any bytes, and panics if its parser breaks a promise.
+/// A target takes any bytes, and panics if its parser violates an invariant.
 pub type Target = fn(&[u8]);
 
 pub const TARGETS: &[(&str, Target)] = &[

@@ -1,4 +1,4 @@
-//! Cookies, origins, the two tokens and pairing.
+//! Tests cookies, origin checks, the owner's and read-only tokens, and pairing.
 
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ use crate::support::speech::MockSpeechHost;
 use crate::support::until;
 use crate::support::voice_client::VoiceClient;
 
-/// The console, as a browser would send its requests.
+/// Sends requests as the console does in a browser.
 struct Browser<'a> {
     service: &'a Service,
     cookie: String,
@@ -46,7 +46,7 @@ impl<'a> Browser<'a> {
     }
 }
 
-/// The code of its error, or `ok`.
+/// Sends the request, and returns its error code or `ok`.
 async fn outcome(request: RequestBuilder) -> String {
     reply(request).await.1["error"]["code"].as_str().unwrap_or("ok").into()
 }
@@ -75,13 +75,11 @@ async fn a_cookie_lasts_through_a_crash_until_its_browser_signs_out() {
 }
 
 #[tokio::test]
-async fn a_cookie_is_worth_nothing_to_another_page_or_under_a_strangers_name() {
+async fn a_cookie_is_refused_from_another_origin_or_host_name() {
     let service = Service::start("none", "").await;
     let browser = Browser::sign_in(&service, &service.token).await;
-    let (pause, status) = (
-        || browser.without_origin(Method::POST, "/api/pause"),
-        || browser.without_origin(Method::GET, "/api/status"),
-    );
+    let pause = || browser.without_origin(Method::POST, "/api/pause");
+    let status = || browser.without_origin(Method::GET, "/api/status");
     let renamed = |request: RequestBuilder| {
         request.header("host", "box.example.org").header("origin", "https://box.example.org")
     };
@@ -129,7 +127,8 @@ async fn rotation_shuts_out_all_who_had_the_token_wherever_it_was_kept() {
         }
         let other = Browser::sign_in(&service, &service.token).await;
         let mut own = Browser::sign_in(&service, &service.token).await;
-        let (events, _client) = (service.fetch("/api/events").await, VoiceClient::connect(&service).await);
+        let events = service.fetch("/api/events").await;
+        let _client = VoiceClient::connect(&service).await;
         let new = own.take_cookie(own.request(Method::POST, "/api/tokens/owner")).await["token"].take();
 
         assert_eq!([own.role().await, other.role().await], [json!("owner"), Value::Null]);
@@ -158,13 +157,14 @@ async fn the_read_only_token_is_refused_on_all_that_acts_or_holds_a_secret() {
     let mut allowed = Vec::new();
     for (path, methods) in service.get("/openapi.json").await.1["paths"].as_object().unwrap() {
         for method in methods.as_object().unwrap().keys().filter(|method| *method != "get") {
-            let (method, route) = (method.to_uppercase().parse().unwrap(), path.replace(['{', '}'], ""));
+            let method = method.to_uppercase().parse().unwrap();
+            let route = path.replace(['{', '}'], "");
             if path != "/api/session" && outcome(request(method, &route)).await != "read_only" {
                 allowed.push(path.clone());
             }
         }
     }
-    // Pairing goes by its code, whatever the token.
+    // Pairing is authorised by its code, whatever the token.
     assert_eq!(allowed, ["/api/host/pair", "/api/wait", "/mcp"]);
     for (method, route, expected) in [
         (Method::GET, "/api/status", "ok"),

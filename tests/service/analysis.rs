@@ -1,4 +1,4 @@
-//! Questions about recordings: what is paid for once, and what happens when a host fails.
+//! Tests questions about recordings: which model calls are cached, and what happens when a host fails.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -21,7 +21,7 @@ pub fn analysis_script(request: &ChatRequest) -> Reply {
     Reply::Text(if request.chunk_range().is_some() { CHUNK_REPLY } else { ANSWER })
 }
 
-/// With one recording of twenty seconds, in which an error shows from 12 to 13.
+/// Starts a service with one 20-second recording, in which an error shows from 12 s to 13 s.
 async fn start(config: &str) -> (Service, String) {
     let service = Service::start("none", config).await;
     let id = service
@@ -30,7 +30,7 @@ async fn start(config: &str) -> (Service, String) {
     (service, id)
 }
 
-/// Of the chunks that a host has been shown since `from` requests, in order of time.
+/// Returns the sorted time ranges of the chunks that the host has been sent, from request number `from` on.
 pub fn requested_ranges(host: &MockHost, from: usize) -> Value {
     let mut ranges: Vec<_> = host.requests()[from..].iter().filter_map(ChatRequest::chunk_range).collect();
     ranges.sort_by(|a, b| a.partial_cmp(b).unwrap());
@@ -166,7 +166,7 @@ async fn an_outage_does_not_fan_out_leaves_ocr_in_its_place_and_costs_only_its_o
 }
 
 #[tokio::test]
-async fn a_chunk_that_was_running_at_a_crash_or_a_hang_up_is_taken_again_and_callers_share_the_rest() {
+async fn a_chunk_interrupted_by_a_crash_or_a_disconnect_is_retried_and_callers_share_the_rest() {
     let hangs = Arc::new(AtomicBool::new(true));
     let was_hanging = Arc::clone(&hangs);
     let host = MockHost::start(move |request| match request.chunk_range() {
@@ -195,14 +195,14 @@ async fn a_chunk_that_was_running_at_a_crash_or_a_hang_up_is_taken_again_and_cal
 }
 
 #[tokio::test]
-async fn a_timeout_is_cured_by_halving_and_does_not_shut_the_host() {
+async fn a_timeout_halves_the_chunk_and_does_not_open_the_circuit_breaker() {
     let host = MockHost::start(|it| {
         if it.chunk_range() == Some((0.0, 20.0)) { Reply::Hang } else { analysis_script(it) }
     })
     .await;
     let config = "timeout_seconds = 3\nbreaker_failures = 1\nbreaker_cooldown_seconds = 1\n[analysis]\nmax_split_depth = 1";
     let (service, _) = start(&(host.config() + config)).await;
-    // A busy machine may let a half time out too.
+    // On a busy machine, one of the halves may time out too.
     let report = until("an answer", async || {
         Some(service.analyze(failure_query()).await).filter(|it| it["state"] == "completed")
     })
@@ -250,8 +250,8 @@ async fn a_damaged_segment_costs_only_the_smallest_chunk_that_holds_it() {
 
 #[tokio::test]
 async fn the_fallback_takes_over_and_the_primary_is_left_alone_after_its_threshold() {
-    let (primary, fallback) =
-        (MockHost::start(|_| Reply::Status(500)).await, MockHost::start(analysis_script).await);
+    let primary = MockHost::start(|_| Reply::Status(500)).await;
+    let fallback = MockHost::start(analysis_script).await;
     let hosts = format!(
         "{}attempts = 1\nbreaker_failures = 2\nbreaker_cooldown_seconds = 600\n{}",
         primary.config(),

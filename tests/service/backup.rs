@@ -1,4 +1,4 @@
-//! Backups, their restore, and what `update` says away from the image.
+//! Tests backup and restore, and the refusal of `update` outside the box's image.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -19,7 +19,7 @@ async fn backup_of(service: &Service) -> Vec<u8> {
     response.error_for_status().unwrap().bytes().await.unwrap().into()
 }
 
-/// The backup unpacked by `tar`, changed by a shell command, summed and packed again.
+/// Unpacks the backup, runs a shell command on its files, and packs it again with new checksums.
 fn altered(backup: &[u8], change: &str) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("old.tar"), backup).unwrap();
@@ -34,7 +34,8 @@ fn altered(backup: &[u8], change: &str) -> Vec<u8> {
 
 #[tokio::test]
 async fn a_backup_moves_to_another_box_which_keeps_its_token_clips_and_pause() {
-    let (old, mut new) = (Service::start("none", "").await, Service::start("none", "").await);
+    let old = Service::start("none", "").await;
+    let mut new = Service::start("none", "").await;
     old.run(&["memory", "save", "The printer is on floor two"]).await;
     let settings = "[replay]\nseconds = 90\n[http]\ntoken = 'the-token-of-the-old-box'\n";
     fs::write(old.path("data/settings.toml"), settings).unwrap();
@@ -68,7 +69,7 @@ async fn a_backup_moves_to_another_box_which_keeps_its_token_clips_and_pause() {
 }
 
 #[tokio::test]
-async fn a_backup_that_is_unfit_changes_nothing() {
+async fn an_invalid_backup_changes_nothing() {
     let service = Service::start("none", "").await;
     fs::write(service.path("data/settings.toml"), "[replay]\nseconds = 90\n").unwrap();
     let backup = backup_of(&service).await;
@@ -107,7 +108,7 @@ async fn a_restore_that_a_power_cut_left_half_moved_in_is_finished() {
 }
 
 #[tokio::test]
-async fn no_task_of_a_backup_goes_on() {
+async fn no_task_of_a_backup_is_resumed() {
     let host = MockHost::start(|_| Reply::Hang).await;
     let mut service = Service::start("none", &host.config()).await;
     let tasks = [service.create_task("Format the disk").await, service.create_task("Then reboot").await];
@@ -122,7 +123,7 @@ async fn no_task_of_a_backup_goes_on() {
 }
 
 #[tokio::test]
-async fn away_from_the_image_an_update_is_refused_with_the_way_to_do_it() {
+async fn outside_the_image_an_update_is_refused_with_instructions() {
     let service = Service::start("none", "").await;
     assert_eq!(service.get("/api/update").await.1["state"], "unsupported");
     assert_eq!(service.post("/api/update", json!("bundle")).await.0, 409);

@@ -1,4 +1,4 @@
-//! The double and the long press, and the volume.
+//! Tests the button's double and long presses, and the volume.
 
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -41,7 +41,8 @@ async fn a_double_press_saves_a_clip_that_outlives_a_crash() {
 
 #[tokio::test]
 async fn a_pause_closes_the_microphone_and_each_press_says_so() {
-    let (speech, clip) = (MockSpeechHost::with_transcript("Hello.").await, Clip::still());
+    let speech = MockSpeechHost::with_transcript("Hello.").await;
+    let clip = Clip::still();
     let service = Service::start(&clip.source(), &speech.config()).await;
     let wait_for_speech = async |words: &str| {
         until(words, async || speech.spoken().iter().any(|it| it == words).then_some(())).await

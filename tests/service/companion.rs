@@ -1,4 +1,4 @@
-//! The box's side of the companion, with the test in the companion's place.
+//! Tests the box's side of the companion protocol. The test plays the companion.
 
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -66,12 +66,13 @@ async fn it_pairs_once_and_its_token_can_do_nothing_but_report() {
 
 #[tokio::test]
 async fn its_report_gives_the_two_cheapest_rungs_and_the_windows_until_it_is_stale() {
-    let (clip, host) = (Clip::still(), MockHost::start(|_| Reply::Text("Hello.")).await);
+    let clip = Clip::still();
+    let host = MockHost::start(|_| Reply::Text("Hello.")).await;
     let service = Service::start(&clip.source(), &host.config()).await;
     service.wait_for_frames(2).await;
     assert!(!service.tool_names().await.contains(&"eyes_window_list".into()));
-    let read_screen = async |told: Value, depth: &str| {
-        report(&service, told).await;
+    let read_screen = async |context: Value, depth: &str| {
+        report(&service, context).await;
         service.tool("eyes_screen", json!({"depth": depth})).await
     };
     let seen = read_screen(files(), "title").await;
@@ -102,10 +103,11 @@ async fn a_lock_or_a_denied_window_stops_capture_until_another_report_or_none() 
     let clip = Clip::still();
     let service = Service::start(&clip.source(), "").await;
     let locked = json!({"app": "", "title": "", "locked": true});
-    for (told, privacy) in [(json!({"app": "Bitwarden", "title": "Logins"}), "denied"), (locked, "locked")] {
+    for (context, privacy) in [(json!({"app": "Bitwarden", "title": "Logins"}), "denied"), (locked, "locked")]
+    {
         report(&service, files()).await;
         service.wait_for_screen("capture", |screen| screen["state"] == "live").await;
-        report(&service, told).await;
+        report(&service, context).await;
         let status = service.status().await;
         assert_eq!([&status["screens"][0]["state"], &status["privacy"]["state"]], ["paused", privacy]);
         assert!(!status.to_string().contains("Logins"));

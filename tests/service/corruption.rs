@@ -1,4 +1,4 @@
-//! A database that the card has damaged.
+//! Tests recovery from a corrupt database, such as a failing SD card leaves.
 
 use std::os::unix::fs::FileExt;
 
@@ -10,7 +10,7 @@ use crate::support::until;
 
 const PAGE_BYTES: u64 = 4096;
 
-/// Stops the service, overwrites the first page of that table, and gives the file's bytes.
+/// Stops the service, overwrites the table's root page, and returns the file's bytes.
 async fn corrupt_table(service: &mut Service, table: &str) -> Vec<u8> {
     service.terminate().await;
     let file = service.path("data/afterimage.db");
@@ -18,14 +18,14 @@ async fn corrupt_table(service: &mut Service, table: &str) -> Vec<u8> {
     let page = db.query_row("SELECT rootpage FROM sqlite_schema WHERE name = ?", [table], |row| row.get(0));
     drop(db);
     let page: u32 = page.unwrap_or(1);
-    let opened = std::fs::File::options().write(true).open(&file).unwrap();
-    opened.write_all_at(&[0x5a; PAGE_BYTES as usize], u64::from(page - 1) * PAGE_BYTES).unwrap();
+    let handle = std::fs::File::options().write(true).open(&file).unwrap();
+    handle.write_all_at(&[0x5a; PAGE_BYTES as usize], u64::from(page - 1) * PAGE_BYTES).unwrap();
     std::fs::read(file).unwrap()
 }
 
 #[tokio::test]
-async fn it_is_set_aside_whole_wherever_the_damage_is_met_and_the_service_says_so() {
-    // On opening it, while the parts load, and at a later request.
+async fn a_corrupt_database_is_quarantined_whenever_it_is_detected_and_the_service_says_so() {
+    // These tables are first read when the database opens, during start-up, and at a later request.
     for table in ["sqlite_schema", "tasks", "passages"] {
         let mut service = Service::start("none", "").await;
         service.tool("save_memory", json!({"text": "Old"})).await;
@@ -57,7 +57,7 @@ async fn it_is_set_aside_whole_wherever_the_damage_is_met_and_the_service_says_s
 }
 
 #[tokio::test]
-async fn an_emptied_one_takes_no_document_with_it_and_only_the_owner_deletes_what_is_set_aside() {
+async fn an_emptied_database_loses_no_document_and_only_the_owner_deletes_what_is_quarantined() {
     let mut service = Service::start("none", "").await;
     std::fs::write(service.path("note.txt"), "The only copy").unwrap();
     service.output(&["vault", "add", "note.txt"]).await;

@@ -1,11 +1,11 @@
-//! The doctor's trial of a host, through the route that the console uses.
+//! Tests the doctor's probe of a model host, through the route that the console uses.
 
 use serde_json::{Value, json};
 
 use crate::support::host::{ChatRequest, MockHost, Reply};
 use crate::support::service::Service;
 
-/// Each check's verdict and finding, by its part.
+/// Returns each check's verdict and finding, keyed by its part.
 async fn probe_host(service: &Service, host: &MockHost) -> Value {
     let url = host.config().split('"').nth(1).unwrap().to_owned();
     let (status, report) =
@@ -21,7 +21,7 @@ fn assert_check(report: &Value, part: &str, verdict: &str, words: &str) {
     assert!(summary.starts_with(verdict) && summary.contains(words), "{part}: {report:#}");
 }
 
-/// It really reads the picture, so the number must be legible.
+/// Runs real OCR on the image, so the number in it must be legible.
 fn capable_script(request: &ChatRequest) -> Reply {
     if let [image] = &request.images().concat()[..] {
         let mut reader =
@@ -36,7 +36,7 @@ fn capable_script(request: &ChatRequest) -> Reply {
 }
 
 #[tokio::test]
-async fn a_host_is_judged_by_what_it_does_and_nothing_is_saved() {
+async fn a_host_is_checked_by_its_behaviour_and_nothing_is_saved() {
     let service = Service::start("none", "").await;
     let report = probe_host(&service, &MockHost::start(capable_script).await).await;
     assert_check(&report, "chat output", "", "first word came after");

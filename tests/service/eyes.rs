@@ -1,4 +1,4 @@
-//! The ladder, grounding, and the switches.
+//! Tests the fallback order of the ways to read a screen, grounding, and the switches that turn them off.
 
 use serde_json::json;
 
@@ -20,7 +20,8 @@ fn vision_script(request: &ChatRequest) -> Reply {
 
 #[tokio::test]
 async fn the_cheapest_rung_that_answers_is_used_and_named() {
-    let (clip, host) = (Clip::still(), MockHost::start(vision_script).await);
+    let clip = Clip::still();
+    let host = MockHost::start(vision_script).await;
     let service = start(&clip, &host.config()).await;
     for rung in ["ocr", "cache"] {
         let seen = service.tool("eyes_screen", json!({})).await;
@@ -40,7 +41,8 @@ async fn the_cheapest_rung_that_answers_is_used_and_named() {
 
 #[tokio::test]
 async fn a_question_that_points_at_the_screen_takes_its_text_along_in_one_call() {
-    let (clip, host) = (Clip::still(), MockHost::start(vision_script).await);
+    let clip = Clip::still();
+    let host = MockHost::start(vision_script).await;
     let mut service = start(&clip, &host.config()).await;
     let sent_for = async |service: &Service, message| {
         let before = host.requests().len();
@@ -51,7 +53,7 @@ async fn a_question_that_points_at_the_screen_takes_its_text_along_in_one_call()
     assert!(!sent_for(&service, "Remember that I like tea").await.contains(CONTEXT_MARKER));
     assert_eq!(service.status().await["ocr"]["state"], "idle");
 
-    // However slow the machine, the first question's reading has ended when its answer is stored.
+    // However slow the machine is, the first question's OCR has ended once its answer is stored.
     assert!(sent_for(&service, "What is this?").await.contains(CONTEXT_MARKER));
     crate::support::until("the text", async || {
         let sent = sent_for(&service, "And this?").await;
@@ -83,7 +85,8 @@ async fn what_a_grounded_model_saves_counts_as_the_screens() {
 
 #[tokio::test]
 async fn chat_commands_read_the_screen_without_the_chat_model() {
-    let (clip, host) = (Clip::still(), MockHost::start(vision_script).await);
+    let clip = Clip::still();
+    let host = MockHost::start(vision_script).await;
     let service = start(&clip, &host.config()).await;
     let answer = async |message| service.ask(message).await["response"].as_str().unwrap().to_owned();
     assert_eq!(answer("/eyes").await, "The screen, by OCR:\n| Quarterly report");
@@ -93,7 +96,8 @@ async fn chat_commands_read_the_screen_without_the_chat_model() {
 
 #[tokio::test]
 async fn the_kill_switches_hide_the_tools_and_override_the_timeline() {
-    let (clip, host) = (Clip::still(), MockHost::start(vision_script).await);
+    let clip = Clip::still();
+    let host = MockHost::start(vision_script).await;
     for (switch, hidden) in [
         ("history", &["eyes_history"][..]),
         ("enabled", &["eyes_history", "eyes_screen", "wait_for", "watch_screen"]),

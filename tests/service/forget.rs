@@ -1,4 +1,4 @@
-//! `afterimage eyes forget`.
+//! Tests `afterimage eyes forget`.
 
 use serde_json::json;
 
@@ -22,7 +22,8 @@ fn quotes_the_screen(request: &ChatRequest) -> Reply {
 
 #[tokio::test]
 async fn a_span_goes_from_every_store_and_leaves_no_bytes() {
-    let (clip, host) = (Clip::with_flash(), MockHost::start(quotes_the_screen).await);
+    let clip = Clip::with_flash();
+    let host = MockHost::start(quotes_the_screen).await;
     let service =
         Service::start(&clip.source(), &(host.config() + "[timeline]\nenabled = true\nstore_frames = true"))
             .await;
@@ -61,7 +62,7 @@ async fn a_span_goes_from_every_store_and_leaves_no_bytes() {
     assert_eq!(service.get(&task).await.1["result"], "(Forgotten.)");
     assert!(service.has_stored("I take tea"));
 
-    // What is on the screen now is recorded anew, and neither agent nor the ring remembers the rest.
+    // The current screen is recorded again, but neither the agents nor the ring remember the rest.
     service.wait_for_timeline("Quarterly report").await;
     let before = host.requests().len();
     service.ask("What was that error?").await;
@@ -103,7 +104,8 @@ async fn a_later_task_that_analysed_the_span_loses_what_it_found() {
 
 #[tokio::test]
 async fn a_later_turn_that_found_the_span_in_the_timeline_goes_with_it() {
-    let (clip, host) = (Clip::with_flash(), MockHost::start(quotes_the_screen).await);
+    let clip = Clip::with_flash();
+    let host = MockHost::start(quotes_the_screen).await;
     let mut service = Service::start(&clip.source(), &(host.config() + "[timeline]\nenabled = true")).await;
     service.wait_for_timeline(MESSAGE).await;
     std::fs::remove_file(&clip.path).unwrap();

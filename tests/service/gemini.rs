@@ -1,4 +1,4 @@
-//! Gemini Live, against a server with faults.
+//! Tests Gemini Live against a mock server that injects faults.
 
 use serde_json::{Value, json};
 
@@ -31,7 +31,7 @@ fn model_speech(text: &str, seconds: f32) -> Value {
     json!({"serverContent": {"outputTranscription": {"text": text}, "modelTurn": {"parts": [part]}}})
 }
 
-/// Each call's id is its tool's name.
+/// Builds a tool call message in which each call's id is its tool's name.
 fn calls(names: &[&str]) -> Value {
     let calls: Vec<_> = names.iter().map(|name| json!({"id": name, "name": name, "args": {}})).collect();
     json!({"toolCall": {"functionCalls": calls}})
@@ -44,7 +44,8 @@ async fn next_text(session: &mut ProviderSession) -> String {
 
 #[tokio::test]
 async fn speech_gets_staged_replay_and_an_interrupted_turn_leaves_the_next_question_alone() {
-    let (mut provider, clip) = (MockProvider::start("gemini").await, Clip::with_flash());
+    let mut provider = MockProvider::start("gemini").await;
+    let clip = Clip::with_flash();
     let service = Service::start(&clip.source(), &(provider.config() + "voice = 'Kore'")).await;
     service.wait_for_frames(CLIP_FRAMES).await;
     let mut client = VoiceClient::connect(&service).await;
@@ -93,7 +94,7 @@ async fn speech_gets_staged_replay_and_an_interrupted_turn_leaves_the_next_quest
 }
 
 #[tokio::test]
-async fn a_cancel_holds_the_floor_until_the_turn_is_complete_and_a_withdrawn_call_gets_no_result() {
+async fn a_cancelled_turn_stays_active_until_complete_and_a_withdrawn_call_gets_no_result() {
     let mut provider = MockProvider::start("gemini").await;
     let service = Service::start("none", &provider.config()).await;
     service.post("/api/chat", json!({"message": "One", "request_id": "1", "wait": false})).await;

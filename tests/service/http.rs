@@ -1,4 +1,4 @@
-//! Access, bad requests, and the service's own life.
+//! Tests authentication, bad requests and shutdown.
 
 use std::os::unix::fs::PermissionsExt;
 
@@ -37,7 +37,8 @@ async fn everything_but_health_needs_the_token_that_the_first_start_made() {
 #[tokio::test]
 async fn a_bad_request_is_refused_by_name() {
     let service = Service::start("none", "").await;
-    let (deep, huge) = ("[".repeat(50_000), format!(r#"{{"message": "{}"}}"#, "x".repeat(2 << 20)));
+    let deep = "[".repeat(50_000);
+    let huge = format!(r#"{{"message": "{}"}}"#, "x".repeat(2 << 20));
     let posts: &[(&str, &[u8], u16, &str)] = &[
         ("/api/chat", b"{", 400, "not valid JSON"),
         ("/api/chat", br#"["hello"]"#, 400, "JSON object"),

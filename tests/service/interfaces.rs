@@ -1,4 +1,4 @@
-//! MCP, the API's description, the metrics and the manual, each read by a program that is not ours.
+//! Checks MCP, the OpenAPI description, the metrics and the shell completions with third-party programs.
 
 use std::process::Command;
 
@@ -17,7 +17,7 @@ async fn run_client(script: &str, service: &Service, arguments: &[&str]) {
 }
 
 #[tokio::test]
-async fn the_official_mcp_client_lists_the_tools_and_gets_a_replay_picture() {
+async fn the_official_mcp_client_lists_the_tools_and_gets_a_replay_image() {
     let clip = Clip::with_flash();
     let variables = [("AFTERIMAGE_HTTP__READ_ONLY_TOKEN", "looker"), ("AFTERIMAGE_REPLAY__SECONDS", "600")];
     let service = Service::start_with(&clip.source(), "", &variables).await;
@@ -32,8 +32,8 @@ async fn the_official_mcp_client_lists_the_tools_and_gets_a_replay_picture() {
 
 #[tokio::test]
 async fn generated_requests_find_no_crash_and_no_reply_that_differs_from_the_description() {
-    let (clip, host) =
-        (Clip::draw("320x240", "null", "small.mp4"), MockHost::start(|_| Reply::Text("Done.")).await);
+    let clip = Clip::draw("320x240", "null", "small.mp4");
+    let host = MockHost::start(|_| Reply::Text("Done.")).await;
     let service = Service::start(&clip.source(), &host.config()).await;
     service.wait_for_frames(1).await;
     run_client("fuzz.py", &service, &[]).await;

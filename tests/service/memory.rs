@@ -1,4 +1,4 @@
-//! Saving and finding memories, and older conversation.
+//! Tests saving and searching memories, and searching older turns of the conversation.
 
 use axum::routing::{get, post};
 use axum::{Json, Router};
@@ -94,7 +94,7 @@ async fn vectors_find_what_words_do_not_and_a_dead_host_leaves_the_words() {
 }
 
 #[tokio::test]
-async fn what_was_saved_after_reading_the_screen_is_evidence_and_old_turns_can_be_found() {
+async fn what_was_saved_after_reading_the_screen_is_untrusted_and_old_turns_can_be_found() {
     let host = MockHost::start(|request| match (request.last_result(), request.question()) {
         (None, "note my name") => Reply::Call("save_memory", json!({"text": "The name is Sam"})),
         (None, "note the title") => Reply::Call("eyes_screen", json!({"depth": "ocr"})),

@@ -1,4 +1,4 @@
-//! TLS and mDNS.
+//! Tests TLS and mDNS.
 
 use std::net::{IpAddr, Ipv4Addr};
 use std::process::Command;
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::support::clients;
 use crate::support::service::{Service, reply};
 
-/// As if from another machine, since it does not come from the address that it goes to.
+/// Returns a client that looks remote, because its source address differs from the one it connects to.
 fn remote_client(trusted: &[u8]) -> Client {
     Client::builder()
         .no_proxy()

@@ -1,4 +1,4 @@
-//! OpenAI Realtime, against a server with faults.
+//! Tests OpenAI Realtime against a mock server that injects faults.
 
 use serde_json::{Value, json};
 
@@ -47,7 +47,8 @@ fn field<'a>(items: &'a [Value], pointer: &str) -> Vec<&'a str> {
 
 #[tokio::test]
 async fn speech_gets_staged_replay_as_text_and_a_barge_in_truncates() {
-    let (mut provider, clip) = (MockProvider::start("openai").await, Clip::with_flash());
+    let mut provider = MockProvider::start("openai").await;
+    let clip = Clip::with_flash();
     let vision = MockHost::start(|_| Reply::Text("A blue report.")).await;
     let config = provider.config() + &vision.config().replace("[model]", "[model.vision]");
     let service = Service::start(&clip.source(), &config).await;

@@ -1,4 +1,4 @@
-//! Sound through real ALSA, on a PulseAudio of the test's own; and every peripheral absent.
+//! Tests audio through real ALSA on a private PulseAudio, and the service with every peripheral absent.
 
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -15,23 +15,23 @@ use crate::support::{Process, until};
 
 const DEVICES: [&str; 6] = ["microphone", "speaker", "button", "light", "keyboard", "pointer"];
 
-/// A speaker with a microphone in front of it.
+/// A private PulseAudio server whose sink is the speaker, and whose monitor is the microphone.
 struct SoundServer {
     folder: TempDir,
     process: Option<Process>,
 }
 
 impl SoundServer {
-    /// `None` where PulseAudio is not installed.
+    /// Returns `None` if PulseAudio is not installed.
     fn new() -> Option<Self> {
         if Command::new("pulseaudio").arg("--version").output().is_err() {
-            // Straight to the stream, since the harness hides what a passing test prints.
+            // This bypasses `eprintln!`, since the harness hides what a passing test prints.
             std::io::stderr().write_all(b"skipped: needs pulseaudio and its ALSA plugin\n").unwrap();
             return None;
         }
-        let mut pulse = Self { folder: tempfile::tempdir().unwrap(), process: None };
-        pulse.plug_in();
-        Some(pulse)
+        let mut server = Self { folder: tempfile::tempdir().unwrap(), process: None };
+        server.plug_in();
+        Some(server)
     }
 
     fn socket(&self) -> String {
@@ -52,7 +52,8 @@ impl SoundServer {
     }
 
     async fn service(&self) -> Service {
-        let (server, home) = (format!("unix:{}", self.socket()), self.folder.path().to_str().unwrap());
+        let server = format!("unix:{}", self.socket());
+        let home = self.folder.path().to_str().unwrap();
         let variables = [
             ("AFTERIMAGE_AUDIO__CAPTURE", "pulse:room.monitor"),
             ("AFTERIMAGE_AUDIO__PLAYBACK", "pulse:room"),
@@ -65,7 +66,6 @@ impl SoundServer {
         service
     }
 
-    /// How many streams are recording.
     fn recording_streams(&self) -> usize {
         let mut list = Command::new("pactl");
         list.args(["--server", &self.socket(), "list", "short", "source-outputs"]);
@@ -85,7 +85,7 @@ async fn self_test(service: &Service, device: &str) -> (u16, Value) {
     (status.as_u16(), body)
 }
 
-/// Plays the tone over and over, so that the microphone's two seconds are sure to hold it.
+/// Repeats the tone, so that the microphone's two-second test is sure to capture it.
 async fn assert_hears_own_tone(service: &Service) {
     let play = async {
         loop {
@@ -124,12 +124,13 @@ async fn sound_passes_both_ways_and_survives_unplugging() {
 async fn the_microphone_is_open_only_while_listening_and_never_while_paused() {
     let Some(pulse) = SoundServer::new() else { return };
     let service = pulse.service().await;
-    let closed = async || until("it to close", async || (pulse.recording_streams() == 0).then_some(())).await;
-    closed().await;
+    let wait_for_close =
+        async || until("it to close", async || (pulse.recording_streams() == 0).then_some(())).await;
+    wait_for_close().await;
     let tried = service.run(&["doctor", "--try", "microphone"]).await;
     assert!(String::from_utf8_lossy(&tried.stdout).contains("silence"), "{tried:?}");
 
-    closed().await;
+    wait_for_close().await;
     let listen_until_refused = async {
         loop {
             if let (409, refusal) = self_test(&service, "microphone").await {
@@ -142,7 +143,7 @@ async fn the_microphone_is_open_only_while_listening_and_never_while_paused() {
         service.post("/api/pause", json!({})).await
     });
     assert_eq!(refusal["error"]["code"], "paused");
-    closed().await;
+    wait_for_close().await;
     assert_eq!(self_test(&service, "microphone").await.1["error"]["code"], "paused");
 }
 
@@ -165,7 +166,7 @@ async fn absent_devices_say_why_once_and_stop_nothing() {
     }
     assert_eq!(service.log().matches("no-such-speaker").count(), 1);
 
-    // Where the doctor finds the service, the service's word counts. Otherwise it looks for itself.
+    // The doctor uses the status of the service if it finds one. Otherwise it probes the devices itself.
     let address = service.url.trim_start_matches("http://");
     for variables in [&[("AFTERIMAGE_HTTP__LISTEN", address), ("AFTERIMAGE_AUDIO__CAPTURE", "none")][..], &[]]
     {
@@ -212,8 +213,10 @@ async fn self_tests_need_the_token_a_device_that_is_on_and_text_that_can_be_type
 #[tokio::test]
 async fn a_recording_has_the_sound_of_its_hdmi_input() {
     let Some(pulse) = SoundServer::new() else { return };
-    let (clip, host) = (Clip::still(), MockHost::start(crate::analysis::analysis_script).await);
-    let (server, home) = (format!("unix:{}", pulse.socket()), pulse.folder.path().to_str().unwrap());
+    let clip = Clip::still();
+    let host = MockHost::start(crate::analysis::analysis_script).await;
+    let server = format!("unix:{}", pulse.socket());
+    let home = pulse.folder.path().to_str().unwrap();
     let variables = [
         ("AFTERIMAGE_AUDIO__PLAYBACK", "pulse:room"),
         ("PULSE_SERVER", &server),

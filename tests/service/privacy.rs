@@ -1,4 +1,4 @@
-//! The deny list and card numbers, in each place that stores or shows the screen.
+//! Tests the deny list and card masking in each place that stores or shows the screen.
 
 use serde_json::json;
 
@@ -8,7 +8,7 @@ use crate::support::service::Service;
 
 const SECRET: &str = "Savings 90210";
 
-/// A seeded phrase is there from frame 80 to 139, with a secret beside it for two frames.
+/// Shows a phrase of the default deny list from frame 80 to 139, with a secret beside it for two frames.
 fn bank_visit() -> Clip {
     Clip::with_texts(&[
         ("Before the visit", 0..=20),
@@ -22,7 +22,7 @@ fn at_the_bank() -> Clip {
     Clip::with_texts(&[("Online Banking", 0..=9), (SECRET, 0..=9)])
 }
 
-/// Looks with that tool, and repeats the secret if it has been told it.
+/// Returns a script that calls `tool`, and repeats the secret if any message contains it.
 fn repeats_the_secret(tool: &'static str) -> impl Fn(&ChatRequest) -> Reply {
     move |request| match request.last_result() {
         None if !request.question().ends_with("Again?") => Reply::Call(tool, json!({})),
@@ -39,7 +39,7 @@ async fn the_timeline_and_a_clip_have_what_came_before_and_after_a_denied_screen
     assert_eq!(service.wait_for_timeline("Quarterly report").await["times"], 2);
     assert!(!service.has_stored(SECRET) && !service.has_stored("Banking"));
 
-    // Without the timeline, the ring is judged when the clip is saved.
+    // Without the timeline, the ring is checked against the deny list when the clip is saved.
     let service = Service::start(&clip.source(), "").await;
     service.wait_for_frames(206).await;
     let name = service.post("/api/button", json!({"press": "double"})).await.1["clip"].take();
@@ -57,7 +57,8 @@ async fn the_timeline_and_a_clip_have_what_came_before_and_after_a_denied_screen
 
 #[tokio::test]
 async fn an_answer_from_a_denied_screen_is_given_and_not_stored_and_nor_is_its_repetition() {
-    let (clip, host) = (bank_visit(), MockHost::start(repeats_the_secret("computer_replay")).await);
+    let clip = bank_visit();
+    let host = MockHost::start(repeats_the_secret("computer_replay")).await;
     let mut service = Service::start(&clip.source(), &host.config()).await;
     service.wait_for_frames(206).await;
     let reply = service.ask("What flashed?").await;
@@ -77,7 +78,8 @@ async fn a_task_sees_a_denied_screen_and_its_episode_keeps_none_of_it() {
         None if request.is_for_a_task() => Reply::Call("eyes_screen", json!({})),
         _ => Reply::Text(SECRET),
     };
-    let (clip, host) = (at_the_bank(), MockHost::start(script).await);
+    let clip = at_the_bank();
+    let host = MockHost::start(script).await;
     let service = Service::start(&clip.source(), &host.config()).await;
     service.wait_for_frames(2).await;
     let task = service.create_task("Look").await;
@@ -103,7 +105,8 @@ async fn a_model_that_has_seen_a_denied_screen_saves_no_memory() {
 
 #[tokio::test]
 async fn strict_keeps_a_denied_screen_from_the_model_and_the_api() {
-    let (clip, host) = (at_the_bank(), MockHost::start(repeats_the_secret("computer_replay")).await);
+    let clip = at_the_bank();
+    let host = MockHost::start(repeats_the_secret("computer_replay")).await;
     let service = Service::start(&clip.source(), &(host.config() + "[privacy]\nstrict = true")).await;
     service.wait_for_frames(10).await;
     for route in ["/api/screen/frame", "/api/screen/frame?ago=0.2", "/api/screen/clip", "/api/screen/moments"]
@@ -155,7 +158,7 @@ async fn a_card_number_is_masked_wherever_it_is_stored_and_its_frame_is_not_kept
 }
 
 #[tokio::test]
-async fn focused_text_shares_the_verdict_on_its_screen() {
+async fn focused_text_is_denied_with_its_screen() {
     let clip = at_the_bank();
     let service = Service::start(&clip.source(), "[privacy]\nstrict = true").await;
     service.wait_for_frames(2).await;

@@ -1,4 +1,4 @@
-//! Recordings: imported, live and of tasks, and what is left out of them.
+//! Tests imported, live and task recordings, and what is left out of them.
 
 use image::GenericImageView;
 use reqwest::Method;
@@ -10,14 +10,14 @@ use crate::support::recordings::{VideoFile, caption, column};
 use crate::support::screens::{Clip, frame_sizes};
 use crate::support::service::{Service, reply};
 
-/// The left half is red from 2 to 3 seconds.
+/// An ffmpeg filter that makes the left half red from 2 s to 3 s.
 const RED: &str = "drawbox=0:0:240:270:red:fill:enable='between(t,2,2.99)'";
 
 fn seconds(recording: &Value) -> f64 {
     recording["seconds"].as_f64().unwrap()
 }
 
-/// The picture's size, and whether its first and last corners are red.
+/// Returns the frame's size, and whether its top left and bottom right corners are red.
 async fn inspect_frame(service: &Service, id: &str, at: f64) -> ((u32, u32), [bool; 2]) {
     let png =
         service.fetch(&format!("/api/recordings/{id}/frame?at={at}&format=png")).await.bytes().await.unwrap();
@@ -60,7 +60,7 @@ async fn each_container_is_imported_upright_and_in_time_whatever_its_frame_rate(
 }
 
 #[tokio::test]
-async fn a_file_that_is_cut_short_keeps_what_it_has_and_one_without_pictures_is_refused() {
+async fn a_truncated_file_keeps_what_it_has_and_one_without_video_is_refused() {
     let service = Service::start("none", "").await;
     let video = VideoFile::draw("a.mp4", 12, "noise=alls=20:allf=t", "-b:v 400k");
     let half = |video: &VideoFile| video.bytes()[..video.bytes().len() / 2].to_vec();
@@ -87,7 +87,8 @@ async fn a_file_that_is_cut_short_keeps_what_it_has_and_one_without_pictures_is_
 
 #[tokio::test]
 async fn a_growing_recording_is_analysed_up_to_its_sealed_end_and_outlasts_a_kill() {
-    let (clip, host) = (Clip::with_flash(), MockHost::start(analysis_script).await);
+    let clip = Clip::with_flash();
+    let host = MockHost::start(analysis_script).await;
     let mut service = Service::start(&clip.source(), &format!("loop = true\n{}", host.config())).await;
     service.wait_for_frames(2).await;
     let id = service.record().await;
@@ -100,8 +101,8 @@ async fn a_growing_recording_is_analysed_up_to_its_sealed_end_and_outlasts_a_kil
     assert!(revision.starts_with(&id) && revision.ends_with(&format!(":{:.0}", sealed_end(&early) * 1000.0)));
     let grown = service.wait_for_recording(&id, "another", |it| seconds(it) > sealed_end(&early) + 2.0).await;
 
-    let (stray, calls) =
-        (service.path(&format!("data/recordings/{id}/0000999000.seg")), host.requests().len());
+    let stray = service.path(&format!("data/recordings/{id}/0000999000.seg"));
+    let calls = host.requests().len();
     std::fs::write(&stray, "half written").unwrap();
     service.crash_and_restart().await;
     let ended = service.recording(&id).await;
@@ -124,8 +125,9 @@ async fn a_growing_recording_is_analysed_up_to_its_sealed_end_and_outlasts_a_kil
         "{exported:?}"
     );
 
-    // As when its disk is mounted late.
-    let (folder, away) = (service.path("data/recordings"), service.path("away"));
+    // This simulates a disk that is mounted late.
+    let folder = service.path("data/recordings");
+    let away = service.path("away");
     std::fs::rename(&folder, &away).unwrap();
     std::fs::create_dir(&folder).unwrap();
     service.crash_and_restart().await;
@@ -133,7 +135,7 @@ async fn a_growing_recording_is_analysed_up_to_its_sealed_end_and_outlasts_a_kil
     service.crash_and_restart().await;
     assert!(service.recording(&id).await["bytes"].as_u64() > Some(0));
 
-    // As after restoring a backup that left the video out.
+    // This simulates restoring a backup that left the video out.
     std::fs::remove_dir_all(service.path("data/recordings")).unwrap();
     service.crash_and_restart().await;
     let lost = service.recording(&id).await;
@@ -143,7 +145,8 @@ async fn a_growing_recording_is_analysed_up_to_its_sealed_end_and_outlasts_a_kil
 
 #[tokio::test]
 async fn a_pause_is_unavailable_and_a_shutdown_seals_the_rest() {
-    let (clip, host) = (Clip::still(), MockHost::start(analysis_script).await);
+    let clip = Clip::still();
+    let host = MockHost::start(analysis_script).await;
     let mut service = Service::start(&clip.source(), &host.config()).await;
     let id = service.record().await;
     service.post("/api/pause", json!({})).await;
@@ -165,11 +168,9 @@ async fn a_pause_is_unavailable_and_a_shutdown_seals_the_rest() {
 }
 
 #[tokio::test]
-async fn at_the_quota_the_oldest_video_gives_way_to_a_recording_but_not_to_an_import() {
-    let (busy, host) = (
-        VideoFile::draw("a.mp4", 3, "noise=alls=12:allf=t", "-crf 24"),
-        MockHost::start(analysis_script).await,
-    );
+async fn at_the_quota_the_oldest_video_is_evicted_for_a_recording_but_not_for_an_import() {
+    let busy = VideoFile::draw("a.mp4", 3, "noise=alls=12:allf=t", "-crf 24");
+    let host = MockHost::start(analysis_script).await;
     let config =
         format!("loop = true\n{}[privacy]\ndeny = []\n[recording]\nmax_megabytes = 12", host.config());
     let service = Service::start(&busy.source(), &config).await;

@@ -1,4 +1,4 @@
-//! A held minute, and the live picture.
+//! Tests scrubbing through a pinned minute (the reel), and the live view.
 
 use serde_json::{Value, json};
 
@@ -39,7 +39,7 @@ async fn a_reel_outlives_the_ring_until_newer_ones_or_a_pause_end_it() {
 }
 
 #[tokio::test]
-async fn the_live_picture_is_reduced_to_the_viewers_width() {
+async fn the_live_view_is_reduced_to_the_viewers_width() {
     let clip = Clip::still();
     let service = Service::start(&clip.source(), "").await;
     service.wait_for_frames(2).await;

@@ -1,4 +1,4 @@
-//! What has been released, and so must keep working: the interfaces, and the data that users have.
+//! Tests that released interfaces and users' stored data keep working.
 //!
 //! `UPDATE_EXPECT=1` rewrites the snapshots. Their diff may only add.
 
@@ -49,7 +49,7 @@ fn the_commands_are_as_released() {
     expect_file!["../released/help.txt"].assert_eq(&help(&[]));
 }
 
-/// With that of every command under it.
+/// Returns the help of a command, followed by that of all its subcommands.
 fn help(command: &[&str]) -> String {
     let mut program = Command::new(env!("CARGO_BIN_EXE_afterimage"));
     let text = program.env_clear().args(command).arg("--help").output().unwrap().stdout;
@@ -124,7 +124,8 @@ fn script(request: &ChatRequest) -> Reply {
 #[tokio::test]
 #[ignore = "it writes the data folder of a release that has changed what is stored"]
 async fn write_the_data_folder_of_this_release() {
-    let (clip, host) = (Clip::with_flash(), MockHost::start(script).await);
+    let clip = Clip::with_flash();
+    let host = MockHost::start(script).await;
     let config = host.config() + "[timeline]\nenabled = true\nstore_frames = true";
     let mut service = Service::start(&clip.source(), &config).await;
     until("its frame", async || service.wait_for_timeline(MESSAGE).await.get("image_url").cloned()).await;

@@ -1,4 +1,4 @@
-//! A router's guesses: used when right, and without effect when wrong.
+//! Tests that a router's prefetched tool calls are used when right, and have no effect when wrong.
 
 use serde_json::{Value, json};
 
@@ -7,7 +7,7 @@ use crate::support::screens::Clip;
 use crate::support::service::Service;
 use crate::support::until;
 
-/// Calls `computer_replay` once the router has had its say, and then answers.
+/// Calls `computer_replay` once the test releases it, and then answers.
 fn model(request: &ChatRequest) -> Reply {
     match request.last_result() {
         None => Reply::Held(Box::new(Reply::Call("computer_replay", json!({"query": "the model's words"})))),
@@ -15,11 +15,13 @@ fn model(request: &ChatRequest) -> Reply {
     }
 }
 
-/// Gives the service, and what the main model was sent.
+/// Asks one question with this router, and returns the service and the main model's requests.
 async fn ask_with(
     router: impl Fn(&ChatRequest) -> Reply + Send + Sync + 'static,
 ) -> (Service, Vec<ChatRequest>) {
-    let (clip, host, router) = (Clip::still(), MockHost::start(model).await, MockHost::start(router).await);
+    let clip = Clip::still();
+    let host = MockHost::start(model).await;
+    let router = MockHost::start(router).await;
     let config = host.config() + &router.config().replace("[model]", "[model.router]");
     let service = Service::start_with(&clip.source(), &config, &[("AFTERIMAGE_LOG", "debug")]).await;
     service.wait_for_frames(2).await;
@@ -39,7 +41,7 @@ fn stages(requests: &[ChatRequest]) -> Vec<Value> {
 }
 
 #[tokio::test]
-async fn a_right_guess_is_used_and_a_wrong_or_acting_one_changes_nothing() {
+async fn a_right_prefetch_is_used_and_a_wrong_or_acting_one_changes_nothing() {
     let (service, right) =
         ask_with(|_| Reply::Call("computer_replay", json!({"query": "other words"}))).await;
     assert!(service.log().contains("guess was right"));
@@ -57,11 +59,9 @@ async fn a_right_guess_is_used_and_a_wrong_or_acting_one_changes_nothing() {
 }
 
 #[tokio::test]
-async fn a_router_that_hangs_delays_no_answer_and_is_hung_up_on() {
-    let (host, router) = (
-        MockHost::start(|_| Reply::Held(Box::new(Reply::Text("Hello.")))).await,
-        MockHost::start(|_| Reply::Hang).await,
-    );
+async fn a_router_that_hangs_delays_no_answer_and_is_disconnected() {
+    let host = MockHost::start(|_| Reply::Held(Box::new(Reply::Text("Hello.")))).await;
+    let router = MockHost::start(|_| Reply::Hang).await;
     let service =
         Service::start("none", &(host.config() + &router.config().replace("[model]", "[model.router]")))
             .await;

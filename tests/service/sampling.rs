@@ -1,4 +1,4 @@
-//! What a model is shown of a recording: which frames, and its sound and video.
+//! Tests which frames, audio and video of a recording are sent to the model.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -14,11 +14,11 @@ use crate::support::service::Service;
 use crate::support::speech::MockSpeechHost;
 use crate::support::until;
 
-/// A tone for the first ten seconds.
+/// The ffmpeg options that add a tone to the first ten seconds.
 const WITH_SOUND: &str = "-f lavfi -i sine=440:duration=10";
 
 #[tokio::test]
-async fn a_two_frame_message_and_a_spinner_that_hangs_are_shown_and_stillness_costs_one_picture() {
+async fn a_two_frame_message_and_a_spinner_that_hangs_are_shown_and_a_still_screen_costs_one_image() {
     let host = MockHost::start(analysis_script).await;
     let service = Service::start("none", &(host.config() + "[analysis]\nchunk_size_seconds = 30")).await;
     let spinner =
@@ -52,15 +52,13 @@ async fn frames_are_dense_around_an_action() {
         )
         .unwrap();
     }
-    let (video, host) = (
-        VideoFile::draw(
-            "a.mp4",
-            4,
-            "nullsink;life=size=16x9:rate=30:ratio=0.5:rule=B1357/S1357,trim=duration=4,scale=480:270,format=yuv420p",
-            "",
-        ),
-        MockHost::start(analysis_script).await,
+    let video = VideoFile::draw(
+        "a.mp4",
+        4,
+        "nullsink;life=size=16x9:rate=30:ratio=0.5:rule=B1357/S1357,trim=duration=4,scale=480:270,format=yuv420p",
+        "",
     );
+    let host = MockHost::start(analysis_script).await;
     let config = format!(
         "loop = true\n{}[privacy]\ndeny = []\n[analysis]\nmax_frames = 2\naction_window_seconds = 1",
         host.config()
@@ -177,7 +175,7 @@ async fn video_goes_as_a_file_where_it_is_asked_for_and_taken() {
 }
 
 #[tokio::test]
-async fn a_real_calculators_results_are_shown_when_they_came_and_no_question_is_paid_for_twice() {
+async fn a_real_calculators_results_are_shown_when_they_came_and_repeated_questions_are_cached() {
     let host = MockHost::start(analysis_script).await;
     let CalculatorRecording { service, states, .. } = &CalculatorRecording::record(&host.config()).await;
     let ask = async |query| service.analyze(json!({"query": query})).await["answer"].take();
@@ -186,8 +184,8 @@ async fn a_real_calculators_results_are_shown_when_they_came_and_no_question_is_
         ask(query).await;
     }
     let request = host.requests().remove(0);
-    let (close_ups, times) =
-        (request.images().concat(), request.numbers_after("A close-up of what was shown from "));
+    let close_ups = request.images().concat();
+    let times = request.numbers_after("A close-up of what was shown from ");
     // The whole frames between them are JPEGs.
     let as_png = |bytes: &Vec<u8>| image::load_from_memory_with_format(bytes, image::ImageFormat::Png).ok();
     let close_ups: Vec<_> = close_ups.iter().filter_map(as_png).zip(times).collect();

@@ -1,4 +1,4 @@
-//! Changing the settings of a running service, and restarting it.
+//! Tests changing the settings of a running service, and restarting it.
 
 use reqwest::Method;
 use serde_json::json;

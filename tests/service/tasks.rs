@@ -1,4 +1,4 @@
-//! Tasks: their way through the background agent, and back to the user.
+//! Tests tasks, from the background agent's run to the delivery of the result.
 
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -9,7 +9,7 @@ use crate::support::speech::MockSpeechHost;
 use crate::support::until;
 use crate::support::voice_client::VoiceClient;
 
-/// The words after the agent's last "Task N:".
+/// Returns the text after the last "Task N:" in the agent's prompt.
 fn goal(request: &ChatRequest) -> String {
     let text = request.text();
     let line = text.lines().rfind(|line| line.starts_with("Task ")).unwrap();
@@ -35,7 +35,7 @@ fn by_goal(request: &ChatRequest) -> Reply {
     }
 }
 
-/// The `Interrupt` and `Pause` notices in the agent's latest request.
+/// Returns the kinds of the `Interrupt` and `Pause` notices in the agent's latest request.
 fn notices(host: &MockHost) -> Vec<String> {
     let text = host.requests().iter().rfind(|request| request.is_for_a_task()).unwrap().text();
     let notices = text.lines().filter(|line| line.starts_with("Interrupt [") || line.starts_with("Pause ["));
@@ -58,12 +58,12 @@ async fn patch(service: &Service, task: &str, goal: &str) -> (u16, Value) {
 }
 
 #[tokio::test]
-async fn a_spoken_wish_becomes_a_task_and_its_result_is_spoken() {
+async fn a_spoken_request_becomes_a_task_and_its_result_is_spoken() {
     let host = MockHost::start(|request| match (request.is_for_a_task(), request.last_result()) {
         (true, _) => Reply::Text("Virtualisation is on."),
         (false, Some(result)) if result["error"].is_string() => Reply::Text("It is on now."),
         (false, Some(_)) => Reply::Text("I am on it."),
-        // Given the news, it would start the same task again.
+        // When told of the task's result, this script tries to start the same task again.
         (false, None) => Reply::Call("create_agent_task", json!({"goal": "Turn on virtualisation"})),
     })
     .await;
@@ -105,7 +105,8 @@ async fn every_way_to_stop_leaves_its_notice_for_the_next_task() {
     assert_eq!(patch(&service, &steered, "finish").await.1["revision"], 3);
     assert_eq!(service.wait_for_task(&steered, "result").await["result"], "It is done.");
 
-    let (killed, queued) = (create_stalled_task(&service, &host).await, service.create_task("finish").await);
+    let killed = create_stalled_task(&service, &host).await;
+    let queued = service.create_task("finish").await;
     service.crash_and_restart().await;
     assert_eq!(service.wait_for_task(&queued, "result").await["state"], "completed");
     assert!(service.get(&killed).await.1["result"].as_str().unwrap().contains("completion is unknown"));
@@ -132,7 +133,8 @@ async fn every_way_to_stop_leaves_its_notice_for_the_next_task() {
 async fn a_paused_task_outlives_a_crash_and_goes_on_when_the_user_answers_or_wakes_the_box() {
     let host = MockHost::start(by_goal).await;
     let mut service = Service::start("none", &host.config()).await;
-    let (asking, sleeping) = (service.create_task("ask").await, service.create_task("sleep").await);
+    let asking = service.create_task("ask").await;
+    let sleeping = service.create_task("sleep").await;
     service.wait_for_task(&sleeping, "pending_action").await;
     service.crash_and_restart().await;
     let task = service.get(&asking).await.1;

@@ -1,4 +1,4 @@
-//! From a message that was up for two frames to a search.
+//! Tests the timeline end to end, from a message that shows for two frames to a search.
 
 use std::io::Write;
 use std::process::Command;
@@ -153,12 +153,13 @@ async fn a_full_disk_pauses_it_and_it_says_so() {
     if !mounted.is_ok_and(|mount| mount.status.success()) {
         return std::io::stderr().write_all(b"skipped: this user cannot mount a small disk\n").unwrap();
     }
-    let (clip, folder) = (Clip::still(), disk.0.path().to_str().unwrap());
+    let clip = Clip::still();
+    let folder = disk.0.path().to_str().unwrap();
     let service = Service::start_with(&clip.source(), TIMELINE_ON, &[("AFTERIMAGE_DATA_DIR", folder)]).await;
     assert!(wait_for_state(&service, "disk_full").await["error"].as_str().unwrap().contains("disk is full"));
 
     assert!(Command::new("mount").args(["-o", "remount,size=200m", folder]).status().unwrap().success());
-    // A change of its settings makes it look again before its time.
+    // Changing a setting makes the timeline check the disk again at once.
     service.output(&["eyes", "retention", "8"]).await;
     service.wait_for_timeline("Quarterly report").await;
 }

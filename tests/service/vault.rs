@@ -1,4 +1,4 @@
-//! Documents of each kind, good and bad, through the API and the command line.
+//! Tests valid and invalid documents of each kind, through the API and the command line.
 
 use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};

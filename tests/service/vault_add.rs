@@ -1,4 +1,4 @@
-//! `vault_add`, with the test in the companion's place.
+//! Tests the `vault_add` tool. The test plays the companion.
 
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -12,7 +12,7 @@ async fn select(service: &Service, names: &[&str]) {
     assert_eq!(service.post("/api/host/context", report).await.0, 200);
 }
 
-/// Gives what was wanted.
+/// Answers the box's next file request with the bytes or a refusal, and returns that request.
 async fn answer_file_request(service: &Service, file: Result<Vec<u8>, &str>) -> Value {
     let wanted = service.get("/api/host/wanted").await.1["wanted"].take();
     let request =

@@ -1,4 +1,4 @@
-//! Talking to the box, with the local provider.
+//! Tests voice conversations with the local provider.
 
 use serde_json::{Value, json};
 
@@ -11,7 +11,7 @@ use crate::support::voice_client::{VoiceClient, audible_seconds, synthesize};
 
 const NO_CHIMES: &str = "[voice]\nchimes = false\n";
 
-/// Without those that only warm the cache.
+/// Returns the host's requests, except those that only warm the cache.
 fn questions(host: &MockHost) -> Vec<ChatRequest> {
     host.requests().into_iter().filter(|request| request.0["max_tokens"] != 1).collect()
 }
@@ -25,7 +25,8 @@ async fn a_spoken_question_is_answered_in_stages_and_in_plain_sentences() {
         _ => Reply::Text("A **report** is open. It said:\n- `Error 7351`"),
     })
     .await;
-    let (speech, clip) = (MockSpeechHost::with_transcript(" What was that?").await, Clip::with_flash());
+    let speech = MockSpeechHost::with_transcript(" What was that?").await;
+    let clip = Clip::with_flash();
     let service = Service::start(&clip.source(), &(host.config() + &speech.config() + NO_CHIMES)).await;
     service.wait_for_frames(CLIP_FRAMES).await;
 
@@ -50,7 +51,7 @@ async fn a_spoken_question_is_answered_in_stages_and_in_plain_sentences() {
 }
 
 #[tokio::test]
-async fn a_press_or_a_voice_cuts_the_answer_and_the_rest_is_forgotten() {
+async fn a_press_or_a_barge_in_truncates_the_answer_and_the_rest_is_forgotten() {
     let host = MockHost::start(|_| Reply::Text("It is noon. So on and on. Never heard.")).await;
     let speech = MockSpeechHost::with_transcript("What time is it?").await;
     let mut service = Service::start("none", &(host.config() + &speech.config() + NO_CHIMES)).await;
@@ -66,7 +67,7 @@ async fn a_press_or_a_voice_cuts_the_answer_and_the_rest_is_forgotten() {
         }
         client.wait_for_state("listening").await;
     }
-    // A request ends only once all that came before it is stored.
+    // A request ends only once everything before it is stored.
     service.ask("Typed").await;
     service.crash_and_restart().await;
     service.ask("And now?").await;
@@ -86,7 +87,7 @@ async fn a_pause_in_mid_sentence_starts_no_turn() {
     let hosts =
         MockSpeechHost::start(|seconds| Some(if seconds < 2.5 { "Set the volume to" } else { "The whole." }))
             .await;
-    // Long enough that the test goes on in time on any machine.
+    // The end-of-turn delay is long enough for the test to continue in time on any machine.
     let voice = format!("{NO_CHIMES}end_of_turn_ms = 5000\n");
     let service = Service::start("none", &(host.config() + &hosts.config() + &voice)).await;
     let mut client = VoiceClient::connect(&service).await;
@@ -142,8 +143,9 @@ async fn faults_are_spoken_and_espeak_stands_in_for_a_failed_voice() {
 }
 
 #[tokio::test]
-async fn without_ears_a_press_reads_out_what_last_changed() {
-    let (speech, clip) = (MockSpeechHost::with_transcript("").await, Clip::with_flash());
+async fn without_speech_to_text_a_press_reads_out_what_last_changed() {
+    let speech = MockSpeechHost::with_transcript("").await;
+    let clip = Clip::with_flash();
     let service = Service::start(&clip.source(), &speech.section("tts", "openai")).await;
     service.wait_for_frames(CLIP_FRAMES).await;
     let mut client = VoiceClient::connect(&service).await;
@@ -153,7 +155,7 @@ async fn without_ears_a_press_reads_out_what_last_changed() {
 }
 
 #[tokio::test]
-async fn a_farewell_is_heard_out_and_silence_ends_a_conversation_too() {
+async fn a_goodbye_is_played_to_its_end_and_silence_ends_a_conversation_too() {
     let host = MockHost::start(|request| match request.tool_results().len() {
         0 => Reply::Call("end_conversation", json!({})),
         _ => Reply::Text("Goodbye."),
@@ -177,8 +179,8 @@ async fn a_farewell_is_heard_out_and_silence_ends_a_conversation_too() {
 
 #[tokio::test]
 async fn text_is_spoken_only_when_asked_and_the_voice_connection_is_one_clients() {
-    let (host, speech) =
-        (MockHost::start(|_| Reply::Text("Hello.")).await, MockSpeechHost::with_transcript("").await);
+    let host = MockHost::start(|_| Reply::Text("Hello.")).await;
+    let speech = MockSpeechHost::with_transcript("").await;
     let service = Service::start("none", &(host.config() + &speech.config())).await;
     let aloud = json!({"message": "Hi", "speak": true});
     assert_eq!(service.post("/api/chat", aloud.clone()).await.0, 409, "there is no speaker");
@@ -202,13 +204,11 @@ async fn text_is_spoken_only_when_asked_and_the_voice_connection_is_one_clients(
 
 #[tokio::test]
 async fn the_screen_is_read_while_the_user_speaks() {
-    let (host, speech) = (
-        MockHost::start(|_| Reply::Text("Hello.")).await,
-        MockSpeechHost::with_transcript("Good day.").await,
-    );
+    let host = MockHost::start(|_| Reply::Text("Hello.")).await;
+    let speech = MockSpeechHost::with_transcript("Good day.").await;
     // With grounding off, the press reads nothing.
-    let (clip, config) =
-        (Clip::still(), host.config() + &speech.config() + NO_CHIMES + "[eyes]\ngrounding = false");
+    let clip = Clip::still();
+    let config = host.config() + &speech.config() + NO_CHIMES + "[eyes]\ngrounding = false";
     let service = Service::start(&clip.source(), &config).await;
     service.wait_for_frames(2).await;
     let mut client = VoiceClient::connect(&service).await;

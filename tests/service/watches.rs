@@ -1,4 +1,4 @@
-//! Watches, and `afterimage wait`.
+//! Tests watches and `afterimage wait`.
 
 use axum::http::HeaderMap;
 use axum::routing::post;
@@ -12,10 +12,10 @@ use crate::support::speech::MockSpeechHost;
 use crate::support::voice_client::VoiceClient;
 use crate::support::{WAIT_TIMEOUT, until};
 
-/// Its configuration, and the token and body of each call.
+/// Starts a webhook server, and returns its configuration and the token and body of each call.
 async fn webhook() -> (String, mpsc::UnboundedReceiver<(String, Value)>) {
-    let (listener, (called, calls)) =
-        (tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(), mpsc::unbounded_channel());
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let (called, calls) = mpsc::unbounded_channel();
     let config = format!(
         "[[webhook]]\nname = 'ops'\nurl = 'http://{}/hook'\ntoken = 'hush-hush'\n",
         listener.local_addr().unwrap()
@@ -29,7 +29,8 @@ async fn webhook() -> (String, mpsc::UnboundedReceiver<(String, Value)>) {
 
 #[tokio::test]
 async fn a_watch_outlasts_a_restart_catches_two_frames_and_calls_its_webhook_once() {
-    let (clip, (config, mut calls)) = (Clip::with_flash(), webhook().await);
+    let clip = Clip::with_flash();
+    let (config, mut calls) = webhook().await;
     let hidden = clip.path.with_extension("later");
     std::fs::rename(&clip.path, &hidden).unwrap();
     let mut service = Service::start(&clip.source(), &config).await;
@@ -50,17 +51,19 @@ async fn a_watch_outlasts_a_restart_catches_two_frames_and_calls_its_webhook_onc
 }
 
 #[tokio::test]
-async fn text_that_goes_is_spoken_of_and_a_lost_signal_keeps_the_clip() {
-    let (display, speech) = (Display::start("640x360", None), MockSpeechHost::with_transcript("").await);
+async fn text_that_disappears_is_announced_and_a_lost_signal_saves_a_clip() {
+    let display = Display::start("640x360", None);
+    let speech = MockSpeechHost::with_transcript("").await;
     let service = Service::start(&display.source(), &speech.config()).await;
     let window = display.show("Installing updates");
     service.output(&["wait", "--text", "installing"]).await;
     service.tool("watch_screen", json!({"when": "text_goes", "text": "Installing"})).await;
     service.output(&["watch", "--no-signal", "--clip", "--repeat"]).await;
-    // A wait ends after every older watch has seen the same.
+    // A wait ends only after every older watch has seen the same screen.
     service.output(&["wait", "--text", "installing"]).await;
 
-    let (mut events, _client) = (service.events().await, VoiceClient::connect(&service).await);
+    let mut events = service.events().await;
+    let _client = VoiceClient::connect(&service).await;
     service.tool("end_conversation", json!({})).await;
     drop(window);
     assert_eq!(events.next("watch").await["message"], "\"Installing\" has gone from the screen.");

@@ -1,4 +1,4 @@
-//! A recording of xcalc at work, with what it showed and when, as seen from outside the recording.
+//! Records a session of xcalc, and notes independently of the recording what it showed and when.
 
 use std::process::{Command, Stdio};
 
@@ -8,24 +8,24 @@ use super::screens::Display;
 use super::service::Service;
 use super::{Process, until};
 
-/// For how long each state is left standing.
+/// The number of frames for which each state is left on the screen.
 const SETTLE_FRAMES: u64 = 40;
-/// In levels. Encoding blurs black and white by less.
+/// The luma difference at which pixels stop matching. Encoding blurs black and white by less.
 const LUMA_TOLERANCE: u8 = 110;
 
 pub struct CalculatorRecording {
     pub service: Service,
-    /// Cleared; 12+34; 7×8; a window in place of the history that xcalc lacks; that window gone.
+    /// The states in order: cleared, 12+34, 7×8, a window in place of xcalc's missing history, and no window.
     pub states: Vec<CalculatorState>,
     _programs: (Process, Display),
 }
 
-/// Times are seconds from the recording's start.
+/// One state of the screen. Times are in seconds from the start of the recording.
 pub struct CalculatorState {
     pub name: &'static str,
-    /// Just before the last key that led to it.
+    /// The time just before the last key that led to the state.
     pub caused_at: f64,
-    /// A time at which it was certainly on the screen.
+    /// A time at which the state was certainly on the screen.
     pub seen_at: f64,
     screen: GrayImage,
 }
@@ -81,9 +81,10 @@ impl CalculatorRecording {
 }
 
 impl CalculatorState {
-    /// Whether a picture is some part of it.
+    /// Returns whether the image matches some region of this state's screen.
     pub fn shows(&self, part: &DynamicImage) -> bool {
-        let (part, whole) = (part.to_luma8(), &self.screen);
+        let part = part.to_luma8();
+        let whole = &self.screen;
         let is_at = |left, top| {
             part.enumerate_pixels()
                 .all(|(x, y, level)| level[0].abs_diff(whole[(left + x, top + y)][0]) < LUMA_TOLERANCE)
@@ -93,7 +94,7 @@ impl CalculatorState {
     }
 }
 
-/// The screen, once it differs from `before` and has held still, and a time within that stillness.
+/// Waits until the screen differs from `before` and has settled. Returns it and a time at which it showed.
 async fn wait_for_new_screen(service: &Service, before: &GrayImage) -> (GrayImage, jiff::Timestamp) {
     let capture = async || {
         let png = service.fetch("/api/screen/frame").await.bytes().await.unwrap();
@@ -101,8 +102,8 @@ async fn wait_for_new_screen(service: &Service, before: &GrayImage) -> (GrayImag
     };
     until("the screen to change and settle", async || {
         let first = capture().await.filter(|now| now != before)?;
-        let (time, frames) =
-            (jiff::Timestamp::now(), service.status().await["screens"][0]["frames"].as_u64()?);
+        let time = jiff::Timestamp::now();
+        let frames = service.status().await["screens"][0]["frames"].as_u64()?;
         service.wait_for_frames(frames + SETTLE_FRAMES).await;
         capture().await.filter(|now| *now == first).map(|now| (now, time))
     })

@@ -1,4 +1,4 @@
-//! Other people's clients, which are Python packages. The scripts that drive them are in `tests/clients/`.
+//! Runs third-party clients, which are Python packages. The scripts that drive them are in `tests/clients/`.
 
 use std::process::Command;
 

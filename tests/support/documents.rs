@@ -1,17 +1,17 @@
-//! Documents, written byte by byte so that a test can also write bad ones.
+//! Builds documents byte by byte, so that a test can also build bad ones.
 
 use std::io::{Cursor, Write};
 use std::process::Command;
 
 use zip::write::SimpleFileOptions;
 
-/// With one line of Latin text on each page.
+/// Returns a PDF with one line of Latin text on each page.
 pub fn pdf(pages: &[&str]) -> Vec<u8> {
     let page_content = |text: &&str| format!("BT /F 16 Tf 60 700 Td ({text}) Tj ET");
     build_pdf(&Vec::from_iter(pages.iter().map(page_content)), "")
 }
 
-/// It names a password, and a reader that has none gets no further.
+/// Returns a PDF that declares a password, which stops any reader that has none.
 pub fn encrypted_pdf() -> Vec<u8> {
     let key = "ab".repeat(32);
     let encryption =
@@ -19,21 +19,21 @@ pub fn encrypted_pdf() -> Vec<u8> {
     build_pdf(&[String::new()], &encryption)
 }
 
-/// Its one page has no text, only a picture of this.
+/// Returns a one-page PDF that has no text layer, only an image of `text`.
 pub fn scanned_pdf(text: &str) -> Vec<u8> {
     let hex = String::from_iter(page_image(text, "-jpeg").iter().map(|byte| format!("{byte:02x}")));
     let scan = "BI /W 1275 /H 1650 /CS /RGB /BPC 8 /F [/AHx /DCT] ID";
     build_pdf(&[format!("612 0 0 792 0 0 cm {scan} {hex}> EI")], "")
 }
 
-/// A page of 1275 by 1650 pixels. `format` is an option of `pdftoppm`.
+/// Renders `text` on a page of 1275 by 1650 pixels. `format` is an option of `pdftoppm`.
 pub fn page_image(text: &str, format: &str) -> Vec<u8> {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(&pdf(&[text])).unwrap();
     Command::new("pdftoppm").args([format, "-r", "150"]).arg(file.path()).output().unwrap().stdout
 }
 
-/// The body is this markup, so many times.
+/// Returns a DOCX whose body is `markup`, repeated `times` times.
 pub fn docx(markup: &str, times: usize) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
     archive.start_file("word/document.xml", SimpleFileOptions::default()).unwrap();
@@ -55,12 +55,14 @@ fn build_pdf(contents: &[String], trailer: &str) -> Vec<u8> {
         objects.push(format!("<< /Type /Page /Parent 2 0 R /Contents {} 0 R >>", objects.len() + 2));
         objects.push(format!("<< /Length {} >>\nstream\n{content}\nendstream", content.len()));
     }
-    let (mut file, mut offsets) = (String::from("%PDF-1.4\n"), String::from("0000000000 65535 f \n"));
+    let mut file = String::from("%PDF-1.4\n");
+    let mut offsets = String::from("0000000000 65535 f \n");
     for (index, object) in objects.iter().enumerate() {
         offsets += &format!("{:010} 00000 n \n", file.len());
         file += &format!("{} 0 obj\n{object}\nendobj\n", index + 1);
     }
-    let (size, start) = (objects.len() + 1, file.len());
+    let size = objects.len() + 1;
+    let start = file.len();
     let end = format!("trailer\n<< /Size {size} /Root 1 0 R {trailer} >>\nstartxref\n{start}\n%%EOF\n");
     format!("{file}xref\n0 {size}\n{offsets}{end}").into()
 }

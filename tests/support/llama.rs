@@ -1,4 +1,4 @@
-//! Real llama-servers on loopback, and a tap that shows what the service sends them.
+//! Runs real llama-servers on loopback, and a proxy that records what the service sends them.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -26,7 +26,7 @@ pub struct LlamaServer {
 }
 
 impl LlamaServer {
-    /// With one slot and no randomness. Returns once the model is loaded.
+    /// Starts a server with one slot and no randomness, and returns once its model is loaded.
     pub async fn start(model: &str, options: &[&str]) -> Self {
         let log = tempfile::NamedTempFile::new().unwrap();
         let mut command = Command::new("llama-server");
@@ -61,7 +61,7 @@ impl LlamaServer {
     }
 }
 
-/// Passes bytes between the service and a llama-server, unchanged.
+/// Forwards bytes unchanged between the service and a llama-server.
 pub struct LlamaProxy {
     pub address: String,
     state: Arc<ProxyState>,
@@ -71,7 +71,7 @@ pub struct LlamaProxy {
 #[derive(Default)]
 struct ProxyState {
     requests: Mutex<Vec<ChatRequest>>,
-    /// Whoever wants to know of the next tool call, and to hold it up.
+    /// The receiver of this channel gets the next tool call, and can delay it.
     hold_request: Mutex<Option<oneshot::Sender<HeldCall>>>,
 }
 
@@ -83,7 +83,8 @@ impl LlamaProxy {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap().to_string();
         let state = Arc::<ProxyState>::default();
-        let (upstream, shared) = (llama.address.clone(), state.clone());
+        let upstream = llama.address.clone();
+        let shared = state.clone();
         tokio::spawn(async move {
             while let Ok((service, _)) = listener.accept().await {
                 tokio::spawn(shared.clone().relay(service, upstream.clone()));
@@ -104,10 +105,11 @@ impl LlamaProxy {
 }
 
 impl ProxyState {
-    /// When either side hangs up, so does the other.
+    /// Relays one connection. When either side disconnects, the other is disconnected too.
     async fn relay(self: Arc<Self>, mut service: TcpStream, upstream: String) -> io::Result<()> {
         let mut llama = TcpStream::connect(upstream).await?;
-        let ((from_service, to_service), (from_llama, to_llama)) = (service.split(), llama.split());
+        let (from_service, to_service) = service.split();
+        let (from_llama, to_llama) = llama.split();
         tokio::select! {
             ended = self.forward_requests(BufReader::new(from_service), to_llama) => ended,
             ended = self.forward_replies(BufReader::new(from_llama), to_service) => ended,
@@ -119,7 +121,8 @@ impl ProxyState {
         mut from: BufReader<ReadHalf<'_>>,
         mut to: WriteHalf<'_>,
     ) -> io::Result<()> {
-        let (mut line, mut length) = (String::new(), 0);
+        let mut line = String::new();
+        let mut length = 0;
         while from.read_line(&mut line).await? > 0 {
             to.write_all(line.as_bytes()).await?;
             if let Some(value) = line.strip_prefix("content-length:") {

@@ -1,4 +1,4 @@
-//! A hosted provider whose every frame a test sends and checks by hand.
+//! A mock realtime voice provider. The test itself sends and checks every WebSocket frame.
 
 use std::io::Write;
 use std::path::Path;
@@ -14,7 +14,7 @@ use tokio::time::{Instant, timeout};
 use super::WAIT_TIMEOUT;
 use super::voice_client::audible_seconds;
 
-/// The levels of the sound of a SKIP, and of any other.
+/// The amplitude of the audio of a SKIP reply. It differs from that of other replies, so tests can tell.
 pub const SKIP_LEVEL: i16 = 20_000;
 pub const SPEECH_LEVEL: i16 = 8000;
 pub const API_KEY: &str = "key-of-the-provider";
@@ -30,15 +30,15 @@ pub struct ProviderSession {
     socket: WebSocket,
     pub uri: Uri,
     pub headers: HeaderMap,
-    /// The microphone's sound that has been passed over.
+    /// The microphone audio that has been received so far.
     microphone_audio: Vec<u8>,
 }
 
 impl MockProvider {
     pub async fn start(name: &'static str) -> Self {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (address, (opened, sessions)) =
-            (listener.local_addr().unwrap().to_string(), mpsc::unbounded_channel());
+        let address = listener.local_addr().unwrap().to_string();
+        let (opened, sessions) = mpsc::unbounded_channel();
         let accept = async move |uri: Uri, headers: HeaderMap, upgrade: WebSocketUpgrade| {
             upgrade.on_upgrade(async move |socket| {
                 drop(opened.send(ProviderSession {
@@ -74,7 +74,7 @@ impl ProviderSession {
         }
     }
 
-    /// The next frame that is not the microphone's sound.
+    /// Returns the next frame that is not microphone audio.
     pub async fn next(&mut self) -> Value {
         self.next_or_end().await.expect("the box hung up")
     }
@@ -98,7 +98,7 @@ impl ProviderSession {
         }
     }
 
-    /// `Some(None)` for sound.
+    /// Returns `None` once the socket has closed, and `Some(None)` for a frame of audio.
     async fn receive(&mut self) -> Option<Option<Value>> {
         let Message::Text(text) = self.socket.recv().await?.ok()? else { return None };
         let frame: Value = serde_json::from_str(&text).unwrap();
@@ -110,7 +110,7 @@ impl ProviderSession {
         Some(audio.is_none().then_some(frame))
     }
 
-    /// `scripts/check_frames.py` reads these with the provider's own SDK.
+    /// Saves the frame for `scripts/check_frames.py`, which parses it with the provider's own SDK.
     fn save_for_validation(&self, frame: &str) {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("frames");
         std::fs::create_dir_all(&folder).unwrap();
@@ -122,7 +122,7 @@ impl ProviderSession {
     }
 }
 
-/// A tone at 24 kHz, in base64.
+/// Returns a tone at 24 kHz, in base64.
 pub fn base64_tone(seconds: f32, level: i16) -> String {
     BASE64_STANDARD.encode(tone((seconds * 24_000.0) as usize, level))
 }

@@ -1,4 +1,4 @@
-//! Real Whisper and Piper servers on loopback.
+//! Runs real Whisper and Piper servers on loopback.
 
 use std::io::{Seek, Write};
 use std::net::{TcpListener, TcpStream};
@@ -17,7 +17,7 @@ impl Whisper {
     pub async fn start() -> Self {
         let mut command = Command::new("whisper-server");
         command.args(["--model", &model_file("whisper-tiny.bin"), "--no-flash-attn", "--no-timestamps"]);
-        // It then takes 15 s of sound instead of 30, in less than half of the time.
+        // This shortens Whisper's window from 30 s to 15 s, which more than halves its running time.
         command.args(["--audio-ctx", "768"]);
         Self(SpeechServer::start(command).await)
     }
@@ -26,7 +26,7 @@ impl Whisper {
         &self.0.address
     }
 
-    /// Takes sound as the box plays it.
+    /// Transcribes PCM in the box's playback format.
     pub async fn transcribe(&self, audio: &[u8]) -> String {
         let wav = convert(audio, "-f s16le -ar 24000 -i - -ar 16000 -f wav -");
         let form = Form::new().part("file", Part::bytes(wav).file_name("answer.wav"));
@@ -38,7 +38,7 @@ impl Whisper {
 pub struct Piper(SpeechServer);
 
 impl Piper {
-    /// With no randomness.
+    /// Starts Piper with no randomness.
     pub async fn start() -> Self {
         let python = std::env::var("TEST_PIPER_PYTHON").expect("`make test-models` provides Piper");
         let mut command = Command::new(python);
@@ -51,7 +51,7 @@ impl Piper {
         &self.0.address
     }
 
-    /// As the box's microphone has it.
+    /// Returns speech as PCM in the format of the box's microphone.
     pub async fn synthesize(&self, words: &str) -> Vec<u8> {
         let reply = self.0.post("synthesize").json(&json!({"text": words})).send().await.unwrap();
         convert(&reply.bytes().await.unwrap(), "-i - -ar 16000 -f s16le -")
@@ -64,7 +64,7 @@ struct SpeechServer {
 }
 
 impl SpeechServer {
-    /// Both kinds listen only once their model is loaded.
+    /// Waits for the port to open. Whisper and Piper both listen only once their model is loaded.
     async fn start(mut command: Command) -> Self {
         let free = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
         let log = tempfile::NamedTempFile::new().unwrap();

@@ -1,4 +1,4 @@
-//! Video files of any length, and what tests do with recordings.
+//! Provides video files of any length, and helpers for recordings and their analysis.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -19,7 +19,7 @@ pub struct VideoFile {
 }
 
 impl VideoFile {
-    /// A blue screen of 480×270, through `filter`. `name` decides the container.
+    /// Draws a blue 480×270 screen through `filter`. The extension of `name` selects the container.
     pub fn draw(name: &str, seconds: u32, filter: &str, options: &str) -> Self {
         let graph = format!("color=0x2040a0:size=480x270:rate=30:duration={seconds},{filter}");
         Self::run_ffmpeg(
@@ -29,14 +29,15 @@ impl VideoFile {
         )
     }
 
-    /// The same video in another file, without encoding it again.
+    /// Copies the video into another file without encoding it again.
     pub fn remux(&self, name: &str, options: &str) -> Self {
         Self::run_ffmpeg(name, &["-i", self.path.to_str().unwrap()], &format!("-c copy {options}"))
     }
 
     fn run_ffmpeg(name: &str, input: &[&str], options: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let (path, mut ffmpeg) = (folder.path().join(name), Command::new("ffmpeg"));
+        let path = folder.path().join(name);
+        let mut ffmpeg = Command::new("ffmpeg");
         ffmpeg.args(["-v", "error"]).args(input).args(options.split_whitespace()).arg(&path);
         assert!(ffmpeg.status().expect("ffmpeg is needed").success());
         Self { path, _folder: folder }
@@ -51,7 +52,7 @@ impl VideoFile {
     }
 }
 
-/// An ffmpeg filter that shows `text` in a box between two times.
+/// Returns an ffmpeg filter that shows `text` in a box between two times.
 pub fn caption(text: &str, from: f64, to: f64) -> String {
     format!(
         "drawtext=fontfile={FONT}:text='{text}':x=120:y=150:fontsize=18:fontcolor=black:box=1:boxcolor=0xf0e0e0:\
@@ -65,12 +66,12 @@ impl Service {
             .await
     }
 
-    /// Gives its id.
-    pub async fn import(&self, film: &VideoFile) -> String {
-        id_of(self.upload(film.bytes()).await)
+    /// Imports the file, and returns the recording's id.
+    pub async fn import(&self, video: &VideoFile) -> String {
+        id_of(self.upload(video.bytes()).await)
     }
 
-    /// Gives its id.
+    /// Starts a live recording, and returns its id.
     pub async fn record(&self) -> String {
         id_of(self.post("/api/recordings", json!({})).await)
     }
@@ -87,7 +88,7 @@ impl Service {
         self.recording(&id_of(self.post(&format!("/api/recordings/{id}/stop"), json!({})).await)).await
     }
 
-    /// With the tool, on the latest recording unless the arguments name another.
+    /// Calls `video_analyzer`, on the latest recording unless the arguments name another.
     pub async fn analyze(&self, arguments: Value) -> Value {
         let (status, report) = self.post("/api/tools/video_analyzer", arguments).await;
         assert_eq!(status, 200, "{report}");
@@ -101,29 +102,29 @@ fn id_of((status, recording): (StatusCode, Value)) -> String {
 }
 
 impl ChatRequest {
-    /// The start and end of the chunk that it is about, if it is about one.
+    /// Returns the start and end of the chunk that the request is about, if any.
     pub fn chunk_range(&self) -> Option<(f64, f64)> {
         self.numbers_after("This is the stretch from ").first().map(|times| (times[0], times[1]))
     }
 
-    /// The times of its whole frames.
+    /// Returns the times of the full frames in the request.
     pub fn frame_times(&self) -> Vec<f64> {
         self.numbers_after("The screen at ").iter().map(|times| times[0]).collect()
     }
 
-    /// Those of each line that begins with `words`.
+    /// Returns the numbers in each line that begins with `prefix`.
     pub fn numbers_after(&self, prefix: &str) -> Vec<Vec<f64>> {
         let numbers = |rest: &str| rest.split(' ').filter_map(|word| word.parse().ok()).collect();
         self.text().lines().filter_map(|line| line.strip_prefix(prefix)).map(numbers).collect()
     }
 
-    /// The base64 of its `input_audio` or `input_video`.
+    /// Returns the base64 data of the request's `input_audio` or `input_video`.
     pub fn media(&self, kind: &str) -> Option<&str> {
         self.messages().last()?["content"].as_array()?.iter().find_map(|part| part[kind]["data"].as_str())
     }
 }
 
-/// One field of each item.
+/// Returns one field of each item in a list.
 pub fn column(list: &Value, field: &str) -> Value {
     list.as_array().unwrap().iter().map(|item| item[field].clone()).collect()
 }

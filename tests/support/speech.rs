@@ -1,4 +1,4 @@
-//! Speech hosts of every kind, which hear what a test tells them to and speak in tones.
+//! Mock speech hosts of every kind. They return the transcripts that a test chooses, and speak in tones.
 
 use std::sync::Arc;
 
@@ -11,16 +11,16 @@ use serde_json::{Value, json};
 use tokio::io::{self, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 
-/// Not the rate that the box plays at.
+/// This differs from the box's playback rate, so that resampling is tested.
 const SAMPLE_RATE: u32 = 22_050;
-/// A sentence with this in it lasts for minutes, so that a test is sure to cut it short.
+/// A sentence that contains this lasts for minutes, so that a test is sure to interrupt it.
 pub const ENDLESS: &str = "on and on";
 
 #[derive(Clone)]
 pub struct MockSpeechHost {
     http: String,
     wyoming: String,
-    /// Takes the length of the sound in seconds. `None` is a failure.
+    /// Maps the audio's length in seconds to a transcript, or to `None` for a failure.
     transcribe: Arc<dyn Fn(f32) -> Option<&'static str> + Send + Sync>,
     spoken: Arc<Mutex<Vec<String>>>,
 }
@@ -32,7 +32,8 @@ impl MockSpeechHost {
 
     pub async fn start(transcribe: impl Fn(f32) -> Option<&'static str> + Send + Sync + 'static) -> Self {
         let bind = async || TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (http, wyoming) = (bind().await, bind().await);
+        let http = bind().await;
+        let wyoming = bind().await;
         let address = |listener: &TcpListener| listener.local_addr().unwrap().to_string();
         let host = Self {
             http: address(&http),
@@ -98,7 +99,8 @@ impl MockSpeechHost {
             peer.read_line(&mut line).await?;
             let header: Value = serde_json::from_str(&line)?;
             let length = |field: &str| header[field].as_u64().unwrap_or(0) as usize;
-            let (mut data, mut payload) = (vec![0; length("data_length")], vec![0; length("payload_length")]);
+            let mut data = vec![0; length("data_length")];
+            let mut payload = vec![0; length("payload_length")];
             peer.read_exact(&mut data).await?;
             audio_bytes += peer.read_exact(&mut payload).await?;
             let data: Value = serde_json::from_slice(&data)?;
@@ -128,9 +130,10 @@ impl MockSpeechHost {
     }
 }
 
-/// As a server that streams writes it: without lengths.
+/// Builds a WAV file without lengths, as a streaming server writes it.
 fn wav(pcm: &[u8]) -> Vec<u8> {
-    let (rate, byte_rate) = (SAMPLE_RATE.to_le_bytes(), (2 * SAMPLE_RATE).to_le_bytes());
+    let rate = SAMPLE_RATE.to_le_bytes();
+    let byte_rate = (2 * SAMPLE_RATE).to_le_bytes();
     let start = b"RIFF\xff\xff\xff\xffWAVEfmt \x10\0\0\0\x01\0\x01\0";
     [start, &rate[..], &byte_rate, b"\x02\0\x10\0data\xff\xff\xff\xff", pcm].concat()
 }

@@ -1,4 +1,4 @@
-//! Someone who talks to the box through `/api/voice`.
+//! A client that talks to the box through the `/api/voice` WebSocket.
 
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -19,9 +19,9 @@ use super::service::Service;
 pub struct VoiceClient {
     sink: SplitSink<WebSocketStream<MaybeTlsStream<TcpStream>>, Message>,
     received: mpsc::UnboundedReceiver<Message>,
-    /// All that the box has played, at 24 kHz.
+    /// All the audio that the box has played, at 24 kHz.
     pub audio: Vec<u8>,
-    /// How long the box may send nothing.
+    /// The longest time for which the box may send nothing.
     pub receive_timeout: Duration,
     _reader: AbortOnDropHandle<()>,
 }
@@ -31,18 +31,18 @@ impl VoiceClient {
         Self::try_connect(service, &service.token).await.unwrap()
     }
 
-    /// A refusal gives its status.
+    /// Connects with `token`, or returns the HTTP status of the refusal.
     pub async fn try_connect(service: &Service, token: &str) -> Result<Self, u16> {
         let mut request =
             format!("{}/api/voice", service.url.replace("http", "ws")).into_client_request().unwrap();
         request.headers_mut().insert("authorization", format!("Bearer {token}").parse().unwrap());
         let (sink, mut stream) = match tokio_tungstenite::connect_async(request).await {
             Ok((socket, _)) => socket.split(),
-            Err(Error::Http(refusal)) => return Err(refusal.status().as_u16()),
+            Err(Error::Http(response)) => return Err(response.status().as_u16()),
             Err(other) => panic!("{other}"),
         };
         let (sender, received) = mpsc::unbounded_channel();
-        // It also answers pings.
+        // Reading the stream also answers pings.
         let reader = tokio::spawn(async move {
             while let Some(Ok(message)) = stream.next().await {
                 let _ = sender.send(message);
@@ -57,7 +57,7 @@ impl VoiceClient {
         })
     }
 
-    /// All at once, so that no pause in it depends on how busy this machine is.
+    /// Sends all the audio at once, so that its pauses do not depend on how busy this machine is.
     pub async fn send(&mut self, pcm: Vec<u8>) {
         self.sink.send(Message::binary(pcm)).await.unwrap();
     }
@@ -66,7 +66,7 @@ impl VoiceClient {
         self.send(synthesize(words)).await;
     }
 
-    /// Passes over events of other types.
+    /// Returns the next event of this type, skipping others.
     pub async fn event(&mut self, kind: &str) -> Value {
         loop {
             if let Some(event) = self.receive().await.filter(|event| event["type"] == kind) {
@@ -83,7 +83,7 @@ impl VoiceClient {
         self.audio.as_chunks().0.iter().map(|&sample| i16::from_le_bytes(sample)).max().unwrap_or(0)
     }
 
-    /// Waits for this much more sound that is not silence.
+    /// Waits for this many more seconds of audio that is not silence.
     pub async fn wait_for_audio(&mut self, seconds: f32) {
         let mut left = seconds;
         while left > 0.0 {
@@ -116,7 +116,7 @@ pub fn audible_seconds(pcm: &[u8]) -> f32 {
     pcm.as_chunks().0.iter().filter(is_audible).count() as f32 / 24_000.0
 }
 
-/// In espeak-ng's voice, as the box's microphone has it.
+/// Returns espeak-ng's speech as PCM in the format of the box's microphone.
 pub fn synthesize(words: &str) -> Vec<u8> {
     let mut espeak = Command::new("espeak-ng");
     let mut espeak =

@@ -1,4 +1,4 @@
-//! Tells an Afterimage box what HDMI cannot carry, and hands it the files that the user has selected.
+//! Reports to an Afterimage box what HDMI cannot carry, and uploads the files that the user has selected.
 
 mod client;
 mod device;
@@ -60,7 +60,7 @@ fn main() -> ExitCode {
 }
 
 fn pair(address: &BoxAddress, code: &str, terminal: &Terminal) -> anyhow::Result<()> {
-    // A code works once, so a folder that cannot be made must fail first.
+    // A pairing code works once, so any failure to create the folder must come before the code is used.
     let store = PairingStore::open()?;
     let pairing = client::pair(address, code)?;
     store.save(&pairing)?;
@@ -72,7 +72,7 @@ fn pair(address: &BoxAddress, code: &str, terminal: &Terminal) -> anyhow::Result
     Ok(())
 }
 
-/// Returns only when it cannot go on.
+/// Runs until a thread fails, and returns that error.
 fn run(confirm_here: bool, terminal: &Terminal) -> anyhow::Result<()> {
     let store = PairingStore::open()?;
     let client = Arc::new(Client::new(store.load()?));

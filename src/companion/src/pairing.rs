@@ -1,4 +1,4 @@
-//! The box's address and this computer's token, kept where only the user can read them.
+//! Stores the box's address and this computer's token in a file that only the user can read.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{ErrorKind, Write};
@@ -54,7 +54,7 @@ impl PairingStore {
         write().with_context(|| format!("cannot write {}", self.file.display()))
     }
 
-    /// Held while running: two companions would take turns overwriting each other's selection.
+    /// Takes the single-instance lock. Two companions would keep overwriting each other's selection.
     pub fn lock_instance(&self) -> anyhow::Result<File> {
         let path = self.file.with_extension("lock");
         let file = File::create(&path).with_context(|| format!("cannot write {}", path.display()))?;

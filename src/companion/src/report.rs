@@ -1,4 +1,4 @@
-//! What is sent to the box, within the bounds that it accepts.
+//! Defines the report that is sent to the box, and the size limits that the box enforces.
 
 use serde::Serialize;
 
@@ -15,12 +15,12 @@ pub struct ContextReport {
     pub windows: Vec<WindowInfo>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub focused_text: Option<String>,
-    /// Names, never paths.
+    /// The names of the selected files. Their paths are never sent.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub selected: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub selection: Option<String>,
-    /// Whether their file manager is the window in front.
+    /// Whether the file manager that holds the selection is the foreground window.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub selection_in_front: Option<bool>,
     pub locked: bool,

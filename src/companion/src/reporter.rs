@@ -1,4 +1,4 @@
-//! Sends each change to the box, and keeps the status line true.
+//! Sends each change to the box, and keeps the status line up to date.
 
 use std::convert::Infallible;
 use std::time::{Duration, Instant};
@@ -24,7 +24,9 @@ pub fn run(client: &Client, shared: &SharedState, terminal: &Terminal) -> anyhow
         match client.report(&report) {
             Ok(()) => {
                 terminal.set_status(&status_line(&report, selection_problem));
-                (sent, last_problem, backoff) = (Some(report), None, Backoff::default());
+                sent = Some(report);
+                last_problem = None;
+                backoff = Backoff::default();
             }
             Err(error) if error.is_fatal() => return Err(error.into()),
             Err(error) => {
@@ -40,7 +42,7 @@ pub fn run(client: &Client, shared: &SharedState, terminal: &Terminal) -> anyhow
     }
 }
 
-/// The present report, once it differs from the one sent or that one is due again.
+/// Waits until the report differs from `sent` or a heartbeat is due.
 fn wait_for_report(
     shared: &SharedState,
     sent: Option<&ContextReport>,
@@ -57,12 +59,12 @@ fn wait_for_report(
     }
 }
 
-/// No title or name goes in, since the box would read it off the screen whatever is in front.
+/// Titles and file names are left out, since the box would read them off the screen whatever is in front.
 fn status_line(report: &ContextReport, selection_problem: Option<&str>) -> String {
     let windows = pluralize(report.windows.len(), "window");
     match selection_problem {
         _ if report.locked => "Reporting only that the screen is locked".into(),
-        Some(selection_problem) => format!("Reporting {windows}, no files: {selection_problem}"),
+        Some(problem) => format!("Reporting {windows}, no files: {problem}"),
         None => format!("Reporting {windows}, {} selected", pluralize(report.selected.len(), "file")),
     }
 }

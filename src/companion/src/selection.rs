@@ -1,4 +1,4 @@
-//! The files that the box may ask for, and the reasons for which it may not have one.
+//! Defines the files that the box may request, and the reasons for refusing a request.
 
 use std::fs::File;
 use std::io;
@@ -11,7 +11,7 @@ use crate::report::{MAX_NAME_CHARS, truncate};
 
 const MAX_FILE_BYTES: u64 = 100 << 20;
 
-/// The box knows a file only by this `id` and its place in `paths`.
+/// A set of selected files. The box refers to a file only by this `id` and its index in `paths`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Selection {
     pub id: String,
@@ -53,12 +53,12 @@ pub fn name_of(path: &Path) -> String {
     truncate(&path.file_name().unwrap_or_default().to_string_lossy(), MAX_NAME_CHARS)
 }
 
-/// A link is not, since it may lead to something that the user never saw.
+/// A symlink does not count, since it may lead to something that the user never saw.
 pub fn is_regular(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|metadata| metadata.is_file())
 }
 
-/// With its length.
+/// Opens a selected file, and returns it with its length.
 pub fn open(path: &Path) -> Result<(File, u64), FileRequestError> {
     let unreadable = |error: io::Error| FileRequestError::Unreadable(error.kind());
     if !path.symlink_metadata().map_err(unreadable)?.is_file() {
@@ -95,7 +95,8 @@ mod tests {
     #[test]
     fn a_link_is_not_followed() {
         let folder = tempfile::tempdir().unwrap();
-        let (secret, link) = (folder.path().join("secret"), folder.path().join("lease.pdf"));
+        let secret = folder.path().join("secret");
+        let link = folder.path().join("lease.pdf");
         File::create(&secret).unwrap();
         std::os::unix::fs::symlink(&secret, &link).unwrap();
 

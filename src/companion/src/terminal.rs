@@ -1,4 +1,4 @@
-//! A log, and below it one line that stays current. It uses no escape codes, which older Windows consoles lack.
+//! Prints a log with a status line below it. No escape codes are used, as older Windows consoles lack them.
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
@@ -17,10 +17,10 @@ const STATUS_WIDTH: usize = 79;
 pub struct Terminal(Arc<Mutex<TerminalState>>);
 
 struct TerminalState {
-    /// Otherwise it is a file or a pipe, which gets each status as a line.
+    /// Whether stdout is a terminal. A file or a pipe gets each status as a line of its own.
     is_tty: bool,
     status: String,
-    /// A question or a last word has the bottom line.
+    /// Whether a question or a fatal error occupies the bottom line.
     is_status_hidden: bool,
 }
 
@@ -54,9 +54,9 @@ impl Terminal {
         }
     }
 
-    /// Whether the user said yes; nothing if no answer came in time.
+    /// Returns whether the user said yes, or `None` if no answer came in time.
     pub fn confirm(&self, question: &str, keyboard: &Keyboard, timeout: Duration) -> Option<bool> {
-        // What was typed before the question does not answer it.
+        // Input that was typed before the question must not answer it.
         keyboard.0.try_iter().for_each(drop);
         self.hide_status();
         let is_tty = self.0.lock().is_tty;
@@ -105,7 +105,7 @@ impl Keyboard {
         let (lines, typed) = mpsc::sync_channel(64);
         thread::spawn(move || {
             for line in io::stdin().lines().map_while(Result::ok) {
-                // A line that had to wait for room could pass for the answer to a later question.
+                // Excess lines are dropped, since a delayed one could answer a later question.
                 let _ = lines.try_send(line);
             }
         });
@@ -118,13 +118,13 @@ pub fn pluralize(count: impl Display, noun: &str) -> String {
     format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
 }
 
-/// A closed terminal is no reason to panic.
+/// Ignores write errors, because a closed terminal must not cause a panic.
 fn print(text: &str) {
     let mut output = io::stdout().lock();
     let _ = output.write_all(text.as_bytes()).and_then(|()| output.flush());
 }
 
-/// File names and the box's messages must not steer the terminal.
+/// Replaces control characters, so that file names and the box's messages cannot inject escape sequences.
 fn printable(text: &str) -> String {
     text.replace(char::is_control, "\u{fffd}")
 }

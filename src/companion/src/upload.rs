@@ -1,4 +1,4 @@
-//! Waits for the box to want a selected file, and hands it over or says why not.
+//! Long-polls the box for file requests, and uploads each file or sends the reason for refusing it.
 
 use std::collections::BTreeSet;
 use std::convert::Infallible;
@@ -12,21 +12,21 @@ use crate::selection::{self, FileRequestError, Selection, name_of};
 use crate::terminal::{Keyboard, Terminal, pluralize};
 use crate::watch::SharedState;
 
-/// The box waits a minute for a file to begin.
+/// This is shorter than the minute for which the box waits for an upload to begin.
 const CONFIRM_TIMEOUT: Duration = Duration::from_secs(50);
-/// Keeps a box that never waits from making a busy loop.
+/// This prevents a busy loop if the box answers each poll at once.
 const MIN_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 pub struct Uploader {
     client: Arc<Client>,
     shared: Arc<SharedState>,
     terminal: Terminal,
-    /// Present if the user is to be asked here too.
+    /// The user's input, if uploads must be confirmed on this terminal too.
     keyboard: Option<Keyboard>,
     decision: Option<Decision>,
 }
 
-/// The user's answer holds for each file of that selection once. A box that wants one again asks anew.
+/// The user's answer, which covers each file of the selection once. A repeated request is confirmed again.
 struct Decision {
     selection_id: String,
     outcome: Result<(), FileRequestError>,
@@ -47,14 +47,11 @@ impl Uploader {
         let mut backoff = Backoff::default();
         loop {
             let began = Instant::now();
-            match self
-                .client
-                .poll_file_request()
-                .and_then(|request| request.map_or(Ok(()), |it| self.handle_request(&it)))
-            {
+            let polled = self.client.poll_file_request();
+            match polled.and_then(|request| request.map_or(Ok(()), |it| self.handle_request(&it))) {
                 Ok(()) => backoff = Backoff::default(),
                 Err(error) if error.is_fatal() => return Err(error.into()),
-                // The reporter tells the user of a box that is away.
+                // The reporter already tells the user when the box is unreachable.
                 Err(_) => backoff.wait(),
             }
             sleep(MIN_POLL_INTERVAL.saturating_sub(began.elapsed()));
@@ -63,7 +60,7 @@ impl Uploader {
 
     fn handle_request(&mut self, request: &FileRequest) -> Result<(), ClientError> {
         let (name, file, length) = match self.open_requested(request) {
-            Ok(fetched) => fetched,
+            Ok(opened) => opened,
             Err(refusal) => {
                 self.terminal.log(&format!("Refused the box a file: {refusal}"));
                 return self.client.refuse(&request.id, &refusal);
@@ -81,7 +78,7 @@ impl Uploader {
         let selection = self.available_selection(request)?;
         let path = selection.paths.get(request.index).ok_or(FileRequestError::NoSuchIndex)?;
         self.confirm(&selection, request.index)?;
-        // The user may have been long in answering.
+        // The selection may have changed, or the screen locked, while the user was answering.
         self.available_selection(request)?;
         let (file, length) = selection::open(path)?;
         Ok((name_of(path), file, length))

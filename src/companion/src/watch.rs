@@ -1,4 +1,4 @@
-//! One thread for each kind of reading, so that a program that hangs holds up only its own.
+//! Polls the desktop with one thread for each kind of reading, so that a hung program blocks only one.
 
 use std::convert::Infallible;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -9,12 +9,12 @@ use std::time::{Duration, Instant};
 use anyhow::anyhow;
 use parking_lot::{Condvar, Mutex};
 
-use crate::device::{self, ReadError, Reader};
+use crate::device::{self, FileManagers, Focus, ReadError, Reader};
 use crate::state::{DesktopState, Window};
 use crate::terminal::Terminal;
 
 const WINDOW_POLL_INTERVAL: Duration = Duration::from_millis(100);
-/// For what must be asked of other programs. When a lock is reported, the box drops the second before.
+/// How often other programs are queried. When a lock is reported, the box drops the preceding second.
 const READER_POLL_INTERVAL: Duration = Duration::from_millis(200);
 const REOPEN_DELAY: Duration = Duration::from_secs(5);
 
@@ -25,13 +25,13 @@ pub struct SharedState {
 }
 
 impl SharedState {
-    fn update(&self, reading: impl FnOnce(&mut DesktopState)) {
-        reading(&mut self.state.lock());
+    fn update(&self, change: impl FnOnce(&mut DesktopState)) {
+        change(&mut self.state.lock());
         self.changed.notify_all();
     }
 }
 
-/// Threads that run for ever. The first to fail ends the program, which must not seem to work without it.
+/// Spawns threads that never return. The first failure ends the program, so that it cannot half work.
 pub struct Threads(mpsc::Sender<anyhow::Error>);
 
 impl Threads {
@@ -68,14 +68,8 @@ pub fn start(threads: &Threads, shared: &Arc<SharedState>, terminal: &Terminal) 
             sleep(WINDOW_POLL_INTERVAL);
         }
     });
-    watch_reader::<device::Focus>(
-        threads,
-        shared,
-        terminal,
-        DesktopState::foreground,
-        DesktopState::update_text,
-    );
-    watch_reader::<device::FileManagers>(
+    watch_reader::<Focus>(threads, shared, terminal, DesktopState::foreground, DesktopState::update_text);
+    watch_reader::<FileManagers>(
         threads,
         shared,
         terminal,
@@ -85,7 +79,7 @@ pub fn start(threads: &Threads, shared: &Arc<SharedState>, terminal: &Terminal) 
     Ok(())
 }
 
-/// Each source is asked once before this returns, so that no report precedes the lock.
+/// Each source is queried once before this returns, so that no report is sent before a lock is known.
 fn watch_locks(threads: &Threads, shared: &Arc<SharedState>, terminal: &Terminal) {
     let mut is_known = false;
     for mut source in device::lock_sources() {
@@ -116,7 +110,8 @@ fn watch_reader<R: Reader + 'static>(
     target: fn(&DesktopState) -> Option<Window>,
     update: fn(&mut DesktopState, &Window, R::Reading, Instant),
 ) {
-    let (shared, terminal) = (shared.clone(), terminal.clone());
+    let shared = shared.clone();
+    let terminal = terminal.clone();
     let poll_reader = move |mut reader: R| {
         loop {
             let window = target(&shared.state.lock());

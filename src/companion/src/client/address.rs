@@ -1,4 +1,4 @@
-//! The box's address, as a user types or pastes it.
+//! Parses the box's address as a user types or pastes it.
 
 use std::str::FromStr;
 
@@ -14,7 +14,7 @@ pub struct BoxAddress {
 }
 
 impl BoxAddress {
-    /// The URLs that it may mean, the safer first.
+    /// Returns the URLs that the address may mean, HTTPS first.
     pub fn urls(&self) -> impl Iterator<Item = String> {
         self.schemes.iter().map(|scheme| format!("{scheme}://{}:{}", self.host, self.port))
     }

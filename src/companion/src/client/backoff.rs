@@ -1,7 +1,9 @@
+//! Spaces out retries with exponential backoff.
+
 use std::time::Duration;
 
 const MIN_DELAY: Duration = Duration::from_millis(250);
-/// Short, because a box that has just restarted captures without knowing of the lock.
+/// The cap is short, because a box that has just restarted captures without knowing of the lock.
 const MAX_DELAY: Duration = Duration::from_secs(3);
 
 #[derive(Default)]

@@ -1,4 +1,4 @@
-//! The calls to the box. The companion only ever connects outward, and only to the box.
+//! The HTTP client for the box. The companion only ever connects outward, and only to the box.
 
 mod address;
 mod backoff;
@@ -24,7 +24,7 @@ use crate::report::{ContextReport, MAX_NAME_CHARS, truncate};
 use crate::selection::FileRequestError;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
-/// The box itself waits 25 seconds.
+/// The box ends a long poll after 25 seconds.
 const LONG_POLL_TIMEOUT: Duration = Duration::from_secs(35);
 const UPLOAD_TIMEOUT: Duration = Duration::from_secs(600);
 const MAX_RESPONSE_BYTES: u64 = 64 << 10;
@@ -50,7 +50,7 @@ pub enum ClientError {
 }
 
 impl ClientError {
-    /// Only pairing again can cure it.
+    /// Returns whether only pairing again can fix the error.
     pub fn is_fatal(&self) -> bool {
         matches!(self, Self::Revoked | Self::CertificateMismatch | Self::TlsRequired)
     }
@@ -63,7 +63,7 @@ pub struct FileRequest {
     pub index: usize,
 }
 
-/// Safe to put in a URL.
+/// The id of a [`FileRequest`], checked to be safe in a URL.
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "String")]
 pub struct RequestId(String);
@@ -196,7 +196,7 @@ impl Client {
     }
 }
 
-/// Fails if the file ends before its announced length, for which the box would wait in vain.
+/// Fails if the file ends before its announced length, since the box would wait for the rest in vain.
 struct ExactLengthReader(Take<File>);
 
 impl Read for ExactLengthReader {

@@ -1,7 +1,7 @@
-//! TLS that trusts one certificate: the first that it meets, unless it was given one.
+//! TLS that pins one certificate: the stored one, or else the first one seen (trust on first use).
 //!
-//! A box's certificate is usually self-signed, and names addresses that the box may no longer have.
-//! So neither its issuer nor its names are checked, but the box must prove that it holds the key.
+//! A box's certificate is usually self-signed, and names addresses that the box may no longer have. So
+//! neither its issuer nor its names are checked, but the box must prove that it holds the key.
 
 use std::io::{Read, Write};
 use std::sync::{Arc, OnceLock};

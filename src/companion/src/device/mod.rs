@@ -1,12 +1,12 @@
-//! The operating system's side. Each back end gives the same names:
+//! Wraps the operating system. Each back end exports the same names:
 //!
-//! | Name | Job |
+//! | Name | Purpose |
 //! |---|---|
-//! | `Desktop` | The windows. It never waits for the programs that own them |
-//! | `Focus`, `FileManagers` | A [`Reader`] of focused text, and one of selected files |
-//! | `lock_sources` | Whatever can tell that the session is locked |
-//! | `limits` | What the user should know cannot be seen here |
-//! | `config_folder`, `create_private`, `open_selected` | Files |
+//! | `Desktop` | Lists the windows, and never waits for the programs that own them |
+//! | `Focus`, `FileManagers` | Implement [`Reader`] for the focused text and for the selected files |
+//! | `lock_sources` | Returns the services that can tell whether the session is locked |
+//! | `limitations` | Tells the user what cannot be read on this system |
+//! | `config_folder`, `create_private`, `open_selected` | Locate, create and open files |
 
 #[cfg(target_os = "linux")]
 mod linux;
@@ -23,13 +23,13 @@ use crate::state::Window;
 
 #[derive(Debug)]
 pub enum ReadError {
-    /// The last reading stands until it runs out.
+    /// The program did not answer in time. The last reading stays valid until it expires.
     NoReply,
     /// The reader must be opened again.
     Disconnected,
 }
 
-/// Asks the program that owns a window, and so may be slow. It lives on one thread.
+/// Queries the program that owns a window, and so may be slow. A reader stays on one thread.
 pub trait Reader: Sized {
     const NAME: &'static str;
     type Reading;
@@ -40,6 +40,6 @@ pub trait Reader: Sized {
 
 pub struct LockSource {
     pub name: &'static str,
-    /// Nothing if this computer lacks the source.
+    /// The query, which returns `None` if this computer lacks the source.
     pub is_locked: Box<dyn FnMut() -> Result<Option<bool>, ReadError> + Send>,
 }

@@ -1,7 +1,7 @@
-//! What is known of the desktop, and what of that may be told. No IO happens here.
+//! Holds the latest readings of the desktop, and decides what may be reported. No IO happens here.
 //!
-//! Each kind of reading arrives at its own pace. One that stops arriving, because a program hangs,
-//! runs out and is left out of the report.
+//! Each kind of reading arrives at its own rate. If one stops arriving because a program hangs, it expires
+//! and is left out of the report.
 
 #[cfg(test)]
 mod tests;
@@ -17,7 +17,7 @@ const WINDOW_LIST_TTL: Duration = Duration::from_secs(5);
 const TEXT_TTL: Duration = Duration::from_secs(2);
 const SELECTION_TTL: Duration = Duration::from_secs(10);
 
-/// A part of them would pass for all of them, so none is reported.
+/// A truncated selection would look complete, so a selection over the limit is not reported at all.
 pub const TOO_MANY_SELECTED: &str = "more than 100 files are selected";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,11 +35,11 @@ pub struct Window {
 #[derive(Clone, Debug, Default)]
 pub struct WindowList {
     pub foreground: Option<Window>,
-    /// The topmost comes first.
+    /// The windows in stacking order, topmost first.
     pub windows: Vec<Window>,
 }
 
-/// What a file manager has selected, or a few words on why that cannot be told.
+/// The paths that a file manager has selected, or a short reason why they cannot be read.
 pub type SelectedPaths = Result<Vec<PathBuf>, &'static str>;
 
 #[derive(Default)]
@@ -49,7 +49,7 @@ pub struct DesktopState {
     /// The sources that say that the session is locked.
     locked_by: BTreeSet<&'static str>,
     text: Option<FocusedText>,
-    /// Waits for the next scene, lest a new tab's text go out under the old tab's title.
+    /// New text waits for the next window list, so that it is never sent under the previous tab's title.
     pending_text: Option<FocusedText>,
     file_manager: Option<WindowId>,
     selection: Option<(Selection, Instant)>,
@@ -71,11 +71,14 @@ impl DesktopState {
         };
         let file_manager = active.or(earlier).map(|it| it.id);
         if file_manager != self.file_manager {
-            (self.file_manager, self.selection, self.selection_problem) = (file_manager, None, None);
+            self.file_manager = file_manager;
+            self.selection = None;
+            self.selection_problem = None;
         }
         let newest = self.pending_text.take().or(self.text.take());
         self.text = newest.filter(|text| list.foreground.as_ref() == Some(&text.window));
-        (self.window_list, self.window_list_at) = (list, Some(now));
+        self.window_list = list;
+        self.window_list_at = Some(now);
     }
 
     pub fn update_lock(&mut self, source: &'static str, is_locked: bool) {
@@ -108,7 +111,7 @@ impl DesktopState {
         });
         self.selection_problem = selected.as_ref().err().copied();
         let mut paths = selected.unwrap_or_default();
-        // So that sorting the view another way changes neither the id nor a file's index.
+        // The paths are sorted so that reordering the view changes neither the id nor a file's index.
         paths.sort();
         paths.dedup();
         self.selection = match self.selection.take() {
@@ -118,50 +121,44 @@ impl DesktopState {
         };
     }
 
-    /// The window whose focused text is to be read.
+    /// Returns the window whose focused text should be read.
     pub fn foreground(&self) -> Option<Window> {
         self.window_list.foreground.clone().filter(|_| !self.is_locked())
     }
 
-    /// The window whose selection is to be read: the file manager that was active last.
+    /// Returns the window whose selection should be read, which is the last active file manager.
     pub fn file_manager(&self) -> Option<Window> {
-        self.window_list
-            .windows
-            .iter()
-            .find(|it| Some(it.id) == self.file_manager && !self.is_locked())
-            .cloned()
+        let window = self.window_list.windows.iter().find(|it| Some(it.id) == self.file_manager);
+        window.filter(|_| !self.is_locked()).cloned()
     }
 
-    /// Why no files are reported, if the user may expect some.
+    /// Returns the reason why no files are reported, if the user may expect some.
     pub fn selection_problem(&self) -> Option<&'static str> {
         self.selection_problem
     }
 
-    /// Nothing while the windows are unknown, so that the box stops relying on the last report.
+    /// Returns `None` while the windows are unknown, so that the box stops relying on the last report.
     pub fn report(&self, now: Instant) -> Option<ContextReport> {
         if self.is_locked() {
             return Some(ContextReport { locked: true, ..ContextReport::default() });
         }
         self.window_list_at.filter(|&at| now - at < WINDOW_LIST_TTL)?;
         let info = |window: &Window| WindowInfo::new(&window.app, &window.title);
+        let foreground = self.window_list.foreground.as_ref();
+        let text = self.text.as_ref().filter(|it| now - it.read_at < TEXT_TTL);
         let selection = self.current_selection(now);
         Some(ContextReport {
-            foreground: self.window_list.foreground.as_ref().map(info).unwrap_or_default(),
+            foreground: foreground.map(info).unwrap_or_default(),
             windows: self.window_list.windows.iter().take(MAX_WINDOWS).map(info).collect(),
-            focused_text: self
-                .text
-                .as_ref()
-                .filter(|it| now - it.read_at < TEXT_TTL)
-                .map(|it| it.content.clone()),
+            focused_text: text.map(|it| it.content.clone()),
             selected: selection.map(Selection::names).unwrap_or_default(),
             selection: selection.map(|it| it.id.clone()),
-            selection_in_front: selection
-                .map(|_| self.window_list.foreground.as_ref().map(|it| it.id) == self.file_manager),
+            selection_in_front: selection.map(|_| foreground.map(|it| it.id) == self.file_manager),
             locked: false,
         })
     }
 
-    /// The selection with that id, if the box may have its files now.
+    /// Returns the selection with that id, if the box may have its files now.
     pub fn available_selection(&self, id: &str, now: Instant) -> Result<Selection, FileRequestError> {
         if self.is_locked() {
             return Err(FileRequestError::Locked);

@@ -16,9 +16,10 @@ fn paths(names: &[&str]) -> SelectedPaths {
     Ok(names.iter().map(|name| PathBuf::from("/home/ada").join(name)).collect())
 }
 
-/// With a file manager in front, in which a.pdf and b.pdf are selected.
+/// Returns a state in which the foreground file manager has a.pdf and b.pdf selected.
 fn with_selection(now: Instant) -> (DesktopState, Window, String) {
-    let (mut state, files) = (DesktopState::default(), window(1, "Thunar", "ada"));
+    let mut state = DesktopState::default();
+    let files = window(1, "Thunar", "ada");
     state.update_windows(window_list(&[&files]), now);
     state.update_selection(&files, paths(&["b.pdf", "a.pdf"]), now);
     let id = state.report(now).unwrap().selection.unwrap();
@@ -37,7 +38,7 @@ fn a_report_has_names_and_no_paths() {
 }
 
 #[test]
-fn while_any_source_says_locked_nothing_else_is_read_told_or_given() {
+fn while_any_source_says_locked_nothing_else_is_read_reported_or_uploaded() {
     let now = Instant::now();
     let (mut state, _, id) = with_selection(now);
     state.update_lock("logind", true);
@@ -68,7 +69,8 @@ fn the_id_changes_with_the_set_of_files_and_never_returns() {
 fn a_selection_outlasts_the_focus_but_not_its_window() {
     let now = Instant::now();
     let (mut state, files, id) = with_selection(now);
-    let (browser, other) = (window(2, "firefox", "Afterimage"), window(3, "Thunar", "never active"));
+    let browser = window(2, "firefox", "Afterimage");
+    let other = window(3, "Thunar", "never active");
     state.update_windows(window_list(&[&browser, &other, &files]), now);
     assert_eq!(state.file_manager().as_ref(), Some(&files));
     assert!(state.available_selection(&id, now).is_ok());
@@ -87,7 +89,7 @@ fn at_the_start_the_topmost_file_manager_counts_as_active_last() {
 }
 
 #[test]
-fn readings_run_out_one_by_one() {
+fn each_reading_expires_separately() {
     let start = Instant::now();
     let (mut state, files, id) = with_selection(start);
     state.update_text(&files, Some("words".into()), start);

@@ -1,4 +1,4 @@
-//! The little of AT-SPI that is needed. Each program serves a tree of nodes on the accessibility bus.
+//! A minimal AT-SPI client. Each program serves a tree of nodes on the accessibility bus.
 
 use std::collections::HashMap;
 use std::future::poll_fn;
@@ -51,15 +51,15 @@ pub enum NodeState {
 
 const RELATION_NODE_CHILD_OF: u32 = 7;
 
-/// The owner's name on the bus, and a path.
+/// The bus name of a node's owner, and the node's object path.
 pub type NodeAddress = (String, OwnedObjectPath);
 
-/// Connects, and passes each of those events to `hear`, on a thread that ends with the connection.
+/// Connects, and passes each of `events` to `on_event` on a thread that ends with the connection.
 pub fn connect(events: &[&str], on_event: impl Fn(&Message) + Send + 'static) -> anyhow::Result<Bus> {
     let bus = open().context("there is no accessibility bus; is at-spi2-core installed?")?;
     let rule = "type='signal',interface='org.a11y.atspi.Event.Object'";
     let mut signals = block_on(MessageStream::for_match_rule(rule, &bus.0, None))?;
-    // First, since signals that nobody takes would hold up the replies behind them.
+    // The listener starts first, since unread signals would block the replies queued behind them.
     thread::spawn(move || {
         while let Some(Ok(signal)) = block_on(poll_fn(|context| Pin::new(&mut signals).poll_next(context))) {
             on_event(&signal);
@@ -94,7 +94,7 @@ impl<'a> Node<'a> {
         Self { bus, address }
     }
 
-    /// The root of that process's tree. No program is asked, so another's hanging does not matter.
+    /// Returns the root of a process's tree. No application is called, so a hung one cannot block this.
     pub fn application(bus: &'a Bus, pid: u32) -> Result<Option<Self>> {
         let desktop = Self::new(bus, (REGISTRY.into(), "/org/a11y/atspi/accessible/root".try_into()?));
         Ok(desktop.children()?.into_iter().find(|it| it.pid().is_ok_and(|it| it == pid)))
@@ -130,20 +130,18 @@ impl<'a> Node<'a> {
         Ok(children.into_iter().filter_map(|address| self.node_at(address)).collect())
     }
 
-    /// What a row of a tree hangs from: another row, or the tree itself.
+    /// Returns the parent of a row in a tree view, which is another row or the tree itself.
     pub fn tree_parent(&self) -> Result<Option<NodeAddress>> {
         let relations: Vec<(u32, Vec<NodeAddress>)> = self.call(ACCESSIBLE, "GetRelationSet", &())?;
-        Ok(relations
-            .into_iter()
-            .find(|(kind, _)| *kind == RELATION_NODE_CHILD_OF)
-            .and_then(|(_, mut to)| to.pop()))
+        let child_of = relations.into_iter().find(|(kind, _)| *kind == RELATION_NODE_CHILD_OF);
+        Ok(child_of.and_then(|(_, mut targets)| targets.pop()))
     }
 
     pub fn text(&self, start: i32, end: i32) -> Result<String> {
         self.call(TEXT, "GetText", &(start, end))
     }
 
-    /// Calls a method that returns a node, or none.
+    /// Calls a method that returns a node, and maps the null node to `None`.
     pub fn call_for_node(
         &self,
         interface: &str,

@@ -1,4 +1,4 @@
-//! Blocking D-Bus calls, each with a time limit.
+//! Makes blocking D-Bus calls, each with a timeout.
 
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ const DAEMON: &str = "org.freedesktop.DBus";
 #[derive(Clone)]
 pub struct Bus(pub Connection);
 
-/// An interface of an object of a program.
+/// The bus name, object path and interface that a call goes to.
 #[derive(Clone, Copy)]
 pub struct CallTarget<'a> {
     pub owner: &'a str,
@@ -34,9 +34,8 @@ impl Bus {
         method: &str,
         arguments: &(impl Serialize + Type),
     ) -> zbus::Result<T> {
-        block_on(self.0.call_method(Some(owner), path, Some(interface), method, arguments))?
-            .body()
-            .deserialize()
+        let reply = block_on(self.0.call_method(Some(owner), path, Some(interface), method, arguments))?;
+        reply.body().deserialize()
     }
 
     pub fn property<T: TryFrom<OwnedVariant, Error: Into<zbus::Error>>>(
@@ -45,9 +44,8 @@ impl Bus {
         name: &str,
     ) -> zbus::Result<T> {
         let properties = CallTarget { interface: "org.freedesktop.DBus.Properties", ..target };
-        self.call::<OwnedVariant>(properties, "Get", &(target.interface, name))?
-            .try_into()
-            .map_err(Into::into)
+        let value: OwnedVariant = self.call(properties, "Get", &(target.interface, name))?;
+        value.try_into().map_err(Into::into)
     }
 
     pub fn call_daemon<T: DeserializeOwned + Type>(
@@ -55,14 +53,11 @@ impl Bus {
         method: &str,
         arguments: &(impl Serialize + Type),
     ) -> zbus::Result<T> {
-        self.call(
-            CallTarget { owner: DAEMON, path: "/org/freedesktop/DBus", interface: DAEMON },
-            method,
-            arguments,
-        )
+        let daemon = CallTarget { owner: DAEMON, path: "/org/freedesktop/DBus", interface: DAEMON };
+        self.call(daemon, method, arguments)
     }
 
-    /// Tells a program that lacks what was asked for, which is an answer, from one that gave none.
+    /// Maps an error reply to `None`, so that only a timeout or a closed connection is an error.
     pub fn optional<T>(&self, result: zbus::Result<T>) -> Result<Option<T>, ReadError> {
         match result {
             Ok(value) => Ok(Some(value)),

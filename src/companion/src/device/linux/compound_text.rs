@@ -1,12 +1,12 @@
-//! X11's old encoding for titles, which xterm still uses: Latin-1, with escapes into other character sets.
+//! Decodes X11's COMPOUND_TEXT, which xterm uses for titles: Latin-1 with escapes into other character sets.
 
 use std::char::REPLACEMENT_CHARACTER;
 
 const ESCAPE: u8 = 0x1b;
 
-/// Latin-1 and UTF-8 are understood. A run in any other set becomes one U+FFFD.
+/// Decodes Latin-1 and UTF-8. A run in any other character set becomes one U+FFFD.
 pub fn decode(bytes: &[u8]) -> String {
-    // Whether the lower and the upper half of the bytes still mean what they do in Latin-1.
+    // These track whether the lower and upper halves of the byte range are still Latin-1.
     let (mut lower, mut upper) = (true, true);
     let mut text = String::new();
     for (index, mut segment) in bytes.split(|&byte| byte == ESCAPE).enumerate() {

@@ -1,4 +1,4 @@
-//! The text of the control that has the keyboard.
+//! Reads the text of the focused control through AT-SPI.
 
 use std::sync::Arc;
 
@@ -11,15 +11,15 @@ use crate::device::{ReadError, Reader};
 use crate::report::MAX_TEXT_CHARS;
 use crate::state::{Window, WindowId};
 
-/// Stands in a text for a child, such as a link or a picture.
+/// The placeholder that a text has for each child, such as a link or an image.
 const EMBEDDED_OBJECT: char = '\u{fffc}';
 const MAX_SEARCHED_NODES: usize = 500;
 
 pub struct Focus {
     bus: Bus,
-    /// Whatever last said that it had gained the focus. Searching for it would be slow in a browser.
+    /// The node that last announced gaining the focus. Searching for it would be slow in a browser.
     last_focused: Arc<Mutex<Option<NodeAddress>>>,
-    /// Until the first such event, the window in front is searched, once.
+    /// Until the first focus event, each window that comes to the front is searched once.
     searched_window: Option<WindowId>,
 }
 
@@ -70,7 +70,7 @@ fn find_focused(bus: &Bus, window: &Window) -> zbus::Result<Option<NodeAddress>>
         if node.has_state(NodeState::Focused)? && node.has_interface(TEXT)? {
             return Ok(Some(node.address));
         }
-        // A table of a million rows would make a node for each.
+        // A table of a million rows would create a node for each row.
         if node.has_state(NodeState::Showing)? && !node.has_state(NodeState::ManagesDescendants)? {
             pending.extend(node.children()?);
         }
@@ -88,14 +88,14 @@ fn text_of(node: &Node, window: &Window) -> zbus::Result<Option<String>> {
     Ok(Some(node.text(start, end)?.replace(EMBEDDED_OBJECT, "")))
 }
 
-/// GTK 4, which unlike GTK 3 spells its name in capitals, may pass a masked field off as an ordinary
-/// one and give its real text. So none of its one-line fields is read.
+/// GTK 4 may report a masked field as an ordinary one and give its real text, so none of its single-line
+/// fields is read. Unlike GTK 3, it spells its toolkit name in capitals.
 fn may_be_secret(node: &Node) -> zbus::Result<bool> {
     let is_gtk_4 = || Ok::<_, zbus::Error>(node.attribute("toolkit")?.as_deref() == Some("GTK"));
     Ok(node.role()? == NodeRole::PASSWORD_TEXT || (is_gtk_4()? && !node.has_state(NodeState::MultiLine)?))
 }
 
-/// As much of a text as a report holds, with the caret as near its middle as can be.
+/// Returns the longest range that fits in a report, centred on the caret as far as possible.
 fn range_around_caret(caret: i32, length: i32) -> (i32, i32) {
     let limit = MAX_TEXT_CHARS as i32;
     let start = caret.saturating_sub(limit / 2).min(length.saturating_sub(limit)).max(0);

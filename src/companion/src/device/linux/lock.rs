@@ -1,4 +1,4 @@
-//! Desktops differ in whom they tell of a lock, so logind and every known screensaver are asked.
+//! Detects a screen lock. Desktops announce it differently, so logind and all known screensavers are asked.
 
 use zbus::connection::Builder;
 
@@ -24,13 +24,9 @@ pub fn lock_sources() -> Vec<LockSource> {
         let bus = Bus::open(builder).ok()?;
         Some(LockSource { name, is_locked: Box::new(move || query(&bus)) })
     };
-    [
-        source("logind", Builder::system(), query_logind),
-        source("screensaver", Builder::session(), query_screensavers),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+    let logind = source("logind", Builder::system(), query_logind);
+    let screensaver = source("screensaver", Builder::session(), query_screensavers);
+    logind.into_iter().chain(screensaver).collect()
 }
 
 fn query_logind(bus: &Bus) -> Result<Option<bool>, ReadError> {
@@ -38,7 +34,7 @@ fn query_logind(bus: &Bus) -> Result<Option<bool>, ReadError> {
 }
 
 fn query_screensavers(bus: &Bus) -> Result<Option<bool>, ReadError> {
-    // Calling one that is installed but not running would start it.
+    // Calling a screensaver that is installed but not running would start it.
     let running: Vec<String> = bus.optional(bus.call_daemon("ListNames", &()))?.unwrap_or_default();
     let mut is_locked = None;
     for name in SCREENSAVERS.into_iter().filter(|name| running.iter().any(|it| it == name)) {

@@ -1,4 +1,4 @@
-//! Windows from X11; text and selections from AT-SPI; the lock from logind and the screensaver.
+//! The Linux back end. It reads windows from X11, text and selections from AT-SPI, and the lock from D-Bus.
 
 mod atspi;
 mod bus;
@@ -57,7 +57,7 @@ pub fn create_private(path: &Path) -> io::Result<File> {
     File::options().write(true).create_new(true).mode(0o600).open(path)
 }
 
-/// Should the file have just become a link or a pipe, this neither follows it nor waits.
+/// If the file has just been replaced by a symlink or a pipe, this neither follows it nor blocks.
 pub fn open_selected(path: &Path) -> io::Result<File> {
     File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)
 }

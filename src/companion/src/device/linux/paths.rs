@@ -1,4 +1,4 @@
-//! From what a file manager shows to real paths, without guessing.
+//! Maps the names that a file manager shows to real paths, without guessing.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -8,14 +8,14 @@ use percent_encoding::percent_decode_str;
 
 use crate::selection::is_regular;
 
-/// The regular files among those entries. A name that the folder lacks casts doubt on the folder, and
-/// so on all the rest.
+/// Returns the regular files among the `shown` entries. If the folder lacks any of the names, it may be the
+/// wrong folder, so nothing is returned.
 pub fn resolve_files(folder: &Path, shown: &[String]) -> Option<Vec<PathBuf>> {
     let entries: Option<Vec<_>> = shown.iter().map(|name| find_entry(folder, name)).collect();
     Some(entries?.into_iter().filter(|path| is_regular(path)).collect())
 }
 
-/// A local folder, given as a path or a URI.
+/// Returns the local folder that a path or a URI names.
 pub fn folder_at(location: &str) -> Option<PathBuf> {
     let path = match location.strip_prefix("file://") {
         Some(escaped) => PathBuf::from(OsStr::from_bytes(&percent_decode_str(escaped).collect::<Vec<_>>())),
@@ -24,14 +24,14 @@ pub fn folder_at(location: &str) -> Option<PathBuf> {
     (path.is_absolute() && path.is_dir()).then(|| path.components().collect())
 }
 
-/// The folder at the end of a row of buttons, given from the root's, which has no name.
+/// Returns the folder at the end of a path bar. The first button is the root's, which has no name.
 pub fn folder_from_buttons(buttons: &[String]) -> Option<PathBuf> {
     let [root, names @ ..] = buttons else { return None };
     let folder = names.iter().try_fold(PathBuf::from("/"), |folder, name| find_entry(&folder, name))?;
     (root.is_empty() && !names.is_empty() && folder.is_dir()).then_some(folder)
 }
 
-/// Whether a window of that title shows the folder. A location bar may hold what was merely typed.
+/// Returns whether the title names the folder. A location bar may hold a path that was only typed.
 pub fn matches_title(folder: &Path, title: &str) -> bool {
     [folder.file_name().unwrap_or_default(), folder.as_os_str()].into_iter().any(|name| {
         let before_program = title.rsplit_once(" - ").map_or(title, |(before, _)| before);
@@ -39,7 +39,7 @@ pub fn matches_title(folder: &Path, title: &str) -> bool {
     })
 }
 
-/// The only entry of the folder that is shown by that name.
+/// Returns the entry of the folder that is shown by that name, if there is exactly one.
 fn find_entry(folder: &Path, shown: &str) -> Option<PathBuf> {
     if matches!(shown, "" | "." | "..") || shown.contains('/') {
         return None;
@@ -76,7 +76,7 @@ mod tests {
     }
 
     #[test]
-    fn folders_and_links_are_passed_over_but_an_unknown_name_voids_all() {
+    fn folders_and_links_are_skipped_but_an_unknown_name_rejects_all() {
         let folder = tempfile::tempdir().unwrap();
         let folder = folder.path();
         let lease = make(folder, "bail été.pdf".as_bytes());

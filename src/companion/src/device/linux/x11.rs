@@ -1,4 +1,4 @@
-//! The windows, as the window manager publishes them (EWMH). Only the X server is asked.
+//! Lists the windows that the window manager publishes (EWMH). Only the X server is asked.
 
 use anyhow::Context;
 use x11rb::connection::Connection;
@@ -13,7 +13,7 @@ use super::compound_text;
 use super::file_managers::FileManagerKind;
 use crate::state::{Window, WindowId, WindowList};
 
-/// In units of four bytes.
+/// The most that is read of a property, in 32-bit words.
 const MAX_PROPERTY_WORDS: u32 = 1024;
 
 x11rb::atom_manager! {
@@ -36,7 +36,7 @@ pub struct Display {
     connection: RustConnection,
     root: u32,
     atoms: Atoms,
-    /// Kept until an event says that it has changed.
+    /// The last list, which is kept until an event says that it has changed.
     cached: Option<WindowList>,
 }
 
@@ -58,7 +58,7 @@ impl Display {
         self.refresh().context("the X server has gone")
     }
 
-    /// The bus name and object path by which a GTK program knows that window.
+    /// Returns the bus name and object path by which a GTK program knows the window.
     pub fn gtk_address(&self, window: WindowId) -> Option<(String, String)> {
         let names = [self.atoms._GTK_UNIQUE_BUS_NAME, self.atoms._GTK_WINDOW_OBJECT_PATH];
         let [owner, path] = self.properties(window.0.try_into().ok()?, names).ok()?;
@@ -94,7 +94,7 @@ impl Display {
         Ok(WindowList { foreground: windows.iter().find(|it| Some(it.id) == active).cloned(), windows })
     }
 
-    /// Nothing for a panel, the desktop, or a window that has just closed.
+    /// Returns `None` for a panel, the desktop, or a window that has just closed.
     fn read_window(&self, id: u32) -> Result<Option<Window>, ConnectionError> {
         let atoms = self.atoms;
         self.subscribe(id)?;
@@ -106,7 +106,7 @@ impl Display {
             true => compound_text::decode(&it.value),
             false => text(&it),
         });
-        // The instance's name comes first, then the program's.
+        // `WM_CLASS` holds the instance's name and then the program's.
         let app = class.as_ref().and_then(|it| text(it).split_terminator('\0').next_back().map(String::from));
         let kind = numbers(kinds).first().copied().unwrap_or(atoms._NET_WM_WINDOW_TYPE_NORMAL);
         let is_desktop_or_dock =
@@ -131,7 +131,7 @@ impl Display {
         Ok(())
     }
 
-    /// In one round trip.
+    /// Reads several properties in one round trip.
     fn properties<const N: usize>(
         &self,
         window: u32,

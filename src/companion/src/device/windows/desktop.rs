@@ -1,4 +1,4 @@
-//! The windows that the task switcher would show. None of these calls waits for a window's program.
+//! Lists the windows that the task switcher would show. None of these calls waits for a window's program.
 
 use std::path::Path;
 
@@ -13,7 +13,7 @@ use windows::Win32::UI::WindowsAndMessaging::{
 };
 use windows::core::{BOOL, Owned, PWSTR};
 
-use crate::sight::{Scene, Window, WindowId};
+use crate::state::{Window, WindowId, WindowList};
 
 const EXPLORER_CLASS: &str = "CabinetWClass";
 
@@ -24,18 +24,18 @@ impl Desktop {
         Ok(Self)
     }
 
-    pub fn look(&mut self) -> anyhow::Result<Scene> {
-        // SAFETY: it takes no arguments.
+    pub fn windows(&mut self) -> anyhow::Result<WindowList> {
+        // SAFETY: the call takes no arguments.
         let foreground = Some(unsafe { GetForegroundWindow() }).filter(|it| !it.is_invalid());
         let windows = top_level().into_iter().filter(|&it| is_listed(it)).map(describe);
-        Ok(Scene {
+        Ok(WindowList {
             foreground: foreground.map(describe),
             windows: windows.filter(|it| !it.title.is_empty()).collect(),
         })
     }
 }
 
-/// The topmost comes first.
+/// Returns the top-level windows, topmost first.
 fn top_level() -> Vec<HWND> {
     unsafe extern "system" fn add(window: HWND, list: LPARAM) -> BOOL {
         // SAFETY: this is the vector below, which nothing else uses until `EnumWindows` returns.
@@ -43,7 +43,7 @@ fn top_level() -> Vec<HWND> {
         true.into()
     }
     let mut windows = Vec::<HWND>::new();
-    // SAFETY: `add` gets the pointer that it expects. A failure leaves the list short until the next look.
+    // SAFETY: `add` gets the pointer that it expects. A failure leaves the list short until the next poll.
     let _ = unsafe { EnumWindows(Some(add), LPARAM(&raw mut windows as isize)) };
     windows
 }
@@ -64,27 +64,27 @@ fn describe(window: HWND) -> Window {
     let mut process = 0;
     // SAFETY: a stale handle only makes it fail, and `process` outlives the call.
     unsafe { GetWindowThreadProcessId(window, Some(&raw mut process)) };
-    // SAFETY: the buffer goes with its length. For another process's window, no message is sent.
+    // SAFETY: the buffer is passed with its length. For another process's window, no message is sent.
     let title = text(|buffer| unsafe { GetWindowTextW(window, buffer) });
-    // SAFETY: the buffer goes with its length.
+    // SAFETY: the buffer is passed with its length.
     let class = text(|buffer| unsafe { GetClassNameW(window, buffer) });
     Window {
         id: WindowId(window.0 as usize),
-        process: Some(process),
+        pid: Some(process),
         app: program_of(process).unwrap_or_default(),
         title,
         is_file_manager: class == EXPLORER_CLASS,
     }
 }
 
-/// Its file's name without the extension, such as `firefox`.
+/// Returns the name of the process's executable without its extension, such as `firefox`.
 fn program_of(process: u32) -> Option<String> {
     // SAFETY: the handle is new, so `Owned` alone closes it.
     let process = unsafe { Owned::new(OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, false, process).ok()?) };
     let path = text(|buffer| {
         let mut length = buffer.len() as u32;
         // SAFETY: `length` is the buffer's, and both outlive the call.
-        let asked = unsafe {
+        let result = unsafe {
             QueryFullProcessImageNameW(
                 *process,
                 PROCESS_NAME_WIN32,
@@ -92,7 +92,7 @@ fn program_of(process: u32) -> Option<String> {
                 &raw mut length,
             )
         };
-        asked.map_or(0, |()| length.cast_signed())
+        result.map_or(0, |()| length.cast_signed())
     });
     Some(Path::new(&path).file_stem()?.to_string_lossy().into())
 }

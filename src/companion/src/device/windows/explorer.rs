@@ -1,4 +1,4 @@
-//! The files that are selected in Explorer, by the paths that the shell itself gives for them.
+//! Reads which files are selected in Explorer, using the paths that the shell itself gives for them.
 
 use std::ffi::OsString;
 use std::os::windows::ffi::OsStringExt;
@@ -16,22 +16,22 @@ use windows::Win32::UI::WindowsAndMessaging::FindWindowExW;
 use windows::core::{Interface, Result, w};
 
 use super::{create, handle};
-use crate::device::{Fault, Reader};
-use crate::report::MOST_SELECTED;
+use crate::device::{ReadError, Reader};
+use crate::report::MAX_SELECTED;
 use crate::selection::is_regular;
-use crate::sight::{Selected, TOO_MANY, Window};
+use crate::state::{SelectedPaths, TOO_MANY_SELECTED, Window};
 
 pub struct FileManagers(IShellWindows);
 
 impl Reader for FileManagers {
     const NAME: &'static str = "selected files";
-    type Reading = Selected;
+    type Reading = SelectedPaths;
 
     fn open() -> anyhow::Result<Self> {
         create(&ShellWindows).map(Self).context("Explorer does not answer")
     }
 
-    fn read(&mut self, window: &Window) -> std::result::Result<Selected, Fault> {
+    fn read(&mut self, window: &Window) -> std::result::Result<SelectedPaths, ReadError> {
         match self.browser_of(handle(window.id))? {
             Some(browser) => Ok(selected_in(&browser)?),
             None => Ok(Err("Explorer does not tell them")),
@@ -40,7 +40,7 @@ impl Reader for FileManagers {
 }
 
 impl FileManagers {
-    /// Each tab has a browser. That of the tab in front owns the first child of this class.
+    /// Finds the active tab's browser, which owns the frame's first child of the tab class.
     fn browser_of(&self, frame: HWND) -> Result<Option<IShellBrowser>> {
         // SAFETY: calls on live interfaces. A stale handle only makes them fail.
         unsafe {
@@ -57,19 +57,19 @@ fn browser(entry: &IDispatch) -> Result<IShellBrowser> {
     unsafe { entry.cast::<IServiceProvider>()?.QueryService(&SID_STopLevelBrowser) }
 }
 
-fn selected_in(browser: &IShellBrowser) -> Result<Selected> {
+fn selected_in(browser: &IShellBrowser) -> Result<SelectedPaths> {
     // SAFETY: calls on live interfaces, with no pointers of ours.
     unsafe {
         let view: IFolderView = browser.QueryActiveShellView()?.cast()?;
         match view.ItemCount(SVGIO_SELECTION)? {
             ..=0 => return Ok(Ok(Vec::new())),
-            count if count as usize > MOST_SELECTED => return Ok(Err(TOO_MANY)),
+            count if count as usize > MAX_SELECTED => return Ok(Err(TOO_MANY_SELECTED)),
             _ => {}
         }
         let items: IShellItemArray = view.Items(SVGIO_SELECTION)?;
         let paths: Result<Vec<_>> =
             (0..items.GetCount()?).map(|index| path_of(&items.GetItemAt(index)?)).collect();
-        // What is in an archive or on a phone has no path.
+        // An item in an archive or on a phone has no path.
         let paths = paths.map_err(|_| "they are not files on a disk");
         Ok(paths.map(|paths| paths.into_iter().filter(|path| is_regular(path)).collect()))
     }

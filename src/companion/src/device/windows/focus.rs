@@ -1,4 +1,4 @@
-//! The text of the control that has the keyboard.
+//! Reads the text of the focused control through UI Automation.
 
 use anyhow::Context;
 use windows::Win32::UI::Accessibility::{
@@ -9,11 +9,11 @@ use windows::Win32::UI::WindowsAndMessaging::GetForegroundWindow;
 use windows::core::Result;
 
 use super::{create, handle};
-use crate::device::{Fault, Reader};
-use crate::report::LONGEST_TEXT;
-use crate::sight::Window;
+use crate::device::{ReadError, Reader};
+use crate::report::MAX_TEXT_CHARS;
+use crate::state::Window;
 
-const MOST_RANGES: i32 = 200;
+const MAX_RANGES: i32 = 200;
 
 pub struct Focus(IUIAutomation);
 
@@ -26,7 +26,7 @@ impl Reader for Focus {
     }
 
     /// Any failure means no text, so that a control that will not say whether it is a password is not read.
-    fn read(&mut self, window: &Window) -> std::result::Result<Option<String>, Fault> {
+    fn read(&mut self, window: &Window) -> std::result::Result<Option<String>, ReadError> {
         // SAFETY: calls on live interfaces, with no pointers of ours.
         let readable = unsafe {
             self.0.GetFocusedElement().ok().filter(|element| {
@@ -44,12 +44,12 @@ fn visible_text(element: &IUIAutomationElement) -> Result<String> {
     unsafe {
         let ranges =
             element.GetCurrentPatternAs::<IUIAutomationTextPattern>(UIA_TextPatternId)?.GetVisibleRanges()?;
-        for index in 0..ranges.Length()?.min(MOST_RANGES) {
-            let room = LONGEST_TEXT.saturating_sub(text.chars().count());
-            if room == 0 {
+        for index in 0..ranges.Length()?.min(MAX_RANGES) {
+            let remaining = MAX_TEXT_CHARS.saturating_sub(text.chars().count());
+            if remaining == 0 {
                 break;
             }
-            text += &String::from_utf16_lossy(&ranges.GetElement(index)?.GetText(room as i32)?);
+            text += &String::from_utf16_lossy(&ranges.GetElement(index)?.GetText(remaining as i32)?);
         }
     }
     Ok(text)

@@ -1,5 +1,5 @@
-//! Windows from the window manager, text from UI Automation, selections from the shell, and the lock
-//! from the session manager.
+//! The Windows back end. It reads windows from the window manager, text from UI Automation, selections from
+//! the shell, and the lock from the session manager.
 
 #![allow(unsafe_code, reason = "every call into Windows is unsafe")]
 
@@ -20,12 +20,12 @@ pub use self::desktop::Desktop;
 pub use self::explorer::FileManagers;
 pub use self::focus::Focus;
 pub use self::lock::lock_sources;
-use super::Fault;
-use crate::sight::WindowId;
+use super::ReadError;
+use crate::state::WindowId;
 
 const RPC_S_SERVER_UNAVAILABLE: HRESULT = HRESULT::from_win32(1722);
 
-pub fn limits() -> Option<&'static str> {
+pub fn limitations() -> Option<&'static str> {
     None
 }
 
@@ -33,7 +33,7 @@ pub fn config_folder() -> Option<PathBuf> {
     std::env::var_os("APPDATA").map(PathBuf::from)
 }
 
-/// It inherits the rights of the user's profile, which other users cannot read.
+/// The file inherits the permissions of the user's profile, which other users cannot read.
 pub fn create_private(path: &Path) -> io::Result<File> {
     File::create_new(path)
 }
@@ -54,11 +54,11 @@ fn create<T: Interface>(class: &GUID) -> windows::core::Result<T> {
     }
 }
 
-impl From<Error> for Fault {
+impl From<Error> for ReadError {
     fn from(error: Error) -> Self {
         match error.code() {
             RPC_E_DISCONNECTED | RPC_E_SERVER_DIED | RPC_S_SERVER_UNAVAILABLE => Self::Disconnected,
-            _ => Self::Unanswered,
+            _ => Self::NoReply,
         }
     }
 }

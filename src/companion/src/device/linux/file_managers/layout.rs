@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use zbus::Result;
 
-use super::FileManagerKind;
+use super::FileManagerKind::{self, Caja, Nautilus, Nemo, Thunar};
 use crate::device::linux::atspi::{Node, NodeRole, NodeState};
 use crate::device::linux::paths;
 
@@ -12,11 +12,11 @@ const MAX_NODES: usize = 2000;
 
 #[derive(Default)]
 pub struct Layout<'a> {
-    /// Each shows a folder's entries.
+    /// The widgets that list a folder's entries.
     pub views: Vec<Node<'a>>,
-    /// Any of them may be the location bar.
+    /// The text fields, any of which may be the location bar.
     text_fields: Vec<Node<'a>>,
-    /// Any of them may be the path, the deepest folder first.
+    /// The rows of buttons, any of which may be the path bar. The deepest folder comes first in a row.
     button_rows: Vec<Vec<Node<'a>>>,
 }
 
@@ -33,16 +33,14 @@ impl<'a> Layout<'a> {
                     return Ok(Self::default());
                 }
                 match (node.role()?, kind) {
-                    (NodeRole::TABLE, FileManagerKind::Nautilus) => layout.views.push(node),
-                    (NodeRole::DIRECTORY_PANE, FileManagerKind::Thunar) => layout.add_view_in(&node)?,
+                    (NodeRole::TABLE, Nautilus) => layout.views.push(node),
+                    (NodeRole::DIRECTORY_PANE, Thunar) => layout.add_view_in(&node)?,
                     // The side bar's panes have no name.
-                    (NodeRole::SCROLL_PANE, FileManagerKind::Caja | FileManagerKind::Nemo)
-                        if !node.name()?.is_empty() =>
-                    {
+                    (NodeRole::SCROLL_PANE, Caja | Nemo) if !node.name()?.is_empty() => {
                         layout.add_view_in(&node)?
                     }
                     (NodeRole::TEXT, _) => layout.text_fields.push(node),
-                    (NodeRole::TOGGLE_BUTTON, FileManagerKind::Nemo) => buttons.push(node),
+                    (NodeRole::TOGGLE_BUTTON, Nemo) => buttons.push(node),
                     (NodeRole::PAGE_TAB, _) if !node.has_state(NodeState::Selected)? => {}
                     (NodeRole::LABEL | NodeRole::PUSH_BUTTON | NodeRole::TOGGLE_BUTTON, _) => {}
                     (NodeRole::LIST | NodeRole::MENU_BAR | NodeRole::TABLE | NodeRole::TREE_TABLE, _) => {}
@@ -56,14 +54,13 @@ impl<'a> Layout<'a> {
         Ok(layout)
     }
 
-    /// The folder that is shown, if all that names one agrees.
+    /// Returns the folder that is shown, if all location bars and path bars agree on it.
     pub fn folder(&self, title: &str) -> Result<Option<PathBuf>> {
         let mut folders = Vec::new();
         for field in &self.text_fields {
             if !field.has_state(NodeState::Focused)? {
-                folders.extend(
-                    paths::folder_at(&field.text(0, -1)?).filter(|it| paths::matches_title(it, title)),
-                );
+                let folder = paths::folder_at(&field.text(0, -1)?);
+                folders.extend(folder.filter(|it| paths::matches_title(it, title)));
             }
         }
         for row in &self.button_rows {
@@ -81,7 +78,7 @@ impl<'a> Layout<'a> {
     }
 }
 
-/// From the root. After going up, the deeper folders keep their buttons.
+/// Returns the names from the root to the checked button. Deeper buttons remain after the user goes up.
 fn names_up_to_checked(row: &[Node]) -> Result<Vec<String>> {
     let mut names = Vec::new();
     for button in row.iter().rev() {

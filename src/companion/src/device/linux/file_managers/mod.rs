@@ -1,12 +1,12 @@
-//! The files that are selected in a file manager.
+//! Reads which files are selected in a file manager.
 //!
 //! AT-SPI gives only the names that are shown. The folder comes from elsewhere, as each program allows:
 //!
-//! | Program | Folder |
+//! | Program | Source of the folder |
 //! |---|---|
 //! | Caja, Thunar | The location bar, if the title agrees. Caja keeps it current even while it is hidden |
 //! | Nemo | The same, or the row of buttons that leads from the root |
-//! | Nautilus | It publishes each window's URI on the session bus |
+//! | Nautilus | The URI that it publishes for each window on the session bus |
 
 mod layout;
 mod view;
@@ -26,7 +26,7 @@ use super::{paths, x11};
 use crate::device::{ReadError, Reader};
 use crate::state::{SelectedPaths, Window};
 
-/// A reading takes hundreds of calls, so it is repeated only after an event, or after this long.
+/// Reading a selection takes hundreds of calls, so the result is reused until an event or for this long.
 const CACHE_TTL: Duration = Duration::from_secs(3);
 
 const INACCESSIBLE: &str = "this file manager does not tell them";
@@ -38,7 +38,7 @@ pub enum FileManagerKind {
     Nautilus,
     Nemo,
     Thunar,
-    /// Known so that the user is told, and so that an older selection elsewhere is not taken for theirs.
+    /// These are recognised so that the user is told, and an older selection elsewhere is not used instead.
     Unsupported,
 }
 
@@ -59,7 +59,7 @@ pub struct FileManagers {
     bus: Bus,
     session: Option<Bus>,
     display: x11::Display,
-    /// The top node of the window that was last read. An event from its program takes away `is_current`.
+    /// The top node of the window that was last read. An event from its program clears `is_current`.
     tracked: Arc<Mutex<Option<TrackedFrame>>>,
     cached: Option<(Window, SelectedPaths, Instant)>,
 }
@@ -80,7 +80,7 @@ impl Reader for FileManagers {
         let bus =
             atspi::connect(&["object:selection-changed", "object:state-changed:focused"], move |event| {
                 let header = event.header();
-                // Others come unasked, and a reading itself causes some.
+                // Other events arrive without a subscription, and reading itself causes some.
                 let is_relevant = header
                     .member()
                     .is_some_and(|it| matches!(it.as_str(), "SelectionChanged" | "StateChanged"));
@@ -134,10 +134,10 @@ impl FileManagers {
         })
     }
 
-    /// AT-SPI knows no X windows, so the title must tell. Of several alike, it is the one active last.
+    /// Matches by title, since AT-SPI knows no X window ids. Among equal titles, the last active one wins.
     fn frame_of(&self, window: &Window) -> zbus::Result<Option<Node<'_>>> {
-        let Some(process) = window.pid else { return Ok(None) };
-        let Some(application) = Node::application(&self.bus, process)? else { return Ok(None) };
+        let Some(pid) = window.pid else { return Ok(None) };
+        let Some(application) = Node::application(&self.bus, pid)? else { return Ok(None) };
         let mut same_title = Vec::new();
         for frame in application.children()? {
             if frame.name()? == window.title {

@@ -1,4 +1,4 @@
-//! The names of what is selected in one view of a folder.
+//! Reads the names of the selected entries in one view of a folder.
 
 use zbus::Result;
 
@@ -10,7 +10,7 @@ use crate::state::TOO_MANY_SELECTED;
 const MAX_COLUMNS: i32 = 32;
 const MAX_LABEL_DEPTH: usize = 8;
 
-/// What was asked for, or why it cannot be told.
+/// A value, or the reason why it is unavailable, in words for the user.
 type OrReason<T> = std::result::Result<T, &'static str>;
 
 pub fn selected_names(view: &Node, kind: FileManagerKind) -> Result<OrReason<Vec<String>>> {
@@ -40,7 +40,7 @@ fn name_of_icon(view: &Node, index: i32) -> Result<OrReason<String>> {
     Ok(icon.map(|icon| icon.name()).transpose()?.ok_or(INACCESSIBLE))
 }
 
-/// GTK 4.8 gives only the first selected child when asked, and has nodes only near those in sight.
+/// GTK 4.8 returns only the first selected child, so each is checked. Far off-screen icons have no nodes.
 fn names_in_grid(grid: &Node, count: i32) -> Result<OrReason<Vec<String>>> {
     match usize::try_from(count).unwrap_or(0) {
         0 => Ok(Ok(Vec::new())),
@@ -68,11 +68,11 @@ fn first_label(node: &Node, depth: usize) -> Result<Option<String>> {
     node.children()?.iter().find_map(|child| first_label(child, depth - 1).transpose()).transpose()
 }
 
-/// Columns can be moved. The name's is the one whose cells have parts: an icon and the text.
+/// Columns can be reordered. The name column is the one whose cells have children: an icon and the text.
 fn name_in_row(table: &Node, row: i32) -> Result<OrReason<String>> {
     for column in 0..MAX_COLUMNS {
         let Some(cell) = table.call_for_node(TABLE, "GetAccessibleAt", &(row, column))? else { break };
-        // The folder may well have another file of that name.
+        // The shown folder may have a different file of the same name.
         if cell.tree_parent()?.is_some_and(|parent| parent != table.address) {
             return Ok(Err("some are in an unfolded subfolder"));
         }
