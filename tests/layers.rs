@@ -1,171 +1,189 @@
-//! The architecture, enforced: a module uses only modules in lower rows, and only `device` is unsafe.
+//! The architecture, enforced: a crate uses only its own group and those below it, no modules import
+//! each other, and `unsafe` stays in the files that are listed here.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use petgraph::algo::tarjan_scc;
+use petgraph::graphmap::DiGraphMap;
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
-const ROWS: &[&[&str]] = &[
-    &["cli", "fuzz"],
-    &["service"],
-    &["api"],
-    &["doctor", "system"],
-    &["foreground", "background"],
-    &["tools"],
-    &["control"],
-    &["tasks", "analysis"],
-    &["eyes", "memory", "recording", "vault"],
-    &["companion"],
-    &["replay", "search", "speech"],
-    &["model", "privacy", "device"],
-    &["ocr", "store", "events"],
-    &["evidence"],
-    &["picture", "config", "clock", "text"],
-    &["disk"],
+/// From the bottom up, as in docs/architecture.md. Cargo itself refuses a circle of crates.
+const GROUPS: &[&[&str]] = &[
+    &["protocol", "picture", "base"],
+    &["devices", "ocr", "models", "speech", "capture"],
+    &["screen", "library"],
+    &["agents"],
+    &["app"],
+    &["api", "companion"],
 ];
 
-#[test]
-fn the_source_keeps_to_its_layers() {
-    let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let files = rust_files(&src);
-    assert!(files.contains(&src.join("config/mod.rs")), "the source was not found");
-    let breaches = files
-        .iter()
-        .flat_map(|file| breaches(file.strip_prefix(&src).unwrap(), &fs::read_to_string(file).unwrap()));
-    let breaches: Vec<_> = breaches.collect();
-    assert!(breaches.is_empty(), "\n{}\n", breaches.join("\n"));
-}
+/// These call drivers and C libraries.
+const UNSAFE_PATHS: &[&str] =
+    &["base/src/heap.rs", "base/src/store/sqlite_vec.rs", "devices/src", "companion/src/device"];
 
 #[test]
-fn every_kind_of_breach_is_caught() {
-    for (file, source, expected) in [
-        ("store.rs", "\nuse crate::api::Route;", "src/store.rs:2: `store` uses `api`, which is not below it"),
-        ("foreground/mod.rs", "use crate::background;", "uses `background`"),
-        ("ocr/read.rs", "use crate::{clock::{A, B}, {picture, model::C}};", "uses `model`"),
-        ("ocr/read.rs", "fn f() { println!(\"{}\", crate::cli::NAME) }", "uses `cli`"),
-        ("ocr/mod.rs", "use super::tools::Tool;", "uses `tools`"),
-        ("ocr/read.rs", "use super::{Reader, super::tools};", "uses `tools`"),
-        ("ocr/read.rs", "mod tests { use super::super::super::api; }", "uses `api`"),
-        ("ocr/read.rs", "use crate::*;", "uses `*`, which has no row"),
-        ("cli/mod.rs", "use crate::util::f;", "uses `util`, which has no row"),
-        ("util.rs", "", "`util` has no row"),
-        ("picture/scale.rs", "fn f() { unsafe { g() } }", "`unsafe` belongs in `device`"),
-        ("main.rs", "unsafe fn f() {}", "`unsafe` belongs in `device`"),
-    ] {
-        let found = breaches(Path::new(file), source);
-        assert!(matches!(&found[..], [breach] if breach.contains(expected)), "{source}: {found:?}");
+fn each_crate_uses_only_its_own_group_and_those_below_it() {
+    let group = |name: &str| GROUPS.iter().position(|group| group.contains(&name));
+    let names = crate_names();
+    assert_eq!(names, GROUPS.concat().into_iter().map(String::from).collect(), "each crate has a group");
+    for name in names {
+        let manifest: toml::Table = read(&src().join(&name).join("Cargo.toml")).parse().unwrap();
+        for used in manifest["dependencies"].as_table().unwrap().keys() {
+            assert!(group(used) <= group(&name), "`{name}` uses `{used}`, which is in a group above it");
+        }
     }
 }
 
 #[test]
-fn what_only_looks_like_a_breach_passes() {
+fn no_modules_of_a_crate_import_each_other() {
+    let roots = crate_names().into_iter().map(|name| src().join(name).join("src"));
+    for root in roots.chain([src().join("cli")]) {
+        // The command line is a module of the root package, and the others are crates.
+        let prefix = if root.ends_with("cli") { &["cli"][..] } else { &[] };
+        let files = rust_files(&root).into_iter().map(|file| (module_path(&root, &file), read(&file)));
+        let circles = import_circles(prefix, &files.collect::<Vec<_>>());
+        assert!(circles.is_empty(), "in {}, these modules import each other: {circles:?}", root.display());
+    }
+}
+
+#[test]
+fn only_the_listed_files_are_unsafe() {
+    let is_unsafe = |file: &PathBuf| has_word(read(file).parse().unwrap(), "unsafe");
+    let files: Vec<_> = rust_files(&src()).into_iter().filter(is_unsafe).collect();
+    let is_listed = |file: &Path| UNSAFE_PATHS.iter().any(|path| file.starts_with(src().join(path)));
+    assert!(files.iter().all(|file| is_listed(file)), "{files:#?}");
+    for path in UNSAFE_PATHS {
+        assert!(files.iter().any(|file| file.starts_with(src().join(path))), "{path} need not be listed");
+    }
+}
+
+#[test]
+fn every_way_to_import_closes_a_circle() {
     for (file, source) in [
-        ("api/mod.rs", "use crate::{api::auth, config::{cli, Config}}; pub(crate) fn f() {}"),
-        ("ocr/read.rs", "use super::api; pub(super) fn f() {} mod tests { use super::super::cli; }"),
-        ("clock.rs", "/// unsafe [`crate::api`]\nconst S: &str = \"crate::api unsafe\"; // crate::cli"),
-        ("device/hid.rs", "fn f() { unsafe { g() } }"),
-        ("lib.rs", "pub use crate::cli::run;"),
+        ("store", "use crate::api::Route;"),
+        ("store", "use crate::api;"),
+        ("store/read", "use crate::{clock::{A, B}, {picture, api::C}};"),
+        ("store/read", "fn f() { println!(\"{}\", crate::api::NAME) }"),
+        ("store", "use super::api::Tool;"),
+        ("store/read", "use super::{Reader, super::api};"),
+        ("store/read", "mod inner { use super::super::super::api; }"),
     ] {
-        assert_eq!(breaches(Path::new(file), source), [""; 0], "{source}");
+        assert_eq!(circles_with_api(file, source), [["api", "store"]], "{source}");
     }
+}
+
+#[test]
+fn what_only_looks_like_an_import_closes_none() {
+    for (file, source) in [
+        ("store", "use crate::{store::api, config::{api, Config}}; pub(crate) fn f() {}"),
+        ("store/read", "use super::api; pub(super) fn f() {} mod inner { use super::super::api; }"),
+        ("store", "/// [`crate::api`]\nconst S: &str = \"crate::api\"; // crate::api"),
+        ("store", "mod tests { use crate::api; }"),
+    ] {
+        assert!(circles_with_api(file, source).is_empty(), "{source}");
+    }
+    assert!(!has_word("/// unsafe\nconst S: &str = \"unsafe\";".parse().unwrap(), "unsafe"));
+    assert!(has_word("fn f() { unsafe { g() } }".parse().unwrap(), "unsafe"));
+}
+
+/// The circles in a crate whose `api` uses `store`, given one more file.
+fn circles_with_api(file: &str, source: &str) -> Vec<Vec<String>> {
+    let api = (vec!["api".into()], "use crate::store::Store;".into());
+    import_circles(&[], &[api, (file.split('/').map(String::from).collect(), source.into())])
+}
+
+fn src() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("src")
+}
+
+fn read(file: &Path) -> String {
+    fs::read_to_string(file).expect("a readable file")
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).expect("a readable folder").map(|entry| entry.expect("a readable entry").path())
+}
+
+fn crate_names() -> BTreeSet<String> {
+    let crates = entries(&src()).filter(|path| path.join("Cargo.toml").exists());
+    crates.filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())).collect()
 }
 
 fn rust_files(folder: &Path) -> Vec<PathBuf> {
-    let paths =
-        fs::read_dir(folder).expect("a readable folder").map(|entry| entry.expect("a readable entry").path());
-    let files = paths.flat_map(|path| if path.is_dir() { rust_files(&path) } else { vec![path] });
+    let files = entries(folder).flat_map(|path| if path.is_dir() { rust_files(&path) } else { vec![path] });
     files.filter(|path| path.extension().is_some_and(|extension| extension == "rs")).collect()
 }
 
-fn row(module: &str) -> Option<usize> {
-    ROWS.iter().position(|row| row.contains(&module))
+fn module_path(root: &Path, file: &Path) -> Vec<String> {
+    let path = file.strip_prefix(root).expect("a file of the crate").with_extension("");
+    let names = path.iter().map(|name| name.to_string_lossy().into_owned());
+    names.filter(|name| !["mod", "lib", "main"].contains(&name.as_str())).collect()
 }
 
-/// What breaks the rules in one file, whose path is relative to `src`.
-fn breaches(file: &Path, source: &str) -> Vec<String> {
-    let path = file.with_extension("");
-    let modules: Vec<_> =
-        path.iter().filter_map(|name| name.to_str()).filter(|name| *name != "mod").collect();
-    let module = modules[0];
-    let is_root = matches!(module, "lib" | "main");
-    if !is_root && row(module).is_none() {
-        return vec![format!("src/{}: `{module}` has no row in tests/layers.rs", file.display())];
-    }
+fn has_word(code: TokenStream, word: &str) -> bool {
+    code.into_iter().any(|token| match token {
+        TokenTree::Group(group) => has_word(group.stream(), word),
+        token => matches!(token, TokenTree::Ident(found) if found == word),
+    })
+}
 
-    let mut mentions = Mentions::default();
-    mentions.scan(source.parse().expect("valid Rust"), modules.len());
-    let unsafes = mentions.unsafes.iter().filter(|_| module != "device");
-    let unsafes = unsafes.map(|token| (token, "`unsafe` belongs in `device`".to_owned()));
-    let uses = mentions.modules.iter().filter(|token| !is_root && token.to_string() != module);
-    let uses = uses.filter_map(|used| match row(&used.to_string()) {
-        None => Some((used, format!("`{module}` uses `{used}`, which has no row"))),
-        theirs if theirs <= row(module) => {
-            Some((used, format!("`{module}` uses `{used}`, which is not below it")))
+/// Each set of sibling modules that import each other, at any depth. Tests may import anything.
+fn import_circles(prefix: &[&str], files: &[(Vec<String>, String)]) -> Vec<Vec<String>> {
+    let mut edges = BTreeMap::<String, BTreeSet<String>>::new();
+    for (module, source) in files.iter().filter(|(module, _)| !module.contains(&"tests".into())) {
+        let module: Vec<_> = prefix.iter().map(ToString::to_string).chain(module.iter().cloned()).collect();
+        let mut paths = Vec::new();
+        scan(source.parse().expect("valid Rust"), &module, &mut paths);
+        for path in paths {
+            let shared = module.iter().zip(&path).take_while(|(own, used)| own == used).count();
+            if shared < module.len().min(path.len()) {
+                edges.entry(module[..=shared].join("::")).or_default().insert(path[..=shared].join("::"));
+            }
         }
-        Some(_) => None,
-    });
-    unsafes
-        .chain(uses)
-        .map(|(token, why)| format!("src/{}:{}: {why}", file.display(), token.span().start().line))
-        .collect()
+    }
+    let edges = edges.iter().flat_map(|(from, all)| all.iter().map(move |to| (from, to)));
+    let components = tarjan_scc(&DiGraphMap::<_, ()>::from_edges(edges)).into_iter();
+    let circles = components.filter(|modules| modules.len() > 1);
+    circles.map(|modules| Vec::from_iter(BTreeSet::from_iter(modules.into_iter().cloned()))).collect()
 }
 
-#[derive(Default)]
-struct Mentions {
-    /// Each name that a path reaches directly under the crate's root.
-    modules: Vec<TokenTree>,
-    unsafes: Vec<TokenTree>,
-}
-
-impl Mentions {
-    /// Scans code that is `depth` modules below the root.
-    fn scan(&mut self, code: TokenStream, depth: usize) {
-        let tokens: Vec<_> = code.into_iter().collect();
-        for (at, token) in tokens.iter().enumerate() {
-            match (&tokens[..at], token) {
-                (_, TokenTree::Ident(word)) if word == "unsafe" => self.unsafes.push(token.clone()),
-                ([.., before, a, b], _) if is_separator(a, b) && is_anchor(before) => {} // Already followed.
-                (_, TokenTree::Ident(_)) if is_anchor(token) => self.follow(&tokens[at..], depth),
-                ([.., TokenTree::Ident(word), _name], TokenTree::Group(body)) if word == "mod" => {
-                    self.scan(body.stream(), depth + 1);
+/// Collects each path in `module`'s code that starts with `crate` or `super`, made absolute.
+fn scan(code: TokenStream, module: &[String], paths: &mut Vec<Vec<String>>) {
+    let tokens: Vec<_> = code.into_iter().collect();
+    for (at, token) in tokens.iter().enumerate() {
+        match (&tokens[..at], token) {
+            ([.., a, b], _) if is_punct(a, ':') && is_punct(b, ':') => {}
+            (_, TokenTree::Ident(word)) if word == "crate" || word == "super" => {
+                follow(&tokens[at..], module.to_vec(), paths);
+            }
+            ([.., TokenTree::Ident(word), name], TokenTree::Group(body)) if word == "mod" => {
+                if name.to_string() != "tests" {
+                    scan(body.stream(), &[module, &[name.to_string()]].concat(), paths);
                 }
-                (_, TokenTree::Group(group)) => self.scan(group.stream(), depth),
-                _ => {}
             }
-        }
-    }
-
-    /// Follows a path from `depth` for as long as it climbs.
-    fn follow(&mut self, path: &[TokenTree], depth: usize) {
-        match path {
-            [anchor, a, b, rest @ ..] if is_anchor(anchor) && is_separator(a, b) => {
-                let depth = match anchor.to_string().as_str() {
-                    "crate" => 0,
-                    "super" => depth.saturating_sub(1),
-                    _ => depth,
-                };
-                self.follow(rest, depth);
-            }
-            [TokenTree::Group(group), ..] if group.delimiter() == Delimiter::Brace => {
-                self.follow_each(group, depth)
-            }
-            [name, ..] if depth == 0 => self.modules.push(name.clone()),
+            (_, TokenTree::Group(group)) => scan(group.stream(), module, paths),
             _ => {}
         }
     }
+}
 
-    fn follow_each(&mut self, group: &Group, depth: usize) {
-        let tokens: Vec<_> = group.stream().into_iter().collect();
-        tokens.split(|token| is_punct(token, ',')).for_each(|path| self.follow(path, depth));
+fn follow(tokens: &[TokenTree], mut path: Vec<String>, paths: &mut Vec<Vec<String>>) {
+    match tokens.first() {
+        Some(TokenTree::Ident(word)) if word == "crate" => path.clear(),
+        Some(TokenTree::Ident(word)) if word == "super" => drop(path.pop()),
+        Some(TokenTree::Ident(word)) => path.push(word.to_string()),
+        Some(TokenTree::Group(group)) if group.delimiter() == Delimiter::Brace => {
+            let tokens: Vec<_> = group.stream().into_iter().collect();
+            return tokens.split(|it| is_punct(it, ',')).for_each(|item| follow(item, path.clone(), paths));
+        }
+        _ => {}
     }
-}
-
-fn is_anchor(token: &TokenTree) -> bool {
-    matches!(token, TokenTree::Ident(word) if word == "crate" || word == "super" || word == "self")
-}
-
-fn is_separator(a: &TokenTree, b: &TokenTree) -> bool {
-    is_punct(a, ':') && is_punct(b, ':')
+    match tokens {
+        [_, a, b, rest @ ..] if is_punct(a, ':') && is_punct(b, ':') => follow(rest, path, paths),
+        _ => paths.push(path),
+    }
 }
 
 fn is_punct(token: &TokenTree, symbol: char) -> bool {

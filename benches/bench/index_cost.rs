@@ -4,8 +4,8 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use base::picture::Luma;
 use capture::change::Indexer;
+use picture::Luma;
 
 use crate::clip::BenchCase;
 use crate::report::{Table, millis, percentile};

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use app::access::AccessRole;
 use axum::Json;
-use base::picture::ImageFormat;
+use picture::ImageFormat;
 use serde_json::{Value, json};
 use utoipa::OpenApi;
 use utoipa_axum::routes;

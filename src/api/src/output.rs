@@ -3,9 +3,9 @@
 use axum::body::Body;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
-use base::picture::EncodedImage;
 use capture::CaptureError;
 use futures_util::{Stream, StreamExt};
+use picture::EncodedImage;
 use serde::Serialize;
 use tokio_util::io::ReaderStream;
 

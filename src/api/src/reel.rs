@@ -4,7 +4,7 @@ use axum::extract::Path;
 use axum::extract::rejection::PathRejection;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
-use base::picture::ImageFormat;
+use picture::ImageFormat;
 use protocol::{Citation, Seconds};
 use screen::replay::{MomentMap, ScrubResponse, ScrubSession};
 use serde::{Deserialize, Serialize};

@@ -1,4 +1,4 @@
-//! What every other crate builds on: time, pictures, text, the configuration, the store and the event bus.
+//! What every other crate builds on: time, text, the configuration, the store and the event bus.
 
 pub mod blocking;
 pub mod clock;
@@ -8,7 +8,6 @@ pub mod events;
 pub mod evidence;
 pub mod heap;
 pub mod http;
-pub mod picture;
 pub mod privacy;
 pub mod spelling;
 pub mod store;

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use base::picture::Picture;
 use devices::media;
 use devices::media::{GopDecoder, Packet, RawFrame, VideoError};
+use picture::Picture;
 use protocol::{Seconds, Size};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;

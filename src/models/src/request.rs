@@ -5,10 +5,10 @@
 //! everything but the new end of a growing conversation.
 
 use base::evidence::ModelImage;
-use base::picture::EncodedImage;
 use base64::display::Base64Display;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
+use picture::EncodedImage;
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 

@@ -6,8 +6,8 @@
 
 use std::collections::VecDeque;
 
-use base::picture::crop;
 use image::GrayImage;
+use picture::crop;
 use protocol::{Rect, Size};
 
 use crate::line::TextLine;

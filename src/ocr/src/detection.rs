@@ -5,9 +5,9 @@
 
 use std::sync::Arc;
 
-use base::picture::shrink;
 use image::GrayImage;
 use petgraph::unionfind::UnionFind;
+use picture::shrink;
 use protocol::{Rect, Size};
 
 use crate::line::TextLine;

@@ -1,7 +1,7 @@
 //! Reads scanned documents. Tesseract's own layout analysis copes with their columns and skew.
 
-use base::picture::enlarge;
 use image::{GrayImage, imageops};
+use picture::enlarge;
 use tesseract::{PageSegMode, Tesseract};
 
 use crate::tesseract::load;

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use base::clock::Timestamp;
-use base::picture::{Planes, crop};
 use image::{GrayImage, imageops};
 use parking_lot::Mutex;
+use picture::{Planes, crop};
 use protocol::{Rect, Size};
 
 use crate::detection::LineSearch;

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use base::picture::Planes;
+use picture::Planes;
 use protocol::Rect;
 
 use crate::page::TextBlock;

@@ -37,7 +37,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use base::clock::Heartbeat;
-use base::picture::Planes;
 use cache::LineCache;
 pub use document::DocumentOcr;
 use engine::Engine;
@@ -46,6 +45,7 @@ use languages::Languages;
 pub use page::OcrPage;
 use parking_lot::Mutex;
 pub use phrase::Phrase;
+use picture::Planes;
 use serde::Serialize;
 use tokio::sync::{mpsc, oneshot};
 pub use word::Word;

@@ -1,6 +1,6 @@
 //! Groups recognised words into phrases, rows and blocks.
 
-use base::picture::Planes;
+use picture::Planes;
 use protocol::{Doubt, Rect};
 
 use crate::phrase::Phrase;

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use base::picture::{crop, median, scale_linearly};
 use image::{GrayImage, Luma, imageops};
+use picture::{crop, median, scale_linearly};
 use protocol::{Rect, Size};
 
 use crate::line::TextLine;

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use base::picture::median;
 use image::GrayImage;
+use picture::median;
 use protocol::{Rect, Size};
 
 use crate::ctc::{Certainty, Letter};

@@ -87,8 +87,8 @@ fn image_count(message: &Message) -> usize {
 #[cfg(test)]
 mod tests {
     use base::evidence::{LazyOcr, ModelImage, ModelImageKind};
-    use base::picture::{EncodedImage, ImageFormat};
     use models::ToolCall;
+    use picture::{EncodedImage, ImageFormat};
 
     use super::*;
 

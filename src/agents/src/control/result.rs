@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use base::evidence::DenyCheck;
-use base::picture::EncodedImage;
 use capture::change::is_notable;
+use picture::EncodedImage;
 use protocol::{Rect, Size};
 use screen::eyes::{Eyes, FrameSample, encode_jpeg};
 use serde::Serialize;

@@ -1,8 +1,8 @@
 //! Stores a task's episode: each tool call, its result, and images of the screen around an action.
 
 use base::clock::Timestamp;
-use base::picture::{EncodedImage, ImageFormat};
 use base::store::{Store, StoreError, from_json, to_json};
+use picture::{EncodedImage, ImageFormat};
 use protocol::{Seconds, TaskId};
 use rusqlite::{OptionalExtension, params};
 use serde::{Deserialize, Serialize};

@@ -1,11 +1,10 @@
 //! Tests a model host with real requests, because the capabilities that it reports may be wrong.
 
 use base::evidence::{LazyOcr, ModelImage, ModelImageKind};
-use base::picture;
-use base::picture::ImageFormat;
 use base::text::shorten;
 use models::host_check::{CancelCheck, DRAIN_TIMEOUT, Drain, HostChecker, UnobservedReason};
 use models::{HostRole, ModelError, ToolSpec};
+use picture::ImageFormat;
 use protocol::Seconds;
 use serde_json::json;
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use base::{config, disk, picture};
+use base::{config, disk};
 use library::vault;
 use nix::unistd::{AccessFlags, access};
 use ocr::{self, Ocr};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use base::{config, picture};
+use base::config;
 use devices::media::{Encoder, EncoderKind, EncoderRoute, FeedMode, RawFrame};
 use devices::video::{DeviceProbe, FaultKind, ScreenError};
 use devices::{media, video};

@@ -9,9 +9,8 @@ use std::time::Duration;
 pub use deny_check::DenyCheck;
 use futures_util::future::BoxFuture;
 pub use model_image::{LazyOcr, ModelImage, ModelImageKind};
+use picture::EncodedImage;
 use protocol::Citation;
-
-use crate::picture::EncodedImage;
 
 /// The time after its start within which a sequence may still advance.
 pub const MAX_SEQUENCE_LIFETIME: Duration = Duration::from_secs(30);

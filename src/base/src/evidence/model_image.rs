@@ -2,8 +2,7 @@
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
-
-use crate::picture::EncodedImage;
+use picture::EncodedImage;
 
 #[derive(Debug, Clone)]
 pub struct ModelImage {

@@ -1,6 +1,6 @@
 //! Compares two frames, each reduced to the mean luma of small cells.
 
-use base::picture::Luma;
+use picture::Luma;
 use protocol::{Rect, Size};
 
 const CELL_SIDE: usize = 8;

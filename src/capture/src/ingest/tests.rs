@@ -3,9 +3,9 @@ use std::time::Duration;
 use base::clock::Timestamp;
 use base::config;
 use base::events::EventBus;
-use base::picture::Picture;
 use devices::media;
 use devices::media::{EncoderRoute, FeedMode};
+use picture::Picture;
 use protocol::Size;
 
 use super::fallback::{EncoderFailure, EncoderFallback};

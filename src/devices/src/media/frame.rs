@@ -6,11 +6,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use base::picture::{Luma, Picture, Planes};
 use gstreamer as gst;
 use gstreamer_allocators::DmaBufMemory;
 use gstreamer_video::prelude::*;
 use gstreamer_video::{VideoConverter, VideoFormat, VideoFrameRef, VideoInfo, VideoMeta};
+use picture::{Luma, Picture, Planes};
 use protocol::Size;
 
 use super::pipeline::VideoError;

@@ -3,9 +3,9 @@
 use std::io::Read;
 
 use base::config;
-use base::picture::{EncodedImage, ImageFormat, Picture};
 use bytes::Bytes;
 use devices::audio::SampleRate;
+use picture::{EncodedImage, ImageFormat, Picture};
 use protocol::{Rect, Size};
 use speech::wav;
 use tokio_util::sync::CancellationToken;

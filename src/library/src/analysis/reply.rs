@@ -81,7 +81,7 @@ fn parse_number(value: &Value) -> Option<f64> {
 
 #[cfg(test)]
 mod tests {
-    use base::picture::{EncodedImage, ImageFormat};
+    use picture::{EncodedImage, ImageFormat};
 
     use super::*;
     use crate::recording::interval::tests::ms;

@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use base::blocking::run_low_priority;
-use base::picture::{EncodedImage, ImageFormat};
 use base::store::StoreError;
+use picture::{EncodedImage, ImageFormat};
 use protocol::TaskId;
 use rusqlite::params;
 use tokio_util::sync::CancellationToken;

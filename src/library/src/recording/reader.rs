@@ -4,9 +4,9 @@ use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 
-use base::picture::Picture;
 use capture::change::{ModeSpan, TileChange};
 use devices::media::{decode_last, write_mp4};
+use picture::Picture;
 use protocol::Size;
 use tokio_util::sync::CancellationToken;
 

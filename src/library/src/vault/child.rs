@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
-use base::picture;
-use base::picture::EncodedImage;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use picture::EncodedImage;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader, Lines, Take};
 use tokio::process::{Child, ChildStdout, Command};

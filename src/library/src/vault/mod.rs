@@ -22,7 +22,6 @@ use std::sync::Arc;
 
 use base::config::Config;
 use base::events::EventBus;
-use base::picture::EncodedImage;
 use base::store::{Store, StoreError};
 pub use error::{ReadError, VaultError};
 use folder::VaultFolder;
@@ -30,6 +29,7 @@ pub use folder::{FOLDER, is_original};
 pub use ingest::{AddedDocument, Upload};
 use models::search::{Collection, Search};
 use parking_lot::Mutex;
+use picture::EncodedImage;
 use protocol::{DocumentState, Event};
 pub use rows::{Document, VaultMatch, VaultTotals};
 use serde::Serialize;

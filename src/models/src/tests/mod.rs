@@ -12,7 +12,7 @@ mod trtllm;
 
 use base::config;
 use base::evidence::{LazyOcr, ModelImage, ModelImageKind};
-use base::picture::{EncodedImage, ImageFormat};
+use picture::{EncodedImage, ImageFormat};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 

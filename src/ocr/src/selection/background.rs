@@ -1,6 +1,6 @@
 //! Detects selections that show behind the text: a bar, a fill or an outline.
 
-use base::picture::Yuv;
+use picture::Yuv;
 
 use super::neighbours::Neighbours;
 use super::style::{Backplate, COLOUR_TOLERANCE, MIN_OUTLINE, Style};

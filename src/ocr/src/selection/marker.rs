@@ -1,6 +1,6 @@
 //! Detects selections that show beside the text: a symbol or a dot before it, or a line below it.
 
-use base::picture::Planes;
+use picture::Planes;
 use protocol::Rect;
 
 use super::background::is_accent;

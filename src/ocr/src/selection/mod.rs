@@ -10,8 +10,8 @@ mod marker;
 mod neighbours;
 mod style;
 
-use base::picture::Planes;
 use neighbours::Neighbours;
+use picture::Planes;
 use protocol::Rect;
 use style::Style;
 

@@ -1,7 +1,6 @@
 //! Measures an item's colours, and finds the bar or button behind it.
 
-use base::picture;
-use base::picture::{Planes, Yuv};
+use picture::{Planes, Yuv};
 use protocol::{Rect, Size};
 
 /// Colours this close differ only by an encoder's noise.

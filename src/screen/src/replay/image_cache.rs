@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use base::picture::EncodedImage;
 use parking_lot::Mutex;
+use picture::EncodedImage;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 

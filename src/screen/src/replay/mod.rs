@@ -18,12 +18,12 @@ use std::time::Duration;
 
 use base::blocking::run_low_priority;
 use base::evidence::{DeliveryMode, EvidenceSequence, ProgressReporter};
-use base::picture::EncodedImage;
 use capture::screen_text::{LatestFrame, ScreenText};
 use capture::{Capture, CaptureError, PinnedFrames, Screen};
 use image_cache::ImageCache;
 pub use job::ReplayFindings;
 use job::ReplayJob;
+use picture::EncodedImage;
 pub use render::MomentFinding;
 use render::Renderer;
 pub use snapshot::Coverage;

@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use base::blocking::parallel_map;
 use base::evidence::{DenyCheck, LazyOcr, ModelImage, ModelImageKind};
-use base::picture;
-use base::picture::{ImageFormat, Picture, Thumbnail};
 use capture::change::CROP_MARGIN;
 use capture::screen_text::ScreenText;
 use capture::{CaptureError, PinnedFrames, change};
 use image::GrayImage;
+use picture::{ImageFormat, Picture, Thumbnail};
 use protocol::{Citation, CitationKind, Rect, Seconds};
 use tokio_util::sync::CancellationToken;
 

@@ -27,11 +27,11 @@ use std::sync::Arc;
 
 use base::config::Config;
 use base::events::EventBus;
-use base::picture::{EncodedImage, ImageFormat};
 use base::store::{Store, StoreError};
 use base::{config, disk};
 use models::Embedder;
 use parking_lot::Mutex;
+use picture::{EncodedImage, ImageFormat};
 use protocol::Event;
 use rows::TimelineTotals;
 use serde::Serialize;

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use base::picture::ImageFormat;
 use base::privacy::mask_cards;
 use base::store::StoreError;
 use capture::screen_text::{FrameText, READ_INTERVAL};
 use futures_util::future::join_all;
+use picture::ImageFormat;
 use rusqlite::Connection;
 use tokio_util::sync::CancellationToken;
 

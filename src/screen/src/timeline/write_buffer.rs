@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 
 use base::clock::Timestamp;
-use base::picture::EncodedImage;
 use base::privacy::mask_cards;
 use capture::screen_text::{FrameText, TileChangeTimes};
 use nix::time::{ClockId, clock_gettime};
+use picture::EncodedImage;
 use rusqlite::Connection;
 
 use super::rows::{self, Occurrence};

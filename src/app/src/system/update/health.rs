@@ -4,7 +4,6 @@
 //! rollback would not fix it.
 
 use base::config::Config;
-use base::picture;
 use devices::video::FaultKind;
 use ocr::{self, Ocr};
 use serde_json::Value;

@@ -5,7 +5,7 @@
 
 use std::array::from_fn;
 
-use base::picture::Luma;
+use picture::Luma;
 
 use super::cells::Cells;
 use super::edges::{Edges, READ_WIDTH};

@@ -19,7 +19,7 @@ mod tests;
 mod tile;
 
 use band::Band;
-use base::picture::Luma;
+use picture::Luma;
 use tile::Tile;
 
 pub const CELL_SIDE: usize = 8;

@@ -1,6 +1,6 @@
 //! Checks the vectorised loops against the same sums made pixel by pixel.
 
-use base::picture::Luma;
+use picture::Luma;
 
 use super::band::Band;
 use super::cells::Cells;

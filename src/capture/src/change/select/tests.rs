@@ -4,7 +4,7 @@
 #[allow(dead_code, unused_imports, reason = "the benchmark uses more of it")]
 mod scenes;
 
-use base::picture::Luma;
+use picture::Luma;
 use protocol::{Rect, Size};
 use scenes::{Canvas, HEIGHT, Message, Scene, WIDTH};
 

@@ -5,7 +5,7 @@
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
-use base::picture::Luma;
+use picture::Luma;
 
 use crate::media::RawFrame;
 
@@ -47,7 +47,7 @@ fn has_flat_descending_bars(luma: &Luma<'_>) -> bool {
 #[cfg(test)]
 mod tests {
     use base::clock::Timestamp;
-    use base::picture::Picture;
+    use picture::Picture;
     use protocol::Size;
 
     use super::*;

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use base::picture::EncodedImage;
 use base::store::StoreError;
 use models::FailureClass;
+use picture::EncodedImage;
 use rusqlite::{Connection, params};
 use uuid::Uuid;
 

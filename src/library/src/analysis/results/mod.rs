@@ -16,9 +16,9 @@ mod tests;
 
 use std::sync::Arc;
 
-use base::picture::{EncodedImage, ImageFormat};
 use base::store::{Store, StoreError};
 pub use lease::{ChunkFailure, ChunkOutcome, Claim, Finding, Lease, LeaseRequest};
+use picture::{EncodedImage, ImageFormat};
 pub use query::{
     ChunkRow, Coverage, Degraded, Observation, QuestionState, RowStatus, excluded_intervals, has_frames,
 };

@@ -4,10 +4,10 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Seek};
 use std::path::Path;
 
-use base::picture::{ImageFormat, Picture};
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageReader};
 use ocr::DocumentOcr;
+use picture::{ImageFormat, Picture};
 use protocol::Size;
 
 use super::MAX_PIXELS;

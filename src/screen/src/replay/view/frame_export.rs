@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use base::picture::{EncodedImage, ImageFormat, Picture};
 use capture::{CaptureError, MAX_FRAME_GAP, PinnedFrames};
+use picture::{EncodedImage, ImageFormat, Picture};
 use protocol::Seconds;
 
 use crate::replay::Replay;

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use base::picture::{EncodedImage, ImageFormat};
 use capture::{CaptureError, PinnedFrames, ScreenState};
+use picture::{EncodedImage, ImageFormat};
 use protocol::Seconds;
 use tokio::time::{sleep, timeout};
 

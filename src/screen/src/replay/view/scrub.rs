@@ -10,10 +10,10 @@ use std::time::Duration;
 
 use base::blocking::run_low_priority;
 use base::evidence::ProgressReporter;
-use base::picture::{EncodedImage, ImageFormat};
 use capture::screen_text::ClipUse;
 use capture::{CaptureError, PinnedFrames, SignalBreak, change};
 use parking_lot::Mutex;
+use picture::{EncodedImage, ImageFormat};
 use protocol::{Rect, Seconds};
 use serde::Serialize;
 use tokio::sync::Notify;

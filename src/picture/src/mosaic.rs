@@ -4,7 +4,7 @@ use image::{Rgba, RgbaImage, imageops};
 use noto_sans_mono_bitmap::{FontWeight, RasterHeight, get_raster};
 use protocol::Size;
 
-use super::Picture;
+use crate::Picture;
 
 const CELL: Size = Size { width: 424, height: 240 };
 const CAPTION_HEIGHT: u32 = 28;

@@ -5,7 +5,7 @@ use fast_image_resize::pixels::U8;
 use image::GrayImage;
 use protocol::{Rect, Size};
 
-use super::colour::resample;
+use crate::colour::resample;
 
 /// Copies `area`, which must lie within the picture or be empty.
 pub fn crop(grey: &GrayImage, area: Rect) -> GrayImage {

@@ -7,7 +7,7 @@ use image::codecs::png::PngEncoder;
 use image::{ExtendedColorType, GrayImage, ImageEncoder, RgbaImage, imageops};
 use protocol::{Rect, Size};
 
-use super::{EncodedImage, ImageFormat};
+use crate::{EncodedImage, ImageFormat};
 
 /// This quality keeps small text legible.
 const JPEG_QUALITY: u8 = 88;
