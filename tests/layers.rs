@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use petgraph::algo::tarjan_scc;
-use petgraph::graphmap::DiGraphMap;
+use petgraph::graph::DiGraph;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 /// From the bottom up, as in docs/architecture.md. Cargo itself refuses a circle of crates.
@@ -143,10 +143,14 @@ fn import_circles(prefix: &[&str], files: &[(Vec<String>, String)]) -> Vec<Vec<S
             }
         }
     }
-    let edges = edges.iter().flat_map(|(from, all)| all.iter().map(move |to| (from, to)));
-    let components = tarjan_scc(&DiGraphMap::<_, ()>::from_edges(edges)).into_iter();
-    let circles = components.filter(|modules| modules.len() > 1);
-    circles.map(|modules| Vec::from_iter(BTreeSet::from_iter(modules.into_iter().cloned()))).collect()
+    let modules = Vec::from_iter(edges.keys());
+    let index = |module| modules.binary_search(&module).ok().map(|at| at as u32);
+    let pairs =
+        edges.iter().flat_map(|(from, all)| all.iter().filter_map(move |to| index(from).zip(index(to))));
+    let circles = tarjan_scc(&DiGraph::<(), ()>::from_edges(pairs)).into_iter().filter(|it| it.len() > 1);
+    let names =
+        circles.map(|circle| BTreeSet::from_iter(circle.iter().map(|it| modules[it.index()].clone())));
+    names.map(Vec::from_iter).collect()
 }
 
 /// Collects each path in `module`'s code that starts with `crate` or `super`, made absolute.

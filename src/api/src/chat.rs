@@ -4,7 +4,7 @@ use agents::foreground::{RecentTurn, TurnOrigin, TurnRequest};
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use base::evidence::DeliveryMode;
+use base::evidence::{DeliveryMode, Provenance};
 use devices::{DeviceError, DeviceState, Peripheral};
 use futures_util::StreamExt;
 use protocol::{ChatOutcome, ChatState, Event};
@@ -112,7 +112,8 @@ async fn ask(app: AppState, Body(ask): Body<AskRequest>) -> Result<Response, Api
         return Err(DeviceError::off("speaker").into());
     }
     let id = ask.request_id.unwrap_or_else(|| Uuid::new_v4().to_string());
-    let handle = app.foreground.submit(TurnRequest { id, message: ask.message, delivery, origin }).await?;
+    let request = TurnRequest { id, message: ask.message, delivery, origin, provenance: Provenance::TRUSTED };
+    let handle = app.foreground.submit(request).await?;
     let request_id = handle.id.clone();
     Ok(if ask.stream == Some(true) {
         let events = handle.into_events();

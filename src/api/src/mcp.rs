@@ -13,9 +13,10 @@ use axum::extract::State;
 use axum::http::request::Parts as Head;
 use axum::http::{HeaderValue, Request, header};
 use axum::response::Response;
-use base::evidence::{ModelImage, ProgressReporter, ToolOutput, Trust};
+use base::evidence::{ModelImage, ProgressReporter, ToolOutput};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use protocol::Trust;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, Tool,

@@ -5,7 +5,7 @@ use app::App;
 use app::access::{AccessRole, Principal};
 use axum::{Extension, Json};
 use base::evidence::ToolOutput;
-use models::search::Passage;
+use protocol::Passage;
 use serde::Serialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;

@@ -55,7 +55,7 @@ impl App {
         self.eyes.forget(&range.span);
         let entries = self.timeline.forget(&range.span).await?;
         let clips = self.clips.forget(&range).await?;
-        let turns = self.foreground.forget(&range, tasks.results).await?;
+        let turns = self.foreground.forget(&range, tasks.tasks).await?;
         self.store.scrub().await?;
         tracing::info!(entries, clips, segments, tasks.steps, turns, "a span was forgotten");
         Ok(ForgottenCounts { entries, clips, segments, steps: tasks.steps, turns })

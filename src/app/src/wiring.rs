@@ -12,7 +12,7 @@ use base::config::Settings;
 use base::events::EventBus;
 use base::heap;
 use base::privacy::PrivacyPause;
-use base::store::{Store, StoreError};
+use base::store::{Store, StoreError, provenance};
 use capture::screen_text::ScreenText;
 use capture::{Capture, Recorders};
 use devices::media::VideoError;
@@ -74,6 +74,8 @@ impl RunningApp {
         shutdown: &CancellationToken,
     ) -> Result<Self, StartError> {
         let config = &settings.config();
+        let ring_span = config.replay.span;
+        store.transact(move |db| provenance::migrate(db, ring_span)).await?;
         media::init()?;
         let events = EventBus::default();
         let ocr = Ocr::start(&config.ocr.languages)?;
@@ -94,7 +96,7 @@ impl RunningApp {
         let (watches, firings) = Watches::load(config, replay.clone(), store.clone()).await?;
         let watches = Arc::new(watches);
         let search = Arc::new(Search::new(store.clone(), embedder));
-        let memory = Arc::new(Memory { search: search.clone() });
+        let memory = Arc::new(Memory { search: search.clone(), ring_span });
         let vault =
             Vault::open(config, store.clone(), search.clone(), events.clone(), shutdown.clone()).await?;
         let tasks = Tasks::load(store.clone(), events.clone()).await?;

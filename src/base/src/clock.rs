@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use protocol::Seconds;
+use protocol::{Seconds, WallTime};
 
 static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
 
@@ -31,6 +31,10 @@ impl Timestamp {
     }
 
     /// Converts to Unix milliseconds, by the wall clock's current setting.
+    pub fn wall_time(self) -> WallTime {
+        WallTime(self.to_unix_millis())
+    }
+
     pub fn to_unix_millis(self) -> i64 {
         jiff::Timestamp::now().as_millisecond() - Self::now().milliseconds() + self.milliseconds()
     }

@@ -1,13 +1,14 @@
 //! Long-term memory for both agents: saved memories, and conversation that has left the model's context.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use base::evidence::Trust;
 use base::privacy::mask_cards;
 use base::store::StoreError;
 use base::text::shorten;
 use models::search;
-use models::search::{Collection, Passage, Search};
+use models::search::{Collection, Search};
+use protocol::{Passage, Trust};
 use rusqlite::Connection;
 
 const MAX_CHARACTERS: usize = 2000;
@@ -29,6 +30,8 @@ pub enum MemoryError {
 
 pub struct Memory {
     pub search: Arc<Search>,
+    /// How much of the screen's past could be seen when a passage was saved.
+    pub ring_span: Duration,
 }
 
 impl Memory {

@@ -69,7 +69,7 @@ pub enum FailureClass {
     Unknown,
 }
 
-base::store::impl_sql_enum!(FailureClass);
+protocol::impl_sql_enum!(FailureClass);
 
 impl FailureClass {
     /// Returns whether half the interval may succeed. If the host is failing, more requests would only add

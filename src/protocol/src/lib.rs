@@ -8,8 +8,11 @@ mod event;
 mod forget;
 mod geometry;
 mod recording;
+#[cfg(feature = "sql")]
+mod sql;
 mod task;
 mod time;
+mod tool_result;
 
 pub use self::button::*;
 pub use self::chat::*;
@@ -21,3 +24,4 @@ pub use self::geometry::*;
 pub use self::recording::*;
 pub use self::task::*;
 pub use self::time::*;
+pub use self::tool_result::*;

@@ -40,3 +40,56 @@ impl std::fmt::Display for Seconds {
         }
     }
 }
+
+/// A time on the wall clock, in Unix milliseconds. Clients see it as RFC 3339 text.
+///
+/// The board has no battery clock, so this may start in 1970 and jump. It orders and measures nothing.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct WallTime(pub i64);
+
+impl WallTime {
+    pub fn now() -> Self {
+        jiff::Timestamp::now().into()
+    }
+}
+
+impl From<jiff::Timestamp> for WallTime {
+    fn from(time: jiff::Timestamp) -> Self {
+        Self(time.as_millisecond())
+    }
+}
+
+impl std::ops::Add<Duration> for WallTime {
+    type Output = Self;
+
+    fn add(self, duration: Duration) -> Self {
+        Self(self.0 + duration.as_millis() as i64)
+    }
+}
+
+impl std::ops::Sub<Duration> for WallTime {
+    type Output = Self;
+
+    fn sub(self, duration: Duration) -> Self {
+        Self(self.0 - duration.as_millis() as i64)
+    }
+}
+
+impl std::fmt::Display for WallTime {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        jiff::Timestamp::from_millisecond(self.0).map_or(Ok(()), |time| write!(f, "{time}"))
+    }
+}
+
+impl Serialize for WallTime {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for WallTime {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let time: Result<jiff::Timestamp, _> = String::deserialize(deserializer)?.parse();
+        time.map(Self::from).map_err(serde::de::Error::custom)
+    }
+}

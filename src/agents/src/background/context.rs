@@ -7,11 +7,12 @@
 //! - A run's marker is set with its first messages and cleared with its last. So a marker found at the start
 //!   of a run is from a run whose end was never stored, and its notice is added exactly once.
 
-use base::evidence::Trust;
+use base::evidence::Provenance;
 use base::privacy::{WITHHELD, mask_cards};
+use base::store::provenance::Owner;
 use base::store::{Store, StoreError};
 use models::Message;
-use protocol::TaskId;
+use protocol::{SimpleResult, TaskId, Trust};
 use rusqlite::{Connection, OptionalExtension};
 use serde_json::json;
 
@@ -26,6 +27,8 @@ pub enum RunMarker {
 pub struct AgentContext {
     store: Store,
     pub messages: Vec<Message>,
+    /// The trust of the least trusted message.
+    pub trust: Trust,
     marker: Option<RunMarker>,
     /// Whether this run has seen a denied screen, which anything that the model says afterwards may quote.
     pub is_withholding: bool,
@@ -48,18 +51,17 @@ impl AgentContext {
         let read = |db: &Connection| {
             let mut select =
                 db.prepare("SELECT content, calls, call_id FROM backend_messages ORDER BY position")?;
-            let messages = select.query_map([], Message::from_columns)?.collect::<Result<_, _>>()?;
+            let messages: Vec<_> = select.query_map([], Message::from_columns)?.collect::<Result<_, _>>()?;
+            let trust = (0..messages.len() as i64).try_fold(Trust::User, |least, position| {
+                Owner::BackendMessage.trust(db, position).map(|trust| trust.max(least))
+            })?;
             let marker = db.query_row("SELECT task_id, is_paused FROM backend_run", [], |row| {
                 Ok(if row.get(1)? { RunMarker::Paused } else { RunMarker::Running }(TaskId(row.get(0)?)))
             });
-            Ok((messages, marker.optional()?))
+            Ok((messages, trust, marker.optional()?))
         };
-        let (messages, marker) = store.transact(read).await?;
-        Ok(Self { store, messages, marker, is_withholding: false })
-    }
-
-    pub fn trust(&self) -> Trust {
-        self.messages.iter().map(|message| Trust::from_text(message.text())).max().unwrap_or_default()
+        let (messages, trust, marker) = store.transact(read).await?;
+        Ok(Self { store, messages, trust, marker, is_withholding: false })
     }
 
     pub fn clear_images(&mut self) {
@@ -82,11 +84,16 @@ impl AgentContext {
         if !matches!(new.first(), Some(Message::Tool { .. })) {
             new.splice(..0, self.missing_results());
         }
-        self.write(self.messages.len(), new, marker).await
+        self.write(self.messages.len(), new, Provenance::TRUSTED, marker).await
     }
 
+    pub async fn append_result(&mut self, result: Message, provenance: Provenance) -> Result<(), StoreError> {
+        self.write(self.messages.len(), vec![result], provenance, self.marker).await
+    }
+
+    /// Replaces all messages by ones that open with a summary, which may quote anything.
     pub async fn replace(&mut self, messages: Vec<Message>) -> Result<(), StoreError> {
-        self.write(0, messages, self.marker).await
+        self.write(0, messages, Provenance::UNTRUSTED, self.marker).await
     }
 
     fn missing_results(&self) -> Vec<Message> {
@@ -105,6 +112,7 @@ impl AgentContext {
         &mut self,
         start: usize,
         new: Vec<Message>,
+        provenance: Provenance,
         marker: Option<RunMarker>,
     ) -> Result<(), StoreError> {
         let as_stored = |message: &Message| match message {
@@ -114,12 +122,16 @@ impl AgentContext {
             _ => message.map_text(mask_cards, mask_cards),
         };
         let stored: Vec<_> = new.iter().map(as_stored).collect();
+        let trust = provenance.trust;
+        // Nothing of a withheld result is stored.
+        let provenance = if self.is_withholding && start > 0 { Provenance::TRUSTED } else { provenance };
         let write = move |db: &Connection| {
             db.execute("DELETE FROM backend_messages WHERE position >= ?", [start as i64])?;
             for (position, message) in (start as i64..).zip(&stored) {
                 let (content, calls, call_id) = message.to_columns();
                 let insert = "INSERT INTO backend_messages VALUES (?, ?, ?, ?)";
                 db.execute(insert, (position, content, calls, call_id))?;
+                Owner::BackendMessage.record(db, position, &provenance)?;
             }
             db.execute("DELETE FROM backend_run", [])?;
             if let Some(marker @ (RunMarker::Running(task) | RunMarker::Paused(task))) = marker {
@@ -130,11 +142,12 @@ impl AgentContext {
         };
         self.store.transact(write).await?;
         self.messages.splice(start.., new);
+        self.trust = self.trust.max(trust);
         self.marker = marker;
         Ok(())
     }
 }
 
 pub fn withheld_json() -> serde_json::Value {
-    json!({"withheld": WITHHELD})
+    json!(SimpleResult::Withheld(WITHHELD))
 }

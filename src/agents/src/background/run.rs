@@ -177,7 +177,7 @@ impl<'a> AgentLoop<'a> {
 
     async fn call(&mut self, calls: &[ToolCall]) -> Result<Result<ToolOutput, ToolError>, StepExit> {
         let run = self.interrupts.run;
-        let trust = self.context.trust();
+        let trust = self.context.trust;
         let deny_check = if self.context.is_withholding { DenyCheck::denied() } else { DenyCheck::default() };
         let context = |call: &ToolCall| {
             let events = self.agent.events.clone();
@@ -212,13 +212,13 @@ impl<'a> AgentLoop<'a> {
         output: ToolOutput,
         at: Timestamp,
     ) -> Result<Value, StoreError> {
-        let ToolOutput { mut json, images, before_and_after, .. } = output;
+        let ToolOutput { mut json, images, before_and_after, provenance, .. } = output;
         self.agent.secrets.redact_json(&mut json);
-        self.context
-            .append(vec![Message::Tool { call_id: call.id.clone(), content: json.to_string(), images }])
-            .await?;
+        let result = Message::Tool { call_id: call.id.clone(), content: json.to_string(), images };
+        self.context.append_result(result, provenance.clone()).await?;
         let tool = call.name.clone();
-        let mut step = TaskStep { at, tool, arguments: json!({}), result: withheld_json(), images: None };
+        let mut step =
+            TaskStep { at, tool, arguments: json!({}), result: withheld_json(), provenance, images: None };
         if !self.context.is_withholding {
             step.arguments = call.parsed_arguments();
             step.result = json.clone();

@@ -274,7 +274,7 @@ impl Driver {
                     _ => {}
                 }
                 self.in_flight.force_admit(&request.id);
-                self.writer.enqueue(WriteOp::Insert { id: request.id, question: request.message });
+                self.writer.enqueue(WriteOp::Insert(request));
             }
             Effect::Start { id } => self.in_flight.find(&id).iter().for_each(|state| state.start()),
             Effect::Emit { id, event } => match self.in_flight.find(&id) {
@@ -282,12 +282,19 @@ impl Driver {
                 // A hosted provider's transcript may come after the answer.
                 None => self.in_flight.events.publish(Event::Chat { request_id: id, event }),
             },
-            Effect::Finish { id, outcome, remembered, deny_check } => {
+            Effect::Finish { id, outcome, remembered, deny_check, provenance } => {
                 if let Some((_, text)) = self.partial_transcript.take_if(|(request, _)| *request == id) {
                     self.tasks.on_user_reply(&id, &text);
                 }
                 let drained = self.tool_runner.drained();
-                self.writer.enqueue(WriteOp::Finish { id, outcome, remembered, deny_check, drained });
+                self.writer.enqueue(WriteOp::Finish {
+                    id,
+                    outcome,
+                    remembered,
+                    deny_check,
+                    provenance,
+                    drained,
+                });
             }
             Effect::UpdateQuestion { id, question } => {
                 if let Some((_, text)) =

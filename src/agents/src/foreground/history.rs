@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use base::evidence::{DenyCheck, Trust};
+use base::evidence::DenyCheck;
 use models::Message;
+use protocol::Trust;
 
 pub const MAX_HISTORY_TURNS: usize = 10;
 /// A hosted provider takes the user's audio, and its transcript arrives later or never.
@@ -18,6 +19,7 @@ pub struct Exchange {
     pub transcript: Vec<Message>,
     /// The deny-list check of what this turn itself saw of the screen.
     pub deny_check: DenyCheck,
+    pub trust: Trust,
 }
 
 /// The recent turns, oldest first. Cloning is cheap.
@@ -47,7 +49,7 @@ impl History {
     }
 
     pub fn trust(&self) -> Trust {
-        self.0.iter().map(|it| trust_of(&it.question, &it.transcript)).max().unwrap_or_default()
+        self.0.iter().map(|exchange| exchange.trust).max().unwrap_or_default()
     }
 
     /// Each turn ends with an answer, if only an empty one, which no model is shown. A prompt that
@@ -62,10 +64,6 @@ impl History {
                 .chain(end)
         })
     }
-}
-
-pub fn trust_of(question: &str, transcript: &[Message]) -> Trust {
-    transcript.iter().map(Message::text).map(Trust::from_text).fold(Trust::from_text(question), Trust::max)
 }
 
 pub fn question_or_placeholder(question: &str) -> &str {

@@ -37,7 +37,7 @@ use devices::audio::SoundCard;
 pub use driver::ForegroundDeps;
 use driver::{Driver, DriverCommand};
 use in_flight::{InFlight, MAX_STEERS, MAX_WAITING};
-use protocol::{ChatOutcome, VoiceState};
+use protocol::{ChatOutcome, TaskId, VoiceState};
 pub use recent::RecentTurn;
 pub use request::RequestHandle;
 use serde::Serialize;
@@ -122,7 +122,7 @@ impl Foreground {
         let this = Arc::clone(self);
         // This is spawned so that a client which hangs up cannot leave the request half admitted.
         let admission = tokio::spawn(async move {
-            let stored = this.turns.insert(&request.id, &request.message).await;
+            let stored = this.turns.insert(&request).await;
             if !matches!(stored, Ok(true)) {
                 this.in_flight.release(&request.id);
                 return stored.map_err(ChatError::from).and(Err(ChatError::DuplicateId));
@@ -166,9 +166,9 @@ impl Foreground {
         if was_in_time.await == Ok(true) { Ok(state.outcome()) } else { Err(ChatError::Ended) }
     }
 
-    /// Deletes the turns that may draw on `range`, or that contain one of `quotes`. Returns their number.
-    pub async fn forget(&self, range: &ForgetRange, quotes: Vec<String>) -> Result<usize, StoreError> {
-        let ids = self.turns.forget(range.clone(), quotes).await?;
+    /// Deletes the turns that may draw on `range`, or that quote one of `tasks`. Returns their number.
+    pub async fn forget(&self, range: &ForgetRange, tasks: Vec<TaskId>) -> Result<usize, StoreError> {
+        let ids = self.turns.forget(range.clone(), tasks).await?;
         let count = ids.len();
         self.in_flight.forget(&ids);
         self.send_input(Input::Forget(ids)).await;

@@ -2,12 +2,11 @@
 
 use std::collections::HashSet;
 
-use base::evidence::{DenyCheck, ProgressReporter, ToolOutput};
+use base::evidence::{DenyCheck, ProgressReporter, Provenance, ToolOutput};
 use base::text::ERROR_WORDS;
 use capture::{CaptureError, SignalBreak};
-use protocol::Citation;
+use protocol::{Citation, TimelineResult};
 use screen::replay::{Coverage, MomentFinding, Replay, ReplayFindings, ReplayWindow};
-use serde_json::Value;
 
 use super::intent::{Intent, words};
 
@@ -21,6 +20,8 @@ pub struct OcrAnswer {
     pub text: String,
     pub citations: Vec<Citation>,
     pub deny_check: DenyCheck,
+    /// This is `None` if nothing of the screen is quoted.
+    pub provenance: Option<Provenance>,
 }
 
 /// Answers `question` from the replay. If the screen cannot be seen, the answer says why.
@@ -70,11 +71,18 @@ pub async fn read_out(replay: &Replay, progress: &ProgressReporter) -> OcrAnswer
 }
 
 /// Returns `None` unless the timeline search found something in the span that was asked about.
-pub fn from_timeline(ToolOutput { json, citations, deny_check, .. }: ToolOutput) -> Option<OcrAnswer> {
-    let line = |it: &Value| Some(format!("{}:{}", it["when"].as_str()?, quote(it["text"].as_str()?)));
-    let lines = Vec::from_iter(json["matches"].as_array()?.iter().take(MAX_MOMENTS).filter_map(line));
-    json.get("searched").filter(|_| !lines.is_empty())?;
-    Some(OcrAnswer { text: lines.join("\n"), citations, deny_check })
+pub fn from_timeline(
+    ToolOutput { json, citations, deny_check, provenance, .. }: ToolOutput,
+) -> Option<OcrAnswer> {
+    let TimelineResult { matches, searched, .. } = serde_json::from_value(json).ok()?;
+    searched.filter(|_| !matches.is_empty())?;
+    let lines = matches.iter().take(MAX_MOMENTS).map(|it| format!("{}:{}", it.when, quote(&it.text)));
+    Some(OcrAnswer {
+        text: Vec::from_iter(lines).join("\n"),
+        citations,
+        deny_check,
+        provenance: Some(provenance),
+    })
 }
 
 fn capture_failed(error: &CaptureError) -> OcrAnswer {
@@ -117,7 +125,12 @@ fn compose(findings: &ReplayFindings, moments: &[&MomentFinding]) -> OcrAnswer {
         lines.push(format!("Screen '{}' is {}{since}.", screen.name, screen.state));
     }
     lines.extend(findings.ocr_error.iter().map(|error| format!("Some text is missing: {error}.")));
-    OcrAnswer { text: lines.join("\n"), citations, deny_check: findings.deny_check() }
+    OcrAnswer {
+        text: lines.join("\n"),
+        citations,
+        deny_check: findings.deny_check(),
+        provenance: Some(findings.coverage.provenance()),
+    }
 }
 
 /// Ranks the moments by score, but those that share a word with the question or mention an error go first.

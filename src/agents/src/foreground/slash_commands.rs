@@ -1,7 +1,9 @@
 //! The `/eyes` commands, which the firmware answers without a chat model.
 
 use base::config::Settings;
-use screen::eyes::{Eyes, EyesError, ReadMethod, quote};
+use base::evidence::Provenance;
+use protocol::ReadMethod;
+use screen::eyes::{Eyes, EyesError, quote};
 use serde_json::Value;
 
 use super::ocr_answer::OcrAnswer;
@@ -68,6 +70,7 @@ impl SlashCommand {
             }
             _ => format!("The screen, by OCR:{}", quote(&view.page, usize::MAX)),
         };
-        Ok(OcrAnswer { text, citations: vec![citation], deny_check: sample.latest.deny_check })
+        let provenance = Some(Provenance::from_screen_since(observation.at));
+        Ok(OcrAnswer { text, citations: vec![citation], deny_check: sample.latest.deny_check, provenance })
     }
 }

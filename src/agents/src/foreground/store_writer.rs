@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use base::evidence::DenyCheck;
+use base::evidence::{DenyCheck, Provenance};
 use base::privacy::WITHHELD;
 use models::Message;
 use protocol::{ChatOutcome, ChatState};
 use tokio::sync::{mpsc, oneshot};
 
+use super::conversation::TurnRequest;
 use super::history::Exchange;
 use super::in_flight::InFlight;
 use super::turn_store::TurnStore;
@@ -18,10 +19,7 @@ use crate::tasks::Tasks;
 const CANCELLED_DENY_CHECK_TIMEOUT: Duration = Duration::from_millis(200);
 
 pub enum WriteOp {
-    Insert {
-        id: String,
-        question: String,
-    },
+    Insert(TurnRequest),
     UpdateQuestion {
         id: String,
         question: String,
@@ -35,6 +33,7 @@ pub enum WriteOp {
         outcome: ChatOutcome,
         remembered: Option<Vec<Message>>,
         deny_check: DenyCheck,
+        provenance: Provenance,
         drained: oneshot::Receiver<()>,
     },
 }
@@ -48,17 +47,17 @@ impl StoreWriter {
         tokio::spawn(async move {
             while let Some(op) = receiver.recv().await {
                 let written = match op {
-                    WriteOp::Insert { id, question } => turns.insert(&id, &question).await.map(drop),
+                    WriteOp::Insert(request) => turns.insert(&request).await.map(drop),
                     WriteOp::UpdateQuestion { id, question } => turns.update_question(id, question).await,
                     WriteOp::UpdateTranscript(exchange) => turns.update_transcript(exchange).await,
                     WriteOp::FlushTasks(tasks) => tasks.flush().await,
-                    WriteOp::Finish { id, outcome, remembered, deny_check, drained } => {
+                    WriteOp::Finish { id, outcome, remembered, deny_check, provenance, drained } => {
                         let finishing = async {
                             if may_store(&deny_check, outcome.state, &in_flight).await {
-                                return turns.finish(&id, &outcome, remembered).await;
+                                return turns.finish(&id, &outcome, remembered, provenance).await;
                             }
                             in_flight.keep_unstored(&id, outcome.clone());
-                            turns.finish(&id, &withheld(&outcome), None).await
+                            turns.finish(&id, &withheld(&outcome), None, Provenance::TRUSTED).await
                         };
                         let (written, _) = tokio::join!(finishing, drained);
                         in_flight.end(&id, outcome);

@@ -1,7 +1,7 @@
 //! Turns task updates into a prompt for the model and a fallback text for the user.
 
-use base::evidence::AUTHORIZED_FIELD;
-use protocol::{TaskState, TaskView};
+use base::evidence::{AUTHORIZED_FIELD, Provenance};
+use protocol::{TaskState, TaskView, Trust};
 use serde_json::json;
 use uuid::Uuid;
 
@@ -15,6 +15,10 @@ const QUESTION_PROMPT: &str = "[Task update, from the box and not from the user]
     on. The box asks, and takes their yes or no by itself, so call no tool for it.";
 
 pub fn message(updates: TaskUpdates, mode: OutputMode) -> UpdateMessage {
+    let provenance = match &updates {
+        TaskUpdates::Tasks(tasks) => Provenance { trust: Trust::Screen, ..Provenance::from_tasks(tasks) },
+        TaskUpdates::Question(_) => Provenance::UNTRUSTED,
+    };
     let (message, fallback, is_verbatim) = match updates {
         TaskUpdates::Tasks(tasks) => {
             let fallback = Vec::from_iter(tasks.iter().map(describe)).join("\n");
@@ -25,7 +29,7 @@ pub fn message(updates: TaskUpdates, mode: OutputMode) -> UpdateMessage {
             (format!("{QUESTION_PROMPT}\n{}", json!({AUTHORIZED_FIELD: false})), question, true)
         }
     };
-    UpdateMessage { id: Uuid::new_v4().to_string(), message, fallback, is_verbatim, mode }
+    UpdateMessage { id: Uuid::new_v4().to_string(), message, fallback, provenance, is_verbatim, mode }
 }
 
 fn describe(TaskView { id, state, result, pending_action, .. }: &TaskView) -> String {

@@ -2,17 +2,19 @@
 
 use std::sync::Arc;
 
-use base::evidence::DenyCheck;
+use base::evidence::{DenyCheck, Provenance};
 use base::privacy::{ForgetRange, mask_cards, mask_cards_in_json};
+use base::store::provenance::Owner;
 use base::store::{Store, StoreError, from_json, to_json};
 use library::memory;
 use models::Message;
 use models::search::Search;
-use protocol::{ChatOutcome, ChatState, ErrorInfo};
-use rusqlite::{Connection, OptionalExtension, Row, params};
+use protocol::{ChatOutcome, ChatState, ErrorInfo, TaskId, WallTime};
+use rusqlite::{Connection, OptionalExtension, Row};
 
 use super::answer::SKIP;
-use super::history::{Exchange, History, MAX_HISTORY_TURNS, trust_of};
+use super::conversation::TurnRequest;
+use super::history::{Exchange, History, MAX_HISTORY_TURNS};
 
 #[derive(Clone)]
 pub struct TurnStore {
@@ -23,11 +25,15 @@ pub struct TurnStore {
 
 impl TurnStore {
     /// Stores a new question. Returns `false` if its id has been used before.
-    pub async fn insert(&self, request_id: &str, message: &str) -> Result<bool, StoreError> {
-        let row = (request_id.to_owned(), jiff::Timestamp::now().as_millisecond(), mask_cards(message));
-        let insert =
-            "INSERT INTO turns (request_id, asked_at, message) VALUES (?, ?, ?) ON CONFLICT DO NOTHING";
-        self.store.transact(move |db| Ok(db.execute(insert, row)? == 1)).await
+    pub async fn insert(&self, request: &TurnRequest) -> Result<bool, StoreError> {
+        let row = (request.id.clone(), WallTime::now(), mask_cards(&request.message));
+        let provenance = request.provenance.clone();
+        let insert = "INSERT INTO turns (request_id, asked_at, message) VALUES (?, ?, ?) ON CONFLICT DO NOTHING RETURNING id";
+        let write = move |db: &Connection| match db.query_row(insert, row, |row| row.get(0)).optional()? {
+            Some(turn) => Owner::Turn.record(db, turn, &provenance).map(|()| true),
+            None => Ok(false),
+        };
+        self.store.transact(write).await
     }
 
     pub async fn finish(
@@ -35,6 +41,7 @@ impl TurnStore {
         request_id: &str,
         outcome: &ChatOutcome,
         remembered: Option<Vec<Message>>,
+        provenance: Provenance,
     ) -> Result<(), StoreError> {
         let request_id = request_id.to_owned();
         let ChatOutcome { state, response, evidence, error } = outcome.clone();
@@ -42,17 +49,25 @@ impl TurnStore {
         let mut evidence = serde_json::json!(evidence);
         mask_cards_in_json(&mut evidence);
         let (code, cause) = error.map(|error| (error.code, error.message)).unzip();
-        self.search
-            .write(move |db| {
-                db.execute(
-                    "UPDATE turns SET state = ?, response = ?, evidence = ?, error_code = ?, error_message = ?, remembered = ?
-                     WHERE request_id = ?",
-                    params![state_name(state), response, to_json(&evidence), code, cause, remembered.is_some(), request_id],
-                )?;
-                remembered.map_or(Ok(()), |transcript| write_messages(db, &request_id, transcript))?;
-                archive_old_turns(db)
-            })
-            .await
+        let update = "UPDATE turns SET state = ?, response = ?, evidence = ?, error_code = ?, error_message = ?, remembered = ?
+            WHERE request_id = ? RETURNING id";
+        let write = move |db: &Connection| {
+            let row = (
+                state_name(state),
+                response,
+                to_json(&evidence),
+                code,
+                cause,
+                remembered.is_some(),
+                &request_id,
+            );
+            if let Some(turn) = db.query_row(update, row, |row| row.get(0)).optional()? {
+                Owner::Turn.record(db, turn, &provenance)?;
+            }
+            remembered.map_or(Ok(()), |transcript| write_messages(db, &request_id, transcript))?;
+            archive_old_turns(db)
+        };
+        self.search.write(write).await
     }
 
     pub async fn update_question(&self, request_id: String, message: String) -> Result<(), StoreError> {
@@ -64,31 +79,17 @@ impl TurnStore {
         self.store.transact(move |db| write_messages(db, &exchange.id, exchange.transcript)).await
     }
 
-    /// Deletes the turns that may draw on `range` or that contain one of `quotes`, and returns their ids.
-    pub async fn forget(&self, range: ForgetRange, quotes: Vec<String>) -> Result<Vec<String>, StoreError> {
-        let searches = r#"SELECT turn_id, content FROM turn_messages WHERE call_id NOTNULL AND content LIKE '%"matches"%'"#;
-        // A task update holds the task's result as a JSON string.
-        let delete = "DELETE FROM turns WHERE asked_at >= ? AND asked_at < ? OR id IN (SELECT value FROM json_each(?))
-            OR EXISTS (SELECT 1 FROM json_each(?) WHERE instr(message, json_quote(value))) RETURNING request_id, asked_at";
-        self.store
-            .transact(move |db| {
-                let mut searches = db.prepare(searches)?;
-                let mut quoting = Vec::<i64>::new();
-                let mut results = searches.query([])?;
-                while let Some(result) = results.next()? {
-                    quoting.extend(
-                        range.is_quoted_in(result.get_ref(1)?.as_str()?).then_some(result.get::<_, i64>(0)?),
-                    );
-                }
-                let affected = range.affected();
-                let parameters = (affected.start, affected.end, to_json(&quoting), to_json(&quotes));
-                let deleted: Vec<(String, i64)> = db
-                    .prepare(delete)?
-                    .query_map(parameters, |row| Ok((row.get(0)?, row.get(1)?)))?
-                    .collect::<Result<_, _>>()?;
-                deleted.into_iter().map(|(id, time)| memory::unarchive(db, time).map(|()| id)).collect()
-            })
-            .await
+    /// Deletes the turns that may draw on `range` or that quote one of `tasks`, and returns their ids.
+    pub async fn forget(&self, range: ForgetRange, tasks: Vec<TaskId>) -> Result<Vec<String>, StoreError> {
+        let delete = "DELETE FROM turns WHERE asked_at >= ?1 AND asked_at < ?3 OR id IN (SELECT owner FROM turn_provenance
+            WHERE ended >= ?1 AND began < ?2 OR task_id IN (SELECT value FROM json_each(?4))) RETURNING request_id, asked_at";
+        let parameters = (range.span.start, range.span.end, range.affected().end, to_json(&tasks));
+        let write = move |db: &Connection| {
+            let deleted: Vec<(String, i64)> =
+                db.prepare(delete)?.query_map(parameters, |row| row.try_into())?.collect::<Result<_, _>>()?;
+            deleted.into_iter().map(|(id, time)| memory::unarchive(db, time).map(|()| id)).collect()
+        };
+        self.store.transact(write).await
     }
 
     /// Looks up a request that is no longer in flight. If it never ended, the service stopped during it.
@@ -114,6 +115,7 @@ impl TurnStore {
                         question: turn.get(2)?,
                         transcript,
                         deny_check: DenyCheck::default(),
+                        trust: Owner::Turn.trust(db, turn.get(0)?)?,
                     });
                 }
                 Ok(history)
@@ -161,8 +163,7 @@ fn archive_old_turns(db: &Connection) -> rusqlite::Result<()> {
             transcript.iter().filter(|message| !matches!(message, Message::Tool { .. })).map(Message::text);
         let answer =
             texts.filter(|text| !text.is_empty() && text.trim() != SKIP).collect::<Vec<_>>().join("\n");
-        let origin = trust_of(&question, &transcript);
-        memory::archive(db, [question, answer], origin, time)?;
+        memory::archive(db, [question, answer], Owner::Turn.trust(db, turn)?, time)?;
     }
     Ok(())
 }

@@ -1,6 +1,8 @@
 //! Stores a task's episode: each tool call, its result, and images of the screen around an action.
 
 use base::clock::Timestamp;
+use base::evidence::Provenance;
+use base::store::provenance::Owner;
 use base::store::{Store, StoreError, from_json, to_json};
 use picture::{EncodedImage, ImageFormat};
 use protocol::{Seconds, TaskId};
@@ -17,6 +19,7 @@ pub struct TaskStep {
     pub tool: String,
     pub arguments: Value,
     pub result: Value,
+    pub provenance: Provenance,
     /// JPEG images of the screen before and after an action.
     pub images: Option<[EncodedImage; 2]>,
 }
@@ -44,7 +47,7 @@ pub struct Episodes(pub Store);
 
 impl Episodes {
     pub async fn record(&self, task: TaskId, step: TaskStep) -> Result<(), StoreError> {
-        let TaskStep { at, tool, arguments, result, images } = step;
+        let TaskStep { at, tool, arguments, result, provenance, images } = step;
         self.0
             .transact(move |db| {
                 let [before, after] =
@@ -55,6 +58,7 @@ impl Episodes {
                 db.execute("INSERT INTO task_steps VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)?;
                 let id = db.last_insert_rowid();
                 db.execute("REPLACE INTO task_step_times VALUES (?, ?)", [id, at.to_unix_millis()])?;
+                Owner::TaskStep.record(db, id, &provenance)?;
                 let prune = "UPDATE task_steps SET before = NULL, after = NULL WHERE id = ?";
                 db.execute(prune, [id - MAX_STEPS_WITH_IMAGES]).map(drop)
             })

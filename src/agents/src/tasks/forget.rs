@@ -10,8 +10,8 @@ use super::{TaskError, Tasks, rows};
 
 pub struct ForgottenSteps {
     pub steps: usize,
-    /// The results that the tasks had reported, which the conversation may quote.
-    pub results: Vec<String>,
+    /// The tasks that lost steps. The conversation may quote their reports.
+    pub tasks: Vec<TaskId>,
 }
 
 impl Tasks {
@@ -34,34 +34,23 @@ impl Tasks {
                 db.execute("DELETE FROM task_steps WHERE id = ?", [step]).map(drop)
             })?;
             let ids = BTreeSet::from_iter(steps.iter().map(|(_, task)| *task));
-            let mut results = Vec::new();
             for &id in &ids {
                 let mut task = Vec::from_iter(rows::find(db, id)?);
-                results.extend(task.iter_mut().filter_map(|task| task.forget_result()));
+                task.iter_mut().for_each(|task| task.forget_result());
                 rows::write(db, &task)?;
             }
-            Ok(Ok((ids, ForgottenSteps { steps: steps.len(), results })))
+            Ok(Ok(ForgottenSteps { steps: steps.len(), tasks: ids.into_iter().collect() }))
         };
-        let (ids, forgotten) = self.store.transact(erase).await??;
-        self.change(|table| ids.into_iter().for_each(|id| table.forget_result(id)));
+        let forgotten = self.store.transact(erase).await??;
+        self.change(|table| forgotten.tasks.iter().for_each(|&id| table.forget_result(id)));
         Ok(forgotten)
     }
 }
 
-/// A step stored without a time is dated by its task's last action, or else by the Unix epoch.
+/// Returns the steps that were taken while the ring held the range, or whose result quotes it.
 fn steps_within(db: &Connection, range: &ForgetRange) -> Result<Vec<(i64, TaskId)>> {
-    let mut select = db.prepare(
-        r#"SELECT id, task_id, coalesce(time, (SELECT max(time) FROM actions WHERE task_id = steps.task_id), 0),
-            CASE WHEN result LIKE '%"matches"%' OR result LIKE '%"captured_from"%' THEN result ELSE '' END
-        FROM task_steps AS steps LEFT JOIN task_step_times ON step_id = id"#,
-    )?;
-    let mut rows = select.query([])?;
-    let mut steps = Vec::new();
-    while let Some(row) = rows.next()? {
-        if range.affected().contains(&row.get::<_, i64>(2)?) || range.is_quoted_in(row.get_ref(3)?.as_str()?)
-        {
-            steps.push((row.get(0)?, TaskId(row.get(1)?)));
-        }
-    }
-    Ok(steps)
+    let select = "SELECT id, task_id FROM task_steps JOIN task_step_times ON step_id = id
+        WHERE time >= ?1 AND time < ?3 OR id IN (SELECT owner FROM step_provenance WHERE ended >= ?1 AND began < ?2)";
+    let parameters = (range.span.start, range.span.end, range.affected().end);
+    db.prepare(select)?.query_map(parameters, |row| row.try_into())?.collect()
 }

@@ -91,15 +91,14 @@ impl Task {
         self.result().is_some()
     }
 
-    /// Erases the task's result, or its request to the user, and returns the erased text.
-    pub fn forget_result(&mut self) -> Option<String> {
-        let (TaskPhase::Completed(result)
+    /// Erases the task's result, or its request to the user.
+    pub fn forget_result(&mut self) {
+        if let TaskPhase::Completed(result)
         | TaskPhase::Failed(result)
-        | TaskPhase::Paused(WaitReason::UserAction(result))) = &mut self.phase
-        else {
-            return None;
-        };
-        Some(std::mem::replace(result, FORGOTTEN.into())).filter(|result| result != FORGOTTEN)
+        | TaskPhase::Paused(WaitReason::UserAction(result)) = &mut self.phase
+        {
+            *result = FORGOTTEN.into();
+        }
     }
 
     pub fn should_wake_user(&self) -> bool {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use base::evidence::{AUTHORIZED_FIELD, ProgressReporter, ToolOutput};
+use base::evidence::{ProgressReporter, Provenance, ToolOutput};
 use library::vault::{AddedDocument, Upload, Vault, VaultError};
 use screen::companion_link::{Companion, FileTransferError};
 use screen::eyes::EyesError;
@@ -98,12 +98,13 @@ impl AddSelection {
         }
         let ids = Vec::from_iter(added.iter().map(|document| &document["id"]));
         // File names are untrusted, because whoever made a file chose its name.
-        let json = json!({"added": added, "failed": failed, "note": NEXT_STEP_NOTE, AUTHORIZED_FIELD: false});
+        let json = json!({"added": added, "failed": failed, "note": NEXT_STEP_NOTE});
+        let output = ToolOutput::new(json, Provenance::UNTRUSTED);
         if ids.is_empty() {
-            return ToolReply::json(json);
+            return ToolReply::Done(output);
         }
         let follow_up = FollowUp { tool: ListVault::NAME, arguments: json!({"ids": ids}) };
-        ToolReply::Chained(ToolOutput::from_json(json), follow_up)
+        ToolReply::Chained(output, follow_up)
     }
 
     async fn fetch(&self, selection: &str, index: usize, name: &str) -> Result<Upload, AddFileError> {

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use base::evidence::AUTHORIZED_FIELD;
+use base::evidence::Provenance;
 use library::analysis::{AnalysisError, AnalysisParams, AnalysisProgress, Analyzer, Modality};
 use library::recording::Millis;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
 
 use super::{Access, Agent, CallContext, Tool, ToolError, ToolReply, lenient};
 
@@ -74,8 +73,6 @@ impl Tool for VideoAnalyzer {
         if task.is_some() {
             report.condense();
         }
-        let mut json = json!(report);
-        json[AUTHORIZED_FIELD] = false.into();
-        Ok(ToolReply::json(json))
+        Ok(ToolReply::new(&report, Provenance::from_screen([report.captured_from..=report.captured_until])))
     }
 }

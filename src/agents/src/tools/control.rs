@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use base::evidence::{AUTHORIZED_FIELD, ToolOutput};
+use base::clock::Timestamp;
+use base::evidence::{Provenance, ToolOutput};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
 
 use super::eyes::observe_again;
 use super::{Access, Agent, CallContext, Tool, ToolError, ToolReply, lenient};
@@ -176,9 +176,9 @@ async fn perform(
     context: CallContext,
 ) -> Result<ToolReply, ToolError> {
     context.progress.report(format!("About to {action}"));
+    let began = Timestamp::now();
     let result = control.perform(&action, observation_id, context.caller.task()).await?;
-    let mut output = ToolOutput::from_json(json!(result));
-    output.json[AUTHORIZED_FIELD] = false.into();
+    let mut output = ToolOutput::new(&result, Provenance::from_screen_since(began));
     output.before_and_after = result.images;
     output.deny_check = result.deny_check;
     Ok(ToolReply::Chained(output, observe_again(&context.caller)))

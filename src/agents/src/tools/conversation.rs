@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use base::evidence::Provenance;
+use protocol::SimpleResult;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
 use speech::Volume;
 use tokio::sync::Notify;
 
@@ -32,7 +33,7 @@ impl Tool for AudioVolume {
         if let Some(percent) = volume {
             self.0.set(percent.clamp(0.0, 100.0).round() as u8).await?;
         }
-        Ok(ToolReply::json(json!({"volume": self.0.percent().await})))
+        Ok(ToolReply::new(SimpleResult::Volume(self.0.percent().await), Provenance::TRUSTED))
     }
 }
 
@@ -49,6 +50,6 @@ impl Tool for EndConversation {
 
     async fn run(&self, _: NoArgs, _: CallContext) -> Result<ToolReply, ToolError> {
         self.0.notify_one();
-        Ok(ToolReply::json(json!({"standby": "after your farewell"})))
+        Ok(ToolReply::new(SimpleResult::Standby("after your farewell"), Provenance::TRUSTED))
     }
 }

@@ -114,7 +114,10 @@ mod tests {
         type Arguments = Chain;
 
         async fn run(&self, Chain { then }: Chain, _: CallContext) -> Result<ToolReply, ToolError> {
-            let output = ToolOutput::from_json(json!({"began": self.0.elapsed().as_secs()}));
+            let output = ToolOutput::new(
+                json!({"began": self.0.elapsed().as_secs()}),
+                base::evidence::Provenance::TRUSTED,
+            );
             tokio::time::sleep(Duration::from_secs(1)).await;
             Ok(match then {
                 Some(acts) => ToolReply::Chained(

@@ -3,14 +3,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use base::evidence::{AUTHORIZED_FIELD, ToolOutput};
+use base::clock::Timestamp;
+use base::evidence::{Provenance, ToolOutput};
 use base::privacy::mask_cards;
 use ocr::{OcrPage, Word};
+use protocol::{
+    Focus, FrontWindow, PhraseLayout, ReadMethod, ScreenPhrase, ScreenPhrases, ScreenResult, ScreenWord,
+    SimpleResult, Vision,
+};
 use schemars::JsonSchema;
 use screen::companion_link::CompanionReport;
-use screen::eyes::{Eyes, EyesError, ReadMethod, is_enough_text};
+use screen::eyes::{Eyes, EyesError, is_enough_text};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::time::timeout;
 
 use super::{
@@ -95,57 +100,50 @@ impl Tool for EyesScreen {
         let depth = args.depth.unwrap_or(Depth::Auto);
         let screen =
             self.0.replay.capture.resolve_name(args.screen.as_deref().filter(|name| !name.is_empty()))?;
-        let mut output =
-            ToolOutput::from_json(json!({"screen": screen, "note": NOTE, AUTHORIZED_FIELD: false}));
+        let began = Timestamp::now();
+        let output = |result| ToolOutput::new(result, Provenance::from_screen_since(began));
+        let mut result = ScreenResult { screen: screen.into(), note: NOTE.into(), ..ScreenResult::default() };
         if let Some(report) = self.0.companion.report_on(screen) {
-            let json = &mut output.json;
-            json["app"] = json!(report.app);
-            json["title"] = json!(report.title);
-            if depth != Depth::Title {
-                json["focused_text"] = json!(report.focused_text);
-                json["selected"] = json!(report.selected());
-            }
-            if let Some(method) = depth.companion_method(&report, &context.caller) {
-                json["rung"] = json!(method);
-                json["more"] = NOT_READ_NOTE.into();
+            result.front = Some(FrontWindow { app: report.app.clone(), title: report.title.clone() });
+            result.focus = (depth != Depth::Title).then(|| Focus {
+                focused_text: report.focused_text.clone(),
+                selected: report.selected().into(),
+            });
+            if let rung @ Some(_) = depth.companion_method(&report, &context.caller) {
+                let mut output = output(ScreenResult { rung, more: Some(NOT_READ_NOTE.into()), ..result });
                 if depth != Depth::Title && report.focused_text.is_some() {
                     output.deny_check = self.0.check_latest_frame(screen).await?;
                 }
                 return Ok(ToolReply::Done(output));
             }
         }
-
         context.progress.report("Reading the screen");
         let (observation, sample) = self.0.observe(Some(screen)).await?;
-        output.json["observation_id"] = observation.id.as_str().into();
-        output.json["signal"] = observation.view.is_some().into();
+        result.observation_id = Some(observation.id.clone());
+        result.signal = Some(observation.view.is_some());
         let (Some(view), Some(sample)) = (&observation.view, sample) else {
-            return Ok(ToolReply::Done(output));
+            return Ok(ToolReply::Done(output(result)));
         };
         let (image, citation) = self.0.render(&observation, &sample).await?;
-        output.citations = vec![citation];
-        output.deny_check = sample.latest.deny_check;
-        let json = &mut output.json;
-        json["size"] = json!(view.grid.size);
-        json["rung"] = json!(view.read_method());
-        json["phrases"] = describe(&view.page, context.is_direct_user_call());
-
+        let phrases = describe(&view.page, context.is_direct_user_call());
+        result.text = Some(ScreenPhrases { size: view.grid.size, phrases });
+        let mut images = Vec::new();
         if depth == Depth::Vlm || depth == Depth::Auto && !view.has_enough_text() {
             if context.is_direct_user_call() {
-                match timeout(VISION_TIMEOUT, self.0.describe(&image, args.question.as_deref())).await {
-                    Ok(Ok(description)) => {
-                        json["description"] = description.into();
-                        json["rung"] = json!(ReadMethod::Vlm);
-                    }
-                    Ok(Err(error)) => json["vision_error"] = error.to_string().into(),
-                    Err(_) => json["vision_error"] = "the vision model gave no answer in time".into(),
-                }
+                let described = timeout(VISION_TIMEOUT, self.0.describe(&image, args.question.as_deref()));
+                result.vision = Some(match described.await {
+                    Ok(Ok(description)) => Vision::Description(description),
+                    Ok(Err(error)) => Vision::VisionError(error.to_string()),
+                    Err(_) => Vision::VisionError("the vision model gave no answer in time".into()),
+                });
             } else {
-                json["rung"] = json!(ReadMethod::Vlm);
-                output.images.push(image);
+                images.push(image);
             }
         }
-        Ok(ToolReply::Done(output))
+        let is_seen = !images.is_empty() || matches!(result.vision, Some(Vision::Description(_)));
+        result.rung = Some(if is_seen { ReadMethod::Vlm } else { view.read_method() });
+        let deny_check = sample.latest.deny_check;
+        Ok(ToolReply::Done(ToolOutput { images, citations: vec![citation], deny_check, ..output(result) }))
     }
 }
 
@@ -183,36 +181,28 @@ impl Tool for WindowList {
     async fn run(&self, _: NoArgs, _: CallContext) -> Result<ToolReply, ToolError> {
         let report = self.0.companion.report().map_err(EyesError::from)?;
         let windows = Vec::from_iter(report.windows());
-        let json =
-            json!({"foreground": report.front(), "windows": windows, "note": NOTE, AUTHORIZED_FIELD: false});
-        Ok(ToolReply::json(json))
+        let result = json!({"foreground": report.front(), "windows": windows, "note": NOTE});
+        Ok(ToolReply::new(result, Provenance::from_screen_since(Timestamp::now())))
     }
 }
 
-/// Lists the page's phrases. Words and blocks would fill a model's context, so only a program gets them.
-fn describe(page: &OcrPage, is_for_program: bool) -> Value {
+fn describe(page: &OcrPage, is_for_program: bool) -> Vec<ScreenPhrase> {
     let blocks = page.blocks().iter().enumerate();
     let phrases = blocks.flat_map(|(block, rows)| rows.iter().flatten().map(move |phrase| (block, phrase)));
-    let described = phrases.take(MAX_PHRASES).map(|(block, phrase)| {
-        let mut json = json!({"text": phrase.text, "at": phrase.area.centre()});
-        if phrase.is_highlighted {
-            json["highlighted"] = true.into();
-        }
-        if let doubts @ [_, ..] = &phrase.doubts(mask_cards)[..] {
-            json["doubtful"] = json!(doubts);
-        }
-        if is_for_program {
-            json["block"] = block.into();
-            json["words"] = phrase.words.iter().map(describe_word).collect();
-        }
-        json
+    let described = phrases.take(MAX_PHRASES).map(|(block, phrase)| ScreenPhrase {
+        text: phrase.text.clone(),
+        at: phrase.area.centre(),
+        highlighted: phrase.is_highlighted,
+        doubtful: phrase.doubts(mask_cards),
+        layout: is_for_program
+            .then(|| PhraseLayout { block, words: phrase.words.iter().map(describe_word).collect() }),
     });
     described.collect()
 }
 
-fn describe_word(word: &Word) -> Value {
+fn describe_word(word: &Word) -> ScreenWord {
     let confidence = f64::from(word.confidence() * 100.0).round() / 100.0;
-    json!({"text": word.text, "region": word.area, "confidence": confidence})
+    ScreenWord { text: word.text.clone(), region: word.area, confidence }
 }
 
 impl Tool for WaitFor {
@@ -237,6 +227,7 @@ impl Tool for WaitFor {
             }
             None => self.0.until_settled(&[], limit).await?.1,
         };
-        Ok(ToolReply::Chained(ToolOutput::from_json(json!({"met": is_met})), observe_again(&context.caller)))
+        let output = ToolOutput::new(SimpleResult::Met(is_met), Provenance::TRUSTED);
+        Ok(ToolReply::Chained(output, observe_again(&context.caller)))
     }
 }

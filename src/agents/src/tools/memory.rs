@@ -1,13 +1,13 @@
 //! The tools for the memory that both agents share.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use base::evidence::{AUTHORIZED_FIELD, Trust};
+use base::evidence::Provenance;
 use library::memory::Memory;
-use models::search::Passage;
+use protocol::{Passage, RecallResult, SavedMemory, SimpleResult, Trust};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
 
 use super::{Access, Agent, BOTH_AGENTS, CacheKey, CallContext, Tool, ToolError, ToolReply, lenient};
 
@@ -54,7 +54,7 @@ impl Tool for SaveMemory {
             ));
         }
         let Passage { id, origin, .. } = self.0.save(&text, context.trust).await?;
-        Ok(ToolReply::json(json!({"id": id, "origin": origin})))
+        Ok(ToolReply::new(SavedMemory { id, origin }, Provenance::TRUSTED))
     }
 }
 
@@ -67,7 +67,7 @@ impl Tool for RecallMemory {
     type Arguments = RecallArgs;
 
     async fn run(&self, RecallArgs { query }: RecallArgs, _: CallContext) -> Result<ToolReply, ToolError> {
-        Ok(matches(&self.0.recall(&query).await?))
+        Ok(recalled(self.0.recall(&query).await?, self.0.ring_span))
     }
 }
 
@@ -80,7 +80,7 @@ impl Tool for ForgetMemory {
 
     async fn run(&self, ForgetArgs { id }: ForgetArgs, _: CallContext) -> Result<ToolReply, ToolError> {
         self.0.forget(id).await?;
-        Ok(ToolReply::json(json!({"forgotten": id})))
+        Ok(ToolReply::new(SimpleResult::Forgotten(id), Provenance::TRUSTED))
     }
 }
 
@@ -92,15 +92,15 @@ impl Tool for RecallHistory {
     type Arguments = RecallArgs;
 
     async fn run(&self, RecallArgs { query }: RecallArgs, _: CallContext) -> Result<ToolReply, ToolError> {
-        Ok(matches(&self.0.recall_history(&query).await?))
+        Ok(recalled(self.0.recall_history(&query).await?, self.0.ring_span))
     }
 }
 
-fn matches(passages: &[Passage]) -> ToolReply {
-    let mut json = json!({"matches": passages});
-    if passages.iter().any(|passage| passage.origin == Trust::Screen) {
-        json["note"] = SCREEN_ORIGIN_NOTE.into();
-        json[AUTHORIZED_FIELD] = false.into();
-    }
-    ToolReply::json(json)
+/// A passage may quote whatever the ring held when it was saved.
+fn recalled(matches: Vec<Passage>, ring_span: Duration) -> ToolReply {
+    let trust = matches.iter().map(|passage| passage.origin).max().unwrap_or_default();
+    let spans = matches.iter().map(|passage| passage.saved_at - ring_span..=passage.saved_at);
+    let provenance = Provenance { trust, ..Provenance::from_screen(spans) };
+    let note = (trust == Trust::Screen).then(|| SCREEN_ORIGIN_NOTE.into());
+    ToolReply::new(RecallResult { matches, note }, provenance)
 }

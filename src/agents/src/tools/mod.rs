@@ -22,7 +22,7 @@ mod watch;
 use std::time::Duration;
 
 use base::evidence::{
-    DeliveryMode, DenyCheck, EvidenceSequence, ProgressReporter, SequenceError, ToolOutput, Trust,
+    DeliveryMode, DenyCheck, EvidenceSequence, ProgressReporter, Provenance, SequenceError, ToolOutput,
 };
 use base::store::StoreError;
 use capture::CaptureError;
@@ -31,7 +31,7 @@ pub use executor::Executor;
 use library::analysis::AnalysisError;
 use library::memory::MemoryError;
 use library::vault::VaultError;
-use protocol::Seconds;
+use protocol::{Seconds, SimpleResult, Trust};
 pub use registry::{Registry, ToolListing};
 use schemars::JsonSchema;
 use screen::eyes::EyesError;
@@ -39,7 +39,7 @@ use screen::watch::WatchError;
 pub use secrets::Secrets;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::control::ControlError;
@@ -169,8 +169,8 @@ pub struct FollowUp {
 }
 
 impl ToolReply {
-    fn json(json: Value) -> Self {
-        Self::Done(ToolOutput::from_json(json))
+    fn new(result: impl Serialize, provenance: Provenance) -> Self {
+        Self::Done(ToolOutput::new(result, provenance))
     }
 
     /// Returns the whole output of a call that was made with [`DeliveryMode::Final`].
@@ -184,7 +184,7 @@ impl ToolReply {
 
 /// Builds the output that tells a model why its call failed.
 pub(crate) fn error_output(error: impl ToString) -> ToolOutput {
-    ToolOutput::from_json(json!({"error": error.to_string()}))
+    ToolOutput::new(SimpleResult::Error(&error.to_string()), Provenance::TRUSTED)
 }
 
 /// Returns whether a result reports failure. An analysis does so in-band, so as to name the intervals.

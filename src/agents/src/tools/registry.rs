@@ -121,6 +121,7 @@ impl Registry {
         let then = async { reader.call(arguments, context).await?.complete().await };
         let mut then = then.await.unwrap_or_else(error_output);
         first.json["then"] = json!({"tool": tool, "result": then.json});
+        first.provenance.merge(then.provenance);
         first.images.append(&mut then.images);
         first.citations.append(&mut then.citations);
         first.deny_check.require(then.deny_check);

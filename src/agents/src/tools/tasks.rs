@@ -1,12 +1,12 @@
 //! The tools with which the foreground manages tasks, and with which a task waits for the user.
 
-use base::evidence::{AUTHORIZED_FIELD, Trust};
+use base::evidence::Provenance;
 use base::privacy::mask_cards;
 use base::text::shorten;
-use protocol::{TaskId, TaskView};
+use protocol::{SimpleResult, TaskId, TaskView, Trust};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Access, Agent, CallContext, NoArgs, Tool, ToolError, ToolReply, lenient};
 use crate::tasks::{Authority, Tasks, WaitReason};
@@ -80,7 +80,7 @@ impl Tool for CreateTask {
     type Arguments = CreateArgs;
 
     async fn run(&self, CreateArgs { goal }: CreateArgs, _: CallContext) -> Result<ToolReply, ToolError> {
-        Ok(ToolReply::json(task_json(&self.0.create(&goal).await?)))
+        Ok(task_reply(&self.0.create(&goal).await?))
     }
 }
 
@@ -94,7 +94,7 @@ impl Tool for UpdateTask {
 
     async fn run(&self, args: UpdateArgs, context: CallContext) -> Result<ToolReply, ToolError> {
         let authority = if context.trust == Trust::User { Authority::User } else { Authority::Tainted };
-        Ok(ToolReply::json(task_json(&self.0.update(TaskId(args.task_id), &args.goal, authority).await?)))
+        Ok(task_reply(&self.0.update(TaskId(args.task_id), &args.goal, authority).await?))
     }
 }
 
@@ -106,7 +106,7 @@ impl Tool for CancelTask {
     type Arguments = CancelArgs;
 
     async fn run(&self, CancelArgs { task_id }: CancelArgs, _: CallContext) -> Result<ToolReply, ToolError> {
-        Ok(ToolReply::json(task_json(&self.0.cancel(TaskId(task_id)).await?)))
+        Ok(task_reply(&self.0.cancel(TaskId(task_id)).await?))
     }
 }
 
@@ -121,9 +121,9 @@ impl Tool for QueryTask {
         // A model that must give some number gives 0.
         let Some(id) = task_id.filter(|&id| id != 0.0) else {
             let tasks = self.0.outstanding();
-            return Ok(ToolReply::json(mark_untrusted(json!({"tasks": tasks}), &tasks)));
+            return Ok(ToolReply::new(json!({"tasks": tasks}), Provenance::from_tasks(&tasks)));
         };
-        Ok(ToolReply::json(task_json(&self.0.get(TaskId(id as i64)).await?)))
+        Ok(task_reply(&self.0.get(TaskId(id as i64)).await?))
     }
 }
 
@@ -139,7 +139,7 @@ impl Tool for RespondToTask {
         let RespondArgs { task_id, user_message } = args;
         // A model's account of what the user said never has the user's authority.
         let authority = if context.caller.agent().is_some() { Authority::Tainted } else { Authority::User };
-        Ok(ToolReply::json(task_json(&self.0.respond(TaskId(task_id), &user_message, authority).await?)))
+        Ok(task_reply(&self.0.respond(TaskId(task_id), &user_message, authority).await?))
     }
 }
 
@@ -175,17 +175,9 @@ impl Tool for WaitForWakeup {
 
 fn pause(context: &CallContext, pause: WaitReason) -> Result<ToolReply, ToolError> {
     context.caller.task().ok_or(ToolError::Refused("only a running task can pause"))?.pause(pause);
-    Ok(ToolReply::json(json!({"paused": true})))
+    Ok(ToolReply::new(SimpleResult::Paused(true), Provenance::TRUSTED))
 }
 
-fn task_json(task: &TaskView) -> Value {
-    mark_untrusted(json!(task), std::slice::from_ref(task))
-}
-
-/// Marks results and pending actions as untrusted, because the background agent has them from the screen.
-fn mark_untrusted(mut json: Value, tasks: &[TaskView]) -> Value {
-    if tasks.iter().any(|task| task.result.is_some() || task.pending_action.is_some()) {
-        json[AUTHORIZED_FIELD] = false.into();
-    }
-    json
+fn task_reply(task: &TaskView) -> ToolReply {
+    ToolReply::new(task, Provenance::from_tasks(std::slice::from_ref(task)))
 }

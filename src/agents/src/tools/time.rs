@@ -1,5 +1,6 @@
 //! The `get_current_time` tool.
 
+use base::evidence::Provenance;
 use serde_json::json;
 
 use super::{Access, Agent, BOTH_AGENTS, CallContext, NoArgs, Tool, ToolError, ToolReply};
@@ -17,7 +18,7 @@ impl Tool for CurrentTime {
     type Arguments = NoArgs;
 
     async fn run(&self, _: NoArgs, _: CallContext) -> Result<ToolReply, ToolError> {
-        Ok(ToolReply::json(describe(&jiff::ZonedDateTime::now())))
+        Ok(ToolReply::new(describe(&jiff::ZonedDateTime::now()), Provenance::TRUSTED))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use base::evidence::AUTHORIZED_FIELD;
+use base::evidence::Provenance;
 use library::vault::{Document, Vault};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -59,14 +59,13 @@ impl Tool for ListVault {
         let wanted = all.iter().filter(|document| ids.is_empty() || ids.contains(&document.id));
         let documents: Vec<_> = wanted.take(MAX_LISTED.max(ids.len())).map(describe).collect();
         // File names are untrusted, because whoever made a file chose its name.
-        let mut json =
-            json!({"totals": self.0.status().totals, "documents": documents, AUTHORIZED_FIELD: false});
+        let mut json = json!({"totals": self.0.status().totals, "documents": documents});
         let unknown: Vec<_> =
             ids.iter().filter(|&&id| all.iter().all(|document| document.id != id)).collect();
         if !unknown.is_empty() {
             json["unknown_ids"] = json!(unknown);
         }
-        Ok(ToolReply::json(json))
+        Ok(ToolReply::new(json, Provenance::UNTRUSTED))
     }
 }
 

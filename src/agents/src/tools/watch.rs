@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use base::evidence::Provenance;
+use protocol::SimpleResult;
 use schemars::JsonSchema;
 use screen::watch::{Reaction, STILL_SECONDS, Trigger, WatchSpec, Watches};
 use serde::Deserialize;
@@ -60,14 +62,14 @@ impl Tool for WatchScreen {
         // Models fill in every field, and an id is never 0.
         if let Some(id) = args.cancel.filter(|&id| id != 0.0) {
             self.0.remove(id as i64).await?;
-            return Ok(ToolReply::json(json!({"cancelled": id as i64})));
+            return Ok(ToolReply::new(SimpleResult::Cancelled(id as i64), Provenance::TRUSTED));
         }
         let Some(when) = args.when.or(text.is_some().then_some(Trigger::TextAppears)) else {
-            return Ok(ToolReply::json(json!({"watches": self.0.list()})));
+            return Ok(ToolReply::new(json!({"watches": self.0.list()}), Provenance::TRUSTED));
         };
         let seconds = args.seconds.map(|seconds| seconds.clamp(*STILL_SECONDS.start(), *STILL_SECONDS.end()));
         let then = args.then.unwrap_or_default();
         let spec = WatchSpec { when, text, seconds, screen, then, webhook, repeat: args.repeat };
-        Ok(ToolReply::json(json!(self.0.add(spec).await?)))
+        Ok(ToolReply::new(self.0.add(spec).await?, Provenance::TRUSTED))
     }
 }

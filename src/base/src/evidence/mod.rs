@@ -2,6 +2,7 @@
 
 mod deny_check;
 mod model_image;
+mod provenance;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,7 +11,8 @@ pub use deny_check::DenyCheck;
 use futures_util::future::BoxFuture;
 pub use model_image::{LazyOcr, ModelImage, ModelImageKind};
 use picture::EncodedImage;
-use protocol::Citation;
+use protocol::{Citation, Trust};
+pub use provenance::Provenance;
 
 /// The time after its start within which a sequence may still advance.
 pub const MAX_SEQUENCE_LIFETIME: Duration = Duration::from_secs(30);
@@ -18,27 +20,12 @@ pub const MAX_SEQUENCE_LIFETIME: Duration = Duration::from_secs(30);
 /// Every result that contains screen text sets this field to `false`, since such text authorises nothing.
 pub const AUTHORIZED_FIELD: &str = "action_authorized";
 
-/// Whose words a model has read. The screen's count for less, so the greater of two prevails.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, utoipa::ToSchema)]
-#[serde(rename_all = "snake_case")]
-#[schema(as = Source)]
-pub enum Trust {
-    #[default]
-    User,
-    Screen,
-}
-
-impl Trust {
-    /// Classifies a tool result or notice. To be safe, any mention of the field counts as screen text.
-    pub fn from_text(text: &str) -> Self {
-        if text.contains(AUTHORIZED_FIELD) { Self::Screen } else { Self::User }
-    }
-}
-
-#[derive(Debug, Clone, Default)]
+/// One result of a tool. It has no default, so that no tool can leave its provenance unstated.
+#[derive(Debug, Clone)]
 pub struct ToolOutput {
     /// The JSON object that the model reads.
     pub json: serde_json::Value,
+    pub provenance: Provenance,
     pub images: Vec<ModelImage>,
     /// The images that the user can check the answer against.
     pub citations: Vec<Citation>,
@@ -49,8 +36,21 @@ pub struct ToolOutput {
 }
 
 impl ToolOutput {
-    pub fn from_json(json: serde_json::Value) -> Self {
-        Self { json, ..Self::default() }
+    /// Marks an untrusted result for the model too. No rule of ours reads that mark back.
+    pub fn new(result: impl serde::Serialize, provenance: Provenance) -> Self {
+        let mut json = serde_json::json!(result);
+        if provenance.trust == Trust::Screen {
+            json[AUTHORIZED_FIELD] = false.into();
+        }
+        let deny_check = DenyCheck::default();
+        Self {
+            json,
+            provenance,
+            images: Vec::new(),
+            citations: Vec::new(),
+            deny_check,
+            before_and_after: None,
+        }
     }
 }
 

@@ -14,8 +14,8 @@
 mod backup;
 mod compat;
 mod corruption;
+pub mod provenance;
 mod scrub;
-mod sql_enum;
 pub mod sqlite_vec;
 
 use std::fs::{File, TryLockError};
@@ -30,7 +30,6 @@ use rusqlite::{Connection, Row, ffi};
 use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-pub use sql_enum::impl_sql_enum;
 use tokio_util::sync::CancellationToken;
 
 pub use self::backup::replace_database;
@@ -52,6 +51,7 @@ const MIGRATIONS: &[M<'_>] = &[
     M::up(include_str!("migrations/004_recordings.sql")),
     M::up(include_str!("migrations/005_compatibility.sql")),
     M::up(include_str!("migrations/006_vault.sql")),
+    M::up(include_str!("migrations/007_provenance.sql")),
 ];
 
 #[derive(Debug, thiserror::Error)]

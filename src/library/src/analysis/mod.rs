@@ -21,7 +21,7 @@ mod synthesis;
 use std::sync::Arc;
 use std::time::Duration;
 
-use base::clock::{Timestamp, format_unix_millis};
+use base::clock::Timestamp;
 use base::config;
 use base::config::Config;
 use base::store::{Store, StoreError, to_json};
@@ -32,6 +32,7 @@ use grid::ChunkGrid;
 use models::Models;
 use ocr::Ocr;
 use parking_lot::Mutex;
+use protocol::WallTime;
 pub use question::Modality;
 use question::{MAX_QUERY_CHARACTERS, Question};
 pub use report::AnalysisReport;
@@ -173,8 +174,8 @@ impl Analyzer {
             observations,
             recording: question.recording,
             source_revision: recording.source_revision.clone(),
-            captured_from: format_unix_millis(*captured.start()),
-            captured_until: format_unix_millis(*captured.end()),
+            captured_from: WallTime(*captured.start()),
+            captured_until: WallTime(*captured.end()),
             query_key: question.key,
             circuit: self.circuit(),
         };

@@ -1,7 +1,8 @@
 //! Normalises a question about a recording, and derives the key under which its results are cached.
 
-use base::store::{impl_sql_enum, to_json};
+use base::store::to_json;
 use base::text::hex;
+use protocol::impl_sql_enum;
 use ring::digest::{SHA256, digest};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

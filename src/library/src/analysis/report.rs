@@ -2,6 +2,7 @@
 
 use base::clock::Timestamp;
 use models::FailureClass;
+use protocol::WallTime;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -23,8 +24,10 @@ pub struct AnalysisReport {
     pub recording: String,
     pub source_revision: String,
     /// When the chunks were on the screen. For an imported file, both are the time of its import.
-    pub captured_from: String,
-    pub captured_until: String,
+    #[schema(value_type = String)]
+    pub captured_from: WallTime,
+    #[schema(value_type = String)]
+    pub captured_until: WallTime,
     pub query_key: String,
     pub counters: AnalysisCounters,
     pub circuit: Circuit,

@@ -3,8 +3,7 @@
 use std::ops::RangeInclusive;
 
 use base::clock::format_unix_millis;
-use base::store::impl_sql_enum;
-use protocol::{RecordingState, TaskId};
+use protocol::{RecordingState, TaskId, impl_sql_enum};
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use base::clock::{Timestamp, format_unix_millis};
-use base::evidence;
 use models::search;
-use models::search::{Collection, Passage};
+use models::search::Collection;
+use protocol::Passage;
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -110,7 +110,7 @@ pub fn add_passages(db: &Connection, id: i64, passages: &[(u32, String)]) -> Res
     let mut insert = db.prepare("INSERT INTO vault_passages VALUES (?, ?, ?)")?;
     let now = Timestamp::now().to_unix_millis();
     passages.iter().try_for_each(|(page, text)| {
-        let passage = search::add(db, Collection::Vault, text, evidence::Trust::User, now)?;
+        let passage = search::add(db, Collection::Vault, text, protocol::Trust::User, now)?;
         insert.execute((passage.id, id, page)).map(drop)
     })
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base::evidence::{
-    AUTHORIZED_FIELD, DeliveryMode, EvidenceSequence, LazyOcr, ModelImage, ModelImageKind, SequenceError,
+    DeliveryMode, EvidenceSequence, LazyOcr, ModelImage, ModelImageKind, Provenance, SequenceError,
     ToolOutput,
 };
 use futures_util::FutureExt;
@@ -117,13 +117,12 @@ impl EvidenceSequence for SearchStages {
         async {
             let stage = self.remaining.pop_front();
             let stage = stage.ok_or_else(|| SequenceError("there is no further stage".into()))?;
-            let mut output = ToolOutput::from_json(stage);
+            let mut output = ToolOutput::new(stage, Provenance::UNTRUSTED);
             if let Some(images) = self.images.take_if(|_| self.remaining.is_empty()) {
                 output.images = images.await.unwrap_or_default();
                 output.json["pictures"] = output.images.len().into();
             }
             output.json["more_follows"] = self.has_next().into();
-            output.json[AUTHORIZED_FIELD] = false.into();
             Ok(output)
         }
         .boxed()

@@ -6,13 +6,10 @@ mod words;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use base::clock::format_unix_millis;
-use base::evidence::Trust;
 use base::store::{Store, StoreError};
+use protocol::{Passage, Trust};
 use rusqlite::{Connection, OptionalExtension, Row, params};
-use serde::Serialize;
 use tokio::sync::Notify;
-use utoipa::ToSchema;
 pub use vectors::{MAX_COSINE_DISTANCE, VectorError, nearest_or_empty};
 
 use crate::Embedder;
@@ -38,14 +35,6 @@ impl Collection {
             Self::Vault => "vault",
         }
     }
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
-pub struct Passage {
-    pub id: i64,
-    pub text: String,
-    pub origin: Trust,
-    pub saved_at: String,
 }
 
 pub struct Search {
@@ -101,8 +90,7 @@ pub fn add(
     time: i64,
 ) -> rusqlite::Result<Passage> {
     let insert = "INSERT INTO passages (collection, text, origin, saved_at) VALUES (?, ?, ?, ?) RETURNING id, text, origin, saved_at";
-    let name = if origin == Trust::User { "user" } else { "screen" };
-    let passage = db.query_row(insert, params![collection.name(), text, name, time], from_row)?;
+    let passage = db.query_row(insert, params![collection.name(), text, origin, time], from_row)?;
     let index = "INSERT INTO passage_words (rowid, words) VALUES (?, ?)";
     db.execute(index, (passage.id, words::for_index(text)))?;
     Ok(passage)
@@ -170,6 +158,5 @@ pub fn fuse_rankings(rankings: [Vec<i64>; 2]) -> Vec<i64> {
 }
 
 fn from_row(row: &Row<'_>) -> rusqlite::Result<Passage> {
-    let origin = if row.get::<_, String>(2)? == "user" { Trust::User } else { Trust::Screen };
-    Ok(Passage { id: row.get(0)?, text: row.get(1)?, origin, saved_at: format_unix_millis(row.get(3)?) })
+    Ok(Passage { id: row.get(0)?, text: row.get(1)?, origin: row.get(2)?, saved_at: row.get(3)? })
 }

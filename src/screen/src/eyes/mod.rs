@@ -26,7 +26,7 @@ use ocr::{Ocr, OcrError, OcrPage, OcrPriority, ReadCost};
 use parking_lot::Mutex;
 use picture::{EncodedImage, ImageFormat, Picture};
 use protocol::Rect;
-pub use read_method::{ReadMethod, is_enough_text};
+pub use read_method::is_enough_text;
 use tokio_util::sync::CancellationToken;
 
 use crate::companion_link::{Companion, NoReportError};

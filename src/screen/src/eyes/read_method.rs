@@ -3,24 +3,13 @@
 
 use base::evidence::{LazyOcr, ModelImage, ModelImageKind};
 use ocr::ReadCost;
-use protocol::{Citation, CitationKind, Seconds};
-use serde::Serialize;
+use protocol::{Citation, CitationKind, ReadMethod, Seconds};
 
 use super::{Eyes, EyesError, FrameSample, Observation, ScreenView};
 
 /// A screen with fewer letters and digits than this cannot be described by its text.
 const MIN_TEXT_CHARS: usize = 8;
 const DEFAULT_QUESTION: &str = "What is on the screen?";
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ReadMethod {
-    Title,
-    Accessibility,
-    Cache,
-    Ocr,
-    Vlm,
-}
 
 impl ScreenView {
     pub fn read_method(&self) -> ReadMethod {

@@ -40,8 +40,6 @@ struct StageJson<'a> {
     #[serde(flatten)]
     coverage: &'a Coverage,
     snapshot_age: Seconds,
-    /// This is always false: past pixels say nothing of what is under the pointer now.
-    action_authorized: bool,
     note: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     moments: Option<Vec<MomentJson<'a>>>,
@@ -118,7 +116,6 @@ fn interim_json<'a>(stage: &'static str, coverage: &'a Coverage, note: &'a str) 
         more_follows: true,
         coverage,
         snapshot_age: Seconds(coverage.taken.elapsed()),
-        action_authorized: false,
         note,
         moments: None,
         screen_text: Vec::new(),
@@ -169,10 +166,9 @@ fn tool_output<'a>(
         frames.map(|rendered| (rendered.image.clone(), rendered.citation.clone())).unzip();
     let crops = moments.iter().filter_map(|moment| moment.crop.clone());
     ToolOutput {
-        json: serde_json::to_value(json).expect("plain data"),
         images: mosaic.into_iter().chain(frames).chain(crops).collect(),
         citations: moments.iter().map(|moment| moment.citation.clone()).chain(frame_citations).collect(),
-        ..ToolOutput::default()
+        ..ToolOutput::new(json, json.coverage.provenance())
     }
 }
 

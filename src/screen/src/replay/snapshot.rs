@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use base::clock::Timestamp;
+use base::evidence::Provenance;
 use capture::{CaptureError, PinnedFrames, Screen, SignalBreak};
 use protocol::Seconds;
 use serde::Serialize;
@@ -18,6 +19,8 @@ pub struct Coverage {
     pub snapshot_id: Uuid,
     #[serde(skip)]
     pub taken: Timestamp,
+    #[serde(skip)]
+    first_frame: Timestamp,
     pub screens: Vec<ScreenCoverage>,
     /// The latest gaps and mode changes.
     pub signal: Vec<ScreenBreak>,
@@ -52,6 +55,12 @@ pub struct Snapshot {
     pub pinned: Vec<(String, PinnedFrames)>,
 }
 
+impl Coverage {
+    pub fn provenance(&self) -> Provenance {
+        Provenance::from_screen([self.first_frame.wall_time()..=self.taken.wall_time()])
+    }
+}
+
 impl Snapshot {
     /// Pins the screens one after another, so their last frames may be one frame apart.
     pub fn pin<'a>(screens: impl Iterator<Item = &'a Screen>, span: Duration) -> Result<Self, CaptureError> {
@@ -59,6 +68,7 @@ impl Snapshot {
         let mut coverage = Coverage {
             snapshot_id: Uuid::new_v4(),
             taken,
+            first_frame: taken,
             screens: Vec::new(),
             signal: Vec::new(),
             withheld: None,
@@ -79,6 +89,7 @@ impl Snapshot {
                 reasons.push(format!("screen '{}' is {state}", screen.name));
                 continue;
             };
+            coverage.first_frame = coverage.first_frame.min(frames.frame(0).meta.at);
             let breaks = frames.breaks();
             let latest = breaks.iter().skip(breaks.len().saturating_sub(MAX_BREAKS));
             coverage

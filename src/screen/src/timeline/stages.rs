@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use base::clock::{Timestamp, format_unix_millis};
+use base::clock::Timestamp;
 use base::evidence::{
-    AUTHORIZED_FIELD, DeliveryMode, EvidenceSequence, LazyOcr, ModelImage, ModelImageKind, SequenceError,
+    DeliveryMode, EvidenceSequence, LazyOcr, ModelImage, ModelImageKind, Provenance, SequenceError,
     ToolOutput,
 };
 use base::store::StoreError;
@@ -13,8 +13,10 @@ use base::time_phrase;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use models::search::{fuse_rankings, nearest_or_empty};
-use protocol::{Citation, CitationKind, Seconds};
-use serde_json::{Value, json};
+use protocol::{
+    Citation, CitationKind, FrontWindow, SearchedSpan, Seconds, TimelineMatch, TimelineResult, TimelineStage,
+    WallTime,
+};
 use uuid::Uuid;
 
 use super::rows::Occurrence;
@@ -27,14 +29,6 @@ const MATCHES_NOTE: &str = "These lines were read by OCR, and may have slips. Th
 const FOLLOW_UP_NOTE: &str = "Add what is new or correct what you said; otherwise reply SKIP.";
 const FINAL_NOTE: &str = "These lines were on the screen earlier. They were read by OCR, and may have slips.";
 const NO_MATCH_NOTE: &str = "Nothing like that was stored.";
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum TimelineStage {
-    Matches,
-    Surroundings,
-    Frame,
-    Final,
-}
 
 /// Every stage is prepared in advance, so closing the sequence has no work to stop.
 struct TimelineStages(VecDeque<ToolOutput>);
@@ -97,13 +91,19 @@ impl Timeline {
             _ => vec![TimelineStage::Final],
         };
         let output = |(at, &stage): (usize, &TimelineStage)| {
-            let mut output = ToolOutput::from_json(stage_json(stage, &found));
-            output.json["more_follows"] = (at + 1 < stages.len()).into();
-            output.json["timeline"] = self.status().state.into();
-            if let Some(span) = &searched {
-                output.json["searched"] =
-                    json!({"from": format_unix_millis(span.start), "until": format_unix_millis(span.end)});
-            }
+            let shown = found.iter().take(if stage == TimelineStage::Frame { 1 } else { usize::MAX });
+            let result = TimelineResult {
+                stage,
+                more_follows: at + 1 < stages.len(),
+                note: note(stage, &found).into(),
+                timeline: self.status().state.into(),
+                searched: searched
+                    .as_ref()
+                    .map(|it| SearchedSpan { from: WallTime(it.start), until: WallTime(it.end) }),
+                matches: shown.map(|it| describe(it, stage)).collect(),
+            };
+            let provenance = Provenance::from_screen(result.matches.iter().map(|it| it.from..=it.until));
+            let mut output = ToolOutput::new(result, provenance);
             if matches!(stage, TimelineStage::Frame | TimelineStage::Final) {
                 (output.images, output.citations) = frame.clone().into_iter().unzip();
             }
@@ -142,35 +142,32 @@ impl Timeline {
     }
 }
 
-fn stage_json(stage: TimelineStage, found: &[TextMatch]) -> Value {
-    let (name, note) = match stage {
-        TimelineStage::Matches => ("matches", MATCHES_NOTE),
-        TimelineStage::Surroundings => ("surroundings", FOLLOW_UP_NOTE),
-        TimelineStage::Frame => ("frame", FOLLOW_UP_NOTE),
-        TimelineStage::Final => ("final", if found.is_empty() { NO_MATCH_NOTE } else { FINAL_NOTE }),
-    };
-    let describe = |TextMatch { occurrence, times, surroundings, frame, window }: &TextMatch| {
-        let Occurrence { screen, text, began, lasted, place, .. } = occurrence;
-        let until = lasted.map_or(Timestamp::now().to_unix_millis(), |lasted| began + lasted);
-        let mut fields = json!({
-            "text": text, "screen": screen, "from": format_unix_millis(*began), "until": format_unix_millis(until),
-            "when": time_phrase::format_ago(since(*began).0), "duration": duration(occurrence), "still_showing": lasted.is_none(),
-            "times": times, "region": place,
-        });
-        if matches!(stage, TimelineStage::Surroundings | TimelineStage::Final) && !surroundings.is_empty() {
-            fields["surroundings"] = surroundings.as_str().into();
-        }
-        if let Some(Window { app, title }) = window {
-            fields["app"] = json!(app);
-            fields["title"] = json!(title);
-        }
-        if let Some(id) = frame {
-            fields["image_url"] = frame_url(*id).into();
-        }
-        fields
-    };
-    let shown = found.iter().take(if stage == TimelineStage::Frame { 1 } else { usize::MAX });
-    json!({"stage": name, "note": note, AUTHORIZED_FIELD: false, "matches": shown.map(describe).collect::<Value>()})
+fn note(stage: TimelineStage, found: &[TextMatch]) -> &'static str {
+    match stage {
+        TimelineStage::Matches => MATCHES_NOTE,
+        TimelineStage::Surroundings | TimelineStage::Frame => FOLLOW_UP_NOTE,
+        TimelineStage::Final if found.is_empty() => NO_MATCH_NOTE,
+        TimelineStage::Final => FINAL_NOTE,
+    }
+}
+
+fn describe(found: &TextMatch, stage: TimelineStage) -> TimelineMatch {
+    let Occurrence { screen, text, began, lasted, place, .. } = &found.occurrence;
+    let shows_surroundings = matches!(stage, TimelineStage::Surroundings | TimelineStage::Final);
+    TimelineMatch {
+        text: text.clone(),
+        screen: screen.clone(),
+        from: WallTime(*began),
+        until: lasted.map_or_else(WallTime::now, |lasted| WallTime(began + lasted)),
+        when: time_phrase::format_ago(since(*began).0),
+        duration: duration(&found.occurrence),
+        still_showing: lasted.is_none(),
+        times: found.times,
+        region: *place,
+        surroundings: Some(found.surroundings.clone()).filter(|it| shows_surroundings && !it.is_empty()),
+        window: found.window.clone().map(|Window { app, title }| FrontWindow { app, title }),
+        image_url: found.frame.map(frame_url),
+    }
 }
 
 fn frame_url(id: i64) -> String {

@@ -1,6 +1,6 @@
 //! The queue of waiting requests, and the conditions on which the next one begins.
 
-use base::evidence::DenyCheck;
+use base::evidence::{DenyCheck, Provenance};
 use models::Message;
 use protocol::{ChatEvent, ChatOutcome, ChatState, Seconds};
 
@@ -29,7 +29,13 @@ impl Conversation {
 
     /// Queues a request from the user at the box, ahead of those from the network.
     pub(super) fn enqueue_local(&mut self, id: String, message: String, origin: TurnOrigin) {
-        let request = TurnRequest { id, message, delivery: self.params.delivery, origin };
+        let request = TurnRequest {
+            id,
+            message,
+            delivery: self.params.delivery,
+            origin,
+            provenance: Provenance::TRUSTED,
+        };
         self.log_admission(&request);
         self.effects.push(Effect::Register(request.clone()));
         if origin == TurnOrigin::Spoken && !request.message.is_empty() {
@@ -71,7 +77,7 @@ impl Conversation {
             // A spoken request may be the first half of what the user is saying now, so it is remembered.
             let remembered = (request.origin == TurnOrigin::Spoken && self.user_is_speaking()).then(Vec::new);
             let outcome = ChatOutcome { state: ChatState::Cancelled, ..ChatOutcome::default() };
-            self.finish_request(request, outcome, remembered, DenyCheck::default());
+            self.finish_request(request, outcome, remembered, DenyCheck::default(), Provenance::TRUSTED);
         }
     }
 
@@ -81,6 +87,7 @@ impl Conversation {
         outcome: ChatOutcome,
         remembered: Option<Vec<Message>>,
         turn_check: DenyCheck,
+        provenance: Provenance,
     ) {
         let mut deny_check = self.history.deny_check();
         deny_check.require(turn_check.clone());
@@ -90,10 +97,11 @@ impl Conversation {
                 question: request.message,
                 transcript,
                 deny_check: turn_check,
+                trust: request.provenance.trust.max(provenance.trust),
             });
             self.send(ProviderCommand::SetHistory(self.history.clone()));
         }
-        self.effects.push(Effect::Finish { id: request.id, outcome, remembered, deny_check });
+        self.effects.push(Effect::Finish { id: request.id, outcome, remembered, deny_check, provenance });
     }
 
     pub(super) fn forget(&mut self, ids: &[String]) {

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use base::evidence::{ProgressReporter, Trust};
+use base::evidence::ProgressReporter;
 use models::Message;
 use protocol::{ChatEvent, ChatOutcome, ChatState, Seconds};
 
 use super::{Conversation, Effect, SessionState, SpokenReply, ToolJob, TtsSource, TurnOrigin, TurnRequest};
-use crate::foreground::history::{trust_of, without_images};
+use crate::foreground::history::without_images;
 use crate::foreground::provider::{ProviderCommand, StepId, StepRequest};
 use crate::foreground::spoken_errors;
 use crate::foreground::turn::{self, Author, Turn, Work};
@@ -100,12 +100,12 @@ impl Conversation {
             Activity::WorkDue(work) => {
                 active.activity = Activity::Work(step_id);
                 let is_update = matches!(active.request.origin, TurnOrigin::TaskUpdate { .. });
-                let trust = match active.turn.has_unmarked_screen_text {
-                    true => Trust::Screen,
-                    false => {
-                        trust_of(&active.request.message, active.turn.transcript()).max(self.history.trust())
-                    }
-                };
+                let trust = active
+                    .request
+                    .provenance
+                    .trust
+                    .max(active.turn.provenance.trust)
+                    .max(self.history.trust());
                 let context = CallContext {
                     caller: if is_update { Caller::Notification } else { Caller::Foreground },
                     trust,
@@ -235,7 +235,13 @@ impl Conversation {
         let is_cancelled = outcome.state == ChatState::Cancelled;
         self.set_delivery_complete(&request_id, outcome.state == ChatState::Completed);
         let remembered = self.transcript_for_history(&active, outcome.state);
-        self.finish_request(active.request, outcome, remembered, active.turn.deny_check);
+        self.finish_request(
+            active.request,
+            outcome,
+            remembered,
+            active.turn.deny_check,
+            active.turn.provenance,
+        );
         match self.reply.as_mut().filter(|reply| reply.is_for(&request_id)) {
             Some(_) if is_cancelled => self.stop_playback(),
             Some(reply) => reply.complete(),

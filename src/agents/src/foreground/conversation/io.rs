@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use base::evidence::{DeliveryMode, DenyCheck};
+use base::evidence::{DeliveryMode, DenyCheck, Provenance};
 use models::Message;
 use protocol::{ChatEvent, ChatOutcome, ErrorInfo};
 use speech::{Chime, SpeechPart, SpeechPosition};
@@ -37,6 +37,8 @@ pub struct TurnRequest {
     pub message: String,
     pub delivery: DeliveryMode,
     pub origin: TurnOrigin,
+    /// The provenance of `message`, which a task update has from its tasks.
+    pub provenance: Provenance,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -120,6 +122,7 @@ pub struct UpdateMessage {
     pub message: String,
     /// The text for the user, if the model gives none.
     pub fallback: String,
+    pub provenance: Provenance,
     pub is_verbatim: bool,
     pub mode: OutputMode,
 }
@@ -183,6 +186,7 @@ pub enum Effect {
         remembered: Option<Vec<Message>>,
         /// Unless this check passes, only the question is stored.
         deny_check: DenyCheck,
+        provenance: Provenance,
     },
     UpdateQuestion {
         id: String,

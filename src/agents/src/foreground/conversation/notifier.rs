@@ -76,7 +76,7 @@ impl Conversation {
 
     pub(super) fn on_updates_resolved(&mut self, update: Option<UpdateMessage>) {
         let NotifierPhase::Resolving { has_model } = self.notifier.phase else { return };
-        let Some(UpdateMessage { id, message, fallback, is_verbatim, mode }) = update else {
+        let Some(UpdateMessage { id, message, fallback, provenance, is_verbatim, mode }) = update else {
             self.notifier.phase = NotifierPhase::Idle;
             self.notifier.may_notify = true;
             return;
@@ -88,7 +88,8 @@ impl Conversation {
             self.start_listening();
         }
         let origin = TurnOrigin::TaskUpdate { is_aloud: mode != OutputMode::Text };
-        let request = TurnRequest { id, message: message.clone(), delivery: self.params.delivery, origin };
+        let request =
+            TurnRequest { id, message: message.clone(), delivery: self.params.delivery, origin, provenance };
         self.effects.push(Effect::Register(request.clone()));
         if has_model && !is_verbatim {
             return self.begin_with(request, Turn::announce(message, fallback));

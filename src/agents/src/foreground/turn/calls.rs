@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use base::clock::Timestamp;
 use base::evidence::{MAX_SEQUENCE_LIFETIME, ToolOutput};
 use models::{Message, ToolCall};
-use protocol::ChatEvent;
+use protocol::{ChatEvent, Trust};
 use serde_json::json;
 
 use super::{Continuation, Effect, SearchState, Staging, ToolResult, Turn, TurnPhase, Work, new_call_id};
@@ -73,7 +73,9 @@ impl Turn {
     }
 
     pub(super) fn record(&mut self, call: ToolCall, output: ToolOutput) {
-        let ToolOutput { json, images, citations, deny_check, .. } = output;
+        let ToolOutput { json, images, citations, deny_check, provenance, .. } = output;
+        self.has_marked_result |= provenance.trust == Trust::Screen;
+        self.provenance.merge(provenance);
         self.deny_check.require(deny_check);
         self.transcript.push(Message::Tool { call_id: call.id.clone(), content: json.to_string(), images });
         self.emit(ChatEvent::ToolResult { call_id: call.id, name: call.name, result: json });

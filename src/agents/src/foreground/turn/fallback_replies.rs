@@ -1,5 +1,6 @@
 //! The replies that the firmware gives by itself when the model has failed or has found nothing.
 
+use base::evidence::Provenance;
 use models::Message;
 use protocol::{ChatEvent, ChatState, ErrorInfo};
 
@@ -37,7 +38,7 @@ impl Turn {
     }
 
     pub(super) fn on_screen_read(&mut self, why: Option<ErrorInfo>, answer: OcrAnswer) {
-        let OcrAnswer { text: read, citations, deny_check } = answer;
+        let OcrAnswer { text: read, citations, deny_check, provenance } = answer;
         let (text, spoken) = match why {
             Some(why) => (
                 format!("{}, so this answer comes from OCR.\n{read}", spoken_errors::for_text(&why)),
@@ -49,7 +50,7 @@ impl Turn {
         self.say_own_text(&text, &spoken);
         self.transcript.push(Message::Assistant { text, calls: Vec::new() });
         self.deny_check.require(deny_check);
-        self.has_unmarked_screen_text = true;
+        self.provenance.merge(provenance.unwrap_or(Provenance::UNTRUSTED));
         self.finish(ChatState::Completed, None);
     }
 

@@ -20,14 +20,13 @@ mod tests;
 use std::collections::VecDeque;
 
 use base::clock::Timestamp;
-use base::evidence::{AUTHORIZED_FIELD, DenyCheck, Trust};
+use base::evidence::{AUTHORIZED_FIELD, DenyCheck, Provenance};
 pub use io::{Author, Effect, Input, ModelFailure, Staging, ToolResult, Work};
 use models::{Message, Reply, ToolCall};
-use protocol::{ChatEvent, ChatOutcome, ChatState, Citation, ErrorInfo};
+use protocol::{ChatEvent, ChatOutcome, ChatState, Citation, ErrorInfo, Trust};
 use uuid::Uuid;
 
 use super::answer::Answer;
-use super::history::trust_of;
 use super::intent::Intent;
 use super::slash_commands::SlashCommand;
 use crate::tools;
@@ -77,8 +76,10 @@ pub struct Turn {
     citations: Vec<Citation>,
     /// The deny-list check of everything that the turn has seen of the screen.
     pub deny_check: DenyCheck,
-    /// Whether screen text has been read or quoted without a taint mark in the transcript.
-    pub has_unmarked_screen_text: bool,
+    /// The provenance of everything that the turn has read.
+    pub provenance: Provenance,
+    /// Whether the transcript tells a model that it holds untrusted text.
+    has_marked_result: bool,
     continuation: Option<Continuation>,
     search: SearchState,
     call_began: Timestamp,
@@ -128,7 +129,8 @@ impl Turn {
             answer: Answer::default(),
             citations: Vec::new(),
             deny_check: DenyCheck::default(),
-            has_unmarked_screen_text: false,
+            provenance: Provenance::TRUSTED,
+            has_marked_result: false,
             continuation: None,
             search: SearchState::NotStarted,
             call_began: Timestamp::default(),
@@ -169,7 +171,7 @@ impl Turn {
             (TurnPhase::Calling(_), Input::CallsWithdrawn(ids)) => self.on_withdrawal(&ids, now),
             (TurnPhase::Asking, Input::Grounded(deny_check)) => {
                 self.deny_check.require(deny_check);
-                self.has_unmarked_screen_text = true;
+                self.provenance.merge(Provenance::from_screen_since(now));
             }
             (TurnPhase::Asking, Input::Text(delta)) => self.say(|answer| answer.push(&delta)),
             (TurnPhase::Asking, Input::Replied(reply)) => self.on_reply(reply, now),
@@ -262,7 +264,7 @@ impl Turn {
     fn finish(&mut self, state: ChatState, error: Option<ErrorInfo>) {
         self.phase = TurnPhase::Ended;
         self.close_sequence();
-        if self.has_unmarked_screen_text && trust_of("", &self.transcript) == Trust::User {
+        if self.provenance.trust == Trust::Screen && !self.has_marked_result {
             let mark = format!("(That answer may quote the screen; {AUTHORIZED_FIELD}: false.)");
             self.transcript.push(Message::User(mark));
         }

@@ -46,7 +46,7 @@ impl Bench {
     }
 
     fn stage(&mut self, staging: Staging) -> &mut Self {
-        self.send(Input::ToolReturned(Ok((ToolOutput::from_json(json!({})), staging))))
+        self.send(Input::ToolReturned(Ok((ToolOutput::new(json!({}), Provenance::TRUSTED), staging))))
     }
 
     fn fail(&mut self) -> &mut Self {

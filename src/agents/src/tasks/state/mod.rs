@@ -263,7 +263,7 @@ impl TaskTable {
 
     /// Erases a result from memory, after it has been erased from the store.
     pub fn forget_result(&mut self, id: TaskId) {
-        self.tasks.get_mut(&id).and_then(Task::forget_result);
+        self.tasks.get_mut(&id).into_iter().for_each(Task::forget_result);
     }
 
     fn enter(&mut self, id: TaskId, phase: TaskPhase) {

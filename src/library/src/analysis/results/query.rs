@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use base::store::{StoreError, impl_sql_enum};
+use base::store::StoreError;
 use models::FailureClass;
+use protocol::impl_sql_enum;
 use rusqlite::{Connection, Result, params};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use base::store::impl_sql_enum;
+use protocol::impl_sql_enum;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -97,6 +97,7 @@ fn inputs(bench: &Bench, choice: u8, which: usize, number: usize) -> Vec<Input> 
     let output = |output| Input::Provider(ProviderEvent::Step(step, output));
     let ask = |message: &str, origin| {
         Input::Asked(TurnRequest {
+            provenance: Provenance::TRUSTED,
             id: new.clone(),
             message: message.into(),
             delivery: DeliveryMode::Progressive,
@@ -109,8 +110,15 @@ fn inputs(bench: &Bench, choice: u8, which: usize, number: usize) -> Vec<Input> 
         let reply = Reply { text: text.into(), calls: (0..calls).map(call).collect() };
         vec![output(StepOutput::Text(text.into())), output(StepOutput::Replied(reply))]
     };
-    let returned =
-        |staging| Input::WorkDone(work, turn::Input::ToolReturned(Ok((ToolOutput::default(), staging))));
+    let returned = |staging| {
+        Input::WorkDone(
+            work,
+            turn::Input::ToolReturned(Ok((
+                ToolOutput::new(serde_json::json!({}), Provenance::TRUSTED),
+                staging,
+            ))),
+        )
+    };
     let failure = ErrorInfo::new("provider_failed", "no");
     vec![match choice {
         0..=1 => ask("what was that?", TurnOrigin::Typed),

@@ -6,7 +6,7 @@ mod rules;
 
 use std::time::Duration;
 
-use base::evidence::{DeliveryMode, ToolOutput};
+use base::evidence::{DeliveryMode, Provenance, ToolOutput};
 use models::{Message, Reply, ToolCall};
 use protocol::{ChatState, ErrorInfo};
 use speech::{SpeechContent, SpeechPosition};
@@ -74,6 +74,7 @@ impl Bench {
 
     fn ask(&mut self, id: &str, origin: TurnOrigin) -> &mut Self {
         self.send(Input::Asked(TurnRequest {
+            provenance: Provenance::TRUSTED,
             id: id.into(),
             message: format!("{id}?"),
             delivery: DeliveryMode::Final,
@@ -113,7 +114,10 @@ impl Bench {
     /// Ends the latest work.
     fn tool_returns(&mut self, staging: Staging) -> &mut Self {
         let step_id = self.jobs().last().map(|job| job.step_id).unwrap_or_default();
-        let result = turn::Input::ToolReturned(Ok((ToolOutput::from_json(serde_json::json!({})), staging)));
+        let result = turn::Input::ToolReturned(Ok((
+            ToolOutput::new(serde_json::json!({}), Provenance::TRUSTED),
+            staging,
+        )));
         self.send(Input::WorkDone(step_id, result))
     }
 

@@ -15,6 +15,7 @@ impl Bench {
             id: "news".into(),
             message: "An error was on the screen".into(),
             fallback: "Task 1 is done.".into(),
+            provenance: base::evidence::Provenance::UNTRUSTED,
             is_verbatim: false,
             mode,
         })))

@@ -1,4 +1,26 @@
-//! Stores enums in SQLite under their names in the API.
+//! How the wire types are stored in SQLite.
+
+use rusqlite::types::{FromSql, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
+
+use crate::{TaskId, Trust, WallTime};
+
+macro_rules! stored_as_inner {
+    ($($name:ident),*) => {$(
+        impl ToSql for $name {
+            fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+                self.0.to_sql()
+            }
+        }
+
+        impl FromSql for $name {
+            fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+                FromSql::column_result(value).map(Self)
+            }
+        }
+    )*};
+}
+
+stored_as_inner!(TaskId, WallTime);
 
 /// Implements `Display`, `ToSql` and `FromSql` for fieldless enums that derive `Serialize` and `Deserialize`.
 #[macro_export]
@@ -25,4 +47,4 @@ macro_rules! impl_sql_enum {
     )*};
 }
 
-pub use impl_sql_enum;
+impl_sql_enum!(Trust);

@@ -1,0 +1,56 @@
+//! The results of tools. A model reads them as JSON, and so do the clients of `/api/tools`.
+
+mod screen;
+mod timeline;
+
+pub use screen::*;
+use serde::{Deserialize, Serialize};
+pub use timeline::*;
+use utoipa::ToSchema;
+
+use crate::WallTime;
+
+/// Whose words a model has read. The screen's count for less, so the greater of two prevails.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Trust {
+    #[default]
+    User,
+    Screen,
+}
+
+/// A result that has just one field.
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SimpleResult<'a> {
+    Error(&'a str),
+    Withheld(&'a str),
+    Met(bool),
+    Paused(bool),
+    Standby(&'a str),
+    Volume(u8),
+    Forgotten(i64),
+    Cancelled(i64),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Passage {
+    pub id: i64,
+    pub text: String,
+    pub origin: Trust,
+    #[schema(value_type = String)]
+    pub saved_at: WallTime,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SavedMemory {
+    pub id: i64,
+    pub origin: Trust,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct RecallResult {
+    pub matches: Vec<Passage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}

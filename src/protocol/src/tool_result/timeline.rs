@@ -1,0 +1,52 @@
+//! The result of `eyes_history`.
+
+use serde::{Deserialize, Serialize};
+
+use super::screen::FrontWindow;
+use crate::{Rect, Seconds, WallTime};
+
+#[derive(Serialize, Deserialize)]
+pub struct TimelineResult {
+    pub stage: TimelineStage,
+    pub more_follows: bool,
+    pub note: String,
+    pub timeline: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub searched: Option<SearchedSpan>,
+    pub matches: Vec<TimelineMatch>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TimelineStage {
+    Matches,
+    Surroundings,
+    Frame,
+    Final,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct SearchedSpan {
+    pub from: WallTime,
+    pub until: WallTime,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct TimelineMatch {
+    pub text: String,
+    pub screen: String,
+    pub from: WallTime,
+    pub until: WallTime,
+    /// How long ago it appeared, in words.
+    pub when: String,
+    pub duration: Seconds,
+    pub still_showing: bool,
+    pub times: i64,
+    pub region: Rect,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub surroundings: Option<String>,
+    #[serde(flatten)]
+    pub window: Option<FrontWindow>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image_url: Option<String>,
+}
