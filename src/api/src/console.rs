@@ -3,7 +3,6 @@
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use base::text::hex;
 
 use crate::Routes;
 use crate::error::ApiError;
@@ -22,7 +21,7 @@ pub fn routes() -> Routes {
 
 fn file(name: &str, request: &HeaderMap) -> Result<Response, ApiError> {
     let file = Files::get(name).ok_or_else(|| ApiError::not_found("the console has no such file"))?;
-    let tag = format!("\"{}\"", hex(&file.metadata.sha256_hash()[..8]));
+    let tag = format!("\"{}\"", hex::encode(&file.metadata.sha256_hash()[..8]));
     let is_cached = request.get(header::IF_NONE_MATCH).is_some_and(|known| *known == tag);
     // A browser revalidates each time, so that it never mixes the files of two releases.
     let caching = [(header::ETAG, tag), (header::CACHE_CONTROL, "no-cache".into())];

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
+use base::text::{UTF_8, decode};
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -31,9 +32,9 @@ impl<S: Sync> FromRequest<S> for Text {
         let timed_out =
             |_| ApiError::invalid(format!("the body did not arrive within {} s", BODY_TIMEOUT.as_secs()));
         let bytes = tokio::time::timeout(BODY_TIMEOUT, read(request)).await.map_err(timed_out)??;
-        let text = std::str::from_utf8(&bytes)
+        str::from_utf8(&bytes)
             .map_err(|error| ApiError::invalid(format!("the body must be UTF-8: {error}")))?;
-        Ok(Self(text.trim_start_matches('\u{feff}').to_owned()))
+        Ok(Self(decode(&bytes, Some(UTF_8)).into_owned()))
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use app::base_url::BaseUrl;
 use base::config::{CertificateSource, Config};
 use base::disk;
-use base::text::hex;
+use base::text::{UTF_8, decode};
 use rcgen::{CertificateParams, DnType, ExtendedKeyUsagePurpose, KeyPair, date_time_ymd};
 use rustls::ServerConfig;
 use rustls::pki_types::pem::{self, PemObject};
@@ -56,7 +56,7 @@ pub fn load(chain_file: &Path, key_file: &Path) -> Result<(ServerConfig, String)
         if chain.is_empty() { Err(pem::Error::NoItemsFound) } else { Ok(chain) }
     })?;
     let key = read_pem(key_file, "private key without a passphrase", PrivateKeyDer::from_pem_slice)?;
-    let fingerprint = hex(ring::digest::digest(&ring::digest::SHA256, &chain[0]).as_ref());
+    let fingerprint = hex::encode(ring::digest::digest(&ring::digest::SHA256, &chain[0]));
     let builder = ServerConfig::builder_with_provider(base::http::tls().crypto_provider().clone());
     let builder = builder.with_safe_default_protocol_versions().expect("ring supports the default versions");
     let server = builder.with_no_client_auth().with_single_cert(chain, key).map_err(|error| match error {
@@ -76,7 +76,7 @@ fn read_pem<T>(
     let is_plausible = metadata.is_file() && metadata.len() <= MAX_PEM_BYTES;
     let bytes =
         if is_plausible { std::fs::read(file).map_err(TlsError::for_file(file))? } else { Vec::new() };
-    let parsed = parse(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes));
+    let parsed = parse(decode(&bytes, Some(UTF_8)).as_bytes());
     parsed.map_err(|_| TlsError::for_file(file)(format!("it holds no {what} in PEM form")))
 }
 

@@ -13,15 +13,6 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
         .min_by_key(|candidate| distance(candidate))
 }
 
-/// Returns the value that `typed` names in any letter case, or else an error that lists the choices.
-pub fn choose<T: Clone>(typed: &str, choices: &[(&str, T)]) -> Result<T, String> {
-    if let Some((_, value)) = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(typed)) {
-        return Ok(value.clone());
-    }
-    let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
-    Err(format!("must be one of {}{}", names.join(", "), suggestion(typed, names.iter().copied())))
-}
-
 /// Returns a "did you mean" suffix for a message, or an empty string if no candidate is close.
 pub fn suggestion<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     nearest(typed, candidates).map(|word| format!("; did you mean `{word}`?")).unwrap_or_default()

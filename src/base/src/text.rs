@@ -1,5 +1,10 @@
 //! Text helpers: matching words that OCR may have misread, decoding and truncation.
 
+use std::borrow::Cow;
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::Encoding;
+pub use encoding_rs::UTF_8;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
@@ -125,23 +130,21 @@ impl FuzzyPhrase {
     }
 }
 
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
-/// Decodes UTF-8 or UTF-16. Invalid bytes become the replacement character.
-pub fn decode_leniently(bytes: &[u8]) -> String {
-    let text = match bytes {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
+/// Decodes text as its byte order mark says, or else as its format or its own header has `declared`, or else
+/// by a guess. Invalid bytes become the replacement character.
+pub fn decode<'a>(bytes: &'a [u8], declared: Option<&'static Encoding>) -> Cow<'a, str> {
+    let guess = || {
+        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+        // The end is left open, so that UTF-8 which was cut within a character is still UTF-8.
+        detector.feed(bytes, false);
+        detector.guess(None, Utf8Detection::Allow)
     };
-    text.replace("\r\n", "\n").replace('\r', "\n")
+    declared.unwrap_or_else(guess).decode(bytes).0
 }
 
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> String {
-    let units: Vec<_> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-    String::from_utf16_lossy(&units)
+/// Turns CRLF and a lone CR into LF.
+pub fn unify_line_ends(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// Truncates `text` to `max_bytes`, and marks the cut.

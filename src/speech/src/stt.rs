@@ -1,6 +1,6 @@
 //! Transcribes speech on an STT host.
 
-use base::config::{SpeechEndpoint, SpeechHostConfig};
+use base::config::{OPENAI_STT_MODEL, SpeechEndpoint, SpeechHostConfig};
 use devices::audio::SampleRate;
 use reqwest::multipart::{Form, Part};
 use serde_json::{Map, Value};
@@ -9,7 +9,6 @@ use url::Url;
 use crate::host::{HostStatus, SpeechClient, SpeechError};
 use crate::{wav, wyoming};
 
-const DEFAULT_MODEL: &str = "whisper-1";
 /// This is far more than anyone says in half a minute.
 const MAX_TRANSCRIPT_CHARS: usize = 4000;
 /// Shorter audio is padded to this length, since whisper.cpp refuses less than a second.
@@ -57,7 +56,7 @@ impl Stt {
         let file = file.file_name("speech.wav").mime_str("audio/wav");
         let mut form = Form::new()
             .part("file", file.expect("a valid media type"))
-            .text("model", model.as_deref().unwrap_or(DEFAULT_MODEL).to_owned())
+            .text("model", model.as_deref().unwrap_or(OPENAI_STT_MODEL).to_owned())
             .text("response_format", "json");
         if let Some(language) = language {
             form = form.text("language", language.clone());

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use base::config::{SpeechEndpoint, SpeechHostConfig};
+use base::config::{OPENAI_TTS_MODEL, OPENAI_TTS_VOICE, SpeechEndpoint, SpeechHostConfig};
 use devices::audio::SampleRate;
 use parking_lot::Mutex;
 use serde_json::json;
@@ -11,8 +11,6 @@ use serde_json::json;
 use crate::host::{HostStatus, SpeechClient, SpeechError};
 use crate::{espeak, wav, wyoming};
 
-const DEFAULT_MODEL: &str = "tts-1";
-const DEFAULT_VOICE: &str = "alloy";
 /// A host that failed is skipped for this long, or each sentence would wait for it.
 const HOST_RETRY_DELAY: Duration = Duration::from_secs(30);
 
@@ -59,8 +57,8 @@ async fn synthesize(host: &SpeechClient, text: &str) -> Result<Vec<i16>, String>
     let SpeechHostConfig { endpoint, model, language_or_voice: voice, .. } = &host.config;
     let (url, body) = match endpoint {
         SpeechEndpoint::OpenAi(url) => {
-            let model = model.as_deref().unwrap_or(DEFAULT_MODEL);
-            let voice = voice.as_deref().unwrap_or(DEFAULT_VOICE);
+            let model = model.as_deref().unwrap_or(OPENAI_TTS_MODEL);
+            let voice = voice.as_deref().unwrap_or(OPENAI_TTS_VOICE);
             let body = json!({"model": model, "voice": voice, "input": text, "response_format": "wav"});
             (url.route("v1/audio/speech"), body)
         }

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 
 use base::config::Secret;
 use base::disk;
-use base::text::hex;
 use jiff::{SignedDuration, Timestamp};
 use ring::hmac;
 use serde::{Deserialize, Serialize};
@@ -105,7 +104,7 @@ impl Sessions {
 
 fn digest(cookie: &str, role: AccessRole, token: &Secret) -> String {
     let key = hmac::Key::new(hmac::HMAC_SHA256, token.expose().as_bytes());
-    hex(hmac::sign(&key, &[cookie.as_bytes(), &[role as u8]].concat()).as_ref())
+    hex::encode(hmac::sign(&key, &[cookie.as_bytes(), &[role as u8]].concat()))
 }
 
 fn digests(cookies: &[String], tokens: &[(AccessRole, Secret)]) -> Vec<String> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use base::config::{Config, Secret};
 use base::disk;
-use base::text::hex;
+use base::text::{UTF_8, decode};
 
 const TOKEN_FILE: &str = "token";
 /// This file exists from when a token is generated until its first use.
@@ -45,7 +45,7 @@ pub(super) fn save(config: &Config, token: &Secret) -> Result<(), TokenError> {
 }
 
 pub fn generate() -> Secret {
-    Secret::new(hex(&random_bytes::<24>()))
+    Secret::new(hex::encode(random_bytes::<24>()))
 }
 
 pub(super) fn random_bytes<const BYTES: usize>() -> [u8; BYTES] {
@@ -55,8 +55,9 @@ pub(super) fn random_bytes<const BYTES: usize>() -> [u8; BYTES] {
 }
 
 fn read(file: &Path) -> io::Result<Secret> {
-    let text = std::fs::read_to_string(file)?;
-    let token = text.trim_start_matches('\u{feff}').trim();
+    let bytes = std::fs::read(file)?;
+    let text = decode(&bytes, Some(UTF_8));
+    let token = text.trim();
     if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Err(io::Error::other("it must be one word of ASCII; delete the file to have a new one made"));
     }

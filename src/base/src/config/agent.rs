@@ -13,8 +13,8 @@ pub struct TasksConfig {
 impl TasksConfig {
     pub(super) fn read(keys: &mut Keys) -> Self {
         Self {
-            max_steps: keys.number("max_steps", 1..=1000).unwrap_or(50),
-            timeout: keys.seconds("timeout_seconds", 1..=86_400).unwrap_or(Duration::from_secs(900)),
+            max_steps: keys.number("max_steps", 1..=1000, 50, "One goal may take this many model steps."),
+            timeout: keys.seconds("timeout_seconds", 1..=86_400, 900, "One goal may take this long."),
         }
     }
 }

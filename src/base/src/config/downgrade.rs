@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::load::{Environment, SETTINGS_FILE};
-use super::{ConfigError, Flags, SettingsError, text_file};
+use super::load::Environment;
+use super::{ConfigError, Flags, SETTINGS_FILE, SettingsError, text_file};
 use crate::disk;
 
 const COMMENT_PREFIX: &str = "# Not understood by this release: ";

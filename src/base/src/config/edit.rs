@@ -3,6 +3,8 @@
 use serde_json::Value as Json;
 use toml_edit::{Array, ArrayOfTables, Item, Table, Value};
 
+use super::SettingsError::{self, Invalid};
+
 /// These sections may repeat. A key without a position refers to the first.
 const REPEATED_SECTIONS: &[&str] = &["screen", "webhook"];
 const MAX_POSITIONS: usize = 32;
@@ -16,13 +18,13 @@ pub struct Edit {
 
 impl Edit {
     /// Appends one edit for each leaf of `value`, descending into objects and lists of objects.
-    pub fn flatten(key: &str, value: Json, edits: &mut Vec<Self>) -> Result<(), String> {
+    pub fn flatten(key: &str, value: Json, edits: &mut Vec<Self>) -> Result<(), SettingsError> {
         let is_word = |part: &str| {
             (1..=64).contains(&part.len()) && part.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_')
         };
         if key.split('.').count() > MAX_KEY_PARTS || !key.split('.').all(is_word) {
             let key: String = key.chars().take(64).collect();
-            return Err(format!("`{}` is not a key like `model.url`", key.escape_debug()));
+            return Err(Invalid(format!("`{}` is not a key like `model.url`", key.escape_debug())));
         }
         let mut inner = |name: String, value| Self::flatten(&format!("{key}.{name}"), value, edits);
         match value {
@@ -31,7 +33,8 @@ impl Edit {
                 items.into_iter().enumerate().try_for_each(|(at, item)| inner(at.to_string(), item))
             }
             value => {
-                let invalid = || format!("`{key}` must be text, a number, true, false or a list of those");
+                let invalid =
+                    || Invalid(format!("`{key}` must be text, a number, true, false or a list of those"));
                 let value =
                     (!value.is_null()).then(|| json_to_toml(value).ok_or_else(invalid)).transpose()?;
                 edits.push(Self { key: with_position(key), value });

@@ -1,11 +1,9 @@
 //! Configuration errors. No message repeats a value that could be a secret.
 
+use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::{fmt, io};
 
-use super::load::SETTINGS_FILE;
-use super::setting::Layer;
+use super::origin::Diagnostic;
 
 const MAX_DIAGNOSTICS_SHOWN: usize = 10;
 
@@ -25,25 +23,10 @@ impl ConfigError {
     /// Describes the error without line numbers in `file`, since the user never sees the draft.
     pub(super) fn describe_for_draft(&self, file: &Path) -> String {
         let Self::Invalid(diagnostics) = self else { return self.to_string() };
-        format_diagnostics(diagnostics, |diagnostic| match &diagnostic.origin {
-            ValueOrigin::File { path, .. } if **path == *file => diagnostic.message.clone(),
-            _ => diagnostic.to_string(),
+        format_diagnostics(diagnostics, |diagnostic| match diagnostic.line_in(file) {
+            Some(_) => diagnostic.message.clone(),
+            None => diagnostic.to_string(),
         })
-    }
-}
-
-#[derive(Debug)]
-pub struct Diagnostic {
-    origin: ValueOrigin,
-    message: String,
-}
-
-impl Diagnostic {
-    pub(super) fn line_in(&self, file: &Path) -> Option<usize> {
-        match &self.origin {
-            ValueOrigin::File { path, line } if **path == *file => Some(*line),
-            _ => None,
-        }
     }
 }
 
@@ -53,44 +36,41 @@ impl From<Diagnostic> for ConfigError {
     }
 }
 
-/// The place where a value was written.
-#[derive(Debug, Clone)]
-pub(super) enum ValueOrigin {
-    File { path: Arc<Path>, line: usize },
-    Variable(String),
+#[derive(Debug, thiserror::Error)]
+pub enum SettingsError {
+    #[error("{0}")]
+    Invalid(String),
+    #[error("`{key}` is set by {by}, which overrides the settings; change it there")]
+    Overridden { key: String, by: String },
+    /// The configuration fails to load even without the change.
+    #[error(transparent)]
+    Unusable(ConfigError),
+    #[error("cannot write {}: {cause}", path.display())]
+    Unwritable { path: PathBuf, cause: io::Error },
 }
 
-impl ValueOrigin {
-    pub fn diagnostic(&self, message: impl Into<String>) -> Diagnostic {
-        Diagnostic { origin: self.clone(), message: message.into() }
-    }
-
-    /// Returns the layer, and the variable's name if the value came from one.
-    pub fn layer(&self) -> (Layer, Option<String>) {
-        match self {
-            Self::File { path, .. } if path.ends_with(SETTINGS_FILE) => (Layer::Settings, None),
-            Self::File { .. } => (Layer::File, None),
-            Self::Variable(name) => (Layer::Variable, Some(name.clone())),
-        }
-    }
-
-    /// Returns the folder that relative paths start from. An empty path means the working directory.
-    pub fn base_dir(&self) -> &Path {
-        match self {
-            Self::File { path, .. } => path.parent().unwrap_or(Path::new("")),
-            Self::Variable(_) => Path::new(""),
-        }
-    }
+/// Why a value is refused. Each message continues a sentence that starts with the key.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ValueError {
+    #[error("{0}")]
+    Invalid(&'static str),
+    #[error("must be a whole number from {min} to {max}")]
+    OutOfRange { min: i64, max: i64 },
+    #[error("must be one of {}{hint}", choices.join(", "))]
+    UnknownChoice { choices: Vec<String>, hint: String },
+    #[error("must be auto, none, /dev/videoN, file:PATH or x11:DISPLAY{hint}")]
+    UnknownSource { hint: String },
+    #[error("appears in URLs: use up to {max_bytes} ASCII letters, digits, `-` and `_`")]
+    UnsafeName { max_bytes: usize },
+    #[error("is not a URL like {scheme}://gpu-box:8080: {cause}")]
+    NotUrl { scheme: &'static str, cause: url::ParseError },
+    #[error("must start with {}://", .0.join(":// or "))]
+    WrongScheme(&'static [&'static str]),
 }
 
-impl fmt::Display for Diagnostic {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.origin {
-            ValueOrigin::File { path, line } => {
-                write!(f, "{}, line {line}: {}", path.display(), self.message)
-            }
-            ValueOrigin::Variable(name) => write!(f, "{name}: {}", self.message),
-        }
+impl From<&'static str> for ValueError {
+    fn from(why: &'static str) -> Self {
+        Self::Invalid(why)
     }
 }
 

@@ -5,6 +5,7 @@ use url::Url;
 use super::keys::Keys;
 use super::{HttpConfig, ScreenConfig, Secret};
 
+const DEFAULT_LANGUAGE: &str = "eng";
 const MAX_LANGUAGES: usize = 4;
 const MAX_PHRASES: usize = 200;
 const MAX_PHRASE_CHARS: usize = 100;
@@ -40,8 +41,20 @@ pub struct EyesConfig {
 
 impl EyesConfig {
     pub(super) fn read(keys: &mut Keys) -> Self {
-        let [enabled, history, grounding] =
-            ["enabled", "history", "grounding"].map(|key| keys.flag(key).unwrap_or(true));
+        let enabled = keys.flag(
+            "enabled",
+            true,
+            "This is the kill switch for the eyes: `false` turns off grounding, the timeline and watches, \
+             and takes away their tools and those of the keyboard. Replay stays.",
+        );
+        let history = keys.flag(
+            "history",
+            true,
+            "This is the kill switch for the timeline alone: `false` keeps it from being started or \
+             searched.",
+        );
+        let grounding =
+            keys.flag("grounding", true, "The screen's text goes with a question that points at it.");
         Self { enabled, history: enabled && history, grounding: enabled && grounding }
     }
 }
@@ -54,7 +67,12 @@ pub struct OcrConfig {
 
 impl OcrConfig {
     pub(super) fn read(keys: &mut Keys) -> Self {
-        let listed = keys.strings("languages").unwrap_or_else(|| vec!["eng".into()]);
+        let help = format!(
+            "List 1 to {MAX_LANGUAGES} of Tesseract's languages, such as `deu` or `chi_sim`, the most used \
+             first. Some need Tesseract's data for screens, and all need it for scans."
+        );
+        let listed = keys.strings("languages", &help).default_is(&format!("`[{DEFAULT_LANGUAGE:?}]`"));
+        let listed = listed.unwrap_or_else(|| vec![DEFAULT_LANGUAGE.into()]);
         // Tesseract's own list syntax, "eng+deu", is accepted too.
         let languages: Vec<String> =
             listed.iter().flat_map(|it| it.split('+')).map(|it| it.trim().into()).collect();
@@ -80,10 +98,20 @@ pub struct TimelineConfig {
 impl TimelineConfig {
     pub(super) fn read(keys: &mut Keys) -> Self {
         Self {
-            enabled: keys.flag("enabled").unwrap_or(false),
-            retention_days: keys.number("retention_days", 1..=3650).unwrap_or(7),
-            store_frames: keys.flag("store_frames").unwrap_or(false),
-            max_bytes: keys.number("max_megabytes", 1..=16_384).unwrap_or(512_i64) << 20,
+            enabled: keys.flag("enabled", false, "The screen's text is kept."),
+            retention_days: keys.number(
+                "retention_days",
+                1..=3650,
+                7,
+                "The timeline goes back this many days.",
+            ),
+            store_frames: keys.flag("store_frames", false, "Pictures are kept too."),
+            max_bytes: keys.number::<i64>(
+                "max_megabytes",
+                1..=16_384,
+                512,
+                "The timeline may take this many MiB. Past that the oldest frames go, then the oldest text.",
+            ) << 20,
         }
     }
 }
@@ -96,8 +124,13 @@ pub struct PrivacyConfig {
 
 impl PrivacyConfig {
     pub(super) fn read(keys: &mut Keys) -> Self {
+        let help = format!(
+            "A screen that shows one of these phrases is not stored. Your list replaces the default, and may \
+             have up to {MAX_PHRASES}."
+        );
         let deny = keys
-            .strings("deny")
+            .strings("deny", &help)
+            .default_is("Phrases of password managers and banks")
             .unwrap_or_else(|| DEFAULT_DENY_LIST.iter().map(|&phrase| phrase.into()).collect());
         let is_phrase =
             |it: &String| it.contains(char::is_alphanumeric) && it.chars().count() <= MAX_PHRASE_CHARS;
@@ -106,7 +139,9 @@ impl PrivacyConfig {
                 "takes {MAX_PHRASES} phrases in `deny`, each with a letter or digit and at most {MAX_PHRASE_CHARS} characters"
             ));
         }
-        Self { deny, strict: keys.flag("strict").unwrap_or(false) }
+        let strict =
+            keys.flag("strict", false, "A denied screen is also kept from every model and from the API.");
+        Self { deny, strict }
     }
 }
 
@@ -120,15 +155,23 @@ pub struct CompanionConfig {
 
 impl CompanionConfig {
     pub(super) fn read(keys: &mut Keys, all: &[ScreenConfig], http: &HttpConfig) -> Self {
-        let token = keys.parsed::<Secret>("token");
-        let screens = keys.strings("screens").unwrap_or_default();
+        let token = keys.secret("token", "This is the companion's token. Pairing sets it.").optional();
+        let screens = keys
+            .strings("screens", "The screens with these names show the companion's computer.")
+            .default_is("All")
+            .unwrap_or_default();
         if token.as_ref().zip(http.token.as_ref()).is_some_and(|(a, b)| a.expose() == b.expose()) {
             keys.reject("needs a `token` that differs from the owner's");
         }
         if let Some(unknown) = screens.iter().find(|name| all.iter().all(|screen| screen.name != **name)) {
             keys.reject(&format!("has {unknown:?} in `screens`, which is the name of no [[screen]]"));
         }
-        Self { token, screens, suggest_vault: keys.flag("suggest_vault").unwrap_or(false) }
+        let suggest_vault = keys.flag(
+            "suggest_vault",
+            false,
+            "The box offers the vault for a PDF that you have just selected.",
+        );
+        Self { token, screens, suggest_vault }
     }
 }
 
@@ -145,9 +188,11 @@ impl WebhookConfig {
         let mut all = Vec::<Self>::new();
         keys.each_section("webhook", |keys| {
             ["name", "url"].into_iter().for_each(|key| keys.require(key));
-            let name = keys.string("name");
-            let url = keys.parsed::<Secret>("url");
-            let token = keys.parsed("token");
+            let name = keys.string("name", "A watch calls the webhook by this name.").default_is("Required");
+            let url = keys
+                .secret("url", "This HTTP or HTTPS address is treated as a secret.")
+                .default_is("Required");
+            let token = keys.secret("token", "This is sent as a bearer token.").optional();
             let Some((name, url)) = name.zip(url) else { return };
             match Url::parse(url.expose()).ok().filter(|url| matches!(url.scheme(), "http" | "https")) {
                 None => keys.reject("needs a `url` that begins with http:// or https://"),

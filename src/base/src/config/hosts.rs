@@ -1,13 +1,9 @@
 //! Reads `[model]` and its subsections, which name the model hosts.
 
-use std::fmt;
-use std::str::FromStr;
 use std::time::Duration;
 
-use url::Url;
-
-use super::keys::Keys;
-use super::{ProviderConfig, Secret};
+use super::keys::{self, Keys};
+use super::{HostUrl, ProviderConfig, Secret};
 
 #[derive(Debug, Clone)]
 pub struct ModelConfig {
@@ -63,17 +59,7 @@ pub struct HostConfig {
 
 impl HostConfig {
     pub fn new(url: HostUrl) -> Self {
-        Self {
-            url,
-            name: None,
-            api_key: None,
-            max_tokens: 1024,
-            timeout: Duration::from_secs(120),
-            first_token_timeout: None,
-            attempts: 3,
-            breaker_failures: 3,
-            breaker_cooldown: Duration::from_secs(30),
-        }
+        keys::defaults(|keys| Self::read_after_url(keys, Some(url))).expect("it has a URL")
     }
 
     pub(super) fn read(keys: &mut Keys) -> Option<Self> {
@@ -82,88 +68,41 @@ impl HostConfig {
     }
 
     fn read_keys(keys: &mut Keys) -> Option<Self> {
-        let url = keys.parsed("url");
-        let name = keys.string("name");
-        let api_key = keys.parsed("api_key");
-        let max_tokens = keys.number("max_tokens", 1..=131_072);
-        let timeout = keys.seconds("timeout_seconds", 1..=3600);
-        let attempts = keys.number("attempts", 1..=10);
-        let breaker_failures = keys.number("breaker_failures", 1..=100);
-        let breaker_cooldown = keys.seconds("breaker_cooldown_seconds", 1..=3600);
-        let defaults = Self::new(url?);
+        let help = "The host is at this HTTP or HTTPS address, with or without the scheme, `/v1` or a last \
+                    slash. It has no user name, password or query.";
+        let url = keys.parsed("url", help).default_is("Required in a section that has any key");
+        Self::read_after_url(keys, url)
+    }
+
+    /// Reads the other keys even without a URL, so that they are known and listed.
+    fn read_after_url(keys: &mut Keys, url: Option<HostUrl>) -> Option<Self> {
         Some(Self {
-            url: defaults.url,
-            name,
-            api_key,
-            max_tokens: max_tokens.unwrap_or(defaults.max_tokens),
-            timeout: timeout.unwrap_or(defaults.timeout),
+            name: keys
+                .string("name", "The host is asked for this model.")
+                .default_is("The host's first model"),
+            api_key: keys.secret("api_key", "This is sent as a bearer token.").optional(),
+            max_tokens: keys.number("max_tokens", 1..=131_072, 1024, "One reply may have this many tokens."),
+            timeout: keys.seconds(
+                "timeout_seconds",
+                1..=3600,
+                120,
+                "One call may take this long, up to its last token.",
+            ),
             first_token_timeout: None,
-            attempts: attempts.unwrap_or(defaults.attempts),
-            breaker_failures: breaker_failures.unwrap_or(defaults.breaker_failures),
-            breaker_cooldown: breaker_cooldown.unwrap_or(defaults.breaker_cooldown),
+            attempts: keys.number("attempts", 1..=10, 3, "One call is tried this many times."),
+            breaker_failures: keys.number(
+                "breaker_failures",
+                1..=100,
+                3,
+                "After this many failed calls in a row, the host is left alone.",
+            ),
+            breaker_cooldown: keys.seconds(
+                "breaker_cooldown_seconds",
+                1..=3600,
+                30,
+                "A failing host is left alone for this long.",
+            ),
+            url: url?,
         })
-    }
-}
-
-/// These routes are stripped from an address, since people paste them along with it.
-const ROUTE_SUFFIXES: [&str; 6] = [
-    "/chat/completions",
-    "/embeddings",
-    "/audio/transcriptions",
-    "/audio/speech",
-    "/inference",
-    "/synthesize",
-];
-
-/// The root URL of a model host, whether typed with or without a scheme, `/v1` or a trailing slash. It holds
-/// no credentials, so it is safe to show.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct HostUrl(Url);
-
-impl HostUrl {
-    /// Returns the URL of a route such as `v1/models` or `props`.
-    pub fn route(&self, route: &str) -> Url {
-        let mut url = self.0.clone();
-        url.set_path(&format!("{}/{route}", self.0.path().trim_end_matches('/')));
-        url
-    }
-}
-
-impl FromStr for HostUrl {
-    type Err = String;
-
-    fn from_str(typed: &str) -> Result<Self, String> {
-        let mut url = parse_address(typed, &["http", "https"])?;
-        let path = url.path().trim_end_matches('/');
-        let path = ROUTE_SUFFIXES.iter().find_map(|route| path.strip_suffix(route)).unwrap_or(path);
-        let root = path.trim_end_matches("/v1").to_owned();
-        url.set_path(&root);
-        Ok(Self(url))
-    }
-}
-
-/// Parses a typed address. The first of `schemes` is the default.
-pub(super) fn parse_address(typed: &str, schemes: &[&str]) -> Result<Url, String> {
-    let typed = typed.trim();
-    let scheme = schemes[0];
-    let full = if typed.contains("://") { typed.to_owned() } else { format!("{scheme}://{typed}") };
-    let url =
-        Url::parse(&full).map_err(|error| format!("is not a URL like {scheme}://gpu-box:8080: {error}"))?;
-    // `http:/box` and `http//box` would otherwise name a host called `http`.
-    if !schemes.contains(&url.scheme()) || url.host_str().is_some_and(|host| schemes.contains(&host)) {
-        return Err(format!("must start with {}://", schemes.join(":// or ")));
-    }
-    if !url.username().is_empty() || url.password().is_some() {
-        return Err("must not hold a user name or password; a key goes in `api_key`".into());
-    }
-    if url.query().is_some() || url.fragment().is_some() {
-        return Err("must not have a part after `?` or `#`".into());
-    }
-    Ok(url)
-}
-
-impl fmt::Display for HostUrl {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.0.as_str().trim_end_matches('/'))
     }
 }

@@ -4,7 +4,8 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
 use super::Secret;
-use super::keys::Keys;
+use super::address::parse_address;
+use super::keys::{BOOLEANS, Keys};
 
 #[derive(Debug, Clone)]
 pub struct HttpConfig {
@@ -31,37 +32,53 @@ pub enum CertificateSource {
 
 impl HttpConfig {
     pub(super) fn read(keys: &mut Keys) -> Self {
-        let listen = keys.text("listen", |text, _| {
+        let listen = keys.text("listen", "The service listens on this IP address and port.", |text, _| {
             text.parse().map_err(|_| {
                 "must be an IP address and a port, such as 0.0.0.0:8420 or 127.0.0.1:8420".into()
             })
         });
-        let token = keys.parsed::<Secret>("token");
-        let read_only_token = keys.parsed::<Secret>("read_only_token");
+        let listen = listen.or(SocketAddr::from((Ipv4Addr::UNSPECIFIED, 8420)));
+        let token = keys
+            .secret("token", "This is the bearer token, in printable ASCII without spaces.")
+            .default_is("Made at first start and kept in `data_dir`");
+        let read_only_token =
+            keys.secret("read_only_token", "This second token can look but not act.").optional();
         if token.as_ref().zip(read_only_token.as_ref()).is_some_and(|(a, b)| a.expose() == b.expose()) {
             keys.reject("needs a `read_only_token` that differs from `token`");
         }
-        let name = keys.text("name", |typed, _| {
+        let help = "This is the mDNS name, before `.local`. If another device has it, a number is added.";
+        let name = keys.text("name", help, |typed, _| {
             let name = typed.to_lowercase().trim_end_matches(".local").to_owned();
             let why = "must be up to 63 ASCII letters, digits and `-`";
             if is_dns_label(&name) { Ok(name) } else { Err(why.into()) }
         });
         Self {
-            listen: listen.unwrap_or((Ipv4Addr::UNSPECIFIED, 8420).into()),
+            name: name.or("afterimage"),
+            listen,
             token,
             read_only_token,
             hosts: read_hosts(keys),
             tls: CertificateSource::read(keys),
-            advertise: keys.flag("advertise").unwrap_or(true),
-            name: name.unwrap_or_else(|| "afterimage".into()),
+            advertise: keys.flag(
+                "advertise",
+                true,
+                "The box answers to its name by mDNS, but never on a loopback listener.",
+            ),
         }
     }
 }
 
 impl CertificateSource {
     fn read(keys: &mut Keys) -> Option<Self> {
-        let wanted = keys.flag("tls");
-        match (keys.path("certificate"), keys.path("private_key")) {
+        let wanted = keys
+            .one_of("tls", BOOLEANS, "The service speaks HTTPS, which browsers need for the microphone.")
+            .default_is("`false`; `true` with a `certificate`");
+        let chain = keys
+            .path("certificate", "This PEM file holds the certificate and then its chain.")
+            .default_is("One made on the box");
+        let key =
+            keys.path("private_key", "This PEM file holds the certificate's key, without a passphrase.");
+        match (chain, key.optional()) {
             (Some(chain), Some(key)) => wanted.unwrap_or(true).then_some(Self::Files { chain, key }),
             (None, None) => wanted.unwrap_or(false).then_some(Self::SelfSigned),
             _ => {
@@ -75,11 +92,12 @@ impl CertificateSource {
 /// Reads `hosts`. People paste whole URLs, of which only the host name is kept.
 fn read_hosts(keys: &mut Keys) -> Vec<String> {
     let name_in = |typed: &String| {
-        let url = super::parse_address(typed, &["http", "https"]).ok()?;
+        let url = parse_address(typed, &["http", "https"]).ok()?;
         let name = url.host_str()?.trim_end_matches('.');
         name.split('.').all(is_dns_label).then(|| name.to_owned())
     };
-    let names: Option<_> = keys.strings("hosts").iter().flatten().map(name_in).collect();
+    let help = "A browser may also open the console by these names, such as `box.example.org`.";
+    let names: Option<_> = keys.strings("hosts", help).optional().iter().flatten().map(name_in).collect();
     names.unwrap_or_else(|| {
         keys.reject("needs names such as box.example.org in `hosts`");
         Vec::new()

@@ -1,19 +1,21 @@
 //! Reads a section's keys as typed values, and collects a diagnostic for each bad one.
 //!
 //! A bad value reads as absent, so sections need no error handling and one run reports all errors.
+//! Each key is read with its default and its help, which the console and the manual both show.
 
-use std::any::TypeId;
-use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
 use super::Secret;
-use super::error::{ConfigError, Diagnostic, ValueOrigin};
-use super::setting::{Setting, SettingKind};
+use super::error::{ConfigError, ValueError};
+use super::origin::{Diagnostic, ValueOrigin};
+use super::setting::{Key, Setting, SettingKind};
 use super::tree::{ConfigNode, Table, Value};
 use crate::spelling;
+
+pub const BOOLEANS: &[(&str, bool)] = &[("true", true), ("false", false)];
 
 /// The keys of one section that have not been taken yet.
 pub struct Keys<'a> {
@@ -53,6 +55,11 @@ pub fn read_all<T>(
     if diagnostics.is_empty() { Ok((value, state.settings)) } else { Err(ConfigError::Invalid(diagnostics)) }
 }
 
+/// Returns what `read` makes of a section without keys.
+pub fn defaults<T>(read: impl FnOnce(&mut Keys) -> T) -> T {
+    read_all(Table::new(), read).expect("only a written value can be wrong").0
+}
+
 /// Makes a path absolute: `~` is the home directory, and a relative path starts from `folder`.
 pub fn resolve_path(path: &Path, folder: &Path) -> PathBuf {
     let path = match (path.strip_prefix("~"), std::env::home_dir()) {
@@ -63,13 +70,13 @@ pub fn resolve_path(path: &Path, folder: &Path) -> PathBuf {
 }
 
 impl Keys<'_> {
-    /// Reads a string through `convert`, whose error must continue a sentence that starts with the key.
     pub fn text<T>(
         &mut self,
         key: &'static str,
-        convert: impl FnOnce(&str, &ValueOrigin) -> Result<T, String>,
-    ) -> Option<T> {
-        self.convert(key, |node| match &node.value {
+        help: &str,
+        convert: impl FnOnce(&str, &ValueOrigin) -> Result<T, ValueError>,
+    ) -> Key<'_, T> {
+        self.convert(key, help, |node| match &node.value {
             Value::Text(text) if text.trim().is_empty() => {
                 Err("is empty; give it a value or leave it out".into())
             }
@@ -78,17 +85,17 @@ impl Keys<'_> {
         })
     }
 
-    pub fn string(&mut self, key: &'static str) -> Option<String> {
-        self.text(key, |text, _| Ok(text.into()))
+    pub fn string(&mut self, key: &'static str, help: &str) -> Key<'_, String> {
+        self.text(key, help, |text, _| Ok(text.into()))
     }
 
     /// Reads a list of strings. An environment variable separates them with commas.
-    pub fn strings(&mut self, key: &'static str) -> Option<Vec<String>> {
+    pub fn strings(&mut self, key: &'static str, help: &str) -> Key<'_, Vec<String>> {
         let item = |node: &ConfigNode| match &node.value {
             Value::Text(text) if !text.trim().is_empty() => Some(text.trim().to_owned()),
             _ => None,
         };
-        let texts = self.convert(key, |node| {
+        let texts = self.convert(key, help, |node| {
             let texts = match (&node.value, &node.origin) {
                 (Value::List(items), _) => items.iter().map(item).collect(),
                 (Value::Text(text), ValueOrigin::Variable(_)) => {
@@ -96,61 +103,80 @@ impl Keys<'_> {
                 }
                 _ => None,
             };
-            texts
-                .ok_or_else(|| r#"must be a list of texts that are not empty, such as ["one", "two"]"#.into())
+            texts.ok_or(r#"must be a list of texts that are not empty, such as ["one", "two"]"#.into())
         });
-        self.last_setting().set_kind(SettingKind::Texts);
-        texts
+        texts.of_kind(SettingKind::Texts)
     }
 
-    pub fn parsed<T: FromStr<Err = String> + 'static>(&mut self, key: &'static str) -> Option<T> {
-        let value = self.text(key, |text, _| text.parse());
-        if TypeId::of::<T>() == TypeId::of::<Secret>() {
-            self.mark_secret();
+    pub fn parsed<T: FromStr<Err = ValueError>>(&mut self, key: &'static str, help: &str) -> Key<'_, T> {
+        self.text(key, help, |text, _| text.parse())
+    }
+
+    pub fn secret(&mut self, key: &'static str, help: &str) -> Key<'_, Secret> {
+        self.parsed(key, help).of_kind(SettingKind::Secret)
+    }
+
+    pub fn path(&mut self, key: &'static str, help: &str) -> Key<'_, PathBuf> {
+        self.text(key, help, |text, origin| Ok(resolve_path(Path::new(text), origin.base_dir())))
+    }
+
+    /// Reads one of the names in `choices`, in any letter case.
+    pub fn one_of<T: Copy>(&mut self, key: &'static str, choices: &[(&str, T)], help: &str) -> Key<'_, T> {
+        let names: Vec<String> = choices.iter().map(|&(name, _)| name.into()).collect();
+        let chosen = self.convert(key, help, |node| {
+            find_choice(choices, scalar(node)).ok_or_else(|| ValueError::UnknownChoice {
+                choices: names.clone(),
+                hint: spelling::suggestion(scalar(node), names.iter().map(String::as_str)),
+            })
+        });
+        if names == ["true", "false"] {
+            return chosen.of_kind(SettingKind::Flag);
         }
-        value
+        chosen.setting.choices = names;
+        chosen.of_kind(SettingKind::Choice)
     }
 
-    /// Hides the value of the key that was just read. A [`Secret`] is hidden automatically.
-    pub fn mark_secret(&mut self) {
-        self.last_setting().set_kind(SettingKind::Secret);
-    }
-
-    pub fn path(&mut self, key: &'static str) -> Option<PathBuf> {
-        self.text(key, |text, origin| Ok(resolve_path(Path::new(text), origin.base_dir())))
-    }
-
-    pub fn choice<T: Clone>(&mut self, key: &'static str, choices: &[(&str, T)]) -> Option<T> {
-        let chosen = self.convert(key, |node| spelling::choose(scalar(node), choices));
-        match &choices.iter().map(|(name, _)| name.to_string()).collect::<Vec<_>>()[..] {
-            [yes, no] if yes == "true" && no == "false" => {
-                _ = self.last_setting().set_kind(SettingKind::Flag)
-            }
-            names => self.last_setting().set_kind(SettingKind::Choice).choices = names.into(),
-        }
-        chosen
-    }
-
-    pub fn flag(&mut self, key: &'static str) -> Option<bool> {
-        self.choice(key, &[("true", true), ("false", false)])
-    }
-
-    pub fn number<T: FromStr + PartialOrd + Display>(
+    pub fn choice<T: Copy>(
         &mut self,
         key: &'static str,
-        range: RangeInclusive<T>,
-    ) -> Option<T> {
-        let number = self.convert(key, |node| {
-            let number = scalar(node).parse().ok().filter(|number| range.contains(number));
-            number.ok_or_else(|| format!("must be a whole number from {} to {}", range.start(), range.end()))
-        });
-        let setting = self.last_setting().set_kind(SettingKind::Number);
-        [setting.min, setting.max] = [range.start(), range.end()].map(|bound| bound.to_string().parse().ok());
-        number
+        choices: &[(&str, T)],
+        default: &str,
+        help: &str,
+    ) -> T {
+        let chosen = self.one_of(key, choices, help).default_is(&format!("`\"{default}\"`"));
+        chosen.or(find_choice(choices, default)).expect("the default is one of the choices")
     }
 
-    pub fn seconds(&mut self, key: &'static str, range: RangeInclusive<u64>) -> Option<Duration> {
-        self.number(key, range).map(Duration::from_secs)
+    pub fn flag(&mut self, key: &'static str, default: bool, help: &str) -> bool {
+        self.one_of(key, BOOLEANS, help).default_is(&format!("`{default}`")).unwrap_or(default)
+    }
+
+    pub fn number<T: TryFrom<i64>>(
+        &mut self,
+        key: &'static str,
+        range: RangeInclusive<i64>,
+        default: i64,
+        help: &str,
+    ) -> T {
+        let (min, max) = range.clone().into_inner();
+        let number = self.convert(key, &format!("{help} The range is {min} to {max}."), |node| {
+            let number = scalar(node).parse().ok().filter(|number| range.contains(number));
+            number.ok_or(ValueError::OutOfRange { min, max })
+        });
+        number.setting.min = Some(min as f64);
+        number.setting.max = Some(max as f64);
+        let number = number.of_kind(SettingKind::Number).default_is(&format!("`{default}`"));
+        T::try_from(number.unwrap_or(default)).ok().expect("the range fits the type")
+    }
+
+    pub fn seconds(
+        &mut self,
+        key: &'static str,
+        range: RangeInclusive<i64>,
+        default: i64,
+        help: &str,
+    ) -> Duration {
+        Duration::from_secs(self.number(key, range, default, help))
     }
 
     /// Reads `[key]`. An absent section is read as an empty one, which gives its defaults.
@@ -193,21 +219,17 @@ impl Keys<'_> {
     fn convert<T>(
         &mut self,
         key: &'static str,
-        convert: impl FnOnce(&ConfigNode) -> Result<T, String>,
-    ) -> Option<T> {
+        help: &str,
+        convert: impl FnOnce(&ConfigNode) -> Result<T, ValueError>,
+    ) -> Key<'_, T> {
         let node = self.take(key);
-        self.state.settings.push(Setting::new(dotted(&self.path, key), node.as_ref()));
-        let node = node?;
-        let note = |why| {
-            self.state
-                .diagnostics
-                .push(node.origin.diagnostic(format!("`{}` {why}", dotted(&self.section, key))))
-        };
-        convert(&node).map_err(note).ok()
-    }
-
-    fn last_setting(&mut self) -> &mut Setting {
-        self.state.settings.last_mut().expect("a key has just been read")
+        let ReadState { settings, diagnostics, .. } = &mut *self.state;
+        settings.push(Setting::new(dotted(&self.path, key), help, node.as_ref()));
+        let value = node.and_then(|node| {
+            let diagnostic = |why| node.origin.diagnostic(format!("`{}` {why}", dotted(&self.section, key)));
+            convert(&node).map_err(|why| diagnostics.push(diagnostic(why))).ok()
+        });
+        Key { value, setting: settings.last_mut().expect("one has just been added") }
     }
 
     fn enter(&mut self, key: &str, position: Option<usize>, node: Option<ConfigNode>) -> Keys<'_> {
@@ -252,6 +274,10 @@ impl ReadState {
         };
         format!("unknown key `{}`; {fix}", dotted(section, key).escape_debug())
     }
+}
+
+fn find_choice<T: Copy>(choices: &[(&str, T)], typed: &str) -> Option<T> {
+    choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(typed)).map(|&(_, value)| value)
 }
 
 /// Returns a value's text, quoted or not, since a variable cannot tell `60` from `"60"`.

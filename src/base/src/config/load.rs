@@ -6,11 +6,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::tree::{self, Table};
-use super::{Config, ConfigError, ScreenSource, Secret, Setting, keys, text_file};
+use super::{Config, ConfigError, SETTINGS_FILE, ScreenSource, Secret, Setting, keys, text_file};
 
 const SYSTEM_FILE: &str = "/etc/afterimage/config.toml";
 const SYSTEM_DATA_DIR: &str = "/var/lib/afterimage";
-pub const SETTINGS_FILE: &str = "settings.toml";
 
 /// The values that the command line overrides.
 #[derive(Debug, Default)]
@@ -62,7 +61,7 @@ impl Environment {
         let variables = tree::from_variables(&self.variables)?;
 
         // The settings live in the data folder, so `data_dir` is resolved first.
-        let (named, _) = keys::read_all(data_dir_layer([&variables, &layers]), |keys| keys.path("data_dir"))?;
+        let (named, _) = keys::read_all(data_dir_layer([&variables, &layers]), Config::read_data_dir)?;
         let data_dir = flags.data_dir.as_ref().map(|path| keys::resolve_path(path, here)).or(named);
         let data_dir = data_dir.or_else(|| self.default_data_dir()).ok_or(ConfigError::NoDataDir)?;
         let path = data_dir.join(SETTINGS_FILE);

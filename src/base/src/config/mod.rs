@@ -4,9 +4,10 @@
 //! The trees are merged, and each section then takes its keys from the result. A key that no section
 //! asked for is unknown, so no list of keys is kept beside the code that reads them.
 //!
-//! To add a section, write a struct with a `read` function and call it from `Config::read`. Its
-//! table in `docs/configuration.md` is also its help in the console.
+//! To add a section, write a struct with a `read` function and call it from `Config::read`. Then put
+//! a pair of markers for its table in `docs/configuration.md`, and run the tests with `UPDATE_EXPECT=1`.
 
+mod address;
 mod agent;
 mod downgrade;
 mod edit;
@@ -16,11 +17,12 @@ mod hosts;
 mod http;
 mod keys;
 mod load;
-mod manual;
+mod origin;
 mod peripherals;
 mod recording;
 mod schema;
 mod screens;
+mod secret;
 mod setting;
 mod settings;
 mod speech;
@@ -30,6 +32,7 @@ mod text_file;
 mod tree;
 mod voice;
 
+pub use self::address::{HostUrl, SocketUrl};
 pub use self::agent::*;
 pub use self::downgrade::comment_out_invalid;
 pub use self::edit::with_position;
@@ -37,12 +40,14 @@ pub use self::error::*;
 pub use self::eyes::*;
 pub use self::hosts::*;
 pub use self::http::{CertificateSource, HttpConfig};
-pub use self::load::{Flags, SETTINGS_FILE};
+pub use self::load::Flags;
+pub use self::origin::{Diagnostic, SETTINGS_FILE};
 pub use self::peripherals::*;
 pub use self::recording::*;
 pub use self::schema::*;
 pub use self::screens::*;
+pub use self::secret::Secret;
 pub use self::setting::{Setting, SettingKind};
-pub use self::settings::{Settings, SettingsError};
+pub use self::settings::Settings;
 pub use self::speech::*;
 pub use self::voice::*;

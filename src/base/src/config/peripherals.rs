@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use super::ValueError;
 use super::keys::Keys;
 
 /// The ALSA device names. `None` turns that direction off.
@@ -14,8 +15,13 @@ pub struct AudioConfig {
 impl AudioConfig {
     pub(super) fn read(keys: &mut Keys) -> Self {
         Self {
-            capture: device_name(keys, "capture", "default"),
-            playback: device_name(keys, "playback", "default"),
+            capture: device_name(
+                keys,
+                "capture",
+                "default",
+                "This is the microphone's ALSA name, or `none`.",
+            ),
+            playback: device_name(keys, "playback", "default", "This is the speaker's ALSA name, or `none`."),
         }
     }
 }
@@ -35,9 +41,19 @@ pub enum GpioChip {
 }
 
 impl GpioLineConfig {
-    pub(super) fn read(keys: &mut Keys, default_line: u32) -> Option<Self> {
-        let chip = device_name(keys, "chip", "auto");
-        let line = keys.number("line", 0..=1023).unwrap_or(default_line);
+    pub(super) fn read(keys: &mut Keys, default_line: i64) -> Option<Self> {
+        let chip = device_name(
+            keys,
+            "chip",
+            "auto",
+            "This is `auto` (the board's header), a GPIO chip's name or label, or `none`.",
+        );
+        let line = keys.number(
+            "line",
+            0..=1023,
+            default_line,
+            "This is the line on that chip. On a Raspberry Pi it is the GPIO number, not the pin number.",
+        );
         let chip =
             chip.map(
                 |name| if name.eq_ignore_ascii_case("auto") { GpioChip::Auto } else { GpioChip::Named(name) },
@@ -66,9 +82,9 @@ pub struct DesktopGeometry {
 }
 
 impl FromStr for DesktopGeometry {
-    type Err = String;
+    type Err = ValueError;
 
-    fn from_str(typed: &str) -> Result<Self, String> {
+    fn from_str(typed: &str) -> Result<Self, ValueError> {
         let numbers: Result<Vec<u16>, _> =
             typed.split(['x', 'X', '×', '+']).map(|it| it.trim().parse()).collect();
         match numbers.unwrap_or_default()[..] {
@@ -112,15 +128,35 @@ impl ControlConfig {
             ("fr", KeyboardLayout::Fr),
         ];
         Self {
-            mode: keys.choice("mode", &modes).unwrap_or(ControlMode::Confirm),
-            layout: keys.choice("layout", &layouts).unwrap_or(KeyboardLayout::Us),
-            pointer: keys.flag("pointer").unwrap_or(true),
-            desktop: keys.parsed("desktop"),
-            pointer_check: keys.flag("pointer_check").unwrap_or(true),
+            mode: keys.choice(
+                "mode",
+                &modes,
+                "confirm",
+                "`off` leaves the USB keyboard and pointer alone. With `confirm`, each task asks first; \
+                 with `auto` it does not. A request that carries the token never has to.",
+            ),
+            layout: keys.choice("layout", &layouts, "us", "The watched computer has this keyboard layout."),
+            pointer: keys.flag(
+                "pointer",
+                true,
+                "`false` presents a keyboard alone, for firmware that rejects composite USB devices.",
+            ),
+            desktop: keys
+                .parsed(
+                    "desktop",
+                    "With several monitors, give the desktop's size and the first screen's place on it, \
+                     as in `3840x1080+1920+0`.",
+                )
+                .default_is("The first screen alone"),
+            pointer_check: keys.flag(
+                "pointer_check",
+                true,
+                "`false` clicks without first seeing the pointer at its target.",
+            ),
         }
     }
 }
 
-fn device_name(keys: &mut Keys, key: &'static str, default: &str) -> Option<String> {
-    Some(keys.string(key).unwrap_or_else(|| default.into())).filter(|name| !name.eq_ignore_ascii_case("none"))
+fn device_name(keys: &mut Keys, key: &'static str, default: &str, help: &str) -> Option<String> {
+    Some(keys.string(key, help).or(default)).filter(|name| !name.eq_ignore_ascii_case("none"))
 }

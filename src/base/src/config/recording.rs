@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::AudioConfig;
-use super::keys::Keys;
+use super::keys::{self, Keys};
 
 #[derive(Debug, Clone)]
 pub struct RecordingConfig {
@@ -16,16 +16,24 @@ pub struct RecordingConfig {
 
 impl RecordingConfig {
     pub(super) fn read(keys: &mut Keys, voice: &AudioConfig) -> Self {
-        let audio = keys.text("audio", |name, _| {
+        let help = "This is the ALSA name of the first screen's HDMI sound, such as `hw:tc358743`. It cannot \
+                    be the microphone.";
+        let audio = keys.text("audio", help, |name, _| {
             if name.eq_ignore_ascii_case("default") || voice.capture.as_deref() == Some(name) {
                 return Err("must not be the microphone; name the HDMI input, such as hw:tc358743".into());
             }
             Ok(name.to_owned())
         });
+        let audio = Some(audio.or("none")).filter(|name| !name.eq_ignore_ascii_case("none"));
         Self {
-            max_bytes: keys.number("max_megabytes", 1..=16_000_000).unwrap_or(16_384_u64) << 20,
-            tasks: keys.flag("tasks").unwrap_or(false),
-            audio: audio.filter(|name| !name.eq_ignore_ascii_case("none")),
+            max_bytes: keys.number::<u64>(
+                "max_megabytes",
+                1..=16_000_000,
+                16_384,
+                "All recordings together may take this many MiB. Past that, the oldest video goes.",
+            ) << 20,
+            tasks: keys.flag("tasks", false, "Each task is recorded."),
+            audio,
         }
     }
 }
@@ -49,35 +57,56 @@ pub struct AnalysisConfig {
 
 impl Default for AnalysisConfig {
     fn default() -> Self {
-        Self {
-            chunk: Duration::from_secs(60),
-            min_chunk: Duration::from_secs(4),
-            max_split_depth: 4,
-            parallel_chunks: 2,
-            max_frames: 12,
-            action_window: Duration::from_secs(2),
-            dense_action_fps: 4,
-            max_dense_action_frames: 24,
-            native_video: false,
-        }
+        keys::defaults(Self::read)
     }
 }
 
 impl AnalysisConfig {
     pub(super) fn read(keys: &mut Keys) -> Self {
-        let defaults = Self::default();
         Self {
-            chunk: keys.seconds("chunk_size_seconds", 1..=600).unwrap_or(defaults.chunk),
-            min_chunk: keys.seconds("min_chunk_seconds", 1..=600).unwrap_or(defaults.min_chunk),
-            max_split_depth: keys.number("max_split_depth", 0..=8).unwrap_or(defaults.max_split_depth),
-            parallel_chunks: keys.number("parallel_chunks", 1..=8).unwrap_or(defaults.parallel_chunks),
-            max_frames: keys.number("max_frames", 2..=64).unwrap_or(defaults.max_frames),
-            action_window: keys.seconds("action_window_seconds", 0..=30).unwrap_or(defaults.action_window),
-            dense_action_fps: keys.number("dense_action_fps", 1..=30).unwrap_or(defaults.dense_action_fps),
-            max_dense_action_frames: keys
-                .number("max_dense_action_frames", 0..=96)
-                .unwrap_or(defaults.max_dense_action_frames),
-            native_video: keys.flag("native_video").unwrap_or(defaults.native_video),
+            chunk: keys.seconds("chunk_size_seconds", 1..=600, 60, "One model call covers this much video."),
+            min_chunk: keys.seconds(
+                "min_chunk_seconds",
+                1..=600,
+                4,
+                "A failing chunk is not halved into less than this.",
+            ),
+            max_split_depth: keys.number("max_split_depth", 0..=8, 4, "A chunk may be halved this often."),
+            parallel_chunks: keys.number(
+                "parallel_chunks",
+                1..=8,
+                2,
+                "This many chunks are analysed at once, over all questions.",
+            ),
+            max_frames: keys.number(
+                "max_frames",
+                2..=64,
+                12,
+                "A chunk gets up to this many frames, apart from those around actions.",
+            ),
+            action_window: keys.seconds(
+                "action_window_seconds",
+                0..=30,
+                2,
+                "Frames are taken densely for this long before and after a key or click of the box's.",
+            ),
+            dense_action_fps: keys.number(
+                "dense_action_fps",
+                1..=30,
+                4,
+                "Around an action, this many frames are taken each second.",
+            ),
+            max_dense_action_frames: keys.number(
+                "max_dense_action_frames",
+                0..=96,
+                24,
+                "A chunk gets up to this many frames around actions.",
+            ),
+            native_video: keys.flag(
+                "native_video",
+                false,
+                "A chunk is sent as an MP4 to a host that says it takes video.",
+            ),
         }
     }
 }

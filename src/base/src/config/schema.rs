@@ -1,8 +1,6 @@
 //! The configuration as a whole, and the sections that are about the service itself.
 
-use std::fmt;
 use std::path::PathBuf;
-use std::str::FromStr;
 use std::time::Duration;
 
 use super::keys::Keys;
@@ -45,8 +43,15 @@ pub struct Config {
 }
 
 impl Config {
+    pub(super) fn read_data_dir(keys: &mut Keys) -> Option<PathBuf> {
+        keys.path("data_dir", "This folder holds the database, the token and `settings.toml`.").default_is(
+            "`/var/lib/afterimage` if it exists and you own it or are root; else \
+             `$XDG_STATE_HOME/afterimage`, which is usually `~/.local/state/afterimage`",
+        )
+    }
+
     pub(super) fn read(keys: &mut Keys, data_dir: PathBuf) -> Self {
-        keys.path("data_dir"); // Already settled; taken so that it counts as known.
+        Self::read_data_dir(keys); // Already settled; taken so that it counts as known.
         let voice = keys.section("voice", VoiceConfig::read);
         let (embeddings, model) = keys.section("model", |keys| {
             (keys.section("embeddings", HostConfig::read), ModelConfig::read(keys, &voice.provider))
@@ -65,7 +70,9 @@ impl Config {
             model: model.map(|model| model.with_first_token_timeouts(conversation.timeout)),
             embeddings,
             tasks: keys.section("tasks", TasksConfig::read),
-            parallel_tools: keys.section("tools", |keys| keys.number("parallel", 1..=16)).unwrap_or(4),
+            parallel_tools: keys.section("tools", |keys| {
+                keys.number("parallel", 1..=16, 4, "One agent runs this many reading calls at once.")
+            }),
             conversation,
             voice,
             speech: keys.section("speech", SpeechConfig::read),
@@ -95,46 +102,19 @@ pub struct ReplayConfig {
 impl ReplayConfig {
     fn read(keys: &mut Keys) -> Self {
         Self {
-            span: keys.seconds("seconds", 5..=600).unwrap_or(Duration::from_secs(60)),
-            max_bytes: keys.number("max_megabytes", 4..=2048).unwrap_or(96_usize) << 20,
-            progressive: keys.flag("progressive").unwrap_or(true),
+            span: keys.seconds("seconds", 5..=600, 60, "This much of each screen's past is kept in memory."),
+            max_bytes: keys.number::<usize>(
+                "max_megabytes",
+                4..=2048,
+                96,
+                "One screen's video may take this many MiB. Past that, the oldest pictures go early.",
+            ) << 20,
+            progressive: keys.flag(
+                "progressive",
+                true,
+                "A spoken question gets its replay result in stages, or with `false` as one final result. \
+                 Text chat chooses for each request.",
+            ),
         }
-    }
-}
-
-/// A token or key. It prints as `[secret]`, so it cannot reach a log by accident.
-#[derive(Clone)]
-pub struct Secret(String);
-
-impl Secret {
-    pub fn new(secret: impl Into<String>) -> Self {
-        Self(secret.into())
-    }
-
-    pub fn expose(&self) -> &str {
-        &self.0
-    }
-
-    /// Removes the secret from a host's reply, since some hosts quote the key that they reject.
-    pub fn redact(&self, text: &str) -> String {
-        // Anything shorter is a placeholder such as "x", whose removal would only garble the words.
-        if self.0.len() < 6 { text.into() } else { text.replace(&self.0, "[secret]") }
-    }
-}
-
-impl FromStr for Secret {
-    type Err = String;
-
-    fn from_str(typed: &str) -> Result<Self, String> {
-        if typed.is_empty() || !typed.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err("travels in an HTTP header, so it must be printable ASCII without spaces".into());
-        }
-        Ok(Self::new(typed))
-    }
-}
-
-impl fmt::Debug for Secret {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("[secret]")
     }
 }

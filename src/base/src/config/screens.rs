@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use super::ValueError;
 use super::keys::{self, Keys};
 use crate::spelling;
 
@@ -36,24 +37,36 @@ impl ScreenConfig {
     }
 
     fn read(keys: &mut Keys, number: usize, records_audio: bool) -> Self {
-        let name = keys.text("name", |name, _| validate_name(name));
-        let source =
-            keys.text("source", |text, origin| Ok(text.parse::<ScreenSource>()?.resolved(origin.base_dir())));
+        let help = format!(
+            "Each screen has a different name of up to {MAX_NAME_BYTES} ASCII letters, digits, `-` and `_`. \
+             After the first, the defaults are `screen2` and so on."
+        );
+        let default_name = if number == 1 { "main".into() } else { format!("screen{number}") };
         Self {
-            name: name.unwrap_or_else(|| if number == 1 { "main".into() } else { format!("screen{number}") }),
-            source: source.unwrap_or(ScreenSource::Auto),
-            looped: keys.flag("loop").unwrap_or(false),
+            name: keys.text("name", &help, |name, _| validate_name(name)).or(default_name),
+            source: keys
+                .text(
+                    "source",
+                    "The picture comes from `auto` (the first capture device), `none`, `/dev/videoN`, \
+                     `file:PATH` or `x11:DISPLAY`, as in `x11::0`.",
+                    |text, origin| Ok(text.parse::<ScreenSource>()?.resolved(origin.base_dir())),
+                )
+                .or(ScreenSource::Auto),
+            looped: keys.flag(
+                "loop",
+                false,
+                "A file plays in real time. At its end it starts again if this is set, and otherwise holds \
+                 its last frame.",
+            ),
             records_audio,
         }
     }
 }
 
-fn validate_name(name: &str) -> Result<String, String> {
+fn validate_name(name: &str) -> Result<String, ValueError> {
     let safe = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
     if name.len() > MAX_NAME_BYTES || !name.bytes().all(safe) {
-        return Err(format!(
-            "appears in URLs: use up to {MAX_NAME_BYTES} ASCII letters, digits, `-` and `_`"
-        ));
+        return Err(ValueError::UnsafeName { max_bytes: MAX_NAME_BYTES });
     }
     Ok(name.into())
 }
@@ -78,9 +91,9 @@ impl ScreenSource {
 }
 
 impl FromStr for ScreenSource {
-    type Err = String;
+    type Err = ValueError;
 
-    fn from_str(typed: &str) -> Result<Self, String> {
+    fn from_str(typed: &str) -> Result<Self, ValueError> {
         let (kind, rest) = typed.split_once(':').unwrap_or((typed, ""));
         match (kind.to_ascii_lowercase().as_str(), rest) {
             _ if typed.starts_with("/dev/") => Ok(Self::Device(typed.into())),
@@ -96,7 +109,7 @@ impl FromStr for ScreenSource {
                     "" if typed.contains('.') => "; for a video, put `file:` before its path".into(),
                     _ => spelling::suggestion(kind, ["auto", "none", "file:", "x11:", "/dev/video0"]),
                 };
-                Err(format!("must be auto, none, /dev/videoN, file:PATH or x11:DISPLAY{hint}"))
+                Err(ValueError::UnknownSource { hint })
             }
         }
     }

@@ -1,10 +1,12 @@
 //! Describes one key for a settings form. The list of keys comes from the code that reads them.
 
-use serde::Serialize;
+use std::fmt::{self, Display};
+
+use serde::{Serialize, Serializer};
 use serde_json::Value as Json;
 use utoipa::ToSchema;
 
-use super::manual;
+use super::origin::Layer;
 use super::tree::{ConfigNode, Value};
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -22,8 +24,10 @@ pub struct Setting {
     pub(super) min: Option<f64>,
     pub(super) max: Option<f64>,
     /// The default, in words.
-    default: Option<String>,
-    help: Option<String>,
+    #[serde(serialize_with = "without_backticks")]
+    pub(super) default: Option<String>,
+    #[serde(serialize_with = "without_backticks")]
+    pub(super) help: Option<String>,
     pub(super) needs_restart: bool,
     /// A secret's too, so that a change of one is noticed.
     #[serde(skip)]
@@ -42,32 +46,20 @@ pub enum SettingKind {
     Texts,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-#[schema(as = SettingOrigin)]
-pub enum Layer {
-    Default,
-    File,
-    Settings,
-    Variable,
-    Flag,
-}
-
 #[derive(Clone, PartialEq)]
 struct RawValue(Json);
 
-impl std::fmt::Debug for RawValue {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Debug for RawValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("..")
     }
 }
 
 impl Setting {
     /// Creates a setting of kind text, which [`Self::set_kind`] may change.
-    pub(super) fn new(key: String, node: Option<&ConfigNode>) -> Self {
+    pub(super) fn new(key: String, help: &str, node: Option<&ConfigNode>) -> Self {
         let written = node.map(to_json).unwrap_or_default();
         let (origin, overridden_by) = node.map_or((Layer::Default, None), |node| node.origin.layer());
-        let (default, help) = manual::look_up(&key).unzip();
         Self {
             key,
             kind: SettingKind::Text,
@@ -78,8 +70,8 @@ impl Setting {
             choices: Vec::new(),
             min: None,
             max: None,
-            default,
-            help,
+            default: None,
+            help: Some(help.into()),
             needs_restart: true,
             written: RawValue(written),
         }
@@ -116,6 +108,40 @@ impl Setting {
     pub(super) fn is_unchanged_in(&self, others: &[Self]) -> bool {
         others.iter().any(|other| other.key == self.key && other.written == self.written)
     }
+}
+
+/// A key that has been read, and whose default is still to be stated.
+#[must_use]
+pub(super) struct Key<'a, T> {
+    pub value: Option<T>,
+    pub setting: &'a mut Setting,
+}
+
+impl<T> Key<'_, T> {
+    /// Returns the value, or else a default that is written as text.
+    pub fn or(self, default: impl Display + Into<T>) -> T {
+        self.default_is(&format!("`\"{default}\"`")).unwrap_or_else(|| default.into())
+    }
+
+    /// Describes a default that is not a plain value, and leaves it to the caller.
+    pub fn default_is(self, words: &str) -> Option<T> {
+        self.setting.default = Some(words.into());
+        self.value
+    }
+
+    pub fn optional(self) -> Option<T> {
+        self.default_is("None")
+    }
+
+    pub fn of_kind(self, kind: SettingKind) -> Self {
+        self.setting.set_kind(kind);
+        self
+    }
+}
+
+/// The manual shows code in backticks, but the console shows plain text.
+fn without_backticks<S: Serializer>(text: &Option<String>, serializer: S) -> Result<S::Ok, S::Error> {
+    text.as_ref().map(|text| text.replace('`', "")).serialize(serializer)
 }
 
 fn to_json(node: &ConfigNode) -> Json {

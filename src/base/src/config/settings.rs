@@ -13,22 +13,9 @@ use serde_json::Value;
 use toml_edit::DocumentMut;
 
 use super::edit::{self, Edit};
-use super::load::{Environment, LoadedConfig, SETTINGS_FILE};
-use super::{Config, ConfigError, Flags, Setting, text_file};
+use super::load::{Environment, LoadedConfig};
+use super::{Config, ConfigError, Flags, SETTINGS_FILE, Setting, SettingsError, text_file};
 use crate::disk;
-
-#[derive(Debug, thiserror::Error)]
-pub enum SettingsError {
-    #[error("{0}")]
-    Invalid(String),
-    #[error("`{key}` is set by {by}, which overrides the settings; change it there")]
-    Overridden { key: String, by: String },
-    /// The configuration fails to load even without the change.
-    #[error(transparent)]
-    Unusable(ConfigError),
-    #[error("cannot write {}: {cause}", path.display())]
-    Unwritable { path: PathBuf, cause: io::Error },
-}
 
 /// A handle for reading and changing the configuration. Clones share it.
 #[derive(Clone)]
@@ -134,7 +121,7 @@ impl Settings {
     ) -> Result<Config, SettingsError> {
         let mut edits = Vec::new();
         for (key, value) in changes {
-            Edit::flatten(key.as_ref(), value, &mut edits).map_err(SettingsError::Invalid)?;
+            Edit::flatten(key.as_ref(), value, &mut edits)?;
         }
         let this = self.clone();
         let done = tokio::task::spawn_blocking(move || work(&this, edits)).await;
@@ -159,8 +146,7 @@ impl Settings {
             edit.apply(&mut draft);
         }
         let draft = draft.to_string();
-        let loaded = self.0.environment.load(self.0.file.as_deref(), &self.0.flags, Some(&draft));
-        Ok((draft, loaded.map_err(|error| SettingsError::Invalid(error.describe_for_draft(&path)))?))
+        self.load_draft(&draft).map(|loaded| (draft, loaded))
     }
 
     fn write(
@@ -186,9 +172,13 @@ impl Settings {
     }
 
     /// Checks that `draft` would load as the whole of `settings.toml`.
-    pub fn validate(&self, draft: &str) -> Result<(), String> {
+    pub fn validate(&self, draft: &str) -> Result<(), SettingsError> {
+        self.load_draft(draft).map(drop)
+    }
+
+    fn load_draft(&self, draft: &str) -> Result<LoadedConfig, SettingsError> {
         let loaded = self.0.environment.load(self.0.file.as_deref(), &self.0.flags, Some(draft));
-        loaded.map(drop).map_err(|error| error.describe_for_draft(&self.path()))
+        loaded.map_err(|error| SettingsError::Invalid(error.describe_for_draft(&self.path())))
     }
 
     /// Locks the data folder against writers in other threads and other processes.

@@ -3,8 +3,13 @@
 use std::fmt;
 use std::time::Duration;
 
+use super::address::parse_address;
 use super::keys::Keys;
-use super::{HostUrl, Secret, parse_address};
+use super::{HostUrl, Secret, ValueError};
+
+pub const OPENAI_STT_MODEL: &str = "whisper-1";
+pub const OPENAI_TTS_MODEL: &str = "tts-1";
+pub const OPENAI_TTS_VOICE: &str = "alloy";
 
 #[derive(Debug, Clone)]
 pub struct SpeechConfig {
@@ -36,22 +41,31 @@ pub enum SpeechEndpoint {
 /// The differences between the two sections.
 struct SectionSpec {
     native_kind: &'static str,
-    language_or_voice_key: &'static str,
+    openai_model: &'static str,
+    read_language_or_voice: fn(&mut Keys) -> Option<String>,
     wyoming_port: u16,
-    timeout: Duration,
+    timeout_seconds: i64,
 }
 
 const STT: SectionSpec = SectionSpec {
     native_kind: "whisper-cpp",
-    language_or_voice_key: "language",
+    openai_model: OPENAI_STT_MODEL,
+    read_language_or_voice: |keys| {
+        keys.string("language", "You speak the language with this code, such as `en`.")
+            .default_is("The host's choice")
+    },
     wyoming_port: 10300,
-    timeout: Duration::from_secs(20),
+    timeout_seconds: 20,
 };
 const TTS: SectionSpec = SectionSpec {
     native_kind: "piper",
-    language_or_voice_key: "voice",
+    openai_model: OPENAI_TTS_MODEL,
+    read_language_or_voice: |keys| {
+        keys.string("voice", "The host speaks in this voice.")
+            .default_is(&format!("`{OPENAI_TTS_VOICE}` for `openai`; else the host's choice"))
+    },
     wyoming_port: 10200,
-    timeout: Duration::from_secs(10),
+    timeout_seconds: 10,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -78,22 +92,29 @@ impl SpeechHostConfig {
             (spec.native_kind, EndpointKind::Native),
             ("wyoming", EndpointKind::Wyoming),
         ];
-        let kind = keys.choice("kind", &kinds);
-        let endpoint = keys.text("url", |typed, _| match kind {
+        let kind = keys
+            .one_of("kind", &kinds, "The host speaks this protocol.")
+            .default_is(r#"`"openai"`, or `"wyoming"` for `tcp://`"#);
+        let help = "The address is written as for `[model]`, or as `tcp://HOST:PORT` for Wyoming.";
+        let endpoint = keys.text("url", help, |typed, _| match kind {
             Some(EndpointKind::Wyoming) => parse_wyoming(typed, spec),
             None if typed.starts_with("tcp://") => parse_wyoming(typed, spec),
             Some(EndpointKind::Native) => typed.parse().map(SpeechEndpoint::Native),
             Some(EndpointKind::OpenAi) | None => typed.parse().map(SpeechEndpoint::OpenAi),
         });
-        let api_key = keys.parsed("api_key");
-        let model = keys.string("model");
-        let language_or_voice = keys.string(spec.language_or_voice_key);
-        let timeout = keys.seconds("timeout_seconds", 1..=600).unwrap_or(spec.timeout);
+        let endpoint = endpoint.default_is("Required in a section that has any key");
+        let api_key = keys.secret("api_key", "This is sent as a bearer token.").optional();
+        let model = keys
+            .string("model", "The host is asked for this model.")
+            .default_is(&format!("`{}` for `openai`", spec.openai_model));
+        let language_or_voice = (spec.read_language_or_voice)(keys);
+        let help = "One utterance or sentence may take this long.";
+        let timeout = keys.seconds("timeout_seconds", 1..=600, spec.timeout_seconds, help);
         Some(Self { endpoint: endpoint?, api_key, model, language_or_voice, timeout })
     }
 }
 
-fn parse_wyoming(typed: &str, spec: &SectionSpec) -> Result<SpeechEndpoint, String> {
+fn parse_wyoming(typed: &str, spec: &SectionSpec) -> Result<SpeechEndpoint, ValueError> {
     let url = parse_address(typed, &["tcp", "http"])?;
     let host = url.host_str().ok_or("must name a host")?;
     Ok(SpeechEndpoint::Wyoming(format!("{host}:{}", url.port().unwrap_or(spec.wyoming_port))))

@@ -1,3 +1,4 @@
+mod manual;
 mod settings;
 
 use std::fs;
@@ -266,13 +267,6 @@ fn a_source_prints_as_it_is_typed() {
         assert_eq!(typed.parse::<ScreenSource>().unwrap().to_string(), typed);
     }
     assert_eq!("x11:0".parse(), Ok(ScreenSource::X11(":0".into())));
-}
-
-#[test]
-fn the_manuals_example_loads() {
-    let manual = include_str!("../../../../docs/configuration.md");
-    let example = manual.split("```toml").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
-    assert!(Rig::new(example).config().model.is_some());
 }
 
 #[test]

@@ -4,8 +4,9 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use super::error::{ConfigError, ValueOrigin};
-use crate::text::decode_leniently;
+use super::error::ConfigError;
+use super::origin::ValueOrigin;
+use crate::text::{self, UTF_8};
 
 const MAX_KIB: usize = 256;
 
@@ -23,7 +24,7 @@ pub fn decode(path: &Path, bytes: &[u8]) -> Result<String, ConfigError> {
         let cause = io::Error::other(format!("it is larger than {MAX_KIB} KiB"));
         return Err(ConfigError::Unreadable { path: path.into(), cause });
     }
-    let text = decode_leniently(bytes);
+    let text = text::unify_line_ends(&text::decode(bytes, Some(UTF_8)));
     match text.lines().position(is_garbled) {
         Some(index) => {
             let origin = ValueOrigin::File { path: path.into(), line: index + 1 };

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use toml::de::{DeTable, DeValue};
 
-use super::error::{Diagnostic, ValueOrigin};
+use super::origin::{Diagnostic, ValueOrigin};
 
 /// This is deeper than any real key. The rest of a variable's name stays one (unknown) key.
 const MAX_DEPTH: usize = 5;

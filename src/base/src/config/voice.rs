@@ -1,13 +1,9 @@
 //! Reads `[voice]` and `[conversation]`: the voice provider and the conversation's timeouts.
 
-use std::fmt;
-use std::str::FromStr;
 use std::time::Duration;
 
-use url::Url;
-
 use super::keys::Keys;
-use super::{Secret, parse_address};
+use super::{Secret, SocketUrl};
 
 #[derive(Debug, Clone)]
 pub struct VoiceConfig {
@@ -46,6 +42,7 @@ struct ProviderDefaults {
     model: &'static str,
 }
 
+pub const OPENAI_REALTIME_VOICE: &str = "marin";
 const OPENAI: ProviderDefaults =
     ProviderDefaults { root: "wss://api.openai.com", route: "/v1/realtime", model: "gpt-realtime-2.1" };
 const GEMINI: ProviderDefaults = ProviderDefaults {
@@ -56,12 +53,20 @@ const GEMINI: ProviderDefaults = ProviderDefaults {
 
 impl VoiceConfig {
     pub(super) fn read(keys: &mut Keys) -> Self {
-        let duplexes = [("true", Duplex::Half), ("false", Duplex::Full)];
         Self {
             provider: ProviderConfig::read(keys),
-            chimes: keys.flag("chimes").unwrap_or(true),
-            duplex: keys.choice("half_duplex", &duplexes).unwrap_or(Duplex::Full),
-            end_of_turn: Duration::from_millis(keys.number("end_of_turn_ms", 200..=5000).unwrap_or(300)),
+            chimes: keys.flag("chimes", true, "The box tells its state by short tunes."),
+            duplex: if keys.flag("half_duplex", false, "The box does not listen while it speaks.") {
+                Duplex::Half
+            } else {
+                Duplex::Full
+            },
+            end_of_turn: Duration::from_millis(keys.number(
+                "end_of_turn_ms",
+                200..=5000,
+                300,
+                "With `local`, this much silence ends your turn.",
+            )),
         }
     }
 }
@@ -86,12 +91,29 @@ impl ProviderConfig {
             ("openai", Some((Self::OpenAi, &OPENAI))),
             ("gemini", Some((Self::Gemini, &GEMINI))),
         ];
-        let kind = keys.choice("provider", &kinds).flatten();
+        let kind = keys.choice(
+            "provider",
+            &kinds,
+            "local",
+            "`local` uses `[model]` and `[speech]`. The others are hosted, and answer text chat too.",
+        );
         // These keys are read for `local` too, so that switching to it needs no other edit.
-        let url = keys.parsed::<SocketUrl>("url");
-        let api_key = keys.parsed("api_key");
-        let model = keys.string("model");
-        let voice = keys.string("voice");
+        let url = keys
+            .parsed::<SocketUrl>(
+                "url",
+                "The hosted provider is at this `wss`, `ws`, `https` or `http` address. With no scheme \
+                 it is `ws` if it has a port. The usual path is added.",
+            )
+            .default_is("The provider's service");
+        let api_key = keys
+            .secret("api_key", "This is the hosted provider's key.")
+            .default_is("Required unless `url` is set");
+        let model = keys
+            .string("model", "The hosted provider is asked for this model.")
+            .default_is(&format!("`{}` for `openai`, `{}` for `gemini`", OPENAI.model, GEMINI.model));
+        let voice = keys
+            .string("voice", "The hosted model speaks in this voice.")
+            .default_is(&format!("`{OPENAI_REALTIME_VOICE}` for `openai`; Gemini's own choice"));
         let Some((provider, defaults)) = kind else { return Self::Local };
         if url.is_none() && api_key.is_none() {
             keys.reject("needs `api_key` for a hosted provider");
@@ -102,31 +124,6 @@ impl ProviderConfig {
         }
         let model = model.unwrap_or_else(|| defaults.model.into());
         provider(HostedConfig { url: SocketUrl(url), api_key, model, voice })
-    }
-}
-
-/// A WebSocket's address. It holds no credentials, so it is safe to show.
-#[derive(Debug, Clone)]
-pub struct SocketUrl(pub Url);
-
-impl FromStr for SocketUrl {
-    type Err = String;
-
-    fn from_str(typed: &str) -> Result<Self, String> {
-        let mut url = parse_address(typed, &["wss", "ws", "https", "http"])?;
-        // A bare address with a port is a server on the LAN; without one, a service on the internet.
-        let is_plain =
-            matches!(url.scheme(), "ws" | "http") || !typed.contains("://") && url.port().is_some();
-        url.set_scheme(if is_plain { "ws" } else { "wss" }).expect("all four schemes are of one class");
-        let path = url.path().trim_end_matches('/').to_owned();
-        url.set_path(&path);
-        Ok(Self(url))
-    }
-}
-
-impl fmt::Display for SocketUrl {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
     }
 }
 
@@ -141,8 +138,18 @@ pub struct ConversationConfig {
 impl ConversationConfig {
     pub(super) fn read(keys: &mut Keys) -> Self {
         Self {
-            timeout: keys.seconds("timeout_seconds", 1..=3600).unwrap_or(Duration::from_secs(60)),
-            idle: keys.seconds("idle_seconds", 1..=3600).unwrap_or(Duration::from_secs(15)),
+            timeout: keys.seconds(
+                "timeout_seconds",
+                1..=3600,
+                60,
+                "An answer may go this long without progress. Raise it for a model on a CPU.",
+            ),
+            idle: keys.seconds(
+                "idle_seconds",
+                1..=3600,
+                15,
+                "The microphone stays open this long with nobody speaking.",
+            ),
         }
     }
 }

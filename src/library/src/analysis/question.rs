@@ -1,7 +1,6 @@
 //! Normalises a question about a recording, and derives the key under which its results are cached.
 
 use base::store::to_json;
-use base::text::hex;
 use protocol::impl_sql_enum;
 use ring::digest::{SHA256, digest};
 use schemars::JsonSchema;
@@ -49,7 +48,7 @@ impl Question {
 
 /// Returns the SHA-256 of a value's JSON, in hexadecimal.
 pub fn fingerprint(value: &impl Serialize) -> String {
-    hex(digest(&SHA256, to_json(value).as_bytes()).as_ref())
+    hex::encode(digest(&SHA256, to_json(value).as_bytes()))
 }
 
 #[cfg(test)]

@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use base::evidence::ProgressReporter;
 use base::store::StoreError;
-use base::text::hex;
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt};
 use protocol::DocumentState;
@@ -142,7 +141,7 @@ impl Vault {
             file.write_all(&chunk).await?;
         }
         file.flush().await?;
-        Ok((hex(hasher.finish().as_ref()), bytes))
+        Ok((hex::encode(hasher.finish()), bytes))
     }
 
     /// Finds a document with the same bytes. If its file is missing, the upload replaces it.

@@ -8,8 +8,7 @@ DEPENDS = "alsa-lib clang-native gstreamer1.0 gstreamer1.0-plugins-base leptonic
 inherit afterimage_checkout cargo pkgconfig useradd
 
 # Cargo refuses a manifest whose benchmark is missing, though it does not build it.
-# The manual's text on each setting goes into the binary.
-AFTERIMAGE_FILES = "Cargo.lock Cargo.toml LICENSE benches board docs/configuration.md src systemd"
+AFTERIMAGE_FILES = "Cargo.lock Cargo.toml LICENSE benches board src systemd"
 # These are expanded at once, so that the values go into the tasks' hashes.
 AFTERIMAGE_CRATES := "${@afterimage_crates(d)}"
 PV := "${@afterimage_version(d)}"

@@ -6,7 +6,6 @@ use std::io::{self, BufReader, Read, Write};
 
 use base::config::SETTINGS_FILE;
 use base::store::DATABASE_FILE;
-use base::text::hex;
 use library::vault;
 use ring::digest::{Context, SHA256};
 use serde::{Deserialize, Serialize};
@@ -140,7 +139,7 @@ impl<R> HashingReader<R> {
 
     /// Formats the checksum as `sha256sum` does.
     fn checksum_line(self, name: &str) -> String {
-        format!("{}  {name}\n", hex(self.digest.finish().as_ref()))
+        format!("{}  {name}\n", hex::encode(self.digest.finish()))
     }
 }
 

@@ -10,7 +10,7 @@ use base::config::{SETTINGS_FILE, Settings};
 use base::events::EventBus;
 use base::privacy::PrivacyPause;
 use base::store::{DATABASE_FILE, Store, StoreError};
-use base::text::decode_leniently;
+use base::text::{UTF_8, decode, unify_line_ends};
 use base::{disk, store};
 use bytes::Bytes;
 use futures_util::Stream;
@@ -78,7 +78,7 @@ fn merge_settings(staging: &Path, settings: &Settings) -> Result<(), BackupError
     let read = |folder: &Path| {
         let file = folder.join(SETTINGS_FILE);
         let bytes = if file.exists() { fs::read(file)? } else { Vec::new() };
-        let document = decode_leniently(&bytes).parse::<DocumentMut>();
+        let document = unify_line_ends(&decode(&bytes, Some(UTF_8))).parse::<DocumentMut>();
         document.map_err(|_| BackupError::Invalid(format!("{SETTINGS_FILE} is not valid TOML")))
     };
     let (mut merged, mut current) = (read(staging)?, read(&settings.config().data_dir)?);

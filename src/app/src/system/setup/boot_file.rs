@@ -5,6 +5,7 @@
 use std::fmt::Write;
 
 use base::spelling::suggestion;
+use base::text::{UTF_8, decode, unify_line_ends};
 
 use super::ssh;
 
@@ -46,7 +47,9 @@ enum BootLine {
 pub struct BootFile(Vec<BootLine>);
 
 impl BootFile {
-    pub fn parse(text: &str) -> Self {
+    /// No encoding is guessed, since a wrong guess would alter a password.
+    pub fn parse(bytes: &[u8]) -> Self {
+        let text = unify_line_ends(&decode(bytes, Some(UTF_8)));
         let mut lines = Vec::new();
         let mut section = String::new();
         for typed in text.lines() {

@@ -1,12 +1,10 @@
 //! The fuzz target for the settings file on the boot partition.
 
-use base::text::decode_leniently;
-
 use super::boot_file::{BootFile, BootKey};
 
 pub fn boot_file(input: &[u8]) {
-    let mut boot_file = BootFile::parse(&decode_leniently(input));
-    let at_next_boot = |text: &str| BootFile::parse(&decode_leniently(text.as_bytes()));
+    let mut boot_file = BootFile::parse(input);
+    let at_next_boot = |text: &str| BootFile::parse(text.as_bytes());
     assert!(!at_next_boot(&boot_file.without_values(|_| false)).has_pending(), "a value outlives its intake");
 
     let typed = values(&mut boot_file);

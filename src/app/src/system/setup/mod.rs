@@ -19,7 +19,6 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use base::config::{SettingKind, Settings, SettingsError};
-use base::text::decode_leniently;
 
 use self::boot_file::{BootEntry, BootFile, BootKey};
 
@@ -90,7 +89,7 @@ fn find_boot_files(boot: &Path) -> Result<Vec<FoundFile>, SetupError> {
         let file = entry.path();
         if FILE_NAMES.iter().any(|name| entry.file_name().eq_ignore_ascii_case(name)) && file.is_file() {
             let bytes = read(&file).map_err(|cause| unusable(&file, cause))?;
-            found.push(FoundFile { boot_file: BootFile::parse(&decode_leniently(&bytes)), file, bytes });
+            found.push(FoundFile { boot_file: BootFile::parse(&bytes), file, bytes });
         }
     }
     found.retain(|found| found.boot_file.has_pending());

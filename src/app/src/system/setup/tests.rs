@@ -93,7 +93,7 @@ fn a_password_is_taken_as_it_is_typed() {
         ("wifi_password = \"\"quoted\"\"", "\"quoted\""),
         ("[wifi]\npassword = 'tis open", "'tis open"),
     ] {
-        let mut boot_file = BootFile::parse(line);
+        let mut boot_file = BootFile::parse(line.as_bytes());
         let found: Vec<_> =
             boot_file.entries().map(|entry| (entry.key.clone(), entry.value.clone())).collect();
         assert_eq!(found, [(BootKey::WifiPassword, password.into())], "{line}");
@@ -163,7 +163,7 @@ async fn a_network_is_also_looked_for_under_names_that_look_the_same() {
     let card = Card::new();
     card.boot("wifi_name = Zoe\u{308}'s\u{a0}phone\nwifi_password = none").await;
     for name in ["Zoe\u{308}'s\u{a0}phone", "Zoë's phone", "Zoë’s phone"] {
-        let line = format!("ssid={}\n", base::text::hex(name.as_bytes()));
+        let line = format!("ssid={}\n", hex::encode(name));
         assert!(card.read("wpa_supplicant.conf").contains(&line), "{name}");
     }
 }

@@ -5,7 +5,6 @@
 use std::collections::BTreeSet;
 use std::num::NonZeroU32;
 
-use base::text::hex;
 use ring::pbkdf2::{self, PBKDF2_HMAC_SHA1};
 use unicode_normalization::UnicodeNormalization;
 
@@ -77,11 +76,11 @@ pub fn configuration(networks: &[(Ssid, Password)], country: Option<&Country>) -
             Password::Passphrase(phrase) => {
                 let mut key = [0; 32];
                 pbkdf2::derive(PBKDF2_HMAC_SHA1, PBKDF2_ROUNDS, name.as_bytes(), phrase.as_bytes(), &mut key);
-                protected(&hex(&key))
+                protected(&hex::encode(key))
             }
         };
         // `scan_ssid` probes for the network by name, which also finds a hidden one.
-        text += &format!("network={{\n\tssid={}\n\tscan_ssid=1\n\t{protection}\n}}\n", hex(name.as_bytes()));
+        text += &format!("network={{\n\tssid={}\n\tscan_ssid=1\n\t{protection}\n}}\n", hex::encode(name));
     }
     text
 }

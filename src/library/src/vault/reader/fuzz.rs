@@ -2,15 +2,15 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::{encoding, html, passages};
+use super::{html, passages, plain_text};
 
 pub fn document(input: &[u8]) {
-    let Some(text) = encoding::decode(input) else { return };
+    let Some(text) = plain_text::read(input) else { return };
     let is_plain = |c: char| c == '\n' || !c.is_control() && !('\u{e000}'..='\u{ffff}').contains(&c);
     if text.chars().all(is_plain) {
         let utf16 = Vec::from_iter(format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes));
         for saved in [text.as_bytes(), &utf16] {
-            assert_eq!(encoding::decode(saved).as_ref(), Some(&text), "saved again as Unicode");
+            assert_eq!(plain_text::read(saved).as_ref(), Some(&text), "saved again as Unicode");
         }
     }
     for page in [html::read(&text), text] {

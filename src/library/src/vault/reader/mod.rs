@@ -5,7 +5,6 @@
 //! hostile file can only disrupt a process that has the lowest priority and a memory limit.
 
 mod docx;
-mod encoding;
 mod format;
 #[cfg(feature = "testing")]
 pub mod fuzz;
@@ -13,6 +12,7 @@ mod html;
 mod passages;
 mod pdf;
 mod picture;
+mod plain_text;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -106,8 +106,9 @@ fn read(file: &Path, name: &str, ocr: &mut DocumentOcr) -> Result<(), ReadError>
         Some(DocumentFormat::Docx) => send_text(DocumentFormat::Docx, docx::read(file)?),
         Some(format) => send_pages(format, 1, std::iter::once_with(|| picture::read(file, ocr))),
         None => {
-            let text = encoding::decode(&std::fs::read(file).map_err(ReadError::internal)?);
-            let text = text.ok_or_else(|| ReadError::Unsupported("of an unknown kind".into()))?;
+            let text = plain_text::read(&std::fs::read(file).map_err(ReadError::internal)?);
+            let kind = "of an unknown kind, or text that must first be saved as UTF-8";
+            let text = text.ok_or_else(|| ReadError::Unsupported(kind.into()))?;
             match DocumentFormat::detect_text(&text, name) {
                 DocumentFormat::Html => send_text(DocumentFormat::Html, html::read(&text)),
                 format => send_text(format, text),

@@ -1,6 +1,7 @@
 //! Builds the frames that we send to OpenAI Realtime.
 
 use base::config;
+use base::config::OPENAI_REALTIME_VOICE;
 use base64::prelude::*;
 use devices::audio::SampleRate;
 use devices::audio::convert::to_bytes;
@@ -10,7 +11,6 @@ use serde_json::{Value, json};
 use crate::foreground::prompt;
 
 const TRANSCRIPTION_MODEL: &str = "gpt-transcribe";
-const DEFAULT_VOICE: &str = "marin";
 const MAX_CALL_ID_BYTES: usize = 32;
 
 pub fn setup(config: &config::HostedConfig, tools: &[ToolSpec]) -> Value {
@@ -26,7 +26,7 @@ pub fn setup(config: &config::HostedConfig, tools: &[ToolSpec]) -> Value {
         "output_modalities": ["audio"],
         "audio": {
             "input": {"format": format, "transcription": {"model": TRANSCRIPTION_MODEL}, "turn_detection": turn_detection},
-            "output": {"format": format, "voice": config.voice.as_deref().unwrap_or(DEFAULT_VOICE)},
+            "output": {"format": format, "voice": config.voice.as_deref().unwrap_or(OPENAI_REALTIME_VOICE)},
         },
         "tools": tools.collect::<Vec<_>>(),
     }})
