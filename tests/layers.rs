@@ -39,13 +39,15 @@ fn each_crate_uses_only_its_own_group_and_those_below_it() {
 #[test]
 fn no_modules_of_a_crate_import_each_other() {
     let roots = crate_names().into_iter().map(|name| src().join(name).join("src"));
+    let mut found = Vec::new();
     for root in roots.chain([src().join("cli")]) {
         // The command line is a module of the root package, and the others are crates.
         let prefix = if root.ends_with("cli") { &["cli"][..] } else { &[] };
         let files = rust_files(&root).into_iter().map(|file| (module_path(&root, &file), read(&file)));
         let circles = import_circles(prefix, &files.collect::<Vec<_>>());
-        assert!(circles.is_empty(), "in {}, these modules import each other: {circles:?}", root.display());
+        found.extend(circles.iter().map(|circle| format!("{}: {}", root.display(), circle.join(", "))));
     }
+    assert!(found.is_empty(), "these modules import each other:\n{}", found.join("\n"));
 }
 
 #[test]

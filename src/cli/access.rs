@@ -2,10 +2,9 @@
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
+use protocol::{NewToken, PairingCode};
 
 use super::client::Client;
-use super::reply::{items, string};
-use super::terminal::{print, print_json};
 
 #[derive(Subcommand)]
 pub enum TokenCommand {
@@ -27,24 +26,21 @@ pub struct PairArgs {
 }
 
 pub async fn token(client: &Client, command: TokenCommand, json: bool) -> Result<()> {
-    let request = match command {
-        TokenCommand::Rotate => client.post("api/tokens/owner"),
-        TokenCommand::ReadOnly { revoke: false } => client.post("api/tokens/read-only"),
-        TokenCommand::ReadOnly { revoke: true } => client.delete("api/tokens/read-only"),
+    let route = match command {
+        TokenCommand::Rotate => "api/tokens/owner",
+        TokenCommand::ReadOnly { revoke: false } => "api/tokens/read-only",
+        TokenCommand::ReadOnly { revoke: true } => {
+            let request = client.delete("api/tokens/read-only");
+            return client.confirm(request, json, "There is no read-only token now.\n").await;
+        }
     };
-    let reply = client.json(request).await?;
-    let line = reply["token"].as_str().unwrap_or("There is no read-only token now.");
-    if json { print_json(&reply) } else { print(&format!("{line}\n")) }
+    client.show(client.post(route), json, |NewToken { token }| format!("{token}\n")).await
 }
 
 pub async fn pair(client: &Client, PairArgs { speak }: PairArgs, json: bool) -> Result<()> {
-    let reply = client.json(client.post("api/pairing").query(&[("speak", speak)])).await?;
-    if json {
-        return print_json(&reply);
-    }
-    let urls: Vec<_> = items(&reply["urls"]).map(string).collect();
-    let place = if urls.is_empty() { "the console".into() } else { urls.join(" or ") };
-    let minutes = reply["seconds"].as_f64().unwrap_or_default() as u64 / 60;
-    let code = string(&reply["code"]);
-    print(&format!("Within {minutes} minutes, open {place} and enter the code {code}\n"))
+    let describe = |PairingCode { code, seconds, urls }: &PairingCode| {
+        let place = if urls.is_empty() { "the console".into() } else { urls.join(" or ") };
+        format!("Within {} minutes, open {place} and enter the code {code}\n", seconds.0.as_secs() / 60)
+    };
+    client.show(client.post("api/pairing").query(&[("speak", speak)]), json, describe).await
 }

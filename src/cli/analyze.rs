@@ -1,15 +1,15 @@
 //! `afterimage analyze` asks a question about a recording or a video file.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
+use api::AnalysisEvent;
 use clap::Args;
+use library::analysis::AnalysisState;
 use serde_json::json;
 
 use super::client::{Client, JsonLines};
 use super::record::{self, JOB_TIMEOUT};
-use super::reply::{items, string};
 use super::terminal::{print, print_json, sanitize};
 use super::time::parse_time;
 
@@ -48,31 +48,22 @@ pub async fn run(client: &Client, analyze: AnalyzeArgs, json: bool) -> Result<()
     let request = client.post(&record::route(&recording, "/analyze")).json(&body).timeout(JOB_TIMEOUT);
     let mut lines = JsonLines::open(client, request).await?;
     let bar = record::progress_bar("Analysing");
-    let mut report = loop {
-        let Some(line) = lines.next().await? else {
-            bail!("the service went away; ask again to go on from there")
-        };
-        match string(&line["type"]) {
-            "progress" => record::show_progress(&bar, &line["done_seconds"], &line["total_seconds"]),
-            "error" => bail!("{}", string(&line["error"]["message"])),
-            "done" => break line,
-            _ => {}
+    let (report, received) = loop {
+        match lines.next().await? {
+            Some((AnalysisEvent::Progress(now), _)) => {
+                record::show_progress(&bar, now.done_seconds, now.total_seconds)
+            }
+            Some((AnalysisEvent::Error { error }, _)) => bail!("{}", error.message),
+            Some((AnalysisEvent::Done(report), received)) => break (report, received),
+            None => bail!("the service went away; ask again to go on from there"),
         }
     };
     drop(bar);
-    report.as_object_mut().map(|fields| fields.remove("type"));
-    if json {
-        print_json(&report)?
-    } else {
-        print(&format!("{}\n", string(&report["answer"])))?
+    if json { print_json(&received) } else { print(&format!("{}\n", report.answer)) }?;
+    if let Some(cause) = report.failed.iter().map(|failed| &failed.error).max() {
+        let id = &report.recording;
+        bail!("{cause}\nAsk recording {id:.8} again with --retry, and only what failed is done again.");
     }
-    let causes: BTreeSet<_> = items(&report["failed"]).map(|failed| string(&failed["error"])).collect();
-    match causes.last() {
-        Some(cause) => bail!(
-            "{cause}\nAsk recording {:.8} again with --retry, and only what failed is done again.",
-            string(&report["recording"])
-        ),
-        None => ensure!(report["state"] == "completed", "a part of the recording is unavailable"),
-    }
+    ensure!(report.state == AnalysisState::Completed, "a part of the recording is unavailable");
     Ok(())
 }

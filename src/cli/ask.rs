@@ -6,11 +6,11 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use clap::Args;
 use indicatif::ProgressBar;
+use protocol::{ChatEvent, ChatOutcome, ChatState};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::client::{Client, JsonLines};
-use super::reply::string;
 use super::terminal::{print, print_json, sanitize, spinner};
 
 /// The service bounds each step of a turn, so this only guards against a service that has frozen.
@@ -39,7 +39,7 @@ pub async fn run(client: &Client, ask: AskArgs, json: bool) -> Result<()> {
         "progressive": ask.progressive,
         "speak": ask.speak,
     });
-    let mut done = tokio::select! {
+    let (outcome, received) = tokio::select! {
         done = follow(client, &body, !json) => done?,
         _ = tokio::signal::ctrl_c() => {
             // Merely disconnecting would let the turn go on, and keep the model host busy.
@@ -49,37 +49,37 @@ pub async fn run(client: &Client, ask: AskArgs, json: bool) -> Result<()> {
         }
     };
     if json {
-        done.as_object_mut().map(|fields| fields.remove("type"));
-        print_json(&done)?;
-    } else if done["response"] != "" {
+        print_json(&received)?;
+    } else if !outcome.response.is_empty() {
         print("\n")?;
     }
-    match done["error"]["message"].as_str() {
-        Some(error) => bail!("{error}"),
-        None if done["state"] == "completed" => Ok(()),
+    match outcome.error {
+        Some(error) => bail!("{}", error.message),
+        None if outcome.state == ChatState::Completed => Ok(()),
         None => bail!("the question was cancelled"),
     }
 }
 
-/// Shows the turn's events, and returns its `done` event.
-async fn follow(client: &Client, body: &Value, echo: bool) -> Result<Value> {
+/// Shows the turn's events, and returns its outcome, with the JSON that it came in.
+async fn follow(client: &Client, body: &Value, echo: bool) -> Result<(ChatOutcome, Value)> {
     let mut waiting: Option<ProgressBar> = Some(spinner("Thinking"));
     let mut events =
         JsonLines::open(client, client.post("api/chat").json(body).timeout(ANSWER_TIMEOUT)).await?;
-    while let Some(event) = events.next().await? {
-        let field = |name: &str| string(&event[name]);
-        match (field("type"), &waiting) {
-            ("done", _) => return Ok(event),
-            ("assistant_delta", _) if echo => {
+    while let Some((event, received)) = events.next().await? {
+        match (event, &waiting) {
+            (ChatEvent::Done(outcome), _) => return Ok((outcome, received)),
+            (ChatEvent::AssistantDelta { text }, _) if echo => {
                 waiting = None;
-                print(field("text"))?;
+                print(&text)?;
             }
-            ("tool_call", None) if std::io::stdout().is_terminal() => {
+            (ChatEvent::ToolCall { .. }, None) if std::io::stdout().is_terminal() => {
                 print("\n")?;
                 waiting = Some(spinner("Thinking"));
             }
-            ("tool_progress", Some(waiting)) => waiting.set_message(sanitize(field("message"))),
-            ("tool_result", Some(waiting)) => waiting.set_message("Thinking"),
+            (ChatEvent::ToolProgress { message, .. }, Some(waiting)) => {
+                waiting.set_message(sanitize(&message))
+            }
+            (ChatEvent::ToolResult { .. }, Some(waiting)) => waiting.set_message("Thinking"),
             _ => {}
         }
     }

@@ -6,11 +6,14 @@ use anyhow::{Result, anyhow, bail};
 use app::discovery::LocalService;
 use base::config::Secret;
 use base::http::http_client;
+use protocol::ErrorResponse;
 use reqwest::{Method, RequestBuilder, Response};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
 use super::common::{Common, Overrides};
+use super::terminal::{print, print_json};
 
 const DEFAULT_PORT: u16 = 8420;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -44,6 +47,10 @@ impl Client {
         self.request(Method::POST, route)
     }
 
+    pub fn call_tool(&self, name: &str, arguments: Value) -> RequestBuilder {
+        self.post(&format!("api/tools/{name}")).json(&arguments)
+    }
+
     pub fn patch(&self, route: &str) -> RequestBuilder {
         self.request(Method::PATCH, route)
     }
@@ -59,14 +66,33 @@ impl Client {
         if status.is_success() {
             return Ok(response);
         }
-        match response.json::<Value>().await.unwrap_or_default()["error"]["message"].as_str() {
-            Some(message) => bail!("{message}"),
-            None => bail!("{} answered {status}; is it an afterimage service?", self.base_url),
+        match response.json().await {
+            Ok(ErrorResponse { error }) => bail!("{}", error.message),
+            Err(_) => bail!("{} answered {status}; is it an afterimage service?", self.base_url),
         }
     }
 
     pub async fn json(&self, request: RequestBuilder) -> Result<Value> {
         self.send(request).await?.json().await.map_err(|error| self.transport_error(error))
+    }
+
+    pub async fn fetch<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
+        parse(&self.json(request).await?)
+    }
+
+    /// Sends the request, and [`show`]s the reply.
+    pub async fn show<T: DeserializeOwned>(
+        &self,
+        request: RequestBuilder,
+        json: bool,
+        describe: impl FnOnce(&T) -> String,
+    ) -> Result<()> {
+        show(&self.json(request).await?, json, describe)
+    }
+
+    /// Sends a request whose reply says nothing more than that it succeeded.
+    pub async fn confirm(&self, request: RequestBuilder, json: bool, text: &str) -> Result<()> {
+        self.show(request, json, |_: &Value| text.into()).await
     }
 
     pub fn transport_error(&self, error: reqwest::Error) -> anyhow::Error {
@@ -90,6 +116,19 @@ impl Client {
     }
 }
 
+pub fn parse<T: DeserializeOwned>(reply: &Value) -> Result<T> {
+    T::deserialize(reply).map_err(|error| anyhow!("the service's reply is not understood: {error}"))
+}
+
+/// Prints a reply in words, or as the JSON that came, with any fields that this release does not know.
+pub fn show<T: DeserializeOwned>(
+    reply: &Value,
+    json: bool,
+    describe: impl FnOnce(&T) -> String,
+) -> Result<()> {
+    if json { print_json(reply) } else { print(&describe(&parse(reply)?)) }
+}
+
 /// A stream of JSON objects, one per line. It also reads server-sent events, which only add a prefix.
 pub struct JsonLines<'a> {
     client: &'a Client,
@@ -102,7 +141,18 @@ impl<'a> JsonLines<'a> {
         Ok(Self { client, response: client.send(request).await?, buffer: Vec::new() })
     }
 
-    pub async fn next(&mut self) -> Result<Option<Value>> {
+    /// Returns the next event, and its JSON without the tag. A newer service's unknown events are skipped.
+    pub async fn next<T: DeserializeOwned>(&mut self) -> Result<Option<(T, Value)>> {
+        while let Some(mut json) = self.next_object().await? {
+            if let Ok(event) = T::deserialize(&json) {
+                json.as_object_mut().map(|fields| fields.remove("type"));
+                return Ok(Some((event, json)));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn next_object(&mut self) -> Result<Option<Value>> {
         loop {
             while let Some(end) = self.buffer.iter().position(|&byte| byte == b'\n') {
                 let line: Vec<_> = self.buffer.drain(..=end).collect();

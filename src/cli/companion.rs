@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 use clap::Subcommand;
+use protocol::PairingCode;
+use protocol::status::CompanionStatus;
 
-use super::client::Client;
-use super::reply::{items, status_line, string};
-use super::terminal::{print, print_json};
+use super::client::{Client, show};
+use super::terminal::status_line;
 
 #[derive(Subcommand)]
 pub enum CompanionCommand {
@@ -18,27 +19,22 @@ pub enum CompanionCommand {
 }
 
 pub async fn run(client: &Client, command: Option<CompanionCommand>, json: bool) -> Result<()> {
-    let (reply, text) = match command.unwrap_or(CompanionCommand::Status) {
+    match command.unwrap_or(CompanionCommand::Status) {
         CompanionCommand::Status => {
-            let status = client.json(client.get("api/status")).await?["companion"].take();
-            let detail = if status["paired"] == true { "paired" } else { "not paired" };
-            let text = status_line("companion", &status, detail);
-            (status, text)
+            show(&client.json(client.get("api/status")).await?["companion"], json, describe)
         }
-        CompanionCommand::Pair => {
-            let reply = client.json(client.post("api/tokens/companion")).await?;
-            let url = items(&reply["urls"]).next().map_or("ADDRESS", string);
-            let minutes = reply["seconds"].as_f64().unwrap_or_default() as u64 / 60;
-            let code = string(&reply["code"]);
-            let text = format!(
-                "Within {minutes} minutes, run this on the watched computer:\n    afterimage-companion pair {url} {code}\n"
-            );
-            (reply, text)
-        }
+        CompanionCommand::Pair => client.show(client.post("api/tokens/companion"), json, describe_code).await,
         CompanionCommand::Revoke => {
-            let reply = client.json(client.delete("api/tokens/companion")).await?;
-            (reply, "No companion is paired now.\n".into())
+            client.confirm(client.delete("api/tokens/companion"), json, "No companion is paired now.\n").await
         }
-    };
-    if json { print_json(&reply) } else { print(&text) }
+    }
+}
+
+fn describe(status: &CompanionStatus) -> String {
+    status_line("companion", status.state, if status.paired { "paired" } else { "not paired" }, &[])
+}
+
+fn describe_code(PairingCode { code, seconds, urls }: &PairingCode) -> String {
+    let command = format!("afterimage-companion pair {} {code}", urls.first().map_or("ADDRESS", |url| url));
+    format!("Within {} minutes, run this on the watched computer:\n    {command}\n", seconds.0.as_secs() / 60)
 }

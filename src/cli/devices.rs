@@ -2,10 +2,11 @@
 
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand, ValueEnum};
+use devices::audio::SoundLevel;
 use devices::hid::gadget;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::client::Client;
+use super::client::{Client, show};
 use super::common::{Common, Overrides};
 use super::terminal::{print, print_json, spinner};
 
@@ -54,27 +55,20 @@ pub async fn test_device(common: &Common, device: Device, text: Option<String>) 
     let waiting = spinner(if device == Device::Microphone { "Listening: say something" } else { "Trying" });
     let reply = client.json(request).await?;
     drop(waiting);
-    if common.json { print_json(&reply) } else { print(&(describe(device, &reply) + "\n")) }
+    let finding = match device {
+        Device::Speaker => "A tone was played. If you heard nothing, turn the card up with `alsamixer`.",
+        Device::Microphone => return show(&reply, common.json, describe_sound),
+        Device::Keyboard => "The computer took every key. If the text is wrong, set `layout` in [control].",
+        Device::Pointer => "The computer took the moves of both pointers.",
+        Device::Light => "The light was lit three times. If it stayed dark, check its line and polarity.",
+    };
+    if common.json { print_json(&reply) } else { print(&format!("{finding}\n")) }
 }
 
-fn describe(device: Device, reply: &Value) -> String {
-    match device {
-        Device::Speaker => {
-            "A tone was played. If you heard nothing, turn the card up with `alsamixer`.".into()
-        }
-        Device::Microphone if reply["pitch_hz"].is_null() => {
-            "The microphone gives silence. See whether it is muted in `alsamixer`.".into()
-        }
-        Device::Microphone => {
-            format!("Heard {} dB, strongest at {} Hz.", reply["level_db"], reply["pitch_hz"])
-        }
-        Device::Keyboard => {
-            "The computer took every key. If the text is wrong, set `layout` in [control].".into()
-        }
-        Device::Pointer => "The computer took the moves of both pointers.".into(),
-        Device::Light => {
-            "The light was lit three times. If it stayed dark, check its line and polarity.".into()
-        }
+fn describe_sound(SoundLevel { level_db, pitch_hz }: &SoundLevel) -> String {
+    match pitch_hz {
+        Some(pitch_hz) => format!("Heard {level_db:.1} dB, strongest at {pitch_hz} Hz.\n"),
+        None => "The microphone gives silence. See whether it is muted in `alsamixer`.\n".into(),
     }
 }
 

@@ -5,7 +5,8 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use app::doctor;
 use app::doctor::{Check, CheckVerdict};
-use serde_json::{Value, json};
+use protocol::status::Status;
+use serde_json::json;
 
 use super::client::Client;
 use super::common::{Common, Overrides};
@@ -17,7 +18,7 @@ pub async fn run(common: &Common, overrides: Overrides) -> Result<()> {
     let waiting = spinner("Checking");
     let mut service = local_status(common).await;
     if let Some(status) = service.as_mut().filter(|_| overrides.source.is_some()) {
-        status["screens"].take();
+        status.screens.clear();
     }
     let checks = match common.load_config(overrides) {
         Ok(config) => doctor::check_all(&config, service.as_ref()).await,
@@ -35,9 +36,9 @@ pub async fn run(common: &Common, overrides: Overrides) -> Result<()> {
 }
 
 /// The checks are about this machine, so a service at another URL is ignored.
-async fn local_status(common: &Common) -> Option<Value> {
+async fn local_status(common: &Common) -> Option<Status> {
     let client = Client::find(common).ok().filter(|_| common.url.is_none())?;
-    client.json(client.get("api/status").timeout(STATUS_TIMEOUT)).await.ok()
+    client.fetch(client.get("api/status").timeout(STATUS_TIMEOUT)).await.ok()
 }
 
 fn describe(Check { part, verdict, finding, cure }: &Check) -> String {

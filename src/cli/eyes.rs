@@ -2,15 +2,17 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clap::Subcommand;
-use protocol::Doubt;
-use serde::Deserialize;
+use protocol::status::{EyesOverview, TimelineState};
+use protocol::{
+    EyesChange, ForgetResponse, ForgottenCounts, FrontWindow, ScreenResult, TimelineMatch, TimelineResult,
+    ToolResponse, Vision,
+};
 use serde_json::{Value, json};
 
-use super::client::Client;
-use super::reply::{Formatter, items, pluralize, status_line, string};
-use super::terminal::{print, print_json, spinner};
+use super::client::{Client, parse, show};
+use super::terminal::{pluralize, spinner, status_line};
 use super::time::format_local;
 
 /// Forgetting rewrites the database, which is slow on an SD card. A vision model on a CPU is slow too.
@@ -64,141 +66,146 @@ pub enum EyesCommand {
 }
 
 pub async fn run(client: &Client, command: Option<EyesCommand>, json: bool) -> Result<()> {
-    let change = |change: Value| client.patch("api/eyes").json(&change);
-    let tool = |name: &str, arguments: Value| client.post(&format!("api/tools/{name}")).json(&arguments);
-    let wants_vision = matches!(command, Some(EyesCommand::Now { vlm: true, .. }));
-    let (request, format): (_, Formatter) = match command.unwrap_or(EyesCommand::Status) {
-        EyesCommand::Status => (client.get("api/eyes"), format_overview),
-        EyesCommand::Start => (change(json!({"timeline": true})), format_overview),
-        EyesCommand::Stop => (change(json!({"timeline": false})), format_overview),
+    let send = async |request| {
+        let _working = spinner("Working");
+        client.json(request).await
+    };
+    let overview = || send(client.get("api/eyes"));
+    let change = |change: EyesChange| send(client.patch("api/eyes").json(&change));
+    let unchanged = EyesChange::default();
+    match command.unwrap_or(EyesCommand::Status) {
+        EyesCommand::Status => show(&overview().await?, json, format_overview),
+        command @ (EyesCommand::Start | EyesCommand::Stop) => {
+            let timeline = Some(matches!(command, EyesCommand::Start));
+            show(&change(EyesChange { timeline, ..unchanged }).await?, json, format_overview)
+        }
         EyesCommand::Now { vlm, ocr, screen } => {
             let depth = vlm.then_some("vlm").or(ocr.then_some("ocr")).unwrap_or("auto");
-            let request = tool("eyes_screen", json!({"depth": depth, "screen": screen}));
-            (request.timeout(SLOW_REQUEST_TIMEOUT), format_screen)
+            let request = client.call_tool("eyes_screen", json!({"depth": depth, "screen": screen}));
+            let reply = send(request.timeout(SLOW_REQUEST_TIMEOUT)).await?;
+            show(&reply, json, format_screen)?;
+            match parse::<ScreenResult>(&reply)?.vision {
+                Some(Vision::VisionError(why)) if vlm => Err(anyhow!(why)),
+                _ => Ok(()),
+            }
         }
         EyesCommand::Ask { words, when } => {
-            (tool("eyes_history", json!({"query": words.join(" "), "when": when})), format_matches)
+            let request = client.call_tool("eyes_history", json!({"query": words.join(" "), "when": when}));
+            show(&send(request).await?, json, format_matches)
         }
-        EyesCommand::Deny { phrase, .. } if phrase.is_empty() => (client.get("api/eyes"), format_deny_list),
+        EyesCommand::Deny { phrase, .. } if phrase.is_empty() => {
+            show(&overview().await?, json, format_deny_list)
+        }
         EyesCommand::Deny { phrase, remove: true } => {
-            (change(json!({"allow": [phrase.join(" ")]})), |_| "Removed.\n".into())
+            let reply = change(EyesChange { allow: vec![phrase.join(" ")], ..unchanged }).await?;
+            show(&reply, json, |_: &Value| "Removed.\n".into())
         }
-        EyesCommand::Deny { phrase, remove: false } => (change(json!({"deny": [phrase.join(" ")]})), |_| {
-            "Denied from now on. To delete what is already stored, use `afterimage eyes forget`.\n".into()
-        }),
-        EyesCommand::Retention { days: None } => (client.get("api/eyes"), format_retention),
-        EyesCommand::Retention { days } => (change(json!({"retention_days": days})), format_retention),
+        EyesCommand::Deny { phrase, remove: false } => {
+            let reply = change(EyesChange { deny: vec![phrase.join(" ")], ..unchanged }).await?;
+            show(&reply, json, |_: &Value| {
+                "Denied from now on. To delete what is already stored, use `afterimage eyes forget`.\n".into()
+            })
+        }
+        EyesCommand::Retention { days: None } => show(&overview().await?, json, format_retention),
+        EyesCommand::Retention { days: retention_days } => {
+            show(&change(EyesChange { retention_days, ..unchanged }).await?, json, format_retention)
+        }
         EyesCommand::Forget { when } => {
             let request = client.post("api/eyes/forget").json(&json!({"when": when.join(" ")}));
-            (request.timeout(SLOW_REQUEST_TIMEOUT), format_forgotten)
+            show(&send(request.timeout(SLOW_REQUEST_TIMEOUT)).await?, json, format_forgotten)
         }
-    };
-    let working = spinner("Working");
-    let reply = client.json(request).await?;
-    drop(working);
-    if json { print_json(&reply) } else { print(&format(&reply)) }?;
-    reply["vision_error"]
-        .as_str()
-        .filter(|_| wants_vision)
-        .map_or(Ok(()), |why| Err(anyhow::anyhow!("{why}")))
+    }
 }
 
-fn format_overview(reply: &Value) -> String {
-    let [eyes, timeline, privacy, watches] =
-        ["eyes", "timeline", "privacy", "watches"].map(|part| &reply[part]);
-    let on_or_off = |flag: &Value| if flag == true { "on" } else { "off" };
-    let megabytes = |field: &str| timeline[field].as_f64().unwrap_or_default() / f64::from(1 << 20);
+fn format_overview(EyesOverview { eyes, timeline, privacy, watches }: &EyesOverview) -> String {
+    let on_or_off = |flag| if flag { "on" } else { "off" };
+    let megabytes = |bytes: i64| bytes as f64 / f64::from(1 << 20);
     let stored = format!(
         "{}, {:.1} of {:.0} MB, kept {}, frames {}",
-        pluralize(&timeline["entries"], "line"),
-        megabytes("bytes"),
-        megabytes("max_bytes"),
-        pluralize(&timeline["retention_days"], "day"),
-        on_or_off(&timeline["store_frames"])
+        pluralize(timeline.entries, "line"),
+        megabytes(timeline.bytes),
+        megabytes(timeline.max_bytes),
+        pluralize(timeline.retention_days, "day"),
+        on_or_off(timeline.store_frames)
     );
     let seen =
-        privacy["phrase"].as_str().map(|phrase| format!("; {phrase:?} is on the screen")).unwrap_or_default();
-    let denied = format!(
-        "{} phrases denied, strict {}{seen}",
-        items(&privacy["deny"]).count(),
-        on_or_off(&privacy["strict"])
-    );
-    let parts = [
-        ("eyes", eyes, format!("grounding {}", on_or_off(&eyes["grounding"]))),
-        ("timeline", timeline, stored),
-        ("privacy", privacy, denied),
-        ("watches", watches, format!("{} set", watches["count"])),
-    ];
-    parts.map(|(name, part, detail)| status_line(name, part, &detail)).concat()
+        privacy.phrase.as_ref().map(|phrase| format!("; {phrase:?} is on the screen")).unwrap_or_default();
+    let denied = format!("{} phrases denied, strict {}{seen}", privacy.deny.len(), on_or_off(privacy.strict));
+    [
+        status_line("eyes", eyes.state, &format!("grounding {}", on_or_off(eyes.grounding)), &[]),
+        status_line("timeline", timeline.state, &stored, &[&timeline.error]),
+        status_line("privacy", privacy.state, &denied, &[]),
+        status_line("watches", watches.state, &format!("{} set", watches.count), &[&watches.error]),
+    ]
+    .concat()
 }
 
-fn format_screen(reply: &Value) -> String {
-    if reply["signal"] == false {
+fn format_screen(ToolResponse { result, evidence }: &ToolResponse<ScreenResult>) -> String {
+    if result.signal == Some(false) {
         return "The screen has no signal.\n".into();
     }
-    let selected = items(&reply["phrases"]).filter(|phrase| phrase["highlighted"] == true);
-    let selected = selected.map(|phrase| format!("Selected: {}\n", string(&phrase["text"])));
-    let seen = reply["description"].as_str().map(|words| format!("The vision model sees: {words}\n"));
-    let doubts = items(&reply["phrases"]).flat_map(|phrase| items(&phrase["doubtful"]));
-    let doubts = doubts.filter_map(|it| Some(format!("Doubtful: {}\n", Doubt::deserialize(it).ok()?)));
-    let mut doubts = Vec::from_iter(doubts);
-    if doubts.len() > MAX_DOUBTS {
-        let more = doubts.drain(MAX_DOUBTS..).len();
-        doubts.push(format!("Doubtful: {more} more, which --json lists\n"));
+    let focused = result.focus.as_ref().and_then(|focus| focus.focused_text.as_ref());
+    let text = evidence.first().map(|frame| &frame.text).or(focused);
+    let mut lines = vec![text.cloned().unwrap_or_default(), String::new()];
+    lines.extend(result.front.iter().map(|window| format!("In front: {}", format_window(window))));
+
+    let phrases = || result.text.iter().flat_map(|text| &text.phrases);
+    let files = result.focus.iter().flat_map(|focus| &focus.selected);
+    let highlighted = phrases().filter(|phrase| phrase.highlighted).map(|phrase| &phrase.text);
+    lines.extend(files.chain(highlighted).map(|name| format!("Selected: {name}")));
+
+    let mut doubts = phrases().flat_map(|phrase| &phrase.doubtful);
+    lines.extend(doubts.by_ref().take(MAX_DOUBTS).map(|doubt| format!("Doubtful: {doubt}")));
+    if let more @ 1.. = doubts.count() {
+        lines.push(format!("Doubtful: {more} more, which --json lists"));
     }
-    let remarks: String = selected.chain(doubts).chain(seen).collect();
-    let front = format_window(reply).map(|window| format!("In front: {window}\n")).unwrap_or_default();
-    let files: String =
-        items(&reply["selected"]).map(|file| format!("Selected: {}\n", string(file))).collect();
-    let text = reply["evidence"][0]["text"].as_str().unwrap_or(string(&reply["focused_text"]));
-    format!("{text}\n\n{front}{files}{remarks}Rung: {}\n", string(&reply["rung"]))
+    if let Some(Vision::Description(words)) = &result.vision {
+        lines.push(format!("The vision model sees: {words}"));
+    }
+    lines.extend(result.rung.map(|rung| format!("Rung: {rung}")));
+    lines.join("\n") + "\n"
 }
 
-fn format_window(source: &Value) -> Option<String> {
-    Some(format!("{} [{}]", source["title"].as_str()?, string(&source["app"])))
+fn format_window(FrontWindow { app, title }: &FrontWindow) -> String {
+    format!("{title} [{app}]")
 }
 
-fn format_matches(reply: &Value) -> String {
-    let entry = |found: &Value| {
-        let lasted = found["duration"].as_f64().unwrap_or_default();
-        let lasted =
-            if found["still_showing"] == true { "still there".into() } else { format!("for {lasted:.2} s") };
-        let text = string(&found["text"]);
-        let around = found["surroundings"].as_str().unwrap_or(text);
-        let lines: String = around
-            .lines()
-            .map(|line| format!("  {} {line}\n", if line == text { '>' } else { ' ' }))
-            .collect();
-        format!(
-            "{} ({}), {lasted}, on {}{}\n{lines}",
-            format_local(&found["from"], TIME_FORMAT),
-            string(&found["when"]),
-            string(&found["screen"]),
-            format_window(found).map(|window| format!(", in {window}")).unwrap_or_default()
-        )
-    };
-    match (items(&reply["matches"]).map(entry).collect::<String>(), string(&reply["timeline"])) {
-        (found, _) if !found.is_empty() => found,
-        (_, "off") => "Nothing was found. The timeline is off; `afterimage eyes start` starts it.\n".into(),
+fn format_matches(result: &TimelineResult) -> String {
+    match result.timeline {
+        _ if !result.matches.is_empty() => result.matches.iter().map(format_match).collect(),
+        TimelineState::Off => {
+            "Nothing was found. The timeline is off; `afterimage eyes start` starts it.\n".into()
+        }
         _ => "Nothing was found.\n".into(),
     }
 }
 
-fn format_deny_list(reply: &Value) -> String {
-    items(&reply["privacy"]["deny"]).map(|phrase| format!("{}\n", string(phrase))).collect()
+fn format_match(found: &TimelineMatch) -> String {
+    let TimelineMatch { text, screen, when, duration, .. } = found;
+    let began = format_local(&found.from.to_string(), TIME_FORMAT);
+    let lasted = if found.still_showing {
+        "still there".into()
+    } else {
+        format!("for {:.2} s", duration.0.as_secs_f64())
+    };
+    let window = found.window.as_ref().map(|it| format!(", in {}", format_window(it))).unwrap_or_default();
+    let lines = found.surroundings.as_ref().unwrap_or(text).lines();
+    let lines: String =
+        lines.map(|line| format!("  {} {line}\n", if line == text { '>' } else { ' ' })).collect();
+    format!("{began} ({when}), {lasted}, on {screen}{window}\n{lines}")
 }
 
-fn format_retention(reply: &Value) -> String {
-    format!("The timeline is kept for {}.\n", pluralize(&reply["timeline"]["retention_days"], "day"))
+fn format_deny_list(overview: &EyesOverview) -> String {
+    overview.privacy.deny.iter().map(|phrase| format!("{phrase}\n")).collect()
 }
 
-fn format_forgotten(reply: &Value) -> String {
+fn format_retention(overview: &EyesOverview) -> String {
+    format!("The timeline is kept for {}.\n", pluralize(overview.timeline.retention_days, "day"))
+}
+
+fn format_forgotten(ForgetResponse { from, until, forgotten }: &ForgetResponse) -> String {
+    let ForgottenCounts { clips, entries, segments, steps, turns } = forgotten;
     let counts =
-        reply["forgotten"].as_object().into_iter().flatten().map(|(kind, count)| format!("{kind} {count}"));
-    format!(
-        "Forgot {} to {}: {}.\n",
-        format_local(&reply["from"], TIME_FORMAT),
-        format_local(&reply["until"], TIME_FORMAT),
-        Vec::from_iter(counts).join(", ")
-    )
+        format!("clips {clips}, entries {entries}, segments {segments}, steps {steps}, turns {turns}");
+    format!("Forgot {} to {}: {counts}.\n", format_local(from, TIME_FORMAT), format_local(until, TIME_FORMAT))
 }

@@ -2,11 +2,10 @@
 
 use anyhow::Result;
 use clap::Subcommand;
-use serde_json::{Value, json};
+use protocol::{MemoryList, Passage, RecallResult, SavedMemory};
+use serde_json::json;
 
 use super::client::Client;
-use super::reply::{Formatter, items, string};
-use super::terminal::{print, print_json};
 
 #[derive(Subcommand)]
 pub enum MemoryCommand {
@@ -29,28 +28,28 @@ pub enum MemoryCommand {
 }
 
 pub async fn run(client: &Client, command: Option<MemoryCommand>, json: bool) -> Result<()> {
-    let tool = |name: &str, arguments: Value| client.post(&format!("api/tools/{name}")).json(&arguments);
-    let (request, format): (_, Formatter) = match command.unwrap_or(MemoryCommand::List) {
-        MemoryCommand::List => (client.get("api/memories"), |reply| format_memories(&reply["memories"])),
-        MemoryCommand::Save { text } => (tool("save_memory", json!({"text": text.join(" ")})), |reply| {
-            format!("Saved as {}.\n", reply["id"])
-        }),
-        MemoryCommand::Recall { query } => {
-            (tool("recall_memory", json!({"query": query.join(" ")})), |reply| {
-                format_memories(&reply["matches"])
-            })
+    match command.unwrap_or(MemoryCommand::List) {
+        MemoryCommand::List => {
+            client
+                .show(client.get("api/memories"), json, |list: &MemoryList| format_memories(&list.memories))
+                .await
         }
-        MemoryCommand::Forget { id } => (tool("forget_memory", json!({"id": id})), |_| "Forgotten.\n".into()),
-    };
-    let reply = client.json(request).await?;
-    if json { print_json(&reply) } else { print(&format(&reply)) }
+        MemoryCommand::Save { text } => {
+            let request = client.call_tool("save_memory", json!({"text": text.join(" ")}));
+            client.show(request, json, |SavedMemory { id, .. }| format!("Saved as {id}.\n")).await
+        }
+        MemoryCommand::Recall { query } => {
+            let request = client.call_tool("recall_memory", json!({"query": query.join(" ")}));
+            client.show(request, json, |found: &RecallResult| format_memories(&found.matches)).await
+        }
+        MemoryCommand::Forget { id } => {
+            client.confirm(client.call_tool("forget_memory", json!({"id": id})), json, "Forgotten.\n").await
+        }
+    }
 }
 
-fn format_memories(memories: &Value) -> String {
-    let line = |memory: &Value| {
-        let [origin, text] = ["origin", "text"].map(|field| string(&memory[field]));
-        format!("{:>4}  {origin:<6}  {text}\n", memory["id"].to_string())
-    };
-    let lines: String = items(memories).map(line).collect();
-    if lines.is_empty() { "There are none.\n".into() } else { lines }
+fn format_memories(memories: &[Passage]) -> String {
+    let line =
+        |Passage { id, origin, text, .. }: &Passage| format!("{id:>4}  {:<6}  {text}\n", origin.to_string());
+    if memories.is_empty() { "There are none.\n".into() } else { memories.iter().map(line).collect() }
 }

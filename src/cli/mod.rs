@@ -14,7 +14,6 @@ mod eyes;
 mod manual;
 mod memory;
 mod record;
-mod reply;
 mod restart;
 mod save;
 mod serve;
@@ -37,7 +36,6 @@ use arguments::{Arguments, Command};
 use clap::Parser;
 use client::Client;
 use common::Common;
-use terminal::{print, print_json};
 use watch::WaitTimeoutError;
 
 /// Runs the command that this process was started with.
@@ -117,6 +115,5 @@ async fn dispatch(command: Command, common: &Common) -> Result<()> {
 }
 
 async fn post_and_confirm(client: &Client, route: &str, confirmation: &str, json: bool) -> Result<()> {
-    let reply = client.json(client.post(route)).await?;
-    if json { print_json(&reply) } else { print(confirmation) }
+    client.confirm(client.post(route), json, confirmation).await
 }

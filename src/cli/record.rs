@@ -4,15 +4,16 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
+use api::{RecordingDetail, RecordingList};
 use clap::{Args, Subcommand};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use library::recording::{Interval, Millis, Origin, Recording};
+use protocol::RecordingState;
 use reqwest::header;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::client::Client;
-use super::reply::{items, string};
 use super::save::SaveArgs;
-use super::terminal::{print, print_json};
 use super::time::{format_duration, format_local, parse_time};
 use super::{save, transfer};
 
@@ -86,22 +87,22 @@ pub async fn run(client: &Client, RecordArgs { step, start }: RecordArgs, json: 
         }
         RecordCommand::Stop { id: Some(id) } => client.post(&route(&id, "/stop")),
         RecordCommand::Stop { id: None } => client.post(&route(&running_id(client).await?, "/stop")),
-        RecordCommand::List => client.get("api/recordings"),
-        RecordCommand::Show { id } => client.get(&route(&id, "")),
-        RecordCommand::Import { file } => client.get(&route(&import(client, &file).await?, "")),
+        RecordCommand::List => return client.show(client.get("api/recordings"), json, describe_all).await,
+        RecordCommand::Show { id } => return show_detail(client, &id, json).await,
+        RecordCommand::Import { file } => {
+            return show_detail(client, &import(client, &file).await?, json).await;
+        }
         RecordCommand::Export { id, start, end, output } => {
             let request = client.get(&route(&id, "/clip")).query(&[("start", start), ("end", end)]);
             return save::save(client, request, SaveArgs { screen: None, output }, "mp4", json).await;
         }
         RecordCommand::Delete { id } => client.delete(&route(&id, "")),
     };
-    let reply = client.json(request).await?;
-    match reply["recordings"].as_array() {
-        _ if json => print_json(&reply),
-        Some(all) if all.is_empty() => print("There are no recordings.\n"),
-        Some(all) => print(&all.iter().rev().map(describe).collect::<String>()),
-        None => print(&describe(&reply)),
-    }
+    client.show(request, json, describe).await
+}
+
+async fn show_detail(client: &Client, id: &str, json: bool) -> Result<()> {
+    client.show(client.get(&route(id, "")), json, describe_detail).await
 }
 
 pub fn route(id: &str, rest: &str) -> String {
@@ -123,8 +124,8 @@ pub fn progress_bar(message: &'static str) -> ProgressBar {
     bar
 }
 
-pub fn show_progress(bar: &ProgressBar, done: &Value, total: &Value) {
-    let [done, total] = [done, total].map(|seconds| (seconds.as_f64().unwrap_or_default() * 1000.0) as u64);
+pub fn show_progress(bar: &ProgressBar, done: Millis, total: Millis) {
+    let [done, total] = [done, total].map(|time| time.0.unsigned_abs());
     bar.set_position(done);
     // Work that was done before the bar appeared says nothing about the rate.
     if bar.length() != Some(total) {
@@ -138,54 +139,58 @@ pub async fn import(client: &Client, path: &Path) -> Result<String> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let request = client.post("api/recordings").query(&[("name", &*name), ("wait", "false")]);
     let request = transfer::upload(request.header(header::CONTENT_TYPE, "video/*"), path).await?;
-    let mut recording = client.json(request.timeout(JOB_TIMEOUT)).await?;
-    let id = string(&recording["id"]).to_owned();
+    let mut recording: Recording = client.fetch(request.timeout(JOB_TIMEOUT)).await?;
+    let own_route = route(&recording.id, "");
     let bar = progress_bar("Importing");
-    while recording["state"] == "importing" {
-        show_progress(&bar, &recording["seconds"], &recording["expected_seconds"]);
+    while recording.state == RecordingState::Importing {
+        show_progress(&bar, recording.seconds, recording.expected_seconds.unwrap_or_default());
         tokio::time::sleep(POLL_INTERVAL).await;
-        recording = client.json(client.get(&route(&id, ""))).await?;
+        recording = client.fetch(client.get(&own_route)).await?;
     }
-    if recording["bytes"] == 0 {
-        client.send(client.delete(&route(&id, ""))).await?;
-        bail!("nothing was imported: {}", string(&recording["note"]));
+    if recording.bytes == 0 {
+        client.send(client.delete(&own_route)).await?;
+        bail!("nothing was imported: {}", recording.note.unwrap_or_default());
     }
-    Ok(id)
+    Ok(recording.id)
 }
 
 async fn running_id(client: &Client) -> Result<String> {
-    let list = client.json(client.get("api/recordings")).await?;
-    let open = items(&list["recordings"]).filter(|recording| recording["state"] != "ended");
-    let chosen = open.min_by_key(|recording| recording["origin"] != "request");
-    chosen
-        .map(|recording| string(&recording["id"]).into())
-        .ok_or_else(|| anyhow!("nothing is being recorded"))
+    let RecordingList { recordings, .. } = client.fetch(client.get("api/recordings")).await?;
+    let open = recordings.into_iter().filter(|recording| recording.state != RecordingState::Ended);
+    let chosen = open.min_by_key(|recording| recording.origin != Origin::Request);
+    chosen.map(|recording| recording.id).ok_or_else(|| anyhow!("nothing is being recorded"))
 }
 
-fn describe(recording: &Value) -> String {
-    let started = format_local(&recording["started"], "%F %R");
-    let state = string(&recording["state"]);
-    let length = format_duration(&recording["seconds"]);
-    let id = string(&recording["id"]);
-    let megabytes = recording["bytes"].as_u64().unwrap_or_default().div_ceil(1 << 20);
-    let heading = format!(
-        "{id:.8}  {state:<9}  {started}  {length:>9}  {megabytes:>5} MB  {}",
-        string(&recording["name"])
-    );
-    let span = |it: &Value| format!("{} to {}", format_duration(&it["start"]), format_duration(&it["end"]));
-    let gaps = items(&recording["unavailable"])
-        .map(|gap| format!("{}  unavailable: {}", span(gap), string(&gap["reason"])));
-    let asked = items(&recording["coverage"])
-        .map(|it| format!("{} analysed for: {}", format_duration(&it["seconds"]), string(&it["query"])));
-    let seen = items(&recording["observations"])
-        .map(|it| format!("{}  {}", span(it), string(&it["summary"]).replace('\n', " ")));
-    let remarks = recording["note"]
-        .as_str()
+fn describe_all(RecordingList { recordings, .. }: &RecordingList) -> String {
+    let lines: String = recordings.iter().rev().map(describe).collect();
+    if lines.is_empty() { "There are no recordings.\n".into() } else { lines }
+}
+
+fn describe(Recording { id, name, state, started, seconds, bytes, note, .. }: &Recording) -> String {
+    let started = format_local(started, "%F %R");
+    let length = format_duration(*seconds);
+    let megabytes = bytes.div_ceil(1 << 20);
+    let heading = format!("{id:.8}  {state:<9}  {started}  {length:>9}  {megabytes:>5} MB  {name}");
+    note.iter()
         .map(|note| format!("ended early: {note}"))
-        .into_iter()
-        .chain(gaps)
-        .chain(asked)
-        .chain(seen);
-    remarks
-        .fold(heading.trim_end().to_owned() + "\n", |lines, remark| lines + &format!("{:10}{remark}\n", ""))
+        .fold(heading.trim_end().to_owned() + "\n", add_remark)
+}
+
+fn describe_detail(detail: &RecordingDetail) -> String {
+    let span = |Interval { start, end }| format!("{} to {}", format_duration(start), format_duration(end));
+    let gaps =
+        detail.unavailable.iter().map(|gap| format!("{}  unavailable: {}", span(gap.interval), gap.reason));
+    let asked = detail
+        .coverage
+        .iter()
+        .map(|it| format!("{} analysed for: {}", format_duration(it.seconds), it.query));
+    let seen = detail
+        .observations
+        .iter()
+        .map(|it| format!("{}  {}", span(it.interval), it.summary.replace('\n', " ")));
+    gaps.chain(asked).chain(seen).fold(describe(&detail.recording), add_remark)
+}
+
+fn add_remark(lines: String, remark: String) -> String {
+    lines + &format!("{:10}{remark}\n", "")
 }

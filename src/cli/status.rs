@@ -1,42 +1,35 @@
 //! `afterimage status` prints a line for each component.
 
 use anyhow::Result;
-use serde_json::Value;
+use protocol::status::{PartSummary, ScreenStatus, Status};
 
-use super::client::Client;
-use super::reply::{items, status_line, string};
-use super::terminal::{print, print_json};
+use super::client::{Client, show};
+use super::terminal::status_line;
 
 pub async fn run(client: &Client, json: bool) -> Result<()> {
-    let status = client.json(client.get("api/status")).await?;
-    if json {
-        return print_json(&status);
-    }
-    let mut text = String::new();
-    for screen in items(&status["screens"]) {
-        text += &status_line(&format!("screen {}", string(&screen["name"])), screen, &format_capture(screen));
-    }
-    // Anything with a state is a component, so a newer service's components appear too.
-    for (name, part) in status.as_object().into_iter().flatten().filter(|(_, part)| part["state"].is_string())
-    {
-        text += &status_line(name, part, "");
-        for host in items(&part["hosts"]) {
-            let detail = format!("{} {}", string(&host["url"]), string(&host["name"]));
-            text += &status_line(&format!("  {}", string(&host["role"])), host, &detail);
-        }
-    }
-    print(&text)
+    let reply = client.json(client.get("api/status")).await?;
+    show(&reply, json, |Status { screens, .. }| {
+        let parts = PartSummary::by_name(&reply).into_iter().map(|(name, part)| describe_part(&name, part));
+        screens.iter().map(describe_screen).chain(parts).collect()
+    })
 }
 
-fn format_capture(screen: &Value) -> String {
-    if screen["width"] == 0 {
-        return String::new();
+fn describe_screen(screen: &ScreenStatus) -> String {
+    let ScreenStatus { name, width, height, frames, dropped, reason, error, cure, .. } = screen;
+    let encoder = screen.encoder.as_deref().unwrap_or_default();
+    let kept = screen.kept_seconds.to_f64();
+    let detail = match width {
+        0 => String::new(),
+        _ => format!("{width}x{height}, {encoder}, {kept:.0} s kept, {frames} frames, {dropped} dropped"),
+    };
+    status_line(&format!("screen {name}"), screen.state, &detail, &[reason, error, cure])
+}
+
+fn describe_part(name: &str, part: PartSummary) -> String {
+    let mut text = status_line(name, part.state, "", &[&part.error, &part.cure]);
+    for host in part.hosts {
+        let detail = format!("{} {}", host.url, host.name.unwrap_or_default());
+        text += &status_line(&format!("  {}", host.role), host.state, &detail, &[&host.error]);
     }
-    let kept = screen["kept_seconds"].as_f64().unwrap_or_default();
-    let [width, height, frames, dropped] =
-        ["width", "height", "frames", "dropped"].map(|field| &screen[field]);
-    format!(
-        "{width}x{height}, {}, {kept:.0} s kept, {frames} frames, {dropped} dropped",
-        string(&screen["encoder"])
-    )
+    text
 }

@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::{Result, anyhow, ensure};
 use app::system::reset::ResetChoice;
 use app::system::update::{health, installer};
-use app::system::{DataPartition, SYSTEM_FOLDER, reset, setup, update};
+use app::system::{SYSTEM_FOLDER, data_partition, reset, setup, update};
 use base::config;
 use base::config::{Flags, Settings};
 use clap::Subcommand;
@@ -54,7 +54,7 @@ pub async fn run(common: &Common, command: SystemCommand) -> Result<()> {
         SystemCommand::Install => Ok(installer::run()?),
         SystemCommand::Check => {
             let client = Client::find(common)?;
-            let status = client.json(client.get("api/status")).await?;
+            let status = client.fetch(client.get("api/status")).await?;
             health::check(&status, &common.load_config(Overrides::default())?)
                 .await
                 .map_err(|why| anyhow!(why))
@@ -74,7 +74,7 @@ async fn apply_boot_files(common: &Common, folder: &Path, into: &Path) -> Result
 
 async fn offer_reset(common: &Common) -> Result<()> {
     // Outside the image nothing would erase the data, and the machine is not ours to reboot.
-    ensure!(DataPartition::current().is_some(), "only the Afterimage image has a factory reset");
+    ensure!(data_partition().is_some(), "only the Afterimage image has a factory reset");
     // Settings that do not load are the likeliest reason for a reset.
     let no_settings = Flags { data_dir: Some("/nonexistent".into()), ..Flags::default() };
     let settings =

@@ -2,13 +2,16 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
-use serde_json::{Value, json};
+use protocol::{
+    ChatEvent, Episode, EpisodeStep, Event, GoalRequest, RespondRequest, TaskId, TaskList, TaskState,
+    TaskView,
+};
+use serde_json::Value;
 
-use super::client::{Client, JsonLines};
-use super::reply::{items, string};
-use super::terminal::{print, print_json, sanitize, spinner};
+use super::client::{Client, JsonLines, parse, show};
+use super::terminal::{sanitize, spinner};
 
 /// The service bounds each run, so this guards against a frozen service or a task that nobody resumes.
 const FOLLOW_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
@@ -49,79 +52,77 @@ pub enum TaskCommand {
 
 pub async fn run(client: &Client, command: Option<TaskCommand>, json: bool) -> Result<()> {
     let route = |id, rest| format!("api/tasks/{id}{rest}");
+    let body = |goal: &[String]| GoalRequest { goal: goal.join(" ") };
     let command = command.unwrap_or(TaskCommand::List);
     let request = match &command {
-        TaskCommand::List => client.get("api/tasks"),
-        TaskCommand::Add { goal, .. } => client.post("api/tasks").json(&json!({"goal": goal.join(" ")})),
-        TaskCommand::Show { id } => client.get(&route(id, "/episode")),
-        TaskCommand::Wait { id } => client.get(&route(id, "")),
-        TaskCommand::Steer { id, goal } => {
-            client.patch(&route(id, "")).json(&json!({"goal": goal.join(" ")}))
+        TaskCommand::List => return client.show(client.get("api/tasks"), json, describe_all).await,
+        TaskCommand::Add { goal, .. } => client.post("api/tasks").json(&body(goal)),
+        TaskCommand::Show { id } => {
+            return client.show(client.get(&route(id, "/episode")), json, describe_episode).await;
         }
+        TaskCommand::Wait { id } => client.get(&route(id, "")),
+        TaskCommand::Steer { id, goal } => client.patch(&route(id, "")).json(&body(goal)),
         TaskCommand::Cancel { id } => client.post(&route(id, "/cancel")),
         TaskCommand::Respond { id, message } => {
-            client.post(&route(id, "/respond")).json(&json!({"user_message": message.join(" ")}))
+            client.post(&route(id, "/respond")).json(&RespondRequest { user_message: message.join(" ") })
         }
     };
-    let mut reply = client.json(request).await?;
-    let follows = matches!(command, TaskCommand::Add { wait: true, .. } | TaskCommand::Wait { .. });
-    if follows {
-        reply = follow(client, &reply["id"]).await?;
+    if !matches!(command, TaskCommand::Add { wait: true, .. } | TaskCommand::Wait { .. }) {
+        return client.show(request, json, |task| describe(task, &[])).await;
     }
-    match reply["tasks"].as_array() {
-        _ if json => print_json(&reply)?,
-        Some(tasks) if tasks.is_empty() => print("There are no tasks.\n")?,
-        Some(tasks) => print(&tasks.iter().rev().map(describe).collect::<String>())?,
-        None => print(&describe(&reply))?,
-    }
-    if follows && reply["state"] != "completed" {
-        bail!("the task was not completed");
-    }
+    let reply = follow(client, client.fetch::<TaskView>(request).await?.id).await?;
+    show(&reply, json, |task| describe(task, &[]))?;
+    ensure!(parse::<TaskView>(&reply)?.state == TaskState::Completed, "the task was not completed");
     Ok(())
 }
 
-async fn follow(client: &Client, id: &Value) -> Result<Value> {
+/// Returns the service's reply for the task once it has ended.
+async fn follow(client: &Client, id: TaskId) -> Result<Value> {
     // The subscription comes before the first poll, so that no change is missed in between.
     let mut events = JsonLines::open(client, client.get("api/events").timeout(FOLLOW_TIMEOUT)).await?;
     let waiting = spinner(&format!("Task {id}"));
-    let mut shown = Value::Null;
+    let mut shown = None;
     loop {
-        let task = client.json(client.get(&format!("api/tasks/{id}"))).await?;
-        if task["result"].is_string() {
-            return Ok(task);
+        let reply = client.json(client.get(&format!("api/tasks/{id}"))).await?;
+        let task: TaskView = parse(&reply)?;
+        if task.result.is_some() {
+            return Ok(reply);
         }
-        if task["pending_action"].is_object() && task != shown {
-            let hint = format!("{}  Answer with: afterimage task respond {id} ...", describe(&task));
+        if task.pending_action.is_some() && shown.as_ref() != Some(&task) {
+            let hint = format!("{}  Answer with: afterimage task respond {id} ...", describe(&task, &[]));
             waiting.suspend(|| eprintln!("{}", sanitize(&hint)));
         }
-        shown = task;
+        shown = Some(task);
         loop {
-            let Some(event) = events.next().await? else {
-                bail!("the service went away before the task had ended")
-            };
-            match event["type"].as_str() {
-                Some("task" | "missed") => break,
-                Some("tool_call") if event["task_id"] == *id => {
-                    waiting.set_message(sanitize(string(&event["name"])))
-                }
-                Some("tool_progress") if event["task_id"] == *id => {
-                    waiting.set_message(sanitize(string(&event["message"])))
-                }
-                Some("tool_result") if event["task_id"] == *id => waiting.set_message("Thinking"),
+            match events.next().await?.context("the service went away before the task had ended")?.0 {
+                Event::Task(_) | Event::Missed { .. } => break,
+                Event::TaskStep { task_id, event } if task_id == id => match event {
+                    ChatEvent::ToolCall { name, .. } => waiting.set_message(sanitize(&name)),
+                    ChatEvent::ToolProgress { message, .. } => waiting.set_message(sanitize(&message)),
+                    ChatEvent::ToolResult { .. } => waiting.set_message("Thinking"),
+                    _ => {}
+                },
                 _ => {}
             }
         }
     }
 }
 
-fn describe(task: &Value) -> String {
-    let mut lines =
-        format!("{:>4}  {:<10}  {}\n", task["id"].to_string(), string(&task["state"]), string(&task["goal"]));
-    let steps = items(&task["steps"]).map(|step| {
-        let error = step["result"]["error"].as_str().map(|error| format!(": {error}")).unwrap_or_default();
-        format!("{} {}{error}", string(&step["tool"]), step["arguments"])
+fn describe_all(TaskList { tasks }: &TaskList) -> String {
+    let lines: String = tasks.iter().rev().map(|task| describe(task, &[])).collect();
+    if lines.is_empty() { "There are no tasks.\n".into() } else { lines }
+}
+
+fn describe_episode(Episode { task, steps }: &Episode) -> String {
+    describe(task, steps)
+}
+
+fn describe(task: &TaskView, steps: &[EpisodeStep]) -> String {
+    let heading = format!("{:>4}  {:<10}  {}\n", task.id, task.state, task.goal);
+    let steps = steps.iter().map(|EpisodeStep { step, .. }| {
+        let error = step.result["error"].as_str().map(|error| format!(": {error}")).unwrap_or_default();
+        format!("{} {}{error}", step.tool, step.arguments)
     });
-    let remarks = [&task["pending_action"]["message"], &task["result"]].into_iter().filter_map(Value::as_str);
-    steps.chain(remarks.map(str::to_owned)).for_each(|line| lines += &format!("{:18}{line}\n", ""));
-    lines
+    let remarks = task.pending_action.iter().map(|action| &action.message).chain(&task.result).cloned();
+    steps.chain(remarks).fold(heading, |lines, line| lines + &format!("{:18}{line}\n", ""))
 }

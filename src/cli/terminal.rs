@@ -1,5 +1,6 @@
 //! Writes text, JSON and spinners to a terminal.
 
+use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 use std::time::Duration;
 
@@ -32,4 +33,14 @@ pub fn spinner(message: &str) -> ProgressBar {
         ProgressBar::new_spinner().with_message(sanitize(message)).with_finish(ProgressFinish::AndClear);
     spinner.enable_steady_tick(Duration::from_millis(100));
     spinner
+}
+
+pub fn pluralize(count: impl Display, thing: &str) -> String {
+    format!("{count} {thing}{}", if count.to_string() == "1" { "" } else { "s" })
+}
+
+/// Formats a component's state, with any reason, error or fix on the lines below.
+pub fn status_line(name: &str, state: impl Display, detail: &str, remarks: &[&Option<String>]) -> String {
+    let line = format!("{name:<14} {state:<12} {detail}").trim_end().to_owned() + "\n";
+    remarks.iter().copied().flatten().fold(line, |lines, remark| lines + &format!("{:<14} {remark}\n", ""))
 }

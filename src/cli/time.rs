@@ -1,8 +1,6 @@
 //! Parses and formats times as people type and read them.
 
-use serde_json::Value;
-
-use super::reply::string;
+use library::recording::Millis;
 
 /// Parses `90`, `1:30`, `1:02:03.5` or `2h5m` into seconds.
 pub fn parse_time(typed: &str) -> Result<f64, String> {
@@ -14,9 +12,9 @@ pub fn parse_time(typed: &str) -> Result<f64, String> {
     seconds.ok_or_else(|| "expected a time such as 90, 1:30 or 2h5m".into())
 }
 
-/// Formats seconds in a form that [`parse_time`] accepts.
-pub fn format_duration(seconds: &Value) -> String {
-    let tenths = (seconds.as_f64().unwrap_or_default() * 10.0).round() as u64;
+/// Formats a time in a form that [`parse_time`] accepts.
+pub fn format_duration(time: Millis) -> String {
+    let tenths = (time.0 as f64 / 1000.0 * 10.0).round() as u64;
     let (hours, minutes, seconds) = (tenths / 36_000, tenths / 600 % 60, (tenths % 600) as f64 / 10.0);
     if hours > 0 {
         format!("{hours}:{minutes:02}:{seconds:04.1}")
@@ -26,8 +24,8 @@ pub fn format_duration(seconds: &Value) -> String {
 }
 
 /// Formats a reply's timestamp in this machine's time zone.
-pub fn format_local(time: &Value, format: &str) -> String {
-    let time = string(time).parse::<jiff::Timestamp>().unwrap_or_default();
+pub fn format_local(time: &str, format: &str) -> String {
+    let time = time.parse::<jiff::Timestamp>().unwrap_or_default();
     time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime(format).to_string()
 }
 
@@ -41,7 +39,7 @@ mod tests {
             [("90", 90.0), (" 1:30", 90.0), ("1:02:03.5", 3723.5), ("2h5m", 7500.0), ("20 min", 1200.0)]
         {
             assert_eq!(parse_time(typed), Ok(meant), "{typed}");
-            assert_eq!(parse_time(&format_duration(&meant.into())), Ok(meant));
+            assert_eq!(parse_time(&format_duration(Millis::from_seconds(meant))), Ok(meant));
         }
         assert!(["", "-5", "1:-5", "inf", "soon", "5m ago"].iter().all(|typed| parse_time(typed).is_err()));
     }

@@ -5,11 +5,11 @@ use std::time::Duration;
 use agents::tools::has_failed;
 use anyhow::{Context, Result};
 use clap::Args;
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::client::Client;
-use super::reply::{items, string};
-use super::terminal::{print, print_json, spinner};
+use super::client::{Client, parse, show};
+use super::terminal::{print_json, spinner};
 
 /// This is longer than any tool may take.
 const CALL_TIMEOUT: Duration = Duration::from_secs(1000);
@@ -22,14 +22,25 @@ pub struct ToolArgs {
     arguments: Vec<String>,
 }
 
+#[derive(Deserialize)]
+struct ToolList {
+    tools: Vec<Tool>,
+}
+
+#[derive(Deserialize)]
+struct Tool {
+    name: String,
+    description: String,
+    parameters: Value,
+}
+
 pub async fn run(client: &Client, ToolArgs { name, arguments }: ToolArgs, json: bool) -> Result<()> {
     let listing = client.json(client.get("api/tools")).await?;
-    let mut tools = items(&listing["tools"]);
     let Some(name) = name else {
-        return if json { print_json(&listing) } else { print(&tools.map(describe).collect::<String>()) };
+        return show(&listing, json, |ToolList { tools }| tools.iter().map(describe).collect());
     };
-    let schema =
-        tools.find(|tool| tool["name"] == name.as_str()).map_or(&Value::Null, |tool| &tool["parameters"]);
+    let ToolList { tools } = parse(&listing)?;
+    let schema = tools.iter().find(|tool| tool.name == name).map_or(&Value::Null, |tool| &tool.parameters);
     let route =
         format!("api/tools/{}", url::form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>());
     let waiting = spinner(&name);
@@ -41,15 +52,9 @@ pub async fn run(client: &Client, ToolArgs { name, arguments }: ToolArgs, json: 
     Ok(())
 }
 
-fn describe(tool: &Value) -> String {
-    let text = |field: &str| string(&tool[field]);
-    let parameters: Vec<_> = tool["parameters"]["properties"]
-        .as_object()
-        .into_iter()
-        .flat_map(Map::keys)
-        .map(String::as_str)
-        .collect();
-    format!("{}({})\n    {}\n", text("name"), parameters.join(", "), text("description"))
+fn describe(Tool { name, description, parameters }: &Tool) -> String {
+    let names = parameters["properties"].as_object().into_iter().flat_map(Map::keys).map(String::as_str);
+    format!("{name}({})\n    {description}\n", Vec::from_iter(names).join(", "))
 }
 
 /// A pair's value is a string where the schema wants one, and otherwise JSON if it parses as JSON.

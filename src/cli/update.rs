@@ -29,12 +29,10 @@ pub struct UpdateArgs {
 pub async fn run(client: &Client, UpdateArgs { bundle, no_wait }: UpdateArgs, json: bool) -> Result<()> {
     let show =
         |status: &UpdateStatus| if json { print_json(status) } else { print(&(describe(status) + "\n")) };
-    let mut status: UpdateStatus = serde_json::from_value(client.json(client.get("api/update")).await?)?;
+    let mut status: UpdateStatus = client.fetch(client.get("api/update")).await?;
     let Some(bundle) = bundle else { return show(&status) };
     status.state.ensure_can_begin()?;
-    status = serde_json::from_value(
-        client.json(transfer::upload(client.post("api/update"), &bundle).await?).await?,
-    )?;
+    status = client.fetch(transfer::upload(client.post("api/update"), &bundle).await?).await?;
     if !no_wait {
         let timed_out = |_| anyhow!("the box has not come back; `afterimage update` shows where it stands");
         status = tokio::time::timeout(UPDATE_TIMEOUT, follow(client)).await.map_err(timed_out)?;
@@ -52,8 +50,7 @@ pub async fn run(client: &Client, UpdateArgs { bundle, no_wait }: UpdateArgs, js
 async fn follow(client: &Client) -> UpdateStatus {
     let waiting = spinner("Installing");
     loop {
-        let reply = client.json(client.get("api/update").timeout(POLL_TIMEOUT)).await;
-        match reply.ok().and_then(|reply| serde_json::from_value::<UpdateStatus>(reply).ok()) {
+        match client.fetch::<UpdateStatus>(client.get("api/update").timeout(POLL_TIMEOUT)).await.ok() {
             None => waiting.set_message("Waiting for the box to start"),
             Some(status) if status.state.ensure_can_begin().is_ok() => return status,
             Some(status) => waiting.set_message(sanitize(&describe(&status))),

@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail, ensure};
+use api::{DocumentList, UploadEvent, VaultMatches};
 use clap::Subcommand;
+use library::vault::{AddedDocument, Document, VaultMatch};
 use serde_json::{Value, json};
 
 use super::client::{Client, JsonLines};
-use super::reply::{Formatter, items, pluralize, string};
-use super::terminal::{print, print_json, sanitize, spinner};
+use super::terminal::{pluralize, print, print_json, sanitize, spinner};
 use super::transfer::{self, TRANSFER_TIMEOUT};
 
 #[derive(Subcommand)]
@@ -31,27 +32,26 @@ pub enum VaultCommand {
 }
 
 pub async fn run(client: &Client, command: Option<VaultCommand>, json: bool) -> Result<()> {
-    let (request, format): (_, Formatter) = match command.unwrap_or(VaultCommand::List) {
-        VaultCommand::Add { files } => return add_all(client, &files, json).await,
-        VaultCommand::List => (client.get("api/vault"), format_documents),
+    match command.unwrap_or(VaultCommand::List) {
+        VaultCommand::Add { files } => add_all(client, &files, json).await,
+        VaultCommand::List => client.show(client.get("api/vault"), json, format_documents).await,
         VaultCommand::Search { query } => {
-            (client.get("api/vault/search").query(&[("query", query.join(" "))]), format_matches)
+            let request = client.get("api/vault/search").query(&[("query", query.join(" "))]);
+            client.show(request, json, format_matches).await
         }
         VaultCommand::Remove { id } => {
             let request = client.delete(&format!("api/vault/{id}")).timeout(TRANSFER_TIMEOUT);
-            (request, |document| format!("Removed {}.\n", string(&document["name"])))
+            client.show(request, json, |Document { name, .. }| format!("Removed {name}.\n")).await
         }
-    };
-    let reply = client.json(request).await?;
-    if json { print_json(&reply) } else { print(&format(&reply)) }
+    }
 }
 
 async fn add_all(client: &Client, files: &[PathBuf], json: bool) -> Result<()> {
     let (mut added, mut failed) = (Vec::new(), Vec::new());
     for file in files {
         match add(client, file).await {
-            Ok(document) if json => added.push(document),
-            Ok(document) => print(&format_added(file, &document))?,
+            Ok((_, received)) if json => added.push(received),
+            Ok((document, _)) => print(&format_added(file, &document))?,
             Err(error) => {
                 eprintln!("{}", sanitize(&format!("{}: {error}", file.display())));
                 failed.push(json!({"file": file.to_string_lossy(), "error": error.to_string()}));
@@ -61,51 +61,49 @@ async fn add_all(client: &Client, files: &[PathBuf], json: bool) -> Result<()> {
     if json {
         print_json(&json!({"added": added, "failed": failed}))?;
     }
-    let total = pluralize(&files.len().into(), "file");
+    let total = pluralize(files.len(), "file");
     ensure!(failed.is_empty(), "{} of {total} could not be added", failed.len());
     Ok(())
 }
 
-async fn add(client: &Client, file: &Path) -> Result<Value> {
+async fn add(client: &Client, file: &Path) -> Result<(AddedDocument, Value)> {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let request = client.post("api/vault").query(&[("name", &*name), ("stream", "true")]);
     let mut lines = JsonLines::open(client, transfer::upload(request, file).await?).await?;
     let spinner = spinner(&name);
-    while let Some(mut line) = lines.next().await? {
-        match string(&line.as_object_mut().and_then(|line| line.remove("type")).unwrap_or_default()) {
-            "done" => return Ok(line),
-            "error" => bail!("{}", string(&line["error"]["message"])),
-            _ => spinner.set_message(sanitize(string(&line["message"]))),
+    while let Some((event, received)) = lines.next().await? {
+        match event {
+            UploadEvent::Done(added) => return Ok((added, received)),
+            UploadEvent::Error { error } => bail!("{}", error.message),
+            UploadEvent::Progress { message } => spinner.set_message(sanitize(&message)),
         }
     }
     Err(anyhow!("the service stopped before it was stored"))
 }
 
-fn format_added(file: &Path, document: &Value) -> String {
+fn format_added(file: &Path, added: &AddedDocument) -> String {
     let file = file.display();
-    let id = &document["id"];
-    if document["duplicate"] == true {
-        format!("{file}: already there as {id}, {}\n", string(&document["name"]))
+    let Document { id, name, pages, .. } = &added.document;
+    if added.duplicate {
+        format!("{file}: already there as {id}, {name}\n")
     } else {
-        format!("{file}: added as {id}, {}\n", pluralize(&document["pages"], "page"))
+        format!("{file}: added as {id}, {}\n", pluralize(pages, "page"))
     }
 }
 
-fn format_documents(reply: &Value) -> String {
-    let line = |document: &Value| {
-        let id = document["id"].to_string();
-        let pages = pluralize(&document["pages"], "page");
-        format!("{id:>4}  {:<8}  {pages:<10}  {}\n", string(&document["format"]), string(&document["name"]))
+fn format_documents(list: &DocumentList) -> String {
+    let line = |Document { id, format, pages, name, .. }: &Document| {
+        format!("{id:>4}  {format:<8}  {:<10}  {name}\n", pluralize(pages, "page"))
     };
-    let lines: String = items(&reply["documents"]).map(line).collect();
+    let lines: String = list.documents.iter().map(line).collect();
     if lines.is_empty() { "The vault is empty.\n".into() } else { lines }
 }
 
-fn format_matches(reply: &Value) -> String {
-    let cited = |it: &Value| {
-        let text: String = string(&it["text"]).lines().map(|line| format!("    {line}\n")).collect();
-        format!("{}, page {}\n{text}", string(&it["document"]), it["page"])
+fn format_matches(VaultMatches { matches }: &VaultMatches) -> String {
+    let cited = |VaultMatch { text, document, page, .. }: &VaultMatch| {
+        let text: String = text.lines().map(|line| format!("    {line}\n")).collect();
+        format!("{document}, page {page}\n{text}")
     };
-    let matches: Vec<_> = items(&reply["matches"]).map(cited).collect();
+    let matches: Vec<_> = matches.iter().map(cited).collect();
     if matches.is_empty() { "Nothing was found.\n".into() } else { matches.join("\n") }
 }

@@ -3,12 +3,14 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use api::WatchList;
 use clap::{ArgGroup, Args, Subcommand};
+use protocol::WaitResponse;
+use screen::watch::Watch;
 use serde_json::{Value, json};
 
-use super::client::Client;
-use super::reply::{Formatter, items, string};
-use super::terminal::{print, print_json, spinner};
+use super::client::{Client, parse};
+use super::terminal::{print_json, spinner};
 
 /// The client waits this much longer than the timeout that it gives the service.
 const TIMEOUT_MARGIN: Duration = Duration::from_secs(30);
@@ -95,24 +97,19 @@ impl Condition {
 }
 
 pub async fn watch(client: &Client, watch: WatchArgs, json: bool) -> Result<()> {
-    let (request, format): (_, Formatter) = match (watch.command, watch.condition.into_spec()) {
+    match (watch.command, watch.condition.into_spec()) {
         (Some(_), Some(_)) => bail!("a condition makes a new watch, and cannot go with `list` or `cancel`"),
         (Some(WatchCommand::Cancel { id }), None) => {
-            (client.delete(&format!("api/watches/{id}")), |_| "Ended.\n".into())
+            client.confirm(client.delete(&format!("api/watches/{id}")), json, "Ended.\n").await
         }
         (None, Some(mut spec)) => {
             spec["then"] = if watch.clip { "clip" } else { "speak" }.into();
             spec["repeat"] = watch.repeat.into();
             spec["webhook"] = json!(watch.webhook);
-            (client.post("api/watches").json(&spec), format_watch)
+            client.show(client.post("api/watches").json(&spec), json, format_watch).await
         }
-        _ => (client.get("api/watches"), |reply| {
-            let lines: String = items(&reply["watches"]).map(format_watch).collect();
-            if lines.is_empty() { "There are no watches.\n".into() } else { lines }
-        }),
-    };
-    let reply = client.json(request).await?;
-    if json { print_json(&reply) } else { print(&format(&reply)) }
+        _ => client.show(client.get("api/watches"), json, format_watches).await,
+    }
 }
 
 pub async fn wait(client: &Client, WaitArgs { condition, timeout }: WaitArgs, json: bool) -> Result<()> {
@@ -125,9 +122,14 @@ pub async fn wait(client: &Client, WaitArgs { condition, timeout }: WaitArgs, js
     if json {
         print_json(&reply)?;
     }
-    if reply["met"] == true { Ok(()) } else { Err(WaitTimeoutError(timeout).into()) }
+    if parse::<WaitResponse>(&reply)?.met { Ok(()) } else { Err(WaitTimeoutError(timeout).into()) }
 }
 
-fn format_watch(watch: &Value) -> String {
-    format!("{:>4}  {}\n", watch["id"].to_string(), string(&watch["description"]))
+fn format_watches(WatchList { watches }: &WatchList) -> String {
+    let lines: String = watches.iter().map(format_watch).collect();
+    if lines.is_empty() { "There are no watches.\n".into() } else { lines }
+}
+
+fn format_watch(Watch { id, description, .. }: &Watch) -> String {
+    format!("{id:>4}  {description}\n")
 }

@@ -34,9 +34,9 @@ struct AnalysisRequest {
     stream: Option<bool>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum AnalysisEvent {
+pub enum AnalysisEvent {
     Progress(AnalysisProgress),
     Done(Box<AnalysisReport>),
     Error { error: ErrorInfo },

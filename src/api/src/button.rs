@@ -13,7 +13,6 @@ use crate::{AppState, Routes};
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-#[schema(as = Pressing)]
 struct PressRequest {
     press: Press,
 }

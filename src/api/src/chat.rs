@@ -21,7 +21,6 @@ const MAX_ID_BYTES: usize = 128;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-#[schema(as = Ask)]
 struct AskRequest {
     message: String,
     /// Your name for the request, of up to 128 bytes. It can be used once.
@@ -38,21 +37,18 @@ struct AskRequest {
 
 #[derive(Deserialize, ToSchema, IntoParams)]
 #[serde(deny_unknown_fields)]
-#[schema(as = ChatRequest)]
-struct TurnQuery {
+struct TurnReference {
     request_id: String,
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-#[schema(as = Steer)]
 struct SteerRequest {
     request_id: String,
     message: String,
 }
 
 #[derive(Serialize, ToSchema)]
-#[schema(as = ChatReply)]
 struct ChatResponse {
     request_id: String,
     #[serde(flatten)]
@@ -60,7 +56,6 @@ struct ChatResponse {
 }
 
 #[derive(Serialize, ToSchema)]
-#[schema(as = ChatStanding)]
 struct ChatStateResponse {
     request_id: String,
     state: ChatState,
@@ -129,11 +124,11 @@ async fn ask(app: AppState, Body(ask): Body<AskRequest>) -> Result<Response, Api
 }
 
 /// A question's answer, so far or as stored
-#[utoipa::path(get, path = "/api/chat/result", params(TurnQuery),
+#[utoipa::path(get, path = "/api/chat/result", params(TurnReference),
     responses((status = OK, body = ChatResponse)))]
 async fn result(
     app: AppState,
-    Query(TurnQuery { request_id }): Query<TurnQuery>,
+    Query(TurnReference { request_id }): Query<TurnReference>,
 ) -> JsonResult<ChatResponse> {
     let outcome = app.foreground.outcome(&request_id).await?;
     Ok(Json(ChatResponse { request_id, outcome }))
@@ -142,11 +137,11 @@ async fn result(
 /// Stop answering
 ///
 /// Cancelling races with finishing, so coming too late is no error: the state tells which came first.
-#[utoipa::path(post, path = "/api/chat/cancel", request_body = TurnQuery,
+#[utoipa::path(post, path = "/api/chat/cancel", request_body = TurnReference,
     responses((status = OK, body = ChatStateResponse)))]
 async fn cancel(
     app: AppState,
-    Body(TurnQuery { request_id }): Body<TurnQuery>,
+    Body(TurnReference { request_id }): Body<TurnReference>,
 ) -> JsonResult<ChatStateResponse> {
     let state = app.foreground.cancel(&request_id).await?.state;
     Ok(Json(ChatStateResponse { request_id, state }))

@@ -3,11 +3,11 @@
 use axum::extract::Request;
 use axum::{Extension, Json};
 use futures_util::{StreamExt, TryStreamExt};
-use screen::companion_link::{
-    CompanionReport, CompanionStatus, FileRequest, FileResponse, FileTransferError,
-};
-use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use protocol::companion::{CompanionCode, CompanionReport, CompanionToken, PendingFileResponse};
+use protocol::status::CompanionStatus;
+use screen::companion_link::{FileResponse, FileTransferError};
+use serde::Deserialize;
+use utoipa::IntoParams;
 use utoipa_axum::routes;
 
 use crate::error::{ApiError, JsonResult};
@@ -16,23 +16,6 @@ use crate::server::Peer;
 use crate::{AppState, Routes};
 
 const MAX_REFUSAL_CHARACTERS: usize = 200;
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct CompanionCode {
-    code: String,
-}
-
-#[derive(Serialize, ToSchema)]
-struct CompanionToken {
-    token: String,
-}
-
-#[derive(Serialize, ToSchema)]
-#[schema(as = Wish)]
-struct WantedResponse {
-    wanted: Option<FileRequest>,
-}
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -72,10 +55,10 @@ async fn report(app: AppState, Body(report): Body<CompanionReport>) -> Json<Comp
 }
 
 /// Wait up to 25 seconds for the box to want a selected file
-#[utoipa::path(get, path = "/api/host/wanted", responses((status = OK, body = WantedResponse)))]
-async fn wanted(app: AppState) -> Json<WantedResponse> {
+#[utoipa::path(get, path = "/api/host/wanted", responses((status = OK, body = PendingFileResponse)))]
+async fn wanted(app: AppState) -> Json<PendingFileResponse> {
     let request = app.shutdown.run_until_cancelled(app.companion.file_transfer.next_request()).await;
-    Json(WantedResponse { wanted: request.flatten() })
+    Json(PendingFileResponse { wanted: request.flatten() })
 }
 
 /// Hand over the file that is wanted, or refuse to

@@ -1,9 +1,9 @@
-//! `/api/devices/NAME/test` runs a peripheral's self-test. This file also builds each one's status.
+//! `/api/devices/NAME/test` runs a peripheral's self-test.
 
 use axum::Json;
 use devices::audio::SoundLevel;
 use devices::hid::InputError;
-use devices::{DeviceError, DeviceState, Peripheral, Peripherals};
+use devices::{DeviceError, DeviceState};
 use protocol::Seconds;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -17,13 +17,11 @@ use crate::{AppState, Routes};
 const MAX_TYPED_CHARACTERS: usize = 200;
 
 #[derive(Serialize, ToSchema)]
-#[schema(as = Played)]
 struct SpeakerTestResponse {
     seconds: Seconds,
 }
 
 #[derive(Serialize, ToSchema)]
-#[schema(as = Typed)]
 struct KeyboardTestResponse {
     characters: usize,
 }
@@ -35,15 +33,6 @@ pub fn routes() -> Routes {
         .routes(routes!(keyboard))
         .routes(routes!(pointer))
         .routes(routes!(light))
-}
-
-pub fn status(peripherals: &Peripherals, peripheral: Peripheral) -> Value {
-    let status = peripherals.status(peripheral);
-    let mut fields = json!(status);
-    if let Some(fix) = peripheral.fix(status.state) {
-        fields["cure"] = fix.into();
-    }
-    fields
 }
 
 /// Play a tone
@@ -65,7 +54,6 @@ async fn microphone(app: AppState) -> JsonResult<SoundLevel> {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-#[schema(as = Typing)]
 struct KeyboardTestRequest {
     text: String,
 }
@@ -102,8 +90,7 @@ async fn light(app: AppState) -> JsonResult<Value> {
 
 impl From<DeviceError> for ApiError {
     fn from(error: DeviceError) -> Self {
-        let state = json!(error.state);
-        let code = state.as_str().expect("a state is a word");
+        let code = &error.state.to_string();
         match error.state {
             DeviceState::Off | DeviceState::Busy => Self::conflict(code, error),
             _ => Self::unavailable(code, error),

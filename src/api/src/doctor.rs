@@ -7,14 +7,14 @@ use app::doctor;
 use app::doctor::{Check, HostSection};
 use axum::Json;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::sync::Semaphore;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use crate::error::{ApiError, JsonResult};
 use crate::input::Body;
-use crate::{AppState, Routes, status};
+use crate::{AppState, Routes};
 
 /// Two concurrent checks of one host would spoil each other's timings.
 static RUNNING: Semaphore = Semaphore::const_new(1);
@@ -49,7 +49,7 @@ async fn examine(app: AppState, Body(request): Body<DoctorRequest>) -> JsonResul
     let checks = async {
         match request.host {
             Some(section) => doctor::check_host(&config, section).await,
-            None => doctor::check_all(&config, Some(&json!(status::status(app.clone()).await.0))).await,
+            None => doctor::check_all(&config, Some(&app.status().await)).await,
         }
     };
     Ok(Json(DoctorReport { checks: app.unless_stopping(checks).await? }))

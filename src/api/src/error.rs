@@ -14,10 +14,8 @@ use base::store::StoreError;
 use capture::CaptureError;
 use library::memory::MemoryError;
 use library::recording::ClipError;
-use protocol::ErrorInfo;
+use protocol::{ErrorInfo, ErrorResponse};
 use screen::eyes::EyesError;
-use serde::Serialize;
-use utoipa::ToSchema;
 
 /// A message may quote the request, which may be a megabyte long.
 const MAX_MESSAGE_CHARACTERS: usize = 600;
@@ -31,12 +29,6 @@ pub struct ApiError {
     status: StatusCode,
     pub failure: ErrorInfo,
     retry_after: Option<Duration>,
-}
-
-#[derive(Serialize, ToSchema)]
-#[schema(as = Error)]
-pub struct ErrorResponse {
-    error: ErrorInfo,
 }
 
 impl ApiError {

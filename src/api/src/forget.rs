@@ -13,7 +13,6 @@ use crate::{AppState, Routes};
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-#[schema(as = Forgetting)]
 struct ForgetRequest {
     /// Such as `last 10 minutes`, `yesterday afternoon` or `all`.
     #[schema(example = "last 10 minutes")]

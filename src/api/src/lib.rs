@@ -40,6 +40,7 @@ mod watches;
 
 use std::sync::Arc;
 
+pub use analysis::AnalysisEvent;
 use app::App;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -48,8 +49,11 @@ use axum::{Extension, Router};
 use clip_limit::ClipLimit;
 use error::ApiError;
 use metrics::Metrics;
+pub use recordings::{RecordingDetail, RecordingList};
 pub use server::{ListenError, Server};
 use utoipa_axum::router::OpenApiRouter;
+pub use vault::{DocumentList, UploadEvent, VaultMatches};
+pub use watches::WatchList;
 
 type AppState = State<Arc<App>>;
 type Routes = OpenApiRouter<Arc<App>>;

@@ -12,19 +12,18 @@ use axum::http::header;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use base::clock::Timestamp;
-use library::vault::VaultTotals;
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::{ConstCounter, Counter};
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
+use protocol::status::{PartSummary, Parts, ScreenStatus, Status, VaultTotals};
 use protocol::{ChatEvent, Event};
-use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use utoipa_axum::routes;
 
-use crate::{AppState, Routes, status};
+use crate::{AppState, Routes};
 
 const MEDIA_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -59,10 +58,10 @@ async fn scrape(app: AppState, metrics: Extension<Arc<Metrics>>) -> impl IntoRes
     let mut registry = Registry::default();
     register_process(registry.sub_registry_with_prefix("process"));
     let ours = registry.sub_registry_with_prefix("afterimage");
-    let status = json!(status::status(app.clone()).await.0);
-    register_screens(ours, &status["screens"]);
+    let status = app.status().await;
+    register_screens(ours, &status.screens);
     register_states(ours, &status);
-    register_vault(ours, app.vault.status().totals);
+    register_vault(ours, status.parts.vault.totals);
     metrics.register(ours);
     let mut text = String::new();
     encode(&mut text, &registry).expect("a string takes any text");
@@ -92,14 +91,14 @@ pub async fn count_events(app: Arc<App>, metrics: Arc<Metrics>) {
                 }
             }
             Event::Chat { event: ChatEvent::Done(outcome), .. } => {
-                count(&metrics.turns, "state", label_value(outcome.state));
+                count(&metrics.turns, "state", outcome.state.to_string());
             }
             Event::Chat { event: ChatEvent::ToolCall { name, .. }, .. }
             | Event::TaskStep { event: ChatEvent::ToolCall { name, .. }, .. } => {
                 let name = if tools.contains(&&*name) { name } else { "unknown".into() };
                 count(&metrics.tool_calls, "tool", name);
             }
-            Event::Button { press } => count(&metrics.presses, "press", label_value(press)),
+            Event::Button { press } => count(&metrics.presses, "press", press.to_string()),
             Event::Action(_) => _ = metrics.actions.inc(),
             _ => {}
         }
@@ -118,52 +117,48 @@ impl Metrics {
     }
 }
 
-fn register_screens(registry: &mut Registry, screens: &Value) {
-    let each = || items(screens).map(|screen| (screen, vec![("screen", label_value(&screen["name"]))]));
-    for (field, name, help) in [
-        ("frames", "screen_frames", "Frames that were captured"),
-        ("dropped", "screen_dropped_frames", "Frames that were lost"),
-        ("damaged", "screen_damaged_frames", "Frames that came incomplete"),
-    ] {
-        let family = Counters::default();
-        for (screen, labels) in each() {
-            family.get_or_create(&labels).inc_by(screen[field].as_u64().unwrap_or_default());
-        }
-        registry.register(name, help, family);
+fn register_screens(registry: &mut Registry, screens: &[ScreenStatus]) {
+    let (frames, dropped, damaged): (Counters, Counters, Counters) = Default::default();
+    let (kept_seconds, kept_bytes): (Gauges, Gauges) = Default::default();
+    for screen in screens {
+        let labels = vec![("screen", screen.name.clone())];
+        frames.get_or_create(&labels).inc_by(screen.frames);
+        dropped.get_or_create(&labels).inc_by(screen.dropped);
+        damaged.get_or_create(&labels).inc_by(screen.damaged);
+        kept_seconds.get_or_create(&labels).set(screen.kept_seconds.to_f64());
+        kept_bytes.get_or_create(&labels).set(screen.kept_bytes as f64);
     }
-    for (field, help) in [("kept_seconds", "What the ring holds"), ("kept_bytes", "The ring's memory")] {
-        let family = Gauges::default();
-        for (screen, labels) in each() {
-            family.get_or_create(&labels).set(screen[field].as_f64().unwrap_or_default());
-        }
-        registry.register(format!("screen_{field}"), help, family);
-    }
+    registry.register("screen_frames", "Frames that were captured", frames);
+    registry.register("screen_dropped_frames", "Frames that were lost", dropped);
+    registry.register("screen_damaged_frames", "Frames that came incomplete", damaged);
+    registry.register("screen_kept_seconds", "What the ring holds", kept_seconds);
+    registry.register("screen_kept_bytes", "The ring's memory", kept_bytes);
 }
 
-/// Takes the states from `/api/status`, so that a new component appears here too.
-fn register_states(registry: &mut Registry, status: &Value) {
+fn register_states(registry: &mut Registry, status: &Status) {
     let (screens, parts, hosts, waiting): (Gauges, Gauges, Gauges, Gauges) = Default::default();
-    let mark = |family: &Gauges, label, name: String, part: &Value| {
-        family.get_or_create(&vec![(label, name), ("state", label_value(&part["state"]))]).set(1.0);
+    let mark = |family: &Gauges, label, name: String, state: String| {
+        family.get_or_create(&vec![(label, name), ("state", state)]).set(1.0);
     };
-    items(&status["screens"])
-        .for_each(|screen| mark(&screens, "screen", label_value(&screen["name"]), screen));
-    for (name, part) in status.as_object().into_iter().flatten().filter(|(_, part)| part["state"].is_string())
-    {
-        mark(&parts, "part", name.clone(), part);
-        items(&part["hosts"]).for_each(|host| mark(&hosts, "role", label_value(&host["role"]), host));
-        if let Some(count) = part["waiting"].as_f64() {
-            waiting.get_or_create(&vec![("part", name.clone())]).set(count);
-        }
+    for screen in &status.screens {
+        mark(&screens, "screen", screen.name.clone(), screen.state.to_string());
+    }
+    for (name, part) in PartSummary::by_name(&json!(status)) {
+        mark(&parts, "part", name, part.state);
+        part.hosts.into_iter().for_each(|host| mark(&hosts, "role", host.role, host.state));
+    }
+    let Parts { chat, tasks, vault, .. } = &status.parts;
+    for (name, count) in [("chat", chat.waiting), ("tasks", tasks.waiting), ("vault", vault.waiting)] {
+        waiting.get_or_create(&vec![("part", name.into())]).set(count as f64);
     }
     registry.register("screen_state", "1 for the state that a screen is in", screens);
     registry.register("part_state", "1 for the state that a part is in", parts);
     registry.register("host_state", "1 for the state that a model or speech host is in", hosts);
     registry.register("waiting", "Requests or tasks in a queue", waiting);
-    let paused = ConstGauge::new(i64::from(status["paused"] == true));
+    let paused = ConstGauge::new(i64::from(status.paused));
     registry.register("paused", "1 during the privacy pause", paused);
     let build = Gauges::default();
-    build.get_or_create(&vec![("version", label_value(&status["version"]))]).set(1.0);
+    build.get_or_create(&vec![("version", status.version.clone())]).set(1.0);
     registry.register("build_info", "The running release", build);
 }
 
@@ -189,12 +184,4 @@ fn register_process(registry: &mut Registry) {
         let seconds = std::time::Duration::from(time).as_secs_f64();
         registry.register("cpu_seconds", "Processor time", ConstCounter::new(seconds));
     }
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-fn label_value(value: impl Serialize) -> String {
-    json!(value).as_str().unwrap_or_default().into()
 }

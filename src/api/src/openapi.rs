@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use app::access::AccessRole;
 use axum::Json;
 use picture::ImageFormat;
+use protocol::ErrorResponse;
 use serde_json::{Value, json};
 use utoipa::OpenApi;
 use utoipa_axum::routes;
 
 use crate::Routes;
 use crate::auth::may_call;
-use crate::error::ErrorResponse;
 
 const ERRORS: [(&str, &str); 8] = [
     ("400", "The request is malformed or invalid"),
@@ -46,7 +46,7 @@ async fn description() -> Json<Value> {
         "companion": {"type": "http", "scheme": "bearer", "description": "The companion's token"},
     });
     for (status, meaning) in ERRORS {
-        let content = json!({"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}});
+        let content = json!({"application/json": {"schema": {"$ref": "#/components/schemas/ErrorResponse"}}});
         document["components"]["responses"][status] = json!({"description": meaning, "content": content});
     }
     for (path, methods) in document["paths"].as_object_mut().into_iter().flatten() {

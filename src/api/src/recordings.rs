@@ -6,7 +6,7 @@ use axum::http::{StatusCode, header};
 use axum::response::Response;
 use axum::{Extension, Json};
 use capture::CaptureError;
-use library::analysis::{Coverage, Observation};
+use library::analysis::{Observation, QueryCoverage};
 use library::recording::{Gap, Interval, LoggedAction, Millis, Recording, RecordingError, RecordingOptions};
 use picture::ImageFormat;
 use protocol::Seconds;
@@ -19,21 +19,21 @@ use crate::error::{ApiError, JsonResult};
 use crate::input::{Body, PathParam, Query};
 use crate::{AppState, Routes, output};
 
-#[derive(Serialize, ToSchema)]
-struct RecordingList {
-    recordings: Vec<Recording>,
-    used_bytes: u64,
-    quota_bytes: u64,
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct RecordingList {
+    pub recordings: Vec<Recording>,
+    pub used_bytes: u64,
+    pub quota_bytes: u64,
 }
 
-#[derive(Serialize, ToSchema)]
-struct RecordingDetail {
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct RecordingDetail {
     #[serde(flatten)]
-    recording: Recording,
-    unavailable: Vec<Gap>,
-    actions: Vec<LoggedAction>,
-    coverage: Vec<Coverage>,
-    observations: Vec<Observation>,
+    pub recording: Recording,
+    pub unavailable: Vec<Gap>,
+    pub actions: Vec<LoggedAction>,
+    pub coverage: Vec<QueryCoverage>,
+    pub observations: Vec<Observation>,
 }
 
 #[derive(Default, Deserialize, ToSchema)]

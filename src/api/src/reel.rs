@@ -44,7 +44,7 @@ struct FormatQuery {
 }
 
 #[derive(Serialize, ToSchema)]
-struct ReelMoments {
+struct ScrubMoments {
     moments: Vec<Citation>,
 }
 
@@ -101,11 +101,11 @@ async fn frame(
 
 /// The moments of a reel, with their text
 #[utoipa::path(get, path = "/api/screen/reel/{id}/moments", params(("id" = String, Path)),
-    responses((status = OK, body = ReelMoments)))]
-async fn moments(app: AppState, PathParam(id): PathParam) -> JsonResult<ReelMoments> {
+    responses((status = OK, body = ScrubMoments)))]
+async fn moments(app: AppState, PathParam(id): PathParam) -> JsonResult<ScrubMoments> {
     let findings = app.replay.scrub_findings(&find_session(&app, &id)?).await?;
     let moments = findings.chronological().into_iter().map(|moment| moment.citation.clone()).collect();
-    Ok(Json(ReelMoments { moments }))
+    Ok(Json(ScrubMoments { moments }))
 }
 
 /// A reel as a video

@@ -50,7 +50,6 @@ impl SpanQuery {
 }
 
 #[derive(Serialize, ToSchema)]
-#[schema(as = Moments)]
 pub struct MomentsResponse {
     #[serde(flatten)]
     coverage: Coverage,
@@ -121,7 +120,7 @@ async fn evidence(app: AppState, PathParam(id): PathParam) -> Result<Response, A
 /// Stop capturing, and forget every picture
 #[utoipa::path(post, path = "/api/pause", responses((status = OK, body = PauseState)))]
 async fn pause(app: AppState) -> JsonResult<PauseState> {
-    app.pause.engage(|| app.replay.wipe()).await?;
+    app.pause_and_wipe().await?;
     Ok(Json(PauseState { paused: true }))
 }
 

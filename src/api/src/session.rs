@@ -18,7 +18,6 @@ use crate::{AppState, Routes};
 /// One of the two.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-#[schema(as = SignIn)]
 struct SignInRequest {
     token: Option<String>,
     /// A pairing code.
@@ -26,7 +25,6 @@ struct SignInRequest {
 }
 
 #[derive(Serialize, ToSchema)]
-#[schema(as = Session)]
 struct SessionResponse {
     /// Null for someone who is not signed in.
     role: Option<AccessRole>,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use app::access::token;
 use axum::Json;
 use axum::http::StatusCode;
-use base::config::{Config, Secret, Setting, SettingsError};
+use base::config::{Config, Setting, SettingsError};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
@@ -65,16 +65,7 @@ async fn restart(app: AppState) -> JsonResult<Value> {
 fn startup_check(app: &AppState) -> impl FnOnce(&Config) -> Result<(), String> + use<> {
     let current = app.base_url.listening;
     move |config| {
-        let owner_token = token::load(config).ok();
-        let owner_token = owner_token.as_ref().map(Secret::expose);
-        for (key, other) in [
-            ("http.read_only_token", &config.http.read_only_token),
-            ("companion.token", &config.companion.token),
-        ] {
-            if other.as_ref().is_some_and(|other| Some(other.expose()) == owner_token) {
-                return Err(format!("`{key}` must differ from the owner's token"));
-            }
-        }
+        token::check_distinct(config)?;
         Server::check_bindable(&config.http, current).map_err(|error| error.to_string())
     }
 }

@@ -81,14 +81,7 @@ async fn restore(app: AppState, tar: Body) -> JsonResult<BackupSummary> {
         let limit = format!("a backup holds {} GiB at most", backup::MAX_BACKUP_BYTES >> 30);
         return Err(ApiError::too_large(limit));
     }
-    // This runs in its own task, so that a client that disconnects cannot cancel the restart after a restore.
-    let restored = tokio::spawn(async move {
-        let summary = app.backups.stage_restore(upload_chunks(tar), app.pause.clone()).await?;
-        tracing::info!("restarting into the backup of {}", summary.created.escape_debug());
-        app.restart.cancel();
-        Ok(Json(summary))
-    });
-    restored.await.map_err(|error| BackupError::Folder(error.into()))?
+    Ok(Json(app.0.restore(upload_chunks(tar)).await?))
 }
 
 fn upload_chunks(body: Body) -> impl Stream<Item = io::Result<Bytes>> + Send {

@@ -1,12 +1,12 @@
 //! `/api/tasks` creates, steers and shows background tasks. `/api/actions` lists the input that was sent.
 
-use agents::tasks::{Authority, Episodes, Side, StoredStep};
+use agents::tasks::{Authority, Episodes, StepPhase};
 use axum::Json;
 use axum::extract::Path;
 use axum::extract::rejection::PathRejection;
 use axum::response::Response;
-use protocol::{ActionRecord, TaskId, TaskView};
-use serde::{Deserialize, Serialize};
+use protocol::{ActionRecord, Episode, EpisodeStep, GoalRequest, RespondRequest, TaskId, TaskList, TaskView};
+use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
@@ -15,42 +15,6 @@ use crate::input::Body;
 use crate::{AppState, Routes, output};
 
 type TaskPath<T = TaskId> = Result<Path<T>, PathRejection>;
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-#[schema(as = Goal)]
-struct GoalRequest {
-    goal: String,
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-#[schema(as = Answer)]
-struct RespondRequest {
-    user_message: String,
-}
-
-#[derive(Serialize, ToSchema)]
-struct TaskList {
-    tasks: Vec<TaskView>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct Episode {
-    #[serde(flatten)]
-    task: TaskView,
-    steps: Vec<EpisodeStep>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct EpisodeStep {
-    #[serde(flatten)]
-    step: StoredStep,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    before_url: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    after_url: Option<String>,
-}
 
 #[derive(Serialize, ToSchema)]
 struct ActionList {
@@ -135,9 +99,9 @@ async fn episode(app: AppState, id: TaskPath) -> JsonResult<Episode> {
 
 /// The screen before or after a step
 #[utoipa::path(get, path = "/api/tasks/{id}/episode/{step}/{side}",
-    params(("id" = i64, Path), ("step" = i64, Path), ("side" = inline(Side), Path)),
+    params(("id" = i64, Path), ("step" = i64, Path), ("side" = inline(StepPhase), Path)),
     responses((status = OK, content(("image/jpeg")))))]
-async fn picture(app: AppState, path: TaskPath<(TaskId, i64, Side)>) -> Result<Response, ApiError> {
+async fn picture(app: AppState, path: TaskPath<(TaskId, i64, StepPhase)>) -> Result<Response, ApiError> {
     let (task, step, side) = path_params(path)?;
     let image = Episodes(app.store.clone()).image(task, step, side).await?;
     image

@@ -5,7 +5,7 @@ use axum::Json;
 use axum::http::{HeaderMap, header};
 use axum::response::IntoResponse;
 use base::config::{Config, Secret};
-use protocol::Seconds;
+use protocol::{NewToken, PairingCode, Seconds};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
@@ -19,7 +19,6 @@ use crate::{AppState, Routes};
 const READ_ONLY_TOKEN_KEY: &str = "http.read_only_token";
 
 #[derive(Serialize, ToSchema)]
-#[schema(as = Tokens)]
 struct TokensResponse {
     /// Whether there is a read-only token.
     read_only: bool,
@@ -27,25 +26,11 @@ struct TokensResponse {
     companion: bool,
 }
 
-#[derive(Serialize, ToSchema)]
-struct NewToken {
-    token: String,
-}
-
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 struct PairingQuery {
     /// Have the box say its address and the code aloud too.
     speak: Option<bool>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct PairingCode {
-    code: String,
-    /// How long it is good for.
-    seconds: Seconds,
-    /// Where to enter it.
-    urls: Vec<String>,
 }
 
 pub fn routes() -> Routes {

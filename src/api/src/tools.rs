@@ -5,7 +5,7 @@ use app::App;
 use app::access::{AccessRole, Principal};
 use axum::{Extension, Json};
 use base::evidence::ToolOutput;
-use protocol::Passage;
+use protocol::{MemoryList, ToolResponse};
 use serde::Serialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
@@ -18,11 +18,6 @@ use crate::{AppState, Routes};
 #[derive(Serialize, ToSchema)]
 struct ToolList {
     tools: Vec<ToolListing>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct MemoryList {
-    memories: Vec<Passage>,
 }
 
 pub fn routes() -> Routes {
@@ -46,12 +41,9 @@ async fn call(
     PathParam(name): PathParam,
     Text(arguments): Text,
 ) -> JsonResult<Value> {
-    let ToolOutput { mut json, citations, .. } =
+    let ToolOutput { json, citations, .. } =
         call_tool(&app, principal.role, &name, &arguments, CallContext::for_api()).await?;
-    if !citations.is_empty() {
-        json["evidence"] = json!(citations);
-    }
-    Ok(Json(json))
+    Ok(Json(json!(ToolResponse { result: json, evidence: citations })))
 }
 
 /// Every memory

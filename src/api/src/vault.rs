@@ -9,10 +9,9 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use base::evidence::ProgressReporter;
 use futures_util::{StreamExt, stream};
-use library::vault::{
-    AddedDocument, Document, ReadError, Upload, Vault, VaultError, VaultMatch, VaultTotals,
-};
+use library::vault::{AddedDocument, Document, ReadError, Upload, Vault, VaultError, VaultMatch};
 use protocol::ErrorInfo;
+use protocol::status::VaultTotals;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 use tokio_util::io::ReaderStream;
@@ -28,15 +27,15 @@ use crate::{AppState, Routes, output};
 const MAX_QUEUED_EVENTS: usize = 128;
 const CHUNK_BYTES: usize = 64 << 10;
 
-#[derive(Serialize, ToSchema)]
-struct DocumentList {
-    documents: Vec<Document>,
-    totals: VaultTotals,
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct DocumentList {
+    pub documents: Vec<Document>,
+    pub totals: VaultTotals,
 }
 
-#[derive(Serialize, ToSchema)]
-struct VaultMatches {
-    matches: Vec<VaultMatch>,
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct VaultMatches {
+    pub matches: Vec<VaultMatch>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -61,9 +60,9 @@ struct PageQuery {
     number: Option<u32>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum UploadEvent {
+pub enum UploadEvent {
     Progress { message: String },
     Done(AddedDocument),
     Error { error: ErrorInfo },

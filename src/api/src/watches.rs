@@ -5,7 +5,7 @@ use std::time::Duration;
 use app::App;
 use axum::Json;
 use base::clock::Timestamp;
-use protocol::Seconds;
+use protocol::{Seconds, WaitResponse};
 use screen::eyes::EyesError;
 use screen::watch::{Reaction, Trigger, Watch, WatchError, WatchSpec, Watches};
 use serde::{Deserialize, Serialize};
@@ -19,9 +19,9 @@ use crate::{AppState, Routes};
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_TIMEOUT: Duration = Duration::from_secs(86_400);
 
-#[derive(Serialize, ToSchema)]
-struct WatchList {
-    watches: Vec<Watch>,
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct WatchList {
+    pub watches: Vec<Watch>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -31,7 +31,6 @@ struct DeletedWatch {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-#[schema(as = Wait)]
 struct WaitRequest {
     when: Trigger,
     text: Option<String>,
@@ -40,14 +39,6 @@ struct WaitRequest {
     screen: Option<String>,
     /// The default is 60, and the most a day.
     timeout: Option<Seconds>,
-}
-
-#[derive(Serialize, ToSchema)]
-#[schema(as = Waited)]
-struct WaitResponse {
-    /// False after the timeout.
-    met: bool,
-    seconds: Seconds,
 }
 
 pub fn routes() -> Routes {

@@ -1,5 +1,6 @@
 //! Holds the running components that the API, the button and the watches share.
 
+use std::io;
 use std::sync::Arc;
 
 use agents::control::Control;
@@ -9,8 +10,10 @@ use agents::tools::Registry;
 use base::config::Settings;
 use base::events::EventBus;
 use base::privacy::PrivacyPause;
-use base::store::Store;
+use base::store::{Store, StoreError};
+use bytes::Bytes;
 use devices::Peripherals;
+use futures_util::Stream;
 use library::analysis::Analyzer;
 use library::memory::Memory;
 use library::recording::{Clips, Recordings};
@@ -26,7 +29,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::access::AccessControl;
 use crate::base_url::BaseUrl;
-use crate::system::backup::Backups;
+use crate::system::backup::{BackupError, BackupSummary, Backups};
 
 pub struct App {
     pub access: Arc<AccessControl>,
@@ -68,5 +71,25 @@ impl App {
     /// Runs `work` until the shutdown, so that slow work does not delay a stop.
     pub async fn unless_stopping<T>(&self, work: impl Future<Output = T>) -> Result<T, StoppingError> {
         self.shutdown.run_until_cancelled(work).await.ok_or(StoppingError)
+    }
+
+    /// Stops capture, and drops every frame.
+    pub async fn pause_and_wipe(&self) -> Result<(), StoreError> {
+        self.pause.engage(|| self.replay.wipe()).await
+    }
+
+    /// Stages a backup, and restarts the service into it.
+    pub async fn restore(
+        self: Arc<Self>,
+        tar: impl Stream<Item = io::Result<Bytes>> + Send + 'static,
+    ) -> Result<BackupSummary, BackupError> {
+        // This runs in its own task, so that a client that disconnects cannot cancel the restart.
+        let restored = tokio::spawn(async move {
+            let summary = self.backups.stage_restore(tar, self.pause.clone()).await?;
+            tracing::info!("restarting into the backup of {}", summary.created.escape_debug());
+            self.restart.cancel();
+            Ok(summary)
+        });
+        restored.await.map_err(|error| BackupError::Folder(error.into()))?
     }
 }

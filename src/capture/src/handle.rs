@@ -8,13 +8,14 @@ use base::clock::{Heartbeat, Timestamp};
 use base::config::{self, Config};
 use base::events::EventBus;
 use base::privacy::PrivacyPause;
+use protocol::status::ScreenStatus;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 use crate::error::{CaptureError, MAX_SNAPSHOTS};
 use crate::recorder::Recorder;
 use crate::ring::{Frame, MAX_FRAME_GAP};
-use crate::screen::{Screen, ScreenState, ScreenStatus};
+use crate::screen::{CaptureState, Screen};
 
 const PERMIT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -130,11 +131,11 @@ impl Capture {
     }
 
     pub fn has_source(&self, screen: &str) -> Result<bool, CaptureError> {
-        Ok(self.screen(screen)?.state() != ScreenState::Off)
+        Ok(self.screen(screen)?.state() != CaptureState::Off)
     }
 
     pub fn is_capturing(&self) -> bool {
-        self.screens().any(|screen| screen.state() == ScreenState::Live)
+        self.screens().any(|screen| screen.state() == CaptureState::Live)
     }
 
     pub fn is_faulty(&self) -> bool {

@@ -21,4 +21,4 @@ pub use error::CaptureError;
 pub use handle::{Capture, Recorders};
 pub use pinned::{DecodableFrame, PinnedFrames, SignalBreak};
 pub use ring::{DisplayMode, Frame, FrameMeta, MAX_FRAME_GAP};
-pub use screen::{Screen, ScreenState, ScreenStatus};
+pub use screen::{CaptureState, Screen};

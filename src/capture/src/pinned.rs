@@ -18,7 +18,6 @@ use crate::ring::{Frame, MAX_FRAME_GAP, Ring};
 /// A break in the pictures, `ago` before the window's last one.
 #[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-#[schema(as = Break)]
 pub enum SignalBreak {
     Gap { ago: Seconds, duration: Seconds },
     ModeChange { ago: Seconds, from: Size, to: Size },

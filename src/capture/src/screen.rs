@@ -9,10 +9,9 @@ use base::events::EventBus;
 use devices::media::{EncoderKind, Packet, RawFrame};
 use devices::video::{FaultKind, ScreenError};
 use parking_lot::Mutex;
+use protocol::status::{ScreenState, ScreenStatus};
 use protocol::{Event, Seconds};
-use serde::Serialize;
 use tokio_util::sync::CancellationToken;
-use utoipa::ToSchema;
 
 use crate::pinned::PinnedFrames;
 use crate::ring::{FrameMeta, Ring};
@@ -21,7 +20,7 @@ use crate::suspend::Suspensions;
 const STUCK_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum ScreenState {
+pub enum CaptureState {
     Live,
     Paused,
     /// Capture is suspended because of what the computer shows, for this reason.
@@ -30,17 +29,17 @@ pub enum ScreenState {
     Fault(ScreenError),
 }
 
-impl ScreenState {
+impl CaptureState {
     fn awaiting_frame() -> Self {
         Self::Fault(FaultKind::NoSignal.because("no picture has come yet"))
     }
 
-    pub fn name(&self) -> &'static str {
+    pub fn reported(&self) -> ScreenState {
         match self {
-            Self::Live => "live",
-            Self::Paused | Self::Suspended(_) => "paused",
-            Self::Off => "off",
-            Self::Fault(fault) => fault.kind.name(),
+            Self::Live => ScreenState::Live,
+            Self::Paused | Self::Suspended(_) => ScreenState::Paused,
+            Self::Off => ScreenState::Off,
+            Self::Fault(fault) => fault.kind.state(),
         }
     }
 
@@ -49,37 +48,14 @@ impl ScreenState {
     }
 }
 
-impl std::fmt::Display for ScreenState {
+impl std::fmt::Display for CaptureState {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::Fault(fault) => write!(f, "{}: {fault}", self.name()),
-            Self::Suspended(reason) => write!(f, "{}: {reason}", self.name()),
-            _ => f.write_str(self.name()),
+            Self::Fault(fault) => write!(f, "{}: {fault}", self.reported()),
+            Self::Suspended(reason) => write!(f, "{}: {reason}", self.reported()),
+            _ => self.reported().fmt(f),
         }
     }
-}
-
-#[derive(Debug, Serialize, ToSchema)]
-pub struct ScreenStatus {
-    name: String,
-    state: &'static str,
-    /// Of the last picture; zero before the first.
-    width: u32,
-    height: u32,
-    encoder: Option<&'static str>,
-    frames: u64,
-    dropped: u64,
-    /// Frames that came incomplete, and were thrown away.
-    damaged: u64,
-    kept_seconds: Seconds,
-    kept_bytes: usize,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    cure: Option<&'static str>,
-    /// Why the companion's report has paused it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    reason: Option<String>,
 }
 
 pub struct Screen {
@@ -91,7 +67,7 @@ pub struct Screen {
 }
 
 struct ScreenInner {
-    state: ScreenState,
+    state: CaptureState,
     /// A frame from before this time does not show that a fault is over.
     faulted_at: Timestamp,
     resumed_at: Timestamp,
@@ -107,8 +83,8 @@ struct ScreenInner {
 impl Screen {
     pub fn new(screen: &config::ScreenConfig, replay: &config::ReplayConfig, events: EventBus) -> Self {
         let state = match screen.source {
-            config::ScreenSource::None => ScreenState::Off,
-            _ => ScreenState::awaiting_frame(),
+            config::ScreenSource::None => CaptureState::Off,
+            _ => CaptureState::awaiting_frame(),
         };
         let ring = Ring::new(replay.span, replay.max_bytes);
         let inner = Mutex::new(ScreenInner {
@@ -131,7 +107,7 @@ impl Screen {
         let mut inner = self.inner.lock();
         if !epoch.is_cancelled() {
             if meta.at >= inner.faulted_at {
-                self.change_state(&mut inner, ScreenState::Live);
+                self.change_state(&mut inner, CaptureState::Live);
             }
             inner.ring.push(meta, packet);
             inner.last = Some(raw);
@@ -157,13 +133,13 @@ impl Screen {
             return None;
         }
         if let Some(reason) = inner.suspensions.reason() {
-            let suspended = ScreenState::Suspended(reason.into());
+            let suspended = CaptureState::Suspended(reason.into());
             self.change_state(&mut inner, suspended);
             return None;
         }
-        if matches!(inner.state, ScreenState::Paused | ScreenState::Suspended(_)) {
+        if matches!(inner.state, CaptureState::Paused | CaptureState::Suspended(_)) {
             inner.resumed_at = Timestamp::now();
-            self.change_state(&mut inner, ScreenState::awaiting_frame());
+            self.change_state(&mut inner, CaptureState::awaiting_frame());
         }
         Some(inner.suspensions.begin_epoch(epoch))
     }
@@ -178,9 +154,9 @@ impl Screen {
             inner.last = None;
         }
         if let Some(reason) =
-            reason.filter(|_| !matches!(inner.state, ScreenState::Off | ScreenState::Paused))
+            reason.filter(|_| !matches!(inner.state, CaptureState::Off | CaptureState::Paused))
         {
-            self.change_state(&mut inner, ScreenState::Suspended(reason));
+            self.change_state(&mut inner, CaptureState::Suspended(reason));
         }
         began.is_some()
     }
@@ -205,7 +181,7 @@ impl Screen {
         let mut inner = self.inner.lock();
         if !epoch.is_cancelled() {
             inner.faulted_at = Timestamp::now();
-            self.change_state(&mut inner, ScreenState::Fault(fault));
+            self.change_state(&mut inner, CaptureState::Fault(fault));
         }
     }
 
@@ -214,8 +190,8 @@ impl Screen {
         let mut inner = self.inner.lock();
         inner.ring.clear();
         inner.last = None;
-        if inner.state != ScreenState::Off {
-            self.change_state(&mut inner, ScreenState::Paused);
+        if inner.state != CaptureState::Off {
+            self.change_state(&mut inner, CaptureState::Paused);
         }
     }
 
@@ -230,7 +206,7 @@ impl Screen {
         }
     }
 
-    pub fn pin(&self, span: Duration) -> (ScreenState, Option<PinnedFrames>) {
+    pub fn pin(&self, span: Duration) -> (CaptureState, Option<PinnedFrames>) {
         let inner = self.inner.lock();
         let pinned = inner.last.as_ref().and_then(|last| PinnedFrames::pin(&inner.ring, last, span));
         let state = inner.state.clone();
@@ -244,7 +220,7 @@ impl Screen {
         PinnedFrames::pin(&inner.ring, inner.last.as_ref()?, span)
     }
 
-    pub fn state(&self) -> ScreenState {
+    pub fn state(&self) -> CaptureState {
         self.inner.lock().state.clone()
     }
 
@@ -258,10 +234,10 @@ impl Screen {
     pub fn has_signal(&self) -> Option<bool> {
         let inner = self.inner.lock();
         let is_starting =
-            inner.state == ScreenState::awaiting_frame() && inner.resumed_at.elapsed() < STUCK_TIMEOUT;
+            inner.state == CaptureState::awaiting_frame() && inner.resumed_at.elapsed() < STUCK_TIMEOUT;
         match inner.state {
-            ScreenState::Live => Some(true),
-            ScreenState::Fault(_) if !is_starting => Some(false),
+            CaptureState::Live => Some(true),
+            CaptureState::Fault(_) if !is_starting => Some(false),
             _ => None,
         }
     }
@@ -275,31 +251,31 @@ impl Screen {
         let inner = self.inner.lock();
         let size = inner.last.as_ref().map(RawFrame::size).unwrap_or_default();
         // A recorder that is stuck in its source cannot say so itself.
-        let stuck = ScreenState::Fault(FaultKind::NoSignal.because("the source has stopped answering"));
-        let is_stuck = inner.state == ScreenState::Live && self.heartbeat.silent_for() > STUCK_TIMEOUT;
+        let stuck = CaptureState::Fault(FaultKind::NoSignal.because("the source has stopped answering"));
+        let is_stuck = inner.state == CaptureState::Live && self.heartbeat.silent_for() > STUCK_TIMEOUT;
         let state = if is_stuck { &stuck } else { &inner.state };
         let fault = state.fault();
         ScreenStatus {
             name: self.name.clone(),
-            state: state.name(),
+            state: state.reported(),
             width: size.width,
             height: size.height,
-            encoder: inner.encoder.map(EncoderKind::name),
+            encoder: inner.encoder.map(|kind| kind.name().into()),
             frames: inner.frames,
             dropped: inner.dropped,
             damaged: inner.damaged,
             kept_seconds: Seconds(inner.ring.kept()),
             kept_bytes: inner.ring.bytes(),
             error: fault.map(ScreenError::to_string),
-            cure: fault.map(|fault| fault.kind.fix()),
+            cure: fault.map(|fault| fault.kind.fix().into()),
             reason: inner.suspensions.reason().map(Into::into),
         }
     }
 
-    fn change_state(&self, inner: &mut ScreenInner, state: ScreenState) {
+    fn change_state(&self, inner: &mut ScreenInner, state: CaptureState) {
         if inner.state != state {
             tracing::info!(screen = self.name, "{state}");
-            self.events.publish(Event::Screen { screen: self.name.clone(), state: state.name() });
+            self.events.publish(Event::Screen { screen: self.name.clone(), state: state.reported() });
             inner.state = state;
         }
     }

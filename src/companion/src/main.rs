@@ -3,7 +3,6 @@
 mod client;
 mod device;
 mod pairing;
-mod report;
 mod reporter;
 mod selection;
 mod state;

@@ -3,8 +3,9 @@
 use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
+use protocol::companion::CompanionReport;
+
 use crate::client::{Backoff, Client};
-use crate::report::ContextReport;
 use crate::terminal::{Terminal, pluralize};
 use crate::watch::SharedState;
 
@@ -45,8 +46,8 @@ pub fn run(client: &Client, shared: &SharedState, terminal: &Terminal) -> anyhow
 /// Waits until the report differs from `sent` or a heartbeat is due.
 fn wait_for_report(
     shared: &SharedState,
-    sent: Option<&ContextReport>,
-) -> (Option<ContextReport>, Option<&'static str>) {
+    sent: Option<&CompanionReport>,
+) -> (Option<CompanionReport>, Option<&'static str>) {
     let due = Instant::now() + HEARTBEAT_INTERVAL;
     let mut state = shared.state.lock();
     loop {
@@ -60,11 +61,11 @@ fn wait_for_report(
 }
 
 /// Titles and file names are left out, since the box would read them off the screen whatever is in front.
-fn status_line(report: &ContextReport, selection_problem: Option<&str>) -> String {
-    let windows = pluralize(report.windows.len(), "window");
+fn status_line(report: &CompanionReport, selection_problem: Option<&str>) -> String {
+    let windows = pluralize(report.windows().count(), "window");
     match selection_problem {
-        _ if report.locked => "Reporting only that the screen is locked".into(),
+        _ if report.locked == Some(true) => "Reporting only that the screen is locked".into(),
         Some(problem) => format!("Reporting {windows}, no files: {problem}"),
-        None => format!("Reporting {windows}, {} selected", pluralize(report.selected.len(), "file")),
+        None => format!("Reporting {windows}, {} selected", pluralize(report.selected().len(), "file")),
     }
 }

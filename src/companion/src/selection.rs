@@ -4,10 +4,10 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use protocol::companion::{MAX_NAME_CHARS, truncate};
 use ring::rand::{SystemRandom, generate};
 
 use crate::device;
-use crate::report::{MAX_NAME_CHARS, truncate};
 
 const MAX_FILE_BYTES: u64 = 100 << 20;
 

@@ -7,8 +7,7 @@ use std::thread;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-
-use crate::report::truncate;
+use protocol::companion::truncate;
 
 /// A line that wraps cannot be overwritten.
 const STATUS_WIDTH: usize = 79;

@@ -7,7 +7,9 @@ use std::sync::Arc;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use crate::client::{Backoff, Client, ClientError, FileRequest};
+use protocol::companion::FileRequest;
+
+use crate::client::{Backoff, Client, ClientError};
 use crate::selection::{self, FileRequestError, Selection, name_of};
 use crate::terminal::{Keyboard, Terminal, pluralize};
 use crate::watch::SharedState;
@@ -63,10 +65,10 @@ impl Uploader {
             Ok(opened) => opened,
             Err(refusal) => {
                 self.terminal.log(&format!("Refused the box a file: {refusal}"));
-                return self.client.refuse(&request.id, &refusal);
+                return self.client.refuse(request, &refusal);
             }
         };
-        let outcome = self.client.upload(&request.id, file, length);
+        let outcome = self.client.upload(request, file, length);
         self.terminal.log(&match &outcome {
             Ok(()) => format!("Handed over {name} ({})", pluralize(length, "byte")),
             Err(error) => format!("Sent {name}, but it was not taken: {error}"),

@@ -4,29 +4,7 @@ use std::fmt::Display;
 use std::io;
 
 use nix::errno::Errno;
-use serde::{Deserialize, Serialize};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum DeviceState {
-    /// The device has not been probed yet.
-    Starting,
-    Ready,
-    /// The device is turned off in the configuration.
-    Off,
-    NoDevice,
-    NoPermission,
-    /// Another program holds the device.
-    Busy,
-    /// The device exists but cannot do what is asked: it has no such line, or no usable sample format.
-    Unsupported,
-    /// The device is open but transfers no data.
-    Stalled,
-    /// The USB gadget is up, and no computer has configured it.
-    NoHost,
-    HostAsleep,
-    Failed,
-}
+use protocol::status::{DeviceState, DeviceStatus};
 
 /// The reason why a peripheral cannot be used just now.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -64,27 +42,11 @@ impl DeviceError {
     }
 }
 
-/// A peripheral's status, as `/api/status` shows it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct DeviceStatus {
-    pub state: DeviceState,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub error: Option<String>,
-}
-
-impl From<DeviceState> for DeviceStatus {
-    fn from(state: DeviceState) -> Self {
-        Self { state, error: None }
-    }
-}
-
-impl From<Result<(), DeviceError>> for DeviceStatus {
-    fn from(outcome: Result<(), DeviceError>) -> Self {
-        match outcome {
-            Ok(()) => DeviceState::Ready.into(),
-            Err(DeviceError { state: DeviceState::Off, .. }) => DeviceState::Off.into(),
-            Err(DeviceError { state, message }) => Self { state, error: Some(message) },
-        }
+pub fn status_of(outcome: Result<(), DeviceError>) -> DeviceStatus {
+    match outcome {
+        Ok(()) => DeviceState::Ready.into(),
+        Err(DeviceError { state: DeviceState::Off, .. }) => DeviceState::Off.into(),
+        Err(DeviceError { state, message }) => DeviceStatus { error: Some(message), ..state.into() },
     }
 }
 
@@ -105,7 +67,7 @@ impl Health {
     }
 
     pub fn report(&self, outcome: Result<(), DeviceError>) {
-        let status = DeviceStatus::from(outcome);
+        let status = status_of(outcome);
         if *self.status.borrow() == status {
             return;
         }

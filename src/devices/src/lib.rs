@@ -13,7 +13,9 @@ mod self_test;
 pub mod video;
 mod worker;
 
+pub use protocol::status::{DeviceState, DeviceStatus};
+
 pub use self::gpio::Switch;
+pub use self::health::DeviceError;
 use self::health::Health;
-pub use self::health::{DeviceError, DeviceState, DeviceStatus};
 pub use self::peripherals::{Peripheral, Peripherals};

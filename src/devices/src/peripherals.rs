@@ -8,6 +8,7 @@ use protocol::Press;
 
 use crate::audio::{Microphone, SoundCard, Speaker};
 use crate::button::Button;
+use crate::health::status_of;
 use crate::hid::Hid;
 use crate::light::Light;
 use crate::worker::Worker;
@@ -42,14 +43,15 @@ impl Peripherals {
     }
 
     pub fn status(&self, peripheral: Peripheral) -> DeviceStatus {
-        match peripheral {
+        let status = match peripheral {
             Peripheral::Microphone => self.card.microphone.status(),
             Peripheral::Speaker => self.card.speaker.status(),
             Peripheral::Button => self.button.status(),
             Peripheral::Light => self.light.status(),
             Peripheral::Keyboard => self.hid.keyboard_status(),
             Peripheral::Pointer => self.hid.pointer_status(),
-        }
+        };
+        DeviceStatus { cure: peripheral.fix(status.state).map(Into::into), ..status }
     }
 
     pub fn heartbeats(&self) -> impl Iterator<Item = Heartbeat> {
@@ -86,14 +88,14 @@ impl Peripheral {
 
     /// Probes the device without the service. This records, plays and sends nothing, but may block.
     pub fn check(self, config: &Config) -> DeviceStatus {
-        match self {
+        status_of(match self {
             Self::Microphone => Microphone::check(config.audio.capture.as_deref()),
             Self::Speaker => Speaker::check(config.audio.playback.as_deref()),
             Self::Button => Button::check(config.button.as_ref()),
             Self::Light => Light::check(config.light.as_ref()),
             Self::Keyboard => Hid::check_keyboard(&config.control),
             Self::Pointer => Hid::check_pointer(&config.control),
-        }
+        })
     }
 
     /// Returns advice for the user on how to fix `state`, or `None` if nothing is wrong.

@@ -2,11 +2,11 @@
 
 use base::config;
 use base::text::shorten;
+use protocol::status::{HostRole, HostStatus};
 
 use crate::error::ModelError;
 use crate::host::Host;
 use crate::message::Priority;
-use crate::status::{HostRole, HostStatus};
 
 /// Small models take 256 tokens, and llama-server rejects a longer input instead of truncating it.
 const MAX_INPUT_BYTES: usize = 480;

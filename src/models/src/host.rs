@@ -6,6 +6,7 @@ use std::time::Duration;
 use base::clock::Timestamp;
 use base::config;
 use parking_lot::Mutex;
+use protocol::status::{HostRole, HostState, HostStatus};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
@@ -17,7 +18,6 @@ use crate::message::{Priority, Reply};
 use crate::priority_queue::{Permit, PriorityQueue};
 use crate::request;
 use crate::retry::{Backoff, RetryBudget};
-use crate::status::{HostRole, HostState, HostStatus};
 use crate::stream::OnText;
 use crate::transcript::Transcript;
 

@@ -26,7 +26,6 @@ mod priority_queue;
 mod request;
 mod retry;
 pub mod search;
-mod status;
 mod stream;
 #[cfg(test)]
 mod tests;
@@ -39,7 +38,6 @@ pub use capabilities::Capabilities;
 pub use embedder::Embedder;
 pub use error::ModelError;
 pub use message::*;
-pub use models::Models;
-pub use status::{HostProbe, HostRole};
+pub use models::{HostProbe, Models};
 pub use text_only::TextOnlyRenderer;
 pub use video_prompt::{FailureClass, MediaPart, VideoOptions, VideoPrompt};

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use base::config;
 use base::evidence::ModelImage;
 use futures_util::future::join_all;
+use protocol::status::{HostRole, ModelStatus};
 
 use crate::capabilities::Capabilities;
 use crate::caption;
@@ -14,7 +15,6 @@ use crate::compact::compact;
 use crate::error::{CallError, ModelError};
 use crate::host::Host;
 use crate::message::{Message, Priority, Prompt, Reply, ToolCall};
-use crate::status::{HostProbe, HostRole, ModelStatus};
 use crate::transcript::{Transcript, TranscriptEntry};
 
 #[derive(Debug, Clone)]
@@ -32,6 +32,13 @@ struct Hosts {
 struct TextSink<'a> {
     on_text: &'a mut (dyn FnMut(&str) + Send),
     has_output: bool,
+}
+
+#[derive(Debug)]
+pub struct HostProbe {
+    pub role: HostRole,
+    pub url: String,
+    pub outcome: Result<Capabilities, ModelError>,
 }
 
 impl Models {

@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 
 use image::GrayImage;
-use picture::crop;
+use picture::{crop, dimensions};
 use protocol::{Rect, Size};
 
 use crate::line::TextLine;
@@ -55,7 +55,7 @@ impl LineCache {
                 y: (word.area.y + area.y).saturating_sub(entry.area.y),
                 ..word.area
             }
-            .intersection(Size::from_image(luma).to_rect()),
+            .intersection(dimensions(luma).to_rect()),
             ..word.clone()
         };
         let words = entry.words.iter().map(moved).collect();
@@ -64,7 +64,7 @@ impl LineCache {
     }
 
     pub fn insert(&mut self, luma: &GrayImage, line: TextLine, words: Vec<Word>) {
-        let area = line.area().expanded(Size { height: 0, ..MAX_SHIFT }, Size::from_image(luma));
+        let area = line.area().expanded(Size { height: 0, ..MAX_SHIFT }, dimensions(luma));
         let pixels = crop(luma, area);
         let Some((darkest, lightest)) = pixels.iter().min().zip(pixels.iter().max()) else { return };
         let is_sure = words.iter().all(|word| word.confidence() >= DOUBT_THRESHOLD);
@@ -95,7 +95,7 @@ impl CachedLine {
 
     /// Returns the area of the picture that matches the cached pixels and covers `line`.
     fn find(&self, luma: &GrayImage, line: TextLine) -> Option<Rect> {
-        let whole = Size::from_image(luma).to_rect();
+        let whole = dimensions(luma).to_rect();
         let y = (self.area.y as f32 + line.baseline - self.line.baseline).round() as u32;
         let core = line.core().intersection(whole);
         let top = y.saturating_sub(MAX_SHIFT.height);

@@ -1,6 +1,7 @@
 //! Finds the regions in which a picture differs from the previous one.
 
 use image::GrayImage;
+use picture::dimensions;
 use protocol::{Rect, Size};
 
 const CELL: u32 = 16;
@@ -11,7 +12,7 @@ const MIN_FAINT_PIXELS: u16 = 8;
 
 /// Returns the changes, merging those within `merge_distance`. Both pictures must be the same size.
 pub fn changed_regions(previous: &GrayImage, picture: &GrayImage, merge_distance: Size) -> Vec<Rect> {
-    let size = Size::from_image(picture);
+    let size = dimensions(picture);
     let width = size.width as usize;
     let mut regions = Vec::new();
     let band = width * CELL as usize;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use image::GrayImage;
+use protocol::status::OcrState;
 
 use crate::detection::LineSearch;
 use crate::languages::{Languages, TesseractScope};
@@ -14,7 +15,7 @@ use crate::script::FOREIGN;
 use crate::strip::Strip;
 use crate::tesseract::LineReader;
 use crate::word::Word;
-use crate::{OcrError, OcrState, Shared, ctc, script, strip, vote};
+use crate::{OcrError, Shared, ctc, script, strip, vote};
 
 /// A word whose characters are all this probable is read only once.
 const REREAD_THRESHOLD: f32 = 0.95;

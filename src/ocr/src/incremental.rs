@@ -5,7 +5,7 @@ use std::sync::Arc;
 use base::clock::Timestamp;
 use image::{GrayImage, imageops};
 use parking_lot::Mutex;
-use picture::{Planes, crop};
+use picture::{Planes, crop, dimensions};
 use protocol::{Rect, Size};
 
 use crate::detection::LineSearch;
@@ -109,8 +109,8 @@ impl IncrementalReader {
 impl TrackedScreen {
     fn compare(&self, luma: Arc<GrayImage>) -> ScreenUpdate {
         let reference = self.reference.lock();
-        let size = Size::from_image(&luma);
-        let (kept, regions) = if Size::from_image(&reference) == size {
+        let size = dimensions(&luma);
+        let (kept, regions) = if dimensions(&reference) == size {
             let mut kept = self.lines.lock().clone();
             let mut regions = changes::changed_regions(&reference, &luma, MERGE_DISTANCE);
             remove_stale(&mut kept, &mut regions, size);

@@ -46,7 +46,7 @@ pub use page::OcrPage;
 use parking_lot::Mutex;
 pub use phrase::Phrase;
 use picture::Planes;
-use serde::Serialize;
+use protocol::status::{OcrState, OcrStatus};
 use tokio::sync::{mpsc, oneshot};
 pub use word::Word;
 
@@ -66,27 +66,6 @@ pub enum OcrError {
 
 fn engine_error(error: impl std::error::Error) -> OcrError {
     OcrError::Engine(error.to_string())
-}
-
-#[derive(Debug, Clone, Default, Serialize)]
-#[serde(tag = "state", rename_all = "snake_case")]
-pub enum OcrState {
-    /// The engine is not loaded until the first read, since it takes memory.
-    #[default]
-    Idle,
-    Ready,
-    Failed {
-        error: String,
-    },
-}
-
-#[derive(Debug, Clone, Serialize)]
-pub struct OcrStatus {
-    #[serde(flatten)]
-    state: OcrState,
-    /// The numbers of lines that the engine and the cache have supplied since the start.
-    lines_read: u64,
-    lines_recalled: u64,
 }
 
 /// A job's priority. A job takes a few hundredths of a second, so an interactive one never waits long.

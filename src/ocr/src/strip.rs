@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use image::{GrayImage, Luma, imageops};
-use picture::{crop, median, scale_linearly};
+use picture::{crop, dimensions, median, scale_linearly};
 use protocol::{Rect, Size};
 
 use crate::line::TextLine;
@@ -38,7 +38,7 @@ impl Strip {
         ]
         .map(f32::round);
         let inside = Rect::from_edges(left as u32, top as u32, right as u32, bottom as u32);
-        let inside = inside.intersection(Size::from_image(luma).to_rect());
+        let inside = inside.intersection(dimensions(luma).to_rect());
         let background = median(luma, inside);
         let mut piece =
             GrayImage::from_pixel((right - left) as u32, (bottom - top) as u32, Luma([background]));

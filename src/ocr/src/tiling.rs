@@ -1,7 +1,8 @@
 //! Covers the detailed parts of a picture with tiles, so that the finder network skips blank areas.
 
 use image::GrayImage;
-use protocol::{Rect, Size};
+use picture::dimensions;
+use protocol::Rect;
 
 const CELL: u32 = 8;
 /// A cell has an edge if its luma steps by this much both across and down, which excludes straight rules.
@@ -15,7 +16,7 @@ const OVERHEAD_PIXELS: u64 = 2_500;
 
 /// Returns tiles that do not overlap, and whose corners lie on multiples of 8.
 pub fn tiles(luma: &GrayImage, region: Rect) -> Vec<Rect> {
-    let whole = Size::from_image(luma).to_rect();
+    let whole = dimensions(luma).to_rect();
     let region = region.intersection(whole);
     let mut cells = Vec::new();
     let left = region.x / CELL * CELL;
@@ -104,7 +105,7 @@ mod tests {
     use super::*;
 
     fn tiles_of(luma: &GrayImage) -> Vec<Rect> {
-        tiles(luma, Size::from_image(luma).to_rect())
+        tiles(luma, dimensions(luma).to_rect())
     }
 
     #[test]

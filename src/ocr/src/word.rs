@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use image::GrayImage;
-use picture::median;
+use picture::{dimensions, median};
 use protocol::{Rect, Size};
 
 use crate::ctc::{Certainty, Letter};
@@ -37,9 +37,9 @@ impl Word {
         luma: &GrayImage,
     ) -> Self {
         let (text, certainties) = letters.unzip();
-        let area = place.area().intersection(Size::from_image(luma).to_rect());
+        let area = place.area().intersection(dimensions(luma).to_rect());
         // The box of a narrow letter is nearly all ink.
-        let around = area.expanded(Size { width: area.height / 4, height: 0 }, Size::from_image(luma));
+        let around = area.expanded(Size { width: area.height / 4, height: 0 }, dimensions(luma));
         Self { text, area, certainties, background: median(luma, around) }
     }
 

@@ -6,7 +6,6 @@ use utoipa::ToSchema;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-#[schema(as = Format)]
 pub enum ImageFormat {
     Jpeg,
     Png,

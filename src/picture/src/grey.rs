@@ -7,6 +7,10 @@ use protocol::{Rect, Size};
 
 use crate::colour::resample;
 
+pub fn dimensions(grey: &GrayImage) -> Size {
+    Size { width: grey.width(), height: grey.height() }
+}
+
 /// Copies `area`, which must lie within the picture or be empty.
 pub fn crop(grey: &GrayImage, area: Rect) -> GrayImage {
     let rows = Vec::from_iter(rows(grey, area));
@@ -22,11 +26,11 @@ pub fn median(grey: &GrayImage, area: Rect) -> u8 {
 }
 
 pub fn enlarge(grey: &GrayImage, times: u32) -> GrayImage {
-    scale(grey, Size::from_image(grey).scaled(times.into()), FilterType::CatmullRom)
+    scale(grey, dimensions(grey).scaled(times.into()), FilterType::CatmullRom)
 }
 
 pub fn shrink(grey: &GrayImage, times: u32) -> GrayImage {
-    scale(grey, Size::from_image(grey).scaled(1.0 / f64::from(times)), FilterType::Box)
+    scale(grey, dimensions(grey).scaled(1.0 / f64::from(times)), FilterType::Box)
 }
 
 pub fn scale_linearly(grey: &GrayImage, to: Size) -> GrayImage {
@@ -34,7 +38,7 @@ pub fn scale_linearly(grey: &GrayImage, to: Size) -> GrayImage {
 }
 
 fn scale(grey: &GrayImage, to: Size, filter: FilterType) -> GrayImage {
-    let from = Size::from_image(grey);
+    let from = dimensions(grey);
     GrayImage::from_raw(to.width, to.height, resample::<U8>(grey, from, from.to_rect(), to, filter))
         .expect("resampling fills the picture")
 }

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use image::GrayImage;
 use protocol::Size;
 
+use crate::grey::dimensions;
+
 /// A planar YUV picture. Clones share the pixels.
 #[derive(Debug, Clone)]
 pub struct Planes {
@@ -18,7 +20,7 @@ pub struct Yuv(pub [u8; 3]);
 
 impl Planes {
     pub fn size(&self) -> Size {
-        Size::from_image(&self.luma)
+        dimensions(&self.luma)
     }
 
     /// Returns the pixel at `(x, y)`, which must lie within the picture.

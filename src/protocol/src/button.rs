@@ -1,20 +1,17 @@
 //! Presses of the button.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::TaskId;
+use crate::words::words;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Press {
-    Short,
-    Double,
-    Long,
+words! {
+    #[derive(ToSchema)]
+    pub enum Press { Short, Double, Long }
 }
 
 #[derive(Serialize, ToSchema)]
-#[schema(as = Pressed)]
 pub struct PressResponse {
     pub press: Press,
     /// The task that a double press allowed.

@@ -1,12 +1,13 @@
 //! The events and the outcome of a chat request.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::Citation;
+use crate::words::words;
+use crate::{Citation, ErrorInfo};
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum ChatEvent {
     /// The transcript of the user's speech. It is sent again if a hosted provider corrects it.
@@ -37,8 +38,7 @@ pub enum ChatEvent {
 }
 
 /// Where a chat request stands, and what it has given.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, ToSchema)]
-#[schema(as = Outcome)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ChatOutcome {
     pub state: ChatState,
     pub response: String,
@@ -46,32 +46,20 @@ pub struct ChatOutcome {
     pub error: Option<ErrorInfo>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum ChatState {
-    #[default]
-    Queued,
-    Running,
-    Completed,
-    Cancelled,
-    Failed,
+words! {
+    #[derive(Default, ToSchema)]
+    pub enum ChatState {
+        #[default]
+        Queued,
+        Running,
+        Completed,
+        Cancelled,
+        Failed,
+    }
 }
 
 impl ChatState {
     pub fn has_ended(self) -> bool {
         !matches!(self, Self::Queued | Self::Running)
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
-#[schema(as = Failure)]
-pub struct ErrorInfo {
-    pub code: String,
-    pub message: String,
-}
-
-impl ErrorInfo {
-    pub fn new(code: &str, message: impl ToString) -> Self {
-        Self { code: code.to_owned(), message: message.to_string() }
     }
 }

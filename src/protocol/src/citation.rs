@@ -9,7 +9,6 @@ use crate::doubt::Doubt;
 use crate::geometry::Rect;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[schema(as = Evidence)]
 pub struct Citation {
     pub snapshot_id: Uuid,
     pub screen: String,
@@ -31,7 +30,6 @@ pub struct Citation {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-#[schema(as = EvidenceKind)]
 pub enum CitationKind {
     /// Something that came or went; the picture shows just that, at its native size.
     Moment,

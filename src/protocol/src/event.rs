@@ -1,15 +1,17 @@
 //! The events of `/api/events`.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use crate::status::{CompanionState, ScreenState, TimelineState, VoiceState};
+use crate::words::words;
 use crate::{ActionRecord, ChatEvent, Press, RecordingState, TaskId, TaskView};
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Event {
     Screen {
         screen: String,
-        state: &'static str,
+        state: ScreenState,
     },
     Privacy {
         paused: bool,
@@ -24,10 +26,10 @@ pub enum Event {
         name: String,
     },
     Timeline {
-        state: &'static str,
+        state: TimelineState,
     },
     Companion {
-        state: &'static str,
+        state: CompanionState,
     },
     /// These selected files could be added to the vault.
     Suggestion {
@@ -72,20 +74,6 @@ pub enum Event {
     },
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum DocumentState {
-    Added,
-    Removed,
-}
-
-/// The state of the foreground agent, as the light shows it.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum VoiceState {
-    #[default]
-    Standby,
-    Listening,
-    Thinking,
-    Speaking,
+words! {
+    pub enum DocumentState { Added, Removed }
 }

@@ -1,17 +1,16 @@
 //! The reply to a request to forget a span of time.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-#[derive(Serialize, ToSchema)]
-#[schema(as = Forgotten)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct ForgetResponse {
     pub from: String,
     pub until: String,
     pub forgotten: ForgottenCounts,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct ForgottenCounts {
     /// Of the timeline.
     pub entries: usize,

@@ -10,10 +10,6 @@ pub struct Size {
 }
 
 impl Size {
-    pub fn from_image(grey: &image::GrayImage) -> Self {
-        Self { width: grey.width(), height: grey.height() }
-    }
-
     pub fn area(self) -> u64 {
         u64::from(self.width) * u64::from(self.height)
     }

@@ -1,27 +1,37 @@
 //! The types that cross the wire, shared by the service, the command line and the companion.
 
+mod access;
 mod button;
 mod chat;
 mod citation;
+pub mod companion;
 mod doubt;
+mod error;
 mod event;
+mod eyes;
 mod forget;
 mod geometry;
 mod recording;
 #[cfg(feature = "sql")]
 mod sql;
+pub mod status;
 mod task;
 mod time;
 mod tool_result;
+mod words;
 
+pub use self::access::*;
 pub use self::button::*;
 pub use self::chat::*;
 pub use self::citation::*;
 pub use self::doubt::*;
+pub use self::error::*;
 pub use self::event::*;
+pub use self::eyes::*;
 pub use self::forget::*;
 pub use self::geometry::*;
 pub use self::recording::*;
+pub use self::status::VoiceState;
 pub use self::task::*;
 pub use self::time::*;
 pub use self::tool_result::*;

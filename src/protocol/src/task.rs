@@ -3,9 +3,11 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::Seconds;
+use crate::words::words;
 
 #[derive(
     Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
@@ -18,8 +20,7 @@ impl fmt::Display for TaskId {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
-#[schema(as = Task)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct TaskView {
     pub id: TaskId,
     pub goal: String,
@@ -30,40 +31,24 @@ pub struct TaskView {
     pub pending_action: Option<PendingAction>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum TaskState {
-    Queued,
-    Running,
-    Cancelling,
-    Completed,
-    Failed,
-    Cancelled,
+words! {
+    #[derive(ToSchema)]
+    pub enum TaskState { Queued, Running, Cancelling, Completed, Failed, Cancelled }
 }
 
-impl fmt::Display for TaskState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct PendingAction {
     pub kind: PendingKind,
     pub message: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum PendingKind {
-    UserAction,
-    Confirmation,
-    Wakeup,
+words! {
+    #[derive(ToSchema)]
+    pub enum PendingKind { UserAction, Confirmation, Wakeup }
 }
 
 /// Input for the computer.
-#[derive(Debug, Clone, Serialize, ToSchema)]
-#[schema(as = Action)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct ActionRecord {
     /// On the capture clock.
     pub at: Seconds,
@@ -76,4 +61,49 @@ pub struct ActionRecord {
 impl ActionRecord {
     /// The description that is logged when a secret is typed.
     pub const SECRET_DESCRIPTION: &str = "type a secret";
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GoalRequest {
+    pub goal: String,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RespondRequest {
+    pub user_message: String,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct TaskList {
+    pub tasks: Vec<TaskView>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Episode {
+    #[serde(flatten)]
+    pub task: TaskView,
+    pub steps: Vec<EpisodeStep>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct EpisodeStep {
+    #[serde(flatten)]
+    pub step: RecordedStep,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub before_url: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after_url: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct RecordedStep {
+    pub id: i64,
+    pub at: Seconds,
+    pub tool: String,
+    pub arguments: Value,
+    pub result: Value,
+    #[serde(skip)]
+    pub has_pictures: bool,
 }

@@ -15,11 +15,15 @@ impl Seconds {
     pub fn from_milliseconds(milliseconds: i64) -> Self {
         Self(Duration::from_millis(milliseconds.max(0).unsigned_abs()))
     }
+
+    pub fn to_f64(self) -> f64 {
+        (self.0.as_secs_f64() * 1000.0).round() / 1000.0
+    }
 }
 
 impl Serialize for Seconds {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_f64((self.0.as_secs_f64() * 1000.0).round() / 1000.0)
+        serializer.serialize_f64(self.to_f64())
     }
 }
 

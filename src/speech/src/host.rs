@@ -4,8 +4,8 @@ use base::config::SpeechHostConfig;
 use base::http::{CONNECT_TIMEOUT, http_client, root_cause, summarise_body};
 use parking_lot::Mutex;
 use protocol::Seconds;
+use protocol::status::{SpeechHostState, SpeechHostStatus, SpeechRole};
 use reqwest::RequestBuilder;
-use serde::Serialize;
 use url::Url;
 
 /// This is enough for a few minutes of audio.
@@ -19,24 +19,15 @@ pub struct SpeechError {
     pub(super) cause: String,
 }
 
-#[derive(Debug, Serialize)]
-pub struct HostStatus {
-    role: &'static str,
-    url: String,
-    /// The result of the latest call: `untried`, `ready` or `unavailable`.
-    state: &'static str,
-    error: Option<String>,
-}
-
 pub struct SpeechClient {
-    role: &'static str,
+    role: SpeechRole,
     pub config: SpeechHostConfig,
     http: reqwest::Client,
     last_result: Mutex<Option<Result<(), SpeechError>>>,
 }
 
 impl SpeechClient {
-    pub fn new(role: &'static str, config: &SpeechHostConfig) -> Self {
+    pub fn new(role: SpeechRole, config: &SpeechHostConfig) -> Self {
         // Connections are not pooled: one that the host has closed would cost the user a sentence.
         let http = http_client().connect_timeout(CONNECT_TIMEOUT).pool_max_idle_per_host(0).build();
         let http = http.expect("TLS is set up already");
@@ -87,12 +78,12 @@ impl SpeechClient {
         }
     }
 
-    pub fn status(&self) -> HostStatus {
+    pub fn status(&self) -> SpeechHostStatus {
         let (state, error) = match &*self.last_result.lock() {
-            None => ("untried", None),
-            Some(Ok(())) => ("ready", None),
-            Some(Err(error)) => ("unavailable", Some(error.to_string())),
+            None => (SpeechHostState::Untried, None),
+            Some(Ok(())) => (SpeechHostState::Ready, None),
+            Some(Err(error)) => (SpeechHostState::Unavailable, Some(error.to_string())),
         };
-        HostStatus { role: self.role, url: self.config.endpoint.to_string(), state, error }
+        SpeechHostStatus { role: self.role, url: self.config.endpoint.to_string(), state, error }
     }
 }

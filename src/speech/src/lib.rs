@@ -23,7 +23,7 @@ pub mod wav;
 mod wyoming;
 
 pub use chime::Chime;
-pub use host::{HostStatus, SpeechError};
+pub use host::SpeechError;
 pub use input::{AudioBlock, VoiceInput};
 pub use playback::{SpeechContent, SpeechHandle, SpeechPart, SpeechPlayer, SpeechPosition};
 pub use stt::Stt;

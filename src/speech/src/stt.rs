@@ -2,11 +2,12 @@
 
 use base::config::{OPENAI_STT_MODEL, SpeechEndpoint, SpeechHostConfig};
 use devices::audio::SampleRate;
+use protocol::status::{SpeechHostStatus, SpeechRole};
 use reqwest::multipart::{Form, Part};
 use serde_json::{Map, Value};
 use url::Url;
 
-use crate::host::{HostStatus, SpeechClient, SpeechError};
+use crate::host::{SpeechClient, SpeechError};
 use crate::{wav, wyoming};
 
 /// This is far more than anyone says in half a minute.
@@ -18,7 +19,7 @@ pub struct Stt(SpeechClient);
 
 impl Stt {
     pub fn new(config: &SpeechHostConfig) -> Self {
-        Self(SpeechClient::new("stt", config))
+        Self(SpeechClient::new(SpeechRole::Stt, config))
     }
 
     /// Transcribes samples at [`SampleRate::SPEECH`]. The text is empty if they held no words.
@@ -46,7 +47,7 @@ impl Stt {
         self.0.call(exchange).await.map(|text| clean_transcript(&text))
     }
 
-    pub fn status(&self) -> HostStatus {
+    pub fn status(&self) -> SpeechHostStatus {
         self.0.status()
     }
 

@@ -6,9 +6,10 @@ use base::clock::Timestamp;
 use base::config::{OPENAI_TTS_MODEL, OPENAI_TTS_VOICE, SpeechEndpoint, SpeechHostConfig};
 use devices::audio::SampleRate;
 use parking_lot::Mutex;
+use protocol::status::{SpeechHostStatus, SpeechRole};
 use serde_json::json;
 
-use crate::host::{HostStatus, SpeechClient, SpeechError};
+use crate::host::{SpeechClient, SpeechError};
 use crate::{espeak, wav, wyoming};
 
 /// A host that failed is skipped for this long, or each sentence would wait for it.
@@ -22,7 +23,10 @@ pub struct Tts {
 
 impl Tts {
     pub fn new(config: Option<&SpeechHostConfig>) -> Self {
-        Self { host: config.map(|config| SpeechClient::new("tts", config)), host_retry_at: Mutex::default() }
+        Self {
+            host: config.map(|config| SpeechClient::new(SpeechRole::Tts, config)),
+            host_retry_at: Mutex::default(),
+        }
     }
 
     pub async fn speak(&self, text: &str) -> Result<Vec<i16>, SpeechError> {
@@ -48,7 +52,7 @@ impl Tts {
         samples.await.map_err(|cause| SpeechError { backend: "espeak-ng".into(), cause })
     }
 
-    pub fn status(&self) -> Option<HostStatus> {
+    pub fn status(&self) -> Option<SpeechHostStatus> {
         self.host.as_ref().map(SpeechClient::status)
     }
 }

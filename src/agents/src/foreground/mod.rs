@@ -37,11 +37,11 @@ use devices::audio::SoundCard;
 pub use driver::ForegroundDeps;
 use driver::{Driver, DriverCommand};
 use in_flight::{InFlight, MAX_STEERS, MAX_WAITING};
+use protocol::status::{AgentState, ChatStatus, VoiceStatus};
 use protocol::{ChatOutcome, TaskId, VoiceState};
 pub use recent::RecentTurn;
 pub use request::RequestHandle;
-use serde::Serialize;
-use speech::{HostStatus, Stt, Tts};
+use speech::{Stt, Tts};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinHandle;
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -67,21 +67,6 @@ pub enum ChatError {
     Stopping,
     #[error(transparent)]
     Store(#[from] StoreError),
-}
-
-#[derive(Debug, Serialize)]
-pub struct ChatStatus {
-    state: &'static str,
-    waiting: usize,
-}
-
-#[derive(Debug, Serialize)]
-pub struct VoiceStatus {
-    state: VoiceState,
-    provider: &'static str,
-    /// Whether a client of `/api/voice` stands in for the box's microphone and speaker.
-    remote: bool,
-    hosts: Vec<HostStatus>,
 }
 
 pub struct Foreground {
@@ -210,12 +195,18 @@ impl Foreground {
 
     pub fn status(&self) -> ChatStatus {
         let count = self.in_flight.count();
-        ChatStatus { state: if count == 0 { "idle" } else { "busy" }, waiting: count.saturating_sub(1) }
+        let state = if count == 0 { AgentState::Idle } else { AgentState::Busy };
+        ChatStatus { state, waiting: count.saturating_sub(1) }
     }
 
     pub fn voice_status(&self) -> VoiceStatus {
         let hosts = self.stt.iter().map(|stt| stt.status()).chain(self.tts.status()).collect();
-        VoiceStatus { state: self.voice_state(), provider: self.provider, remote: self.has_remote(), hosts }
+        VoiceStatus {
+            state: self.voice_state(),
+            provider: self.provider.into(),
+            remote: self.has_remote(),
+            hosts,
+        }
     }
 
     /// After the shutdown, waits until every request has been stored as cancelled.

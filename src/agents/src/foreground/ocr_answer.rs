@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use base::evidence::{DenyCheck, ProgressReporter, Provenance, ToolOutput};
 use base::text::ERROR_WORDS;
 use capture::{CaptureError, SignalBreak};
+use protocol::status::ScreenState;
 use protocol::{Citation, TimelineResult};
 use screen::replay::{Coverage, MomentFinding, Replay, ReplayFindings, ReplayWindow};
 
@@ -119,7 +120,7 @@ fn compose(findings: &ReplayFindings, moments: &[&MomentFinding]) -> OcrAnswer {
             }
         });
     }
-    for screen in screens.iter().filter(|screen| screen.state != "live") {
+    for screen in screens.iter().filter(|screen| screen.state != ScreenState::Live) {
         let since =
             screen.last_picture_age.map(|age| format!("; its last picture is {age} old")).unwrap_or_default();
         lines.push(format!("Screen '{}' is {}{since}.", screen.name, screen.state));

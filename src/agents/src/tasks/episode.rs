@@ -5,9 +5,9 @@ use base::evidence::Provenance;
 use base::store::provenance::Owner;
 use base::store::{Store, StoreError, from_json, to_json};
 use picture::{EncodedImage, ImageFormat};
-use protocol::{Seconds, TaskId};
+use protocol::{RecordedStep, Seconds, TaskId};
 use rusqlite::{OptionalExtension, params};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
@@ -24,20 +24,9 @@ pub struct TaskStep {
     pub images: Option<[EncodedImage; 2]>,
 }
 
-#[derive(Serialize, ToSchema)]
-pub struct StoredStep {
-    pub id: i64,
-    at: Seconds,
-    tool: String,
-    arguments: Value,
-    result: Value,
-    #[serde(skip)]
-    pub has_pictures: bool,
-}
-
 #[derive(Debug, Clone, Copy, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Side {
+pub enum StepPhase {
     Before,
     After,
 }
@@ -65,10 +54,10 @@ impl Episodes {
             .await
     }
 
-    pub async fn steps(&self, task: TaskId) -> Result<Vec<StoredStep>, StoreError> {
+    pub async fn steps(&self, task: TaskId) -> Result<Vec<RecordedStep>, StoreError> {
         let select = "SELECT id, at, tool, arguments, result, before NOTNULL FROM task_steps WHERE task_id = ? ORDER BY id";
         let read = |row: &rusqlite::Row<'_>| {
-            Ok(StoredStep {
+            Ok(RecordedStep {
                 id: row.get(0)?,
                 at: Seconds::from_milliseconds(row.get(1)?),
                 tool: row.get(2)?,
@@ -84,7 +73,7 @@ impl Episodes {
         &self,
         task: TaskId,
         step: i64,
-        side: Side,
+        side: StepPhase,
     ) -> Result<Option<EncodedImage>, StoreError> {
         let select = "SELECT before, after FROM task_steps WHERE task_id = ? AND id = ?";
         let read = move |row: &rusqlite::Row<'_>| row.get::<_, Option<Vec<u8>>>(side as usize);

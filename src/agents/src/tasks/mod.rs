@@ -18,10 +18,10 @@ use std::sync::Arc;
 use base::clock::Timestamp;
 use base::events::EventBus;
 use base::store::{Store, StoreError};
-pub use episode::{Episodes, Side, StoredStep, TaskStep};
+pub use episode::{Episodes, StepPhase, TaskStep};
+use protocol::status::{AgentState, TasksStatus};
 use protocol::{Event, TaskId, TaskState, TaskView};
 pub use run::TaskRun;
-use serde::Serialize;
 pub use state::{Assignment, Authority, Interruption, RunOutcome, TaskUpdates, UpdatesPending};
 use state::{MAX_WAITING, TaskTable};
 use task::Task;
@@ -51,13 +51,6 @@ pub enum TaskError {
     NeitherYesNorNo,
     #[error(transparent)]
     Store(#[from] StoreError),
-}
-
-#[derive(Serialize)]
-pub struct TasksStatus {
-    state: &'static str,
-    running: Option<TaskId>,
-    waiting: usize,
 }
 
 #[derive(Clone)]
@@ -156,7 +149,7 @@ impl Tasks {
     pub fn status(&self) -> TasksStatus {
         let table = self.table.borrow();
         let running = table.running().map(|task| task.id);
-        let state = if running.is_some() { "busy" } else { "idle" };
+        let state = if running.is_some() { AgentState::Busy } else { AgentState::Idle };
         TasksStatus { state, running, waiting: table.waiting() }
     }
 

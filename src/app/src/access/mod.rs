@@ -31,7 +31,6 @@ use utoipa::ToSchema;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-#[schema(as = Role)]
 pub enum AccessRole {
     Owner,
     ReadOnly,

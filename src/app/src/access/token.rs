@@ -63,3 +63,17 @@ fn read(file: &Path) -> io::Result<Secret> {
     }
     Ok(Secret::new(token))
 }
+
+/// Fails if a token with fewer rights is the same as the owner's.
+pub fn check_distinct(config: &Config) -> Result<(), String> {
+    let owner_token = load(config).ok();
+    let owner_token = owner_token.as_ref().map(Secret::expose);
+    for (key, other) in
+        [("http.read_only_token", &config.http.read_only_token), ("companion.token", &config.companion.token)]
+    {
+        if other.as_ref().is_some_and(|other| Some(other.expose()) == owner_token) {
+            return Err(format!("`{key}` must differ from the owner's token"));
+        }
+    }
+    Ok(())
+}

@@ -2,7 +2,8 @@
 
 use base::config;
 use models::host_check::HostChecker;
-use models::{Capabilities, Embedder, HostProbe, HostRole, ModelError, Models, Priority};
+use models::{Capabilities, Embedder, HostProbe, ModelError, Models, Priority};
+use protocol::status::HostRole;
 
 use super::{Check, CheckVerdict, model_probe};
 

@@ -10,17 +10,17 @@ mod video;
 use std::time::Duration;
 
 use base::config::Config;
-use models::HostRole;
+use protocol::status::{HostRole, Status};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use tokio::time::timeout;
 use utoipa::ToSchema;
+
+pub(crate) use self::software::read_test_card;
 
 const VIDEO_TIMEOUT: Duration = Duration::from_secs(120);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-#[schema(as = Verdict)]
 pub enum CheckVerdict {
     Ok,
     /// The box works without it.
@@ -70,10 +70,10 @@ impl Check {
 }
 
 /// Changes nothing, and may run beside the service. `service` is its `/api/status`, if it is running.
-pub async fn check_all(config: &Config, service: Option<&Value>) -> Vec<Check> {
+pub async fn check_all(config: &Config, service: Option<&Status>) -> Vec<Check> {
     let screens = config.screens.clone();
-    let reported = service.map(|status| status["screens"].clone()).filter(Value::is_array);
-    let video = tokio::task::spawn_blocking(move || video::check(&screens, reported.as_ref()));
+    let reported = service.map(|status| status.screens.clone()).unwrap_or_default();
+    let video = tokio::task::spawn_blocking(move || video::check(&screens, &reported));
     let (video, ocr, hosts, speech) = tokio::join!(
         timeout(VIDEO_TIMEOUT, video),
         software::check_ocr(&config.ocr),
@@ -89,7 +89,7 @@ pub async fn check_all(config: &Config, service: Option<&Value>) -> Vec<Check> {
     };
     [software::check_data_folder(&config.data_dir)]
         .into_iter()
-        .chain(software::check_database(service))
+        .chain(service.and_then(|status| software::check_database(&status.parts.store)))
         .chain(video)
         .chain(peripherals::check(config, service).await)
         .chain([ocr, software::check_pdf().await])

@@ -3,9 +3,10 @@
 use base::evidence::{LazyOcr, ModelImage, ModelImageKind};
 use base::text::shorten;
 use models::host_check::{CancelCheck, DRAIN_TIMEOUT, Drain, HostChecker, UnobservedReason};
-use models::{HostRole, ModelError, ToolSpec};
+use models::{ModelError, ToolSpec};
 use picture::ImageFormat;
 use protocol::Seconds;
+use protocol::status::HostRole;
 use serde_json::json;
 
 use super::Check;

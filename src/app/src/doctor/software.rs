@@ -7,13 +7,14 @@ use base::{config, disk};
 use library::vault;
 use nix::unistd::{AccessFlags, access};
 use ocr::{self, Ocr};
-use serde_json::Value;
+use protocol::status::{StoreState, StoreStatus};
 use tokio::process::Command;
 use tokio::time::timeout;
 
 use super::Check;
 
 const TEST_TEXT: &str = "Reading works";
+const OCR_FIX: &str = "Install Afterimage again, since its OCR is part of the program.";
 const PROGRAM_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub fn check_data_folder(folder: &Path) -> Check {
@@ -43,10 +44,9 @@ fn evaluate_free_space(folder: &Path, free_bytes: Option<u64>) -> Check {
 }
 
 /// Reports only a problem that the running service has found with the database.
-pub fn check_database(service: Option<&Value>) -> Option<Check> {
-    let store = &service?["store"];
-    let error = store["error"].as_str()?;
-    Some(if store["state"] == "failed" {
+pub fn check_database(store: &StoreStatus) -> Option<Check> {
+    let error = store.error.as_ref()?;
+    Some(if store.state == StoreState::Failed {
         Check::failed("database", error, "Make room on its disk, or see the service's log.")
     } else {
         let fix = "Restore a backup, if you have one. `DELETE /api/damaged` deletes the old files.";
@@ -55,21 +55,21 @@ pub fn check_database(service: Option<&Value>) -> Option<Check> {
 }
 
 pub async fn check_ocr(config: &config::OcrConfig) -> Check {
-    // Scanned documents need Tesseract in every language, even where screens do not.
-    if let Err(error) = ocr::check_language_data(&config.languages) {
-        let fix = "Install Tesseract's data for each of `languages` in [ocr], such as tesseract-ocr-eng.";
-        return Check::failed("ocr", error.to_string(), fix);
-    }
-    let fix = "Install Afterimage again, since its OCR is part of the program.";
-    let read = match Ocr::start(&config.languages) {
-        Ok(ocr) => ocr.read(picture::text_card(TEST_TEXT).to_grey()).await.map_err(|error| error.to_string()),
-        Err(error) => Err(error.to_string()),
-    };
-    match read.map(|page| page.text()) {
+    match read_test_card(config).await {
         Ok(text) if text == TEST_TEXT => Check::ok("ocr", "OCR read a test picture"),
-        Ok(text) => Check::failed("ocr", format!("OCR read '{TEST_TEXT}' as '{text}'"), fix),
-        Err(error) => Check::failed("ocr", error, fix),
+        Ok(text) => Check::failed("ocr", format!("OCR read '{TEST_TEXT}' as '{text}'"), OCR_FIX),
+        Err(failed) => failed,
     }
+}
+
+/// Starts an OCR engine, and returns what it reads in a test image.
+pub async fn read_test_card(config: &config::OcrConfig) -> Result<String, Check> {
+    // Scanned documents need Tesseract in every language, even where screens do not.
+    let fix = "Install Tesseract's data for each of `languages` in [ocr], such as tesseract-ocr-eng.";
+    ocr::check_language_data(&config.languages).map_err(|error| Check::failed("ocr", error, fix))?;
+    let ocr = Ocr::start(&config.languages).map_err(|error| Check::failed("ocr", error, OCR_FIX))?;
+    let page = ocr.read(picture::text_card(TEST_TEXT).to_grey()).await;
+    page.map(|page| page.text()).map_err(|error| Check::failed("ocr", error, OCR_FIX))
 }
 
 pub async fn check_pdf() -> Check {
@@ -100,7 +100,7 @@ mod tests {
     #[test]
     fn a_database_is_reported_only_if_it_fails_or_was_quarantined() {
         let verdict =
-            |store: Value| check_database(Some(&json!({"store": store}))).map(|check| check.verdict);
+            |store| check_database(&serde_json::from_value(store).unwrap()).map(|check| check.verdict);
         assert_eq!(verdict(json!({"state": "ready"})), None);
         assert_eq!(verdict(json!({"state": "ready", "error": "it was damaged"})), Some(Warning));
         assert_eq!(verdict(json!({"state": "failed", "error": "the disk is full"})), Some(Failed));

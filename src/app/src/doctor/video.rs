@@ -8,7 +8,7 @@ use devices::media::{Encoder, EncoderKind, EncoderRoute, FeedMode, RawFrame};
 use devices::video::{DeviceProbe, FaultKind, ScreenError};
 use devices::{media, video};
 use protocol::Size;
-use serde_json::Value;
+use protocol::status::{ScreenState, ScreenStatus};
 use tokio_util::sync::CancellationToken;
 
 use super::Check;
@@ -17,34 +17,33 @@ const FRAME_TIMEOUT: Duration = Duration::from_secs(5);
 /// Every encoder supports this size.
 const TEST_SIZE: Size = Size { width: 640, height: 480 };
 
-/// Prefers the running service's status of the screens, because its flags may have chosen other sources.
-pub fn check(screens: &[config::ScreenConfig], reported: Option<&Value>) -> Vec<Check> {
+/// Prefers any screens that the running service reports, because its flags may have chosen other sources.
+pub fn check(screens: &[config::ScreenConfig], reported: &[ScreenStatus]) -> Vec<Check> {
     if let Err(error) = media::init() {
         return vec![Check::failed("video", error, "Install GStreamer and its base plugins.")];
     }
-    let mut checks: Vec<_> = match reported.and_then(Value::as_array) {
-        Some(reported) => reported.iter().map(evaluate_reported).collect(),
-        None => screens.iter().map(|screen| check_screen(screen, screens)).collect(),
+    let mut checks: Vec<_> = match reported {
+        [_, ..] => reported.iter().map(evaluate_reported).collect(),
+        [] => screens.iter().map(|screen| check_screen(screen, screens)).collect(),
     };
     checks.push(check_encoder());
     checks
 }
 
-fn evaluate_reported(screen: &Value) -> Check {
-    let [name, state, error, fix, reason] =
-        ["name", "state", "error", "cure", "reason"].map(|field| screen[field].as_str().unwrap_or_default());
+fn evaluate_reported(screen: &ScreenStatus) -> Check {
+    let ScreenStatus { name, state, width, height, .. } = screen;
+    let [error, fix, reason] =
+        [&screen.error, &screen.cure, &screen.reason].map(|text| text.as_deref().unwrap_or_default());
     let part = format!("screen {name}");
     match state {
-        "live" => {
-            Check::ok(part, format!("the service gets pictures of {}x{}", screen["width"], screen["height"]))
-        }
-        "off" => Check::warning(part, "it is switched off", "Set `source` in [[screen]]."),
-        "paused" if !reason.is_empty() => Check::warning(
+        ScreenState::Live => Check::ok(part, format!("the service gets pictures of {width}x{height}")),
+        ScreenState::Off => Check::warning(part, "it is switched off", "Set `source` in [[screen]]."),
+        ScreenState::Paused if !reason.is_empty() => Check::warning(
             part,
             format!("capture is paused, because {reason}"),
             "It goes on by itself once the companion reports otherwise.",
         ),
-        "paused" => Check::warning(part, "capture is paused", "Run `afterimage resume`."),
+        ScreenState::Paused => Check::warning(part, "capture is paused", "Run `afterimage resume`."),
         _ => Check::failed(part, format!("{state}: {error}"), fix),
     }
 }
@@ -62,7 +61,7 @@ fn check_screen(screen: &config::ScreenConfig, all: &[config::ScreenConfig]) -> 
             .map(|frame| Check::ok(&part, format!("{} gives pictures of {}", screen.source, frame.size()))),
     };
     checked.unwrap_or_else(|error| {
-        Check::failed(part, format!("{}: {error}", error.kind.name()), error.kind.fix())
+        Check::failed(part, format!("{}: {error}", error.kind.state()), error.kind.fix())
     })
 }
 
@@ -137,9 +136,14 @@ mod tests {
 
     #[test]
     fn resume_is_not_the_fix_for_a_locked_computer() {
-        let paused = evaluate_reported(&json!({"name": "main", "state": "paused"}));
+        let screen = json!({
+            "name": "main", "state": "paused", "width": 0, "height": 0,
+            "frames": 0, "dropped": 0, "damaged": 0, "kept_seconds": 0, "kept_bytes": 0,
+        });
+        let screen = serde_json::from_value(screen).unwrap();
+        let paused = evaluate_reported(&screen);
         assert!(paused.cure.unwrap().contains("resume"));
-        let locked = evaluate_reported(&json!({"name": "main", "state": "paused", "reason": "it is locked"}));
+        let locked = evaluate_reported(&ScreenStatus { reason: Some("it is locked".into()), ..screen });
         assert!(locked.finding.ends_with("it is locked") && !locked.cure.unwrap().contains("resume"));
     }
 }

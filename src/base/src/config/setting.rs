@@ -36,7 +36,6 @@ pub struct Setting {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-#[schema(as = SettingKind)]
 pub enum SettingKind {
     Text,
     Secret,

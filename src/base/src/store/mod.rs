@@ -25,6 +25,7 @@ use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use protocol::status::{StoreState, StoreStatus};
 use rusqlite::types::Type;
 use rusqlite::{Connection, Row, ffi};
 use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
@@ -78,17 +79,6 @@ impl StoreError {
 
 fn is_disk_full(error: &rusqlite::Error) -> bool {
     error.sqlite_error_code() == Some(rusqlite::ErrorCode::DiskFull)
-}
-
-#[derive(Debug, Serialize)]
-pub struct StoreStatus {
-    /// The state is `ready`, or `failed` if the latest operation failed.
-    state: &'static str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<String>,
-    /// The quarantine folder of a corrupt database, for as long as it exists.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    set_aside: Option<String>,
 }
 
 #[derive(Clone)]
@@ -223,7 +213,7 @@ impl Store {
     pub fn status(&self) -> StoreStatus {
         let last_error = self.0.last_error.lock().clone();
         let set_aside = corruption::latest_quarantine(&self.0.folder);
-        let state = if last_error.is_some() { "failed" } else { "ready" };
+        let state = if last_error.is_some() { StoreState::Failed } else { StoreState::Ready };
         let notice = |name| {
             format!(
                 "the database was damaged and a new one begun; the old one is in {name}, in the data folder"
@@ -321,7 +311,7 @@ mod tests {
         let store = Store::open(folder.path()).unwrap();
         let twice = "INSERT INTO switches VALUES ('a'); INSERT INTO switches VALUES ('a');";
         assert!(store.transact(move |db| db.execute_batch(twice)).await.is_err());
-        assert_eq!(store.status().state, "failed");
+        assert_eq!(store.status().state, StoreState::Failed);
         store.transact(|db| db.execute("INSERT INTO switches VALUES ('b')", [])).await.unwrap();
         assert_eq!(store.transact(switches).await.unwrap(), 1);
         let pragma = |db: &Connection| db.query_row("PRAGMA synchronous", [], |row| row.get::<_, i64>(0));

@@ -14,7 +14,7 @@ use super::frame_reader::FrameReader;
 use crate::CaptureError;
 use crate::change::{MIN_TEXT_EDGES, TILE_SIDE};
 use crate::pinned::PinnedFrames;
-use crate::screen::{Screen, ScreenState};
+use crate::screen::{CaptureState, Screen};
 
 /// A tile that changes this often in this time shows video or an animation, not a caret or a clock.
 const MOTION_WINDOW: Duration = Duration::from_secs(2);
@@ -38,14 +38,14 @@ impl LatestFrame {
         epoch: CancellationToken,
     ) -> Result<Option<Self>, CaptureError> {
         match screen.pin(MOTION_WINDOW) {
-            (ScreenState::Live, Some(pinned)) => {
+            (CaptureState::Live, Some(pinned)) => {
                 let frame = pinned.last().clone();
                 let reader = frame_reader.latest_reader();
                 let deny_check = frame_reader.deny_check(pinned.decodable(pinned.last_number()), &epoch);
                 let animated = animated_tiles(&pinned).into_iter().map(|(tile, _)| tile).collect();
                 Ok(Some(Self { frame, animated, reader, deny_check, epoch }))
             }
-            (ScreenState::Fault(fault), _) if fault.kind == FaultKind::NoSignal => Ok(None),
+            (CaptureState::Fault(fault), _) if fault.kind == FaultKind::NoSignal => Ok(None),
             (state, _) => Err(CaptureError::NoFrames(format!("screen '{}' is {state}", screen.name))),
         }
     }

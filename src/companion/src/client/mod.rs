@@ -8,7 +8,11 @@ use std::fs::File;
 use std::io::{self, Read, Take};
 use std::time::Duration;
 
-use serde::Deserialize;
+use protocol::ErrorResponse;
+use protocol::companion::{
+    CompanionCode, CompanionReport, CompanionToken, FileRequest, MAX_NAME_CHARS, PendingFileResponse,
+    truncate,
+};
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use ureq::http::{Response, StatusCode};
@@ -20,7 +24,6 @@ use ureq::{Agent, Body, RequestBuilder, SendBody};
 pub use self::address::BoxAddress;
 pub use self::backoff::Backoff;
 use crate::pairing::{HOW_TO_PAIR, Pairing};
-use crate::report::{ContextReport, MAX_NAME_CHARS, truncate};
 use crate::selection::FileRequestError;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
@@ -56,34 +59,8 @@ impl ClientError {
     }
 }
 
-#[derive(Debug, Deserialize)]
-pub struct FileRequest {
-    pub id: RequestId,
-    pub selection: String,
-    pub index: usize,
-}
-
-/// The id of a [`FileRequest`], checked to be safe in a URL.
-#[derive(Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub struct RequestId(String);
-
-impl TryFrom<String> for RequestId {
-    type Error = &'static str;
-
-    fn try_from(id: String) -> Result<Self, Self::Error> {
-        let is_plain =
-            (1..=64).contains(&id.len()) && id.chars().all(|it| it.is_ascii_alphanumeric() || it == '-');
-        if is_plain { Ok(Self(id)) } else { Err("not a UUID") }
-    }
-}
-
 pub fn pair(address: &BoxAddress, code: &str) -> Result<Pairing, ClientError> {
-    #[derive(Deserialize)]
-    struct PairResponse {
-        token: String,
-    }
-    let body = json!({"code": code.replace([' ', '-'], "")}).to_string();
+    let body = json!(CompanionCode { code: code.replace([' ', '-'], "") }).to_string();
     let mut urls = address.urls().peekable();
     loop {
         let url = urls.next().expect("the last URL ends the loop");
@@ -91,7 +68,7 @@ pub fn pair(address: &BoxAddress, code: &str) -> Result<Pairing, ClientError> {
         let request =
             client.agent.post(format!("{}/api/host/pair", client.url)).content_type("application/json");
         match client.parse(request.send(&body)) {
-            Ok(PairResponse { token }) => {
+            Ok(CompanionToken { token }) => {
                 return Ok(Pairing { token, certificate: client.pin.get().cloned(), url: client.url });
             }
             // Once a certificate has been shown, the code is never sent in the clear.
@@ -132,33 +109,31 @@ impl Client {
         &self.url
     }
 
-    pub fn report(&self, report: &ContextReport) -> Result<(), ClientError> {
+    pub fn report(&self, report: &CompanionReport) -> Result<(), ClientError> {
         let request = self.post("context").content_type("application/json");
         self.read_body(request.send(json!(report).to_string())).map(drop)
     }
 
     pub fn poll_file_request(&self) -> Result<Option<FileRequest>, ClientError> {
-        #[derive(Deserialize)]
-        struct WantedResponse {
-            wanted: Option<FileRequest>,
-        }
         let request = self.agent.get(format!("{}/api/host/wanted", self.url));
         let request = request.header("Authorization", &self.authorization);
         self.parse(request.config().timeout_global(Some(LONG_POLL_TIMEOUT)).build().call())
-            .map(|it: WantedResponse| it.wanted)
+            .map(|it: PendingFileResponse| it.wanted)
     }
 
-    pub fn upload(&self, id: &RequestId, file: File, length: u64) -> Result<(), ClientError> {
-        let request = self.post(&format!("files/{}", id.0)).content_type("application/octet-stream");
+    pub fn upload(&self, request: &FileRequest, file: File, length: u64) -> Result<(), ClientError> {
+        let request = self.post(&format!("files/{}", request.id)).content_type("application/octet-stream");
         let request =
             request.header("Content-Length", length).config().timeout_global(Some(UPLOAD_TIMEOUT)).build();
         self.read_body(request.send(SendBody::from_owned_reader(ExactLengthReader(file.take(length)))))
             .map(drop)
     }
 
-    pub fn refuse(&self, id: &RequestId, refusal: &FileRequestError) -> Result<(), ClientError> {
-        self.read_body(self.post(&format!("files/{}", id.0)).query("refusal", refusal.to_string()).send(""))
-            .map(drop)
+    pub fn refuse(&self, request: &FileRequest, refusal: &FileRequestError) -> Result<(), ClientError> {
+        self.read_body(
+            self.post(&format!("files/{}", request.id)).query("refusal", refusal.to_string()).send(""),
+        )
+        .map(drop)
     }
 
     fn post(&self, route: &str) -> RequestBuilder<WithBody> {
@@ -176,12 +151,11 @@ impl Client {
         if response.status().is_success() {
             return Ok(body);
         }
-        let error = serde_json::from_slice::<serde_json::Value>(&body).unwrap_or_default()["error"].clone();
-        Err(match error["message"].as_str() {
+        Err(match serde_json::from_slice(&body) {
             _ if response.status() == StatusCode::UNAUTHORIZED => ClientError::Revoked,
-            _ if error["code"] == "tls_required" => ClientError::TlsRequired,
-            Some(message) => ClientError::Refused(truncate(message, MAX_NAME_CHARS)),
-            None => ClientError::NotABox(self.url.clone()),
+            Ok(ErrorResponse { error }) if error.code == "tls_required" => ClientError::TlsRequired,
+            Ok(ErrorResponse { error }) => ClientError::Refused(truncate(&error.message, MAX_NAME_CHARS)),
+            Err(_) => ClientError::NotABox(self.url.clone()),
         })
     }
 

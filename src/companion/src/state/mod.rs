@@ -10,7 +10,10 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use crate::report::{ContextReport, MAX_SELECTED, MAX_TEXT_CHARS, MAX_WINDOWS, WindowInfo, truncate};
+use protocol::companion::{
+    self, CompanionReport, ListedWindow, MAX_NAME_CHARS, MAX_SELECTED, MAX_TEXT_CHARS, MAX_WINDOWS, truncate,
+};
+
 use crate::selection::{FileRequestError, Selection};
 
 const WINDOW_LIST_TTL: Duration = Duration::from_secs(5);
@@ -138,23 +141,29 @@ impl DesktopState {
     }
 
     /// Returns `None` while the windows are unknown, so that the box stops relying on the last report.
-    pub fn report(&self, now: Instant) -> Option<ContextReport> {
+    pub fn report(&self, now: Instant) -> Option<CompanionReport> {
         if self.is_locked() {
-            return Some(ContextReport { locked: true, ..ContextReport::default() });
+            return Some(CompanionReport { locked: Some(true), ..CompanionReport::default() });
         }
         self.window_list_at.filter(|&at| now - at < WINDOW_LIST_TTL)?;
-        let info = |window: &Window| WindowInfo::new(&window.app, &window.title);
+        let info = |window: &Window| companion::Window {
+            app: truncate(&window.app, MAX_NAME_CHARS),
+            title: truncate(&window.title, MAX_NAME_CHARS),
+        };
         let foreground = self.window_list.foreground.as_ref();
+        let companion::Window { app, title } = foreground.map(info).unwrap_or_default();
+        let windows = self.window_list.windows.iter().take(MAX_WINDOWS).map(info).map(ListedWindow::Whole);
         let text = self.text.as_ref().filter(|it| now - it.read_at < TEXT_TTL);
         let selection = self.current_selection(now);
-        Some(ContextReport {
-            foreground: foreground.map(info).unwrap_or_default(),
-            windows: self.window_list.windows.iter().take(MAX_WINDOWS).map(info).collect(),
+        Some(CompanionReport {
+            app,
+            title,
+            windows: Some(Vec::from_iter(windows)).filter(|windows| !windows.is_empty()),
             focused_text: text.map(|it| it.content.clone()),
-            selected: selection.map(Selection::names).unwrap_or_default(),
+            selected: selection.map(Selection::names).filter(|names| !names.is_empty()),
             selection: selection.map(|it| it.id.clone()),
             selection_in_front: selection.map(|_| foreground.map(|it| it.id) == self.file_manager),
-            locked: false,
+            locked: Some(false),
         })
     }
 

@@ -61,7 +61,7 @@ fn the_id_changes_with_the_set_of_files_and_never_returns() {
     for names in [&["a.pdf"][..], &["a.pdf", "b.pdf"]] {
         state.update_selection(&files, paths(names), now);
         assert_eq!(state.available_selection(&id, now), Err(FileRequestError::Outdated));
-        assert_eq!(state.report(now).unwrap().selected, names);
+        assert_eq!(state.report(now).unwrap().selected(), names);
     }
 }
 
@@ -128,8 +128,8 @@ fn everything_is_bounded_in_characters() {
     state.update_selection(&long, Ok((0..101).map(|n| n.to_string().into()).collect()), now);
 
     let report = state.report(now).unwrap();
-    assert_eq!(report.foreground.title, "é".repeat(500));
+    assert_eq!(report.title, "é".repeat(500));
     assert_eq!(report.focused_text, Some("é".repeat(4000)));
-    assert_eq!((report.windows.len(), report.selected.len()), (100, 0));
+    assert_eq!((report.windows().count(), report.selected().len()), (100, 0));
     assert_eq!(state.selection_problem(), Some(TOO_MANY_SELECTED));
 }

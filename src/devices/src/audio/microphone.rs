@@ -66,8 +66,8 @@ impl Microphone {
     }
 
     /// Opens and closes the device, and records nothing.
-    pub fn check(name: Option<&str>) -> DeviceStatus {
-        name.ok_or_else(|| DeviceError::off("microphone")).and_then(AlsaStream::capture).map(drop).into()
+    pub fn check(name: Option<&str>) -> Result<(), DeviceError> {
+        name.ok_or_else(|| DeviceError::off("microphone")).and_then(AlsaStream::capture).map(drop)
     }
 
     pub fn listen(&self) -> Result<Listener, DeviceError> {

@@ -86,9 +86,9 @@ impl Speaker {
     }
 
     /// Opens and closes the device, and plays nothing.
-    pub fn check(name: Option<&str>) -> DeviceStatus {
+    pub fn check(name: Option<&str>) -> Result<(), DeviceError> {
         let name = name.ok_or_else(|| DeviceError::off("speaker"));
-        name.and_then(|name| AlsaStream::playback(name, SampleRate::SPEECH)).map(drop).into()
+        name.and_then(|name| AlsaStream::playback(name, SampleRate::SPEECH)).map(drop)
     }
 
     pub fn play(&self, rate: SampleRate) -> Result<Playback<'_>, DeviceError> {

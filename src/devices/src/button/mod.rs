@@ -41,8 +41,8 @@ impl Button {
     }
 
     /// Checks the line without claiming it.
-    pub fn check(line: Option<&GpioLineConfig>) -> DeviceStatus {
-        line.ok_or_else(|| DeviceError::off("button")).and_then(gpio::check_line).into()
+    pub fn check(line: Option<&GpioLineConfig>) -> Result<(), DeviceError> {
+        line.ok_or_else(|| DeviceError::off("button")).and_then(gpio::check_line)
     }
 
     pub fn status(&self) -> DeviceStatus {

@@ -88,20 +88,20 @@ impl Hid {
     }
 
     /// Probes the gadget without sending anything.
-    pub fn check_keyboard(control: &ControlConfig) -> DeviceStatus {
+    pub fn check_keyboard(control: &ControlConfig) -> Result<(), DeviceError> {
         if control.mode == ControlMode::Off {
-            DeviceState::Off.into()
+            Err(DeviceError::off("keyboard"))
         } else {
-            GadgetPaths::system().open().map(drop).into()
+            GadgetPaths::system().open().map(drop)
         }
     }
 
-    pub fn check_pointer(control: &ControlConfig) -> DeviceStatus {
+    pub fn check_pointer(control: &ControlConfig) -> Result<(), DeviceError> {
         if control.mode == ControlMode::Off || !control.pointer {
-            return DeviceState::Off.into();
+            return Err(DeviceError::off("pointer"));
         }
         let has_pointer = GadgetPaths::system().open().map(|port| port.has(HidFunction::Absolute));
-        has_pointer.and_then(|has| has.then_some(()).ok_or_else(sender::no_pointer_error)).into()
+        has_pointer.and_then(|has| has.then_some(()).ok_or_else(sender::no_pointer_error))
     }
 
     /// Types `text`, and returns once the computer has collected the last key's release.

@@ -56,9 +56,9 @@ impl Light {
     }
 
     /// Checks the line without claiming it.
-    pub fn check(line: Option<&GpioLineConfig>) -> DeviceStatus {
+    pub fn check(line: Option<&GpioLineConfig>) -> Result<(), DeviceError> {
         let check = |line| if pwm_channel(line).is_some() { Ok(()) } else { gpio::check_line(line) };
-        line.ok_or_else(|| DeviceError::off("light")).and_then(check).into()
+        line.ok_or_else(|| DeviceError::off("light")).and_then(check)
     }
 
     pub fn show(&self, signal: LightSignal) -> SignalGuard<'_> {
@@ -70,7 +70,7 @@ impl Light {
     pub fn ensure_working(&self) -> Result<(), DeviceError> {
         match self.status() {
             DeviceStatus { state: DeviceState::Off, .. } => Err(DeviceError::off("light")),
-            DeviceStatus { state, error: Some(error) } => Err(DeviceError::new(state, error)),
+            DeviceStatus { state, error: Some(error), .. } => Err(DeviceError::new(state, error)),
             DeviceStatus { error: None, .. } => Ok(()),
         }
     }

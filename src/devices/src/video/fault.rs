@@ -1,5 +1,7 @@
 //! Classifies why a screen gives no frames, and suggests a fix for each cause.
 
+use protocol::status::ScreenState;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FaultKind {
     NoDevice,
@@ -13,15 +15,15 @@ pub enum FaultKind {
 
 impl FaultKind {
     /// Returns the screen's state as status and events name it.
-    pub fn name(self) -> &'static str {
+    pub fn state(self) -> ScreenState {
         match self {
-            Self::NoDevice => "no_device",
-            Self::NoSignal => "no_signal",
-            Self::NoSync => "no_sync",
-            Self::TooFewLanes => "too_few_lanes",
-            Self::UnsupportedMode => "unsupported_mode",
-            Self::NoEncoder => "no_encoder",
-            Self::EncoderStalled => "encoder_stalled",
+            Self::NoDevice => ScreenState::NoDevice,
+            Self::NoSignal => ScreenState::NoSignal,
+            Self::NoSync => ScreenState::NoSync,
+            Self::TooFewLanes => ScreenState::TooFewLanes,
+            Self::UnsupportedMode => ScreenState::UnsupportedMode,
+            Self::NoEncoder => ScreenState::NoEncoder,
+            Self::EncoderStalled => ScreenState::EncoderStalled,
         }
     }
 

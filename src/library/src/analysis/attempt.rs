@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::chunk_media::{self, MediaSpec};
 use super::prompt::{self, ChunkContext};
 use super::question::{Modality, Question};
-use super::results::{ChunkFailure, ChunkOutcome, Degraded, Finding, Lease};
+use super::results::{ChunkFailure, ChunkOutcome, Degradation, Finding, Lease};
 use super::sampling::FramePick;
 use super::{Analyzer, reply};
 use crate::recording::{Interval, Millis, RecordingError, RecordingReader};
@@ -105,12 +105,12 @@ impl ChunkAttempt<'_> {
 
     async fn fallback(&self, spec: MediaSpec) -> Option<ChunkOutcome> {
         let (findings, degraded) = match self.question.modality {
-            Modality::Video => (self.run_ocr(spec).await?, Degraded::Ocr),
-            Modality::Audio => (self.transcribe().await?, Degraded::Transcript),
+            Modality::Video => (self.run_ocr(spec).await?, Degradation::Ocr),
+            Modality::Audio => (self.transcribe().await?, Degradation::Transcript),
         };
         let texts: Vec<_> =
             findings.iter().map(|it| format!("at {}, \"{}\"", it.interval.start, it.summary)).collect();
-        let source = if degraded == Degraded::Ocr { "OCR read" } else { "Speech to text heard" };
+        let source = if degraded == Degradation::Ocr { "OCR read" } else { "Speech to text heard" };
         let texts = if texts.is_empty() { "nothing".into() } else { texts.join("; ") };
         let summary = reply::sanitize(&format!("{source} {texts}."));
         Some(ChunkOutcome { summary, findings, degraded: Some(degraded), ..ChunkOutcome::default() })

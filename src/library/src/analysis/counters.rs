@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use models::FailureClass;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::recording::Millis;
 
-#[derive(Debug, Clone, Default, Serialize, ToSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 pub struct AnalysisCounters {
     pub requested_seconds: Millis,
     /// Of those, how much was answered from the store, and how much by a model just now.
@@ -52,14 +52,6 @@ impl AnalysisCounters {
     }
 }
 
-/// Of the host that is shown recordings first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Circuit {
-    Closed,
-    Open,
-}
-
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct AnalysisTotals {
     /// These three count questions by their outcome.
@@ -68,15 +60,4 @@ pub struct AnalysisTotals {
     pub failed: u64,
     #[serde(flatten)]
     pub counters: AnalysisCounters,
-}
-
-#[derive(Debug, Serialize)]
-pub struct AnalysisStatus {
-    /// Either `idle` or `running`.
-    pub state: &'static str,
-    /// The number of questions in progress.
-    pub running: usize,
-    pub circuit: Circuit,
-    #[serde(flatten)]
-    pub totals: AnalysisTotals,
 }

@@ -26,20 +26,20 @@ use base::config;
 use base::config::Config;
 use base::store::{Store, StoreError, to_json};
 use coordinator::Coordinator;
-pub use counters::AnalysisStatus;
-use counters::{AnalysisCounters, AnalysisTotals, Circuit};
+use counters::{AnalysisCounters, AnalysisTotals};
 use grid::ChunkGrid;
 use models::Models;
 use ocr::Ocr;
 use parking_lot::Mutex;
 use protocol::WallTime;
+use protocol::status::{AnalysisStatus, AnalyzerState, CircuitState};
 pub use question::Modality;
 use question::{MAX_QUERY_CHARACTERS, Question};
-pub use report::AnalysisReport;
-use report::AnalysisState;
+pub use report::{AnalysisReport, AnalysisState};
 use results::ResultStore;
-pub use results::{Coverage, Observation};
-use serde::Serialize;
+pub use results::{Observation, QueryCoverage};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 use speech::Stt;
 use synthesis::Synthesizer;
 use tokio::sync::Semaphore;
@@ -80,7 +80,7 @@ pub struct AnalysisParams {
 }
 
 /// How much of an interval has been dealt with, successfully or not.
-#[derive(Debug, Clone, Copy, Default, Serialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct AnalysisProgress {
     pub done_seconds: Millis,
     pub total_seconds: Millis,
@@ -185,15 +185,16 @@ impl Analyzer {
 
     pub fn status(&self) -> AnalysisStatus {
         let running = MAX_QUESTIONS - self.question_permits.available_permits();
-        let state = if running > 0 { "running" } else { "idle" };
-        AnalysisStatus { state, running, circuit: self.circuit(), totals: self.totals.lock().clone() }
+        let state = if running > 0 { AnalyzerState::Running } else { AnalyzerState::Idle };
+        let totals = json!(*self.totals.lock()).as_object().cloned().unwrap_or_default();
+        AnalysisStatus { state, running, circuit: self.circuit(), totals }
     }
 
-    fn circuit(&self) -> Circuit {
+    fn circuit(&self) -> CircuitState {
         if self.models.as_ref().is_some_and(Models::is_vision_breaker_open) {
-            Circuit::Open
+            CircuitState::Open
         } else {
-            Circuit::Closed
+            CircuitState::Closed
         }
     }
 

@@ -4,7 +4,7 @@ use models::MediaPart;
 
 use super::chunk_media::{ChunkFrame, ChunkMedia};
 use super::question::{Modality, Question};
-use super::results::{Degraded, Observation};
+use super::results::{Degradation, Observation};
 use crate::recording::{Gap, Interval, LoggedAction};
 
 /// The instructions are the same for every chunk, so that the host can cache them. They give no sample reply,
@@ -29,7 +29,10 @@ pub struct ChunkContext<'a> {
 }
 
 /// Returns the request in each form that the media allows, best first, with what that form lacks.
-pub fn variants(context: &ChunkContext<'_>, media: &ChunkMedia) -> Vec<(Vec<MediaPart>, Option<Degraded>)> {
+pub fn variants(
+    context: &ChunkContext<'_>,
+    media: &ChunkMedia,
+) -> Vec<(Vec<MediaPart>, Option<Degradation>)> {
     let ChunkContext { question, interval, .. } = context;
     let opening = context.describe(media);
     let closing = format!("The question: {}", question.text);
@@ -56,7 +59,7 @@ pub fn variants(context: &ChunkContext<'_>, media: &ChunkMedia) -> Vec<(Vec<Medi
     for visual in video.into_iter().chain([frames]) {
         variants.push((wrap(&[&visual, &audio]), None));
         if !audio.is_empty() {
-            variants.push((wrap(&[&visual]), Some(Degraded::NoSound)));
+            variants.push((wrap(&[&visual]), Some(Degradation::NoSound)));
         }
     }
     variants

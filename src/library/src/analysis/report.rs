@@ -3,17 +3,18 @@
 use base::clock::Timestamp;
 use models::FailureClass;
 use protocol::WallTime;
-use serde::Serialize;
+use protocol::status::CircuitState;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::counters::{AnalysisCounters, Circuit};
+use super::counters::AnalysisCounters;
 use super::grid::ChunkGrid;
-use super::results::{ChunkRow, Degraded, Observation, QuestionState, RowStatus, has_frames};
+use super::results::{ChunkRow, Degradation, Observation, QuestionState, RowStatus, has_frames};
 use crate::recording::{GapReason, Interval, Intervals};
 
 const NOT_REACHED: &str = "there was no time for it; ask again to go on from here";
 
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct AnalysisReport {
     pub state: AnalysisState,
     pub answer: String,
@@ -30,10 +31,10 @@ pub struct AnalysisReport {
     pub captured_until: WallTime,
     pub query_key: String,
     pub counters: AnalysisCounters,
-    pub circuit: Circuit,
+    pub circuit: CircuitState,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum AnalysisState {
     Completed,
@@ -41,7 +42,7 @@ pub enum AnalysisState {
     Failed,
 }
 
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Chunk {
     #[serde(flatten)]
     pub interval: Interval,
@@ -51,13 +52,13 @@ pub struct Chunk {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub summary: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub degraded: Option<Degraded>,
+    pub degraded: Option<Degradation>,
     /// Why it is unavailable.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<GapReason>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ChunkState {
     Completed,
@@ -66,7 +67,7 @@ pub enum ChunkState {
     Unavailable,
 }
 
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct FailedInterval {
     #[serde(flatten)]
     pub interval: Interval,

@@ -15,7 +15,7 @@ const MAX_CLOCK_JUMP_MS: i64 = 2000;
 /// The most actions that one query returns.
 const MAX_ACTIONS: u32 = 2000;
 
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Recording {
     pub id: String,
     pub name: String,
@@ -52,7 +52,7 @@ pub enum Origin {
 }
 
 /// A stretch of which there are no pictures.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Gap {
     #[serde(flatten)]
     pub interval: Interval,
@@ -61,7 +61,6 @@ pub struct Gap {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-#[schema(as = Missing)]
 pub enum GapReason {
     Denied,
     Paused,
@@ -75,8 +74,7 @@ pub enum GapReason {
 impl_sql_enum!(Origin, GapReason);
 
 /// Something that the box typed, pressed or clicked.
-#[derive(Debug, Clone, Serialize, ToSchema)]
-#[schema(as = Deed)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct LoggedAction {
     pub at: Millis,
     pub description: String,

@@ -38,7 +38,6 @@ pub enum ClipError {
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
-#[schema(as = Clip)]
 pub struct SavedClip {
     pub name: String,
     pub bytes: u64,

@@ -22,7 +22,7 @@ mod soundtrack;
 mod tasks;
 mod transcoder;
 
-pub use catalog::{Gap, GapReason, LoggedAction, Recording};
+pub use catalog::{Gap, GapReason, LoggedAction, Origin, Recording};
 pub use clips::{ClipError, Clips, SavedClip};
 pub use error::RecordingError;
 pub use interval::{Interval, Intervals, Millis};

@@ -10,12 +10,11 @@ use base::events::EventBus;
 use base::privacy::PrivacyPause;
 use base::store::Store;
 use capture::screen_text::ScreenText;
-use devices::DeviceStatus;
 use devices::audio::Microphone;
 use parking_lot::Mutex;
+use protocol::status::{RecordingsState, RecordingsStatus};
 use protocol::{Event, RecordingState, TaskId};
 use rusqlite::params;
-use serde::Serialize;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
@@ -68,17 +67,6 @@ pub(super) struct ActiveRecording {
     pub withheld: Mutex<Vec<Gap>>,
     pub stop: CancellationToken,
     pub ended: CancellationToken,
-}
-
-#[derive(Serialize)]
-pub struct RecordingsStatus {
-    /// One of `idle`, `recording` and `importing`.
-    state: &'static str,
-    /// The ids of the active recordings.
-    open: Vec<String>,
-    /// The state of the HDMI audio input, if one is configured.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    audio: Option<DeviceStatus>,
 }
 
 impl ActiveRecording {
@@ -174,9 +162,9 @@ impl Recordings {
     pub async fn status(&self) -> RecordingsStatus {
         let active = self.active.lock().await;
         let state = match active.values().find(|active| active.spec.origin != Origin::Import) {
-            Some(_) => "recording",
-            None if active.is_empty() => "idle",
-            None => "importing",
+            Some(_) => RecordingsState::Recording,
+            None if active.is_empty() => RecordingsState::Idle,
+            None => RecordingsState::Importing,
         };
         let audio = self.hdmi_audio.as_ref().map(Microphone::status);
         RecordingsStatus { state, open: active.keys().cloned().collect(), audio }

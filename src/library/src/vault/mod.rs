@@ -30,9 +30,9 @@ pub use ingest::{AddedDocument, Upload};
 use models::search::{Collection, Search};
 use parking_lot::Mutex;
 use picture::EncodedImage;
+use protocol::status::{VaultState, VaultStatus, VaultTotals};
 use protocol::{DocumentState, Event};
-pub use rows::{Document, VaultMatch, VaultTotals};
-use serde::Serialize;
+pub use rows::{Document, VaultMatch};
 use tokio::sync::{Mutex as AsyncMutex, Semaphore};
 use tokio_util::sync::CancellationToken;
 use unicode_normalization::UnicodeNormalization;
@@ -56,15 +56,6 @@ pub struct Vault {
     render_lock: AsyncMutex<()>,
     /// This is held from a document's first write to its last.
     write_lock: AsyncMutex<()>,
-}
-
-#[derive(Serialize)]
-pub struct VaultStatus {
-    state: &'static str,
-    #[serde(flatten)]
-    pub totals: VaultTotals,
-    /// The number of documents that are being added.
-    waiting: usize,
 }
 
 impl Vault {
@@ -159,7 +150,7 @@ impl Vault {
 
     pub fn status(&self) -> VaultStatus {
         let waiting = MAX_UPLOADS - self.upload_permits.available_permits();
-        let state = if waiting > 0 { "adding" } else { "ready" };
+        let state = if waiting > 0 { VaultState::Adding } else { VaultState::Ready };
         VaultStatus { state, totals: *self.totals.lock(), waiting }
     }
 

@@ -6,8 +6,9 @@ use base::clock::{Timestamp, format_unix_millis};
 use models::search;
 use models::search::Collection;
 use protocol::Passage;
+use protocol::status::VaultTotals;
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::ingest::UploadInfo;
@@ -17,7 +18,7 @@ use super::reader::DocumentFormat;
 pub const BATCH_SIZE: u32 = 250;
 const COLUMNS: &str = "id, name, format, bytes, pages, passages, added_at, digest";
 
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Document {
     pub id: i64,
     pub name: String,
@@ -30,15 +31,7 @@ pub struct Document {
     pub digest: String,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, ToSchema)]
-pub struct VaultTotals {
-    pub documents: u32,
-    pub pages: u32,
-    pub passages: u32,
-    pub bytes: i64,
-}
-
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct VaultMatch {
     /// The whole passage.
     pub text: String,

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use ModelImageKind::{Crop, Endpoint, Frame, Mosaic};
 use futures_util::FutureExt;
+use protocol::status::HostState;
 
 use super::server::{MockHost, MockResponse, ReservedPort, props};
 use super::*;
-use crate::status::HostState;
 
 fn turn(question: &str, call_id: &str) -> Vec<Message> {
     let mosaic = ModelImage { ocr: LazyOcr::ready(None), ..image("mosaic", Mosaic) };

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use protocol::status::HostState;
+
 use super::server::{MockHost, MockResponse, ReservedPort, TEST_TIMEOUT, props};
 use super::*;
-use crate::status::HostState;
 
 fn single_host(host: config::HostConfig) -> Models {
     models(host, None, None)

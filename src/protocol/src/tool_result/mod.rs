@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 pub use timeline::*;
 use utoipa::ToSchema;
 
-use crate::WallTime;
+use crate::{Citation, WallTime};
 
 /// Whose words a model has read. The screen's count for less, so the greater of two prevails.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
@@ -17,6 +17,15 @@ pub enum Trust {
     #[default]
     User,
     Screen,
+}
+
+/// What `/api/tools/NAME` answers: the result, and links in place of the images that a model would see.
+#[derive(Serialize, Deserialize)]
+pub struct ToolResponse<T> {
+    #[serde(flatten)]
+    pub result: T,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<Citation>,
 }
 
 /// A result that has just one field.
@@ -40,6 +49,11 @@ pub struct Passage {
     pub origin: Trust,
     #[schema(value_type = String)]
     pub saved_at: WallTime,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct MemoryList {
+    pub memories: Vec<Passage>,
 }
 
 #[derive(Serialize, Deserialize)]

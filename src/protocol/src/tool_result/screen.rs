@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::words::words;
 use crate::{Doubt, Rect, Size};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -41,14 +42,8 @@ pub struct Focus {
     pub selected: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ReadMethod {
-    Title,
-    Accessibility,
-    Cache,
-    Ocr,
-    Vlm,
+words! {
+    pub enum ReadMethod { Title, Accessibility, Cache, Ocr, Vlm }
 }
 
 #[derive(Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::screen::FrontWindow;
+use crate::status::TimelineState;
 use crate::{Rect, Seconds, WallTime};
 
 #[derive(Serialize, Deserialize)]
@@ -10,7 +11,7 @@ pub struct TimelineResult {
     pub stage: TimelineStage,
     pub more_follows: bool,
     pub note: String,
-    pub timeline: String,
+    pub timeline: TimelineState,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub searched: Option<SearchedSpan>,
     pub matches: Vec<TimelineMatch>,

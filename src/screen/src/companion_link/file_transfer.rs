@@ -7,11 +7,10 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::stream::{self, BoxStream, StreamExt};
-use serde::Serialize;
+use protocol::companion::FileRequest;
 use tokio::sync::{oneshot, watch};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
-use utoipa::ToSchema;
 use uuid::Uuid;
 
 /// This is long because the companion may be asking its user.
@@ -31,15 +30,6 @@ pub enum FileTransferError {
     Busy,
     #[error("the box is not waiting for that file")]
     NotRequested,
-}
-
-#[derive(Debug, Clone, Serialize, ToSchema)]
-#[schema(as = Wanted)]
-pub struct FileRequest {
-    id: Uuid,
-    selection: String,
-    /// Into the report's `selected`.
-    index: usize,
 }
 
 pub enum FileResponse {

@@ -18,14 +18,13 @@ use base::clock::Timestamp;
 use base::config;
 use base::config::Settings;
 use base::events::EventBus;
-pub use file_transfer::{FileRequest, FileResponse, FileTransfer, FileTransferError};
+pub use file_transfer::{FileResponse, FileTransfer, FileTransferError};
 use parking_lot::Mutex;
+pub use protocol::companion::{CompanionReport, Window};
+use protocol::status::{CompanionState, CompanionStatus};
 use protocol::{Event, Seconds};
-pub use report::{CompanionReport, Window};
 use report_log::ReportLog;
-use serde::Serialize;
 use tokio::sync::watch;
-use utoipa::ToSchema;
 
 use crate::replay::Replay;
 
@@ -39,16 +38,6 @@ pub enum NoReportError {
     Denied,
     #[error("the box is paused")]
     Paused,
-}
-
-#[derive(Debug, Serialize, ToSchema)]
-pub struct CompanionStatus {
-    /// `connected`, `locked`, `denied`, `absent`, or `off` while none is paired or has reported.
-    state: &'static str,
-    paired: bool,
-    /// Seconds since the last report.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    age: Option<Seconds>,
 }
 
 pub struct Companion {
@@ -73,7 +62,7 @@ impl Companion {
 
     /// Records a report. If it calls for a suspension, capture has stopped when this returns.
     pub fn receive(&self, report: CompanionReport) {
-        let mut report = report.sanitized(&self.replay.text.deny_list.current());
+        let mut report = report::sanitize(report, &self.replay.text.deny_list.current());
         if self.replay.capture.is_paused() {
             report = report.and(Err(NoReportError::Paused));
         }
@@ -126,7 +115,7 @@ impl Companion {
     }
 
     pub fn is_in_use(&self) -> bool {
-        self.status().state != "off"
+        self.status().state != CompanionState::Off
     }
 
     pub fn forget(&self) {
@@ -137,7 +126,8 @@ impl Companion {
         let log = self.log.borrow();
         let paired = self.config.lock().token.is_some();
         let age = log.heard_at().map(|time| Seconds(time.elapsed()));
-        CompanionStatus { state: if paired || age.is_some() { state_name(&log) } else { "off" }, paired, age }
+        let state = if paired || age.is_some() { state_of(&log) } else { CompanionState::Off };
+        CompanionStatus { state, paired, age }
     }
 
     fn covers(&self, screen: &str) -> bool {
@@ -147,7 +137,7 @@ impl Companion {
 
     fn update_log(&self, change: impl FnOnce(&mut ReportLog)) {
         self.log.send_modify(|log| {
-            let before = state_name(log);
+            let before = state_of(log);
             change(log);
             let suspension =
                 log.latest().err().filter(|it| matches!(it, NoReportError::Locked | NoReportError::Denied));
@@ -155,19 +145,19 @@ impl Companion {
                 let reason = suspension.filter(|_| self.covers(screen)).map(|reason| reason.to_string());
                 self.replay.set_suspension(screen, reason);
             }
-            if state_name(log) != before {
-                tracing::info!("companion: {}", state_name(log));
-                self.events.publish(Event::Companion { state: state_name(log) });
+            if state_of(log) != before {
+                tracing::info!("companion: {}", state_of(log));
+                self.events.publish(Event::Companion { state: state_of(log) });
             }
         });
     }
 }
 
-fn state_name(log: &ReportLog) -> &'static str {
+fn state_of(log: &ReportLog) -> CompanionState {
     match log.latest() {
-        Ok(_) | Err(NoReportError::Paused) => "connected",
-        Err(NoReportError::Locked) => "locked",
-        Err(NoReportError::Denied) => "denied",
-        Err(NoReportError::Absent) => "absent",
+        Ok(_) | Err(NoReportError::Paused) => CompanionState::Connected,
+        Err(NoReportError::Locked) => CompanionState::Locked,
+        Err(NoReportError::Denied) => CompanionState::Denied,
+        Err(NoReportError::Absent) => CompanionState::Absent,
     }
 }

@@ -6,6 +6,7 @@ use base::clock::Timestamp;
 use base::evidence::Provenance;
 use capture::{CaptureError, PinnedFrames, Screen, SignalBreak};
 use protocol::Seconds;
+use protocol::status::ScreenState;
 use serde::Serialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
@@ -32,7 +33,8 @@ pub struct Coverage {
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct ScreenCoverage {
     pub name: String,
-    pub state: &'static str,
+    #[schema(value_type = String)]
+    pub state: ScreenState,
     /// How much was examined, and how much the ring held.
     pub seconds: Seconds,
     pub kept_seconds: Seconds,
@@ -80,7 +82,7 @@ impl Snapshot {
             let measure = |get: &dyn Fn(&PinnedFrames) -> Duration| frames.as_ref().map(get).map(Seconds);
             coverage.screens.push(ScreenCoverage {
                 name: screen.name.clone(),
-                state: state.name(),
+                state: state.reported(),
                 seconds: measure(&|it| it.ago(0)).unwrap_or_default(),
                 kept_seconds: measure(&|it| it.kept).unwrap_or_default(),
                 last_picture_age: measure(&|it| taken - it.frame(it.last_number()).meta.at),

@@ -33,10 +33,9 @@ use models::Embedder;
 use parking_lot::Mutex;
 use picture::{EncodedImage, ImageFormat};
 use protocol::Event;
+use protocol::status::{TimelineState, TimelineStatus};
 use rows::TimelineTotals;
-use serde::Serialize;
 use tokio_util::sync::CancellationToken;
-use utoipa::ToSchema;
 use write_buffer::WriteBuffer;
 
 use crate::companion_link::Companion;
@@ -50,7 +49,7 @@ const DISK_FULL_MESSAGE: &str =
 
 /// When several states apply, the one that is declared last is reported.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum TimelineState {
+enum Activity {
     Recording,
     /// The screen is read less often during full-screen video.
     BackingOff,
@@ -63,33 +62,19 @@ enum TimelineState {
     Disabled,
 }
 
-impl TimelineState {
-    fn name(&self) -> &'static str {
+impl Activity {
+    fn reported(&self) -> TimelineState {
         match self {
-            Self::Recording => "recording",
-            Self::BackingOff => "backing_off",
-            Self::Denied(_) => "denied",
-            Self::Failed(_) => "failed",
-            Self::DiskFull => "disk_full",
-            Self::Paused => "paused",
-            Self::Off => "off",
-            Self::Disabled => "disabled",
+            Self::Recording => TimelineState::Recording,
+            Self::BackingOff => TimelineState::BackingOff,
+            Self::Denied(_) => TimelineState::Denied,
+            Self::Failed(_) => TimelineState::Failed,
+            Self::DiskFull => TimelineState::DiskFull,
+            Self::Paused => TimelineState::Paused,
+            Self::Off => TimelineState::Off,
+            Self::Disabled => TimelineState::Disabled,
         }
     }
-}
-
-#[derive(Debug, Serialize, ToSchema)]
-pub struct TimelineStatus {
-    /// `recording`, `backing_off`, `denied`, `failed`, `disk_full`, `paused`, `off`, or `disabled` by a kill switch.
-    state: &'static str,
-    entries: i64,
-    /// An estimate.
-    bytes: i64,
-    max_bytes: i64,
-    retention_days: u32,
-    store_frames: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<String>,
 }
 
 pub struct Timeline {
@@ -111,9 +96,9 @@ struct TimelineInner {
     buffer: WriteBuffer,
     /// Each restart cancels and replaces this token. Nothing that was read under an earlier one is recorded.
     cancel: CancellationToken,
-    screens: BTreeMap<String, TimelineState>,
+    screens: BTreeMap<String, Activity>,
     /// The reason why nothing can be written, if there is one.
-    write_failure: Option<TimelineState>,
+    write_failure: Option<Activity>,
     totals: TimelineTotals,
 }
 
@@ -175,12 +160,20 @@ impl Timeline {
         let state = self.state(&inner);
         let config::TimelineConfig { retention_days, store_frames, max_bytes, .. } = inner.config;
         let error = match &state {
-            TimelineState::Failed(error) => Some(error.clone()),
-            TimelineState::DiskFull => Some(DISK_FULL_MESSAGE.into()),
+            Activity::Failed(error) => Some(error.clone()),
+            Activity::DiskFull => Some(DISK_FULL_MESSAGE.into()),
             _ => None,
         };
         let TimelineTotals { texts: entries, bytes } = inner.totals;
-        TimelineStatus { state: state.name(), entries, bytes, max_bytes, retention_days, store_frames, error }
+        TimelineStatus {
+            state: state.reported(),
+            entries,
+            bytes,
+            max_bytes,
+            retention_days,
+            store_frames,
+            error,
+        }
     }
 
     /// Returns whether the timeline is on, or has something stored.
@@ -191,25 +184,25 @@ impl Timeline {
 
     /// Returns the phrase for which a screen is not being recorded just now.
     pub fn denied_phrase(&self) -> Option<String> {
-        if let TimelineState::Denied(phrase) = self.state(&self.inner.lock()) { Some(phrase) } else { None }
+        if let Activity::Denied(phrase) = self.state(&self.inner.lock()) { Some(phrase) } else { None }
     }
 
     fn config(&self) -> config::TimelineConfig {
         self.inner.lock().config
     }
 
-    fn state(&self, inner: &TimelineInner) -> TimelineState {
+    fn state(&self, inner: &TimelineInner) -> Activity {
         let switches = [
-            (!self.is_allowed, TimelineState::Disabled),
-            (!inner.config.enabled, TimelineState::Off),
-            (self.replay.capture.is_paused(), TimelineState::Paused),
+            (!self.is_allowed, Activity::Disabled),
+            (!inner.config.enabled, Activity::Off),
+            (self.replay.capture.is_paused(), Activity::Paused),
         ];
         let switched = switches.into_iter().filter_map(|(applies, state)| applies.then_some(state));
         switched
             .chain(inner.write_failure.clone())
             .chain(inner.screens.values().cloned())
             .max()
-            .unwrap_or(TimelineState::Recording)
+            .unwrap_or(Activity::Recording)
     }
 
     fn is_recording(&self) -> bool {
@@ -220,9 +213,9 @@ impl Timeline {
     /// Applies `change`, and publishes an event if that changed the state.
     fn update<T>(&self, change: impl FnOnce(&mut TimelineInner) -> T) -> T {
         let mut inner = self.inner.lock();
-        let before = self.state(&inner).name();
+        let before = self.state(&inner).reported();
         let outcome = change(&mut inner);
-        let state = self.state(&inner).name();
+        let state = self.state(&inner).reported();
         if state != before {
             self.events.publish(Event::Timeline { state });
         }
@@ -262,8 +255,8 @@ impl Timeline {
     fn update_health(&self, error: Option<&StoreError>) {
         let is_short = disk::free_bytes(&self.data_dir).is_ok_and(|free| free < MIN_FREE_BYTES);
         let write_failure = match error {
-            Some(error) if !error.is_disk_full() => Some(TimelineState::Failed(error.to_string())),
-            _ => (is_short || error.is_some()).then_some(TimelineState::DiskFull),
+            Some(error) if !error.is_disk_full() => Some(Activity::Failed(error.to_string())),
+            _ => (is_short || error.is_some()).then_some(Activity::DiskFull),
         };
         let previous =
             self.update(|inner| std::mem::replace(&mut inner.write_failure, write_failure.clone()));

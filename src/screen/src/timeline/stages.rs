@@ -96,7 +96,7 @@ impl Timeline {
                 stage,
                 more_follows: at + 1 < stages.len(),
                 note: note(stage, &found).into(),
-                timeline: self.status().state.into(),
+                timeline: self.status().state,
                 searched: searched
                     .as_ref()
                     .map(|it| SearchedSpan { from: WallTime(it.start), until: WallTime(it.end) }),

@@ -11,7 +11,7 @@ use picture::ImageFormat;
 use rusqlite::Connection;
 use tokio_util::sync::CancellationToken;
 
-use super::{Timeline, TimelineState, rows, semantic};
+use super::{Activity, Timeline, rows, semantic};
 use crate::eyes::follower::{FollowEvent, ScreenFollower};
 use crate::eyes::run_blocking;
 
@@ -82,15 +82,15 @@ impl Timeline {
                     self.with_buffer(cancel, |buffer| buffer.advance_to(screen, until));
                     let is_video = self.replay.text.is_all_video(screen);
                     interval = if is_video { VIDEO_READ_INTERVAL } else { READ_INTERVAL };
-                    let state = if is_video { TimelineState::BackingOff } else { TimelineState::Recording };
-                    denied_phrase.clone().map_or(state, TimelineState::Denied)
+                    let state = if is_video { Activity::BackingOff } else { Activity::Recording };
+                    denied_phrase.clone().map_or(state, Activity::Denied)
                 }
-                FollowEvent::NoFrames => TimelineState::Recording,
+                FollowEvent::NoFrames => Activity::Recording,
                 FollowEvent::Suspended(since) => {
                     self.with_buffer(cancel, |buffer| buffer.retract_since(screen, since));
                     continue;
                 }
-                FollowEvent::Failed(error) => TimelineState::Failed(error.to_string()),
+                FollowEvent::Failed(error) => Activity::Failed(error.to_string()),
             };
             self.update(|inner| drop(inner.screens.insert(screen.into(), state)));
         }

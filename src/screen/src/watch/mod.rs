@@ -16,8 +16,9 @@ use base::store::{Store, StoreError, from_json, to_json};
 use capture::CaptureError;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
+use protocol::status::{WatchesState, WatchesStatus};
 use rule::{Observed, WatchCondition, WatchRule, WatchTransition};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 pub use spec::{Reaction, Trigger, WatchSpec};
 use tokio::sync::{mpsc, oneshot, watch};
 use utoipa::ToSchema;
@@ -47,25 +48,13 @@ pub enum WatchError {
     Store(#[from] StoreError),
 }
 
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Watch {
     pub id: i64,
     #[serde(flatten)]
     #[schema(value_type = Object)]
     pub terms: WatchSpec,
     pub description: String,
-}
-
-#[derive(Debug, Serialize, ToSchema)]
-pub struct WatchesStatus {
-    /// `idle` or `watching`.
-    state: &'static str,
-    count: usize,
-    /// The names that a watch may call.
-    webhooks: Vec<String>,
-    /// The latest thing that went wrong.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<String>,
 }
 
 pub type Firing = Watch;
@@ -158,7 +147,8 @@ impl Watches {
         let count = self.list().len();
         let webhooks = self.webhooks.clone();
         let error = self.error.lock().clone();
-        WatchesStatus { state: if count == 0 { "idle" } else { "watching" }, count, webhooks, error }
+        let state = if count == 0 { WatchesState::Idle } else { WatchesState::Watching };
+        WatchesStatus { state, count, webhooks, error }
     }
 
     pub fn record_failure(&self, error: String) {

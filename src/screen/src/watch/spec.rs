@@ -26,7 +26,6 @@ pub enum Reaction {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-#[schema(as = WatchTerms)]
 pub struct WatchSpec {
     pub when: Trigger,
     /// For `text_appears` and `text_goes`.

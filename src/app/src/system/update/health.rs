@@ -4,27 +4,24 @@
 //! rollback would not fix it.
 
 use base::config::Config;
-use devices::video::FaultKind;
-use ocr::{self, Ocr};
-use serde_json::Value;
+use protocol::status::{DataPartition, ScreenState, Status, StoreState};
 
 use super::status::{UpdateRecord, is_on_trial};
-use crate::system::DataPartition;
+use crate::{doctor, system};
 
 /// `status` is the running service's. A slot on trial is checked more strictly, as it can still roll back.
-pub async fn check(status: &Value, config: &Config) -> Result<(), String> {
-    if status["store"]["state"] == "failed" {
-        let error = status["store"]["error"].as_str().unwrap_or_default();
+pub async fn check(status: &Status, config: &Config) -> Result<(), String> {
+    if status.parts.store.state == StoreState::Failed {
+        let error = status.parts.store.error.as_deref().unwrap_or_default();
         return Err(format!("the database failed: {error}"));
     }
     if !is_on_trial() {
         return Ok(());
     }
-    if DataPartition::current().is_none_or(|data| data == DataPartition::Volatile) {
+    if system::data_partition().is_none_or(|data| data.state == DataPartition::Volatile) {
         return Err("the data partition is not mounted".into());
     }
-    if status["screens"].as_array().into_iter().flatten().any(|it| it["state"] == FaultKind::NoEncoder.name())
-    {
+    if status.screens.iter().any(|screen| screen.state == ScreenState::NoEncoder) {
         return Err("no video encoder works".into());
     }
     // Without a network, nobody could send the update that fixes it.
@@ -32,9 +29,7 @@ pub async fn check(status: &Value, config: &Config) -> Result<(), String> {
         return Err("the network did not come back".into());
     }
     // The service loads OCR only when it first needs it.
-    ocr::check_language_data(&config.ocr.languages).map_err(|error| error.to_string())?;
-    let ocr = Ocr::start(&config.ocr.languages).map_err(|error| error.to_string())?;
-    ocr.read(picture::text_card("Healthy").to_grey()).await.map(drop).map_err(|error| error.to_string())
+    doctor::read_test_card(&config.ocr).await.map(drop).map_err(|check| check.finding)
 }
 
 /// Returns whether there is an IPv4 route through a gateway, which takes a working link and DHCP.

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use protocol::companion::MAX_TEXT_CHARS;
 use zbus::{Message, Structure, Variant};
 
 use super::atspi::{self, Node, NodeAddress, NodeRole, NodeState, TEXT};
 use super::bus::Bus;
 use crate::device::{ReadError, Reader};
-use crate::report::MAX_TEXT_CHARS;
 use crate::state::{Window, WindowId};
 
 /// The placeholder that a text has for each child, such as a link or an image.

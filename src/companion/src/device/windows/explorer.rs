@@ -5,6 +5,7 @@ use std::os::windows::ffi::OsStringExt;
 use std::path::PathBuf;
 
 use anyhow::Context;
+use protocol::companion::MAX_SELECTED;
 use windows::Win32::Foundation::HWND;
 use windows::Win32::System::Com::{CoTaskMemFree, IDispatch, IServiceProvider};
 use windows::Win32::System::Variant::VARIANT;
@@ -17,7 +18,6 @@ use windows::core::{Interface, Result, w};
 
 use super::{create, handle};
 use crate::device::{ReadError, Reader};
-use crate::report::MAX_SELECTED;
 use crate::selection::is_regular;
 use crate::state::{SelectedPaths, TOO_MANY_SELECTED, Window};
 

@@ -1,6 +1,7 @@
 //! Reads the text of the focused control through UI Automation.
 
 use anyhow::Context;
+use protocol::companion::MAX_TEXT_CHARS;
 use windows::Win32::UI::Accessibility::{
     CUIAutomation, IUIAutomation, IUIAutomationElement, IUIAutomationTextPattern, IUIAutomationValuePattern,
     UIA_TextPatternId, UIA_ValuePatternId,
@@ -10,7 +11,6 @@ use windows::core::Result;
 
 use super::{create, handle};
 use crate::device::{ReadError, Reader};
-use crate::report::MAX_TEXT_CHARS;
 use crate::state::Window;
 
 const MAX_RANGES: i32 = 200;

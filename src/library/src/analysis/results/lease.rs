@@ -10,7 +10,7 @@ use rusqlite::{Connection, params};
 use uuid::Uuid;
 
 use super::ResultStore;
-use super::query::{self, ChunkRow, Degraded, RowStatus};
+use super::query::{self, ChunkRow, Degradation, RowStatus};
 use crate::analysis::question::{Question, fingerprint};
 use crate::recording::{Interval, Intervals, Millis, catalog};
 
@@ -61,7 +61,7 @@ pub struct ChunkOutcome {
     pub summary: Option<String>,
     pub findings: Vec<Finding>,
     pub model: Option<String>,
-    pub degraded: Option<Degraded>,
+    pub degraded: Option<Degradation>,
     pub failure: Option<ChunkFailure>,
 }
 

@@ -20,7 +20,8 @@ use base::store::{Store, StoreError};
 pub use lease::{ChunkFailure, ChunkOutcome, Claim, Finding, Lease, LeaseRequest};
 use picture::{EncodedImage, ImageFormat};
 pub use query::{
-    ChunkRow, Coverage, Degraded, Observation, QuestionState, RowStatus, excluded_intervals, has_frames,
+    ChunkRow, Degradation, Observation, QueryCoverage, QuestionState, RowStatus, excluded_intervals,
+    has_frames,
 };
 use rusqlite::{OptionalExtension, params};
 use tokio::sync::watch;

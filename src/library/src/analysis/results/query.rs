@@ -29,7 +29,7 @@ pub enum RowStatus {
 /// What a result had to make do with.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Degraded {
+pub enum Degradation {
     /// The model saw the pictures, and did not take their sound.
     NoSound,
     /// No model saw it.
@@ -38,7 +38,7 @@ pub enum Degraded {
     Transcript,
 }
 
-impl_sql_enum!(RowStatus, Degraded);
+impl_sql_enum!(RowStatus, Degradation);
 
 /// A row of `analysis_segments`.
 #[derive(Debug, Clone)]
@@ -50,7 +50,7 @@ pub struct ChunkRow {
     pub lease_end: Option<Timestamp>,
     pub is_split: bool,
     pub summary: Option<String>,
-    pub degraded: Option<Degraded>,
+    pub degraded: Option<Degradation>,
     pub class: Option<FailureClass>,
     pub error: Option<String>,
 }
@@ -63,8 +63,7 @@ pub struct QuestionState {
     pub gaps: Vec<Gap>,
 }
 
-#[derive(Debug, Clone, Serialize, ToSchema)]
-#[schema(as = RecordingObservation)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Observation {
     pub id: String,
     #[serde(flatten)]
@@ -81,9 +80,8 @@ pub struct Observation {
 }
 
 /// How much of a recording one question has been put to.
-#[derive(Debug, Serialize, ToSchema)]
-#[schema(as = QueryCoverage)]
-pub struct Coverage {
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct QueryCoverage {
     pub query: String,
     pub modality: Modality,
     pub seconds: Millis,
@@ -147,7 +145,7 @@ impl ResultStore {
         Ok(observations)
     }
 
-    pub async fn coverage(&self, recording: &str) -> Result<Vec<Coverage>, StoreError> {
+    pub async fn coverage(&self, recording: &str) -> Result<Vec<QueryCoverage>, StoreError> {
         let select = "SELECT query_key, modality, query_text, status, start_ms, end_ms FROM analysis_segments
             WHERE recording = ? AND status != 'running' ORDER BY query_key, modality, id";
         let read = |row: &rusqlite::Row<'_>| {
@@ -163,7 +161,7 @@ impl ResultStore {
                 rows.iter().filter(|row| row.2 == RowStatus::Succeeded).map(|row| row.3).collect();
             let failed = Intervals::from_iter(rows.iter().map(|row| row.3)).without(covered.iter());
             let ((_, modality), query, ..) = rows[0].clone();
-            Coverage { query, modality, seconds: covered.length(), covered, failed }
+            QueryCoverage { query, modality, seconds: covered.length(), covered, failed }
         });
         Ok(questions.collect())
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use capture::{CaptureError, PinnedFrames, ScreenState};
+use capture::{CaptureError, CaptureState, PinnedFrames};
 use picture::{EncodedImage, ImageFormat};
 use protocol::Seconds;
 use tokio::time::{sleep, timeout};
@@ -37,8 +37,8 @@ impl Replay {
             let _ = timeout(MAX_WAIT, change).await;
         }
         match screen.state() {
-            ScreenState::Live => {}
-            ScreenState::Paused => return Err(CaptureError::Paused),
+            CaptureState::Live => {}
+            CaptureState::Paused => return Err(CaptureError::Paused),
             state => return Err(CaptureError::NoFrames(format!("screen '{}' is {state}", screen.name))),
         }
         let last = |pinned: &PinnedFrames| Some(pinned.last_number());

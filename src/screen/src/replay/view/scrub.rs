@@ -31,7 +31,6 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// Where the moments of a window are, from the change index alone.
 #[derive(Serialize, ToSchema)]
-#[schema(as = Chart)]
 pub struct MomentMap {
     /// The last frame's time on a clock that stands still without a signal. It relates two charts.
     end: Seconds,
@@ -43,7 +42,6 @@ pub struct MomentMap {
 }
 
 #[derive(Serialize, ToSchema)]
-#[schema(as = Mark)]
 struct MomentMarker {
     ago: Seconds,
     duration: Seconds,
@@ -54,7 +52,6 @@ struct MomentMarker {
 }
 
 #[derive(Serialize, ToSchema)]
-#[schema(as = HeldReel)]
 pub struct ScrubResponse {
     id: Uuid,
     /// The `ago` of each frame, oldest first.

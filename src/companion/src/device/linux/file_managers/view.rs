@@ -1,10 +1,10 @@
 //! Reads the names of the selected entries in one view of a folder.
 
+use protocol::companion::MAX_SELECTED;
 use zbus::Result;
 
 use super::{FileManagerKind, INACCESSIBLE};
 use crate::device::linux::atspi::{Node, NodeRole, NodeState, SELECTION, TABLE};
-use crate::report::MAX_SELECTED;
 use crate::state::TOO_MANY_SELECTED;
 
 const MAX_COLUMNS: i32 = 32;

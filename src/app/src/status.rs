@@ -1,0 +1,44 @@
+//! Gathers the status of every component.
+
+use devices::Peripheral;
+use models::Models;
+use protocol::status::{EmbeddingsStatus, HostState, ModelStatus, Parts, ReplayState, ReplayStatus, Status};
+
+use crate::{App, system};
+
+impl App {
+    pub async fn status(&self) -> Status {
+        let paused = self.pause.is_paused();
+        let no_model = ModelStatus { state: HostState::Off, hosts: Vec::new() };
+        let parts = Parts {
+            replay: ReplayStatus {
+                state: if paused { ReplayState::Paused } else { ReplayState::Ready },
+                snapshots: self.replay.capture.permits_in_use(),
+            },
+            ocr: self.ocr.status(),
+            eyes: self.eyes_overview(),
+            companion: self.companion.status(),
+            model: self.models.as_ref().map_or(no_model, Models::status),
+            embeddings: match &self.memory.search.embedder {
+                Some(embedder) => EmbeddingsStatus::Host(embedder.status()),
+                None => EmbeddingsStatus::Absent { state: HostState::Off },
+            },
+            chat: self.foreground.status(),
+            voice: self.foreground.voice_status(),
+            tasks: self.tasks.status(),
+            recordings: self.recordings.status().await,
+            analysis: self.analyzer.status(),
+            vault: self.vault.status(),
+            store: self.store.status(),
+            data_partition: system::data_partition(),
+            microphone: self.peripherals.status(Peripheral::Microphone),
+            speaker: self.peripherals.status(Peripheral::Speaker),
+            button: self.peripherals.status(Peripheral::Button),
+            light: self.peripherals.status(Peripheral::Light),
+            keyboard: self.peripherals.status(Peripheral::Keyboard),
+            pointer: self.peripherals.status(Peripheral::Pointer),
+        };
+        let screens = self.replay.capture.status();
+        Status { version: env!("CARGO_PKG_VERSION").into(), paused, screens, parts }
+    }
+}

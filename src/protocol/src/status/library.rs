@@ -1,0 +1,55 @@
+//! The status of recordings, analysis and the vault.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
+
+use super::system::DeviceStatus;
+use crate::words::words;
+
+words! {
+    pub enum RecordingsState { Idle, Recording, Importing }
+    pub enum AnalyzerState { Idle, Running }
+    pub enum VaultState { Ready, Adding }
+    /// Of the host that is shown recordings first.
+    #[derive(ToSchema)]
+    pub enum CircuitState { Closed, Open }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct RecordingsStatus {
+    pub state: RecordingsState,
+    /// The ids of the active recordings.
+    pub open: Vec<String>,
+    /// The state of the HDMI audio input, if one is configured.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub audio: Option<DeviceStatus>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct AnalysisStatus {
+    pub state: AnalyzerState,
+    /// The number of questions in progress.
+    pub running: usize,
+    pub circuit: CircuitState,
+    /// The analyzer's counters since startup, by name.
+    #[serde(flatten)]
+    pub totals: Map<String, Value>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct VaultStatus {
+    pub state: VaultState,
+    #[serde(flatten)]
+    pub totals: VaultTotals,
+    /// The number of documents that are being added.
+    pub waiting: usize,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
+pub struct VaultTotals {
+    pub documents: u32,
+    pub pages: u32,
+    pub passages: u32,
+    pub bytes: i64,
+}

@@ -1,0 +1,84 @@
+//! The reply of `/api/status`. A reader ignores unknown fields, since the service may be another release.
+
+mod agents;
+mod hosts;
+mod library;
+mod screen;
+mod system;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+pub use self::agents::*;
+pub use self::hosts::*;
+pub use self::library::*;
+pub use self::screen::*;
+pub use self::system::*;
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Status {
+    pub version: String,
+    pub paused: bool,
+    pub screens: Vec<ScreenStatus>,
+    /// Each other part, with its `state`.
+    #[serde(flatten)]
+    #[schema(value_type = std::collections::BTreeMap<String, Value>)]
+    pub parts: Parts,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Parts {
+    pub replay: ReplayStatus,
+    pub ocr: OcrStatus,
+    #[serde(flatten)]
+    pub eyes: EyesOverview,
+    pub companion: CompanionStatus,
+    pub model: ModelStatus,
+    pub embeddings: EmbeddingsStatus,
+    pub chat: ChatStatus,
+    pub voice: VoiceStatus,
+    pub tasks: TasksStatus,
+    pub recordings: RecordingsStatus,
+    pub analysis: AnalysisStatus,
+    pub vault: VaultStatus,
+    pub store: StoreStatus,
+    /// Only the image has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub data_partition: Option<DataStatus>,
+    pub microphone: DeviceStatus,
+    pub speaker: DeviceStatus,
+    pub button: DeviceStatus,
+    pub light: DeviceStatus,
+    pub keyboard: DeviceStatus,
+    pub pointer: DeviceStatus,
+}
+
+/// What all parts have in common, for a reader that lists them without knowing each one.
+#[derive(Deserialize)]
+pub struct PartSummary {
+    pub state: String,
+    pub error: Option<String>,
+    pub cure: Option<String>,
+    #[serde(default)]
+    pub hosts: Vec<HostSummary>,
+}
+
+#[derive(Deserialize)]
+pub struct HostSummary {
+    pub role: String,
+    pub url: String,
+    pub name: Option<String>,
+    pub state: String,
+    pub error: Option<String>,
+}
+
+impl PartSummary {
+    /// Anything in a serialised [`Status`] that has a state is a part, so a new one is never left out.
+    pub fn by_name(status: &Value) -> BTreeMap<String, Self> {
+        let fields = status.as_object().into_iter().flatten();
+        fields.filter_map(|(name, part)| Some((name.clone(), Self::deserialize(part).ok()?))).collect()
+    }
+}

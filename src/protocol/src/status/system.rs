@@ -1,0 +1,72 @@
+//! The status of the peripherals and of storage.
+
+use serde::{Deserialize, Serialize};
+
+use crate::words::words;
+
+words! {
+    pub enum DeviceState {
+        /// The device has not been probed yet.
+        Starting,
+        Ready,
+        /// The device is turned off in the configuration.
+        Off,
+        NoDevice,
+        NoPermission,
+        /// Another program holds the device.
+        Busy,
+        /// The device exists but cannot do what is asked: it has no such line, or no usable sample format.
+        Unsupported,
+        /// The device is open but transfers no data.
+        Stalled,
+        /// The USB gadget is up, and no computer has configured it.
+        NoHost,
+        HostAsleep,
+        Failed,
+    }
+    /// The state in which `board/image/mount-data` found the data partition at this boot.
+    pub enum DataPartition {
+        Ready,
+        Repaired,
+        Remade,
+        /// The partition could not be mounted, so the data is in RAM.
+        Volatile,
+    }
+    pub enum StoreState {
+        Ready,
+        /// The latest operation failed.
+        Failed,
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DeviceStatus {
+    pub state: DeviceState,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cure: Option<String>,
+}
+
+impl From<DeviceState> for DeviceStatus {
+    fn from(state: DeviceState) -> Self {
+        Self { state, error: None, cure: None }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct StoreStatus {
+    pub state: StoreState,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// The quarantine folder of a corrupt database, for as long as it exists.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub set_aside: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct DataStatus {
+    pub state: DataPartition,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cure: Option<String>,
+}
