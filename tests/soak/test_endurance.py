@@ -80,7 +80,7 @@ def test_memory_threads_and_descriptors_stay_flat(
 
     size = len(samples) // 6
     sixths = [Usage(*map(median, zip(*samples[at * size :][:size], strict=True))) for at in range(6)]
-    record_property("errands", len(samples))
+    record_property("actions", len(samples))
     record_property("cores", f"{cpu_seconds(service.pid) / (time.monotonic() - started_at):.2f}")
     record_property("frames dropped", api.screen()["dropped"])
     for name in ("mebibytes", "threads", "descriptors"):

@@ -60,7 +60,7 @@ def test_each_client_is_answered_and_no_frame_or_sound_is_lost(
     counts = sum((client.result() for client in clients), Counter[str]())
     after = api.screen()
     seconds = time.monotonic() - started_at
-    record_property("errands", f"{dict(counts)} in {seconds:.0f} s")
+    record_property("actions", f"{dict(counts)} in {seconds:.0f} s")
     record_property(
         "frames", f"{after['frames'] - before['frames']}, and {after['dropped'] - before['dropped']} dropped"
     )
