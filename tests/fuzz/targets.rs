@@ -13,7 +13,7 @@ pub const TARGETS: &[(&str, Target)] = &[
     ("openai", agents::foreground::fuzz::openai),
     ("segment", library::recording::fuzz::segment),
     ("sentences", speech::fuzz::sentences),
-    ("sheet", app::system::setup::fuzz::boot_file),
+    ("boot_file", app::system::setup::fuzz::boot_file),
     ("stream", models::fuzz::stream),
     ("thinking", models::fuzz::thinking),
     ("wav", speech::fuzz::wav),

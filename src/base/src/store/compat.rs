@@ -50,6 +50,18 @@ mod tests {
     }
 
     #[test]
+    fn the_commented_schema_is_what_the_migrations_build() {
+        let definitions = |db: &Connection| {
+            let without_comments = |sql: String| String::from_iter(sql.lines().flat_map(|line| line.split("--").take(1)));
+            let all = texts(db, "SELECT sql FROM sqlite_schema WHERE sql NOTNULL").into_iter();
+            BTreeSet::from_iter(all.map(|sql| without_comments(sql).replace(' ', "")))
+        };
+        let commented = Connection::open_in_memory().unwrap();
+        commented.execute_batch(include_str!("schema.sql")).unwrap();
+        assert_eq!(definitions(&commented), definitions(&at_schema(MIGRATIONS.len())));
+    }
+
+    #[test]
     fn no_migration_breaks_a_release_that_the_database_admits() {
         let latest = at_schema(MIGRATIONS.len());
         let oldest: u32 = latest.query_row("SELECT * FROM compatibility", [], |row| row.get(0)).unwrap();
