@@ -52,7 +52,7 @@ async fn connect(
 
 /// Relays audio and events. Returns the reason to close the socket, or `None` if the client has gone.
 async fn relay(app: &Arc<App>, principal: &Principal, socket: &mut WebSocket) -> Option<CloseReason> {
-    let (card, mut remote) = RemoteCard::card();
+    let (card, mut remote) = RemoteCard::pair();
     let mut events = app.events.subscribe();
     let _attachment = match app.foreground.attach_remote(card).await {
         Ok(visit) => visit,

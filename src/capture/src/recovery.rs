@@ -80,7 +80,7 @@ impl Recovery {
                 }
             }
             Input::NoFrame if now - *self.expected_since.get_or_insert(now) > NO_SIGNAL_TIMEOUT => {
-                let silence = FaultKind::NoSignal.because("the source has stopped sending pictures");
+                let silence = FaultKind::NoSignal.error("the source has stopped sending pictures");
                 return self.flush().chain([Effect::Report(silence)]).collect();
             }
             Input::NoFrame => {}
@@ -124,7 +124,7 @@ mod tests {
     fn only_a_lasting_loss_of_sync_is_reported() {
         let mut recovery = Recovery::default();
         let now = Timestamp::default();
-        let no_sync = FaultKind::NoSync.because("");
+        let no_sync = FaultKind::NoSync.error("");
         recovery.handle_input(Input::Opened, now);
         recovery.handle_input(frame(640), now);
         let interrupted = Input::Interrupted(no_sync.clone());
@@ -155,7 +155,7 @@ mod tests {
             let input = match recovery.next_action(now) {
                 RecoveryAction::Wait(_) => continue,
                 RecoveryAction::Open => Input::Opened,
-                RecoveryAction::Read if tick % 10 == 0 => Input::Interrupted(FaultKind::NoSync.because("")),
+                RecoveryAction::Read if tick % 10 == 0 => Input::Interrupted(FaultKind::NoSync.error("")),
                 RecoveryAction::Read => {
                     widths.push(width);
                     frame(width)
@@ -184,7 +184,7 @@ mod tests {
             let mut holds_buffers = false;
             for _ in 0..300 {
                 now = now + FRAME * rng.u32(..20);
-                let fault = rng.choice([FaultKind::NoSignal, FaultKind::NoSync]).unwrap().because("");
+                let fault = rng.choice([FaultKind::NoSignal, FaultKind::NoSync]).unwrap().error("");
                 let action = recovery.next_action(now);
                 let input = match (action, rng.u8(..5)) {
                     (RecoveryAction::Wait(delay), _) => {

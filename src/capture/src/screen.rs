@@ -31,7 +31,7 @@ pub enum CaptureState {
 
 impl CaptureState {
     fn awaiting_frame() -> Self {
-        Self::Fault(FaultKind::NoSignal.because("no picture has come yet"))
+        Self::Fault(FaultKind::NoSignal.error("no picture has come yet"))
     }
 
     pub fn reported(&self) -> ScreenState {
@@ -251,7 +251,7 @@ impl Screen {
         let inner = self.inner.lock();
         let size = inner.last.as_ref().map(RawFrame::size).unwrap_or_default();
         // A recorder that is stuck in its source cannot say so itself.
-        let stuck = CaptureState::Fault(FaultKind::NoSignal.because("the source has stopped answering"));
+        let stuck = CaptureState::Fault(FaultKind::NoSignal.error("the source has stopped answering"));
         let is_stuck = inner.state == CaptureState::Live && self.heartbeat.silent_for() > STUCK_TIMEOUT;
         let state = if is_stuck { &stuck } else { &inner.state };
         let fault = state.fault();

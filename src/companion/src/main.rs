@@ -84,7 +84,7 @@ fn run(confirm_here: bool, terminal: &Terminal) -> anyhow::Result<()> {
     watch::start(&threads, &shared, terminal)?;
 
     let uploader = Uploader::new(client.clone(), shared.clone(), terminal.clone(), confirm_here);
-    threads.spawn("courier", move || uploader.run());
+    threads.spawn("uploader", move || uploader.run());
     let terminal = terminal.clone();
     threads.spawn("reporter", move || reporter::run(&client, &shared, &terminal));
     drop(threads);

@@ -18,9 +18,9 @@ impl Peripherals {
     /// Plays a tone, and returns how much of it was played.
     pub async fn test_speaker(&self) -> Result<Duration, DeviceError> {
         self.card.echo.set_mode(EchoMode::Copied);
-        let mut playback = self.card.speaker.play(SampleRate::SPEECH)?;
+        let mut playback = self.card.speaker.play(SampleRate::INPUT)?;
         let _speaking = self.light.show(LightSignal::Speaking);
-        playback.write(&tone(TONE_HERTZ, TONE_DURATION, SampleRate::SPEECH)).await?;
+        playback.write(&tone(TONE_HERTZ, TONE_DURATION, SampleRate::INPUT)).await?;
         playback.drain().await?;
         Ok(playback.position())
     }
@@ -30,10 +30,10 @@ impl Peripherals {
         let _listening = self.light.show(LightSignal::Listening);
         let listen = async {
             let mut samples = Vec::new();
-            while samples.len() < SampleRate::SPEECH.samples_in(LISTEN_DURATION) {
+            while samples.len() < SampleRate::INPUT.samples_in(LISTEN_DURATION) {
                 samples.extend(listener.next().await?);
             }
-            Ok(SoundLevel::measure(&samples, SampleRate::SPEECH))
+            Ok(SoundLevel::measure(&samples, SampleRate::INPUT))
         };
         let too_slow = |_| DeviceError::new(DeviceState::Stalled, "the microphone gives too few samples");
         tokio::time::timeout(LISTEN_TIMEOUT, listen).await.map_err(too_slow)?

@@ -24,10 +24,10 @@ pub enum Chime {
 impl Chime {
     /// Returns whether `block` is mostly a chime, by its pitch. AEC would also remove the user's first words.
     pub fn dominates(block: &Block) -> bool {
-        power_share_at(&[LOW_HZ, MIDDLE_HZ, HIGH_HZ], block, SampleRate::SPEECH) > 0.5
+        power_share_at(&[LOW_HZ, MIDDLE_HZ, HIGH_HZ], block, SampleRate::INPUT) > 0.5
     }
 
-    /// Returns the chime's samples, at [`SampleRate::VOICE`].
+    /// Returns the chime's samples, at [`SampleRate::OUTPUT`].
     pub fn samples(self) -> Vec<i16> {
         let (notes, milliseconds, attenuation): (&[u32], _, _) = match self {
             Self::Listening => (&[LOW_HZ, HIGH_HZ], 60, 2),
@@ -36,7 +36,7 @@ impl Chime {
             Self::Fault => (&[330, 0, 330], 110, 1),
         };
         let duration = Duration::from_millis(milliseconds);
-        let samples = notes.iter().flat_map(|&hertz| tone(hertz as f32, duration, SampleRate::VOICE));
+        let samples = notes.iter().flat_map(|&hertz| tone(hertz as f32, duration, SampleRate::OUTPUT));
         samples.map(|sample| sample / attenuation).collect()
     }
 }

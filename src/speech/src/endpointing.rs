@@ -57,12 +57,12 @@ impl Endpointer {
         Self { end_of_turn, state: EndpointState::Quiet, blocks: VecDeque::new() }
     }
 
-    pub fn hear(&mut self, AudioBlock { block, speaking }: AudioBlock) -> Option<EndpointEvent> {
+    pub fn push(&mut self, AudioBlock { samples, speaking }: AudioBlock) -> Option<EndpointEvent> {
         if matches!(self.state, EndpointState::Quiet) && self.blocks.len() == PRE_ROLL_BLOCKS {
             self.blocks.pop_front();
         }
         let has_room = self.blocks.len() < MAX_BLOCKS;
-        self.blocks.extend(has_room.then_some(block));
+        self.blocks.extend(has_room.then_some(samples));
         let (state, event) = match (&mut self.state, speaking && has_room) {
             (EndpointState::Quiet, false) | (EndpointState::Speaking, true) => return None,
             (EndpointState::Quiet, true) => (EndpointState::Speaking, EndpointEvent::Started),
@@ -121,8 +121,8 @@ mod tests {
 
     /// Pushes blocks filled with the sample value `mark`, which counts as speech if it is positive.
     fn push(endpointer: &mut Endpointer, blocks: usize, mark: i16) -> Vec<EndpointEvent> {
-        let block = AudioBlock { block: [mark; _], speaking: mark > 0 };
-        (0..blocks).filter_map(|_| endpointer.hear(block.clone())).collect()
+        let block = AudioBlock { samples: [mark; _], speaking: mark > 0 };
+        (0..blocks).filter_map(|_| endpointer.push(block.clone())).collect()
     }
 
     fn blocks_of(events: &[EndpointEvent], mark: i16) -> usize {

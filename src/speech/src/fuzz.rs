@@ -8,10 +8,10 @@ use crate::wav::{decode, encode};
 pub use crate::wyoming::fuzz::wyoming;
 
 pub fn wav(input: &[u8]) {
-    let Some(samples) = decode(input, SampleRate::VOICE) else { return };
+    let Some(samples) = decode(input, SampleRate::OUTPUT) else { return };
     // The lowest rate is a sixth of ours, and the resampler adds a tail.
     assert!(samples.len() <= 6 * (input.len() / 2 + 256), "{} samples", samples.len());
-    assert_eq!(decode(&encode(&samples, SampleRate::VOICE), SampleRate::VOICE), Some(samples));
+    assert_eq!(decode(&encode(&samples, SampleRate::OUTPUT), SampleRate::OUTPUT), Some(samples));
 }
 
 pub fn sentences(input: &[u8]) {

@@ -15,8 +15,8 @@ use crate::{Chime, SpeechError, Tts, strip_markdown};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct SpeechPart {
-    /// The caller's number for the passage that this part belongs to. The numbers never decrease.
-    pub passage: usize,
+    /// The caller's number for the segment that this part belongs to. The numbers never decrease.
+    pub segment: usize,
     pub content: SpeechContent,
 }
 
@@ -24,16 +24,16 @@ pub struct SpeechPart {
 pub enum SpeechContent {
     /// One sentence, which may still contain Markdown.
     Text(String),
-    /// Samples at [`SampleRate::VOICE`].
+    /// Samples at [`SampleRate::OUTPUT`].
     Audio(Vec<i16>),
 }
 
-/// A playback position. Every earlier passage has been heard in full, and no later one at all.
+/// A playback position. Every earlier segment has been heard in full, and no later one at all.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct SpeechPosition {
-    pub passage: usize,
+    pub segment: usize,
     pub heard: Duration,
-    /// The duration of as much of the passage as has been synthesised so far.
+    /// The duration of as much of the segment as has been synthesised so far.
     pub length: Duration,
 }
 
@@ -60,15 +60,15 @@ pub struct SpeechPlayer {
 pub struct SpeechHandle {
     /// The queue is unbounded, because callers bound how much they say.
     parts: Option<mpsc::UnboundedSender<SpeechPart>>,
-    progress: Arc<Mutex<PassageProgress>>,
+    progress: Arc<Mutex<SegmentProgress>>,
     task: AbortOnDropHandle<Result<(), PlaybackError>>,
 }
 
 #[derive(Default)]
-struct PassageProgress {
+struct SegmentProgress {
     clock: Option<PlaybackClock>,
-    /// The span of each passage in the played audio.
-    passages: Vec<(usize, Range<Duration>)>,
+    /// The span of each segment in the played audio.
+    segments: Vec<(usize, Range<Duration>)>,
 }
 
 impl SpeechPlayer {
@@ -76,20 +76,20 @@ impl SpeechPlayer {
         Self { tts, last_done: None, speaker_lock: Arc::default() }
     }
 
-    pub fn open(&mut self, card: Arc<SoundCard>) -> SpeechHandle {
+    pub fn speak(&mut self, card: Arc<SoundCard>) -> SpeechHandle {
         self.start(card, EchoMode::Copied)
     }
 
     pub fn chime(&mut self, card: Arc<SoundCard>, chime: Chime) -> SpeechHandle {
         let mut speech = self.start(card, EchoMode::Skipped);
-        speech.say(SpeechPart { passage: 0, content: SpeechContent::Audio(chime.samples()) });
+        speech.say(SpeechPart { segment: 0, content: SpeechContent::Audio(chime.samples()) });
         speech.end();
         speech
     }
 
     fn start(&mut self, card: Arc<SoundCard>, echo_mode: EchoMode) -> SpeechHandle {
         let (parts, to_say) = mpsc::unbounded_channel();
-        let progress = Arc::<Mutex<PassageProgress>>::default();
+        let progress = Arc::<Mutex<SegmentProgress>>::default();
         let tts = Arc::clone(&self.tts);
         let speaker_lock = Arc::clone(&self.speaker_lock);
         let shared = Arc::clone(&progress);
@@ -131,9 +131,9 @@ impl SpeechHandle {
     pub fn position(&self) -> SpeechPosition {
         let progress = self.progress.lock();
         let heard = progress.clock.as_ref().map(PlaybackClock::position).unwrap_or_default();
-        let reached = progress.passages.iter().rfind(|(_, span)| span.start < heard);
-        reached.map_or_else(SpeechPosition::default, |(passage, span)| SpeechPosition {
-            passage: *passage,
+        let reached = progress.segments.iter().rfind(|(_, span)| span.start < heard);
+        reached.map_or_else(SpeechPosition::default, |(segment, span)| SpeechPosition {
+            segment: *segment,
             heard: heard.min(span.end) - span.start,
             length: span.end - span.start,
         })
@@ -147,7 +147,7 @@ async fn synthesize_parts(
     mut parts: mpsc::UnboundedReceiver<SpeechPart>,
     synthesized: mpsc::Sender<Synthesized>,
 ) -> Result<(), PlaybackError> {
-    while let Some(SpeechPart { passage, content }) = parts.recv().await {
+    while let Some(SpeechPart { segment, content }) = parts.recv().await {
         let samples = match content {
             SpeechContent::Audio(samples) => samples,
             SpeechContent::Text(text) => match strip_markdown::to_spoken_text(&text).as_str() {
@@ -156,7 +156,7 @@ async fn synthesize_parts(
             },
         };
         // If `play` has dropped the receiver, it reports its own error.
-        let _ = synthesized.send((passage, samples)).await;
+        let _ = synthesized.send((segment, samples)).await;
     }
     Ok(())
 }
@@ -164,26 +164,26 @@ async fn synthesize_parts(
 async fn play(
     card: &SoundCard,
     mut synthesized: mpsc::Receiver<Synthesized>,
-    progress: &Mutex<PassageProgress>,
+    progress: &Mutex<SegmentProgress>,
 ) -> Result<(), PlaybackError> {
-    let mut playback = card.speaker.play(SampleRate::VOICE)?;
+    let mut playback = card.speaker.play(SampleRate::OUTPUT)?;
     progress.lock().clock = Some(playback.clock());
     let mut written = 0;
-    while let Some((passage, samples)) = synthesized.recv().await {
+    while let Some((segment, samples)) = synthesized.recv().await {
         let span =
-            SampleRate::VOICE.duration_of(written)..SampleRate::VOICE.duration_of(written + samples.len());
+            SampleRate::OUTPUT.duration_of(written)..SampleRate::OUTPUT.duration_of(written + samples.len());
         written += samples.len();
-        progress.lock().extend(passage, span);
+        progress.lock().extend(segment, span);
         playback.write(&samples).await?;
     }
     Ok(playback.drain().await?)
 }
 
-impl PassageProgress {
-    fn extend(&mut self, passage: usize, span: Range<Duration>) {
-        match self.passages.last_mut() {
-            Some((last, known)) if *last == passage => known.end = span.end,
-            _ => self.passages.push((passage, span)),
+impl SegmentProgress {
+    fn extend(&mut self, segment: usize, span: Range<Duration>) {
+        match self.segments.last_mut() {
+            Some((last, known)) if *last == segment => known.end = span.end,
+            _ => self.segments.push((segment, span)),
         }
     }
 }

@@ -22,7 +22,7 @@ impl Stt {
         Self(SpeechClient::new(SpeechRole::Stt, config))
     }
 
-    /// Transcribes samples at [`SampleRate::SPEECH`]. The text is empty if they held no words.
+    /// Transcribes samples at [`SampleRate::INPUT`]. The text is empty if they held no words.
     pub async fn transcribe(&self, mut samples: Vec<i16>) -> Result<String, SpeechError> {
         samples.resize(samples.len().max(MIN_SAMPLES), 0);
         let SpeechHostConfig { endpoint, model, language_or_voice: language, .. } = &self.0.config;
@@ -53,7 +53,7 @@ impl Stt {
 
     async fn upload(&self, url: Url, samples: &[i16]) -> Result<String, String> {
         let SpeechHostConfig { model, language_or_voice: language, .. } = &self.0.config;
-        let file = Part::bytes(wav::encode(samples, SampleRate::SPEECH));
+        let file = Part::bytes(wav::encode(samples, SampleRate::INPUT));
         let file = file.file_name("speech.wav").mime_str("audio/wav");
         let mut form = Form::new()
             .part("file", file.expect("a valid media type"))

@@ -15,7 +15,7 @@ use crate::{espeak, wav, wyoming};
 /// A host that failed is skipped for this long, or each sentence would wait for it.
 const HOST_RETRY_DELAY: Duration = Duration::from_secs(30);
 
-/// A speech synthesiser. All of its output is at [`SampleRate::VOICE`].
+/// A speech synthesiser. All of its output is at [`SampleRate::OUTPUT`].
 pub struct Tts {
     host: Option<SpeechClient>,
     host_retry_at: Mutex<Timestamp>,
@@ -77,14 +77,14 @@ async fn synthesize(host: &SpeechClient, text: &str) -> Result<Vec<i16>, String>
                 .map_or(json!({"text": text}), |name| json!({"text": text, "voice": {"name": name}}));
             let (frames, format) =
                 wyoming::synthesize(address, request).await.map_err(|error| error.to_string())?;
-            return convert_blocking(move || Some(wav::convert(&frames, format, SampleRate::VOICE))).await;
+            return convert_blocking(move || Some(wav::convert(&frames, format, SampleRate::OUTPUT))).await;
         }
     };
     decode(host.post(url, |request| request.json(&body)).await?).await
 }
 
 async fn decode(file: Vec<u8>) -> Result<Vec<i16>, String> {
-    convert_blocking(move || wav::decode(&file, SampleRate::VOICE)).await
+    convert_blocking(move || wav::decode(&file, SampleRate::OUTPUT)).await
 }
 
 async fn convert_blocking(

@@ -87,22 +87,22 @@ mod tests {
 
     #[test]
     fn a_wrong_length_or_an_extra_chunk_does_not_matter() {
-        let file = encode(&SAMPLES, SampleRate::VOICE);
+        let file = encode(&SAMPLES, SampleRate::OUTPUT);
         let with_length = |length: u32| [&file[..40], &length.to_le_bytes(), &file[44..]].concat();
         let with_list = [&file[..36], b"LIST\x03\0\0\0abc\0", &file[36..], b"id3 \0\0\0\0"].concat();
         for variant in [with_length(0), with_length(u32::MAX), with_list, file] {
-            assert_eq!(decode(&variant, SampleRate::VOICE).unwrap(), SAMPLES);
+            assert_eq!(decode(&variant, SampleRate::OUTPUT).unwrap(), SAMPLES);
         }
     }
 
     #[test]
     fn a_damaged_header_is_refused_or_read_but_never_panics() {
-        let file = encode(&SAMPLES, SampleRate::VOICE);
-        assert!((0..44).all(|length| decode(&file[..length], SampleRate::VOICE).is_none()));
+        let file = encode(&SAMPLES, SampleRate::OUTPUT);
+        assert!((0..44).all(|length| decode(&file[..length], SampleRate::OUTPUT).is_none()));
         for (at, byte) in (0..44).flat_map(|at| [(at, 0), (at, 255)]) {
             let mut damaged = file.clone();
             damaged[at] = byte;
-            assert!(decode(&damaged, SampleRate::VOICE).is_none_or(|samples| samples.len() < 1000));
+            assert!(decode(&damaged, SampleRate::OUTPUT).is_none_or(|samples| samples.len() < 1000));
         }
     }
 }

@@ -19,7 +19,7 @@ const CHUNK_SAMPLES: usize = 4096;
 
 pub async fn transcribe(address: &str, options: Value, samples: &[i16]) -> io::Result<String> {
     let mut peer = Peer::connect(address).await?;
-    let format = json!({"rate": SampleRate::SPEECH.hertz(), "width": 2, "channels": 1});
+    let format = json!({"rate": SampleRate::INPUT.hertz(), "width": 2, "channels": 1});
     peer.send("transcribe", &options, &[]).await?;
     peer.send("audio-start", &format, &[]).await?;
     for chunk in samples.chunks(CHUNK_SAMPLES) {

@@ -134,7 +134,7 @@ impl AudioIo {
 
     fn speech(&mut self) -> &mut SpeechHandle {
         let card = self.card();
-        self.speech.get_or_insert_with(|| self.player.open(card))
+        self.speech.get_or_insert_with(|| self.player.speak(card))
     }
 
     fn card(&self) -> Arc<SoundCard> {

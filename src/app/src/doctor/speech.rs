@@ -46,7 +46,7 @@ pub async fn check_stt(config: &Config) -> Option<Check> {
         Some(Ok(sample)) => sample,
         _ => Tts::speak_with_espeak(TEST_TEXT).await.unwrap_or_default(),
     };
-    let audio = Resampler::new(SampleRate::VOICE, SampleRate::SPEECH).push_i16(&sample);
+    let audio = Resampler::new(SampleRate::OUTPUT, SampleRate::INPUT).push_i16(&sample);
     Some(match stt.transcribe(audio).await {
         Ok(text) => evaluate_transcript(&text, !sample.is_empty()),
         Err(error) => Check::failed("stt", error, HOST_FIX),

@@ -78,7 +78,7 @@ fn check_device(part: &str, probe: DeviceProbe) -> Result<Check, ScreenError> {
             format!("{device} lacks our EDID, so the computer sees no monitor"),
             LOAD_EDID,
         )),
-        (Err(error), _) => Err(error.kind.because(format!("{device}: {error}"))),
+        (Err(error), _) => Err(error.kind.error(format!("{device}: {error}"))),
     }
 }
 
@@ -90,7 +90,7 @@ fn first_frame(screen: &config::ScreenConfig) -> Result<RawFrame, ScreenError> {
             return Ok(frame);
         }
     }
-    Err(FaultKind::NoSignal.because(format!("no picture came within {} s", FRAME_TIMEOUT.as_secs())))
+    Err(FaultKind::NoSignal.error(format!("no picture came within {} s", FRAME_TIMEOUT.as_secs())))
 }
 
 /// Tries the encoders in the order that the service does.

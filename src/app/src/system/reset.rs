@@ -112,7 +112,7 @@ impl Panel for GpioPanel {
         eprintln!("{words}");
         let spoken = async {
             let sound = Tts::speak_with_espeak(words).await?;
-            let mut playback = self.card.speaker.play(SampleRate::VOICE)?;
+            let mut playback = self.card.speaker.play(SampleRate::OUTPUT)?;
             playback.write(&sound).await?;
             anyhow::Ok(playback.drain().await?)
         };

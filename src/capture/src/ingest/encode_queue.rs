@@ -152,7 +152,7 @@ impl<'a> EncodeQueue<'a> {
         let routes: Vec<_> =
             self.kinds.iter().filter(|kind| !hangs(**kind)).flat_map(|kind| kind.routes(first)).collect();
         let Some(route) = self.fallback.pick(&routes, first.size(), now) else {
-            let none = || FaultKind::NoEncoder.because("GStreamer has no H.264 encoder");
+            let none = || FaultKind::NoEncoder.error("GStreamer has no H.264 encoder");
             self.screen.set_fault(self.epoch, self.last_fault.clone().unwrap_or_else(none));
             return self.drop_first();
         };
@@ -204,7 +204,7 @@ impl<'a> EncodeQueue<'a> {
 
     fn record_failure(&mut self, route: EncoderRoute, failure: EncoderFailure, cause: impl Display) {
         self.fallback.record_failure(route, failure, Timestamp::now());
-        let fault = FaultKind::EncoderStalled.because(format!("{}: {cause}", route.kind.name()));
+        let fault = FaultKind::EncoderStalled.error(format!("{}: {cause}", route.kind.name()));
         match (failure, route.feed) {
             (EncoderFailure::Refused(_), FeedMode::Dmabuf) => {
                 tracing::info!("frames will be copied: {fault}")

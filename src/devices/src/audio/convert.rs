@@ -175,8 +175,8 @@ mod tests {
 
     #[test]
     fn downsampling_does_not_alias() {
-        let output = resample(12_000.0, SampleRate(48_000), SampleRate::SPEECH);
-        assert!(SoundLevel::measure(&output, SampleRate::SPEECH).level_db < -70.0);
+        let output = resample(12_000.0, SampleRate(48_000), SampleRate::INPUT);
+        assert!(SoundLevel::measure(&output, SampleRate::INPUT).level_db < -70.0);
     }
 
     #[test]
@@ -189,7 +189,7 @@ mod tests {
             (SampleFormat::Float, &[0, 0, 0, 0xbf]),
         ];
         for (sample_format, minus_half) in layouts {
-            let stereo = PcmFormat { rate: SampleRate::SPEECH, channels: 2, sample_format };
+            let stereo = PcmFormat { rate: SampleRate::INPUT, channels: 2, sample_format };
             assert_eq!(stereo.encode([-0.5].into_iter()), minus_half.repeat(2), "{sample_format:?}");
             assert_eq!(stereo.decode(&[&vec![0; minus_half.len()], minus_half].concat()), [-0.25]);
             assert!((0.999..=1.0).contains(&stereo.decode(&stereo.encode([3.0].into_iter()))[0]));

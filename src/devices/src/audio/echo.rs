@@ -42,7 +42,7 @@ impl EchoReference {
         *buffer = ReferenceBuffer { mode: buffer.mode, ..ReferenceBuffer::default() };
         let is_copied = buffer.mode == EchoMode::Copied;
         TappedStream {
-            resampler: Resampler::new(stream.format().rate, SampleRate::SPEECH),
+            resampler: Resampler::new(stream.format().rate, SampleRate::INPUT),
             stream,
             echo: if is_copied { self.clone() } else { Self::default() },
         }
@@ -103,7 +103,7 @@ impl<S: PcmOutput> PcmOutput for TappedStream<S> {
     fn buffer_level(&mut self) -> Result<BufferLevel, PcmError> {
         let level = self.stream.buffer_level()?;
         self.echo.0.lock().buffered =
-            SampleRate::SPEECH.samples_in(self.format().rate.duration_of(level.size - level.free));
+            SampleRate::INPUT.samples_in(self.format().rate.duration_of(level.size - level.free));
         Ok(level)
     }
 }

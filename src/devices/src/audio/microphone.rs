@@ -14,7 +14,7 @@ use super::{STALL_TIMEOUT, SampleRate, StallDetector, TICK};
 use crate::worker::{Worker, WorkerContext};
 use crate::{DeviceError, DeviceState, DeviceStatus, Health};
 
-/// One [`BLOCK_DURATION`] of mono samples at [`SampleRate::SPEECH`].
+/// One [`BLOCK_DURATION`] of mono samples at [`SampleRate::INPUT`].
 pub type Block = [i16; 160];
 pub const BLOCK_DURATION: Duration = Duration::from_millis(10);
 
@@ -129,7 +129,7 @@ impl Recorder {
 
     fn record(&mut self, mut stream: impl PcmInput, context: &WorkerContext) -> Result<(), DeviceError> {
         let format = stream.format();
-        let mut resampler = Resampler::new(format.rate, SampleRate::SPEECH);
+        let mut resampler = Resampler::new(format.rate, SampleRate::INPUT);
         let mut frames = vec![0; format.rate.samples_in(MAX_READ) * format.frame_bytes()];
         let mut samples = Vec::new();
         let mut stall = StallDetector::default();

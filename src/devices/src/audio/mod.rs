@@ -37,9 +37,9 @@ pub struct SampleRate(u32);
 
 impl SampleRate {
     /// The rate of microphone blocks, which is also what speech models take.
-    pub const SPEECH: Self = Self(16_000);
+    pub const INPUT: Self = Self(16_000);
     /// The rate of the box's speech, which is also what hosted providers send.
-    pub const VOICE: Self = Self(24_000);
+    pub const OUTPUT: Self = Self(24_000);
 
     /// Returns `None` if the rate is implausible for audio.
     pub fn new(hertz: u32) -> Option<Self> {

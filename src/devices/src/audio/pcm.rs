@@ -72,7 +72,7 @@ pub struct AlsaStream {
 
 impl AlsaStream {
     pub fn capture(name: &str) -> Result<Self, DeviceError> {
-        Self::open(name, Direction::Capture, SampleRate::SPEECH, CAPTURE_BUFFER)
+        Self::open(name, Direction::Capture, SampleRate::INPUT, CAPTURE_BUFFER)
     }
 
     /// Opens HDMI audio at 48 kHz. A bridge accepts any rate, but passes on whatever the computer sends.

@@ -12,7 +12,7 @@ use super::convert::PcmFormat;
 use super::pcm::{BufferLevel, PcmError, PcmInput, PcmOutput, PcmStream};
 use super::{SampleRate, SoundCard};
 
-const MICROPHONE_FORMAT: PcmFormat = PcmFormat::mono(SampleRate::SPEECH);
+const MICROPHONE_FORMAT: PcmFormat = PcmFormat::mono(SampleRate::INPUT);
 /// One minute of microphone audio.
 const MAX_UNREAD_BYTES: usize = 1_920_000;
 /// Audio that arrived longer than this before the box began to listen was not meant for it.
@@ -40,7 +40,8 @@ struct Inbox {
 }
 
 impl RemoteCard {
-    pub fn card() -> (SoundCard, Self) {
+    /// Returns a sound card, and the connection's side of it.
+pub fn pair() -> (SoundCard, Self) {
         let inbox = Arc::<Mutex<Inbox>>::default();
         let (sink, played) = mpsc::channel(MAX_UNSENT_CHUNKS);
         let shared = Arc::clone(&inbox);
@@ -51,7 +52,7 @@ impl RemoteCard {
         (card, Self { inbox, played })
     }
 
-    /// Feeds the microphone. `sound` must hold whole samples at [`SampleRate::SPEECH`].
+    /// Feeds the microphone. `sound` must hold whole samples at [`SampleRate::INPUT`].
     pub fn record(&self, sound: &[u8]) {
         let mut inbox = self.inbox.lock();
         inbox.drop_stale();

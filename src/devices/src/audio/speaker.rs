@@ -88,7 +88,7 @@ impl Speaker {
     /// Opens and closes the device, and plays nothing.
     pub fn check(name: Option<&str>) -> Result<(), DeviceError> {
         let name = name.ok_or_else(|| DeviceError::off("speaker"));
-        name.and_then(|name| AlsaStream::playback(name, SampleRate::SPEECH)).map(drop)
+        name.and_then(|name| AlsaStream::playback(name, SampleRate::INPUT)).map(drop)
     }
 
     pub fn play(&self, rate: SampleRate) -> Result<Playback<'_>, DeviceError> {
@@ -172,7 +172,7 @@ impl Player {
                     sound.progress.send_modify(|progress| progress.outcome = Some(outcome));
                 }
             } else if self.probe.is_due() {
-                self.probe.report(open(SampleRate::SPEECH).map(drop));
+                self.probe.report(open(SampleRate::INPUT).map(drop));
             } else {
                 context.sleep(self.probe.time_until_due());
             }

@@ -170,7 +170,7 @@ async fn pitch_heard(card: &FakeCard, listener: &mut Listener, hertz: f32) -> Op
             }
         });
     }
-    SoundLevel::measure(&samples, SampleRate::SPEECH).pitch_hz
+    SoundLevel::measure(&samples, SampleRate::INPUT).pitch_hz
 }
 
 #[tokio::test]
@@ -227,7 +227,7 @@ async fn devices_that_open_but_move_nothing_are_reported_as_stalled() {
     let microphone = FakeCard::default().microphone();
     let speaker = FakeCard::default().speaker();
     let mut listener = microphone.listen().unwrap();
-    let mut playback = speaker.play(SampleRate::SPEECH).unwrap();
+    let mut playback = speaker.play(SampleRate::INPUT).unwrap();
     let (heard, written) = tokio::join!(listener.next(), playback.write(&[1; 64_000]));
     assert_eq!([heard.unwrap_err().state, written.unwrap_err().state], [DeviceState::Stalled; 2]);
 }

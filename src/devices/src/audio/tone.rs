@@ -83,8 +83,8 @@ mod tests {
 
     #[test]
     fn a_brief_tone_amid_silence_is_measured() {
-        let beep = tone(440.0, Duration::from_millis(300), SampleRate::SPEECH);
-        let heard = SoundLevel::measure(&[&[0; 20_000], &beep[..], &[0; 9_000]].concat(), SampleRate::SPEECH);
+        let beep = tone(440.0, Duration::from_millis(300), SampleRate::INPUT);
+        let heard = SoundLevel::measure(&[&[0; 20_000], &beep[..], &[0; 9_000]].concat(), SampleRate::INPUT);
         // A sine of amplitude 1/4 is 12 + 3 dB down.
         assert_eq!(heard, SoundLevel { level_db: -15.0, pitch_hz: Some(440) });
     }
@@ -92,7 +92,7 @@ mod tests {
     #[test]
     fn silence_an_offset_and_nothing_at_all_have_no_pitch() {
         for samples in [&[0; 8000][..], &[2048; 8000], &[]] {
-            let level = SoundLevel::measure(samples, SampleRate::SPEECH);
+            let level = SoundLevel::measure(samples, SampleRate::INPUT);
             assert_eq!(level, SoundLevel { level_db: FLOOR_DB, pitch_hz: None });
         }
     }

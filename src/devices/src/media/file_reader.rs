@@ -48,7 +48,7 @@ impl FileReader {
         let track = |pad: &str, elements: &str| {
             Track::start(&file, &format!("{demuxer} name=demuxer demuxer.{pad} ! decodebin ! {elements}"))
         };
-        let hertz = SampleRate::SPEECH.hertz();
+        let hertz = SampleRate::INPUT.hertz();
         let mono = format!("audioconvert ! audioresample ! audio/x-raw,format=S16LE,channels=1,rate={hertz}");
         let upright = "videoconvert ! video/x-raw,format=I420 ! videoflip video-direction=auto";
         let video = track("video_0", upright)?;
@@ -73,7 +73,7 @@ impl FileReader {
         Ok(Some((frame, duration)))
     }
 
-    /// Returns the position and the next samples, at [`SampleRate::SPEECH`]. Unreadable audio just ends.
+    /// Returns the position and the next samples, at [`SampleRate::INPUT`]. Unreadable audio just ends.
     pub fn next_audio(&mut self) -> Option<(Duration, Vec<i16>)> {
         let Ok(Some((Some(position), sample))) = self.audio.as_mut()?.pull() else {
             self.audio = None;

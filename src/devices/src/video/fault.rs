@@ -45,7 +45,7 @@ impl FaultKind {
         }
     }
 
-    pub fn because(self, cause: impl ToString) -> ScreenError {
+    pub fn error(self, cause: impl ToString) -> ScreenError {
         ScreenError { kind: self, cause: cause.to_string() }
     }
 }

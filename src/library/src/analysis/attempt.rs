@@ -154,7 +154,7 @@ impl ChunkAttempt<'_> {
         let audio = self.read(|reader, _| reader.audio()).await.ok()?;
         let mut findings = Vec::new();
         let mut start = chunk.start;
-        for utterance in audio.chunks(SampleRate::SPEECH.samples_in(MAX_UTTERANCE.duration())) {
+        for utterance in audio.chunks(SampleRate::INPUT.samples_in(MAX_UTTERANCE.duration())) {
             let interval = Interval { start, end: chunk.end.min(start + MAX_UTTERANCE) };
             let text = reply::sanitize(&stt.transcribe(utterance.to_vec()).await.ok()?);
             let finding = |summary| Finding { interval, summary, confidence: None, evidence: None };

@@ -69,7 +69,7 @@ impl MediaSpec {
         cancel: &CancellationToken,
     ) -> Result<ChunkMedia, RecordingError> {
         let audio = Some(reader.audio()?).filter(|audio| !audio.is_empty());
-        let audio = audio.map(|audio| wav::encode(&audio, SampleRate::SPEECH).into());
+        let audio = audio.map(|audio| wav::encode(&audio, SampleRate::INPUT).into());
         if self.modality == Modality::Audio {
             return Ok(ChunkMedia { audio, ..ChunkMedia::default() });
         }

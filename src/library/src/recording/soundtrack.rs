@@ -54,7 +54,7 @@ impl Soundtrack {
 }
 
 pub fn samples_in(time: Millis) -> usize {
-    SampleRate::SPEECH.samples_in(time.duration())
+    SampleRate::INPUT.samples_in(time.duration())
 }
 
 #[cfg(test)]

@@ -40,7 +40,7 @@ const MIN_RESIDUAL_SHARE: f32 = 0.1;
 #[derive(Debug, Clone, PartialEq)]
 pub struct AudioBlock {
     /// The microphone's samples, with the echo of the box's own voice removed.
-    pub block: Block,
+    pub samples: Block,
     pub speaking: bool,
 }
 
@@ -120,7 +120,7 @@ impl VoiceDetector {
         if voiced && self.speaking {
             self.echo_gain.on_voice();
         }
-        AudioBlock { block, speaking: self.speaking }
+        AudioBlock { samples: block, speaking: self.speaking }
     }
 
     fn cancel_echo(&mut self, recorded: &Block, played: &Block) -> Block {
@@ -154,7 +154,7 @@ impl VoiceDetector {
 }
 
 fn new_aec() -> AudioProcessing {
-    let stream = StreamConfig::new(SampleRate::SPEECH.hertz(), 1);
+    let stream = StreamConfig::new(SampleRate::INPUT.hertz(), 1);
     let config = sonora::Config { echo_canceller: Some(EchoCanceller::default()), ..Default::default() };
     AudioProcessing::builder().config(config).capture_config(stream).render_config(stream).build()
 }

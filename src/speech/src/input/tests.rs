@@ -11,7 +11,7 @@ const QUESTION: &str = "Wait, what was the error number?";
 const SECOND: usize = 16_000;
 
 async fn spoken(words: &str, voice: &str) -> Vec<i16> {
-    wav::decode(&espeak::speak(words, Some(voice)).await.unwrap(), SampleRate::SPEECH).unwrap()
+    wav::decode(&espeak::speak(words, Some(voice)).await.unwrap(), SampleRate::INPUT).unwrap()
 }
 
 struct Room {
@@ -121,7 +121,7 @@ async fn repeated_barge_in_gets_no_harder() {
 async fn a_chime_starts_no_turn_and_hides_no_word() {
     let word = spoken("Stop", "en-us+f3").await;
     for chime in [Chime::Listening, Chime::Thinking] {
-        let chime = Resampler::new(SampleRate::VOICE, SampleRate::SPEECH).push_i16(&chime.samples());
+        let chime = Resampler::new(SampleRate::OUTPUT, SampleRate::INPUT).push_i16(&chime.samples());
         // The chime reverberates in the room.
         let ringing = (0..SECOND / 2)
             .map(|at| (0..6).filter_map(|n| Some(chime.get(at.checked_sub(n * 700)?)? >> n)).sum());

@@ -105,7 +105,7 @@ impl Conversation {
     pub(super) fn note_barge_in(&mut self) {
         if self.is_speaking_update()
             && self.reply.as_ref().is_some_and(|SpokenReply { position, .. }| {
-                !position.heard.is_zero() && position.passage >= self.notifier.min_heard_sentences
+                !position.heard.is_zero() && position.segment >= self.notifier.min_heard_sentences
             })
         {
             self.end_delivery(true);

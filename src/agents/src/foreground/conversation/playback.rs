@@ -109,11 +109,11 @@ impl SpokenReply {
     }
 
     pub fn release(&mut self, step: StepId) {
-        let passage = self.segments.len().saturating_sub(1);
+        let segment = self.segments.len().saturating_sub(1);
         let audio = self.segments.last_mut().and_then(|last| last.audio.as_mut());
         if let Some(audio) = audio.filter(|audio| audio.step == step && !audio.held_back.is_empty()) {
             let content = SpeechContent::Audio(std::mem::take(&mut audio.held_back));
-            self.ready.push(SpeechPart { passage, content });
+            self.ready.push(SpeechPart { segment, content });
         }
     }
 
@@ -135,20 +135,20 @@ impl SpokenReply {
 
     /// Returns the provider's steps that were not heard to their end, each with the duration that was.
     pub fn unheard_steps(&self) -> Vec<(StepId, Duration)> {
-        let SpeechPosition { passage: reached, heard, .. } = self.position;
+        let SpeechPosition { segment: reached, heard, .. } = self.position;
         let unheard = self.segments.iter().enumerate().skip(reached).filter_map(|(index, segment)| {
             let audio = segment.audio.as_ref()?;
             let heard = if index == reached { heard } else { Duration::ZERO };
-            (heard < SampleRate::VOICE.duration_of(audio.samples)).then_some((audio.step, heard))
+            (heard < SampleRate::OUTPUT.duration_of(audio.samples)).then_some((audio.step, heard))
         });
         unheard.collect()
     }
 
     /// Cuts the assistant's text down to what was heard. Calls and results stay.
     pub fn truncate_to_heard(&self, transcript: &mut [Message]) {
-        let SpeechPosition { passage: reached, heard, length } = self.position;
+        let SpeechPosition { segment: reached, heard, length } = self.position;
         let Some(cut) = self.segments.get(reached) else { return };
-        let length = cut.audio.as_ref().map_or(length, |audio| SampleRate::VOICE.duration_of(audio.samples));
+        let length = cut.audio.as_ref().map_or(length, |audio| SampleRate::OUTPUT.duration_of(audio.samples));
         let fraction = if heard.is_zero() { 0.0 } else { heard.div_duration_f64(length) };
         let earlier = self.segments[..reached].iter().filter(|segment| segment.message == cut.message);
         let mut kept: String = earlier.map(|segment| segment.text.as_str()).collect();
@@ -164,7 +164,7 @@ impl SpokenReply {
         let word = text.trim_matches(|c: char| !c.is_alphanumeric());
         if !text.is_empty() && word != SKIP {
             let content = SpeechContent::Text(text.clone());
-            self.ready.push(SpeechPart { passage: self.segments.len(), content });
+            self.ready.push(SpeechPart { segment: self.segments.len(), content });
             self.segments.push(ReplySegment { message: self.message, text, audio: None });
         }
     }

@@ -98,7 +98,7 @@ impl LocalSession {
         match command {
             ProviderCommand::Listen => self.warm_up(),
             ProviderCommand::Audio(block) => {
-                let event = self.endpointer.hear(*block);
+                let event = self.endpointer.push(*block);
                 self.on_endpoint_event(event).await;
             }
             ProviderCommand::StopListening => self.reset_speech(),

@@ -95,7 +95,7 @@ pub enum StepOutput {
     /// The screen's text goes with the question.
     Grounded(DenyCheck),
     Text(String),
-    /// These samples are at `SampleRate::VOICE`.
+    /// These samples are at `SampleRate::OUTPUT`.
     Audio(Vec<i16>),
     Replied(Reply),
     /// The question needs the screen, and this model cannot ask for it.

@@ -76,7 +76,7 @@ impl BridgeSource {
         }
         // The driver has switched its output off, even if the same mode is back.
         self.awaiting_signal = true;
-        Err(FaultKind::NoSync.because("the signal is changing"))
+        Err(FaultKind::NoSync.error("the signal is changing"))
     }
 
     fn record_error(&mut self, error: &ScreenError) {

@@ -98,7 +98,7 @@ struct FilePass {
 impl FilePass {
     fn start(path: &Path) -> Result<Self, ScreenError> {
         let missing = |cause: &dyn std::fmt::Display| {
-            FaultKind::NoDevice.because(format!("{}: {cause}", path.display()))
+            FaultKind::NoDevice.error(format!("{}: {cause}", path.display()))
         };
         if !path.metadata().map_err(|error| missing(&error))?.is_file() {
             return Err(missing(&"not a file"));
@@ -135,5 +135,5 @@ impl FilePass {
 }
 
 fn unplayable(path: &Path, cause: impl std::fmt::Display) -> ScreenError {
-    FaultKind::UnsupportedMode.because(format!("{} cannot be played: {cause}", path.display()))
+    FaultKind::UnsupportedMode.error(format!("{} cannot be played: {cause}", path.display()))
 }

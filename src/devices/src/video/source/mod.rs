@@ -47,7 +47,7 @@ pub fn open(screen: &ScreenConfig, all: &[ScreenConfig]) -> Result<Box<dyn Frame
         ScreenSource::Auto | ScreenSource::Device(_) => {
             open_first(v4l2::candidates(screen, all)?, screen.records_audio)
         }
-        ScreenSource::None => Err(FaultKind::NoDevice.because("the screen has no source")),
+        ScreenSource::None => Err(FaultKind::NoDevice.error("the screen has no source")),
     }
 }
 
@@ -88,5 +88,5 @@ impl FrameCounters {
 }
 
 fn check_size(size: Size) -> Result<(), ScreenError> {
-    crate::media::check_size(size).map_err(|error| FaultKind::UnsupportedMode.because(error.0))
+    crate::media::check_size(size).map_err(|error| FaultKind::UnsupportedMode.error(error.0))
 }

@@ -20,7 +20,7 @@ pub struct UvcSource {
 
 pub fn choose_format(node: &VideoNode) -> Result<VideoMode, ScreenError> {
     best_mode(&node.modes()).ok_or_else(|| {
-        FaultKind::UnsupportedMode.because(format!("{} offers no YUV, MJPEG or RGB", node.path.display()))
+        FaultKind::UnsupportedMode.error(format!("{} offers no YUV, MJPEG or RGB", node.path.display()))
     })
 }
 
@@ -32,7 +32,7 @@ impl UvcSource {
         check_size(size)?;
         let decoder =
             (pixel_format == PixelFormat::Mjpeg).then(|| MjpegDecoder::start(size, rate)).transpose();
-        let decoder = decoder.map_err(|error| FaultKind::UnsupportedMode.because(error))?;
+        let decoder = decoder.map_err(|error| FaultKind::UnsupportedMode.error(error))?;
         let node = Arc::new(node);
         let queue = BufferQueue::start(&node)?;
         tracing::info!(device = %node.path.display(), "capturing {}", layout.mode);
@@ -51,7 +51,7 @@ impl FrameSource for UvcSource {
         self.showing_bars = frame.as_ref().is_some_and(shows_colour_bars);
         if self.showing_bars {
             let cause = "the stick shows colour bars, so it probably has no signal";
-            return Err(FaultKind::NoSignal.because(cause));
+            return Err(FaultKind::NoSignal.error(cause));
         }
         Ok(frame)
     }

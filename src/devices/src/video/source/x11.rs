@@ -38,13 +38,13 @@ pub struct X11Source {
 impl X11Source {
     pub fn open(name: &str) -> Result<Self, ScreenError> {
         let (connection, screen) = RustConnection::connect(Some(name)).map_err(|error| {
-            FaultKind::NoSignal.because(format!("X11 display {name}: {error}; check DISPLAY and XAUTHORITY"))
+            FaultKind::NoSignal.error(format!("X11 display {name}: {error}; check DISPLAY and XAUTHORITY"))
         })?;
         let setup = connection.setup();
         let screen = &setup.roots[screen];
         if screen.root_depth != 24 || setup.image_byte_order != ImageOrder::LSB_FIRST {
             let cause = format!("X11 display {name} has depth {}, not 24", screen.root_depth);
-            return Err(FaultKind::UnsupportedMode.because(cause));
+            return Err(FaultKind::UnsupportedMode.error(cause));
         }
         let size = Size { width: screen.width_in_pixels.into(), height: screen.height_in_pixels.into() };
         check_size(size)?;
@@ -85,7 +85,7 @@ impl FrameSource for X11Source {
         self.lost += u64::from(missed);
         let at = self.due + PERIOD * missed;
         self.due = at + PERIOD;
-        let gone = |error| FaultKind::NoSignal.because(format!("X11 display {}: {error}", self.name));
+        let gone = |error| FaultKind::NoSignal.error(format!("X11 display {}: {error}", self.name));
         if self.has_resized().map_err(gone)? {
             *self = Self { lost: self.lost, ..Self::open(&self.name)? };
             return Ok(None);

@@ -69,7 +69,7 @@ pub fn candidates(screen: &ScreenConfig, all: &[ScreenConfig]) -> Result<Vec<Cap
     devices.sort_by_key(|device| matches!(device.kind, DeviceKind::Stick));
     order_for_screen(devices, screen, all).ok_or_else(|| {
         let hint = hints.first().map(|hint| format!("; {hint}")).unwrap_or_default();
-        FaultKind::NoDevice.because(format!("there is no free HDMI bridge or USB capture stick{hint}"))
+        FaultKind::NoDevice.error(format!("there is no free HDMI bridge or USB capture stick{hint}"))
     })
 }
 

@@ -46,7 +46,7 @@ impl CsiLanes {
 
     pub fn check_capacity(self, size: Size, rate: u32) -> Result<(), ScreenError> {
         match self.needed(size, rate) {
-            needed if needed > self.count => Err(FaultKind::TooFewLanes.because(format!(
+            needed if needed > self.count => Err(FaultKind::TooFewLanes.error(format!(
                 "{size} at {rate} Hz needs {needed} CSI lanes, and the board has {}",
                 self.count
             ))),

@@ -39,13 +39,13 @@ pub(super) fn open_error(path: &Path, error: &io::Error) -> ScreenError {
         io::ErrorKind::PermissionDenied => "; this user must be in the group `video`",
         _ => "",
     };
-    FaultKind::NoDevice.because(format!("{}: {error}{hint}", path.display()))
+    FaultKind::NoDevice.error(format!("{}: {error}{hint}", path.display()))
 }
 
 impl VideoNode {
     /// Opens a capture node, without changing anything on the device.
     pub fn open(path: &Path) -> Result<Self, ScreenError> {
-        let refuse = |why| FaultKind::NoDevice.because(format!("{} {why}", path.display()));
+        let refuse = |why| FaultKind::NoDevice.error(format!("{} {why}", path.display()));
         let file = open_file(path).map_err(|error| open_error(path, &error))?;
         let mut caps = abi::v4l2_capability::zeroed();
         abi::querycap(&file, &mut caps).map_err(|_| refuse("is not a video device"))?;
@@ -63,7 +63,7 @@ impl VideoNode {
     pub fn lock(&self) -> Result<(), ScreenError> {
         self.file.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => {
-                FaultKind::NoDevice.because(format!("{} is in use by another screen", self.path.display()))
+                FaultKind::NoDevice.error(format!("{} is in use by another screen", self.path.display()))
             }
             TryLockError::Error(error) => open_error(&self.path, &error),
         })
@@ -73,12 +73,12 @@ impl VideoNode {
     pub fn ioctl_error(&self, action: &str, error: Errno) -> ScreenError {
         let path = self.path.display();
         match error {
-            Errno::EBUSY => FaultKind::NoDevice.because(format!("{path} is in use by another program")),
-            Errno::ENODEV | Errno::ENXIO => FaultKind::NoDevice.because(format!("{path} was unplugged")),
+            Errno::EBUSY => FaultKind::NoDevice.error(format!("{path} is in use by another program")),
+            Errno::ENODEV | Errno::ENXIO => FaultKind::NoDevice.error(format!("{path} was unplugged")),
             Errno::EINVAL | Errno::ERANGE | Errno::EPIPE | Errno::ENOMEM | Errno::ENOSPC => {
-                FaultKind::UnsupportedMode.because(format!("{path} cannot {action}: {}", error.desc()))
+                FaultKind::UnsupportedMode.error(format!("{path} cannot {action}: {}", error.desc()))
             }
-            _ => FaultKind::NoDevice.because(format!("{path} cannot {action}: {}", error.desc())),
+            _ => FaultKind::NoDevice.error(format!("{path} cannot {action}: {}", error.desc())),
         }
     }
 

@@ -158,7 +158,7 @@ impl BufferQueue {
             Ok(info) => Ok(Some(self.lend(&info))),
             Err(Errno::EAGAIN | Errno::EINTR) if self.last_at.elapsed() < STALL_TIMEOUT => Ok(None),
             Err(Errno::EAGAIN | Errno::EINTR) => {
-                Err(FaultKind::NoSignal.because(format!("{} sends no pictures", self.node.path.display())))
+                Err(FaultKind::NoSignal.error(format!("{} sends no pictures", self.node.path.display())))
             }
             Err(error) => Err(failed(error)),
         }

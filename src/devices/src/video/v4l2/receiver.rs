@@ -110,11 +110,11 @@ impl HdmiReceiver {
         let mut timings = abi::v4l2_dv_timings::zeroed();
         abi::query_dv_timings(&self.file, &mut timings).map_err(|error| match error {
             Errno::ENOLINK | Errno::ENODATA => {
-                FaultKind::NoSignal.because("nothing comes in on the HDMI cable")
+                FaultKind::NoSignal.error("nothing comes in on the HDMI cable")
             }
-            Errno::ENOLCK => FaultKind::NoSync.because("the bridge cannot lock on to the signal"),
+            Errno::ENOLCK => FaultKind::NoSync.error("the bridge cannot lock on to the signal"),
             Errno::ERANGE => {
-                FaultKind::UnsupportedMode.because("the mode is out of the bridge's range, or interlaced")
+                FaultKind::UnsupportedMode.error("the mode is out of the bridge's range, or interlaced")
             }
             _ => node.ioctl_error("measure the signal", error),
         })?;
@@ -149,14 +149,14 @@ impl HdmiSignal {
         let bt = unsafe { timings.__bindgen_anon_1.bt };
         let size = Size { width: bt.width, height: bt.height };
         if bt.interlaced != 0 {
-            return Err(FaultKind::UnsupportedMode.because(format!("{size} is interlaced")));
+            return Err(FaultKind::UnsupportedMode.error(format!("{size} is interlaced")));
         }
         let total = |parts: [u32; 4]| parts.into_iter().map(f64::from).sum::<f64>();
         let pixels = total([bt.width, bt.hfrontporch, bt.hsync, bt.hbackporch])
             * total([bt.height, bt.vfrontporch, bt.vsync, bt.vbackporch]);
         let rate = (bt.pixelclock as f64 / pixels).round() as u32;
         if size.area() == 0 || !(1..=1000).contains(&rate) {
-            return Err(FaultKind::NoSync.because("the signal has no steady size or rate"));
+            return Err(FaultKind::NoSync.error("the signal has no steady size or rate"));
         }
         lanes.map_or(Ok(()), |lanes| lanes.check_capacity(size, rate))?;
         Ok(Self { size, rate, timings })

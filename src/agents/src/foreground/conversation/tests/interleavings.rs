@@ -146,7 +146,7 @@ fn inputs(bench: &Bench, choice: u8, which: usize, number: usize) -> Vec<Input> 
         37..=38 => returned(Staging::MoreFollows),
         39 => returned(Staging::Last),
         40 => Input::WorkDone(work, turn::Input::ScreenRead(OcrAnswer::default())),
-        _ => Input::PlaybackPosition(SpeechPosition { passage: which % 3, heard: IDLE / 2, length: IDLE }),
+        _ => Input::PlaybackPosition(SpeechPosition { segment: which % 3, heard: IDLE / 2, length: IDLE }),
     }]
 }
 

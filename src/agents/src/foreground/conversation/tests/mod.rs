@@ -122,9 +122,9 @@ impl Bench {
     }
 
     /// Reports the playback position, in segments that last a second each.
-    fn has_heard(&mut self, passage: usize, milliseconds: u64) -> &mut Self {
+    fn has_heard(&mut self, segment: usize, milliseconds: u64) -> &mut Self {
         let (heard, length) = (Duration::from_millis(milliseconds), Duration::from_secs(1));
-        self.send(Input::PlaybackPosition(SpeechPosition { passage, heard, length }))
+        self.send(Input::PlaybackPosition(SpeechPosition { segment, heard, length }))
     }
 
     fn pick<'a, T>(&'a self, pick: impl Fn(&'a Effect) -> Option<T>) -> Vec<T> {

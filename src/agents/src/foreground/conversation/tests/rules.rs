@@ -80,17 +80,17 @@ fn a_session_that_keeps_dropping_is_given_up_aloud() {
 #[test]
 fn history_keeps_only_what_was_heard() {
     let answer = "It failed. The disk is quite full. Free some space.";
-    for (passage, milliseconds, heard) in [
+    for (segment, milliseconds, heard) in [
         (0, 0, &[][..]),
         (1, 500, &["It failed. The disk is…"]),
         (1, 1000, &["It failed. The disk is quite full."]),
     ] {
         let mut ended = Bench::spoken_to(TtsSource::Local);
-        ended.reply(answer, &[]).has_heard(passage, milliseconds).send(Input::Pressed(WakeAction::Listen));
+        ended.reply(answer, &[]).has_heard(segment, milliseconds).send(Input::Pressed(WakeAction::Listen));
         let mut streaming = Bench::spoken_to(TtsSource::Local);
         streaming
             .output(StepOutput::Text(answer.into()))
-            .has_heard(passage, milliseconds)
+            .has_heard(segment, milliseconds)
             .report(ProviderEvent::SpeechStarted);
         assert_eq!((ended.outcome("first"), streaming.outcome("first")), (Some(Completed), Some(Cancelled)));
         for bench in [ended, streaming] {

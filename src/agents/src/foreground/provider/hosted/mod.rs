@@ -175,7 +175,7 @@ impl HostedProvider {
                         blocks.push(*block);
                         if blocks.len() == BLOCKS_PER_FRAME {
                             let speaking = blocks.iter().any(|block| block.speaking);
-                            let samples: Vec<_> = blocks.drain(..).flat_map(|block| block.block).collect();
+                            let samples: Vec<_> = blocks.drain(..).flat_map(|block| block.samples).collect();
                             protocol.send_audio(&samples, speaking, &mut out);
                         }
                     }

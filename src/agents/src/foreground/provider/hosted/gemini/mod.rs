@@ -228,7 +228,7 @@ impl Protocol for Gemini {
                 out.events.push(ProviderEvent::SpeechStarted);
             }
         } else if let Some(silence) = &mut self.silent_for {
-            *silence += SampleRate::SPEECH.duration_of(samples.len());
+            *silence += SampleRate::INPUT.duration_of(samples.len());
             if *silence >= NO_REPLY_TIMEOUT {
                 self.silent_for = None;
                 out.events.push(ProviderEvent::NoSpeech);

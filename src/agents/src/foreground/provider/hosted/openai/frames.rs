@@ -14,7 +14,7 @@ const TRANSCRIPTION_MODEL: &str = "gpt-transcribe";
 const MAX_CALL_ID_BYTES: usize = 32;
 
 pub fn setup(config: &config::HostedConfig, tools: &[ToolSpec]) -> Value {
-    let format = json!({"type": "audio/pcm", "rate": SampleRate::VOICE.hertz()});
+    let format = json!({"type": "audio/pcm", "rate": SampleRate::OUTPUT.hertz()});
     let tools = tools.iter().map(|ToolSpec { name, description, parameters }| {
         json!({"type": "function", "name": name, "description": description, "parameters": parameters})
     });

@@ -62,7 +62,7 @@ impl OpenAi {
             config: config.clone(),
             setup: frames::setup(config, tools),
             history: Some(history),
-            resampler: Resampler::new(SampleRate::SPEECH, SampleRate::VOICE),
+            resampler: Resampler::new(SampleRate::INPUT, SampleRate::OUTPUT),
             response: None,
             open_calls: Vec::new(),
             utterances: VecDeque::new(),
@@ -233,7 +233,7 @@ impl Protocol for OpenAi {
 
     fn truncate(&mut self, step: StepId, mut heard: Duration, out: &mut Outgoing) {
         for audio in self.audio_items.iter().filter(|audio| audio.step == step) {
-            let length = SampleRate::VOICE.duration_of(audio.samples);
+            let length = SampleRate::OUTPUT.duration_of(audio.samples);
             if heard < length {
                 out.frames.push(json!({
                     "type": "conversation.item.truncate",
