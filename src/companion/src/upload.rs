@@ -1,5 +1,8 @@
 //! Long-polls the box for file requests, and uploads each file or sends the reason for refusing it.
 
+use std::io;
+use std::path::Path;
+use crate::device;
 use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::fs::File;
@@ -10,7 +13,7 @@ use std::time::{Duration, Instant};
 use protocol::companion::FileRequest;
 
 use crate::client::{Backoff, Client, ClientError};
-use crate::selection::{self, FileRequestError, Selection, name_of};
+use crate::selection::{FileRequestError, Selection, name_of};
 use crate::terminal::{Keyboard, Terminal, pluralize};
 use crate::watch::SharedState;
 
@@ -18,6 +21,7 @@ use crate::watch::SharedState;
 const CONFIRM_TIMEOUT: Duration = Duration::from_secs(50);
 /// This prevents a busy loop if the box answers each poll at once.
 const MIN_POLL_INTERVAL: Duration = Duration::from_millis(50);
+const MAX_FILE_BYTES: u64 = 100 << 20;
 
 pub struct Uploader {
     client: Arc<Client>,
@@ -82,7 +86,7 @@ impl Uploader {
         self.confirm(&selection, request.index)?;
         // The selection may have changed, or the screen locked, while the user was answering.
         self.available_selection(request)?;
-        let (file, length) = selection::open(path)?;
+        let (file, length) = open(path)?;
         Ok((name_of(path), file, length))
     }
 
@@ -110,5 +114,52 @@ impl Uploader {
         self.decision =
             Some(Decision { selection_id: selection.id.clone(), outcome, used_indices: [index].into() });
         outcome
+    }
+}
+
+/// Opens a selected file, and returns it with its length.
+fn open(path: &Path) -> Result<(File, u64), FileRequestError> {
+    let unreadable = |error: io::Error| FileRequestError::Unreadable(error.kind());
+    if !path.symlink_metadata().map_err(unreadable)?.is_file() {
+        return Err(FileRequestError::NotRegular);
+    }
+    let file = device::open_selected(path).map_err(unreadable)?;
+    match file.metadata().map_err(unreadable)? {
+        metadata if !metadata.is_file() => Err(FileRequestError::NotRegular),
+        metadata if metadata.len() > MAX_FILE_BYTES => Err(FileRequestError::TooLarge),
+        metadata => Ok((file, metadata.len())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_regular_file_of_at_most_100_mib_opens() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("lease.pdf");
+        let length = |path: &Path| open(path).map(|(_, length)| length);
+
+        assert_eq!(length(&path), Err(FileRequestError::Unreadable(io::ErrorKind::NotFound)));
+        assert_eq!(length(folder.path()), Err(FileRequestError::NotRegular));
+        let file = File::create(&path).unwrap();
+        file.set_len(MAX_FILE_BYTES).unwrap();
+        assert_eq!(length(&path), Ok(MAX_FILE_BYTES));
+        file.set_len(MAX_FILE_BYTES + 1).unwrap();
+        assert_eq!(length(&path), Err(FileRequestError::TooLarge));
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_link_is_not_followed() {
+        let folder = tempfile::tempdir().unwrap();
+        let secret = folder.path().join("secret");
+        let link = folder.path().join("lease.pdf");
+        File::create(&secret).unwrap();
+        std::os::unix::fs::symlink(&secret, &link).unwrap();
+
+        assert_eq!(open(&link).unwrap_err(), FileRequestError::NotRegular);
+        assert!(device::open_selected(&link).is_err(), "nor if it appears after the first check");
     }
 }

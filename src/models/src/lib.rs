@@ -40,4 +40,4 @@ pub use error::ModelError;
 pub use message::*;
 pub use models::{HostProbe, Models};
 pub use text_only::TextOnlyRenderer;
-pub use video_prompt::{FailureClass, MediaPart, VideoOptions, VideoPrompt};
+pub use video_prompt::{FailureClass, VideoPrompt};

@@ -1,5 +1,10 @@
 //! Defines prompts and replies independently of any wire format.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use bytes::Bytes;
+use picture::EncodedImage;
+use serde_json::Value;
 use base::evidence::ModelImage;
 use base::store::{from_json, to_json};
 use rusqlite::Row;
@@ -79,7 +84,7 @@ pub struct ToolCall {
 
 impl ToolCall {
     /// Returns arguments that are not valid JSON as a JSON string.
-    pub fn parsed_arguments(&self) -> serde_json::Value {
+    pub fn parsed_arguments(&self) -> Value {
         serde_json::from_str(&self.arguments).unwrap_or_else(|_| self.arguments.as_str().into())
     }
 }
@@ -89,7 +94,7 @@ pub struct ToolSpec {
     pub name: &'static str,
     pub description: &'static str,
     /// A JSON schema.
-    pub parameters: serde_json::Value,
+    pub parameters: Value,
 }
 
 /// Decides who gets a host's next free slot. Later variants go first.
@@ -114,4 +119,24 @@ pub struct Prompt {
 pub struct Reply {
     pub text: String,
     pub calls: Vec<ToolCall>,
+}
+
+#[derive(Debug, Clone)]
+pub enum MediaPart {
+    Text(String),
+    Image(EncodedImage),
+    /// A WAV file.
+    Audio(Bytes),
+    /// An MP4 file.
+    Video(Bytes),
+}
+
+#[derive(Debug, Clone)]
+pub struct VideoOptions {
+    pub reply_schema: Value,
+    /// Whether the caller can retry with a shorter interval. If so, that is preferred to the fallback host,
+    /// and a timeout does not count as a host failure.
+    pub can_split: bool,
+    /// Counts every request that is sent.
+    pub attempts: Arc<AtomicU32>,
 }

@@ -5,7 +5,7 @@
 use base::evidence::ModelImage;
 
 use crate::message::{Message, Prompt, ToolCall, ToolSpec};
-use crate::video_prompt::{MediaPart, VideoOptions};
+use crate::message::{MediaPart, VideoOptions};
 
 /// The text that replaces an image for which there is no caption, or no room.
 pub const IMAGE_PLACEHOLDER: &str = "(picture left out)";

@@ -1,30 +1,16 @@
 //! Asks a model about part of a recording, in the richest form that its host accepts.
 
-use std::sync::Arc;
-use std::sync::atomic::AtomicU32;
 
-use bytes::Bytes;
-use picture::EncodedImage;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::capabilities::Capabilities;
 use crate::error::{CallError, ModelError};
 use crate::host::Host;
-use crate::message::Priority;
+use crate::message::{MediaPart, Priority, VideoOptions};
 use crate::models::Models;
 use crate::transcript::{Transcript, TranscriptEntry};
 
-#[derive(Debug, Clone)]
-pub enum MediaPart {
-    Text(String),
-    Image(EncodedImage),
-    /// A WAV file.
-    Audio(Bytes),
-    /// An MP4 file.
-    Video(Bytes),
-}
 
 pub struct VideoPrompt {
     pub instructions: &'static str,
@@ -33,15 +19,6 @@ pub struct VideoPrompt {
     pub options: VideoOptions,
 }
 
-#[derive(Debug, Clone)]
-pub struct VideoOptions {
-    pub reply_schema: Value,
-    /// Whether the caller can retry with a shorter interval. If so, that is preferred to the fallback host,
-    /// and a timeout does not count as a host failure.
-    pub can_split: bool,
-    /// Counts every request that is sent.
-    pub attempts: Arc<AtomicU32>,
-}
 
 pub struct VideoReply {
     pub text: String,

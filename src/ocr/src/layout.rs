@@ -8,7 +8,6 @@ use std::ops::Range;
 use picture::Planes;
 use protocol::Rect;
 
-use crate::page::TextBlock;
 use crate::phrase::Phrase;
 
 /// A gutter ends at a blank band of more than this many row heights.
@@ -21,6 +20,14 @@ const MAX_LABEL_LENGTH: f32 = 13.0;
 const MIN_PANE_LENGTH: f32 = 24.0;
 /// A border is a step of at least this many levels.
 const MIN_BORDER_STEP: u8 = 6;
+
+/// A block's rows from top to bottom, each with its phrases from left to right.
+pub type TextBlock = Vec<Vec<Phrase>>;
+
+/// Returns the horizontal and the vertical distance between two areas. Each is zero where they overlap.
+pub fn gap(a: Rect, b: Rect) -> [u32; 2] {
+[a.x.max(b.x).saturating_sub(a.right().min(b.right())), a.y.max(b.y).saturating_sub(a.bottom().min(b.bottom()))]
+}
 
 /// Sorts phrases into rows, from top to bottom and from left to right.
 pub fn rows(mut phrases: Vec<Phrase>) -> TextBlock {

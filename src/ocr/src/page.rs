@@ -3,6 +3,7 @@
 use picture::Planes;
 use protocol::{Doubt, Rect};
 
+use crate::layout::{TextBlock, gap};
 use crate::phrase::Phrase;
 use crate::word::Word;
 use crate::{layout, selection};
@@ -21,8 +22,6 @@ pub struct OcrPage {
     all: Vec<Phrase>,
 }
 
-/// A block's rows from top to bottom, each with its phrases from left to right.
-pub type TextBlock = Vec<Vec<Phrase>>;
 
 impl OcrPage {
     /// Builds a page. The picture is used to find the selected item and the borders of panes.
@@ -129,16 +128,13 @@ fn share_background(left: &Word, right: &Word) -> bool {
     left.background.abs_diff(right.background) <= MAX_BACKGROUND_STEP
 }
 
-fn gap(a: Rect, b: Rect) -> u32 {
-    a.x.max(b.x).saturating_sub(a.right().min(b.right()))
-}
 
 fn is_text_near(other: &Phrase, phrase: &Phrase) -> bool {
-    other.has_letter_or_digit() && gap(other.area, phrase.area) <= MAX_SYMBOL_DISTANCE * phrase.area.height
+    other.has_letter_or_digit() && gap(other.area, phrase.area)[0] <= MAX_SYMBOL_DISTANCE * phrase.area.height
 }
 
 fn is_one_phrase(left: &Phrase, right: &Phrase) -> bool {
-    let gap = gap(left.area, right.area);
+    let [gap, _] = gap(left.area, right.area);
     let height = left.area.height.min(right.area.height);
     // A form may have a box for each four digits of a card, which can be masked only together.
     let is_digits = |it: &Phrase, min| (min..=4).contains(&it.text.len()) && it.text.parse::<u16>().is_ok();

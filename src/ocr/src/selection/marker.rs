@@ -6,10 +6,8 @@ use protocol::Rect;
 use super::background::is_accent;
 use super::neighbours::Neighbours;
 use super::style::Style;
-use super::{Strength, TextItem};
+use super::{MARKERS, Strength, TextItem};
 
-/// These symbols precede the selected row of a text menu.
-pub const MARKERS: [char; 4] = ['*', '>', '»', '→'];
 
 /// Detects a symbol before one row, where the others have a blank margin.
 pub fn text_marker(

@@ -23,6 +23,8 @@ const MAX_MARKS: usize = 4;
 const MAX_PHRASES: usize = 1000;
 /// A longer text is a sentence or a line of output.
 const MAX_LABEL_LENGTH: usize = 60;
+/// These symbols precede the selected row of a text menu.
+const MARKERS: [char; 4] = ['*', '>', '»', '→'];
 
 struct TextItem<'a> {
     text: &'a str,

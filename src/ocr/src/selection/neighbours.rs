@@ -3,10 +3,13 @@
 use protocol::Rect;
 
 use super::TextItem;
-use super::marker::MARKERS;
+use super::MARKERS;
+use crate::layout::gap;
 use super::style::Style;
 
 const MAX_PER_SIDE: usize = 3;
+const HORIZONTAL: usize = 0;
+const VERTICAL: usize = 1;
 
 /// The neighbours on each side of an item, the nearest first.
 pub struct Neighbours<'a> {
@@ -26,13 +29,13 @@ impl<'a> Neighbours<'a> {
                 && (it.x.abs_diff(area.x) <= slack
                     || it.centre()[0].abs_diff(area.centre()[0]) <= area.height / 4)
         };
-        Self::along(item, all, is_aligned, |it| it.y..it.bottom(), 6 * area.height)
+        Self::along(item, all, is_aligned, VERTICAL, 6 * area.height)
     }
 
     pub fn in_row(item: &TextItem, all: &'a [TextItem]) -> Self {
         let area = item.style.area;
         let is_level = |it: Rect| it != area && 4 * it.centre()[1].abs_diff(area.centre()[1]) <= area.height;
-        Self::along(item, all, is_level, |it| it.x..it.right(), 10 * area.height)
+        Self::along(item, all, is_level, HORIZONTAL, 10 * area.height)
     }
 
     /// Collects the items of similar text size, except those on the item's own backplate.
@@ -40,7 +43,7 @@ impl<'a> Neighbours<'a> {
         TextItem { style, .. }: &TextItem,
         all: &'a [TextItem],
         is_in_line: impl Fn(Rect) -> bool,
-        span: fn(Rect) -> std::ops::Range<u32>,
+        axis: usize,
         max_gap: u32,
     ) -> Self {
         let is_neighbour = |it: &&TextItem| {
@@ -50,12 +53,12 @@ impl<'a> Neighbours<'a> {
                 && 4 * area.height.abs_diff(style.area.height) <= style.area.height
                 && !is_on_plate
         };
-        let gap =
-            |a: Rect, b: Rect| span(a).start.max(span(b).start).saturating_sub(span(a).end.min(span(b).end));
+        let gap = |a, b| gap(a, b)[axis];
+let start = |it: &Style| [it.area.x, it.area.y][axis];
         let (before, after) = all
             .iter()
             .filter(is_neighbour)
-            .partition(|it| span(it.style.area).start < span(style.area).start);
+            .partition(|it| start(&it.style) < start(style));
         let [before, after] = [before, after].map(|mut side: Vec<&TextItem>| {
             side.sort_by_key(|it| gap(it.style.area, style.area));
             let mut last = style.area;
@@ -93,8 +96,6 @@ impl<'a> Neighbours<'a> {
     /// Returns whether a neighbour is in the very next row.
     pub fn is_adjacent(&self, style: &Style) -> bool {
         let area = style.backplate().map_or(style.area, |plate| plate.area);
-        self.all().any(|it| {
-            area.y.max(it.area.y).saturating_sub(area.bottom().min(it.area.bottom())) <= style.area.height
-        })
+        self.all().any(|it| gap(area, it.area)[VERTICAL] <= style.area.height)
     }
 }

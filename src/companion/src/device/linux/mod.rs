@@ -3,6 +3,7 @@
 mod atspi;
 mod bus;
 mod compound_text;
+mod file_manager_kind;
 mod file_managers;
 mod focus;
 mod lock;

@@ -10,7 +10,7 @@ use x11rb::protocol::xproto::{
 use x11rb::rust_connection::RustConnection;
 
 use super::compound_text;
-use super::file_managers::FileManagerKind;
+use super::file_manager_kind::FileManagerKind;
 use crate::state::{Window, WindowId, WindowList};
 
 /// The most that is read of a property, in 32-bit words.

@@ -5,11 +5,10 @@ use std::path::{Path, PathBuf};
 
 use base::config::{ScreenConfig, ScreenSource};
 
-use super::node::VideoNode;
+use super::node::{SYSFS_CLASS, VideoNode};
 use super::receiver::HdmiReceiver;
 use crate::video::{FaultKind, ScreenError};
 
-pub(super) const SYSFS_CLASS: &str = "/sys/class/video4linux";
 /// The two USB vendor IDs of MacroSilicon, whose chips are in most capture sticks and in no webcam.
 const STICK_VENDORS: [&str; 2] = ["534d", "345f"];
 const STICK_WORDS: [&str; 6] = ["hdmi", "capture", "cam link", "grabber", "live gamer", "hd60"];

@@ -13,6 +13,7 @@ use super::abi::{self, Zeroed};
 use super::format::{ColourSpace, FrameLayout, PixelFormat, VideoMode};
 use crate::video::{FaultKind, ScreenError};
 
+pub(super) const SYSFS_CLASS: &str = "/sys/class/video4linux";
 /// No real device lists more formats, sizes or rates.
 const MAX_LIST_LENGTH: u32 = 128;
 /// The size and rate that are requested from a device that takes any, or lists none.

@@ -17,7 +17,7 @@ use super::edid;
 use super::format::{FrameLayout, PixelFormat, VideoMode};
 use super::lanes::CsiLanes;
 use super::media::{MediaGraph, MediaRoute};
-use super::node::{VideoNode, open_error, open_file};
+use super::node::{SYSFS_CLASS, VideoNode, open_error, open_file};
 use super::queue::{from_monotonic, wait};
 use crate::video::{FaultKind, ScreenError};
 
@@ -42,7 +42,7 @@ impl HdmiReceiver {
     pub(super) fn for_node(node: &VideoNode) -> Result<Option<Self>, ScreenError> {
         let real = node.path.canonicalize().map_err(|error| open_error(&node.path, &error))?;
         let device =
-            Path::new(super::find::SYSFS_CLASS).join(real.file_name().unwrap_or_default()).join("device");
+            Path::new(SYSFS_CLASS).join(real.file_name().unwrap_or_default()).join("device");
         let open = |path: &Path| open_file(path).map_err(|error| open_error(path, &error));
         let (file, media) = if supports_dv_timings(&node.file) {
             (open(&real)?, None)

@@ -11,6 +11,7 @@
 mod layout;
 mod view;
 
+use super::file_manager_kind::FileManagerKind;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -32,28 +33,7 @@ const CACHE_TTL: Duration = Duration::from_secs(3);
 const INACCESSIBLE: &str = "this file manager does not tell them";
 const UNCERTAIN_FOLDER: &str = "their folder is not certain";
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum FileManagerKind {
-    Caja,
-    Nautilus,
-    Nemo,
-    Thunar,
-    /// These are recognised so that the user is told, and an older selection elsewhere is not used instead.
-    Unsupported,
-}
 
-impl FileManagerKind {
-    pub fn from_app(app: &str) -> Option<Self> {
-        match app.to_lowercase().as_str() {
-            "caja" => Some(Self::Caja),
-            "nautilus" | "org.gnome.nautilus" => Some(Self::Nautilus),
-            "nemo" => Some(Self::Nemo),
-            "thunar" => Some(Self::Thunar),
-            "dolphin" | "pcmanfm" | "pcmanfm-qt" => Some(Self::Unsupported),
-            _ => None,
-        }
-    }
-}
 
 pub struct FileManagers {
     bus: Bus,
