@@ -1,4 +1,4 @@
-//! Runs CPU-heavy image work off the async threads.
+//! Runs blocking and CPU-heavy work off the async threads.
 
 use std::thread;
 
@@ -6,15 +6,22 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 #[derive(Debug, thiserror::Error)]
-#[error("the replay's worker thread failed")]
+#[error("a worker thread failed")]
 pub struct WorkerLostError;
+
+/// Runs `work` on Tokio's blocking pool. It finishes even if the future is dropped.
+pub async fn run_blocking<T: Send + 'static, E: From<WorkerLostError> + Send + 'static>(
+    work: impl FnOnce() -> Result<T, E> + Send + 'static,
+) -> Result<T, E> {
+    tokio::task::spawn_blocking(work).await.map_err(|_| WorkerLostError)?
+}
 
 /// Runs `work` on its own thread, at a priority low enough not to disturb capture.
 pub async fn run_low_priority<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, WorkerLostError> {
     let (done, result) = oneshot::channel();
-    let thread = thread::Builder::new().name("replay".into()).spawn(move || {
+    let thread = thread::Builder::new().name("worker".into()).spawn(move || {
         // On Linux this affects only the calling thread. A refusal is harmless.
         let _ = rustix::process::nice(10);
         let _ = done.send(work());
@@ -41,7 +48,7 @@ pub fn parallel_map<T: Send, R: Send>(
     };
     thread::scope(|scope| {
         // If the second thread cannot be spawned, this one does all the work.
-        let _ = thread::Builder::new().name("replay".into()).spawn_scoped(scope, drain);
+        let _ = thread::Builder::new().name("worker".into()).spawn_scoped(scope, drain);
         drain();
     });
     let mut results = results.into_inner();

@@ -99,6 +99,21 @@ pub fn root_cause(error: reqwest::Error) -> String {
     causes.last().map(ToString::to_string).unwrap_or_default()
 }
 
+/// Reads a whole body, or returns `None` as soon as it exceeds `max_bytes`.
+pub async fn read_body(
+    mut response: reqwest::Response,
+    max_bytes: usize,
+) -> reqwest::Result<Option<Vec<u8>>> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        body.extend_from_slice(&chunk);
+        if body.len() > max_bytes {
+            return Ok(None);
+        }
+    }
+    Ok(Some(body))
+}
+
 /// Prepares a response body for quoting in a message. A wrong address may lead to a proxy or another web
 /// server, so an HTML page is reduced to its title.
 pub fn summarise_body(body: &str) -> Cow<'_, str> {

@@ -5,6 +5,8 @@ use devices::media::VideoError;
 use ocr::OcrError;
 use protocol::Seconds;
 
+use crate::screen::{CaptureState, Screen};
+
 /// Each snapshot in progress may keep a ring's worth of evicted frames alive, and takes a thread.
 pub(crate) const MAX_SNAPSHOTS: usize = 4;
 
@@ -32,4 +34,10 @@ pub enum CaptureError {
     Ocr(#[from] OcrError),
     #[error(transparent)]
     Video(#[from] VideoError),
+}
+
+impl CaptureError {
+    pub fn no_frames(screen: &Screen, state: &CaptureState) -> Self {
+        Self::NoFrames(state.describe(&screen.name))
+    }
 }

@@ -73,8 +73,9 @@ impl Recorder {
 
     fn read(&self, source: &mut dyn FrameSource, ingest: &mut Ingest<'_>) -> Input {
         let frame = source.next_frame(POLL_INTERVAL);
-        self.screen.count_dropped(source.take_lost());
-        self.screen.count_damaged(source.take_damaged());
+        let counters = std::mem::take(source.counters());
+        self.screen.count_dropped(counters.lost);
+        self.screen.count_damaged(counters.damaged);
         match frame {
             Ok(Some(frame)) => {
                 let size = frame.size();

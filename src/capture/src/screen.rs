@@ -43,6 +43,11 @@ impl CaptureState {
         }
     }
 
+    /// Explains why the screen of that name has no frames.
+    pub fn describe(&self, screen: &str) -> String {
+        format!("screen '{screen}' is {self}")
+    }
+
     pub fn fault(&self) -> Option<&ScreenError> {
         if let Self::Fault(fault) = self { Some(fault) } else { None }
     }

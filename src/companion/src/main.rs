@@ -76,10 +76,10 @@ fn run(confirm_here: bool, terminal: &Terminal) -> anyhow::Result<()> {
     let store = PairingStore::open()?;
     let client = Arc::new(Client::new(store.load()?));
     let _instance_lock = store.lock_instance()?;
-    terminal.log(&format!("Afterimage companion for {}. Ctrl+C stops it.", client.url()));
+    terminal.log(&format!("Afterimage companion for {}. Ctrl+C stops it.", client.url));
 
     let (failures, first_failure) = mpsc::channel();
-    let threads = Threads::new(failures);
+    let threads = Threads(failures);
     let shared = Arc::new(SharedState::default());
     watch::start(&threads, &shared, terminal)?;
 

@@ -1,11 +1,12 @@
 //! Sends each change to the box, and keeps the status line up to date.
 
 use std::convert::Infallible;
+use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use protocol::companion::CompanionReport;
 
-use crate::client::{Backoff, Client};
+use crate::client::{Client, retry_delays};
 use crate::terminal::{Terminal, pluralize};
 use crate::watch::SharedState;
 
@@ -13,7 +14,7 @@ use crate::watch::SharedState;
 const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(3);
 
 pub fn run(client: &Client, shared: &SharedState, terminal: &Terminal) -> anyhow::Result<Infallible> {
-    let mut backoff = Backoff::default();
+    let mut backoff = retry_delays();
     let mut sent = None;
     let mut last_problem = None;
     loop {
@@ -27,7 +28,7 @@ pub fn run(client: &Client, shared: &SharedState, terminal: &Terminal) -> anyhow
                 terminal.set_status(&status_line(&report, selection_problem));
                 sent = Some(report);
                 last_problem = None;
-                backoff = Backoff::default();
+                backoff = retry_delays();
             }
             Err(error) if error.is_fatal() => return Err(error.into()),
             Err(error) => {
@@ -37,7 +38,7 @@ pub fn run(client: &Client, shared: &SharedState, terminal: &Terminal) -> anyhow
                     last_problem = problem;
                 }
                 terminal.set_status("Not reporting: trying the box again");
-                backoff.wait();
+                sleep(backoff.next().expect("the delays never end"));
             }
         }
     }
@@ -54,7 +55,7 @@ fn wait_for_report(
         let now = Instant::now();
         let report = state.report(now);
         if report.as_ref() != sent || now >= due {
-            return (report, state.selection_problem());
+            return (report, state.selection_problem);
         }
         shared.changed.wait_until(&mut state, due);
     }

@@ -6,8 +6,6 @@ use std::path::{Path, PathBuf};
 use protocol::companion::{MAX_NAME_CHARS, truncate};
 use ring::rand::{SystemRandom, generate};
 
-
-
 /// A set of selected files. The box refers to a file only by this `id` and its index in `paths`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Selection {
@@ -54,5 +52,3 @@ pub fn name_of(path: &Path) -> String {
 pub fn is_regular(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|metadata| metadata.is_file())
 }
-
-

@@ -1,18 +1,18 @@
 //! Long-polls the box for file requests, and uploads each file or sends the reason for refusing it.
 
-use std::io;
-use std::path::Path;
-use crate::device;
 use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::fs::File;
+use std::io;
+use std::path::Path;
 use std::sync::Arc;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use protocol::companion::FileRequest;
 
-use crate::client::{Backoff, Client, ClientError};
+use crate::client::{Client, ClientError, retry_delays};
+use crate::device;
 use crate::selection::{FileRequestError, Selection, name_of};
 use crate::terminal::{Keyboard, Terminal, pluralize};
 use crate::watch::SharedState;
@@ -50,15 +50,15 @@ impl Uploader {
     }
 
     pub fn run(mut self) -> anyhow::Result<Infallible> {
-        let mut backoff = Backoff::default();
+        let mut backoff = retry_delays();
         loop {
             let began = Instant::now();
             let polled = self.client.poll_file_request();
             match polled.and_then(|request| request.map_or(Ok(()), |it| self.handle_request(&it))) {
-                Ok(()) => backoff = Backoff::default(),
+                Ok(()) => backoff = retry_delays(),
                 Err(error) if error.is_fatal() => return Err(error.into()),
                 // The reporter already tells the user when the box is unreachable.
-                Err(_) => backoff.wait(),
+                Err(_) => sleep(backoff.next().expect("the delays never end")),
             }
             sleep(MIN_POLL_INTERVAL.saturating_sub(began.elapsed()));
         }

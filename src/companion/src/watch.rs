@@ -32,13 +32,9 @@ impl SharedState {
 }
 
 /// Spawns threads that never return. The first failure ends the program, so that it cannot half work.
-pub struct Threads(mpsc::Sender<anyhow::Error>);
+pub struct Threads(pub mpsc::Sender<anyhow::Error>);
 
 impl Threads {
-    pub fn new(failures: mpsc::Sender<anyhow::Error>) -> Self {
-        Self(failures)
-    }
-
     pub fn spawn(
         &self,
         name: &'static str,

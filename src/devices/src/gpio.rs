@@ -30,11 +30,11 @@ impl Switch {
     pub fn open(wanted: &GpioLineConfig) -> Result<Self, DeviceError> {
         let flags = LineRequestFlags::INPUT | LineRequestFlags::ACTIVE_LOW | PULL_UP;
         let events = unclaimed_line(wanted)?.events(flags, EventRequestFlags::BOTH_EDGES, CONSUMER);
-        events.map(Self).map_err(|error| device_error(&error))
+        events.map(Self).map_err(device_error)
     }
 
     pub fn is_closed(&self) -> Result<bool, DeviceError> {
-        self.0.get_value().map(|value| value != 0).map_err(|error| device_error(&error))
+        self.0.get_value().map(|value| value != 0).map_err(device_error)
     }
 
     pub fn next_edge(&mut self, timeout: Duration) -> Result<Option<Edge>, DeviceError> {
@@ -44,7 +44,7 @@ impl Switch {
             Ok(_) => {}
             Err(errno) => return Err(DeviceError::os("GPIO", errno)),
         }
-        let event = self.0.get_event().map_err(|error| device_error(&error))?;
+        let event = self.0.get_event().map_err(device_error)?;
         let now = clock_gettime(ClockId::CLOCK_MONOTONIC).map_or(Duration::ZERO, Duration::from);
         let age = now.saturating_sub(Duration::from_nanos(event.timestamp()));
         Ok(Some(Edge { closed: event.event_type() == EventType::RisingEdge, age }))
@@ -56,11 +56,11 @@ pub struct GpioOutput(LineHandle);
 impl GpioOutput {
     pub fn open(wanted: &GpioLineConfig) -> Result<Self, DeviceError> {
         let handle = unclaimed_line(wanted)?.request(LineRequestFlags::OUTPUT, 0, CONSUMER);
-        handle.map(Self).map_err(|error| device_error(&error))
+        handle.map(Self).map_err(device_error)
     }
 
     pub fn set(&self, high: bool) -> Result<(), DeviceError> {
-        self.0.set_value(high.into()).map_err(|error| device_error(&error))
+        self.0.set_value(high.into()).map_err(device_error)
     }
 }
 
@@ -78,7 +78,7 @@ fn unclaimed_line(wanted: &GpioLineConfig) -> Result<gpio_cdev::Line, DeviceErro
 }
 
 fn consumer_of(line: &gpio_cdev::Line) -> Result<Option<String>, DeviceError> {
-    let info = line.info().map_err(|error| device_error(&error))?;
+    let info = line.info().map_err(device_error)?;
     Ok(info.is_kernel().then(|| info.consumer().unwrap_or("the kernel").to_owned()))
 }
 
@@ -96,11 +96,11 @@ fn find_line(wanted: &GpioLineConfig) -> Result<gpio_cdev::Line, DeviceError> {
 
 fn find_chip(wanted: &GpioChip) -> Result<gpio_cdev::Chip, DeviceError> {
     let mut open_error = None;
-    for chip in gpio_cdev::chips().map_err(|error| device_error(&error))? {
+    for chip in gpio_cdev::chips().map_err(device_error)? {
         match chip {
             Ok(chip) if is_wanted(wanted, chip.name(), chip.label()) => return Ok(chip),
             Ok(_) => {}
-            Err(error) => open_error = Some(device_error(&error)),
+            Err(error) => open_error = Some(device_error(error)),
         }
     }
     Err(match (wanted, open_error) {
@@ -121,9 +121,9 @@ fn is_wanted(wanted: &GpioChip, name: &str, label: &str) -> bool {
     }
 }
 
-fn device_error(error: &gpio_cdev::Error) -> DeviceError {
+fn device_error(error: gpio_cdev::Error) -> DeviceError {
     // The crate hides its error kinds, but hands out the cause of a failed open or read.
-    match std::error::Error::source(error).and_then(|cause| cause.downcast_ref()) {
+    match std::error::Error::source(&error).and_then(|cause| cause.downcast_ref()) {
         Some(cause) => DeviceError::io("GPIO", cause),
         None => DeviceError::new(DeviceState::Failed, format!("GPIO: {error}")),
     }

@@ -1,7 +1,7 @@
 //! Drives the board's hardware. Any device may be absent: it then reports why, and is retried.
 
 pub mod audio;
-pub mod button;
+mod button;
 mod gpio;
 mod health;
 pub mod hid;

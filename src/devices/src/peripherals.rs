@@ -7,12 +7,11 @@ use base::config::Config;
 use protocol::Press;
 
 use crate::audio::{Microphone, SoundCard, Speaker};
-use crate::button::Button;
 use crate::health::status_of;
 use crate::hid::Hid;
 use crate::light::Light;
-use crate::worker::Worker;
-use crate::{DeviceState, DeviceStatus};
+use crate::worker::{Driver, Worker};
+use crate::{DeviceState, DeviceStatus, button};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Peripheral {
@@ -28,7 +27,7 @@ pub struct Peripherals {
     pub card: Arc<SoundCard>,
     pub light: Arc<Light>,
     pub hid: Arc<Hid>,
-    button: Button,
+    button: Driver,
 }
 
 impl Peripherals {
@@ -38,7 +37,7 @@ impl Peripherals {
             card: Arc::new(SoundCard::start(&config.audio)),
             light: Arc::new(Light::start(config.light.clone())),
             hid: Arc::new(Hid::start(&config.control)),
-            button: Button::start(config.button.clone(), on_press),
+            button: button::start(config.button.clone(), on_press),
         }
     }
 
@@ -46,8 +45,8 @@ impl Peripherals {
         let status = match peripheral {
             Peripheral::Microphone => self.card.microphone.status(),
             Peripheral::Speaker => self.card.speaker.status(),
-            Peripheral::Button => self.button.status(),
-            Peripheral::Light => self.light.status(),
+            Peripheral::Button => self.button.health.status(),
+            Peripheral::Light => self.light.driver.health.status(),
             Peripheral::Keyboard => self.hid.keyboard_status(),
             Peripheral::Pointer => self.hid.pointer_status(),
         };
@@ -65,9 +64,8 @@ impl Peripherals {
 
     fn workers(&self) -> impl Iterator<Item = &Worker> {
         let Self { card, light, hid, button } = self;
-        [hid.worker(), card.microphone.worker(), card.speaker.worker(), light.worker(), button.worker()]
-            .into_iter()
-            .flatten()
+        let drivers = [&card.microphone.driver, &card.speaker.driver, &light.driver, button];
+        hid.worker.iter().chain(drivers.into_iter().flat_map(|driver| &driver.worker))
     }
 }
 
@@ -91,7 +89,7 @@ impl Peripheral {
         status_of(match self {
             Self::Microphone => Microphone::check(config.audio.capture.as_deref()),
             Self::Speaker => Speaker::check(config.audio.playback.as_deref()),
-            Self::Button => Button::check(config.button.as_ref()),
+            Self::Button => button::check(config.button.as_ref()),
             Self::Light => Light::check(config.light.as_ref()),
             Self::Keyboard => Hid::check_keyboard(&config.control),
             Self::Pointer => Hid::check_pointer(&config.control),

@@ -6,6 +6,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use base::clock::{Heartbeat, Timestamp};
 use parking_lot::Mutex;
 
@@ -15,6 +16,29 @@ use crate::{DeviceError, Health};
 const MAX_SLEEP: Duration = Duration::from_secs(1);
 /// A thread that is stuck in a driver for longer than this is abandoned.
 const STOP_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// A peripheral's health, and its thread unless the peripheral is turned off.
+pub struct Driver {
+    pub health: Health,
+    pub worker: Option<Worker>,
+}
+
+impl Driver {
+    /// Runs `work` on a new thread if there is a `device`, and otherwise reports the peripheral as off.
+    pub fn start<D: Send + 'static>(
+        name: &'static str,
+        device: Option<D>,
+        work: impl FnOnce(D, Health, &WorkerContext) + Send + 'static,
+    ) -> Self {
+        let health = Health::new(name);
+        let shared = health.clone();
+        let worker = device.map(|device| Worker::spawn(name, move |context| work(device, shared, context)));
+        if worker.is_none() {
+            health.report(Err(DeviceError::off(name)));
+        }
+        Self { health, worker }
+    }
+}
 
 pub struct Worker {
     thread: Thread,
@@ -89,23 +113,25 @@ impl WorkerContext {
 }
 
 /// The exponential backoff for retrying a faulty device.
-#[derive(Debug, Default)]
 pub struct DeviceBackoff {
-    delay: Duration,
-    retry_at: Timestamp,
+    delays: ExponentialBackoff,
+    pub retry_at: Timestamp,
+}
+
+impl Default for DeviceBackoff {
+    fn default() -> Self {
+        let delays =
+            ExponentialBuilder::new().with_min_delay(Self::MIN_DELAY).with_max_delay(Self::MAX_DELAY);
+        Self { delays: delays.without_max_times().build(), retry_at: Timestamp::default() }
+    }
 }
 
 impl DeviceBackoff {
     const MIN_DELAY: Duration = Duration::from_millis(250);
     const MAX_DELAY: Duration = Duration::from_secs(5);
 
-    pub fn retry_at(&self) -> Timestamp {
-        self.retry_at
-    }
-
     pub fn record_failure(&mut self, now: Timestamp) {
-        self.delay = (self.delay * 2).clamp(Self::MIN_DELAY, Self::MAX_DELAY);
-        self.retry_at = now + self.delay;
+        self.retry_at = now + self.delays.next().unwrap_or(Self::MAX_DELAY);
     }
 }
 
@@ -118,8 +144,8 @@ pub fn run_with_backoff(
     let mut backoff = DeviceBackoff::default();
     while context.keep_running() {
         let started = Timestamp::now();
-        if started < backoff.retry_at() {
-            context.sleep_until(backoff.retry_at());
+        if started < backoff.retry_at {
+            context.sleep_until(backoff.retry_at);
         } else if let Err(error) = attempt() {
             if started.elapsed() > DeviceBackoff::MAX_DELAY {
                 backoff = DeviceBackoff::default();
@@ -140,7 +166,7 @@ mod tests {
         let start = Timestamp::default();
         let waits = [(); 7].map(|()| {
             backoff.record_failure(start);
-            (backoff.retry_at() - start).as_millis()
+            (backoff.retry_at - start).as_millis()
         });
         assert_eq!(waits, [250, 500, 1000, 2000, 4000, 5000, 5000]);
     }

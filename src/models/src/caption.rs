@@ -153,8 +153,8 @@ pub(super) async fn describe(
         "This is a picture of a screen. Someone asked: \"{asked}\"\n\
          Say briefly what it shows, and copy any message in it word for word."
     );
-    let entries = vec![TranscriptEntry::ImageQuestion { image: image.clone(), question }];
-    let transcript = Transcript { entries, ..Transcript::default() };
+    let transcript =
+        Transcript::from_entry(TranscriptEntry::ImageQuestion { image: image.clone(), question });
     Ok(host.complete(&transcript, capabilities, priority, &mut |_| {}).await?.text)
 }
 

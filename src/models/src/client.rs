@@ -157,14 +157,8 @@ async fn with_timeout<T>(
     tokio::time::timeout(limit, exchange).await.unwrap_or(Err(CallError::TimedOut(limit)))
 }
 
-async fn read_body(mut response: Response) -> Result<Vec<u8>, CallError> {
-    let mut body = Vec::new();
-    let interrupted = |error| CallError::Interrupted(root_cause(error));
-    while let Some(bytes) = response.chunk().await.map_err(interrupted)? {
-        body.extend_from_slice(&bytes);
-        if body.len() > MAX_BODY_BYTES {
-            return Err(CallError::Oversized(format!("over {MAX_BODY_BYTES} bytes")));
-        }
-    }
-    Ok(body)
+async fn read_body(response: Response) -> Result<Vec<u8>, CallError> {
+    let body = base::http::read_body(response, MAX_BODY_BYTES).await;
+    let body = body.map_err(|error| CallError::Interrupted(root_cause(error)))?;
+    body.ok_or_else(|| CallError::Oversized(format!("over {MAX_BODY_BYTES} bytes")))
 }

@@ -22,7 +22,7 @@ pub(super) enum CallError {
     #[error("did not finish within {}", Seconds(*.0))]
     TimedOut(Duration),
     #[error("is not ready: {message}")]
-    Unavailable { message: String, retry_after: Option<Duration> },
+    Unavailable { status: u32, message: String, retry_after: Option<Duration> },
     #[error("failed: {0}")]
     Failed(String),
     #[error("broke off its reply: {0}")]

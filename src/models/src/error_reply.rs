@@ -63,7 +63,7 @@ pub fn classify(
         }
         _ if mentions(IMAGE_PHRASES) && mentions(UNSUPPORTED_PHRASES) => CallError::NoVision,
         404 | 405 => CallError::NotFound(message),
-        408 | 429 | 502..=504 => CallError::Unavailable { message, retry_after },
+        408 | 429 | 502..=504 => CallError::Unavailable { status, message, retry_after },
         500 | 505.. => CallError::Failed(message),
         _ => CallError::Rejected(message),
     }

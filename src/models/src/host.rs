@@ -17,7 +17,7 @@ use crate::error::{CallError, ModelError};
 use crate::message::{Priority, Reply};
 use crate::priority_queue::{Permit, PriorityQueue};
 use crate::request;
-use crate::retry::{Backoff, RetryBudget};
+use crate::retry::{RetryBudget, endless_delays};
 use crate::stream::OnText;
 use crate::transcript::Transcript;
 
@@ -158,9 +158,11 @@ impl Host {
     /// Probes with backoff whenever the capabilities are unknown. Never returns.
     pub async fn monitor(&self) {
         loop {
-            let mut backoff = Backoff::new();
-            while self.cached_capabilities().is_none() && self.probe().await.is_err() {
-                sleep(backoff.next_delay()).await;
+            for delay in endless_delays() {
+                if self.cached_capabilities().is_some() || self.probe().await.is_ok() {
+                    break;
+                }
+                sleep(delay).await;
             }
             self.needs_probe.notified().await;
         }

@@ -30,7 +30,7 @@ const MAX_ACTIVITY_POLLS: usize = 5;
 pub struct HostChecker {
     client: HostClient,
     url: HostUrl,
-    capabilities: Capabilities,
+    pub capabilities: Capabilities,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -64,14 +64,15 @@ impl HostChecker {
         Ok(Self { client, url: config.url.clone(), capabilities })
     }
 
-    pub fn capabilities(&self) -> &Capabilities {
-        &self.capabilities
-    }
-
     /// Returns the model's answer about an image, even if it runs out of tokens.
     pub async fn ask_about_image(&self, image: ModelImage, question: &str) -> Result<String, ModelError> {
-        let entries = vec![TranscriptEntry::ImageQuestion { image, question: question.into() }];
-        Ok(self.complete_short(Transcript { entries, ..Transcript::default() }).await?.text)
+        Ok(self
+            .complete_short(Transcript::from_entry(TranscriptEntry::ImageQuestion {
+                image,
+                question: question.into(),
+            }))
+            .await?
+            .text)
     }
 
     pub async fn offer_tool(&self, tool: ToolSpec, request: &str) -> Result<Reply, ModelError> {
@@ -82,8 +83,7 @@ impl HostChecker {
     /// Starts a long reply, and cancels it once the host reports itself as active.
     pub async fn check_cancel(&self) -> Result<CancelCheck, ModelError> {
         let before = self.is_active().await;
-        let entries = vec![TranscriptEntry::User(LONG_PROMPT.into())];
-        let transcript = Transcript { entries, ..Transcript::default() };
+        let transcript = Transcript::from_entry(TranscriptEntry::User(LONG_PROMPT.into()));
         let began = Instant::now();
         let first_output = watch::Sender::new(None);
         let mut on_text =

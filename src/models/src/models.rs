@@ -134,11 +134,8 @@ impl Models {
     /// Probes each configured host now, and asks it for one token.
     pub async fn probe(&self) -> Vec<HostProbe> {
         async fn probe(host: &Host) -> HostProbe {
-            let transcript = Transcript {
-                entries: vec![TranscriptEntry::User("Hello".into())],
-                max_tokens: Some(1),
-                ..Transcript::default()
-            };
+            let hello = TranscriptEntry::User("Hello".into());
+            let transcript = Transcript { max_tokens: Some(1), ..Transcript::from_entry(hello) };
             let outcome = async {
                 let capabilities = host.probe().await?;
                 match host.complete(&transcript, &capabilities, Priority::Conversation, &mut |_| {}).await {

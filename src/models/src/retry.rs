@@ -2,46 +2,35 @@
 
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
+
 use crate::error::CallError;
 
-const INITIAL_DELAY: Duration = Duration::from_millis(500);
 const MAX_DELAY: Duration = Duration::from_secs(8);
+const BACKOFF: ExponentialBuilder =
+    ExponentialBuilder::new().with_min_delay(Duration::from_millis(500)).with_max_delay(MAX_DELAY);
 
-/// Exponential backoff. Jitter adds up to half of each delay, so that callers do not retry in lockstep.
-#[derive(Debug)]
-pub struct Backoff {
-    next: Duration,
-    jitter: fastrand::Rng,
+pub fn endless_delays() -> impl Iterator<Item = Duration> {
+    BACKOFF.without_max_times().build().map(with_jitter)
 }
 
-impl Backoff {
-    pub fn new() -> Self {
-        Self { next: INITIAL_DELAY, jitter: fastrand::Rng::new() }
-    }
-
-    pub fn next_delay(&mut self) -> Duration {
-        let delay = self.next.mul_f64(1.0 + self.jitter.f64() / 2.0);
-        self.next = (self.next * 2).min(MAX_DELAY);
-        delay.min(MAX_DELAY)
-    }
+/// Adds up to half of the delay, so that callers do not retry in lockstep.
+fn with_jitter(delay: Duration) -> Duration {
+    delay.mul_f64(1.0 + fastrand::f64() / 2.0).min(MAX_DELAY)
 }
 
 /// The retries that one call has left.
 #[derive(Debug)]
-pub struct RetryBudget {
-    retries_left: u32,
-    backoff: Backoff,
-}
+pub struct RetryBudget(ExponentialBackoff);
 
 impl RetryBudget {
     pub fn new(attempts: u32) -> Self {
-        Self { retries_left: attempts.saturating_sub(1), backoff: Backoff::new() }
+        Self(BACKOFF.with_max_times(attempts.saturating_sub(1) as usize).build())
     }
 
     /// Returns the delay before the next attempt, or `None` if the call is not to be retried.
     pub fn delay_after(&mut self, error: &CallError) -> Option<Duration> {
-        self.retries_left = self.retries_left.checked_sub(1).filter(|_| error.is_transient())?;
-        let requested = error.retry_after().unwrap_or_default().min(MAX_DELAY);
-        Some(self.backoff.next_delay().max(requested))
+        let delay = error.is_transient().then(|| self.0.next())??;
+        Some(with_jitter(delay).max(error.retry_after().unwrap_or_default().min(MAX_DELAY)))
     }
 }

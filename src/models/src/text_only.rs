@@ -39,8 +39,8 @@ impl TextOnlyRenderer {
         }
         let mut tool_use = ToolUse::new(call, question);
         tool_use.set_images(images);
-        let entries = vec![TranscriptEntry::Assistant { text: String::new(), uses: vec![tool_use] }];
-        let mut transcript = Transcript { entries, ..Transcript::default() };
+        let mut transcript =
+            Transcript::from_entry(TranscriptEntry::Assistant { text: String::new(), uses: vec![tool_use] });
         let vision = self.models.as_ref().map(|models| (models.vision_host(), CAPTION_TIMEOUT));
         self.captioner.caption_all_with(vision, &mut transcript, Priority::Conversation).await;
 

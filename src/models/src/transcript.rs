@@ -4,8 +4,7 @@
 
 use base::evidence::ModelImage;
 
-use crate::message::{Message, Prompt, ToolCall, ToolSpec};
-use crate::message::{MediaPart, VideoOptions};
+use crate::message::{MediaPart, Message, Prompt, ToolCall, ToolSpec, VideoOptions};
 
 /// The text that replaces an image for which there is no caption, or no room.
 pub const IMAGE_PLACEHOLDER: &str = "(picture left out)";
@@ -53,6 +52,10 @@ pub struct ToolImage {
 }
 
 impl Transcript {
+    pub fn from_entry(entry: TranscriptEntry) -> Self {
+        Self { entries: vec![entry], ..Self::default() }
+    }
+
     pub fn from_prompt(prompt: &Prompt) -> Self {
         let mut transcript = Self { tools: prompt.tools.clone(), ..Self::default() };
         let mut question = "";
@@ -90,7 +93,10 @@ impl Transcript {
     }
 
     pub fn uses(&self) -> impl Iterator<Item = &ToolUse> {
-        self.entries.iter().flat_map(TranscriptEntry::uses)
+        self.entries.iter().flat_map(|entry| match entry {
+            TranscriptEntry::Assistant { uses, .. } => uses.as_slice(),
+            _ => &[],
+        })
     }
 
     pub fn uses_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut ToolUse> {
@@ -103,15 +109,6 @@ impl Transcript {
     /// Returns the number of tool images that would be sent as images rather than as captions.
     pub fn image_count(&self) -> usize {
         self.uses().flat_map(|tool_use| &tool_use.images).filter(|image| image.caption.is_none()).count()
-    }
-}
-
-impl TranscriptEntry {
-    pub fn uses(&self) -> &[ToolUse] {
-        match self {
-            Self::Assistant { uses, .. } => uses,
-            Self::User(_) | Self::ImageQuestion { .. } | Self::Media(_) => &[],
-        }
     }
 }
 

@@ -1,6 +1,5 @@
 //! Asks a model about part of a recording, in the richest form that its host accepts.
 
-
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -11,14 +10,12 @@ use crate::message::{MediaPart, Priority, VideoOptions};
 use crate::models::Models;
 use crate::transcript::{Transcript, TranscriptEntry};
 
-
 pub struct VideoPrompt {
     pub instructions: &'static str,
     /// The same request in several forms, best first. The next is tried if a host refuses one.
     pub variants: Vec<Vec<MediaPart>>,
     pub options: VideoOptions,
 }
-
 
 pub struct VideoReply {
     pub text: String,
@@ -64,10 +61,7 @@ impl FailureClass {
 impl ModelError {
     pub fn class(&self) -> FailureClass {
         match &self.cause {
-            CallError::Unavailable { message, .. } if message.ends_with("(HTTP 429)") => {
-                FailureClass::RateLimit
-            }
-            CallError::Busy => FailureClass::RateLimit,
+            CallError::Unavailable { status: 429, .. } | CallError::Busy => FailureClass::RateLimit,
             CallError::Unavailable { .. }
             | CallError::Failed(_)
             | CallError::BreakerOpen { .. }

@@ -26,7 +26,10 @@ pub type TextBlock = Vec<Vec<Phrase>>;
 
 /// Returns the horizontal and the vertical distance between two areas. Each is zero where they overlap.
 pub fn gap(a: Rect, b: Rect) -> [u32; 2] {
-[a.x.max(b.x).saturating_sub(a.right().min(b.right())), a.y.max(b.y).saturating_sub(a.bottom().min(b.bottom()))]
+    [
+        a.x.max(b.x).saturating_sub(a.right().min(b.right())),
+        a.y.max(b.y).saturating_sub(a.bottom().min(b.bottom())),
+    ]
 }
 
 /// Sorts phrases into rows, from top to bottom and from left to right.

@@ -22,7 +22,6 @@ pub struct OcrPage {
     all: Vec<Phrase>,
 }
 
-
 impl OcrPage {
     /// Builds a page. The picture is used to find the selected item and the borders of panes.
     pub(super) fn from_lines<'a>(lines: impl Iterator<Item = &'a [Word]>, picture: Option<&Planes>) -> Self {
@@ -127,7 +126,6 @@ fn overlaps(phrase: &Phrase, region: Rect) -> bool {
 fn share_background(left: &Word, right: &Word) -> bool {
     left.background.abs_diff(right.background) <= MAX_BACKGROUND_STEP
 }
-
 
 fn is_text_near(other: &Phrase, phrase: &Phrase) -> bool {
     other.has_letter_or_digit() && gap(other.area, phrase.area)[0] <= MAX_SYMBOL_DISTANCE * phrase.area.height

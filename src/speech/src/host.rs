@@ -1,11 +1,11 @@
 //! Calls an STT or TTS host with limits on time and size, and remembers how the last call went.
 
 use base::config::SpeechHostConfig;
-use base::http::{CONNECT_TIMEOUT, http_client, root_cause, summarise_body};
+use base::http::{CONNECT_TIMEOUT, http_client, read_body, root_cause, summarise_body};
 use parking_lot::Mutex;
 use protocol::Seconds;
 use protocol::status::{SpeechHostState, SpeechHostStatus, SpeechRole};
-use reqwest::RequestBuilder;
+use reqwest::{RequestBuilder, StatusCode};
 use url::Url;
 
 /// This is enough for a few minutes of audio.
@@ -17,6 +17,25 @@ const MAX_CAUSE_CHARS: usize = 200;
 pub struct SpeechError {
     pub(super) backend: String,
     pub(super) cause: String,
+}
+
+/// Why an exchange failed. A message may quote the host, and so must be redacted before it is shown.
+#[derive(Debug, thiserror::Error)]
+pub enum ExchangeError {
+    #[error("no reply within {0}")]
+    TimedOut(Seconds),
+    #[error("{0}")]
+    Http(String),
+    #[error("its reply is over {} MiB", MAX_REPLY_BYTES >> 20)]
+    TooLarge,
+    #[error("{0} {1}")]
+    Refused(StatusCode, String),
+    #[error("{}", .0.as_deref().unwrap_or("its reply has no `text`"))]
+    NoText(Option<String>),
+    #[error("it gave no WAV of plain samples")]
+    NoAudio,
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
 }
 
 pub struct SpeechClient {
@@ -35,10 +54,14 @@ impl SpeechClient {
     }
 
     /// Runs one exchange under the configured timeout, and records its result.
-    pub async fn call<T>(&self, exchange: impl Future<Output = Result<T, String>>) -> Result<T, SpeechError> {
-        let timed_out = |_| Err(format!("no reply within {}", Seconds(self.config.timeout)));
+    pub async fn call<T>(
+        &self,
+        exchange: impl Future<Output = Result<T, ExchangeError>>,
+    ) -> Result<T, SpeechError> {
+        let timed_out = |_| Err(ExchangeError::TimedOut(Seconds(self.config.timeout)));
         let outcome = tokio::time::timeout(self.config.timeout, exchange).await.unwrap_or_else(timed_out);
-        let outcome = outcome.map_err(|cause| {
+        let outcome = outcome.map_err(|error| {
+            let cause = error.to_string();
             let cause = self.config.api_key.as_ref().map_or(cause.clone(), |key| key.redact(&cause));
             let cause = cause.chars().take(MAX_CAUSE_CHARS).collect();
             SpeechError { backend: format!("the {} host {}", self.role, self.config.endpoint), cause }
@@ -56,26 +79,21 @@ impl SpeechClient {
         &self,
         url: Url,
         add_body: impl FnOnce(RequestBuilder) -> RequestBuilder,
-    ) -> Result<Vec<u8>, String> {
+    ) -> Result<Vec<u8>, ExchangeError> {
         let mut request = add_body(self.http.post(url));
         if let Some(key) = &self.config.api_key {
             request = request.bearer_auth(key.expose());
         }
-        let mut response = request.send().await.map_err(root_cause)?;
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(root_cause)? {
-            body.extend(chunk);
-            if body.len() > MAX_REPLY_BYTES {
-                return Err(format!("its reply is over {} MiB", MAX_REPLY_BYTES >> 20));
-            }
+        let to_error = |error| ExchangeError::Http(root_cause(error));
+        let response = request.send().await.map_err(to_error)?;
+        let status = response.status();
+        let body =
+            read_body(response, MAX_REPLY_BYTES).await.map_err(to_error)?.ok_or(ExchangeError::TooLarge)?;
+        if status.is_success() {
+            return Ok(body);
         }
-        match response.status() {
-            status if status.is_success() => Ok(body),
-            status => Err(format!(
-                "{status} {}",
-                summarise_body(&String::from_utf8_lossy(&body)).replace(char::is_control, " ")
-            )),
-        }
+        let summary = summarise_body(&String::from_utf8_lossy(&body)).replace(char::is_control, " ");
+        Err(ExchangeError::Refused(status, summary))
     }
 
     pub fn status(&self) -> SpeechHostStatus {

@@ -25,7 +25,7 @@ mod wyoming;
 pub use chime::Chime;
 pub use host::SpeechError;
 pub use input::{AudioBlock, VoiceInput};
-pub use playback::{SpeechContent, SpeechHandle, SpeechPart, SpeechPlayer, SpeechPosition};
+pub use playback::{PlaybackError, SpeechContent, SpeechHandle, SpeechPart, SpeechPlayer, SpeechPosition};
 pub use stt::Stt;
 pub use tts::Tts;
 pub use volume::Volume;

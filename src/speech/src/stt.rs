@@ -7,7 +7,7 @@ use reqwest::multipart::{Form, Part};
 use serde_json::{Map, Value};
 use url::Url;
 
-use crate::host::{SpeechClient, SpeechError};
+use crate::host::{ExchangeError, SpeechClient, SpeechError};
 use crate::{wav, wyoming};
 
 /// This is far more than anyone says in half a minute.
@@ -38,9 +38,7 @@ impl Stt {
                         .into_iter()
                         .filter_map(|(key, value)| Some((key.into(), value.clone()?.into())))
                         .collect();
-                    wyoming::transcribe(address, options.into(), &samples)
-                        .await
-                        .map_err(|error| error.to_string())
+                    Ok(wyoming::transcribe(address, options.into(), &samples).await?)
                 }
             }
         };
@@ -51,7 +49,7 @@ impl Stt {
         self.0.status()
     }
 
-    async fn upload(&self, url: Url, samples: &[i16]) -> Result<String, String> {
+    async fn upload(&self, url: Url, samples: &[i16]) -> Result<String, ExchangeError> {
         let SpeechHostConfig { model, language_or_voice: language, .. } = &self.0.config;
         let file = Part::bytes(wav::encode(samples, SampleRate::INPUT));
         let file = file.file_name("speech.wav").mime_str("audio/wav");
@@ -65,7 +63,7 @@ impl Stt {
         let body = self.0.post(url, |request| request.multipart(form)).await?;
         let reply: Value = serde_json::from_slice(&body).unwrap_or_default();
         // whisper.cpp reports some errors with a 200.
-        let error = || reply["error"].as_str().unwrap_or("its reply has no `text`").to_owned();
+        let error = || ExchangeError::NoText(reply["error"].as_str().map(str::to_owned));
         reply["text"].as_str().map(str::to_owned).ok_or_else(error)
     }
 }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use protocol::status::{SpeechHostStatus, SpeechRole};
 use serde_json::json;
 
-use crate::host::{SpeechClient, SpeechError};
+use crate::host::{ExchangeError, SpeechClient, SpeechError};
 use crate::{espeak, wav, wyoming};
 
 /// A host that failed is skipped for this long, or each sentence would wait for it.
@@ -47,9 +47,8 @@ impl Tts {
     }
 
     pub async fn speak_with_espeak(text: &str) -> Result<Vec<i16>, SpeechError> {
-        let samples =
-            async { decode(espeak::speak(text, None).await.map_err(|error| error.to_string())?).await };
-        samples.await.map_err(|cause| SpeechError { backend: "espeak-ng".into(), cause })
+        let samples = async { decode(espeak::speak(text, None).await?).await };
+        samples.await.map_err(|error| SpeechError { backend: "espeak-ng".into(), cause: error.to_string() })
     }
 
     pub fn status(&self) -> Option<SpeechHostStatus> {
@@ -57,7 +56,7 @@ impl Tts {
     }
 }
 
-async fn synthesize(host: &SpeechClient, text: &str) -> Result<Vec<i16>, String> {
+async fn synthesize(host: &SpeechClient, text: &str) -> Result<Vec<i16>, ExchangeError> {
     let SpeechHostConfig { endpoint, model, language_or_voice: voice, .. } = &host.config;
     let (url, body) = match endpoint {
         SpeechEndpoint::OpenAi(url) => {
@@ -75,21 +74,19 @@ async fn synthesize(host: &SpeechClient, text: &str) -> Result<Vec<i16>, String>
             let request = voice
                 .as_ref()
                 .map_or(json!({"text": text}), |name| json!({"text": text, "voice": {"name": name}}));
-            let (frames, format) =
-                wyoming::synthesize(address, request).await.map_err(|error| error.to_string())?;
+            let (frames, format) = wyoming::synthesize(address, request).await?;
             return convert_blocking(move || Some(wav::convert(&frames, format, SampleRate::OUTPUT))).await;
         }
     };
     decode(host.post(url, |request| request.json(&body)).await?).await
 }
 
-async fn decode(file: Vec<u8>) -> Result<Vec<i16>, String> {
+async fn decode(file: Vec<u8>) -> Result<Vec<i16>, ExchangeError> {
     convert_blocking(move || wav::decode(&file, SampleRate::OUTPUT)).await
 }
 
 async fn convert_blocking(
     convert: impl FnOnce() -> Option<Vec<i16>> + Send + 'static,
-) -> Result<Vec<i16>, String> {
-    let samples = tokio::task::spawn_blocking(convert).await.ok().flatten();
-    samples.ok_or_else(|| "it gave no WAV of plain samples".into())
+) -> Result<Vec<i16>, ExchangeError> {
+    tokio::task::spawn_blocking(convert).await.ok().flatten().ok_or(ExchangeError::NoAudio)
 }

@@ -15,6 +15,7 @@ mod task;
 
 use std::sync::Arc;
 
+use base::blocking::WorkerLostError;
 use base::clock::Timestamp;
 use base::events::EventBus;
 use base::store::{Store, StoreError};
@@ -83,7 +84,7 @@ impl Tasks {
             this.write_changes().await.inspect_err(|_| this.change(|table| table.discard(view.id)))?;
             Ok(view)
         });
-        creating.await.map_err(|_| StoreError::WorkerLost)?
+        creating.await.map_err(|_| StoreError::from(WorkerLostError))?
     }
 
     pub async fn update(&self, id: TaskId, goal: &str, authority: Authority) -> Result<TaskView, TaskError> {
@@ -232,7 +233,7 @@ impl Tasks {
             let _lock = this.write_lock.lock().await;
             this.write_changes().await
         });
-        storing.await.map_err(|_| StoreError::WorkerLost)?
+        storing.await.map_err(|_| WorkerLostError)?
     }
 
     /// The caller must hold `write_lock`.

@@ -1,12 +1,12 @@
 //! Keeps text that a call marked as secret out of everything that is stored or published.
 
+use base::privacy::{HIDDEN, hide_secret};
 use models::ToolCall;
 use serde_json::Value;
 
 use super::lenient;
 
 const MAX_SECRETS: usize = 32;
-const PLACEHOLDER: &str = "[secret]";
 /// Redacting anything shorter wherever it occurs would garble other words.
 const MIN_SECRET_BYTES: usize = 4;
 
@@ -22,25 +22,24 @@ impl Secrets {
             Value::Object(fields)
                 if fields.get("secret").is_some_and(|flag| lenient::parse_flag(flag) != Some(false)) =>
             {
-                let text = fields.insert("text".into(), PLACEHOLDER.into());
+                let text = fields.insert("text".into(), HIDDEN.into());
                 self.0.truncate(MAX_SECRETS - 1);
                 let text = text.unwrap_or_default();
                 self.0.insert(0, text.as_str().map_or_else(|| text.to_string(), |text| text.trim().into()));
             }
-            Value::String(broken) if broken.contains("secret") => *broken = PLACEHOLDER.into(),
+            Value::String(broken) if broken.contains("secret") => *broken = HIDDEN.into(),
             _ => return ToolCall { arguments: self.redact_text(&call.arguments), ..call.clone() },
         }
         ToolCall { arguments: arguments.to_string(), ..call.clone() }
     }
 
     pub fn was_redacted(call: &ToolCall) -> bool {
-        call.arguments.contains(PLACEHOLDER)
+        call.arguments.contains(HIDDEN)
     }
 
     /// Redacts the known secrets, because the screen may echo one and a model may repeat it.
     pub fn redact_text(&self, text: &str) -> String {
-        let long = self.0.iter().filter(|secret| secret.len() >= MIN_SECRET_BYTES);
-        long.fold(text.to_owned(), |text, secret| text.replace(secret, PLACEHOLDER))
+        self.0.iter().fold(text.to_owned(), |text, secret| hide_secret(&text, secret, MIN_SECRET_BYTES))
     }
 
     pub fn redact_json(&self, json: &mut Value) {

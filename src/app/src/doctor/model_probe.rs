@@ -30,14 +30,14 @@ pub async fn run(role: HostRole, checker: &HostChecker) -> Vec<Check> {
     };
     // No model can guess this code, and no cache can hold it.
     let code = fastrand::u32(1000..10_000).to_string();
-    if checker.capabilities().vision {
+    if checker.capabilities.vision {
         let read = check_vision(part("picture"), checker, &code).await;
         checks.push(read.unwrap_or_else(|error| match role {
             HostRole::Vision => failed("picture", error),
             _ => Check::warning(part("picture"), &error, error.fix()),
         }));
     }
-    if checker.capabilities().tools && role != HostRole::Vision {
+    if checker.capabilities.tools && role != HostRole::Vision {
         checks.push(
             check_tool_call(part("tools"), checker, &code)
                 .await

@@ -4,6 +4,10 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::ValueError;
+use crate::privacy::{HIDDEN, hide_secret};
+
+/// A shorter key is a placeholder, such as "x".
+const MIN_KEY_BYTES: usize = 6;
 
 /// A token or key. It prints as `[secret]`, so it cannot reach a log by accident.
 #[derive(Clone)]
@@ -20,8 +24,7 @@ impl Secret {
 
     /// Removes the secret from a host's reply, since some hosts quote the key that they reject.
     pub fn redact(&self, text: &str) -> String {
-        // Anything shorter is a placeholder such as "x", whose removal would only garble the words.
-        if self.0.len() < 6 { text.into() } else { text.replace(&self.0, "[secret]") }
+        hide_secret(text, &self.0, MIN_KEY_BYTES)
     }
 }
 
@@ -38,6 +41,6 @@ impl FromStr for Secret {
 
 impl fmt::Debug for Secret {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("[secret]")
+        f.write_str(HIDDEN)
     }
 }

@@ -1,4 +1,4 @@
-//! Privacy controls: the pause, forgetting, and the masking of card numbers.
+//! Privacy controls: the pause, forgetting, and the masking of card numbers and secrets.
 
 mod cards;
 mod forget;
@@ -13,3 +13,11 @@ pub use pause::PrivacyPause;
 /// The placeholder that is stored instead of content from a denied screen.
 pub const WITHHELD: &str =
     "(Not kept: it came from a screen that the deny list names, or that could not be checked.)";
+
+/// The placeholder that is shown instead of a secret.
+pub const HIDDEN: &str = "[secret]";
+
+/// Replaces `secret` wherever it occurs, unless it is so short that doing so would garble other words.
+pub fn hide_secret(text: &str, secret: &str, min_bytes: usize) -> String {
+    if secret.len() < min_bytes { text.into() } else { text.replace(secret, HIDDEN) }
+}

@@ -7,7 +7,7 @@ use protocol::Event;
 use tokio_util::sync::CancellationToken;
 
 use crate::events::EventBus;
-use crate::store::{Store, StoreError};
+use crate::store::{Store, StoreError, pause_switch};
 
 #[derive(Clone)]
 pub struct PrivacyPause(Arc<Inner>);
@@ -24,8 +24,7 @@ struct Inner {
 impl PrivacyPause {
     pub async fn load(store: Store, events: EventBus) -> Result<Self, StoreError> {
         let epoch = CancellationToken::new();
-        if store.transact(|db| db.prepare("SELECT 1 FROM switches WHERE name = 'paused'")?.exists([])).await?
-        {
+        if store.transact(pause_switch::is_set).await? {
             epoch.cancel();
         }
         Ok(Self(Arc::new(Inner {
@@ -55,16 +54,13 @@ impl PrivacyPause {
             wipe();
             self.announce();
         }
-        self.0
-            .store
-            .transact(|db| db.execute("INSERT OR IGNORE INTO switches VALUES ('paused')", []).map(drop))
-            .await
+        self.0.store.transact(|db| pause_switch::set(db, true)).await
     }
 
     pub async fn release(&self) -> Result<(), StoreError> {
         let _guard = self.0.change_lock.lock().await;
         if self.is_paused() {
-            self.0.store.transact(|db| db.execute("DELETE FROM switches WHERE name = 'paused'", [])).await?;
+            self.0.store.transact(|db| pause_switch::set(db, false)).await?;
             *self.0.epoch.lock() = CancellationToken::new();
             self.announce();
         }

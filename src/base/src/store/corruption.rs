@@ -8,7 +8,7 @@ use std::{fs, io};
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, ffi};
 
-use super::DATABASE_FILE;
+use super::{DATABASE_FILE, pause_switch};
 use crate::disk;
 
 pub const QUARANTINE_PREFIX: &str = "damaged-";
@@ -62,7 +62,7 @@ pub(super) fn quarantine(folder: &Path) -> io::Result<bool> {
     };
     let was_paused =
         Connection::open_with_flags(folder.join(DATABASE_FILE), OpenFlags::SQLITE_OPEN_READ_ONLY)
-            .and_then(|db| db.prepare("SELECT 1 FROM switches WHERE name = 'paused'")?.exists([]));
+            .and_then(|db| pause_switch::is_set(&db));
     // Each folder gets its own quarantine, since it may be on a separate disk.
     for dependent in DEPENDENT_FOLDERS.map(|it| folder.join(it)).iter().filter(|it| it.is_dir()) {
         move_into(dependent, &name, is_data_file)?;

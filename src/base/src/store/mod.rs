@@ -14,6 +14,7 @@
 mod backup;
 mod compat;
 mod corruption;
+pub(crate) mod pause_switch;
 pub mod provenance;
 mod scrub;
 pub mod sqlite_vec;
@@ -35,6 +36,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::backup::replace_database;
 pub use self::corruption::QUARANTINE_PREFIX;
+use crate::blocking::{WorkerLostError, run_blocking};
 use crate::clock::Heartbeat;
 use crate::disk;
 
@@ -67,8 +69,8 @@ pub enum StoreError {
     Unreadable { file: PathBuf, cause: String, is_corrupt: bool },
     #[error("the database failed: {0}")]
     Database(#[from] rusqlite::Error),
-    #[error("the database's worker thread failed")]
-    WorkerLost,
+    #[error(transparent)]
+    WorkerLost(#[from] WorkerLostError),
 }
 
 impl StoreError {
@@ -107,7 +109,7 @@ impl Store {
                 lock(folder).and_then(|_lock| corruption::quarantine(folder).map_err(unusable))?;
             let store = Self::open(folder)?;
             if was_paused {
-                store.0.connection.lock().execute("INSERT INTO switches VALUES ('paused')", [])?;
+                pause_switch::set(&store.0.connection.lock(), true)?;
             }
             Ok(store)
         };
@@ -194,16 +196,16 @@ impl Store {
         work: impl FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, StoreError> {
         let inner = Arc::clone(&self.0);
-        let task = tokio::task::spawn_blocking(move || {
+        run_blocking(move || {
             let mut connection = inner.connection.lock();
             let done = inner.heartbeat.during(timeout, || work(&mut connection));
             *inner.last_error.lock() = done.as_ref().err().map(ToString::to_string);
             if done.as_ref().is_err_and(corruption::indicates_corruption) {
                 inner.integrity_check.call_once(|| inner.check_integrity(&connection));
             }
-            done
-        });
-        Ok(task.await.map_err(|_| StoreError::WorkerLost)??)
+            Ok(done?)
+        })
+        .await
     }
 
     pub fn heartbeat(&self) -> Heartbeat {
@@ -228,7 +230,7 @@ impl Store {
         let discard = move || {
             corruption::discard_quarantined(&folder).map_err(|cause| StoreError::Folder { folder, cause })
         };
-        tokio::task::spawn_blocking(discard).await.map_err(|_| StoreError::WorkerLost)?
+        run_blocking(discard).await
     }
 
     /// Returns a token that is cancelled on confirmed corruption. [`Self::open_or_replace`] then quarantines.

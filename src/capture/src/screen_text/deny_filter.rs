@@ -152,8 +152,7 @@ impl ScreenText {
         let epoch = self.capture.epoch()?;
         let _permit = self.capture.acquire_permit().await?;
         let (state, pinned) = screen.pin(span.unwrap_or(self.capture.span()));
-        let pinned =
-            pinned.ok_or_else(|| CaptureError::NoFrames(format!("screen '{}' is {state}", screen.name)))?;
+        let pinned = pinned.ok_or_else(|| CaptureError::no_frames(screen, &state))?;
         self.make_clip(&screen.name, pinned, clip_use, &epoch).await
     }
 

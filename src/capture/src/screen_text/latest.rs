@@ -46,7 +46,7 @@ impl LatestFrame {
                 Ok(Some(Self { frame, animated, reader, deny_check, epoch }))
             }
             (CaptureState::Fault(fault), _) if fault.kind == FaultKind::NoSignal => Ok(None),
-            (state, _) => Err(CaptureError::NoFrames(format!("screen '{}' is {state}", screen.name))),
+            (state, _) => Err(CaptureError::no_frames(screen, &state)),
         }
     }
 }

@@ -2,22 +2,15 @@
 
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBuilder};
+
 const MIN_DELAY: Duration = Duration::from_millis(250);
 /// The cap is short, because a box that has just restarted captures without knowing of the lock.
 const MAX_DELAY: Duration = Duration::from_secs(3);
 
-#[derive(Default)]
-pub struct Backoff(Duration);
-
-impl Backoff {
-    pub fn wait(&mut self) {
-        std::thread::sleep(self.next_delay());
-    }
-
-    fn next_delay(&mut self) -> Duration {
-        self.0 = (self.0 * 2).clamp(MIN_DELAY, MAX_DELAY);
-        self.0
-    }
+/// Returns the delays between attempts, which never end.
+pub fn retry_delays() -> impl Iterator<Item = Duration> {
+    ExponentialBuilder::new().with_min_delay(MIN_DELAY).with_max_delay(MAX_DELAY).without_max_times().build()
 }
 
 #[cfg(test)]
@@ -26,7 +19,7 @@ mod tests {
 
     #[test]
     fn it_doubles_up_to_a_bound() {
-        let mut backoff = Backoff::default();
-        assert_eq!([(); 6].map(|()| backoff.next_delay().as_millis()), [250, 500, 1000, 2000, 3000, 3000]);
+        let delays = Vec::from_iter(retry_delays().take(6).map(|delay| delay.as_millis()));
+        assert_eq!(delays, [250, 500, 1000, 2000, 3000, 3000]);
     }
 }

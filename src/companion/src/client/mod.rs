@@ -22,7 +22,7 @@ use ureq::unversioned::transport::{Connector, TcpConnector};
 use ureq::{Agent, Body, RequestBuilder, SendBody};
 
 pub use self::address::BoxAddress;
-pub use self::backoff::Backoff;
+pub use self::backoff::retry_delays;
 use crate::pairing::{HOW_TO_PAIR, Pairing};
 use crate::selection::FileRequestError;
 
@@ -83,7 +83,7 @@ type HttpResult = Result<Response<Body>, ureq::Error>;
 
 pub struct Client {
     agent: Agent,
-    url: String,
+    pub url: String,
     authorization: String,
     pin: tls::CertificatePin,
 }
@@ -103,10 +103,6 @@ impl Client {
         let connector = ().chain(TcpConnector::default()).chain(tls::PinnedTls::new(pin.clone()));
         let agent = Agent::with_parts(config, connector, DefaultResolver::default());
         Self { agent, url, authorization: format!("Bearer {token}"), pin }
-    }
-
-    pub fn url(&self) -> &str {
-        &self.url
     }
 
     pub fn report(&self, report: &CompanionReport) -> Result<(), ClientError> {

@@ -56,7 +56,8 @@ pub struct DesktopState {
     pending_text: Option<FocusedText>,
     file_manager: Option<WindowId>,
     selection: Option<(Selection, Instant)>,
-    selection_problem: Option<&'static str>,
+    /// The reason why no files are reported, if the user may expect some.
+    pub selection_problem: Option<&'static str>,
 }
 
 struct FocusedText {
@@ -133,11 +134,6 @@ impl DesktopState {
     pub fn file_manager(&self) -> Option<Window> {
         let window = self.window_list.windows.iter().find(|it| Some(it.id) == self.file_manager);
         window.filter(|_| !self.is_locked()).cloned()
-    }
-
-    /// Returns the reason why no files are reported, if the user may expect some.
-    pub fn selection_problem(&self) -> Option<&'static str> {
-        self.selection_problem
     }
 
     /// Returns `None` while the windows are unknown, so that the box stops relying on the last report.

@@ -11,8 +11,8 @@ use super::convert::{Resampler, to_i16};
 use super::pcm::{AlsaStream, PcmError, PcmInput};
 use super::probe::IdleProbe;
 use super::{STALL_TIMEOUT, SampleRate, StallDetector, TICK};
-use crate::worker::{Worker, WorkerContext};
-use crate::{DeviceError, DeviceState, DeviceStatus, Health};
+use crate::worker::{Driver, WorkerContext};
+use crate::{DeviceError, DeviceState, DeviceStatus};
 
 /// One [`BLOCK_DURATION`] of mono samples at [`SampleRate::INPUT`].
 pub type Block = [i16; 160];
@@ -23,11 +23,10 @@ const MAX_BACKLOG_BLOCKS: usize = 512;
 const MAX_READ: Duration = Duration::from_millis(100);
 
 pub struct Microphone {
-    pub(super) health: Health,
+    pub(crate) driver: Driver,
     blocks: broadcast::Sender<Result<Block, DeviceError>>,
     /// Tells the thread to open the device now, so that a new listener does not wait out the backoff.
     has_new_listener: Arc<AtomicBool>,
-    worker: Option<Worker>,
 }
 
 /// Keeps the microphone recording until it is dropped.
@@ -49,20 +48,18 @@ impl Microphone {
         label: &'static str,
         open: Option<impl Fn() -> Result<S, DeviceError> + Send + 'static>,
     ) -> Self {
-        let health = Health::new(label);
         let blocks = broadcast::Sender::new(MAX_BACKLOG_BLOCKS);
         let has_new_listener = Arc::default();
-        let Some(open) = open else {
-            health.report(Err(DeviceError::off(label)));
-            return Self { health, blocks, has_new_listener, worker: None };
-        };
-        let mut recorder = Recorder {
-            blocks: blocks.clone(),
-            has_new_listener: Arc::clone(&has_new_listener),
-            probe: IdleProbe::new(health.clone()),
-        };
-        let worker = Worker::spawn(label, move |context| recorder.run(open, context));
-        Self { health, blocks, has_new_listener, worker: Some(worker) }
+        let (sender, flag) = (blocks.clone(), Arc::clone(&has_new_listener));
+        let driver = Driver::start(label, open, |open, health, context| {
+            Recorder { blocks: sender, has_new_listener: flag, probe: IdleProbe::new(health) }
+                .run(open, context);
+        });
+        Self { driver, blocks, has_new_listener }
+    }
+
+    pub fn status(&self) -> DeviceStatus {
+        self.driver.health.status()
     }
 
     /// Opens and closes the device, and records nothing.
@@ -71,19 +68,11 @@ impl Microphone {
     }
 
     pub fn listen(&self) -> Result<Listener, DeviceError> {
-        let worker = self.worker.as_ref().ok_or_else(|| DeviceError::off("microphone"))?;
+        let worker = self.driver.worker.as_ref().ok_or_else(|| DeviceError::off("microphone"))?;
         let listener = Listener(self.blocks.subscribe());
         self.has_new_listener.store(true, Ordering::Release);
         worker.wake();
         Ok(listener)
-    }
-
-    pub fn status(&self) -> DeviceStatus {
-        self.health.status()
-    }
-
-    pub fn worker(&self) -> Option<&Worker> {
-        self.worker.as_ref()
     }
 }
 

@@ -25,7 +25,7 @@ pub use self::echo::EchoMode;
 pub use self::microphone::{BLOCK_DURATION, Block, Listener, Microphone};
 pub use self::remote::RemoteCard;
 pub use self::speaker::{PlaybackClock, Speaker};
-pub use self::tone::{SoundLevel, power_share_at, tone};
+pub use self::tone::{SoundLevel, power, power_share_at, tone};
 
 const TICK: Duration = Duration::from_millis(5);
 /// An open device that moves no sound for this long is closed and tried again.

@@ -35,7 +35,7 @@ impl IdleProbe {
     }
 
     pub fn time_until_due(&self) -> Duration {
-        self.backoff.as_ref().map_or(Duration::MAX, |backoff| backoff.retry_at() - Timestamp::now())
+        self.backoff.as_ref().map_or(Duration::MAX, |backoff| backoff.retry_at - Timestamp::now())
     }
 
     pub fn report(&mut self, outcome: Result<(), DeviceError>) {

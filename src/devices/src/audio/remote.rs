@@ -41,7 +41,7 @@ struct Inbox {
 
 impl RemoteCard {
     /// Returns a sound card, and the connection's side of it.
-pub fn pair() -> (SoundCard, Self) {
+    pub fn pair() -> (SoundCard, Self) {
         let inbox = Arc::<Mutex<Inbox>>::default();
         let (sink, played) = mpsc::channel(MAX_UNSENT_CHUNKS);
         let shared = Arc::clone(&inbox);

@@ -13,8 +13,8 @@ use super::pcm::{AlsaStream, PcmOutput};
 use super::playout::{Playout, SourcePoll};
 use super::probe::IdleProbe;
 use super::{STALL_TIMEOUT, SampleRate, StallDetector, TICK};
-use crate::worker::{Worker, WorkerContext};
-use crate::{DeviceError, DeviceState, DeviceStatus, Health};
+use crate::worker::{Driver, WorkerContext};
+use crate::{DeviceError, DeviceState, DeviceStatus};
 
 const CHUNK_DURATION: Duration = Duration::from_millis(20);
 /// Two seconds of chunks. A writer that is further ahead waits.
@@ -23,10 +23,9 @@ const MAX_QUEUED_CHUNKS: usize = 100;
 const THREAD_TIMEOUT: Duration = STALL_TIMEOUT.saturating_mul(4);
 
 pub struct Speaker {
-    pub(super) health: Health,
+    pub(crate) driver: Driver,
     shared: Arc<Shared>,
     in_use: tokio::sync::Mutex<()>,
-    worker: Option<Worker>,
 }
 
 struct Shared {
@@ -73,16 +72,16 @@ impl Speaker {
     pub(super) fn with_stream<S: PcmOutput>(
         open: Option<impl Fn(SampleRate) -> Result<S, DeviceError> + Send + 'static>,
     ) -> Self {
-        let health = Health::new("speaker");
         let shared = Arc::new(Shared { next: Mutex::default(), volume_percent: 100.into() });
-        let worker = open.map(|open| {
-            let mut player = Player { shared: Arc::clone(&shared), probe: IdleProbe::new(health.clone()) };
-            Worker::spawn("speaker", move |context| player.run(open, context))
+        let for_player = Arc::clone(&shared);
+        let driver = Driver::start("speaker", open, |open, health, context| {
+            Player { shared: for_player, probe: IdleProbe::new(health) }.run(open, context);
         });
-        if worker.is_none() {
-            health.report(Err(DeviceError::off("speaker")));
-        }
-        Self { health, shared, in_use: tokio::sync::Mutex::default(), worker }
+        Self { driver, shared, in_use: tokio::sync::Mutex::default() }
+    }
+
+    pub fn status(&self) -> DeviceStatus {
+        self.driver.health.status()
     }
 
     /// Opens and closes the device, and plays nothing.
@@ -92,7 +91,7 @@ impl Speaker {
     }
 
     pub fn play(&self, rate: SampleRate) -> Result<Playback<'_>, DeviceError> {
-        let worker = self.worker.as_ref().ok_or_else(|| DeviceError::off("speaker"))?;
+        let worker = self.driver.worker.as_ref().ok_or_else(|| DeviceError::off("speaker"))?;
         let busy = |_| DeviceError::new(DeviceState::Busy, "another sound is playing");
         let _in_use = self.in_use.try_lock().map_err(busy)?;
         let (chunks, queued) = mpsc::channel(MAX_QUEUED_CHUNKS);
@@ -106,14 +105,6 @@ impl Speaker {
     /// Sets the volume, from 0 to 100. It also applies to a sound that is already playing.
     pub fn set_volume(&self, percent: u8) {
         self.shared.volume_percent.store(percent.min(100), Ordering::Relaxed);
-    }
-
-    pub fn status(&self) -> DeviceStatus {
-        self.health.status()
-    }
-
-    pub fn worker(&self) -> Option<&Worker> {
-        self.worker.as_ref()
     }
 }
 

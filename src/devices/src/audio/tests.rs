@@ -177,7 +177,7 @@ async fn pitch_heard(card: &FakeCard, listener: &mut Listener, hertz: f32) -> Op
 async fn the_microphone_records_only_while_somebody_listens() {
     let card = FakeCard::default();
     let microphone = card.microphone();
-    microphone.health.wait_for_state(DeviceState::Ready).await;
+    microphone.driver.health.wait_for_state(DeviceState::Ready).await;
     assert_eq!(card.update(|card| (card.is_open, card.reads)), (false, 0));
 
     let mut first = microphone.listen().unwrap();
@@ -289,7 +289,7 @@ async fn unplugging_fails_the_sound_and_none_of_it_plays_later() {
         card.unplugged = false;
         card.free_running = true;
     });
-    speaker.health.wait_for_state(DeviceState::Ready).await;
+    speaker.driver.health.wait_for_state(DeviceState::Ready).await;
     drop(playback);
     drop(speaker);
     assert!(card.hardware.lock().played.is_empty());

@@ -44,8 +44,8 @@ pub struct SoundLevel {
 impl SoundLevel {
     pub fn measure(samples: &[i16], rate: SampleRate) -> Self {
         let windows = samples.chunks_exact(rate.samples_in(WINDOW)).map(remove_dc_offset);
-        let loudest = windows.max_by(|a, b| power(a).total_cmp(&power(b))).unwrap_or_default();
-        let level_db = (10.0 * power(&loudest).log10()).max(FLOOR_DB).round();
+        let loudest = windows.max_by(|a, b| mean_square(a).total_cmp(&mean_square(b))).unwrap_or_default();
+        let level_db = (10.0 * mean_square(&loudest).log10()).max(FLOOR_DB).round();
         let powers = PITCHES.step_by(PITCH_STEP).map(|hertz| (hertz, goertzel_power(&loudest, hertz, rate)));
         let strongest = powers.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(hertz, _)| hertz);
         Self { level_db, pitch_hz: strongest.filter(|_| level_db > SILENCE_DB) }
@@ -56,7 +56,12 @@ impl SoundLevel {
 pub fn power_share_at(pitches: &[u32], samples: &[i16], rate: SampleRate) -> f32 {
     let window = remove_dc_offset(samples);
     let at_pitches: f64 = pitches.iter().map(|&hertz| goertzel_power(&window, hertz, rate)).sum();
-    2.0 * at_pitches as f32 / (power(&window) * window.len().pow(2) as f32).max(f32::MIN_POSITIVE)
+    2.0 * at_pitches as f32 / (mean_square(&window) * window.len().pow(2) as f32).max(f32::MIN_POSITIVE)
+}
+
+/// Returns a sound's power without its DC offset, where full scale is 1.
+pub fn power(samples: &[i16]) -> f32 {
+    mean_square(&remove_dc_offset(samples))
 }
 
 /// Subtracts the mean. MEMS microphones have a large DC offset, which would read as loudness.
@@ -65,7 +70,7 @@ fn remove_dc_offset(window: &[i16]) -> Vec<f32> {
     window.iter().map(|&sample| to_float(sample) - mean).collect()
 }
 
-fn power(window: &[f32]) -> f32 {
+fn mean_square(window: &[f32]) -> f32 {
     window.iter().map(|sample| sample * sample).sum::<f32>() / window.len().max(1) as f32
 }
 

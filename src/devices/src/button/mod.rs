@@ -10,48 +10,26 @@ use protocol::Press;
 
 use self::gesture::GestureDetector;
 use crate::gpio::Switch;
-use crate::worker::{Worker, WorkerContext, run_with_backoff};
-use crate::{DeviceError, DeviceStatus, Health, gpio};
+use crate::worker::{Driver, WorkerContext, run_with_backoff};
+use crate::{DeviceError, gpio};
 
 /// Waiting for an edge cannot be interrupted, so this bounds how long shutdown takes.
 const MAX_EDGE_WAIT: Duration = Duration::from_millis(200);
 
-pub struct Button {
-    health: Health,
-    worker: Option<Worker>,
+/// Starts the button's thread. `on_press` runs on that thread, and must not block.
+pub fn start(line: Option<GpioLineConfig>, on_press: impl Fn(Press) + Send + 'static) -> Driver {
+    Driver::start("button", line, move |line, health, context| {
+        run_with_backoff(context, &health, || {
+            let switch = Switch::open(&line)?;
+            health.report(Ok(()));
+            watch(switch, context, &on_press)
+        });
+    })
 }
 
-impl Button {
-    /// Starts the button's thread. `on_press` runs on that thread, and must not block.
-    pub fn start(line: Option<GpioLineConfig>, on_press: impl Fn(Press) + Send + 'static) -> Self {
-        let health = Health::new("button");
-        let Some(line) = line else {
-            health.report(Err(DeviceError::off("button")));
-            return Self { health, worker: None };
-        };
-        let shared = health.clone();
-        let worker = Worker::spawn("button", move |context| {
-            run_with_backoff(context, &shared, || {
-                let switch = Switch::open(&line)?;
-                shared.report(Ok(()));
-                watch(switch, context, &on_press)
-            });
-        });
-        Self { health, worker: Some(worker) }
-    }
-
-    /// Checks the line without claiming it.
-    pub fn check(line: Option<&GpioLineConfig>) -> Result<(), DeviceError> {
-        line.ok_or_else(|| DeviceError::off("button")).and_then(gpio::check_line)
-    }
-
-    pub fn status(&self) -> DeviceStatus {
-        self.health.status()
-    }
-
-    pub fn worker(&self) -> Option<&Worker> {
-        self.worker.as_ref()
-    }
+/// Checks the line without claiming it.
+pub fn check(line: Option<&GpioLineConfig>) -> Result<(), DeviceError> {
+    line.ok_or_else(|| DeviceError::off("button")).and_then(gpio::check_line)
 }
 
 fn watch(mut switch: Switch, context: &WorkerContext, on_press: &impl Fn(Press)) -> Result<(), DeviceError> {

@@ -57,7 +57,7 @@ pub struct Hid {
     pointer: Health,
     pending: Arc<Mutex<Option<HidRequest>>>,
     in_use: tokio::sync::Mutex<()>,
-    worker: Option<Worker>,
+    pub(crate) worker: Option<Worker>,
 }
 
 impl Hid {
@@ -153,9 +153,5 @@ impl Hid {
 
     pub fn pointer_status(&self) -> DeviceStatus {
         self.pointer.status()
-    }
-
-    pub fn worker(&self) -> Option<&Worker> {
-        self.worker.as_ref()
     }
 }

@@ -145,7 +145,7 @@ impl HidSender {
                 }
             }
         };
-        if sequence.input_was_sent() {
+        if sequence.input_was_sent {
             self.unreleased.extend(request.reports.iter().map(|report| report.function()));
             if matches!(error.state, DeviceState::Stalled | DeviceState::HostAsleep)
                 && let Err(replug_error) = port.replug()

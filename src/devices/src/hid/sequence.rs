@@ -39,7 +39,8 @@ pub struct Sequence {
     queue: VecDeque<HidReport>,
     /// The latest report of each function.
     sent: BTreeMap<HidFunction, HidReport>,
-    input_was_sent: bool,
+    /// Whether anything but probes was sent. If so, an uncollected report may be input.
+    pub input_was_sent: bool,
     last_send: Timestamp,
     outcome: HidOutcome,
 }
@@ -87,11 +88,6 @@ impl Sequence {
         self.input_was_sent |= report != report.function().idle();
         self.last_send = now;
         HidStep::Send(report)
-    }
-
-    /// Returns whether anything but probes was sent. If so, an uncollected report may be input.
-    pub fn input_was_sent(&self) -> bool {
-        self.input_was_sent
     }
 }
 

@@ -197,7 +197,7 @@ async fn cancelling_and_shutting_down_release_a_held_button() {
     let (outcome, ()) = tokio::join!(hid.move_pointer(&drag), async {
         last_is(held).await;
         assert_eq!(state_of(hid.type_text("a").await), DeviceState::Busy);
-        hid.worker().unwrap().stop();
+        hid.worker.as_ref().unwrap().stop();
     });
     assert_eq!((outcome, computer.received().pop()), (Err(InputError::Interrupted), Some(released)));
 }

@@ -10,13 +10,12 @@ use parking_lot::Mutex;
 
 use self::pattern::Brightness;
 pub use self::pattern::LightSignal;
-use crate::worker::{Worker, WorkerContext, run_with_backoff};
-use crate::{DeviceError, DeviceState, DeviceStatus, Health, gpio, pi};
+use crate::worker::{Driver, Worker, WorkerContext, run_with_backoff};
+use crate::{DeviceError, DeviceState, DeviceStatus, gpio, pi};
 
 pub struct Light {
-    health: Health,
+    pub(crate) driver: Driver,
     active: Arc<ActiveSignals>,
-    worker: Option<Worker>,
 }
 
 /// Keeps a signal active until it is dropped, so that no exit from a task leaves the light wrong.
@@ -26,33 +25,20 @@ pub struct SignalGuard<'a> {
     signal: LightSignal,
 }
 
-#[derive(Default)]
-struct ActiveSignals(Mutex<Vec<LightSignal>>);
-
-impl ActiveSignals {
-    fn highest_priority(&self) -> LightSignal {
-        self.0.lock().iter().copied().max().unwrap_or(LightSignal::Standby)
-    }
-}
+type ActiveSignals = Mutex<Vec<LightSignal>>;
 
 impl Light {
     pub fn start(line: Option<GpioLineConfig>) -> Self {
-        let health = Health::new("light");
         let active = Arc::<ActiveSignals>::default();
-        let Some(line) = line else {
-            health.report(Err(DeviceError::off("light")));
-            return Self { health, active, worker: None };
-        };
-        let shared = (health.clone(), Arc::clone(&active));
-        let worker = Worker::spawn("light", move |context| {
-            let (health, active) = shared;
+        let shared = Arc::clone(&active);
+        let driver = Driver::start("light", line, move |line, health, context| {
             run_with_backoff(context, &health, || {
                 let output = LightOutput::open(&line)?;
                 health.report(Ok(()));
-                animate(&output, &active, context)
+                animate(&output, &shared, context)
             });
         });
-        Self { health, active, worker: Some(worker) }
+        Self { driver, active }
     }
 
     /// Checks the line without claiming it.
@@ -62,35 +48,27 @@ impl Light {
     }
 
     pub fn show(&self, signal: LightSignal) -> SignalGuard<'_> {
-        self.active.0.lock().push(signal);
-        self.worker.iter().for_each(Worker::wake);
+        self.active.lock().push(signal);
+        self.driver.worker.iter().for_each(Worker::wake);
         SignalGuard { light: self, signal }
     }
 
     pub fn ensure_working(&self) -> Result<(), DeviceError> {
-        match self.status() {
+        match self.driver.health.status() {
             DeviceStatus { state: DeviceState::Off, .. } => Err(DeviceError::off("light")),
             DeviceStatus { state, error: Some(error), .. } => Err(DeviceError::new(state, error)),
             DeviceStatus { error: None, .. } => Ok(()),
         }
     }
-
-    pub fn status(&self) -> DeviceStatus {
-        self.health.status()
-    }
-
-    pub fn worker(&self) -> Option<&Worker> {
-        self.worker.as_ref()
-    }
 }
 
 impl Drop for SignalGuard<'_> {
     fn drop(&mut self) {
-        let mut active = self.light.active.0.lock();
+        let mut active = self.light.active.lock();
         if let Some(index) = active.iter().position(|&signal| signal == self.signal) {
             active.swap_remove(index);
         }
-        self.light.worker.iter().for_each(Worker::wake);
+        self.light.driver.worker.iter().for_each(Worker::wake);
     }
 }
 
@@ -121,11 +99,15 @@ fn pwm_channel(line: &GpioLineConfig) -> Option<pi::PwmChannel> {
     if line.chip == GpioChip::Auto { pi::PwmChannel::for_line(line.line) } else { None }
 }
 
+fn highest_priority(active: &ActiveSignals) -> LightSignal {
+    active.lock().iter().copied().max().unwrap_or(LightSignal::Standby)
+}
+
 fn animate(output: &LightOutput, active: &ActiveSignals, context: &WorkerContext) -> Result<(), DeviceError> {
     let mut shown = LightSignal::Standby;
     let mut since = Timestamp::now();
     while context.keep_running() {
-        let signal = active.highest_priority();
+        let signal = highest_priority(active);
         if signal != shown {
             shown = signal;
             since = Timestamp::now();
@@ -149,10 +131,10 @@ mod tests {
         let other = light.show(LightSignal::Thinking);
         let _fault = light.show(LightSignal::Fault);
         drop(one);
-        assert_eq!(light.active.highest_priority(), LightSignal::Thinking);
+        assert_eq!(highest_priority(&light.active), LightSignal::Thinking);
         drop(other);
-        assert_eq!(light.active.highest_priority(), LightSignal::Paused);
+        assert_eq!(highest_priority(&light.active), LightSignal::Paused);
         drop(paused);
-        assert_eq!(light.active.highest_priority(), LightSignal::Fault);
+        assert_eq!(highest_priority(&light.active), LightSignal::Fault);
     }
 }

@@ -16,6 +16,7 @@ use gstreamer_app::AppSink;
 use super::check_size;
 use super::frame::RawFrame;
 use super::pipeline::{Pipeline, VideoError};
+use super::stream::running_time;
 use crate::audio::SampleRate;
 use crate::audio::convert::from_bytes;
 
@@ -63,8 +64,8 @@ impl FileReader {
 
     /// Returns the next frame, rotated upright, and its duration. Its timestamp is its position in the file.
     pub fn next_frame(&mut self) -> Result<Option<(RawFrame, Duration)>, VideoError> {
-        let Some((position, sample)) = self.video.pull()? else { return Ok(None) };
-        let position = position.unwrap_or(self.next_position);
+        let Some(sample) = self.video.pull()? else { return Ok(None) };
+        let position = running_time(&sample).unwrap_or(self.next_position);
         let frame = RawFrame::from_sample(&sample, Timestamp::default() + position)?;
         check_size(frame.size())?;
         let stated = sample.buffer().and_then(|buffer| buffer.duration()).map(Duration::from);
@@ -75,10 +76,10 @@ impl FileReader {
 
     /// Returns the position and the next samples, at [`SampleRate::INPUT`]. Unreadable audio just ends.
     pub fn next_audio(&mut self) -> Option<(Duration, Vec<i16>)> {
-        let Ok(Some((Some(position), sample))) = self.audio.as_mut()?.pull() else {
-            self.audio = None;
-            return None;
-        };
+        let mut audio = self.audio.take()?;
+        let sample = audio.pull().ok()??;
+        let position = running_time(&sample)?;
+        self.audio = Some(audio);
         Some((position, from_bytes(&sample.buffer()?.map_readable().ok()?)))
     }
 }
@@ -101,15 +102,12 @@ impl Track {
         Ok(Self { output: pipeline.element("output"), pipeline, has_delivered: false, error: None })
     }
 
-    fn pull(&mut self) -> Result<Option<(Option<Duration>, gst::Sample)>, VideoError> {
+    fn pull(&mut self) -> Result<Option<gst::Sample>, VideoError> {
         let started = Timestamp::now();
         loop {
             if let Some(sample) = self.output.try_pull_sample(POLL_INTERVAL) {
-                // An edit list or reordered frames shift the timestamps, and the segment says by how much.
-                let segment = sample.segment().and_then(|segment| segment.downcast_ref::<gst::ClockTime>());
-                let position = segment.and_then(|segment| segment.to_running_time(sample.buffer()?.pts()));
                 self.has_delivered = true;
-                return Ok(Some((position.map(Duration::from), sample)));
+                return Ok(Some(sample));
             }
             let has_ended = self.output.is_eos();
             self.error = self.error.take().or(self.pipeline.check().err());

@@ -54,3 +54,10 @@ impl Packet {
 pub(crate) fn clock_time(duration: Duration) -> gst::ClockTime {
     gst::ClockTime::from_nseconds(duration.as_nanos() as u64)
 }
+
+/// Returns a sample's position. Encoders, edit lists and reordered frames shift the timestamps, and the
+/// segment says by how much.
+pub(super) fn running_time(sample: &gst::Sample) -> Option<Duration> {
+    let segment = sample.segment()?.downcast_ref::<gst::ClockTime>()?;
+    segment.to_running_time(sample.buffer()?.pts()).map(Duration::from)
+}

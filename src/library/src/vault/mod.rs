@@ -20,6 +20,7 @@ use std::fs::File;
 use std::io::ErrorKind;
 use std::sync::Arc;
 
+use base::blocking::WorkerLostError;
 use base::config::Config;
 use base::events::EventBus;
 use base::store::{Store, StoreError};
@@ -164,7 +165,7 @@ impl Vault {
             let _guard = vault.write_lock.lock().await;
             change(Arc::clone(&vault)).await
         });
-        task.await.map_err(|_| StoreError::WorkerLost)?
+        task.await.map_err(|_| StoreError::from(WorkerLostError))?
     }
 
     /// Lists or unlists a document. This is the one write that makes it exist, or cease to.

@@ -58,6 +58,7 @@ fn delays_double_with_jitter_up_to_eight_seconds() {
 #[test]
 fn retry_after_is_honoured_within_the_bound() {
     let asking = |seconds| CallError::Unavailable {
+        status: 503,
         message: "full".into(),
         retry_after: Some(Duration::from_secs(seconds)),
     };

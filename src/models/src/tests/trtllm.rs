@@ -42,11 +42,11 @@ fn flat_error(message: &str) -> MockResponse {
     )
 }
 
-fn validate(body: &Value) -> Result<(), String> {
-    let request = StrictRequest::deserialize(body).map_err(|error| error.to_string())?;
+fn validate(body: &Value) -> serde_json::Result<()> {
+    let request = StrictRequest::deserialize(body)?;
     for call in request.messages.iter().flat_map(|message| message.tool_calls.iter().flatten()) {
-        let arguments = call["function"]["arguments"].as_str().ok_or("arguments must be a string")?;
-        serde_json::from_str::<serde_json::Map<_, _>>(arguments).map_err(|error| error.to_string())?;
+        let arguments = <&str>::deserialize(&call["function"]["arguments"])?;
+        serde_json::from_str::<serde_json::Map<_, _>>(arguments)?;
     }
     Ok(())
 }
@@ -57,7 +57,9 @@ fn trtllm(chat: impl Fn(&Value) -> MockResponse + Send + Sync + 'static) -> Mock
         "/v1/models" => {
             MockResponse::status(200, json!({"data": [{"id": "Qwen3", "owned_by": "tensorrt_llm"}]}))
         }
-        "/v1/chat/completions" => validate(body).map_or_else(|error| flat_error(&error), |()| chat(body)),
+        "/v1/chat/completions" => {
+            validate(body).map_or_else(|error| flat_error(&error.to_string()), |()| chat(body))
+        }
         _ => MockResponse::status(404, json!({"detail": "Not Found"})),
     })
 }
@@ -74,9 +76,9 @@ fn turn() -> Vec<Message> {
 #[test]
 fn the_mock_refuses_unknown_fields() {
     let mut body = json!({"model": "m", "messages": [], "stream": true, "max_tokens": 1});
-    assert_eq!(validate(&body), Ok(()));
+    validate(&body).unwrap();
     body["cache_prompt"] = true.into();
-    assert!(validate(&body).unwrap_err().contains("cache_prompt"));
+    assert!(validate(&body).unwrap_err().to_string().contains("cache_prompt"));
 }
 
 #[tokio::test]

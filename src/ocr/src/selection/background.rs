@@ -4,7 +4,7 @@ use picture::Yuv;
 
 use super::neighbours::Neighbours;
 use super::style::{Backplate, COLOUR_TOLERANCE, MIN_OUTLINE, Style};
-use super::{Strength, TextItem};
+use super::{Strength, TextItem, items_on};
 
 /// Two colours this far apart differ at a glance.
 const DISTINCT_COLOUR: u8 = 30;
@@ -21,7 +21,8 @@ pub fn in_list(
     if column.within(2).any(|it| it.shares_background(style)) {
         return focus_ring(style, column);
     }
-    let on_bar = style.backplate().and_then(|plate| on_bar(style, plate, column, count_items_on(plate, all)));
+    let on_bar =
+        style.backplate().and_then(|plate| on_bar(style, plate, column, items_on(plate, all).count()));
     on_bar.or_else(|| on_shaded_bar(style, column, all))
 }
 
@@ -123,7 +124,7 @@ pub fn among_buttons(TextItem { style, .. }: &TextItem, line: &Neighbours) -> Op
 
 /// Detects an item without siblings: a text dialog's button, a search's only result, or a default button.
 pub fn standalone(item @ TextItem { text, style }: &TextItem, all: &[TextItem]) -> Option<Strength> {
-    let plate = style.backplate().filter(|it| item.is_label() && count_items_on(it, all) <= 2)?;
+    let plate = style.backplate().filter(|it| item.is_label() && items_on(it, all).count() <= 2)?;
     let around = [plate.above, plate.below];
     let is_in_brackets = text.starts_with(['<', '[']) && text.ends_with(['>', ']']);
     let is_filled = around.iter().all(|&it| it.distance(style.background) > DISTINCT_COLOUR);
@@ -134,10 +135,6 @@ pub fn standalone(item @ TextItem { text, style }: &TextItem, all: &[TextItem]) 
     let is_title_bar =
         plate.above.distance(plate.below) > 2 * DISTINCT_COLOUR || is_accent(plate.above, plate.below);
     (is_text_button || is_blue_accent && !is_title_bar).then_some(Strength::Fair)
-}
-
-fn count_items_on(plate: &Backplate, all: &[TextItem]) -> usize {
-    all.iter().filter(|it| it.style.area.fraction_inside(plate.area) > 0.5).count()
 }
 
 /// Nearly every theme selects in blue, and keeps red, amber and green for messages.

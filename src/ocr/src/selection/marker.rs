@@ -8,7 +8,6 @@ use super::neighbours::Neighbours;
 use super::style::Style;
 use super::{MARKERS, Strength, TextItem};
 
-
 /// Detects a symbol before one row, where the others have a blank margin.
 pub fn text_marker(
     TextItem { text, style }: &TextItem,

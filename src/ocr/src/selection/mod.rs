@@ -13,7 +13,7 @@ mod style;
 use neighbours::Neighbours;
 use picture::Planes;
 use protocol::Rect;
-use style::Style;
+use style::{Backplate, Style};
 
 use crate::phrase::Phrase;
 
@@ -87,11 +87,15 @@ fn strongest_clue(item: &TextItem, all: &[TextItem], picture: &Planes) -> Option
 /// A text dialog may paint a whole list in one colour. A bar holds at most a title and a line below it.
 fn is_in_list_box(TextItem { style, .. }: &TextItem, all: &[TextItem]) -> bool {
     let Some(plate) = style.backplate() else { return false };
-    let mut rows = Vec::from_iter(all.iter().filter(|it| it.style.area.fraction_inside(plate.area) > 0.5));
+    let mut rows = Vec::from_iter(items_on(plate, all));
     rows.sort_by_key(|it| it.style.area.y);
     let has_check_box = rows.iter().any(|it| it.text.starts_with(['[', '(']));
     rows.dedup_by(|next, row| next.style.area.y < row.style.area.centre()[1]);
     rows.len() > if has_check_box { 1 } else { 2 }
+}
+
+fn items_on<'a>(plate: &Backplate, all: &'a [TextItem]) -> impl Iterator<Item = &'a TextItem<'a>> {
+    all.iter().filter(|it| it.style.area.fraction_inside(plate.area) > 0.5)
 }
 
 /// Returns the area of each highlight. Items on the same bar share one.

@@ -2,10 +2,9 @@
 
 use protocol::Rect;
 
-use super::TextItem;
-use super::MARKERS;
-use crate::layout::gap;
 use super::style::Style;
+use super::{MARKERS, TextItem};
+use crate::layout::gap;
 
 const MAX_PER_SIDE: usize = 3;
 const HORIZONTAL: usize = 0;
@@ -54,11 +53,8 @@ impl<'a> Neighbours<'a> {
                 && !is_on_plate
         };
         let gap = |a, b| gap(a, b)[axis];
-let start = |it: &Style| [it.area.x, it.area.y][axis];
-        let (before, after) = all
-            .iter()
-            .filter(is_neighbour)
-            .partition(|it| start(&it.style) < start(style));
+        let start = |it: &Style| [it.area.x, it.area.y][axis];
+        let (before, after) = all.iter().filter(is_neighbour).partition(|it| start(&it.style) < start(style));
         let [before, after] = [before, after].map(|mut side: Vec<&TextItem>| {
             side.sort_by_key(|it| gap(it.style.area, style.area));
             let mut last = style.area;

@@ -13,7 +13,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use base::blocking::WorkerLostError;
+use base::blocking::run_blocking;
 use base::clock::Timestamp;
 use base::config;
 use base::evidence::DenyCheck;
@@ -179,7 +179,8 @@ impl Eyes {
     /// Runs OCR on `area`. Positions on the page are relative to its corner.
     pub async fn read(&self, picture: &Arc<Picture>, area: Rect) -> Result<OcrPage, EyesError> {
         let picture = Arc::clone(picture);
-        match run_blocking(move || Ok(picture.crop(area).map(|crop| crop.to_grey()))).await? {
+        let crop = move || Ok::<_, CaptureError>(picture.crop(area).map(|crop| crop.to_grey()));
+        match run_blocking(crop).await? {
             Some(grey) => Ok(self.ocr.read(grey).await?),
             None => Ok(OcrPage::default()),
         }
@@ -206,12 +207,6 @@ pub async fn encode_jpeg(picture: &Arc<Picture>) -> Result<EncodedImage, Capture
 
 async fn read_latest(latest: &LatestFrame, priority: OcrPriority) -> Result<(OcrPage, ReadCost), EyesError> {
     let frame = latest.frame.clone();
-    let planes = run_blocking(move || Ok(frame.to_planes()?)).await?;
+    let planes = run_blocking(move || frame.to_planes().map_err(CaptureError::from)).await?;
     Ok(latest.reader.read(planes, priority).await?)
-}
-
-pub(crate) async fn run_blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, CaptureError> + Send + 'static,
-) -> Result<T, CaptureError> {
-    tokio::task::spawn_blocking(work).await.map_err(|_| WorkerLostError)?
 }

@@ -88,7 +88,7 @@ impl Snapshot {
                 last_picture_age: measure(&|it| taken - it.frame(it.last_number()).meta.at),
             });
             let Some(frames) = frames else {
-                reasons.push(format!("screen '{}' is {state}", screen.name));
+                reasons.push(state.describe(&screen.name));
                 continue;
             };
             coverage.first_frame = coverage.first_frame.min(frames.frame(0).meta.at);

@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
+use base::blocking::run_blocking;
 use base::clock::Timestamp;
 use base::privacy::mask_cards;
 use base::store::StoreError;
+use capture::CaptureError;
 use capture::screen_text::{FrameText, READ_INTERVAL};
 use futures_util::future::join_all;
 use picture::ImageFormat;
@@ -13,7 +15,6 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Activity, Timeline, rows, semantic};
 use crate::eyes::follower::{FollowEvent, ScreenFollower};
-use crate::eyes::run_blocking;
 
 const VIDEO_READ_INTERVAL: Duration = Duration::from_secs(5);
 const WRITE_INTERVAL: Duration = Duration::from_secs(30);
@@ -106,7 +107,9 @@ impl Timeline {
         let at = frame.at;
         let text = page.text();
         if mask_cards(&text) == text
-            && let Ok(jpeg) = run_blocking(move || Ok(frame.to_picture()?.encode(ImageFormat::Jpeg))).await
+            && let Ok(jpeg) =
+                run_blocking(move || Ok::<_, CaptureError>(frame.to_picture()?.encode(ImageFormat::Jpeg)))
+                    .await
         {
             self.with_buffer(cancel, |buffer| buffer.add_frame(screen, at, jpeg));
         }

@@ -20,6 +20,7 @@ const MARGIN_DB: f32 = 6.0;
 const RISE_DB: f32 = 0.15;
 const FALL_DB: f32 = 0.4;
 
+#[derive(Default)]
 pub struct EchoGain {
     /// The powers of recent blocks, as played and as recorded.
     recent: VecDeque<(f32, f32)>,
@@ -31,10 +32,6 @@ pub struct EchoGain {
 }
 
 impl EchoGain {
-    pub fn new() -> Self {
-        Self { recent: VecDeque::new(), gain_db: None, gain_before_voice: None, playback_blocks: 0 }
-    }
-
     /// Takes one block's played and recorded power, and returns whether the recording may be only echo.
     pub fn may_be_echo(&mut self, played: f32, recorded: f32) -> bool {
         if self.recent.len() == ECHO_BLOCKS {

@@ -10,8 +10,7 @@ use std::time::Duration;
 
 use base::config::Duplex;
 use devices::DeviceError;
-use devices::audio::convert::to_float;
-use devices::audio::{BLOCK_DURATION, Block, Listener, SampleRate, SoundCard};
+use devices::audio::{BLOCK_DURATION, Block, Listener, SampleRate, SoundCard, power};
 use echo_gain::EchoGain;
 use sonora::config::EchoCanceller;
 use sonora::{AudioProcessing, StreamConfig};
@@ -90,7 +89,7 @@ impl VoiceDetector {
             vad_input: Vec::new(),
             vad_score: 0.0,
             recent_powers: VecDeque::new(),
-            echo_gain: EchoGain::new(),
+            echo_gain: EchoGain::default(),
             voiced: 0,
             speaking: false,
         }
@@ -157,11 +156,4 @@ fn new_aec() -> AudioProcessing {
     let stream = StreamConfig::new(SampleRate::INPUT.hertz(), 1);
     let config = sonora::Config { echo_canceller: Some(EchoCanceller::default()), ..Default::default() };
     AudioProcessing::builder().config(config).capture_config(stream).render_config(stream).build()
-}
-
-/// Returns the block's power without its DC offset, which MEMS microphones have.
-fn power(block: &Block) -> f32 {
-    let samples = block.map(to_float);
-    let mean = samples.iter().sum::<f32>() / samples.len() as f32;
-    samples.iter().map(|sample| (sample - mean).powi(2)).sum::<f32>() / samples.len() as f32
 }

@@ -129,19 +129,16 @@ impl Provider {
         tools: Arc<Registry>,
         eyes: Arc<Eyes>,
     ) -> Self {
-        let renderer = TextOnlyRenderer::new(models.clone());
-        match voice.provider.clone() {
+        let (config, handshake): (_, fn(&_, &_, _) -> _) = match voice.provider.clone() {
             ProviderConfig::Local => {
                 let end_of_turn = voice.end_of_turn;
-                Self::Local(Arc::new(LocalProvider { models, stt, tools, eyes, end_of_turn }))
+                return Self::Local(Arc::new(LocalProvider { models, stt, tools, eyes, end_of_turn }));
             }
-            ProviderConfig::OpenAi(config) => {
-                Self::Hosted(Arc::new(HostedProvider::openai(config, tools, eyes, renderer)))
-            }
-            ProviderConfig::Gemini(config) => {
-                Self::Hosted(Arc::new(HostedProvider::gemini(config, tools, eyes, renderer)))
-            }
-        }
+            ProviderConfig::OpenAi(config) => (config, hosted::openai::handshake),
+            ProviderConfig::Gemini(config) => (config, hosted::gemini::handshake),
+        };
+        let renderer = TextOnlyRenderer::new(models);
+        Self::Hosted(Arc::new(HostedProvider { config, handshake, tools, eyes, renderer }))
     }
 
     pub fn has_stt(&self) -> bool {

@@ -13,6 +13,7 @@ use zbus::connection::Builder;
 use zbus::{Message, MessageStream, OwnedObjectPath, OwnedVariant, Result, Type, block_on};
 
 use super::bus::{Bus, CallTarget};
+use crate::state::Window;
 
 const REGISTRY: &str = "org.a11y.atspi.Registry";
 const ACCESSIBLE: &str = "org.a11y.atspi.Accessible";
@@ -94,8 +95,9 @@ impl<'a> Node<'a> {
         Self { bus, address }
     }
 
-    /// Returns the root of a process's tree. No application is called, so a hung one cannot block this.
-    pub fn application(bus: &'a Bus, pid: u32) -> Result<Option<Self>> {
+    /// Returns the root of a window's process. No application is called, so a hung one cannot block this.
+    pub fn application(bus: &'a Bus, window: &Window) -> Result<Option<Self>> {
+        let Some(pid) = window.pid else { return Ok(None) };
         let desktop = Self::new(bus, (REGISTRY.into(), "/org/a11y/atspi/accessible/root".try_into()?));
         Ok(desktop.children()?.into_iter().find(|it| it.pid().is_ok_and(|it| it == pid)))
     }

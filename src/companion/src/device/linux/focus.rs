@@ -62,8 +62,7 @@ fn newly_focused(event: &Message) -> Option<NodeAddress> {
 }
 
 fn find_focused(bus: &Bus, window: &Window) -> zbus::Result<Option<NodeAddress>> {
-    let Some(pid) = window.pid else { return Ok(None) };
-    let Some(application) = Node::application(bus, pid)? else { return Ok(None) };
+    let Some(application) = Node::application(bus, window)? else { return Ok(None) };
     let mut pending = application.children()?;
     for _ in 0..MAX_SEARCHED_NODES {
         let Some(node) = pending.pop() else { break };

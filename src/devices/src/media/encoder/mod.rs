@@ -22,7 +22,7 @@ pub use kind::{EncoderKind, EncoderRoute, FeedMode};
 
 use super::frame::RawFrame;
 use super::pipeline::{Pipeline, VideoError};
-use super::stream::{Codec, Packet, StreamInfo, clock_time};
+use super::stream::{Codec, Packet, StreamInfo, clock_time, running_time};
 
 /// Encoders are asked for a keyframe every second. One is forced after this long, which bounds the time to
 /// decode a frame.
@@ -168,10 +168,7 @@ impl Packetizer {
     fn packetize(&mut self, sample: &gst::Sample) -> EncodeResult {
         let incomplete = || VideoError("the encoder gave a packet without its time or format".into());
         let (buffer, caps) = sample.buffer().zip(sample.caps()).ok_or_else(incomplete)?;
-        // x264enc shifts its timestamps, and the segment says by how much.
-        let segment = sample.segment().and_then(|segment| segment.downcast_ref::<gst::ClockTime>());
-        let since_origin =
-            segment.and_then(|segment| segment.to_running_time(buffer.pts())).ok_or_else(incomplete)?;
+        let since_origin = running_time(sample).ok_or_else(incomplete)?;
         let known = self.stream.take().filter(|(known, _)| known.as_ref() == caps);
         let (_, stream) = self.stream.insert(known.unwrap_or_else(|| {
             (caps.to_owned(), Arc::new(StreamInfo { codec: self.codec, caps: caps.to_string() }))
@@ -182,7 +179,7 @@ impl Packetizer {
             Codec::H264 => !buffer.flags().contains(gst::BufferFlags::DELTA_UNIT),
             Codec::Fwht => is_fwht_keyframe(&data),
         };
-        Ok((since_origin.into(), Packet { stream: Arc::clone(stream), data, keyframe }))
+        Ok((since_origin, Packet { stream: Arc::clone(stream), data, keyframe }))
     }
 }
 

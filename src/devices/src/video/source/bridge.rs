@@ -7,7 +7,7 @@ use base::clock::Timestamp;
 
 use super::{FrameCounters, FrameSource, check_size};
 use crate::media::RawFrame;
-use crate::video::v4l2::{BufferQueue, FrameLayout, HdmiReceiver, VideoNode};
+use crate::video::v4l2::{BufferQueue, FrameLayout, HdmiReceiver, HdmiSignal, VideoNode};
 use crate::video::{FaultKind, ScreenError};
 
 /// Without an interrupt line, the driver polls for changes only once a second. So the signal is queried when
@@ -45,7 +45,7 @@ impl BridgeSource {
     fn start(&mut self) -> Result<ActiveStream, ScreenError> {
         // Any change from before the signal is measured is stale.
         self.receiver.take_change();
-        let signal = self.receiver.query_signal(&self.node).inspect_err(|error| self.record_error(error))?;
+        let signal = self.query_signal()?;
         check_size(signal.size)?;
         let layout = self.receiver.configure(&self.node, signal)?;
         let queue = BufferQueue::start(&self.node)?;
@@ -70,7 +70,7 @@ impl BridgeSource {
         if stream.changed_at.is_none() && stream.last_frame.elapsed() < SIGNAL_CHECK_DELAY {
             return Ok(None);
         }
-        let signal = self.receiver.query_signal(&self.node).inspect_err(|error| self.record_error(error))?;
+        let signal = self.query_signal()?;
         if stream.changed_at.is_none() && signal.rate == stream.layout.mode.rate {
             return Ok(None);
         }
@@ -79,8 +79,9 @@ impl BridgeSource {
         Err(FaultKind::NoSync.error("the signal is changing"))
     }
 
-    fn record_error(&mut self, error: &ScreenError) {
-        self.awaiting_signal = error.kind != FaultKind::NoDevice;
+    fn query_signal(&mut self) -> Result<HdmiSignal, ScreenError> {
+        let signal = self.receiver.query_signal(&self.node);
+        signal.inspect_err(|error| self.awaiting_signal = error.kind != FaultKind::NoDevice)
     }
 }
 
@@ -96,12 +97,8 @@ impl FrameSource for BridgeSource {
         Ok(frame)
     }
 
-    fn take_lost(&mut self) -> u64 {
-        std::mem::take(&mut self.counters.lost)
-    }
-
-    fn take_damaged(&mut self) -> u64 {
-        std::mem::take(&mut self.counters.damaged)
+    fn counters(&mut self) -> &mut FrameCounters {
+        &mut self.counters
     }
 
     fn survives_error(&self) -> bool {

@@ -8,7 +8,7 @@ use gstreamer as gst;
 use gstreamer::prelude::*;
 use gstreamer_app::AppSink;
 
-use super::{FrameSource, check_size};
+use super::{FrameCounters, FrameSource, check_size};
 use crate::media::{Pipeline, RawFrame, VideoError, clock_time};
 use crate::video::{FaultKind, ScreenError};
 
@@ -24,13 +24,20 @@ pub struct FileSource {
     pass: Option<FilePass>,
     upcoming: Option<RawFrame>,
     shown: Option<RawFrame>,
-    lost: u64,
+    counters: FrameCounters,
 }
 
 impl FileSource {
     pub fn open(path: &Path, looped: bool) -> Result<Self, ScreenError> {
         let pass = Some(FilePass::start(path)?);
-        Ok(Self { path: path.to_owned(), looped, pass, upcoming: None, shown: None, lost: 0 })
+        Ok(Self {
+            path: path.to_owned(),
+            looped,
+            pass,
+            upcoming: None,
+            shown: None,
+            counters: FrameCounters::default(),
+        })
     }
 
     /// Returns the last frame again, with the timestamp at which the next is due.
@@ -78,12 +85,12 @@ impl FrameSource for FileSource {
         std::thread::sleep(frame.at - Timestamp::now());
         self.shown = Some(frame.clone());
         let too_late = frame.at.elapsed() > MAX_LATENESS;
-        self.lost += u64::from(too_late);
+        self.counters.lost += u64::from(too_late);
         Ok((!too_late).then_some(frame))
     }
 
-    fn take_lost(&mut self) -> u64 {
-        std::mem::take(&mut self.lost)
+    fn counters(&mut self) -> &mut FrameCounters {
+        &mut self.counters
     }
 }
 
@@ -97,9 +104,8 @@ struct FilePass {
 
 impl FilePass {
     fn start(path: &Path) -> Result<Self, ScreenError> {
-        let missing = |cause: &dyn std::fmt::Display| {
-            FaultKind::NoDevice.error(format!("{}: {cause}", path.display()))
-        };
+        let missing =
+            |cause: &dyn std::fmt::Display| FaultKind::NoDevice.error(format!("{}: {cause}", path.display()));
         if !path.metadata().map_err(|error| missing(&error))?.is_file() {
             return Err(missing(&"not a file"));
         }

@@ -24,13 +24,8 @@ pub trait FrameSource {
     /// Returns the next frame as eight-bit YUV, or `None` if none came within `timeout`.
     fn next_frame(&mut self, timeout: Duration) -> Result<Option<RawFrame>, ScreenError>;
 
-    /// Returns how many frames were lost since the last call, because they were not fetched in time.
-    fn take_lost(&mut self) -> u64;
-
-    /// Returns how many frames were discarded since the last call, because they were incomplete.
-    fn take_damaged(&mut self) -> u64 {
-        0
-    }
+    /// Returns the counters, which the caller may reset.
+    fn counters(&mut self) -> &mut FrameCounters;
 
     /// Returns whether the source can be polled again after its last error. If not, it is dropped and
     /// reopened.
@@ -66,11 +61,12 @@ fn open_first(devices: Vec<CaptureDevice>, with_audio: bool) -> Result<Box<dyn F
     Err(busy.expect("there is at least one candidate"))
 }
 
-/// The counts of a device's frames that were lost or damaged.
-#[derive(Default)]
-struct FrameCounters {
-    lost: u64,
-    damaged: u64,
+#[derive(Clone, Copy, Default)]
+pub struct FrameCounters {
+    /// The frames that were not fetched in time.
+    pub lost: u64,
+    /// The frames that were discarded because they were incomplete.
+    pub damaged: u64,
 }
 
 impl FrameCounters {

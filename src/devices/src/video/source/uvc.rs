@@ -56,12 +56,8 @@ impl FrameSource for UvcSource {
         Ok(frame)
     }
 
-    fn take_lost(&mut self) -> u64 {
-        std::mem::take(&mut self.counters.lost)
-    }
-
-    fn take_damaged(&mut self) -> u64 {
-        std::mem::take(&mut self.counters.damaged)
+    fn counters(&mut self) -> &mut FrameCounters {
+        &mut self.counters
     }
 
     fn survives_error(&self) -> bool {

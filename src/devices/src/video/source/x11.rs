@@ -15,7 +15,7 @@ use x11rb::protocol::shm::{self, ConnectionExt as _};
 use x11rb::protocol::xproto::{ConnectionExt as _, ImageFormat, ImageOrder, Window};
 use x11rb::rust_connection::RustConnection;
 
-use super::{FrameSource, check_size};
+use super::{FrameCounters, FrameSource, check_size};
 use crate::media::{DEFAULT_PERIOD as PERIOD, RawFrame};
 use crate::video::{FaultKind, ScreenError};
 
@@ -32,7 +32,7 @@ pub struct X11Source {
     /// The shared memory that the server writes frames into. A display on another machine has none.
     shared: Option<(shm::Seg, File)>,
     due: Timestamp,
-    lost: u64,
+    counters: FrameCounters,
 }
 
 impl X11Source {
@@ -50,7 +50,15 @@ impl X11Source {
         check_size(size)?;
         let root = screen.root;
         let shared = share_memory(&connection, size).ok();
-        Ok(Self { name: name.to_owned(), connection, root, size, shared, due: Timestamp::now(), lost: 0 })
+        Ok(Self {
+            name: name.to_owned(),
+            connection,
+            root,
+            size,
+            shared,
+            due: Timestamp::now(),
+            counters: FrameCounters::default(),
+        })
     }
 
     fn has_resized(&self) -> XResult<bool> {
@@ -82,19 +90,19 @@ impl FrameSource for X11Source {
     fn next_frame(&mut self, _: Duration) -> Result<Option<RawFrame>, ScreenError> {
         std::thread::sleep(self.due - Timestamp::now());
         let missed = self.due.elapsed().div_duration_f64(PERIOD) as u32;
-        self.lost += u64::from(missed);
+        self.counters.lost += u64::from(missed);
         let at = self.due + PERIOD * missed;
         self.due = at + PERIOD;
         let gone = |error| FaultKind::NoSignal.error(format!("X11 display {}: {error}", self.name));
         if self.has_resized().map_err(gone)? {
-            *self = Self { lost: self.lost, ..Self::open(&self.name)? };
+            *self = Self { counters: self.counters, ..Self::open(&self.name)? };
             return Ok(None);
         }
         self.grab(at).map(Some).map_err(gone)
     }
 
-    fn take_lost(&mut self) -> u64 {
-        std::mem::take(&mut self.lost)
+    fn counters(&mut self) -> &mut FrameCounters {
+        &mut self.counters
     }
 }
 

@@ -22,4 +22,4 @@ pub use find::{CaptureDevice, DeviceKind, candidates};
 pub use format::{FrameLayout, PixelFormat, VideoMode, best_mode};
 pub use node::VideoNode;
 pub use queue::{BufferQueue, FilledBuffer};
-pub use receiver::HdmiReceiver;
+pub use receiver::{HdmiReceiver, HdmiSignal};

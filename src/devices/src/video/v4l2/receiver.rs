@@ -41,8 +41,7 @@ impl HdmiReceiver {
     /// Returns the bridge behind `node`, or `None` if there is none. This changes nothing on the device.
     pub(super) fn for_node(node: &VideoNode) -> Result<Option<Self>, ScreenError> {
         let real = node.path.canonicalize().map_err(|error| open_error(&node.path, &error))?;
-        let device =
-            Path::new(SYSFS_CLASS).join(real.file_name().unwrap_or_default()).join("device");
+        let device = Path::new(SYSFS_CLASS).join(real.file_name().unwrap_or_default()).join("device");
         let open = |path: &Path| open_file(path).map_err(|error| open_error(path, &error));
         let (file, media) = if supports_dv_timings(&node.file) {
             (open(&real)?, None)

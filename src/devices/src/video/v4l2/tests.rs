@@ -65,8 +65,7 @@ fn a_signal_beyond_the_lanes_or_interlaced_is_refused_by_name() {
     };
     assert_eq!(signal(148_352_000, 0, 4), Ok((FULL_HD, 60)));
     assert_eq!(signal(123_750_000, 0, 2), Ok((FULL_HD, 50)));
-    let too_much =
-        FaultKind::TooFewLanes.error("1920x1080 at 60 Hz needs 3 CSI lanes, and the board has 2");
+    let too_much = FaultKind::TooFewLanes.error("1920x1080 at 60 Hz needs 3 CSI lanes, and the board has 2");
     assert_eq!(signal(148_500_000, 0, 2), Err(too_much));
     assert_eq!(signal(74_250_000, 1, 4).unwrap_err().kind, FaultKind::UnsupportedMode);
     assert_eq!(signal(0, 0, 4).unwrap_err().kind, FaultKind::NoSync);

@@ -39,7 +39,7 @@ impl Replay {
         match screen.state() {
             CaptureState::Live => {}
             CaptureState::Paused => return Err(CaptureError::Paused),
-            state => return Err(CaptureError::NoFrames(format!("screen '{}' is {state}", screen.name))),
+            state => return Err(CaptureError::no_frames(screen, &state)),
         }
         let last = |pinned: &PinnedFrames| Some(pinned.last_number());
         self.with_picture(name, Duration::ZERO, last, move |mut picture, pinned, number| {

@@ -9,18 +9,16 @@ use base::config;
 use models::ToolCall;
 use serde_json::Value;
 
-use super::gemini::Gemini;
-use super::openai::OpenAi;
-use super::{DeltaItem, Outgoing, Protocol, StepDelta};
+use super::{DeltaItem, Outgoing, Protocol, SessionError, StepDelta, gemini, openai};
 use crate::foreground::history::History;
 use crate::foreground::provider::{ProviderEvent, StepId, StepOutput};
 
 pub fn openai(input: &[u8]) {
-    let _closed = play(&mut *OpenAi::boxed(&config(), &[], History::default()), input);
+    let _closed = play(&mut *openai::handshake(&config(), &[], History::default()).protocol, input);
 }
 
 pub fn gemini(input: &[u8]) {
-    let _closed = play(&mut *Gemini::boxed(&config(), &[], History::default()), input);
+    let _closed = play(&mut *gemini::handshake(&config(), &[], History::default()).protocol, input);
 }
 
 fn config() -> config::HostedConfig {
@@ -28,7 +26,7 @@ fn config() -> config::HostedConfig {
     config::HostedConfig { url, api_key: None, model: String::new(), voice: None }
 }
 
-fn play(protocol: &mut dyn Protocol, input: &[u8]) -> Result<(), String> {
+fn play(protocol: &mut dyn Protocol, input: &[u8]) -> Result<(), SessionError> {
     let mut lines = input.split(|&byte| byte == b'\n');
     let script = lines.next().unwrap_or_default();
     let frames: Vec<Value> = lines.map(|line| serde_json::from_slice(line).unwrap_or_default()).collect();

@@ -3,10 +3,11 @@
 //! Each [`Protocol`] is a sans-IO state machine. This file moves its frames, and works out which part of a
 //! step is new to a server that remembers the conversation.
 
+mod error;
 #[cfg(feature = "testing")]
 pub mod fuzz;
-mod gemini;
-mod openai;
+pub mod gemini;
+pub mod openai;
 mod socket;
 
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use base::config::HostedConfig;
 use base::evidence::DenyCheck;
 use base64::prelude::*;
 use devices::audio::convert::from_bytes;
+use error::SessionError;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, OptionFuture};
 use models::{Message, TextOnlyRenderer, ToolCall, ToolSpec};
@@ -38,16 +40,14 @@ const MAX_REPLY_BYTES: usize = 64 << 10;
 const MAX_ERROR_CHARS: usize = 300;
 
 pub struct HostedProvider {
-    config: HostedConfig,
-    new_protocol: fn(&HostedConfig, &[ToolSpec], History) -> Box<dyn Protocol>,
-    tools: Arc<Registry>,
-    eyes: Arc<Eyes>,
-    renderer: TextOnlyRenderer,
+    pub config: HostedConfig,
+    pub handshake: fn(&HostedConfig, &[ToolSpec], History) -> Handshake,
+    pub tools: Arc<Registry>,
+    pub eyes: Arc<Eyes>,
+    pub renderer: TextOnlyRenderer,
 }
 
 trait Protocol: Send {
-    fn endpoint(&self) -> SocketEndpoint;
-    fn send_setup(&mut self, out: &mut Outgoing);
     /// Sends audio at the microphone's sample rate.
     fn send_audio(&mut self, samples: &[i16], speaking: bool, out: &mut Outgoing);
     fn stop_audio(&mut self, out: &mut Outgoing);
@@ -55,22 +55,26 @@ trait Protocol: Send {
     fn cancel(&mut self, out: &mut Outgoing);
     fn truncate(&mut self, step: StepId, heard: Duration, out: &mut Outgoing);
     /// Handles a frame from the server. An error closes the session.
-    fn receive(&mut self, frame: &Value, out: &mut Outgoing) -> Result<(), String>;
+    fn receive(&mut self, frame: &Value, out: &mut Outgoing) -> Result<(), SessionError>;
 
     /// Returns how long after the server's last frame [`Self::on_quiet`] is due, if at all.
     fn quiet_timeout(&self) -> Option<Duration> {
         None
     }
 
-    fn on_quiet(&mut self, _: &mut Outgoing) -> Result<(), String> {
+    fn on_quiet(&mut self, _: &mut Outgoing) -> Result<(), SessionError> {
         Ok(())
     }
 }
 
-struct SocketEndpoint {
+/// What it takes to open a session, and the protocol that then runs it.
+pub struct Handshake {
     url: url::Url,
     /// The name and value of the authentication header.
     credentials: Option<(&'static str, String)>,
+    /// The first frame to send.
+    setup: Value,
+    protocol: Box<dyn Protocol>,
 }
 
 #[derive(Debug, Default)]
@@ -101,51 +105,35 @@ enum DeltaItem {
 }
 
 impl HostedProvider {
-    pub fn openai(
-        config: HostedConfig,
-        tools: Arc<Registry>,
-        eyes: Arc<Eyes>,
-        renderer: TextOnlyRenderer,
-    ) -> Self {
-        Self { config, new_protocol: openai::OpenAi::boxed, tools, eyes, renderer }
-    }
-
-    pub fn gemini(
-        config: HostedConfig,
-        tools: Arc<Registry>,
-        eyes: Arc<Eyes>,
-        renderer: TextOnlyRenderer,
-    ) -> Self {
-        Self { config, new_protocol: gemini::Gemini::boxed, tools, eyes, renderer }
-    }
-
     pub(super) async fn run_session(self: Arc<Self>, history: History, mut channel: SessionChannel) {
-        let Err(ErrorInfo { code, message }) = self.exchange_frames(history, &mut channel).await else {
-            return;
+        let Err(error) = self.exchange_frames(history, &mut channel).await else { return };
+        let code = match error {
+            SessionError::Unauthorized => spoken_errors::PROVIDER_UNAUTHORIZED,
+            _ => spoken_errors::PROVIDER_FAILED,
         };
+        let message = error.to_string();
         let cause = self.config.api_key.as_ref().map_or(message.clone(), |key| key.redact(&message));
         let cause: String = cause.chars().take(MAX_ERROR_CHARS).collect();
         let message = format!("the provider at {} {cause}", self.config.url);
-        channel.emit(ProviderEvent::Closed(ErrorInfo::new(&code, message))).await;
+        channel.emit(ProviderEvent::Closed(ErrorInfo::new(code, message))).await;
     }
 
-    /// Runs the session. An error's message continues the sentence "the provider ...".
     async fn exchange_frames(
         self: &Arc<Self>,
         history: History,
         channel: &mut SessionChannel,
-    ) -> Result<(), ErrorInfo> {
-        let mut protocol = (self.new_protocol)(&self.config, &self.tools.specs(Agent::Foreground), history);
-        let mut socket = Socket::connect(protocol.endpoint()).await?;
-        let mut out = Outgoing::default();
+    ) -> Result<(), SessionError> {
+        let Handshake { url, credentials, setup, mut protocol } =
+            (self.handshake)(&self.config, &self.tools.specs(Agent::Foreground), history);
+        let mut socket = Socket::connect(&url, credentials).await?;
+        let mut out = Outgoing { frames: vec![setup], events: Vec::new() };
         let mut is_ready = false;
         let mut blocks = Vec::<AudioBlock>::new();
         let mut preparing: Option<BoxFuture<'static, (StepDelta, Option<DenyCheck>)>> = None;
         // This is the latest request's id, and how many of its transcript's items have been sent.
         let mut sent = (String::new(), 0);
         let mut last_frame = Instant::now();
-        let to_failure = |why| ErrorInfo::new(spoken_errors::PROVIDER_FAILED, why);
-        protocol.send_setup(&mut out);
+
         loop {
             socket.send(out.frames.drain(..)).await?;
             for event in out.events.drain(..) {
@@ -155,10 +143,10 @@ impl HostedProvider {
             let quiet_timeout = protocol.quiet_timeout().filter(|_| preparing.is_none());
             let quiet = quiet_timeout.map(|timeout| sleep_until(last_frame + timeout));
             tokio::select! {
-                () = or_never(quiet) => protocol.on_quiet(&mut out).map_err(to_failure)?,
+                () = or_never(quiet) => protocol.on_quiet(&mut out)?,
                 frame = socket.receive() => {
                     last_frame = Instant::now();
-                    protocol.receive(&frame?, &mut out).map_err(to_failure)?;
+                    protocol.receive(&frame?, &mut out)?;
                 }
                 (delta, grounded) = or_never(preparing.as_mut()) => {
                     preparing = None;
@@ -220,9 +208,7 @@ impl HostedProvider {
                         call: call.clone(),
                     }
                 }
-                Message::System(text) | Message::User(text) | Message::Assistant { text, .. } => {
-                    DeltaItem::User(text.clone())
-                }
+                other => DeltaItem::User(other.text().into()),
             });
         }
         // The server has already begun to reply to a spoken question, so it is too late to ground that.
@@ -248,12 +234,11 @@ fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-fn decode_audio(base64: &Value) -> Result<Vec<i16>, String> {
-    let bytes = BASE64_STANDARD.decode(text(base64)).map_err(|_| "sent sound that is not base64")?;
-    Ok(from_bytes(&bytes))
+fn decode_audio(base64: &Value) -> Result<Vec<i16>, SessionError> {
+    Ok(from_bytes(&BASE64_STANDARD.decode(text(base64))?))
 }
 
-fn append_bounded(reply: &mut String, more: &str) -> Result<(), String> {
+fn append_bounded(reply: &mut String, more: &str) -> Result<(), SessionError> {
     reply.push_str(more);
-    if reply.len() > MAX_REPLY_BYTES { Err("sent a reply that is too long".into()) } else { Ok(()) }
+    if reply.len() > MAX_REPLY_BYTES { Err(SessionError::ReplyTooLong) } else { Ok(()) }
 }

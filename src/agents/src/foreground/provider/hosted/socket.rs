@@ -1,11 +1,10 @@
-//! A WebSocket that carries JSON. Each error's message continues the sentence "the provider ...".
+//! A WebSocket that carries JSON.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use base::http::tls;
 use futures_util::{SinkExt, StreamExt};
-use protocol::ErrorInfo;
 use serde_json::Value;
 use tokio::net::TcpStream;
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
@@ -13,9 +12,9 @@ use tokio_tungstenite::tungstenite::http::HeaderValue;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::tungstenite::{Error, Message};
 use tokio_tungstenite::{Connector, MaybeTlsStream, WebSocketStream, connect_async_tls_with_config};
+use url::Url;
 
-use super::SocketEndpoint;
-use crate::foreground::spoken_errors;
+use super::SessionError;
 
 const MAX_FRAME_BYTES: usize = 8 << 20;
 const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -23,7 +22,10 @@ const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
 pub struct Socket(WebSocketStream<MaybeTlsStream<TcpStream>>);
 
 impl Socket {
-    pub async fn connect(SocketEndpoint { url, credentials }: SocketEndpoint) -> Result<Self, ErrorInfo> {
+    pub async fn connect(
+        url: &Url,
+        credentials: Option<(&'static str, String)>,
+    ) -> Result<Self, SessionError> {
         let mut request = url.as_str().into_client_request().map_err(connect_failure)?;
         if let Some((name, value)) = credentials {
             let mut value = HeaderValue::try_from(value).expect("a secret is printable ASCII");
@@ -37,49 +39,38 @@ impl Socket {
         connected.map(|(stream, _)| Self(stream)).map_err(connect_failure)
     }
 
-    pub async fn send(&mut self, frames: impl Iterator<Item = Value>) -> Result<(), ErrorInfo> {
+    pub async fn send(&mut self, frames: impl Iterator<Item = Value>) -> Result<(), SessionError> {
         for frame in frames {
             let sent =
                 tokio::time::timeout(WRITE_TIMEOUT, self.0.send(Message::text(frame.to_string()))).await;
-            sent.map_err(|_| failure("takes no more data".into()))?.map_err(connection_lost)?;
+            sent.map_err(|_| SessionError::Stalled)?.map_err(connection_lost)?;
         }
         Ok(())
     }
 
     /// Waits for the next JSON frame. This is cancel-safe.
-    pub async fn receive(&mut self) -> Result<Value, ErrorInfo> {
+    pub async fn receive(&mut self) -> Result<Value, SessionError> {
         loop {
             match self.0.next().await.transpose().map_err(connection_lost)? {
                 // Gemini sends its JSON in binary frames.
                 Some(frame @ (Message::Text(_) | Message::Binary(_))) => {
-                    let parsed = serde_json::from_slice(&frame.into_data());
-                    return parsed
-                        .map_err(|error| failure(format!("sent something that is not JSON: {error}")));
+                    return Ok(serde_json::from_slice(&frame.into_data())?);
                 }
-                Some(Message::Close(Some(close))) => {
-                    return Err(failure(format!("closed the session: {} {}", close.code, close.reason)));
-                }
-                Some(Message::Close(None)) | None => return Err(failure("closed the session".into())),
+                Some(Message::Close(close)) => return Err(SessionError::Closed(close)),
+                None => return Err(SessionError::Closed(None)),
                 Some(_) => {}
             }
         }
     }
 }
 
-fn connect_failure(error: Error) -> ErrorInfo {
+fn connect_failure(error: Error) -> SessionError {
     match error {
-        Error::Http(reply) if matches!(reply.status().as_u16(), 401 | 403) => ErrorInfo::new(
-            spoken_errors::PROVIDER_UNAUTHORIZED,
-            "refused the key; check `api_key` in [voice]",
-        ),
-        error => failure(format!("cannot be reached: {error}")),
+        Error::Http(reply) if matches!(reply.status().as_u16(), 401 | 403) => SessionError::Unauthorized,
+        error => SessionError::Unreachable(error.into()),
     }
 }
 
-fn connection_lost(error: Error) -> ErrorInfo {
-    failure(format!("dropped the connection: {error}"))
-}
-
-fn failure(message: String) -> ErrorInfo {
-    ErrorInfo::new(spoken_errors::PROVIDER_FAILED, message)
+fn connection_lost(error: Error) -> SessionError {
+    SessionError::Dropped(error.into())
 }

@@ -11,7 +11,6 @@
 mod layout;
 mod view;
 
-use super::file_manager_kind::FileManagerKind;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -23,6 +22,7 @@ use zbus::connection::Builder;
 use self::layout::Layout;
 use super::atspi::{self, Node, NodeAddress, NodeState};
 use super::bus::{Bus, CallTarget};
+use super::file_manager_kind::FileManagerKind;
 use super::{paths, x11};
 use crate::device::{ReadError, Reader};
 use crate::state::{SelectedPaths, Window};
@@ -32,8 +32,6 @@ const CACHE_TTL: Duration = Duration::from_secs(3);
 
 const INACCESSIBLE: &str = "this file manager does not tell them";
 const UNCERTAIN_FOLDER: &str = "their folder is not certain";
-
-
 
 pub struct FileManagers {
     bus: Bus,
@@ -116,8 +114,7 @@ impl FileManagers {
 
     /// Matches by title, since AT-SPI knows no X window ids. Among equal titles, the last active one wins.
     fn frame_of(&self, window: &Window) -> zbus::Result<Option<Node<'_>>> {
-        let Some(pid) = window.pid else { return Ok(None) };
-        let Some(application) = Node::application(&self.bus, pid)? else { return Ok(None) };
+        let Some(application) = Node::application(&self.bus, window)? else { return Ok(None) };
         let mut same_title = Vec::new();
         for frame in application.children()? {
             if frame.name()? == window.title {

@@ -15,7 +15,8 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::{
-    DeltaItem, Outgoing, Protocol, SocketEndpoint, StepDelta, append_bounded, decode_audio, items, text,
+    DeltaItem, Handshake, Outgoing, Protocol, SessionError, StepDelta, append_bounded, decode_audio, items,
+    text,
 };
 use crate::foreground::history::History;
 use crate::foreground::provider::{ProviderEvent, StepId, StepOutput};
@@ -29,9 +30,8 @@ const GO_AWAY_DELAY: Duration = Duration::from_secs(2);
 /// The limit on pieces of a reply that nobody has asked for yet.
 const MAX_BUFFERED_OUTPUTS: usize = 4096;
 
-pub struct Gemini {
-    config: HostedConfig,
-    setup: Value,
+#[derive(Default)]
+struct Gemini {
     history: Vec<Message>,
     /// The transcript of the user's speech since the last reply began.
     user_text: String,
@@ -51,8 +51,9 @@ pub struct Gemini {
     is_going_away: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 enum ServerTurn {
+    #[default]
     Idle,
     /// The server has been asked, or given results, and has said nothing since.
     Awaited,
@@ -63,28 +64,18 @@ enum ServerTurn {
     Interrupted,
 }
 
-impl Gemini {
-    pub(super) fn boxed(config: &HostedConfig, tools: &[ToolSpec], history: History) -> Box<dyn Protocol> {
-        let history: Vec<_> = history.messages().collect();
-        Box::new(Self {
-            config: config.clone(),
-            setup: frames::setup(config, tools, &history),
-            history,
-            user_text: String::new(),
-            silent_for: None,
-            utterance: None,
-            turn: ServerTurn::Idle,
-            step: None,
-            buffered: Vec::new(),
-            text: String::new(),
-            open_calls: Vec::new(),
-            closed_calls: Vec::new(),
-            cancel_ack_pending: false,
-            is_going_away: false,
-        })
+pub fn handshake(config: &HostedConfig, tools: &[ToolSpec], history: History) -> Handshake {
+    let history: Vec<_> = history.messages().collect();
+    Handshake {
+        url: config.url.0.clone(),
+        credentials: config.api_key.as_ref().map(|key| ("x-goog-api-key", key.expose().to_owned())),
+        setup: frames::setup(config, tools, &history),
+        protocol: Box::new(Gemini { history, ..Gemini::default() }),
     }
+}
 
-    fn on_content(&mut self, content: &Value, out: &mut Outgoing) -> Result<(), String> {
+impl Gemini {
+    fn on_content(&mut self, content: &Value, out: &mut Outgoing) -> Result<(), SessionError> {
         if content["interrupted"] == true && self.turn != ServerTurn::Interrupted {
             if self.turn != ServerTurn::Idle && !self.is_unclaimed() {
                 out.events.push(ProviderEvent::Interrupted);
@@ -122,7 +113,7 @@ impl Gemini {
         if content["turnComplete"] == true { self.on_turn_complete(out) } else { Ok(()) }
     }
 
-    fn on_turn_complete(&mut self, out: &mut Outgoing) -> Result<(), String> {
+    fn on_turn_complete(&mut self, out: &mut Outgoing) -> Result<(), SessionError> {
         match self.turn {
             ServerTurn::Interrupted => {
                 self.turn = if self.step.is_some() { ServerTurn::Awaited } else { ServerTurn::Idle };
@@ -141,7 +132,7 @@ impl Gemini {
         Ok(())
     }
 
-    fn on_calls(&mut self, calls: &[Value], out: &mut Outgoing) -> Result<(), String> {
+    fn on_calls(&mut self, calls: &[Value], out: &mut Outgoing) -> Result<(), SessionError> {
         if self.turn == ServerTurn::Interrupted || calls.is_empty() {
             return Ok(());
         }
@@ -155,13 +146,13 @@ impl Gemini {
         self.reply(calls, out)
     }
 
-    fn reply(&mut self, calls: Vec<ToolCall>, out: &mut Outgoing) -> Result<(), String> {
+    fn reply(&mut self, calls: Vec<ToolCall>, out: &mut Outgoing) -> Result<(), SessionError> {
         self.on_output(StepOutput::Replied(Reply { text: self.text.clone(), calls }), out)?;
         self.text.clear();
         Ok(())
     }
 
-    fn on_output(&mut self, output: StepOutput, out: &mut Outgoing) -> Result<(), String> {
+    fn on_output(&mut self, output: StepOutput, out: &mut Outgoing) -> Result<(), SessionError> {
         match self.turn {
             ServerTurn::Interrupted => return Ok(()),
             ServerTurn::Idle => {
@@ -178,7 +169,7 @@ impl Gemini {
         self.turn = ServerTurn::Generating;
         self.forward(output, out);
         if self.buffered.len() > MAX_BUFFERED_OUTPUTS {
-            return Err("went on with a reply that nobody asked for".into());
+            return Err(SessionError::UnaskedReply);
         }
         Ok(())
     }
@@ -211,15 +202,6 @@ impl Gemini {
 }
 
 impl Protocol for Gemini {
-    fn endpoint(&self) -> SocketEndpoint {
-        let credentials = self.config.api_key.as_ref().map(|key| ("x-goog-api-key", key.expose().to_owned()));
-        SocketEndpoint { url: self.config.url.0.clone(), credentials }
-    }
-
-    fn send_setup(&mut self, out: &mut Outgoing) {
-        out.frames.push(self.setup.take());
-    }
-
     fn send_audio(&mut self, samples: &[i16], speaking: bool, out: &mut Outgoing) {
         out.frames.push(frames::audio(samples));
         if speaking {
@@ -295,7 +277,7 @@ impl Protocol for Gemini {
     /// The protocol cannot express truncation.
     fn truncate(&mut self, _: StepId, _: Duration, _: &mut Outgoing) {}
 
-    fn receive(&mut self, frame: &Value, out: &mut Outgoing) -> Result<(), String> {
+    fn receive(&mut self, frame: &Value, out: &mut Outgoing) -> Result<(), SessionError> {
         if frame["setupComplete"].is_object() {
             out.frames.extend(frames::restore(&std::mem::take(&mut self.history)));
             out.events.push(ProviderEvent::Ready);
@@ -325,9 +307,9 @@ impl Protocol for Gemini {
         }
     }
 
-    fn on_quiet(&mut self, out: &mut Outgoing) -> Result<(), String> {
+    fn on_quiet(&mut self, out: &mut Outgoing) -> Result<(), SessionError> {
         if self.turn != ServerTurn::MaybeEmpty {
-            return Err("asked for a new connection".into());
+            return Err(SessionError::GoneAway);
         }
         self.turn = ServerTurn::Generating;
         self.on_turn_complete(out)

@@ -17,7 +17,8 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::{
-    DeltaItem, Outgoing, Protocol, SocketEndpoint, StepDelta, append_bounded, decode_audio, items, text,
+    DeltaItem, Handshake, Outgoing, Protocol, SessionError, StepDelta, append_bounded, decode_audio, items,
+    text,
 };
 use crate::foreground::history::History;
 use crate::foreground::provider::{ProviderEvent, StepId, StepOutput};
@@ -26,9 +27,7 @@ use crate::foreground::turn::ModelFailure;
 /// How many utterances and audio items are remembered, which is more than one turn has.
 const MAX_RECENT_ITEMS: usize = 32;
 
-pub struct OpenAi {
-    config: HostedConfig,
-    setup: Value,
+struct OpenAi {
     /// The history to restore, until it has been sent.
     history: Option<History>,
     resampler: Resampler,
@@ -56,21 +55,24 @@ struct AudioItem {
     samples: usize,
 }
 
-impl OpenAi {
-    pub(super) fn boxed(config: &HostedConfig, tools: &[ToolSpec], history: History) -> Box<dyn Protocol> {
-        Box::new(Self {
-            config: config.clone(),
-            setup: frames::setup(config, tools),
-            history: Some(history),
-            resampler: Resampler::new(SampleRate::INPUT, SampleRate::OUTPUT),
-            response: None,
-            open_calls: Vec::new(),
-            utterances: VecDeque::new(),
-            audio_items: VecDeque::new(),
-        })
-    }
+pub fn handshake(config: &HostedConfig, tools: &[ToolSpec], history: History) -> Handshake {
+    let mut url = config.url.0.clone();
+    url.query_pairs_mut().append_pair("model", &config.model);
+    let credentials =
+        config.api_key.as_ref().map(|key| ("authorization", format!("Bearer {}", key.expose())));
+    let protocol = Box::new(OpenAi {
+        history: Some(history),
+        resampler: Resampler::new(SampleRate::INPUT, SampleRate::OUTPUT),
+        response: None,
+        open_calls: Vec::new(),
+        utterances: VecDeque::new(),
+        audio_items: VecDeque::new(),
+    });
+    Handshake { url, credentials, setup: frames::setup(config, tools), protocol }
+}
 
-    fn on_output(&mut self, frame: &Value, out: &mut Outgoing) -> Result<(), String> {
+impl OpenAi {
+    fn on_output(&mut self, frame: &Value, out: &mut Outgoing) -> Result<(), SessionError> {
         let is_current =
             |it: &&mut ActiveResponse| !it.is_cancelled && it.id.as_deref() == frame["response_id"].as_str();
         let Some(response) = self.response.as_mut().filter(|it| it.id.is_some()).filter(is_current) else {
@@ -95,7 +97,7 @@ impl OpenAi {
         Ok(())
     }
 
-    fn on_done(&mut self, done: &Value, out: &mut Outgoing) -> Result<(), String> {
+    fn on_done(&mut self, done: &Value, out: &mut Outgoing) -> Result<(), SessionError> {
         if let Some(deferred) = self.response.as_mut().filter(|response| response.is_deferred) {
             deferred.is_deferred = false;
             out.frames.push(deferred.request.clone());
@@ -125,12 +127,12 @@ impl OpenAi {
                 let failure = ModelFailure::CutOff(ErrorInfo::new("model_cut_off", why));
                 ProviderEvent::Step(response.step, StepOutput::Failed(failure))
             }
-            _ => return Err(format!("failed to respond: {}", describe(&details["error"]))),
+            _ => return Err(SessionError::ResponseFailed(describe(&details["error"]))),
         });
         Ok(())
     }
 
-    fn on_error(&mut self, error: &Value, out: &mut Outgoing) -> Result<(), String> {
+    fn on_error(&mut self, error: &Value, out: &mut Outgoing) -> Result<(), SessionError> {
         let is_about = |what, response: &ActiveResponse| error["event_id"] == event_id(what, response.step);
         match (text(&error["code"]), &mut self.response) {
             // No `response.done` follows this.
@@ -146,13 +148,11 @@ impl OpenAi {
                     response.is_deferred = response.id.is_none() && !response.is_cancelled
                 });
             }
-            ("session_expired", _) => {
-                return Err("ended the session, which had reached its time limit".into());
-            }
+            ("session_expired", _) => return Err(SessionError::Expired),
             (_, Some(response)) if is_about("create", response) => {
-                return Err(format!("refused: {}", describe(error)));
+                return Err(SessionError::RequestRefused(describe(error)));
             }
-            _ if self.history.is_some() => return Err(format!("refused the session: {}", describe(error))),
+            _ if self.history.is_some() => return Err(SessionError::SessionRefused(describe(error))),
             // The error's message may quote what was said, so only its code is logged.
             (code, _) => tracing::warn!(code, "the provider refused an event"),
         }
@@ -161,18 +161,6 @@ impl OpenAi {
 }
 
 impl Protocol for OpenAi {
-    fn endpoint(&self) -> SocketEndpoint {
-        let mut url = self.config.url.0.clone();
-        url.query_pairs_mut().append_pair("model", &self.config.model);
-        let credentials =
-            self.config.api_key.as_ref().map(|key| ("authorization", format!("Bearer {}", key.expose())));
-        SocketEndpoint { url, credentials }
-    }
-
-    fn send_setup(&mut self, out: &mut Outgoing) {
-        out.frames.push(self.setup.take());
-    }
-
     fn send_audio(&mut self, samples: &[i16], _: bool, out: &mut Outgoing) {
         out.frames.push(frames::audio(&self.resampler.push_i16(samples)));
     }
@@ -246,7 +234,7 @@ impl Protocol for OpenAi {
         }
     }
 
-    fn receive(&mut self, frame: &Value, out: &mut Outgoing) -> Result<(), String> {
+    fn receive(&mut self, frame: &Value, out: &mut Outgoing) -> Result<(), SessionError> {
         let item = text(&frame["item_id"]);
         match text(&frame["type"]) {
             "session.updated" => {
