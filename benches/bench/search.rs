@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
-use protocol::Rect;
+use protocol::{Rect, Seconds, WallTime};
 use rusqlite::Connection;
 use screen::timeline::rows::{self, Occurrence};
 use serde_json::{Value, json};
@@ -50,13 +50,7 @@ pub fn run(vocabulary: &Vocabulary, rate: &TextRate) -> Result<()> {
     };
     drop(start()?);
     let file = folder.path().join("afterimage.db");
-    let mut history = History {
-        vocabulary,
-        rate,
-        texts: Vec::new(),
-        last_id: 0,
-        now: jiff::Timestamp::now().as_millisecond(),
-    };
+    let mut history = History { vocabulary, rate, texts: Vec::new(), last_id: 0, now: WallTime::now() };
     for size in SIZES {
         let estimate = history.grow(&file, size, &mut rng)?;
         let service = start()?;
@@ -86,7 +80,7 @@ struct History<'a> {
     rate: &'a TextRate,
     texts: Vec<String>,
     last_id: i64,
-    now: i64,
+    now: WallTime,
 }
 
 impl History<'_> {
@@ -110,7 +104,7 @@ impl History<'_> {
                 let place =
                     Rect { x: rng.u32(..900), y: rng.u32(..1000), width: rng.u32(200..900), height: 18 };
                 let began = self.time_of(self.texts.len());
-                let lasted = Some(rng.i64(100..40_000));
+                let lasted = Some(Seconds(Duration::from_millis(rng.u64(100..40_000))));
                 batch.push(Occurrence {
                     id: self.last_id,
                     screen: "main".into(),
@@ -128,8 +122,8 @@ impl History<'_> {
         Ok(rows::totals(&db)?.bytes)
     }
 
-    fn time_of(&self, text: usize) -> i64 {
-        self.now - ((SIZES[1] - text) as f64 * 1000.0 / self.rate.texts_per_second) as i64
+    fn time_of(&self, text: usize) -> WallTime {
+        self.now - Duration::from_secs_f64((SIZES[1] - text) as f64 / self.rate.texts_per_second)
     }
 
     fn query(&self, rng: &mut Rng) -> Value {
@@ -141,7 +135,7 @@ impl History<'_> {
             query.replace_range(2..3, "q");
         }
         let when = (rng.u8(..4) == 0)
-            .then(|| format!("{} hours ago", (self.now - self.time_of(at)) / 3_600_000 + 1));
+            .then(|| format!("{} hours ago", (self.now - self.time_of(at)).as_secs() / 3600 + 1));
         json!({"query": query, "when": when})
     }
 }

@@ -37,7 +37,7 @@ pub struct AnalyzeArgs {
 pub async fn run(client: &Client, analyze: AnalyzeArgs, json: bool) -> Result<()> {
     let AnalyzeArgs { mut recording, query, start, end, audio, retry } = analyze;
     if recording.contains(['.', '/']) {
-        recording = record::import(client, Path::new(&recording)).await?;
+        recording = record::import(client, Path::new(&recording)).await?.to_string();
         eprintln!(
             "Imported as {:.8}. Ask that next time, and nothing is paid for twice.",
             sanitize(&recording)

@@ -182,7 +182,7 @@ fn format_matches(result: &TimelineResult) -> String {
 
 fn format_match(found: &TimelineMatch) -> String {
     let TimelineMatch { text, screen, when, duration, .. } = found;
-    let began = format_local(&found.from.to_string(), TIME_FORMAT);
+    let began = format_local(found.from, TIME_FORMAT);
     let lasted = if found.still_showing {
         "still there".into()
     } else {
@@ -207,5 +207,9 @@ fn format_forgotten(ForgetResponse { from, until, forgotten }: &ForgetResponse) 
     let ForgottenCounts { clips, entries, segments, steps, turns } = forgotten;
     let counts =
         format!("clips {clips}, entries {entries}, segments {segments}, steps {steps}, turns {turns}");
-    format!("Forgot {} to {}: {counts}.\n", format_local(from, TIME_FORMAT), format_local(until, TIME_FORMAT))
+    format!(
+        "Forgot {} to {}: {counts}.\n",
+        format_local(*from, TIME_FORMAT),
+        format_local(*until, TIME_FORMAT)
+    )
 }

@@ -8,7 +8,7 @@ use api::{RecordingDetail, RecordingList};
 use clap::{Args, Subcommand};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use library::recording::{Interval, Millis, Origin, Recording};
-use protocol::RecordingState;
+use protocol::{RecordingId, RecordingState};
 use reqwest::header;
 use serde_json::json;
 
@@ -135,7 +135,7 @@ pub fn show_progress(bar: &ProgressBar, done: Millis, total: Millis) {
 }
 
 /// Imports a video file, and returns the recording's id once the import has finished.
-pub async fn import(client: &Client, path: &Path) -> Result<String> {
+pub async fn import(client: &Client, path: &Path) -> Result<RecordingId> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let request = client.post("api/recordings").query(&[("name", &*name), ("wait", "false")]);
     let request = transfer::upload(request.header(header::CONTENT_TYPE, "video/*"), path).await?;
@@ -154,7 +154,7 @@ pub async fn import(client: &Client, path: &Path) -> Result<String> {
     Ok(recording.id)
 }
 
-async fn running_id(client: &Client) -> Result<String> {
+async fn running_id(client: &Client) -> Result<RecordingId> {
     let RecordingList { recordings, .. } = client.fetch(client.get("api/recordings")).await?;
     let open = recordings.into_iter().filter(|recording| recording.state != RecordingState::Ended);
     let chosen = open.min_by_key(|recording| recording.origin != Origin::Request);
@@ -167,7 +167,7 @@ fn describe_all(RecordingList { recordings, .. }: &RecordingList) -> String {
 }
 
 fn describe(Recording { id, name, state, started, seconds, bytes, note, .. }: &Recording) -> String {
-    let started = format_local(started, "%F %R");
+    let started = format_local(*started, "%F %R");
     let length = format_duration(*seconds);
     let megabytes = bytes.div_ceil(1 << 20);
     let heading = format!("{id:.8}  {state:<9}  {started}  {length:>9}  {megabytes:>5} MB  {name}");

@@ -1,6 +1,7 @@
 //! Parses and formats times as people type and read them.
 
 use library::recording::Millis;
+use protocol::WallTime;
 
 /// Parses `90`, `1:30`, `1:02:03.5` or `2h5m` into seconds.
 pub fn parse_time(typed: &str) -> Result<f64, String> {
@@ -23,9 +24,9 @@ pub fn format_duration(time: Millis) -> String {
     }
 }
 
-/// Formats a reply's timestamp in this machine's time zone.
-pub fn format_local(time: &str, format: &str) -> String {
-    let time = time.parse::<jiff::Timestamp>().unwrap_or_default();
+/// Formats a time in this machine's time zone.
+pub fn format_local(time: WallTime, format: &str) -> String {
+    let time = jiff::Timestamp::from_millisecond(time.0).unwrap_or_default();
     time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime(format).to_string()
 }
 

@@ -7,11 +7,10 @@ use axum::response::{IntoResponse, Response};
 use base::evidence::{DeliveryMode, Provenance};
 use devices::{DeviceError, DeviceState, Peripheral};
 use futures_util::StreamExt;
-use protocol::{ChatOutcome, ChatState, Event};
+use protocol::{ChatOutcome, ChatState, Event, RequestId};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
-use uuid::Uuid;
 
 use crate::error::{ApiError, JsonResult};
 use crate::input::{Body, Query};
@@ -24,7 +23,8 @@ const MAX_ID_BYTES: usize = 128;
 struct AskRequest {
     message: String,
     /// Your name for the request, of up to 128 bytes. It can be used once.
-    request_id: Option<String>,
+    #[schema(value_type = Option<String>)]
+    request_id: Option<RequestId>,
     /// Send the turn's events, one JSON object a line.
     stream: Option<bool>,
     /// `false` returns as soon as the request is stored.
@@ -38,26 +38,31 @@ struct AskRequest {
 #[derive(Deserialize, ToSchema, IntoParams)]
 #[serde(deny_unknown_fields)]
 struct TurnReference {
-    request_id: String,
+    #[schema(value_type = String)]
+    #[param(value_type = String)]
+    request_id: RequestId,
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct SteerRequest {
-    request_id: String,
+    #[schema(value_type = String)]
+    request_id: RequestId,
     message: String,
 }
 
 #[derive(Serialize, ToSchema)]
 struct ChatResponse {
-    request_id: String,
+    #[schema(value_type = String)]
+    request_id: RequestId,
     #[serde(flatten)]
     outcome: ChatOutcome,
 }
 
 #[derive(Serialize, ToSchema)]
 struct ChatStateResponse {
-    request_id: String,
+    #[schema(value_type = String)]
+    request_id: RequestId,
     state: ChatState,
 }
 
@@ -77,7 +82,8 @@ pub fn routes() -> Routes {
 
 impl AskRequest {
     fn check(&self) -> Result<(), ApiError> {
-        let is_valid = |id: &String| (1..=MAX_ID_BYTES).contains(&id.len()) && !id.contains(char::is_control);
+        let is_valid =
+            |id: &RequestId| (1..=MAX_ID_BYTES).contains(&id.len()) && !id.contains(char::is_control);
         if !self.request_id.as_ref().is_none_or(is_valid) {
             let rule =
                 format!("request_id: it must be 1 to {MAX_ID_BYTES} bytes, without control characters");
@@ -106,7 +112,7 @@ async fn ask(app: AppState, Body(ask): Body<AskRequest>) -> Result<Response, Api
     if origin.is_answered_aloud() && is_mute {
         return Err(DeviceError::off("speaker").into());
     }
-    let id = ask.request_id.unwrap_or_else(|| Uuid::new_v4().to_string());
+    let id = ask.request_id.unwrap_or_else(RequestId::random);
     let request = TurnRequest { id, message: ask.message, delivery, origin, provenance: Provenance::TRUSTED };
     let handle = app.foreground.submit(request).await?;
     let request_id = handle.id.clone();

@@ -121,7 +121,7 @@ fn register_screens(registry: &mut Registry, screens: &[ScreenStatus]) {
     let (frames, dropped, damaged): (Counters, Counters, Counters) = Default::default();
     let (kept_seconds, kept_bytes): (Gauges, Gauges) = Default::default();
     for screen in screens {
-        let labels = vec![("screen", screen.name.clone())];
+        let labels = vec![("screen", screen.name.to_string())];
         frames.get_or_create(&labels).inc_by(screen.frames);
         dropped.get_or_create(&labels).inc_by(screen.dropped);
         damaged.get_or_create(&labels).inc_by(screen.damaged);
@@ -141,7 +141,7 @@ fn register_states(registry: &mut Registry, status: &Status) {
         family.get_or_create(&vec![(label, name), ("state", state)]).set(1.0);
     };
     for screen in &status.screens {
-        mark(&screens, "screen", screen.name.clone(), screen.state.to_string());
+        mark(&screens, "screen", screen.name.to_string(), screen.state.to_string());
     }
     for (name, part) in PartSummary::by_name(&json!(status)) {
         mark(&parts, "part", name, part.state);

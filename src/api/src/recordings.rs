@@ -9,7 +9,7 @@ use capture::CaptureError;
 use library::analysis::{Observation, QueryCoverage};
 use library::recording::{Gap, Interval, LoggedAction, Millis, Recording, RecordingError, RecordingOptions};
 use picture::ImageFormat;
-use protocol::Seconds;
+use protocol::{ScreenName, Seconds};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -40,7 +40,8 @@ pub struct RecordingDetail {
 #[serde(deny_unknown_fields)]
 struct NewRecording {
     /// The default is the first.
-    screen: Option<String>,
+    #[schema(value_type = Option<String>)]
+    screen: Option<ScreenName>,
     name: Option<String>,
     /// It stops by itself at this length.
     seconds: Option<Seconds>,

@@ -10,8 +10,8 @@ use axum::response::{IntoResponse, Response};
 use base::evidence::ProgressReporter;
 use futures_util::{StreamExt, stream};
 use library::vault::{AddedDocument, Document, ReadError, Upload, Vault, VaultError, VaultMatch};
-use protocol::ErrorInfo;
 use protocol::status::VaultTotals;
+use protocol::{DocumentId, ErrorInfo};
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 use tokio_util::io::ReaderStream;
@@ -168,8 +168,8 @@ async fn page(
     Ok(output::image(app.vault.render_page(document_id(id)?, number.unwrap_or(1)).await?))
 }
 
-fn document_id(PathParam(id): PathParam) -> Result<i64, ApiError> {
-    id.parse().map_err(|_| ApiError::not_found("there is no such document"))
+fn document_id(PathParam(id): PathParam) -> Result<DocumentId, ApiError> {
+    id.parse().map(DocumentId).map_err(|_| ApiError::not_found("there is no such document"))
 }
 
 impl From<VaultError> for ApiError {

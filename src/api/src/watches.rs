@@ -5,7 +5,7 @@ use std::time::Duration;
 use app::App;
 use axum::Json;
 use base::clock::Timestamp;
-use protocol::{Seconds, WaitResponse};
+use protocol::{ScreenName, Seconds, WaitResponse, WatchId};
 use screen::eyes::EyesError;
 use screen::watch::{Reaction, Trigger, Watch, WatchError, WatchSpec, Watches};
 use serde::{Deserialize, Serialize};
@@ -26,7 +26,8 @@ pub struct WatchList {
 
 #[derive(Serialize, ToSchema)]
 struct DeletedWatch {
-    id: i64,
+    #[schema(value_type = i64)]
+    id: WatchId,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -36,7 +37,8 @@ struct WaitRequest {
     text: Option<String>,
     /// For `still`: how long. The default is 10.
     seconds: Option<f64>,
-    screen: Option<String>,
+    #[schema(value_type = Option<String>)]
+    screen: Option<ScreenName>,
     /// The default is 60, and the most a day.
     timeout: Option<Seconds>,
 }
@@ -61,7 +63,7 @@ async fn add(app: AppState, Body(spec): Body<WatchSpec>) -> JsonResult<Watch> {
 #[utoipa::path(delete, path = "/api/watches/{id}", params(("id" = i64, Path)),
     responses((status = OK, body = DeletedWatch)))]
 async fn delete(app: AppState, PathParam(id): PathParam) -> JsonResult<DeletedWatch> {
-    let id = id.parse().map_err(|_| ApiError::not_found("there is no such watch"))?;
+    let id = id.parse().map(WatchId).map_err(|_| ApiError::not_found("there is no such watch"))?;
     Ok(Json(app.watches.remove(id).await.map(|()| DeletedWatch { id })?))
 }
 

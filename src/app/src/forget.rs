@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use agents::tasks::TaskError;
-use base::clock::{Timestamp, format_unix_millis};
 use base::privacy::ForgetRange;
 use base::store::StoreError;
 use base::time_phrase::{self, TimePurpose, UnknownTimeError};
 use library::recording::{ClipError, RecordingError};
-use protocol::{ForgetResponse, ForgottenCounts};
+use protocol::{ForgetResponse, ForgottenCounts, WallTime};
 
 use crate::App;
 
@@ -16,8 +15,8 @@ use crate::App;
 pub enum ForgetError {
     #[error("when: {0}")]
     BadPhrase(#[from] UnknownTimeError),
-    #[error("when: that has not come yet; the box's clock says {}", format_unix_millis(*.0))]
-    Future(i64),
+    #[error("when: that has not come yet; the box's clock says {0}")]
+    Future(WallTime),
     #[error("it crashed; the service's log says why")]
     Crashed,
     #[error(transparent)]
@@ -33,15 +32,15 @@ pub enum ForgetError {
 impl App {
     pub async fn forget(self: &Arc<Self>, when: &str) -> Result<ForgetResponse, ForgetError> {
         let mut span = time_phrase::parse(when, &jiff::ZonedDateTime::now(), TimePurpose::Forget)?;
-        let now = Timestamp::now().to_unix_millis();
+        let now = WallTime::now();
         if span.start > now {
             return Err(ForgetError::Future(now));
         }
         // "All" is not clamped, so that it covers what was stored while the clock was ahead.
         if span != time_phrase::ALL_TIME && span.end > now {
-            span.end = now + 1;
+            span.end = now.next();
         }
-        let (from, until) = (format_unix_millis(span.start), format_unix_millis(span.end.min(now)));
+        let (from, until) = (span.start, span.end.min(now));
         let range = ForgetRange { span, ring_span: self.replay.capture.span() };
         // This runs in its own task, so that a client that disconnects cannot leave it half done.
         let forgotten = tokio::spawn(Arc::clone(self).forget_range(range)).await;

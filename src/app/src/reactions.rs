@@ -4,12 +4,12 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
-use base::clock::{Timestamp, format_unix_millis};
+use base::clock::Timestamp;
 use base::config::WebhookConfig;
 use base::http::http_client;
 use futures_util::{FutureExt, StreamExt, stream};
 use library::recording::ClipError;
-use protocol::{Event, VoiceState};
+use protocol::{Event, VoiceState, WallTime};
 use screen::watch::{Firing, Reaction};
 use tokio::sync::mpsc;
 
@@ -35,7 +35,7 @@ pub async fn run(app: Arc<App>, mut firings: mpsc::Receiver<Firing>) {
             screen: terms.screen.unwrap_or_default(),
             description,
             message: message.clone(),
-            time: format_unix_millis(Timestamp::now().to_unix_millis()),
+            time: WallTime::now(),
         };
         app.events.publish(event.clone());
         let done = match terms.then {

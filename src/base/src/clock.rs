@@ -30,13 +30,9 @@ impl Timestamp {
         self.0.as_millis() as i64
     }
 
-    /// Converts to Unix milliseconds, by the wall clock's current setting.
+    /// Converts by the wall clock's current setting.
     pub fn wall_time(self) -> WallTime {
-        WallTime(self.to_unix_millis())
-    }
-
-    pub fn to_unix_millis(self) -> i64 {
-        jiff::Timestamp::now().as_millisecond() - Self::now().milliseconds() + self.milliseconds()
+        WallTime::now() - Self::now().0 + self.0
     }
 
     /// Subtracts `duration`, saturating at the start of the service.
@@ -64,10 +60,6 @@ impl Sub for Timestamp {
     fn sub(self, earlier: Self) -> Duration {
         self.0.saturating_sub(earlier.0)
     }
-}
-
-pub fn format_unix_millis(milliseconds: i64) -> String {
-    jiff::Timestamp::from_millisecond(milliseconds).map(|time| time.to_string()).unwrap_or_default()
 }
 
 /// The time of a thread's last progress. The service feeds systemd's watchdog only while none has stalled.

@@ -7,7 +7,8 @@ use std::time::Duration;
 use base::clock::{Heartbeat, Timestamp};
 use base::config::{self, Config};
 use base::events::EventBus;
-use base::privacy::PrivacyPause;
+use base::privacy::{CaptureEpoch, PrivacyPause};
+use protocol::ScreenName;
 use protocol::status::ScreenStatus;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
@@ -65,17 +66,17 @@ impl Capture {
         self.screens.iter().map(AsRef::as_ref)
     }
 
-    pub fn screen_names(&self) -> impl Iterator<Item = &str> {
-        self.screens().map(|screen| screen.name.as_str())
+    pub fn screen_names(&self) -> impl Iterator<Item = &ScreenName> {
+        self.screens().map(|screen| &screen.name)
     }
 
-    pub fn first_screen(&self) -> &str {
+    pub fn first_screen(&self) -> &ScreenName {
         &self.screens[0].name
     }
 
     pub fn screen(&self, name: &str) -> Result<&Screen, CaptureError> {
-        self.screens().find(|screen| screen.name == name).ok_or_else(|| {
-            let known: Vec<_> = self.screen_names().collect();
+        self.screens().find(|screen| screen.name == *name).ok_or_else(|| {
+            let known: Vec<_> = self.screen_names().map(ScreenName::as_str).collect();
             CaptureError::UnknownScreen { name: name.chars().take(64).collect(), known: known.join(", ") }
         })
     }
@@ -85,7 +86,7 @@ impl Capture {
     }
 
     /// Returns the name of that screen, or else of the first.
-    pub fn resolve_name(&self, screen: Option<&str>) -> Result<&str, CaptureError> {
+    pub fn resolve_name(&self, screen: Option<&str>) -> Result<&ScreenName, CaptureError> {
         Ok(&self.named_or_first(screen)?.name)
     }
 
@@ -94,8 +95,8 @@ impl Capture {
         self.span
     }
 
-    /// Returns the token of the current capture epoch, which the next pause cancels.
-    pub fn epoch(&self) -> Result<CancellationToken, CaptureError> {
+    /// Returns the current capture epoch, which the next pause cancels.
+    pub fn epoch(&self) -> Result<CaptureEpoch, CaptureError> {
         self.pause.epoch().ok_or(CaptureError::Paused)
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use base::clock::Timestamp;
 use base::config;
-use base::privacy::PrivacyPause;
+use base::privacy::{CaptureEpoch, PrivacyPause};
 use devices::media::EncoderKind;
 use devices::video;
 use devices::video::FrameSource;
@@ -39,7 +39,7 @@ impl Recorder {
     }
 
     /// Records until the next pause or suspension, through any number of faults.
-    fn record(&self, epoch: &CancellationToken) {
+    fn record(&self, epoch: &CaptureEpoch) {
         let mut ingest = Ingest::new(&self.screen, epoch, EncoderKind::available());
         let mut recovery = Recovery::default();
         let mut source = None;

@@ -6,12 +6,12 @@ use std::time::Duration;
 use base::clock::{Heartbeat, Timestamp};
 use base::config;
 use base::events::EventBus;
+use base::privacy::CaptureEpoch;
 use devices::media::{EncoderKind, Packet, RawFrame};
 use devices::video::{FaultKind, ScreenError};
 use parking_lot::Mutex;
 use protocol::status::{ScreenState, ScreenStatus};
-use protocol::{Event, Seconds};
-use tokio_util::sync::CancellationToken;
+use protocol::{Event, ScreenName, Seconds, WallTime};
 
 use crate::pinned::PinnedFrames;
 use crate::ring::{FrameMeta, Ring};
@@ -64,7 +64,7 @@ impl std::fmt::Display for CaptureState {
 }
 
 pub struct Screen {
-    pub name: String,
+    pub name: ScreenName,
     pub heartbeat: Heartbeat,
     events: EventBus,
     /// This lock is held only to move references, never while pixels are read.
@@ -108,7 +108,7 @@ impl Screen {
     }
 
     /// Adds a frame unless `epoch` is over. That is checked under the lock, so none can slip in after a wipe.
-    pub fn record(&self, epoch: &CancellationToken, raw: RawFrame, meta: FrameMeta, packet: Packet) {
+    pub fn record(&self, epoch: &CaptureEpoch, raw: RawFrame, meta: FrameMeta, packet: Packet) {
         let mut inner = self.inner.lock();
         if !epoch.is_cancelled() {
             if meta.at >= inner.faulted_at {
@@ -132,7 +132,7 @@ impl Screen {
 
     /// Leaves the paused state, whether or not a frame will come, unless the screen is suspended. Returns
     /// a child of `epoch` that the next suspension also cancels.
-    pub fn resume(&self, epoch: &CancellationToken) -> Option<CancellationToken> {
+    pub fn resume(&self, epoch: &CaptureEpoch) -> Option<CaptureEpoch> {
         let mut inner = self.inner.lock();
         if epoch.is_cancelled() {
             return None;
@@ -182,7 +182,7 @@ impl Screen {
         self.inner.lock().encoder = Some(kind);
     }
 
-    pub fn set_fault(&self, epoch: &CancellationToken, fault: ScreenError) {
+    pub fn set_fault(&self, epoch: &CaptureEpoch, fault: ScreenError) {
         let mut inner = self.inner.lock();
         if !epoch.is_cancelled() {
             inner.faulted_at = Timestamp::now();
@@ -200,12 +200,14 @@ impl Screen {
         }
     }
 
-    /// Empties the ring if it overlaps `span`, which is in Unix milliseconds.
-    pub fn forget(&self, span: &Range<i64>) {
+    /// Empties the ring if it overlaps `span`.
+    pub fn forget(&self, span: &Range<WallTime>) {
         let mut inner = self.inner.lock();
-        if inner.ring.times().is_some_and(|(first, last)| {
-            first.to_unix_millis() < span.end && last.to_unix_millis() >= span.start
-        }) {
+        if inner
+            .ring
+            .times()
+            .is_some_and(|(first, last)| first.wall_time() < span.end && last.wall_time() >= span.start)
+        {
             inner.ring.clear();
             inner.last = None;
         }
@@ -279,7 +281,7 @@ impl Screen {
 
     fn change_state(&self, inner: &mut ScreenInner, state: CaptureState) {
         if inner.state != state {
-            tracing::info!(screen = self.name, "{state}");
+            tracing::info!(screen = self.name.as_str(), "{state}");
             self.events.publish(Event::Screen { screen: self.name.clone(), state: state.reported() });
             inner.state = state;
         }

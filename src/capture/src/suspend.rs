@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use tokio_util::sync::CancellationToken;
+use base::privacy::CaptureEpoch;
 
 const BACKDATE: Duration = Duration::from_secs(1);
 const MAX_PAST_SPANS: usize = 32;
@@ -18,7 +18,7 @@ pub struct Suspensions {
     /// The start of the suspension in force, and its reason.
     current: Option<(Timestamp, String)>,
     past: VecDeque<Range<Timestamp>>,
-    epoch: CancellationToken,
+    epoch: CaptureEpoch,
 }
 
 impl Suspensions {
@@ -26,8 +26,8 @@ impl Suspensions {
         self.current.as_ref().map(|(_, reason)| reason.as_str())
     }
 
-    pub fn begin_epoch(&mut self, epoch: &CancellationToken) -> CancellationToken {
-        self.epoch = epoch.child_token();
+    pub fn begin_epoch(&mut self, epoch: &CaptureEpoch) -> CaptureEpoch {
+        self.epoch = epoch.child();
         self.epoch.clone()
     }
 

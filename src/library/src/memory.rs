@@ -8,7 +8,7 @@ use base::store::StoreError;
 use base::text::shorten;
 use models::search;
 use models::search::{Collection, Search};
-use protocol::{Passage, Trust};
+use protocol::{Passage, PassageId, Trust, WallTime};
 use rusqlite::Connection;
 
 const MAX_CHARACTERS: usize = 2000;
@@ -23,7 +23,7 @@ pub enum MemoryError {
     #[error("there are {MAX_MEMORIES} memories, which is the limit; forget some")]
     Full,
     #[error("there is no memory {0}")]
-    Unknown(i64),
+    Unknown(PassageId),
     #[error(transparent)]
     Store(#[from] StoreError),
 }
@@ -45,15 +45,12 @@ impl Memory {
             (Some(same), _) if same.origin <= origin => Ok(Some(same)),
             (Some(same), _) => search::mark_trusted(db, same).map(Some),
             (None, MAX_MEMORIES..) => Ok(None),
-            (None, _) => {
-                let now = jiff::Timestamp::now().as_millisecond();
-                search::add(db, Collection::Memories, &text, origin, now).map(Some)
-            }
+            (None, _) => search::add(db, Collection::Memories, &text, origin, WallTime::now()).map(Some),
         });
         saved.await?.ok_or(MemoryError::Full)
     }
 
-    pub async fn forget(&self, id: i64) -> Result<(), MemoryError> {
+    pub async fn forget(&self, id: PassageId) -> Result<(), MemoryError> {
         let removed = self.search.write(move |db| search::remove(db, Collection::Memories, id));
         removed.await?.then_some(()).ok_or(MemoryError::Unknown(id))
     }
@@ -71,14 +68,19 @@ impl Memory {
     }
 }
 
-/// Stores a turn's question and answer, without its tool calls. `time` is in Unix milliseconds.
-pub fn archive(db: &Connection, mut turn: [String; 2], origin: Trust, time: i64) -> rusqlite::Result<()> {
+/// Stores a turn's question and answer, without its tool calls.
+pub fn archive(
+    db: &Connection,
+    mut turn: [String; 2],
+    origin: Trust,
+    time: WallTime,
+) -> rusqlite::Result<()> {
     turn.iter_mut().for_each(|text| shorten(text, MAX_ARCHIVED_BYTES));
     let [question, answer] = turn;
     search::add(db, Collection::History, &format!("> {question}\n{answer}"), origin, time).map(drop)
 }
 
 /// Undoes [`archive`] for the turn of that time.
-pub fn unarchive(db: &Connection, time: i64) -> rusqlite::Result<()> {
+pub fn unarchive(db: &Connection, time: WallTime) -> rusqlite::Result<()> {
     search::remove_at(db, Collection::History, time)
 }

@@ -1,6 +1,6 @@
 //! Asks a model about part of a recording, in the richest form that its host accepts.
 
-use serde::{Deserialize, Serialize};
+use protocol::word_enum;
 use utoipa::ToSchema;
 
 use crate::capabilities::Capabilities;
@@ -24,23 +24,24 @@ pub struct VideoReply {
     pub variant: usize,
 }
 
-/// Why a stretch could not be analysed, as far as that decides what to do next.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum FailureClass {
-    RateLimit,
-    Outage,
-    Timeout,
-    Connection,
-    Authentication,
-    BadRequest,
-    /// The request or its reply did not fit.
-    Oversized,
-    /// There is no model that sees, or hears.
-    Unsupported,
-    Media,
-    Cancelled,
-    Unknown,
+word_enum! {
+    /// Why a stretch could not be analysed, as far as that decides what to do next.
+    #[derive(PartialOrd, Ord, ToSchema)]
+    pub enum FailureClass {
+        RateLimit,
+        Outage,
+        Timeout,
+        Connection,
+        Authentication,
+        BadRequest,
+        /// The request or its reply did not fit.
+        Oversized,
+        /// There is no model that sees, or hears.
+        Unsupported,
+        Media,
+        Cancelled,
+        Unknown,
+    }
 }
 
 protocol::impl_sql_enum!(FailureClass);

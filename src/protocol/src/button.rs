@@ -3,10 +3,9 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::TaskId;
-use crate::words::words;
+use crate::{TaskId, word_enum};
 
-words! {
+word_enum! {
     #[derive(ToSchema)]
     pub enum Press { Short, Double, Long }
 }

@@ -4,8 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::words::words;
-use crate::{Citation, ErrorInfo};
+use crate::{Citation, ErrorInfo, word_enum};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -46,7 +45,7 @@ pub struct ChatOutcome {
     pub error: Option<ErrorInfo>,
 }
 
-words! {
+word_enum! {
     #[derive(Default, ToSchema)]
     pub enum ChatState {
         #[default]

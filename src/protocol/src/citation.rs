@@ -4,14 +4,15 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::Seconds;
 use crate::doubt::Doubt;
 use crate::geometry::Rect;
+use crate::{ScreenName, Seconds};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Citation {
     pub snapshot_id: Uuid,
-    pub screen: String,
+    #[schema(value_type = String)]
+    pub screen: ScreenName,
     pub kind: CitationKind,
     /// From its appearing to the snapshot's last picture, not counting signal gaps.
     pub ago: Seconds,

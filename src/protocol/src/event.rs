@@ -3,14 +3,16 @@
 use serde::{Deserialize, Serialize};
 
 use crate::status::{CompanionState, ScreenState, TimelineState, VoiceState};
-use crate::words::words;
-use crate::{ActionRecord, ChatEvent, Press, RecordingState, TaskId, TaskView};
+use crate::{
+    ActionRecord, ChatEvent, DocumentId, Press, RecordingId, RecordingState, RequestId, ScreenName, TaskId,
+    TaskView, WallTime, WatchId, word_enum,
+};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Event {
     Screen {
-        screen: String,
+        screen: ScreenName,
         state: ScreenState,
     },
     Privacy {
@@ -38,18 +40,18 @@ pub enum Event {
     },
     /// A watch has fired.
     Watch {
-        id: i64,
-        screen: String,
+        id: WatchId,
+        screen: ScreenName,
         description: String,
         message: String,
-        time: String,
+        time: WallTime,
     },
     Recording {
-        id: String,
+        id: RecordingId,
         state: RecordingState,
     },
     Vault {
-        id: i64,
+        id: DocumentId,
         name: String,
         state: DocumentState,
     },
@@ -61,7 +63,7 @@ pub enum Event {
     },
     #[serde(untagged)]
     Chat {
-        request_id: String,
+        request_id: RequestId,
         #[serde(flatten)]
         event: ChatEvent,
     },
@@ -74,6 +76,6 @@ pub enum Event {
     },
 }
 
-words! {
+word_enum! {
     pub enum DocumentState { Added, Removed }
 }

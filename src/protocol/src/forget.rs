@@ -3,10 +3,14 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::WallTime;
+
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct ForgetResponse {
-    pub from: String,
-    pub until: String,
+    #[schema(value_type = String)]
+    pub from: WallTime,
+    #[schema(value_type = String)]
+    pub until: WallTime,
     pub forgotten: ForgottenCounts,
 }
 

@@ -11,6 +11,7 @@ mod event;
 mod eyes;
 mod forget;
 mod geometry;
+mod id;
 mod recording;
 #[cfg(feature = "sql")]
 mod sql;
@@ -18,7 +19,7 @@ pub mod status;
 mod task;
 mod time;
 mod tool_result;
-mod words;
+mod word_enum;
 
 pub use self::access::*;
 pub use self::button::*;
@@ -30,6 +31,7 @@ pub use self::event::*;
 pub use self::eyes::*;
 pub use self::forget::*;
 pub use self::geometry::*;
+pub use self::id::*;
 pub use self::recording::*;
 pub use self::status::VoiceState;
 pub use self::task::*;

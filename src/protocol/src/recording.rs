@@ -2,9 +2,9 @@
 
 use utoipa::ToSchema;
 
-use crate::words::words;
+use crate::word_enum;
 
-words! {
+word_enum! {
     #[derive(ToSchema)]
     pub enum RecordingState { Recording, Importing, Ended, Deleted }
 }

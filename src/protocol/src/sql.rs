@@ -1,8 +1,13 @@
 //! How the wire types are stored in SQLite.
 
+use std::time::Duration;
+
 use rusqlite::types::{FromSql, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 
-use crate::{TaskId, Trust, WallTime};
+use crate::{
+    ChatState, DocumentId, PassageId, RecordingId, RequestId, ScreenName, Seconds, TaskId, Trust, WallTime,
+    WatchId,
+};
 
 macro_rules! stored_as_inner {
     ($($name:ident),*) => {$(
@@ -20,18 +25,25 @@ macro_rules! stored_as_inner {
     )*};
 }
 
-stored_as_inner!(TaskId, WallTime);
+stored_as_inner!(DocumentId, PassageId, RecordingId, RequestId, ScreenName, TaskId, WallTime, WatchId);
 
-/// Implements `Display`, `ToSql` and `FromSql` for fieldless enums that derive `Serialize` and `Deserialize`.
+/// A duration is stored in whole milliseconds.
+impl ToSql for Seconds {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        Ok((self.0.as_millis() as i64).into())
+    }
+}
+
+impl FromSql for Seconds {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        Ok(Self(Duration::from_millis(value.as_i64()?.max(0).unsigned_abs())))
+    }
+}
+
+/// Implements `ToSql` and `FromSql` for enums that [`word_enum!`](crate::word_enum) declares.
 #[macro_export]
 macro_rules! impl_sql_enum {
     ($($name:ty),*) => {$(
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                serde::Serialize::serialize(self, f)
-            }
-        }
-
         impl rusqlite::ToSql for $name {
             fn to_sql(&self) -> rusqlite::Result<rusqlite::types::ToSqlOutput<'_>> {
                 Ok(self.to_string().into())
@@ -47,4 +59,4 @@ macro_rules! impl_sql_enum {
     )*};
 }
 
-impl_sql_enum!(Trust);
+impl_sql_enum!(ChatState, Trust);

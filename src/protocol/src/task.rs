@@ -1,24 +1,10 @@
 //! Tasks and actions, as the API, the events and the foreground's tools show them.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::Seconds;
-use crate::words::words;
-
-#[derive(
-    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
-)]
-pub struct TaskId(pub i64);
-
-impl fmt::Display for TaskId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
+use crate::{Seconds, TaskId, WallTime, word_enum};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct TaskView {
@@ -31,7 +17,7 @@ pub struct TaskView {
     pub pending_action: Option<PendingAction>,
 }
 
-words! {
+word_enum! {
     #[derive(ToSchema)]
     pub enum TaskState { Queued, Running, Cancelling, Completed, Failed, Cancelled }
 }
@@ -42,7 +28,7 @@ pub struct PendingAction {
     pub message: String,
 }
 
-words! {
+word_enum! {
     #[derive(ToSchema)]
     pub enum PendingKind { UserAction, Confirmation, Wakeup }
 }
@@ -52,7 +38,8 @@ words! {
 pub struct ActionRecord {
     /// On the capture clock.
     pub at: Seconds,
-    pub time: String,
+    #[schema(value_type = String)]
+    pub time: WallTime,
     /// `None` for a direct call.
     pub task_id: Option<TaskId>,
     pub description: String,

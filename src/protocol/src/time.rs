@@ -11,11 +11,6 @@ use utoipa::ToSchema;
 pub struct Seconds(pub Duration);
 
 impl Seconds {
-    /// Clamps a negative value to zero.
-    pub fn from_milliseconds(milliseconds: i64) -> Self {
-        Self(Duration::from_millis(milliseconds.max(0).unsigned_abs()))
-    }
-
     pub fn to_f64(self) -> f64 {
         (self.0.as_secs_f64() * 1000.0).round() / 1000.0
     }
@@ -52,8 +47,23 @@ impl std::fmt::Display for Seconds {
 pub struct WallTime(pub i64);
 
 impl WallTime {
+    pub const UNIX_EPOCH: Self = Self(0);
+
     pub fn now() -> Self {
         jiff::Timestamp::now().into()
+    }
+
+    pub fn ago(self) -> Duration {
+        Self::now() - self
+    }
+
+    pub fn abs_diff(self, other: Self) -> Duration {
+        self.max(other) - self.min(other)
+    }
+
+    /// Returns the next millisecond, which ends a half-open range that includes this time.
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
     }
 }
 
@@ -76,6 +86,15 @@ impl std::ops::Sub<Duration> for WallTime {
 
     fn sub(self, duration: Duration) -> Self {
         Self(self.0 - duration.as_millis() as i64)
+    }
+}
+
+impl std::ops::Sub for WallTime {
+    type Output = Duration;
+
+    /// Saturates at zero if `earlier` is in fact later.
+    fn sub(self, earlier: Self) -> Duration {
+        Duration::from_millis(self.0.saturating_sub(earlier.0).max(0).unsigned_abs())
     }
 }
 

@@ -136,7 +136,7 @@ impl AgentContext {
             db.execute("DELETE FROM backend_run", [])?;
             if let Some(marker @ (RunMarker::Running(task) | RunMarker::Paused(task))) = marker {
                 let is_paused = marker == RunMarker::Paused(task);
-                db.execute("INSERT INTO backend_run VALUES (1, ?, ?)", (task.0, is_paused))?;
+                db.execute("INSERT INTO backend_run VALUES (1, ?, ?)", (task, is_paused))?;
             }
             Ok(())
         };

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use base::clock::Timestamp;
 use base::evidence::{DeliveryMode, DenyCheck, ProgressReporter, ToolOutput};
-use base::privacy::{mask_cards, mask_cards_in_json};
+use base::privacy::{CaptureEpoch, mask_cards, mask_cards_in_json};
 use base::store::StoreError;
 use base::text::shorten;
 use models::{Message, ModelError, Priority, Prompt, Reply, ToolCall, ToolSpec};
@@ -43,7 +43,7 @@ pub struct AgentLoop<'a> {
     goal: String,
     guard: LoopGuard,
     /// The capture epoch that the context's images belong to.
-    epoch: Option<CancellationToken>,
+    epoch: Option<CaptureEpoch>,
 }
 
 /// Interrupts whatever the run is waiting for, on a shutdown, a cancel, a steer or the deadline.
@@ -99,7 +99,7 @@ impl<'a> AgentLoop<'a> {
     async fn step(&mut self) -> Result<(), StepExit> {
         let action = self.guard.before_step(self.interrupts.worked_for());
         self.apply(action).await?;
-        if self.epoch.as_ref().is_none_or(CancellationToken::is_cancelled) {
+        if self.epoch.as_ref().is_none_or(|epoch| epoch.is_cancelled()) {
             self.context.clear_images();
             self.epoch = self.agent.pause.epoch();
         }

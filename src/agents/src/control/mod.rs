@@ -136,7 +136,7 @@ impl Control {
 
     fn fresh_observation(&self, id: &str) -> Result<Arc<Observation>, ControlError> {
         let is_usable = |it: &Arc<Observation>| {
-            it.at.elapsed() <= MAX_OBSERVATION_AGE && it.screen == self.eyes.replay.capture.first_screen()
+            it.at.elapsed() <= MAX_OBSERVATION_AGE && it.screen == *self.eyes.replay.capture.first_screen()
         };
         self.eyes.observation(id.trim()).filter(is_usable).ok_or(ControlError::StaleObservation)
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use base::config::{Duplex, VoiceConfig};
-use base::privacy::PrivacyPause;
+use base::privacy::{CaptureEpoch, PrivacyPause};
 use devices::audio::SoundCard;
 use devices::{DeviceError, DeviceState};
 use speech::{AudioBlock, Chime, SpeechHandle, SpeechPart, SpeechPlayer, SpeechPosition, VoiceInput};
@@ -28,7 +28,7 @@ pub struct AudioIo {
     duplex: Duplex,
     has_chimes: bool,
     /// The open microphone, and the capture epoch that it belongs to.
-    listening: Option<(VoiceInput, CancellationToken)>,
+    listening: Option<(VoiceInput, CaptureEpoch)>,
     speech: Option<SpeechHandle>,
     chime: Option<SpeechHandle>,
 }
@@ -109,7 +109,7 @@ impl AudioIo {
     /// Waits for the next event. This is cancel-safe.
     pub async fn next(&mut self) -> AudioEvent {
         let (listening, epoch) =
-            self.listening.as_mut().map(|(listening, epoch)| (listening, &*epoch)).unzip();
+            self.listening.as_mut().map(|(listening, epoch)| (listening, &**epoch)).unzip();
         tokio::select! {
             biased;
             () = or_never(epoch.map(CancellationToken::cancelled)) => {

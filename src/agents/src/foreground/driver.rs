@@ -10,12 +10,11 @@ use base::privacy::PrivacyPause;
 use devices::audio::SoundCard;
 use models::Models;
 use models::search::Search;
-use protocol::{ErrorInfo, Event, VoiceState};
+use protocol::{ErrorInfo, Event, RequestId, VoiceState};
 use screen::eyes::Eyes;
 use speech::{SpeechPlayer, Stt, Tts};
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
-use uuid::Uuid;
 
 use super::audio_io::{AudioEvent, AudioIo};
 use super::conversation::{
@@ -55,7 +54,7 @@ pub enum DriverCommand {
     Wake,
     /// The reply says whether the steer arrived before the request ended.
     Steer {
-        id: String,
+        id: RequestId,
         message: String,
         reply: oneshot::Sender<bool>,
     },
@@ -79,7 +78,7 @@ pub struct Driver {
     end_requested: Arc<Notify>,
     voice_state: watch::Sender<VoiceState>,
     /// A request's id and transcript. A hosted transcript comes in pieces, so a "yes" may go on with "but".
-    partial_transcript: Option<(String, String)>,
+    partial_transcript: Option<(RequestId, String)>,
     /// The inputs that performing effects has produced. They are handled before any other.
     pending_inputs: VecDeque<Input>,
 }
@@ -203,7 +202,7 @@ impl Driver {
             self.eyes.prefetch_grounding();
             WakeAction::Listen
         } else {
-            WakeAction::ReadOut(Uuid::new_v4().to_string())
+            WakeAction::ReadOut(RequestId::random())
         }));
     }
 

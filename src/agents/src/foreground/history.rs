@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use base::evidence::DenyCheck;
 use models::Message;
-use protocol::Trust;
+use protocol::{RequestId, Trust};
 
 pub const MAX_HISTORY_TURNS: usize = 10;
 /// A hosted provider takes the user's audio, and its transcript arrives later or never.
@@ -14,7 +14,7 @@ const NOT_TRANSCRIBED: &str = "(spoken words that were not transcribed)";
 /// A question, and all that followed it in its turn. It holds no images.
 #[derive(Debug, Clone)]
 pub struct Exchange {
-    pub id: String,
+    pub id: RequestId,
     pub question: String,
     pub transcript: Vec<Message>,
     /// The deny-list check of what this turn itself saw of the screen.
@@ -35,11 +35,11 @@ impl History {
         exchanges.push_back(exchange);
     }
 
-    pub fn find(&mut self, id: &str) -> Option<&mut Exchange> {
-        Arc::make_mut(&mut self.0).iter_mut().find(|exchange| exchange.id == id)
+    pub fn find(&mut self, id: &RequestId) -> Option<&mut Exchange> {
+        Arc::make_mut(&mut self.0).iter_mut().find(|exchange| exchange.id == *id)
     }
 
-    pub fn forget(&mut self, ids: &[String]) {
+    pub fn forget(&mut self, ids: &[RequestId]) {
         Arc::make_mut(&mut self.0).retain(|exchange| !ids.contains(&exchange.id));
     }
 

@@ -38,7 +38,7 @@ pub use driver::ForegroundDeps;
 use driver::{Driver, DriverCommand};
 use in_flight::{InFlight, MAX_STEERS, MAX_WAITING};
 use protocol::status::{AgentState, ChatStatus, VoiceStatus};
-use protocol::{ChatOutcome, TaskId, VoiceState};
+use protocol::{ChatOutcome, RequestId, TaskId, VoiceState};
 pub use recent::RecentTurn;
 pub use request::RequestHandle;
 use speech::{Stt, Tts};
@@ -121,7 +121,7 @@ impl Foreground {
         admission.await.unwrap_or(Err(ChatError::Stopping)).map(|()| handle)
     }
 
-    pub async fn outcome(&self, id: &str) -> Result<ChatOutcome, ChatError> {
+    pub async fn outcome(&self, id: &RequestId) -> Result<ChatOutcome, ChatError> {
         match self.in_flight.find(id).map(|state| state.outcome()).or_else(|| self.in_flight.unstored(id)) {
             Some(outcome) => Ok(outcome),
             None => self.turns.outcome(id).await?.ok_or(ChatError::Unknown),
@@ -130,16 +130,16 @@ impl Foreground {
 
     /// Cancels a request, and returns when its work has stopped. A request that had already ended keeps its
     /// outcome, but is no longer read aloud.
-    pub async fn cancel(&self, id: &str) -> Result<ChatOutcome, ChatError> {
+    pub async fn cancel(&self, id: &RequestId) -> Result<ChatOutcome, ChatError> {
         let outcome = self.in_flight.find(id).map(|state| state.cancel());
-        self.send_input(Input::Cancel { id: id.into() }).await;
+        self.send_input(Input::Cancel { id: id.clone() }).await;
         match outcome {
             Some(outcome) => Ok(outcome.await),
             None => self.outcome(id).await,
         }
     }
 
-    pub async fn steer(&self, id: &str, message: String) -> Result<ChatOutcome, ChatError> {
+    pub async fn steer(&self, id: &RequestId, message: String) -> Result<ChatOutcome, ChatError> {
         let Some(state) = self.in_flight.find(id) else {
             return self.outcome(id).await.and(Err(ChatError::Ended));
         };
@@ -147,7 +147,7 @@ impl Foreground {
             return Err(ChatError::TooManySteers);
         }
         let (reply, was_in_time) = oneshot::channel();
-        self.send(DriverCommand::Steer { id: id.into(), message, reply }).await;
+        self.send(DriverCommand::Steer { id: id.clone(), message, reply }).await;
         if was_in_time.await == Ok(true) { Ok(state.outcome()) } else { Err(ChatError::Ended) }
     }
 

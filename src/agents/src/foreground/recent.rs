@@ -1,6 +1,6 @@
 //! Lists the latest turns for a client that joins the conversation.
 
-use protocol::ChatOutcome;
+use protocol::{ChatOutcome, RequestId};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -13,7 +13,8 @@ const MAX_MESSAGE_CHARS: i64 = 4000;
 
 #[derive(Serialize, ToSchema)]
 pub struct RecentTurn {
-    request_id: String,
+    #[schema(value_type = String)]
+    request_id: RequestId,
     /// Null for news that the box gave unasked.
     message: Option<String>,
     #[serde(flatten)]
@@ -34,7 +35,7 @@ impl Foreground {
             let read = |row: &rusqlite::Row<'_>| Ok((row.get(0)?, row.get(1)?));
             db.prepare(latest)?.query_map([MAX_MESSAGE_CHARS, MAX_TURNS], read)?.collect()
         });
-        let asked: Vec<(String, String)> = asked.await?;
+        let asked: Vec<(RequestId, String)> = asked.await?;
         let mut turns = Vec::new();
         for (request_id, message) in asked.into_iter().rev() {
             match self.outcome(&request_id).await {

@@ -5,14 +5,14 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use base::events::EventBus;
 use futures_util::{Stream, stream};
-use protocol::{ChatEvent, ChatOutcome, ChatState, ErrorInfo, Event};
+use protocol::{ChatEvent, ChatOutcome, ChatState, ErrorInfo, Event, RequestId};
 use tokio::sync::{mpsc, watch};
 
 /// This exceeds what a turn emits at the usual token cap. A slower reader loses events, but never `done`.
 const MAX_QUEUED_EVENTS: usize = 8192;
 
 pub struct RequestState {
-    pub id: String,
+    pub id: RequestId,
     is_cancelled: AtomicBool,
     steers: AtomicU32,
     outcome: watch::Sender<ChatOutcome>,
@@ -21,13 +21,13 @@ pub struct RequestState {
 }
 
 pub struct RequestHandle {
-    pub id: String,
+    pub id: RequestId,
     outcome: watch::Receiver<ChatOutcome>,
     events: mpsc::Receiver<ChatEvent>,
 }
 
 impl RequestState {
-    pub fn new(id: String, events: EventBus) -> (Arc<Self>, RequestHandle) {
+    pub fn new(id: RequestId, events: EventBus) -> (Arc<Self>, RequestHandle) {
         let (outcome, outcome_receiver) = watch::channel(ChatOutcome::default());
         let (client, event_receiver) = mpsc::channel(MAX_QUEUED_EVENTS);
         let handle = RequestHandle { id: id.clone(), outcome: outcome_receiver, events: event_receiver };

@@ -6,7 +6,7 @@ use std::time::Duration;
 use base::evidence::{DenyCheck, Provenance};
 use base::privacy::WITHHELD;
 use models::Message;
-use protocol::{ChatOutcome, ChatState};
+use protocol::{ChatOutcome, ChatState, RequestId};
 use tokio::sync::{mpsc, oneshot};
 
 use super::conversation::TurnRequest;
@@ -21,7 +21,7 @@ const CANCELLED_DENY_CHECK_TIMEOUT: Duration = Duration::from_millis(200);
 pub enum WriteOp {
     Insert(TurnRequest),
     UpdateQuestion {
-        id: String,
+        id: RequestId,
         question: String,
     },
     UpdateTranscript(Exchange),
@@ -29,7 +29,7 @@ pub enum WriteOp {
     FlushTasks(Tasks),
     /// Ends the request, once this is stored and its tools have released their resources.
     Finish {
-        id: String,
+        id: RequestId,
         outcome: ChatOutcome,
         remembered: Option<Vec<Message>>,
         deny_check: DenyCheck,

@@ -1,9 +1,8 @@
 //! Turns task updates into a prompt for the model and a fallback text for the user.
 
 use base::evidence::{AUTHORIZED_FIELD, Provenance};
-use protocol::{TaskState, TaskView, Trust};
+use protocol::{RequestId, TaskState, TaskView, Trust};
 use serde_json::json;
-use uuid::Uuid;
 
 use super::conversation::{OutputMode, UpdateMessage};
 use crate::tasks::TaskUpdates;
@@ -29,7 +28,7 @@ pub fn message(updates: TaskUpdates, mode: OutputMode) -> UpdateMessage {
             (format!("{QUESTION_PROMPT}\n{}", json!({AUTHORIZED_FIELD: false})), question, true)
         }
     };
-    UpdateMessage { id: Uuid::new_v4().to_string(), message, fallback, provenance, is_verbatim, mode }
+    UpdateMessage { id: RequestId::random(), message, fallback, provenance, is_verbatim, mode }
 }
 
 fn describe(TaskView { id, state, result, pending_action, .. }: &TaskView) -> String {

@@ -3,13 +3,12 @@
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-use base::clock::Timestamp;
 use base::config::Settings;
 use base::evidence::{DeliveryMode, EvidenceSequence, ProgressReporter, SequenceError, ToolOutput};
 use base::time_phrase;
 use futures_util::FutureExt;
 use models::{Models, ToolCall};
-use protocol::ChatEvent;
+use protocol::{ChatEvent, WallTime};
 use screen::eyes::Eyes;
 use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
@@ -161,7 +160,7 @@ impl ToolWorker {
     /// Answers from the timeline if the question is about a time that the ring no longer holds.
     async fn search_timeline(&mut self, question: &str) -> Option<OcrAnswer> {
         let (_, span) = time_phrase::extract(question, &jiff::ZonedDateTime::now())?;
-        if span.end > Timestamp::now().to_unix_millis() - self.eyes.replay.capture.span().as_millis() as i64 {
+        if span.end > WallTime::now() - self.eyes.replay.capture.span() {
             return None;
         }
         let arguments = json!({"query": question}).to_string();

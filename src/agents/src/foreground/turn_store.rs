@@ -9,7 +9,7 @@ use base::store::{Store, StoreError, from_json, to_json};
 use library::memory;
 use models::Message;
 use models::search::Search;
-use protocol::{ChatOutcome, ChatState, ErrorInfo, TaskId, WallTime};
+use protocol::{ChatOutcome, ChatState, ErrorInfo, RequestId, TaskId, WallTime};
 use rusqlite::{Connection, OptionalExtension, Row};
 
 use super::answer::SKIP;
@@ -38,13 +38,14 @@ impl TurnStore {
 
     pub async fn finish(
         &self,
-        request_id: &str,
+        request_id: &RequestId,
         outcome: &ChatOutcome,
         remembered: Option<Vec<Message>>,
         provenance: Provenance,
     ) -> Result<(), StoreError> {
-        let request_id = request_id.to_owned();
+        let request_id = request_id.clone();
         let ChatOutcome { state, response, evidence, error } = outcome.clone();
+        let state = state.has_ended().then_some(state);
         let response = mask_cards(&response);
         let mut evidence = serde_json::json!(evidence);
         mask_cards_in_json(&mut evidence);
@@ -52,15 +53,7 @@ impl TurnStore {
         let update = "UPDATE turns SET state = ?, response = ?, evidence = ?, error_code = ?, error_message = ?, remembered = ?
             WHERE request_id = ? RETURNING id";
         let write = move |db: &Connection| {
-            let row = (
-                state_name(state),
-                response,
-                to_json(&evidence),
-                code,
-                cause,
-                remembered.is_some(),
-                &request_id,
-            );
+            let row = (state, response, to_json(&evidence), code, cause, remembered.is_some(), &request_id);
             if let Some(turn) = db.query_row(update, row, |row| row.get(0)).optional()? {
                 Owner::Turn.record(db, turn, &provenance)?;
             }
@@ -70,9 +63,9 @@ impl TurnStore {
         self.search.write(write).await
     }
 
-    pub async fn update_question(&self, request_id: String, message: String) -> Result<(), StoreError> {
+    pub async fn update_question(&self, request_id: RequestId, message: String) -> Result<(), StoreError> {
         let update = "UPDATE turns SET message = ? WHERE request_id = ?";
-        self.store.transact(move |db| db.execute(update, [mask_cards(&message), request_id]).map(drop)).await
+        self.store.transact(move |db| db.execute(update, (mask_cards(&message), request_id)).map(drop)).await
     }
 
     pub async fn update_transcript(&self, exchange: Exchange) -> Result<(), StoreError> {
@@ -80,12 +73,12 @@ impl TurnStore {
     }
 
     /// Deletes the turns that may draw on `range` or that quote one of `tasks`, and returns their ids.
-    pub async fn forget(&self, range: ForgetRange, tasks: Vec<TaskId>) -> Result<Vec<String>, StoreError> {
+    pub async fn forget(&self, range: ForgetRange, tasks: Vec<TaskId>) -> Result<Vec<RequestId>, StoreError> {
         let delete = "DELETE FROM turns WHERE asked_at >= ?1 AND asked_at < ?3 OR id IN (SELECT owner FROM turn_provenance
             WHERE ended >= ?1 AND began < ?2 OR task_id IN (SELECT value FROM json_each(?4))) RETURNING request_id, asked_at";
         let parameters = (range.span.start, range.span.end, range.affected().end, to_json(&tasks));
         let write = move |db: &Connection| {
-            let deleted: Vec<(String, i64)> =
+            let deleted: Vec<(RequestId, WallTime)> =
                 db.prepare(delete)?.query_map(parameters, |row| row.try_into())?.collect::<Result<_, _>>()?;
             deleted.into_iter().map(|(id, time)| memory::unarchive(db, time).map(|()| id)).collect()
         };
@@ -93,10 +86,10 @@ impl TurnStore {
     }
 
     /// Looks up a request that is no longer in flight. If it never ended, the service stopped during it.
-    pub async fn outcome(&self, request_id: &str) -> Result<Option<ChatOutcome>, StoreError> {
+    pub async fn outcome(&self, request_id: &RequestId) -> Result<Option<ChatOutcome>, StoreError> {
         let select =
             "SELECT state, response, evidence, error_code, error_message FROM turns WHERE request_id = ?";
-        let key = [request_id.to_owned()];
+        let key = [request_id.clone()];
         self.store.transact(move |db| db.query_row(select, key, read_outcome).optional()).await
     }
 
@@ -124,19 +117,8 @@ impl TurnStore {
     }
 }
 
-fn state_name(state: ChatState) -> Option<&'static str> {
-    match state {
-        ChatState::Completed => Some("completed"),
-        ChatState::Cancelled => Some("cancelled"),
-        ChatState::Failed => Some("failed"),
-        ChatState::Queued | ChatState::Running => None,
-    }
-}
-
 fn read_outcome(row: &Row<'_>) -> rusqlite::Result<ChatOutcome> {
-    let stored: Option<String> = row.get(0)?;
-    let ended = [ChatState::Completed, ChatState::Cancelled, ChatState::Failed];
-    let Some(state) = ended.into_iter().find(|&state| state_name(state) == stored.as_deref()) else {
+    let Some(state) = row.get(0)? else {
         let error = Some(ErrorInfo::new("interrupted", "the service stopped before the answer was stored"));
         return Ok(ChatOutcome { state: ChatState::Failed, error, ..ChatOutcome::default() });
     };
@@ -155,7 +137,7 @@ fn archive_old_turns(db: &Connection) -> rusqlite::Result<()> {
          (SELECT id FROM turns WHERE remembered AND NOT is_archived ORDER BY id DESC LIMIT -1 OFFSET ?)
          RETURNING id, message, asked_at";
     let read = |row: &Row<'_>| Ok((row.get(0)?, row.get(1)?, row.get(2)?));
-    let old: Vec<(i64, String, i64)> =
+    let old: Vec<(i64, String, WallTime)> =
         db.prepare(archive)?.query_map([MAX_HISTORY_TURNS as i64], read)?.collect::<Result<_, _>>()?;
     for (turn, question, time) in old {
         let transcript = read_messages(db, turn)?;
@@ -169,7 +151,7 @@ fn archive_old_turns(db: &Connection) -> rusqlite::Result<()> {
 }
 
 /// Writes nothing for a turn that was withheld, or has been forgotten.
-fn write_messages(db: &Connection, request_id: &str, transcript: Vec<Message>) -> rusqlite::Result<()> {
+fn write_messages(db: &Connection, request_id: &RequestId, transcript: Vec<Message>) -> rusqlite::Result<()> {
     let find = "SELECT id FROM turns WHERE request_id = ? AND remembered";
     let Some(turn) = db.query_row(find, [request_id], |row| row.get::<_, i64>(0)).optional()? else {
         return Ok(());

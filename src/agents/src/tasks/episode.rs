@@ -5,7 +5,7 @@ use base::evidence::Provenance;
 use base::store::provenance::Owner;
 use base::store::{Store, StoreError, from_json, to_json};
 use picture::{EncodedImage, ImageFormat};
-use protocol::{RecordedStep, Seconds, TaskId};
+use protocol::{RecordedStep, TaskId};
 use rusqlite::{OptionalExtension, params};
 use serde::Deserialize;
 use serde_json::Value;
@@ -43,10 +43,10 @@ impl Episodes {
                     [0, 1].map(|side| images.as_ref().map(|images| &images[side].bytes[..]));
                 let arguments = to_json(&arguments);
                 let result = to_json(&result);
-                let row = params![task.0, at.milliseconds(), tool, arguments, result, before, after];
+                let row = params![task, at.seconds(), tool, arguments, result, before, after];
                 db.execute("INSERT INTO task_steps VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)?;
                 let id = db.last_insert_rowid();
-                db.execute("REPLACE INTO task_step_times VALUES (?, ?)", [id, at.to_unix_millis()])?;
+                db.execute("REPLACE INTO task_step_times VALUES (?, ?)", (id, at.wall_time()))?;
                 Owner::TaskStep.record(db, id, &provenance)?;
                 let prune = "UPDATE task_steps SET before = NULL, after = NULL WHERE id = ?";
                 db.execute(prune, [id - MAX_STEPS_WITH_IMAGES]).map(drop)
@@ -59,14 +59,14 @@ impl Episodes {
         let read = |row: &rusqlite::Row<'_>| {
             Ok(RecordedStep {
                 id: row.get(0)?,
-                at: Seconds::from_milliseconds(row.get(1)?),
+                at: row.get(1)?,
                 tool: row.get(2)?,
                 arguments: from_json(row, 3)?,
                 result: from_json(row, 4)?,
                 has_pictures: row.get(5)?,
             })
         };
-        self.0.transact(move |db| db.prepare(select)?.query_map([task.0], read)?.collect()).await
+        self.0.transact(move |db| db.prepare(select)?.query_map([task], read)?.collect()).await
     }
 
     pub async fn image(
@@ -77,7 +77,7 @@ impl Episodes {
     ) -> Result<Option<EncodedImage>, StoreError> {
         let select = "SELECT before, after FROM task_steps WHERE task_id = ? AND id = ?";
         let read = move |row: &rusqlite::Row<'_>| row.get::<_, Option<Vec<u8>>>(side as usize);
-        let bytes = self.0.transact(move |db| db.query_row(select, [task.0, step], read).optional()).await?;
+        let bytes = self.0.transact(move |db| db.query_row(select, (task, step), read).optional()).await?;
         Ok(bytes.flatten().map(|bytes| EncodedImage { format: ImageFormat::Jpeg, bytes: bytes.into() }))
     }
 }

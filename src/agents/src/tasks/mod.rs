@@ -21,7 +21,7 @@ use base::events::EventBus;
 use base::store::{Store, StoreError};
 pub use episode::{Episodes, StepPhase, TaskStep};
 use protocol::status::{AgentState, TasksStatus};
-use protocol::{Event, TaskId, TaskState, TaskView};
+use protocol::{Event, RequestId, TaskId, TaskState, TaskView};
 pub use run::TaskRun;
 pub use state::{Assignment, Authority, Interruption, RunOutcome, TaskUpdates, UpdatesPending};
 use state::{MAX_WAITING, TaskTable};
@@ -198,7 +198,7 @@ impl Tasks {
     }
 
     /// Wakes the tasks that wait for the user, who has just pressed the button or made a request.
-    pub fn on_user_activity(&self, request: Option<&str>) {
+    pub fn on_user_activity(&self, request: Option<&RequestId>) {
         self.change_and_flush(|table| {
             table.wake();
             request.into_iter().for_each(|request| table.note_request(request));
@@ -206,7 +206,7 @@ impl Tasks {
     }
 
     /// Passes on the user's own words, in case they answer a consent question.
-    pub fn on_user_reply(&self, request: &str, words: &str) {
+    pub fn on_user_reply(&self, request: &RequestId, words: &str) {
         self.change_and_flush(|table| table.on_user_reply(request, words));
     }
 

@@ -13,7 +13,7 @@ pub fn write(db: &Connection, tasks: &[Task]) -> Result<()> {
     let upsert = "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6)
          ON CONFLICT DO UPDATE SET goal = ?2, revision = ?3, phase = ?4, has_news = ?5, has_ended = ?6";
     tasks.iter().try_for_each(|task @ Task { id, goal, revision, phase, notify, .. }| {
-        db.execute(upsert, params![id.0, goal, revision, to_json(phase), notify.is_some(), task.has_ended()])
+        db.execute(upsert, params![id, goal, revision, to_json(phase), notify.is_some(), task.has_ended()])
             .map(drop)
     })
 }
@@ -30,7 +30,7 @@ pub fn latest(db: &Connection) -> Result<Vec<Task>> {
 }
 
 pub fn find(db: &Connection, id: TaskId) -> Result<Option<Task>> {
-    Ok(select(db, "WHERE id = ?", [id.0])?.pop())
+    Ok(select(db, "WHERE id = ?", [id])?.pop())
 }
 
 fn select(db: &Connection, clause: &str, parameters: impl rusqlite::Params) -> Result<Vec<Task>> {

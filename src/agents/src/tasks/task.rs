@@ -1,7 +1,7 @@
 //! A task and its phases. The serialised form of [`TaskPhase`] is stored, so its names are fixed.
 
 use base::privacy::FORGOTTEN;
-use protocol::{PendingAction, PendingKind, TaskId, TaskState, TaskView};
+use protocol::{PendingAction, PendingKind, RequestId, TaskId, TaskState, TaskView};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -65,7 +65,7 @@ pub struct ConsentQuestion {
     pub permission: Permission,
     pub text: String,
     /// The id of the user's first request after they were asked. Only that request can be the answer.
-    pub answered_by: Option<String>,
+    pub answered_by: Option<RequestId>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

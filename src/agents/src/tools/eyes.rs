@@ -102,7 +102,8 @@ impl Tool for EyesScreen {
             self.0.replay.capture.resolve_name(args.screen.as_deref().filter(|name| !name.is_empty()))?;
         let began = Timestamp::now();
         let output = |result| ToolOutput::new(result, Provenance::from_screen_since(began));
-        let mut result = ScreenResult { screen: screen.into(), note: NOTE.into(), ..ScreenResult::default() };
+        let mut result =
+            ScreenResult { screen: screen.clone(), note: NOTE.into(), ..ScreenResult::default() };
         if let Some(report) = self.0.companion.report_on(screen) {
             result.front = Some(FrontWindow { app: report.app.clone(), title: report.title.clone() });
             result.focus = (depth != Depth::Title).then(|| Focus {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use base::evidence::Provenance;
 use library::memory::Memory;
-use protocol::{Passage, RecallResult, SavedMemory, SimpleResult, Trust};
+use protocol::{Passage, PassageId, RecallResult, SavedMemory, SimpleResult, Trust};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -79,8 +79,8 @@ impl Tool for ForgetMemory {
     type Arguments = ForgetArgs;
 
     async fn run(&self, ForgetArgs { id }: ForgetArgs, _: CallContext) -> Result<ToolReply, ToolError> {
-        self.0.forget(id).await?;
-        Ok(ToolReply::new(SimpleResult::Forgotten(id), Provenance::TRUSTED))
+        self.0.forget(PassageId(id)).await?;
+        Ok(ToolReply::new(SimpleResult::Forgotten(PassageId(id)), Provenance::TRUSTED))
     }
 }
 

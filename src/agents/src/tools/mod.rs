@@ -31,7 +31,7 @@ pub use executor::Executor;
 use library::analysis::AnalysisError;
 use library::memory::MemoryError;
 use library::vault::VaultError;
-use protocol::{Seconds, SimpleResult, Trust};
+use protocol::{Seconds, SimpleResult, Trust, word_enum};
 pub use registry::{Registry, ToolListing};
 use schemars::JsonSchema;
 use screen::eyes::EyesError;
@@ -75,11 +75,9 @@ pub trait Tool: Send + Sync + 'static {
     ) -> impl Future<Output = Result<ToolReply, ToolError>> + Send;
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Access {
-    Reads,
-    Acts,
+word_enum! {
+    #[derive(ToSchema)]
+    pub enum Access { Reads, Acts }
 }
 
 /// The arguments that decide a read-only tool's result, so that a call from the [`router`] can be reused.
@@ -89,11 +87,9 @@ pub enum CacheKey {
     AllExcept(&'static [&'static str]),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Agent {
-    Foreground,
-    Background,
+word_enum! {
+    #[derive(ToSchema)]
+    pub enum Agent { Foreground, Background }
 }
 
 const BOTH_AGENTS: &[Agent] = &[Agent::Foreground, Agent::Background];

@@ -15,7 +15,6 @@ use super::{
 };
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
-#[schema(as = Tool)]
 pub struct ToolListing {
     #[serde(flatten)]
     pub spec: ToolSpec,

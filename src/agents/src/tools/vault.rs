@@ -56,12 +56,12 @@ impl Tool for ListVault {
 
     async fn run(&self, ListArgs { ids }: ListArgs, _: CallContext) -> Result<ToolReply, ToolError> {
         let all = self.0.list().await?;
-        let wanted = all.iter().filter(|document| ids.is_empty() || ids.contains(&document.id));
+        let wanted = all.iter().filter(|document| ids.is_empty() || ids.contains(&document.id.0));
         let documents: Vec<_> = wanted.take(MAX_LISTED.max(ids.len())).map(describe).collect();
         // File names are untrusted, because whoever made a file chose its name.
         let mut json = json!({"totals": self.0.status().totals, "documents": documents});
         let unknown: Vec<_> =
-            ids.iter().filter(|&&id| all.iter().all(|document| document.id != id)).collect();
+            ids.iter().filter(|&&id| all.iter().all(|document| document.id.0 != id)).collect();
         if !unknown.is_empty() {
             json["unknown_ids"] = json!(unknown);
         }

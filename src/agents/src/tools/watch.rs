@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use base::evidence::Provenance;
-use protocol::SimpleResult;
+use protocol::{ScreenName, SimpleResult, WatchId};
 use schemars::JsonSchema;
 use screen::watch::{Reaction, STILL_SECONDS, Trigger, WatchSpec, Watches};
 use serde::Deserialize;
@@ -61,14 +61,16 @@ impl Tool for WatchScreen {
             [args.text, args.webhook, args.screen].map(|it| it.filter(|it| !it.is_empty()));
         // Models fill in every field, and an id is never 0.
         if let Some(id) = args.cancel.filter(|&id| id != 0.0) {
-            self.0.remove(id as i64).await?;
-            return Ok(ToolReply::new(SimpleResult::Cancelled(id as i64), Provenance::TRUSTED));
+            let id = WatchId(id as i64);
+            self.0.remove(id).await?;
+            return Ok(ToolReply::new(SimpleResult::Cancelled(id), Provenance::TRUSTED));
         }
         let Some(when) = args.when.or(text.is_some().then_some(Trigger::TextAppears)) else {
             return Ok(ToolReply::new(json!({"watches": self.0.list()}), Provenance::TRUSTED));
         };
         let seconds = args.seconds.map(|seconds| seconds.clamp(*STILL_SECONDS.start(), *STILL_SECONDS.end()));
         let then = args.then.unwrap_or_default();
+        let screen = screen.map(ScreenName::from);
         let spec = WatchSpec { when, text, seconds, screen, then, webhook, repeat: args.repeat };
         Ok(ToolReply::new(self.0.add(spec).await?, Provenance::TRUSTED))
     }

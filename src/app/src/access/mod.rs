@@ -21,20 +21,17 @@ use keyring::Keyring;
 pub use pairing::PairingOffer;
 use pairing::{Pairing, PairingError};
 use parking_lot::Mutex;
+use protocol::word_enum;
 use rate_limit::{RateLimitError, RateLimiter};
-use serde::{Deserialize, Serialize};
 pub use sessions::SESSION_LIFETIME;
 use sessions::Sessions;
 use token::TokenError;
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum AccessRole {
-    Owner,
-    ReadOnly,
-    Companion,
+word_enum! {
+    #[derive(Hash, ToSchema)]
+    pub enum AccessRole { Owner, ReadOnly, Companion }
 }
 
 /// An authenticated caller. Handlers find it among the request's extensions.

@@ -163,7 +163,7 @@ impl CompanionConfig {
         if token.as_ref().zip(http.token.as_ref()).is_some_and(|(a, b)| a.expose() == b.expose()) {
             keys.reject("needs a `token` that differs from the owner's");
         }
-        if let Some(unknown) = screens.iter().find(|name| all.iter().all(|screen| screen.name != **name)) {
+        if let Some(unknown) = screens.iter().find(|name| all.iter().all(|screen| screen.name != ***name)) {
             keys.reject(&format!("has {unknown:?} in `screens`, which is the name of no [[screen]]"));
         }
         let suggest_vault = keys.flag(

@@ -4,20 +4,14 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use serde::Serialize;
+use protocol::word_enum;
 use utoipa::ToSchema;
 
 pub const SETTINGS_FILE: &str = "settings.toml";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-#[schema(as = SettingOrigin)]
-pub enum Layer {
-    Default,
-    File,
-    Settings,
-    Variable,
-    Flag,
+word_enum! {
+    #[derive(ToSchema)]
+    pub enum SettingOrigin { Default, File, Settings, Variable, Flag }
 }
 
 /// The place where a value was written.
@@ -33,11 +27,11 @@ impl ValueOrigin {
     }
 
     /// Returns the layer, and the variable's name if the value came from one.
-    pub fn layer(&self) -> (Layer, Option<String>) {
+    pub fn layer(&self) -> (SettingOrigin, Option<String>) {
         match self {
-            Self::File { path, .. } if path.ends_with(SETTINGS_FILE) => (Layer::Settings, None),
-            Self::File { .. } => (Layer::File, None),
-            Self::Variable(name) => (Layer::Variable, Some(name.clone())),
+            Self::File { path, .. } if path.ends_with(SETTINGS_FILE) => (SettingOrigin::Settings, None),
+            Self::File { .. } => (SettingOrigin::File, None),
+            Self::Variable(name) => (SettingOrigin::Variable, Some(name.clone())),
         }
     }
 

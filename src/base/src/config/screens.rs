@@ -4,6 +4,8 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use protocol::ScreenName;
+
 use super::ValueError;
 use super::keys::{self, Keys};
 use crate::spelling;
@@ -14,7 +16,7 @@ const MAX_NAME_BYTES: usize = 32;
 #[derive(Debug, Clone)]
 pub struct ScreenConfig {
     /// The name, which is safe in a URL and as a file name.
-    pub name: String,
+    pub name: ScreenName,
     pub source: ScreenSource,
     pub looped: bool,
     /// Whether the screen's sound is recorded, and so has to be requested from the computer.
@@ -43,7 +45,7 @@ impl ScreenConfig {
         );
         let default_name = if number == 1 { "main".into() } else { format!("screen{number}") };
         Self {
-            name: keys.text("name", &help, |name, _| validate_name(name)).or(default_name),
+            name: keys.text("name", &help, |name, _| validate_name(name)).or(default_name).into(),
             source: keys
                 .text(
                     "source",

@@ -2,11 +2,12 @@
 
 use std::fmt::{self, Display};
 
+use protocol::word_enum;
 use serde::{Serialize, Serializer};
 use serde_json::Value as Json;
 use utoipa::ToSchema;
 
-use super::origin::Layer;
+use super::origin::SettingOrigin;
 use super::tree::{ConfigNode, Value};
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -17,7 +18,7 @@ pub struct Setting {
     /// As it was written. Null if it is not set, and always for a secret.
     value: Json,
     is_set: bool,
-    pub origin: Layer,
+    pub origin: SettingOrigin,
     /// The variable or flag that keeps a change from having any effect.
     pub overridden_by: Option<String>,
     pub(super) choices: Vec<String>,
@@ -34,15 +35,9 @@ pub struct Setting {
     written: RawValue,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum SettingKind {
-    Text,
-    Secret,
-    Flag,
-    Number,
-    Choice,
-    Texts,
+word_enum! {
+    #[derive(ToSchema)]
+    pub enum SettingKind { Text, Secret, Flag, Number, Choice, Texts }
 }
 
 #[derive(Clone, PartialEq)]
@@ -58,7 +53,7 @@ impl Setting {
     /// Creates a setting of kind text, which [`Self::set_kind`] may change.
     pub(super) fn new(key: String, help: &str, node: Option<&ConfigNode>) -> Self {
         let written = node.map(to_json).unwrap_or_default();
-        let (origin, overridden_by) = node.map_or((Layer::Default, None), |node| node.origin.layer());
+        let (origin, overridden_by) = node.map_or((SettingOrigin::Default, None), |node| node.origin.layer());
         Self {
             key,
             kind: SettingKind::Text,
@@ -91,7 +86,7 @@ impl Setting {
     }
 
     pub(super) fn override_with(&mut self, flag: &str, value: String) {
-        self.origin = Layer::Flag;
+        self.origin = SettingOrigin::Flag;
         self.overridden_by = Some(flag.into());
         self.is_set = true;
         self.value = value.clone().into();

@@ -3,20 +3,22 @@
 use std::ops::Range;
 use std::time::Duration;
 
+use protocol::WallTime;
+
 /// The placeholder for forgotten content, where a row has to stay.
 pub const FORGOTTEN: &str = "(Forgotten.)";
 
-/// A range of time to forget, in Unix milliseconds.
+/// A range of time to forget.
 #[derive(Debug, Clone)]
 pub struct ForgetRange {
-    pub span: Range<i64>,
+    pub span: Range<WallTime>,
     /// The ring's length, which is how long after `span` its frames could still be replayed.
     pub ring_span: Duration,
 }
 
 impl ForgetRange {
     /// Returns the range in which a request or an action may have used frames from the span.
-    pub fn affected(&self) -> Range<i64> {
-        self.span.start..self.span.end + self.ring_span.as_millis() as i64
+    pub fn affected(&self) -> Range<WallTime> {
+        self.span.start..self.span.end + self.ring_span
     }
 }

@@ -8,7 +8,7 @@ mod pause;
 
 pub use cards::{mask_cards, mask_cards_in_json};
 pub use forget::{FORGOTTEN, ForgetRange};
-pub use pause::PrivacyPause;
+pub use pause::{CaptureEpoch, PrivacyPause};
 
 /// The placeholder that is stored instead of content from a denied screen.
 pub const WITHHELD: &str =

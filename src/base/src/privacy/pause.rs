@@ -9,12 +9,32 @@ use tokio_util::sync::CancellationToken;
 use crate::events::EventBus;
 use crate::store::{Store, StoreError, pause_switch};
 
+/// A stretch of capture. The next pause cancels its token for good, so the holder learns of a pause even if
+/// capture has since resumed.
+#[derive(Debug, Clone, Default)]
+pub struct CaptureEpoch(CancellationToken);
+
+impl CaptureEpoch {
+    /// Returns an epoch that ends with this one, and that can also be ended sooner.
+    pub fn child(&self) -> Self {
+        Self(self.0.child_token())
+    }
+}
+
+impl std::ops::Deref for CaptureEpoch {
+    type Target = CancellationToken;
+
+    fn deref(&self) -> &CancellationToken {
+        &self.0
+    }
+}
+
 #[derive(Clone)]
 pub struct PrivacyPause(Arc<Inner>);
 
 struct Inner {
     /// The current capture epoch, which stays cancelled during a pause.
-    epoch: Mutex<CancellationToken>,
+    epoch: Mutex<CaptureEpoch>,
     /// Serialises changes, so that the stored state and the state in force change in the same order.
     change_lock: tokio::sync::Mutex<()>,
     store: Store,
@@ -23,7 +43,7 @@ struct Inner {
 
 impl PrivacyPause {
     pub async fn load(store: Store, events: EventBus) -> Result<Self, StoreError> {
-        let epoch = CancellationToken::new();
+        let epoch = CaptureEpoch::default();
         if store.transact(pause_switch::is_set).await? {
             epoch.cancel();
         }
@@ -35,11 +55,10 @@ impl PrivacyPause {
         })))
     }
 
-    /// Returns the current capture epoch, or `None` while paused. The next pause cancels the token for good,
-    /// so its holder learns of a pause even if capture has since resumed.
-    pub fn epoch(&self) -> Option<CancellationToken> {
+    /// Returns the current capture epoch, or `None` while paused.
+    pub fn epoch(&self) -> Option<CaptureEpoch> {
         let epoch = self.0.epoch.lock();
-        (!epoch.is_cancelled()).then(|| epoch.child_token())
+        (!epoch.is_cancelled()).then(|| epoch.child())
     }
 
     pub fn is_paused(&self) -> bool {
@@ -61,7 +80,7 @@ impl PrivacyPause {
         let _guard = self.0.change_lock.lock().await;
         if self.is_paused() {
             self.0.store.transact(|db| pause_switch::set(db, false)).await?;
-            *self.0.epoch.lock() = CancellationToken::new();
+            *self.0.epoch.lock() = CaptureEpoch::default();
             self.announce();
         }
         Ok(())

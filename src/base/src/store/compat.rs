@@ -52,7 +52,8 @@ mod tests {
     #[test]
     fn the_commented_schema_is_what_the_migrations_build() {
         let definitions = |db: &Connection| {
-            let without_comments = |sql: String| String::from_iter(sql.lines().flat_map(|line| line.split("--").take(1)));
+            let without_comments =
+                |sql: String| String::from_iter(sql.lines().flat_map(|line| line.split("--").take(1)));
             let all = texts(db, "SELECT sql FROM sqlite_schema WHERE sql NOTNULL").into_iter();
             BTreeSet::from_iter(all.map(|sql| without_comments(sql).replace(' ', "")))
         };

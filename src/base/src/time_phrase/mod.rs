@@ -1,6 +1,4 @@
 //! Parses times as people say them in English: "10 minutes ago", "yesterday afternoon", "since 3pm".
-//!
-//! A span is in Unix milliseconds.
 
 #[cfg(feature = "testing")]
 pub mod fuzz;
@@ -12,23 +10,24 @@ use std::time::Duration;
 
 use jiff::civil::{Date, Time};
 use jiff::{Span, ToSpan, ZonedDateTime};
+use protocol::WallTime;
 
 /// The span from 1970 to the year 9000.
-pub const ALL_TIME: Range<i64> = 0..221_845_392_000_000;
+pub const ALL_TIME: Range<WallTime> = WallTime::UNIX_EPOCH..WallTime(221_845_392_000_000);
 const MAX_WORDS: usize = 64;
 const MAX_PHRASE_WORDS: usize = 9;
-const MINUTE: i64 = 60_000;
-const HOUR: i64 = 60 * MINUTE;
-const DAY: i64 = 24 * HOUR;
+const MINUTE: Duration = Duration::from_secs(60);
+const HOUR: Duration = MINUTE.saturating_mul(60);
+const DAY: Duration = HOUR.saturating_mul(24);
 const FILLERS: &[&str] =
     &["about", "around", "roughly", "at", "on", "in", "the", "of", "this", "during", "within"];
-const UNITS: &[(&[&str], i64)] = &[
-    (&["s", "sec", "secs", "second", "seconds"], 1000),
+const UNITS: &[(&[&str], Duration)] = &[
+    (&["s", "sec", "secs", "second", "seconds"], Duration::from_secs(1)),
     (&["m", "min", "mins", "minute", "minutes"], MINUTE),
     (&["h", "hr", "hrs", "hour", "hours"], HOUR),
     (&["d", "day", "days"], DAY),
-    (&["w", "week", "weeks"], 7 * DAY),
-    (&["month", "months"], 30 * DAY),
+    (&["w", "week", "weeks"], DAY.saturating_mul(7)),
+    (&["month", "months"], DAY.saturating_mul(30)),
 ];
 const ONES: &str = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen \
     seventeen eighteen nineteen";
@@ -68,11 +67,15 @@ pub enum TimePurpose {
 
 /// A parsed time: the span to search, and the instant if the phrase names one.
 struct TimeRef {
-    span: Range<i64>,
-    point: Option<i64>,
+    span: Range<WallTime>,
+    point: Option<WallTime>,
 }
 
-pub fn parse(text: &str, now: &ZonedDateTime, purpose: TimePurpose) -> Result<Range<i64>, UnknownTimeError> {
+pub fn parse(
+    text: &str,
+    now: &ZonedDateTime,
+    purpose: TimePurpose,
+) -> Result<Range<WallTime>, UnknownTimeError> {
     let words = tokenise(text);
     let words: Vec<_> = words.iter().map(String::as_str).collect();
     match words[..] {
@@ -85,7 +88,7 @@ pub fn parse(text: &str, now: &ZonedDateTime, purpose: TimePurpose) -> Result<Ra
 }
 
 /// Finds the longest time phrase in `text`. Returns the rest of the text, and the phrase's span.
-pub fn extract(text: &str, now: &ZonedDateTime) -> Option<(String, Range<i64>)> {
+pub fn extract(text: &str, now: &ZonedDateTime) -> Option<(String, Range<WallTime>)> {
     let typed: Vec<_> = text.split_whitespace().take(MAX_WORDS).collect();
     let runs = (1..=MAX_PHRASE_WORDS.min(typed.len()))
         .rev()
@@ -122,8 +125,8 @@ fn tokenise(text: &str) -> Vec<String> {
     parts.filter(|word| !word.is_empty() && !FILLERS.contains(word)).map(str::to_owned).collect()
 }
 
-fn parse_span(words: &[&str], now: &ZonedDateTime, purpose: TimePurpose) -> Option<Range<i64>> {
-    let until_now = now.timestamp().as_millisecond() + 1;
+fn parse_span(words: &[&str], now: &ZonedDateTime, purpose: TimePurpose) -> Option<Range<WallTime>> {
+    let until_now = WallTime::from(now.timestamp()).next();
     let start = |it: TimeRef| it.point.unwrap_or(it.span.start);
     let joins =
         |word: &&str| ["to", "until", "till"].contains(word) || *word == "and" && words.contains(&"between");
@@ -145,7 +148,7 @@ fn parse_span(words: &[&str], now: &ZonedDateTime, purpose: TimePurpose) -> Opti
         ["after", rest @ ..] => {
             parse_time_ref(rest, None, now).map(|it| it.point.unwrap_or(it.span.end))?..until_now
         }
-        ["before" | "until", rest @ ..] => 0..start(parse_time_ref(rest, None, now)?),
+        ["before" | "until", rest @ ..] => WallTime::UNIX_EPOCH..start(parse_time_ref(rest, None, now)?),
         _ => match parse_time_ref(words, None, now)? {
             TimeRef { point: Some(point), .. }
                 if purpose == TimePurpose::Forget && matches!(words, [.., "ago" | "back"]) =>
@@ -158,31 +161,32 @@ fn parse_span(words: &[&str], now: &ZonedDateTime, purpose: TimePurpose) -> Opti
 }
 
 fn parse_time_ref(words: &[&str], default_day: Option<Date>, now: &ZonedDateTime) -> Option<TimeRef> {
-    let present = now.timestamp().as_millisecond();
-    let around = |point: i64, slack: i64| TimeRef { span: point - slack..point + slack, point: Some(point) };
-    let last = |length: i64| TimeRef { span: (present - length).max(0)..present + 1, point: None };
+    let present = WallTime::from(now.timestamp());
+    let around =
+        |point: WallTime, slack: Duration| TimeRef { span: point - slack..point + slack, point: Some(point) };
+    let back = |length: Duration| (present - length).max(WallTime::UNIX_EPOCH);
+    let last = |length| TimeRef { span: back(length)..present.next(), point: None };
     let on = |day: Date| parse_calendar(&[], Some(day), now);
     match words {
-        ["now"] => Some(around(present + 1, MINUTE)),
+        ["now"] => Some(around(present.next(), MINUTE)),
         ["just", "now"] | ["a", "moment", "ago"] => Some(last(5 * MINUTE)),
         ["last", "night"] => parse_calendar(&["night"], now.date().yesterday().ok(), now),
         ["week"] => on(parse_day("monday", now.date())?).map(|monday| last(present - monday.span.start)),
         ["day", "before", "yesterday"] => on(now.date().checked_sub(2.days()).ok()?),
         [length_words @ .., "ago" | "back"] => {
             let length = parse_duration(length_words)?;
-            let rough = around((present - length).max(0), (length / 2).max(MINUTE));
+            let rough = around(back(length), (length / 2).max(MINUTE));
             match length_words {
-                [.., "day" | "days"] if length % DAY == 0 => {
-                    let that_day =
-                        on(now.date().checked_sub(Span::new().try_days(length / DAY).ok()?).ok()?)?;
-                    Some(TimeRef { span: that_day.span, ..rough })
+                [.., "day" | "days"] if length.as_millis() % DAY.as_millis() == 0 => {
+                    let days = Span::new().try_days(length.div_duration_f64(DAY).round() as i64).ok()?;
+                    Some(TimeRef { span: on(now.date().checked_sub(days).ok()?)?.span, ..rough })
                 }
                 _ => Some(rough),
             }
         }
         ["last" | "past", rest @ ..] if parse_duration(rest).is_some() => parse_duration(rest).map(last),
         [instant] if instant.parse::<jiff::Timestamp>().is_ok() => {
-            Some(around(instant.parse::<jiff::Timestamp>().ok()?.as_millisecond(), MINUTE))
+            Some(around(instant.parse::<jiff::Timestamp>().ok()?.into(), MINUTE))
         }
         [_, _, ..] if parse_duration(words).is_some() => parse_duration(words).map(last),
         [] => None,
@@ -190,8 +194,8 @@ fn parse_time_ref(words: &[&str], default_day: Option<Date>, now: &ZonedDateTime
     }
 }
 
-/// Parses "ten minutes", "half an hour", "an hour and a half" or "hour" into milliseconds.
-fn parse_duration(words: &[&str]) -> Option<i64> {
+/// Parses "ten minutes", "half an hour", "an hour and a half" or "hour".
+fn parse_duration(words: &[&str]) -> Option<Duration> {
     if let Some(and) = words.iter().position(|word| *word == "and") {
         let (first, rest) = (&words[..and], &words[and + 1..]);
         let more = if rest == ["a", "half"] {
@@ -207,7 +211,7 @@ fn parse_duration(words: &[&str]) -> Option<i64> {
         [tens, ones] if tens >= 20.0 => tens + ones,
         ref factors => factors.iter().product(),
     };
-    (0.0..1e6).contains(&count).then_some((count * unit as f64) as i64)
+    (0.0..1e6).contains(&count).then_some(Duration::from_millis((count * unit.as_millis() as f64) as u64))
 }
 
 fn parse_number(word: &str) -> Option<f64> {
@@ -239,15 +243,10 @@ fn parse_calendar(words: &[&str], mut date: Option<Date>, now: &ZonedDateTime) -
             )?);
         }
     }
-    let present = now.timestamp().as_millisecond();
+    let present = WallTime::from(now.timestamp());
     let at = |day: Date, time: Time| {
-        Some(
-            day.to_datetime(time)
-                .to_zoned_datetime(now.time_zone().clone())
-                .ok()?
-                .timestamp()
-                .as_millisecond(),
-        )
+        let zoned = day.to_datetime(time).to_zoned_datetime(now.time_zone().clone()).ok()?;
+        Some(WallTime::from(zoned.timestamp()))
     };
     let hour = |day: Date, hour: i64| {
         at(day.checked_add((hour / 24).days()).ok()?, Time::new((hour % 24) as i8, 0, 0, 0).ok()?)

@@ -7,8 +7,8 @@ fn now() -> ZonedDateTime {
     "2026-12-25T16:00:00+01:00[+01:00]".parse().unwrap()
 }
 
-fn shown(span: Range<i64>) -> String {
-    let show = |time| {
+fn shown(span: Range<WallTime>) -> String {
+    let show = |WallTime(time)| {
         jiff::Timestamp::from_millisecond(time)
             .unwrap()
             .to_zoned_datetime(now().time_zone().clone())

@@ -8,9 +8,9 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use base::clock::Timestamp;
+use base::privacy::CaptureEpoch;
 use devices::media::{Encoder, EncoderKind, EncoderRoute, FeedMode, Packet, RawFrame};
 use devices::video::{FaultKind, ScreenError};
-use tokio_util::sync::CancellationToken;
 
 use super::fallback::{EncoderFailure, EncoderFallback};
 use super::merge_changes;
@@ -30,7 +30,7 @@ const TIMESTAMP_TOLERANCE: Duration = Duration::from_micros(200);
 
 pub struct EncodeQueue<'a> {
     screen: &'a Screen,
-    epoch: &'a CancellationToken,
+    epoch: &'a CaptureEpoch,
     kinds: Vec<EncoderKind>,
     fallback: EncoderFallback,
     active: Option<ActiveEncoder>,
@@ -53,7 +53,7 @@ struct ActiveEncoder {
 }
 
 impl<'a> EncodeQueue<'a> {
-    pub fn new(screen: &'a Screen, epoch: &'a CancellationToken, kinds: Vec<EncoderKind>) -> Self {
+    pub fn new(screen: &'a Screen, epoch: &'a CaptureEpoch, kinds: Vec<EncoderKind>) -> Self {
         Self {
             screen,
             epoch,
@@ -158,7 +158,7 @@ impl<'a> EncodeQueue<'a> {
         };
         match Encoder::start(route, first) {
             Ok(encoder) => {
-                tracing::info!(screen = self.screen.name, "starting {route}");
+                tracing::info!(screen = self.screen.name.as_str(), "starting {route}");
                 self.screen.set_encoder(route.kind);
                 self.active =
                     Some(ActiveEncoder { encoder, in_flight: 0, silent_since: now, has_delivered: false });

@@ -7,10 +7,10 @@ mod fallback;
 #[cfg(test)]
 mod tests;
 
+use base::privacy::CaptureEpoch;
 use decimate::{Decimator, FrameDecision};
 use devices::media::{EncoderKind, RawFrame, VideoError};
 use encode_queue::EncodeQueue;
-use tokio_util::sync::CancellationToken;
 
 use crate::change::Indexer;
 use crate::ring::{DisplayMode, FrameMeta};
@@ -33,7 +33,7 @@ struct SkippedFrame {
 }
 
 impl<'a> Ingest<'a> {
-    pub fn new(screen: &'a Screen, epoch: &'a CancellationToken, kinds: Vec<EncoderKind>) -> Self {
+    pub fn new(screen: &'a Screen, epoch: &'a CaptureEpoch, kinds: Vec<EncoderKind>) -> Self {
         let queue = EncodeQueue::new(screen, epoch, kinds);
         Self { screen, indexer: None, decimator: Decimator::default(), skipped: None, queue }
     }

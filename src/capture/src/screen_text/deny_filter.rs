@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use base::blocking::run_low_priority;
 use base::clock::Timestamp;
+use base::privacy::CaptureEpoch;
 use devices::media;
 use ocr::OcrPriority;
-use tokio_util::sync::CancellationToken;
 
 use super::ScreenText;
 use super::frame_reader::OcrPass;
@@ -110,7 +110,7 @@ impl ScreenText {
         pinned: &Arc<PinnedFrames>,
         frames: Range<u32>,
         priority: OcrPriority,
-        epoch: &CancellationToken,
+        epoch: &CaptureEpoch,
     ) -> Result<(), CaptureError> {
         let list = self.deny_list.current();
         let is_unchecked = |number: &u32| pinned.frame(*number).deny_mark.is_denied(&list).is_none();
@@ -135,7 +135,7 @@ impl ScreenText {
         &self,
         screen: &str,
         frame: DecodableFrame,
-        epoch: &CancellationToken,
+        epoch: &CaptureEpoch,
     ) -> Result<(), CaptureError> {
         let deny_check = self.frame_reader(screen).deny_check(frame, epoch);
         self.deny_list.may_show(&deny_check).await.then_some(()).ok_or(CaptureError::Denied)
@@ -162,7 +162,7 @@ impl ScreenText {
         screen: &str,
         pinned: PinnedFrames,
         clip_use: ClipUse,
-        epoch: &CancellationToken,
+        epoch: &CaptureEpoch,
     ) -> Result<Mp4Clip, CaptureError> {
         let pinned = Arc::new(pinned.with_lead_in());
         let list = self.deny_list.current();

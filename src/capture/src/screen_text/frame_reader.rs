@@ -11,10 +11,10 @@ use std::time::Duration;
 use base::blocking::run_low_priority;
 use base::clock::Timestamp;
 use base::evidence::DenyCheck;
+use base::privacy::CaptureEpoch;
 use devices::media::RawFrame;
 use ocr::{IncrementalReader, Ocr, OcrPage, OcrPriority};
 use parking_lot::Mutex;
-use tokio_util::sync::CancellationToken;
 
 use super::samples::{self, TileChangeTimes};
 use crate::CaptureError;
@@ -64,7 +64,7 @@ pub struct OcrPass {
     next: u32,
     was_denied: Option<bool>,
     priority: OcrPriority,
-    epoch: CancellationToken,
+    epoch: CaptureEpoch,
 }
 
 impl FrameReader {
@@ -88,7 +88,7 @@ impl FrameReader {
         interval: Duration,
         continues: bool,
         priority: OcrPriority,
-        epoch: CancellationToken,
+        epoch: CaptureEpoch,
     ) -> Result<OcrPass, CaptureError> {
         let list = self.deny_list.current();
         let next = frames.start;
@@ -102,7 +102,7 @@ impl FrameReader {
     }
 
     /// Returns a lazy check of this very frame, which is read even if its neighbours have passed.
-    pub fn deny_check(self: &Arc<Self>, decodable: DecodableFrame, epoch: &CancellationToken) -> DenyCheck {
+    pub fn deny_check(self: &Arc<Self>, decodable: DecodableFrame, epoch: &CaptureEpoch) -> DenyCheck {
         let this = Arc::clone(self);
         let epoch = epoch.clone();
         DenyCheck::lazy(async move {
@@ -124,7 +124,7 @@ impl FrameReader {
         decodable: Arc<DecodableFrame>,
         list: &DenyList,
         priority: OcrPriority,
-        epoch: &CancellationToken,
+        epoch: &CaptureEpoch,
     ) -> Result<(RawFrame, OcrPage, Option<String>), CaptureError> {
         let cancel = epoch.clone();
         let reader = self.state.lock().past.clone();

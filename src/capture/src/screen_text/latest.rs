@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base::evidence::DenyCheck;
+use base::privacy::CaptureEpoch;
 use devices::media::RawFrame;
 use devices::video::FaultKind;
 use ocr::IncrementalReader;
 use protocol::Rect;
-use tokio_util::sync::CancellationToken;
 
 use super::frame_reader::FrameReader;
 use crate::CaptureError;
@@ -28,14 +28,14 @@ pub struct LatestFrame {
     pub reader: IncrementalReader,
     pub deny_check: DenyCheck,
     /// The next privacy pause cancels this token.
-    pub epoch: CancellationToken,
+    pub epoch: CaptureEpoch,
 }
 
 impl LatestFrame {
     pub(super) fn pin(
         screen: &Screen,
         frame_reader: &Arc<FrameReader>,
-        epoch: CancellationToken,
+        epoch: CaptureEpoch,
     ) -> Result<Option<Self>, CaptureError> {
         match screen.pin(MOTION_WINDOW) {
             (CaptureState::Live, Some(pinned)) => {

@@ -10,13 +10,14 @@ use std::sync::Arc;
 
 use base::config;
 use base::evidence::DenyCheck;
+use base::privacy::CaptureEpoch;
 pub use deny_filter::{ClipUse, Cursor, Mp4Clip, READ_INTERVAL};
 use frame_reader::FrameReader;
 pub use frame_reader::{FrameText, OcrPass};
 pub use latest::LatestFrame;
 use ocr::Ocr;
+use protocol::ScreenName;
 pub use samples::TileChangeTimes;
-use tokio_util::sync::CancellationToken;
 
 use crate::deny_list::SharedDenyList;
 use crate::error::CaptureError;
@@ -27,8 +28,7 @@ pub struct ScreenText {
     pub capture: Arc<Capture>,
     pub deny_list: SharedDenyList,
     pub ocr: Ocr,
-    /// The key is the name of the screen.
-    frame_readers: HashMap<String, Arc<FrameReader>>,
+    frame_readers: HashMap<ScreenName, Arc<FrameReader>>,
 }
 
 impl ScreenText {
@@ -36,7 +36,7 @@ impl ScreenText {
         let deny_list = SharedDenyList::new(privacy);
         let frame_readers = capture
             .screen_names()
-            .map(|name| (name.into(), FrameReader::new(deny_list.clone(), ocr.clone())));
+            .map(|name| (name.clone(), FrameReader::new(deny_list.clone(), ocr.clone())));
         Self { frame_readers: frame_readers.collect(), capture, deny_list, ocr }
     }
 
@@ -52,7 +52,7 @@ impl ScreenText {
     }
 
     /// Returns a lazy check of one frame. `screen` must exist.
-    pub fn deny_check(&self, screen: &str, frame: DecodableFrame, epoch: &CancellationToken) -> DenyCheck {
+    pub fn deny_check(&self, screen: &str, frame: DecodableFrame, epoch: &CaptureEpoch) -> DenyCheck {
         self.frame_reader(screen).deny_check(frame, epoch)
     }
 

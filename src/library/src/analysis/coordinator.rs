@@ -164,7 +164,8 @@ impl<'a> Coordinator<'a> {
         if lease.end(outcome).await? {
             counters.observations = findings.len() as u64;
             if let Some(failure) = failure {
-                tracing::warn!(recording = question.recording, %chunk, class = %failure.class, "{}", failure.message);
+                let recording = question.recording.as_str();
+                tracing::warn!(recording, %chunk, class = %failure.class, "{}", failure.message);
                 counters.failed_chunks = 1;
                 counters.failures = [(failure.class, 1)].into();
             } else {

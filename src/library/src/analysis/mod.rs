@@ -31,7 +31,6 @@ use grid::ChunkGrid;
 use models::Models;
 use ocr::Ocr;
 use parking_lot::Mutex;
-use protocol::WallTime;
 use protocol::status::{AnalysisStatus, AnalyzerState, CircuitState};
 pub use question::Modality;
 use question::{MAX_QUERY_CHARACTERS, Question};
@@ -174,8 +173,8 @@ impl Analyzer {
             observations,
             recording: question.recording,
             source_revision: recording.source_revision.clone(),
-            captured_from: WallTime(*captured.start()),
-            captured_until: WallTime(*captured.end()),
+            captured_from: *captured.start(),
+            captured_until: *captured.end(),
             query_key: question.key,
             circuit: self.circuit(),
         };

@@ -1,10 +1,10 @@
 //! Normalises a question about a recording, and derives the key under which its results are cached.
 
 use base::store::to_json;
-use protocol::impl_sql_enum;
+use protocol::{RecordingId, impl_sql_enum, word_enum};
 use ring::digest::{SHA256, digest};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use unicode_normalization::UnicodeNormalization;
 use utoipa::ToSchema;
 
@@ -15,12 +15,13 @@ pub(super) const MAX_QUERY_CHARACTERS: usize = 2000;
 const INVISIBLE: [char; 4] = ['\u{feff}', '\u{200b}', '\u{2060}', '\u{ad}'];
 const SENTENCE_ENDS: [char; 7] = [' ', '?', '!', '.', '？', '！', '。'];
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Modality {
-    #[default]
-    Video,
-    Audio,
+word_enum! {
+    #[derive(Default, JsonSchema, ToSchema)]
+    pub enum Modality {
+        #[default]
+        Video,
+        Audio,
+    }
 }
 
 impl_sql_enum!(Modality);
@@ -28,21 +29,21 @@ impl_sql_enum!(Modality);
 /// Questions with the same recording, key and modality share their results.
 #[derive(Debug, Clone)]
 pub struct Question {
-    pub recording: String,
+    pub recording: RecordingId,
     pub text: String,
     pub key: String,
     pub modality: Modality,
 }
 
 impl Question {
-    pub fn new(recording: &str, text: &str, modality: Modality) -> Result<Self, AnalysisError> {
+    pub fn new(recording: &RecordingId, text: &str, modality: Modality) -> Result<Self, AnalysisError> {
         let text = text.replace(INVISIBLE, "").split_whitespace().collect::<Vec<_>>().join(" ");
         if text.is_empty() || text.chars().count() > MAX_QUERY_CHARACTERS {
             return Err(AnalysisError::BadQuery);
         }
         let normal: String = text.to_lowercase().replace('’', "'").nfc().collect();
         let key = fingerprint(&normal.trim_end_matches(SENTENCE_ENDS));
-        Ok(Self { recording: recording.into(), text, key, modality })
+        Ok(Self { recording: recording.clone(), text, key, modality })
     }
 }
 
@@ -56,7 +57,7 @@ mod tests {
     use super::*;
 
     fn key(text: &str) -> String {
-        Question::new("r", text, Modality::Video).unwrap().key
+        Question::new(&"r".into(), text, Modality::Video).unwrap().key
     }
 
     #[test]
@@ -66,6 +67,6 @@ mod tests {
         }
         assert_ne!(key("Is it 4.6?"), key("Is it 46?"));
         assert_ne!(key("Did x² show?"), key("Did x2 show?"));
-        assert!(Question::new("r", " \u{200b}\n", Modality::Video).is_err());
+        assert!(Question::new(&"r".into(), " \u{200b}\n", Modality::Video).is_err());
     }
 }

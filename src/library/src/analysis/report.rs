@@ -2,8 +2,8 @@
 
 use base::clock::Timestamp;
 use models::FailureClass;
-use protocol::WallTime;
 use protocol::status::CircuitState;
+use protocol::{RecordingId, WallTime, word_enum};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -22,7 +22,8 @@ pub struct AnalysisReport {
     pub chunks: Vec<Chunk>,
     pub failed: Vec<FailedInterval>,
     pub observations: Vec<Observation>,
-    pub recording: String,
+    #[schema(value_type = String)]
+    pub recording: RecordingId,
     pub source_revision: String,
     /// When the chunks were on the screen. For an imported file, both are the time of its import.
     #[schema(value_type = String)]
@@ -34,12 +35,9 @@ pub struct AnalysisReport {
     pub circuit: CircuitState,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum AnalysisState {
-    Completed,
-    Partial,
-    Failed,
+word_enum! {
+    #[derive(ToSchema)]
+    pub enum AnalysisState { Completed, Partial, Failed }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -58,13 +56,9 @@ pub struct Chunk {
     pub reason: Option<GapReason>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum ChunkState {
-    Completed,
-    Running,
-    Failed,
-    Unavailable,
+word_enum! {
+    #[derive(ToSchema)]
+    pub enum ChunkState { Completed, Running, Failed, Unavailable }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

@@ -2,8 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use base::clock::format_unix_millis;
-use protocol::{RecordingState, TaskId, impl_sql_enum};
+use protocol::{RecordingId, RecordingState, ScreenName, TaskId, WallTime, impl_sql_enum, word_enum};
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -17,14 +16,17 @@ const MAX_ACTIONS: u32 = 2000;
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Recording {
-    pub id: String,
+    #[schema(value_type = String)]
+    pub id: RecordingId,
     pub name: String,
     #[schema(inline)]
     pub origin: Origin,
-    pub screen: Option<String>,
+    #[schema(value_type = Option<String>)]
+    pub screen: Option<ScreenName>,
     pub task_id: Option<TaskId>,
     pub state: RecordingState,
-    pub started: String,
+    #[schema(value_type = String)]
+    pub started: WallTime,
     /// Its length so far, gaps included.
     pub seconds: Millis,
     /// The length that an imported file states, or that was asked for.
@@ -43,12 +45,9 @@ pub struct Recording {
     pub erasures: i64,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Origin {
-    Request,
-    Task,
-    Import,
+word_enum! {
+    #[derive(ToSchema)]
+    pub enum Origin { Request, Task, Import }
 }
 
 /// A stretch of which there are no pictures.
@@ -59,16 +58,17 @@ pub struct Gap {
     pub reason: GapReason,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum GapReason {
-    Denied,
-    Paused,
-    Evicted,
-    Forgotten,
-    NoSignal,
-    /// The disk fell behind the ring, or a file has gone.
-    Lost,
+word_enum! {
+    #[derive(ToSchema)]
+    pub enum GapReason {
+        Denied,
+        Paused,
+        Evicted,
+        Forgotten,
+        NoSignal,
+        /// The disk fell behind the ring, or a file has gone.
+        Lost,
+    }
 }
 
 impl_sql_enum!(Origin, GapReason);
@@ -83,10 +83,9 @@ pub struct LoggedAction {
 /// A row of `recording_spans`, which describes a segment or a gap.
 #[derive(Debug, Clone)]
 pub struct SpanRow {
-    pub recording: String,
+    pub recording: RecordingId,
     pub interval: Interval,
-    /// The start in Unix milliseconds.
-    pub wall_start: i64,
+    pub wall_start: WallTime,
     pub bytes: i64,
     pub missing: Option<GapReason>,
 }
@@ -97,7 +96,7 @@ impl Recording {
     }
 
     fn from_row(row: &Row<'_>) -> Result<Self> {
-        let id: String = row.get("id")?;
+        let id: RecordingId = row.get("id")?;
         let origin = row.get("origin")?;
         let generation = row.get("generation")?;
         let sealed: Millis = row.get("sealed_ms")?;
@@ -107,13 +106,13 @@ impl Recording {
             name: row.get("name")?,
             origin,
             screen: row.get("screen")?,
-            task_id: row.get::<_, Option<_>>("task_id")?.map(TaskId),
+            task_id: row.get("task_id")?,
             state: match (row.get("is_open")?, origin) {
                 (false, _) => RecordingState::Ended,
                 (true, Origin::Import) => RecordingState::Importing,
                 (true, _) => RecordingState::Recording,
             },
-            started: format_unix_millis(row.get("started")?),
+            started: row.get("started")?,
             seconds: sealed,
             expected_seconds: row.get("expected_ms")?,
             bytes: row.get::<_, i64>("bytes")?.unsigned_abs(),
@@ -147,28 +146,32 @@ pub fn spans(db: &Connection, clause: &str, values: impl rusqlite::Params) -> Re
 }
 
 /// Returns the gaps that overlap `within`, clipped to it.
-pub fn gaps(db: &Connection, id: &str, within: Interval) -> Result<Vec<Gap>> {
+pub fn gaps(db: &Connection, id: &RecordingId, within: Interval) -> Result<Vec<Gap>> {
     let spans = spans(db, "recording = ? AND missing NOT NULL ORDER BY start_ms", [id])?;
     let gap =
         |span: SpanRow| Some(Gap { interval: span.interval.intersection(within)?, reason: span.missing? });
     Ok(spans.into_iter().filter_map(gap).collect())
 }
 
-pub fn actions(db: &Connection, id: &str, within: Interval) -> Result<Vec<LoggedAction>> {
+pub fn actions(db: &Connection, id: &RecordingId, within: Interval) -> Result<Vec<LoggedAction>> {
     let select = "SELECT at_ms, description FROM recording_actions
         WHERE recording = ? AND at_ms >= ? AND at_ms < ? ORDER BY at_ms LIMIT ?";
     let read = |row: &Row<'_>| Ok(LoggedAction { at: row.get(0)?, description: row.get(1)? });
     db.prepare(select)?.query_map(params![id, within.start, within.end, MAX_ACTIONS], read)?.collect()
 }
 
-/// Returns an interval's range in Unix milliseconds, as forgetting matches it, or `None` if the recording has
+/// Returns an interval's wall time, as forgetting matches it, or `None` if the recording has
 /// no part of the interval.
-pub fn wall_range(db: &Connection, id: &str, within: Interval) -> Result<Option<RangeInclusive<i64>>> {
+pub fn wall_range(
+    db: &Connection,
+    id: &RecordingId,
+    within: Interval,
+) -> Result<Option<RangeInclusive<WallTime>>> {
     let select = "SELECT min(iif(origin = 'import', started, time + max(start_ms, ?2) - start_ms)),
             max(iif(origin = 'import', started, time + min(end_ms, ?3) - start_ms))
         FROM recording_spans JOIN recordings ON recordings.id = recording
         WHERE recording = ?1 AND end_ms > ?2 AND start_ms < ?3";
-    let (from, until): (Option<i64>, Option<i64>) =
+    let (from, until): (Option<_>, _) =
         db.query_row(select, params![id, within.start, within.end], |row| row.try_into())?;
     Ok(from.zip(until).map(|(from, until)| from..=until))
 }
@@ -199,7 +202,7 @@ pub fn replace_with_gap(db: &Connection, span: &SpanRow, reason: GapReason) -> R
 }
 
 /// Deletes the logged actions and the analysis results of an interval.
-pub fn erase_derived(db: &Connection, id: &str, Interval { start, end }: Interval) -> Result<()> {
+pub fn erase_derived(db: &Connection, id: &RecordingId, Interval { start, end }: Interval) -> Result<()> {
     for delete in [
         "DELETE FROM recording_actions WHERE recording = ? AND at_ms >= ? AND at_ms < ?",
         "DELETE FROM analysis_segments WHERE recording = ? AND end_ms > ? AND start_ms < ?",
@@ -238,15 +241,23 @@ mod tests {
             for origin in ["request", "import"] {
                 let insert = "INSERT INTO recordings (id, name, origin, started) VALUES (?1, '', ?1, 1000)";
                 db.execute(insert, [origin])?;
-                for (interval, wall_start) in [(ms(0, 5000), 1000), (ms(5000, 10_000), 90_000)] {
+                for (interval, wall_start) in
+                    [(ms(0, 5000), WallTime(1000)), (ms(5000, 10_000), WallTime(90_000))]
+                {
                     let span =
                         SpanRow { recording: origin.into(), interval, wall_start, bytes: 1, missing: None };
                     append(db, &span, false, &[])?;
                 }
             }
-            ["request", "import", "deleted"].iter().map(|id| wall_range(db, id, ms(2000, 7000))).collect()
+            ["request", "import", "deleted"]
+                .iter()
+                .map(|&id| wall_range(db, &id.into(), ms(2000, 7000)))
+                .collect()
         });
         let dated: Vec<_> = dated.await.unwrap();
-        assert_eq!(dated, [Some(3000..=92_000), Some(1000..=1000), None]);
+        assert_eq!(
+            dated,
+            [Some(WallTime(3000)..=WallTime(92_000)), Some(WallTime(1000)..=WallTime(1000)), None]
+        );
     }
 }

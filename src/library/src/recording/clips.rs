@@ -14,6 +14,7 @@ use base::privacy::ForgetRange;
 use base::store::{Store, StoreError};
 use capture::CaptureError;
 use capture::screen_text::{ClipUse, Mp4Clip, ScreenText};
+use protocol::WallTime;
 use rusqlite::{Connection, OptionalExtension};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -73,7 +74,7 @@ impl Clips {
             Ok((name, guard))
         });
         let (name, _guard) = written.await?;
-        let row = (name.clone(), span.start.to_unix_millis(), span.end.to_unix_millis());
+        let row = (name.clone(), span.start.wall_time(), span.end.wall_time());
         self.store.transact(|db| db.execute("REPLACE INTO clip_spans VALUES (?, ?, ?)", row)).await?;
         Ok(SaveOutcome { name, is_cut })
     }
@@ -118,7 +119,9 @@ impl Clips {
                 self.store.transact(move |db| db.query_row(select, key, |row| row.get(0)).optional());
             let overlaps = match stored.await? {
                 Some(overlaps) => overlaps,
-                None => range.affected().contains(&(self.open(&name).await?.metadata()?.mtime() * 1000)),
+                None => {
+                    range.affected().contains(&WallTime(self.open(&name).await?.metadata()?.mtime() * 1000))
+                }
             };
             if overlaps {
                 self.delete(&name).await?;

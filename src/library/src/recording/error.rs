@@ -4,6 +4,7 @@ use base::blocking::WorkerLostError;
 use base::store::StoreError;
 use capture::CaptureError;
 use devices::media::VideoError;
+use protocol::{RecordingId, ScreenName};
 
 use super::catalog::GapReason;
 use super::import::{MAX_IMPORT_BYTES, MAX_IMPORTS};
@@ -23,9 +24,9 @@ pub enum RecordingError {
     #[error("the recording has no picture there ({0})")]
     Unavailable(GapReason),
     #[error("screen '{0}' has no source")]
-    NoSource(String),
+    NoSource(ScreenName),
     #[error("that screen is being recorded already, as {0}")]
-    Running(String),
+    Running(RecordingId),
     #[error("there are {MAX_RECORDINGS} recordings, which is the limit; delete some")]
     TooMany,
     #[error("the recordings fill their quota; delete some, or raise `max_megabytes` in [recording]")]

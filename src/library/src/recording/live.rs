@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base::clock::Timestamp;
+use base::privacy::CaptureEpoch;
 use capture::{CaptureError, Frame, MAX_FRAME_GAP};
 use devices::audio::BLOCK_DURATION;
 use parking_lot::Mutex;
-use protocol::{Event, TaskId};
-use tokio_util::sync::CancellationToken;
+use protocol::{Event, ScreenName, TaskId};
 
 use super::catalog::{Gap, GapReason, LoggedAction, Origin, Recording};
 use super::interval::{Interval, Millis};
@@ -27,7 +27,7 @@ const MAX_LEAD_IN: Duration = Duration::from_millis(2500);
 #[derive(Debug, Default)]
 pub struct RecordingOptions {
     /// The screen to record, or `None` for the first.
-    pub screen: Option<String>,
+    pub screen: Option<ScreenName>,
     pub name: String,
     /// If set, the recording stops by itself at this length.
     pub length: Option<Millis>,
@@ -47,7 +47,7 @@ impl Recordings {
         options: RecordingOptions,
     ) -> Result<Arc<ActiveRecording>, RecordingError> {
         let RecordingOptions { screen, name, length: expected_length, task } = options;
-        let screen = screen.unwrap_or_else(|| self.screen_text.capture.first_screen().into());
+        let screen = screen.unwrap_or_else(|| self.screen_text.capture.first_screen().clone());
         if !self.screen_text.capture.has_source(&screen)? {
             return Err(RecordingError::NoSource(screen));
         }
@@ -77,7 +77,7 @@ impl Recordings {
 struct LiveRecorder {
     recordings: Arc<Recordings>,
     active: Arc<ActiveRecording>,
-    screen: String,
+    screen: ScreenName,
     /// The actions that are not stored yet, oldest first.
     actions: Mutex<Vec<LoggedAction>>,
     audio: Mutex<Soundtrack>,
@@ -94,7 +94,7 @@ impl LiveRecorder {
             let is_stopped =
                 self.active.stop.run_until_cancelled(tokio::time::sleep(POLL_INTERVAL)).await.is_none();
             let now = self.active.now();
-            if epoch.as_ref().is_none_or(CancellationToken::is_cancelled) {
+            if epoch.as_ref().is_none_or(|epoch| epoch.is_cancelled()) {
                 segmenter.pause(now.min(end));
                 epoch = pause.epoch();
                 newest = None;
@@ -163,11 +163,11 @@ impl LiveRecorder {
         Gap { interval: Interval { start, end }, reason: GapReason::Denied }
     }
 
-    async fn store(&self, section: Section, epoch: Option<&CancellationToken>) -> Result<(), RecordingError> {
+    async fn store(&self, section: Section, epoch: Option<&CaptureEpoch>) -> Result<(), RecordingError> {
         let mut segments = self.recordings.segments.lock().await;
         // The withheld spans are read under the lock, so that nothing can be forgotten before this is stored.
         let mut spans = Vec::new();
-        if epoch.is_none_or(CancellationToken::is_cancelled) {
+        if epoch.is_none_or(|epoch| epoch.is_cancelled()) {
             spans.push(Gap { interval: Interval::ALL, reason: GapReason::Paused });
         }
         spans.extend(self.withheld_from(section.interval().start));
@@ -219,7 +219,7 @@ impl LiveRecorder {
 
     async fn record_audio(&self) {
         let Recordings { hdmi_audio, screen_text, .. } = &*self.recordings;
-        let input = hdmi_audio.as_ref().filter(|_| self.screen == screen_text.capture.first_screen());
+        let input = hdmi_audio.as_ref().filter(|_| self.screen == *screen_text.capture.first_screen());
         let Some(Ok(mut listener)) = input.map(|input| input.listen()) else { return };
         loop {
             // After an error the device is retried, and its status reports the fault.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use base::blocking::run_low_priority;
 use base::store::StoreError;
 use picture::{EncodedImage, ImageFormat};
-use protocol::TaskId;
+use protocol::{RecordingId, TaskId, WallTime};
 use rusqlite::params;
 use tokio_util::sync::CancellationToken;
 
@@ -44,28 +44,28 @@ impl Recordings {
     /// Returns the newest recording of `task` if it has one, and otherwise the newest of all.
     pub async fn latest(&self, task: Option<TaskId>) -> Result<Recording, RecordingError> {
         let clause = "number = coalesce((SELECT max(number) FROM recordings WHERE task_id = ?), (SELECT max(number) FROM recordings))";
-        let found = self.store.transact(move |db| catalog::recordings(db, clause, [task.map(|id| id.0)]));
+        let found = self.store.transact(move |db| catalog::recordings(db, clause, [task]));
         found.await?.pop().ok_or(RecordingError::NoneYet)
     }
 
     pub async fn gaps_and_actions(
         &self,
-        id: &str,
+        id: &RecordingId,
         within: Interval,
     ) -> Result<(Vec<Gap>, Vec<LoggedAction>), StoreError> {
-        let id = id.to_owned();
+        let id = id.clone();
         self.store
             .transact(move |db| Ok((catalog::gaps(db, &id, within)?, catalog::actions(db, &id, within)?)))
             .await
     }
 
-    /// Returns when an interval was on the screen, or when it was imported, in Unix milliseconds.
+    /// Returns when an interval was on the screen, or when it was imported.
     pub async fn wall_range(
         &self,
-        id: &str,
+        id: &RecordingId,
         within: Interval,
-    ) -> Result<RangeInclusive<i64>, RecordingError> {
-        let id = id.to_owned();
+    ) -> Result<RangeInclusive<WallTime>, RecordingError> {
+        let id = id.clone();
         let range = self.store.transact(move |db| catalog::wall_range(db, &id, within)).await?;
         range.ok_or(RecordingError::Unknown)
     }
@@ -73,7 +73,7 @@ impl Recordings {
     /// Runs `work` on an interval on a low-priority thread. Dropping the future cancels the token.
     pub async fn read<T: Send + 'static>(
         &self,
-        id: &str,
+        id: &RecordingId,
         interval: Interval,
         work: impl FnOnce(&RecordingReader, &CancellationToken) -> Result<T, RecordingError> + Send + 'static,
     ) -> Result<T, RecordingError> {
@@ -81,7 +81,7 @@ impl Recordings {
         let clause = "recording = ?1 AND start_ms < ?3 AND end_ms > ?2
             AND start_ms >= (SELECT max(start_ms) FROM recording_spans WHERE recording = ?1 AND start_ms <= ?2)
             ORDER BY start_ms";
-        let id = id.to_owned();
+        let id = id.clone();
         let spans = move |db: &_| catalog::spans(db, clause, params![id, interval.start, interval.end]);
         let spans = self.store.transact(spans).await?;
         let segments = spans.iter().filter(|span| span.missing.is_none());

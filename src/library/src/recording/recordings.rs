@@ -13,7 +13,7 @@ use capture::screen_text::ScreenText;
 use devices::audio::Microphone;
 use parking_lot::Mutex;
 use protocol::status::{RecordingsState, RecordingsStatus};
-use protocol::{Event, RecordingState, TaskId};
+use protocol::{Event, RecordingId, RecordingState, ScreenName, TaskId, WallTime};
 use rusqlite::params;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -35,7 +35,7 @@ pub struct Recordings {
     pub(super) segments: tokio::sync::Mutex<SegmentStore>,
     /// The active recordings by id. The lock is held during registration, so that two requests cannot both
     /// start recording the same screen.
-    pub(super) active: tokio::sync::Mutex<HashMap<String, Arc<ActiveRecording>>>,
+    pub(super) active: tokio::sync::Mutex<HashMap<RecordingId, Arc<ActiveRecording>>>,
     pub(super) import_permits: Arc<Semaphore>,
     pub(super) reader_permits: Arc<Semaphore>,
     /// Files are imported one at a time.
@@ -52,7 +52,7 @@ pub struct Recordings {
 pub(super) struct RecordingSpec {
     pub name: String,
     pub origin: Origin,
-    pub screen: Option<String>,
+    pub screen: Option<ScreenName>,
     pub task: Option<TaskId>,
     pub expected_length: Option<Millis>,
     /// The capture time that is the recording's time zero.
@@ -61,7 +61,7 @@ pub(super) struct RecordingSpec {
 
 /// A recording that is still being written.
 pub(super) struct ActiveRecording {
-    pub id: String,
+    pub id: RecordingId,
     pub spec: RecordingSpec,
     /// The spans that must not be stored, although they have been or will be captured.
     pub withheld: Mutex<Vec<Gap>>,
@@ -74,9 +74,9 @@ impl ActiveRecording {
         self.spec.began.elapsed().into()
     }
 
-    /// Converts a time to Unix milliseconds, using the wall clock as it is set now.
-    pub fn wall_time(&self, time: Millis) -> i64 {
-        self.spec.began.to_unix_millis() + time.0
+    /// Converts a time by the wall clock as it is set now.
+    pub fn wall_time(&self, time: Millis) -> WallTime {
+        WallTime(self.spec.began.wall_time().0 + time.0)
     }
 }
 
@@ -132,9 +132,9 @@ impl Recordings {
         Ok(Recording { state: RecordingState::Deleted, ..recording })
     }
 
-    /// Removes what was captured or imported within a span of Unix milliseconds, and everything derived from
-    /// it. Returns the number of segments and imports that were removed.
-    pub async fn forget(&self, span: Range<i64>) -> Result<usize, RecordingError> {
+    /// Removes what was captured or imported within a span, and everything derived from it.
+    /// Returns the number of segments and imports that were removed.
+    pub async fn forget(&self, span: Range<WallTime>) -> Result<usize, RecordingError> {
         let clause = "origin = 'import' AND started >= ? AND started < ?";
         let imports = self.store.transact(move |db| catalog::recordings(db, clause, [span.start, span.end]));
         let imports = imports.await?;
@@ -144,7 +144,7 @@ impl Recordings {
         for active in self.active.lock().await.values() {
             let zero = active.wall_time(Millis::ZERO);
             let now = active.now();
-            let at = |wall: i64| Millis(wall.saturating_sub(zero)).clamp(Millis::ZERO, now);
+            let at = |wall: WallTime| Millis::from(wall - zero).min(now);
             let interval = Interval { start: at(span.start), end: at(span.end) };
             active.withheld.lock().push(Gap { interval, reason: GapReason::Forgotten });
         }
@@ -200,7 +200,7 @@ impl Recordings {
             return Err(RecordingError::Running(other.id.clone()));
         }
         let active = Arc::new(ActiveRecording {
-            id: Uuid::new_v4().to_string(),
+            id: Uuid::new_v4().to_string().into(),
             spec,
             withheld: Mutex::default(),
             stop: self.shutdown.child_token(),
@@ -213,7 +213,7 @@ impl Recordings {
                 name.trim().chars().filter(|c| !c.is_control()).take(MAX_NAME_CHARACTERS).collect();
             db.execute(
                 "INSERT INTO recordings (id, name, origin, screen, task_id, started, expected_ms) VALUES (?, ?, ?, ?, ?, ?, ?)",
-                params![new.id, name, origin, screen, task.map(|id| id.0), new.wall_time(Millis::ZERO), expected],
+                params![new.id, name, origin, screen, task, new.wall_time(Millis::ZERO), expected],
             )
         };
         self.store.transact(insert).await?;
@@ -237,21 +237,21 @@ impl Recordings {
     }
 
     async fn end(&self, active: &ActiveRecording, note: Option<String>) {
-        note.iter().for_each(|note| tracing::warn!(recording = active.id, "ended early: {note}"));
+        note.iter().for_each(|note| tracing::warn!(recording = active.id.as_str(), "ended early: {note}"));
         let id = active.id.clone();
         let end = move |db: &rusqlite::Connection| {
             db.execute("UPDATE recordings SET is_open = FALSE, note = ? WHERE id = ?", params![note, id])
                 .map(drop)
         };
         if let Err(error) = self.store.write_or_defer(end).await {
-            tracing::error!(recording = active.id, "its end could not be stored: {error}");
+            tracing::error!(recording = active.id.as_str(), "its end could not be stored: {error}");
         }
         self.active.lock().await.remove(&active.id);
         self.publish_state(&active.id, RecordingState::Ended);
     }
 
-    fn publish_state(&self, id: &str, state: RecordingState) {
-        tracing::info!(recording = id, ?state, "recording");
-        self.events.publish(Event::Recording { id: id.into(), state });
+    fn publish_state(&self, id: &RecordingId, state: RecordingState) {
+        tracing::info!(recording = id.as_str(), ?state, "recording");
+        self.events.publish(Event::Recording { id: id.clone(), state });
     }
 }

@@ -17,6 +17,7 @@ use std::path::{Path, PathBuf};
 
 use base::disk;
 use base::store::{QUARANTINE_PREFIX, Store};
+use protocol::{RecordingId, WallTime};
 use uuid::Uuid;
 
 use super::RecordingError;
@@ -49,8 +50,8 @@ impl RecordingsFolder {
         Self(data_dir.join("recordings"))
     }
 
-    pub fn segment_path(&self, id: &str, start: Millis) -> PathBuf {
-        self.0.join(id).join(format!("{:010}.seg", start.0))
+    pub fn segment_path(&self, id: &RecordingId, start: Millis) -> PathBuf {
+        self.0.join(id.as_str()).join(format!("{:010}.seg", start.0))
     }
 
     /// Creates an unlinked file, which disappears however its use ends.
@@ -102,17 +103,16 @@ impl SegmentStore {
         Ok(this)
     }
 
-    /// `wall_start` is the section's start in Unix milliseconds.
     pub async fn append(
         &mut self,
-        id: &str,
+        id: &RecordingId,
         section: Section,
-        wall_start: i64,
+        wall_start: WallTime,
         actions: Vec<LoggedAction>,
         when_full: WhenFull,
     ) -> Result<(), RecordingError> {
         let interval = section.interval();
-        let mut span = SpanRow { recording: id.into(), interval, wall_start, bytes: 0, missing: None };
+        let mut span = SpanRow { recording: id.clone(), interval, wall_start, bytes: 0, missing: None };
         let mut has_audio = false;
         match section {
             Section::Gap(gap) => span.missing = Some(gap.reason),
@@ -129,25 +129,23 @@ impl SegmentStore {
         Ok(self.store.transact(move |db| catalog::append(db, &span, has_audio, &actions)).await?)
     }
 
-    pub async fn delete(&mut self, id: &str) -> Result<(), RecordingError> {
-        let folder = self.folder.0.join(id);
-        let id = id.to_owned();
+    pub async fn delete(&mut self, id: &RecordingId) -> Result<(), RecordingError> {
+        let folder = self.folder.0.join(id.as_str());
+        let id = id.clone();
         self.store.transact(|db| db.execute("DELETE FROM recordings WHERE id = ?", [id])).await?;
         blocking_io(move || ignore_not_found(fs::remove_dir_all(folder))).await
     }
 
-    /// Removes every captured segment that overlaps a span of Unix milliseconds, and everything derived from
-    /// that time. Returns the number of segments removed.
-    pub async fn forget(&mut self, Range { start, end }: Range<i64>) -> Result<usize, RecordingError> {
+    /// Removes every captured segment that overlaps a span, and everything derived from that time.
+    /// Returns the number of segments removed.
+    pub async fn forget(&mut self, Range { start, end }: Range<WallTime>) -> Result<usize, RecordingError> {
         let erase = move |db: &_| {
             let clause = "time < ?2 AND time + end_ms - start_ms > ?1
                 AND recording IN (SELECT id FROM recordings WHERE origin != 'import') ORDER BY start_ms";
             let mut spans = catalog::spans(db, clause, [start, end])?;
             for SpanRow { recording, interval, wall_start, missing, .. } in &spans {
-                let at = |wall: i64| {
-                    interval.start
-                        + Millis(wall.saturating_sub(*wall_start)).clamp(Millis::ZERO, interval.length())
-                };
+                let at =
+                    |wall: WallTime| interval.start + Millis::from(wall - *wall_start).min(interval.length());
                 let part =
                     if missing.is_some() { Interval { start: at(start), end: at(end) } } else { *interval };
                 catalog::erase_derived(db, recording, part)?;

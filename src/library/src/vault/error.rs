@@ -3,6 +3,7 @@
 use std::io;
 
 use base::store::StoreError;
+use protocol::DocumentId;
 use serde::{Deserialize, Serialize};
 
 use super::ingest::{MAX_DOCUMENT_BYTES, MAX_NAME_CHARACTERS, MAX_PASSAGES, MAX_TOTAL_BYTES};
@@ -12,7 +13,7 @@ use super::{MAX_DOCUMENTS, MAX_UPLOADS};
 #[derive(Debug, thiserror::Error)]
 pub enum VaultError {
     #[error("there is no document {0}")]
-    Unknown(i64),
+    Unknown(DocumentId),
     #[error("that document has no picture of page {0}")]
     NoImage(u32),
     #[error("that document's file is gone from the box; add it again")]

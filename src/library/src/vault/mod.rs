@@ -32,7 +32,7 @@ use models::search::{Collection, Search};
 use parking_lot::Mutex;
 use picture::EncodedImage;
 use protocol::status::{VaultState, VaultStatus, VaultTotals};
-use protocol::{DocumentState, Event};
+use protocol::{DocumentId, DocumentState, Event};
 pub use rows::{Document, VaultMatch};
 use tokio::sync::{Mutex as AsyncMutex, Semaphore};
 use tokio_util::sync::CancellationToken;
@@ -97,7 +97,7 @@ impl Vault {
         Ok(self.store.transact(rows::list).await?)
     }
 
-    pub async fn find(&self, id: i64) -> Result<Document, VaultError> {
+    pub async fn find(&self, id: DocumentId) -> Result<Document, VaultError> {
         self.store.transact(move |db| rows::by_id(db, id)).await?.ok_or(VaultError::Unknown(id))
     }
 
@@ -125,7 +125,7 @@ impl Vault {
     }
 
     /// Renders one page, counted from 1.
-    pub async fn render_page(&self, id: i64, page: u32) -> Result<EncodedImage, VaultError> {
+    pub async fn render_page(&self, id: DocumentId, page: u32) -> Result<EncodedImage, VaultError> {
         let document = self.find(id).await?;
         if !document.format.is_renderable() || !(1..=document.pages).contains(&page) {
             return Err(VaultError::NoImage(page));
@@ -138,7 +138,7 @@ impl Vault {
         self.shutdown.run_until_cancelled(rendered).await.ok_or(VaultError::Stopping)?
     }
 
-    pub async fn remove(self: &Arc<Self>, id: i64) -> Result<Document, VaultError> {
+    pub async fn remove(self: &Arc<Self>, id: DocumentId) -> Result<Document, VaultError> {
         self.write(move |vault| async move {
             let document = vault.find(id).await?;
             vault.set_state(&document, DocumentState::Removed).await?;

@@ -2,11 +2,10 @@
 
 use std::collections::HashSet;
 
-use base::clock::{Timestamp, format_unix_millis};
 use models::search;
 use models::search::Collection;
-use protocol::Passage;
 use protocol::status::VaultTotals;
+use protocol::{DocumentId, Passage, PassageId, WallTime};
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -20,13 +19,15 @@ const COLUMNS: &str = "id, name, format, bytes, pages, passages, added_at, diges
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Document {
-    pub id: i64,
+    #[schema(value_type = i64)]
+    pub id: DocumentId,
     pub name: String,
     pub format: DocumentFormat,
     pub bytes: u32,
     pub pages: u32,
     pub passages: u32,
-    pub added_at: String,
+    #[schema(value_type = String)]
+    pub added_at: WallTime,
     #[serde(rename = "sha256")]
     pub digest: String,
 }
@@ -37,14 +38,15 @@ pub struct VaultMatch {
     pub text: String,
     /// Its name.
     pub document: String,
-    pub document_id: i64,
+    #[schema(value_type = i64)]
+    pub document_id: DocumentId,
     /// From 1.
     pub page: u32,
     /// Of the page, if it can be drawn.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub image_url: Option<String>,
     #[serde(skip)]
-    pub(super) passage_id: i64,
+    pub(super) passage_id: PassageId,
 }
 
 /// A passage next to a match. It may be on another page.
@@ -59,7 +61,7 @@ pub fn list(db: &Connection) -> Result<Vec<Document>> {
     db.prepare(&select)?.query_map([], document_from_row)?.collect()
 }
 
-pub fn by_id(db: &Connection, id: i64) -> Result<Option<Document>> {
+pub fn by_id(db: &Connection, id: DocumentId) -> Result<Option<Document>> {
     let select = format!("SELECT {COLUMNS} FROM vault_documents WHERE is_listed AND id = ?");
     db.query_row(&select, [id], document_from_row).optional()
 }
@@ -94,14 +96,14 @@ pub fn insert(
         "INSERT INTO vault_documents ({COLUMNS}) VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING {COLUMNS}"
     );
     let UploadInfo { name, digest, bytes } = info;
-    let now = Timestamp::now().to_unix_millis();
+    let now = WallTime::now();
     db.query_row(&insert, params![name, format, bytes, pages, passages, now, digest], document_from_row)
 }
 
 /// Appends passages, each with its page number, in order.
-pub fn add_passages(db: &Connection, id: i64, passages: &[(u32, String)]) -> Result<()> {
+pub fn add_passages(db: &Connection, id: DocumentId, passages: &[(u32, String)]) -> Result<()> {
     let mut insert = db.prepare("INSERT INTO vault_passages VALUES (?, ?, ?)")?;
-    let now = Timestamp::now().to_unix_millis();
+    let now = WallTime::now();
     passages.iter().try_for_each(|(page, text)| {
         let passage = search::add(db, Collection::Vault, text, protocol::Trust::User, now)?;
         insert.execute((passage.id, id, page)).map(drop)
@@ -109,13 +111,13 @@ pub fn add_passages(db: &Connection, id: i64, passages: &[(u32, String)]) -> Res
 }
 
 /// Makes a search for the document's name find its first passage.
-pub fn index_name(db: &Connection, id: i64, name: &str) -> Result<()> {
+pub fn index_name(db: &Connection, id: DocumentId, name: &str) -> Result<()> {
     let first = "SELECT min(passage_id) FROM vault_passages WHERE document_id = ?";
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
     search::add_keywords(db, db.query_row(first, [id], |row| row.get(0))?, stem)
 }
 
-pub fn set_listed(db: &Connection, id: i64, is_listed: bool) -> Result<()> {
+pub fn set_listed(db: &Connection, id: DocumentId, is_listed: bool) -> Result<()> {
     db.execute("UPDATE vault_documents SET is_listed = ? WHERE id = ?", (is_listed, id)).map(drop)
 }
 
@@ -123,7 +125,7 @@ pub fn set_listed(db: &Connection, id: i64, is_listed: bool) -> Result<()> {
 pub fn purge_batch(db: &Connection) -> Result<bool> {
     let select = "SELECT passage_id FROM vault_passages
         WHERE document_id IN (SELECT id FROM vault_documents WHERE NOT is_listed) LIMIT ?";
-    let ids: Vec<i64> =
+    let ids: Vec<PassageId> =
         db.prepare(select)?.query_map([BATCH_SIZE], |row| row.get(0))?.collect::<Result<_>>()?;
     for &id in &ids {
         search::remove(db, Collection::Vault, id)?;
@@ -167,12 +169,12 @@ pub fn neighbours(db: &Connection, found: &VaultMatch) -> Result<[Option<Neighbo
              WHERE document_id = ? AND passage_id {side} ? ORDER BY passage_id {order} LIMIT 1"
         );
         let read = |row: &Row<'_>| Ok(Neighbour { text: row.get(0)?, page: row.get(1)? });
-        db.query_row(&select, [found.document_id, found.passage_id], read).optional()
+        db.query_row(&select, (found.document_id, found.passage_id), read).optional()
     };
     Ok([nearest("<", "DESC")?, nearest(">", "ASC")?])
 }
 
 fn document_from_row(row: &Row<'_>) -> Result<Document> {
     let (id, name, format, bytes, pages, passages, added_at, digest) = row.try_into()?;
-    Ok(Document { id, name, format, bytes, pages, passages, added_at: format_unix_millis(added_at), digest })
+    Ok(Document { id, name, format, bytes, pages, passages, added_at, digest })
 }

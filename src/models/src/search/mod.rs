@@ -3,11 +3,11 @@
 mod vectors;
 mod words;
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use base::store::{Store, StoreError};
-use protocol::{Passage, Trust};
+use protocol::{Passage, PassageId, Trust, WallTime, word_enum};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use tokio::sync::Notify;
 pub use vectors::{MAX_COSINE_DISTANCE, VectorError, nearest_or_empty};
@@ -20,22 +20,11 @@ const MAX_CANDIDATES: i64 = 32;
 const RANK_OFFSET: f64 = 60.0;
 const SELECT_PASSAGES: &str = "SELECT id, text, origin, saved_at FROM passages";
 
-#[derive(Debug, Clone, Copy)]
-pub enum Collection {
-    Memories,
-    History,
-    Vault,
+word_enum! {
+    pub enum Collection { Memories, History, Vault }
 }
 
-impl Collection {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Memories => "memories",
-            Self::History => "history",
-            Self::Vault => "vault",
-        }
-    }
-}
+protocol::impl_sql_enum!(Collection);
 
 pub struct Search {
     store: Store,
@@ -59,8 +48,7 @@ impl Search {
     /// Returns all passages of a collection, newest first.
     pub async fn all(&self, collection: Collection) -> Result<Vec<Passage>, StoreError> {
         let select = format!("{SELECT_PASSAGES} WHERE collection = ? ORDER BY id DESC");
-        let read =
-            move |db: &Connection| db.prepare(&select)?.query_map([collection.name()], from_row)?.collect();
+        let read = move |db: &Connection| db.prepare(&select)?.query_map([collection], from_row)?.collect();
         self.store.transact(read).await
     }
 
@@ -87,36 +75,35 @@ pub fn add(
     collection: Collection,
     text: &str,
     origin: Trust,
-    time: i64,
+    time: WallTime,
 ) -> rusqlite::Result<Passage> {
     let insert = "INSERT INTO passages (collection, text, origin, saved_at) VALUES (?, ?, ?, ?) RETURNING id, text, origin, saved_at";
-    let passage = db.query_row(insert, params![collection.name(), text, origin, time], from_row)?;
+    let passage = db.query_row(insert, params![collection, text, origin, time], from_row)?;
     let index = "INSERT INTO passage_words (rowid, words) VALUES (?, ?)";
     db.execute(index, (passage.id, words::for_index(text)))?;
     Ok(passage)
 }
 
-pub fn get(db: &Connection, id: i64) -> rusqlite::Result<Passage> {
+pub fn get(db: &Connection, id: PassageId) -> rusqlite::Result<Passage> {
     db.query_row(&format!("{SELECT_PASSAGES} WHERE id = ?"), [id], from_row)
 }
 
 /// Lets a passage be found by words that are not in its text.
-pub fn add_keywords(db: &Connection, id: i64, text: &str) -> rusqlite::Result<()> {
+pub fn add_keywords(db: &Connection, id: PassageId, text: &str) -> rusqlite::Result<()> {
     let update = "UPDATE passage_words SET words = words || ' ' || ? WHERE rowid = ?";
     db.execute(update, (words::for_index(text), id)).map(drop)
 }
 
 /// Returns whether the passage existed.
-pub fn remove(db: &Connection, collection: Collection, id: i64) -> rusqlite::Result<bool> {
-    let found =
-        db.execute("DELETE FROM passages WHERE id = ? AND collection = ?", (id, collection.name()))? > 0;
+pub fn remove(db: &Connection, collection: Collection, id: PassageId) -> rusqlite::Result<bool> {
+    let found = db.execute("DELETE FROM passages WHERE id = ? AND collection = ?", (id, collection))? > 0;
     Ok(found && db.execute("DELETE FROM passage_words WHERE rowid = ?", [id])? > 0)
 }
 
 /// Removes the passages that were saved at exactly `time`.
-pub fn remove_at(db: &Connection, collection: Collection, time: i64) -> rusqlite::Result<()> {
+pub fn remove_at(db: &Connection, collection: Collection, time: WallTime) -> rusqlite::Result<()> {
     let which = "FROM passages WHERE collection = ? AND saved_at = ?";
-    let key = (collection.name(), time);
+    let key = (collection, time);
     db.execute(&format!("DELETE FROM passage_words WHERE rowid IN (SELECT id {which})"), key)?;
     db.execute(&format!("DELETE {which}"), key).map(drop)
 }
@@ -133,22 +120,22 @@ pub fn find_exact(
     text: &str,
 ) -> rusqlite::Result<(Option<Passage>, i64)> {
     let select = format!("{SELECT_PASSAGES} WHERE collection = ? AND text = ?");
-    let same = db.query_row(&select, [collection.name(), text], from_row);
+    let same = db.query_row(&select, (collection, text), from_row);
     let select_count = "SELECT count(*) FROM passages WHERE collection = ?";
-    let count = db.query_row(select_count, [collection.name()], |row| row.get(0));
+    let count = db.query_row(select_count, [collection], |row| row.get(0));
     Ok((same.optional()?, count?))
 }
 
-fn keyword_matches(db: &Connection, collection: Collection, query: &str) -> rusqlite::Result<Vec<i64>> {
+fn keyword_matches(db: &Connection, collection: Collection, query: &str) -> rusqlite::Result<Vec<PassageId>> {
     let select = "SELECT id FROM passage_words JOIN passages ON id = passage_words.rowid
          WHERE passage_words MATCH ? AND collection = ? ORDER BY rank, id DESC LIMIT ?";
-    let values = params![query, collection.name(), MAX_CANDIDATES];
+    let values = params![query, collection, MAX_CANDIDATES];
     db.prepare(select)?.query_map(values, |row| row.get(0))?.collect()
 }
 
 /// Merges two rankings by reciprocal rank fusion. In a tie, the higher id comes first.
-pub fn fuse_rankings(rankings: [Vec<i64>; 2]) -> Vec<i64> {
-    let mut scores = HashMap::<i64, f64>::new();
+pub fn fuse_rankings<Id: Copy + Ord>(rankings: [Vec<Id>; 2]) -> Vec<Id> {
+    let mut scores = BTreeMap::<Id, f64>::new();
     for (rank, id) in rankings.into_iter().flat_map(|ranking| ranking.into_iter().enumerate()) {
         *scores.entry(id).or_default() += 1.0 / (RANK_OFFSET + rank as f64);
     }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use base::store::StoreError;
+use protocol::PassageId;
 use rusqlite::params;
 
 use super::{Collection, Search};
@@ -25,7 +26,7 @@ pub enum VectorError {
 }
 
 /// Returns no ids after an error or a timeout, which leaves the ranking to keyword search.
-pub async fn nearest_or_empty(nearest: impl Future<Output = Result<Vec<i64>, VectorError>>) -> Vec<i64> {
+pub async fn nearest_or_empty<Id>(nearest: impl Future<Output = Result<Vec<Id>, VectorError>>) -> Vec<Id> {
     match tokio::time::timeout(SEARCH_TIMEOUT, nearest).await {
         Ok(Ok(ids)) => return ids,
         Ok(Err(error)) => tracing::warn!("searching by words alone: {error}"),
@@ -57,7 +58,7 @@ impl Search {
         collection: Collection,
         text: &str,
         limit: i64,
-    ) -> Result<Vec<i64>, VectorError> {
+    ) -> Result<Vec<PassageId>, VectorError> {
         // The newest passages are the most likely to be asked for, so they are embedded first.
         if self.embed_batch(embedder, Some(collection), Priority::Conversation).await? > 0 {
             self.added.notify_one();
@@ -70,7 +71,7 @@ impl Search {
                 FROM passages WHERE collection = ?2 AND vector_model = ?3 ORDER BY id DESC LIMIT ?6
             ) WHERE distance < ?4 ORDER BY distance LIMIT ?5";
         let ids = self.store.transact(move |db| {
-            let values = params![vector, collection.name(), model, MAX_COSINE_DISTANCE, limit, MAX_COMPARED];
+            let values = params![vector, collection, model, MAX_COSINE_DISTANCE, limit, MAX_COMPARED];
             db.prepare(select)?.query_map(values, |row| row.get(0))?.collect()
         });
         Ok(ids.await?)
@@ -87,7 +88,7 @@ impl Search {
         self.drop_stale_vectors(&model).await?;
         let select = "SELECT id, text FROM passages INDEXED BY passages_without_vector
             WHERE vector_model IS NULL AND collection = ifnull(?, collection) ORDER BY id DESC LIMIT ?";
-        let values = (only.map(Collection::name), BATCH_SIZE);
+        let values = (only, BATCH_SIZE);
         let read = |row: &rusqlite::Row<'_>| Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?));
         let pending = self.store.transact(move |db| db.prepare(select)?.query_map(values, read)?.collect());
         let (ids, texts): (Vec<_>, Vec<_>) = pending.await?;

@@ -3,10 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::hosts::SpeechHostStatus;
-use crate::TaskId;
-use crate::words::words;
+use crate::{TaskId, word_enum};
 
-words! {
+word_enum! {
     pub enum AgentState { Idle, Busy }
     /// The state of the foreground agent, as the light shows it.
     #[derive(Default)]

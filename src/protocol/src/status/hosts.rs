@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::words::words;
+use crate::word_enum;
 
-words! {
+word_enum! {
     pub enum HostRole { Chat, Vision, Fallback, Embeddings, Router }
     pub enum SpeechRole { Stt, Tts }
     pub enum SpeechHostState { Untried, Ready, Unavailable }

@@ -5,9 +5,9 @@ use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use super::system::DeviceStatus;
-use crate::words::words;
+use crate::{RecordingId, word_enum};
 
-words! {
+word_enum! {
     pub enum RecordingsState { Idle, Recording, Importing }
     pub enum AnalyzerState { Idle, Running }
     pub enum VaultState { Ready, Adding }
@@ -19,8 +19,7 @@ words! {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct RecordingsStatus {
     pub state: RecordingsState,
-    /// The ids of the active recordings.
-    pub open: Vec<String>,
+    pub open: Vec<RecordingId>,
     /// The state of the HDMI audio input, if one is configured.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub audio: Option<DeviceStatus>,

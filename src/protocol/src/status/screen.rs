@@ -3,10 +3,9 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::Seconds;
-use crate::words::words;
+use crate::{ScreenName, Seconds, word_enum};
 
-words! {
+word_enum! {
     pub enum ScreenState {
         Live,
         Paused,
@@ -29,7 +28,8 @@ words! {
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct ScreenStatus {
-    pub name: String,
+    #[schema(value_type = String)]
+    pub name: ScreenName,
     #[schema(value_type = String)]
     pub state: ScreenState,
     /// Of the last picture; zero before the first.

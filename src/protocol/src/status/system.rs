@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::words::words;
+use crate::word_enum;
 
-words! {
+word_enum! {
     pub enum DeviceState {
         /// The device has not been probed yet.
         Starting,

@@ -8,15 +8,16 @@ use serde::{Deserialize, Serialize};
 pub use timeline::*;
 use utoipa::ToSchema;
 
-use crate::{Citation, WallTime};
+use crate::{Citation, PassageId, WallTime, WatchId, word_enum};
 
-/// Whose words a model has read. The screen's count for less, so the greater of two prevails.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Trust {
-    #[default]
-    User,
-    Screen,
+word_enum! {
+    /// Whose words a model has read. The screen's count for less, so the greater of two prevails.
+    #[derive(Default, PartialOrd, Ord, ToSchema)]
+    pub enum Trust {
+        #[default]
+        User,
+        Screen,
+    }
 }
 
 /// What `/api/tools/NAME` answers: the result, and links in place of the images that a model would see.
@@ -38,13 +39,14 @@ pub enum SimpleResult<'a> {
     Paused(bool),
     Standby(&'a str),
     Volume(u8),
-    Forgotten(i64),
-    Cancelled(i64),
+    Forgotten(PassageId),
+    Cancelled(WatchId),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Passage {
-    pub id: i64,
+    #[schema(value_type = i64)]
+    pub id: PassageId,
     pub text: String,
     pub origin: Trust,
     #[schema(value_type = String)]
@@ -58,7 +60,7 @@ pub struct MemoryList {
 
 #[derive(Serialize, Deserialize)]
 pub struct SavedMemory {
-    pub id: i64,
+    pub id: PassageId,
     pub origin: Trust,
 }
 

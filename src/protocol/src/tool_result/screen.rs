@@ -2,12 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::words::words;
-use crate::{Doubt, Rect, Size};
+use crate::{Doubt, Rect, ScreenName, Size, word_enum};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct ScreenResult {
-    pub screen: String,
+    pub screen: ScreenName,
     pub note: String,
     /// The companion reports these two.
     #[serde(flatten)]
@@ -42,7 +41,7 @@ pub struct Focus {
     pub selected: Vec<String>,
 }
 
-words! {
+word_enum! {
     pub enum ReadMethod { Title, Accessibility, Cache, Ocr, Vlm }
 }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::screen::FrontWindow;
 use crate::status::TimelineState;
-use crate::{Rect, Seconds, WallTime};
+use crate::{Rect, ScreenName, Seconds, WallTime, word_enum};
 
 #[derive(Serialize, Deserialize)]
 pub struct TimelineResult {
@@ -17,13 +17,8 @@ pub struct TimelineResult {
     pub matches: Vec<TimelineMatch>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum TimelineStage {
-    Matches,
-    Surroundings,
-    Frame,
-    Final,
+word_enum! {
+    pub enum TimelineStage { Matches, Surroundings, Frame, Final }
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -35,7 +30,7 @@ pub struct SearchedSpan {
 #[derive(Serialize, Deserialize)]
 pub struct TimelineMatch {
     pub text: String,
-    pub screen: String,
+    pub screen: ScreenName,
     pub from: WallTime,
     pub until: WallTime,
     /// How long ago it appeared, in words.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use base::clock::Timestamp;
 use capture::CaptureError;
 use capture::screen_text::{Cursor, FrameText, OcrPass};
+use protocol::ScreenName;
 
 use crate::replay::Replay;
 
@@ -23,7 +24,7 @@ pub enum FollowEvent {
 
 pub struct ScreenFollower {
     replay: Arc<Replay>,
-    screen: String,
+    screen: ScreenName,
     cursor: Cursor,
     pass: Option<OcrPass>,
     last_pass: Option<Timestamp>,
@@ -33,10 +34,10 @@ pub struct ScreenFollower {
 
 impl ScreenFollower {
     /// Creates a follower that reads nothing from before `since`.
-    pub fn new(replay: Arc<Replay>, screen: &str, since: Timestamp) -> Self {
+    pub fn new(replay: Arc<Replay>, screen: &ScreenName, since: Timestamp) -> Self {
         let last_suspension = replay.capture.suspensions(screen).first().map(|suspension| suspension.start);
         let cursor = Cursor::From(since);
-        Self { replay, screen: screen.into(), cursor, pass: None, last_pass: None, last_suspension }
+        Self { replay, screen: screen.clone(), cursor, pass: None, last_pass: None, last_suspension }
     }
 
     /// Returns the next event, polling the ring once in each `interval`. This is not cancel-safe.

@@ -17,6 +17,7 @@ use base::blocking::run_blocking;
 use base::clock::Timestamp;
 use base::config;
 use base::evidence::DenyCheck;
+use base::privacy::CaptureEpoch;
 use capture::CaptureError;
 use capture::change::LumaGrid;
 use capture::screen_text::LatestFrame;
@@ -25,7 +26,7 @@ use models::{ModelError, Models};
 use ocr::{Ocr, OcrError, OcrPage, OcrPriority, ReadCost};
 use parking_lot::Mutex;
 use picture::{EncodedImage, ImageFormat, Picture};
-use protocol::Rect;
+use protocol::{Rect, ScreenName, WallTime};
 pub use read_method::is_enough_text;
 use tokio_util::sync::CancellationToken;
 
@@ -62,11 +63,11 @@ pub struct Observation {
     /// The id is random, so that no screen or stored text can name it in advance.
     pub id: String,
     pub at: Timestamp,
-    pub screen: String,
+    pub screen: ScreenName,
     /// The view is `None` if there was no signal.
     pub view: Option<ScreenView>,
     /// The next privacy pause cancels this token.
-    epoch: Option<CancellationToken>,
+    epoch: Option<CaptureEpoch>,
 }
 
 pub struct ScreenView {
@@ -109,8 +110,8 @@ impl Eyes {
         }
     }
 
-    /// Drops all that is in memory from a span of Unix milliseconds, and somewhat more.
-    pub fn forget(&self, span: &Range<i64>) {
+    /// Drops all that is in memory from a span, and somewhat more.
+    pub fn forget(&self, span: &Range<WallTime>) {
         self.replay.forget(span);
         self.companion.forget();
         self.observations.lock().clear();
@@ -133,7 +134,7 @@ impl Eyes {
         let observation = Arc::new(Observation {
             id: std::iter::repeat_with(fastrand::lowercase).take(6).collect(),
             at,
-            screen: screen.unwrap_or(self.replay.capture.first_screen()).into(),
+            screen: self.replay.capture.resolve_name(screen)?.clone(),
             view,
             epoch: sample.as_ref().map(|sample| sample.latest.epoch.clone()),
         });

@@ -18,12 +18,14 @@ use std::time::Duration;
 
 use base::blocking::run_low_priority;
 use base::evidence::{DeliveryMode, EvidenceSequence, ProgressReporter};
+use base::privacy::CaptureEpoch;
 use capture::screen_text::{LatestFrame, ScreenText};
 use capture::{Capture, CaptureError, PinnedFrames, Screen};
 use image_cache::ImageCache;
 pub use job::ReplayFindings;
 use job::ReplayJob;
 use picture::EncodedImage;
+use protocol::WallTime;
 pub use render::MomentFinding;
 use render::Renderer;
 pub use snapshot::Coverage;
@@ -109,7 +111,7 @@ impl Replay {
     }
 
     /// Empties each ring that holds a frame of `span`. Capture goes on.
-    pub fn forget(&self, span: &Range<i64>) {
+    pub fn forget(&self, span: &Range<WallTime>) {
         self.capture.screens().for_each(|screen| screen.forget(span));
         self.forget_copies();
     }
@@ -123,17 +125,19 @@ impl Replay {
     async fn start_job(
         &self,
         window: &ReplayWindow,
-        epoch: &CancellationToken,
+        epoch: &CaptureEpoch,
     ) -> Result<ReplayJob, CaptureError> {
         window.screens.iter().try_for_each(|name| self.capture.screen(name).map(drop))?;
         let permit = self.capture.acquire_permit().await?;
-        let is_wanted = |screen: &&Screen| window.screens.is_empty() || window.screens.contains(&screen.name);
+        let is_wanted = |screen: &&Screen| {
+            window.screens.is_empty() || window.screens.iter().any(|it| screen.name == **it)
+        };
         let span = window.span.unwrap_or(self.capture.span());
         let snapshot = Snapshot::pin(self.capture.screens().filter(is_wanted), span)?;
         Ok(ReplayJob::new(self.renderer(snapshot, epoch), permit))
     }
 
-    fn renderer(&self, snapshot: Snapshot, epoch: &CancellationToken) -> Renderer {
+    fn renderer(&self, snapshot: Snapshot, epoch: &CaptureEpoch) -> Renderer {
         Renderer {
             snapshot,
             image_cache: Arc::clone(&self.image_cache),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use base::blocking::parallel_map;
 use base::evidence::{DenyCheck, LazyOcr, ModelImage, ModelImageKind};
+use base::privacy::CaptureEpoch;
 use capture::change::CROP_MARGIN;
 use capture::screen_text::ScreenText;
 use capture::{CaptureError, PinnedFrames, change};
@@ -73,7 +74,7 @@ pub struct Renderer {
     pub image_cache: Arc<ImageCache>,
     pub text: Arc<ScreenText>,
     /// Only a pause cancels this token, since a deny check may run after the rest of the work has ended.
-    pub epoch: CancellationToken,
+    pub epoch: CaptureEpoch,
     pub cancel: CancellationToken,
 }
 

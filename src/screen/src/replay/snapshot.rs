@@ -5,8 +5,8 @@ use std::time::Duration;
 use base::clock::Timestamp;
 use base::evidence::Provenance;
 use capture::{CaptureError, PinnedFrames, Screen, SignalBreak};
-use protocol::Seconds;
 use protocol::status::ScreenState;
+use protocol::{ScreenName, Seconds};
 use serde::Serialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
@@ -32,7 +32,8 @@ pub struct Coverage {
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct ScreenCoverage {
-    pub name: String,
+    #[schema(value_type = String)]
+    pub name: ScreenName,
     #[schema(value_type = String)]
     pub state: ScreenState,
     /// How much was examined, and how much the ring held.
@@ -45,7 +46,8 @@ pub struct ScreenCoverage {
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct ScreenBreak {
-    pub screen: String,
+    #[schema(value_type = String)]
+    pub screen: ScreenName,
     #[serde(flatten)]
     pub what: SignalBreak,
 }
@@ -54,7 +56,7 @@ pub struct ScreenBreak {
 pub struct Snapshot {
     pub coverage: Coverage,
     /// The name and frames of each screen that has any. The list is never empty.
-    pub pinned: Vec<(String, PinnedFrames)>,
+    pub pinned: Vec<(ScreenName, PinnedFrames)>,
 }
 
 impl Coverage {

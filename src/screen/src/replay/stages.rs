@@ -3,13 +3,14 @@
 use base::evidence::{
     DeliveryMode, EvidenceSequence, MAX_SEQUENCE_LIFETIME, ProgressReporter, SequenceError, ToolOutput,
 };
+use base::privacy::CaptureEpoch;
 use capture::CaptureError;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until};
-use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::sync::DropGuard;
 
 use super::job::ReplayJob;
 use super::report::ReplayStage;
@@ -23,7 +24,7 @@ pub struct ReplayStages {
     has_next: bool,
     expires: Instant,
     /// This token stays cancelled after a pause, even if capture has resumed: the ring was wiped.
-    epoch: CancellationToken,
+    epoch: CaptureEpoch,
     producer: JoinHandle<()>,
     stop: DropGuard,
 }
@@ -31,7 +32,7 @@ pub struct ReplayStages {
 impl ReplayStages {
     pub fn start(
         job: ReplayJob,
-        epoch: CancellationToken,
+        epoch: CaptureEpoch,
         delivery: DeliveryMode,
         progress: ProgressReporter,
     ) -> Self {

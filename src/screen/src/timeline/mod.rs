@@ -32,8 +32,8 @@ use base::{config, disk};
 use models::Embedder;
 use parking_lot::Mutex;
 use picture::{EncodedImage, ImageFormat};
-use protocol::Event;
 use protocol::status::{TimelineState, TimelineStatus};
+use protocol::{Event, ScreenName, WallTime};
 use rows::TimelineTotals;
 use tokio_util::sync::CancellationToken;
 use write_buffer::WriteBuffer;
@@ -96,7 +96,7 @@ struct TimelineInner {
     buffer: WriteBuffer,
     /// Each restart cancels and replaces this token. Nothing that was read under an earlier one is recorded.
     cancel: CancellationToken,
-    screens: BTreeMap<String, Activity>,
+    screens: BTreeMap<ScreenName, Activity>,
     /// The reason why nothing can be written, if there is one.
     write_failure: Option<Activity>,
     totals: TimelineTotals,
@@ -140,7 +140,7 @@ impl Timeline {
     }
 
     /// Deletes every line that was visible at some time within `span`, and returns their number.
-    pub async fn forget(&self, span: &Range<i64>) -> Result<usize, StoreError> {
+    pub async fn forget(&self, span: &Range<WallTime>) -> Result<usize, StoreError> {
         let span = span.clone();
         self.restart();
         // On a full disk this may fail, and deleting still succeed.

@@ -1,4 +1,4 @@
-//! Reads and writes the timeline's tables. Times are Unix milliseconds.
+//! Reads and writes the timeline's tables.
 //!
 //! Invariants:
 //! - A text is stored once, and only while it has an occurrence (a row of `timeline_sightings`).
@@ -7,9 +7,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::{Range, RangeInclusive};
+use std::time::Duration;
 
 use base::text::terms;
-use protocol::Rect;
+use protocol::{Rect, ScreenName, Seconds, WallTime};
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
 /// A shorter term has too many neighbours to guess at, and a longer one is no word.
@@ -33,15 +34,20 @@ pub const SELECT_OCCURRENCES: &str = "SELECT s.id, screen, text, began, lasted, 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Occurrence {
     pub id: i64,
-    pub screen: String,
+    pub screen: ScreenName,
     pub text: String,
-    pub began: i64,
+    pub began: WallTime,
     /// The duration, or `None` while the line is still on the screen.
-    pub lasted: Option<i64>,
+    pub lasted: Option<Seconds>,
     pub place: Rect,
 }
 
 impl Occurrence {
+    /// Returns a time at which the line was surely showing, early in its stay.
+    pub fn middle_of_first(&self, span: Duration) -> WallTime {
+        self.began + self.lasted.map_or(span, |lasted| lasted.0.min(span)) / 2
+    }
+
     /// Reads a row of [`SELECT_OCCURRENCES`].
     pub fn from_row(row: &Row<'_>) -> Result<Self> {
         let packed: i64 = row.get(5)?;
@@ -124,7 +130,7 @@ pub fn retract(db: &Connection, id: i64) -> Result<()> {
     remove(db, id)
 }
 
-pub fn put_frame(db: &Connection, screen: &str, at: i64, jpeg: &[u8]) -> Result<()> {
+pub fn put_frame(db: &Connection, screen: &ScreenName, at: WallTime, jpeg: &[u8]) -> Result<()> {
     db.execute("INSERT INTO timeline_frames VALUES (NULL, ?, ?, ?)", params![screen, at, jpeg]).map(drop)
 }
 
@@ -133,23 +139,23 @@ pub fn frame(db: &Connection, id: i64) -> Result<Option<Vec<u8>>> {
 }
 
 /// Moves the occurrences after the id `after`, and the frames within `since`, when the wall clock is set.
-pub fn shift(db: &Connection, after: i64, since: Range<i64>, by: i64) -> Result<()> {
+pub fn shift(db: &Connection, after: i64, since: Range<WallTime>, by: i64) -> Result<()> {
     db.execute("UPDATE timeline_sightings SET began = began + ? WHERE id > ?", [by, after])?;
     let shift_frames = "UPDATE timeline_frames SET at = at + ? WHERE at BETWEEN ? AND ?";
-    db.execute(shift_frames, [by, since.start, since.end]).map(drop)
+    db.execute(shift_frames, (by, since.start, since.end)).map(drop)
 }
 
 /// Deletes one batch and returns its size, as [`expire`] and [`trim`] do.
-pub fn forget(db: &Connection, span: &Range<i64>) -> Result<usize> {
+pub fn forget(db: &Connection, span: &Range<WallTime>) -> Result<usize> {
     db.execute("DELETE FROM timeline_frames WHERE at >= ? AND at < ?", [span.start, span.end])?;
-    delete_frames_of(db, IDS_DURING, [span.start, span.end, DELETE_BATCH_SIZE])?;
-    delete_occurrences(db, IDS_DURING, [span.start, span.end, DELETE_BATCH_SIZE])
+    delete_frames_of(db, IDS_DURING, (span.start, span.end, DELETE_BATCH_SIZE))?;
+    delete_occurrences(db, IDS_DURING, (span.start, span.end, DELETE_BATCH_SIZE))
 }
 
-pub fn expire(db: &Connection, before: i64) -> Result<usize> {
+pub fn expire(db: &Connection, before: WallTime) -> Result<usize> {
     db.execute("DELETE FROM timeline_frames WHERE at < ?", [before])?;
     let ids = "SELECT id FROM timeline_sightings WHERE began < ?1 AND began + lasted < ?1 LIMIT ?2";
-    delete_occurrences(db, ids, [before, DELETE_BATCH_SIZE])
+    delete_occurrences(db, ids, (before, DELETE_BATCH_SIZE))
 }
 
 /// Deletes one batch if the timeline is too large. Frames go before any text, and the oldest go first.

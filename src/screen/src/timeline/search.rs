@@ -5,9 +5,10 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
+use std::time::Duration;
 
 use base::store::to_json;
-use protocol::{Rect, Size};
+use protocol::{Rect, Size, WallTime};
 use rusqlite::{Connection, OptionalExtension, Result, params};
 
 use super::query::SearchQuery;
@@ -24,9 +25,10 @@ const MAX_RECENT_OCCURRENCES: i64 = 1000;
 /// A match must reach this share of the best score.
 const MIN_SCORE_SHARE: f32 = 0.4;
 /// A search without words returns two lines from each of this many parts of its span.
-const OUTLINE_PARTS: i64 = 12;
+const OUTLINE_PARTS: u32 = 12;
 const SURROUNDING_DISTANCE: Size = Size { width: 160, height: 100 };
 const MAX_SURROUNDING_LINES: usize = 8;
+const SECOND: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
 pub struct TextMatch {
@@ -41,7 +43,7 @@ pub struct TextMatch {
 }
 
 /// Returns the ids of the matching texts, best first. A tie goes to the one seen last.
-pub fn by_words(db: &Connection, text: &str, span: &Range<i64>) -> Result<Vec<i64>> {
+pub fn by_words(db: &Connection, text: &str, span: &Range<WallTime>) -> Result<Vec<i64>> {
     let query = SearchQuery::new(db, text)?;
     let newest = newest_text_id(db, span.end)?;
     let mut indexed = db.prepare_cached(
@@ -77,18 +79,19 @@ pub fn by_words(db: &Connection, text: &str, span: &Range<i64>) -> Result<Vec<i6
 }
 
 /// Outlines a span, oldest first: from each part of it, takes the long lines that stayed longest.
-pub fn by_time(db: &Connection, span: &Range<i64>, now: i64) -> Result<Vec<TextMatch>> {
-    let oldest: Option<i64> =
+pub fn by_time(db: &Connection, span: &Range<WallTime>, now: WallTime) -> Result<Vec<TextMatch>> {
+    let oldest: Option<WallTime> =
         db.query_row("SELECT min(began) FROM timeline_sightings", [], |row| row.get(0))?;
-    let (start, end) = (span.start.max(oldest.unwrap_or(now)), span.end.min(now + 1));
+    let (start, end) = (span.start.max(oldest.unwrap_or(now)), span.end.min(now.next()));
     let mut texts = HashSet::new();
     let mut chosen = Vec::new();
     for part in (0..OUTLINE_PARTS).filter(|_| start < end) {
         let [from, until] = [part, part + 1].map(|part| start + (end - start) * part / OUTLINE_PARTS);
-        let mut visible = occurrences_during(db, &(from..until + 1), 200)?;
+        let mut visible = occurrences_during(db, &(from..until.next()), 200)?;
         // What is there all day, such as a task bar, tells nothing of this hour.
         let weight = |it: &Occurrence| {
-            let stay = it.lasted.unwrap_or(now - it.began).clamp(1, 60_000).ilog2() as usize;
+            let stay = it.lasted.map_or(now - it.began, |lasted| lasted.0);
+            let stay = stay.as_millis().clamp(1, 60_000).ilog2() as usize;
             it.text.len().min(60) * stay * if it.began >= start { 2 } else { 1 }
         };
         visible.sort_by_key(|occurrence| std::cmp::Reverse(weight(occurrence)));
@@ -103,11 +106,11 @@ pub fn by_time(db: &Connection, span: &Range<i64>, now: i64) -> Result<Vec<TextM
 }
 
 /// Builds the match for a text, or returns `None` if it was not on a screen within the span.
-pub fn describe(db: &Connection, text_id: i64, span: &Range<i64>) -> Result<Option<TextMatch>> {
+pub fn describe(db: &Connection, text_id: i64, span: &Range<WallTime>) -> Result<Option<TextMatch>> {
     let Some(occurrence) = latest_occurrence(db, text_id, span)? else { return Ok(None) };
     let count = "SELECT count(*) FROM (SELECT 1 FROM timeline_sightings
         WHERE (id = ?3 OR repeats = ?3) AND +began < ?2 AND coalesce(began + lasted, ?1) >= ?1 LIMIT 1000)";
-    let times = db.prepare_cached(count)?.query_row([span.start, span.end, text_id], |row| row.get(0))?;
+    let times = db.prepare_cached(count)?.query_row((span.start, span.end, text_id), |row| row.get(0))?;
     // Older releases read the wall clock for each row, so times that were the same may be a little apart.
     let frame = "SELECT id FROM timeline_frames WHERE at BETWEEN ?1 - 5 AND coalesce(?1 + ?2 - 5, 1 << 62) AND screen = ?3 LIMIT 1";
     let frame = db
@@ -118,35 +121,35 @@ pub fn describe(db: &Connection, text_id: i64, span: &Range<i64>) -> Result<Opti
     Ok(Some(TextMatch { occurrence, times, surroundings, frame: frame.optional()?, window }))
 }
 
-fn latest_occurrence(db: &Connection, text_id: i64, span: &Range<i64>) -> Result<Option<Occurrence>> {
+fn latest_occurrence(db: &Connection, text_id: i64, span: &Range<WallTime>) -> Result<Option<Occurrence>> {
     let within = "+began < ?2 AND coalesce(began + lasted, ?1) >= ?1";
     let latest =
         format!("SELECT id FROM timeline_sightings WHERE repeats = ?3 AND {within} ORDER BY id DESC LIMIT 1");
     let select = format!("{SELECT_OCCURRENCES} WHERE s.id = coalesce(({latest}), ?3) AND {within}");
-    db.prepare_cached(&select)?.query_row([span.start, span.end, text_id], Occurrence::from_row).optional()
+    db.prepare_cached(&select)?.query_row((span.start, span.end, text_id), Occurrence::from_row).optional()
 }
 
-fn occurrences_during(db: &Connection, span: &Range<i64>, limit: i64) -> Result<Vec<Occurrence>> {
+fn occurrences_during(db: &Connection, span: &Range<WallTime>, limit: i64) -> Result<Vec<Occurrence>> {
     db.prepare_cached(&format!("{SELECT_OCCURRENCES} WHERE s.id IN ({IDS_DURING})"))?
-        .query_map([span.start, span.end, limit], Occurrence::from_row)?
+        .query_map((span.start, span.end, limit), Occurrence::from_row)?
         .collect()
 }
 
 /// Returns the lines around `line`, preferring those that appeared together with it.
 fn surroundings(db: &Connection, line: &Occurrence) -> Result<String> {
-    let at = line.began + line.lasted.unwrap_or(i64::MAX).min(2000) / 2;
+    let at = line.middle_of_first(2 * SECOND);
     let vicinity = line.place.expanded(SURROUNDING_DISTANCE, Size { width: u32::MAX, height: u32::MAX });
-    let mut near = occurrences_during(db, &(at..at + 1), 300)?;
+    let mut near = occurrences_during(db, &(at..at.next()), 300)?;
     near.retain(|other| other.screen == line.screen && other.place.intersects(vicinity));
     let distance = |place: Rect| place.y.abs_diff(line.place.y);
-    near.sort_by_key(|other| (other.began.abs_diff(line.began) > 1000, distance(other.place)));
+    near.sort_by_key(|other| (other.began.abs_diff(line.began) > SECOND, distance(other.place)));
     near.truncate(MAX_SURROUNDING_LINES);
     near.sort_by_key(|other| (other.place.centre()[1] / 8, other.place.x));
     Ok(near.iter().map(|other| other.text.as_str()).collect::<Vec<_>>().join("\n"))
 }
 
 /// Returns the highest text id seen by `time`. Ids follow time only roughly, so it scans many rows.
-pub fn newest_text_id(db: &Connection, time: i64) -> Result<i64> {
+pub fn newest_text_id(db: &Connection, time: WallTime) -> Result<i64> {
     let select = "SELECT coalesce(max(id), 0) FROM (SELECT id FROM timeline_sightings WHERE began < ? ORDER BY began DESC LIMIT ?)";
-    db.prepare_cached(select)?.query_row([time, MAX_RECENT_OCCURRENCES], |row| row.get(0))
+    db.prepare_cached(select)?.query_row((time, MAX_RECENT_OCCURRENCES), |row| row.get(0))
 }

@@ -9,6 +9,7 @@ use std::time::Duration;
 use base::store::Store;
 use models::search::{MAX_COSINE_DISTANCE, VectorError};
 use models::{Embedder, Priority};
+use protocol::WallTime;
 use rusqlite::{Connection, Row, params};
 
 use super::search;
@@ -36,7 +37,7 @@ pub async fn nearest(
     store: &Store,
     embedder: &Embedder,
     text: &str,
-    span: Range<i64>,
+    span: Range<WallTime>,
 ) -> Result<Vec<i64>, VectorError> {
     embed_batch(store, embedder, Priority::Conversation).await?;
     let model = embedder.model().await?;

@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::time::Duration;
 
-use base::clock::Timestamp;
 use base::evidence::{
     DeliveryMode, EvidenceSequence, LazyOcr, ModelImage, ModelImageKind, Provenance, SequenceError,
     ToolOutput,
@@ -35,13 +35,11 @@ struct TimelineStages(VecDeque<ToolOutput>);
 
 impl Timeline {
     /// Returns the matches, best first, or an outline of the span if `words` has no keywords.
-    async fn search(&self, words: &str, span: Range<i64>) -> Result<Vec<TextMatch>, StoreError> {
+    async fn search(&self, words: &str, span: Range<WallTime>) -> Result<Vec<TextMatch>, StoreError> {
         // With a full disk, what is stored can still be searched.
         let _ = self.write().await;
         if query::keywords(words).is_empty() {
-            let outline =
-                self.store.transact(move |db| search::by_time(db, &span, Timestamp::now().to_unix_millis()));
-            return outline.await;
+            return self.store.transact(move |db| search::by_time(db, &span, WallTime::now())).await;
         }
         let semantic_ids = match &self.embedder {
             Some(embedder) => {
@@ -63,7 +61,7 @@ impl Timeline {
     pub async fn stages(
         &self,
         words: &str,
-        span: Option<Range<i64>>,
+        span: Option<Range<WallTime>>,
         delivery: DeliveryMode,
     ) -> Result<Box<dyn EvidenceSequence>, StoreError> {
         let implied =
@@ -97,9 +95,7 @@ impl Timeline {
                 more_follows: at + 1 < stages.len(),
                 note: note(stage, &found).into(),
                 timeline: self.status().state,
-                searched: searched
-                    .as_ref()
-                    .map(|it| SearchedSpan { from: WallTime(it.start), until: WallTime(it.end) }),
+                searched: searched.as_ref().map(|it| SearchedSpan { from: it.start, until: it.end }),
                 matches: shown.map(|it| describe(it, stage)).collect(),
             };
             let provenance = Provenance::from_screen(result.matches.iter().map(|it| it.from..=it.until));
@@ -117,13 +113,14 @@ impl Timeline {
         &self,
         TextMatch { occurrence, frame, .. }: &TextMatch,
     ) -> Result<Option<(ModelImage, Citation)>, StoreError> {
-        let Occurrence { screen, text, began, lasted, place, .. } = occurrence;
+        let Occurrence { screen, text, began, place, .. } = occurrence;
+        let shown_at = occurrence.middle_of_first(Duration::from_millis(600));
         let picture = match frame {
             Some(id) => self.frame(*id).await?.map(|image| (image, frame_url(*id))),
-            None => self.replay.image_at(screen, began + lasted.unwrap_or(i64::MAX).min(600) / 2).await.ok(),
+            None => self.replay.image_at(screen, shown_at).await.ok(),
         };
         Ok(picture.map(|(image, image_url)| {
-            let age = since(*began);
+            let age = Seconds(began.ago());
             let label = format!("Screen '{screen}' with the first match, {}", time_phrase::format_ago(age.0));
             let citation = Citation {
                 snapshot_id: Uuid::new_v4(),
@@ -157,9 +154,9 @@ fn describe(found: &TextMatch, stage: TimelineStage) -> TimelineMatch {
     TimelineMatch {
         text: text.clone(),
         screen: screen.clone(),
-        from: WallTime(*began),
-        until: lasted.map_or_else(WallTime::now, |lasted| WallTime(began + lasted)),
-        when: time_phrase::format_ago(since(*began).0),
+        from: *began,
+        until: lasted.map_or_else(WallTime::now, |lasted| *began + lasted.0),
+        when: time_phrase::format_ago(began.ago()),
         duration: duration(&found.occurrence),
         still_showing: lasted.is_none(),
         times: found.times,
@@ -174,12 +171,8 @@ fn frame_url(id: i64) -> String {
     format!("/api/eyes/frames/{id}")
 }
 
-fn since(time: i64) -> Seconds {
-    Seconds::from_milliseconds(Timestamp::now().to_unix_millis() - time)
-}
-
 fn duration(occurrence: &Occurrence) -> Seconds {
-    occurrence.lasted.map_or(since(occurrence.began), Seconds::from_milliseconds)
+    occurrence.lasted.unwrap_or(Seconds(occurrence.began.ago()))
 }
 
 impl EvidenceSequence for TimelineStages {

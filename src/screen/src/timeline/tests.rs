@@ -1,22 +1,25 @@
 use std::ops::Range;
+use std::time::Duration;
 
 use base::store::Store;
 use base::time_phrase::ALL_TIME;
-use protocol::Rect;
+use protocol::{Rect, Seconds, WallTime};
 use rusqlite::Connection;
 
 use super::rows::{self, Occurrence};
 use super::{search, windows};
 use crate::companion_link::Window;
 
-const HOUR: i64 = 3_600_000;
+fn at(hour: i64) -> WallTime {
+    WallTime(hour * 3_600_000)
+}
 
 /// Makes each line appear for a second at its hour. Lines of one hour stand below each other.
 fn seen(lines: &[(&str, i64)]) -> Vec<Occurrence> {
     let occurrence = |(id, &(text, hour)): (i64, &(&str, i64))| {
         let place = Rect { x: 40, y: 20 * (id % 50) as u32, width: 300, height: 16 };
-        let began = hour * HOUR;
-        Occurrence { id, screen: "main".into(), text: text.into(), began, lasted: Some(1000), place }
+        let lasted = Some(Seconds(Duration::from_secs(1)));
+        Occurrence { id, screen: "main".into(), text: text.into(), began: at(hour), lasted, place }
     };
     (1..).zip(lines).map(occurrence).collect()
 }
@@ -27,7 +30,7 @@ async fn with(occurrences: Vec<Occurrence>, test: impl FnOnce(&Connection) + Sen
     store.transact(move |db| rows::put(db, &occurrences).map(|()| test(db))).await.unwrap();
 }
 
-fn found(db: &Connection, words: &str, span: Range<i64>) -> Vec<String> {
+fn found(db: &Connection, words: &str, span: Range<WallTime>) -> Vec<String> {
     let ids = search::by_words(db, words, &span).unwrap();
     ids.into_iter().map(|id| search::describe(db, id, &span).unwrap().unwrap().occurrence.text).collect()
 }
@@ -72,7 +75,7 @@ async fn a_common_word_is_found_at_its_time_and_an_old_text_when_it_is_back() {
     lines.extend(noise.iter().map(|text| (text.as_str(), 5)));
     lines.push(("error disk full", 9));
     with(seen(&lines), |db| {
-        assert_eq!(found(db, "error", HOUR..2 * HOUR).len(), 2);
+        assert_eq!(found(db, "error", at(1)..at(2)).len(), 2);
         assert_eq!(found(db, "error", ALL_TIME)[0], "error disk full");
         assert_eq!(found(db, "error number 17", ALL_TIME)[0], "error number 17");
         assert_eq!(rows::totals(db).unwrap().texts, 4002, "a text is stored once");
@@ -91,7 +94,7 @@ async fn a_match_has_the_lines_that_stood_around_it_and_a_span_has_an_outline() 
             search::describe(db, id, &ALL_TIME).unwrap().unwrap().surroundings,
             "Window title\nCould not save\nCode 4127"
         );
-        let outline = search::by_time(db, &(5 * HOUR / 2..4 * HOUR), 9 * HOUR).unwrap();
+        let outline = search::by_time(db, &(at(2) + Duration::from_secs(1800)..at(4)), at(9)).unwrap();
         assert_eq!(
             Vec::from_iter(outline.into_iter().map(|it| it.occurrence.text)),
             ["Window title", "Later on"]
@@ -103,14 +106,14 @@ async fn a_match_has_the_lines_that_stood_around_it_and_a_span_has_an_outline() 
 #[tokio::test]
 async fn old_lines_expire_frames_go_before_text_and_nothing_is_left_over() {
     with(seen(&[("old line", 1), ("seen twice", 1), ("seen twice", 5), ("new line", 6)]), |db| {
-        assert_eq!(rows::expire(db, 2 * HOUR).unwrap(), 2);
+        assert_eq!(rows::expire(db, at(2)).unwrap(), 2);
         assert_eq!(
             (found(db, "line", ALL_TIME), found(db, "twice", ALL_TIME).len()),
             (vec!["new line".into()], 1)
         );
 
         let text_bytes = rows::totals(db).unwrap().bytes;
-        rows::put_frame(db, "main", 6 * HOUR, &[0; 5000]).unwrap();
+        rows::put_frame(db, &"main".into(), at(6), &[0; 5000]).unwrap();
         while rows::trim(db, text_bytes).unwrap() > 0 {}
         assert_eq!((rows::frame(db, 1).unwrap(), rows::totals(db).unwrap().texts), (None, 2));
 
@@ -124,8 +127,8 @@ async fn old_lines_expire_frames_go_before_text_and_nothing_is_left_over() {
 #[tokio::test]
 async fn a_line_that_is_forgotten_or_retracted_takes_the_frames_that_show_it() {
     with(seen(&[("forgotten", 1), ("taken back", 2), ("kept", 3)]), |db| {
-        (1..=3).for_each(|hour| rows::put_frame(db, "main", hour * HOUR, b"jpeg").unwrap());
-        assert_eq!(rows::forget(db, &(HOUR + 500..HOUR + 600)).unwrap(), 1);
+        (1..=3).for_each(|hour| rows::put_frame(db, &"main".into(), at(hour), b"jpeg").unwrap());
+        assert_eq!(rows::forget(db, &(WallTime(3_600_500)..WallTime(3_600_600))).unwrap(), 1);
         rows::retract(db, 2).unwrap();
         assert_eq!([1, 2, 3].map(|id| rows::frame(db, id).unwrap().is_some()), [false, false, true]);
     })
@@ -157,11 +160,11 @@ async fn a_text_that_outlives_its_first_occurrence_is_still_stored_once() {
     let occurrences = seen(&[("seen thrice", 1), ("seen thrice", 3), ("seen thrice", 5)]);
     with(occurrences[..1].into(), move |db| {
         rows::put(db, &occurrences[1..2]).unwrap();
-        rows::expire(db, 2 * HOUR).unwrap();
+        rows::expire(db, at(2)).unwrap();
         rows::put(db, &occurrences[2..]).unwrap();
         let found = search::describe(db, search::by_words(db, "thrice", &ALL_TIME).unwrap()[0], &ALL_TIME);
         let found = found.unwrap().unwrap();
-        assert_eq!((found.times, found.occurrence.began, rows::totals(db).unwrap().texts), (2, 5 * HOUR, 1));
+        assert_eq!((found.times, found.occurrence.began, rows::totals(db).unwrap().texts), (2, at(5), 1));
     })
     .await;
 }
@@ -173,9 +176,9 @@ async fn a_crash_ends_open_spans_and_a_clock_that_is_set_moves_only_this_runs() 
     with(occurrences, |db| {
         rows::recover(db).unwrap();
         assert_eq!(rows::last_id(db).unwrap(), 3);
-        rows::shift(db, 2, 0..1000, 8 * HOUR).unwrap();
-        assert_eq!(found(db, "open crash run", 3 * HOUR..9 * HOUR), ["this run"]);
-        assert_eq!(found(db, "open crash run", 2 * HOUR..3 * HOUR).len(), 2);
+        rows::shift(db, 2, at(0)..WallTime(1000), at(8).0).unwrap();
+        assert_eq!(found(db, "open crash run", at(3)..at(9)), ["this run"]);
+        assert_eq!(found(db, "open crash run", at(2)..at(3)).len(), 2);
     })
     .await;
 }
@@ -200,7 +203,7 @@ async fn what_is_forgotten_leaves_no_byte_however_the_pages_have_been_split() {
         files.any(|bytes| bytes.windows(text.len()).any(|window| window == text.as_bytes()))
     };
     assert!(holds("zebra"));
-    while store.transact(|db| rows::forget(db, &(0..2 * HOUR))).await.unwrap() > 0 {}
+    while store.transact(|db| rows::forget(db, &(at(0)..at(2)))).await.unwrap() > 0 {}
     store.scrub().await.unwrap();
     assert!(!holds("zebra") && holds("kept x2999"));
     assert_eq!(store.transact(|db| Ok(found(db, "kept x2999", ALL_TIME))).await.unwrap()[0], "kept x2999");

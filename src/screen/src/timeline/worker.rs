@@ -10,6 +10,7 @@ use capture::CaptureError;
 use capture::screen_text::{FrameText, READ_INTERVAL};
 use futures_util::future::join_all;
 use picture::ImageFormat;
+use protocol::{ScreenName, WallTime};
 use rusqlite::Connection;
 use tokio_util::sync::CancellationToken;
 
@@ -20,7 +21,7 @@ const VIDEO_READ_INTERVAL: Duration = Duration::from_secs(5);
 const WRITE_INTERVAL: Duration = Duration::from_secs(30);
 const MAX_PENDING_LINES: usize = 2000;
 const EXPIRE_INTERVAL: Duration = Duration::from_secs(3600);
-const DAY_MS: i64 = 86_400_000;
+const DAY: Duration = Duration::from_secs(86_400);
 /// After a burst of `FRAME_BURST` frames, one frame is stored in each such interval.
 const FRAME_INTERVAL: Duration = Duration::from_secs(10);
 const FRAME_BURST: u32 = 6;
@@ -54,7 +55,7 @@ impl Timeline {
         }
     }
 
-    async fn follow(&self, screen: &str, since: Timestamp, cancel: &CancellationToken) {
+    async fn follow(&self, screen: &ScreenName, since: Timestamp, cancel: &CancellationToken) {
         let mut follower = ScreenFollower::new(self.replay.clone(), screen, since);
         let mut interval = READ_INTERVAL;
         let mut denied_phrase = None;
@@ -93,14 +94,14 @@ impl Timeline {
                 }
                 FollowEvent::Failed(error) => Activity::Failed(error.to_string()),
             };
-            self.update(|inner| drop(inner.screens.insert(screen.into(), state)));
+            self.update(|inner| drop(inner.screens.insert(screen.clone(), state)));
         }
     }
 
     /// Stores a frame unless it shows a card number, which can be masked in text but not in an image.
     async fn store_frame(
         &self,
-        screen: &str,
+        screen: &ScreenName,
         FrameText { frame, page, .. }: FrameText,
         cancel: &CancellationToken,
     ) {
@@ -135,8 +136,7 @@ impl Timeline {
                     // Writing comes first, since it dates this run's lines anew if the clock has been set.
                     let stored = self.write().await;
                     if is_due {
-                        let before =
-                            Timestamp::now().to_unix_millis() - i64::from(config.retention_days) * DAY_MS;
+                        let before = WallTime::now() - config.retention_days * DAY;
                         self.delete_in_batches(move |db| rows::expire(db, before)).await?;
                         expired = Some((Timestamp::now(), config.retention_days));
                     }

@@ -1,12 +1,14 @@
 //! Buffers what the timeline has seen and not yet written. Writing in batches spares an SD card.
 
 use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
 
 use base::clock::Timestamp;
 use base::privacy::mask_cards;
 use capture::screen_text::{FrameText, TileChangeTimes};
 use nix::time::{ClockId, clock_gettime};
 use picture::EncodedImage;
+use protocol::{ScreenName, Seconds, WallTime};
 use rusqlite::Connection;
 
 use super::rows::{self, Occurrence};
@@ -15,13 +17,13 @@ use super::windows;
 use crate::companion_link::{Companion, Window};
 
 /// A smaller change means that the wall clock was slewed, and not set.
-const CLOCK_JUMP_MS: i64 = 5000;
+const CLOCK_JUMP: Duration = Duration::from_secs(5);
 /// Two comparisons of the clocks differ by up to this much, though neither was set.
-const CLOCK_TOLERANCE_MS: i64 = 2;
+const CLOCK_TOLERANCE: Duration = Duration::from_millis(2);
 
 pub struct WriteBuffer {
     /// Each screen's tracker, with the time up to which the screen has been followed.
-    trackers: HashMap<String, (LineTracker, Timestamp)>,
+    trackers: HashMap<ScreenName, (LineTracker, Timestamp)>,
     last_id: i64,
     batch: Batch,
     anchor: ClockAnchor,
@@ -30,9 +32,9 @@ pub struct WriteBuffer {
 #[derive(Clone, Default)]
 pub struct Batch {
     /// The latest event of each line, with its screen.
-    lines: BTreeMap<i64, (String, LineEvent)>,
+    lines: BTreeMap<i64, (ScreenName, LineEvent)>,
     windows: BTreeMap<i64, Window>,
-    frames: Vec<(String, Timestamp, EncodedImage)>,
+    frames: Vec<(ScreenName, Timestamp, EncodedImage)>,
 }
 
 /// Records how the rows of this run were dated. A board may learn the time long after it has started.
@@ -40,9 +42,9 @@ pub struct Batch {
 pub struct ClockAnchor {
     /// The id of the last occurrence from earlier runs.
     last_earlier_id: i64,
-    booted_at: i64,
+    booted_at: WallTime,
     /// The wall time of the capture clock's zero. It is kept, so that the lines of one frame get one time.
-    zero: i64,
+    zero: WallTime,
 }
 
 impl WriteBuffer {
@@ -50,7 +52,7 @@ impl WriteBuffer {
         let anchor = ClockAnchor {
             last_earlier_id: last_id,
             booted_at: booted_at(),
-            zero: Timestamp::default().to_unix_millis(),
+            zero: Timestamp::default().wall_time(),
         };
         Self { trackers: HashMap::new(), last_id, batch: Batch::default(), anchor }
     }
@@ -58,11 +60,11 @@ impl WriteBuffer {
     /// Records the text of a frame, and returns whether it had a new line.
     pub fn observe(
         &mut self,
-        screen: &str,
+        screen: &ScreenName,
         FrameText { page, change_times, denied_phrase, .. }: &FrameText,
         companion: &Companion,
     ) -> bool {
-        let (tracker, reached) = self.trackers.entry(screen.into()).or_default();
+        let (tracker, reached) = self.trackers.entry(screen.clone()).or_default();
         *reached = change_times.read_at;
         let events = match denied_phrase {
             Some(_) => {
@@ -85,7 +87,7 @@ impl WriteBuffer {
         has_new_line
     }
 
-    pub fn advance_to(&mut self, screen: &str, time: Timestamp) {
+    pub fn advance_to(&mut self, screen: &ScreenName, time: Timestamp) {
         if let Some((tracker, reached)) = self.trackers.get_mut(screen) {
             *reached = time;
             self.batch.apply(screen, tracker.expire_covered(time));
@@ -93,7 +95,7 @@ impl WriteBuffer {
     }
 
     /// Ends every line of that screen, or else of all.
-    pub fn end(&mut self, screen: Option<&str>) {
+    pub fn end(&mut self, screen: Option<&ScreenName>) {
         for (name, (mut tracker, reached)) in
             self.trackers.extract_if(|name, _| screen.is_none_or(|it| it == name))
         {
@@ -102,15 +104,15 @@ impl WriteBuffer {
     }
 
     /// Ends that screen's lines, and drops the lines and frames from `since` on.
-    pub fn retract_since(&mut self, screen: &str, since: Timestamp) {
+    pub fn retract_since(&mut self, screen: &ScreenName, since: Timestamp) {
         self.batch.frames.retain(|(name, at, _)| name != screen || *at < since);
         if let Some((mut tracker, _)) = self.trackers.remove(screen) {
             self.batch.apply(screen, tracker.retract_since(since));
         }
     }
 
-    pub fn add_frame(&mut self, screen: &str, at: Timestamp, jpeg: EncodedImage) {
-        self.batch.frames.push((screen.into(), at, jpeg));
+    pub fn add_frame(&mut self, screen: &ScreenName, at: Timestamp, jpeg: EncodedImage) {
+        self.batch.frames.push((screen.clone(), at, jpeg));
     }
 
     pub fn discard(&mut self) {
@@ -124,7 +126,7 @@ impl WriteBuffer {
     /// Takes the pending batch, or returns `None` if there is nothing to write.
     pub fn take(&mut self) -> Option<(Batch, ClockAnchor)> {
         let has_jumped = self.last_id > self.anchor.last_earlier_id
-            && (booted_at() - self.anchor.booted_at).abs() > CLOCK_JUMP_MS;
+            && booted_at().abs_diff(self.anchor.booted_at) > CLOCK_JUMP;
         let is_due = has_jumped || !self.batch.lines.is_empty() || !self.batch.frames.is_empty();
         is_due.then(|| (std::mem::take(&mut self.batch), self.anchor))
     }
@@ -143,7 +145,7 @@ impl WriteBuffer {
 }
 
 impl Batch {
-    fn apply(&mut self, screen: &str, events: Vec<LineEvent>) {
+    fn apply(&mut self, screen: &ScreenName, events: Vec<LineEvent>) {
         for event in events {
             let id = match &event {
                 LineEvent::Began(line) | LineEvent::Changed(line) => line.id,
@@ -152,23 +154,23 @@ impl Batch {
                     *id
                 }
             };
-            self.lines.insert(id, (screen.into(), event));
+            self.lines.insert(id, (screen.clone(), event));
         }
     }
 
     pub fn write(&self, db: &Connection, mut anchor: ClockAnchor) -> rusqlite::Result<ClockAnchor> {
-        let jump = booted_at() - anchor.booted_at;
-        if jump.abs() > CLOCK_JUMP_MS {
-            let so_far =
-                Timestamp::default().to_unix_millis() - jump..Timestamp::now().to_unix_millis() - jump;
-            rows::shift(db, anchor.last_earlier_id, so_far, jump)?;
-            anchor.booted_at += jump;
+        let booted_at = booted_at();
+        let zero = Timestamp::default().wall_time();
+        if booted_at.abs_diff(anchor.booted_at) > CLOCK_JUMP {
+            let jump = booted_at.0 - anchor.booted_at.0;
+            let [start, end] = [zero, WallTime::now()].map(|time| WallTime(time.0 - jump));
+            rows::shift(db, anchor.last_earlier_id, start..end, jump)?;
+            anchor.booted_at = booted_at;
         }
-        let zero = Timestamp::default().to_unix_millis();
-        if (zero - anchor.zero).abs() > CLOCK_TOLERANCE_MS {
+        if zero.abs_diff(anchor.zero) > CLOCK_TOLERANCE {
             anchor.zero = zero;
         }
-        let wall = |time: &Timestamp| anchor.zero + time.milliseconds();
+        let wall = |time: &Timestamp| anchor.zero + time.seconds().0;
         let mut occurrences = Vec::new();
         for (&id, (screen, event)) in &self.lines {
             match event {
@@ -179,7 +181,7 @@ impl Batch {
                         screen: screen.clone(),
                         text: mask_cards(&phrase.text),
                         began: wall(began),
-                        lasted: ended.map(|ended| (ended - *began).as_millis() as i64),
+                        lasted: ended.map(|ended| Seconds(ended - *began)),
                         place: phrase.area,
                     });
                 }
@@ -197,10 +199,8 @@ impl Batch {
 }
 
 /// Returns the wall time of the boot. It moves when the clock is set, and not when a laptop sleeps.
-fn booted_at() -> i64 {
-    let uptime =
-        clock_gettime(ClockId::CLOCK_BOOTTIME).map_or(0, |time| std::time::Duration::from(time).as_millis());
-    jiff::Timestamp::now().as_millisecond() - uptime as i64
+fn booted_at() -> WallTime {
+    WallTime::now() - clock_gettime(ClockId::CLOCK_BOOTTIME).map_or(Duration::ZERO, Duration::from)
 }
 
 #[cfg(test)]
@@ -216,7 +216,7 @@ mod tests {
         let page = OcrPage::from_phrases(lines.collect());
         let mut batch = Batch::default();
         let times = TileChangeTimes::at(Timestamp::default());
-        batch.apply("main", LineTracker::default().observe(&page, &times, &mut 0));
+        batch.apply(&"main".into(), LineTracker::default().observe(&page, &times, &mut 0));
         let folder = tempfile::tempdir().unwrap();
         let store = Store::open(folder.path()).unwrap();
         let counts = store.transact(move |db| {

@@ -17,6 +17,7 @@ use capture::CaptureError;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use protocol::status::{WatchesState, WatchesStatus};
+use protocol::{ScreenName, WatchId};
 use rule::{Observed, WatchCondition, WatchRule, WatchTransition};
 use serde::{Deserialize, Serialize};
 pub use spec::{Reaction, Trigger, WatchSpec};
@@ -41,7 +42,7 @@ pub enum WatchError {
     #[error("{MAX_WATCHES} are already waiting, which is the limit")]
     Busy,
     #[error("there is no watch {0}")]
-    Unknown(i64),
+    Unknown(WatchId),
     #[error(transparent)]
     Screen(#[from] CaptureError),
     #[error(transparent)]
@@ -50,7 +51,8 @@ pub enum WatchError {
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Watch {
-    pub id: i64,
+    #[schema(value_type = i64)]
+    pub id: WatchId,
     #[serde(flatten)]
     #[schema(value_type = Object)]
     pub terms: WatchSpec,
@@ -69,7 +71,7 @@ pub struct Watches {
 }
 
 struct WatchEntry {
-    screen: String,
+    screen: ScreenName,
     rule: WatchRule,
     owner: Owner,
 }
@@ -110,13 +112,13 @@ impl Watches {
         let insert = "INSERT INTO watches SELECT NULL, ?, ? WHERE (SELECT count(*) FROM watches) < ?";
         let id = self
             .store
-            .transact(move |db| Ok((db.execute(insert, row)? == 1).then(|| db.last_insert_rowid())));
+            .transact(move |db| Ok((db.execute(insert, row)? == 1).then(|| WatchId(db.last_insert_rowid()))));
         let watch = Watch::new(id.await?.ok_or(WatchError::Full)?, spec);
         self.entries.send_modify(|entries| entries.extend(WatchEntry::from_watch(watch.clone(), None)));
         Ok(watch)
     }
 
-    pub async fn remove(&self, id: i64) -> Result<(), WatchError> {
+    pub async fn remove(&self, id: WatchId) -> Result<(), WatchError> {
         let found =
             self.store.transact(move |db| db.execute("DELETE FROM watches WHERE id = ?", [id])).await? > 0;
         self.entries
@@ -160,7 +162,7 @@ impl Watches {
     /// Checks the spec, and fills in its defaults.
     fn validate(&self, mut spec: WatchSpec) -> Result<(WatchSpec, WatchCondition), WatchError> {
         let refuse = |reason: String| Err(WatchError::Invalid(reason));
-        spec.screen = Some(self.replay.capture.resolve_name(spec.screen.as_deref())?.into());
+        spec.screen = Some(self.replay.capture.resolve_name(spec.screen.as_deref())?.clone());
         spec.text = spec.text.filter(|_| matches!(spec.when, Trigger::TextAppears | Trigger::TextGoes));
         spec.seconds = (spec.when == Trigger::Still).then(|| spec.seconds.unwrap_or(DEFAULT_STILL_SECONDS));
         if spec.seconds.is_some_and(|seconds| !STILL_SECONDS.contains(&seconds)) {
@@ -189,14 +191,14 @@ impl Watches {
     }
 
     /// Returns when the oldest active entry that passes `filter` was made, if there is one.
-    fn needed_since(&self, screen: &str, filter: fn(&WatchCondition) -> bool) -> Option<Timestamp> {
+    fn needed_since(&self, screen: &ScreenName, filter: fn(&WatchCondition) -> bool) -> Option<Timestamp> {
         let entries = self.entries.borrow();
         let matching =
-            entries.iter().filter(|it| it.screen == screen && it.is_active() && filter(&it.rule.condition));
+            entries.iter().filter(|it| it.screen == *screen && it.is_active() && filter(&it.rule.condition));
         matching.map(|entry| entry.rule.since).min()
     }
 
-    async fn until_needed(&self, screen: &str, filter: fn(&WatchCondition) -> bool) -> Timestamp {
+    async fn until_needed(&self, screen: &ScreenName, filter: fn(&WatchCondition) -> bool) -> Timestamp {
         let mut changes = self.entries.subscribe();
         loop {
             if let Some(since) = self.needed_since(screen, filter) {
@@ -206,10 +208,10 @@ impl Watches {
         }
     }
 
-    async fn observe(&self, screen: &str, observed: Observed<'_>, at: Timestamp) {
+    async fn observe(&self, screen: &ScreenName, observed: Observed<'_>, at: Timestamp) {
         let mut changed = Vec::new();
         self.entries.send_if_modified(|entries| {
-            for WatchEntry { rule, owner, .. } in entries.iter_mut().filter(|entry| entry.screen == screen) {
+            for WatchEntry { rule, owner, .. } in entries.iter_mut().filter(|entry| entry.screen == *screen) {
                 match (rule.observe(&observed, at), owner) {
                     (Some(transition), Owner::Watch(watch)) => changed.push((watch.clone(), transition)),
                     (Some(WatchTransition::Fired), Owner::Wait(waiter)) => {
@@ -236,14 +238,14 @@ impl Watches {
         }
     }
 
-    async fn store_armed(&self, id: i64, is_armed: bool) -> Result<(), WatchError> {
+    async fn store_armed(&self, id: WatchId, is_armed: bool) -> Result<(), WatchError> {
         let update = "UPDATE watches SET is_armed = ? WHERE id = ?";
         Ok(self.store.transact(move |db| db.execute(update, (is_armed, id)).map(drop)).await?)
     }
 }
 
 impl Watch {
-    fn new(id: i64, spec: WatchSpec) -> Self {
+    fn new(id: WatchId, spec: WatchSpec) -> Self {
         Self { id, description: spec.to_string(), terms: spec }
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use base::clock::Timestamp;
 use base::text::terms;
 use capture::change::{LumaGrid, is_notable};
+use protocol::ScreenName;
 
 use super::Watches;
 use super::rule::{Observed, WatchCondition};
@@ -16,7 +17,7 @@ const READ_INTERVAL: Duration = Duration::from_millis(500);
 
 impl Watches {
     /// Follows the screen's text, stillness and signal. Never returns.
-    pub(super) async fn poll_screen(&self, eyes: &Eyes, screen: &str) {
+    pub(super) async fn poll_screen(&self, eyes: &Eyes, screen: &ScreenName) {
         tokio::join!(
             self.follow_text(screen),
             self.follow_stillness(eyes, screen),
@@ -24,7 +25,7 @@ impl Watches {
         );
     }
 
-    async fn follow_text(&self, screen: &str) {
+    async fn follow_text(&self, screen: &ScreenName) {
         let is_text = |it: &WatchCondition| matches!(it, WatchCondition::Shows(_) | WatchCondition::Lacks(_));
         loop {
             let mut follower =
@@ -52,7 +53,7 @@ impl Watches {
         }
     }
 
-    async fn follow_stillness(&self, eyes: &Eyes, screen: &str) {
+    async fn follow_stillness(&self, eyes: &Eyes, screen: &ScreenName) {
         let is_stillness = |it: &WatchCondition| matches!(it, WatchCondition::Still(_));
         loop {
             let mut changed_at = self.until_needed(screen, is_stillness).await;
@@ -79,7 +80,7 @@ impl Watches {
         }
     }
 
-    async fn follow_signal(&self, screen: &str) {
+    async fn follow_signal(&self, screen: &ScreenName) {
         loop {
             self.until_needed(screen, |it| matches!(it, WatchCondition::NoSignal)).await;
             if let Some(has_signal) = self.replay.capture.has_signal(screen) {

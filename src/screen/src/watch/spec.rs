@@ -2,17 +2,14 @@
 
 use std::fmt;
 
+use protocol::{ScreenName, word_enum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Trigger {
-    TextAppears,
-    TextGoes,
-    Still,
-    SignalLost,
+word_enum! {
+    #[derive(JsonSchema, ToSchema)]
+    pub enum Trigger { TextAppears, TextGoes, Still, SignalLost }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ToSchema)]
@@ -36,7 +33,8 @@ pub struct WatchSpec {
     pub seconds: Option<f64>,
     /// The default is the first.
     #[serde(default)]
-    pub screen: Option<String>,
+    #[schema(value_type = Option<String>)]
+    pub screen: Option<ScreenName>,
     #[serde(default)]
     pub then: Reaction,
     /// The name of a `[[webhook]]` in the configuration.

@@ -2,7 +2,7 @@
 
 use base::evidence::{DenyCheck, Provenance};
 use models::Message;
-use protocol::{ChatEvent, ChatOutcome, ChatState, Seconds};
+use protocol::{ChatEvent, ChatOutcome, ChatState, RequestId, Seconds};
 
 use super::answering::Activity;
 use super::{Conversation, Effect, SessionState, TtsSource, TurnOrigin, TurnRequest};
@@ -28,7 +28,7 @@ impl Conversation {
     }
 
     /// Queues a request from the user at the box, ahead of those from the network.
-    pub(super) fn enqueue_local(&mut self, id: String, message: String, origin: TurnOrigin) {
+    pub(super) fn enqueue_local(&mut self, id: RequestId, message: String, origin: TurnOrigin) {
         let request = TurnRequest {
             id,
             message,
@@ -52,17 +52,17 @@ impl Conversation {
         }
     }
 
-    pub(super) fn on_steer(&mut self, id: &str, message: String) {
-        if let Some(request) = self.waiting.iter_mut().find(|request| request.id == id) {
+    pub(super) fn on_steer(&mut self, id: &RequestId, message: String) {
+        if let Some(request) = self.waiting.iter_mut().find(|request| request.id == *id) {
             request.message = format!("{}\n\n{message}", request.message);
-            self.effects.push(Effect::UpdateQuestion { id: id.into(), question: request.message.clone() });
+            self.effects.push(Effect::UpdateQuestion { id: id.clone(), question: request.message.clone() });
         } else if self.is_answering(id) {
             self.steer_active(message);
         }
     }
 
-    pub(super) fn on_cancel(&mut self, id: &str) {
-        self.cancel_waiting(|request| request.id == id);
+    pub(super) fn on_cancel(&mut self, id: &RequestId) {
+        self.cancel_waiting(|request| request.id == *id);
         if self.is_answering(id) {
             self.cancel_active();
         } else if self.reply.as_ref().is_some_and(|reply| reply.is_for(id)) {
@@ -104,7 +104,7 @@ impl Conversation {
         self.effects.push(Effect::Finish { id: request.id, outcome, remembered, deny_check, provenance });
     }
 
-    pub(super) fn forget(&mut self, ids: &[String]) {
+    pub(super) fn forget(&mut self, ids: &[RequestId]) {
         ids.iter().for_each(|id| self.on_cancel(id));
         self.history.forget(ids);
         self.send(ProviderCommand::SetHistory(self.history.clone()));
@@ -114,7 +114,7 @@ impl Conversation {
         }
     }
 
-    pub(super) fn update_question(&mut self, id: String, question: String) {
+    pub(super) fn update_question(&mut self, id: RequestId, question: String) {
         if let Some(active) = self.active.as_mut().filter(|active| active.request.id == id) {
             active.turn.update_question(&active.request.message, &question);
         }
@@ -129,8 +129,8 @@ impl Conversation {
     }
 
     /// Returns whether the request is waiting or being answered, so that a steer would still reach it.
-    pub fn is_in_flight(&self, id: &str) -> bool {
-        self.is_answering(id) || self.waiting.iter().any(|request| request.id == id)
+    pub fn is_in_flight(&self, id: &RequestId) -> bool {
+        self.is_answering(id) || self.waiting.iter().any(|request| request.id == *id)
     }
 
     fn guards(&self, request: &TurnRequest) -> AdmissionGuards {
@@ -157,7 +157,7 @@ impl Conversation {
         });
         let guards = self.guards(request);
         tracing::info!(
-            request_id = request.id,
+            request_id = request.id.as_str(),
             active_request_id = active_id,
             response_id = response,
             occupied_for = since.map(|since| Seconds(self.now - since).to_string()),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use base::clock::Timestamp;
 use base::evidence::ProgressReporter;
 use models::Message;
-use protocol::{ChatEvent, ChatOutcome, ChatState, Seconds};
+use protocol::{ChatEvent, ChatOutcome, ChatState, RequestId, Seconds};
 
 use super::{Conversation, Effect, SessionState, SpokenReply, ToolJob, TtsSource, TurnOrigin, TurnRequest};
 use crate::foreground::history::without_images;
@@ -89,7 +89,7 @@ impl Conversation {
                 active.has_stepped = true;
                 let step = StepRequest {
                     step_id,
-                    request: active.request.id.clone(),
+                    request: active.request.id.to_string(),
                     question: active.request.message.clone(),
                     transcript: active.turn.transcript().to_vec(),
                     needs_screen,
@@ -154,8 +154,8 @@ impl Conversation {
         }
     }
 
-    pub(super) fn is_answering(&self, id: &str) -> bool {
-        self.active.as_ref().is_some_and(|active| active.request.id == id)
+    pub(super) fn is_answering(&self, id: &RequestId) -> bool {
+        self.active.as_ref().is_some_and(|active| active.request.id == *id)
     }
 
     pub(super) fn is_answering_aloud(&self) -> bool {
@@ -171,8 +171,8 @@ impl Conversation {
         Some(self.reply.get_or_insert_with(|| SpokenReply::new(Some(id))))
     }
 
-    pub(super) fn emit(&mut self, id: &str, event: ChatEvent) {
-        self.effects.push(Effect::Emit { id: id.into(), event });
+    pub(super) fn emit(&mut self, id: &RequestId, event: ChatEvent) {
+        self.effects.push(Effect::Emit { id: id.clone(), event });
     }
 
     fn apply_turn_effects(&mut self, effects: Vec<turn::Effect>) {
@@ -224,7 +224,8 @@ impl Conversation {
             reply.push_remark(spoken_errors::for_speech(failure));
         }
         let Some(active) = self.active.take() else { return };
-        let request_id = active.request.id.clone();
+        let id = active.request.id.clone();
+        let request_id = id.as_str();
         let took = Seconds(self.now - active.began).to_string();
         match (outcome.state, &outcome.error) {
             (_, Some(error)) => tracing::info!(request_id, took, error = error.code, "response failed"),
@@ -233,7 +234,7 @@ impl Conversation {
         }
 
         let is_cancelled = outcome.state == ChatState::Cancelled;
-        self.set_delivery_complete(&request_id, outcome.state == ChatState::Completed);
+        self.set_delivery_complete(&id, outcome.state == ChatState::Completed);
         let remembered = self.transcript_for_history(&active, outcome.state);
         self.finish_request(
             active.request,
@@ -242,7 +243,7 @@ impl Conversation {
             active.turn.deny_check,
             active.turn.provenance,
         );
-        match self.reply.as_mut().filter(|reply| reply.is_for(&request_id)) {
+        match self.reply.as_mut().filter(|reply| reply.is_for(&id)) {
             Some(_) if is_cancelled => self.stop_playback(),
             Some(reply) => reply.complete(),
             None => {}

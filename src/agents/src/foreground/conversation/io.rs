@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use base::evidence::{DeliveryMode, DenyCheck, Provenance};
 use models::Message;
-use protocol::{ChatEvent, ChatOutcome, ErrorInfo};
+use protocol::{ChatEvent, ChatOutcome, ErrorInfo, RequestId};
 use speech::{Chime, SpeechPart, SpeechPosition};
 
 use crate::foreground::history::{Exchange, History};
@@ -33,7 +33,7 @@ pub enum TtsSource {
 
 #[derive(Debug, Clone)]
 pub struct TurnRequest {
-    pub id: String,
+    pub id: RequestId,
     pub message: String,
     pub delivery: DeliveryMode,
     pub origin: TurnOrigin,
@@ -69,11 +69,11 @@ impl TurnOrigin {
 pub enum Input {
     Asked(TurnRequest),
     Steer {
-        id: String,
+        id: RequestId,
         message: String,
     },
     Cancel {
-        id: String,
+        id: RequestId,
     },
     Pressed(WakeAction),
     /// Stops playback and closes the microphone.
@@ -81,7 +81,7 @@ pub enum Input {
     /// Does what `Dismissed` does, and then says this text.
     Announce(String),
     /// The turns with these ids have been deleted.
-    Forget(Vec<String>),
+    Forget(Vec<RequestId>),
     /// `end_conversation` was called.
     EndRequested,
     MicrophoneFailed(ErrorInfo),
@@ -109,7 +109,7 @@ pub enum Input {
 pub enum WakeAction {
     Listen,
     /// Reads out what last changed on the screen, in a turn with this id.
-    ReadOut(String),
+    ReadOut(RequestId),
     /// Only says why the box cannot listen.
     Refuse(&'static str),
 }
@@ -117,7 +117,7 @@ pub enum WakeAction {
 /// The claimed updates that are still valid, ready to deliver.
 #[derive(Debug, Clone)]
 pub struct UpdateMessage {
-    pub id: String,
+    pub id: RequestId,
     /// The text for the model and the history.
     pub message: String,
     /// The text for the user, if the model gives none.
@@ -173,15 +173,15 @@ pub enum Effect {
     /// Registers a request that did not come through the API.
     Register(TurnRequest),
     Start {
-        id: String,
+        id: RequestId,
     },
     Emit {
-        id: String,
+        id: RequestId,
         event: ChatEvent,
     },
     /// This comes exactly once for each request. `remembered` is what the history keeps after its question.
     Finish {
-        id: String,
+        id: RequestId,
         outcome: ChatOutcome,
         remembered: Option<Vec<Message>>,
         /// Unless this check passes, only the question is stored.
@@ -189,7 +189,7 @@ pub enum Effect {
         provenance: Provenance,
     },
     UpdateQuestion {
-        id: String,
+        id: RequestId,
         question: String,
     },
     /// Stores a transcript that has been cut down to what the user heard.

@@ -1,7 +1,7 @@
 //! Handles listening, barge-in, and the return to standby.
 
 use base::clock::Timestamp;
-use protocol::ErrorInfo;
+use protocol::{ErrorInfo, RequestId};
 use speech::Chime;
 
 use super::{Conversation, Effect, SpokenReply, TurnOrigin, WakeAction};
@@ -76,7 +76,7 @@ impl Conversation {
         self.listening.iter_mut().for_each(|listening| listening.speaking_since = None);
     }
 
-    pub(super) fn on_utterance(&mut self, id: String, text: String) {
+    pub(super) fn on_utterance(&mut self, id: RequestId, text: String) {
         let Some(listening) = &mut self.listening else { return };
         *listening = ListenState { quiet_since: self.now, speaking_since: Some(self.now), session_drops: 0 };
         self.ending = None;
@@ -167,7 +167,7 @@ impl Conversation {
         }
         let Some(id) = reply.request() else { return };
         self.set_delivery_complete(id, false);
-        if let Some(active) = self.active.as_mut().filter(|active| active.request.id == id) {
+        if let Some(active) = self.active.as_mut().filter(|active| active.request.id == *id) {
             reply.truncate_to_heard(active.turn.transcript_mut());
         } else if let Some(exchange) = self.history.find(id) {
             reply.truncate_to_heard(&mut exchange.transcript);

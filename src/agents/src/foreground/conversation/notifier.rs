@@ -1,5 +1,7 @@
 //! Delivers task updates to the user, only when nothing else is going on and never in a loop.
 
+use protocol::RequestId;
+
 use super::{
     Conversation, Effect, OutputMode, SessionState, SpokenReply, TtsSource, TurnOrigin, TurnRequest,
     UpdateMessage,
@@ -32,7 +34,7 @@ pub enum NotifierPhase {
         has_model: bool,
     },
     Delivering {
-        request: String,
+        request: RequestId,
         is_complete: bool,
     },
 }
@@ -120,7 +122,7 @@ impl Conversation {
         }
     }
 
-    pub(super) fn set_delivery_complete(&mut self, id: &str, in_full: bool) {
+    pub(super) fn set_delivery_complete(&mut self, id: &RequestId, in_full: bool) {
         if let NotifierPhase::Delivering { request, is_complete } = &mut self.notifier.phase
             && request == id
         {

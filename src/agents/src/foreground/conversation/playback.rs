@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use devices::audio::SampleRate;
 use models::Message;
+use protocol::RequestId;
 use speech::sentence::SentenceSplitter;
 use speech::{SpeechContent, SpeechPart, SpeechPosition};
 
@@ -20,7 +21,7 @@ const ELLIPSIS: &str = "…";
 #[derive(Debug, Default)]
 pub struct SpokenReply {
     /// The request that this answers, or `None` for an announcement.
-    request: Option<String>,
+    request: Option<RequestId>,
     segments: Vec<ReplySegment>,
     /// The sentence in progress, and the index of its message in the transcript.
     splitter: SentenceSplitter,
@@ -58,15 +59,15 @@ struct ProviderAudio {
 }
 
 impl SpokenReply {
-    pub fn new(request: Option<String>) -> Self {
+    pub fn new(request: Option<RequestId>) -> Self {
         Self { request, ..Self::default() }
     }
 
-    pub fn request(&self) -> Option<&str> {
-        self.request.as_deref()
+    pub fn request(&self) -> Option<&RequestId> {
+        self.request.as_ref()
     }
 
-    pub fn is_for(&self, id: &str) -> bool {
+    pub fn is_for(&self, id: &RequestId) -> bool {
         self.request() == Some(id)
     }
 

@@ -1,7 +1,7 @@
 //! The session with the provider, which is opened on demand and reopened after it has closed.
 
 use base::clock::Timestamp;
-use protocol::ErrorInfo;
+use protocol::{ErrorInfo, RequestId};
 
 use super::answering::Activity;
 use super::notifier::NotifierPhase;
@@ -18,7 +18,7 @@ pub enum SessionState {
     Open,
     /// The session is open, but no request can begin until this request's cancel is acknowledged.
     Cancelling {
-        request: String,
+        request: RequestId,
         since: Timestamp,
     },
 }
@@ -69,7 +69,7 @@ impl Conversation {
         match (&self.session, event) {
             (SessionState::Connecting { .. }, ProviderEvent::Ready) => self.session = SessionState::Open,
             (SessionState::Cancelling { request, .. }, ProviderEvent::Cancelled) => {
-                tracing::info!(request_id = request, "response cancellation acknowledged");
+                tracing::info!(request_id = request.as_str(), "response cancellation acknowledged");
                 self.session = SessionState::Open;
             }
             (SessionState::Closed, _) | (_, ProviderEvent::Ready | ProviderEvent::Cancelled) => {}
@@ -77,8 +77,8 @@ impl Conversation {
             (_, ProviderEvent::SpeechStarted) => self.on_user_speech_start(),
             (_, ProviderEvent::NoSpeech) => self.on_user_speech_end(),
             (_, ProviderEvent::SttFailed(failure)) => self.fail_listening(&failure),
-            (_, ProviderEvent::Utterance { id, text }) => self.on_utterance(id, text),
-            (_, ProviderEvent::Transcribed { id, text }) => self.update_question(id, text),
+            (_, ProviderEvent::Utterance { id, text }) => self.on_utterance(id.into(), text),
+            (_, ProviderEvent::Transcribed { id, text }) => self.update_question(id.into(), text),
             (_, ProviderEvent::Step(step_id, output)) => self.on_output(step_id, output),
             (_, ProviderEvent::CallsWithdrawn(calls)) => self.feed_turn(turn::Input::CallsWithdrawn(calls)),
             (SessionState::Open, ProviderEvent::Interrupted)

@@ -1,6 +1,6 @@
 //! The user's consent for a task to use the keyboard and pointer, or to take files. No model can give it.
 
-use protocol::TaskId;
+use protocol::{RequestId, TaskId};
 
 use super::TaskTable;
 use crate::tasks::TaskError;
@@ -74,21 +74,21 @@ impl TaskTable {
     }
 
     /// Marks `request` as the answer to a question that has been delivered and has no answer yet.
-    pub fn note_request(&mut self, request: &str) {
+    pub fn note_request(&mut self, request: &RequestId) {
         for task in self.tasks.values_mut().filter(|task| task.notify.is_none()) {
             if let TaskPhase::Running { asking: Some(question), .. } = &mut task.phase {
-                question.answered_by.get_or_insert_with(|| request.into());
+                question.answered_by.get_or_insert_with(|| request.clone());
             }
         }
     }
 
     /// Takes the final text of a request, which may arrive later than the request itself.
-    pub fn on_user_reply(&mut self, request: &str, words: &str) {
+    pub fn on_user_reply(&mut self, request: &RequestId, words: &str) {
         let Some((id, question)) = self.running().and_then(|task| Some((task.id, task.question()?.clone())))
         else {
             return;
         };
-        if question.answered_by.as_deref() == Some(request) && self.answer(id, words).is_err() {
+        if question.answered_by.as_ref() == Some(request) && self.answer(id, words).is_err() {
             // A later yes might be to something else, so the question is asked again.
             self.ask(id, question.permission, question.text);
         }

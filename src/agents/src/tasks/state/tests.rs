@@ -88,9 +88,9 @@ fn a_paused_task_frees_the_agent_wakes_nobody_and_a_new_goal_voids_its_request()
 #[test]
 fn only_the_request_that_follows_the_question_can_say_yes() {
     let consent = |table: &TaskTable| table.get(FIRST).unwrap().consent;
-    let say = |table: &mut TaskTable, request, words| {
-        table.note_request(request);
-        table.on_user_reply(request, words);
+    let say = |table: &mut TaskTable, request: &str, words| {
+        table.note_request(&request.into());
+        table.on_user_reply(&request.into(), words);
         consent(table)
     };
     let mut table = running();

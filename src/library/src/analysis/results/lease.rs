@@ -6,6 +6,7 @@ use base::clock::Timestamp;
 use base::store::StoreError;
 use models::FailureClass;
 use picture::EncodedImage;
+use protocol::WallTime;
 use rusqlite::{Connection, params};
 use uuid::Uuid;
 
@@ -133,8 +134,7 @@ fn claim(
     let Interval { start, end } = interval;
     let owner = Uuid::new_v4().to_string();
     let expiry = (now + LEASE_DURATION).milliseconds();
-    let values =
-        params![recording, key, text, modality, start, end, owner, expiry, Timestamp::now().to_unix_millis()];
+    let values = params![recording, key, text, modality, start, end, owner, expiry, WallTime::now()];
     let row_id = db.prepare(upsert)?.query_map(values, |row| row.get(0))?.next().transpose()?;
     let has_fallback = earlier.is_some_and(|row| row.summary.is_some());
     let state = row_id.map(|row_id| LeaseState { results, row_id, owner });
@@ -203,7 +203,7 @@ impl LeaseState {
         let is_split = failure.as_ref().is_some_and(|it| it.is_split);
         let is_degraded = failure.is_some();
         let Self { row_id, owner, .. } = self;
-        let now = Timestamp::now().to_unix_millis();
+        let now = WallTime::now();
         let values =
             params![row_id, owner, status, ended, summary, degraded, model, class, error, is_split, now];
         if db.execute(update, values)? == 0 {

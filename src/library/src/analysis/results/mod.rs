@@ -19,6 +19,7 @@ use std::sync::Arc;
 use base::store::{Store, StoreError};
 pub use lease::{ChunkFailure, ChunkOutcome, Claim, Finding, Lease, LeaseRequest};
 use picture::{EncodedImage, ImageFormat};
+use protocol::RecordingId;
 pub use query::{
     ChunkRow, Degradation, Observation, QueryCoverage, QuestionState, RowStatus, excluded_intervals,
     has_frames,
@@ -53,7 +54,7 @@ impl ResultStore {
 
     pub async fn evidence(
         &self,
-        recording: String,
+        recording: RecordingId,
         observation: String,
     ) -> Result<Option<EncodedImage>, StoreError> {
         let select = "SELECT picture FROM analysis_evidence
@@ -63,12 +64,16 @@ impl ResultStore {
         let jpeg = |row: &rusqlite::Row<'_>| {
             Ok(EncodedImage { format: ImageFormat::Jpeg, bytes: row.get::<_, Vec<u8>>(0)?.into() })
         };
-        self.store.transact(move |db| db.query_row(select, [recording, observation], jpeg).optional()).await
+        self.store.transact(move |db| db.query_row(select, (recording, observation), jpeg).optional()).await
     }
 
-    pub async fn cached_answer(&self, recording: &str, key: &str) -> Result<Option<String>, StoreError> {
+    pub async fn cached_answer(
+        &self,
+        recording: &RecordingId,
+        key: &str,
+    ) -> Result<Option<String>, StoreError> {
         let select = "SELECT answer FROM analysis_answers WHERE recording = ? AND key = ?";
-        let values = [recording, key].map(str::to_owned);
+        let values = (recording.clone(), key.to_owned());
         self.store.transact(|db| db.query_row(select, values, |row| row.get(0)).optional()).await
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use base::clock::Timestamp;
 use base::store::StoreError;
 use models::FailureClass;
-use protocol::impl_sql_enum;
+use protocol::{RecordingId, impl_sql_enum, word_enum};
 use rusqlite::{Connection, Result, params};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -17,25 +17,18 @@ use crate::recording::{Gap, GapReason, Interval, Intervals, Millis, Recording, c
 /// The most observations that one query returns. The most confident are kept.
 const MAX_OBSERVATIONS: u32 = 2000;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum RowStatus {
-    Running,
-    Succeeded,
-    RetryableFailed,
-    PermanentFailed,
-}
-
-/// What a result had to make do with.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Degradation {
-    /// The model saw the pictures, and did not take their sound.
-    NoSound,
-    /// No model saw it.
-    Ocr,
-    /// No model heard it, but for speech to text.
-    Transcript,
+word_enum! {
+    pub enum RowStatus { Running, Succeeded, RetryableFailed, PermanentFailed }
+    /// What a result had to make do with.
+    #[derive(ToSchema)]
+    pub enum Degradation {
+        /// The model saw the pictures, and did not take their sound.
+        NoSound,
+        /// No model saw it.
+        Ocr,
+        /// No model heard it, but for speech to text.
+        Transcript,
+    }
 }
 
 impl_sql_enum!(RowStatus, Degradation);
@@ -109,7 +102,7 @@ impl ResultStore {
     /// Returns the observations of one question, or else of all questions, in order of time.
     pub async fn observations(
         &self,
-        recording: &str,
+        recording: &RecordingId,
         question: Option<&Question>,
         Interval { start, end }: Interval,
     ) -> Result<Vec<Observation>, StoreError> {
@@ -119,7 +112,7 @@ impl ResultStore {
             WHERE recording = ?1 AND (?2 IS NULL OR query_key = ?2 AND modality = ?3)
                 AND seen.end_ms > ?4 AND seen.start_ms < ?5
             ORDER BY confidence DESC, seen.start_ms LIMIT ?6";
-        let recording = recording.to_owned();
+        let recording = recording.clone();
         let (key, modality) = question.map(|it| (it.key.clone(), it.modality)).unzip();
         let read = move |db: &Connection| {
             let observation = |row: &rusqlite::Row<'_>| {
@@ -145,13 +138,13 @@ impl ResultStore {
         Ok(observations)
     }
 
-    pub async fn coverage(&self, recording: &str) -> Result<Vec<QueryCoverage>, StoreError> {
+    pub async fn coverage(&self, recording: &RecordingId) -> Result<Vec<QueryCoverage>, StoreError> {
         let select = "SELECT query_key, modality, query_text, status, start_ms, end_ms FROM analysis_segments
             WHERE recording = ? AND status != 'running' ORDER BY query_key, modality, id";
         let read = |row: &rusqlite::Row<'_>| {
             Ok(((row.get(0)?, row.get(1)?), row.get(2)?, row.get(3)?, Interval::from_row(row)?))
         };
-        let recording = recording.to_owned();
+        let recording = recording.clone();
         let rows: Vec<((String, Modality), String, RowStatus, Interval)> = self
             .store
             .transact(move |db| db.prepare(select)?.query_map([recording], read)?.collect())

@@ -19,7 +19,7 @@ async fn open_results(folder: &TempDir, max_evidence_bytes: u64) -> ResultStore 
 }
 
 fn request(start: i64, end: i64) -> LeaseRequest {
-    let question = Question::new("r", "Any error?", Modality::Video).unwrap();
+    let question = Question::new(&"r".into(), "Any error?", Modality::Video).unwrap();
     LeaseRequest {
         question,
         within: ms(start, end),
@@ -65,7 +65,7 @@ async fn a_lease_keeps_others_off_while_it_is_renewed_and_is_reclaimed_when_it_l
     assert!(!first.renew(now + 2 * LEASE_DURATION).await.unwrap());
     assert!(!first.end(success(&["late"])).await.unwrap());
     assert!(second.end(success(&["kept", "kept"])).await.unwrap());
-    let observations = results.observations("r", None, Interval::ALL).await.unwrap();
+    let observations = results.observations(&"r".into(), None, Interval::ALL).await.unwrap();
     assert_eq!(observations.iter().map(|it| &*it.summary).collect::<Vec<_>>(), ["kept"]);
     assert!(matches!(results.claim(request(0, 10), now + 3 * LEASE_DURATION).await.unwrap(), Claim::Done));
 }
@@ -111,7 +111,7 @@ async fn past_their_limit_the_oldest_images_go_and_their_observations_stay() {
     lease.end(success(&["first", "second", "third"])).await.unwrap();
     let mut kept = Vec::new();
     for Observation { id, summary, image_url, .. } in
-        results.observations("r", None, Interval::ALL).await.unwrap()
+        results.observations(&"r".into(), None, Interval::ALL).await.unwrap()
     {
         let image = results.evidence("r".into(), id).await.unwrap();
         assert_eq!(image.is_some(), image_url.is_some());

@@ -4,8 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use protocol::impl_sql_enum;
-use serde::{Deserialize, Serialize};
+use protocol::{impl_sql_enum, word_enum};
 use utoipa::ToSchema;
 
 use crate::vault::ReadError;
@@ -24,16 +23,9 @@ const UNSUPPORTED_SIGNATURES: [(&[u8], &str); 6] = [
     (b"\x1f\x8b", "a gzip archive"),
 ];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum DocumentFormat {
-    Pdf,
-    Docx,
-    Html,
-    Markdown,
-    Text,
-    Png,
-    Jpeg,
+word_enum! {
+    #[derive(ToSchema)]
+    pub enum DocumentFormat { Pdf, Docx, Html, Markdown, Text, Png, Jpeg }
 }
 
 impl_sql_enum!(DocumentFormat);

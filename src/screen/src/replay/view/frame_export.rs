@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use capture::{CaptureError, MAX_FRAME_GAP, PinnedFrames};
 use picture::{EncodedImage, ImageFormat, Picture};
-use protocol::Seconds;
+use protocol::{Seconds, WallTime};
 
 use crate::replay::Replay;
 
@@ -32,13 +32,15 @@ impl Replay {
         .await
     }
 
-    /// Returns the image of a time in Unix milliseconds, and the URL at which it is served for a while.
-    pub async fn image_at(&self, screen: &str, time: i64) -> Result<(EncodedImage, String), CaptureError> {
+    /// Returns the image of a time, and the URL at which it is served for a while.
+    pub async fn image_at(
+        &self,
+        screen: &str,
+        time: WallTime,
+    ) -> Result<(EncodedImage, String), CaptureError> {
         let epoch = self.capture.epoch()?;
         let choose = move |pinned: &PinnedFrames| {
-            let offset = |number: &u32| {
-                Duration::from_millis(pinned.frame(*number).meta.at.to_unix_millis().abs_diff(time))
-            };
+            let offset = |number: &u32| pinned.frame(*number).meta.at.wall_time().abs_diff(time);
             (0..=pinned.last_number()).min_by_key(offset).filter(|number| offset(number) < MAX_FRAME_GAP)
         };
         let encode = |picture: Picture, _: &PinnedFrames, _| picture.encode(ImageFormat::Jpeg);

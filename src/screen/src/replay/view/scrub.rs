@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use base::blocking::run_low_priority;
 use base::evidence::ProgressReporter;
+use base::privacy::CaptureEpoch;
 use capture::screen_text::ClipUse;
 use capture::{CaptureError, PinnedFrames, SignalBreak, change};
 use parking_lot::Mutex;
@@ -64,7 +65,7 @@ pub struct ScrubResponse {
 pub struct ScrubSession {
     /// The snapshot has exactly one screen.
     snapshot: Arc<Snapshot>,
-    epoch: CancellationToken,
+    epoch: CaptureEpoch,
     used: Arc<Notify>,
 }
 

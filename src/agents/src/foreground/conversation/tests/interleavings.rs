@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
+use protocol::RequestId;
 
 use super::*;
 use crate::foreground::ocr_answer::OcrAnswer;
@@ -12,8 +13,8 @@ use crate::foreground::turn::ModelFailure;
 /// Checks invariants from the inputs and effects alone.
 #[derive(Default)]
 struct Observer {
-    endings: HashMap<String, u32>,
-    running: Option<String>,
+    endings: HashMap<RequestId, u32>,
+    running: Option<RequestId>,
     is_connected: bool,
     /// The step that the provider may still be working on.
     response: Option<StepId>,
@@ -52,7 +53,7 @@ impl Observer {
             Effect::Send(ProviderCommand::Step(step)) => {
                 assert!(self.is_connected && !self.awaits_acknowledgement);
                 assert_eq!(self.response.replace(step.step_id), None, "two responses are active");
-                assert_eq!(self.running.as_ref(), Some(&step.request));
+                assert_eq!(self.running.as_deref(), Some(step.request.as_str()));
                 assert_paired(&step.transcript);
             }
             Effect::Work(_) => assert!(!std::mem::replace(&mut self.is_working, true)),
@@ -98,7 +99,7 @@ fn inputs(bench: &Bench, choice: u8, which: usize, number: usize) -> Vec<Input> 
     let ask = |message: &str, origin| {
         Input::Asked(TurnRequest {
             provenance: Provenance::TRUSTED,
-            id: new.clone(),
+            id: new.as_str().into(),
             message: message.into(),
             delivery: DeliveryMode::Progressive,
             origin,
@@ -123,10 +124,10 @@ fn inputs(bench: &Bench, choice: u8, which: usize, number: usize) -> Vec<Input> 
     vec![match choice {
         0..=1 => ask("what was that?", TurnOrigin::Typed),
         2..=3 => ask("hello", TurnOrigin::TypedAloud),
-        4..=5 => Input::Cancel { id: old },
+        4..=5 => Input::Cancel { id: old.into() },
         6 => Input::Steer { id: bench.stepping_for().into(), message: "no".into() },
         7..=8 => Input::Pressed(WakeAction::Listen),
-        9 => Input::Pressed(WakeAction::ReadOut(new)),
+        9 => Input::Pressed(WakeAction::ReadOut(new.into())),
         10 => [Input::Dismissed, Input::Announce("Paused.".into()), Input::EndRequested][which % 3].clone(),
         11 => [Input::PlaybackFailed, Input::MicrophoneFailed(failure)][which % 2].clone(),
         12..=13 => Input::PlaybackEnded,

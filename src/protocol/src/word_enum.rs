@@ -1,7 +1,8 @@
 //! Declares the enums that are a single word on the wire.
 
 /// Each enum is spelt in snake case, both in JSON and by `Display`.
-macro_rules! words {
+#[macro_export]
+macro_rules! word_enum {
     ($($(#[$attribute:meta])* pub enum $name:ident $variants:tt)+) => {$(
         #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
         $(#[$attribute])*
@@ -15,5 +16,3 @@ macro_rules! words {
         }
     )+};
 }
-
-pub(crate) use words;
