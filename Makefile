@@ -34,6 +34,7 @@ host-units: ## Write systemd units for them instead; takes the same variables
 
 test: ## Run the tests
 	@scripts/install-deps build run test desktop
+	cargo build --locked --workspace --bins --tests
 	@rm -rf $(TARGET_DIR)/tmp/frames
 	cargo test --locked --workspace
 	scripts/python scripts/check_frames.txt scripts/check_frames.py $(TARGET_DIR)/tmp/frames
