@@ -20,22 +20,16 @@ pub struct VideoAnalyzer(pub Arc<Analyzer>);
 #[serde(deny_unknown_fields)]
 pub struct AnalyzerArgs {
     /// The recording's id. Leave it out for this task's own recording, or else the latest.
-    #[serde(default)]
-    #[schemars(with = "String", skip_serializing_if = "Option::is_none")]
     recording: Option<String>,
     /// What to find out. Asking again in the same words costs nothing.
     query: String,
     /// Seconds from the recording's start. The default is 0.
     #[serde(default, deserialize_with = "lenient::number")]
-    #[schemars(with = "f64", skip_serializing_if = "Option::is_none")]
     start: Option<f64>,
     /// Seconds from the recording's start. The default is its end.
     #[serde(default, deserialize_with = "lenient::number")]
-    #[schemars(with = "f64", skip_serializing_if = "Option::is_none")]
     end: Option<f64>,
     /// The default is video. Use audio to listen without looking.
-    #[serde(default)]
-    #[schemars(with = "Modality", skip_serializing_if = "Option::is_none")]
     modality: Option<Modality>,
 }
 

@@ -51,32 +51,21 @@ pub struct PointerArgs {
     observation_id: String,
     action: PointerAction,
     /// Visible text to aim at, in place of x and y.
-    #[serde(default)]
-    #[schemars(with = "String", skip_serializing_if = "Option::is_none")]
     text: Option<String>,
     /// In the screen's pixels.
     #[serde(default, deserialize_with = "lenient::number")]
-    #[schemars(with = "f64", skip_serializing_if = "Option::is_none")]
     x: Option<f64>,
     #[serde(default, deserialize_with = "lenient::number")]
-    #[schemars(with = "f64", skip_serializing_if = "Option::is_none")]
     y: Option<f64>,
     /// Where a drag ends, in place of to_x and to_y.
-    #[serde(default)]
-    #[schemars(with = "String", skip_serializing_if = "Option::is_none")]
     to_text: Option<String>,
     #[serde(default, deserialize_with = "lenient::number")]
-    #[schemars(with = "f64", skip_serializing_if = "Option::is_none")]
     to_x: Option<f64>,
     #[serde(default, deserialize_with = "lenient::number")]
-    #[schemars(with = "f64", skip_serializing_if = "Option::is_none")]
     to_y: Option<f64>,
-    #[serde(default)]
-    #[schemars(with = "Button", skip_serializing_if = "Option::is_none")]
     button: Option<Button>,
     /// Notches to scroll down; negative is up.
     #[serde(default, deserialize_with = "lenient::number")]
-    #[schemars(with = "f64", skip_serializing_if = "Option::is_none")]
     amount: Option<f64>,
 }
 

@@ -18,7 +18,6 @@ pub struct AudioVolume(pub Volume);
 pub struct VolumeArgs {
     /// The new volume, from 0 to 100. Leave it out to read the volume.
     #[serde(default, deserialize_with = "lenient::number")]
-    #[schemars(with = "f64", skip_serializing_if = "Option::is_none")]
     volume: Option<f64>,
 }
 

@@ -40,16 +40,10 @@ pub struct WaitFor(pub Arc<Eyes>);
 #[serde(deny_unknown_fields)]
 pub struct ScreenArgs {
     /// `ocr` reads all the text. `vlm` adds a picture, for icons, colours and layout. `auto` takes the quickest.
-    #[serde(default)]
-    #[schemars(with = "Depth", skip_serializing_if = "Option::is_none")]
     depth: Option<Depth>,
     /// The screen's name. Leave it out for the first.
-    #[serde(default)]
-    #[schemars(with = "String", skip_serializing_if = "Option::is_none")]
     screen: Option<String>,
     /// For `vlm`: what to look for.
-    #[serde(default)]
-    #[schemars(with = "String", skip_serializing_if = "Option::is_none")]
     question: Option<String>,
 }
 
@@ -67,15 +61,12 @@ enum Depth {
 #[serde(deny_unknown_fields)]
 pub struct WaitArgs {
     /// Wait until this text is on the screen.
-    #[serde(default)]
-    #[schemars(with = "String", skip_serializing_if = "Option::is_none")]
     text: Option<String>,
     /// Wait until the text has gone instead.
     #[serde(default, deserialize_with = "lenient::flag")]
     gone: bool,
     /// How long to wait at most, from 1 to 300.
     #[serde(default, deserialize_with = "lenient::number")]
-    #[schemars(with = "f64", skip_serializing_if = "Option::is_none")]
     seconds: Option<f64>,
 }
 

@@ -17,12 +17,8 @@ pub struct SearchTimeline(pub Arc<Timeline>);
 #[serde(deny_unknown_fields)]
 pub struct HistoryArgs {
     /// Words that were on the screen. Leave it out to see what was there at some time.
-    #[serde(default)]
-    #[schemars(with = "String", skip_serializing_if = "Option::is_none")]
     query: Option<String>,
     /// In English, such as "10 minutes ago", "yesterday afternoon" or "since 3pm".
-    #[serde(default)]
-    #[schemars(with = "String", skip_serializing_if = "Option::is_none")]
     when: Option<String>,
 }
 

@@ -4,7 +4,9 @@ use base::evidence::{DeliveryMode, ToolOutput};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use models::{ToolCall, ToolSpec};
+use schemars::Schema;
 use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
 use serde::Serialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
@@ -174,10 +176,26 @@ fn schema<T: Tool>() -> Value {
     let settings = SchemaSettings::draft07().with(|settings| {
         settings.inline_subschemas = true;
         settings.meta_schema = None;
+        settings.transforms.push(Box::new(RecursiveTransform(drop_null)));
     });
     let mut schema = settings.into_generator().into_root_schema_for::<T::Arguments>();
     schema.remove("title");
     // Some chat templates fail on a tool that has no `properties`.
     schema.ensure_object().entry("properties").or_insert_with(|| json!({}));
     schema.to_value()
+}
+
+/// Describes an optional argument by its type alone, so that a model leaves it out instead of writing `null`.
+fn drop_null(schema: &mut Schema) {
+    let Some(keywords) = schema.as_object_mut() else { return };
+    keywords.retain(|keyword, value| keyword != "default" || !value.is_null());
+    if let Some(Value::Array(variants)) = keywords.get_mut("enum") {
+        variants.retain(|variant| !variant.is_null());
+    }
+    if let Some(Value::Array(types)) = keywords.get("type")
+        && let [only, null] = &types[..]
+        && null == "null"
+    {
+        keywords.insert("type".into(), only.clone());
+    }
 }

@@ -25,7 +25,6 @@ pub struct ReplayArgs {
     query: String,
     /// How far back to look, in seconds, from 5. The default is 30; use 60 when unsure.
     #[serde(default, deserialize_with = "lenient::number")]
-    #[schemars(with = "f64", skip_serializing_if = "Option::is_none")]
     seconds: Option<f64>,
     /// Names of screens. Leave it out for all.
     #[serde(default, deserialize_with = "lenient::names")]

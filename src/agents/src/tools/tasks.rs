@@ -51,7 +51,7 @@ pub struct CancelArgs {
 pub struct QueryArgs {
     /// Leave it out for all that are outstanding.
     #[serde(default, alias = "id", deserialize_with = "lenient::number")]
-    #[schemars(with = "i64", skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "i64")]
     task_id: Option<f64>,
 }
 

@@ -17,34 +17,23 @@ pub struct WatchScreen(pub Arc<Watches>);
 #[serde(deny_unknown_fields)]
 pub struct WatchArgs {
     /// The default is `text_appears` if there is a text.
-    #[serde(default)]
-    #[schemars(with = "Trigger", skip_serializing_if = "Option::is_none")]
     when: Option<Trigger>,
     /// The very words that will be on the screen.
-    #[serde(default)]
-    #[schemars(with = "String", skip_serializing_if = "Option::is_none")]
     text: Option<String>,
     /// For `still`: how long.
     #[serde(default, deserialize_with = "lenient::number")]
-    #[schemars(with = "f64", skip_serializing_if = "Option::is_none")]
     seconds: Option<f64>,
     /// The default is `speak`.
-    #[serde(default)]
-    #[schemars(with = "Reaction", skip_serializing_if = "Option::is_none")]
     then: Option<Reaction>,
     /// Its name.
-    #[serde(default)]
-    #[schemars(with = "String", skip_serializing_if = "Option::is_none")]
     webhook: Option<String>,
     /// Every time, and not just the next.
     #[serde(default, deserialize_with = "lenient::flag")]
     repeat: bool,
-    #[serde(default)]
-    #[schemars(with = "String", skip_serializing_if = "Option::is_none")]
     screen: Option<String>,
     /// The id of a watch to end.
     #[serde(default, deserialize_with = "lenient::number")]
-    #[schemars(with = "i64", skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "i64")]
     cancel: Option<f64>,
 }
 
