@@ -28,17 +28,17 @@ const WEBHOOK_DELAY_SECONDS: [u64; 3] = [0, 1, 5];
 pub async fn run(app: Arc<App>, mut firings: mpsc::Receiver<Firing>) {
     let voice = tokio::sync::Mutex::new(());
     let webhooks = app.settings.config().webhooks;
-    let react = async |Firing { id, terms, description }| {
-        let message = terms.announcement();
+    let react = async |Firing { id, spec, description }| {
+        let message = spec.announcement();
         let event = Event::Watch {
             id,
-            screen: terms.screen.unwrap_or_default(),
+            screen: spec.screen.unwrap_or_default(),
             description,
             message: message.clone(),
             time: WallTime::now(),
         };
         app.events.publish(event.clone());
-        let done = match terms.then {
+        let done = match spec.then {
             Reaction::Speak => {
                 let _voice = voice.lock().await;
                 speak(&app, message).await;
@@ -46,7 +46,7 @@ pub async fn run(app: Arc<App>, mut firings: mpsc::Receiver<Firing>) {
             }
             Reaction::Clip => save_clip(&app).await.map_err(|error| format!("no clip was saved: {error}")),
             Reaction::Webhook => {
-                match webhooks.iter().find(|webhook| Some(&webhook.name) == terms.webhook.as_ref()) {
+                match webhooks.iter().find(|webhook| Some(&webhook.name) == spec.webhook.as_ref()) {
                     Some(webhook) => call_webhook(webhook, &event)
                         .await
                         .map_err(|why| format!("webhook '{}' {why}", webhook.name)),

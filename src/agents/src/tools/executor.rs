@@ -6,13 +6,11 @@
 use std::sync::Arc;
 
 use models::{Models, ToolCall};
-use tokio_util::task::AbortOnDropHandle;
 
 use super::eyes::WaitFor;
+use super::registry::CallHandle;
 use super::router::{self, Prefetcher};
 use super::{CallContext, Registry, Tool, ToolError, ToolReply};
-
-pub(super) type CallHandle = AbortOnDropHandle<Result<ToolReply, ToolError>>;
 
 pub struct Executor {
     registry: Arc<Registry>,
@@ -50,7 +48,7 @@ impl Executor {
                 let context = context(call);
                 let prefetched =
                     router::take_matching(&mut prefetches, call, context.delivery, &self.registry);
-                let work = prefetched.unwrap_or_else(|| start(&self.registry, call, context));
+                let work = prefetched.unwrap_or_else(|| self.registry.spawn(call, context));
                 self.running.push((call.id.clone(), work));
             }
         }
@@ -77,12 +75,6 @@ impl Executor {
             }
         }
     }
-}
-
-pub(super) fn start(registry: &Arc<Registry>, call: &ToolCall, context: CallContext) -> CallHandle {
-    let registry = Arc::clone(registry);
-    let ToolCall { name, arguments, .. } = call.clone();
-    AbortOnDropHandle::new(tokio::spawn(async move { registry.call(&name, &arguments, context).await }))
 }
 
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! Finds a tool by name, and calls it with typed arguments.
 
+use std::sync::Arc;
+
 use base::evidence::{DeliveryMode, ToolOutput};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -9,12 +11,15 @@ use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use serde::Serialize;
 use serde_json::{Value, json};
+use tokio_util::task::AbortOnDropHandle;
 use utoipa::ToSchema;
 
 use super::{
     Access, Agent, CacheKey, CallContext, Caller, FollowUp, Tool, ToolError, ToolReply, error_output,
     with_timeout,
 };
+
+pub(super) type CallHandle = AbortOnDropHandle<Result<ToolReply, ToolError>>;
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct ToolListing {
@@ -80,6 +85,12 @@ impl Registry {
             CacheKey::AllExcept(ignored) if self.is_read_only(name) => Some(ignored),
             _ => None,
         }
+    }
+
+    pub(super) fn spawn(self: &Arc<Self>, call: &ToolCall, context: CallContext) -> CallHandle {
+        let registry = Arc::clone(self);
+        let ToolCall { name, arguments, .. } = call.clone();
+        AbortOnDropHandle::new(tokio::spawn(async move { registry.call(&name, &arguments, context).await }))
     }
 
     /// Calls a tool. `arguments` is JSON text, and blank text means no arguments.

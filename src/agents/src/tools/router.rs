@@ -13,7 +13,7 @@ use serde_json::Value;
 use tokio::time::{Instant, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::executor::{CallHandle, start};
+use super::registry::CallHandle;
 use super::{CallContext, Registry};
 
 const SYSTEM: &str = "You pick tools for an assistant that watches a computer's screen. If the user's message \
@@ -48,7 +48,7 @@ impl Prefetcher {
                 let cache_key = registry.cache_key(&call)?;
                 let began = Instant::now();
                 tracing::debug!(tool = call.name, "the router has guessed a call");
-                let work = start(&registry, &call, context.clone());
+                let work = registry.spawn(&call, context.clone());
                 Some(Prefetch { name: call.name, cache_key, delivery: context.delivery, began, work })
             };
             calls.into_iter().filter_map(prefetch).take(MAX_PREFETCHES).collect()

@@ -55,7 +55,7 @@ pub struct Watch {
     pub id: WatchId,
     #[serde(flatten)]
     #[schema(value_type = Object)]
-    pub terms: WatchSpec,
+    pub spec: WatchSpec,
     pub description: String,
 }
 
@@ -225,7 +225,7 @@ impl Watches {
         for (watch, transition) in changed {
             let id = watch.id;
             let is_armed = transition == WatchTransition::Armed;
-            let stored = match is_armed || watch.terms.repeat {
+            let stored = match is_armed || watch.spec.repeat {
                 true => self.store_armed(id, is_armed).await,
                 false => self.remove(id).await,
             };
@@ -246,16 +246,16 @@ impl Watches {
 
 impl Watch {
     fn new(id: WatchId, spec: WatchSpec) -> Self {
-        Self { id, description: spec.to_string(), terms: spec }
+        Self { id, description: spec.to_string(), spec }
     }
 }
 
 impl WatchEntry {
     fn from_watch(watch: Watch, is_armed: Option<bool>) -> Option<Self> {
-        let condition = WatchCondition::from_spec(&watch.terms)?;
+        let condition = WatchCondition::from_spec(&watch.spec)?;
         let is_armed = is_armed.unwrap_or(condition.begins_armed());
         let rule = WatchRule::new(condition, is_armed, Timestamp::now());
-        Some(Self { screen: watch.terms.screen.clone()?, rule, owner: Owner::Watch(watch) })
+        Some(Self { screen: watch.spec.screen.clone()?, rule, owner: Owner::Watch(watch) })
     }
 
     fn watch(&self) -> Option<&Watch> {

@@ -89,7 +89,7 @@ impl Conversation {
                 active.has_stepped = true;
                 let step = StepRequest {
                     step_id,
-                    request: active.request.id.to_string(),
+                    request: active.request.id.clone(),
                     question: active.request.message.clone(),
                     transcript: active.turn.transcript().to_vec(),
                     needs_screen,

@@ -77,8 +77,8 @@ impl Conversation {
             (_, ProviderEvent::SpeechStarted) => self.on_user_speech_start(),
             (_, ProviderEvent::NoSpeech) => self.on_user_speech_end(),
             (_, ProviderEvent::SttFailed(failure)) => self.fail_listening(&failure),
-            (_, ProviderEvent::Utterance { id, text }) => self.on_utterance(id.into(), text),
-            (_, ProviderEvent::Transcribed { id, text }) => self.update_question(id.into(), text),
+            (_, ProviderEvent::Utterance { id, text }) => self.on_utterance(id, text),
+            (_, ProviderEvent::Transcribed { id, text }) => self.update_question(id, text),
             (_, ProviderEvent::Step(step_id, output)) => self.on_output(step_id, output),
             (_, ProviderEvent::CallsWithdrawn(calls)) => self.feed_turn(turn::Input::CallsWithdrawn(calls)),
             (SessionState::Open, ProviderEvent::Interrupted)

@@ -9,13 +9,12 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, OptionFuture, Shared};
 use models::{Message, ModelError, Models, Priority, Prompt};
-use protocol::ErrorInfo;
+use protocol::{ErrorInfo, RequestId};
 use screen::eyes::{Eyes, Grounding};
 use speech::endpointing::{EndpointEvent, Endpointer};
 use speech::{SpeechError, Stt};
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
-use uuid::Uuid;
 
 use super::{ProviderCommand, ProviderEvent, SessionChannel, StepId, StepOutput, StepRequest};
 use crate::foreground::history::History;
@@ -43,7 +42,7 @@ struct LocalSession {
     draft: Option<(String, Generation)>,
     step: Option<(StepId, Generation)>,
     /// The latest request's id and grounding. Its later steps reuse it, so their prompts share a prefix.
-    grounding: Option<(String, SharedGrounding)>,
+    grounding: Option<(RequestId, SharedGrounding)>,
 }
 
 /// The screen text that goes with a question about the screen.
@@ -161,7 +160,7 @@ impl LocalSession {
                 self.draft = Some((text.clone(), self.generate(text, Vec::new(), needs_screen, None)));
             }
             Some(EndpointEvent::Final(text)) => {
-                self.channel.emit(ProviderEvent::Utterance { id: Uuid::new_v4().to_string(), text }).await
+                self.channel.emit(ProviderEvent::Utterance { id: RequestId::random(), text }).await
             }
             Some(EndpointEvent::NoWords) => self.channel.emit(ProviderEvent::NoSpeech).await,
             Some(EndpointEvent::Tentative(_)) | None => {}

@@ -16,7 +16,7 @@ use hosted::HostedProvider;
 pub use hosted::fuzz;
 use local::LocalProvider;
 use models::{Message, Models, Reply, TextOnlyRenderer};
-use protocol::ErrorInfo;
+use protocol::{ErrorInfo, RequestId};
 use screen::eyes::Eyes;
 use speech::{AudioBlock, Stt};
 use tokio::sync::mpsc;
@@ -57,7 +57,7 @@ pub enum ProviderCommand {
 #[derive(Debug, Clone)]
 pub struct StepRequest {
     pub step_id: StepId,
-    pub request: String,
+    pub request: RequestId,
     pub question: String,
     pub transcript: Vec<Message>,
     pub needs_screen: bool,
@@ -74,11 +74,11 @@ pub enum ProviderEvent {
     SttFailed(ErrorInfo),
     /// The user has finished speaking. `id` becomes their request's id, and `text` may follow later.
     Utterance {
-        id: String,
+        id: RequestId,
         text: String,
     },
     Transcribed {
-        id: String,
+        id: RequestId,
         text: String,
     },
     Step(StepId, StepOutput),

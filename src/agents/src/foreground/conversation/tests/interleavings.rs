@@ -53,7 +53,7 @@ impl Observer {
             Effect::Send(ProviderCommand::Step(step)) => {
                 assert!(self.is_connected && !self.awaits_acknowledgement);
                 assert_eq!(self.response.replace(step.step_id), None, "two responses are active");
-                assert_eq!(self.running.as_deref(), Some(step.request.as_str()));
+                assert_eq!(self.running.as_ref(), Some(&step.request));
                 assert_paired(&step.transcript);
             }
             Effect::Work(_) => assert!(!std::mem::replace(&mut self.is_working, true)),
@@ -136,7 +136,7 @@ fn inputs(bench: &Bench, choice: u8, which: usize, number: usize) -> Vec<Input> 
         22 => report(ProviderEvent::Closed(failure)),
         23 => report(ProviderEvent::SpeechStarted),
         24 => report(ProviderEvent::NoSpeech),
-        25..=26 => report(ProviderEvent::Utterance { id: new, text: "what was that?".into() }),
+        25..=26 => report(ProviderEvent::Utterance { id: new.into(), text: "what was that?".into() }),
         27 => report(ProviderEvent::Interrupted),
         28 => report(ProviderEvent::CallsWithdrawn(vec![format!("{old}.0"), format!("{old}.1")])),
         29 => output(StepOutput::Failed(ModelFailure::Failed(failure))),

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use base::config;
 use models::ToolCall;
+use protocol::RequestId;
 use serde_json::Value;
 
 use super::{DeltaItem, Outgoing, Protocol, SessionError, StepDelta, gemini, openai};
@@ -58,11 +59,11 @@ fn play(protocol: &mut dyn Protocol, input: &[u8]) -> Result<(), SessionError> {
 #[derive(Default)]
 struct MockConversation {
     step_id: StepId,
-    request: String,
+    request: RequestId,
     /// The text of the step in progress.
     streamed: Option<String>,
     calls: Vec<ToolCall>,
-    utterances: Vec<String>,
+    utterances: Vec<RequestId>,
     is_cancelling: bool,
 }
 

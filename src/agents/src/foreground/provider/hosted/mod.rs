@@ -21,7 +21,7 @@ use error::SessionError;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, OptionFuture};
 use models::{Message, TextOnlyRenderer, ToolCall, ToolSpec};
-use protocol::ErrorInfo;
+use protocol::{ErrorInfo, RequestId};
 use screen::eyes::Eyes;
 use serde_json::Value;
 use socket::Socket;
@@ -87,7 +87,7 @@ struct Outgoing {
 #[derive(Debug)]
 struct StepDelta {
     step_id: StepId,
-    request: String,
+    request: RequestId,
     is_aloud: bool,
     /// This is set on a request's first step in this session. The server may already have it as audio.
     question: Option<String>,
@@ -131,7 +131,7 @@ impl HostedProvider {
         let mut blocks = Vec::<AudioBlock>::new();
         let mut preparing: Option<BoxFuture<'static, (StepDelta, Option<DenyCheck>)>> = None;
         // This is the latest request's id, and how many of its transcript's items have been sent.
-        let mut sent = (String::new(), 0);
+        let mut sent = (RequestId::default(), 0);
         let mut last_frame = Instant::now();
 
         loop {

@@ -11,8 +11,8 @@ use std::time::Duration;
 use base::config::HostedConfig;
 use devices::audio::SampleRate;
 use models::{Message, Reply, ToolCall, ToolSpec};
+use protocol::RequestId;
 use serde_json::{Value, json};
-use uuid::Uuid;
 
 use super::{
     DeltaItem, Handshake, Outgoing, Protocol, SessionError, StepDelta, append_bounded, decode_audio, items,
@@ -38,7 +38,7 @@ struct Gemini {
     /// The time since our VAD last detected speech.
     silent_for: Option<Duration>,
     /// The id of the request that the current turn answers, if it was spoken, and its text so far.
-    utterance: Option<(String, String)>,
+    utterance: Option<(RequestId, String)>,
     turn: ServerTurn,
     /// The step that output belongs to. Without one, output is buffered.
     step: Option<StepId>,
@@ -156,7 +156,7 @@ impl Gemini {
         match self.turn {
             ServerTurn::Interrupted => return Ok(()),
             ServerTurn::Idle => {
-                let id = Uuid::new_v4().to_string();
+                let id = RequestId::random();
                 let text = std::mem::take(&mut self.user_text);
                 out.events.push(ProviderEvent::Utterance { id: id.clone(), text: text.trim().into() });
                 self.utterance = Some((id, text));

@@ -12,9 +12,8 @@ use base::config::HostedConfig;
 use devices::audio::SampleRate;
 use devices::audio::convert::Resampler;
 use models::{Reply, ToolCall, ToolSpec};
-use protocol::ErrorInfo;
+use protocol::{ErrorInfo, RequestId};
 use serde_json::{Value, json};
-use uuid::Uuid;
 
 use super::{
     DeltaItem, Handshake, Outgoing, Protocol, SessionError, StepDelta, append_bounded, decode_audio, items,
@@ -35,7 +34,7 @@ struct OpenAi {
     /// The server's calls that have no result yet.
     open_calls: Vec<String>,
     /// The item id of each utterance, and the id of the request that it became.
-    utterances: VecDeque<(String, String)>,
+    utterances: VecDeque<(String, RequestId)>,
     audio_items: VecDeque<AudioItem>,
 }
 
@@ -245,7 +244,7 @@ impl Protocol for OpenAi {
             }
             "input_audio_buffer.speech_started" => out.events.push(ProviderEvent::SpeechStarted),
             "input_audio_buffer.committed" => {
-                let id = Uuid::new_v4().to_string();
+                let id = RequestId::random();
                 push_recent(&mut self.utterances, (item.into(), id.clone()));
                 out.events.push(ProviderEvent::Utterance { id, text: String::new() });
             }
