@@ -92,7 +92,8 @@ async fn moments(app: AppState, Query(query): Query<SpanQuery>) -> JsonResult<Mo
     let window = ReplayWindow { span: query.span()?, screens: query.screen.into_iter().collect() };
     let findings = app.replay.findings(&window, &ProgressReporter::default()).await?;
     let moments = findings.chronological().into_iter().map(|moment| moment.citation.clone()).collect();
-    Ok(Json(MomentsResponse { coverage: findings.coverage, moments, ocr_error: findings.ocr_error }))
+    let ocr_error = findings.ocr_error.map(|error| error.to_string());
+    Ok(Json(MomentsResponse { coverage: findings.coverage, moments, ocr_error }))
 }
 
 /// The latest stretch as a video

@@ -51,6 +51,18 @@ pub enum Target {
     Text(String),
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum TargetError {
+    #[error("the screen had no signal")]
+    NoSignal,
+    #[error("{0} is not on the screen, which is {1}")]
+    OffScreen(Target, Size),
+    #[error("{0} was not read on the screen; give x and y")]
+    NotFound(Target),
+    #[error("{0} is in several places, {1:?}; give x and y")]
+    Ambiguous(Target, Vec<[u32; 2]>),
+}
+
 /// An action that has been validated and is ready to send.
 pub enum InputPlan {
     Keys(KeySequence),
@@ -90,8 +102,7 @@ impl InputAction {
             Self::Type { text, .. } => InputPlan::Keys(hid.encode_text(text)?),
             Self::Press(chords) => InputPlan::Keys(hid.encode_chords(chords)?),
             Self::Point { gesture, at } => {
-                let no_signal = || ControlError::BadTarget("the screen had no signal".into());
-                let view = observation.view.as_ref().ok_or_else(no_signal)?;
+                let view = observation.view.as_ref().ok_or(TargetError::NoSignal)?;
                 let gesture = match *gesture {
                     Gesture::Move => Gesture::Move,
                     Gesture::Click { button, times } => Gesture::Click { button, times },
@@ -105,7 +116,7 @@ impl InputAction {
 }
 
 impl Target {
-    fn resolve(&self, view: &ScreenView) -> Result<Rect, ControlError> {
+    fn resolve(&self, view: &ScreenView) -> Result<Rect, TargetError> {
         let size = view.grid.size;
         match self {
             // Unlike other numeric arguments, coordinates are not clamped: that would click something else.
@@ -115,18 +126,16 @@ impl Target {
             {
                 Ok(Rect { x: x as u32, y: y as u32, width: 1, height: 1 })
             }
-            Self::Point(..) => Err(format!("{self} is not on the screen, which is {size}")),
+            Self::Point(..) => Err(TargetError::OffScreen(self.clone(), size)),
             Self::Text(text) => match &view.page.find(text)[..] {
                 [only] => Ok(only.area),
-                [] => Err(format!("{self} was not read on the screen; give x and y")),
+                [] => Err(TargetError::NotFound(self.clone())),
                 several => {
-                    let places: Vec<_> =
-                        several.iter().take(MAX_LISTED_MATCHES).map(|it| it.area.centre()).collect();
-                    Err(format!("{self} is in several places, {places:?}; give x and y"))
+                    let places = several.iter().take(MAX_LISTED_MATCHES).map(|it| it.area.centre());
+                    Err(TargetError::Ambiguous(self.clone(), places.collect()))
                 }
             },
         }
-        .map_err(ControlError::BadTarget)
     }
 }
 

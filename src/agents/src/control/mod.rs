@@ -16,7 +16,7 @@ mod result;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use action::{Button, Gesture, InputAction, Target};
+pub use action::{Button, Gesture, InputAction, Target, TargetError};
 use base::config::{ControlConfig, ControlMode};
 use base::store::StoreError;
 use capture::CaptureError;
@@ -45,7 +45,7 @@ pub enum ControlError {
     #[error("nothing was sent: the target has changed since that observation; look again")]
     TargetChanged,
     #[error("nothing was sent: {0}")]
-    BadTarget(String),
+    BadTarget(#[from] TargetError),
     #[error("nothing was sent: the user did not confirm within {} minutes", CONSENT_TIMEOUT.as_secs() / 60)]
     Unconfirmed,
     #[error(

@@ -101,7 +101,7 @@ impl ToolWorker {
                     let done =
                         stop.run_until_cancelled(AssertUnwindSafe(self.perform(&job)).catch_unwind()).await;
                     if let Some(done) = done {
-                        let crashed = |_| turn::Input::ToolReturned(Err(ToolError::Crashed.to_string()));
+                        let crashed = |_| turn::Input::ToolReturned(Err(ToolError::Crashed.into()));
                         let result = Input::WorkDone(job.step_id, done.unwrap_or_else(crashed));
                         let _ = self.results.send(result).await;
                     } else {
@@ -170,8 +170,7 @@ impl ToolWorker {
     }
 
     async fn next_stage(&mut self) -> StageResult {
-        let sequence =
-            self.sequence.as_mut().ok_or_else(|| SequenceError("there is no further stage".into()))?;
+        let sequence = self.sequence.as_mut().ok_or(SequenceError::Exhausted)?;
         let output = sequence.advance().await?;
         Ok((output, if sequence.has_next() { Staging::MoreFollows } else { Staging::Last }))
     }
@@ -194,7 +193,7 @@ async fn run_stage(work: impl Future<Output = StageResult>) -> ToolResult {
             output.deny_check.start();
         }
     };
-    result.inspect(start_check).map_err(|error| error.to_string())
+    result.inspect(start_check).map_err(Arc::new)
 }
 
 async fn close(sequence: Option<Box<dyn EvidenceSequence>>) {

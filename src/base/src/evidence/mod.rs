@@ -75,9 +75,13 @@ pub trait EvidenceSequence: Send {
 }
 
 /// The reason why a sequence cannot deliver an announced stage, worded for a model or a user.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct SequenceError(pub String);
+#[derive(Debug, thiserror::Error)]
+pub enum SequenceError {
+    #[error("there is no further stage")]
+    Exhausted,
+    #[error(transparent)]
+    Failed(Box<dyn std::error::Error + Send + Sync>),
+}
 
 /// Passes a tool's progress messages to its caller. The default discards them.
 #[derive(Clone, Default)]

@@ -116,7 +116,7 @@ impl EvidenceSequence for SearchStages {
     fn advance(&mut self) -> BoxFuture<'_, Result<ToolOutput, SequenceError>> {
         async {
             let stage = self.remaining.pop_front();
-            let stage = stage.ok_or_else(|| SequenceError("there is no further stage".into()))?;
+            let stage = stage.ok_or(SequenceError::Exhausted)?;
             let mut output = ToolOutput::new(stage, Provenance::UNTRUSTED);
             if let Some(images) = self.images.take_if(|_| self.remaining.is_empty()) {
                 output.images = images.await.unwrap_or_default();

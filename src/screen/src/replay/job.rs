@@ -8,7 +8,7 @@ use base::evidence::{DenyCheck, ModelImage, ProgressReporter};
 use base::privacy::mask_cards;
 use capture::CaptureError;
 use capture::deny_list::SharedDenyList;
-use ocr::Ocr;
+use ocr::{Ocr, OcrError};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -21,6 +21,17 @@ const OCR_TIMEOUT: Duration = Duration::from_secs(22);
 
 const WITHHELD_NOTE: &str = "Some pictures are left out, because the deny list names their screen.";
 
+/// The reason why some text is missing from the findings.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum ReadError {
+    #[error("there was no time to read every picture")]
+    TimedOut,
+    #[error("OCR could not read the screen")]
+    Unreadable,
+    #[error(transparent)]
+    Ocr(#[from] OcrError),
+}
+
 /// Everything that was found in a snapshot.
 #[derive(Debug, Clone)]
 pub struct ReplayFindings {
@@ -29,8 +40,7 @@ pub struct ReplayFindings {
     pub full_frames: Vec<FullFrame>,
     /// The moments are sorted best first. Still screens have none.
     pub moments: Vec<MomentFinding>,
-    /// The reason why some text is missing, if it is.
-    pub ocr_error: Option<String>,
+    pub ocr_error: Option<ReadError>,
 }
 
 /// One replay in progress. Dropping the job stops its work.
@@ -115,8 +125,7 @@ impl ReplayJob {
             ReplayFindings { coverage: self.coverage.clone(), full_frames, moments, ocr_error: None };
         let reading = timeout_at(self.ocr_deadline, self.fill_in_text(&mut findings, pending, progress));
         let read = self.cancel.run_until_cancelled(reading).await.ok_or(CaptureError::Interrupted)?;
-        findings.ocr_error =
-            read.unwrap_or_else(|_| Err("there was no time to read every picture".into())).err();
+        findings.ocr_error = read.unwrap_or(Err(ReadError::TimedOut)).err();
         Ok(findings)
     }
 
@@ -125,7 +134,7 @@ impl ReplayJob {
         findings: &mut ReplayFindings,
         pending: Vec<PendingOcr>,
         progress: &ProgressReporter,
-    ) -> Result<(), String> {
+    ) -> Result<(), ReadError> {
         if findings.moments.is_empty() {
             progress.report("Reading the screen");
             return findings.read_last_frames().await;
@@ -135,7 +144,7 @@ impl ReplayJob {
         let count = crops.len();
         for (number, (moment, (pixels, region))) in (1..).zip(crops) {
             progress.report(format!("Reading close-up {number} of {count}"));
-            let page = self.ocr.read(pixels).await.map_err(|error| error.to_string())?;
+            let page = self.ocr.read(pixels).await?;
             moment.citation.text = page.text_at(region);
             moment.citation.doubtful = page.doubts_at(region, mask_cards);
         }
@@ -168,11 +177,10 @@ impl ReplayFindings {
     }
 
     /// Fills in the text of each screen's last frame.
-    pub async fn read_last_frames(&mut self) -> Result<(), String> {
+    pub async fn read_last_frames(&mut self) -> Result<(), ReadError> {
         let images = self.full_frames.iter_mut().map(|frame| &mut frame.rendered);
         for rendered in images.filter(|rendered| rendered.is_last_frame()) {
-            rendered.citation.text =
-                rendered.image.ocr.read().await.ok_or("OCR could not read the screen")?;
+            rendered.citation.text = rendered.image.ocr.read().await.ok_or(ReadError::Unreadable)?;
         }
         Ok(())
     }

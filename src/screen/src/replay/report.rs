@@ -46,7 +46,7 @@ struct StageJson<'a> {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     screen_text: Vec<ScreenTextJson<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    ocr_error: Option<&'a str>,
+    ocr_error: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -133,7 +133,7 @@ fn final_output(stage: &'static str, findings: &ReplayFindings, note: &str) -> T
         more_follows: false,
         moments: Some(moments.iter().map(|moment| moment_json(moment)).collect()),
         screen_text: screen_text.collect(),
-        ocr_error: findings.ocr_error.as_deref(),
+        ocr_error: findings.ocr_error.as_ref().map(ToString::to_string),
         ..interim_json(stage, &findings.coverage, note)
     };
     tool_output(&json, None, rendered_images(&findings.full_frames), &moments)

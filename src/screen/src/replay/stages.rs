@@ -98,7 +98,7 @@ impl EvidenceSequence for ReplayStages {
                 stage = self.prepared.recv() => stage.unwrap_or(Err(CaptureError::Interrupted)),
             };
             self.has_next = stage.as_ref().is_ok_and(ReplayStage::has_next);
-            stage.map(ReplayStage::into_output).map_err(|error| SequenceError(error.to_string()))
+            stage.map(ReplayStage::into_output).map_err(|error| SequenceError::Failed(error.into()))
         }
         .boxed()
     }

@@ -181,7 +181,7 @@ impl EvidenceSequence for TimelineStages {
     }
 
     fn advance(&mut self) -> BoxFuture<'_, Result<ToolOutput, SequenceError>> {
-        let stage = self.0.pop_front().ok_or_else(|| SequenceError("there is no further stage".into()));
+        let stage = self.0.pop_front().ok_or(SequenceError::Exhausted);
         std::future::ready(stage).boxed()
     }
 

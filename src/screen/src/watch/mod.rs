@@ -35,8 +35,8 @@ const DEFAULT_STILL_SECONDS: f64 = 10.0;
 
 #[derive(Debug, thiserror::Error)]
 pub enum WatchError {
-    #[error("{0}")]
-    Invalid(String),
+    #[error(transparent)]
+    Invalid(#[from] SpecError),
     #[error("there are {MAX_WATCHES} already, which is the limit")]
     Full,
     #[error("{MAX_WATCHES} are already waiting, which is the limit")]
@@ -47,6 +47,16 @@ pub enum WatchError {
     Screen(#[from] CaptureError),
     #[error(transparent)]
     Store(#[from] StoreError),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SpecError {
+    #[error("seconds: it must be from {} to {}", STILL_SECONDS.start(), STILL_SECONDS.end())]
+    Seconds,
+    #[error("webhook: it must name a [[webhook]] of the configuration: {known:?}")]
+    Webhook { known: Vec<String> },
+    #[error("text: it must have a letter or a digit, and at most {MAX_TEXT_CHARS} characters")]
+    Text,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -161,33 +171,21 @@ impl Watches {
 
     /// Checks the spec, and fills in its defaults.
     fn validate(&self, mut spec: WatchSpec) -> Result<(WatchSpec, WatchCondition), WatchError> {
-        let refuse = |reason: String| Err(WatchError::Invalid(reason));
         spec.screen = Some(self.replay.capture.resolve_name(spec.screen.as_deref())?.clone());
         spec.text = spec.text.filter(|_| matches!(spec.when, Trigger::TextAppears | Trigger::TextGoes));
         spec.seconds = (spec.when == Trigger::Still).then(|| spec.seconds.unwrap_or(DEFAULT_STILL_SECONDS));
         if spec.seconds.is_some_and(|seconds| !STILL_SECONDS.contains(&seconds)) {
-            return refuse(format!(
-                "seconds: it must be from {} to {}",
-                STILL_SECONDS.start(),
-                STILL_SECONDS.end()
-            ));
+            return Err(SpecError::Seconds.into());
         }
         if spec.then == Reaction::Webhook || spec.webhook.is_some() {
             spec.then = Reaction::Webhook;
             if !spec.webhook.as_ref().is_some_and(|name| self.webhooks.contains(name)) {
-                return refuse(format!(
-                    "webhook: it must name a [[webhook]] of the configuration: {:?}",
-                    self.webhooks
-                ));
+                return Err(SpecError::Webhook { known: self.webhooks.clone() }.into());
             }
         }
         let is_short = spec.text.as_ref().is_none_or(|text| text.chars().count() <= MAX_TEXT_CHARS);
-        match WatchCondition::from_spec(&spec).filter(|_| is_short) {
-            Some(condition) => Ok((spec, condition)),
-            None => refuse(format!(
-                "text: it must have a letter or a digit, and at most {MAX_TEXT_CHARS} characters"
-            )),
-        }
+        let condition = WatchCondition::from_spec(&spec).filter(|_| is_short).ok_or(SpecError::Text)?;
+        Ok((spec, condition))
     }
 
     /// Returns when the oldest active entry that passes `filter` was made, if there is one.

@@ -1,11 +1,14 @@
 //! The inputs and effects of the turn's state machine.
 
+use std::sync::Arc;
+
 use base::evidence::{DenyCheck, ToolOutput};
 use models::{Reply, ToolCall};
 use protocol::{ChatEvent, ChatOutcome, ErrorInfo};
 
 use crate::foreground::ocr_answer::OcrAnswer;
 use crate::foreground::slash_commands::SlashCommand;
+use crate::tools::ToolError;
 
 #[derive(Debug, Clone)]
 pub enum Input {
@@ -35,8 +38,8 @@ pub enum ModelFailure {
     Failed(ErrorInfo),
 }
 
-/// A tool's result. The error text is written for the model.
-pub type ToolResult = Result<(ToolOutput, Staging), String>;
+/// The error is shared, so that an [`Input`] can be cloned.
+pub type ToolResult = Result<(ToolOutput, Staging), Arc<ToolError>>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Staging {

@@ -9,6 +9,7 @@ use serde_json::json;
 use super::fallback_replies::{NOTHING_FOUND, SEARCH_INCOMPLETE};
 use super::*;
 use crate::foreground::ocr_answer::OcrAnswer;
+use crate::tools::ToolError;
 
 /// A turn on virtual time, with a record of its effects.
 struct Bench {
@@ -86,7 +87,10 @@ fn nothing_found_is_said_only_when_everything_was_looked_at() {
     assert_eq!(late.reply("SKIP", &[]).outcome(), (ChatState::Completed, SEARCH_INCOMPLETE));
 
     let mut paused = Bench::at_first_stage();
-    paused.reply("SKIP", &[]).send(Input::ToolReturned(Err("capture is paused".into()))).reply("SKIP", &[]);
+    paused
+        .reply("SKIP", &[])
+        .send(Input::ToolReturned(Err(ToolError::Refused("capture is paused").into())))
+        .reply("SKIP", &[]);
     assert_eq!(paused.outcome(), (ChatState::Completed, SEARCH_INCOMPLETE));
 }
 
@@ -162,7 +166,7 @@ proptest! {
                 10..=15 => bench.stage(Staging::MoreFollows),
                 16 => bench.stage(Staging::Last),
                 17 => bench.stage(Staging::Unstaged),
-                18 => bench.send(Input::ToolReturned(Err("no".into()))),
+                18 => bench.send(Input::ToolReturned(Err(ToolError::Refused("no").into()))),
                 19 => bench.send(Input::ScreenRead(OcrAnswer::default())),
                 20 => bench.send(Input::ModelHasNoTools),
                 21 => bench.fail(),

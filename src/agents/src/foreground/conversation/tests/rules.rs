@@ -2,7 +2,7 @@ use ChatState::{Cancelled, Completed, Failed};
 
 use super::*;
 use crate::foreground::conversation::deadlines::{CANCEL_TIMEOUT, CONNECT_TIMEOUT, DRAIN_TIMEOUT};
-use crate::tools::{END_CONVERSATION, REPLAY};
+use crate::tools::{END_CONVERSATION, REPLAY, ToolError};
 
 const MILLISECOND: Duration = Duration::from_millis(1);
 
@@ -218,7 +218,7 @@ fn a_withdrawn_call_is_dropped_and_the_others_go_on() {
     };
     let (step_id, one) = calls(&bench).remove(0);
     bench.report(ProviderEvent::CallsWithdrawn(vec![one.id.replace("one", "three"), one.id]));
-    bench.send(Input::WorkDone(step_id, turn::Input::ToolReturned(Err("late".into()))));
+    bench.send(Input::WorkDone(step_id, turn::Input::ToolReturned(Err(ToolError::Refused("late").into()))));
     assert_eq!(bench.steps().len(), 1, "a late result is not the next call's");
     assert_eq!(bench.tool_returns(Staging::Unstaged).reply("Yes.", &[]).outcome("first"), Some(Completed));
     assert_eq!(calls(&bench).iter().map(|(_, call)| &call.name).collect::<Vec<_>>(), ["one", "two"]);
