@@ -101,7 +101,8 @@ impl AgentContext {
             self.messages.iter().rev().take_while(|message| matches!(message, Message::Tool { .. })).count();
         let calls = self.messages.iter().rev().nth(answered).map_or(&[][..], Message::calls);
         let content =
-            json!({"error": "the call was interrupted; it may have been carried out in part"}).to_string();
+            json!(SimpleResult::Error("the call was interrupted; it may have been carried out in part"))
+                .to_string();
         let result =
             |id: &String| Message::Tool { call_id: id.clone(), content: content.clone(), images: Vec::new() };
         calls.iter().skip(answered).map(|call| result(&call.id)).collect()

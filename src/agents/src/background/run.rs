@@ -19,9 +19,8 @@ use super::stop::RunStop;
 use super::{Background, compaction};
 use crate::control::ControlError;
 use crate::tasks::{Interruption, TaskRun, TaskStep};
-use crate::tools::{Agent, CallContext, Caller, Secrets, ToolError, error_output};
+use crate::tools::{Agent, CallContext, Caller, MAX_CALLS_PER_STEP, ToolError, error_output};
 
-const MAX_CALLS_PER_STEP: usize = 8;
 /// Text that was meant to follow a click must not go wherever the focus happens to be.
 const NOT_RUN: &str = "it was not run, because an earlier action of this reply failed";
 const TOO_MANY_CALLS: &str = "Only the first eight calls of that reply were made.";
@@ -118,7 +117,7 @@ impl<'a> AgentLoop<'a> {
         let has_too_many = calls.len() > MAX_CALLS_PER_STEP;
         calls.truncate(MAX_CALLS_PER_STEP);
         let recorded: Vec<_> = calls.iter().map(|call| self.agent.secrets.redact_call(call)).collect();
-        if recorded.iter().any(Secrets::was_redacted) {
+        if recorded != calls {
             self.agent.task_with_secret = Some(self.interrupts.run.id);
         }
         let mut text = self.agent.secrets.redact_text(text.trim());

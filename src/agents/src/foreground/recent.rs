@@ -4,7 +4,7 @@ use protocol::{ChatOutcome, RequestId};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{ChatError, Foreground};
+use super::{ChatError, Foreground, task_update};
 
 /// This covers all requests that may be waiting, and some that have ended.
 const MAX_TURNS: i64 = 50;
@@ -21,12 +21,6 @@ pub struct RecentTurn {
     outcome: ChatOutcome,
 }
 
-/// Returns `None` for a task update, which is stored as a message that opens with a note in brackets.
-fn user_message(message: String) -> Option<String> {
-    let note = message.strip_prefix('[').and_then(|rest| rest.split_once(']'));
-    (!note.is_some_and(|(note, _)| note.ends_with("not from the user"))).then_some(message)
-}
-
 impl Foreground {
     /// Returns the latest turns, oldest first. A turn in progress has its answer so far.
     pub async fn recent(&self) -> Result<Vec<RecentTurn>, ChatError> {
@@ -38,8 +32,9 @@ impl Foreground {
         let asked: Vec<(RequestId, String)> = asked.await?;
         let mut turns = Vec::new();
         for (request_id, message) in asked.into_iter().rev() {
+            let message = Some(message).filter(|message| !message.starts_with(task_update::MARK));
             match self.outcome(&request_id).await {
-                Ok(outcome) => turns.push(RecentTurn { request_id, message: user_message(message), outcome }),
+                Ok(outcome) => turns.push(RecentTurn { request_id, message, outcome }),
                 Err(ChatError::Unknown) => {} // It has just been forgotten.
                 Err(error) => return Err(error),
             }

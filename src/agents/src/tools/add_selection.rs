@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use base::evidence::{ProgressReporter, Provenance, ToolOutput};
 use library::vault::{AddedDocument, Upload, Vault, VaultError};
+use protocol::DocumentId;
 use screen::companion_link::{Companion, FileTransferError};
 use screen::eyes::EyesError;
+use serde::Serialize;
 use serde_json::json;
 use tokio::time::timeout;
 
@@ -22,6 +24,26 @@ const FETCH_BATCH_SIZE: usize = 16;
 pub struct AddSelection {
     pub companion: Arc<Companion>,
     pub vault: Arc<Vault>,
+}
+
+#[derive(Serialize)]
+struct AddResult<'a> {
+    added: Vec<AddedFile<'a>>,
+    failed: Vec<FailedFile<'a>>,
+    note: &'static str,
+}
+
+#[derive(Serialize)]
+struct AddedFile<'a> {
+    id: DocumentId,
+    name: &'a str,
+    duplicate: bool,
+}
+
+#[derive(Serialize)]
+struct FailedFile<'a> {
+    name: &'a str,
+    error: String,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -87,19 +109,19 @@ impl AddSelection {
                     Ok(AddedDocument { document, duplicate }) => {
                         progress
                             .report(format!("{name}: {}", if duplicate { "already there" } else { "added" }));
-                        added.push(json!({"id": document.id, "name": name, "duplicate": duplicate}));
+                        added.push(AddedFile { id: document.id, name, duplicate });
                     }
                     Err(error) => {
                         progress.report(format!("{name}: {error}"));
-                        failed.push(json!({"name": name, "error": error.to_string()}));
+                        failed.push(FailedFile { name, error: error.to_string() });
                     }
                 }
             }
         }
-        let ids = Vec::from_iter(added.iter().map(|document| &document["id"]));
+        let ids = Vec::from_iter(added.iter().map(|file| file.id));
         // File names are untrusted, because whoever made a file chose its name.
-        let json = json!({"added": added, "failed": failed, "note": NEXT_STEP_NOTE});
-        let output = ToolOutput::new(json, Provenance::UNTRUSTED);
+        let output =
+            ToolOutput::new(AddResult { added, failed, note: NEXT_STEP_NOTE }, Provenance::UNTRUSTED);
         if ids.is_empty() {
             return ToolReply::Done(output);
         }

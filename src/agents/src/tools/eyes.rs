@@ -12,9 +12,9 @@ use protocol::{
     SimpleResult, Vision,
 };
 use schemars::JsonSchema;
-use screen::companion_link::CompanionReport;
+use screen::companion_link::{CompanionReport, Window};
 use screen::eyes::{Eyes, EyesError, is_enough_text};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::timeout;
 
@@ -68,6 +68,13 @@ pub struct WaitArgs {
     /// How long to wait at most, from 1 to 300.
     #[serde(default, deserialize_with = "lenient::number")]
     seconds: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct OpenWindows {
+    foreground: Window,
+    windows: Vec<Window>,
+    note: &'static str,
 }
 
 /// Returns the follow-up to an action or a wait, which gives the next action its observation. A task gets an
@@ -172,8 +179,8 @@ impl Tool for WindowList {
 
     async fn run(&self, _: NoArgs, _: CallContext) -> Result<ToolReply, ToolError> {
         let report = self.0.companion.report().map_err(EyesError::from)?;
-        let windows = Vec::from_iter(report.windows());
-        let result = json!({"foreground": report.front(), "windows": windows, "note": NOTE});
+        let result =
+            OpenWindows { foreground: report.front(), windows: report.windows().collect(), note: NOTE };
         Ok(ToolReply::new(result, Provenance::from_screen_since(Timestamp::now())))
     }
 }

@@ -47,6 +47,8 @@ use crate::tasks::{TaskError, TaskRun};
 
 /// The default timeout for one call, and for each further stage.
 pub const TIMEOUT: Duration = Duration::from_secs(30);
+/// A reply's further calls are dropped.
+pub(crate) const MAX_CALLS_PER_STEP: usize = 8;
 pub const REPLAY: &str = replay::ComputerReplay::NAME;
 pub const HISTORY: &str = history::SearchTimeline::NAME;
 pub const VIDEO_ANALYZER: &str = analysis::VideoAnalyzer::NAME;

@@ -33,10 +33,6 @@ impl Secrets {
         ToolCall { arguments: arguments.to_string(), ..call.clone() }
     }
 
-    pub fn was_redacted(call: &ToolCall) -> bool {
-        call.arguments.contains(HIDDEN)
-    }
-
     /// Redacts the known secrets, because the screen may echo one and a model may repeat it.
     pub fn redact_text(&self, text: &str) -> String {
         self.0.iter().fold(text.to_owned(), |text, secret| hide_secret(&text, secret, MIN_SECRET_BYTES))

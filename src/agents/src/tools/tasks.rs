@@ -5,8 +5,7 @@ use base::privacy::mask_cards;
 use base::text::shorten;
 use protocol::{SimpleResult, TaskId, TaskView, Trust};
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 
 use super::{Access, Agent, CallContext, NoArgs, Tool, ToolError, ToolReply, lenient};
 use crate::tasks::{Authority, Tasks, WaitReason};
@@ -71,6 +70,11 @@ pub struct UserActionArgs {
     message: String,
 }
 
+#[derive(Serialize)]
+struct OutstandingTasks<'a> {
+    tasks: &'a [TaskView],
+}
+
 impl Tool for CreateTask {
     const NAME: &'static str = "create_agent_task";
     const DESCRIPTION: &'static str = "Have the background agent do something on the computer with its keyboard \
@@ -121,7 +125,7 @@ impl Tool for QueryTask {
         // A model that must give some number gives 0.
         let Some(id) = task_id.filter(|&id| id != 0.0) else {
             let tasks = self.0.outstanding();
-            return Ok(ToolReply::new(json!({"tasks": tasks}), Provenance::from_tasks(&tasks)));
+            return Ok(ToolReply::new(OutstandingTasks { tasks: &tasks }, Provenance::from_tasks(&tasks)));
         };
         Ok(task_reply(&self.0.get(TaskId(id as i64)).await?))
     }

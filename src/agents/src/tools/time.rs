@@ -1,7 +1,7 @@
 //! The `get_current_time` tool.
 
 use base::evidence::Provenance;
-use serde_json::json;
+use serde::Serialize;
 
 use super::{Access, Agent, BOTH_AGENTS, CallContext, NoArgs, Tool, ToolError, ToolReply};
 
@@ -9,6 +9,17 @@ use super::{Access, Agent, BOTH_AGENTS, CallContext, NoArgs, Tool, ToolError, To
 const MIN_PLAUSIBLE_YEAR: i16 = 2026;
 
 pub struct CurrentTime;
+
+#[derive(Serialize)]
+struct LocalTime {
+    date: String,
+    weekday: String,
+    time: String,
+    timezone: String,
+    utc_offset: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warning: Option<&'static str>,
+}
 
 impl Tool for CurrentTime {
     const NAME: &'static str = "get_current_time";
@@ -22,19 +33,17 @@ impl Tool for CurrentTime {
     }
 }
 
-fn describe(now: &jiff::ZonedDateTime) -> serde_json::Value {
+fn describe(now: &jiff::ZonedDateTime) -> LocalTime {
     let field = |format| now.strftime(format).to_string();
-    let mut json = json!({
-        "date": field("%F"),
-        "weekday": field("%A"),
-        "time": field("%T"),
-        "timezone": now.time_zone().iana_name().map_or_else(|| field("%Z"), str::to_owned),
-        "utc_offset": field("%:z"),
-    });
-    if now.year() < MIN_PLAUSIBLE_YEAR {
-        json["warning"] = "the box's clock has not been set, so this is wrong".into();
+    let is_unset = now.year() < MIN_PLAUSIBLE_YEAR;
+    LocalTime {
+        date: field("%F"),
+        weekday: field("%A"),
+        time: field("%T"),
+        timezone: now.time_zone().iana_name().map_or_else(|| field("%Z"), str::to_owned),
+        utc_offset: field("%:z"),
+        warning: is_unset.then_some("the box's clock has not been set, so this is wrong"),
     }
-    json
 }
 
 #[cfg(test)]
@@ -43,7 +52,7 @@ mod tests {
 
     #[test]
     fn a_clock_that_was_never_set_says_so() {
-        let at = |time: &str| describe(&time.parse().unwrap());
+        let at = |time: &str| serde_json::json!(describe(&time.parse().unwrap()));
         let set = at("2027-03-01T23:05:09-03:30[-03:30]");
         assert_eq!(
             [&set["date"], &set["weekday"], &set["time"], &set["utc_offset"]],

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use base::evidence::Provenance;
 use library::vault::{Document, Vault};
+use protocol::DocumentId;
+use protocol::status::VaultTotals;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
 use super::{Access, Agent, BOTH_AGENTS, CacheKey, CallContext, Tool, ToolError, ToolReply, lenient};
 
@@ -33,6 +34,22 @@ pub struct ListArgs {
     ids: Vec<i64>,
 }
 
+#[derive(Serialize)]
+struct VaultListing<'a> {
+    totals: VaultTotals,
+    documents: Vec<ListedDocument<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    unknown_ids: Vec<i64>,
+}
+
+#[derive(Serialize)]
+struct ListedDocument<'a> {
+    id: DocumentId,
+    name: &'a str,
+    pages: u32,
+    passages: u32,
+}
+
 impl Tool for SearchVault {
     const NAME: &'static str = "vault_search";
     const DESCRIPTION: &'static str = "Search the user's stored documents.";
@@ -57,18 +74,16 @@ impl Tool for ListVault {
     async fn run(&self, ListArgs { ids }: ListArgs, _: CallContext) -> Result<ToolReply, ToolError> {
         let all = self.0.list().await?;
         let wanted = all.iter().filter(|document| ids.is_empty() || ids.contains(&document.id.0));
-        let documents: Vec<_> = wanted.take(MAX_LISTED.max(ids.len())).map(describe).collect();
+        let listing = VaultListing {
+            totals: self.0.status().totals,
+            documents: wanted.take(MAX_LISTED.max(ids.len())).map(describe).collect(),
+            unknown_ids: ids.into_iter().filter(|&id| all.iter().all(|it| it.id.0 != id)).collect(),
+        };
         // File names are untrusted, because whoever made a file chose its name.
-        let mut json = json!({"totals": self.0.status().totals, "documents": documents});
-        let unknown: Vec<_> =
-            ids.iter().filter(|&&id| all.iter().all(|document| document.id.0 != id)).collect();
-        if !unknown.is_empty() {
-            json["unknown_ids"] = json!(unknown);
-        }
-        Ok(ToolReply::new(json, Provenance::UNTRUSTED))
+        Ok(ToolReply::new(listing, Provenance::UNTRUSTED))
     }
 }
 
-fn describe(Document { id, name, pages, passages, .. }: &Document) -> Value {
-    json!({"id": id, "name": name, "pages": pages, "passages": passages})
+fn describe(&Document { id, ref name, pages, passages, .. }: &Document) -> ListedDocument<'_> {
+    ListedDocument { id, name, pages, passages }
 }

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use base::evidence::Provenance;
 use protocol::{ScreenName, SimpleResult, WatchId};
 use schemars::JsonSchema;
-use screen::watch::{Reaction, STILL_SECONDS, Trigger, WatchSpec, Watches};
-use serde::Deserialize;
-use serde_json::json;
+use screen::watch::{Reaction, STILL_SECONDS, Trigger, Watch, WatchSpec, Watches};
+use serde::{Deserialize, Serialize};
 
 use super::{Access, Agent, CallContext, Tool, ToolError, ToolReply, lenient};
 
@@ -37,6 +36,11 @@ pub struct WatchArgs {
     cancel: Option<f64>,
 }
 
+#[derive(Serialize)]
+struct WatchList {
+    watches: Vec<Watch>,
+}
+
 impl Tool for WatchScreen {
     const NAME: &'static str = "watch_screen";
     const DESCRIPTION: &'static str = "Tell the user later, keep the clip or call a webhook, when some text appears or \
@@ -55,7 +59,7 @@ impl Tool for WatchScreen {
             return Ok(ToolReply::new(SimpleResult::Cancelled(id), Provenance::TRUSTED));
         }
         let Some(when) = args.when.or(text.is_some().then_some(Trigger::TextAppears)) else {
-            return Ok(ToolReply::new(json!({"watches": self.0.list()}), Provenance::TRUSTED));
+            return Ok(ToolReply::new(WatchList { watches: self.0.list() }, Provenance::TRUSTED));
         };
         let seconds = args.seconds.map(|seconds| seconds.clamp(*STILL_SECONDS.start(), *STILL_SECONDS.end()));
         let then = args.then.unwrap_or_default();

@@ -32,7 +32,6 @@ use super::slash_commands::SlashCommand;
 use crate::tools;
 
 const MAX_STEPS: u32 = 8;
-const MAX_CALLS_PER_STEP: usize = 8;
 
 #[derive(Debug)]
 enum TurnPhase {
@@ -215,7 +214,7 @@ impl Turn {
         if self.continuation.as_ref().is_some_and(|it| now >= it.expires || self.steps == MAX_STEPS) {
             self.abandon_sequence();
         }
-        calls.truncate(MAX_CALLS_PER_STEP);
+        calls.truncate(tools::MAX_CALLS_PER_STEP);
         if let Some(continuation) = self.continuation.as_ref().filter(|_| calls.is_empty()) {
             calls.push(ToolCall { id: new_call_id(), ..continuation.origin.clone() });
         }
