@@ -130,6 +130,16 @@ impl FuzzyPhrase {
     }
 }
 
+/// Looks for a [`FuzzyPhrase`]. A phrase with no letter or digit, such as `$`, is matched literally.
+pub fn contains_phrase(text: &str, phrase: &str) -> bool {
+    // OCR is unreliable about spaces.
+    let unspaced = |text: &str| text.replace(char::is_whitespace, "");
+    match FuzzyPhrase::new(phrase) {
+        Some(phrase) => phrase.matches(&terms(text)),
+        None => unspaced(text).contains(&unspaced(phrase)),
+    }
+}
+
 /// Decodes text as its byte order mark says, or else as its format or its own header has `declared`, or else
 /// by a guess. Invalid bytes become the replacement character.
 pub fn decode<'a>(bytes: &'a [u8], declared: Option<&'static Encoding>) -> Cow<'a, str> {
@@ -190,5 +200,11 @@ mod tests {
             );
         }
         assert_eq!(FuzzyPhrase::new(" ... "), None);
+    }
+
+    #[test]
+    fn a_phrase_of_signs_alone_is_matched_literally() {
+        assert!(contains_phrase("user@host:~$", "~ $") && !contains_phrase("user@host:~#", "$"));
+        assert!(contains_phrase("Build d0ne", "done") && !contains_phrase("Disconnected", "connected"));
     }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use base::clock::Timestamp;
 use base::evidence::{Provenance, ToolOutput};
 use base::privacy::mask_cards;
+use base::text::contains_phrase;
 use ocr::{OcrPage, Word};
 use protocol::{
     Focus, FrontWindow, PhraseLayout, ReadMethod, ScreenPhrase, ScreenPhrases, ScreenResult, ScreenWord,
@@ -218,12 +219,8 @@ impl Tool for WaitFor {
         let limit =
             Duration::from_secs_f64(seconds.unwrap_or(DEFAULT_WAIT_SECONDS).clamp(1.0, MAX_WAIT_SECONDS));
         context.progress.report("Watching the screen");
-        // OCR is unreliable about spaces.
-        let normalise = |text: &str| text.to_lowercase().replace(char::is_whitespace, "");
-        let is_met = match text.as_deref().map(normalise).filter(|wanted| !wanted.is_empty()) {
-            Some(wanted) => {
-                self.0.until_text(|read| normalise(read).contains(&wanted) != gone, limit).await?
-            }
+        let is_met = match text.filter(|text| !text.trim().is_empty()) {
+            Some(text) => self.0.until_text(|read| contains_phrase(read, &text) != gone, limit).await?,
             None => self.0.until_settled(&[], limit).await?.1,
         };
         let output = ToolOutput::new(SimpleResult::Met(is_met), Provenance::TRUSTED);

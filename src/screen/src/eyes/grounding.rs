@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use base::evidence::{AUTHORIZED_FIELD, DenyCheck};
 use base::privacy::mask_cards;
-use base::text::{FuzzyPhrase, terms};
+use base::text::contains_phrase;
 use futures_util::future::join_all;
 use ocr::{OcrPage, OcrPriority};
 use serde_json::json;
@@ -118,10 +118,8 @@ impl Eyes {
 
 /// If the file manager is not in front, only the word "vault" is a sure sign of a question about files.
 fn is_about_files(question: &str, report: &CompanionReport) -> bool {
-    let words = terms(question);
     let keywords = if report.shows_files() { FILE_KEYWORDS } else { &["vault"] };
-    !report.selected().is_empty()
-        && keywords.iter().filter_map(|keyword| FuzzyPhrase::new(keyword)).any(|it| it.matches(&words))
+    !report.selected().is_empty() && keywords.iter().any(|keyword| contains_phrase(question, keyword))
 }
 
 /// Formats the report as one line of JSON, so that nothing in it can pass for the end of the block.
