@@ -175,7 +175,7 @@ pub fn trim(db: &Connection, max_bytes: i64) -> Result<usize> {
 fn delete_frames_of(db: &Connection, occurrences: &str, parameters: impl rusqlite::Params) -> Result<()> {
     let delete = format!(
         "DELETE FROM timeline_frames WHERE id IN (SELECT f.id FROM timeline_sightings s JOIN timeline_frames f
-            ON f.screen = s.screen AND at BETWEEN began - 5 AND coalesce(began + lasted, 1 << 62) WHERE s.id IN ({occurrences}))"
+            ON f.screen = s.screen AND at BETWEEN began AND coalesce(began + lasted, 1 << 62) WHERE s.id IN ({occurrences}))"
     );
     db.execute(&delete, parameters).map(drop)
 }

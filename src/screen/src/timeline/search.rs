@@ -111,8 +111,7 @@ pub fn describe(db: &Connection, text_id: i64, span: &Range<WallTime>) -> Result
     let count = "SELECT count(*) FROM (SELECT 1 FROM timeline_sightings
         WHERE (id = ?3 OR repeats = ?3) AND +began < ?2 AND coalesce(began + lasted, ?1) >= ?1 LIMIT 1000)";
     let times = db.prepare_cached(count)?.query_row((span.start, span.end, text_id), |row| row.get(0))?;
-    // Older releases read the wall clock for each row, so times that were the same may be a little apart.
-    let frame = "SELECT id FROM timeline_frames WHERE at BETWEEN ?1 - 5 AND coalesce(?1 + ?2 - 5, 1 << 62) AND screen = ?3 LIMIT 1";
+    let frame = "SELECT id FROM timeline_frames WHERE at >= ?1 AND at < coalesce(?1 + ?2, 1 << 62) AND screen = ?3 LIMIT 1";
     let frame = db
         .prepare_cached(frame)?
         .query_row((occurrence.began, occurrence.lasted, &occurrence.screen), |row| row.get(0));
