@@ -1,5 +1,6 @@
 //! Stores passages of text, and finds them by keyword and, with an embeddings host, by meaning.
 
+mod indexer;
 mod vectors;
 mod words;
 
@@ -7,10 +8,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use base::store::{Store, StoreError};
+pub use indexer::{VectorError, VectorTable, embed_batch, embed_forever};
 use protocol::{Passage, PassageId, Trust, WallTime, word_enum};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use tokio::sync::Notify;
-pub use vectors::{MAX_COSINE_DISTANCE, VectorError, nearest_or_empty};
+pub use vectors::{MAX_COSINE_DISTANCE, nearest_or_empty};
 
 use crate::Embedder;
 

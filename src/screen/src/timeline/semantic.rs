@@ -7,10 +7,10 @@ use std::ops::Range;
 use std::time::Duration;
 
 use base::store::Store;
-use models::search::{MAX_COSINE_DISTANCE, VectorError};
+use models::search::{MAX_COSINE_DISTANCE, VectorError, VectorTable, embed_batch, embed_forever};
 use models::{Embedder, Priority};
 use protocol::WallTime;
-use rusqlite::{Connection, Row, params};
+use rusqlite::{Connection, Result, params};
 
 use super::search;
 
@@ -20,16 +20,12 @@ const MAX_CANDIDATES: i64 = 24;
 const MAX_COMPARED_TEXTS: i64 = 100_000;
 const IDLE_INTERVAL: Duration = Duration::from_secs(10);
 
+#[derive(Clone, Copy)]
+struct TimelineTexts;
+
 /// Embeds new texts as they are stored.
-pub async fn embed_forever(store: &Store, embedder: &Embedder) {
-    loop {
-        match embed_batch(store, embedder, Priority::Indexing).await {
-            Ok(1..) => continue,
-            Ok(0) => {}
-            Err(error) => tracing::debug!("the timeline waits for its vectors: {error}"),
-        }
-        tokio::time::sleep(IDLE_INTERVAL).await;
-    }
+pub async fn run_indexer(store: &Store, embedder: &Embedder) {
+    embed_forever(store, embedder, TimelineTexts, || tokio::time::sleep(IDLE_INTERVAL)).await;
 }
 
 /// Returns the ids of the texts that are near `text` in meaning, nearest first.
@@ -39,7 +35,7 @@ pub async fn nearest(
     text: &str,
     span: Range<WallTime>,
 ) -> Result<Vec<i64>, VectorError> {
-    embed_batch(store, embedder, Priority::Conversation).await?;
+    embed_batch(store, embedder, TimelineTexts, Priority::Conversation).await?;
     let model = embedder.model().await?;
     let query_vector = embedder.embed(&model, vec![text.into()], Priority::Conversation).await?.concat();
     let select = "SELECT id, text FROM (
@@ -53,7 +49,7 @@ pub async fn nearest(
     let candidates = store.transact(move |db| {
         let newest = search::newest_text_id(db, span.end)?;
         let row = params![span.start, span.end, signs, newest, MAX_COMPARED_TEXTS, MAX_CANDIDATES];
-        db.prepare(select)?.query_map(row, id_and_text)?.collect()
+        db.prepare(select)?.query_map(row, |row| <(i64, String)>::try_from(row))?.collect()
     });
     let (ids, texts): (Vec<_>, Vec<_>) = candidates.await?;
     if ids.is_empty() {
@@ -67,38 +63,30 @@ pub async fn nearest(
     Ok(near.into_iter().map(|(id, _)| id).collect())
 }
 
-/// Embeds some texts that lack a vector, and returns their number. A lone word means too little to get one.
-async fn embed_batch(store: &Store, embedder: &Embedder, priority: Priority) -> Result<usize, VectorError> {
-    let model = embedder.model().await?;
-    let name = model.clone();
-    let missing = store.transact(move |db: &Connection| {
-        if db.execute("UPDATE timeline_totals SET vector_model = ?1 WHERE vector_model IS NOT ?1", [name])? > 0 {
+impl VectorTable for TimelineTexts {
+    const RETRY_DELAY: Duration = IDLE_INTERVAL;
+
+    fn drop_stale(db: &Connection, model: &str) -> Result<()> {
+        let update = "UPDATE timeline_totals SET vector_model = ?1 WHERE vector_model IS NOT ?1";
+        if db.execute(update, [model])? > 0 {
             db.execute("DELETE FROM timeline_vectors", [])?;
         }
+        Ok(())
+    }
+
+    /// A lone word means too little to get a vector.
+    fn next_batch(self, db: &Connection) -> Result<Vec<(i64, String)>> {
         let select = "SELECT id, text FROM timeline_texts
             WHERE id > max((SELECT coalesce(max(text_id), 0) FROM timeline_vectors), (SELECT max(id) FROM timeline_texts) - ?)
             AND (text LIKE '% %' OR octet_length(text) > 2 * length(text)) ORDER BY id LIMIT ?";
-        db.prepare(select)?.query_map([MAX_COMPARED_TEXTS, BATCH_SIZE], id_and_text)?.collect()
-    });
-    let (ids, texts): (Vec<_>, Vec<_>) = missing.await?;
-    let count = ids.len();
-    if count > 0 {
-        let vectors = embedder.embed(&model, texts.clone(), priority).await?;
+        db.prepare(select)?.query_map([MAX_COMPARED_TEXTS, BATCH_SIZE], |row| row.try_into())?.collect()
+    }
+
+    fn put(db: &Connection, id: i64, text: &str, _: &str, vector: &[f32]) -> Result<()> {
         // The text may have been forgotten meanwhile, and its id given to another.
         let insert = "INSERT OR IGNORE INTO timeline_vectors SELECT id, ? FROM timeline_texts WHERE id = ? AND text = ?";
-        let mut rows = vectors.into_iter().zip(ids).zip(texts);
-        let write = move |db: &Connection| {
-            rows.try_for_each(|((vector, id), text)| {
-                db.execute(insert, params![sign_bits(&vector), id, text]).map(drop)
-            })
-        };
-        store.transact(write).await?;
+        db.execute(insert, (sign_bits(vector), id, text)).map(drop)
     }
-    Ok(count)
-}
-
-fn id_and_text(row: &Row<'_>) -> rusqlite::Result<(i64, String)> {
-    Ok((row.get(0)?, row.get(1)?))
 }
 
 fn sign_bits(vector: &[f32]) -> Vec<u8> {

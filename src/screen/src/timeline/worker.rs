@@ -31,7 +31,7 @@ impl Timeline {
     pub async fn run(&self, shutdown: CancellationToken) {
         let vectors = async {
             match self.embedder.as_ref().filter(|_| self.is_allowed) {
-                Some(embedder) => semantic::embed_forever(&self.store, embedder).await,
+                Some(embedder) => semantic::run_indexer(&self.store, embedder).await,
                 None => std::future::pending().await,
             }
         };
