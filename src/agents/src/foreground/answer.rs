@@ -139,25 +139,26 @@ fn normalise(sentence: &str) -> String {
     words.join(" ").chars().flat_map(char::to_lowercase).collect()
 }
 
+/// Streams each step in pieces of the given lengths, and checks that the deltas add up.
+#[cfg(any(test, feature = "testing"))]
+pub fn join_in_pieces(steps: &[&str], may_skip: bool, mut length: impl FnMut() -> usize) -> String {
+    let mut answer = Answer::default();
+    let mut streamed = String::new();
+    for step in steps {
+        answer.begin_step(may_skip);
+        let mut rest = step.chars().peekable();
+        while rest.peek().is_some() {
+            streamed += &answer.push(&rest.by_ref().take(length()).collect::<String>());
+        }
+        streamed += &answer.end_step();
+    }
+    assert_eq!(streamed, answer.text(), "nothing is taken back");
+    streamed
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    /// Streams each step in pieces of the given lengths, and checks that the deltas add up.
-    fn join_in_pieces(steps: &[&str], mut length: impl FnMut() -> usize) -> String {
-        let mut answer = Answer::default();
-        let mut streamed = String::new();
-        for step in steps {
-            answer.begin_step(true);
-            let mut rest = step.chars().peekable();
-            while rest.peek().is_some() {
-                streamed += &answer.push(&rest.by_ref().take(length()).collect::<String>());
-            }
-            streamed += &answer.end_step();
-        }
-        assert_eq!(streamed, answer.text());
-        streamed
-    }
 
     #[test]
     fn skips_and_repeats_are_dropped_however_the_text_is_split() {
@@ -187,10 +188,10 @@ mod tests {
         ];
         let mut rng = fastrand::Rng::with_seed(7);
         for (steps, joined) in cases {
-            assert_eq!(join_in_pieces(steps, || 1000), *joined);
-            assert_eq!(join_in_pieces(steps, || 1), *joined);
+            assert_eq!(join_in_pieces(steps, true, || 1000), *joined);
+            assert_eq!(join_in_pieces(steps, true, || 1), *joined);
             for _ in 0..50 {
-                assert_eq!(join_in_pieces(steps, || rng.usize(1..8)), *joined);
+                assert_eq!(join_in_pieces(steps, true, || rng.usize(1..8)), *joined);
             }
         }
     }

@@ -3,9 +3,10 @@
 
 use base::evidence::{LazyOcr, ModelImage, ModelImageKind};
 use ocr::ReadCost;
-use protocol::{Citation, CitationKind, ReadMethod, Seconds};
+use protocol::{Citation, ReadMethod, Seconds};
 
 use super::{Eyes, EyesError, FrameSample, Observation, ScreenView};
+use crate::replay::frame_citation;
 
 /// A screen with fewer letters and digits than this cannot be described by its text.
 const MIN_TEXT_CHARS: usize = 8;
@@ -34,17 +35,12 @@ impl Eyes {
     ) -> Result<(ModelImage, Citation), EyesError> {
         let image = super::encode_jpeg(&sample.picture().await?).await?;
         let size = sample.grid.size;
+        let image_url = self.replay.cache_image(&sample.latest, image.clone());
         let citation = Citation {
-            snapshot_id: uuid::Uuid::new_v4(),
-            screen: observation.screen.clone(),
-            kind: CitationKind::Frame,
-            ago: Seconds::default(),
             age: Seconds(sample.latest.frame.at.elapsed()),
             duration: Seconds(sample.latest.frame.period()),
-            region: size.to_rect(),
             text: observation.view.as_ref().map(|view| view.page.text()).unwrap_or_default(),
-            doubtful: Vec::new(),
-            image_url: self.replay.cache_image(&sample.latest, image.clone()),
+            ..frame_citation(&observation.screen, size.to_rect(), image_url)
         };
         let label = format!("Screen '{}' at observation {}, {size}", observation.screen, observation.id);
         Ok((ModelImage { label, kind: ModelImageKind::Endpoint, image, ocr: LazyOcr::ready(None) }, citation))

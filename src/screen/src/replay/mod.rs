@@ -28,9 +28,11 @@ use picture::EncodedImage;
 use protocol::WallTime;
 pub use render::MomentFinding;
 use render::Renderer;
+pub(crate) use render::frame_citation;
 pub use snapshot::Coverage;
 use snapshot::Snapshot;
 use stages::ReplayStages;
+use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 use view::ScrubSessions;
@@ -157,12 +159,22 @@ impl Replay {
         let epoch = self.capture.epoch()?;
         let permit = self.capture.acquire_permit().await?;
         let snapshot = Snapshot::pin([screen].into_iter(), span)?;
-        let cancel = epoch.child_token();
-        let _cancel_on_drop = cancel.clone().drop_guard();
-        let done = run_low_priority(move || {
-            let _permit = permit;
-            work(&snapshot.pinned[0].1, &cancel)
-        });
-        epoch.run_until_cancelled(done).await.ok_or(CaptureError::Paused)??
+        run_pinned(snapshot.into(), &epoch, permit, work).await
     }
+}
+
+/// Runs `work` on the snapshot's first screen. Its thread holds the permit until it ends, even if cancelled.
+async fn run_pinned<T: Send + 'static>(
+    snapshot: Arc<Snapshot>,
+    epoch: &CaptureEpoch,
+    permit: OwnedSemaphorePermit,
+    work: impl FnOnce(&PinnedFrames, &CancellationToken) -> Result<T, CaptureError> + Send + 'static,
+) -> Result<T, CaptureError> {
+    let cancel = epoch.child_token();
+    let _cancel_on_drop = cancel.clone().drop_guard();
+    let done = run_low_priority(move || {
+        let _permit = permit;
+        work(&snapshot.pinned[0].1, &cancel)
+    });
+    epoch.run_until_cancelled(done).await.ok_or(CaptureError::Paused)??
 }

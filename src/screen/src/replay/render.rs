@@ -11,8 +11,9 @@ use capture::screen_text::ScreenText;
 use capture::{CaptureError, PinnedFrames, change};
 use image::GrayImage;
 use picture::{ImageFormat, Picture, Thumbnail};
-use protocol::{Citation, CitationKind, Rect, Seconds};
+use protocol::{Citation, CitationKind, Rect, ScreenName, Seconds};
 use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
 
 use super::image_cache::ImageCache;
 use super::plan::{FrameRef, PlannedMoment, RenderPlan};
@@ -230,16 +231,28 @@ impl Renderer {
         let (name, pinned) = &self.snapshot.pinned[screen];
         Citation {
             snapshot_id: coverage.snapshot_id,
-            screen: name.clone(),
             kind,
             ago: Seconds(pinned.ago(frames.start)),
             age: Seconds(coverage.taken - pinned.frame(frames.start).meta.at),
             duration: Seconds(pinned.duration(frames.start, frames.end)),
-            region,
-            text: String::new(),
-            doubtful: Vec::new(),
-            image_url,
+            ..frame_citation(name, region, image_url)
         }
+    }
+}
+
+/// Cites a lone frame. The caller fills in its times and its text.
+pub fn frame_citation(screen: &ScreenName, region: Rect, image_url: String) -> Citation {
+    Citation {
+        snapshot_id: Uuid::new_v4(),
+        screen: screen.clone(),
+        kind: CitationKind::Frame,
+        ago: Seconds::default(),
+        age: Seconds::default(),
+        duration: Seconds::default(),
+        region,
+        text: String::new(),
+        doubtful: Vec::new(),
+        image_url,
     }
 }
 

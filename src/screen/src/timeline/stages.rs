@@ -14,15 +14,14 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use models::search::{fuse_rankings, nearest_or_empty};
 use protocol::{
-    Citation, CitationKind, FrontWindow, SearchedSpan, Seconds, TimelineMatch, TimelineResult, TimelineStage,
-    WallTime,
+    Citation, FrontWindow, SearchedSpan, Seconds, TimelineMatch, TimelineResult, TimelineStage, WallTime,
 };
-use uuid::Uuid;
 
 use super::rows::Occurrence;
 use super::search::{self, MAX_MATCHES, TextMatch};
 use super::{Timeline, query, semantic};
 use crate::companion_link::Window;
+use crate::replay::frame_citation;
 
 const MATCHES_NOTE: &str = "These lines were read by OCR, and may have slips. The text around them follows. If they already \
     answer the question, say so in one sentence; otherwise reply SKIP.";
@@ -123,16 +122,11 @@ impl Timeline {
             let age = Seconds(began.ago());
             let label = format!("Screen '{screen}' with the first match, {}", time_phrase::format_ago(age.0));
             let citation = Citation {
-                snapshot_id: Uuid::new_v4(),
-                screen: screen.clone(),
-                kind: CitationKind::Frame,
                 ago: age,
                 age,
                 duration: duration(occurrence),
-                region: *place,
                 text: text.clone(),
-                doubtful: Vec::new(),
-                image_url,
+                ..frame_citation(screen, *place, image_url)
             };
             (ModelImage { label, kind: ModelImageKind::Frame, image, ocr: LazyOcr::ready(None) }, citation)
         }))

@@ -3,7 +3,6 @@ use std::time::Duration;
 
 use base::evidence::{MAX_SEQUENCE_LIFETIME, ToolOutput};
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
 
 use super::fallback_replies::{NOTHING_FOUND, SEARCH_INCOMPLETE};
@@ -147,7 +146,7 @@ fn a_model_that_only_calls_tools_is_stopped() {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(crate::seeded_cases(2000))]
 
     /// Most of the inputs arrive in the wrong phase, as stale ones would.
     #[test]

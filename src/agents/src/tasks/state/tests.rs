@@ -2,7 +2,6 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 use protocol::TaskState;
 
 use super::delivery::DEBOUNCE_DELAY;
@@ -222,7 +221,7 @@ impl World {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(crate::seeded_cases(1000))]
 
     #[test]
     fn each_result_is_delivered_once_none_is_stale_and_the_latest_goal_runs(

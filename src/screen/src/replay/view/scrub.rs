@@ -8,7 +8,6 @@ use std::fs::File;
 use std::sync::Arc;
 use std::time::Duration;
 
-use base::blocking::run_low_priority;
 use base::evidence::ProgressReporter;
 use base::privacy::CaptureEpoch;
 use capture::screen_text::ClipUse;
@@ -19,13 +18,12 @@ use protocol::{Rect, Seconds};
 use serde::Serialize;
 use tokio::sync::Notify;
 use tokio::time::timeout;
-use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::replay::job::{ReplayFindings, ReplayJob};
 use crate::replay::snapshot::Snapshot;
-use crate::replay::{MAX_LISTED_MOMENTS, Replay};
+use crate::replay::{MAX_LISTED_MOMENTS, Replay, run_pinned};
 
 const MAX_SESSIONS: usize = 2;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(600);
@@ -144,7 +142,8 @@ impl Replay {
         let snapshot = Arc::new(Snapshot::pin([screen].into_iter(), self.capture.span())?);
         let session = ScrubSession { snapshot, epoch, used: Arc::default() };
         let id = session.id();
-        let response = self.with_session(&session, move |pinned, _| {
+        let permit = self.capture.acquire_permit().await?;
+        let response = run_pinned(Arc::clone(&session.snapshot), &session.epoch, permit, move |pinned, _| {
             let frames = (0..=pinned.last_number()).map(|number| Seconds(pinned.ago(number)));
             Ok(ScrubResponse { id, frames: frames.collect(), map: MomentMap::new(pinned) })
         });
@@ -165,8 +164,10 @@ impl Replay {
         format: ImageFormat,
     ) -> Result<EncodedImage, CaptureError> {
         self.text.check_denied(session.screen(), session.pinned().decodable(number), &session.epoch).await?;
-        self.with_session(session, move |pinned, cancel| Ok(pinned.picture(number, cancel)?.encode(format)))
-            .await
+        let permit = self.capture.acquire_permit().await?;
+        let encode =
+            move |pinned: &PinnedFrames, cancel: &_| Ok(pinned.picture(number, cancel)?.encode(format));
+        run_pinned(Arc::clone(&session.snapshot), &session.epoch, permit, encode).await
     }
 
     pub async fn scrub_clip(&self, session: &ScrubSession) -> Result<File, CaptureError> {
@@ -180,21 +181,5 @@ impl Replay {
         let permit = self.capture.acquire_permit().await?;
         let renderer = self.renderer(Snapshot::clone(&session.snapshot), &session.epoch);
         ReplayJob::new(renderer, permit).complete(MAX_LISTED_MOMENTS, &ProgressReporter::default()).await
-    }
-
-    async fn with_session<T: Send + 'static>(
-        &self,
-        session: &ScrubSession,
-        work: impl FnOnce(&PinnedFrames, &CancellationToken) -> Result<T, CaptureError> + Send + 'static,
-    ) -> Result<T, CaptureError> {
-        let permit = self.capture.acquire_permit().await?;
-        let own = session.clone();
-        let cancel = session.epoch.child_token();
-        let _cancel_on_drop = cancel.clone().drop_guard();
-        let done = run_low_priority(move || {
-            let _permit = permit;
-            work(own.pinned(), &cancel)
-        });
-        session.epoch.run_until_cancelled(done).await.ok_or(CaptureError::Paused)??
     }
 }

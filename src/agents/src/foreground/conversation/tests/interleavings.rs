@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 use protocol::RequestId;
 
 use super::*;
@@ -152,7 +151,7 @@ fn inputs(bench: &Bench, choice: u8, which: usize, number: usize) -> Vec<Input> 
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 1500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(crate::seeded_cases(1500))]
 
     #[test]
     fn every_request_ends_exactly_once_and_no_two_responses_are_active(
