@@ -80,7 +80,8 @@ impl LoopGuard {
 
     pub fn after_call(&mut self, tool: &str, arguments: &Value, result: &Value) -> GuardAction {
         self.parse_failures = 0;
-        match result["screen_changed"].as_bool() {
+        let has_changed = result["screen_changed"].as_bool();
+        match has_changed {
             Some(true) => {
                 self.repeats.clear();
                 self.idle_actions = 0;
@@ -93,9 +94,11 @@ impl LoopGuard {
         *repeats += 1;
         let repeated = "That call has given that result before. Do something else, or the task ends.";
         let idle = "Your actions are not changing the screen. Do something else, or the task ends.";
-        let by_idleness = match result["screen_changed"] == false {
-            true => check_limit(self.idle_actions, MAX_IDLE_ACTIONS, idle, InterruptReason::NoProgress),
-            false => GuardAction::Continue,
+        let by_idleness = match has_changed {
+            Some(false) => {
+                check_limit(self.idle_actions, MAX_IDLE_ACTIONS, idle, InterruptReason::NoProgress)
+            }
+            _ => GuardAction::Continue,
         };
         match (check_limit(*repeats, MAX_REPEATS, repeated, InterruptReason::RepeatedAction), by_idleness) {
             (GuardAction::Continue, action)

@@ -281,19 +281,11 @@ impl Driver {
                 // A hosted provider's transcript may come after the answer.
                 None => self.in_flight.events.publish(Event::Chat { request_id: id, event }),
             },
-            Effect::Finish { id, outcome, remembered, deny_check, provenance } => {
-                if let Some((_, text)) = self.partial_transcript.take_if(|(request, _)| *request == id) {
+            Effect::Finish(request) => {
+                if let Some((id, text)) = self.partial_transcript.take_if(|(id, _)| *id == request.id) {
                     self.tasks.on_user_reply(&id, &text);
                 }
-                let drained = self.tool_runner.drained();
-                self.writer.enqueue(WriteOp::Finish {
-                    id,
-                    outcome,
-                    remembered,
-                    deny_check,
-                    provenance,
-                    drained,
-                });
+                self.writer.enqueue(WriteOp::Finish { request, drained: self.tool_runner.drained() });
             }
             Effect::UpdateQuestion { id, question } => {
                 if let Some((_, text)) =

@@ -5,11 +5,10 @@ use std::time::Duration;
 
 use base::evidence::{DenyCheck, Provenance};
 use base::privacy::WITHHELD;
-use models::Message;
 use protocol::{ChatOutcome, ChatState, RequestId};
 use tokio::sync::{mpsc, oneshot};
 
-use super::conversation::TurnRequest;
+use super::conversation::{FinishedRequest, TurnRequest};
 use super::history::Exchange;
 use super::in_flight::InFlight;
 use super::turn_store::TurnStore;
@@ -29,11 +28,7 @@ pub enum WriteOp {
     FlushTasks(Tasks),
     /// Ends the request, once this is stored and its tools have released their resources.
     Finish {
-        id: RequestId,
-        outcome: ChatOutcome,
-        remembered: Option<Vec<Message>>,
-        deny_check: DenyCheck,
-        provenance: Provenance,
+        request: FinishedRequest,
         drained: oneshot::Receiver<()>,
     },
 }
@@ -51,7 +46,8 @@ impl StoreWriter {
                     WriteOp::UpdateQuestion { id, question } => turns.update_question(id, question).await,
                     WriteOp::UpdateTranscript(exchange) => turns.update_transcript(exchange).await,
                     WriteOp::FlushTasks(tasks) => tasks.flush().await,
-                    WriteOp::Finish { id, outcome, remembered, deny_check, provenance, drained } => {
+                    WriteOp::Finish { request, drained } => {
+                        let FinishedRequest { id, outcome, remembered, deny_check, provenance } = request;
                         let finishing = async {
                             if may_store(&deny_check, outcome.state, &in_flight).await {
                                 return turns.finish(&id, &outcome, remembered, provenance).await;

@@ -116,9 +116,8 @@ impl Task {
     /// Changes phase. Any undelivered update about the old phase is dropped.
     pub fn enter(&mut self, phase: TaskPhase) {
         self.phase = phase;
-        let has_update = self.has_ended()
-            || self.question().is_some()
-            || matches!(self.phase, TaskPhase::Paused(WaitReason::UserAction(_)));
+        let has_update =
+            self.should_wake_user() || matches!(self.phase, TaskPhase::Paused(WaitReason::UserAction(_)));
         self.notify = has_update.then_some(NotifyState::Queued);
     }
 

@@ -5,7 +5,7 @@ use models::Message;
 use protocol::{ChatEvent, ChatOutcome, ChatState, RequestId, Seconds};
 
 use super::answering::Activity;
-use super::{Conversation, Effect, SessionState, TtsSource, TurnOrigin, TurnRequest};
+use super::{Conversation, Effect, FinishedRequest, SessionState, TtsSource, TurnOrigin, TurnRequest};
 use crate::foreground::history::Exchange;
 use crate::foreground::provider::ProviderCommand;
 
@@ -101,7 +101,8 @@ impl Conversation {
             });
             self.send(ProviderCommand::SetHistory(self.history.clone()));
         }
-        self.effects.push(Effect::Finish { id: request.id, outcome, remembered, deny_check, provenance });
+        let finished = FinishedRequest { id: request.id, outcome, remembered, deny_check, provenance };
+        self.effects.push(Effect::Finish(finished));
     }
 
     pub(super) fn forget(&mut self, ids: &[RequestId]) {

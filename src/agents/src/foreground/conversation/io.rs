@@ -146,6 +146,17 @@ pub struct ToolJob {
 }
 
 #[derive(Debug, Clone)]
+pub struct FinishedRequest {
+    pub id: RequestId,
+    pub outcome: ChatOutcome,
+    /// What the history keeps after the question.
+    pub remembered: Option<Vec<Message>>,
+    /// Unless this check passes, only the question is stored.
+    pub deny_check: DenyCheck,
+    pub provenance: Provenance,
+}
+
+#[derive(Debug, Clone)]
 pub enum Effect {
     Connect(History),
     /// Closes the session, which may report nothing more.
@@ -179,15 +190,8 @@ pub enum Effect {
         id: RequestId,
         event: ChatEvent,
     },
-    /// This comes exactly once for each request. `remembered` is what the history keeps after its question.
-    Finish {
-        id: RequestId,
-        outcome: ChatOutcome,
-        remembered: Option<Vec<Message>>,
-        /// Unless this check passes, only the question is stored.
-        deny_check: DenyCheck,
-        provenance: Provenance,
-    },
+    /// This comes exactly once for each request.
+    Finish(FinishedRequest),
     UpdateQuestion {
         id: RequestId,
         question: String,

@@ -62,7 +62,7 @@ impl Observer {
                 assert_eq!(self.running.replace(id.clone()), None, "two turns are running");
                 assert!(self.endings[id] == 0 && !self.awaits_acknowledgement && !self.is_working);
             }
-            Effect::Finish { id, outcome, remembered, .. } => {
+            Effect::Finish(FinishedRequest { id, outcome, remembered, .. }) => {
                 *self.endings.get_mut(id).unwrap() += 1;
                 self.running.take_if(|running| running == id);
                 assert!(outcome.state.has_ended());

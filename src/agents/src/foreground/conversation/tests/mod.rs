@@ -152,7 +152,7 @@ impl Bench {
 
     fn outcome(&self, request: &str) -> Option<ChatState> {
         self.effects.iter().find_map(|effect| match effect {
-            Effect::Finish { id, outcome, .. } if id == request => Some(outcome.state),
+            Effect::Finish(FinishedRequest { id, outcome, .. }) if id == request => Some(outcome.state),
             _ => None,
         })
     }
