@@ -6,9 +6,12 @@ pub mod foreground;
 pub mod tasks;
 pub mod tools;
 
-/// Configures a property test to try the same cases in every run.
 #[cfg(test)]
-fn seeded_cases(cases: u32) -> proptest::test_runner::Config {
+mod tests {
     use proptest::test_runner::{Config, RngSeed};
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+
+    /// Configures a property test to try the same cases in every run.
+    pub fn seeded(cases: u32) -> Config {
+        Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    }
 }

@@ -146,7 +146,7 @@ fn a_model_that_only_calls_tools_is_stopped() {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded_cases(2000))]
+    #![proptest_config(crate::tests::seeded(2000))]
 
     /// Most of the inputs arrive in the wrong phase, as stale ones would.
     #[test]

@@ -221,7 +221,7 @@ impl World {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded_cases(1000))]
+    #![proptest_config(crate::tests::seeded(1000))]
 
     #[test]
     fn each_result_is_delivered_once_none_is_stale_and_the_latest_goal_runs(

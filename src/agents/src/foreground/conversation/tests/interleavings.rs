@@ -151,7 +151,7 @@ fn inputs(bench: &Bench, choice: u8, which: usize, number: usize) -> Vec<Input> 
 }
 
 proptest! {
-    #![proptest_config(crate::seeded_cases(1500))]
+    #![proptest_config(crate::tests::seeded(1500))]
 
     #[test]
     fn every_request_ends_exactly_once_and_no_two_responses_are_active(
