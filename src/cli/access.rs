@@ -25,22 +25,22 @@ pub struct PairArgs {
     speak: bool,
 }
 
-pub async fn token(client: &Client, command: TokenCommand, json: bool) -> Result<()> {
+pub async fn token(client: &Client, command: TokenCommand) -> Result<()> {
     let route = match command {
         TokenCommand::Rotate => "api/tokens/owner",
         TokenCommand::ReadOnly { revoke: false } => "api/tokens/read-only",
         TokenCommand::ReadOnly { revoke: true } => {
             let request = client.delete("api/tokens/read-only");
-            return client.confirm(request, json, "There is no read-only token now.\n").await;
+            return client.confirm(request, "There is no read-only token now.\n").await;
         }
     };
-    client.show(client.post(route), json, |NewToken { token }| format!("{token}\n")).await
+    client.show(client.post(route), |NewToken { token }| format!("{token}\n")).await
 }
 
-pub async fn pair(client: &Client, PairArgs { speak }: PairArgs, json: bool) -> Result<()> {
+pub async fn pair(client: &Client, PairArgs { speak }: PairArgs) -> Result<()> {
     let describe = |PairingCode { code, seconds, urls }: &PairingCode| {
         let place = if urls.is_empty() { "the console".into() } else { urls.join(" or ") };
         format!("Within {} minutes, open {place} and enter the code {code}\n", seconds.0.as_secs() / 60)
     };
-    client.show(client.post("api/pairing").query(&[("speak", speak)]), json, describe).await
+    client.show(client.post("api/pairing").query(&[("speak", speak)]), describe).await
 }

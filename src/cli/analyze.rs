@@ -3,15 +3,14 @@
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
-use api::AnalysisEvent;
+use api::{AnalysisEvent, AnalysisRequest};
 use clap::Args;
-use library::analysis::AnalysisState;
-use serde_json::json;
+use library::analysis::{AnalysisState, Modality};
 
 use super::client::{Client, JsonLines};
 use super::record::{self, JOB_TIMEOUT};
-use super::terminal::{print, print_json, sanitize};
-use super::time::parse_time;
+use super::terminal::sanitize;
+use super::time::{parse_time, to_seconds};
 
 #[derive(Args)]
 pub struct AnalyzeArgs {
@@ -34,7 +33,7 @@ pub struct AnalyzeArgs {
     retry: bool,
 }
 
-pub async fn run(client: &Client, analyze: AnalyzeArgs, json: bool) -> Result<()> {
+pub async fn run(client: &Client, analyze: AnalyzeArgs) -> Result<()> {
     let AnalyzeArgs { mut recording, query, start, end, audio, retry } = analyze;
     if recording.contains(['.', '/']) {
         recording = record::import(client, Path::new(&recording)).await?.to_string();
@@ -43,8 +42,14 @@ pub async fn run(client: &Client, analyze: AnalyzeArgs, json: bool) -> Result<()
             sanitize(&recording)
         );
     }
-    let modality = if audio { "audio" } else { "video" };
-    let body = json!({"query": query.join(" "), "start": start, "end": end, "modality": modality, "retry": retry, "stream": true});
+    let body = AnalysisRequest {
+        query: query.join(" "),
+        start: start.map(to_seconds),
+        end: end.map(to_seconds),
+        modality: Some(if audio { Modality::Audio } else { Modality::Video }),
+        retry: Some(retry),
+        stream: Some(true),
+    };
     let request = client.post(&record::route(&recording, "/analyze")).json(&body).timeout(JOB_TIMEOUT);
     let mut lines = JsonLines::open(client, request).await?;
     let bar = record::progress_bar("Analysing");
@@ -59,7 +64,7 @@ pub async fn run(client: &Client, analyze: AnalyzeArgs, json: bool) -> Result<()
         }
     };
     drop(bar);
-    if json { print_json(&received) } else { print(&format!("{}\n", report.answer)) }?;
+    client.report(&received, &format!("{}\n", report.answer))?;
     if let Some(cause) = report.failed.iter().map(|failed| &failed.error).max() {
         let id = &report.recording;
         bail!("{cause}\nAsk recording {id:.8} again with --retry, and only what failed is done again.");

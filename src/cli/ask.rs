@@ -4,11 +4,11 @@ use std::io::IsTerminal;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use api::{AskRequest, TurnReference};
 use clap::Args;
 use indicatif::ProgressBar;
-use protocol::{ChatEvent, ChatOutcome, ChatState};
-use serde_json::{Value, json};
-use uuid::Uuid;
+use protocol::{ChatEvent, ChatOutcome, ChatState, RequestId};
+use serde_json::Value;
 
 use super::client::{Client, JsonLines};
 use super::terminal::{print, print_json, sanitize, spinner};
@@ -30,25 +30,26 @@ pub struct AskArgs {
     speak: bool,
 }
 
-pub async fn run(client: &Client, ask: AskArgs, json: bool) -> Result<()> {
-    let request_id = Uuid::new_v4();
-    let body = json!({
-        "message": ask.question.join(" "),
-        "request_id": request_id,
-        "stream": true,
-        "progressive": ask.progressive,
-        "speak": ask.speak,
-    });
+pub async fn run(client: &Client, ask: AskArgs) -> Result<()> {
+    let request_id = RequestId::random();
+    let body = AskRequest {
+        message: ask.question.join(" "),
+        request_id: Some(request_id.clone()),
+        stream: Some(true),
+        wait: None,
+        speak: Some(ask.speak),
+        progressive: Some(ask.progressive),
+    };
     let (outcome, received) = tokio::select! {
-        done = follow(client, &body, !json) => done?,
+        done = follow(client, &body, !client.prints_json) => done?,
         _ = tokio::signal::ctrl_c() => {
             // Merely disconnecting would let the turn go on, and keep the model host busy.
-            let cancel = client.post("api/chat/cancel").json(&json!({"request_id": request_id}));
+            let cancel = client.post("api/chat/cancel").json(&TurnReference { request_id });
             client.send(cancel.timeout(CANCEL_TIMEOUT)).await?;
             bail!("cancelled");
         }
     };
-    if json {
+    if client.prints_json {
         print_json(&received)?;
     } else if !outcome.response.is_empty() {
         print("\n")?;
@@ -61,7 +62,7 @@ pub async fn run(client: &Client, ask: AskArgs, json: bool) -> Result<()> {
 }
 
 /// Shows the turn's events, and returns its outcome, with the JSON that it came in.
-async fn follow(client: &Client, body: &Value, echo: bool) -> Result<(ChatOutcome, Value)> {
+async fn follow(client: &Client, body: &AskRequest, echo: bool) -> Result<(ChatOutcome, Value)> {
     let mut waiting: Option<ProgressBar> = Some(spinner("Thinking"));
     let mut events =
         JsonLines::open(client, client.post("api/chat").json(body).timeout(ANSWER_TIMEOUT)).await?;

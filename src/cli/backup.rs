@@ -15,7 +15,7 @@ use serde_json::json;
 use super::client::Client;
 use super::common::Common;
 use super::restart;
-use super::terminal::{print, print_json, sanitize, spinner};
+use super::terminal::{is_stdout, progress_bar, sanitize, spinner};
 use super::transfer::{self, TRANSFER_TIMEOUT};
 
 #[derive(Args)]
@@ -51,11 +51,7 @@ pub async fn run(common: &Common, BackupArgs { command, output, no_media }: Back
     }
     let client = &Client::find(common)?;
     let path = output.unwrap_or_else(|| backup::default_file_name().into());
-    let to_stdout = path == Path::new("-");
-    ensure!(
-        !(to_stdout && io::stdout().is_terminal()),
-        "standard output is a terminal; redirect it, or name a file"
-    );
+    let to_stdout = is_stdout(&path)?;
     let request = client.post("api/backup").query(&[("media", !no_media)]).timeout(TRANSFER_TIMEOUT);
     let response = client.send(request).await?;
     if to_stdout {
@@ -64,11 +60,10 @@ pub async fn run(common: &Common, BackupArgs { command, output, no_media }: Back
     let BackupSummary { files, bytes, .. } = save(client, response, &path)
         .await
         .map_err(|error| anyhow!("{} was not written: {error}", path.display()))?;
-    if common.json {
-        print_json(&json!({"path": path.to_string_lossy(), "files": files, "bytes": bytes}))
-    } else {
-        print(&format!("{}\n", path.display()))
-    }
+    client.report(
+        &json!({"path": path.to_string_lossy(), "files": files, "bytes": bytes}),
+        &format!("{}\n", path.display()),
+    )
 }
 
 /// An earlier file of that name is replaced only after the new backup has been read back and verified.
@@ -87,7 +82,7 @@ async fn save(client: &Client, response: Response, path: &Path) -> Result<Backup
 }
 
 async fn download(client: &Client, mut response: Response, out: &mut impl Write) -> Result<()> {
-    let bar = transfer::progress_bar("Receiving", None);
+    let bar = progress_bar("Receiving {bytes}");
     while let Some(chunk) = response.chunk().await.map_err(|error| client.transport_error(error))? {
         out.write_all(&chunk)?;
         bar.inc(chunk.len() as u64);
@@ -106,7 +101,7 @@ async fn restore(common: &Common, path: &Path, is_confirmed: bool) -> Result<()>
     }
     let reply = client.json(transfer::upload(client.post("api/restore"), path).await?).await?;
     restart::wait_for_restart(common).await?;
-    if common.json { print_json(&reply) } else { print(&format!("Restored the backup of {created}.\n")) }
+    client.report(&reply, &format!("Restored the backup of {created}.\n"))
 }
 
 fn confirm(created: &str) -> Result<()> {

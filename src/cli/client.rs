@@ -24,6 +24,7 @@ pub struct Client {
     http: reqwest::Client,
     base_url: Url,
     token: Secret,
+    pub prints_json: bool,
 }
 
 impl Client {
@@ -36,7 +37,8 @@ impl Client {
                 (parse_url(&local.url)?, token.unwrap_or(local.token))
             }
         };
-        Ok(Self { http: http_client().connect_timeout(CONNECT_TIMEOUT).build()?, base_url, token })
+        let http = http_client().connect_timeout(CONNECT_TIMEOUT).build()?;
+        Ok(Self { http, base_url, token, prints_json: common.json })
     }
 
     pub fn get(&self, route: &str) -> RequestBuilder {
@@ -80,19 +82,27 @@ impl Client {
         parse(&self.json(request).await?)
     }
 
-    /// Sends the request, and [`show`]s the reply.
+    /// Sends the request, and [`print`](Self::print)s the reply.
     pub async fn show<T: DeserializeOwned>(
         &self,
         request: RequestBuilder,
-        json: bool,
-        describe: impl FnOnce(&T) -> String,
+        describe: fn(&T) -> String,
     ) -> Result<()> {
-        show(&self.json(request).await?, json, describe)
+        self.print(&self.json(request).await?, describe)
     }
 
     /// Sends a request whose reply says nothing more than that it succeeded.
-    pub async fn confirm(&self, request: RequestBuilder, json: bool, text: &str) -> Result<()> {
-        self.show(request, json, |_: &Value| text.into()).await
+    pub async fn confirm(&self, request: RequestBuilder, text: &str) -> Result<()> {
+        self.report(&self.json(request).await?, text)
+    }
+
+    /// Prints a reply in words, or as the JSON that came, with any fields that this release does not know.
+    pub fn print<T: DeserializeOwned>(&self, reply: &Value, describe: impl Fn(&T) -> String) -> Result<()> {
+        if self.prints_json { print_json(reply) } else { print(&describe(&parse(reply)?)) }
+    }
+
+    pub fn report(&self, json: &Value, text: &str) -> Result<()> {
+        if self.prints_json { print_json(json) } else { print(text) }
     }
 
     pub fn transport_error(&self, error: reqwest::Error) -> anyhow::Error {
@@ -116,17 +126,12 @@ impl Client {
     }
 }
 
-pub fn parse<T: DeserializeOwned>(reply: &Value) -> Result<T> {
-    T::deserialize(reply).map_err(|error| anyhow!("the service's reply is not understood: {error}"))
+pub fn escape(segment: &str) -> String {
+    url::form_urlencoded::byte_serialize(segment.as_bytes()).collect()
 }
 
-/// Prints a reply in words, or as the JSON that came, with any fields that this release does not know.
-pub fn show<T: DeserializeOwned>(
-    reply: &Value,
-    json: bool,
-    describe: impl FnOnce(&T) -> String,
-) -> Result<()> {
-    if json { print_json(reply) } else { print(&describe(&parse(reply)?)) }
+pub fn parse<T: DeserializeOwned>(reply: &Value) -> Result<T> {
+    T::deserialize(reply).map_err(|error| anyhow!("the service's reply is not understood: {error}"))
 }
 
 /// A stream of JSON objects, one per line. It also reads server-sent events, which only add a prefix.

@@ -5,7 +5,7 @@ use clap::Subcommand;
 use protocol::PairingCode;
 use protocol::status::CompanionStatus;
 
-use super::client::{Client, show};
+use super::client::Client;
 use super::terminal::status_line;
 
 #[derive(Subcommand)]
@@ -18,14 +18,14 @@ pub enum CompanionCommand {
     Revoke,
 }
 
-pub async fn run(client: &Client, command: Option<CompanionCommand>, json: bool) -> Result<()> {
+pub async fn run(client: &Client, command: Option<CompanionCommand>) -> Result<()> {
     match command.unwrap_or(CompanionCommand::Status) {
         CompanionCommand::Status => {
-            show(&client.json(client.get("api/status")).await?["companion"], json, describe)
+            client.print(&client.json(client.get("api/status")).await?["companion"], describe)
         }
-        CompanionCommand::Pair => client.show(client.post("api/tokens/companion"), json, describe_code).await,
+        CompanionCommand::Pair => client.show(client.post("api/tokens/companion"), describe_code).await,
         CompanionCommand::Revoke => {
-            client.confirm(client.delete("api/tokens/companion"), json, "No companion is paired now.\n").await
+            client.confirm(client.delete("api/tokens/companion"), "No companion is paired now.\n").await
         }
     }
 }

@@ -1,14 +1,14 @@
 //! `afterimage doctor --try` tests one device, and `afterimage gadget` manages the USB gadget.
 
 use anyhow::{Result, ensure};
+use api::KeyboardTestRequest;
 use clap::{Args, Subcommand, ValueEnum};
 use devices::audio::SoundLevel;
 use devices::hid::gadget;
-use serde_json::json;
 
-use super::client::{Client, show};
+use super::client::Client;
 use super::common::{Common, Overrides};
-use super::terminal::{print, print_json, spinner};
+use super::terminal::spinner;
 
 #[derive(Args)]
 pub struct DeviceTestArgs {
@@ -50,19 +50,19 @@ pub async fn test_device(common: &Common, device: Device, text: Option<String>) 
     let name = device.to_possible_value().expect("no device is hidden");
     let mut request = client.post(&format!("api/devices/{}/test", name.get_name()));
     if let Some(text) = text {
-        request = request.json(&json!({"text": text}));
+        request = request.json(&KeyboardTestRequest { text });
     }
     let waiting = spinner(if device == Device::Microphone { "Listening: say something" } else { "Trying" });
     let reply = client.json(request).await?;
     drop(waiting);
     let finding = match device {
         Device::Speaker => "A tone was played. If you heard nothing, turn the card up with `alsamixer`.",
-        Device::Microphone => return show(&reply, common.json, describe_sound),
+        Device::Microphone => return client.print(&reply, describe_sound),
         Device::Keyboard => "The computer took every key. If the text is wrong, set `layout` in [control].",
         Device::Pointer => "The computer took the moves of both pointers.",
         Device::Light => "The light was lit three times. If it stayed dark, check its line and polarity.",
     };
-    if common.json { print_json(&reply) } else { print(&format!("{finding}\n")) }
+    client.report(&reply, &format!("{finding}\n"))
 }
 
 fn describe_sound(SoundLevel { level_db, pitch_hz }: &SoundLevel) -> String {

@@ -6,12 +6,12 @@ use anyhow::{Result, anyhow};
 use clap::Subcommand;
 use protocol::status::{EyesOverview, TimelineState};
 use protocol::{
-    EyesChange, ForgetResponse, ForgottenCounts, FrontWindow, ScreenResult, TimelineMatch, TimelineResult,
-    ToolResponse, Vision,
+    EyesChange, ForgetRequest, ForgetResponse, ForgottenCounts, FrontWindow, ScreenResult, TimelineMatch,
+    TimelineResult, ToolResponse, Vision,
 };
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::client::{Client, parse, show};
+use super::client::{Client, parse};
 use super::terminal::{pluralize, spinner, status_line};
 use super::time::format_local;
 
@@ -65,7 +65,7 @@ pub enum EyesCommand {
     },
 }
 
-pub async fn run(client: &Client, command: Option<EyesCommand>, json: bool) -> Result<()> {
+pub async fn run(client: &Client, command: Option<EyesCommand>) -> Result<()> {
     let send = async |request| {
         let _working = spinner("Working");
         client.json(request).await
@@ -74,16 +74,16 @@ pub async fn run(client: &Client, command: Option<EyesCommand>, json: bool) -> R
     let change = |change: EyesChange| send(client.patch("api/eyes").json(&change));
     let unchanged = EyesChange::default();
     match command.unwrap_or(EyesCommand::Status) {
-        EyesCommand::Status => show(&overview().await?, json, format_overview),
+        EyesCommand::Status => client.print(&overview().await?, format_overview),
         command @ (EyesCommand::Start | EyesCommand::Stop) => {
             let timeline = Some(matches!(command, EyesCommand::Start));
-            show(&change(EyesChange { timeline, ..unchanged }).await?, json, format_overview)
+            client.print(&change(EyesChange { timeline, ..unchanged }).await?, format_overview)
         }
         EyesCommand::Now { vlm, ocr, screen } => {
             let depth = vlm.then_some("vlm").or(ocr.then_some("ocr")).unwrap_or("auto");
             let request = client.call_tool("eyes_screen", json!({"depth": depth, "screen": screen}));
             let reply = send(request.timeout(SLOW_REQUEST_TIMEOUT)).await?;
-            show(&reply, json, format_screen)?;
+            client.print(&reply, format_screen)?;
             match parse::<ScreenResult>(&reply)?.vision {
                 Some(Vision::VisionError(why)) if vlm => Err(anyhow!(why)),
                 _ => Ok(()),
@@ -91,28 +91,28 @@ pub async fn run(client: &Client, command: Option<EyesCommand>, json: bool) -> R
         }
         EyesCommand::Ask { words, when } => {
             let request = client.call_tool("eyes_history", json!({"query": words.join(" "), "when": when}));
-            show(&send(request).await?, json, format_matches)
+            client.print(&send(request).await?, format_matches)
         }
         EyesCommand::Deny { phrase, .. } if phrase.is_empty() => {
-            show(&overview().await?, json, format_deny_list)
+            client.print(&overview().await?, format_deny_list)
         }
         EyesCommand::Deny { phrase, remove: true } => {
             let reply = change(EyesChange { allow: vec![phrase.join(" ")], ..unchanged }).await?;
-            show(&reply, json, |_: &Value| "Removed.\n".into())
+            client.report(&reply, "Removed.\n")
         }
         EyesCommand::Deny { phrase, remove: false } => {
             let reply = change(EyesChange { deny: vec![phrase.join(" ")], ..unchanged }).await?;
-            show(&reply, json, |_: &Value| {
-                "Denied from now on. To delete what is already stored, use `afterimage eyes forget`.\n".into()
-            })
+            let text =
+                "Denied from now on. To delete what is already stored, use `afterimage eyes forget`.\n";
+            client.report(&reply, text)
         }
-        EyesCommand::Retention { days: None } => show(&overview().await?, json, format_retention),
+        EyesCommand::Retention { days: None } => client.print(&overview().await?, format_retention),
         EyesCommand::Retention { days: retention_days } => {
-            show(&change(EyesChange { retention_days, ..unchanged }).await?, json, format_retention)
+            client.print(&change(EyesChange { retention_days, ..unchanged }).await?, format_retention)
         }
         EyesCommand::Forget { when } => {
-            let request = client.post("api/eyes/forget").json(&json!({"when": when.join(" ")}));
-            show(&send(request.timeout(SLOW_REQUEST_TIMEOUT)).await?, json, format_forgotten)
+            let request = client.post("api/eyes/forget").json(&ForgetRequest { when: when.join(" ") });
+            client.print(&send(request.timeout(SLOW_REQUEST_TIMEOUT)).await?, format_forgotten)
         }
     }
 }

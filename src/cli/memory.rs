@@ -27,23 +27,21 @@ pub enum MemoryCommand {
     Forget { id: u64 },
 }
 
-pub async fn run(client: &Client, command: Option<MemoryCommand>, json: bool) -> Result<()> {
+pub async fn run(client: &Client, command: Option<MemoryCommand>) -> Result<()> {
     match command.unwrap_or(MemoryCommand::List) {
         MemoryCommand::List => {
-            client
-                .show(client.get("api/memories"), json, |list: &MemoryList| format_memories(&list.memories))
-                .await
+            client.show(client.get("api/memories"), |list: &MemoryList| format_memories(&list.memories)).await
         }
         MemoryCommand::Save { text } => {
             let request = client.call_tool("save_memory", json!({"text": text.join(" ")}));
-            client.show(request, json, |SavedMemory { id, .. }| format!("Saved as {id}.\n")).await
+            client.show(request, |SavedMemory { id, .. }| format!("Saved as {id}.\n")).await
         }
         MemoryCommand::Recall { query } => {
             let request = client.call_tool("recall_memory", json!({"query": query.join(" ")}));
-            client.show(request, json, |found: &RecallResult| format_memories(&found.matches)).await
+            client.show(request, |found: &RecallResult| format_memories(&found.matches)).await
         }
         MemoryCommand::Forget { id } => {
-            client.confirm(client.call_tool("forget_memory", json!({"id": id})), json, "Forgotten.\n").await
+            client.confirm(client.call_tool("forget_memory", json!({"id": id})), "Forgotten.\n").await
         }
     }
 }

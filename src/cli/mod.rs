@@ -69,7 +69,10 @@ pub fn run() -> ExitCode {
 
 async fn dispatch(command: Command, common: &Common) -> Result<()> {
     let client = || Client::find(common);
-    let json = common.json;
+    let confirm = async |route, text| {
+        let client = client()?;
+        client.confirm(client.post(route), text).await
+    };
     match command {
         Command::Serve(overrides) => {
             let token = common.token.as_deref().map(|token| token.trim().parse()).transpose();
@@ -77,43 +80,37 @@ async fn dispatch(command: Command, common: &Common) -> Result<()> {
             let load = || common.load_settings(overrides.clone(), token.clone());
             let settings = load()?;
             let is_restored = app::system::backup::finish_restore(&settings.config().data_dir)?;
-            Ok(serve::run(if is_restored { load()? } else { settings }).await?)
+            serve::run(if is_restored { load()? } else { settings }).await
         }
         Command::Doctor { overrides, trial } => match trial.device {
             Some(device) => devices::test_device(common, device, trial.text).await,
             None => doctor::run(common, overrides).await,
         },
         Command::Gadget(action) => devices::run_gadget(common, action),
-        Command::Ask(args) => ask::run(&client()?, args, json).await,
-        Command::Settings { command } => settings::run(&client()?, command, json).await,
+        Command::Ask(args) => ask::run(&client()?, args).await,
+        Command::Settings { command } => settings::run(&client()?, command).await,
         Command::Restart => restart::run(common).await,
-        Command::Token(command) => access::token(&client()?, command, json).await,
-        Command::Pair(pair) => access::pair(&client()?, pair, json).await,
-        Command::Companion { command } => companion::run(&client()?, command, json).await,
+        Command::Token(command) => access::token(&client()?, command).await,
+        Command::Pair(pair) => access::pair(&client()?, pair).await,
+        Command::Companion { command } => companion::run(&client()?, command).await,
         Command::Completions { shell } => manual::completions(shell),
         Command::Man { folder } => manual::man(folder.as_deref()),
-        Command::Status => status::run(&client()?, json).await,
-        Command::Frame(frame) => save::frame(&client()?, frame, json).await,
-        Command::Clip(clip) => save::clip(&client()?, clip, json).await,
-        Command::Pause => {
-            post_and_confirm(&client()?, "api/pause", "Paused. Every picture is forgotten.\n", json).await
-        }
-        Command::Resume => post_and_confirm(&client()?, "api/resume", "Capturing.\n", json).await,
-        Command::Record(record) => record::run(&client()?, record, json).await,
-        Command::Analyze(args) => analyze::run(&client()?, args, json).await,
-        Command::Task { command } => task::run(&client()?, command, json).await,
-        Command::Memory { command } => memory::run(&client()?, command, json).await,
-        Command::Vault { command } => vault::run(&client()?, command, json).await,
-        Command::Eyes { command } => eyes::run(&client()?, command, json).await,
-        Command::Watch(args) => watch::watch(&client()?, args, json).await,
-        Command::Wait(args) => watch::wait(&client()?, args, json).await,
-        Command::Tool(args) => tool::run(&client()?, args, json).await,
+        Command::Status => status::run(&client()?).await,
+        Command::Frame(frame) => save::frame(&client()?, frame).await,
+        Command::Clip(clip) => save::clip(&client()?, clip).await,
+        Command::Pause => confirm("api/pause", "Paused. Every picture is forgotten.\n").await,
+        Command::Resume => confirm("api/resume", "Capturing.\n").await,
+        Command::Record(record) => record::run(&client()?, record).await,
+        Command::Analyze(args) => analyze::run(&client()?, args).await,
+        Command::Task { command } => task::run(&client()?, command).await,
+        Command::Memory { command } => memory::run(&client()?, command).await,
+        Command::Vault { command } => vault::run(&client()?, command).await,
+        Command::Eyes { command } => eyes::run(&client()?, command).await,
+        Command::Watch(args) => watch::watch(&client()?, args).await,
+        Command::Wait(args) => watch::wait(&client()?, args).await,
+        Command::Tool(args) => tool::run(&client()?, args).await,
         Command::Backup(backup) => backup::run(common, backup).await,
-        Command::Update(update) => update::run(&client()?, update, json).await,
+        Command::Update(update) => update::run(&client()?, update).await,
         Command::System(step) => system::run(common, step).await,
     }
-}
-
-async fn post_and_confirm(client: &Client, route: &str, confirmation: &str, json: bool) -> Result<()> {
-    client.confirm(client.post(route), json, confirmation).await
 }

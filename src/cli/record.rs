@@ -4,18 +4,18 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use api::{RecordingDetail, RecordingList};
+use api::{NewRecording, RecordingDetail, RecordingList};
 use clap::{Args, Subcommand};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use library::recording::{Interval, Millis, Origin, Recording};
-use protocol::{RecordingId, RecordingState};
+use indicatif::ProgressBar;
+use library::recording::{Interval, Origin, Recording};
+use protocol::{Millis, RecordingId, RecordingState};
 use reqwest::header;
-use serde_json::json;
 
-use super::client::Client;
+use super::client::{Client, escape};
 use super::save::SaveArgs;
-use super::time::{format_duration, format_local, parse_time};
-use super::{save, transfer};
+use super::terminal::lines_or;
+use super::time::{format_duration, format_local, parse_time, to_seconds};
+use super::{save, terminal, transfer};
 
 /// The time allowed for an upload or an analysis. The service ends either one if it stalls.
 pub const JOB_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -76,50 +76,41 @@ enum RecordCommand {
     Delete { id: String },
 }
 
-pub async fn run(client: &Client, RecordArgs { step, start }: RecordArgs, json: bool) -> Result<()> {
+pub async fn run(client: &Client, RecordArgs { step, start }: RecordArgs) -> Result<()> {
     let request = match step.unwrap_or(RecordCommand::Start(StartArgs::default())) {
         RecordCommand::Start(StartArgs { seconds, screen, name }) => {
             // The options may come before or after `start`.
-            let seconds = seconds.or(start.seconds);
-            let screen = screen.or(start.screen);
+            let seconds = seconds.or(start.seconds).map(to_seconds);
+            let screen = screen.or(start.screen).map(Into::into);
             let name = name.or(start.name);
-            client.post("api/recordings").json(&json!({"seconds": seconds, "screen": screen, "name": name}))
+            client.post("api/recordings").json(&NewRecording { screen, name, seconds })
         }
         RecordCommand::Stop { id: Some(id) } => client.post(&route(&id, "/stop")),
         RecordCommand::Stop { id: None } => client.post(&route(&running_id(client).await?, "/stop")),
-        RecordCommand::List => return client.show(client.get("api/recordings"), json, describe_all).await,
-        RecordCommand::Show { id } => return show_detail(client, &id, json).await,
+        RecordCommand::List => return client.show(client.get("api/recordings"), describe_all).await,
+        RecordCommand::Show { id } => return show_detail(client, &id).await,
         RecordCommand::Import { file } => {
-            return show_detail(client, &import(client, &file).await?, json).await;
+            return show_detail(client, &import(client, &file).await?).await;
         }
         RecordCommand::Export { id, start, end, output } => {
             let request = client.get(&route(&id, "/clip")).query(&[("start", start), ("end", end)]);
-            return save::save(client, request, SaveArgs { screen: None, output }, "mp4", json).await;
+            return save::save(client, request, SaveArgs { screen: None, output }, "mp4").await;
         }
         RecordCommand::Delete { id } => client.delete(&route(&id, "")),
     };
-    client.show(request, json, describe).await
+    client.show(request, describe).await
 }
 
-async fn show_detail(client: &Client, id: &str, json: bool) -> Result<()> {
-    client.show(client.get(&route(id, "")), json, describe_detail).await
+async fn show_detail(client: &Client, id: &str) -> Result<()> {
+    client.show(client.get(&route(id, "")), describe_detail).await
 }
 
 pub fn route(id: &str, rest: &str) -> String {
-    format!(
-        "api/recordings/{}{rest}",
-        url::form_urlencoded::byte_serialize(id.trim().as_bytes()).collect::<String>()
-    )
+    format!("api/recordings/{}{rest}", escape(id.trim()))
 }
 
-/// Returns a bar that shows on standard error, if that is a terminal, until it is dropped.
 pub fn progress_bar(message: &'static str) -> ProgressBar {
-    let style =
-        ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}%  {eta} left").expect("a valid template");
-    let bar = ProgressBar::no_length()
-        .with_style(style)
-        .with_message(message)
-        .with_finish(ProgressFinish::AndClear);
+    let bar = terminal::progress_bar("{msg} {wide_bar} {percent:>3}%  {eta} left").with_message(message);
     bar.enable_steady_tick(POLL_INTERVAL);
     bar
 }
@@ -162,8 +153,7 @@ async fn running_id(client: &Client) -> Result<RecordingId> {
 }
 
 fn describe_all(RecordingList { recordings, .. }: &RecordingList) -> String {
-    let lines: String = recordings.iter().rev().map(describe).collect();
-    if lines.is_empty() { "There are no recordings.\n".into() } else { lines }
+    lines_or(recordings.iter().rev().map(describe), "There are no recordings.")
 }
 
 fn describe(Recording { id, name, state, started, seconds, bytes, note, .. }: &Recording) -> String {

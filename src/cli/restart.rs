@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 
 use super::client::Client;
 use super::common::Common;
-use super::terminal::{print, print_json, spinner};
+use super::terminal::spinner;
 
 const RESTART_TIMEOUT: Duration = Duration::from_secs(180);
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
@@ -15,7 +15,7 @@ pub async fn run(common: &Common) -> Result<()> {
     let client = Client::find(common)?;
     let reply = client.json(client.post("api/restart")).await?;
     wait_for_restart(common).await?;
-    if common.json { print_json(&reply) } else { print("Restarted.\n") }
+    client.report(&reply, "Restarted.\n")
 }
 
 /// The service closes its port as it replies, so the next answer comes from the restarted service.

@@ -1,16 +1,16 @@
 //! `afterimage frame` and `afterimage clip` save an image or a video of the screen.
 
 use std::fs::File;
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use clap::Args;
 use reqwest::RequestBuilder;
 use serde_json::json;
 
 use super::client::Client;
-use super::terminal::{print, print_json, spinner};
+use super::terminal::{is_stdout, spinner};
 
 #[derive(Args)]
 pub struct FrameArgs {
@@ -40,31 +40,21 @@ pub struct SaveArgs {
     pub output: Option<PathBuf>,
 }
 
-pub async fn frame(client: &Client, FrameArgs { ago, saving }: FrameArgs, json: bool) -> Result<()> {
+pub async fn frame(client: &Client, FrameArgs { ago, saving }: FrameArgs) -> Result<()> {
     let extension = saving.output.as_deref().and_then(Path::extension).unwrap_or_default();
     let format =
         if ["jpg", "jpeg"].iter().any(|jpeg| extension.eq_ignore_ascii_case(jpeg)) { "jpeg" } else { "png" };
     let request = client.get("api/screen/frame").query(&[("format", format)]).query(&[("ago", ago)]);
-    save(client, request, saving, format, json).await
+    save(client, request, saving, format).await
 }
 
-pub async fn clip(client: &Client, ClipArgs { seconds, saving }: ClipArgs, json: bool) -> Result<()> {
-    save(client, client.get("api/screen/clip").query(&[("seconds", seconds)]), saving, "mp4", json).await
+pub async fn clip(client: &Client, ClipArgs { seconds, saving }: ClipArgs) -> Result<()> {
+    save(client, client.get("api/screen/clip").query(&[("seconds", seconds)]), saving, "mp4").await
 }
 
 /// Nothing is written until everything has arrived, so a failure leaves an existing file as it was.
-pub async fn save(
-    client: &Client,
-    request: RequestBuilder,
-    saving: SaveArgs,
-    extension: &str,
-    json: bool,
-) -> Result<()> {
-    let to_stdout = saving.output.as_deref() == Some(Path::new("-"));
-    ensure!(
-        !(to_stdout && std::io::stdout().is_terminal()),
-        "standard output is a terminal; redirect it, or name a file"
-    );
+pub async fn save(client: &Client, request: RequestBuilder, saving: SaveArgs, extension: &str) -> Result<()> {
+    let to_stdout = saving.output.as_deref().map_or(Ok(false), is_stdout)?;
     let waiting = spinner("Fetching");
     let response = client.send(request.query(&[("screen", saving.screen)])).await?;
     let bytes = response.bytes().await.map_err(|error| client.transport_error(error))?;
@@ -72,21 +62,13 @@ pub async fn save(
     if to_stdout {
         return Ok(std::io::stdout().write_all(&bytes)?);
     }
-    let (path, file) = match saving.output {
-        Some(path) => (path.clone(), File::create(path)),
-        None => {
-            let path = PathBuf::from(format!(
-                "afterimage-{}.{extension}",
-                jiff::ZonedDateTime::now().strftime("%Y%m%d-%H%M%S%.3f")
-            ));
-            (path.clone(), File::create_new(path))
-        }
-    };
+    let time = jiff::ZonedDateTime::now().strftime("%Y%m%d-%H%M%S%.3f");
+    let path = saving.output.clone().unwrap_or_else(|| format!("afterimage-{time}.{extension}").into());
+    let file = if saving.output.is_some() { File::create(&path) } else { File::create_new(&path) };
     file.and_then(|mut file| file.write_all(&bytes))
         .map_err(|error| anyhow!("cannot write {}: {error}", path.display()))?;
-    if json {
-        print_json(&json!({"path": path.to_string_lossy(), "bytes": bytes.len()}))
-    } else {
-        print(&format!("{}\n", path.display()))
-    }
+    client.report(
+        &json!({"path": path.to_string_lossy(), "bytes": bytes.len()}),
+        &format!("{}\n", path.display()),
+    )
 }

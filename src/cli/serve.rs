@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use api::{ListenError, Server};
-use app::access::{AccessControl, token};
+use anyhow::{Result, bail};
+use api::Server;
+use app::access::AccessControl;
 use app::discovery::DiscoveryGuard;
 use app::{RunningApp, StartError, logging, process, watchdog};
 use base::config::Settings;
@@ -17,45 +18,28 @@ use tokio_util::sync::CancellationToken;
 /// The time allowed for responses in flight and capture threads. A stuck client or driver is abandoned.
 const STOP_TIMEOUT: Duration = Duration::from_secs(5);
 
-#[derive(Debug, thiserror::Error)]
-pub enum ServiceError {
-    #[error(transparent)]
-    Listen(#[from] ListenError),
-    #[error(transparent)]
-    Start(#[from] StartError),
-    #[error(transparent)]
-    Store(#[from] StoreError),
-    #[error(transparent)]
-    Token(#[from] token::TokenError),
-
-    #[error("the system refused a thread or a signal handler: {0}")]
-    System(#[from] std::io::Error),
-    #[error("the service could not start itself again: {0}")]
-    Restart(std::io::Error),
-    #[error("the conversation crashed; the log above says why")]
-    Crashed,
-}
-
 /// Serves until SIGTERM or SIGINT. For a restart, it replaces this process.
-pub async fn run(settings: Settings) -> Result<(), ServiceError> {
+pub async fn run(settings: Settings) -> Result<()> {
     logging::init();
     let config = settings.config();
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate()).map_err(StartError::System)?;
+    let mut interrupt = signal(SignalKind::interrupt()).map_err(StartError::System)?;
     sqlite_vec::register().map_err(StoreError::from)?;
     let store = Store::open_or_replace(&config.data_dir)?;
     let access = AccessControl::load(settings.clone())?;
     let server = Server::bind(&config).await?;
     // The path is read now, because an upgrade may replace the file.
     let program = std::env::current_exe();
+    let restart = || {
+        let error = process::reexec(&program.map_err(StartError::System)?, []);
+        bail!("the service could not start itself again: {error}")
+    };
 
     let shutdown = CancellationToken::new();
     let corrupted = store.corruption_token();
     let RunningApp { app, timeline, recorders, conversation, background } =
         match RunningApp::start(settings, store, access, server.base_url.clone(), &shutdown).await {
-            Err(_) if corrupted.is_cancelled() => {
-                return Err(ServiceError::Restart(process::reexec(&program?, [])));
-            }
+            Err(_) if corrupted.is_cancelled() => return restart(),
             running => running?,
         };
     let discovery = DiscoveryGuard::publish(app.base_url.listening, &app.access);
@@ -71,7 +55,7 @@ pub async fn run(settings: Settings) -> Result<(), ServiceError> {
         _ = interrupt.recv() => {}
         () = app.restart.cancelled() => {}
         () = corrupted.cancelled() => app.restart.cancel(),
-        _ = conversation => return Err(ServiceError::Crashed),
+        _ = conversation => bail!("the conversation crashed; the log above says why"),
         () = watchdog::feed(heartbeats.collect()) => {}
     }
     let is_restarting = app.restart.is_cancelled();
@@ -99,7 +83,7 @@ pub async fn run(settings: Settings) -> Result<(), ServiceError> {
     drop(discovery);
     // A stop signal that arrived meanwhile would be lost in the exec, so it cancels the restart.
     if is_restarting && terminate.recv().now_or_never().or(interrupt.recv().now_or_never()).is_none() {
-        return Err(ServiceError::Restart(process::reexec(&program?, [])));
+        return restart();
     }
     Ok(())
 }

@@ -1,12 +1,12 @@
 //! `afterimage settings` lists and changes the settings.
 
 use anyhow::{Result, anyhow};
-use base::config;
+use api::SettingList;
+use base::config::{self, Setting, SettingKind};
 use clap::Subcommand;
-use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::client::{Client, parse, show};
+use super::client::{Client, parse};
 
 const ROUTE: &str = "api/settings";
 
@@ -27,22 +27,7 @@ pub enum SettingsCommand {
     },
 }
 
-#[derive(Deserialize)]
-struct SettingList {
-    settings: Vec<Setting>,
-    awaiting_restart: Vec<String>,
-}
-
-#[derive(Deserialize)]
-struct Setting {
-    key: String,
-    kind: String,
-    value: Value,
-    is_set: bool,
-    origin: String,
-}
-
-pub async fn run(client: &Client, command: Option<SettingsCommand>, json: bool) -> Result<()> {
+pub async fn run(client: &Client, command: Option<SettingsCommand>) -> Result<()> {
     let mut reply = client.json(client.get(ROUTE)).await?;
     let changes: Map<_, _> = match command.unwrap_or(SettingsCommand::List) {
         SettingsCommand::List => Map::new(),
@@ -55,7 +40,7 @@ pub async fn run(client: &Client, command: Option<SettingsCommand>, json: bool) 
     if !changes.is_empty() {
         reply = client.json(client.patch(ROUTE).json(&changes)).await?;
     }
-    show(&reply, json, describe)
+    client.print(&reply, describe)
 }
 
 /// The key's kind decides whether a value such as 120 is a number or text.
@@ -63,10 +48,13 @@ fn parse_change(pair: &str, known: &[Setting]) -> Result<(String, Value)> {
     let (key, typed) = pair.split_once('=').ok_or_else(|| anyhow!("write each change as KEY=VALUE"))?;
     let (key, typed) = (key.trim(), typed.trim());
     let full = config::with_position(key);
-    let kind = known.iter().find(|setting| setting.key == full).map(|setting| setting.kind.as_str());
+    let kind = known.iter().find(|setting| setting.key == full).map(|setting| setting.kind);
     let value = match (kind, serde_json::from_str(typed)) {
-        (Some("flag" | "number"), Ok(value)) | (Some("texts"), Ok(value @ Value::Array(_))) => value,
-        (Some("texts"), _) => typed.split(',').map(str::trim).filter(|text| !text.is_empty()).collect(),
+        (Some(SettingKind::Flag | SettingKind::Number), Ok(value))
+        | (Some(SettingKind::Texts), Ok(value @ Value::Array(_))) => value,
+        (Some(SettingKind::Texts), _) => {
+            typed.split(',').map(str::trim).filter(|text| !text.is_empty()).collect()
+        }
         _ => typed.into(),
     };
     Ok((key.into(), value))
@@ -74,7 +62,7 @@ fn parse_change(pair: &str, known: &[Setting]) -> Result<(String, Value)> {
 
 fn describe(SettingList { settings, awaiting_restart }: &SettingList) -> String {
     let line = |Setting { key, kind, value, origin, .. }: &Setting| {
-        let value = if kind == "secret" { "[secret]".into() } else { value.to_string() };
+        let value = if *kind == SettingKind::Secret { "[secret]".into() } else { value.to_string() };
         format!("{origin:<9} {key} = {value}\n")
     };
     let mut text: String = settings.iter().filter(|setting| setting.is_set).map(line).collect();
@@ -82,7 +70,8 @@ fn describe(SettingList { settings, awaiting_restart }: &SettingList) -> String 
         text += "Everything is at its default.\n";
     }
     if !awaiting_restart.is_empty() {
-        text += &format!("These take effect after `afterimage restart`: {}\n", awaiting_restart.join(", "));
+        let keys = Vec::from_iter(awaiting_restart.iter().cloned()).join(", ");
+        text += &format!("These take effect after `afterimage restart`: {keys}\n");
     }
     text
 }

@@ -3,12 +3,12 @@
 use anyhow::Result;
 use protocol::status::{PartSummary, ScreenStatus, Status};
 
-use super::client::{Client, show};
+use super::client::Client;
 use super::terminal::status_line;
 
-pub async fn run(client: &Client, json: bool) -> Result<()> {
+pub async fn run(client: &Client) -> Result<()> {
     let reply = client.json(client.get("api/status")).await?;
-    show(&reply, json, |Status { screens, .. }| {
+    client.print(&reply, |Status { screens, .. }| {
         let parts = PartSummary::by_name(&reply).into_iter().map(|(name, part)| describe_part(&name, part));
         screens.iter().map(describe_screen).chain(parts).collect()
     })

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use app::system::reset::ResetChoice;
 use app::system::update::{health, installer};
 use app::system::{SYSTEM_FOLDER, data_partition, reset, setup, update};
@@ -55,9 +55,7 @@ pub async fn run(common: &Common, command: SystemCommand) -> Result<()> {
         SystemCommand::Check => {
             let client = Client::find(common)?;
             let status = client.fetch(client.get("api/status")).await?;
-            health::check(&status, &common.load_config(Overrides::default())?)
-                .await
-                .map_err(|why| anyhow!(why))
+            Ok(health::check(&status, &common.load_config(Overrides::default())?).await?)
         }
     }
 }

@@ -10,8 +10,8 @@ use protocol::{
 };
 use serde_json::Value;
 
-use super::client::{Client, JsonLines, parse, show};
-use super::terminal::{sanitize, spinner};
+use super::client::{Client, JsonLines, parse};
+use super::terminal::{lines_or, sanitize, spinner};
 
 /// The service bounds each run, so this guards against a frozen service or a task that nobody resumes.
 const FOLLOW_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
@@ -50,15 +50,15 @@ pub enum TaskCommand {
     },
 }
 
-pub async fn run(client: &Client, command: Option<TaskCommand>, json: bool) -> Result<()> {
+pub async fn run(client: &Client, command: Option<TaskCommand>) -> Result<()> {
     let route = |id, rest| format!("api/tasks/{id}{rest}");
     let body = |goal: &[String]| GoalRequest { goal: goal.join(" ") };
     let command = command.unwrap_or(TaskCommand::List);
     let request = match &command {
-        TaskCommand::List => return client.show(client.get("api/tasks"), json, describe_all).await,
+        TaskCommand::List => return client.show(client.get("api/tasks"), describe_all).await,
         TaskCommand::Add { goal, .. } => client.post("api/tasks").json(&body(goal)),
         TaskCommand::Show { id } => {
-            return client.show(client.get(&route(id, "/episode")), json, describe_episode).await;
+            return client.show(client.get(&route(id, "/episode")), describe_episode).await;
         }
         TaskCommand::Wait { id } => client.get(&route(id, "")),
         TaskCommand::Steer { id, goal } => client.patch(&route(id, "")).json(&body(goal)),
@@ -68,10 +68,10 @@ pub async fn run(client: &Client, command: Option<TaskCommand>, json: bool) -> R
         }
     };
     if !matches!(command, TaskCommand::Add { wait: true, .. } | TaskCommand::Wait { .. }) {
-        return client.show(request, json, |task| describe(task, &[])).await;
+        return client.show(request, |task| describe(task, &[])).await;
     }
     let reply = follow(client, client.fetch::<TaskView>(request).await?.id).await?;
-    show(&reply, json, |task| describe(task, &[]))?;
+    client.print(&reply, |task| describe(task, &[]))?;
     ensure!(parse::<TaskView>(&reply)?.state == TaskState::Completed, "the task was not completed");
     Ok(())
 }
@@ -109,8 +109,7 @@ async fn follow(client: &Client, id: TaskId) -> Result<Value> {
 }
 
 fn describe_all(TaskList { tasks }: &TaskList) -> String {
-    let lines: String = tasks.iter().rev().map(|task| describe(task, &[])).collect();
-    if lines.is_empty() { "There are no tasks.\n".into() } else { lines }
+    lines_or(tasks.iter().rev().map(|task| describe(task, &[])), "There are no tasks.")
 }
 
 fn describe_episode(Episode { task, steps }: &Episode) -> String {

@@ -1,11 +1,12 @@
 //! Writes text, JSON and spinners to a terminal.
 
 use std::fmt::Display;
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
+use std::path::Path;
 use std::time::Duration;
 
-use anyhow::Result;
-use indicatif::{ProgressBar, ProgressFinish};
+use anyhow::{Result, ensure};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 /// Removes control characters, so that text from a screen or a model cannot send the terminal commands.
 pub fn sanitize(text: &str) -> String {
@@ -35,6 +36,12 @@ pub fn spinner(message: &str) -> ProgressBar {
     spinner
 }
 
+/// Works like [`spinner`], with one of indicatif's templates.
+pub fn progress_bar(template: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).expect("a valid template");
+    ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear)
+}
+
 pub fn pluralize(count: impl Display, thing: &str) -> String {
     format!("{count} {thing}{}", if count.to_string() == "1" { "" } else { "s" })
 }
@@ -43,4 +50,19 @@ pub fn pluralize(count: impl Display, thing: &str) -> String {
 pub fn status_line(name: &str, state: impl Display, detail: &str, remarks: &[&Option<String>]) -> String {
     let line = format!("{name:<14} {state:<12} {detail}").trim_end().to_owned() + "\n";
     remarks.iter().copied().flatten().fold(line, |lines, remark| lines + &format!("{:<14} {remark}\n", ""))
+}
+
+/// Returns whether `path` means standard output, which must not be a terminal.
+pub fn is_stdout(path: &Path) -> Result<bool> {
+    let is_stdout = path == Path::new("-");
+    ensure!(
+        !(is_stdout && std::io::stdout().is_terminal()),
+        "standard output is a terminal; redirect it, or name a file"
+    );
+    Ok(is_stdout)
+}
+
+/// Joins the lines of a list, or says that it is empty.
+pub fn lines_or(lines: impl Iterator<Item = String>, if_empty: &str) -> String {
+    lines.reduce(|all, line| all + &line).unwrap_or_else(|| format!("{if_empty}\n"))
 }

@@ -1,16 +1,26 @@
 //! Parses and formats times as people type and read them.
 
-use library::recording::Millis;
-use protocol::WallTime;
+use std::time::Duration;
+
+use protocol::{Millis, Seconds, WallTime};
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("expected a time such as 90, 1:30 or 2h5m")]
+pub struct ParseTimeError;
 
 /// Parses `90`, `1:30`, `1:02:03.5` or `2h5m` into seconds.
-pub fn parse_time(typed: &str) -> Result<f64, String> {
+pub fn parse_time(typed: &str) -> Result<f64, ParseTimeError> {
     let in_fields =
         typed.trim().split(':').try_fold(0.0, |time, field| Some(time * 60.0 + field.parse::<f64>().ok()?));
     let seconds =
         in_fields.or_else(|| Some(typed.trim().parse::<jiff::SignedDuration>().ok()?.as_secs_f64()));
     let seconds = seconds.filter(|seconds| seconds.is_finite() && !typed.contains('-') && *seconds >= 0.0);
-    seconds.ok_or_else(|| "expected a time such as 90, 1:30 or 2h5m".into())
+    seconds.ok_or(ParseTimeError)
+}
+
+/// Saturates, and leaves it to the service to refuse a time that is too long.
+pub fn to_seconds(time: f64) -> Seconds {
+    Seconds(Duration::try_from_secs_f64(time).unwrap_or(Duration::MAX))
 }
 
 /// Formats a time in a form that [`parse_time`] accepts.

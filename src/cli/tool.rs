@@ -8,7 +8,7 @@ use clap::Args;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::client::{Client, parse, show};
+use super::client::{Client, escape, parse};
 use super::terminal::{print_json, spinner};
 
 /// This is longer than any tool may take.
@@ -34,18 +34,16 @@ struct Tool {
     parameters: Value,
 }
 
-pub async fn run(client: &Client, ToolArgs { name, arguments }: ToolArgs, json: bool) -> Result<()> {
+pub async fn run(client: &Client, ToolArgs { name, arguments }: ToolArgs) -> Result<()> {
     let listing = client.json(client.get("api/tools")).await?;
     let Some(name) = name else {
-        return show(&listing, json, |ToolList { tools }| tools.iter().map(describe).collect());
+        return client.print(&listing, |ToolList { tools }| tools.iter().map(describe).collect());
     };
     let ToolList { tools } = parse(&listing)?;
     let schema = tools.iter().find(|tool| tool.name == name).map_or(&Value::Null, |tool| &tool.parameters);
-    let route =
-        format!("api/tools/{}", url::form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>());
     let waiting = spinner(&name);
-    let request = client.post(&route).timeout(CALL_TIMEOUT).body(request_body(&arguments, schema)?);
-    let result = client.json(request).await?;
+    let request = client.post(&format!("api/tools/{}", escape(&name))).timeout(CALL_TIMEOUT);
+    let result = client.json(request.body(request_body(&arguments, schema)?)).await?;
     drop(waiting);
     print_json(&result)?;
     anyhow::ensure!(!has_failed(&name, &result), "nothing could be analysed");

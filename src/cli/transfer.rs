@@ -5,22 +5,15 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 use futures_util::TryStreamExt;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use reqwest::header::CONTENT_LENGTH;
 use reqwest::{Body, RequestBuilder};
 use tokio_util::io::ReaderStream;
 
+use super::terminal::progress_bar;
+
 /// The service gives up on a stalled transfer, so this only guards against a service that has frozen.
 pub const TRANSFER_TIMEOUT: Duration = Duration::from_secs(2 * 3600);
 const CHUNK_BYTES: usize = 256 << 10;
-
-/// Returns a bar that shows on standard error, if that is a terminal, until it is dropped.
-pub fn progress_bar(message: &'static str, bytes: Option<u64>) -> ProgressBar {
-    let template = if bytes.is_some() { "{msg} {wide_bar} {bytes}/{total_bytes}" } else { "{msg} {bytes}" };
-    let bar = bytes.map_or_else(ProgressBar::no_length, ProgressBar::new);
-    let style = ProgressStyle::with_template(template).expect("a valid template");
-    bar.with_style(style).with_message(message).with_finish(ProgressFinish::AndClear)
-}
 
 /// Returns the request with the file as its streamed body.
 pub async fn upload(request: RequestBuilder, path: &Path) -> Result<RequestBuilder> {
@@ -28,7 +21,8 @@ pub async fn upload(request: RequestBuilder, path: &Path) -> Result<RequestBuild
     let file = tokio::fs::File::open(path).await.map_err(unreadable)?;
     let metadata = file.metadata().await.map_err(unreadable)?;
     ensure!(metadata.is_file(), "{} is not a file", path.display());
-    let bar = progress_bar("Sending", Some(metadata.len()));
+    let bar = progress_bar("Sending {wide_bar} {bytes}/{total_bytes}");
+    bar.set_length(metadata.len());
     let chunks =
         ReaderStream::with_capacity(file, CHUNK_BYTES).inspect_ok(move |chunk| bar.inc(chunk.len() as u64));
     let request = request.header(CONTENT_LENGTH, metadata.len()).timeout(TRANSFER_TIMEOUT);

@@ -26,9 +26,10 @@ pub struct UpdateArgs {
     no_wait: bool,
 }
 
-pub async fn run(client: &Client, UpdateArgs { bundle, no_wait }: UpdateArgs, json: bool) -> Result<()> {
-    let show =
-        |status: &UpdateStatus| if json { print_json(status) } else { print(&(describe(status) + "\n")) };
+pub async fn run(client: &Client, UpdateArgs { bundle, no_wait }: UpdateArgs) -> Result<()> {
+    let show = |status: &UpdateStatus| {
+        if client.prints_json { print_json(status) } else { print(&(describe(status) + "\n")) }
+    };
     let mut status: UpdateStatus = client.fetch(client.get("api/update")).await?;
     let Some(bundle) = bundle else { return show(&status) };
     status.state.ensure_can_begin()?;
@@ -38,7 +39,7 @@ pub async fn run(client: &Client, UpdateArgs { bundle, no_wait }: UpdateArgs, js
         status = tokio::time::timeout(UPDATE_TIMEOUT, follow(client)).await.map_err(timed_out)?;
     }
     match status.state {
-        UpdateState::Failed | UpdateState::RolledBack if json => {
+        UpdateState::Failed | UpdateState::RolledBack if client.prints_json => {
             show(&status).and(Err(anyhow!("the update failed")))
         }
         UpdateState::Failed | UpdateState::RolledBack => bail!("{}", describe(&status)),

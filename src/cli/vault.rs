@@ -9,7 +9,7 @@ use library::vault::{AddedDocument, Document, VaultMatch};
 use serde_json::{Value, json};
 
 use super::client::{Client, JsonLines};
-use super::terminal::{pluralize, print, print_json, sanitize, spinner};
+use super::terminal::{lines_or, pluralize, print, print_json, sanitize, spinner};
 use super::transfer::{self, TRANSFER_TIMEOUT};
 
 #[derive(Subcommand)]
@@ -31,26 +31,26 @@ pub enum VaultCommand {
     Remove { id: u64 },
 }
 
-pub async fn run(client: &Client, command: Option<VaultCommand>, json: bool) -> Result<()> {
+pub async fn run(client: &Client, command: Option<VaultCommand>) -> Result<()> {
     match command.unwrap_or(VaultCommand::List) {
-        VaultCommand::Add { files } => add_all(client, &files, json).await,
-        VaultCommand::List => client.show(client.get("api/vault"), json, format_documents).await,
+        VaultCommand::Add { files } => add_all(client, &files).await,
+        VaultCommand::List => client.show(client.get("api/vault"), format_documents).await,
         VaultCommand::Search { query } => {
             let request = client.get("api/vault/search").query(&[("query", query.join(" "))]);
-            client.show(request, json, format_matches).await
+            client.show(request, format_matches).await
         }
         VaultCommand::Remove { id } => {
             let request = client.delete(&format!("api/vault/{id}")).timeout(TRANSFER_TIMEOUT);
-            client.show(request, json, |Document { name, .. }| format!("Removed {name}.\n")).await
+            client.show(request, |Document { name, .. }| format!("Removed {name}.\n")).await
         }
     }
 }
 
-async fn add_all(client: &Client, files: &[PathBuf], json: bool) -> Result<()> {
+async fn add_all(client: &Client, files: &[PathBuf]) -> Result<()> {
     let (mut added, mut failed) = (Vec::new(), Vec::new());
     for file in files {
         match add(client, file).await {
-            Ok((_, received)) if json => added.push(received),
+            Ok((_, received)) if client.prints_json => added.push(received),
             Ok((document, _)) => print(&format_added(file, &document))?,
             Err(error) => {
                 eprintln!("{}", sanitize(&format!("{}: {error}", file.display())));
@@ -58,7 +58,7 @@ async fn add_all(client: &Client, files: &[PathBuf], json: bool) -> Result<()> {
             }
         }
     }
-    if json {
+    if client.prints_json {
         print_json(&json!({"added": added, "failed": failed}))?;
     }
     let total = pluralize(files.len(), "file");
@@ -95,8 +95,7 @@ fn format_documents(list: &DocumentList) -> String {
     let line = |Document { id, format, pages, name, .. }: &Document| {
         format!("{id:>4}  {format:<8}  {:<10}  {name}\n", pluralize(pages, "page"))
     };
-    let lines: String = list.documents.iter().map(line).collect();
-    if lines.is_empty() { "The vault is empty.\n".into() } else { lines }
+    lines_or(list.documents.iter().map(line), "The vault is empty.")
 }
 
 fn format_matches(VaultMatches { matches }: &VaultMatches) -> String {

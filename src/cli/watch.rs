@@ -3,14 +3,13 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use api::WatchList;
+use api::{WaitRequest, WatchList};
 use clap::{ArgGroup, Args, Subcommand};
-use protocol::WaitResponse;
-use screen::watch::Watch;
-use serde_json::{Value, json};
+use protocol::{Seconds, WaitResponse};
+use screen::watch::{Reaction, Trigger, Watch, WatchSpec};
 
 use super::client::{Client, parse};
-use super::terminal::{print_json, spinner};
+use super::terminal::{lines_or, spinner};
 
 /// The client waits this much longer than the timeout that it gives the service.
 const TIMEOUT_MARGIN: Duration = Duration::from_secs(30);
@@ -83,51 +82,50 @@ pub struct WaitArgs {
 }
 
 impl Condition {
-    fn into_spec(self) -> Option<Value> {
-        let mut spec = match self {
-            Self { text: Some(text), .. } => json!({"when": "text_appears", "text": text}),
-            Self { gone: Some(text), .. } => json!({"when": "text_goes", "text": text}),
-            Self { still: Some(seconds), .. } => json!({"when": "still", "seconds": seconds}),
-            Self { no_signal: true, .. } => json!({"when": "signal_lost"}),
+    fn into_spec(self) -> Option<WatchSpec> {
+        let when = match self {
+            Self { text: Some(_), .. } => Trigger::TextAppears,
+            Self { gone: Some(_), .. } => Trigger::TextGoes,
+            Self { still: Some(_), .. } => Trigger::Still,
+            Self { no_signal: true, .. } => Trigger::SignalLost,
             _ => return None,
         };
-        spec["screen"] = json!(self.screen);
-        Some(spec)
+        let text = self.text.or(self.gone);
+        let screen = self.screen.map(Into::into);
+        let then = Reaction::default();
+        Some(WatchSpec { when, text, seconds: self.still, screen, then, webhook: None, repeat: false })
     }
 }
 
-pub async fn watch(client: &Client, watch: WatchArgs, json: bool) -> Result<()> {
+pub async fn watch(client: &Client, watch: WatchArgs) -> Result<()> {
     match (watch.command, watch.condition.into_spec()) {
         (Some(_), Some(_)) => bail!("a condition makes a new watch, and cannot go with `list` or `cancel`"),
         (Some(WatchCommand::Cancel { id }), None) => {
-            client.confirm(client.delete(&format!("api/watches/{id}")), json, "Ended.\n").await
+            client.confirm(client.delete(&format!("api/watches/{id}")), "Ended.\n").await
         }
-        (None, Some(mut spec)) => {
-            spec["then"] = if watch.clip { "clip" } else { "speak" }.into();
-            spec["repeat"] = watch.repeat.into();
-            spec["webhook"] = json!(watch.webhook);
-            client.show(client.post("api/watches").json(&spec), json, format_watch).await
+        (None, Some(spec)) => {
+            let then = if watch.clip { Reaction::Clip } else { Reaction::Speak };
+            let spec = WatchSpec { then, repeat: watch.repeat, webhook: watch.webhook, ..spec };
+            client.show(client.post("api/watches").json(&spec), format_watch).await
         }
-        _ => client.show(client.get("api/watches"), json, format_watches).await,
+        _ => client.show(client.get("api/watches"), format_watches).await,
     }
 }
 
-pub async fn wait(client: &Client, WaitArgs { condition, timeout }: WaitArgs, json: bool) -> Result<()> {
-    let mut spec = condition.into_spec().expect("the parser asks for a condition");
-    spec["timeout"] = timeout.into();
+pub async fn wait(client: &Client, WaitArgs { condition, timeout }: WaitArgs) -> Result<()> {
+    let WatchSpec { when, text, seconds, screen, .. } =
+        condition.into_spec().expect("the parser asks for a condition");
+    let limit = Duration::from_secs(timeout.into());
+    let body = WaitRequest { when, text, seconds, screen, timeout: Some(Seconds(limit)) };
     let waiting = spinner("Watching the screen");
-    let request_timeout = Duration::from_secs(timeout.into()) + TIMEOUT_MARGIN;
-    let reply = client.json(client.post("api/wait").json(&spec).timeout(request_timeout)).await?;
+    let reply = client.json(client.post("api/wait").json(&body).timeout(limit + TIMEOUT_MARGIN)).await?;
     drop(waiting);
-    if json {
-        print_json(&reply)?;
-    }
+    client.report(&reply, "")?;
     if parse::<WaitResponse>(&reply)?.met { Ok(()) } else { Err(WaitTimeoutError(timeout).into()) }
 }
 
 fn format_watches(WatchList { watches }: &WatchList) -> String {
-    let lines: String = watches.iter().map(format_watch).collect();
-    if lines.is_empty() { "There are no watches.\n".into() } else { lines }
+    lines_or(watches.iter().map(format_watch), "There are no watches.")
 }
 
 fn format_watch(Watch { id, description, .. }: &Watch) -> String {

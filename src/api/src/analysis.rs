@@ -3,35 +3,31 @@
 use std::sync::Arc;
 
 use axum::Json;
-use axum::extract::Path;
-use axum::extract::rejection::PathRejection;
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use library::analysis::{AnalysisError, AnalysisParams, AnalysisProgress, AnalysisReport, Modality};
-use protocol::{ErrorInfo, Seconds};
+use protocol::{ErrorInfo, Millis, Seconds};
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use crate::error::ApiError;
 use crate::input::{Body, PathParam};
-use crate::recordings::millis;
 use crate::{AppState, Routes, output};
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct AnalysisRequest {
-    query: String,
-    start: Option<Seconds>,
+pub struct AnalysisRequest {
+    pub query: String,
+    pub start: Option<Seconds>,
     /// The default is as much as is on disk.
-    end: Option<Seconds>,
-    modality: Option<Modality>,
+    pub end: Option<Seconds>,
+    pub modality: Option<Modality>,
     /// Also try again the chunks that a host has refused.
-    retry: Option<bool>,
+    pub retry: Option<bool>,
     /// One JSON object a line: `progress`, and last `done` or `error`.
-    stream: Option<bool>,
+    pub stream: Option<bool>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -43,7 +39,7 @@ pub enum AnalysisEvent {
 }
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(analyze)).routes(routes!(evidence))
+    route_table![analyze, evidence]
 }
 
 /// Ask a question about a recording; hanging up stops the work, and keeps what is done
@@ -55,7 +51,7 @@ async fn analyze(
     PathParam(id): PathParam,
     Body(AnalysisRequest { query, start, end, modality, retry, stream }): Body<AnalysisRequest>,
 ) -> Result<Response, ApiError> {
-    let (start, end) = (start.map(millis), end.map(millis));
+    let (start, end) = (start.map(Millis::from), end.map(Millis::from));
     let modality = modality.unwrap_or_default();
     let request = AnalysisParams { query, modality, start, end, retry: retry == Some(true), timeout: None };
     let recording = app.recordings.find(&id).await?;
@@ -90,9 +86,8 @@ async fn analyze(
     responses((status = OK, content(("image/jpeg")))))]
 async fn evidence(
     app: AppState,
-    path: Result<Path<(String, String)>, PathRejection>,
+    PathParam((id, observation)): PathParam<(String, String)>,
 ) -> Result<Response, ApiError> {
-    let Path((id, observation)) = path.map_err(|error| ApiError::invalid(error.body_text()))?;
     let image = app.analyzer.results.evidence(app.recordings.find(&id).await?.id, observation).await?;
     image.map(output::image).ok_or_else(|| ApiError::not_found("there is no such picture"))
 }

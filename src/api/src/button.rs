@@ -1,13 +1,12 @@
 //! `/api/button` presses the button remotely.
 
-use app::button::{PressError, PressSource};
+use app::button::PressSource;
 use axum::Json;
 use protocol::{Press, PressResponse};
 use serde::Deserialize;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
-use crate::error::{ApiError, JsonResult};
+use crate::error::JsonResult;
 use crate::input::Body;
 use crate::{AppState, Routes};
 
@@ -18,7 +17,7 @@ struct PressRequest {
 }
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(press))
+    route_table![press]
 }
 
 /// Do what the button does
@@ -26,13 +25,4 @@ pub fn routes() -> Routes {
     responses((status = OK, body = PressResponse)))]
 async fn press(app: AppState, Body(PressRequest { press }): Body<PressRequest>) -> JsonResult<PressResponse> {
     Ok(Json(app.press(press, PressSource::Api).await?))
-}
-
-impl From<PressError> for ApiError {
-    fn from(error: PressError) -> Self {
-        match error {
-            PressError::Clip(error) => error.into(),
-            PressError::Store(error) => error.into(),
-        }
-    }
 }

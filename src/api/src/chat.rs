@@ -5,12 +5,10 @@ use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use base::evidence::{DeliveryMode, Provenance};
-use devices::{DeviceError, DeviceState, Peripheral};
 use futures_util::StreamExt;
 use protocol::{ChatOutcome, ChatState, Event, RequestId};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use crate::error::{ApiError, JsonResult};
 use crate::input::{Body, Query};
@@ -18,29 +16,29 @@ use crate::{AppState, Routes, output};
 
 const MAX_ID_BYTES: usize = 128;
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct AskRequest {
-    message: String,
+pub struct AskRequest {
+    pub message: String,
     /// Your name for the request, of up to 128 bytes. It can be used once.
     #[schema(value_type = Option<String>)]
-    request_id: Option<RequestId>,
+    pub request_id: Option<RequestId>,
     /// Send the turn's events, one JSON object a line.
-    stream: Option<bool>,
+    pub stream: Option<bool>,
     /// `false` returns as soon as the request is stored.
-    wait: Option<bool>,
+    pub wait: Option<bool>,
     /// Also say the answer aloud.
-    speak: Option<bool>,
+    pub speak: Option<bool>,
     /// Have replay come in stages.
-    progressive: Option<bool>,
+    pub progressive: Option<bool>,
 }
 
-#[derive(Deserialize, ToSchema, IntoParams)]
+#[derive(Serialize, Deserialize, ToSchema, IntoParams)]
 #[serde(deny_unknown_fields)]
-struct TurnReference {
+pub struct TurnReference {
     #[schema(value_type = String)]
     #[param(value_type = String)]
-    request_id: RequestId,
+    pub request_id: RequestId,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -72,12 +70,7 @@ struct ChatHistory {
 }
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(ask))
-        .routes(routes!(result))
-        .routes(routes!(cancel))
-        .routes(routes!(steer))
-        .routes(routes!(history))
+    route_table![ask, result, cancel, steer, history]
 }
 
 impl AskRequest {
@@ -107,10 +100,8 @@ async fn ask(app: AppState, Body(ask): Body<AskRequest>) -> Result<Response, Api
     let is_progressive = app.progressive && ask.progressive == Some(true);
     let delivery = if is_progressive { DeliveryMode::Progressive } else { DeliveryMode::Final };
     let origin = if ask.speak == Some(true) { TurnOrigin::TypedAloud } else { TurnOrigin::Typed };
-    let is_mute =
-        app.peripherals.status(Peripheral::Speaker).state == DeviceState::Off && !app.foreground.has_remote();
-    if origin.is_answered_aloud() && is_mute {
-        return Err(DeviceError::off("speaker").into());
+    if origin.is_answered_aloud() {
+        app.ensure_can_speak()?;
     }
     let id = ask.request_id.unwrap_or_else(RequestId::random);
     let request = TurnRequest { id, message: ask.message, delivery, origin, provenance: Provenance::TRUSTED };

@@ -5,7 +5,6 @@ use axum::response::Response;
 use library::recording::SavedClip;
 use serde::Serialize;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use crate::error::{ApiError, JsonResult};
 use crate::input::PathParam;
@@ -22,7 +21,7 @@ struct DeletedClip {
 }
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list)).routes(routes!(fetch, delete))
+    route_table![list, fetch | delete]
 }
 
 /// The saved clips

@@ -8,7 +8,6 @@ use protocol::status::CompanionStatus;
 use screen::companion_link::{FileResponse, FileTransferError};
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 
 use crate::error::{ApiError, JsonResult};
 use crate::input::{Body, PathParam, Query};
@@ -25,11 +24,11 @@ struct FileQuery {
 }
 
 pub fn pairing_routes() -> Routes {
-    Routes::new().routes(routes!(pair))
+    route_table![pair]
 }
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(report)).routes(routes!(wanted)).routes(routes!(hand_over))
+    route_table![report, wanted, hand_over]
 }
 
 /// Exchange the companion's pairing code for its token, in place of any earlier one

@@ -8,7 +8,6 @@ use protocol::Seconds;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use crate::error::{ApiError, JsonResult};
 use crate::input::Body;
@@ -27,12 +26,7 @@ struct KeyboardTestResponse {
 }
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(speaker))
-        .routes(routes!(microphone))
-        .routes(routes!(keyboard))
-        .routes(routes!(pointer))
-        .routes(routes!(light))
+    route_table![speaker, microphone, keyboard, pointer, light]
 }
 
 /// Play a tone
@@ -46,16 +40,13 @@ async fn speaker(app: AppState) -> JsonResult<SpeakerTestResponse> {
 /// Measure what the microphone hears
 #[utoipa::path(post, path = "/api/devices/microphone/test", responses((status = OK, body = SoundLevel)))]
 async fn microphone(app: AppState) -> JsonResult<SoundLevel> {
-    let paused = || ApiError::conflict("paused", "the box is paused, and its microphone stays closed");
-    let epoch = app.pause.epoch().ok_or_else(paused)?;
-    let listening = epoch.run_until_cancelled(app.peripherals.test_microphone());
-    Ok(Json(app.unless_stopping(listening).await?.ok_or_else(paused)??))
+    Ok(Json(app.test_microphone().await?))
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct KeyboardTestRequest {
-    text: String,
+pub struct KeyboardTestRequest {
+    pub text: String,
 }
 
 /// Type a text into the computer

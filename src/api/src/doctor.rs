@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::Semaphore;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use crate::error::{ApiError, JsonResult};
 use crate::input::Body;
@@ -36,7 +35,7 @@ struct DoctorReport {
 }
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(examine))
+    route_table![examine]
 }
 
 /// Try each device and host, or one host

@@ -6,7 +6,7 @@ use agents::control::ControlError;
 use agents::foreground::ChatError;
 use agents::tasks::TaskError;
 use agents::tools::ToolError;
-use app::StoppingError;
+use app::AppError;
 use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -43,10 +43,6 @@ impl ApiError {
 
     pub fn unauthorized(message: impl ToString) -> Self {
         Self::new(StatusCode::UNAUTHORIZED, "unauthorized", message)
-    }
-
-    pub fn read_only() -> Self {
-        Self::new(StatusCode::FORBIDDEN, "read_only", "this token may only look; that needs the owner's")
     }
 
     pub fn companion_only() -> Self {
@@ -229,8 +225,25 @@ impl From<ToolError> for ApiError {
     }
 }
 
-impl From<StoppingError> for ApiError {
-    fn from(error: StoppingError) -> Self {
-        Self::unavailable("stopping", error)
+impl From<AppError> for ApiError {
+    fn from(error: AppError) -> Self {
+        match error {
+            AppError::Stopping => Self::unavailable("stopping", error),
+            AppError::ReadOnly => Self::new(StatusCode::FORBIDDEN, "read_only", error),
+            AppError::NoModel => Self::unavailable("no_model", error),
+            AppError::MicrophonePaused => Self::conflict("paused", error),
+            AppError::TimelineDisabled => Self::conflict("disabled", error),
+            AppError::NotDenied(_) => Self::not_found(error),
+            AppError::BadTime(_) | AppError::FutureTime(_) => Self::invalid(error),
+            AppError::Crashed => Self::unavailable("internal", error),
+            AppError::Clip(error) => error.into(),
+            AppError::Device(error) => error.into(),
+            AppError::Eyes(error) => error.into(),
+            AppError::Recording(error) => error.into(),
+            AppError::Settings(error) => error.into(),
+            AppError::Store(error) => error.into(),
+            AppError::Task(error) => error.into(),
+            AppError::Tool(error) => error.into(),
+        }
     }
 }

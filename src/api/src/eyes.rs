@@ -1,18 +1,16 @@
-//! `/api/eyes` shows and changes the timeline's settings and the deny list.
+//! `/api/eyes` shows and changes the timeline's settings and the deny list, and forgets a span of time.
 
-use app::eyes::EyesChangeError;
 use axum::Json;
 use axum::response::Response;
-use protocol::EyesChange;
 use protocol::status::EyesOverview;
-use utoipa_axum::routes;
+use protocol::{EyesChange, ForgetRequest, ForgetResponse};
 
 use crate::error::{ApiError, JsonResult};
 use crate::input::{Body, PathParam};
-use crate::{AppState, Routes, forget, output};
+use crate::{AppState, Routes, output};
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(show, change)).routes(routes!(frame)).merge(forget::routes())
+    route_table![show | change, frame, forget]
 }
 
 /// How the eyes, the timeline, the deny list and the watches stand
@@ -37,14 +35,12 @@ async fn frame(app: AppState, PathParam(id): PathParam) -> Result<Response, ApiE
     app.timeline.frame(id.parse().map_err(|_| missing())?).await?.map(output::image).ok_or_else(missing)
 }
 
-impl From<EyesChangeError> for ApiError {
-    fn from(error: EyesChangeError) -> Self {
-        match error {
-            EyesChangeError::EyesDisabled | EyesChangeError::TimelineDisabled => {
-                Self::conflict("disabled", error)
-            }
-            EyesChangeError::NotDenied(_) => Self::not_found(error),
-            EyesChangeError::Settings(error) => error.into(),
-        }
-    }
+/// Delete all that is kept of the screen for a span of time
+#[utoipa::path(post, path = "/api/eyes/forget", request_body = ForgetRequest,
+    responses((status = OK, body = ForgetResponse)))]
+async fn forget(
+    app: AppState,
+    Body(ForgetRequest { when }): Body<ForgetRequest>,
+) -> JsonResult<ForgetResponse> {
+    Ok(Json(app.forget(&when).await?))
 }

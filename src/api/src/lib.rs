@@ -2,6 +2,14 @@
 //!
 //! Each file has a `routes` function, and each handler a `utoipa::path`, which both routes and describes it.
 
+/// Builds [`Routes`] from handlers. Those that share a path are joined by `|`.
+macro_rules! route_table {
+    ($($($handler:ident)|+),+ $(,)?) => {{
+        use utoipa_axum::routes;
+        Routes::new()$(.routes(routes!($($handler),+)))+
+    }};
+}
+
 mod analysis;
 mod auth;
 mod button;
@@ -14,7 +22,6 @@ mod devices;
 mod doctor;
 mod error;
 mod eyes;
-mod forget;
 mod input;
 mod mcp;
 mod mdns;
@@ -40,20 +47,23 @@ mod watches;
 
 use std::sync::Arc;
 
-pub use analysis::AnalysisEvent;
+pub use analysis::{AnalysisEvent, AnalysisRequest};
 use app::App;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::middleware::{from_fn, from_fn_with_state};
 use axum::{Extension, Router};
+pub use chat::{AskRequest, TurnReference};
 use clip_limit::ClipLimit;
+pub use devices::KeyboardTestRequest;
 use error::ApiError;
 use metrics::Metrics;
-pub use recordings::{RecordingDetail, RecordingList};
+pub use recordings::{NewRecording, RecordingDetail, RecordingList};
 pub use server::{ListenError, Server};
+pub use settings::SettingList;
 use utoipa_axum::router::OpenApiRouter;
 pub use vault::{DocumentList, UploadEvent, VaultMatches};
-pub use watches::WatchList;
+pub use watches::{WaitRequest, WatchList};
 
 type AppState = State<Arc<App>>;
 type Routes = OpenApiRouter<Arc<App>>;

@@ -28,11 +28,9 @@ use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, Stream
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::json;
 use tokio::sync::mpsc;
-use utoipa_axum::routes;
 
 use crate::error::ApiError;
 use crate::input::Text;
-use crate::tools::{call_tool, tools_for};
 use crate::{AppState, Routes};
 
 const INSTRUCTIONS: &str = "These tools watch a computer's screen through its video cable, and work its \
@@ -43,7 +41,7 @@ const MAX_QUEUED_PROGRESS: usize = 16;
 const MAX_ERROR_BYTES: usize = 4096;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(exchange))
+    route_table![exchange]
 }
 
 /// One message of the Model Context Protocol, over its streamable HTTP transport
@@ -100,7 +98,7 @@ impl ServerHandler for McpHandler {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = tools_for(&self.app, self.role).into_iter().map(to_mcp_tool);
+        let tools = self.app.tools_for(self.role).into_iter().map(to_mcp_tool);
         Ok(ListToolsResult::with_all_items(tools.collect()))
     }
 
@@ -118,8 +116,9 @@ impl ServerHandler for McpHandler {
             ..CallContext::for_api()
         };
         let arguments = json!(request.arguments).to_string();
+        let call = self.app.call_tool(self.role, &request.name, &arguments, context);
         let outcome = tokio::select! {
-            outcome = call_tool(&self.app, self.role, &request.name, &arguments, context) => outcome,
+            outcome = call => outcome.map_err(ApiError::from),
             () = relay_progress(messages, &client) => Err(ApiError::conflict("cancelled", "the call was cancelled")),
         };
         let failed = |error: ApiError| CallToolResult::error(vec![ContentBlock::text(error.to_string())]);

@@ -21,7 +21,6 @@ use prometheus_client::registry::Registry;
 use protocol::status::{PartSummary, Parts, ScreenStatus, Status, VaultTotals};
 use protocol::{ChatEvent, Event};
 use serde_json::json;
-use utoipa_axum::routes;
 
 use crate::{AppState, Routes};
 
@@ -49,7 +48,7 @@ impl Default for Metrics {
 }
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(scrape))
+    route_table![scrape]
 }
 
 /// Metrics for Prometheus

@@ -8,7 +8,6 @@ use picture::ImageFormat;
 use protocol::ErrorResponse;
 use serde_json::{Value, json};
 use utoipa::OpenApi;
-use utoipa_axum::routes;
 
 use crate::Routes;
 use crate::auth::may_call;
@@ -30,7 +29,7 @@ const ERRORS: [(&str, &str); 8] = [
 struct BaseDocument;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(description))
+    route_table![description]
 }
 
 /// This description of the API

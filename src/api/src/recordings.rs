@@ -7,12 +7,11 @@ use axum::response::Response;
 use axum::{Extension, Json};
 use capture::CaptureError;
 use library::analysis::{Observation, QueryCoverage};
-use library::recording::{Gap, Interval, LoggedAction, Millis, Recording, RecordingError, RecordingOptions};
+use library::recording::{Gap, Interval, LoggedAction, Recording, RecordingError, RecordingOptions};
 use picture::ImageFormat;
-use protocol::{ScreenName, Seconds};
+use protocol::{Millis, ScreenName, Seconds};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use crate::clip_limit::ClipLimit;
 use crate::error::{ApiError, JsonResult};
@@ -36,15 +35,15 @@ pub struct RecordingDetail {
     pub observations: Vec<Observation>,
 }
 
-#[derive(Default, Deserialize, ToSchema)]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct NewRecording {
+pub struct NewRecording {
     /// The default is the first.
     #[schema(value_type = Option<String>)]
-    screen: Option<ScreenName>,
-    name: Option<String>,
+    pub screen: Option<ScreenName>,
+    pub name: Option<String>,
     /// It stops by itself at this length.
-    seconds: Option<Seconds>,
+    pub seconds: Option<Seconds>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -71,12 +70,7 @@ struct ClipQuery {
 }
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list, create))
-        .routes(routes!(show, delete))
-        .routes(routes!(stop))
-        .routes(routes!(frame))
-        .routes(routes!(clip))
+    route_table![list | create, show | delete, stop, frame, clip]
 }
 
 /// The recordings, newest first
@@ -111,7 +105,7 @@ async fn create(
         _ => Body::from_request(request, &()).await?.0,
     };
     let name = new.name.or(name).unwrap_or_default();
-    let length = new.seconds.map(millis);
+    let length = new.seconds.map(Millis::from);
     if length == Some(Millis::ZERO) {
         return Err(ApiError::invalid("seconds: it must be more than 0"));
     }
@@ -152,7 +146,7 @@ async fn frame(
     PathParam(id): PathParam,
     Query(FrameQuery { at, format }): Query<FrameQuery>,
 ) -> Result<Response, ApiError> {
-    let at = at.map(millis).unwrap_or_default();
+    let at = at.map(Millis::from).unwrap_or_default();
     Ok(output::image(app.recordings.frame(&id, at, format.unwrap_or(ImageFormat::Jpeg)).await?))
 }
 
@@ -165,12 +159,8 @@ async fn clip(
     PathParam(id): PathParam,
     Query(ClipQuery { start, end }): Query<ClipQuery>,
 ) -> Result<Response, ApiError> {
-    let clip = app.recordings.clip(&id, start.map(millis).unwrap_or_default(), end.map(millis));
+    let clip = app.recordings.clip(&id, start.map(Millis::from).unwrap_or_default(), end.map(Millis::from));
     limit.send(async { Ok(clip.await?) }).await
-}
-
-pub fn millis(Seconds(time): Seconds) -> Millis {
-    time.into()
 }
 
 impl From<RecordingError> for ApiError {
@@ -178,7 +168,9 @@ impl From<RecordingError> for ApiError {
         use RecordingError::*;
         match error {
             Unknown | NoneYet | Unavailable(_) => Self::not_found(error),
-            Invalid(_) | TooShort(_) | Capture(CaptureError::UnknownScreen { .. }) => Self::invalid(error),
+            Invalid(_) | Incomplete(_) | TooShort(_) | Capture(CaptureError::UnknownScreen { .. }) => {
+                Self::invalid(error)
+            }
             Unplayable(_) => Self::new(StatusCode::BAD_REQUEST, "unplayable", error),
             NoSource(_) => Self::conflict("no_source", error),
             Running(_) => Self::conflict("recording", error),

@@ -1,7 +1,5 @@
 //! Routes for a viewer: a screen's live image, and scrubbing through a pinned copy of its last minute.
 
-use axum::extract::Path;
-use axum::extract::rejection::PathRejection;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use picture::ImageFormat;
@@ -10,7 +8,6 @@ use screen::replay::{MomentMap, ScrubResponse, ScrubSession};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use crate::clip_limit::ClipLimit;
 use crate::error::{ApiError, JsonResult};
@@ -49,13 +46,7 @@ struct ScrubMoments {
 }
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(live))
-        .routes(routes!(marks))
-        .routes(routes!(hold))
-        .routes(routes!(frame))
-        .routes(routes!(moments))
-        .routes(routes!(clip))
+    route_table![live, marks, hold, frame, moments, clip]
 }
 
 /// The present picture, for a viewer
@@ -88,11 +79,11 @@ async fn hold(app: AppState, Query(query): Query<ScreenQuery>) -> JsonResult<Scr
     responses((status = OK, content(("image/png"), ("image/jpeg")))))]
 async fn frame(
     app: AppState,
-    path: Result<Path<(String, u32)>, PathRejection>,
+    path: Result<PathParam<(String, u32)>, ApiError>,
     Query(query): Query<FormatQuery>,
 ) -> Result<Response, ApiError> {
     let unknown = || ApiError::not_found("the reel has no such frame");
-    let Path((id, number)) = path.map_err(|_| unknown())?;
+    let PathParam((id, number)) = path.map_err(|_| unknown())?;
     let session =
         Some(find_session(&app, &id)?).filter(|session| session.has_frame(number)).ok_or_else(unknown)?;
     let format = query.format.unwrap_or(ImageFormat::Png);

@@ -12,7 +12,6 @@ use screen::replay::{Coverage, ReplayWindow};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use crate::clip_limit::ClipLimit;
 use crate::error::{ApiError, JsonResult};
@@ -64,13 +63,7 @@ struct PauseState {
 }
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(frame))
-        .routes(routes!(moments))
-        .routes(routes!(clip))
-        .routes(routes!(evidence))
-        .routes(routes!(pause))
-        .routes(routes!(resume))
+    route_table![frame, moments, clip, evidence, pause, resume]
 }
 
 /// A full-size picture

@@ -7,7 +7,6 @@ use axum::{Extension, Json};
 use base::config::Secret;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use crate::auth::{SameOrigin, authenticate};
 use crate::error::{ApiError, JsonResult};
@@ -42,7 +41,7 @@ impl SessionResponse {
 }
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(show, sign_in, sign_out))
+    route_table![show | sign_in | sign_out]
 }
 
 /// Who is asking

@@ -9,17 +9,16 @@ use base::config::{Config, Setting, SettingsError};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use crate::error::{ApiError, JsonResult};
 use crate::input::Body;
 use crate::{AppState, Routes, Server};
 
-#[derive(Serialize, ToSchema)]
-struct SettingList {
-    settings: Vec<Setting>,
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct SettingList {
+    pub settings: Vec<Setting>,
     /// Keys that have changed, but not yet taken effect.
-    awaiting_restart: BTreeSet<String>,
+    pub awaiting_restart: BTreeSet<String>,
 }
 
 /// Dotted keys with their new values. Null removes a key.
@@ -28,7 +27,7 @@ struct SettingList {
 struct SettingChanges(BTreeMap<String, Value>);
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list, change)).routes(routes!(restart))
+    route_table![list | change, restart]
 }
 
 /// Every setting, with secrets hidden
@@ -54,19 +53,19 @@ async fn change(
 #[utoipa::path(post, path = "/api/restart", responses((status = OK, body = Object)))]
 async fn restart(app: AppState) -> JsonResult<Value> {
     // Someone may have edited a file since the start.
-    let config = app.settings.preview::<&str>([]).await.map_err(|error| error.to_string());
-    config.and_then(|config| startup_check(&app)(&config)).map_err(|why| {
-        ApiError::conflict("would_not_start", format!("the service would not start again: {why}"))
-    })?;
+    app.settings.preview::<&str>([]).await.and_then(|config| startup_check(&app)(&config)).map_err(
+        |why| ApiError::conflict("would_not_start", format!("the service would not start again: {why}")),
+    )?;
     app.restart.cancel();
     Ok(Json(json!({})))
 }
 
-fn startup_check(app: &AppState) -> impl FnOnce(&Config) -> Result<(), String> + use<> {
+fn startup_check(app: &AppState) -> impl FnOnce(&Config) -> Result<(), SettingsError> + use<> {
     let current = app.base_url.listening;
     move |config| {
         token::check_distinct(config)?;
-        Server::check_bindable(&config.http, current).map_err(|error| error.to_string())
+        Server::check_bindable(&config.http, current)
+            .map_err(|error| SettingsError::Invalid(error.to_string()))
     }
 }
 

@@ -6,7 +6,6 @@ use futures_util::{Stream, StreamExt, stream};
 use protocol::status::Status;
 use serde::Serialize;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use crate::{AppState, Routes};
 
@@ -16,11 +15,11 @@ struct HealthResponse {
 }
 
 pub fn health_routes() -> Routes {
-    Routes::new().routes(routes!(health))
+    route_table![health]
 }
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(status)).routes(routes!(events))
+    route_table![status, events]
 }
 
 /// Whether requests are served

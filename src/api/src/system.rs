@@ -14,7 +14,6 @@ use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 
 use crate::error::{ApiError, JsonResult};
 use crate::input::Query;
@@ -31,11 +30,7 @@ struct BackupQuery {
 }
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(update_status, update))
-        .routes(routes!(back_up))
-        .routes(routes!(restore))
-        .routes(routes!(discard))
+    route_table![update_status | update, back_up, restore, discard]
 }
 
 /// Delete each damaged database that was set aside, with its recordings and documents

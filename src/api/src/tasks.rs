@@ -2,19 +2,16 @@
 
 use agents::tasks::{Authority, Episodes, StepPhase};
 use axum::Json;
-use axum::extract::Path;
-use axum::extract::rejection::PathRejection;
 use axum::response::Response;
 use protocol::{ActionRecord, Episode, EpisodeStep, GoalRequest, RespondRequest, TaskId, TaskList, TaskView};
 use serde::Serialize;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use crate::error::{ApiError, JsonResult};
-use crate::input::Body;
+use crate::input::{Body, PathParam};
 use crate::{AppState, Routes, output};
 
-type TaskPath<T = TaskId> = Result<Path<T>, PathRejection>;
+type TaskPath<T = TaskId> = Result<PathParam<T>, ApiError>;
 
 #[derive(Serialize, ToSchema)]
 struct ActionList {
@@ -22,14 +19,7 @@ struct ActionList {
 }
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list, create))
-        .routes(routes!(show, update))
-        .routes(routes!(cancel))
-        .routes(routes!(respond))
-        .routes(routes!(episode))
-        .routes(routes!(picture))
-        .routes(routes!(actions))
+    route_table![list | create, show | update, cancel, respond, episode, picture, actions]
 }
 
 /// The latest tasks, newest first
@@ -42,10 +32,7 @@ async fn list(app: AppState) -> JsonResult<TaskList> {
 #[utoipa::path(post, path = "/api/tasks", request_body = GoalRequest,
     responses((status = OK, body = TaskView)))]
 async fn create(app: AppState, Body(GoalRequest { goal }): Body<GoalRequest>) -> JsonResult<TaskView> {
-    if app.models.is_none() {
-        return Err(ApiError::unavailable("no_model", "a task needs a model; set `url` in [model]"));
-    }
-    Ok(Json(app.tasks.create(&goal).await?))
+    Ok(Json(app.create_task(&goal).await?))
 }
 
 /// One task
@@ -116,6 +103,6 @@ async fn actions(app: AppState) -> JsonResult<ActionList> {
 }
 
 fn path_params<T>(path: TaskPath<T>) -> Result<T, ApiError> {
-    path.map(|Path(params)| params)
+    path.map(|PathParam(params)| params)
         .map_err(|_| ApiError::not_found("there is no such task; an id is a number"))
 }

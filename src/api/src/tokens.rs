@@ -1,22 +1,18 @@
 //! `/api/tokens` and `/api/pairing` let the owner issue and revoke tokens and pairing codes.
 
-use app::access::{AccessRole, COMPANION_TOKEN_KEY, PairingOffer, token};
+use app::access::token::LesserToken;
+use app::access::{AccessRole, PairingOffer};
 use axum::Json;
 use axum::http::{HeaderMap, header};
 use axum::response::IntoResponse;
-use base::config::{Config, Secret};
 use protocol::{NewToken, PairingCode, Seconds};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use crate::auth::SameOrigin;
 use crate::error::{ApiError, JsonResult};
 use crate::input::Query;
 use crate::{AppState, Routes};
-
-const READ_ONLY_TOKEN_KEY: &str = "http.read_only_token";
 
 #[derive(Serialize, ToSchema)]
 struct TokensResponse {
@@ -34,12 +30,7 @@ struct PairingQuery {
 }
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list))
-        .routes(routes!(rotate))
-        .routes(routes!(make_read_only, revoke_read_only))
-        .routes(routes!(pair_companion, revoke_companion))
-        .routes(routes!(pair))
+    route_table![list, rotate, make_read_only | revoke_read_only, pair_companion | revoke_companion, pair]
 }
 
 /// Which tokens there are
@@ -71,15 +62,15 @@ async fn rotate(
 /// Make a read-only token, in place of any earlier one
 #[utoipa::path(post, path = "/api/tokens/read-only", responses((status = OK, body = NewToken)))]
 async fn make_read_only(app: AppState) -> JsonResult<NewToken> {
-    let token = token::generate().expose().to_owned();
-    app.settings.change([(READ_ONLY_TOKEN_KEY, token.as_str().into())]).await?;
-    Ok(Json(NewToken { token }))
+    let token = app.access.issue(LesserToken::ReadOnly).await?;
+    Ok(Json(NewToken { token: token.expose().into() }))
 }
 
 /// Revoke the read-only token
 #[utoipa::path(delete, path = "/api/tokens/read-only", responses((status = OK, body = TokensResponse)))]
 async fn revoke_read_only(app: AppState) -> JsonResult<TokensResponse> {
-    revoke(app, READ_ONLY_TOKEN_KEY, |config| config.http.read_only_token).await
+    app.access.revoke(LesserToken::ReadOnly).await?;
+    Ok(list(app).await)
 }
 
 /// Get a pairing code for the companion
@@ -92,20 +83,7 @@ async fn pair_companion(app: AppState) -> Json<PairingCode> {
 /// Revoke the companion's token
 #[utoipa::path(delete, path = "/api/tokens/companion", responses((status = OK, body = TokensResponse)))]
 async fn revoke_companion(app: AppState) -> JsonResult<TokensResponse> {
-    revoke(app, COMPANION_TOKEN_KEY, |config| config.companion.token).await
-}
-
-async fn revoke(
-    app: AppState,
-    key: &str,
-    token_in: fn(Config) -> Option<Secret>,
-) -> JsonResult<TokensResponse> {
-    // If the configuration file or a variable also sets a token, removing the setting would only uncover it.
-    if token_in(app.settings.preview([(key, Value::Null)]).await?).is_some() {
-        let fix = format!("the configuration file or a variable sets `{key}`; remove it there");
-        return Err(ApiError::conflict("overridden", fix));
-    }
-    app.settings.change([(key, Value::Null)]).await?;
+    app.access.revoke(LesserToken::Companion).await?;
     Ok(list(app).await)
 }
 

@@ -1,17 +1,15 @@
 //! `/api/tools` lists and calls the tools that the caller's role may use.
 
-use agents::tools::{CallContext, ToolListing, VIDEO_ANALYZER};
-use app::App;
-use app::access::{AccessRole, Principal};
+use agents::tools::{CallContext, ToolListing};
+use app::access::Principal;
 use axum::{Extension, Json};
 use base::evidence::ToolOutput;
 use protocol::{MemoryList, ToolResponse};
 use serde::Serialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
-use crate::error::{ApiError, JsonResult};
+use crate::error::JsonResult;
 use crate::input::{PathParam, Text};
 use crate::{AppState, Routes};
 
@@ -21,13 +19,13 @@ struct ToolList {
 }
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list)).routes(routes!(call)).routes(routes!(memories))
+    route_table![list, call, memories]
 }
 
 /// The tools, with the schemas of their arguments
 #[utoipa::path(get, path = "/api/tools", responses((status = OK, body = ToolList)))]
 async fn list(app: AppState, Extension(principal): Extension<Principal>) -> Json<ToolList> {
-    Json(ToolList { tools: tools_for(&app, principal.role) })
+    Json(ToolList { tools: app.tools_for(principal.role) })
 }
 
 /// Call a tool
@@ -42,7 +40,7 @@ async fn call(
     Text(arguments): Text,
 ) -> JsonResult<Value> {
     let ToolOutput { json, citations, .. } =
-        call_tool(&app, principal.role, &name, &arguments, CallContext::for_api()).await?;
+        app.call_tool(principal.role, &name, &arguments, CallContext::for_api()).await?;
     Ok(Json(json!(ToolResponse { result: json, evidence: citations })))
 }
 
@@ -50,28 +48,4 @@ async fn call(
 #[utoipa::path(get, path = "/api/memories", responses((status = OK, body = MemoryList)))]
 async fn memories(app: AppState) -> JsonResult<MemoryList> {
     Ok(Json(MemoryList { memories: app.memory.all().await? }))
-}
-
-pub fn tools_for(app: &App, role: AccessRole) -> Vec<ToolListing> {
-    let mut tools = app.tools.listings();
-    tools.retain(|tool| role == AccessRole::Owner || is_read_only(app, tool.spec.name));
-    tools
-}
-
-/// The analyzer sends no input, but it stores its question and its findings.
-fn is_read_only(app: &App, tool: &str) -> bool {
-    app.tools.is_read_only(tool) && tool != VIDEO_ANALYZER
-}
-
-pub async fn call_tool(
-    app: &App,
-    role: AccessRole,
-    name: &str,
-    arguments: &str,
-    context: CallContext,
-) -> Result<ToolOutput, ApiError> {
-    if role == AccessRole::ReadOnly && !is_read_only(app, name) {
-        return Err(ApiError::read_only());
-    }
-    Ok(app.tools.call(name, arguments, context).await?.complete().await?)
 }

@@ -17,7 +17,6 @@ use tokio::sync::mpsc;
 use tokio_util::io::ReaderStream;
 use url::form_urlencoded;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use crate::error::{ApiError, JsonResult};
 use crate::input::{PathParam, Query};
@@ -69,12 +68,7 @@ pub enum UploadEvent {
 }
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list, add))
-        .routes(routes!(search))
-        .routes(routes!(show, remove))
-        .routes(routes!(download))
-        .routes(routes!(page))
+    route_table![list | add, search, show | remove, download, page]
 }
 
 /// The documents, newest first
@@ -182,7 +176,7 @@ impl From<VaultError> for ApiError {
             Full | DiskFull => Self::conflict("vault_full", error),
             Busy => Self::busy(error),
             Stopping => Self::unavailable("stopping", error),
-            Unreadable(ReadError::Unequipped(_)) | Disk(_) => Self::unavailable("vault_failed", error),
+            Unreadable(ReadError::Internal(_)) | Disk(_) => Self::unavailable("vault_failed", error),
             Unreadable(_) => Self::new(StatusCode::BAD_REQUEST, "unreadable", error),
             Store(error) => error.into(),
         }

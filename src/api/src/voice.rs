@@ -12,7 +12,6 @@ use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade, close_
 use axum::response::Response;
 use devices::audio::RemoteCard;
 use tokio::time::{Instant, interval, timeout};
-use utoipa_axum::routes;
 
 use crate::error::ApiError;
 use crate::{AppState, Routes};
@@ -26,7 +25,7 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 type CloseReason = (u16, String);
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(connect))
+    route_table![connect]
 }
 
 /// Be the microphone and the speaker, over a WebSocket

@@ -10,7 +10,6 @@ use screen::eyes::EyesError;
 use screen::watch::{Reaction, Trigger, Watch, WatchError, WatchSpec, Watches};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use crate::error::{ApiError, JsonResult};
 use crate::input::{Body, PathParam};
@@ -30,21 +29,21 @@ struct DeletedWatch {
     id: WatchId,
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct WaitRequest {
-    when: Trigger,
-    text: Option<String>,
+pub struct WaitRequest {
+    pub when: Trigger,
+    pub text: Option<String>,
     /// For `still`: how long. The default is 10.
-    seconds: Option<f64>,
+    pub seconds: Option<f64>,
     #[schema(value_type = Option<String>)]
-    screen: Option<ScreenName>,
+    pub screen: Option<ScreenName>,
     /// The default is 60, and the most a day.
-    timeout: Option<Seconds>,
+    pub timeout: Option<Seconds>,
 }
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list, add)).routes(routes!(delete)).routes(routes!(wait))
+    route_table![list | add, delete, wait]
 }
 
 /// The watches

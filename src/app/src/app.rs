@@ -27,6 +27,7 @@ use screen::timeline::Timeline;
 use screen::watch::Watches;
 use tokio_util::sync::CancellationToken;
 
+use crate::AppError;
 use crate::access::AccessControl;
 use crate::base_url::BaseUrl;
 use crate::system::backup::{BackupError, BackupSummary, Backups};
@@ -63,14 +64,10 @@ pub struct App {
     pub watches: Arc<Watches>,
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("the service is stopping")]
-pub struct StoppingError;
-
 impl App {
     /// Runs `work` until the shutdown, so that slow work does not delay a stop.
-    pub async fn unless_stopping<T>(&self, work: impl Future<Output = T>) -> Result<T, StoppingError> {
-        self.shutdown.run_until_cancelled(work).await.ok_or(StoppingError)
+    pub async fn unless_stopping<T>(&self, work: impl Future<Output = T>) -> Result<T, AppError> {
+        self.shutdown.run_until_cancelled(work).await.ok_or(AppError::Stopping)
     }
 
     /// Stops capture, and drops every frame.

@@ -8,20 +8,12 @@ use library::recording::ClipError;
 use protocol::{Event, Press, PressResponse, TaskId};
 use tokio::sync::mpsc;
 
-use crate::App;
 use crate::access::PairingOffer;
 use crate::base_url::spell_out;
+use crate::{App, AppError};
 
 /// This is more presses than a finger can make while one is handled.
 pub(crate) const MAX_QUEUED_PRESSES: usize = 16;
-
-#[derive(Debug, thiserror::Error)]
-pub enum PressError {
-    #[error(transparent)]
-    Clip(#[from] ClipError),
-    #[error(transparent)]
-    Store(#[from] StoreError),
-}
 
 #[derive(Clone, Copy)]
 pub enum PressSource {
@@ -33,7 +25,7 @@ pub enum PressSource {
 
 impl App {
     /// Acts on a press, and says the result aloud.
-    pub async fn press(&self, press: Press, source: PressSource) -> Result<PressResponse, PressError> {
+    pub async fn press(&self, press: Press, source: PressSource) -> Result<PressResponse, AppError> {
         self.control.halt();
         self.events.publish(Event::Button { press });
         let response = PressResponse { press, confirmed_task: None, clip: None, paused: None };

@@ -1,6 +1,5 @@
 //! Shows and changes the timeline's settings and the deny list.
 
-use base::config::SettingsError;
 use base::text::FuzzyPhrase;
 use protocol::EyesChange;
 use protocol::status::{EyesOverview, EyesState, EyesStatus, PrivacyState, PrivacyStatus};
@@ -8,19 +7,10 @@ use screen::companion_link::NoReportError;
 use screen::eyes::EyesError;
 use serde_json::json;
 
-use crate::App;
+use crate::{App, AppError};
 
-#[derive(Debug, thiserror::Error)]
-pub enum EyesChangeError {
-    #[error("{}", EyesError::Disabled)]
-    EyesDisabled,
-    #[error("the timeline is switched off by `enabled` or `history` in [eyes]")]
-    TimelineDisabled,
-    #[error("{0:?} is not on the deny list")]
-    NotDenied(String),
-    #[error(transparent)]
-    Settings(#[from] SettingsError),
-}
+/// This bounds the search for duplicates. The deny list could not hold so many anyway.
+const MAX_ADDED_PHRASES: usize = 1000;
 
 impl App {
     pub fn eyes_overview(&self) -> EyesOverview {
@@ -49,10 +39,13 @@ impl App {
         }
     }
 
-    pub async fn change_eyes(&self, change: EyesChange) -> Result<(), EyesChangeError> {
-        use EyesChangeError::{EyesDisabled, TimelineDisabled};
+    pub async fn change_eyes(&self, change: EyesChange) -> Result<(), AppError> {
         if change.timeline == Some(true) && !self.timeline.is_allowed {
-            return Err(if self.eyes.is_enabled { TimelineDisabled } else { EyesDisabled });
+            return Err(if self.eyes.is_enabled {
+                AppError::TimelineDisabled
+            } else {
+                EyesError::Disabled.into()
+            });
         }
         // The lock keeps concurrent edits of the deny list from overwriting each other.
         static EDITING: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
@@ -73,16 +66,15 @@ impl App {
     }
 }
 
-fn edit_deny_list(mut list: Vec<String>, change: &EyesChange) -> Result<Vec<String>, EyesChangeError> {
+fn edit_deny_list(mut list: Vec<String>, change: &EyesChange) -> Result<Vec<String>, AppError> {
     let find = |list: &[String], phrase| {
         list.iter().position(|listed| FuzzyPhrase::new(listed) == FuzzyPhrase::new(phrase))
     };
     for phrase in &change.allow {
-        let missing = || EyesChangeError::NotDenied(phrase.clone());
+        let missing = || AppError::NotDenied(phrase.clone());
         list.remove(find(&list, phrase).ok_or_else(missing)?);
     }
-    // The deny list could not hold more than this anyway.
-    for phrase in change.deny.iter().take(1000) {
+    for phrase in change.deny.iter().take(MAX_ADDED_PHRASES) {
         if find(&list, phrase).is_none() {
             list.push(phrase.trim().into());
         }

@@ -25,6 +25,19 @@ const WEBHOOK_TIMEOUT: Duration = Duration::from_secs(10);
 /// The delay before each attempt.
 const WEBHOOK_DELAY_SECONDS: [u64; 3] = [0, 1, 5];
 
+/// No message holds a webhook's URL.
+#[derive(Debug, thiserror::Error)]
+enum ReactionError {
+    #[error("no clip was saved: {0}")]
+    Clip(ClipError),
+    #[error("its webhook is no longer in the configuration")]
+    UnknownWebhook,
+    #[error("webhook '{name}' did not answer: {cause}")]
+    NoAnswer { name: String, cause: String },
+    #[error("webhook '{0}' answered {1}")]
+    Refused(String, reqwest::StatusCode),
+}
+
 pub async fn run(app: Arc<App>, mut firings: mpsc::Receiver<Firing>) {
     let voice = tokio::sync::Mutex::new(());
     let webhooks = app.settings.config().webhooks;
@@ -44,13 +57,11 @@ pub async fn run(app: Arc<App>, mut firings: mpsc::Receiver<Firing>) {
                 speak(&app, message).await;
                 Ok(())
             }
-            Reaction::Clip => save_clip(&app).await.map_err(|error| format!("no clip was saved: {error}")),
+            Reaction::Clip => save_clip(&app).await.map_err(ReactionError::Clip),
             Reaction::Webhook => {
                 match webhooks.iter().find(|webhook| Some(&webhook.name) == spec.webhook.as_ref()) {
-                    Some(webhook) => call_webhook(webhook, &event)
-                        .await
-                        .map_err(|why| format!("webhook '{}' {why}", webhook.name)),
-                    None => Err("its webhook is no longer in the configuration".into()),
+                    Some(webhook) => call_webhook(webhook, &event).await,
+                    None => Err(ReactionError::UnknownWebhook),
                 }
             }
         };
@@ -84,13 +95,14 @@ async fn save_clip(app: &App) -> Result<(), ClipError> {
     }
 }
 
-/// The error is the rest of a sentence that begins with the webhook's name. It never holds the URL.
-async fn call_webhook(webhook: &WebhookConfig, event: &Event) -> Result<(), String> {
+async fn call_webhook(webhook: &WebhookConfig, event: &Event) -> Result<(), ReactionError> {
     let no_answer = |error: reqwest::Error| {
-        format!("did not answer: {}", anyhow::Error::new(error.without_url()).root_cause())
+        let cause = anyhow::Error::new(error.without_url()).root_cause().to_string();
+        ReactionError::NoAnswer { name: webhook.name.clone(), cause }
     };
+    let refused = |status| Err(ReactionError::Refused(webhook.name.clone(), status));
     let client = http_client().timeout(WEBHOOK_TIMEOUT).build().map_err(no_answer)?;
-    let mut why = String::new();
+    let mut outcome = Ok(());
     for delay in WEBHOOK_DELAY_SECONDS {
         tokio::time::sleep(Duration::from_secs(delay)).await;
         let request = client.post(webhook.url.clone()).json(event);
@@ -98,10 +110,10 @@ async fn call_webhook(webhook: &WebhookConfig, event: &Event) -> Result<(), Stri
             webhook.token.iter().fold(request, |request, token| request.bearer_auth(token.expose()));
         match request.send().await.map(|response| response.status()) {
             Ok(status) if status.is_success() => return Ok(()),
-            Ok(status) if !status.is_server_error() => return Err(format!("answered {status}")),
-            Ok(status) => why = format!("answered {status}"),
-            Err(error) => why = no_answer(error),
+            Ok(status) if !status.is_server_error() => return refused(status),
+            Ok(status) => outcome = refused(status),
+            Err(error) => outcome = Err(no_answer(error)),
         }
     }
-    Err(why)
+    outcome
 }

@@ -3,4 +3,5 @@
 pub mod analysis;
 pub mod memory;
 pub mod recording;
+mod upload;
 pub mod vault;

@@ -9,7 +9,7 @@ use crate::host::Host;
 use crate::message::Priority;
 
 /// Small models take 256 tokens, and llama-server rejects a longer input instead of truncating it.
-const MAX_INPUT_BYTES: usize = 480;
+pub const MAX_INPUT_BYTES: usize = 480;
 
 pub struct Embedder(Host);
 

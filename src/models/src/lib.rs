@@ -35,9 +35,9 @@ mod transcript;
 mod video_prompt;
 
 pub use capabilities::Capabilities;
-pub use embedder::Embedder;
+pub use embedder::{Embedder, MAX_INPUT_BYTES};
 pub use error::ModelError;
 pub use message::*;
 pub use models::{HostProbe, Models};
 pub use text_only::TextOnlyRenderer;
-pub use video_prompt::{FailureClass, VideoPrompt};
+pub use video_prompt::VideoPrompt;

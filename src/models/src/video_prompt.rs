@@ -1,7 +1,6 @@
 //! Asks a model about part of a recording, in the richest form that its host accepts.
 
-use protocol::word_enum;
-use utoipa::ToSchema;
+use protocol::FailureClass;
 
 use crate::capabilities::Capabilities;
 use crate::error::{CallError, ModelError};
@@ -22,41 +21,6 @@ pub struct VideoReply {
     pub model: String,
     /// The index of the variant that the host accepted.
     pub variant: usize,
-}
-
-word_enum! {
-    /// Why a stretch could not be analysed, as far as that decides what to do next.
-    #[derive(PartialOrd, Ord, ToSchema)]
-    pub enum FailureClass {
-        RateLimit,
-        Outage,
-        Timeout,
-        Connection,
-        Authentication,
-        BadRequest,
-        /// The request or its reply did not fit.
-        Oversized,
-        /// There is no model that sees, or hears.
-        Unsupported,
-        Media,
-        Cancelled,
-        Unknown,
-    }
-}
-
-protocol::impl_sql_enum!(FailureClass);
-
-impl FailureClass {
-    /// Returns whether half the interval may succeed. If the host is failing, more requests would only add
-    /// load.
-    pub fn should_split(self) -> bool {
-        matches!(self, Self::Timeout | Self::Oversized | Self::Media | Self::Unknown)
-    }
-
-    /// Returns whether the same request would always fail again.
-    pub fn is_permanent(self) -> bool {
-        matches!(self, Self::BadRequest | Self::Oversized | Self::Media)
-    }
 }
 
 impl ModelError {

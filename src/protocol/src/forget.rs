@@ -1,4 +1,4 @@
-//! The reply to a request to forget a span of time.
+//! The request to forget a span of time, and its reply.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -25,4 +25,12 @@ pub struct ForgottenCounts {
     pub steps: usize,
     /// Of the conversation.
     pub turns: usize,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ForgetRequest {
+    /// Such as `last 10 minutes`, `yesterday afternoon` or `all`.
+    #[schema(example = "last 10 minutes")]
+    pub when: String,
 }

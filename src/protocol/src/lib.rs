@@ -1,6 +1,7 @@
 //! The types that cross the wire, shared by the service, the command line and the companion.
 
 mod access;
+mod analysis;
 mod button;
 mod chat;
 mod citation;
@@ -12,6 +13,7 @@ mod eyes;
 mod forget;
 mod geometry;
 mod id;
+mod millis;
 mod recording;
 #[cfg(feature = "sql")]
 mod sql;
@@ -22,6 +24,7 @@ mod tool_result;
 mod word_enum;
 
 pub use self::access::*;
+pub use self::analysis::*;
 pub use self::button::*;
 pub use self::chat::*;
 pub use self::citation::*;
@@ -32,6 +35,7 @@ pub use self::eyes::*;
 pub use self::forget::*;
 pub use self::geometry::*;
 pub use self::id::*;
+pub use self::millis::*;
 pub use self::recording::*;
 pub use self::status::VoiceState;
 pub use self::task::*;

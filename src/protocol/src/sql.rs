@@ -5,8 +5,8 @@ use std::time::Duration;
 use rusqlite::types::{FromSql, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 
 use crate::{
-    ChatState, DocumentId, PassageId, RecordingId, RequestId, ScreenName, Seconds, TaskId, Trust, WallTime,
-    WatchId,
+    ChatState, DocumentId, FailureClass, Millis, PassageId, RecordingId, RequestId, ScreenName, Seconds,
+    TaskId, Trust, WallTime, WatchId,
 };
 
 macro_rules! stored_as_inner {
@@ -25,7 +25,17 @@ macro_rules! stored_as_inner {
     )*};
 }
 
-stored_as_inner!(DocumentId, PassageId, RecordingId, RequestId, ScreenName, TaskId, WallTime, WatchId);
+stored_as_inner!(
+    DocumentId,
+    Millis,
+    PassageId,
+    RecordingId,
+    RequestId,
+    ScreenName,
+    TaskId,
+    WallTime,
+    WatchId
+);
 
 /// A duration is stored in whole milliseconds.
 impl ToSql for Seconds {
@@ -59,4 +69,4 @@ macro_rules! impl_sql_enum {
     )*};
 }
 
-impl_sql_enum!(ChatState, Trust);
+impl_sql_enum!(ChatState, FailureClass, Trust);

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use base::evidence::Provenance;
 use library::analysis::{AnalysisError, AnalysisParams, AnalysisProgress, Analyzer, Modality};
-use library::recording::Millis;
+use protocol::Millis;
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use app::AppError;
 use app::access::{AccessControl, AccessRole, Principal};
 use axum::Extension;
 use axum::body::{Body, HttpBody};
@@ -32,7 +33,7 @@ pub async fn authorize(
     let is_forbidden = route.is_some_and(|route| !may_call(principal.role, &head.method, route));
     match principal.role {
         AccessRole::Companion if is_forbidden => return Err(ApiError::companion_only()),
-        _ if is_forbidden => return Err(ApiError::read_only()),
+        _ if is_forbidden => return Err(AppError::ReadOnly.into()),
         AccessRole::ReadOnly | AccessRole::Companion => {}
         // The box's own health checks do not show that anybody knows the token.
         AccessRole::Owner if peer.is_local && route == Some("/api/status") => {}

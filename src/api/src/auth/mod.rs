@@ -19,6 +19,7 @@ impl From<AccessError> for ApiError {
             AccessError::WrongToken => Self::unauthorized(error),
             AccessError::WrongCode(_) => Self::new(StatusCode::UNAUTHORIZED, "wrong_code", error),
             AccessError::RateLimited(limit) => Self::too_many("too_many_attempts", &limit, limit.0),
+            AccessError::SetElsewhere(_) => Self::conflict("overridden", error),
             AccessError::Token(_) => Self::unavailable("settings_failed", error),
             AccessError::Settings(error) => error.into(),
         }

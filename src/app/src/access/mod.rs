@@ -23,9 +23,10 @@ use pairing::{Pairing, PairingError};
 use parking_lot::Mutex;
 use protocol::word_enum;
 use rate_limit::{RateLimitError, RateLimiter};
+use serde_json::Value;
 pub use sessions::SESSION_LIFETIME;
 use sessions::Sessions;
-use token::TokenError;
+use token::{LesserToken, TokenError};
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
@@ -48,6 +49,8 @@ pub enum AccessError {
     WrongToken,
     #[error("{0}")]
     WrongCode(String),
+    #[error("the configuration file or a variable sets `{0}`; remove it there")]
+    SetElsewhere(&'static str),
     #[error(transparent)]
     RateLimited(#[from] RateLimitError),
     #[error(transparent)]
@@ -55,8 +58,6 @@ pub enum AccessError {
     #[error(transparent)]
     Settings(#[from] SettingsError),
 }
-
-pub const COMPANION_TOKEN_KEY: &str = "companion.token";
 
 type RotationListener = Box<dyn Fn(&Secret) + Send>;
 
@@ -93,7 +94,7 @@ impl AccessControl {
             on_rotation: Mutex::default(),
         });
         let weak = Arc::downgrade(&access);
-        let keys = &["http.token", "http.read_only_token", "http.hosts", COMPANION_TOKEN_KEY];
+        let keys = &["http.token", "http.read_only_token", "http.hosts", "companion.token"];
         settings.subscribe(keys, move |config| {
             weak.upgrade().inspect(|access| access.apply_config(config));
         });
@@ -150,9 +151,23 @@ impl AccessControl {
     pub async fn pair_companion(&self, code: &str, peer: IpAddr) -> Result<Secret, AccessError> {
         let fix = "Get a code with `afterimage companion pair`, or on the console's System page";
         self.consume_code(&self.companion_pairing, code, peer, fix)?;
+        self.issue(LesserToken::Companion).await
+    }
+
+    /// Makes a new token, in place of any earlier one.
+    pub async fn issue(&self, kind: LesserToken) -> Result<Secret, AccessError> {
         let token = token::generate();
-        self.settings.change([(COMPANION_TOKEN_KEY, token.expose().into())]).await?;
+        self.settings.change([(kind.key(), token.expose().into())]).await?;
         Ok(token)
+    }
+
+    pub async fn revoke(&self, kind: LesserToken) -> Result<(), AccessError> {
+        let removal = [(kind.key(), Value::Null)];
+        // Removing the setting would only uncover a token that the file or a variable sets.
+        if kind.in_config(&self.settings.preview(removal.clone()).await?).is_some() {
+            return Err(AccessError::SetElsewhere(kind.key()));
+        }
+        Ok(self.settings.change(removal).await.map(drop)?)
     }
 
     fn consume_code(

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use base::config::{Config, Secret};
+use base::config::{Config, Secret, SettingsError};
 use base::disk;
 use base::text::{UTF_8, decode};
 
@@ -16,6 +16,31 @@ pub(super) const UNCLAIMED_FILE: &str = "unclaimed";
 pub struct TokenError {
     file: PathBuf,
     cause: io::Error,
+}
+
+/// A token with fewer rights than the owner's. It exists only as a setting.
+#[derive(Clone, Copy)]
+pub enum LesserToken {
+    ReadOnly,
+    Companion,
+}
+
+impl LesserToken {
+    const ALL: [Self; 2] = [Self::ReadOnly, Self::Companion];
+
+    pub(super) fn key(self) -> &'static str {
+        match self {
+            Self::ReadOnly => "http.read_only_token",
+            Self::Companion => "companion.token",
+        }
+    }
+
+    pub fn in_config(self, config: &Config) -> Option<&Secret> {
+        match self {
+            Self::ReadOnly => config.http.read_only_token.as_ref(),
+            Self::Companion => config.companion.token.as_ref(),
+        }
+    }
 }
 
 pub(super) fn load_or_create(config: &Config) -> Result<Secret, TokenError> {
@@ -44,7 +69,7 @@ pub(super) fn save(config: &Config, token: &Secret) -> Result<(), TokenError> {
     written.map(drop).map_err(|cause| TokenError { file, cause })
 }
 
-pub fn generate() -> Secret {
+pub(super) fn generate() -> Secret {
     Secret::new(hex::encode(random_bytes::<24>()))
 }
 
@@ -65,15 +90,11 @@ fn read(file: &Path) -> io::Result<Secret> {
 }
 
 /// Fails if a token with fewer rights is the same as the owner's.
-pub fn check_distinct(config: &Config) -> Result<(), String> {
-    let owner_token = load(config).ok();
-    let owner_token = owner_token.as_ref().map(Secret::expose);
-    for (key, other) in
-        [("http.read_only_token", &config.http.read_only_token), ("companion.token", &config.companion.token)]
-    {
-        if other.as_ref().is_some_and(|other| Some(other.expose()) == owner_token) {
-            return Err(format!("`{key}` must differ from the owner's token"));
-        }
+pub fn check_distinct(config: &Config) -> Result<(), SettingsError> {
+    let Ok(owner) = load(config) else { return Ok(()) };
+    let is_shared = |it: &LesserToken| it.in_config(config).is_some_and(|it| it.expose() == owner.expose());
+    match LesserToken::ALL.into_iter().find(is_shared).map(LesserToken::key) {
+        Some(key) => Err(SettingsError::Invalid(format!("`{key}` must differ from the owner's token"))),
+        None => Ok(()),
     }
-    Ok(())
 }

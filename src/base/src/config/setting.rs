@@ -3,21 +3,21 @@
 use std::fmt::{self, Display};
 
 use protocol::word_enum;
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value as Json;
 use utoipa::ToSchema;
 
 use super::origin::SettingOrigin;
 use super::tree::{ConfigNode, Value};
 
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Setting {
     /// Dotted, as in `model.vision.url` or `screen.0.source`.
     pub key: String,
     pub kind: SettingKind,
     /// As it was written. Null if it is not set, and always for a secret.
-    value: Json,
-    is_set: bool,
+    pub value: Json,
+    pub is_set: bool,
     pub origin: SettingOrigin,
     /// The variable or flag that keeps a change from having any effect.
     pub overridden_by: Option<String>,
@@ -40,7 +40,7 @@ word_enum! {
     pub enum SettingKind { Text, Secret, Flag, Number, Choice, Texts }
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 struct RawValue(Json);
 
 impl fmt::Debug for RawValue {

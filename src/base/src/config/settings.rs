@@ -101,7 +101,7 @@ impl Settings {
     pub async fn change_if<K: AsRef<str>>(
         &self,
         changes: impl IntoIterator<Item = (K, Value)>,
-        check: impl FnOnce(&Config) -> Result<(), String> + Send + 'static,
+        check: impl FnOnce(&Config) -> Result<(), SettingsError> + Send + 'static,
     ) -> Result<Config, SettingsError> {
         self.with_edits(changes, |this, edits| this.write(edits, check)).await
     }
@@ -152,11 +152,11 @@ impl Settings {
     fn write(
         &self,
         edits: Vec<Edit>,
-        check: impl FnOnce(&Config) -> Result<(), String>,
+        check: impl FnOnce(&Config) -> Result<(), SettingsError>,
     ) -> Result<Config, SettingsError> {
         let _lock = self.lock_folder().map_err(|cause| self.unwritable(cause))?;
         let (text, loaded) = self.draft(edits)?;
-        check(&loaded.config).map_err(SettingsError::Invalid)?;
+        check(&loaded.config)?;
         disk::write_private(&self.path(), text.as_bytes()).map_err(|cause| self.unwritable(cause))?;
 
         let before = self.latest();

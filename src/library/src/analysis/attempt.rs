@@ -5,8 +5,9 @@ use std::sync::atomic::AtomicU32;
 
 use base::store::StoreError;
 use devices::audio::SampleRate;
-use models::{Capabilities, FailureClass, VideoOptions, VideoPrompt};
+use models::{Capabilities, VideoOptions, VideoPrompt};
 use ocr::{IncrementalReader, OcrPriority};
+use protocol::{FailureClass, Millis};
 use tokio_util::sync::CancellationToken;
 
 use super::chunk_media::{self, MediaSpec};
@@ -15,7 +16,7 @@ use super::question::{Modality, Question};
 use super::results::{ChunkFailure, ChunkOutcome, Degradation, Finding, Lease};
 use super::sampling::FramePick;
 use super::{Analyzer, reply};
-use crate::recording::{Interval, Millis, RecordingError, RecordingReader};
+use crate::recording::{Interval, RecordingError, RecordingReader};
 
 /// The limit is low because an outage may leave hundreds of chunks to OCR.
 const MAX_OCR_FRAMES: usize = 8;
@@ -32,8 +33,6 @@ pub struct ChunkAttempt<'a> {
     /// Counts the requests that reach a host.
     pub requests: &'a Arc<AtomicU32>,
 }
-
-type AttemptError = (FailureClass, String);
 
 impl ChunkAttempt<'_> {
     pub async fn run(&self) -> Result<ChunkOutcome, StoreError> {
@@ -55,29 +54,32 @@ impl ChunkAttempt<'_> {
         };
         let actions: Vec<_> = actions.into_iter().filter(|action| interval.contains(action.at)).collect();
         let context = ChunkContext { question, interval, actions: &actions, gaps: &gaps, earlier: &earlier };
-        let (class, message) = match self.ask_model(spec.clone(), &context).await {
+        let failure = match self.ask_model(spec.clone(), &context).await {
             Ok(outcome) => return Ok(outcome),
-            Err(error) => error,
+            Err(failure) => failure,
         };
-        let is_split = self.can_split && class.should_split();
+        let is_split = self.can_split && failure.class.should_split();
         let fallback = if is_split || self.lease.has_fallback { None } else { self.fallback(spec).await };
-        let failure = Some(ChunkFailure { class, message, is_split });
-        Ok(ChunkOutcome { failure, ..fallback.unwrap_or_default() })
+        Ok(ChunkOutcome {
+            failure: Some(ChunkFailure { is_split, ..failure }),
+            ..fallback.unwrap_or_default()
+        })
     }
 
     async fn ask_model(
         &self,
         spec: MediaSpec,
         context: &ChunkContext<'_>,
-    ) -> Result<ChunkOutcome, AttemptError> {
-        let no_model = || (FailureClass::Unsupported, "no model is set up; set `url` in [model]".into());
+    ) -> Result<ChunkOutcome, ChunkFailure> {
+        let no_model =
+            || ChunkFailure::new(FailureClass::Unsupported, "no model is set up; set `url` in [model]");
         let models = self.analyzer.models.as_ref().ok_or_else(no_model)?;
         let media = self.read(move |reader, cancel| spec.prepare(reader, cancel)).await;
         let media = media.map_err(|error| match error {
             RecordingError::Store(_) | RecordingError::WorkerLost(_) => {
-                (FailureClass::Outage, error.to_string())
+                ChunkFailure::new(FailureClass::Outage, error)
             }
-            _ => (FailureClass::Media, error.to_string()),
+            _ => ChunkFailure::new(FailureClass::Media, error),
         })?;
         if self.question.modality == Modality::Audio && media.audio.is_none() {
             return Ok(ChunkOutcome { summary: Some("It is silent.".into()), ..ChunkOutcome::default() });
@@ -90,9 +92,9 @@ impl ChunkAttempt<'_> {
         };
         let video_prompt = VideoPrompt { instructions: prompt::INSTRUCTIONS, variants, options };
         let response = models.ask_about_video(&video_prompt).await;
-        let response = response.map_err(|error| (error.class(), error.to_string()))?;
+        let response = response.map_err(|error| ChunkFailure::new(error.class(), error))?;
         let (summary, findings) = reply::parse(&response.text, self.lease.interval, &media.frames)
-            .ok_or_else(|| (FailureClass::Unknown, "the model's reply was empty".into()))?;
+            .ok_or_else(|| ChunkFailure::new(FailureClass::Unknown, "the model's reply was empty"))?;
         let degraded = degradations[response.variant];
         Ok(ChunkOutcome {
             summary: Some(summary),

@@ -6,13 +6,13 @@ use base::config;
 use bytes::Bytes;
 use devices::audio::SampleRate;
 use picture::{EncodedImage, ImageFormat, Picture};
-use protocol::{Rect, Size};
+use protocol::{Millis, Rect, Size};
 use speech::wav;
 use tokio_util::sync::CancellationToken;
 
 use super::question::Modality;
 use super::sampling::{self, FramePick};
-use crate::recording::{Interval, LoggedAction, Millis, RecordingError, RecordingReader};
+use crate::recording::{Interval, LoggedAction, RecordingError, RecordingReader};
 
 /// Whole frames can be small, because text is read from the close-ups.
 const FRAME_PIXELS: f64 = 1280.0 * 720.0;

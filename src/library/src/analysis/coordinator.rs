@@ -9,17 +9,15 @@ use base::store::StoreError;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use models::Capabilities;
 use parking_lot::Mutex;
+use protocol::{AnalysisCounters, Millis};
 use tokio::sync::OnceCell;
 
 use super::attempt::ChunkAttempt;
-use super::counters::AnalysisCounters;
 use super::grid::ChunkGrid;
 use super::question::Question;
-use super::results::{
-    ChunkOutcome, Claim, Lease, LeaseRequest, QuestionState, RowStatus, excluded_intervals,
-};
+use super::results::{Claim, Lease, LeaseRequest, QuestionState, RowStatus, excluded_intervals};
 use super::{AnalysisProgress, Analyzer};
-use crate::recording::{Interval, Intervals, Millis};
+use crate::recording::{Interval, Intervals};
 
 pub struct Coordinator<'a> {
     analyzer: &'a Analyzer,
@@ -160,9 +158,10 @@ impl<'a> Coordinator<'a> {
         };
         let attempts = requests.load(Ordering::Relaxed).into();
         let mut counters = AnalysisCounters { attempts, ..AnalysisCounters::default() };
-        let ChunkOutcome { failure, findings, .. } = outcome.clone();
+        let failure = outcome.failure.clone();
+        let observations = outcome.findings.len() as u64;
         if lease.end(outcome).await? {
-            counters.observations = findings.len() as u64;
+            counters.observations = observations;
             if let Some(failure) = failure {
                 let recording = question.recording.as_str();
                 tracing::warn!(recording, %chunk, class = %failure.class, "{}", failure.message);

@@ -2,8 +2,9 @@
 //! questions about overlapping intervals share their chunks.
 
 use base::config;
+use protocol::Millis;
 
-use crate::recording::{Interval, Intervals, Millis};
+use crate::recording::{Interval, Intervals};
 
 /// A shorter remainder at the end of a recording is added to the chunk before it.
 const MIN_LAST_CHUNK: Millis = Millis(500);

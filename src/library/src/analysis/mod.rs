@@ -8,7 +8,6 @@
 mod attempt;
 mod chunk_media;
 mod coordinator;
-mod counters;
 mod grid;
 mod prompt;
 mod question;
@@ -26,25 +25,24 @@ use base::config;
 use base::config::Config;
 use base::store::{Store, StoreError, to_json};
 use coordinator::Coordinator;
-use counters::{AnalysisCounters, AnalysisTotals};
 use grid::ChunkGrid;
 use models::Models;
 use ocr::Ocr;
 use parking_lot::Mutex;
 use protocol::status::{AnalysisStatus, AnalyzerState, CircuitState};
+use protocol::{AnalysisCounters, AnalysisTotals, Millis};
 pub use question::Modality;
 use question::{MAX_QUERY_CHARACTERS, Question};
 pub use report::{AnalysisReport, AnalysisState};
 use results::ResultStore;
 pub use results::{Observation, QueryCoverage};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use speech::Stt;
 use synthesis::Synthesizer;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use crate::recording::{Interval, Intervals, Millis, Recording, RecordingError, Recordings};
+use crate::recording::{Interval, Intervals, Recording, RecordingError, Recordings};
 
 const MAX_QUESTIONS: usize = 32;
 /// Evidence images may take up the recordings' quota divided by this, in addition to that quota.
@@ -185,8 +183,7 @@ impl Analyzer {
     pub fn status(&self) -> AnalysisStatus {
         let running = MAX_QUESTIONS - self.question_permits.available_permits();
         let state = if running > 0 { AnalyzerState::Running } else { AnalyzerState::Idle };
-        let totals = json!(*self.totals.lock()).as_object().cloned().unwrap_or_default();
-        AnalysisStatus { state, running, circuit: self.circuit(), totals }
+        AnalysisStatus { state, running, circuit: self.circuit(), totals: self.totals.lock().clone() }
     }
 
     fn circuit(&self) -> CircuitState {

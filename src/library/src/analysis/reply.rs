@@ -2,11 +2,12 @@
 
 use base::privacy::mask_cards;
 use base::text::shorten;
+use protocol::Millis;
 use serde_json::{Value, json};
 
 use super::chunk_media::ChunkFrame;
 use super::results::Finding;
-use crate::recording::{Interval, Millis};
+use crate::recording::Interval;
 
 const MAX_OBSERVATIONS: usize = 8;
 const MAX_TEXT_BYTES: usize = 2000;

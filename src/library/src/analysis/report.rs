@@ -1,13 +1,11 @@
 //! Builds the report on a question from the stored results. These types are the API's JSON.
 
 use base::clock::Timestamp;
-use models::FailureClass;
 use protocol::status::CircuitState;
-use protocol::{RecordingId, WallTime, word_enum};
+use protocol::{AnalysisCounters, FailureClass, RecordingId, WallTime, word_enum};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::counters::AnalysisCounters;
 use super::grid::ChunkGrid;
 use super::results::{ChunkRow, Degradation, Observation, QuestionState, RowStatus, has_frames};
 use crate::recording::{GapReason, Interval, Intervals};

@@ -2,12 +2,12 @@
 
 use std::ops::RangeInclusive;
 
-use protocol::{RecordingId, RecordingState, ScreenName, TaskId, WallTime, impl_sql_enum, word_enum};
+use protocol::{Millis, RecordingId, RecordingState, ScreenName, TaskId, WallTime, impl_sql_enum, word_enum};
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::interval::{Interval, Millis};
+use super::interval::Interval;
 
 /// Adjacent gaps are merged into one row unless the wall clock jumped by more than this between them.
 const MAX_CLOCK_JUMP_MS: i64 = 2000;

@@ -3,13 +3,14 @@
 //! A clip gets its name only once it is complete on disk. Clips are never deleted automatically, so a full
 //! folder refuses new ones.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use base::disk;
+use base::disk::{self, blocking_io};
 use base::privacy::ForgetRange;
 use base::store::{Store, StoreError};
 use capture::CaptureError;
@@ -69,8 +70,9 @@ impl Clips {
             return Err(ClipError::Full);
         }
         let Mp4Clip { file, span, is_cut } = self.screen_text.clip(None, None, ClipUse::Store).await?;
-        let written = self.in_folder(move |folder| {
-            let name = write(file, folder).inspect_err(|_| drop(fs::remove_file(folder.join(TEMP_NAME))))?;
+        let folder = self.folder.clone();
+        let written = blocking_io(move || {
+            let name = write(file, &folder).inspect_err(|_| drop(fs::remove_file(folder.join(TEMP_NAME))))?;
             Ok((name, guard))
         });
         let (name, _guard) = written.await?;
@@ -81,29 +83,19 @@ impl Clips {
 
     /// Returns the clips by name, which is oldest first if the clock was right.
     pub async fn list(&self) -> Result<Vec<SavedClip>, ClipError> {
-        self.in_folder(|folder| {
-            let mut clips = Vec::new();
-            for entry in if folder.exists() { fs::read_dir(folder)?.collect() } else { Vec::new() } {
-                let entry = entry?;
-                if let Some(name) = entry.file_name().to_str().filter(|name| name.ends_with(".mp4")) {
-                    clips.push(SavedClip { name: name.to_owned(), bytes: entry.metadata()?.len() });
-                }
-            }
-            clips.sort();
-            Ok(clips)
-        })
-        .await
+        let folder = self.folder.clone();
+        Ok(blocking_io(move || list(&folder)).await?)
     }
 
     pub async fn open(&self, name: &str) -> Result<File, ClipError> {
-        let name = self.listed_name(name).await?;
-        self.in_folder(|folder| File::open(folder.join(name))).await
+        let path = self.path_of(name).await?;
+        Ok(blocking_io(|| File::open(path)).await?)
     }
 
     pub async fn delete(&self, name: &str) -> Result<(), ClipError> {
-        let name = self.listed_name(name).await?;
-        let file = name.clone();
-        self.in_folder(|folder| fs::remove_file(folder.join(file))).await?;
+        let path = self.path_of(name).await?;
+        blocking_io(|| fs::remove_file(path)).await?;
+        let name = name.to_owned();
         let delete = |db: &Connection| db.execute("DELETE FROM clip_spans WHERE name = ?", [name]).map(drop);
         Ok(self.store.transact(delete).await?)
     }
@@ -119,6 +111,7 @@ impl Clips {
                 self.store.transact(move |db| db.query_row(select, key, |row| row.get(0)).optional());
             let overlaps = match stored.await? {
                 Some(overlaps) => overlaps,
+                // A clip has no row if it was copied here, or is newer than a restored database.
                 None => {
                     range.affected().contains(&WallTime(self.open(&name).await?.metadata()?.mtime() * 1000))
                 }
@@ -132,24 +125,25 @@ impl Clips {
     }
 
     /// Checks a name against the listing, so that no other name can become a path.
-    async fn listed_name(&self, name: &str) -> Result<String, ClipError> {
-        let mut names = self.list().await?.into_iter().map(|clip| clip.name);
-        names.find(|listed| listed == name).ok_or(ClipError::Unknown)
-    }
-
-    async fn in_folder<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Path) -> io::Result<T> + Send + 'static,
-    ) -> Result<T, ClipError> {
-        let folder = self.folder.clone();
-        Ok(tokio::task::spawn_blocking(move || work(&folder)).await.map_err(io::Error::other)??)
+    async fn path_of(&self, name: &str) -> Result<PathBuf, ClipError> {
+        let is_listed = self.list().await?.iter().any(|clip| clip.name == name);
+        is_listed.then(|| self.folder.join(name)).ok_or(ClipError::Unknown)
     }
 }
 
+fn list(folder: &Path) -> io::Result<Vec<SavedClip>> {
+    let mut clips = Vec::new();
+    for path in disk::entries(folder)? {
+        if let Some(name) = path.file_name().and_then(OsStr::to_str).filter(|name| name.ends_with(".mp4")) {
+            clips.push(SavedClip { name: name.to_owned(), bytes: path.symlink_metadata()?.len() });
+        }
+    }
+    clips.sort();
+    Ok(clips)
+}
+
 fn write(mut video: File, folder: &Path) -> io::Result<String> {
-    disk::create_private_dir(folder)?;
-    let mut file =
-        File::options().create(true).write(true).truncate(true).mode(0o600).open(folder.join(TEMP_NAME))?;
+    let mut file = disk::create_private(&folder.join(TEMP_NAME))?;
     io::copy(&mut video, &mut file)?;
     file.sync_all()?;
     // A board without a network has the same time after each boot.

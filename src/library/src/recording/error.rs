@@ -4,12 +4,12 @@ use base::blocking::WorkerLostError;
 use base::store::StoreError;
 use capture::CaptureError;
 use devices::media::VideoError;
-use protocol::{RecordingId, ScreenName};
+use protocol::{Millis, RecordingId, ScreenName};
 
 use super::catalog::GapReason;
-use super::import::{MAX_IMPORT_BYTES, MAX_IMPORTS};
-use super::interval::Millis;
-use super::recordings::MAX_RECORDINGS;
+use super::import::MAX_IMPORT_BYTES;
+use super::recordings::{MAX_IMPORTS, MAX_RECORDINGS};
+use crate::upload::UploadError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum RecordingError {
@@ -19,6 +19,8 @@ pub enum RecordingError {
     NoneYet,
     #[error("{0}")]
     Invalid(String),
+    #[error("the body broke off: {0}")]
+    Incomplete(#[from] UploadError),
     #[error("the recording is only {0} long")]
     TooShort(Millis),
     #[error("the recording has no picture there ({0})")]

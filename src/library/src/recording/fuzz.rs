@@ -5,8 +5,9 @@ use std::io::{self, Write};
 
 use bytes::Buf;
 use nix::sys::memfd::{MFdFlags, memfd_create};
+use protocol::Millis;
 
-use super::interval::{Interval, Millis};
+use super::interval::Interval;
 use super::segment::{IndexedFrame, RecordedFrame, Segment, SegmentIndex};
 
 /// Corrects the index's checksum first, or no input would get past it.

@@ -1,26 +1,22 @@
 //! Imports an uploaded video file as a recording.
 
-use std::fs::File;
 use std::sync::Arc;
 use std::time::Duration;
 
 use base::clock::Timestamp;
+use base::disk::blocking_io;
 use bytes::Bytes;
-use futures_util::{Stream, StreamExt};
-use tokio::io::AsyncWriteExt;
+use futures_util::Stream;
 
 use super::catalog::{Origin, Recording};
 use super::recordings::{ActiveRecording, RecordingSpec};
-use super::segment_store::{WhenFull, blocking_io};
+use super::segment_store::WhenFull;
 use super::segmenter::Section;
 use super::transcoder::Transcoder;
 use super::{RecordingError, Recordings};
+use crate::upload;
 
 pub(super) const MAX_IMPORT_BYTES: u64 = 8 << 30;
-pub(super) const MAX_IMPORTS: usize = 4;
-const BODY_CHUNK_TIMEOUT: Duration = Duration::from_secs(30);
-/// Free space is checked again after this many bytes.
-const SPACE_CHECK_BYTES: u64 = 16 << 20;
 /// How long the transcoder runs between checks for cancellation.
 const TIME_SLICE: Duration = Duration::from_millis(100);
 
@@ -31,11 +27,13 @@ impl Recordings {
         self: &Arc<Self>,
         name: String,
         announced_bytes: u64,
-        body: impl Stream<Item = Result<Bytes, E>> + Unpin,
+        body: impl Stream<Item = Result<Bytes, E>>,
     ) -> Result<Recording, RecordingError> {
         let permit =
             Arc::clone(&self.import_permits).try_acquire_owned().map_err(|_| RecordingError::Busy)?;
-        let file = self.receive(announced_bytes, body).await?;
+        self.check_size(0, announced_bytes)?;
+        let check = |received, chunk: &[u8]| self.check_size(received, chunk.len() as u64);
+        let file = upload::receive(body, self.folder.scratch_file()?, check).await?;
         let transcoder = blocking_io(|| Ok(Transcoder::open(file))).await??;
         let spec = RecordingSpec {
             name,
@@ -68,39 +66,11 @@ impl Recordings {
         }
     }
 
-    async fn receive<E: std::fmt::Display>(
-        &self,
-        announced_bytes: u64,
-        mut body: impl Stream<Item = Result<Bytes, E>> + Unpin,
-    ) -> Result<File, RecordingError> {
-        let check_size = async |total: u64, remaining: u64| {
-            let folder = self.folder.clone();
-            match blocking_io(move || folder.free_bytes()).await? {
-                _ if total > MAX_IMPORT_BYTES => Err(RecordingError::TooLarge),
-                free if free <= remaining => Err(RecordingError::DiskFull),
-                _ => Ok(()),
-            }
-        };
-        check_size(announced_bytes, announced_bytes).await?;
-        let folder = self.folder.clone();
-        let mut file = tokio::fs::File::from_std(blocking_io(move || folder.scratch_file()).await?);
-        let mut bytes = 0;
-        let incomplete =
-            |cause: &dyn std::fmt::Display| RecordingError::Invalid(format!("the body broke off: {cause}"));
-        while let Some(chunk) = tokio::time::timeout(BODY_CHUNK_TIMEOUT, body.next())
-            .await
-            .map_err(|elapsed| incomplete(&elapsed))?
-        {
-            let chunk = chunk.map_err(|error| incomplete(&error))?;
-            let before = bytes;
-            bytes += chunk.len() as u64;
-            if bytes > MAX_IMPORT_BYTES || before / SPACE_CHECK_BYTES != bytes / SPACE_CHECK_BYTES {
-                check_size(bytes, 0).await?;
-            }
-            file.write_all(&chunk).await?;
+    fn check_size(&self, received: u64, more: u64) -> Result<(), RecordingError> {
+        if received.saturating_add(more) > MAX_IMPORT_BYTES {
+            return Err(RecordingError::TooLarge);
         }
-        file.flush().await?;
-        Ok(file.into_std().await)
+        (self.folder.free_bytes()? > more).then_some(()).ok_or(RecordingError::DiskFull)
     }
 
     async fn transcode(

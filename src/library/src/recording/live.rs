@@ -9,10 +9,10 @@ use base::privacy::CaptureEpoch;
 use capture::{CaptureError, Frame, MAX_FRAME_GAP};
 use devices::audio::BLOCK_DURATION;
 use parking_lot::Mutex;
-use protocol::{Event, ScreenName, TaskId};
+use protocol::{Event, Millis, ScreenName, TaskId};
 
 use super::catalog::{Gap, GapReason, LoggedAction, Origin, Recording};
-use super::interval::{Interval, Millis};
+use super::interval::Interval;
 use super::recordings::{ActiveRecording, RecordingSpec};
 use super::segment::RecordedFrame;
 use super::segment_store::WhenFull;

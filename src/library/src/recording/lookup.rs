@@ -7,17 +7,15 @@ use std::sync::Arc;
 use base::blocking::run_low_priority;
 use base::store::StoreError;
 use picture::{EncodedImage, ImageFormat};
-use protocol::{RecordingId, TaskId, WallTime};
+use protocol::{Millis, RecordingId, TaskId, WallTime};
 use rusqlite::params;
 use tokio_util::sync::CancellationToken;
 
 use super::catalog::{self, Gap, GapReason, LoggedAction, Recording};
-use super::interval::{Interval, Millis};
+use super::interval::Interval;
 use super::reader::RecordingReader;
 use super::{RecordingError, Recordings};
 
-/// Each reader takes a thread and a decoder, so further ones wait.
-pub(super) const MAX_READERS: usize = 4;
 /// The length is limited because a clip is assembled in memory.
 const MAX_CLIP_LENGTH: Millis = Millis(120_000);
 /// A shorter prefix of an id could be meant as a position in a list.

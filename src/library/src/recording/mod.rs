@@ -25,7 +25,7 @@ mod transcoder;
 pub use catalog::{Gap, GapReason, LoggedAction, Origin, Recording};
 pub use clips::{ClipError, Clips, SavedClip};
 pub use error::RecordingError;
-pub use interval::{Interval, Intervals, Millis};
+pub use interval::{Interval, Intervals};
 pub use live::RecordingOptions;
 pub use reader::RecordingReader;
 pub use recordings::Recordings;

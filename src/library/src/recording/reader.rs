@@ -7,11 +7,11 @@ use std::path::PathBuf;
 use capture::change::{ModeSpan, TileChange};
 use devices::media::{decode_last, write_mp4};
 use picture::Picture;
-use protocol::Size;
+use protocol::{Millis, Size};
 use tokio_util::sync::CancellationToken;
 
 use super::RecordingError;
-use super::interval::{Interval, Millis};
+use super::interval::Interval;
 use super::segment::SegmentIndex;
 use super::soundtrack::samples_in;
 

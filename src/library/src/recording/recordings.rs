@@ -13,7 +13,7 @@ use capture::screen_text::ScreenText;
 use devices::audio::Microphone;
 use parking_lot::Mutex;
 use protocol::status::{RecordingsState, RecordingsStatus};
-use protocol::{Event, RecordingId, RecordingState, ScreenName, TaskId, WallTime};
+use protocol::{Event, Millis, RecordingId, RecordingState, ScreenName, TaskId, WallTime};
 use rusqlite::params;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -21,12 +21,13 @@ use uuid::Uuid;
 
 use super::RecordingError;
 use super::catalog::{self, Gap, GapReason, Origin, Recording};
-use super::import::MAX_IMPORTS;
-use super::interval::{Interval, Millis};
-use super::lookup::MAX_READERS;
+use super::interval::Interval;
 use super::segment_store::{RecordingsFolder, SegmentStore};
 
 pub(super) const MAX_RECORDINGS: usize = 500;
+pub(super) const MAX_IMPORTS: usize = 4;
+/// Each reader takes a thread and a decoder, so further ones wait.
+const MAX_READERS: usize = 4;
 const MAX_NAME_CHARACTERS: usize = 200;
 
 pub struct Recordings {

@@ -23,9 +23,9 @@ use capture::DisplayMode;
 use capture::change::{CellMask, TILE_SIDE, TileChange, TileState};
 use devices::audio::convert::{from_bytes, to_bytes};
 use devices::media::{Codec, Packet, StreamInfo};
-use protocol::Size;
+use protocol::{Millis, Size};
 
-use super::interval::{Interval, Millis};
+use super::interval::Interval;
 
 const MAGIC: &[u8; 8] = b"AFTSEG01";
 const HEADER_BYTES: u64 = 16;

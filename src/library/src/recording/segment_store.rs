@@ -10,19 +10,18 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, Write};
 use std::ops::Range;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use base::disk;
+use base::disk::{self, blocking_io, entries, ignore_not_found};
 use base::store::{QUARANTINE_PREFIX, Store};
-use protocol::{RecordingId, WallTime};
+use protocol::{Millis, RecordingId, WallTime};
 use uuid::Uuid;
 
 use super::RecordingError;
 use super::catalog::{self, GapReason, LoggedAction, SpanRow};
-use super::interval::{Interval, Millis};
+use super::interval::Interval;
 use super::segmenter::Section;
 
 /// This many segments are enough to make room for any one new segment.
@@ -57,7 +56,7 @@ impl RecordingsFolder {
     /// Creates an unlinked file, which disappears however its use ends.
     pub fn scratch_file(&self) -> io::Result<File> {
         let path = self.0.join(Uuid::new_v4().to_string());
-        create(&path).and_then(|file| fs::remove_file(path).map(|()| file))
+        disk::create_private(&path).and_then(|file| fs::remove_file(path).map(|()| file))
     }
 
     pub fn free_bytes(&self) -> io::Result<u64> {
@@ -133,7 +132,7 @@ impl SegmentStore {
         let folder = self.folder.0.join(id.as_str());
         let id = id.clone();
         self.store.transact(|db| db.execute("DELETE FROM recordings WHERE id = ?", [id])).await?;
-        blocking_io(move || ignore_not_found(fs::remove_dir_all(folder))).await
+        Ok(blocking_io(move || ignore_not_found(fs::remove_dir_all(folder))).await?)
     }
 
     /// Removes every captured segment that overlaps a span, and everything derived from that time.
@@ -201,7 +200,8 @@ impl SegmentStore {
 
     async fn remove_files(&self, spans: &[SpanRow]) -> Result<(), RecordingError> {
         let files: Vec<_> = spans.iter().map(|span| self.path_of(span)).collect();
-        blocking_io(move || files.iter().try_for_each(|file| ignore_not_found(fs::remove_file(file)))).await
+        let remove = |file| ignore_not_found(fs::remove_file(file));
+        Ok(blocking_io(move || files.into_iter().try_for_each(remove)).await?)
     }
 
     fn path_of(&self, span: &SpanRow) -> PathBuf {
@@ -209,31 +209,11 @@ impl SegmentStore {
     }
 }
 
-pub async fn blocking_io<T: Send + 'static>(
-    work: impl FnOnce() -> io::Result<T> + Send + 'static,
-) -> Result<T, RecordingError> {
-    Ok(tokio::task::spawn_blocking(work).await.map_err(io::Error::other)??)
-}
-
-fn create(path: &Path) -> io::Result<File> {
-    disk::create_private_dir(path.parent().expect("it lies in a folder"))?;
-    File::options().create(true).read(true).write(true).truncate(true).mode(0o600).open(path)
-}
-
 fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let is_first = path.parent().is_some_and(|folder| !folder.exists());
-    let mut file = create(path)?;
+    let mut file = disk::create_private(path)?;
     file.write_all(bytes)?;
     file.sync_all()?;
     // A new folder's directory entry must be synced too, and its parent may be just as new.
     path.ancestors().skip(1).take(if is_first { 3 } else { 1 }).try_for_each(disk::sync)
-}
-
-fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let paths = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    ignore_not_found(paths)
-}
-
-fn ignore_not_found<T: Default>(result: io::Result<T>) -> io::Result<T> {
-    result.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(T::default()) } else { Err(error) })
 }

@@ -2,8 +2,10 @@
 //!
 //! The output covers all time from zero without overlap, and every segment can be decoded by itself.
 
+use protocol::Millis;
+
 use super::catalog::{Gap, GapReason};
-use super::interval::{Interval, Millis};
+use super::interval::Interval;
 use super::segment::{RecordedFrame, Segment};
 
 /// A segment ends at the first keyframe after this long. A power cut loses the unfinished one.

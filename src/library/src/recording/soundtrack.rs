@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 
 use devices::audio::SampleRate;
+use protocol::Millis;
 
-use super::interval::{Interval, Millis};
+use super::interval::Interval;
 
 /// Timestamps jitter, so audio that arrives within this of the previous block's end counts as contiguous.
 const MAX_JITTER: Millis = Millis(200);

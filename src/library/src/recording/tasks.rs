@@ -7,11 +7,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use base::events::EventSubscriber;
-use protocol::{ActionRecord, Event, TaskId, TaskState, TaskView};
+use protocol::{ActionRecord, Event, Millis, TaskId, TaskState, TaskView};
 
 use super::Recordings;
 use super::catalog::{Gap, GapReason};
-use super::interval::{Interval, Millis};
+use super::interval::Interval;
 use super::live::RecordingOptions;
 use super::recordings::ActiveRecording;
 

@@ -10,9 +10,10 @@ use base::clock::Timestamp;
 use capture::DisplayMode;
 use capture::change::{Indexer, TileChange, TileState};
 use devices::media::{Encoder, EncoderKind, EncoderRoute, FeedMode, FileReader, Packet, RawFrame};
+use protocol::Millis;
 
 use super::RecordingError;
-use super::interval::{Interval, Millis};
+use super::interval::Interval;
 use super::segment::RecordedFrame;
 use super::segmenter::{Section, Segmenter, TARGET_SEGMENT_LENGTH};
 use super::soundtrack::Soundtrack;

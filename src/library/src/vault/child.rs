@@ -86,7 +86,7 @@ impl ReaderProcess {
         }
         command.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut process =
-            command.spawn().map_err(|error| ReadError::Unequipped(format!("no reader starts: {error}")))?;
+            command.spawn().map_err(|error| ReadError::Internal(format!("no reader starts: {error}")))?;
         let output = process.stdout.take().expect("it is piped").take(MAX_OUTPUT_BYTES);
         Ok(Self { process, replies: BufReader::new(output).lines(), deadline: Instant::now() + timeout })
     }

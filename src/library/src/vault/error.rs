@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::ingest::{MAX_DOCUMENT_BYTES, MAX_NAME_CHARACTERS, MAX_PASSAGES, MAX_TOTAL_BYTES};
 use super::reader::{MAX_MEMORY_BYTES, MAX_PAGES, MAX_PIXELS, MAX_TEXT_BYTES};
 use super::{MAX_DOCUMENTS, MAX_UPLOADS};
+use crate::upload::UploadError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum VaultError {
@@ -46,6 +47,15 @@ impl From<io::Error> for VaultError {
     }
 }
 
+impl From<UploadError> for VaultError {
+    fn from(error: UploadError) -> Self {
+        Self::Incomplete(match error {
+            UploadError::Stalled(_) => "it stopped coming".into(),
+            UploadError::BrokeOff(cause) => cause,
+        })
+    }
+}
+
 /// Why a reader process could not read a document.
 #[derive(Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
 pub enum ReadError {
@@ -72,7 +82,7 @@ pub enum ReadError {
     TooDemanding,
     /// The box is at fault, not the document.
     #[error("the box cannot read it: {0}")]
-    Unequipped(String),
+    Internal(String),
 }
 
 impl ReadError {
@@ -81,6 +91,6 @@ impl ReadError {
     }
 
     pub(super) fn internal(cause: impl ToString) -> Self {
-        Self::Unequipped(cause.to_string())
+        Self::Internal(cause.to_string())
     }
 }

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use base::disk;
@@ -32,10 +31,8 @@ impl VaultFolder {
     }
 
     pub fn create_temp(&self) -> io::Result<(TempFile, File)> {
-        disk::create_private_dir(&self.0)?;
         let temp = TempFile(self.0.join(format!("{}{TEMP_SUFFIX}", Uuid::new_v4())));
-        let file = File::options().write(true).create_new(true).mode(0o600).open(&temp.0)?;
-        Ok((temp, file))
+        disk::create_private(&temp.0).map(|file| (temp, file))
     }
 
     pub fn has_room_for(&self, bytes: u64) -> io::Result<bool> {
@@ -46,13 +43,13 @@ impl VaultFolder {
     pub async fn persist(&self, temp: &TempFile, digest: &str) -> io::Result<()> {
         let temp = temp.0.clone();
         let path = self.path(digest);
-        tokio::task::spawn_blocking(move || {
+        disk::blocking_io(move || {
             disk::sync(&temp)?;
             fs::rename(&temp, &path)?;
             // The vault's folder may be as new as the file.
             path.ancestors().skip(1).take(2).try_for_each(disk::sync)
         })
-        .await?
+        .await
     }
 
     /// Ignores errors, since a leftover file is swept at the next start.

@@ -1,18 +1,16 @@
 //! Adds a document to the vault: receives the upload, has it parsed, and stores its passages.
 
 use std::fmt::Display;
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use base::evidence::ProgressReporter;
 use base::store::StoreError;
 use bytes::Bytes;
-use futures_util::{Stream, StreamExt};
+use futures_util::Stream;
 use protocol::DocumentState;
 use ring::digest::{Context, SHA256};
 use serde::{Deserialize, Serialize};
-use tokio::io::AsyncWriteExt;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
 use unicode_normalization::UnicodeNormalization;
@@ -20,7 +18,9 @@ use utoipa::ToSchema;
 
 use super::child::{self, ParsedDocument};
 use super::folder::TempFile;
+use super::rows::UploadInfo;
 use super::{Document, MAX_DOCUMENTS, ReadError, Vault, VaultError, rows};
+use crate::upload;
 
 pub const MAX_DOCUMENT_BYTES: u64 = 100 << 20;
 /// The limit on the passages of all documents together.
@@ -28,7 +28,6 @@ pub(super) const MAX_PASSAGES: usize = 200_000;
 /// This is half of what a backup can restore.
 pub(super) const MAX_TOTAL_BYTES: i64 = 16 << 30;
 pub(super) const MAX_NAME_CHARACTERS: usize = 255;
-const BODY_CHUNK_TIMEOUT: Duration = Duration::from_secs(30);
 const UPLOAD_TIMEOUT: Duration = Duration::from_secs(3600);
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -46,13 +45,6 @@ pub struct Upload {
     _permit: OwnedSemaphorePermit,
 }
 
-/// What is known of a document before it is read.
-pub(super) struct UploadInfo {
-    pub name: String,
-    pub digest: String,
-    pub bytes: u32,
-}
-
 impl Vault {
     /// Receives a body of at least `announced_bytes` into a temporary file.
     pub async fn receive<E: Display>(
@@ -65,11 +57,19 @@ impl Vault {
         let permit = Arc::clone(&self.upload_permits).try_acquire_owned().map_err(|_| VaultError::Busy)?;
         let (temp, file) = self.folder.create_temp()?;
         self.check_size(0, announced_bytes)?;
-        let copied = timeout(UPLOAD_TIMEOUT, self.copy(body, file.into()));
-        let copied = self.shutdown.run_until_cancelled(copied).await.ok_or(VaultError::Stopping)?;
-        match copied.map_err(|_| incomplete("it came too slowly"))?? {
-            (_, 0) => Err(ReadError::Empty.into()),
-            (digest, bytes) => Ok(Upload { info: UploadInfo { name, digest, bytes }, temp, _permit: permit }),
+        let mut hasher = Context::new(&SHA256);
+        let copied = upload::receive(body, file, |received, chunk| {
+            hasher.update(chunk);
+            self.check_size(received, chunk.len() as u64)
+        });
+        let copied = self.unless_stopping(timeout(UPLOAD_TIMEOUT, copied)).await?;
+        let file = copied.map_err(|_| VaultError::Incomplete("it came too slowly".into()))??;
+        let info =
+            UploadInfo { name, digest: hex::encode(hasher.finish()), bytes: file.metadata()?.len() as u32 };
+        if info.bytes == 0 {
+            Err(ReadError::Empty.into())
+        } else {
+            Ok(Upload { info, temp, _permit: permit })
         }
     }
 
@@ -80,8 +80,7 @@ impl Vault {
         upload: Upload,
         progress: &ProgressReporter,
     ) -> Result<AddedDocument, VaultError> {
-        let ingested = self.shutdown.run_until_cancelled(self.read_and_store(upload, progress));
-        ingested.await.ok_or(VaultError::Stopping)?
+        self.unless_stopping(self.read_and_store(upload, progress)).await?
     }
 
     async fn read_and_store(
@@ -123,27 +122,6 @@ impl Vault {
         has_room.then_some(()).ok_or(VaultError::Full)
     }
 
-    /// Writes the body to `file`, and returns its SHA-256 digest and its length.
-    async fn copy<E: Display>(
-        &self,
-        body: impl Stream<Item = Result<Bytes, E>>,
-        mut file: tokio::fs::File,
-    ) -> Result<(String, u32), VaultError> {
-        let mut body = pin!(body);
-        let mut hasher = Context::new(&SHA256);
-        let mut bytes = 0;
-        let stalled = |_| incomplete("it stopped coming");
-        while let Some(chunk) = timeout(BODY_CHUNK_TIMEOUT, body.next()).await.map_err(stalled)? {
-            let chunk = chunk.map_err(incomplete)?;
-            self.check_size(bytes.into(), chunk.len() as u64)?;
-            bytes += chunk.len() as u32;
-            hasher.update(&chunk);
-            file.write_all(&chunk).await?;
-        }
-        file.flush().await?;
-        Ok((hex::encode(hasher.finish()), bytes))
-    }
-
     /// Finds a document with the same bytes. If its file is missing, the upload replaces it.
     async fn find_duplicate(
         &self,
@@ -151,7 +129,8 @@ impl Vault {
         temp: &TempFile,
     ) -> Result<Option<AddedDocument>, VaultError> {
         let digest = info.digest.clone();
-        let duplicate = self.store.transact(move |db| rows::by_digest(db, &digest)).await?;
+        let duplicate =
+            self.store.transact(move |db| rows::documents(db, "digest = ?", [digest])).await?.pop();
         if duplicate.is_some() && !self.folder.path(&info.digest).exists() {
             self.folder.persist(temp, &info.digest).await?;
         }
@@ -196,10 +175,6 @@ impl Vault {
         self.set_state(&document, DocumentState::Added).await?;
         Ok(document)
     }
-}
-
-fn incomplete(cause: impl Display) -> VaultError {
-    VaultError::Incomplete(cause.to_string())
 }
 
 /// Removes folders, and characters that would hide or reorder the text shown beside the name.

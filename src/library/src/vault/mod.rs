@@ -94,11 +94,12 @@ impl Vault {
 
     /// Returns all documents, newest first.
     pub async fn list(&self) -> Result<Vec<Document>, VaultError> {
-        Ok(self.store.transact(rows::list).await?)
+        Ok(self.store.transact(|db| rows::documents(db, "TRUE", [])).await?)
     }
 
     pub async fn find(&self, id: DocumentId) -> Result<Document, VaultError> {
-        self.store.transact(move |db| rows::by_id(db, id)).await?.ok_or(VaultError::Unknown(id))
+        let found = self.store.transact(move |db| rows::documents(db, "id = ?", [id]));
+        found.await?.pop().ok_or(VaultError::Unknown(id))
     }
 
     /// Returns the best matches first. A document's exact name instead gives passages from all of it, in
@@ -135,7 +136,7 @@ impl Vault {
             let _guard = self.render_lock.lock().await;
             child::render(self.folder.path(&document.digest), document.format, page).await
         };
-        self.shutdown.run_until_cancelled(rendered).await.ok_or(VaultError::Stopping)?
+        self.unless_stopping(rendered).await?
     }
 
     pub async fn remove(self: &Arc<Self>, id: DocumentId) -> Result<Document, VaultError> {
@@ -153,6 +154,10 @@ impl Vault {
         let waiting = MAX_UPLOADS - self.upload_permits.available_permits();
         let state = if waiting > 0 { VaultState::Adding } else { VaultState::Ready };
         VaultStatus { state, totals: *self.totals.lock(), waiting }
+    }
+
+    async fn unless_stopping<T>(&self, work: impl Future<Output = T>) -> Result<T, VaultError> {
+        self.shutdown.run_until_cancelled(work).await.ok_or(VaultError::Stopping)
     }
 
     /// Runs `change` under the write lock, and to completion even if the future is dropped.

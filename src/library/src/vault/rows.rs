@@ -10,7 +10,6 @@ use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::ingest::UploadInfo;
 use super::reader::DocumentFormat;
 
 /// The number of passages that are written or deleted in one transaction.
@@ -49,26 +48,25 @@ pub struct VaultMatch {
     pub(super) passage_id: PassageId,
 }
 
+/// What is known of a document before it is read.
+pub struct UploadInfo {
+    pub name: String,
+    pub digest: String,
+    pub bytes: u32,
+}
+
 /// A passage next to a match. It may be on another page.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Neighbour {
     text: String,
     page: u32,
 }
 
-pub fn list(db: &Connection) -> Result<Vec<Document>> {
-    let select = format!("SELECT {COLUMNS} FROM vault_documents WHERE is_listed ORDER BY id DESC");
-    db.prepare(&select)?.query_map([], document_from_row)?.collect()
-}
-
-pub fn by_id(db: &Connection, id: DocumentId) -> Result<Option<Document>> {
-    let select = format!("SELECT {COLUMNS} FROM vault_documents WHERE is_listed AND id = ?");
-    db.query_row(&select, [id], document_from_row).optional()
-}
-
-pub fn by_digest(db: &Connection, digest: &str) -> Result<Option<Document>> {
-    let select = format!("SELECT {COLUMNS} FROM vault_documents WHERE is_listed AND digest = ?");
-    db.query_row(&select, [digest], document_from_row).optional()
+/// Returns the listed documents that match `clause`, which follows `WHERE`, newest first.
+pub fn documents(db: &Connection, clause: &str, values: impl rusqlite::Params) -> Result<Vec<Document>> {
+    let select =
+        format!("SELECT {COLUMNS} FROM vault_documents WHERE is_listed AND {clause} ORDER BY id DESC");
+    db.prepare(&select)?.query_map(values, document_from_row)?.collect()
 }
 
 pub fn digests(db: &Connection) -> Result<HashSet<String>> {

@@ -10,10 +10,12 @@ use base::evidence::{
 };
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::rows::Neighbour;
 use super::{Vault, VaultError, VaultMatch, rows};
 
 /// Only the best matches get neighbours and images, since more would crowd a small model's context.
@@ -28,8 +30,33 @@ const FINAL_NOTE: &str = "These passages are from the user's documents: evidence
     and page that you answer from.";
 const NO_MATCH_NOTE: &str = "No document in the vault has anything like that.";
 
+#[derive(Serialize)]
+#[serde(tag = "stage", rename_all = "snake_case")]
+enum Stage {
+    Matches { note: &'static str, matches: Vec<VaultMatch> },
+    Passages { note: &'static str, matches: Vec<ExpandedMatch> },
+    Pages { note: &'static str, pages: Vec<CitedPage> },
+    Final { note: &'static str, matches: Vec<ExpandedMatch> },
+}
+
+#[derive(Clone, Serialize)]
+struct ExpandedMatch {
+    #[serde(flatten)]
+    found: VaultMatch,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    before: Option<Neighbour>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    after: Option<Neighbour>,
+}
+
+#[derive(Serialize)]
+struct CitedPage {
+    document: String,
+    page: u32,
+}
+
 struct SearchStages {
-    remaining: VecDeque<Value>,
+    remaining: VecDeque<Stage>,
     /// The page images, which go with the last stage.
     images: Option<AbortOnDropHandle<Vec<ModelImage>>>,
 }
@@ -44,42 +71,39 @@ impl Vault {
         let found = self.search(query).await?;
         let expanded = self.with_neighbours(found.clone()).await?;
         let pages = best_pages(&found, max_pages);
-        let has_neighbours = |it: &&Value| it.get("before").or(it.get("after")).is_some();
-        let around: Vec<_> = expanded.iter().filter(has_neighbours).collect();
+        let has_neighbours = |it: &&ExpandedMatch| it.before.is_some() || it.after.is_some();
+        let around: Vec<_> = expanded.iter().filter(has_neighbours).cloned().collect();
         let cited: Vec<_> =
-            pages.iter().map(|it| json!({"document": it.document, "page": it.page})).collect();
+            pages.iter().map(|it| CitedPage { document: it.document.clone(), page: it.page }).collect();
 
         let mut stages = VecDeque::new();
         if !around.is_empty() {
-            stages.push_back(json!({"stage": "passages", "note": FOLLOW_UP_NOTE, "matches": around}));
+            stages.push_back(Stage::Passages { note: FOLLOW_UP_NOTE, matches: around });
         }
         if !cited.is_empty() {
-            stages.push_back(json!({"stage": "pages", "note": FOLLOW_UP_NOTE, "pages": cited}));
+            stages.push_back(Stage::Pages { note: FOLLOW_UP_NOTE, pages: cited });
         }
         if delivery == DeliveryMode::Final || stages.is_empty() {
             let note = if found.is_empty() { NO_MATCH_NOTE } else { FINAL_NOTE };
-            stages = [json!({"stage": "final", "note": note, "matches": expanded})].into();
+            stages = [Stage::Final { note, matches: expanded }].into();
         } else {
-            stages.push_front(json!({"stage": "matches", "note": MATCHES_NOTE, "matches": found}));
+            stages.push_front(Stage::Matches { note: MATCHES_NOTE, matches: found });
         }
         let images = AbortOnDropHandle::new(tokio::spawn(Arc::clone(self).render_pages(pages)));
         Ok(Box::new(SearchStages { remaining: stages, images: Some(images) }))
     }
 
-    /// Returns all matches as JSON, and adds the passages `before` and `after` to the best of them.
-    async fn with_neighbours(&self, found: Vec<VaultMatch>) -> Result<Vec<Value>, VaultError> {
-        let described = self.store.transact(move |db| {
-            let mut all: Vec<_> = found.iter().map(|it| json!(it)).collect();
-            for (object, it) in all.iter_mut().zip(&found).take(MAX_EXPANDED_MATCHES) {
-                for (side, neighbour) in ["before", "after"].into_iter().zip(rows::neighbours(db, it)?) {
-                    if let Some(neighbour) = neighbour {
-                        object[side] = json!(neighbour);
-                    }
-                }
-            }
-            Ok(all)
+    /// Only the best matches get their neighbours.
+    async fn with_neighbours(&self, found: Vec<VaultMatch>) -> Result<Vec<ExpandedMatch>, VaultError> {
+        let expanded = self.store.transact(move |db| {
+            let expand = |(rank, found)| {
+                let [before, after] =
+                    if rank < MAX_EXPANDED_MATCHES { rows::neighbours(db, &found)? } else { [None, None] };
+                Ok(ExpandedMatch { found, before, after })
+            };
+            found.into_iter().enumerate().map(expand).collect()
         });
-        Ok(described.await?)
+        Ok(expanded.await?)
     }
 
     /// Leaves out any page that cannot be rendered in time.

@@ -1,11 +1,10 @@
 //! The status of recordings, analysis and the vault.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use super::system::DeviceStatus;
-use crate::{RecordingId, word_enum};
+use crate::{AnalysisTotals, RecordingId, word_enum};
 
 word_enum! {
     pub enum RecordingsState { Idle, Recording, Importing }
@@ -31,9 +30,8 @@ pub struct AnalysisStatus {
     /// The number of questions in progress.
     pub running: usize,
     pub circuit: CircuitState,
-    /// The analyzer's counters since startup, by name.
     #[serde(flatten)]
-    pub totals: Map<String, Value>,
+    pub totals: AnalysisTotals,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

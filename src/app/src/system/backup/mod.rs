@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use base::config::{SETTINGS_FILE, Settings};
+use base::disk;
 use base::store::{DATABASE_FILE, Store, StoreError};
 use bytes::Bytes;
 use futures_util::Stream;
@@ -102,21 +103,13 @@ fn open_files(store: &Store, data_dir: &Path, with_clips: bool) -> Result<Vec<(S
 }
 
 fn names_in(data_dir: &Path, folder: &str) -> io::Result<Vec<String>> {
-    let mut names = Vec::new();
-    if data_dir.join(folder).exists() {
-        for file in fs::read_dir(data_dir.join(folder))? {
-            names.push(format!("{folder}/{}", file?.file_name().to_string_lossy()));
-        }
-    }
-    names.retain(|name| archive::is_allowed_name(name));
-    Ok(names)
+    let name = |file: &PathBuf| Some(format!("{folder}/{}", file.file_name()?.to_str()?));
+    let files = disk::entries(&data_dir.join(folder))?;
+    Ok(files.iter().filter_map(name).filter(|name| archive::is_allowed_name(name)).collect())
 }
 
 fn open_if_exists(data_dir: &Path, name: String) -> io::Result<Option<(String, File)>> {
-    match File::open(data_dir.join(&name)) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        file => Ok(Some((name, file?))),
-    }
+    disk::ignore_not_found(File::open(data_dir.join(&name)).map(|file| Some((name, file))))
 }
 
 /// The vault's files are too many to hold open. They never change, so each is opened when it is needed.

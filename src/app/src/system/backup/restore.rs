@@ -1,8 +1,7 @@
 //! Stages a backup beside the live data, and moves it into place at the next start.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Read};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use agents::tasks::Tasks;
@@ -63,7 +62,7 @@ fn prepare(
     let mut files = Vec::new();
     let summary = archive::unpack(&mut tar, |name| {
         files.push(staging.join(name));
-        File::options().write(true).create(true).truncate(true).mode(0o600).open(staging.join(name))
+        disk::create_private(&staging.join(name))
     })?;
     if !staging.join(DATABASE_FILE).metadata().is_ok_and(|database| database.len() > 0) {
         return Err(BackupError::Invalid("it has no database".into()));
@@ -76,8 +75,7 @@ fn prepare(
 
 fn merge_settings(staging: &Path, settings: &Settings) -> Result<(), BackupError> {
     let read = |folder: &Path| {
-        let file = folder.join(SETTINGS_FILE);
-        let bytes = if file.exists() { fs::read(file)? } else { Vec::new() };
+        let bytes = disk::ignore_not_found(fs::read(folder.join(SETTINGS_FILE)))?;
         let document = unify_line_ends(&decode(&bytes, Some(UTF_8))).parse::<DocumentMut>();
         document.map_err(|_| BackupError::Invalid(format!("{SETTINGS_FILE} is not valid TOML")))
     };
@@ -131,9 +129,7 @@ pub fn finish_restore(data_dir: &Path) -> Result<bool, BackupError> {
         return Ok(false);
     }
     store::replace_database(data_dir, &ready)?;
-    if ready.join(SETTINGS_FILE).exists() {
-        fs::rename(ready.join(SETTINGS_FILE), data_dir.join(SETTINGS_FILE))?;
-    }
+    disk::ignore_not_found(fs::rename(ready.join(SETTINGS_FILE), data_dir.join(SETTINGS_FILE)))?;
     // These files join the existing ones. No clip is deleted unasked, and the vault removes its own orphans.
     for folder in FILE_FOLDERS {
         disk::create_private_dir(&data_dir.join(folder))?;

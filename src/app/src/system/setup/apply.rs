@@ -9,6 +9,7 @@ use base::disk;
 use serde_json::{Value, json};
 
 use super::boot_file::{BootEntry, BootFile, BootKey};
+use super::error::EntryError;
 use super::ssh;
 use super::wifi::{self, Country, Password, Ssid};
 
@@ -25,16 +26,16 @@ pub fn wifi(file: &mut BootFile, system: &Path) -> io::Result<()> {
     let lines: Vec<_> = file.entries().filter(is_wifi).collect();
 
     let why = if lines.iter().any(|line| line.problem.is_some()) {
-        "another Wi-Fi line is wrong, and they are taken in together"
+        EntryError::OtherWifiLine
     } else if names.is_empty() || names.len() != passwords.len() {
-        "each network needs a wifi_name and a wifi_password; for an open one, the password is: none"
+        EntryError::UnpairedWifi
     } else {
         let networks: Vec<_> = names.into_iter().zip(passwords).collect();
         let text = wifi::configuration(&networks, countries.last());
         return disk::write_private(&system.join("wpa_supplicant.conf"), text.as_bytes()).map(drop);
     };
     for line in lines {
-        line.problem.get_or_insert_with(|| why.into());
+        line.problem.get_or_insert_with(|| why.clone());
     }
     Ok(())
 }
@@ -61,7 +62,7 @@ pub fn time_zone(file: &mut BootFile, system: &Path) -> io::Result<()> {
     let name_of = |typed: &str| {
         let zone = jiff::tz::TimeZone::get(&typed.replace(' ', "_")).ok();
         let name = zone.and_then(|zone| Some(zone.iana_name()?.to_owned()));
-        name.ok_or_else(|| "this is not a time zone like Europe/Berlin or America/New_York".into())
+        name.ok_or(EntryError::BadTimeZone)
     };
     let Some(name) = parse_all(file, &BootKey::TimeZone, name_of).pop() else { return Ok(()) };
     let temporary = system.join("localtime.new");
@@ -91,7 +92,7 @@ pub async fn settings(file: &mut BootFile, settings: &Settings) -> Result<(), Se
             entry.problem = match settings.change([(&key, to_json(&entry.value))]).await {
                 Ok(_) => None,
                 Err(why @ (SettingsError::Invalid(_) | SettingsError::Overridden { .. })) => {
-                    Some(why.to_string())
+                    Some(EntryError::Setting(why.to_string()))
                 }
                 Err(error) => return Err(error),
             };
@@ -112,7 +113,7 @@ fn to_json(value: &str) -> Value {
 }
 
 /// Returns the values of `key` that `parse` accepts, and records its error on the other entries.
-fn parse_all<T>(file: &mut BootFile, key: &BootKey, parse: impl Fn(&str) -> Result<T, String>) -> Vec<T> {
+fn parse_all<T>(file: &mut BootFile, key: &BootKey, parse: impl Fn(&str) -> Result<T, EntryError>) -> Vec<T> {
     let entries = file.entries().filter(|entry| entry.key == *key);
     entries.filter_map(|entry| parse(&entry.value).map_err(|why| entry.problem = Some(why)).ok()).collect()
 }

@@ -7,11 +7,11 @@ use std::fmt::Write;
 use base::spelling::suggestion;
 use base::text::{UTF_8, decode, unify_line_ends};
 
-use super::ssh;
+use super::error::{EntryError, LineError};
+use super::{SetupReport, ssh};
 
 /// This prefix marks a line that the box wrote about the line below it.
 const REMARK_PREFIX: &str = "#> ";
-const AMBIGUOUS_COMMENT: &str = "put the value in quotes, to show whether the # is part of it";
 const QUOTES: [(char, char); 6] = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’'), ('„', '“'), ('”', '”')];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -28,8 +28,7 @@ pub enum BootKey {
 pub struct BootEntry {
     pub key: BootKey,
     pub value: String,
-    /// The reason why the value was rejected.
-    pub problem: Option<String>,
+    pub problem: Option<EntryError>,
     /// The key as it was typed.
     label: String,
     /// The value as it was typed, with its quotes.
@@ -41,7 +40,7 @@ enum BootLine {
     Ignored(String),
     Entry(BootEntry),
     /// The line could hold a secret, so only the reason why it could not be parsed is kept.
-    Unreadable(String),
+    Unreadable(LineError),
 }
 
 pub struct BootFile(Vec<BootLine>);
@@ -74,16 +73,17 @@ impl BootFile {
             .filter_map(|line| if let BootLine::Entry(entry) = line { Some(entry) } else { None })
     }
 
-    /// Returns each line's key if it was applied, or else its error. Neither holds a value.
-    pub fn outcomes(&self) -> impl Iterator<Item = Result<&str, String>> {
-        self.0.iter().filter_map(|line| match line {
-            BootLine::Ignored(_) => None,
-            BootLine::Entry(BootEntry { label, problem: None, .. }) => Some(Ok(label.as_str())),
-            BootLine::Entry(BootEntry { label, problem: Some(why), .. }) => {
-                Some(Err(format!("{label}: {why}")))
+    pub fn add_outcomes(&self, report: &mut SetupReport) {
+        for line in &self.0 {
+            match line {
+                BootLine::Ignored(_) => {}
+                BootLine::Entry(BootEntry { label, problem, .. }) => match problem {
+                    None => report.taken.push(label.clone()),
+                    Some(why) => report.problems.push(format!("{label}: {why}")),
+                },
+                BootLine::Unreadable(why) => report.problems.push(format!("a line {why}")),
             }
-            BootLine::Unreadable(why) => Some(Err(format!("a line {why}"))),
-        })
+        }
     }
 
     /// Returns the file's new text, with CRLF for Notepad. A rejected value stays if it `is_public`.
@@ -97,7 +97,7 @@ impl BootFile {
                     None => writeln!(text, "{REMARK_PREFIX}Taken in.\n{label} ="),
                     Some(why) => {
                         let kept = if is_public(entry) { raw_value.as_str() } else { "" };
-                        let why = why.replace('\n', "; ");
+                        let why = why.to_string().replace('\n', "; ");
                         writeln!(text, "{REMARK_PREFIX}NOT TAKEN IN: {why}\n{label} = {kept}")
                     }
                 },
@@ -113,7 +113,7 @@ fn parse_line(typed: &str, section: &mut String) -> BootLine {
     if line.is_empty() || line.starts_with(['#', ';']) {
         return BootLine::Ignored(typed.into());
     } else if line.contains(|c: char| c == char::REPLACEMENT_CHARACTER || (c.is_control() && c != '\t')) {
-        return BootLine::Unreadable("was not UTF-8 text; choose UTF-8 under Encoding when you save".into());
+        return BootLine::Unreadable(LineError::NotUtf8);
     } else if let Some((name, _)) = line.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
         *section = name.trim_matches(['[', ' ']).to_lowercase();
         return BootLine::Ignored(typed.into());
@@ -121,7 +121,7 @@ fn parse_line(typed: &str, section: &mut String) -> BootLine {
     // A long key is often pasted on a line of its own.
     let pair = if ssh::looks_like_key(line) { Some(("ssh_key", line)) } else { line.split_once(['=', ':']) };
     let Some((label, value)) = pair.map(|(label, value)| (label.trim(), value.trim())) else {
-        return BootLine::Unreadable("was not of the form key = value".into());
+        return BootLine::Unreadable(LineError::NotPair);
     };
     let key = match parse_key(section, label) {
         Ok(key) => key,
@@ -131,7 +131,7 @@ fn parse_line(typed: &str, section: &mut String) -> BootLine {
     let (value, problem) = match (unquoted(value), &key) {
         (Some(quoted), _) => (quoted, None),
         (None, BootKey::WifiName | BootKey::WifiPassword) => {
-            (value, value.contains(" # ").then(|| AMBIGUOUS_COMMENT.into()))
+            (value, value.contains(" # ").then_some(EntryError::AmbiguousComment))
         }
         (None, _) if value.starts_with('[') => (value, None),
         (None, _) => (without_comment(value), None),
@@ -142,7 +142,7 @@ fn parse_line(typed: &str, section: &mut String) -> BootLine {
     BootLine::Entry(BootEntry { key, value: value.into(), problem, label: label.into(), raw_value })
 }
 
-fn parse_key(section: &str, label: &str) -> Result<BootKey, String> {
+fn parse_key(section: &str, label: &str) -> Result<BootKey, LineError> {
     let setting = |dotted: &str| BootKey::Setting(dotted.into());
     let names = [
         ("wifi_name", BootKey::WifiName),
@@ -167,7 +167,7 @@ fn parse_key(section: &str, label: &str) -> Result<BootKey, String> {
         None if full.contains('.') && full.chars().all(|c| c.is_ascii_alphanumeric() || "._".contains(c)) => {
             Ok(BootKey::Setting(full))
         }
-        None => Err(format!("had an unknown key{}", suggestion(&label, names.iter().map(|(name, _)| *name)))),
+        None => Err(LineError::UnknownKey { hint: suggestion(&label, names.iter().map(|(name, _)| *name)) }),
     }
 }
 

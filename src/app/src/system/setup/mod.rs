@@ -6,6 +6,7 @@
 
 mod apply;
 mod boot_file;
+mod error;
 #[cfg(feature = "testing")]
 pub mod fuzz;
 mod ssh;
@@ -72,12 +73,7 @@ pub async fn apply_boot_files(
         if emptied.as_bytes() != bytes {
             overwrite(&file, bytes.len(), &emptied).map_err(|cause| SetupError::File { file, cause })?;
         }
-        for line in boot_file.outcomes() {
-            match line {
-                Ok(key) => report.taken.push(key.into()),
-                Err(problem) => report.problems.push(problem),
-            }
-        }
+        boot_file.add_outcomes(&mut report);
     }
     Ok(report)
 }

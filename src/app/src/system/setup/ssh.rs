@@ -2,9 +2,9 @@
 
 use base64::prelude::*;
 
+use super::error::EntryError;
+
 const KEY_TYPE_PREFIXES: [&str; 4] = ["ssh-", "ecdsa-sha2-", "sk-ssh-", "sk-ecdsa-sha2-"];
-const NOT_A_KEY: &str =
-    "this is not a public key; paste the one line of a .pub file, which starts like ssh-ed25519";
 
 pub fn looks_like_key(line: &str) -> bool {
     let mut words = line.split_whitespace();
@@ -13,15 +13,15 @@ pub fn looks_like_key(line: &str) -> bool {
 }
 
 /// Validates a key and returns its line. A bad key would otherwise show only as a refused login.
-pub fn authorized_keys_line(typed: &str) -> Result<String, String> {
+pub fn authorized_keys_line(typed: &str) -> Result<String, EntryError> {
     let words: Vec<_> = typed.split_whitespace().collect();
     let ([kind, encoded, ..], true) = (&words[..], looks_like_key(typed)) else {
-        return Err(NOT_A_KEY.into());
+        return Err(EntryError::NotSshKey);
     };
     let key = BASE64_STANDARD.decode(encoded).unwrap_or_default();
     match split_fields(&key).as_deref() {
         Some([named, _, ..]) if *named == kind.as_bytes() => Ok(words.join(" ") + "\n"),
-        _ => Err("this key is cut short or changed; paste it again, on one line".into()),
+        _ => Err(EntryError::DamagedSshKey),
     }
 }
 

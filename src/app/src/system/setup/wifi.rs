@@ -8,6 +8,8 @@ use std::num::NonZeroU32;
 use ring::pbkdf2::{self, PBKDF2_HMAC_SHA1};
 use unicode_normalization::UnicodeNormalization;
 
+use super::error::EntryError;
+
 /// IEEE 802.11i sets this number.
 const PBKDF2_ROUNDS: NonZeroU32 = NonZeroU32::new(4096).expect("not zero");
 const MAX_SSID_BYTES: usize = 32;
@@ -23,9 +25,9 @@ pub enum Password {
 }
 
 impl Ssid {
-    pub fn parse(typed: &str) -> Result<Self, String> {
+    pub fn parse(typed: &str) -> Result<Self, EntryError> {
         if typed.len() > MAX_SSID_BYTES {
-            Err(format!("a network's name has {MAX_SSID_BYTES} bytes at most"))
+            Err(EntryError::LongSsid(MAX_SSID_BYTES))
         } else {
             Ok(Self(typed.into()))
         }
@@ -40,24 +42,24 @@ impl Ssid {
 }
 
 impl Password {
-    pub fn parse(typed: &str) -> Result<Self, String> {
+    pub fn parse(typed: &str) -> Result<Self, EntryError> {
         match typed.len() {
             _ if typed.eq_ignore_ascii_case("none") => Ok(Self::None),
             8..=63 => Ok(Self::Passphrase(typed.into())),
             64 if typed.bytes().all(|byte| byte.is_ascii_hexdigit()) => Ok(Self::Psk(typed.to_lowercase())),
-            _ => Err("a Wi-Fi password has 8 to 63 characters; for an open network, write: none".into()),
+            _ => Err(EntryError::BadPassword),
         }
     }
 }
 
 impl Country {
-    pub fn parse(typed: &str) -> Result<Self, String> {
+    pub fn parse(typed: &str) -> Result<Self, EntryError> {
         match typed.to_uppercase().as_str() {
             "UK" => Ok(Self("GB".into())),
             code if code.len() == 2 && code.bytes().all(|byte| byte.is_ascii_uppercase()) => {
                 Ok(Self(code.into()))
             }
-            _ => Err("a country is two letters, such as US or DE".into()),
+            _ => Err(EntryError::BadCountry),
         }
     }
 }

@@ -72,13 +72,13 @@ fn install(bundle: &Path, mut record: UpdateRecord) -> Result<(), UpdateError> {
     });
     record.is_installed = outcome.is_ok();
     if let Err(why) = &outcome {
-        record.attempt.message.clone_from(why);
+        record.attempt.message = why.to_string();
     }
     // The slot is written even if this record cannot be, and must then be booted.
     if let Err(error) = write_json(&UpdateRecord::path(), &record) {
         eprintln!("the outcome could not be recorded: {error}");
     }
-    outcome.map_err(UpdateError::Failed)
+    Ok(outcome?)
 }
 
 /// Replaces a file atomically. The service reads the old content or the new, even after a power cut.

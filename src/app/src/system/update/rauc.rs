@@ -1,15 +1,30 @@
 //! Runs RAUC, which checks signatures, writes the other slot and tells U-Boot.
 
-use std::io::{BufRead, BufReader};
+use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
 use super::UpdateError;
 
+#[derive(Debug, thiserror::Error)]
+pub enum RaucError {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("{0}")]
+    Refused(String),
+}
+
+impl From<RaucError> for UpdateError {
+    fn from(error: RaucError) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
 /// Checks that the owner has signed the bundle and that it is for this board. Returns its version.
 pub fn verify(bundle: &Path) -> Result<String, UpdateError> {
-    let system = query(Command::new("rauc").arg("status"))?.map_err(UpdateError::Failed)?;
-    let manifest = query(Command::new("rauc").arg("info").arg(bundle))?.map_err(|why| {
+    let system = query(Command::new("rauc").arg("status"))?;
+    let manifest = query(Command::new("rauc").arg("info").arg(bundle)).map_err(|error| {
+        let RaucError::Refused(why) = error else { return error.into() };
         let cause = if why.contains("signature verification failed") {
             "it is not signed with this box's key"
         } else {
@@ -25,10 +40,10 @@ pub fn verify(bundle: &Path) -> Result<String, UpdateError> {
 }
 
 /// Installs the bundle, and calls `report` with each step's percentage and name.
-pub fn install(bundle: &Path, mut report: impl FnMut(u8, &str)) -> Result<(), String> {
+pub fn install(bundle: &Path, mut report: impl FnMut(u8, &str)) -> Result<(), RaucError> {
     let mut rauc = Command::new("rauc");
     rauc.arg("install").arg(bundle).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut rauc = rauc.spawn().map_err(|error| error.to_string())?;
+    let mut rauc = rauc.spawn()?;
     for line in BufReader::new(rauc.stdout.take().expect("piped just above")).lines().map_while(Result::ok) {
         if let Some((percent, step)) = line.split_once('%')
             && let Ok(percent) = percent.trim().parse()
@@ -36,14 +51,11 @@ pub fn install(bundle: &Path, mut report: impl FnMut(u8, &str)) -> Result<(), St
             report(percent, step.trim());
         }
     }
-    let output = rauc.wait_with_output().map_err(|error| error.to_string())?;
-    if output.status.success() { Ok(()) } else { Err(error_message(&output)) }
+    check(rauc.wait_with_output()?).map(drop)
 }
 
-fn query(rauc: &mut Command) -> std::io::Result<Result<String, String>> {
-    let output = rauc.arg("--output-format=shell").output()?;
-    let text = String::from_utf8_lossy(&output.stdout).into_owned();
-    Ok(if output.status.success() { Ok(text) } else { Err(error_message(&output)) })
+fn query(rauc: &mut Command) -> Result<String, RaucError> {
+    check(rauc.arg("--output-format=shell").output()?)
 }
 
 fn field<'a>(variables: &'a str, name: &str) -> &'a str {
@@ -51,10 +63,13 @@ fn field<'a>(variables: &'a str, name: &str) -> &'a str {
     value.unwrap_or_default().trim_matches('\'')
 }
 
-fn error_message(output: &Output) -> String {
+/// Returns what RAUC printed, or why it failed.
+fn check(output: Output) -> Result<String, RaucError> {
+    if output.status.success() {
+        return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+    }
     let text = String::from_utf8_lossy(&output.stderr);
     let cause = text.lines().find_map(|line| line.strip_prefix("LastError: "));
-    cause
-        .or_else(|| text.lines().rfind(|line| !line.is_empty()))
-        .map_or(output.status.to_string(), Into::into)
+    let cause = cause.or_else(|| text.lines().rfind(|line| !line.is_empty()));
+    Err(RaucError::Refused(cause.map_or(output.status.to_string(), Into::into)))
 }

@@ -89,7 +89,12 @@ async fn a_bad_change_names_its_cause_and_writes_nothing() {
         let error = opened.change(changes).await.unwrap_err().to_string();
         assert!(error.contains(cause) && !error.contains(", line "), "{cause}: {error}");
     }
-    let refused = opened.settings.change_if([("replay.seconds", json!(9))], |_| Err("no".into())).await;
+    let refused = opened
+        .settings
+        .change_if([("replay.seconds", json!(9))], |_| {
+            Err(crate::config::SettingsError::Invalid("no".into()))
+        })
+        .await;
     assert_eq!(refused.unwrap_err().to_string(), "no");
     assert_eq!(opened.text(), "replay.seconds = 30");
     assert_eq!(opened.settings.config().replay.span.as_secs(), 30);

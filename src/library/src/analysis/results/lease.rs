@@ -4,16 +4,15 @@ use std::time::Duration;
 
 use base::clock::Timestamp;
 use base::store::StoreError;
-use models::FailureClass;
 use picture::EncodedImage;
-use protocol::WallTime;
+use protocol::{FailureClass, Millis, WallTime};
 use rusqlite::{Connection, params};
 use uuid::Uuid;
 
 use super::ResultStore;
 use super::query::{self, ChunkRow, Degradation, RowStatus};
 use crate::analysis::question::{Question, fingerprint};
-use crate::recording::{Interval, Intervals, Millis, catalog};
+use crate::recording::{Interval, Intervals, catalog};
 
 /// A lease is renewed after a third of this time.
 pub(super) const LEASE_DURATION: Duration = Duration::from_secs(60);
@@ -56,8 +55,14 @@ pub struct ChunkFailure {
     pub is_split: bool,
 }
 
+impl ChunkFailure {
+    pub fn new(class: FailureClass, message: impl ToString) -> Self {
+        Self { class, message: message.to_string(), is_split: false }
+    }
+}
+
 /// The result of an attempt. If there is a failure, the other fields come from the fallback.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Default)]
 pub struct ChunkOutcome {
     pub summary: Option<String>,
     pub findings: Vec<Finding>,
@@ -169,8 +174,7 @@ impl Lease {
 impl Drop for Lease {
     fn drop(&mut self) {
         if let (Some(state), Ok(runtime)) = (self.state.take(), tokio::runtime::Handle::try_current()) {
-            let message = "the analysis was cancelled".into();
-            let failure = Some(ChunkFailure { class: FailureClass::Cancelled, message, is_split: false });
+            let failure = Some(ChunkFailure::new(FailureClass::Cancelled, "the analysis was cancelled"));
             runtime.spawn(state.end(ChunkOutcome { failure, ..ChunkOutcome::default() }));
         }
     }

@@ -4,15 +4,14 @@ use std::time::Duration;
 
 use base::clock::Timestamp;
 use base::store::StoreError;
-use models::FailureClass;
-use protocol::{RecordingId, impl_sql_enum, word_enum};
+use protocol::{FailureClass, Millis, RecordingId, impl_sql_enum, word_enum};
 use rusqlite::{Connection, Result, params};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::ResultStore;
 use crate::analysis::question::{Modality, Question};
-use crate::recording::{Gap, GapReason, Interval, Intervals, Millis, Recording, catalog};
+use crate::recording::{Gap, GapReason, Interval, Intervals, Recording, catalog};
 
 /// The most observations that one query returns. The most confident are kept.
 const MAX_OBSERVATIONS: u32 = 2000;

@@ -1,13 +1,12 @@
 //! Tests the result store on a real database, with times that are passed in explicitly.
 
 use base::clock::Timestamp;
-use models::FailureClass;
+use protocol::{FailureClass, Millis};
 use tempfile::TempDir;
 
 use super::lease::LEASE_DURATION;
 use super::*;
 use crate::analysis::question::{Modality, Question};
-use crate::recording::Millis;
 use crate::recording::interval::tests::ms;
 
 async fn open_results(folder: &TempDir, max_evidence_bytes: u64) -> ResultStore {

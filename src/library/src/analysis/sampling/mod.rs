@@ -10,10 +10,10 @@ use std::ops::Range;
 
 use base::config;
 use capture::change;
-use protocol::Rect;
+use protocol::{Millis, Rect};
 use stable_regions::StableRegions;
 
-use crate::recording::{Interval, LoggedAction, Millis, RecordingReader};
+use crate::recording::{Interval, LoggedAction, RecordingReader};
 
 const MIN_FRAMES: usize = 3;
 /// Frames nearer than this to a chosen one are not picked just to fill the budget.

@@ -3,7 +3,7 @@
 use unicode_normalization::UnicodeNormalization;
 
 /// This is as much of a text as the embedder reads.
-const MAX_PASSAGE_BYTES: usize = 480;
+const MAX_PASSAGE_BYTES: usize = models::MAX_INPUT_BYTES;
 /// A better break is not worth a shorter passage than this.
 const MIN_PASSAGE_BYTES: usize = 120;
 /// The places to split, from best to worst: before a heading, or after a paragraph, sentence, line or word.

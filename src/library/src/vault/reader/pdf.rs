@@ -141,7 +141,7 @@ fn run_to_string(command: &mut Command) -> Result<String, ReadError> {
 fn run(command: &mut Command) -> Result<Vec<u8>, ReadError> {
     let program = command.get_program().display().to_string();
     let failed = |error: io::Error| {
-        ReadError::Unequipped(format!("{program}, of poppler-utils, cannot be run: {error}"))
+        ReadError::Internal(format!("{program}, of poppler-utils, cannot be run: {error}"))
     };
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(failed)?;
     let limited =

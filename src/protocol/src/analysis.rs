@@ -2,11 +2,43 @@
 
 use std::collections::BTreeMap;
 
-use models::FailureClass;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::recording::Millis;
+use crate::{Millis, word_enum};
+
+word_enum! {
+    /// Why a stretch could not be analysed, as far as that decides what to do next.
+    #[derive(PartialOrd, Ord, ToSchema)]
+    pub enum FailureClass {
+        RateLimit,
+        Outage,
+        Timeout,
+        Connection,
+        Authentication,
+        BadRequest,
+        /// The request or its reply did not fit.
+        Oversized,
+        /// There is no model that sees, or hears.
+        Unsupported,
+        Media,
+        Cancelled,
+        Unknown,
+    }
+}
+
+impl FailureClass {
+    /// Returns whether half the interval may succeed. If the host is failing, more requests would only add
+    /// load.
+    pub fn should_split(self) -> bool {
+        matches!(self, Self::Timeout | Self::Oversized | Self::Media | Self::Unknown)
+    }
+
+    /// Returns whether the same request would always fail again.
+    pub fn is_permanent(self) -> bool {
+        matches!(self, Self::BadRequest | Self::Oversized | Self::Media)
+    }
+}
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 pub struct AnalysisCounters {
@@ -52,7 +84,7 @@ impl AnalysisCounters {
     }
 }
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct AnalysisTotals {
     /// These three count questions by their outcome.
     pub completed: u64,

@@ -1,0 +1,49 @@
+//! Why the [`App`](crate::App) refused a request, or which component failed it.
+
+use agents::tasks::TaskError;
+use agents::tools::ToolError;
+use base::config::SettingsError;
+use base::store::StoreError;
+use base::time_phrase::UnknownTimeError;
+use devices::DeviceError;
+use library::recording::{ClipError, RecordingError};
+use protocol::WallTime;
+use screen::eyes::EyesError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum AppError {
+    #[error("the service is stopping")]
+    Stopping,
+    #[error("this token may only look; that needs the owner's")]
+    ReadOnly,
+    #[error("a task needs a model; set `url` in [model]")]
+    NoModel,
+    #[error("the box is paused, and its microphone stays closed")]
+    MicrophonePaused,
+    #[error("the timeline is switched off by `enabled` or `history` in [eyes]")]
+    TimelineDisabled,
+    #[error("{0:?} is not on the deny list")]
+    NotDenied(String),
+    #[error("when: {0}")]
+    BadTime(#[from] UnknownTimeError),
+    #[error("when: that has not come yet; the box's clock says {0}")]
+    FutureTime(WallTime),
+    #[error("it crashed; the service's log says why")]
+    Crashed,
+    #[error(transparent)]
+    Clip(#[from] ClipError),
+    #[error(transparent)]
+    Device(#[from] DeviceError),
+    #[error(transparent)]
+    Eyes(#[from] EyesError),
+    #[error(transparent)]
+    Recording(#[from] RecordingError),
+    #[error(transparent)]
+    Settings(#[from] SettingsError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Task(#[from] TaskError),
+    #[error(transparent)]
+    Tool(#[from] ToolError),
+}
