@@ -25,7 +25,13 @@ const ERRORS: [(&str, &str); 8] = [
 
 /// utoipa collects the schemas of bodies, but not those of parameters.
 #[derive(OpenApi)]
-#[openapi(info(title = "Afterimage"), components(schemas(ErrorResponse, ImageFormat)))]
+#[openapi(
+    info(
+        title = "Afterimage",
+        description = "Remembers the last minute of a screen and answers questions about it"
+    ),
+    components(schemas(ErrorResponse, ImageFormat))
+)]
 struct BaseDocument;
 
 pub fn routes() -> Routes {
