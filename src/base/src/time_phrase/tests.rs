@@ -63,6 +63,82 @@ fn times_are_understood_as_people_say_them() {
 }
 
 #[test]
+fn everyday_ways_to_name_an_amount_a_day_and_an_hour_are_forgotten_as_meant() {
+    for (phrase, expected) in [
+        ("last .5 hours", "25 15:30 - 25 16:00"),
+        ("last 1,5 hours", "25 14:30 - 25 16:00"),
+        ("last 1/2 hour", "25 15:30 - 25 16:00"),
+        ("last 1h30m", "25 14:30 - 25 16:00"),
+        ("the last two and a half hours", "25 13:30 - 25 16:00"),
+        ("last quarter of an hour", "25 15:45 - 25 16:00"),
+        ("a couple of minutes ago", "25 15:58 - 25 16:00"),
+        ("last night at 9:30", "24 21:10 - 24 21:50"),
+        ("last night at 8", "24 19:40 - 24 20:20"),
+        ("last night at 1am", "25 00:40 - 25 01:20"),
+        ("last night at 12", "24 23:40 - 25 00:20"),
+        ("yesterday evening at 8:00", "24 19:40 - 24 20:20"),
+        ("Monday night at 2", "22 01:40 - 22 02:20"),
+        ("at two in the morning", "25 01:40 - 25 02:20"),
+        ("nine thirty this morning", "25 09:10 - 25 09:50"),
+        ("half past nine last night", "24 21:10 - 24 21:50"),
+        ("quarter to 3pm", "25 14:25 - 25 15:05"),
+        ("9.30pm yesterday", "24 21:10 - 24 21:50"),
+        ("at 3 o'clock", "25 14:40 - 25 15:20"),
+        ("since noon", "25 12:00 - 25 16:00"),
+        ("since midnight", "25 00:00 - 25 16:00"),
+        ("tonight", "25 18:00 - 26 06:00"),
+        ("this evening", "25 17:00 - 26 00:00"),
+        ("Dec 20th at 5pm", "20 16:40 - 20 17:20"),
+        ("Sunday, 20 December 2026", "20 00:00 - 21 00:00"),
+        ("on the 3rd", "03 00:00 - 04 00:00"),
+        ("20.12.2026", "20 00:00 - 21 00:00"),
+        ("12/20/2026 14:00", "20 13:40 - 20 14:20"),
+        ("last Tue afternoon", "22 12:00 - 22 18:00"),
+        ("the day before yesterday at 5pm", "23 16:40 - 23 17:20"),
+        ("two days ago at 3pm", "23 14:40 - 23 15:20"),
+        ("this month", "01 00:00 - 25 16:00"),
+        ("9:00-9:30", "25 09:00 - 25 09:30"),
+        ("yesterday 9:00 - 9:30pm", "24 21:00 - 24 21:30"),
+        ("last night between 9:00 and 11:00", "24 21:00 - 24 23:00"),
+        ("last night from 11pm to 1am", "24 23:00 - 25 01:00"),
+        ("yesterday from 10pm to midnight", "24 22:00 - 25 00:00"),
+        ("from Monday to Wednesday", "21 00:00 - 24 00:00"),
+    ] {
+        let span = parse(phrase, &now(), TimePurpose::Forget).map(shown);
+        assert_eq!(span.ok().as_deref(), Some(expected), "{phrase}");
+    }
+}
+
+#[test]
+fn a_phrase_that_is_only_partly_understood_or_may_mean_two_times_is_refused() {
+    let too_long = format!("{}hour but not this one", "last ".repeat(MAX_WORDS));
+    for phrase in [
+        "last 10 15 minutes",
+        "last 2 or 3 minutes",
+        "last 2-3 minutes",
+        "last -5 minutes",
+        "last 1,500 seconds",
+        "last 5 minutes 2 hours",
+        "last twenty 5 minutes",
+        "in 10 minutes",
+        "> 2 days",
+        "Monday Tuesday",
+        "3pm 5pm",
+        "yesterday morning at 9pm",
+        "yesterday at eight",
+        "Monday 20 December",
+        "01/02/2026",
+        "30 February",
+        "13am",
+        "last 10 minutes of yesterday",
+        &too_long,
+    ] {
+        let span = parse(phrase, &now(), TimePurpose::Forget).map(shown);
+        assert!(span.is_err(), "{phrase}: {span:?}");
+    }
+}
+
+#[test]
 fn invalid_times_are_rejected() {
     for phrase in
         ["", "the", "last", "soon", "7", "25:00", "ago", "1e99 days ago", "3pm to 2pm", "2026-13-01"]
