@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
 use base::evidence::ModelImage;
+use base::privacy::{mask_cards, mask_cards_in_json};
 use base::store::{from_json, to_json};
 use bytes::Bytes;
 use picture::EncodedImage;
@@ -51,6 +52,23 @@ impl Message {
             Self::Tool { call_id, content, .. } => {
                 Self::Tool { call_id: call_id.clone(), content: text(content), images: Vec::new() }
             }
+        }
+    }
+
+    /// Returns the message as it may be stored: without images, and with its card numbers masked.
+    pub fn masked(&self) -> Self {
+        // A model's arguments need not be JSON.
+        let mask_json = |text: &str| match serde_json::from_str::<Value>(text) {
+            Ok(original) => {
+                let mut masked = original.clone();
+                mask_cards_in_json(&mut masked);
+                if masked == original { text.into() } else { masked.to_string() }
+            }
+            Err(_) => mask_cards(text),
+        };
+        match self {
+            Self::Tool { .. } => self.map_text(mask_json, mask_json),
+            _ => self.map_text(mask_cards, mask_json),
         }
     }
 

@@ -8,7 +8,7 @@
 //!   of a run is from a run whose end was never stored, and its notice is added exactly once.
 
 use base::evidence::Provenance;
-use base::privacy::{WITHHELD, mask_cards};
+use base::privacy::WITHHELD;
 use base::store::provenance::Owner;
 use base::store::{Store, StoreError};
 use models::Message;
@@ -118,9 +118,9 @@ impl AgentContext {
     ) -> Result<(), StoreError> {
         let as_stored = |message: &Message| match message {
             // Only a summary replaces the start. Other user messages are the user's own text, or ours.
-            Message::User(_) if start > 0 => message.map_text(mask_cards, mask_cards),
+            Message::User(_) if start > 0 => message.masked(),
             _ if self.is_withholding => message.map_text(|_| withheld_json().to_string(), |_| "{}".into()),
-            _ => message.map_text(mask_cards, mask_cards),
+            _ => message.masked(),
         };
         let stored: Vec<_> = new.iter().map(as_stored).collect();
         let trust = provenance.trust;

@@ -3,14 +3,17 @@
 use std::sync::Arc;
 
 use base::evidence::{DenyCheck, Provenance};
-use base::privacy::{ForgetRange, mask_cards, mask_cards_in_json};
+use base::privacy::{CardMask, ForgetRange, mask_cards};
 use base::store::provenance::Owner;
-use base::store::{Store, StoreError, from_json, to_json};
+use base::store::{Store, StoreError, to_json};
 use library::memory;
 use models::Message;
 use models::search::Search;
-use protocol::{ChatOutcome, ChatState, ErrorInfo, RequestId, TaskId, WallTime};
+use protocol::{ChatOutcome, ChatState, Citation, ErrorInfo, RequestId, TaskId, WallTime};
 use rusqlite::{Connection, OptionalExtension, Row};
+use serde::Deserialize;
+use serde_json::Value;
+use uuid::Uuid;
 
 use super::answer::SKIP;
 use super::conversation::TurnRequest;
@@ -44,11 +47,12 @@ impl TurnStore {
         provenance: Provenance,
     ) -> Result<(), StoreError> {
         let request_id = request_id.clone();
-        let ChatOutcome { state, response, evidence, error } = outcome.clone();
+        let ChatOutcome { state, response, mut evidence, error } = outcome.clone();
         let state = state.has_ended().then_some(state);
-        let response = mask_cards(&response);
-        let mut evidence = serde_json::json!(evidence);
-        mask_cards_in_json(&mut evidence);
+        let texts = evidence.iter().map(|citation| citation.text.as_str());
+        let mask = CardMask::for_context(&Vec::from_iter(texts.chain([response.as_str()])).join("\n"));
+        let response = mask.apply(&response);
+        evidence.iter_mut().for_each(|citation| citation.text = mask.apply(&citation.text));
         let (code, cause) = error.map(|error| (error.code, error.message)).unzip();
         let update = "UPDATE turns SET state = ?, response = ?, evidence = ?, error_code = ?, error_message = ?, remembered = ?
             WHERE request_id = ? RETURNING id";
@@ -123,7 +127,25 @@ fn read_outcome(row: &Row<'_>) -> rusqlite::Result<ChatOutcome> {
         return Ok(ChatOutcome { state: ChatState::Failed, error, ..ChatOutcome::default() });
     };
     let error = Option::zip(row.get(3)?, row.get(4)?).map(|(code, message)| ErrorInfo { code, message });
-    Ok(ChatOutcome { state, response: row.get(1)?, evidence: from_json(row, 2)?, error })
+    Ok(ChatOutcome {
+        state,
+        response: row.get(1)?,
+        evidence: read_citations(row.get_ref(2)?.as_str()?),
+        error,
+    })
+}
+
+/// One damaged citation must not cost the answer, nor a list of answers. At schema 6, the card mask rewrote
+/// some ids. Such a citation keeps its text, and loses only the id of a snapshot that is long gone.
+fn read_citations(stored: &str) -> Vec<Citation> {
+    let repair = |mut citation: Value| {
+        let id = citation.get_mut("snapshot_id")?;
+        if Uuid::deserialize(&*id).is_err() {
+            *id = Uuid::nil().to_string().into();
+        }
+        Citation::deserialize(citation).ok()
+    };
+    serde_json::from_str::<Vec<Value>>(stored).unwrap_or_default().into_iter().filter_map(repair).collect()
 }
 
 fn read_messages(db: &Connection, turn: i64) -> rusqlite::Result<Vec<Message>> {
@@ -157,10 +179,28 @@ fn write_messages(db: &Connection, request_id: &RequestId, transcript: Vec<Messa
         return Ok(());
     };
     for (position, message) in (0i64..).zip(transcript) {
-        let message = message.map_text(mask_cards, mask_cards);
+        let message = message.masked();
         let (content, calls, call_id) = message.to_columns();
         let replace = "REPLACE INTO turn_messages VALUES (?, ?, ?, ?, ?)";
         db.execute(replace, (turn, position, content, calls, call_id))?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_citation_whose_id_was_masked_keeps_its_text() {
+        let citation = json!({
+            "snapshot_id": "5623563e-••••-••••-••••-9f4f51df0f93", "screen": "main", "kind": "moment", "ago": 1, "age": 1,
+            "duration": 1, "region": {"x": 0, "y": 0, "width": 1, "height": 1}, "text": "Error 7351", "image_url": "",
+        });
+        let read = read_citations(&json!([7, citation, {}]).to_string());
+        assert_eq!(Vec::from_iter(read.iter().map(|it| it.text.as_str())), ["Error 7351"]);
+        assert_eq!(read_citations("[{"), []);
+    }
 }

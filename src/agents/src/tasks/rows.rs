@@ -1,20 +1,28 @@
 //! Reads and writes the `tasks` table of the database.
 
+use base::privacy::{mask_cards, mask_cards_in_json};
 use base::store::{from_json, to_json};
 use protocol::TaskId;
 use rusqlite::{Connection, Result, Row, params};
+use serde_json::json;
 
 use super::task::{Consent, NotifyState, Task};
 
 const SELECT_TASKS: &str = "SELECT id, goal, revision, phase, has_news FROM tasks";
 const MAX_LISTED: i64 = 200;
 
+/// Only the task in memory has its goal's card numbers, so after a restart its agent must ask for them.
 pub fn write(db: &Connection, tasks: &[Task]) -> Result<()> {
     let upsert = "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6)
          ON CONFLICT DO UPDATE SET goal = ?2, revision = ?3, phase = ?4, has_news = ?5, has_ended = ?6";
     tasks.iter().try_for_each(|task @ Task { id, goal, revision, phase, notify, .. }| {
-        db.execute(upsert, params![id, goal, revision, to_json(phase), notify.is_some(), task.has_ended()])
-            .map(drop)
+        let mut phase = json!(phase);
+        mask_cards_in_json(&mut phase);
+        db.execute(
+            upsert,
+            params![id, mask_cards(goal), revision, to_json(&phase), notify.is_some(), task.has_ended()],
+        )
+        .map(drop)
     })
 }
 

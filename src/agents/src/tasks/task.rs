@@ -1,6 +1,6 @@
 //! A task and its phases. The serialised form of [`TaskPhase`] is stored, so its names are fixed.
 
-use base::privacy::FORGOTTEN;
+use base::privacy::{FORGOTTEN, mask_cards};
 use protocol::{PendingAction, PendingKind, RequestId, TaskId, TaskState, TaskView};
 use serde::{Deserialize, Serialize};
 
@@ -142,7 +142,7 @@ impl Task {
         };
         let Self { id, revision, .. } = *self;
         let result = self.result().map(str::to_owned);
-        TaskView { id, goal: self.goal.clone(), revision, state, result, pending_action }
+        TaskView { id, goal: mask_cards(&self.goal), revision, state, result, pending_action }
     }
 
     fn result(&self) -> Option<&str> {

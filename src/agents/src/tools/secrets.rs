@@ -1,6 +1,6 @@
 //! Keeps text that a call marked as secret out of everything that is stored or published.
 
-use base::privacy::{HIDDEN, hide_secret};
+use base::privacy::{HIDDEN, hide_secret, map_strings};
 use models::ToolCall;
 use serde_json::Value;
 
@@ -28,7 +28,11 @@ impl Secrets {
                 self.0.insert(0, text.as_str().map_or_else(|| text.to_string(), |text| text.trim().into()));
             }
             Value::String(broken) if broken.contains("secret") => *broken = HIDDEN.into(),
-            _ => return ToolCall { arguments: self.redact_text(&call.arguments), ..call.clone() },
+            _ => {}
+        }
+        self.redact_json(&mut arguments);
+        if arguments == call.parsed_arguments() {
+            return call.clone();
         }
         ToolCall { arguments: arguments.to_string(), ..call.clone() }
     }
@@ -39,11 +43,29 @@ impl Secrets {
     }
 
     pub fn redact_json(&self, json: &mut Value) {
-        match json {
-            Value::String(text) => *text = self.redact_text(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_json(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.redact_json(field)),
-            _ => {}
+        map_strings(json, &mut |text| *text = self.redact_text(text));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_secret_is_hidden_in_a_later_call_whatever_its_characters() {
+        let call = |arguments: Value| ToolCall {
+            id: String::new(),
+            name: String::new(),
+            arguments: arguments.to_string(),
+        };
+        for secret in ["Plain-Walnut", "Quo\"te-Walnut", "Back\\slash-Walnut", "Tab\t-Walnut"] {
+            let mut secrets = Secrets::default();
+            let typed = secrets.redact_call(&call(json!({"text": secret, "secret": true})));
+            assert_eq!(typed, call(json!({"text": HIDDEN, "secret": true})));
+            let later = secrets.redact_call(&call(json!({"text": format!("is {secret} gone?")})));
+            assert_eq!(later, call(json!({"text": "is [secret] gone?"})));
         }
     }
 }

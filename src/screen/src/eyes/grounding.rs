@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use base::evidence::{AUTHORIZED_FIELD, DenyCheck};
-use base::privacy::mask_cards;
+use base::privacy::CardMask;
 use base::text::contains_phrase;
 use futures_util::future::join_all;
 use ocr::{OcrPage, OcrPriority};
@@ -141,13 +141,15 @@ fn format_report(report: &CompanionReport, may_quote: bool, earlier: &[Window]) 
 
 /// Puts each row behind a bar, so that none can pass for the end of the block. A long page loses its middle.
 pub fn quote(page: &OcrPage, max_bytes: usize) -> String {
+    let mask = CardMask::for_context(&page.text());
     let rows = page.rows().map(|row| {
         let phrases = row
             .iter()
             .map(|it| if it.is_highlighted { format!("[selected: {}]", it.text) } else { it.text.clone() });
-        let doubts = row.iter().flat_map(|it| it.doubts(mask_cards)).take(MAX_DOUBTS_PER_ROW);
+        let doubts =
+            row.iter().flat_map(|it| it.doubts(|text| CardMask::Likely.apply(text))).take(MAX_DOUBTS_PER_ROW);
         let doubts = doubts.map(|it| format!("[{it}]"));
-        mask_cards(&phrases.chain(doubts).collect::<Vec<_>>().join("  "))
+        mask.apply(&phrases.chain(doubts).collect::<Vec<_>>().join("  "))
     });
     let mut rows: Vec<_> = rows.filter(|row| !row.is_empty()).map(|row| format!("\n| {row}")).collect();
     let mut left_out = None;

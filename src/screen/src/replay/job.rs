@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use base::blocking::{WorkerLostError, run_low_priority};
 use base::evidence::{DenyCheck, ModelImage, ProgressReporter};
-use base::privacy::mask_cards;
+use base::privacy::CardMask;
 use capture::CaptureError;
 use capture::deny_list::SharedDenyList;
 use ocr::{Ocr, OcrError};
@@ -146,7 +146,7 @@ impl ReplayJob {
             progress.report(format!("Reading close-up {number} of {count}"));
             let page = self.ocr.read(pixels).await?;
             moment.citation.text = page.text_at(region);
-            moment.citation.doubtful = page.doubts_at(region, mask_cards);
+            moment.citation.doubtful = page.doubts_at(region, |text| CardMask::Likely.apply(text));
         }
         Ok(())
     }

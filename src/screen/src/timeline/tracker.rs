@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use base::clock::Timestamp;
+use base::privacy::CardMask;
 use base::text::fold_confusable;
 use capture::screen_text::TileChangeTimes;
 use ocr::{OcrPage, Phrase};
@@ -24,14 +25,16 @@ pub struct TimelineLine {
     pub phrase: Phrase,
     pub began: Timestamp,
     pub ended: Option<Timestamp>,
+    /// The mask that suited the page on which the line began.
+    pub mask: CardMask,
     /// The time since which only a fragment of the line has been visible.
     covered_since: Option<Timestamp>,
 }
 
 impl TimelineLine {
-    fn next(last_id: &mut i64, phrase: &Phrase, began: Timestamp) -> Self {
+    fn next(last_id: &mut i64, phrase: &Phrase, began: Timestamp, mask: CardMask) -> Self {
         *last_id += 1;
-        Self { id: *last_id, phrase: phrase.clone(), began, ended: None, covered_since: None }
+        Self { id: *last_id, phrase: phrase.clone(), began, ended: None, mask, covered_since: None }
     }
 
     /// Returns whether `phrase` is this line, perhaps misread. A typed letter or space would widen it.
@@ -73,6 +76,7 @@ impl LineTracker {
         let mut events = self.expire_covered(times.read_at);
         let mut is_seen = vec![false; self.lines.len()];
         let mut unknown = Vec::new();
+        let mask = CardMask::for_context(&page.text());
         for phrase in page.phrases().filter(|phrase| is_worth_keeping(&phrase.text)) {
             match self.lines.iter().position(|line| line.ended.is_none() && line.phrase.text == phrase.text) {
                 Some(known) if !is_seen[known] => {
@@ -110,13 +114,13 @@ impl LineTracker {
                 let line = &mut self.lines[grown];
                 events.push(LineEvent::Superseded(line.id));
                 is_seen[grown] = true;
-                *line = TimelineLine::next(last_id, phrase, began.max(line.began));
+                *line = TimelineLine::next(last_id, phrase, began.max(line.began), mask);
                 events.push(LineEvent::Began(line.clone()));
             } else if let Some(line) = self.lines.iter_mut().find(|line| is_back(line)) {
                 line.refresh(phrase);
                 events.push(LineEvent::Changed(line.clone()));
             } else {
-                self.lines.push(TimelineLine::next(last_id, phrase, began));
+                self.lines.push(TimelineLine::next(last_id, phrase, began, mask));
                 events.extend(self.lines.last().cloned().map(LineEvent::Began));
             }
         }

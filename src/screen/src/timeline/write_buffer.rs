@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use base::privacy::mask_cards;
 use capture::screen_text::{FrameText, TileChangeTimes};
 use nix::time::{ClockId, clock_gettime};
 use picture::EncodedImage;
@@ -174,12 +173,12 @@ impl Batch {
         let mut occurrences = Vec::new();
         for (&id, (screen, event)) in &self.lines {
             match event {
-                LineEvent::Began(TimelineLine { phrase, began, ended, .. })
-                | LineEvent::Changed(TimelineLine { phrase, began, ended, .. }) => {
+                LineEvent::Began(TimelineLine { phrase, began, ended, mask, .. })
+                | LineEvent::Changed(TimelineLine { phrase, began, ended, mask, .. }) => {
                     occurrences.push(Occurrence {
                         id,
                         screen: screen.clone(),
-                        text: mask_cards(&phrase.text),
+                        text: mask.apply(&phrase.text),
                         began: wall(began),
                         lasted: ended.map(|ended| Seconds(ended - *began)),
                         place: phrase.area,
