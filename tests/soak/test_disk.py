@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
+from pathlib import Path
 
 import pytest
 from hil.durability import WRITERS, Check
@@ -136,3 +137,13 @@ def test_it_starts_on_a_full_disk(service: Service, stop_method: str) -> None:
     with api.open("POST", "/api/backup") as tar:
         assert b"SHA256SUMS" in tar.read()
     assert "set_aside" not in api.status()["store"]
+
+
+def test_a_released_data_folder_is_migrated_on_a_full_disk(service: Service) -> None:
+    archive = Path(__file__).parents[1] / "released/data/0.1.0.tar.gz"
+    subprocess.run(["tar", "-xf", archive, "-C", service.data, "--strip-components=1", "--exclude=token"], check=True)
+
+    with full_disk(service):
+        api = service.start()
+        assert api.get("/api/chat/result?request_id=first")["response"] == "Good day."
+    assert api.post("/api/eyes/forget", when="all")["forgotten"]["turns"] > 0

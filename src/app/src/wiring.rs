@@ -75,7 +75,7 @@ impl RunningApp {
     ) -> Result<Self, StartError> {
         let config = &settings.config();
         let ring_span = config.replay.span;
-        store.transact(move |db| provenance::migrate(db, ring_span)).await?;
+        store.write_or_defer(move |db| provenance::migrate(db, ring_span)).await?;
         media::init()?;
         let events = EventBus::default();
         let ocr = Ocr::start(&config.ocr.languages)?;

@@ -17,14 +17,12 @@ pub fn is_newer_but_usable(db: &Connection, known: usize) -> bool {
 mod tests {
     use std::collections::BTreeSet;
 
-    use rusqlite_migration::Migrations;
-
     use super::*;
-    use crate::store::{DATABASE_FILE, MIGRATIONS, Store, StoreError};
+    use crate::store::{DATABASE_FILE, MIGRATIONS, Store, StoreError, migrations};
 
     fn at_schema(schema: usize) -> Connection {
         let mut db = Connection::open_in_memory().unwrap();
-        Migrations::from_slice(MIGRATIONS).to_version(&mut db, schema).unwrap();
+        migrations().to_version(&mut db, schema).unwrap();
         db
     }
 

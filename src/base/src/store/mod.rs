@@ -47,14 +47,14 @@ const FULL_SCAN_TIMEOUT: Duration = Duration::from_secs(1800);
 pub const DATABASE_FILE: &str = "afterimage.db";
 const LOCK_FILE: &str = "lock";
 const PRAGMAS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;";
-const MIGRATIONS: &[M<'_>] = &[
-    M::up(include_str!("migrations/001_start.sql")),
-    M::up(include_str!("migrations/002_tasks.sql")),
-    M::up(include_str!("migrations/003_eyes.sql")),
-    M::up(include_str!("migrations/004_recordings.sql")),
-    M::up(include_str!("migrations/005_compatibility.sql")),
-    M::up(include_str!("migrations/006_vault.sql")),
-    M::up(include_str!("migrations/007_provenance.sql")),
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/001_start.sql"),
+    include_str!("migrations/002_tasks.sql"),
+    include_str!("migrations/003_eyes.sql"),
+    include_str!("migrations/004_recordings.sql"),
+    include_str!("migrations/005_compatibility.sql"),
+    include_str!("migrations/006_vault.sql"),
+    include_str!("migrations/007_provenance.sql"),
 ];
 
 #[derive(Debug, thiserror::Error)]
@@ -127,7 +127,7 @@ impl Store {
         open_private(folder, DATABASE_FILE)?;
 
         let file = folder.join(DATABASE_FILE);
-        let connection = connect(&file).map_err(|error| match error {
+        let (connection, deferred) = connect(&file).map_err(|error| match error {
             rusqlite_migration::Error::MigrationDefinition(MigrationDefinitionError::DatabaseTooFarAhead) => {
                 StoreError::TooNew(file)
             }
@@ -140,7 +140,7 @@ impl Store {
         })?;
         Ok(Self(Arc::new(Inner {
             connection: Mutex::new(connection),
-            deferred: Mutex::default(),
+            deferred: Mutex::new(deferred),
             folder: folder.into(),
             last_error: Mutex::default(),
             integrity_check: Once::new(),
@@ -274,7 +274,22 @@ pub fn from_json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite:
         .map_err(|error| rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into()))
 }
 
-fn connect(file: &Path) -> Result<Connection, rusqlite_migration::Error> {
+fn migrations() -> Migrations<'static> {
+    MIGRATIONS.iter().map(|sql| M::up(sql)).collect()
+}
+
+fn schema_version(db: &Connection) -> rusqlite::Result<u32> {
+    db.query_row("PRAGMA user_version", [], |row| row.get(0))
+}
+
+/// Applies the missing migrations within a transaction that may never be committed.
+fn migrate_deferred(db: &Connection) -> rusqlite::Result<()> {
+    MIGRATIONS.iter().skip(schema_version(db)? as usize).try_for_each(|sql| db.execute_batch(sql))?;
+    db.pragma_update(None, "user_version", MIGRATIONS.len() as u32)
+}
+
+/// On a full disk the migrations are deferred, so that the owner can still sign in and make room.
+fn connect(file: &Path) -> Result<(Connection, Vec<DeferredWrite>), rusqlite_migration::Error> {
     let open = |locking: &str| -> rusqlite::Result<Connection> {
         let connection = Connection::open(file)?;
         connection.execute_batch(&format!("PRAGMA locking_mode = {locking}; {PRAGMAS}"))?;
@@ -291,10 +306,17 @@ fn connect(file: &Path) -> Result<Connection, rusqlite_migration::Error> {
         opened => opened?,
     };
     connection.set_prepared_statement_cache_capacity(48);
-    if !compat::is_newer_but_usable(&connection, MIGRATIONS.len()) {
-        Migrations::from_slice(MIGRATIONS).to_latest(&mut connection)?;
+    if compat::is_newer_but_usable(&connection, MIGRATIONS.len()) {
+        return Ok((connection, Vec::new()));
     }
-    Ok(connection)
+    match migrations().to_latest(&mut connection) {
+        Err(rusqlite_migration::Error::RusqliteError { err, .. })
+            if is_disk_full(&err) && schema_version(&connection)? > 0 =>
+        {
+            Ok((connection, vec![Arc::new(migrate_deferred)]))
+        }
+        migrated => migrated.map(|()| (connection, Vec::new())),
+    }
 }
 
 #[cfg(test)]
@@ -320,7 +342,7 @@ mod tests {
         assert_eq!(store.transact(pragma).await.unwrap(), 2, "FULL");
         assert_eq!(folder.path().join(DATABASE_FILE).metadata().unwrap().permissions().mode() & 0o077, 0);
 
-        assert_eq!(switches(&connect(&folder.path().join(DATABASE_FILE)).unwrap()).unwrap(), 1);
+        assert_eq!(switches(&connect(&folder.path().join(DATABASE_FILE)).unwrap().0).unwrap(), 1);
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Reads a file as text, unless it is binary.
 
 use anstream::adapter::strip_str;
-use encoding_rs::Encoding;
+use encoding_rs::{Encoding, UTF_8};
 
 /// How far into a web page its charset declaration is looked for.
 const DECLARATION_BYTES: usize = 4096;
@@ -24,8 +24,8 @@ fn declared(bytes: &[u8]) -> Option<&'static Encoding> {
     let mut tags = head.split('<').skip(1).filter(|tag| tag.starts_with("meta") || tag.starts_with("?xml"));
     let value = tags.find_map(|tag| tag.split_once("charset").or(tag.split_once("encoding")))?.1;
     let label = value.split([' ', '=', '"', '\'', ';', '/', '>']).find(|part| !part.is_empty())?;
-    // A declaration that can be read as ASCII is not in UTF-16, so HTML takes that label to mean UTF-8.
-    Encoding::for_label(label.as_bytes()).map(Encoding::output_encoding)
+    // Bytes that are not UTF-8 belie that label, and a label that reads as ASCII belies UTF-16.
+    Encoding::for_label(label.as_bytes()).filter(|encoding| encoding.output_encoding() != UTF_8)
 }
 
 fn is_non_text(character: char) -> bool {
@@ -35,7 +35,7 @@ fn is_non_text(character: char) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use encoding_rs::{ISO_8859_2, SHIFT_JIS, UTF_8, WINDOWS_1251, WINDOWS_1252};
+    use encoding_rs::{ISO_8859_2, SHIFT_JIS, WINDOWS_1251, WINDOWS_1252};
 
     use super::*;
 
@@ -67,11 +67,11 @@ mod tests {
             ("<meta charset=\"ISO-8859-2\">", ISO_8859_2, "Łódź"),
             ("<META http-equiv=Content-Type content='text/html; charset=latin2'>", ISO_8859_2, "Łódź"),
             ("<meta charset=latin2>", UTF_8, "Łódź"),
+            ("<meta charset=utf-8>", WINDOWS_1252, "café"),
         ] {
             let page = format!("{label}{word}");
             assert_eq!(read(&encoding.encode(&page).0).unwrap(), page);
         }
-        assert_eq!(read(&WINDOWS_1252.encode("<meta charset=utf-8>café").0), None);
     }
 
     #[test]
