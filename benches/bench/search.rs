@@ -21,7 +21,7 @@ const BATCH: usize = 2000;
 const MONTH_SECONDS: f64 = 30.0 * 8.0 * 3600.0;
 const METHOD: &str = "\
 The lines are dictionary words by Zipf's law, of the length and at the pace measured above, written by the product's own
-code. A query is one to three words of a stored line; one in four has a slip, and one in four names a time. It is timed
+code. A query is one to three words of a stored line; one in four has a typo, and one in four names a time. It is timed
 through HTTP. The baseline is SQLite's LIKE for one of those words. The month is thirty days of eight hours.";
 
 /// The rate at which the timeline gained text in a measured run.

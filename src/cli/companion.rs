@@ -4,6 +4,8 @@ use anyhow::Result;
 use clap::Subcommand;
 use protocol::PairingCode;
 use protocol::status::CompanionStatus;
+use serde::Deserialize;
+use serde_json::Value;
 
 use super::client::Client;
 use super::terminal::status_line;
@@ -18,10 +20,17 @@ pub enum CompanionCommand {
     Revoke,
 }
 
+/// The part stays JSON, so that `--json` prints the fields of a newer service too.
+#[derive(Deserialize)]
+struct StatusResponse {
+    companion: Value,
+}
+
 pub async fn run(client: &Client, command: Option<CompanionCommand>) -> Result<()> {
     match command.unwrap_or(CompanionCommand::Status) {
         CompanionCommand::Status => {
-            client.print(&client.json(client.get("api/status")).await?["companion"], describe)
+            let StatusResponse { companion } = client.fetch(client.get("api/status")).await?;
+            client.print(&companion, describe)
         }
         CompanionCommand::Pair => client.show(client.post("api/tokens/companion"), describe_code).await,
         CompanionCommand::Revoke => {

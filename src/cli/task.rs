@@ -8,6 +8,7 @@ use protocol::{
     ChatEvent, Episode, EpisodeStep, Event, GoalRequest, RespondRequest, TaskId, TaskList, TaskState,
     TaskView,
 };
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::client::{Client, JsonLines, parse};
@@ -116,10 +117,15 @@ fn describe_episode(Episode { task, steps }: &Episode) -> String {
     describe(task, steps)
 }
 
+#[derive(Deserialize)]
+struct FailedCall {
+    error: String,
+}
+
 fn describe(task: &TaskView, steps: &[EpisodeStep]) -> String {
     let heading = format!("{:>4}  {:<10}  {}\n", task.id, task.state, task.goal);
     let steps = steps.iter().map(|EpisodeStep { step, .. }| {
-        let error = step.result["error"].as_str().map(|error| format!(": {error}")).unwrap_or_default();
+        let error = parse(&step.result).map(|FailedCall { error }| format!(": {error}")).unwrap_or_default();
         format!("{} {}{error}", step.tool, step.arguments)
     });
     let remarks = task.pending_action.iter().map(|action| &action.message).chain(&task.result).cloned();

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use agents::tools::has_failed;
+use agents::tools::VIDEO_ANALYZER;
 use anyhow::{Context, Result};
 use clap::Args;
+use library::analysis::AnalysisState;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -34,6 +35,11 @@ struct Tool {
     parameters: Value,
 }
 
+#[derive(Deserialize)]
+struct AnalysisOutcome {
+    state: AnalysisState,
+}
+
 pub async fn run(client: &Client, ToolArgs { name, arguments }: ToolArgs) -> Result<()> {
     let listing = client.json(client.get("api/tools")).await?;
     let Some(name) = name else {
@@ -46,7 +52,8 @@ pub async fn run(client: &Client, ToolArgs { name, arguments }: ToolArgs) -> Res
     let result = client.json(request.body(request_body(&arguments, schema)?)).await?;
     drop(waiting);
     print_json(&result)?;
-    anyhow::ensure!(!has_failed(&name, &result), "nothing could be analysed");
+    let has_failed = matches!(parse(&result), Ok(AnalysisOutcome { state: AnalysisState::Failed }));
+    anyhow::ensure!(!(name == VIDEO_ANALYZER && has_failed), "nothing could be analysed");
     Ok(())
 }
 

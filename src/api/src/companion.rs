@@ -2,6 +2,7 @@
 
 use axum::extract::Request;
 use axum::{Extension, Json};
+use base::text::truncate_chars;
 use futures_util::{StreamExt, TryStreamExt};
 use protocol::companion::{CompanionCode, CompanionReport, CompanionToken, PendingFileResponse};
 use protocol::status::CompanionStatus;
@@ -14,7 +15,7 @@ use crate::input::{Body, PathParam, Query};
 use crate::server::Peer;
 use crate::{AppState, Routes};
 
-const MAX_REFUSAL_CHARACTERS: usize = 200;
+const MAX_REFUSAL_CHARS: usize = 200;
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -70,7 +71,7 @@ async fn hand_over(
     request: Request,
 ) -> JsonResult<CompanionStatus> {
     let response = match refusal {
-        Some(why) => FileResponse::Refused(why.chars().take(MAX_REFUSAL_CHARACTERS).collect()),
+        Some(why) => FileResponse::Refused(truncate_chars(&why, MAX_REFUSAL_CHARS)),
         None => {
             FileResponse::File(request.into_body().into_data_stream().map_err(std::io::Error::other).boxed())
         }

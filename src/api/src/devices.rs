@@ -13,7 +13,7 @@ use crate::error::{ApiError, JsonResult};
 use crate::input::Body;
 use crate::{AppState, Routes};
 
-const MAX_TYPED_CHARACTERS: usize = 200;
+const MAX_TYPED_CHARS: usize = 200;
 
 #[derive(Serialize, ToSchema)]
 struct SpeakerTestResponse {
@@ -57,8 +57,8 @@ async fn keyboard(
     Body(KeyboardTestRequest { text }): Body<KeyboardTestRequest>,
 ) -> JsonResult<KeyboardTestResponse> {
     let characters = text.chars().count();
-    if !(1..=MAX_TYPED_CHARACTERS).contains(&characters) {
-        return Err(ApiError::invalid(format!("text must have 1 to {MAX_TYPED_CHARACTERS} characters")));
+    if !(1..=MAX_TYPED_CHARS).contains(&characters) {
+        return Err(ApiError::invalid(format!("text must have 1 to {MAX_TYPED_CHARS} characters")));
     }
     app.unless_stopping(app.peripherals.test_keyboard(&text)).await??;
     tracing::info!(characters, "keyboard: typed a self-test");

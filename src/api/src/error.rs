@@ -11,6 +11,7 @@ use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use base::store::StoreError;
+use base::text::truncate_chars;
 use capture::CaptureError;
 use library::memory::MemoryError;
 use library::recording::ClipError;
@@ -18,7 +19,7 @@ use protocol::{ErrorInfo, ErrorResponse};
 use screen::eyes::EyesError;
 
 /// A message may quote the request, which may be a megabyte long.
-const MAX_MESSAGE_CHARACTERS: usize = 600;
+const MAX_MESSAGE_CHARS: usize = 600;
 const RETRY_AFTER: Duration = Duration::from_secs(2);
 
 pub type JsonResult<T> = Result<Json<T>, ApiError>;
@@ -33,7 +34,7 @@ pub struct ApiError {
 
 impl ApiError {
     pub fn new(status: StatusCode, code: &str, message: impl ToString) -> Self {
-        let message: String = message.to_string().chars().take(MAX_MESSAGE_CHARACTERS).collect();
+        let message = truncate_chars(&message.to_string(), MAX_MESSAGE_CHARS);
         Self { status, failure: ErrorInfo::new(code, message), retry_after: None }
     }
 

@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use agents::tools::{Access, CallContext, ToolListing, has_failed};
+use agents::tools::{Access, CallContext, ToolListing};
 use app::App;
 use app::access::{AccessRole, Principal};
 use axum::Extension;
@@ -122,7 +122,7 @@ impl ServerHandler for McpHandler {
             () = relay_progress(messages, &client) => Err(ApiError::conflict("cancelled", "the call was cancelled")),
         };
         let failed = |error: ApiError| CallToolResult::error(vec![ContentBlock::text(error.to_string())]);
-        Ok(outcome.map_or_else(failed, |output| to_mcp_result(&request.name, output)).into())
+        Ok(outcome.map_or_else(failed, to_mcp_result).into())
     }
 }
 
@@ -146,11 +146,11 @@ fn to_mcp_tool(ToolListing { spec, access, .. }: ToolListing) -> Tool {
         .annotate(ToolAnnotations::new().read_only(access == Access::Reads))
 }
 
-fn to_mcp_result(tool: &str, ToolOutput { json, images, .. }: ToolOutput) -> CallToolResult {
+fn to_mcp_result(ToolOutput { json, images, has_failed, .. }: ToolOutput) -> CallToolResult {
     let images = images.into_iter().flat_map(|ModelImage { label, image, .. }| {
         let block = ContentBlock::image(BASE64_STANDARD.encode(image.bytes), image.format.media_type());
         [ContentBlock::text(label), block]
     });
     let content = std::iter::once(ContentBlock::text(json.to_string())).chain(images).collect();
-    if has_failed(tool, &json) { CallToolResult::error(content) } else { CallToolResult::success(content) }
+    if has_failed { CallToolResult::error(content) } else { CallToolResult::success(content) }
 }

@@ -36,7 +36,7 @@ const MAX_CONNECTIONS: usize = 512;
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
 /// Drops a client that accepts no data, because it has stopped reading or has vanished.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(60);
-/// How long a client that is still sending has to read its response and disconnect.
+/// A client that is still sending has this long to read its response and disconnect.
 const LINGER_TIMEOUT: Duration = Duration::from_secs(5);
 const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
 const TLS_HANDSHAKE: u8 = 0x16;
@@ -54,7 +54,7 @@ pub enum ListenError {
 pub struct Peer {
     pub address: IpAddr,
     pub is_local: bool,
-    /// Whether the client used plain HTTP where TLS is required.
+    /// The client used plain HTTP where TLS is required.
     pub lacks_tls: bool,
 }
 

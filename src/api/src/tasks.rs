@@ -78,7 +78,7 @@ async fn episode(app: AppState, id: TaskPath) -> JsonResult<Episode> {
     let task = app.tasks.get(path_params(id)?).await?;
     let steps = Episodes(app.store.clone()).steps(task.id).await?.into_iter().map(|step| {
         let url = |side| format!("/api/tasks/{}/episode/{}/{side}", task.id, step.id);
-        let (before_url, after_url) = step.has_pictures.then(|| (url("before"), url("after"))).unzip();
+        let (before_url, after_url) = step.has_images.then(|| (url("before"), url("after"))).unzip();
         EpisodeStep { step, before_url, after_url }
     });
     Ok(Json(Episode { steps: steps.collect(), task }))

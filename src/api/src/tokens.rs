@@ -1,6 +1,6 @@
 //! `/api/tokens` and `/api/pairing` let the owner issue and revoke tokens and pairing codes.
 
-use app::access::token::LesserToken;
+use app::access::token::ScopedToken;
 use app::access::{AccessRole, PairingOffer};
 use axum::Json;
 use axum::http::{HeaderMap, header};
@@ -62,14 +62,14 @@ async fn rotate(
 /// Make a read-only token, in place of any earlier one
 #[utoipa::path(post, path = "/api/tokens/read-only", responses((status = OK, body = NewToken)))]
 async fn make_read_only(app: AppState) -> JsonResult<NewToken> {
-    let token = app.access.issue(LesserToken::ReadOnly).await?;
+    let token = app.access.issue(ScopedToken::ReadOnly).await?;
     Ok(Json(NewToken { token: token.expose().into() }))
 }
 
 /// Revoke the read-only token
 #[utoipa::path(delete, path = "/api/tokens/read-only", responses((status = OK, body = TokensResponse)))]
 async fn revoke_read_only(app: AppState) -> JsonResult<TokensResponse> {
-    app.access.revoke(LesserToken::ReadOnly).await?;
+    app.access.revoke(ScopedToken::ReadOnly).await?;
     Ok(list(app).await)
 }
 
@@ -83,7 +83,7 @@ async fn pair_companion(app: AppState) -> Json<PairingCode> {
 /// Revoke the companion's token
 #[utoipa::path(delete, path = "/api/tokens/companion", responses((status = OK, body = TokensResponse)))]
 async fn revoke_companion(app: AppState) -> JsonResult<TokensResponse> {
-    app.access.revoke(LesserToken::Companion).await?;
+    app.access.revoke(ScopedToken::Companion).await?;
     Ok(list(app).await)
 }
 

@@ -9,7 +9,7 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use base::evidence::ProgressReporter;
 use futures_util::{StreamExt, stream};
-use library::vault::{AddedDocument, Document, ReadError, Upload, Vault, VaultError, VaultMatch};
+use library::vault::{AddedDocument, Document, DocumentError, Upload, Vault, VaultError, VaultMatch};
 use protocol::status::VaultTotals;
 use protocol::{DocumentId, ErrorInfo};
 use serde::{Deserialize, Serialize};
@@ -176,7 +176,7 @@ impl From<VaultError> for ApiError {
             Full | DiskFull => Self::conflict("vault_full", error),
             Busy => Self::busy(error),
             Stopping => Self::unavailable("stopping", error),
-            Unreadable(ReadError::Internal(_)) | Disk(_) => Self::unavailable("vault_failed", error),
+            Unreadable(DocumentError::Internal(_)) | Disk(_) => Self::unavailable("vault_failed", error),
             Unreadable(_) => Self::new(StatusCode::BAD_REQUEST, "unreadable", error),
             Store(error) => error.into(),
         }

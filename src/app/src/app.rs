@@ -47,7 +47,7 @@ pub struct App {
     pub ocr: Ocr,
     pub pause: PrivacyPause,
     pub peripherals: Peripherals,
-    /// Whether a request may have its tool results delivered in stages.
+    /// A request may have its tool results delivered in stages.
     pub progressive: bool,
     pub recordings: Arc<Recordings>,
     pub replay: Arc<Replay>,

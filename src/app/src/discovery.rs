@@ -13,7 +13,7 @@ use std::sync::Arc;
 use base::config::{Config, Secret};
 use base::disk;
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
 use crate::access::token::TokenError;
 use crate::access::{AccessControl, token};
@@ -25,6 +25,12 @@ const SYSTEM_RUNTIME_FOLDER: &str = "/run/afterimage";
 pub struct LocalService {
     pub url: String,
     pub token: Secret,
+}
+
+#[derive(Serialize, Deserialize)]
+struct FileContent {
+    token: String,
+    url: String,
 }
 
 /// Rewrites the discovery file whenever the owner's token changes, until it is dropped.
@@ -83,8 +89,8 @@ impl LocalService {
         let write = || -> io::Result<DiscoveryFile> {
             disk::create_private_dir(&folder)?;
             let path = folder.join(DISCOVERY_FILE);
-            let json = json!({"url": self.url, "token": self.token.expose()});
-            let file = disk::write_private(&path, json.to_string().as_bytes())?;
+            let content = FileContent { token: self.token.expose().into(), url: self.url.clone() };
+            let file = disk::write_private(&path, &serde_json::to_vec(&content)?)?;
             file.lock()?;
             Ok(DiscoveryFile { path, file })
         };
@@ -116,6 +122,6 @@ fn read(path: &Path) -> Option<LocalService> {
     let file = File::open(path)
         .ok()
         .filter(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))?;
-    let json: Value = serde_json::from_reader(io::BufReader::new(file)).ok()?;
-    Some(LocalService { url: json["url"].as_str()?.to_owned(), token: Secret::new(json["token"].as_str()?) })
+    let FileContent { token, url } = serde_json::from_reader(io::BufReader::new(file)).ok()?;
+    Some(LocalService { url, token: Secret::new(&token) })
 }

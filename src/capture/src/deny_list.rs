@@ -18,7 +18,7 @@ pub struct SharedDenyList(Arc<Mutex<Arc<DenyList>>>);
 
 pub struct DenyList {
     phrases: Vec<(String, FuzzyPhrase)>,
-    /// Whether denied screens are also withheld from models and the API.
+    /// Denied screens are also withheld from models and the API.
     pub is_strict: bool,
     /// The version starts at one, and grows with each change of the list.
     version: u32,

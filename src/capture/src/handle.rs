@@ -8,6 +8,7 @@ use base::clock::{Heartbeat, Timestamp};
 use base::config::{self, Config};
 use base::events::EventBus;
 use base::privacy::{CaptureEpoch, PrivacyPause};
+use base::text::truncate_chars;
 use protocol::ScreenName;
 use protocol::status::ScreenStatus;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -77,7 +78,7 @@ impl Capture {
     pub fn screen(&self, name: &str) -> Result<&Screen, CaptureError> {
         self.screens().find(|screen| screen.name == *name).ok_or_else(|| {
             let known: Vec<_> = self.screen_names().map(ScreenName::as_str).collect();
-            CaptureError::UnknownScreen { name: name.chars().take(64).collect(), known: known.join(", ") }
+            CaptureError::UnknownScreen { name: truncate_chars(name, 64), known: known.join(", ") }
         })
     }
 

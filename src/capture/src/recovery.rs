@@ -47,7 +47,7 @@ pub enum Effect {
 #[derive(Debug, Default)]
 pub struct Recovery {
     open: bool,
-    /// Whether frames have come since the last flush.
+    /// Frames have come since the last flush.
     flowing: bool,
     /// The time since which frames have been expected, or `None` while a fault explains their absence.
     expected_since: Option<Timestamp>,

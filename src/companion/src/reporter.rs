@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use protocol::companion::CompanionReport;
 
 use crate::client::{Client, retry_delays};
+use crate::selection::SelectionError;
 use crate::terminal::{Terminal, pluralize};
 use crate::watch::SharedState;
 
@@ -48,7 +49,7 @@ pub fn run(client: &Client, shared: &SharedState, terminal: &Terminal) -> anyhow
 fn wait_for_report(
     shared: &SharedState,
     sent: Option<&CompanionReport>,
-) -> (Option<CompanionReport>, Option<&'static str>) {
+) -> (Option<CompanionReport>, Option<SelectionError>) {
     let due = Instant::now() + HEARTBEAT_INTERVAL;
     let mut state = shared.state.lock();
     loop {
@@ -62,7 +63,7 @@ fn wait_for_report(
 }
 
 /// Titles and file names are left out, since the box would read them off the screen whatever is in front.
-fn status_line(report: &CompanionReport, selection_problem: Option<&str>) -> String {
+fn status_line(report: &CompanionReport, selection_problem: Option<SelectionError>) -> String {
     let windows = pluralize(report.windows().count(), "window");
     match selection_problem {
         _ if report.locked == Some(true) => "Reporting only that the screen is locked".into(),

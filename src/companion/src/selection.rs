@@ -3,7 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use protocol::companion::{MAX_NAME_CHARS, truncate};
+use protocol::companion::MAX_NAME_CHARS;
+use protocol::text::truncate_chars;
 use ring::rand::{SystemRandom, generate};
 
 /// A set of selected files. The box refers to a file only by this `id` and its index in `paths`.
@@ -11,6 +12,33 @@ use ring::rand::{SystemRandom, generate};
 pub struct Selection {
     pub id: String,
     pub paths: Vec<PathBuf>,
+}
+
+/// Each message tells the user why no files are reported.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[allow(dead_code, reason = "each platform has only some of these")]
+pub enum SelectionError {
+    /// A truncated selection would look complete, so a selection over the limit is not reported at all.
+    #[error("more than 100 files are selected")]
+    TooMany,
+    #[error("this file manager does not tell them")]
+    Inaccessible,
+    #[error("their folder is not certain")]
+    UncertainFolder,
+    #[error("switch Thunar to its list view")]
+    NeedsListView,
+    #[error("switch Files to its grid view")]
+    NeedsGridView,
+    #[error("the window shows more than one folder")]
+    SeveralFolders,
+    #[error("some are scrolled out of sight")]
+    OutOfSight,
+    #[error("some are in an unfolded subfolder")]
+    InSubfolder,
+    #[error("Explorer does not tell them")]
+    NoBrowser,
+    #[error("they are not files on a disk")]
+    NotOnDisk,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
@@ -45,7 +73,7 @@ impl Selection {
 }
 
 pub fn name_of(path: &Path) -> String {
-    truncate(&path.file_name().unwrap_or_default().to_string_lossy(), MAX_NAME_CHARS)
+    truncate_chars(&path.file_name().unwrap_or_default().to_string_lossy(), MAX_NAME_CHARS)
 }
 
 /// A symlink does not count, since it may lead to something that the user never saw.

@@ -7,7 +7,7 @@ use std::thread;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use protocol::companion::truncate;
+use protocol::text::truncate_chars;
 
 /// A line that wraps cannot be overwritten.
 const STATUS_WIDTH: usize = 79;
@@ -16,10 +16,10 @@ const STATUS_WIDTH: usize = 79;
 pub struct Terminal(Arc<Mutex<TerminalState>>);
 
 struct TerminalState {
-    /// Whether stdout is a terminal. A file or a pipe gets each status as a line of its own.
+    /// Stdout is a terminal. A file or a pipe gets each status as a line of its own.
     is_tty: bool,
     status: String,
-    /// Whether a question or a fatal error occupies the bottom line.
+    /// A question or a fatal error occupies the bottom line.
     is_status_hidden: bool,
 }
 
@@ -91,7 +91,7 @@ impl TerminalState {
 
     fn draw_status(&self) {
         if self.is_tty && !self.is_status_hidden {
-            print(&truncate(&self.status, STATUS_WIDTH));
+            print(&truncate_chars(&self.status, STATUS_WIDTH));
         }
     }
 }

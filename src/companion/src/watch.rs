@@ -14,7 +14,7 @@ use crate::state::{DesktopState, Window};
 use crate::terminal::Terminal;
 
 const WINDOW_POLL_INTERVAL: Duration = Duration::from_millis(100);
-/// How often other programs are queried. When a lock is reported, the box drops the preceding second.
+/// Other programs are queried this often. When a lock is reported, the box drops the preceding second.
 const READER_POLL_INTERVAL: Duration = Duration::from_millis(200);
 const REOPEN_DELAY: Duration = Duration::from_secs(5);
 

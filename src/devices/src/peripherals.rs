@@ -10,7 +10,7 @@ use crate::audio::{Microphone, SoundCard, Speaker};
 use crate::health::status_of;
 use crate::hid::Hid;
 use crate::light::Light;
-use crate::worker::{Driver, Worker};
+use crate::worker::{DeviceHandle, Worker};
 use crate::{DeviceState, DeviceStatus, button};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,7 +27,7 @@ pub struct Peripherals {
     pub card: Arc<SoundCard>,
     pub light: Arc<Light>,
     pub hid: Arc<Hid>,
-    button: Driver,
+    button: DeviceHandle,
 }
 
 impl Peripherals {

@@ -18,12 +18,12 @@ const MAX_SLEEP: Duration = Duration::from_secs(1);
 const STOP_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// A peripheral's health, and its thread unless the peripheral is turned off.
-pub struct Driver {
+pub struct DeviceHandle {
     pub health: Health,
     pub worker: Option<Worker>,
 }
 
-impl Driver {
+impl DeviceHandle {
     /// Runs `work` on a new thread if there is a `device`, and otherwise reports the peripheral as off.
     pub fn start<D: Send + 'static>(
         name: &'static str,

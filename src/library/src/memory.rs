@@ -30,7 +30,7 @@ pub enum MemoryError {
 
 pub struct Memory {
     pub search: Arc<Search>,
-    /// How much of the screen's past could be seen when a passage was saved.
+    /// This much of the screen's past could be seen when a passage was saved.
     pub ring_span: Duration,
 }
 

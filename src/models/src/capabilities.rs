@@ -14,12 +14,12 @@ pub struct Capabilities {
     pub tools: bool,
     pub vision: bool,
     pub audio: bool,
-    /// Whether the host accepts video files. Unlike the other flags, this is never assumed.
+    /// The host accepts video files. Unlike the other flags, this is never assumed.
     pub video: bool,
     pub context_tokens: Option<u32>,
-    /// Whether the host left vision unstated, so that `vision` holds only until it refuses an image.
+    /// The host left vision unstated, so `vision` holds only until it refuses an image.
     pub(super) vision_assumed: bool,
-    /// Whether the host can constrain a reply to a JSON schema, which llama-server always can.
+    /// The host can constrain a reply to a JSON schema, which llama-server always can.
     pub(super) json_schema: bool,
     pub(super) system_role: bool,
     pub(super) slots: usize,

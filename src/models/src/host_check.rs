@@ -40,7 +40,7 @@ pub struct CancelCheck {
     pub drain: Drain,
 }
 
-/// What a host's own metrics showed when a request was cancelled.
+/// A host's own metrics showed this when a request was cancelled.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Drain {
     /// The host was idle, then active, and idle again this long after the cancellation.

@@ -153,7 +153,7 @@ pub enum MediaPart {
 #[derive(Debug, Clone)]
 pub struct VideoOptions {
     pub reply_schema: Value,
-    /// Whether the caller can retry with a shorter interval. If so, that is preferred to the fallback host,
+    /// The caller can retry with a shorter interval. If so, that is preferred to the fallback host,
     /// and a timeout does not count as a host failure.
     pub can_split: bool,
     /// Counts every request that is sent.

@@ -106,7 +106,7 @@ fn gutters_at(x: u32, rows: &TextBlock) -> Vec<Gutter> {
 struct GutterSides<'a> {
     left: Vec<&'a Phrase>,
     right: Vec<&'a Phrase>,
-    /// Whether most rows have other phrases further left, so that `left` holds their values.
+    /// Most rows have other phrases further left, so `left` holds their values.
     has_values: bool,
 }
 

@@ -18,7 +18,7 @@ const MAX_DOUBTS: usize = 4;
 pub struct Phrase {
     pub text: String,
     pub area: Rect,
-    /// Whether this is the selected or focused item.
+    /// This is the selected or focused item.
     pub is_highlighted: bool,
     pub words: Vec<Word>,
 }

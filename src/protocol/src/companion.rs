@@ -91,7 +91,3 @@ pub struct FileRequest {
     /// Into the report's `selected`.
     pub index: usize,
 }
-
-pub fn truncate(text: &str, max_chars: usize) -> String {
-    text.chars().take(max_chars).collect()
-}

@@ -72,6 +72,7 @@ id!(
 id!(DocumentId(i64));
 id!(PassageId(i64));
 id!(WatchId(i64));
+id!(ObservationId(str));
 id!(RecordingId(str));
 id!(RequestId(str));
 id!(ScreenName(str));

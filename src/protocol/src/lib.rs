@@ -19,6 +19,7 @@ mod recording;
 mod sql;
 pub mod status;
 mod task;
+pub mod text;
 mod time;
 mod tool_result;
 mod word_enum;

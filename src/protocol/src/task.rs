@@ -92,5 +92,5 @@ pub struct RecordedStep {
     pub arguments: Value,
     pub result: Value,
     #[serde(skip)]
-    pub has_pictures: bool,
+    pub has_images: bool,
 }

@@ -2,6 +2,7 @@
 
 use base::config::SpeechHostConfig;
 use base::http::{CONNECT_TIMEOUT, http_client, read_body, root_cause, summarise_body};
+use base::text::truncate_chars;
 use parking_lot::Mutex;
 use protocol::Seconds;
 use protocol::status::{SpeechHostState, SpeechHostStatus, SpeechRole};
@@ -19,7 +20,7 @@ pub struct SpeechError {
     pub(super) cause: String,
 }
 
-/// Why an exchange failed. A message may quote the host, and so must be redacted before it is shown.
+/// The message of a failed exchange may quote the host, and so must be redacted before it is shown.
 #[derive(Debug, thiserror::Error)]
 pub enum ExchangeError {
     #[error("no reply within {0}")]
@@ -63,7 +64,7 @@ impl SpeechClient {
         let outcome = outcome.map_err(|error| {
             let cause = error.to_string();
             let cause = self.config.api_key.as_ref().map_or(cause.clone(), |key| key.redact(&cause));
-            let cause = cause.chars().take(MAX_CAUSE_CHARS).collect();
+            let cause = truncate_chars(&cause, MAX_CAUSE_CHARS);
             SpeechError { backend: format!("the {} host {}", self.role, self.config.endpoint), cause }
         });
         let summary = outcome.as_ref().map(drop).map_err(Clone::clone);

@@ -1,6 +1,7 @@
 //! Transcribes speech on an STT host.
 
 use base::config::{OPENAI_STT_MODEL, SpeechEndpoint, SpeechHostConfig};
+use base::text::truncate_chars;
 use devices::audio::SampleRate;
 use protocol::status::{SpeechHostStatus, SpeechRole};
 use reqwest::multipart::{Form, Part};
@@ -70,7 +71,7 @@ impl Stt {
 
 /// Removes Whisper's descriptions of what is not speech: `[BLANK_AUDIO]`, `(coughs)`, `*beep*`.
 fn clean_transcript(transcript: &str) -> String {
-    let mut kept: String = transcript.chars().take(MAX_TRANSCRIPT_CHARS).collect();
+    let mut kept = truncate_chars(transcript, MAX_TRANSCRIPT_CHARS);
     for (opener, closer) in [('[', ']'), ('(', ')'), ('*', '*')] {
         while let Some((before, rest)) = kept.split_once(opener)
             && let Some((_, after)) =

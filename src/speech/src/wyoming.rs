@@ -18,16 +18,16 @@ use crate::wav;
 const CHUNK_SAMPLES: usize = 4096;
 
 pub async fn transcribe(address: &str, options: Value, samples: &[i16]) -> io::Result<String> {
-    let mut peer = Peer::connect(address).await?;
+    let mut connection = Connection::connect(address).await?;
     let format = json!({"rate": SampleRate::INPUT.hertz(), "width": 2, "channels": 1});
-    peer.send("transcribe", &options, &[]).await?;
-    peer.send("audio-start", &format, &[]).await?;
+    connection.send("transcribe", &options, &[]).await?;
+    connection.send("audio-start", &format, &[]).await?;
     for chunk in samples.chunks(CHUNK_SAMPLES) {
-        peer.send("audio-chunk", &format, &to_bytes(chunk)).await?;
+        connection.send("audio-chunk", &format, &to_bytes(chunk)).await?;
     }
-    peer.send("audio-stop", &json!({}), &[]).await?;
+    connection.send("audio-stop", &json!({}), &[]).await?;
     loop {
-        let (WyomingEvent { kind, data, .. }, _) = peer.receive().await?;
+        let (WyomingEvent { kind, data, .. }, _) = connection.receive().await?;
         if kind == "transcript" {
             return Ok(data.get("text").and_then(Value::as_str).unwrap_or_default().to_owned());
         }
@@ -35,12 +35,12 @@ pub async fn transcribe(address: &str, options: Value, samples: &[i16]) -> io::R
 }
 
 pub async fn synthesize(address: &str, request: Value) -> io::Result<(Vec<u8>, PcmFormat)> {
-    let mut peer = Peer::connect(address).await?;
-    peer.send("synthesize", &request, &[]).await?;
+    let mut connection = Connection::connect(address).await?;
+    connection.send("synthesize", &request, &[]).await?;
     let mut frames = Vec::new();
     let mut format = None;
     loop {
-        let (WyomingEvent { kind, data, .. }, payload) = peer.receive().await?;
+        let (WyomingEvent { kind, data, .. }, payload) = connection.receive().await?;
         match kind.as_str() {
             "audio-chunk" => {
                 frames.extend(payload);
@@ -72,9 +72,9 @@ struct WyomingEvent {
 const TRUNCATED: &str = "it hung up, or sent too much";
 
 /// A connection that reads a bounded number of bytes in all, whatever lengths the server announces.
-struct Peer<S>(tokio::io::Take<S>);
+struct Connection<S>(tokio::io::Take<S>);
 
-impl Peer<BufReader<TcpStream>> {
+impl Connection<BufReader<TcpStream>> {
     async fn connect(address: &str) -> io::Result<Self> {
         let stream = TcpStream::connect(address).await?;
         stream.set_nodelay(true)?;
@@ -88,7 +88,7 @@ impl Peer<BufReader<TcpStream>> {
     }
 }
 
-impl<S: AsyncBufRead + Unpin> Peer<S> {
+impl<S: AsyncBufRead + Unpin> Connection<S> {
     async fn receive(&mut self) -> io::Result<(WyomingEvent, Vec<u8>)> {
         let mut line = Vec::new();
         self.0.read_until(b'\n', &mut line).await?;

@@ -9,7 +9,7 @@
 
 use base::evidence::Provenance;
 use base::privacy::WITHHELD;
-use base::store::provenance::Owner;
+use base::store::provenance::ProvenanceTable;
 use base::store::{Store, StoreError};
 use models::Message;
 use protocol::{SimpleResult, TaskId, Trust};
@@ -30,7 +30,7 @@ pub struct AgentContext {
     /// The trust of the least trusted message.
     pub trust: Trust,
     marker: Option<RunMarker>,
-    /// Whether this run has seen a denied screen, which anything that the model says afterwards may quote.
+    /// This is true once the run has seen a denied screen, which anything that the model says afterwards may quote.
     pub is_withholding: bool,
 }
 
@@ -52,8 +52,8 @@ impl AgentContext {
             let mut select =
                 db.prepare("SELECT content, calls, call_id FROM backend_messages ORDER BY position")?;
             let messages: Vec<_> = select.query_map([], Message::from_columns)?.collect::<Result<_, _>>()?;
-            let trust = (0..messages.len() as i64).try_fold(Trust::User, |least, position| {
-                Owner::BackendMessage.trust(db, position).map(|trust| trust.max(least))
+            let trust = (0..messages.len() as i64).try_fold(Trust::User, |worst, position| {
+                ProvenanceTable::BackendMessage.trust(db, position).map(|trust| trust.max(worst))
             })?;
             let marker = db.query_row("SELECT task_id, is_paused FROM backend_run", [], |row| {
                 Ok(if row.get(1)? { RunMarker::Paused } else { RunMarker::Running }(TaskId(row.get(0)?)))
@@ -132,7 +132,7 @@ impl AgentContext {
                 let (content, calls, call_id) = message.to_columns();
                 let insert = "INSERT INTO backend_messages VALUES (?, ?, ?, ?)";
                 db.execute(insert, (position, content, calls, call_id))?;
-                Owner::BackendMessage.record(db, position, &provenance)?;
+                ProvenanceTable::BackendMessage.record(db, position, &provenance)?;
             }
             db.execute("DELETE FROM backend_run", [])?;
             if let Some(marker @ (RunMarker::Running(task) | RunMarker::Paused(task))) = marker {

@@ -37,7 +37,7 @@ pub struct LoopGuard {
     budget: TasksConfig,
     steps: u32,
     has_warned_of_budget: bool,
-    /// How often each call has had each result, since the screen last changed.
+    /// This counts each pair of a call and its result since the screen last changed.
     repeats: HashMap<String, u32>,
     idle_actions: u32,
     parse_failures: u32,
@@ -78,10 +78,15 @@ impl LoopGuard {
         check_limit(self.parse_failures, MAX_PARSE_FAILURES, warning, InterruptReason::ParseFailures)
     }
 
-    pub fn after_call(&mut self, tool: &str, arguments: &Value, result: &Value) -> GuardAction {
+    pub fn after_call(
+        &mut self,
+        tool: &str,
+        arguments: &Value,
+        result: &Value,
+        screen_changed: Option<bool>,
+    ) -> GuardAction {
         self.parse_failures = 0;
-        let has_changed = result["screen_changed"].as_bool();
-        match has_changed {
+        match screen_changed {
             Some(true) => {
                 self.repeats.clear();
                 self.idle_actions = 0;
@@ -94,7 +99,7 @@ impl LoopGuard {
         *repeats += 1;
         let repeated = "That call has given that result before. Do something else, or the task ends.";
         let idle = "Your actions are not changing the screen. Do something else, or the task ends.";
-        let by_idleness = match has_changed {
+        let by_idleness = match screen_changed {
             Some(false) => {
                 check_limit(self.idle_actions, MAX_IDLE_ACTIONS, idle, InterruptReason::NoProgress)
             }
@@ -151,7 +156,7 @@ mod tests {
         let mut guard = guard();
         trace(presses.iter().enumerate().map(|(id, (key, changed))| {
             let result = json!({"screen_changed": changed, "then": {"observation_id": id}});
-            guard.after_call("press", &json!({"key": key, "observation_id": id}), &result)
+            guard.after_call("press", &json!({"key": key, "observation_id": id}), &result, Some(*changed))
         }))
     }
 
@@ -167,7 +172,7 @@ mod tests {
     fn parse_failures_count_in_a_row() {
         let mut guard = guard();
         guard.after_parse_failure();
-        guard.after_call("look", &json!({}), &json!({}));
+        guard.after_call("look", &json!({}), &json!({}), None);
         assert_eq!(trace([(); 3].map(|()| guard.after_parse_failure())), ".!parse_failures");
     }
 

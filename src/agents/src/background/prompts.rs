@@ -16,7 +16,7 @@ const FAILED_PREFIX: &str = "FAILED";
 
 const VERIFY_HINT: &str = "Completion is not confirmed, and what was sent cannot be taken back. Look at the screen before repeating any action.";
 
-/// Why a run stopped, or changed course, before its work was done.
+/// A run stops or changes course for one of these reasons before its work is done.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum InterruptReason {
     Canceled,

@@ -153,6 +153,7 @@ impl<'a> AgentLoop<'a> {
             let needs_pointer = matches!(result, Err(ToolError::Control(ControlError::KeyboardOnly)));
             let is_unconfirmed =
                 matches!(result, Err(ToolError::Unconfirmed | ToolError::Control(ControlError::Unconfirmed)));
+            let changed = result.as_ref().ok().and_then(|output| output.screen_changed);
             let json = self.record(call, result.unwrap_or_else(error_output), began).await?;
             let action = match self.interrupts.run.take_pause() {
                 Some(pause) => return Err(StepExit::Stop(RunStop::Paused(pause))),
@@ -161,7 +162,7 @@ impl<'a> AgentLoop<'a> {
                     return Err(abort(InterruptReason::ExecutionError, "the user did not confirm it"));
                 }
                 None if is_misunderstood => self.guard.after_parse_failure(),
-                None => self.guard.after_call(&call.name, &calls[at].parsed_arguments(), &json),
+                None => self.guard.after_call(&call.name, &calls[at].parsed_arguments(), &json, changed),
             };
             match action {
                 GuardAction::Continue => {}

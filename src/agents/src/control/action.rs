@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use base::text::truncate_chars;
 use devices::hid::{Hid, KeySequence};
 use protocol::{ActionRecord, Rect, Size};
 use screen::eyes::{Observation, ScreenView};
@@ -170,7 +171,7 @@ impl fmt::Display for Target {
 
 /// Quotes `text`, and says how much was cut, because whoever confirms it must know that there is more.
 fn quoted(text: &str) -> String {
-    let shown: String = text.chars().take(MAX_SHOWN_CHARS).collect();
+    let shown = truncate_chars(text, MAX_SHOWN_CHARS);
     match text.chars().count().saturating_sub(MAX_SHOWN_CHARS) {
         0 => format!("{shown:?}"),
         more => format!("{shown:?} and {more} more characters"),

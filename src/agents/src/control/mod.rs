@@ -25,7 +25,7 @@ use devices::hid::{Hid, InputError};
 use devices::light::{Light, LightSignal};
 pub use log::ActionLog;
 use parking_lot::Mutex;
-use protocol::Rect;
+use protocol::{ObservationId, Rect};
 pub use result::ActionResult;
 use screen::eyes::{Eyes, EyesError, FrameSample, Observation};
 use tokio_util::sync::CancellationToken;
@@ -37,7 +37,7 @@ use crate::tasks::{Consent, TaskRun};
 const MAX_OBSERVATION_AGE: Duration = Duration::from_secs(120);
 pub const CONSENT_TIMEOUT: Duration = Duration::from_secs(600);
 
-/// Why an action failed. Each message tells a model what to do differently.
+/// Each message tells a model why its action failed, and what to do differently.
 #[derive(Debug, thiserror::Error)]
 pub enum ControlError {
     #[error("nothing was sent: `observation_id` must be from an eyes_screen of the first screen in the last {} s", MAX_OBSERVATION_AGE.as_secs())]
@@ -103,7 +103,7 @@ impl Control {
     pub async fn perform(
         &self,
         action: &InputAction,
-        observation_id: &str,
+        observation_id: &ObservationId,
         task: Option<&TaskRun>,
     ) -> Result<ActionResult, ControlError> {
         if matches!(action, InputAction::Point { .. }) && !self.config.pointer {
@@ -134,11 +134,11 @@ impl Control {
         std::mem::take(&mut *self.halt.lock()).cancel();
     }
 
-    fn fresh_observation(&self, id: &str) -> Result<Arc<Observation>, ControlError> {
+    fn fresh_observation(&self, id: &ObservationId) -> Result<Arc<Observation>, ControlError> {
         let is_usable = |it: &Arc<Observation>| {
             it.at.elapsed() <= MAX_OBSERVATION_AGE && it.screen == *self.eyes.replay.capture.first_screen()
         };
-        self.eyes.observation(id.trim()).filter(is_usable).ok_or(ControlError::StaleObservation)
+        self.eyes.observation(id).filter(is_usable).ok_or(ControlError::StaleObservation)
     }
 
     async fn obtain_consent(&self, task: &TaskRun, action: &InputAction) -> Result<(), ControlError> {

@@ -17,7 +17,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::conversation::{Input, ToolJob};
 use super::ocr_answer::{self, OcrAnswer};
 use super::provider::StepId;
-use super::turn::{self, Staging, ToolResult, Work};
+use super::turn::{self, Staging, ToolResult, TurnJob};
 use crate::tools::{self, CallContext, Caller, Executor, ToolError, ToolReply};
 
 const MAX_QUEUED_RESULTS: usize = 64;
@@ -123,16 +123,16 @@ impl ToolWorker {
     async fn perform(&mut self, job: &ToolJob) -> turn::Input {
         let reporter = progress(&self.results, job.step_id, tools::REPLAY);
         match &job.work {
-            Work::RunTool(calls) => turn::Input::ToolReturned(run_stage(self.run_tool(calls, job)).await),
-            Work::NextStage => turn::Input::ToolReturned(run_stage(self.next_stage()).await),
-            Work::ReadScreen => turn::Input::ScreenRead(match self.search_timeline(&job.question).await {
+            TurnJob::RunTool(calls) => turn::Input::ToolReturned(run_stage(self.run_tool(calls, job)).await),
+            TurnJob::NextStage => turn::Input::ToolReturned(run_stage(self.next_stage()).await),
+            TurnJob::ReadScreen => turn::Input::ScreenRead(match self.search_timeline(&job.question).await {
                 Some(answer) => answer,
                 None => ocr_answer::read_screen(&self.eyes.replay, &job.question, &reporter).await,
             }),
-            Work::ReadOut => {
+            TurnJob::ReadOut => {
                 turn::Input::ScreenRead(ocr_answer::read_out(&self.eyes.replay, &reporter).await)
             }
-            Work::RunCommand(command) => {
+            TurnJob::RunCommand(command) => {
                 turn::Input::ScreenRead(command.answer(&self.eyes, &self.settings).await)
             }
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use base::evidence::{DenyCheck, Provenance};
 use base::privacy::{CardMask, ForgetRange, mask_cards};
-use base::store::provenance::Owner;
+use base::store::provenance::ProvenanceTable;
 use base::store::{Store, StoreError, to_json};
 use library::memory;
 use models::Message;
@@ -33,7 +33,7 @@ impl TurnStore {
         let provenance = request.provenance.clone();
         let insert = "INSERT INTO turns (request_id, asked_at, message) VALUES (?, ?, ?) ON CONFLICT DO NOTHING RETURNING id";
         let write = move |db: &Connection| match db.query_row(insert, row, |row| row.get(0)).optional()? {
-            Some(turn) => Owner::Turn.record(db, turn, &provenance).map(|()| true),
+            Some(turn) => ProvenanceTable::Turn.record(db, turn, &provenance).map(|()| true),
             None => Ok(false),
         };
         self.store.transact(write).await
@@ -59,7 +59,7 @@ impl TurnStore {
         let write = move |db: &Connection| {
             let row = (state, response, to_json(&evidence), code, cause, remembered.is_some(), &request_id);
             if let Some(turn) = db.query_row(update, row, |row| row.get(0)).optional()? {
-                Owner::Turn.record(db, turn, &provenance)?;
+                ProvenanceTable::Turn.record(db, turn, &provenance)?;
             }
             remembered.map_or(Ok(()), |transcript| write_messages(db, &request_id, transcript))?;
             archive_old_turns(db)
@@ -112,7 +112,7 @@ impl TurnStore {
                         question: turn.get(2)?,
                         transcript,
                         deny_check: DenyCheck::default(),
-                        trust: Owner::Turn.trust(db, turn.get(0)?)?,
+                        trust: ProvenanceTable::Turn.trust(db, turn.get(0)?)?,
                     });
                 }
                 Ok(history)
@@ -167,7 +167,7 @@ fn archive_old_turns(db: &Connection) -> rusqlite::Result<()> {
             transcript.iter().filter(|message| !matches!(message, Message::Tool { .. })).map(Message::text);
         let answer =
             texts.filter(|text| !text.is_empty() && text.trim() != SKIP).collect::<Vec<_>>().join("\n");
-        memory::archive(db, [question, answer], Owner::Turn.trust(db, turn)?, time)?;
+        memory::archive(db, [question, answer], ProvenanceTable::Turn.trust(db, turn)?, time)?;
     }
     Ok(())
 }

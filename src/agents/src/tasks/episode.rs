@@ -2,7 +2,7 @@
 
 use base::clock::Timestamp;
 use base::evidence::Provenance;
-use base::store::provenance::Owner;
+use base::store::provenance::ProvenanceTable;
 use base::store::{Store, StoreError, from_json, to_json};
 use picture::{EncodedImage, ImageFormat};
 use protocol::{RecordedStep, TaskId};
@@ -47,7 +47,7 @@ impl Episodes {
                 db.execute("INSERT INTO task_steps VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)?;
                 let id = db.last_insert_rowid();
                 db.execute("REPLACE INTO task_step_times VALUES (?, ?)", (id, at.wall_time()))?;
-                Owner::TaskStep.record(db, id, &provenance)?;
+                ProvenanceTable::TaskStep.record(db, id, &provenance)?;
                 let prune = "UPDATE task_steps SET before = NULL, after = NULL WHERE id = ?";
                 db.execute(prune, [id - MAX_STEPS_WITH_IMAGES]).map(drop)
             })
@@ -63,7 +63,7 @@ impl Episodes {
                 tool: row.get(2)?,
                 arguments: from_json(row, 3)?,
                 result: from_json(row, 4)?,
-                has_pictures: row.get(5)?,
+                has_images: row.get(5)?,
             })
         };
         self.0.transact(move |db| db.prepare(select)?.query_map([task], read)?.collect()).await

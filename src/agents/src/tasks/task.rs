@@ -13,7 +13,7 @@ pub struct Task {
     /// The state of the update about this phase, until it has been delivered to the user.
     pub notify: Option<NotifyState>,
     pub consent: Consent,
-    /// Whether the latest [`Permission::Once`] question was answered yes. This is never stored.
+    /// The user said yes to the latest [`Permission::Once`] question. This is never stored.
     pub is_allowed_once: bool,
 }
 
@@ -51,7 +51,7 @@ pub enum Resumption {
     Woken,
 }
 
-/// What a task needs the user's consent for.
+/// A task needs the user's consent for each of these.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Permission {
     /// The task may use the keyboard and pointer until it ends.

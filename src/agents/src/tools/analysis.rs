@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use base::evidence::Provenance;
-use library::analysis::{AnalysisError, AnalysisParams, AnalysisProgress, Analyzer, Modality};
+use base::evidence::{Provenance, ToolOutput};
+use library::analysis::{AnalysisError, AnalysisParams, AnalysisProgress, AnalysisState, Analyzer, Modality};
 use protocol::Millis;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -67,6 +67,8 @@ impl Tool for VideoAnalyzer {
         if task.is_some() {
             report.condense();
         }
-        Ok(ToolReply::new(&report, Provenance::from_screen([report.captured_from..=report.captured_until])))
+        let provenance = Provenance::from_screen([report.captured_from..=report.captured_until]);
+        let has_failed = report.state == AnalysisState::Failed;
+        Ok(ToolReply::Done(ToolOutput { has_failed, ..ToolOutput::new(&report, provenance) }))
     }
 }

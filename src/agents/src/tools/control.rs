@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use base::clock::Timestamp;
 use base::evidence::{Provenance, ToolOutput};
+use protocol::ObservationId;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -26,7 +27,8 @@ pub struct Pointer(pub Arc<Control>);
 #[serde(deny_unknown_fields)]
 pub struct TypeArgs {
     /// From the latest observation.
-    observation_id: String,
+    #[schemars(with = "String")]
+    observation_id: ObservationId,
     /// A line end is typed as Enter.
     text: String,
     /// True for a password, which is then kept out of every record.
@@ -38,7 +40,8 @@ pub struct TypeArgs {
 #[serde(deny_unknown_fields)]
 pub struct PressArgs {
     /// From the latest observation.
-    observation_id: String,
+    #[schemars(with = "String")]
+    observation_id: ObservationId,
     /// Pressed one after another, such as ["down", "enter"] or ["ctrl+alt+delete"].
     #[serde(deserialize_with = "lenient::names")]
     keys: Vec<String>,
@@ -48,7 +51,8 @@ pub struct PressArgs {
 #[serde(deny_unknown_fields)]
 pub struct PointerArgs {
     /// From the latest observation.
-    observation_id: String,
+    #[schemars(with = "String")]
+    observation_id: ObservationId,
     action: PointerAction,
     /// Visible text to aim at, in place of x and y.
     text: Option<String>,
@@ -161,13 +165,14 @@ fn parse_target(
 async fn perform(
     control: &Control,
     action: InputAction,
-    observation_id: &str,
+    observation_id: &ObservationId,
     context: CallContext,
 ) -> Result<ToolReply, ToolError> {
     context.progress.report(format!("About to {action}"));
     let began = Timestamp::now();
     let result = control.perform(&action, observation_id, context.caller.task()).await?;
     let mut output = ToolOutput::new(&result, Provenance::from_screen_since(began));
+    output.screen_changed = Some(result.screen_changed);
     output.before_and_after = result.images;
     output.deny_check = result.deny_check;
     Ok(ToolReply::Chained(output, observe_again(&context.caller)))

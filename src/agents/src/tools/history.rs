@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use base::text::truncate_chars;
 use base::time_phrase::{self, TimePurpose};
 use schemars::JsonSchema;
 use screen::timeline::Timeline;
@@ -36,7 +37,7 @@ impl Tool for SearchTimeline {
     }
 
     async fn run(&self, args: HistoryArgs, context: CallContext) -> Result<ToolReply, ToolError> {
-        let words: String = args.query.unwrap_or_default().chars().take(MAX_QUERY_CHARS).collect();
+        let words = truncate_chars(&args.query.unwrap_or_default(), MAX_QUERY_CHARS);
         let when = args.when.filter(|when| !when.trim().is_empty());
         let span =
             when.map(|when| time_phrase::parse(&when, &jiff::ZonedDateTime::now(), TimePurpose::Search));

@@ -185,16 +185,11 @@ pub(crate) fn error_output(error: impl ToString) -> ToolOutput {
     ToolOutput::new(SimpleResult::Error(&error.to_string()), Provenance::TRUSTED)
 }
 
-/// Returns whether a result reports failure. An analysis does so in-band, so as to name the intervals.
-pub fn has_failed(tool: &str, json: &Value) -> bool {
-    tool == VIDEO_ANALYZER && json["state"] == "failed"
-}
-
 pub async fn with_timeout<T>(limit: Duration, work: impl Future<Output = T>) -> Result<T, ToolError> {
     tokio::time::timeout(limit, work).await.map_err(|_| ToolError::TimedOut(limit))
 }
 
-/// Why a call failed. Each message tells a model what to do differently.
+/// Each message tells a model why its call failed, and what to do differently.
 #[derive(Debug, thiserror::Error)]
 pub enum ToolError {
     #[error("there is no tool '{name}'; the tools are: {known}")]

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use base::evidence::{DeliveryMode, ToolOutput};
+use base::text::truncate_chars;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use models::{ToolCall, ToolSpec};
@@ -145,7 +146,7 @@ impl Registry {
             self.0.iter().find(|entry| entry.listing.spec.name == name && entry.listing.is_for(agent));
         entry.map(|entry| &*entry.tool).ok_or_else(|| {
             let known: Vec<_> = self.offered(agent).map(|listing| listing.spec.name).collect();
-            ToolError::Unknown { name: name.chars().take(64).collect(), known: known.join(", ") }
+            ToolError::Unknown { name: truncate_chars(name, 64), known: known.join(", ") }
         })
     }
 

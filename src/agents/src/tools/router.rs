@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base::evidence::DeliveryMode;
+use base::text::truncate_chars;
 use futures_util::FutureExt;
 use models::{Message, Models, Priority, Prompt, ToolCall};
 use serde_json::Value;
@@ -38,7 +39,7 @@ pub struct Prefetch {
 
 impl Prefetcher {
     pub fn start(models: Models, registry: Arc<Registry>, question: &str, context: CallContext) -> Self {
-        let question = Message::User(question.chars().take(MAX_QUESTION_CHARS).collect());
+        let question = Message::User(truncate_chars(question, MAX_QUESTION_CHARS));
         let messages = vec![Message::System(SYSTEM.into()), question];
         let tools = registry.prefetchable();
         Self(AbortOnDropHandle::new(tokio::spawn(async move {

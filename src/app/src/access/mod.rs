@@ -26,7 +26,7 @@ use rate_limit::{RateLimitError, RateLimiter};
 use serde_json::Value;
 pub use sessions::SESSION_LIFETIME;
 use sessions::Sessions;
-use token::{LesserToken, TokenError};
+use token::{ScopedToken, TokenError};
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
@@ -151,17 +151,17 @@ impl AccessControl {
     pub async fn pair_companion(&self, code: &str, peer: IpAddr) -> Result<Secret, AccessError> {
         let fix = "Get a code with `afterimage companion pair`, or on the console's System page";
         self.consume_code(&self.companion_pairing, code, peer, fix)?;
-        self.issue(LesserToken::Companion).await
+        self.issue(ScopedToken::Companion).await
     }
 
     /// Makes a new token, in place of any earlier one.
-    pub async fn issue(&self, kind: LesserToken) -> Result<Secret, AccessError> {
+    pub async fn issue(&self, kind: ScopedToken) -> Result<Secret, AccessError> {
         let token = token::generate();
         self.settings.change([(kind.key(), token.expose().into())]).await?;
         Ok(token)
     }
 
-    pub async fn revoke(&self, kind: LesserToken) -> Result<(), AccessError> {
+    pub async fn revoke(&self, kind: ScopedToken) -> Result<(), AccessError> {
         let removal = [(kind.key(), Value::Null)];
         // Removing the setting would only uncover a token that the file or a variable sets.
         if kind.in_config(&self.settings.preview(removal.clone()).await?).is_some() {

@@ -20,12 +20,12 @@ pub struct TokenError {
 
 /// A token with fewer rights than the owner's. It exists only as a setting.
 #[derive(Clone, Copy)]
-pub enum LesserToken {
+pub enum ScopedToken {
     ReadOnly,
     Companion,
 }
 
-impl LesserToken {
+impl ScopedToken {
     const ALL: [Self; 2] = [Self::ReadOnly, Self::Companion];
 
     pub(super) fn key(self) -> &'static str {
@@ -92,8 +92,8 @@ fn read(file: &Path) -> io::Result<Secret> {
 /// Fails if a token with fewer rights is the same as the owner's.
 pub fn check_distinct(config: &Config) -> Result<(), SettingsError> {
     let Ok(owner) = load(config) else { return Ok(()) };
-    let is_shared = |it: &LesserToken| it.in_config(config).is_some_and(|it| it.expose() == owner.expose());
-    match LesserToken::ALL.into_iter().find(is_shared).map(LesserToken::key) {
+    let is_shared = |it: &ScopedToken| it.in_config(config).is_some_and(|it| it.expose() == owner.expose());
+    match ScopedToken::ALL.into_iter().find(is_shared).map(ScopedToken::key) {
         Some(key) => Err(SettingsError::Invalid(format!("`{key}` must differ from the owner's token"))),
         None => Ok(()),
     }

@@ -22,7 +22,7 @@ const RELEASE_PROMPT: &str = "To erase everything, let go now.";
 const CANCELLED: &str = "Cancelled. Nothing was erased.";
 const ERASING: &str = "Erasing. The box will start again.";
 
-/// How long the button must stay down after the warning has been spoken.
+/// The button must stay down for this long after the warning has been spoken.
 const MIN_HOLD_TIME: Duration = Duration::from_secs(10);
 const RELEASE_TIMEOUT: Duration = Duration::from_secs(20);
 /// A USB sound card appears some seconds after the board's own devices.

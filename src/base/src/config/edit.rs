@@ -4,6 +4,7 @@ use serde_json::Value as Json;
 use toml_edit::{Array, ArrayOfTables, Item, Table, Value};
 
 use super::SettingsError::{self, Invalid};
+use crate::text::truncate_chars;
 
 /// These sections may repeat. A key without a position refers to the first.
 const REPEATED_SECTIONS: &[&str] = &["screen", "webhook"];
@@ -23,7 +24,7 @@ impl Edit {
             (1..=64).contains(&part.len()) && part.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_')
         };
         if key.split('.').count() > MAX_KEY_PARTS || !key.split('.').all(is_word) {
-            let key: String = key.chars().take(64).collect();
+            let key = truncate_chars(key, 64);
             return Err(Invalid(format!("`{}` is not a key like `model.url`", key.escape_debug())));
         }
         let mut inner = |name: String, value| Self::flatten(&format!("{key}.{name}"), value, edits);

@@ -49,7 +49,7 @@ pub enum SettingsError {
     Unwritable { path: PathBuf, cause: io::Error },
 }
 
-/// Why a value is refused. Each message continues a sentence that starts with the key.
+/// Each message says why a value is refused, and continues a sentence that starts with the key.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ValueError {
     #[error("{0}")]

@@ -34,7 +34,7 @@ const DEFAULT_DENY_LIST: &[&str] = &[
 #[derive(Debug, Clone, Copy)]
 pub struct EyesConfig {
     pub enabled: bool,
-    /// Whether a timeline is allowed at all. This and `grounding` are false unless `enabled` is true.
+    /// A timeline is allowed. This and `grounding` are false unless `enabled` is true.
     pub history: bool,
     pub grounding: bool,
 }

@@ -66,11 +66,11 @@ impl GpioLineConfig {
 pub struct ControlConfig {
     pub mode: ControlMode,
     pub layout: KeyboardLayout,
-    /// Whether to present a pointer as well as a keyboard. Some firmware rejects composite USB devices.
+    /// The box presents a pointer as well as a keyboard. Some firmware rejects composite USB devices.
     pub pointer: bool,
     /// The desktop's geometry. `None` means that the first screen is the whole desktop.
     pub desktop: Option<DesktopGeometry>,
-    /// Whether a click needs the pointer to have been seen at its target.
+    /// A click needs the pointer to have been seen at its target.
     pub pointer_check: bool,
 }
 
@@ -99,7 +99,7 @@ impl FromStr for DesktopGeometry {
     }
 }
 
-/// Whether the box may control the computer's keyboard and pointer.
+/// The mode decides whether the box may control the computer's keyboard and pointer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ControlMode {
     Off,

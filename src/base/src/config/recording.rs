@@ -8,7 +8,7 @@ use super::keys::{self, Keys};
 #[derive(Debug, Clone)]
 pub struct RecordingConfig {
     pub max_bytes: u64,
-    /// Whether each task is recorded.
+    /// Each task is recorded.
     pub tasks: bool,
     /// The ALSA device on which the first screen's HDMI sound arrives.
     pub audio: Option<String>,

@@ -19,7 +19,7 @@ pub struct ScreenConfig {
     pub name: ScreenName,
     pub source: ScreenSource,
     pub looped: bool,
-    /// Whether the screen's sound is recorded, and so has to be requested from the computer.
+    /// The screen's sound is recorded, and so has to be requested from the computer.
     pub records_audio: bool,
 }
 

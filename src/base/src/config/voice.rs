@@ -21,7 +21,7 @@ pub enum ProviderConfig {
     Gemini(HostedConfig),
 }
 
-/// Whether the box listens while it speaks.
+/// This decides whether the box listens while it speaks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Duplex {
     Full,

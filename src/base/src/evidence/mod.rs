@@ -33,6 +33,10 @@ pub struct ToolOutput {
     pub deny_check: DenyCheck,
     /// The screen before and after an action, for the task's episode.
     pub before_and_after: Option<[EncodedImage; 2]>,
+    /// Only an action on the keyboard or pointer sets this.
+    pub screen_changed: Option<bool>,
+    /// The result itself reports a failure, as an analysis does so as to name the intervals.
+    pub has_failed: bool,
 }
 
 impl ToolOutput {
@@ -50,6 +54,8 @@ impl ToolOutput {
             citations: Vec::new(),
             deny_check,
             before_and_after: None,
+            screen_changed: None,
+            has_failed: false,
         }
     }
 }

@@ -195,9 +195,12 @@ impl<'a> Number<'a> {
         self.digits.len() == 16 && self.lengths.iter().all(|length| length % 4 == 0) && self.has_issuer()
     }
 
-    /// The networks of 16-digit cards begin so. That rules out years, and most resolutions.
+    /// The networks of 16-digit cards begin so. That rules out years, most resolutions, and ports from 5000.
     fn has_issuer(&self) -> bool {
-        matches!(self.digits[..], [2, 2..=7, ..] | [3, 5, ..] | [4..=6, ..])
+        matches!(
+            self.digits[..],
+            [2, 2..=7, ..] | [3, 5, ..] | [4, ..] | [5..=6, 1..=9, ..] | [5..=6, 0, 1..=9, ..]
+        )
     }
 }
 

@@ -9,13 +9,13 @@ use serde::Deserialize;
 use crate::evidence::{AUTHORIZED_FIELD, Provenance};
 
 #[derive(Debug, Clone, Copy)]
-pub enum Owner {
+pub enum ProvenanceTable {
     Turn,
     TaskStep,
     BackendMessage,
 }
 
-impl Owner {
+impl ProvenanceTable {
     fn table(self) -> &'static str {
         match self {
             Self::Turn => "turn_provenance",
@@ -50,9 +50,9 @@ impl Owner {
 pub fn migrate(db: &Connection, ring_span: Duration) -> Result<()> {
     let turns = "SELECT id, message AS text FROM turns UNION ALL SELECT turn_id, content FROM turn_messages";
     for (owner, texts) in [
-        (Owner::Turn, turns),
-        (Owner::TaskStep, "SELECT id, result AS text FROM task_steps"),
-        (Owner::BackendMessage, "SELECT position AS id, content AS text FROM backend_messages"),
+        (ProvenanceTable::Turn, turns),
+        (ProvenanceTable::TaskStep, "SELECT id, result AS text FROM task_steps"),
+        (ProvenanceTable::BackendMessage, "SELECT position AS id, content AS text FROM backend_messages"),
     ] {
         let select = format!("SELECT * FROM ({texts}) WHERE id NOT IN (SELECT owner FROM {})", owner.table());
         let read = |row: &rusqlite::Row<'_>| Ok((row.get(0)?, infer(row.get_ref(1)?.as_str()?, ring_span)));
@@ -114,9 +114,9 @@ mod tests {
                 (4, 0, '{"matches":[{"id":1,"saved_at":"1970-01-01T00:01:10Z"}]}', NULL, 'c')"#;
         let work = |db: &Connection| {
             db.execute_batch(old_rows)?;
-            assert_eq!(Owner::Turn.trust(db, 1)?, Trust::Screen, "unknown is not trusted");
+            assert_eq!(ProvenanceTable::Turn.trust(db, 1)?, Trust::Screen, "unknown is not trusted");
             (0..2).try_for_each(|_| migrate(db, Duration::from_secs(60)))?;
-            let trusts = [1, 2, 3, 4].map(|turn| Owner::Turn.trust(db, turn).unwrap());
+            let trusts = [1, 2, 3, 4].map(|turn| ProvenanceTable::Turn.trust(db, turn).unwrap());
             assert_eq!(trusts, [Trust::User, Trust::Screen, Trust::Screen, Trust::User]);
             let named = "SELECT * FROM turn_provenance WHERE coalesce(began, task_id) NOTNULL ORDER BY owner";
             db.prepare(named)?.query_map([], |row| row.try_into())?.collect()

@@ -1,4 +1,7 @@
 //! Compares two frames, each reduced to the mean luma of small cells.
+//!
+//! The index compares a frame only with its neighbour. This compares any two, such as those before and after
+//! an action.
 
 use picture::Luma;
 use protocol::{Rect, Size};

@@ -28,7 +28,7 @@ pub struct Ingest<'a> {
 struct SkippedFrame {
     frame: RawFrame,
     meta: FrameMeta,
-    /// Whether the decimator kept the frame, which was skipped only because the queue had no room.
+    /// The decimator kept the frame, which was skipped only because the queue had no room.
     wanted: bool,
 }
 

@@ -41,7 +41,7 @@ pub struct Mp4Clip {
     pub file: File,
     /// The capture times of the first and last frames.
     pub span: Range<Timestamp>,
-    /// Whether denied frames were left out.
+    /// Denied frames were left out.
     pub is_cut: bool,
 }
 

@@ -20,23 +20,26 @@ impl BoxAddress {
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("it should look like afterimage.local or https://192.168.1.20:8420")]
+pub struct AddressError;
+
 impl FromStr for BoxAddress {
-    type Err = &'static str;
+    type Err = AddressError;
 
     fn from_str(typed: &str) -> Result<Self, Self::Err> {
-        const MALFORMED: &str = "it should look like afterimage.local or https://192.168.1.20:8420";
         let typed = typed.trim().to_lowercase();
         let (schemes, rest): (&[_], _) = match typed.split_once("://") {
             None => (&["https", "http"], &*typed),
             Some(("https", rest)) => (&["https"], rest),
             Some(("http", rest)) => (&["http"], rest),
-            Some(_) => return Err(MALFORMED),
+            Some(_) => return Err(AddressError),
         };
-        let uri: Uri = format!("http://{rest}").parse().map_err(|_| MALFORMED)?;
-        let authority = uri.authority().filter(|it| !it.host().is_empty()).ok_or(MALFORMED)?;
-        let port = match authority.as_str().strip_prefix(authority.host()).ok_or(MALFORMED)? {
+        let uri: Uri = format!("http://{rest}").parse().map_err(|_| AddressError)?;
+        let authority = uri.authority().filter(|it| !it.host().is_empty()).ok_or(AddressError)?;
+        let port = match authority.as_str().strip_prefix(authority.host()).ok_or(AddressError)? {
             "" => DEFAULT_PORT,
-            _ => authority.port_u16().ok_or(MALFORMED)?,
+            _ => authority.port_u16().ok_or(AddressError)?,
         };
         Ok(Self { schemes, host: authority.host().into(), port })
     }

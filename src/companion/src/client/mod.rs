@@ -11,8 +11,8 @@ use std::time::Duration;
 use protocol::ErrorResponse;
 use protocol::companion::{
     CompanionCode, CompanionReport, CompanionToken, FileRequest, MAX_NAME_CHARS, PendingFileResponse,
-    truncate,
 };
+use protocol::text::truncate_chars;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use ureq::http::{Response, StatusCode};
@@ -150,7 +150,9 @@ impl Client {
         Err(match serde_json::from_slice(&body) {
             _ if response.status() == StatusCode::UNAUTHORIZED => ClientError::Revoked,
             Ok(ErrorResponse { error }) if error.code == "tls_required" => ClientError::TlsRequired,
-            Ok(ErrorResponse { error }) => ClientError::Refused(truncate(&error.message, MAX_NAME_CHARS)),
+            Ok(ErrorResponse { error }) => {
+                ClientError::Refused(truncate_chars(&error.message, MAX_NAME_CHARS))
+            }
             Err(_) => ClientError::NotABox(self.url.clone()),
         })
     }

@@ -11,17 +11,15 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use protocol::companion::{
-    self, CompanionReport, ListedWindow, MAX_NAME_CHARS, MAX_SELECTED, MAX_TEXT_CHARS, MAX_WINDOWS, truncate,
+    self, CompanionReport, ListedWindow, MAX_NAME_CHARS, MAX_SELECTED, MAX_TEXT_CHARS, MAX_WINDOWS,
 };
+use protocol::text::truncate_chars;
 
-use crate::selection::{FileRequestError, Selection};
+use crate::selection::{FileRequestError, Selection, SelectionError};
 
 const WINDOW_LIST_TTL: Duration = Duration::from_secs(5);
 const TEXT_TTL: Duration = Duration::from_secs(2);
 const SELECTION_TTL: Duration = Duration::from_secs(10);
-
-/// A truncated selection would look complete, so a selection over the limit is not reported at all.
-pub const TOO_MANY_SELECTED: &str = "more than 100 files are selected";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct WindowId(pub usize);
@@ -42,8 +40,7 @@ pub struct WindowList {
     pub windows: Vec<Window>,
 }
 
-/// The paths that a file manager has selected, or a short reason why they cannot be read.
-pub type SelectedPaths = Result<Vec<PathBuf>, &'static str>;
+pub type SelectedPaths = Result<Vec<PathBuf>, SelectionError>;
 
 #[derive(Default)]
 pub struct DesktopState {
@@ -57,7 +54,7 @@ pub struct DesktopState {
     file_manager: Option<WindowId>,
     selection: Option<(Selection, Instant)>,
     /// The reason why no files are reported, if the user may expect some.
-    pub selection_problem: Option<&'static str>,
+    pub selection_problem: Option<SelectionError>,
 }
 
 struct FocusedText {
@@ -97,7 +94,7 @@ impl DesktopState {
         let content = content.filter(|content| !content.trim().is_empty());
         self.pending_text = content.map(|content| FocusedText {
             window: window.clone(),
-            content: truncate(&content, MAX_TEXT_CHARS),
+            content: truncate_chars(&content, MAX_TEXT_CHARS),
             read_at: now,
         });
         if self.pending_text.is_none() {
@@ -111,7 +108,7 @@ impl DesktopState {
         }
         let selected = selected.and_then(|paths| match paths.len() {
             ..=MAX_SELECTED => Ok(paths),
-            _ => Err(TOO_MANY_SELECTED),
+            _ => Err(SelectionError::TooMany),
         });
         self.selection_problem = selected.as_ref().err().copied();
         let mut paths = selected.unwrap_or_default();
@@ -143,8 +140,8 @@ impl DesktopState {
         }
         self.window_list_at.filter(|&at| now - at < WINDOW_LIST_TTL)?;
         let info = |window: &Window| companion::Window {
-            app: truncate(&window.app, MAX_NAME_CHARS),
-            title: truncate(&window.title, MAX_NAME_CHARS),
+            app: truncate_chars(&window.app, MAX_NAME_CHARS),
+            title: truncate_chars(&window.title, MAX_NAME_CHARS),
         };
         let foreground = self.window_list.foreground.as_ref();
         let companion::Window { app, title } = foreground.map(info).unwrap_or_default();

@@ -131,5 +131,5 @@ fn everything_is_bounded_in_characters() {
     assert_eq!(report.title, "é".repeat(500));
     assert_eq!(report.focused_text, Some("é".repeat(4000)));
     assert_eq!((report.windows().count(), report.selected().len()), (100, 0));
-    assert_eq!(state.selection_problem, Some(TOO_MANY_SELECTED));
+    assert_eq!(state.selection_problem, Some(SelectionError::TooMany));
 }

@@ -11,7 +11,7 @@ use super::convert::{Resampler, to_i16};
 use super::pcm::{AlsaStream, PcmError, PcmInput};
 use super::probe::IdleProbe;
 use super::{STALL_TIMEOUT, SampleRate, StallDetector, TICK};
-use crate::worker::{Driver, WorkerContext};
+use crate::worker::{DeviceHandle, WorkerContext};
 use crate::{DeviceError, DeviceState, DeviceStatus};
 
 /// One [`BLOCK_DURATION`] of mono samples at [`SampleRate::INPUT`].
@@ -23,7 +23,7 @@ const MAX_BACKLOG_BLOCKS: usize = 512;
 const MAX_READ: Duration = Duration::from_millis(100);
 
 pub struct Microphone {
-    pub(crate) driver: Driver,
+    pub(crate) driver: DeviceHandle,
     blocks: broadcast::Sender<Result<Block, DeviceError>>,
     /// Tells the thread to open the device now, so that a new listener does not wait out the backoff.
     has_new_listener: Arc<AtomicBool>,
@@ -51,8 +51,8 @@ impl Microphone {
         let blocks = broadcast::Sender::new(MAX_BACKLOG_BLOCKS);
         let has_new_listener = Arc::default();
         let (sender, flag) = (blocks.clone(), Arc::clone(&has_new_listener));
-        let driver = Driver::start(label, open, |open, health, context| {
-            Recorder { blocks: sender, has_new_listener: flag, probe: IdleProbe::new(health) }
+        let driver = DeviceHandle::start(label, open, |open, health, context| {
+            MicrophoneLoop { blocks: sender, has_new_listener: flag, probe: IdleProbe::new(health) }
                 .run(open, context);
         });
         Self { driver, blocks, has_new_listener }
@@ -91,13 +91,13 @@ impl Listener {
     }
 }
 
-struct Recorder {
+struct MicrophoneLoop {
     blocks: broadcast::Sender<Result<Block, DeviceError>>,
     has_new_listener: Arc<AtomicBool>,
     probe: IdleProbe,
 }
 
-impl Recorder {
+impl MicrophoneLoop {
     fn run<S: PcmInput>(&mut self, open: impl Fn() -> Result<S, DeviceError>, context: &WorkerContext) {
         while context.keep_running() {
             let has_new_listener = self.has_new_listener.swap(false, Ordering::Acquire);

@@ -13,7 +13,7 @@ use super::pcm::{AlsaStream, PcmOutput};
 use super::playout::{Playout, SourcePoll};
 use super::probe::IdleProbe;
 use super::{STALL_TIMEOUT, SampleRate, StallDetector, TICK};
-use crate::worker::{Driver, WorkerContext};
+use crate::worker::{DeviceHandle, WorkerContext};
 use crate::{DeviceError, DeviceState, DeviceStatus};
 
 const CHUNK_DURATION: Duration = Duration::from_millis(20);
@@ -23,7 +23,7 @@ const MAX_QUEUED_CHUNKS: usize = 100;
 const THREAD_TIMEOUT: Duration = STALL_TIMEOUT.saturating_mul(4);
 
 pub struct Speaker {
-    pub(crate) driver: Driver,
+    pub(crate) driver: DeviceHandle,
     shared: Arc<Shared>,
     in_use: tokio::sync::Mutex<()>,
 }
@@ -74,7 +74,7 @@ impl Speaker {
     ) -> Self {
         let shared = Arc::new(Shared { next: Mutex::default(), volume_percent: 100.into() });
         let for_player = Arc::clone(&shared);
-        let driver = Driver::start("speaker", open, |open, health, context| {
+        let driver = DeviceHandle::start("speaker", open, |open, health, context| {
             Player { shared: for_player, probe: IdleProbe::new(health) }.run(open, context);
         });
         Self { driver, shared, in_use: tokio::sync::Mutex::default() }

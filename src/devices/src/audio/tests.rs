@@ -27,7 +27,7 @@ fn ms(milliseconds: u64) -> Duration {
 struct Hardware {
     unplugged: bool,
     xrun: bool,
-    /// Whether the card plays what it is given at once, without waiting for [`FakeCard::play`].
+    /// The card plays what it is given at once, without waiting for [`FakeCard::play`].
     free_running: bool,
     opened: Vec<Timestamp>,
     is_open: bool,

@@ -10,15 +10,15 @@ use protocol::Press;
 
 use self::gesture::GestureDetector;
 use crate::gpio::Switch;
-use crate::worker::{Driver, WorkerContext, run_with_backoff};
+use crate::worker::{DeviceHandle, WorkerContext, run_with_backoff};
 use crate::{DeviceError, gpio};
 
 /// Waiting for an edge cannot be interrupted, so this bounds how long shutdown takes.
 const MAX_EDGE_WAIT: Duration = Duration::from_millis(200);
 
 /// Starts the button's thread. `on_press` runs on that thread, and must not block.
-pub fn start(line: Option<GpioLineConfig>, on_press: impl Fn(Press) + Send + 'static) -> Driver {
-    Driver::start("button", line, move |line, health, context| {
+pub fn start(line: Option<GpioLineConfig>, on_press: impl Fn(Press) + Send + 'static) -> DeviceHandle {
+    DeviceHandle::start("button", line, move |line, health, context| {
         run_with_backoff(context, &health, || {
             let switch = Switch::open(&line)?;
             health.report(Ok(()));

@@ -1,5 +1,7 @@
 //! Parses key names and chords, such as `ctrl+alt+delete`.
 
+use base::text::truncate_chars;
+
 use super::InputError;
 use super::layout::{KeyStroke, Keymap};
 
@@ -40,7 +42,7 @@ const F13: u8 = 0x68;
 /// Parses one chord, ignoring case: `ctrl+C` is `ctrl+c`.
 pub fn parse(chord: &str, keymap: &Keymap) -> Result<KeyStroke, InputError> {
     let lower = chord.trim().to_lowercase();
-    let unknown = || InputError::UnknownKey(chord.chars().take(40).collect());
+    let unknown = || InputError::UnknownKey(truncate_chars(chord, 40));
     // The last character is never a separator, so that `+` and `ctrl++` mean the plus key.
     let last = lower.floor_char_boundary(lower.len().saturating_sub(1));
     let (held, key) = lower[..last].rfind('+').map_or(("", &*lower), |at| (&lower[..at], &lower[at + 1..]));

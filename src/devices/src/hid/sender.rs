@@ -36,7 +36,7 @@ pub struct HidSender {
     unreleased: BTreeSet<HidFunction>,
     /// The function whose last report the computer has not collected.
     stalled: Option<HidFunction>,
-    /// Whether an uncollected input report could not be withdrawn.
+    /// An uncollected input report could not be withdrawn.
     has_stuck_input: bool,
     caps_lock: bool,
 }

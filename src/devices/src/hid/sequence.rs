@@ -39,7 +39,7 @@ pub struct Sequence {
     queue: VecDeque<HidReport>,
     /// The latest report of each function.
     sent: BTreeMap<HidFunction, HidReport>,
-    /// Whether anything but probes was sent. If so, an uncollected report may be input.
+    /// Something other than probes was sent, so an uncollected report may be input.
     pub input_was_sent: bool,
     last_send: Timestamp,
     outcome: HidOutcome,

@@ -10,11 +10,11 @@ use parking_lot::Mutex;
 
 use self::pattern::Brightness;
 pub use self::pattern::LightSignal;
-use crate::worker::{Driver, Worker, WorkerContext, run_with_backoff};
+use crate::worker::{DeviceHandle, Worker, WorkerContext, run_with_backoff};
 use crate::{DeviceError, DeviceState, DeviceStatus, gpio, pi};
 
 pub struct Light {
-    pub(crate) driver: Driver,
+    pub(crate) driver: DeviceHandle,
     active: Arc<ActiveSignals>,
 }
 
@@ -31,7 +31,7 @@ impl Light {
     pub fn start(line: Option<GpioLineConfig>) -> Self {
         let active = Arc::<ActiveSignals>::default();
         let shared = Arc::clone(&active);
-        let driver = Driver::start("light", line, move |line, health, context| {
+        let driver = DeviceHandle::start("light", line, move |line, health, context| {
             run_with_backoff(context, &health, || {
                 let output = LightOutput::open(&line)?;
                 health.report(Ok(()));

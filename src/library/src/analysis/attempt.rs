@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::chunk_media::{self, MediaSpec};
 use super::prompt::{self, ChunkContext};
 use super::question::{Modality, Question};
-use super::results::{ChunkFailure, ChunkOutcome, Degradation, Finding, Lease};
+use super::results::{ChunkError, ChunkOutcome, Degradation, Finding, Lease};
 use super::sampling::FramePick;
 use super::{Analyzer, reply};
 use crate::recording::{Interval, RecordingError, RecordingReader};
@@ -60,26 +60,23 @@ impl ChunkAttempt<'_> {
         };
         let is_split = self.can_split && failure.class.should_split();
         let fallback = if is_split || self.lease.has_fallback { None } else { self.fallback(spec).await };
-        Ok(ChunkOutcome {
-            failure: Some(ChunkFailure { is_split, ..failure }),
-            ..fallback.unwrap_or_default()
-        })
+        Ok(ChunkOutcome { failure: Some(ChunkError { is_split, ..failure }), ..fallback.unwrap_or_default() })
     }
 
     async fn ask_model(
         &self,
         spec: MediaSpec,
         context: &ChunkContext<'_>,
-    ) -> Result<ChunkOutcome, ChunkFailure> {
+    ) -> Result<ChunkOutcome, ChunkError> {
         let no_model =
-            || ChunkFailure::new(FailureClass::Unsupported, "no model is set up; set `url` in [model]");
+            || ChunkError::new(FailureClass::Unsupported, "no model is set up; set `url` in [model]");
         let models = self.analyzer.models.as_ref().ok_or_else(no_model)?;
         let media = self.read(move |reader, cancel| spec.prepare(reader, cancel)).await;
         let media = media.map_err(|error| match error {
             RecordingError::Store(_) | RecordingError::WorkerLost(_) => {
-                ChunkFailure::new(FailureClass::Outage, error)
+                ChunkError::new(FailureClass::Outage, error)
             }
-            _ => ChunkFailure::new(FailureClass::Media, error),
+            _ => ChunkError::new(FailureClass::Media, error),
         })?;
         if self.question.modality == Modality::Audio && media.audio.is_none() {
             return Ok(ChunkOutcome { summary: Some("It is silent.".into()), ..ChunkOutcome::default() });
@@ -92,9 +89,9 @@ impl ChunkAttempt<'_> {
         };
         let video_prompt = VideoPrompt { instructions: prompt::INSTRUCTIONS, variants, options };
         let response = models.ask_about_video(&video_prompt).await;
-        let response = response.map_err(|error| ChunkFailure::new(error.class(), error))?;
+        let response = response.map_err(|error| ChunkError::new(error.class(), error))?;
         let (summary, findings) = reply::parse(&response.text, self.lease.interval, &media.frames)
-            .ok_or_else(|| ChunkFailure::new(FailureClass::Unknown, "the model's reply was empty"))?;
+            .ok_or_else(|| ChunkError::new(FailureClass::Unknown, "the model's reply was empty"))?;
         let degraded = degradations[response.variant];
         Ok(ChunkOutcome {
             summary: Some(summary),

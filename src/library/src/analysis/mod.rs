@@ -32,7 +32,7 @@ use parking_lot::Mutex;
 use protocol::status::{AnalysisStatus, AnalyzerState, CircuitState};
 use protocol::{AnalysisCounters, AnalysisTotals, Millis};
 pub use question::Modality;
-use question::{MAX_QUERY_CHARACTERS, Question};
+use question::{MAX_QUERY_CHARS, Question};
 pub use report::{AnalysisReport, AnalysisState};
 use results::ResultStore;
 pub use results::{Observation, QueryCoverage};
@@ -50,7 +50,7 @@ const EVIDENCE_DIVISOR: u64 = 10;
 
 #[derive(Debug, thiserror::Error)]
 pub enum AnalysisError {
-    #[error("the query must have 1 to {MAX_QUERY_CHARACTERS} characters")]
+    #[error("the query must have 1 to {MAX_QUERY_CHARS} characters")]
     BadQuery,
     #[error("the recording has no sound")]
     NoAudio,
@@ -70,13 +70,13 @@ pub struct AnalysisParams {
     /// The bounds default to the recording's start and to its sealed end.
     pub start: Option<Millis>,
     pub end: Option<Millis>,
-    /// Whether to retry permanent failures.
+    /// Permanent failures are retried too.
     pub retry: bool,
     /// No chunk is begun after this long.
     pub timeout: Option<Duration>,
 }
 
-/// How much of an interval has been dealt with, successfully or not.
+/// Progress counts all of an interval that has been dealt with, successfully or not.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct AnalysisProgress {
     pub done_seconds: Millis,

@@ -1,5 +1,6 @@
 //! Writes the prompt for one chunk.
 
+use base::text::truncate_chars;
 use models::MediaPart;
 
 use super::chunk_media::{ChunkFrame, ChunkMedia};
@@ -17,9 +18,9 @@ pub const INSTRUCTIONS: &str = "You examine one stretch of a recording of a comp
     tells what happens, and answers the question as far as this stretch can.";
 const MAX_EARLIER_OBSERVATIONS: usize = 12;
 const MAX_LIST_ITEMS: usize = 40;
-const MAX_LINE_CHARACTERS: usize = 240;
+const MAX_LINE_CHARS: usize = 240;
 
-/// What is known about a chunk apart from its media.
+/// The context holds what is known about a chunk apart from its media.
 pub struct ChunkContext<'a> {
     pub question: &'a Question,
     pub interval: Interval,
@@ -82,9 +83,7 @@ impl ChunkContext<'_> {
 }
 
 fn list(heading: &str, lines: impl Iterator<Item = String>) -> String {
-    let line = |line: String| {
-        format!("\n- {}", line.replace('\n', " ").chars().take(MAX_LINE_CHARACTERS).collect::<String>())
-    };
+    let line = |line: String| format!("\n- {}", truncate_chars(&line.replace('\n', " "), MAX_LINE_CHARS));
     let lines: String = lines.take(MAX_LIST_ITEMS).map(line).collect();
     if lines.is_empty() { lines } else { format!("\n{heading}:{lines}") }
 }

@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 
 use super::AnalysisError;
 
-pub(super) const MAX_QUERY_CHARACTERS: usize = 2000;
+pub(super) const MAX_QUERY_CHARS: usize = 2000;
 /// These characters come along with pasted text, and are not displayed.
 const INVISIBLE: [char; 4] = ['\u{feff}', '\u{200b}', '\u{2060}', '\u{ad}'];
 const SENTENCE_ENDS: [char; 7] = [' ', '?', '!', '.', '？', '！', '。'];
@@ -38,7 +38,7 @@ pub struct Question {
 impl Question {
     pub fn new(recording: &RecordingId, text: &str, modality: Modality) -> Result<Self, AnalysisError> {
         let text = text.replace(INVISIBLE, "").split_whitespace().collect::<Vec<_>>().join(" ");
-        if text.is_empty() || text.chars().count() > MAX_QUERY_CHARACTERS {
+        if text.is_empty() || text.chars().count() > MAX_QUERY_CHARS {
             return Err(AnalysisError::BadQuery);
         }
         let normal: String = text.to_lowercase().replace('’', "'").nfc().collect();

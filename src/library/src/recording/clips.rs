@@ -47,7 +47,7 @@ pub struct SavedClip {
 
 pub struct SaveOutcome {
     pub name: String,
-    /// Whether denied frames were left out.
+    /// Denied frames were left out.
     pub is_cut: bool,
 }
 

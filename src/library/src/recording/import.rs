@@ -17,7 +17,7 @@ use super::{RecordingError, Recordings};
 use crate::upload;
 
 pub(super) const MAX_IMPORT_BYTES: u64 = 8 << 30;
-/// How long the transcoder runs between checks for cancellation.
+/// The transcoder runs for this long between checks for cancellation.
 const TIME_SLICE: Duration = Duration::from_millis(100);
 
 impl Recordings {

@@ -28,7 +28,7 @@ pub(super) const MAX_RECORDINGS: usize = 500;
 pub(super) const MAX_IMPORTS: usize = 4;
 /// Each reader takes a thread and a decoder, so further ones wait.
 const MAX_READERS: usize = 4;
-const MAX_NAME_CHARACTERS: usize = 200;
+const MAX_NAME_CHARS: usize = 200;
 
 pub struct Recordings {
     pub quota: u64,
@@ -210,8 +210,7 @@ impl Recordings {
         let new = Arc::clone(&active);
         let insert = move |db: &rusqlite::Connection| {
             let RecordingSpec { name, origin, screen, task, expected_length: expected, .. } = &new.spec;
-            let name: String =
-                name.trim().chars().filter(|c| !c.is_control()).take(MAX_NAME_CHARACTERS).collect();
+            let name: String = name.trim().chars().filter(|c| !c.is_control()).take(MAX_NAME_CHARS).collect();
             db.execute(
                 "INSERT INTO recordings (id, name, origin, screen, task_id, started, expected_ms) VALUES (?, ?, ?, ?, ?, ?, ?)",
                 params![new.id, name, origin, screen, task, new.wall_time(Millis::ZERO), expected],

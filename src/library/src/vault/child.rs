@@ -13,7 +13,7 @@ use tokio::process::{Child, ChildStdout, Command};
 use tokio::time::{Instant, timeout_at};
 
 use super::reader::{self, DocumentFormat, MAX_TEXT_BYTES, ReaderCommand, ReaderReply};
-use super::{ReadError, VaultError};
+use super::{DocumentError, VaultError};
 
 /// This is wall time, and has to allow for a low-priority process on a busy board.
 const DOCUMENT_TIMEOUT: Duration = Duration::from_secs(3600);
@@ -49,7 +49,7 @@ pub async fn read(
         passages.extend(texts.into_iter().map(|text| (page, text)));
     }
     if passages.is_empty() {
-        Err(ReadError::NoText.into())
+        Err(DocumentError::NoText.into())
     } else {
         Ok(ParsedDocument { format, pages, passages })
     }
@@ -64,7 +64,7 @@ pub async fn render(file: PathBuf, format: DocumentFormat, page: u32) -> Result<
 }
 
 fn unexpected_reply() -> VaultError {
-    ReadError::internal("its reader gave a wrong reply").into()
+    DocumentError::internal("its reader gave a wrong reply").into()
 }
 
 struct ReaderProcess {
@@ -74,10 +74,12 @@ struct ReaderProcess {
 }
 
 impl ReaderProcess {
-    fn start(request: &ReaderCommand, timeout: Duration) -> Result<Self, ReadError> {
+    fn start(request: &ReaderCommand, timeout: Duration) -> Result<Self, DocumentError> {
         // This path names the running release, even after an upgrade has replaced the file.
         let mut command = Command::new("/proc/self/exe");
-        command.arg0(reader::PROCESS_NAME).arg(serde_json::to_string(request).map_err(ReadError::internal)?);
+        command
+            .arg0(reader::PROCESS_NAME)
+            .arg(serde_json::to_string(request).map_err(DocumentError::internal)?);
         // The service's own environment variables may hold tokens and keys.
         for (name, _) in
             std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"AFTERIMAGE_"))
@@ -86,17 +88,17 @@ impl ReaderProcess {
         }
         command.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut process =
-            command.spawn().map_err(|error| ReadError::Internal(format!("no reader starts: {error}")))?;
+            command.spawn().map_err(|error| DocumentError::Internal(format!("no reader starts: {error}")))?;
         let output = process.stdout.take().expect("it is piped").take(MAX_OUTPUT_BYTES);
         Ok(Self { process, replies: BufReader::new(output).lines(), deadline: Instant::now() + timeout })
     }
 
     /// A reader that stops replying has hit one of its resource limits.
-    async fn next(&mut self) -> Result<ReaderReply, ReadError> {
+    async fn next(&mut self) -> Result<ReaderReply, DocumentError> {
         let line =
             timeout_at(self.deadline.min(Instant::now() + PAGE_TIMEOUT), self.replies.next_line()).await;
-        let Ok(Ok(Some(line))) = line else { return Err(ReadError::TooDemanding) };
-        serde_json::from_str(&line).unwrap_or(Err(ReadError::TooDemanding))
+        let Ok(Ok(Some(line))) = line else { return Err(DocumentError::TooDemanding) };
+        serde_json::from_str(&line).unwrap_or(Err(DocumentError::TooDemanding))
     }
 }
 

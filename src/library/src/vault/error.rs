@@ -6,7 +6,7 @@ use base::store::StoreError;
 use protocol::DocumentId;
 use serde::{Deserialize, Serialize};
 
-use super::ingest::{MAX_DOCUMENT_BYTES, MAX_NAME_CHARACTERS, MAX_PASSAGES, MAX_TOTAL_BYTES};
+use super::ingest::{MAX_DOCUMENT_BYTES, MAX_NAME_CHARS, MAX_PASSAGES, MAX_TOTAL_BYTES};
 use super::reader::{MAX_MEMORY_BYTES, MAX_PAGES, MAX_PIXELS, MAX_TEXT_BYTES};
 use super::{MAX_DOCUMENTS, MAX_UPLOADS};
 use crate::upload::UploadError;
@@ -19,7 +19,7 @@ pub enum VaultError {
     NoImage(u32),
     #[error("that document's file is gone from the box; add it again")]
     FileMissing,
-    #[error("name: it must have 1 to {MAX_NAME_CHARACTERS} characters")]
+    #[error("name: it must have 1 to {MAX_NAME_CHARS} characters")]
     BadName,
     #[error("it is larger than {} MiB, which is the limit", MAX_DOCUMENT_BYTES >> 20)]
     TooLarge,
@@ -34,7 +34,7 @@ pub enum VaultError {
     #[error("the service is stopping")]
     Stopping,
     #[error(transparent)]
-    Unreadable(#[from] ReadError),
+    Unreadable(#[from] DocumentError),
     #[error("the vault's folder cannot be used: {0}")]
     Disk(io::Error),
     #[error(transparent)]
@@ -56,9 +56,9 @@ impl From<UploadError> for VaultError {
     }
 }
 
-/// Why a reader process could not read a document.
+/// A reader process reports this when it cannot read a document.
 #[derive(Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
-pub enum ReadError {
+pub enum DocumentError {
     #[error("it is empty")]
     Empty,
     #[error("it is {0}; the vault takes PDF, DOCX, HTML, Markdown, text, PNG and JPEG")]
@@ -85,7 +85,7 @@ pub enum ReadError {
     Internal(String),
 }
 
-impl ReadError {
+impl DocumentError {
     pub(super) fn damaged(cause: impl ToString) -> Self {
         Self::Damaged(cause.to_string())
     }

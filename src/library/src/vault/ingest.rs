@@ -19,7 +19,7 @@ use utoipa::ToSchema;
 use super::child::{self, ParsedDocument};
 use super::folder::TempFile;
 use super::rows::UploadInfo;
-use super::{Document, MAX_DOCUMENTS, ReadError, Vault, VaultError, rows};
+use super::{Document, DocumentError, MAX_DOCUMENTS, Vault, VaultError, rows};
 use crate::upload;
 
 pub const MAX_DOCUMENT_BYTES: u64 = 100 << 20;
@@ -27,7 +27,7 @@ pub const MAX_DOCUMENT_BYTES: u64 = 100 << 20;
 pub(super) const MAX_PASSAGES: usize = 200_000;
 /// This is half of what a backup can restore.
 pub(super) const MAX_TOTAL_BYTES: i64 = 16 << 30;
-pub(super) const MAX_NAME_CHARACTERS: usize = 255;
+pub(super) const MAX_NAME_CHARS: usize = 255;
 const UPLOAD_TIMEOUT: Duration = Duration::from_secs(3600);
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -67,7 +67,7 @@ impl Vault {
         let info =
             UploadInfo { name, digest: hex::encode(hasher.finish()), bytes: file.metadata()?.len() as u32 };
         if info.bytes == 0 {
-            Err(ReadError::Empty.into())
+            Err(DocumentError::Empty.into())
         } else {
             Ok(Upload { info, temp, _permit: permit })
         }
@@ -183,5 +183,5 @@ fn sanitize_name(given: &str) -> Option<String> {
         |&c: &char| !c.is_control() && !matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let name: String = given.rsplit(['/', '\\']).next()?.nfc().filter(is_shown).collect();
     let name = name.trim();
-    (1..=MAX_NAME_CHARACTERS).contains(&name.chars().count()).then(|| name.into())
+    (1..=MAX_NAME_CHARS).contains(&name.chars().count()).then(|| name.into())
 }

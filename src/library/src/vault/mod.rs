@@ -24,7 +24,7 @@ use base::blocking::WorkerLostError;
 use base::config::Config;
 use base::events::EventBus;
 use base::store::{Store, StoreError};
-pub use error::{ReadError, VaultError};
+pub use error::{DocumentError, VaultError};
 use folder::VaultFolder;
 pub use folder::{FOLDER, is_original};
 pub use ingest::{AddedDocument, Upload};
@@ -41,7 +41,7 @@ use unicode_normalization::UnicodeNormalization;
 pub const MAX_DOCUMENTS: usize = 5000;
 /// The limit on uploads that are being received, waiting or being read.
 const MAX_UPLOADS: usize = 32;
-const MAX_QUERY_CHARACTERS: usize = 1000;
+const MAX_QUERY_CHARS: usize = 1000;
 
 pub struct Vault {
     store: Store,
@@ -105,7 +105,7 @@ impl Vault {
     /// Returns the best matches first. A document's exact name instead gives passages from all of it, in
     /// order.
     pub async fn search(&self, query: &str) -> Result<Vec<VaultMatch>, VaultError> {
-        let query: String = query.nfc().take(MAX_QUERY_CHARACTERS).collect();
+        let query: String = query.nfc().take(MAX_QUERY_CHARS).collect();
         let name = query.trim().to_owned();
         let found = match self.store.transact(move |db| rows::sample_passages(db, &name)).await? {
             sample if sample.is_empty() => self.search.find(Collection::Vault, &query).await?,

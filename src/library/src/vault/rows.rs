@@ -48,7 +48,7 @@ pub struct VaultMatch {
     pub(super) passage_id: PassageId,
 }
 
-/// What is known of a document before it is read.
+/// This much is known of a document before it is read.
 pub struct UploadInfo {
     pub name: String,
     pub digest: String,

@@ -38,6 +38,15 @@ enum Stage {
     Final { note: &'static str, matches: Vec<ExpandedMatch> },
 }
 
+#[derive(Serialize)]
+struct StageResult {
+    #[serde(flatten)]
+    stage: Stage,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pictures: Option<usize>,
+    more_follows: bool,
+}
+
 #[derive(Clone, Serialize)]
 struct ExpandedMatch {
     #[serde(flatten)]
@@ -140,13 +149,14 @@ impl EvidenceSequence for SearchStages {
         async {
             let stage = self.remaining.pop_front();
             let stage = stage.ok_or(SequenceError::Exhausted)?;
-            let mut output = ToolOutput::new(stage, Provenance::UNTRUSTED);
-            if let Some(images) = self.images.take_if(|_| self.remaining.is_empty()) {
-                output.images = images.await.unwrap_or_default();
-                output.json["pictures"] = output.images.len().into();
-            }
-            output.json["more_follows"] = self.has_next().into();
-            Ok(output)
+            let more_follows = self.has_next();
+            let images = match self.images.take_if(|_| !more_follows) {
+                Some(rendering) => rendering.await.unwrap_or_default(),
+                None => Vec::new(),
+            };
+            let pictures = (!more_follows).then_some(images.len());
+            let result = StageResult { stage, pictures, more_follows };
+            Ok(ToolOutput { images, ..ToolOutput::new(result, Provenance::UNTRUSTED) })
         }
         .boxed()
     }

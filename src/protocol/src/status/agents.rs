@@ -28,7 +28,7 @@ pub struct ChatStatus {
 pub struct VoiceStatus {
     pub state: VoiceState,
     pub provider: String,
-    /// Whether a client of `/api/voice` stands in for the box's microphone and speaker.
+    /// A client of `/api/voice` stands in for the box's microphone and speaker.
     pub remote: bool,
     pub hosts: Vec<SpeechHostStatus>,
 }

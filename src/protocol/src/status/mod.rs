@@ -56,7 +56,7 @@ pub struct Parts {
     pub pointer: DeviceStatus,
 }
 
-/// What all parts have in common, for a reader that lists them without knowing each one.
+/// A summary holds what all parts have in common, for a reader that lists them without knowing each one.
 #[derive(Deserialize)]
 pub struct PartSummary {
     pub state: String,

@@ -20,7 +20,7 @@ word_enum! {
     }
 }
 
-/// What `/api/tools/NAME` answers: the result, and links in place of the images that a model would see.
+/// `/api/tools/NAME` answers with the result, and with links in place of the images that a model would see.
 #[derive(Serialize, Deserialize)]
 pub struct ToolResponse<T> {
     #[serde(flatten)]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Doubt, Rect, ScreenName, Size, word_enum};
+use crate::{Doubt, ObservationId, Rect, ScreenName, Size, word_enum};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct ScreenResult {
@@ -19,7 +19,7 @@ pub struct ScreenResult {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub more: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub observation_id: Option<String>,
+    pub observation_id: Option<ObservationId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signal: Option<bool>,
     #[serde(flatten)]
@@ -78,7 +78,7 @@ pub struct ScreenWord {
     pub confidence: f64,
 }
 
-/// What the vision model made of the frame.
+/// This holds what the vision model made of the frame.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Vision {

@@ -33,7 +33,7 @@ pub struct TimelineMatch {
     pub screen: ScreenName,
     pub from: WallTime,
     pub until: WallTime,
-    /// How long ago it appeared, in words.
+    /// This says in words how long ago it appeared.
     pub when: String,
     pub duration: Seconds,
     pub still_showing: bool,

@@ -1,10 +1,10 @@
 //! Sanitises the companion's report. Like the screen's text, it is never an instruction.
 
 use base::privacy::mask_cards;
+use base::text::truncate_chars;
 use capture::deny_list::DenyList;
 use protocol::companion::{
     CompanionReport, ListedWindow, MAX_NAME_CHARS, MAX_SELECTED, MAX_TEXT_CHARS, MAX_WINDOWS, Window,
-    truncate,
 };
 
 use super::NoReportError;
@@ -19,7 +19,7 @@ pub(super) fn sanitize(report: CompanionReport, list: &DenyList) -> Result<Compa
     };
     let windows = report.windows().take(MAX_WINDOWS).map(sanitize_window).filter(|window| !is_denied(window));
     let text = report.focused_text.as_deref().map(|text| mask_cards(text.trim()));
-    let text = text.map(|text| truncate(&text, MAX_TEXT_CHARS));
+    let text = text.map(|text| truncate_chars(&text, MAX_TEXT_CHARS));
     // A third-party companion may send paths. The box needs only the names.
     let name = |file: &String| mask_cards(&one_line(file.rsplit(['/', '\\']).next().unwrap_or(file)));
     let selected = Vec::from_iter(report.selected().iter().take(MAX_SELECTED).map(name));

@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use base::evidence::{AUTHORIZED_FIELD, DenyCheck};
 use base::privacy::CardMask;
-use base::text::contains_phrase;
+use base::text::{contains_phrase, truncate_chars};
 use futures_util::future::join_all;
 use ocr::{OcrPage, OcrPriority};
+use serde::Serialize;
 use serde_json::json;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
@@ -122,21 +123,33 @@ fn is_about_files(question: &str, report: &CompanionReport) -> bool {
     !report.selected().is_empty() && keywords.iter().any(|keyword| contains_phrase(question, keyword))
 }
 
+#[derive(Serialize)]
+struct QuotedReport {
+    app: String,
+    title: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    earlier_titles: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    focused_text: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    selected_files: Option<usize>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    selected: Vec<String>,
+}
+
 /// Formats the report as one line of JSON, so that nothing in it can pass for the end of the block.
 fn format_report(report: &CompanionReport, may_quote: bool, earlier: &[Window]) -> String {
-    let truncate = |text: &str| text.chars().take(MAX_REPORTED_CHARS).collect::<String>();
-    let mut reported = json!({"app": truncate(&report.app), "title": truncate(&report.title)});
-    if !earlier.is_empty() {
-        reported["earlier_titles"] = earlier.iter().map(|window| truncate(&window.title)).collect();
-    }
-    if let Some(text) = report.focused_text.as_ref().filter(|_| may_quote) {
-        reported["focused_text"] = truncate(text).into();
-    }
-    if let files @ [_, ..] = report.selected() {
-        reported["selected_files"] = files.len().into();
-        reported["selected"] = files.iter().take(MAX_NAMED_FILES).map(|file| truncate(file)).collect();
-    }
-    format!("The computer reports: {reported}")
+    let truncate = |text: &str| truncate_chars(text, MAX_REPORTED_CHARS);
+    let files = report.selected();
+    let quoted = QuotedReport {
+        app: truncate(&report.app),
+        title: truncate(&report.title),
+        earlier_titles: earlier.iter().map(|window| truncate(&window.title)).collect(),
+        focused_text: report.focused_text.as_deref().filter(|_| may_quote).map(truncate),
+        selected_files: (!files.is_empty()).then_some(files.len()),
+        selected: files.iter().take(MAX_NAMED_FILES).map(|file| truncate(file)).collect(),
+    };
+    format!("The computer reports: {}", json!(quoted))
 }
 
 /// Puts each row behind a bar, so that none can pass for the end of the block. A long page loses its middle.

@@ -26,7 +26,7 @@ use models::{ModelError, Models};
 use ocr::{Ocr, OcrError, OcrPage, OcrPriority, ReadCost};
 use parking_lot::Mutex;
 use picture::{EncodedImage, ImageFormat, Picture};
-use protocol::{Rect, ScreenName, WallTime};
+use protocol::{ObservationId, Rect, ScreenName, WallTime};
 pub use read_method::is_enough_text;
 use tokio_util::sync::CancellationToken;
 
@@ -61,7 +61,7 @@ pub struct FrameSample {
 
 pub struct Observation {
     /// The id is random, so that no screen or stored text can name it in advance.
-    pub id: String,
+    pub id: ObservationId,
     pub at: Timestamp,
     pub screen: ScreenName,
     /// The view is `None` if there was no signal.
@@ -80,7 +80,7 @@ pub struct ScreenView {
 pub struct Eyes {
     pub replay: Arc<Replay>,
     pub companion: Arc<Companion>,
-    /// Whether the kill switch allows the eyes.
+    /// The kill switch allows the eyes.
     pub is_enabled: bool,
     grounding: AtomicBool,
     /// Cancels the OCR that was started for an earlier question.
@@ -132,7 +132,7 @@ impl Eyes {
             None => None,
         };
         let observation = Arc::new(Observation {
-            id: std::iter::repeat_with(fastrand::lowercase).take(6).collect(),
+            id: std::iter::repeat_with(fastrand::lowercase).take(6).collect::<String>().into(),
             at,
             screen: self.replay.capture.resolve_name(screen)?.clone(),
             view,
@@ -156,10 +156,10 @@ impl Eyes {
         may_show.then_some(deny_check).ok_or(CaptureError::Denied)
     }
 
-    pub fn observation(&self, id: &str) -> Option<Arc<Observation>> {
+    pub fn observation(&self, id: &ObservationId) -> Option<Arc<Observation>> {
         let mut observations = self.observations.lock();
         observations.retain(|observation| !observation.is_forgotten());
-        observations.iter().find(|observation| observation.id == id).cloned()
+        observations.iter().find(|observation| observation.id.as_str() == id.trim()).cloned()
     }
 
     pub async fn sample(&self, screen: Option<&str>) -> Result<Option<FrameSample>, CaptureError> {

@@ -23,7 +23,7 @@ const WITHHELD_NOTE: &str = "Some pictures are left out, because the deny list n
 
 /// The reason why some text is missing from the findings.
 #[derive(Debug, Clone, thiserror::Error)]
-pub enum ReadError {
+pub enum FindingsError {
     #[error("there was no time to read every picture")]
     TimedOut,
     #[error("OCR could not read the screen")]
@@ -40,7 +40,7 @@ pub struct ReplayFindings {
     pub full_frames: Vec<FullFrame>,
     /// The moments are sorted best first. Still screens have none.
     pub moments: Vec<MomentFinding>,
-    pub ocr_error: Option<ReadError>,
+    pub ocr_error: Option<FindingsError>,
 }
 
 /// One replay in progress. Dropping the job stops its work.
@@ -125,7 +125,7 @@ impl ReplayJob {
             ReplayFindings { coverage: self.coverage.clone(), full_frames, moments, ocr_error: None };
         let reading = timeout_at(self.ocr_deadline, self.fill_in_text(&mut findings, pending, progress));
         let read = self.cancel.run_until_cancelled(reading).await.ok_or(CaptureError::Interrupted)?;
-        findings.ocr_error = read.unwrap_or(Err(ReadError::TimedOut)).err();
+        findings.ocr_error = read.unwrap_or(Err(FindingsError::TimedOut)).err();
         Ok(findings)
     }
 
@@ -134,7 +134,7 @@ impl ReplayJob {
         findings: &mut ReplayFindings,
         pending: Vec<PendingOcr>,
         progress: &ProgressReporter,
-    ) -> Result<(), ReadError> {
+    ) -> Result<(), FindingsError> {
         if findings.moments.is_empty() {
             progress.report("Reading the screen");
             return findings.read_last_frames().await;
@@ -177,10 +177,10 @@ impl ReplayFindings {
     }
 
     /// Fills in the text of each screen's last frame.
-    pub async fn read_last_frames(&mut self) -> Result<(), ReadError> {
+    pub async fn read_last_frames(&mut self) -> Result<(), FindingsError> {
         let images = self.full_frames.iter_mut().map(|frame| &mut frame.rendered);
         for rendered in images.filter(|rendered| rendered.is_last_frame()) {
-            rendered.citation.text = rendered.image.ocr.read().await.ok_or(ReadError::Unreadable)?;
+            rendered.citation.text = rendered.image.ocr.read().await.ok_or(FindingsError::Unreadable)?;
         }
         Ok(())
     }

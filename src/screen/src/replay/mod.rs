@@ -23,7 +23,7 @@ use capture::screen_text::{LatestFrame, ScreenText};
 use capture::{Capture, CaptureError, PinnedFrames, Screen};
 use image_cache::ImageCache;
 use job::ReplayJob;
-pub use job::{ReadError, ReplayFindings};
+pub use job::{FindingsError, ReplayFindings};
 use picture::EncodedImage;
 use protocol::WallTime;
 pub use render::MomentFinding;

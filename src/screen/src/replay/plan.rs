@@ -20,7 +20,7 @@ pub struct FrameRef {
 pub struct PlannedMoment {
     pub frame_ref: FrameRef,
     pub moment: Moment,
-    /// Whether the moment gets a crop. If not, one of the full frames shows it.
+    /// The moment gets a crop. If not, one of the full frames shows it.
     pub cropped: bool,
 }
 

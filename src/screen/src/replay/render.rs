@@ -49,9 +49,9 @@ pub struct FullFrame {
 pub struct MomentFinding {
     pub citation: Citation,
     pub frames: u32,
-    /// Whether the moment lasted to the snapshot's last frame.
+    /// The moment lasted to the snapshot's last frame.
     pub still_showing: bool,
-    /// Whether the moment was there in the first frame, so that it may be older than it seems.
+    /// The moment was there in the first frame, so it may be older than it seems.
     pub already_showing: bool,
     pub score: f32,
     pub crop: Option<ModelImage>,

@@ -49,7 +49,7 @@ const DISK_FULL_MESSAGE: &str =
 
 /// When several states apply, the one that is declared last is reported.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum Activity {
+enum ReadingState {
     Recording,
     /// The screen is read less often during full-screen video.
     BackingOff,
@@ -62,7 +62,7 @@ enum Activity {
     Disabled,
 }
 
-impl Activity {
+impl ReadingState {
     fn reported(&self) -> TimelineState {
         match self {
             Self::Recording => TimelineState::Recording,
@@ -78,7 +78,7 @@ impl Activity {
 }
 
 pub struct Timeline {
-    /// Whether the kill switches allow the timeline.
+    /// The kill switches allow the timeline.
     pub is_allowed: bool,
     replay: Arc<Replay>,
     companion: Arc<Companion>,
@@ -96,9 +96,9 @@ struct TimelineInner {
     buffer: WriteBuffer,
     /// Each restart cancels and replaces this token. Nothing that was read under an earlier one is recorded.
     cancel: CancellationToken,
-    screens: BTreeMap<ScreenName, Activity>,
+    screens: BTreeMap<ScreenName, ReadingState>,
     /// The reason why nothing can be written, if there is one.
-    write_failure: Option<Activity>,
+    write_failure: Option<ReadingState>,
     totals: TimelineTotals,
 }
 
@@ -160,8 +160,8 @@ impl Timeline {
         let state = self.state(&inner);
         let config::TimelineConfig { retention_days, store_frames, max_bytes, .. } = inner.config;
         let error = match &state {
-            Activity::Failed(error) => Some(error.clone()),
-            Activity::DiskFull => Some(DISK_FULL_MESSAGE.into()),
+            ReadingState::Failed(error) => Some(error.clone()),
+            ReadingState::DiskFull => Some(DISK_FULL_MESSAGE.into()),
             _ => None,
         };
         let TimelineTotals { texts: entries, bytes } = inner.totals;
@@ -184,25 +184,25 @@ impl Timeline {
 
     /// Returns the phrase for which a screen is not being recorded just now.
     pub fn denied_phrase(&self) -> Option<String> {
-        if let Activity::Denied(phrase) = self.state(&self.inner.lock()) { Some(phrase) } else { None }
+        if let ReadingState::Denied(phrase) = self.state(&self.inner.lock()) { Some(phrase) } else { None }
     }
 
     fn config(&self) -> config::TimelineConfig {
         self.inner.lock().config
     }
 
-    fn state(&self, inner: &TimelineInner) -> Activity {
+    fn state(&self, inner: &TimelineInner) -> ReadingState {
         let switches = [
-            (!self.is_allowed, Activity::Disabled),
-            (!inner.config.enabled, Activity::Off),
-            (self.replay.capture.is_paused(), Activity::Paused),
+            (!self.is_allowed, ReadingState::Disabled),
+            (!inner.config.enabled, ReadingState::Off),
+            (self.replay.capture.is_paused(), ReadingState::Paused),
         ];
         let switched = switches.into_iter().filter_map(|(applies, state)| applies.then_some(state));
         switched
             .chain(inner.write_failure.clone())
             .chain(inner.screens.values().cloned())
             .max()
-            .unwrap_or(Activity::Recording)
+            .unwrap_or(ReadingState::Recording)
     }
 
     fn is_recording(&self) -> bool {
@@ -255,8 +255,8 @@ impl Timeline {
     fn update_health(&self, error: Option<&StoreError>) {
         let is_short = disk::free_bytes(&self.data_dir).is_ok_and(|free| free < MIN_FREE_BYTES);
         let write_failure = match error {
-            Some(error) if !error.is_disk_full() => Some(Activity::Failed(error.to_string())),
-            _ => (is_short || error.is_some()).then_some(Activity::DiskFull),
+            Some(error) if !error.is_disk_full() => Some(ReadingState::Failed(error.to_string())),
+            _ => (is_short || error.is_some()).then_some(ReadingState::DiskFull),
         };
         let previous =
             self.update(|inner| std::mem::replace(&mut inner.write_failure, write_failure.clone()));

@@ -14,7 +14,7 @@ use protocol::{ScreenName, WallTime};
 use rusqlite::Connection;
 use tokio_util::sync::CancellationToken;
 
-use super::{Activity, Timeline, rows, semantic};
+use super::{ReadingState, Timeline, rows, semantic};
 use crate::eyes::follower::{FollowEvent, ScreenFollower};
 
 const VIDEO_READ_INTERVAL: Duration = Duration::from_secs(5);
@@ -84,15 +84,15 @@ impl Timeline {
                     self.with_buffer(cancel, |buffer| buffer.advance_to(screen, until));
                     let is_video = self.replay.text.is_all_video(screen);
                     interval = if is_video { VIDEO_READ_INTERVAL } else { READ_INTERVAL };
-                    let state = if is_video { Activity::BackingOff } else { Activity::Recording };
-                    denied_phrase.clone().map_or(state, Activity::Denied)
+                    let state = if is_video { ReadingState::BackingOff } else { ReadingState::Recording };
+                    denied_phrase.clone().map_or(state, ReadingState::Denied)
                 }
-                FollowEvent::NoFrames => Activity::Recording,
+                FollowEvent::NoFrames => ReadingState::Recording,
                 FollowEvent::Suspended(since) => {
                     self.with_buffer(cancel, |buffer| buffer.retract_since(screen, since));
                     continue;
                 }
-                FollowEvent::Failed(error) => Activity::Failed(error.to_string()),
+                FollowEvent::Failed(error) => ReadingState::Failed(error.to_string()),
             };
             self.update(|inner| drop(inner.screens.insert(screen.clone(), state)));
         }

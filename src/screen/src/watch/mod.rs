@@ -83,10 +83,10 @@ pub struct Watches {
 struct WatchEntry {
     screen: ScreenName,
     rule: WatchRule,
-    owner: Owner,
+    subscriber: WatchSubscriber,
 }
 
-enum Owner {
+enum WatchSubscriber {
     Watch(Watch),
     /// The sender is `None` once the waiter has been notified.
     Wait(Option<oneshot::Sender<()>>),
@@ -149,7 +149,11 @@ impl Watches {
             entries.retain(WatchEntry::is_active);
             let has_room = entries.iter().filter(|entry| entry.watch().is_none()).count() < MAX_WATCHES;
             let rule = WatchRule::new(condition, true, Timestamp::now());
-            entries.extend(has_room.then(|| WatchEntry { screen, rule, owner: Owner::Wait(Some(sender)) }));
+            entries.extend(has_room.then(|| WatchEntry {
+                screen,
+                rule,
+                subscriber: WatchSubscriber::Wait(Some(sender)),
+            }));
             has_room
         });
         if has_room && fired.await.is_ok() { Ok(()) } else { Err(WatchError::Busy) }
@@ -209,10 +213,14 @@ impl Watches {
     async fn observe(&self, screen: &ScreenName, observed: Observed<'_>, at: Timestamp) {
         let mut changed = Vec::new();
         self.entries.send_if_modified(|entries| {
-            for WatchEntry { rule, owner, .. } in entries.iter_mut().filter(|entry| entry.screen == *screen) {
-                match (rule.observe(&observed, at), owner) {
-                    (Some(transition), Owner::Watch(watch)) => changed.push((watch.clone(), transition)),
-                    (Some(WatchTransition::Fired), Owner::Wait(waiter)) => {
+            for WatchEntry { rule, subscriber, .. } in
+                entries.iter_mut().filter(|entry| entry.screen == *screen)
+            {
+                match (rule.observe(&observed, at), subscriber) {
+                    (Some(transition), WatchSubscriber::Watch(watch)) => {
+                        changed.push((watch.clone(), transition))
+                    }
+                    (Some(WatchTransition::Fired), WatchSubscriber::Wait(waiter)) => {
                         let _ = waiter.take().map(|waiter| waiter.send(()));
                     }
                     _ => {}
@@ -253,17 +261,17 @@ impl WatchEntry {
         let condition = WatchCondition::from_spec(&watch.spec)?;
         let is_armed = is_armed.unwrap_or(condition.begins_armed());
         let rule = WatchRule::new(condition, is_armed, Timestamp::now());
-        Some(Self { screen: watch.spec.screen.clone()?, rule, owner: Owner::Watch(watch) })
+        Some(Self { screen: watch.spec.screen.clone()?, rule, subscriber: WatchSubscriber::Watch(watch) })
     }
 
     fn watch(&self) -> Option<&Watch> {
-        if let Owner::Watch(watch) = &self.owner { Some(watch) } else { None }
+        if let WatchSubscriber::Watch(watch) = &self.subscriber { Some(watch) } else { None }
     }
 
     fn is_active(&self) -> bool {
-        match &self.owner {
-            Owner::Watch(_) => true,
-            Owner::Wait(waiter) => waiter.as_ref().is_some_and(|waiter| !waiter.is_closed()),
+        match &self.subscriber {
+            WatchSubscriber::Watch(_) => true,
+            WatchSubscriber::Wait(waiter) => waiter.as_ref().is_some_and(|waiter| !waiter.is_closed()),
         }
     }
 }

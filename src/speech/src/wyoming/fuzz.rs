@@ -4,7 +4,7 @@ use futures_util::FutureExt;
 use serde_json::{Map, Value};
 use tokio::io::{AsyncReadExt, BufReader};
 
-use super::{Peer, format_of};
+use super::{Connection, format_of};
 
 pub fn wyoming(input: &[u8]) {
     let whole = events(input, input.len() + 1);
@@ -18,7 +18,8 @@ pub fn wyoming(input: &[u8]) {
 
 /// Returns the events before the first error, reading `size` bytes at a time.
 fn events(input: &[u8], size: usize) -> Vec<(String, Map<String, Value>, Vec<u8>)> {
-    let mut peer = Peer(BufReader::with_capacity(size, input).take(u64::MAX));
-    let received = std::iter::from_fn(|| peer.receive().now_or_never().expect("memory never waits").ok());
+    let mut connection = Connection(BufReader::with_capacity(size, input).take(u64::MAX));
+    let received =
+        std::iter::from_fn(|| connection.receive().now_or_never().expect("memory never waits").ok());
     received.map(|(event, payload)| (event.kind, event.data, payload)).collect()
 }

@@ -11,7 +11,7 @@ use super::{Conversation, Effect, SessionState, SpokenReply, ToolJob, TtsSource,
 use crate::foreground::history::without_images;
 use crate::foreground::provider::{ProviderCommand, StepId, StepRequest};
 use crate::foreground::spoken_errors;
-use crate::foreground::turn::{self, Author, Turn, Work};
+use crate::foreground::turn::{self, Author, Turn, TurnJob};
 use crate::tools::{CallContext, Caller};
 
 /// Without this note, a question that has no answer reads as part of the next.
@@ -29,9 +29,9 @@ pub struct ActiveTurn {
     first_step_id: StepId,
     pub last_progress: Timestamp,
     pub next_chime: Timestamp,
-    /// Whether the answer is spoken. This becomes false if playback fails.
+    /// The answer is spoken. This becomes false if playback fails.
     pub is_aloud: bool,
-    /// Whether the provider has anything of this turn to cancel.
+    /// The provider has something of this turn to cancel.
     pub has_stepped: bool,
 }
 
@@ -42,7 +42,7 @@ pub enum Activity {
     StepDue {
         needs_screen: bool,
     },
-    WorkDue(Work),
+    WorkDue(TurnJob),
     /// The provider is running a step.
     Step(StepId),
     /// A tool or OCR is running.

@@ -9,7 +9,7 @@ use speech::{Chime, SpeechPart, SpeechPosition};
 
 use crate::foreground::history::{Exchange, History};
 use crate::foreground::provider::{ProviderCommand, ProviderEvent, StepId};
-use crate::foreground::turn::{self, Work};
+use crate::foreground::turn::{self, TurnJob};
 use crate::tasks::UpdatesPending;
 use crate::tools::CallContext;
 
@@ -24,7 +24,7 @@ pub struct ConversationParams {
     pub acting_tools: Vec<&'static str>,
 }
 
-/// Which side synthesises the model's speech.
+/// Either the box or the provider synthesises the model's speech.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum TtsSource {
     Local,
@@ -104,7 +104,7 @@ pub enum Input {
     Stop,
 }
 
-/// What a short press of the button can do at the moment.
+/// This says what a short press of the button can do at the moment.
 #[derive(Debug, Clone)]
 pub enum WakeAction {
     Listen,
@@ -140,7 +140,7 @@ pub enum OutputMode {
 #[derive(Debug, Clone)]
 pub struct ToolJob {
     pub step_id: StepId,
-    pub work: Work,
+    pub work: TurnJob,
     pub question: String,
     pub context: CallContext,
 }
@@ -149,7 +149,7 @@ pub struct ToolJob {
 pub struct FinishedRequest {
     pub id: RequestId,
     pub outcome: ChatOutcome,
-    /// What the history keeps after the question.
+    /// The history keeps these messages after the question.
     pub remembered: Option<Vec<Message>>,
     /// Unless this check passes, only the question is stored.
     pub deny_check: DenyCheck,

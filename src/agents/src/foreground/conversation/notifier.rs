@@ -15,11 +15,11 @@ pub struct TaskNotifier {
     pub phase: NotifierPhase,
     /// The latest batch for which a delivery was tried.
     last_tried_batch: u64,
-    /// Whether the user is present, and no delivery has failed since their last activity.
+    /// The user is present, and no delivery has failed since their last activity.
     pub may_notify: bool,
-    /// Whether the last update could not be spoken, so that the next try is text only.
+    /// The last update could not be spoken, so the next try is text only.
     playback_failed: bool,
-    /// How many sentences of the update must be heard before a barge-in counts it as delivered.
+    /// An update counts as delivered if this many of its sentences were heard before a barge-in.
     min_heard_sentences: usize,
 }
 

@@ -4,17 +4,18 @@ use std::collections::VecDeque;
 
 use base::clock::Timestamp;
 use base::evidence::{MAX_SEQUENCE_LIFETIME, ToolOutput};
+use base::text::truncate_chars;
 use models::{Message, ToolCall};
 use protocol::{ChatEvent, Trust};
 use serde_json::json;
 
-use super::{Continuation, Effect, SearchState, Staging, ToolResult, Turn, TurnPhase, Work, new_call_id};
+use super::{Continuation, Effect, SearchState, Staging, ToolResult, Turn, TurnJob, TurnPhase, new_call_id};
 use crate::tools;
 
 impl Turn {
     /// Makes the replay call on behalf of a model that cannot call tools.
     pub(super) fn force_replay(&mut self, now: Timestamp) {
-        let arguments = json!({"query": self.question.chars().take(200).collect::<String>(), "seconds": 60});
+        let arguments = json!({"query": truncate_chars(&self.question, 200), "seconds": 60});
         let call =
             ToolCall { id: new_call_id(), name: tools::REPLAY.into(), arguments: arguments.to_string() };
         self.transcript.push(Message::Assistant { text: String::new(), calls: vec![call.clone()] });
@@ -37,7 +38,7 @@ impl Turn {
             return self.ask();
         }
         let fresh: Vec<_> = calls.iter().take_while(|call| !self.is_continuation(call)).cloned().collect();
-        let work = if fresh.is_empty() { Work::NextStage } else { Work::RunTool(fresh) };
+        let work = if fresh.is_empty() { TurnJob::NextStage } else { TurnJob::RunTool(fresh) };
         self.phase = TurnPhase::Calling(calls);
         self.call_began = now;
         self.effects.push(Effect::Start(work));

@@ -4,7 +4,7 @@ use base::evidence::Provenance;
 use models::Message;
 use protocol::{ChatEvent, ChatState, ErrorInfo};
 
-use super::{Author, Effect, ModelFailure, SearchState, Turn, TurnPhase, Work};
+use super::{Author, Effect, ModelFailure, SearchState, Turn, TurnJob, TurnPhase};
 use crate::foreground::intent::Intent;
 use crate::foreground::ocr_answer::OcrAnswer;
 use crate::foreground::spoken_errors;
@@ -34,7 +34,7 @@ impl Turn {
         }
         self.close_sequence();
         self.phase = TurnPhase::Reading(Some(failure));
-        self.effects.push(Effect::Start(Work::ReadScreen));
+        self.effects.push(Effect::Start(TurnJob::ReadScreen));
     }
 
     pub(super) fn on_screen_read(&mut self, why: Option<ErrorInfo>, answer: OcrAnswer) {

@@ -61,7 +61,7 @@ pub enum Effect {
     Ask {
         needs_screen: bool,
     },
-    Start(Work),
+    Start(TurnJob),
     /// Stops the evidence sequence, if there is one, and waits until it has released its resources.
     CloseSequence,
     /// This effect comes exactly once, and last.
@@ -75,7 +75,7 @@ pub enum Author {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Work {
+pub enum TurnJob {
     /// Runs the first call, and may start the rest early. A sequence that it returns replaces the last one.
     RunTool(Vec<ToolCall>),
     NextStage,

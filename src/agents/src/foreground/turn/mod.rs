@@ -1,6 +1,6 @@
 //! The sans-IO state machine of one turn, from a question to its answer.
 //!
-//! An [`Input`] and the time go in, and [`Effect`]s come out. At most one model step or piece of [`Work`] is
+//! An [`Input`] and the time go in, and [`Effect`]s come out. At most one model step or [`TurnJob`] is
 //! in progress. Each kind is answered by its own inputs; any other input is stale and changes nothing.
 //!
 //! ```text
@@ -21,7 +21,7 @@ use std::collections::VecDeque;
 
 use base::clock::Timestamp;
 use base::evidence::{AUTHORIZED_FIELD, DenyCheck, Provenance};
-pub use io::{Author, Effect, Input, ModelFailure, Staging, ToolResult, Work};
+pub use io::{Author, Effect, Input, ModelFailure, Staging, ToolResult, TurnJob};
 use models::{Message, Reply, ToolCall};
 use protocol::{ChatEvent, ChatOutcome, ChatState, Citation, ErrorInfo, Trust};
 use uuid::Uuid;
@@ -50,7 +50,7 @@ struct Continuation {
     expires: Timestamp,
 }
 
-/// What the turn's staged evidence has yielded so far.
+/// This records what the turn's staged evidence has yielded so far.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum SearchState {
     NotStarted,
@@ -77,7 +77,7 @@ pub struct Turn {
     pub deny_check: DenyCheck,
     /// The provenance of everything that the turn has read.
     pub provenance: Provenance,
-    /// Whether the transcript tells a model that it holds untrusted text.
+    /// The transcript tells a model that it holds untrusted text.
     has_marked_result: bool,
     continuation: Option<Continuation>,
     search: SearchState,
@@ -88,7 +88,7 @@ pub struct Turn {
 impl Turn {
     pub fn begin(question: String) -> (Self, Vec<Effect>) {
         match SlashCommand::parse(&question) {
-            Some(command) => Self::without_model(question, Work::RunCommand(command)),
+            Some(command) => Self::without_model(question, TurnJob::RunCommand(command)),
             None => Self::new(question).start(Self::ask),
         }
     }
@@ -111,10 +111,10 @@ impl Turn {
 
     /// Begins a turn that says what last changed on the screen, without a model.
     pub fn read_out(question: String) -> (Self, Vec<Effect>) {
-        Self::without_model(question, Work::ReadOut)
+        Self::without_model(question, TurnJob::ReadOut)
     }
 
-    fn without_model(question: String, work: Work) -> (Self, Vec<Effect>) {
+    fn without_model(question: String, work: TurnJob) -> (Self, Vec<Effect>) {
         (Self { phase: TurnPhase::Reading(None), ..Self::new(question) }, vec![Effect::Start(work)])
     }
 

@@ -53,7 +53,7 @@ impl Bench {
         self.send(Input::ModelFailed(ModelFailure::Failed(ErrorInfo::new("model_unreachable", "it is off"))))
     }
 
-    fn work(&self) -> Option<&Work> {
+    fn work(&self) -> Option<&TurnJob> {
         if let Some(Effect::Start(work)) = self.effects.last() { Some(work) } else { None }
     }
 
@@ -69,7 +69,7 @@ impl Bench {
 fn a_sequence_advances_until_its_lifetime_ends() {
     let mut bench = Bench::at_first_stage();
     bench.now = bench.now + MAX_SEQUENCE_LIFETIME.saturating_sub(Duration::from_millis(1));
-    assert_eq!(bench.reply("A form is open.", &[]).work(), Some(&Work::NextStage));
+    assert_eq!(bench.reply("A form is open.", &[]).work(), Some(&TurnJob::NextStage));
     bench.now = bench.now + Duration::from_millis(1);
     bench.stage(Staging::MoreFollows).reply("SKIP", &[]);
     assert_eq!(bench.outcome(), (ChatState::Completed, "A form is open."));
@@ -96,15 +96,15 @@ fn nothing_found_is_said_only_when_everything_was_looked_at() {
 #[test]
 fn a_model_cannot_restart_or_widen_a_sequence_by_continuing_it() {
     let mut bench = Bench::at_first_stage();
-    assert_eq!(bench.reply("", &[(tools::REPLAY, r#"{ "seconds":30 }"#)]).work(), Some(&Work::NextStage));
+    assert_eq!(bench.reply("", &[(tools::REPLAY, r#"{ "seconds":30 }"#)]).work(), Some(&TurnJob::NextStage));
     bench.stage(Staging::MoreFollows).reply("", &[("get_current_time", "{}")]).stage(Staging::Unstaged);
     assert_eq!(
         bench.reply("SKIP", &[]).work(),
-        Some(&Work::NextStage),
+        Some(&TurnJob::NextStage),
         "another tool leaves the sequence be"
     );
     bench.stage(Staging::MoreFollows).reply("", &[(tools::REPLAY, r#"{"seconds": 60}"#)]);
-    assert!(matches!(bench.work(), Some(Work::RunTool(_))));
+    assert!(matches!(bench.work(), Some(TurnJob::RunTool(_))));
 }
 
 #[test]
@@ -112,7 +112,7 @@ fn ocr_takes_over_only_between_replies_and_only_for_the_screen() {
     let mut between = Bench::at_first_stage();
     assert_eq!(
         between.reply("A form is open.", &[]).stage(Staging::Last).fail().work(),
-        Some(&Work::ReadScreen)
+        Some(&TurnJob::ReadScreen)
     );
     between.send(Input::ScreenRead(OcrAnswer { text: "Disk full".into(), ..OcrAnswer::default() }));
     let (state, response) = between.outcome();
@@ -156,7 +156,7 @@ proptest! {
         for (choice, seconds) in script {
             bench.now = bench.now + Duration::from_secs(seconds);
             let seen = bench.effects.len();
-            let ran_tool = matches!(bench.work(), Some(Work::RunTool(_)));
+            let ran_tool = matches!(bench.work(), Some(TurnJob::RunTool(_)));
             match choice {
                 0..=2 => bench.reply("SKIP", &[]),
                 3..=4 => bench.reply("It failed. It closed.", &[]),
@@ -175,7 +175,7 @@ proptest! {
             sequence_is_open |= ran_tool && (10..=16).contains(&choice);
             for effect in &bench.effects[seen..] {
                 sequence_is_open &= *effect != Effect::CloseSequence;
-                prop_assert!(sequence_is_open || *effect != Effect::Start(Work::NextStage));
+                prop_assert!(sequence_is_open || *effect != Effect::Start(TurnJob::NextStage));
             }
         }
         bench.send(Input::Cancel);

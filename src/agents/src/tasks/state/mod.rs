@@ -37,7 +37,7 @@ const CANCELLED_MIDWAY: &str = "It was cancelled part of the way through. What i
 pub struct Assignment {
     pub id: TaskId,
     pub goal: String,
-    /// Why the task runs again, or `None` if this is its first run.
+    /// This says why the task runs again, and is `None` on its first run.
     pub resumption: Option<Resumption>,
 }
 

@@ -125,7 +125,7 @@ struct World {
     delivering: Option<Vec<TaskId>>,
     goals: HashMap<TaskId, String>,
     begun: HashMap<TaskId, u32>,
-    /// How often each task's result has been delivered in full.
+    /// This counts the times that each task's result has been delivered in full.
     delivered: HashMap<TaskId, u32>,
     cancelled: BTreeSet<TaskId>,
     suppressed: BTreeSet<TaskId>,

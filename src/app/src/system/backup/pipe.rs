@@ -16,12 +16,12 @@ const MAX_QUEUED_CHUNKS: usize = 4;
 /// A client that has stopped reading would otherwise keep everyone else from making a backup.
 const SEND_TIMEOUT: Duration = Duration::from_secs(60);
 
-type Chunk = io::Result<Bytes>;
+type PipeItem = io::Result<Bytes>;
 
 /// Runs `write` on a blocking thread, and streams what it writes.
 pub fn stream_from_writer(
     write: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send + 'static,
-) -> impl Stream<Item = Chunk> {
+) -> impl Stream<Item = PipeItem> {
     let (chunks, queued) = mpsc::channel(MAX_QUEUED_CHUNKS);
     let writer = tokio::task::spawn_blocking(move || {
         let mut out = BufWriter::with_capacity(CHUNK_BYTES, ChannelWriter(chunks));
@@ -37,7 +37,7 @@ pub fn stream_from_writer(
 }
 
 /// The reader must be used on one of the runtime's blocking threads.
-pub fn reader_from_stream(chunks: impl Stream<Item = Chunk> + Send + 'static) -> impl Read + Send {
+pub fn reader_from_stream(chunks: impl Stream<Item = PipeItem> + Send + 'static) -> impl Read + Send {
     BlockingReader(Box::pin(StreamReader::new(chunks)))
 }
 

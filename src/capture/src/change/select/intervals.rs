@@ -31,11 +31,11 @@ pub struct TileInterval {
     pub total_mask: CellMask,
     /// The number of changes behind the text, up to 255.
     pub backdrop_changes: u8,
-    /// Whether the tile had been at rest. It has not where a pointer glides to a stop.
+    /// The tile had been at rest. It has not where a pointer glides to a stop.
     pub after_rest: bool,
-    /// Whether the tile went back to what it had shown before, as it does after a message.
+    /// The tile went back to what it had shown before, as it does after a message.
     pub overlay: bool,
-    /// Whether the tile had text, which gave way to none or to another display mode.
+    /// The tile had text, which gave way to none or to another display mode.
     pub cleared: bool,
 }
 

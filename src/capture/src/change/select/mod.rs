@@ -57,7 +57,7 @@ pub struct Moment {
     /// The frame that is likely to show it best.
     pub clearest: u32,
     pub region: Rect,
-    /// Whether the region has the sharp detail of text, so that a crop is worth making.
+    /// The region has the sharp detail of text, so a crop is worth making.
     pub has_text: bool,
     pub score: f32,
 }

@@ -18,8 +18,8 @@ use windows::core::{Interface, Result, w};
 
 use super::{create, handle};
 use crate::device::{ReadError, Reader};
-use crate::selection::is_regular;
-use crate::state::{SelectedPaths, TOO_MANY_SELECTED, Window};
+use crate::selection::{SelectionError, is_regular};
+use crate::state::{SelectedPaths, Window};
 
 pub struct FileManagers(IShellWindows);
 
@@ -34,7 +34,7 @@ impl Reader for FileManagers {
     fn read(&mut self, window: &Window) -> std::result::Result<SelectedPaths, ReadError> {
         match self.browser_of(handle(window.id))? {
             Some(browser) => Ok(selected_in(&browser)?),
-            None => Ok(Err("Explorer does not tell them")),
+            None => Ok(Err(SelectionError::NoBrowser)),
         }
     }
 }
@@ -63,14 +63,14 @@ fn selected_in(browser: &IShellBrowser) -> Result<SelectedPaths> {
         let view: IFolderView = browser.QueryActiveShellView()?.cast()?;
         match view.ItemCount(SVGIO_SELECTION)? {
             ..=0 => return Ok(Ok(Vec::new())),
-            count if count as usize > MAX_SELECTED => return Ok(Err(TOO_MANY_SELECTED)),
+            count if count as usize > MAX_SELECTED => return Ok(Err(SelectionError::TooMany)),
             _ => {}
         }
         let items: IShellItemArray = view.Items(SVGIO_SELECTION)?;
         let paths: Result<Vec<_>> =
             (0..items.GetCount()?).map(|index| path_of(&items.GetItemAt(index)?)).collect();
         // An item in an archive or on a phone has no path.
-        let paths = paths.map_err(|_| "they are not files on a disk");
+        let paths = paths.map_err(|_| SelectionError::NotOnDisk);
         Ok(paths.map(|paths| paths.into_iter().filter(|path| is_regular(path)).collect()))
     }
 }

@@ -57,10 +57,10 @@ impl Encoder {
         caps.make_mut().set("framerate", gst::Fraction::from_integer(rate as i32));
         let elements = route.pipeline_description(first.size(), rate);
         let (requests, inbox) = mpsc::channel();
-        let (outbox, results) = mpsc::channel();
+        let (sender, results) = mpsc::channel();
         let thread = std::thread::Builder::new().name("encoder".into()).spawn(move || {
-            let fail = |error| drop(outbox.send(Err(error)));
-            match EncodePipeline::build(&elements, &caps, route.kind.codec(), outbox.clone()) {
+            let fail = |error| drop(sender.send(Err(error)));
+            match EncodePipeline::build(&elements, &caps, route.kind.codec(), sender.clone()) {
                 // The error goes out before the pipeline is stopped, which may hang.
                 Ok(pipeline) => pipeline.run(&inbox).unwrap_or_else(fail),
                 Err(error) => fail(error),
@@ -121,7 +121,7 @@ impl EncodePipeline {
         elements: &str,
         caps: &gst::Caps,
         codec: Codec,
-        outbox: mpsc::Sender<EncodeResult>,
+        sender: mpsc::Sender<EncodeResult>,
     ) -> Result<Self, VideoError> {
         let pipeline = Pipeline::build(&format!(
             "appsrc name=input format=time max-bytes=0 ! {elements} \
@@ -133,7 +133,7 @@ impl EncodePipeline {
         let mut packetizer = Packetizer { codec, stream: None };
         let on_sample = move |output: &AppSink| {
             let sample = output.pull_sample().map_err(|_| gst::FlowError::Flushing)?;
-            outbox.send(packetizer.packetize(&sample)).map_err(|_| gst::FlowError::Flushing)?;
+            sender.send(packetizer.packetize(&sample)).map_err(|_| gst::FlowError::Flushing)?;
             Ok(gst::FlowSuccess::Ok)
         };
         output.set_callbacks(AppSinkCallbacks::builder().new_sample(on_sample).build());

@@ -19,7 +19,7 @@ pub struct BridgeSource {
     node: Arc<VideoNode>,
     receiver: HdmiReceiver,
     counters: FrameCounters,
-    /// Whether the last error came from the signal, and not from the device.
+    /// The last error came from the signal, and not from the device.
     awaiting_signal: bool,
 }
 

@@ -9,7 +9,7 @@ use crate::video::{ScreenError, v4l2};
 pub struct DeviceProbe {
     /// The device's path and description.
     pub device: String,
-    /// Whether our EDID is not loaded. Without it, a computer may send nothing, or too much.
+    /// Our EDID is not loaded. Without it, a computer may send nothing, or too much.
     pub lacks_edid: bool,
     /// The video mode that the device would deliver.
     pub mode: Result<String, ScreenError>,

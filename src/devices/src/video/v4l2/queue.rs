@@ -1,6 +1,6 @@
 //! Queues and dequeues a capture device's buffers.
 //!
-//! A frame stays where the device wrote it, and its buffer is queued again once the [`Lease`] is dropped.
+//! A frame stays where the device wrote it, and dropping its [`BufferGuard`] queues the buffer again.
 //! Stopping never waits for leases: the kernel keeps the memory of a DMABUF for as long as somebody holds it,
 //! and the device is free to make new buffers meanwhile.
 #![allow(unsafe_code)]
@@ -31,12 +31,12 @@ const MIN_FRAME_INTERVAL: Duration = Duration::from_millis(1);
 
 /// A hold on one buffer. While it lives, the device does not write to that buffer.
 #[derive(Debug)]
-pub struct Lease {
+pub struct BufferGuard {
     index: u32,
     queue: mpsc::Sender<u32>,
 }
 
-impl Drop for Lease {
+impl Drop for BufferGuard {
     fn drop(&mut self) {
         let _ = self.queue.send(self.index);
     }
@@ -46,11 +46,11 @@ pub struct FilledBuffer {
     pub memory: gst::Memory,
     pub used: usize,
     pub at: Timestamp,
-    /// Whether the driver flagged the frame as incomplete.
+    /// The driver flagged the frame as incomplete.
     pub has_error: bool,
     /// The number of frames that the driver had no buffer for, just before this one.
     pub missed: u32,
-    pub lease: Lease,
+    pub lease: BufferGuard,
 }
 
 impl FilledBuffer {
@@ -182,7 +182,7 @@ impl BufferQueue {
             .saturating_add(Duration::from_micros(buffer.timestamp.tv_usec as u64));
         let at = if is_monotonic { from_monotonic(stamp) } else { Timestamp::now() };
         self.last_at = at.max(self.last_at + MIN_FRAME_INTERVAL);
-        let lease = Lease { index: buffer.index, queue: self.returns.0.clone() };
+        let lease = BufferGuard { index: buffer.index, queue: self.returns.0.clone() };
         let has_error = buffer.flags & abi::V4L2_BUF_FLAG_ERROR != 0;
         FilledBuffer { memory, used, at: self.last_at, has_error, missed, lease }
     }

@@ -24,7 +24,7 @@ pub struct LeaseRequest {
     pub within: Interval,
     /// An interval that has failed since this time is not retried, whoever tried it.
     pub asked_at: Timestamp,
-    /// Whether to retry permanent failures.
+    /// Permanent failures are retried too.
     pub retry_permanent: bool,
     /// The caller will split only intervals of at least this length.
     pub min_split_length: Millis,
@@ -49,13 +49,13 @@ pub struct Finding {
 }
 
 #[derive(Debug, Clone)]
-pub struct ChunkFailure {
+pub struct ChunkError {
     pub class: FailureClass,
     pub message: String,
     pub is_split: bool,
 }
 
-impl ChunkFailure {
+impl ChunkError {
     pub fn new(class: FailureClass, message: impl ToString) -> Self {
         Self { class, message: message.to_string(), is_split: false }
     }
@@ -68,13 +68,13 @@ pub struct ChunkOutcome {
     pub findings: Vec<Finding>,
     pub model: Option<String>,
     pub degraded: Option<Degradation>,
-    pub failure: Option<ChunkFailure>,
+    pub failure: Option<ChunkError>,
 }
 
 /// The exclusive right to analyse an interval. Dropping it releases the interval.
 pub struct Lease {
     pub interval: Interval,
-    /// Whether an earlier attempt has already stored a fallback result.
+    /// An earlier attempt has already stored a fallback result.
     pub has_fallback: bool,
     /// This is `None` once the lease has ended.
     state: Option<LeaseState>,
@@ -174,7 +174,7 @@ impl Lease {
 impl Drop for Lease {
     fn drop(&mut self) {
         if let (Some(state), Ok(runtime)) = (self.state.take(), tokio::runtime::Handle::try_current()) {
-            let failure = Some(ChunkFailure::new(FailureClass::Cancelled, "the analysis was cancelled"));
+            let failure = Some(ChunkError::new(FailureClass::Cancelled, "the analysis was cancelled"));
             runtime.spawn(state.end(ChunkOutcome { failure, ..ChunkOutcome::default() }));
         }
     }
@@ -193,7 +193,7 @@ impl LeaseState {
         let ChunkOutcome { summary, findings, model, degraded, failure } = outcome;
         let (status, ended) = match failure {
             None => (RowStatus::Succeeded, None),
-            Some(ChunkFailure { class, is_split: false, .. }) if class.is_permanent() => {
+            Some(ChunkError { class, is_split: false, .. }) if class.is_permanent() => {
                 (RowStatus::PermanentFailed, Some(Timestamp::now()))
             }
             Some(_) => (RowStatus::RetryableFailed, Some(Timestamp::now())),

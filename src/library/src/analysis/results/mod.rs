@@ -17,7 +17,7 @@ mod tests;
 use std::sync::Arc;
 
 use base::store::{Store, StoreError};
-pub use lease::{ChunkFailure, ChunkOutcome, Claim, Finding, Lease, LeaseRequest};
+pub use lease::{ChunkError, ChunkOutcome, Claim, Finding, Lease, LeaseRequest};
 use picture::{EncodedImage, ImageFormat};
 use protocol::RecordingId;
 pub use query::{

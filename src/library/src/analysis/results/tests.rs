@@ -46,7 +46,7 @@ fn success(texts: &[&str]) -> ChunkOutcome {
 }
 
 fn failure(class: FailureClass, is_split: bool) -> ChunkOutcome {
-    let failure = Some(ChunkFailure { class, message: String::new(), is_split });
+    let failure = Some(ChunkError { class, message: String::new(), is_split });
     ChunkOutcome { failure, ..ChunkOutcome::default() }
 }
 

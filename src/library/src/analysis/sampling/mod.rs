@@ -24,7 +24,7 @@ const MAX_STILL_INTERVALS: usize = 3;
 #[derive(Debug, Clone)]
 pub struct FramePick {
     pub tick: usize,
-    /// Whether the frame was picked only for being near an action.
+    /// The frame was picked only for being near an action.
     pub is_dense: bool,
     pub new_content: Option<NewContent>,
 }

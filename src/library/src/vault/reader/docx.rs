@@ -13,36 +13,36 @@ use zip::ZipArchive;
 use zip::result::ZipError;
 
 use super::{MAX_TEXT_BYTES, PAGE_BREAK};
-use crate::vault::ReadError;
+use crate::vault::DocumentError;
 
 /// The limit on all unpacked parts together. Word writes about ten bytes of markup for each byte of text.
 const MAX_MARKUP_BYTES: u64 = 8 * MAX_TEXT_BYTES as u64;
 /// The parts that are read, in order. A part's name may be followed by a number.
 const PARTS: [&str; 5] = ["word/header", "word/document", "word/footnotes", "word/endnotes", "word/footer"];
 
-pub fn read(file: &Path) -> Result<String, ReadError> {
-    let file = BufReader::new(File::open(file).map_err(ReadError::internal)?);
+pub fn read(file: &Path) -> Result<String, DocumentError> {
+    let file = BufReader::new(File::open(file).map_err(DocumentError::internal)?);
     let mut archive =
-        ZipArchive::new(file).map_err(|_| ReadError::damaged("it is not a whole ZIP archive"))?;
+        ZipArchive::new(file).map_err(|_| DocumentError::damaged("it is not a whole ZIP archive"))?;
     let with_order = |name: &str| {
         let stem = name.strip_suffix(".xml")?.trim_end_matches(|c: char| c.is_ascii_digit());
         Some((PARTS.iter().position(|part| *part == stem)?, name.to_owned()))
     };
     let mut parts: Vec<_> = archive.file_names().filter_map(with_order).collect();
     if !parts.iter().any(|(_, name)| name.starts_with("word/document")) {
-        return Err(ReadError::Unsupported("a ZIP archive that is not a Word document".into()));
+        return Err(DocumentError::Unsupported("a ZIP archive that is not a Word document".into()));
     }
     parts.sort();
     let mut extractor = TextExtractor::default();
     let mut bytes_left = MAX_MARKUP_BYTES;
     for (_, name) in parts {
         let part = archive.by_name(&name).map_err(|error| match error {
-            ZipError::UnsupportedArchive(ZipError::PASSWORD_REQUIRED) => ReadError::Encrypted,
-            other => ReadError::damaged(other),
+            ZipError::UnsupportedArchive(ZipError::PASSWORD_REQUIRED) => DocumentError::Encrypted,
+            other => DocumentError::damaged(other),
         })?;
         // The stated size may be false, so no more than that is unpacked.
         let size = part.size();
-        bytes_left = bytes_left.checked_sub(size).ok_or(ReadError::TooMuchText)?;
+        bytes_left = bytes_left.checked_sub(size).ok_or(DocumentError::TooMuchText)?;
         extractor.parse(BufReader::new(part.take(size + 1)))?;
     }
     Ok(extractor.text)
@@ -60,14 +60,14 @@ struct TextExtractor {
 }
 
 impl TextExtractor {
-    fn parse(&mut self, markup: impl BufRead) -> Result<(), ReadError> {
+    fn parse(&mut self, markup: impl BufRead) -> Result<(), DocumentError> {
         let mut reader = quick_xml::Reader::from_reader(markup);
         let mut buffer = Vec::new();
         let mut depth = 0usize;
         reader.config_mut().expand_empty_elements = true;
         loop {
             buffer.clear();
-            match reader.read_event_into(&mut buffer).map_err(ReadError::damaged)? {
+            match reader.read_event_into(&mut buffer).map_err(DocumentError::damaged)? {
                 Event::Start(tag) => {
                     depth += 1;
                     self.start_tag(&tag);
@@ -79,9 +79,9 @@ impl TextExtractor {
                 Event::Text(text) => self.push_text(&text),
                 Event::CData(text) => self.push_text(&text),
                 Event::GeneralRef(name) => {
-                    self.push_text(&unescape(&format!("&{};", &*name)).map_err(ReadError::damaged)?)
+                    self.push_text(&unescape(&format!("&{};", &*name)).map_err(DocumentError::damaged)?)
                 }
-                Event::Eof if depth > 0 => return Err(ReadError::damaged("its text is cut short")),
+                Event::Eof if depth > 0 => return Err(DocumentError::damaged("its text is cut short")),
                 Event::Eof => return Ok(()),
                 _ => {}
             }
@@ -152,6 +152,6 @@ mod tests {
         extractor.parse(markup.as_bytes()).unwrap();
         assert_eq!(extractor.text, "R&D\x0c\n\nTwo\n\nBox\x0cTea 3 \n");
         let truncated = TextExtractor::default().parse(&b"<w:body><w:t>cut"[..]);
-        assert!(matches!(truncated, Err(ReadError::Damaged(_))));
+        assert!(matches!(truncated, Err(DocumentError::Damaged(_))));
     }
 }

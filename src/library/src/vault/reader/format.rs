@@ -7,7 +7,7 @@ use std::path::Path;
 use protocol::{impl_sql_enum, word_enum};
 use utoipa::ToSchema;
 
-use crate::vault::ReadError;
+use crate::vault::DocumentError;
 
 const HEAD_BYTES: u64 = 64 << 10;
 /// PDF viewers accept this many other bytes before the signature.
@@ -36,16 +36,16 @@ impl DocumentFormat {
     }
 
     /// Returns `None` if the file can only be text.
-    pub(super) fn detect_binary(file: &Path, name: &str) -> Result<Option<Self>, ReadError> {
+    pub(super) fn detect_binary(file: &Path, name: &str) -> Result<Option<Self>, DocumentError> {
         let mut head = Vec::new();
         File::open(file)
             .and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head))
-            .map_err(ReadError::internal)?;
+            .map_err(DocumentError::internal)?;
         let extension = extension(name);
         let lead = &head[..head.len().min(PDF_LEAD_BYTES)];
         let starts = |signature: &[u8]| head.starts_with(signature);
         if let Some((_, other)) = UNSUPPORTED_SIGNATURES.iter().find(|(signature, _)| starts(signature)) {
-            return Err(ReadError::Unsupported((*other).into()));
+            return Err(DocumentError::Unsupported((*other).into()));
         }
         match extension.as_str() {
             _ if starts(b"%PDF-") => Ok(Some(Self::Pdf)),
@@ -54,15 +54,15 @@ impl DocumentFormat {
             _ if starts(b"\xff\xd8\xff") => Ok(Some(Self::Jpeg)),
             // Word wraps a DOCX with a password in the container of its old format.
             _ if starts(COMPOUND_FILE) && contains_bytes(&head, &utf16("EncryptedPackage")) => {
-                Err(ReadError::Encrypted)
+                Err(DocumentError::Encrypted)
             }
             _ if starts(COMPOUND_FILE) => {
-                Err(ReadError::Unsupported("an Office file that is encrypted or of the old kind".into()))
+                Err(DocumentError::Unsupported("an Office file that is encrypted or of the old kind".into()))
             }
             "pdf" if contains_bytes(lead, b"%PDF-") => Ok(Some(Self::Pdf)),
             // One cause is a failed download that saved an error page.
             "pdf" | "docx" | "png" | "jpg" | "jpeg" => {
-                Err(ReadError::Damaged(format!("its name ends in .{extension}, but it is no such file")))
+                Err(DocumentError::Damaged(format!("its name ends in .{extension}, but it is no such file")))
             }
             _ => Ok(None),
         }

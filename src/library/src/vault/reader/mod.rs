@@ -1,7 +1,7 @@
 //! Parses a file into passages, in a separate process.
 //!
 //! The service never parses a document itself. It starts this program again as [`PROCESS_NAME`] with a
-//! [`ReaderCommand`], and reads one [`ReaderReply`] or [`ReadError`] from each line of its output. So a
+//! [`ReaderCommand`], and reads one [`ReaderReply`] or [`DocumentError`] from each line of its output. So a
 //! hostile file can only disrupt a process that has the lowest priority and a memory limit.
 
 mod docx;
@@ -26,7 +26,7 @@ pub use pdf::PROGRAMS;
 use rustix::process::{Resource, Rlimit, getrlimit, nice, setrlimit};
 use serde::{Deserialize, Serialize};
 
-use super::ReadError;
+use super::DocumentError;
 
 pub(super) const PROCESS_NAME: &str = "afterimage-reader";
 pub(super) const MAX_MEMORY_BYTES: u64 = 384 << 20;
@@ -67,7 +67,7 @@ pub fn run() -> Option<ExitCode> {
     let mut arguments = std::env::args_os();
     arguments.next().filter(|name| name == PROCESS_NAME)?;
     let command = serde_json::from_slice(arguments.next()?.as_encoded_bytes()).ok()?;
-    let done = limit_resources().map_err(ReadError::internal).and_then(|()| match command {
+    let done = limit_resources().map_err(DocumentError::internal).and_then(|()| match command {
         ReaderCommand::Read { file, name, languages } => read(&file, &name, &mut DocumentOcr::new(languages)),
         ReaderCommand::Render { file, format, page } => {
             let is_pdf = format == DocumentFormat::Pdf;
@@ -93,7 +93,7 @@ fn lowered_limit(resource: Resource, max: u64) -> Rlimit {
     Rlimit { current: max, maximum: max }
 }
 
-fn read(file: &Path, name: &str, ocr: &mut DocumentOcr) -> Result<(), ReadError> {
+fn read(file: &Path, name: &str, ocr: &mut DocumentOcr) -> Result<(), DocumentError> {
     let send_text = |format, text: String| {
         let pages = text.trim_end().split(PAGE_BREAK);
         send_pages(format, pages.clone().count(), pages.map(|page| Ok(page.into())))
@@ -106,9 +106,9 @@ fn read(file: &Path, name: &str, ocr: &mut DocumentOcr) -> Result<(), ReadError>
         Some(DocumentFormat::Docx) => send_text(DocumentFormat::Docx, docx::read(file)?),
         Some(format) => send_pages(format, 1, std::iter::once_with(|| picture::read(file, ocr))),
         None => {
-            let text = plain_text::read(&std::fs::read(file).map_err(ReadError::internal)?);
+            let text = plain_text::read(&std::fs::read(file).map_err(DocumentError::internal)?);
             let kind = "of an unknown kind, or text that must first be saved as UTF-8";
-            let text = text.ok_or_else(|| ReadError::Unsupported(kind.into()))?;
+            let text = text.ok_or_else(|| DocumentError::Unsupported(kind.into()))?;
             match DocumentFormat::detect_text(&text, name) {
                 DocumentFormat::Html => send_text(DocumentFormat::Html, html::read(&text)),
                 format => send_text(format, text),
@@ -120,23 +120,23 @@ fn read(file: &Path, name: &str, ocr: &mut DocumentOcr) -> Result<(), ReadError>
 fn send_pages(
     format: DocumentFormat,
     count: usize,
-    pages: impl Iterator<Item = Result<String, ReadError>>,
-) -> Result<(), ReadError> {
+    pages: impl Iterator<Item = Result<String, DocumentError>>,
+) -> Result<(), DocumentError> {
     if count > MAX_PAGES {
-        return Err(ReadError::TooManyPages);
+        return Err(DocumentError::TooManyPages);
     }
     send(Ok(ReaderReply::Opened { format, pages: count as u32 }))?;
     let mut bytes_left = MAX_TEXT_BYTES;
     for page in pages {
         let page = page?;
-        bytes_left = bytes_left.checked_sub(page.len()).ok_or(ReadError::TooMuchText)?;
+        bytes_left = bytes_left.checked_sub(page.len()).ok_or(DocumentError::TooMuchText)?;
         send(Ok(ReaderReply::Page(passages::split(&page))))?;
     }
     Ok(())
 }
 
 /// Fails once the service has gone, which ends the reader.
-fn send(reply: Result<ReaderReply, ReadError>) -> Result<(), ReadError> {
-    let line = serde_json::to_string(&reply).map_err(ReadError::internal)?;
-    writeln!(std::io::stdout(), "{line}").map_err(ReadError::internal)
+fn send(reply: Result<ReaderReply, DocumentError>) -> Result<(), DocumentError> {
+    let line = serde_json::to_string(&reply).map_err(DocumentError::internal)?;
+    writeln!(std::io::stdout(), "{line}").map_err(DocumentError::internal)
 }

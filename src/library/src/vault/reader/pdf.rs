@@ -12,7 +12,7 @@ use rustix::process::{Pid, Resource, prlimit};
 
 use super::format::contains_bytes;
 use super::{MAX_TEXT_BYTES, PAGE_BREAK, lowered_limit, picture};
-use crate::vault::ReadError;
+use crate::vault::DocumentError;
 
 pub const PROGRAMS: [&str; 4] = ["pdfinfo", "pdftotext", "pdfimages", "pdftoppm"];
 /// The limit applies to each run of a program, and stops a stream that expands for ever.
@@ -39,19 +39,19 @@ pub struct PdfPages<'a> {
 }
 
 impl<'a> PdfPages<'a> {
-    pub fn open(file: &'a Path, ocr: &'a mut DocumentOcr) -> Result<Self, ReadError> {
+    pub fn open(file: &'a Path, ocr: &'a mut DocumentOcr) -> Result<Self, DocumentError> {
         // Poppler would read a truncated file and silently leave out the rest.
-        if !has_eof_marker(file).map_err(ReadError::internal)? {
-            return Err(ReadError::damaged("it is cut short"));
+        if !has_eof_marker(file).map_err(DocumentError::internal)? {
+            return Err(DocumentError::damaged("it is cut short"));
         }
         let info = run_to_string(Command::new("pdfinfo").arg(file))?;
         // The last match counts, because the title comes first and may hold anything.
         let count = info.lines().rev().find_map(|line| line.strip_prefix("Pages:")?.trim().parse().ok());
-        let count = count.ok_or_else(|| ReadError::damaged("it has no pages"))?;
+        let count = count.ok_or_else(|| DocumentError::damaged("it has no pages"))?;
         Ok(Self { count, file, ocr, number: 0, layers: VecDeque::new(), scanned_pages: HashSet::new() })
     }
 
-    fn read_page(&mut self) -> Result<String, ReadError> {
+    fn read_page(&mut self) -> Result<String, DocumentError> {
         if self.layers.is_empty() {
             let run = self.number..=self.count.min(self.number + PAGES_PER_RUN - 1);
             self.layers = text_layers(self.file, run.clone())?.into();
@@ -78,7 +78,7 @@ impl<'a> PdfPages<'a> {
 }
 
 impl Iterator for PdfPages<'_> {
-    type Item = Result<String, ReadError>;
+    type Item = Result<String, DocumentError>;
 
     fn next(&mut self) -> Option<Self::Item> {
         self.number += 1;
@@ -86,15 +86,15 @@ impl Iterator for PdfPages<'_> {
     }
 }
 
-pub fn preview(file: &Path, page: u32) -> Result<Vec<u8>, ReadError> {
+pub fn preview(file: &Path, page: u32) -> Result<Vec<u8>, DocumentError> {
     render(file, page, &["-jpegopt", "quality=85", "-scale-to", PREVIEW_SIDE])
 }
 
-fn render(file: &Path, page: u32, options: &[&str]) -> Result<Vec<u8>, ReadError> {
+fn render(file: &Path, page: u32, options: &[&str]) -> Result<Vec<u8>, DocumentError> {
     run(page_command("pdftoppm", &(page..=page)).args(["-jpeg", "-cropbox"]).args(options).arg(file))
 }
 
-fn text_layers(file: &Path, pages: RangeInclusive<u32>) -> Result<Vec<String>, ReadError> {
+fn text_layers(file: &Path, pages: RangeInclusive<u32>) -> Result<Vec<String>, DocumentError> {
     let text = run_to_string(page_command("pdftotext", &pages).args(["-enc", "UTF-8"]).arg(file).arg("-"))?;
     match (text.split_terminator(PAGE_BREAK), pages.clone().count()) {
         (layers, count) if layers.clone().count() == count => Ok(layers.map(String::from).collect()),
@@ -104,7 +104,7 @@ fn text_layers(file: &Path, pages: RangeInclusive<u32>) -> Result<Vec<String>, R
     }
 }
 
-fn scanned_pages(file: &Path, pages: RangeInclusive<u32>) -> Result<HashSet<u32>, ReadError> {
+fn scanned_pages(file: &Path, pages: RangeInclusive<u32>) -> Result<HashSet<u32>, DocumentError> {
     let page_of_scan = |row: &str| {
         let [page, _, _, width, height, ..] = row.split_whitespace().collect::<Vec<_>>()[..] else {
             return None;
@@ -134,14 +134,14 @@ fn page_command(program: &str, pages: &RangeInclusive<u32>) -> Command {
     command
 }
 
-fn run_to_string(command: &mut Command) -> Result<String, ReadError> {
+fn run_to_string(command: &mut Command) -> Result<String, DocumentError> {
     Ok(String::from_utf8_lossy(&run(command)?).into_owned())
 }
 
-fn run(command: &mut Command) -> Result<Vec<u8>, ReadError> {
+fn run(command: &mut Command) -> Result<Vec<u8>, DocumentError> {
     let program = command.get_program().display().to_string();
     let failed = |error: io::Error| {
-        ReadError::Internal(format!("{program}, of poppler-utils, cannot be run: {error}"))
+        DocumentError::Internal(format!("{program}, of poppler-utils, cannot be run: {error}"))
     };
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(failed)?;
     let limited =
@@ -155,13 +155,13 @@ fn run(command: &mut Command) -> Result<Vec<u8>, ReadError> {
         let _ = child.kill();
     }
     match (child.wait().map_err(failed)?.code(), stderr_reader.join().unwrap_or_default()) {
-        _ if output.len() > MAX_TEXT_BYTES => Err(ReadError::TooMuchText),
+        _ if output.len() > MAX_TEXT_BYTES => Err(DocumentError::TooMuchText),
         (Some(0), _) => Ok(output),
-        (None, _) => Err(ReadError::TooDemanding),
+        (None, _) => Err(DocumentError::TooDemanding),
         (_, message) if message.contains("password") || message.contains("security handler") => {
-            Err(ReadError::Encrypted)
+            Err(DocumentError::Encrypted)
         }
-        _ => Err(ReadError::damaged("it cannot be opened as a PDF")),
+        _ => Err(DocumentError::damaged("it cannot be opened as a PDF")),
     }
 }
 

@@ -11,7 +11,7 @@ use picture::{ImageFormat, Picture};
 use protocol::Size;
 
 use super::MAX_PIXELS;
-use crate::vault::ReadError;
+use crate::vault::DocumentError;
 
 /// A typical phone photograph is read at full size.
 const MAX_OCR_PIXELS: u64 = 13_000_000;
@@ -19,34 +19,34 @@ const MAX_PREVIEW_PIXELS: u64 = 1_400_000;
 /// Tesseract accepts at most twice this length.
 const MAX_SIDE: f64 = 16_000.0;
 
-pub fn read(file: &Path, ocr: &mut DocumentOcr) -> Result<String, ReadError> {
-    ocr.read_picture(decode(open(file)?, MAX_OCR_PIXELS)?.to_grey()).map_err(ReadError::internal)
+pub fn read(file: &Path, ocr: &mut DocumentOcr) -> Result<String, DocumentError> {
+    ocr.read_picture(decode(open(file)?, MAX_OCR_PIXELS)?.to_grey()).map_err(DocumentError::internal)
 }
 
-pub fn read_scan(encoded: impl BufRead + Seek, ocr: &mut DocumentOcr) -> Result<String, ReadError> {
-    ocr.read(decode(encoded, MAX_OCR_PIXELS)?.to_grey()).map_err(ReadError::internal)
+pub fn read_scan(encoded: impl BufRead + Seek, ocr: &mut DocumentOcr) -> Result<String, DocumentError> {
+    ocr.read(decode(encoded, MAX_OCR_PIXELS)?.to_grey()).map_err(DocumentError::internal)
 }
 
-pub fn preview(file: &Path) -> Result<Vec<u8>, ReadError> {
+pub fn preview(file: &Path) -> Result<Vec<u8>, DocumentError> {
     Ok(decode(open(file)?, MAX_PREVIEW_PIXELS)?.encode(ImageFormat::Jpeg).bytes.into())
 }
 
-fn open(file: &Path) -> Result<BufReader<File>, ReadError> {
-    File::open(file).map(BufReader::new).map_err(ReadError::internal)
+fn open(file: &Path) -> Result<BufReader<File>, DocumentError> {
+    File::open(file).map(BufReader::new).map_err(DocumentError::internal)
 }
 
 /// Returns the image upright, composited on white, and scaled down to at most `max_pixels`.
-fn decode(encoded: impl BufRead + Seek, max_pixels: u64) -> Result<Picture, ReadError> {
+fn decode(encoded: impl BufRead + Seek, max_pixels: u64) -> Result<Picture, DocumentError> {
     let read_error = |error| match error {
-        ImageError::Limits(_) => ReadError::TooManyPixels,
-        _ => ReadError::damaged(error),
+        ImageError::Limits(_) => DocumentError::TooManyPixels,
+        _ => DocumentError::damaged(error),
     };
-    let reader = ImageReader::new(encoded).with_guessed_format().map_err(ReadError::damaged)?;
+    let reader = ImageReader::new(encoded).with_guessed_format().map_err(DocumentError::damaged)?;
     let mut decoder = reader.into_decoder().map_err(read_error)?;
     let (width, height) = decoder.dimensions();
     let size = Size { width, height };
     if size.area() > MAX_PIXELS {
-        return Err(ReadError::TooManyPixels);
+        return Err(DocumentError::TooManyPixels);
     }
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
     let mut image = DynamicImage::from_decoder(decoder).map_err(read_error)?;
@@ -61,5 +61,5 @@ fn decode(encoded: impl BufRead + Seek, max_pixels: u64) -> Result<Picture, Read
     for [colour @ .., alpha] in pixels.as_chunks_mut::<4>().0 {
         *colour = colour.map(|level| 255 - (u16::from(255 - level) * u16::from(*alpha) / 255) as u8);
     }
-    Picture::from_rgbx(size, pixels).ok_or(ReadError::NoText)
+    Picture::from_rgbx(size, pixels).ok_or(DocumentError::NoText)
 }

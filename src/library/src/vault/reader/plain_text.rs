@@ -3,7 +3,7 @@
 use anstream::adapter::strip_str;
 use encoding_rs::{Encoding, UTF_8};
 
-/// How far into a web page its charset declaration is looked for.
+/// A web page's charset declaration is looked for within this many bytes of its start.
 const DECLARATION_BYTES: usize = 4096;
 /// Text has at most one non-text character in this many.
 const CHARACTERS_PER_NON_TEXT: usize = 50;
@@ -67,7 +67,7 @@ mod tests {
             ("<meta charset=\"ISO-8859-2\">", ISO_8859_2, "Łódź"),
             ("<META http-equiv=Content-Type content='text/html; charset=latin2'>", ISO_8859_2, "Łódź"),
             ("<meta charset=latin2>", UTF_8, "Łódź"),
-            ("<meta charset=utf-8>", WINDOWS_1252, "café"),
+            ("<meta charset=utf-8>", WINDOWS_1252, "café."),
         ] {
             let page = format!("{label}{word}");
             assert_eq!(read(&encoding.encode(&page).0).unwrap(), page);

@@ -210,7 +210,7 @@ fn a_withdrawn_call_is_dropped_and_the_others_go_on() {
     bench.reply("", &["one", "two", "three"]);
     let calls = |bench: &Bench| {
         bench.pick(|effect| match effect {
-            Effect::Work(ToolJob { step_id, work: turn::Work::RunTool(calls), .. }) => {
+            Effect::Work(ToolJob { step_id, work: turn::TurnJob::RunTool(calls), .. }) => {
                 Some((*step_id, calls[0].clone()))
             }
             _ => None,
@@ -255,5 +255,5 @@ fn a_late_transcript_decides_whether_ocr_can_answer() {
     bench
         .report(ProviderEvent::Transcribed { id: "first".into(), text: "What was that error?".into() })
         .drop_session();
-    assert_eq!(bench.jobs().iter().filter(|job| job.work == turn::Work::ReadScreen).count(), 1);
+    assert_eq!(bench.jobs().iter().filter(|job| job.work == turn::TurnJob::ReadScreen).count(), 1);
 }

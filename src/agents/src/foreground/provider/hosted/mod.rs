@@ -15,6 +15,7 @@ use std::time::Duration;
 
 use base::config::HostedConfig;
 use base::evidence::DenyCheck;
+use base::text::truncate_chars;
 use base64::prelude::*;
 use devices::audio::convert::from_bytes;
 use error::SessionError;
@@ -67,7 +68,7 @@ trait Protocol: Send {
     }
 }
 
-/// What it takes to open a session, and the protocol that then runs it.
+/// A handshake holds what opens a session, and the protocol that then runs it.
 pub struct Handshake {
     url: url::Url,
     /// The name and value of the authentication header.
@@ -113,7 +114,7 @@ impl HostedProvider {
         };
         let message = error.to_string();
         let cause = self.config.api_key.as_ref().map_or(message.clone(), |key| key.redact(&message));
-        let cause: String = cause.chars().take(MAX_ERROR_CHARS).collect();
+        let cause = truncate_chars(&cause, MAX_ERROR_CHARS);
         let message = format!("the provider at {} {cause}", self.config.url);
         channel.emit(ProviderEvent::Closed(ErrorInfo::new(code, message))).await;
     }

@@ -25,13 +25,11 @@ use super::bus::{Bus, CallTarget};
 use super::file_manager_kind::FileManagerKind;
 use super::{paths, x11};
 use crate::device::{ReadError, Reader};
+use crate::selection::SelectionError;
 use crate::state::{SelectedPaths, Window};
 
 /// Reading a selection takes hundreds of calls, so the result is reused until an event or for this long.
 const CACHE_TTL: Duration = Duration::from_secs(3);
-
-const INACCESSIBLE: &str = "this file manager does not tell them";
-const UNCERTAIN_FOLDER: &str = "their folder is not certain";
 
 pub struct FileManagers {
     bus: Bus,
@@ -77,7 +75,8 @@ impl Reader for FileManagers {
             return Ok(selected.clone());
         }
         self.cached = None;
-        let selected = self.bus.optional(self.selected_in(window))?.unwrap_or(Err(INACCESSIBLE));
+        let selected =
+            self.bus.optional(self.selected_in(window))?.unwrap_or(Err(SelectionError::Inaccessible));
         self.cached = Some((window.clone(), selected.clone(), Instant::now()));
         Ok(selected)
     }
@@ -90,14 +89,14 @@ impl FileManagers {
         let frame = self.frame_of(window)?;
         *self.tracked.lock() =
             frame.as_ref().map(|it| TrackedFrame { frame: it.address.clone(), is_current: true });
-        let (Some(kind), Some(frame)) = (kind, frame) else { return Ok(Err(INACCESSIBLE)) };
+        let (Some(kind), Some(frame)) = (kind, frame) else { return Ok(Err(SelectionError::Inaccessible)) };
 
         let layout = Layout::scan(&frame, kind)?;
         let names = match &layout.views[..] {
             [view] => view::selected_names(view, kind)?,
-            [] if kind == FileManagerKind::Nautilus => Err("switch Files to its grid view"),
-            [] => Err(INACCESSIBLE),
-            _ => Err("the window shows more than one folder"),
+            [] if kind == FileManagerKind::Nautilus => Err(SelectionError::NeedsGridView),
+            [] => Err(SelectionError::Inaccessible),
+            _ => Err(SelectionError::SeveralFolders),
         };
         Ok(match names {
             Ok(names) if names.is_empty() => Ok(Vec::new()),
@@ -106,7 +105,9 @@ impl FileManagers {
                     FileManagerKind::Nautilus => self.published_folder(window),
                     _ => layout.folder(&window.title)?,
                 };
-                folder.and_then(|folder| paths::resolve_files(&folder, &names)).ok_or(UNCERTAIN_FOLDER)
+                folder
+                    .and_then(|folder| paths::resolve_files(&folder, &names))
+                    .ok_or(SelectionError::UncertainFolder)
             }
             Err(reason) => Err(reason),
         })

@@ -3,15 +3,14 @@
 use protocol::companion::MAX_SELECTED;
 use zbus::Result;
 
-use super::{FileManagerKind, INACCESSIBLE};
+use super::FileManagerKind;
 use crate::device::linux::atspi::{Node, NodeRole, NodeState, SELECTION, TABLE};
-use crate::state::TOO_MANY_SELECTED;
+use crate::selection::SelectionError;
 
 const MAX_COLUMNS: i32 = 32;
 const MAX_LABEL_DEPTH: usize = 8;
 
-/// A value, or the reason why it is unavailable, in words for the user.
-type OrReason<T> = std::result::Result<T, &'static str>;
+type OrReason<T> = std::result::Result<T, SelectionError>;
 
 pub fn selected_names(view: &Node, kind: FileManagerKind) -> Result<OrReason<Vec<String>>> {
     if view.has_interface(TABLE)? {
@@ -24,7 +23,11 @@ pub fn selected_names(view: &Node, kind: FileManagerKind) -> Result<OrReason<Vec
             _ => collect_names(0..count, |index| name_of_icon(view, index)),
         }
     } else {
-        Ok(Err(if kind == FileManagerKind::Thunar { "switch Thunar to its list view" } else { INACCESSIBLE }))
+        Ok(Err(if kind == FileManagerKind::Thunar {
+            SelectionError::NeedsListView
+        } else {
+            SelectionError::Inaccessible
+        }))
     }
 }
 
@@ -32,28 +35,30 @@ fn collect_names<T>(
     items: impl ExactSizeIterator<Item = T>,
     name_of: impl Fn(T) -> Result<OrReason<String>>,
 ) -> Result<OrReason<Vec<String>>> {
-    if items.len() > MAX_SELECTED { Ok(Err(TOO_MANY_SELECTED)) } else { items.map(name_of).collect() }
+    if items.len() > MAX_SELECTED { Ok(Err(SelectionError::TooMany)) } else { items.map(name_of).collect() }
 }
 
 fn name_of_icon(view: &Node, index: i32) -> Result<OrReason<String>> {
     let icon = view.call_for_node(SELECTION, "GetSelectedChild", &index)?;
-    Ok(icon.map(|icon| icon.name()).transpose()?.ok_or(INACCESSIBLE))
+    Ok(icon.map(|icon| icon.name()).transpose()?.ok_or(SelectionError::Inaccessible))
 }
 
 /// GTK 4.8 returns only the first selected child, so each is checked. Far off-screen icons have no nodes.
 fn names_in_grid(grid: &Node, count: i32) -> Result<OrReason<Vec<String>>> {
     match usize::try_from(count).unwrap_or(0) {
         0 => Ok(Ok(Vec::new())),
-        count if count > MAX_SELECTED => Ok(Err(TOO_MANY_SELECTED)),
+        count if count > MAX_SELECTED => Ok(Err(SelectionError::TooMany)),
         count => {
             let mut selected = Vec::new();
             for icon in grid.children()? {
                 selected.extend(icon.has_state(NodeState::Selected)?.then_some(icon));
             }
             if selected.len() != count {
-                return Ok(Err("some are scrolled out of sight"));
+                return Ok(Err(SelectionError::OutOfSight));
             }
-            collect_names(selected.iter(), |icon| Ok(first_label(icon, MAX_LABEL_DEPTH)?.ok_or(INACCESSIBLE)))
+            collect_names(selected.iter(), |icon| {
+                Ok(first_label(icon, MAX_LABEL_DEPTH)?.ok_or(SelectionError::Inaccessible))
+            })
         }
     }
 }
@@ -74,7 +79,7 @@ fn name_in_row(table: &Node, row: i32) -> Result<OrReason<String>> {
         let Some(cell) = table.call_for_node(TABLE, "GetAccessibleAt", &(row, column))? else { break };
         // The shown folder may have a different file of the same name.
         if cell.tree_parent()?.is_some_and(|parent| parent != table.address) {
-            return Ok(Err("some are in an unfolded subfolder"));
+            return Ok(Err(SelectionError::InSubfolder));
         }
         for part in cell.children()? {
             let name = part.name()?;
@@ -83,5 +88,5 @@ fn name_in_row(table: &Node, row: i32) -> Result<OrReason<String>> {
             }
         }
     }
-    Ok(Err(INACCESSIBLE))
+    Ok(Err(SelectionError::Inaccessible))
 }

@@ -23,7 +23,7 @@ use crate::foreground::history::History;
 use crate::foreground::provider::{ProviderEvent, StepId, StepOutput};
 use crate::foreground::turn::ModelFailure;
 
-/// How many utterances and audio items are remembered, which is more than one turn has.
+/// This many utterances and audio items are remembered, which is more than one turn has.
 const MAX_RECENT_ITEMS: usize = 32;
 
 struct OpenAi {
@@ -43,7 +43,7 @@ struct ActiveResponse {
     request: Value,
     id: Option<String>,
     text: String,
-    /// Whether the server refused this because another response was active, so it is to be requested again.
+    /// The server refused this because another response was active, so it is to be requested again.
     is_deferred: bool,
     is_cancelled: bool,
 }
