@@ -164,10 +164,10 @@ fn scan(code: TokenStream, module: &[String], paths: &mut Vec<Vec<String>>) {
             (_, TokenTree::Ident(word)) if word == "crate" || word == "super" => {
                 follow(&tokens[at..], module.to_vec(), paths);
             }
+            ([.., TokenTree::Ident(word), TokenTree::Ident(name)], _) if word == "mod" && name == "tests" => {
+            }
             ([.., TokenTree::Ident(word), name], TokenTree::Group(body)) if word == "mod" => {
-                if name.to_string() != "tests" {
-                    scan(body.stream(), &[module, &[name.to_string()]].concat(), paths);
-                }
+                scan(body.stream(), &[module, &[name.to_string()]].concat(), paths);
             }
             (_, TokenTree::Group(group)) => scan(group.stream(), module, paths),
             _ => {}

@@ -29,7 +29,7 @@ const MAX_RESULT_BYTES: usize = 2000;
 /// A step that begins within the time budget may overrun the budget by this fraction.
 const GRACE_FRACTION: f64 = 0.1;
 
-/// Why a step ended early.
+/// This ends a step early.
 enum StepExit {
     Stop(RunStop),
     Steer { goal: String, revision: u32 },

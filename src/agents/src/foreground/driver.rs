@@ -49,6 +49,7 @@ pub struct ForegroundDeps {
     pub end_requested: Arc<Notify>,
 }
 
+#[expect(clippy::large_enum_variant, reason = "nearly every command is an input")]
 pub enum DriverCommand {
     Input(Input),
     Wake,

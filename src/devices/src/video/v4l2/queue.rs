@@ -167,8 +167,8 @@ impl BufferQueue {
     fn lend(&mut self, &BufferInfo { ref buffer, used, .. }: &BufferInfo) -> FilledBuffer {
         let memory = match &self.slots[buffer.index as usize] {
             BufferMemory::Exported(memory) => memory.clone(),
-            // SAFETY: the buffer has just been taken from the queue.
             BufferMemory::Mapped(mapping) => {
+                // SAFETY: the buffer has just been taken from the queue.
                 gst::Memory::from_slice(unsafe { mapping.bytes() }[..used].to_vec())
             }
         };
