@@ -141,7 +141,7 @@ def test_it_starts_on_a_full_disk(service: Service, stop_method: str) -> None:
 
 def test_a_released_data_folder_is_migrated_on_a_full_disk(service: Service) -> None:
     archive = Path(__file__).parents[1] / "released/data/0.1.0.tar.gz"
-    subprocess.run(["tar", "-xf", archive, "-C", service.data, "--strip-components=1", "--exclude=token"], check=True)
+    subprocess.run(["tar", "-xf", archive, "-C", service.data, "--strip-components=1"], check=True)
 
     with full_disk(service):
         api = service.start()

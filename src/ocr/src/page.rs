@@ -38,7 +38,8 @@ impl OcrPage {
         let mut legible = Vec::new();
         let mut all = Vec::new();
         for row in layout::rows(parts) {
-            let has_card_fields = row.windows(3).any(are_card_fields);
+            let words = Vec::from_iter(row.iter().flat_map(|part| &part.words));
+            let has_card_fields = words.windows(3).any(are_card_fields);
             let phrases = row
                 .chunk_by(|left, right| is_one_phrase(left, right, has_card_fields))
                 .map(|parts| Phrase::new(parts.iter().flat_map(|part| part.words.clone()).collect()));
@@ -132,29 +133,32 @@ fn is_text_near(other: &Phrase, phrase: &Phrase) -> bool {
     other.has_letter_or_digit() && gap(other.area, phrase.area)[0] <= MAX_SYMBOL_DISTANCE * phrase.area.height
 }
 
-fn is_digits(phrase: &Phrase, min: usize) -> bool {
-    (min..=4).contains(&phrase.text.len()) && phrase.text.parse::<u16>().is_ok()
+fn is_digits(text: &str, min: usize) -> bool {
+    (min..=4).contains(&text.len()) && text.parse::<u16>().is_ok()
 }
 
 /// A form's fields for a card are evenly spaced, however wide they are.
-fn are_card_fields(phrases: &[Phrase]) -> bool {
-    let [first, second, third] = phrases else { return false };
-    let pitch = |left: &Phrase, right: &Phrase| right.area.x.abs_diff(left.area.x);
+fn are_card_fields(words: &[&Word]) -> bool {
+    let [first, second, third] = words else { return false };
+    let pitch = |left: &Word, right: &Word| right.area.x.abs_diff(left.area.x);
     let is_even = pitch(first, second).abs_diff(pitch(second, third)) <= 2 * first.area.height;
     is_even
         && first.text.starts_with(['2', '3', '4', '5', '6'])
-        && is_digits(first, 4)
-        && is_digits(second, 4)
-        && is_digits(third, 1)
+        && is_digits(&first.text, 4)
+        && is_digits(&second.text, 4)
+        && is_digits(&third.text, 1)
 }
 
 fn is_one_phrase(left: &Phrase, right: &Phrase, has_card_fields: bool) -> bool {
     let [gap, _] = gap(left.area, right.area);
     let height = left.area.height.min(right.area.height);
     // A form may have a box for each four digits of a card, which can be masked only together.
-    let is_card = is_digits(left, 4) && is_digits(right, 1) && (has_card_fields || gap <= 9 * height);
-    let is_same_background =
-        left.words.last().zip(right.words.first()).is_some_and(|(a, b)| share_background(a, b));
+    let neighbours = left.words.last().zip(right.words.first());
+    let is_card = match neighbours {
+        Some((last, first)) if has_card_fields => is_digits(&last.text, 4) && is_digits(&first.text, 1),
+        _ => is_digits(&left.text, 4) && is_digits(&right.text, 1) && gap <= 9 * height,
+    };
+    let is_same_background = neighbours.is_some_and(|(a, b)| share_background(a, b));
     let is_similar_size = left.area.height.max(right.area.height) <= 2 * height;
     is_card || gap <= height && is_same_background && is_similar_size
 }
@@ -166,12 +170,12 @@ mod tests {
     #[test]
     fn the_wide_fields_of_a_card_are_one_phrase_and_uneven_columns_are_not() {
         let count_phrases = |places: [u32; 4]| {
-            let groups = ["4539", "1488", "0343", "6467"].into_iter().zip(places);
+            let groups = ["Visa 4539", "1488", "0343", "6467"].into_iter().zip(places);
             OcrPage::from_phrases(groups.map(|(text, x)| Phrase::typeset(text, x, 80)).collect())
                 .phrases()
                 .count()
         };
-        assert_eq!(count_phrases([30, 430, 830, 1230]), 1);
+        assert_eq!(count_phrases([30, 480, 880, 1280]), 1);
         assert_eq!(count_phrases([30, 430, 1030, 1830]), 4);
     }
 }

@@ -107,6 +107,7 @@ impl CardMask {
             " " | "  " | "\t" | "\u{a0}" => Some(' '),
             "\n" if self == Self::Likely => Some(' '),
             "-" | " - " => Some('-'),
+            "." => Some('.'),
             _ => None,
         });
         let first = separators.clone().next().flatten();
@@ -139,7 +140,8 @@ fn digit_groups(text: &str) -> Vec<Range<usize>> {
         for run in token.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
             let (before, after) = (&text.as_bytes()[..start], &text.as_bytes()[start + run.len()..]);
             let stands_alone = match before {
-                [.., digit, b'.'] => !digit.is_ascii_digit(),
+                // Four digits after a point may be a card's next group.
+                [.., digit, b'.'] => !digit.is_ascii_digit() || run.len() == 4,
                 _ => !before.last().is_some_and(u8::is_ascii_alphabetic),
             };
             if run[0].is_ascii_digit() && stands_alone && !after.first().is_some_and(u8::is_ascii_alphabetic)
@@ -217,6 +219,7 @@ mod tests {
             ("Visa 4111 1111 1111 1111 12/29", "Visa •••• •••• •••• 1111 12/29"),
             ("№5555555555554444.", "№••••••••••••4444."),
             ("7 3782-822463-10005", "7 ••••-••••••-•0005"),
+            ("5105.1051.0510.5100", "••••.••••.••••.5100"),
             ("use 4539-1488-0343-6467", "use ••••-••••-••••-6467"),
             ("slips 411] 11l1 1111 1111", "slips •••• •••• •••• 1111"),
             ("Card 4539 1488 0343 64", "Card •••• •••• •••• ••"),

@@ -102,9 +102,22 @@ fn parse_span(words: &[&str], now: &ZonedDateTime, purpose: TimePurpose) -> Opti
         };
     }
     Some(match words {
-        ["since" | "from", rest @ ..] => start(rest)?..until_now,
+        ["all" | "everything", "from", rest @ ..]
+            if parse_time_ref(rest, now).is_some_and(|it| it.point.is_none()) =>
+        {
+            parse_time_ref(rest, now)?.span
+        }
+        ["all" | "everything", rest @ ..] => parse_span(rest, now, purpose)?,
+        ["older", "than", length @ ..] => {
+            WallTime::UNIX_EPOCH..WallTime::from(now.timestamp()) - duration::parse(length)?
+        }
+        ["since" | "from", rest @ ..] => start(rest).or_else(|| start(&[&["at"], rest].concat()))?..until_now,
         ["after", rest @ ..] => end(rest)?..until_now,
         ["before" | "until", rest @ ..] => WallTime::UNIX_EPOCH..start(rest)?,
+        // "Two days ago" names a day.
+        [.., "day" | "days", "ago" | "back"] if CalendarTime::parse(words, now).is_some() => {
+            parse_time_ref(words, now)?.span
+        }
         [length @ .., "ago" | "back"]
             if purpose == TimePurpose::Forget && duration::parse(length).is_some() =>
         {
