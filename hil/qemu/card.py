@@ -211,6 +211,10 @@ class Card:
     def wipe(self, offset: int, length: int) -> None:
         _run("fallocate", "--punch-hole", f"--offset={offset}", f"--length={length}", self.path)
 
+    def write(self, offset: int, content: bytes) -> None:
+        with self.path.open("r+b") as card:
+            os.pwrite(card.fileno(), content, offset)
+
     def _read(self, offset: int, length: int) -> bytes:
         with self.path.open("rb") as card:
             return os.pread(card.fileno(), length, offset)

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use app::system::reset::ResetChoice;
 use app::system::update::{health, installer};
 use app::system::{SYSTEM_FOLDER, data_partition, reset, setup, update};
@@ -72,12 +72,12 @@ async fn apply_boot_files(common: &Common, folder: &Path, into: &Path) -> Result
 
 async fn offer_reset(common: &Common) -> Result<()> {
     // Outside the image nothing would erase the data, and the machine is not ours to reboot.
-    ensure!(data_partition().is_some(), "only the Afterimage image has a factory reset");
+    let partition = data_partition().context("only the Afterimage image has a factory reset")?;
     // Settings that do not load are the likeliest reason for a reset.
     let no_settings = Flags { data_dir: Some("/nonexistent".into()), ..Flags::default() };
     let settings =
         common.load_settings(Overrides::default(), None).or_else(|_| Settings::load(None, no_settings))?;
-    if reset::offer(&settings.config()).await? == ResetChoice::Erase {
+    if reset::offer(&settings.config(), partition.state).await? == ResetChoice::Erase {
         ensure!(Command::new("systemctl").arg("reboot").status()?.success(), "restart the box to erase it");
     }
     Ok(())

@@ -85,7 +85,25 @@ def test_a_damaged_data_partition_is_repaired(appliance: Appliance, memory: str)
     assert memory in appliance.memories()
 
 
-def test_a_partition_beyond_repair_is_recreated_and_a_backup_restored(
+def test_a_partition_beyond_repair_is_left_alone_until_the_factory_reset(
+    appliance: Appliance,
+) -> None:
+    remains = b"All that is left of the owner's files"
+    with appliance.switched_off():
+        appliance.card.wipe(DATA_OFFSET_MIB * MIB, (CARD_MIB - DATA_OFFSET_MIB) * MIB)
+        appliance.card.write(DATA_OFFSET_MIB * MIB, remains * 1000)
+    appliance.await_good_slot()
+    assert data_partition(appliance) == "volatile"
+    assert "factory reset" in appliance.cli("status")["data_partition"]["cure"]
+    assert appliance.shell.output(f"head -c {len(remains)} /dev/afterimage/data") == remains
+
+    with appliance.restarting(times=2), appliance.holding_button_from_power_on():
+        await_reset_log(appliance, "To erase everything")
+    appliance.await_good_slot()
+    assert data_partition(appliance) == "ready"
+
+
+def test_a_blank_partition_is_formatted_and_a_backup_restored(
     appliance: Appliance, memory: str
 ) -> None:
     appliance.cli("backup", "--output", "/host/backup.tar")

@@ -1,6 +1,6 @@
 // The layout around every page, and the router that chooses a page by the URL fragment.
 
-import { api } from "../lib/api.js";
+import { api, toSentence } from "../lib/api.js";
 import { box } from "../lib/box.js";
 import { button } from "../lib/controls.js";
 import { h, icon, onChange, setAttributes, setChildren } from "../lib/dom.js";
@@ -60,7 +60,7 @@ export function shell() {
   const skip = button("Skip to the page", () => main.focus(), { kind: "skip" });
   const brand = h("a.brand", { href: "#/screen", "aria-label": "Afterimage" });
   setChildren(brand, h("img", { src: "/console/logo.svg", alt: "" }), h("span", "Afterimage"));
-  const notices = h("aside.notices", { "aria-label": "Notices" }, connectionNotice(), taskBanner());
+  const notices = h("aside.notices", { "aria-label": "Notices" }, connectionNotice(), storageNotice(), taskBanner());
   return h("div.shell", h("header.top", skip, brand, privacyBar()), nav, notices, main);
 }
 
@@ -90,5 +90,13 @@ function connectionNotice() {
   const message = "The box does not answer, so what you see may be out of date. Check its power and network. Trying again…";
   const show = onChange((isReachable) => setChildren(element, !isReachable && h("p.notice.failed", icon("warning"), message)));
   box.on("status", () => show(box.isReachable));
+  return element;
+}
+
+function storageNotice() {
+  const element = h("div", { role: "alert" });
+  const notice = ({ error, cure }) => h("p.notice.failed", icon("warning"), `${toSentence(error)} ${cure}`);
+  const show = onChange((partition) => setChildren(element, partition?.state === "volatile" && notice(partition)));
+  box.watchStatus((status) => show(status.data_partition ?? null));
   return element;
 }

@@ -7,7 +7,7 @@ use base::{config, disk};
 use library::vault;
 use nix::unistd::{AccessFlags, access};
 use ocr::{self, Ocr};
-use protocol::status::{StoreState, StoreStatus};
+use protocol::status::{DataPartition, DataStatus, StoreState, StoreStatus};
 use tokio::process::Command;
 use tokio::time::timeout;
 
@@ -41,6 +41,12 @@ fn evaluate_free_space(folder: &Path, free_bytes: Option<u64>) -> Check {
         }
         _ => Check::ok("data", format!("{folder} can be written")),
     }
+}
+
+/// Reports only a problem that was found with the image's data partition at this boot.
+pub fn check_data_partition(DataStatus { state, error, cure }: DataStatus) -> Option<Check> {
+    let check = if state == DataPartition::Volatile { Check::failed } else { Check::warning };
+    Some(check("data_partition", error?, cure?))
 }
 
 /// Reports only a problem that the running service has found with the database.
@@ -95,6 +101,15 @@ mod tests {
         let verdicts = [Some(0), Some(1 << 20), Some(1 << 30), None]
             .map(|free| evaluate_free_space(Path::new("/data"), free).verdict);
         assert_eq!(verdicts, [Failed, Warning, CheckVerdict::Ok, CheckVerdict::Ok]);
+    }
+
+    #[test]
+    fn a_box_that_runs_from_ram_fails_and_is_told_the_way_out() {
+        let check = |state| check_data_partition(crate::system::describe(state));
+        assert!(check(DataPartition::Ready).is_none());
+        assert_eq!(check(DataPartition::Repaired).unwrap().verdict, Warning);
+        let volatile = check(DataPartition::Volatile).unwrap();
+        assert!(volatile.verdict == Failed && volatile.cure.unwrap().contains("factory reset"));
     }
 
     #[test]

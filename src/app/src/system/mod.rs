@@ -18,15 +18,28 @@ const DATA_STATE_FILE: &str = "/run/afterimage-data";
 /// Returns `None` unless this program runs on the image.
 pub fn data_partition() -> Option<DataStatus> {
     let state = serde_json::from_value(Value::from(read_trimmed(Path::new(DATA_STATE_FILE))?)).ok()?;
-    let cure = match state {
+    Some(describe(state))
+}
+
+pub(crate) fn describe(state: DataPartition) -> DataStatus {
+    let fault = match state {
         DataPartition::Ready => None,
-        DataPartition::Repaired => {
-            Some("It was damaged. If that happens again, make a backup and replace the card.")
-        }
-        DataPartition::Remade => Some("It was beyond repair, and is empty now. Restore a backup."),
-        DataPartition::Volatile => Some("Nothing is kept when the power goes. Replace the card."),
+        DataPartition::Repaired => Some((
+            "the data partition was damaged, and has been repaired",
+            "If that happens again, make a backup and replace the card.",
+        )),
+        DataPartition::Remade => Some((
+            "the data partition was blank, and has been formatted",
+            "If this box had data, restore a backup.",
+        )),
+        DataPartition::Volatile => Some((
+            "the data partition cannot be mounted, so the box runs from RAM and keeps nothing when it restarts",
+            "It has not been erased: to rescue its files, copy the card on another computer. Then hold the \
+             button while you switch on, for a factory reset, or replace the card.",
+        )),
     };
-    Some(DataStatus { state, cure: cure.map(Into::into) })
+    let (error, cure) = fault.map(|(error, cure)| (error.into(), cure.into())).unzip();
+    DataStatus { state, error, cure }
 }
 
 fn read_trimmed(file: &Path) -> Option<String> {

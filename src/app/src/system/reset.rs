@@ -1,6 +1,6 @@
 //! The factory reset: the user holds the button at power-on and through a warning, then releases it on cue.
 //!
-//! The release is required, so that a jammed button or a shorted wire never erases anything. This module only
+//! The release is required, so that a jammed button or a shorted wire never erases anything. This module
 //! writes a marker file. After the reboot, `board/image/mount-data` erases the data before any use.
 
 use std::io;
@@ -12,10 +12,13 @@ use base::disk;
 use devices::audio::{SampleRate, SoundCard};
 use devices::light::{Light, LightSignal};
 use devices::{DeviceState, Switch};
+use protocol::status::DataPartition;
 use speech::Tts;
+use tokio::process::Command;
 use tokio::time::{sleep, timeout};
 
 const MARKER_FILE: &str = "/data/factory-reset";
+const MOUNT_DATA: &str = "/usr/libexec/afterimage/mount-data";
 const WARNING: &str =
     "Factory reset. This erases every setting, memory and recording. To cancel, let go now.";
 const RELEASE_PROMPT: &str = "To erase everything, let go now.";
@@ -44,7 +47,7 @@ trait Panel {
 }
 
 /// Returns at once unless the button is held. After `Erase`, the board must be restarted.
-pub async fn offer(config: &Config) -> io::Result<ResetChoice> {
+pub async fn offer(config: &Config, partition: DataPartition) -> io::Result<ResetChoice> {
     let switch = config.button.as_ref().and_then(|line| Switch::open(line).ok());
     // The pull-up has only just been turned on, and a long wire takes a moment to follow.
     sleep(POLL_INTERVAL).await;
@@ -61,10 +64,19 @@ pub async fn offer(config: &Config) -> io::Result<ResetChoice> {
 
     let choice = ask(&panel).await;
     if choice == ResetChoice::Erase {
-        disk::write_private(Path::new(MARKER_FILE), b"")?;
+        erase(partition).await?;
     }
     panel.say(if choice == ResetChoice::Erase { ERASING } else { CANCELLED }).await;
     Ok(choice)
+}
+
+async fn erase(partition: DataPartition) -> io::Result<()> {
+    if partition != DataPartition::Volatile {
+        return disk::write_private(Path::new(MARKER_FILE), b"").map(drop);
+    }
+    // A marker in RAM would not outlast the reboot. Nothing uses the partition, so it can be erased now.
+    let is_erased = Command::new(MOUNT_DATA).arg("erase").status().await?.success();
+    is_erased.then_some(()).ok_or_else(|| io::Error::other("the card cannot be written; replace it"))
 }
 
 async fn ask(panel: &impl Panel) -> ResetChoice {

@@ -28,8 +28,9 @@ word_enum! {
     pub enum DataPartition {
         Ready,
         Repaired,
+        /// The partition was blank, and has been formatted.
         Remade,
-        /// The partition could not be mounted, so the data is in RAM.
+        /// The partition could not be mounted, so it is left alone and the data is in RAM.
         Volatile,
     }
     pub enum StoreState {
@@ -67,6 +68,8 @@ pub struct StoreStatus {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct DataStatus {
     pub state: DataPartition,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cure: Option<String>,
 }
