@@ -1,7 +1,9 @@
 //! Runs blocking and CPU-heavy work off the async threads.
 
+use std::panic::AssertUnwindSafe;
 use std::thread;
 
+use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
@@ -14,6 +16,11 @@ pub async fn run_blocking<T: Send + 'static, E: From<WorkerLostError> + Send + '
     work: impl FnOnce() -> Result<T, E> + Send + 'static,
 ) -> Result<T, E> {
     tokio::task::spawn_blocking(work).await.map_err(|_| WorkerLostError)?
+}
+
+/// Awaits one step of a long-lived loop, so that a panic fails that step and not the loop.
+pub async fn catch_panic<T>(work: impl Future<Output = T>) -> Result<T, WorkerLostError> {
+    AssertUnwindSafe(work).catch_unwind().await.map_err(|_| WorkerLostError)
 }
 
 /// Runs `work` on its own thread, at a priority low enough not to disturb capture.

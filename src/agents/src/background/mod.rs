@@ -7,6 +7,7 @@ mod prompts;
 mod run;
 mod stop;
 
+use std::panic::{AssertUnwindSafe, resume_unwind};
 use std::sync::Arc;
 
 use base::config::{Config, TasksConfig};
@@ -14,7 +15,9 @@ use base::events::EventBus;
 use base::privacy::PrivacyPause;
 use base::store::Store;
 use context::AgentContext;
+use futures_util::FutureExt;
 use models::Models;
+use prompts::InterruptReason;
 use protocol::TaskId;
 use run::AgentLoop;
 use stop::RunStop;
@@ -63,8 +66,19 @@ impl Background {
         }
     }
 
-    /// Runs tasks until the shutdown, and returns once the end of the last run is stored.
-    pub async fn serve(mut self, tasks: Tasks) {
+    /// Runs tasks until the shutdown, and returns once the end of the last run is stored. After a panic it can
+    /// be called again.
+    pub async fn serve(&mut self, tasks: &Tasks) {
+        let served = AssertUnwindSafe(self.run_tasks(tasks)).catch_unwind().await;
+        if let Err(panic) = served {
+            // Ending the calls releases any key that one of them holds.
+            self.executor.stop().await;
+            tasks.end_abandoned_run(stop::failure(InterruptReason::Panic, None)).await;
+            resume_unwind(panic);
+        }
+    }
+
+    async fn run_tasks(&mut self, tasks: &Tasks) {
         while self.shutdown.run_until_cancelled(tasks.until_ready()).await.is_some()
             && !self.shutdown.is_cancelled()
         {

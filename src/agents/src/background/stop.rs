@@ -38,21 +38,19 @@ impl RunStop {
             Self::Aborted(InterruptReason::Canceled, _) => {
                 (Some(InterruptReason::Canceled.message()), None, RunOutcome::Interrupted)
             }
-            Self::Aborted(reason, cause) => {
-                let cause = cause.map(|cause| format!(" ({cause})")).unwrap_or_default();
-                let why = format!(
-                    "{}{cause} Its completion is not confirmed. [{}]",
-                    reason.explanation(),
-                    reason.name()
-                );
-                (Some(reason.message()), None, RunOutcome::Failed(why))
-            }
+            Self::Aborted(reason, cause) => (Some(reason.message()), None, failure(reason, cause)),
         };
         if let Err(error) = context.append_with_marker(last.into_iter().collect(), marker).await {
             tracing::error!(%task, "the end of the run could not be stored: {error}");
         }
         outcome
     }
+}
+
+pub fn failure(reason: InterruptReason, cause: Option<String>) -> RunOutcome {
+    let cause = cause.map(|cause| format!(" ({cause})")).unwrap_or_default();
+    let (explanation, name) = (reason.explanation(), reason.name());
+    RunOutcome::Failed(format!("{explanation}{cause} Its completion is not confirmed. [{name}]"))
 }
 
 #[cfg(test)]

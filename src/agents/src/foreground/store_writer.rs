@@ -3,8 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use base::blocking::catch_panic;
 use base::evidence::{DenyCheck, Provenance};
 use base::privacy::WITHHELD;
+use base::store::StoreError;
 use protocol::{ChatOutcome, ChatState, RequestId};
 use tokio::sync::{mpsc, oneshot};
 
@@ -41,26 +43,8 @@ impl StoreWriter {
         let (sender, mut receiver) = mpsc::unbounded_channel();
         tokio::spawn(async move {
             while let Some(op) = receiver.recv().await {
-                let written = match op {
-                    WriteOp::Insert(request) => turns.insert(&request).await.map(drop),
-                    WriteOp::UpdateQuestion { id, question } => turns.update_question(id, question).await,
-                    WriteOp::UpdateTranscript(exchange) => turns.update_transcript(exchange).await,
-                    WriteOp::FlushTasks(tasks) => tasks.flush().await,
-                    WriteOp::Finish { request, drained } => {
-                        let FinishedRequest { id, outcome, remembered, deny_check, provenance } = request;
-                        let finishing = async {
-                            if may_store(&deny_check, outcome.state, &in_flight).await {
-                                return turns.finish(&id, &outcome, remembered, provenance).await;
-                            }
-                            in_flight.keep_unstored(&id, outcome.clone());
-                            turns.finish(&id, &withheld(&outcome), None, Provenance::TRUSTED).await
-                        };
-                        let (written, _) = tokio::join!(finishing, drained);
-                        in_flight.end(&id, outcome);
-                        written
-                    }
-                };
-                if let Err(error) = written {
+                let written = catch_panic(write(op, &turns, &in_flight)).await;
+                if let Err(error) = written.map_err(StoreError::from).flatten() {
                     tracing::error!("part of the conversation could not be stored: {error}");
                 }
             }
@@ -70,6 +54,28 @@ impl StoreWriter {
 
     pub fn enqueue(&self, op: WriteOp) {
         let _ = self.0.send(op);
+    }
+}
+
+async fn write(op: WriteOp, turns: &TurnStore, in_flight: &InFlight) -> Result<(), StoreError> {
+    match op {
+        WriteOp::Insert(request) => turns.insert(&request).await.map(drop),
+        WriteOp::UpdateQuestion { id, question } => turns.update_question(id, question).await,
+        WriteOp::UpdateTranscript(exchange) => turns.update_transcript(exchange).await,
+        WriteOp::FlushTasks(tasks) => tasks.flush().await,
+        WriteOp::Finish { request, drained } => {
+            let FinishedRequest { id, outcome, remembered, deny_check, provenance } = request;
+            let finishing = async {
+                if may_store(&deny_check, outcome.state, in_flight).await {
+                    return turns.finish(&id, &outcome, remembered, provenance).await;
+                }
+                in_flight.keep_unstored(&id, outcome.clone());
+                turns.finish(&id, &withheld(&outcome), None, Provenance::TRUSTED).await
+            };
+            let (written, _) = tokio::join!(catch_panic(finishing), drained);
+            in_flight.end(&id, outcome);
+            written?
+        }
     }
 }
 

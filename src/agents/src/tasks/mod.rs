@@ -175,6 +175,14 @@ impl Tasks {
         }
     }
 
+    /// Ends the run, if any, whose handle the agent lost in a panic. Until then no other task can begin.
+    pub async fn end_abandoned_run(&self, outcome: RunOutcome) {
+        let running = self.table.borrow().running().map(|task| task.id);
+        if let Some(id) = running {
+            TaskRun::new(id, self.clone()).end(outcome).await;
+        }
+    }
+
     /// Waits until the pending updates differ from `known`. This is cancel-safe.
     pub async fn next_pending_updates(&self, known: Option<UpdatesPending>) -> Option<UpdatesPending> {
         self.until(|table| Some(table.pending_updates()).filter(|pending| *pending != known)).await
@@ -286,6 +294,19 @@ fn validate_text(field: &'static str, text: &str) -> Result<String, TaskError> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[tokio::test]
+    async fn an_abandoned_run_fails_and_frees_the_agent() {
+        let folder = tempfile::tempdir().unwrap();
+        let tasks = Tasks::load(Store::open(folder.path()).unwrap(), EventBus::default()).await.unwrap();
+        let (first, second) = (tasks.create("first").await.unwrap(), tasks.create("second").await.unwrap());
+        drop(tasks.begin_run().await);
+        assert!(tasks.begin_run().await.is_none());
+
+        tasks.end_abandoned_run(RunOutcome::Failed("It crashed.".into())).await;
+        assert_eq!(tasks.stored_view(first.id).await.unwrap().unwrap().state, TaskState::Failed);
+        assert_eq!(tasks.begin_run().await.unwrap().0.id, second.id);
+    }
 
     #[tokio::test]
     async fn a_task_that_cannot_be_stored_is_never_run_and_spoils_no_other() {

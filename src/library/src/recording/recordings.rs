@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use base::blocking::catch_panic;
 use base::clock::Timestamp;
 use base::config::Config;
 use base::events::EventBus;
@@ -185,7 +186,8 @@ impl Recordings {
             let _ = reply.send(registered);
             let Some(active) = active else { return };
             let _ended = active.ended.clone().drop_guard();
-            let filled = fill(Arc::clone(&this), Arc::clone(&active)).await;
+            let filled = catch_panic(fill(Arc::clone(&this), Arc::clone(&active))).await;
+            let filled = filled.unwrap_or_else(|crash| Err(std::io::Error::other(crash).into()));
             this.end(&active, filled.err().map(|error| error.to_string())).await;
         });
         registered.await.map_err(std::io::Error::other)?
