@@ -7,15 +7,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
 use app::system::backup;
-use app::system::backup::BackupSummary;
+use app::system::backup::{BackupSummary, ReplacedState, ReplacedStates};
 use clap::{Args, Subcommand};
 use reqwest::Response;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::client::Client;
 use super::common::Common;
 use super::restart;
-use super::terminal::{is_stdout, progress_bar, sanitize, spinner};
+use super::terminal::{is_stdout, lines_or, progress_bar, sanitize, spinner};
 use super::transfer::{self, TRANSFER_TIMEOUT};
 
 #[derive(Args)]
@@ -32,9 +32,22 @@ pub struct BackupArgs {
 
 #[derive(Subcommand)]
 enum BackupCommand {
-    /// Replace the database, the settings and the vault with a backup's. The token stays
+    /// Replace the database, the settings and the vault with a backup's. Tokens and stricter privacy settings stay
     Restore {
         file: PathBuf,
+        /// Do not ask first
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// List what restores have set aside
+    Replaced,
+    /// Bring back what a restore replaced. The present data is set aside in turn
+    Undo {
+        /// As `backup replaced` lists it [default: the newest]
+        id: Option<u32>,
+    },
+    /// Delete all that restores have set aside
+    Discard {
         /// Do not ask first
         #[arg(long, short)]
         yes: bool,
@@ -42,12 +55,17 @@ enum BackupCommand {
 }
 
 pub async fn run(common: &Common, BackupArgs { command, output, no_media }: BackupArgs) -> Result<()> {
-    if let Some(BackupCommand::Restore { file, yes }) = command {
-        ensure!(
-            output.is_none() && !no_media,
-            "--output and --no-media are for making a backup, not for `restore`"
-        );
-        return restore(common, &file, yes).await;
+    if let Some(command) = command {
+        ensure!(output.is_none() && !no_media, "--output and --no-media are only for making a backup");
+        return match command {
+            BackupCommand::Restore { file, yes } => restore(common, &file, yes).await,
+            BackupCommand::Replaced => {
+                let client = Client::find(common)?;
+                client.show(client.get("api/restore"), format_replaced).await
+            }
+            BackupCommand::Undo { id } => undo(common, id).await,
+            BackupCommand::Discard { yes } => discard(&Client::find(common)?, yes).await,
+        };
     }
     let client = &Client::find(common)?;
     let path = output.unwrap_or_else(|| backup::default_file_name().into());
@@ -97,17 +115,52 @@ async fn restore(common: &Common, path: &Path, is_confirmed: bool) -> Result<()>
     let BackupSummary { created, .. } = backup::verify(file)?;
     drop(checking);
     if !is_confirmed {
-        confirm(&created)?;
+        let what = "replaces the box's settings, memories, history, vault and recordings";
+        confirm(&format!("{what} with those of {}", sanitize(&created)))?;
     }
     let reply = client.json(transfer::upload(client.post("api/restore"), path).await?).await?;
     restart::wait_for_restart(common).await?;
-    client.report(&reply, &format!("Restored the backup of {created}.\n"))
+    let undo = "What it replaced is set aside, and `afterimage backup undo` brings that back.";
+    client.report(&reply, &format!("Restored the backup of {created}.\n{}{undo}\n", describe_kept(&reply)))
 }
 
-fn confirm(created: &str) -> Result<()> {
-    let what = "replaces the box's settings, memories, history, vault and recordings";
-    ensure!(io::stdin().is_terminal(), "a restore {what}; pass --yes to go ahead");
-    eprint!("This {what} with those of {}. Go ahead? [y/N] ", sanitize(created));
+fn format_replaced(states: &ReplacedStates) -> String {
+    let line = |ReplacedState { id, time, expires }: &ReplacedState| {
+        format!("{id}  replaced at {time}, kept until {expires}\n")
+    };
+    lines_or(states.replaced.iter().map(line), "Nothing is set aside.")
+}
+
+async fn undo(common: &Common, id: Option<u32>) -> Result<()> {
+    let client = Client::find(common)?;
+    let request = client.post("api/restore/undo").query(&[("id", id)]).timeout(TRANSFER_TIMEOUT);
+    let reply = client.json(request).await?;
+    restart::wait_for_restart(common).await?;
+    client.report(&reply, &format!("The restore is undone.\n{}", describe_kept(&reply)))
+}
+
+async fn discard(client: &Client, is_confirmed: bool) -> Result<()> {
+    if !is_confirmed {
+        confirm("deletes for good all that restores have set aside")?;
+    }
+    client
+        .confirm(client.delete("api/restore").timeout(TRANSFER_TIMEOUT), "Nothing is set aside now.\n")
+        .await
+}
+
+fn describe_kept(reply: &Value) -> String {
+    let keys = Vec::from_iter(reply["kept"].as_array().into_iter().flatten().filter_map(Value::as_str));
+    if keys.is_empty() {
+        String::new()
+    } else {
+        format!("These stay as strict as they were: {}.\n", keys.join(", "))
+    }
+}
+
+/// `what` continues the sentence "This ...".
+fn confirm(what: &str) -> Result<()> {
+    ensure!(io::stdin().is_terminal(), "this {what}; pass --yes to go ahead");
+    eprint!("This {what}. Go ahead? [y/N] ");
     let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
     ensure!(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()), "nothing was changed");
     Ok(())

@@ -204,9 +204,10 @@ fn format_retention(overview: &EyesOverview) -> String {
 }
 
 fn format_forgotten(ForgetResponse { from, until, forgotten }: &ForgetResponse) -> String {
-    let ForgottenCounts { clips, entries, segments, steps, turns } = forgotten;
-    let counts =
-        format!("clips {clips}, entries {entries}, segments {segments}, steps {steps}, turns {turns}");
+    let ForgottenCounts { clips, entries, segments, steps, turns, replaced } = forgotten;
+    let counts = format!(
+        "clips {clips}, entries {entries}, segments {segments}, steps {steps}, turns {turns}, states set aside by a restore {replaced}"
+    );
     format!(
         "Forgot {} to {}: {counts}.\n",
         format_local(*from, TIME_FORMAT),

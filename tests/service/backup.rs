@@ -8,7 +8,9 @@ use reqwest::Method;
 use serde_json::json;
 
 use crate::support::host::{MockHost, Reply};
+use crate::support::recordings::VideoFile;
 use crate::support::service::{Service, reply};
+use crate::support::until;
 
 fn printed(output: &Output) -> String {
     String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into_owned()
@@ -66,6 +68,80 @@ async fn a_backup_moves_to_another_box_which_keeps_its_token_clips_and_pause() {
     assert!(fs::read_to_string(new.path("data/settings.toml")).unwrap().contains("seconds = 90"));
     assert_eq!((&new.token, &new.status().await["paused"]), (&token, &json!(true)));
     assert_eq!(new.get("/api/clips").await.1["clips"].as_array().unwrap().len(), 2);
+}
+
+/// Runs `afterimage backup` with words that restart the service, and returns what it printed.
+async fn run_and_reconnect(service: &mut Service, words: &[&str]) -> String {
+    let printed = service.output(&[&["backup"], words].concat()).await;
+    service.connect().await;
+    printed
+}
+
+const RESTORE: &[&str] = &["restore", "--yes", "box.tar"];
+
+#[tokio::test]
+async fn even_two_restores_can_be_undone_with_documents_and_video() {
+    let mut service = Service::start("none", "").await;
+    assert_eq!(service.post("/api/restore/undo", json!({})).await.0, 404);
+    service.output(&["backup", "--output", "box.tar"]).await;
+    service.output(&["memory", "save", "Saved since"]).await;
+    let upload = service.request(Method::POST, "/api/vault?name=rent.txt").body("The rent is due on Friday.");
+    let document = format!("/api/vault/{}/file", reply(upload).await.1["id"]);
+    let video = service.import(&VideoFile::draw("short.mp4", 2, "null", "")).await;
+    let imported = service.wait_for_recording(&video, "its end", |it| it["state"] == "ended").await;
+
+    for _ in 0..2 {
+        run_and_reconnect(&mut service, RESTORE).await;
+    }
+    assert_eq!(service.fetch(&document).await.status(), 404);
+    assert_eq!(service.output(&["backup", "replaced"]).await.lines().count(), 2);
+
+    run_and_reconnect(&mut service, &["undo", "1"]).await;
+    assert!(service.output(&["memory"]).await.contains("Saved since"));
+    assert_eq!(service.fetch(&document).await.text().await.unwrap(), "The rent is due on Friday.");
+    assert_eq!(service.recording(&video).await, imported);
+
+    run_and_reconnect(&mut service, &["undo"]).await;
+    assert!(
+        !service.output(&["memory"]).await.contains("Saved since") && service.has_stored("due on Friday")
+    );
+    service.output(&["backup", "discard", "--yes"]).await;
+    assert!(!service.has_stored("due on Friday") && !service.has_stored("Saved since"));
+    assert_eq!(service.get("/api/restore").await.1, json!({"replaced": [], "bytes": 0}));
+}
+
+#[tokio::test]
+async fn what_is_set_aside_goes_when_its_time_is_forgotten_or_up() {
+    let mut service = Service::start("none", "").await;
+    service.output(&["backup", "--output", "box.tar"]).await;
+    service.output(&["memory", "save", "Forgotten with its time"]).await;
+    run_and_reconnect(&mut service, RESTORE).await;
+    let forgotten = service.post("/api/eyes/forget", json!({"when": "last hour"})).await.1;
+    assert!(forgotten["forgotten"]["replaced"] == 1 && !service.has_stored("Forgotten with"), "{forgotten}");
+
+    service.output(&["memory", "save", "Kept for a week"]).await;
+    run_and_reconnect(&mut service, RESTORE).await;
+    let file = service.path("data/replaced/1/record.json");
+    let mut record: serde_json::Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+    record["time"] = json!("2020-01-01T00:00:00Z");
+    fs::write(file, record.to_string()).unwrap();
+    service.restart().await;
+    until("its expiry", async || (!service.path("data/replaced/1").exists()).then_some(())).await;
+}
+
+#[tokio::test]
+async fn a_backup_holds_no_token_and_its_restore_loosens_nothing() {
+    let mut service = Service::start("none", "").await;
+    service.output(&["settings", "set", "timeline.enabled=true", "control.mode=auto"]).await;
+    let read_only = service.post("/api/tokens/read-only", json!({})).await.1["token"].take();
+    service.output(&["backup", "--output", "box.tar"]).await;
+    let backup = String::from_utf8_lossy(&fs::read(service.path("box.tar")).unwrap()).into_owned();
+    assert!(!backup.contains(read_only.as_str().unwrap()) && !backup.contains(&service.token));
+
+    service.output(&["settings", "unset", "timeline.enabled", "control.mode"]).await;
+    let printed = run_and_reconnect(&mut service, RESTORE).await;
+    assert!(printed.contains("control.mode, timeline.enabled"), "{printed}");
+    assert_eq!(service.get("/api/eyes").await.1["timeline"]["state"], "off");
 }
 
 #[tokio::test]

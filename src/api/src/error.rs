@@ -237,6 +237,7 @@ impl From<AppError> for ApiError {
             AppError::NotDenied(_) => Self::not_found(error),
             AppError::BadTime(_) | AppError::FutureTime(_) => Self::invalid(error),
             AppError::Crashed => Self::unavailable("internal", error),
+            AppError::Backup(error) => error.into(),
             AppError::Clip(error) => error.into(),
             AppError::Device(error) => error.into(),
             AppError::Eyes(error) => error.into(),

@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use app::system::backup::{BackupError, BackupSummary};
+use app::system::backup::{BackupError, ReplacedStates, RestoreSummary, UndoSummary};
 use app::system::update::{MAX_BUNDLE_BYTES, UpdateError, UpdateStatus};
 use app::system::{backup, update};
 use axum::Json;
@@ -29,8 +29,21 @@ struct BackupQuery {
     media: Option<bool>,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct UndoQuery {
+    /// The state to bring back. The default is the newest.
+    id: Option<u32>,
+}
+
 pub fn routes() -> Routes {
-    route_table![update_status | update, back_up, restore, discard]
+    route_table![
+        update_status | update,
+        back_up,
+        replaced | restore | discard_replaced,
+        undo_restore,
+        discard
+    ]
 }
 
 /// Delete each damaged database that was set aside, with its recordings and documents
@@ -58,7 +71,7 @@ async fn update(bundle: Body) -> JsonResult<UpdateStatus> {
     Ok(update_status().await)
 }
 
-/// A backup, which holds the settings' secrets
+/// A backup, which holds the hosts' API keys but none of the box's tokens
 #[utoipa::path(post, path = "/api/backup", params(BackupQuery),
     responses((status = OK, content(("application/x-tar")))))]
 async fn back_up(app: AppState, Query(query): Query<BackupQuery>) -> Result<Response, ApiError> {
@@ -68,15 +81,34 @@ async fn back_up(app: AppState, Query(query): Query<BackupQuery>) -> Result<Resp
         .into_response())
 }
 
-/// Replace the database and the settings with a backup's, and restart the service
+/// Replace the database and the settings with a backup's, set the old ones aside, and restart the service
 #[utoipa::path(post, path = "/api/restore", request_body(content(("application/x-tar"))),
-    responses((status = OK, body = BackupSummary)))]
-async fn restore(app: AppState, tar: Body) -> JsonResult<BackupSummary> {
+    responses((status = OK, body = RestoreSummary)))]
+async fn restore(app: AppState, tar: Body) -> JsonResult<RestoreSummary> {
     if tar.size_hint().lower() > backup::MAX_BACKUP_BYTES {
         let limit = format!("a backup holds {} GiB at most", backup::MAX_BACKUP_BYTES >> 30);
         return Err(ApiError::too_large(limit));
     }
     Ok(Json(app.0.restore(upload_chunks(tar)).await?))
+}
+
+/// What restores have set aside
+#[utoipa::path(get, path = "/api/restore", responses((status = OK, body = ReplacedStates)))]
+async fn replaced(app: AppState) -> JsonResult<ReplacedStates> {
+    Ok(Json(app.backups.replaced().await?))
+}
+
+/// Delete all that restores have set aside
+#[utoipa::path(delete, path = "/api/restore", responses((status = OK, body = Object)))]
+async fn discard_replaced(app: AppState) -> JsonResult<serde_json::Value> {
+    app.backups.discard_replaced().await?;
+    Ok(Json(serde_json::json!({})))
+}
+
+/// Bring back what a restore replaced, set the present data aside, and restart the service
+#[utoipa::path(post, path = "/api/restore/undo", params(UndoQuery), responses((status = OK, body = UndoSummary)))]
+async fn undo_restore(app: AppState, Query(query): Query<UndoQuery>) -> JsonResult<UndoSummary> {
+    Ok(Json(app.0.undo_restore(query.id).await?))
 }
 
 fn upload_chunks(body: Body) -> impl Stream<Item = io::Result<Bytes>> + Send {
@@ -110,7 +142,10 @@ impl From<BackupError> for ApiError {
         match error {
             BackupError::Busy => Self::conflict("busy", error),
             BackupError::Invalid(_) => Self::new(StatusCode::BAD_REQUEST, "bad_backup", error),
-            BackupError::Folder(_) | BackupError::Store(_) => Self::unavailable("backup_failed", error),
+            BackupError::NothingToUndo => Self::not_found(error),
+            BackupError::Folder(_) | BackupError::Settings(_) | BackupError::Store(_) => {
+                Self::unavailable("backup_failed", error)
+            }
         }
     }
 }

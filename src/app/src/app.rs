@@ -30,7 +30,7 @@ use tokio_util::sync::CancellationToken;
 use crate::AppError;
 use crate::access::AccessControl;
 use crate::base_url::BaseUrl;
-use crate::system::backup::{BackupError, BackupSummary, Backups};
+use crate::system::backup::{BackupError, Backups, RestoreSummary, UndoSummary};
 
 pub struct App {
     pub access: Arc<AccessControl>,
@@ -79,14 +79,26 @@ impl App {
     pub async fn restore(
         self: Arc<Self>,
         tar: impl Stream<Item = io::Result<Bytes>> + Send + 'static,
-    ) -> Result<BackupSummary, BackupError> {
+    ) -> Result<RestoreSummary, BackupError> {
+        Arc::clone(&self).restart_after(async move { self.backups.stage_restore(tar).await }).await
+    }
+
+    /// Restarts the service into a state that a restore replaced.
+    pub async fn undo_restore(self: Arc<Self>, id: Option<u32>) -> Result<UndoSummary, BackupError> {
+        Arc::clone(&self).restart_after(async move { self.backups.stage_undo(id).await }).await
+    }
+
+    async fn restart_after<T: Send + 'static>(
+        self: Arc<Self>,
+        staging: impl Future<Output = Result<T, BackupError>> + Send + 'static,
+    ) -> Result<T, BackupError> {
         // This runs in its own task, so that a client that disconnects cannot cancel the restart.
-        let restored = tokio::spawn(async move {
-            let summary = self.backups.stage_restore(tar, self.pause.clone()).await?;
-            tracing::info!("restarting into the backup of {}", summary.created.escape_debug());
+        let staged = tokio::spawn(async move {
+            let summary = staging.await?;
+            tracing::info!("restarting into the restored data");
             self.restart.cancel();
             Ok(summary)
         });
-        restored.await.map_err(|error| BackupError::Folder(error.into()))?
+        staged.await.map_err(|error| BackupError::Folder(error.into()))?
     }
 }

@@ -10,6 +10,8 @@ use library::recording::{ClipError, RecordingError};
 use protocol::WallTime;
 use screen::eyes::EyesError;
 
+use crate::system::backup::BackupError;
+
 #[derive(Debug, thiserror::Error)]
 pub enum AppError {
     #[error("the service is stopping")]
@@ -30,6 +32,8 @@ pub enum AppError {
     FutureTime(WallTime),
     #[error("it crashed; the service's log says why")]
     Crashed,
+    #[error(transparent)]
+    Backup(#[from] BackupError),
     #[error(transparent)]
     Clip(#[from] ClipError),
     #[error(transparent)]

@@ -35,7 +35,10 @@ impl App {
         let clips = self.clips.forget(&range).await?;
         let turns = self.foreground.forget(&range, tasks.tasks).await?;
         self.store.scrub().await?;
+        let states = self.backups.replaced_since(range.span.start).await?;
+        let replaced = states.len();
+        self.backups.discard(states).await?;
         tracing::info!(entries, clips, segments, tasks.steps, turns, "a span was forgotten");
-        Ok(ForgottenCounts { entries, clips, segments, steps: tasks.steps, turns })
+        Ok(ForgottenCounts { entries, clips, segments, steps: tasks.steps, turns, replaced })
     }
 }

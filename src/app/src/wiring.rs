@@ -31,7 +31,7 @@ use screen::replay::Replay;
 use screen::timeline::Timeline;
 use screen::watch::Watches;
 use speech::{Stt, Tts, Volume};
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::{Mutex, Notify, mpsc};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
@@ -150,7 +150,12 @@ impl RunningApp {
                 events.clone(),
                 shutdown.clone(),
             );
-            background = Some(tokio::spawn(agent.serve(tasks.clone())));
+            // The same agent runs again after a panic, because it knows which secrets to keep out of the store.
+            let state = Arc::new((Mutex::new(agent), tasks.clone()));
+            background = Some(supervisor::spawn("the background agent", &state, |state| async move {
+                let (agent, tasks) = &*state;
+                agent.lock().await.serve(tasks).await
+            }));
         }
         let deps = ForegroundDeps {
             models: models.clone(),
@@ -170,7 +175,7 @@ impl RunningApp {
 
         let app = Arc::new(App {
             access,
-            backups: Backups::new(settings.clone(), store.clone()),
+            backups: Backups::new(settings.clone(), store.clone(), pause.clone()),
             clips: Clips::new(&config.data_dir, text, store.clone()),
             progressive: config.replay.progressive,
             restart: CancellationToken::new(),
@@ -199,6 +204,9 @@ impl RunningApp {
         });
         tokio::spawn(button::run(app.clone(), presses));
         tokio::spawn(heap::trim_periodically());
+        supervisor::spawn("the expiry of replaced data", &app, |app| async move {
+            app.backups.expire_replaced().await
+        });
         supervisor::spawn("the light", &app, indicator::run);
         if let Some(models) = app.models.clone() {
             supervisor::spawn("the watch on the model hosts", &Arc::new(models), |models| async move {

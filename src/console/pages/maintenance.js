@@ -4,7 +4,7 @@ import { api, download, toSentence, upload } from "../lib/api.js";
 import { box } from "../lib/box.js";
 import { badge, button, fileButton, ownerOnly } from "../lib/controls.js";
 import { h, onChange, setChildren } from "../lib/dom.js";
-import { fileName } from "../lib/format.js";
+import { fileName, formatBytes, formatTime } from "../lib/format.js";
 import { confirmAction, toast } from "../lib/notify.js";
 import { card, loadingState } from "../lib/states.js";
 import { poll } from "../lib/time.js";
@@ -47,20 +47,43 @@ function describe({ state, version, slot, update, errorMessage }) {
   return [versionRow, progress, h("p.muted", ADVICE[state] ?? (update?.message && toSentence(update.message)))];
 }
 
-export function backupCard() {
+export function backupCard(signal) {
   // The browser holds the file in memory, so clips are left to `afterimage backup`.
   const backUp = () => download("/api/backup?media=false", fileName("tar"), { method: "POST" });
+  const replacedView = h("div.stack");
+  const showReplaced = async () => setChildren(replacedView, describeReplaced(await api.get("/api/restore", signal), undo, discard));
+  const finish = async ({ kept }, message) => {
+    await box.waitForRestart();
+    if (kept.length) toast(`${message} These stay as strict as they were: ${kept.join(", ")}.`, "warning");
+    else toast(message);
+    await showReplaced();
+  };
   const restore = async (file, onProgress) => {
     const consequence =
-      "It replaces this box's settings, conversations, tasks, memories, timeline and vault, and deletes the recordings that it does not list.";
+      "It replaces this box's settings, conversations, tasks, memories, timeline, recordings and vault. They are set aside, so you can undo it.";
     if (!(await confirmAction(`Restore ${file.name}?`, consequence, "Restore"))) return;
-    await upload("/api/restore", file, onProgress);
-    await box.waitForRestart();
-    toast("The backup is restored.");
+    await finish(await upload("/api/restore", file, onProgress), "The backup is restored.");
   };
+  const undo = async (id) => {
+    if (!(await confirmAction("Undo this restore?", "The present data is set aside in turn, and the service restarts.", "Undo"))) return;
+    await finish(await api.post(`/api/restore/undo?id=${id}`), "The restore is undone.");
+  };
+  const discard = async () => {
+    if (!(await confirmAction("Delete what is set aside?", "No restore can be undone afterwards.", "Delete"))) return;
+    await api.delete("/api/restore").then(showReplaced);
+  };
+  // The shell already says when the box does not answer.
+  showReplaced().catch(() => {});
   const actions = [fileButton("Restore", ".tar", restore), button("Download a backup", backUp, { symbol: "download" })];
   const about = [
-    "It holds the settings with their keys, the database and the vault, unencrypted, and no recording's video. For the saved clips too, run ",
+    "It holds the settings with their API keys, the database and the vault, unencrypted, and no token or recording's video. For the saved clips too, run ",
   ];
-  return card("Backup", actions, h("p.muted", about, h("code", "afterimage backup"), "."));
+  return card("Backup", actions, h("p.muted", about, h("code", "afterimage backup"), "."), replacedView);
+}
+
+function describeReplaced({ replaced, bytes }, undo, discard) {
+  const row = ({ id, time, expires }) =>
+    h("p.row", `What was replaced at ${formatTime(time)} is kept until ${formatTime(expires)}.`, button("Undo", () => undo(id)));
+  const total = h("p.row", h("span.muted", `${formatBytes(bytes)} is set aside.`), button("Delete", discard));
+  return replaced.length > 0 && [replaced.map(row), total];
 }

@@ -26,7 +26,7 @@ export function systemPage(signal) {
     ownerOnly(() => doctorCard(signal)),
     card("Parts", null, parts),
     updateCard(signal),
-    ownerOnly(() => [accessCard(signal), backupCard()]),
+    ownerOnly(() => [accessCard(signal), backupCard(signal)]),
   );
 }
 

@@ -25,6 +25,9 @@ pub struct ForgottenCounts {
     pub steps: usize,
     /// Of the conversation.
     pub turns: usize,
+    /// States that a restore set aside. Each goes whole, and that restore can no longer be undone.
+    #[serde(default)]
+    pub replaced: usize,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]

@@ -7,7 +7,7 @@ use super::{HttpConfig, ScreenConfig, Secret};
 
 const DEFAULT_LANGUAGE: &str = "eng";
 const MAX_LANGUAGES: usize = 4;
-const MAX_PHRASES: usize = 200;
+pub(super) const MAX_PHRASES: usize = 200;
 const MAX_PHRASE_CHARS: usize = 100;
 /// Password managers, banks and wallets show these phrases on their own screens.
 const DEFAULT_DENY_LIST: &[&str] = &[

@@ -130,12 +130,8 @@ impl Settings {
 
     /// Returns the file's text after these edits, and the configuration that it loads as.
     fn draft(&self, edits: Vec<Edit>) -> Result<(String, LoadedConfig), SettingsError> {
-        let path = self.path();
         let known = self.latest();
-        let text = text_file::read_optional(&path).map_err(SettingsError::Unusable)?;
-        let mut draft: DocumentMut = text.parse().map_err(|_| {
-            SettingsError::Invalid(format!("{} is not valid TOML; correct or delete it", path.display()))
-        })?;
+        let mut draft = self.document()?;
         for edit in edits {
             if let (Some(by), Some(_)) = (self.overridden_by(&edit.key), &edit.value) {
                 return Err(SettingsError::Overridden { key: edit.key, by });
@@ -147,6 +143,13 @@ impl Settings {
         }
         let draft = draft.to_string();
         self.load_draft(&draft).map(|loaded| (draft, loaded))
+    }
+
+    pub(super) fn document(&self) -> Result<DocumentMut, SettingsError> {
+        let path = self.path();
+        text_file::read_optional(&path).map_err(SettingsError::Unusable)?.parse().map_err(|_| {
+            SettingsError::Invalid(format!("{} is not valid TOML; correct or delete it", path.display()))
+        })
     }
 
     fn write(
@@ -171,12 +174,8 @@ impl Settings {
         Ok(loaded.config.clone())
     }
 
-    /// Checks that `draft` would load as the whole of `settings.toml`.
-    pub fn validate(&self, draft: &str) -> Result<(), SettingsError> {
-        self.load_draft(draft).map(drop)
-    }
-
-    fn load_draft(&self, draft: &str) -> Result<LoadedConfig, SettingsError> {
+    /// Loads every layer, with `draft` as the whole of `settings.toml`.
+    pub(super) fn load_draft(&self, draft: &str) -> Result<LoadedConfig, SettingsError> {
         let loaded = self.0.environment.load(self.0.file.as_deref(), &self.0.flags, Some(draft));
         loaded.map_err(|error| SettingsError::Invalid(error.describe_for_draft(&self.path())))
     }
@@ -189,7 +188,7 @@ impl Settings {
         folder.lock().map(|()| folder)
     }
 
-    fn latest(&self) -> Arc<LoadedConfig> {
+    pub(super) fn latest(&self) -> Arc<LoadedConfig> {
         self.0.latest.lock().clone()
     }
 

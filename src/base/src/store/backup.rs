@@ -23,7 +23,7 @@ impl Store {
             return Ok(heartbeat.during(FULL_SCAN_TIMEOUT, || copy(&own))?);
         }
         drop(own);
-        Ok(copy(&Connection::open_with_flags(folder.join(DATABASE_FILE), OpenFlags::SQLITE_OPEN_READ_ONLY)?)?)
+        Ok(copy(&inspect_database(folder)?)?)
     }
 
     /// Moves the write-ahead log into the database file, and empties the log.
@@ -32,19 +32,38 @@ impl Store {
     }
 }
 
-/// Moves the closed database in `from`, if any, into `folder`. The caller must hold the lock of `folder`.
-pub fn replace_database(folder: &Path, from: &Path) -> io::Result<()> {
+/// Moves the closed database in `from`, if any, into `folder`, and the one there into `aside`. It is safe to
+/// interrupt and rerun. The caller must hold the lock of `folder`.
+pub fn replace_database(folder: &Path, from: &Path, aside: &Path) -> io::Result<()> {
     if !from.join(DATABASE_FILE).exists() {
         return Ok(());
     }
-    // SQLite would replay the old log into the new file, and an old corruption marker would quarantine it.
-    let logs = ["wal", "shm"].map(|suffix| folder.join(format!("{DATABASE_FILE}-{suffix}")));
-    logs.into_iter()
-        .chain([folder.join(corruption::MARKER_FILE)])
-        .filter(|file| file.exists())
-        .try_for_each(fs::remove_file)?;
-    disk::sync(folder)?;
+    disk::create_private_dir(aside)?;
+    for name in database_files() {
+        disk::ignore_not_found(fs::rename(folder.join(&name), aside.join(&name)))?;
+    }
+    // The log's index is built again. An old corruption marker would quarantine the new database.
+    for name in [&format!("{DATABASE_FILE}-shm"), corruption::MARKER_FILE] {
+        disk::ignore_not_found(fs::remove_file(folder.join(name)))?;
+    }
+    [aside, folder].into_iter().try_for_each(disk::sync)?;
     fs::rename(from.join(DATABASE_FILE), folder.join(DATABASE_FILE))
+}
+
+/// Copies a closed database from one folder into another.
+pub fn copy_database(from: &Path, to: &Path) -> io::Result<()> {
+    let copy = |name: String| disk::ignore_not_found(fs::copy(from.join(&name), to.join(&name))).map(drop);
+    database_files().into_iter().try_for_each(copy)
+}
+
+/// Opens a closed database as it is, to read it.
+pub fn inspect_database(folder: &Path) -> rusqlite::Result<Connection> {
+    Connection::open_with_flags(folder.join(DATABASE_FILE), OpenFlags::SQLITE_OPEN_READ_ONLY)
+}
+
+/// The latest transactions may be in the log alone.
+fn database_files() -> [String; 2] {
+    [DATABASE_FILE.into(), format!("{DATABASE_FILE}-wal")]
 }
 
 #[cfg(test)]

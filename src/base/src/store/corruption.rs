@@ -11,7 +11,9 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, ffi};
 use super::{DATABASE_FILE, pause_switch};
 use crate::disk;
 
-pub const QUARANTINE_PREFIX: &str = "damaged-";
+const QUARANTINE_PREFIX: &str = "damaged-";
+/// What a restore replaced is in folders of this name.
+pub const REPLACED_FOLDER: &str = "replaced";
 pub(super) const MARKER_FILE: &str = "damaged";
 /// These folders are quarantined too, since a new database would delete their files as orphans.
 const DEPENDENT_FOLDERS: [&str; 2] = ["recordings", "vault"];
@@ -93,8 +95,13 @@ fn file_names(folder: &Path) -> impl Iterator<Item = String> + use<> {
     fs::read_dir(folder).into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().into_string().ok())
 }
 
+/// Returns whether the folder of this name holds the files of another database than the one in use.
+pub fn is_set_aside(name: &str) -> bool {
+    name.starts_with(QUARANTINE_PREFIX) || name == REPLACED_FOLDER
+}
+
 fn is_data_file(file: &str) -> bool {
-    !file.starts_with(QUARANTINE_PREFIX) && file != "lost+found"
+    !is_set_aside(file) && file != "lost+found"
 }
 
 fn move_into(folder: &Path, subfolder: &str, is_to_move: impl Fn(&str) -> bool) -> io::Result<()> {

@@ -34,8 +34,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
 
-pub use self::backup::replace_database;
-pub use self::corruption::QUARANTINE_PREFIX;
+pub use self::backup::{copy_database, inspect_database, replace_database};
+pub use self::corruption::{REPLACED_FOLDER, is_set_aside};
 use crate::blocking::{WorkerLostError, run_blocking};
 use crate::clock::Heartbeat;
 use crate::disk;

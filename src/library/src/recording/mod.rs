@@ -29,3 +29,4 @@ pub use interval::{Interval, Intervals};
 pub use live::RecordingOptions;
 pub use reader::RecordingReader;
 pub use recordings::Recordings;
+pub use segment_store::{FOLDER, listed_files};

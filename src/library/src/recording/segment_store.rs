@@ -15,7 +15,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use base::disk::{self, blocking_io, entries, ignore_not_found};
-use base::store::{QUARANTINE_PREFIX, Store};
+use base::store::{Store, is_set_aside};
 use protocol::{Millis, RecordingId, WallTime};
 use uuid::Uuid;
 
@@ -24,6 +24,8 @@ use super::catalog::{self, GapReason, LoggedAction, SpanRow};
 use super::interval::Interval;
 use super::segmenter::Section;
 
+/// The recordings' folder, relative to the data folder.
+pub const FOLDER: &str = "recordings";
 /// This many segments are enough to make room for any one new segment.
 const EVICTION_BATCH: u32 = 1024;
 
@@ -46,7 +48,7 @@ pub struct RecordingsFolder(PathBuf);
 
 impl RecordingsFolder {
     pub fn new(data_dir: &Path) -> Self {
-        Self(data_dir.join("recordings"))
+        Self(data_dir.join(FOLDER))
     }
 
     pub fn segment_path(&self, id: &RecordingId, start: Millis) -> PathBuf {
@@ -69,11 +71,9 @@ impl RecordingsFolder {
         if !wanted.is_empty() && self.0.symlink_metadata().is_ok() && entries(&self.0)?.is_empty() {
             return Err(io::Error::other(format!("{} is empty; is its disk mounted?", self.0.display())));
         }
-        let is_quarantined = |path: &PathBuf| {
-            path.file_name()
-                .is_some_and(|name| name.as_encoded_bytes().starts_with(QUARANTINE_PREFIX.as_bytes()))
-        };
-        for folder in entries(&self.0)?.into_iter().filter(|folder| !is_quarantined(folder)) {
+        let is_foreign =
+            |path: &PathBuf| path.file_name().is_some_and(|name| is_set_aside(&name.to_string_lossy()));
+        for folder in entries(&self.0)?.into_iter().filter(|folder| !is_foreign(folder)) {
             let files = if folder.is_dir() { entries(&folder)? } else { vec![folder.clone()] };
             files.iter().filter(|file| !wanted.remove(*file)).try_for_each(fs::remove_file)?;
             // This fails, as intended, unless the folder is empty.
@@ -81,6 +81,13 @@ impl RecordingsFolder {
         }
         Ok(wanted)
     }
+}
+
+/// Returns the files that this database lists, relative to [`FOLDER`].
+pub fn listed_files(db: &rusqlite::Connection) -> rusqlite::Result<HashSet<PathBuf>> {
+    let path =
+        |span: SpanRow| RecordingsFolder(PathBuf::new()).segment_path(&span.recording, span.interval.start);
+    Ok(catalog::spans(db, "missing IS NULL", [])?.into_iter().map(path).collect())
 }
 
 impl SegmentStore {

@@ -33,7 +33,7 @@ use parking_lot::Mutex;
 use picture::EncodedImage;
 use protocol::status::{VaultState, VaultStatus, VaultTotals};
 use protocol::{DocumentId, DocumentState, Event};
-pub use rows::{Document, VaultMatch};
+pub use rows::{Document, VaultMatch, digests};
 use tokio::sync::{Mutex as AsyncMutex, Semaphore};
 use tokio_util::sync::CancellationToken;
 use unicode_normalization::UnicodeNormalization;

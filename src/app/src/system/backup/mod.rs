@@ -1,24 +1,31 @@
 //! Backs up and restores the database, the settings, the vault and the saved clips, as one tar.
 //!
 //! A restore never touches live data. It is unpacked and checked in a staging folder, and renaming that
-//! folder commits it. The next start of the service moves the files into place. If the power fails meanwhile,
-//! the start after that finishes the job.
+//! folder commits it. The next start of the service moves the files into place, and sets aside what they
+//! replace. If the power fails meanwhile, the start after that finishes the job. An undo is a restore of what
+//! was set aside.
 
 mod archive;
+mod files;
+mod finish;
 mod pipe;
+mod replaced;
 mod restore;
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
-use base::config::{SETTINGS_FILE, Settings};
-use base::disk;
+use base::config::{SETTINGS_FILE, Settings, SettingsError};
+use base::disk::{self, blocking_io};
+use base::privacy::PrivacyPause;
 use base::store::{DATABASE_FILE, Store, StoreError};
 use bytes::Bytes;
 use futures_util::Stream;
 use library::vault;
+use protocol::WallTime;
 use serde::Serialize;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio::task::spawn_blocking;
@@ -26,10 +33,16 @@ use utoipa::ToSchema;
 
 use self::archive::ArchiveWriter;
 pub use self::archive::{MAX_BACKUP_BYTES, verify};
-pub use self::restore::finish_restore;
+pub use self::finish::finish_restore;
+use self::replaced::Record;
+pub use self::replaced::{ReplacedState, ReplacedStates};
+pub use self::restore::{RestoreSummary, UndoSummary};
 
 const CLIPS_FOLDER: &str = "clips";
 const SNAPSHOT_FILE: &str = "backup.partial";
+const STAGING_FOLDER: &str = "restore.partial";
+const READY_FOLDER: &str = "restore.ready";
+const EXPIRY_INTERVAL: Duration = Duration::from_secs(3600);
 
 #[derive(Debug, thiserror::Error)]
 pub enum BackupError {
@@ -37,6 +50,10 @@ pub enum BackupError {
     Busy,
     #[error("this backup cannot be restored, and nothing was changed: {0}")]
     Invalid(String),
+    #[error("no such state is set aside, so there is nothing to undo")]
+    NothingToUndo,
+    #[error(transparent)]
+    Settings(#[from] SettingsError),
     #[error("the data folder cannot be used: {0}")]
     Folder(#[from] io::Error),
     #[error(transparent)]
@@ -57,12 +74,21 @@ pub struct Backups {
     data_dir: PathBuf,
     settings: Settings,
     store: Store,
+    pause: PrivacyPause,
     busy: Arc<Mutex<()>>,
+    replaced_lock: Mutex<()>,
 }
 
 impl Backups {
-    pub fn new(settings: Settings, store: Store) -> Self {
-        Self { data_dir: settings.config().data_dir, settings, store, busy: Arc::default() }
+    pub fn new(settings: Settings, store: Store, pause: PrivacyPause) -> Self {
+        Self {
+            data_dir: settings.config().data_dir,
+            settings,
+            store,
+            pause,
+            busy: Arc::default(),
+            replaced_lock: Mutex::default(),
+        }
     }
 
     /// Streams a new backup. The stream ends with an error if the backup could not be completed.
@@ -73,14 +99,67 @@ impl Backups {
         let guard = self.try_lock()?;
         let store = self.store.clone();
         let data_dir = self.data_dir.clone();
-        let opened =
-            spawn_blocking(move || open_files(&store, &data_dir, with_clips).map(|files| (files, guard)));
-        let (files, guard) = opened.await.map_err(io::Error::other)??;
+        let settings = self.settings.clone();
+        let opened = spawn_blocking(move || {
+            Ok::<_, BackupError>((settings.export()?, open_files(&store, &data_dir, with_clips)?, guard))
+        });
+        let (settings, files, guard) = opened.await.map_err(io::Error::other)??;
         let data_dir = self.data_dir.clone();
         Ok(pipe::stream_from_writer(move |out| {
             let _guard = guard;
-            pack(files, &data_dir, out)
+            pack(&settings, files, &data_dir, out)
         }))
+    }
+
+    pub async fn replaced(&self) -> Result<ReplacedStates, BackupError> {
+        self.in_data_dir(replaced::describe).await
+    }
+
+    /// Deletes all that restores have set aside.
+    pub async fn discard_replaced(&self) -> Result<(), BackupError> {
+        let _guard = self.try_lock()?;
+        self.in_data_dir(replaced::discard_all).await
+    }
+
+    /// Returns the replaced states that may hold something from `start` or later.
+    pub async fn replaced_since(&self, start: WallTime) -> Result<Vec<u32>, BackupError> {
+        self.find_replaced(|record| start <= record.time).await
+    }
+
+    /// Deletes these replaced states, and any file that none of the others lists.
+    pub async fn discard(&self, ids: Vec<u32>) -> Result<(), BackupError> {
+        // Only a deletion conflicts with an undo, which copies a state.
+        let _guard = if ids.is_empty() { None } else { Some(self.try_lock()?) };
+        self.in_data_dir(move |data_dir| replaced::discard(data_dir, &ids)).await
+    }
+
+    /// Deletes each replaced state when its time is up, and first whatever a power cut left. Never returns.
+    pub async fn expire_replaced(&self) {
+        loop {
+            let expired = self.find_replaced(|record| record.expires() <= WallTime::now());
+            if let Err(error) = async { self.discard(expired.await?).await }.await {
+                tracing::warn!("what a restore replaced stays for now: {error}");
+            }
+            tokio::time::sleep(EXPIRY_INTERVAL).await;
+        }
+    }
+
+    async fn find_replaced(&self, is_wanted: impl Fn(&Record) -> bool) -> Result<Vec<u32>, BackupError> {
+        Ok(self.records().await?.into_iter().filter(is_wanted).map(|record| record.id).collect())
+    }
+
+    async fn records(&self) -> Result<Vec<Record>, BackupError> {
+        self.in_data_dir(replaced::records).await
+    }
+
+    /// Runs `work` while no other reads or deletes what is set aside.
+    async fn in_data_dir<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Path) -> io::Result<T> + Send + 'static,
+    ) -> Result<T, BackupError> {
+        let _turn = self.replaced_lock.lock().await;
+        let data_dir = self.data_dir.clone();
+        Ok(blocking_io(move || work(&data_dir)).await?)
     }
 
     fn try_lock(&self) -> Result<OwnedMutexGuard<()>, BackupError> {
@@ -96,7 +175,7 @@ fn open_files(store: &Store, data_dir: &Path, with_clips: bool) -> Result<Vec<(S
     let mut files = vec![(DATABASE_FILE.to_owned(), database??)];
 
     let clips = if with_clips { names_in(data_dir, CLIPS_FOLDER)? } else { Vec::new() };
-    for name in [SETTINGS_FILE.to_owned()].into_iter().chain(clips) {
+    for name in clips {
         files.extend(open_if_exists(data_dir, name)?);
     }
     Ok(files)
@@ -113,9 +192,10 @@ fn open_if_exists(data_dir: &Path, name: String) -> io::Result<Option<(String, F
 }
 
 /// The vault's files are too many to hold open. They never change, so each is opened when it is needed.
-fn pack(files: Vec<(String, File)>, data_dir: &Path, out: impl Write) -> io::Result<()> {
+fn pack(settings: &str, files: Vec<(String, File)>, data_dir: &Path, out: impl Write) -> io::Result<()> {
     let documents = names_in(data_dir, vault::FOLDER)?.into_iter().map(|name| open_if_exists(data_dir, name));
     let mut writer = ArchiveWriter::new(out)?;
+    writer.add(SETTINGS_FILE, settings.len() as u64, settings.as_bytes())?;
     for opened in files.into_iter().map(Ok).chain(documents.filter_map(Result::transpose)) {
         let (name, file) = opened?;
         writer.add(&name, file.metadata()?.len(), file)?;

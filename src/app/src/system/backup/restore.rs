@@ -1,94 +1,136 @@
-//! Stages a backup beside the live data, and moves it into place at the next start.
+//! Stages a backup, or a state that a restore replaced, beside the live data.
 
-use std::fs;
 use std::io::{self, Read};
 use std::path::Path;
+use std::{fs, mem};
 
 use agents::tasks::Tasks;
-use base::config::{SETTINGS_FILE, Settings};
+use base::config::{PrivacyChoices, RestoredSettings, SETTINGS_FILE, Settings};
+use base::disk;
 use base::events::EventBus;
 use base::privacy::PrivacyPause;
-use base::store::{DATABASE_FILE, Store, StoreError};
-use base::text::{UTF_8, decode, unify_line_ends};
-use base::{disk, store};
+use base::store::{self, DATABASE_FILE, REPLACED_FOLDER, Store, StoreError};
 use bytes::Bytes;
 use futures_util::Stream;
 use library::vault;
+use serde::Serialize;
 use tokio::runtime::Handle;
 use tokio::task::spawn_blocking;
-use toml_edit::DocumentMut;
+use utoipa::ToSchema;
 
-use super::{BackupError, BackupSummary, Backups, CLIPS_FOLDER, SNAPSHOT_FILE, archive, pipe};
+use super::replaced::{self, Record};
+use super::{BackupError, BackupSummary, Backups, CLIPS_FOLDER, READY_FOLDER, STAGING_FOLDER, archive, pipe};
 
-const STAGING_FOLDER: &str = "restore.partial";
-const READY_FOLDER: &str = "restore.ready";
-const FILE_FOLDERS: [&str; 2] = [CLIPS_FOLDER, vault::FOLDER];
-/// These sections keep their values: a restore must not lock the owner out or revive a revoked token.
-const PRESERVED_SECTIONS: [&str; 2] = ["http", "companion"];
+/// The next start needs this much room for the folders that it moves files into.
+const MIN_FREE_BYTES: u64 = 8 << 20;
 
+#[derive(Debug, Serialize, ToSchema)]
+pub struct RestoreSummary {
+    #[serde(flatten)]
+    pub backup: BackupSummary,
+    /// The privacy settings that stay stricter than the backup has them.
+    pub kept: Vec<String>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct UndoSummary {
+    /// Of the state that is back.
+    pub id: u32,
+    /// The privacy settings that were made stricter after the restore, and stay so.
+    pub kept: Vec<String>,
+}
+
+/// The service must restart after either of these has succeeded.
 impl Backups {
-    /// The service must restart after this. `pause` is the live one, because a restore never ends a pause.
     pub async fn stage_restore(
         &self,
         tar: impl Stream<Item = io::Result<Bytes>> + Send + 'static,
-        pause: PrivacyPause,
-    ) -> Result<BackupSummary, BackupError> {
+    ) -> Result<RestoreSummary, BackupError> {
+        let (backup, kept) =
+            self.stage(None, move |staging| unpack(pipe::reader_from_stream(tar), staging)).await?;
+        Ok(RestoreSummary { backup, kept })
+    }
+
+    /// Stages the replaced state with this id, or else the newest.
+    pub async fn stage_undo(&self, id: Option<u32>) -> Result<UndoSummary, BackupError> {
+        let record = self.records().await?.into_iter().find(|record| id.is_none_or(|id| id == record.id));
+        let record = record.ok_or(BackupError::NothingToUndo)?;
+        let id = record.id;
+        let state = replaced::folder(&self.data_dir, id);
+        // Staging changes the database, and may fail, so it works on a copy.
+        let copy = move |staging: &Path| {
+            fs::copy(state.join(SETTINGS_FILE), staging.join(SETTINGS_FILE))?;
+            Ok(store::copy_database(&state, staging)?)
+        };
+        let ((), kept) = self.stage(Some(record), copy).await?;
+        Ok(UndoSummary { id, kept })
+    }
+
+    /// Returns what `fill` does, and the privacy settings that were kept.
+    async fn stage<T: Send + 'static>(
+        &self,
+        undone: Option<Record>,
+        fill: impl FnOnce(&Path) -> Result<T, BackupError> + Send + 'static,
+    ) -> Result<(T, Vec<String>), BackupError> {
         let guard = self.try_lock()?;
-        let data_dir = self.data_dir.clone();
-        let settings = self.settings.clone();
+        let (data_dir, settings, pause) = (self.data_dir.clone(), self.settings.clone(), self.pause.clone());
+        let staging = data_dir.join(STAGING_FOLDER);
+        let stage = move |staging: &Path| {
+            let _ = fs::remove_dir_all(staging);
+            disk::create_private_dir(&staging.join(REPLACED_FOLDER))?;
+            let filled = fill(staging)?;
+            if !staging.join(DATABASE_FILE).metadata().is_ok_and(|database| database.len() > 0) {
+                return Err(BackupError::Invalid("it has no database".into()));
+            }
+            Handle::current().block_on(prepare_database(staging, &pause))?;
+            let kept = prepare_settings(staging, &settings, undone)?;
+            if disk::free_bytes(staging)? < MIN_FREE_BYTES {
+                return Err(io::Error::from(io::ErrorKind::StorageFull).into());
+            }
+            [&staging.join(DATABASE_FILE), staging].into_iter().try_for_each(disk::sync)?;
+            fs::rename(staging, data_dir.join(READY_FOLDER))?;
+            Ok(disk::sync(&data_dir).map(|()| (filled, kept))?)
+        };
         let staged = spawn_blocking(move || {
-            let _guard = guard;
-            let staging = data_dir.join(STAGING_FOLDER);
-            let staged =
-                prepare(pipe::reader_from_stream(tar), &staging, &settings, &pause).and_then(|summary| {
-                    fs::rename(&staging, data_dir.join(READY_FOLDER))?;
-                    Ok(disk::sync(&data_dir).map(|()| summary)?)
-                });
-            staged.inspect_err(|_| drop(fs::remove_dir_all(&staging)))
+            let staged = stage(&staging).inspect_err(|_| drop(fs::remove_dir_all(&staging)))?;
+            // Until the restart, nothing else may change what is staged or set aside.
+            mem::forget(guard);
+            Ok(staged)
         });
         staged.await.map_err(io::Error::other)?
     }
 }
 
-fn prepare(
-    mut tar: impl Read,
-    staging: &Path,
-    settings: &Settings,
-    pause: &PrivacyPause,
-) -> Result<BackupSummary, BackupError> {
-    let _ = fs::remove_dir_all(staging);
-    let folders = FILE_FOLDERS.map(|folder| staging.join(folder));
+fn unpack(tar: impl Read, staging: &Path) -> Result<BackupSummary, BackupError> {
+    let folders = [CLIPS_FOLDER, vault::FOLDER].map(|folder| staging.join(folder));
     folders.iter().try_for_each(|folder| disk::create_private_dir(folder))?;
     let mut files = Vec::new();
-    let summary = archive::unpack(&mut tar, |name| {
+    let summary = archive::unpack(tar, |name| {
         files.push(staging.join(name));
         disk::create_private(&staging.join(name))
     })?;
-    if !staging.join(DATABASE_FILE).metadata().is_ok_and(|database| database.len() > 0) {
-        return Err(BackupError::Invalid("it has no database".into()));
-    }
-    merge_settings(staging, settings)?;
-    Handle::current().block_on(prepare_database(staging, pause))?;
-    files.into_iter().chain(folders).chain([staging.into()]).try_for_each(|path| disk::sync(&path))?;
+    files.into_iter().chain(folders).try_for_each(|path| disk::sync(&path))?;
     Ok(summary)
 }
 
-fn merge_settings(staging: &Path, settings: &Settings) -> Result<(), BackupError> {
-    let read = |folder: &Path| {
-        let bytes = disk::ignore_not_found(fs::read(folder.join(SETTINGS_FILE)))?;
-        let document = unify_line_ends(&decode(&bytes, Some(UTF_8))).parse::<DocumentMut>();
-        document.map_err(|_| BackupError::Invalid(format!("{SETTINGS_FILE} is not valid TOML")))
-    };
-    let (mut merged, mut current) = (read(staging)?, read(&settings.config().data_dir)?);
-    for name in PRESERVED_SECTIONS {
-        merged.remove(name);
-        merged.extend(current.remove(name).map(|section| (name, section)));
-    }
-    let merged = merged.to_string();
-    settings
-        .validate(&merged)
+/// Writes the settings that will be in force, and those that they replace with their record.
+fn prepare_settings(
+    staging: &Path,
+    settings: &Settings,
+    undone: Option<Record>,
+) -> Result<Vec<String>, BackupError> {
+    let (undid, undone) =
+        undone.map_or((None, PrivacyChoices::new()), |record| (Some(record.id), record.choices));
+    let backup = disk::ignore_not_found(fs::read(staging.join(SETTINGS_FILE)))?;
+    let present = settings.export()?;
+    let RestoredSettings { text, kept, choices } = settings
+        .merge(&backup, &undone)
         .map_err(|why| BackupError::Invalid(format!("its settings do not suit this box: {why}")))?;
-    Ok(disk::write_private(&staging.join(SETTINGS_FILE), merged.as_bytes()).map(drop)?)
+    let aside = staging.join(REPLACED_FOLDER);
+    disk::write_private(&staging.join(SETTINGS_FILE), text.as_bytes())?;
+    disk::write_private(&aside.join(SETTINGS_FILE), present.as_bytes())?;
+    Record::new(&settings.config(), choices, undid)?.write(&aside)?;
+    Ok(kept)
 }
 
 /// Opens the database as the service will, which also migrates it.
@@ -113,33 +155,10 @@ async fn prepare_database(staging: &Path, live_pause: &PrivacyPause) -> Result<(
     for task in tasks.outstanding() {
         tasks.cancel(task.id).await.map_err(|error| damaged(&error))?;
     }
+    // Nor may a recording that was open then go on recording today's.
+    store.transact(|db| db.execute("UPDATE recordings SET is_open = FALSE WHERE is_open", [])).await?;
     if live_pause.is_paused() {
         PrivacyPause::load(store.clone(), EventBus::default()).await?.engage(|| {}).await?;
     }
     Ok(store.checkpoint()?)
-}
-
-/// Moves a staged restore into place, and returns whether there was one. It is safe to interrupt and rerun.
-pub fn finish_restore(data_dir: &Path) -> Result<bool, BackupError> {
-    let ready = data_dir.join(READY_FOLDER);
-    let _lock = store::lock(data_dir)?;
-    let _ = fs::remove_dir_all(data_dir.join(STAGING_FOLDER));
-    let _ = fs::remove_file(data_dir.join(SNAPSHOT_FILE));
-    if !ready.exists() {
-        return Ok(false);
-    }
-    store::replace_database(data_dir, &ready)?;
-    disk::ignore_not_found(fs::rename(ready.join(SETTINGS_FILE), data_dir.join(SETTINGS_FILE)))?;
-    // These files join the existing ones. No clip is deleted unasked, and the vault removes its own orphans.
-    for folder in FILE_FOLDERS {
-        disk::create_private_dir(&data_dir.join(folder))?;
-        for file in fs::read_dir(ready.join(folder)).into_iter().flatten() {
-            let file = file?;
-            fs::rename(file.path(), data_dir.join(folder).join(file.file_name()))?;
-        }
-        disk::sync(&data_dir.join(folder))?;
-    }
-    disk::sync(data_dir)?;
-    fs::remove_dir_all(ready)?;
-    Ok(true)
 }
