@@ -22,7 +22,7 @@ fn describe_screen(screen: &ScreenStatus) -> String {
         0 => String::new(),
         _ => format!("{width}x{height}, {encoder}, {kept:.0} s kept, {frames} frames, {dropped} dropped"),
     };
-    status_line(&format!("screen {name}"), screen.state, &detail, &[reason, error, cure])
+    status_line(&format!("screen {name}"), screen.state, &detail, &[reason, error, cure, &screen.shortened])
 }
 
 fn describe_part(name: &str, part: PartSummary) -> String {

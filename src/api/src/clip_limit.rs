@@ -1,19 +1,19 @@
 //! Limits how many clips are sent at once, since each stays in memory until its client has read it.
 
-use std::fs::File;
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::response::Response;
-use futures_util::StreamExt;
+use futures_util::stream;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use crate::error::ApiError;
 use crate::output;
 
-/// Each clip may be as large as a ring.
+/// Clients that do not read must not take the whole memory budget.
 const MAX_CLIPS: usize = 2;
 const PERMIT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -30,15 +30,18 @@ impl ClipLimit {
     /// Waits for a permit before it makes the clip. The response body holds the permit.
     pub async fn send(
         &self,
-        clip: impl Future<Output = Result<File, ApiError>>,
+        clip: impl Future<Output = Result<Bytes, ApiError>>,
     ) -> Result<Response, ApiError> {
         let busy = || ApiError::busy(format!("{MAX_CLIPS} clips are already being sent"));
         let permit = timeout(PERMIT_TIMEOUT, Arc::clone(&self.0).acquire_owned()).await;
         let permit = permit.ok().and_then(Result::ok).ok_or_else(busy)?;
-        let (head, body) = output::video(clip.await?)?.into_parts();
-        let body = body.into_data_stream().inspect(move |_| {
+        let clip = clip.await?;
+        let length = clip.len();
+        // The server may copy each chunk, so the clip does not go as one.
+        let chunks = (0..length).step_by(output::CLIP_CHUNK_BYTES).map(move |start| {
             let _held_by_the_body = &permit;
+            Ok::<_, Infallible>(clip.slice(start..length.min(start + output::CLIP_CHUNK_BYTES)))
         });
-        Ok(Response::from_parts(head, Body::from_stream(body)))
+        Ok(output::mp4(length as u64, Body::from_stream(stream::iter(chunks))))
     }
 }

@@ -10,6 +10,7 @@ use app::AppError;
 use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use base::budget::OutOfMemoryError;
 use base::store::StoreError;
 use base::text::truncate_chars;
 use capture::CaptureError;
@@ -96,6 +97,15 @@ impl From<StoreError> for ApiError {
     }
 }
 
+impl From<OutOfMemoryError> for ApiError {
+    fn from(error: OutOfMemoryError) -> Self {
+        match error {
+            OutOfMemoryError::Busy { .. } => Self::busy(error),
+            OutOfMemoryError::TooLarge { .. } => Self::conflict("too_little_memory", error),
+        }
+    }
+}
+
 impl From<ChatError> for ApiError {
     fn from(error: ChatError) -> Self {
         match error {
@@ -125,6 +135,7 @@ impl From<CaptureError> for ApiError {
             ),
             CaptureError::NoFrames(_) => Self::unavailable("no_pictures", error),
             CaptureError::Busy => Self::busy(error),
+            CaptureError::OutOfMemory(error) => error.into(),
             CaptureError::Expired
             | CaptureError::Interrupted
             | CaptureError::WorkerLost(_)

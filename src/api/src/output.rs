@@ -11,7 +11,7 @@ use tokio_util::io::ReaderStream;
 
 use crate::error::ApiError;
 
-const CLIP_CHUNK_BYTES: usize = 256 << 10;
+pub const CLIP_CHUNK_BYTES: usize = 256 << 10;
 
 pub fn image(image: EncodedImage) -> Response {
     ([(header::CONTENT_TYPE, image.format.media_type())], image.bytes).into_response()
@@ -21,8 +21,12 @@ pub fn video(file: std::fs::File) -> Result<Response, ApiError> {
     let length = file.metadata().map_err(|error| CaptureError::Video(error.into()))?.len();
     let body =
         Body::from_stream(ReaderStream::with_capacity(tokio::fs::File::from_std(file), CLIP_CHUNK_BYTES));
-    Ok(([(header::CONTENT_TYPE, "video/mp4".to_owned()), (header::CONTENT_LENGTH, length.to_string())], body)
-        .into_response())
+    Ok(mp4(length, body))
+}
+
+pub fn mp4(length: u64, body: Body) -> Response {
+    ([(header::CONTENT_TYPE, "video/mp4".to_owned()), (header::CONTENT_LENGTH, length.to_string())], body)
+        .into_response()
 }
 
 /// Streams one JSON object per line, each as soon as it is ready.

@@ -178,6 +178,7 @@ impl From<RecordingError> for ApiError {
             NothingKept(_) => Self::conflict("nothing_imported", error),
             TooLarge => Self::too_large(error),
             Busy => Self::busy(error),
+            OutOfMemory(error) => error.into(),
             NoEncoder | Disk(_) | Video(_) => Self::unavailable("recording_failed", error),
             WorkerLost(_) => Self::unavailable("replay_failed", error),
             Capture(error) => error.into(),

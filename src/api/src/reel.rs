@@ -112,6 +112,6 @@ async fn clip(
 
 fn find_session(app: &AppState, id: &str) -> Result<ScrubSession, ApiError> {
     id.parse().ok().and_then(|id| app.replay.scrub_session(id)).ok_or_else(|| {
-        ApiError::not_found("that minute is no longer held: it went unused, or newer ones took its place")
+        ApiError::not_found("that minute is no longer held: it went unused, newer ones took its place, or its memory was needed")
     })
 }

@@ -175,6 +175,7 @@ impl From<VaultError> for ApiError {
             TooLarge => Self::too_large(error),
             Full | DiskFull => Self::conflict("vault_full", error),
             Busy => Self::busy(error),
+            OutOfMemory(error) => error.into(),
             Stopping => Self::unavailable("stopping", error),
             Unreadable(DocumentError::Internal(_)) | Disk(_) => Self::unavailable("vault_failed", error),
             Unreadable(_) => Self::new(StatusCode::BAD_REQUEST, "unreadable", error),

@@ -30,6 +30,7 @@ use tokio_util::sync::CancellationToken;
 use crate::AppError;
 use crate::access::AccessControl;
 use crate::base_url::BaseUrl;
+use crate::ram::Ram;
 use crate::system::backup::{BackupError, Backups, RestoreSummary, UndoSummary};
 
 pub struct App {
@@ -49,6 +50,7 @@ pub struct App {
     pub peripherals: Peripherals,
     /// A request may have its tool results delivered in stages.
     pub progressive: bool,
+    pub ram: Ram,
     pub recordings: Arc<Recordings>,
     pub replay: Arc<Replay>,
     /// Cancelling this token makes the service shut down cleanly and start again.

@@ -12,6 +12,7 @@ mod forget;
 mod indicator;
 pub mod logging;
 pub mod process;
+mod ram;
 mod reactions;
 mod requests;
 mod screen_tasks;

@@ -30,6 +30,7 @@ impl App {
             analysis: self.analyzer.status(),
             vault: self.vault.status(),
             store: self.store.status(),
+            memory: Some(self.ram.status()),
             data_partition: system::data_partition(),
             microphone: self.peripherals.status(Peripheral::Microphone),
             speaker: self.peripherals.status(Peripheral::Speaker),

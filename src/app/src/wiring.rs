@@ -10,7 +10,6 @@ use agents::tools;
 use agents::tools::ToolDeps;
 use base::config::Settings;
 use base::events::EventBus;
-use base::heap;
 use base::privacy::PrivacyPause;
 use base::store::{Store, StoreError, provenance};
 use capture::screen_text::ScreenText;
@@ -37,6 +36,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::access::AccessControl;
 use crate::base_url::BaseUrl;
+use crate::ram::Ram;
 use crate::system::backup::Backups;
 use crate::{App, button, indicator, screen_tasks, supervisor};
 
@@ -76,6 +76,7 @@ impl RunningApp {
         let config = &settings.config();
         let ring_span = config.replay.span;
         store.write_or_defer(move |db| provenance::migrate(db, ring_span)).await?;
+        let ram = Ram::start(config);
         media::init()?;
         let events = EventBus::default();
         let ocr = Ocr::start(&config.ocr.languages)?;
@@ -84,7 +85,8 @@ impl RunningApp {
         let (press_sender, presses) = mpsc::channel(button::MAX_QUEUED_PRESSES);
         let peripherals = Peripherals::start(config, move |press| _ = press_sender.try_send(press));
 
-        let (capture, recorders) = Capture::start(config, pause.clone(), &events, shutdown)?;
+        let (capture, recorders) =
+            Capture::start(config, ram.budget.clone(), pause.clone(), &events, shutdown)?;
         let text = Arc::new(ScreenText::new(Arc::new(capture), &config.privacy, ocr.clone()));
         let replay = Arc::new(Replay::new(text.clone()));
         let companion = Companion::new(&settings, replay.clone(), events.clone());
@@ -97,8 +99,15 @@ impl RunningApp {
         let watches = Arc::new(watches);
         let search = Arc::new(Search::new(store.clone(), embedder));
         let memory = Arc::new(Memory { search: search.clone(), ring_span });
-        let vault =
-            Vault::open(config, store.clone(), search.clone(), events.clone(), shutdown.clone()).await?;
+        let vault = Vault::open(
+            config,
+            ram.budget.clone(),
+            store.clone(),
+            search.clone(),
+            events.clone(),
+            shutdown.clone(),
+        )
+        .await?;
         let tasks = Tasks::load(store.clone(), events.clone()).await?;
         let hid = peripherals.hid.clone();
         let light = peripherals.light.clone();
@@ -191,6 +200,7 @@ impl RunningApp {
             ocr,
             pause,
             peripherals,
+            ram,
             recordings,
             replay,
             settings,
@@ -203,7 +213,6 @@ impl RunningApp {
             watches,
         });
         tokio::spawn(button::run(app.clone(), presses));
-        tokio::spawn(heap::trim_periodically());
         supervisor::spawn("the expiry of replaced data", &app, |app| async move {
             app.backups.expire_replaced().await
         });

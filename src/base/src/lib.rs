@@ -1,6 +1,8 @@
 //! What every other crate builds on: time, text, the configuration, the store and the event bus.
 
 pub mod blocking;
+pub mod budget;
+pub mod cgroup;
 pub mod clock;
 pub mod config;
 pub mod disk;

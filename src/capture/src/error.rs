@@ -1,13 +1,14 @@
 //! Defines the errors from getting frames or their text.
 
 use base::blocking::WorkerLostError;
+use base::budget::OutOfMemoryError;
 use devices::media::VideoError;
 use ocr::OcrError;
 use protocol::Seconds;
 
 use crate::screen::{CaptureState, Screen};
 
-/// Each snapshot in progress may keep a ring's worth of evicted frames alive, and takes a thread.
+/// Each snapshot in progress takes a thread.
 pub(crate) const MAX_SNAPSHOTS: usize = 4;
 
 #[derive(Debug, thiserror::Error)]
@@ -22,6 +23,8 @@ pub enum CaptureError {
     NotKept(Seconds),
     #[error("{MAX_SNAPSHOTS} replays are already being prepared")]
     Busy,
+    #[error(transparent)]
+    OutOfMemory(#[from] OutOfMemoryError),
     #[error("the snapshot is too old to go on with")]
     Expired,
     #[error("the replay was interrupted")]

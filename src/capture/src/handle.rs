@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use base::budget::{INTERACTIVE_WAIT, MemoryBudget, Reservation};
 use base::clock::{Heartbeat, Timestamp};
 use base::config::{self, Config};
 use base::events::EventBus;
@@ -19,9 +20,19 @@ use crate::recorder::Recorder;
 use crate::ring::{Frame, MAX_FRAME_GAP};
 use crate::screen::{CaptureState, Screen};
 
-const PERMIT_TIMEOUT: Duration = Duration::from_secs(5);
+/// Two threads each decode, convert and scale a frame of the largest screen.
+const RENDER_BYTES_PER_PIXEL: usize = 20;
+/// A snapshot has a copy of each screen's last frame, and the images that are made of each screen.
+const SNAPSHOT_BYTES_PER_PIXEL: usize = 4;
+
+/// The right to keep frames pinned for long, and the memory to decode them.
+pub struct SnapshotPermit {
+    _slot: OwnedSemaphorePermit,
+    _memory: Reservation,
+}
 
 pub struct Capture {
+    pub budget: MemoryBudget,
     screens: Vec<Arc<Screen>>,
     span: Duration,
     pause: PrivacyPause,
@@ -34,14 +45,19 @@ pub type Recorders = Vec<(Heartbeat, std::thread::JoinHandle<()>)>;
 impl Capture {
     pub fn start(
         config: &Config,
+        budget: MemoryBudget,
         pause: PrivacyPause,
         events: &EventBus,
         shutdown: &CancellationToken,
     ) -> std::io::Result<(Self, Recorders)> {
-        let screens =
-            config.screens.iter().map(|screen| Arc::new(Screen::new(screen, &config.replay, events.clone())));
+        let replay =
+            config::ReplayConfig { max_bytes: config.memory_plan().ring_bytes, ..config.replay.clone() };
+        let screens = config
+            .screens
+            .iter()
+            .map(|screen| Arc::new(Screen::new(screen, &replay, &budget, events.clone())));
         let permits = Arc::new(Semaphore::new(MAX_SNAPSHOTS));
-        let capture = Self { screens: screens.collect(), span: config.replay.span, pause, permits };
+        let capture = Self { screens: screens.collect(), span: config.replay.span, pause, permits, budget };
         if capture.is_paused() {
             capture.screens.iter().for_each(|screen| screen.wipe());
         }
@@ -106,9 +122,13 @@ impl Capture {
     }
 
     /// Acquires the permit that a caller must hold to keep frames pinned for long.
-    pub async fn acquire_permit(&self) -> Result<OwnedSemaphorePermit, CaptureError> {
-        let permit = tokio::time::timeout(PERMIT_TIMEOUT, Arc::clone(&self.permits).acquire_owned());
-        permit.await.ok().and_then(Result::ok).ok_or(CaptureError::Busy)
+    pub async fn acquire_permit(&self) -> Result<SnapshotPermit, CaptureError> {
+        let slot = tokio::time::timeout(INTERACTIVE_WAIT, Arc::clone(&self.permits).acquire_owned());
+        let _slot = slot.await.ok().and_then(Result::ok).ok_or(CaptureError::Busy)?;
+        let pixels = || self.screens().map(Screen::pixels);
+        let bytes = RENDER_BYTES_PER_PIXEL * pixels().max().unwrap_or(0)
+            + SNAPSHOT_BYTES_PER_PIXEL * pixels().sum::<usize>();
+        Ok(SnapshotPermit { _slot, _memory: self.budget.reserve(bytes, INTERACTIVE_WAIT).await? })
     }
 
     pub fn permits_in_use(&self) -> usize {

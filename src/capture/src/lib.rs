@@ -18,7 +18,7 @@ pub mod screen_text;
 mod suspend;
 
 pub use error::CaptureError;
-pub use handle::{Capture, Recorders};
+pub use handle::{Capture, Recorders, SnapshotPermit};
 pub use pinned::{DecodableFrame, PinnedFrames, SignalBreak};
 pub use ring::{DisplayMode, Frame, FrameMeta, MAX_FRAME_GAP};
 pub use screen::{CaptureState, Screen};

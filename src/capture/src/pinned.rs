@@ -33,6 +33,8 @@ pub struct PinnedFrames {
     last: RawFrame,
     /// The duration that the ring held when the window was pinned.
     pub kept: Duration,
+    /// Says so if the window is shorter than was asked for, for lack of memory.
+    pub shortened: Option<String>,
 }
 
 /// One frame, with those that it takes to decode it.
@@ -56,12 +58,23 @@ impl DecodableFrame {
 impl PinnedFrames {
     pub fn pin(ring: &Ring, last: &RawFrame, span: Duration) -> Option<Self> {
         let (frames, lead_in) = ring.last(span);
-        (!frames.is_empty()).then(|| Self { frames, lead_in, last: last.clone(), kept: ring.kept() })
+        (!frames.is_empty()).then(|| Self {
+            frames,
+            lead_in,
+            last: last.clone(),
+            kept: ring.kept(),
+            shortened: ring.shortened(span),
+        })
     }
 
     /// Copies the last frame, since a window is kept for longer than a capture device can spare a buffer.
     pub fn detached(self) -> Self {
         Self { last: self.last.detached(), ..self }
+    }
+
+    /// Returns the size of the encoded frames.
+    pub fn packet_bytes(&self) -> usize {
+        self.frames.iter().map(|frame| frame.packet.data.len()).sum()
     }
 
     fn window(&self) -> &[Arc<Frame>] {

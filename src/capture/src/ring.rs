@@ -7,11 +7,14 @@
 //!   pushes nothing out.
 //! - The ring holds no more than its limit of bytes, and no more than its span plus the frames back
 //!   to a keyframe. If the encoder stops sending keyframes, the limits win and the ring empties.
+//! - A frame that leaves the ring while it is pinned is charged to the memory budget until it is dropped.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::ops::RangeBounds;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use base::budget::{MIB, MemoryBudget, Reservation};
 use base::clock::Timestamp;
 use devices::media::Packet;
 use protocol::Size;
@@ -49,6 +52,7 @@ pub struct Frame {
     /// A keyframe has the state of every tile, so that the index can be read from there too.
     pub tile_states: Box<[TileState]>,
     pub deny_mark: DenyMark,
+    charge: OnceLock<Reservation>,
 }
 
 impl Frame {
@@ -63,6 +67,9 @@ impl Frame {
 pub struct Ring {
     span: Duration,
     max_bytes: usize,
+    budget: MemoryBudget,
+    /// The last frames to be evicted went before their time.
+    is_shortened: bool,
     frames: VecDeque<Arc<Frame>>,
     bytes: usize,
     mode: Option<DisplayMode>,
@@ -70,8 +77,17 @@ pub struct Ring {
 }
 
 impl Ring {
-    pub fn new(span: Duration, max_bytes: usize) -> Self {
-        Self { span, max_bytes, frames: VecDeque::new(), bytes: 0, mode: None, tile_states: Vec::new() }
+    pub fn new(span: Duration, max_bytes: usize, budget: MemoryBudget) -> Self {
+        Self {
+            span,
+            max_bytes,
+            budget,
+            is_shortened: false,
+            frames: VecDeque::new(),
+            bytes: 0,
+            mode: None,
+            tile_states: Vec::new(),
+        }
     }
 
     pub fn push(&mut self, mut meta: FrameMeta, packet: Packet) {
@@ -86,7 +102,14 @@ impl Ring {
         });
         let tile_states = if packet.keyframe { self.tile_states.as_slice().into() } else { Box::default() };
         meta.changes.shrink_to_fit();
-        let frame = Frame { meta, packet, media_time, tile_states, deny_mark: DenyMark::default() };
+        let frame = Frame {
+            meta,
+            packet,
+            media_time,
+            tile_states,
+            deny_mark: DenyMark::default(),
+            charge: OnceLock::new(),
+        };
         self.bytes += frame.bytes();
         self.frames.push_back(Arc::new(frame));
         self.evict(media_time);
@@ -116,15 +139,34 @@ impl Ring {
         self.bytes
     }
 
+    /// Says so if the limit of bytes has cost the ring some of the last `wanted`.
+    pub fn shortened(&self, wanted: Duration) -> Option<String> {
+        let kept = self.kept();
+        (self.is_shortened && kept < wanted.min(self.span)).then(|| {
+            let (kept, span, limit) = (kept.as_secs(), self.span.as_secs(), self.max_bytes / MIB);
+            format!(
+                "only the last {kept} s of {span} are kept, because the video fills its {limit} MiB of memory"
+            )
+        })
+    }
+
     /// Drops the frames from that time on. The next one must be a keyframe.
     pub fn truncate_from(&mut self, from: Timestamp) {
-        let dropped = self.frames.drain(self.frames.partition_point(|frame| frame.meta.at < from)..);
-        self.bytes -= dropped.map(|frame| frame.bytes()).sum::<usize>();
+        self.remove(self.frames.partition_point(|frame| frame.meta.at < from)..);
     }
 
     pub fn clear(&mut self) {
-        self.frames.clear();
-        self.bytes = 0;
+        self.remove(..);
+        self.is_shortened = false;
+    }
+
+    fn remove(&mut self, range: impl RangeBounds<usize>) {
+        for frame in self.frames.drain(range) {
+            self.bytes -= frame.bytes();
+            if Arc::strong_count(&frame) > 1 {
+                frame.charge.get_or_init(|| self.budget.charge(frame.bytes()));
+            }
+        }
     }
 
     fn update_tile_states(&mut self, meta: &FrameMeta) {
@@ -148,8 +190,8 @@ impl Ring {
             if !is_expired && self.bytes <= self.max_bytes && self.kept() <= self.span + KEYFRAME_ALLOWANCE {
                 return;
             }
-            let gop = self.frames.drain(..next.unwrap_or(self.frames.len()));
-            self.bytes -= gop.map(|frame| frame.bytes()).sum::<usize>();
+            self.is_shortened = !is_expired && self.bytes > self.max_bytes;
+            self.remove(..next.unwrap_or(self.frames.len()));
         }
     }
 }

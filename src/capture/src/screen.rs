@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
+use base::budget::{MemoryBudget, Reservation};
 use base::clock::{Heartbeat, Timestamp};
 use base::config;
 use base::events::EventBus;
@@ -18,6 +19,8 @@ use crate::ring::{FrameMeta, Ring};
 use crate::suspend::Suspensions;
 
 const STUCK_TIMEOUT: Duration = Duration::from_secs(10);
+/// The memory plan allows for screens of this size.
+const PLANNED_PIXELS: u64 = 1920 * 1080;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum CaptureState {
@@ -67,6 +70,7 @@ pub struct Screen {
     pub name: ScreenName,
     pub heartbeat: Heartbeat,
     events: EventBus,
+    pipeline_bytes: usize,
     /// This lock is held only to move references, never while pixels are read.
     inner: Mutex<ScreenInner>,
 }
@@ -78,6 +82,8 @@ struct ScreenInner {
     resumed_at: Timestamp,
     suspensions: Suspensions,
     ring: Ring,
+    /// What capture takes beyond the plan, at a larger size.
+    excess_memory: Reservation,
     last: Option<RawFrame>,
     encoder: Option<EncoderKind>,
     frames: u64,
@@ -86,25 +92,37 @@ struct ScreenInner {
 }
 
 impl Screen {
-    pub fn new(screen: &config::ScreenConfig, replay: &config::ReplayConfig, events: EventBus) -> Self {
+    pub fn new(
+        screen: &config::ScreenConfig,
+        replay: &config::ReplayConfig,
+        budget: &MemoryBudget,
+        events: EventBus,
+    ) -> Self {
         let state = match screen.source {
             config::ScreenSource::None => CaptureState::Off,
             _ => CaptureState::awaiting_frame(),
         };
-        let ring = Ring::new(replay.span, replay.max_bytes);
+        let ring = Ring::new(replay.span, replay.max_bytes, budget.clone());
         let inner = Mutex::new(ScreenInner {
             state,
             faulted_at: Timestamp::default(),
             resumed_at: Timestamp::now(),
             suspensions: Suspensions::default(),
             ring,
+            excess_memory: budget.charge(0),
             last: None,
             encoder: None,
             frames: 0,
             dropped: 0,
             damaged: 0,
         });
-        Self { name: screen.name.clone(), heartbeat: Heartbeat::default(), events, inner }
+        Self {
+            name: screen.name.clone(),
+            heartbeat: Heartbeat::default(),
+            events,
+            pipeline_bytes: screen.source.pipeline_bytes(),
+            inner,
+        }
     }
 
     /// Adds a frame unless `epoch` is over. That is checked under the lock, so none can slip in after a wipe.
@@ -114,6 +132,10 @@ impl Screen {
             if meta.at >= inner.faulted_at {
                 self.change_state(&mut inner, CaptureState::Live);
             }
+            let excess_pixels = raw.size().area().saturating_sub(PLANNED_PIXELS);
+            inner
+                .excess_memory
+                .resize((self.pipeline_bytes as u64 * excess_pixels / PLANNED_PIXELS) as usize);
             inner.ring.push(meta, packet);
             inner.last = Some(raw);
             inner.frames += 1;
@@ -227,6 +249,11 @@ impl Screen {
         PinnedFrames::pin(&inner.ring, inner.last.as_ref()?, span)
     }
 
+    /// Returns the area of the last frame.
+    pub fn pixels(&self) -> usize {
+        self.inner.lock().last.as_ref().map_or(0, |last| last.size().area() as usize)
+    }
+
     pub fn state(&self) -> CaptureState {
         self.inner.lock().state.clone()
     }
@@ -273,6 +300,7 @@ impl Screen {
             damaged: inner.damaged,
             kept_seconds: Seconds(inner.ring.kept()),
             kept_bytes: inner.ring.bytes(),
+            shortened: inner.ring.shortened(Duration::MAX),
             error: fault.map(ScreenError::to_string),
             cure: fault.map(|fault| fault.kind.fix().into()),
             reason: inner.suspensions.reason().map(Into::into),

@@ -5,7 +5,7 @@ import { humanize } from "../lib/format.js";
 export const TABS = {
   models: { title: "Models", sections: ["model"] },
   voice: { title: "Voice", sections: ["speech", "voice", "audio", "conversation"] },
-  screens: { title: "Screens", sections: ["screen", "replay", "ocr", "recording", "analysis"] },
+  screens: { title: "Screens", sections: ["screen", "replay", "memory", "ocr", "recording", "analysis"] },
   privacy: { title: "Privacy", sections: ["privacy", "timeline", "eyes", "companion"] },
   control: { title: "Control", sections: ["control", "tasks", "tools", "button", "light"] },
   network: { title: "Network", sections: ["http", "webhook"] },

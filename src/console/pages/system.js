@@ -33,7 +33,7 @@ export function systemPage(signal) {
 /** Every status field that has a `state` is listed, so a new component needs no change here. */
 function partsOf({ screens, ...rest }) {
   const all = [...screens.map((screen) => [`screen ${screen.name}`, screen]), ...Object.entries(rest)];
-  const causeOf = ({ error, hosts }) => error ?? hosts?.find((host) => host.error)?.error;
+  const causeOf = ({ error, shortened, hosts }) => error ?? shortened ?? hosts?.find((host) => host.error)?.error;
   return all.filter(([, it]) => it?.state).map(([name, it]) => ({ name, state: it.state, cause: causeOf(it) }));
 }
 

@@ -14,12 +14,13 @@ const MAX_PARSE_FAILURES: u32 = 3;
 const WARN_AT_STEPS_LEFT: u32 = 2;
 const WARN_AT_TIME_FRACTION: f64 = 0.8;
 /// These fields differ between calls and results that are otherwise the same.
-const VOLATILE_FIELDS: [&str; 9] = [
+const VOLATILE_FIELDS: [&str; 10] = [
     "observation_id",
     "snapshot_id",
     "snapshot_age",
     "last_picture_age",
     "kept_seconds",
+    "shortened",
     "seconds",
     "age",
     "ago",

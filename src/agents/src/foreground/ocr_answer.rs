@@ -125,6 +125,9 @@ fn compose(findings: &ReplayFindings, moments: &[&MomentFinding]) -> OcrAnswer {
             screen.last_picture_age.map(|age| format!("; its last picture is {age} old")).unwrap_or_default();
         lines.push(format!("Screen '{}' is {}{since}.", screen.name, screen.state));
     }
+    for screen in screens {
+        lines.extend(screen.shortened.iter().map(|why| format!("On screen '{}', {why}.", screen.name)));
+    }
     lines.extend(findings.ocr_error.iter().map(|error| format!("Some text is missing: {error}.")));
     OcrAnswer {
         text: lines.join("\n"),

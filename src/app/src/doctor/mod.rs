@@ -1,6 +1,7 @@
 //! Checks each device and host, and names the fix for whatever is wrong.
 
 mod hosts;
+mod memory;
 mod model_probe;
 mod peripherals;
 mod software;
@@ -92,6 +93,7 @@ pub async fn check_all(config: &Config, service: Option<&Status>) -> Vec<Check> 
         .into_iter()
         .chain(system::data_partition().and_then(software::check_data_partition))
         .chain(service.and_then(|status| software::check_database(&status.parts.store)))
+        .chain(memory::check(config, service.and_then(|status| status.parts.memory.as_ref())))
         .chain(video)
         .chain(peripherals::check(config, service).await)
         .chain([ocr, software::check_pdf().await])

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::keys::Keys;
+use super::memory::{DEFAULT_RING_BYTES, MIN_RING_BYTES, MemoryConfig, MemoryPlan};
 use super::{
     AnalysisConfig, AudioConfig, CompanionConfig, ControlConfig, ConversationConfig, EyesConfig,
     GpioLineConfig, HostConfig, HttpConfig, ModelConfig, OcrConfig, PrivacyConfig, RecordingConfig,
@@ -18,6 +19,7 @@ pub struct Config {
     /// There are one to four screens, with distinct names.
     pub screens: Vec<ScreenConfig>,
     pub replay: ReplayConfig,
+    pub memory: MemoryConfig,
     /// Without a model, screen questions are answered from OCR.
     pub model: Option<ModelConfig>,
     /// Without an embedding host, search uses keywords only.
@@ -43,6 +45,10 @@ pub struct Config {
 }
 
 impl Config {
+    pub fn memory_plan(&self) -> MemoryPlan {
+        MemoryPlan::new(self.memory, &self.screens, self.replay.max_bytes)
+    }
+
     pub(super) fn read_data_dir(keys: &mut Keys) -> Option<PathBuf> {
         keys.path("data_dir", "This folder holds the database, the token and `settings.toml`.").default_is(
             "`/var/lib/afterimage` if it exists and you own it or are root; else \
@@ -67,6 +73,7 @@ impl Config {
             http,
             screens,
             replay: keys.section("replay", ReplayConfig::read),
+            memory: keys.section("memory", MemoryConfig::read),
             model: model.map(|model| model.with_first_token_timeouts(conversation.timeout)),
             embeddings,
             tasks: keys.section("tasks", TasksConfig::read),
@@ -94,7 +101,7 @@ impl Config {
 #[derive(Debug, Clone)]
 pub struct ReplayConfig {
     pub span: Duration,
-    /// The most memory that one screen's ring may hold.
+    /// The most memory that one screen's ring may hold, if the [`MemoryPlan`] has room for that.
     pub max_bytes: usize,
     pub progressive: bool,
 }
@@ -105,9 +112,10 @@ impl ReplayConfig {
             span: keys.seconds("seconds", 5..=600, 60, "This much of each screen's past is kept in memory."),
             max_bytes: keys.number::<usize>(
                 "max_megabytes",
-                4..=2048,
-                96,
-                "One screen's video may take this many MiB. Past that, the oldest pictures go early.",
+                (MIN_RING_BYTES >> 20) as i64..=2048,
+                (DEFAULT_RING_BYTES >> 20) as i64,
+                "One screen's video may take this many MiB. Past that, the oldest pictures go early. \
+                 The default shrinks where several screens leave less room, and another value must fit.",
             ) << 20,
             progressive: keys.flag(
                 "progressive",

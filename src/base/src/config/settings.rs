@@ -142,7 +142,13 @@ impl Settings {
             edit.apply(&mut draft);
         }
         let draft = draft.to_string();
-        self.load_draft(&draft).map(|loaded| (draft, loaded))
+        let loaded = self.load_draft(&draft)?;
+        // Settings that ask for too much already must not stand in the way of other changes.
+        let plan = loaded.config.memory_plan();
+        match plan.misfit().filter(|_| plan.missing_bytes > known.config.memory_plan().missing_bytes) {
+            Some(misfit) => Err(SettingsError::Invalid(misfit)),
+            None => Ok((draft, loaded)),
+        }
     }
 
     pub(super) fn document(&self) -> Result<DocumentMut, SettingsError> {

@@ -29,7 +29,7 @@ fn a_silent_encoder_is_replaced_by_software_which_gets_the_frames_that_it_held()
     };
     let limits =
         config::ReplayConfig { span: Duration::from_secs(60), max_bytes: 1 << 24, progressive: true };
-    let screen = Screen::new(&source, &limits, EventBus::default());
+    let screen = Screen::new(&source, &limits, &base::budget::MemoryBudget::new(0), EventBus::default());
     let epoch = base::privacy::CaptureEpoch::default();
     let mut ingest = Ingest::new(&screen, &epoch, vec![EncoderKind::Wedged, EncoderKind::X264]);
     for (number, level) in [(0, 40), (1, 120), (2, 200)] {

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use base::budget::{MIB, MemoryBudget};
 use base::clock::Timestamp;
 use devices::media::{Codec, Packet, StreamInfo};
 use proptest::prelude::*;
@@ -22,7 +23,11 @@ struct Feed {
 
 impl Feed {
     fn new(span: Duration, max_bytes: usize) -> Self {
-        Self { ring: Ring::new(span, max_bytes), now: Timestamp::default(), frames: 0 }
+        Self {
+            ring: Ring::new(span, max_bytes, MemoryBudget::new(MIB)),
+            now: Timestamp::default(),
+            frames: 0,
+        }
     }
 
     /// Pushes a frame that gives its one tile a new state, whose id is the frame's number.
@@ -71,6 +76,21 @@ fn a_pinned_window_outlives_its_eviction() {
     feed.play(10);
     assert_eq!(pinned.len(), 30);
     assert!(pinned.iter().all(|frame| Arc::strong_count(frame) == 1), "only the pin holds them");
+    assert_eq!(MIB - feed.ring.budget.free(), pinned.iter().map(|frame| frame.bytes()).sum::<usize>());
+    drop(pinned);
+    assert_eq!(feed.ring.budget.free(), MIB);
+}
+
+#[test]
+fn a_ring_says_that_it_is_shortened_until_it_has_its_span_again() {
+    let mut feed = Feed::new(MINUTE, MIB);
+    feed.play(3);
+    assert_eq!(feed.ring.shortened(MINUTE), None);
+    (0..100).for_each(|frame| feed.push(frame % 10 == 0, 30_000));
+    assert!(feed.ring.shortened(MINUTE).unwrap().starts_with("only the last 2 s of 60"));
+    assert_eq!(feed.ring.shortened(Duration::from_secs(2)), None);
+    feed.play(70);
+    assert_eq!(feed.ring.shortened(MINUTE), None);
 }
 
 #[test]

@@ -1,13 +1,14 @@
 //! Applies the deny list to what leaves the ring, and reads the ring as it fills.
 
-use std::fs::File;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 use base::blocking::run_low_priority;
+use base::budget::INTERACTIVE_WAIT;
 use base::clock::Timestamp;
 use base::privacy::CaptureEpoch;
+use bytes::Bytes;
 use devices::media;
 use ocr::OcrPriority;
 
@@ -37,8 +38,7 @@ pub enum ClipUse {
 }
 
 pub struct Mp4Clip {
-    /// An in-memory file.
-    pub file: File,
+    pub video: Bytes,
     /// The capture times of the first and last frames.
     pub span: Range<Timestamp>,
     /// Denied frames were left out.
@@ -171,6 +171,7 @@ impl ScreenText {
         if is_filtered {
             self.mark_frames(screen, &pinned, 0..end, OcrPriority::Background, epoch).await?;
         }
+        let memory = self.capture.budget.reserve(pinned.packet_bytes(), INTERACTIVE_WAIT).await?;
         let write = move || {
             let packets =
                 pinned.playable(|frame| is_filtered && frame.deny_mark.is_denied(&list) != Some(false));
@@ -179,7 +180,7 @@ impl ScreenText {
             }
             let span = pinned.frame(0).meta.at..pinned.frame(end - 1).meta.at;
             let is_cut = packets.len() < end as usize;
-            Ok(Mp4Clip { is_cut, span, file: media::write_mp4(packets.into_iter())? })
+            Ok(Mp4Clip { is_cut, span, video: memory.attach(media::write_mp4(packets.into_iter())?) })
         };
         epoch.run_until_cancelled(run_low_priority(write)).await.ok_or(CaptureError::Paused)??
     }

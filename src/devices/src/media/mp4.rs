@@ -1,24 +1,22 @@
 //! Muxes packets into an MP4, without encoding them again.
 
-use std::fs::File;
-use std::io::Seek;
-use std::os::fd::AsRawFd;
+use std::io::{Cursor, Write};
+use std::sync::Arc;
 use std::time::Duration;
 
 use gstreamer as gst;
 use gstreamer::prelude::*;
 use gstreamer_app::AppSrc;
-use nix::sys::memfd::{MFdFlags, memfd_create};
+use parking_lot::Mutex;
 
 use super::pipeline::{Pipeline, VideoError};
 use super::stream::{Codec, Packet};
 
 const MUX_TIMEOUT: gst::ClockTime = gst::ClockTime::from_seconds(20);
 
-/// Muxes packets, each with its duration; the first must be a keyframe. The file exists only in memory, since
-/// nothing of the screen is stored unasked.
-pub fn write_mp4<'a>(packets: impl Iterator<Item = (&'a Packet, Duration)>) -> Result<File, VideoError> {
-    let mut file = File::from(memfd_create("clip", MFdFlags::MFD_CLOEXEC).map_err(std::io::Error::from)?);
+/// Muxes packets, each with its duration; the first must be a keyframe. The result is in the heap,
+/// because even a file in memory could be swapped to the disk.
+pub fn write_mp4<'a>(packets: impl Iterator<Item = (&'a Packet, Duration)>) -> Result<Vec<u8>, VideoError> {
     let packets: Vec<_> = packets.collect();
     // mp4mux stores the last frame before a change of format under the new parameter sets, which garbles it.
     // avc3 leaves those in the stream, but fewer players support it.
@@ -26,9 +24,9 @@ pub fn write_mp4<'a>(packets: impl Iterator<Item = (&'a Packet, Duration)>) -> R
     let layout = if changes_format { "avc3" } else { "avc" };
     let pipeline = Pipeline::build(&format!(
         "appsrc name=input format=time max-bytes=0 ! h264parse ! video/x-h264,stream-format={layout} \
-         ! mp4mux trak-timescale=90000 ! fdsink name=output sync=false"
+         ! mp4mux trak-timescale=90000 ! fakesink name=output sync=false"
     ))?;
-    pipeline.element::<gst::Element>("output").set_property("fd", file.as_raw_fd());
+    let file = collect_output(&pipeline.element("output"));
     pipeline.play()?;
     let input: AppSrc = pipeline.element("input");
     let mut position = Duration::ZERO;
@@ -48,6 +46,30 @@ pub fn write_mp4<'a>(packets: impl Iterator<Item = (&'a Packet, Duration)>) -> R
         return Err(VideoError("the clip was not written in time".into()));
     }
     drop(pipeline);
-    file.rewind()?;
-    Ok(file)
+    Ok(std::mem::take(file.lock().get_mut()))
+}
+
+/// Makes `sink` act as a seekable file, since the muxer goes back to fill in its header.
+fn collect_output(sink: &gst::Element) -> Arc<Mutex<Cursor<Vec<u8>>>> {
+    let file = Arc::<Mutex<Cursor<Vec<u8>>>>::default();
+    let shared = Arc::clone(&file);
+    let traffic =
+        gst::PadProbeType::BUFFER | gst::PadProbeType::EVENT_DOWNSTREAM | gst::PadProbeType::QUERY_DOWNSTREAM;
+    sink.static_pad("sink").expect("a sink has that pad").add_probe(traffic, move |_, info| {
+        if let Some(gst::QueryViewMut::Seeking(query)) = info.query_mut().map(|query| query.view_mut()) {
+            query.set(true, gst::format::Bytes::ZERO, gst::format::Bytes::NONE);
+            return gst::PadProbeReturn::Handled;
+        }
+        if let Some(gst::EventView::Segment(event)) = info.event().map(|event| event.view())
+            && let Some(start) =
+                event.segment().downcast_ref::<gst::format::Bytes>().and_then(|it| it.start())
+        {
+            shared.lock().set_position(*start);
+        }
+        if let Some(data) = info.buffer().and_then(|buffer| buffer.map_readable().ok()) {
+            shared.lock().write_all(&data).expect("a vector grows");
+        }
+        gst::PadProbeReturn::Ok
+    });
+    file
 }

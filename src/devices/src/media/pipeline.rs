@@ -35,6 +35,13 @@ pub(crate) fn is_usable(element: &str) -> bool {
     gst::ElementFactory::find(element).is_some_and(|factory| factory.rank() > gst::Rank::NONE)
 }
 
+/// Keeps a decoder from starting a thread for each core, of which each holds about 16 MiB at 1080p.
+pub(crate) fn use_one_thread(element: &gst::Element) {
+    if element.has_property("max-threads") {
+        element.set_property_from_str("max-threads", "1");
+    }
+}
+
 /// A GStreamer pipeline that stops when dropped.
 pub(crate) struct Pipeline(gst::Pipeline);
 
@@ -48,6 +55,7 @@ impl Pipeline {
             gst::MessageType::Error | gst::MessageType::Eos => gst::BusSyncReply::Pass,
             _ => gst::BusSyncReply::Drop,
         });
+        pipeline.connect_deep_element_added(|_, _, element| use_one_thread(element));
         Ok(Self(pipeline))
     }
 

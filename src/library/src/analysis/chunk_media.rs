@@ -1,7 +1,5 @@
 //! Prepares the images, audio and video of one chunk. Every call may block.
 
-use std::io::Read;
-
 use base::config;
 use bytes::Bytes;
 use devices::audio::SampleRate;
@@ -84,8 +82,8 @@ impl MediaSpec {
             });
         }
         frames.sort_by_key(|frame| frame.at);
-        let video =
-            (self.wants_video && reader.packet_bytes() <= MAX_VIDEO_BYTES).then(|| read_video(reader));
+        let video = (self.wants_video && reader.packet_bytes() <= MAX_VIDEO_BYTES)
+            .then(|| reader.to_mp4().map(|(start, mp4)| (start, mp4.into())));
         let video =
             video.and_then(|video| video.inspect_err(|error| tracing::debug!("no film: {error}")).ok());
         Ok(ChunkMedia { frames, still_intervals: sampling::still_intervals(reader), audio, video })
@@ -123,11 +121,4 @@ pub fn downscale(picture: &Picture, is_dense: bool) -> EncodedImage {
 fn downscaled_size(size: Size, is_dense: bool) -> Size {
     let pixels = if is_dense { DENSE_FRAME_PIXELS } else { FRAME_PIXELS };
     size.scaled((pixels / size.area() as f64).sqrt().min(1.0))
-}
-
-fn read_video(reader: &RecordingReader) -> Result<(Millis, Bytes), RecordingError> {
-    let (start, mut file) = reader.to_mp4()?;
-    let mut bytes = Vec::new();
-    file.read_to_end(&mut bytes)?;
-    Ok((start, bytes.into()))
 }

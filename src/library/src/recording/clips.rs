@@ -5,7 +5,7 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -69,10 +69,11 @@ impl Clips {
         if self.list().await?.len() >= MAX_CLIPS {
             return Err(ClipError::Full);
         }
-        let Mp4Clip { file, span, is_cut } = self.screen_text.clip(None, None, ClipUse::Store).await?;
+        let Mp4Clip { video, span, is_cut } = self.screen_text.clip(None, None, ClipUse::Store).await?;
         let folder = self.folder.clone();
         let written = blocking_io(move || {
-            let name = write(file, &folder).inspect_err(|_| drop(fs::remove_file(folder.join(TEMP_NAME))))?;
+            let name =
+                write(&video, &folder).inspect_err(|_| drop(fs::remove_file(folder.join(TEMP_NAME))))?;
             Ok((name, guard))
         });
         let (name, _guard) = written.await?;
@@ -142,9 +143,9 @@ fn list(folder: &Path) -> io::Result<Vec<SavedClip>> {
     Ok(clips)
 }
 
-fn write(mut video: File, folder: &Path) -> io::Result<String> {
+fn write(video: &[u8], folder: &Path) -> io::Result<String> {
     let mut file = disk::create_private(&folder.join(TEMP_NAME))?;
-    io::copy(&mut video, &mut file)?;
+    file.write_all(video)?;
     file.sync_all()?;
     // A board without a network has the same time after each boot.
     let time = jiff::ZonedDateTime::now().strftime("%F-%H%M%S").to_string();

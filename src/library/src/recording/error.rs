@@ -1,6 +1,7 @@
 //! Defines the errors of making and reading recordings.
 
 use base::blocking::WorkerLostError;
+use base::budget::OutOfMemoryError;
 use base::store::StoreError;
 use capture::CaptureError;
 use devices::media::VideoError;
@@ -47,6 +48,8 @@ pub enum RecordingError {
     NoEncoder,
     #[error("the recording's files cannot be used: {0}")]
     Disk(#[from] std::io::Error),
+    #[error(transparent)]
+    OutOfMemory(#[from] OutOfMemoryError),
     #[error(transparent)]
     Video(#[from] VideoError),
     #[error(transparent)]

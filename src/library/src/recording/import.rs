@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use base::budget::BACKGROUND_WAIT;
 use base::clock::Timestamp;
 use base::disk::blocking_io;
 use bytes::Bytes;
@@ -35,6 +36,8 @@ impl Recordings {
         let check = |received, chunk: &[u8]| self.check_size(received, chunk.len() as u64);
         let file = upload::receive(body, self.folder.scratch_file()?, check).await?;
         let transcoder = blocking_io(|| Ok(Transcoder::open(file))).await??;
+        let memory =
+            self.screen_text.capture.budget.reserve(transcoder.memory_bytes(), BACKGROUND_WAIT).await?;
         let spec = RecordingSpec {
             name,
             origin: Origin::Import,
@@ -44,7 +47,7 @@ impl Recordings {
             began: Timestamp::now(),
         };
         let fill = async move |recordings: Arc<Self>, active: Arc<ActiveRecording>| {
-            let _permit = permit;
+            let _held = (permit, memory);
             recordings.transcode(&active, transcoder).await
         };
         self.find(&self.begin(spec, fill).await?.id).await

@@ -1,11 +1,12 @@
 //! Finds recordings, and reads frames and clips from them.
 
-use std::fs::File;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use base::blocking::run_low_priority;
+use base::budget::{BACKGROUND_WAIT, INTERACTIVE_WAIT, MIB};
 use base::store::StoreError;
+use bytes::Bytes;
 use picture::{EncodedImage, ImageFormat};
 use protocol::{Millis, RecordingId, TaskId, WallTime};
 use rusqlite::params;
@@ -18,6 +19,8 @@ use super::{RecordingError, Recordings};
 
 /// The length is limited because a clip is assembled in memory.
 const MAX_CLIP_LENGTH: Millis = Millis(120_000);
+/// A reader holds a change index, a decoder and the images that it makes.
+const READER_BYTES: usize = 48 * MIB;
 /// A shorter prefix of an id could be meant as a position in a list.
 const MIN_ID_CHARACTERS: usize = 4;
 
@@ -91,10 +94,11 @@ impl Recordings {
             return Err(RecordingError::Unavailable(reason.unwrap_or(GapReason::Lost)));
         }
         let permit = Arc::clone(&self.reader_permits).acquire_owned().await.expect("it is never closed");
+        let memory = self.screen_text.capture.budget.reserve(READER_BYTES, BACKGROUND_WAIT).await?;
         let cancel = CancellationToken::new();
         let _cancel_on_drop = cancel.clone().drop_guard();
         let done = run_low_priority(move || {
-            let _permit = permit;
+            let _held = (permit, memory);
             work(&RecordingReader::open(interval, segments)?, &cancel)
         });
         done.await?
@@ -123,13 +127,17 @@ impl Recordings {
         which: &str,
         start: Millis,
         end: Option<Millis>,
-    ) -> Result<File, RecordingError> {
+    ) -> Result<Bytes, RecordingError> {
         let recording = self.find(which).await?;
         let interval = recording.clamp_interval(start, end.unwrap_or(start + MAX_CLIP_LENGTH))?;
         if interval.length() > MAX_CLIP_LENGTH {
             return Err(RecordingError::Invalid(format!("a clip lasts {MAX_CLIP_LENGTH} at most")));
         }
-        self.read(&recording.id, interval, |reader, _| Ok(reader.to_mp4()?.1)).await
+        let bytes =
+            self.read(&recording.id, interval, |reader, _| Ok(reader.packet_bytes() as usize)).await?;
+        // The packets and the file are both in memory until the file is whole.
+        let memory = self.screen_text.capture.budget.reserve(2 * bytes, INTERACTIVE_WAIT).await?;
+        self.read(&recording.id, interval, |reader, _| Ok(memory.attach(reader.to_mp4()?.1))).await
     }
 }
 

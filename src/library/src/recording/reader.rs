@@ -132,7 +132,7 @@ impl RecordingReader {
 
     /// Returns an MP4 without audio and its start time, which is that of the keyframe before the interval.
     /// The frame before a gap is held through the gap.
-    pub fn to_mp4(&self) -> Result<(Millis, File), RecordingError> {
+    pub fn to_mp4(&self) -> Result<(Millis, Vec<u8>), RecordingError> {
         let mut times = Vec::new();
         let mut packets = Vec::new();
         for ticks in self.ticks.chunk_by(|a, b| a.segment == b.segment) {

@@ -30,6 +30,7 @@ const REPEAT_DURATION: Millis = Millis(2000);
 const MAX_FRAME_DURATION: Millis = Millis(12 * 3_600_000);
 /// In an intact file, the audio may outlast the video by this much.
 const MAX_SHORTFALL: Millis = Millis(1000);
+const BYTES_PER_PIXEL: usize = 48;
 const ENCODER_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Transcoder {
@@ -81,6 +82,11 @@ impl Transcoder {
             segmenter: Segmenter::new(Millis::ZERO, Millis::NEVER),
             soundtrack: Soundtrack::default(),
         })
+    }
+
+    /// Estimates what the decoder, the encoder and their frames take.
+    pub fn memory_bytes(&self) -> usize {
+        BYTES_PER_PIXEL * self.current.size().area() as usize
     }
 
     /// Processes one frame, and returns whether there are more.

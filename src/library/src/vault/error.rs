@@ -2,6 +2,7 @@
 
 use std::io;
 
+use base::budget::OutOfMemoryError;
 use base::store::StoreError;
 use protocol::DocumentId;
 use serde::{Deserialize, Serialize};
@@ -31,6 +32,8 @@ pub enum VaultError {
     DiskFull,
     #[error("{MAX_UPLOADS} documents are being added already; try again when they are in")]
     Busy,
+    #[error(transparent)]
+    OutOfMemory(#[from] OutOfMemoryError),
     #[error("the service is stopping")]
     Stopping,
     #[error(transparent)]

@@ -102,7 +102,7 @@ impl Vault {
             return Ok(duplicate);
         }
         report("reading");
-        let parsed = child::read(&temp.0, &info.name, &self.languages, report).await?;
+        let parsed = child::read(&self.budget, &temp.0, &info.name, &self.languages, report).await?;
         report("storing");
         self.write(|vault| async move { vault.store(info, temp, parsed).await }).await
     }

@@ -21,6 +21,7 @@ use std::io::ErrorKind;
 use std::sync::Arc;
 
 use base::blocking::WorkerLostError;
+use base::budget::MemoryBudget;
 use base::config::Config;
 use base::events::EventBus;
 use base::store::{Store, StoreError};
@@ -48,6 +49,7 @@ pub struct Vault {
     search: Arc<Search>,
     folder: VaultFolder,
     languages: Vec<String>,
+    budget: MemoryBudget,
     events: EventBus,
     shutdown: CancellationToken,
     totals: Mutex<VaultTotals>,
@@ -62,6 +64,7 @@ pub struct Vault {
 impl Vault {
     pub async fn open(
         config: &Config,
+        budget: MemoryBudget,
         store: Store,
         search: Arc<Search>,
         events: EventBus,
@@ -73,6 +76,7 @@ impl Vault {
             languages: config.ocr.languages.clone(),
             totals: Mutex::new(totals),
             upload_permits: Arc::new(Semaphore::new(MAX_UPLOADS)),
+            budget,
             store,
             search,
             events,
@@ -134,7 +138,7 @@ impl Vault {
         self.open_original(&document)?;
         let rendered = async {
             let _guard = self.render_lock.lock().await;
-            child::render(self.folder.path(&document.digest), document.format, page).await
+            child::render(&self.budget, &self.folder.path(&document.digest), document.format, page).await
         };
         self.unless_stopping(rendered).await?
     }

@@ -45,6 +45,8 @@ pub struct Parts {
     pub analysis: AnalysisStatus,
     pub vault: VaultStatus,
     pub store: StoreStatus,
+    /// An older service reports none.
+    pub memory: Option<MemoryStatus>,
     /// Only the image has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data_partition: Option<DataStatus>,

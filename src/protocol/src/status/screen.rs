@@ -42,6 +42,9 @@ pub struct ScreenStatus {
     pub damaged: u64,
     pub kept_seconds: Seconds,
     pub kept_bytes: usize,
+    /// Says so if the ring's limit of bytes has made it shorter than `replay.seconds`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shortened: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

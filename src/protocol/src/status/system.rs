@@ -1,4 +1,4 @@
-//! The status of the peripherals and of storage.
+//! The status of the peripherals, memory and storage.
 
 use serde::{Deserialize, Serialize};
 
@@ -33,6 +33,13 @@ word_enum! {
         /// The partition could not be mounted, so it is left alone and the data is in RAM.
         Volatile,
     }
+    pub enum MemoryState {
+        Ready,
+        /// The settings ask for more than there is, so the rings are smaller than they say.
+        Reduced,
+    }
+    /// What keeps the service's memory out of swap.
+    pub enum SwapGuard { Cgroup, Locked, Absent }
     pub enum StoreState {
         Ready,
         /// The latest operation failed.
@@ -72,4 +79,17 @@ pub struct DataStatus {
     pub error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cure: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct MemoryStatus {
+    pub state: MemoryState,
+    pub max_bytes: usize,
+    /// The most that one screen's ring may hold.
+    pub ring_bytes: usize,
+    /// What work could reserve now.
+    pub free_bytes: usize,
+    pub swap_guard: SwapGuard,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
 }

@@ -6,10 +6,9 @@ use std::time::Duration;
 use base::blocking::{WorkerLostError, run_low_priority};
 use base::evidence::{DenyCheck, ModelImage, ProgressReporter};
 use base::privacy::CardMask;
-use capture::CaptureError;
 use capture::deny_list::SharedDenyList;
+use capture::{CaptureError, SnapshotPermit};
 use ocr::{Ocr, OcrError};
-use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -53,11 +52,11 @@ pub struct ReplayJob {
     deny_list: SharedDenyList,
     ocr_deadline: Instant,
     _cancel_on_drop: DropGuard,
-    _permit: OwnedSemaphorePermit,
+    _permit: SnapshotPermit,
 }
 
 impl ReplayJob {
-    pub fn new(renderer: Renderer, permit: OwnedSemaphorePermit) -> Self {
+    pub fn new(renderer: Renderer, permit: SnapshotPermit) -> Self {
         Self {
             coverage: renderer.snapshot.coverage.clone(),
             cancel: renderer.cancel.clone(),

@@ -20,7 +20,7 @@ use base::blocking::run_low_priority;
 use base::evidence::{DeliveryMode, EvidenceSequence, ProgressReporter};
 use base::privacy::CaptureEpoch;
 use capture::screen_text::{LatestFrame, ScreenText};
-use capture::{Capture, CaptureError, PinnedFrames, Screen};
+use capture::{Capture, CaptureError, PinnedFrames, Screen, SnapshotPermit};
 use image_cache::ImageCache;
 use job::ReplayJob;
 pub use job::{FindingsError, ReplayFindings};
@@ -32,7 +32,6 @@ pub(crate) use render::frame_citation;
 pub use snapshot::Coverage;
 use snapshot::Snapshot;
 use stages::ReplayStages;
-use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 use view::ScrubSessions;
@@ -167,7 +166,7 @@ impl Replay {
 async fn run_pinned<T: Send + 'static>(
     snapshot: Arc<Snapshot>,
     epoch: &CaptureEpoch,
-    permit: OwnedSemaphorePermit,
+    permit: SnapshotPermit,
     work: impl FnOnce(&PinnedFrames, &CancellationToken) -> Result<T, CaptureError> + Send + 'static,
 ) -> Result<T, CaptureError> {
     let cancel = epoch.child_token();

@@ -39,6 +39,9 @@ pub struct ScreenCoverage {
     /// How much was examined, and how much the ring held.
     pub seconds: Seconds,
     pub kept_seconds: Seconds,
+    /// Says so if the ring's limit of bytes has made it shorter than `replay.seconds`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shortened: Option<String>,
     /// Long if the signal has been lost since; absent if there are no pictures.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_picture_age: Option<Seconds>,
@@ -87,6 +90,7 @@ impl Snapshot {
                 state: state.reported(),
                 seconds: measure(&|it| it.ago(0)).unwrap_or_default(),
                 kept_seconds: measure(&|it| it.kept).unwrap_or_default(),
+                shortened: frames.as_ref().and_then(|it| it.shortened.clone()),
                 last_picture_age: measure(&|it| taken - it.frame(it.last_number()).meta.at),
             });
             let Some(frames) = frames else {

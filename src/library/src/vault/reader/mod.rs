@@ -1,8 +1,9 @@
 //! Parses a file into passages, in a separate process.
 //!
 //! The service never parses a document itself. It starts this program again as [`PROCESS_NAME`] with a
-//! [`ReaderCommand`], and reads one [`ReaderReply`] or [`DocumentError`] from each line of its output. So a
-//! hostile file can only disrupt a process that has the lowest priority and a memory limit.
+//! [`ReaderCommand`] and a number of bytes, and reads one [`ReaderReply`] or [`DocumentError`] from each line
+//! of its output. So a hostile file can only disrupt a process that has the lowest priority and that much
+//! memory.
 
 mod docx;
 mod format;
@@ -13,6 +14,7 @@ mod passages;
 mod pdf;
 mod picture;
 mod plain_text;
+mod png_rows;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -29,7 +31,7 @@ use serde::{Deserialize, Serialize};
 use super::DocumentError;
 
 pub(super) const PROCESS_NAME: &str = "afterimage-reader";
-pub(super) const MAX_MEMORY_BYTES: u64 = 384 << 20;
+pub(super) const MAX_MEMORY_BYTES: usize = 384 << 20;
 pub(super) const MAX_TEXT_BYTES: usize = 16 << 20;
 pub(super) const MAX_PAGES: usize = 5000;
 pub(super) const MAX_PIXELS: u64 = 65_000_000;
@@ -67,7 +69,8 @@ pub fn run() -> Option<ExitCode> {
     let mut arguments = std::env::args_os();
     arguments.next().filter(|name| name == PROCESS_NAME)?;
     let command = serde_json::from_slice(arguments.next()?.as_encoded_bytes()).ok()?;
-    let done = limit_resources().map_err(DocumentError::internal).and_then(|()| match command {
+    let max_bytes = arguments.next()?.to_str()?.parse().ok()?;
+    let done = limit_resources(max_bytes).map_err(DocumentError::internal).and_then(|()| match command {
         ReaderCommand::Read { file, name, languages } => read(&file, &name, &mut DocumentOcr::new(languages)),
         ReaderCommand::Render { file, format, page } => {
             let is_pdf = format == DocumentFormat::Pdf;
@@ -79,12 +82,12 @@ pub fn run() -> Option<ExitCode> {
 }
 
 /// The programs that a reader starts inherit these limits.
-fn limit_resources() -> rustix::io::Result<()> {
+fn limit_resources(max_bytes: u64) -> rustix::io::Result<()> {
     let _ = nice(19);
     // If the box still runs out of memory, the kernel should kill a reader and not the service.
     let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
     setrlimit(Resource::Core, lowered_limit(Resource::Core, 0))?;
-    setrlimit(Resource::Data, lowered_limit(Resource::Data, MAX_MEMORY_BYTES))
+    setrlimit(Resource::Data, lowered_limit(Resource::Data, max_bytes))
 }
 
 /// Caps `max` at the current hard limit, which cannot be raised.

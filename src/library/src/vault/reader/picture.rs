@@ -10,7 +10,7 @@ use ocr::DocumentOcr;
 use picture::{ImageFormat, Picture};
 use protocol::Size;
 
-use super::MAX_PIXELS;
+use super::{MAX_PIXELS, png_rows};
 use crate::vault::DocumentError;
 
 /// A typical phone photograph is read at full size.
@@ -20,11 +20,13 @@ const MAX_PREVIEW_PIXELS: u64 = 1_400_000;
 const MAX_SIDE: f64 = 16_000.0;
 
 pub fn read(file: &Path, ocr: &mut DocumentOcr) -> Result<String, DocumentError> {
-    ocr.read_picture(decode(open(file)?, MAX_OCR_PIXELS)?.to_grey()).map_err(DocumentError::internal)
+    let grey = decode(open(file)?, MAX_OCR_PIXELS)?.to_grey();
+    ocr.read_picture(grey).map_err(DocumentError::internal)
 }
 
 pub fn read_scan(encoded: impl BufRead + Seek, ocr: &mut DocumentOcr) -> Result<String, DocumentError> {
-    ocr.read(decode(encoded, MAX_OCR_PIXELS)?.to_grey()).map_err(DocumentError::internal)
+    let grey = decode(encoded, MAX_OCR_PIXELS)?.to_grey();
+    ocr.read(grey).map_err(DocumentError::internal)
 }
 
 pub fn preview(file: &Path) -> Result<Vec<u8>, DocumentError> {
@@ -36,12 +38,13 @@ fn open(file: &Path) -> Result<BufReader<File>, DocumentError> {
 }
 
 /// Returns the image upright, composited on white, and scaled down to at most `max_pixels`.
-fn decode(encoded: impl BufRead + Seek, max_pixels: u64) -> Result<Picture, DocumentError> {
+fn decode(mut encoded: impl BufRead + Seek, max_pixels: u64) -> Result<Picture, DocumentError> {
     let read_error = |error| match error {
         ImageError::Limits(_) => DocumentError::TooManyPixels,
         _ => DocumentError::damaged(error),
     };
-    let reader = ImageReader::new(encoded).with_guessed_format().map_err(DocumentError::damaged)?;
+    let reader = ImageReader::new(&mut encoded).with_guessed_format().map_err(DocumentError::damaged)?;
+    let is_png = reader.format() == Some(image::ImageFormat::Png);
     let mut decoder = reader.into_decoder().map_err(read_error)?;
     let (width, height) = decoder.dimensions();
     let size = Size { width, height };
@@ -49,11 +52,16 @@ fn decode(encoded: impl BufRead + Seek, max_pixels: u64) -> Result<Picture, Docu
         return Err(DocumentError::TooManyPixels);
     }
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
-    let mut image = DynamicImage::from_decoder(decoder).map_err(read_error)?;
     let factor = (max_pixels as f64 / size.area() as f64).sqrt().min(MAX_SIDE / f64::from(width.max(height)));
-    if factor < 1.0 {
-        let Size { width, height } = size.scaled(factor);
-        image = image.thumbnail_exact(width, height);
+    let reduced = size.scaled(factor.min(1.0));
+    let mut image = if is_png && reduced != size {
+        drop(decoder);
+        png_rows::decode_reduced(encoded, reduced)?
+    } else {
+        DynamicImage::from_decoder(decoder).map_err(read_error)?
+    };
+    if (image.width(), image.height()) != (reduced.width, reduced.height) {
+        image = image.thumbnail_exact(reduced.width, reduced.height);
     }
     image.apply_orientation(orientation);
     let size = Size { width: image.width(), height: image.height() };

@@ -1,15 +1,17 @@
 //! Pins the ring for a person who is stepping through it.
 //!
 //! A scrub session, which the API calls a reel, is a pinned window with an id. The ring moves on, so in time
-//! each session costs as much memory as a ring. So there are few, and they end when idle or at a pause.
+//! each session costs as much memory as a ring. So there are few, and they end when idle, at a pause,
+//! or when memory runs short.
 
 use std::collections::VecDeque;
-use std::fs::File;
 use std::sync::Arc;
 use std::time::Duration;
 
+use base::budget::MemoryBudget;
 use base::evidence::ProgressReporter;
 use base::privacy::CaptureEpoch;
+use bytes::Bytes;
 use capture::screen_text::ClipUse;
 use capture::{CaptureError, PinnedFrames, SignalBreak, change};
 use parking_lot::Mutex;
@@ -109,7 +111,7 @@ impl ScrubSession {
 }
 
 impl ScrubSessions {
-    fn add(self: &Arc<Self>, session: ScrubSession) {
+    fn add(self: &Arc<Self>, session: ScrubSession, budget: MemoryBudget) {
         let sessions = Arc::clone(self);
         let id = session.id();
         let epoch = session.epoch.clone();
@@ -119,7 +121,11 @@ impl ScrubSessions {
         held.truncate(MAX_SESSIONS);
         tokio::spawn(async move {
             let until_idle = async { while timeout(IDLE_TIMEOUT, used.notified()).await.is_ok() {} };
-            epoch.run_until_cancelled(until_idle).await;
+            tokio::select! {
+                () = until_idle => {}
+                () = epoch.cancelled() => {}
+                () = budget.shortage() => {}
+            }
             sessions.0.lock().retain(|session| session.id() != id);
         });
     }
@@ -147,7 +153,7 @@ impl Replay {
             let frames = (0..=pinned.last_number()).map(|number| Seconds(pinned.ago(number)));
             Ok(ScrubResponse { id, frames: frames.collect(), map: MomentMap::new(pinned) })
         });
-        response.await.inspect(|_| self.scrub_sessions.add(session))
+        response.await.inspect(|_| self.scrub_sessions.add(session, self.capture.budget.clone()))
     }
 
     pub fn scrub_session(&self, id: Uuid) -> Option<ScrubSession> {
@@ -170,10 +176,10 @@ impl Replay {
         run_pinned(Arc::clone(&session.snapshot), &session.epoch, permit, encode).await
     }
 
-    pub async fn scrub_clip(&self, session: &ScrubSession) -> Result<File, CaptureError> {
+    pub async fn scrub_clip(&self, session: &ScrubSession) -> Result<Bytes, CaptureError> {
         let _permit = self.capture.acquire_permit().await?;
         let pinned = session.pinned().clone();
-        Ok(self.text.make_clip(session.screen(), pinned, ClipUse::Serve, &session.epoch).await?.file)
+        Ok(self.text.make_clip(session.screen(), pinned, ClipUse::Serve, &session.epoch).await?.video)
     }
 
     /// Returns the moments of the session's map, with their crops and text.
