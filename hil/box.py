@@ -7,17 +7,16 @@ import re
 import socket
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
-from http.client import HTTPConnection, HTTPException, HTTPResponse
+from contextlib import contextmanager, suppress
+from http.client import HTTPException, HTTPResponse
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
 from PIL import Image
 
-from hil import pictures
+from hil import https, pictures
 from hil.rig import Rig
 from hil.sound import Sound
-from hil.waiting import WAIT_TIMEOUT, eventually
+from hil.waiting import eventually
 
 Json = dict[str, Any]
 
@@ -174,10 +173,7 @@ class Box:
 
     @contextmanager
     def _request(self, method: str, path: str, body: str | None = None) -> Iterator[HTTPResponse]:
-        address = urlsplit(self._rig.url).netloc
-        with closing(HTTPConnection(address, timeout=WAIT_TIMEOUT)) as connection:
-            connection.request(method, path, body, {"Authorization": f"Bearer {self._token}"})
-            response = connection.getresponse()
+        with https.request(self._rig.url, method, path, body, self._token) as response:
             if response.status != 200:
                 raise ApiError(response.status, response.read())
             yield response

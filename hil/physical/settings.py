@@ -133,7 +133,7 @@ def _settings(file: Table, folder: Path) -> Settings:
     login = _login(box, folder)
     return Settings(
         box=login,
-        url=f"http://{login.host}:{box.get('http_port', int, 8420)}",
+        url=f"https://{login.host}:{box.get('http_port', int, 8420)}",
         encoder=box.get("encoder", str, "v4l2h264enc"),
         lanes=box.get("lanes", int, 2),
         bench=_login(bench, folder) if bench else None,

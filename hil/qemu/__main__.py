@@ -46,7 +46,7 @@ def main() -> None:
         case "up":
             shutil.rmtree(machine.directory, ignore_errors=True)
             machine.power_on(build(), arguments.share.resolve(), detached=True)
-            print(f"Up. HTTP: {machine.url()}  Console: {machine.console}")
+            print(f"Up. API: {machine.url()}  Console: {machine.console}")
         case "down":
             machine.power_off()
             shutil.rmtree(machine.directory, ignore_errors=True)

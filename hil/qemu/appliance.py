@@ -3,17 +3,16 @@
 import json
 import shlex
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from http.client import HTTPConnection
+from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import urlsplit
 
+from hil import https
 from hil.box import Json
 from hil.qemu.card import CardBuilder
 from hil.qemu.machine import BOOT_TIMEOUT
 from hil.qemu.rig import QemuRig
 from hil.sound import Sound
-from hil.waiting import WAIT_TIMEOUT, eventually
+from hil.waiting import eventually
 
 
 class Appliance(QemuRig):
@@ -28,10 +27,7 @@ class Appliance(QemuRig):
     def post(self, path: str, body: bytes = b"", token: str = "") -> tuple[int, Json]:
         """Posts from outside the board. Without `token`, the service's own token is used."""
         token = token or json.loads(self.shell.run("cat /run/afterimage/service.json"))["token"]
-        address = urlsplit(self.url).netloc
-        with closing(HTTPConnection(address, timeout=WAIT_TIMEOUT)) as connection:
-            connection.request("POST", path, body, {"Authorization": f"Bearer {token}"})
-            response = connection.getresponse()
+        with https.request(self.url, "POST", path, body, token) as response:
             return response.status, json.load(response)
 
     def share_file(self, file: Path) -> str:

@@ -116,7 +116,7 @@ class Machine:
         return Shell("127.0.0.1", port, self.directory / "key", self.directory / f"ssh-{port}")
 
     def url(self) -> str:
-        return f"http://127.0.0.1:{self._forwarded_port(HTTP_PORT)}"
+        return f"https://127.0.0.1:{self._forwarded_port(HTTP_PORT)}"
 
     def _argv(self, image: Image, share: Path) -> list[str]:
         forwards = ",".join(f"hostfwd=tcp:127.0.0.1:0-:{port}" for port in (SSH_PORT, HTTP_PORT))

@@ -18,6 +18,7 @@ from PIL import Image, ImageDraw, ImageFont
 from hil import pictures
 from hil.box import Box
 from hil.hosts import MockHosts
+from hil.https import ANY_CERTIFICATE
 from hil.physical.rig import FULL_HD_30, FULL_HD_60, PhysicalRig
 from hil.pictures import FULL_HD
 from hil.scenarios.test_screen import replay, text_of
@@ -201,7 +202,7 @@ def test_it_records_soon_after_the_power_comes_on(
 ) -> None:
     def is_serving() -> bool:
         try:
-            with urllib.request.urlopen(f"{board.url}/health", timeout=1):
+            with urllib.request.urlopen(f"{board.url}/health", timeout=1, context=ANY_CERTIFICATE):
                 return True
         except (OSError, HTTPException):
             return False

@@ -4,6 +4,7 @@ import json
 import urllib.request
 
 from hil.box import Box
+from hil.https import ANY_CERTIFICATE
 from hil.rig import Rig
 from hil.waiting import eventually
 
@@ -12,13 +13,16 @@ DATA = "/var/lib/afterimage"
 DIRECTIONS = (
     "In a browser, open afterimage dot local, colon, 8 4 2 0. "
     "Or open 1 0 dot, 0 dot, 2 dot, 1 5, colon, 8 4 2 0. "
+    "If the browser warns about my certificate, choose to go on. "
     "The pairing code is 4 8 2 6 1 3. Once more: 4 8 2 6 1 3."
 )
 
 
 def test_a_new_box_answers_a_press_with_its_address_and_a_code(rig: Rig, box: Box) -> None:
+    session = f"{rig.url}/api/session"
+
     def is_unclaimed() -> bool:
-        with urllib.request.urlopen(f"{rig.url}/api/session", timeout=60) as reply:
+        with urllib.request.urlopen(session, timeout=60, context=ANY_CERTIFICATE) as reply:
             return bool(json.load(reply)["unclaimed"])
 
     def state(part: str) -> str:
@@ -35,6 +39,7 @@ def test_a_new_box_answers_a_press_with_its_address_and_a_code(rig: Rig, box: Bo
     assert is_unclaimed()
 
     code = json.loads(rig.shell.run("afterimage pair --json"))["code"]
-    with urllib.request.urlopen(f"{rig.url}/api/session", json.dumps({"code": code}).encode(), 60) as reply:
+    body = json.dumps({"code": code}).encode()
+    with urllib.request.urlopen(session, body, 60, context=ANY_CERTIFICATE) as reply:
         assert json.load(reply)["token"] == rig.shell.run(f"cat {DATA}/token")
     assert not is_unclaimed()

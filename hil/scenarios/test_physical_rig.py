@@ -214,7 +214,7 @@ def test_the_example_rig_file_reads_as_notepad_saves_it(tmp_path: Path) -> None:
     loaded = settings.load(file)
 
     assert (loaded.url, loaded.light) == (
-        "http://afterimage.local:8420",
+        "https://afterimage.local:8420",
         ("/dev/gpiochip0", 24, True),
     )
     assert loaded.limits == settings.Limits()

@@ -82,10 +82,10 @@ pub enum Command {
     },
     /// Have the service start again, so that changed settings take effect
     Restart,
-    /// Replace the token, or make one that can only look
+    /// Replace the token, or make one that can only look or only ask
     #[command(subcommand)]
     Token(super::access::TokenCommand),
-    /// Get a short-lived code with which a browser signs in
+    /// Get a short-lived code with which another device signs in, or sign in with one
     Pair(super::access::PairArgs),
     /// Pair the optional program on the watched computer, or show how it is doing
     Companion {

@@ -1,44 +1,61 @@
-//! Finds the service and sends it requests.
+//! Sends the service requests.
 
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use app::discovery::LocalService;
-use base::config::Secret;
-use base::http::http_client;
+use base::http::{authorities, http_client};
 use protocol::ErrorResponse;
+use protocol::pin::CertificatePin;
+use reqwest::header::LOCATION;
 use reqwest::{Method, RequestBuilder, Response};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::sync::OnceCell;
 use url::Url;
 
-use super::common::{Common, Overrides};
+use super::common::Common;
+use super::known_boxes::{self, KnownBox, KnownBoxes};
+use super::target::{Target, TargetKind};
 use super::terminal::{print, print_json};
 
-const DEFAULT_PORT: u16 = 8420;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// This is longer than any route takes, except for those whose callers set their own timeout.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(90);
 
 pub struct Client {
     http: reqwest::Client,
-    base_url: Url,
-    token: Secret,
+    target: Target,
+    /// The target's URL, with HTTPS if the box asks for that.
+    base_url: OnceCell<Url>,
+    pin: Arc<CertificatePin>,
+    pin_stored: Once,
     pub prints_json: bool,
 }
 
 impl Client {
     pub fn find(common: &Common) -> Result<Self> {
-        let url = common.url.as_deref().map(parse_url).transpose()?;
-        let (base_url, token) = match (url, common.token.as_deref().map(|token| Secret::new(token.trim()))) {
-            (Some(url), Some(token)) => (url, token),
-            (url, token) => {
-                let local = find_local(common, url.as_ref())?;
-                (parse_url(&local.url)?, token.unwrap_or(local.token))
-            }
-        };
-        let http = http_client().connect_timeout(CONNECT_TIMEOUT).build()?;
-        Ok(Self { http, base_url, token, prints_json: common.json })
+        Self::new(Target::find(common)?, common.json)
+    }
+
+    pub fn new(target: Target, prints_json: bool) -> Result<Self> {
+        let pin = CertificatePin::new(match &target.kind {
+            TargetKind::Pinned(fingerprint) => Some(fingerprint.clone()),
+            TargetKind::Local | TargetKind::Unpinned => None,
+        });
+        let http = http_client().tls_backend_preconfigured(pin.client_config(Some(authorities())));
+        let http = http.connect_timeout(CONNECT_TIMEOUT).build()?;
+        Ok(Self { http, target, base_url: OnceCell::new(), pin, pin_stored: Once::new(), prints_json })
+    }
+
+    pub fn is_local(&self) -> bool {
+        matches!(self.target.kind, TargetKind::Local)
+    }
+
+    /// Returns what there is to store about a box that has answered.
+    pub fn known_box(&self, token: Option<String>) -> KnownBox {
+        let url = self.base_url.get().unwrap_or(&self.target.url).to_string();
+        KnownBox { url, certificate: self.pin.fingerprint(), token }
     }
 
     pub fn get(&self, route: &str) -> RequestBuilder {
@@ -63,14 +80,18 @@ impl Client {
 
     /// Sends the request. An error response becomes an error with the service's own message.
     pub async fn send(&self, request: RequestBuilder) -> Result<Response> {
-        let response = request.send().await.map_err(|error| self.transport_error(error))?;
+        let base_url = self.base_url.get_or_try_init(|| self.negotiate()).await?;
+        let mut request = request.build()?;
+        copy_origin(base_url, request.url_mut());
+        let response = self.http.execute(request).await.map_err(|error| self.transport_error(error))?;
         let status = response.status();
         if status.is_success() {
+            self.pin_stored.call_once(|| self.store_new_pin());
             return Ok(response);
         }
         match response.json().await {
             Ok(ErrorResponse { error }) => bail!("{}", error.message),
-            Err(_) => bail!("{} answered {status}; is it an afterimage service?", self.base_url),
+            Err(_) => bail!("{base_url} answered {status}; is it an afterimage service?"),
         }
     }
 
@@ -106,24 +127,60 @@ impl Client {
     }
 
     pub fn transport_error(&self, error: reqwest::Error) -> anyhow::Error {
-        let is_connect = error.is_connect();
-        let cause = anyhow::Error::new(error).root_cause().to_string();
-        let advice = match is_connect {
-            true if cause.contains("certificate") => {
-                "; to trust the box's own, name a copy of it in SSL_CERT_FILE"
+        let url = self.base_url.get().unwrap_or(&self.target.url);
+        if self.pin.has_refused() {
+            return anyhow!(
+                "the certificate of {url} is not the one that it had before, so nothing was sent. If you have \
+                 changed it or reset the box, get a pairing code and run `afterimage pair {url} CODE`, or remove \
+                 the box from {}",
+                known_boxes::file().unwrap_or_default().display()
+            );
+        }
+        let advice = if error.is_connect() { "; is `afterimage serve` running?" } else { "" };
+        anyhow!("no answer from {url}: {}{advice}", anyhow::Error::new(error).root_cause())
+    }
+
+    /// Asks for the console, without the token. A box that wants HTTPS redirects that request.
+    async fn negotiate(&self) -> Result<Url> {
+        let mut url = self.target.url.clone();
+        if url.scheme() == "http" && !self.is_local() {
+            let console = self.http.head(url.clone()).timeout(REQUEST_TIMEOUT).send().await;
+            let console = console.map_err(|error| self.transport_error(error))?;
+            let moved = console.headers().get(LOCATION).and_then(|to| Url::parse(to.to_str().ok()?).ok());
+            if let Some(moved) = moved.filter(|to| to.scheme() == "https" && to.host() == url.host()) {
+                copy_origin(&moved, &mut url);
             }
-            true => "; is `afterimage serve` running?",
-            false => "",
+        }
+        Ok(url)
+    }
+
+    /// Pins the certificate of a box that was given by `--url` and `--token`, as SSH does with a new host.
+    fn store_new_pin(&self) {
+        let (TargetKind::Unpinned, Some(fingerprint)) = (&self.target.kind, self.pin.fingerprint()) else {
+            return;
         };
-        anyhow!("no answer from {}: {cause}{advice}", self.base_url)
+        let address = &self.target.url;
+        let stored = KnownBoxes::load().and_then(|boxes| {
+            let token = boxes.get(address).and_then(|known| known.token);
+            boxes.with(address, self.known_box(token)).save()
+        });
+        match stored {
+            Ok(()) => eprintln!("The certificate with this SHA-256 is trusted from now on: {fingerprint}"),
+            Err(error) => eprintln!("The certificate with the SHA-256 {fingerprint} is not pinned: {error}"),
+        }
     }
 
     fn request(&self, method: Method, route: &str) -> RequestBuilder {
         self.http
-            .request(method, format!("{}{route}", self.base_url))
-            .bearer_auth(self.token.expose())
+            .request(method, format!("{}{route}", self.target.url))
+            .bearer_auth(self.target.token.expose())
             .timeout(REQUEST_TIMEOUT)
     }
+}
+
+/// Copies the scheme and the port, which cannot fail between HTTP and HTTPS.
+fn copy_origin(from: &Url, to: &mut Url) {
+    let _ = to.set_scheme(from.scheme()).and_then(|()| to.set_port(from.port_or_known_default()));
 }
 
 pub fn escape(segment: &str) -> String {
@@ -170,56 +227,5 @@ impl<'a> JsonLines<'a> {
             let Some(chunk) = chunk else { return Ok(None) };
             self.buffer.extend(chunk);
         }
-    }
-}
-
-/// A local token is used only for the service that it belongs to.
-fn find_local(common: &Common, wanted: Option<&Url>) -> Result<LocalService> {
-    let is_wanted = |service: &LocalService| {
-        wanted.is_none_or(|wanted| {
-            service.url == wanted.as_str().replacen("//localhost:", "//127.0.0.1:", 1).trim_end_matches('/')
-        })
-    };
-    if let Some(running) = LocalService::running().find(is_wanted).filter(|_| common.config.is_none()) {
-        return Ok(running);
-    }
-    let given = common.token.as_deref().map(Secret::new);
-    match (LocalService::from_config(&common.load_config(Overrides::default())?, given), wanted) {
-        (Ok(service), _) if is_wanted(&service) => Ok(service),
-        (Err(error), None) => bail!(
-            "no service of this user's is running, and {error}.\nStart `afterimage serve`, use sudo for the system's service, or pass --url and --token."
-        ),
-        _ => bail!("that service needs its token: pass --token, or set AFTERIMAGE_TOKEN"),
-    }
-}
-
-/// A bare host name means HTTP on the default port. The result ends with a slash.
-fn parse_url(typed: &str) -> Result<Url> {
-    let typed = typed.trim().trim_end_matches('/');
-    let has_port = typed.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
-    let full = match (typed.contains("://"), has_port) {
-        (true, _) => format!("{typed}/"),
-        (false, true) => format!("http://{typed}/"),
-        (false, false) => format!("http://{typed}:{DEFAULT_PORT}/"),
-    };
-    let url = Url::parse(&full).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.ok_or_else(|| anyhow!("--url must be like http://afterimage.local:{DEFAULT_PORT}"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_address_is_understood_as_people_type_it() {
-        for (typed, meant) in [
-            ("localhost", "http://localhost:8420/"),
-            ("localhost:9000/", "http://localhost:9000/"),
-            ("[::1]", "http://[::1]:8420/"),
-            (" https://localhost/box ", "https://localhost/box/"),
-        ] {
-            assert_eq!(parse_url(typed).unwrap().as_str(), meant);
-        }
-        assert!(parse_url("ftp://localhost").is_err());
     }
 }

@@ -7,6 +7,7 @@ use protocol::status::CompanionStatus;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::access::describe_certificate;
 use super::client::Client;
 use super::terminal::status_line;
 
@@ -43,7 +44,12 @@ fn describe(status: &CompanionStatus) -> String {
     status_line("companion", status.state, if status.paired { "paired" } else { "not paired" }, &[])
 }
 
-fn describe_code(PairingCode { code, seconds, urls }: &PairingCode) -> String {
+fn describe_code(offer: &PairingCode) -> String {
+    let PairingCode { code, seconds, urls, .. } = offer;
     let command = format!("afterimage-companion pair {} {code}", urls.first().map_or("ADDRESS", |url| url));
-    format!("Within {} minutes, run this on the watched computer:\n    {command}\n", seconds.0.as_secs() / 60)
+    let minutes = seconds.0.as_secs() / 60;
+    format!(
+        "{}Within {minutes} minutes, run this on the watched computer:\n    {command}\n",
+        describe_certificate(offer)
+    )
 }

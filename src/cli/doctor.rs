@@ -37,7 +37,7 @@ pub async fn run(common: &Common, overrides: Overrides) -> Result<()> {
 
 /// The checks are about this machine, so a service at another URL is ignored.
 async fn local_status(common: &Common) -> Option<Status> {
-    let client = Client::find(common).ok().filter(|_| common.url.is_none())?;
+    let client = Client::find(common).ok().filter(|client| common.url.is_none() && client.is_local())?;
     client.fetch(client.get("api/status").timeout(STATUS_TIMEOUT)).await.ok()
 }
 

@@ -11,6 +11,7 @@ mod companion;
 mod devices;
 mod doctor;
 mod eyes;
+mod known_boxes;
 mod manual;
 mod memory;
 mod record;
@@ -20,6 +21,7 @@ mod serve;
 mod settings;
 mod status;
 mod system;
+mod target;
 mod task;
 mod terminal;
 mod time;
@@ -91,7 +93,7 @@ async fn dispatch(command: Command, common: &Common) -> Result<()> {
         Command::Settings { command } => settings::run(&client()?, command).await,
         Command::Restart => restart::run(common).await,
         Command::Token(command) => access::token(&client()?, command).await,
-        Command::Pair(pair) => access::pair(&client()?, pair).await,
+        Command::Pair(pair) => access::pair(common, pair).await,
         Command::Companion { command } => companion::run(&client()?, command).await,
         Command::Completions { shell } => manual::completions(shell),
         Command::Man { folder } => manual::man(folder.as_deref()),

@@ -18,9 +18,10 @@ from zeroconf import AddressResolver, Zeroconf
 binary = sys.argv[1]
 folder = Path(sys.argv[2])
 ADDRESS, NEIGHBOUR = "192.0.2.1", "192.0.2.2"
+HEADERS = {"Authorization": "Bearer plank-oboe-tundra-vivid"}
 CONFIG = """
 data_dir = "."
-http = {{ token = "test", {} }}
+http = {{ token = "plank-oboe-tundra-vivid", {} }}
 screen.source = "none"
 audio = {{ capture = "none", playback = "none" }}
 button.chip = "none"
@@ -56,7 +57,7 @@ def running_box(name, http):
 
 
 def urls(address):
-    request = urllib.request.Request(f"http://{address}/api/pairing", b"", {"Authorization": "Bearer test"})
+    request = urllib.request.Request(f"http://{address}/api/pairing", b"", HEADERS)
     with urllib.request.urlopen(request, timeout=60) as reply:
         return json.load(reply)["urls"]
 
@@ -90,14 +91,14 @@ with running_box("first", "listen = '0.0.0.0:8420'"):
     # As with DHCP, the address arrives after the service has started.
     ip(f"address add {ADDRESS}/24 dev lan")
     assert eventually(lambda: resolve("afterimage")) == [ADDRESS]
-    assert urls(f"{ADDRESS}:8420") == ["http://afterimage.local:8420", f"http://{ADDRESS}:8420"]
+    assert urls(f"{ADDRESS}:8420") == ["https://afterimage.local:8420", f"https://{ADDRESS}:8420"]
     with Zeroconf(interfaces=[ADDRESS]) as zeroconf:
-        service = eventually(lambda: zeroconf.get_service_info("_http._tcp.local.", "afterimage._http._tcp.local."))
+        service = eventually(lambda: zeroconf.get_service_info("_https._tcp.local.", "afterimage._https._tcp.local."))
         assert service.port == 8420
 
 ip(f"address add {NEIGHBOUR}/24 dev lan")
 with running_box("second", f"listen = '{ADDRESS}:8421', name = 'Rack.local'"):
     assert eventually(lambda: resolve("rack")) == [ADDRESS]
     with running_box("third", f"listen = '{NEIGHBOUR}:8421', name = 'rack'"):
-        eventually(lambda: urls(f"{NEIGHBOUR}:8421")[0] == "http://rack-2.local:8421")
+        eventually(lambda: urls(f"{NEIGHBOUR}:8421")[0] == "https://rack-2.local:8421")
         assert eventually(lambda: resolve("rack-2")) == [NEIGHBOUR]

@@ -1,11 +1,13 @@
 """Tests the companion together with the built service."""
 
 import json
+import socket
 import stat
 import urllib.error
 import urllib.request
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from http.client import IncompleteRead
+from socketserver import BaseRequestHandler, ThreadingTCPServer
 from threading import Thread
 
 import pytest
@@ -165,7 +167,7 @@ def test_its_token_is_private_can_do_nothing_else_and_can_be_revoked(start_deskt
 
 def test_over_tls_it_survives_a_restart_but_trusts_no_other_certificate(start_desktop, serve, tmp_path):
     computer = start_desktop()
-    service = serve(config="http.tls = true")
+    service = serve()
     address = service.url.split("://")[1]
     code = service.call("POST", "/api/tokens/companion")["code"]
     assert f"Paired with https://{address}" in computer.pair(address, code).stdout
@@ -179,7 +181,7 @@ def test_over_tls_it_survives_a_restart_but_trusts_no_other_certificate(start_de
         companion.await_line("trying the box again", times=disconnects + 1)
         return serve(config=config, port=address.split(":")[1])
 
-    service = restart(service, "http.tls = true")
+    service = restart(service, "")
     companion.await_line("Reporting", times=2)
 
     key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", tmp_path / "key.pem"]
@@ -187,3 +189,44 @@ def test_over_tls_it_survives_a_restart_but_trusts_no_other_certificate(start_de
     restart(service, 'http.certificate = "box.pem"\nhttp.private_key = "key.pem"')
     companion.await_line("certificate is not the one that it had at pairing")
     assert companion.process.wait() == 1
+
+
+@contextmanager
+def as_from_another_machine(port):
+    """Yields a port that leads to this one, from a source address that the service takes for the network's."""
+
+    def copy(source, sink):
+        with suppress(OSError):
+            while data := source.recv(65536):
+                sink.sendall(data)
+            sink.shutdown(socket.SHUT_WR)
+
+    class Relay(BaseRequestHandler):
+        def handle(self):
+            with suppress(OSError), socket.create_connection(("127.0.0.1", port), None, ("127.0.0.2", 0)) as box:
+                Thread(target=copy, args=(self.request, box), daemon=True).start()
+                copy(box, self.request)
+
+    with ThreadingTCPServer(("127.0.0.1", 0), Relay) as server:
+        server.daemon_threads = True
+        Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield server.server_address[1]
+        finally:
+            server.shutdown()
+
+
+def test_a_plain_pairing_moves_to_tls_when_the_box_does(start_desktop, serve, tmp_path):
+    computer = start_desktop()
+    service = serve(config="http.tls = false")
+    port = int(service.url.rpartition(":")[2])
+    with as_from_another_machine(port) as relay:
+        code = service.call("POST", "/api/tokens/companion")["code"]
+        assert "not encrypted" in computer.pair(f"http://127.0.0.1:{relay}", code).stdout
+        service.stop()
+        (tmp_path / "run/service.json").unlink()
+        fingerprint = serve(port=port).call("POST", "/api/pairing")["fingerprint"]
+
+        computer.start_companion().await_line(f"will be trusted: {fingerprint}")
+        pairing = json.loads(computer.pairing.read_text())
+        assert (pairing["url"], pairing["certificate"]) == (f"https://127.0.0.1:{relay}", fingerprint)

@@ -10,6 +10,8 @@ use crate::support::speech::MockSpeechHost;
 use crate::support::until;
 use crate::support::voice_client::VoiceClient;
 
+const CHOSEN_TOKEN: &str = "plank-oboe-tundra-vivid";
+
 /// Sends requests as the console does in a browser.
 struct Browser<'a> {
     service: &'a Service,
@@ -121,9 +123,10 @@ async fn rotation_shuts_out_all_who_had_the_token_wherever_it_was_kept() {
     for is_configured in [false, true] {
         let mut service = Service::start("none", "").await;
         if is_configured {
-            let change = service.request(Method::PATCH, "/api/settings").json(&json!({"http.token": "mine"}));
+            let change =
+                service.request(Method::PATCH, "/api/settings").json(&json!({"http.token": CHOSEN_TOKEN}));
             assert_eq!(outcome(change).await, "ok");
-            service.token = "mine".into();
+            service.token = CHOSEN_TOKEN.into();
         }
         let other = Browser::sign_in(&service, &service.token).await;
         let mut own = Browser::sign_in(&service, &service.token).await;
@@ -143,7 +146,7 @@ async fn rotation_shuts_out_all_who_had_the_token_wherever_it_was_kept() {
         service.crash_and_restart().await;
         assert_eq!(service.token, new);
     }
-    let service = Service::start_with("none", "", &[("AFTERIMAGE_TOKEN", "fixed")]).await;
+    let service = Service::start_with("none", "", &[("AFTERIMAGE_TOKEN", CHOSEN_TOKEN)]).await;
     assert_eq!(outcome(service.request(Method::POST, "/api/tokens/owner")).await, "overridden");
 }
 
@@ -198,7 +201,9 @@ async fn a_new_box_is_unclaimed_until_someone_uses_its_token() {
     service.get("/api/tools").await;
     service.crash_and_restart().await;
     assert!(!is_unclaimed(&service).await);
-    assert!(!is_unclaimed(&Service::start_with("none", "", &[("AFTERIMAGE_TOKEN", "mine")]).await).await);
+    assert!(
+        !is_unclaimed(&Service::start_with("none", "", &[("AFTERIMAGE_TOKEN", CHOSEN_TOKEN)]).await).await
+    );
 }
 
 #[tokio::test]

@@ -18,11 +18,13 @@ async fn run_client(script: &str, service: &Service, arguments: &[&str]) {
 
 #[tokio::test]
 async fn the_official_mcp_client_lists_the_tools_and_gets_a_replay_image() {
+    const READ_ONLY_TOKEN: &str = "looks-but-never-acts";
     let clip = Clip::with_flash();
-    let variables = [("AFTERIMAGE_HTTP__READ_ONLY_TOKEN", "looker"), ("AFTERIMAGE_REPLAY__SECONDS", "600")];
+    let variables =
+        [("AFTERIMAGE_HTTP__READ_ONLY_TOKEN", READ_ONLY_TOKEN), ("AFTERIMAGE_REPLAY__SECONDS", "600")];
     let service = Service::start_with(&clip.source(), "", &variables).await;
     service.wait_for_frames(CLIP_FRAMES).await;
-    run_client("mcp_client.py", &service, &["looker", MESSAGE]).await;
+    run_client("mcp_client.py", &service, &[READ_ONLY_TOKEN, MESSAGE]).await;
 
     let memories = service.get("/api/memories").await.1["memories"].take();
     assert_eq!((memories.as_array().unwrap().len(), &memories[0]["origin"]), (1, &json!("screen")));

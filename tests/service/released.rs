@@ -27,7 +27,10 @@ fn pretty(value: &Value) -> String {
 #[tokio::test]
 async fn the_routes_tools_and_keys_are_as_released() {
     let host = MockHost::start(|_| Reply::Hang).await;
-    let config = format!("{}[timeline]\nenabled = true\n[companion]\ntoken = 'reporter'", host.config());
+    let config = format!(
+        "{}[timeline]\nenabled = true\n[companion]\ntoken = 'reports-windows-and-locks'",
+        host.config()
+    );
     let service = Service::start_with("none", &config, &[("AFTERIMAGE_CONTROL__MODE", "confirm")]).await;
 
     let mut routes = service.get("/openapi.json").await.1;

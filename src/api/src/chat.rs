@@ -1,9 +1,10 @@
 //! `/api/chat` asks a question. The routes below it fetch, cancel, steer and list turns.
 
-use agents::foreground::{RecentTurn, TurnOrigin, TurnRequest};
-use axum::Json;
+use agents::foreground::{ChatScope, RecentTurn, TurnOrigin, TurnRequest};
+use app::access::{AccessRole, Principal};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use base::evidence::{DeliveryMode, Provenance};
 use futures_util::StreamExt;
 use protocol::{ChatOutcome, ChatState, Event, RequestId};
@@ -90,21 +91,38 @@ fn check_message(message: &str) -> Result<(), ApiError> {
     if message.trim().is_empty() { Err(ApiError::invalid("message: it must not be empty")) } else { Ok(()) }
 }
 
+fn scope(principal: &Principal) -> ChatScope {
+    match principal.role {
+        AccessRole::Owner | AccessRole::ReadOnly => ChatScope::All,
+        AccessRole::Chat | AccessRole::Companion => ChatScope::AskOnly,
+    }
+}
+
 /// Ask a question
 #[utoipa::path(post, path = "/api/chat", request_body = AskRequest, responses(
     (status = OK, content((ChatResponse = "application/json"), ("application/x-ndjson"))),
     (status = BAD_GATEWAY, body = ChatResponse, description = "The turn has failed"),
 ))]
-async fn ask(app: AppState, Body(ask): Body<AskRequest>) -> Result<Response, ApiError> {
+async fn ask(
+    app: AppState,
+    principal: Extension<Principal>,
+    Body(ask): Body<AskRequest>,
+) -> Result<Response, ApiError> {
     ask.check()?;
     let is_progressive = app.progressive && ask.progressive == Some(true);
     let delivery = if is_progressive { DeliveryMode::Progressive } else { DeliveryMode::Final };
-    let origin = if ask.speak == Some(true) { TurnOrigin::TypedAloud } else { TurnOrigin::Typed };
+    let (origin, provenance) = match (principal.role, ask.speak == Some(true)) {
+        (AccessRole::Owner, false) => (TurnOrigin::Typed, Provenance::TRUSTED),
+        (AccessRole::Owner, true) => (TurnOrigin::TypedAloud, Provenance::TRUSTED),
+        (_, false) => (TurnOrigin::AskOnly, Provenance::UNTRUSTED),
+        // Whoever can make the box speak can speak in its name to the person beside it.
+        (_, true) => return Err(ApiError::chat_only()),
+    };
     if origin.is_answered_aloud() {
         app.ensure_can_speak()?;
     }
     let id = ask.request_id.unwrap_or_else(RequestId::random);
-    let request = TurnRequest { id, message: ask.message, delivery, origin, provenance: Provenance::TRUSTED };
+    let request = TurnRequest { id, message: ask.message, delivery, origin, provenance };
     let handle = app.foreground.submit(request).await?;
     let request_id = handle.id.clone();
     Ok(if ask.stream == Some(true) {
@@ -125,9 +143,10 @@ async fn ask(app: AppState, Body(ask): Body<AskRequest>) -> Result<Response, Api
     responses((status = OK, body = ChatResponse)))]
 async fn result(
     app: AppState,
+    principal: Extension<Principal>,
     Query(TurnReference { request_id }): Query<TurnReference>,
 ) -> JsonResult<ChatResponse> {
-    let outcome = app.foreground.outcome(&request_id).await?;
+    let outcome = app.foreground.outcome(&request_id, scope(&principal)).await?;
     Ok(Json(ChatResponse { request_id, outcome }))
 }
 
@@ -138,9 +157,10 @@ async fn result(
     responses((status = OK, body = ChatStateResponse)))]
 async fn cancel(
     app: AppState,
+    principal: Extension<Principal>,
     Body(TurnReference { request_id }): Body<TurnReference>,
 ) -> JsonResult<ChatStateResponse> {
-    let state = app.foreground.cancel(&request_id).await?.state;
+    let state = app.foreground.cancel(&request_id, scope(&principal)).await?.state;
     Ok(Json(ChatStateResponse { request_id, state }))
 }
 
@@ -149,15 +169,16 @@ async fn cancel(
     responses((status = OK, body = ChatStateResponse)))]
 async fn steer(
     app: AppState,
+    principal: Extension<Principal>,
     Body(SteerRequest { request_id, message }): Body<SteerRequest>,
 ) -> JsonResult<ChatStateResponse> {
     check_message(&message)?;
-    let state = app.foreground.steer(&request_id, message).await?.state;
+    let state = app.foreground.steer(&request_id, message, scope(&principal)).await?.state;
     Ok(Json(ChatStateResponse { request_id, state }))
 }
 
 /// The latest turns, typed or spoken, oldest first
 #[utoipa::path(get, path = "/api/chat/history", responses((status = OK, body = ChatHistory)))]
-async fn history(app: AppState) -> JsonResult<ChatHistory> {
-    Ok(Json(ChatHistory { turns: app.foreground.recent().await? }))
+async fn history(app: AppState, principal: Extension<Principal>) -> JsonResult<ChatHistory> {
+    Ok(Json(ChatHistory { turns: app.foreground.recent(scope(&principal)).await? }))
 }

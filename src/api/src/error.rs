@@ -52,6 +52,17 @@ impl ApiError {
         Self::new(StatusCode::FORBIDDEN, "companion_only", message)
     }
 
+    pub fn chat_only() -> Self {
+        Self::new(StatusCode::FORBIDDEN, "chat_only", "this is the chat token, which may only ask")
+    }
+
+    pub fn tls_required() -> Self {
+        let message = "this box serves other machines over HTTPS: use https:// with the same port. Plain HTTP \
+            serves only /api/chat, and only for the token from `afterimage token chat`. Any other token that you \
+            sent could be read on the network, so replace it (`afterimage token rotate` for the owner's)";
+        Self::new(StatusCode::FORBIDDEN, "tls_required", message)
+    }
+
     pub fn not_found(message: impl ToString) -> Self {
         Self::new(StatusCode::NOT_FOUND, "not_found", message)
     }

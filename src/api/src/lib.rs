@@ -115,6 +115,7 @@ fn router(app: Arc<App>, metrics: Arc<Metrics>) -> Router {
         // This layer covers every route above it, and none below.
         .layer(from_fn_with_state(Arc::clone(&app), auth::authorize))
         .merge(Router::from(public_routes()).method_not_allowed_fallback(wrong_method))
+        .layer(from_fn_with_state(Arc::clone(&app), auth::restrict_plain_http))
         .layer(from_fn(security_headers::apply))
         .layer(from_fn(metrics::count_request))
         .layer(Extension(metrics))

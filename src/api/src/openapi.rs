@@ -48,6 +48,7 @@ async fn description() -> Json<Value> {
     document["components"]["securitySchemes"] = json!({
         "owner": {"type": "http", "scheme": "bearer", "description": "The owner's token"},
         "read_only": {"type": "http", "scheme": "bearer", "description": "The token that may only look"},
+        "chat": {"type": "http", "scheme": "bearer", "description": "The token that may only ask"},
         "companion": {"type": "http", "scheme": "bearer", "description": "The companion's token"},
     });
     for (status, meaning) in ERRORS {
@@ -58,7 +59,8 @@ async fn description() -> Json<Value> {
         for (method, operation) in methods.as_object_mut().into_iter().flatten() {
             complete_operation(operation, method, path);
             let method = method.to_uppercase().parse().expect("utoipa names only HTTP's methods");
-            let roles = [AccessRole::Owner, AccessRole::ReadOnly, AccessRole::Companion].into_iter();
+            let roles = [AccessRole::Owner, AccessRole::ReadOnly, AccessRole::Chat, AccessRole::Companion]
+                .into_iter();
             let roles = roles.filter(|role| !is_public(path) && may_call(*role, &method, path));
             operation["security"] = roles.map(|role| json!(HashMap::from([(role, [(); 0])]))).collect();
         }

@@ -1,10 +1,10 @@
 //! The accept loop, which sets limits and timeouts that axum's own server does not.
 //!
-//! With TLS on, one port takes both HTTP and HTTPS, told apart by the first byte. Plain HTTP is then served
-//! only to this machine, so that its command line needs no certificate.
+//! With TLS on, one port takes both HTTP and HTTPS, told apart by the first byte. This machine may use either,
+//! so that its command line needs no certificate. `auth/plain_http.rs` has the rules for other machines.
 
 use std::io;
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,8 +27,8 @@ use tokio_rustls::TlsAcceptor;
 use tokio_util::either::Either;
 use tokio_util::sync::CancellationToken;
 
-use crate::tls::TlsError;
-use crate::{mdns, tls};
+use crate::mdns;
+use crate::tls::{Identity, TlsError};
 
 /// This is well under the usual limit of 1024 descriptors. Further clients wait in the kernel's backlog.
 const MAX_CONNECTIONS: usize = 512;
@@ -71,17 +71,19 @@ impl Server {
         let bind_error = |cause| ListenError::Bind { address: http.listen, cause };
         let listener = TcpListener::bind(http.listen).await.map_err(bind_error)?;
         let listening = listener.local_addr().map_err(bind_error)?;
-        let base_url = BaseUrl { listening, is_secure: http.tls.is_some(), mdns_name: Arc::default() };
-        let tls =
-            http.tls.as_ref().map(|certificate| tls::acceptor(certificate, config, &base_url)).transpose()?;
-        let is_advertised = http.advertise && !listening.ip().to_canonical().is_loopback();
+        let base_url = BaseUrl { listening, fingerprint: None, mdns_name: Arc::default() };
+        let identity =
+            http.tls.as_ref().map(|source| Identity::open(source, config, &base_url)).transpose()?;
+        let (tls, fingerprint) = identity.map(|it| (it.acceptor, it.fingerprint)).unzip();
+        let base_url = BaseUrl { fingerprint, ..base_url };
+        let is_advertised = http.advertise && !base_url.is_loopback();
         Ok(Self { base_url, listener, tls, advertised_name: is_advertised.then(|| http.name.clone()) })
     }
 
     /// Checks that the next start could bind. A box that could not would be out of its owner's reach.
     pub(super) fn check_bindable(http: &HttpConfig, current: SocketAddr) -> Result<(), ListenError> {
         if let Some(CertificateSource::Files { chain, key }) = &http.tls {
-            tls::load(chain, key)?;
+            Identity::load(chain, key)?;
         }
         // The current port will be free by then.
         let port = Some(http.listen.port()).filter(|&port| port != current.port()).unwrap_or_default();
@@ -169,9 +171,10 @@ async fn negotiate(
     // Streamed tokens must not wait for a full packet.
     stream.set_nodelay(true)?;
     SockRef::from(&stream).set_tcp_user_timeout(Some(WRITE_TIMEOUT))?;
-    let address = stream.peer_addr()?.ip();
-    let is_local = address == stream.local_addr()?.ip();
-    let peer = Peer { address: address.to_canonical(), is_local, lacks_tls: false };
+    let address = stream.peer_addr()?.ip().to_canonical();
+    // A connection from this machine comes from the address that it goes to, except within 127.0.0.0/8.
+    let is_local = address == stream.local_addr()?.ip().to_canonical() || address == Ipv4Addr::LOCALHOST;
+    let peer = Peer { address, is_local, lacks_tls: false };
     let Some(tls) = tls else { return Ok((Either::Left(stream), peer)) };
     let mut first = [0];
     stream.peek(&mut first).await?;

@@ -66,8 +66,10 @@ async fn sign_in(
         _ => return Err(ApiError::invalid("give either `token` or `code`")),
     };
     let role = app.access.authenticate_token(token.expose().as_bytes(), peer.address)?.role;
-    if role == AccessRole::Companion {
-        return Err(ApiError::companion_only());
+    match role {
+        AccessRole::Owner | AccessRole::ReadOnly => {}
+        AccessRole::Chat => return Err(ApiError::chat_only()),
+        AccessRole::Companion => return Err(ApiError::companion_only()),
     }
     app.access.end_session(origin.cookies());
     let cookie = origin.set_cookie(Some(&app.access.begin_session(role, &token)));

@@ -1,6 +1,5 @@
 //! Loads the certificate for HTTPS: the owner's, or a self-signed one that the box generates once.
 
-use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,7 +7,7 @@ use app::base_url::BaseUrl;
 use base::config::{CertificateSource, Config};
 use base::disk;
 use base::text::{UTF_8, decode};
-use rcgen::{CertificateParams, DnType, ExtendedKeyUsagePurpose, KeyPair, date_time_ymd};
+use rcgen::{Certificate, CertificateParams, DnType, ExtendedKeyUsagePurpose, KeyPair, date_time_ymd};
 use rustls::ServerConfig;
 use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -31,39 +30,66 @@ impl TlsError {
     }
 }
 
-pub fn acceptor(
-    certificate: &CertificateSource,
-    config: &Config,
-    base_url: &BaseUrl,
-) -> Result<TlsAcceptor, TlsError> {
-    let (chain, key) = match certificate {
-        CertificateSource::Files { chain, key } => (chain.clone(), key.clone()),
-        CertificateSource::SelfSigned => (config.data_dir.join(CHAIN_FILE), config.data_dir.join(KEY_FILE)),
-    };
-    if matches!(certificate, CertificateSource::SelfSigned) && !(chain.exists() && key.exists()) {
-        generate_self_signed(subject_alt_names(config, base_url), &chain, &key)
-            .map_err(TlsError::for_file(&chain))?;
-    }
-    let (server, fingerprint) = load(&chain, &key)?;
-    tracing::info!("the SHA-256 fingerprint of {} is {fingerprint}", chain.display());
-    Ok(Arc::new(server).into())
+/// The TLS configuration, and the SHA-256 of its certificate.
+pub struct Identity {
+    pub acceptor: TlsAcceptor,
+    pub fingerprint: String,
 }
 
-/// Returns the TLS configuration and the certificate's SHA-256 fingerprint.
-pub fn load(chain_file: &Path, key_file: &Path) -> Result<(ServerConfig, String), TlsError> {
-    let chain = read_pem(chain_file, "certificate", |pem| {
-        let chain = CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>()?;
-        if chain.is_empty() { Err(pem::Error::NoItemsFound) } else { Ok(chain) }
-    })?;
-    let key = read_pem(key_file, "private key without a passphrase", PrivateKeyDer::from_pem_slice)?;
-    let fingerprint = hex::encode(ring::digest::digest(&ring::digest::SHA256, &chain[0]));
-    let builder = ServerConfig::builder_with_provider(base::http::tls().crypto_provider().clone());
-    let builder = builder.with_safe_default_protocol_versions().expect("ring supports the default versions");
-    let server = builder.with_no_client_auth().with_single_cert(chain, key).map_err(|error| match error {
-        rustls::Error::InconsistentKeys(_) => TlsError::for_file(key_file)("it is not the certificate's key"),
-        other => TlsError::for_file(chain_file)(other),
-    })?;
-    Ok((server, fingerprint))
+impl Identity {
+    pub fn open(source: &CertificateSource, config: &Config, base_url: &BaseUrl) -> Result<Self, TlsError> {
+        let identity = match source {
+            CertificateSource::Files { chain, key } => Self::load(chain, key),
+            CertificateSource::SelfSigned => Self::load_or_generate(config, base_url),
+        }?;
+        tracing::info!("the certificate's SHA-256 fingerprint is {}", identity.fingerprint);
+        Ok(identity)
+    }
+
+    pub fn load(chain_file: &Path, key_file: &Path) -> Result<Self, TlsError> {
+        let chain = read_pem(chain_file, "certificate", |pem| {
+            let chain = CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>()?;
+            if chain.is_empty() { Err(pem::Error::NoItemsFound) } else { Ok(chain) }
+        })?;
+        let key = read_pem(key_file, "private key without a passphrase", PrivateKeyDer::from_pem_slice)?;
+        Self::new(chain, key).map_err(|error| match error {
+            rustls::Error::InconsistentKeys(_) => {
+                TlsError::for_file(key_file)("it is not the certificate's key")
+            }
+            other => TlsError::for_file(chain_file)(other),
+        })
+    }
+
+    /// Neither a damaged file nor a full disk keeps the box from starting, since its owner could not reach it.
+    fn load_or_generate(config: &Config, base_url: &BaseUrl) -> Result<Self, TlsError> {
+        let [chain_file, key_file] = [CHAIN_FILE, KEY_FILE].map(|name| config.data_dir.join(name));
+        match Self::load(&chain_file, &key_file) {
+            Ok(identity) => return Ok(identity),
+            Err(error) if chain_file.exists() => tracing::warn!("{error}; a new certificate replaces it"),
+            Err(_) => {}
+        }
+        let (certificate, key) = generate_self_signed(subject_alt_names(config, base_url))
+            .map_err(TlsError::for_file(&chain_file))?;
+        // In this order, no power cut leaves a certificate beside the wrong key.
+        let _ = std::fs::remove_file(&chain_file);
+        let saved = disk::write_private(&key_file, key.serialize_pem().as_bytes())
+            .and_then(|_| disk::write_private(&chain_file, certificate.pem().as_bytes()));
+        if let Err(error) = saved {
+            tracing::warn!(
+                "the certificate lasts only until the next start: {}: {error}",
+                chain_file.display()
+            );
+        }
+        let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
+        Self::new(vec![certificate.der().clone()], key).map_err(TlsError::for_file(&chain_file))
+    }
+
+    fn new(chain: Vec<CertificateDer<'static>>, key: PrivateKeyDer<'static>) -> Result<Self, rustls::Error> {
+        let fingerprint = protocol::pin::fingerprint(&chain[0]);
+        let builder = ServerConfig::builder_with_provider(base::http::tls().crypto_provider().clone());
+        let builder = builder.with_safe_default_protocol_versions()?.with_no_client_auth();
+        Ok(Self { acceptor: Arc::new(builder.with_single_cert(chain, key)?).into(), fingerprint })
+    }
 }
 
 /// The parser's own errors are dropped, because they quote the file.
@@ -86,17 +112,12 @@ fn subject_alt_names(config: &Config, base_url: &BaseUrl) -> Vec<String> {
     own.into_iter().chain(config.http.hosts.clone()).chain(addresses).collect()
 }
 
-fn generate_self_signed(names: Vec<String>, chain: &Path, key: &Path) -> Result<(), Box<dyn Error>> {
+fn generate_self_signed(names: Vec<String>) -> Result<(Certificate, KeyPair), rcgen::Error> {
     let pair = KeyPair::generate()?;
     let mut params = CertificateParams::new(names)?;
     params.distinguished_name.push(DnType::CommonName, "Afterimage");
     params.extended_key_usages.push(ExtendedKeyUsagePurpose::ServerAuth);
     // The board may not know the date yet.
     (params.not_before, params.not_after) = (date_time_ymd(1975, 1, 1), date_time_ymd(2125, 1, 1));
-    let certificate = params.self_signed(&pair)?;
-    // In this order, no power cut leaves a certificate beside the wrong key.
-    let _ = std::fs::remove_file(chain);
-    disk::write_private(key, pair.serialize_pem().as_bytes())?;
-    disk::write_private(chain, certificate.pem().as_bytes())?;
-    Ok(())
+    Ok((params.self_signed(&pair)?, pair))
 }

@@ -18,6 +18,8 @@ use crate::{AppState, Routes};
 struct TokensResponse {
     /// Whether there is a read-only token.
     read_only: bool,
+    /// Whether there is a chat token.
+    chat: bool,
     /// Whether a companion is paired.
     companion: bool,
 }
@@ -30,7 +32,14 @@ struct PairingQuery {
 }
 
 pub fn routes() -> Routes {
-    route_table![list, rotate, make_read_only | revoke_read_only, pair_companion | revoke_companion, pair]
+    route_table![
+        list,
+        rotate,
+        make_read_only | revoke_read_only,
+        make_chat | revoke_chat,
+        pair_companion | revoke_companion,
+        pair
+    ]
 }
 
 /// Which tokens there are
@@ -39,6 +48,7 @@ async fn list(app: AppState) -> Json<TokensResponse> {
     let config = app.settings.config();
     Json(TokensResponse {
         read_only: config.http.read_only_token.is_some(),
+        chat: config.http.chat_token.is_some(),
         companion: config.companion.token.is_some(),
     })
 }
@@ -73,11 +83,24 @@ async fn revoke_read_only(app: AppState) -> JsonResult<TokensResponse> {
     Ok(list(app).await)
 }
 
+/// Make a chat token, which can only ask, in place of any earlier one
+#[utoipa::path(post, path = "/api/tokens/chat", responses((status = OK, body = NewToken)))]
+async fn make_chat(app: AppState) -> JsonResult<NewToken> {
+    let token = app.access.issue(ScopedToken::Chat).await?;
+    Ok(Json(NewToken { token: token.expose().into() }))
+}
+
+/// Revoke the chat token
+#[utoipa::path(delete, path = "/api/tokens/chat", responses((status = OK, body = TokensResponse)))]
+async fn revoke_chat(app: AppState) -> JsonResult<TokensResponse> {
+    app.access.revoke(ScopedToken::Chat).await?;
+    Ok(list(app).await)
+}
+
 /// Get a pairing code for the companion
 #[utoipa::path(post, path = "/api/tokens/companion", responses((status = OK, body = PairingCode)))]
 async fn pair_companion(app: AppState) -> Json<PairingCode> {
-    let PairingOffer { code, valid_for } = app.access.offer_companion_code();
-    Json(PairingCode { code, seconds: Seconds(valid_for), urls: app.base_url.urls() })
+    describe_offer(&app, app.access.offer_companion_code())
 }
 
 /// Revoke the companion's token
@@ -91,7 +114,12 @@ async fn revoke_companion(app: AppState) -> JsonResult<TokensResponse> {
 #[utoipa::path(post, path = "/api/pairing", params(PairingQuery),
     responses((status = OK, body = PairingCode)))]
 async fn pair(app: AppState, Query(query): Query<PairingQuery>) -> Json<PairingCode> {
-    let PairingOffer { code, valid_for } =
+    let offer =
         if query.speak == Some(true) { app.announce_pairing().await } else { app.access.offer_code() };
-    Json(PairingCode { code, seconds: Seconds(valid_for), urls: app.base_url.urls() })
+    describe_offer(&app, offer)
+}
+
+fn describe_offer(app: &AppState, PairingOffer { code, valid_for }: PairingOffer) -> Json<PairingCode> {
+    let (urls, fingerprint) = (app.base_url.urls(), app.base_url.fingerprint.clone());
+    Json(PairingCode { code, seconds: Seconds(valid_for), urls, fingerprint })
 }

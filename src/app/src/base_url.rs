@@ -5,17 +5,29 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+const CERTIFICATE_NOTICE: &str = " If the browser warns about my certificate, choose to go on.";
+
 #[derive(Clone)]
 pub struct BaseUrl {
     pub listening: SocketAddr,
-    pub is_secure: bool,
+    /// The SHA-256 of the certificate, unless TLS is off.
+    pub fingerprint: Option<String>,
     /// The mDNS name without `.local`. It changes if another device has taken the name.
     pub mdns_name: Arc<Mutex<Option<String>>>,
 }
 
 impl BaseUrl {
+    pub fn is_loopback(&self) -> bool {
+        self.listening.ip().to_canonical().is_loopback()
+    }
+
     pub fn scheme(&self) -> &'static str {
-        if self.is_secure { "https" } else { "http" }
+        if self.is_secure() { "https" } else { "http" }
+    }
+
+    /// Loopback needs no encryption, so a browser there is spared the warning about the certificate.
+    fn is_secure(&self) -> bool {
+        self.fingerprint.is_some() && !self.is_loopback()
     }
 
     pub fn urls(&self) -> Vec<String> {
@@ -46,7 +58,9 @@ impl BaseUrl {
 
     pub fn spoken_directions(&self) -> String {
         let name = self.mdns_name.lock().clone();
-        directions(name.as_deref(), self.addresses().first().copied(), self.listening.port())
+        let address = self.addresses().first().copied();
+        let warning = if self.is_secure() && address.is_some() { CERTIFICATE_NOTICE } else { "" };
+        directions(name.as_deref(), address, self.listening.port()) + warning
     }
 }
 
@@ -76,6 +90,17 @@ pub fn spell_out(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_address_but_loopback_is_given_with_https() {
+        let urls = |listening: &str, fingerprint: Option<&str>| {
+            let (listening, fingerprint) = (listening.parse().unwrap(), fingerprint.map(Into::into));
+            BaseUrl { listening, fingerprint, mdns_name: Arc::default() }.urls()
+        };
+        assert_eq!(urls("192.0.2.17:8420", Some("ab")), ["https://192.0.2.17:8420"]);
+        assert_eq!(urls("[::1]:8420", Some("ab")), ["http://[::1]:8420"]);
+        assert_eq!(urls("192.0.2.17:8420", None), ["http://192.0.2.17:8420"]);
+    }
 
     #[test]
     fn an_address_is_said_as_it_is_typed() {

@@ -4,6 +4,7 @@ use devices::Peripheral;
 use models::Models;
 use protocol::status::{EmbeddingsStatus, HostState, ModelStatus, Parts, ReplayState, ReplayStatus, Status};
 
+use crate::access::token;
 use crate::{App, system};
 
 impl App {
@@ -31,6 +32,7 @@ impl App {
             vault: self.vault.status(),
             store: self.store.status(),
             memory: Some(self.ram.status()),
+            access: token::status(&self.settings.config()),
             data_partition: system::data_partition(),
             microphone: self.peripherals.status(Peripheral::Microphone),
             speaker: self.peripherals.status(Peripheral::Speaker),

@@ -12,22 +12,30 @@ use rustls_platform_verifier::Verifier;
 
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 
-static TLS: LazyLock<ClientConfig> = LazyLock::new(|| {
+static AUTHORITIES: LazyLock<Arc<LazyVerifier>> = LazyLock::new(|| {
     #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but is the easy one to cross-build")]
     let provider = ring::default_provider();
     // An error only means that a provider is installed already.
     let _ = provider.clone().install_default();
-    let provider = Arc::new(provider);
-    ClientConfig::builder_with_provider(provider.clone())
+    Arc::new(LazyVerifier { provider: provider.into(), verifier: OnceLock::new() })
+});
+
+static TLS: LazyLock<ClientConfig> = LazyLock::new(|| {
+    ClientConfig::builder_with_provider(AUTHORITIES.provider.clone())
         .with_safe_default_protocol_versions()
         .expect("ring supports the default TLS versions")
         .dangerous()
-        .with_custom_certificate_verifier(Arc::new(LazyVerifier { provider, verifier: OnceLock::new() }))
+        .with_custom_certificate_verifier(authorities())
         .with_no_client_auth()
 });
 
 pub fn tls() -> ClientConfig {
     TLS.clone()
+}
+
+/// Returns the verifier that trusts the system's certificate authorities.
+pub fn authorities() -> Arc<dyn ServerCertVerifier> {
+    Arc::<LazyVerifier>::clone(&AUTHORITIES)
 }
 
 /// Starts a client that ignores proxy variables, since its peers are on this machine or its LAN.

@@ -64,10 +64,7 @@ fn pair(address: &BoxAddress, code: &str, terminal: &Terminal) -> anyhow::Result
     let pairing = client::pair(address, code)?;
     store.save(&pairing)?;
     terminal.log(&format!("Paired with {}. Now run afterimage-companion.", pairing.url));
-    terminal.log(&match &pairing.certificate {
-        Some(fingerprint) => format!("Only the certificate with this SHA-256 will be trusted: {fingerprint}"),
-        None => "The connection is not encrypted. For HTTPS, set http.tls on the box and pair again.".into(),
-    });
+    terminal.log(&pairing.describe_trust());
     Ok(())
 }
 
@@ -76,7 +73,7 @@ fn run(confirm_here: bool, terminal: &Terminal) -> anyhow::Result<()> {
     let store = PairingStore::open()?;
     let client = Arc::new(Client::new(store.load()?));
     let _instance_lock = store.lock_instance()?;
-    terminal.log(&format!("Afterimage companion for {}. Ctrl+C stops it.", client.url));
+    terminal.log(&format!("Afterimage companion for {}. Ctrl+C stops it.", client.url()));
 
     let (failures, first_failure) = mpsc::channel();
     let threads = Threads(failures);
@@ -86,7 +83,7 @@ fn run(confirm_here: bool, terminal: &Terminal) -> anyhow::Result<()> {
     let uploader = Uploader::new(client.clone(), shared.clone(), terminal.clone(), confirm_here);
     threads.spawn("uploader", move || uploader.run());
     let terminal = terminal.clone();
-    threads.spawn("reporter", move || reporter::run(&client, &shared, &terminal));
+    threads.spawn("reporter", move || reporter::run(&client, &store, &shared, &terminal));
     drop(threads);
     Err(first_failure.recv().context("every thread has ended")?)
 }

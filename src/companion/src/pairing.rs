@@ -19,6 +19,17 @@ pub struct Pairing {
     pub certificate: Option<String>,
 }
 
+impl Pairing {
+    pub fn describe_trust(&self) -> String {
+        match &self.certificate {
+            Some(fingerprint) => {
+                format!("Only the certificate with this SHA-256 will be trusted: {fingerprint}")
+            }
+            None => "The connection is not encrypted.".into(),
+        }
+    }
+}
+
 pub struct PairingStore {
     file: PathBuf,
 }

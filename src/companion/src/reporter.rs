@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use protocol::companion::CompanionReport;
 
 use crate::client::{Client, retry_delays};
+use crate::pairing::PairingStore;
 use crate::selection::SelectionError;
 use crate::terminal::{Terminal, pluralize};
 use crate::watch::SharedState;
@@ -14,7 +15,13 @@ use crate::watch::SharedState;
 /// The box drops a report after ten seconds.
 const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(3);
 
-pub fn run(client: &Client, shared: &SharedState, terminal: &Terminal) -> anyhow::Result<Infallible> {
+pub fn run(
+    client: &Client,
+    store: &PairingStore,
+    shared: &SharedState,
+    terminal: &Terminal,
+) -> anyhow::Result<Infallible> {
+    let mut stored = store.load()?;
     let mut backoff = retry_delays();
     let mut sent = None;
     let mut last_problem = None;
@@ -26,6 +33,12 @@ pub fn run(client: &Client, shared: &SharedState, terminal: &Terminal) -> anyhow
         };
         match client.report(&report) {
             Ok(()) => {
+                // The box has turned to HTTPS since the pairing.
+                if client.pairing().certificate != stored.certificate {
+                    stored = client.pairing();
+                    store.save(&stored)?;
+                    terminal.log(&stored.describe_trust());
+                }
                 terminal.set_status(&status_line(&report, selection_problem));
                 sent = Some(report);
                 last_problem = None;

@@ -11,9 +11,9 @@ const TOKEN_ADVICE = "Copy it now. It is not shown again.";
 
 export function accessCard(signal) {
   const pair = async () => {
-    const { code, seconds, urls } = await api.post("/api/pairing");
+    const { code, seconds, urls, fingerprint } = await api.post("/api/pairing");
     const advice = `Open ${urls.join(" or ") || "this address"} on the other device, and enter the code within ${formatDuration(seconds)}.`;
-    await showSecret("Pairing code", code.replace(/^\d{3}/, "$& "), advice);
+    await showSecret("Pairing code", code.replace(/^\d{3}/, "$& "), advice + certificateNote(fingerprint));
   };
   const replace = (name, url, consequence) => async () => {
     if (consequence && !(await confirmAction(`Replace the ${name}?`, consequence, "Replace"))) return;
@@ -21,37 +21,33 @@ export function accessCard(signal) {
     await tokens.reload();
   };
   const pairCompanion = async () => {
-    const { code, seconds } = await api.post("/api/tokens/companion");
+    const { code, seconds, fingerprint } = await api.post("/api/tokens/companion");
     const advice = `Run this on the watched computer within ${formatDuration(seconds)}.`;
-    await showSecret("Pair the companion", `afterimage-companion pair ${location.origin} ${code}`, advice);
+    await showSecret("Pair the companion", `afterimage-companion pair ${location.origin} ${code}`, advice + certificateNote(fingerprint));
     await tokens.reload();
   };
   const revoke = (name, url) => async () => {
     if (!(await confirmAction(`Revoke the ${name}?`, "Whoever uses it is shut out.", "Revoke"))) return;
     await api.delete(url).then(tokens.reload);
   };
+  const scopedItem = (title, purpose, url, exists) => {
+    const name = title.toLowerCase();
+    const make = replace(name, url, exists && "Whoever uses the old one is shut out.");
+    return item(title, purpose, exists && button("Revoke", revoke(name, url)), button(exists ? "Replace" : "Make one", make));
+  };
   const tokens = asyncView(
     () => api.get("/api/tokens", signal),
-    ({ read_only: exists, companion }) => {
+    ({ read_only: readOnly, chat, companion }) => {
       const owner = replace(
         "token",
         "/api/tokens/owner",
         "Every other browser and program is signed out, until it has the new one.",
       );
-      const readOnly = replace(
-        "read-only token",
-        "/api/tokens/read-only",
-        exists && "Whoever uses the old one is signed out.",
-      );
       return h(
         "ul.list.flush",
         item("Token", "It can do everything.", button("Replace the token", owner)),
-        item(
-          "Read-only token",
-          "It can look, but not act or change anything.",
-          exists && button("Revoke", revoke("read-only token", "/api/tokens/read-only")),
-          button(exists ? "Replace" : "Make one", readOnly),
-        ),
+        scopedItem("Read-only token", "It can look, but not act or change anything.", "/api/tokens/read-only", readOnly),
+        scopedItem("Chat token", "It can ask, also over plain HTTP, but not act or confirm.", "/api/tokens/chat", chat),
         item(
           "Companion",
           "An optional program on the computer. It can only report its windows, and hand over files that you confirm.",
@@ -62,6 +58,10 @@ export function accessCard(signal) {
     },
   );
   return card("Access", button("Pair a device", pair, { symbol: "add" }), tokens.element);
+}
+
+function certificateNote(fingerprint) {
+  return fingerprint ? ` The SHA-256 of the box's certificate is ${fingerprint.replace(/.{8}(?!$)/g, "$& ")}.` : "";
 }
 
 function item(name, purpose, ...buttons) {

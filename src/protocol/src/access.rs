@@ -17,4 +17,7 @@ pub struct PairingCode {
     pub seconds: Seconds,
     /// Where to enter it.
     pub urls: Vec<String>,
+    /// The SHA-256 of the box's certificate, to compare with what the other device sees.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<String>,
 }

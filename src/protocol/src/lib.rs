@@ -14,6 +14,7 @@ mod forget;
 mod geometry;
 mod id;
 mod millis;
+pub mod pin;
 mod recording;
 #[cfg(feature = "sql")]
 mod sql;

@@ -179,8 +179,10 @@ impl Driver {
     }
 
     fn on_user_request(&self, request: &TurnRequest) {
-        self.tasks.on_user_activity(Some(&request.id));
-        self.tasks.on_user_reply(&request.id, &request.message);
+        if request.origin.is_owner() {
+            self.tasks.on_user_activity(Some(&request.id));
+            self.tasks.on_user_reply(&request.id, &request.message);
+        }
     }
 
     fn can_listen(&self) -> bool {

@@ -69,6 +69,14 @@ pub enum ChatError {
     Store(#[from] StoreError),
 }
 
+/// The requests that a client may fetch, steer and cancel. To that client, no others exist.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ChatScope {
+    All,
+    /// Only those with the origin [`TurnOrigin::AskOnly`].
+    AskOnly,
+}
+
 pub struct Foreground {
     in_flight: Arc<InFlight>,
     turns: TurnStore,
@@ -121,7 +129,8 @@ impl Foreground {
         admission.await.unwrap_or(Err(ChatError::Stopping)).map(|()| handle)
     }
 
-    pub async fn outcome(&self, id: &RequestId) -> Result<ChatOutcome, ChatError> {
+    pub async fn outcome(&self, id: &RequestId, scope: ChatScope) -> Result<ChatOutcome, ChatError> {
+        self.check_scope(id, scope).await?;
         match self.in_flight.find(id).map(|state| state.outcome()).or_else(|| self.in_flight.unstored(id)) {
             Some(outcome) => Ok(outcome),
             None => self.turns.outcome(id).await?.ok_or(ChatError::Unknown),
@@ -130,18 +139,25 @@ impl Foreground {
 
     /// Cancels a request, and returns when its work has stopped. A request that had already ended keeps its
     /// outcome, but is no longer read aloud.
-    pub async fn cancel(&self, id: &RequestId) -> Result<ChatOutcome, ChatError> {
+    pub async fn cancel(&self, id: &RequestId, scope: ChatScope) -> Result<ChatOutcome, ChatError> {
+        self.check_scope(id, scope).await?;
         let outcome = self.in_flight.find(id).map(|state| state.cancel());
         self.send_input(Input::Cancel { id: id.clone() }).await;
         match outcome {
             Some(outcome) => Ok(outcome.await),
-            None => self.outcome(id).await,
+            None => self.outcome(id, scope).await,
         }
     }
 
-    pub async fn steer(&self, id: &RequestId, message: String) -> Result<ChatOutcome, ChatError> {
+    pub async fn steer(
+        &self,
+        id: &RequestId,
+        message: String,
+        scope: ChatScope,
+    ) -> Result<ChatOutcome, ChatError> {
+        self.check_scope(id, scope).await?;
         let Some(state) = self.in_flight.find(id) else {
-            return self.outcome(id).await.and(Err(ChatError::Ended));
+            return self.outcome(id, scope).await.and(Err(ChatError::Ended));
         };
         if state.count_steer() > MAX_STEERS {
             return Err(ChatError::TooManySteers);
@@ -212,6 +228,14 @@ impl Foreground {
     /// After the shutdown, waits until every request has been stored as cancelled.
     pub async fn drain(&self) {
         self.in_flight.until_empty().await;
+    }
+
+    async fn check_scope(&self, id: &RequestId, scope: ChatScope) -> Result<(), ChatError> {
+        if scope == ChatScope::All || self.turns.is_ask_only(id).await? {
+            Ok(())
+        } else {
+            Err(ChatError::Unknown)
+        }
     }
 
     async fn send_input(&self, input: Input) {

@@ -4,7 +4,7 @@ use protocol::{ChatOutcome, RequestId};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{ChatError, Foreground, task_update};
+use super::{ChatError, ChatScope, Foreground, task_update};
 
 /// This covers all requests that may be waiting, and some that have ended.
 const MAX_TURNS: i64 = 50;
@@ -23,17 +23,20 @@ pub struct RecentTurn {
 
 impl Foreground {
     /// Returns the latest turns, oldest first. A turn in progress has its answer so far.
-    pub async fn recent(&self) -> Result<Vec<RecentTurn>, ChatError> {
-        let latest = "SELECT request_id, substr(message, 1, ?) FROM turns ORDER BY id DESC LIMIT ?";
-        let asked = self.turns.store.transact(|db| {
+    pub async fn recent(&self, scope: ChatScope) -> Result<Vec<RecentTurn>, ChatError> {
+        let latest = "SELECT request_id, substr(message, 1, ?) FROM turns
+            WHERE ? OR id IN (SELECT turn_id FROM ask_only_turns) ORDER BY id DESC LIMIT ?";
+        let asked = self.turns.store.transact(move |db| {
             let read = |row: &rusqlite::Row<'_>| Ok((row.get(0)?, row.get(1)?));
-            db.prepare(latest)?.query_map([MAX_MESSAGE_CHARS, MAX_TURNS], read)?.collect()
+            db.prepare(latest)?
+                .query_map((MAX_MESSAGE_CHARS, scope == ChatScope::All, MAX_TURNS), read)?
+                .collect()
         });
         let asked: Vec<(RequestId, String)> = asked.await?;
         let mut turns = Vec::new();
         for (request_id, message) in asked.into_iter().rev() {
             let message = Some(message).filter(|message| !message.starts_with(task_update::MARK));
-            match self.outcome(&request_id).await {
+            match self.outcome(&request_id, scope).await {
                 Ok(outcome) => turns.push(RecentTurn { request_id, message, outcome }),
                 Err(ChatError::Unknown) => {} // It has just been forgotten.
                 Err(error) => return Err(error),

@@ -7,6 +7,7 @@ use screen::eyes::{Eyes, EyesError, quote};
 use serde_json::Value;
 
 use super::ocr_answer::OcrAnswer;
+use crate::tools::Caller;
 
 const USAGE: &str = "/eyes reads the screen, /eyes vlm has the vision model describe it, /eyes off stops the timeline and \
     sending the screen's text with your questions, and /eyes on sends it again.";
@@ -37,8 +38,11 @@ impl SlashCommand {
     }
 
     /// Runs the command. If it fails, the answer says why.
-    pub async fn answer(self, eyes: &Eyes, settings: &Settings) -> OcrAnswer {
+    pub async fn answer(self, caller: &Caller, eyes: &Eyes, settings: &Settings) -> OcrAnswer {
         let set = async |keys: &[&str], to: bool, done: &str| {
+            if let Err(refusal) = caller.check_may_act() {
+                return format!("Nothing was changed, because {refusal}.");
+            }
             let changed =
                 settings.change(keys.iter().map(|key| (*key, Value::Bool(to))).collect::<Vec<_>>()).await;
             changed.map_or_else(|error| format!("Nothing was changed, because {error}."), |_| done.into())

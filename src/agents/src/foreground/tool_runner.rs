@@ -133,7 +133,7 @@ impl ToolWorker {
                 turn::Input::ScreenRead(ocr_answer::read_out(&self.eyes.replay, &reporter).await)
             }
             TurnJob::RunCommand(command) => {
-                turn::Input::ScreenRead(command.answer(&self.eyes, &self.settings).await)
+                turn::Input::ScreenRead(command.answer(&job.context.caller, &self.eyes, &self.settings).await)
             }
         }
     }

@@ -16,7 +16,7 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use super::answer::SKIP;
-use super::conversation::TurnRequest;
+use super::conversation::{TurnOrigin, TurnRequest};
 use super::history::{Exchange, History, MAX_HISTORY_TURNS};
 
 #[derive(Clone)]
@@ -31,9 +31,13 @@ impl TurnStore {
     pub async fn insert(&self, request: &TurnRequest) -> Result<bool, StoreError> {
         let row = (request.id.clone(), WallTime::now(), mask_cards(&request.message));
         let provenance = request.provenance.clone();
+        let is_ask_only = request.origin == TurnOrigin::AskOnly;
         let insert = "INSERT INTO turns (request_id, asked_at, message) VALUES (?, ?, ?) ON CONFLICT DO NOTHING RETURNING id";
         let write = move |db: &Connection| match db.query_row(insert, row, |row| row.get(0)).optional()? {
-            Some(turn) => ProvenanceTable::Turn.record(db, turn, &provenance).map(|()| true),
+            Some(turn) => {
+                db.execute("INSERT INTO ask_only_turns SELECT ? WHERE ?", (turn, is_ask_only))?;
+                ProvenanceTable::Turn.record(db, turn, &provenance).map(|()| true)
+            }
             None => Ok(false),
         };
         self.store.transact(write).await
@@ -87,6 +91,12 @@ impl TurnStore {
             deleted.into_iter().map(|(id, time)| memory::unarchive(db, time).map(|()| id)).collect()
         };
         self.store.transact(write).await
+    }
+
+    pub async fn is_ask_only(&self, request_id: &RequestId) -> Result<bool, StoreError> {
+        let select = "SELECT 1 FROM turns JOIN ask_only_turns ON turn_id = id WHERE request_id = ?";
+        let key = [request_id.clone()];
+        self.store.transact(move |db| db.prepare(select)?.exists(key)).await
     }
 
     /// Looks up a request that is no longer in flight. If it never ended, the service stopped during it.

@@ -107,14 +107,30 @@ pub enum Caller {
     Foreground,
     /// The foreground agent, while it gives a task update that nobody asked for.
     Notification,
+    /// The foreground agent, while it answers someone who may only ask.
+    AskOnly,
     Task(TaskRun),
 }
 
 impl Caller {
+    /// Fails unless the caller may change anything, by a tool or a command.
+    pub(crate) fn check_may_act(&self) -> Result<(), ToolError> {
+        match self {
+            Self::Api | Self::Foreground | Self::Task(_) => Ok(()),
+            // An update about one task must not start another, and that the next, with nobody asking.
+            Self::Notification => {
+                Err(ToolError::Refused("the user has not asked for that; only tell them the news"))
+            }
+            Self::AskOnly => {
+                Err(ToolError::Refused("the chat token may only ask; that needs the owner's token"))
+            }
+        }
+    }
+
     fn agent(&self) -> Option<Agent> {
         match self {
             Self::Api => None,
-            Self::Foreground | Self::Notification => Some(Agent::Foreground),
+            Self::Foreground | Self::Notification | Self::AskOnly => Some(Agent::Foreground),
             Self::Task(_) => Some(Agent::Background),
         }
     }

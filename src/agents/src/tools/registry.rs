@@ -16,8 +16,7 @@ use tokio_util::task::AbortOnDropHandle;
 use utoipa::ToSchema;
 
 use super::{
-    Access, Agent, CacheKey, CallContext, Caller, FollowUp, Tool, ToolError, ToolReply, error_output,
-    with_timeout,
+    Access, Agent, CacheKey, CallContext, FollowUp, Tool, ToolError, ToolReply, error_output, with_timeout,
 };
 
 pub(super) type CallHandle = AbortOnDropHandle<Result<ToolReply, ToolError>>;
@@ -102,9 +101,8 @@ impl Registry {
         context: CallContext,
     ) -> Result<ToolReply, ToolError> {
         let tool = self.find(name, context.caller.agent())?;
-        // An update about one task must not start another, and that the next, with nobody asking.
-        if matches!(context.caller, Caller::Notification) && !self.is_read_only(name) {
-            return Err(ToolError::Refused("the user has not asked for that; only tell them the news"));
+        if !self.is_read_only(name) {
+            context.caller.check_may_act()?;
         }
         let arguments = match serde_json::from_str(if arguments.trim().is_empty() { "{}" } else { arguments })
         {

@@ -32,6 +32,12 @@ pub async fn authorize(
     let route = head.extensions.get::<MatchedPath>().map(MatchedPath::as_str);
     let is_forbidden = route.is_some_and(|route| !may_call(principal.role, &head.method, route));
     match principal.role {
+        AccessRole::Chat if is_forbidden => return Err(ApiError::chat_only()),
+        AccessRole::Chat => {}
+        _ if peer.lacks_tls => {
+            tracing::warn!(peer = %peer.address, role = %principal.role, "refused a token that came in plain HTTP");
+            return Err(ApiError::tls_required());
+        }
         AccessRole::Companion if is_forbidden => return Err(ApiError::companion_only()),
         _ if is_forbidden => return Err(AppError::ReadOnly.into()),
         AccessRole::ReadOnly | AccessRole::Companion => {}

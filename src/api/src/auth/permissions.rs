@@ -1,4 +1,4 @@
-//! The routes that the read-only and companion tokens may call. Any other route is for the owner only.
+//! The routes that the read-only, chat and companion tokens may call. Any other route is for the owner only.
 
 use app::access::AccessRole;
 use axum::http::Method;
@@ -26,6 +26,10 @@ const READ_ONLY_PREFIXES: &[&str] = &[
 /// The first two routes check for themselves that the tool is read-only.
 const READ_ONLY_POSTS: &[&str] = &["/api/tools/{name}", "/mcp", "/api/wait"];
 
+/// The agent keeps the chat token from acting, and from the requests of others.
+pub(super) const CHAT_ROUTES: &[&str] =
+    &["/api/chat", "/api/chat/cancel", "/api/chat/history", "/api/chat/result", "/api/chat/steer"];
+
 const COMPANION_ROUTES: &[&str] = &["/api/host/context", "/api/host/wanted", "/api/host/files/{id}"];
 
 /// Returns whether `role` may call `route`, which is given as declared, with its placeholders.
@@ -33,6 +37,7 @@ pub fn may_call(role: AccessRole, method: &Method, route: &str) -> bool {
     match role {
         AccessRole::Owner => true,
         AccessRole::ReadOnly => allows_read_only(method, route),
+        AccessRole::Chat => CHAT_ROUTES.contains(&route),
         AccessRole::Companion => COMPANION_ROUTES.contains(&route),
     }
 }

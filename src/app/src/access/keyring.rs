@@ -14,6 +14,7 @@ impl Keyring {
         let mut keyring = Self(Vec::new());
         keyring.replace(AccessRole::Owner, Some(owner_token));
         keyring.replace(AccessRole::ReadOnly, config.http.read_only_token.clone());
+        keyring.replace(AccessRole::Chat, config.http.chat_token.clone());
         keyring.replace(AccessRole::Companion, config.companion.token.clone());
         keyring
     }

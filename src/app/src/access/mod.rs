@@ -1,6 +1,6 @@
 //! Authenticates callers and manages their tokens. `docs/security.md` gives the reasons.
 //!
-//! A program sends one of three [tokens](keyring). A browser exchanges a token or a [pairing] code for a
+//! A program sends one of four [tokens](keyring). A browser exchanges a token or a [pairing] code for a
 //! [session](sessions).
 
 mod keyring;
@@ -21,18 +21,19 @@ use keyring::Keyring;
 pub use pairing::PairingOffer;
 use pairing::{Pairing, PairingError};
 use parking_lot::Mutex;
+use protocol::status::AccessStatus;
 use protocol::word_enum;
 use rate_limit::{RateLimitError, RateLimiter};
 use serde_json::Value;
 pub use sessions::SESSION_LIFETIME;
 use sessions::Sessions;
-use token::{ScopedToken, TokenError};
+use token::{PAIR_AGAIN, ScopedToken, TokenError};
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
 word_enum! {
     #[derive(Hash, ToSchema)]
-    pub enum AccessRole { Owner, ReadOnly, Companion }
+    pub enum AccessRole { Owner, ReadOnly, Chat, Companion }
 }
 
 /// An authenticated caller. Handlers find it among the request's extensions.
@@ -47,6 +48,8 @@ pub struct Principal {
 pub enum AccessError {
     #[error("the token is wrong")]
     WrongToken,
+    #[error("the token is wrong: one that could be guessed opens nothing, even if it is set. {PAIR_AGAIN}")]
+    WeakToken,
     #[error("{0}")]
     WrongCode(String),
     #[error("the configuration file or a variable sets `{0}`; remove it there")]
@@ -79,6 +82,9 @@ impl AccessControl {
     pub fn load(settings: Settings) -> Result<Arc<Self>, TokenError> {
         let config = settings.config();
         let keyring = Keyring::new(token::load_or_create(&config)?, &config);
+        if let Some(AccessStatus { error, cure, .. }) = token::status(&config) {
+            tracing::warn!("{error}. {cure}");
+        }
         let unclaimed_marker = config.data_dir.join(token::UNCLAIMED_FILE);
         let access = Arc::new(Self {
             settings: settings.clone(),
@@ -94,7 +100,8 @@ impl AccessControl {
             on_rotation: Mutex::default(),
         });
         let weak = Arc::downgrade(&access);
-        let keys = &["http.token", "http.read_only_token", "http.hosts", "companion.token"];
+        let keys =
+            &["http.token", "http.read_only_token", "http.chat_token", "http.hosts", "companion.token"];
         settings.subscribe(keys, move |config| {
             weak.upgrade().inspect(|access| access.apply_config(config));
         });
@@ -113,10 +120,10 @@ impl AccessControl {
     /// Replaces the owner's token, wherever it is stored.
     pub async fn rotate(&self) -> Result<Secret, AccessError> {
         let _guard = self.rotation_lock.lock().await;
-        if let Some(by) = self.settings.overridden_by("http.token") {
+        let config = self.settings.config();
+        if let Some(by) = config.http.token.as_ref().and(self.settings.overridden_by("http.token")) {
             return Err(SettingsError::Overridden { key: "http.token".into(), by }.into());
         }
-        let config = self.settings.config();
         let new = token::generate();
         // The file is written even if a token is configured, or removing that key would revive an old one.
         tokio::task::block_in_place(|| token::save(&config, &new))?;
@@ -201,7 +208,9 @@ impl AccessControl {
         limiter.check(peer, now)?;
         limiter.record_failure(peer, now);
         tracing::warn!(%peer, "refused a wrong token");
-        Err(AccessError::WrongToken)
+        let is_weak = token::status(&self.settings.config()).is_some()
+            && Secret::new(String::from_utf8_lossy(offered)).is_guessable();
+        Err(if is_weak { AccessError::WeakToken } else { AccessError::WrongToken })
     }
 
     /// Begins a browser session, and returns the value of its cookie.
@@ -243,6 +252,7 @@ impl AccessControl {
     fn apply_config(&self, config: &Config) {
         self.hosts.lock().clone_from(&config.http.hosts);
         self.replace_token(AccessRole::ReadOnly, config.http.read_only_token.clone());
+        self.replace_token(AccessRole::Chat, config.http.chat_token.clone());
         self.replace_token(AccessRole::Companion, config.companion.token.clone());
         match token::load_or_create(config) {
             Ok(token) => {

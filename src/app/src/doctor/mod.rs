@@ -94,6 +94,7 @@ pub async fn check_all(config: &Config, service: Option<&Status>) -> Vec<Check> 
         .chain(system::data_partition().and_then(software::check_data_partition))
         .chain(service.and_then(|status| software::check_database(&status.parts.store)))
         .chain(memory::check(config, service.and_then(|status| status.parts.memory.as_ref())))
+        .chain(software::check_tokens(config, service))
         .chain(video)
         .chain(peripherals::check(config, service).await)
         .chain([ocr, software::check_pdf().await])

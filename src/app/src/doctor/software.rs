@@ -1,4 +1,4 @@
-//! Checks the data folder and its database, OCR, and the programs that read PDFs.
+//! Checks the data folder and its database, the tokens, OCR, and the programs that read PDFs.
 
 use std::path::Path;
 use std::time::Duration;
@@ -7,11 +7,12 @@ use base::{config, disk};
 use library::vault;
 use nix::unistd::{AccessFlags, access};
 use ocr::{self, Ocr};
-use protocol::status::{DataPartition, DataStatus, StoreState, StoreStatus};
+use protocol::status::{AccessStatus, DataPartition, DataStatus, Status, StoreState, StoreStatus};
 use tokio::process::Command;
 use tokio::time::timeout;
 
 use super::Check;
+use crate::access::token;
 
 const TEST_TEXT: &str = "Reading works";
 const OCR_FIX: &str = "Install Afterimage again, since its OCR is part of the program.";
@@ -58,6 +59,15 @@ pub fn check_database(store: &StoreStatus) -> Option<Check> {
         let fix = "Restore a backup, if you have one. `DELETE /api/damaged` deletes the old files.";
         Check::warning("database", error, fix)
     })
+}
+
+/// Reports only a weak token. A running service knows best, since it may have other variables and flags.
+pub fn check_tokens(config: &config::Config, service: Option<&Status>) -> Option<Check> {
+    let check = |AccessStatus { error, cure, .. }: &AccessStatus| Check::warning("access", error, cure);
+    match service {
+        Some(status) => status.parts.access.as_ref().map(check),
+        None => token::status(config).as_ref().map(check),
+    }
 }
 
 pub async fn check_ocr(config: &config::OcrConfig) -> Check {

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 
 use super::Secret;
 use super::address::parse_address;
-use super::keys::{BOOLEANS, Keys};
+use super::keys::Keys;
 
 #[derive(Debug, Clone)]
 pub struct HttpConfig {
     pub listen: SocketAddr,
     pub token: Option<Secret>,
     pub read_only_token: Option<Secret>,
+    pub chat_token: Option<Secret>,
     /// The additional host names by which a browser may reach the box, in lower case.
     pub hosts: Vec<String>,
     pub tls: Option<CertificateSource>,
@@ -39,10 +40,15 @@ impl HttpConfig {
         });
         let listen = listen.or(SocketAddr::from((Ipv4Addr::UNSPECIFIED, 8420)));
         let token = keys
-            .secret("token", "This is the bearer token, in printable ASCII without spaces.")
+            .secret(
+                "token",
+                "This is the bearer token: at least 16 random characters of printable ASCII, without spaces.",
+            )
             .default_is("Made at first start and kept in `data_dir`");
         let read_only_token =
             keys.secret("read_only_token", "This second token can look but not act.").optional();
+        let chat_token =
+            keys.secret("chat_token", "This token can only ask questions, also over plain HTTP.").optional();
         if token.as_ref().zip(read_only_token.as_ref()).is_some_and(|(a, b)| a.expose() == b.expose()) {
             keys.reject("needs a `read_only_token` that differs from `token`");
         }
@@ -57,6 +63,7 @@ impl HttpConfig {
             listen,
             token,
             read_only_token,
+            chat_token,
             hosts: read_hosts(keys),
             tls: CertificateSource::read(keys),
             advertise: keys.flag(
@@ -70,17 +77,15 @@ impl HttpConfig {
 
 impl CertificateSource {
     fn read(keys: &mut Keys) -> Option<Self> {
-        let wanted = keys
-            .one_of("tls", BOOLEANS, "The service speaks HTTPS, which browsers need for the microphone.")
-            .default_is("`false`; `true` with a `certificate`");
+        let is_on = keys.flag("tls", true, "Other machines must use HTTPS, except with the chat token.");
         let chain = keys
             .path("certificate", "This PEM file holds the certificate and then its chain.")
             .default_is("One made on the box");
         let key =
             keys.path("private_key", "This PEM file holds the certificate's key, without a passphrase.");
         match (chain, key.optional()) {
-            (Some(chain), Some(key)) => wanted.unwrap_or(true).then_some(Self::Files { chain, key }),
-            (None, None) => wanted.unwrap_or(false).then_some(Self::SelfSigned),
+            (Some(chain), Some(key)) => is_on.then_some(Self::Files { chain, key }),
+            (None, None) => is_on.then_some(Self::SelfSigned),
             _ => {
                 keys.reject("needs both `certificate` and `private_key`, or neither");
                 None

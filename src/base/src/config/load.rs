@@ -79,7 +79,7 @@ impl Environment {
         tree::merge(&mut layers, settings);
         tree::merge(&mut layers, variables);
         let (config, keys) = keys::read_all(layers, |keys| Config::read(keys, data_dir))?;
-        Ok(LoadedConfig { config, keys }.with_flags(flags))
+        Ok(LoadedConfig { config, keys }.with_flags(flags).without_weak_tokens())
     }
 
     /// Returns the installed service's folder for its user and for root, and a personal one for anyone else.
@@ -112,6 +112,20 @@ impl LoadedConfig {
         if let (Some(source), Some(first)) = (&flags.source, self.config.screens.first_mut()) {
             note("screen.0.source", "--source", source.to_string());
             first.source = source.clone().resolved(Path::new(""));
+        }
+        self
+    }
+
+    /// A weak token is no error here, because a box that has one must start, so that it can be paired again.
+    fn without_weak_tokens(mut self) -> Self {
+        let Config { http, companion, weak_tokens, .. } = &mut self.config;
+        for (key, token) in [
+            ("http.token", &mut http.token),
+            ("http.read_only_token", &mut http.read_only_token),
+            ("http.chat_token", &mut http.chat_token),
+            ("companion.token", &mut companion.token),
+        ] {
+            weak_tokens.extend(token.take_if(|token| token.is_guessable()).map(|_| key));
         }
         self
     }

@@ -33,6 +33,7 @@ mod tests;
 mod text_file;
 mod tree;
 mod voice;
+mod weak_token;
 
 pub use self::address::{HostUrl, SocketUrl};
 pub use self::agent::*;
@@ -55,3 +56,4 @@ pub use self::setting::{Setting, SettingKind};
 pub use self::settings::Settings;
 pub use self::speech::*;
 pub use self::voice::*;
+pub use self::weak_token::TOKEN_RULE;

@@ -16,6 +16,8 @@ pub struct Config {
     /// The absolute path of the data folder.
     pub data_dir: PathBuf,
     pub http: HttpConfig,
+    /// The keys whose tokens could be guessed. Those tokens read as absent.
+    pub weak_tokens: Vec<&'static str>,
     /// There are one to four screens, with distinct names.
     pub screens: Vec<ScreenConfig>,
     pub replay: ReplayConfig,
@@ -71,6 +73,7 @@ impl Config {
             data_dir,
             companion: keys.section("companion", |keys| CompanionConfig::read(keys, &screens, &http)),
             http,
+            weak_tokens: Vec::new(),
             screens,
             replay: keys.section("replay", ReplayConfig::read),
             memory: keys.section("memory", MemoryConfig::read),

@@ -14,7 +14,7 @@ use toml_edit::DocumentMut;
 
 use super::edit::{self, Edit};
 use super::load::{Environment, LoadedConfig};
-use super::{Config, ConfigError, Flags, SETTINGS_FILE, Setting, SettingsError, text_file};
+use super::{Config, ConfigError, Flags, SETTINGS_FILE, Setting, SettingsError, TOKEN_RULE, text_file};
 use crate::disk;
 
 /// A handle for reading and changing the configuration. Clones share it.
@@ -132,6 +132,7 @@ impl Settings {
     fn draft(&self, edits: Vec<Edit>) -> Result<(String, LoadedConfig), SettingsError> {
         let known = self.latest();
         let mut draft = self.document()?;
+        let set_keys = Vec::from_iter(edits.iter().filter(|it| it.value.is_some()).map(|it| it.key.clone()));
         for edit in edits {
             if let (Some(by), Some(_)) = (self.overridden_by(&edit.key), &edit.value) {
                 return Err(SettingsError::Overridden { key: edit.key, by });
@@ -143,6 +144,9 @@ impl Settings {
         }
         let draft = draft.to_string();
         let loaded = self.load_draft(&draft)?;
+        if let Some(key) = set_keys.iter().find(|key| loaded.config.weak_tokens.contains(&key.as_str())) {
+            return Err(SettingsError::Invalid(format!("`{key}` could be guessed: {TOKEN_RULE}")));
+        }
         // Settings that ask for too much already must not stand in the way of other changes.
         let plan = loaded.config.memory_plan();
         match plan.misfit().filter(|_| plan.missing_bytes > known.config.memory_plan().missing_bytes) {

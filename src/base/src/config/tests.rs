@@ -84,7 +84,7 @@ fn each_layer_overrides_those_before_it_key_by_key() {
         .variable("AFTERIMAGE_MODEL__NAME", "")
         .variable("AFTERIMAGE_MODEL__VISION__URL", "eyes:81")
         .variable("AFTERIMAGE_HTTP__LISTEN", "127.0.0.1:2")
-        .variable("AFTERIMAGE_HTTP__TOKEN", "007")
+        .variable("AFTERIMAGE_HTTP__TOKEN", "00738150492617708352")
         .variable("AFTERIMAGE_BINARY", "not ours");
     let flags =
         Flags { listen: "127.0.0.1:3".parse().ok(), source: Some(ScreenSource::None), ..Flags::default() };
@@ -95,7 +95,7 @@ fn each_layer_overrides_those_before_it_key_by_key() {
         (1, "settings".into(), "http://variable".into())
     );
     assert_eq!(vision.unwrap().url.to_string(), "http://eyes:81");
-    assert_eq!(config.http.token.unwrap().expose(), "007");
+    assert_eq!(config.http.token.unwrap().expose(), "00738150492617708352");
     assert_eq!((config.http.listen.port(), &config.screens[0].source), (3, &ScreenSource::None));
 }
 

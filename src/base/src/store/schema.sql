@@ -46,6 +46,11 @@ CREATE TABLE turns (
 ) STRICT;
 CREATE INDEX turns_recent ON turns (id) WHERE remembered AND NOT is_archived;
 
+-- The turns that the chat token asked. It may fetch, steer and cancel only these.
+CREATE TABLE ask_only_turns (
+    turn_id INTEGER PRIMARY KEY REFERENCES turns (id) ON DELETE CASCADE
+) STRICT;
+
 -- What followed the question in a remembered turn. Every call has its result, and of a spoken answer
 -- there is only what was heard. A row with neither `calls` nor `call_id` is the user's.
 CREATE TABLE turn_messages (

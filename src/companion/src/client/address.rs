@@ -5,6 +5,7 @@ use std::str::FromStr;
 use ureq::http::Uri;
 
 const DEFAULT_PORT: u16 = 8420;
+const LOOPBACK_HOSTS: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 
 #[derive(Clone, Debug)]
 pub struct BoxAddress {
@@ -29,17 +30,19 @@ impl FromStr for BoxAddress {
 
     fn from_str(typed: &str) -> Result<Self, Self::Err> {
         let typed = typed.trim().to_lowercase();
-        let (schemes, rest): (&[_], _) = match typed.split_once("://") {
-            None => (&["https", "http"], &*typed),
-            Some(("https", rest)) => (&["https"], rest),
-            Some(("http", rest)) => (&["http"], rest),
-            Some(_) => return Err(AddressError),
-        };
+        let (scheme, rest) = typed.split_once("://").unwrap_or(("", &typed));
         let uri: Uri = format!("http://{rest}").parse().map_err(|_| AddressError)?;
         let authority = uri.authority().filter(|it| !it.host().is_empty()).ok_or(AddressError)?;
         let port = match authority.as_str().strip_prefix(authority.host()).ok_or(AddressError)? {
             "" => DEFAULT_PORT,
             _ => authority.port_u16().ok_or(AddressError)?,
+        };
+        let schemes: &[_] = match scheme {
+            "https" => &["https"],
+            "http" if LOOPBACK_HOSTS.contains(&authority.host()) => &["http"],
+            // The code crosses a network in the clear only if the box has no HTTPS.
+            "http" | "" => &["https", "http"],
+            _ => return Err(AddressError),
         };
         Ok(Self { schemes, host: authority.host().into(), port })
     }
@@ -54,7 +57,8 @@ mod tests {
         for (typed, urls) in [
             ("afterimage.local", "https://afterimage.local:8420 http://afterimage.local:8420"),
             (" box:81/ ", "https://box:81 http://box:81"),
-            ("HTTP://Box", "http://box:8420"),
+            ("HTTP://Box", "https://box:8420 http://box:8420"),
+            ("http://localhost", "http://localhost:8420"),
             ("https://[::1]:443/#vault", "https://[::1]:443"),
         ] {
             assert_eq!(typed.parse::<BoxAddress>().unwrap().urls().collect::<Vec<_>>().join(" "), urls);

@@ -6,12 +6,15 @@ mod tls;
 
 use std::fs::File;
 use std::io::{self, Read, Take};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use protocol::ErrorResponse;
 use protocol::companion::{
     CompanionCode, CompanionReport, CompanionToken, FileRequest, MAX_NAME_CHARS, PendingFileResponse,
 };
+use protocol::pin::CertificatePin;
 use protocol::text::truncate_chars;
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -48,14 +51,14 @@ pub enum ClientError {
     Revoked,
     #[error("the box's certificate is not the one that it had at pairing; if you changed it, {HOW_TO_PAIR}")]
     CertificateMismatch,
-    #[error("the box takes only HTTPS; {HOW_TO_PAIR}, with https:// in the URL")]
+    #[error("the box takes only HTTPS, which is used from now on")]
     TlsRequired,
 }
 
 impl ClientError {
     /// Returns whether only pairing again can fix the error.
     pub fn is_fatal(&self) -> bool {
-        matches!(self, Self::Revoked | Self::CertificateMismatch | Self::TlsRequired)
+        matches!(self, Self::Revoked | Self::CertificateMismatch)
     }
 }
 
@@ -65,14 +68,12 @@ pub fn pair(address: &BoxAddress, code: &str) -> Result<Pairing, ClientError> {
     loop {
         let url = urls.next().expect("the last URL ends the loop");
         let client = Client::new(Pairing { url, token: String::new(), certificate: None });
-        let request =
-            client.agent.post(format!("{}/api/host/pair", client.url)).content_type("application/json");
+        let request = client.agent.post(client.route("pair")).content_type("application/json");
         match client.parse(request.send(&body)) {
-            Ok(CompanionToken { token }) => {
-                return Ok(Pairing { token, certificate: client.pin.get().cloned(), url: client.url });
-            }
+            Ok(CompanionToken { token }) => return Ok(Pairing { token, ..client.pairing() }),
             // Once a certificate has been shown, the code is never sent in the clear.
-            Err(ClientError::Unreachable { .. }) if urls.peek().is_some() && client.pin.get().is_none() => {}
+            Err(ClientError::Unreachable { .. })
+                if urls.peek().is_some() && client.pin.fingerprint().is_none() => {}
             Err(ClientError::Revoked) => return Err(ClientError::WrongCode),
             Err(error) => return Err(error),
         }
@@ -83,15 +84,15 @@ type HttpResult = Result<Response<Body>, ureq::Error>;
 
 pub struct Client {
     agent: Agent,
-    pub url: String,
-    authorization: String,
-    pin: tls::CertificatePin,
+    /// A plain URL turns into an HTTPS one when the box asks for that, and never the other way.
+    url: Mutex<String>,
+    token: String,
+    pin: Arc<CertificatePin>,
 }
 
 impl Client {
     pub fn new(Pairing { url, token, certificate }: Pairing) -> Self {
-        let pin =
-            certificate.map_or_else(tls::CertificatePin::default, |it| tls::CertificatePin::new(it.into()));
+        let pin = CertificatePin::new(certificate);
         let config = Agent::config_builder()
             .user_agent(concat!("afterimage-companion/", env!("CARGO_PKG_VERSION")))
             .proxy(None)
@@ -100,9 +101,17 @@ impl Client {
             .timeout_global(Some(REQUEST_TIMEOUT))
             .timeout_connect(Some(REQUEST_TIMEOUT))
             .build();
-        let connector = ().chain(TcpConnector::default()).chain(tls::PinnedTls::new(pin.clone()));
+        let connector = ().chain(TcpConnector::default()).chain(tls::PinnedTls::new(&pin));
         let agent = Agent::with_parts(config, connector, DefaultResolver::default());
-        Self { agent, url, authorization: format!("Bearer {token}"), pin }
+        Self { agent, url: url.into(), token, pin }
+    }
+
+    pub fn url(&self) -> String {
+        self.url.lock().clone()
+    }
+
+    pub fn pairing(&self) -> Pairing {
+        Pairing { url: self.url(), token: self.token.clone(), certificate: self.pin.fingerprint() }
     }
 
     pub fn report(&self, report: &CompanionReport) -> Result<(), ClientError> {
@@ -111,8 +120,7 @@ impl Client {
     }
 
     pub fn poll_file_request(&self) -> Result<Option<FileRequest>, ClientError> {
-        let request = self.agent.get(format!("{}/api/host/wanted", self.url));
-        let request = request.header("Authorization", &self.authorization);
+        let request = self.authorize(self.agent.get(self.route("wanted")));
         self.parse(request.config().timeout_global(Some(LONG_POLL_TIMEOUT)).build().call())
             .map(|it: PendingFileResponse| it.wanted)
     }
@@ -133,11 +141,19 @@ impl Client {
     }
 
     fn post(&self, route: &str) -> RequestBuilder<WithBody> {
-        self.agent.post(format!("{}/api/host/{route}", self.url)).header("Authorization", &self.authorization)
+        self.authorize(self.agent.post(self.route(route)))
+    }
+
+    fn route(&self, route: &str) -> String {
+        format!("{}/api/host/{route}", self.url())
+    }
+
+    fn authorize<B>(&self, request: RequestBuilder<B>) -> RequestBuilder<B> {
+        request.header("Authorization", format!("Bearer {}", self.token))
     }
 
     fn parse<T: DeserializeOwned>(&self, response: HttpResult) -> Result<T, ClientError> {
-        serde_json::from_slice(&self.read_body(response)?).map_err(|_| ClientError::NotABox(self.url.clone()))
+        serde_json::from_slice(&self.read_body(response)?).map_err(|_| ClientError::NotABox(self.url()))
     }
 
     fn read_body(&self, response: HttpResult) -> Result<Vec<u8>, ClientError> {
@@ -149,18 +165,22 @@ impl Client {
         }
         Err(match serde_json::from_slice(&body) {
             _ if response.status() == StatusCode::UNAUTHORIZED => ClientError::Revoked,
-            Ok(ErrorResponse { error }) if error.code == "tls_required" => ClientError::TlsRequired,
+            Ok(ErrorResponse { error }) if error.code == "tls_required" => {
+                let mut url = self.url.lock();
+                *url = url.replacen("http://", "https://", 1);
+                ClientError::TlsRequired
+            }
             Ok(ErrorResponse { error }) => {
                 ClientError::Refused(truncate_chars(&error.message, MAX_NAME_CHARS))
             }
-            Err(_) => ClientError::NotABox(self.url.clone()),
+            Err(_) => ClientError::NotABox(self.url()),
         })
     }
 
     fn map_error(&self, error: ureq::Error) -> ClientError {
-        let url = self.url.clone();
+        let url = self.url();
         match error {
-            _ if tls::is_certificate_mismatch(&error) => ClientError::CertificateMismatch,
+            _ if self.pin.has_refused() => ClientError::CertificateMismatch,
             ureq::Error::BodyExceedsLimit(_) => ClientError::NotABox(url),
             ureq::Error::Io(cause) => ClientError::Unreachable { url, cause: cause.to_string() },
             cause => ClientError::Unreachable { url, cause: cause.to_string() },

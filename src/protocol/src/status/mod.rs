@@ -47,6 +47,9 @@ pub struct Parts {
     pub store: StoreStatus,
     /// An older service reports none.
     pub memory: Option<MemoryStatus>,
+    /// This is present only while something is wrong with a token.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub access: Option<AccessStatus>,
     /// Only the image has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data_partition: Option<DataStatus>,

@@ -40,6 +40,10 @@ word_enum! {
     }
     /// What keeps the service's memory out of swap.
     pub enum SwapGuard { Cgroup, Locked, Absent }
+    pub enum AccessState {
+        /// A token could be guessed, and so opens nothing.
+        WeakToken,
+    }
     pub enum StoreState {
         Ready,
         /// The latest operation failed.
@@ -92,4 +96,8 @@ pub struct MemoryStatus {
     pub swap_guard: SwapGuard,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+pub struct AccessStatus {
+    pub state: AccessState,
+    pub error: String,
+    pub cure: String,
 }

@@ -21,7 +21,7 @@ struct AdmissionGuards {
 
 impl Conversation {
     pub(super) fn on_request(&mut self, request: TurnRequest) {
-        self.notifier.may_notify = true;
+        self.notifier.may_notify |= request.origin.is_owner();
         self.abandon_ending();
         self.log_admission(&request);
         self.waiting.push_back(request);

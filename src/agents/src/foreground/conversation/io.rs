@@ -11,7 +11,7 @@ use crate::foreground::history::{Exchange, History};
 use crate::foreground::provider::{ProviderCommand, ProviderEvent, StepId};
 use crate::foreground::turn::{self, TurnJob};
 use crate::tasks::UpdatesPending;
-use crate::tools::CallContext;
+use crate::tools::{CallContext, Caller};
 
 #[derive(Debug, Clone)]
 pub struct ConversationParams {
@@ -46,6 +46,8 @@ pub enum TurnOrigin {
     Typed,
     /// The request was typed, and its answer is to be spoken.
     TypedAloud,
+    /// The request was typed by someone who may ask, but neither act nor confirm.
+    AskOnly,
     Spoken,
     /// The button was pressed on a box that cannot take speech.
     Button,
@@ -57,11 +59,25 @@ pub enum TurnOrigin {
 
 impl TurnOrigin {
     pub fn is_typed(self) -> bool {
-        matches!(self, Self::Typed | Self::TypedAloud)
+        matches!(self, Self::Typed | Self::TypedAloud | Self::AskOnly)
     }
 
     pub fn is_answered_aloud(self) -> bool {
-        !matches!(self, Self::Typed | Self::TaskUpdate { is_aloud: false })
+        !matches!(self, Self::Typed | Self::AskOnly | Self::TaskUpdate { is_aloud: false })
+    }
+
+    /// Returns the caller in whose name the turn's tools and commands run.
+    pub(crate) fn caller(self) -> Caller {
+        match self {
+            Self::Typed | Self::TypedAloud | Self::Spoken | Self::Button => Caller::Foreground,
+            Self::AskOnly => Caller::AskOnly,
+            Self::TaskUpdate { .. } => Caller::Notification,
+        }
+    }
+
+    /// Returns whether the owner made the request, so that it may wake a task or answer its question.
+    pub(crate) fn is_owner(self) -> bool {
+        self.caller().check_may_act().is_ok()
     }
 }
 

@@ -44,7 +44,7 @@ fn filled_in() -> String {
         ("wifi_country", "de"),
         ("model_url", "localhost:8080"),
         ("model_api_key", "sk-of-the-host"),
-        ("token", "correct-horse-battery"),
+        ("token", "plank-oboe-tundra-vivid"),
         ("ssh_key", KEY),
         ("time_zone", "europe/berlin"),
     ];
@@ -75,7 +75,7 @@ async fn the_template_is_applied_however_notepad_saves_it() {
         assert_eq!(card.read("ssh/authorized_keys"), format!("{KEY}\n"));
         let zone = fs::read_link(card.folder.path().join("localtime")).unwrap();
         assert_eq!(zone, Path::new("/usr/share/zoneinfo/Europe/Berlin"));
-        assert_eq!(config.http.token.unwrap().expose(), "correct-horse-battery");
+        assert_eq!(config.http.token.unwrap().expose(), "plank-oboe-tundra-vivid");
         assert!(card.read("data/settings.toml").contains("sk-of-the-host"));
 
         assert!(card.read(name).replace("#> Taken in.\r\n", "").ends_with(TEMPLATE), "{}", card.read(name));
@@ -103,13 +103,14 @@ fn a_password_is_taken_as_it_is_typed() {
 #[tokio::test]
 async fn a_wrong_line_is_explained_loses_its_secret_and_holds_up_no_other() {
     let cut_key = format!("ssh_key = {}", &KEY[..60]);
-    let wrong: [(&[u8], _, _); 10] = [
+    let wrong: [(&[u8], _, _); 11] = [
         (b"wifi_name = Home\nwifi_password = hunter222 # new", "in quotes", "hunter222"),
         (b"wifi_name = Home\nwifi_password = hunter2", "8 to 63 characters", "hunter2"),
         (b"wifi_password = hunter222", "needs a wifi_name", "hunter222"),
         (b"wifi_name = Home\nwifi_pasword = hunter222", "did you mean `wifi_password`?", "hunter222"),
         (b"wifi_name = Home\nwifi_password = hunter\xe9222", "choose UTF-8", "hunter"),
         (b"token = hunter two", "without spaces", "hunter"),
+        (b"token = hunter222", "could be guessed", "hunter222"),
         (b"http.tokn = hunter222", "`token`", "hunter222"),
         (b"hunter222", "key = value", "hunter222"),
         (b"ssh_key = -----BEGIN OPENSSH PRIVATE KEY-----\nb3BlbnNzaC1rZXk=", ".pub file", "b3BlbnNzaC1rZXk"),

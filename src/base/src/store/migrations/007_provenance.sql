@@ -1,3 +1,8 @@
+-- The turns that the chat token asked. It may fetch, steer and cancel only these.
+CREATE TABLE ask_only_turns (
+    turn_id INTEGER PRIMARY KEY REFERENCES turns (id) ON DELETE CASCADE
+) STRICT;
+
 -- Where the words of a turn, a task's step or a message of the background agent came from. Each has one
 -- or more rows. The least trusted row counts; a row may also name a span of the screen or a task.
 CREATE TABLE turn_provenance (
