@@ -1,11 +1,10 @@
 //! Shows and changes the timeline's settings and the deny list.
 
-use base::text::FuzzyPhrase;
 use protocol::EyesChange;
 use protocol::status::{EyesOverview, EyesState, EyesStatus, PrivacyState, PrivacyStatus};
 use screen::companion_link::NoReportError;
 use screen::eyes::EyesError;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{App, AppError};
 
@@ -50,34 +49,40 @@ impl App {
         // The lock keeps concurrent edits of the deny list from overwriting each other.
         static EDITING: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
         let _editing = EDITING.lock().await;
-        let edits_list = !(change.deny.is_empty() && change.allow.is_empty());
-        let deny =
-            edits_list.then(|| edit_deny_list(self.settings.config().privacy.deny, &change)).transpose()?;
         let changes = [
             ("timeline.enabled", json!(change.timeline)),
             ("eyes.grounding", json!(change.grounding)),
             ("timeline.retention_days", json!(change.retention_days)),
-            ("privacy.deny", json!(deny)),
         ];
-        self.settings
-            .change(Vec::from_iter(changes.into_iter().filter(|(_, value)| !value.is_null())))
-            .await?;
+        let mut changes = Vec::from_iter(changes.into_iter().filter(|(_, value)| !value.is_null()));
+        if !(change.deny.is_empty() && change.allow.is_empty()) {
+            changes.extend(self.deny_list_edits(&change).await?);
+        }
+        self.settings.change(changes).await?;
         Ok(())
     }
-}
 
-fn edit_deny_list(mut list: Vec<String>, change: &EyesChange) -> Result<Vec<String>, AppError> {
-    let find = |list: &[String], phrase| {
-        list.iter().position(|listed| FuzzyPhrase::new(listed) == FuzzyPhrase::new(phrase))
-    };
-    for phrase in &change.allow {
-        let missing = || AppError::NotDenied(phrase.clone());
-        list.remove(find(&list, phrase).ok_or_else(missing)?);
-    }
-    for phrase in change.deny.iter().take(MAX_ADDED_PHRASES) {
-        if find(&list, phrase).is_none() {
-            list.push(phrase.trim().into());
+    /// Returns the settings that add and remove these phrases, and leave the rest of the list as it is.
+    async fn deny_list_edits(&self, change: &EyesChange) -> Result<Vec<(&'static str, Value)>, AppError> {
+        let mut wanted = self.settings.config().privacy;
+        if let Some(missing) = change.allow.iter().find(|phrase| !wanted.remove(phrase)) {
+            return Err(AppError::NotDenied(missing.clone()));
         }
+        change.deny.iter().take(MAX_ADDED_PHRASES).for_each(|phrase| wanted.add(phrase));
+        // An empty `deny` switches the built-in list off, so the key is removed instead.
+        let unless_empty = |phrases: &[String]| if phrases.is_empty() { Value::Null } else { json!(phrases) };
+        let mut edits = vec![
+            ("privacy.deny", unless_empty(&wanted.deny)),
+            ("privacy.allow", unless_empty(&wanted.allow)),
+        ];
+        // That may uncover the configuration file's lists, or change what `deny` implies.
+        if self.settings.preview(edits.clone()).await?.privacy != wanted {
+            edits = vec![
+                ("privacy.deny", json!(wanted.deny)),
+                ("privacy.allow", json!(wanted.allow)),
+                ("privacy.builtin_deny", json!(wanted.builtin_deny)),
+            ];
+        }
+        Ok(edits)
     }
-    Ok(list)
 }

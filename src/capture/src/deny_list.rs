@@ -46,8 +46,11 @@ impl SharedDenyList {
 
 impl DenyList {
     fn new(config: &config::PrivacyConfig, version: u32) -> Arc<Self> {
-        let phrases: Vec<_> =
-            config.deny.iter().filter_map(|it| Some((it.clone(), FuzzyPhrase::new(it)?))).collect();
+        let phrases: Vec<_> = config
+            .products()
+            .chain(config.phrases())
+            .filter_map(|it| Some((it.into(), FuzzyPhrase::new(it)?)))
+            .collect();
         Arc::new(Self { is_strict: config.strict && !phrases.is_empty(), phrases, version })
     }
 
@@ -123,7 +126,7 @@ mod tests {
     fn shared_list(phrases: &[&str]) -> SharedDenyList {
         SharedDenyList::new(&config::PrivacyConfig {
             deny: phrases.iter().map(|it| it.to_string()).collect(),
-            strict: false,
+            ..Default::default()
         })
     }
 
@@ -158,7 +161,7 @@ mod tests {
         assert_eq!(mark.is_denied(&list), None);
         [true, false].into_iter().for_each(|is_denied| mark.set(&list, is_denied));
         assert_eq!(mark.is_denied(&list), Some(true));
-        deny_list.configure(&config::PrivacyConfig { deny: vec!["b".into()], strict: false });
+        deny_list.configure(&config::PrivacyConfig { deny: vec!["b".into()], ..Default::default() });
         assert_eq!(mark.is_denied(&deny_list.current()), None);
     }
 }

@@ -1,12 +1,11 @@
 // The form field for one configuration key, built from the API's description of that key.
 
 import { toSentence } from "../lib/api.js";
-import { box } from "../lib/box.js";
 import { field, select } from "../lib/controls.js";
 import { h, setAttributes, setChildren } from "../lib/dom.js";
 import { humanize } from "../lib/format.js";
 
-const LABEL_WORDS = { url: "address", api: "API", tls: "HTTPS", ocr: "OCR", fps: "frames a second", ms: "(ms)", seconds: "(s)" };
+const LABEL_WORDS = { url: "address", api: "API", tls: "HTTPS", ocr: "OCR", builtin: "built-in", fps: "frames a second", ms: "(ms)", seconds: "(s)" };
 
 export class Setting {
   #control;
@@ -73,8 +72,6 @@ function control({ key, kind, value, is_set: isSet, choices, default: defaultTex
     case "choice":
       return dropdown(Object.fromEntries(choices.map((choice) => [choice, choice])));
     case "texts":
-      // The built-in deny list is filled in, because adding one phrase would otherwise drop the rest.
-      value ??= key === "privacy.deny" ? box.status?.privacy.deny : null;
       return h("textarea", { ...textAttributes, rows: 5, placeholder: placeholder ?? "One on each line" }, value?.join("\n"));
     case "secret":
       return h("input", {

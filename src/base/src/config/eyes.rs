@@ -1,4 +1,4 @@
-//! Reads `[eyes]`, `[ocr]`, `[timeline]`, `[privacy]`, `[companion]` and `[[webhook]]`.
+//! Reads `[eyes]`, `[ocr]`, `[timeline]`, `[companion]` and `[[webhook]]`.
 
 use url::Url;
 
@@ -7,29 +7,6 @@ use super::{HttpConfig, ScreenConfig, Secret};
 
 const DEFAULT_LANGUAGE: &str = "eng";
 const MAX_LANGUAGES: usize = 4;
-pub(super) const MAX_PHRASES: usize = 200;
-const MAX_PHRASE_CHARS: usize = 100;
-/// Password managers, banks and wallets show these phrases on their own screens.
-const DEFAULT_DENY_LIST: &[&str] = &[
-    "1Password",
-    "Bitwarden",
-    "Dashlane",
-    "Enpass",
-    "KeePass",
-    "Keychain Access",
-    "LastPass",
-    "NordPass",
-    "Password Manager",
-    "Proton Pass",
-    "RoboForm",
-    "Available balance",
-    "Internet banking",
-    "Mobile banking",
-    "Online banking",
-    "Routing number",
-    "Recovery phrase",
-    "Seed phrase",
-];
 
 #[derive(Debug, Clone, Copy)]
 pub struct EyesConfig {
@@ -113,35 +90,6 @@ impl TimelineConfig {
                 "The timeline may take this many MiB. Past that the oldest frames go, then the oldest text.",
             ) << 20,
         }
-    }
-}
-
-#[derive(Debug, Clone)]
-pub struct PrivacyConfig {
-    pub deny: Vec<String>,
-    pub strict: bool,
-}
-
-impl PrivacyConfig {
-    pub(super) fn read(keys: &mut Keys) -> Self {
-        let help = format!(
-            "A screen that shows one of these phrases is not stored. Your list replaces the default, and may \
-             have up to {MAX_PHRASES}."
-        );
-        let deny = keys
-            .strings("deny", &help)
-            .default_is("Phrases of password managers and banks")
-            .unwrap_or_else(|| DEFAULT_DENY_LIST.iter().map(|&phrase| phrase.into()).collect());
-        let is_phrase =
-            |it: &String| it.contains(char::is_alphanumeric) && it.chars().count() <= MAX_PHRASE_CHARS;
-        if deny.len() > MAX_PHRASES || !deny.iter().all(is_phrase) {
-            keys.reject(&format!(
-                "takes {MAX_PHRASES} phrases in `deny`, each with a letter or digit and at most {MAX_PHRASE_CHARS} characters"
-            ));
-        }
-        let strict =
-            keys.flag("strict", false, "A denied screen is also kept from every model and from the API.");
-        Self { deny, strict }
     }
 }
 

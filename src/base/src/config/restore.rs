@@ -10,8 +10,8 @@ use serde_json::{Value as Json, json};
 use toml_edit::{DocumentMut, Item};
 
 use super::edit::Edit;
-use super::eyes::MAX_PHRASES;
 use super::load::LoadedConfig;
+use super::privacy::MAX_PHRASES;
 use super::{Config, ControlMode, SETTINGS_FILE, ScreenSource, Settings, SettingsError, text_file};
 
 /// These sections hold the box's own address and tokens.
@@ -109,6 +109,8 @@ fn privacy_keys(LoadedConfig { config, keys }: &LoadedConfig) -> BTreeMap<String
         ("eyes.enabled", best_off(eyes.enabled)),
         ("eyes.grounding", best_off(eyes.grounding)),
         ("eyes.history", best_off(eyes.history)),
+        ("privacy.allow", (Rule::Keep, json!(privacy.allow))),
+        ("privacy.builtin_deny", best_on(privacy.builtin_deny)),
         ("privacy.deny", (Rule::Union, json!(privacy.deny))),
         ("privacy.strict", best_on(privacy.strict)),
         ("recording.audio", best_none(recording.audio.as_deref())),
@@ -189,6 +191,7 @@ mod tests {
             ("recording.audio", "", "recording.audio = 'hw:1'"),
             ("recording.tasks", "", "recording.tasks = true"),
             ("replay.seconds", "replay.seconds = 10", ""),
+            ("privacy.builtin_deny", "", "privacy.deny = []"),
             ("privacy.strict", "privacy.strict = true", ""),
             ("screen.0.source", "screen.source = 'none'", ""),
             ("timeline.enabled", "", "timeline.enabled = true"),

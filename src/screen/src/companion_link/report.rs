@@ -53,7 +53,8 @@ mod tests {
     use super::*;
 
     fn sanitized(report: Value) -> Result<CompanionReport, NoReportError> {
-        let deny_list = SharedDenyList::new(&PrivacyConfig { deny: vec!["KeePass".into()], strict: false });
+        let deny_list =
+            SharedDenyList::new(&PrivacyConfig { deny: vec!["KeePass".into()], ..Default::default() });
         sanitize(serde_json::from_value(report).unwrap(), &deny_list.current())
     }
 
