@@ -96,6 +96,9 @@ pub struct MemoryStatus {
     pub swap_guard: SwapGuard,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
 pub struct AccessStatus {
     pub state: AccessState,
     pub error: String,
