@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow, bail};
 use api::{NewRecording, RecordingDetail, RecordingList};
 use clap::{Args, Subcommand};
 use indicatif::ProgressBar;
-use library::recording::{Interval, Origin, Recording};
+use library::recording::{Interval, Origin, Recording, Room};
 use protocol::{Millis, RecordingId, RecordingState};
 use reqwest::header;
 
@@ -85,8 +85,13 @@ pub async fn run(client: &Client, RecordArgs { step, start }: RecordArgs) -> Res
             let name = name.or(start.name);
             client.post("api/recordings").json(&NewRecording { screen, name, seconds })
         }
-        RecordCommand::Stop { id: Some(id) } => client.post(&route(&id, "/stop")),
-        RecordCommand::Stop { id: None } => client.post(&route(&running_id(client).await?, "/stop")),
+        RecordCommand::Stop { id } => {
+            let id = match id {
+                Some(id) => id,
+                None => running_id(client).await?.to_string(),
+            };
+            return client.show(client.post(&route(&id, "/stop")), describe_stopped).await;
+        }
         RecordCommand::List => return client.show(client.get("api/recordings"), describe_all).await,
         RecordCommand::Show { id } => return show_detail(client, &id).await,
         RecordCommand::Import { file } => {
@@ -140,7 +145,7 @@ pub async fn import(client: &Client, path: &Path) -> Result<RecordingId> {
     }
     if recording.bytes == 0 {
         client.send(client.delete(&own_route)).await?;
-        bail!("nothing was imported: {}", recording.note.unwrap_or_default());
+        bail!("nothing was imported: {}", losses(&recording).join(". "));
     }
     Ok(recording.id)
 }
@@ -156,20 +161,43 @@ fn describe_all(RecordingList { recordings, .. }: &RecordingList) -> String {
     lines_or(recordings.iter().rev().map(describe), "There are no recordings.")
 }
 
-fn describe(Recording { id, name, state, started, seconds, bytes, note, .. }: &Recording) -> String {
+fn describe(recording: &Recording) -> String {
+    let Recording { id, name, state, started, seconds, bytes, room, .. } = recording;
     let started = format_local(*started, "%F %R");
     let length = format_duration(*seconds);
     let megabytes = bytes.div_ceil(1 << 20);
     let heading = format!("{id:.8}  {state:<9}  {started}  {length:>9}  {megabytes:>5} MB  {name}");
-    note.iter()
-        .map(|note| format!("ended early: {note}"))
-        .fold(heading.trim_end().to_owned() + "\n", add_remark)
+    let remarks = room.iter().map(describe_room).chain(losses(recording));
+    remarks.fold(heading.trim_end().to_owned() + "\n", add_remark)
+}
+
+fn describe_room(Room { bytes, seconds }: &Room) -> String {
+    let lasts = seconds.map(|time| format!(", or about {} of a screen this busy", format_duration(time)));
+    format!(
+        "it can keep {} MB{}; past that, its own oldest video is evicted",
+        bytes >> 20,
+        lasts.unwrap_or_default()
+    )
+}
+
+fn losses(Recording { note, left_out, .. }: &Recording) -> Vec<String> {
+    let early = note.iter().map(|note| format!("ended early: {note}"));
+    early.chain(left_out.iter().map(|omission| omission.message.clone())).collect()
+}
+
+/// A stop may be answered while video still waits to be read.
+fn describe_stopped(recording: &Recording) -> String {
+    let remark = "it has stopped, and ends once the rest of its video has been read";
+    let is_pending = recording.state != RecordingState::Ended;
+    is_pending.then(|| remark.to_owned()).into_iter().fold(describe(recording), add_remark)
 }
 
 fn describe_detail(detail: &RecordingDetail) -> String {
     let span = |Interval { start, end }| format!("{} to {}", format_duration(start), format_duration(end));
-    let gaps =
-        detail.unavailable.iter().map(|gap| format!("{}  unavailable: {}", span(gap.interval), gap.reason));
+    let gaps = detail
+        .unavailable
+        .iter()
+        .map(|gap| format!("{}  unavailable: {}", span(gap.interval), gap.cause.reason));
     let asked = detail
         .coverage
         .iter()

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 use clap::Args;
+use protocol::Omission;
 use reqwest::RequestBuilder;
 use serde_json::json;
 
 use super::client::Client;
-use super::terminal::{is_stdout, spinner};
+use super::terminal::{is_stdout, sanitize, spinner};
 
 #[derive(Args)]
 pub struct FrameArgs {
@@ -57,8 +58,12 @@ pub async fn save(client: &Client, request: RequestBuilder, saving: SaveArgs, ex
     let to_stdout = saving.output.as_deref().map_or(Ok(false), is_stdout)?;
     let waiting = spinner("Fetching");
     let response = client.send(request.query(&[("screen", saving.screen)])).await?;
+    let header = response.headers().get(Omission::HEADER);
+    let left_out: Vec<Omission> =
+        header.map_or(Ok(Vec::new()), |it| serde_json::from_slice(it.as_bytes()))?;
     let bytes = response.bytes().await.map_err(|error| client.transport_error(error))?;
     drop(waiting);
+    left_out.iter().for_each(|omission| eprintln!("{}", sanitize(&omission.message)));
     if to_stdout {
         return Ok(std::io::stdout().write_all(&bytes)?);
     }
@@ -67,8 +72,9 @@ pub async fn save(client: &Client, request: RequestBuilder, saving: SaveArgs, ex
     let file = if saving.output.is_some() { File::create(&path) } else { File::create_new(&path) };
     file.and_then(|mut file| file.write_all(&bytes))
         .map_err(|error| anyhow!("cannot write {}: {error}", path.display()))?;
-    client.report(
-        &json!({"path": path.to_string_lossy(), "bytes": bytes.len()}),
-        &format!("{}\n", path.display()),
-    )
+    let mut saved = json!({"path": path.to_string_lossy(), "bytes": bytes.len()});
+    if !left_out.is_empty() {
+        saved["left_out"] = json!(left_out);
+    }
+    client.report(&saved, &format!("{}\n", path.display()))
 }

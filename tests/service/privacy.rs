@@ -42,7 +42,10 @@ async fn the_timeline_and_a_clip_have_what_came_before_and_after_a_denied_screen
     // Without the timeline, the ring is checked against the deny list when the clip is saved.
     let service = Service::start(&clip.source(), "").await;
     service.wait_for_frames(206).await;
-    let name = service.post("/api/button", json!({"press": "double"})).await.1["clip"].take();
+    let (_, pressed) = service.post("/api/button", json!({"press": "double"})).await;
+    let name = &pressed["clip"];
+    assert_eq!(pressed["left_out"][0]["phrase"], "Online banking");
+    assert_eq!(service.get("/api/clips").await.1["clips"][0]["left_out"], pressed["left_out"]);
     let saved = service.path(&format!("data/clips/{}", name.as_str().unwrap()));
     assert!(frame_sizes(&saved).len() > 60);
     let replayed = Service::start(

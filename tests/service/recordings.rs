@@ -9,6 +9,7 @@ use crate::support::host::{MockHost, Reply};
 use crate::support::recordings::{VideoFile, caption, column};
 use crate::support::screens::{Clip, frame_sizes};
 use crate::support::service::{Service, reply};
+use crate::support::until;
 
 /// An ffmpeg filter that makes the left half red from 2 s to 3 s.
 const RED: &str = "drawbox=0:0:240:270:red:fill:enable='between(t,2,2.99)'";
@@ -61,7 +62,7 @@ async fn each_container_is_imported_upright_and_in_time_whatever_its_frame_rate(
 
 #[tokio::test]
 async fn a_truncated_file_keeps_what_it_has_and_one_without_video_is_refused() {
-    let service = Service::start("none", "").await;
+    let service = Service::start("none", "[privacy]\ndeny = []").await;
     let video = VideoFile::draw("a.mp4", 12, "noise=alls=20:allf=t", "-b:v 400k");
     let half = |video: &VideoFile| video.bytes()[..video.bytes().len() / 2].to_vec();
     for streamable in [video.remux("a.mkv", ""), video.remux("b.mp4", "-movflags faststart")] {
@@ -104,6 +105,8 @@ async fn a_growing_recording_is_analysed_up_to_its_sealed_end_and_outlasts_a_kil
     let stray = service.path(&format!("data/recordings/{id}/0000999000.seg"));
     let calls = host.requests().len();
     std::fs::write(&stray, "half written").unwrap();
+    // A backup has no such marker, so a recording that a restore brings back does not resume.
+    std::fs::remove_file(stray.with_file_name("resume")).unwrap();
     service.crash_and_restart().await;
     let ended = service.recording(&id).await;
     assert!(
@@ -168,27 +171,28 @@ async fn a_pause_is_unavailable_and_a_shutdown_seals_the_rest() {
 }
 
 #[tokio::test]
-async fn at_the_quota_the_oldest_video_is_evicted_for_a_recording_but_not_for_an_import() {
+async fn at_the_quota_a_recording_evicts_only_its_own_video_and_an_import_evicts_none() {
     let busy = VideoFile::draw("a.mp4", 3, "noise=alls=12:allf=t", "-crf 24");
     let host = MockHost::start(analysis_script).await;
     let config =
         format!("loop = true\n{}[privacy]\ndeny = []\n[recording]\nmax_megabytes = 12", host.config());
     let service = Service::start(&busy.source(), &config).await;
     let old = service.import(&VideoFile::draw("a.mp4", 15, &caption("Error 7351", 12.0, 13.0), "")).await;
-    let before = service.analyze(json!({"query": "Any error?"})).await;
-    let new = service.record().await;
-    let evicted = service.wait_for_recording(&old, "eviction", |it| it["bytes"] == 0).await;
-    assert_eq!(evicted["unavailable"], json!([{"start": 0.0, "end": 15.0, "reason": "evicted"}]));
+    let imported = service.recording(&old).await;
+    service.wait_for_frames(30).await;
+    let started = service.output(&["record"]).await;
+    assert!(started.contains("it can keep 11 MB, or about 0:"), "{started}");
+    let first = service.wait_for_recording("latest", "a segment", |it| it["bytes"] != 0).await;
+    let new = first["id"].as_str().unwrap().to_owned();
+    let ask = async |query| service.analyze(json!({"recording": new, "query": query, "end": 4})).await;
+    let before = ask("Any error?").await;
+    service.wait_for_recording(&new, "eviction", |it| it["left_out"].to_string().contains("evicted")).await;
     assert_eq!(service.stop_recording(&new).await["note"], json!(null));
+    assert_eq!(service.recording(&old).await, imported);
 
-    let ask = async |query| service.analyze(json!({"recording": old, "query": query})).await;
     assert_eq!(ask("Any error?").await["observations"], before["observations"]);
-    assert_eq!(service.fetch(before["observations"][0]["image_url"].as_str().unwrap()).await.status(), 200);
     let other = ask("Anything else?").await;
-    assert_eq!(
-        (&other["state"], column(&other["chunks"], "state")),
-        (&json!("failed"), json!(["unavailable"]))
-    );
+    assert!(other["state"] == "failed" && column(&other["chunks"], "state")[0] == "unavailable", "{other}");
 
     let kept = service.recording(&new).await["bytes"].take();
     let (_, import) =
@@ -262,4 +266,80 @@ async fn a_denied_screen_never_reaches_the_disk_and_forgetting_takes_what_was_le
         !is_stored()
             && std::fs::read_dir(service.path(&format!("data/recordings/{id}"))).unwrap().count() == 0
     );
+}
+
+#[tokio::test]
+async fn an_import_leaves_out_what_is_denied_to_the_frame_and_says_why() {
+    let (bank, card) = (caption("Online banking", 2.0, 2.99), caption("5425 2334 3010 9903", 5.0, 6.0));
+    let service = Service::start("none", "").await;
+    let id = service.import(&VideoFile::draw("a.mp4", 6, &format!("{RED},{bank},{card}"), "")).await;
+    let expected = json!([
+        {"start": 2.0, "end": 3.0, "reason": "denied", "phrase": "Online banking"},
+        {"start": 5.0, "end": 6.0, "reason": "card"},
+    ]);
+    assert_eq!(service.recording(&id).await["unavailable"], expected);
+    for at in [1.99, 3.0, 4.99] {
+        assert_eq!(inspect_frame(&service, &id, at).await.1, [false, false], "at {at}");
+    }
+    let (status, refusal) = service.get(&format!("/api/recordings/{id}/frame?at=2.5")).await;
+    assert!(status == 404 && refusal.to_string().contains("Online banking"), "{refusal}");
+
+    let exported = service.run(&["record", "export", &id, "-o", "all.mp4"]).await.stderr;
+    for told in
+        [service.output(&["record", "list"]).await, String::from_utf8(exported).unwrap(), service.log()]
+    {
+        assert!(
+            told.contains("eyes deny --remove 'Online banking'") && told.contains("card number"),
+            "{told}"
+        );
+    }
+    assert!(!service.has_stored("5425 2334"));
+}
+
+#[tokio::test]
+async fn a_recording_resumes_after_a_kill_and_a_restart_until_it_is_stopped() {
+    let clip = Clip::still();
+    let mut service = Service::start(&clip.source(), "[privacy]\ndeny = []").await;
+    service.wait_for_frames(2).await;
+    let id = service.record().await;
+    let folder = service.path(&format!("data/recordings/{id}"));
+    until("the marker", async || folder.join("resume").exists().then_some(())).await;
+    let waiting = folder.join("0000099000.waiting");
+    std::fs::write(&waiting, "its key is lost").unwrap();
+    service.crash_and_restart().await;
+    let resumed = service.recording(&id).await;
+    assert!(resumed["state"] == "recording" && !waiting.exists(), "{resumed}");
+    assert_eq!(column(&resumed["left_out"], "reason"), json!(["unread", "stopped"]));
+
+    service.restart().await;
+    service.wait_for_frames(45).await;
+    let ended = service.stop_recording(&id).await;
+    let gaps = column(&ended["unavailable"], "reason").to_string();
+    assert!(ended["note"].is_null() && ended["bytes"] != 0 && gaps.contains("stopped"), "{ended}");
+    let last = format!("/api/recordings/{id}/frame?at={}", seconds(&ended));
+    assert!(seconds(&ended) > 101.0 && service.fetch(&last).await.status() == 200, "{ended}");
+
+    service.crash_and_restart().await;
+    assert_eq!(service.recording(&id).await, ended);
+}
+
+/// The ring is no longer than a segment, so there is no time to read one once it is complete.
+#[tokio::test]
+async fn video_that_leaves_the_ring_unread_is_judged_from_the_disk_and_none_is_lost() {
+    let video = VideoFile::draw("a.mp4", 4, &format!("{RED},{}", caption("Online banking", 2.0, 2.99)), "");
+    let service = Service::start(&video.source(), "loop = true\n[replay]\nseconds = 5").await;
+    service.wait_for_frames(2).await;
+    let id = service.post("/api/recordings", json!({"seconds": 7})).await.1["id"].take();
+    let id = id.as_str().unwrap();
+    let recording = service.wait_for_recording(id, "the end", |it| it["state"] == "ended").await;
+    let mut left_out = recording["left_out"].as_array().unwrap().iter();
+    assert!(left_out.next().is_some_and(|it| it["phrase"] == "Online banking"), "{recording}");
+    assert!(left_out.next().is_none() && recording["bytes"] != 0, "{recording}");
+    for at in (0..35).map(|fifths| f64::from(fifths) / 5.0) {
+        if service.fetch(&format!("/api/recordings/{id}/frame?at={at}")).await.status() == 200 {
+            assert_eq!(inspect_frame(&service, id, at).await.1, [false, false], "at {at}: {recording}");
+        }
+    }
+    let mut files = std::fs::read_dir(service.path(&format!("data/recordings/{id}"))).unwrap();
+    assert!(files.all(|file| file.unwrap().path().extension().is_some_and(|it| it == "seg")));
 }

@@ -82,6 +82,8 @@ def test_a_recording_keeps_what_was_sealed_before_a_kill(make_service: ServiceFa
 
         api = service.start()
         recording = api.get(route)
-        assert (recording["state"], recording["unavailable"]) == ("ended", [])
-        assert recording["sealed_until"] >= sealed and recording["note"]
-        assert api.fetch(f"{route}/frame?at={recording['sealed_until']}")
+        gap = recording["unavailable"][0]
+        assert (recording["state"], gap["reason"]) == ("recording", "stopped")
+        assert gap["start"] >= sealed
+        assert api.fetch(f"{route}/frame?at={gap['start'] - 0.001:.3f}")
+        api.post(f"{route}/stop")

@@ -138,6 +138,7 @@ impl From<CaptureError> for ApiError {
             CaptureError::UnknownScreen { .. } | CaptureError::NotKept(_) => Self::not_found(error),
             CaptureError::Paused => Self::conflict("paused", error),
             CaptureError::Denied => Self::conflict("denied", error),
+            CaptureError::AllLeftOut(_) => Self::conflict("denied", error),
             CaptureError::Ocr(_) => Self::unavailable(
                 "ocr_failed",
                 format!(

@@ -107,7 +107,11 @@ async fn clip(
     limit: Extension<ClipLimit>,
     PathParam(id): PathParam,
 ) -> Result<Response, ApiError> {
-    limit.send(async { Ok(app.replay.scrub_clip(&find_session(&app, &id)?).await?) }).await
+    let clip = async {
+        let clip = app.replay.scrub_clip(&find_session(&app, &id)?).await?;
+        Ok((clip.video, clip.left_out))
+    };
+    limit.send(clip).await
 }
 
 fn find_session(app: &AppState, id: &str) -> Result<ScrubSession, ApiError> {

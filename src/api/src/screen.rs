@@ -98,7 +98,7 @@ async fn clip(
     Query(query): Query<SpanQuery>,
 ) -> Result<Response, ApiError> {
     let clip = app.replay.text.clip(query.screen.as_deref(), query.span()?, ClipUse::Serve);
-    limit.send(async { Ok(clip.await?.video) }).await
+    limit.send(async { Ok(clip.await.map(|clip| (clip.video, clip.left_out))?) }).await
 }
 
 /// The picture of a piece of evidence

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use base::store::StoreError;
 use capture::CaptureError;
-use library::recording::ClipError;
-use protocol::{Event, Press, PressResponse, TaskId};
+use library::recording::{ClipError, SavedClip};
+use protocol::{Event, Omission, Press, PressResponse, TaskId};
 use tokio::sync::mpsc;
 
 use crate::access::PairingOffer;
@@ -28,7 +28,8 @@ impl App {
     pub async fn press(&self, press: Press, source: PressSource) -> Result<PressResponse, AppError> {
         self.control.halt();
         self.events.publish(Event::Button { press });
-        let response = PressResponse { press, confirmed_task: None, clip: None, paused: None };
+        let response =
+            PressResponse { press, confirmed_task: None, clip: None, left_out: Vec::new(), paused: None };
         match press {
             // Whoever can reach the button of a new box is its owner.
             Press::Short if matches!(source, PressSource::Button) && self.access.is_unclaimed() => {
@@ -44,7 +45,10 @@ impl App {
                     self.foreground.announce("Going ahead.").await;
                     PressResponse { confirmed_task: Some(task), ..response }
                 }
-                None => PressResponse { clip: Some(self.save_clip().await?), ..response },
+                None => {
+                    let SavedClip { name, left_out, .. } = self.save_clip().await?;
+                    PressResponse { clip: Some(name), left_out, ..response }
+                }
             }),
             Press::Long => Ok(PressResponse { paused: Some(self.toggle_pause().await?), ..response }),
         }
@@ -68,27 +72,10 @@ impl App {
         }
     }
 
-    async fn save_clip(&self) -> Result<String, ClipError> {
+    async fn save_clip(&self) -> Result<SavedClip, ClipError> {
         let saved = self.clips.save().await;
-        self.foreground
-            .announce(match &saved {
-                Ok(clip) if clip.is_cut => "Clip saved, without the screens on the deny list.",
-                Ok(_) => "Clip saved.",
-                Err(ClipError::Capture(CaptureError::Denied)) => {
-                    "No clip was saved, because the screen is on the deny list."
-                }
-                Err(ClipError::Busy) => "I am still saving the last clip.",
-                Err(ClipError::Full) => "No clip was saved. Delete some old ones first.",
-                Err(ClipError::Capture(CaptureError::Paused)) => "No clip was saved, because I am paused.",
-                Err(ClipError::Capture(CaptureError::NoFrames(_))) => {
-                    "No clip was saved, because I have seen no picture."
-                }
-                Err(_) => "The clip could not be saved.",
-            })
-            .await;
-        saved
-            .map(|clip| clip.name)
-            .inspect(|name| self.events.publish(Event::ClipSaved { name: name.clone() }))
+        self.foreground.announce(describe_saving(&saved)).await;
+        saved.inspect(|clip| self.events.publish(Event::ClipSaved { name: clip.name.clone() }))
     }
 
     async fn toggle_pause(&self) -> Result<bool, StoreError> {
@@ -99,6 +86,29 @@ impl App {
             if is_paused { "Paused. I am neither watching nor listening." } else { "Watching again." };
         self.foreground.announce(words).await;
         stored.map(|()| is_paused)
+    }
+}
+
+fn describe_saving(saved: &Result<SavedClip, ClipError>) -> String {
+    let because = |left_out: &[Omission]| {
+        let causes = Vec::from_iter(left_out.iter().map(|it| it.cause.describe())).join(", and ");
+        let has_phrase = left_out.iter().any(|it| it.cause.phrase.is_some());
+        let advice = if has_phrase { " To allow it, take it off the deny list." } else { "" };
+        format!("because {causes}.{advice}")
+    };
+    match saved {
+        Ok(clip) if clip.left_out.is_empty() => "Clip saved.".into(),
+        Ok(clip) => format!("Clip saved. Part of it is left out, {}", because(&clip.left_out)),
+        Err(ClipError::Capture(CaptureError::AllLeftOut(left_out))) => {
+            format!("No clip was saved, {}", because(left_out))
+        }
+        Err(ClipError::Busy) => "I am still saving the last clip.".into(),
+        Err(ClipError::Full) => "No clip was saved. Delete some old ones first.".into(),
+        Err(ClipError::Capture(CaptureError::Paused)) => "No clip was saved, because I am paused.".into(),
+        Err(ClipError::Capture(CaptureError::NoFrames(_))) => {
+            "No clip was saved, because I have seen no picture.".into()
+        }
+        Err(_) => "The clip could not be saved.".into(),
     }
 }
 

@@ -29,12 +29,27 @@ pub async fn run_low_priority<T: Send + 'static>(
 ) -> Result<T, WorkerLostError> {
     let (done, result) = oneshot::channel();
     let thread = thread::Builder::new().name("worker".into()).spawn(move || {
-        // On Linux this affects only the calling thread. A refusal is harmless.
-        let _ = rustix::process::nice(10);
+        lower_priority();
         let _ = done.send(work());
     });
     thread.map_err(|_| WorkerLostError)?;
     result.await.map_err(|_| WorkerLostError)
+}
+
+/// Like [`run_low_priority`], for a caller that blocks and must keep its own priority.
+pub fn block_on_low_priority<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, WorkerLostError> {
+    thread::scope(|scope| {
+        let thread = thread::Builder::new().name("worker".into()).spawn_scoped(scope, || {
+            lower_priority();
+            work()
+        });
+        thread.ok().and_then(|thread| thread.join().ok()).ok_or(WorkerLostError)
+    })
+}
+
+/// On Linux this affects only the calling thread. A refusal is harmless.
+fn lower_priority() {
+    let _ = rustix::process::nice(10);
 }
 
 /// Maps `items` on this thread and a second, which inherits its priority. The results keep their order.

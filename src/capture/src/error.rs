@@ -4,7 +4,7 @@ use base::blocking::WorkerLostError;
 use base::budget::OutOfMemoryError;
 use devices::media::VideoError;
 use ocr::OcrError;
-use protocol::Seconds;
+use protocol::{Omission, Seconds};
 
 use crate::screen::{CaptureState, Screen};
 
@@ -33,6 +33,8 @@ pub enum CaptureError {
     WorkerLost(#[from] WorkerLostError),
     #[error("the deny list names that screen, or it could not be checked")]
     Denied,
+    #[error("nothing of the clip can be kept: {}", Omission::summarize(.0))]
+    AllLeftOut(Vec<Omission>),
     #[error(transparent)]
     Ocr(#[from] OcrError),
     #[error(transparent)]

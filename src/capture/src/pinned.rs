@@ -7,7 +7,7 @@ use base::clock::Timestamp;
 use devices::media;
 use devices::media::{GopDecoder, Packet, RawFrame, VideoError};
 use picture::Picture;
-use protocol::{Seconds, Size};
+use protocol::{GapCause, Omission, Seconds, Size};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
@@ -149,19 +149,24 @@ impl PinnedFrames {
         Self { lead_in: 0, ..self }
     }
 
-    /// Returns the frames that can be decoded without any that `is_withheld`, each with its duration.
-    pub fn playable(&self, is_withheld: impl Fn(&Frame) -> bool) -> Vec<(&Packet, Duration)> {
+    /// Returns the frames that can be decoded without any that has a `gap_cause`, each with its duration,
+    /// and what that leaves out.
+    pub fn playable(
+        &self,
+        gap_cause: impl Fn(&Frame) -> Option<GapCause>,
+    ) -> (Vec<(&Packet, Duration)>, Vec<Omission>) {
         let next_times = self.frames.iter().skip(1).map(|next| Some(next.media_time)).chain([None]);
-        let mut can_decode = false;
-        let playable = self.frames.iter().zip(next_times).filter(|(frame, _)| {
-            can_decode = (can_decode || frame.packet.keyframe) && !is_withheld(frame);
-            can_decode
-        });
-        playable
-            .map(|(frame, next)| {
-                (&frame.packet, next.map_or(frame.meta.period, |next| next - frame.media_time))
-            })
-            .collect()
+        let (mut packets, mut gaps) = (Vec::new(), Vec::new());
+        let mut cause = None;
+        for (frame, next) in self.frames.iter().zip(next_times) {
+            let duration = next.map_or(frame.meta.period, |next| next - frame.media_time);
+            cause = gap_cause(frame).or(cause.filter(|_| !frame.packet.keyframe));
+            match &cause {
+                Some(cause) => gaps.push((cause.clone(), duration.into())),
+                None => packets.push((&frame.packet, duration)),
+            }
+        }
+        (packets, Omission::totals(gaps))
     }
 
     /// Returns the change index, in one span for each display mode.

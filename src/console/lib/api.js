@@ -1,5 +1,6 @@
 // The client for the box's HTTP API. The session cookie authenticates every request.
 
+import { toast } from "./notify.js";
 import { sleep } from "./time.js";
 
 const UNREACHABLE_MESSAGE = "The box does not answer. Check its power and its network.";
@@ -83,7 +84,9 @@ export function upload(url, file, onProgress, type = "application/octet-stream")
 
 /** Fetches the file before saving it, because a plain link would save an error response as the file. */
 export async function download(url, name, options) {
-  const href = URL.createObjectURL(await (await request(url, options)).blob());
+  const response = await request(url, options);
+  for (const { message } of JSON.parse(response.headers.get("afterimage-left-out") ?? "[]")) toast(`${message}.`, "warning");
+  const href = URL.createObjectURL(await response.blob());
   Object.assign(document.createElement("a"), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

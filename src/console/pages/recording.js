@@ -19,6 +19,8 @@ export function recordingName({ name, screen, task_id }) {
   return screen ? `Screen “${screen}”` : "Imported video";
 }
 
+export const renderLeftOut = ({ left_out }) => left_out.map(({ message }) => h("p.hint", `${message}.`));
+
 export function recordingPage(signal, id) {
   const url = `/api/recordings/${id}`;
   const coverage = h("div.stack", loadingState());
@@ -27,7 +29,7 @@ export function recordingPage(signal, id) {
   const show = onChange((recording) => {
     setChildren(element.querySelector("h1"), recordingName(recording));
     setChildren(element.querySelector("header p"), `${formatTime(recording.started)} · ${formatPosition(recording.seconds)}`);
-    setChildren(coverage, renderCoverage(recording));
+    setChildren(coverage, [...renderCoverage(recording), ...renderLeftOut(recording)]);
     setChildren(observations, renderObservations(recording, viewer.seek));
     viewer.setLength(recording.seconds);
   });

@@ -5,9 +5,10 @@ import { box } from "../lib/box.js";
 import { badge, button, deleteButton, fileButton, ownerOnly } from "../lib/controls.js";
 import { h } from "../lib/dom.js";
 import { formatBytes, formatPosition, formatTime } from "../lib/format.js";
+import { toast } from "../lib/notify.js";
 import { asyncView, emptyState, page } from "../lib/states.js";
 import { poll } from "../lib/time.js";
-import { recordingName, recordingPage } from "./recording.js";
+import { recordingName, recordingPage, renderLeftOut } from "./recording.js";
 
 const REFRESH_INTERVAL = 5000;
 
@@ -19,7 +20,12 @@ export function recordingsPage(signal, id) {
   box.on("clip_saved resync", clips.reload, signal);
   poll(REFRESH_INTERVAL, signal, () => recordings.element.matches(":focus-within") || recordings.reload());
 
-  const start = () => api.post("/api/recordings").then(recordings.reload);
+  const start = async () => {
+    const { room } = await api.post("/api/recordings");
+    const lasts = room.seconds ? `, or about ${formatPosition(room.seconds)} of a screen this busy` : "";
+    toast(`It can keep ${formatBytes(room.bytes)}${lasts}. Past that, it loses its own oldest video.`);
+    await recordings.reload();
+  };
   const importVideo = async (file, onProgress) => {
     const type = file.type.startsWith("video/") ? file.type : "video/mp4";
     await upload(withQuery("/api/recordings", { name: file.name, wait: false }), file, onProgress, type);
@@ -49,7 +55,7 @@ function item(recording, reload) {
   const stop = () => api.post(`${url}/stop`).then(reload);
   return h(
     "li",
-    h("div", h("a.cover-link", { href: `#/recordings/${id}` }, name), h("p.muted", details)),
+    h("div", h("a.cover-link", { href: `#/recordings/${id}` }, name), h("p.muted", details), renderLeftOut(recording)),
     state !== "ended" && badge(state),
     ownerOnly(() => (state === "recording" ? button("Stop", stop, { symbol: "stop" }) : deleteButton(name, url, reload))),
   );
@@ -59,12 +65,13 @@ function clipList({ clips }, reload) {
   if (!clips.length) return h("p.muted", "None yet. A double press of the box's button saves the last minute here.");
   return h(
     "ul.list",
-    clips.map(({ name, bytes }) => {
+    clips.map((clip) => {
+      const { name, bytes } = clip;
       const url = `/api/clips/${encodeURIComponent(name)}`;
       const save = button(`Download ${name}`, () => download(url, name), { kind: "quiet.square", symbol: "download" });
       return h(
         "li",
-        h("div", h("p", name), h("p.muted", formatBytes(bytes))),
+        h("div", h("p", name), h("p.muted", formatBytes(bytes)), renderLeftOut(clip)),
         save,
         ownerOnly(() => deleteButton(name, url, reload)),
       );

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::{TaskId, word_enum};
+use crate::{Omission, TaskId, word_enum};
 
 word_enum! {
     #[derive(ToSchema)]
@@ -19,6 +19,9 @@ pub struct PressResponse {
     /// The clip that a double press saved.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub clip: Option<String>,
+    /// What was left out of that clip.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<Omission>,
     /// After a long press.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub paused: Option<bool>,

@@ -30,7 +30,7 @@ impl RecordingConfig {
                 "max_megabytes",
                 1..=16_000_000,
                 16_384,
-                "All recordings together may take this many MiB. Past that, the oldest video goes.",
+                "All recordings together may take this many MiB. Past that, a running recording loses its own oldest video.",
             ) << 20,
             tasks: keys.flag("tasks", false, "Each task is recorded."),
             audio,

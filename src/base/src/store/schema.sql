@@ -359,6 +359,20 @@ CREATE TABLE recording_spans (
 ) STRICT;
 CREATE INDEX recording_segments ON recording_spans (id) WHERE missing IS NULL;
 
+-- Why a span is missing, where its `missing` cannot say: that column keeps to the words of schema 6.
+CREATE TABLE recording_gap_causes (
+    span INTEGER PRIMARY KEY REFERENCES recording_spans (id) ON DELETE CASCADE,
+    reason TEXT NOT NULL,
+    -- The phrase of the deny list, which is a setting and not the screen's text.
+    phrase TEXT
+) STRICT;
+
+-- What was left out of a saved clip, as JSON.
+CREATE TABLE clip_omissions (
+    name TEXT PRIMARY KEY REFERENCES clip_spans (name) ON DELETE CASCADE,
+    left_out TEXT NOT NULL
+) STRICT;
+
 -- The keyboard and pointer actions that were sent during a recording.
 CREATE TABLE recording_actions (
     recording TEXT NOT NULL REFERENCES recordings (id) ON DELETE CASCADE,

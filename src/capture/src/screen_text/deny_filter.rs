@@ -11,9 +11,11 @@ use base::privacy::CaptureEpoch;
 use bytes::Bytes;
 use devices::media;
 use ocr::OcrPriority;
+use protocol::Omission;
 
 use super::ScreenText;
 use super::frame_reader::OcrPass;
+use super::verdict::Verdict;
 use crate::CaptureError;
 use crate::pinned::{DecodableFrame, PinnedFrames};
 
@@ -41,8 +43,7 @@ pub struct Mp4Clip {
     pub video: Bytes,
     /// The capture times of the first and last frames.
     pub span: Range<Timestamp>,
-    /// Denied frames were left out.
-    pub is_cut: bool,
+    pub left_out: Vec<Omission>,
 }
 
 impl ScreenText {
@@ -71,9 +72,13 @@ impl ScreenText {
         reader.start_pass(pinned, frames, interval, continues, OcrPriority::Background, epoch).await.map(Some)
     }
 
-    /// Returns the parts of `span` that must not be stored. They include what cannot be checked, such as
-    /// frames that have left the ring.
-    pub async fn denied_spans(&self, screen: &str, span: Range<Timestamp>) -> Vec<Range<Timestamp>> {
+    /// Returns the parts of `span` that must not be stored. What has not been read by the time it leaves
+    /// the ring is [`Verdict::Unread`], which bounds the wait.
+    pub async fn denied_spans(
+        &self,
+        screen: &str,
+        span: Range<Timestamp>,
+    ) -> Vec<(Range<Timestamp>, Verdict)> {
         let list = self.deny_list.current();
         if list.is_empty() {
             return Vec::new();
@@ -81,23 +86,23 @@ impl ScreenText {
         let window = span.start.elapsed() + SELECTION_CONTEXT;
         let pinned = self.capture.screen(screen).ok().and_then(|screen| screen.pin(window).1);
         let Some((pinned, epoch)) = pinned.map(Arc::new).zip(self.capture.epoch().ok()) else {
-            return vec![span];
+            return vec![(span, Verdict::Unread)];
         };
         let frames = pinned.frames_before(span.start)..pinned.frames_before(span.end);
-        if let Err(error) =
-            self.mark_frames(screen, &pinned, frames.clone(), OcrPriority::Background, &epoch).await
-        {
-            tracing::warn!(screen, "some frames count as denied, because they could not be read: {error}");
+        let marking = self.mark_frames(screen, &pinned, frames.clone(), OcrPriority::Background, &epoch);
+        let time_left = self.capture.span().saturating_sub(span.start.elapsed());
+        if let Ok(Err(error)) = tokio::time::timeout(time_left, marking).await {
+            tracing::warn!(screen, "some frames could not be read: {error}");
         }
         let time = |number| if number < frames.end { pinned.frame(number).meta.at } else { span.end };
-        let mut denied =
-            Vec::from_iter((frames.start == 0 && span.start < time(0)).then(|| span.start..time(0)));
-        for number in
-            frames.clone().filter(|&number| pinned.frame(number).deny_mark.is_denied(&list) != Some(false))
-        {
-            match denied.last_mut().filter(|last| last.end == time(number)) {
-                Some(last) => last.end = time(number + 1),
-                None => denied.push(time(number)..time(number + 1)),
+        let has_left = frames.start == 0 && span.start < time(0);
+        let mut denied = Vec::from_iter(has_left.then(|| (span.start..time(0), Verdict::Unread)));
+        for number in frames.clone() {
+            let verdict = self.frame_reader(screen).verdict(pinned.frame(number), &list);
+            match denied.last_mut().filter(|(last, same)| last.end == time(number) && *same == verdict) {
+                Some((last, _)) => last.end = time(number + 1),
+                None if verdict == Verdict::Allowed => {}
+                None => denied.push((time(number)..time(number + 1), verdict)),
             }
         }
         denied
@@ -172,15 +177,15 @@ impl ScreenText {
             self.mark_frames(screen, &pinned, 0..end, OcrPriority::Background, epoch).await?;
         }
         let memory = self.capture.budget.reserve(pinned.packet_bytes(), INTERACTIVE_WAIT).await?;
+        let reader = Arc::clone(self.frame_reader(screen));
         let write = move || {
-            let packets =
-                pinned.playable(|frame| is_filtered && frame.deny_mark.is_denied(&list) != Some(false));
+            let (packets, left_out) =
+                pinned.playable(|frame| reader.verdict(frame, &list).gap_cause().filter(|_| is_filtered));
             if packets.is_empty() {
-                return Err(CaptureError::Denied);
+                return Err(CaptureError::AllLeftOut(left_out));
             }
             let span = pinned.frame(0).meta.at..pinned.frame(end - 1).meta.at;
-            let is_cut = packets.len() < end as usize;
-            Ok(Mp4Clip { is_cut, span, video: memory.attach(media::write_mp4(packets.into_iter())?) })
+            Ok(Mp4Clip { left_out, span, video: memory.attach(media::write_mp4(packets.into_iter())?) })
         };
         epoch.run_until_cancelled(run_low_priority(write)).await.ok_or(CaptureError::Paused)??
     }

@@ -3,7 +3,7 @@
 //! Only [some frames](super::samples) are read. A frame between two samples takes the mark of the sample
 //! that it looks like. If it differs from both, it is denied if either is.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,15 +17,20 @@ use ocr::{IncrementalReader, Ocr, OcrPage, OcrPriority};
 use parking_lot::Mutex;
 
 use super::samples::{self, TileChangeTimes};
+use super::verdict::Verdict;
 use crate::CaptureError;
 use crate::deny_list::{DenyList, DenyMatcher, SharedDenyList};
 use crate::pinned::{DecodableFrame, PinnedFrames};
+
+const MAX_DENIALS: usize = 256;
 
 /// Reads the frames of one screen.
 pub struct FrameReader {
     deny_list: SharedDenyList,
     ocr: Ocr,
     state: Mutex<ReaderState>,
+    /// The phrases that denied the latest samples, by capture time.
+    denials: Mutex<BTreeMap<Timestamp, String>>,
 }
 
 struct ReaderState {
@@ -69,7 +74,24 @@ pub struct OcrPass {
 
 impl FrameReader {
     pub fn new(deny_list: SharedDenyList, ocr: Ocr) -> Arc<Self> {
-        Arc::new(Self { state: Mutex::new(ReaderState::new(&ocr)), deny_list, ocr })
+        Arc::new(Self {
+            state: Mutex::new(ReaderState::new(&ocr)),
+            denials: Mutex::default(),
+            deny_list,
+            ocr,
+        })
+    }
+
+    /// A denied frame takes the phrase of the nearest denied sample.
+    pub fn verdict(&self, frame: &crate::Frame, list: &DenyList) -> Verdict {
+        let at = frame.meta.at;
+        let denials = self.denials.lock();
+        let nearest = || denials.iter().min_by_key(|(time, _)| at.max(**time) - at.min(**time));
+        match frame.deny_mark.is_denied(list) {
+            Some(false) => Verdict::Allowed,
+            Some(true) => nearest().map_or(Verdict::Unread, |(_, it)| Verdict::Denied { phrase: it.clone() }),
+            None => Verdict::Unread,
+        }
     }
 
     pub fn forget(&self) {
@@ -136,6 +158,11 @@ impl FrameReader {
             let (frame, grey) = run_low_priority(decode).await??;
             let (page, _) = reader.read(grey, priority).await?;
             let denied_phrase = self.state.lock().matcher.check(list, &page);
+            let mut denials = self.denials.lock();
+            denials.extend(denied_phrase.clone().map(|phrase| (frame.at, phrase)));
+            if denials.len() > MAX_DENIALS {
+                denials.pop_first();
+            }
             Ok((frame, page, denied_phrase))
         };
         epoch.run_until_cancelled(read).await.ok_or(CaptureError::Paused)?

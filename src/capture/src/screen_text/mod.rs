@@ -4,6 +4,8 @@ mod deny_filter;
 mod frame_reader;
 mod latest;
 mod samples;
+mod verdict;
+mod video_reader;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -18,6 +20,8 @@ pub use latest::LatestFrame;
 use ocr::Ocr;
 use protocol::ScreenName;
 pub use samples::TileChangeTimes;
+pub use verdict::Verdict;
+pub use video_reader::VideoReader;
 
 use crate::deny_list::SharedDenyList;
 use crate::error::CaptureError;

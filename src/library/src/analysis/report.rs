@@ -107,9 +107,9 @@ pub fn list_chunks(
     let rest = |chunks: &[Chunk]| Intervals::from(wanted).without(chunks.iter().map(|chunk| chunk.interval));
     let unavailable = |chunks: &mut Vec<Chunk>, include: fn(GapReason) -> bool| {
         let rest = rest(chunks);
-        for gap in gaps.iter().filter(|gap| include(gap.reason)) {
+        for gap in gaps.iter().filter(|gap| include(gap.cause.reason)) {
             let chunk =
-                |part| Chunk { reason: Some(gap.reason), ..Chunk::new(part, ChunkState::Unavailable) };
+                |part| Chunk { reason: Some(gap.cause.reason), ..Chunk::new(part, ChunkState::Unavailable) };
             chunks.extend(rest.intersection(gap.interval).iter().map(chunk));
         }
     };

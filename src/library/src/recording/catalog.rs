@@ -2,8 +2,11 @@
 
 use std::ops::RangeInclusive;
 
-use protocol::{Millis, RecordingId, RecordingState, ScreenName, TaskId, WallTime, impl_sql_enum, word_enum};
-use rusqlite::{Connection, OptionalExtension, Result, Row, params};
+use protocol::{
+    GapCause, GapReason, Millis, Omission, RecordingId, RecordingState, ScreenName, TaskId, WallTime,
+    impl_sql_enum, word_enum,
+};
+use rusqlite::{Connection, Result, Row, params};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -40,9 +43,23 @@ pub struct Recording {
     pub source_revision: String,
     /// Why it ended early.
     pub note: Option<String>,
+    /// What it has no video of, by cause.
+    #[serde(default)]
+    pub left_out: Vec<Omission>,
+    /// Only the reply that starts a live recording has this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub room: Option<Room>,
     /// How often a part of it has been forgotten.
     #[serde(skip)]
     pub erasures: i64,
+}
+
+/// How much a live recording can keep before it loses its own oldest video.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
+pub struct Room {
+    pub bytes: u64,
+    /// How long that lasts if the screen stays as busy as it is. It is null while there is no picture.
+    pub seconds: Option<Millis>,
 }
 
 word_enum! {
@@ -51,27 +68,21 @@ word_enum! {
 }
 
 /// A stretch of which there are no pictures.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Gap {
     #[serde(flatten)]
     pub interval: Interval,
-    pub reason: GapReason,
+    #[serde(flatten)]
+    pub cause: GapCause,
 }
 
-word_enum! {
-    #[derive(ToSchema)]
-    pub enum GapReason {
-        Denied,
-        Paused,
-        Evicted,
-        Forgotten,
-        NoSignal,
-        /// The disk fell behind the ring, or a file has gone.
-        Lost,
+impl Gap {
+    pub fn new(interval: Interval, cause: impl Into<GapCause>) -> Self {
+        Self { interval, cause: cause.into() }
     }
 }
 
-impl_sql_enum!(Origin, GapReason);
+impl_sql_enum!(Origin);
 
 /// Something that the box typed, pressed or clicked.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -87,7 +98,7 @@ pub struct SpanRow {
     pub interval: Interval,
     pub wall_start: WallTime,
     pub bytes: i64,
-    pub missing: Option<GapReason>,
+    pub missing: Option<GapCause>,
 }
 
 impl Recording {
@@ -95,13 +106,15 @@ impl Recording {
         Interval { start: Millis::ZERO, end: self.sealed_until }
     }
 
-    fn from_row(row: &Row<'_>) -> Result<Self> {
+    fn from_row(db: &Connection, row: &Row<'_>) -> Result<Self> {
         let id: RecordingId = row.get("id")?;
         let origin = row.get("origin")?;
         let generation = row.get("generation")?;
         let sealed: Millis = row.get("sealed_ms")?;
         Ok(Self {
             source_revision: format!("{id}:{generation}:{}", sealed.0),
+            left_out: omissions(db, &id, Interval::ALL)?,
+            room: None,
             id,
             name: row.get("name")?,
             origin,
@@ -128,29 +141,37 @@ impl Recording {
 /// Returns the recordings that match `clause`, which follows `WHERE`, newest first.
 pub fn recordings(db: &Connection, clause: &str, values: impl rusqlite::Params) -> Result<Vec<Recording>> {
     let select = format!("SELECT * FROM recordings WHERE {clause} ORDER BY number DESC");
-    db.prepare(&select)?.query_map(values, Recording::from_row)?.collect()
+    db.prepare(&select)?.query_map(values, |row| Recording::from_row(db, row))?.collect()
 }
 
 /// Returns the spans that match `clause`, which follows `WHERE` and also gives the order.
 pub fn spans(db: &Connection, clause: &str, values: impl rusqlite::Params) -> Result<Vec<SpanRow>> {
     let read = |row: &Row<'_>| {
+        let reason = row.get::<_, Option<GapReason>>("reason")?.or(row.get("missing")?);
+        let phrase = row.get("phrase")?;
         Ok(SpanRow {
             recording: row.get("recording")?,
             interval: Interval::from_row(row)?,
             wall_start: row.get("time")?,
             bytes: row.get("bytes")?,
-            missing: row.get("missing")?,
+            missing: reason.map(|reason| GapCause { reason, phrase }),
         })
     };
-    db.prepare(&format!("SELECT * FROM recording_spans WHERE {clause}"))?.query_map(values, read)?.collect()
+    let select =
+        format!("SELECT * FROM recording_spans LEFT JOIN recording_gap_causes ON span = id WHERE {clause}");
+    db.prepare_cached(&select)?.query_map(values, read)?.collect()
 }
 
 /// Returns the gaps that overlap `within`, clipped to it.
 pub fn gaps(db: &Connection, id: &RecordingId, within: Interval) -> Result<Vec<Gap>> {
     let spans = spans(db, "recording = ? AND missing NOT NULL ORDER BY start_ms", [id])?;
     let gap =
-        |span: SpanRow| Some(Gap { interval: span.interval.intersection(within)?, reason: span.missing? });
+        |span: SpanRow| Some(Gap { interval: span.interval.intersection(within)?, cause: span.missing? });
     Ok(spans.into_iter().filter_map(gap).collect())
+}
+
+pub fn omissions(db: &Connection, id: &RecordingId, within: Interval) -> Result<Vec<Omission>> {
+    Ok(Omission::totals(gaps(db, id, within)?.into_iter().map(|gap| (gap.cause, gap.interval.length()))))
 }
 
 pub fn actions(db: &Connection, id: &RecordingId, within: Interval) -> Result<Vec<LoggedAction>> {
@@ -180,6 +201,15 @@ pub fn used_bytes(db: &Connection) -> Result<u64> {
     db.query_row("SELECT total(bytes) FROM recordings", [], |row| row.get(0)).map(|bytes: f64| bytes as u64)
 }
 
+pub fn bytes_of(db: &Connection, id: &RecordingId) -> Result<u64> {
+    db.query_row("SELECT bytes FROM recordings WHERE id = ?", [id], |row| row.get(0)).map(i64::unsigned_abs)
+}
+
+/// Returns the last span that starts before `time`.
+pub fn span_before(db: &Connection, id: &RecordingId, time: Millis) -> Result<Option<SpanRow>> {
+    Ok(spans(db, "recording = ? AND start_ms < ? ORDER BY start_ms DESC LIMIT 1", params![id, time])?.pop())
+}
+
 /// Appends a span and its actions to a recording.
 pub fn append(db: &Connection, span: &SpanRow, has_audio: bool, actions: &[LoggedAction]) -> Result<()> {
     insert(db, span)?;
@@ -196,7 +226,7 @@ pub fn append(db: &Connection, span: &SpanRow, has_audio: bool, actions: &[Logge
 pub fn replace_with_gap(db: &Connection, span: &SpanRow, reason: GapReason) -> Result<()> {
     let key = params![span.recording, span.interval.start];
     db.execute("DELETE FROM recording_spans WHERE recording = ? AND start_ms = ?", key)?;
-    insert(db, &SpanRow { bytes: 0, missing: Some(reason), ..span.clone() })?;
+    insert(db, &SpanRow { bytes: 0, missing: Some(reason.into()), ..span.clone() })?;
     let update = "UPDATE recordings SET generation = generation + 1, bytes = bytes - ? WHERE id = ?";
     db.execute(update, params![span.bytes, span.recording]).map(drop)
 }
@@ -215,15 +245,26 @@ pub fn erase_derived(db: &Connection, id: &RecordingId, Interval { start, end }:
 
 fn insert(db: &Connection, span: &SpanRow) -> Result<()> {
     let SpanRow { recording, interval: Interval { start, end }, wall_start, bytes, missing } = span;
-    let extend_gap = "UPDATE recording_spans SET end_ms = ?3
-        WHERE id = (SELECT id FROM recording_spans WHERE recording = ?1 AND start_ms < ?2 ORDER BY start_ms DESC LIMIT 1)
-        AND missing = ?5 AND abs(time + end_ms - start_ms - ?4) <= ?6 RETURNING id";
-    let values = params![recording, start, end, wall_start, missing, MAX_CLOCK_JUMP_MS];
-    if db.query_row(extend_gap, values, |_| Ok(())).optional()?.is_none() {
-        let insert = "INSERT INTO recording_spans VALUES (NULL, ?, ?, ?, ?, ?, ?)";
-        db.execute(insert, params![recording, start, end, wall_start, bytes, missing])?;
+    let continues = |last: &SpanRow| {
+        let clock_jump = last.wall_start.0 + last.interval.length().0 - wall_start.0;
+        missing.is_some() && last.missing == *missing && clock_jump.abs() <= MAX_CLOCK_JUMP_MS
+    };
+    if let Some(last) = span_before(db, recording, *start)?.filter(continues) {
+        let extend = "UPDATE recording_spans SET end_ms = ? WHERE recording = ? AND start_ms = ?";
+        return db.execute(extend, params![end, recording, last.interval.start]).map(drop);
     }
-    Ok(())
+    // A release that is rolled back to must understand the word in `missing`.
+    let word = missing.as_ref().map(|cause| match cause.reason {
+        GapReason::Card | GapReason::Unread => GapReason::Denied,
+        GapReason::Stopped => GapReason::Lost,
+        reason => reason,
+    });
+    let insert = "INSERT INTO recording_spans VALUES (NULL, ?, ?, ?, ?, ?, ?)";
+    db.execute(insert, params![recording, start, end, wall_start, bytes, word])?;
+    let Some(cause) = missing else { return Ok(()) };
+    tracing::info!(recording = recording.as_str(), "there is no video from {start} on, because {cause}");
+    let insert = "REPLACE INTO recording_gap_causes VALUES (last_insert_rowid(), ?, ?)";
+    db.execute(insert, params![cause.reason, cause.phrase]).map(drop)
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 //! A clip gets its name only once it is complete on disk. Clips are never deleted automatically, so a full
 //! folder refuses new ones.
 
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -12,10 +13,10 @@ use std::sync::Arc;
 
 use base::disk::{self, blocking_io};
 use base::privacy::ForgetRange;
-use base::store::{Store, StoreError};
+use base::store::{Store, StoreError, from_json, to_json};
 use capture::CaptureError;
 use capture::screen_text::{ClipUse, Mp4Clip, ScreenText};
-use protocol::WallTime;
+use protocol::{Omission, WallTime};
 use rusqlite::{Connection, OptionalExtension};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -39,16 +40,11 @@ pub enum ClipError {
     Folder(#[from] io::Error),
 }
 
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct SavedClip {
     pub name: String,
     pub bytes: u64,
-}
-
-pub struct SaveOutcome {
-    pub name: String,
-    /// Denied frames were left out.
-    pub is_cut: bool,
+    pub left_out: Vec<Omission>,
 }
 
 pub struct Clips {
@@ -64,28 +60,44 @@ impl Clips {
     }
 
     /// Saves everything in the first screen's ring, except frames that match the deny list.
-    pub async fn save(&self) -> Result<SaveOutcome, ClipError> {
+    pub async fn save(&self) -> Result<SavedClip, ClipError> {
         let guard = Arc::clone(&self.save_lock).try_lock_owned().map_err(|_| ClipError::Busy)?;
         if self.list().await?.len() >= MAX_CLIPS {
             return Err(ClipError::Full);
         }
-        let Mp4Clip { video, span, is_cut } = self.screen_text.clip(None, None, ClipUse::Store).await?;
+        let Mp4Clip { video, span, left_out } = self.screen_text.clip(None, None, ClipUse::Store).await?;
+        let bytes = video.len() as u64;
         let folder = self.folder.clone();
         let written = blocking_io(move || {
+            // A clip must not take the room that is kept for the database.
+            if disk::spare_bytes(&folder)? < bytes {
+                return Err(io::ErrorKind::StorageFull.into());
+            }
             let name =
                 write(&video, &folder).inspect_err(|_| drop(fs::remove_file(folder.join(TEMP_NAME))))?;
             Ok((name, guard))
         });
         let (name, _guard) = written.await?;
         let row = (name.clone(), span.start.wall_time(), span.end.wall_time());
-        self.store.transact(|db| db.execute("REPLACE INTO clip_spans VALUES (?, ?, ?)", row)).await?;
-        Ok(SaveOutcome { name, is_cut })
+        let omissions = (name.clone(), to_json(&left_out));
+        let insert = |db: &Connection| {
+            db.execute("REPLACE INTO clip_spans VALUES (?, ?, ?)", row)?;
+            db.execute("REPLACE INTO clip_omissions VALUES (?, ?)", omissions)
+        };
+        self.store.transact(insert).await?;
+        left_out.iter().for_each(|omission| tracing::info!(clip = name, "{}", omission.message));
+        Ok(SavedClip { name, bytes, left_out })
     }
 
     /// Returns the clips by name, which is oldest first if the clock was right.
     pub async fn list(&self) -> Result<Vec<SavedClip>, ClipError> {
         let folder = self.folder.clone();
-        Ok(blocking_io(move || list(&folder)).await?)
+        let select = |db: &Connection| {
+            let mut select = db.prepare("SELECT name, left_out FROM clip_omissions")?;
+            select.query_map([], |row| Ok((row.get(0)?, from_json(row, 1)?)))?.collect()
+        };
+        let omissions = self.store.transact(select).await?;
+        Ok(blocking_io(move || list(&folder, omissions)).await?)
     }
 
     pub async fn open(&self, name: &str) -> Result<File, ClipError> {
@@ -132,14 +144,15 @@ impl Clips {
     }
 }
 
-fn list(folder: &Path) -> io::Result<Vec<SavedClip>> {
+fn list(folder: &Path, mut omissions: HashMap<String, Vec<Omission>>) -> io::Result<Vec<SavedClip>> {
     let mut clips = Vec::new();
     for path in disk::entries(folder)? {
         if let Some(name) = path.file_name().and_then(OsStr::to_str).filter(|name| name.ends_with(".mp4")) {
-            clips.push(SavedClip { name: name.to_owned(), bytes: path.symlink_metadata()?.len() });
+            let left_out = omissions.remove(name).unwrap_or_default();
+            clips.push(SavedClip { name: name.to_owned(), bytes: path.symlink_metadata()?.len(), left_out });
         }
     }
-    clips.sort();
+    clips.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(clips)
 }
 

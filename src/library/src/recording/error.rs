@@ -5,9 +5,8 @@ use base::budget::OutOfMemoryError;
 use base::store::StoreError;
 use capture::CaptureError;
 use devices::media::VideoError;
-use protocol::{Millis, RecordingId, ScreenName};
+use protocol::{GapCause, Millis, RecordingId, ScreenName};
 
-use super::catalog::GapReason;
 use super::import::MAX_IMPORT_BYTES;
 use super::recordings::{MAX_IMPORTS, MAX_RECORDINGS};
 use crate::upload::UploadError;
@@ -24,8 +23,8 @@ pub enum RecordingError {
     Incomplete(#[from] UploadError),
     #[error("the recording is only {0} long")]
     TooShort(Millis),
-    #[error("the recording has no picture there ({0})")]
-    Unavailable(GapReason),
+    #[error("the recording has no picture there, because {0}")]
+    Unavailable(GapCause),
     #[error("screen '{0}' has no source")]
     NoSource(ScreenName),
     #[error("that screen is being recorded already, as {0}")]

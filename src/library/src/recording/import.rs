@@ -1,4 +1,6 @@
 //! Imports an uploaded video file as a recording.
+//!
+//! The upload has no name on the disk, so it is gone however the import ends.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -35,7 +37,8 @@ impl Recordings {
         self.check_size(0, announced_bytes)?;
         let check = |received, chunk: &[u8]| self.check_size(received, chunk.len() as u64);
         let file = upload::receive(body, self.folder.scratch_file()?, check).await?;
-        let transcoder = blocking_io(|| Ok(Transcoder::open(file))).await??;
+        let reader = self.screen_text.video_reader();
+        let transcoder = blocking_io(|| Ok(Transcoder::open(file, reader))).await??;
         let memory =
             self.screen_text.capture.budget.reserve(transcoder.memory_bytes(), BACKGROUND_WAIT).await?;
         let spec = RecordingSpec {
@@ -45,6 +48,7 @@ impl Recordings {
             task: None,
             expected_length: transcoder.length,
             began: Timestamp::now(),
+            resumes: None,
         };
         let fill = async move |recordings: Arc<Self>, active: Arc<ActiveRecording>| {
             let _held = (permit, memory);

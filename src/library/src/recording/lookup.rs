@@ -8,11 +8,11 @@ use base::budget::{BACKGROUND_WAIT, INTERACTIVE_WAIT, MIB};
 use base::store::StoreError;
 use bytes::Bytes;
 use picture::{EncodedImage, ImageFormat};
-use protocol::{Millis, RecordingId, TaskId, WallTime};
+use protocol::{GapReason, Millis, Omission, RecordingId, TaskId, WallTime};
 use rusqlite::params;
 use tokio_util::sync::CancellationToken;
 
-use super::catalog::{self, Gap, GapReason, LoggedAction, Recording};
+use super::catalog::{self, Gap, LoggedAction, Recording};
 use super::interval::Interval;
 use super::reader::RecordingReader;
 use super::{RecordingError, Recordings};
@@ -90,8 +90,8 @@ impl Recordings {
             .map(|span| (span.interval, self.folder.segment_path(&span.recording, span.interval.start)))
             .collect();
         if segments.is_empty() {
-            let reason = spans.first().and_then(|span| span.missing);
-            return Err(RecordingError::Unavailable(reason.unwrap_or(GapReason::Lost)));
+            let cause = spans.first().and_then(|span| span.missing.clone());
+            return Err(RecordingError::Unavailable(cause.unwrap_or(GapReason::Lost.into())));
         }
         let permit = Arc::clone(&self.reader_permits).acquire_owned().await.expect("it is never closed");
         let memory = self.screen_text.capture.budget.reserve(READER_BYTES, BACKGROUND_WAIT).await?;
@@ -121,13 +121,13 @@ impl Recordings {
             .await
     }
 
-    /// Returns an MP4. Without an `end`, the clip has the maximum length.
+    /// Returns an MP4, and what it has no video of. Without an `end`, the clip has the maximum length.
     pub async fn clip(
         &self,
         which: &str,
         start: Millis,
         end: Option<Millis>,
-    ) -> Result<Bytes, RecordingError> {
+    ) -> Result<(Bytes, Vec<Omission>), RecordingError> {
         let recording = self.find(which).await?;
         let interval = recording.clamp_interval(start, end.unwrap_or(start + MAX_CLIP_LENGTH))?;
         if interval.length() > MAX_CLIP_LENGTH {
@@ -137,7 +137,9 @@ impl Recordings {
             self.read(&recording.id, interval, |reader, _| Ok(reader.packet_bytes() as usize)).await?;
         // The packets and the file are both in memory until the file is whole.
         let memory = self.screen_text.capture.budget.reserve(2 * bytes, INTERACTIVE_WAIT).await?;
-        self.read(&recording.id, interval, |reader, _| Ok(memory.attach(reader.to_mp4()?.1))).await
+        let video =
+            self.read(&recording.id, interval, |reader, _| Ok(memory.attach(reader.to_mp4()?.1))).await?;
+        Ok((video, self.store.transact(move |db| catalog::omissions(db, &recording.id, interval)).await?))
     }
 }
 

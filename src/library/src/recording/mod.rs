@@ -3,10 +3,14 @@
 //! A recording's frames come from the ring ([`live`]) or from a file ([`import`], [`transcoder`]). The
 //! [`segmenter`] groups them into [`segment`]s and gaps, the [`segment_store`] stores those, and the
 //! [`catalog`] lists them. A [`reader`] reads any interval back.
+//!
+//! No frame is stored before its text has been judged. The [`sealer`] sees to that for a live recording, and
+//! keeps video [`waiting`] on disk while reading is behind. After a restart, recordings [`resume`].
 
 pub mod catalog;
 mod clips;
 mod error;
+mod folder;
 #[cfg(feature = "testing")]
 pub mod fuzz;
 mod import;
@@ -15,18 +19,22 @@ mod live;
 mod lookup;
 mod reader;
 mod recordings;
+mod resume;
+mod sealer;
 mod segment;
 mod segment_store;
 mod segmenter;
 mod soundtrack;
 mod tasks;
 mod transcoder;
+mod waiting;
 
-pub use catalog::{Gap, GapReason, LoggedAction, Origin, Recording};
+pub use catalog::{Gap, LoggedAction, Origin, Recording, Room};
 pub use clips::{ClipError, Clips, SavedClip};
 pub use error::RecordingError;
+pub use folder::{FOLDER, listed_files};
 pub use interval::{Interval, Intervals};
 pub use live::RecordingOptions;
+pub use protocol::GapReason;
 pub use reader::RecordingReader;
 pub use recordings::Recordings;
-pub use segment_store::{FOLDER, listed_files};

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
 use base::blocking::catch_panic;
 use base::clock::Timestamp;
@@ -14,21 +15,24 @@ use capture::screen_text::ScreenText;
 use devices::audio::Microphone;
 use parking_lot::Mutex;
 use protocol::status::{RecordingsState, RecordingsStatus};
-use protocol::{Event, Millis, RecordingId, RecordingState, ScreenName, TaskId, WallTime};
+use protocol::{Event, GapReason, Millis, RecordingId, RecordingState, ScreenName, TaskId, WallTime};
 use rusqlite::params;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::RecordingError;
-use super::catalog::{self, Gap, GapReason, Origin, Recording};
+use super::catalog::{self, Gap, Origin, Recording};
+use super::folder::RecordingsFolder;
 use super::interval::Interval;
-use super::segment_store::{RecordingsFolder, SegmentStore};
+use super::segment_store::{SegmentStore, remove_all};
+use super::{RecordingError, resume};
 
 pub(super) const MAX_RECORDINGS: usize = 500;
 pub(super) const MAX_IMPORTS: usize = 4;
 /// Each reader takes a thread and a decoder, so further ones wait.
 const MAX_READERS: usize = 4;
+/// A stop is answered after this long, even if video still waits to be read.
+const STOP_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_NAME_CHARS: usize = 200;
 
 pub struct Recordings {
@@ -47,7 +51,7 @@ pub struct Recordings {
     pub(super) pause: PrivacyPause,
     pub(super) store: Store,
     pub(super) events: EventBus,
-    shutdown: CancellationToken,
+    pub(super) shutdown: CancellationToken,
 }
 
 /// Describes a recording that is about to begin.
@@ -57,8 +61,10 @@ pub(super) struct RecordingSpec {
     pub screen: Option<ScreenName>,
     pub task: Option<TaskId>,
     pub expected_length: Option<Millis>,
-    /// The capture time that is the recording's time zero.
+    /// The capture time that is the recording's time zero, or at which it resumes.
     pub began: Timestamp,
+    /// The stored recording that goes on, and its time at `began`.
+    pub resumes: Option<(RecordingId, Millis)>,
 }
 
 /// A recording that is still being written.
@@ -67,18 +73,37 @@ pub(super) struct ActiveRecording {
     pub spec: RecordingSpec,
     /// The spans that must not be stored, although they have been or will be captured.
     pub withheld: Mutex<Vec<Gap>>,
+    /// Ends the taking of frames. Those that were taken are still judged and stored.
     pub stop: CancellationToken,
+    /// Stops, and also gives up on video that waits to be read.
+    pub abort: CancellationToken,
     pub ended: CancellationToken,
 }
 
 impl ActiveRecording {
     pub fn now(&self) -> Millis {
-        self.spec.began.elapsed().into()
+        self.time_of(Timestamp::now())
+    }
+
+    pub fn time_of(&self, capture_time: Timestamp) -> Millis {
+        self.offset() + Millis::from(capture_time - self.spec.began)
+    }
+
+    pub fn interval_of(&self, span: Range<Timestamp>) -> Interval {
+        Interval { start: self.time_of(span.start), end: self.time_of(span.end) }
+    }
+
+    pub fn capture_time(&self, time: Millis) -> Timestamp {
+        self.spec.began + (time - self.offset()).duration()
+    }
+
+    fn offset(&self) -> Millis {
+        self.spec.resumes.as_ref().map_or(Millis::ZERO, |(_, time)| *time)
     }
 
     /// Converts a time by the wall clock as it is set now.
     pub fn wall_time(&self, time: Millis) -> WallTime {
-        WallTime(self.spec.began.wall_time().0 + time.0)
+        WallTime(self.spec.began.wall_time().0 + (time - self.offset()).0)
     }
 }
 
@@ -93,9 +118,11 @@ impl Recordings {
     ) -> Result<Arc<Self>, RecordingError> {
         let folder = RecordingsFolder::new(&config.data_dir);
         let quota = config.recording.max_bytes;
+        let resumed = resume::settle(&store, &folder, &screen_text.capture).await?;
+        let markers = resumed.iter().map(|recording| folder.resume_marker(&recording.id)).collect();
         let recordings = Arc::new(Self {
             quota,
-            segments: SegmentStore::open(folder.clone(), quota, store.clone()).await?.into(),
+            segments: SegmentStore::open(folder.clone(), quota, store.clone(), markers).await?.into(),
             folder,
             active: Default::default(),
             import_permits: Arc::new(Semaphore::new(MAX_IMPORTS)),
@@ -108,27 +135,36 @@ impl Recordings {
             events,
             shutdown,
         });
+        for recording in resumed {
+            recordings.resume(recording).await?;
+        }
         if config.recording.tasks {
             tokio::spawn(Arc::clone(&recordings).record_tasks(recordings.events.subscribe()));
         }
         Ok(recordings)
     }
 
-    /// Stops a recording, and returns once all of it is on disk. One that has already ended is left
-    /// unchanged.
+    /// Stops a recording, and waits for a while for all of it to be on disk. One that has already ended is
+    /// left unchanged.
     pub async fn stop(&self, which: &str) -> Result<Recording, RecordingError> {
         let id = self.find(which).await?.id;
         let active = self.active.lock().await.get(&id).cloned();
         if let Some(active) = active {
             active.stop.cancel();
-            active.ended.cancelled().await;
+            let _ = tokio::time::timeout(STOP_TIMEOUT, active.ended.cancelled()).await;
         }
         self.find(&id).await
     }
 
     /// Deletes a recording and its analysis results.
     pub async fn delete(&self, which: &str) -> Result<Recording, RecordingError> {
-        let recording = self.stop(which).await?;
+        let id = self.find(which).await?.id;
+        let active = self.active.lock().await.get(&id).cloned();
+        if let Some(active) = active {
+            active.abort.cancel();
+            active.ended.cancelled().await;
+        }
+        let recording = self.find(&id).await?;
         self.segments.lock().await.delete(&recording.id).await?;
         self.publish_state(&recording.id, RecordingState::Deleted);
         Ok(Recording { state: RecordingState::Deleted, ..recording })
@@ -148,7 +184,7 @@ impl Recordings {
             let now = active.now();
             let at = |wall: WallTime| Millis::from(wall - zero).min(now);
             let interval = Interval { start: at(span.start), end: at(span.end) };
-            active.withheld.lock().push(Gap { interval, reason: GapReason::Forgotten });
+            active.withheld.lock().push(Gap::new(interval, GapReason::Forgotten));
         }
         Ok(imports.len() + self.segments.lock().await.forget(span).await?)
     }
@@ -194,19 +230,25 @@ impl Recordings {
     }
 
     async fn register(&self, spec: RecordingSpec) -> Result<Arc<ActiveRecording>, RecordingError> {
-        self.evict_if_full().await?;
+        if spec.resumes.is_none() {
+            self.make_place().await?;
+        }
         let mut all = self.active.lock().await;
         let conflicts = |other: &RecordingSpec| {
             [other, &spec].iter().all(|it| it.origin == Origin::Request && it.screen == spec.screen)
         };
-        if let Some(other) = all.values().find(|active| conflicts(&active.spec)) {
+        if let Some(other) =
+            all.values().find(|active| conflicts(&active.spec) && !active.stop.is_cancelled())
+        {
             return Err(RecordingError::Running(other.id.clone()));
         }
+        let abort = self.shutdown.child_token();
         let active = Arc::new(ActiveRecording {
-            id: Uuid::new_v4().to_string().into(),
+            id: spec.resumes.as_ref().map_or_else(|| Uuid::new_v4().to_string().into(), |(id, _)| id.clone()),
             spec,
             withheld: Mutex::default(),
-            stop: self.shutdown.child_token(),
+            stop: abort.child_token(),
+            abort,
             ended: CancellationToken::new(),
         });
         let new = Arc::clone(&active);
@@ -218,7 +260,9 @@ impl Recordings {
                 params![new.id, name, origin, screen, task, new.wall_time(Millis::ZERO), expected],
             )
         };
-        self.store.transact(insert).await?;
+        if active.spec.resumes.is_none() {
+            self.store.transact(insert).await?;
+        }
         all.insert(active.id.clone(), Arc::clone(&active));
         let is_import = active.spec.origin == Origin::Import;
         let state = if is_import { RecordingState::Importing } else { RecordingState::Recording };
@@ -226,19 +270,30 @@ impl Recordings {
         Ok(active)
     }
 
-    /// At the limit, deletes the oldest ended recording that was made for a task or has no video left.
-    async fn evict_if_full(&self) -> Result<(), RecordingError> {
-        let all = self.list().await?;
-        if all.len() < MAX_RECORDINGS {
+    /// At the limit, deletes the oldest ended recording that holds nothing: no video, and nothing learned.
+    async fn make_place(&self) -> Result<(), RecordingError> {
+        let count = |db: &rusqlite::Connection| {
+            db.query_row("SELECT count(*) FROM recordings", [], |row| row.get::<_, u32>(0))
+        };
+        if (self.store.transact(count).await? as usize) < MAX_RECORDINGS {
             return Ok(());
         }
-        let is_evictable = |it: &&Recording| {
-            it.state == RecordingState::Ended && (it.origin == Origin::Task || it.bytes == 0)
-        };
-        self.delete(&all.iter().rfind(is_evictable).ok_or(RecordingError::TooMany)?.id).await.map(drop)
+        let clause = "NOT is_open AND bytes = 0 AND id NOT IN (SELECT recording FROM analysis_segments)";
+        let oldest = self.store.transact(move |db| catalog::recordings(db, clause, [])).await?.pop();
+        self.delete(&oldest.ok_or(RecordingError::TooMany)?.id).await.map(drop)
     }
 
     async fn end(&self, active: &ActiveRecording, note: Option<String>) {
+        let marker = self.folder.resume_marker(&active.id);
+        if self.shutdown.is_cancelled() && note.is_none() && marker.exists() {
+            // It stays open, and resumes at the next start.
+            self.active.lock().await.remove(&active.id);
+            return;
+        }
+        let removed = self.segments.lock().await.remove_waiting(&active.id, Millis::NEVER).await;
+        if let Err(error) = removed.and(remove_all(vec![marker]).await) {
+            tracing::warn!(recording = active.id.as_str(), "{error}");
+        }
         note.iter().for_each(|note| tracing::warn!(recording = active.id.as_str(), "ended early: {note}"));
         let id = active.id.clone();
         let end = move |db: &rusqlite::Connection| {

@@ -13,7 +13,7 @@
 //! ```
 
 use std::fs::File;
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
@@ -23,6 +23,7 @@ use capture::DisplayMode;
 use capture::change::{CellMask, TILE_SIDE, TileChange, TileState};
 use devices::audio::convert::{from_bytes, to_bytes};
 use devices::media::{Codec, Packet, StreamInfo};
+use nix::sys::memfd::{MFdFlags, memfd_create};
 use protocol::{Millis, Size};
 
 use super::interval::Interval;
@@ -77,6 +78,29 @@ impl Segment {
         let mut parts = vec![&MAGIC[..], header.as_flattened(), &index];
         parts.extend(self.frames.iter().map(|frame| &frame.packet.data[..]).chain([&audio[..]]));
         parts.concat()
+    }
+
+    /// The frames' periods are not stored, so they come back as zero.
+    pub fn from_bytes(interval: Interval, bytes: &[u8]) -> io::Result<Self> {
+        let mut file = File::from(memfd_create("segment", MFdFlags::MFD_CLOEXEC)?);
+        file.write_all(bytes)?;
+        let index = SegmentIndex::read(&file)?;
+        let mut states = index.initial_tiles.clone();
+        let to_frame = |(IndexedFrame { at, changes, .. }, packet): (&IndexedFrame, Packet)| {
+            changes.iter().for_each(|change| states[usize::from(change.tile)] = change.state);
+            let tiles = if packet.keyframe { states.as_slice().into() } else { Box::default() };
+            RecordedFrame {
+                at: *at,
+                period: Millis::ZERO,
+                mode: index.mode,
+                changes: changes.clone(),
+                tiles,
+                packet,
+            }
+        };
+        let packets = index.packets(&file, 0..index.frames.len())?;
+        let frames = index.frames.iter().zip(packets).map(to_frame).collect();
+        Ok(Self { interval, frames, audio: index.audio(&file)? })
     }
 }
 
@@ -194,8 +218,6 @@ fn damaged() -> io::Error {
 
 #[cfg(test)]
 pub(super) mod tests {
-    use std::io::Write;
-
     use super::*;
     use crate::recording::interval::tests::ms;
 

@@ -4,34 +4,30 @@
 //! - A segment's file is synced before its row is written, and is removed after its row. So a power cut can
 //!   only leave a file without a row.
 //! - All recordings together stay within the quota, and leave room on the disk for the database.
-//!
-//! Opening ends the recordings that were still open, removes files that have no row, and marks
-//! rows that have no file as lost.
+//! - Room for a recording is made only from that recording's own video.
 
-use std::collections::HashSet;
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fs;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use base::disk::{self, blocking_io, entries, ignore_not_found};
-use base::store::{Store, is_set_aside};
-use protocol::{Millis, RecordingId, WallTime};
-use uuid::Uuid;
+use base::disk::{blocking_io, ignore_not_found};
+use base::store::Store;
+use protocol::{GapReason, Millis, RecordingId, WallTime};
+use rusqlite::params;
 
 use super::RecordingError;
-use super::catalog::{self, GapReason, LoggedAction, SpanRow};
+use super::catalog::{self, LoggedAction, SpanRow};
+use super::folder::{RecordingsFolder, write_synced};
 use super::interval::Interval;
 use super::segmenter::Section;
 
-/// The recordings' folder, relative to the data folder.
-pub const FOLDER: &str = "recordings";
 /// This many segments are enough to make room for any one new segment.
 const EVICTION_BATCH: u32 = 1024;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum WhenFull {
-    EvictOldest,
+    EvictOwnOldest,
     Refuse,
 }
 
@@ -39,65 +35,23 @@ pub enum WhenFull {
 pub struct SegmentStore {
     folder: RecordingsFolder,
     quota: u64,
+    /// The size of each waiting segment, by its recording and its end. These count towards the quota.
+    waiting: HashMap<RecordingId, BTreeMap<Millis, u64>>,
     store: Store,
 }
 
-/// The folder that holds a folder for each recording, with a file for each of its segments.
-#[derive(Clone)]
-pub struct RecordingsFolder(PathBuf);
-
-impl RecordingsFolder {
-    pub fn new(data_dir: &Path) -> Self {
-        Self(data_dir.join(FOLDER))
-    }
-
-    pub fn segment_path(&self, id: &RecordingId, start: Millis) -> PathBuf {
-        self.0.join(id.as_str()).join(format!("{:010}.seg", start.0))
-    }
-
-    /// Creates an unlinked file, which disappears however its use ends.
-    pub fn scratch_file(&self) -> io::Result<File> {
-        let path = self.0.join(Uuid::new_v4().to_string());
-        disk::create_private(&path).and_then(|file| fs::remove_file(path).map(|()| file))
-    }
-
-    pub fn free_bytes(&self) -> io::Result<u64> {
-        disk::spare_bytes(&self.0)
-    }
-
-    /// Removes every file that is not in `wanted`, and returns the wanted files that are missing.
-    fn sweep(&self, mut wanted: HashSet<PathBuf>) -> io::Result<HashSet<PathBuf>> {
-        // If the files of an unmounted disk were marked as lost, they would be swept once it is back.
-        if !wanted.is_empty() && self.0.symlink_metadata().is_ok() && entries(&self.0)?.is_empty() {
-            return Err(io::Error::other(format!("{} is empty; is its disk mounted?", self.0.display())));
-        }
-        let is_foreign =
-            |path: &PathBuf| path.file_name().is_some_and(|name| is_set_aside(&name.to_string_lossy()));
-        for folder in entries(&self.0)?.into_iter().filter(|folder| !is_foreign(folder)) {
-            let files = if folder.is_dir() { entries(&folder)? } else { vec![folder.clone()] };
-            files.iter().filter(|file| !wanted.remove(*file)).try_for_each(fs::remove_file)?;
-            // This fails, as intended, unless the folder is empty.
-            let _ = fs::remove_dir(folder);
-        }
-        Ok(wanted)
-    }
-}
-
-/// Returns the files that this database lists, relative to [`FOLDER`].
-pub fn listed_files(db: &rusqlite::Connection) -> rusqlite::Result<HashSet<PathBuf>> {
-    let path =
-        |span: SpanRow| RecordingsFolder(PathBuf::new()).segment_path(&span.recording, span.interval.start);
-    Ok(catalog::spans(db, "missing IS NULL", [])?.into_iter().map(path).collect())
-}
-
 impl SegmentStore {
-    pub async fn open(folder: RecordingsFolder, quota: u64, store: Store) -> Result<Self, RecordingError> {
-        let this = Self { folder: folder.clone(), quota, store };
-        let end = "UPDATE recordings SET is_open = FALSE, note = 'the service stopped without warning' WHERE is_open";
-        this.store.write_or_defer(move |db| db.execute_batch(end)).await?;
+    /// Removes the files that have no row and are not in `keep`, and marks rows that have no file as lost.
+    pub async fn open(
+        folder: RecordingsFolder,
+        quota: u64,
+        store: Store,
+        keep: HashSet<PathBuf>,
+    ) -> Result<Self, RecordingError> {
+        let this = Self { folder: folder.clone(), quota, waiting: HashMap::new(), store };
         let mut spans =
             this.store.transact(|db| catalog::spans(db, "missing IS NULL ORDER BY id", [])).await?;
-        let wanted = spans.iter().map(|span| this.path_of(span)).collect();
+        let wanted = spans.iter().map(|span| this.path_of(span)).chain(keep).collect();
         match blocking_io(move || folder.sweep(wanted)).await {
             Ok(absent) => spans.retain(|span| absent.contains(&this.path_of(span))),
             Err(error) => {
@@ -121,22 +75,54 @@ impl SegmentStore {
         let mut span = SpanRow { recording: id.clone(), interval, wall_start, bytes: 0, missing: None };
         let mut has_audio = false;
         match section {
-            Section::Gap(gap) => span.missing = Some(gap.reason),
+            Section::Gap(gap) => span.missing = Some(gap.cause),
             Section::Segment(segment) => {
                 has_audio = !segment.audio.is_empty();
                 let bytes = blocking_io(move || Ok(segment.to_bytes())).await?;
                 let path = self.path_of(&span);
                 span.bytes = bytes.len() as i64;
-                self.make_room(bytes.len() as u64, when_full).await?;
-                blocking_io(move || write(&path, &bytes).inspect_err(|_| drop(fs::remove_file(&path))))
-                    .await?;
+                self.make_room(id, bytes.len() as u64, when_full).await?;
+                blocking_io(move || write_synced(&path, &bytes)).await?;
             }
         }
         Ok(self.store.transact(move |db| catalog::append(db, &span, has_audio, &actions)).await?)
     }
 
+    /// Stores the encrypted segment that ends at `end`, which has no row.
+    pub async fn put_waiting(
+        &mut self,
+        id: &RecordingId,
+        end: Millis,
+        bytes: Vec<u8>,
+    ) -> Result<(), RecordingError> {
+        let size = bytes.len() as u64;
+        self.make_room(id, size, WhenFull::EvictOwnOldest).await?;
+        let path = self.folder.waiting_path(id, end);
+        blocking_io(move || write_synced(&path, &bytes)).await?;
+        self.waiting.entry(id.clone()).or_default().insert(end, size);
+        Ok(())
+    }
+
+    /// Removes a recording's waiting segments that end by `until`.
+    pub async fn remove_waiting(&mut self, id: &RecordingId, until: Millis) -> Result<(), RecordingError> {
+        let Some(sizes) = self.waiting.get_mut(id) else { return Ok(()) };
+        let later = sizes.split_off(&(until + Millis(1)));
+        let done = std::mem::replace(sizes, later);
+        self.waiting.retain(|_, sizes| !sizes.is_empty());
+        remove_all(done.into_keys().map(|end| self.folder.waiting_path(id, end)).collect()).await
+    }
+
+    /// Returns the bytes that can be added without evicting, or what stands in the way of any.
+    pub async fn room(&self) -> Result<u64, RecordingError> {
+        match self.usage().await? {
+            (used, _) if used >= self.quota => Err(RecordingError::OverQuota),
+            (_, 0) => Err(RecordingError::DiskFull),
+            (used, free) => Ok(free.min(self.quota - used)),
+        }
+    }
+
     pub async fn delete(&mut self, id: &RecordingId) -> Result<(), RecordingError> {
-        let folder = self.folder.0.join(id.as_str());
+        let folder = self.folder.path_of(id);
         let id = id.clone();
         self.store.transact(|db| db.execute("DELETE FROM recordings WHERE id = ?", [id])).await?;
         Ok(blocking_io(move || ignore_not_found(fs::remove_dir_all(folder))).await?)
@@ -164,18 +150,31 @@ impl SegmentStore {
         self.remove_files(&spans).await.map(|()| spans.len())
     }
 
-    async fn make_room(&self, bytes: u64, when_full: WhenFull) -> Result<(), RecordingError> {
+    /// Returns the bytes that are used of the quota, and those that are free on the disk.
+    async fn usage(&self) -> Result<(u64, u64), RecordingError> {
         let folder = self.folder.clone();
         let free = blocking_io(move || folder.free_bytes()).await?;
-        let used = self.store.transact(catalog::used_bytes).await?;
+        let waiting: u64 = self.waiting.values().flat_map(BTreeMap::values).sum();
+        Ok((self.store.transact(catalog::used_bytes).await? + waiting, free))
+    }
+
+    async fn make_room(
+        &self,
+        id: &RecordingId,
+        bytes: u64,
+        when_full: WhenFull,
+    ) -> Result<(), RecordingError> {
+        let (used, free) = self.usage().await?;
         let over_quota = (used + bytes).saturating_sub(self.quota);
         let over_disk = bytes.saturating_sub(free);
         let mut shortfall = over_quota.max(over_disk);
         if shortfall == 0 {
             return Ok(());
         }
+        let owner = id.clone();
+        let own = self.store.transact(move |db| catalog::bytes_of(db, &owner)).await?;
         // Nothing is evicted if evicting everything would not be enough.
-        if when_full == WhenFull::Refuse || shortfall > used {
+        if when_full == WhenFull::Refuse || shortfall > own {
             return Err(if over_quota >= over_disk {
                 RecordingError::OverQuota
             } else {
@@ -183,7 +182,9 @@ impl SegmentStore {
             });
         }
         while shortfall > 0 {
-            let oldest = |db: &_| catalog::spans(db, "missing IS NULL ORDER BY id LIMIT ?", [EVICTION_BATCH]);
+            let id = id.clone();
+            let clause = "recording = ? AND missing IS NULL ORDER BY start_ms LIMIT ?";
+            let oldest = move |db: &_| catalog::spans(db, clause, params![id, EVICTION_BATCH]);
             let mut spans = self.store.transact(oldest).await?;
             if spans.is_empty() {
                 return Err(RecordingError::DiskFull);
@@ -206,9 +207,7 @@ impl SegmentStore {
     }
 
     async fn remove_files(&self, spans: &[SpanRow]) -> Result<(), RecordingError> {
-        let files: Vec<_> = spans.iter().map(|span| self.path_of(span)).collect();
-        let remove = |file| ignore_not_found(fs::remove_file(file));
-        Ok(blocking_io(move || files.into_iter().try_for_each(remove)).await?)
+        remove_all(spans.iter().map(|span| self.path_of(span)).collect()).await
     }
 
     fn path_of(&self, span: &SpanRow) -> PathBuf {
@@ -216,11 +215,43 @@ impl SegmentStore {
     }
 }
 
-fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let is_first = path.parent().is_some_and(|folder| !folder.exists());
-    let mut file = disk::create_private(path)?;
-    file.write_all(bytes)?;
-    file.sync_all()?;
-    // A new folder's directory entry must be synced too, and its parent may be just as new.
-    path.ancestors().skip(1).take(if is_first { 3 } else { 1 }).try_for_each(disk::sync)
+pub async fn remove_all(files: Vec<PathBuf>) -> Result<(), RecordingError> {
+    let remove = |file| ignore_not_found(fs::remove_file(file));
+    Ok(blocking_io(move || files.into_iter().try_for_each(remove)).await?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::recording::interval::tests::ms;
+    use crate::recording::segment::Segment;
+    use crate::recording::segment::tests::frame;
+
+    #[tokio::test]
+    async fn waiting_video_counts_towards_the_quota_and_evicts_only_its_own_recording() {
+        let data = tempfile::tempdir().unwrap();
+        let store = Store::open(data.path()).unwrap();
+        let insert = "INSERT INTO recordings (id, name, origin, started) VALUES ('old', '', 'import', 0), ('new', '', 'request', 0)";
+        store.transact(move |db| db.execute_batch(insert)).await.unwrap();
+        let folder = RecordingsFolder::new(data.path());
+        let mut segments = SegmentStore::open(folder.clone(), 3000, store, HashSet::new()).await.unwrap();
+        let (old, new) = (RecordingId::from("old"), RecordingId::from("new"));
+        for id in [&old, &new] {
+            let segment = Segment { interval: ms(0, 100), frames: vec![frame(0, true)], audio: vec![1; 450] };
+            segments
+                .append(id, Section::Segment(segment), WallTime(0), Vec::new(), WhenFull::Refuse)
+                .await
+                .unwrap();
+        }
+        let is_kept = |id| folder.segment_path(id, Millis::ZERO).exists();
+
+        segments.put_waiting(&new, Millis(200), vec![0; 1500]).await.unwrap();
+        assert!(is_kept(&old) && !is_kept(&new));
+        let refused = segments.put_waiting(&new, Millis(300), vec![0; 1000]).await;
+        assert!(matches!(refused, Err(RecordingError::OverQuota)) && is_kept(&old));
+        assert_eq!(folder.waiting_ends(&new).unwrap(), [Millis(200)]);
+
+        segments.remove_waiting(&new, Millis(200)).await.unwrap();
+        assert!(folder.waiting_ends(&new).unwrap().is_empty() && segments.room().await.unwrap() > 2000);
+    }
 }

@@ -2,11 +2,12 @@
 //!
 //! The output covers all time from zero without overlap, and every segment can be decoded by itself.
 
-use protocol::Millis;
+use protocol::{GapCause, GapReason, Millis};
 
-use super::catalog::{Gap, GapReason};
+use super::catalog::Gap;
 use super::interval::Interval;
 use super::segment::{RecordedFrame, Segment};
+use super::soundtrack::samples_in;
 
 /// A segment ends at the first keyframe after this long. A power cut loses the unfinished one.
 pub const TARGET_SEGMENT_LENGTH: Millis = Millis(5000);
@@ -36,7 +37,7 @@ pub struct Segmenter {
     sealed_until: Millis,
     pending: Vec<RecordedFrame>,
     /// The reason for the gap between the last section and the next keyframe.
-    gap_reason: GapReason,
+    gap_cause: GapCause,
     sections: Vec<Section>,
 }
 
@@ -47,7 +48,7 @@ impl Segmenter {
             max_frame_gap,
             sealed_until: start,
             pending: Vec::new(),
-            gap_reason: GapReason::NoSignal,
+            gap_cause: GapReason::NoSignal.into(),
             sections: Vec::new(),
         }
     }
@@ -63,7 +64,7 @@ impl Segmenter {
                 || age >= if keyframe { TARGET_SEGMENT_LENGTH } else { MAX_SEGMENT_LENGTH }
             {
                 self.seal_at(frame.at);
-                self.gap_reason = GapReason::Lost;
+                self.gap_cause = GapReason::Lost.into();
             }
         }
         if self.pending.is_empty() {
@@ -82,7 +83,7 @@ impl Segmenter {
         }
         if self.pending.is_empty() && now - SIGNAL_TIMEOUT - self.sealed_until >= TARGET_SEGMENT_LENGTH {
             self.gap_until(now - SIGNAL_TIMEOUT);
-            self.gap_reason = GapReason::NoSignal;
+            self.gap_cause = GapReason::NoSignal.into();
         }
     }
 
@@ -90,17 +91,33 @@ impl Segmenter {
     pub fn mark_discontinuity(&mut self) {
         if !self.pending.is_empty() {
             self.seal(Millis::NEVER);
-            self.gap_reason = GapReason::Lost;
+            self.gap_cause = GapReason::Lost.into();
         }
     }
 
     /// Handles a privacy pause, which also discards the frames that are not sealed yet.
     pub fn pause(&mut self, now: Millis) {
         self.pending.clear();
-        self.gap_reason = GapReason::Paused;
+        self.gap_cause = GapReason::Paused.into();
         if now - self.sealed_until >= TARGET_SEGMENT_LENGTH {
             self.gap_until(now);
         }
+    }
+
+    /// Leaves out the frame of that time. The gap lasts until a keyframe is pushed.
+    pub fn leave_out(&mut self, at: Millis, cause: GapCause) {
+        if !self.pending.is_empty()
+            || cause != self.gap_cause
+            || at - self.sealed_until >= TARGET_SEGMENT_LENGTH
+        {
+            self.cut_at(at);
+        }
+        self.gap_cause = cause;
+    }
+
+    /// Ends the pending segment, or else the gap, exactly at `end`.
+    pub fn cut_at(&mut self, end: Millis) {
+        if self.pending.is_empty() { self.gap_until(end) } else { self.seal_at(end) }
     }
 
     /// Seals everything up to `end`, which is the end of the recording.
@@ -119,7 +136,7 @@ impl Segmenter {
     fn seal(&mut self, latest: Millis) {
         if let Some(last) = self.pending.last() {
             self.seal_at((last.at + last.period).min(latest).max(last.at + Millis(1)));
-            self.gap_reason = GapReason::NoSignal;
+            self.gap_cause = GapReason::NoSignal.into();
         }
     }
 
@@ -135,7 +152,7 @@ impl Segmenter {
     fn gap_until(&mut self, end: Millis) {
         if end > self.sealed_until {
             let interval = Interval { start: self.sealed_until, end };
-            self.sections.push(Section::Gap(Gap { interval, reason: self.gap_reason }));
+            self.sections.push(Section::Gap(Gap::new(interval, self.gap_cause.clone())));
             self.sealed_until = end;
         }
     }
@@ -143,26 +160,23 @@ impl Segmenter {
 
 /// Removes each frame that was shown within one of `spans`, and the frames that depend on it.
 pub fn withhold(section: Section, spans: &[Gap]) -> Vec<Section> {
-    let reason_for = |shown| spans.iter().find(|span| span.interval.overlaps(shown)).map(|span| span.reason);
-    let Section::Segment(Segment { interval, frames, .. }) = section else { return vec![section] };
+    let Section::Segment(Segment { interval, frames, audio }) = section else { return vec![section] };
     let ends: Vec<_> = frames.iter().skip(1).map(|next| next.at).chain([interval.end]).collect();
     let mut segmenter = Segmenter::new(interval.start, Millis::NEVER);
     for (frame, end) in frames.into_iter().zip(ends) {
-        match reason_for(Interval { start: frame.at, end: end.max(frame.at + Millis(1)) }) {
-            Some(reason) => {
-                if !segmenter.pending.is_empty() {
-                    segmenter.seal_at(frame.at);
-                    segmenter.pending.clear();
-                }
-                segmenter.gap_reason = reason;
-            }
+        let shown = Interval { start: frame.at, end: end.max(frame.at + Millis(1)) };
+        match spans.iter().find(|span| span.interval.overlaps(shown)) {
+            Some(span) => segmenter.leave_out(frame.at, span.cause.clone()),
             None => segmenter.push(frame),
         }
     }
-    if !segmenter.pending.is_empty() {
-        segmenter.seal_at(interval.end);
+    segmenter.cut_at(interval.end);
+    let sample = |time| (samples_in(time) - samples_in(interval.start)).min(audio.len());
+    for section in &mut segmenter.sections {
+        if let Section::Segment(part) = section {
+            part.audio = audio[sample(part.interval.start)..sample(part.interval.end)].to_vec();
+        }
     }
-    segmenter.gap_until(interval.end);
     segmenter.sections
 }
 
@@ -185,7 +199,7 @@ mod tests {
 
     fn outline(sections: &[Section]) -> Vec<(i64, Option<GapReason>)> {
         let reason =
-            |section: &Section| if let Section::Gap(gap) = section { Some(gap.reason) } else { None };
+            |section: &Section| if let Section::Gap(gap) = section { Some(gap.cause.reason) } else { None };
         sections.iter().map(|section| (section.interval().end.0, reason(section))).collect()
     }
 
@@ -216,9 +230,21 @@ mod tests {
     fn a_denied_frame_is_removed_with_those_that_depend_on_it() {
         let mut segmenter = live();
         push_frames(&mut segmenter, 0..5100);
-        let denied = Gap { interval: ms(1450, 1620), reason: GapReason::Denied };
+        let denied = Gap::new(ms(1450, 1620), GapReason::Denied);
         let sections = withhold(segmenter.take_sections().remove(0), &[denied]);
         assert_eq!(outline(&sections), [(1400, None), (2000, Some(GapReason::Denied)), (5000, None)]);
+    }
+
+    #[test]
+    fn each_cause_has_its_own_gap_and_takes_its_sound_along() {
+        let frames = (0..3000).step_by(100).map(|at| frame(at, at % 1000 == 0)).collect();
+        let audio = [[1; 16_000], [2; 16_000], [3; 16_000]].concat();
+        let spans = [Gap::new(ms(1000, 1200), GapReason::Denied), Gap::new(ms(1200, 1300), GapReason::Card)];
+        let sections = withhold(Section::Segment(Segment { interval: ms(0, 3000), frames, audio }), &spans);
+        let expected =
+            [(1000, None), (1200, Some(GapReason::Denied)), (2000, Some(GapReason::Card)), (3000, None)];
+        assert_eq!(outline(&sections), expected);
+        assert!(matches!(&sections[3], Section::Segment(last) if last.audio == [3; 16_000]));
     }
 
     proptest! {
@@ -245,7 +271,7 @@ mod tests {
                 }
             }
             segmenter.finish(Millis(now));
-            let deny = |(start, length)| Gap { interval: ms(start, start + length), reason: GapReason::Denied };
+            let deny = |(start, length)| Gap::new(ms(start, start + length), GapReason::Denied);
             let denied = Vec::from_iter(denied.into_iter().map(deny));
             let mut end = Millis::ZERO;
             for section in segmenter.take_sections().into_iter().flat_map(|section| withhold(section, &denied)) {

@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use base::blocking::catch_panic;
 use base::events::EventSubscriber;
-use protocol::{ActionRecord, Event, Millis, TaskId, TaskState, TaskView};
+use protocol::{ActionRecord, Event, GapReason, Millis, TaskId, TaskState, TaskView};
 
 use super::Recordings;
-use super::catalog::{Gap, GapReason};
+use super::catalog::Gap;
 use super::interval::Interval;
 use super::live::RecordingOptions;
 use super::recordings::ActiveRecording;
@@ -67,17 +67,17 @@ impl ActiveRecording {
     /// Withholds everything from now on.
     fn withhold(&self, reason: GapReason) {
         let mut withheld = self.withheld.lock();
-        withheld.push(Gap { interval: Interval { start: self.now(), end: Millis::NEVER }, reason });
+        withheld.push(Gap::new(Interval { start: self.now(), end: Millis::NEVER }, reason));
     }
 
     /// Ends the recording, and discards what is not on disk yet.
     fn abandon(&self) {
-        self.withheld.lock().push(Gap { interval: Interval::ALL, reason: GapReason::Lost });
-        self.stop.cancel();
+        self.withheld.lock().push(Gap::new(Interval::ALL, GapReason::Lost));
+        self.abort.cancel();
     }
 
     fn resume(&self) {
-        for span in self.withheld.lock().iter_mut().filter(|span| span.reason == GapReason::Paused) {
+        for span in self.withheld.lock().iter_mut().filter(|span| span.cause.reason == GapReason::Paused) {
             span.interval.end = span.interval.end.min(self.now());
         }
     }

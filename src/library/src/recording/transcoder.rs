@@ -1,16 +1,19 @@
 //! Transcodes a video file into segments like those of a live recording.
 //!
-//! Every frame is indexed, but a still screen is encoded only occasionally. Every call may block.
+//! Every frame is judged by the deny list, and each that passes is indexed.
+//! A still screen is encoded only occasionally. Every call may block.
 
 use std::fmt::Display;
 use std::fs::File;
 use std::time::Duration;
 
+use base::blocking::block_on_low_priority;
 use base::clock::Timestamp;
 use capture::DisplayMode;
 use capture::change::{Indexer, TileChange, TileState};
+use capture::screen_text::VideoReader;
 use devices::media::{Encoder, EncoderKind, EncoderRoute, FeedMode, FileReader, Packet, RawFrame};
-use protocol::Millis;
+use protocol::{GapCause, Millis};
 
 use super::RecordingError;
 use super::interval::Interval;
@@ -43,6 +46,9 @@ pub struct Transcoder {
     upcoming: Option<(RawFrame, Duration)>,
     current: RawFrame,
     current_interval: Interval,
+    /// Why the current frame is left out, if it is.
+    gap_cause: Option<GapCause>,
+    reader: VideoReader,
     indexed_at: Millis,
     changed_at: Millis,
     encoded_at: Millis,
@@ -54,7 +60,7 @@ pub struct Transcoder {
 
 impl Transcoder {
     /// Decodes the first frame, so that a file without video is refused at once.
-    pub fn open(file: File) -> Result<Self, RecordingError> {
+    pub fn open(file: File, reader: VideoReader) -> Result<Self, RecordingError> {
         let unreadable = |cause: &dyn Display| {
             RecordingError::Unplayable(format!(
                 "no picture could be read from it. It may hold only sound, need a decoder that is not \
@@ -74,6 +80,8 @@ impl Transcoder {
             current: first.0.clone(),
             upcoming: Some(first),
             current_interval: Interval::default(),
+            gap_cause: None,
+            reader,
             indexed_at: Millis(-1),
             changed_at: Millis::ZERO,
             encoded_at: Millis::ZERO,
@@ -110,6 +118,9 @@ impl Transcoder {
         // A damaged file's timestamps may run backwards, but a recording's never do.
         let start = next_at.max(self.indexed_at + Millis(1));
         let end = Millis::from(frame.at + duration - self.origin).max(start + Millis(1));
+        // This thread keeps its priority, which the encoder's threads would inherit and share with capture.
+        let verdict = block_on_low_priority(|| self.reader.judge(&frame, start.duration()))??;
+        self.gap_cause = verdict.gap_cause();
         self.current = frame;
         self.current_interval = Interval { start, end };
         self.process_frame(start)?;
@@ -119,6 +130,9 @@ impl Transcoder {
 
     /// Ends the last segment, whether or not the whole file was read.
     pub fn finish(&mut self) {
+        if self.gap_cause.is_some() {
+            self.segmenter.cut_at(self.current_interval.end);
+        }
         self.segmenter.finish(self.current_interval.end);
     }
 
@@ -155,13 +169,21 @@ impl Transcoder {
 
     /// Indexes the current frame, and encodes it if it has changed, is settling, or is due for a repeat.
     fn process_frame(&mut self, at: Millis) -> Result<(), RecordingError> {
-        let changes = self.index()?;
         self.indexed_at = at;
+        if let Some(cause) = self.gap_cause.clone() {
+            self.segmenter.leave_out(at, cause);
+            // A new encoder starts with a keyframe, so the gap ends with the first frame that passes.
+            self.encoder = None;
+            self.encoded_at = at;
+            return Ok(());
+        }
+        let changes = self.index()?;
         if !changes.is_empty() {
             self.changed_at = at;
         }
         let is_settling = at == self.current_interval.start && at - self.changed_at <= SETTLING_TIME;
-        if changes.is_empty() && !is_settling && at - self.encoded_at < STILL_INTERVAL {
+        let is_due = self.encoder.is_none() || at - self.encoded_at >= STILL_INTERVAL;
+        if changes.is_empty() && !is_settling && !is_due {
             return Ok(());
         }
         let packet = self.encode(&self.current.with_timestamp(Timestamp::default() + at.duration()))?;

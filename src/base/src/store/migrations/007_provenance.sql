@@ -3,6 +3,20 @@ CREATE TABLE ask_only_turns (
     turn_id INTEGER PRIMARY KEY REFERENCES turns (id) ON DELETE CASCADE
 ) STRICT;
 
+-- Why a span is missing, where its `missing` cannot say: that column keeps to the words of schema 6.
+CREATE TABLE recording_gap_causes (
+    span INTEGER PRIMARY KEY REFERENCES recording_spans (id) ON DELETE CASCADE,
+    reason TEXT NOT NULL,
+    -- The phrase of the deny list, which is a setting and not the screen's text.
+    phrase TEXT
+) STRICT;
+
+-- What was left out of a saved clip, as JSON.
+CREATE TABLE clip_omissions (
+    name TEXT PRIMARY KEY REFERENCES clip_spans (name) ON DELETE CASCADE,
+    left_out TEXT NOT NULL
+) STRICT;
+
 -- Where the words of a turn, a task's step or a message of the background agent came from. Each has one
 -- or more rows. The least trusted row counts; a row may also name a span of the screen or a task.
 CREATE TABLE turn_provenance (

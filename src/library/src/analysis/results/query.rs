@@ -162,7 +162,7 @@ impl ResultStore {
 /// Returns the gaps that no chunk may span. A lost signal is not among them: it is part of what happened, and
 /// a boot loop would otherwise cost a call for each flicker.
 pub fn excluded_intervals(gaps: &[Gap]) -> impl Iterator<Item = Interval> {
-    gaps.iter().filter(|gap| gap.reason != GapReason::NoSignal).map(|gap| gap.interval)
+    gaps.iter().filter(|gap| gap.cause.reason != GapReason::NoSignal).map(|gap| gap.interval)
 }
 
 pub fn has_frames(interval: Interval, gaps: &[Gap]) -> bool {

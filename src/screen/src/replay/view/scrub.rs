@@ -11,8 +11,7 @@ use std::time::Duration;
 use base::budget::MemoryBudget;
 use base::evidence::ProgressReporter;
 use base::privacy::CaptureEpoch;
-use bytes::Bytes;
-use capture::screen_text::ClipUse;
+use capture::screen_text::{ClipUse, Mp4Clip};
 use capture::{CaptureError, PinnedFrames, SignalBreak, change};
 use parking_lot::Mutex;
 use picture::{EncodedImage, ImageFormat};
@@ -176,10 +175,10 @@ impl Replay {
         run_pinned(Arc::clone(&session.snapshot), &session.epoch, permit, encode).await
     }
 
-    pub async fn scrub_clip(&self, session: &ScrubSession) -> Result<Bytes, CaptureError> {
+    pub async fn scrub_clip(&self, session: &ScrubSession) -> Result<Mp4Clip, CaptureError> {
         let _permit = self.capture.acquire_permit().await?;
         let pinned = session.pinned().clone();
-        Ok(self.text.make_clip(session.screen(), pinned, ClipUse::Serve, &session.epoch).await?.video)
+        self.text.make_clip(session.screen(), pinned, ClipUse::Serve, &session.epoch).await
     }
 
     /// Returns the moments of the session's map, with their crops and text.
