@@ -15,7 +15,7 @@ use super::setting::{Key, Setting, SettingKind};
 use super::tree::{ConfigNode, Table, Value};
 use crate::spelling;
 
-const BOOLEANS: &[(&str, bool)] = &[("true", true), ("false", false)];
+pub const BOOLEANS: &[(&str, bool)] = &[("true", true), ("false", false)];
 
 /// The keys of one section that have not been taken yet.
 pub struct Keys<'a> {
