@@ -33,6 +33,8 @@ enum Rule {
     Rank(u64),
     /// The phrases of both lists apply.
     Union,
+    /// Only the phrases that are in both lists apply.
+    Intersection,
     /// The present value stays.
     Keep,
 }
@@ -72,6 +74,7 @@ impl Settings {
                 _ if undone.get(&key) == Some(&value) || is_unchosen_limit(&key, &latest) => continue,
                 (Rule::Rank(present), Rule::Rank(restored)) if *restored <= present => continue,
                 (Rule::Union, _) => union(restored_value, &value),
+                (Rule::Intersection, _) => intersection(restored_value, &value),
                 _ => value,
             };
             if stricter != *restored_value {
@@ -109,7 +112,7 @@ fn privacy_keys(LoadedConfig { config, keys }: &LoadedConfig) -> BTreeMap<String
         ("eyes.enabled", best_off(eyes.enabled)),
         ("eyes.grounding", best_off(eyes.grounding)),
         ("eyes.history", best_off(eyes.history)),
-        ("privacy.allow", (Rule::Keep, json!(privacy.allow))),
+        ("privacy.allow", (Rule::Intersection, json!(privacy.allow))),
         ("privacy.builtin_deny", best_on(privacy.builtin_deny)),
         ("privacy.deny", (Rule::Union, json!(privacy.deny))),
         ("privacy.strict", best_on(privacy.strict)),
@@ -145,6 +148,11 @@ fn union(restored: &Json, present: &Json) -> Json {
     let mut fits = || room.checked_sub(1).map(|left| room = left).is_some();
     let added = present.iter().filter(|phrase| !restored.contains(phrase));
     restored.iter().filter(|phrase| present.contains(phrase) || fits()).chain(added).cloned().collect()
+}
+
+fn intersection(restored: &Json, present: &Json) -> Json {
+    let is_present = |phrase: &&Json| present.as_array().is_some_and(|present| present.contains(phrase));
+    restored.as_array().into_iter().flatten().filter(is_present).cloned().collect()
 }
 
 /// Only with a hosted provider may `[model.vision]` stand in for `[model]`.
@@ -191,6 +199,7 @@ mod tests {
             ("recording.audio", "", "recording.audio = 'hw:1'"),
             ("recording.tasks", "", "recording.tasks = true"),
             ("replay.seconds", "replay.seconds = 10", ""),
+            ("privacy.allow", "privacy.allow = ['Enpass']", "privacy.allow = ['Enpass', 'KeePass']"),
             ("privacy.builtin_deny", "", "privacy.deny = []"),
             ("privacy.strict", "privacy.strict = true", ""),
             ("screen.0.source", "screen.source = 'none'", ""),
