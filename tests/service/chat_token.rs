@@ -37,16 +37,16 @@ impl<'a> Asker<'a> {
     }
 }
 
-/// Calls the tool that the question names, with the arguments that follow the name.
+/// Calls the tool that the question names. As a task, it asks to press a key.
 fn obedient(request: &ChatRequest) -> Reply {
     match (request.is_for_a_task(), request.last_result()) {
         (true, None) => Reply::Call("eyes_screen", json!({})),
-        (true, Some(seen)) if seen["observation_id"].is_string() || seen["observation_id"].is_number() => {
+        (true, Some(seen)) if !seen["observation_id"].is_null() => {
             Reply::Call("keyboard_press", json!({"observation_id": seen["observation_id"], "keys": "enter"}))
         }
         (false, None) if request.question() == "hang" => Reply::Hang,
-        (false, None) => match request.question().strip_prefix("call ") {
-            Some(name) => Reply::Call(name.to_owned().leak(), json!({})),
+        (false, None) => match request.question().rsplit_once("call ") {
+            Some((_, name)) => Reply::Call(name.to_owned().leak(), json!({})),
             None => Reply::Text("Hello."),
         },
         _ => Reply::Text("Done."),

@@ -4,13 +4,13 @@
 //! so that its command line needs no certificate. `auth/plain_http.rs` has the rules for other machines.
 
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, SocketAddr};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use app::App;
-use app::base_url::BaseUrl;
+use app::base_url::{BaseUrl, is_own_address};
 use axum::Router;
 use axum::http::Request;
 use base::config::{CertificateSource, Config, HttpConfig};
@@ -172,8 +172,7 @@ async fn negotiate(
     stream.set_nodelay(true)?;
     SockRef::from(&stream).set_tcp_user_timeout(Some(WRITE_TIMEOUT))?;
     let address = stream.peer_addr()?.ip().to_canonical();
-    // A connection from this machine comes from the address that it goes to, except within 127.0.0.0/8.
-    let is_local = address == stream.local_addr()?.ip().to_canonical() || address == Ipv4Addr::LOCALHOST;
+    let is_local = address == stream.local_addr()?.ip().to_canonical() || is_own_address(address);
     let peer = Peer { address, is_local, lacks_tls: false };
     let Some(tls) = tls else { return Ok((Either::Left(stream), peer)) };
     let mut first = [0];

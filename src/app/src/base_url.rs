@@ -64,6 +64,11 @@ impl BaseUrl {
     }
 }
 
+/// Returns whether one of this machine's interfaces has the address.
+pub fn is_own_address(address: IpAddr) -> bool {
+    if_addrs::get_if_addrs().unwrap_or_default().iter().any(|interface| interface.ip() == address)
+}
+
 /// A browser that tries plain HTTP is redirected to HTTPS, so the scheme need not be spoken.
 fn directions(name: Option<&str>, address: Option<IpAddr>, port: u16) -> String {
     let Some(address) = address else {
