@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use app::data_partition;
 use app::system::reset::ResetChoice;
 use app::system::update::{health, installer};
-use app::system::{SYSTEM_FOLDER, data_partition, reset, setup, update};
+use app::system::{SYSTEM_FOLDER, reset, setup, update};
 use base::config;
 use base::config::{Flags, Settings};
 use clap::Subcommand;
@@ -72,7 +73,7 @@ async fn apply_boot_files(common: &Common, folder: &Path, into: &Path) -> Result
 
 async fn offer_reset(common: &Common) -> Result<()> {
     // Outside the image nothing would erase the data, and the machine is not ours to reboot.
-    let partition = data_partition().context("only the Afterimage image has a factory reset")?;
+    let partition = data_partition::status().context("only the Afterimage image has a factory reset")?;
     // Settings that do not load are the likeliest reason for a reset.
     let no_settings = Flags { data_dir: Some("/nonexistent".into()), ..Flags::default() };
     let settings =

@@ -4,6 +4,7 @@ pub mod access;
 mod app;
 pub mod base_url;
 pub mod button;
+pub mod data_partition;
 pub mod discovery;
 pub mod doctor;
 mod error;

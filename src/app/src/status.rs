@@ -5,7 +5,7 @@ use models::Models;
 use protocol::status::{EmbeddingsStatus, HostState, ModelStatus, Parts, ReplayState, ReplayStatus, Status};
 
 use crate::access::token;
-use crate::{App, system};
+use crate::{App, data_partition};
 
 impl App {
     pub async fn status(&self) -> Status {
@@ -33,7 +33,7 @@ impl App {
             store: self.store.status(),
             memory: Some(self.ram.status()),
             access: token::status(&self.settings.config()),
-            data_partition: system::data_partition(),
+            data_partition: data_partition::status(),
             microphone: self.peripherals.status(Peripheral::Microphone),
             speaker: self.peripherals.status(Peripheral::Speaker),
             button: self.peripherals.status(Peripheral::Button),

@@ -17,7 +17,7 @@ use tokio::time::timeout;
 use utoipa::ToSchema;
 
 pub(crate) use self::software::read_test_card;
-use crate::system;
+use crate::data_partition;
 
 const VIDEO_TIMEOUT: Duration = Duration::from_secs(120);
 
@@ -91,7 +91,7 @@ pub async fn check_all(config: &Config, service: Option<&Status>) -> Vec<Check> 
     };
     [software::check_data_folder(&config.data_dir)]
         .into_iter()
-        .chain(system::data_partition().and_then(software::check_data_partition))
+        .chain(data_partition::status().and_then(software::check_data_partition))
         .chain(service.and_then(|status| software::check_database(&status.parts.store)))
         .chain(memory::check(config, service.and_then(|status| status.parts.memory.as_ref())))
         .chain(software::check_tokens(config, service))

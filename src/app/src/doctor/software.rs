@@ -115,7 +115,7 @@ mod tests {
 
     #[test]
     fn a_box_that_runs_from_ram_fails_and_is_told_the_way_out() {
-        let check = |state| check_data_partition(crate::system::describe(state));
+        let check = |state| check_data_partition(crate::data_partition::describe(state));
         assert!(check(DataPartition::Ready).is_none());
         assert_eq!(check(DataPartition::Repaired).unwrap().verdict, Warning);
         let volatile = check(DataPartition::Volatile).unwrap();

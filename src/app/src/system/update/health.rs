@@ -7,7 +7,7 @@ use base::config::Config;
 use protocol::status::{DataPartition, ScreenState, Status, StoreState};
 
 use super::status::{UpdateRecord, is_on_trial};
-use crate::{doctor, system};
+use crate::{data_partition, doctor};
 
 #[derive(Debug, thiserror::Error)]
 pub enum HealthError {
@@ -31,7 +31,7 @@ pub async fn check(status: &Status, config: &Config) -> Result<(), HealthError> 
     if !is_on_trial() {
         return Ok(());
     }
-    if system::data_partition().is_none_or(|data| data.state == DataPartition::Volatile) {
+    if data_partition::status().is_none_or(|data| data.state == DataPartition::Volatile) {
         return Err(HealthError::NoDataPartition);
     }
     if status.screens.iter().any(|screen| screen.state == ScreenState::NoEncoder) {
