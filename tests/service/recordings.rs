@@ -184,13 +184,15 @@ async fn at_the_quota_a_recording_evicts_only_its_own_video_and_an_import_evicts
     assert!(started.contains("it can keep 11 MB, or about 0:"), "{started}");
     let first = service.wait_for_recording("latest", "a segment", |it| it["bytes"] != 0).await;
     let new = first["id"].as_str().unwrap().to_owned();
-    let ask = async |query| service.analyze(json!({"recording": new, "query": query, "end": 4})).await;
+    let end = seconds(&first);
+    let ask = async |query| service.analyze(json!({"recording": new, "query": query, "end": end})).await;
     let before = ask("Any error?").await;
     service.wait_for_recording(&new, "eviction", |it| it["left_out"].to_string().contains("evicted")).await;
     assert_eq!(service.stop_recording(&new).await["note"], json!(null));
     assert_eq!(service.recording(&old).await, imported);
 
     assert_eq!(ask("Any error?").await["observations"], before["observations"]);
+    assert_eq!(service.fetch(before["observations"][0]["image_url"].as_str().unwrap()).await.status(), 200);
     let other = ask("Anything else?").await;
     assert!(other["state"] == "failed" && column(&other["chunks"], "state")[0] == "unavailable", "{other}");
 
