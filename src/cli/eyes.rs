@@ -49,7 +49,7 @@ pub enum EyesCommand {
         #[arg(long)]
         when: Option<String>,
     },
-    /// Never store a screen that shows this phrase; with none, list the phrases
+    /// Keep a screen that shows this phrase from the disk and from models; with none, list the phrases
     Deny {
         phrase: Vec<String>,
         /// Take it off the list instead
@@ -128,8 +128,15 @@ fn format_overview(EyesOverview { eyes, timeline, privacy, watches }: &EyesOverv
         pluralize(timeline.retention_days, "day"),
         on_or_off(timeline.store_frames)
     );
-    let seen =
-        privacy.phrase.as_ref().map(|phrase| format!("; {phrase:?} is on the screen")).unwrap_or_default();
+    let seen = privacy
+        .phrase
+        .as_ref()
+        .map(|phrase| {
+            format!(
+                "; the screen matches {phrase:?}, and `afterimage eyes deny --remove {phrase:?}` allows it"
+            )
+        })
+        .unwrap_or_default();
     let denied = format!("{} phrases denied, strict {}{seen}", privacy.deny.len(), on_or_off(privacy.strict));
     [
         status_line("eyes", eyes.state, &format!("grounding {}", on_or_off(eyes.grounding)), &[]),

@@ -99,7 +99,7 @@ async fn its_report_gives_the_two_cheapest_rungs_and_the_windows_until_it_is_sta
 }
 
 #[tokio::test]
-async fn a_lock_or_a_denied_window_stops_capture_until_another_report_or_none() {
+async fn a_lock_or_a_denied_window_stops_capture_until_another_report_or_a_resume() {
     let clip = Clip::still();
     let service = Service::start(&clip.source(), "").await;
     let locked = json!({"app": "", "title": "", "locked": true});
@@ -117,7 +117,11 @@ async fn a_lock_or_a_denied_window_stops_capture_until_another_report_or_none() 
         assert!(refusal["error"]["message"].as_str().unwrap().contains(reason), "{refusal}");
         assert_eq!(service.status().await["screens"][0]["frames"], status["screens"][0]["frames"]);
     }
-    service.wait_for_screen("the lock to go stale", |screen| screen["state"] == "live").await;
+    let is_silent = |screen: &Value| screen["reason"].as_str().unwrap().contains("afterimage resume");
+    assert_eq!(service.wait_for_screen("the lock to go stale", is_silent).await["state"], "paused");
+    assert_eq!(service.status().await["privacy"]["state"], "locked");
+    service.output(&["resume"]).await;
+    service.wait_for_screen("capture", |screen| screen["state"] == "live").await;
     assert_eq!(service.fetch("/api/screen/clip").await.status(), 200);
 }
 

@@ -1,10 +1,11 @@
 //! Tests the deny list and card masking in each place that stores or shows the screen.
 
-use serde_json::json;
+use reqwest::Method;
+use serde_json::{Value, json};
 
 use crate::support::host::{ChatRequest, MockHost, Reply};
 use crate::support::screens::{Clip, frame_sizes};
-use crate::support::service::Service;
+use crate::support::service::{Service, reply};
 
 const SECRET: &str = "Savings 90210";
 
@@ -59,55 +60,101 @@ async fn the_timeline_and_a_clip_have_what_came_before_and_after_a_denied_screen
 }
 
 #[tokio::test]
-async fn an_answer_from_a_denied_screen_is_given_and_not_stored_and_nor_is_its_repetition() {
-    let clip = bank_visit();
-    let host = MockHost::start(repeats_the_secret("computer_replay")).await;
-    let mut service = Service::start(&clip.source(), &host.config()).await;
-    service.wait_for_frames(206).await;
-    let reply = service.ask("What flashed?").await;
-    assert_eq!(reply["response"], "It says Savings 90210.");
-    assert_eq!(service.ask("Again?").await["response"], reply["response"]);
-    let result = format!("/api/chat/result?request_id={}", reply["request_id"].as_str().unwrap());
-    assert_eq!(service.get(&result).await.1["response"], reply["response"]);
-    assert!(!service.has_stored(SECRET) && service.has_stored("What flashed?"));
+async fn no_model_sees_a_denied_screen_and_the_user_is_told_why() {
+    let clip = at_the_bank();
+    let host = MockHost::start(|request| match request.last_result() {
+        None if request.is_for_a_task() => Reply::Call("eyes_screen", json!({"depth": "vlm"})),
+        _ => repeats_the_secret("computer_replay")(request),
+    })
+    .await;
+    let service = Service::start(&clip.source(), &host.config()).await;
+    service.wait_for_frames(2).await;
+    let answer = service.ask("What is on my screen?").await["response"].take();
+    assert!(answer.as_str().unwrap().contains(r#"eyes deny --remove "Online banking""#), "{answer}");
 
+    // What the owner is told without a model does not reach one by way of the history.
+    assert!(service.ask("/eyes").await["response"].as_str().unwrap().contains(SECRET));
+    assert_eq!(service.ask("Again?").await["response"], "Nothing.");
+    let seen = service.tool("eyes_screen", json!({"depth": "vlm"})).await;
+    assert!(
+        seen.to_string().contains(SECRET) && seen["vision_error"].as_str().unwrap().contains("deny list")
+    );
+    let task = service.create_task("Look").await;
+    service.wait_for_task(&task, "result").await;
+    assert!(service.get(&format!("{task}/episode")).await.1.to_string().contains("Online banking"));
+
+    let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "eyes_screen"}});
+    let mcp = service.request(Method::POST, "/mcp").json(&call).send().await.unwrap().text().await.unwrap();
+    assert!(mcp.contains("deny list") && !mcp.contains("90210"), "{mcp}");
+    assert!(host.requests().iter().all(|it| it.images().is_empty() && !it.text().contains("90210")));
+    assert!(!service.has_stored(SECRET));
+}
+
+#[tokio::test]
+async fn the_owner_sees_a_denied_screen_and_the_read_only_token_does_not() {
+    let clip = at_the_bank();
+    let mut service = Service::start(&clip.source(), "").await;
+    service.wait_for_frames(10).await;
+    let token = service.post("/api/tokens/read-only", json!({})).await.1["token"].take();
+    let as_guest =
+        |method, route: &str| service.anonymous(method, route).bearer_auth(token.as_str().unwrap());
+    let mut events = as_guest(Method::GET, "/api/events").send().await.unwrap();
+
+    let answer = service.ask("What is on my screen?").await;
+    assert!(answer["response"].as_str().unwrap().contains(SECRET), "{answer}");
+    let mut heard = String::new();
+    while !heard.contains(r#""done""#) {
+        heard += &String::from_utf8_lossy(&events.chunk().await.unwrap().unwrap());
+    }
+    assert!(!heard.contains(SECRET), "{heard}");
+    let result = format!("/api/chat/result?request_id={}", answer["request_id"].as_str().unwrap());
+    for route in [result.as_str(), "/api/chat/history"] {
+        assert!(service.get(route).await.1.to_string().contains(SECRET));
+        assert!(!reply(as_guest(Method::GET, route)).await.1.to_string().contains(SECRET));
+    }
+
+    let reel = service.get("/api/screen/reel").await.1["id"].take();
+    let in_reel =
+        ["frames/0", "moments", "clip"].map(|it| format!("/api/screen/reel/{}/{it}", reel.as_str().unwrap()));
+    let present = ["frame", "live", "clip", "moments"].map(|it| format!("/api/screen/{it}"));
+    let evidence = answer["evidence"][0]["image_url"].as_str().unwrap().to_owned();
+    for route in in_reel.iter().chain(&present).chain([&evidence]) {
+        assert_eq!(service.fetch(route).await.status(), 200, "{route}");
+        let (status, refusal) = reply(as_guest(Method::GET, route)).await;
+        assert!(status == 409 && refusal.to_string().contains("Online banking"), "{route}: {refusal}");
+    }
+    for tool in ["eyes_screen", "computer_replay"] {
+        let (_, refusal) = reply(as_guest(Method::POST, &format!("/api/tools/{tool}"))).await;
+        assert_eq!(refusal["error"]["code"], "denied", "{tool}");
+    }
+    let wait = |timeout| json!({"when": "text_appears", "text": SECRET, "timeout": timeout});
+    assert_eq!(service.post("/api/wait", wait(30)).await.1["met"], true);
+    assert_eq!(reply(as_guest(Method::POST, "/api/wait").json(&wait(1))).await.1["met"], false);
+    assert_eq!(service.status().await["privacy"]["phrase"], "Online banking");
+
+    assert!(!service.has_stored(SECRET) && service.has_stored("What is on my screen?"));
     service.crash_and_restart().await;
     assert!(service.get(&result).await.1["response"].as_str().unwrap().contains("deny list"));
 }
 
 #[tokio::test]
-async fn a_task_sees_a_denied_screen_and_its_episode_keeps_none_of_it() {
-    let script = |request: &ChatRequest| match request.last_result() {
-        None if request.is_for_a_task() => Reply::Call("eyes_screen", json!({})),
-        _ => Reply::Text(SECRET),
-    };
-    let clip = at_the_bank();
-    let host = MockHost::start(script).await;
-    let service = Service::start(&clip.source(), &host.config()).await;
-    service.wait_for_frames(2).await;
-    let task = service.create_task("Look").await;
-    assert!(service.wait_for_task(&task, "result").await["result"].as_str().unwrap().contains("deny list"));
-    assert!(host.requests().iter().any(|it| it.is_for_a_task() && it.text().contains(SECRET)));
-    assert!(service.get(&format!("{task}/episode")).await.1["steps"][0]["result"]["withheld"].is_string());
-    assert!(!service.has_stored(SECRET));
+async fn own_phrases_add_to_the_builtin_list_and_only_an_empty_deny_empties_it() {
+    for config in ["", "[privacy]\ndeny = ['Payroll']"] {
+        let service = Service::start("none", config).await;
+        service.output(&["eyes", "deny", "Payroll"]).await;
+        assert!(service.output(&["eyes", "deny"]).await.ends_with("Seed phrase\nPayroll\n"));
+        service.output(&["eyes", "deny", "--remove", "payroll"]).await;
+        service.output(&["eyes", "deny", "--remove", "seed", "phrase"]).await;
+        assert!(service.output(&["eyes", "deny"]).await.ends_with("Recovery phrase\n"));
+    }
+    let service = Service::start("none", "[privacy]\ndeny = []").await;
+    assert_eq!(service.status().await["privacy"]["deny"], Value::Array(Vec::new()));
+    service.output(&["eyes", "deny", "Payroll"]).await;
+    assert_eq!(service.output(&["eyes", "deny"]).await, "Payroll\n");
 }
 
 #[tokio::test]
-async fn a_model_that_has_seen_a_denied_screen_saves_no_memory() {
-    let host = MockHost::start(|request| match request.last_result() {
-        None => Reply::Call("save_memory", json!({"text": SECRET})),
-        Some(_) => Reply::Text("Done."),
-    })
-    .await;
-    let clip = at_the_bank();
-    let service = Service::start(&clip.source(), &host.config()).await;
-    service.wait_for_frames(2).await;
-    service.ask("Save this").await;
-    assert!(host.requests().pop().unwrap().text().contains("deny list") && !service.has_stored(SECRET));
-}
-
-#[tokio::test]
-async fn strict_keeps_a_denied_screen_from_the_model_and_the_api() {
+async fn strict_keeps_a_denied_screen_from_the_owner_too() {
     let clip = at_the_bank();
     let host = MockHost::start(repeats_the_secret("computer_replay")).await;
     let service = Service::start(&clip.source(), &(host.config() + "[privacy]\nstrict = true")).await;

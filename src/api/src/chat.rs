@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::error::{ApiError, JsonResult};
-use crate::input::{Body, Query};
+use crate::input::{Body, Query, Viewer};
 use crate::{AppState, Routes, output};
 
 const MAX_ID_BYTES: usize = 128;
@@ -143,10 +143,11 @@ async fn ask(
     responses((status = OK, body = ChatResponse)))]
 async fn result(
     app: AppState,
+    Viewer(audience): Viewer,
     principal: Extension<Principal>,
     Query(TurnReference { request_id }): Query<TurnReference>,
 ) -> JsonResult<ChatResponse> {
-    let outcome = app.foreground.outcome(&request_id, scope(&principal)).await?;
+    let outcome = app.foreground.outcome(&request_id, scope(&principal), audience).await?;
     Ok(Json(ChatResponse { request_id, outcome }))
 }
 
@@ -179,6 +180,10 @@ async fn steer(
 
 /// The latest turns, typed or spoken, oldest first
 #[utoipa::path(get, path = "/api/chat/history", responses((status = OK, body = ChatHistory)))]
-async fn history(app: AppState, principal: Extension<Principal>) -> JsonResult<ChatHistory> {
-    Ok(Json(ChatHistory { turns: app.foreground.recent(scope(&principal)).await? }))
+async fn history(
+    app: AppState,
+    Viewer(audience): Viewer,
+    principal: Extension<Principal>,
+) -> JsonResult<ChatHistory> {
+    Ok(Json(ChatHistory { turns: app.foreground.recent(scope(&principal), audience).await? }))
 }

@@ -137,7 +137,7 @@ impl From<CaptureError> for ApiError {
         match error {
             CaptureError::UnknownScreen { .. } | CaptureError::NotKept(_) => Self::not_found(error),
             CaptureError::Paused => Self::conflict("paused", error),
-            CaptureError::Denied => Self::conflict("denied", error),
+            CaptureError::Denied(_) => Self::conflict("denied", error),
             CaptureError::AllLeftOut(_) => Self::conflict("denied", error),
             CaptureError::Ocr(_) => Self::unavailable(
                 "ocr_failed",
@@ -228,6 +228,7 @@ impl From<ControlError> for ApiError {
 impl From<ToolError> for ApiError {
     fn from(error: ToolError) -> Self {
         match error {
+            _ if error.denial().is_some() => Self::conflict("denied", error),
             ToolError::Unknown { .. } => Self::not_found(error),
             ToolError::BadArguments(_) | ToolError::Capture(CaptureError::UnknownScreen { .. }) => {
                 Self::invalid(error)

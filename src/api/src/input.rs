@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
+use app::access::Principal;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
+use base::evidence::Audience;
 use base::text::{UTF_8, decode};
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
@@ -21,6 +23,17 @@ const MAX_SMALL_BODY_BYTES: usize = 64 << 10;
 
 /// Limits the large bodies that arrive at once. One on every connection would fill the service's memory.
 static LARGE_BODIES: Semaphore = Semaphore::const_new(32);
+
+/// The audience that the caller's token belongs to.
+pub struct Viewer(pub Audience);
+
+impl<S: Sync> FromRequestParts<S> for Viewer {
+    type Rejection = std::convert::Infallible;
+
+    async fn from_request_parts(head: &mut Parts, _: &S) -> Result<Self, Self::Rejection> {
+        Ok(Self(head.extensions.get::<Principal>().map_or(Audience::Other, |it| it.role.audience())))
+    }
+}
 
 /// A body as text, whatever its `Content-Type`, without any byte order mark.
 pub struct Text(pub String);

@@ -13,7 +13,7 @@ use axum::extract::State;
 use axum::http::request::Parts as Head;
 use axum::http::{HeaderValue, Request, header};
 use axum::response::Response;
-use base::evidence::{ModelImage, ProgressReporter, ToolOutput};
+use base::evidence::{Audience, ModelImage, ProgressReporter, ToolOutput};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use protocol::Trust;
@@ -113,7 +113,7 @@ impl ServerHandler for McpHandler {
             // The caller is a model, and may have read the screen.
             trust: Trust::Screen,
             progress: ProgressReporter::new(move |message| _ = reporter.try_send(message)),
-            ..CallContext::for_api()
+            ..CallContext::for_api(Audience::Other)
         };
         let arguments = json!(request.arguments).to_string();
         let call = self.app.call_tool(self.role, &request.name, &arguments, context);

@@ -11,7 +11,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::clip_limit::ClipLimit;
 use crate::error::{ApiError, JsonResult};
-use crate::input::{PathParam, Query};
+use crate::input::{PathParam, Query, Viewer};
 use crate::{AppState, Routes, output};
 
 const MIN_WIDTH: u32 = 64;
@@ -52,10 +52,14 @@ pub fn routes() -> Routes {
 /// The present picture, for a viewer
 #[utoipa::path(get, path = "/api/screen/live", params(LiveQuery),
     responses((status = OK, content(("image/jpeg")))))]
-async fn live(app: AppState, Query(query): Query<LiveQuery>) -> Result<Response, ApiError> {
+async fn live(
+    app: AppState,
+    Viewer(audience): Viewer,
+    Query(query): Query<LiveQuery>,
+) -> Result<Response, ApiError> {
     let after = query.after.map(|after| after.0);
     let width = query.width.map(|width| width.max(MIN_WIDTH));
-    let (image, at) = app.replay.live(query.screen.as_deref(), after, width).await?;
+    let (image, at) = app.replay.live(query.screen.as_deref(), after, width, audience).await?;
     Ok(([("afterimage-at", json!(at).to_string())], output::image(image)).into_response())
 }
 
@@ -79,6 +83,7 @@ async fn hold(app: AppState, Query(query): Query<ScreenQuery>) -> JsonResult<Scr
     responses((status = OK, content(("image/png"), ("image/jpeg")))))]
 async fn frame(
     app: AppState,
+    Viewer(audience): Viewer,
     path: Result<PathParam<(String, u32)>, ApiError>,
     Query(query): Query<FormatQuery>,
 ) -> Result<Response, ApiError> {
@@ -87,14 +92,18 @@ async fn frame(
     let session =
         Some(find_session(&app, &id)?).filter(|session| session.has_frame(number)).ok_or_else(unknown)?;
     let format = query.format.unwrap_or(ImageFormat::Png);
-    Ok(output::image(app.replay.scrub_frame(&session, number, format).await?))
+    Ok(output::image(app.replay.scrub_frame(&session, number, format, audience).await?))
 }
 
 /// The moments of a reel, with their text
 #[utoipa::path(get, path = "/api/screen/reel/{id}/moments", params(("id" = String, Path)),
     responses((status = OK, body = ScrubMoments)))]
-async fn moments(app: AppState, PathParam(id): PathParam) -> JsonResult<ScrubMoments> {
-    let findings = app.replay.scrub_findings(&find_session(&app, &id)?).await?;
+async fn moments(
+    app: AppState,
+    Viewer(audience): Viewer,
+    PathParam(id): PathParam,
+) -> JsonResult<ScrubMoments> {
+    let findings = app.replay.scrub_findings(&find_session(&app, &id)?, audience).await?;
     let moments = findings.chronological().into_iter().map(|moment| moment.citation.clone()).collect();
     Ok(Json(ScrubMoments { moments }))
 }
@@ -104,11 +113,12 @@ async fn moments(app: AppState, PathParam(id): PathParam) -> JsonResult<ScrubMom
     responses((status = OK, content(("video/mp4")))))]
 async fn clip(
     app: AppState,
+    Viewer(audience): Viewer,
     limit: Extension<ClipLimit>,
     PathParam(id): PathParam,
 ) -> Result<Response, ApiError> {
     let clip = async {
-        let clip = app.replay.scrub_clip(&find_session(&app, &id)?).await?;
+        let clip = app.replay.scrub_clip(&find_session(&app, &id)?, audience).await?;
         Ok((clip.video, clip.left_out))
     };
     limit.send(clip).await

@@ -15,7 +15,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::clip_limit::ClipLimit;
 use crate::error::{ApiError, JsonResult};
-use crate::input::{PathParam, Query};
+use crate::input::{PathParam, Query, Viewer};
 use crate::{AppState, Routes, output};
 
 #[derive(Deserialize, IntoParams)]
@@ -69,10 +69,14 @@ pub fn routes() -> Routes {
 /// A full-size picture
 #[utoipa::path(get, path = "/api/screen/frame", params(FrameQuery),
     responses((status = OK, content(("image/png"), ("image/jpeg")))))]
-async fn frame(app: AppState, Query(query): Query<FrameQuery>) -> Result<Response, ApiError> {
+async fn frame(
+    app: AppState,
+    Viewer(audience): Viewer,
+    Query(query): Query<FrameQuery>,
+) -> Result<Response, ApiError> {
     let ago = query.ago.unwrap_or_default().0;
     let format = query.format.unwrap_or(ImageFormat::Png);
-    let frame = app.replay.export_frame(query.screen.as_deref(), ago, format).await?;
+    let frame = app.replay.export_frame(query.screen.as_deref(), ago, format, audience).await?;
     let times =
         [("afterimage-ago", json!(frame.ago).to_string()), ("afterimage-age", json!(frame.age).to_string())];
     Ok((times, output::image(frame.image)).into_response())
@@ -81,9 +85,13 @@ async fn frame(app: AppState, Query(query): Query<FrameQuery>) -> Result<Respons
 /// What changed, when and where, with its text
 #[utoipa::path(get, path = "/api/screen/moments", params(SpanQuery),
     responses((status = OK, body = MomentsResponse)))]
-async fn moments(app: AppState, Query(query): Query<SpanQuery>) -> JsonResult<MomentsResponse> {
+async fn moments(
+    app: AppState,
+    Viewer(audience): Viewer,
+    Query(query): Query<SpanQuery>,
+) -> JsonResult<MomentsResponse> {
     let window = ReplayWindow { span: query.span()?, screens: query.screen.into_iter().collect() };
-    let findings = app.replay.findings(&window, &ProgressReporter::default()).await?;
+    let findings = app.replay.findings(&window, audience, &ProgressReporter::default()).await?;
     let moments = findings.chronological().into_iter().map(|moment| moment.citation.clone()).collect();
     let ocr_error = findings.ocr_error.map(|error| error.to_string());
     Ok(Json(MomentsResponse { coverage: findings.coverage, moments, ocr_error }))
@@ -94,21 +102,25 @@ async fn moments(app: AppState, Query(query): Query<SpanQuery>) -> JsonResult<Mo
     responses((status = OK, content(("video/mp4")))))]
 async fn clip(
     app: AppState,
+    Viewer(audience): Viewer,
     limit: Extension<ClipLimit>,
     Query(query): Query<SpanQuery>,
 ) -> Result<Response, ApiError> {
-    let clip = app.replay.text.clip(query.screen.as_deref(), query.span()?, ClipUse::Serve);
+    let clip = app.replay.text.clip(query.screen.as_deref(), query.span()?, ClipUse::Serve(audience));
     limit.send(async { Ok(clip.await.map(|clip| (clip.video, clip.left_out))?) }).await
 }
 
 /// The picture of a piece of evidence
 #[utoipa::path(get, path = "/api/screen/evidence/{id}", params(("id" = String, Path)),
     responses((status = OK, content(("image/png"), ("image/jpeg")))))]
-async fn evidence(app: AppState, PathParam(id): PathParam) -> Result<Response, ApiError> {
-    let image = id.parse().ok().and_then(|id| app.replay.cached_image(id));
-    image
-        .map(output::image)
-        .ok_or_else(|| ApiError::not_found("there is no such picture; only those of recent answers are kept"))
+async fn evidence(
+    app: AppState,
+    Viewer(audience): Viewer,
+    PathParam(id): PathParam,
+) -> Result<Response, ApiError> {
+    let unknown = || ApiError::not_found("there is no such picture; only those of recent answers are kept");
+    let image = app.replay.cached_image(id.parse().map_err(|_| unknown())?, audience).await?;
+    image.map(output::image).ok_or_else(unknown)
 }
 
 /// Stop capturing, and forget every picture
@@ -121,6 +133,6 @@ async fn pause(app: AppState) -> JsonResult<PauseState> {
 /// Capture again
 #[utoipa::path(post, path = "/api/resume", responses((status = OK, body = PauseState)))]
 async fn resume(app: AppState) -> JsonResult<PauseState> {
-    app.pause.release().await?;
+    app.resume().await?;
     Ok(Json(PauseState { paused: false }))
 }

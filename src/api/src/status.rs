@@ -7,6 +7,7 @@ use protocol::status::Status;
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use crate::input::Viewer;
 use crate::{AppState, Routes};
 
 #[derive(Serialize, ToSchema)]
@@ -36,8 +37,11 @@ async fn status(app: AppState) -> Json<Status> {
 
 /// Everything that happens, as server-sent events
 #[utoipa::path(get, path = "/api/events", responses((status = OK, content(("text/event-stream")))))]
-async fn events(app: AppState) -> Sse<impl Stream<Item = Result<sse::Event, axum::Error>>> {
-    let events = stream::unfold(app.events.subscribe(), async |mut subscription| {
+async fn events(
+    app: AppState,
+    Viewer(audience): Viewer,
+) -> Sse<impl Stream<Item = Result<sse::Event, axum::Error>>> {
+    let events = stream::unfold(app.events.subscribe_as(audience), async |mut subscription| {
         let event = subscription.next().await?;
         Some((sse::Event::default().json_data(event), subscription))
     });

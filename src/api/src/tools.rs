@@ -39,8 +39,9 @@ async fn call(
     PathParam(name): PathParam,
     Text(arguments): Text,
 ) -> JsonResult<Value> {
-    let ToolOutput { json, citations, .. } =
-        app.call_tool(principal.role, &name, &arguments, CallContext::for_api()).await?;
+    let ToolOutput { json, citations, .. } = app
+        .call_tool(principal.role, &name, &arguments, CallContext::for_api(principal.role.audience()))
+        .await?;
     Ok(Json(json!(ToolResponse { result: json, evidence: citations })))
 }
 

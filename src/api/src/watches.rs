@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::error::{ApiError, JsonResult};
-use crate::input::{Body, PathParam};
+use crate::input::{Body, PathParam, Viewer};
 use crate::{AppState, Routes};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -69,7 +69,11 @@ async fn delete(app: AppState, PathParam(id): PathParam) -> JsonResult<DeletedWa
 /// Wait for text to come or go, for stillness, or for the signal to drop
 #[utoipa::path(post, path = "/api/wait", request_body = WaitRequest,
     responses((status = OK, body = WaitResponse)))]
-async fn wait(app: AppState, Body(wait): Body<WaitRequest>) -> JsonResult<WaitResponse> {
+async fn wait(
+    app: AppState,
+    Viewer(audience): Viewer,
+    Body(wait): Body<WaitRequest>,
+) -> JsonResult<WaitResponse> {
     let WaitRequest { when, text, seconds, screen, timeout } = wait;
     let began = Timestamp::now();
     let timeout = timeout.map_or(DEFAULT_TIMEOUT, |timeout| timeout.0);
@@ -79,7 +83,7 @@ async fn wait(app: AppState, Body(wait): Body<WaitRequest>) -> JsonResult<WaitRe
     }
     let spec =
         WatchSpec { when, text, seconds, screen, then: Reaction::default(), webhook: None, repeat: false };
-    let waiting = tokio::time::timeout(timeout, enabled(&app)?.wait(spec));
+    let waiting = tokio::time::timeout(timeout, enabled(&app)?.wait(spec, audience));
     let met = app.unless_stopping(waiting).await?.ok().transpose()?.is_some();
     Ok(Json(WaitResponse { met, seconds: Seconds(began.elapsed()) }))
 }

@@ -79,8 +79,7 @@ impl App {
     }
 
     async fn toggle_pause(&self) -> Result<bool, StoreError> {
-        let stored =
-            if self.pause.is_paused() { self.pause.release().await } else { self.pause_and_wipe().await };
+        let stored = if self.pause.is_paused() { self.resume().await } else { self.pause_and_wipe().await };
         let is_paused = self.pause.is_paused();
         let words =
             if is_paused { "Paused. I am neither watching nor listening." } else { "Watching again." };

@@ -1,5 +1,6 @@
 //! Shows and changes the timeline's settings and the deny list.
 
+use base::store::StoreError;
 use protocol::EyesChange;
 use protocol::status::{EyesOverview, EyesState, EyesStatus, PrivacyState, PrivacyStatus};
 use screen::companion_link::NoReportError;
@@ -14,11 +15,14 @@ const MAX_ADDED_PHRASES: usize = 1000;
 impl App {
     pub fn eyes_overview(&self) -> EyesOverview {
         let list = self.replay.text.deny_list.current();
-        let phrase = self.timeline.denied_phrase();
-        let state = match self.companion.report() {
+        let stop_reason = self.companion.stop_reason();
+        let phrase = match &stop_reason {
+            Some(NoReportError::Denied(phrase)) => Some(phrase.clone()),
+            _ => self.timeline.denied_phrase().or_else(|| self.replay.text.denied_phrase()),
+        };
+        let state = match stop_reason {
             _ if self.pause.is_paused() => PrivacyState::Paused,
-            Err(NoReportError::Locked) => PrivacyState::Locked,
-            Err(NoReportError::Denied) => PrivacyState::Denied,
+            Some(NoReportError::Locked) => PrivacyState::Locked,
             _ if phrase.is_some() => PrivacyState::Denied,
             _ => PrivacyState::Open,
         };
@@ -36,6 +40,12 @@ impl App {
             },
             watches: self.watches.status(),
         }
+    }
+
+    /// Ends the pause, and a stop that a silent companion has left behind.
+    pub async fn resume(&self) -> Result<(), StoreError> {
+        self.companion.resume();
+        self.pause.release().await
     }
 
     pub async fn change_eyes(&self, change: EyesChange) -> Result<(), AppError> {

@@ -3,11 +3,16 @@
 use protocol::Event;
 use tokio::sync::broadcast;
 
+use crate::evidence::Audience;
+
 /// A subscriber that lags by more than this loses the oldest events, and receives `Event::Missed`.
 const MAX_BACKLOG: usize = 1024;
 
+/// An event, with its audience if it is not for everyone.
+type Addressed = (Event, Option<Audience>);
+
 #[derive(Debug, Clone)]
-pub struct EventBus(broadcast::Sender<Event>);
+pub struct EventBus(broadcast::Sender<Addressed>);
 
 impl Default for EventBus {
     fn default() -> Self {
@@ -18,23 +23,38 @@ impl Default for EventBus {
 impl EventBus {
     /// Publishes without blocking, so any thread may call it.
     pub fn publish(&self, event: Event) {
-        let _ = self.0.send(event);
+        let _ = self.0.send((event, None));
     }
 
+    pub fn publish_to(&self, audience: Audience, event: Event) {
+        let _ = self.0.send((event, Some(audience)));
+    }
+
+    /// Subscribes one of the box's own parts, which gets what the owner does.
     pub fn subscribe(&self) -> EventSubscriber {
-        EventSubscriber(self.0.subscribe())
+        self.subscribe_as(Audience::Owner)
+    }
+
+    pub fn subscribe_as(&self, audience: Audience) -> EventSubscriber {
+        EventSubscriber { receiver: self.0.subscribe(), audience }
     }
 }
 
-pub struct EventSubscriber(broadcast::Receiver<Event>);
+pub struct EventSubscriber {
+    receiver: broadcast::Receiver<Addressed>,
+    audience: Audience,
+}
 
 impl EventSubscriber {
     /// Returns `None` once every publisher has been dropped.
     pub async fn next(&mut self) -> Option<Event> {
-        match self.0.recv().await {
-            Ok(event) => Some(event),
-            Err(broadcast::error::RecvError::Lagged(events)) => Some(Event::Missed { events }),
-            Err(broadcast::error::RecvError::Closed) => None,
+        loop {
+            match self.receiver.recv().await {
+                Ok((_, Some(audience))) if audience != self.audience => {}
+                Ok((event, _)) => return Some(event),
+                Err(broadcast::error::RecvError::Lagged(events)) => return Some(Event::Missed { events }),
+                Err(broadcast::error::RecvError::Closed) => return None,
+            }
         }
     }
 }

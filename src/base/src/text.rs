@@ -112,6 +112,14 @@ impl FuzzyPhrase {
         self.matches(terms) || max_edits > 0 && self.any_run(terms, is_near)
     }
 
+    /// Returns `false` if these joined terms cannot match even fuzzily, which is far quicker to find out.
+    /// Each edit spoils only one piece of the phrase, so of one piece more than edits, one is whole.
+    pub fn may_occur_in(&self, joined_terms: &str) -> bool {
+        let pieces = self.letters.chars().count() / LETTERS_PER_EDIT + 1;
+        let edge = |piece: usize| self.letters.floor_char_boundary(piece * self.letters.len() / pieces);
+        (0..pieces).any(|piece| joined_terms.contains(&self.letters[edge(piece)..edge(piece + 1)]))
+    }
+
     /// Tries each run of whole terms, up to the first that is longer than the phrase.
     fn any_run(&self, terms: &[String], test: impl Fn(&str) -> bool) -> bool {
         let mut run = String::new();

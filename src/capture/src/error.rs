@@ -2,6 +2,7 @@
 
 use base::blocking::WorkerLostError;
 use base::budget::OutOfMemoryError;
+use base::evidence::Denial;
 use devices::media::VideoError;
 use ocr::OcrError;
 use protocol::{Omission, Seconds};
@@ -31,8 +32,8 @@ pub enum CaptureError {
     Interrupted,
     #[error(transparent)]
     WorkerLost(#[from] WorkerLostError),
-    #[error("the deny list names that screen, or it could not be checked")]
-    Denied,
+    #[error(transparent)]
+    Denied(#[from] Denial),
     #[error("nothing of the clip can be kept: {}", Omission::summarize(.0))]
     AllLeftOut(Vec<Omission>),
     #[error(transparent)]

@@ -31,21 +31,31 @@ impl Recorder {
     pub fn run(self) {
         while !self.shutdown.is_cancelled() {
             self.screen.heartbeat.beat();
-            match self.pause.epoch().and_then(|epoch| self.screen.resume(&epoch)) {
-                Some(epoch) => self.record(&epoch),
-                None => std::thread::sleep(POLL_INTERVAL),
+            let Some(unpaused) = self.pause.epoch() else {
+                std::thread::sleep(POLL_INTERVAL);
+                continue;
+            };
+            match self.screen.resume(&unpaused) {
+                Some(epoch) => {
+                    self.follow(&epoch, Some(Ingest::new(&self.screen, &epoch, EncoderKind::available())))
+                }
+                None => self.follow(&unpaused, None),
             }
         }
     }
 
-    /// Records until the next pause or suspension, through any number of faults.
-    fn record(&self, epoch: &CaptureEpoch) {
-        let mut ingest = Ingest::new(&self.screen, epoch, EncoderKind::available());
+    /// Records until the next pause or suspension, through any number of faults. Without an `ingest` it drops
+    /// each frame unseen and only notes the signal, until the suspension ends.
+    fn follow(&self, epoch: &CaptureEpoch, mut ingest: Option<Ingest<'_>>) {
+        let is_recording = ingest.is_some();
         let mut recovery = Recovery::default();
         let mut source = None;
-        while !epoch.is_cancelled() && !self.shutdown.is_cancelled() {
+        while !epoch.is_cancelled()
+            && !self.shutdown.is_cancelled()
+            && (is_recording || self.screen.is_suspended())
+        {
             self.screen.heartbeat.beat();
-            ingest.poll();
+            ingest.iter_mut().for_each(Ingest::poll);
             let input = match recovery.next_action(Timestamp::now()) {
                 RecoveryAction::Open => {
                     video::open(&self.config, &self.all_screens).map_or_else(Input::Broken, |opened| {
@@ -54,7 +64,7 @@ impl Recorder {
                     })
                 }
                 RecoveryAction::Read => {
-                    self.read(source.as_deref_mut().expect("opened before it is read"), &mut ingest)
+                    self.read(source.as_deref_mut().expect("opened before it is read"), ingest.as_mut())
                 }
                 RecoveryAction::Wait(delay) => {
                     std::thread::sleep(delay.min(POLL_INTERVAL));
@@ -63,15 +73,16 @@ impl Recorder {
             };
             for effect in recovery.handle_input(input, Timestamp::now()) {
                 match effect {
-                    Effect::Flush => ingest.flush(),
+                    Effect::Flush => ingest.iter_mut().for_each(Ingest::flush),
                     Effect::Close => source = None,
-                    Effect::Report(fault) => self.screen.set_fault(epoch, fault),
+                    Effect::Report(fault) if is_recording => self.screen.set_fault(epoch, fault),
+                    Effect::Report(_) => self.screen.note_signal(None),
                 }
             }
         }
     }
 
-    fn read(&self, source: &mut dyn FrameSource, ingest: &mut Ingest<'_>) -> Input {
+    fn read(&self, source: &mut dyn FrameSource, ingest: Option<&mut Ingest<'_>>) -> Input {
         let frame = source.next_frame(POLL_INTERVAL);
         let counters = std::mem::take(source.counters());
         self.screen.count_dropped(counters.lost);
@@ -79,7 +90,10 @@ impl Recorder {
         match frame {
             Ok(Some(frame)) => {
                 let size = frame.size();
-                ingest.push(frame);
+                match ingest {
+                    Some(ingest) => ingest.push(frame),
+                    None => self.screen.note_signal(Some(size)),
+                }
                 Input::Frame(size)
             }
             Ok(None) => Input::NoFrame,

@@ -12,7 +12,7 @@ use devices::media::{EncoderKind, Packet, RawFrame};
 use devices::video::{FaultKind, ScreenError};
 use parking_lot::Mutex;
 use protocol::status::{ScreenState, ScreenStatus};
-use protocol::{Event, ScreenName, Seconds, WallTime};
+use protocol::{Event, ScreenName, Seconds, Size, WallTime};
 
 use crate::pinned::PinnedFrames;
 use crate::ring::{FrameMeta, Ring};
@@ -186,6 +186,20 @@ impl Screen {
             self.change_state(&mut inner, CaptureState::Suspended(reason));
         }
         began.is_some()
+    }
+
+    pub fn is_suspended(&self) -> bool {
+        self.inner.lock().suspensions.reason().is_some()
+    }
+
+    /// Notes the size of a suspended screen's signal, or that it has none.
+    pub fn note_signal(&self, size: Option<Size>) {
+        self.inner.lock().suspensions.note_signal(size, Timestamp::now());
+    }
+
+    /// Returns when the signal last came, went or changed its size during a suspension.
+    pub fn signal_changed_at(&self) -> Option<Timestamp> {
+        self.inner.lock().suspensions.signal_changed_at
     }
 
     pub fn suspensions(&self) -> Vec<Range<Timestamp>> {

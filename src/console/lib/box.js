@@ -14,7 +14,7 @@ class Box {
   status = null;
   isOwner = false;
   isReachable = true;
-  /** True while the deny list blocks the live picture. The status reports that only if the timeline is on. */
+  /** True while the deny list blocks the live picture. */
   isDenied = false;
   #listeners = new EventTarget();
   #stream = null;

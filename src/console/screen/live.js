@@ -49,7 +49,7 @@ export function showLive(picture, name, signal) {
 function noPictureMessage({ state = "starting", error: screenError, cure: fix, reason: suspension } = {}, error) {
   if (error?.code === "unreachable") return emptyState("warning", "No connection", error.message);
   if (state === "paused" && suspension && !box.status.paused) {
-    return emptyState("hidden", "Capture is paused", `${toSentence(suspension)} Capture goes on by itself after that.`);
+    return emptyState("hidden", "Capture is paused", toSentence(suspension));
   }
   if (state === "paused" || error?.code === "paused") {
     return emptyState(

@@ -7,7 +7,7 @@ import { h, icon, onChange, setAttributes, setChildren } from "../lib/dom.js";
 
 export function privacyBar() {
   const chips = h("div.chips", { role: "status", "aria-label": "Privacy" });
-  const toggle = () => api.post(box.status?.paused ? "/api/resume" : "/api/pause").then(box.refresh);
+  const toggle = () => api.post(box.status && isStopped(box.status) ? "/api/resume" : "/api/pause").then(box.refresh);
   const pause = ownerOnly(() => button("Pause", toggle, { symbol: "pause" }));
   const showChips = onChange((states) => setChildren(chips, states.map(chip)));
   const showPauseButton = onChange((isPaused) => {
@@ -15,12 +15,22 @@ export function privacyBar() {
     setChildren(pause, icon(isPaused ? "play" : "pause"), h("span", isPaused ? "Resume" : "Pause"));
     setAttributes(pause, { class: isPaused && "primary", title });
   });
+  const allowPhrase = () => api.patch("/api/eyes", { allow: [box.status.privacy.phrase] }).then(box.refresh);
+  const allow = ownerOnly(() => button("Allow", allowPhrase));
+  if (allow) allow.hidden = true;
   box.watchStatus((status) => {
+    const { phrase } = status.privacy;
+    if (allow) setAttributes(allow, { hidden: !phrase, title: phrase && `Take "${phrase}" off the deny list` });
     showChips(privacyChips(status));
-    if (pause) showPauseButton(status.paused);
+    if (pause) showPauseButton(isStopped(status));
   });
   box.on("timeline recording", box.refresh);
-  return h("div.privacy", chips, pause);
+  return h("div.privacy", chips, allow, pause);
+}
+
+/** Capture waits for the owner during a pause, and after the companion has fallen silent at a lock. */
+function isStopped({ paused, companion, screens }) {
+  return paused || (companion.state === "absent" && screens.some(({ reason }) => reason));
 }
 
 /** Returns the tone, icon and label of each chip. On a phone, only the first chip shows its label. */
@@ -29,6 +39,7 @@ function privacyChips({ paused, screens, privacy, timeline, recordings, voice })
     if (!box.isReachable) return ["warning", "warning", "State unknown"];
     if (paused) return ["warning", "hidden", "Paused"];
     if (privacy.state === "locked") return ["warning", "hidden", "Computer locked"];
+    if (privacy.phrase) return ["warning", "hidden", `Private screen: ${privacy.phrase}`];
     if (privacy.state === "denied" || box.isDenied) return ["warning", "hidden", "Private screen"];
     return screens.some(({ state }) => state === "live") ? ["ok", "record", "Capturing"] : ["plain", "screen", "No picture"];
   };

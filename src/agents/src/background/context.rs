@@ -1,14 +1,12 @@
 //! The agent's one context, which all its tasks share. It is separate from the user's conversation.
 //!
 //! Invariants:
-//! - Memory matches the store, except for images, card numbers, and whatever follows a denied screen. Each
-//!   run begins from what is stored.
+//! - Memory matches the store, except for images and card numbers. Each run begins from what is stored.
 //! - A call is stored before it is made. Whatever follows it, each call first gets a result.
 //! - A run's marker is set with its first messages and cleared with its last. So a marker found at the start
 //!   of a run is from a run whose end was never stored, and its notice is added exactly once.
 
 use base::evidence::Provenance;
-use base::privacy::WITHHELD;
 use base::store::provenance::ProvenanceTable;
 use base::store::{Store, StoreError};
 use models::Message;
@@ -30,8 +28,6 @@ pub struct AgentContext {
     /// The trust of the least trusted message.
     pub trust: Trust,
     marker: Option<RunMarker>,
-    /// This is true once the run has seen a denied screen, which anything that the model says afterwards may quote.
-    pub is_withholding: bool,
 }
 
 impl AgentContext {
@@ -61,7 +57,7 @@ impl AgentContext {
             Ok((messages, trust, marker.optional()?))
         };
         let (messages, trust, marker) = store.transact(read).await?;
-        Ok(Self { store, messages, trust, marker, is_withholding: false })
+        Ok(Self { store, messages, trust, marker })
     }
 
     pub fn clear_images(&mut self) {
@@ -116,16 +112,8 @@ impl AgentContext {
         provenance: Provenance,
         marker: Option<RunMarker>,
     ) -> Result<(), StoreError> {
-        let as_stored = |message: &Message| match message {
-            // Only a summary replaces the start. Other user messages are the user's own text, or ours.
-            Message::User(_) if start > 0 => message.masked(),
-            _ if self.is_withholding => message.map_text(|_| withheld_json().to_string(), |_| "{}".into()),
-            _ => message.masked(),
-        };
-        let stored: Vec<_> = new.iter().map(as_stored).collect();
+        let stored: Vec<_> = new.iter().map(Message::masked).collect();
         let trust = provenance.trust;
-        // Nothing of a withheld result is stored.
-        let provenance = if self.is_withholding && start > 0 { Provenance::TRUSTED } else { provenance };
         let write = move |db: &Connection| {
             db.execute("DELETE FROM backend_messages WHERE position >= ?", [start as i64])?;
             for (position, message) in (start as i64..).zip(&stored) {
@@ -147,8 +135,4 @@ impl AgentContext {
         self.marker = marker;
         Ok(())
     }
-}
-
-pub fn withheld_json() -> serde_json::Value {
-    json!(SimpleResult::Withheld(WITHHELD))
 }

@@ -3,16 +3,16 @@
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use base::evidence::{DeliveryMode, DenyCheck, ProgressReporter, ToolOutput};
+use base::evidence::{Audience, DeliveryMode, ProgressReporter, ToolOutput};
 use base::privacy::{CaptureEpoch, mask_cards, mask_cards_in_json};
 use base::store::StoreError;
 use base::text::shorten;
 use models::{Message, ModelError, Priority, Prompt, Reply, ToolCall, ToolSpec};
 use protocol::{ChatEvent, Event};
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::context::{AgentContext, withheld_json};
+use super::context::AgentContext;
 use super::loop_guard::{GuardAction, LoopGuard};
 use super::prompts::{self, InterruptReason};
 use super::stop::RunStop;
@@ -178,7 +178,6 @@ impl<'a> AgentLoop<'a> {
     async fn call(&mut self, calls: &[ToolCall]) -> Result<Result<ToolOutput, ToolError>, StepExit> {
         let run = self.interrupts.run;
         let trust = self.context.trust;
-        let deny_check = if self.context.is_withholding { DenyCheck::denied() } else { DenyCheck::default() };
         let context = |call: &ToolCall| {
             let events = self.agent.events.clone();
             let task_id = run.id;
@@ -190,19 +189,13 @@ impl<'a> AgentLoop<'a> {
             CallContext {
                 caller: Caller::Task(run.clone()),
                 trust,
-                deny_check: deny_check.clone(),
+                audience: Audience::Other,
                 delivery: DeliveryMode::Final,
                 progress,
             }
         };
         let executor = &mut self.agent.executor;
-        let checked = async {
-            let output = executor.next_result(calls, context).await?.complete().await?;
-            Ok((output.deny_check.passes().await, output))
-        };
-        let checked: Result<_, ToolError> = self.interrupts.race(checked).await?;
-        self.context.is_withholding |= checked.as_ref().is_ok_and(|(has_passed, _)| !has_passed);
-        Ok(checked.map(|(_, output)| output))
+        self.interrupts.race(async { executor.next_result(calls, context).await?.complete().await }).await
     }
 
     /// Stores and publishes a call's result, and returns its JSON with secrets redacted.
@@ -217,17 +210,18 @@ impl<'a> AgentLoop<'a> {
         let result = Message::Tool { call_id: call.id.clone(), content: json.to_string(), images };
         self.context.append_result(result, provenance.clone()).await?;
         let tool = call.name.clone();
-        let mut step =
-            TaskStep { at, tool, arguments: json!({}), result: withheld_json(), provenance, images: None };
-        if !self.context.is_withholding {
-            step.arguments = call.parsed_arguments();
-            step.result = json.clone();
-            [&mut step.arguments, &mut step.result].into_iter().for_each(mask_cards_in_json);
-            // A card number or a secret cannot be masked in an image.
-            let is_sensitive =
-                self.agent.task_with_secret == Some(self.interrupts.run.id) || step.result != json;
-            step.images = before_and_after.filter(|_| !is_sensitive);
-        }
+        let mut step = TaskStep {
+            at,
+            tool,
+            arguments: call.parsed_arguments(),
+            result: json.clone(),
+            provenance,
+            images: None,
+        };
+        [&mut step.arguments, &mut step.result].into_iter().for_each(mask_cards_in_json);
+        // A card number or a secret cannot be masked in an image.
+        let is_sensitive = self.agent.task_with_secret == Some(self.interrupts.run.id) || step.result != json;
+        step.images = before_and_after.filter(|_| !is_sensitive);
         self.agent.episodes.record(self.interrupts.run.id, step).await?;
         self.publish(ChatEvent::ToolResult {
             call_id: call.id.clone(),

@@ -2,7 +2,6 @@
 
 use std::panic::AssertUnwindSafe;
 
-use base::privacy::WITHHELD;
 use futures_util::FutureExt;
 use protocol::TaskId;
 
@@ -25,13 +24,10 @@ impl RunStop {
 
     pub async fn record(self, task: TaskId, mut context: AgentContext) -> RunOutcome {
         let (last, marker, outcome) = match self {
-            Self::Answered(text) => {
-                let kept = |text: &str| if context.is_withholding { WITHHELD } else { text }.to_owned();
-                match prompts::parse_failure_reason(&text) {
-                    Some(why) => (None, None, RunOutcome::Failed(kept(why))),
-                    None => (None, None, RunOutcome::Completed(kept(&text))),
-                }
-            }
+            Self::Answered(text) => match prompts::parse_failure_reason(&text) {
+                Some(why) => (None, None, RunOutcome::Failed(why.into())),
+                None => (None, None, RunOutcome::Completed(text)),
+            },
             Self::Paused(pause) => {
                 (Some(prompts::pause(&pause)), Some(RunMarker::Paused(task)), RunOutcome::Paused(pause))
             }

@@ -18,6 +18,7 @@ use std::time::Duration;
 
 pub use action::{Button, Gesture, InputAction, Target, TargetError};
 use base::config::{ControlConfig, ControlMode};
+use base::evidence::Audience;
 use base::store::StoreError;
 use capture::CaptureError;
 use capture::change::is_notable;
@@ -105,6 +106,7 @@ impl Control {
         action: &InputAction,
         observation_id: &ObservationId,
         task: Option<&TaskRun>,
+        audience: Audience,
     ) -> Result<ActionResult, ControlError> {
         if matches!(action, InputAction::Point { .. }) && !self.config.pointer {
             return Err(ControlError::KeyboardOnly);
@@ -126,7 +128,7 @@ impl Control {
         if sent.is_none() {
             task.into_iter().for_each(TaskRun::withdraw_consent);
         }
-        ActionResult::observe(&self.eyes, sent.ok_or(ControlError::Halted)??).await
+        ActionResult::observe(&self.eyes, sent.ok_or(ControlError::Halted)??, audience).await
     }
 
     /// Stops the input that is being sent. Its task must then ask before it sends more.

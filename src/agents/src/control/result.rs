@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use base::evidence::DenyCheck;
+use base::evidence::{Audience, DenyCheck};
 use capture::change::is_notable;
 use picture::EncodedImage;
 use protocol::{Rect, Size};
@@ -27,8 +27,6 @@ pub struct ActionResult {
     /// The screen before and after the action.
     #[serde(skip)]
     pub images: Option<[EncodedImage; 2]>,
-    #[serde(skip)]
-    pub deny_check: DenyCheck,
 }
 
 #[derive(Serialize)]
@@ -41,21 +39,20 @@ struct ChangedRegion {
 }
 
 impl ActionResult {
-    pub(super) async fn observe(eyes: &Eyes, before: Option<FrameSample>) -> Result<Self, ControlError> {
+    pub(super) async fn observe(
+        eyes: &Eyes,
+        before: Option<FrameSample>,
+        audience: Audience,
+    ) -> Result<Self, ControlError> {
         let animated = before.as_ref().map_or(&[][..], |before| &before.latest.animated);
         let (after, settled) = eyes.until_settled(animated, SETTLE_TIMEOUT).await?;
-        let without_details = |screen_changed| Self {
-            screen_changed,
-            settled,
-            changes: Vec::new(),
-            images: None,
-            deny_check: DenyCheck::default(),
-        };
+        let without_details =
+            |screen_changed| Self { screen_changed, settled, changes: Vec::new(), images: None };
         let (Some(before), Some(after)) = (&before, &after) else {
             return Ok(without_details(before.is_some() != after.is_some()));
         };
         let deny_check = DenyCheck::from_iter([&before.latest.deny_check, &after.latest.deny_check]);
-        if !eyes.replay.text.deny_list.may_show(&deny_check).await {
+        if eyes.replay.text.deny_list.may_show(audience, &deny_check).await.is_err() {
             return Ok(without_details(before.grid.diff(&after.grid, animated).iter().any(is_notable)));
         }
         let (old, new) = tokio::try_join!(before.picture(), after.picture())?;
@@ -73,6 +70,6 @@ impl ActionResult {
             }
         }
         let images = Some(tokio::try_join!(encode_jpeg(&old), encode_jpeg(&new))?.into());
-        Ok(Self { screen_changed: !changes.is_empty(), settled, changes, images, deny_check })
+        Ok(Self { screen_changed: !changes.is_empty(), settled, changes, images })
     }
 }

@@ -279,6 +279,7 @@ impl Driver {
                 self.writer.enqueue(WriteOp::Insert(request));
             }
             Effect::Start { id } => self.in_flight.find(&id).iter().for_each(|state| state.start()),
+            Effect::KeepPrivate(id) => self.in_flight.find(&id).iter().for_each(|state| state.keep_private()),
             Effect::Emit { id, event } => match self.in_flight.find(&id) {
                 Some(state) => state.emit(event),
                 // A hosted provider's transcript may come after the answer.

@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use base::evidence::DenyCheck;
 use models::Message;
 use protocol::{RequestId, Trust};
 
@@ -17,8 +16,6 @@ pub struct Exchange {
     pub id: RequestId,
     pub question: String,
     pub transcript: Vec<Message>,
-    /// The deny-list check of what this turn itself saw of the screen.
-    pub deny_check: DenyCheck,
     pub trust: Trust,
 }
 
@@ -41,11 +38,6 @@ impl History {
 
     pub fn forget(&mut self, ids: &[RequestId]) {
         Arc::make_mut(&mut self.0).retain(|exchange| !ids.contains(&exchange.id));
-    }
-
-    /// Combines the checks of all turns, because a model may repeat anything in its history.
-    pub fn deny_check(&self) -> DenyCheck {
-        self.0.iter().map(|exchange| &exchange.deny_check).collect()
     }
 
     pub fn trust(&self) -> Trust {

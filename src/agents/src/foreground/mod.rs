@@ -29,6 +29,7 @@ use std::sync::Arc;
 
 use base::config::Config;
 use base::events::EventBus;
+use base::evidence::Audience;
 use base::privacy::ForgetRange;
 use base::store::{Store, StoreError};
 use conversation::Input;
@@ -129,9 +130,15 @@ impl Foreground {
         admission.await.unwrap_or(Err(ChatError::Stopping)).map(|()| handle)
     }
 
-    pub async fn outcome(&self, id: &RequestId, scope: ChatScope) -> Result<ChatOutcome, ChatError> {
+    pub async fn outcome(
+        &self,
+        id: &RequestId,
+        scope: ChatScope,
+        audience: Audience,
+    ) -> Result<ChatOutcome, ChatError> {
         self.check_scope(id, scope).await?;
-        match self.in_flight.find(id).map(|state| state.outcome()).or_else(|| self.in_flight.unstored(id)) {
+        let unstored = || self.in_flight.unstored(id).filter(|_| audience == Audience::Owner);
+        match self.in_flight.find(id).map(|state| state.outcome_for(audience)).or_else(unstored) {
             Some(outcome) => Ok(outcome),
             None => self.turns.outcome(id).await?.ok_or(ChatError::Unknown),
         }
@@ -145,7 +152,7 @@ impl Foreground {
         self.send_input(Input::Cancel { id: id.clone() }).await;
         match outcome {
             Some(outcome) => Ok(outcome.await),
-            None => self.outcome(id, scope).await,
+            None => self.outcome(id, scope, Audience::Other).await,
         }
     }
 
@@ -157,7 +164,7 @@ impl Foreground {
     ) -> Result<ChatOutcome, ChatError> {
         self.check_scope(id, scope).await?;
         let Some(state) = self.in_flight.find(id) else {
-            return self.outcome(id, scope).await.and(Err(ChatError::Ended));
+            return self.outcome(id, scope, Audience::Other).await.and(Err(ChatError::Ended));
         };
         if state.count_steer() > MAX_STEERS {
             return Err(ChatError::TooManySteers);

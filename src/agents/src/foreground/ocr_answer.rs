@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use base::evidence::{DenyCheck, ProgressReporter, Provenance, ToolOutput};
+use base::evidence::{Audience, DenyCheck, ProgressReporter, Provenance, ToolOutput};
 use base::text::ERROR_WORDS;
 use capture::{CaptureError, SignalBreak};
 use protocol::status::ScreenState;
@@ -26,8 +26,13 @@ pub struct OcrAnswer {
 }
 
 /// Answers `question` from the replay. If the screen cannot be seen, the answer says why.
-pub async fn read_screen(replay: &Replay, question: &str, progress: &ProgressReporter) -> OcrAnswer {
-    let mut findings = match replay.findings(&ReplayWindow::default(), progress).await {
+pub async fn read_screen(
+    replay: &Replay,
+    audience: Audience,
+    question: &str,
+    progress: &ProgressReporter,
+) -> OcrAnswer {
+    let mut findings = match replay.findings(&ReplayWindow::default(), audience, progress).await {
         Ok(findings) => findings,
         Err(error) => return capture_failed(&error),
     };
@@ -56,8 +61,8 @@ async fn read_persistent_errors(findings: &mut ReplayFindings, question: &str) {
 }
 
 /// Returns the latest text that came or went, or else what the screen shows.
-pub async fn read_out(replay: &Replay, progress: &ProgressReporter) -> OcrAnswer {
-    let mut findings = match replay.findings(&ReplayWindow::default(), progress).await {
+pub async fn read_out(replay: &Replay, audience: Audience, progress: &ProgressReporter) -> OcrAnswer {
+    let mut findings = match replay.findings(&ReplayWindow::default(), audience, progress).await {
         Ok(findings) => findings,
         Err(error) => return capture_failed(&error),
     };
@@ -72,16 +77,14 @@ pub async fn read_out(replay: &Replay, progress: &ProgressReporter) -> OcrAnswer
 }
 
 /// Returns `None` unless the timeline search found something in the span that was asked about.
-pub fn from_timeline(
-    ToolOutput { json, citations, deny_check, provenance, .. }: ToolOutput,
-) -> Option<OcrAnswer> {
+pub fn from_timeline(ToolOutput { json, citations, provenance, .. }: ToolOutput) -> Option<OcrAnswer> {
     let TimelineResult { matches, searched, .. } = serde_json::from_value(json).ok()?;
     searched.filter(|_| !matches.is_empty())?;
     let lines = matches.iter().take(MAX_MOMENTS).map(|it| format!("{}:{}", it.when, quote(&it.text)));
     Some(OcrAnswer {
         text: Vec::from_iter(lines).join("\n"),
         citations,
-        deny_check,
+        deny_check: DenyCheck::default(),
         provenance: Some(provenance),
     })
 }
@@ -128,6 +131,9 @@ fn compose(findings: &ReplayFindings, moments: &[&MomentFinding]) -> OcrAnswer {
     for screen in screens {
         lines.extend(screen.shortened.iter().map(|why| format!("On screen '{}', {why}.", screen.name)));
     }
+    lines.extend(
+        findings.coverage.withheld.iter().map(|denial| format!("Some is left out, because {denial}.")),
+    );
     lines.extend(findings.ocr_error.iter().map(|error| format!("Some text is missing: {error}.")));
     OcrAnswer {
         text: lines.join("\n"),

@@ -1,5 +1,6 @@
 //! Lists the latest turns for a client that joins the conversation.
 
+use base::evidence::Audience;
 use protocol::{ChatOutcome, RequestId};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -23,7 +24,7 @@ pub struct RecentTurn {
 
 impl Foreground {
     /// Returns the latest turns, oldest first. A turn in progress has its answer so far.
-    pub async fn recent(&self, scope: ChatScope) -> Result<Vec<RecentTurn>, ChatError> {
+    pub async fn recent(&self, scope: ChatScope, audience: Audience) -> Result<Vec<RecentTurn>, ChatError> {
         let latest = "SELECT request_id, substr(message, 1, ?) FROM turns
             WHERE ? OR id IN (SELECT turn_id FROM ask_only_turns) ORDER BY id DESC LIMIT ?";
         let asked = self.turns.store.transact(move |db| {
@@ -36,7 +37,7 @@ impl Foreground {
         let mut turns = Vec::new();
         for (request_id, message) in asked.into_iter().rev() {
             let message = Some(message).filter(|message| !message.starts_with(task_update::MARK));
-            match self.outcome(&request_id, scope).await {
+            match self.outcome(&request_id, scope, audience).await {
                 Ok(outcome) => turns.push(RecentTurn { request_id, message, outcome }),
                 Err(ChatError::Unknown) => {} // It has just been forgotten.
                 Err(error) => return Err(error),

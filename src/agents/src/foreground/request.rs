@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use base::events::EventBus;
+use base::evidence::Audience;
+use base::privacy::WITHHELD;
 use futures_util::{Stream, stream};
 use protocol::{ChatEvent, ChatOutcome, ChatState, ErrorInfo, Event, RequestId};
 use tokio::sync::{mpsc, watch};
@@ -14,6 +16,8 @@ const MAX_QUEUED_EVENTS: usize = 8192;
 pub struct RequestState {
     pub id: RequestId,
     is_cancelled: AtomicBool,
+    /// The answer quotes a denied screen, so only the owner gets it.
+    is_private: AtomicBool,
     steers: AtomicU32,
     outcome: watch::Sender<ChatOutcome>,
     client: mpsc::Sender<ChatEvent>,
@@ -31,12 +35,33 @@ impl RequestState {
         let (outcome, outcome_receiver) = watch::channel(ChatOutcome::default());
         let (client, event_receiver) = mpsc::channel(MAX_QUEUED_EVENTS);
         let handle = RequestHandle { id: id.clone(), outcome: outcome_receiver, events: event_receiver };
-        let state = Self { id, is_cancelled: false.into(), steers: 0.into(), outcome, client, events };
+        let state = Self {
+            id,
+            is_cancelled: false.into(),
+            is_private: false.into(),
+            steers: 0.into(),
+            outcome,
+            client,
+            events,
+        };
         (Arc::new(state), handle)
     }
 
     pub fn outcome(&self) -> ChatOutcome {
         self.outcome.borrow().clone()
+    }
+
+    pub fn outcome_for(&self, audience: Audience) -> ChatOutcome {
+        let outcome = self.outcome();
+        if self.is_private() && audience != Audience::Owner { withheld(&outcome) } else { outcome }
+    }
+
+    pub fn keep_private(&self) {
+        self.is_private.store(true, Ordering::SeqCst);
+    }
+
+    pub fn is_private(&self) -> bool {
+        self.is_private.load(Ordering::SeqCst)
     }
 
     pub fn start(&self) {
@@ -77,7 +102,14 @@ impl RequestState {
     }
 
     fn publish(&self, event: ChatEvent) {
-        self.events.publish(Event::Chat { request_id: self.id.clone(), event });
+        let chat = |event| Event::Chat { request_id: self.id.clone(), event };
+        if !self.is_private() {
+            return self.events.publish(chat(event));
+        }
+        if let ChatEvent::Done(outcome) = &event {
+            self.events.publish_to(Audience::Other, chat(ChatEvent::Done(withheld(outcome))));
+        }
+        self.events.publish_to(Audience::Owner, chat(event));
     }
 }
 
@@ -105,6 +137,12 @@ impl RequestHandle {
             }
         })
     }
+}
+
+/// Returns what is stored of a private answer, which is also all that others get.
+pub fn withheld(ChatOutcome { state, response, error, .. }: &ChatOutcome) -> ChatOutcome {
+    let response = if response.is_empty() { String::new() } else { WITHHELD.into() };
+    ChatOutcome { state: *state, response, evidence: Vec::new(), error: error.clone() }
 }
 
 async fn final_outcome(outcome: &mut watch::Receiver<ChatOutcome>) -> ChatOutcome {

@@ -1,7 +1,7 @@
 //! The `/eyes` commands, which the firmware answers without a chat model.
 
 use base::config::Settings;
-use base::evidence::Provenance;
+use base::evidence::{Audience, Provenance};
 use protocol::ReadMethod;
 use screen::eyes::{Eyes, EyesError, quote};
 use serde_json::Value;
@@ -49,10 +49,12 @@ impl SlashCommand {
         };
         let text = match self {
             _ if !eyes.is_enabled => format!("I cannot do that, because {}.", EyesError::Disabled),
-            Self::Read | Self::Describe => match self.read_screen(eyes).await {
-                Ok(answer) => return answer,
-                Err(error) => format!("I cannot see the screen, because {error}."),
-            },
+            Self::Read | Self::Describe => {
+                match self.read_screen(eyes, caller.audience_without_model()).await {
+                    Ok(answer) => return answer,
+                    Err(error) => format!("I cannot see the screen, because {error}."),
+                }
+            }
             Self::Off => set(&["eyes.grounding", "timeline.enabled"], false, OFF_REPLY).await,
             Self::On => set(&["eyes.grounding"], true, ON_REPLY).await,
             Self::Unknown => USAGE.into(),
@@ -60,14 +62,16 @@ impl SlashCommand {
         OcrAnswer { text, ..OcrAnswer::default() }
     }
 
-    async fn read_screen(self, eyes: &Eyes) -> Result<OcrAnswer, EyesError> {
-        let (observation, sample) = eyes.observe(None).await?;
+    async fn read_screen(self, eyes: &Eyes, audience: Audience) -> Result<OcrAnswer, EyesError> {
+        let (observation, sample) = eyes.observe(None, audience).await?;
         let (Some(view), Some(sample)) = (&observation.view, sample) else {
             return Ok(OcrAnswer { text: "The screen has no signal.".into(), ..OcrAnswer::default() });
         };
         let (image, citation) = eyes.render(&observation, &sample).await?;
         let text = match (self, view.read_method()) {
-            (Self::Describe, _) => format!("The vision model sees: {}", eyes.describe(&image, None).await?),
+            (Self::Describe, _) => {
+                format!("The vision model sees: {}", eyes.describe(&sample, &image, None).await?)
+            }
             _ if citation.text.is_empty() => "OCR finds no text on the screen. Try /eyes vlm.".into(),
             (_, ReadMethod::Cache) => {
                 format!("The screen, from text already read:{}", quote(&view.page, usize::MAX))

@@ -1,23 +1,19 @@
 //! Writes to the turn store in order, so that the conversation never waits for the disk.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use base::blocking::catch_panic;
-use base::evidence::{DenyCheck, Provenance};
-use base::privacy::WITHHELD;
+use base::evidence::Provenance;
 use base::store::StoreError;
-use protocol::{ChatOutcome, ChatState, RequestId};
+use protocol::RequestId;
 use tokio::sync::{mpsc, oneshot};
 
 use super::conversation::{FinishedRequest, TurnRequest};
 use super::history::Exchange;
 use super::in_flight::InFlight;
+use super::request::withheld;
 use super::turn_store::TurnStore;
 use crate::tasks::Tasks;
-
-/// The wait is short, because whoever cancels is waiting and wants no answer kept.
-const CANCELLED_DENY_CHECK_TIMEOUT: Duration = Duration::from_millis(200);
 
 pub enum WriteOp {
     Insert(TurnRequest),
@@ -64,9 +60,9 @@ async fn write(op: WriteOp, turns: &TurnStore, in_flight: &InFlight) -> Result<(
         WriteOp::UpdateTranscript(exchange) => turns.update_transcript(exchange).await,
         WriteOp::FlushTasks(tasks) => tasks.flush().await,
         WriteOp::Finish { request, drained } => {
-            let FinishedRequest { id, outcome, remembered, deny_check, provenance } = request;
+            let FinishedRequest { id, outcome, remembered, provenance } = request;
             let finishing = async {
-                if may_store(&deny_check, outcome.state, in_flight).await {
+                if !in_flight.find(&id).is_some_and(|state| state.is_private()) {
                     return turns.finish(&id, &outcome, remembered, provenance).await;
                 }
                 in_flight.keep_unstored(&id, outcome.clone());
@@ -77,23 +73,4 @@ async fn write(op: WriteOp, turns: &TurnStore, in_flight: &InFlight) -> Result<(
             written?
         }
     }
-}
-
-async fn may_store(deny_check: &DenyCheck, state: ChatState, in_flight: &InFlight) -> bool {
-    deny_check.start();
-    let timeout = async {
-        if state != ChatState::Cancelled {
-            in_flight.shutdown.cancelled().await;
-        }
-        tokio::time::sleep(CANCELLED_DENY_CHECK_TIMEOUT).await;
-    };
-    tokio::select! {
-        has_passed = deny_check.passes() => has_passed,
-        () = timeout => false,
-    }
-}
-
-fn withheld(ChatOutcome { state, response, error, .. }: &ChatOutcome) -> ChatOutcome {
-    let response = if response.is_empty() { String::new() } else { WITHHELD.into() };
-    ChatOutcome { state: *state, response, evidence: Vec::new(), error: error.clone() }
 }

@@ -2,9 +2,12 @@
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::time::Duration;
 
 use base::config::Settings;
-use base::evidence::{DeliveryMode, EvidenceSequence, ProgressReporter, SequenceError, ToolOutput};
+use base::evidence::{
+    Audience, DeliveryMode, Denial, EvidenceSequence, ProgressReporter, SequenceError, ToolOutput,
+};
 use base::time_phrase;
 use futures_util::FutureExt;
 use models::{Models, ToolCall};
@@ -21,6 +24,8 @@ use super::turn::{self, Staging, ToolResult, TurnJob};
 use crate::tools::{self, CallContext, Caller, Executor, ToolError, ToolReply};
 
 const MAX_QUEUED_RESULTS: usize = 64;
+/// An answer whose screens take longer than this to check is given as a private one.
+const VERDICT_TIMEOUT: Duration = Duration::from_secs(20);
 
 enum RunnerCommand {
     Run(ToolJob, CancellationToken),
@@ -64,7 +69,8 @@ impl ToolRunner {
     }
 
     pub fn prefetch(&self, router: Models, question: String, delivery: DeliveryMode) {
-        let context = CallContext { caller: Caller::Foreground, delivery, ..CallContext::for_api() };
+        let context =
+            CallContext { caller: Caller::Foreground, delivery, ..CallContext::for_api(Audience::Other) };
         self.send(RunnerCommand::Prefetch(router, question, context));
     }
 
@@ -122,20 +128,23 @@ impl ToolWorker {
 
     async fn perform(&mut self, job: &ToolJob) -> turn::Input {
         let reporter = progress(&self.results, job.step_id, tools::REPLAY);
-        match &job.work {
-            TurnJob::RunTool(calls) => turn::Input::ToolReturned(run_stage(self.run_tool(calls, job)).await),
-            TurnJob::NextStage => turn::Input::ToolReturned(run_stage(self.next_stage()).await),
-            TurnJob::ReadScreen => turn::Input::ScreenRead(match self.search_timeline(&job.question).await {
+        let audience = job.context.caller.audience_without_model();
+        let answer = match &job.work {
+            TurnJob::RunTool(calls) => {
+                return turn::Input::ToolReturned(run_stage(self.run_tool(calls, job)).await);
+            }
+            TurnJob::NextStage => return turn::Input::ToolReturned(run_stage(self.next_stage()).await),
+            TurnJob::ReadScreen => match self.search_timeline(&job.question).await {
                 Some(answer) => answer,
-                None => ocr_answer::read_screen(&self.eyes.replay, &job.question, &reporter).await,
-            }),
-            TurnJob::ReadOut => {
-                turn::Input::ScreenRead(ocr_answer::read_out(&self.eyes.replay, &reporter).await)
-            }
+                None => ocr_answer::read_screen(&self.eyes.replay, audience, &job.question, &reporter).await,
+            },
+            TurnJob::ReadOut => ocr_answer::read_out(&self.eyes.replay, audience, &reporter).await,
             TurnJob::RunCommand(command) => {
-                turn::Input::ScreenRead(command.answer(&job.context.caller, &self.eyes, &self.settings).await)
+                command.answer(&job.context.caller, &self.eyes, &self.settings).await
             }
-        }
+        };
+        let verdict = tokio::time::timeout(VERDICT_TIMEOUT, answer.deny_check.verdict()).await;
+        turn::Input::ScreenRead(answer, verdict.unwrap_or(Err(Denial::Unchecked)))
     }
 
     /// Runs the first of `calls`. Only one call at a time is staged, and a replay has priority for that.
@@ -165,7 +174,8 @@ impl ToolWorker {
         }
         let arguments = json!({"query": question}).to_string();
         let call = ToolCall { id: String::new(), name: tools::HISTORY.into(), arguments };
-        let found = self.executor.next_result(&[call], |_| CallContext::for_api()).await.ok()?;
+        let found =
+            self.executor.next_result(&[call], |_| CallContext::for_api(Audience::Other)).await.ok()?;
         ocr_answer::from_timeline(found.complete().await.ok()?)
     }
 
@@ -186,14 +196,7 @@ fn progress(results: &mpsc::Sender<Input>, step_id: StepId, tool: &str) -> Progr
 }
 
 async fn run_stage(work: impl Future<Output = StageResult>) -> ToolResult {
-    let result = tools::with_timeout(tools::TIMEOUT, work).await.flatten();
-    // The deny-list check runs while the model answers. An early stage's check would delay the later stages.
-    let start_check = |(output, staging): &(ToolOutput, Staging)| {
-        if *staging != Staging::MoreFollows {
-            output.deny_check.start();
-        }
-    };
-    result.inspect(start_check).map_err(Arc::new)
+    tools::with_timeout(tools::TIMEOUT, work).await.flatten().map_err(Arc::new)
 }
 
 async fn close(sequence: Option<Box<dyn EvidenceSequence>>) {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use base::evidence::{DenyCheck, Provenance};
+use base::evidence::Provenance;
 use base::privacy::{CardMask, ForgetRange, mask_cards};
 use base::store::provenance::ProvenanceTable;
 use base::store::{Store, StoreError, to_json};
@@ -121,7 +121,6 @@ impl TurnStore {
                         id: turn.get(1)?,
                         question: turn.get(2)?,
                         transcript,
-                        deny_check: DenyCheck::default(),
                         trust: ProvenanceTable::Turn.trust(db, turn.get(0)?)?,
                     });
                 }

@@ -170,11 +170,10 @@ async fn perform(
 ) -> Result<ToolReply, ToolError> {
     context.progress.report(format!("About to {action}"));
     let began = Timestamp::now();
-    let result = control.perform(&action, observation_id, context.caller.task()).await?;
+    let result = control.perform(&action, observation_id, context.caller.task(), context.audience).await?;
     let mut output = ToolOutput::new(&result, Provenance::from_screen_since(began));
     output.screen_changed = Some(result.screen_changed);
     output.before_and_after = result.images;
-    output.deny_check = result.deny_check;
     Ok(ToolReply::Chained(output, observe_again(&context.caller)))
 }
 

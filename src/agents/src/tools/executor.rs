@@ -133,7 +133,9 @@ mod tests {
         let mut executor = Executor::new(registry.into(), 3);
         let mut results = Vec::new();
         for at in 0..calls.len() {
-            let output = executor.next_result(&calls[at..], |_| CallContext::for_api()).await;
+            let output = executor
+                .next_result(&calls[at..], |_| CallContext::for_api(base::evidence::Audience::Other))
+                .await;
             results.push(output.unwrap().complete().await.unwrap().json);
         }
         results

@@ -110,15 +110,15 @@ impl Tool for EyesScreen {
                 selected: report.selected().into(),
             });
             if let rung @ Some(_) = depth.companion_method(&report, &context.caller) {
-                let mut output = output(ScreenResult { rung, more: Some(NOT_READ_NOTE.into()), ..result });
                 if depth != Depth::Title && report.focused_text.is_some() {
-                    output.deny_check = self.0.check_latest_frame(screen).await?;
+                    self.0.check_latest_frame(screen, context.audience).await?;
                 }
-                return Ok(ToolReply::Done(output));
+                let result = ScreenResult { rung, more: Some(NOT_READ_NOTE.into()), ..result };
+                return Ok(ToolReply::Done(output(result)));
             }
         }
         context.progress.report("Reading the screen");
-        let (observation, sample) = self.0.observe(Some(screen)).await?;
+        let (observation, sample) = self.0.observe(Some(screen), context.audience).await?;
         result.observation_id = Some(observation.id.clone());
         result.signal = Some(observation.view.is_some());
         let (Some(view), Some(sample)) = (&observation.view, sample) else {
@@ -130,7 +130,8 @@ impl Tool for EyesScreen {
         let mut images = Vec::new();
         if depth == Depth::Vlm || depth == Depth::Auto && !view.has_enough_text() {
             if context.is_direct_user_call() {
-                let described = timeout(VISION_TIMEOUT, self.0.describe(&image, args.question.as_deref()));
+                let described =
+                    timeout(VISION_TIMEOUT, self.0.describe(&sample, &image, args.question.as_deref()));
                 result.vision = Some(match described.await {
                     Ok(Ok(description)) => Vision::Description(description),
                     Ok(Err(error)) => Vision::VisionError(error.to_string()),
@@ -142,8 +143,7 @@ impl Tool for EyesScreen {
         }
         let is_seen = !images.is_empty() || matches!(result.vision, Some(Vision::Description(_)));
         result.rung = Some(if is_seen { ReadMethod::Vlm } else { view.read_method() });
-        let deny_check = sample.latest.deny_check;
-        Ok(ToolReply::Done(ToolOutput { images, citations: vec![citation], deny_check, ..output(result) }))
+        Ok(ToolReply::Done(ToolOutput { images, citations: vec![citation], ..output(result) }))
     }
 }
 
@@ -220,7 +220,11 @@ impl Tool for WaitFor {
             Duration::from_secs_f64(seconds.unwrap_or(DEFAULT_WAIT_SECONDS).clamp(1.0, MAX_WAIT_SECONDS));
         context.progress.report("Watching the screen");
         let is_met = match text.filter(|text| !text.trim().is_empty()) {
-            Some(text) => self.0.until_text(|read| contains_phrase(read, &text) != gone, limit).await?,
+            Some(text) => {
+                self.0
+                    .until_text(|read| contains_phrase(read, &text) != gone, context.audience, limit)
+                    .await?
+            }
             None => self.0.until_settled(&[], limit).await?.1,
         };
         let output = ToolOutput::new(SimpleResult::Met(is_met), Provenance::TRUSTED);

@@ -48,11 +48,6 @@ impl Tool for SaveMemory {
     type Arguments = SaveArgs;
 
     async fn run(&self, SaveArgs { text }: SaveArgs, context: CallContext) -> Result<ToolReply, ToolError> {
-        if !context.deny_check.passes().await {
-            return Err(ToolError::Refused(
-                "nothing can be saved, because a screen on the deny list has been seen",
-            ));
-        }
         let Passage { id, origin, .. } = self.0.save(&text, context.trust).await?;
         Ok(ToolReply::new(SavedMemory { id, origin }, Provenance::TRUSTED))
     }

@@ -22,7 +22,7 @@ mod watch;
 use std::time::Duration;
 
 use base::evidence::{
-    DeliveryMode, DenyCheck, EvidenceSequence, ProgressReporter, Provenance, SequenceError, ToolOutput,
+    Audience, DeliveryMode, Denial, EvidenceSequence, ProgressReporter, Provenance, SequenceError, ToolOutput,
 };
 use base::store::StoreError;
 use capture::CaptureError;
@@ -135,6 +135,11 @@ impl Caller {
         }
     }
 
+    /// Returns who gets an answer that the conversation gives without a model.
+    pub(crate) fn audience_without_model(&self) -> Audience {
+        if matches!(self, Self::Foreground) { Audience::Owner } else { Audience::Other }
+    }
+
     fn task(&self) -> Option<&TaskRun> {
         if let Self::Task(run) = self { Some(run) } else { None }
     }
@@ -145,8 +150,7 @@ pub struct CallContext {
     pub caller: Caller,
     /// The trust of the least trusted text that the caller has read.
     pub trust: Trust,
-    /// The deny-list check of everything that the caller has seen of the screen.
-    pub deny_check: DenyCheck,
+    pub audience: Audience,
     pub delivery: DeliveryMode,
     pub progress: ProgressReporter,
 }
@@ -157,11 +161,11 @@ impl CallContext {
         matches!(self.caller, Caller::Api) && self.trust == Trust::User
     }
 
-    pub fn for_api() -> Self {
+    pub fn for_api(audience: Audience) -> Self {
         Self {
             caller: Caller::Api,
             trust: Trust::User,
-            deny_check: DenyCheck::default(),
+            audience,
             delivery: DeliveryMode::Final,
             progress: ProgressReporter::default(),
         }
@@ -240,4 +244,20 @@ pub enum ToolError {
     Sequence(#[from] SequenceError),
     #[error(transparent)]
     Store(#[from] StoreError),
+}
+
+impl ToolError {
+    /// Returns the denial, if the call failed because of the deny list.
+    pub fn denial(&self) -> Option<&Denial> {
+        let error = match self {
+            Self::Capture(error) | Self::Eyes(EyesError::Capture(error)) => error,
+            Self::Sequence(SequenceError::Failed(error)) => error.downcast_ref()?,
+            _ => return None,
+        };
+        if let CaptureError::Denied(denial) = error { Some(denial) } else { None }
+    }
+
+    pub(crate) fn to_output(&self) -> ToolOutput {
+        ToolOutput { denial: self.denial().cloned(), ..error_output(self) }
+    }
 }

@@ -15,9 +15,7 @@ use serde_json::{Value, json};
 use tokio_util::task::AbortOnDropHandle;
 use utoipa::ToSchema;
 
-use super::{
-    Access, Agent, CacheKey, CallContext, FollowUp, Tool, ToolError, ToolReply, error_output, with_timeout,
-};
+use super::{Access, Agent, CacheKey, CallContext, FollowUp, Tool, ToolError, ToolReply, with_timeout};
 
 pub(super) type CallHandle = AbortOnDropHandle<Result<ToolReply, ToolError>>;
 
@@ -130,12 +128,12 @@ impl Registry {
         };
         let context = CallContext { delivery: DeliveryMode::Final, ..context };
         let then = async { reader.call(arguments, context).await?.complete().await };
-        let mut then = then.await.unwrap_or_else(error_output);
+        let mut then = then.await.unwrap_or_else(|error: ToolError| error.to_output());
         first.json["then"] = json!({"tool": tool, "result": then.json});
         first.provenance.merge(then.provenance);
         first.images.append(&mut then.images);
         first.citations.append(&mut then.citations);
-        first.deny_check.require(then.deny_check);
+        first.denial = first.denial.or(then.denial);
         first
     }
 

@@ -46,6 +46,8 @@ impl Tool for ComputerReplay {
         let max_seconds = self.0.capture.span().as_secs_f64().max(MIN_SECONDS);
         let seconds = args.seconds.unwrap_or(DEFAULT_SECONDS).clamp(MIN_SECONDS, max_seconds);
         let window = ReplayWindow { screens: args.screens, span: Some(Duration::from_secs_f64(seconds)) };
-        Ok(ToolReply::Staged(self.0.stages(&window, context.delivery, context.progress).await?))
+        Ok(ToolReply::Staged(
+            self.0.stages(&window, context.audience, context.delivery, context.progress).await?,
+        ))
     }
 }

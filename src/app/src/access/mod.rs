@@ -17,6 +17,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use base::clock::Timestamp;
 use base::config::{Config, Secret, Settings, SettingsError};
 use base::disk;
+use base::evidence::Audience;
 use keyring::Keyring;
 pub use pairing::PairingOffer;
 use pairing::{Pairing, PairingError};
@@ -34,6 +35,12 @@ use utoipa::ToSchema;
 word_enum! {
     #[derive(Hash, ToSchema)]
     pub enum AccessRole { Owner, ReadOnly, Chat, Companion }
+}
+
+impl AccessRole {
+    pub fn audience(self) -> Audience {
+        if self == Self::Owner { Audience::Owner } else { Audience::Other }
+    }
 }
 
 /// An authenticated caller. Handlers find it among the request's extensions.

@@ -1,17 +1,40 @@
-//! Decides whether a tool's output may be stored.
+//! Asks whether the deny list names a screen, and says who is asking.
 
 use std::time::Duration;
 
 use futures_util::future::{BoxFuture, Shared};
-use futures_util::{FutureExt, StreamExt, stream};
+use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 
 /// A check that takes longer than this counts as a denial.
 const CHECK_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// A deny-list check of the screens that a tool's output came from. It needs OCR, so it runs lazily and at
-/// most once. The default covers no screens, and passes.
+/// Whoever is about to get something of the screen. It has no default, so every path must name one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Audience {
+    /// The owner in person, who may see a denied screen unless `strict` is set.
+    Owner,
+    /// A model, an MCP client, or the holder of any other token. None ever sees a denied screen.
+    Other,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Denial {
+    #[error("the screen matches {0:?} on the deny list; `afterimage eyes deny --remove {0:?}` allows it")]
+    Phrase(String),
+    #[error("the screen could not be checked against the deny list")]
+    Unchecked,
+}
+
+impl Denial {
+    pub fn phrase(&self) -> Option<&str> {
+        if let Self::Phrase(phrase) = self { Some(phrase) } else { None }
+    }
+}
+
+/// A deny-list check of some frames. It needs OCR, so it runs lazily and at most once. The default covers
+/// no frames, and passes.
 #[derive(Debug, Clone, Default)]
-pub struct DenyCheck(Vec<Shared<BoxFuture<'static, bool>>>);
+pub struct DenyCheck(Vec<Shared<BoxFuture<'static, Result<(), Denial>>>>);
 
 impl<'a> FromIterator<&'a DenyCheck> for DenyCheck {
     fn from_iter<I: IntoIterator<Item = &'a Self>>(all: I) -> Self {
@@ -20,28 +43,19 @@ impl<'a> FromIterator<&'a DenyCheck> for DenyCheck {
 }
 
 impl DenyCheck {
-    pub fn lazy(passes: impl Future<Output = bool> + Send + 'static) -> Self {
-        let bounded = async { tokio::time::timeout(CHECK_TIMEOUT, passes).await.unwrap_or(false) };
+    pub fn lazy(verdict: impl Future<Output = Result<(), Denial>> + Send + 'static) -> Self {
+        let bounded =
+            async { tokio::time::timeout(CHECK_TIMEOUT, verdict).await.unwrap_or(Err(Denial::Unchecked)) };
         Self(vec![bounded.boxed().shared()])
     }
 
-    pub fn denied() -> Self {
-        Self::lazy(std::future::ready(false))
-    }
-
-    /// Makes this check pass only if `other` passes too.
-    pub fn require(&mut self, other: Self) {
-        self.0.extend(other.0);
-    }
-
-    /// Starts the check in the background, so that a later call of [`Self::passes`] waits less.
+    /// Runs the whole check in the background. It holds its frames until then.
     pub fn start(&self) {
-        let this = self.clone();
-        tokio::spawn(async move { this.passes().await });
+        tokio::spawn(stream::iter(self.0.clone()).buffered(2).count());
     }
 
     /// Checks frames in order, decoding the next while one is read. Each frame holds megabytes.
-    pub async fn passes(&self) -> bool {
-        stream::iter(self.0.clone()).buffered(2).all(std::future::ready).await
+    pub async fn verdict(&self) -> Result<(), Denial> {
+        stream::iter(self.0.clone()).buffered(2).try_collect().await
     }
 }

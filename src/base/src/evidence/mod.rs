@@ -7,7 +7,7 @@ mod provenance;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use deny_check::DenyCheck;
+pub use deny_check::{Audience, Denial, DenyCheck};
 use futures_util::future::BoxFuture;
 pub use model_image::{LazyOcr, ModelImage, ModelImageKind};
 use picture::EncodedImage;
@@ -29,8 +29,8 @@ pub struct ToolOutput {
     pub images: Vec<ModelImage>,
     /// The images that the user can check the answer against.
     pub citations: Vec<Citation>,
-    /// Decides whether any of this output may be stored.
-    pub deny_check: DenyCheck,
+    /// The reason why some of the screen is left out of this output, if it is.
+    pub denial: Option<Denial>,
     /// The screen before and after an action, for the task's episode.
     pub before_and_after: Option<[EncodedImage; 2]>,
     /// Only an action on the keyboard or pointer sets this.
@@ -46,13 +46,12 @@ impl ToolOutput {
         if provenance.trust == Trust::Screen {
             json[AUTHORIZED_FIELD] = false.into();
         }
-        let deny_check = DenyCheck::default();
         Self {
             json,
             provenance,
             images: Vec::new(),
             citations: Vec::new(),
-            deny_check,
+            denial: None,
             before_and_after: None,
             screen_changed: None,
             has_failed: false,

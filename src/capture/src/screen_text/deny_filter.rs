@@ -7,6 +7,7 @@ use std::time::Duration;
 use base::blocking::run_low_priority;
 use base::budget::INTERACTIVE_WAIT;
 use base::clock::Timestamp;
+use base::evidence::Audience;
 use base::privacy::CaptureEpoch;
 use bytes::Bytes;
 use devices::media;
@@ -35,7 +36,7 @@ pub enum Cursor {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ClipUse {
-    Serve,
+    Serve(Audience),
     Store,
 }
 
@@ -98,7 +99,7 @@ impl ScreenText {
         let has_left = frames.start == 0 && span.start < time(0);
         let mut denied = Vec::from_iter(has_left.then(|| (span.start..time(0), Verdict::Unread)));
         for number in frames.clone() {
-            let verdict = self.frame_reader(screen).verdict(pinned.frame(number), &list);
+            let verdict = Verdict::of(pinned.frame(number), &list);
             match denied.last_mut().filter(|(last, same)| last.end == time(number) && *same == verdict) {
                 Some((last, _)) => last.end = time(number + 1),
                 None if verdict == Verdict::Allowed => {}
@@ -135,15 +136,16 @@ impl ScreenText {
         pass.await?.finish().await
     }
 
-    /// Checks a frame on its way to the API. Without `strict`, every frame passes.
+    /// Checks a frame on its way to `audience`.
     pub async fn check_denied(
         &self,
         screen: &str,
         frame: DecodableFrame,
+        audience: Audience,
         epoch: &CaptureEpoch,
     ) -> Result<(), CaptureError> {
         let deny_check = self.frame_reader(screen).deny_check(frame, epoch);
-        self.deny_list.may_show(&deny_check).await.then_some(()).ok_or(CaptureError::Denied)
+        Ok(self.deny_list.may_show(audience, &deny_check).await?)
     }
 
     /// Makes an MP4 of the named screen, or else of the first.
@@ -171,16 +173,18 @@ impl ScreenText {
     ) -> Result<Mp4Clip, CaptureError> {
         let pinned = Arc::new(pinned.with_lead_in());
         let list = self.deny_list.current();
-        let is_filtered = clip_use == ClipUse::Store || list.is_strict;
+        let is_filtered = match clip_use {
+            ClipUse::Serve(audience) => list.hides_from(audience),
+            ClipUse::Store => true,
+        };
         let end = pinned.last_number() + 1;
         if is_filtered {
             self.mark_frames(screen, &pinned, 0..end, OcrPriority::Background, epoch).await?;
         }
         let memory = self.capture.budget.reserve(pinned.packet_bytes(), INTERACTIVE_WAIT).await?;
-        let reader = Arc::clone(self.frame_reader(screen));
         let write = move || {
             let (packets, left_out) =
-                pinned.playable(|frame| reader.verdict(frame, &list).gap_cause().filter(|_| is_filtered));
+                pinned.playable(|frame| Verdict::of(frame, &list).gap_cause().filter(|_| is_filtered));
             if packets.is_empty() {
                 return Err(CaptureError::AllLeftOut(left_out));
             }

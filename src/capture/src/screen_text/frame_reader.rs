@@ -3,34 +3,29 @@
 //! Only [some frames](super::samples) are read. A frame between two samples takes the mark of the sample
 //! that it looks like. If it differs from both, it is denied if either is.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 use base::blocking::run_low_priority;
 use base::clock::Timestamp;
-use base::evidence::DenyCheck;
+use base::evidence::{Denial, DenyCheck};
 use base::privacy::CaptureEpoch;
 use devices::media::RawFrame;
 use ocr::{IncrementalReader, Ocr, OcrPage, OcrPriority};
 use parking_lot::Mutex;
 
 use super::samples::{self, TileChangeTimes};
-use super::verdict::Verdict;
 use crate::CaptureError;
 use crate::deny_list::{DenyList, DenyMatcher, SharedDenyList};
 use crate::pinned::{DecodableFrame, PinnedFrames};
-
-const MAX_DENIALS: usize = 256;
 
 /// Reads the frames of one screen.
 pub struct FrameReader {
     deny_list: SharedDenyList,
     ocr: Ocr,
     state: Mutex<ReaderState>,
-    /// The phrases that denied the latest samples, by capture time.
-    denials: Mutex<BTreeMap<Timestamp, String>>,
 }
 
 struct ReaderState {
@@ -67,31 +62,14 @@ pub struct OcrPass {
     samples: BTreeSet<u32>,
     /// The first frame that this pass has not marked. `was_denied` is the mark of the frame before it.
     next: u32,
-    was_denied: Option<bool>,
+    was_denied: Option<Option<String>>,
     priority: OcrPriority,
     epoch: CaptureEpoch,
 }
 
 impl FrameReader {
     pub fn new(deny_list: SharedDenyList, ocr: Ocr) -> Arc<Self> {
-        Arc::new(Self {
-            state: Mutex::new(ReaderState::new(&ocr)),
-            denials: Mutex::default(),
-            deny_list,
-            ocr,
-        })
-    }
-
-    /// A denied frame takes the phrase of the nearest denied sample.
-    pub fn verdict(&self, frame: &crate::Frame, list: &DenyList) -> Verdict {
-        let at = frame.meta.at;
-        let denials = self.denials.lock();
-        let nearest = || denials.iter().min_by_key(|(time, _)| at.max(**time) - at.min(**time));
-        match frame.deny_mark.is_denied(list) {
-            Some(false) => Verdict::Allowed,
-            Some(true) => nearest().map_or(Verdict::Unread, |(_, it)| Verdict::Denied { phrase: it.clone() }),
-            None => Verdict::Unread,
-        }
+        Arc::new(Self { state: Mutex::new(ReaderState::new(&ocr)), deny_list, ocr })
     }
 
     pub fn forget(&self) {
@@ -116,7 +94,10 @@ impl FrameReader {
         let next = frames.start;
         let for_sampling = Arc::clone(&pinned);
         let before = next.checked_sub(1).filter(|_| continues);
-        let was_denied = before.and_then(|number| pinned.frame(number).deny_mark.is_denied(&list));
+        let was_denied = before.and_then(|number| match pinned.frame(number).deny_mark.verdict(&list)? {
+            Ok(()) => Some(None),
+            Err(denial) => denial.phrase().map(|phrase| Some(phrase.to_owned())),
+        });
         let mut samples = run_low_priority(move || samples::choose(&for_sampling, &frames, interval)).await?;
         samples.extend(was_denied.is_none().then_some(next));
         let frame_reader = Arc::clone(self);
@@ -130,14 +111,14 @@ impl FrameReader {
         DenyCheck::lazy(async move {
             let list = this.deny_list.current();
             let decodable = Arc::new(decodable);
-            if list.is_empty() || decodable.frame().deny_mark.is_denied(&list) == Some(true) {
-                return list.is_empty();
+            if list.is_empty() {
+                return Ok(());
             }
-            let priority = if list.is_strict { OcrPriority::Interactive } else { OcrPriority::Background };
-            let text = this.read(Arc::clone(&decodable), &list, priority, &epoch).await;
-            let Ok((.., denied_phrase)) = text else { return false };
-            decodable.frame().deny_mark.set(&list, denied_phrase.is_some());
-            denied_phrase.is_none()
+            decodable.frame().deny_mark.verdict(&list).transpose()?;
+            let text = this.read(Arc::clone(&decodable), &list, OcrPriority::Interactive, &epoch).await;
+            let (.., denied_phrase) = text.map_err(|_| Denial::Unchecked)?;
+            decodable.frame().deny_mark.set(&list, denied_phrase.as_deref());
+            denied_phrase.map(Denial::Phrase).map_or(Ok(()), Err)
         })
     }
 
@@ -158,11 +139,6 @@ impl FrameReader {
             let (frame, grey) = run_low_priority(decode).await??;
             let (page, _) = reader.read(grey, priority).await?;
             let denied_phrase = self.state.lock().matcher.check(list, &page);
-            let mut denials = self.denials.lock();
-            denials.extend(denied_phrase.clone().map(|phrase| (frame.at, phrase)));
-            if denials.len() > MAX_DENIALS {
-                denials.pop_first();
-            }
             Ok((frame, page, denied_phrase))
         };
         epoch.run_until_cancelled(read).await.ok_or(CaptureError::Paused)?
@@ -176,19 +152,19 @@ impl OcrPass {
             let frames = std::mem::replace(&mut self.next, sample + 1)..sample + 1;
             let has_changed = |number: &u32| !self.pinned.frame(*number).meta.changes.is_empty();
             let changes = frames.clone().find(has_changed).zip(frames.clone().rfind(has_changed));
-            if let (None, Some(was_denied)) = (changes, self.was_denied) {
-                self.mark(frames, was_denied);
+            if let (None, Some(was_denied)) = (changes, &self.was_denied) {
+                self.mark(frames, was_denied.as_deref());
                 continue;
             }
             let decodable = Arc::new(self.pinned.decodable(sample));
             let (frame, page, denied_phrase) =
                 self.frame_reader.read(decodable, &self.list, self.priority, &self.epoch).await?;
-            let is_denied = denied_phrase.is_some();
-            let was_denied = self.was_denied.replace(is_denied) == Some(true);
+            let before = self.was_denied.replace(denied_phrase.clone()).flatten();
+            let (before, after) = (before.as_deref(), denied_phrase.as_deref());
             let (first, last) = changes.unwrap_or((frames.start, frames.start));
-            self.mark(frames.start..first, was_denied);
-            self.mark(first..last, was_denied || is_denied);
-            self.mark(last..frames.end, is_denied);
+            self.mark(frames.start..first, before);
+            self.mark(first..last, before.or(after));
+            self.mark(last..frames.end, after);
             let change_times = TileChangeTimes::new(&self.pinned, frames);
             return Ok(Some(FrameText { frame, page, denied_phrase, change_times }));
         }
@@ -205,7 +181,7 @@ impl OcrPass {
         self.pinned.frame(self.next.saturating_sub(1)).meta.at
     }
 
-    fn mark(&self, frames: Range<u32>, is_denied: bool) {
-        frames.for_each(|number| self.pinned.frame(number).deny_mark.set(&self.list, is_denied));
+    fn mark(&self, frames: Range<u32>, phrase: Option<&str>) {
+        frames.for_each(|number| self.pinned.frame(number).deny_mark.set(&self.list, phrase));
     }
 }

@@ -9,6 +9,7 @@ mod video_reader;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use base::config;
 use base::evidence::DenyCheck;
@@ -27,6 +28,8 @@ use crate::deny_list::SharedDenyList;
 use crate::error::CaptureError;
 use crate::handle::Capture;
 use crate::pinned::DecodableFrame;
+
+const MAX_VERDICT_AGE: Duration = Duration::from_secs(5);
 
 pub struct ScreenText {
     pub capture: Arc<Capture>,
@@ -58,6 +61,16 @@ impl ScreenText {
     /// Returns a lazy check of one frame. `screen` must exist.
     pub fn deny_check(&self, screen: &str, frame: DecodableFrame, epoch: &CaptureEpoch) -> DenyCheck {
         self.frame_reader(screen).deny_check(frame, epoch)
+    }
+
+    /// Returns the phrase that denies a screen, going by the latest of its recent frames that has a verdict.
+    pub fn denied_phrase(&self) -> Option<String> {
+        let list = self.deny_list.current();
+        self.capture.screens().find_map(|screen| {
+            let pinned = screen.peek(MAX_VERDICT_AGE)?;
+            let mut frames = (0..=pinned.last_number()).rev().map(|number| pinned.frame(number));
+            frames.find_map(|frame| frame.deny_mark.verdict(&list))?.err()?.phrase().map(Into::into)
+        })
     }
 
     /// Drops all text that has been read.

@@ -1,6 +1,10 @@
 //! Says whether a frame may be stored.
 
+use base::evidence::Denial;
 use protocol::{GapCause, GapReason};
+
+use crate::Frame;
+use crate::deny_list::DenyList;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Verdict {
@@ -16,6 +20,14 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    pub(super) fn of(frame: &Frame, list: &DenyList) -> Self {
+        match frame.deny_mark.verdict(list) {
+            Some(Ok(())) => Self::Allowed,
+            Some(Err(Denial::Phrase(phrase))) => Self::Denied { phrase },
+            Some(Err(Denial::Unchecked)) | None => Self::Unread,
+        }
+    }
+
     /// Returns why the frame is left out, or `None` if it is kept.
     pub fn gap_cause(self) -> Option<GapCause> {
         match self {

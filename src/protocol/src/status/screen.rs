@@ -78,9 +78,10 @@ pub struct EyesStatus {
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct PrivacyStatus {
-    /// `open`, `paused`, `locked`, or `denied` while the timeline or the companion sees a phrase of the deny list.
+    /// `open`, `paused`, `locked`, or `denied` while the screen or the window in front is known to match the deny list.
     #[schema(value_type = String)]
     pub state: PrivacyState,
+    /// The entry of the deny list that matches.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub phrase: Option<String>,
     pub strict: bool,

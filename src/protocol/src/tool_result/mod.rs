@@ -34,7 +34,6 @@ pub struct ToolResponse<T> {
 #[serde(rename_all = "snake_case")]
 pub enum SimpleResult<'a> {
     Error(&'a str),
-    Withheld(&'a str),
     Met(bool),
     Paused(bool),
     Standby(&'a str),

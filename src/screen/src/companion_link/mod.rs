@@ -5,14 +5,16 @@
 //!
 //! Invariants:
 //! - A report is used only while it is fresh. After that it is as if there were no companion.
-//! - While a fresh report says that the computer is locked, or that a denied window is in front, its
-//!   screens are not captured, and nothing of the report is passed on.
+//! - While the last report says that the computer is locked, or that a denied window is in front, its
+//!   screens are not captured, and nothing of the report is passed on. If the companion then falls silent,
+//!   that lasts until the signal changes or the owner resumes.
 
 mod file_transfer;
 mod report;
 mod report_log;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use base::clock::Timestamp;
 use base::config;
@@ -28,14 +30,18 @@ use tokio::sync::watch;
 
 use crate::replay::Replay;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+const SIGNAL_POLL_INTERVAL: Duration = Duration::from_millis(250);
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum NoReportError {
     #[error("the companion is not running on the computer")]
     Absent,
     #[error("the computer is locked")]
     Locked,
-    #[error("a window that the deny list names is in front")]
-    Denied,
+    #[error(
+        "the window in front matches {0:?} on the deny list; `afterimage eyes deny --remove {0:?}` allows it"
+    )]
+    Denied(String),
     #[error("the box is paused")]
     Paused,
 }
@@ -79,9 +85,32 @@ impl Companion {
                     tokio::time::sleep(due - Timestamp::now()).await;
                     self.update_log(|log| log.expire(Timestamp::now()));
                 }
+                None if self.stop_reason().is_some() => {
+                    tokio::time::sleep(SIGNAL_POLL_INTERVAL).await;
+                    if self.has_signal_changed() {
+                        self.resume();
+                    }
+                }
                 None => drop(reports.changed().await),
             }
         }
+    }
+
+    /// Returns why the computer's screens are not captured, if they are not.
+    pub fn stop_reason(&self) -> Option<NoReportError> {
+        self.log.borrow().stop_reason().cloned()
+    }
+
+    /// Lets capture go on, if a companion that has since fallen silent stopped it.
+    pub fn resume(&self) {
+        self.update_log(ReportLog::release);
+    }
+
+    /// A computer that restarts or crashes changes its signal, and its lock is then gone.
+    fn has_signal_changed(&self) -> bool {
+        let heard_at = self.log.borrow().heard_at();
+        let mut screens = self.replay.capture.screens();
+        screens.any(|screen| self.covers(&screen.name) && screen.signal_changed_at() > heard_at)
     }
 
     pub fn report(&self) -> Result<Arc<CompanionReport>, NoReportError> {
@@ -139,10 +168,15 @@ impl Companion {
         self.log.send_modify(|log| {
             let before = state_of(log);
             change(log);
-            let suspension =
-                log.latest().err().filter(|it| matches!(it, NoReportError::Locked | NoReportError::Denied));
+            let suspension = log.stop_reason().map(|reason| match log.stale_at() {
+                Some(_) => reason.to_string(),
+                None => format!(
+                    "the companion has fallen silent, and `afterimage resume` starts capture again; by its last \
+                     report, {reason}"
+                ),
+            });
             for screen in self.replay.capture.screen_names() {
-                let reason = suspension.filter(|_| self.covers(screen)).map(|reason| reason.to_string());
+                let reason = suspension.clone().filter(|_| self.covers(screen));
                 self.replay.set_suspension(screen, reason);
             }
             if state_of(log) != before {
@@ -157,7 +191,7 @@ fn state_of(log: &ReportLog) -> CompanionState {
     match log.latest() {
         Ok(_) | Err(NoReportError::Paused) => CompanionState::Connected,
         Err(NoReportError::Locked) => CompanionState::Locked,
-        Err(NoReportError::Denied) => CompanionState::Denied,
+        Err(NoReportError::Denied(_)) => CompanionState::Denied,
         Err(NoReportError::Absent) => CompanionState::Absent,
     }
 }

@@ -11,13 +11,18 @@ use super::NoReportError;
 
 /// Truncates the report to its limits, and removes what must not be passed on or stored.
 pub(super) fn sanitize(report: CompanionReport, list: &DenyList) -> Result<CompanionReport, NoReportError> {
-    let is_denied = |window: &Window| [&window.app, &window.title].iter().any(|it| list.is_in(it));
-    let Window { app, title } = match sanitize_window(report.front()) {
-        _ if report.locked == Some(true) => return Err(NoReportError::Locked),
-        front if is_denied(&front) => return Err(NoReportError::Denied),
-        front => front,
-    };
-    let windows = report.windows().take(MAX_WINDOWS).map(sanitize_window).filter(|window| !is_denied(window));
+    let find =
+        |window: &Window| list.find_in_title(&window.app).or_else(|| list.find_in_title(&window.title));
+    if report.locked == Some(true) {
+        return Err(NoReportError::Locked);
+    }
+    let front = sanitize_window(report.front());
+    if let Some(phrase) = find(&front) {
+        return Err(NoReportError::Denied(phrase.into()));
+    }
+    let Window { app, title } = front;
+    let windows =
+        report.windows().take(MAX_WINDOWS).map(sanitize_window).filter(|window| find(window).is_none());
     let text = report.focused_text.as_deref().map(|text| mask_cards(text.trim()));
     let text = text.map(|text| truncate_chars(&text, MAX_TEXT_CHARS));
     // A third-party companion may send paths. The box needs only the names.
@@ -61,7 +66,10 @@ mod tests {
     #[test]
     fn the_deny_list_matches_the_app_or_the_title_of_the_window_in_front() {
         for (app, title) in [("org.keepassxc.KeePassXC", "Passwords"), ("firefox", "Help - keepass")] {
-            assert_eq!(sanitized(json!({"app": app, "title": title})).unwrap_err(), NoReportError::Denied);
+            assert_eq!(
+                sanitized(json!({"app": app, "title": title})).unwrap_err(),
+                NoReportError::Denied("KeePass".into())
+            );
         }
         let locked = json!({"app": "", "title": "", "locked": true});
         assert_eq!(sanitized(locked).unwrap_err(), NoReportError::Locked);

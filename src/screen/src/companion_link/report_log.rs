@@ -22,6 +22,8 @@ type ReportResult = Result<Arc<CompanionReport>, NoReportError>;
 pub struct ReportLog {
     latest: Option<ReportResult>,
     heard_at: Option<Timestamp>,
+    /// This outlasts the report that gave it.
+    stop_reason: Option<NoReportError>,
     /// Each window was in front from its time until the next one's. `None` means that it is unknown.
     front_windows: VecDeque<(Timestamp, Option<Window>)>,
 }
@@ -30,6 +32,9 @@ impl ReportLog {
     pub fn record(&mut self, report: ReportResult, now: Timestamp) {
         self.expire(now);
         self.record_front(report.as_ref().ok().map(|report| report.front()), now);
+        let stops_capture =
+            |it: &NoReportError| matches!(it, NoReportError::Locked | NoReportError::Denied(_));
+        self.stop_reason = report.clone().err().filter(stops_capture);
         self.latest = Some(report);
         self.heard_at = Some(now);
     }
@@ -39,6 +44,15 @@ impl ReportLog {
             self.record_front(None, self.heard_at.unwrap_or(now) + REPORT_LAG);
             self.latest = None;
         }
+    }
+
+    pub fn stop_reason(&self) -> Option<&NoReportError> {
+        self.stop_reason.as_ref()
+    }
+
+    /// Drops the reason for stopping capture, unless a fresh report gives it.
+    pub fn release(&mut self) {
+        self.stop_reason.take_if(|_| self.latest.is_none());
     }
 
     pub fn stale_at(&self) -> Option<Timestamp> {
@@ -95,7 +109,7 @@ mod tests {
     }
 
     #[test]
-    fn a_report_is_used_only_until_it_is_stale_and_a_lock_ends_with_it() {
+    fn a_report_is_used_only_until_it_is_stale_but_a_lock_lasts_until_it_is_released() {
         let mut log = ReportLog::default();
         log.record(titled("Inbox"), at(1000));
         assert_eq!(log.fresh(at(10_999)).unwrap().title, "Inbox");
@@ -103,9 +117,13 @@ mod tests {
 
         log.record(Err(NoReportError::Locked), at(20_000));
         log.expire(at(29_999));
+        log.release();
         assert_eq!(log.latest().unwrap_err(), NoReportError::Locked);
         log.expire(at(30_000));
         assert_eq!((log.latest().unwrap_err(), log.stale_at()), (NoReportError::Absent, None));
+        assert_eq!(log.stop_reason(), Some(&NoReportError::Locked));
+        log.release();
+        assert_eq!(log.stop_reason(), None);
     }
 
     #[test]
@@ -113,7 +131,7 @@ mod tests {
         let mut log = ReportLog::default();
         log.record(titled("Inbox"), at(1000));
         log.record(titled("Terminal"), at(5200));
-        log.record(Err(NoReportError::Denied), at(8000));
+        log.record(Err(NoReportError::Denied("KeePass".into())), at(8000));
         log.record(titled("Editor"), at(9000));
         log.record(titled("Editor"), at(60_000));
         let title = |time| log.window_at(at(time)).map(|window| window.title).unwrap_or_default();

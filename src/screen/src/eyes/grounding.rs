@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use base::evidence::{AUTHORIZED_FIELD, DenyCheck};
+use base::evidence::{AUTHORIZED_FIELD, Audience, Denial};
 use base::privacy::CardMask;
 use base::text::{contains_phrase, truncate_chars};
 use futures_util::future::join_all;
@@ -30,14 +30,14 @@ const FILE_KEYWORDS: &[&str] = &["file", "pdf", "document", "selected", "vault"]
 #[derive(Debug, Clone)]
 pub struct Grounding {
     pub block: String,
-    pub deny_check: DenyCheck,
+    /// The reason why a screen is left out, if one is.
+    pub denial: Option<Denial>,
 }
 
 /// The part of the block that is about one screen.
 struct ScreenSection {
     text: String,
-    is_shown: bool,
-    deny_check: DenyCheck,
+    verdict: Result<(), Denial>,
 }
 
 impl Eyes {
@@ -73,7 +73,7 @@ impl Eyes {
         let sections = screens.iter().map(|screen| self.ground_screen(screen, max_bytes, deadline, &cancel));
         let sections = Vec::from_iter(join_all(sections).await.into_iter().flatten());
         // The focused text is part of a screen, and so is withheld with it.
-        let may_quote = !needs_no_text && sections.iter().all(|section| section.is_shown);
+        let may_quote = !needs_no_text && sections.iter().all(|section| section.verdict.is_ok());
         let reported =
             report.map(|report| format_report(&report, may_quote, &self.companion.earlier_windows()));
         let texts =
@@ -84,7 +84,7 @@ impl Eyes {
             texts.join("\n")
         );
         (!texts.is_empty())
-            .then(|| Grounding { block, deny_check: sections.iter().map(|it| &it.deny_check).collect() })
+            .then(|| Grounding { block, denial: sections.iter().find_map(|it| it.verdict.clone().err()) })
     }
 
     async fn ground_screen(
@@ -97,6 +97,7 @@ impl Eyes {
         let latest = self.replay.text.latest_frame(Some(screen)).ok()??;
         let reader = latest.reader.clone();
         let deny_check = latest.deny_check.clone();
+        deny_check.start();
         let size = latest.frame.size();
         let asked = latest.frame.at;
         let cancel = cancel.clone();
@@ -107,13 +108,16 @@ impl Eyes {
             Ok(Ok(Some(read))) => (read.ok()?.0, ""),
             _ => (reader.page_so_far(asked), ", of which only this much has been read so far"),
         };
-        let is_shown =
-            timeout_at(deadline, self.replay.text.deny_list.may_show(&deny_check)).await == Ok(true);
-        let text = match is_shown {
-            true => format!("Screen '{screen}', {size}{caveat}:{}", quote(&page, max_bytes)),
-            false => format!("Screen '{screen}' is left out: it has not passed the deny list."),
+        let verdict = timeout_at(deadline, self.replay.text.deny_list.may_show(Audience::Other, &deny_check));
+        let verdict = verdict.await.unwrap_or(Err(Denial::Unchecked));
+        let text = match &verdict {
+            Ok(()) => format!("Screen '{screen}', {size}{caveat}:{}", quote(&page, max_bytes)),
+            Err(Denial::Unchecked) => {
+                format!("Screen '{screen}' has not been read yet; call eyes_screen for it.")
+            }
+            Err(denial) => format!("Screen '{screen}' is left out, because {denial}."),
         };
-        Some(ScreenSection { text, is_shown, deny_check })
+        Some(ScreenSection { text, verdict })
     }
 }
 

@@ -16,7 +16,7 @@ use std::sync::atomic::AtomicBool;
 use base::blocking::run_blocking;
 use base::clock::Timestamp;
 use base::config;
-use base::evidence::DenyCheck;
+use base::evidence::Audience;
 use base::privacy::CaptureEpoch;
 use capture::CaptureError;
 use capture::change::LumaGrid;
@@ -121,12 +121,13 @@ impl Eyes {
     pub async fn observe(
         &self,
         screen: Option<&str>,
+        audience: Audience,
     ) -> Result<(Arc<Observation>, Option<FrameSample>), EyesError> {
         let at = Timestamp::now();
         let sample = self.sample(screen).await?;
         let view = match &sample {
             Some(FrameSample { latest, grid }) => {
-                let (page, cost) = self.read_whole(latest).await?;
+                let (page, cost) = self.read_whole(latest, audience).await?;
                 Some(ScreenView { grid: grid.clone(), animated: latest.animated.clone(), page, cost })
             }
             None => None,
@@ -147,13 +148,14 @@ impl Eyes {
         Ok((observation, sample))
     }
 
-    /// Checks the latest frame, for text that is on it but was not read from it. Waits only under `strict`.
-    pub async fn check_latest_frame(&self, screen: &str) -> Result<DenyCheck, CaptureError> {
-        let Some(LatestFrame { deny_check, .. }) = self.replay.text.latest_frame(Some(screen))? else {
-            return Ok(DenyCheck::default());
-        };
-        let may_show = self.replay.text.deny_list.may_show(&deny_check).await;
-        may_show.then_some(deny_check).ok_or(CaptureError::Denied)
+    /// Checks the latest frame, for text that is on it but was not read from it.
+    pub async fn check_latest_frame(&self, screen: &str, audience: Audience) -> Result<(), CaptureError> {
+        let Some(latest) = self.replay.text.latest_frame(Some(screen))? else { return Ok(()) };
+        self.check(&latest, audience).await
+    }
+
+    async fn check(&self, latest: &LatestFrame, audience: Audience) -> Result<(), CaptureError> {
+        Ok(self.replay.text.deny_list.may_show(audience, &latest.deny_check).await?)
     }
 
     pub fn observation(&self, id: &ObservationId) -> Option<Arc<Observation>> {
@@ -168,13 +170,14 @@ impl Eyes {
         run_blocking(sample).await.map(Some)
     }
 
-    async fn read_whole(&self, latest: &LatestFrame) -> Result<(OcrPage, ReadCost), EyesError> {
+    async fn read_whole(
+        &self,
+        latest: &LatestFrame,
+        audience: Audience,
+    ) -> Result<(OcrPage, ReadCost), EyesError> {
         let read = read_latest(latest, OcrPriority::Interactive).await?;
-        if self.replay.text.deny_list.may_show(&latest.deny_check).await {
-            Ok(read)
-        } else {
-            Err(CaptureError::Denied.into())
-        }
+        self.check(latest, audience).await?;
+        Ok(read)
     }
 
     /// Runs OCR on `area`. Positions on the page are relative to its corner.

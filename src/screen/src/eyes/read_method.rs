@@ -1,7 +1,7 @@
 //! Defines the methods of reading the screen, cheapest first: the companion's title and accessibility
 //! text, cached text, OCR of what has changed, and a vision model.
 
-use base::evidence::{LazyOcr, ModelImage, ModelImageKind};
+use base::evidence::{Audience, LazyOcr, ModelImage, ModelImageKind};
 use ocr::ReadCost;
 use protocol::{Citation, ReadMethod, Seconds};
 
@@ -46,9 +46,15 @@ impl Eyes {
         Ok((ModelImage { label, kind: ModelImageKind::Endpoint, image, ocr: LazyOcr::ready(None) }, citation))
     }
 
-    /// Asks the vision model to describe an image, for a caller that cannot be shown it.
-    pub async fn describe(&self, image: &ModelImage, question: Option<&str>) -> Result<String, EyesError> {
+    /// Asks the vision model to describe the image of `sample`, for a caller that cannot be shown it.
+    pub async fn describe(
+        &self,
+        sample: &FrameSample,
+        image: &ModelImage,
+        question: Option<&str>,
+    ) -> Result<String, EyesError> {
         let models = self.models.as_ref().ok_or(EyesError::NoVision)?;
+        self.check(&sample.latest, Audience::Other).await?;
         models.describe(image, question.unwrap_or(DEFAULT_QUESTION)).await?.ok_or(EyesError::NoVision)
     }
 }

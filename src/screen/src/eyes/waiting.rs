@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use base::clock::Timestamp;
+use base::evidence::Audience;
 use capture::CaptureError;
 use capture::change::{LumaGrid, is_notable};
 use protocol::Rect;
@@ -62,6 +63,7 @@ impl Eyes {
     pub async fn until_text(
         &self,
         wanted: impl Fn(&str) -> bool,
+        audience: Audience,
         timeout: Duration,
     ) -> Result<bool, EyesError> {
         let began = Timestamp::now();
@@ -70,7 +72,7 @@ impl Eyes {
             if let Some(sample) = self.sample(None).await.or_else(ignore_no_frames)?
                 && read.as_ref().is_none_or(|read| !read.diff(&sample.grid, &[]).is_empty())
             {
-                if wanted(&self.read_whole(&sample.latest).await?.0.text()) {
+                if wanted(&self.read_whole(&sample.latest, audience).await?.0.text()) {
                     return Ok(true);
                 }
                 read = Some(sample.grid);

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use base::evidence::DenyCheck;
 use parking_lot::Mutex;
 use picture::EncodedImage;
 use tokio_util::sync::CancellationToken;
@@ -12,26 +13,27 @@ const MAX_BYTES: usize = 16 << 20;
 const MAX_IMAGES: usize = 512;
 
 #[derive(Default)]
-pub struct ImageCache(Mutex<VecDeque<(Uuid, EncodedImage)>>);
+pub struct ImageCache(Mutex<VecDeque<(Uuid, EncodedImage, DenyCheck)>>);
 
 impl ImageCache {
     /// Returns the image's URL. Work that was cancelled, as by a pause, leaves nothing in the cache.
-    pub fn insert(&self, image: EncodedImage, cancel: &CancellationToken) -> String {
+    pub fn insert(&self, image: EncodedImage, deny_check: DenyCheck, cancel: &CancellationToken) -> String {
         let id = Uuid::new_v4();
         let mut images = self.0.lock();
         if !cancel.is_cancelled() {
-            images.push_back((id, image));
+            images.push_back((id, image, deny_check));
         }
         while images.len() > MAX_IMAGES
-            || images.iter().map(|(_, it)| it.bytes.len()).sum::<usize>() > MAX_BYTES
+            || images.iter().map(|(_, it, _)| it.bytes.len()).sum::<usize>() > MAX_BYTES
         {
             images.pop_front();
         }
         format!("/api/screen/evidence/{id}")
     }
 
-    pub fn get(&self, wanted: Uuid) -> Option<EncodedImage> {
-        self.0.lock().iter().find(|(id, _)| *id == wanted).map(|(_, image)| image.clone())
+    pub fn get(&self, wanted: Uuid) -> Option<(EncodedImage, DenyCheck)> {
+        let images = self.0.lock();
+        images.iter().find(|(id, ..)| *id == wanted).map(|(_, image, check)| (image.clone(), check.clone()))
     }
 
     pub fn clear(&self) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base::blocking::{WorkerLostError, run_low_priority};
-use base::evidence::{DenyCheck, ModelImage, ProgressReporter};
+use base::evidence::{Audience, Denial, DenyCheck, ModelImage, ProgressReporter};
 use base::privacy::CardMask;
 use capture::deny_list::SharedDenyList;
 use capture::{CaptureError, SnapshotPermit};
@@ -17,8 +17,6 @@ use super::snapshot::Coverage;
 
 /// Crops that are unread this long after pinning go out without text, so that their stage is in time.
 const OCR_TIMEOUT: Duration = Duration::from_secs(22);
-
-const WITHHELD_NOTE: &str = "Some pictures are left out, because the deny list names their screen.";
 
 /// The reason why some text is missing from the findings.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -50,18 +48,20 @@ pub struct ReplayJob {
     renderer: Option<Arc<Renderer>>,
     ocr: Ocr,
     deny_list: SharedDenyList,
+    audience: Audience,
     ocr_deadline: Instant,
     _cancel_on_drop: DropGuard,
     _permit: SnapshotPermit,
 }
 
 impl ReplayJob {
-    pub fn new(renderer: Renderer, permit: SnapshotPermit) -> Self {
+    pub fn new(renderer: Renderer, permit: SnapshotPermit, audience: Audience) -> Self {
         Self {
             coverage: renderer.snapshot.coverage.clone(),
             cancel: renderer.cancel.clone(),
             ocr: renderer.text.ocr.clone(),
             deny_list: renderer.text.deny_list.clone(),
+            audience,
             ocr_deadline: Instant::now() + OCR_TIMEOUT,
             _cancel_on_drop: renderer.cancel.clone().drop_guard(),
             renderer: Some(Arc::new(renderer)),
@@ -89,19 +89,22 @@ impl ReplayJob {
         let full_frames = self.filter_denied(full_frames, |full_frame| &full_frame.deny_check).await;
         let findings = self.filter_denied(findings, |(finding, _)| &finding.deny_check).await;
         if full_frames.is_empty() && findings.is_empty() {
-            Err(CaptureError::Denied)
+            Err(self.coverage.withheld.clone().unwrap_or(Denial::Unchecked).into())
         } else {
             Ok(Rendered { full_frames, findings })
         }
     }
 
-    /// Leaves out the images of denied screens, under `strict`.
+    /// Leaves out the images of denied screens, unless the audience may see them.
     async fn filter_denied<T>(&mut self, items: Vec<T>, deny_check: fn(&T) -> &DenyCheck) -> Vec<T> {
+        // The image cache keeps each check, which holds its frame until it has run.
+        DenyCheck::from_iter(items.iter().map(deny_check)).start();
         let mut allowed = Vec::new();
         for item in items {
-            match self.cancel.run_until_cancelled(self.deny_list.may_show(deny_check(&item))).await {
-                Some(true) => allowed.push(item),
-                Some(false) => self.coverage.withheld = Some(WITHHELD_NOTE),
+            let verdict = self.deny_list.may_show(self.audience, deny_check(&item));
+            match self.cancel.run_until_cancelled(verdict).await {
+                Some(Ok(())) => allowed.push(item),
+                Some(Err(denial)) => _ = self.coverage.withheld.get_or_insert(denial),
                 None => {}
             }
         }

@@ -17,7 +17,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base::blocking::run_low_priority;
-use base::evidence::{DeliveryMode, EvidenceSequence, ProgressReporter};
+use base::evidence::{Audience, DeliveryMode, EvidenceSequence, ProgressReporter};
 use base::privacy::CaptureEpoch;
 use capture::screen_text::{LatestFrame, ScreenText};
 use capture::{Capture, CaptureError, PinnedFrames, Screen, SnapshotPermit};
@@ -70,11 +70,12 @@ impl Replay {
     pub async fn stages(
         &self,
         window: &ReplayWindow,
+        audience: Audience,
         delivery: DeliveryMode,
         progress: ProgressReporter,
     ) -> Result<Box<dyn EvidenceSequence>, CaptureError> {
         let epoch = self.capture.epoch()?;
-        let job = self.start_job(window, &epoch).await?;
+        let job = self.start_job(window, audience, &epoch).await?;
         Ok(Box::new(ReplayStages::start(job, epoch, delivery, progress)))
     }
 
@@ -82,19 +83,27 @@ impl Replay {
     pub async fn findings(
         &self,
         window: &ReplayWindow,
+        audience: Audience,
         progress: &ProgressReporter,
     ) -> Result<ReplayFindings, CaptureError> {
         let epoch = self.capture.epoch()?;
-        self.start_job(window, &epoch).await?.complete(MAX_LISTED_MOMENTS, progress).await
+        self.start_job(window, audience, &epoch).await?.complete(MAX_LISTED_MOMENTS, progress).await
     }
 
     /// Caches an image, and returns the URL at which it is served for a while.
     pub fn cache_image(&self, latest: &LatestFrame, image: EncodedImage) -> String {
-        self.image_cache.insert(image, &latest.epoch)
+        latest.deny_check.start();
+        self.image_cache.insert(image, latest.deny_check.clone(), &latest.epoch)
     }
 
-    pub fn cached_image(&self, id: Uuid) -> Option<EncodedImage> {
-        self.image_cache.get(id)
+    pub async fn cached_image(
+        &self,
+        id: Uuid,
+        audience: Audience,
+    ) -> Result<Option<EncodedImage>, CaptureError> {
+        let Some((image, deny_check)) = self.image_cache.get(id) else { return Ok(None) };
+        self.text.deny_list.may_show(audience, &deny_check).await?;
+        Ok(Some(image))
     }
 
     /// Suspends capture of `screen` if given a reason, or else lifts the suspension.
@@ -126,6 +135,7 @@ impl Replay {
     async fn start_job(
         &self,
         window: &ReplayWindow,
+        audience: Audience,
         epoch: &CaptureEpoch,
     ) -> Result<ReplayJob, CaptureError> {
         window.screens.iter().try_for_each(|name| self.capture.screen(name).map(drop))?;
@@ -135,7 +145,7 @@ impl Replay {
         };
         let span = window.span.unwrap_or(self.capture.span());
         let snapshot = Snapshot::pin(self.capture.screens().filter(is_wanted), span)?;
-        Ok(ReplayJob::new(self.renderer(snapshot, epoch), permit))
+        Ok(ReplayJob::new(self.renderer(snapshot, epoch), permit, audience))
     }
 
     fn renderer(&self, snapshot: Snapshot, epoch: &CaptureEpoch) -> Renderer {

@@ -152,7 +152,8 @@ impl Renderer {
         let scale = (MAX_FRAME_PIXELS / area.size().area() as f64).sqrt().min(1.0);
         let reduced = picture.resized(area, area.size().scaled(scale));
         let image = reduced.encode(ImageFormat::Jpeg);
-        let image_url = self.image_cache.insert(image.clone(), &self.cancel);
+        let deny_check = self.deny_check(frame_ref);
+        let image_url = self.image_cache.insert(image.clone(), deny_check.clone(), &self.cancel);
         let frames = frame_ref.frame..frame_ref.frame + 1;
         let citation = self.citation(frame_ref.screen, frames, CitationKind::Frame, area, image_url);
 
@@ -173,7 +174,7 @@ impl Renderer {
         FullFrame {
             frame_ref,
             rendered: RenderedImage { image, citation },
-            deny_check: self.deny_check(frame_ref),
+            deny_check,
             thumbnail: Arc::new(Thumbnail::new(&reduced)),
         }
     }
@@ -189,8 +190,9 @@ impl Renderer {
         let crop = planned.cropped.then(|| picture.crop(area)).flatten();
         let format = if area.size().area() <= MAX_PNG_PIXELS { ImageFormat::Png } else { ImageFormat::Jpeg };
         let image = crop.as_ref().map(|crop| crop.encode(format));
+        let deny_check = full_frame.map_or_else(|| self.deny_check(*frame_ref), |it| it.deny_check.clone());
         let image_url = match &image {
-            Some(image) => self.image_cache.insert(image.clone(), &self.cancel),
+            Some(image) => self.image_cache.insert(image.clone(), deny_check.clone(), &self.cancel),
             None => full_frame?.rendered.citation.image_url.clone(),
         };
         let frames = moment.frames.clone();
@@ -206,8 +208,7 @@ impl Renderer {
             still_showing: moment.frames.end > self.pinned(*frame_ref).last_number(),
             already_showing: moment.frames.start == 0,
             score: moment.score,
-            deny_check: full_frame
-                .map_or_else(|| self.deny_check(*frame_ref), |full_frame| full_frame.deny_check.clone()),
+            deny_check,
             // The crop's text goes into the tool's result, where every model reads it.
             crop: image.map(|image| ModelImage {
                 label,

@@ -75,18 +75,6 @@ impl ReplayStage {
 
     /// Builds the output. Call this when the stage is delivered, so that its age is true.
     pub fn into_output(self) -> ToolOutput {
-        let deny_check = match &self {
-            Self::Endpoint { last_frames: full_frames, .. } | Self::Overview { full_frames, .. } => {
-                full_frames.iter().map(|full_frame| &full_frame.deny_check).collect()
-            }
-            Self::NoChangeOverview(findings) | Self::Detail(findings) | Self::Final(findings) => {
-                findings.deny_check()
-            }
-        };
-        ToolOutput { deny_check, ..self.into_unchecked_output() }
-    }
-
-    fn into_unchecked_output(self) -> ToolOutput {
         match self {
             Self::Endpoint { coverage, last_frames } => {
                 let json = interim_json("endpoint", &coverage, ENDPOINT_NOTE);
@@ -168,6 +156,7 @@ fn tool_output<'a>(
     ToolOutput {
         images: mosaic.into_iter().chain(frames).chain(crops).collect(),
         citations: moments.iter().map(|moment| moment.citation.clone()).chain(frame_citations).collect(),
+        denial: json.coverage.withheld.clone(),
         ..ToolOutput::new(json, json.coverage.provenance())
     }
 }

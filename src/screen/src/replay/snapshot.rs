@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use base::evidence::Provenance;
+use base::evidence::{Denial, Provenance};
 use capture::{CaptureError, PinnedFrames, Screen, SignalBreak};
 use protocol::status::ScreenState;
 use protocol::{ScreenName, Seconds};
@@ -25,9 +25,17 @@ pub struct Coverage {
     pub screens: Vec<ScreenCoverage>,
     /// The latest gaps and mode changes.
     pub signal: Vec<ScreenBreak>,
-    /// Says so if `strict` has left pictures out.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub withheld: Option<&'static str>,
+    /// Says why, if the deny list has left pictures out.
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "explain_denial")]
+    #[schema(value_type = Option<String>)]
+    pub withheld: Option<Denial>,
+}
+
+fn explain_denial<S: serde::Serializer>(denial: &Option<Denial>, serializer: S) -> Result<S::Ok, S::Error> {
+    denial
+        .as_ref()
+        .map(|denial| format!("Some pictures are left out, because {denial}."))
+        .serialize(serializer)
 }
 
 #[derive(Debug, Clone, Serialize, ToSchema)]

@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use base::clock::Timestamp;
 use base::config::Config;
+use base::evidence::Audience;
 use base::store::{Store, StoreError, from_json, to_json};
 use capture::CaptureError;
 use futures_util::future::join_all;
@@ -84,6 +85,7 @@ struct WatchEntry {
     screen: ScreenName,
     rule: WatchRule,
     subscriber: WatchSubscriber,
+    audience: Audience,
 }
 
 enum WatchSubscriber {
@@ -141,7 +143,7 @@ impl Watches {
     }
 
     /// Returns as soon as the condition holds, which may be at once. The caller bounds the wait.
-    pub async fn wait(&self, spec: WatchSpec) -> Result<(), WatchError> {
+    pub async fn wait(&self, spec: WatchSpec, audience: Audience) -> Result<(), WatchError> {
         let (spec, condition) = self.validate(spec)?;
         let (sender, fired) = oneshot::channel();
         let screen = spec.screen.unwrap_or_default();
@@ -153,6 +155,7 @@ impl Watches {
                 screen,
                 rule,
                 subscriber: WatchSubscriber::Wait(Some(sender)),
+                audience,
             }));
             has_room
         });
@@ -210,11 +213,13 @@ impl Watches {
         }
     }
 
-    async fn observe(&self, screen: &ScreenName, observed: Observed<'_>, at: Timestamp) {
+    async fn observe(&self, screen: &ScreenName, observed: Observed<'_>, at: Timestamp, is_denied: bool) {
+        let list = self.replay.text.deny_list.current();
         let mut changed = Vec::new();
         self.entries.send_if_modified(|entries| {
-            for WatchEntry { rule, subscriber, .. } in
-                entries.iter_mut().filter(|entry| entry.screen == *screen)
+            for WatchEntry { rule, subscriber, .. } in entries
+                .iter_mut()
+                .filter(|it| it.screen == *screen && !(is_denied && list.hides_from(it.audience)))
             {
                 match (rule.observe(&observed, at), subscriber) {
                     (Some(transition), WatchSubscriber::Watch(watch)) => {
@@ -261,7 +266,14 @@ impl WatchEntry {
         let condition = WatchCondition::from_spec(&watch.spec)?;
         let is_armed = is_armed.unwrap_or(condition.begins_armed());
         let rule = WatchRule::new(condition, is_armed, Timestamp::now());
-        Some(Self { screen: watch.spec.screen.clone()?, rule, subscriber: WatchSubscriber::Watch(watch) })
+        // A model may have set the watch, and its firing goes to every token and to webhooks.
+        let audience = Audience::Other;
+        Some(Self {
+            screen: watch.spec.screen.clone()?,
+            rule,
+            subscriber: WatchSubscriber::Watch(watch),
+            audience,
+        })
     }
 
     fn watch(&self) -> Option<&Watch> {

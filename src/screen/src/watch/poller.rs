@@ -33,21 +33,20 @@ impl Watches {
             let mut shown = None;
             while self.needed_since(screen, is_text).is_some() {
                 shown = match follower.next(READ_INTERVAL).await {
-                    FollowEvent::Read(text)
-                        if text.denied_phrase.is_some() && self.replay.text.deny_list.current().is_strict =>
-                    {
-                        None
+                    FollowEvent::Read(text) => {
+                        Some((terms(&text.page.text()), text.frame.at, text.denied_phrase.is_some()))
                     }
-                    FollowEvent::Read(text) => Some((terms(&text.page.text()), text.frame.at)),
-                    FollowEvent::Unchanged(until) => shown.map(|(terms, _)| (terms, until)),
+                    FollowEvent::Unchanged(until) => {
+                        shown.map(|(terms, _, is_denied)| (terms, until, is_denied))
+                    }
                     FollowEvent::NoFrames | FollowEvent::Suspended(_) => None,
                     FollowEvent::Failed(error) => {
                         self.record_failure(format!("screen '{screen}' could not be read: {error}"));
                         None
                     }
                 };
-                if let Some((terms, at)) = &shown {
-                    self.observe(screen, Observed::Terms(terms), *at).await;
+                if let Some((terms, at, is_denied)) = &shown {
+                    self.observe(screen, Observed::Terms(terms), *at, *is_denied).await;
                 }
             }
         }
@@ -68,7 +67,8 @@ impl Watches {
                             changed_at = sample.latest.frame.at;
                         }
                         first.get_or_insert(sample.grid);
-                        self.observe(screen, Observed::StillSince(changed_at), sample.latest.frame.at).await;
+                        self.observe(screen, Observed::StillSince(changed_at), sample.latest.frame.at, false)
+                            .await;
                     }
                     _ => {
                         changed_at = Timestamp::now();
@@ -84,7 +84,7 @@ impl Watches {
         loop {
             self.until_needed(screen, |it| matches!(it, WatchCondition::NoSignal)).await;
             if let Some(has_signal) = self.replay.capture.has_signal(screen) {
-                self.observe(screen, Observed::Signal(has_signal), Timestamp::now()).await;
+                self.observe(screen, Observed::Signal(has_signal), Timestamp::now(), false).await;
             }
             tokio::time::sleep(POLL_INTERVAL).await;
         }

@@ -1,6 +1,6 @@
 //! The queue of waiting requests, and the conditions on which the next one begins.
 
-use base::evidence::{DenyCheck, Provenance};
+use base::evidence::Provenance;
 use models::Message;
 use protocol::{ChatEvent, ChatOutcome, ChatState, RequestId, Seconds};
 
@@ -77,7 +77,7 @@ impl Conversation {
             // A spoken request may be the first half of what the user is saying now, so it is remembered.
             let remembered = (request.origin == TurnOrigin::Spoken && self.user_is_speaking()).then(Vec::new);
             let outcome = ChatOutcome { state: ChatState::Cancelled, ..ChatOutcome::default() };
-            self.finish_request(request, outcome, remembered, DenyCheck::default(), Provenance::TRUSTED);
+            self.finish_request(request, outcome, remembered, Provenance::TRUSTED);
         }
     }
 
@@ -86,22 +86,18 @@ impl Conversation {
         request: TurnRequest,
         outcome: ChatOutcome,
         remembered: Option<Vec<Message>>,
-        turn_check: DenyCheck,
         provenance: Provenance,
     ) {
-        let mut deny_check = self.history.deny_check();
-        deny_check.require(turn_check.clone());
         if let Some(transcript) = remembered.clone() {
             self.history.push(Exchange {
                 id: request.id.clone(),
                 question: request.message,
                 transcript,
-                deny_check: turn_check,
                 trust: request.provenance.trust.max(provenance.trust),
             });
             self.send(ProviderCommand::SetHistory(self.history.clone()));
         }
-        let finished = FinishedRequest { id: request.id, outcome, remembered, deny_check, provenance };
+        let finished = FinishedRequest { id: request.id, outcome, remembered, provenance };
         self.effects.push(Effect::Finish(finished));
     }
 

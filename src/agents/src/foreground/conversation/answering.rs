@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use base::evidence::ProgressReporter;
+use base::evidence::{Audience, ProgressReporter};
 use models::Message;
 use protocol::{ChatEvent, ChatOutcome, ChatState, RequestId, Seconds};
 
@@ -110,7 +110,7 @@ impl Conversation {
                 let context = CallContext {
                     caller: active.request.origin.caller(),
                     trust,
-                    deny_check: [&self.history.deny_check(), &active.turn.deny_check].into_iter().collect(),
+                    audience: Audience::Other,
                     delivery: active.request.delivery,
                     progress: ProgressReporter::default(),
                 };
@@ -183,6 +183,9 @@ impl Conversation {
                 turn::Effect::Emit(event) => {
                     self.effects.push(Effect::Emit { id: active.request.id.clone(), event })
                 }
+                turn::Effect::KeepPrivate => {
+                    self.effects.push(Effect::KeepPrivate(active.request.id.clone()))
+                }
                 turn::Effect::Say { text, message, author } => self.say(&text, message, author),
                 turn::Effect::CloseSequence => self.effects.push(Effect::CloseSequence),
                 turn::Effect::Ask { needs_screen } => self.set_activity(Activity::StepDue { needs_screen }),
@@ -237,13 +240,7 @@ impl Conversation {
         let is_cancelled = outcome.state == ChatState::Cancelled;
         self.set_delivery_complete(&id, outcome.state == ChatState::Completed);
         let remembered = self.transcript_for_history(&active, outcome.state);
-        self.finish_request(
-            active.request,
-            outcome,
-            remembered,
-            active.turn.deny_check,
-            active.turn.provenance,
-        );
+        self.finish_request(active.request, outcome, remembered, active.turn.provenance);
         match self.reply.as_mut().filter(|reply| reply.is_for(&id)) {
             Some(_) if is_cancelled => self.stop_playback(),
             Some(reply) => reply.complete(),
@@ -252,13 +249,15 @@ impl Conversation {
     }
 
     /// A turn without an answer is left out of the history, unless it was cancelled while aloud or has acted.
-    /// A model that did not know of the task which it had created would create it again.
+    /// A model that did not know of the task which it had created would create it again. No model may read a
+    /// private answer.
     fn transcript_for_history(&self, active: &ActiveTurn, state: ChatState) -> Option<Vec<Message>> {
         let is_update = matches!(active.request.origin, TurnOrigin::TaskUpdate { .. });
         let mut calls = active.turn.transcript().iter().flat_map(Message::calls);
         let has_acted = active.request.origin.is_owner()
             && calls.any(|call| self.params.acting_tools.contains(&call.name.as_str()));
         let note = match state {
+            _ if active.turn.is_private => return None,
             ChatState::Completed => (active.request.origin == TurnOrigin::AskOnly).then_some(ASK_ONLY_NOTE),
             ChatState::Cancelled if active.is_aloud && (is_update || self.user_is_speaking()) => None,
             ChatState::Cancelled if active.is_aloud || has_acted => Some(CANCELLED_NOTE),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use base::evidence::{DeliveryMode, DenyCheck, Provenance};
+use base::evidence::{DeliveryMode, Provenance};
 use models::Message;
 use protocol::{ChatEvent, ChatOutcome, ErrorInfo, RequestId};
 use speech::{Chime, SpeechPart, SpeechPosition};
@@ -167,8 +167,6 @@ pub struct FinishedRequest {
     pub outcome: ChatOutcome,
     /// The history keeps these messages after the question.
     pub remembered: Option<Vec<Message>>,
-    /// Unless this check passes, only the question is stored.
-    pub deny_check: DenyCheck,
     pub provenance: Provenance,
 }
 
@@ -206,6 +204,8 @@ pub enum Effect {
         id: RequestId,
         event: ChatEvent,
     },
+    /// The rest of this request's answer is for the owner alone, and is not stored.
+    KeepPrivate(RequestId),
     /// This comes exactly once for each request.
     Finish(FinishedRequest),
     UpdateQuestion {

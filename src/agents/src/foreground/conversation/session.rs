@@ -124,7 +124,7 @@ impl Conversation {
             return;
         };
         match output {
-            StepOutput::Grounded(deny_check) => self.feed_turn(turn::Input::Grounded(deny_check)),
+            StepOutput::Grounded(denial) => self.feed_turn(turn::Input::Grounded(denial)),
             StepOutput::Text(text) if text.is_empty() => {}
             StepOutput::Text(text) => {
                 active.last_progress = self.now;

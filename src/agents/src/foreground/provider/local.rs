@@ -213,9 +213,9 @@ impl LocalSession {
         let models = self.provider.models.clone();
         let (sender, outputs) = mpsc::unbounded_channel();
         let task = tokio::spawn(async move {
-            if let Some(Grounding { block, deny_check }) = screen_text.await.flatten() {
+            if let Some(Grounding { block, denial }) = screen_text.await.flatten() {
                 prompt.messages.insert(prompt.messages.len() - since_question, Message::User(block));
-                let _ = sender.send(StepOutput::Grounded(deny_check));
+                let _ = sender.send(StepOutput::Grounded(denial));
             }
             let mut on_text = |text: &str| drop(sender.send(StepOutput::Text(text.into())));
             let last = match models {

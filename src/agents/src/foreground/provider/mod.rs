@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base::config::{ProviderConfig, VoiceConfig};
-use base::evidence::DenyCheck;
+use base::evidence::Denial;
 use hosted::HostedProvider;
 #[cfg(feature = "testing")]
 pub use hosted::fuzz;
@@ -92,8 +92,8 @@ pub enum ProviderEvent {
 /// The output of a step, which ends with `Replied`, `NoTools` or `Failed`.
 #[derive(Debug, Clone)]
 pub enum StepOutput {
-    /// The screen's text goes with the question.
-    Grounded(DenyCheck),
+    /// The screen's text goes with the question, but for what this denial left out.
+    Grounded(Option<Denial>),
     Text(String),
     /// These samples are at `SampleRate::OUTPUT`.
     Audio(Vec<i16>),

@@ -66,7 +66,7 @@ impl Turn {
                 if continued {
                     self.abandon_sequence();
                 }
-                tools::error_output(error)
+                error.to_output()
             }
         };
         self.record(call, output);
@@ -74,10 +74,10 @@ impl Turn {
     }
 
     pub(super) fn record(&mut self, call: ToolCall, output: ToolOutput) {
-        let ToolOutput { json, images, citations, deny_check, provenance, .. } = output;
+        let ToolOutput { json, images, citations, denial, provenance, .. } = output;
         self.has_marked_result |= provenance.trust == Trust::Screen;
         self.provenance.merge(provenance);
-        self.deny_check.require(deny_check);
+        self.note_denial(denial);
         self.transcript.push(Message::Tool { call_id: call.id.clone(), content: json.to_string(), images });
         self.emit(ChatEvent::ToolResult { call_id: call.id, name: call.name, result: json });
         self.cite(citations);

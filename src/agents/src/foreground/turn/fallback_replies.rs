@@ -1,6 +1,6 @@
 //! The replies that the firmware gives by itself when the model has failed or has found nothing.
 
-use base::evidence::Provenance;
+use base::evidence::{Denial, Provenance};
 use models::Message;
 use protocol::{ChatEvent, ChatState, ErrorInfo};
 
@@ -37,19 +37,28 @@ impl Turn {
         self.effects.push(Effect::Start(TurnJob::ReadScreen));
     }
 
-    pub(super) fn on_screen_read(&mut self, why: Option<ErrorInfo>, answer: OcrAnswer) {
-        let OcrAnswer { text: read, citations, deny_check, provenance } = answer;
-        let (text, spoken) = match why {
+    pub(super) fn on_screen_read(
+        &mut self,
+        why: Option<ErrorInfo>,
+        answer: OcrAnswer,
+        verdict: Result<(), Denial>,
+    ) {
+        let OcrAnswer { text: read, citations, provenance, .. } = answer;
+        let (mut text, spoken) = match why {
             Some(why) => (
                 format!("{}, so this answer comes from OCR.\n{read}", spoken_errors::for_text(&why)),
                 format!("{} I will read the screen myself.\n{read}", spoken_errors::for_speech(&why)),
             ),
             None => (read.clone(), read),
         };
+        if let Err(denial) = verdict {
+            self.is_private = true;
+            self.effects.push(Effect::KeepPrivate);
+            text += &format!("\nThis answer is not kept, because {denial}.");
+        }
         self.cite(citations);
         self.say_own_text(&text, &spoken);
         self.transcript.push(Message::Assistant { text, calls: Vec::new() });
-        self.deny_check.require(deny_check);
         self.provenance.merge(provenance.unwrap_or(Provenance::UNTRUSTED));
         self.finish(ChatState::Completed, None);
     }
@@ -60,7 +69,20 @@ impl Turn {
         self.finish(ChatState::Completed, None);
     }
 
+    pub(super) fn note_denial(&mut self, denial: Option<Denial>) {
+        self.denial = self.denial.take().or(denial.filter(|denial| denial.phrase().is_some()));
+    }
+
     pub(super) fn conclude(&mut self) {
+        if let Some(denial) = self.denial.take() {
+            let written = format!("A screen was kept from the model, because {denial}.");
+            let spoken = format!(
+                "I left out a screen, because {} is on the deny list.",
+                denial.phrase().unwrap_or_default()
+            );
+            self.say_own_text(&written, &spoken);
+            return self.finish(ChatState::Completed, None);
+        }
         let remark = match self.search {
             SearchState::NothingYet if self.has_replayed() => NOTHING_FOUND,
             SearchState::Abandoned if self.has_replayed() => SEARCH_INCOMPLETE,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use base::evidence::{DenyCheck, ToolOutput};
+use base::evidence::{Denial, ToolOutput};
 use models::{Reply, ToolCall};
 use protocol::{ChatEvent, ChatOutcome, ErrorInfo};
 
@@ -12,8 +12,8 @@ use crate::tools::ToolError;
 
 #[derive(Debug, Clone)]
 pub enum Input {
-    /// The screen's text has gone to the model along with the question.
-    Grounded(DenyCheck),
+    /// The screen's text has gone to the model along with the question, but for what this denial left out.
+    Grounded(Option<Denial>),
     /// The model has streamed more of its reply.
     Text(String),
     Replied(Reply),
@@ -23,7 +23,8 @@ pub enum Input {
     ToolReturned(ToolResult),
     /// The model no longer wants the results of the calls with these ids.
     CallsWithdrawn(Vec<String>),
-    ScreenRead(OcrAnswer),
+    /// The verdict is on the screens that the answer quotes.
+    ScreenRead(OcrAnswer, Result<(), Denial>),
     /// The user has changed their question.
     Steer(String),
     /// The step or work in progress has timed out and been abandoned.
@@ -51,6 +52,8 @@ pub enum Staging {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Effect {
     Emit(ChatEvent),
+    /// All that follows is for the owner alone.
+    KeepPrivate,
     /// Speaks more of the answer, if it is aloud. `message` is the index of its message in the transcript.
     Say {
         text: String,

@@ -20,7 +20,7 @@ mod tests;
 use std::collections::VecDeque;
 
 use base::clock::Timestamp;
-use base::evidence::{AUTHORIZED_FIELD, DenyCheck, Provenance};
+use base::evidence::{AUTHORIZED_FIELD, Denial, Provenance};
 pub use io::{Author, Effect, Input, ModelFailure, Staging, ToolResult, TurnJob};
 use models::{Message, Reply, ToolCall};
 use protocol::{ChatEvent, ChatOutcome, ChatState, Citation, ErrorInfo, Trust};
@@ -73,8 +73,10 @@ pub struct Turn {
     transcript: Vec<Message>,
     answer: Answer,
     citations: Vec<Citation>,
-    /// The deny-list check of everything that the turn has seen of the screen.
-    pub deny_check: DenyCheck,
+    /// The phrase for which a screen was kept from the model. The user is told at the end.
+    denial: Option<Denial>,
+    /// The answer quotes a denied screen, which only an answer without a model can.
+    pub is_private: bool,
     /// The provenance of everything that the turn has read.
     pub provenance: Provenance,
     /// The transcript tells a model that it holds untrusted text.
@@ -127,7 +129,8 @@ impl Turn {
             transcript: Vec::new(),
             answer: Answer::default(),
             citations: Vec::new(),
-            deny_check: DenyCheck::default(),
+            denial: None,
+            is_private: false,
             provenance: Provenance::TRUSTED,
             has_marked_result: false,
             continuation: None,
@@ -168,8 +171,8 @@ impl Turn {
             (_, Input::Steer(words)) => self.on_steer(words),
             (_, Input::TimedOut(failure)) => self.on_timeout(failure),
             (TurnPhase::Calling(_), Input::CallsWithdrawn(ids)) => self.on_withdrawal(&ids, now),
-            (TurnPhase::Asking, Input::Grounded(deny_check)) => {
-                self.deny_check.require(deny_check);
+            (TurnPhase::Asking, Input::Grounded(denial)) => {
+                self.note_denial(denial);
                 self.provenance.merge(Provenance::from_screen_since(now));
             }
             (TurnPhase::Asking, Input::Text(delta)) => self.say(|answer| answer.push(&delta)),
@@ -177,7 +180,9 @@ impl Turn {
             (TurnPhase::Asking, Input::ModelHasNoTools) => self.force_replay(now),
             (TurnPhase::Asking, Input::ModelFailed(failure)) => self.on_model_failure(failure),
             (TurnPhase::Calling(_), Input::ToolReturned(result)) => self.on_tool_result(result, now),
-            (TurnPhase::Reading(why), Input::ScreenRead(read)) => self.on_screen_read(why.clone(), read),
+            (TurnPhase::Reading(why), Input::ScreenRead(read, verdict)) => {
+                self.on_screen_read(why.clone(), read, verdict)
+            }
             _ => {}
         }
         std::mem::take(&mut self.effects)

@@ -114,7 +114,7 @@ fn ocr_takes_over_only_between_replies_and_only_for_the_screen() {
         between.reply("A form is open.", &[]).stage(Staging::Last).fail().work(),
         Some(&TurnJob::ReadScreen)
     );
-    between.send(Input::ScreenRead(OcrAnswer { text: "Disk full".into(), ..OcrAnswer::default() }));
+    between.send(Input::ScreenRead(OcrAnswer { text: "Disk full".into(), ..OcrAnswer::default() }, Ok(())));
     let (state, response) = between.outcome();
     assert!(
         state == ChatState::Completed
@@ -166,7 +166,7 @@ proptest! {
                 16 => bench.stage(Staging::Last),
                 17 => bench.stage(Staging::Unstaged),
                 18 => bench.send(Input::ToolReturned(Err(ToolError::Refused("no").into()))),
-                19 => bench.send(Input::ScreenRead(OcrAnswer::default())),
+                19 => bench.send(Input::ScreenRead(OcrAnswer::default(), Ok(()))),
                 20 => bench.send(Input::ModelHasNoTools),
                 21 => bench.fail(),
                 22 if seconds == 0 => bench.send(Input::Cancel),

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use base::evidence::{Audience, DenyCheck};
 use capture::{CaptureError, MAX_FRAME_GAP, PinnedFrames};
 use picture::{EncodedImage, ImageFormat, Picture};
 use protocol::{Seconds, WallTime};
@@ -22,17 +23,18 @@ impl Replay {
         screen: Option<&str>,
         ago: Duration,
         format: ImageFormat,
+        audience: Audience,
     ) -> Result<ExportedFrame, CaptureError> {
         let choose =
             move |it: &PinnedFrames| (ago <= it.duration(0, it.last_number() + 1)).then(|| it.frame_at(ago));
-        self.with_picture(screen, Duration::MAX, choose, move |picture, pinned, number| {
+        self.with_picture(screen, Duration::MAX, audience, choose, move |picture, pinned, number| {
             let age = Seconds(pinned.frame(number).meta.at.elapsed());
             ExportedFrame { image: picture.encode(format), ago: Seconds(pinned.ago(number)), age }
         })
         .await
     }
 
-    /// Returns the image of a time, and the URL at which it is served for a while.
+    /// Returns the image of a time, and the URL at which it is served for a while. It is never a denied one.
     pub async fn image_at(
         &self,
         screen: &str,
@@ -44,15 +46,16 @@ impl Replay {
             (0..=pinned.last_number()).min_by_key(offset).filter(|number| offset(number) < MAX_FRAME_GAP)
         };
         let encode = |picture: Picture, _: &PinnedFrames, _| picture.encode(ImageFormat::Jpeg);
-        let image = self.with_picture(Some(screen), Duration::MAX, choose, encode).await?;
-        Ok((image.clone(), self.image_cache.insert(image, &epoch)))
+        let image = self.with_picture(Some(screen), Duration::MAX, Audience::Other, choose, encode).await?;
+        Ok((image.clone(), self.image_cache.insert(image, DenyCheck::default(), &epoch)))
     }
 
-    /// Runs `work` on the frame that `choose` finds in the last `span`, unless `strict` withholds it.
+    /// Runs `work` on the frame that `choose` finds in the last `span`, if `audience` may see it.
     pub(super) async fn with_picture<T: Send + 'static>(
         &self,
         screen: Option<&str>,
         span: Duration,
+        audience: Audience,
         choose: impl FnOnce(&PinnedFrames) -> Option<u32> + Send + 'static,
         work: impl FnOnce(Picture, &PinnedFrames, u32) -> T + Send + 'static,
     ) -> Result<T, CaptureError> {
@@ -62,6 +65,9 @@ impl Replay {
             Ok((work(pinned.picture(number, cancel)?, pinned, number), pinned.decodable(number)))
         });
         let (output, frame) = output.await?;
-        self.text.check_denied(self.capture.resolve_name(screen)?, frame, &epoch).await.map(|()| output)
+        self.text
+            .check_denied(self.capture.resolve_name(screen)?, frame, audience, &epoch)
+            .await
+            .map(|()| output)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use base::evidence::Audience;
 use capture::{CaptureError, CaptureState, PinnedFrames};
 use picture::{EncodedImage, ImageFormat};
 use protocol::Seconds;
@@ -25,6 +26,7 @@ impl Replay {
         name: Option<&str>,
         after: Option<Duration>,
         width: Option<u32>,
+        audience: Audience,
     ) -> Result<(EncodedImage, Seconds), CaptureError> {
         let screen = self.capture.named_or_first(name)?;
         if let Some(after) = after {
@@ -42,7 +44,7 @@ impl Replay {
             state => return Err(CaptureError::no_frames(screen, &state)),
         }
         let last = |pinned: &PinnedFrames| Some(pinned.last_number());
-        self.with_picture(name, Duration::ZERO, last, move |mut picture, pinned, number| {
+        self.with_picture(name, Duration::ZERO, audience, last, move |mut picture, pinned, number| {
             let size = picture.size();
             let scale = width.map_or(1.0, |width| f64::from(width) / f64::from(size.width));
             if scale < RESIZE_THRESHOLD {

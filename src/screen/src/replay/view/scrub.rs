@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base::budget::MemoryBudget;
-use base::evidence::ProgressReporter;
+use base::evidence::{Audience, ProgressReporter};
 use base::privacy::CaptureEpoch;
 use capture::screen_text::{ClipUse, Mp4Clip};
 use capture::{CaptureError, PinnedFrames, SignalBreak, change};
@@ -167,24 +167,37 @@ impl Replay {
         session: &ScrubSession,
         number: u32,
         format: ImageFormat,
+        audience: Audience,
     ) -> Result<EncodedImage, CaptureError> {
-        self.text.check_denied(session.screen(), session.pinned().decodable(number), &session.epoch).await?;
+        self.text
+            .check_denied(session.screen(), session.pinned().decodable(number), audience, &session.epoch)
+            .await?;
         let permit = self.capture.acquire_permit().await?;
         let encode =
             move |pinned: &PinnedFrames, cancel: &_| Ok(pinned.picture(number, cancel)?.encode(format));
         run_pinned(Arc::clone(&session.snapshot), &session.epoch, permit, encode).await
     }
 
-    pub async fn scrub_clip(&self, session: &ScrubSession) -> Result<Mp4Clip, CaptureError> {
+    pub async fn scrub_clip(
+        &self,
+        session: &ScrubSession,
+        audience: Audience,
+    ) -> Result<Mp4Clip, CaptureError> {
         let _permit = self.capture.acquire_permit().await?;
         let pinned = session.pinned().clone();
-        self.text.make_clip(session.screen(), pinned, ClipUse::Serve, &session.epoch).await
+        self.text.make_clip(session.screen(), pinned, ClipUse::Serve(audience), &session.epoch).await
     }
 
     /// Returns the moments of the session's map, with their crops and text.
-    pub async fn scrub_findings(&self, session: &ScrubSession) -> Result<ReplayFindings, CaptureError> {
+    pub async fn scrub_findings(
+        &self,
+        session: &ScrubSession,
+        audience: Audience,
+    ) -> Result<ReplayFindings, CaptureError> {
         let permit = self.capture.acquire_permit().await?;
         let renderer = self.renderer(Snapshot::clone(&session.snapshot), &session.epoch);
-        ReplayJob::new(renderer, permit).complete(MAX_LISTED_MOMENTS, &ProgressReporter::default()).await
+        ReplayJob::new(renderer, permit, audience)
+            .complete(MAX_LISTED_MOMENTS, &ProgressReporter::default())
+            .await
     }
 }

@@ -145,7 +145,7 @@ fn inputs(bench: &Bench, choice: u8, which: usize, number: usize) -> Vec<Input> 
         34..=36 => return reply("", 1 + which % 2),
         37..=38 => returned(Staging::MoreFollows),
         39 => returned(Staging::Last),
-        40 => Input::WorkDone(work, turn::Input::ScreenRead(OcrAnswer::default())),
+        40 => Input::WorkDone(work, turn::Input::ScreenRead(OcrAnswer::default(), Ok(()))),
         _ => Input::PlaybackPosition(SpeechPosition { segment: which % 3, heard: IDLE / 2, length: IDLE }),
     }]
 }

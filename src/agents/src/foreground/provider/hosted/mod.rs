@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base::config::HostedConfig;
-use base::evidence::DenyCheck;
+use base::evidence::Denial;
 use base::text::truncate_chars;
 use base64::prelude::*;
 use devices::audio::convert::from_bytes;
@@ -130,7 +130,7 @@ impl HostedProvider {
         let mut out = Outgoing { frames: vec![setup], events: Vec::new() };
         let mut is_ready = false;
         let mut blocks = Vec::<AudioBlock>::new();
-        let mut preparing: Option<BoxFuture<'static, (StepDelta, Option<DenyCheck>)>> = None;
+        let mut preparing: Option<BoxFuture<'static, (StepDelta, Option<Option<Denial>>)>> = None;
         // This is the latest request's id, and how many of its transcript's items have been sent.
         let mut sent = (RequestId::default(), 0);
         let mut last_frame = Instant::now();
@@ -193,7 +193,7 @@ impl HostedProvider {
         self: Arc<Self>,
         step: StepRequest,
         already_sent: Option<usize>,
-    ) -> (StepDelta, Option<DenyCheck>) {
+    ) -> (StepDelta, Option<Option<Denial>>) {
         let question = question_or_placeholder(&step.question);
         let mut items = Vec::new();
         let client_messages =
@@ -215,10 +215,10 @@ impl HostedProvider {
         // The server has already begun to reply to a spoken question, so it is too late to ground that.
         let is_groundable = step.needs_screen && !step.is_aloud && already_sent.is_none();
         let grounding = OptionFuture::from(is_groundable.then(|| self.eyes.ground(question))).await.flatten();
-        let (block, deny_check) = grounding.map(|it| (it.block + "\n\n", it.deny_check)).unzip();
+        let (block, denial) = grounding.map(|it| (it.block + "\n\n", it.denial)).unzip();
         let question = already_sent.is_none().then(|| block.unwrap_or_default() + question);
         let StepRequest { step_id, request, is_aloud, .. } = step;
-        (StepDelta { step_id, request, is_aloud, question, items }, deny_check)
+        (StepDelta { step_id, request, is_aloud, question, items }, denial)
     }
 }
 
