@@ -12,6 +12,8 @@ use super::duration::MINUTE;
 
 /// The most words that name a day or a time of day.
 const MAX_PIECE_WORDS: usize = 6;
+/// An earlier hour that does not say which half of the day it is in is more often in the afternoon.
+const FIRST_WORKING_HOUR: i64 = 7;
 
 /// A part of the day, in hours from its start.
 struct DayPart {
@@ -42,6 +44,12 @@ pub struct CalendarTime {
     day: Option<Date>,
     part: Option<&'static DayPart>,
     clock: Option<Clock>,
+}
+
+impl From<Date> for CalendarTime {
+    fn from(day: Date) -> Self {
+        Self { day: Some(day), ..Self::default() }
+    }
 }
 
 impl CalendarTime {
@@ -125,7 +133,14 @@ impl CalendarTime {
             let with_part = Self { part: own.part.or(other.part.filter(|_| own.clock.is_some())), ..own };
             if with_part.readings(now).is_empty() { own } else { with_part }
         };
-        let end = completed(to, from).resolve(now)?;
+        let end = completed(to, from);
+        if from.clock.is_some()
+            && end.part.is_none()
+            && end.clock.is_some_and(|it| it.reading == Reading::Bare)
+        {
+            return Self::resolve_hours(completed(from, to), end, now);
+        }
+        let end = end.resolve(now)?;
         let end = end.point.unwrap_or(end.span.end);
         let from = completed(from, to);
         // The end has settled the half of the day, so "from 9:00 to 9:30pm" is half an hour.
@@ -139,6 +154,24 @@ impl CalendarTime {
         // Without a day, a range lies within one night or day.
         let is_near = |start: WallTime| from.day.is_some() || end - start <= 18 * 60 * MINUTE;
         Some(starts.filter(|&start| start < end && is_near(start)).max()?..end)
+    }
+
+    /// Resolves "from 9 to 5", which lies within one day. It is the latest such range, or on a named day the
+    /// one that begins in working hours.
+    fn resolve_hours(from: Self, to: Self, now: &ZonedDateTime) -> Option<Range<WallTime>> {
+        let points = |time: Self| Vec::from_iter(time.readings(now).into_iter().filter_map(|it| it.point));
+        let ranges_on = |day: Date| {
+            let [starts, ends] = [from, to].map(|time| points(Self { day: Some(day), ..time }));
+            let range = |start| Some(start..*ends.iter().find(|&&end| end > start)?);
+            Vec::from_iter(starts.into_iter().filter_map(range))
+        };
+        let Some(day) = from.day else {
+            let ranges = [now.date().yesterday().ok()?, now.date()].into_iter().flat_map(ranges_on);
+            return ranges.rev().find(|range| range.start <= now.timestamp().into());
+        };
+        let is_early = from.clock?.hour < FIRST_WORKING_HOUR;
+        let mut ranges = ranges_on(day).into_iter();
+        (if is_early { ranges.next_back() } else { ranges.next() }).filter(|_| from.day == to.day)
     }
 
     /// Returns each time that it may mean, the earliest first.
@@ -165,7 +198,9 @@ impl CalendarTime {
                 hours = same_hours.filter(|hour| part.hours.contains(hour)).collect();
             }
             // "3:30" is more often in the afternoon, but "9:30" is read as it is written.
-            None if clock.reading == Reading::Written && clock.hour > 6 => hours.truncate(1),
+            None if clock.reading == Reading::Written && clock.hour >= FIRST_WORKING_HOUR => {
+                hours.truncate(1)
+            }
             None => {}
         }
         let points =

@@ -29,6 +29,11 @@ pub fn parse(words: &[&str], today: Date) -> Option<Date> {
     }
 }
 
+/// Returns the Saturday of the latest weekend that has begun by `day`.
+pub fn weekend(day: Date) -> Option<Date> {
+    latest_weekday("saturday", day)
+}
+
 /// Returns the place, from 1, of the name that `word` is or shortens to three letters or more.
 fn position(word: &str, names: &str) -> Option<i8> {
     (1..).zip(names.split(' ')).find(|(_, name)| word.len() >= 3 && name.starts_with(word)).map(|(at, _)| at)

@@ -17,7 +17,8 @@ use std::time::Duration;
 
 use calendar::{CalendarTime, TimeRef};
 use duration::{DAY, MINUTE};
-use jiff::ZonedDateTime;
+use jiff::civil::Date;
+use jiff::{ToSpan, ZonedDateTime};
 use protocol::WallTime;
 use tokens::tokenise;
 
@@ -65,11 +66,14 @@ pub fn extract(text: &str, now: &ZonedDateTime) -> Option<(String, Range<WallTim
         .flat_map(|length| (0..=typed.len() - length).map(move |at| at..at + length));
     runs.into_iter().find_map(|run| {
         let phrase = typed[run.clone()].join(" ");
-        // By itself, "30 seconds" is more likely part of a message.
-        let is_duration =
-            duration::parse(&Vec::from_iter(tokenise(&phrase).iter().map(String::as_str))).is_some();
+        let words = tokenise(&phrase);
+        let words = Vec::from_iter(words.iter().map(String::as_str));
+        let is_number = |word: &&str| duration::parse_whole(&[word]).is_some() || word.parse::<f64>().is_ok();
+        // By itself, "30 seconds" or "from 3 to 5" is more likely part of a message.
+        let is_message = duration::parse(&words).is_some()
+            || words.iter().all(|word| is_number(word) || ["from", "between", "to", "and"].contains(word));
         let span =
-            parse(&phrase, now, TimePurpose::Search).ok().filter(|span| !is_duration && *span != ALL_TIME)?;
+            parse(&phrase, now, TimePurpose::Search).ok().filter(|span| !is_message && *span != ALL_TIME)?;
         Some(([&typed[..run.start], &typed[run.end..]].concat().join(" "), span))
     })
 }
@@ -96,6 +100,9 @@ fn parse_span(words: &[&str], now: &ZonedDateTime, purpose: TimePurpose) -> Opti
         let is_opening = |word: &&str| ["from", "between", "since"].contains(word);
         let from: Vec<_> = words[..middle].iter().copied().filter(|word| !is_opening(word)).collect();
         let to = &words[middle + 1..];
+        if let Some(span) = parse_ages(&from, to, now) {
+            return Some(span);
+        }
         return match CalendarTime::parse(&from, now).zip(CalendarTime::parse(to, now)) {
             Some((from, to)) => CalendarTime::resolve_range(from, to, now),
             None => Some(start(&from)?..end(to)?),
@@ -123,8 +130,40 @@ fn parse_span(words: &[&str], now: &ZonedDateTime, purpose: TimePurpose) -> Opti
         {
             start(words)?..until_now
         }
-        _ => parse_time_ref(words, now)?.span,
+        _ => parse_time_ref(words, now).map(|it| it.span).or_else(|| parse_neighbours(words, now))?,
     })
+}
+
+/// Parses the two ends of "between 10 and 20 minutes ago", which come in either order.
+fn parse_ages(first: &[&str], second: &[&str], now: &ZonedDateTime) -> Option<Range<WallTime>> {
+    let [length @ .., ago @ ("ago" | "back")] = second else { return None };
+    duration::parse(length)?;
+    let unit = *length.last()?;
+    let first = first.strip_suffix(&[*ago]).unwrap_or(first);
+    let first =
+        [first.to_vec(), [first, &[unit]].concat()].into_iter().find(|it| duration::parse(it).is_some())?;
+    let are_days = [first.last()?, &unit].iter().all(|unit| ["day", "days"].contains(*unit));
+    let span = |words: &[&str]| {
+        parse_time_ref(words, now)
+            .map(|it| it.point.filter(|_| !are_days).map_or(it.span, |point| point..point))
+    };
+    Some(hull(span(&[&first[..], &[*ago]].concat())?, span(second)?))
+}
+
+/// Parses "yesterday and today". Days with another between them are no one span, and are refused.
+fn parse_neighbours(words: &[&str], now: &ZonedDateTime) -> Option<Range<WallTime>> {
+    let span = |words: &[&str]| parse_time_ref(words, now).filter(|it| it.point.is_none()).map(|it| it.span);
+    let mut parts = words.split(|word| *word == "and");
+    let first = span(parts.next()?)?;
+    parts.try_fold(first, |whole, part| {
+        span(part)
+            .filter(|part| part.start <= whole.end && whole.start <= part.end)
+            .map(|part| hull(whole, part))
+    })
+}
+
+fn hull(a: Range<WallTime>, b: Range<WallTime>) -> Range<WallTime> {
+    a.start.min(b.start)..a.end.max(b.end)
 }
 
 fn parse_time_ref(words: &[&str], now: &ZonedDateTime) -> Option<TimeRef> {
@@ -135,9 +174,17 @@ fn parse_time_ref(words: &[&str], now: &ZonedDateTime) -> Option<TimeRef> {
     let last = |length| TimeRef { span: back(length)..present.next(), point: None };
     let calendar = |words: &[&str]| CalendarTime::parse(words, now)?.resolve(now);
     let since = |day: &[&str]| calendar(day).map(|day| last(present - day.span.start));
+    let two_days = |first: Date| {
+        let span = |day: Date| CalendarTime::from(day).resolve(now).map(|it| it.span);
+        Some(TimeRef { span: hull(span(first)?, span(first.tomorrow().ok()?)?), point: None })
+    };
     match words {
         ["now"] => Some(around(present.next(), MINUTE)),
         ["just", "now"] | ["a", "moment", "ago"] => Some(last(5 * MINUTE)),
+        ["weekend"] | ["over" | "at", "weekend"] => day::weekend(now.date()).and_then(two_days),
+        ["last" | "past", "weekend"] => {
+            day::weekend(now.date().checked_sub(2.days()).ok()?).and_then(two_days)
+        }
         ["week"] => since(&["monday"]),
         ["month"] => since(&["1", "st"]),
         [length_words @ .., "ago" | "back"] if duration::parse(length_words).is_some() => {

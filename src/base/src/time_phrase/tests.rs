@@ -107,6 +107,18 @@ fn everyday_ways_to_name_an_amount_a_day_and_an_hour_are_forgotten_as_meant() {
         ("last night between 9:00 and 11:00", "24 21:00 - 24 23:00"),
         ("last night from 11pm to 1am", "24 23:00 - 25 01:00"),
         ("yesterday from 10pm to midnight", "24 22:00 - 25 00:00"),
+        ("from 2026-12-25T08:00:00.125Z to 2026-12-25T09:30:00Z", "25 09:00 - 25 10:30"),
+        ("from 9 to 5", "25 09:00 - 25 17:00"),
+        ("from 8pm to 11", "24 20:00 - 24 23:00"),
+        ("yesterday from nine to five", "24 09:00 - 24 17:00"),
+        ("Monday between 2 and 4", "21 14:00 - 21 16:00"),
+        ("last weekend", "19 00:00 - 21 00:00"),
+        ("since the weekend", "19 00:00 - 25 16:00"),
+        ("yesterday and today", "24 00:00 - 26 00:00"),
+        ("Tuesday and Monday", "21 00:00 - 23 00:00"),
+        ("between 10 and 20 minutes ago", "25 15:40 - 25 15:50"),
+        ("from 2 hours to 30 minutes ago", "25 14:00 - 25 15:30"),
+        ("between 2 and 3 days ago", "22 00:00 - 24 00:00"),
         ("from Monday to Wednesday", "21 00:00 - 24 00:00"),
     ] {
         let span = parse(phrase, &now(), TimePurpose::Forget).map(shown);
@@ -129,6 +141,8 @@ fn a_phrase_that_is_only_partly_understood_or_may_mean_two_times_is_refused() {
         "> 2 days",
         "Monday Tuesday",
         "3pm 5pm",
+        "Monday and Wednesday",
+        "2pm and 3pm",
         "yesterday morning at 9pm",
         "yesterday at eight",
         "Monday 20 December",
@@ -162,6 +176,7 @@ fn a_time_is_taken_out_of_a_question() {
     assert_eq!(taken("timed out after 30 seconds waiting"), None);
     assert_eq!(taken("error fifty minutes ago"), Some(("error".into(), "25 14:45 - 25 15:35".into())));
     assert_eq!(taken("error 4127"), None);
+    assert_eq!(taken("upgrade from 9 to 10 failed"), None);
 }
 
 proptest! {
