@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use super::client::Client;
 use super::common::Common;
 use super::restart;
-use super::terminal::{is_stdout, lines_or, progress_bar, sanitize, spinner};
+use super::terminal::{self, is_stdout, lines_or, progress_bar, sanitize, spinner};
 use super::transfer::{self, TRANSFER_TIMEOUT};
 
 #[derive(Args)]
@@ -160,8 +160,5 @@ fn describe_kept(reply: &Value) -> String {
 /// `what` continues the sentence "This ...".
 fn confirm(what: &str) -> Result<()> {
     ensure!(io::stdin().is_terminal(), "this {what}; pass --yes to go ahead");
-    eprint!("This {what}. Go ahead? [y/N] ");
-    let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
-    ensure!(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()), "nothing was changed");
-    Ok(())
+    terminal::confirm(&format!("This {what}."))
 }

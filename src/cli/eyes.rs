@@ -5,17 +5,15 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use clap::Subcommand;
 use protocol::status::{EyesOverview, TimelineState};
-use protocol::{
-    EyesChange, ForgetRequest, ForgetResponse, ForgottenCounts, FrontWindow, ScreenResult, TimelineMatch,
-    TimelineResult, ToolResponse, Vision,
-};
+use protocol::{EyesChange, FrontWindow, ScreenResult, TimelineMatch, TimelineResult, ToolResponse, Vision};
 use serde_json::json;
 
 use super::client::{Client, parse};
+use super::forget::{self, ForgetArgs};
 use super::terminal::{pluralize, spinner, status_line};
 use super::time::format_local;
 
-/// Forgetting rewrites the database, which is slow on an SD card. A vision model on a CPU is slow too.
+/// A vision model on a CPU is slow.
 const SLOW_REQUEST_TIMEOUT: Duration = Duration::from_secs(1800);
 const MAX_DOUBTS: usize = 10;
 const TIME_FORMAT: &str = "%F %T";
@@ -58,11 +56,8 @@ pub enum EyesCommand {
     },
     /// Show or set for how many days the timeline is kept
     Retention { days: Option<u32> },
-    /// Delete all that is kept of a span, such as "last 10 minutes", "yesterday" or "all"
-    Forget {
-        #[arg(required = true)]
-        when: Vec<String>,
-    },
+    /// Delete all that is kept of a span, such as "last 10 minutes", "yesterday" or "all", or of a text
+    Forget(ForgetArgs),
 }
 
 pub async fn run(client: &Client, command: Option<EyesCommand>) -> Result<()> {
@@ -110,10 +105,7 @@ pub async fn run(client: &Client, command: Option<EyesCommand>) -> Result<()> {
         EyesCommand::Retention { days: retention_days } => {
             client.print(&change(EyesChange { retention_days, ..unchanged }).await?, format_retention)
         }
-        EyesCommand::Forget { when } => {
-            let request = client.post("api/eyes/forget").json(&ForgetRequest { when: when.join(" ") });
-            client.print(&send(request.timeout(SLOW_REQUEST_TIMEOUT)).await?, format_forgotten)
-        }
+        EyesCommand::Forget(arguments) => forget::run(client, arguments).await,
     }
 }
 
@@ -208,16 +200,4 @@ fn format_deny_list(overview: &EyesOverview) -> String {
 
 fn format_retention(overview: &EyesOverview) -> String {
     format!("The timeline is kept for {}.\n", pluralize(overview.timeline.retention_days, "day"))
-}
-
-fn format_forgotten(ForgetResponse { from, until, forgotten }: &ForgetResponse) -> String {
-    let ForgottenCounts { clips, entries, segments, steps, turns, replaced } = forgotten;
-    let counts = format!(
-        "clips {clips}, entries {entries}, segments {segments}, steps {steps}, turns {turns}, states set aside by a restore {replaced}"
-    );
-    format!(
-        "Forgot {} to {}: {counts}.\n",
-        format_local(*from, TIME_FORMAT),
-        format_local(*until, TIME_FORMAT)
-    )
 }

@@ -11,6 +11,7 @@ mod companion;
 mod devices;
 mod doctor;
 mod eyes;
+mod forget;
 mod known_boxes;
 mod manual;
 mod memory;

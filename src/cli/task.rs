@@ -12,6 +12,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::client::{Client, JsonLines, parse};
+use super::forget::FORGET_TIMEOUT;
 use super::terminal::{lines_or, sanitize, spinner};
 
 /// The service bounds each run, so this guards against a frozen service or a task that nobody resumes.
@@ -43,6 +44,8 @@ pub enum TaskCommand {
     },
     /// Stop a task
     Cancel { id: u64 },
+    /// Delete a task, with its steps and the turns that quote it
+    Delete { id: u64 },
     /// Answer a task that waits for you; for a confirmation, with yes or no
     Respond {
         id: u64,
@@ -64,6 +67,9 @@ pub async fn run(client: &Client, command: Option<TaskCommand>) -> Result<()> {
         TaskCommand::Wait { id } => client.get(&route(id, "")),
         TaskCommand::Steer { id, goal } => client.patch(&route(id, "")).json(&body(goal)),
         TaskCommand::Cancel { id } => client.post(&route(id, "/cancel")),
+        TaskCommand::Delete { id } => {
+            return client.confirm(client.delete(&route(id, "")).timeout(FORGET_TIMEOUT), "Deleted.\n").await;
+        }
         TaskCommand::Respond { id, message } => {
             client.post(&route(id, "/respond")).json(&RespondRequest { user_message: message.join(" ") })
         }

@@ -42,6 +42,14 @@ pub fn progress_bar(template: &str) -> ProgressBar {
     ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear)
 }
 
+/// Says what is about to happen, and fails unless the user agrees.
+pub fn confirm(consequence: &str) -> Result<()> {
+    eprint!("{} Go ahead? [y/N] ", sanitize(consequence.trim_end()));
+    let answer = std::io::stdin().lines().next().transpose()?.unwrap_or_default();
+    ensure!(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()), "nothing was changed");
+    Ok(())
+}
+
 pub fn pluralize(count: impl Display, thing: &str) -> String {
     format!("{count} {thing}{}", if count.to_string() == "1" { "" } else { "s" })
 }

@@ -17,6 +17,7 @@ def test_the_timeline_is_searched_and_then_forgotten(page, serve, visit):
     assert_usable(page)
 
     page.get_by_role("button", name="Forget…").click()
+    page.get_by_role("dialog").get_by_role("button", name="Continue").click()
     page.get_by_role("dialog").get_by_role("button", name="Forget").click()
     expect(page.get_by_text("Nothing was found")).to_be_visible()
     page.get_by_role("button", name="Turn off").click()

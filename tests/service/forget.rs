@@ -1,8 +1,10 @@
 //! Tests `afterimage eyes forget`.
 
+use reqwest::Method;
 use serde_json::json;
 
 use crate::support::host::{ChatRequest, MockHost, Reply};
+use crate::support::recordings::{VideoFile, caption};
 use crate::support::screens::{Clip, MESSAGE};
 use crate::support::service::Service;
 use crate::support::until;
@@ -120,4 +122,100 @@ async fn a_later_turn_that_found_the_span_in_the_timeline_goes_with_it() {
     let forgotten = service.post("/api/eyes/forget", json!({"when": "before 1 hour ago"})).await.1;
     assert_eq!(forgotten["forgotten"]["turns"], 1, "{forgotten}");
     assert!(!service.has_stored("7351 while") && service.has_stored("Hello."));
+}
+
+#[tokio::test]
+async fn what_came_from_the_span_goes_however_late_and_the_rest_stays() {
+    let host = MockHost::start(|request| match (request.last_result(), request.question()) {
+        _ if request.is_for_a_task() => Reply::Text("Filed."),
+        (None, "Look") => Reply::Call("eyes_screen", json!({"depth": "ocr"})),
+        (None, "Again") => Reply::Text("The Quarterly one, for Zanzibar."),
+        (None, "Note it") => Reply::Call("save_memory", json!({"text": "It is for Zanzibar"})),
+        (None, "File it") => Reply::Call("create_agent_task", json!({"goal": "write to Zanzibar"})),
+        (None, "I take tea") => Reply::Call("save_memory", json!({"text": "The user takes tea"})),
+        _ => Reply::Text("Done."),
+    })
+    .await;
+    let clip = Clip::still();
+    let mut service = Service::start(&clip.source(), &host.config()).await;
+    service.wait_for_frames(1).await;
+    service.ask("Look").await;
+    service.terminate().await;
+    let database = rusqlite::Connection::open(service.path("data/afterimage.db")).unwrap();
+    let two_hours_back = "UPDATE turns SET asked_at = asked_at - 7200000;
+        UPDATE turn_provenance SET began = began - 7200000, ended = ended - 7200000";
+    database.execute_batch(two_hours_back).unwrap();
+    drop(database);
+    service.crash_and_restart().await;
+    for message in ["Again", "Note it", "I take tea", "File it"] {
+        service.ask(message).await;
+    }
+    service.wait_for_task("/api/tasks/1", "result").await;
+
+    let found = service.output(&["eyes", "forget", "--dry-run", "before 1 hour ago"]).await;
+    assert!(found.contains("memories 1, goals 1") && service.has_stored("Zanzibar"), "{found}");
+    service.output(&["eyes", "forget", "before 1 hour ago"]).await;
+    assert!(!service.has_stored("Zanzibar") && !service.has_stored("Quarterly"));
+    assert_eq!(service.get("/api/tasks/1").await.1["goal"], "(Forgotten.)");
+    assert_eq!(service.get("/api/memories").await.1["memories"][0]["text"], "The user takes tea");
+    assert!(service.has_stored("I take tea"));
+}
+
+#[tokio::test]
+async fn a_text_is_forgotten_wherever_it_stands() {
+    let clip = Clip::with_flash();
+    let host = MockHost::start(quotes_the_screen).await;
+    let service = Service::start(&clip.source(), &(host.config() + "[timeline]\nenabled = true")).await;
+    service.wait_for_timeline(MESSAGE).await;
+    service.ask("Hello").await;
+    service.ask("Search").await;
+    service.post("/api/pause", json!({})).await;
+    for text in ["It was error 7351", "Room 73510"] {
+        service.tool("save_memory", json!({"text": text})).await;
+    }
+    for refused in [json!({}), json!({"text": " "}), json!({"text": "..."})] {
+        assert_eq!(service.post("/api/eyes/forget", refused).await.0, 400);
+    }
+    let elsewhen =
+        service.post("/api/eyes/forget", json!({"text": "7351", "when": "before 1 hour ago"})).await.1;
+    assert!(elsewhen["forgotten"].as_object().unwrap().values().all(|count| count == 0), "{elsewhen}");
+
+    let found = service.post("/api/eyes/forget", json!({"text": "7351", "dry_run": true})).await.1;
+    assert!(service.has_stored(MESSAGE));
+    assert_eq!(
+        service.post("/api/eyes/forget", json!({"text": "7351"})).await.1["forgotten"],
+        found["forgotten"]
+    );
+    assert!(!service.has_stored("rror 7351"));
+    assert!(["Room 73510", "Hello.", "Quarterly report"].iter().all(|kept| service.has_stored(kept)));
+}
+
+#[tokio::test]
+async fn a_deleted_task_leaves_nothing_and_its_id_is_not_used_again() {
+    let host = MockHost::start(|request| match request.question() {
+        goal if goal.ends_with("Wait") => Reply::Hang,
+        _ => Reply::Text("Done."),
+    })
+    .await;
+    let mut service = Service::start("none", &host.config()).await;
+    let task = service.create_task("Write to Zanzibar").await;
+    service.wait_for_task(&task, "result").await;
+    service.output(&["task", "delete", "1"]).await;
+    assert!(!service.has_stored("Zanzibar"));
+    assert_eq!(service.get(&task).await.0, 404);
+    assert!(!service.run(&["task", "delete", "1"]).await.status.success());
+
+    service.crash_and_restart().await;
+    assert_eq!(service.create_task("Wait").await, "/api/tasks/2");
+    until("its run", async || (service.get("/api/tasks/2").await.1["state"] == "running").then_some(()))
+        .await;
+    assert_eq!(service.request(Method::DELETE, "/api/tasks/2").send().await.unwrap().status(), 409);
+}
+
+#[tokio::test]
+async fn an_imported_file_is_not_of_the_screen_and_stays() {
+    let service = Service::start("none", "").await;
+    let id = service.import(&VideoFile::draw("a.mp4", 1, &caption(MESSAGE, 0.0, 1.0), "")).await;
+    service.output(&["eyes", "forget", "all"]).await;
+    assert!(service.recording(&id).await["bytes"].as_u64() > Some(0));
 }

@@ -2,9 +2,11 @@
 
 pub mod background;
 pub mod control;
+pub mod expiry;
 pub mod foreground;
 pub mod tasks;
 pub mod tools;
+pub mod traces;
 
 #[cfg(test)]
 mod tests {

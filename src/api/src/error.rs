@@ -259,7 +259,10 @@ impl From<AppError> for ApiError {
             AppError::MicrophonePaused => Self::conflict("paused", error),
             AppError::TimelineDisabled => Self::conflict("disabled", error),
             AppError::NotDenied(_) => Self::not_found(error),
-            AppError::BadTime(_) | AppError::FutureTime(_) => Self::invalid(error),
+            AppError::BadTime(_)
+            | AppError::FutureTime(_)
+            | AppError::NothingToForget
+            | AppError::BadForgetText => Self::invalid(error),
             AppError::Crashed => Self::unavailable("internal", error),
             AppError::Backup(error) => error.into(),
             AppError::Clip(error) => error.into(),

@@ -1,4 +1,4 @@
-//! `/api/eyes` shows and changes the timeline's settings and the deny list, and forgets a span of time.
+//! `/api/eyes` shows and changes the timeline's settings and the deny list, and forgets a span of time or a text.
 
 use axum::Json;
 use axum::response::Response;
@@ -35,12 +35,9 @@ async fn frame(app: AppState, PathParam(id): PathParam) -> Result<Response, ApiE
     app.timeline.frame(id.parse().map_err(|_| missing())?).await?.map(output::image).ok_or_else(missing)
 }
 
-/// Delete all that is kept of the screen for a span of time
+/// Delete all that is kept of the screen for a span of time, or all that holds a text
 #[utoipa::path(post, path = "/api/eyes/forget", request_body = ForgetRequest,
     responses((status = OK, body = ForgetResponse)))]
-async fn forget(
-    app: AppState,
-    Body(ForgetRequest { when }): Body<ForgetRequest>,
-) -> JsonResult<ForgetResponse> {
-    Ok(Json(app.forget(&when).await?))
+async fn forget(app: AppState, Body(request): Body<ForgetRequest>) -> JsonResult<ForgetResponse> {
+    Ok(Json(app.forget(request).await?))
 }

@@ -13,10 +13,10 @@ use axum::extract::State;
 use axum::http::request::Parts as Head;
 use axum::http::{HeaderValue, Request, header};
 use axum::response::Response;
-use base::evidence::{Audience, ModelImage, ProgressReporter, ToolOutput};
+use base::clock::Timestamp;
+use base::evidence::{Audience, ModelImage, ProgressReporter, Provenance, Sources, ToolOutput};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use protocol::Trust;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, Tool,
@@ -109,9 +109,11 @@ impl ServerHandler for McpHandler {
         client: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let (reporter, messages) = mpsc::channel(MAX_QUEUED_PROGRESS);
+        // The caller is a model, and may have read whatever the ring holds.
+        let current =
+            Provenance::from_screen_since(Timestamp::now().earlier_by(self.app.replay.capture.span()));
         let context = CallContext {
-            // The caller is a model, and may have read the screen.
-            trust: Trust::Screen,
+            sources: Sources { current, ..Sources::NONE },
             progress: ProgressReporter::new(move |message| _ = reporter.try_send(message)),
             ..CallContext::for_api(Audience::Other)
         };

@@ -3,7 +3,11 @@
 use agents::tasks::{Authority, Episodes, StepPhase};
 use axum::Json;
 use axum::response::Response;
-use protocol::{ActionRecord, Episode, EpisodeStep, GoalRequest, RespondRequest, TaskId, TaskList, TaskView};
+use base::evidence::Provenance;
+use protocol::{
+    ActionRecord, Episode, EpisodeStep, ForgottenCounts, GoalRequest, RespondRequest, TaskId, TaskList,
+    TaskView,
+};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -19,7 +23,7 @@ struct ActionList {
 }
 
 pub fn routes() -> Routes {
-    route_table![list | create, show | update, cancel, respond, episode, picture, actions]
+    route_table![list | create, show | update | delete, cancel, respond, episode, picture, actions]
 }
 
 /// The latest tasks, newest first
@@ -50,7 +54,14 @@ async fn update(
     id: TaskPath,
     Body(GoalRequest { goal }): Body<GoalRequest>,
 ) -> JsonResult<TaskView> {
-    Ok(Json(app.tasks.update(path_params(id)?, &goal, Authority::User).await?))
+    Ok(Json(app.tasks.update(path_params(id)?, &goal, Provenance::TRUSTED).await?))
+}
+
+/// Delete a task, with its steps, its actions and the turns that quote it
+#[utoipa::path(delete, path = "/api/tasks/{id}", params(("id" = i64, Path)),
+    responses((status = OK, body = ForgottenCounts)))]
+async fn delete(app: AppState, id: TaskPath) -> JsonResult<ForgottenCounts> {
+    Ok(Json(app.delete_task(path_params(id)?).await?))
 }
 
 /// Stop a task

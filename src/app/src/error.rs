@@ -1,5 +1,7 @@
 //! Why the [`App`](crate::App) refused a request, or which component failed it.
 
+use std::ops::RangeInclusive;
+
 use agents::tasks::TaskError;
 use agents::tools::ToolError;
 use base::config::SettingsError;
@@ -11,6 +13,8 @@ use protocol::WallTime;
 use screen::eyes::EyesError;
 
 use crate::system::backup::BackupError;
+
+pub const FORGET_TEXT_CHARS: RangeInclusive<usize> = 2..=200;
 
 #[derive(Debug, thiserror::Error)]
 pub enum AppError {
@@ -30,6 +34,10 @@ pub enum AppError {
     BadTime(#[from] UnknownTimeError),
     #[error("when: that has not come yet; the box's clock says {0}")]
     FutureTime(WallTime),
+    #[error("give `when`, `text` or both")]
+    NothingToForget,
+    #[error("text: it must have {} to {} characters, and a letter or a digit", FORGET_TEXT_CHARS.start(), FORGET_TEXT_CHARS.end())]
+    BadForgetText,
     #[error("it crashed; the service's log says why")]
     Crashed,
     #[error(transparent)]

@@ -1,44 +1,139 @@
-//! Deletes a span of time from every component that stores something of the screen.
+//! Deletes a span of time, a text or a task from every component that stores something of it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use base::privacy::ForgetRange;
-use base::time_phrase::{self, TimePurpose};
-use protocol::{ForgetResponse, ForgottenCounts, WallTime};
+use agents::traces::Forgettable;
+use base::evidence::join_spans;
+use base::privacy::{ForgetMode, ForgetRange, TextPattern, stored_text};
+use base::time_phrase::{self, ALL_TIME, TimePurpose};
+use protocol::{ForgetRequest, ForgetResponse, ForgottenCounts, TaskId, WallTime};
 
+use crate::error::FORGET_TEXT_CHARS;
 use crate::{App, AppError};
 
 impl App {
-    pub async fn forget(self: &Arc<Self>, when: &str) -> Result<ForgetResponse, AppError> {
-        let mut span = time_phrase::parse(when, &jiff::ZonedDateTime::now(), TimePurpose::Forget)?;
+    pub async fn forget(self: &Arc<Self>, request: ForgetRequest) -> Result<ForgetResponse, AppError> {
+        let ForgetRequest { when, text, dry_run } = request;
         let now = WallTime::now();
-        if span.start > now {
-            return Err(AppError::FutureTime(now));
-        }
-        // "All" is not clamped, so that it covers what was stored while the clock was ahead.
-        if span != time_phrase::ALL_TIME && span.end > now {
-            span.end = now.next();
-        }
+        let span = when.as_deref().map_or(Ok(ALL_TIME), |when| parse_past(when, now))?;
         let (from, until) = (span.start, span.end.min(now));
-        let range = ForgetRange { span, ring_span: self.replay.capture.span() };
-        // This runs in its own task, so that a client that disconnects cannot leave it half done.
-        let forgotten = tokio::spawn(Arc::clone(self).forget_range(range)).await;
-        Ok(ForgetResponse { from, until, forgotten: forgotten.map_err(|_| AppError::Crashed)?? })
+        let what = match text {
+            Some(text) => Forgettable::Text(parse_text(&text)?, span),
+            None if when.is_some() => Forgettable::Span(self.forget_range(span)),
+            None => return Err(AppError::NothingToForget),
+        };
+        let mode = if dry_run { ForgetMode::DryRun } else { ForgetMode::Delete };
+        Ok(ForgetResponse { from, until, forgotten: self.erase_to_the_end(what, mode).await? })
+    }
+
+    pub async fn delete_task(self: &Arc<Self>, id: TaskId) -> Result<ForgottenCounts, AppError> {
+        self.erase_to_the_end(Forgettable::Task(id), ForgetMode::Delete).await
+    }
+
+    fn forget_range(&self, span: Range<WallTime>) -> ForgetRange {
+        ForgetRange { span, ring_span: self.replay.capture.span() }
+    }
+
+    /// Erases in a task of its own, so that a client that disconnects cannot leave it half done.
+    async fn erase_to_the_end(
+        self: &Arc<Self>,
+        what: Forgettable,
+        mode: ForgetMode,
+    ) -> Result<ForgottenCounts, AppError> {
+        tokio::spawn(Arc::clone(self).erase(what, mode)).await.map_err(|_| AppError::Crashed)?
     }
 
     /// Each step is idempotent, so after a failure it is enough to ask again.
-    async fn forget_range(self: Arc<Self>, range: ForgetRange) -> Result<ForgottenCounts, AppError> {
-        let tasks = self.tasks.forget(&range).await?;
-        let segments = self.recordings.forget(range.span.clone()).await?;
-        self.eyes.forget(&range.span);
-        let entries = self.timeline.forget(&range.span).await?;
-        let clips = self.clips.forget(&range).await?;
-        let turns = self.foreground.forget(&range, tasks.tasks).await?;
-        self.store.scrub().await?;
-        let states = self.backups.replaced_since(range.span.start).await?;
-        let replaced = states.len();
-        self.backups.discard(states).await?;
-        tracing::info!(entries, clips, segments, tasks.steps, turns, "a span was forgotten");
-        Ok(ForgottenCounts { entries, clips, segments, steps: tasks.steps, turns, replaced })
+    async fn erase(
+        self: Arc<Self>,
+        what: Forgettable,
+        mode: ForgetMode,
+    ) -> Result<ForgottenCounts, AppError> {
+        let traces = self.tasks.forget(what.clone(), mode).await?;
+        let mut counts = traces.counts();
+        if mode == ForgetMode::Delete {
+            self.foreground.forget(traces.requests).await;
+        }
+        let replaced = match &what {
+            Forgettable::Span(ForgetRange { span, .. }) | Forgettable::Text(_, span) => {
+                self.backups.replaced_since(span.start).await?
+            }
+            Forgettable::Task(_) => Vec::new(),
+        };
+        counts.replaced = replaced.len();
+        match what {
+            Forgettable::Span(ForgetRange { span, .. }) => {
+                self.erase_video(vec![span.clone()], &span, mode, &mut counts).await?;
+                counts.entries = self.timeline.forget(&span, mode).await?;
+            }
+            Forgettable::Text(text, span) => {
+                // Only the timeline knows when the text was showing, so its lines go last.
+                let shown = join_spans(self.timeline.forget_text(&text, &span, ForgetMode::DryRun).await?);
+                let shown = shown.iter().map(|it| span.start.max(*it.start())..span.end.min(it.end().next()));
+                self.erase_video(shown.collect(), &span, mode, &mut counts).await?;
+                counts.entries = self.timeline.forget_text(&text, &span, mode).await?.len();
+                if mode == ForgetMode::Delete {
+                    self.store.transact(move |db| stored_text::hide_in_recordings(db, &text)).await?;
+                }
+            }
+            Forgettable::Task(_) => {}
+        }
+        if mode == ForgetMode::Delete {
+            self.store.scrub().await?;
+            self.backups.discard(replaced).await?;
+            let ForgottenCounts { entries, clips, segments, steps, turns, memories, goals, .. } = counts;
+            tracing::info!(
+                entries,
+                clips,
+                segments,
+                steps,
+                turns,
+                memories,
+                goals,
+                "something was forgotten"
+            );
+        }
+        Ok(counts)
     }
+
+    /// Erases the recordings and clips of `spans`, and the ring if it reaches into `within`.
+    async fn erase_video(
+        &self,
+        spans: Vec<Range<WallTime>>,
+        within: &Range<WallTime>,
+        mode: ForgetMode,
+        counts: &mut ForgottenCounts,
+    ) -> Result<(), AppError> {
+        let ranges = Vec::from_iter(spans.iter().map(|span| self.forget_range(span.clone())));
+        match mode {
+            ForgetMode::DryRun => counts.segments = self.recordings.count_segments(spans).await?,
+            ForgetMode::Delete => {
+                for span in spans {
+                    counts.segments += self.recordings.forget(span).await?;
+                }
+            }
+        }
+        // A clip that is saved from here on can no longer get those frames from the ring.
+        if mode == ForgetMode::Delete {
+            self.eyes.forget(within);
+        }
+        counts.clips = self.clips.forget(&ranges, mode).await?;
+        Ok(())
+    }
+}
+
+fn parse_past(when: &str, now: WallTime) -> Result<Range<WallTime>, AppError> {
+    let span = time_phrase::parse(when, &jiff::ZonedDateTime::now(), TimePurpose::Forget)?;
+    if span.start > now {
+        return Err(AppError::FutureTime(now));
+    }
+    // "All" is not clamped, so that it covers what was stored while the clock was ahead.
+    Ok(if span == ALL_TIME { span } else { span.start..span.end.min(now.next()) })
+}
+
+fn parse_text(text: &str) -> Result<TextPattern, AppError> {
+    let text = Vec::from_iter(text.split_whitespace()).join(" ");
+    let is_valid = FORGET_TEXT_CHARS.contains(&text.chars().count()) && text.contains(char::is_alphanumeric);
+    is_valid.then(|| TextPattern::loose(&text)).ok_or(AppError::BadForgetText)
 }

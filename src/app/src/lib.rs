@@ -21,6 +21,7 @@ mod status;
 mod suggestions;
 mod supervisor;
 pub mod system;
+mod upkeep;
 pub mod watchdog;
 mod wiring;
 

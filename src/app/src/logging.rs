@@ -1,11 +1,15 @@
 //! Logs go to journald under systemd, and to standard error otherwise.
 
-use std::io::IsTerminal;
+use std::fmt::{Debug, Write as _};
+use std::io::{IsTerminal, Write as _};
 
+use base::privacy::Redactor;
+use tracing::field::Field;
 use tracing::level_filters::LevelFilter;
+use tracing::{Event, Subscriber};
 use tracing_subscriber::Layer;
 use tracing_subscriber::filter::Targets;
-use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::layer::{Context, SubscriberExt};
 use tracing_subscriber::util::SubscriberInitExt;
 
 /// `AFTERIMAGE_LOG` sets the level of our own logs only, because other crates' logs may quote headers.
@@ -22,7 +26,28 @@ pub fn init() {
             plain.with_ansi(std::io::stderr().is_terminal()).boxed()
         }
     };
-    tracing_subscriber::registry().with(output.with_filter(filter)).init();
+    tracing_subscriber::registry().with(output).with(Redacting).with(filter).init();
+}
+
+/// Stops an entry that holds a secret, and writes it redacted to standard error, which under systemd leads to the
+/// journal too. One layer cannot change what another records.
+struct Redacting;
+
+impl<S: Subscriber> Layer<S> for Redacting {
+    fn event_enabled(&self, event: &Event<'_>, _: Context<'_, S>) -> bool {
+        let mut line = event.metadata().level().to_string();
+        event.record(&mut |field: &Field, value: &dyn Debug| {
+            let _ = match field.name() {
+                "message" => write!(line, " {value:?}"),
+                name => write!(line, " {name}={value:?}"),
+            };
+        });
+        let redacted = Redactor::text(&line);
+        if redacted != line {
+            let _ = writeln!(std::io::stderr(), "{}", redacted.replace(char::is_control, " "));
+        }
+        redacted == line
+    }
 }
 
 /// Children inherit `JOURNAL_STREAM`, so it counts only if it names our own standard error.

@@ -1,7 +1,7 @@
 //! Passes a request to its component, unless the caller's role or the state of the box rules it out.
 
 use agents::tools::{CallContext, ToolListing, VIDEO_ANALYZER};
-use base::evidence::ToolOutput;
+use base::evidence::{Provenance, ToolOutput};
 use devices::audio::SoundLevel;
 use devices::{DeviceError, DeviceState, Peripheral};
 use protocol::TaskView;
@@ -18,7 +18,7 @@ impl App {
 
     pub async fn create_task(&self, goal: &str) -> Result<TaskView, AppError> {
         self.models.as_ref().ok_or(AppError::NoModel)?;
-        Ok(self.tasks.create(goal).await?)
+        Ok(self.tasks.create(goal, Provenance::TRUSTED).await?)
     }
 
     pub async fn test_microphone(&self) -> Result<SoundLevel, AppError> {

@@ -10,7 +10,7 @@ use agents::tools;
 use agents::tools::ToolDeps;
 use base::config::Settings;
 use base::events::EventBus;
-use base::privacy::PrivacyPause;
+use base::privacy::{PrivacyPause, Redactor};
 use base::store::{Store, StoreError, provenance};
 use capture::screen_text::ScreenText;
 use capture::{Capture, Recorders};
@@ -38,7 +38,7 @@ use crate::access::AccessControl;
 use crate::base_url::BaseUrl;
 use crate::ram::Ram;
 use crate::system::backup::Backups;
-use crate::{App, button, indicator, screen_tasks, supervisor};
+use crate::{App, button, indicator, screen_tasks, supervisor, upkeep};
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
@@ -78,7 +78,7 @@ impl RunningApp {
         store.write_or_defer(move |db| provenance::migrate(db, ring_span)).await?;
         let ram = Ram::start(config);
         media::init()?;
-        let events = EventBus::default();
+        let events = EventBus::new(Redactor::event);
         let ocr = Ocr::start(&config.ocr.languages)?;
         let models = config.model.as_ref().map(Models::new).transpose()?;
         let pause = PrivacyPause::load(store.clone(), events.clone()).await?;
@@ -225,6 +225,7 @@ impl RunningApp {
         supervisor::spawn("the embedding of passages", &app.memory, |memory| async move {
             memory.search.run_indexer().await
         });
+        upkeep::start(&app);
         let timeline = screen_tasks::start(&app, firings);
         Ok(Self { app, timeline, recorders, conversation, background: background.into() })
     }

@@ -12,22 +12,35 @@ const MAX_BACKLOG: usize = 1024;
 type Addressed = (Event, Option<Audience>);
 
 #[derive(Debug, Clone)]
-pub struct EventBus(broadcast::Sender<Addressed>);
+pub struct EventBus {
+    sender: broadcast::Sender<Addressed>,
+    redact: fn(&mut Event),
+}
 
 impl Default for EventBus {
     fn default() -> Self {
-        Self(broadcast::Sender::new(MAX_BACKLOG))
+        Self::new(|_| {})
     }
 }
 
 impl EventBus {
+    /// Every event passes through `redact` before any subscriber gets it.
+    pub fn new(redact: fn(&mut Event)) -> Self {
+        Self { sender: broadcast::Sender::new(MAX_BACKLOG), redact }
+    }
+
     /// Publishes without blocking, so any thread may call it.
     pub fn publish(&self, event: Event) {
-        let _ = self.0.send((event, None));
+        self.send(event, None);
     }
 
     pub fn publish_to(&self, audience: Audience, event: Event) {
-        let _ = self.0.send((event, Some(audience)));
+        self.send(event, Some(audience));
+    }
+
+    fn send(&self, mut event: Event, audience: Option<Audience>) {
+        (self.redact)(&mut event);
+        let _ = self.sender.send((event, audience));
     }
 
     /// Subscribes one of the box's own parts, which gets what the owner does.
@@ -36,7 +49,7 @@ impl EventBus {
     }
 
     pub fn subscribe_as(&self, audience: Audience) -> EventSubscriber {
-        EventSubscriber { receiver: self.0.subscribe(), audience }
+        EventSubscriber { receiver: self.sender.subscribe(), audience }
     }
 }
 

@@ -2,7 +2,7 @@
 
 import { api } from "../lib/api.js";
 import { box } from "../lib/box.js";
-import { badge, button, inlineForm, ownerOnly } from "../lib/controls.js";
+import { badge, button, deleteButton, inlineForm, ownerOnly } from "../lib/controls.js";
 import { h, icon, onChange, setChildren } from "../lib/dom.js";
 import { toolTitle } from "../lib/format.js";
 import { toast } from "../lib/notify.js";
@@ -39,7 +39,7 @@ export function taskPage(signal, id) {
     setChildren(summary, task.error ? errorState(task.error, update) : renderSummary(task)),
   );
   const showControls = onChange(([isActive, needsAnswer]) =>
-    setChildren(controls, isActive && ownerOnly(() => taskControls(id, needsAnswer))),
+    setChildren(controls, ownerOnly(() => (isActive ? taskControls(id, needsAnswer) : deleteControl(id)))),
   );
 
   const update = coalesce(async () => {
@@ -91,6 +91,10 @@ function taskControls(id, needsAnswer) {
     inlineForm("New goal", "Give it a new goal", "Steer", steer),
     button("Stop", () => api.post(`/api/tasks/${id}/cancel`), { kind: "danger.huge", symbol: "stop" }),
   ];
+}
+
+function deleteControl(id) {
+  return h("div.row", deleteButton(`task ${id}`, `/api/tasks/${id}`, () => location.assign("#/tasks")));
 }
 
 function renderStep({ tool, arguments: args, result, before_url, after_url }) {

@@ -5,7 +5,7 @@ import { box } from "../lib/box.js";
 import { badge, button, field, form, ownerOnly, select } from "../lib/controls.js";
 import { h, highlight, onChange, setChildren } from "../lib/dom.js";
 import { formatBytes, formatDuration, formatTime, pluralize } from "../lib/format.js";
-import { dialog, toast } from "../lib/notify.js";
+import { confirmAction, dialog, toast } from "../lib/notify.js";
 import { thumbnail } from "../lib/pictures.js";
 import { asyncView, emptyState, page } from "../lib/states.js";
 
@@ -14,6 +14,15 @@ const FORGET_RANGES = {
   "last hour": "The last hour",
   today: "Today",
   all: "Everything",
+};
+const FORGOTTEN_NAMES = {
+  entries: "Lines of the timeline",
+  clips: "Clips",
+  segments: "Parts of recordings",
+  turns: "Answers",
+  memories: "Memories",
+  goals: "Goals of tasks",
+  steps: "Steps of tasks",
 };
 const STATE_WARNINGS = {
   denied: "A private screen is showing, so nothing is being stored.",
@@ -127,10 +136,15 @@ function item({ text, screen, from, duration, still_showing, times, surroundings
 
 async function forget() {
   const range = select(FORGET_RANGES);
-  const warning = h("p", "Its timeline, clips, recordings, task steps and conversation are erased for good.");
-  const buttons = [h("button", "Cancel"), h("button.danger", { value: "yes" }, "Forget")];
-  if ((await dialog("Forget a stretch of time", [field("Stretch", range), warning], buttons)) !== "yes") return;
-  await api.post("/api/eyes/forget", { when: range.value });
-  toast(`${FORGET_RANGES[range.value]} has been forgotten.`);
+  const text = h("input", { type: "text", maxlength: 200 });
+  const fields = [field("Stretch", range), field("Only what holds this text", text, "Leave it empty to forget all of the stretch.")];
+  const buttons = [h("button.primary", { value: "yes" }, "Continue"), h("button", "Cancel")];
+  if ((await dialog("Forget a stretch of time or a text", fields, buttons)) !== "yes") return;
+  const request = { when: range.value, text: text.value.trim() || undefined };
+  const { forgotten } = await api.post("/api/eyes/forget", { ...request, dry_run: true });
+  const counts = Object.entries(FORGOTTEN_NAMES).map(([kind, name]) => `${name}: ${forgotten[kind]}`);
+  if (!(await confirmAction("Erase this for good?", counts.join(" · "), "Forget"))) return;
+  await api.post("/api/eyes/forget", request);
+  toast("It has been forgotten.");
   await box.refresh();
 }

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use base::privacy::mask_cards;
-use base::store::StoreError;
+use base::evidence::Provenance;
+use base::privacy::{ForgetRange, Redactor, TextPattern};
+use base::store::provenance::ProvenanceTable;
+use base::store::{StoreError, list};
 use base::text::shorten;
 use models::search;
 use models::search::{Collection, Search};
@@ -35,19 +37,40 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// Stores each text only once. If the user saves a text that came from the screen, it becomes trusted.
-    pub async fn save(&self, text: &str, origin: Trust) -> Result<Passage, MemoryError> {
-        let text = if origin == Trust::Screen { mask_cards(text.trim()) } else { text.trim().to_owned() };
+    /// Stores each text only once. If the user saves a text that came from the screen, it becomes their own.
+    pub async fn save(&self, text: &str, provenance: Provenance) -> Result<Passage, MemoryError> {
+        let text = text.trim().to_owned();
         if !(1..=MAX_CHARACTERS).contains(&text.chars().count()) {
             return Err(MemoryError::BadText);
         }
-        let saved = self.search.write(move |db| match search::find_exact(db, Collection::Memories, &text)? {
-            (Some(same), _) if same.origin <= origin => Ok(Some(same)),
-            (Some(same), _) => search::mark_trusted(db, same).map(Some),
-            (None, MAX_MEMORIES..) => Ok(None),
-            (None, _) => search::add(db, Collection::Memories, &text, origin, WallTime::now()).map(Some),
+        let origin = provenance.trust;
+        let saved = self.search.write(move |db| {
+            let text = Redactor::text(&text);
+            let passage = match search::find_exact(db, Collection::Memories, &text)? {
+                (Some(same), _) if same.origin <= origin => same,
+                (Some(same), _) => search::mark_trusted(db, same)?,
+                (None, MAX_MEMORIES..) => return Ok(None),
+                (None, _) => search::add(db, Collection::Memories, &text, origin, WallTime::now())?,
+            };
+            match passage.origin {
+                Trust::User => ProvenanceTable::Passage.clear(db, passage.id.0)?,
+                Trust::Screen => ProvenanceTable::Passage.record(db, passage.id.0, &provenance)?,
+            }
+            Ok(Some(passage))
         });
         saved.await?.ok_or(MemoryError::Full)
+    }
+
+    /// Returns where `passages` came from. Each may also quote whatever the ring held when it was saved.
+    pub async fn provenance(&self, passages: &[Passage]) -> Result<Provenance, StoreError> {
+        let trust = passages.iter().map(|passage| passage.origin).max().unwrap_or_default();
+        let spans = passages.iter().map(|passage| passage.saved_at - self.ring_span..=passage.saved_at);
+        let mut whole = Provenance { trust, ..Provenance::from_screen(spans) };
+        let ids = Vec::from_iter(passages.iter().map(|passage| passage.id.0));
+        let load =
+            move |db: &Connection| ids.iter().map(|&id| ProvenanceTable::Passage.load(db, id)).collect();
+        whole.inherit(self.search.store.transact(load).await?);
+        Ok(whole)
     }
 
     pub async fn forget(&self, id: PassageId) -> Result<(), MemoryError> {
@@ -72,15 +95,39 @@ impl Memory {
 pub fn archive(
     db: &Connection,
     mut turn: [String; 2],
-    origin: Trust,
+    provenance: &Provenance,
     time: WallTime,
 ) -> rusqlite::Result<()> {
     turn.iter_mut().for_each(|text| shorten(text, MAX_ARCHIVED_BYTES));
     let [question, answer] = turn;
-    search::add(db, Collection::History, &format!("> {question}\n{answer}"), origin, time).map(drop)
+    let passage =
+        search::add(db, Collection::History, &format!("> {question}\n{answer}"), provenance.trust, time)?;
+    ProvenanceTable::Passage.record(db, passage.id.0, provenance)
 }
 
 /// Undoes [`archive`] for the turn of that time.
 pub fn unarchive(db: &Connection, time: WallTime) -> rusqlite::Result<()> {
     search::remove_at(db, Collection::History, time)
+}
+
+/// Returns the memories that were saved after reading the screen, while the ring held `range`, with no record of
+/// their sources. Schema 6 kept none.
+pub fn of_unknown_source(db: &Connection, range: &ForgetRange) -> rusqlite::Result<Vec<i64>> {
+    let select = "SELECT id FROM passages WHERE collection = ? AND origin = 'screen' AND saved_at >= ? AND saved_at < ?
+        AND id NOT IN (SELECT owner FROM passage_provenance)";
+    list(db, select, (Collection::Memories, range.affected().start, range.affected().end), |row| row.get(0))
+}
+
+/// Hides a secret in the memories and the archived turns, and returns how many held it.
+pub fn hide(db: &Connection, secret: &TextPattern) -> rusqlite::Result<usize> {
+    let mut count = 0;
+    for collection in [Collection::Memories, Collection::History] {
+        for Passage { id, text, .. } in
+            search::all(db, collection)?.iter().filter(|it| secret.is_in(&it.text))
+        {
+            search::rewrite(db, *id, &secret.hide(text))?;
+            count += 1;
+        }
+    }
+    Ok(count)
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use base::config;
 use base::http::{CONNECT_TIMEOUT, http_client, root_cause};
+use base::privacy::Redactor;
 use bytes::Bytes;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
 use reqwest::{Client, RequestBuilder, Response};
@@ -32,6 +33,7 @@ impl HostClient {
     pub fn new(config: &config::HostConfig) -> Result<Self, CallError> {
         let mut headers = HeaderMap::new();
         if let Some(key) = &config.api_key {
+            Redactor::learn_key(key.expose());
             let mut bearer = HeaderValue::try_from(format!("Bearer {}", key.expose()))
                 .map_err(|_| CallError::Misconfigured("`api_key` holds a control character".into()))?;
             bearer.set_sensitive(true);
@@ -75,7 +77,7 @@ impl HostClient {
             let url = self.config.url.route("v1/chat/completions");
             let post = || self.http.post(url.clone()).header(CONTENT_TYPE, "application/json");
             let mut response = self.send(|| post().body(body.clone())).await?;
-            let mut decoder = StreamDecoder::new(self.config.api_key.clone());
+            let mut decoder = StreamDecoder::default();
             let end_reason = loop {
                 match response.chunk().await {
                     Ok(Some(bytes)) => decoder.feed(&bytes, on_text)?,
@@ -122,9 +124,7 @@ impl HostClient {
         let response = self.send(|| self.http.get(self.config.url.route(route)).query(query)).await?;
         let body = read_body(response).await?;
         match serde_json::from_slice(&body) {
-            Ok(json) if error_reply::is_error(&json) => {
-                Err(error_reply::classify(200, &body, None, self.config.api_key.as_ref()))
-            }
+            Ok(json) if error_reply::is_error(&json) => Err(error_reply::classify(200, &body, None)),
             Ok(json) => Ok(json),
             Err(_) => Err(CallError::Malformed(format!("/{route} is not JSON"))),
         }
@@ -146,7 +146,7 @@ impl HostClient {
         let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
         let retry_after = retry_after.and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs);
         let body = read_body(response).await.unwrap_or_default();
-        Err(error_reply::classify(status.as_u16(), &body, retry_after, self.config.api_key.as_ref()))
+        Err(error_reply::classify(status.as_u16(), &body, retry_after))
     }
 }
 

@@ -5,8 +5,8 @@
 
 use std::time::Duration;
 
-use base::config::Secret;
 use base::http::summarise_body;
+use base::privacy::Redactor;
 use serde_json::Value;
 
 use crate::capabilities::positive_u32;
@@ -35,12 +35,7 @@ pub fn is_error(body: &Value) -> bool {
     !body["error"].is_null() || body["object"] == "error"
 }
 
-pub fn classify(
-    status: u16,
-    body: &[u8],
-    retry_after: Option<Duration>,
-    api_key: Option<&Secret>,
-) -> CallError {
+pub fn classify(status: u16, body: &[u8], retry_after: Option<Duration>) -> CallError {
     let json: Value = serde_json::from_slice(body).unwrap_or_default();
     let error = if json["error"].is_null() { &json } else { &json["error"] };
     let text = [&error["message"], error, &error["detail"]].into_iter().find_map(Value::as_str);
@@ -49,8 +44,7 @@ pub fn classify(
     let words = format!("{text} {} {}", error["type"], error["code"]).to_lowercase();
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
     let status = if status == 200 { positive_u32(&error["code"]).unwrap_or(500) } else { status.into() };
-    let message =
-        format!("{} (HTTP {status})", sanitize(&summarise_body(&text), api_key)).trim_start().to_owned();
+    let message = format!("{} (HTTP {status})", sanitize(&summarise_body(&text))).trim_start().to_owned();
 
     match status {
         401 | 403 => CallError::Unauthorized(message),
@@ -70,8 +64,8 @@ pub fn classify(
 }
 
 /// Makes a host's message safe for one line of a log or a terminal. Some hosts echo the key that they refuse.
-pub fn sanitize(text: &str, api_key: Option<&Secret>) -> String {
-    let text = api_key.map_or_else(|| text.into(), |api_key| api_key.redact(text));
+pub fn sanitize(text: &str) -> String {
+    let text = Redactor::text(text);
     let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     words.flat_map(|word| " ".chars().chain(word.chars())).skip(1).take(MAX_QUOTED_CHARS).collect()
 }

@@ -1,6 +1,6 @@
 //! Fuzz targets for a model's reply.
 
-use base::config::Secret;
+use base::privacy::Redactor;
 
 use crate::error::CallError;
 use crate::message::Reply;
@@ -10,6 +10,7 @@ use crate::thinking::ThinkingFilter;
 const KEY: &str = "sk-0pen/sesame";
 
 pub fn stream(input: &[u8]) {
+    Redactor::learn_key(KEY);
     let outcome = decode([input]);
     for size in [1, 2 + input.len() % 61] {
         assert_eq!(decode(input.chunks(size)), outcome, "in pieces of {size}");
@@ -26,7 +27,7 @@ pub fn stream(input: &[u8]) {
 
 /// Stops reading at the same point as `HostClient` does.
 fn decode<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<Reply, CallError> {
-    let mut decoder = StreamDecoder::new(Some(Secret::new(KEY)));
+    let mut decoder = StreamDecoder::default();
     let mut streamed = String::new();
     let mut on_text = |text: &str| streamed.push_str(text);
     for piece in pieces {

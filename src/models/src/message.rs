@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
 use base::evidence::ModelImage;
-use base::privacy::{mask_cards, mask_cards_in_json};
+use base::privacy::Redactor;
 use base::store::{from_json, to_json};
 use bytes::Bytes;
 use picture::EncodedImage;
@@ -55,21 +55,28 @@ impl Message {
         }
     }
 
-    /// Returns the message as it may be stored: without images, and with its card numbers masked.
-    pub fn masked(&self) -> Self {
-        // A model's arguments need not be JSON.
-        let mask_json = |text: &str| match serde_json::from_str::<Value>(text) {
-            Ok(original) => {
-                let mut masked = original.clone();
-                mask_cards_in_json(&mut masked);
-                if masked == original { text.into() } else { masked.to_string() }
+    /// Returns the message as it may be stored: without images, card numbers and secrets.
+    pub fn redacted(&self) -> Self {
+        let content = if matches!(self, Self::Tool { .. }) { Redactor::serialised } else { Redactor::text };
+        self.map_text(content, Redactor::serialised)
+    }
+
+    /// Returns what the message says, without the names of any JSON's fields.
+    pub fn words(&self) -> String {
+        fn values(json: Value) -> Vec<String> {
+            match json {
+                Value::String(text) => vec![text],
+                Value::Array(items) => items.into_iter().flat_map(values).collect(),
+                Value::Object(fields) => fields.into_iter().flat_map(|(_, field)| values(field)).collect(),
+                _ => Vec::new(),
             }
-            Err(_) => mask_cards(text),
-        };
-        match self {
-            Self::Tool { .. } => self.map_text(mask_json, mask_json),
-            _ => self.map_text(mask_cards, mask_json),
         }
+        let content = match self {
+            Self::Tool { content, .. } => serde_json::from_str(content).unwrap_or_default(),
+            other => Value::from(other.text()),
+        };
+        let arguments = self.calls().iter().map(ToolCall::parsed_arguments);
+        Vec::from_iter(arguments.chain([content]).flat_map(values)).join("\n")
     }
 
     pub fn from_columns(row: &Row<'_>) -> rusqlite::Result<Self> {

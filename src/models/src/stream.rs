@@ -1,6 +1,5 @@
 //! Turns the bytes of a streamed reply into text and tool calls, wherever the network splits them.
 
-use base::config::Secret;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -19,8 +18,6 @@ pub type OnText<'a> = dyn FnMut(&str) + Send + 'a;
 
 #[derive(Debug, Default)]
 pub struct StreamDecoder {
-    /// The key to redact from errors in the stream.
-    api_key: Option<Secret>,
     /// The bytes that do not yet form a whole line.
     pending: Vec<u8>,
     thinking: ThinkingFilter,
@@ -74,10 +71,6 @@ struct FunctionDelta {
 }
 
 impl StreamDecoder {
-    pub fn new(api_key: Option<Secret>) -> Self {
-        Self { api_key, ..Self::default() }
-    }
-
     pub fn feed(&mut self, bytes: &[u8], on_text: &mut OnText<'_>) -> Result<(), CallError> {
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
             if self.is_done() {
@@ -134,7 +127,7 @@ impl StreamDecoder {
             self.handle_event(data.trim_ascii(), on_text)
         } else if let Some(error) = line.strip_prefix(b"error:") {
             // Older llama-servers gave errors a field of their own.
-            Err(error_reply::classify(200, error, None, self.api_key.as_ref()))
+            Err(error_reply::classify(200, error, None))
         } else {
             Ok(())
         }
@@ -148,12 +141,11 @@ impl StreamDecoder {
             self.state = StreamState::Done;
             return Ok(());
         }
-        let key = self.api_key.as_ref();
         let malformed =
-            |error: serde_json::Error| CallError::Malformed(error_reply::sanitize(&error.to_string(), key));
+            |error: serde_json::Error| CallError::Malformed(error_reply::sanitize(&error.to_string()));
         let json: Value = serde_json::from_slice(data).map_err(malformed)?;
         if error_reply::is_error(&json) {
-            return Err(error_reply::classify(200, data, None, key));
+            return Err(error_reply::classify(200, data, None));
         }
         let choices = StreamChunk::deserialize(json).map_err(malformed)?.choices;
         choices.into_iter().flatten().next().map_or(Ok(()), |choice| self.handle_choice(choice, on_text))

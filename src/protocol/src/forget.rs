@@ -1,4 +1,4 @@
-//! The request to forget a span of time, and its reply.
+//! The request to forget a span of time or a text, and its reply.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -14,17 +14,20 @@ pub struct ForgetResponse {
     pub forgotten: ForgottenCounts,
 }
 
-#[derive(Serialize, Deserialize, ToSchema)]
+#[derive(Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct ForgottenCounts {
     /// Of the timeline.
     pub entries: usize,
     pub clips: usize,
-    /// Of recordings. An imported file counts as one.
+    /// Of recordings.
     pub segments: usize,
     /// Of tasks.
     pub steps: usize,
     /// Of the conversation.
     pub turns: usize,
+    pub memories: usize,
+    /// Of tasks.
+    pub goals: usize,
     /// States that a restore set aside. Each goes whole, and that restore can no longer be undone.
     #[serde(default)]
     pub replaced: usize,
@@ -33,7 +36,12 @@ pub struct ForgottenCounts {
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ForgetRequest {
-    /// Such as `last 10 minutes`, `yesterday afternoon` or `all`.
+    /// Such as `last 10 minutes`, `yesterday afternoon` or `all`. With `text` it may be left out.
     #[schema(example = "last 10 minutes")]
-    pub when: String,
+    pub when: Option<String>,
+    /// Forget only what holds this text.
+    pub text: Option<String>,
+    /// Count what would be forgotten, and delete nothing.
+    #[serde(default)]
+    pub dry_run: bool,
 }

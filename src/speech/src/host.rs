@@ -2,6 +2,7 @@
 
 use base::config::SpeechHostConfig;
 use base::http::{CONNECT_TIMEOUT, http_client, read_body, root_cause, summarise_body};
+use base::privacy::Redactor;
 use base::text::truncate_chars;
 use parking_lot::Mutex;
 use protocol::Seconds;
@@ -48,6 +49,7 @@ pub struct SpeechClient {
 
 impl SpeechClient {
     pub fn new(role: SpeechRole, config: &SpeechHostConfig) -> Self {
+        config.api_key.iter().for_each(|key| Redactor::learn_key(key.expose()));
         // Connections are not pooled: one that the host has closed would cost the user a sentence.
         let http = http_client().connect_timeout(CONNECT_TIMEOUT).pool_max_idle_per_host(0).build();
         let http = http.expect("TLS is set up already");
@@ -62,9 +64,7 @@ impl SpeechClient {
         let timed_out = |_| Err(ExchangeError::TimedOut(Seconds(self.config.timeout)));
         let outcome = tokio::time::timeout(self.config.timeout, exchange).await.unwrap_or_else(timed_out);
         let outcome = outcome.map_err(|error| {
-            let cause = error.to_string();
-            let cause = self.config.api_key.as_ref().map_or(cause.clone(), |key| key.redact(&cause));
-            let cause = truncate_chars(&cause, MAX_CAUSE_CHARS);
+            let cause = truncate_chars(&Redactor::text(&error.to_string()), MAX_CAUSE_CHARS);
             SpeechError { backend: format!("the {} host {}", self.role, self.config.endpoint), cause }
         });
         let summary = outcome.as_ref().map(drop).map_err(Clone::clone);

@@ -1,16 +1,16 @@
 //! The agent's one context, which all its tasks share. It is separate from the user's conversation.
 //!
 //! Invariants:
-//! - Memory matches the store, except for images and card numbers. Each run begins from what is stored.
+//! - Memory matches the store, except for images and what is redacted. Each run begins from what is stored.
 //! - A call is stored before it is made. Whatever follows it, each call first gets a result.
 //! - A run's marker is set with its first messages and cleared with its last. So a marker found at the start
 //!   of a run is from a run whose end was never stored, and its notice is added exactly once.
 
-use base::evidence::Provenance;
+use base::evidence::{Provenance, Source, Sources};
 use base::store::provenance::ProvenanceTable;
-use base::store::{Store, StoreError};
+use base::store::{Store, StoreError, if_readable};
 use models::Message;
-use protocol::{SimpleResult, TaskId, Trust};
+use protocol::{SimpleResult, TaskId};
 use rusqlite::{Connection, OptionalExtension};
 use serde_json::json;
 
@@ -25,14 +25,13 @@ pub enum RunMarker {
 pub struct AgentContext {
     store: Store,
     pub messages: Vec<Message>,
-    /// The trust of the least trusted message.
-    pub trust: Trust,
+    pub sources: Sources,
     marker: Option<RunMarker>,
 }
 
 impl AgentContext {
     pub async fn begin_run(store: Store, task: TaskId, opening: Vec<Message>) -> Result<Self, StoreError> {
-        let mut context = Self::load(store).await?;
+        let mut context = Self::load(store, task).await?;
         let unfinished = match context.marker {
             Some(RunMarker::Running(_)) => Some(InterruptReason::AgentRestart),
             Some(RunMarker::Paused(other)) if other != task => Some(InterruptReason::Preempted),
@@ -43,21 +42,29 @@ impl AgentContext {
         Ok(context)
     }
 
-    async fn load(store: Store) -> Result<Self, StoreError> {
-        let read = |db: &Connection| {
+    async fn load(store: Store, task: TaskId) -> Result<Self, StoreError> {
+        let read = move |db: &Connection| {
             let mut select =
                 db.prepare("SELECT content, calls, call_id FROM backend_messages ORDER BY position")?;
-            let messages: Vec<_> = select.query_map([], Message::from_columns)?.collect::<Result<_, _>>()?;
-            let trust = (0..messages.len() as i64).try_fold(Trust::User, |worst, position| {
-                ProvenanceTable::BackendMessage.trust(db, position).map(|trust| trust.max(worst))
-            })?;
+            // A call and its result are of no use without each other, so one damaged message costs the context.
+            let messages: Vec<_> =
+                if_readable(select.query_map([], Message::from_columns)?.collect())?.unwrap_or_default();
+            let mut sources = Sources::NONE;
+            for (position, message) in (0..).zip(&messages) {
+                let provenance = ProvenanceTable::BackendMessage.load(db, position)?;
+                sources.earlier.push(Source::new(provenance, &message.words()));
+            }
+            let goal = ProvenanceTable::Goal.load(db, task.0)?;
+            if !goal.has_no_source() {
+                sources.current.merge(goal);
+            }
             let marker = db.query_row("SELECT task_id, is_paused FROM backend_run", [], |row| {
                 Ok(if row.get(1)? { RunMarker::Paused } else { RunMarker::Running }(TaskId(row.get(0)?)))
             });
-            Ok((messages, trust, marker.optional()?))
+            Ok((messages, sources, marker.optional()?))
         };
-        let (messages, trust, marker) = store.transact(read).await?;
-        Ok(Self { store, messages, trust, marker })
+        let (messages, sources, marker) = store.transact(read).await?;
+        Ok(Self { store, messages, sources, marker })
     }
 
     pub fn clear_images(&mut self) {
@@ -89,7 +96,9 @@ impl AgentContext {
 
     /// Replaces all messages by ones that open with a summary, which may quote anything.
     pub async fn replace(&mut self, messages: Vec<Message>) -> Result<(), StoreError> {
-        self.write(0, messages, Provenance::UNTRUSTED, self.marker).await
+        let earlier = self.sources.earlier.iter().map(|source| source.provenance.clone());
+        let provenance = earlier.chain([self.sources.current.clone(), Provenance::UNTRUSTED]).collect();
+        self.write(0, messages, provenance, self.marker).await
     }
 
     fn missing_results(&self) -> Vec<Message> {
@@ -112,11 +121,17 @@ impl AgentContext {
         provenance: Provenance,
         marker: Option<RunMarker>,
     ) -> Result<(), StoreError> {
-        let stored: Vec<_> = new.iter().map(Message::masked).collect();
-        let trust = provenance.trust;
+        let stored = new.clone();
+        // A summary's sources are known already, and are not all this run's.
+        let read = if start > 0 {
+            provenance.clone()
+        } else {
+            Provenance { trust: provenance.trust, ..Provenance::TRUSTED }
+        };
         let write = move |db: &Connection| {
             db.execute("DELETE FROM backend_messages WHERE position >= ?", [start as i64])?;
             for (position, message) in (start as i64..).zip(&stored) {
+                let message = message.redacted();
                 let (content, calls, call_id) = message.to_columns();
                 let insert = "INSERT INTO backend_messages VALUES (?, ?, ?, ?)";
                 db.execute(insert, (position, content, calls, call_id))?;
@@ -131,7 +146,7 @@ impl AgentContext {
         };
         self.store.transact(write).await?;
         self.messages.splice(start.., new);
-        self.trust = self.trust.max(trust);
+        self.sources.current.merge(read);
         self.marker = marker;
         Ok(())
     }

@@ -24,7 +24,7 @@ use stop::RunStop;
 use tokio_util::sync::CancellationToken;
 
 use crate::tasks::{Assignment, Episodes, RunOutcome, TaskRun, Tasks};
-use crate::tools::{Executor, Registry, Secrets};
+use crate::tools::{Executor, Registry};
 
 pub struct Background {
     models: Models,
@@ -32,7 +32,6 @@ pub struct Background {
     executor: Executor,
     store: Store,
     episodes: Episodes,
-    secrets: Secrets,
     /// The latest task that typed a secret. The screen may show it, so that task's images are not stored.
     task_with_secret: Option<TaskId>,
     pause: PrivacyPause,
@@ -57,7 +56,6 @@ impl Background {
             tools,
             episodes: Episodes(store.clone()),
             store,
-            secrets: Secrets::default(),
             task_with_secret: None,
             pause,
             budget: config.tasks,

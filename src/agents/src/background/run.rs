@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use base::clock::Timestamp;
 use base::evidence::{Audience, DeliveryMode, ProgressReporter, ToolOutput};
-use base::privacy::{CaptureEpoch, mask_cards, mask_cards_in_json};
+use base::privacy::{CaptureEpoch, Redactor};
 use base::store::StoreError;
 use base::text::shorten;
 use models::{Message, ModelError, Priority, Prompt, Reply, ToolCall, ToolSpec};
@@ -19,7 +19,7 @@ use super::stop::RunStop;
 use super::{Background, compaction};
 use crate::control::ControlError;
 use crate::tasks::{Interruption, TaskRun, TaskStep};
-use crate::tools::{Agent, CallContext, Caller, MAX_CALLS_PER_STEP, ToolError, error_output};
+use crate::tools::{Agent, CallContext, Caller, MAX_CALLS_PER_STEP, ToolError, error_output, take_secret};
 
 /// Text that was meant to follow a click must not go wherever the focus happens to be.
 const NOT_RUN: &str = "it was not run, because an earlier action of this reply failed";
@@ -116,15 +116,17 @@ impl<'a> AgentLoop<'a> {
         };
         let has_too_many = calls.len() > MAX_CALLS_PER_STEP;
         calls.truncate(MAX_CALLS_PER_STEP);
-        let recorded: Vec<_> = calls.iter().map(|call| self.agent.secrets.redact_call(call)).collect();
+        let recorded: Vec<_> = calls.iter().map(take_secret).collect();
         if recorded != calls {
             self.agent.task_with_secret = Some(self.interrupts.run.id);
         }
-        let mut text = self.agent.secrets.redact_text(text.trim());
-        self.context.append(vec![Message::Assistant { text: text.clone(), calls: recorded.clone() }]).await?;
+        self.context
+            .append(vec![Message::Assistant { text: text.trim().into(), calls: recorded.clone() }])
+            .await?;
         if calls.is_empty() {
+            let mut text = Redactor::text(text.trim());
             shorten(&mut text, MAX_RESULT_BYTES);
-            return Err(StepExit::Stop(RunStop::Answered(mask_cards(&text))));
+            return Err(StepExit::Stop(RunStop::Answered(text)));
         }
         self.make_calls(&calls, &recorded).await?;
         self.apply(if has_too_many { GuardAction::Warn(TOO_MANY_CALLS) } else { GuardAction::Continue }).await
@@ -177,7 +179,7 @@ impl<'a> AgentLoop<'a> {
 
     async fn call(&mut self, calls: &[ToolCall]) -> Result<Result<ToolOutput, ToolError>, StepExit> {
         let run = self.interrupts.run;
-        let trust = self.context.trust;
+        let sources = &self.context.sources;
         let context = |call: &ToolCall| {
             let events = self.agent.events.clone();
             let task_id = run.id;
@@ -188,7 +190,7 @@ impl<'a> AgentLoop<'a> {
             });
             CallContext {
                 caller: Caller::Task(run.clone()),
-                trust,
+                sources: sources.clone(),
                 audience: Audience::Other,
                 delivery: DeliveryMode::Final,
                 progress,
@@ -198,30 +200,26 @@ impl<'a> AgentLoop<'a> {
         self.interrupts.race(async { executor.next_result(calls, context).await?.complete().await }).await
     }
 
-    /// Stores and publishes a call's result, and returns its JSON with secrets redacted.
+    /// Stores and publishes a call's result, and returns its JSON.
     async fn record(
         &mut self,
         call: &ToolCall,
         output: ToolOutput,
         at: Timestamp,
     ) -> Result<Value, StoreError> {
-        let ToolOutput { mut json, images, before_and_after, provenance, .. } = output;
-        self.agent.secrets.redact_json(&mut json);
+        let ToolOutput { json, images, before_and_after, provenance, .. } = output;
         let result = Message::Tool { call_id: call.id.clone(), content: json.to_string(), images };
         self.context.append_result(result, provenance.clone()).await?;
         let tool = call.name.clone();
-        let mut step = TaskStep {
+        let images = before_and_after.filter(|_| self.agent.task_with_secret != Some(self.interrupts.run.id));
+        let step = TaskStep {
             at,
             tool,
             arguments: call.parsed_arguments(),
             result: json.clone(),
             provenance,
-            images: None,
+            images,
         };
-        [&mut step.arguments, &mut step.result].into_iter().for_each(mask_cards_in_json);
-        // A card number or a secret cannot be masked in an image.
-        let is_sensitive = self.agent.task_with_secret == Some(self.interrupts.run.id) || step.result != json;
-        step.images = before_and_after.filter(|_| !is_sensitive);
         self.agent.episodes.record(self.interrupts.run.id, step).await?;
         self.publish(ChatEvent::ToolResult {
             call_id: call.id.clone(),

@@ -2,7 +2,8 @@
 
 use base::clock::Timestamp;
 use base::events::EventBus;
-use base::store::{Store, StoreError};
+use base::privacy::Redactor;
+use base::store::{Store, StoreError, list};
 use protocol::{ActionRecord, Event, TaskId, WallTime};
 use rusqlite::Row;
 
@@ -22,6 +23,7 @@ impl ActionLog {
     ) -> Result<(), StoreError> {
         let at = Timestamp::now().seconds();
         let time = WallTime::now();
+        let description = Redactor::text(&description);
         let row = (at, time, task_id, description.clone());
         self.store
             .transact(|db| {
@@ -40,6 +42,6 @@ impl ActionLog {
             let (at, time, task_id, description) = row.try_into()?;
             Ok(ActionRecord { at, time, task_id, description })
         };
-        self.store.transact(move |db| db.prepare(select)?.query_map([MAX_LISTED], read)?.collect()).await
+        self.store.transact(move |db| list(db, select, [MAX_LISTED], read)).await
     }
 }

@@ -19,6 +19,7 @@ use std::time::Duration;
 pub use action::{Button, Gesture, InputAction, Target, TargetError};
 use base::config::{ControlConfig, ControlMode};
 use base::evidence::Audience;
+use base::privacy::Redactor;
 use base::store::StoreError;
 use capture::CaptureError;
 use capture::change::is_notable;
@@ -108,6 +109,9 @@ impl Control {
         task: Option<&TaskRun>,
         audience: Audience,
     ) -> Result<ActionResult, ControlError> {
+        if let InputAction::Type { text, is_secret: true } = action {
+            Redactor::learn_secret(text);
+        }
         if matches!(action, InputAction::Point { .. }) && !self.config.pointer {
             return Err(ControlError::KeyboardOnly);
         }

@@ -3,8 +3,11 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use base::evidence::{Provenance, Source, Sources};
 use models::Message;
-use protocol::{RequestId, Trust};
+use protocol::RequestId;
+
+use crate::expiry;
 
 pub const MAX_HISTORY_TURNS: usize = 10;
 /// A hosted provider takes the user's audio, and its transcript arrives later or never.
@@ -16,7 +19,17 @@ pub struct Exchange {
     pub id: RequestId,
     pub question: String,
     pub transcript: Vec<Message>,
-    pub trust: Trust,
+    pub source: Source,
+}
+
+impl Exchange {
+    pub fn new(id: RequestId, question: String, transcript: Vec<Message>, provenance: Provenance) -> Self {
+        let words = Vec::from_iter(
+            transcript.iter().filter(|it| !matches!(it, Message::User(_))).map(Message::words),
+        );
+        let source = Source::new(provenance, &words.join("\n"));
+        Self { id, question, transcript, source }
+    }
 }
 
 /// The recent turns, oldest first. Cloning is cheap.
@@ -40,8 +53,18 @@ impl History {
         Arc::make_mut(&mut self.0).retain(|exchange| !ids.contains(&exchange.id));
     }
 
-    pub fn trust(&self) -> Trust {
-        self.0.iter().map(|exchange| exchange.trust).max().unwrap_or_default()
+    /// Returns all that a model has read, which has read `current` in this turn.
+    pub fn sources(&self, current: Provenance) -> Sources {
+        Sources { current, earlier: self.0.iter().map(|exchange| exchange.source.clone()).collect() }
+    }
+
+    pub fn expire_results(&mut self, ids: &[RequestId]) {
+        let expired = Arc::make_mut(&mut self.0).iter_mut().filter(|exchange| ids.contains(&exchange.id));
+        for message in expired.flat_map(|exchange| &mut exchange.transcript) {
+            if let Message::Tool { content, .. } = message {
+                *content = expiry::placeholder();
+            }
+        }
     }
 
     /// Each turn ends with an answer, if only an empty one, which no model is shown. A prompt that

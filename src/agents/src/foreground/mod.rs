@@ -30,7 +30,7 @@ use std::sync::Arc;
 use base::config::Config;
 use base::events::EventBus;
 use base::evidence::Audience;
-use base::privacy::ForgetRange;
+use base::privacy::Redactor;
 use base::store::{Store, StoreError};
 use conversation::Input;
 pub use conversation::{TurnOrigin, TurnRequest};
@@ -39,7 +39,7 @@ pub use driver::ForegroundDeps;
 use driver::{Driver, DriverCommand};
 use in_flight::{InFlight, MAX_STEERS, MAX_WAITING};
 use protocol::status::{AgentState, ChatStatus, VoiceStatus};
-use protocol::{ChatOutcome, RequestId, TaskId, VoiceState};
+use protocol::{ChatOutcome, RequestId, VoiceState};
 pub use recent::RecentTurn;
 pub use request::RequestHandle;
 use speech::{Stt, Tts};
@@ -139,7 +139,10 @@ impl Foreground {
         self.check_scope(id, scope).await?;
         let unstored = || self.in_flight.unstored(id).filter(|_| audience == Audience::Owner);
         match self.in_flight.find(id).map(|state| state.outcome_for(audience)).or_else(unstored) {
-            Some(outcome) => Ok(outcome),
+            Some(mut outcome) => {
+                Redactor::outcome(&mut outcome);
+                Ok(outcome)
+            }
             None => self.turns.outcome(id).await?.ok_or(ChatError::Unknown),
         }
     }
@@ -174,13 +177,15 @@ impl Foreground {
         if was_in_time.await == Ok(true) { Ok(state.outcome()) } else { Err(ChatError::Ended) }
     }
 
-    /// Deletes the turns that may draw on `range`, or that quote one of `tasks`. Returns their number.
-    pub async fn forget(&self, range: &ForgetRange, tasks: Vec<TaskId>) -> Result<usize, StoreError> {
-        let ids = self.turns.forget(range.clone(), tasks).await?;
-        let count = ids.len();
+    /// Drops turns that have been deleted from the store, and cancels those that are under way.
+    pub async fn forget(&self, ids: Vec<RequestId>) {
         self.in_flight.forget(&ids);
         self.send_input(Input::Forget(ids)).await;
-        Ok(count)
+    }
+
+    /// Drops the tool results of turns whose stored results have expired.
+    pub async fn expire(&self, ids: Vec<RequestId>) {
+        self.send_input(Input::Expire(ids)).await;
     }
 
     /// Handles a short press of the button, which stops playback and starts listening.

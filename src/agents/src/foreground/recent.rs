@@ -1,6 +1,7 @@
 //! Lists the latest turns for a client that joins the conversation.
 
 use base::evidence::Audience;
+use base::store::list;
 use protocol::{ChatOutcome, RequestId};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -27,19 +28,15 @@ impl Foreground {
     pub async fn recent(&self, scope: ChatScope, audience: Audience) -> Result<Vec<RecentTurn>, ChatError> {
         let latest = "SELECT request_id, substr(message, 1, ?) FROM turns
             WHERE ? OR id IN (SELECT turn_id FROM ask_only_turns) ORDER BY id DESC LIMIT ?";
-        let asked = self.turns.store.transact(move |db| {
-            let read = |row: &rusqlite::Row<'_>| Ok((row.get(0)?, row.get(1)?));
-            db.prepare(latest)?
-                .query_map((MAX_MESSAGE_CHARS, scope == ChatScope::All, MAX_TURNS), read)?
-                .collect()
-        });
+        let parameters = (MAX_MESSAGE_CHARS, scope == ChatScope::All, MAX_TURNS);
+        let asked = self.turns.store.transact(move |db| list(db, latest, parameters, |row| row.try_into()));
         let asked: Vec<(RequestId, String)> = asked.await?;
         let mut turns = Vec::new();
         for (request_id, message) in asked.into_iter().rev() {
             let message = Some(message).filter(|message| !message.starts_with(task_update::MARK));
             match self.outcome(&request_id, scope, audience).await {
                 Ok(outcome) => turns.push(RecentTurn { request_id, message, outcome }),
-                Err(ChatError::Unknown) => {} // It has just been forgotten.
+                Err(ChatError::Unknown) => {} // It has just been forgotten, or is damaged.
                 Err(error) => return Err(error),
             }
         }

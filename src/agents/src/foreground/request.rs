@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use base::events::EventBus;
 use base::evidence::Audience;
-use base::privacy::WITHHELD;
+use base::privacy::{StreamRedactor, WITHHELD};
 use futures_util::{Stream, stream};
+use parking_lot::Mutex;
 use protocol::{ChatEvent, ChatOutcome, ChatState, ErrorInfo, Event, RequestId};
 use tokio::sync::{mpsc, watch};
 
@@ -22,6 +23,8 @@ pub struct RequestState {
     outcome: watch::Sender<ChatOutcome>,
     client: mpsc::Sender<ChatEvent>,
     events: EventBus,
+    /// The answer as the bus gets it. Only the client that asked gets it unredacted.
+    published: Mutex<StreamRedactor>,
 }
 
 pub struct RequestHandle {
@@ -43,6 +46,7 @@ impl RequestState {
             outcome,
             client,
             events,
+            published: Mutex::default(),
         };
         (Arc::new(state), handle)
     }
@@ -102,6 +106,20 @@ impl RequestState {
     }
 
     fn publish(&self, event: ChatEvent) {
+        let mut published = self.published.lock();
+        let (text, other) = match event {
+            ChatEvent::AssistantDelta { text } => (published.push(&text), None),
+            // These may come in the middle of a word.
+            ChatEvent::ToolProgress { .. } | ChatEvent::Heard { .. } => (String::new(), Some(event)),
+            other => (published.flush(), Some(other)),
+        };
+        let delta = (!text.is_empty()).then_some(ChatEvent::AssistantDelta { text });
+        for event in delta.into_iter().chain(other) {
+            self.broadcast(event);
+        }
+    }
+
+    fn broadcast(&self, event: ChatEvent) {
         let chat = |event| Event::Chat { request_id: self.id.clone(), event };
         if !self.is_private() {
             return self.events.publish(chat(event));

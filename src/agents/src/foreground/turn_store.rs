@@ -1,15 +1,17 @@
 //! Stores every question and its answer in SQLite. Images are never stored.
+//!
+//! Text is redacted within its transaction. A secret that is learned later is then found in the stored row.
 
 use std::sync::Arc;
 
 use base::evidence::Provenance;
-use base::privacy::{CardMask, ForgetRange, mask_cards};
+use base::privacy::Redactor;
 use base::store::provenance::ProvenanceTable;
-use base::store::{Store, StoreError, to_json};
+use base::store::{Store, StoreError, if_readable, list, to_json};
 use library::memory;
 use models::Message;
 use models::search::Search;
-use protocol::{ChatOutcome, ChatState, Citation, ErrorInfo, RequestId, TaskId, WallTime};
+use protocol::{ChatOutcome, ChatState, Citation, ErrorInfo, RequestId, WallTime};
 use rusqlite::{Connection, OptionalExtension, Row};
 use serde::Deserialize;
 use serde_json::Value;
@@ -29,16 +31,17 @@ pub struct TurnStore {
 impl TurnStore {
     /// Stores a new question. Returns `false` if its id has been used before.
     pub async fn insert(&self, request: &TurnRequest) -> Result<bool, StoreError> {
-        let row = (request.id.clone(), WallTime::now(), mask_cards(&request.message));
+        let (id, asked_at, message) = (request.id.clone(), WallTime::now(), request.message.clone());
         let provenance = request.provenance.clone();
         let is_ask_only = request.origin == TurnOrigin::AskOnly;
         let insert = "INSERT INTO turns (request_id, asked_at, message) VALUES (?, ?, ?) ON CONFLICT DO NOTHING RETURNING id";
-        let write = move |db: &Connection| match db.query_row(insert, row, |row| row.get(0)).optional()? {
-            Some(turn) => {
-                db.execute("INSERT INTO ask_only_turns SELECT ? WHERE ?", (turn, is_ask_only))?;
-                ProvenanceTable::Turn.record(db, turn, &provenance).map(|()| true)
-            }
-            None => Ok(false),
+        let write = move |db: &Connection| {
+            let row = (id, asked_at, Redactor::text(&message));
+            let Some(turn) = db.query_row(insert, row, |row| row.get(0)).optional()? else {
+                return Ok(false);
+            };
+            db.execute("INSERT INTO ask_only_turns SELECT ? WHERE ?", (turn, is_ask_only))?;
+            ProvenanceTable::Turn.record(db, turn, &provenance).map(|()| true)
         };
         self.store.transact(write).await
     }
@@ -51,16 +54,14 @@ impl TurnStore {
         provenance: Provenance,
     ) -> Result<(), StoreError> {
         let request_id = request_id.clone();
-        let ChatOutcome { state, response, mut evidence, error } = outcome.clone();
-        let state = state.has_ended().then_some(state);
-        let texts = evidence.iter().map(|citation| citation.text.as_str());
-        let mask = CardMask::for_context(&Vec::from_iter(texts.chain([response.as_str()])).join("\n"));
-        let response = mask.apply(&response);
-        evidence.iter_mut().for_each(|citation| citation.text = mask.apply(&citation.text));
-        let (code, cause) = error.map(|error| (error.code, error.message)).unzip();
+        let mut outcome = outcome.clone();
         let update = "UPDATE turns SET state = ?, response = ?, evidence = ?, error_code = ?, error_message = ?, remembered = ?
             WHERE request_id = ? RETURNING id";
         let write = move |db: &Connection| {
+            Redactor::outcome(&mut outcome);
+            let ChatOutcome { state, response, evidence, error } = outcome;
+            let state = state.has_ended().then_some(state);
+            let (code, cause) = error.map(|error| (error.code, error.message)).unzip();
             let row = (state, response, to_json(&evidence), code, cause, remembered.is_some(), &request_id);
             if let Some(turn) = db.query_row(update, row, |row| row.get(0)).optional()? {
                 ProvenanceTable::Turn.record(db, turn, &provenance)?;
@@ -73,24 +74,13 @@ impl TurnStore {
 
     pub async fn update_question(&self, request_id: RequestId, message: String) -> Result<(), StoreError> {
         let update = "UPDATE turns SET message = ? WHERE request_id = ?";
-        self.store.transact(move |db| db.execute(update, (mask_cards(&message), request_id)).map(drop)).await
+        self.store
+            .transact(move |db| db.execute(update, (Redactor::text(&message), request_id)).map(drop))
+            .await
     }
 
     pub async fn update_transcript(&self, exchange: Exchange) -> Result<(), StoreError> {
         self.store.transact(move |db| write_messages(db, &exchange.id, exchange.transcript)).await
-    }
-
-    /// Deletes the turns that may draw on `range` or that quote one of `tasks`, and returns their ids.
-    pub async fn forget(&self, range: ForgetRange, tasks: Vec<TaskId>) -> Result<Vec<RequestId>, StoreError> {
-        let delete = "DELETE FROM turns WHERE asked_at >= ?1 AND asked_at < ?3 OR id IN (SELECT owner FROM turn_provenance
-            WHERE ended >= ?1 AND began < ?2 OR task_id IN (SELECT value FROM json_each(?4))) RETURNING request_id, asked_at";
-        let parameters = (range.span.start, range.span.end, range.affected().end, to_json(&tasks));
-        let write = move |db: &Connection| {
-            let deleted: Vec<(RequestId, WallTime)> =
-                db.prepare(delete)?.query_map(parameters, |row| row.try_into())?.collect::<Result<_, _>>()?;
-            deleted.into_iter().map(|(id, time)| memory::unarchive(db, time).map(|()| id)).collect()
-        };
-        self.store.transact(write).await
     }
 
     pub async fn is_ask_only(&self, request_id: &RequestId) -> Result<bool, StoreError> {
@@ -104,29 +94,31 @@ impl TurnStore {
         let select =
             "SELECT state, response, evidence, error_code, error_message FROM turns WHERE request_id = ?";
         let key = [request_id.clone()];
-        self.store.transact(move |db| db.query_row(select, key, read_outcome).optional()).await
+        self.store
+            .transact(move |db| {
+                if_readable(db.query_row(select, key, read_outcome)).optional().map(Option::flatten)
+            })
+            .await
     }
 
     pub async fn history(&self) -> Result<History, StoreError> {
         let latest = "SELECT * FROM (SELECT id, request_id, message FROM turns WHERE remembered ORDER BY id DESC LIMIT ?)
              ORDER BY id";
-        self.store
-            .transact(|db| {
-                let mut latest = db.prepare(latest)?;
-                let mut turns = latest.query([MAX_HISTORY_TURNS as i64])?;
-                let mut history = History::default();
-                while let Some(turn) = turns.next()? {
-                    let transcript = read_messages(db, turn.get(0)?)?;
-                    history.push(Exchange {
-                        id: turn.get(1)?,
-                        question: turn.get(2)?,
-                        transcript,
-                        trust: ProvenanceTable::Turn.trust(db, turn.get(0)?)?,
-                    });
-                }
-                Ok(history)
-            })
-            .await
+        let read = |db: &Connection| {
+            let exchange = |row: &Row<'_>| {
+                let (turn, id, question) = row.try_into()?;
+                Ok(Exchange::new(
+                    id,
+                    question,
+                    read_messages(db, turn)?,
+                    ProvenanceTable::Turn.load(db, turn)?,
+                ))
+            };
+            list(db, latest, [MAX_HISTORY_TURNS as i64], exchange)
+        };
+        let mut history = History::default();
+        self.store.transact(read).await?.into_iter().for_each(|exchange| history.push(exchange));
+        Ok(history)
     }
 }
 
@@ -139,7 +131,7 @@ fn read_outcome(row: &Row<'_>) -> rusqlite::Result<ChatOutcome> {
     Ok(ChatOutcome {
         state,
         response: row.get(1)?,
-        evidence: read_citations(row.get_ref(2)?.as_str()?),
+        evidence: read_citations(row.get_ref(2)?.as_str().unwrap_or_default()),
         error,
     })
 }
@@ -167,16 +159,15 @@ fn archive_old_turns(db: &Connection) -> rusqlite::Result<()> {
     let archive = "UPDATE turns SET is_archived = TRUE WHERE id IN
          (SELECT id FROM turns WHERE remembered AND NOT is_archived ORDER BY id DESC LIMIT -1 OFFSET ?)
          RETURNING id, message, asked_at";
-    let read = |row: &Row<'_>| Ok((row.get(0)?, row.get(1)?, row.get(2)?));
     let old: Vec<(i64, String, WallTime)> =
-        db.prepare(archive)?.query_map([MAX_HISTORY_TURNS as i64], read)?.collect::<Result<_, _>>()?;
+        list(db, archive, [MAX_HISTORY_TURNS as i64], |row| row.try_into())?;
     for (turn, question, time) in old {
-        let transcript = read_messages(db, turn)?;
+        let transcript = if_readable(read_messages(db, turn))?.unwrap_or_default();
         let texts =
             transcript.iter().filter(|message| !matches!(message, Message::Tool { .. })).map(Message::text);
         let answer =
             texts.filter(|text| !text.is_empty() && text.trim() != SKIP).collect::<Vec<_>>().join("\n");
-        memory::archive(db, [question, answer], ProvenanceTable::Turn.trust(db, turn)?, time)?;
+        memory::archive(db, [question, answer], &ProvenanceTable::Turn.load(db, turn)?, time)?;
     }
     Ok(())
 }
@@ -188,7 +179,7 @@ fn write_messages(db: &Connection, request_id: &RequestId, transcript: Vec<Messa
         return Ok(());
     };
     for (position, message) in (0i64..).zip(transcript) {
-        let message = message.masked();
+        let message = message.redacted();
         let (content, calls, call_id) = message.to_columns();
         let replace = "REPLACE INTO turn_messages VALUES (?, ?, ?, ?, ?)";
         db.execute(replace, (turn, position, content, calls, call_id))?;

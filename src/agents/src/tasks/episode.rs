@@ -2,8 +2,9 @@
 
 use base::clock::Timestamp;
 use base::evidence::Provenance;
+use base::privacy::Redactor;
 use base::store::provenance::ProvenanceTable;
-use base::store::{Store, StoreError, from_json, to_json};
+use base::store::{Store, StoreError, from_json, list, to_json};
 use picture::{EncodedImage, ImageFormat};
 use protocol::{RecordedStep, TaskId};
 use rusqlite::{OptionalExtension, params};
@@ -39,10 +40,13 @@ impl Episodes {
         let TaskStep { at, tool, arguments, result, provenance, images } = step;
         self.0
             .transact(move |db| {
+                let [arguments, result] = [arguments, result].map(|json| to_json(&json));
+                let redacted = [&arguments, &result].map(|json| Redactor::serialised(json));
+                // A card number or a secret cannot be hidden in an image.
+                let images = images.filter(|_| redacted[0] == arguments && redacted[1] == result);
+                let [arguments, result] = redacted;
                 let [before, after] =
                     [0, 1].map(|side| images.as_ref().map(|images| &images[side].bytes[..]));
-                let arguments = to_json(&arguments);
-                let result = to_json(&result);
                 let row = params![task, at.seconds(), tool, arguments, result, before, after];
                 db.execute("INSERT INTO task_steps VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)?;
                 let id = db.last_insert_rowid();
@@ -66,7 +70,7 @@ impl Episodes {
                 has_images: row.get(5)?,
             })
         };
-        self.0.transact(move |db| db.prepare(select)?.query_map([task], read)?.collect()).await
+        self.0.transact(move |db| list(db, select, [task], read)).await
     }
 
     pub async fn image(

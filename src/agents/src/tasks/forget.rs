@@ -1,56 +1,65 @@
-//! Erases a time range from the tasks' episodes. A task's goal is the user's own text, and stays.
+//! Forgets a span, a text or a task. It passes through the task manager, since no run may begin meanwhile.
 
-use std::collections::BTreeSet;
-
-use base::privacy::ForgetRange;
+use base::privacy::ForgetMode;
 use protocol::TaskId;
 use rusqlite::{Connection, Result};
 
+use super::state::TaskTable;
+use super::task::Task;
 use super::{TaskError, Tasks, rows};
-
-pub struct ForgottenSteps {
-    pub steps: usize,
-    /// The tasks that lost steps. The conversation may quote their reports.
-    pub tasks: Vec<TaskId>,
-}
+use crate::traces::{Forgettable, Traces};
 
 impl Tasks {
-    pub async fn forget(&self, range: &ForgetRange) -> Result<ForgottenSteps, TaskError> {
-        // The lock keeps a run from beginning meanwhile.
+    /// Deletes every trace of `what` that the agents have stored, in one transaction.
+    pub async fn forget(&self, what: Forgettable, mode: ForgetMode) -> Result<Traces, TaskError> {
         let _lock = self.write_lock.lock().await;
-        let range = range.clone();
         let running = self.status().running;
+        let deleted = if let Forgettable::Task(id) = what { Some(id) } else { None };
         let erase = move |db: &Connection| {
-            let steps = steps_within(db, &range)?;
-            // A running agent has its context in memory, and would store it again.
-            if let Some(running) = running.filter(|_| !steps.is_empty()) {
-                return Ok(Err(TaskError::Running(running)));
+            if let Some(id) = deleted
+                && !rows::exists(db, id)?
+            {
+                return Ok(Err(TaskError::Unknown(id)));
             }
-            let affected = range.affected();
-            db.execute("DELETE FROM actions WHERE time >= ? AND time < ?", [affected.start, affected.end])?;
-            // The agent's context has no timestamps, and its summary may cover anything, so all of it goes.
-            db.execute("DELETE FROM backend_messages WHERE ?", [!steps.is_empty()])?;
-            steps.iter().try_for_each(|(step, _)| {
-                db.execute("DELETE FROM task_steps WHERE id = ?", [step]).map(drop)
-            })?;
-            let ids = BTreeSet::from_iter(steps.iter().map(|(_, task)| *task));
-            for &id in &ids {
-                let mut task = Vec::from_iter(rows::find(db, id)?);
-                task.iter_mut().for_each(|task| task.forget_result());
-                rows::write(db, &task)?;
+            let traces = Traces::find(db, &what)?;
+            match running {
+                _ if mode == ForgetMode::DryRun => {}
+                // A running agent has its context in memory, and would store it again.
+                Some(id) if traces.is_in_context || traces.tasks.contains(&id.0) => {
+                    return Ok(Err(TaskError::Running(id)));
+                }
+                _ => {
+                    traces.delete(db)?;
+                    erase_rows(db, &traces)?;
+                    deleted.map_or(Ok(()), |id| rows::delete(db, id))?;
+                }
             }
-            Ok(Ok(ForgottenSteps { steps: steps.len(), tasks: ids.into_iter().collect() }))
+            Ok(Ok(traces))
         };
-        let forgotten = self.store.transact(erase).await??;
-        self.change(|table| forgotten.tasks.iter().for_each(|&id| table.forget_result(id)));
-        Ok(forgotten)
+        let traces = self.store.transact(erase).await??;
+        if mode == ForgetMode::Delete {
+            self.change(|table| erase_in_memory(table, &traces));
+            self.change(|table| deleted.into_iter().for_each(|id| table.remove(id)));
+        }
+        Ok(traces)
     }
 }
 
-/// Returns the steps that were taken while the ring held the range, or whose result quotes it.
-fn steps_within(db: &Connection, range: &ForgetRange) -> Result<Vec<(i64, TaskId)>> {
-    let select = "SELECT id, task_id FROM task_steps JOIN task_step_times ON step_id = id
-        WHERE time >= ?1 AND time < ?3 OR id IN (SELECT owner FROM step_provenance WHERE ended >= ?1 AND began < ?2)";
-    let parameters = (range.span.start, range.span.end, range.affected().end);
-    db.prepare(select)?.query_map(parameters, |row| row.try_into())?.collect()
+fn erase_rows(db: &Connection, traces: &Traces) -> Result<()> {
+    traces.tasks.iter().try_for_each(|id| {
+        let Some(mut task) = rows::find(db, TaskId(*id))? else { return Ok(()) };
+        if traces.goals.contains(id) {
+            task.forget_goal()
+        } else {
+            task.forget_result()
+        }
+        rows::write(db, &[task])
+    })
+}
+
+fn erase_in_memory(table: &mut TaskTable, traces: &Traces) {
+    for id in &traces.tasks {
+        let erase = if traces.goals.contains(id) { Task::forget_goal } else { Task::forget_result };
+        table.erase(TaskId(*id), erase);
+    }
 }

@@ -18,10 +18,12 @@ use std::sync::Arc;
 use base::blocking::WorkerLostError;
 use base::clock::Timestamp;
 use base::events::EventBus;
+use base::evidence::Provenance;
+use base::store::provenance::ProvenanceTable;
 use base::store::{Store, StoreError};
 pub use episode::{Episodes, StepPhase, TaskStep};
 use protocol::status::{AgentState, TasksStatus};
-use protocol::{Event, RequestId, TaskId, TaskState, TaskView};
+use protocol::{Event, RequestId, TaskId, TaskState, TaskView, Trust};
 pub use run::TaskRun;
 pub use state::{Assignment, Authority, Interruption, RunOutcome, TaskUpdates, UpdatesPending};
 use state::{MAX_WAITING, TaskTable};
@@ -42,7 +44,7 @@ pub enum TaskError {
     Full,
     #[error("that task is {0}, and can no longer be changed")]
     Ended(TaskState),
-    #[error("task {0} is running, and its agent may remember that time; cancel it or let it end first")]
+    #[error("task {0} is running, and its agent may remember that; cancel it or let it end first")]
     Running(TaskId),
     #[error("that task is not waiting for the user")]
     NotWaiting,
@@ -73,7 +75,7 @@ impl Tasks {
         Ok(tasks)
     }
 
-    pub async fn create(&self, goal: &str) -> Result<TaskView, TaskError> {
+    pub async fn create(&self, goal: &str, provenance: Provenance) -> Result<TaskView, TaskError> {
         let goal = validate_text("goal", goal)?;
         let this = self.clone();
         // This is spawned so that a caller who drops the future cannot leave the task half created.
@@ -81,18 +83,28 @@ impl Tasks {
             let _lock = this.write_lock.lock().await;
             let view = this.change(|table| table.create(goal).map(|id| table.get(id).map(Task::view)))?;
             let view = view.expect("it has just been created");
-            this.write_changes().await.inspect_err(|_| this.change(|table| table.discard(view.id)))?;
+            this.write_changes(Some((view.id, provenance)))
+                .await
+                .inspect_err(|_| this.change(|table| table.discard(view.id)))?;
             Ok(view)
         });
         creating.await.map_err(|_| StoreError::from(WorkerLostError))?
     }
 
-    pub async fn update(&self, id: TaskId, goal: &str, authority: Authority) -> Result<TaskView, TaskError> {
+    pub async fn update(
+        &self,
+        id: TaskId,
+        goal: &str,
+        provenance: Provenance,
+    ) -> Result<TaskView, TaskError> {
         let goal = validate_text("goal", goal)?;
+        let authority = if provenance.trust == Trust::User { Authority::User } else { Authority::Tainted };
         match self.change(|table| table.update(id, goal, authority)) {
-            Err(TaskError::Unknown(_)) => Err(TaskError::Ended(self.get(id).await?.state)),
-            updated => updated.map(|()| self.get(id))?.await,
+            Err(TaskError::Unknown(_)) => return Err(TaskError::Ended(self.get(id).await?.state)),
+            updated => updated?,
         }
+        self.flush_with_goal(Some((id, provenance))).await?;
+        self.get(id).await
     }
 
     pub async fn cancel(&self, id: TaskId) -> Result<TaskView, TaskError> {
@@ -236,22 +248,31 @@ impl Tasks {
 
     /// Stores all pending changes. This finishes even if the future is dropped.
     pub async fn flush(&self) -> Result<(), StoreError> {
+        self.flush_with_goal(None).await
+    }
+
+    async fn flush_with_goal(&self, goal: Option<(TaskId, Provenance)>) -> Result<(), StoreError> {
         let this = self.clone();
         let storing = tokio::spawn(async move {
             let _lock = this.write_lock.lock().await;
-            this.write_changes().await
+            this.write_changes(goal).await
         });
         storing.await.map_err(|_| WorkerLostError)?
     }
 
-    /// The caller must hold `write_lock`.
-    async fn write_changes(&self) -> Result<(), StoreError> {
+    /// Also stores where a new `goal` came from. The caller must hold `write_lock`.
+    async fn write_changes(&self, goal: Option<(TaskId, Provenance)>) -> Result<(), StoreError> {
+        let goal = goal.filter(|(_, provenance)| !provenance.has_no_source());
         let changed = self.change(TaskTable::take_changes);
         let ids: Vec<_> = changed.iter().map(|task| task.id).collect();
-        let stored = if ids.is_empty() {
+        let stored = if ids.is_empty() && goal.is_none() {
             Ok(())
         } else {
-            self.store.transact(move |db| rows::write(db, &changed)).await
+            let write = move |db: &_| {
+                rows::write(db, &changed)?;
+                goal.map_or(Ok(()), |(id, provenance)| ProvenanceTable::Goal.record(db, id.0, &provenance))
+            };
+            self.store.transact(write).await
         };
         self.change(|table| if stored.is_ok() { table.mark_stored() } else { table.mark_unstored(ids) });
         stored
@@ -299,7 +320,10 @@ mod tests {
     async fn an_abandoned_run_fails_and_frees_the_agent() {
         let folder = tempfile::tempdir().unwrap();
         let tasks = Tasks::load(Store::open(folder.path()).unwrap(), EventBus::default()).await.unwrap();
-        let (first, second) = (tasks.create("first").await.unwrap(), tasks.create("second").await.unwrap());
+        let (first, second) = (
+            tasks.create("first", Provenance::TRUSTED).await.unwrap(),
+            tasks.create("second", Provenance::TRUSTED).await.unwrap(),
+        );
         drop(tasks.begin_run().await);
         assert!(tasks.begin_run().await.is_none());
 
@@ -321,7 +345,8 @@ mod tests {
             tasks.begin_run().await
         };
 
-        let (refused, created, begun) = tokio::join!(tasks.create("jammed"), tasks.create("fine"), agent);
+        let create = |goal| tasks.create(goal, Provenance::TRUSTED);
+        let (refused, created, begun) = tokio::join!(create("jammed"), create("fine"), agent);
         assert!(matches!(refused, Err(TaskError::Store(_))), "{refused:?}");
         assert_eq!(begun.unwrap().0.id, created.unwrap().id);
         assert_eq!(Vec::from_iter(tasks.latest().await.unwrap().into_iter().map(|task| task.goal)), ["fine"]);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base::clock::Timestamp;
+use base::privacy::Redactor;
 use parking_lot::Mutex;
 use protocol::TaskId;
 
@@ -88,7 +89,7 @@ impl TaskRun {
 
     async fn ask(&self, permission: Permission, question: String, is_allowed: fn(&Task) -> bool) {
         let _asking = QuestionGuard(self);
-        self.tasks.change(|table| table.ask(self.id, permission, question));
+        self.tasks.change(|table| table.ask(self.id, permission, Redactor::text(&question)));
         let allowed = self.tasks.until(|table| table.get(self.id).filter(|task| is_allowed(task)).map(drop));
         self.with_clock_stopped(allowed).await;
     }

@@ -1,6 +1,6 @@
 //! A task and its phases. The serialised form of [`TaskPhase`] is stored, so its names are fixed.
 
-use base::privacy::{FORGOTTEN, mask_cards};
+use base::privacy::{FORGOTTEN, Redactor};
 use protocol::{PendingAction, PendingKind, RequestId, TaskId, TaskState, TaskView};
 use serde::{Deserialize, Serialize};
 
@@ -95,10 +95,21 @@ impl Task {
     pub fn forget_result(&mut self) {
         if let TaskPhase::Completed(result)
         | TaskPhase::Failed(result)
+        | TaskPhase::Resuming(Resumption::Answered(result))
         | TaskPhase::Paused(WaitReason::UserAction(result)) = &mut self.phase
         {
             *result = FORGOTTEN.into();
         }
+    }
+
+    /// Erases the goal too. A task cannot go on without one, so it ends, and there is nothing to tell of it.
+    pub fn forget_goal(&mut self) {
+        self.goal = FORGOTTEN.into();
+        self.forget_result();
+        if !self.has_ended() {
+            self.phase = TaskPhase::Cancelled(FORGOTTEN.into());
+        }
+        self.notify.take_if(|state| *state != NotifyState::Delivering);
     }
 
     pub fn should_wake_user(&self) -> bool {
@@ -142,7 +153,9 @@ impl Task {
         };
         let Self { id, revision, .. } = *self;
         let result = self.result().map(str::to_owned);
-        TaskView { id, goal: mask_cards(&self.goal), revision, state, result, pending_action }
+        let mut view = TaskView { id, goal: self.goal.clone(), revision, state, result, pending_action };
+        Redactor::task(&mut view);
+        view
     }
 
     fn result(&self) -> Option<&str> {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use base::evidence::{Provenance, ToolOutput};
 use library::analysis::{AnalysisError, AnalysisParams, AnalysisProgress, AnalysisState, Analyzer, Modality};
+use library::recording::Origin;
 use protocol::Millis;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -63,11 +64,15 @@ impl Tool for VideoAnalyzer {
         let progress = |AnalysisProgress { done_seconds, total_seconds }| {
             context.progress.report(format!("Analysed {done_seconds} of {total_seconds}"));
         };
-        let mut report = self.0.analyze(&recording.map_err(AnalysisError::from)?, request, &progress).await?;
+        let recording = recording.map_err(AnalysisError::from)?;
+        let mut report = self.0.analyze(&recording, request, &progress).await?;
         if task.is_some() {
             report.condense();
         }
-        let provenance = Provenance::from_screen([report.captured_from..=report.captured_until]);
+        let provenance = match recording.origin {
+            Origin::Import => Provenance::UNTRUSTED,
+            _ => Provenance::from_screen([report.captured_from..=report.captured_until]),
+        };
         let has_failed = report.state == AnalysisState::Failed;
         Ok(ToolReply::Done(ToolOutput { has_failed, ..ToolOutput::new(&report, provenance) }))
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use base::clock::Timestamp;
 use base::evidence::{Provenance, ToolOutput};
-use base::privacy::CardMask;
+use base::privacy::Redactor;
 use base::text::contains_phrase;
 use ocr::{OcrPage, Word};
 use protocol::{
@@ -193,7 +193,7 @@ fn describe(page: &OcrPage, is_for_program: bool) -> Vec<ScreenPhrase> {
         text: phrase.text.clone(),
         at: phrase.area.centre(),
         highlighted: phrase.is_highlighted,
-        doubtful: phrase.doubts(|text| CardMask::Likely.apply(text)),
+        doubtful: phrase.doubts(Redactor::fragment),
         layout: is_for_program
             .then(|| PhraseLayout { block, words: phrase.words.iter().map(describe_word).collect() }),
     });

@@ -1,7 +1,6 @@
 //! The tools for the memory that both agents share.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use base::evidence::Provenance;
 use library::memory::Memory;
@@ -48,7 +47,7 @@ impl Tool for SaveMemory {
     type Arguments = SaveArgs;
 
     async fn run(&self, SaveArgs { text }: SaveArgs, context: CallContext) -> Result<ToolReply, ToolError> {
-        let Passage { id, origin, .. } = self.0.save(&text, context.trust).await?;
+        let Passage { id, origin, .. } = self.0.save(&text, context.sources.provenance_of(&text)).await?;
         Ok(ToolReply::new(SavedMemory { id, origin }, Provenance::TRUSTED))
     }
 }
@@ -62,7 +61,7 @@ impl Tool for RecallMemory {
     type Arguments = RecallArgs;
 
     async fn run(&self, RecallArgs { query }: RecallArgs, _: CallContext) -> Result<ToolReply, ToolError> {
-        Ok(recalled(self.0.recall(&query).await?, self.0.ring_span))
+        recalled(&self.0, self.0.recall(&query).await?).await
     }
 }
 
@@ -87,15 +86,12 @@ impl Tool for RecallHistory {
     type Arguments = RecallArgs;
 
     async fn run(&self, RecallArgs { query }: RecallArgs, _: CallContext) -> Result<ToolReply, ToolError> {
-        Ok(recalled(self.0.recall_history(&query).await?, self.0.ring_span))
+        recalled(&self.0, self.0.recall_history(&query).await?).await
     }
 }
 
-/// A passage may quote whatever the ring held when it was saved.
-fn recalled(matches: Vec<Passage>, ring_span: Duration) -> ToolReply {
-    let trust = matches.iter().map(|passage| passage.origin).max().unwrap_or_default();
-    let spans = matches.iter().map(|passage| passage.saved_at - ring_span..=passage.saved_at);
-    let provenance = Provenance { trust, ..Provenance::from_screen(spans) };
-    let note = (trust == Trust::Screen).then(|| SCREEN_ORIGIN_NOTE.into());
-    ToolReply::new(RecallResult { matches, note }, provenance)
+async fn recalled(memory: &Memory, matches: Vec<Passage>) -> Result<ToolReply, ToolError> {
+    let provenance = memory.provenance(&matches).await?;
+    let note = (provenance.trust == Trust::Screen).then(|| SCREEN_ORIGIN_NOTE.into());
+    Ok(ToolReply::new(RecallResult { matches, note }, provenance))
 }

@@ -22,7 +22,8 @@ mod watch;
 use std::time::Duration;
 
 use base::evidence::{
-    Audience, DeliveryMode, Denial, EvidenceSequence, ProgressReporter, Provenance, SequenceError, ToolOutput,
+    Audience, DeliveryMode, Denial, EvidenceSequence, ProgressReporter, Provenance, SequenceError, Sources,
+    ToolOutput,
 };
 use base::store::StoreError;
 use capture::CaptureError;
@@ -36,7 +37,7 @@ pub use registry::{Registry, ToolListing};
 use schemars::JsonSchema;
 use screen::eyes::EyesError;
 use screen::watch::WatchError;
-pub use secrets::Secrets;
+pub use secrets::take_secret;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -148,8 +149,8 @@ impl Caller {
 #[derive(Debug, Clone)]
 pub struct CallContext {
     pub caller: Caller,
-    /// The trust of the least trusted text that the caller has read.
-    pub trust: Trust,
+    /// What the caller has read.
+    pub sources: Sources,
     pub audience: Audience,
     pub delivery: DeliveryMode,
     pub progress: ProgressReporter,
@@ -158,13 +159,13 @@ pub struct CallContext {
 impl CallContext {
     /// Returns whether no model is behind the call, so none sees an image. An MCP client counts as a model.
     fn is_direct_user_call(&self) -> bool {
-        matches!(self.caller, Caller::Api) && self.trust == Trust::User
+        matches!(self.caller, Caller::Api) && self.sources.trust() == Trust::User
     }
 
     pub fn for_api(audience: Audience) -> Self {
         Self {
             caller: Caller::Api,
-            trust: Trust::User,
+            sources: Sources::NONE,
             audience,
             delivery: DeliveryMode::Final,
             progress: ProgressReporter::default(),

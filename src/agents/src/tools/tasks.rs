@@ -1,9 +1,8 @@
 //! The tools with which the foreground manages tasks, and with which a task waits for the user.
 
 use base::evidence::Provenance;
-use base::privacy::mask_cards;
 use base::text::shorten;
-use protocol::{SimpleResult, TaskId, TaskView, Trust};
+use protocol::{SimpleResult, TaskId, TaskView};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -83,8 +82,12 @@ impl Tool for CreateTask {
     const AGENTS: &'static [Agent] = FOREGROUND;
     type Arguments = CreateArgs;
 
-    async fn run(&self, CreateArgs { goal }: CreateArgs, _: CallContext) -> Result<ToolReply, ToolError> {
-        Ok(task_reply(&self.0.create(&goal).await?))
+    async fn run(
+        &self,
+        CreateArgs { goal }: CreateArgs,
+        context: CallContext,
+    ) -> Result<ToolReply, ToolError> {
+        Ok(task_reply(&self.0.create(&goal, context.sources.provenance_of(&goal)).await?))
     }
 }
 
@@ -97,8 +100,8 @@ impl Tool for UpdateTask {
     type Arguments = UpdateArgs;
 
     async fn run(&self, args: UpdateArgs, context: CallContext) -> Result<ToolReply, ToolError> {
-        let authority = if context.trust == Trust::User { Authority::User } else { Authority::Tainted };
-        Ok(task_reply(&self.0.update(TaskId(args.task_id), &args.goal, authority).await?))
+        let provenance = context.sources.provenance_of(&args.goal);
+        Ok(task_reply(&self.0.update(TaskId(args.task_id), &args.goal, provenance).await?))
     }
 }
 
@@ -161,7 +164,7 @@ impl Tool for RequestUserAction {
             return Err(ToolError::BadArguments("message: it must not be empty".into()));
         }
         shorten(&mut message, MAX_REQUEST_BYTES);
-        pause(&context, WaitReason::UserAction(mask_cards(&message)))
+        pause(&context, WaitReason::UserAction(message))
     }
 }
 

@@ -80,7 +80,7 @@ impl TimelineConfig {
                 "retention_days",
                 1..=3650,
                 7,
-                "The timeline goes back this many days.",
+                "The timeline, and the screen's text in tool results, are kept for this many days.",
             ),
             store_frames: keys.flag("store_frames", false, "Pictures are kept too."),
             max_bytes: keys.number::<i64>(

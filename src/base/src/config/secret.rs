@@ -4,10 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::ValueError;
-use crate::privacy::{HIDDEN, hide_secret};
-
-/// A shorter key is a placeholder, such as "x".
-const MIN_KEY_BYTES: usize = 6;
+use crate::privacy::HIDDEN;
 
 /// A token or key. It prints as `[secret]`, so it cannot reach a log by accident.
 #[derive(Clone)]
@@ -20,11 +17,6 @@ impl Secret {
 
     pub fn expose(&self) -> &str {
         &self.0
-    }
-
-    /// Removes the secret from a host's reply, since some hosts quote the key that they reject.
-    pub fn redact(&self, text: &str) -> String {
-        hide_secret(text, &self.0, MIN_KEY_BYTES)
     }
 }
 

@@ -3,6 +3,7 @@
 mod deny_check;
 mod model_image;
 mod provenance;
+mod sources;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,7 +13,8 @@ use futures_util::future::BoxFuture;
 pub use model_image::{LazyOcr, ModelImage, ModelImageKind};
 use picture::EncodedImage;
 use protocol::{Citation, Trust};
-pub use provenance::Provenance;
+pub use provenance::{Provenance, join_spans};
+pub use sources::{Source, Sources};
 
 /// The time after its start within which a sequence may still advance.
 pub const MAX_SEQUENCE_LIFETIME: Duration = Duration::from_secs(30);

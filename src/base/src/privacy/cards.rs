@@ -6,10 +6,7 @@
 
 use std::ops::Range;
 
-use serde_json::Value;
 use uuid::Uuid;
-
-use super::map_strings;
 
 const SHOWN_DIGITS: usize = 4;
 const MAX_GROUPS: usize = 5;
@@ -33,6 +30,12 @@ const CARD_WORDS: &[&str] = &[
     "kartennummer",
     "kaartnummer",
 ];
+/// After one of these words, a card is a part of a computer.
+const HARDWARE_WORDS: &[&str] = &[
+    "graphics", "video", "display", "capture", "sound", "audio", "network", "memory", "sd", "microsd", "sim",
+];
+/// The widths of the screens whose modes begin like a card's number.
+const SCREEN_WIDTHS: [u32; 7] = [2256, 2560, 2736, 4096, 5120, 6016, 6144];
 
 /// The masking that suits one screen, message or result.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,26 +46,13 @@ pub enum CardMask {
     Likely,
 }
 
-/// Masks the card numbers of a text that stands by itself.
-pub fn mask_cards(text: &str) -> String {
-    CardMask::for_context(text).apply(text)
-}
-
-/// Masks each string. The strings are each other's context, as the phrases of one screen are.
-pub fn mask_cards_in_json(value: &mut Value) {
-    let mut mask = CardMask::Valid;
-    map_strings(value, &mut |text| {
-        if CardMask::for_context(text) == CardMask::Likely {
-            mask = CardMask::Likely;
-        }
-    });
-    map_strings(value, &mut |text| *text = mask.apply(text));
-}
-
 impl CardMask {
     pub fn for_context(text: &str) -> Self {
-        let mut words = text.split(|c: char| !c.is_alphabetic());
-        if words.any(|word| CARD_WORDS.contains(&word.to_lowercase().as_str())) {
+        let text = text.to_lowercase();
+        let words = text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+        let mut with_previous = words.clone().zip([""].into_iter().chain(words));
+        if with_previous.any(|(word, before)| CARD_WORDS.contains(&word) && !HARDWARE_WORDS.contains(&before))
+        {
             Self::Likely
         } else {
             Self::Valid
@@ -185,11 +175,19 @@ impl<'a> Number<'a> {
     }
 
     fn is_misread(&self) -> bool {
-        self.lengths.len() > 1 && self.is_in_fours()
+        self.lengths.len() > 1 && self.is_in_fours() && !self.is_screen_mode()
     }
 
     fn is_half_typed(&self) -> bool {
-        matches!(self.lengths[..], [4, 4, 1..=4] | [4, 4, 4, 1..=3]) && self.has_issuer()
+        matches!(self.lengths[..], [4, 4, 1..=4] | [4, 4, 4, 1..=3])
+            && self.has_issuer()
+            && !self.is_screen_mode()
+    }
+
+    fn is_screen_mode(&self) -> bool {
+        let number = |digits: &[u8]| digits.iter().fold(0, |sum, &digit| sum * 10 + u32::from(digit));
+        let (width, height) = (number(&self.digits[..4]), number(&self.digits[4..8]));
+        SCREEN_WIDTHS.contains(&width) && height < width && height % 4 == 0
     }
 
     /// OCR may lose a space, so a group may be several fours long.
@@ -209,9 +207,12 @@ impl<'a> Number<'a> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use serde_json::json;
 
     use super::*;
+
+    fn mask_cards(text: &str) -> String {
+        CardMask::for_context(text).apply(text)
+    }
 
     #[test]
     fn card_numbers_are_masked_however_they_are_spaced() {
@@ -242,6 +243,9 @@ mod tests {
             "call 555 867 5309 4 4 4",
             "Card reader: Error 4127 2026-12-01",
             "Graphics card mode 3840 2160 60",
+            "Graphics card mode 4096 2160 60",
+            "card 0: 5120 2880 60",
+            "Network card ports 4410 4411 22",
             "PID PPID C: 4312 4300 0",
             "listening on 5000 5001 5002 5003",
             "card 5623563e-4675-4914-9106-9f4f51df0f93",
@@ -249,14 +253,6 @@ mod tests {
         ] {
             assert_eq!(mask_cards(text), text);
         }
-    }
-
-    #[test]
-    fn the_strings_of_a_result_are_masked_in_each_others_context() {
-        let mut result = json!({"at": 4_111_111_111_111_111_u64, "rows": ["Card:", "4539 1488 03", "a\t4111111111111111"]});
-        mask_cards_in_json(&mut result);
-        let masked = json!({"at": 4_111_111_111_111_111_u64, "rows": ["Card:", "•••• •••• ••", "a\t••••••••••••1111"]});
-        assert_eq!(result, masked);
     }
 
     proptest! {

@@ -7,6 +7,15 @@ use protocol::WallTime;
 
 /// The placeholder for forgotten content, where a row has to stay.
 pub const FORGOTTEN: &str = "(Forgotten.)";
+/// The placeholder for a tool's result that is older than the timeline's retention.
+pub const EXPIRED: &str = "(No longer kept: it is older than the retention time.)";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ForgetMode {
+    Delete,
+    /// Only finds what would be deleted.
+    DryRun,
+}
 
 /// A range of time to forget.
 #[derive(Debug, Clone)]

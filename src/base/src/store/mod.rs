@@ -16,6 +16,7 @@ mod compat;
 mod corruption;
 pub(crate) mod pause_switch;
 pub mod provenance;
+mod rows;
 mod scrub;
 pub mod sqlite_vec;
 
@@ -27,15 +28,13 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use protocol::status::{StoreState, StoreStatus};
-use rusqlite::types::Type;
-use rusqlite::{Connection, Row, ffi};
+use rusqlite::{Connection, ffi};
 use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
 
 pub use self::backup::{copy_database, inspect_database, replace_database};
 pub use self::corruption::{REPLACED_FOLDER, is_set_aside};
+pub use self::rows::{from_json, if_readable, list, to_json};
 use crate::blocking::{WorkerLostError, run_blocking};
 use crate::clock::Heartbeat;
 use crate::disk;
@@ -265,15 +264,6 @@ fn open_private(folder: &Path, name: &str) -> Result<File, StoreError> {
         .map_err(|cause| StoreError::Folder { folder: folder.to_owned(), cause })
 }
 
-pub fn to_json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("plain data")
-}
-
-pub fn from_json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<T> {
-    serde_json::from_str(&row.get::<_, String>(column)?)
-        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into()))
-}
-
 fn migrations() -> Migrations<'static> {
     MIGRATIONS.iter().map(|sql| M::up(sql)).collect()
 }
@@ -282,7 +272,8 @@ fn schema_version(db: &Connection) -> rusqlite::Result<u32> {
     db.query_row("PRAGMA user_version", [], |row| row.get(0))
 }
 
-/// Applies the missing migrations within a transaction that may never be committed.
+/// Applies the missing migrations within a transaction that may never be committed. [`Migrations`] cannot, since
+/// it begins and commits one of its own.
 fn migrate_deferred(db: &Connection) -> rusqlite::Result<()> {
     MIGRATIONS.iter().skip(schema_version(db)? as usize).try_for_each(|sql| db.execute_batch(sql))?;
     db.pragma_update(None, "user_version", MIGRATIONS.len() as u32)

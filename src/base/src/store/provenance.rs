@@ -1,11 +1,14 @@
 //! Stores a [`Provenance`] beside the row that it describes.
 
+use std::collections::BTreeSet;
+use std::ops::Range;
 use std::time::Duration;
 
 use protocol::{TaskId, Trust, WallTime};
 use rusqlite::{Connection, Result};
 use serde::Deserialize;
 
+use super::{list, to_json};
 use crate::evidence::{AUTHORIZED_FIELD, Provenance};
 
 #[derive(Debug, Clone, Copy)]
@@ -13,6 +16,8 @@ pub enum ProvenanceTable {
     Turn,
     TaskStep,
     BackendMessage,
+    Passage,
+    Goal,
 }
 
 impl ProvenanceTable {
@@ -21,6 +26,17 @@ impl ProvenanceTable {
             Self::Turn => "turn_provenance",
             Self::TaskStep => "step_provenance",
             Self::BackendMessage => "backend_provenance",
+            Self::Passage => "passage_provenance",
+            Self::Goal => "goal_provenance",
+        }
+    }
+
+    /// Returns the table that lists the owners whose results have yet to expire.
+    fn expiry_table(self) -> Option<&'static str> {
+        match self {
+            Self::Turn => Some("expiring_turns"),
+            Self::TaskStep => Some("expiring_steps"),
+            Self::BackendMessage | Self::Passage | Self::Goal => None,
         }
     }
 
@@ -33,31 +49,68 @@ impl ProvenanceTable {
         for (began, ended, task) in spans.chain(tasks).chain([(None, None, None)]) {
             insert.execute((id, provenance.trust, began, ended, task))?;
         }
+        if let Some(table) = self.expiry_table().filter(|_| provenance.trust == Trust::Screen) {
+            db.prepare_cached(&format!("INSERT OR IGNORE INTO {table} (owner) VALUES (?)"))?.execute([id])?;
+        }
         Ok(())
     }
 
-    /// Returns the trust of the row `id`. A row of unknown provenance is not trusted.
-    pub fn trust(self, db: &Connection, id: i64) -> Result<Trust> {
-        let mut select = db.prepare_cached(&format!("SELECT trust FROM {} WHERE owner = ?", self.table()))?;
-        let all: Vec<Trust> = select.query_map([id], |row| row.get(0))?.collect::<Result<_>>()?;
-        Ok(all.into_iter().max().unwrap_or(Trust::Screen))
+    /// Returns the provenance of the row `id`. A row of unknown provenance is not trusted.
+    pub fn load(self, db: &Connection, id: i64) -> Result<Provenance> {
+        let select = format!("SELECT trust, began, ended, task_id FROM {} WHERE owner = ?", self.table());
+        let parts = list(db, &select, [id], |row| {
+            let span = Option::zip(row.get(1)?, row.get(2)?).map(|(began, ended)| began..=ended);
+            let task: Option<TaskId> = row.get(3)?;
+            Ok(Provenance { trust: row.get(0)?, spans: Vec::from_iter(span), tasks: Vec::from_iter(task) })
+        })?;
+        Ok(if parts.is_empty() { Provenance::UNTRUSTED } else { parts.into_iter().collect() })
+    }
+
+    pub fn clear(self, db: &Connection, id: i64) -> Result<()> {
+        db.execute(&format!("DELETE FROM {} WHERE owner = ?", self.table()), [id]).map(drop)
+    }
+
+    /// Returns the rows that may quote the screen within `span`.
+    pub fn quoting_span(self, db: &Connection, span: &Range<WallTime>) -> Result<Vec<i64>> {
+        let select = format!("SELECT DISTINCT owner FROM {} WHERE ended >= ? AND began < ?", self.table());
+        list(db, &select, [span.start, span.end], |row| row.get(0))
+    }
+
+    /// Returns the rows that may quote one of `tasks`.
+    pub fn quoting_tasks(self, db: &Connection, tasks: &BTreeSet<i64>) -> Result<Vec<i64>> {
+        let table = self.table();
+        let select =
+            format!("SELECT DISTINCT owner FROM {table} WHERE task_id IN (SELECT value FROM json_each(?))");
+        list(db, &select, [to_json(tasks)], |row| row.get(0))
     }
 }
 
 /// Migrates the rows that were written at schema 6, which kept provenance only inside their JSON.
 ///
-/// This runs at each start, since the older release writes more such rows after a failed update.
+/// This runs at each start, since the older release writes more such rows after a failed update. A new row's
+/// id is above all others, so those that lack provenance are the last, and no other row is read.
 pub fn migrate(db: &Connection, ring_span: Duration) -> Result<()> {
-    let turns = "SELECT id, message AS text FROM turns UNION ALL SELECT turn_id, content FROM turn_messages";
-    for (owner, texts) in [
+    let turns = "SELECT id, message FROM turns WHERE id > ?1
+        UNION ALL SELECT turn_id, content FROM turn_messages WHERE turn_id > ?1";
+    for (owner, select) in [
         (ProvenanceTable::Turn, turns),
-        (ProvenanceTable::TaskStep, "SELECT id, result AS text FROM task_steps"),
-        (ProvenanceTable::BackendMessage, "SELECT position AS id, content AS text FROM backend_messages"),
+        (ProvenanceTable::TaskStep, "SELECT id, result FROM task_steps WHERE id > ?"),
+        (
+            ProvenanceTable::BackendMessage,
+            "SELECT position, content FROM backend_messages WHERE position > ?",
+        ),
     ] {
-        let select = format!("SELECT * FROM ({texts}) WHERE id NOT IN (SELECT owner FROM {})", owner.table());
-        let read = |row: &rusqlite::Row<'_>| Ok((row.get(0)?, infer(row.get_ref(1)?.as_str()?, ring_span)));
-        let rows: Vec<_> = db.prepare(&select)?.query_map([], read)?.collect::<Result<_>>()?;
+        let last_known = format!("SELECT coalesce(max(owner), -1) FROM {}", owner.table());
+        let last_known: i64 = db.query_row(&last_known, [], |row| row.get(0))?;
+        let read = |row: &rusqlite::Row<'_>| Ok((row.get(0)?, infer(&row.get::<_, String>(1)?, ring_span)));
+        let rows = list(db, select, [last_known], read)?;
         rows.iter().try_for_each(|(id, provenance)| owner.record(db, *id, provenance))?;
+        if let Some(table) = owner.expiry_table() {
+            db.execute(
+                &format!("UPDATE {table} SET upgraded_at = ? WHERE owner > ?"),
+                (WallTime::now(), last_known),
+            )?;
+        }
     }
     Ok(())
 }
@@ -114,9 +167,9 @@ mod tests {
                 (4, 0, '{"matches":[{"id":1,"saved_at":"1970-01-01T00:01:10Z"}]}', NULL, 'c')"#;
         let work = |db: &Connection| {
             db.execute_batch(old_rows)?;
-            assert_eq!(ProvenanceTable::Turn.trust(db, 1)?, Trust::Screen, "unknown is not trusted");
+            assert_eq!(ProvenanceTable::Turn.load(db, 1)?.trust, Trust::Screen, "unknown is not trusted");
             (0..2).try_for_each(|_| migrate(db, Duration::from_secs(60)))?;
-            let trusts = [1, 2, 3, 4].map(|turn| ProvenanceTable::Turn.trust(db, turn).unwrap());
+            let trusts = [1, 2, 3, 4].map(|turn| ProvenanceTable::Turn.load(db, turn).unwrap().trust);
             assert_eq!(trusts, [Trust::User, Trust::Screen, Trust::Screen, Trust::User]);
             let named = "SELECT * FROM turn_provenance WHERE coalesce(began, task_id) NOTNULL ORDER BY owner";
             db.prepare(named)?.query_map([], |row| row.try_into())?.collect()

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use base::privacy::mask_cards;
+use base::privacy::CardMask;
 use devices::media::RawFrame;
 use ocr::{IncrementalReader, OcrPriority};
 use tokio::runtime::Handle;
@@ -49,7 +49,7 @@ impl VideoReader {
         let text = page.text();
         let verdict = match self.matcher.check(&list, &page) {
             Some(phrase) => Verdict::Denied { phrase },
-            None if mask_cards(&text) != text => Verdict::Card,
+            None if CardMask::for_context(&text).apply(&text) != text => Verdict::Card,
             None => Verdict::Allowed,
         };
         self.last = Some((luma, verdict.clone()));

@@ -1,6 +1,6 @@
 //! Parses a model's reply about a chunk. Calls are expensive, so any non-empty reply is accepted.
 
-use base::privacy::mask_cards;
+use base::privacy::Redactor;
 use base::text::shorten;
 use protocol::Millis;
 use serde_json::{Value, json};
@@ -47,9 +47,9 @@ pub fn parse(reply: &str, chunk: Interval, frames: &[ChunkFrame]) -> Option<(Str
     Some((summary, findings))
 }
 
-/// Shortens text and masks card numbers for storage. Returns `None` for blank text.
+/// Shortens text and redacts it for storage. Returns `None` for blank text.
 pub fn sanitize(text: &str) -> Option<String> {
-    let mut text = mask_cards(text.trim());
+    let mut text = Redactor::text(text.trim());
     shorten(&mut text, MAX_TEXT_BYTES);
     Some(text).filter(|text| !text.is_empty())
 }

@@ -1,7 +1,8 @@
 //! Reads and writes the database rows of recordings. The serialisable types are also the API's JSON.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
+use base::store::list;
 use protocol::{
     GapCause, GapReason, Millis, Omission, RecordingId, RecordingState, ScreenName, TaskId, WallTime,
     impl_sql_enum, word_enum,
@@ -141,7 +142,7 @@ impl Recording {
 /// Returns the recordings that match `clause`, which follows `WHERE`, newest first.
 pub fn recordings(db: &Connection, clause: &str, values: impl rusqlite::Params) -> Result<Vec<Recording>> {
     let select = format!("SELECT * FROM recordings WHERE {clause} ORDER BY number DESC");
-    db.prepare(&select)?.query_map(values, |row| Recording::from_row(db, row))?.collect()
+    list(db, &select, values, |row| Recording::from_row(db, row))
 }
 
 /// Returns the spans that match `clause`, which follows `WHERE` and also gives the order.
@@ -162,6 +163,13 @@ pub fn spans(db: &Connection, clause: &str, values: impl rusqlite::Params) -> Re
     db.prepare_cached(&select)?.query_map(values, read)?.collect()
 }
 
+/// Returns the captured spans that overlap a span of wall time. An imported file was never on the screen.
+pub fn captured_during(db: &Connection, span: &Range<WallTime>) -> Result<Vec<SpanRow>> {
+    let clause = "time < ?2 AND time + end_ms - start_ms > ?1
+        AND recording IN (SELECT id FROM recordings WHERE origin != 'import') ORDER BY start_ms";
+    spans(db, clause, [span.start, span.end])
+}
+
 /// Returns the gaps that overlap `within`, clipped to it.
 pub fn gaps(db: &Connection, id: &RecordingId, within: Interval) -> Result<Vec<Gap>> {
     let spans = spans(db, "recording = ? AND missing NOT NULL ORDER BY start_ms", [id])?;
@@ -178,7 +186,7 @@ pub fn actions(db: &Connection, id: &RecordingId, within: Interval) -> Result<Ve
     let select = "SELECT at_ms, description FROM recording_actions
         WHERE recording = ? AND at_ms >= ? AND at_ms < ? ORDER BY at_ms LIMIT ?";
     let read = |row: &Row<'_>| Ok(LoggedAction { at: row.get(0)?, description: row.get(1)? });
-    db.prepare(select)?.query_map(params![id, within.start, within.end, MAX_ACTIONS], read)?.collect()
+    list(db, select, params![id, within.start, within.end, MAX_ACTIONS], read)
 }
 
 /// Returns an interval's wall time, as forgetting matches it, or `None` if the recording has

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use base::disk::{self, blocking_io};
-use base::privacy::ForgetRange;
+use base::privacy::{ForgetMode, ForgetRange};
 use base::store::{Store, StoreError, from_json, to_json};
 use capture::CaptureError;
 use capture::screen_text::{ClipUse, Mp4Clip, ScreenText};
@@ -113,26 +113,28 @@ impl Clips {
         Ok(self.store.transact(delete).await?)
     }
 
-    /// Deletes every clip that overlaps the range, and returns their number.
-    pub async fn forget(&self, range: &ForgetRange) -> Result<usize, ClipError> {
+    /// Deletes every clip that overlaps one of the ranges, and returns their number.
+    pub async fn forget(&self, ranges: &[ForgetRange], mode: ForgetMode) -> Result<usize, ClipError> {
         let _guard = self.save_lock.lock().await;
         let mut count = 0;
         for SavedClip { name, .. } in self.list().await? {
-            let select = "SELECT began < ? AND ended >= ? FROM clip_spans WHERE name = ?";
-            let key = (range.span.end, range.span.start, name.clone());
+            let select = "SELECT began, ended FROM clip_spans WHERE name = ?";
+            let key = [name.clone()];
             let stored =
-                self.store.transact(move |db| db.query_row(select, key, |row| row.get(0)).optional());
-            let overlaps = match stored.await? {
-                Some(overlaps) => overlaps,
+                self.store.transact(move |db| db.query_row(select, key, |row| row.try_into()).optional());
+            let stored: Option<(WallTime, WallTime)> = stored.await?;
+            let overlaps = match stored {
+                Some((began, ended)) => ranges.iter().any(|it| began < it.span.end && ended >= it.span.start),
                 // A clip has no row if it was copied here, or is newer than a restored database.
                 None => {
-                    range.affected().contains(&WallTime(self.open(&name).await?.metadata()?.mtime() * 1000))
+                    let saved = WallTime(self.open(&name).await?.metadata()?.mtime() * 1000);
+                    ranges.iter().any(|range| range.affected().contains(&saved))
                 }
             };
-            if overlaps {
+            if overlaps && mode == ForgetMode::Delete {
                 self.delete(&name).await?;
-                count += 1;
             }
+            count += usize::from(overlaps);
         }
         Ok(count)
     }

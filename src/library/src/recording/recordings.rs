@@ -1,6 +1,6 @@
 //! Manages the life cycle of recordings, both live and imported.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
@@ -170,15 +170,22 @@ impl Recordings {
         Ok(Recording { state: RecordingState::Deleted, ..recording })
     }
 
-    /// Removes what was captured or imported within a span, and everything derived from it.
-    /// Returns the number of segments and imports that were removed.
+    /// Counts the stored segments that overlap any of `spans`.
+    pub async fn count_segments(&self, spans: Vec<Range<WallTime>>) -> Result<usize, RecordingError> {
+        let count = move |db: &_| {
+            let mut segments = HashSet::new();
+            for span in &spans {
+                let stored =
+                    catalog::captured_during(db, span)?.into_iter().filter(|it| it.missing.is_none());
+                segments.extend(stored.map(|it| (it.recording, it.interval.start.0)));
+            }
+            Ok(segments.len())
+        };
+        Ok(self.store.transact(count).await?)
+    }
+
+    /// Removes what was captured within a span, and everything derived from it. Returns the number of segments.
     pub async fn forget(&self, span: Range<WallTime>) -> Result<usize, RecordingError> {
-        let clause = "origin = 'import' AND started >= ? AND started < ?";
-        let imports = self.store.transact(move |db| catalog::recordings(db, clause, [span.start, span.end]));
-        let imports = imports.await?;
-        for import in &imports {
-            self.delete(&import.id).await?;
-        }
         for active in self.active.lock().await.values() {
             let zero = active.wall_time(Millis::ZERO);
             let now = active.now();
@@ -186,7 +193,7 @@ impl Recordings {
             let interval = Interval { start: at(span.start), end: at(span.end) };
             active.withheld.lock().push(Gap::new(interval, GapReason::Forgotten));
         }
-        Ok(imports.len() + self.segments.lock().await.forget(span).await?)
+        self.segments.lock().await.forget(span).await
     }
 
     /// Waits for every recording to end after the shutdown has begun.

@@ -132,9 +132,7 @@ impl SegmentStore {
     /// Returns the number of segments removed.
     pub async fn forget(&mut self, Range { start, end }: Range<WallTime>) -> Result<usize, RecordingError> {
         let erase = move |db: &_| {
-            let clause = "time < ?2 AND time + end_ms - start_ms > ?1
-                AND recording IN (SELECT id FROM recordings WHERE origin != 'import') ORDER BY start_ms";
-            let mut spans = catalog::spans(db, clause, [start, end])?;
+            let mut spans = catalog::captured_during(db, &(start..end))?;
             for SpanRow { recording, interval, wall_start, missing, .. } in &spans {
                 let at =
                     |wall: WallTime| interval.start + Millis::from(wall - *wall_start).min(interval.length());

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use base::store::list;
 use models::search;
 use models::search::Collection;
 use protocol::status::VaultTotals;
@@ -66,7 +67,7 @@ pub struct Neighbour {
 pub fn documents(db: &Connection, clause: &str, values: impl rusqlite::Params) -> Result<Vec<Document>> {
     let select =
         format!("SELECT {COLUMNS} FROM vault_documents WHERE is_listed AND {clause} ORDER BY id DESC");
-    db.prepare(&select)?.query_map(values, document_from_row)?.collect()
+    list(db, &select, values, document_from_row)
 }
 
 pub fn digests(db: &Connection) -> Result<HashSet<String>> {

@@ -7,7 +7,7 @@ mod words;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use base::store::{Store, StoreError};
+use base::store::{Store, StoreError, if_readable, list};
 pub use indexer::{VectorError, VectorTable, embed_batch, embed_forever};
 use protocol::{Passage, PassageId, Trust, WallTime, word_enum};
 use rusqlite::{Connection, OptionalExtension, Row, params};
@@ -29,7 +29,7 @@ word_enum! {
 protocol::impl_sql_enum!(Collection);
 
 pub struct Search {
-    store: Store,
+    pub store: Store,
     pub embedder: Option<Arc<Embedder>>,
     added: Notify,
 }
@@ -49,9 +49,7 @@ impl Search {
 
     /// Returns all passages of a collection, newest first.
     pub async fn all(&self, collection: Collection) -> Result<Vec<Passage>, StoreError> {
-        let select = format!("{SELECT_PASSAGES} WHERE collection = ? ORDER BY id DESC");
-        let read = move |db: &Connection| db.prepare(&select)?.query_map([collection], from_row)?.collect();
-        self.store.transact(read).await
+        self.store.transact(move |db| all(db, collection)).await
     }
 
     /// Returns the best matches first. The query may be any text.
@@ -66,7 +64,8 @@ impl Search {
         let found = self.store.transact(move |db| {
             let by_keyword = query.map_or(Ok(Vec::new()), |query| keyword_matches(db, collection, &query))?;
             let best = fuse_rankings([by_keyword, by_meaning]).into_iter().take(MAX_MATCHES);
-            best.filter_map(|id| get(db, id).optional().transpose()).collect()
+            best.filter_map(|id| if_readable(get(db, id)).optional().map(Option::flatten).transpose())
+                .collect()
         });
         found.await
     }
@@ -84,6 +83,17 @@ pub fn add(
     let index = "INSERT INTO passage_words (rowid, words) VALUES (?, ?)";
     db.execute(index, (passage.id, words::for_index(text)))?;
     Ok(passage)
+}
+
+/// Returns all passages of a collection, newest first.
+pub fn all(db: &Connection, collection: Collection) -> rusqlite::Result<Vec<Passage>> {
+    list(db, &format!("{SELECT_PASSAGES} WHERE collection = ? ORDER BY id DESC"), [collection], from_row)
+}
+
+/// Gives a passage another text. Its vector is made again.
+pub fn rewrite(db: &Connection, id: PassageId, text: &str) -> rusqlite::Result<()> {
+    db.execute("UPDATE passages SET text = ?, vector = NULL, vector_model = NULL WHERE id = ?", (text, id))?;
+    db.execute("UPDATE passage_words SET words = ? WHERE rowid = ?", (words::for_index(text), id)).map(drop)
 }
 
 pub fn get(db: &Connection, id: PassageId) -> rusqlite::Result<Passage> {

@@ -163,7 +163,7 @@ fn a_reply_has_bounds() {
 
 #[test]
 fn recorded_error_replies() {
-    let classified = |status, name| classify(status, recorded(name).as_bytes(), None, None);
+    let classified = |status, name| classify(status, recorded(name).as_bytes(), None);
     assert!(matches!(classified(503, "error-503-loading.json"), CallError::Unavailable { .. }));
     assert!(matches!(classified(400, "error-bad-image.json"), CallError::Rejected(_)));
     assert_eq!(classified(500, "error-image-to-text-model.json"), CallError::NoVision);
@@ -174,7 +174,7 @@ fn recorded_error_replies() {
 #[test]
 fn an_error_reply_is_quoted_on_one_short_line() {
     let page = format!("<h1>Bad\r\n\u{1b}[2Jgateway</h1>{}", "é".repeat(5000));
-    let message = classify(502, page.as_bytes(), None, None).to_string();
+    let message = classify(502, page.as_bytes(), None).to_string();
     assert!(message.starts_with("is not ready: <h1>Bad [2Jgateway</h1>éé"));
     assert!(message.ends_with("(HTTP 502)"));
     assert!(message.chars().count() < 350);

@@ -181,7 +181,10 @@ async fn done_ends_a_reply_even_if_the_connection_stays_open() {
 
 #[tokio::test]
 async fn the_key_is_sent_and_never_repeated() {
-    let server = MockHost::answering([MockResponse::error(401, "Incorrect API key: sesame-123")]);
+    let server = MockHost::answering([MockResponse::error(
+        401,
+        "Incorrect API key: sesame-123, sesame%2D123, sesame&#45;123",
+    )]);
     let models =
         single_host(config::HostConfig { api_key: Some(config::Secret::new("sesame-123")), ..server.host() });
     let error = greet(&models).await.unwrap_err();

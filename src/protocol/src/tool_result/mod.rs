@@ -34,6 +34,7 @@ pub struct ToolResponse<T> {
 #[serde(rename_all = "snake_case")]
 pub enum SimpleResult<'a> {
     Error(&'a str),
+    Expired(&'a str),
     Met(bool),
     Paused(bool),
     Standby(&'a str),

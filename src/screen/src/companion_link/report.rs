@@ -1,6 +1,6 @@
 //! Sanitises the companion's report. Like the screen's text, it is never an instruction.
 
-use base::privacy::mask_cards;
+use base::privacy::Redactor;
 use base::text::truncate_chars;
 use capture::deny_list::DenyList;
 use protocol::companion::{
@@ -23,10 +23,10 @@ pub(super) fn sanitize(report: CompanionReport, list: &DenyList) -> Result<Compa
     let Window { app, title } = front;
     let windows =
         report.windows().take(MAX_WINDOWS).map(sanitize_window).filter(|window| find(window).is_none());
-    let text = report.focused_text.as_deref().map(|text| mask_cards(text.trim()));
+    let text = report.focused_text.as_deref().map(|text| Redactor::text(text.trim()));
     let text = text.map(|text| truncate_chars(&text, MAX_TEXT_CHARS));
     // A third-party companion may send paths. The box needs only the names.
-    let name = |file: &String| mask_cards(&one_line(file.rsplit(['/', '\\']).next().unwrap_or(file)));
+    let name = |file: &String| Redactor::text(&one_line(file.rsplit(['/', '\\']).next().unwrap_or(file)));
     let selected = Vec::from_iter(report.selected().iter().take(MAX_SELECTED).map(name));
     Ok(CompanionReport {
         app,
@@ -42,7 +42,7 @@ pub(super) fn sanitize(report: CompanionReport, list: &DenyList) -> Result<Compa
 }
 
 fn sanitize_window(window: Window) -> Window {
-    Window { app: one_line(&window.app), title: mask_cards(&one_line(&window.title)) }
+    Window { app: one_line(&window.app), title: Redactor::text(&one_line(&window.title)) }
 }
 
 fn one_line(text: &str) -> String {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use base::blocking::{WorkerLostError, run_low_priority};
 use base::evidence::{Audience, Denial, DenyCheck, ModelImage, ProgressReporter};
-use base::privacy::CardMask;
+use base::privacy::Redactor;
 use capture::deny_list::SharedDenyList;
 use capture::{CaptureError, SnapshotPermit};
 use ocr::{Ocr, OcrError};
@@ -148,7 +148,7 @@ impl ReplayJob {
             progress.report(format!("Reading close-up {number} of {count}"));
             let page = self.ocr.read(pixels).await?;
             moment.citation.text = page.text_at(region);
-            moment.citation.doubtful = page.doubts_at(region, |text| CardMask::Likely.apply(text));
+            moment.citation.doubtful = page.doubts_at(region, Redactor::fragment);
         }
         Ok(())
     }

@@ -8,6 +8,7 @@
 //! - Nothing is recorded from a page before the deny list has passed that whole page.
 //! - A search sees all that has been read. A crash loses at most the last half minute.
 
+mod forget;
 mod query;
 pub mod rows;
 mod search;
@@ -21,7 +22,6 @@ mod worker;
 mod write_buffer;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -33,7 +33,7 @@ use models::Embedder;
 use parking_lot::Mutex;
 use picture::{EncodedImage, ImageFormat};
 use protocol::status::{TimelineState, TimelineStatus};
-use protocol::{Event, ScreenName, WallTime};
+use protocol::{Event, ScreenName};
 use rows::TimelineTotals;
 use tokio_util::sync::CancellationToken;
 use write_buffer::WriteBuffer;
@@ -137,17 +137,6 @@ impl Timeline {
         if self.update(|inner| std::mem::replace(&mut inner.config, config)).enabled != config.enabled {
             self.restart();
         }
-    }
-
-    /// Deletes every line that was visible at some time within `span`, and returns their number.
-    pub async fn forget(&self, span: &Range<WallTime>) -> Result<usize, StoreError> {
-        let span = span.clone();
-        self.restart();
-        // On a full disk this may fail, and deleting still succeed.
-        if self.write().await.is_err() {
-            self.inner.lock().buffer.discard();
-        }
-        self.delete_in_batches(move |db| rows::forget(db, &span)).await
     }
 
     pub async fn frame(&self, id: i64) -> Result<Option<EncodedImage>, StoreError> {

@@ -16,7 +16,7 @@ use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 /// A shorter term has too many neighbours to guess at, and a longer one is no word.
 pub const LISTED_TERM_CHARS: RangeInclusive<usize> = 4..=24;
 /// One transaction deletes this many occurrences.
-const DELETE_BATCH_SIZE: i64 = 500;
+pub const DELETE_BATCH_SIZE: i64 = 500;
 const PLACE_BITS: u32 = 14;
 /// Few checksums make a small index, and a text's longest term tells those with the same one apart.
 const CHECKSUM_BUCKETS: u32 = 4096;
@@ -103,7 +103,9 @@ pub fn put(db: &Connection, occurrences: &[Occurrence]) -> Result<()> {
         let place = parts
             .into_iter()
             .fold(0, |packed, part| packed << PLACE_BITS | i64::from(part % (1 << PLACE_BITS)));
-        let update = "UPDATE timeline_sightings SET began = ?2, lasted = ?3, place = ?4 WHERE id = ?1";
+        // After a suspend the line is dated later than it was, and must still cover its first frames.
+        let update = "UPDATE timeline_sightings SET began = min(began, ?2), lasted = ?3 + max(?2 - began, 0), place = ?4
+            WHERE id = ?1";
         if db.prepare_cached(update)?.execute(params![id, began, lasted, place])? > 0 {
             continue;
         }
@@ -138,11 +140,32 @@ pub fn frame(db: &Connection, id: i64) -> Result<Option<Vec<u8>>> {
     db.query_row("SELECT jpeg FROM timeline_frames WHERE id = ?", [id], |row| row.get(0)).optional()
 }
 
-/// Moves the occurrences after the id `after`, and the frames within `since`, when the wall clock is set.
-pub fn shift(db: &Connection, after: i64, since: Range<WallTime>, by: i64) -> Result<()> {
-    db.execute("UPDATE timeline_sightings SET began = began + ? WHERE id > ?", [by, after])?;
-    let shift_frames = "UPDATE timeline_frames SET at = at + ? WHERE at BETWEEN ? AND ?";
-    db.execute(shift_frames, (by, since.start, since.end)).map(drop)
+pub fn last_frame_id(db: &Connection) -> Result<i64> {
+    db.query_row(
+        "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'timeline_frames'",
+        [],
+        |row| row.get(0),
+    )
+}
+
+/// Moves the occurrences and the frames after these ids, when the wall clock is set.
+pub fn shift(db: &Connection, after_occurrence: i64, after_frame: i64, by: i64) -> Result<()> {
+    db.execute("UPDATE timeline_sightings SET began = began + ? WHERE id > ?", [by, after_occurrence])?;
+    db.execute("UPDATE timeline_frames SET at = at + ? WHERE id > ?", [by, after_frame]).map(drop)
+}
+
+/// Counts the occurrences that [`forget`] would delete.
+pub fn count(db: &Connection, span: &Range<WallTime>) -> Result<usize> {
+    let count = format!("SELECT count(*) FROM ({IDS_DURING})");
+    db.query_row(&count, (span.start, span.end, i64::MAX), |row| row.get::<_, u32>(0))
+        .map(|count| count as usize)
+}
+
+/// Deletes the occurrences whose ids are in a JSON array, with the frames that show them.
+pub fn forget_ids(db: &Connection, ids: &str) -> Result<usize> {
+    let listed = "SELECT value FROM json_each(?1)";
+    delete_frames_of(db, listed, [ids])?;
+    delete_occurrences(db, listed, [ids])
 }
 
 /// Deletes one batch and returns its size, as [`expire`] and [`trim`] do.

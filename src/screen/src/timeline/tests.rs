@@ -176,7 +176,7 @@ async fn a_crash_ends_open_spans_and_a_clock_that_is_set_moves_only_this_runs() 
     with(occurrences, |db| {
         rows::recover(db).unwrap();
         assert_eq!(rows::last_id(db).unwrap(), 3);
-        rows::shift(db, 2, at(0)..WallTime(1000), at(8).0).unwrap();
+        rows::shift(db, 2, 0, at(8).0).unwrap();
         assert_eq!(found(db, "open crash run", at(3)..at(9)), ["this run"]);
         assert_eq!(found(db, "open crash run", at(2)..at(3)).len(), 2);
     })

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use base::privacy::CardMask;
+use base::privacy::Redactor;
 use base::text::fold_confusable;
 use capture::screen_text::TileChangeTimes;
 use ocr::{OcrPage, Phrase};
@@ -26,13 +26,13 @@ pub struct TimelineLine {
     pub began: Timestamp,
     pub ended: Option<Timestamp>,
     /// The mask that suited the page on which the line began.
-    pub mask: CardMask,
+    pub mask: Redactor,
     /// The time since which only a fragment of the line has been visible.
     covered_since: Option<Timestamp>,
 }
 
 impl TimelineLine {
-    fn next(last_id: &mut i64, phrase: &Phrase, began: Timestamp, mask: CardMask) -> Self {
+    fn next(last_id: &mut i64, phrase: &Phrase, began: Timestamp, mask: Redactor) -> Self {
         *last_id += 1;
         Self { id: *last_id, phrase: phrase.clone(), began, ended: None, mask, covered_since: None }
     }
@@ -76,7 +76,7 @@ impl LineTracker {
         let mut events = self.expire_covered(times.read_at);
         let mut is_seen = vec![false; self.lines.len()];
         let mut unknown = Vec::new();
-        let mask = CardMask::for_context(&page.text());
+        let mask = Redactor::for_context(&page.text());
         for phrase in page.phrases().filter(|phrase| is_worth_keeping(&phrase.text)) {
             match self.lines.iter().position(|line| line.ended.is_none() && line.phrase.text == phrase.text) {
                 Some(known) if !is_seen[known] => {

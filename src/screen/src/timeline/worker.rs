@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use base::blocking::run_blocking;
 use base::clock::Timestamp;
-use base::privacy::mask_cards;
+use base::privacy::Redactor;
 use base::store::StoreError;
 use capture::CaptureError;
 use capture::screen_text::{FrameText, READ_INTERVAL};
@@ -98,7 +98,7 @@ impl Timeline {
         }
     }
 
-    /// Stores a frame unless it shows a card number, which can be masked in text but not in an image.
+    /// Stores a frame unless it shows a card number or a secret, which can be masked in text but not in an image.
     async fn store_frame(
         &self,
         screen: &ScreenName,
@@ -107,7 +107,7 @@ impl Timeline {
     ) {
         let at = frame.at;
         let text = page.text();
-        if mask_cards(&text) == text
+        if Redactor::text(&text) == text
             && let Ok(jpeg) =
                 run_blocking(move || Ok::<_, CaptureError>(frame.to_picture()?.encode(ImageFormat::Jpeg)))
                     .await

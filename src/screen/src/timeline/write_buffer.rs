@@ -15,10 +15,8 @@ use super::tracker::{BLINK_TIMEOUT, LineEvent, LineTracker, TimelineLine};
 use super::windows;
 use crate::companion_link::{Companion, Window};
 
-/// A smaller change means that the wall clock was slewed, and not set.
-const CLOCK_JUMP: Duration = Duration::from_secs(5);
 /// Two comparisons of the clocks differ by up to this much, though neither was set.
-const CLOCK_TOLERANCE: Duration = Duration::from_millis(2);
+const CLOCK_TOLERANCE: Duration = Duration::from_millis(100);
 
 pub struct WriteBuffer {
     /// Each screen's tracker, with the time up to which the screen has been followed.
@@ -41,6 +39,8 @@ pub struct Batch {
 pub struct ClockAnchor {
     /// The id of the last occurrence from earlier runs.
     last_earlier_id: i64,
+    /// The same for the frames. It is looked up before the first is written.
+    last_earlier_frame: Option<i64>,
     booted_at: WallTime,
     /// The wall time of the capture clock's zero. It is kept, so that the lines of one frame get one time.
     zero: WallTime,
@@ -50,6 +50,7 @@ impl WriteBuffer {
     pub fn new(last_id: i64) -> Self {
         let anchor = ClockAnchor {
             last_earlier_id: last_id,
+            last_earlier_frame: None,
             booted_at: booted_at(),
             zero: Timestamp::default().wall_time(),
         };
@@ -125,7 +126,7 @@ impl WriteBuffer {
     /// Takes the pending batch, or returns `None` if there is nothing to write.
     pub fn take(&mut self) -> Option<(Batch, ClockAnchor)> {
         let has_jumped = self.last_id > self.anchor.last_earlier_id
-            && booted_at().abs_diff(self.anchor.booted_at) > CLOCK_JUMP;
+            && booted_at().abs_diff(self.anchor.booted_at) > CLOCK_TOLERANCE;
         let is_due = has_jumped || !self.batch.lines.is_empty() || !self.batch.frames.is_empty();
         is_due.then(|| (std::mem::take(&mut self.batch), self.anchor))
     }
@@ -158,17 +159,7 @@ impl Batch {
     }
 
     pub fn write(&self, db: &Connection, mut anchor: ClockAnchor) -> rusqlite::Result<ClockAnchor> {
-        let booted_at = booted_at();
-        let zero = Timestamp::default().wall_time();
-        if booted_at.abs_diff(anchor.booted_at) > CLOCK_JUMP {
-            let jump = booted_at.0 - anchor.booted_at.0;
-            let [start, end] = [zero, WallTime::now()].map(|time| WallTime(time.0 - jump));
-            rows::shift(db, anchor.last_earlier_id, start..end, jump)?;
-            anchor.booted_at = booted_at;
-        }
-        if zero.abs_diff(anchor.zero) > CLOCK_TOLERANCE {
-            anchor.zero = zero;
-        }
+        anchor.follow_clock(db)?;
         let wall = |time: &Timestamp| anchor.zero + time.seconds().0;
         let mut occurrences = Vec::new();
         for (&id, (screen, event)) in &self.lines {
@@ -197,6 +188,27 @@ impl Batch {
     }
 }
 
+impl ClockAnchor {
+    /// Moves this run's lines and frames together if the clock has been set, so that no frame leaves its line.
+    fn follow_clock(&mut self, db: &Connection) -> rusqlite::Result<()> {
+        let last_earlier_frame = self.last_earlier_frame.map_or_else(|| rows::last_frame_id(db), Ok)?;
+        self.last_earlier_frame = Some(last_earlier_frame);
+        let booted_at = booted_at();
+        if booted_at.abs_diff(self.booted_at) > CLOCK_TOLERANCE {
+            let step = booted_at.0 - self.booted_at.0;
+            rows::shift(db, self.last_earlier_id, last_earlier_frame, step)?;
+            self.booted_at = booted_at;
+            self.zero.0 += step;
+        }
+        // Only a suspend moves this alone.
+        let zero = Timestamp::default().wall_time();
+        if zero - self.zero > CLOCK_TOLERANCE {
+            self.zero = zero;
+        }
+        Ok(())
+    }
+}
+
 /// Returns the wall time of the boot. It moves when the clock is set, and not when a laptop sleeps.
 fn booted_at() -> WallTime {
     WallTime::now() - clock_gettime(ClockId::CLOCK_BOOTTIME).map_or(Duration::ZERO, Duration::from)
@@ -208,6 +220,36 @@ mod tests {
     use ocr::{OcrPage, Phrase};
 
     use super::*;
+
+    #[tokio::test]
+    async fn a_frame_goes_with_its_line_however_the_clock_was_set_while_it_showed() {
+        for step in [-3_600_000, -2000, 2000, 3_600_000] {
+            let (mut tracker, screen) = (LineTracker::default(), ScreenName::from("main"));
+            let page = OcrPage::from_phrases(vec![Phrase::typeset("a line", 0, 0)]);
+            let times = TileChangeTimes::at(Timestamp::default());
+            let (mut shown, mut ended) = (Batch::default(), Batch::default());
+            shown.apply(&screen, tracker.observe(&page, &times, &mut 0));
+            let jpeg = EncodedImage { format: picture::ImageFormat::Jpeg, bytes: vec![0].into() };
+            shown.frames.push((screen.clone(), Timestamp::default(), jpeg));
+            ended.apply(
+                &screen,
+                tracker.end_all(&TileChangeTimes::at(Timestamp::default() + Duration::from_secs(1))),
+            );
+            let folder = tempfile::tempdir().unwrap();
+            let store = Store::open(folder.path()).unwrap();
+            let frame = store.transact(move |db| {
+                let mut anchor = shown.write(db, WriteBuffer::new(0).anchor)?;
+                // So far the clock was wrong by `step`.
+                rows::shift(db, 0, 0, -step)?;
+                anchor.booted_at.0 -= step;
+                anchor.zero.0 -= step;
+                let zero = ended.write(db, anchor)?.zero;
+                assert_eq!(rows::forget(db, &(WallTime(zero.0 + 500)..WallTime(zero.0 + 600)))?, 1);
+                rows::frame(db, 1)
+            });
+            assert_eq!(frame.await.unwrap(), None, "{step}");
+        }
+    }
 
     #[tokio::test]
     async fn the_lines_of_one_frame_get_one_time() {

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use base::clock::Timestamp;
 use base::config::Config;
 use base::evidence::Audience;
-use base::store::{Store, StoreError, from_json, to_json};
+use base::store::{Store, StoreError, from_json, list, to_json};
 use capture::CaptureError;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
@@ -103,9 +103,7 @@ impl Watches {
         let read = |row: &rusqlite::Row<'_>| {
             Ok(WatchEntry::from_watch(Watch::new(row.get(0)?, from_json(row, 1)?), Some(row.get(2)?)))
         };
-        let stored = store.transact(move |db| {
-            db.prepare("SELECT * FROM watches ORDER BY id")?.query_map([], read)?.collect()
-        });
+        let stored = store.transact(move |db| list(db, "SELECT * FROM watches ORDER BY id", [], read));
         let stored: Vec<Option<WatchEntry>> = stored.await?;
         let entries = watch::Sender::new(stored.into_iter().flatten().collect());
         let (firings, fired) = mpsc::channel(MAX_WATCHES);

@@ -86,15 +86,15 @@ impl Conversation {
         request: TurnRequest,
         outcome: ChatOutcome,
         remembered: Option<Vec<Message>>,
-        provenance: Provenance,
+        mut provenance: Provenance,
     ) {
+        let said = remembered.iter().flatten().filter(|it| matches!(it, Message::Assistant { .. }));
+        let said = Vec::from_iter(said.map(Message::words).chain([outcome.response.clone()]));
+        provenance.inherit(self.history.sources(Provenance::TRUSTED).repeated_by(&said.join("\n")));
+        provenance.merge(request.provenance);
         if let Some(transcript) = remembered.clone() {
-            self.history.push(Exchange {
-                id: request.id.clone(),
-                question: request.message,
-                transcript,
-                trust: request.provenance.trust.max(provenance.trust),
-            });
+            let exchange = Exchange::new(request.id.clone(), request.message, transcript, provenance.clone());
+            self.history.push(exchange);
             self.send(ProviderCommand::SetHistory(self.history.clone()));
         }
         let finished = FinishedRequest { id: request.id, outcome, remembered, provenance };
@@ -104,6 +104,17 @@ impl Conversation {
     pub(super) fn forget(&mut self, ids: &[RequestId]) {
         ids.iter().for_each(|id| self.on_cancel(id));
         self.history.forget(ids);
+        self.replace_providers_history();
+    }
+
+    pub(super) fn expire(&mut self, ids: &[RequestId]) {
+        if ids.iter().any(|id| self.history.find(id).is_some()) {
+            self.history.expire_results(ids);
+            self.replace_providers_history();
+        }
+    }
+
+    fn replace_providers_history(&mut self) {
         self.send(ProviderCommand::SetHistory(self.history.clone()));
         // A hosted model has its own copy of the history, for as long as its session lasts.
         if self.params.tts_source == TtsSource::Provider && self.active.is_none() {

@@ -101,15 +101,11 @@ impl Conversation {
             }
             Activity::WorkDue(work) => {
                 active.activity = Activity::Work(step_id);
-                let trust = active
-                    .request
-                    .provenance
-                    .trust
-                    .max(active.turn.provenance.trust)
-                    .max(self.history.trust());
+                let current =
+                    [&active.request.provenance, &active.turn.provenance].into_iter().cloned().collect();
                 let context = CallContext {
                     caller: active.request.origin.caller(),
-                    trust,
+                    sources: self.history.sources(current),
                     audience: Audience::Other,
                     delivery: active.request.delivery,
                     progress: ProgressReporter::default(),

@@ -98,6 +98,8 @@ pub enum Input {
     Announce(String),
     /// The turns with these ids have been deleted.
     Forget(Vec<RequestId>),
+    /// The tool results of these requests are no longer kept.
+    Expire(Vec<RequestId>),
     /// `end_conversation` was called.
     EndRequested,
     MicrophoneFailed(ErrorInfo),

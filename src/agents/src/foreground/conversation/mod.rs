@@ -88,6 +88,7 @@ impl Conversation {
             Input::Dismissed => self.dismiss(),
             Input::Announce(text) => self.announce(None, &text),
             Input::Forget(ids) => self.forget(&ids),
+            Input::Expire(ids) => self.expire(&ids),
             Input::EndRequested => self.ending = Some(Ending::Requested),
             Input::MicrophoneFailed(failure) => self.fail_listening(&failure),
             Input::Provider(event) => self.on_provider_event(event),

@@ -261,9 +261,14 @@ impl TaskTable {
         }
     }
 
-    /// Erases a result from memory, after it has been erased from the store.
-    pub fn forget_result(&mut self, id: TaskId) {
-        self.tasks.get_mut(&id).into_iter().for_each(Task::forget_result);
+    /// Erases a part of a task from memory, after it has been erased from the store.
+    pub fn erase(&mut self, id: TaskId, erase: fn(&mut Task)) {
+        self.task_mut(id).into_iter().for_each(erase);
+    }
+
+    /// Removes a task that has been deleted from the store.
+    pub fn remove(&mut self, id: TaskId) {
+        self.tasks.remove(&id);
     }
 
     fn enter(&mut self, id: TaskId, phase: TaskPhase) {

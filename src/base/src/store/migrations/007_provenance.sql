@@ -45,3 +45,33 @@ CREATE TABLE backend_provenance (
     task_id INTEGER
 ) STRICT;
 CREATE INDEX backend_provenance_of_owner ON backend_provenance (owner);
+
+-- The same for a memory or an archived turn, and for a goal. What the user wrote has no rows.
+CREATE TABLE passage_provenance (
+    owner INTEGER NOT NULL REFERENCES passages (id) ON DELETE CASCADE,
+    trust TEXT NOT NULL CHECK (trust IN ('user', 'screen')),
+    began INTEGER,
+    ended INTEGER,
+    task_id INTEGER
+) STRICT;
+CREATE INDEX passage_provenance_of_owner ON passage_provenance (owner);
+
+CREATE TABLE goal_provenance (
+    owner INTEGER NOT NULL REFERENCES tasks (id) ON DELETE CASCADE,
+    trust TEXT NOT NULL CHECK (trust IN ('user', 'screen')),
+    began INTEGER,
+    ended INTEGER,
+    task_id INTEGER
+) STRICT;
+CREATE INDEX goal_provenance_of_owner ON goal_provenance (owner);
+
+-- The turns and steps whose results have yet to expire. One from before this table counts from `upgraded_at`.
+CREATE TABLE expiring_turns (
+    owner INTEGER PRIMARY KEY REFERENCES turns (id) ON DELETE CASCADE,
+    upgraded_at INTEGER
+) STRICT;
+
+CREATE TABLE expiring_steps (
+    owner INTEGER PRIMARY KEY REFERENCES task_steps (id) ON DELETE CASCADE,
+    upgraded_at INTEGER
+) STRICT;

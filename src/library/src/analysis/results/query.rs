@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use base::store::StoreError;
+use base::store::{StoreError, list};
 use protocol::{FailureClass, Millis, RecordingId, impl_sql_enum, word_enum};
 use rusqlite::{Connection, Result, params};
 use serde::{Deserialize, Serialize};
@@ -130,7 +130,7 @@ impl ResultStore {
                 })
             };
             let values = params![recording, key, modality, start, end, MAX_OBSERVATIONS];
-            db.prepare(select)?.query_map(values, observation)?.collect()
+            list(db, select, values, observation)
         };
         let mut observations: Vec<Observation> = self.store.transact(read).await?;
         observations.sort_by_key(|observation| observation.interval);
@@ -144,10 +144,8 @@ impl ResultStore {
             Ok(((row.get(0)?, row.get(1)?), row.get(2)?, row.get(3)?, Interval::from_row(row)?))
         };
         let recording = recording.clone();
-        let rows: Vec<((String, Modality), String, RowStatus, Interval)> = self
-            .store
-            .transact(move |db| db.prepare(select)?.query_map([recording], read)?.collect())
-            .await?;
+        let rows: Vec<((String, Modality), String, RowStatus, Interval)> =
+            self.store.transact(move |db| list(db, select, [recording], read)).await?;
         let questions = rows.chunk_by(|a, b| a.0 == b.0).map(|rows| {
             let covered: Intervals =
                 rows.iter().filter(|row| row.2 == RowStatus::Succeeded).map(|row| row.3).collect();

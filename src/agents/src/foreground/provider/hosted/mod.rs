@@ -15,6 +15,7 @@ use std::time::Duration;
 
 use base::config::HostedConfig;
 use base::evidence::Denial;
+use base::privacy::Redactor;
 use base::text::truncate_chars;
 use base64::prelude::*;
 use devices::audio::convert::from_bytes;
@@ -107,14 +108,13 @@ enum DeltaItem {
 
 impl HostedProvider {
     pub(super) async fn run_session(self: Arc<Self>, history: History, mut channel: SessionChannel) {
+        self.config.api_key.iter().for_each(|key| Redactor::learn_key(key.expose()));
         let Err(error) = self.exchange_frames(history, &mut channel).await else { return };
         let code = match error {
             SessionError::Unauthorized => spoken_errors::PROVIDER_UNAUTHORIZED,
             _ => spoken_errors::PROVIDER_FAILED,
         };
-        let message = error.to_string();
-        let cause = self.config.api_key.as_ref().map_or(message.clone(), |key| key.redact(&message));
-        let cause = truncate_chars(&cause, MAX_ERROR_CHARS);
+        let cause = truncate_chars(&Redactor::text(&error.to_string()), MAX_ERROR_CHARS);
         let message = format!("the provider at {} {cause}", self.config.url);
         channel.emit(ProviderEvent::Closed(ErrorInfo::new(code, message))).await;
     }
