@@ -121,7 +121,9 @@ async fn old_results_expire_and_their_questions_and_answers_stay() {
 #[tokio::test]
 async fn a_damaged_row_fails_no_list() {
     let host = MockHost::start(|request| match request.last_result() {
-        None if request.is_for_a_task() => Reply::Calls(vec![("recall_memory", json!({"query": "tea"})); 2]),
+        None if request.is_for_a_task() => {
+            Reply::Calls(["tea", "milk"].map(|query| ("recall_memory", json!({"query": query}))).into())
+        }
         _ => Reply::Text("Fine."),
     })
     .await;
