@@ -16,7 +16,8 @@ fn page(lines: &[&str]) -> OcrPage {
 
 /// Shows ten rows of a long page whose first row is denied, between a menu and a taskbar.
 fn scrolled(pitch: u32, by: u32) -> OcrPage {
-    let rows = (by.div_ceil(pitch)..).take(10).map(|row| {
+    // A row can be read until half of it is hidden.
+    let rows = (by.saturating_sub(8).div_ceil(pitch)..).take(10).map(|row| {
         let text = if row == 0 { "Available balance".into() } else { format!("Payment {row} to the shop") };
         Phrase::typeset(&text, 10, 100 + row * pitch - by)
     });
