@@ -49,7 +49,7 @@ pub async fn run(settings: Settings) -> Result<()> {
 
     let heartbeats =
         recorders.iter().map(|(heartbeat, _)| heartbeat.clone()).chain(app.peripherals.heartbeats());
-    let heartbeats = heartbeats.chain([app.ocr.heartbeat.clone(), app.store.heartbeat()]);
+    let heartbeats = heartbeats.chain([app.store.heartbeat()]);
     tokio::select! {
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}

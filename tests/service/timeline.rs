@@ -129,17 +129,6 @@ async fn with_an_embeddings_host_a_line_is_found_by_its_meaning() {
 }
 
 #[tokio::test]
-async fn it_backs_off_during_full_screen_video() {
-    let waves = "geq=lum='128+90*sin(X/60+N/2)*cos(Y/50-N/3)':cb=128:cr=128";
-    let clip = Clip::draw("320x200", waves, "clip.mp4");
-    wait_for_state(
-        &Service::start(&clip.source(), &format!("loop = true\n{TIMELINE_ON}")).await,
-        "backing_off",
-    )
-    .await;
-}
-
-#[tokio::test]
 async fn a_full_disk_pauses_it_and_it_says_so() {
     struct Mount(tempfile::TempDir);
     impl Drop for Mount {

@@ -79,15 +79,16 @@ impl RunningApp {
         let ram = Ram::start(config);
         media::init()?;
         let events = EventBus::new(Redactor::event);
-        let ocr = Ocr::start(&config.ocr.languages)?;
+        let ocr = Ocr::new(&config.ocr.languages);
         let models = config.model.as_ref().map(Models::new).transpose()?;
         let pause = PrivacyPause::load(store.clone(), events.clone()).await?;
         let (press_sender, presses) = mpsc::channel(button::MAX_QUEUED_PRESSES);
         let peripherals = Peripherals::start(config, move |press| _ = press_sender.try_send(press));
 
-        let (capture, recorders) =
+        let (capture, mut recorders) =
             Capture::start(config, ram.budget.clone(), pause.clone(), &events, shutdown)?;
         let text = Arc::new(ScreenText::new(Arc::new(capture), &config.privacy, ocr.clone()));
+        recorders.extend(text.start(shutdown)?);
         let replay = Arc::new(Replay::new(text.clone()));
         let companion = Companion::new(&settings, replay.clone(), events.clone());
         let eyes =

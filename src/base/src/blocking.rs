@@ -48,7 +48,7 @@ pub fn block_on_low_priority<T: Send>(work: impl FnOnce() -> T + Send) -> Result
 }
 
 /// On Linux this affects only the calling thread. A refusal is harmless.
-fn lower_priority() {
+pub fn lower_priority() {
     let _ = rustix::process::nice(10);
 }
 

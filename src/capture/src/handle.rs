@@ -33,13 +33,13 @@ pub struct SnapshotPermit {
 
 pub struct Capture {
     pub budget: MemoryBudget,
-    screens: Vec<Arc<Screen>>,
+    pub(crate) screens: Vec<Arc<Screen>>,
     span: Duration,
     pause: PrivacyPause,
     permits: Arc<Semaphore>,
 }
 
-/// The recording threads, which end soon after their shutdown token is cancelled.
+/// The threads that record and read, which end soon after their shutdown token is cancelled.
 pub type Recorders = Vec<(Heartbeat, std::thread::JoinHandle<()>)>;
 
 impl Capture {
@@ -63,9 +63,13 @@ impl Capture {
         }
         let mut recorders = Vec::new();
         let all = &config.screens;
+        let has_eyes = config.eyes.enabled;
         for (config, screen) in
             all.iter().zip(&capture.screens).filter(|(it, _)| it.source != config::ScreenSource::None)
         {
+            if has_eyes {
+                screen.text.turn_on();
+            }
             let recorder = Recorder {
                 config: config.clone(),
                 all_screens: all.clone(),

@@ -1,8 +1,10 @@
 //! Keeps the last minute of each screen, and reads its text.
 //!
 //! Each screen has one thread. Its [`recorder`] fetches frames, [`ingest`] has them indexed ([`change`])
-//! and encoded, and the [`ring`] keeps both. Readers pin frames through a [`Capture`] handle, and
-//! [`screen_text`] reads them and checks them against the [`deny_list`].
+//! and encoded, and the [`ring`] keeps both. Readers pin frames through a [`Capture`] handle.
+//!
+//! What has changed in each frame also goes into the screen's [`stream`] of text. A second thread, in
+//! [`screen_text`], reads it there, and gives the frame its [`verdict`] by the [`deny_list`].
 
 pub mod change;
 pub mod deny_list;
@@ -15,10 +17,13 @@ mod recovery;
 mod ring;
 mod screen;
 pub mod screen_text;
+pub mod stream;
 mod suspend;
+mod verdict;
 
 pub use error::CaptureError;
 pub use handle::{Capture, Recorders, SnapshotPermit};
 pub use pinned::{DecodableFrame, PinnedFrames, SignalBreak};
 pub use ring::{DisplayMode, Frame, FrameMeta, MAX_FRAME_GAP};
 pub use screen::{CaptureState, Screen};
+pub use verdict::Verdict;

@@ -1,5 +1,6 @@
 //! Pins a window of one screen's frames. The window shares them with the ring, and outlives their eviction.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -93,6 +94,11 @@ impl PinnedFrames {
         self.window().len() as u32 - 1
     }
 
+    /// Returns a span that has the capture times of the window's frames, and of no others.
+    pub fn span(&self) -> Range<Timestamp> {
+        self.frame(0).meta.at..self.frame(self.last_number()).meta.at + Duration::from_nanos(1)
+    }
+
     pub fn ago(&self, number: u32) -> Duration {
         self.frame(self.last_number()).media_time - self.frame(number).media_time
     }
@@ -142,6 +148,23 @@ impl PinnedFrames {
             }
             decoder.decode(frames.len() - 1 - (end - number) as usize, cancel)?.to_picture()
         }
+    }
+
+    /// Decodes those frames in order.
+    pub fn decode_all(
+        &self,
+        frames: Range<u32>,
+        cancel: &CancellationToken,
+    ) -> impl Iterator<Item = Result<(&Arc<Frame>, RawFrame), VideoError>> {
+        let starts = frames.clone().filter(move |&it| it == frames.start || self.frame(it).packet.keyframe);
+        starts.flat_map(move |start| {
+            let end =
+                (start + 1..frames.end).find(|&it| self.frame(it).packet.keyframe).unwrap_or(frames.end);
+            let gop = self.since_keyframe(end - 1);
+            let mut decoder = GopDecoder::new(gop.iter().map(|frame| &frame.packet).collect());
+            let indexes = gop.len() - (end - start) as usize..gop.len();
+            indexes.map(move |index| Ok((&gop[index], decoder.decode(index, cancel)?)))
+        })
     }
 
     /// Extends the window back to its keyframe, where a clip has to start.

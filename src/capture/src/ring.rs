@@ -20,7 +20,7 @@ use devices::media::Packet;
 use protocol::Size;
 
 use crate::change::{TileChange, TileState};
-use crate::deny_list::DenyMark;
+use crate::verdict::VerdictMark;
 
 /// A longer wait between two frames is a gap in the signal.
 pub const MAX_FRAME_GAP: Duration = Duration::from_millis(500);
@@ -51,7 +51,7 @@ pub struct Frame {
     pub media_time: Duration,
     /// A keyframe has the state of every tile, so that the index can be read from there too.
     pub tile_states: Box<[TileState]>,
-    pub deny_mark: DenyMark,
+    pub verdict: VerdictMark,
     charge: OnceLock<Reservation>,
 }
 
@@ -90,11 +90,12 @@ impl Ring {
         }
     }
 
-    pub fn push(&mut self, mut meta: FrameMeta, packet: Packet) {
+    /// Returns the frame, unless it cannot be decoded and so is not kept.
+    pub fn push(&mut self, mut meta: FrameMeta, packet: Packet) -> Option<Arc<Frame>> {
         self.update_tile_states(&meta);
         let newest = self.frames.back();
         if newest.is_none() && !packet.keyframe {
-            return;
+            return None;
         }
         let media_time = newest.map_or(Duration::ZERO, |newest| match meta.at - newest.meta.at {
             gap if gap > MAX_FRAME_GAP => newest.media_time + newest.meta.period,
@@ -107,12 +108,13 @@ impl Ring {
             packet,
             media_time,
             tile_states,
-            deny_mark: DenyMark::default(),
+            verdict: VerdictMark::default(),
             charge: OnceLock::new(),
         };
         self.bytes += frame.bytes();
         self.frames.push_back(Arc::new(frame));
         self.evict(media_time);
+        self.frames.back().cloned()
     }
 
     /// Returns the frames of the last `span`, after a lead-in from a keyframe, and the lead-in's length.

@@ -10,12 +10,14 @@ use base::events::EventBus;
 use base::privacy::CaptureEpoch;
 use devices::media::{EncoderKind, Packet, RawFrame};
 use devices::video::{FaultKind, ScreenError};
+use ocr::Patch;
 use parking_lot::Mutex;
 use protocol::status::{ScreenState, ScreenStatus};
 use protocol::{Event, ScreenName, Seconds, Size, WallTime};
 
-use crate::pinned::PinnedFrames;
-use crate::ring::{FrameMeta, Ring};
+use crate::pinned::{DecodableFrame, PinnedFrames};
+use crate::ring::{FrameMeta, MAX_FRAME_GAP, Ring};
+use crate::stream::{TextStream, Wanted};
 use crate::suspend::Suspensions;
 
 const STUCK_TIMEOUT: Duration = Duration::from_secs(10);
@@ -69,6 +71,7 @@ impl std::fmt::Display for CaptureState {
 pub struct Screen {
     pub name: ScreenName,
     pub heartbeat: Heartbeat,
+    pub text: TextStream,
     events: EventBus,
     pipeline_bytes: usize,
     /// This lock is held only to move references, never while pixels are read.
@@ -119,6 +122,7 @@ impl Screen {
         Self {
             name: screen.name.clone(),
             heartbeat: Heartbeat::default(),
+            text: TextStream::default(),
             events,
             pipeline_bytes: screen.source.pipeline_bytes(),
             inner,
@@ -126,7 +130,14 @@ impl Screen {
     }
 
     /// Adds a frame unless `epoch` is over. That is checked under the lock, so none can slip in after a wipe.
-    pub fn record(&self, epoch: &CaptureEpoch, raw: RawFrame, meta: FrameMeta, packet: Packet) {
+    pub(crate) fn record(
+        &self,
+        epoch: &CaptureEpoch,
+        raw: RawFrame,
+        meta: FrameMeta,
+        packet: Packet,
+        patch: Option<(Wanted, Patch)>,
+    ) {
         let mut inner = self.inner.lock();
         if !epoch.is_cancelled() {
             if meta.at >= inner.faulted_at {
@@ -136,7 +147,7 @@ impl Screen {
             inner
                 .excess_memory
                 .resize((self.pipeline_bytes as u64 * excess_pixels / PLANNED_PIXELS) as usize);
-            inner.ring.push(meta, packet);
+            self.text.push(inner.ring.push(meta, packet), patch);
             inner.last = Some(raw);
             inner.frames += 1;
         }
@@ -178,6 +189,7 @@ impl Screen {
         let began = inner.suspensions.set(reason.clone(), Timestamp::now());
         if let Some(from) = began {
             inner.ring.truncate_from(from);
+            self.text.truncate_from(from);
             inner.last = None;
         }
         if let Some(reason) =
@@ -230,6 +242,7 @@ impl Screen {
     pub fn wipe(&self) {
         let mut inner = self.inner.lock();
         inner.ring.clear();
+        self.text.wipe();
         inner.last = None;
         if inner.state != CaptureState::Off {
             self.change_state(&mut inner, CaptureState::Paused);
@@ -245,6 +258,7 @@ impl Screen {
             .is_some_and(|(first, last)| first.wall_time() < span.end && last.wall_time() >= span.start)
         {
             inner.ring.clear();
+            self.text.wipe();
             inner.last = None;
         }
     }
@@ -261,6 +275,17 @@ impl Screen {
     pub fn peek(&self, span: Duration) -> Option<PinnedFrames> {
         let inner = self.inner.lock();
         PinnedFrames::pin(&inner.ring, inner.last.as_ref()?, span)
+    }
+
+    /// Returns the frame that was shown at that time, if the ring still has it.
+    pub fn frame_at(&self, time: Timestamp) -> Option<DecodableFrame> {
+        let pinned = self.pin(time.elapsed() + MAX_FRAME_GAP).1?;
+        Some(pinned.decodable(pinned.frames_before(time + Duration::from_nanos(1)).checked_sub(1)?))
+    }
+
+    /// Returns the capture times of the ring's first and last frames.
+    pub fn times(&self) -> Option<(Timestamp, Timestamp)> {
+        self.inner.lock().ring.times()
     }
 
     /// Returns the area of the last frame.

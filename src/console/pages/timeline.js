@@ -26,7 +26,6 @@ const FORGOTTEN_NAMES = {
 };
 const STATE_WARNINGS = {
   denied: "A private screen is showing, so nothing is being stored.",
-  backing_off: "Video is playing, so the screen is read less often.",
   disk_full: "The disk is full, so nothing is being stored. Forget a stretch, or delete a recording.",
 };
 

@@ -1,122 +1,66 @@
 //! Caches recently read lines, and looks them up by their pixels.
-//!
-//! A hash would not work: a line never has quite the same pixels after an encoder, and detection boxes it a
-//! little differently each time. So a cached line is compared with the picture at each nearby offset, and
-//! must roughly agree in every pixel. One changed digit flips some pixels, and so is a miss.
 
 use std::collections::VecDeque;
 
 use image::GrayImage;
-use picture::{crop, dimensions};
+use picture::dimensions;
 use protocol::{Rect, Size};
 
+use crate::known_line::KnownLine;
 use crate::line::TextLine;
-use crate::word::{DOUBT_THRESHOLD, Word};
 
-/// This holds about ten screens full of text.
-const MAX_BYTES: usize = 8 << 20;
+/// This holds about eight screens full of text.
+const MAX_BYTES: usize = 6 << 20;
 const MAX_LINES: usize = 4096;
 /// A large table has thousands of lines of one size, and trying all costs more than reading one.
 const MAX_CANDIDATES: usize = 256;
-/// The distance in pixels by which a detected box may differ from the cached one.
+/// Detection boxes a line a little differently each time, by up to this many pixels.
 const MAX_SHIFT: Size = Size { width: 4, height: 1 };
-/// A pixel may differ by a quarter of the line's contrast, up to this limit.
-const MAX_TOLERANCE: u8 = 40;
-/// The tolerance is lower for a doubtful line, so that it is read again when a frame shows it more clearly.
-const MAX_DOUBTFUL_TOLERANCE: u8 = 16;
 
-/// An LRU cache of lines, with the most recently used first.
+/// An LRU cache of lines, with the most recently used first. Each is in the place where it was last seen.
 #[derive(Default)]
 pub struct LineCache {
-    entries: VecDeque<CachedLine>,
+    lines: VecDeque<KnownLine>,
     bytes: usize,
 }
 
-struct CachedLine {
-    line: TextLine,
-    overhang: f32,
-    /// The area that `pixels` came from, which extends beyond the line's ends by [`MAX_SHIFT`].
-    area: Rect,
-    pixels: GrayImage,
-    tolerance: u8,
-    words: Vec<Word>,
-}
-
 impl LineCache {
-    /// Returns the cached words of a matching line, moved to their positions in this picture.
-    pub fn find(&mut self, luma: &GrayImage, line: TextLine) -> Option<Vec<Word>> {
-        let candidates = self.entries.iter().enumerate().filter(|(_, entry)| entry.is_candidate(luma, line));
-        let (at, area) =
-            candidates.take(MAX_CANDIDATES).find_map(|(at, it)| Some((at, it.find(luma, line)?)))?;
-        let entry = self.entries.remove(at)?;
-        let moved = |word: &Word| Word {
-            area: Rect {
-                x: (word.area.x + area.x).saturating_sub(entry.area.x),
-                y: (word.area.y + area.y).saturating_sub(entry.area.y),
-                ..word.area
-            }
-            .intersection(dimensions(luma).to_rect()),
-            ..word.clone()
+    /// Returns a cached line with the pixels of `line`, moved to its place.
+    pub fn find(&self, luma: &GrayImage, line: TextLine) -> Option<KnownLine> {
+        let is_candidate = |known: &&KnownLine| {
+            let known = known.line();
+            (line.width() - known.width()).abs() <= 2.0 * MAX_SHIFT.width as f32
+                && (line.cap_height / known.cap_height - 1.0).abs() < 0.15
         };
-        let words = entry.words.iter().map(moved).collect();
-        self.entries.push_front(entry);
-        Some(words)
-    }
-
-    pub fn insert(&mut self, luma: &GrayImage, line: TextLine, words: Vec<Word>) {
-        let area = line.area().expanded(Size { height: 0, ..MAX_SHIFT }, dimensions(luma));
-        let pixels = crop(luma, area);
-        let Some((darkest, lightest)) = pixels.iter().min().zip(pixels.iter().max()) else { return };
-        let is_sure = words.iter().all(|word| word.confidence() >= DOUBT_THRESHOLD);
-        let tolerance =
-            ((lightest - darkest) / 4).min(if is_sure { MAX_TOLERANCE } else { MAX_DOUBTFUL_TOLERANCE });
-        self.bytes += pixels.len();
-        self.entries.push_front(CachedLine {
-            line,
-            overhang: line.overhang(luma.height()),
-            area,
-            pixels,
-            tolerance,
-            words,
-        });
-        while self.bytes > MAX_BYTES || self.entries.len() > MAX_LINES {
-            self.bytes -= self.entries.pop_back().map_or(0, |oldest| oldest.pixels.len());
-        }
-    }
-}
-
-impl CachedLine {
-    /// A line that was clipped by the picture's edge stops being a candidate once more of it shows.
-    fn is_candidate(&self, luma: &GrayImage, line: TextLine) -> bool {
-        (line.width() - self.line.width()).abs() <= 2.0 * MAX_SHIFT.width as f32
-            && (line.cap_height / self.line.cap_height - 1.0).abs() < 0.15
-            && self.overhang <= line.overhang(luma.height()) + 1.0
-    }
-
-    /// Returns the area of the picture that matches the cached pixels and covers `line`.
-    fn find(&self, luma: &GrayImage, line: TextLine) -> Option<Rect> {
-        let whole = dimensions(luma).to_rect();
-        let y = (self.area.y as f32 + line.baseline - self.line.baseline).round() as u32;
-        let core = line.core().intersection(whole);
-        let top = y.saturating_sub(MAX_SHIFT.height);
-        let corners = Rect::from_edges(
-            core.right().saturating_sub(self.area.width),
-            top,
-            core.x + 1,
-            y + MAX_SHIFT.height + 1,
-        );
-        let mut places = corners.points().map(|(x, y)| Rect { x, y, ..self.area });
-        places.find(|&area| area.intersection(whole) == area && self.matches_at(luma, area))
-    }
-
-    fn matches_at(&self, luma: &GrayImage, area: Rect) -> bool {
-        // Different lines differ soonest in the middle.
-        (area.height / 2..area.height).chain(0..area.height / 2).all(|row| {
-            let known = &self.pixels.as_raw()[(row * area.width) as usize..][..area.width as usize];
-            let there = &luma.as_raw()[((area.y + row) * luma.width() + area.x) as usize..];
-            known.chunks(64).zip(there.chunks(64)).all(|(known, there)| {
-                known.iter().zip(there).map(|(a, b)| a.abs_diff(*b)).fold(0, u8::max) <= self.tolerance
+        let area = line.area().expanded(MAX_SHIFT, dimensions(luma));
+        let [across, down] = [MAX_SHIFT.width as i32, MAX_SHIFT.height as i32];
+        self.lines.iter().filter(is_candidate).take(MAX_CANDIDATES).find_map(|known| {
+            let offset = [line.left - known.line().left, line.baseline - known.line().baseline];
+            let [x, y] = offset.map(|it| it.round() as i32);
+            let mut places =
+                (y - down..=y + down).flat_map(|y| (x - across..=x + across).map(move |x| [x, y]));
+            places.find_map(|offset| {
+                Some(known.moved(offset))
+                    .filter(|it| it.is_shown_within(luma, area.x..area.right()) && !it.may_show_more())
             })
         })
+    }
+
+    /// Returns the lines that the picture shows where they were last seen, among those that `is_wanted`.
+    pub fn shown_in_place(&self, luma: &GrayImage, is_wanted: impl Fn(Rect) -> bool) -> Vec<KnownLine> {
+        let is_shown =
+            |it: &&KnownLine| is_wanted(it.line().core()) && it.is_shown(luma) && !it.may_show_more();
+        self.lines.iter().filter(is_shown).cloned().collect()
+    }
+
+    pub fn insert(&mut self, line: KnownLine) {
+        match self.lines.iter().position(|it| it.is_same_reading(&line)) {
+            Some(at) => drop(self.lines.remove(at)),
+            None => self.bytes += line.bytes(),
+        }
+        self.lines.push_front(line);
+        while self.bytes > MAX_BYTES || self.lines.len() > MAX_LINES {
+            self.bytes -= self.lines.pop_back().map_or(0, |oldest| oldest.bytes());
+        }
     }
 }

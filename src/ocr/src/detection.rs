@@ -3,11 +3,11 @@
 //! For each cell of 4 by 2 pixels, the finder network predicts whether it lies in a line, that line's cap
 //! height, and its baseline. Neighbouring cells that agree make up a line.
 
-use std::sync::Arc;
+use std::borrow::Cow;
 
 use image::GrayImage;
 use petgraph::unionfind::UnionFind;
-use picture::shrink;
+use picture::{dimensions, shrink};
 use protocol::{Rect, Size};
 
 use crate::line::TextLine;
@@ -25,17 +25,19 @@ const CAP_HEIGHTS: std::ops::RangeInclusive<f32> = 4.5..=72.0;
 const DOWNSCALE_FACTOR: u32 = 4;
 /// Only lines with at least this cap height, in pixels, are taken from the smaller copy.
 const MIN_LARGE_CAP_HEIGHT: f32 = 36.0;
+/// The strokes of a very large letter, and its neighbours, lie within this distance.
+const LARGE_LETTER_GAP: Size = Size { width: 64, height: 16 };
 /// This level looks like the network's own padding.
 const PADDING_LEVEL: f32 = 128.0;
 
-/// A search for lines in some regions, which can be suspended between tiles.
-pub struct LineSearch {
-    native: PyramidLevel,
-    reduced: PyramidLevel,
+/// A search for lines, which can be cancelled between tiles.
+pub struct LineSearch<'a> {
+    native: PyramidLevel<'a>,
+    reduced: PyramidLevel<'a>,
 }
 
-struct PyramidLevel {
-    luma: Arc<GrayImage>,
+struct PyramidLevel<'a> {
+    luma: Cow<'a, GrayImage>,
     tiles: Vec<Rect>,
     runs: Vec<CellRun>,
 }
@@ -48,20 +50,27 @@ struct CellRun {
     cells: u32,
 }
 
-impl LineSearch {
-    /// Starts a search of `regions`, which must not overlap.
-    pub fn new(luma: &Arc<GrayImage>, regions: &[Rect]) -> Self {
-        let is_large = |it: &&Rect| it.width.min(it.height) as f32 >= MIN_LARGE_CAP_HEIGHT;
-        let reduce = |it: &Rect| {
+impl<'a> LineSearch<'a> {
+    /// Starts a search of `cells`, which come from [`tiling::cells_with_edges`].
+    pub fn new(luma: &'a GrayImage, mut cells: Vec<Rect>) -> Self {
+        let tiles = tiling::cover(luma, &mut cells);
+        let reduce = |it: Rect| {
             let [left, top, right, bottom] =
                 [it.x, it.y, it.right(), it.bottom()].map(|edge| edge / DOWNSCALE_FACTOR);
             Rect::from_edges(left, top, right, bottom)
         };
-        let large = Vec::from_iter(regions.iter().filter(is_large).map(reduce));
-        let reduced = if large.is_empty() { GrayImage::default() } else { shrink(luma, DOWNSCALE_FACTOR) };
+        let mut regions = Vec::new();
+        tiles.iter().for_each(|tile| tile.merge_into(&mut regions, LARGE_LETTER_GAP, dimensions(luma)));
+        regions.retain(|it| it.height as f32 >= MIN_LARGE_CAP_HEIGHT + 2.0 * tiling::CONTEXT as f32);
+        let reduced = if regions.is_empty() { GrayImage::default() } else { shrink(luma, DOWNSCALE_FACTOR) };
+        let large = regions.into_iter().flat_map(|region| tiling::cells_with_edges(&reduced, reduce(region)));
+        let mut large = Vec::from_iter(large);
+        large.sort_by_key(|cell| (cell.x, cell.y));
+        large.dedup();
+        let large = tiling::cover(&reduced, &mut large);
         Self {
-            native: PyramidLevel::new(Arc::clone(luma), regions),
-            reduced: PyramidLevel::new(reduced.into(), &large),
+            native: PyramidLevel { luma: Cow::Borrowed(luma), tiles, runs: Vec::new() },
+            reduced: PyramidLevel { luma: Cow::Owned(reduced), tiles: large, runs: Vec::new() },
         }
     }
 
@@ -69,10 +78,10 @@ impl LineSearch {
         self.native.tiles.is_empty() && self.reduced.tiles.is_empty()
     }
 
-    /// Searches one more tile.
-    pub fn advance(&mut self, networks: &Networks) -> Result<(), OcrError> {
+    /// Searches one more tile, and returns the number of pixels that the network saw.
+    pub fn advance(&mut self, networks: &Networks) -> Result<u32, OcrError> {
         let level = if self.native.tiles.is_empty() { &mut self.reduced } else { &mut self.native };
-        level.tiles.pop().map_or(Ok(()), |tile| level.search(tile, networks))
+        level.tiles.pop().map_or(Ok(0), |tile| level.search(tile, networks))
     }
 
     /// Returns the lines from top to bottom.
@@ -100,13 +109,8 @@ impl LineSearch {
     }
 }
 
-impl PyramidLevel {
-    fn new(luma: Arc<GrayImage>, regions: &[Rect]) -> Self {
-        let tiles = regions.iter().flat_map(|&region| tiling::tiles(&luma, region)).collect();
-        Self { luma, tiles, runs: Vec::new() }
-    }
-
-    fn search(&mut self, tile: Rect, networks: &Networks) -> Result<(), OcrError> {
+impl PyramidLevel<'_> {
+    fn search(&mut self, tile: Rect, networks: &Networks) -> Result<u32, OcrError> {
         let window = tiling::window(tile);
         let mut input = vec![PADDING_LEVEL; window.size().area() as usize];
         let rows = self.luma.chunks_exact(self.luma.width() as usize).skip(window.y as usize);
@@ -134,7 +138,7 @@ impl PyramidLevel {
                 self.runs.push(CellRun { row, line, cells });
             }
         }
-        Ok(())
+        Ok(input.len() as u32)
     }
 
     fn into_lines(mut self) -> Vec<TextLine> {
@@ -175,21 +179,12 @@ impl CellRun {
     }
 }
 
-/// Merges segments that have the same size and baseline, and lie less than a cap height apart.
-fn merge_segments(mut segments: Vec<TextLine>) -> Vec<TextLine> {
+/// Merges the segments that adjoin.
+pub fn merge_segments(mut segments: Vec<TextLine>) -> Vec<TextLine> {
     segments.sort_by(|a, b| a.left.total_cmp(&b.left));
     let mut lines = Vec::<TextLine>::new();
     for segment in segments {
-        let is_before = |line: &&mut TextLine| {
-            let small = line.cap_height.min(segment.cap_height);
-            let large = line.cap_height.max(segment.cap_height);
-            // The size of a letter or two is hard to tell.
-            let tolerance = if line.width().min(segment.width()) < 2.0 * large { 1.6 } else { 1.33 };
-            segment.left - line.right < large
-                && (segment.baseline - line.baseline).abs() < 0.3 * large
-                && large < tolerance * small
-        };
-        match lines.iter_mut().find(is_before) {
+        match lines.iter_mut().find(|line| line.adjoins(segment)) {
             Some(line) => *line = line.joined(segment),
             None => lines.push(segment),
         }

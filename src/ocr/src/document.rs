@@ -3,10 +3,11 @@
 use image::{GrayImage, imageops};
 use picture::enlarge;
 use tesseract::{PageSegMode, Tesseract};
+use tokio_util::sync::CancellationToken;
 
 use crate::tesseract::load;
 use crate::word::DOUBT_THRESHOLD;
-use crate::{Ocr, OcrError, engine_error};
+use crate::{Effort, Ocr, OcrError, ScreenReader, engine_error};
 
 /// Below this mean confidence, out of 100, the page may have been scanned sideways or upside down.
 const MIN_UPRIGHT_CONFIDENCE: i32 = 60;
@@ -32,9 +33,8 @@ impl DocumentOcr {
     /// confidence on skewed or rotated print, which then goes to Tesseract.
     pub fn read_picture(&mut self, picture: GrayImage) -> Result<String, OcrError> {
         if picture.len() <= MAX_SCREENSHOT_PIXELS && is_rendered(&picture) {
-            let ocr = Ocr::start(&self.languages).map_err(engine_error)?;
-            let runtime = tokio::runtime::Builder::new_current_thread().build().map_err(engine_error)?;
-            let page = runtime.block_on(ocr.read(picture.clone()))?;
+            let mut reader = ScreenReader::new(&Ocr::new(&self.languages), Effort::Exhaustive);
+            let (page, _) = reader.read_picture(&picture.clone().into(), &CancellationToken::new())?;
             let words = || page.all_phrases().flat_map(|phrase| &phrase.words);
             if 10 * words().filter(|word| word.confidence() >= DOUBT_THRESHOLD).count() > 9 * words().count()
             {

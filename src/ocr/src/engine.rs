@@ -1,14 +1,18 @@
-//! Recognises one line: from the cache, with the reader network, or with Tesseract for other alphabets.
+//! Recognises one line: from the cache, by its glyphs, with the reader network, or with Tesseract.
 
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use image::GrayImage;
+use picture::{crop, dimensions};
+use protocol::Rect;
 use protocol::status::OcrState;
 
 use crate::detection::LineSearch;
-use crate::languages::{Languages, TesseractScope};
+use crate::known_line::KnownLine;
+use crate::languages::TesseractScope;
 use crate::line::TextLine;
 use crate::networks::Networks;
 use crate::script::FOREIGN;
@@ -27,35 +31,92 @@ const MAX_WIDENING: f32 = 1.45;
 /// A word is reread with this much of its line on each side, in cap heights.
 const CONTEXT: f32 = 2.5;
 
+/// The time that a pixel takes the finder, and a column of a strip the reader, on a desktop's core.
+const FINDER_PIXEL_COST: Duration = Duration::from_nanos(85);
+const READER_COLUMN_COST: Duration = Duration::from_micros(9);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ReadCost {
+    /// All of the text had been read before.
+    Cached,
+    Recognised,
+}
+
 pub struct Engine {
-    languages: Languages,
     /// Both engines are loaded on first use, and Tesseract again after a failure.
     networks: Option<Networks>,
     tesseract: Option<LineReader>,
-    shared: Arc<Shared>,
+    pub shared: Arc<Shared>,
+    /// An estimate of the networks' work so far. It is not measured, so that what is read does not depend on
+    /// the machine or its load.
+    pub work: Duration,
 }
 
 impl Engine {
-    pub fn new(languages: Languages, shared: Arc<Shared>) -> Self {
-        Self { languages, networks: None, tesseract: None, shared }
+    pub fn new(shared: Arc<Shared>) -> Self {
+        Self { networks: None, tesseract: None, shared, work: Duration::ZERO }
     }
 
     pub fn advance(&mut self, search: &mut LineSearch) -> Result<(), OcrError> {
-        let searched = self.networks().and_then(|networks| search.advance(networks));
-        self.record_state(searched)
+        let pixels = self.networks().and_then(|networks| search.advance(networks));
+        self.work += FINDER_PIXEL_COST * self.record_state(pixels)?;
+        Ok(())
     }
 
-    pub fn read_cached(&self, luma: &GrayImage, line: TextLine) -> Option<Vec<Word>> {
-        let words = self.shared.cache.lock().find(luma, line)?;
-        self.shared.lines_recalled.fetch_add(1, Ordering::Relaxed);
-        Some(words)
+    /// Reads a line, of which the words in `known` are still as they were read before.
+    pub fn read(
+        &mut self,
+        luma: &GrayImage,
+        line: TextLine,
+        known: Vec<Word>,
+    ) -> Result<(KnownLine, ReadCost), OcrError> {
+        let cached = self.shared.cache.lock().find(luma, line);
+        let (read, cost) = match cached {
+            Some(it) => {
+                self.count_recalled(1);
+                (KnownLine::new(luma, it.line(), it.words(dimensions(luma)).collect()), ReadCost::Cached)
+            }
+            None => {
+                self.shared.lines_read.fetch_add(1, Ordering::Relaxed);
+                let known = if known.is_empty() { self.shared.glyphs.lock().read(luma, line) } else { known };
+                let words = self.read_around(luma, line, known);
+                (KnownLine::new(luma, line, self.record_state(words)?), ReadCost::Recognised)
+            }
+        };
+        self.shared.cache.lock().insert(read.clone());
+        Ok((read, cost))
     }
 
-    pub fn read(&mut self, luma: &GrayImage, line: TextLine) -> Result<Vec<Word>, OcrError> {
-        let words = self.recognise(luma, line).and_then(|words| self.read_foreign_words(words, luma, line));
-        let words = self.record_state(words)?;
-        self.shared.lines_read.fetch_add(1, Ordering::Relaxed);
-        self.shared.cache.lock().insert(luma, line, words.clone());
+    pub fn count_recalled(&self, lines: usize) {
+        self.shared.lines_recalled.fetch_add(lines as u64, Ordering::Relaxed);
+    }
+
+    /// Reads what lies between the known words, or else the whole line if a new word runs into one of them.
+    fn read_around(
+        &mut self,
+        luma: &GrayImage,
+        line: TextLine,
+        known: Vec<Word>,
+    ) -> Result<Vec<Word>, OcrError> {
+        let starts = [0].into_iter().chain(known.iter().map(|word| word.area.right()));
+        let ends = known.iter().map(|word| word.area.x).chain([u32::MAX]);
+        let gaps = starts.zip(ends).map(|(start, end)| start..end);
+        let mut words = Vec::new();
+        for gap in Vec::from_iter(gaps.filter(|gap| known.is_empty() || has_ink(luma, line, gap))) {
+            match self.recognise(luma, line, gap)? {
+                Some(read) => words.extend(read),
+                None => return self.read_around(luma, line, Vec::new()),
+            }
+        }
+        if !words.is_empty() {
+            self.shared.glyphs.lock().learn(luma, line, &words);
+        }
+        words.extend(known);
+        words.sort_by_key(|word| word.area.x);
+        if words.first().is_some_and(Word::is_icon) {
+            words.remove(0);
+        }
+        script::unify(&mut Vec::from_iter(words.iter_mut().map(|word| &mut word.text)));
         Ok(words)
     }
 
@@ -69,34 +130,48 @@ impl Engine {
 
     /// Loads the networks, and Tesseract too if it will be needed, so that missing data is reported at once.
     fn networks(&mut self) -> Result<&Networks, OcrError> {
-        if self.languages.tesseract_scope != TesseractScope::Nothing && self.tesseract.is_none() {
-            self.tesseract = Some(LineReader::load(&self.languages.names)?);
+        if self.shared.languages.tesseract_scope != TesseractScope::Nothing && self.tesseract.is_none() {
+            self.tesseract = Some(LineReader::load(&self.shared.languages.names)?);
         }
         let networks = self.networks.take().map_or_else(Networks::load, Ok)?;
         Ok(self.networks.insert(networks))
     }
 
-    fn recognise(&mut self, luma: &GrayImage, line: TextLine) -> Result<Vec<Word>, OcrError> {
+    /// Reads the words within `gap`. Returns `None` if one of them reaches beyond it.
+    fn recognise(
+        &mut self,
+        luma: &GrayImage,
+        line: TextLine,
+        gap: Range<u32>,
+    ) -> Result<Option<Vec<Word>>, OcrError> {
+        let inside = line.within(gap.start as f32..gap.end as f32);
+        let mut first = self.read_strip(luma, line.with_context(inside.left..inside.right, CONTEXT), 1.0)?;
+        let slack = (line.cap_height / 2.0) as u32;
+        first.retain(|word| {
+            let area = word.area;
+            gap.contains(&area.centre()[0]) || area.right() > gap.start + slack && area.x + slack < gap.end
+        });
+        if first
+            .iter()
+            .any(|it| it.area.x + slack < gap.start || it.area.right().saturating_sub(slack) > gap.end)
+        {
+            return Ok(None);
+        }
         let needs_rereading =
             |word: &Word| word.confidence() < REREAD_THRESHOLD && !word.text.contains(FOREIGN);
-        let first = self.read_strip(luma, line, 1.0)?;
         let mut words = Vec::<Word>::new();
         let mut rest = &first[..];
         for run in first.chunk_by(|a, b| needs_rereading(a) == needs_rereading(b)) {
             rest = &rest[run.len()..];
-            let room =
-                words.last().map_or(0, |it| it.area.right())..rest.first().map_or(u32::MAX, |it| it.area.x);
+            let room = words.last().map_or(gap.start, |it| it.area.right())
+                ..rest.first().map_or(gap.end, |it| it.area.x);
             words.extend(if needs_rereading(&run[0]) {
                 self.read_again(luma, line, run, room)?
             } else {
                 run.into()
             });
         }
-        if words.first().is_some_and(Word::is_icon) {
-            words.remove(0);
-        }
-        script::unify(&mut Vec::from_iter(words.iter_mut().map(|word| &mut word.text)));
-        Ok(words)
+        self.read_foreign_words(words, luma, inside).map(Some)
     }
 
     /// Rereads some words at other scales, and lets the readings vote. `room` lies between their neighbours.
@@ -127,8 +202,9 @@ impl Engine {
 
     fn read_strip(&mut self, luma: &GrayImage, line: TextLine, stretch: f32) -> Result<Vec<Word>, OcrError> {
         let strip = Strip::cut(luma, line, strip::HEIGHT, stretch);
+        self.work += READER_COLUMN_COST * strip.size.width;
         let scores = self.networks()?.recognise(&strip.ink, strip.size)?;
-        Ok(Word::from_letters(&ctc::decode(&scores, self.languages.scripts), &strip, line, luma))
+        Ok(Word::from_letters(&ctc::decode(&scores, self.shared.languages.scripts), &strip, line, luma))
     }
 
     fn read_foreign_words(
@@ -137,7 +213,7 @@ impl Engine {
         luma: &GrayImage,
         line: TextLine,
     ) -> Result<Vec<Word>, OcrError> {
-        let scope = self.languages.tesseract_scope;
+        let scope = self.shared.languages.tesseract_scope;
         let mut all = Vec::new();
         let mut start = 0usize;
         for run in words.chunk_by(|a, b| scope.includes(a) == scope.includes(b)) {
@@ -163,4 +239,19 @@ impl Engine {
         all.retain(|word| !word.text.is_empty());
         Ok(all)
     }
+}
+
+/// Returns whether the line has letters in `gap`. The box of a word beside it may be a pixel or two short.
+fn has_ink(luma: &GrayImage, line: TextLine, gap: &Range<u32>) -> bool {
+    let area = line.area().intersection(dimensions(luma).to_rect());
+    let inset = (line.cap_height / 5.0) as u32;
+    let inside = Rect::from_edges(
+        gap.start + inset,
+        area.y,
+        gap.end.saturating_sub(inset).min(area.right()),
+        area.bottom(),
+    );
+    let pixels = crop(luma, inside.intersection(area));
+    let mut rows = pixels.chunks(pixels.width().max(1) as usize);
+    rows.any(|row| row.iter().any(|level| f32::from(level.abs_diff(row[0])) > strip::MIN_CONTRAST))
 }

@@ -5,7 +5,8 @@
 
 use std::ops::Range;
 
-use picture::Planes;
+use image::GrayImage;
+use picture::dimensions;
 use protocol::Rect;
 
 use crate::phrase::Phrase;
@@ -48,13 +49,13 @@ pub fn rows(mut phrases: Vec<Phrase>) -> TextBlock {
     rows
 }
 
-pub fn blocks(phrases: Vec<Phrase>, picture: Option<&Planes>) -> Vec<TextBlock> {
+pub fn blocks(phrases: Vec<Phrase>, picture: Option<&GrayImage>) -> Vec<TextBlock> {
     let mut blocks = Vec::new();
     lay_out(phrases, picture, MAX_DEPTH, &mut blocks);
     blocks
 }
 
-fn lay_out(phrases: Vec<Phrase>, picture: Option<&Planes>, depth: u32, blocks: &mut Vec<TextBlock>) {
+fn lay_out(phrases: Vec<Phrase>, picture: Option<&GrayImage>, depth: u32, blocks: &mut Vec<TextBlock>) {
     let mut rows = rows(phrases);
     let Some(Gutter { x, rows: span }) = (depth > 0).then(|| longest_gutter(&rows, picture)).flatten() else {
         return blocks.extend((!rows.is_empty()).then_some(rows));
@@ -78,7 +79,7 @@ struct Gutter {
     rows: Range<usize>,
 }
 
-fn longest_gutter(rows: &TextBlock, picture: Option<&Planes>) -> Option<Gutter> {
+fn longest_gutter(rows: &TextBlock, picture: Option<&GrayImage>) -> Option<Gutter> {
     let mut starts = Vec::from_iter(rows.iter().flatten().map(|phrase| phrase.area.x));
     starts.sort_unstable();
     starts.dedup_by(|next, first| *next - *first < 8);
@@ -121,7 +122,7 @@ impl<'a> GutterSides<'a> {
         }
     }
 
-    fn are_separate_panes(&self, picture: Option<&Planes>) -> bool {
+    fn are_separate_panes(&self, picture: Option<&GrayImage>) -> bool {
         let Self { left, right, has_values } = self;
         let (Some(left_area), Some(right_area)) = (bounds(left), bounds(right)) else { return false };
         let (top, bottom) = (left_area.y.max(right_area.y), left_area.bottom().min(right_area.bottom()));
@@ -181,12 +182,12 @@ fn is_wrapped(column: &[&Phrase]) -> bool {
 }
 
 /// Returns whether a rule or a pane's edge runs down nearly all of the gap.
-fn has_border(picture: &Planes, gap: Rect) -> bool {
-    let gap = gap.intersection(picture.size().to_rect());
+fn has_border(picture: &GrayImage, gap: Rect) -> bool {
+    let gap = gap.intersection(dimensions(picture).to_rect());
     let rows = || (gap.y..gap.bottom()).step_by((gap.height as usize / 24).max(1));
     (gap.x + 2..gap.right()).any(|x| {
         let mut blanks =
-            rows().filter(|&y| picture.pixel(x, y).distance(picture.pixel(x - 2, y)) < MIN_BORDER_STEP);
+            rows().filter(|&y| picture[(x, y)].0[0].abs_diff(picture[(x - 2, y)].0[0]) < MIN_BORDER_STEP);
         blanks.nth(rows().len() / 10).is_none()
     })
 }

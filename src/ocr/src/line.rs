@@ -44,6 +44,23 @@ impl TextLine {
         Self { left, right: right.max(left), ..self }
     }
 
+    /// Returns the part of the line that lies within `span`.
+    pub fn within(self, span: Range<f32>) -> Self {
+        let left = self.left.max(span.start);
+        Self { left, right: self.right.min(span.end).max(left), ..self }
+    }
+
+    /// Returns whether both have the same size and baseline, and lie less than a cap height apart.
+    pub fn adjoins(self, other: Self) -> bool {
+        let small = self.cap_height.min(other.cap_height);
+        let large = self.cap_height.max(other.cap_height);
+        // The size of a letter or two is hard to tell.
+        let tolerance = if self.width().min(other.width()) < 2.0 * large { 1.6 } else { 1.33 };
+        self.left.max(other.left) - self.right.min(other.right) < large
+            && (other.baseline - self.baseline).abs() < 0.3 * large
+            && large < tolerance * small
+    }
+
     pub fn scaled(self, factor: f32) -> Self {
         let [left, right, baseline, cap_height] =
             [self.left, self.right, self.baseline, self.cap_height].map(|it| it * factor);

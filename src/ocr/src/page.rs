@@ -1,5 +1,6 @@
 //! Groups recognised words into phrases, rows and blocks.
 
+use image::GrayImage;
 use picture::Planes;
 use protocol::{Doubt, Rect};
 
@@ -23,18 +24,18 @@ pub struct OcrPage {
 }
 
 impl OcrPage {
-    /// Builds a page. The picture is used to find the selected item and the borders of panes.
-    pub(super) fn from_lines<'a>(lines: impl Iterator<Item = &'a [Word]>, picture: Option<&Planes>) -> Self {
-        let parts = lines.flat_map(|words| words.chunk_by(share_background));
-        Self::new(parts.map(|words| Phrase::new(words.into())).collect(), picture)
+    /// Builds a page. `luma` shows the borders of panes, and `colours`, if given, the selected item.
+    pub(super) fn from_lines(lines: &[Vec<Word>], luma: &GrayImage, colours: Option<&Planes>) -> Self {
+        let parts = lines.iter().flat_map(|words| words.chunk_by(share_background));
+        Self::new(parts.map(|words| Phrase::new(words.into())).collect(), Some(luma), colours)
     }
 
     #[cfg(any(test, feature = "testing"))]
     pub fn from_phrases(phrases: Vec<Phrase>) -> Self {
-        Self::new(phrases, None)
+        Self::new(phrases, None, None)
     }
 
-    fn new(parts: Vec<Phrase>, picture: Option<&Planes>) -> Self {
+    fn new(parts: Vec<Phrase>, luma: Option<&GrayImage>, colours: Option<&Planes>) -> Self {
         let mut legible = Vec::new();
         let mut all = Vec::new();
         for row in layout::rows(parts) {
@@ -49,10 +50,10 @@ impl OcrPage {
             legible.extend(phrases.iter().filter(is_shown).cloned());
             all.extend(phrases);
         }
-        if let Some(picture) = picture {
-            selection::mark(&mut legible, picture);
+        if let Some(colours) = colours {
+            selection::mark(&mut legible, colours);
         }
-        Self { blocks: layout::blocks(legible, picture), all }
+        Self { blocks: layout::blocks(legible, luma), all }
     }
 
     pub fn text(&self) -> String {

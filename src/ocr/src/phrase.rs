@@ -52,6 +52,7 @@ impl Phrase {
                 area,
                 certainties: text.chars().map(certainty).collect(),
                 background: 0,
+                track: crate::Track::default(),
             }
         };
         Self::new(text.split(' ').map(word).collect())
@@ -62,6 +63,15 @@ impl Phrase {
         let count = certainties().count();
         let mean = certainties().map(|it| it.probability).sum::<f32>() / count as f32;
         mean >= if count < 3 { MIN_SHORT_CONFIDENCE } else { MIN_CONFIDENCE }
+    }
+
+    /// Returns the number of its characters that are doubtful.
+    pub fn doubt_count(&self) -> usize {
+        self.words
+            .iter()
+            .flat_map(|word| &word.certainties)
+            .filter(|it| it.probability < DOUBT_THRESHOLD)
+            .count()
     }
 
     pub(super) fn has_letter_or_digit(&self) -> bool {

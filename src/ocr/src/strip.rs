@@ -15,7 +15,7 @@ const TOP_MARGIN: f32 = 1.35;
 const BOTTOM_MARGIN: f32 = 0.45;
 pub const SIDE_MARGIN: f32 = 0.7;
 /// Fainter ink is not amplified further, or noise would become letters.
-const MIN_CONTRAST: f32 = 24.0;
+pub const MIN_CONTRAST: f32 = 24.0;
 pub const FULL_INK: f32 = 127.0;
 
 pub struct Strip {

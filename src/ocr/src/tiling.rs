@@ -4,30 +4,32 @@ use image::GrayImage;
 use picture::dimensions;
 use protocol::Rect;
 
-const CELL: u32 = 8;
+pub const CELL: u32 = 8;
 /// A cell has an edge if its luma steps by this much both across and down, which excludes straight rules.
 const MIN_STEP: u8 = 11;
 /// The finder sees this many pixels around a tile.
 pub const CONTEXT: u32 = 8;
-/// This bounds the finder's memory, and how long an interactive job waits behind a tile.
+/// This bounds the finder's memory, and how long a cancelled search goes on.
 const MAX_TILE_PIXELS: u64 = 160_000;
 /// Starting the finder costs as much as this many pixels.
 const OVERHEAD_PIXELS: u64 = 2_500;
 
-/// Returns tiles that do not overlap, and whose corners lie on multiples of 8.
-pub fn tiles(luma: &GrayImage, region: Rect) -> Vec<Rect> {
+/// Returns the cells of a region that have an edge. Their corners lie on multiples of 8.
+pub fn cells_with_edges(luma: &GrayImage, region: Rect) -> Vec<Rect> {
     let whole = dimensions(luma).to_rect();
     let region = region.intersection(whole);
-    let mut cells = Vec::new();
     let left = region.x / CELL * CELL;
-    for top in (region.y / CELL * CELL..region.bottom()).step_by(CELL as usize) {
-        let band = Rect::from_edges(left, top, region.right(), top + CELL).intersection(whole);
-        cells.extend(cells_with_edges(luma, band));
-    }
-    cover_with_tiles(&mut cells).into_iter().map(|tile| tile.intersection(whole)).collect()
+    let tops = (region.y / CELL * CELL..region.bottom()).step_by(CELL as usize).filter(|_| region.width > 0);
+    let bands = tops.map(|top| Rect::from_edges(left, top, region.right(), top + CELL).intersection(whole));
+    bands.flat_map(|band| cells_in_band(luma, band)).collect()
 }
 
-fn cells_with_edges(luma: &GrayImage, band: Rect) -> Vec<Rect> {
+/// Covers the cells with tiles that do not overlap.
+pub fn cover(luma: &GrayImage, cells: &mut [Rect]) -> Vec<Rect> {
+    cover_with_tiles(cells).into_iter().map(|tile| tile.intersection(dimensions(luma).to_rect())).collect()
+}
+
+fn cells_in_band(luma: &GrayImage, band: Rect) -> Vec<Rect> {
     // Pixels two apart are compared, since scaling spreads a step over two.
     let row = |y: u32| {
         let row =
@@ -105,7 +107,7 @@ mod tests {
     use super::*;
 
     fn tiles_of(luma: &GrayImage) -> Vec<Rect> {
-        tiles(luma, dimensions(luma).to_rect())
+        cover(luma, &mut cells_with_edges(luma, dimensions(luma).to_rect()))
     }
 
     #[test]

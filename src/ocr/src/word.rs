@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use base::clock::Timestamp;
 use image::GrayImage;
 use picture::{dimensions, median};
 use protocol::{Rect, Size};
@@ -28,6 +29,18 @@ pub struct Word {
     pub(super) certainties: Vec<Certainty>,
     /// The luma behind the word.
     pub(super) background: u8,
+    pub track: Track,
+}
+
+/// What a [`ScreenReader`](crate::ScreenReader) knows of a word's line from earlier frames.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Track {
+    /// The id stays the same while the line moves, fades, grows or changes in part.
+    pub line: u64,
+    /// The time of the first frame in which the line read as it does now.
+    pub since: Timestamp,
+    /// The line has moved along with much of the screen.
+    pub has_scrolled: bool,
 }
 
 impl Word {
@@ -40,7 +53,7 @@ impl Word {
         let area = place.area().intersection(dimensions(luma).to_rect());
         // The box of a narrow letter is nearly all ink.
         let around = area.expanded(Size { width: area.height / 4, height: 0 }, dimensions(luma));
-        Self { text, area, certainties, background: median(luma, around) }
+        Self { text, area, certainties, background: median(luma, around), track: Track::default() }
     }
 
     /// Splits the letters of a strip at its spaces.

@@ -1,5 +1,7 @@
 //! A borrowed view of a video frame's luma.
 
+use protocol::Rect;
+
 /// Eight-bit luma samples inside a planar or packed frame.
 #[derive(Debug, Clone, Copy)]
 pub struct Luma<'a> {
@@ -13,7 +15,25 @@ pub struct Luma<'a> {
     pub step: usize,
 }
 
+impl<'a> From<&'a image::GrayImage> for Luma<'a> {
+    fn from(grey: &'a image::GrayImage) -> Self {
+        let width = grey.width() as usize;
+        Self { samples: grey, width, height: grey.height() as usize, stride: width, step: 1 }
+    }
+}
+
 impl Luma<'_> {
+    /// Returns a view of `area`, which must lie within the frame and not be empty.
+    pub fn crop(self, area: Rect) -> Self {
+        let start = area.y as usize * self.stride + area.x as usize * self.step;
+        Self {
+            samples: &self.samples[start..],
+            width: area.width as usize,
+            height: area.height as usize,
+            ..self
+        }
+    }
+
     pub fn to_grey(self) -> image::GrayImage {
         let mut grey = image::GrayImage::new(self.width as u32, self.height as u32);
         grey.chunks_exact_mut(self.width).enumerate().for_each(|(y, row)| self.copy_row(y, row));

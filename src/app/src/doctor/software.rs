@@ -83,7 +83,7 @@ pub async fn read_test_card(config: &config::OcrConfig) -> Result<String, Check>
     // Scanned documents need Tesseract in every language, even where screens do not.
     let fix = "Install Tesseract's data for each of `languages` in [ocr], such as tesseract-ocr-eng.";
     ocr::check_language_data(&config.languages).map_err(|error| Check::failed("ocr", error, fix))?;
-    let ocr = Ocr::start(&config.languages).map_err(|error| Check::failed("ocr", error, OCR_FIX))?;
+    let ocr = Ocr::new(&config.languages);
     let page = ocr.read(picture::text_card(TEST_TEXT).to_grey()).await;
     page.map(|page| page.text()).map_err(|error| Check::failed("ocr", error, OCR_FIX))
 }

@@ -10,7 +10,6 @@ mod products;
 mod tests;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use base::config::PrivacyConfig;
 use base::evidence::{Audience, Denial, DenyCheck};
@@ -32,7 +31,7 @@ pub struct DenyList {
     /// Denied screens are withheld from the owner too.
     pub is_strict: bool,
     /// The version starts at one, and grows with each change of the list.
-    version: u32,
+    pub(crate) version: u32,
 }
 
 impl SharedDenyList {
@@ -98,37 +97,4 @@ impl DenyList {
 fn find_in<'a>(entries: &'a [(String, FuzzyPhrase)], text: &str) -> Option<&'a str> {
     let terms = terms(text);
     entries.iter().find(|(_, fuzzy)| fuzzy.matches_fuzzily(&terms)).map(|(phrase, _)| phrase.as_str())
-}
-
-/// The cached verdict on one frame. It is valid only for the list version that it was made with.
-///
-/// The upper half is that version. The lower is 0 for a pass, 1 for unchecked, or 2 plus an entry's index.
-#[derive(Debug, Default)]
-pub struct DenyMark(AtomicU64);
-
-impl DenyMark {
-    /// Returns `None` if the frame has not been checked against this list.
-    pub fn is_denied(&self, list: &DenyList) -> Option<bool> {
-        self.code(list).map(|code| code > 0)
-    }
-
-    /// Returns `None` if the frame has not been checked against this list.
-    pub fn verdict(&self, list: &DenyList) -> Option<Result<(), Denial>> {
-        self.code(list).map(|code| match code {
-            0 => Ok(()),
-            1 => Err(Denial::Unchecked),
-            _ => Err(Denial::Phrase(list.entries[code as usize - 2].0.clone())),
-        })
-    }
-
-    /// Records the phrase that denies the frame, or that none does. For one list, a denial prevails.
-    pub fn set(&self, list: &DenyList, phrase: Option<&str>) {
-        let code = |phrase| list.phrases().position(|it| it == phrase).map_or(1, |index| index as u64 + 2);
-        self.0.fetch_max(u64::from(list.version) << 32 | phrase.map_or(0, code), Ordering::Relaxed);
-    }
-
-    fn code(&self, list: &DenyList) -> Option<u32> {
-        let mark = self.0.load(Ordering::Relaxed);
-        if list.is_empty() { Some(0) } else { (mark >> 32 == u64::from(list.version)).then_some(mark as u32) }
-    }
 }

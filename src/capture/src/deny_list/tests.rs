@@ -104,15 +104,3 @@ fn a_notice_over_a_scrolling_log_denies_only_while_it_is_there() {
         assert_eq!(matcher.check(&list, &page).is_some(), row < 5, "{row}");
     }
 }
-
-#[test]
-fn a_denial_prevails_until_the_list_changes() {
-    let deny_list = SharedDenyList::new(&config(&["a"]));
-    let mark = DenyMark::default();
-    let list = deny_list.current();
-    assert_eq!(mark.verdict(&list), None);
-    [Some("a"), None].into_iter().for_each(|phrase| mark.set(&list, phrase));
-    assert_eq!(mark.verdict(&list), Some(Err(Denial::Phrase("a".into()))));
-    deny_list.configure(&config(&["b"]));
-    assert_eq!(mark.is_denied(&deny_list.current()), None);
-}

@@ -16,6 +16,7 @@ use super::fallback::{EncoderFailure, EncoderFallback};
 use super::merge_changes;
 use crate::ring::FrameMeta;
 use crate::screen::Screen;
+use crate::stream::{Cutter, Wanted};
 
 /// Each queued frame holds one of its source's buffers. A signal's last frame may exceed this by one.
 const MAX_QUEUED_FRAMES: usize = 4;
@@ -42,6 +43,7 @@ pub struct EncodeQueue<'a> {
     last_fault: Option<ScreenError>,
     /// No frame is to follow, so the ring's last one must not hold a device's buffer.
     flushed: bool,
+    cutter: Cutter,
 }
 
 struct ActiveEncoder {
@@ -65,6 +67,7 @@ impl<'a> EncodeQueue<'a> {
             dropped: None,
             last_fault: None,
             flushed: false,
+            cutter: Cutter::default(),
         }
     }
 
@@ -178,7 +181,14 @@ impl<'a> EncodeQueue<'a> {
             }
             let (frame, meta) = self.queue.pop_front().expect("the encoder holds only waiting frames");
             let frame = if self.flushed { frame.detached() } else { frame };
-            return self.screen.record(self.epoch, frame, merge_changes(meta, self.dropped.take()), packet);
+            let meta = merge_changes(meta, self.dropped.take());
+            let patch = self.screen.text.wanted().and_then(|wanted| {
+                if wanted == Wanted::WholeFrame {
+                    self.cutter.start_over();
+                }
+                Some((wanted, frame.read_luma(|luma| self.cutter.cut(luma, &meta.changes)).ok()?))
+            });
+            return self.screen.record(self.epoch, frame, meta, packet, patch);
         }
     }
 

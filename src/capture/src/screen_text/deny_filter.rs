@@ -1,4 +1,4 @@
-//! Applies the deny list to what leaves the ring, and reads the ring as it fills.
+//! Applies the deny list to what leaves the ring. A frame leaves only once all of its text has been read.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -7,32 +7,21 @@ use std::time::Duration;
 use base::blocking::run_low_priority;
 use base::budget::INTERACTIVE_WAIT;
 use base::clock::Timestamp;
-use base::evidence::Audience;
+use base::evidence::{Audience, Denial, DenyCheck};
 use base::privacy::CaptureEpoch;
 use bytes::Bytes;
 use devices::media;
-use ocr::OcrPriority;
+use ocr::Effort;
 use protocol::Omission;
 
 use super::ScreenText;
-use super::frame_reader::OcrPass;
-use super::verdict::Verdict;
 use crate::CaptureError;
 use crate::pinned::{DecodableFrame, PinnedFrames};
+use crate::ring::MAX_FRAME_GAP;
+use crate::verdict::Verdict;
 
-/// While a screen changes, it is read at least this often.
-pub const READ_INTERVAL: Duration = Duration::from_secs(1);
-/// Selection needs to see this much before a range of frames, to tell a message from the motion around it.
-const SELECTION_CONTEXT: Duration = Duration::from_secs(6);
-
-/// The position of a reader that follows a screen.
-#[derive(Debug, Clone, Copy)]
-pub enum Cursor {
-    /// The reader has read nothing, and wants the frames from this time on.
-    From(Timestamp),
-    /// The reader has handled the frame of this time.
-    After(Timestamp),
-}
+/// A frame that someone waits to see is read by itself, if the stream has not reached it in this time.
+const STREAM_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ClipUse {
@@ -48,31 +37,6 @@ pub struct Mp4Clip {
 }
 
 impl ScreenText {
-    /// Starts reading the frames that have come since `cursor`, if any have. A reader that fell so far
-    /// behind that the ring has moved on begins again with the oldest.
-    pub async fn start_pass(
-        &self,
-        screen: &str,
-        cursor: Cursor,
-        interval: Duration,
-    ) -> Result<Option<OcrPass>, CaptureError> {
-        let epoch = self.capture.epoch()?;
-        let (Cursor::From(time) | Cursor::After(time)) = cursor;
-        let Some(pinned) = self.capture.screen(screen)?.peek(time.elapsed() + SELECTION_CONTEXT) else {
-            return Ok(None);
-        };
-        let (first, end) = (pinned.frames_before(time), pinned.last_number() + 1);
-        let continues =
-            matches!(cursor, Cursor::After(_)) && first < end && pinned.frame(first).meta.at == time;
-        let frames = first + u32::from(continues)..end;
-        if frames.is_empty() {
-            return Ok(None);
-        }
-        let pinned = Arc::new(pinned.detached());
-        let reader = self.frame_reader(screen);
-        reader.start_pass(pinned, frames, interval, continues, OcrPriority::Background, epoch).await.map(Some)
-    }
-
     /// Returns the parts of `span` that must not be stored. What has not been read by the time it leaves
     /// the ring is [`Verdict::Unread`], which bounds the wait.
     pub async fn denied_spans(
@@ -84,13 +48,13 @@ impl ScreenText {
         if list.is_empty() {
             return Vec::new();
         }
-        let window = span.start.elapsed() + SELECTION_CONTEXT;
+        let window = span.start.elapsed() + MAX_FRAME_GAP;
         let pinned = self.capture.screen(screen).ok().and_then(|screen| screen.pin(window).1);
-        let Some((pinned, epoch)) = pinned.map(Arc::new).zip(self.capture.epoch().ok()) else {
+        let Some((pinned, epoch)) = pinned.zip(self.capture.epoch().ok()) else {
             return vec![(span, Verdict::Unread)];
         };
         let frames = pinned.frames_before(span.start)..pinned.frames_before(span.end);
-        let marking = self.mark_frames(screen, &pinned, frames.clone(), OcrPriority::Background, &epoch);
+        let marking = self.judge(screen, &pinned, frames.clone(), &epoch);
         let time_left = self.capture.span().saturating_sub(span.start.elapsed());
         if let Ok(Err(error)) = tokio::time::timeout(time_left, marking).await {
             tracing::warn!(screen, "some frames could not be read: {error}");
@@ -99,7 +63,7 @@ impl ScreenText {
         let has_left = frames.start == 0 && span.start < time(0);
         let mut denied = Vec::from_iter(has_left.then(|| (span.start..time(0), Verdict::Unread)));
         for number in frames.clone() {
-            let verdict = Verdict::of(pinned.frame(number), &list);
+            let verdict = pinned.frame(number).verdict.get(&list);
             match denied.last_mut().filter(|(last, same)| last.end == time(number) && *same == verdict) {
                 Some((last, _)) => last.end = time(number + 1),
                 None if verdict == Verdict::Allowed => {}
@@ -109,31 +73,58 @@ impl ScreenText {
         denied
     }
 
-    /// Checks each of `frames` that has no deny mark yet, and marks it.
-    async fn mark_frames(
+    /// Waits for the stream's verdicts on `frames`, and reads from the ring those that it has left without.
+    async fn judge(
         &self,
         screen: &str,
-        pinned: &Arc<PinnedFrames>,
+        pinned: &PinnedFrames,
         frames: Range<u32>,
-        priority: OcrPriority,
         epoch: &CaptureEpoch,
     ) -> Result<(), CaptureError> {
+        let Some(last) = frames.clone().next_back() else { return Ok(()) };
+        let stream = &self.capture.screen(screen)?.text;
+        epoch
+            .run_until_cancelled(stream.until_read(pinned.frame(last).meta.at))
+            .await
+            .ok_or(CaptureError::Paused)?;
         let list = self.deny_list.current();
-        let is_unchecked = |number: &u32| pinned.frame(*number).deny_mark.is_denied(&list).is_none();
-        let Some((first, last)) = frames.clone().find(is_unchecked).zip(frames.clone().rfind(is_unchecked))
-        else {
-            return Ok(());
-        };
-        let reader = self.frame_reader(screen);
-        let pass = reader.start_pass(
-            Arc::clone(pinned),
-            first..last + 1,
-            READ_INTERVAL,
-            true,
-            priority,
-            epoch.clone(),
-        );
-        pass.await?.finish().await
+        let verdict = |number: u32| pinned.frame(number).verdict.get(&list);
+        let unread = Vec::from_iter(frames.filter(|&number| verdict(number) == Verdict::Unread));
+        for run in unread.chunk_by(|a, b| a + 1 == *b) {
+            let frames = run[0]..run[0] + run.len() as u32;
+            // A new reading would not know that the phrase has only scrolled out of view.
+            match frames.start.checked_sub(1).map(verdict).filter(|it| it.denied_phrase().is_some()) {
+                Some(denial) => frames.for_each(|number| pinned.frame(number).verdict.set(&list, &denial)),
+                None => {
+                    drop(self.read_from_ring(pinned, frames, Effort::Exhaustive, Duration::MAX, epoch).await?)
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns a lazy check of one frame of that screen.
+    pub fn deny_check(&self, screen: &str, decodable: DecodableFrame, epoch: &CaptureEpoch) -> DenyCheck {
+        let screen = self.capture.screens.iter().find(|it| it.name == *screen).cloned();
+        let (deny_list, ocr, epoch) = (self.deny_list.clone(), self.ocr.clone(), epoch.clone());
+        DenyCheck::lazy(async move {
+            let list = deny_list.current();
+            let decodable = Arc::new(decodable);
+            let frame = decodable.frame();
+            if let Some(screen) = screen.filter(|_| frame.verdict.get(&list) == Verdict::Unread) {
+                let _ = tokio::time::timeout(STREAM_TIMEOUT, screen.text.until_read(frame.meta.at)).await;
+            }
+            if frame.verdict.get(&list) != Verdict::Unread {
+                return frame.verdict.get(&list).may_show();
+            }
+            let (to_decode, cancel) = (Arc::clone(&decodable), epoch.clone());
+            let read = async {
+                let decode = move || to_decode.decode(&cancel)?.read_luma(|luma| luma.to_grey());
+                ocr.read(run_low_priority(decode).await.ok()?.ok()?).await.ok()
+            };
+            let page = epoch.run_until_cancelled(read).await.flatten().ok_or(Denial::Unchecked)?;
+            list.find_on(&page).map_or(Ok(()), |phrase| Err(Denial::Phrase(phrase.into())))
+        })
     }
 
     /// Checks a frame on its way to `audience`.
@@ -144,7 +135,7 @@ impl ScreenText {
         audience: Audience,
         epoch: &CaptureEpoch,
     ) -> Result<(), CaptureError> {
-        let deny_check = self.frame_reader(screen).deny_check(frame, epoch);
+        let deny_check = self.deny_check(screen, frame, epoch);
         Ok(self.deny_list.may_show(audience, &deny_check).await?)
     }
 
@@ -171,7 +162,7 @@ impl ScreenText {
         clip_use: ClipUse,
         epoch: &CaptureEpoch,
     ) -> Result<Mp4Clip, CaptureError> {
-        let pinned = Arc::new(pinned.with_lead_in());
+        let pinned = pinned.with_lead_in();
         let list = self.deny_list.current();
         let is_filtered = match clip_use {
             ClipUse::Serve(audience) => list.hides_from(audience),
@@ -179,12 +170,12 @@ impl ScreenText {
         };
         let end = pinned.last_number() + 1;
         if is_filtered {
-            self.mark_frames(screen, &pinned, 0..end, OcrPriority::Background, epoch).await?;
+            self.judge(screen, &pinned, 0..end, epoch).await?;
         }
         let memory = self.capture.budget.reserve(pinned.packet_bytes(), INTERACTIVE_WAIT).await?;
         let write = move || {
             let (packets, left_out) =
-                pinned.playable(|frame| Verdict::of(frame, &list).gap_cause().filter(|_| is_filtered));
+                pinned.playable(|frame| frame.verdict.get(&list).gap_cause().filter(|_| is_filtered));
             if packets.is_empty() {
                 return Err(CaptureError::AllLeftOut(left_out));
             }

@@ -3,16 +3,18 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use base::blocking::run_low_priority;
 use base::evidence::DenyCheck;
 use base::privacy::CaptureEpoch;
 use devices::media::RawFrame;
 use devices::video::FaultKind;
-use ocr::IncrementalReader;
+use ocr::{Effort, Ocr, OcrPage, ReadCost, ScreenReader};
+use parking_lot::Mutex;
 use protocol::Rect;
 
-use super::frame_reader::FrameReader;
+use super::ScreenText;
 use crate::CaptureError;
-use crate::change::{MIN_TEXT_EDGES, TILE_SIDE};
+use crate::change::TILE_SIDE;
 use crate::pinned::PinnedFrames;
 use crate::screen::{CaptureState, Screen};
 
@@ -24,25 +26,53 @@ pub struct LatestFrame {
     pub frame: RawFrame,
     /// The tiles that never hold still.
     pub animated: Vec<Rect>,
-    /// The reader has cached what was read of this screen before.
-    pub reader: IncrementalReader,
+    reader: SharedReader,
     pub deny_check: DenyCheck,
     /// The next privacy pause cancels this token.
     pub epoch: CaptureEpoch,
 }
 
+/// Reads a screen's latest frame, with its colours and every pixel, whenever someone asks. Most of its lines
+/// come from the cache, where the stream has put them.
+#[derive(Clone)]
+pub(super) struct SharedReader {
+    ocr: Ocr,
+    /// The reader is taken out while it works, and is not put back after an error.
+    reader: Arc<Mutex<Option<ScreenReader>>>,
+    turn: Arc<tokio::sync::Mutex<()>>,
+}
+
 impl LatestFrame {
+    /// Reads the frame, and marks what is selected. Dropping the future stops the work.
+    pub async fn read(&self) -> Result<(OcrPage, ReadCost), CaptureError> {
+        let SharedReader { ocr, reader, turn } = self.reader.clone();
+        let turn = turn.lock_owned().await;
+        let cancel = self.epoch.child_token();
+        let _cancel_on_drop = cancel.clone().drop_guard();
+        let frame = self.frame.clone();
+        let read = move || {
+            let _turn = turn;
+            let taken = reader.lock().take();
+            let mut taken = taken.unwrap_or_else(|| ScreenReader::new(&ocr, Effort::Exhaustive));
+            let read = taken.read_picture(&frame.to_planes()?, &cancel)?;
+            *reader.lock() = (!cancel.is_cancelled()).then_some(taken);
+            Ok(read)
+        };
+        self.epoch.run_until_cancelled(run_low_priority(read)).await.ok_or(CaptureError::Paused)??
+    }
+
     pub(super) fn pin(
+        text: &ScreenText,
         screen: &Screen,
-        frame_reader: &Arc<FrameReader>,
+        reader: SharedReader,
         epoch: CaptureEpoch,
     ) -> Result<Option<Self>, CaptureError> {
         match screen.pin(MOTION_WINDOW) {
             (CaptureState::Live, Some(pinned)) => {
                 let frame = pinned.last().clone();
-                let reader = frame_reader.latest_reader();
-                let deny_check = frame_reader.deny_check(pinned.decodable(pinned.last_number()), &epoch);
-                let animated = animated_tiles(&pinned).into_iter().map(|(tile, _)| tile).collect();
+                let deny_check =
+                    text.deny_check(&screen.name, pinned.decodable(pinned.last_number()), &epoch);
+                let animated = animated_tiles(&pinned);
                 Ok(Some(Self { frame, animated, reader, deny_check, epoch }))
             }
             (CaptureState::Fault(fault), _) if fault.kind == FaultKind::NoSignal => Ok(None),
@@ -51,27 +81,27 @@ impl LatestFrame {
     }
 }
 
-/// Returns whether most of the screen is animated and has no text.
-pub(super) fn is_all_video(screen: &Screen) -> bool {
-    let Some(pinned) = screen.peek(MOTION_WINDOW) else { return false };
-    let animated = animated_tiles(&pinned);
-    let without_text = animated.iter().filter(|(_, edge_count)| *edge_count < MIN_TEXT_EDGES).count();
-    without_text * TILE_SIDE * TILE_SIDE * 2 > pinned.last().size().area() as usize
+impl SharedReader {
+    pub fn new(ocr: &Ocr) -> Self {
+        Self { ocr: ocr.clone(), reader: Arc::default(), turn: Arc::default() }
+    }
+
+    pub fn forget(&self) {
+        *self.reader.lock() = None;
+    }
 }
 
-/// Returns the area and the latest edge count of each animated tile.
-fn animated_tiles(pinned: &PinnedFrames) -> Vec<(Rect, u8)> {
+fn animated_tiles(pinned: &PinnedFrames) -> Vec<Rect> {
     let Some(span) = pinned.mode_spans().pop() else { return Vec::new() };
-    let mut tiles = vec![(0, 0); span.initial_states.len()];
-    for change in span.changes.iter().copied().flatten() {
-        let (changes, edge_count) = &mut tiles[usize::from(change.tile)];
-        *changes += 1;
-        *edge_count = change.state.edge_count;
-    }
+    let mut changes = vec![0; span.initial_states.len()];
+    span.changes.iter().copied().flatten().for_each(|change| changes[usize::from(change.tile)] += 1);
     let side = TILE_SIDE as u32;
     let columns = span.size.width.div_ceil(side);
     let area =
         |tile: u32| Rect { x: tile % columns * side, y: tile / columns * side, width: side, height: side };
-    let animated = (0..).zip(tiles).filter(|&(_, (changes, _))| changes >= MIN_ANIMATED_CHANGES);
-    animated.map(|(tile, (_, edge_count))| (area(tile), edge_count)).collect()
+    (0..)
+        .zip(changes)
+        .filter(|(_, changes)| *changes >= MIN_ANIMATED_CHANGES)
+        .map(|(tile, _)| area(tile))
+        .collect()
 }

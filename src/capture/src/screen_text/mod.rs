@@ -1,85 +1,141 @@
-//! Reads the text of the ring's frames, and checks it against the deny list.
+//! Reads each screen's frames into its stream of text, and checks them against the deny list.
+//!
+//! A [`worker`] gives the frames to a [`transcriber`], whose [`tracker`] makes lines of the pages. The same
+//! transcriber reads from the ring what the stream has not, and a [`video_reader`] runs it on a file.
 
 mod deny_filter;
-mod frame_reader;
 mod latest;
-mod samples;
-mod verdict;
+mod likeness;
+mod tracker;
+mod transcriber;
 mod video_reader;
+mod worker;
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use base::blocking::run_low_priority;
+use base::clock::{Heartbeat, Timestamp};
 use base::config;
-use base::evidence::DenyCheck;
 use base::privacy::CaptureEpoch;
-pub use deny_filter::{ClipUse, Cursor, Mp4Clip, READ_INTERVAL};
-use frame_reader::FrameReader;
-pub use frame_reader::{FrameText, OcrPass};
+pub use deny_filter::{ClipUse, Mp4Clip};
 pub use latest::LatestFrame;
-use ocr::Ocr;
+use latest::SharedReader;
+use ocr::{Effort, Ocr};
 use protocol::ScreenName;
-pub use samples::TileChangeTimes;
-pub use verdict::Verdict;
+use tokio_util::sync::CancellationToken;
+pub use tracker::BLINK_TIMEOUT as DENIAL_REACH;
+use transcriber::Transcriber;
 pub use video_reader::VideoReader;
+use worker::Worker;
 
 use crate::deny_list::SharedDenyList;
 use crate::error::CaptureError;
-use crate::handle::Capture;
-use crate::pinned::DecodableFrame;
-
-const MAX_VERDICT_AGE: Duration = Duration::from_secs(5);
+use crate::handle::{Capture, Recorders};
+use crate::pinned::PinnedFrames;
+use crate::stream::Transcript;
 
 pub struct ScreenText {
     pub capture: Arc<Capture>,
     pub deny_list: SharedDenyList,
     pub ocr: Ocr,
-    frame_readers: HashMap<ScreenName, Arc<FrameReader>>,
+    latest_readers: HashMap<ScreenName, SharedReader>,
 }
 
 impl ScreenText {
     pub fn new(capture: Arc<Capture>, privacy: &config::PrivacyConfig, ocr: Ocr) -> Self {
-        let deny_list = SharedDenyList::new(privacy);
-        let frame_readers = capture
-            .screen_names()
-            .map(|name| (name.clone(), FrameReader::new(deny_list.clone(), ocr.clone())));
-        Self { frame_readers: frame_readers.collect(), capture, deny_list, ocr }
+        let latest_readers =
+            capture.screen_names().map(|name| (name.clone(), SharedReader::new(&ocr))).collect();
+        Self { latest_readers, capture, deny_list: SharedDenyList::new(privacy), ocr }
+    }
+
+    /// Starts a thread for each stream that is on.
+    pub fn start(&self, shutdown: &CancellationToken) -> std::io::Result<Recorders> {
+        let threads = self.capture.screens.iter().filter(|screen| screen.text.is_on()).map(|screen| {
+            let heartbeat = Heartbeat::idle();
+            let worker = Worker {
+                screen: Arc::clone(screen),
+                ocr: self.ocr.clone(),
+                deny_list: self.deny_list.clone(),
+                heartbeat: heartbeat.clone(),
+                shutdown: shutdown.clone(),
+            };
+            Ok((heartbeat, std::thread::Builder::new().name("ocr".into()).spawn(|| worker.run())?))
+        });
+        threads.collect()
     }
 
     /// Returns what the named screen, or else the first, shows now, or `None` while it has no signal.
     pub fn latest_frame(&self, screen: Option<&str>) -> Result<Option<LatestFrame>, CaptureError> {
         let epoch = self.capture.epoch()?;
         let screen = self.capture.named_or_first(screen)?;
-        LatestFrame::pin(screen, self.frame_reader(&screen.name), epoch)
+        LatestFrame::pin(self, screen, self.latest_readers[&screen.name].clone(), epoch)
     }
 
-    pub fn is_all_video(&self, screen: &str) -> bool {
-        self.capture.screen(screen).is_ok_and(latest::is_all_video)
+    /// Returns the text of a window. With the stream off, it is read from the frames now. What has not been
+    /// read within `timeout` is unread.
+    pub async fn transcript(
+        &self,
+        screen: &str,
+        pinned: &PinnedFrames,
+        timeout: Duration,
+        epoch: &CaptureEpoch,
+    ) -> Result<Transcript, CaptureError> {
+        let stream = &self.capture.screen(screen)?.text;
+        let frames = 0..pinned.last_number() + 1;
+        let span = pinned.span();
+        if stream.is_on() {
+            let _ =
+                tokio::time::timeout(timeout, stream.until_read(pinned.frame(frames.end - 1).meta.at)).await;
+            let transcript = stream.transcript(&span);
+            return if epoch.is_cancelled() { Err(CaptureError::Paused) } else { Ok(transcript) };
+        }
+        let (mut transcript, read_until) =
+            self.read_from_ring(pinned, frames, Effort::Live, timeout, epoch).await?;
+        let rest = read_until + Duration::from_nanos(1)..span.end;
+        (!rest.is_empty()).then(|| transcript.add_unread(rest));
+        Ok(transcript)
     }
 
-    /// Returns a lazy check of one frame. `screen` must exist.
-    pub fn deny_check(&self, screen: &str, frame: DecodableFrame, epoch: &CaptureEpoch) -> DenyCheck {
-        self.frame_reader(screen).deny_check(frame, epoch)
-    }
-
-    /// Returns the phrase that denies a screen, going by the latest of its recent frames that has a verdict.
+    /// Returns the phrase that denies what a screen shows.
     pub fn denied_phrase(&self) -> Option<String> {
-        let list = self.deny_list.current();
-        self.capture.screens().find_map(|screen| {
-            let pinned = screen.peek(MAX_VERDICT_AGE)?;
-            let mut frames = (0..=pinned.last_number()).rev().map(|number| pinned.frame(number));
-            frames.find_map(|frame| frame.deny_mark.verdict(&list))?.err()?.phrase().map(Into::into)
-        })
+        self.capture.screens().find_map(|screen| screen.text.shown()?.verdict.denied_phrase().map(Into::into))
     }
 
-    /// Drops all text that has been read.
+    /// Drops the pictures of text that OCR keeps. The streams are wiped with their rings.
     pub fn forget(&self) {
-        self.frame_readers.values().for_each(|frame_reader| frame_reader.forget());
+        self.latest_readers.values().for_each(SharedReader::forget);
         self.ocr.clear_cache();
     }
 
-    fn frame_reader(&self, known_screen: &str) -> &Arc<FrameReader> {
-        &self.frame_readers[known_screen]
+    /// Decodes and reads frames, which gives them their verdicts. Returns their text, and how far it got.
+    async fn read_from_ring(
+        &self,
+        pinned: &PinnedFrames,
+        frames: Range<u32>,
+        effort: Effort,
+        timeout: Duration,
+        epoch: &CaptureEpoch,
+    ) -> Result<(Transcript, Timestamp), CaptureError> {
+        let cancel = epoch.child_token();
+        let _cancel_on_drop = cancel.clone().drop_guard();
+        let mut transcriber = Transcriber::new(&self.ocr, &self.deny_list, effort, cancel);
+        let pinned = pinned.clone();
+        let started = Timestamp::now();
+        let read = move || {
+            let mut transcript = Transcript::default();
+            let mut collect =
+                |it: &mut Transcriber| it.updates.drain(..).for_each(|it| transcript.apply(&it));
+            transcriber.push_decoded(&pinned, frames, |transcriber| {
+                collect(transcriber);
+                started.elapsed() >= timeout
+            })?;
+            transcriber.flush()?;
+            collect(&mut transcriber);
+            Ok((transcript, transcriber.read_until))
+        };
+        epoch.run_until_cancelled(run_low_priority(read)).await.ok_or(CaptureError::Paused)??
     }
 }

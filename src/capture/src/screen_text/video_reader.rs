@@ -1,58 +1,71 @@
-//! Judges video that is not in a ring, such as an imported file.
+//! Reads video that is not in a ring, such as an imported file.
 
 use std::time::Duration;
 
-use base::privacy::CardMask;
+use base::clock::Timestamp;
 use devices::media::RawFrame;
-use ocr::{IncrementalReader, OcrPriority};
-use tokio::runtime::Handle;
+use ocr::Effort;
+use protocol::Size;
+use tokio_util::sync::CancellationToken;
 
 use super::ScreenText;
-use super::verdict::Verdict;
+use super::transcriber::Transcriber;
 use crate::CaptureError;
-use crate::deny_list::{DenyMatcher, SharedDenyList};
+use crate::change::Indexer;
+use crate::deny_list::SharedDenyList;
+use crate::stream::{Cutter, Update};
+use crate::verdict::Verdict;
 
+/// It must be given every frame, in order, and must not be used again after an error. Its methods block.
 pub struct VideoReader {
     deny_list: SharedDenyList,
-    reader: IncrementalReader,
-    matcher: DenyMatcher,
-    /// The luma of the last frame that was read, and its verdict.
-    last: Option<(Vec<u8>, Verdict)>,
-    runtime: Handle,
+    indexer: Option<(Size, Indexer)>,
+    cutter: Cutter,
+    transcriber: Transcriber,
 }
 
 impl ScreenText {
     pub fn video_reader(&self) -> VideoReader {
-        VideoReader {
-            deny_list: self.deny_list.clone(),
-            reader: IncrementalReader::new(self.ocr.clone()),
-            matcher: DenyMatcher::default(),
-            last: None,
-            runtime: Handle::current(),
-        }
+        VideoReader::new(&self.ocr, &self.deny_list, Effort::Exhaustive)
     }
 }
 
 impl VideoReader {
-    /// Blocks until the frame is read. It must be given every frame, in order.
-    pub fn judge(&mut self, frame: &RawFrame, _at: Duration) -> Result<Verdict, CaptureError> {
-        let list = self.deny_list.current();
-        if list.is_empty() {
+    pub fn new(ocr: &ocr::Ocr, deny_list: &SharedDenyList, effort: Effort) -> Self {
+        Self {
+            deny_list: deny_list.clone(),
+            indexer: None,
+            cutter: Cutter::default(),
+            transcriber: Transcriber::new(ocr, deny_list, effort, CancellationToken::new()),
+        }
+    }
+
+    /// Takes the frame at that position, and returns the updates that have become due. Their times are
+    /// positions too.
+    pub fn push(&mut self, frame: &RawFrame, at: Duration) -> Result<Vec<Update>, CaptureError> {
+        let size = frame.size();
+        self.indexer.take_if(|(indexed, _)| *indexed != size);
+        let (_, indexer) = self
+            .indexer
+            .get_or_insert_with(|| (size, Indexer::new(size.width as usize, size.height as usize)));
+        let patch = frame.read_luma(|luma| self.cutter.cut(luma, &indexer.index(luma)))?;
+        self.transcriber.push(patch, Timestamp::default() + at)?;
+        Ok(std::mem::take(&mut self.transcriber.updates))
+    }
+
+    /// Reads the last frame now, and returns the updates that this makes.
+    pub fn flush(&mut self) -> Result<Vec<Update>, CaptureError> {
+        self.transcriber.flush()?;
+        Ok(std::mem::take(&mut self.transcriber.updates))
+    }
+
+    /// Takes the frame at that position, and reads it at once.
+    pub fn judge(&mut self, frame: &RawFrame, at: Duration) -> Result<Verdict, CaptureError> {
+        if self.deny_list.current().is_empty() {
             return Ok(Verdict::Allowed);
         }
-        let grey = frame.read_luma(|luma| luma.to_grey())?;
-        if let Some((_, verdict)) = self.last.as_ref().filter(|(luma, _)| luma == grey.as_raw()) {
-            return Ok(verdict.clone());
-        }
-        let luma = grey.as_raw().clone();
-        let (page, _) = self.runtime.block_on(self.reader.read(grey, OcrPriority::Background))?;
-        let text = page.text();
-        let verdict = match self.matcher.check(&list, &page) {
-            Some(phrase) => Verdict::Denied { phrase },
-            None if CardMask::for_context(&text).apply(&text) != text => Verdict::Card,
-            None => Verdict::Allowed,
-        };
-        self.last = Some((luma, verdict.clone()));
-        Ok(verdict)
+        self.push(frame, at)?;
+        self.flush()?;
+        Ok(self.transcriber.verdict())
     }
 }

@@ -6,7 +6,6 @@ use std::sync::atomic::AtomicU32;
 use base::store::StoreError;
 use devices::audio::SampleRate;
 use models::{Capabilities, VideoOptions, VideoPrompt};
-use ocr::{IncrementalReader, OcrPriority};
 use protocol::{FailureClass, Millis};
 use tokio_util::sync::CancellationToken;
 
@@ -136,8 +135,7 @@ impl ChunkAttempt<'_> {
         });
         let mut findings = Vec::new();
         for (interval, grey, evidence) in pending_ocr.await.ok()? {
-            let ocr = IncrementalReader::new(self.analyzer.ocr.clone());
-            let (page, _) = ocr.read(grey, OcrPriority::Background).await.ok()?;
+            let page = self.analyzer.ocr.read(grey).await.ok()?;
             let text = page.text().replace('\n', " ");
             let finding = |summary| Finding { interval, summary, confidence: None, evidence: Some(evidence) };
             findings.extend(reply::sanitize(&text).map(finding));

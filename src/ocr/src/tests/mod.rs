@@ -84,5 +84,5 @@ impl Canvas {
 }
 
 fn english() -> Ocr {
-    Ocr::start(&["eng".into()]).unwrap()
+    Ocr::new(&["eng".into()])
 }

@@ -107,7 +107,7 @@ async fn underlined_text_is_read_even_in_bold() {
 #[tokio::test]
 async fn another_language_is_read_and_a_missing_one_is_named() {
     let canvas = || Canvas::new(250).write(SANS, 20.0, (20.0, 40.0), 0, "Größe der Datei überschritten").0;
-    let read = async |second: &str| Ocr::start(&["eng".into(), second.into()]).unwrap().read(canvas()).await;
+    let read = async |second: &str| Ocr::new(&["eng".into(), second.into()]).read(canvas()).await;
     assert_eq!(read("deu").await.unwrap().text(), "Größe der Datei überschritten");
     assert!(matches!(read("xyz").await, Err(OcrError::NoLanguageData(name)) if name == "xyz"));
 }
@@ -199,7 +199,7 @@ async fn panes_are_read_one_after_the_other() {
 #[tokio::test]
 async fn russian_is_read_by_the_networks_and_its_codes_stay_latin() {
     let text = "Ошибка записи на диск: 0xC0A3E";
-    let ocr = Ocr::start(&["rus".into(), "eng".into()]).unwrap();
+    let ocr = Ocr::new(&["rus".into(), "eng".into()]);
     assert_eq!(
         ocr.read(Canvas::new(250).write(SANS, 20.0, (20.0, 40.0), 0, text).0).await.unwrap().text(),
         text
@@ -209,7 +209,7 @@ async fn russian_is_read_by_the_networks_and_its_codes_stay_latin() {
 #[tokio::test]
 async fn chinese_is_read_without_spaces_if_it_is_listed_and_is_never_taken_for_latin() {
     let canvas = || Canvas::new(250).write(CJK, 26.0, (20.0, 50.0), 0, "无法连接到网络 0x80070005").0;
-    let ocr = Ocr::start(&["chi_sim".into(), "eng".into()]).unwrap();
+    let ocr = Ocr::new(&["chi_sim".into(), "eng".into()]);
     assert_eq!(ocr.read(canvas()).await.unwrap().text(), "无法连接到网络 0x80070005");
     assert_eq!(english().read(canvas()).await.unwrap().text(), "0x80070005");
 }

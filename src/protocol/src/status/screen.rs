@@ -20,7 +20,7 @@ word_enum! {
     }
     pub enum ReplayState { Ready, Paused }
     pub enum EyesState { On, Off }
-    pub enum TimelineState { Recording, BackingOff, Denied, Failed, DiskFull, Paused, Off, Disabled }
+    pub enum TimelineState { Recording, Denied, Failed, DiskFull, Paused, Off, Disabled }
     pub enum PrivacyState { Open, Paused, Locked, Denied }
     pub enum WatchesState { Idle, Watching }
     pub enum CompanionState { Connected, Locked, Denied, Absent, Off }
@@ -90,7 +90,7 @@ pub struct PrivacyStatus {
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct TimelineStatus {
-    /// `recording`, `backing_off`, `denied`, `failed`, `disk_full`, `paused`, `off`, or `disabled` by a kill switch.
+    /// `recording`, `denied`, `failed`, `disk_full`, `paused`, `off`, or `disabled` by a kill switch.
     #[schema(value_type = String)]
     pub state: TimelineState,
     pub entries: i64,

@@ -8,13 +8,13 @@ use base::evidence::{AUTHORIZED_FIELD, Audience, Denial};
 use base::privacy::CardMask;
 use base::text::{contains_phrase, truncate_chars};
 use futures_util::future::join_all;
-use ocr::{OcrPage, OcrPriority};
+use ocr::OcrPage;
 use serde::Serialize;
 use serde_json::json;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-use super::{Eyes, read_latest};
+use super::Eyes;
 use crate::companion_link::{CompanionReport, Window};
 
 /// A model step waits at most this long for the block.
@@ -95,18 +95,21 @@ impl Eyes {
         cancel: &CancellationToken,
     ) -> Option<ScreenSection> {
         let latest = self.replay.text.latest_frame(Some(screen)).ok()??;
-        let reader = latest.reader.clone();
         let deny_check = latest.deny_check.clone();
         deny_check.start();
         let size = latest.frame.size();
-        let asked = latest.frame.at;
         let cancel = cancel.clone();
-        let reading = tokio::spawn(async move {
-            cancel.run_until_cancelled(read_latest(&latest, OcrPriority::Background)).await
-        });
+        let reading = tokio::spawn(async move { cancel.run_until_cancelled(latest.read()).await });
         let (page, caveat) = match timeout_at(deadline, reading).await {
-            Ok(Ok(Some(read))) => (read.ok()?.0, ""),
-            _ => (reader.page_so_far(asked), ", of which only this much has been read so far"),
+            Ok(Ok(Some(read))) => (Arc::new(read.ok()?.0), ""),
+            _ => {
+                let shown = self.replay.capture.screen(screen).ok()?.text.shown();
+                let allowed = shown.filter(|it| it.verdict.denied_phrase().is_none());
+                (
+                    allowed.map(|it| Arc::clone(&it.page)).unwrap_or_default(),
+                    ", as it was when it was last read",
+                )
+            }
         };
         let verdict = timeout_at(deadline, self.replay.text.deny_list.may_show(Audience::Other, &deny_check));
         let verdict = verdict.await.unwrap_or(Err(Denial::Unchecked));

@@ -3,7 +3,6 @@
 //! An action can rest only on an [`Observation`], and only [`Eyes::observe`] makes one. So no action can
 //! rest on a replay or on history.
 
-pub(crate) mod follower;
 mod grounding;
 mod read_method;
 mod waiting;
@@ -23,7 +22,7 @@ use capture::change::LumaGrid;
 use capture::screen_text::LatestFrame;
 pub use grounding::{Grounding, quote};
 use models::{ModelError, Models};
-use ocr::{Ocr, OcrError, OcrPage, OcrPriority, ReadCost};
+use ocr::{Ocr, OcrError, OcrPage, ReadCost};
 use parking_lot::Mutex;
 use picture::{EncodedImage, ImageFormat, Picture};
 use protocol::{ObservationId, Rect, ScreenName, WallTime};
@@ -175,7 +174,7 @@ impl Eyes {
         latest: &LatestFrame,
         audience: Audience,
     ) -> Result<(OcrPage, ReadCost), EyesError> {
-        let read = read_latest(latest, OcrPriority::Interactive).await?;
+        let read = latest.read().await?;
         self.check(latest, audience).await?;
         Ok(read)
     }
@@ -207,10 +206,4 @@ impl FrameSample {
 pub async fn encode_jpeg(picture: &Arc<Picture>) -> Result<EncodedImage, CaptureError> {
     let picture = Arc::clone(picture);
     run_blocking(move || Ok(picture.encode(ImageFormat::Jpeg))).await
-}
-
-async fn read_latest(latest: &LatestFrame, priority: OcrPriority) -> Result<(OcrPage, ReadCost), EyesError> {
-    let frame = latest.frame.clone();
-    let planes = run_blocking(move || frame.to_planes().map_err(CaptureError::from)).await?;
-    Ok(latest.reader.read(planes, priority).await?)
 }

@@ -1,6 +1,6 @@
 //! The timeline stores each line of text that was on a screen, with the span for which it was there.
 //!
-//! The [`worker`] follows each screen, a [`tracker`] turns its pages into spans, and the [`write_buffer`]
+//! The [`worker`] follows each screen's stream of text, [`spans`] chooses among its lines, and the [`write_buffer`]
 //! writes them as [`rows`]. A [`query`] is answered by [`search`] and by [`semantic`], and its matches
 //! are delivered in [`stages`].
 //!
@@ -13,10 +13,10 @@ mod query;
 pub mod rows;
 mod search;
 mod semantic;
+mod spans;
 mod stages;
 #[cfg(test)]
 mod tests;
-mod tracker;
 mod windows;
 mod worker;
 mod write_buffer;
@@ -51,8 +51,6 @@ const DISK_FULL_MESSAGE: &str =
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum ReadingState {
     Recording,
-    /// The screen is read less often during full-screen video.
-    BackingOff,
     /// The screen shows this phrase of the deny list.
     Denied(String),
     Failed(String),
@@ -66,7 +64,6 @@ impl ReadingState {
     fn reported(&self) -> TimelineState {
         match self {
             Self::Recording => TimelineState::Recording,
-            Self::BackingOff => TimelineState::BackingOff,
             Self::Denied(_) => TimelineState::Denied,
             Self::Failed(_) => TimelineState::Failed,
             Self::DiskFull => TimelineState::DiskFull,
@@ -215,7 +212,7 @@ impl Timeline {
     fn restart(&self) {
         self.update(|inner| {
             std::mem::take(&mut inner.cancel).cancel();
-            inner.buffer.end(None);
+            inner.buffer.end();
             inner.screens.clear();
         });
     }

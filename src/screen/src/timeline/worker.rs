@@ -2,22 +2,22 @@
 
 use std::time::Duration;
 
-use base::blocking::run_blocking;
+use base::blocking::run_low_priority;
 use base::clock::Timestamp;
 use base::privacy::Redactor;
 use base::store::StoreError;
-use capture::CaptureError;
-use capture::screen_text::{FrameText, READ_INTERVAL};
+use capture::stream::ShownText;
+use capture::{CaptureError, Screen};
 use futures_util::future::join_all;
 use picture::ImageFormat;
-use protocol::{ScreenName, WallTime};
+use protocol::WallTime;
+use protocol::status::OcrState;
 use rusqlite::Connection;
 use tokio_util::sync::CancellationToken;
 
 use super::{ReadingState, Timeline, rows, semantic};
-use crate::eyes::follower::{FollowEvent, ScreenFollower};
 
-const VIDEO_READ_INTERVAL: Duration = Duration::from_secs(5);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 const WRITE_INTERVAL: Duration = Duration::from_secs(30);
 const MAX_PENDING_LINES: usize = 2000;
 const EXPIRE_INTERVAL: Duration = Duration::from_secs(3600);
@@ -47,72 +47,52 @@ impl Timeline {
             let cancel = self.inner.lock().cancel.clone();
             let since = Timestamp::now();
             if self.is_recording() {
-                let screens =
-                    self.replay.capture.screen_names().map(|screen| self.follow(screen, since, &cancel));
+                let screens = self.replay.capture.screens().map(|screen| self.follow(screen, since, &cancel));
                 cancel.run_until_cancelled(join_all(screens)).await;
             }
             cancel.cancelled().await;
         }
     }
 
-    async fn follow(&self, screen: &ScreenName, since: Timestamp, cancel: &CancellationToken) {
-        let mut follower = ScreenFollower::new(self.replay.clone(), screen, since);
-        let mut interval = READ_INTERVAL;
-        let mut denied_phrase = None;
+    async fn follow(&self, screen: &Screen, since: Timestamp, cancel: &CancellationToken) {
+        let mut follower = screen.text.follow();
+        self.with_buffer(cancel, |buffer| buffer.begin(&screen.name, since));
         let mut refilled_at = since;
         loop {
-            let event = follower.next(interval).await;
-            if matches!(event, FollowEvent::NoFrames | FollowEvent::Failed(_)) {
-                self.with_buffer(cancel, |buffer| buffer.end(Some(screen)));
-            }
-            let state = match event {
-                FollowEvent::Read(text) => {
-                    let at = text.frame.at;
-                    let has_new_line =
-                        self.with_buffer(cancel, |it| it.observe(screen, &text, &self.companion));
-                    denied_phrase.clone_from(&text.denied_phrase);
-                    if has_new_line
-                        && self.config().store_frames
-                        && refilled_at - at < FRAME_INTERVAL * FRAME_BURST
-                    {
-                        refilled_at = refilled_at.max(at) + FRAME_INTERVAL;
-                        self.store_frame(screen, text, cancel).await;
-                    }
-                    continue;
-                }
-                FollowEvent::Unchanged(until) => {
-                    self.with_buffer(cancel, |buffer| buffer.advance_to(screen, until));
-                    let is_video = self.replay.text.is_all_video(screen);
-                    interval = if is_video { VIDEO_READ_INTERVAL } else { READ_INTERVAL };
-                    let state = if is_video { ReadingState::BackingOff } else { ReadingState::Recording };
-                    denied_phrase.clone().map_or(state, ReadingState::Denied)
-                }
-                FollowEvent::NoFrames => ReadingState::Recording,
-                FollowEvent::Suspended(since) => {
-                    self.with_buffer(cancel, |buffer| buffer.retract_since(screen, since));
-                    continue;
-                }
-                FollowEvent::Failed(error) => ReadingState::Failed(error.to_string()),
+            let update = follower.next().await;
+            let has_new_line =
+                self.with_buffer(cancel, |it| it.observe(&screen.name, &update, &self.companion));
+            let denied_phrase = update.shown.as_ref().and_then(|shown| shown.verdict.denied_phrase());
+            let state = match (denied_phrase, self.replay.text.ocr.status().state) {
+                (_, OcrState::Failed { error }) => ReadingState::Failed(error),
+                (Some(phrase), _) => ReadingState::Denied(phrase.into()),
+                (None, _) => ReadingState::Recording,
             };
-            self.update(|inner| drop(inner.screens.insert(screen.clone(), state)));
+            self.update(|inner| drop(inner.screens.insert(screen.name.clone(), state)));
+            if let Some(shown) = update.shown.filter(|_| has_new_line && self.config().store_frames)
+                && refilled_at - update.at < FRAME_INTERVAL * FRAME_BURST
+            {
+                refilled_at = refilled_at.max(update.at) + FRAME_INTERVAL;
+                self.store_frame(screen, update.at.max(since), &shown, cancel).await;
+            }
         }
     }
 
     /// Stores a frame unless it shows a card number or a secret, which can be masked in text but not in an image.
     async fn store_frame(
         &self,
-        screen: &ScreenName,
-        FrameText { frame, page, .. }: FrameText,
+        screen: &Screen,
+        at: Timestamp,
+        shown: &ShownText,
         cancel: &CancellationToken,
     ) {
-        let at = frame.at;
-        let text = page.text();
-        if Redactor::text(&text) == text
-            && let Ok(jpeg) =
-                run_blocking(move || Ok::<_, CaptureError>(frame.to_picture()?.encode(ImageFormat::Jpeg)))
-                    .await
-        {
-            self.with_buffer(cancel, |buffer| buffer.add_frame(screen, at, jpeg));
+        let text = shown.page.text();
+        let Some(frame) = screen.frame_at(at).filter(|_| Redactor::text(&text) == text) else { return };
+        let stop = cancel.clone();
+        let encode =
+            move || Ok::<_, CaptureError>(frame.decode(&stop)?.to_picture()?.encode(ImageFormat::Jpeg));
+        if let Ok(Ok(jpeg)) = run_low_priority(encode).await {
+            self.with_buffer(cancel, |buffer| buffer.add_frame(&screen.name, at, jpeg));
         }
     }
 
@@ -145,7 +125,7 @@ impl Timeline {
                 };
                 self.update_health(maintenance.await.err().as_ref());
             }
-            tokio::time::sleep(READ_INTERVAL).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
     }
 

@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use capture::screen_text::{FrameText, TileChangeTimes};
+use capture::screen_text::DENIAL_REACH;
+use capture::stream::Update;
 use nix::time::{ClockId, clock_gettime};
 use picture::EncodedImage;
 use protocol::{ScreenName, Seconds, WallTime};
 use rusqlite::Connection;
 
 use super::rows::{self, Occurrence};
-use super::tracker::{BLINK_TIMEOUT, LineEvent, LineTracker, TimelineLine};
+use super::spans::{SpanEvent, SpanEvents, Spans};
 use super::windows;
 use crate::companion_link::{Companion, Window};
 
@@ -19,8 +20,7 @@ use crate::companion_link::{Companion, Window};
 const CLOCK_TOLERANCE: Duration = Duration::from_millis(100);
 
 pub struct WriteBuffer {
-    /// Each screen's tracker, with the time up to which the screen has been followed.
-    trackers: HashMap<ScreenName, (LineTracker, Timestamp)>,
+    spans: HashMap<ScreenName, Spans>,
     last_id: i64,
     batch: Batch,
     anchor: ClockAnchor,
@@ -29,7 +29,7 @@ pub struct WriteBuffer {
 #[derive(Clone, Default)]
 pub struct Batch {
     /// The latest event of each line, with its screen.
-    lines: BTreeMap<i64, (ScreenName, LineEvent)>,
+    lines: BTreeMap<i64, (ScreenName, SpanEvent)>,
     windows: BTreeMap<i64, Window>,
     frames: Vec<(ScreenName, Timestamp, EncodedImage)>,
 }
@@ -54,60 +54,41 @@ impl WriteBuffer {
             booted_at: booted_at(),
             zero: Timestamp::default().wall_time(),
         };
-        Self { trackers: HashMap::new(), last_id, batch: Batch::default(), anchor }
+        Self { spans: HashMap::new(), last_id, batch: Batch::default(), anchor }
     }
 
-    /// Records the text of a frame, and returns whether it had a new line.
-    pub fn observe(
-        &mut self,
-        screen: &ScreenName,
-        FrameText { page, change_times, denied_phrase, .. }: &FrameText,
-        companion: &Companion,
-    ) -> bool {
-        let (tracker, reached) = self.trackers.entry(screen.clone()).or_default();
-        *reached = change_times.read_at;
-        let events = match denied_phrase {
-            Some(_) => {
-                self.batch
-                    .frames
-                    .retain(|(name, at, _)| name != screen || change_times.read_at - *at >= BLINK_TIMEOUT);
-                tracker.deny(page, change_times)
-            }
-            None => tracker.observe(page, change_times, &mut self.last_id),
-        };
+    /// Starts to follow a screen. Nothing from before `since` is kept.
+    pub fn begin(&mut self, screen: &ScreenName, since: Timestamp) {
+        self.spans.insert(screen.clone(), Spans::new(since));
+    }
+
+    /// Records an update of a screen's stream, and returns whether it had a new line.
+    pub fn observe(&mut self, screen: &ScreenName, update: &Update, companion: &Companion) -> bool {
+        let Some(spans) = self.spans.get_mut(screen) else { return false };
+        let events = spans.update(&update.changed, &update.retracted, &mut self.last_id);
+        let is_denied = update.shown.as_ref().is_some_and(|shown| shown.verdict.denied_phrase().is_some());
+        if is_denied || update.shown.is_none() && !update.retracted.is_empty() {
+            let since = if is_denied { update.at.earlier_by(DENIAL_REACH) } else { update.at };
+            self.batch.frames.retain(|(name, at, _)| name != screen || *at < since);
+        }
         let mut has_new_line = false;
         // What follows `Superseded` is only the same line, longer.
-        for (at, event) in events.iter().enumerate() {
-            if let LineEvent::Began(TimelineLine { id, began, .. }) = event {
-                has_new_line |= !matches!(events[..at].last(), Some(LineEvent::Superseded(_)));
-                self.batch.windows.extend(companion.window_at(screen, *began).map(|window| (*id, window)));
+        for (at, (id, event)) in events.iter().enumerate() {
+            if let SpanEvent::Began(line) = event {
+                has_new_line |= !matches!(events[..at].last(), Some((_, SpanEvent::Superseded)));
+                self.batch
+                    .windows
+                    .extend(companion.window_at(screen, line.began).map(|window| (*id, window)));
             }
         }
         self.batch.apply(screen, events);
         has_new_line
     }
 
-    pub fn advance_to(&mut self, screen: &ScreenName, time: Timestamp) {
-        if let Some((tracker, reached)) = self.trackers.get_mut(screen) {
-            *reached = time;
-            self.batch.apply(screen, tracker.expire_covered(time));
-        }
-    }
-
-    /// Ends every line of that screen, or else of all.
-    pub fn end(&mut self, screen: Option<&ScreenName>) {
-        for (name, (mut tracker, reached)) in
-            self.trackers.extract_if(|name, _| screen.is_none_or(|it| it == name))
-        {
-            self.batch.apply(&name, tracker.end_all(&TileChangeTimes::at(reached)));
-        }
-    }
-
-    /// Ends that screen's lines, and drops the lines and frames from `since` on.
-    pub fn retract_since(&mut self, screen: &ScreenName, since: Timestamp) {
-        self.batch.frames.retain(|(name, at, _)| name != screen || *at < since);
-        if let Some((mut tracker, _)) = self.trackers.remove(screen) {
-            self.batch.apply(screen, tracker.retract_since(since));
+    /// Ends every line of every screen.
+    pub fn end(&mut self) {
+        for (screen, spans) in self.spans.drain() {
+            self.batch.apply(&screen, spans.end_all(Timestamp::now()));
         }
     }
 
@@ -145,15 +126,11 @@ impl WriteBuffer {
 }
 
 impl Batch {
-    fn apply(&mut self, screen: &ScreenName, events: Vec<LineEvent>) {
-        for event in events {
-            let id = match &event {
-                LineEvent::Began(line) | LineEvent::Changed(line) => line.id,
-                LineEvent::Superseded(id) | LineEvent::Retracted(id) => {
-                    self.windows.remove(id);
-                    *id
-                }
-            };
+    fn apply(&mut self, screen: &ScreenName, events: SpanEvents) {
+        for (id, event) in events {
+            if matches!(event, SpanEvent::Superseded | SpanEvent::Retracted) {
+                self.windows.remove(&id);
+            }
             self.lines.insert(id, (screen.clone(), event));
         }
     }
@@ -164,19 +141,16 @@ impl Batch {
         let mut occurrences = Vec::new();
         for (&id, (screen, event)) in &self.lines {
             match event {
-                LineEvent::Began(TimelineLine { phrase, began, ended, mask, .. })
-                | LineEvent::Changed(TimelineLine { phrase, began, ended, mask, .. }) => {
-                    occurrences.push(Occurrence {
-                        id,
-                        screen: screen.clone(),
-                        text: mask.apply(&phrase.text),
-                        began: wall(began),
-                        lasted: ended.map(|ended| Seconds(ended - *began)),
-                        place: phrase.area,
-                    });
-                }
-                LineEvent::Superseded(_) => rows::remove(db, id)?,
-                LineEvent::Retracted(_) => rows::retract(db, id)?,
+                SpanEvent::Began(line) | SpanEvent::Changed(line) => occurrences.push(Occurrence {
+                    id,
+                    screen: screen.clone(),
+                    text: line.redactor.apply(&line.text),
+                    began: wall(&line.began),
+                    lasted: line.ended.map(|ended| Seconds(ended - line.began)),
+                    place: line.area,
+                }),
+                SpanEvent::Superseded => rows::remove(db, id)?,
+                SpanEvent::Retracted => rows::retract(db, id)?,
             }
         }
         rows::put(db, &occurrences)?;
@@ -217,24 +191,20 @@ fn booted_at() -> WallTime {
 #[cfg(test)]
 mod tests {
     use base::store::Store;
-    use ocr::{OcrPage, Phrase};
+    use capture::stream::Line;
 
     use super::*;
 
     #[tokio::test]
     async fn a_frame_goes_with_its_line_however_the_clock_was_set_while_it_showed() {
         for step in [-3_600_000, -2000, 2000, 3_600_000] {
-            let (mut tracker, screen) = (LineTracker::default(), ScreenName::from("main"));
-            let page = OcrPage::from_phrases(vec![Phrase::typeset("a line", 0, 0)]);
-            let times = TileChangeTimes::at(Timestamp::default());
+            let (mut spans, screen) = (Spans::new(Timestamp::default()), ScreenName::from("main"));
+            let line = Line::typeset(0, "a line", Timestamp::default(), None);
             let (mut shown, mut ended) = (Batch::default(), Batch::default());
-            shown.apply(&screen, tracker.observe(&page, &times, &mut 0));
+            shown.apply(&screen, spans.update(&[line.into()], &[], &mut 0));
             let jpeg = EncodedImage { format: picture::ImageFormat::Jpeg, bytes: vec![0].into() };
             shown.frames.push((screen.clone(), Timestamp::default(), jpeg));
-            ended.apply(
-                &screen,
-                tracker.end_all(&TileChangeTimes::at(Timestamp::default() + Duration::from_secs(1))),
-            );
+            ended.apply(&screen, spans.end_all(Timestamp::default() + Duration::from_secs(1)));
             let folder = tempfile::tempdir().unwrap();
             let store = Store::open(folder.path()).unwrap();
             let frame = store.transact(move |db| {
@@ -253,11 +223,13 @@ mod tests {
 
     #[tokio::test]
     async fn the_lines_of_one_frame_get_one_time() {
-        let lines = (0..500).map(|row| Phrase::typeset(&format!("line {row}"), 0, 20 * row));
-        let page = OcrPage::from_phrases(lines.collect());
+        let lines =
+            (0..500).map(|row| Line::typeset(row, &format!("line {row}"), Timestamp::default(), None).into());
         let mut batch = Batch::default();
-        let times = TileChangeTimes::at(Timestamp::default());
-        batch.apply(&"main".into(), LineTracker::default().observe(&page, &times, &mut 0));
+        batch.apply(
+            &"main".into(),
+            Spans::new(Timestamp::default()).update(&Vec::from_iter(lines), &[], &mut 0),
+        );
         let folder = tempfile::tempdir().unwrap();
         let store = Store::open(folder.path()).unwrap();
         let counts = store.transact(move |db| {

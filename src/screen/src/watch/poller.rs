@@ -10,10 +10,8 @@ use protocol::ScreenName;
 use super::Watches;
 use super::rule::{Observed, WatchCondition};
 use crate::eyes::Eyes;
-use crate::eyes::follower::{FollowEvent, ScreenFollower};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
-const READ_INTERVAL: Duration = Duration::from_millis(500);
 
 impl Watches {
     /// Follows the screen's text, stillness and signal. Never returns.
@@ -27,26 +25,20 @@ impl Watches {
 
     async fn follow_text(&self, screen: &ScreenName) {
         let is_text = |it: &WatchCondition| matches!(it, WatchCondition::Shows(_) | WatchCondition::Lacks(_));
+        let Ok(stream) = self.replay.capture.screen(screen).map(|it| &it.text) else { return };
         loop {
-            let mut follower =
-                ScreenFollower::new(self.replay.clone(), screen, self.until_needed(screen, is_text).await);
-            let mut shown = None;
+            self.until_needed(screen, is_text).await;
+            let mut follower = stream.follow();
+            let mut update = follower.next().await;
             while self.needed_since(screen, is_text).is_some() {
-                shown = match follower.next(READ_INTERVAL).await {
-                    FollowEvent::Read(text) => {
-                        Some((terms(&text.page.text()), text.frame.at, text.denied_phrase.is_some()))
-                    }
-                    FollowEvent::Unchanged(until) => {
-                        shown.map(|(terms, _, is_denied)| (terms, until, is_denied))
-                    }
-                    FollowEvent::NoFrames | FollowEvent::Suspended(_) => None,
-                    FollowEvent::Failed(error) => {
-                        self.record_failure(format!("screen '{screen}' could not be read: {error}"));
-                        None
-                    }
-                };
-                if let Some((terms, at, is_denied)) = &shown {
-                    self.observe(screen, Observed::Terms(terms), *at, *is_denied).await;
+                if let Some(shown) = &update.shown {
+                    let is_denied = shown.verdict.denied_phrase().is_some();
+                    self.observe(screen, Observed::Terms(&terms(&shown.page.text())), update.at, is_denied)
+                        .await;
+                }
+                match tokio::time::timeout(POLL_INTERVAL, follower.next()).await {
+                    Ok(next) => update = next,
+                    Err(_) => update.at = stream.read_until(),
                 }
             }
         }

@@ -1,0 +1,100 @@
+//! Decides which tiles of a screen are worth reading, from how they have behaved.
+//!
+//! Two kinds of tile would take all the time there is. A *pictorial* one keeps changing and has never had
+//! text, as in a video or a spinner. It is passed over until it rests, or gets many more edges. A *churning*
+//! one has text that is replaced at every frame, as in a zoom. It is read within an allowance.
+
+use std::time::Duration;
+
+use base::clock::Timestamp;
+
+use super::unread::FrameNumber;
+
+/// A tile is restless after this many changes, each within the pause of the one before.
+const RESTLESS_CHANGES: u8 = 4;
+const MAX_RESTLESS_PAUSE: Duration = Duration::from_secs(1);
+const REST_TIME: Duration = Duration::from_millis(500);
+/// A tile churns once this many of its contents in a row have gone unread within the time.
+const CHURN_LOSSES: u8 = 3;
+const MAX_CHURN_LIFE: Duration = Duration::from_millis(110);
+/// Churning tiles get this share of the time, and can save up to the limit.
+const ALLOWANCE_SHARE: f32 = 0.2;
+const MAX_ALLOWANCE: f32 = 0.5;
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct TileActivity {
+    changes: u8,
+    changed_at: Timestamp,
+    changed_in: FrameNumber,
+    /// The most edges with which the tile was searched in vain.
+    pictorial_edges: Option<u32>,
+    losses: u8,
+    lost_at: Timestamp,
+    /// The number of frames for which the content that was last lost had been shown.
+    lost_life: u32,
+}
+
+impl TileActivity {
+    pub fn record_change(&mut self, frame: FrameNumber, at: Timestamp) {
+        if at - self.changed_at > MAX_RESTLESS_PAUSE {
+            self.changes = 0;
+            self.pictorial_edges = None;
+        }
+        self.changes = self.changes.saturating_add(u8::from(frame != self.changed_in));
+        self.changed_at = at;
+        self.changed_in = frame;
+    }
+
+    /// Records that content which had been shown for `life` frames was replaced before it was due to be read.
+    pub fn record_loss(&mut self, life: u32, at: Timestamp) {
+        self.losses = if at - self.lost_at > MAX_CHURN_LIFE { 1 } else { self.losses.saturating_add(1) };
+        self.lost_at = at;
+        self.lost_life = life;
+    }
+
+    pub fn record_search(&mut self, found_text: bool, edges: impl FnOnce() -> u32) {
+        self.pictorial_edges = if found_text { None } else { self.pictorial_edges.max(Some(edges())) };
+    }
+
+    pub fn is_pictorial(&self, now: Timestamp, edges: impl FnOnce() -> u32) -> bool {
+        self.changes >= RESTLESS_CHANGES
+            && now - self.changed_at < REST_TIME
+            && self.pictorial_edges.is_some_and(|usual| 3 * edges() <= 4 * usual + 30)
+    }
+
+    /// Content that has been shown for longer than what it replaced stands out, and does not churn.
+    pub fn is_churning(&self, life: u32, now: Timestamp) -> bool {
+        self.losses >= CHURN_LOSSES && now - self.lost_at <= MAX_CHURN_LIFE && life <= self.lost_life
+    }
+
+    /// Returns the number of frames, up to and including `frame`, for which the tile has been as it is.
+    pub fn life(&self, frame: FrameNumber) -> u32 {
+        frame + 1 - self.changed_in
+    }
+}
+
+/// The work that may still be spent on churning tiles, in seconds.
+pub struct Allowance {
+    left: f32,
+    at: Timestamp,
+}
+
+impl Default for Allowance {
+    fn default() -> Self {
+        Self { left: MAX_ALLOWANCE, at: Timestamp::default() }
+    }
+}
+
+impl Allowance {
+    pub fn is_left(&self, now: Timestamp) -> bool {
+        self.left_at(now) > 0.0
+    }
+
+    pub fn spend(&mut self, work: Duration, now: Timestamp) {
+        *self = Self { left: self.left_at(now) - work.as_secs_f32(), at: now };
+    }
+
+    fn left_at(&self, now: Timestamp) -> f32 {
+        MAX_ALLOWANCE.min(self.left + ALLOWANCE_SHARE * (now - self.at).as_secs_f32())
+    }
+}
