@@ -24,6 +24,8 @@ pub struct SpeechPart {
 pub enum SpeechContent {
     /// One sentence, which may still contain Markdown.
     Text(String),
+    /// The same, for a sentence that must not leave the box.
+    PrivateText(String),
     /// Samples at [`SampleRate::OUTPUT`].
     Audio(Vec<i16>),
 }
@@ -153,6 +155,10 @@ async fn synthesize_parts(
             SpeechContent::Text(text) => match strip_markdown::to_spoken_text(&text).as_str() {
                 "" => continue,
                 text => tts.speak(text).await?,
+            },
+            SpeechContent::PrivateText(text) => match strip_markdown::to_spoken_text(&text).as_str() {
+                "" => continue,
+                text => Tts::speak_with_espeak(text).await?,
             },
         };
         // If `play` has dropped the receiver, it reports its own error.

@@ -21,7 +21,7 @@ use super::conversation::{
     Conversation, ConversationParams, Effect, Input, OutputMode, TtsSource, TurnOrigin, TurnRequest,
     WakeAction,
 };
-use super::history::History;
+use super::history::Histories;
 use super::in_flight::InFlight;
 use super::intent::Intent;
 use super::provider::{Provider, ProviderCommand, ProviderEvent, ProviderSession};
@@ -90,7 +90,7 @@ impl Driver {
         deps: ForegroundDeps,
         in_flight: Arc<InFlight>,
         turns: TurnStore,
-        history: History,
+        histories: Histories,
     ) -> Self {
         let is_hosted = config.voice.provider.is_hosted();
         let params = ConversationParams {
@@ -103,7 +103,7 @@ impl Driver {
         let ForegroundDeps { models, stt, tts, tools, eyes, settings, card, pause, tasks, .. } = deps;
         let executor = Executor::new(Arc::clone(&tools), config.parallel_tools);
         Self {
-            conversation: Conversation::new(params, history),
+            conversation: Conversation::new(params, histories),
             router: models.clone().filter(Models::has_router),
             provider: Provider::new(&config.voice, models, stt, tools, Arc::clone(&eyes)),
             session: None,

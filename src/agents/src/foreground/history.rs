@@ -1,6 +1,7 @@
 //! The recent turns, which go to the model with each question.
 
 use std::collections::VecDeque;
+use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use base::evidence::{Provenance, Source, Sources};
@@ -32,6 +33,41 @@ impl Exchange {
     }
 }
 
+/// Each party has a conversation of its own. So no turn that may act has read the chat token's words, and the
+/// chat token cannot push the owner's turns out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Party {
+    Owner,
+    ChatToken,
+}
+
+#[derive(Debug, Default)]
+pub struct Histories([History; 2]);
+
+impl Histories {
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut History> {
+        self.0.iter_mut()
+    }
+
+    pub fn find(&mut self, id: &RequestId) -> Option<&mut Exchange> {
+        self.iter_mut().find_map(|history| history.find(id))
+    }
+}
+
+impl Index<Party> for Histories {
+    type Output = History;
+
+    fn index(&self, party: Party) -> &History {
+        &self.0[party as usize]
+    }
+}
+
+impl IndexMut<Party> for Histories {
+    fn index_mut(&mut self, party: Party) -> &mut History {
+        &mut self.0[party as usize]
+    }
+}
+
 /// The recent turns, oldest first. Cloning is cheap.
 #[derive(Debug, Clone, Default)]
 pub struct History(Arc<VecDeque<Exchange>>);
@@ -45,12 +81,16 @@ impl History {
         exchanges.push_back(exchange);
     }
 
-    pub fn find(&mut self, id: &RequestId) -> Option<&mut Exchange> {
+    fn find(&mut self, id: &RequestId) -> Option<&mut Exchange> {
         Arc::make_mut(&mut self.0).iter_mut().find(|exchange| exchange.id == *id)
     }
 
     pub fn forget(&mut self, ids: &[RequestId]) {
         Arc::make_mut(&mut self.0).retain(|exchange| !ids.contains(&exchange.id));
+    }
+
+    pub fn last_provenance(&self) -> Option<&Provenance> {
+        self.0.back().map(|exchange| &exchange.source.provenance)
     }
 
     /// Returns all that a model has read, which has read `current` in this turn.

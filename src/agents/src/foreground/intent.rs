@@ -43,6 +43,20 @@ const SCREEN_WORDS: &[&str] = &[
 ];
 /// After these words, "that" opens a clause and does not refer to the screen.
 const CLAUSE_OPENERS: &[&str] = &["remember", "note", "forget", "know", "think", "so", "sure"];
+/// A message with one of these goes on from the last answer.
+const FOLLOW_UP_WORDS: &[&str] = &[
+    "it",
+    "that",
+    "they",
+    "them",
+    "those",
+    "why",
+    "again",
+    "explain",
+    "summarise",
+    "summarize",
+    "translate",
+];
 const PAST_WORDS: &[&str] = &[
     "was",
     "were",
@@ -90,6 +104,16 @@ impl Intent {
 
 pub fn words(text: &str) -> impl Iterator<Item = String> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase)
+}
+
+/// Returns whether a message refers to what was said before it.
+pub fn refers_back(message: &str) -> bool {
+    let message = message.to_lowercase();
+    let words = Vec::from_iter(message.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()));
+    let opens_clause = |at: usize| {
+        words[at] == "that" && (1..words.len() - 1).contains(&at) && CLAUSE_OPENERS.contains(&words[at - 1])
+    };
+    (0..words.len()).any(|at| FOLLOW_UP_WORDS.contains(&words[at]) && !opens_clause(at))
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! The foreground agent: one conversation, by voice or text, one turn at a time.
+//! The foreground agent: the conversation, by voice or text, one turn at a time.
 //!
 //! This file is the agent's public interface. The state machines are [`conversation`] and [`turn`]. The
 //! [`driver`] performs their effects through a [`provider`], the [`tool_runner`] and the [`store_writer`].
@@ -103,7 +103,8 @@ impl Foreground {
         let (commands, receiver) = mpsc::channel(MAX_QUEUED_COMMANDS);
         let stt = deps.stt.clone();
         let tts = Arc::clone(&deps.tts);
-        let driver = Driver::new(config, deps, Arc::clone(&in_flight), turns.clone(), turns.history().await?);
+        let driver =
+            Driver::new(config, deps, Arc::clone(&in_flight), turns.clone(), turns.histories().await?);
         let voice_state = driver.voice_state();
         let provider = config.voice.provider.name();
         let this = Self { in_flight, turns, commands, voice_state, provider, stt, tts, remote: None.into() };

@@ -19,7 +19,11 @@ use uuid::Uuid;
 
 use super::answer::SKIP;
 use super::conversation::{TurnOrigin, TurnRequest};
-use super::history::{Exchange, History, MAX_HISTORY_TURNS};
+use super::history::{Exchange, Histories, MAX_HISTORY_TURNS, Party};
+
+/// Selects the turns that are not archived, newest first: the chat token's if `?1` is true, or else the owner's.
+const RECENT_TURNS: &str = "SELECT id FROM turns WHERE remembered AND NOT is_archived
+    AND (id IN (SELECT turn_id FROM ask_only_turns)) = ?1 ORDER BY id DESC";
 
 #[derive(Clone)]
 pub struct TurnStore {
@@ -67,7 +71,7 @@ impl TurnStore {
                 ProvenanceTable::Turn.record(db, turn, &provenance)?;
             }
             remembered.map_or(Ok(()), |transcript| write_messages(db, &request_id, transcript))?;
-            archive_old_turns(db)
+            [Party::Owner, Party::ChatToken].into_iter().try_for_each(|party| archive_old_turns(db, party))
         };
         self.search.write(write).await
     }
@@ -101,10 +105,11 @@ impl TurnStore {
             .await
     }
 
-    pub async fn history(&self) -> Result<History, StoreError> {
-        let latest = "SELECT * FROM (SELECT id, request_id, message FROM turns WHERE remembered ORDER BY id DESC LIMIT ?)
-             ORDER BY id";
+    pub async fn histories(&self) -> Result<Histories, StoreError> {
         let read = |db: &Connection| {
+            let latest = format!(
+                "SELECT id, request_id, message FROM turns WHERE id IN ({RECENT_TURNS} LIMIT ?2) ORDER BY id"
+            );
             let exchange = |row: &Row<'_>| {
                 let (turn, id, question) = row.try_into()?;
                 Ok(Exchange::new(
@@ -114,11 +119,15 @@ impl TurnStore {
                     ProvenanceTable::Turn.load(db, turn)?,
                 ))
             };
-            list(db, latest, [MAX_HISTORY_TURNS as i64], exchange)
+            let mut histories = Histories::default();
+            for party in [Party::Owner, Party::ChatToken] {
+                let exchanges =
+                    list(db, &latest, (party == Party::ChatToken, MAX_HISTORY_TURNS as i64), exchange)?;
+                exchanges.into_iter().for_each(|exchange| histories[party].push(exchange));
+            }
+            Ok(histories)
         };
-        let mut history = History::default();
-        self.store.transact(read).await?.into_iter().for_each(|exchange| history.push(exchange));
-        Ok(history)
+        self.store.transact(read).await
     }
 }
 
@@ -154,14 +163,15 @@ fn read_messages(db: &Connection, turn: i64) -> rusqlite::Result<Vec<Message>> {
     db.prepare_cached(select)?.query_map([turn], Message::from_columns)?.collect()
 }
 
-/// Archives the turns that have left the history, so that they can be searched for.
-fn archive_old_turns(db: &Connection) -> rusqlite::Result<()> {
-    let archive = "UPDATE turns SET is_archived = TRUE WHERE id IN
-         (SELECT id FROM turns WHERE remembered AND NOT is_archived ORDER BY id DESC LIMIT -1 OFFSET ?)
-         RETURNING id, message, asked_at";
+/// Archives the turns that have left the history. Only the owner's can then be searched for.
+fn archive_old_turns(db: &Connection, party: Party) -> rusqlite::Result<()> {
+    let archive = format!(
+        "UPDATE turns SET is_archived = TRUE WHERE id IN ({RECENT_TURNS} LIMIT -1 OFFSET ?2)
+        RETURNING id, message, asked_at"
+    );
     let old: Vec<(i64, String, WallTime)> =
-        list(db, archive, [MAX_HISTORY_TURNS as i64], |row| row.try_into())?;
-    for (turn, question, time) in old {
+        list(db, &archive, (party == Party::ChatToken, MAX_HISTORY_TURNS as i64), |row| row.try_into())?;
+    for (turn, question, time) in old.into_iter().filter(|_| party == Party::Owner) {
         let transcript = if_readable(read_messages(db, turn))?.unwrap_or_default();
         let texts =
             transcript.iter().filter(|message| !matches!(message, Message::Tool { .. })).map(Message::text);

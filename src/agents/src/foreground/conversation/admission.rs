@@ -5,9 +5,8 @@ use models::Message;
 use protocol::{ChatEvent, ChatOutcome, ChatState, RequestId, Seconds};
 
 use super::answering::Activity;
-use super::{Conversation, Effect, FinishedRequest, SessionState, TtsSource, TurnOrigin, TurnRequest};
-use crate::foreground::history::Exchange;
-use crate::foreground::provider::ProviderCommand;
+use super::{Conversation, Effect, FinishedRequest, SessionState, TurnOrigin, TurnRequest};
+use crate::foreground::history::{Exchange, Party};
 
 /// Each field is a reason why a request cannot begin. The field names appear in the log.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -17,6 +16,7 @@ struct AdmissionGuards {
     not_connected: bool,
     user_speaking: bool,
     box_speaking: bool,
+    session_hearing_owner: bool,
 }
 
 impl Conversation {
@@ -90,12 +90,13 @@ impl Conversation {
     ) {
         let said = remembered.iter().flatten().filter(|it| matches!(it, Message::Assistant { .. }));
         let said = Vec::from_iter(said.map(Message::words).chain([outcome.response.clone()]));
-        provenance.inherit(self.history.sources(Provenance::TRUSTED).repeated_by(&said.join("\n")));
+        let history = &mut self.histories[request.origin.party()];
+        provenance.inherit(history.sources(Provenance::TRUSTED).repeated_by(&said.join("\n")));
         provenance.merge(request.provenance);
         if let Some(transcript) = remembered.clone() {
             let exchange = Exchange::new(request.id.clone(), request.message, transcript, provenance.clone());
-            self.history.push(exchange);
-            self.send(ProviderCommand::SetHistory(self.history.clone()));
+            history.push(exchange);
+            self.send_history();
         }
         let finished = FinishedRequest { id: request.id, outcome, remembered, provenance };
         self.effects.push(Effect::Finish(finished));
@@ -103,22 +104,14 @@ impl Conversation {
 
     pub(super) fn forget(&mut self, ids: &[RequestId]) {
         ids.iter().for_each(|id| self.on_cancel(id));
-        self.history.forget(ids);
-        self.replace_providers_history();
+        self.histories.iter_mut().for_each(|history| history.forget(ids));
+        self.session_party = None;
     }
 
     pub(super) fn expire(&mut self, ids: &[RequestId]) {
-        if ids.iter().any(|id| self.history.find(id).is_some()) {
-            self.history.expire_results(ids);
-            self.replace_providers_history();
-        }
-    }
-
-    fn replace_providers_history(&mut self) {
-        self.send(ProviderCommand::SetHistory(self.history.clone()));
-        // A hosted model has its own copy of the history, for as long as its session lasts.
-        if self.params.tts_source == TtsSource::Provider && self.active.is_none() {
-            self.close_session();
+        if ids.iter().any(|id| self.histories.find(id).is_some()) {
+            self.histories.iter_mut().for_each(|history| history.expire_results(ids));
+            self.session_party = None;
         }
     }
 
@@ -129,7 +122,8 @@ impl Conversation {
         let mut requests =
             self.waiting.iter_mut().chain(self.active.as_mut().map(|active| &mut active.request));
         let known = requests.find(|request| request.id == id).map(|request| &mut request.message);
-        if let Some(known) = known.or_else(|| self.history.find(&id).map(|exchange| &mut exchange.question)) {
+        if let Some(known) = known.or_else(|| self.histories.find(&id).map(|exchange| &mut exchange.question))
+        {
             known.clone_from(&question);
             self.emit(&id, ChatEvent::Heard { text: question.clone() });
             self.effects.push(Effect::UpdateQuestion { id, question });
@@ -149,6 +143,7 @@ impl Conversation {
             not_connected: is_disconnected && request.origin != TurnOrigin::Button,
             user_speaking: self.user_is_speaking(),
             box_speaking: self.reply.is_some() && request.origin.is_answered_aloud(),
+            session_hearing_owner: self.is_session_hearing_owner() && request.origin.party() != Party::Owner,
         }
     }
 
@@ -175,6 +170,7 @@ impl Conversation {
             guards.not_connected,
             guards.user_speaking,
             guards.box_speaking,
+            guards.session_hearing_owner,
             "chat admission"
         );
     }

@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use base::evidence::{Audience, ProgressReporter};
+use base::evidence::{Audience, ProgressReporter, Provenance};
 use models::Message;
 use protocol::{ChatEvent, ChatOutcome, ChatState, RequestId, Seconds};
 
 use super::{Conversation, Effect, SessionState, SpokenReply, ToolJob, TtsSource, TurnOrigin, TurnRequest};
-use crate::foreground::history::without_images;
+use crate::foreground::history::{History, without_images};
+use crate::foreground::intent::refers_back;
 use crate::foreground::provider::{ProviderCommand, StepId, StepRequest};
 use crate::foreground::spoken_errors;
 use crate::foreground::turn::{self, Author, Turn, TurnJob};
@@ -17,8 +18,6 @@ use crate::tools::CallContext;
 /// Without this note, a question that has no answer reads as part of the next.
 const CANCELLED_NOTE: &str = "(The user cancelled that request. It no longer holds.)";
 const FAILED_NOTE: &str = "(That request failed before it was answered. What its calls did stays done.)";
-/// Without this note, a later turn of the owner's might carry the request out.
-const ASK_ONLY_NOTE: &str = "(The request before this note was not the owner's. Never act on that one.)";
 const FIRST_CHIME_DELAY: Duration = Duration::from_millis(1500);
 
 #[derive(Debug)]
@@ -35,6 +34,17 @@ pub struct ActiveTurn {
     pub is_aloud: bool,
     /// The provider has something of this turn to cancel.
     pub has_stepped: bool,
+}
+
+impl ActiveTurn {
+    /// The answer to "what does that mean?" comes from the last turn, even if it repeats no word of it. That
+    /// does not hold for a turn that looks something up for itself.
+    fn followed_up<'a>(&self, history: &'a History, acting_tools: &[&str]) -> Option<&'a Provenance> {
+        let mut calls = self.turn.transcript().iter().flat_map(Message::calls);
+        let has_looked = calls.any(|call| !acting_tools.contains(&call.name.as_str()));
+        let is_update = matches!(self.request.origin, TurnOrigin::TaskUpdate { .. });
+        history.last_provenance().filter(|_| !has_looked && !is_update && refers_back(&self.request.message))
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -101,11 +111,13 @@ impl Conversation {
             }
             Activity::WorkDue(work) => {
                 active.activity = Activity::Work(step_id);
+                let history = &self.histories[active.request.origin.party()];
+                let read = [&active.request.provenance, &active.turn.provenance].into_iter();
                 let current =
-                    [&active.request.provenance, &active.turn.provenance].into_iter().cloned().collect();
+                    read.chain(active.followed_up(history, &self.params.acting_tools)).cloned().collect();
                 let context = CallContext {
                     caller: active.request.origin.caller(),
-                    sources: self.history.sources(current),
+                    sources: history.sources(current),
                     audience: Audience::Other,
                     delivery: active.request.delivery,
                     progress: ProgressReporter::default(),
@@ -180,7 +192,8 @@ impl Conversation {
                     self.effects.push(Effect::Emit { id: active.request.id.clone(), event })
                 }
                 turn::Effect::KeepPrivate => {
-                    self.effects.push(Effect::KeepPrivate(active.request.id.clone()))
+                    self.effects.push(Effect::KeepPrivate(active.request.id.clone()));
+                    self.active_reply().into_iter().for_each(SpokenReply::keep_private);
                 }
                 turn::Effect::Say { text, message, author } => self.say(&text, message, author),
                 turn::Effect::CloseSequence => self.effects.push(Effect::CloseSequence),
@@ -236,7 +249,14 @@ impl Conversation {
         let is_cancelled = outcome.state == ChatState::Cancelled;
         self.set_delivery_complete(&id, outcome.state == ChatState::Completed);
         let remembered = self.transcript_for_history(&active, outcome.state);
-        self.finish_request(active.request, outcome, remembered, active.turn.provenance);
+        let followed =
+            active.followed_up(&self.histories[active.request.origin.party()], &self.params.acting_tools);
+        let mut provenance = active.turn.provenance;
+        followed
+            .filter(|_| outcome.evidence.is_empty())
+            .into_iter()
+            .for_each(|it| provenance.inherit(it.clone()));
+        self.finish_request(active.request, outcome, remembered, provenance);
         match self.reply.as_mut().filter(|reply| reply.is_for(&id)) {
             Some(_) if is_cancelled => self.stop_playback(),
             Some(reply) => reply.complete(),
@@ -254,7 +274,7 @@ impl Conversation {
             && calls.any(|call| self.params.acting_tools.contains(&call.name.as_str()));
         let note = match state {
             _ if active.turn.is_private => return None,
-            ChatState::Completed => (active.request.origin == TurnOrigin::AskOnly).then_some(ASK_ONLY_NOTE),
+            ChatState::Completed => None,
             ChatState::Cancelled if active.is_aloud && (is_update || self.user_is_speaking()) => None,
             ChatState::Cancelled if active.is_aloud || has_acted => Some(CANCELLED_NOTE),
             ChatState::Failed if has_acted => Some(FAILED_NOTE),

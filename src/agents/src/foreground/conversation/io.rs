@@ -7,7 +7,7 @@ use models::Message;
 use protocol::{ChatEvent, ChatOutcome, ErrorInfo, RequestId};
 use speech::{Chime, SpeechPart, SpeechPosition};
 
-use crate::foreground::history::{Exchange, History};
+use crate::foreground::history::{Exchange, History, Party};
 use crate::foreground::provider::{ProviderCommand, ProviderEvent, StepId};
 use crate::foreground::turn::{self, TurnJob};
 use crate::tasks::UpdatesPending;
@@ -64,6 +64,10 @@ impl TurnOrigin {
 
     pub fn is_answered_aloud(self) -> bool {
         !matches!(self, Self::Typed | Self::AskOnly | Self::TaskUpdate { is_aloud: false })
+    }
+
+    pub(crate) fn party(self) -> Party {
+        if self == Self::AskOnly { Party::ChatToken } else { Party::Owner }
     }
 
     /// Returns the caller in whose name the turn's tools and commands run.

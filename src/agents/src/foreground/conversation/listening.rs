@@ -169,10 +169,10 @@ impl Conversation {
         self.set_delivery_complete(id, false);
         if let Some(active) = self.active.as_mut().filter(|active| active.request.id == *id) {
             reply.truncate_to_heard(active.turn.transcript_mut());
-        } else if let Some(exchange) = self.history.find(id) {
+        } else if let Some(exchange) = self.histories.find(id) {
             reply.truncate_to_heard(&mut exchange.transcript);
             self.effects.push(Effect::Truncate(exchange.clone()));
-            self.send(ProviderCommand::SetHistory(self.history.clone()));
+            self.send_history();
         }
     }
 

@@ -37,15 +37,17 @@ use playback::SpokenReply;
 use protocol::VoiceState;
 use session::SessionState;
 
-use super::history::History;
+use super::history::{Histories, Party};
 use super::provider::StepId;
 
 #[derive(Debug)]
 pub struct Conversation {
     params: ConversationParams,
     now: Timestamp,
-    history: History,
+    histories: Histories,
     session: SessionState,
+    /// The party whose history the session has. This is `None` while that is out of date.
+    session_party: Option<Party>,
     waiting: VecDeque<TurnRequest>,
     active: Option<ActiveTurn>,
     /// This is `Some` while the microphone is open.
@@ -59,12 +61,13 @@ pub struct Conversation {
 }
 
 impl Conversation {
-    pub fn new(params: ConversationParams, history: History) -> Self {
+    pub fn new(params: ConversationParams, histories: Histories) -> Self {
         Self {
             params,
             now: Timestamp::default(),
-            history,
+            histories,
             session: SessionState::Closed,
+            session_party: Some(Party::Owner),
             waiting: VecDeque::new(),
             active: None,
             listening: None,
@@ -128,6 +131,7 @@ impl Conversation {
         if self.has_stopped {
             return self.cancel_everything();
         }
+        self.give_session_its_history();
         self.admit();
         self.end_if_drained();
         self.poll_notifier();

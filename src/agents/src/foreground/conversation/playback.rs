@@ -30,6 +30,7 @@ pub struct SpokenReply {
     ready: Vec<SpeechPart>,
     state: PlaybackState,
     is_complete: bool,
+    is_private: bool,
     pub position: SpeechPosition,
 }
 
@@ -73,6 +74,12 @@ impl SpokenReply {
 
     pub fn has_begun(&self) -> bool {
         self.state != PlaybackState::NotStarted
+    }
+
+    /// Keeps the rest of the text from the text-to-speech host.
+    pub fn keep_private(&mut self) {
+        self.end_sentence();
+        self.is_private = true;
     }
 
     /// Adds text for the box to synthesise.
@@ -164,7 +171,8 @@ impl SpokenReply {
     fn add_sentence(&mut self, text: String) {
         let word = text.trim_matches(|c: char| !c.is_alphanumeric());
         if !text.is_empty() && word != SKIP {
-            let content = SpeechContent::Text(text.clone());
+            let content =
+                if self.is_private { SpeechContent::PrivateText } else { SpeechContent::Text }(text.clone());
             self.ready.push(SpeechPart { segment: self.segments.len(), content });
             self.segments.push(ReplySegment { message: self.message, text, audio: None });
         }

@@ -5,7 +5,8 @@ use protocol::{ErrorInfo, RequestId};
 
 use super::answering::Activity;
 use super::notifier::NotifierPhase;
-use super::{Conversation, Effect, TurnOrigin};
+use super::{Conversation, Effect, TtsSource, TurnOrigin};
+use crate::foreground::history::Party;
 use crate::foreground::provider::{ProviderCommand, ProviderEvent, StepId, StepOutput};
 use crate::foreground::turn::{self, ModelFailure};
 
@@ -33,10 +34,45 @@ impl Conversation {
             };
         if is_wanted && self.session == SessionState::Closed {
             self.session = SessionState::Connecting { since: self.now };
-            self.effects.push(Effect::Connect(self.history.clone()));
+            self.session_party = Some(self.party());
+            self.effects.push(Effect::Connect(self.histories[self.party()].clone()));
             if self.is_listening() {
                 self.send(ProviderCommand::Listen);
             }
+        }
+    }
+
+    /// Returns the party whose turn is under way, or comes next.
+    pub(super) fn party(&self) -> Party {
+        let next = self.waiting.front().filter(|_| !self.is_session_hearing_owner());
+        let request = self.active.as_ref().map(|active| &active.request).or(next);
+        request.map_or(Party::Owner, |request| request.origin.party())
+    }
+
+    /// A hosted session keeps what the microphone hears, so it can serve nobody else meanwhile.
+    pub(super) fn is_session_hearing_owner(&self) -> bool {
+        self.params.tts_source == TtsSource::Provider && self.is_listening()
+    }
+
+    pub(super) fn give_session_its_history(&mut self) {
+        if self.is_session_hearing_owner() && self.party() == Party::ChatToken {
+            self.cancel_active();
+        }
+        let party = self.party();
+        match (self.session_party, self.params.tts_source) {
+            (Some(same), _) if same == party => return,
+            (_, TtsSource::Local) => self.send(ProviderCommand::SetHistory(self.histories[party].clone())),
+            (None, TtsSource::Provider) if self.active.is_some() => return,
+            // A hosted model has its own copy of the history, for as long as its session lasts.
+            (_, TtsSource::Provider) => self.close_session(),
+        }
+        self.session_party = Some(party);
+    }
+
+    /// Passes on a change that a hosted session has seen for itself.
+    pub(super) fn send_history(&mut self) {
+        if let Some(party) = self.session_party {
+            self.send(ProviderCommand::SetHistory(self.histories[party].clone()));
         }
     }
 

@@ -122,7 +122,7 @@ fn inputs(bench: &Bench, choice: u8, which: usize, number: usize) -> Vec<Input> 
     let failure = ErrorInfo::new("provider_failed", "no");
     vec![match choice {
         0..=1 => ask("what was that?", TurnOrigin::Typed),
-        2..=3 => ask("hello", TurnOrigin::TypedAloud),
+        2..=3 => ask("hello", if which < 3 { TurnOrigin::AskOnly } else { TurnOrigin::TypedAloud }),
         4..=5 => Input::Cancel { id: old.into() },
         6 => Input::Steer { id: bench.stepping_for().into(), message: "no".into() },
         7..=8 => Input::Pressed(WakeAction::Listen),

@@ -37,7 +37,7 @@ impl Bench {
             acting_tools: vec![ACT],
         };
         Self {
-            conversation: Conversation::new(params, History::default()),
+            conversation: Conversation::new(params, Histories::default()),
             now: Timestamp::default(),
             effects: Vec::new(),
         }
@@ -178,6 +178,6 @@ impl Bench {
             }
             _ => None,
         };
-        self.conversation.history.messages().filter_map(words).collect()
+        self.conversation.histories[Party::Owner].messages().filter_map(words).collect()
     }
 }

@@ -1,7 +1,9 @@
 use ChatState::{Cancelled, Completed, Failed};
+use base::evidence::Denial;
 
 use super::*;
 use crate::foreground::conversation::deadlines::{CANCEL_TIMEOUT, CONNECT_TIMEOUT, DRAIN_TIMEOUT};
+use crate::foreground::ocr_answer::OcrAnswer;
 use crate::tools::{END_CONVERSATION, REPLAY, ToolError};
 
 const MILLISECOND: Duration = Duration::from_millis(1);
@@ -245,7 +247,11 @@ fn a_turn_without_an_answer_is_remembered_only_if_it_has_acted() {
         let bench = after(ACT);
         let history = bench.history();
         assert!(history.len() == 2 && history[1].contains(mark), "{history:?}");
-        assert!(bench.conversation.history.messages().any(|message| matches!(message, Message::Tool { .. })));
+        assert!(
+            bench.conversation.histories[Party::Owner]
+                .messages()
+                .any(|message| matches!(message, Message::Tool { .. }))
+        );
     }
 }
 
@@ -256,4 +262,53 @@ fn a_late_transcript_decides_whether_ocr_can_answer() {
         .report(ProviderEvent::Transcribed { id: "first".into(), text: "What was that error?".into() })
         .drop_session();
     assert_eq!(bench.jobs().iter().filter(|job| job.work == turn::TurnJob::ReadScreen).count(), 1);
+}
+
+/// Returns the questions of each history that a session was opened with.
+fn restored(bench: &Bench) -> Vec<Vec<String>> {
+    let question = |message| if let Message::User(text) = message { Some(text) } else { None };
+    bench.pick(|effect| match effect {
+        Effect::Connect(history) => Some(history.messages().filter_map(question).collect()),
+        _ => None,
+    })
+}
+
+#[test]
+fn a_hosted_session_serves_one_party_and_the_microphone_goes_first() {
+    let mut bench = Bench::new(TtsSource::Provider);
+    for (id, origin) in
+        [("owner", TurnOrigin::Typed), ("token", TurnOrigin::AskOnly), ("more", TurnOrigin::Typed)]
+    {
+        bench.ask(id, origin).report(ProviderEvent::Ready).reply("Hello.", &[]);
+    }
+    bench
+        .ask("cut", TurnOrigin::AskOnly)
+        .report(ProviderEvent::Ready)
+        .send(Input::Pressed(WakeAction::Listen));
+    bench.report(ProviderEvent::Ready).ask("held", TurnOrigin::AskOnly);
+    assert_eq!((bench.outcome("cut"), bench.stepping_for()), (Some(Cancelled), "cut"));
+    assert_eq!(restored(&bench), [&[][..], &[], &["owner?"], &["token?"], &["owner?", "more?"]]);
+    assert_eq!(bench.wait(IDLE).report(ProviderEvent::Ready).stepping_for(), "held");
+}
+
+#[test]
+fn a_hosted_session_that_knows_a_forgotten_turn_ends_with_the_turn_under_way() {
+    let mut bench = Bench::new(TtsSource::Provider);
+    bench.ask("first", TurnOrigin::Typed).report(ProviderEvent::Ready).reply("Hello.", &[]);
+    bench.ask("second", TurnOrigin::Typed).send(Input::Forget(vec!["first".into()]));
+    assert_eq!(bench.disconnects(), 0);
+    bench.reply("Hello.", &[]).ask("third", TurnOrigin::Typed);
+    assert_eq!(restored(&bench), [&[][..], &["second?"]]);
+}
+
+#[test]
+fn a_denied_screen_is_read_out_without_the_speech_host() {
+    let mut bench = Bench::new(TtsSource::Local);
+    bench.send(Input::Pressed(WakeAction::ReadOut("first".into())));
+    let answer = OcrAnswer { text: "Your balance is low.".into(), ..OcrAnswer::default() };
+    let read = turn::Input::ScreenRead(answer, Err(Denial::Phrase("Online banking".into())));
+    let step_id = bench.jobs()[0].step_id;
+    bench.send(Input::WorkDone(step_id, read));
+    let parts = bench.pick(|effect| if let Effect::Say(part) = effect { Some(&part.content) } else { None });
+    assert!(matches!(parts[..], [SpeechContent::PrivateText(text)] if text.contains("balance")), "{parts:?}");
 }
