@@ -43,7 +43,7 @@ pub async fn run(settings: Settings) -> Result<()> {
             running => running?,
         };
     let discovery = DiscoveryGuard::publish(app.base_url.listening, &app.access);
-    let server = tokio::spawn(server.serve(Arc::clone(&app)));
+    let mut server = tokio::spawn(server.serve(Arc::clone(&app)));
     tracing::info!("serving on {}://{}", app.base_url.scheme(), app.base_url.listening);
     let _ = sd_notify::notify(&[NotifyState::Ready]);
 
@@ -56,6 +56,7 @@ pub async fn run(settings: Settings) -> Result<()> {
         () = app.restart.cancelled() => {}
         () = corrupted.cancelled() => app.restart.cancel(),
         _ = conversation => bail!("the conversation crashed; the log above says why"),
+        _ = &mut server => bail!("the HTTP server crashed; the log above says why"),
         () = watchdog::feed(heartbeats.collect()) => {}
     }
     let is_restarting = app.restart.is_cancelled();

@@ -1,5 +1,7 @@
 //! Moves a staged restore into place at the start of the service, and what it replaces aside.
 
+use std::fs::File;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::{fs, io};
 
@@ -9,6 +11,10 @@ use base::store::{self, REPLACED_FOLDER};
 use library::vault;
 
 use super::{BackupError, CLIPS_FOLDER, READY_FOLDER, SNAPSHOT_FILE, STAGING_FOLDER, files, replaced};
+
+/// The next start needs this much room for the folders that it moves files into.
+pub(super) const MIN_FREE_BYTES: u64 = 8 << 20;
+const DRAFT_FILE: &str = "restore.partial";
 
 type Step = fn(&Path, &Path) -> io::Result<()>;
 
@@ -47,9 +53,50 @@ fn add_files(from: &Path, to: &Path) -> io::Result<()> {
         while name.ends_with(".mp4") && to.join(&name).metadata().is_ok_and(|other| other.len() != length) {
             name = name.replace(".mp4", "_2.mp4");
         }
-        fs::rename(file, to.join(name))?;
+        move_file(&file, &to.join(name))?;
     }
     disk::sync(to)
+}
+
+/// The target may be on another disk. The file is then removed only once its copy is whole there.
+fn move_file(file: &Path, target: &Path) -> io::Result<()> {
+    match fs::rename(file, target) {
+        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {}
+        renamed => return renamed,
+    }
+    let draft = target.with_file_name(DRAFT_FILE);
+    let mut copy = disk::create_private(&draft)?;
+    io::copy(&mut File::open(file)?, &mut copy)?;
+    copy.sync_all()?;
+    fs::rename(draft, target)?;
+    target.parent().map_or(Ok(()), disk::sync)?;
+    fs::remove_file(file)
+}
+
+/// Fails if a folder on a disk of its own has no room for its staged files. The next start would fail instead.
+pub(super) fn check_room(data_dir: &Path, staging: &Path) -> io::Result<()> {
+    for name in [CLIPS_FOLDER, vault::FOLDER] {
+        let (live, device) = (data_dir.join(name), staging.metadata()?.dev());
+        if !live.metadata().is_ok_and(|folder| folder.dev() != device) {
+            continue;
+        }
+        // A file that is there already needs room only while it is being replaced.
+        let (mut added, mut largest) = (0, 0);
+        for file in disk::entries(&staging.join(name))? {
+            let length = file.metadata()?.len();
+            let present = live.join(file.file_name().unwrap_or_default()).metadata();
+            if present.is_ok_and(|it| it.len() == length) {
+                largest = length.max(largest)
+            } else {
+                added += length
+            }
+        }
+        if disk::free_bytes(&live)? < added + largest + MIN_FREE_BYTES {
+            let cause = format!("the disk of {} has no room for the backup's files", live.display());
+            return Err(io::Error::new(io::ErrorKind::StorageFull, cause));
+        }
+    }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -97,6 +144,26 @@ mod tests {
                 "{done}"
             );
         }
+    }
+
+    #[tokio::test]
+    async fn the_vault_may_be_a_disk_of_its_own() {
+        let (folder, other_disk) = (tempfile::tempdir().unwrap(), tempfile::tempdir_in("/dev/shm").unwrap());
+        let data_dir = folder.path();
+        std::os::unix::fs::symlink(&other_disk, data_dir.join("vault")).unwrap();
+        fill(data_dir, "old").await;
+        stage(data_dir, "new").await;
+        let ready = data_dir.join(READY_FOLDER);
+        let document = File::create(ready.join("vault/new")).unwrap();
+        document.set_len(2 * disk::free_bytes(other_disk.path()).unwrap()).unwrap();
+        let is_separate = data_dir.metadata().unwrap().dev() != other_disk.path().metadata().unwrap().dev();
+        assert_eq!(check_room(data_dir, &ready).is_err(), is_separate);
+
+        fs::write(ready.join("vault/new"), "A lease").unwrap();
+        check_room(data_dir, &ready).unwrap();
+        finish_restore(data_dir).unwrap();
+        assert_eq!(fs::read(other_disk.path().join("new")).unwrap(), b"A lease");
+        assert!(other_disk.path().join("replaced/old").exists());
     }
 
     #[tokio::test]

@@ -18,11 +18,9 @@ use tokio::runtime::Handle;
 use tokio::task::spawn_blocking;
 use utoipa::ToSchema;
 
+use super::finish::{MIN_FREE_BYTES, check_room};
 use super::replaced::{self, Record};
 use super::{BackupError, BackupSummary, Backups, CLIPS_FOLDER, READY_FOLDER, STAGING_FOLDER, archive, pipe};
-
-/// The next start needs this much room for the folders that it moves files into.
-const MIN_FREE_BYTES: u64 = 8 << 20;
 
 #[derive(Debug, Serialize, ToSchema)]
 pub struct RestoreSummary {
@@ -87,6 +85,7 @@ impl Backups {
             if disk::free_bytes(staging)? < MIN_FREE_BYTES {
                 return Err(io::Error::from(io::ErrorKind::StorageFull).into());
             }
+            check_room(&data_dir, staging)?;
             [&staging.join(DATABASE_FILE), staging].into_iter().try_for_each(disk::sync)?;
             fs::rename(staging, data_dir.join(READY_FOLDER))?;
             Ok(disk::sync(&data_dir).map(|()| (filled, kept))?)
