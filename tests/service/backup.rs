@@ -130,6 +130,34 @@ async fn what_is_set_aside_goes_when_its_time_is_forgotten_or_up() {
 }
 
 #[tokio::test]
+async fn what_is_set_aside_loses_a_secret_and_goes_only_for_a_text_that_it_holds() {
+    let host = MockHost::start(|request| match request.last_result() {
+        None if request.is_for_a_task() => {
+            Reply::Call("keyboard_type", json!({"observation_id": "", "text": "Hazel-77", "secret": true}))
+        }
+        _ => Reply::Text("Done."),
+    })
+    .await;
+    let mut service = Service::start("none", &host.config()).await;
+    service.output(&["backup", "--output", "box.tar"]).await;
+    service.output(&["memory", "save", "Zanzibar takes Hazel-77"]).await;
+    run_and_reconnect(&mut service, RESTORE).await;
+
+    service.create_task("Sign in").await;
+    until("the secret to go", async || (!service.has_stored("Hazel-77")).then_some(())).await;
+    for (text, dry_run, states) in [("Timbuktu", false, 0), ("zanzibar", true, 1), ("zanzibar", false, 1)] {
+        assert!(service.has_stored("Zanzibar takes [secret]"));
+        let forget = async || {
+            let (status, reply) =
+                service.post("/api/eyes/forget", json!({"text": text, "dry_run": dry_run})).await;
+            (status != 409).then_some(reply)
+        };
+        assert_eq!(until("the task to end", forget).await["forgotten"]["replaced"], states);
+    }
+    assert!(!service.has_stored("Zanzibar"));
+}
+
+#[tokio::test]
 async fn a_backup_holds_no_token_and_its_restore_loosens_nothing() {
     let mut service = Service::start("none", "").await;
     service.output(&["settings", "set", "timeline.enabled=true", "control.mode=auto"]).await;

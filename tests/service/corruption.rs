@@ -69,3 +69,20 @@ async fn an_emptied_database_loses_no_document_and_only_the_owner_deletes_what_i
     assert_eq!(reply(service.request(Method::DELETE, "/api/damaged")).await.0, 200);
     assert!(service.status().await["store"]["set_aside"].is_null() && !service.has_stored("The only copy"));
 }
+
+#[tokio::test]
+async fn a_damaged_database_goes_with_its_time_or_its_text_and_its_documents_stay() {
+    let mut service = Service::start("none", "").await;
+    for request in [json!({"when": "last hour"}), json!({"text": "zanzibar"})] {
+        std::fs::write(service.path("note.txt"), "The only copy").unwrap();
+        service.output(&["vault", "add", "note.txt"]).await;
+        service.output(&["memory", "save", "Write to Zanzibar"]).await;
+        corrupt_table(&mut service, "tasks").await;
+        service.crash_and_restart().await;
+        let other = service.post("/api/eyes/forget", json!({"text": "Timbuktu"})).await.1;
+        assert!(other["forgotten"]["damaged"] == 0 && service.has_stored("Zanzibar"), "{other}");
+
+        assert_eq!(service.post("/api/eyes/forget", request).await.1["forgotten"]["damaged"], 1);
+        assert!(!service.has_stored("Zanzibar") && service.has_stored("The only copy"));
+    }
+}

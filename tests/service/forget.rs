@@ -130,9 +130,12 @@ async fn what_came_from_the_span_goes_however_late_and_the_rest_stays() {
         _ if request.is_for_a_task() => Reply::Text("Filed."),
         (None, "Look") => Reply::Call("eyes_screen", json!({"depth": "ocr"})),
         (None, "Again") => Reply::Text("The Quarterly one, for Zanzibar."),
+        (None, "What does that mean?") => Reply::Text("A firm is doing well."),
+        (None, "Remember that I take tea") => {
+            Reply::Call("save_memory", json!({"text": "The user takes tea"}))
+        }
         (None, "Note it") => Reply::Call("save_memory", json!({"text": "It is for Zanzibar"})),
         (None, "File it") => Reply::Call("create_agent_task", json!({"goal": "write to Zanzibar"})),
-        (None, "I take tea") => Reply::Call("save_memory", json!({"text": "The user takes tea"})),
         _ => Reply::Text("Done."),
     })
     .await;
@@ -147,7 +150,7 @@ async fn what_came_from_the_span_goes_however_late_and_the_rest_stays() {
     database.execute_batch(two_hours_back).unwrap();
     drop(database);
     service.crash_and_restart().await;
-    for message in ["Again", "Note it", "I take tea", "File it"] {
+    for message in ["What does that mean?", "Again", "Note it", "Remember that I take tea", "File it"] {
         service.ask(message).await;
     }
     service.wait_for_task("/api/tasks/1", "result").await;
@@ -155,7 +158,7 @@ async fn what_came_from_the_span_goes_however_late_and_the_rest_stays() {
     let found = service.output(&["eyes", "forget", "--dry-run", "before 1 hour ago"]).await;
     assert!(found.contains("memories 1, goals 1") && service.has_stored("Zanzibar"), "{found}");
     service.output(&["eyes", "forget", "before 1 hour ago"]).await;
-    assert!(!service.has_stored("Zanzibar") && !service.has_stored("Quarterly"));
+    assert!(["Zanzibar", "Quarterly", "doing well"].iter().all(|gone| !service.has_stored(gone)));
     assert_eq!(service.get("/api/tasks/1").await.1["goal"], "(Forgotten.)");
     assert_eq!(service.get("/api/memories").await.1["memories"][0]["text"], "The user takes tea");
     assert!(service.has_stored("I take tea"));
@@ -188,6 +191,17 @@ async fn a_text_is_forgotten_wherever_it_stands() {
     );
     assert!(!service.has_stored("rror 7351"));
     assert!(["Room 73510", "Hello.", "Quarterly report"].iter().all(|kept| service.has_stored(kept)));
+}
+
+#[tokio::test]
+async fn a_text_leaves_the_ring_and_its_clips_with_the_timeline_off() {
+    let clip = Clip::with_flash();
+    let service = Service::start(&clip.source(), "").await;
+    let is_in_ring = async || service.get("/api/screen/moments").await.1.to_string().contains(MESSAGE);
+    until("the message", async || is_in_ring().await.then_some(())).await;
+    service.post("/api/button", json!({"press": "double"})).await;
+    assert_eq!(service.post("/api/eyes/forget", json!({"text": "7351"})).await.1["forgotten"]["clips"], 1);
+    assert!(!is_in_ring().await);
 }
 
 #[tokio::test]

@@ -1,15 +1,17 @@
 //! Deletes a span of time, a text or a task from every component that stores something of it.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use agents::traces::Forgettable;
+use base::clock::Timestamp;
 use base::evidence::join_spans;
 use base::privacy::{ForgetMode, ForgetRange, TextPattern, stored_text};
 use base::time_phrase::{self, ALL_TIME, TimePurpose};
 use protocol::{ForgetRequest, ForgetResponse, ForgottenCounts, TaskId, WallTime};
 
 use crate::error::FORGET_TEXT_CHARS;
+use crate::system::backup::SetAside;
 use crate::{App, AppError};
 
 impl App {
@@ -55,22 +57,26 @@ impl App {
         if mode == ForgetMode::Delete {
             self.foreground.forget(traces.requests).await;
         }
-        let replaced = match &what {
-            Forgettable::Span(ForgetRange { span, .. }) | Forgettable::Text(_, span) => {
-                self.backups.replaced_since(span.start).await?
+        let set_aside = match &what {
+            Forgettable::Span(range) => self.backups.find_set_aside(range.span.start, None).await?,
+            Forgettable::Text(text, span) => {
+                self.backups.find_set_aside(span.start, Some(text.clone())).await?
             }
-            Forgettable::Task(_) => Vec::new(),
+            Forgettable::Task(_) => SetAside::default(),
         };
-        counts.replaced = replaced.len();
+        (counts.replaced, counts.damaged) = (set_aside.replaced.len(), set_aside.damaged.len());
         match what {
             Forgettable::Span(ForgetRange { span, .. }) => {
                 self.erase_video(vec![span.clone()], &span, mode, &mut counts).await?;
                 counts.entries = self.timeline.forget(&span, mode).await?;
             }
             Forgettable::Text(text, span) => {
-                // Only the timeline knows when the text was showing, so its lines go last.
-                let shown = join_spans(self.timeline.forget_text(&text, &span, ForgetMode::DryRun).await?);
-                let shown = shown.iter().map(|it| span.start.max(*it.start())..span.end.min(it.end().next()));
+                // The timeline knows when the text was showing, so its lines go last.
+                let mut shown = self.timeline.forget_text(&text, &span, ForgetMode::DryRun).await?;
+                shown.extend(self.shown_in_rings(&text));
+                let within =
+                    |it: RangeInclusive<WallTime>| span.start.max(*it.start())..span.end.min(it.end().next());
+                let shown = join_spans(shown).into_iter().map(within).filter(|it| !it.is_empty());
                 self.erase_video(shown.collect(), &span, mode, &mut counts).await?;
                 counts.entries = self.timeline.forget_text(&text, &span, mode).await?.len();
                 if mode == ForgetMode::Delete {
@@ -81,7 +87,7 @@ impl App {
         }
         if mode == ForgetMode::Delete {
             self.store.scrub().await?;
-            self.backups.discard(replaced).await?;
+            self.backups.forget(set_aside).await?;
             let ForgottenCounts { entries, clips, segments, steps, turns, memories, goals, .. } = counts;
             tracing::info!(
                 entries,
@@ -95,6 +101,18 @@ impl App {
             );
         }
         Ok(counts)
+    }
+
+    /// Returns when `text` was showing, as far back as the rings reach.
+    fn shown_in_rings(&self, text: &TextPattern) -> Vec<RangeInclusive<WallTime>> {
+        let now = Timestamp::now();
+        let mut shown = Vec::new();
+        for screen in self.replay.capture.screens() {
+            let transcript = screen.text.transcript(&(Timestamp::default()..now));
+            let lines = transcript.lines().filter(|line| text.is_in(&line.text));
+            shown.extend(lines.map(|line| line.began.wall_time()..=line.ended.unwrap_or(now).wall_time()));
+        }
+        shown
     }
 
     /// Erases the recordings and clips of `spans`, and the ring if it reaches into `within`.

@@ -12,7 +12,7 @@ use protocol::WallTime;
 use tokio::sync::Notify;
 use tokio::sync::broadcast::error::RecvError;
 
-use crate::{App, supervisor};
+use crate::{App, AppError, supervisor};
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
 /// A board may learn the time some minutes after it has started, and looking costs one small query.
@@ -53,7 +53,10 @@ async fn hide_with_retries(app: Arc<App>, secret: TextPattern) {
     for attempt in 0..MAX_ATTEMPTS {
         // An attempt that failed may have changed rows, and left their old bytes.
         let hiding = async {
-            if app.hide(&secret).await? > 0 || attempt > 0 { app.store.scrub().await } else { Ok(()) }
+            if app.hide(&secret).await? > 0 || attempt > 0 {
+                app.store.scrub().await?;
+            }
+            Ok::<_, AppError>(app.backups.hide(&secret).await?)
         };
         let Err(error) = hiding.await else { return };
         tracing::warn!("a secret could not yet be taken out of what was stored earlier: {error}");

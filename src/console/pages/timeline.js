@@ -23,6 +23,8 @@ const FORGOTTEN_NAMES = {
   memories: "Memories",
   goals: "Goals of tasks",
   steps: "Steps of tasks",
+  replaced: "Restores that can then no longer be undone",
+  damaged: "Damaged databases, each whole",
 };
 const STATE_WARNINGS = {
   denied: "A private screen is showing, so nothing is being stored.",

@@ -2,6 +2,8 @@
 //!
 //! Passages and the timeline have indexes to keep in step, so their own modules do the same for them.
 
+use std::io::{self, Read};
+
 use rusqlite::{Connection, Result};
 use serde_json::Value;
 
@@ -21,6 +23,16 @@ pub const TASK_STEPS: TextTable = table("task_steps", &["arguments", "result"]);
 pub const AGENT_CONTEXT: TextTable = table("backend_messages", &["content", "calls"]);
 pub const ACTIONS: TextTable = table("actions", &["description"]);
 const WATCHES: TextTable = table("watches", &["terms"]);
+const PLAIN_TABLES: [TextTable; 7] =
+    [TURNS, TURN_MESSAGES, GOALS, TASK_PHASES, AGENT_CONTEXT, ACTIONS, WATCHES];
+/// These are only searched here. The vault's passages are left out, as its documents are kept as they are.
+const INDEXED_TABLES: [TextTable; 3] = [
+    table("(SELECT id AS rowid, text FROM passages WHERE collection != 'vault')", &["text"]),
+    table("timeline_texts", &["text"]),
+    table("timeline_windows", &["title"]),
+];
+const SCAN_BYTES: u64 = 1 << 20;
+const SCAN_OVERLAP_BYTES: usize = 16 << 10;
 /// What is noted beside a recording, and learned from it.
 const RECORDING_NOTES: [TextTable; 4] = [
     table("recording_actions", &["description"]),
@@ -74,8 +86,29 @@ pub fn hide_everywhere(db: &Connection, secret: &TextPattern) -> Result<usize> {
     for step in &steps {
         db.execute("UPDATE task_steps SET before = NULL, after = NULL WHERE id = ?", [step])?;
     }
-    let others = [TURNS, TURN_MESSAGES, GOALS, TASK_PHASES, AGENT_CONTEXT, ACTIONS, WATCHES];
-    Ok(steps.len() + hide_in(db, &others, secret)? + hide_in_recordings(db, secret)?)
+    Ok(steps.len() + hide_in(db, &PLAIN_TABLES, secret)? + hide_in_recordings(db, secret)?)
+}
+
+/// Returns whether any free text of a database holds `pattern`.
+pub fn is_anywhere(db: &Connection, pattern: &TextPattern) -> Result<bool> {
+    for table in [&PLAIN_TABLES[..], &[TASK_STEPS], &RECORDING_NOTES, &INDEXED_TABLES].into_iter().flatten() {
+        if !table.find(db, pattern)?.is_empty() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Searches the bytes of a database that does not open. Its fields run together, so part of a word counts too.
+pub fn may_be_in_file(mut file: impl Read, pattern: &TextPattern) -> io::Result<bool> {
+    let mut bytes = Vec::new();
+    while file.by_ref().take(SCAN_BYTES).read_to_end(&mut bytes)? > 0 {
+        if pattern.may_be_in(&String::from_utf8_lossy(&bytes)) {
+            return Ok(true);
+        }
+        bytes.drain(..bytes.len().saturating_sub(SCAN_OVERLAP_BYTES));
+    }
+    Ok(false)
 }
 
 pub fn hide_in_recordings(db: &Connection, pattern: &TextPattern) -> Result<usize> {

@@ -3,9 +3,11 @@
 //! Once SQLite confirms corruption, a marker file names the quarantine folder. The next start moves the files
 //! and only then removes the marker, so the move can be interrupted at any point.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
+use protocol::WallTime;
 use rusqlite::{Connection, ErrorCode, OpenFlags, ffi};
 
 use super::{DATABASE_FILE, pause_switch};
@@ -16,7 +18,8 @@ const QUARANTINE_PREFIX: &str = "damaged-";
 pub const REPLACED_FOLDER: &str = "replaced";
 pub(super) const MARKER_FILE: &str = "damaged";
 /// These folders are quarantined too, since a new database would delete their files as orphans.
-const DEPENDENT_FOLDERS: [&str; 2] = ["recordings", "vault"];
+const DEPENDENT_FOLDERS: [&str; 2] = [RECORDINGS_FOLDER, "vault"];
+const RECORDINGS_FOLDER: &str = "recordings";
 
 /// A corrupt full-text index does not count, since it fails only its own searches.
 pub(super) fn indicates_corruption(error: &rusqlite::Error) -> bool {
@@ -79,6 +82,44 @@ pub(super) fn quarantine(folder: &Path) -> io::Result<bool> {
 /// Returns the name of the newest quarantine folder that the owner has not removed.
 pub fn latest_quarantine(folder: &Path) -> Option<String> {
     file_names(folder).filter(|name| name.starts_with(QUARANTINE_PREFIX)).max()
+}
+
+/// A damaged database that was set aside.
+#[derive(Debug)]
+pub struct Quarantine {
+    /// The database's folder, and that of its recordings.
+    folders: [PathBuf; 2],
+}
+
+impl Quarantine {
+    pub fn all(data_dir: &Path) -> Vec<Self> {
+        let names = file_names(data_dir).filter(|name| name.starts_with(QUARANTINE_PREFIX));
+        names
+            .map(|name| Self {
+                folders: [data_dir.join(&name), data_dir.join(RECORDINGS_FOLDER).join(&name)],
+            })
+            .collect()
+    }
+
+    pub fn database_files(&self) -> io::Result<Vec<PathBuf>> {
+        disk::entries(&self.folders[0])
+    }
+
+    /// Returns a time after which it holds nothing. Its name cannot tell, since a board starts without a clock.
+    pub fn last_written(&self) -> io::Result<WallTime> {
+        let mut last = UNIX_EPOCH;
+        for folder in &self.folders {
+            for entry in disk::entries(folder)? {
+                last = last.max(entry.metadata()?.modified()?);
+            }
+        }
+        Ok(WallTime::UNIX_EPOCH + last.duration_since(UNIX_EPOCH).unwrap_or_default())
+    }
+
+    /// Deletes the database and its recordings. Its documents are not of the screen, and stay.
+    pub fn forget(&self) -> io::Result<()> {
+        self.folders.iter().rev().try_for_each(|folder| disk::ignore_not_found(fs::remove_dir_all(folder)))
+    }
 }
 
 /// Deletes every quarantine folder. Call this only at the owner's request.

@@ -33,7 +33,7 @@ use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
 use tokio_util::sync::CancellationToken;
 
 pub use self::backup::{copy_database, inspect_database, replace_database};
-pub use self::corruption::{REPLACED_FOLDER, is_set_aside};
+pub use self::corruption::{Quarantine, REPLACED_FOLDER, is_set_aside};
 pub use self::rows::{from_json, if_readable, list, to_json};
 use crate::blocking::{WorkerLostError, run_blocking};
 use crate::clock::Heartbeat;

@@ -105,11 +105,35 @@ pub fn migrate(db: &Connection, ring_span: Duration) -> Result<()> {
         let read = |row: &rusqlite::Row<'_>| Ok((row.get(0)?, infer(&row.get::<_, String>(1)?, ring_span)));
         let rows = list(db, select, [last_known], read)?;
         rows.iter().try_for_each(|(id, provenance)| owner.record(db, *id, provenance))?;
+        if matches!(owner, ProvenanceTable::Turn) {
+            migrate_goals(db, last_known, ring_span)?;
+        }
         if let Some(table) = owner.expiry_table() {
             db.execute(
                 &format!("UPDATE {table} SET upgraded_at = ? WHERE owner > ?"),
                 (WallTime::now(), last_known),
             )?;
+        }
+    }
+    Ok(())
+}
+
+/// A goal comes from what the turn that set it had read of the screen. This looks at the turns after `last_known`.
+fn migrate_goals(db: &Connection, last_known: i64, ring_span: Duration) -> Result<()> {
+    let results = "SELECT turn_id, asked_at, content FROM turn_messages JOIN turns ON id = turn_id
+        WHERE call_id NOTNULL AND turn_id IN (SELECT turn_id FROM turn_messages
+            WHERE turn_id > ? AND (instr(calls, 'create_agent_task') OR instr(calls, 'update_agent_task')))";
+    let results: Vec<(i64, WallTime, String)> = list(db, results, [last_known], |row| row.try_into())?;
+    for (turn, asked_at, result) in results {
+        let Ok(Schema6Json { id: Some(task), goal: Some(_), .. }) = serde_json::from_str(&result) else {
+            continue;
+        };
+        let mut provenance = ProvenanceTable::Turn.load(db, turn)?;
+        provenance.inherit(Provenance::from_screen([asked_at - ring_span..=asked_at]));
+        if provenance.trust == Trust::Screen
+            && db.prepare("SELECT 1 FROM tasks WHERE id = ?")?.exists([task])?
+        {
+            ProvenanceTable::Goal.record(db, task.0, &provenance)?;
         }
     }
     Ok(())
@@ -127,6 +151,7 @@ struct Schema6Json {
     matches: Vec<Self>,
     tasks: Vec<Self>,
     id: Option<TaskId>,
+    goal: Option<serde::de::IgnoredAny>,
     result: Option<serde::de::IgnoredAny>,
     pending_action: Option<serde::de::IgnoredAny>,
 }
@@ -181,5 +206,22 @@ mod tests {
             (4, Trust::User, Some(10_000), Some(70_000), None),
         ];
         assert_eq!(rows, expected);
+    }
+
+    #[tokio::test]
+    async fn a_goal_of_schema_6_comes_from_the_screen_if_its_turn_had_read_that() {
+        let folder = tempfile::tempdir().unwrap();
+        let old_rows = r#"
+            INSERT INTO tasks VALUES (1, 'a', 1, '', 0, 1), (2, 'b', 1, '', 0, 1);
+            INSERT INTO turns (id, request_id, asked_at, message) VALUES (1, 'a', 90000, ''), (2, 'b', 90000, '');
+            INSERT INTO turn_messages SELECT id, 1, '', '[{"name":"create_agent_task"}]', NULL FROM turns;
+            INSERT INTO turn_messages SELECT id, 2, json_object('id', id, 'goal', 'a'), NULL, 'c' FROM turns;
+            INSERT INTO turn_messages VALUES (2, 0, '{"action_authorized":false}', NULL, 'c')"#;
+        let work = |db: &Connection| {
+            db.execute_batch(old_rows)?;
+            migrate(db, Duration::from_secs(60))?;
+            ProvenanceTable::Goal.quoting_span(db, &(WallTime(40_000)..WallTime(50_000)))
+        };
+        assert_eq!(Store::open(folder.path()).unwrap().transact(work).await.unwrap(), [2]);
     }
 }

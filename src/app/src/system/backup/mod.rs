@@ -8,6 +8,7 @@
 mod archive;
 mod files;
 mod finish;
+mod forget;
 mod pipe;
 mod replaced;
 mod restore;
@@ -34,6 +35,7 @@ use utoipa::ToSchema;
 use self::archive::ArchiveWriter;
 pub use self::archive::{MAX_BACKUP_BYTES, verify};
 pub use self::finish::finish_restore;
+pub use self::forget::SetAside;
 use self::replaced::Record;
 pub use self::replaced::{ReplacedState, ReplacedStates};
 pub use self::restore::{RestoreSummary, UndoSummary};
@@ -121,13 +123,8 @@ impl Backups {
         self.in_data_dir(replaced::discard_all).await
     }
 
-    /// Returns the replaced states that may hold something from `start` or later.
-    pub async fn replaced_since(&self, start: WallTime) -> Result<Vec<u32>, BackupError> {
-        self.find_replaced(|record| start <= record.time).await
-    }
-
     /// Deletes these replaced states, and any file that none of the others lists.
-    pub async fn discard(&self, ids: Vec<u32>) -> Result<(), BackupError> {
+    async fn discard(&self, ids: Vec<u32>) -> Result<(), BackupError> {
         // Only a deletion conflicts with an undo, which copies a state.
         let _guard = if ids.is_empty() { None } else { Some(self.try_lock()?) };
         self.in_data_dir(move |data_dir| replaced::discard(data_dir, &ids)).await
