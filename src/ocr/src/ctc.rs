@@ -59,14 +59,18 @@ pub fn decode(scores: &[f32], expected: ExpectedScripts) -> Vec<Letter> {
 
 /// Returns the classes that survive pruning, with their probabilities. `None` is the blank.
 fn likely_classes(scores: &[f32], priors: &[f32]) -> Vec<(Option<char>, f32)> {
-    let mut best = f32::MIN;
-    let mut classes = Vec::new();
-    for (class, score) in scores.iter().zip(priors).map(|(score, prior)| score + prior).enumerate() {
-        if score > best - PRUNE_MARGIN {
-            best = best.max(score);
-            classes.push((class.checked_sub(1).map(|at| ALPHABET[at]), score));
-        }
+    // Most steps are a certain blank, which one pass without branches shows.
+    let limit = scores[0] - PRUNE_MARGIN;
+    if scores[1..].iter().map(|score| u32::from(*score > limit)).sum::<u32>() == 0 {
+        return vec![(None, 1.0)];
     }
+    let biased = scores.iter().zip(priors).map(|(score, prior)| score + prior).enumerate();
+    let mut classes = Vec::from_iter(
+        biased
+            .filter(|(_, score)| *score > limit)
+            .map(|(class, score)| (class.checked_sub(1).map(|at| ALPHABET[at]), score)),
+    );
+    let best = classes.iter().map(|(_, score)| *score).fold(f32::MIN, f32::max);
     classes.retain(|(_, score)| *score > best - PRUNE_MARGIN);
     let total: f32 = classes.iter().map(|(_, score)| (score - best).exp()).sum();
     classes.into_iter().map(|(class, score)| (class, (score - best).exp() / total)).collect()

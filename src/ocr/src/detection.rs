@@ -5,9 +5,9 @@
 
 use std::borrow::Cow;
 
-use image::GrayImage;
+use image::{GrayImage, imageops};
 use petgraph::unionfind::UnionFind;
-use picture::{dimensions, shrink};
+use picture::{crop, dimensions, shrink};
 use protocol::{Rect, Size};
 
 use crate::line::TextLine;
@@ -26,7 +26,7 @@ const DOWNSCALE_FACTOR: u32 = 4;
 /// Only lines with at least this cap height, in pixels, are taken from the smaller copy.
 const MIN_LARGE_CAP_HEIGHT: f32 = 36.0;
 /// The strokes of a very large letter, and its neighbours, lie within this distance.
-const LARGE_LETTER_GAP: Size = Size { width: 64, height: 16 };
+const LARGE_LETTER_GAP: Size = Size { width: 64, height: 40 };
 /// This level looks like the network's own padding.
 const PADDING_LEVEL: f32 = 128.0;
 
@@ -62,7 +62,16 @@ impl<'a> LineSearch<'a> {
         let mut regions = Vec::new();
         tiles.iter().for_each(|tile| tile.merge_into(&mut regions, LARGE_LETTER_GAP, dimensions(luma)));
         regions.retain(|it| it.height as f32 >= MIN_LARGE_CAP_HEIGHT + 2.0 * tiling::CONTEXT as f32);
-        let reduced = if regions.is_empty() { GrayImage::default() } else { shrink(luma, DOWNSCALE_FACTOR) };
+        let reduced = regions.iter().copied().reduce(Rect::union).map_or_else(GrayImage::default, |all| {
+            let whole = reduce(dimensions(luma).to_rect());
+            let part = reduce(all.expanded(LARGE_LETTER_GAP, dimensions(luma)));
+            let [x, y, width, height] =
+                [part.x, part.y, part.width, part.height].map(|it| it * DOWNSCALE_FACTOR);
+            let mut reduced = GrayImage::new(whole.width, whole.height);
+            let shrunk = shrink(&crop(luma, Rect { x, y, width, height }), DOWNSCALE_FACTOR);
+            imageops::replace(&mut reduced, &shrunk, part.x.into(), part.y.into());
+            reduced
+        });
         let large = regions.into_iter().flat_map(|region| tiling::cells_with_edges(&reduced, reduce(region)));
         let mut large = Vec::from_iter(large);
         large.sort_by_key(|cell| (cell.x, cell.y));

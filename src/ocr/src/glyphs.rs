@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use image::GrayImage;
-use picture::{crop, dimensions};
+use picture::{contrast, crop, dimensions};
 use protocol::Rect;
 
 use crate::ctc::Certainty;
@@ -140,7 +140,7 @@ impl Font {
             Some(glyph) if glyph.votes > 0 => glyph.votes /= 2,
             Some(glyph) => glyph.character = character,
             None if has_room => {
-                let tolerance = cell.contrast() / 4;
+                let tolerance = contrast(&cell.pixels) / 4;
                 self.glyphs.push(Glyph { pixels: cell.pixels, tolerance, character, votes: 1 });
             }
             None => self.glyphs.retain(|glyph| glyph.votes >= MIN_VOTES),
@@ -220,12 +220,8 @@ impl Glyph {
 }
 
 impl Cell {
-    fn contrast(&self) -> u8 {
-        self.pixels.iter().copied().fold(0, u8::max) - self.pixels.iter().copied().fold(u8::MAX, u8::min)
-    }
-
     fn is_blank(&self) -> bool {
-        self.contrast() < MIN_CONTRAST
+        contrast(&self.pixels) < MIN_CONTRAST
     }
 }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use image::GrayImage;
-use picture::{crop, dimensions};
+use picture::{contrast, crop, dimensions};
 use protocol::{Rect, Size};
 
 use crate::line::TextLine;
@@ -21,6 +21,10 @@ const TOLERANCE: f32 = 0.3;
 const DOUBTFUL_TOLERANCE: f32 = 0.2;
 /// An encoder's noise is of this size, however faint the line is.
 const MIN_TOLERANCE: u8 = 10;
+const MIN_DISTORTED_CORRELATION: f32 = 0.75;
+/// A caret is narrower than a pointer.
+const MIN_POINTER_WIDTH: usize = 3;
+const MAX_POINTER_WIDTH: usize = 40;
 /// Text that has faded to this share of its contrast can no longer be told from noise.
 const MIN_GAIN: f32 = 0.1;
 
@@ -65,12 +69,11 @@ impl KnownLine {
     pub fn new(luma: &GrayImage, line: TextLine, words: Vec<Word>) -> Self {
         let margin = Size { width: (MARGIN * line.cap_height) as u32, height: 0 };
         let area = line.area().expanded(margin, dimensions(luma));
-        let core = crop(luma, line.core().intersection(area));
-        let contrast = core.iter().max().zip(core.iter().min()).map_or(0, |(light, dark)| light - dark);
+        let contrast = contrast(&crop(luma, line.core().intersection(area)));
         let is_sure = words.iter().all(|word| word.confidence() >= DOUBT_THRESHOLD);
         let share = if is_sure { TOLERANCE } else { DOUBTFUL_TOLERANCE };
         let tolerance = MIN_TOLERANCE.max((f32::from(contrast) * share) as u8);
-        let is_cut = line.overhang(luma.height()) > 1.0;
+        let is_cut = line.touches_edge(luma.height());
         let read = ReadLine { line, words, area, pixels: crop(luma, area), tolerance, is_cut };
         Self { read: Arc::new(read), offset: [0, 0] }
     }
@@ -112,14 +115,23 @@ impl KnownLine {
         self.read.words.iter().map(|word| &word.text).eq(other.read.words.iter().map(|word| &word.text))
     }
 
-    /// Returns whether it has a word that a texture or an icon would hardly give.
-    pub fn has_text(&self) -> bool {
-        self.read.words.iter().any(|word| word.certainties.len() > 1 && word.confidence() >= DOUBT_THRESHOLD)
+    /// Counts the words that a texture or an icon would hardly give.
+    pub fn sure_words(&self) -> usize {
+        self.read
+            .words
+            .iter()
+            .filter(|word| word.certainties.len() > 1 && word.confidence() >= DOUBT_THRESHOLD)
+            .count()
+    }
+
+    /// Returns whether it is above or below the place where it was read.
+    pub fn has_moved(&self) -> bool {
+        self.offset[1] != 0
     }
 
     /// Returns whether the line was read with a part beyond the picture's edge, and has moved since.
     pub fn may_show_more(&self) -> bool {
-        self.read.is_cut && self.offset[1] != 0
+        self.read.is_cut && self.has_moved()
     }
 
     /// Returns whether the middle of the letters lies within the picture's height.
@@ -137,6 +149,19 @@ impl KnownLine {
 
     /// Compares only these columns of the picture.
     pub fn is_shown_within(&self, luma: &GrayImage, columns: Range<u32>) -> bool {
+        self.matches(luma, columns, self.read.tolerance)
+    }
+
+    /// Returns the line with the picture's pixels, if `noise` explains how they differ.
+    pub fn distorted(&self, luma: &GrayImage, noise: u8) -> Option<Self> {
+        let is_same = noise > MIN_TOLERANCE
+            && !self.may_show_more()
+            && self.matches(luma, 0..u32::MAX, self.read.tolerance.saturating_add(noise))
+            && self.likeness(luma).correlation >= MIN_DISTORTED_CORRELATION;
+        is_same.then(|| Self::new(luma, self.line(), self.words(dimensions(luma)).collect()))
+    }
+
+    fn matches(&self, luma: &GrayImage, columns: Range<u32>, tolerance: u8) -> bool {
         let TextLine { left, right, .. } = self.line();
         let is_inside = self.offset[0] == 0 || left >= 0.0 && right <= luma.width() as f32;
         is_inside
@@ -144,7 +169,7 @@ impl KnownLine {
             && self.rows(luma, columns).all(|(known, there)| {
                 known.chunks(64).zip(there.chunks(64)).all(|(known, there)| {
                     let distance = known.iter().zip(there).map(|(a, b)| a.abs_diff(*b)).fold(0, u8::max);
-                    distance <= self.read.tolerance
+                    distance <= tolerance
                 })
             })
     }
@@ -191,12 +216,38 @@ impl KnownLine {
 
     /// Returns whether the line has moved up or down, and an edge now hides only its top or its bottom.
     pub fn is_clipped(&self, luma: &GrayImage) -> bool {
-        let range = |row: &[u8]| row.iter().max().zip(row.iter().min()).map_or(0, |(high, low)| high - low);
         let tolerance = self.read.tolerance;
-        self.offset[1] != 0
+        self.has_moved()
             && self.rows(luma, self.letter_columns()).all(|(known, there)| {
-                range(there) <= tolerance || known.iter().zip(there).all(|(a, b)| a.abs_diff(*b) <= tolerance)
+                contrast(there) <= tolerance
+                    || known.iter().zip(there).all(|(a, b)| a.abs_diff(*b) <= tolerance)
             })
+    }
+
+    /// Returns whether what has changed in `columns` is small, and runs on above or below the line, as a
+    /// pointer does and a letter does not.
+    pub fn is_under_pointer(&self, luma: &GrayImage, columns: &Range<u32>) -> bool {
+        let area = self.area().intersection(dimensions(luma).to_rect());
+        let letters = self.letter_columns();
+        let has_ink = |y: Option<u32>| {
+            let row = y.map(|y| Rect::from_edges(columns.start.saturating_sub(1), y, columns.end + 1, y + 1));
+            row.is_some_and(|row| {
+                contrast(&crop(luma, row.intersection(dimensions(luma).to_rect()))) > self.read.tolerance
+            })
+        };
+        let crosses = |edge: u32, outward: i32| {
+            let mut rows =
+                self.rows_within(luma, Rect::from_edges(columns.start, edge, columns.end, edge + 1));
+            let differing = |(known, there): (&[u8], &[u8])| {
+                known.iter().zip(there).filter(|(a, b)| a.abs_diff(**b) > self.read.tolerance).count()
+            };
+            rows.next().map(differing) >= Some(MIN_POINTER_WIDTH)
+                && (1..=2).all(|step| has_ink(edge.checked_add_signed(step * outward)))
+        };
+        columns.len() <= MAX_POINTER_WIDTH
+            && columns.start + MIN_POINTER_WIDTH as u32 <= letters.end
+            && area.height > 0
+            && (crosses(area.y, -1) || crosses(area.bottom() - 1, 1))
     }
 
     fn letter_columns(&self) -> Range<u32> {
@@ -210,7 +261,17 @@ impl KnownLine {
         luma: &'a GrayImage,
         columns: Range<u32>,
     ) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
-        let wanted = Rect::from_edges(columns.start, 0, columns.end.min(luma.width()), luma.height());
+        self.rows_within(
+            luma,
+            Rect::from_edges(columns.start, 0, columns.end.min(luma.width()), luma.height()),
+        )
+    }
+
+    fn rows_within<'a>(
+        &'a self,
+        luma: &'a GrayImage,
+        wanted: Rect,
+    ) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
         let area = self.area().intersection(wanted);
         let ReadLine { area: origin, pixels, .. } = &*self.read;
         let left = area.x as i32 - self.offset[0] - origin.x as i32;

@@ -31,10 +31,11 @@ impl TextLine {
         self.band(0.8, 0.15)
     }
 
-    /// Returns how far the letters may extend beyond the top and the bottom of a picture.
-    pub fn overhang(self, height: u32) -> f32 {
-        (self.cap_height - self.baseline).max(0.0)
-            + (self.baseline + DESCENT * self.cap_height - height as f32).max(0.0)
+    /// Returns whether the letters may extend beyond the top or the bottom of a picture.
+    pub fn touches_edge(self, height: u32) -> bool {
+        // Detection takes a line that is cut for a smaller one.
+        const MARGIN: f32 = 2.0;
+        self.baseline < self.cap_height || self.baseline + DESCENT * self.cap_height + MARGIN > height as f32
     }
 
     /// Returns the part of the line that covers `span`, plus up to `reach` cap heights on each side.

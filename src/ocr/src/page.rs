@@ -161,7 +161,10 @@ fn is_one_phrase(left: &Phrase, right: &Phrase, has_card_fields: bool) -> bool {
     };
     let is_same_background = neighbours.is_some_and(|(a, b)| share_background(a, b));
     let is_similar_size = left.area.height.max(right.area.height) <= 2 * height;
-    is_card || gap <= height && is_same_background && is_similar_size
+    // A log pads what it puts in brackets, as in `[  OK  ]`.
+    let is_bracketed =
+        (left.text.ends_with('[') || right.text.starts_with(']')) && gap <= MAX_SYMBOL_DISTANCE * height;
+    is_card || (gap <= height || is_bracketed) && is_same_background && is_similar_size
 }
 
 #[cfg(test)]

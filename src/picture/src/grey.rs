@@ -25,6 +25,12 @@ pub fn median(grey: &GrayImage, area: Rect) -> u8 {
     if levels.is_empty() { 0 } else { *levels.select_nth_unstable(middle).1 }
 }
 
+/// Returns the difference between the lightest and the darkest level.
+#[inline]
+pub fn contrast(levels: &[u8]) -> u8 {
+    levels.iter().copied().fold(0, u8::max).saturating_sub(levels.iter().copied().fold(u8::MAX, u8::min))
+}
+
 pub fn enlarge(grey: &GrayImage, times: u32) -> GrayImage {
     scale(grey, dimensions(grey).scaled(times.into()), FilterType::CatmullRom)
 }

@@ -9,7 +9,7 @@ mod planes;
 
 pub use colour::Picture;
 pub use encoded::{EncodedImage, ImageFormat};
-pub use grey::{crop, dimensions, enlarge, median, scale_linearly, shrink};
+pub use grey::{contrast, crop, dimensions, enlarge, median, scale_linearly, shrink};
 pub use luma::Luma;
 pub use mosaic::{Thumbnail, mosaic, text_card};
 pub use planes::{Planes, Yuv};

@@ -6,6 +6,8 @@
 mod deny_filter;
 mod latest;
 mod likeness;
+#[cfg(test)]
+mod tests;
 mod tracker;
 mod transcriber;
 mod video_reader;

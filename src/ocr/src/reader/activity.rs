@@ -1,8 +1,4 @@
 //! Decides which tiles of a screen are worth reading, from how they have behaved.
-//!
-//! Two kinds of tile would take all the time there is. A *pictorial* one keeps changing and has never had
-//! text, as in a video or a spinner. It is passed over until it rests, or gets many more edges. A *churning*
-//! one has text that is replaced at every frame, as in a zoom. It is read within an allowance.
 
 use std::time::Duration;
 
@@ -18,16 +14,33 @@ const REST_TIME: Duration = Duration::from_millis(500);
 const CHURN_LOSSES: u8 = 3;
 const MAX_CHURN_LIFE: Duration = Duration::from_millis(110);
 /// Churning tiles get this share of the time, and can save up to the limit.
-const ALLOWANCE_SHARE: f32 = 0.2;
-const MAX_ALLOWANCE: f32 = 0.5;
+const ALLOWANCE_SHARE: f32 = 0.02;
+const MAX_ALLOWANCE: f32 = 0.2;
+/// Work that finds this many new words, as in a flood of output, is charged only in part.
+const MIN_FLOOD_WORDS: usize = 12;
+const FLOOD_CHARGE: f32 = 0.1;
+
+/// What a tile holds, from the least to the most worth reading.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    /// It keeps changing and has been searched in vain, as in a video or a spinner. It is passed over until
+    /// it rests, or gets many more edges.
+    Pictorial,
+    /// It is changing, and has few edges for text or a textured background. It is read within the allowance.
+    Sparse,
+    /// Its text is replaced at every frame, as in a zoom. It is read within the allowance.
+    Churning,
+    Text,
+}
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct TileActivity {
     changes: u8,
-    changed_at: Timestamp,
-    changed_in: FrameNumber,
+    pub changed_at: Timestamp,
+    pub changed_in: FrameNumber,
     /// The most edges with which the tile was searched in vain.
     pictorial_edges: Option<u32>,
+    had_text: bool,
     losses: u8,
     lost_at: Timestamp,
     /// The number of frames for which the content that was last lost had been shown.
@@ -53,23 +66,27 @@ impl TileActivity {
     }
 
     pub fn record_search(&mut self, found_text: bool, edges: impl FnOnce() -> u32) {
+        self.had_text = found_text;
         self.pictorial_edges = if found_text { None } else { self.pictorial_edges.max(Some(edges())) };
     }
 
     pub fn is_pictorial(&self, now: Timestamp, edges: impl FnOnce() -> u32) -> bool {
-        self.changes >= RESTLESS_CHANGES
-            && now - self.changed_at < REST_TIME
-            && self.pictorial_edges.is_some_and(|usual| 3 * edges() <= 4 * usual + 30)
+        self.is_restless(now) && self.pictorial_edges.is_some_and(|usual| 3 * edges() <= 4 * usual + 30)
     }
 
-    /// Content that has been shown for longer than what it replaced stands out, and does not churn.
+    pub fn is_restless(&self, now: Timestamp) -> bool {
+        self.changes >= RESTLESS_CHANGES && now - self.changed_at < REST_TIME
+    }
+
+    /// Content that has been shown for more frames than what it replaced stands out, and does not churn.
     pub fn is_churning(&self, life: u32, now: Timestamp) -> bool {
-        self.losses >= CHURN_LOSSES && now - self.lost_at <= MAX_CHURN_LIFE && life <= self.lost_life
+        life == 1 && self.is_restless(now)
+            || self.losses >= CHURN_LOSSES && now - self.lost_at <= MAX_CHURN_LIFE && life <= self.lost_life
     }
 
-    /// Returns the number of frames, up to and including `frame`, for which the tile has been as it is.
-    pub fn life(&self, frame: FrameNumber) -> u32 {
-        frame + 1 - self.changed_in
+    /// Returns whether the last search of the tile found text.
+    pub fn had_text(&self) -> bool {
+        self.had_text
     }
 }
 
@@ -90,8 +107,9 @@ impl Allowance {
         self.left_at(now) > 0.0
     }
 
-    pub fn spend(&mut self, work: Duration, now: Timestamp) {
-        *self = Self { left: self.left_at(now) - work.as_secs_f32(), at: now };
+    pub fn spend(&mut self, work: Duration, new_words: usize, now: Timestamp) {
+        let share = if new_words >= MIN_FLOOD_WORDS { FLOOD_CHARGE } else { 1.0 };
+        *self = Self { left: self.left_at(now) - share * work.as_secs_f32(), at: now };
     }
 
     fn left_at(&self, now: Timestamp) -> f32 {

@@ -1,5 +1,7 @@
 //! Follows the lines that have been read from frame to frame, and reads what has changed among them.
 
+use std::ops::Range;
+
 use base::clock::Timestamp;
 use image::GrayImage;
 use picture::dimensions;
@@ -37,6 +39,15 @@ struct TrackedLine {
     is_damaged: bool,
 }
 
+/// Says what becomes of a line with something small on top of it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pointer {
+    /// The line stays as it was read.
+    SeenThrough,
+    /// The line is read again, since no changed letter may pass for a pointer.
+    Read,
+}
+
 /// What a reading works on.
 pub struct Search<'a> {
     pub luma: &'a GrayImage,
@@ -54,7 +65,16 @@ impl Lines {
     }
 
     pub fn text_areas(&self) -> impl Iterator<Item = Rect> {
-        self.tracked.iter().filter(|it| it.known.has_text()).map(|it| it.known.line().area())
+        self.tracked.iter().filter(|it| it.known.sure_words() > 0).map(|it| it.known.line().area())
+    }
+
+    pub fn last_id(&self) -> u64 {
+        self.last_id
+    }
+
+    /// Counts the sure words of the lines that are newer than that one.
+    pub fn words_after(&self, id: u64) -> usize {
+        self.tracked.iter().filter(|it| it.track.line > id).map(|it| it.known.sure_words()).sum()
     }
 
     pub fn end_all(&mut self, engine: &Engine, at: Timestamp) {
@@ -80,20 +100,23 @@ impl Lines {
         let Search { luma, unread, times, scope } = search;
         let now = Appearance { frame: times.frame(), has_scrolled: motion.is_some_and(|it| it.is_scroll) };
         let mut intact = Vec::new();
+        let mut moved_in = Vec::new();
         for mut line in std::mem::take(&mut self.tracked) {
             let area = line.known.area();
-            let motion = motion.filter(|it| it.region.y < area.bottom() && area.y < it.region.bottom());
+            let motion = motion.filter(|it| {
+                it.region.y < area.bottom() + area.height && area.y < it.region.bottom() + area.height
+            });
             if motion.is_none() && !unread.tiles_in(area).any(|tile| scope[tile]) {
                 self.tracked.push(line);
                 continue;
             }
             let moved = motion.map(|it| line.known.moved(it.offset));
-            let found = locate(&line.known, moved, luma);
+            let found = locate(&line.known, moved, motion.map_or(0, |it| it.noise), luma);
             if found.as_ref().is_none_or(|it| it.has_moved) {
                 // Ink that is still there belongs to another line, which happens to begin the same.
                 for left in unread.segments_in(line.known.line().core()) {
                     if segment::has_ink(left.pixels(luma))
-                        && left.is_found(previous, luma, [0, 0])
+                        && !segment::differ(left.pixels(previous), left.pixels(luma))
                         && unread.get(left).frame == 0
                     {
                         unread.set(left, now);
@@ -107,23 +130,43 @@ impl Lines {
             line.is_damaged = !is_intact || known.may_show_more();
             line.track.has_scrolled |= has_moved && now.has_scrolled;
             self.have_changed |= has_moved;
-            intact.extend((is_intact || known.likeness(luma).is_dimmed()).then(|| known.area()));
+            moved_in.extend((has_moved && is_intact).then(|| (line.track.line, known.line().area())));
+            if line.is_damaged
+                && has_moved
+                && !line.known.has_moved()
+                && (known.may_show_more() || !known.is_clipped(luma))
+            {
+                // It was read while an edge cut it, and must not leave before it has been read whole.
+                unread.mark(known.line().core(), Appearance { frame: times.frame() - 1, ..now });
+            } else if !line.is_damaged || !known.may_show_more() && known.likeness(luma).is_dimmed() {
+                intact.push(known.area());
+            }
             self.tracked.push(TrackedLine { known, ..line });
         }
         intact.into_iter().for_each(|area| unread.clear(area));
+        // A line that has left seems to stay, if another like it has moved into its place.
+        let is_replaced = |it: &mut TrackedLine| {
+            let core = it.known.line().core();
+            moved_in.iter().all(|(id, _)| *id != it.track.line)
+                && moved_in.iter().any(|(_, other)| core.fraction_inside(*other) > 0.5)
+        };
+        for line in Vec::from_iter(self.tracked.extract_if(.., is_replaced)) {
+            self.end(line, engine, times.now());
+        }
     }
 
     /// Reads the damaged lines and the unread text within the scope.
     pub fn read(
         &mut self,
         mut search: Search<'_>,
+        pointer: Pointer,
         engine: &mut Engine,
         cancel: &CancellationToken,
     ) -> Result<ReadCost, OcrError> {
         let luma = search.luma;
         let mut stale =
-            Vec::from_iter(self.take_stale(&mut search).into_iter().map(|it| it.split(&mut search)));
-        let returned = self.take_back_from_cache(&search, engine);
+            Vec::from_iter(self.take_stale(&search, &pointer).into_iter().map(|it| it.split(&mut search)));
+        let returned = self.take_back_from_cache(&search, &mut stale, engine);
         let tiles = Vec::from_iter(search.unread.tiles().filter(|&tile| search.scope[tile]));
         let known = Vec::from_iter(self.known().chain(&returned).map(KnownLine::area));
         let mut finder = LineSearch::new(luma, search.unread.cells_to_search(luma, &tiles, &known));
@@ -164,27 +207,46 @@ impl Lines {
     }
 
     /// Removes the damaged lines that have to be read again.
-    fn take_stale(&mut self, search: &mut Search<'_>) -> Vec<TrackedLine> {
+    fn take_stale(&mut self, search: &Search<'_>, pointer: &Pointer) -> Vec<TrackedLine> {
         let Search { luma, unread, scope, .. } = search;
         let stale = self.tracked.extract_if(.., |TrackedLine { known, is_damaged, .. }| {
             if !*is_damaged || !unread.tiles_in(known.area()).any(|tile| scope[tile]) {
                 return false;
             }
             *is_damaged = false;
-            known.may_show_more() || known.changed_columns(luma).is_some() && !known.is_clipped(luma)
+            let is_hidden = |columns: &Range<u32>| {
+                known.is_clipped(luma)
+                    || *pointer == Pointer::SeenThrough && known.is_under_pointer(luma, columns)
+            };
+            known.may_show_more() || known.changed_columns(luma).is_some_and(|columns| !is_hidden(&columns))
         });
         stale.collect()
     }
 
     /// Returns the cached lines that are back in their places, as after a switch of windows.
-    fn take_back_from_cache(&self, search: &Search<'_>, engine: &Engine) -> Vec<KnownLine> {
+    fn take_back_from_cache(
+        &self,
+        search: &Search<'_>,
+        stale: &mut [StaleLine],
+        engine: &Engine,
+    ) -> Vec<KnownLine> {
         let Search { luma, unread, scope, .. } = search;
         let is_unread = |core: Rect| unread.tiles_in(core).any(|tile| scope[tile] && unread.has_tile(tile));
         let mut shown = engine.shared.cache.lock().shown_in_place(luma, is_unread);
         shown.sort_by_key(|it| std::cmp::Reverse(it.area().width));
         let mut returned = Vec::<KnownLine>::new();
         for line in shown {
-            if !self.known().chain(&returned).any(|it| it.line().core().intersects(line.line().core())) {
+            let core = line.line().core();
+            let is_inside = |part: &TextLine| part.core().fraction_inside(line.area()) > 0.99;
+            let fits =
+                |it: &StaleLine| it.parts.iter().all(|part| is_inside(part) || !part.core().intersects(core));
+            if stale.iter().all(fits)
+                && !self.known().chain(&returned).any(|it| it.line().core().intersects(core))
+            {
+                for it in stale.iter_mut() {
+                    it.parts.retain(|part| !is_inside(part));
+                    it.words.retain(|word| !word.area.intersects(core));
+                }
                 returned.push(line);
             }
         }
@@ -249,9 +311,14 @@ struct Found {
 }
 
 /// Finds a line where the motion has taken it, or else where it was.
-fn locate(known: &KnownLine, moved: Option<KnownLine>, luma: &GrayImage) -> Option<Found> {
+fn locate(known: &KnownLine, moved: Option<KnownLine>, noise: u8, luma: &GrayImage) -> Option<Found> {
     let places = Vec::from_iter(moved.map(|it| (it, true)).into_iter().chain([(known.clone(), false)]));
     let intact = places.iter().find(|(it, _)| it.is_shown(luma));
+    if let (None, [(moved, true), ..]) = (intact, &places[..])
+        && let Some(known) = moved.distorted(luma, noise)
+    {
+        return Some(Found { known, has_moved: true, is_intact: true });
+    }
     let (known, has_moved) = intact.or_else(|| {
         let scored = places.iter().map(|place| (place.0.likeness(luma).correlation, place));
         let (correlation, place) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;

@@ -22,6 +22,7 @@ pub struct Loss {
     /// The number of frames for which the newest of it was shown.
     pub life: u32,
     segments: u32,
+    pub detailed_segments: u32,
     inner_segments: u32,
 }
 
@@ -46,6 +47,7 @@ pub fn measure(reader: &ScreenReader, changed: &[Segment], motion: Option<Motion
             loss.tile = tile;
             loss.life = loss.life.min(times.frame() + 1 - unread.get(segment).frame);
             loss.segments += 1;
+            loss.detailed_segments += u32::from(segment::is_detailed(segment.pixels(reference)));
             loss.inner_segments += u32::from(at > 0 && at + 1 < run.len());
         }
     }

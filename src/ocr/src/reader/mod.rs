@@ -23,12 +23,14 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use activity::{Allowance, TileActivity};
+use activity::{Allowance, Kind, TileActivity};
 use base::clock::Timestamp;
 use image::GrayImage;
-use lines::{Lines, Search};
+use lines::{Lines, Pointer, Search};
+use loss::Loss;
+use motion::Motion;
 pub use patch::Patch;
-use picture::{Planes, dimensions};
+use picture::{Luma, Planes, dimensions};
 use protocol::{Rect, Size};
 use segment::Segment;
 pub use segment::is_on_plain_background;
@@ -37,16 +39,18 @@ use unread::{Appearance, FrameNumber, TILE, Unread};
 
 use crate::engine::Engine;
 pub use crate::engine::ReadCost;
-use crate::known_line::Offset;
 use crate::{Ocr, OcrError, OcrPage};
 
 /// An animation that runs at half the frame rate rests for less than this.
 const REST_TIME: Duration = Duration::from_millis(60);
 const MAX_DELAY: Duration = Duration::from_millis(250);
+/// Three small letters have this many.
+const MIN_DETAILED_SEGMENTS: u32 = 8;
+const MIN_PAGE_TILES: usize = 12;
+/// After some rounds of this many frames without a scroll, motion is sought only once in each.
+const MAX_MOTIONLESS_FRAMES: u32 = 5;
 /// Nothing stays unread for more frames than this, unless it is in a video.
 const REMEMBERED_FRAMES: usize = 512;
-/// Motion over this share of the screen's height is a scroll, and not a message that slides in.
-const MIN_SCROLL_SHARE: f32 = 0.25;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Effort {
@@ -77,17 +81,12 @@ pub struct ScreenReader {
     lines: Lines,
     tiles: Vec<TileActivity>,
     allowance: Allowance,
-    last_offset: Option<Offset>,
     /// The times of the first and the last change since the last reading.
     changes: Option<[Timestamp; 2]>,
     has_missed_text: bool,
-}
-
-#[derive(Clone, Copy)]
-struct Motion {
-    offset: Offset,
-    region: Rect,
-    is_scroll: bool,
+    is_scrolling: bool,
+    /// The number of frames in a row that changed much without a scroll.
+    motionless_frames: u32,
 }
 
 /// The times of the latest frames.
@@ -109,9 +108,10 @@ impl ScreenReader {
             lines: Lines::default(),
             tiles: Vec::new(),
             allowance: Allowance::default(),
-            last_offset: None,
             changes: None,
             has_missed_text: false,
+            is_scrolling: false,
+            motionless_frames: 0,
         }
     }
 
@@ -131,7 +131,10 @@ impl ScreenReader {
         let (changed, motion) = self.compare(&mut patch);
         let losses = loss::measure(self, &changed, motion);
         patch.swap_with(&mut self.shown);
-        let reading = self.is_worth_saving(&losses, at).then(|| self.read(cancel)).transpose()?;
+        let reading = self
+            .is_worth_saving(&losses, motion.is_some_and(|it| it.is_scroll), at)
+            .then(|| self.read(cancel))
+            .transpose()?;
         patch.swap_with(&mut self.shown);
         losses.iter().for_each(|loss| self.tiles[loss.tile].record_loss(loss.life, at));
         self.advance(&patch, &changed, motion, at);
@@ -157,24 +160,25 @@ impl ScreenReader {
     pub fn read(&mut self, cancel: &CancellationToken) -> Result<Reading, OcrError> {
         let at = self.times.now();
         let mut scope = vec![false; self.tiles.len()];
-        let mut has_churn = false;
-        for tile in self.unread.tiles().filter(|&tile| !self.is_pictorial(tile, at)) {
-            let is_churning = self.is_churning(tile, self.tiles[tile].life(self.times.frame()), at);
-            has_churn |= is_churning;
-            if !is_churning || self.allowance.is_left(at) {
-                // The end of a line has too few edges to stand out from a video.
-                let near = self.unread.tile_area(tile).expanded(TILE, dimensions(&self.shown));
-                self.unread.tiles_in(near).for_each(|tile| scope[tile] = true);
-            }
+        let kinds = Vec::from_iter(self.unread.tiles().map(|tile| (tile, self.kind_of_unread(tile, at))));
+        let tiles = |kind| kinds.iter().filter(move |it| it.1 == kind).map(|it| it.0);
+        let spends =
+            self.allowance.is_left(at) && tiles(Kind::Sparse).chain(tiles(Kind::Churning)).next().is_some();
+        self.has_missed_text |= !spends && self.is_much_text(tiles(Kind::Churning));
+        let least = if spends { Kind::Sparse } else { Kind::Text };
+        for tile in kinds.iter().filter(|it| it.1 >= least).map(|it| it.0) {
+            // The end of a line has too few edges to stand out from a video.
+            let near = self.unread.tile_area(tile).expanded(TILE, dimensions(&self.shown));
+            self.unread.tiles_in(near).for_each(|tile| scope[tile] = true);
         }
         (0..scope.len()).for_each(|tile| scope[tile] |= !self.unread.has_tile(tile));
-        let is_complete =
-            !std::mem::take(&mut self.has_missed_text) && (!has_churn || self.allowance.is_left(at));
+        let last_line = self.lines.last_id();
         let work_before = self.engine.work;
-        self.read_tiles(&scope, cancel)?;
-        if has_churn && is_complete {
-            self.allowance.spend(self.engine.work - work_before, at);
+        self.read_tiles(&scope, Pointer::SeenThrough, cancel)?;
+        if spends {
+            self.allowance.spend(self.engine.work - work_before, self.lines.words_after(last_line), at);
         }
+        let is_complete = !std::mem::take(&mut self.has_missed_text);
         // What was passed over is looked at again after the longest delay, and not when the screen rests.
         self.changes = self.unread.tiles().next().map(|_| [at + Duration::from_nanos(1), at]);
         let page = std::mem::take(&mut self.lines.have_changed).then(|| self.page(None));
@@ -195,7 +199,7 @@ impl ScreenReader {
         } else {
             self.start_over(patch, Timestamp::now());
         }
-        let cost = self.read_tiles(&vec![true; self.tiles.len()], cancel)?;
+        let cost = self.read_tiles(&vec![true; self.tiles.len()], Pointer::Read, cancel)?;
         self.lines.gone.clear();
         Ok((self.page(Some(picture)), cost))
     }
@@ -230,27 +234,15 @@ impl ScreenReader {
                     .filter(|it| segment::differ(it.pixels(reference), it.pixels(shown))),
             );
         }
-        let motion = motion::estimate(reference, shown, &changed, self.last_offset).and_then(|offset| {
-            let back = offset.map(|it| -it);
-            let moved = changed
-                .iter()
-                .step_by(3)
-                .filter(|it| segment::has_ink(it.pixels(shown)) && it.is_found(shown, reference, back));
-            let place = |it: &Segment| Rect {
-                x: it.column * segment::WIDTH,
-                y: it.y,
-                width: segment::WIDTH,
-                height: 1,
-            };
-            let arrived = moved.map(place).reduce(Rect::union)?;
-            let region = arrived.union(Rect { y: arrived.y.saturating_add_signed(back[1]), ..arrived });
-            Some(Motion {
-                offset,
-                region,
-                is_scroll: region.height as f32 >= MIN_SCROLL_SHARE * shown.height() as f32,
-            })
-        });
-        self.last_offset = motion.map(|it| it.offset).or(self.last_offset);
+        let is_sought = self.motionless_frames < 4 * MAX_MOTIONLESS_FRAMES
+            || self.motionless_frames.is_multiple_of(MAX_MOTIONLESS_FRAMES);
+        let may_move = changed.len() >= motion::MIN_SEGMENTS;
+        let motion = (may_move && is_sought).then(|| motion::estimate(reference, shown, &changed)).flatten();
+        self.motionless_frames = if may_move && motion.is_none_or(|it| it.offset[0] != 0) {
+            self.motionless_frames + 1
+        } else {
+            0
+        };
         (changed, motion)
     }
 
@@ -260,6 +252,7 @@ impl ScreenReader {
         if changed.is_empty() {
             return;
         }
+        self.is_scrolling = motion.is_some_and(|it| it.is_scroll);
         let Self { shown, reference, unread, times, .. } = self;
         let new = Appearance { frame: times.frame(), has_scrolled: false };
         let appearance = |segment: &Segment| {
@@ -292,22 +285,35 @@ impl ScreenReader {
     }
 
     /// Returns whether the frame has to be read before the next replaces it.
-    fn is_worth_saving(&mut self, losses: &[loss::Loss], at: Timestamp) -> bool {
-        let notable = Vec::from_iter(
-            losses
-                .iter()
-                .filter(|it| !self.is_pictorial(it.tile, at) && it.may_be_text(&self.shown, &self.unread)),
-        );
-        let is_wanted =
-            |it: &&loss::Loss| self.allowance.is_left(at) || !self.is_churning(it.tile, it.life, at);
-        let is_worth_it = loss::is_more_than_a_pointer(notable.iter().copied().filter(is_wanted));
-        self.has_missed_text |= !is_worth_it && loss::is_more_than_a_pointer(notable.into_iter());
+    fn is_worth_saving(&mut self, losses: &[Loss], has_scrolled: bool, at: Timestamp) -> bool {
+        let losses = losses.iter().filter(|it| it.may_be_text(&self.shown, &self.unread));
+        let kinds =
+            Vec::from_iter(losses.map(|it| (it, self.kind(it.tile, it.life, it.detailed_segments, at))));
+        let least = if self.allowance.is_left(at) { Kind::Sparse } else { Kind::Text };
+        let wanted = kinds.iter().filter(|it| it.1 >= least).map(|it| it.0);
+        // In a video, small things keep coming and going. A message holds still, and a line scrolls away.
+        let is_all_wanted = least == Kind::Sparse || has_scrolled || wanted.clone().count() >= MIN_PAGE_TILES;
+        let has_held_still = |it: &&Loss| self.tiles[it.tile].changed_in < self.times.frame();
+        let is_worth_it =
+            loss::is_more_than_a_pointer(wanted.filter(|it| is_all_wanted || has_held_still(it)));
+        let churning = kinds.iter().filter(|it| it.1 == Kind::Churning).map(|it| it.0.tile);
+        self.has_missed_text |= !is_worth_it && self.is_much_text(churning);
         is_worth_it
     }
 
-    fn read_tiles(&mut self, scope: &[bool], cancel: &CancellationToken) -> Result<ReadCost, OcrError> {
+    fn read_tiles(
+        &mut self,
+        scope: &[bool],
+        pointer: Pointer,
+        cancel: &CancellationToken,
+    ) -> Result<ReadCost, OcrError> {
         let Self { shown, unread, times, .. } = self;
-        let cost = self.lines.read(Search { luma: shown, unread, times, scope }, &mut self.engine, cancel)?;
+        let cost = self.lines.read(
+            Search { luma: shown, unread, times, scope },
+            pointer,
+            &mut self.engine,
+            cancel,
+        )?;
         let mut has_text = vec![false; scope.len()];
         self.lines.text_areas().flat_map(|area| unread.tiles_in(area)).for_each(|tile| has_text[tile] = true);
         for tile in Vec::from_iter(unread.tiles().filter(|&tile| scope[tile])) {
@@ -317,12 +323,42 @@ impl ScreenReader {
         Ok(cost)
     }
 
-    fn is_pictorial(&self, tile: usize, now: Timestamp) -> bool {
-        self.tiles[tile].is_pictorial(now, || edge_count(&self.shown, self.unread.tile_area(tile)))
+    /// Returns whether passing over these tiles may lose more than the value of a counter.
+    fn is_much_text(&self, tiles: impl Iterator<Item = usize>) -> bool {
+        tiles.filter(|&tile| self.tiles[tile].had_text()).count() >= MIN_PAGE_TILES
     }
 
-    fn is_churning(&self, tile: usize, life: u32, now: Timestamp) -> bool {
-        self.effort == Effort::Live && self.tiles[tile].is_churning(life, now)
+    fn kind_of_unread(&self, tile: usize, now: Timestamp) -> Kind {
+        let near = self.unread.tiles_in(self.unread.tile_area(tile).expanded(TILE, dimensions(&self.shown)));
+        let is_fresh = now - self.tiles[tile].changed_at < REST_TIME;
+        if !near.into_iter().any(|it| (it == tile || is_fresh) && self.tiles[it].is_restless(now)) {
+            return Kind::Text;
+        }
+        let unread =
+            self.unread.segments_in(self.unread.tile_area(tile)).filter(|it| self.unread.get(*it).frame > 0);
+        let detailed = unread.filter(|it| segment::is_detailed(it.pixels(&self.shown)));
+        let mut frames = Vec::from_iter(detailed.map(|it| self.unread.get(it).frame));
+        frames.sort_unstable();
+        let life = frames.get(frames.len() / 2).map_or(1, |frame| self.times.frame() + 1 - frame);
+        // What a scroll has just brought in is going to stay.
+        self.kind(tile, if self.is_scrolling { u32::MAX } else { life }, frames.len() as u32, now)
+    }
+
+    /// Judges content of a tile that has been shown for `life` frames.
+    fn kind(&self, tile: usize, life: u32, detailed_segments: u32, now: Timestamp) -> Kind {
+        let activity = &self.tiles[tile];
+        let area = self.unread.tile_area(tile);
+        let is_texture =
+            || activity.is_restless(now) && !is_on_plain_background(&Luma::from(&self.shown).crop(area));
+        if activity.is_pictorial(now, || edge_count(&self.shown, area)) {
+            Kind::Pictorial
+        } else if detailed_segments < MIN_DETAILED_SEGMENTS || is_texture() {
+            Kind::Sparse
+        } else if self.effort == Effort::Live && activity.is_churning(life, now) {
+            Kind::Churning
+        } else {
+            Kind::Text
+        }
     }
 
     fn page(&self, colours: Option<&Planes>) -> OcrPage {

@@ -3,7 +3,8 @@
 //! A segment is one vector to the processor. Being one row high, it also follows a scroll exactly.
 
 use image::GrayImage;
-use picture::Luma;
+use picture::{Luma, contrast};
+use protocol::Rect;
 
 use crate::known_line::Offset;
 
@@ -24,6 +25,10 @@ pub struct Segment {
 }
 
 impl Segment {
+    pub fn area(self) -> Rect {
+        Rect { x: self.column * WIDTH, y: self.y, width: WIDTH, height: 1 }
+    }
+
     /// Returns its pixels. The picture must be at least one segment wide, and its last column overlaps the
     /// one before.
     pub fn pixels(self, picture: &GrayImage) -> &Pixels {
@@ -38,9 +43,27 @@ impl Segment {
         picture.as_raw().get(start..)?.first_chunk()
     }
 
-    /// Returns whether `to` shows this segment of `from` at that offset.
+    /// Returns whether `to` shows this segment of `from` at that offset. An encoder that has lost track of a
+    /// scroll distorts the letters far beyond its usual noise, so they need only be much alike.
     pub fn is_found(self, from: &GrayImage, to: &GrayImage, offset: Offset) -> bool {
-        self.moved_pixels(to, offset).is_some_and(|there| !differ(self.pixels(from), there))
+        self.moved_pixels(to, offset).is_some_and(|there| {
+            let here = self.pixels(from);
+            let distance = distance(here, there);
+            distance <= MAX_DISTANCE || distance <= max_distortion(here).min(max_distortion(there))
+        })
+    }
+
+    /// Adds a vote to each of the offsets at which `to` may show this segment of `from`.
+    pub fn vote(self, from: &GrayImage, to: &GrayImage, offsets: &[Offset], votes: &mut [u8]) {
+        let here = self.pixels(from);
+        let limit = max_distortion(here);
+        let width = from.width() as i32;
+        let start = self.y as i32 * width + ((self.column * WIDTH) as i32).min(width - WIDTH as i32);
+        for ([right, down], votes) in offsets.iter().zip(votes) {
+            let there =
+                to.as_raw().get((start + down * width + right) as usize..).and_then(<[u8]>::first_chunk);
+            *votes += u8::from(there.is_some_and(|there| distance(here, there) <= limit));
+        }
     }
 
     pub fn copy(self, from: &GrayImage, to: &mut GrayImage) {
@@ -49,12 +72,23 @@ impl Segment {
     }
 }
 
+#[inline]
 pub fn differ(a: &Pixels, b: &Pixels) -> bool {
-    let mut excess = [0; WIDTH as usize];
-    for at in 0..excess.len() {
-        excess[at] = a[at].abs_diff(b[at]).saturating_sub(NOISE);
+    distance(a, b) > MAX_DISTANCE
+}
+
+/// Adds up how far the pixels are apart, beyond the noise.
+#[inline(always)]
+fn distance(a: &Pixels, b: &Pixels) -> u32 {
+    let mut apart = [0; WIDTH as usize];
+    for at in 0..apart.len() {
+        apart[at] = a[at].abs_diff(b[at]).max(NOISE);
     }
-    u128::from_ne_bytes(excess) != 0 && excess.into_iter().map(u32::from).sum::<u32>() > MAX_DISTANCE
+    apart.into_iter().map(u32::from).sum::<u32>() - WIDTH * u32::from(NOISE)
+}
+
+fn max_distortion(pixels: &Pixels) -> u32 {
+    3 * u32::from(contrast(pixels)) / 2
 }
 
 /// Counts the steps that may be the edges of letters.
@@ -62,8 +96,13 @@ pub fn edge_count(row: &[u8]) -> u32 {
     row.iter().zip(&row[1..]).map(|(a, b)| u32::from(a.abs_diff(*b) >= MIN_STEP)).sum()
 }
 
+/// Returns whether the segment has as many edges as one that crosses letters mostly has.
+pub fn is_detailed(pixels: &Pixels) -> bool {
+    edge_count(pixels) >= 4
+}
+
 pub fn has_ink(pixels: &Pixels) -> bool {
-    pixels.iter().copied().fold(0, u8::max) - pixels.iter().copied().fold(u8::MAX, u8::min) >= MIN_STEP
+    contrast(pixels) >= MIN_STEP
 }
 
 /// Returns whether `new` has the edges of `old`, only stronger, as text has while it fades in.

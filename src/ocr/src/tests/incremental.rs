@@ -4,6 +4,7 @@ use image::GrayImage;
 use tokio_util::sync::CancellationToken;
 
 use super::{Canvas, MONO, SANS, english};
+use crate::line::TextLine;
 use crate::{Effort, OcrPage, ReadCost, ScreenReader};
 
 fn reader() -> ScreenReader {
@@ -124,4 +125,31 @@ fn a_line_that_the_edge_cut_is_read_again_when_it_has_scrolled_into_view() {
     let whole = Canvas::new(245).write(MONO, 18.0, (20.0, 60.0), 20, text).0;
     let (page, cost) = read(&mut reader, whole);
     assert_eq!((page.text().as_str(), cost), (text, ReadCost::Recognised));
+}
+
+#[test]
+fn a_terminal_whose_glyphs_are_known_needs_the_reader_network_no_more() {
+    let ocr = english();
+    let mut rng = fastrand::Rng::with_seed(3);
+    let mut word = || {
+        String::from_iter(
+            (0..5).map(|_| rng.choice("acdeghkmnpstw23479".chars().collect::<Vec<_>>()).unwrap()),
+        )
+    };
+    let mut line = || Vec::from_iter((0..7).map(|_| word())).join(" ");
+    let draw = |rows: &[String]| {
+        (0..).zip(rows).fold(Canvas::new(0), |it, (row, text)| it.print((1, row), 170, text)).0
+    };
+    let known = Vec::from_iter((0..8).map(|_| line()));
+    read(&mut ScreenReader::new(&ocr, Effort::Exhaustive), draw(&known));
+
+    let new = [line(), line().replacen(' ', " Q5 ", 1)];
+    let picture = draw(&new);
+    let by_glyphs = |row: usize| {
+        let place =
+            TextLine { left: 9.0, right: 410.0, baseline: 12.0 + 16.0 * row as f32, cap_height: 10.0 };
+        Vec::from_iter(ocr.0.glyphs.lock().read(&picture, place).into_iter().map(|word| word.text)).join(" ")
+    };
+    assert_eq!([by_glyphs(0), by_glyphs(1)], [new[0].clone(), new[1].replace(" Q5 ", " ")]);
+    assert_eq!(read(&mut ScreenReader::new(&ocr, Effort::Exhaustive), picture).0.text(), new.join("\n"));
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use base::clock::Timestamp;
 use base::privacy::Redactor;
-use ocr::{OcrPage, Phrase};
+use ocr::{OcrPage, Phrase, Track, Word};
 
 use super::likeness::{are_same, are_similar, has_grown};
 use crate::stream::{Arrival, Line, LineId};
@@ -91,6 +91,9 @@ impl LineTracker {
             let ended = gone.get(&track).or(replaced.get(&track).filter(|it| **it > entry.line.began));
             (!entry.is_seen).then(|| ended.copied().unwrap_or(context.at))
         });
+        for id in Vec::from_iter(self.entries.values().filter(|it| it.was_passing()).map(|it| it.line.id)) {
+            self.retract(id);
+        }
         let lines =
             ids.iter().flatten().filter_map(|id| Some(Arc::clone(&self.entries.get(id)?.line))).collect();
         self.has_page = true;
@@ -189,12 +192,11 @@ impl LineTracker {
     fn returning(&self, phrase: &Phrase) -> Option<LineId> {
         let is_back = |it: &&Entry| {
             // In a log, a line that leaves at the top may well come again at the bottom.
-            let is_repeat =
-                it.line.has_scrolled && it.phrase.area.y.abs_diff(phrase.area.y) > 2 * phrase.area.height;
+            let is_repeat = it.line.has_scrolled && phrase.area.y > it.phrase.area.bottom();
             let is_recent =
                 it.line.ended.is_none_or(|ended| since(phrase).max(self.earliest) - ended < BLINK_TIMEOUT);
             !it.is_seen
-                && it.phrase.text == phrase.text
+                && it.line.text == phrase.text
                 && is_recent
                 && !is_repeat
                 && !it.phrase.words.is_empty()
@@ -307,9 +309,17 @@ impl Entry {
         self.line.ended.is_none()
     }
 
+    /// Two texts that fade into each other, or a line that an edge cuts, are read with many doubts.
+    fn was_passing(&self) -> bool {
+        self.line.ended.is_some_and(|ended| ended - self.line.began < PASSING_TIME)
+            && self.line.doubts.len() > 1
+            && 6 * self.phrase.doubt_count() > self.phrase.text.chars().count()
+    }
+
     fn shares_track(&self, phrase: &Phrase) -> bool {
-        let ends =
-            |phrase: &Phrase| [phrase.words.first(), phrase.words.last()].map(|word| Some(word?.track.line));
+        let ends = |phrase: &Phrase| {
+            [tracks(phrase).next(), tracks(phrase).next_back()].map(|track| Some(track?.line))
+        };
         ends(&self.phrase).into_iter().any(|track| track.is_some() && ends(phrase).contains(&track))
     }
 
@@ -328,16 +338,23 @@ fn set_reading(line: &mut Line, phrase: &Phrase, context: &PageContext<'_>) {
     line.redactor = context.redactor;
 }
 
+/// Returns the tracks of a phrase's words. A lone bracket has too many likes for its own to be trusted.
+fn tracks(phrase: &Phrase) -> impl DoubleEndedIterator<Item = Track> {
+    let is_symbol = |word: &Word| word.text.len() == 1 && !word.text.contains(char::is_alphanumeric);
+    let has_others = !phrase.words.iter().all(is_symbol);
+    phrase.words.iter().filter(move |word| !(has_others && is_symbol(word))).map(|word| word.track)
+}
+
 fn track_of(phrase: &Phrase) -> u64 {
-    phrase.words.first().map_or(0, |word| word.track.line)
+    tracks(phrase).next_back().map_or(0, |track| track.line)
 }
 
 fn since(phrase: &Phrase) -> Timestamp {
-    phrase.words.iter().map(|word| word.track.since).max().unwrap_or_default()
+    tracks(phrase).map(|track| track.since).max().unwrap_or_default()
 }
 
 fn has_scrolled(phrase: &Phrase) -> bool {
-    phrase.words.iter().any(|word| word.track.has_scrolled)
+    tracks(phrase).any(|track| track.has_scrolled)
 }
 
 #[cfg(test)]
