@@ -62,7 +62,7 @@ def test_a_two_frame_message_is_scrubbed_to_stepped_through_and_asked_about(page
 
     page.get_by_role("button", name="Ask about this").click()
     turn = page.get_by_role("log").get_by_role("article")
-    expect(turn).to_contain_text(re.compile(r"about \d+ seconds ago.*Looking back through the replay"))
+    expect(turn).to_contain_text(re.compile(r"about \d+\.\d seconds ago.*Looking back through the replay"))
     expect(page.get_by_role("button", name="Stop the answer")).to_be_visible()
     may_answer.set()
     expect(turn.locator("strong")).to_have_text("Error 7351")

@@ -43,10 +43,11 @@ fn stages(requests: &[ChatRequest]) -> Vec<Value> {
 #[tokio::test]
 async fn a_right_prefetch_is_used_and_a_wrong_or_acting_one_changes_nothing() {
     let (service, right) =
-        ask_with(|_| Reply::Call("computer_replay", json!({"query": "other words"}))).await;
+        ask_with(|_| Reply::Call("computer_replay", json!({"query": "the model's words"}))).await;
     assert!(service.log().contains("guess was right"));
 
-    let wrong = || vec![("save_memory", json!({"text": "x"})), ("computer_replay", json!({"seconds": 5}))];
+    let wrong =
+        || vec![("save_memory", json!({"text": "x"})), ("computer_replay", json!({"query": "other words"}))];
     let (service, wrong) = ask_with(move |_| Reply::Calls(wrong())).await;
     assert!(!service.log().contains("guess was right"));
     assert_eq!((stages(&wrong), stages(&right)), (vec![json!("final")], vec![json!("final")]));

@@ -137,7 +137,7 @@ async fn faults_are_spoken_and_espeak_stands_in_for_a_failed_voice() {
     let service = Service::start("none", &(speech.section("stt", "openai") + &failing_tts + NO_CHIMES)).await;
     let mut client = VoiceClient::connect(&service).await;
     client.say("Tell me a joke").await;
-    assert_eq!(client.event("done").await["error"]["code"], "no_model");
+    assert!(client.event("done").await["response"].as_str().unwrap().contains("No model is set up"));
     client.wait_for_audio(0.3).await;
     assert!(service.status().await["voice"]["hosts"][1]["error"].as_str().unwrap().contains("404"));
 }

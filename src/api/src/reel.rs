@@ -63,7 +63,7 @@ async fn live(
     Ok(([("afterimage-at", json!(at).to_string())], output::image(image)).into_response())
 }
 
-/// When and where something changed, without decoding or reading it
+/// When and where something changed, without its text
 #[utoipa::path(get, path = "/api/screen/marks", params(ScreenQuery),
     responses((status = OK, body = MomentMap)))]
 async fn marks(app: AppState, Query(query): Query<ScreenQuery>) -> JsonResult<MomentMap> {
@@ -104,8 +104,7 @@ async fn moments(
     PathParam(id): PathParam,
 ) -> JsonResult<ScrubMoments> {
     let findings = app.replay.scrub_findings(&find_session(&app, &id)?, audience).await?;
-    let moments = findings.chronological().into_iter().map(|moment| moment.citation.clone()).collect();
-    Ok(Json(ScrubMoments { moments }))
+    Ok(Json(ScrubMoments { moments: findings.cite_moments() }))
 }
 
 /// A reel as a video

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
-use base::evidence::ProgressReporter;
 use capture::screen_text::ClipUse;
 use picture::ImageFormat;
 use protocol::{Citation, Seconds};
@@ -91,10 +90,9 @@ async fn moments(
     Query(query): Query<SpanQuery>,
 ) -> JsonResult<MomentsResponse> {
     let window = ReplayWindow { span: query.span()?, screens: query.screen.into_iter().collect() };
-    let findings = app.replay.findings(&window, audience, &ProgressReporter::default()).await?;
-    let moments = findings.chronological().into_iter().map(|moment| moment.citation.clone()).collect();
-    let ocr_error = findings.ocr_error.map(|error| error.to_string());
-    Ok(Json(MomentsResponse { coverage: findings.coverage, moments, ocr_error }))
+    let findings = app.replay.list(&window, audience).await?;
+    let moments = findings.cite_moments();
+    Ok(Json(MomentsResponse { coverage: findings.coverage, moments, ocr_error: findings.ocr_error }))
 }
 
 /// The latest stretch as a video

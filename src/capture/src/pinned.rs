@@ -39,6 +39,7 @@ pub struct PinnedFrames {
 }
 
 /// One frame, with those that it takes to decode it.
+#[derive(Clone)]
 pub struct DecodableFrame {
     frames: Vec<Arc<Frame>>,
     raw: Option<RawFrame>,
@@ -47,6 +48,15 @@ pub struct DecodableFrame {
 impl DecodableFrame {
     pub fn frame(&self) -> &Frame {
         self.frames.last().expect("it ends with the frame itself")
+    }
+
+    /// Lets go of the captured pixels, for a frame that is kept for long. It is then decoded like any other.
+    pub fn without_raw(self) -> Self {
+        Self { raw: None, ..self }
+    }
+
+    pub fn packet_bytes(&self) -> usize {
+        self.frames.iter().map(|frame| frame.packet.data.len()).sum()
     }
 
     pub fn decode(&self, cancel: &CancellationToken) -> Result<RawFrame, VideoError> {

@@ -44,7 +44,7 @@ function card(mark, player) {
   const { ago, clearest, text, image_url: src, isReading } = mark;
   const frame = h("span.frame");
   const placeholder = () => (isReading ? h("span.spinner") : icon("picture"));
-  setChildren(frame, src ? h("img", { src, alt: "", onerror: () => setChildren(frame, placeholder()) }) : placeholder());
+  setChildren(frame, src ? h("img", { loading: "lazy", src, alt: "", onerror: () => setChildren(frame, placeholder()) }) : placeholder());
   return h(
     "button.thumbnail",
     { type: "button", onclick: () => player.seek(clearest) },

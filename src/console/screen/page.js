@@ -108,5 +108,5 @@ async function questionAboutFrame({ session, ago, screen }) {
   if (age > ring.seconds + 0.5) {
     throw new Error("The box has moved on from this frame, and can no longer answer about it. You can still save it.");
   }
-  return `What appeared on ${screenName} about ${Math.ceil(age)} seconds ago?`;
+  return `What appeared on ${screenName} about ${age.toFixed(1)} seconds ago?`;
 }

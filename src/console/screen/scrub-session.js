@@ -6,6 +6,7 @@ import { api, request, withQuery } from "../lib/api.js";
 const MAX_CACHED_FRAMES = 90;
 /** The API rounds times to the millisecond. */
 const ROUNDING_TOLERANCE = 0.002;
+const MAX_MARK_OFFSET = 0.5;
 
 export class ScrubSession {
   #cache = new Map();
@@ -45,12 +46,14 @@ export class ScrubSession {
     return this.#cache.get(frame);
   }
 
-  /** Fetches the `text` and `image_url` of each mark. The OCR takes the box a few seconds. */
+  /** Fetches the `text` and `image_url` of each mark. With the eyes off, the box reads them only now, and its moments differ a little. */
   async loadText(signal) {
     const { moments } = await api.get(`${this.url}/moments`, signal);
     const key = ({ ago, region }) => JSON.stringify([ago, region]);
+    const offset = (one, other) => Math.abs(one.ago - other.ago) + Math.abs(one.duration - other.duration);
     for (const mark of this.momentMap.marks) {
-      const { text, image_url } = moments.find((moment) => key(moment) === key(mark)) ?? {};
+      const isNear = (moment) => offset(moment, mark) < MAX_MARK_OFFSET;
+      const { text, image_url } = moments.find((moment) => key(moment) === key(mark)) ?? moments.find(isNear) ?? {};
       Object.assign(mark, { text, image_url });
     }
   }

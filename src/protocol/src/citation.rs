@@ -21,7 +21,7 @@ pub struct Citation {
     /// How long a moment was shown; for a frame, one frame's time.
     pub duration: Seconds,
     pub region: Rect,
-    /// What OCR read there. Whole frames are read only when nothing changed.
+    /// What OCR read there. A whole frame has it only if the answer rests on it.
     pub text: String,
     /// The characters of a moment's `text` that OCR may have misread.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

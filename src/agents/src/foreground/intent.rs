@@ -1,4 +1,6 @@
-//! Detects by keywords whether a message is about the screen. It knows only English.
+//! Detects by keywords whether a message is about the screen. Its keywords are English.
+
+use screen::replay::Question;
 
 const SCREEN_WORDS: &[&str] = &[
     "this",
@@ -79,6 +81,12 @@ const PAST_WORDS: &[&str] = &[
     "said",
 ];
 
+/// Nearly every question in English has one of these, and few in other languages do.
+const ENGLISH_WORDS: &[&str] = &[
+    "what", "who", "how", "why", "when", "where", "which", "the", "you", "is", "are", "does", "did", "can",
+    "any", "anything",
+];
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Intent {
     /// The message is about what was on the screen.
@@ -102,7 +110,15 @@ impl Intent {
     }
 }
 
-pub fn words(text: &str) -> impl Iterator<Item = String> {
+/// Returns `false` only if a message is plainly about something else. Of a question in another language, that
+/// cannot be told.
+pub fn may_be_about_screen(message: &str) -> bool {
+    let is_foreign_question = message.trim_end().ends_with(['?', '？', '؟'])
+        && !words(message).any(|word| ENGLISH_WORDS.contains(&word.as_str()));
+    Intent::detect(message) != Intent::Other || Question::new(message).is_about_error || is_foreign_question
+}
+
+fn words(text: &str) -> impl Iterator<Item = String> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase)
 }
 
@@ -119,6 +135,18 @@ pub fn refers_back(message: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_plainly_unrelated_message_is_not_about_the_screen() {
+        assert!(
+            ["why does it keep rebooting?", "Qu'y avait-il d'écrit ?", "刚才是什么？"]
+                .into_iter()
+                .all(may_be_about_screen)
+        );
+        assert!(
+            !["tell me a joke", "What is the capital of Peru?", "Hello"].into_iter().any(may_be_about_screen)
+        );
+    }
 
     #[test]
     fn only_whole_words_point_at_the_screen() {

@@ -15,6 +15,7 @@ mod intent;
 mod ocr_answer;
 mod prompt;
 mod provider;
+mod quote;
 mod recent;
 mod request;
 mod slash_commands;

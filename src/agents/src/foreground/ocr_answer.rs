@@ -1,20 +1,20 @@
-//! Answers a question about the screen from OCR alone: what appeared, when, and for how long.
+//! Answers a question from the screen's text alone: the line that matters, when it came, and for how long.
 
-use std::collections::HashSet;
-
-use base::evidence::{Audience, DenyCheck, ProgressReporter, Provenance, ToolOutput};
-use base::text::ERROR_WORDS;
+use base::evidence::{Audience, DenyCheck, Provenance, ToolOutput};
+use base::time_phrase;
 use capture::{CaptureError, SignalBreak};
 use protocol::status::ScreenState;
-use protocol::{Citation, TimelineResult};
-use screen::replay::{Coverage, MomentFinding, Replay, ReplayFindings, ReplayWindow};
+use protocol::{Citation, TimelineResult, WallTime};
+use screen::replay::{Coverage, Finding, Question, Replay, ReplayFindings};
 
-use super::intent::{Intent, words};
+use super::intent::Intent;
+use super::quote::{count_words, quote};
 
-const MAX_MOMENTS: usize = 4;
-/// A moment that scores less than this fraction of the best one's score is left out.
-const MIN_SCORE_RATIO: f32 = 0.1;
-const MAX_QUOTED_LINES: usize = 12;
+/// With the sentence that says why no model answered, an answer has at most 60 words.
+const MAX_WORDS: usize = 49;
+const MAX_QUOTES: usize = 3;
+/// A further moment is quoted only if it scores this share of the first.
+const MIN_SCORE_RATIO: f32 = 0.6;
 
 #[derive(Debug, Clone, Default)]
 pub struct OcrAnswer {
@@ -25,184 +25,216 @@ pub struct OcrAnswer {
     pub provenance: Option<Provenance>,
 }
 
-/// Answers `question` from the replay. If the screen cannot be seen, the answer says why.
+/// Answers from the last minute. `history` searches the timeline, and is awaited only if that may know more.
 pub async fn read_screen(
     replay: &Replay,
     audience: Audience,
-    question: &str,
-    progress: &ProgressReporter,
+    message: &str,
+    history: impl Future<Output = Option<ToolOutput>>,
 ) -> OcrAnswer {
-    let mut findings = match replay.findings(&ReplayWindow::default(), audience, progress).await {
+    let question = Question::new(message);
+    let kept = replay.capture.span();
+    let is_older = question.time.map_or_else(
+        || {
+            let asked = time_phrase::extract(message, &jiff::ZonedDateTime::now());
+            asked.is_some_and(|(_, span)| span.end < WallTime::now() - kept / 2)
+        },
+        |time| time.ago.saturating_sub(time.slack) > kept,
+    );
+    if is_older {
+        let nothing = "I have nothing from that time. Beyond the last minute, only the timeline keeps text.";
+        return from_timeline(history.await, &question, "")
+            .unwrap_or_else(|| OcrAnswer::saying(nothing.into()));
+    }
+    let findings = match replay.search(question.clone(), audience).await {
         Ok(findings) => findings,
         Err(error) => return capture_failed(&error),
     };
-    let has_no_text = findings.moments.iter().all(|moment| moment.citation.text.is_empty());
-    if findings.ocr_error.is_none() && (has_no_text || Intent::detect(question) == Intent::Screen) {
-        progress.report("Reading the screen");
-        findings.ocr_error = findings.read_last_frames().await.err();
-    } else if mentions_error(question) {
-        progress.report("Reading the screen");
-        read_persistent_errors(&mut findings, question).await;
+    let mut all = Vec::from_iter(findings.moments.iter().chain(&findings.screens));
+    all.retain(|it| !it.citation.text.is_empty());
+    all.sort_by(|a, b| b.found.score.total_cmp(&a.found.score));
+    let has_words = all.iter().any(|it| it.found.bearing.has_words);
+    let has_error = all.iter().any(|it| it.found.bearing.has_error);
+
+    let examined = findings.coverage.screens.iter().map(|screen| screen.seconds).max().unwrap_or_default();
+    let when =
+        if question.time.is_some() { "at that time".into() } else { format!("in the last {examined}") };
+    let lacks_error = question.is_about_error && !has_error && !has_words;
+    let lacks_words = question.has_keywords() && !has_words && !has_error;
+    let opening = match (lacks_error, all.is_empty()) {
+        (true, _) => format!("I saw no error {when}."),
+        (false, true) => format!("I read no text {when}."),
+        (false, false) => String::new(),
+    };
+    if (lacks_error || lacks_words)
+        && question.time.is_none()
+        && let Some(answer) = from_timeline(history.await, &question, &opening)
+    {
+        return answer;
     }
-    compose(&findings, &most_relevant(&findings.moments, question))
+    let is_about_frame = question.time.is_some() || Intent::detect(message) == Intent::Screen;
+    let quoted = choose(all, &question, is_about_frame);
+    let closing =
+        (lacks_words && !lacks_error && opening.is_empty()).then(|| "I did not see your words.".into());
+    compose(&findings, opening, &quoted, closing)
 }
 
-/// A kernel panic ends a flood of lines and stays, so it is in the last frame and may be in no moment.
-async fn read_persistent_errors(findings: &mut ReplayFindings, question: &str) {
-    findings.ocr_error = findings.read_last_frames().await.err().or(findings.ocr_error.take());
-    let quoted = most_relevant(&findings.moments, question);
-    let is_new =
-        |line: &str| mentions_error(line) && !quoted.iter().any(|it| it.citation.text.contains(line));
-    for Citation { text, .. } in findings.full_frames.iter_mut().map(|frame| &mut frame.rendered.citation) {
-        if !text.lines().any(is_new) {
-            text.clear();
+/// Takes the findings best first, and returns those to quote.
+fn choose<'a>(mut all: Vec<&'a Finding>, question: &Question, is_about_frame: bool) -> Vec<&'a Finding> {
+    let has_words = all.iter().any(|it| it.found.bearing.has_words);
+    let answers = |it: &Finding| {
+        if has_words {
+            it.found.bearing.has_words
+        } else {
+            question.is_about_error && it.found.bearing.has_error
         }
+    };
+    // A page of text may have any word by chance, so a failure that outranks it stays ahead of it.
+    if let Some(first) = all.iter().find(|it| answers(it)).map(|it| it.found.score) {
+        all.retain(|it| answers(it) || it.found.score > first && it.found.bearing.has_error);
+    } else if is_about_frame {
+        let is_in_frame = |it: &Finding| question.time.is_some() || it.still_showing;
+        let message =
+            all.iter().position(|it| it.found.is_salient && is_in_frame(it)).map(|at| all.remove(at));
+        let (screens, moments): (Vec<_>, Vec<_>) = all.into_iter().partition(|it| it.is_whole_screen());
+        let passed = moments.into_iter().filter(|it| it.found.is_salient).take(1);
+        return message.into_iter().chain(screens).chain(passed).collect();
+    } else if all.iter().any(|it| !it.is_whole_screen()) {
+        all.retain(|it| !it.is_whole_screen() || it.found.bearing.has_error);
     }
+    let min_score = all.first().map_or(0.0, |best| best.found.score * MIN_SCORE_RATIO);
+    all.retain(|it| it.found.score >= min_score);
+    all
 }
 
-/// Returns the latest text that came or went, or else what the screen shows.
-pub async fn read_out(replay: &Replay, audience: Audience, progress: &ProgressReporter) -> OcrAnswer {
-    let mut findings = match replay.findings(&ReplayWindow::default(), audience, progress).await {
+/// Returns the latest message that came or went, or else what the screen shows.
+pub async fn read_out(replay: &Replay, audience: Audience) -> OcrAnswer {
+    let findings = match replay.search(Question::default(), audience).await {
         Ok(findings) => findings,
         Err(error) => return capture_failed(&error),
     };
-    let readable = || findings.moments.iter().filter(|moment| !moment.citation.text.is_empty());
-    let min_score = readable().next().map_or(0.0, |best| best.score * MIN_SCORE_RATIO);
-    let significant = readable().filter(|moment| moment.score >= min_score);
-    let latest = significant.min_by_key(|moment| moment.citation.age).cloned();
-    if latest.is_none() && findings.ocr_error.is_none() {
-        findings.ocr_error = findings.read_last_frames().await.err();
-    }
-    compose(&findings, latest.as_ref().as_slice())
+    let latest = findings.moments.iter().min_by_key(|it| (!it.found.is_salient, it.citation.age));
+    let screens = || findings.screens.iter().filter(|it| !it.citation.text.is_empty()).collect();
+    let quoted: Vec<_> = latest.map_or_else(screens, |latest| vec![latest]);
+    let opening = if quoted.is_empty() { "I read no text on the screen." } else { "" };
+    compose(&findings, opening.into(), &quoted, None)
 }
 
-/// Returns `None` unless the timeline search found something in the span that was asked about.
-pub fn from_timeline(ToolOutput { json, citations, provenance, .. }: ToolOutput) -> Option<OcrAnswer> {
-    let TimelineResult { matches, searched, .. } = serde_json::from_value(json).ok()?;
-    searched.filter(|_| !matches.is_empty())?;
-    let lines = matches.iter().take(MAX_MOMENTS).map(|it| format!("{}:{}", it.when, quote(&it.text)));
-    Some(OcrAnswer {
-        text: Vec::from_iter(lines).join("\n"),
+impl OcrAnswer {
+    fn saying(text: String) -> Self {
+        Self { text, ..Self::default() }
+    }
+}
+
+fn capture_failed(error: &CaptureError) -> OcrAnswer {
+    OcrAnswer::saying(format!("I cannot see the screen, because {error}."))
+}
+
+/// Returns `None` unless the search of the timeline found something.
+fn from_timeline(output: Option<ToolOutput>, question: &Question, opening: &str) -> Option<OcrAnswer> {
+    let ToolOutput { json, citations, provenance, .. } = output?;
+    let TimelineResult { matches, .. } = serde_json::from_value(json).ok()?;
+    let mut text = Draft::new(opening.into(), Vec::new());
+    for it in &matches {
+        let rows = Vec::from_iter(it.text.lines().map(String::from));
+        text.add(&rows, Some(question.focus(&rows)), &format!("Shown {}.", it.when));
+    }
+    let (has_quotes, text) = (!text.quoted.is_empty(), text.finish());
+    has_quotes.then(|| OcrAnswer {
+        text,
         citations,
         deny_check: DenyCheck::default(),
         provenance: Some(provenance),
     })
 }
 
-fn capture_failed(error: &CaptureError) -> OcrAnswer {
-    OcrAnswer { text: format!("I cannot see the screen, because {error}."), ..OcrAnswer::default() }
-}
-
-fn compose(findings: &ReplayFindings, moments: &[&MomentFinding]) -> OcrAnswer {
-    let Coverage { screens, .. } = &findings.coverage;
-    let on = |screen: &str| if screens.len() > 1 { format!(" on {screen}") } else { String::new() };
-    let mut sections = Vec::from_iter(moments.iter().map(|moment| {
-        (format!("{}{}", describe_timing(moment), on(&moment.citation.screen)), &moment.citation)
-    }));
-    let last_frames = findings.full_frames.iter().map(|frame| &frame.rendered.citation);
-    for citation in last_frames.filter(|citation| !citation.text.is_empty()) {
-        let after_errors =
-            sections.iter().rposition(|(_, it)| mentions_error(&it.text)).map_or(0, |at| at + 1);
-        let index = if mentions_error(&citation.text) { after_errors } else { sections.len() };
-        sections.insert(index, (format!("The last picture{} shows", on(&citation.screen)), citation));
-    }
-    let mut lines = Vec::new();
-    if moments.is_empty() {
-        let examined = screens.iter().map(|screen| screen.seconds).max().unwrap_or_default();
-        lines.push(format!("No readable text came or went in the last {examined}."));
-    }
-    lines.extend(sections.iter().map(|(heading, citation)| format!("{heading}:{}", quote(&citation.text))));
-    let citations = sections.into_iter().map(|(_, citation)| citation.clone()).collect();
-    if let Some(latest) = findings.coverage.signal.last() {
-        lines.push(match latest.what {
-            SignalBreak::Gap { duration, .. } => {
-                format!("The signal{} was lost for {duration}.", on(&latest.screen))
-            }
-            SignalBreak::ModeChange { from, to, .. } => {
-                format!("The picture{} changed from {from} to {to}.", on(&latest.screen))
-            }
-        });
-    }
-    for screen in screens.iter().filter(|screen| screen.state != ScreenState::Live) {
-        let since =
-            screen.last_picture_age.map(|age| format!("; its last picture is {age} old")).unwrap_or_default();
-        lines.push(format!("Screen '{}' is {}{since}.", screen.name, screen.state));
-    }
-    for screen in screens {
-        lines.extend(screen.shortened.iter().map(|why| format!("On screen '{}', {why}.", screen.name)));
-    }
-    lines.extend(
-        findings.coverage.withheld.iter().map(|denial| format!("Some is left out, because {denial}.")),
-    );
-    lines.extend(findings.ocr_error.iter().map(|error| format!("Some text is missing: {error}.")));
+fn compose(
+    findings: &ReplayFindings,
+    opening: String,
+    quoted: &[&Finding],
+    closing: Option<String>,
+) -> OcrAnswer {
+    let mut text = Draft::new(opening, closing.into_iter().chain(caveats(findings)).collect());
+    let is_named = findings.coverage.screens.len() > 1;
+    let mut cited = quoted.to_vec();
+    cited.retain(|it| {
+        let place = if is_named { format!(" on {}", it.citation.screen) } else { String::new() };
+        let bears = it.found.bearing.has_words || it.found.bearing.has_error;
+        let focus = (bears || it.found.is_salient).then_some(it.found.excerpt.focus);
+        text.add(&it.found.excerpt.rows, focus, &format!("{}{place}.", describe_timing(it)))
+    });
     OcrAnswer {
-        text: lines.join("\n"),
-        citations,
-        deny_check: findings.deny_check(),
+        text: text.finish(),
+        citations: cited.iter().map(|it| findings.cite(it)).collect(),
+        deny_check: cited.iter().map(|it| &it.deny_check).collect(),
         provenance: Some(findings.coverage.provenance()),
     }
 }
 
-/// Ranks the moments by score, but those that share a word with the question or mention an error go first.
-fn most_relevant<'a>(moments: &'a [MomentFinding], question: &str) -> Vec<&'a MomentFinding> {
-    let asked: HashSet<_> = words(question).filter(|word| word.chars().count() > 4).collect();
-    let is_relevant = |moment: &MomentFinding| {
-        mentions_error(&moment.citation.text)
-            || words(&moment.citation.text).any(|word| asked.contains(&word))
+/// An answer that takes quotes for as long as it has words to spare.
+struct Draft {
+    lines: Vec<String>,
+    closing: Vec<String>,
+    /// The row that matters of each quote.
+    quoted: Vec<String>,
+}
+
+impl Draft {
+    fn new(opening: String, closing: Vec<String>) -> Self {
+        Self { lines: Vec::from_iter(Some(opening).filter(|it| !it.is_empty())), closing, quoted: Vec::new() }
+    }
+
+    /// Returns whether the quote was added. The first always is.
+    fn add(&mut self, rows: &[String], focus: Option<usize>, timing: &str) -> bool {
+        let Some(row) = rows.get(focus.unwrap_or(0)) else { return false };
+        let used: usize = self.lines.iter().chain(&self.closing).map(|line| count_words(line)).sum();
+        let spare = MAX_WORDS.saturating_sub(used + count_words(timing));
+        let is_welcome =
+            self.quoted.len() < MAX_QUOTES && count_words(row) <= spare && !self.quoted.contains(row);
+        if !self.quoted.is_empty() && !is_welcome {
+            return false;
+        }
+        self.lines.extend([quote(rows, focus, spare), timing.into()]);
+        self.quoted.push(row.clone());
+        true
+    }
+
+    fn finish(self) -> String {
+        [self.lines, self.closing].concat().join("\n")
+    }
+}
+
+/// Says what limits the answer, or what else happened to the picture.
+fn caveats(ReplayFindings { coverage, ocr_error, .. }: &ReplayFindings) -> Vec<String> {
+    let Coverage { screens, signal, withheld, .. } = coverage;
+    let on = |screen: &str| if screens.len() > 1 { format!(" on {screen}") } else { String::new() };
+    let mut lines = Vec::from_iter(signal.last().map(|latest| match latest.what {
+        SignalBreak::Gap { duration, .. } => {
+            format!("The signal{} was lost for {duration}.", on(&latest.screen))
+        }
+        SignalBreak::ModeChange { to, .. } => format!("The picture{} changed to {to}.", on(&latest.screen)),
+    }));
+    for screen in screens {
+        let since = screen.last_picture_age.map(|age| format!("; its last picture is {age} old"));
+        let state = format!("Screen '{}' is {}{}.", screen.name, screen.state, since.unwrap_or_default());
+        lines.extend((screen.state != ScreenState::Live).then_some(state));
+        lines.extend(screen.shortened.iter().map(|why| format!("On screen '{}', {why}.", screen.name)));
+    }
+    lines.extend(withheld.iter().map(|denial| format!("Some is left out, because {denial}.")));
+    lines.extend(ocr_error.iter().map(|error| format!("Text may be missing: {error}.")));
+    lines
+}
+
+fn describe_timing(finding: &Finding) -> String {
+    let Citation { age, duration, .. } = &finding.citation;
+    let timing = match finding.found.frames.len() {
+        _ if finding.is_whole_screen() && finding.still_showing => "That is in the last picture".into(),
+        _ if finding.is_whole_screen() => format!("That was on the screen {age} ago"),
+        _ if finding.still_showing => format!("Shown since {age} ago"),
+        _ if finding.found.frames.start == 0 => format!("Shown at least {age} ago, for {duration} or more"),
+        1 => format!("Shown {age} ago, for 1 frame ({duration})"),
+        frames @ ..10 => format!("Shown {age} ago, for {frames} frames ({duration})"),
+        _ => format!("Shown {age} ago, for {duration}"),
     };
-    let mut texts = HashSet::new();
-    let mut read: Vec<_> =
-        moments.iter().filter(|it| !it.citation.text.is_empty() && texts.insert(&it.citation.text)).collect();
-    let min_score = read.first().map_or(0.0, |best| best.score * MIN_SCORE_RATIO);
-    read.retain(|moment| moment.score >= min_score || is_relevant(moment));
-    read.sort_by_cached_key(|moment| !is_relevant(moment));
-    read.truncate(MAX_MOMENTS);
-    read
-}
-
-fn mentions_error(text: &str) -> bool {
-    words(text).any(|word| ERROR_WORDS.iter().any(|stem| word.starts_with(stem)))
-}
-
-fn describe_timing(moment: &MomentFinding) -> String {
-    let Citation { age, duration, .. } = &moment.citation;
-    match moment.frames {
-        _ if moment.still_showing => format!("{age} ago, and still there in the last picture"),
-        _ if moment.already_showing => format!("At least {age} ago, for {duration} or more"),
-        1 => format!("{age} ago, for 1 frame ({duration})"),
-        frames @ ..10 => format!("{age} ago, for {frames} frames ({duration})"),
-        _ => format!("{age} ago, for {duration}"),
-    }
-}
-
-/// Indents the lines, so that screen text cannot pass for ours. A long text keeps its latest error lines,
-/// each with the next line since a console may have wrapped it, and then its first and last lines.
-fn quote(text: &str) -> String {
-    let lines = Vec::from_iter(text.lines());
-    let count = lines.len();
-    let errors = (0..count).rev().filter(|&at| mentions_error(lines[at])).flat_map(|at| [at, at + 1]);
-    let ends = (0..count).flat_map(|at| [at, count - 1 - at]);
-    let mut wanted = errors.chain(ends).filter(|&at| at < count);
-    let mut kept = HashSet::new();
-    while kept.len() < MAX_QUOTED_LINES
-        && let Some(at) = wanted.next()
-    {
-        kept.insert(at);
-    }
-    let mut shown = Vec::from_iter((0..count).map(|at| kept.contains(&at).then_some(lines[at])));
-    shown.dedup_by(|a, b| a.is_none() && b.is_none());
-    shown.iter().map(|line| format!("\n    {}", line.unwrap_or("[…]"))).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_long_text_keeps_its_error_with_the_rest_of_that_line_and_then_its_ends() {
-        let mut lines = Vec::from_iter((0..40).map(|number| number.to_string()));
-        lines.splice(20..22, ["Kernel panic on unkno".into(), "wn-block".into()]);
-        let quoted = quote(&lines.join("\n")).replace("\n    ", "|");
-        assert_eq!(quoted, "|0|1|2|3|4|[…]|Kernel panic on unkno|wn-block|[…]|35|36|37|38|39");
-    }
+    if finding.found.times > 1 { format!("{timing}, {} times in all", finding.found.times) } else { timing }
 }

@@ -8,17 +8,16 @@ use base::config::Settings;
 use base::evidence::{
     Audience, DeliveryMode, Denial, EvidenceSequence, ProgressReporter, SequenceError, ToolOutput,
 };
-use base::time_phrase;
 use futures_util::FutureExt;
 use models::{Models, ToolCall};
-use protocol::{ChatEvent, WallTime};
+use protocol::ChatEvent;
 use screen::eyes::Eyes;
 use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::conversation::{Input, ToolJob};
-use super::ocr_answer::{self, OcrAnswer};
+use super::ocr_answer;
 use super::provider::StepId;
 use super::turn::{self, Staging, ToolResult, TurnJob};
 use crate::tools::{self, CallContext, Caller, Executor, ToolError, ToolReply};
@@ -127,18 +126,18 @@ impl ToolWorker {
     }
 
     async fn perform(&mut self, job: &ToolJob) -> turn::Input {
-        let reporter = progress(&self.results, job.step_id, tools::REPLAY);
         let audience = job.context.caller.audience_without_model();
         let answer = match &job.work {
             TurnJob::RunTool(calls) => {
                 return turn::Input::ToolReturned(run_stage(self.run_tool(calls, job)).await);
             }
             TurnJob::NextStage => return turn::Input::ToolReturned(run_stage(self.next_stage()).await),
-            TurnJob::ReadScreen => match self.search_timeline(&job.question).await {
-                Some(answer) => answer,
-                None => ocr_answer::read_screen(&self.eyes.replay, audience, &job.question, &reporter).await,
-            },
-            TurnJob::ReadOut => ocr_answer::read_out(&self.eyes.replay, audience, &reporter).await,
+            TurnJob::ReadScreen => {
+                let replay = Arc::clone(&self.eyes.replay);
+                ocr_answer::read_screen(&replay, audience, &job.question, self.search_timeline(&job.question))
+                    .await
+            }
+            TurnJob::ReadOut => ocr_answer::read_out(&self.eyes.replay, audience).await,
             TurnJob::RunCommand(command) => {
                 command.answer(&job.context.caller, &self.eyes, &self.settings).await
             }
@@ -166,17 +165,12 @@ impl ToolWorker {
         }
     }
 
-    /// Answers from the timeline if the question is about a time that the ring no longer holds.
-    async fn search_timeline(&mut self, question: &str) -> Option<OcrAnswer> {
-        let (_, span) = time_phrase::extract(question, &jiff::ZonedDateTime::now())?;
-        if span.end > WallTime::now() - self.eyes.replay.capture.span() {
-            return None;
-        }
+    async fn search_timeline(&mut self, question: &str) -> Option<ToolOutput> {
         let arguments = json!({"query": question}).to_string();
         let call = ToolCall { id: String::new(), name: tools::HISTORY.into(), arguments };
         let found =
             self.executor.next_result(&[call], |_| CallContext::for_api(Audience::Other)).await.ok()?;
-        ocr_answer::from_timeline(found.complete().await.ok()?)
+        found.complete().await.ok()
     }
 
     async fn next_stage(&mut self) -> StageResult {

@@ -3,14 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use base::text::truncate_chars;
 use schemars::JsonSchema;
-use screen::replay::{Replay, ReplayWindow};
+use screen::replay::{AskedTime, Question, Replay, ReplayWindow};
 use serde::Deserialize;
 
 use super::{Access, Agent, BOTH_AGENTS, CacheKey, CallContext, Tool, ToolError, ToolReply, lenient};
 
 const MIN_SECONDS: f64 = 5.0;
 const DEFAULT_SECONDS: f64 = 30.0;
+const MAX_QUERY_CHARS: usize = 500;
 
 pub struct ComputerReplay(pub Arc<Replay>);
 
@@ -18,14 +20,16 @@ pub struct ComputerReplay(pub Arc<Replay>);
 #[serde(deny_unknown_fields)]
 #[schemars(extend("required" = ["query"]))]
 pub struct ReplayArgs {
-    /// The question that the recording should answer.
+    /// The question that the recording should answer. Text that has its words comes first.
     #[serde(default)]
     #[schemars(skip_serializing_if = "String::is_empty")]
-    #[expect(dead_code, reason = "stating it keeps the model to the point; no moment is withheld for it")]
     query: String,
     /// How far back to look, in seconds, from 5. The default is 30; use 60 when unsure.
     #[serde(default, deserialize_with = "lenient::number")]
     seconds: Option<f64>,
+    /// To see one time only: how many seconds ago it was.
+    #[serde(default, deserialize_with = "lenient::number")]
+    ago: Option<f64>,
     /// Names of screens. Leave it out for all.
     #[serde(default, deserialize_with = "lenient::names")]
     #[schemars(skip_serializing_if = "Vec::is_empty")]
@@ -39,15 +43,20 @@ impl Tool for ComputerReplay {
         message or anything else on the screen.";
     const ACCESS: Access = Access::Reads;
     const AGENTS: &'static [Agent] = BOTH_AGENTS;
-    const CACHE_KEY: CacheKey = CacheKey::AllExcept(&["query"]);
+    const CACHE_KEY: CacheKey = CacheKey::AllExcept(&[]);
     type Arguments = ReplayArgs;
 
     async fn run(&self, args: ReplayArgs, context: CallContext) -> Result<ToolReply, ToolError> {
         let max_seconds = self.0.capture.span().as_secs_f64().max(MIN_SECONDS);
         let seconds = args.seconds.unwrap_or(DEFAULT_SECONDS).clamp(MIN_SECONDS, max_seconds);
-        let window = ReplayWindow { screens: args.screens, span: Some(Duration::from_secs_f64(seconds)) };
-        Ok(ToolReply::Staged(
-            self.0.stages(&window, context.audience, context.delivery, context.progress).await?,
-        ))
+        let ago = args.ago.filter(|ago| *ago != 0.0).map(Duration::try_from_secs_f64).transpose();
+        let ago = ago.map_err(|_| ToolError::BadArguments("ago: expected seconds, from 0".into()))?;
+        let mut question = Question::new(&truncate_chars(&args.query, MAX_QUERY_CHARS));
+        // A time in the query has gone stale while the model wrote it, so only `ago` narrows the result.
+        let span = (ago.is_none() && question.time.is_none()).then(|| Duration::from_secs_f64(seconds));
+        question.time = ago.map(AskedTime::rough);
+        let window = ReplayWindow { screens: args.screens, span };
+        let stages = self.0.stages(&window, question, context.audience, context.delivery, context.progress);
+        Ok(ToolReply::Staged(stages.await?))
     }
 }

@@ -4,52 +4,29 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base::blocking::{WorkerLostError, run_low_priority};
-use base::evidence::{Audience, Denial, DenyCheck, ModelImage, ProgressReporter};
-use base::privacy::Redactor;
-use capture::deny_list::SharedDenyList;
+use base::evidence::{Audience, Denial, DenyCheck, ModelImage};
+use capture::screen_text::ScreenText;
+use capture::stream::Transcript;
 use capture::{CaptureError, SnapshotPermit};
-use ocr::{Ocr, OcrError};
-use tokio::time::{Instant, timeout_at};
+use futures_util::future::join_all;
+use protocol::CitationKind;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::render::{self, FullFrame, MomentFinding, PendingOcr, Rendered, Renderer};
+use super::findings::{Finding, ReplayFindings};
+use super::moments::{MomentKind, Question};
+use super::render::{self, FullFrame, Rendered, Renderer};
 use super::snapshot::Coverage;
+use super::survey::{Found, Limits};
 
-/// Crops that are unread this long after pinning go out without text, so that their stage is in time.
-const OCR_TIMEOUT: Duration = Duration::from_secs(22);
-
-/// The reason why some text is missing from the findings.
-#[derive(Debug, Clone, thiserror::Error)]
-pub enum FindingsError {
-    #[error("there was no time to read every picture")]
-    TimedOut,
-    #[error("OCR could not read the screen")]
-    Unreadable,
-    #[error(transparent)]
-    Ocr(#[from] OcrError),
-}
-
-/// Everything that was found in a snapshot.
-#[derive(Debug, Clone)]
-pub struct ReplayFindings {
-    pub coverage: Coverage,
-    /// The frames are sorted by screen and then by time.
-    pub full_frames: Vec<FullFrame>,
-    /// The moments are sorted best first. Still screens have none.
-    pub moments: Vec<MomentFinding>,
-    pub ocr_error: Option<FindingsError>,
-}
+/// What is unread after this long goes out as pictures, so that the last stage is in time.
+const READ_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// One replay in progress. Dropping the job stops its work.
 pub struct ReplayJob {
     pub coverage: Coverage,
     pub cancel: CancellationToken,
-    /// The renderer keeps the frames pinned until the images are made.
-    renderer: Option<Arc<Renderer>>,
-    ocr: Ocr,
-    deny_list: SharedDenyList,
+    renderer: Arc<Renderer>,
     audience: Audience,
-    ocr_deadline: Instant,
     _cancel_on_drop: DropGuard,
     _permit: SnapshotPermit,
 }
@@ -59,49 +36,119 @@ impl ReplayJob {
         Self {
             coverage: renderer.snapshot.coverage.clone(),
             cancel: renderer.cancel.clone(),
-            ocr: renderer.text.ocr.clone(),
-            deny_list: renderer.text.deny_list.clone(),
             audience,
-            ocr_deadline: Instant::now() + OCR_TIMEOUT,
             _cancel_on_drop: renderer.cancel.clone().drop_guard(),
-            renderer: Some(Arc::new(renderer)),
+            renderer: Arc::new(renderer),
             _permit: permit,
         }
     }
 
     /// Renders each screen's last frame. Someone is waiting for these, so they get normal priority.
     pub async fn last_frames(&mut self) -> Result<Vec<FullFrame>, CaptureError> {
-        let renderer = self.renderer.clone().expect("the last frames come before rendering");
+        let renderer = Arc::clone(&self.renderer);
         let last_frames = tokio::task::spawn_blocking(move || renderer.last_frames());
         let last_frames = last_frames.await.map_err(|_| WorkerLostError)??;
+        start_checks(last_frames.iter().map(|it| &it.deny_check));
         Ok(self.filter_denied(last_frames, |frame| &frame.deny_check).await)
     }
 
-    /// Renders the moments. Returns only when its thread has released the pinned frames, cancelled or not.
-    pub async fn render(
+    /// Finds the moments that the audience may have. Each screen's text is read, unless it is `known`.
+    pub async fn find(
         &mut self,
-        last_frames: Vec<FullFrame>,
-        max_moments: usize,
-    ) -> Result<Rendered, CaptureError> {
-        let renderer = self.renderer.take().expect("a snapshot is rendered once");
-        let Rendered { full_frames, findings } =
-            run_low_priority(move || renderer.render(&last_frames, max_moments)).await??;
-        let full_frames = self.filter_denied(full_frames, |full_frame| &full_frame.deny_check).await;
-        let findings = self.filter_denied(findings, |(finding, _)| &finding.deny_check).await;
-        if full_frames.is_empty() && findings.is_empty() {
-            Err(self.coverage.withheld.clone().unwrap_or(Denial::Unchecked).into())
-        } else {
-            Ok(Rendered { full_frames, findings })
+        question: Question,
+        limits: Limits,
+        known: Option<Vec<Transcript>>,
+    ) -> Result<ReplayFindings, CaptureError> {
+        let (transcripts, ocr_error) = match known {
+            Some(transcripts) => (transcripts, None),
+            None => self.cancel.run_until_cancelled(self.read()).await.ok_or(CaptureError::Interrupted)??,
+        };
+        self.coverage.note_unread(&self.renderer.snapshot, &transcripts);
+        let renderer = Arc::clone(&self.renderer);
+        let find = move || {
+            let (mut moments, mut screens) = (Vec::new(), Vec::new());
+            for (screen, transcript) in transcripts.iter().enumerate() {
+                let (found, shown) = renderer.snapshot.survey(screen, transcript).run(&question, limits);
+                moments.extend(found.into_iter().map(|found| finding(&renderer, screen, found)));
+                screens.push(finding(&renderer, screen, shown));
+            }
+            moments.sort_by(|a, b| b.found.score.total_cmp(&a.found.score));
+            moments.truncate(limits.moments);
+            (moments, screens)
+        };
+        let (moments, screens) = run_low_priority(find).await?;
+        let moments = self.filter_denied(moments, |it| &it.deny_check).await;
+        let screens = self.filter_denied(screens, |it| &it.deny_check).await;
+        if self.cancel.is_cancelled() {
+            return Err(CaptureError::Interrupted);
         }
+        Ok(ReplayFindings {
+            ocr_error: ocr_error.or_else(|| self.coverage.describe_unread()),
+            coverage: self.coverage.clone(),
+            moments,
+            screens,
+            image_cache: Arc::clone(&self.renderer.image_cache),
+            epoch: self.renderer.epoch.clone(),
+        })
     }
 
-    /// Leaves out the images of denied screens, unless the audience may see them.
+    /// Finds the moments for a caller that needs no pictures now.
+    pub async fn find_only(
+        mut self,
+        question: Question,
+        limits: Limits,
+        known: Option<Vec<Transcript>>,
+    ) -> Result<ReplayFindings, CaptureError> {
+        let findings = self.find(question, limits, known).await?;
+        let is_empty = findings.moments.is_empty() && findings.screens.is_empty();
+        if is_empty { Err(self.all_withheld()) } else { Ok(findings) }
+    }
+
+    /// Returns each screen's text, and the error that left some of it unread.
+    async fn read(&self) -> Result<(Vec<Transcript>, Option<String>), CaptureError> {
+        let Renderer { snapshot, text, epoch, .. } = &*self.renderer;
+        let reads = snapshot.pinned.iter().map(|(name, it)| text.transcript(name, it, READ_TIMEOUT, epoch));
+        let (mut transcripts, mut ocr_error) = (Vec::new(), None);
+        for (screen, read) in join_all(reads).await.into_iter().enumerate() {
+            transcripts.push(match read {
+                Err(CaptureError::Ocr(error)) => {
+                    ocr_error = Some(error.to_string());
+                    snapshot.all_unread(screen)
+                }
+                read => read?,
+            });
+        }
+        Ok((transcripts, ocr_error))
+    }
+
+    /// Renders the findings. Returns only when its thread has let go of the frames, cancelled or not.
+    pub async fn render(
+        &mut self,
+        findings: ReplayFindings,
+        last_frames: Vec<FullFrame>,
+    ) -> Result<Rendered, CaptureError> {
+        let renderer = Arc::clone(&self.renderer);
+        let rendered = run_low_priority(move || renderer.render(findings, &last_frames)).await?;
+        let mut rendered =
+            if self.cancel.is_cancelled() { Err(CaptureError::Interrupted) } else { rendered }?;
+        let cropped = rendered.crops.keys().map(|&at| &rendered.findings.moments[at].deny_check);
+        start_checks(rendered.full_frames.iter().map(|it| &it.deny_check).chain(cropped));
+        rendered.full_frames = self.filter_denied(rendered.full_frames, |it| &it.deny_check).await;
+        rendered.findings.coverage = self.coverage.clone();
+        let is_empty = rendered.full_frames.is_empty() && rendered.findings.moments.is_empty();
+        if is_empty { Err(self.all_withheld()) } else { Ok(rendered) }
+    }
+
+    fn all_withheld(&self) -> CaptureError {
+        self.coverage.withheld.clone().unwrap_or(Denial::Unchecked).into()
+    }
+
+    /// Leaves out what is of denied screens, unless the audience may see them.
     async fn filter_denied<T>(&mut self, items: Vec<T>, deny_check: fn(&T) -> &DenyCheck) -> Vec<T> {
-        // The image cache keeps each check, which holds its frame until it has run.
-        DenyCheck::from_iter(items.iter().map(deny_check)).start();
+        let deny_list = &self.renderer.text.deny_list;
         let mut allowed = Vec::new();
         for item in items {
-            let verdict = self.deny_list.may_show(self.audience, deny_check(&item));
+            let verdict = deny_list.may_show(self.audience, deny_check(&item));
             match self.cancel.run_until_cancelled(verdict).await {
                 Some(Ok(())) => allowed.push(item),
                 Some(Err(denial)) => _ = self.coverage.withheld.get_or_insert(denial),
@@ -114,76 +161,38 @@ impl ReplayJob {
     pub async fn mosaic(&self, full_frames: Vec<FullFrame>) -> Result<ModelImage, CaptureError> {
         Ok(run_low_priority(move || render::mosaic(&full_frames)).await?)
     }
+}
 
-    /// Runs OCR on the crops, best first, or on the last frames if nothing changed.
-    pub async fn read(
-        &self,
-        rendered: Rendered,
-        progress: &ProgressReporter,
-    ) -> Result<ReplayFindings, CaptureError> {
-        let Rendered { full_frames, findings } = rendered;
-        let (moments, pending): (Vec<_>, Vec<_>) = findings.into_iter().unzip();
-        let mut findings =
-            ReplayFindings { coverage: self.coverage.clone(), full_frames, moments, ocr_error: None };
-        let reading = timeout_at(self.ocr_deadline, self.fill_in_text(&mut findings, pending, progress));
-        let read = self.cancel.run_until_cancelled(reading).await.ok_or(CaptureError::Interrupted)?;
-        findings.ocr_error = read.unwrap_or(Err(FindingsError::TimedOut)).err();
-        Ok(findings)
-    }
+/// The image cache keeps each image's check, which holds its frame until it has run.
+fn start_checks<'a>(checks: impl Iterator<Item = &'a DenyCheck>) {
+    checks.collect::<DenyCheck>().start();
+}
 
-    async fn fill_in_text(
-        &self,
-        findings: &mut ReplayFindings,
-        pending: Vec<PendingOcr>,
-        progress: &ProgressReporter,
-    ) -> Result<(), FindingsError> {
-        if findings.moments.is_empty() {
-            progress.report("Reading the screen");
-            return findings.read_last_frames().await;
-        }
-        let moments = findings.moments.iter_mut().zip(pending);
-        let crops: Vec<_> = moments.filter_map(|(moment, crop)| Some((moment, crop?))).collect();
-        let count = crops.len();
-        for (number, (moment, (pixels, region))) in (1..).zip(crops) {
-            progress.report(format!("Reading close-up {number} of {count}"));
-            let page = self.ocr.read(pixels).await?;
-            moment.citation.text = page.text_at(region);
-            moment.citation.doubtful = page.doubts_at(region, Redactor::fragment);
-        }
-        Ok(())
-    }
-
-    /// Runs all the steps, for a caller that wants one result.
-    pub async fn complete(
-        mut self,
-        max_moments: usize,
-        progress: &ProgressReporter,
-    ) -> Result<ReplayFindings, CaptureError> {
-        progress.report("Looking through the recording");
-        let rendered = self.render(Vec::new(), max_moments).await;
-        let rendered = if self.cancel.is_cancelled() { Err(CaptureError::Interrupted) } else { rendered }?;
-        self.read(rendered, progress).await
+fn finding(Renderer { snapshot, text, epoch, .. }: &Renderer, screen: usize, found: Found) -> Finding {
+    let (name, pinned) = &snapshot.pinned[screen];
+    let kind =
+        if found.kind == Some(MomentKind::Screen) { CitationKind::Frame } else { CitationKind::Moment };
+    let mut citation = snapshot.citation(screen, &found.frames, kind, found.excerpt.region);
+    citation.text = found.excerpt.rows.join("\n");
+    citation.doubtful.clone_from(&found.excerpt.doubts);
+    let frame = pinned.decodable(found.clearest).without_raw();
+    let checks = [check_text(text, &citation.text, &found), text.deny_check(name, frame.clone(), epoch)];
+    Finding {
+        still_showing: found.frames.end > pinned.last_number(),
+        deny_check: checks.iter().collect(),
+        citation,
+        screen,
+        frame,
+        found,
     }
 }
 
-impl ReplayFindings {
-    pub fn deny_check(&self) -> DenyCheck {
-        let full_frames = self.full_frames.iter().map(|full_frame| &full_frame.deny_check);
-        full_frames.chain(self.moments.iter().map(|moment| &moment.deny_check)).collect()
-    }
-
-    pub fn chronological(&self) -> Vec<&MomentFinding> {
-        let mut moments: Vec<_> = self.moments.iter().collect();
-        moments.sort_by_key(|moment| std::cmp::Reverse(moment.citation.age));
-        moments
-    }
-
-    /// Fills in the text of each screen's last frame.
-    pub async fn read_last_frames(&mut self) -> Result<(), FindingsError> {
-        let images = self.full_frames.iter_mut().map(|frame| &mut frame.rendered);
-        for rendered in images.filter(|rendered| rendered.is_last_frame()) {
-            rendered.citation.text = rendered.image.ocr.read().await.ok_or(FindingsError::Unreadable)?;
-        }
-        Ok(())
-    }
+/// A page's lines come from many frames, and the deny list may have changed since they were read.
+fn check_text(text: &ScreenText, quoted: &str, found: &Found) -> DenyCheck {
+    let (list, quoted, marked) = (text.deny_list.current(), quoted.to_owned(), found.denied_phrase.clone());
+    DenyCheck::lazy(async move {
+        let marked = marked.as_deref().filter(|marked| list.phrases().any(|it| it == *marked));
+        let phrase = marked.or_else(|| list.is_in(&quoted).then(|| list.find_in_title(&quoted)).flatten());
+        phrase.map_or(Ok(()), |phrase| Err(Denial::Phrase(phrase.into())))
+    })
 }

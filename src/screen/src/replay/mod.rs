@@ -1,15 +1,19 @@
 //! Answers a question from the last minute of each screen.
 //!
-//! A [`snapshot`] pins the frames, the change index gives its moments, [`plan`] spends the budget of
-//! images, [`render`] makes them, and [`stages`] delivers them as the [`job`] proceeds.
+//! A [`snapshot`] pins the frames. The stream's lines make its [`moments`], to which a [`survey`] adds their
+//! frames and the changes without text. Those [`findings`] are all that an answer in words needs. For a model,
+//! [`plan`] spends the budget of images, [`render`] makes them, and [`stages`] delivers them as the [`job`] proceeds.
 
+mod findings;
 mod image_cache;
 mod job;
+mod moments;
 mod plan;
 mod render;
 mod report;
 mod snapshot;
 mod stages;
+mod survey;
 mod view;
 
 use std::ops::Range;
@@ -21,24 +25,26 @@ use base::evidence::{Audience, DeliveryMode, EvidenceSequence, ProgressReporter}
 use base::privacy::CaptureEpoch;
 use capture::screen_text::{LatestFrame, ScreenText};
 use capture::{Capture, CaptureError, PinnedFrames, Screen, SnapshotPermit};
-use image_cache::ImageCache;
+pub use findings::{Finding, ReplayFindings};
+use image_cache::{CachedImage, ImageCache};
 use job::ReplayJob;
-pub use job::{FindingsError, ReplayFindings};
+pub use moments::{AskedTime, Question};
 use picture::EncodedImage;
-use protocol::WallTime;
-pub use render::MomentFinding;
+use protocol::{Seconds, WallTime};
 use render::Renderer;
-pub(crate) use render::frame_citation;
 pub use snapshot::Coverage;
 use snapshot::Snapshot;
+pub(crate) use snapshot::frame_citation;
 use stages::ReplayStages;
+use survey::Limits;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 use view::ScrubSessions;
 pub use view::{MomentMap, ScrubResponse, ScrubSession};
 
-/// This limit is for lists that go to people and programs, where no model's context sets one.
-const MAX_LISTED_MOMENTS: usize = 16;
+/// These are for lists that go to people and programs, where no model's context sets a limit.
+const LIST_LIMITS: Limits = Limits { moments: 64, bytes_per_moment: 2400, has_pictures: true };
+const ANSWER_LIMITS: Limits = Limits { moments: 16, bytes_per_moment: 600, has_pictures: false };
 
 /// The screens and the span of the past that a replay covers.
 #[derive(Debug, Clone, Default)]
@@ -70,24 +76,34 @@ impl Replay {
     pub async fn stages(
         &self,
         window: &ReplayWindow,
+        question: Question,
         audience: Audience,
         delivery: DeliveryMode,
         progress: ProgressReporter,
     ) -> Result<Box<dyn EvidenceSequence>, CaptureError> {
         let epoch = self.capture.epoch()?;
-        let job = self.start_job(window, audience, &epoch).await?;
-        Ok(Box::new(ReplayStages::start(job, epoch, delivery, progress)))
+        let (mut snapshot, permit) = self.pin(window, &question).await?;
+        snapshot.extend_to_keyframes();
+        let job = ReplayJob::new(self.renderer(snapshot, &epoch), permit, audience);
+        Ok(Box::new(ReplayStages::start(job, question, epoch, delivery, progress)))
     }
 
     /// Returns what changed, when and where, with its text.
-    pub async fn findings(
+    pub async fn list(
         &self,
         window: &ReplayWindow,
         audience: Audience,
-        progress: &ProgressReporter,
     ) -> Result<ReplayFindings, CaptureError> {
-        let epoch = self.capture.epoch()?;
-        self.start_job(window, audience, &epoch).await?.complete(MAX_LISTED_MOMENTS, progress).await
+        self.find(window, Question::default(), LIST_LIMITS, audience).await
+    }
+
+    /// Returns the text of all that is kept, ranked for a question. Nothing is decoded.
+    pub async fn search(
+        &self,
+        question: Question,
+        audience: Audience,
+    ) -> Result<ReplayFindings, CaptureError> {
+        self.find(&ReplayWindow::default(), question, ANSWER_LIMITS, audience).await
     }
 
     /// Caches an image, and returns the URL at which it is served for a while.
@@ -103,7 +119,12 @@ impl Replay {
     ) -> Result<Option<EncodedImage>, CaptureError> {
         let Some((image, deny_check)) = self.image_cache.get(id) else { return Ok(None) };
         self.text.deny_list.may_show(audience, &deny_check).await?;
-        Ok(Some(image))
+        let image = match image {
+            CachedImage::Encoded(image) => return Ok(Some(image)),
+            CachedImage::Lazy(image) => image,
+        };
+        let (epoch, permit) = (self.capture.epoch()?, self.capture.acquire_permit().await?);
+        run_permitted(&epoch, permit, move |cancel| render::render_lazy(&image, cancel)).await.map(Some)
     }
 
     /// Suspends capture of `screen` if given a reason, or else lifts the suspension.
@@ -132,12 +153,25 @@ impl Replay {
         self.text.forget();
     }
 
-    async fn start_job(
+    async fn find(
         &self,
         window: &ReplayWindow,
+        question: Question,
+        limits: Limits,
         audience: Audience,
-        epoch: &CaptureEpoch,
-    ) -> Result<ReplayJob, CaptureError> {
+    ) -> Result<ReplayFindings, CaptureError> {
+        let epoch = self.capture.epoch()?;
+        let (snapshot, permit) = self.pin(window, &question).await?;
+        ReplayJob::new(self.renderer(snapshot, &epoch), permit, audience)
+            .find_only(question, limits, None)
+            .await
+    }
+
+    async fn pin(
+        &self,
+        window: &ReplayWindow,
+        question: &Question,
+    ) -> Result<(Snapshot, SnapshotPermit), CaptureError> {
         window.screens.iter().try_for_each(|name| self.capture.screen(name).map(drop))?;
         let permit = self.capture.acquire_permit().await?;
         let is_wanted = |screen: &&Screen| {
@@ -145,7 +179,11 @@ impl Replay {
         };
         let span = window.span.unwrap_or(self.capture.span());
         let snapshot = Snapshot::pin(self.capture.screens().filter(is_wanted), span)?;
-        Ok(ReplayJob::new(self.renderer(snapshot, epoch), permit, audience))
+        let kept = snapshot.pinned.iter().map(|(_, pinned)| pinned.ago(0)).max().unwrap_or_default();
+        if question.time.is_some_and(|time| time.ago.saturating_sub(time.slack) > kept) {
+            return Err(CaptureError::NotKept(Seconds(kept)));
+        }
+        Ok((snapshot, permit))
     }
 
     fn renderer(&self, snapshot: Snapshot, epoch: &CaptureEpoch) -> Renderer {
@@ -172,18 +210,27 @@ impl Replay {
     }
 }
 
-/// Runs `work` on the snapshot's first screen. Its thread holds the permit until it ends, even if cancelled.
+/// Runs `work` on the snapshot's first screen.
 async fn run_pinned<T: Send + 'static>(
     snapshot: Arc<Snapshot>,
     epoch: &CaptureEpoch,
     permit: SnapshotPermit,
     work: impl FnOnce(&PinnedFrames, &CancellationToken) -> Result<T, CaptureError> + Send + 'static,
 ) -> Result<T, CaptureError> {
+    run_permitted(epoch, permit, move |cancel| work(&snapshot.pinned[0].1, cancel)).await
+}
+
+/// Runs `work` on a thread that holds the permit until it ends, even if cancelled.
+async fn run_permitted<T: Send + 'static>(
+    epoch: &CaptureEpoch,
+    permit: SnapshotPermit,
+    work: impl FnOnce(&CancellationToken) -> Result<T, CaptureError> + Send + 'static,
+) -> Result<T, CaptureError> {
     let cancel = epoch.child_token();
     let _cancel_on_drop = cancel.clone().drop_guard();
     let done = run_low_priority(move || {
         let _permit = permit;
-        work(&snapshot.pinned[0].1, &cancel)
+        work(&cancel)
     });
     epoch.run_until_cancelled(done).await.ok_or(CaptureError::Paused)??
 }

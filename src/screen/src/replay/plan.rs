@@ -2,12 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use capture::change::Moment;
+use super::survey::Found;
 
-/// A model's time and context set this limit, which includes the first and last frames of the window.
+/// A model's time and context set these limits. The frames include both ends of the window.
 const MAX_FRAMES: usize = 8;
-/// Crops of whole screens are slow to read and cost thousands of tokens each.
-const MAX_CROP_PIXELS: u64 = 5_000_000;
+const MAX_CROPS: usize = 8;
+/// Crops of whole screens cost thousands of tokens each.
+const MAX_CROP_PIXELS: u64 = 2_000_000;
+/// This many of the moments that were read are also shown in their surroundings.
+const MAX_TEXT_FRAMES: usize = 3;
 
 /// A frame of one of a snapshot's screens.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,53 +20,44 @@ pub struct FrameRef {
 }
 
 #[derive(Debug)]
-pub struct PlannedMoment {
-    pub frame_ref: FrameRef,
-    pub moment: Moment,
-    /// The moment gets a crop. If not, one of the full frames shows it.
-    pub cropped: bool,
-}
-
-#[derive(Debug)]
 pub struct RenderPlan {
     pub frames: BTreeSet<FrameRef>,
-    /// The moments are sorted best first.
-    pub moments: Vec<PlannedMoment>,
+    /// The place of each moment that gets a crop, and its frame.
+    pub crops: Vec<(usize, FrameRef)>,
 }
 
 impl RenderPlan {
-    /// Takes, for each screen, the number of its last frame and its moments, best first.
-    pub fn new(screens: Vec<(u32, Vec<Moment>)>, max_moments: usize) -> Self {
-        let mut frames = BTreeSet::new();
-        let mut ranked = Vec::new();
-        for (screen, (last, moments)) in screens.into_iter().enumerate() {
-            frames.extend([FrameRef { screen, frame: 0 }, FrameRef { screen, frame: last }]);
-            // Selection penalises repeats, so its order may differ from the scores. Its order is kept.
-            let mut ceiling = f32::INFINITY;
-            for moment in moments {
-                ceiling = ceiling.min(moment.score);
-                ranked.push((ceiling, screen, moment));
-            }
-        }
-        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    /// Takes the frames that come first in any case, and each moment with its screen, best first.
+    pub fn new(fixed: impl Iterator<Item = FrameRef>, moments: &[(usize, &Found)]) -> Self {
+        let all = moments
+            .iter()
+            .enumerate()
+            .map(|(at, &(screen, found))| (at, FrameRef { screen, frame: found.clearest }, found));
+        // A picture is all that there is of a change that was not read.
+        let (pictures, texts): (Vec<_>, Vec<_>) = all.partition(|(.., found)| found.kind.is_none());
+        let (best, rest) = texts.split_at(texts.len().min(MAX_TEXT_FRAMES));
+        let (first_pictures, more_pictures) = pictures.split_at(pictures.len().min(MAX_CROPS / 4));
+        let (salient, rest): (Vec<_>, Vec<_>) = rest.iter().partition(|(.., found)| found.is_salient);
 
-        let mut moments = Vec::new();
-        let mut pixels_left = MAX_CROP_PIXELS;
-        for (_, screen, moment) in ranked.into_iter().take(max_moments) {
-            let frame_ref = FrameRef { screen, frame: moment.clearest };
+        let mut frames = BTreeSet::new();
+        let shown = best.iter().take(1).chain(&pictures).chain(best).map(|(_, frame_ref, _)| *frame_ref);
+        for frame_ref in fixed.chain(shown) {
             if frames.len() < MAX_FRAMES {
                 frames.insert(frame_ref);
             }
-            let pixels = moment.region.size().area();
-            let cropped = moment.has_text && (pixels <= pixels_left || moments.is_empty());
-            if cropped {
+        }
+        let mut crops = Vec::new();
+        let mut pixels_left = MAX_CROP_PIXELS;
+        for &(at, frame_ref, found) in
+            best.iter().chain(first_pictures).chain(salient).chain(more_pictures).chain(rest)
+        {
+            let pixels = found.excerpt.region.size().area();
+            if found.needs_crop && crops.len() < MAX_CROPS && (pixels <= pixels_left || crops.is_empty()) {
                 pixels_left = pixels_left.saturating_sub(pixels);
-            }
-            if cropped || frames.contains(&frame_ref) {
-                moments.push(PlannedMoment { frame_ref, moment, cropped });
+                crops.push((at, frame_ref));
             }
         }
-        Self { frames, moments }
+        Self { frames, crops }
     }
 }
 
@@ -72,31 +66,39 @@ mod tests {
     use protocol::Rect;
 
     use super::*;
+    use crate::replay::moments::{Bearing, Excerpt, MomentKind};
 
-    fn moment(clearest: u32, side: u32, score: f32) -> Moment {
-        let region = Rect { x: 0, y: 0, width: side, height: side };
-        Moment { frames: clearest..clearest + 1, clearest, region, has_text: true, score }
+    fn moment(clearest: u32, side: u32) -> Found {
+        Found {
+            kind: Some(MomentKind::Message),
+            frames: clearest..clearest + 1,
+            clearest,
+            excerpt: Excerpt { region: Rect { x: 0, y: 0, width: side, height: side }, ..Excerpt::default() },
+            needs_crop: true,
+            is_salient: true,
+            bearing: Bearing::default(),
+            times: 1,
+            score: 1.0,
+            denied_phrase: None,
+        }
+    }
+
+    fn plan(moments: &[Found]) -> RenderPlan {
+        let ends = [0, 999].map(|frame| FrameRef { screen: 0, frame });
+        RenderPlan::new(ends.into_iter(), &Vec::from_iter(moments.iter().map(|it| (0, it))))
     }
 
     #[test]
-    fn screens_share_eight_frames_and_the_rest_still_get_crops() {
-        let many = |score: f32| (1..=8).map(|n| moment(n * 10, 100, score / n as f32)).collect();
-        let plan = RenderPlan::new(vec![(99, many(1.0)), (99, many(0.9))], 8);
-        assert_eq!(plan.frames.len(), 8);
-        for screen in [0, 1] {
-            assert!([0, 10, 20, 99].iter().all(|&frame| plan.frames.contains(&FrameRef { screen, frame })));
-        }
-        assert_eq!(plan.moments.iter().filter(|planned| planned.cropped).count(), 8);
+    fn eight_frames_and_eight_crops_leave_room_for_what_was_not_read() {
+        let pictures = (21..=28).map(|frame| Found { kind: None, ..moment(frame, 100) });
+        let plan = plan(&Vec::from_iter((1..=12).map(|frame| moment(frame, 100)).chain(pictures)));
+        assert_eq!(Vec::from_iter(plan.frames.iter().map(|it| it.frame)), [0, 1, 21, 22, 23, 24, 25, 999]);
+        assert_eq!(Vec::from_iter(plan.crops.iter().map(|it| it.1.frame)), [1, 2, 3, 21, 22, 4, 5, 6]);
     }
 
     #[test]
     fn large_crops_run_out_without_shutting_out_small_ones() {
-        let moments =
-            vec![moment(1, 1500, 4.0), moment(2, 1500, 3.0), moment(3, 1500, 2.0), moment(4, 100, 1.0)];
-        let plan = RenderPlan::new(vec![(99, moments)], 8);
-        assert_eq!(
-            plan.moments.iter().map(|planned| planned.cropped).collect::<Vec<_>>(),
-            [true, true, false, true]
-        );
+        let plan = plan(&[moment(1, 900), moment(2, 900), moment(3, 900), moment(4, 100)]);
+        assert_eq!(Vec::from_iter(plan.crops.iter().map(|it| it.0)), [0, 1, 3]);
     }
 }

@@ -1,6 +1,6 @@
 //! Renders the images of a snapshot: reduced frames, and crops at their native size.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use base::blocking::parallel_map;
@@ -8,15 +8,14 @@ use base::evidence::{DenyCheck, LazyOcr, ModelImage, ModelImageKind};
 use base::privacy::CaptureEpoch;
 use capture::change::CROP_MARGIN;
 use capture::screen_text::ScreenText;
-use capture::{CaptureError, PinnedFrames, change};
-use image::GrayImage;
-use picture::{ImageFormat, Picture, Thumbnail};
-use protocol::{Citation, CitationKind, Rect, ScreenName, Seconds};
+use capture::{CaptureError, PinnedFrames};
+use picture::{EncodedImage, ImageFormat, Picture, Thumbnail};
+use protocol::{Citation, CitationKind, Rect};
 use tokio_util::sync::CancellationToken;
-use uuid::Uuid;
 
-use super::image_cache::ImageCache;
-use super::plan::{FrameRef, PlannedMoment, RenderPlan};
+use super::findings::{Finding, ReplayFindings};
+use super::image_cache::{ImageCache, LazyImage};
+use super::plan::{FrameRef, RenderPlan};
 use super::snapshot::Snapshot;
 
 /// This is about 900 tokens to a vision model. Small text is left to the crops.
@@ -45,29 +44,16 @@ pub struct FullFrame {
     thumbnail: Arc<Thumbnail>,
 }
 
-#[derive(Debug, Clone)]
-pub struct MomentFinding {
-    pub citation: Citation,
-    pub frames: u32,
-    /// The moment lasted to the snapshot's last frame.
-    pub still_showing: bool,
-    /// The moment was there in the first frame, so it may be older than it seems.
-    pub already_showing: bool,
-    pub score: f32,
-    pub crop: Option<ModelImage>,
-    pub deny_check: DenyCheck,
-}
-
-/// A crop's pixels, and the changed region within them.
-pub type PendingOcr = Option<(GrayImage, Rect)>;
-
-#[derive(Default)]
+/// The findings of a snapshot, with the images that go to a model.
 pub struct Rendered {
+    pub findings: ReplayFindings,
     /// The frames are sorted by screen and then by time.
     pub full_frames: Vec<FullFrame>,
-    /// The findings are sorted best first. Still screens have none.
-    pub findings: Vec<(MomentFinding, PendingOcr)>,
+    /// The crops, by the place of their moment in the findings.
+    pub crops: Crops,
 }
+
+type Crops = BTreeMap<usize, RenderedImage>;
 
 /// Renders one snapshot. Its methods block, and take CPU time.
 pub struct Renderer {
@@ -89,25 +75,33 @@ impl Renderer {
         frames.collect()
     }
 
-    /// Selects the moments and renders their images. `last_frames` are reused as they are.
-    pub fn render(&self, last_frames: &[FullFrame], max_moments: usize) -> Result<Rendered, CaptureError> {
-        let screens = self.snapshot.pinned.iter().map(|(_, pinned)| {
-            (pinned.last_number(), change::select_moments(&pinned.mode_spans(), max_moments))
-        });
-        let plan = RenderPlan::new(screens.collect(), max_moments);
+    /// Renders the images of the findings. `last_frames` are reused as they are.
+    pub fn render(
+        &self,
+        findings: ReplayFindings,
+        last_frames: &[FullFrame],
+    ) -> Result<Rendered, CaptureError> {
+        let screens = self.snapshot.pinned.iter().enumerate();
+        let lasts =
+            screens.clone().map(|(screen, (_, pinned))| FrameRef { screen, frame: pinned.last_number() });
+        let asked =
+            findings.screens.iter().map(|it| FrameRef { screen: it.screen, frame: it.found.clearest });
+        let firsts = screens.map(|(screen, _)| FrameRef { screen, frame: 0 });
+        let moments = Vec::from_iter(findings.moments.iter().map(|it| (it.screen, &it.found)));
+        let plan = RenderPlan::new(lasts.chain(asked).chain(firsts), &moments);
         let frame_refs: BTreeSet<_> =
-            plan.moments.iter().map(|planned| planned.frame_ref).chain(plan.frames.iter().copied()).collect();
+            plan.crops.iter().map(|it| it.1).chain(plan.frames.iter().copied()).collect();
         let frame_refs = Vec::from_iter(frame_refs);
         let gops =
             frame_refs.chunk_by(|a, b| a.screen == b.screen && self.pinned(*a).in_same_gop(a.frame, b.frame));
 
-        let mut rendered = Rendered::default();
-        for part in parallel_map(gops, |gop| self.render_gop(gop, &plan, last_frames)) {
-            let Rendered { full_frames, findings } = part?;
+        let parts = parallel_map(gops, |gop| self.render_gop(gop, &plan, &findings.moments, last_frames));
+        let mut rendered = Rendered { findings, full_frames: Vec::new(), crops: Crops::new() };
+        for part in parts {
+            let (full_frames, crops) = part?;
             rendered.full_frames.extend(full_frames);
-            rendered.findings.extend(findings);
+            rendered.crops.extend(crops);
         }
-        rendered.findings.sort_by(|a, b| b.0.score.total_cmp(&a.0.score));
         Ok(rendered)
     }
 
@@ -116,26 +110,26 @@ impl Renderer {
         &self,
         frame_refs: &[FrameRef],
         plan: &RenderPlan,
+        moments: &[Finding],
         last_frames: &[FullFrame],
-    ) -> Result<Rendered, CaptureError> {
+    ) -> Result<(Vec<FullFrame>, Crops), CaptureError> {
         let end = *frame_refs.last().expect("a chunk is never empty");
         let mut decode = self.pinned(end).decoder_through(end.frame, &self.cancel);
-        let mut rendered = Rendered::default();
+        let (mut full_frames, mut crops) = (Vec::new(), Crops::new());
         for &frame_ref in frame_refs {
             let last_frame = last_frames.iter().find(|last_frame| last_frame.frame_ref == frame_ref).cloned();
-            if last_frame.is_some() && plan.moments.iter().all(|planned| planned.frame_ref != frame_ref) {
-                rendered.full_frames.extend(last_frame);
+            let cropped = Vec::from_iter(plan.crops.iter().filter(|it| it.1 == frame_ref).map(|it| it.0));
+            if last_frame.is_some() && cropped.is_empty() {
+                full_frames.extend(last_frame);
                 continue;
             }
             let picture = decode(frame_ref.frame)?;
-            let full_frame = last_frame
-                .or_else(|| plan.frames.contains(&frame_ref).then(|| self.full_frame(frame_ref, &picture)));
-            for planned in plan.moments.iter().filter(|planned| planned.frame_ref == frame_ref) {
-                rendered.findings.extend(self.finding(planned, &picture, full_frame.as_ref()));
-            }
-            rendered.full_frames.extend(full_frame);
+            let is_planned = plan.frames.contains(&frame_ref);
+            full_frames
+                .extend(last_frame.or_else(|| is_planned.then(|| self.full_frame(frame_ref, &picture))));
+            crops.extend(cropped.into_iter().map(|at| (at, self.close_up(&moments[at], &picture))));
         }
-        Ok(rendered)
+        Ok((full_frames, crops))
     }
 
     fn pinned(&self, frame_ref: FrameRef) -> &PinnedFrames {
@@ -148,14 +142,15 @@ impl Renderer {
     }
 
     fn full_frame(&self, frame_ref: FrameRef, picture: &Picture) -> FullFrame {
-        let area = picture.content_area();
-        let scale = (MAX_FRAME_PIXELS / area.size().area() as f64).sqrt().min(1.0);
-        let reduced = picture.resized(area, area.size().scaled(scale));
+        let (area, reduced) = reduce(picture);
         let image = reduced.encode(ImageFormat::Jpeg);
         let deny_check = self.deny_check(frame_ref);
         let image_url = self.image_cache.insert(image.clone(), deny_check.clone(), &self.cancel);
         let frames = frame_ref.frame..frame_ref.frame + 1;
-        let citation = self.citation(frame_ref.screen, frames, CitationKind::Frame, area, image_url);
+        let citation = Citation {
+            image_url,
+            ..self.snapshot.citation(frame_ref.screen, &frames, CitationKind::Frame, area)
+        };
 
         let (screen, pinned) = &self.snapshot.pinned[frame_ref.screen];
         let image = if frame_ref.frame == pinned.last_number() {
@@ -179,82 +174,37 @@ impl Renderer {
         }
     }
 
-    fn finding(
-        &self,
-        planned: &PlannedMoment,
-        picture: &Picture,
-        full_frame: Option<&FullFrame>,
-    ) -> Option<(MomentFinding, PendingOcr)> {
-        let PlannedMoment { frame_ref, moment, .. } = planned;
-        let area = moment.region.expanded(CROP_MARGIN, picture.size());
-        let crop = planned.cropped.then(|| picture.crop(area)).flatten();
-        let format = if area.size().area() <= MAX_PNG_PIXELS { ImageFormat::Png } else { ImageFormat::Jpeg };
-        let image = crop.as_ref().map(|crop| crop.encode(format));
-        let deny_check = full_frame.map_or_else(|| self.deny_check(*frame_ref), |it| it.deny_check.clone());
-        let image_url = match &image {
-            Some(image) => self.image_cache.insert(image.clone(), deny_check.clone(), &self.cancel),
-            None => full_frame?.rendered.citation.image_url.clone(),
-        };
-        let frames = moment.frames.clone();
-        let citation =
-            self.citation(frame_ref.screen, frames, CitationKind::Moment, moment.region, image_url);
+    fn close_up(&self, Finding { citation, deny_check, .. }: &Finding, picture: &Picture) -> RenderedImage {
+        let image = crop(picture, citation.region);
+        let image_url = self.image_cache.insert(image.clone(), deny_check.clone(), &self.cancel);
         let label = format!(
             "Screen '{}', close-up of what appeared {} before its last picture, for {}",
             citation.screen, citation.ago, citation.duration
         );
-        let finding = MomentFinding {
-            citation,
-            frames: moment.frames.len() as u32,
-            still_showing: moment.frames.end > self.pinned(*frame_ref).last_number(),
-            already_showing: moment.frames.start == 0,
-            score: moment.score,
-            deny_check,
+        RenderedImage {
             // The crop's text goes into the tool's result, where every model reads it.
-            crop: image.map(|image| ModelImage {
-                label,
-                kind: ModelImageKind::Crop,
-                image,
-                ocr: LazyOcr::ready(None),
-            }),
-        };
-        Some((finding, crop.map(|crop| (crop.to_grey(), moment.region.relative_to(area)))))
-    }
-
-    fn citation(
-        &self,
-        screen: usize,
-        frames: std::ops::Range<u32>,
-        kind: CitationKind,
-        region: Rect,
-        image_url: String,
-    ) -> Citation {
-        let coverage = &self.snapshot.coverage;
-        let (name, pinned) = &self.snapshot.pinned[screen];
-        Citation {
-            snapshot_id: coverage.snapshot_id,
-            kind,
-            ago: Seconds(pinned.ago(frames.start)),
-            age: Seconds(coverage.taken - pinned.frame(frames.start).meta.at),
-            duration: Seconds(pinned.duration(frames.start, frames.end)),
-            ..frame_citation(name, region, image_url)
+            image: ModelImage { label, kind: ModelImageKind::Crop, image, ocr: LazyOcr::ready(None) },
+            citation: Citation { image_url, ..citation.clone() },
         }
     }
 }
 
-/// Cites a lone frame. The caller fills in its times and its text.
-pub fn frame_citation(screen: &ScreenName, region: Rect, image_url: String) -> Citation {
-    Citation {
-        snapshot_id: Uuid::new_v4(),
-        screen: screen.clone(),
-        kind: CitationKind::Frame,
-        ago: Seconds::default(),
-        age: Seconds::default(),
-        duration: Seconds::default(),
-        region,
-        text: String::new(),
-        doubtful: Vec::new(),
-        image_url,
-    }
+pub fn render_lazy(image: &LazyImage, cancel: &CancellationToken) -> Result<EncodedImage, CaptureError> {
+    let picture = image.frame.decode(cancel)?.to_picture()?;
+    Ok(image.region.map_or_else(|| reduce(&picture).1.encode(ImageFormat::Jpeg), |it| crop(&picture, it)))
+}
+
+/// Returns the part of a frame between its black bars, and that part at a size for a model.
+fn reduce(picture: &Picture) -> (Rect, Picture) {
+    let area = picture.content_area();
+    let scale = (MAX_FRAME_PIXELS / area.size().area() as f64).sqrt().min(1.0);
+    (area, picture.resized(area, area.size().scaled(scale)))
+}
+
+fn crop(picture: &Picture, region: Rect) -> EncodedImage {
+    let crop = picture.crop(region.expanded(CROP_MARGIN, picture.size()));
+    let crop = crop.as_ref().unwrap_or(picture);
+    crop.encode(if crop.size().area() <= MAX_PNG_PIXELS { ImageFormat::Png } else { ImageFormat::Jpeg })
 }
 
 /// Puts all the frames in one image, each under its time.

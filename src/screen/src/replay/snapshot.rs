@@ -1,15 +1,19 @@
 //! Pins the same window of each selected screen at one time.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use base::clock::Timestamp;
 use base::evidence::{Denial, Provenance};
+use capture::stream::Transcript;
 use capture::{CaptureError, PinnedFrames, Screen, SignalBreak};
 use protocol::status::ScreenState;
-use protocol::{ScreenName, Seconds};
+use protocol::{Citation, CitationKind, Rect, ScreenName, Seconds};
 use serde::Serialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
+
+use super::survey::Survey;
 
 /// A flapping signal must not fill a model's context.
 const MAX_BREAKS: usize = 12;
@@ -25,6 +29,9 @@ pub struct Coverage {
     pub screens: Vec<ScreenCoverage>,
     /// The latest gaps and mode changes.
     pub signal: Vec<ScreenBreak>,
+    /// The stretches whose text was not read. Nothing is known of it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unread: Vec<UnreadFrames>,
     /// Says why, if the deny list has left pictures out.
     #[serde(skip_serializing_if = "Option::is_none", serialize_with = "explain_denial")]
     #[schema(value_type = Option<String>)]
@@ -63,6 +70,14 @@ pub struct ScreenBreak {
     pub what: SignalBreak,
 }
 
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct UnreadFrames {
+    #[schema(value_type = String)]
+    pub screen: ScreenName,
+    pub ago: Seconds,
+    pub duration: Seconds,
+}
+
 #[derive(Clone)]
 pub struct Snapshot {
     pub coverage: Coverage,
@@ -73,6 +88,27 @@ pub struct Snapshot {
 impl Coverage {
     pub fn provenance(&self) -> Provenance {
         Provenance::from_screen([self.first_frame.wall_time()..=self.taken.wall_time()])
+    }
+
+    pub(super) fn note_unread(&mut self, snapshot: &Snapshot, transcripts: &[Transcript]) {
+        for (at, ((screen, pinned), transcript)) in snapshot.pinned.iter().zip(transcripts).enumerate() {
+            let mut unread = Vec::from_iter(snapshot.survey(at, transcript).unread());
+            // The older stretches are given as one, so that none of them is passed off as read.
+            if let Some(last_joined) = unread.len().checked_sub(MAX_BREAKS) {
+                unread[last_joined].start = unread[0].start;
+                unread.drain(..last_joined);
+            }
+            self.unread.extend(unread.into_iter().map(|frames| UnreadFrames {
+                screen: screen.clone(),
+                ago: Seconds(pinned.ago(frames.start)),
+                duration: Seconds(pinned.duration(frames.start, frames.end)),
+            }));
+        }
+    }
+
+    pub(super) fn describe_unread(&self) -> Option<String> {
+        let total = self.unread.iter().map(|it| it.duration.0).reduce(|sum, next| sum + next)?;
+        Some(format!("up to {} of the screen went unread", Seconds(total)))
     }
 }
 
@@ -86,6 +122,7 @@ impl Snapshot {
             first_frame: taken,
             screens: Vec::new(),
             signal: Vec::new(),
+            unread: Vec::new(),
             withheld: None,
         };
         let mut pinned = Vec::new();
@@ -117,5 +154,56 @@ impl Snapshot {
             return Err(CaptureError::NoFrames(reasons.join("; ")));
         }
         Ok(Self { coverage, pinned })
+    }
+
+    /// Extends each window back to its keyframe, so that its first frame costs one decoding and not a GOP's.
+    pub fn extend_to_keyframes(&mut self) {
+        for (name, pinned) in &mut self.pinned {
+            *pinned = pinned.clone().with_lead_in();
+            self.coverage.first_frame = self.coverage.first_frame.min(pinned.frame(0).meta.at);
+            let screen = self.coverage.screens.iter_mut().find(|it| it.name == *name);
+            screen.expect("each pinned screen is covered").seconds = Seconds(pinned.ago(0));
+        }
+    }
+
+    pub fn survey<'a>(&'a self, screen: usize, transcript: &'a Transcript) -> Survey<'a> {
+        let (name, pinned) = &self.pinned[screen];
+        let is_lost = |it: &ScreenCoverage| it.name == *name && it.state == ScreenState::NoSignal;
+        Survey { pinned, transcript, has_lost_signal: self.coverage.screens.iter().any(is_lost) }
+    }
+
+    pub fn all_unread(&self, screen: usize) -> Transcript {
+        let mut transcript = Transcript::default();
+        transcript.add_unread(self.pinned[screen].1.span());
+        transcript
+    }
+
+    /// Returns a citation without its text or its image.
+    pub fn citation(&self, screen: usize, frames: &Range<u32>, kind: CitationKind, region: Rect) -> Citation {
+        let (name, pinned) = &self.pinned[screen];
+        Citation {
+            snapshot_id: self.coverage.snapshot_id,
+            kind,
+            ago: Seconds(pinned.ago(frames.start)),
+            age: Seconds(self.coverage.taken - pinned.frame(frames.start).meta.at),
+            duration: Seconds(pinned.duration(frames.start, frames.end)),
+            ..frame_citation(name, region, String::new())
+        }
+    }
+}
+
+/// Cites a lone frame. The caller fills in its times and its text.
+pub fn frame_citation(screen: &ScreenName, region: Rect, image_url: String) -> Citation {
+    Citation {
+        snapshot_id: Uuid::new_v4(),
+        screen: screen.clone(),
+        kind: CitationKind::Frame,
+        ago: Seconds::default(),
+        age: Seconds::default(),
+        duration: Seconds::default(),
+        region,
+        text: String::new(),
+        doubtful: Vec::new(),
+        image_url,
     }
 }

@@ -13,10 +13,12 @@ use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::DropGuard;
 
 use super::job::ReplayJob;
+use super::moments::Question;
 use super::report::ReplayStage;
+use super::survey::Limits;
 
-/// One result has at most this many crops.
-const MAX_MOMENTS: usize = 8;
+/// The text of these is at most about 2,000 tokens. Only the best of them get pictures.
+const LIMITS: Limits = Limits { moments: 14, bytes_per_moment: 600, has_pictures: true };
 const MAX_STAGES: usize = 3;
 
 pub struct ReplayStages {
@@ -32,6 +34,7 @@ pub struct ReplayStages {
 impl ReplayStages {
     pub fn start(
         job: ReplayJob,
+        question: Question,
         epoch: CaptureEpoch,
         delivery: DeliveryMode,
         progress: ProgressReporter,
@@ -41,7 +44,7 @@ impl ReplayStages {
         let expires = Instant::now() + MAX_SEQUENCE_LIFETIME;
         let stop = cancel.clone().drop_guard();
         let producer = tokio::spawn(async move {
-            let mut producing = std::pin::pin!(produce(job, delivery, &progress, &sender));
+            let mut producing = std::pin::pin!(produce(job, question, delivery, &progress, &sender));
             let produced = tokio::select! {
                 produced = &mut producing => produced,
                 () = sleep_until(expires) => {
@@ -60,28 +63,32 @@ impl ReplayStages {
 /// Produces the stages. Never waits for the reader: the channel has room for every stage.
 async fn produce(
     mut job: ReplayJob,
+    question: Question,
     delivery: DeliveryMode,
     progress: &ProgressReporter,
     stages: &mpsc::Sender<Result<ReplayStage, CaptureError>>,
 ) -> Result<(), CaptureError> {
     let send = |stage| stages.try_send(Ok(stage)).map_err(|_| CaptureError::Interrupted);
+    let mut last_frames = Vec::new();
+    if delivery == DeliveryMode::Progressive {
+        last_frames = job.last_frames().await?;
+        send(ReplayStage::Endpoint { coverage: job.coverage.clone(), last_frames: last_frames.clone() })?;
+    }
+    progress.report("Looking through the recording");
+    let findings = job.find(question, LIMITS, None).await?;
+    let rendered = job.render(findings, last_frames).await?;
     if delivery == DeliveryMode::Final {
-        return send(ReplayStage::Final(job.complete(MAX_MOMENTS, progress).await?));
+        return send(ReplayStage::Final(rendered));
     }
-    let last_frames = job.last_frames().await?;
-    send(ReplayStage::Endpoint { coverage: job.coverage.clone(), last_frames: last_frames.clone() })?;
-
-    let rendered = job.render(last_frames, MAX_MOMENTS).await?;
-    if rendered.findings.is_empty() {
-        return send(ReplayStage::NoChangeOverview(job.read(rendered, progress).await?));
+    if rendered.findings.moments.is_empty() {
+        return send(ReplayStage::NoChangeOverview(rendered));
     }
-    let coverage = job.coverage.clone();
     let full_frames = rendered.full_frames.clone();
     if !full_frames.is_empty() {
         let mosaic = job.mosaic(full_frames.clone()).await?;
-        send(ReplayStage::Overview { coverage, mosaic, full_frames })?;
+        send(ReplayStage::Overview { coverage: job.coverage.clone(), mosaic, full_frames })?;
     }
-    send(ReplayStage::Detail(job.read(rendered, progress).await?))
+    send(ReplayStage::Detail(rendered))
 }
 
 impl EvidenceSequence for ReplayStages {

@@ -5,7 +5,7 @@ use models::Message;
 use protocol::{ChatEvent, ChatState, ErrorInfo};
 
 use super::{Author, Effect, ModelFailure, SearchState, Turn, TurnJob, TurnPhase};
-use crate::foreground::intent::Intent;
+use crate::foreground::intent::may_be_about_screen;
 use crate::foreground::ocr_answer::OcrAnswer;
 use crate::foreground::spoken_errors;
 use crate::tools;
@@ -19,17 +19,18 @@ impl Turn {
         if let Some(fallback) = self.fallback.take().filter(|_| self.answer.streamed().is_empty()) {
             return self.finish_with(&fallback);
         }
-        let about_screen = self.has_replayed() || Intent::detect(&self.question) != Intent::Other;
+        let can_read = matches!(failure, ModelFailure::Absent)
+            || self.has_replayed()
+            || may_be_about_screen(&self.question);
         let failure = match failure {
-            ModelFailure::Absent => ErrorInfo::new(
-                spoken_errors::NO_MODEL,
-                "no model is set up, so only questions about the screen can be answered; set `url` in [model]",
-            ),
+            ModelFailure::Absent => {
+                ErrorInfo::new(spoken_errors::NO_MODEL, "no model is set up; set `url` in [model]")
+            }
             ModelFailure::Failed(failure) => failure,
             ModelFailure::CutOff(failure) => return self.finish(ChatState::Failed, Some(failure)),
         };
         // A partly streamed reply counts as cut off, whatever the cause, so OCR does not take over.
-        if !about_screen || !self.answer.streamed().is_empty() {
+        if !can_read || !self.answer.streamed().is_empty() {
             return self.finish(ChatState::Failed, Some(failure));
         }
         self.close_sequence();
@@ -46,8 +47,8 @@ impl Turn {
         let OcrAnswer { text: read, citations, provenance, .. } = answer;
         let (mut text, spoken) = match why {
             Some(why) => (
-                format!("{}, so this answer comes from OCR.\n{read}", spoken_errors::for_text(&why)),
-                format!("{} I will read the screen myself.\n{read}", spoken_errors::for_speech(&why)),
+                format!("{read}\n{}, so this answer comes from OCR.", spoken_errors::for_text(&why)),
+                format!("{read}\n{} I read the screen myself.", spoken_errors::for_speech(&why)),
             ),
             None => (read.clone(), read),
         };

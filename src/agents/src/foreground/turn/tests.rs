@@ -118,8 +118,8 @@ fn ocr_takes_over_only_between_replies_and_only_for_the_screen() {
     let (state, response) = between.outcome();
     assert!(
         state == ChatState::Completed
-            && response.starts_with("A form is open. The model did not")
-            && response.ends_with("Disk full")
+            && response.starts_with("A form is open. Disk full\nThe model did not")
+            && response.ends_with("from OCR.")
     );
 
     let failed = (ChatState::Failed, "model_unreachable");

@@ -9,10 +9,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base::budget::MemoryBudget;
-use base::evidence::{Audience, ProgressReporter};
+use base::evidence::Audience;
 use base::privacy::CaptureEpoch;
 use capture::screen_text::{ClipUse, Mp4Clip};
-use capture::{CaptureError, PinnedFrames, SignalBreak, change};
+use capture::stream::Transcript;
+use capture::{CaptureError, PinnedFrames, Screen, SignalBreak};
 use parking_lot::Mutex;
 use picture::{EncodedImage, ImageFormat};
 use protocol::{Rect, Seconds};
@@ -22,14 +23,17 @@ use tokio::time::timeout;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::replay::job::{ReplayFindings, ReplayJob};
+use crate::replay::job::ReplayJob;
 use crate::replay::snapshot::Snapshot;
-use crate::replay::{MAX_LISTED_MOMENTS, Replay, run_pinned};
+use crate::replay::{LIST_LIMITS, Question, Replay, ReplayFindings, run_permitted, run_pinned};
 
 const MAX_SESSIONS: usize = 2;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(600);
 
-/// Where the moments of a window are, from the change index alone.
+/// A person who reaches for the slider waits this long for the newest frames to be read.
+const STREAM_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// Where the moments of a window are.
 #[derive(Serialize, ToSchema)]
 pub struct MomentMap {
     /// The last frame's time on a clock that stands still without a signal. It relates two charts.
@@ -64,6 +68,8 @@ pub struct ScrubResponse {
 pub struct ScrubSession {
     /// The snapshot has exactly one screen.
     snapshot: Arc<Snapshot>,
+    /// The stream drops its text as the ring moves on, so the session has its own.
+    transcript: Arc<Transcript>,
     epoch: CaptureEpoch,
     used: Arc<Notify>,
 }
@@ -72,15 +78,16 @@ pub struct ScrubSession {
 pub struct ScrubSessions(Mutex<VecDeque<ScrubSession>>);
 
 impl MomentMap {
-    fn new(pinned: &PinnedFrames) -> Self {
-        let mut moments = change::select_moments(&pinned.mode_spans(), MAX_LISTED_MOMENTS);
+    fn new(snapshot: &Snapshot, transcript: &Transcript) -> Self {
+        let pinned = &snapshot.pinned[0].1;
+        let (mut moments, _) = snapshot.survey(0, transcript).run(&Question::default(), LIST_LIMITS);
         moments.sort_by_key(|moment| moment.frames.start);
         let marks = moments.into_iter().map(|moment| MomentMarker {
             ago: Seconds(pinned.ago(moment.frames.start)),
             duration: Seconds(pinned.duration(moment.frames.start, moment.frames.end)),
             frames: moment.frames.len(),
             clearest: Seconds(pinned.ago(moment.clearest)),
-            region: moment.region,
+            region: moment.excerpt.region,
         });
         Self {
             end: Seconds(pinned.frame(pinned.last_number()).media_time),
@@ -137,7 +144,11 @@ impl ScrubSessions {
 impl Replay {
     /// Maps the moments of the named screen, or else of the first.
     pub async fn moment_map(&self, screen: Option<&str>) -> Result<MomentMap, CaptureError> {
-        self.with_pinned(screen, self.capture.span(), |pinned, _| Ok(MomentMap::new(pinned))).await
+        let screen = self.capture.named_or_first(screen)?;
+        let (epoch, permit) = (self.capture.epoch()?, self.capture.acquire_permit().await?);
+        let snapshot = Snapshot::pin([screen].into_iter(), self.capture.span())?;
+        let transcript = streamed_text(screen, &snapshot);
+        run_permitted(&epoch, permit, move |_| Ok(MomentMap::new(&snapshot, &transcript))).await
     }
 
     /// Starts a session on the named screen, or else the first. It may evict the oldest session.
@@ -145,12 +156,16 @@ impl Replay {
         let screen = self.capture.named_or_first(screen)?;
         let epoch = self.capture.epoch()?;
         let snapshot = Arc::new(Snapshot::pin([screen].into_iter(), self.capture.span())?);
-        let session = ScrubSession { snapshot, epoch, used: Arc::default() };
-        let id = session.id();
+        let pinned = &snapshot.pinned[0].1;
+        let _ =
+            timeout(STREAM_TIMEOUT, screen.text.until_read(pinned.frame(pinned.last_number()).meta.at)).await;
+        let transcript = Arc::new(streamed_text(screen, &snapshot));
+        let session = ScrubSession { snapshot, transcript, epoch, used: Arc::default() };
+        let (id, ScrubSession { snapshot, transcript, .. }) = (session.id(), session.clone());
         let permit = self.capture.acquire_permit().await?;
         let response = run_pinned(Arc::clone(&session.snapshot), &session.epoch, permit, move |pinned, _| {
             let frames = (0..=pinned.last_number()).map(|number| Seconds(pinned.ago(number)));
-            Ok(ScrubResponse { id, frames: frames.collect(), map: MomentMap::new(pinned) })
+            Ok(ScrubResponse { id, frames: frames.collect(), map: MomentMap::new(&snapshot, &transcript) })
         });
         response.await.inspect(|_| self.scrub_sessions.add(session, self.capture.budget.clone()))
     }
@@ -188,7 +203,7 @@ impl Replay {
         self.text.make_clip(session.screen(), pinned, ClipUse::Serve(audience), &session.epoch).await
     }
 
-    /// Returns the moments of the session's map, with their crops and text.
+    /// Returns the moments of the session's map, with their text. With the stream off, that is read now.
     pub async fn scrub_findings(
         &self,
         session: &ScrubSession,
@@ -196,8 +211,17 @@ impl Replay {
     ) -> Result<ReplayFindings, CaptureError> {
         let permit = self.capture.acquire_permit().await?;
         let renderer = self.renderer(Snapshot::clone(&session.snapshot), &session.epoch);
-        ReplayJob::new(renderer, permit, audience)
-            .complete(MAX_LISTED_MOMENTS, &ProgressReporter::default())
-            .await
+        let is_streamed = self.capture.screen(session.screen())?.text.is_on();
+        let known = is_streamed.then(|| vec![Transcript::clone(&session.transcript)]);
+        ReplayJob::new(renderer, permit, audience).find_only(Question::default(), LIST_LIMITS, known).await
+    }
+}
+
+/// Returns what the stream has read so far. With the stream off, the marks come from the change index alone.
+fn streamed_text(screen: &Screen, snapshot: &Snapshot) -> Transcript {
+    if screen.text.is_on() {
+        screen.text.transcript(&snapshot.pinned[0].1.span())
+    } else {
+        snapshot.all_unread(0)
     }
 }

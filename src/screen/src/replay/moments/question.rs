@@ -1,0 +1,178 @@
+//! Takes from a question what can be looked for: its words, a time, and whether it is about an error.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use base::text::{STOP_WORDS, is_unspaced, terms};
+
+use super::severity;
+
+const MAX_WORDS: usize = 16;
+/// People ask with these words, and do not mean that they were on the screen.
+const FILLER: &str = "why how when where who were there something anything just now ago say said says saw see \
+    seen show shown shows showing tell read screen happen happened appear appeared flash flashed pop popped up keep \
+    keeps go went had have has can could would with from at earlier last please mean means again miss missed get got";
+/// These name the kind of thing that is meant. It seldom has the word in it.
+const FORMS: &str =
+    "message toast tooltip dialog popup banner alert notification prompt window box line text";
+const TROUBLE: &str = "wrong problem problems trouble broke broken reboot reboots rebooting rebooted restart \
+    restarts restarting restarted reset resets resetting hang hangs hung froze frozen stuck";
+/// A word that only names a kind of thing weighs this much, against 1 for all the others together.
+const GENERIC_WEIGHT: f32 = 0.15;
+/// A word that no line has may be in another language, or said in another way, so it counts for less.
+const ABSENT_WEIGHT: f32 = 0.5;
+
+static IGNORED: LazyLock<Vec<String>> =
+    LazyLock::new(|| terms(&format!("{} {FILLER}", STOP_WORDS.join(" "))));
+static FORM_TERMS: LazyLock<Vec<String>> = LazyLock::new(|| terms(FORMS));
+static TROUBLE_TERMS: LazyLock<Vec<String>> = LazyLock::new(|| terms(TROUBLE));
+static ENDINGS: LazyLock<Vec<String>> = LazyLock::new(|| terms("ing ed es s"));
+
+#[derive(Debug, Clone, Default)]
+pub struct Question {
+    words: Vec<Word>,
+    pub is_about_error: bool,
+    pub time: Option<AskedTime>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct AskedTime {
+    /// This counts back from the last picture.
+    pub ago: Duration,
+    /// Whoever asks may be off by this much.
+    pub slack: Duration,
+}
+
+#[derive(Debug, Clone)]
+struct Word {
+    term: String,
+    /// The length of `term` without its ending.
+    stem: usize,
+    is_generic: bool,
+    is_code: bool,
+}
+
+/// How much each of some texts bears on a question.
+pub struct Relevance<'a> {
+    /// The weight of each of the question's words, which is greater the fewer texts have it.
+    weights: Vec<f32>,
+    /// For each text, how well it matches each word, and its severity.
+    texts: HashMap<&'a str, (Vec<f32>, f32)>,
+}
+
+impl Question {
+    pub fn new(text: &str) -> Self {
+        let mut typed = Vec::from_iter(text.split_whitespace());
+        let time = take_time(&mut typed);
+        let all = terms(&typed.join(" "));
+        let is_about_error = severity::of(&all) > 0.0 || all.iter().any(|it| TROUBLE_TERMS.contains(it));
+        let mut words = Vec::<Word>::new();
+        for typed in typed.iter().flat_map(|it| it.split(|it: char| !it.is_alphanumeric())) {
+            let is_code = typed.contains(char::is_numeric);
+            let is_telling = is_code || typed.contains(is_unspaced) || typed.chars().count() > 2;
+            for term in terms(typed).into_iter().filter(|it| is_telling && (is_code || !IGNORED.contains(it)))
+            {
+                if words.len() < MAX_WORDS && words.iter().all(|known| known.term != term) {
+                    words.push(Word::new(term, is_code));
+                }
+            }
+        }
+        Self { words, is_about_error, time }
+    }
+
+    /// Returns whether it has words that the screen might have shown.
+    pub fn has_keywords(&self) -> bool {
+        self.words.iter().any(|word| !word.is_generic)
+    }
+
+    /// Returns the place of the first of the rows that bear most on it.
+    pub fn focus(&self, rows: &[String]) -> usize {
+        let relevance = Relevance::new(self, rows.iter().map(String::as_str));
+        let weight = |at: usize| (relevance.of([rows[at].as_str()]), relevance.severity(&rows[at]));
+        (0..rows.len()).fold(0, |best, at| if weight(at) > weight(best) { at } else { best })
+    }
+}
+
+/// Removes a phrase such as "12 seconds ago". One with a fraction names a frame, and is taken as exact.
+fn take_time(words: &mut Vec<&str>) -> Option<AskedTime> {
+    let is = |word: &str, any: &[&str]| {
+        any.iter().any(|it| word.trim_end_matches(|it: char| !it.is_alphabetic()).eq_ignore_ascii_case(it))
+    };
+    let (at, time) = words.array_windows().enumerate().find_map(|(at, [number, unit, last])| {
+        let is_phrase = is(unit, &["s", "sec", "secs", "second", "seconds"]) && is(last, &["ago", "back"]);
+        let ago = Duration::try_from_secs_f64(number.parse().ok().filter(|_| is_phrase)?).ok()?;
+        let slack =
+            if number.contains('.') { Duration::from_millis(300) } else { AskedTime::rough(ago).slack };
+        Some((at, AskedTime { ago, slack }))
+    })?;
+    words.drain(at..at + 3);
+    Some(time)
+}
+
+impl AskedTime {
+    /// Returns a time as a person guesses it, or as a model passes it on some seconds later.
+    pub fn rough(ago: Duration) -> Self {
+        Self { ago, slack: (ago / 4).max(Duration::from_secs(3)) }
+    }
+}
+
+impl Word {
+    fn new(term: String, is_code: bool) -> Self {
+        let stems = ENDINGS.iter().filter_map(|ending| term.strip_suffix(ending.as_str()));
+        let stem = stems.map(str::len).find(|stem| *stem >= 4).unwrap_or(term.len());
+        let is_generic = FORM_TERMS.contains(&term)
+            || TROUBLE_TERMS.contains(&term)
+            || severity::of(std::slice::from_ref(&term)) > 0.0;
+        Self { term, stem, is_generic, is_code }
+    }
+
+    /// Allows for another ending, a lost space and a misread letter, except in a code.
+    fn likeness(&self, shown: &str) -> f32 {
+        let asked = self.term.as_str();
+        let is_near = || {
+            let [ours, theirs] = [asked, shown].map(str::as_bytes);
+            ours.len().abs_diff(theirs.len()) <= 2
+                && (ours.first() == theirs.first() || ours.last() == theirs.last())
+                && strsim::damerau_levenshtein(asked, shown) <= 1
+        };
+        match asked.len() {
+            _ if shown == asked => 1.0,
+            _ if self.is_code || shown.len() < 4 => 0.0,
+            4.. if shown.starts_with(&asked[..self.stem]) => 0.8,
+            6.. if shown.contains(asked) => 0.7,
+            6.. if is_near() => 0.6,
+            _ => 0.0,
+        }
+    }
+}
+
+impl<'a> Relevance<'a> {
+    pub fn new(Question { words, .. }: &Question, all: impl Iterator<Item = &'a str>) -> Self {
+        let mut texts = HashMap::new();
+        for text in all {
+            texts.entry(text).or_insert_with(|| {
+                let terms = terms(text);
+                let likeness = |word: &Word| terms.iter().map(|it| word.likeness(it)).fold(0.0, f32::max);
+                (Vec::from_iter(words.iter().map(likeness)), severity::of(&terms))
+            });
+        }
+        let rarity = |at: usize| match texts.values().filter(|(likeness, _)| likeness[at] > 0.0).count() {
+            0 => ABSENT_WEIGHT,
+            count => (texts.len() as f32 / count as f32).ln_1p() / (texts.len() as f32).ln_1p(),
+        };
+        let total: f32 = (0..words.len()).filter(|&at| !words[at].is_generic).map(rarity).sum();
+        let weight = |at: usize| if words[at].is_generic { GENERIC_WEIGHT } else { rarity(at) / total };
+        Self { weights: (0..words.len()).map(weight).collect(), texts }
+    }
+
+    /// Returns the share of the question that these texts have between them.
+    pub fn of<'b>(&self, texts: impl IntoIterator<Item = &'b str> + Clone) -> f32 {
+        let best = |at: usize| texts.clone().into_iter().map(|it| self.texts[it].0[at]).fold(0.0, f32::max);
+        self.weights.iter().enumerate().map(|(at, weight)| weight * best(at)).sum()
+    }
+
+    pub fn severity(&self, text: &str) -> f32 {
+        self.texts[text].1
+    }
+}
