@@ -58,10 +58,20 @@ pub async fn run(client: &Client, ForgetArgs { when, text, dry_run, yes }: Forge
 }
 
 fn format_counts(counts: &ForgottenCounts) -> String {
-    let ForgottenCounts { clips, entries, segments, steps, turns, memories, goals, replaced, damaged } =
-        counts;
+    let ForgottenCounts {
+        clips,
+        entries,
+        segments,
+        steps,
+        turns,
+        memories,
+        goals,
+        firings,
+        replaced,
+        damaged,
+    } = counts;
     format!(
         "clips {clips}, entries {entries}, segments {segments}, steps {steps}, turns {turns}, memories {memories}, goals {goals}, \
-         states set aside by a restore {replaced}, damaged databases {damaged}"
+         firings {firings}, states set aside by a restore {replaced}, damaged databases {damaged}"
     )
 }

@@ -134,6 +134,33 @@ async fn an_action_needs_an_observation_that_still_holds() {
 }
 
 #[tokio::test]
+async fn one_changed_character_stops_a_key_and_a_click_but_a_clock_does_not() {
+    let display = Display::start("640x360", None);
+    let Some(service) = start(&display.source(), "", &[]).await else { return };
+    let show = async |disk, time| {
+        let window = display.show(&format!("Wipe volume {disk}? [Yes]\n{time}"));
+        let seen =
+            service.tool("wait_for", json!({"regex": format!("{disk}(?s).*{time}"), "seconds": 60})).await;
+        (window, seen["then"]["result"]["observation_id"].clone())
+    };
+    let (mut window, observed) = show("md3", "14:07").await;
+    for (disk, time, code) in [("md3", "14:08", "no_device"), ("md8", "14:07", "target_changed")] {
+        drop(window);
+        window = show(disk, time).await.0;
+        for (tool, arguments) in [
+            ("keyboard_press", json!({"observation_id": observed, "keys": "enter"})),
+            ("pointer", json!({"observation_id": observed, "action": "click", "text": "yes"})),
+        ] {
+            assert_eq!(
+                service.post(&format!("/api/tools/{tool}"), arguments).await.1["error"]["code"],
+                code,
+                "{tool}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_secret_is_stored_nowhere_and_a_keyboard_alone_has_no_pointer() {
     let host = MockHost::start(|request| match (request.is_for_a_task(), request.last_result()) {
         (false, _) => Reply::Text("So I hear."),

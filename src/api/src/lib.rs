@@ -63,7 +63,7 @@ pub use server::{ListenError, Server};
 pub use settings::SettingList;
 use utoipa_axum::router::OpenApiRouter;
 pub use vault::{DocumentList, UploadEvent, VaultMatches};
-pub use watches::{WaitRequest, WatchList};
+pub use watches::{FiringList, WaitRequest, WatchList};
 
 type AppState = State<Arc<App>>;
 type Routes = OpenApiRouter<Arc<App>>;

@@ -5,9 +5,10 @@ use std::time::Duration;
 use app::App;
 use axum::Json;
 use base::clock::Timestamp;
-use protocol::{ScreenName, Seconds, WaitResponse, WatchId};
+use picture::ImageFormat;
+use protocol::{Rect, ScreenName, Seconds, WaitResponse, WatchFiring, WatchId};
 use screen::eyes::EyesError;
-use screen::watch::{Reaction, Trigger, Watch, WatchError, WatchSpec, Watches};
+use screen::watch::{Region, Trigger, Watch, WatchError, WatchSpec, Watches};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -23,6 +24,11 @@ pub struct WatchList {
     pub watches: Vec<Watch>,
 }
 
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct FiringList {
+    pub firings: Vec<WatchFiring>,
+}
+
 #[derive(Serialize, ToSchema)]
 struct DeletedWatch {
     #[schema(value_type = i64)]
@@ -32,18 +38,30 @@ struct DeletedWatch {
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WaitRequest {
+    #[serde(default)]
     pub when: Trigger,
     pub text: Option<String>,
+    /// A regular expression, in place of `text`.
+    pub regex: Option<String>,
+    /// A PNG or a JPEG in Base64, in place of `text`.
+    pub image: Option<String>,
+    /// Look only here. `WxH+X+Y` is understood too.
+    #[schema(value_type = Option<Rect>)]
+    pub region: Option<Region>,
+    /// Begin this many seconds in the past.
+    pub since: Option<Seconds>,
     /// For `still`: how long. The default is 10.
     pub seconds: Option<f64>,
     #[schema(value_type = Option<String>)]
     pub screen: Option<ScreenName>,
     /// The default is 60, and the most a day.
     pub timeout: Option<Seconds>,
+    /// The format of the picture at a timeout. The default is `jpeg`.
+    pub format: Option<ImageFormat>,
 }
 
 pub fn routes() -> Routes {
-    route_table![list | add, delete, wait]
+    route_table![list | add, firings, delete, wait]
 }
 
 /// The watches
@@ -58,6 +76,12 @@ async fn add(app: AppState, Body(spec): Body<WatchSpec>) -> JsonResult<Watch> {
     Ok(Json(enabled(&app)?.add(spec).await?))
 }
 
+/// The times that watches have fired, newest first
+#[utoipa::path(get, path = "/api/watches/firings", responses((status = OK, body = FiringList)))]
+async fn firings(app: AppState) -> JsonResult<FiringList> {
+    Ok(Json(FiringList { firings: app.watches.firings().await? }))
+}
+
 /// End a watch
 #[utoipa::path(delete, path = "/api/watches/{id}", params(("id" = i64, Path)),
     responses((status = OK, body = DeletedWatch)))]
@@ -66,7 +90,7 @@ async fn delete(app: AppState, PathParam(id): PathParam) -> JsonResult<DeletedWa
     Ok(Json(app.watches.remove(id).await.map(|()| DeletedWatch { id })?))
 }
 
-/// Wait for text to come or go, for stillness, or for the signal to drop
+/// Wait for text or an image to come or go, for stillness, or for the signal to drop
 #[utoipa::path(post, path = "/api/wait", request_body = WaitRequest,
     responses((status = OK, body = WaitResponse)))]
 async fn wait(
@@ -74,18 +98,33 @@ async fn wait(
     Viewer(audience): Viewer,
     Body(wait): Body<WaitRequest>,
 ) -> JsonResult<WaitResponse> {
-    let WaitRequest { when, text, seconds, screen, timeout } = wait;
+    let WaitRequest { when, text, regex, image, region, since, seconds, screen, timeout, format } = wait;
     let began = Timestamp::now();
     let timeout = timeout.map_or(DEFAULT_TIMEOUT, |timeout| timeout.0);
     if timeout > MAX_TIMEOUT {
         let max = MAX_TIMEOUT.as_secs();
         return Err(ApiError::invalid(format!("timeout: it must be at most {max} seconds")));
     }
-    let spec =
-        WatchSpec { when, text, seconds, screen, then: Reaction::default(), webhook: None, repeat: false };
-    let waiting = tokio::time::timeout(timeout, enabled(&app)?.wait(spec, audience));
-    let met = app.unless_stopping(waiting).await?.ok().transpose()?.is_some();
-    Ok(Json(WaitResponse { met, seconds: Seconds(began.elapsed()) }))
+    let spec = WatchSpec {
+        when,
+        text,
+        regex,
+        image,
+        region,
+        since,
+        seconds,
+        screen: screen.clone(),
+        ..WatchSpec::default()
+    };
+    let found = app.unless_stopping(enabled(&app)?.wait(spec, audience, timeout)).await??;
+    let mut response =
+        WaitResponse { met: found.is_some(), seconds: Seconds(began.elapsed()), found, failure: None };
+    if !response.met {
+        let format = format.unwrap_or(ImageFormat::Jpeg);
+        response.failure =
+            Some(app.watches.describe_failure(screen.as_deref(), began, format, audience).await);
+    }
+    Ok(Json(response))
 }
 
 fn enabled(app: &App) -> Result<&Watches, EyesError> {

@@ -69,6 +69,7 @@ impl App {
             Forgettable::Span(ForgetRange { span, .. }) => {
                 self.erase_video(vec![span.clone()], &span, mode, &mut counts).await?;
                 counts.entries = self.timeline.forget(&span, mode).await?;
+                counts.firings = self.watches.forget(span, None, mode).await?;
             }
             Forgettable::Text(text, span) => {
                 // The timeline knows when the text was showing, so its lines go last.
@@ -79,6 +80,7 @@ impl App {
                 let shown = join_spans(shown).into_iter().map(within).filter(|it| !it.is_empty());
                 self.erase_video(shown.collect(), &span, mode, &mut counts).await?;
                 counts.entries = self.timeline.forget_text(&text, &span, mode).await?.len();
+                counts.firings = self.watches.forget(span, Some(text.clone()), mode).await?;
                 if mode == ForgetMode::Delete {
                     self.store.transact(move |db| stored_text::hide_in_recordings(db, &text)).await?;
                 }

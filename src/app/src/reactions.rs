@@ -9,8 +9,8 @@ use base::config::WebhookConfig;
 use base::http::http_client;
 use futures_util::{FutureExt, StreamExt, stream};
 use library::recording::ClipError;
-use protocol::{Event, VoiceState, WallTime};
-use screen::watch::{Firing, Reaction};
+use protocol::{Event, VoiceState};
+use screen::watch::{Firing, Reaction, Watch};
 use tokio::sync::mpsc;
 
 use crate::App;
@@ -41,14 +41,14 @@ enum ReactionError {
 pub async fn run(app: Arc<App>, mut firings: mpsc::Receiver<Firing>) {
     let voice = tokio::sync::Mutex::new(());
     let webhooks = app.settings.config().webhooks;
-    let react = async |Firing { id, spec, description }| {
+    let react = async |Firing { watch: Watch { id, spec, description }, time }| {
         let message = spec.announcement();
         let event = Event::Watch {
             id,
             screen: spec.screen.unwrap_or_default(),
             description,
             message: message.clone(),
-            time: WallTime::now(),
+            time,
         };
         app.events.publish(event.clone());
         let done = match spec.then {

@@ -23,7 +23,7 @@ pub fn start(app: &Arc<App>, firings: mpsc::Receiver<Firing>) -> JoinHandle<()> 
         companion.expire_reports().await
     });
     if app.eyes.is_enabled {
-        supervisor::spawn("the watches", app, |app| async move { app.watches.run(&app.eyes).await });
+        supervisor::spawn("the watches", app, |app| async move { app.watches.run().await });
         tokio::spawn(reactions::run(Arc::clone(app), firings));
         supervisor::spawn("the suggestions", app, suggestions::run);
     }

@@ -67,6 +67,7 @@ async fn hide_with_retries(app: Arc<App>, secret: TextPattern) {
 impl App {
     async fn expire_results(&self) -> Result<(), StoreError> {
         let before = WallTime::now() - self.timeline.status().retention_days * DAY;
+        self.watches.forget(WallTime::UNIX_EPOCH..before, None, ForgetMode::Delete).await?;
         loop {
             let expired = self.store.transact(move |db| expiry::expire(db, before)).await?;
             if expired.requests.is_empty() && expired.steps == 0 {

@@ -91,12 +91,11 @@ impl RunningApp {
         recorders.extend(text.start(shutdown)?);
         let replay = Arc::new(Replay::new(text.clone()));
         let companion = Companion::new(&settings, replay.clone(), events.clone());
-        let eyes =
-            Arc::new(Eyes::new(config.eyes, replay.clone(), companion.clone(), ocr.clone(), models.clone()));
+        let eyes = Arc::new(Eyes::new(config.eyes, replay.clone(), companion.clone(), models.clone()));
         let embedder = config.embeddings.as_ref().map(Embedder::new).transpose()?.map(Arc::new);
         let timeline =
             Arc::new(Timeline::load(config, &eyes, store.clone(), embedder.clone(), events.clone()).await?);
-        let (watches, firings) = Watches::load(config, replay.clone(), store.clone()).await?;
+        let (watches, firings) = Watches::load(config, eyes.clone(), store.clone()).await?;
         let watches = Arc::new(watches);
         let search = Arc::new(Search::new(store.clone(), embedder));
         let memory = Arc::new(Memory { search: search.clone(), ring_span });

@@ -139,15 +139,6 @@ impl FuzzyPhrase {
     }
 }
 
-/// Looks for a [`FuzzyPhrase`]. That ignores signs, so a phrase that has any, such as `100%`, must match literally.
-pub fn contains_phrase(text: &str, phrase: &str) -> bool {
-    // OCR is unreliable about spaces.
-    let unspaced = |text: &str| text.to_lowercase().replace(char::is_whitespace, "");
-    let has_signs = phrase.contains(|c: char| !c.is_alphanumeric() && !c.is_whitespace());
-    FuzzyPhrase::new(phrase).is_none_or(|phrase| phrase.matches(&terms(text)))
-        && (!has_signs || unspaced(text).contains(&unspaced(phrase)))
-}
-
 /// Decodes text as its byte order mark says, or else as its format or its own header has `declared`, or else
 /// by a guess. Invalid bytes become the replacement character.
 pub fn decode<'a>(bytes: &'a [u8], declared: Option<&'static Encoding>) -> Cow<'a, str> {
@@ -208,12 +199,5 @@ mod tests {
             );
         }
         assert_eq!(FuzzyPhrase::new(" ... "), None);
-    }
-
-    #[test]
-    fn a_phrase_of_signs_alone_is_matched_literally() {
-        assert!(contains_phrase("user@host:~$", "~ $") && !contains_phrase("user@host:~#", "$"));
-        assert!(contains_phrase("Copied 100 %", "100%") && !contains_phrase("Copying 100 files, 3%", "100%"));
-        assert!(contains_phrase("Build d0ne", "done") && !contains_phrase("Disconnected", "connected"));
     }
 }

@@ -9,6 +9,7 @@
 pub mod change;
 pub mod deny_list;
 mod error;
+mod frame_index;
 mod handle;
 mod ingest;
 mod pinned;
@@ -22,6 +23,7 @@ mod suspend;
 mod verdict;
 
 pub use error::CaptureError;
+pub use frame_index::FrameIndex;
 pub use handle::{Capture, Recorders, SnapshotPermit};
 pub use pinned::{DecodableFrame, PinnedFrames, SignalBreak};
 pub use ring::{DisplayMode, Frame, FrameMeta, MAX_FRAME_GAP};

@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
 use crate::change::ModeSpan;
+use crate::frame_index::FrameIndex;
 use crate::ring::{Frame, MAX_FRAME_GAP, Ring};
 
 /// A break in the pictures, `ago` before the window's last one.
@@ -202,17 +203,22 @@ impl PinnedFrames {
         (packets, Omission::totals(gaps))
     }
 
+    pub fn index(&self, number: u32) -> FrameIndex {
+        let lead_in = self.since_keyframe(number);
+        let mut states = lead_in[0].tile_states.to_vec();
+        for change in lead_in.iter().flat_map(|frame| &frame.meta.changes) {
+            states[usize::from(change.tile)] = change.state;
+        }
+        FrameIndex { at: self.frame(number).meta.at, mode: self.frame(number).meta.mode, states }
+    }
+
     /// Returns the change index, in one span for each display mode.
     pub fn mode_spans(&self) -> Vec<ModeSpan<'_>> {
         let mut start = 0;
         let modes = self.window().chunk_by(|a, b| a.meta.mode == b.meta.mode);
         modes
             .map(|frames| {
-                let lead_in = self.since_keyframe(start);
-                let mut initial_states = lead_in[0].tile_states.to_vec();
-                for change in lead_in.iter().flat_map(|frame| &frame.meta.changes) {
-                    initial_states[usize::from(change.tile)] = change.state;
-                }
+                let initial_states = self.index(start).states;
                 start += frames.len() as u32;
                 let changes = frames.iter().map(|frame| frame.meta.changes.as_slice()).collect();
                 ModeSpan { size: frames[0].meta.mode.size, initial_states, changes }

@@ -22,6 +22,7 @@ const FORGOTTEN_NAMES = {
   turns: "Answers",
   memories: "Memories",
   goals: "Goals of tasks",
+  firings: "Firings of watches",
   steps: "Steps of tasks",
   replaced: "Restores that can then no longer be undone",
   damaged: "Damaged databases, each whole",

@@ -92,27 +92,6 @@ impl OcrPage {
         self.all.iter()
     }
 
-    /// Finds `text`, ignoring case and punctuation. If it occurs as a whole phrase, as on a button, its
-    /// occurrences within longer phrases are left out.
-    pub fn find(&self, text: &str) -> Vec<Phrase> {
-        let bare = |text: &str| {
-            text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect::<String>()
-        };
-        let wanted = bare(text);
-        let mut found = Vec::new();
-        for Phrase { text, words, .. } in self.all_phrases().filter(|_| !wanted.is_empty()) {
-            for start in (0..words.len()).filter(|&start| !bare(&words[start].text).is_empty()) {
-                let mut runs = (start + 1..=words.len()).map(|end| Phrase::new(words[start..end].to_vec()));
-                let run = runs
-                    .find(|run| bare(&run.text).len() >= wanted.len())
-                    .filter(|run| bare(&run.text) == wanted);
-                found.extend(run.map(|run| (bare(text) == wanted, run)));
-            }
-        }
-        let some_are_whole = found.iter().any(|(is_whole, _)| *is_whole);
-        found.into_iter().filter(|(is_whole, _)| *is_whole == some_are_whole).map(|(_, run)| run).collect()
-    }
-
     fn text_where(&self, wanted: impl Fn(&Phrase) -> bool) -> String {
         let rows = self.rows().map(|row| {
             Vec::from_iter(row.iter().filter(|phrase| wanted(phrase)).map(|phrase| phrase.text.as_str()))

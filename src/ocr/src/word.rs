@@ -103,6 +103,10 @@ impl Word {
         self.text = kept.into();
     }
 
+    pub fn is_doubtful(&self) -> bool {
+        self.confidence() < DOUBT_THRESHOLD
+    }
+
     /// Returns the probability of the least certain character, from 0 to 1.
     pub fn confidence(&self) -> f32 {
         self.certainties.iter().map(|it| it.probability).fold(1.0, f32::min)

@@ -6,6 +6,7 @@ mod grey;
 mod luma;
 mod mosaic;
 mod planes;
+mod reference;
 
 pub use colour::Picture;
 pub use encoded::{EncodedImage, ImageFormat};
@@ -13,3 +14,4 @@ pub use grey::{contrast, crop, dimensions, enlarge, median, scale_linearly, shri
 pub use luma::Luma;
 pub use mosaic::{Thumbnail, mosaic, text_card};
 pub use planes::{Planes, Yuv};
+pub use reference::{Reference, ReferenceError, Search};

@@ -28,6 +28,9 @@ pub struct ForgottenCounts {
     pub memories: usize,
     /// Of tasks.
     pub goals: usize,
+    /// Of watches.
+    #[serde(default)]
+    pub firings: usize,
     /// States that a restore set aside. Each goes whole, and that restore can no longer be undone.
     #[serde(default)]
     pub replaced: usize,

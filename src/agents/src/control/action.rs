@@ -6,6 +6,7 @@ use base::text::truncate_chars;
 use devices::hid::{Hid, KeySequence};
 use protocol::{ActionRecord, Rect, Size};
 use screen::eyes::{Observation, ScreenView};
+use screen::matcher::{MatcherError, TextMatcher};
 
 use super::ControlError;
 
@@ -62,6 +63,8 @@ pub enum TargetError {
     NotFound(Target),
     #[error("{0} is in several places, {1:?}; give x and y")]
     Ambiguous(Target, Vec<[u32; 2]>),
+    #[error(transparent)]
+    Text(#[from] MatcherError),
 }
 
 /// An action that has been validated and is ready to send.
@@ -87,6 +90,10 @@ impl Button {
 }
 
 impl PointerPath {
+    pub fn presses_button(&self) -> bool {
+        matches!(self.gesture, Gesture::Click { .. } | Gesture::Drag { .. })
+    }
+
     pub fn targets(&self) -> impl Iterator<Item = Rect> {
         let end = if let Gesture::Drag { end, .. } = self.gesture { Some(end) } else { None };
         [self.at].into_iter().chain(end).map(|target| target.expanded(TARGET_MARGIN, self.screen))
@@ -110,7 +117,7 @@ impl InputAction {
                     Gesture::Drag { button, ref end } => Gesture::Drag { button, end: end.resolve(view)? },
                     Gesture::Scroll(notches) => Gesture::Scroll(notches),
                 };
-                InputPlan::Pointer(PointerPath { gesture, at: at.resolve(view)?, screen: view.grid.size })
+                InputPlan::Pointer(PointerPath { gesture, at: at.resolve(view)?, screen: view.size() })
             }
         })
     }
@@ -118,7 +125,7 @@ impl InputAction {
 
 impl Target {
     fn resolve(&self, view: &ScreenView) -> Result<Rect, TargetError> {
-        let size = view.grid.size;
+        let size = view.size();
         match self {
             // Unlike other numeric arguments, coordinates are not clamped: that would click something else.
             &Self::Point(x, y)
@@ -128,11 +135,11 @@ impl Target {
                 Ok(Rect { x: x as u32, y: y as u32, width: 1, height: 1 })
             }
             Self::Point(..) => Err(TargetError::OffScreen(self.clone(), size)),
-            Self::Text(text) => match &view.page.find(text)[..] {
-                [only] => Ok(only.area),
+            Self::Text(text) => match &TextMatcher::literal(text)?.targets(&view.page)[..] {
+                [only] => Ok(*only),
                 [] => Err(TargetError::NotFound(self.clone())),
                 several => {
-                    let places = several.iter().take(MAX_LISTED_MATCHES).map(|it| it.area.centre());
+                    let places = several.iter().take(MAX_LISTED_MATCHES).map(|it| it.centre());
                     Err(TargetError::Ambiguous(self.clone(), places.collect()))
                 }
             },

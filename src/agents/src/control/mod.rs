@@ -9,6 +9,7 @@
 //! 5. The screen is left to settle, and what changed is reported.
 
 mod action;
+mod guard;
 mod log;
 mod pointer;
 mod result;
@@ -22,14 +23,13 @@ use base::evidence::Audience;
 use base::privacy::Redactor;
 use base::store::StoreError;
 use capture::CaptureError;
-use capture::change::is_notable;
 use devices::hid::{Hid, InputError};
 use devices::light::{Light, LightSignal};
 pub use log::ActionLog;
 use parking_lot::Mutex;
-use protocol::{ObservationId, Rect};
+use protocol::ObservationId;
 pub use result::ActionResult;
-use screen::eyes::{Eyes, EyesError, FrameSample, Observation};
+use screen::eyes::{Eyes, EyesError, Look, Observation};
 use tokio_util::sync::CancellationToken;
 
 use self::action::InputPlan;
@@ -158,42 +158,23 @@ impl Control {
             .map_err(|_| ControlError::Unconfirmed)
     }
 
-    /// Logs and sends the input, and returns a sample of the screen from just before it.
+    /// Logs and sends the input, and returns the screen from just before it.
     async fn send(
         &self,
         action: &InputAction,
         plan: InputPlan,
         observation: &Observation,
         task: Option<&TaskRun>,
-    ) -> Result<Option<FrameSample>, ControlError> {
-        let before = self.eyes.sample(None).await?;
-        if target_has_changed(&plan, observation, before.as_ref()) {
-            return Err(ControlError::TargetChanged);
-        }
+    ) -> Result<Option<Look>, ControlError> {
+        let before = guard::check(&self.eyes, &plan, observation).await?;
         self.log.record(task.map(|task| task.id), action.to_string()).await?;
         let _acting = self.light.show(LightSignal::Acting);
         match plan {
             InputPlan::Keys(keys) => self.hid.send_keys(keys).await?,
-            InputPlan::Pointer(path) => self.move_pointer(&path).await?,
+            InputPlan::Pointer(path) => {
+                self.move_pointer(&path, before.as_ref().ok_or(ControlError::TargetChanged)?).await?
+            }
         }
         Ok(before)
-    }
-}
-
-/// Keys go wherever the focus is, so their target is the whole screen, except for any video on it.
-fn target_has_changed(plan: &InputPlan, observation: &Observation, now: Option<&FrameSample>) -> bool {
-    match (&observation.view, now, plan) {
-        (None, None, _) => false,
-        (Some(then), Some(now), InputPlan::Keys(_)) => {
-            // A tile that moved only before the observation, as in scrolling, is compared like the rest.
-            let video: Vec<_> =
-                then.animated.iter().filter(|tile| now.latest.animated.contains(tile)).copied().collect();
-            then.grid.diff(&now.grid, &video).iter().any(is_notable)
-        }
-        (Some(then), Some(now), InputPlan::Pointer(path)) => {
-            let is_hit = |change: &Rect| path.targets().any(|it| it.intersects(*change));
-            then.grid.diff(&now.grid, &[]).iter().any(|change| is_notable(change) && is_hit(change))
-        }
-        (None, Some(_), _) | (Some(_), None, _) => true,
     }
 }

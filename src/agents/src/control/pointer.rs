@@ -5,9 +5,11 @@
 
 use std::time::Duration;
 
+use base::clock::Timestamp;
 use base::config::DesktopGeometry;
 use devices::hid::{Buttons, Motion};
 use protocol::{Rect, Size};
+use screen::eyes::{Look, ScreenView};
 
 use super::action::{Button, Gesture, PointerPath};
 use super::{Control, ControlError};
@@ -21,29 +23,28 @@ const TIP_MARGIN: Size = Size { width: 12, height: 12 };
 const DRAG_STEPS: u32 = 12;
 
 impl Control {
-    pub(super) async fn move_pointer(&self, path: &PointerPath) -> Result<(), ControlError> {
-        if self.config.pointer_check && matches!(path.gesture, Gesture::Click { .. } | Gesture::Drag { .. }) {
-            self.verify_arrival(path).await?;
+    pub(super) async fn move_pointer(&self, path: &PointerPath, start: &Look) -> Result<(), ControlError> {
+        if self.config.pointer_check && path.presses_button() {
+            self.verify_arrival(path, &start.view).await?;
         }
         Ok(self.hid.move_pointer(&motions(path, self.config.desktop)).await?)
     }
 
-    async fn verify_arrival(&self, path: &PointerPath) -> Result<(), ControlError> {
+    async fn verify_arrival(&self, path: &PointerPath, start: &ScreenView) -> Result<(), ControlError> {
         let [x, y] = path.at.centre();
         let beside = [if x < APPROACH_DISTANCE { x + APPROACH_DISTANCE } else { x - APPROACH_DISTANCE }, y];
         let to = |point| [(absolute_motion(point, path.screen, self.config.desktop), Buttons::default())];
-        let start = self.eyes.sample(None).await?.ok_or(ControlError::TargetChanged)?;
         self.hid.move_pointer(&to(beside)).await?;
-        let (from, _) = self.eyes.until_settled(&start.latest.animated, ARRIVAL_TIMEOUT).await?;
-        let from = from.ok_or(ControlError::PointerLost)?;
+        self.eyes.until_settled(&start.animated, ARRIVAL_TIMEOUT).await?;
+        let moved_at = Timestamp::now();
         self.hid.move_pointer(&to([x, y])).await?;
         let tip = Rect { x, y, width: 1, height: 1 }.expanded(TIP_MARGIN, path.screen);
-        let has_arrived = self.eyes.until_changed(&from.grid, tip, ARRIVAL_TIMEOUT).await?;
+        let has_arrived = self.eyes.until_changed(moved_at, tip, ARRIVAL_TIMEOUT).await?;
         // A dialog may have opened meanwhile. Hovering highlights a control, so only a large change counts.
-        let now = self.eyes.sample(None).await?.ok_or(ControlError::TargetChanged)?;
+        let now = self.eyes.look().await?.ok_or(ControlError::TargetChanged)?;
         let covers =
             |change: &Rect| change.intersects(tip) && change.width.min(change.height) >= MIN_DIALOG_SIDE;
-        match (start.grid.diff(&now.grid, &start.latest.animated).iter().any(covers), has_arrived) {
+        match (self.eyes.compare(start, &now.view, &start.animated).regions.iter().any(covers), has_arrived) {
             (true, _) => Err(ControlError::TargetChanged),
             (false, true) => Ok(()),
             (false, false) => Err(ControlError::PointerLost),

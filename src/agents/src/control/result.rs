@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use base::evidence::{Audience, DenyCheck};
-use capture::change::is_notable;
-use picture::EncodedImage;
+use capture::CaptureError;
+use capture::change::merge_areas;
+use picture::{EncodedImage, ImageFormat};
 use protocol::{Rect, Size};
-use screen::eyes::{Eyes, FrameSample, encode_jpeg};
+use screen::eyes::{Difference, Eyes, Look, encode};
 use serde::Serialize;
 
 use super::ControlError;
@@ -14,9 +15,9 @@ use super::ControlError;
 const SETTLE_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_CHANGES: usize = 4;
 /// The margin is wide enough to include the label beside a value.
-const OCR_MARGIN: Size = Size { width: 240, height: 12 };
-/// A larger change is a new screen, which the next observation reads anyway.
-const MAX_OCR_PIXELS: u64 = 250_000;
+const TEXT_MARGIN: Size = Size { width: 240, height: 12 };
+/// A larger change is a new screen, which the next observation quotes anyway.
+const MAX_QUOTED_PIXELS: u64 = 250_000;
 
 #[derive(Serialize)]
 pub struct ActionResult {
@@ -41,35 +42,38 @@ struct ChangedRegion {
 impl ActionResult {
     pub(super) async fn observe(
         eyes: &Eyes,
-        before: Option<FrameSample>,
+        before: Option<Look>,
         audience: Audience,
     ) -> Result<Self, ControlError> {
-        let animated = before.as_ref().map_or(&[][..], |before| &before.latest.animated);
-        let (after, settled) = eyes.until_settled(animated, SETTLE_TIMEOUT).await?;
+        let animated = before.as_ref().map_or(&[][..], |before| &before.view.animated);
+        let settled = eyes.until_settled(animated, SETTLE_TIMEOUT).await?;
+        let after = match eyes.look().await {
+            // A mode change passes through states in which there is no frame.
+            Err(CaptureError::NoFrames(_)) => None,
+            look => look?,
+        };
         let without_details =
             |screen_changed| Self { screen_changed, settled, changes: Vec::new(), images: None };
         let (Some(before), Some(after)) = (&before, &after) else {
             return Ok(without_details(before.is_some() != after.is_some()));
         };
+        let Difference { regions, phrases } = eyes.compare(&before.view, &after.view, animated);
+        let regions = merge_areas(regions.into_iter().chain(phrases), after.view.size());
         let deny_check = DenyCheck::from_iter([&before.latest.deny_check, &after.latest.deny_check]);
         if eyes.replay.text.deny_list.may_show(audience, &deny_check).await.is_err() {
-            return Ok(without_details(before.grid.diff(&after.grid, animated).iter().any(is_notable)));
+            return Ok(without_details(!regions.is_empty()));
         }
-        let (old, new) = tokio::try_join!(before.picture(), after.picture())?;
-        let mut changes = Vec::new();
-        for region in before.grid.diff(&after.grid, animated).into_iter().take(MAX_CHANGES) {
-            let area = region.expanded(OCR_MARGIN, after.grid.size);
-            let read = async |picture| match area.size().area() {
-                ..MAX_OCR_PIXELS => Some(eyes.read(picture, area).await.ok()?.text()),
-                _ => None,
-            };
-            let (text_before, text_after) = (read(&old).await, read(&new).await);
-            // One typed letter is as small as a blinking caret, but it changes the text.
-            if is_notable(&region) || text_before != text_after {
-                changes.push(ChangedRegion { region, text_before, text_after });
-            }
-        }
-        let images = Some(tokio::try_join!(encode_jpeg(&old), encode_jpeg(&new))?.into());
-        Ok(Self { screen_changed: !changes.is_empty(), settled, changes, images })
+        let describe = |&region: &Rect| {
+            let area = region.expanded(TEXT_MARGIN, after.view.size());
+            let [text_before, text_after] = [before, after]
+                .map(|it| (area.size().area() < MAX_QUOTED_PIXELS).then(|| it.view.page.text_at(area)));
+            ChangedRegion { region, text_before, text_after }
+        };
+        let changes = regions.iter().take(MAX_CHANGES).map(describe).collect();
+        let images = tokio::try_join!(
+            encode(&before.latest, ImageFormat::Jpeg),
+            encode(&after.latest, ImageFormat::Jpeg)
+        )?;
+        Ok(Self { screen_changed: !regions.is_empty(), settled, changes, images: Some(images.into()) })
     }
 }

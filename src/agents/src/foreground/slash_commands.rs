@@ -63,14 +63,14 @@ impl SlashCommand {
     }
 
     async fn read_screen(self, eyes: &Eyes, audience: Audience) -> Result<OcrAnswer, EyesError> {
-        let (observation, sample) = eyes.observe(None, audience).await?;
-        let (Some(view), Some(sample)) = (&observation.view, sample) else {
+        let (observation, latest) = eyes.observe(None, audience).await?;
+        let (Some(view), Some(latest)) = (&observation.view, latest) else {
             return Ok(OcrAnswer { text: "The screen has no signal.".into(), ..OcrAnswer::default() });
         };
-        let (image, citation) = eyes.render(&observation, &sample).await?;
+        let (image, citation) = eyes.render(&observation, &latest).await?;
         let text = match (self, view.read_method()) {
             (Self::Describe, _) => {
-                format!("The vision model sees: {}", eyes.describe(&sample, &image, None).await?)
+                format!("The vision model sees: {}", eyes.describe(&latest, &image, None).await?)
             }
             _ if citation.text.is_empty() => "OCR finds no text on the screen. Try /eyes vlm.".into(),
             (_, ReadMethod::Cache) => {
@@ -79,6 +79,6 @@ impl SlashCommand {
             _ => format!("The screen, by OCR:{}", quote(&view.page, usize::MAX)),
         };
         let provenance = Some(Provenance::from_screen_since(observation.at));
-        Ok(OcrAnswer { text, citations: vec![citation], deny_check: sample.latest.deny_check, provenance })
+        Ok(OcrAnswer { text, citations: vec![citation], deny_check: latest.deny_check, provenance })
     }
 }

@@ -42,7 +42,7 @@ pub fn registry(deps: ToolDeps) -> Registry {
         registry = registry
             .with(eyes::EyesScreen(Arc::clone(&eyes)))
             .with(eyes::WindowList(Arc::clone(&eyes)))
-            .with(eyes::WaitFor(Arc::clone(&eyes)))
+            .with(eyes::WaitFor { eyes: Arc::clone(&eyes), watches: Arc::clone(&deps.watches) })
             .with(watch::WatchScreen(deps.watches))
             .with(add_selection::AddSelection {
                 companion: Arc::clone(&eyes.companion),

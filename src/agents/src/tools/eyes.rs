@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use base::evidence::{Provenance, ToolOutput};
+use base::evidence::{Denial, Provenance, ToolOutput};
 use base::privacy::Redactor;
-use base::text::contains_phrase;
+use capture::CaptureError;
 use ocr::{OcrPage, Word};
 use protocol::{
     Focus, FrontWindow, PhraseLayout, ReadMethod, ScreenPhrase, ScreenPhrases, ScreenResult, ScreenWord,
@@ -15,6 +15,7 @@ use protocol::{
 use schemars::JsonSchema;
 use screen::companion_link::{CompanionReport, Window};
 use screen::eyes::{Eyes, EyesError, is_enough_text};
+use screen::watch::{Trigger, WatchSpec, Watches};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::timeout;
@@ -35,7 +36,11 @@ const MAX_WAIT_SECONDS: f64 = 300.0;
 
 pub struct EyesScreen(pub Arc<Eyes>);
 pub struct WindowList(pub Arc<Eyes>);
-pub struct WaitFor(pub Arc<Eyes>);
+
+pub struct WaitFor {
+    pub eyes: Arc<Eyes>,
+    pub watches: Arc<Watches>,
+}
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -61,8 +66,10 @@ enum Depth {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WaitArgs {
-    /// Wait until this text is on the screen.
+    /// Wait until these whole words are on the screen.
     text: Option<String>,
+    /// A regular expression, in place of the text.
+    regex: Option<String>,
     /// Wait until the text has gone instead.
     #[serde(default, deserialize_with = "lenient::flag")]
     gone: bool,
@@ -118,20 +125,20 @@ impl Tool for EyesScreen {
             }
         }
         context.progress.report("Reading the screen");
-        let (observation, sample) = self.0.observe(Some(screen), context.audience).await?;
+        let (observation, latest) = self.0.observe(Some(screen), context.audience).await?;
         result.observation_id = Some(observation.id.clone());
         result.signal = Some(observation.view.is_some());
-        let (Some(view), Some(sample)) = (&observation.view, sample) else {
+        let (Some(view), Some(latest)) = (&observation.view, latest) else {
             return Ok(ToolReply::Done(output(result)));
         };
-        let (image, citation) = self.0.render(&observation, &sample).await?;
+        let (image, citation) = self.0.render(&observation, &latest).await?;
         let phrases = describe(&view.page, context.is_direct_user_call());
-        result.text = Some(ScreenPhrases { size: view.grid.size, phrases });
+        result.text = Some(ScreenPhrases { size: view.size(), phrases });
         let mut images = Vec::new();
         if depth == Depth::Vlm || depth == Depth::Auto && !view.has_enough_text() {
             if context.is_direct_user_call() {
                 let described =
-                    timeout(VISION_TIMEOUT, self.0.describe(&sample, &image, args.question.as_deref()));
+                    timeout(VISION_TIMEOUT, self.0.describe(&latest, &image, args.question.as_deref()));
                 result.vision = Some(match described.await {
                     Ok(Ok(description)) => Vision::Description(description),
                     Ok(Err(error)) => Vision::VisionError(error.to_string()),
@@ -215,17 +222,24 @@ impl Tool for WaitFor {
     type Arguments = WaitArgs;
 
     async fn run(&self, args: WaitArgs, context: CallContext) -> Result<ToolReply, ToolError> {
-        let WaitArgs { text, gone, seconds } = args;
+        let WaitArgs { text, regex, gone, seconds } = args;
         let limit =
             Duration::from_secs_f64(seconds.unwrap_or(DEFAULT_WAIT_SECONDS).clamp(1.0, MAX_WAIT_SECONDS));
         context.progress.report("Watching the screen");
-        let is_met = match text.filter(|text| !text.trim().is_empty()) {
-            Some(text) => {
-                self.0
-                    .until_text(|read| contains_phrase(read, &text) != gone, context.audience, limit)
-                    .await?
+        let [text, regex] = [text, regex].map(|it| it.filter(|it| !it.trim().is_empty()));
+        let is_met = if text.is_none() && regex.is_none() {
+            self.eyes.until_settled(&[], limit).await?
+        } else {
+            let when = if gone { Trigger::TextGoes } else { Trigger::TextAppears };
+            // Text on a denied screen would never be seen, and the caller is better told so.
+            let screen = self.eyes.replay.capture.first_screen();
+            if let Err(denied @ (CaptureError::Denied(Denial::Phrase(_)) | CaptureError::Paused)) =
+                self.eyes.check_latest_frame(screen, context.audience).await
+            {
+                return Err(denied.into());
             }
-            None => self.0.until_settled(&[], limit).await?.1,
+            let spec = WatchSpec { when, text, regex, ..WatchSpec::default() };
+            self.watches.wait(spec, context.audience, limit).await?.is_some()
         };
         let output = ToolOutput::new(SimpleResult::Met(is_met), Provenance::TRUSTED);
         Ok(ToolReply::Chained(output, observe_again(&context.caller)))

@@ -19,6 +19,8 @@ pub struct WatchArgs {
     when: Option<Trigger>,
     /// The very words that will be on the screen.
     text: Option<String>,
+    /// A regular expression, in place of the text.
+    regex: Option<String>,
     /// For `still`: how long.
     #[serde(default, deserialize_with = "lenient::number")]
     seconds: Option<f64>,
@@ -50,21 +52,31 @@ impl Tool for WatchScreen {
     type Arguments = WatchArgs;
 
     async fn run(&self, args: WatchArgs, _: CallContext) -> Result<ToolReply, ToolError> {
-        let [text, webhook, screen] =
-            [args.text, args.webhook, args.screen].map(|it| it.filter(|it| !it.is_empty()));
+        let [text, regex, webhook, screen] =
+            [args.text, args.regex, args.webhook, args.screen].map(|it| it.filter(|it| !it.is_empty()));
         // Models fill in every field, and an id is never 0.
         if let Some(id) = args.cancel.filter(|&id| id != 0.0) {
             let id = WatchId(id as i64);
             self.0.remove(id).await?;
             return Ok(ToolReply::new(SimpleResult::Cancelled(id), Provenance::TRUSTED));
         }
-        let Some(when) = args.when.or(text.is_some().then_some(Trigger::TextAppears)) else {
+        let Some(when) = args.when.or(text.as_ref().or(regex.as_ref()).map(|_| Trigger::TextAppears)) else {
             return Ok(ToolReply::new(WatchList { watches: self.0.list() }, Provenance::TRUSTED));
         };
         let seconds = args.seconds.map(|seconds| seconds.clamp(*STILL_SECONDS.start(), *STILL_SECONDS.end()));
         let then = args.then.unwrap_or_default();
         let screen = screen.map(ScreenName::from);
-        let spec = WatchSpec { when, text, seconds, screen, then, webhook, repeat: args.repeat };
+        let spec = WatchSpec {
+            when,
+            text,
+            regex,
+            seconds,
+            screen,
+            then,
+            webhook,
+            repeat: args.repeat,
+            ..WatchSpec::default()
+        };
         Ok(ToolReply::new(self.0.add(spec).await?, Provenance::TRUSTED))
     }
 }

@@ -23,8 +23,10 @@ pub const TASK_STEPS: TextTable = table("task_steps", &["arguments", "result"]);
 pub const AGENT_CONTEXT: TextTable = table("backend_messages", &["content", "calls"]);
 pub const ACTIONS: TextTable = table("actions", &["description"]);
 const WATCHES: TextTable = table("watches", &["terms"]);
-const PLAIN_TABLES: [TextTable; 7] =
-    [TURNS, TURN_MESSAGES, GOALS, TASK_PHASES, AGENT_CONTEXT, ACTIONS, WATCHES];
+const WATCH_DETAILS: TextTable = table("watch_details", &["regex"]);
+pub const WATCH_FIRINGS: TextTable = table("watch_firings", &["description", "text"]);
+const PLAIN_TABLES: [TextTable; 9] =
+    [TURNS, TURN_MESSAGES, GOALS, TASK_PHASES, AGENT_CONTEXT, ACTIONS, WATCHES, WATCH_DETAILS, WATCH_FIRINGS];
 /// These are only searched here. The vault's passages are left out, as its documents are kept as they are.
 const INDEXED_TABLES: [TextTable; 3] = [
     table("(SELECT id AS rowid, text FROM passages WHERE collection != 'vault')", &["text"]),

@@ -342,6 +342,28 @@ CREATE TABLE watches (
     is_armed INTEGER NOT NULL
 ) STRICT;
 
+-- What a watch of schema 6 cannot have in its terms. `image` is Base64, and `region` is JSON.
+CREATE TABLE watch_details (
+    watch INTEGER PRIMARY KEY REFERENCES watches (id) ON DELETE CASCADE,
+    regex TEXT,
+    image TEXT,
+    region TEXT
+) STRICT;
+
+-- The latest times that a watch has fired. They outlast it.
+CREATE TABLE watch_firings (
+    id INTEGER PRIMARY KEY,
+    watch INTEGER NOT NULL,
+    screen TEXT NOT NULL,
+    description TEXT NOT NULL,
+    -- The time of the frame, on the capture clock and on the wall clock.
+    at INTEGER NOT NULL,
+    time INTEGER NOT NULL,
+    -- The phrases that matched, and their place as JSON.
+    text TEXT,
+    region TEXT NOT NULL
+) STRICT;
+
 -- Clips and recordings
 -- ====================
 

@@ -15,6 +15,7 @@ use protocol::Rect;
 use super::ScreenText;
 use crate::CaptureError;
 use crate::change::TILE_SIDE;
+use crate::frame_index::FrameIndex;
 use crate::pinned::PinnedFrames;
 use crate::screen::{CaptureState, Screen};
 
@@ -24,6 +25,7 @@ const MIN_ANIMATED_CHANGES: usize = 10;
 
 pub struct LatestFrame {
     pub frame: RawFrame,
+    pub index: FrameIndex,
     /// The tiles that never hold still.
     pub animated: Vec<Rect>,
     reader: SharedReader,
@@ -73,7 +75,8 @@ impl LatestFrame {
                 let deny_check =
                     text.deny_check(&screen.name, pinned.decodable(pinned.last_number()), &epoch);
                 let animated = animated_tiles(&pinned);
-                Ok(Some(Self { frame, animated, reader, deny_check, epoch }))
+                let index = pinned.index(pinned.last_number());
+                Ok(Some(Self { frame, index, animated, reader, deny_check, epoch }))
             }
             (CaptureState::Fault(fault), _) if fault.kind == FaultKind::NoSignal => Ok(None),
             (state, _) => Err(CaptureError::no_frames(screen, &state)),

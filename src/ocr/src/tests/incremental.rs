@@ -32,7 +32,8 @@ fn text_that_has_scrolled_is_not_read_again_and_keeps_its_new_place() {
     noisy.iter_mut().for_each(|level| *level = level.saturating_add_signed(rng.i8(-6..=6)));
     let (after, cost) = read(&mut reader, noisy);
     assert_eq!((after.text(), cost), (before.text(), ReadCost::Cached));
-    assert!(after.find("network")[0].area.y.abs_diff(before.find("network")[0].area.y - 63) <= 1);
+    let top = |page: &crate::OcrPage| page.phrases().next().unwrap().area.y;
+    assert!(top(&after).abs_diff(top(&before) - 63) <= 1);
 }
 
 #[test]

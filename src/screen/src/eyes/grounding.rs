@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use base::evidence::{AUTHORIZED_FIELD, Audience, Denial};
 use base::privacy::CardMask;
-use base::text::{contains_phrase, truncate_chars};
+use base::text::{FuzzyPhrase, terms, truncate_chars};
 use futures_util::future::join_all;
 use ocr::OcrPage;
 use serde::Serialize;
@@ -127,7 +127,9 @@ impl Eyes {
 /// If the file manager is not in front, only the word "vault" is a sure sign of a question about files.
 fn is_about_files(question: &str, report: &CompanionReport) -> bool {
     let keywords = if report.shows_files() { FILE_KEYWORDS } else { &["vault"] };
-    !report.selected().is_empty() && keywords.iter().any(|keyword| contains_phrase(question, keyword))
+    let terms = terms(question);
+    !report.selected().is_empty()
+        && keywords.iter().filter_map(|it| FuzzyPhrase::new(it)).any(|it| it.matches(&terms))
 }
 
 #[derive(Serialize)]

@@ -3,8 +3,12 @@
 //! An action can rest only on an [`Observation`], and only [`Eyes::observe`] makes one. So no action can
 //! rest on a replay or on history.
 
+mod clock;
 mod grounding;
+mod motion;
 mod read_method;
+mod stillness;
+mod view;
 mod waiting;
 
 use std::collections::VecDeque;
@@ -18,16 +22,17 @@ use base::config;
 use base::evidence::Audience;
 use base::privacy::CaptureEpoch;
 use capture::CaptureError;
-use capture::change::LumaGrid;
 use capture::screen_text::LatestFrame;
 pub use grounding::{Grounding, quote};
 use models::{ModelError, Models};
-use ocr::{Ocr, OcrError, OcrPage, ReadCost};
+use ocr::OcrError;
 use parking_lot::Mutex;
-use picture::{EncodedImage, ImageFormat, Picture};
+use picture::{EncodedImage, ImageFormat};
 use protocol::{ObservationId, Rect, ScreenName, WallTime};
 pub use read_method::is_enough_text;
+pub use stillness::Stillness;
 use tokio_util::sync::CancellationToken;
+pub use view::{Difference, ScreenView};
 
 use crate::companion_link::{Companion, NoReportError};
 use crate::replay::Replay;
@@ -52,10 +57,10 @@ pub enum EyesError {
     Ocr(#[from] OcrError),
 }
 
-/// The latest frame with its luma grid. Functions return `None` instead while the screen has no signal.
-pub struct FrameSample {
+/// A frame with its view. Neither has been checked against the deny list.
+pub struct Look {
     pub latest: LatestFrame,
-    pub grid: LumaGrid,
+    pub view: ScreenView,
 }
 
 pub struct Observation {
@@ -69,13 +74,6 @@ pub struct Observation {
     epoch: Option<CaptureEpoch>,
 }
 
-pub struct ScreenView {
-    pub grid: LumaGrid,
-    pub animated: Vec<Rect>,
-    pub page: OcrPage,
-    cost: ReadCost,
-}
-
 pub struct Eyes {
     pub replay: Arc<Replay>,
     pub companion: Arc<Companion>,
@@ -84,7 +82,6 @@ pub struct Eyes {
     grounding: AtomicBool,
     /// Cancels the OCR that was started for an earlier question.
     grounding_cancel: Mutex<CancellationToken>,
-    ocr: Ocr,
     models: Option<Models>,
     observations: Mutex<VecDeque<Arc<Observation>>>,
 }
@@ -94,7 +91,6 @@ impl Eyes {
         config: config::EyesConfig,
         replay: Arc<Replay>,
         companion: Arc<Companion>,
-        ocr: Ocr,
         models: Option<Models>,
     ) -> Self {
         Self {
@@ -103,7 +99,6 @@ impl Eyes {
             is_enabled: config.enabled,
             grounding: config.grounding.into(),
             grounding_cancel: Mutex::default(),
-            ocr,
             models,
             observations: Mutex::default(),
         }
@@ -121,13 +116,14 @@ impl Eyes {
         &self,
         screen: Option<&str>,
         audience: Audience,
-    ) -> Result<(Arc<Observation>, Option<FrameSample>), EyesError> {
+    ) -> Result<(Arc<Observation>, Option<LatestFrame>), EyesError> {
         let at = Timestamp::now();
-        let sample = self.sample(screen).await?;
-        let view = match &sample {
-            Some(FrameSample { latest, grid }) => {
-                let (page, cost) = self.read_whole(latest, audience).await?;
-                Some(ScreenView { grid: grid.clone(), animated: latest.animated.clone(), page, cost })
+        let latest = self.replay.text.latest_frame(screen)?;
+        let view = match &latest {
+            Some(latest) => {
+                let view = read_view(latest).await?;
+                self.check(latest, audience).await?;
+                Some(view)
             }
             None => None,
         };
@@ -136,7 +132,7 @@ impl Eyes {
             at,
             screen: self.replay.capture.resolve_name(screen)?.clone(),
             view,
-            epoch: sample.as_ref().map(|sample| sample.latest.epoch.clone()),
+            epoch: latest.as_ref().map(|latest| latest.epoch.clone()),
         });
         if observation.is_forgotten() {
             return Err(CaptureError::Paused.into());
@@ -144,7 +140,7 @@ impl Eyes {
         let mut observations = self.observations.lock();
         observations.truncate(MAX_OBSERVATIONS - 1);
         observations.push_front(Arc::clone(&observation));
-        Ok((observation, sample))
+        Ok((observation, latest))
     }
 
     /// Checks the latest frame, for text that is on it but was not read from it.
@@ -163,30 +159,18 @@ impl Eyes {
         observations.iter().find(|observation| observation.id.as_str() == id.trim()).cloned()
     }
 
-    pub async fn sample(&self, screen: Option<&str>) -> Result<Option<FrameSample>, CaptureError> {
-        let Some(latest) = self.replay.text.latest_frame(screen)? else { return Ok(None) };
-        let sample = move || Ok(FrameSample { grid: latest.frame.read_luma(LumaGrid::from_luma)?, latest });
-        run_blocking(sample).await.map(Some)
+    /// Reads the first screen without making an observation. Returns `None` while it has no signal.
+    pub async fn look(&self) -> Result<Option<Look>, CaptureError> {
+        let Some(latest) = self.replay.text.latest_frame(None)? else { return Ok(None) };
+        Ok(Some(Look { view: read_view(&latest).await?, latest }))
     }
 
-    async fn read_whole(
-        &self,
-        latest: &LatestFrame,
-        audience: Audience,
-    ) -> Result<(OcrPage, ReadCost), EyesError> {
-        let read = latest.read().await?;
-        self.check(latest, audience).await?;
-        Ok(read)
-    }
-
-    /// Runs OCR on `area`. Positions on the page are relative to its corner.
-    pub async fn read(&self, picture: &Arc<Picture>, area: Rect) -> Result<OcrPage, EyesError> {
-        let picture = Arc::clone(picture);
-        let crop = move || Ok::<_, CaptureError>(picture.crop(area).map(|crop| crop.to_grey()));
-        match run_blocking(crop).await? {
-            Some(grey) => Ok(self.ocr.read(grey).await?),
-            None => Ok(OcrPage::default()),
-        }
+    /// Compares two views of the first screen outside the tiles of `video`.
+    pub fn compare(&self, earlier: &ScreenView, later: &ScreenView, video: &[Rect]) -> Difference {
+        let capture = &self.replay.capture;
+        let frames =
+            capture.frames_since(capture.first_screen(), earlier.index.at, |frame| frame.meta.clone());
+        earlier.difference(later, &frames, video)
     }
 }
 
@@ -196,14 +180,12 @@ impl Observation {
     }
 }
 
-impl FrameSample {
-    pub async fn picture(&self) -> Result<Arc<Picture>, CaptureError> {
-        let frame = self.latest.frame.clone();
-        run_blocking(move || Ok(Arc::new(frame.to_picture()?))).await
-    }
+async fn read_view(latest: &LatestFrame) -> Result<ScreenView, CaptureError> {
+    let (page, cost) = latest.read().await?;
+    Ok(ScreenView { index: latest.index.clone(), animated: latest.animated.clone(), page, cost })
 }
 
-pub async fn encode_jpeg(picture: &Arc<Picture>) -> Result<EncodedImage, CaptureError> {
-    let picture = Arc::clone(picture);
-    run_blocking(move || Ok(picture.encode(ImageFormat::Jpeg))).await
+pub async fn encode(latest: &LatestFrame, format: ImageFormat) -> Result<EncodedImage, CaptureError> {
+    let frame = latest.frame.clone();
+    run_blocking(move || Ok(frame.to_picture()?.encode(format))).await
 }

@@ -2,10 +2,12 @@
 //! text, cached text, OCR of what has changed, and a vision model.
 
 use base::evidence::{Audience, LazyOcr, ModelImage, ModelImageKind};
+use capture::screen_text::LatestFrame;
 use ocr::ReadCost;
+use picture::ImageFormat;
 use protocol::{Citation, ReadMethod, Seconds};
 
-use super::{Eyes, EyesError, FrameSample, Observation, ScreenView};
+use super::{Eyes, EyesError, Observation, ScreenView};
 use crate::replay::frame_citation;
 
 /// A screen with fewer letters and digits than this cannot be described by its text.
@@ -31,14 +33,14 @@ impl Eyes {
     pub async fn render(
         &self,
         observation: &Observation,
-        sample: &FrameSample,
+        latest: &LatestFrame,
     ) -> Result<(ModelImage, Citation), EyesError> {
-        let image = super::encode_jpeg(&sample.picture().await?).await?;
-        let size = sample.grid.size;
-        let image_url = self.replay.cache_image(&sample.latest, image.clone());
+        let image = super::encode(latest, ImageFormat::Jpeg).await?;
+        let size = latest.frame.size();
+        let image_url = self.replay.cache_image(latest, image.clone());
         let citation = Citation {
-            age: Seconds(sample.latest.frame.at.elapsed()),
-            duration: Seconds(sample.latest.frame.period()),
+            age: Seconds(latest.frame.at.elapsed()),
+            duration: Seconds(latest.frame.period()),
             text: observation.view.as_ref().map(|view| view.page.text()).unwrap_or_default(),
             ..frame_citation(&observation.screen, size.to_rect(), image_url)
         };
@@ -46,15 +48,15 @@ impl Eyes {
         Ok((ModelImage { label, kind: ModelImageKind::Endpoint, image, ocr: LazyOcr::ready(None) }, citation))
     }
 
-    /// Asks the vision model to describe the image of `sample`, for a caller that cannot be shown it.
+    /// Asks the vision model to describe the image of `latest`, for a caller that cannot be shown it.
     pub async fn describe(
         &self,
-        sample: &FrameSample,
+        latest: &LatestFrame,
         image: &ModelImage,
         question: Option<&str>,
     ) -> Result<String, EyesError> {
         let models = self.models.as_ref().ok_or(EyesError::NoVision)?;
-        self.check(&sample.latest, Audience::Other).await?;
+        self.check(latest, Audience::Other).await?;
         models.describe(image, question.unwrap_or(DEFAULT_QUESTION)).await?.ok_or(EyesError::NoVision)
     }
 }

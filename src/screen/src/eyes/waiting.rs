@@ -1,90 +1,49 @@
-//! Waits for the first screen to hold still, or to show or lose some text.
+//! Waits for the first screen to settle or to change, as an action does.
 
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use base::evidence::Audience;
 use capture::CaptureError;
-use capture::change::{LumaGrid, is_notable};
 use protocol::Rect;
+use tokio::time::{sleep, timeout};
 
-use super::{Eyes, EyesError, FrameSample};
+use super::{Eyes, Stillness};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(80);
 /// This is measured between frames and not by the clock, so that lagging capture is waited for.
 const SETTLE_TIME: Duration = Duration::from_millis(600);
 
 impl Eyes {
-    /// Returns the latest sample, and whether nothing notable had changed for a while by then.
-    pub async fn until_settled(
-        &self,
-        ignored: &[Rect],
-        timeout: Duration,
-    ) -> Result<(Option<FrameSample>, bool), CaptureError> {
-        let began = Timestamp::now();
-        let mut still: Option<(LumaGrid, Timestamp)> = None;
-        loop {
-            // A mode change passes through states in which there is no frame.
-            let sample = self.sample(None).await.or_else(ignore_no_frames)?;
-            let mut is_settled = false;
-            still = sample.as_ref().map(|FrameSample { latest, grid }| {
-                let unchanged =
-                    still.take().filter(|(earlier, _)| !earlier.diff(grid, ignored).iter().any(is_notable));
-                let (grid, since) = unchanged.unwrap_or_else(|| (grid.clone(), latest.frame.at.max(began)));
-                is_settled = latest.frame.at - since >= SETTLE_TIME;
-                (grid, since)
-            });
-            if is_settled || began.elapsed() >= timeout {
-                return Ok((sample, is_settled));
-            }
-            tokio::time::sleep(POLL_INTERVAL).await;
-        }
+    /// Returns whether the screen came to hold still outside `ignored` in time.
+    pub async fn until_settled(&self, ignored: &[Rect], limit: Duration) -> Result<bool, CaptureError> {
+        let screen = self.replay.capture.named_or_first(None)?;
+        let mut stillness = Stillness::new(screen, Timestamp::now(), SETTLE_TIME, None, ignored);
+        self.poll(limit, || stillness.advance().last().is_some_and(|it| it.frame - it.since >= SETTLE_TIME))
+            .await
     }
 
-    /// Returns whether something in `area` came to differ from `grid` within the timeout.
+    /// Returns whether a frame after `since` changed something in `area` in time.
     pub async fn until_changed(
         &self,
-        grid: &LumaGrid,
+        since: Timestamp,
         area: Rect,
-        timeout: Duration,
+        limit: Duration,
     ) -> Result<bool, CaptureError> {
-        let began = Timestamp::now();
-        while began.elapsed() < timeout {
-            tokio::time::sleep(POLL_INTERVAL).await;
-            let changes = self.sample(None).await?.map(|now| grid.diff(&now.grid, &[])).unwrap_or_default();
-            if changes.iter().any(|change| change.intersects(area)) {
-                return Ok(true);
-            }
-        }
-        Ok(false)
+        let capture = &self.replay.capture;
+        let changes_area = |frame: &capture::Frame| {
+            frame.meta.changes.iter().any(|it| it.mask.area(it.tile, frame.meta.mode.size).intersects(area))
+        };
+        self.poll(limit, || capture.frames_since(capture.first_screen(), since, changes_area).contains(&true))
+            .await
     }
 
-    /// Returns whether `wanted` accepted the screen's text in time. The text is reread only after a change.
-    pub async fn until_text(
-        &self,
-        wanted: impl Fn(&str) -> bool,
-        audience: Audience,
-        timeout: Duration,
-    ) -> Result<bool, EyesError> {
-        let began = Timestamp::now();
-        let mut read = None::<LumaGrid>;
-        loop {
-            if let Some(sample) = self.sample(None).await.or_else(ignore_no_frames)?
-                && read.as_ref().is_none_or(|read| !read.diff(&sample.grid, &[]).is_empty())
-            {
-                if wanted(&self.read_whole(&sample.latest, audience).await?.0.text()) {
-                    return Ok(true);
-                }
-                read = Some(sample.grid);
+    async fn poll(&self, limit: Duration, mut is_done: impl FnMut() -> bool) -> Result<bool, CaptureError> {
+        let polling = async {
+            while !is_done() {
+                sleep(POLL_INTERVAL).await;
             }
-            if began.elapsed() >= timeout {
-                return Ok(false);
-            }
-            tokio::time::sleep(POLL_INTERVAL).await;
-        }
+        };
+        let epoch = self.replay.capture.epoch()?;
+        Ok(epoch.run_until_cancelled(timeout(limit, polling)).await.ok_or(CaptureError::Paused)?.is_ok())
     }
-}
-
-fn ignore_no_frames(error: CaptureError) -> Result<Option<FrameSample>, CaptureError> {
-    if let CaptureError::NoFrames(_) = error { Ok(None) } else { Err(error) }
 }

@@ -1,37 +1,46 @@
-//! Runs watches, which wait for text to come or go, for stillness, or for the signal to drop.
+//! Runs watches, which wait for a text or an image to come or go, for stillness, or for the signal to drop.
 //!
-//! A watch is stored, and what it does when it fires is up to whoever takes its [`Firing`]. A wait
-//! is a watch that lasts only as long as its caller.
+//! A [`spec`] is checked into a [`condition`], whose subject a [`probe`] follows on the screen. A watch is
+//! stored, its [`rule`] says when it fires, and what happens then is up to whoever takes its [`Firing`]. A
+//! [`wait`] lasts only as long as its caller.
 
-mod poller;
+mod condition;
+mod probe;
+mod rows;
 mod rule;
 mod spec;
+mod wait;
 
-use std::ops::RangeInclusive;
+use std::collections::HashSet;
+use std::ops::Range;
 use std::sync::Arc;
 
+use base::blocking::run_blocking;
 use base::clock::Timestamp;
 use base::config::Config;
 use base::evidence::Audience;
-use base::store::{Store, StoreError, from_json, list, to_json};
+use base::privacy::{ForgetMode, TextPattern};
+use base::store::{Store, StoreError};
 use capture::CaptureError;
-use futures_util::future::join_all;
+use condition::Condition;
+pub use condition::{STILL_SECONDS, SpecError};
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
 use parking_lot::Mutex;
+use probe::{Finding, Probe};
 use protocol::status::{WatchesState, WatchesStatus};
-use protocol::{ScreenName, WatchId};
-use rule::{Observed, WatchCondition, WatchRule, WatchTransition};
+use protocol::{WallTime, WatchFiring, WatchId};
+use rule::{WatchRule, WatchTransition};
 use serde::{Deserialize, Serialize};
-pub use spec::{Reaction, Trigger, WatchSpec};
-use tokio::sync::{mpsc, oneshot, watch};
+pub use spec::{Reaction, Region, Trigger, WatchSpec};
+use tokio::sync::{Semaphore, mpsc, watch};
+use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
 use crate::eyes::Eyes;
-use crate::replay::Replay;
 
 /// This limit applies to watches and to waits separately.
 const MAX_WATCHES: usize = 32;
-const MAX_TEXT_CHARS: usize = 200;
-pub const STILL_SECONDS: RangeInclusive<f64> = 0.5..=86_400.0;
 const DEFAULT_STILL_SECONDS: f64 = 10.0;
 
 #[derive(Debug, thiserror::Error)]
@@ -50,16 +59,6 @@ pub enum WatchError {
     Store(#[from] StoreError),
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum SpecError {
-    #[error("seconds: it must be from {} to {}", STILL_SECONDS.start(), STILL_SECONDS.end())]
-    Seconds,
-    #[error("webhook: it must name a [[webhook]] of the configuration: {known:?}")]
-    Webhook { known: Vec<String> },
-    #[error("text: it must have a letter or a digit, and at most {MAX_TEXT_CHARS} characters")]
-    Text,
-}
-
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Watch {
     #[schema(value_type = i64)]
@@ -70,98 +69,106 @@ pub struct Watch {
     pub description: String,
 }
 
-pub type Firing = Watch;
+pub struct Firing {
+    pub watch: Watch,
+    /// The time of the frame.
+    pub time: WallTime,
+}
 
 pub struct Watches {
-    replay: Arc<Replay>,
+    eyes: Arc<Eyes>,
     store: Store,
     webhooks: Vec<String>,
-    entries: watch::Sender<Vec<WatchEntry>>,
+    entries: watch::Sender<Vec<Arc<WatchEntry>>>,
     firings: mpsc::Sender<Firing>,
+    wait_slots: Semaphore,
     error: Mutex<Option<String>>,
 }
 
 struct WatchEntry {
-    screen: ScreenName,
-    rule: WatchRule,
-    subscriber: WatchSubscriber,
-    audience: Audience,
-}
-
-enum WatchSubscriber {
-    Watch(Watch),
-    /// The sender is `None` once the waiter has been notified.
-    Wait(Option<oneshot::Sender<()>>),
+    watch: Watch,
+    condition: Condition,
+    rule: Mutex<WatchRule>,
+    /// This is taken when the watch starts, so that it does not look back again after a panic.
+    since: Mutex<Option<Timestamp>>,
+    removed: CancellationToken,
 }
 
 impl Watches {
     pub async fn load(
         config: &Config,
-        replay: Arc<Replay>,
+        eyes: Arc<Eyes>,
         store: Store,
     ) -> Result<(Self, mpsc::Receiver<Firing>), StoreError> {
-        let read = |row: &rusqlite::Row<'_>| {
-            Ok(WatchEntry::from_watch(Watch::new(row.get(0)?, from_json(row, 1)?), Some(row.get(2)?)))
+        let entry = |(id, spec, is_armed)| {
+            let condition =
+                Condition::new(&spec).inspect_err(|error| tracing::warn!("watch {id} is left out: {error}"));
+            Some(WatchEntry::new(Watch::new(id, spec), condition.ok()?, is_armed, Timestamp::now()))
         };
-        let stored = store.transact(move |db| list(db, "SELECT * FROM watches ORDER BY id", [], read));
-        let stored: Vec<Option<WatchEntry>> = stored.await?;
-        let entries = watch::Sender::new(stored.into_iter().flatten().collect());
+        let entries = watch::Sender::new(
+            store.transact(|db| rows::load(db)).await?.into_iter().filter_map(entry).collect(),
+        );
         let (firings, fired) = mpsc::channel(MAX_WATCHES);
         let webhooks = config.webhooks.iter().map(|webhook| webhook.name.clone()).collect();
-        Ok((Self { replay, store, webhooks, entries, firings, error: Mutex::default() }, fired))
+        let wait_slots = Semaphore::new(MAX_WATCHES);
+        Ok((Self { eyes, store, webhooks, entries, firings, wait_slots, error: Mutex::default() }, fired))
     }
 
-    /// Polls every screen for its watches. Never returns.
-    pub async fn run(&self, eyes: &Eyes) {
-        join_all(self.replay.capture.screen_names().map(|screen| self.poll_screen(eyes, screen))).await;
+    /// Follows the screens for every watch. Never returns.
+    pub async fn run(&self) {
+        let mut entries = self.entries.subscribe();
+        let (mut started, mut running) = (HashSet::new(), FuturesUnordered::new());
+        loop {
+            let current = entries.borrow_and_update().clone();
+            started.retain(|id| current.iter().any(|entry| entry.watch.id == *id));
+            let new = current.into_iter().filter(|entry| started.insert(entry.watch.id));
+            running.extend(new.map(|entry| self.follow(entry)));
+            tokio::select! {
+                _ = entries.changed() => {}
+                Some(outcome) = running.next() => outcome.unwrap_or_else(|error| self.record_failure(error.to_string())),
+            }
+        }
     }
 
     pub async fn add(&self, spec: WatchSpec) -> Result<Watch, WatchError> {
-        let (spec, condition) = self.validate(spec)?;
-        let row = (to_json(&spec), condition.begins_armed(), MAX_WATCHES as i64);
-        let insert = "INSERT INTO watches SELECT NULL, ?, ? WHERE (SELECT count(*) FROM watches) < ?";
-        let id = self
-            .store
-            .transact(move |db| Ok((db.execute(insert, row)? == 1).then(|| WatchId(db.last_insert_rowid()))));
-        let watch = Watch::new(id.await?.ok_or(WatchError::Full)?, spec);
-        self.entries.send_modify(|entries| entries.extend(WatchEntry::from_watch(watch.clone(), None)));
+        let since = start_of(&spec);
+        let (spec, condition) = self.validate(spec).await?;
+        // Nothing can go before it has been seen.
+        let (stored, is_armed) = (spec.clone(), !condition.is_absence);
+        let id = self.store.transact(move |db| rows::insert(db, stored, is_armed, MAX_WATCHES)).await?;
+        let watch = Watch::new(id.ok_or(WatchError::Full)?, spec);
+        self.entries
+            .send_modify(|entries| entries.push(WatchEntry::new(watch.clone(), condition, is_armed, since)));
         Ok(watch)
     }
 
     pub async fn remove(&self, id: WatchId) -> Result<(), WatchError> {
-        let found =
-            self.store.transact(move |db| db.execute("DELETE FROM watches WHERE id = ?", [id])).await? > 0;
-        self.entries
-            .send_modify(|entries| entries.retain(|entry| entry.watch().is_none_or(|watch| watch.id != id)));
+        let found = self.store.transact(move |db| rows::delete(db, id)).await?;
+        self.end(id);
         found.then_some(()).ok_or(WatchError::Unknown(id))
     }
 
     pub fn list(&self) -> Vec<Watch> {
-        self.entries.borrow().iter().filter_map(WatchEntry::watch).cloned().collect()
+        self.entries.borrow().iter().map(|entry| entry.watch.clone()).collect()
     }
 
-    /// Returns as soon as the condition holds, which may be at once. The caller bounds the wait.
-    pub async fn wait(&self, spec: WatchSpec, audience: Audience) -> Result<(), WatchError> {
-        let (spec, condition) = self.validate(spec)?;
-        let (sender, fired) = oneshot::channel();
-        let screen = spec.screen.unwrap_or_default();
-        let has_room = self.entries.send_if_modified(|entries| {
-            entries.retain(WatchEntry::is_active);
-            let has_room = entries.iter().filter(|entry| entry.watch().is_none()).count() < MAX_WATCHES;
-            let rule = WatchRule::new(condition, true, Timestamp::now());
-            entries.extend(has_room.then(|| WatchEntry {
-                screen,
-                rule,
-                subscriber: WatchSubscriber::Wait(Some(sender)),
-                audience,
-            }));
-            has_room
-        });
-        if has_room && fired.await.is_ok() { Ok(()) } else { Err(WatchError::Busy) }
+    /// Returns the firings that are kept, newest first.
+    pub async fn firings(&self) -> Result<Vec<WatchFiring>, StoreError> {
+        self.store.transact(|db| rows::firings(db)).await
+    }
+
+    /// Deletes the firings of `span`, or those of them that hold `text`, and returns their number.
+    pub async fn forget(
+        &self,
+        span: Range<WallTime>,
+        text: Option<TextPattern>,
+        mode: ForgetMode,
+    ) -> Result<usize, StoreError> {
+        self.store.transact(move |db| rows::forget_firings(db, &span, text.as_ref(), mode)).await
     }
 
     pub fn status(&self) -> WatchesStatus {
-        let count = self.list().len();
+        let count = self.entries.borrow().len();
         let webhooks = self.webhooks.clone();
         let error = self.error.lock().clone();
         let state = if count == 0 { WatchesState::Idle } else { WatchesState::Watching };
@@ -174,114 +181,92 @@ impl Watches {
         }
     }
 
-    /// Checks the spec, and fills in its defaults.
-    fn validate(&self, mut spec: WatchSpec) -> Result<(WatchSpec, WatchCondition), WatchError> {
-        spec.screen = Some(self.replay.capture.resolve_name(spec.screen.as_deref())?.clone());
-        spec.text = spec.text.filter(|_| matches!(spec.when, Trigger::TextAppears | Trigger::TextGoes));
-        spec.seconds = (spec.when == Trigger::Still).then(|| spec.seconds.unwrap_or(DEFAULT_STILL_SECONDS));
-        if spec.seconds.is_some_and(|seconds| !STILL_SECONDS.contains(&seconds)) {
-            return Err(SpecError::Seconds.into());
+    /// Checks the spec, fills in its defaults, and drops what its trigger has no use for.
+    async fn validate(&self, mut spec: WatchSpec) -> Result<(WatchSpec, Condition), WatchError> {
+        spec.screen = Some(self.eyes.replay.capture.resolve_name(spec.screen.as_deref())?.clone());
+        spec.since = None;
+        if matches!(spec.when, Trigger::Still | Trigger::SignalLost) {
+            (spec.text, spec.regex, spec.image) = Default::default();
         }
+        spec.region = spec.region.filter(|_| spec.when != Trigger::SignalLost);
+        spec.seconds = (spec.when == Trigger::Still).then(|| spec.seconds.unwrap_or(DEFAULT_STILL_SECONDS));
         if spec.then == Reaction::Webhook || spec.webhook.is_some() {
             spec.then = Reaction::Webhook;
             if !spec.webhook.as_ref().is_some_and(|name| self.webhooks.contains(name)) {
                 return Err(SpecError::Webhook { known: self.webhooks.clone() }.into());
             }
         }
-        let is_short = spec.text.as_ref().is_none_or(|text| text.chars().count() <= MAX_TEXT_CHARS);
-        let condition = WatchCondition::from_spec(&spec).filter(|_| is_short).ok_or(SpecError::Text)?;
-        Ok((spec, condition))
+        let check = move || Ok::<_, CaptureError>(Condition::new(&spec).map(|condition| (spec, condition)));
+        Ok(run_blocking(check).await??)
     }
 
-    /// Returns when the oldest active entry that passes `filter` was made, if there is one.
-    fn needed_since(&self, screen: &ScreenName, filter: fn(&WatchCondition) -> bool) -> Option<Timestamp> {
-        let entries = self.entries.borrow();
-        let matching =
-            entries.iter().filter(|it| it.screen == *screen && it.is_active() && filter(&it.rule.condition));
-        matching.map(|entry| entry.rule.since).min()
-    }
-
-    async fn until_needed(&self, screen: &ScreenName, filter: fn(&WatchCondition) -> bool) -> Timestamp {
-        let mut changes = self.entries.subscribe();
-        loop {
-            if let Some(since) = self.needed_since(screen, filter) {
-                return since;
+    async fn follow(&self, entry: Arc<WatchEntry>) -> Result<(), CaptureError> {
+        let WatchEntry { watch, condition, rule, since, removed } = &*entry;
+        let since = since.lock().take().unwrap_or_else(Timestamp::now);
+        let screen = watch.spec.screen.as_deref().unwrap_or_default();
+        // A model may have set the watch, and its firing goes to every token and to webhooks.
+        let mut probe = Probe::new(&self.eyes.replay.text, screen, condition, since, Audience::Other)?;
+        while let Some(findings) = removed.run_until_cancelled(probe.next()).await {
+            for finding in findings.into_iter().take_while(|_| !removed.is_cancelled()) {
+                let transition =
+                    rule.lock().observe(finding.is_present != condition.is_absence, finding.until);
+                let id = watch.id;
+                let stored = match transition {
+                    Some(WatchTransition::Armed) => {
+                        self.store.transact(move |db| rows::set_armed(db, id, true)).await
+                    }
+                    Some(WatchTransition::Fired) => self.fire(watch, finding).await,
+                    None => Ok(()),
+                };
+                stored.unwrap_or_else(|error| self.record_failure(error.to_string()));
             }
-            let _ = changes.changed().await;
         }
+        Ok(())
     }
 
-    async fn observe(&self, screen: &ScreenName, observed: Observed<'_>, at: Timestamp, is_denied: bool) {
-        let list = self.replay.text.deny_list.current();
-        let mut changed = Vec::new();
-        self.entries.send_if_modified(|entries| {
-            for WatchEntry { rule, subscriber, .. } in entries
-                .iter_mut()
-                .filter(|it| it.screen == *screen && !(is_denied && list.hides_from(it.audience)))
-            {
-                match (rule.observe(&observed, at), subscriber) {
-                    (Some(transition), WatchSubscriber::Watch(watch)) => {
-                        changed.push((watch.clone(), transition))
-                    }
-                    (Some(WatchTransition::Fired), WatchSubscriber::Wait(waiter)) => {
-                        let _ = waiter.take().map(|waiter| waiter.send(()));
-                    }
-                    _ => {}
-                }
-            }
-            false
+    /// The watch fires even if that cannot be stored.
+    async fn fire(&self, watch: &Watch, Finding { at, sighting, .. }: Finding) -> Result<(), StoreError> {
+        let (id, repeats, time) = (watch.id, watch.spec.repeat, at.wall_time());
+        let (screen, description) =
+            (watch.spec.screen.clone().unwrap_or_default(), watch.description.clone());
+        let firing = WatchFiring { id, screen, description, at: at.seconds(), time, sighting };
+        let stored = self.store.transact(move |db| {
+            rows::insert_firing(db, &firing)?;
+            if repeats { rows::set_armed(db, id, false) } else { rows::delete(db, id).map(drop) }
         });
-        for (watch, transition) in changed {
-            let id = watch.id;
-            let is_armed = transition == WatchTransition::Armed;
-            let stored = match is_armed || watch.spec.repeat {
-                true => self.store_armed(id, is_armed).await,
-                false => self.remove(id).await,
-            };
-            stored.unwrap_or_else(|error| self.record_failure(error.to_string()));
-            if transition == WatchTransition::Fired && self.firings.try_send(watch).is_err() {
-                self.record_failure(format!(
-                    "watch {id} fired while {MAX_WATCHES} others were still being dealt with"
-                ));
-            }
+        let stored = stored.await;
+        if !repeats {
+            self.end(id);
         }
+        if self.firings.try_send(Firing { watch: watch.clone(), time }).is_err() {
+            self.record_failure(format!(
+                "watch {id} fired while {MAX_WATCHES} others were still being dealt with"
+            ));
+        }
+        stored
     }
 
-    async fn store_armed(&self, id: WatchId, is_armed: bool) -> Result<(), WatchError> {
-        let update = "UPDATE watches SET is_armed = ? WHERE id = ?";
-        Ok(self.store.transact(move |db| db.execute(update, (is_armed, id)).map(drop)).await?)
+    fn end(&self, id: WatchId) {
+        self.entries.send_modify(|entries| {
+            entries.extract_if(.., |entry| entry.watch.id == id).for_each(|entry| entry.removed.cancel());
+        });
     }
+}
+
+/// Returns the time from which the screen counts.
+fn start_of(spec: &WatchSpec) -> Timestamp {
+    Timestamp::now().earlier_by(spec.since.unwrap_or_default().0)
 }
 
 impl Watch {
     fn new(id: WatchId, spec: WatchSpec) -> Self {
-        Self { id, description: spec.to_string(), spec }
+        Self { id, description: spec.to_string(), spec: WatchSpec { image: None, ..spec } }
     }
 }
 
 impl WatchEntry {
-    fn from_watch(watch: Watch, is_armed: Option<bool>) -> Option<Self> {
-        let condition = WatchCondition::from_spec(&watch.spec)?;
-        let is_armed = is_armed.unwrap_or(condition.begins_armed());
-        let rule = WatchRule::new(condition, is_armed, Timestamp::now());
-        // A model may have set the watch, and its firing goes to every token and to webhooks.
-        let audience = Audience::Other;
-        Some(Self {
-            screen: watch.spec.screen.clone()?,
-            rule,
-            subscriber: WatchSubscriber::Watch(watch),
-            audience,
-        })
-    }
-
-    fn watch(&self) -> Option<&Watch> {
-        if let WatchSubscriber::Watch(watch) = &self.subscriber { Some(watch) } else { None }
-    }
-
-    fn is_active(&self) -> bool {
-        match &self.subscriber {
-            WatchSubscriber::Watch(_) => true,
-            WatchSubscriber::Wait(waiter) => waiter.as_ref().is_some_and(|waiter| !waiter.is_closed()),
-        }
+    fn new(watch: Watch, condition: Condition, is_armed: bool, since: Timestamp) -> Arc<Self> {
+        let (rule, since) = (WatchRule::new(is_armed).into(), Some(since).into());
+        Arc::new(Self { watch, condition, rule, since, removed: CancellationToken::new() })
     }
 }

@@ -49,7 +49,7 @@ pub struct CellMask {
 }
 
 impl CellMask {
-    pub(super) const ALL: Self = Self { columns: (1 << CELLS_ACROSS) - 1, rows: (1 << CELLS_ACROSS) - 1 };
+    pub const ALL: Self = Self { columns: (1 << CELLS_ACROSS) - 1, rows: (1 << CELLS_ACROSS) - 1 };
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -6,7 +6,7 @@ use std::ops::Range;
 use protocol::Rect;
 
 use super::ModeSpan;
-use crate::change::index::{CELL_SIDE, CellMask, MIN_TEXT_EDGES, TILE_SIDE, TileChange, TileState};
+use crate::change::index::{CellMask, MIN_TEXT_EDGES, TILE_SIDE, TileChange, TileState};
 
 /// States that last a single frame, as in video, are sampled once in this many frames.
 const MOTION_SAMPLE_FRAMES: u32 = 15;
@@ -109,14 +109,7 @@ impl<'a> TileIntervals<'a> {
     }
 
     pub fn area(&self, interval: &TileInterval) -> Rect {
-        let extent = |tile: usize, cells: u8| {
-            let pixel = |cell: u32| (tile * TILE_SIDE) as u32 + cell * CELL_SIDE as u32;
-            (pixel(cells.trailing_zeros()), pixel(u8::BITS - cells.leading_zeros()))
-        };
-        let (column, row) = self.tile_position(interval);
-        let (left, right) = extent(column, interval.total_mask.columns);
-        let (top, bottom) = extent(row, interval.total_mask.rows);
-        Rect::from_edges(left, top, right, bottom).intersection(self.span.size.to_rect())
+        interval.total_mask.area(interval.tile, self.span.size)
     }
 }
 
