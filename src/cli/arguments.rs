@@ -48,6 +48,10 @@ pub enum Command {
     Ask(AskArgs),
     /// Show how each part is doing
     Status,
+    /// Print all the text that was shown, also what scrolled past
+    Text(super::text::TextArgs),
+    /// Search the text that was shown, as in "that error an hour ago"
+    Search(super::search::SearchArgs),
     /// Save a full-size picture of the screen
     Frame(FrameArgs),
     /// Save the last minute as an MP4

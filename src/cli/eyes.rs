@@ -1,22 +1,21 @@
-//! `afterimage eyes` reads the screen, and manages and searches the timeline.
+//! `afterimage eyes` reads the screen, and manages the timeline.
 
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use clap::Subcommand;
-use protocol::status::{EyesOverview, TimelineState};
-use protocol::{EyesChange, FrontWindow, ScreenResult, TimelineMatch, TimelineResult, ToolResponse, Vision};
+use protocol::status::EyesOverview;
+use protocol::{EyesChange, ScreenResult, ToolResponse, Vision};
 use serde_json::json;
 
 use super::client::{Client, parse};
 use super::forget::{self, ForgetArgs};
+use super::search::{self, SearchArgs, format_window};
 use super::terminal::{pluralize, spinner, status_line};
-use super::time::format_local;
 
 /// A vision model on a CPU is slow.
 const SLOW_REQUEST_TIMEOUT: Duration = Duration::from_secs(1800);
 const MAX_DOUBTS: usize = 10;
-const TIME_FORMAT: &str = "%F %T";
 
 #[derive(Subcommand)]
 pub enum EyesCommand {
@@ -38,15 +37,9 @@ pub enum EyesCommand {
         #[arg(long, value_name = "NAME")]
         screen: Option<String>,
     },
-    /// Search the timeline, as in "that error an hour ago"
+    /// The same as `afterimage search`
     #[command(visible_alias = "search")]
-    Ask {
-        #[arg(required_unless_present = "when")]
-        words: Vec<String>,
-        /// Such as "10 minutes ago" or "yesterday afternoon"
-        #[arg(long)]
-        when: Option<String>,
-    },
+    Ask(SearchArgs),
     /// Keep a screen that shows this phrase from the disk and from models; with none, list the phrases
     Deny {
         phrase: Vec<String>,
@@ -84,10 +77,7 @@ pub async fn run(client: &Client, command: Option<EyesCommand>) -> Result<()> {
                 _ => Ok(()),
             }
         }
-        EyesCommand::Ask { words, when } => {
-            let request = client.call_tool("eyes_history", json!({"query": words.join(" "), "when": when}));
-            client.print(&send(request).await?, format_matches)
-        }
+        EyesCommand::Ask(arguments) => search::run(client, arguments).await,
         EyesCommand::Deny { phrase, .. } if phrase.is_empty() => {
             client.print(&overview().await?, format_deny_list)
         }
@@ -163,35 +153,6 @@ fn format_screen(ToolResponse { result, evidence }: &ToolResponse<ScreenResult>)
     }
     lines.extend(result.rung.map(|rung| format!("Rung: {rung}")));
     lines.join("\n") + "\n"
-}
-
-fn format_window(FrontWindow { app, title }: &FrontWindow) -> String {
-    format!("{title} [{app}]")
-}
-
-fn format_matches(result: &TimelineResult) -> String {
-    match result.timeline {
-        _ if !result.matches.is_empty() => result.matches.iter().map(format_match).collect(),
-        TimelineState::Off => {
-            "Nothing was found. The timeline is off; `afterimage eyes start` starts it.\n".into()
-        }
-        _ => "Nothing was found.\n".into(),
-    }
-}
-
-fn format_match(found: &TimelineMatch) -> String {
-    let TimelineMatch { text, screen, when, duration, .. } = found;
-    let began = format_local(found.from, TIME_FORMAT);
-    let lasted = if found.still_showing {
-        "still there".into()
-    } else {
-        format!("for {:.2} s", duration.0.as_secs_f64())
-    };
-    let window = found.window.as_ref().map(|it| format!(", in {}", format_window(it))).unwrap_or_default();
-    let lines = found.surroundings.as_ref().unwrap_or(text).lines();
-    let lines: String =
-        lines.map(|line| format!("  {} {line}\n", if line == text { '>' } else { ' ' })).collect();
-    format!("{began} ({when}), {lasted}, on {screen}{window}\n{lines}")
 }
 
 fn format_deny_list(overview: &EyesOverview) -> String {

@@ -18,6 +18,7 @@ mod memory;
 mod record;
 mod restart;
 mod save;
+mod search;
 mod serve;
 mod settings;
 mod status;
@@ -25,6 +26,7 @@ mod system;
 mod target;
 mod task;
 mod terminal;
+mod text;
 mod time;
 mod tool;
 mod transfer;
@@ -99,6 +101,8 @@ async fn dispatch(command: Command, common: &Common) -> Result<()> {
         Command::Completions { shell } => manual::completions(shell),
         Command::Man { folder } => manual::man(folder.as_deref()),
         Command::Status => status::run(&client()?).await,
+        Command::Text(args) => text::run(&client()?, args).await,
+        Command::Search(args) => search::run(&client()?, args).await,
         Command::Frame(frame) => save::frame(&client()?, frame).await,
         Command::Clip(clip) => save::clip(&client()?, clip).await,
         Command::Pause => confirm("api/pause", "Paused. Every picture is forgotten.\n").await,

@@ -15,6 +15,8 @@ def test_the_timeline_is_searched_and_then_forgotten(page, serve, visit):
     expect(page.get_by_role("listitem").first.locator("mark")).to_have_text(["Error", "saving"])
     expect(page.get_by_role("listitem").first).to_contain_text(MESSAGE)
     assert_usable(page)
+    page.get_by_role("button", name="What did I do?").click()
+    expect(page.get_by_role("main").get_by_role("listitem")).to_contain_text(["Quarterly report"])
 
     page.get_by_role("button", name="Forget…").click()
     page.get_by_role("dialog").get_by_role("button", name="Continue").click()

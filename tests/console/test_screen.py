@@ -74,6 +74,33 @@ def test_a_two_frame_message_is_scrubbed_to_stepped_through_and_asked_about(page
     expect_loaded(page.get_by_role("dialog").locator("img"))
 
 
+def test_the_text_follows_the_picture_and_is_selected_and_searched(page, serve, visit):
+    visit(serve())
+    text = page.get_by_role("region", name="Text")
+    lines = text.get_by_role("group").locator("div")
+    expect(lines).to_contain_text(["Quarterly report", MESSAGE, "pwned"])
+    expect(text.locator("[aria-current]")).to_have_text(["Quarterly report"])
+
+    lines.filter(has_text=MESSAGE).click(click_count=3)
+    for _ in range(2):
+        page.wait_for_event("requestfinished", lambda request: "/api/screen/text" in request.url)
+    assert page.evaluate("getSelection().toString()").strip() == MESSAGE
+
+    page.get_by_role("button", name="Go to the latest").click()
+    expect(text.locator("[aria-current]")).to_contain_text(["Quarterly report", "pwned"])
+    page.get_by_role("button", name="Previous moment").click()
+    expect(text.locator("[aria-current]")).to_have_text(["Quarterly report", MESSAGE])
+
+    # The "l" must not act as the shortcut for going live.
+    text.get_by_role("searchbox").press_sequentially("while 7351")
+    expect(lines).to_have_text([MESSAGE])
+    expect(text.locator("[aria-current] mark")).to_have_text(["7351", "while"])
+    expect(text.get_by_role("status")).to_have_text("1 line found")
+    assert_usable(page)
+    page.get_by_role("button", name="Pause").click()
+    expect(lines).to_have_count(0)
+
+
 def test_the_clip_is_downloaded_and_a_pause_takes_every_picture_from_the_page(page, serve, visit):
     service = serve()
     visit(service)

@@ -8,7 +8,7 @@ use axum::{Json, Router};
 use serde_json::{Value, json};
 
 use crate::support::host::{MockHost, Reply};
-use crate::support::screens::{Clip, Display, MESSAGE};
+use crate::support::screens::{CLIP_FRAMES, Clip, Display, MESSAGE};
 use crate::support::service::Service;
 use crate::support::until;
 
@@ -49,13 +49,11 @@ async fn a_brief_message_is_stored_once_with_its_span_and_frame_and_outlasts_a_r
 }
 
 #[tokio::test]
-async fn nothing_is_read_until_it_is_started_and_its_settings_last() {
+async fn nothing_is_stored_until_it_is_started_and_its_settings_last() {
     let display = Display::start("640x360", None);
     let mut service = Service::start(&display.source(), "").await;
     let window = display.show("before the start");
-    service.wait_for_frames(45).await;
-    assert_eq!(service.status().await["ocr"]["state"], "idle");
-    assert!(!service.tool_names().await.contains(&"eyes_history".into()));
+    service.wait_for_timeline("before the start").await;
     drop(window);
 
     let _window = display.show("Backup finished with 3 warnings");
@@ -64,16 +62,28 @@ async fn nothing_is_read_until_it_is_started_and_its_settings_last() {
     assert!(service.output(&["eyes", "retention", "30"]).await.contains("30 days"));
     assert!(!service.run(&["eyes", "retention", "0"]).await.status.success());
     service.wait_for_timeline("Backup finished with 3 warnings").await;
-    assert!(
-        !service.has_stored("before the start")
-            && service.tool_names().await.contains(&"eyes_history".into())
-    );
+    assert!(!service.has_stored("before the start") && service.has_stored("Backup finished"));
 
     service.crash_and_restart().await;
     assert_eq!(wait_for_state(&service, "recording").await["retention_days"], 30);
     service.output(&["eyes", "stop"]).await;
     assert_eq!(service.wait_for_timeline("Backup finished with 3 warnings").await["still_showing"], false);
     assert!(service.output(&["eyes", "status"]).await.contains("timeline       off"));
+}
+
+#[tokio::test]
+async fn a_search_sees_all_that_was_shown_before_it_and_of_a_counter_only_its_ends() {
+    let counter = "drawtext=fontfile=/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf:x=60:y=120:fontsize=20:\
+        fontcolor=white:text='Copied %{eif\\:20+floor(n/9)\\:d} files'";
+    let clip = Clip::draw("640x360", counter, "clip.mp4");
+    let service = Service::start(&clip.source(), TIMELINE_ON).await;
+    service.wait_for_frames(CLIP_FRAMES).await;
+    let is_read = |found: &Value| !found["note"].as_str().unwrap().contains("not been read");
+    let search =
+        async || Some(service.tool("eyes_history", json!({"when": "last hour"})).await).filter(is_read);
+    let found = until("the reading", search).await;
+    let texts = Vec::from_iter(found["matches"].as_array().unwrap().iter().map(|it| &it["text"]));
+    assert_eq!(texts, ["Quarterly report", "Copied 20 files", "Copied 24 files"]);
 }
 
 #[tokio::test]
@@ -150,6 +160,7 @@ async fn a_full_disk_pauses_it_and_it_says_so() {
     assert!(Command::new("mount").args(["-o", "remount,size=200m", folder]).status().unwrap().success());
     // Changing a setting makes the timeline check the disk again at once.
     service.output(&["eyes", "retention", "8"]).await;
+    wait_for_state(&service, "recording").await;
     service.wait_for_timeline("Quarterly report").await;
 }
 

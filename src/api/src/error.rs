@@ -265,6 +265,7 @@ impl From<AppError> for ApiError {
             | AppError::BadForgetText => Self::invalid(error),
             AppError::Crashed => Self::unavailable("internal", error),
             AppError::Backup(error) => error.into(),
+            AppError::Capture(error) => error.into(),
             AppError::Clip(error) => error.into(),
             AppError::Device(error) => error.into(),
             AppError::Eyes(error) => error.into(),

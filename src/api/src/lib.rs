@@ -31,6 +31,7 @@ mod output;
 mod recordings;
 mod reel;
 mod screen;
+mod scrollback;
 mod security_headers;
 mod server;
 mod session;
@@ -94,6 +95,7 @@ fn guarded_routes() -> Routes {
         .merge(reel::routes())
         .merge(recordings::routes())
         .merge(screen::routes())
+        .merge(scrollback::routes())
         .merge(settings::routes())
         .merge(status::routes())
         .merge(system::routes())

@@ -177,7 +177,7 @@ impl From<RecordingError> for ApiError {
             TooMany | OverQuota | DiskFull => Self::conflict("recordings_full", error),
             NothingKept(_) => Self::conflict("nothing_imported", error),
             TooLarge => Self::too_large(error),
-            Busy => Self::busy(error),
+            Busy | ReadingText => Self::busy(error),
             OutOfMemory(error) => error.into(),
             NoEncoder | Disk(_) | Video(_) => Self::unavailable("recording_failed", error),
             WorkerLost(_) => Self::unavailable("replay_failed", error),

@@ -7,6 +7,7 @@ use agents::tools::ToolError;
 use base::config::SettingsError;
 use base::store::StoreError;
 use base::time_phrase::UnknownTimeError;
+use capture::CaptureError;
 use devices::DeviceError;
 use library::recording::{ClipError, RecordingError};
 use protocol::WallTime;
@@ -42,6 +43,8 @@ pub enum AppError {
     Crashed,
     #[error(transparent)]
     Backup(#[from] BackupError),
+    #[error(transparent)]
+    Capture(#[from] CaptureError),
     #[error(transparent)]
     Clip(#[from] ClipError),
     #[error(transparent)]

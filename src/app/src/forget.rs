@@ -137,6 +137,7 @@ impl App {
         // A clip that is saved from here on can no longer get those frames from the ring.
         if mode == ForgetMode::Delete {
             self.eyes.forget(within);
+            self.recordings.forget_text();
         }
         counts.clips = self.clips.forget(&ranges, mode).await?;
         Ok(())

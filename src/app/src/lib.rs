@@ -17,6 +17,7 @@ mod ram;
 mod reactions;
 mod requests;
 mod screen_tasks;
+mod scrollback;
 mod status;
 mod suggestions;
 mod supervisor;

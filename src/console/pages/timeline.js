@@ -27,6 +27,8 @@ const FORGOTTEN_NAMES = {
   replaced: "Restores that can then no longer be undone",
   damaged: "Damaged databases, each whole",
 };
+/** A question without keywords gets a summary. */
+const SUMMARY_QUERY = "what did I do?";
 const STATE_WARNINGS = {
   denied: "A private screen is showing, so nothing is being stored.",
   disk_full: "The disk is full, so nothing is being stored. Forget a stretch, or delete a recording.",
@@ -88,32 +90,33 @@ function searchForm(signal) {
   const results = h("div");
   const run = ({ query, when }) => {
     const filters = { query: query.trim() || undefined, when: when.trim() || undefined };
-    const find = () => api.tool("eyes_history", filters.query || filters.when ? filters : { when: "last hour" }, signal);
-    setChildren(results, asyncView(find, ({ matches }) => resultList(matches, query)).element);
+    const request = filters.query || filters.when ? filters : { when: "last hour" };
+    const find = (after) => api.tool("eyes_history", { ...request, after }, signal);
+    setChildren(results, asyncView(find, (found) => resultList(found, query === SUMMARY_QUERY ? "" : query, find)).element);
   };
   run({ query: "", when: "" });
   const queryInput = h("input", { name: "query", type: "search", placeholder: "disk full" });
   const timeInput = h("input", { name: "when", placeholder: "yesterday afternoon" });
+  const summarize = button("What did I do?", () => run({ query: SUMMARY_QUERY, when: timeInput.value.trim() || "today" }));
+  const buttons = [h("button.primary", "Search"), summarize];
   return [
-    form("form.line.search", run, field("Words", queryInput), field("When", timeInput), h("button.primary", "Search")),
+    form("form.line.search", run, field("Words", queryInput), field("When", timeInput), buttons),
     results,
   ];
 }
 
-function resultList(matches, query) {
+function resultList({ matches, next }, query, find) {
   if (!matches.length)
-    return emptyState(
-      "search",
-      "Nothing was found",
-      "Try fewer words, or another time. New text takes a few seconds to arrive.",
-    );
-  return [
-    h("p.visually-hidden", { role: "status" }, pluralize(matches.length, "result")),
-    h(
-      "ul.list",
-      matches.map((match) => item(match, query)),
-    ),
-  ];
+    return emptyState("search", "Nothing was found", "Try fewer words, or another time.");
+  const items = (page) => page.map((match) => item(match, query));
+  const list = h("ul.list", items(matches));
+  const more = button("Show more", async () => {
+    const page = await find(next);
+    list.append(...items(page.matches));
+    next = page.next;
+    more.hidden = !next;
+  });
+  return [h("p.visually-hidden", { role: "status" }, pluralize(matches.length, "result")), list, next && more];
 }
 
 function item({ text, screen, from, duration, still_showing, times, surroundings, image_url, app, title }, query) {

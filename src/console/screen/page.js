@@ -1,4 +1,4 @@
-// The Screen page: the picture and its controls, beside the conversation.
+// The Screen page: the picture, its text and its controls, beside the conversation.
 
 import { chatPanel } from "../chat/panel.js";
 import { api, download, withQuery } from "../lib/api.js";
@@ -9,6 +9,7 @@ import { fileName } from "../lib/format.js";
 import { screenStatus } from "./live.js";
 import { momentList } from "./moments.js";
 import { Player } from "./player.js";
+import { scrollback } from "./scrollback.js";
 import { scrubber } from "./scrubber.js";
 
 const SHORTCUTS = {
@@ -28,9 +29,10 @@ export function screenPage(signal) {
     scrubber(player),
     h("div.toolbar", playbackControls(player), actionButtons(player, chat, viewer)),
   );
-  setChildren(viewer, heading(player, signal), player.picture.element, controls, momentList(player));
+  const stage = h("div.stage", player.picture.element, scrollback(player, signal));
+  setChildren(viewer, heading(player, signal), stage, controls, momentList(player));
   // The shortcuts work only within the viewer, so they never take keys from a screen reader or a text field.
-  viewer.onkeydown = ({ key, metaKey, target }) => metaKey || target.matches("select") || SHORTCUTS[key]?.(player);
+  viewer.onkeydown = ({ key, metaKey, target }) => metaKey || target.matches("select, [type=search]") || SHORTCUTS[key]?.(player);
   player.dispatchEvent(new Event("change"));
   return h("div.screen-page", viewer, chat.element);
 }

@@ -17,6 +17,7 @@ mod id;
 mod millis;
 pub mod pin;
 mod recording;
+mod scrollback;
 #[cfg(feature = "sql")]
 mod sql;
 pub mod status;
@@ -41,6 +42,7 @@ pub use self::geometry::*;
 pub use self::id::*;
 pub use self::millis::*;
 pub use self::recording::*;
+pub use self::scrollback::*;
 pub use self::status::VoiceState;
 pub use self::task::*;
 pub use self::time::*;

@@ -4,5 +4,6 @@ pub mod companion_link;
 pub mod eyes;
 pub mod matcher;
 pub mod replay;
+pub mod scrollback;
 pub mod timeline;
 pub mod watch;

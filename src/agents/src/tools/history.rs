@@ -1,14 +1,14 @@
-//! The `eyes_history` tool, which searches the timeline.
+//! The `eyes_history` tool, which searches and lists the text that was on the screen.
 
 use std::sync::Arc;
 
 use base::text::truncate_chars;
 use base::time_phrase::{self, TimePurpose};
 use schemars::JsonSchema;
-use screen::timeline::Timeline;
+use screen::timeline::{ListingForm, SearchRequest, Timeline};
 use serde::Deserialize;
 
-use super::{Access, Agent, BOTH_AGENTS, CacheKey, CallContext, Tool, ToolError, ToolReply};
+use super::{Access, Agent, BOTH_AGENTS, CacheKey, CallContext, Tool, ToolError, ToolReply, lenient};
 
 const MAX_QUERY_CHARS: usize = 500;
 
@@ -17,24 +17,23 @@ pub struct SearchTimeline(pub Arc<Timeline>);
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct HistoryArgs {
-    /// Words that were on the screen. Leave it out to see what was there at some time.
+    /// Words that were on the screen. Leave it out to list every line of `when`.
     query: Option<String>,
     /// In English, such as "10 minutes ago", "yesterday afternoon" or "since 3pm".
     when: Option<String>,
+    /// The `next` of the page before.
+    #[serde(default, deserialize_with = "lenient::number")]
+    after: Option<f64>,
 }
 
 impl Tool for SearchTimeline {
     const NAME: &'static str = "eyes_history";
-    const DESCRIPTION: &'static str = "Search the text that was on the screen in the last days, by its words or by \
-        time. Use it for what is more than a minute old.";
+    const DESCRIPTION: &'static str = "Search the text that was on the screen by its words, or list it by time. \
+        Use it for what is more than a minute old, or to read a log that scrolled past.";
     const ACCESS: Access = Access::Reads;
     const AGENTS: &'static [Agent] = BOTH_AGENTS;
     const CACHE_KEY: CacheKey = CacheKey::AllExcept(&[]);
     type Arguments = HistoryArgs;
-
-    fn is_offered(&self) -> bool {
-        self.0.is_in_use()
-    }
 
     async fn run(&self, args: HistoryArgs, context: CallContext) -> Result<ToolReply, ToolError> {
         let words = truncate_chars(&args.query.unwrap_or_default(), MAX_QUERY_CHARS);
@@ -42,6 +41,8 @@ impl Tool for SearchTimeline {
         let span =
             when.map(|when| time_phrase::parse(&when, &jiff::ZonedDateTime::now(), TimePurpose::Search));
         let span = span.transpose().map_err(|error| ToolError::BadArguments(format!("when: {error}")))?;
-        Ok(ToolReply::Staged(self.0.stages(&words, span, context.delivery).await?))
+        let form = if context.is_direct_user_call() { ListingForm::Rows } else { ListingForm::Passages };
+        let request = SearchRequest { words, span, after: args.after.map(|after| after as i64), form };
+        Ok(ToolReply::Staged(self.0.stages(request, context.delivery).await?))
     }
 }

@@ -258,6 +258,13 @@ pub fn lock(folder: &Path) -> Result<File, StoreError> {
     })
 }
 
+/// Opens an empty database that has every table, and never touches the disk.
+pub fn open_in_memory() -> rusqlite::Result<Connection> {
+    let db = Connection::open_in_memory()?;
+    db.execute_batch(concat!("PRAGMA temp_store = MEMORY;", include_str!("schema.sql")))?;
+    Ok(db)
+}
+
 fn open_private(folder: &Path, name: &str) -> Result<File, StoreError> {
     let made = disk::create_private_dir(folder);
     made.and_then(|()| File::options().create(true).append(true).mode(0o600).open(folder.join(name)))

@@ -90,7 +90,11 @@ impl DenyList {
 
     /// Returns whether a phrase is in this text. A product's name does not count.
     pub fn is_in(&self, text: &str) -> bool {
-        find_in(&self.entries[self.product_count..], text).is_some()
+        self.phrase_in(text).is_some()
+    }
+
+    pub fn phrase_in(&self, text: &str) -> Option<&str> {
+        find_in(&self.entries[self.product_count..], text)
     }
 }
 

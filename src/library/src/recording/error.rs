@@ -39,6 +39,8 @@ pub enum RecordingError {
     TooLarge,
     #[error("{MAX_IMPORTS} files are being imported already")]
     Busy,
+    #[error("the text of a recording is being read already")]
+    ReadingText,
     #[error("the file cannot be played: {0}")]
     Unplayable(String),
     #[error("nothing was imported: {0}")]

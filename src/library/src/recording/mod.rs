@@ -26,6 +26,8 @@ mod segment_store;
 mod segmenter;
 mod soundtrack;
 mod tasks;
+mod text;
+mod text_cache;
 mod transcoder;
 mod waiting;
 
@@ -38,3 +40,4 @@ pub use live::RecordingOptions;
 pub use protocol::GapReason;
 pub use reader::RecordingReader;
 pub use recordings::Recordings;
+pub use text_cache::RecordingText;

@@ -5,7 +5,7 @@ use std::io;
 use std::path::PathBuf;
 
 use capture::change::{ModeSpan, TileChange};
-use devices::media::{decode_last, write_mp4};
+use devices::media::{GopDecoder, RawFrame, decode_last, write_mp4};
 use picture::Picture;
 use protocol::{Millis, Size};
 use tokio_util::sync::CancellationToken;
@@ -109,6 +109,26 @@ impl RecordingReader {
         let packets =
             segment.index.packets(&File::open(&segment.path)?, segment.keyframe_for(frame)..frame + 1)?;
         Ok(decode_last(&packets.iter().collect::<Vec<_>>(), cancel)?.to_picture()?)
+    }
+
+    /// Decodes every frame in order, and gives each to `take` with the time at which it began.
+    pub fn decode_all(
+        &self,
+        cancel: &CancellationToken,
+        mut take: impl FnMut(&RawFrame, Millis) -> Result<(), RecordingError>,
+    ) -> Result<(), RecordingError> {
+        let keyframe = |tick: &Tick| (tick.segment, self.segments[tick.segment].keyframe_for(tick.frame));
+        for gop in self.ticks.chunk_by(|a, b| keyframe(a) == keyframe(b)) {
+            let (segment, first) = keyframe(&gop[0]);
+            let segment = &self.segments[segment];
+            let packets =
+                segment.index.packets(&File::open(&segment.path)?, first..gop[gop.len() - 1].frame + 1)?;
+            let mut decoder = GopDecoder::new(packets.iter().collect());
+            for repeats in gop.chunk_by(|a, b| a.frame == b.frame) {
+                take(&decoder.decode(repeats[0].frame - first, cancel)?, repeats[0].at)?;
+            }
+        }
+        Ok(())
     }
 
     /// Returns 16 kHz samples for the whole interval, or none if it is all silence.

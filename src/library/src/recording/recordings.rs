@@ -25,6 +25,7 @@ use super::catalog::{self, Gap, Origin, Recording};
 use super::folder::RecordingsFolder;
 use super::interval::Interval;
 use super::segment_store::{SegmentStore, remove_all};
+use super::text_cache::TextCache;
 use super::{RecordingError, resume};
 
 pub(super) const MAX_RECORDINGS: usize = 500;
@@ -46,6 +47,9 @@ pub struct Recordings {
     pub(super) reader_permits: Arc<Semaphore>,
     /// Files are imported one at a time.
     pub(super) transcode_lock: tokio::sync::Mutex<()>,
+    /// The text of one recording is read at a time.
+    pub(super) text_lock: tokio::sync::Mutex<()>,
+    pub(super) text_cache: TextCache,
     pub(super) hdmi_audio: Option<Microphone>,
     pub(super) screen_text: Arc<ScreenText>,
     pub(super) pause: PrivacyPause,
@@ -128,6 +132,8 @@ impl Recordings {
             import_permits: Arc::new(Semaphore::new(MAX_IMPORTS)),
             reader_permits: Arc::new(Semaphore::new(MAX_READERS)),
             transcode_lock: Default::default(),
+            text_lock: Default::default(),
+            text_cache: TextCache::default(),
             hdmi_audio: config.recording.audio.clone().map(Microphone::hdmi),
             screen_text,
             pause,
@@ -166,6 +172,7 @@ impl Recordings {
         }
         let recording = self.find(&id).await?;
         self.segments.lock().await.delete(&recording.id).await?;
+        self.text_cache.clear();
         self.publish_state(&recording.id, RecordingState::Deleted);
         Ok(Recording { state: RecordingState::Deleted, ..recording })
     }

@@ -1,20 +1,23 @@
 //! The timeline stores each line of text that was on a screen, with the span for which it was there.
 //!
 //! The [`worker`] follows each screen's stream of text, [`spans`] chooses among its lines, and the [`write_buffer`]
-//! writes them as [`rows`]. A [`query`] is answered by [`search`] and by [`semantic`], and its matches
-//! are delivered in [`stages`].
+//! writes them as [`rows`]. A [`query`] is answered by [`search`] and by [`semantic`], and a time by a
+//! [`listing`] or a [`summary`]. All of these read the [`history`], and their matches are delivered in [`stages`].
 //!
 //! Invariants:
 //! - Nothing is recorded from a page before the deny list has passed that whole page.
-//! - A search sees all that has been read. A crash loses at most the last half minute.
+//! - A search sees all that was shown before it, or says that it has not. A crash loses at most the last half minute.
 
 mod forget;
+mod history;
+mod listing;
 mod query;
 pub mod rows;
 mod search;
 mod semantic;
 mod spans;
 mod stages;
+mod summary;
 #[cfg(test)]
 mod tests;
 mod windows;
@@ -35,6 +38,8 @@ use picture::{EncodedImage, ImageFormat};
 use protocol::status::{TimelineState, TimelineStatus};
 use protocol::{Event, ScreenName};
 use rows::TimelineTotals;
+pub use stages::{ListingForm, SearchRequest};
+use tokio::sync::{broadcast, mpsc};
 use tokio_util::sync::CancellationToken;
 use write_buffer::WriteBuffer;
 
@@ -44,6 +49,7 @@ use crate::replay::Replay;
 
 /// This much disk space is left free for what the user has asked to be stored.
 const MIN_FREE_BYTES: u64 = 64 << 20;
+const MAX_QUEUED_BARRIERS: usize = 64;
 const DISK_FULL_MESSAGE: &str =
     "The disk is full, so the timeline has paused. It goes on by itself once there is room.";
 
@@ -86,6 +92,8 @@ pub struct Timeline {
     inner: Mutex<TimelineInner>,
     /// This lock keeps the batches in order.
     write_lock: tokio::sync::Mutex<()>,
+    /// Each screen's follower drops its copy of a barrier once it has taken every update before it.
+    barriers: broadcast::Sender<mpsc::Sender<()>>,
 }
 
 struct TimelineInner {
@@ -127,6 +135,7 @@ impl Timeline {
             data_dir: config.data_dir.clone(),
             inner: inner.into(),
             write_lock: ().into(),
+            barriers: broadcast::Sender::new(MAX_QUEUED_BARRIERS),
         })
     }
 

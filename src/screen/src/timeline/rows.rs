@@ -43,6 +43,15 @@ pub struct Occurrence {
 }
 
 impl Occurrence {
+    /// Returns `None` while the line is still on the screen.
+    pub fn until(&self) -> Option<WallTime> {
+        self.lasted.map(|lasted| self.began + lasted.0)
+    }
+
+    pub fn duration(&self) -> Seconds {
+        self.lasted.unwrap_or(Seconds(self.began.ago()))
+    }
+
     /// Returns a time at which the line was surely showing, early in its stay.
     pub fn middle_of_first(&self, span: Duration) -> WallTime {
         self.began + self.lasted.map_or(span, |lasted| lasted.0.min(span)) / 2

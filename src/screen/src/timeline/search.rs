@@ -1,9 +1,9 @@
-//! Searches the timeline by words or by time.
+//! Searches the timeline by words.
 //!
 //! No step reads more than a fixed number of rows, so a search takes about as long in a million texts as
 //! in a thousand. The price is that only the latest texts with a very common word are scored.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -24,8 +24,6 @@ const MAX_SCANNED_TEXTS: i64 = 3000;
 const MAX_RECENT_OCCURRENCES: i64 = 1000;
 /// A match must reach this share of the best score.
 const MIN_SCORE_SHARE: f32 = 0.4;
-/// A search without words returns two lines from each of this many parts of its span.
-const OUTLINE_PARTS: u32 = 12;
 const SURROUNDING_DISTANCE: Size = Size { width: 160, height: 100 };
 const MAX_SURROUNDING_LINES: usize = 8;
 const SECOND: Duration = Duration::from_secs(1);
@@ -40,6 +38,12 @@ pub struct TextMatch {
     /// The id of a stored frame that shows the line.
     pub frame: Option<i64>,
     pub window: Option<Window>,
+}
+
+impl TextMatch {
+    pub fn plain(window: Option<Window>, occurrence: Occurrence) -> Self {
+        Self { occurrence, times: 1, surroundings: String::new(), frame: None, window }
+    }
 }
 
 /// Returns the ids of the matching texts, best first. A tie goes to the one seen last.
@@ -78,31 +82,9 @@ pub fn by_words(db: &Connection, text: &str, span: &Range<WallTime>) -> Result<V
     Ok(ranked.into_iter().map(|(.., id)| id).collect())
 }
 
-/// Outlines a span, oldest first: from each part of it, takes the long lines that stayed longest.
-pub fn by_time(db: &Connection, span: &Range<WallTime>, now: WallTime) -> Result<Vec<TextMatch>> {
-    let oldest: Option<WallTime> =
-        db.query_row("SELECT min(began) FROM timeline_sightings", [], |row| row.get(0))?;
-    let (start, end) = (span.start.max(oldest.unwrap_or(now)), span.end.min(now.next()));
-    let mut texts = HashSet::new();
-    let mut chosen = Vec::new();
-    for part in (0..OUTLINE_PARTS).filter(|_| start < end) {
-        let [from, until] = [part, part + 1].map(|part| start + (end - start) * part / OUTLINE_PARTS);
-        let mut visible = occurrences_during(db, &(from..until.next()), 200)?;
-        // What is there all day, such as a task bar, tells nothing of this hour.
-        let weight = |it: &Occurrence| {
-            let stay = it.lasted.map_or(now - it.began, |lasted| lasted.0);
-            let stay = stay.as_millis().clamp(1, 60_000).ilog2() as usize;
-            it.text.len().min(60) * stay * if it.began >= start { 2 } else { 1 }
-        };
-        visible.sort_by_key(|occurrence| std::cmp::Reverse(weight(occurrence)));
-        chosen.extend(visible.into_iter().filter(|occurrence| texts.insert(occurrence.text.clone())).take(2));
-    }
-    chosen.sort_by_key(|occurrence| (occurrence.began, occurrence.place.y));
-    let outline = |occurrence: Occurrence| {
-        let window = windows::get(db, occurrence.id)?;
-        Ok(TextMatch { occurrence, times: 1, surroundings: String::new(), frame: None, window })
-    };
-    chosen.into_iter().map(outline).collect()
+/// Builds the matches for the best of these texts.
+pub fn describe_best(db: &Connection, ranked: Vec<i64>, span: &Range<WallTime>) -> Result<Vec<TextMatch>> {
+    ranked.into_iter().take(MAX_MATCHES).filter_map(|id| describe(db, id, span).transpose()).collect()
 }
 
 /// Builds the match for a text, or returns `None` if it was not on a screen within the span.
@@ -128,7 +110,7 @@ fn latest_occurrence(db: &Connection, text_id: i64, span: &Range<WallTime>) -> R
     db.prepare_cached(&select)?.query_row((span.start, span.end, text_id), Occurrence::from_row).optional()
 }
 
-fn occurrences_during(db: &Connection, span: &Range<WallTime>, limit: i64) -> Result<Vec<Occurrence>> {
+pub fn occurrences_during(db: &Connection, span: &Range<WallTime>, limit: i64) -> Result<Vec<Occurrence>> {
     db.prepare_cached(&format!("{SELECT_OCCURRENCES} WHERE s.id IN ({IDS_DURING})"))?
         .query_map((span.start, span.end, limit), Occurrence::from_row)?
         .collect()

@@ -9,16 +9,22 @@ use base::evidence::{
     ToolOutput,
 };
 use base::store::StoreError;
+use base::text::terms;
 use base::time_phrase;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use models::search::{fuse_rankings, nearest_or_empty};
+use protocol::status::TimelineState;
 use protocol::{
     Citation, FrontWindow, SearchedSpan, Seconds, TimelineMatch, TimelineResult, TimelineStage, WallTime,
 };
+use rusqlite::Connection;
 
+use super::history::History;
+use super::listing::{self, PageRequest};
 use super::rows::Occurrence;
 use super::search::{self, MAX_MATCHES, TextMatch};
+use super::summary::summarize;
 use super::{Timeline, query, semantic};
 use crate::companion_link::Window;
 use crate::replay::frame_citation;
@@ -27,59 +33,150 @@ const MATCHES_NOTE: &str = "These lines were read by OCR, and may have slips. Th
     answer the question, say so in one sentence; otherwise reply SKIP.";
 const FOLLOW_UP_NOTE: &str = "Add what is new or correct what you said; otherwise reply SKIP.";
 const FINAL_NOTE: &str = "These lines were on the screen earlier. They were read by OCR, and may have slips.";
-const NO_MATCH_NOTE: &str = "Nothing like that was stored.";
+const SUMMARY_NOTE: &str =
+    "These are the pages or windows that were in front, each with its total time and its visits.";
+const NO_MATCH_NOTE: &str = "Nothing like that was found.";
+const MORE_NOTE: &str = "For more, call again with `next` as `after`.";
+const UNREAD_NOTE: &str = "Some of the last minute has not been read.";
+const OFF_NOTE: &str = "The timeline is off, so only the last minute is added to what it has stored.";
+/// A page of a listing has this many phrases.
+const ROWS_PAGE_SIZE: usize = 500;
+const PASSAGES_PAGE_SIZE: usize = 100;
 
 /// Every stage is prepared in advance, so closing the sequence has no work to stop.
 struct TimelineStages(VecDeque<ToolOutput>);
 
+pub struct SearchRequest {
+    /// With no words, the span is listed. With no keywords, as in "what did I do?", it is summed up.
+    pub words: String,
+    /// Without one, a span is looked for among the words, as in "that error an hour ago".
+    pub span: Option<Range<WallTime>>,
+    /// The `next` of a listing's page before.
+    pub after: Option<i64>,
+    pub form: ListingForm,
+}
+
+#[derive(Clone, Copy)]
+pub enum ListingForm {
+    /// Each row is a match.
+    Rows,
+    /// The rows of a minute are one match, and a page is short. This suits a model.
+    Passages,
+}
+
+struct Found {
+    kind: FoundKind,
+    matches: Vec<TextMatch>,
+    next: Option<i64>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum FoundKind {
+    Matches,
+    Listing,
+    Summary,
+}
+
 impl Timeline {
-    /// Returns the matches, best first, or an outline of the span if `words` has no keywords.
-    async fn search(&self, words: &str, span: Range<WallTime>) -> Result<Vec<TextMatch>, StoreError> {
-        // With a full disk, what is stored can still be searched.
-        let _ = self.write().await;
-        if query::keywords(words).is_empty() {
-            return self.store.transact(move |db| search::by_time(db, &span, WallTime::now())).await;
+    async fn find(
+        &self,
+        history: &History,
+        words: &str,
+        span: Option<Range<WallTime>>,
+        request: &SearchRequest,
+    ) -> Result<Found, StoreError> {
+        let is_listing = span.is_some() && !words.contains(char::is_alphanumeric);
+        let span = span.unwrap_or(time_phrase::ALL_TIME);
+        if is_listing {
+            let (size, join): (_, fn(_) -> _) = match request.form {
+                ListingForm::Rows => (ROWS_PAGE_SIZE, std::convert::identity),
+                ListingForm::Passages => (PASSAGES_PAGE_SIZE, listing::into_passages),
+            };
+            let page = PageRequest { screen: None, span, after: request.after, size };
+            let (rows, next) = listing::page(history, page).await?;
+            return Ok(Found { kind: FoundKind::Listing, matches: join(rows), next });
         }
+        let (kind, matches) = match query::keywords(words).is_empty() {
+            true => {
+                (FoundKind::Summary, history.query(move |db| summarize(db, &span, WallTime::now())).await?)
+            }
+            false => (FoundKind::Matches, self.search(history, words, span).await?),
+        };
+        Ok(Found { kind, matches, next: None })
+    }
+
+    /// Returns the matches, best first.
+    async fn search(
+        &self,
+        history: &History,
+        words: &str,
+        span: Range<WallTime>,
+    ) -> Result<Vec<TextMatch>, StoreError> {
         let semantic_ids = match &self.embedder {
             Some(embedder) => {
                 nearest_or_empty(semantic::nearest(&self.store, embedder, words, span.clone())).await
             }
             None => Vec::new(),
         };
-        let words = words.to_owned();
-        self.store
-            .transact(move |db| {
-                let ranked = fuse_rankings([search::by_words(db, &words, &span)?, semantic_ids]);
-                let best = ranked.into_iter().take(MAX_MATCHES);
-                best.filter_map(|id| search::describe(db, id, &span).transpose()).collect()
-            })
-            .await
+        let search = |near: Vec<i64>| {
+            let (words, span) = (words.to_owned(), span.clone());
+            move |db: &Connection| {
+                search::describe_best(db, fuse_rankings([search::by_words(db, &words, &span)?, near]), &span)
+            }
+        };
+        let stored = self.store.transact(search(semantic_ids)).await?;
+        let mut found = history.query_unstored(search(Vec::new())).await?;
+        let are_mixed = !found.is_empty() && !stored.is_empty();
+        found.extend(stored);
+        // The scores of two indexes cannot be compared.
+        if are_mixed {
+            let keywords = query::keywords(words);
+            found.sort_by_cached_key(|it| {
+                let terms = terms(&it.occurrence.text);
+                keywords.iter().filter(|keyword| !terms.contains(keyword)).count()
+            });
+            found.truncate(MAX_MATCHES);
+        }
+        Ok(found)
     }
 
-    /// Runs a search. Without a `span`, one is looked for among the words, as in "that error an hour ago".
     pub async fn stages(
         &self,
-        words: &str,
-        span: Option<Range<WallTime>>,
+        request: SearchRequest,
         delivery: DeliveryMode,
     ) -> Result<Box<dyn EvidenceSequence>, StoreError> {
+        let history = self.history().await?;
+        let SearchRequest { words, span, .. } = &request;
         let implied =
             span.is_none().then(|| time_phrase::extract(words, &jiff::ZonedDateTime::now())).flatten();
-        let mut found = Vec::new();
-        if let Some((rest, span)) = &implied {
-            found = self.search(rest, span.clone()).await?;
+        let mut in_implied = None;
+        if let Some((rest, span)) = implied {
+            let found = self.find(&history, &rest, Some(span.clone()), &request).await?;
+            // What reads like a time may be the very text, as in "Monday meeting".
+            in_implied = (!found.matches.is_empty()).then_some((found, Some(span)));
         }
-        // What reads like a time may be the very text, as in "Monday meeting".
-        let searched = implied.map(|(_, span)| span).filter(|_| !found.is_empty()).or(span);
-        if found.is_empty() {
-            found = self.search(words, searched.clone().unwrap_or(time_phrase::ALL_TIME)).await?;
-        }
-        let frame = match found.first() {
+        let (Found { kind, matches: found, next }, searched) = match in_implied {
+            Some(found) => found,
+            None => (self.find(&history, words, span.clone(), &request).await?, span.clone()),
+        };
+        let has_unread =
+            history.unread_within(searched.as_ref().unwrap_or(&time_phrase::ALL_TIME)).next().is_some();
+        let timeline = self.status().state;
+        let remarks = [
+            (next.is_some(), MORE_NOTE),
+            (has_unread, UNREAD_NOTE),
+            (timeline == TimelineState::Off, OFF_NOTE),
+        ];
+        let remarks =
+            String::from_iter(remarks.iter().filter(|(applies, _)| *applies).map(|(_, it)| format!(" {it}")));
+        let frame = match found.first().filter(|_| kind == FoundKind::Matches) {
             Some(best) => self.match_image(best).await?,
             None => None,
         };
         let stages = match delivery {
-            DeliveryMode::Progressive if found.iter().any(|it| !it.surroundings.is_empty()) => {
+            DeliveryMode::Progressive
+                if kind == FoundKind::Matches && found.iter().any(|it| !it.surroundings.is_empty()) =>
+            {
                 [TimelineStage::Matches, TimelineStage::Surroundings]
                     .into_iter()
                     .chain(frame.is_some().then_some(TimelineStage::Frame))
@@ -92,12 +189,16 @@ impl Timeline {
             let result = TimelineResult {
                 stage,
                 more_follows: at + 1 < stages.len(),
-                note: note(stage, &found).into(),
-                timeline: self.status().state,
+                note: note(stage, kind, &found).to_owned() + &remarks,
+                timeline,
                 searched: searched.as_ref().map(|it| SearchedSpan { from: it.start, until: it.end }),
                 matches: shown.map(|it| describe(it, stage)).collect(),
+                next,
             };
-            let provenance = Provenance::from_screen(result.matches.iter().map(|it| it.from..=it.until));
+            // A summary's page may have been visited again at any later time of the span.
+            let end = searched.as_ref().map_or(WallTime::now(), |span| span.end.min(WallTime::now()));
+            let until = |it: &TimelineMatch| if kind == FoundKind::Summary { end } else { it.until };
+            let provenance = Provenance::from_screen(result.matches.iter().map(|it| it.from..=until(it)));
             let mut output = ToolOutput::new(result, provenance);
             if matches!(stage, TimelineStage::Frame | TimelineStage::Final) {
                 (output.images, output.citations) = frame.clone().into_iter().unzip();
@@ -124,7 +225,7 @@ impl Timeline {
             let citation = Citation {
                 ago: age,
                 age,
-                duration: duration(occurrence),
+                duration: occurrence.duration(),
                 text: text.clone(),
                 ..frame_citation(screen, *place, image_url)
             };
@@ -133,11 +234,12 @@ impl Timeline {
     }
 }
 
-fn note(stage: TimelineStage, found: &[TextMatch]) -> &'static str {
+fn note(stage: TimelineStage, kind: FoundKind, found: &[TextMatch]) -> &'static str {
     match stage {
         TimelineStage::Matches => MATCHES_NOTE,
         TimelineStage::Surroundings | TimelineStage::Frame => FOLLOW_UP_NOTE,
         TimelineStage::Final if found.is_empty() => NO_MATCH_NOTE,
+        TimelineStage::Final if kind == FoundKind::Summary => SUMMARY_NOTE,
         TimelineStage::Final => FINAL_NOTE,
     }
 }
@@ -149,9 +251,9 @@ fn describe(found: &TextMatch, stage: TimelineStage) -> TimelineMatch {
         text: text.clone(),
         screen: screen.clone(),
         from: *began,
-        until: lasted.map_or_else(WallTime::now, |lasted| *began + lasted.0),
+        until: found.occurrence.until().unwrap_or_else(WallTime::now),
         when: time_phrase::format_ago(began.ago()),
-        duration: duration(&found.occurrence),
+        duration: found.occurrence.duration(),
         still_showing: lasted.is_none(),
         times: found.times,
         region: *place,
@@ -163,10 +265,6 @@ fn describe(found: &TextMatch, stage: TimelineStage) -> TimelineMatch {
 
 fn frame_url(id: i64) -> String {
     format!("/api/eyes/frames/{id}")
-}
-
-fn duration(occurrence: &Occurrence) -> Seconds {
-    occurrence.lasted.unwrap_or(Seconds(occurrence.began.ago()))
 }
 
 impl EvidenceSequence for TimelineStages {

@@ -6,8 +6,9 @@ use base::time_phrase::ALL_TIME;
 use protocol::{Rect, Seconds, WallTime};
 use rusqlite::Connection;
 
+use super::listing::{self, PageRequest};
 use super::rows::{self, Occurrence};
-use super::{search, windows};
+use super::{search, summary, windows};
 use crate::companion_link::Window;
 
 fn at(hour: i64) -> WallTime {
@@ -84,7 +85,7 @@ async fn a_common_word_is_found_at_its_time_and_an_old_text_when_it_is_back() {
 }
 
 #[tokio::test]
-async fn a_match_has_the_lines_that_stood_around_it_and_a_span_has_an_outline() {
+async fn a_match_has_the_lines_that_stood_around_it() {
     let mut occurrences =
         seen(&[("Window title", 0), ("Could not save", 2), ("Code 4127", 2), ("Later on", 3)]);
     occurrences[0].lasted = None;
@@ -94,11 +95,66 @@ async fn a_match_has_the_lines_that_stood_around_it_and_a_span_has_an_outline() 
             search::describe(db, id, &ALL_TIME).unwrap().unwrap().surroundings,
             "Window title\nCould not save\nCode 4127"
         );
-        let outline = search::by_time(db, &(at(2) + Duration::from_secs(1800)..at(4)), at(9)).unwrap();
-        assert_eq!(
-            Vec::from_iter(outline.into_iter().map(|it| it.occurrence.text)),
-            ["Window title", "Later on"]
-        );
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_span_is_listed_whole_and_in_rows_whatever_the_size_of_a_page() {
+    let mut occurrences = seen(&[
+        ("all day", 0),
+        ("too early", 1),
+        ("Boot mode", 3),
+        ("UEFI", 3),
+        ("next", 3),
+        ("later", 4),
+        ("too late", 6),
+    ]);
+    occurrences[0].lasted = None;
+    occurrences[2].place.width = 90;
+    occurrences[3].place = Rect { x: 160, width: 40, ..occurrences[2].place };
+    with(occurrences, |db| {
+        for size in 2..7 {
+            let mut request = PageRequest { screen: None, span: at(2)..at(5), after: Some(0), size };
+            let mut listed = Vec::new();
+            while request.after.is_some() {
+                let rows;
+                (rows, request.after) = listing::into_rows(listing::phrases(db, &request).unwrap(), size);
+                listed.extend(rows);
+            }
+            let texts =
+                |rows: &[search::TextMatch]| Vec::from_iter(rows.iter().map(|it| it.occurrence.text.clone()));
+            assert_eq!(texts(&listed), ["all day", "Boot mode   UEFI", "next", "later"], "{size}");
+            assert_eq!(
+                texts(&listing::into_passages(listed)),
+                ["all day", "Boot mode   UEFI\nnext", "later"]
+            );
+        }
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_span_is_summed_up_by_page_or_else_by_window() {
+    let page = |title, hour| [("Menu", hour), (title, hour), ("Some of its text", hour)];
+    let lines = [&page("Inbox", 1)[..], &page("Budget 2027", 2), &[("Saved", 3)], &page("Inbox", 4)].concat();
+    let mut occurrences = seen(&lines);
+    for line in &mut occurrences {
+        line.place.height *= if ["Inbox", "Budget 2027"].contains(&&*line.text) { 2 } else { 1 };
+        let hours = if line.began == at(2) { 2 } else { 1 };
+        line.lasted = Some(Seconds(Duration::from_secs(3600 * hours)));
+    }
+    with(occurrences, |db| {
+        let pages = || {
+            let pages = summary::summarize(db, &ALL_TIME, at(9)).unwrap().into_iter();
+            Vec::from_iter(
+                pages.map(|it| (it.occurrence.duration().0.as_secs() / 3600, it.times, it.occurrence.text)),
+            )
+        };
+        assert_eq!(pages(), [(2, 2, "Inbox".into()), (2, 1, "Budget 2027".into())]);
+        let window = Window { app: "browser".into(), title: "Work".into() };
+        (1..=10).for_each(|id| windows::put(db, id, &window).unwrap());
+        assert_eq!(pages(), [(4, 1, "Inbox".into())]);
     })
     .await;
 }

@@ -9,10 +9,11 @@ use base::store::StoreError;
 use capture::stream::ShownText;
 use capture::{CaptureError, Screen};
 use futures_util::future::join_all;
-use picture::ImageFormat;
+use picture::{EncodedImage, ImageFormat};
 use protocol::WallTime;
 use protocol::status::OcrState;
 use rusqlite::Connection;
+use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::{ReadingState, Timeline, rows, semantic};
@@ -57,9 +58,14 @@ impl Timeline {
     async fn follow(&self, screen: &Screen, since: Timestamp, cancel: &CancellationToken) {
         let mut follower = screen.text.follow();
         self.with_buffer(cancel, |buffer| buffer.begin(&screen.name, since));
+        let mut barriers = self.barriers.subscribe();
         let mut refilled_at = since;
         loop {
-            let update = follower.next().await;
+            let update = tokio::select! {
+                biased;
+                update = follower.next() => update,
+                _ = barriers.recv() => continue,
+            };
             let has_new_line =
                 self.with_buffer(cancel, |it| it.observe(&screen.name, &update, &self.companion));
             let denied_phrase = update.shown.as_ref().and_then(|shown| shown.verdict.denied_phrase());
@@ -73,27 +79,20 @@ impl Timeline {
                 && refilled_at - update.at < FRAME_INTERVAL * FRAME_BURST
             {
                 refilled_at = refilled_at.max(update.at) + FRAME_INTERVAL;
-                self.store_frame(screen, update.at.max(since), &shown, cancel).await;
+                if let Some(jpeg) = encode_frame(screen, update.at, &shown, cancel).await {
+                    self.with_buffer(cancel, |it| it.add_frame(&screen.name, update.at.max(since), jpeg));
+                }
             }
         }
     }
 
-    /// Stores a frame unless it shows a card number or a secret, which can be masked in text but not in an image.
-    async fn store_frame(
-        &self,
-        screen: &Screen,
-        at: Timestamp,
-        shown: &ShownText,
-        cancel: &CancellationToken,
-    ) {
-        let text = shown.page.text();
-        let Some(frame) = screen.frame_at(at).filter(|_| Redactor::text(&text) == text) else { return };
-        let stop = cancel.clone();
-        let encode =
-            move || Ok::<_, CaptureError>(frame.decode(&stop)?.to_picture()?.encode(ImageFormat::Jpeg));
-        if let Ok(Ok(jpeg)) = run_low_priority(encode).await {
-            self.with_buffer(cancel, |buffer| buffer.add_frame(&screen.name, at, jpeg));
-        }
+    /// Waits until all that the screens have shown so far is read and buffered. The caller bounds the wait.
+    pub(super) async fn catch_up(&self) {
+        let screens = self.replay.capture.screens();
+        join_all(screens.filter_map(|screen| Some(screen.text.until_read(screen.times()?.1)))).await;
+        let (barrier, mut passed) = mpsc::channel(1);
+        drop(self.barriers.send(barrier));
+        passed.recv().await;
     }
 
     async fn maintain(&self) {
@@ -146,4 +145,19 @@ impl Timeline {
             total += deleted;
         }
     }
+}
+
+/// Returns `None` if the frame shows a card number or a secret, which can be masked in text but not in an image.
+async fn encode_frame(
+    screen: &Screen,
+    at: Timestamp,
+    shown: &ShownText,
+    cancel: &CancellationToken,
+) -> Option<EncodedImage> {
+    let text = shown.page.text();
+    let frame = screen.frame_at(at).filter(|_| Redactor::text(&text) == text)?;
+    let cancel = cancel.clone();
+    let encode =
+        move || Ok::<_, CaptureError>(frame.decode(&cancel)?.to_picture()?.encode(ImageFormat::Jpeg));
+    run_low_priority(encode).await.ok()?.ok()
 }

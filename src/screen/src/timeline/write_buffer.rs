@@ -21,6 +21,8 @@ const CLOCK_TOLERANCE: Duration = Duration::from_millis(100);
 
 pub struct WriteBuffer {
     spans: HashMap<ScreenName, Spans>,
+    /// When the screens were last followed.
+    followed_until: Timestamp,
     last_id: i64,
     batch: Batch,
     anchor: ClockAnchor,
@@ -54,7 +56,13 @@ impl WriteBuffer {
             booted_at: booted_at(),
             zero: Timestamp::default().wall_time(),
         };
-        Self { spans: HashMap::new(), last_id, batch: Batch::default(), anchor }
+        Self {
+            spans: HashMap::new(),
+            followed_until: Timestamp::default(),
+            last_id,
+            batch: Batch::default(),
+            anchor,
+        }
     }
 
     /// Starts to follow a screen. Nothing from before `since` is kept.
@@ -65,14 +73,14 @@ impl WriteBuffer {
     /// Records an update of a screen's stream, and returns whether it had a new line.
     pub fn observe(&mut self, screen: &ScreenName, update: &Update, companion: &Companion) -> bool {
         let Some(spans) = self.spans.get_mut(screen) else { return false };
-        let events = spans.update(&update.changed, &update.retracted, &mut self.last_id);
+        let events = spans.update(update, &mut self.last_id);
         let is_denied = update.shown.as_ref().is_some_and(|shown| shown.verdict.denied_phrase().is_some());
-        if is_denied || update.shown.is_none() && !update.retracted.is_empty() {
+        if is_denied || update.shown.is_none() {
             let since = if is_denied { update.at.earlier_by(DENIAL_REACH) } else { update.at };
             self.batch.frames.retain(|(name, at, _)| name != screen || *at < since);
         }
         let mut has_new_line = false;
-        // What follows `Superseded` is only the same line, longer.
+        // What follows `Superseded` is only the same line, longer, or a counter's next value.
         for (at, (id, event)) in events.iter().enumerate() {
             if let SpanEvent::Began(line) = event {
                 has_new_line |= !matches!(events[..at].last(), Some((_, SpanEvent::Superseded)));
@@ -82,14 +90,20 @@ impl WriteBuffer {
             }
         }
         self.batch.apply(screen, events);
-        has_new_line
+        has_new_line && !is_denied
     }
 
     /// Ends every line of every screen.
     pub fn end(&mut self) {
         for (screen, spans) in self.spans.drain() {
-            self.batch.apply(&screen, spans.end_all(Timestamp::now()));
+            self.followed_until = Timestamp::now();
+            self.batch.apply(&screen, spans.end_all(self.followed_until));
         }
+    }
+
+    /// Returns the time after which nothing is stored, and the last id that was given out before it.
+    pub fn stored_until(&self) -> (Timestamp, i64) {
+        (self.followed_until, self.last_id)
     }
 
     pub fn add_frame(&mut self, screen: &ScreenName, at: Timestamp, jpeg: EncodedImage) {
@@ -194,6 +208,7 @@ mod tests {
     use capture::stream::Line;
 
     use super::*;
+    use crate::timeline::spans::tests::changed;
 
     #[tokio::test]
     async fn a_frame_goes_with_its_line_however_the_clock_was_set_while_it_showed() {
@@ -201,7 +216,7 @@ mod tests {
             let (mut spans, screen) = (Spans::new(Timestamp::default()), ScreenName::from("main"));
             let line = Line::typeset(0, "a line", Timestamp::default(), None);
             let (mut shown, mut ended) = (Batch::default(), Batch::default());
-            shown.apply(&screen, spans.update(&[line.into()], &[], &mut 0));
+            shown.apply(&screen, spans.update(&changed([line]), &mut 0));
             let jpeg = EncodedImage { format: picture::ImageFormat::Jpeg, bytes: vec![0].into() };
             shown.frames.push((screen.clone(), Timestamp::default(), jpeg));
             ended.apply(&screen, spans.end_all(Timestamp::default() + Duration::from_secs(1)));
@@ -224,12 +239,9 @@ mod tests {
     #[tokio::test]
     async fn the_lines_of_one_frame_get_one_time() {
         let lines =
-            (0..500).map(|row| Line::typeset(row, &format!("line {row}"), Timestamp::default(), None).into());
+            (0..500).map(|row| Line::typeset(row, &format!("line {row}"), Timestamp::default(), None));
         let mut batch = Batch::default();
-        batch.apply(
-            &"main".into(),
-            Spans::new(Timestamp::default()).update(&Vec::from_iter(lines), &[], &mut 0),
-        );
+        batch.apply(&"main".into(), Spans::new(Timestamp::default()).update(&changed(lines), &mut 0));
         let folder = tempfile::tempdir().unwrap();
         let store = Store::open(folder.path()).unwrap();
         let counts = store.transact(move |db| {
