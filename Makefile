@@ -55,10 +55,21 @@ lint-windows: ## Check the companion's Windows back end with clippy
 	@scripts/install-deps companion lint
 	@scripts/lint-windows
 
-bench: ## Measure the product beside baselines (ONLY=recall, start, stages, footprint, index, voice, analysis, timeline, brief, programs or vault; SCENES=a,b)
+STREAM_PARTS = $(if $(ONLY),$(filter record messages stream,$(ONLY)),messages stream)
+OTHER_PARTS = $(filter-out $(STREAM_PARTS),$(ONLY))
+
+bench: ## Measure the product beside baselines (ONLY=messages, stream, recall, start, stages, index, voice, analysis, timeline, brief, programs or vault; SCENES=a,b; BINARY=path for the first two)
 	@scripts/install-deps build run bench desktop
-	$(if $(filter-out vault,$(ONLY)),,cargo build --release --locked --package afterimage-companion)
-	cargo bench --locked --bench bench -- $(ONLY)
+ifneq ($(STREAM_PARTS),)
+	$(if $(BINARY),,$(if $(filter-out record,$(STREAM_PARTS)),cargo build --release --locked))
+	PYTHONPATH=benches scripts/python benches/stream/requirements.txt -m stream $(STREAM_PARTS) \
+	    --binary=$(or $(BINARY),$(TARGET_DIR)/release/afterimage) --cache=$(TARGET_DIR)/tmp/bench/recordings \
+	    --seed=$(or $(SEED),1) --length=$(or $(LENGTH),1)
+endif
+ifneq ($(if $(ONLY),$(OTHER_PARTS),all),)
+	$(if $(filter-out vault,$(OTHER_PARTS)),,cargo build --release --locked --package afterimage-companion)
+	cargo bench --locked --bench bench -- $(OTHER_PARTS)
+endif
 
 train: ## Train the OCR networks further, on a GPU if there is one (MINUTES=60 for each; ONLY=finder or reader)
 	@scripts/install-deps train

@@ -14,11 +14,11 @@ use serde_json::json;
 use tokio::runtime::Runtime;
 
 use crate::clip::{BenchCase, ffmpeg, workspace};
-use crate::footprint::peak_memory;
 use crate::host;
 use crate::report::{Table, millis, percentile};
 use crate::scenes::{FPS, FRAMES};
 use crate::service::{Playback, Service};
+use crate::usage::peak_memory;
 
 const MINUTES: [usize; 2] = [6, 60];
 const REPEATS: usize = 200;

@@ -1,11 +1,10 @@
 //! Measures the built binary from outside, and gives each figure with a baseline from the same run.
 //!
 //! Arguments name the benchmarks to run. `SCENES=a,b` replaces each benchmark's own choice of scenes, and
-//! `SEED=N` draws them differently.
+//! `SEED=N` draws them differently. The parts `messages` and `stream` are in `benches/stream`.
 
 mod analysis;
 mod clip;
-mod footprint;
 mod host;
 mod index_cost;
 mod legibility;
@@ -22,6 +21,7 @@ mod sound_server;
 mod stages;
 mod start;
 mod timeline;
+mod usage;
 mod vault;
 mod voice;
 mod voice_hosts;
@@ -51,9 +51,8 @@ const BENCHMARKS: &[Benchmark] = &[
     },
     Benchmark { name: "start", scenes: &["desktop"], run: start::run },
     Benchmark { name: "stages", scenes: &["desktop", "video-fast"], run: stages::run },
-    Benchmark { name: "footprint", scenes: &["desktop", "video-fast"], run: footprint::run },
     Benchmark { name: "voice", scenes: &["desktop"], run: voice::run },
-    Benchmark { name: "timeline", scenes: &["desktop"], run: |_| timeline::cost(seed()?) },
+    Benchmark { name: "timeline", scenes: &["desktop"], run: |_| timeline::run(seed()?) },
     Benchmark { name: "brief", scenes: &[], run: timeline::brief },
     Benchmark { name: "programs", scenes: &["desktop"], run: |_| programs::run() },
     Benchmark { name: "analysis", scenes: &["desktop"], run: analysis::run },

@@ -12,10 +12,10 @@ use serde_json::{Value, json};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::clip::{ffmpeg, workspace};
-use crate::footprint::own_cpu_seconds;
 use crate::report::Table;
 use crate::service::{Process, Service};
 use crate::timeline::tesseract;
+use crate::usage::own_cpu_seconds;
 
 const METHOD: &str = "\
 Each screen is captured, played to a new service as lossless video, and read with `eyes_screen`. PP-OCRv6 small and

@@ -1,4 +1,4 @@
-//! Compares the timeline's cost and recall with running OCR on the whole frame once a second.
+//! Compares the timeline's recall with running OCR on the whole frame once a second.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -11,55 +11,43 @@ use rusqlite::Connection;
 use serde_json::json;
 
 use crate::clip::{self, BenchCase, workspace};
-use crate::footprint::{cpu_seconds, own_cpu_seconds};
 use crate::legibility::mentions;
 use crate::report::Table;
 use crate::scenes::work::{SECONDS, WorkScene};
 use crate::scenes::{FPS, FRAMES, HEIGHT, Vocabulary, WIDTH};
 use crate::search;
-use crate::service::{Playback, Service};
+use crate::service::Service;
 
 const TIMELINE_ON: &str = "timeline.enabled = true";
-const COST_METHOD: &str = "\
-A minute of desktop work, from a cold start. The timeline's CPU is that of a service with it on, less that of one with
-it off that plays the clip at the same time. The baseline is one `tesseract` process, in sparse mode and on one thread,
-over an uncompressed frame of each second, while a service plays the clip. Words are the distinct ones that the scene shows.";
+const METHOD: &str = "\
+A minute of desktop work, from a cold start. Words are the distinct ones that the scene shows. The baseline is
+`tesseract`, in sparse mode, over an uncompressed frame of each second.";
 const BRIEF_METHOD: &str = "The messages whose code a search finds ten seconds after the scene has ended.";
 
-pub fn cost(seed: u64) -> Result<()> {
+pub fn run(seed: u64) -> Result<()> {
     let vocabulary = Vocabulary::load()?;
     let work = WorkScene::new(&vocabulary, seed);
     let clip = workspace("clips")?.join("work.mp4");
     clip::encode((0..SECONDS * FPS).map(|number| work.frame(number)), &clip)?;
 
-    let (mut on, mut off) = (Service::without_model(&clip, TIMELINE_ON)?, Service::without_model(&clip, "")?);
-    on.wait_for_frames((SECONDS + 1) * FPS)?;
-    off.wait_for_frames((SECONDS + 1) * FPS)?;
-    let ours = cpu_seconds(&on.process)? - cpu_seconds(&off.process)?;
+    let mut service = Service::without_model(&clip, TIMELINE_ON)?;
+    service.wait_for_frames((SECONDS + 1) * FPS)?;
     // A search flushes the timeline's buffered writes.
-    on.tool("eyes_history", &json!({}))?;
-    let db = Connection::open(on.data_dir().join("afterimage.db"))?;
+    service.tool("eyes_history", &json!({}))?;
+    let db = Connection::open(service.data_dir().join("afterimage.db"))?;
     let text = db
         .query_row("SELECT group_concat(text, ' ') FROM timeline_texts", [], |row| row.get::<_, String>(0))?;
     let rate = text_rate(&db)?;
-    drop((on, off));
-    // Cores that share a processor slow each other down, so the baseline also runs beside a service.
-    let recording = Service::start(&clip, Playback::Looped)?;
-    let (theirs, their_text) = read_each_second(&work)?;
-    drop(recording);
+    drop(service);
+    let their_text = read_each_second(&work)?;
 
-    let table = Table::new(
-        "Timeline",
-        COST_METHOD,
-        &["CPU seconds", "Baseline", "Ratio", "Words", "Found", "By the baseline"],
-    );
+    let table = Table::new("Timeline", METHOD, &["Words", "Found", "By the baseline"]);
     let shown = work.words();
     let found = |text: &str| {
         let read = BTreeSet::from_iter(text.split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase));
         shown.intersection(&read).count().to_string()
     };
-    let [cpu, bare, ratio] = [format!("{ours:.1}"), format!("{theirs:.1}"), format!("{:.3}", ours / theirs)];
-    table.row("work", &[cpu, bare, ratio, shown.len().to_string(), found(&text), found(&their_text)]);
+    table.row("work", &[shown.len().to_string(), found(&text), found(&their_text)]);
     search::run(&vocabulary, &rate)
 }
 
@@ -94,8 +82,8 @@ fn text_rate(db: &Connection) -> Result<search::TextRate> {
     })
 }
 
-/// Runs Tesseract on one frame of each second, and returns its CPU time and its text.
-fn read_each_second(work: &WorkScene) -> Result<(f64, String)> {
+/// Runs Tesseract on one frame of each second.
+fn read_each_second(work: &WorkScene) -> Result<String> {
     let folder = tempfile::tempdir()?;
     let mut list = String::new();
     for second in 0..SECONDS {
@@ -107,9 +95,7 @@ fn read_each_second(work: &WorkScene) -> Result<(f64, String)> {
         list += &format!("{}\n", path.display());
     }
     fs::write(folder.path().join("list.txt"), list)?;
-    let before = own_cpu_seconds()?;
-    let text = tesseract(&folder.path().join("list.txt"))?;
-    Ok((own_cpu_seconds()? - before, text))
+    tesseract(&folder.path().join("list.txt"))
 }
 
 /// Returns the text of an image, or of each image that a list file names.

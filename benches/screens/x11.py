@@ -79,9 +79,9 @@ DIALOGS = (
 
 
 @contextmanager
-def display() -> Iterator[dict[str, str]]:
+def display(size: str = SIZE, *options: str) -> Iterator[dict[str, str]]:
     """Yields the environment of a program on a new display."""
-    command = ("Xvfb", "-displayfd", "1", "-noreset", "-nolisten", "tcp", "-screen", "0", f"{SIZE}x24")
+    command = ("Xvfb", "-displayfd", "1", "-noreset", "-nolisten", "tcp", "-screen", "0", f"{size}x24", *options)
     with running(*command, stdout=subprocess.PIPE) as server:
         assert server.stdout
         number = server.stdout.readline().strip()
