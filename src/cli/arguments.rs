@@ -10,6 +10,7 @@ use super::backup::BackupArgs;
 use super::common::{Common, Overrides};
 use super::devices::{DeviceTestArgs, GadgetCommand};
 use super::eyes::EyesCommand;
+use super::incidents::IncidentsArgs;
 use super::memory::MemoryCommand;
 use super::record::RecordArgs;
 use super::save::{ClipArgs, FrameArgs};
@@ -60,6 +61,8 @@ pub enum Command {
     Pause,
     /// Capture again after `pause`
     Resume,
+    /// List the last losses of signal, resets, panics and blue screens
+    Incidents(IncidentsArgs),
     /// Record a screen to disk; list, import and delete recordings
     Record(RecordArgs),
     /// Ask a question about a recording, such as "when did the spinner hang?"

@@ -67,11 +67,12 @@ fn format_counts(counts: &ForgottenCounts) -> String {
         memories,
         goals,
         firings,
+        incidents,
         replaced,
         damaged,
     } = counts;
     format!(
         "clips {clips}, entries {entries}, segments {segments}, steps {steps}, turns {turns}, memories {memories}, goals {goals}, \
-         firings {firings}, states set aside by a restore {replaced}, damaged databases {damaged}"
+         firings {firings}, incidents {incidents}, states set aside by a restore {replaced}, damaged databases {damaged}"
     )
 }

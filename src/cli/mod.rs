@@ -12,6 +12,7 @@ mod devices;
 mod doctor;
 mod eyes;
 mod forget;
+mod incidents;
 mod known_boxes;
 mod manual;
 mod memory;
@@ -105,6 +106,7 @@ async fn dispatch(command: Command, common: &Common) -> Result<()> {
         Command::Search(args) => search::run(&client()?, args).await,
         Command::Frame(frame) => save::frame(&client()?, frame).await,
         Command::Clip(clip) => save::clip(&client()?, clip).await,
+        Command::Incidents(args) => incidents::run(&client()?, args).await,
         Command::Pause => confirm("api/pause", "Paused. Every picture is forgotten.\n").await,
         Command::Resume => confirm("api/resume", "Capturing.\n").await,
         Command::Record(record) => record::run(&client()?, record).await,

@@ -22,6 +22,7 @@ mod devices;
 mod doctor;
 mod error;
 mod eyes;
+mod incidents;
 mod input;
 mod mcp;
 mod mdns;
@@ -91,6 +92,7 @@ fn guarded_routes() -> Routes {
         .merge(mcp::routes())
         .merge(metrics::routes())
         .merge(eyes::routes())
+        .merge(incidents::routes())
         .merge(openapi::routes())
         .merge(reel::routes())
         .merge(recordings::routes())

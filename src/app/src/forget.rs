@@ -68,6 +68,7 @@ impl App {
         match what {
             Forgettable::Span(ForgetRange { span, .. }) => {
                 self.erase_video(vec![span.clone()], &span, mode, &mut counts).await?;
+                counts.incidents = self.replay.incidents.forget(&span, None, mode);
                 counts.entries = self.timeline.forget(&span, mode).await?;
                 counts.firings = self.watches.forget(span, None, mode).await?;
             }
@@ -79,6 +80,7 @@ impl App {
                     |it: RangeInclusive<WallTime>| span.start.max(*it.start())..span.end.min(it.end().next());
                 let shown = join_spans(shown).into_iter().map(within).filter(|it| !it.is_empty());
                 self.erase_video(shown.collect(), &span, mode, &mut counts).await?;
+                counts.incidents = self.replay.incidents.forget(&span, Some(&text), mode);
                 counts.entries = self.timeline.forget_text(&text, &span, mode).await?.len();
                 counts.firings = self.watches.forget(span, Some(text.clone()), mode).await?;
                 if mode == ForgetMode::Delete {

@@ -1,4 +1,4 @@
-//! Starts the timeline, the watches and the companion's tasks, and applies changes to their settings.
+//! Starts the timeline, the watches, the incidents and the companion's tasks, and applies changes to their settings.
 
 use std::sync::Arc;
 
@@ -25,6 +25,7 @@ pub fn start(app: &Arc<App>, firings: mpsc::Receiver<Firing>) -> JoinHandle<()> 
     if app.eyes.is_enabled {
         supervisor::spawn("the watches", app, |app| async move { app.watches.run().await });
         tokio::spawn(reactions::run(Arc::clone(app), firings));
+        supervisor::spawn("the incidents", app, |app| async move { app.replay.incidents.run().await });
         supervisor::spawn("the suggestions", app, suggestions::run);
     }
     supervisor::spawn("the timeline", app, |app| async move { app.timeline.run(app.shutdown.clone()).await })

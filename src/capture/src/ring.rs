@@ -137,6 +137,11 @@ impl Ring {
         Some((self.frames.front()?.meta.at, self.frames.back()?.meta.at))
     }
 
+    pub fn size_at(&self, time: Timestamp) -> Option<Size> {
+        let at = self.frames.partition_point(|frame| frame.meta.at <= time).checked_sub(1)?;
+        Some(self.frames[at].meta.mode.size)
+    }
+
     pub fn bytes(&self) -> usize {
         self.bytes
     }

@@ -288,6 +288,16 @@ impl Screen {
         self.inner.lock().ring.times()
     }
 
+    /// Returns the size of the frame that was shown at that time, if the ring still has it.
+    pub fn size_at(&self, time: Timestamp) -> Option<Size> {
+        self.inner.lock().ring.size_at(time)
+    }
+
+    /// Returns when the source last failed, or was found to have no signal.
+    pub fn faulted_at(&self) -> Option<Timestamp> {
+        Some(self.inner.lock().faulted_at).filter(|at| *at != Timestamp::default())
+    }
+
     /// Returns the area of the last frame.
     pub fn pixels(&self) -> usize {
         self.inner.lock().last.as_ref().map_or(0, |last| last.size().area() as usize)

@@ -22,7 +22,7 @@ export function thumbnail(url, caption, text) {
 box.on("privacy", ({ paused }) => {
   if (!paused) return;
   document.querySelector("dialog.lightbox")?.close();
-  for (const picture of document.querySelectorAll('.thumbnail img[src^="/api/screen/"]')) {
+  for (const picture of document.querySelectorAll('.thumbnail img:is([src^="/api/screen/"], [src^="/api/incidents/"])')) {
     picture.dispatchEvent(new Event("error"));
   }
 });

@@ -16,6 +16,7 @@ const FORGET_RANGES = {
   all: "Everything",
 };
 const FORGOTTEN_NAMES = {
+  incidents: "Incidents",
   entries: "Lines of the timeline",
   clips: "Clips",
   segments: "Parts of recordings",

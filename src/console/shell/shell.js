@@ -5,6 +5,7 @@ import { box } from "../lib/box.js";
 import { button } from "../lib/controls.js";
 import { h, icon, onChange, setAttributes, setChildren } from "../lib/dom.js";
 import { toast } from "../lib/notify.js";
+import { incidentsPage } from "../pages/incidents.js";
 import { memoryPage } from "../pages/memory.js";
 import { recordingsPage } from "../pages/recordings.js";
 import { settingsPage } from "../pages/settings.js";
@@ -25,6 +26,7 @@ const PAGES = [
   { name: "timeline", title: "Timeline", build: timelinePage },
   { name: "recordings", title: "Recordings", build: recordingsPage },
   { name: "watches", title: "Watches", build: watchesPage },
+  { name: "incidents", title: "Incidents", build: incidentsPage },
   { name: "memory", title: "Memory", build: memoryPage },
   { name: "vault", title: "Vault", build: vaultPage },
   { name: "settings", title: "Settings", build: settingsPage, isOwnerOnly: true },

@@ -34,6 +34,8 @@ pub struct ForgottenCounts {
     /// States that a restore set aside. Each goes whole, and that restore can no longer be undone.
     #[serde(default)]
     pub replaced: usize,
+    #[serde(default)]
+    pub incidents: usize,
     /// Damaged databases that were set aside. Each goes whole, with its recordings.
     #[serde(default)]
     pub damaged: usize,

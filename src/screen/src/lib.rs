@@ -2,6 +2,7 @@
 
 pub mod companion_link;
 pub mod eyes;
+pub mod incidents;
 pub mod matcher;
 pub mod replay;
 pub mod scrollback;

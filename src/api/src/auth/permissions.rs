@@ -10,6 +10,7 @@ const READ_ONLY_PREFIXES: &[&str] = &[
     "/api/clips",
     "/api/events",
     "/api/eyes",
+    "/api/incidents",
     "/api/memories",
     "/api/recordings",
     "/api/screen",

@@ -12,7 +12,7 @@ pub(super) const DEFAULT_RING_BYTES: usize = 96 * MIB;
 pub(super) const MIN_RING_BYTES: usize = 4 * MIB;
 /// The OCR networks, the caches of lines and images, the database and the connections.
 const SERVICE_BYTES: usize = 64 * MIB;
-const INCIDENT_BYTES: usize = 16 * MIB;
+pub const INCIDENT_BYTES: usize = 16 * MIB;
 const TEXT_BYTES_PER_SCREEN: usize = 24 * MIB;
 /// The rings always leave this much, which is enough for a question while a document is read.
 const MIN_WORK_BYTES: usize = 200 * MIB;

@@ -45,7 +45,7 @@ pub use self::eyes::*;
 pub use self::hosts::*;
 pub use self::http::{CertificateSource, HttpConfig};
 pub use self::load::Flags;
-pub use self::memory::{MemoryConfig, MemoryPlan};
+pub use self::memory::{INCIDENT_BYTES, MemoryConfig, MemoryPlan};
 pub use self::origin::{Diagnostic, SETTINGS_FILE};
 pub use self::peripherals::*;
 pub use self::privacy::PrivacyConfig;

@@ -42,6 +42,8 @@ use uuid::Uuid;
 use view::ScrubSessions;
 pub use view::{MomentMap, ScrubResponse, ScrubSession};
 
+use crate::incidents::Incidents;
+
 /// These are for lists that go to people and programs, where no model's context sets a limit.
 const LIST_LIMITS: Limits = Limits { moments: 64, bytes_per_moment: 2400, has_pictures: true };
 const ANSWER_LIMITS: Limits = Limits { moments: 16, bytes_per_moment: 600, has_pictures: false };
@@ -58,6 +60,7 @@ pub struct ReplayWindow {
 pub struct Replay {
     pub capture: Arc<Capture>,
     pub text: Arc<ScreenText>,
+    pub incidents: Incidents,
     image_cache: Arc<ImageCache>,
     scrub_sessions: Arc<ScrubSessions>,
 }
@@ -66,6 +69,7 @@ impl Replay {
     pub fn new(text: Arc<ScreenText>) -> Self {
         Self {
             capture: Arc::clone(&text.capture),
+            incidents: Incidents::new(Arc::clone(&text)),
             text,
             image_cache: Arc::default(),
             scrub_sessions: Arc::default(),
@@ -130,6 +134,9 @@ impl Replay {
     /// Suspends capture of `screen` if given a reason, or else lifts the suspension.
     pub fn set_suspension(&self, screen: &str, reason: Option<String>) {
         if self.capture.screen(screen).is_ok_and(|screen| screen.set_suspension(reason)) {
+            if let Some(suspension) = self.capture.suspensions(screen).first() {
+                self.incidents.truncate_from(screen, suspension.start);
+            }
             self.image_cache.clear();
             self.scrub_sessions.clear();
         }
@@ -138,6 +145,7 @@ impl Replay {
     /// Drops every frame and image. The pause must be engaged first, or new ones take their place.
     pub fn wipe(&self) {
         self.capture.screens().for_each(Screen::wipe);
+        self.incidents.wipe();
         self.forget_copies();
     }
 

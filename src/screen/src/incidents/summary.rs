@@ -1,0 +1,64 @@
+//! Says in one sentence what has happened.
+
+use std::time::Duration;
+
+use base::clock::Timestamp;
+use base::evidence::Provenance;
+use protocol::IncidentCause;
+
+use super::history::Entry;
+
+/// Incidents that are this close together are taken for one fault. A panic may be too brief to be on any frame.
+const RELATED_WITHIN: Duration = Duration::from_secs(900);
+const MAX_QUOTED_WORDS: usize = 30;
+
+#[derive(Debug, Clone)]
+pub struct IncidentSummary {
+    pub text: String,
+    pub provenance: Provenance,
+    /// The row that `text` quotes, or nothing if the deny list hides it.
+    pub headline: String,
+    /// It is about a loss of signal alone, which is often no fault.
+    pub is_signal_loss: bool,
+    pub age: Duration,
+}
+
+/// Takes the incidents newest first. A stop screen says more than a reset, and that more than a loss of signal.
+pub fn summarize(entries: &[Entry], now: Timestamp) -> Option<IncidentSummary> {
+    let newest = entries.iter().find(|it| it.last.cause != IncidentCause::SignalLost).or(entries.first())?;
+    let related = Vec::from_iter(
+        entries.iter().filter(|it| it.screen == newest.screen && newest.first_at - it.last.at < RELATED_WITHIN),
+    );
+    let lead = related.iter().copied().find(|it| it.last.is_stop()).unwrap_or(newest);
+    let restarts: u32 = related.iter().map(|it| it.restarts).sum();
+    let headline = lead.last.headline().map(|(_, row)| row.redactor.apply(row.message())).unwrap_or_default();
+    let headline = Vec::from_iter(headline.split_whitespace().take(MAX_QUOTED_WORDS)).join(" ");
+    let (event, count, of_them, latest) = match lead.last.cause {
+        IncidentCause::SignalLost => ("The signal was lost", lead.count, lead.count, lead),
+        _ if lead.restarts > 0 => ("The computer restarted", restarts, lead.restarts, newest),
+        _ => ("The computer stopped", lead.count, lead.count, lead),
+    };
+    let age = now - latest.last.at;
+    let link = if lead.last.is_stop() && lead.restarts == 0 { "with" } else { "after" };
+    let ago = ago(age);
+    let (when, which) = match count {
+        1 => (ago, String::new()),
+        _ if of_them == count => (format!("{count} times, most recently {ago}"), "each time ".into()),
+        _ => (format!("{count} times, most recently {ago}"), format!("{of_them} of them ")),
+    };
+    let text = match headline.as_str() {
+        "" => format!("{event} {when}."),
+        _ => format!("{event} {when}, {which}{link} \"{headline}\"."),
+    };
+    let is_signal_loss = lead.last.cause == IncidentCause::SignalLost;
+    Some(IncidentSummary { text, provenance: Provenance::from_screen([lead.last.span()]), headline, is_signal_loss, age })
+}
+
+fn ago(age: Duration) -> String {
+    match age.as_secs() {
+        seconds @ ..120 => format!("{seconds} s ago"),
+        seconds @ ..7200 => format!("{} minutes ago", seconds / 60),
+        seconds @ ..172_800 => format!("{} hours ago", seconds / 3600),
+        seconds => format!("{} days ago", seconds / 86_400),
+    }
+}
