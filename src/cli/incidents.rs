@@ -27,11 +27,15 @@ pub async fn run(client: &Client, IncidentsArgs { number }: IncidentsArgs) -> Re
 
 fn format_list(IncidentList { summary, incidents }: &IncidentList) -> String {
     let Some(summary) = summary else { return "There are no incidents.\n".into() };
-    let rows = (1..).zip(incidents).map(|(number, it)| format!("{number}  {}   {}\n", format_heading(it), it.headline));
+    let rows = (1..)
+        .zip(incidents)
+        .map(|(number, it)| format!("{number}  {}   {}\n", format_heading(it), it.headline));
     format!("{summary}\n\n{}", String::from_iter(rows))
 }
 
-fn format_heading(Incident { screen, cause, time, first_time, count, restarts, withheld, .. }: &Incident) -> String {
+fn format_heading(
+    Incident { screen, cause, time, first_time, count, restarts, withheld, .. }: &Incident,
+) -> String {
     let notes = [
         (*count > 1).then(|| format!(", {count} times since {}", format_local(*first_time, "%F %T"))),
         (*restarts > 0).then(|| format!(", {}", pluralize(restarts, "restart"))),

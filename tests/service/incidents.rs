@@ -30,6 +30,10 @@ async fn a_panic_is_kept_until_its_text_is_forgotten_and_a_new_phrase_hides_it_f
     assert!(service.output(&["incidents", "1"]).await.contains("not syncing"));
     assert!(!service.run(&["incidents", "2"]).await.status.success());
     assert!(!service.has_stored("not syncing"));
+    let answer = service.ask("Why did it crash?").await["response"].to_string();
+    assert!(answer.contains("not syncing") && answer.contains("The computer "), "{answer}");
+    let replayed = service.tool("computer_replay", json!({"query": "why"})).await.to_string();
+    assert!(replayed.contains(r#""incident":"The computer "#), "{replayed}");
 
     let token = service.post("/api/tokens/read-only", json!({})).await.1["token"].take();
     let as_guest = |route: &str| service.anonymous(Method::GET, route).bearer_auth(token.as_str().unwrap());
@@ -40,7 +44,9 @@ async fn a_panic_is_kept_until_its_text_is_forgotten_and_a_new_phrase_hides_it_f
     assert_eq!(as_guest(picture).send().await.unwrap().status(), 409);
     assert_eq!(service.fetch(picture).await.status(), 200);
 
-    for (text, dry_run, count) in [("something else", false, 0), ("not syncing", true, 1), ("not syncing", false, 1)] {
+    for (text, dry_run, count) in
+        [("something else", false, 0), ("not syncing", true, 1), ("not syncing", false, 1)]
+    {
         let forgotten = service.post("/api/eyes/forget", json!({"text": text, "dry_run": dry_run})).await.1;
         assert_eq!(forgotten["forgotten"]["incidents"], count, "{text}");
     }

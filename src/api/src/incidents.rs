@@ -31,7 +31,8 @@ async fn incident_picture(
     Viewer(audience): Viewer,
     PathParam(id): PathParam,
 ) -> Result<Response, ApiError> {
-    let unknown = || ApiError::not_found("there is no such picture; `/api/incidents` lists those that are kept");
+    let unknown =
+        || ApiError::not_found("there is no such picture; `/api/incidents` lists those that are kept");
     let image = app.replay.incidents.picture(id.parse().map_err(|_| unknown())?, audience);
     image.map_err(CaptureError::from)?.map(output::image).ok_or_else(unknown)
 }

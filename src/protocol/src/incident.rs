@@ -10,6 +10,12 @@ word_enum! {
     pub enum IncidentCause { SignalLost, Reset, Panic, BlueScreen }
 }
 
+impl IncidentCause {
+    pub fn is_stop(self) -> bool {
+        matches!(self, Self::Panic | Self::BlueScreen)
+    }
+}
+
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct IncidentList {
     /// The incident that matters most, in one sentence.

@@ -11,6 +11,7 @@ mod driver;
 pub mod fuzz;
 mod history;
 mod in_flight;
+mod incident_answer;
 mod intent;
 mod ocr_answer;
 mod prompt;

@@ -5,14 +5,18 @@ use base::time_phrase;
 use capture::{CaptureError, SignalBreak};
 use protocol::status::ScreenState;
 use protocol::{Citation, TimelineResult, WallTime};
+use screen::incidents::IncidentSummary;
 use screen::replay::{Coverage, Finding, Question, Replay, ReplayFindings};
 
+use super::incident_answer::{self, Bearing};
 use super::intent::Intent;
 use super::quote::{count_words, quote};
 
 /// With the sentence that says why no model answered, an answer has at most 60 words.
 const MAX_WORDS: usize = 49;
 const MAX_QUOTES: usize = 3;
+/// A quotation has an incident's headline if it has this much of its start. The rest may be on another row.
+const HEADLINE_KEY_CHARS: usize = 40;
 /// A further moment is quoted only if it scores this share of the first.
 const MIN_SCORE_RATIO: f32 = 0.6;
 
@@ -41,9 +45,14 @@ pub async fn read_screen(
         },
         |time| time.ago.saturating_sub(time.slack) > kept,
     );
+    let incident = replay.incidents.summary(&[], audience);
+    let bearing = incident.as_ref().and_then(|it| incident_answer::bearing(it, message, &question));
+    let incident = incident.filter(|_| bearing.is_some());
+    let is_incident_asked = bearing == Some(Bearing::Asked);
     if is_older {
         let nothing = "I have nothing from that time. Beyond the last minute, only the timeline keeps text.";
         return from_timeline(history.await, &question, "")
+            .or_else(|| incident.filter(|_| is_incident_asked).map(|it| OcrAnswer::from_incident(&it)))
             .unwrap_or_else(|| OcrAnswer::saying(nothing.into()));
     }
     let findings = match replay.search(question.clone(), audience).await {
@@ -68,6 +77,7 @@ pub async fn read_screen(
     };
     if (lacks_error || lacks_words)
         && question.time.is_none()
+        && !is_incident_asked
         && let Some(answer) = from_timeline(history.await, &question, &opening)
     {
         return answer;
@@ -76,7 +86,24 @@ pub async fn read_screen(
     let quoted = choose(all, &question, is_about_frame);
     let closing =
         (lacks_words && !lacks_error && opening.is_empty()).then(|| "I did not see your words.".into());
-    compose(&findings, opening, &quoted, closing)
+    let Some(incident) = incident.filter(|_| question.time.is_none()) else {
+        return compose(&findings, opening, &quoted, closing);
+    };
+    let start = String::from_iter(incident.headline.chars().take(HEADLINE_KEY_CHARS));
+    let has_headline = |it: &&Finding| !start.is_empty() && it.citation.text.contains(&start);
+    let is_quoted = quoted.first().is_some_and(has_headline);
+    let has_no_better =
+        is_incident_asked || !has_words && !has_error && (lacks_error || lacks_words || !is_about_frame);
+    if !is_quoted && has_no_better && (!has_error || incident.age > kept || incident.cause.is_stop()) {
+        return OcrAnswer::from_incident(&incident);
+    }
+    let sequel = match is_quoted {
+        true => Some(incident.after_headline()),
+        false => (is_incident_asked || incident.age < kept).then(|| incident.without_headline()),
+    };
+    // "This" must be the only quotation.
+    let quoted = &quoted[..if is_quoted { 1 } else { quoted.len() }];
+    compose(&findings, opening, quoted, sequel.or(closing))
 }
 
 /// Takes the findings best first, and returns those to quote.
@@ -123,6 +150,11 @@ pub async fn read_out(replay: &Replay, audience: Audience) -> OcrAnswer {
 impl OcrAnswer {
     fn saying(text: String) -> Self {
         Self { text, ..Self::default() }
+    }
+
+    fn from_incident(incident: &IncidentSummary) -> Self {
+        let deny_check = DenyCheck::lazy(std::future::ready(incident.denial.clone().map_or(Ok(()), Err)));
+        Self { deny_check, provenance: Some(incident.provenance.clone()), ..Self::saying(incident.text()) }
     }
 }
 

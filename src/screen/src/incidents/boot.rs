@@ -61,8 +61,10 @@ impl Boot {
         // A loader redraws its own screen for each menu.
         let is_loader = banner.is_some_and(|(stage, _)| stage == BootStage::Loader);
         let earlier = &self.openings[..self.openings.len().saturating_sub(is_loader.into())];
-        let has_come_round = opening.as_ref().is_some_and(|new| earlier.iter().any(|old| are_same_line(old, new)));
-        let has_gone_back = !scene.is_placed && banner.is_some_and(|(new, _)| stage.is_none_or(|old| new < old));
+        let has_come_round =
+            opening.as_ref().is_some_and(|new| earlier.iter().any(|old| are_same_line(old, new)));
+        let has_gone_back =
+            !scene.is_placed && banner.is_some_and(|(new, _)| stage.is_none_or(|old| new < old));
         let has_restarted = has_fallen || has_come_round || has_gone_back;
         if has_restarted {
             self.start(page.at);

@@ -128,8 +128,12 @@ impl Detector {
 
     /// A long trace can replace the whole page from one frame to the next.
     fn is_stop_scrolling(&self, last: &Page, page: &Page) -> bool {
-        self.open.as_ref().is_some_and(|open| open.is_stop() && !open.is_over && page.at - open.at < READ_DELAY)
-            && [last, page].iter().all(|it| it.rows.len() >= MIN_FULL_ROWS && it.rows.iter().any(|row| row.is_kernel_log()))
+        self.open
+            .as_ref()
+            .is_some_and(|open| open.is_stop() && !open.is_over && page.at - open.at < READ_DELAY)
+            && [last, page]
+                .iter()
+                .all(|it| it.rows.len() >= MIN_FULL_ROWS && it.rows.iter().any(|row| row.is_kernel_log()))
     }
 
     fn begin_scene(&mut self, page: &Page, dark: Option<Darkness>) {
@@ -140,7 +144,9 @@ impl Detector {
         self.scene = Some(Scene {
             first: page.clone(),
             was_dark: dark.is_some() || last.is_none(),
-            may_be_opening: dark.is_some() || last.is_none_or(|last| last.rows.len() >= MIN_FULL_ROWS) || self.open.is_some(),
+            may_be_opening: dark.is_some()
+                || last.is_none_or(|last| last.rows.len() >= MIN_FULL_ROWS)
+                || self.open.is_some(),
             has_mode_fallen: !was_firmware_mode && dark.is_some_and(|dark| dark.had_firmware_mode),
             has_mode_risen,
             is_placed: false,
@@ -185,13 +191,16 @@ impl Detector {
     }
 
     fn look_for_boot(&mut self, page: &Page) {
-        let Some(scene) = self.scene.as_mut().filter(|scene| page.at - scene.first.at < SETTLE_TIME) else { return };
+        let Some(scene) = self.scene.as_mut().filter(|scene| page.at - scene.first.at < SETTLE_TIME) else {
+            return;
+        };
         let at = scene.first.at;
         if !self.boot.observe(scene, page) || self.lead_up.is_empty() {
             return;
         }
         let pages = std::mem::take(&mut self.lead_up);
-        let mut restart = self.open.take().unwrap_or_else(|| Occurrence::new(IncidentCause::Reset, at, pages));
+        let mut restart =
+            self.open.take().unwrap_or_else(|| Occurrence::new(IncidentCause::Reset, at, pages));
         restart.cause = if restart.is_stop() { restart.cause } else { IncidentCause::Reset };
         self.record(Occurrence { is_over: true, has_restarted: true, ..restart });
     }
@@ -199,7 +208,8 @@ impl Detector {
     fn recent_pages(&self) -> Vec<Page> {
         let Some(last) = &self.last else { return Vec::new() };
         let earlier = [&self.trouble, &self.previous_scene].into_iter().flatten();
-        let mut pages = Vec::from_iter(earlier.filter(|page| last.at - page.at < LEAD_UP).chain([last]).cloned());
+        let mut pages =
+            Vec::from_iter(earlier.filter(|page| last.at - page.at < LEAD_UP).chain([last]).cloned());
         pages.sort_by_key(|page| page.at);
         pages
     }

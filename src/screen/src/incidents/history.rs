@@ -69,7 +69,8 @@ fn is_same(old: &Occurrence, new: &Occurrence) -> bool {
 }
 
 fn file(entries: &mut Vec<Entry>, mut entry: Entry) {
-    if let Some(at) = entries.iter().position(|it| it.screen == entry.screen && entry.last.repeats(&it.last)) {
+    if let Some(at) = entries.iter().position(|it| it.screen == entry.screen && entry.last.repeats(&it.last))
+    {
         let earlier = entries.remove(at);
         entry.first_at = earlier.first_at;
         entry.count += earlier.count;

@@ -68,17 +68,22 @@ impl Incidents {
         let inner = self.inner.lock();
         let (entries, withheld): (Vec<_>, Vec<_>) = inner.visible(&list, audience).unzip();
         IncidentList {
-            summary: summary::summarize(&entries, Timestamp::now()).map(|summary| summary.text),
-            incidents: entries.iter().zip(withheld).map(|(entry, withheld)| inner.view(entry, withheld)).collect(),
+            summary: inner.summarize(&entries, &list).map(|summary| summary.text()),
+            incidents: entries
+                .iter()
+                .zip(withheld)
+                .map(|(entry, withheld)| inner.view(entry, withheld))
+                .collect(),
         }
     }
 
     /// Returns one sentence on the incident that matters most, among those of these screens or else of all.
     pub fn summary(&self, screens: &[String], audience: Audience) -> Option<IncidentSummary> {
         let list = self.text.deny_list.current();
-        let mut entries = Vec::from_iter(self.inner.lock().visible(&list, audience).map(|(entry, _)| entry));
+        let inner = self.inner.lock();
+        let mut entries = Vec::from_iter(inner.visible(&list, audience).map(|(entry, _)| entry));
         entries.retain(|entry| screens.is_empty() || screens.iter().any(|name| entry.screen == **name));
-        summary::summarize(&entries, Timestamp::now())
+        inner.summarize(&entries, &list)
     }
 
     pub fn picture(&self, id: Uuid, audience: Audience) -> Result<Option<EncodedImage>, Denial> {
@@ -128,12 +133,19 @@ impl Inner {
     }
 
     /// Judges a page by the list that is in force now, which may have gained or lost phrases since.
-    fn denial(&self, screen: &ScreenName, page: &Page, list: &DenyList, audience: Audience) -> Option<Denial> {
+    fn denial(
+        &self,
+        screen: &ScreenName,
+        page: &Page,
+        list: &DenyList,
+        audience: Audience,
+    ) -> Option<Denial> {
         if !list.hides_from(audience) {
             return None;
         }
         let of_frame = self.picture_of(screen, page).and_then(|picture| picture.denial.clone());
-        let stands = |denial: &Denial| denial.phrase().is_none_or(|phrase| list.phrases().any(|it| it == phrase));
+        let stands =
+            |denial: &Denial| denial.phrase().is_none_or(|phrase| list.phrases().any(|it| it == phrase));
         let earlier = page.denied_phrase.clone().map(Denial::Phrase).into_iter().chain(of_frame).find(stands);
         earlier.or_else(|| list.phrase_in(&page.text()).map(|phrase| Denial::Phrase(phrase.into())))
     }
@@ -148,11 +160,22 @@ impl Inner {
         })
     }
 
+    fn summarize(&self, entries: &[Entry], list: &DenyList) -> Option<IncidentSummary> {
+        summary::summarize(entries, Timestamp::now(), |screen, page| {
+            self.denial(screen, page, list, Audience::Other)
+        })
+    }
+
     fn view(&self, Entry { screen, first_at, count, restarts, last }: &Entry, withheld: bool) -> Incident {
-        let url = |page: &Page| Some(format!("/api/incidents/pictures/{}", self.picture_of(screen, page)?.id));
+        let url =
+            |page: &Page| Some(format!("/api/incidents/pictures/{}", self.picture_of(screen, page)?.id));
         let pictures = Vec::from_iter(last.pages.iter().filter_map(url));
         let mut seen = HashSet::new();
-        let rows = last.pages.iter().flat_map(|page| page.rows.iter()).filter(|row| seen.insert((row.id, &row.text)));
+        let rows = last
+            .pages
+            .iter()
+            .flat_map(|page| page.rows.iter())
+            .filter(|row| seen.insert((row.id, &row.text)));
         let headline = last.headline();
         Incident {
             screen: screen.clone(),

@@ -26,7 +26,7 @@ impl Occurrence {
     }
 
     pub fn is_stop(&self) -> bool {
-        matches!(self.cause, IncidentCause::Panic | IncidentCause::BlueScreen)
+        self.cause.is_stop()
     }
 
     /// A signal that came back with no restart was most likely a monitor asleep, or a computer off for the night.

@@ -64,7 +64,9 @@ impl Row {
 impl Page {
     pub fn new(at: Timestamp, size: Size, lines: &[Arc<Line>]) -> Self {
         let denied_phrase = lines.iter().find_map(|line| line.denied_phrase.clone());
-        let lines = Vec::from_iter(lines.iter().map(Arc::as_ref).filter(|it| it.text.contains(char::is_alphanumeric)));
+        let lines = Vec::from_iter(
+            lines.iter().map(Arc::as_ref).filter(|it| it.text.contains(char::is_alphanumeric)),
+        );
         let mut rows = Vec::<Row>::new();
         let mut was_full = false;
         for row in lines.chunk_by(|a, b| a.row == b.row).map(Row::new) {
@@ -79,7 +81,8 @@ impl Page {
 
     /// A maker's logo counts as blank too.
     pub fn is_blank(&self) -> bool {
-        self.rows.iter().all(|row| row.text.len() < 12) && self.rows.iter().map(Row::word_count).sum::<usize>() < 2
+        self.rows.iter().all(|row| row.text.len() < 12)
+            && self.rows.iter().map(Row::word_count).sum::<usize>() < 2
     }
 
     /// Returns the rows that `next` no longer has.

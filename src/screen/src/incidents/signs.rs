@@ -32,16 +32,36 @@ const STOP_SCREENS: &[(IncidentCause, Layout, &str, &str)] = &[
     (Panic, Layout::Notice, r"KERNEL PANIC\W*$", r"(?i)reboot your computer"),
     // macOS.
     (Panic, Layout::Dump, r"panic ?\(cpu \d+ caller", ""),
-    (Panic, Layout::Notice, r"(Your computer restarted because of a problem|You need to restart your computer)", r"(?i)press a key|power button"),
+    (
+        Panic,
+        Layout::Notice,
+        r"(Your computer restarted because of a problem|You need to restart your computer)",
+        r"(?i)press a key|power button",
+    ),
     // The BSDs. A Go program says "panic:" too.
-    (Panic, Layout::Dump, r"panic: ", r"cpuid ?=|KDB:|Uptime:|Stopped at|d?db(\{\d+\})?>|syncing disks|Begin traceback|Automatic reboot"),
+    (
+        Panic,
+        Layout::Dump,
+        r"panic: ",
+        r"cpuid ?=|KDB:|Uptime:|Stopped at|d?db(\{\d+\})?>|syncing disks|Begin traceback|Automatic reboot",
+    ),
     (Panic, Layout::Dump, r"Fatal trap \d+:", ""),
     // UEFI, U-Boot and ESXi.
-    (Panic, Layout::Dump, r"(X64|IA32) Exception Type|Synchronous (Exception at|Abort. handler)|#PF Exception \d+ in world", ""),
+    (
+        Panic,
+        Layout::Dump,
+        r"(X64|IA32) Exception Type|Synchronous (Exception at|Abort. handler)|#PF Exception \d+ in world",
+        "",
+    ),
     // Windows. Its stop codes and its address are the same in every language.
     (BlueScreen, Layout::Notice, r"STOP: ?[0O]x\w{8}|Stop code: ?\w", ""),
     (BlueScreen, Layout::Notice, r".{0,70}(?-i:[A-Z]{3,}(_[A-Z0-9]+)+)", r"(?i)/stopcode|ran into a problem"),
-    (BlueScreen, Layout::Notice, r"Your (PC|device) ran into a problem|A problem has been detected and Windows", ""),
+    (
+        BlueScreen,
+        Layout::Notice,
+        r"Your (PC|device) ran into a problem|A problem has been detected and Windows",
+        "",
+    ),
 ];
 
 const FIRMWARE: &str = r"SeaBIOS|American Megatrends|AMIBIOS|Phoenix ?(BIOS|Technologies|- ?Award)|Award (Modular )?BIOS|InsydeH2O|TianoCore|BdsDxe:|coreboot-\d|U-Boot (SPL )?20\d\d|Raspberry Pi .{0,20}bootloader|HPE? ProLiant System BIOS";
@@ -56,10 +76,14 @@ static ANY_STOP: LazyLock<Regex> =
 static FIRMWARE_BANNER: LazyLock<Regex> = LazyLock::new(|| opening_with(FIRMWARE));
 static LOADER_BANNER: LazyLock<Regex> = LazyLock::new(|| opening_with(LOADER));
 static SETUP_HINT: LazyLock<Regex> = LazyLock::new(|| {
-    opening_with(r"((please )?press |hit )?\W?(F\d\d?|Del|Delete|Esc)\W.{0,40}(setup|bios|uefi|boot (menu|manager|options)|startup menu)")
+    opening_with(
+        r"((please )?press |hit )?\W?(F\d\d?|Del|Delete|Esc)\W.{0,40}(setup|bios|uefi|boot (menu|manager|options)|startup menu)",
+    )
 });
 static BOOT_WORD: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?i)boot|bios|firmware|loading|starting|initiali[sz]|copyright|memory|self.?test|detecting|probing")
+    pattern(
+        r"(?i)boot|bios|firmware|loading|starting|initiali[sz]|copyright|memory|self.?test|detecting|probing",
+    )
 });
 static APPLICATION: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
@@ -71,7 +95,8 @@ static PROMPT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\S+@\S+.*[$#%](\s|$
 static PROSE_WORD: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)\b(the|a|an|is|are|was|you|your|we|it|this|that|of|when|if|and|how)\s"));
 static DUMP_DETAIL: LazyLock<Regex> = LazyLock::new(|| pattern(r"0x[0-9a-fA-F]|[0-9a-fA-F]{8}|="));
-static TROUBLE: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"(?i)(?-u:\b)({})", ERROR_WORDS.join("|"))));
+static TROUBLE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&format!(r"(?i)(?-u:\b)({})", ERROR_WORDS.join("|"))));
 
 fn opening_with(words: &str) -> Regex {
     pattern(&format!(r"(?i)^[-!*:(\[\x22\s]*(?:{words})"))
@@ -105,7 +130,8 @@ pub fn boot_banner(page: &Page, was_dark: bool) -> Option<(BootStage, &Row)> {
     if page.rows.len() > MAX_BOOT_ROWS || !is_bare(page) || page.rows.iter().any(has_prompt) {
         return None;
     }
-    let find = |stage, banner: &Regex| Some((stage, page.rows.iter().find(|row| banner.is_match(&row.text))?));
+    let find =
+        |stage, banner: &Regex| Some((stage, page.rows.iter().find(|row| banner.is_match(&row.text))?));
     find(BootStage::Firmware, &FIRMWARE_BANNER)
         .or_else(|| find(BootStage::Loader, &LOADER_BANNER))
         .or_else(|| find(BootStage::Firmware, &SETUP_HINT).filter(|_| was_dark))
@@ -120,7 +146,8 @@ pub fn may_open_boot(page: &Page) -> bool {
 
 /// Returns whether an operating system has taken over from the firmware and the loader.
 pub fn shows_system(page: &Page) -> bool {
-    !is_bare(page) || page.rows.iter().any(|row| row.is_kernel_log() || has_prompt(row) || row.text.ends_with("login:"))
+    !is_bare(page)
+        || page.rows.iter().any(|row| row.is_kernel_log() || has_prompt(row) || row.text.ends_with("login:"))
 }
 
 pub fn is_trouble(row: &Row) -> bool {
@@ -129,7 +156,10 @@ pub fn is_trouble(row: &Row) -> bool {
 
 /// Returns whether the page has no sign of a desktop, a browser or a mail.
 fn is_bare(page: &Page) -> bool {
-    !page.rows.iter().any(|row| !row.is_kernel_log() && APPLICATION.is_match(&row.text) && !row.text.contains("stopcode"))
+    !page
+        .rows
+        .iter()
+        .any(|row| !row.is_kernel_log() && APPLICATION.is_match(&row.text) && !row.text.contains("stopcode"))
 }
 
 /// A prompt after the panic shows that the computer lives, and that someone is reading an old log.
@@ -142,7 +172,8 @@ fn is_dump(page: &Page, panic: usize) -> bool {
         && 4 * count(&page.rows, &is_flush) >= 3 * page.rows.len()
         && !after.iter().any(has_prompt)
         && count(after, &is_prose) < 2
-        && count(&page.rows, &is_prose) <= count(&page.rows, &|row| row.is_kernel_log() || DUMP_DETAIL.is_match(&row.text))
+        && count(&page.rows, &is_prose)
+            <= count(&page.rows, &|row| row.is_kernel_log() || DUMP_DETAIL.is_match(&row.text))
 }
 
 fn has_prompt(row: &Row) -> bool {

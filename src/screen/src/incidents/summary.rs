@@ -3,31 +3,60 @@
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use base::evidence::Provenance;
-use protocol::IncidentCause;
+use base::evidence::{Denial, Provenance};
+use protocol::{IncidentCause, ScreenName};
 
 use super::history::Entry;
+use super::page::Page;
 
 /// Incidents that are this close together are taken for one fault. A panic may be too brief to be on any frame.
 const RELATED_WITHIN: Duration = Duration::from_secs(900);
-const MAX_QUOTED_WORDS: usize = 30;
+const MAX_QUOTED_WORDS: usize = 24;
 
 #[derive(Debug, Clone)]
 pub struct IncidentSummary {
-    pub text: String,
-    pub provenance: Provenance,
-    /// The row that `text` quotes, or nothing if the deny list hides it.
-    pub headline: String,
-    /// It is about a loss of signal alone, which is often no fault.
-    pub is_signal_loss: bool,
+    pub cause: IncidentCause,
+    pub count: u32,
     pub age: Duration,
+    /// The row that says most, or nothing if the deny list hides it.
+    pub headline: String,
+    pub provenance: Provenance,
+    /// Says why, if only the owner may have the headline.
+    pub denial: Option<Denial>,
+    /// What happened and when, and the words that lead from there to the headline.
+    event: String,
+    link: String,
+}
+
+impl IncidentSummary {
+    pub fn text(&self) -> String {
+        match self.headline.as_str() {
+            "" => self.without_headline(),
+            headline => format!("{}, {} \"{headline}\".", self.event, self.link),
+        }
+    }
+
+    /// Words it to follow a quotation of the headline.
+    pub fn after_headline(&self) -> String {
+        format!("{}, {} this.", self.event, self.link)
+    }
+
+    pub fn without_headline(&self) -> String {
+        format!("{}.", self.event)
+    }
 }
 
 /// Takes the incidents newest first. A stop screen says more than a reset, and that more than a loss of signal.
-pub fn summarize(entries: &[Entry], now: Timestamp) -> Option<IncidentSummary> {
+pub fn summarize(
+    entries: &[Entry],
+    now: Timestamp,
+    denial: impl Fn(&ScreenName, &Page) -> Option<Denial>,
+) -> Option<IncidentSummary> {
     let newest = entries.iter().find(|it| it.last.cause != IncidentCause::SignalLost).or(entries.first())?;
     let related = Vec::from_iter(
-        entries.iter().filter(|it| it.screen == newest.screen && newest.first_at - it.last.at < RELATED_WITHIN),
+        entries
+            .iter()
+            .filter(|it| it.screen == newest.screen && newest.first_at - it.last.at < RELATED_WITHIN),
     );
     let lead = related.iter().copied().find(|it| it.last.is_stop()).unwrap_or(newest);
     let restarts: u32 = related.iter().map(|it| it.restarts).sum();
@@ -46,12 +75,16 @@ pub fn summarize(entries: &[Entry], now: Timestamp) -> Option<IncidentSummary> {
         _ if of_them == count => (format!("{count} times, most recently {ago}"), "each time ".into()),
         _ => (format!("{count} times, most recently {ago}"), format!("{of_them} of them ")),
     };
-    let text = match headline.as_str() {
-        "" => format!("{event} {when}."),
-        _ => format!("{event} {when}, {which}{link} \"{headline}\"."),
-    };
-    let is_signal_loss = lead.last.cause == IncidentCause::SignalLost;
-    Some(IncidentSummary { text, provenance: Provenance::from_screen([lead.last.span()]), headline, is_signal_loss, age })
+    Some(IncidentSummary {
+        cause: lead.last.cause,
+        count,
+        age,
+        headline,
+        provenance: Provenance::from_screen([lead.last.span()]),
+        denial: lead.last.headline().and_then(|(page, _)| denial(&lead.screen, page)),
+        event: format!("{event} {when}"),
+        link: format!("{which}{link}"),
+    })
 }
 
 fn ago(age: Duration) -> String {

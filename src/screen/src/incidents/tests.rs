@@ -70,12 +70,15 @@ impl Computer {
     }
 
     fn summary(&self) -> String {
-        summary::summarize(&self.inner.history.list(), self.now).expect("an incident").text
+        summary::summarize(&self.inner.history.list(), self.now, |_, _| None).expect("an incident").text()
     }
 }
 
 fn log(boot: u32, messages: &[&str]) -> String {
-    (0..).zip(messages).map(|(row, message): (u32, _)| format!("[ {boot}.{:06}] {message}\n", 997 * boot + row)).collect()
+    (0..)
+        .zip(messages)
+        .map(|(row, message): (u32, _)| format!("[ {boot}.{:06}] {message}\n", 997 * boot + row))
+        .collect()
 }
 
 fn panic(boot: u32, reason: &str) -> String {
@@ -116,12 +119,24 @@ fn each_system_s_stop_screen_is_known_by_its_telling_row() {
     for (cause, headline, rest) in [
         (Panic, "---[ end Kernel panic - not syncing: Fatal exception ]---", ""),
         (Panic, "panic: page fault", "cpuid = 2\nKDB: stack backtrace:\nUptime: 3m2s"),
-        (Panic, "panic(cpu 0 caller 0xffffff80002c4794): Kernel trap", "Backtrace (CPU 0), Frame : Return Address"),
+        (
+            Panic,
+            "panic(cpu 0 caller 0xffffff80002c4794): Kernel trap",
+            "Backtrace (CPU 0), Frame : Return Address",
+        ),
         (Panic, "Your computer restarted because of a problem.", "Press a key or wait a few seconds"),
         (Panic, "!!!! X64 Exception Type - 0E(#PF - Page-Fault) !!!!", "RIP - 000000007E8A1B2C"),
-        (BlueScreen, "Stop code: CRITICAL_PROCESS_DIED", "Your device ran into a problem and needs to restart."),
+        (
+            BlueScreen,
+            "Stop code: CRITICAL_PROCESS_DIED",
+            "Your device ran into a problem and needs to restart.",
+        ),
         (BlueScreen, "Stillstandcode: MEMORY_MANAGEMENT", "https://www.windows.com/stopcode"),
-        (BlueScreen, "*** STOP: 0x0000007B (0xF78D2524)", "A problem has been detected and Windows has been shut down"),
+        (
+            BlueScreen,
+            "*** STOP: 0x0000007B (0xF78D2524)",
+            "A problem has been detected and Windows has been shut down",
+        ),
     ] {
         let mut computer = Computer::showing(DESKTOP);
         computer.show(&format!("{headline}\n{rest}"), 600);
@@ -136,10 +151,16 @@ fn a_panic_is_kept_when_its_trace_scrolls_it_away_and_its_wrapped_row_is_joined(
     let start = "Kernel panic - not syncing: VFS: Unable to mount root fs on unkno";
     let mut computer = Computer::showing(DESKTOP);
     computer.show(&format!("{}wn-block(0,0)\n{}", log(1, &[start]), log(2, &["Call Trace:"])), 0);
-    computer.show(&log(2, &["Call Trace:", "dump_stack+0x44"]), 0).show(&log(2, &["Call Trace:", "mount_root+0x10"]), 9);
+    computer
+        .show(&log(2, &["Call Trace:", "dump_stack+0x44"]), 0)
+        .show(&log(2, &["Call Trace:", "mount_root+0x10"]), 9);
     let incident = computer.inner.view(&computer.inner.history.list()[0], false);
     assert_eq!(incident.headline, format!("{start}wn-block(0,0)"));
-    assert!(incident.text.starts_with(DESKTOP) && incident.text.ends_with("mount_root+0x10"), "{}", incident.text);
+    assert!(
+        incident.text.starts_with(DESKTOP) && incident.text.ends_with("mount_root+0x10"),
+        "{}",
+        incident.text
+    );
 }
 
 #[test]
@@ -166,7 +187,12 @@ fn a_page_that_only_speaks_of_a_fault_or_of_firmware_is_no_incident() {
 #[test]
 fn a_reset_is_found_without_a_loss_of_signal() {
     let mut blanked = Computer::showing(DESKTOP);
-    blanked.show("", 2).show("Press F2 for System Setup", 5).show("RAID controller 7.1", 20).show(POST, 5).show(GRUB, 5);
+    blanked
+        .show("", 2)
+        .show("Press F2 for System Setup", 5)
+        .show("RAID controller 7.1", 20)
+        .show(POST, 5)
+        .show(GRUB, 5);
     blanked.show("", 0).show("GNU GRUB version 2.12\nRecovery mode", 5).show(DESKTOP, 5);
     assert_eq!(blanked.incidents(), [(Reset, 1, 1)]);
 

@@ -55,7 +55,10 @@ impl Incidents {
             tokio::time::sleep(PICTURE_DELAY).await;
             while let Some((screen, at)) = self.missing_picture() {
                 let picture = self.take_picture(&screen, at).await.unwrap_or_else(|error| {
-                    tracing::warn!(screen = screen.as_str(), "a picture of an incident could not be kept: {error}");
+                    tracing::warn!(
+                        screen = screen.as_str(),
+                        "a picture of an incident could not be kept: {error}"
+                    );
                     None
                 });
                 self.inner.lock().pictures.insert((screen, at), picture);
@@ -77,7 +80,8 @@ impl Incidents {
         let _permit = capture.acquire_permit().await?;
         let Some((frame, to_check)) = screen.frame_at(at).zip(screen.frame_at(at)) else { return Ok(None) };
         let denial = self.text.deny_check(name, to_check, &epoch).verdict().await.err();
-        let encode = move || Ok::<_, CaptureError>(frame.decode(&epoch)?.to_picture()?.encode(ImageFormat::Jpeg));
+        let encode =
+            move || Ok::<_, CaptureError>(frame.decode(&epoch)?.to_picture()?.encode(ImageFormat::Jpeg));
         Ok(Some(PagePicture { id: Uuid::new_v4(), image: run_low_priority(encode).await??, denial }))
     }
 }
@@ -85,7 +89,10 @@ impl Incidents {
 /// The stream also breaks off when it is wiped or falls behind, which says nothing about the computer.
 fn to_input(screen: &Screen, Update { at, shown, .. }: Update, size: &mut Size) -> Option<Input> {
     let Some(shown) = shown else {
-        return screen.faulted_at().filter(|&fault| at - fault < MAX_FRAME_GAP).map(|_| Input::SignalLost(at));
+        return screen
+            .faulted_at()
+            .filter(|&fault| at - fault < MAX_FRAME_GAP)
+            .map(|_| Input::SignalLost(at));
     };
     *size = screen.size_at(at).unwrap_or(*size);
     let mut page = Page::new(at, *size, &shown.lines);

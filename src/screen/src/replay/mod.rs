@@ -88,6 +88,7 @@ impl Replay {
         let epoch = self.capture.epoch()?;
         let (mut snapshot, permit) = self.pin(window, &question).await?;
         snapshot.extend_to_keyframes();
+        snapshot.coverage.incident = self.incidents.summary(&window.screens, audience);
         let job = ReplayJob::new(self.renderer(snapshot, &epoch), permit, audience);
         Ok(Box::new(ReplayStages::start(job, question, epoch, delivery, progress)))
     }

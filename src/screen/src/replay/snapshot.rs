@@ -14,6 +14,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::survey::Survey;
+use crate::incidents::IncidentSummary;
 
 /// A flapping signal must not fill a model's context.
 const MAX_BREAKS: usize = 12;
@@ -36,6 +37,17 @@ pub struct Coverage {
     #[serde(skip_serializing_if = "Option::is_none", serialize_with = "explain_denial")]
     #[schema(value_type = Option<String>)]
     pub withheld: Option<Denial>,
+    /// One sentence on a loss of signal, a reset or a stop screen, which may be older than the frames.
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "describe_incident")]
+    #[schema(value_type = Option<String>)]
+    pub incident: Option<IncidentSummary>,
+}
+
+fn describe_incident<S: serde::Serializer>(
+    incident: &Option<IncidentSummary>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    incident.as_ref().map(IncidentSummary::text).serialize(serializer)
 }
 
 fn explain_denial<S: serde::Serializer>(denial: &Option<Denial>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -87,7 +99,8 @@ pub struct Snapshot {
 
 impl Coverage {
     pub fn provenance(&self) -> Provenance {
-        Provenance::from_screen([self.first_frame.wall_time()..=self.taken.wall_time()])
+        let frames = Provenance::from_screen([self.first_frame.wall_time()..=self.taken.wall_time()]);
+        self.incident.iter().map(|incident| incident.provenance.clone()).chain([frames]).collect()
     }
 
     pub(super) fn note_unread(&mut self, snapshot: &Snapshot, transcripts: &[Transcript]) {
@@ -117,6 +130,7 @@ impl Snapshot {
     pub fn pin<'a>(screens: impl Iterator<Item = &'a Screen>, span: Duration) -> Result<Self, CaptureError> {
         let taken = Timestamp::now();
         let mut coverage = Coverage {
+            incident: None,
             snapshot_id: Uuid::new_v4(),
             taken,
             first_frame: taken,
