@@ -123,14 +123,14 @@ impl Motion {
         // A thin caret that fades has many states, but only two shapes.
         let is_thin = place.width.min(place.height) <= CARET_WIDTH;
         let state = |it: &TileChange| if is_thin { u16::from(it.state.edge_count / 4) } else { it.state.id };
-        HashSet::<u16>::from_iter(steps.iter().map(|it| it.change.tile)).into_iter().any(|tile| {
-            let states =
-                Vec::from_iter(steps.iter().filter(|it| it.change.tile == tile).map(|it| state(&it.change)));
-            let is_fast =
-                !is_thin && states.len() as f32 > MAX_BLINK_RATE * self.spinner_window.as_secs_f32();
-            let distinct = HashSet::<&u16>::from_iter(&states).len();
-            is_fast || states.len() > MIN_SPINNER_STATES && distinct >= MIN_SPINNER_STATES
-        })
+        let frames = steps.chunk_by(|a, b| a.at == b.at);
+        let states = Vec::from_iter(
+            frames.map(|steps| Vec::from_iter(steps.iter().map(|it| (it.change.tile, state(&it.change))))),
+        );
+        let is_fast = !is_thin && states.len() as f32 > MAX_BLINK_RATE * self.spinner_window.as_secs_f32();
+        is_fast
+            || states.len() > MIN_SPINNER_STATES
+                && HashSet::<&Vec<_>>::from_iter(&states).len() >= MIN_SPINNER_STATES
     }
 }
 
