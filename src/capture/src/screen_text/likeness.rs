@@ -15,7 +15,10 @@ pub fn are_same(old: &Phrase, new: &Phrase) -> bool {
     let is_as_wide = old.area.width.abs_diff(new.area.width) <= EDGE_TOLERANCE;
     without_marks(old) == without_marks(new)
         || is_as_wide && normalize(&old.text).eq(normalize(&new.text))
-        || is_as_wide && (new.is_fragment_of(old) || old.is_fragment_of(new))
+        || is_as_wide
+            && [(new, old), (old, new)]
+                .iter()
+                .any(|(bad, good)| bad.doubt_count() > 0 && bad.is_fragment_of(good))
 }
 
 /// Returns whether `long` is `short` with more at its end, or with what had been hidden.
@@ -23,7 +26,7 @@ pub fn has_grown(short: &Phrase, long: &Phrase) -> bool {
     let unspaced = |text: &str| text.trim_end_matches(CURSOR_CHARS).replace(' ', "");
     let is_continued = short.area.x.abs_diff(long.area.x) <= EDGE_TOLERANCE
         && unspaced(&long.text).starts_with(&unspaced(&short.text));
-    short.area.width < long.area.width && (is_continued || short.is_fragment_of(long))
+    short.area.width + EDGE_TOLERANCE < long.area.width && (is_continued || short.is_fragment_of(long))
 }
 
 pub fn are_similar(old: &Phrase, new: &Phrase) -> bool {

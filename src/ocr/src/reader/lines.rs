@@ -13,7 +13,7 @@ use super::{FrameTimes, Motion, segment};
 use crate::OcrError;
 use crate::detection::{LineSearch, merge_segments};
 use crate::engine::{Engine, ReadCost};
-use crate::known_line::KnownLine;
+use crate::known_line::{KnownLine, Offset};
 use crate::line::TextLine;
 use crate::word::{Track, Word};
 
@@ -122,6 +122,9 @@ impl Lines {
                         unread.set(left, now);
                     }
                 }
+            }
+            if let Some(motion) = motion.filter(|_| found.as_ref().is_none_or(|it| !it.has_moved)) {
+                mark_copies(&line.known, motion.offset, previous, luma, unread, now);
             }
             let Some(Found { known, has_moved, is_intact }) = found else {
                 self.end(line, engine, times.now());
@@ -301,6 +304,27 @@ impl Lines {
         };
         self.tracked.push(TrackedLine { known, track, is_damaged: false });
         self.have_changed = true;
+    }
+}
+
+/// Marks as unread what looks like a part of `line` moved by `offset`, although the line has not moved. It
+/// belongs to another line with some of the same words.
+fn mark_copies(
+    line: &KnownLine,
+    offset: Offset,
+    previous: &GrayImage,
+    luma: &GrayImage,
+    unread: &mut Unread,
+    now: Appearance,
+) {
+    let core = line.moved(offset).line().core();
+    let back = offset.map(|it| -it);
+    for top in unread.segments_in(Rect { height: 1, ..core }) {
+        let column = Rect { height: core.height, ..top.area() };
+        let is_copy = unread.segments_in(column).all(|it| it.is_found(luma, previous, back));
+        if is_copy && core.y > 0 && unread.segments_in(column).any(|it| segment::has_ink(it.pixels(luma))) {
+            unread.mark(column, now);
+        }
     }
 }
 

@@ -317,7 +317,16 @@ impl ScreenReader {
         let mut has_text = vec![false; scope.len()];
         self.lines.text_areas().flat_map(|area| unread.tiles_in(area)).for_each(|tile| has_text[tile] = true);
         for tile in Vec::from_iter(unread.tiles().filter(|&tile| scope[tile])) {
-            self.tiles[tile].record_search(has_text[tile], || edge_count(shown, unread.tile_area(tile)));
+            // A texture has more edges than any text, which must not pass for it.
+            let area = unread.tile_area(tile);
+            let edges = || {
+                if is_on_plain_background(&Luma::from(&*shown).crop(area)) {
+                    edge_count(shown, area)
+                } else {
+                    0
+                }
+            };
+            self.tiles[tile].record_search(has_text[tile], edges);
             unread.clear_tile(tile);
         }
         Ok(cost)
