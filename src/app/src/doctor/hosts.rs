@@ -12,7 +12,7 @@ const MIN_CONTEXT_TOKENS: u32 = 16_384;
 
 pub async fn check(config: Option<&config::ModelConfig>) -> Vec<Check> {
     let Some(config) = config else {
-        let finding = "none is set up, so only questions about the screen are answered, from OCR";
+        let finding = "none is set up, so questions are answered by quoting the screen";
         let fix = "Set `url` in [model] to a llama-server or trtllm-serve.";
         return vec![Check::warning("model", finding, fix)];
     };

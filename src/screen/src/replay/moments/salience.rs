@@ -116,8 +116,8 @@ fn of_message(group: &Group, scrolled_texts: &HashSet<String>, activity: &Activi
         (is_glimpse, if letters < 16 { 0.15 } else { 0.5 }),
         (came_with_page, 0.4),
         (others(&activity.still_starts, group, SURROUNDINGS) > 0, 0.85),
-        (all(&|it| it.line.arrival == Arrival::Typed), 0.3),
-        (all(&|it| it.line.arrival == Arrival::Changed), 0.5),
+        (all(&|it| it.arrival == Arrival::Typed), 0.3),
+        (all(&|it| it.arrival == Arrival::Changed), 0.5),
         (all(&|it| scrolled_texts.contains(&it.line.text)), 0.1),
     ];
     factors.into_iter().filter_map(|(applies, factor)| applies.then_some(factor)).product()

@@ -22,6 +22,8 @@ pub struct Sighting {
     pub line: Arc<Line>,
     /// From its first copy to its last, within the window.
     pub span: Range<Timestamp>,
+    /// How its first copy came.
+    pub arrival: Arrival,
     pub role: Role,
 }
 
@@ -36,7 +38,7 @@ pub enum Role {
 
 impl Sighting {
     pub fn new(line: &Arc<Line>, window: &Window) -> Self {
-        Self { line: Arc::clone(line), span: window.clamp(line), role: Role::Content }
+        Self { line: Arc::clone(line), span: window.clamp(line), arrival: line.arrival, role: Role::Content }
     }
 
     pub fn letters(&self) -> usize {
