@@ -26,6 +26,8 @@ const BRIEF: Duration = Duration::from_secs(6);
 const SURROUNDINGS: Duration = Duration::from_millis(300);
 /// A screen with fewer lines is too empty for its clearing to mean anything.
 const MIN_CLEARED_LINES: usize = 6;
+/// More messages than this without a word are a running figure, such as the time in a video.
+const MAX_WORDLESS: usize = 6;
 
 /// When the lines of a window came and went. Each list is sorted.
 pub struct Activity<'a> {
@@ -73,6 +75,9 @@ pub fn judge(groups: Vec<Group>, activity: &Activity<'_>) -> Vec<Moment> {
     let is_page = |group: &Group| group.has_scrolled || group.lines.len() > MAX_MESSAGE_LINES;
     let scrolled = groups.iter().filter(|it| it.has_scrolled).flat_map(|it| &it.lines);
     let scrolled_texts = HashSet::from_iter(scrolled.map(|it| it.line.text.clone()));
+    let has_running_figure =
+        groups.iter().filter(|it| it.lines[0].role == Role::Content && is_wordless(it)).count()
+            > MAX_WORDLESS;
     let to_moment = |group: Group| {
         let ends_in_reset = activity.is_reset(group.span.end);
         let (kind, salience) = if is_page(&group) {
@@ -80,11 +85,16 @@ pub fn judge(groups: Vec<Group>, activity: &Activity<'_>) -> Vec<Moment> {
         } else {
             (MomentKind::Message, of_message(&group, &scrolled_texts, activity))
         };
-        let is_noise = group.lines.iter().all(|it| it.role != Role::Content);
+        let is_noise = group.lines.iter().all(|it| it.role != Role::Content)
+            || has_running_figure && is_wordless(&group);
         let salience = if is_noise { NOISE } else { salience };
         Moment { kind, span: group.span, salience, ends_in_reset, lines: group.lines }
     };
     groups.into_iter().map(to_moment).collect()
+}
+
+fn is_wordless(group: &Group) -> bool {
+    !group.lines.iter().any(Sighting::has_word)
 }
 
 fn of_page(group: &Group, ends_in_reset: bool, activity: &Activity<'_>) -> f32 {
@@ -100,18 +110,18 @@ fn of_message(group: &Group, scrolled_texts: &HashSet<String>, activity: &Activi
     let all = |is: &dyn Fn(&Sighting) -> bool| lines.iter().all(is);
     let letters: usize = lines.iter().map(Sighting::letters).sum();
     let doubts: usize = lines.iter().map(|it| it.line.doubts.len()).sum();
-    let is_wordless = all(&|it| !it.has_word());
     let is_glimpse = length(span) < INSTANT && others(&activity.starts, group, SURROUNDINGS) > 0;
     // Text that scrolls is no commotion: a message is all the plainer for holding still over it.
     let came_with_page = span.start > activity.window.span.start
         && others(&activity.still_starts, group, INSTANT) > MAX_MESSAGE_LINES;
     let factors = [
-        (length(span) > BRIEF, 0.7),
+        (length(span) > FLASH, 0.85),
+        (length(span) > BRIEF, 0.8),
         (span.end == activity.window.span.end, 0.9),
         (span.start == activity.window.span.start, 0.4),
         (lines.len() > MAX_MESSAGE_LINES / 2, 0.8),
         (letters < 8, 0.6),
-        (is_wordless, if letters < 3 || doubts > 0 { 0.1 } else { 0.5 }),
+        (is_wordless(group), if letters < 3 || doubts > 0 { 0.1 } else { 0.5 }),
         (doubts * 8 > letters, 0.15),
         (is_glimpse, if letters < 16 { 0.15 } else { 0.5 }),
         (came_with_page, 0.4),

@@ -15,6 +15,10 @@ use super::{FLASH, Window, length};
 const MAX_COPY_GAP: Duration = Duration::from_millis(300);
 /// A pointer hides this many letters.
 const MAX_HIDDEN_LETTERS: usize = 2;
+/// A line lists no more doubts than this, however garbled it is.
+const GARBLED_DOUBTS: usize = 4;
+/// In a line this long, a letter or two that change are a pointer at rest, and no news.
+const MIN_PROSE_LETTERS: usize = 32;
 
 #[derive(Debug, Clone)]
 pub struct Sighting {
@@ -63,16 +67,25 @@ impl Sighting {
 
     /// Returns whether `next`, in the same place, is this text again.
     fn is_copied_by(&self, next: &Self) -> bool {
-        let letters = |it: &Self| String::from_iter(it.line.text.chars().filter(|it| it.is_alphanumeric()));
-        let is_passing = |it: &Self| it.is_flash() && !it.line.doubts.is_empty();
-        let is_partly_hidden = || {
-            (self.is_flash() || next.is_flash())
-                && self.line.text.matches(char::is_numeric).eq(next.line.text.matches(char::is_numeric))
-                && strsim::levenshtein(&letters(self), &letters(next)) <= MAX_HIDDEN_LETTERS
+        let is_misreading = |it: &Self| match it.line.doubts.len() {
+            _ if !it.is_flash() => false,
+            0 => self.is_partly_hidden_in(next),
+            GARBLED_DOUBTS.. => true,
+            doubts => self.is_within_edits(next, MAX_HIDDEN_LETTERS * (1 + doubts)),
         };
-        let is_changed = next.line.arrival == Arrival::Changed;
         self.line.text == next.line.text
-            || is_changed && (is_passing(self) || is_passing(next) || is_partly_hidden())
+            || next.arrival == Arrival::Changed && (is_misreading(self) || is_misreading(next))
+    }
+
+    fn is_partly_hidden_in(&self, next: &Self) -> bool {
+        self.line.text.matches(char::is_numeric).eq(next.line.text.matches(char::is_numeric))
+            && self.is_within_edits(next, MAX_HIDDEN_LETTERS)
+    }
+
+    fn is_within_edits(&self, other: &Self, edits: usize) -> bool {
+        let letters = |it: &Self| String::from_iter(it.line.text.chars().filter(|it| it.is_alphanumeric()));
+        self.letters().abs_diff(other.letters()) <= edits
+            && strsim::levenshtein(&letters(self), &letters(other)) <= edits
     }
 
     fn absorb(&mut self, copy: Self) {
@@ -120,6 +133,16 @@ pub fn collect(lines: &[Arc<Line>], window: &Window) -> Vec<Sighting> {
         if let Some(&(at, before)) = replaced.filter(|(_, before)| before.is_some() || !next.has_word()) {
             before.into_iter().chain([at]).for_each(|at| sightings[at].role = Role::Counter);
             next.role = Role::Counter;
+        }
+        let is_prose = next.letters() >= MIN_PROSE_LETTERS;
+        if let Some(&(at, _)) =
+            in_place.iter().find(|it| is_prose && sightings[it.0].is_partly_hidden_in(&next))
+        {
+            next.role = Role::Backdrop;
+            // A message that has only just come is still one, whatever then covers it.
+            if sightings[at].arrival == Arrival::AtStart {
+                sightings[at].role = Role::Backdrop;
+            }
         }
         recent.push((sightings.len(), replaced.map(|&(at, _)| at)));
         sightings.push(next);

@@ -146,8 +146,22 @@ fn a_clock_a_counter_a_scrap_and_covered_text_are_no_moments_unless_asked_for() 
     minute.show("x", [30, 9], 7.0..8.0);
     minute.show("Dear customer", [0, 15], 0.0..20.0);
     minute.show("Dear customer", [0, 15], 25.0..60.0);
+    minute.show("Every order was shipped before the end of May", [0, 20], 0.0..9.0).arrival =
+        Arrival::AtStart;
+    minute.show("Every order was shipped before the eno of May", [0, 20], 9.0..60.0).arrival =
+        Arrival::Changed;
     assert_eq!(minute.texts("did anything go wrong?"), [""; 0]);
     assert_eq!(minute.focus("did it reach 142?"), "Copied 142 files");
+}
+
+#[test]
+fn a_message_that_runs_into_the_line_beneath_it_is_no_misreading() {
+    let mut minute = Minute::default();
+    minute.show("the report lists every order that was shipped", [0, 5], 0.0..60.0);
+    let covered = minute.show("the report lists every ord Could not save", [0, 5], 8.0..8.3);
+    covered.arrival = Arrival::Changed;
+    covered.doubts = vec![Doubt { word: "ord".into(), index: 2, or: None }];
+    assert!(minute.focus("what was that error?").ends_with("Could not save"));
 }
 
 #[test]
