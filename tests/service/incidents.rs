@@ -11,7 +11,7 @@ const PANIC: &str = "Kernel panic - not syncing: No init";
 
 async fn incident_with_picture(service: &Service, cause: &str) -> Value {
     until("an incident", async || {
-        let incident = service.get("/api/incidents").await.1["incidents"][0].take();
+        let incident = service.get("/api/incidents").await.1["incidents"][0].clone();
         (incident["cause"] == cause && incident["picture"].is_string()).then_some(incident)
     })
     .await
