@@ -32,6 +32,7 @@ pub struct Transcriber {
     /// The time of the last frame that was pushed, and of the first that has no verdict yet.
     last_frame: Option<Timestamp>,
     unjudged_from: Option<Timestamp>,
+    is_flushed: bool,
     pub read_until: Timestamp,
     pub updates: Vec<Update>,
     cancel: CancellationToken,
@@ -49,6 +50,7 @@ impl Transcriber {
             frames: VecDeque::new(),
             last_frame: None,
             unjudged_from: None,
+            is_flushed: true,
             read_until: Timestamp::default(),
             updates: Vec::new(),
             cancel,
@@ -102,19 +104,35 @@ impl Transcriber {
             self.take(reading);
         }
         self.last_frame = Some(at);
+        self.is_flushed = false;
         self.unjudged_from.get_or_insert(at);
-        if !self.reader.has_unread() || self.reader.is_due(at) { self.flush() } else { Ok(()) }
+        if !self.reader.has_unread() || self.reader.is_due(at) { self.read() } else { Ok(()) }
     }
 
-    /// Reads the last frame now.
+    /// Reads the last frame now, apart from what keeps changing.
+    pub fn read(&mut self) -> Result<(), OcrError> {
+        if self.unjudged_from.is_some() { self.read_with(ScreenReader::read) } else { Ok(()) }
+    }
+
+    /// Reads all of the last frame now.
     pub fn flush(&mut self) -> Result<(), OcrError> {
-        if let Some(at) = self.last_frame.filter(|_| self.unjudged_from.is_some()) {
-            let reading = match self.reader.has_unread() || self.shown.is_none() {
-                true => self.reader.read(&self.cancel)?,
-                false => Reading { at, page: None, gone: Vec::new(), is_complete: true },
-            };
-            self.take(reading);
+        if std::mem::replace(&mut self.is_flushed, true) {
+            Ok(())
+        } else {
+            self.read_with(ScreenReader::read_all)
         }
+    }
+
+    fn read_with(
+        &mut self,
+        read: fn(&mut ScreenReader, &CancellationToken) -> Result<Reading, OcrError>,
+    ) -> Result<(), OcrError> {
+        let Some(at) = self.last_frame else { return Ok(()) };
+        let reading = match self.reader.has_unread() || self.shown.is_none() {
+            true => read(&mut self.reader, &self.cancel)?,
+            false => Reading { at, page: None, gone: Vec::new(), is_complete: true },
+        };
+        self.take(reading);
         Ok(())
     }
 

@@ -65,7 +65,7 @@ impl VideoReader {
             return Ok(Verdict::Allowed);
         }
         self.push(frame, at)?;
-        self.flush()?;
+        self.transcriber.read()?;
         Ok(self.transcriber.verdict())
     }
 }

@@ -78,15 +78,18 @@ impl Worker {
                 }
             }
             None => {
-                stream.take_awaited(Timestamp::now());
+                let is_awaited = stream.take_awaited(Timestamp::now());
                 if let Some(newest) = stream.newest_skipped() {
                     self.catch_up(session, newest + Duration::from_nanos(1))?;
                 }
                 let transcriber = &mut session.transcriber;
-                transcriber.flush()?;
                 let has_stopped = transcriber.last_frame().is_some_and(|last| last.elapsed() > MAX_FRAME_GAP);
                 if has_stopped && self.screen.has_signal() != Some(true) {
                     transcriber.interrupt(None)?;
+                } else if is_awaited || has_stopped {
+                    transcriber.flush()?;
+                } else {
+                    transcriber.read()?;
                 }
             }
         }

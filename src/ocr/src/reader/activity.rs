@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use base::clock::Timestamp;
 
-use super::unread::FrameNumber;
+use super::frame_times::FrameNumber;
 
 /// A tile is restless after this many changes, each within the pause of the one before.
 const RESTLESS_CHANGES: u8 = 4;

@@ -1,10 +1,6 @@
 //! Measures the unread ink that a new frame replaces.
 
-use image::GrayImage;
-use picture::Luma;
-
 use super::segment::{self, Segment};
-use super::unread::Unread;
 use super::{Motion, ScreenReader};
 
 /// A short word loses this many segments, and a caret fewer.
@@ -58,11 +54,4 @@ pub fn measure(reader: &ScreenReader, changed: &[Segment], motion: Option<Motion
 pub fn is_more_than_a_pointer<'a>(losses: impl Iterator<Item = &'a Loss> + Clone) -> bool {
     losses.clone().map(|it| it.inner_segments).sum::<u32>() >= MIN_INNER_SEGMENTS
         || losses.filter(|it| it.life > 1).map(|it| it.segments).sum::<u32>() >= MIN_WORD_SEGMENTS
-}
-
-impl Loss {
-    /// A texture that was shown for one frame is video.
-    pub fn may_be_text(&self, luma: &GrayImage, unread: &Unread) -> bool {
-        self.life > 1 || segment::is_on_plain_background(&Luma::from(luma).crop(unread.tile_area(self.tile)))
-    }
 }

@@ -9,33 +9,35 @@
 //! 3. If a frame is about to replace unread text, the frame before it is read first.
 //!
 //! So a scroll costs only its new lines, and the steps of a fade or a pointer's path cost nothing.
-//! [`activity`] keeps video and animations from taking all the time.
+//! The [`scope`] of each reading keeps video and animations from taking all the time.
 
 mod activity;
+mod frame_times;
 mod lines;
 mod loss;
 mod motion;
 mod patch;
+mod scope;
 mod segment;
 mod unread;
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use activity::{Allowance, Kind, TileActivity};
+use activity::{Allowance, TileActivity};
 use base::clock::Timestamp;
+use frame_times::FrameTimes;
 use image::GrayImage;
 use lines::{Lines, Pointer, Search};
-use loss::Loss;
 use motion::Motion;
 pub use patch::Patch;
-use picture::{Luma, Planes, dimensions};
+use picture::{Planes, dimensions};
 use protocol::{Rect, Size};
+use scope::{Reach, Scope};
 use segment::Segment;
 pub use segment::is_on_plain_background;
 use tokio_util::sync::CancellationToken;
-use unread::{Appearance, FrameNumber, TILE, Unread};
+use unread::{Appearance, Unread};
 
 use crate::engine::Engine;
 pub use crate::engine::ReadCost;
@@ -44,13 +46,8 @@ use crate::{Ocr, OcrError, OcrPage};
 /// An animation that runs at half the frame rate rests for less than this.
 const REST_TIME: Duration = Duration::from_millis(60);
 const MAX_DELAY: Duration = Duration::from_millis(250);
-/// Three small letters have this many.
-const MIN_DETAILED_SEGMENTS: u32 = 8;
-const MIN_PAGE_TILES: usize = 12;
 /// After some rounds of this many frames without a scroll, motion is sought only once in each.
 const MAX_MOTIONLESS_FRAMES: u32 = 5;
-/// Nothing stays unread for more frames than this, unless it is in a video.
-const REMEMBERED_FRAMES: usize = 512;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Effort {
@@ -89,13 +86,6 @@ pub struct ScreenReader {
     motionless_frames: u32,
 }
 
-/// The times of the latest frames.
-#[derive(Default)]
-struct FrameTimes {
-    count: FrameNumber,
-    latest: VecDeque<Timestamp>,
-}
-
 impl ScreenReader {
     pub fn new(ocr: &Ocr, effort: Effort) -> Self {
         Self {
@@ -124,7 +114,7 @@ impl ScreenReader {
         cancel: &CancellationToken,
     ) -> Result<Option<Reading>, OcrError> {
         if !self.can_follow(&patch) {
-            let reading = self.has_unread().then(|| self.read(cancel)).transpose()?;
+            let reading = self.has_unread().then(|| self.read_all(cancel)).transpose()?;
             self.start_over(patch, at);
             return Ok(reading);
         }
@@ -156,22 +146,19 @@ impl ScreenReader {
         self.lines.have_changed = true;
     }
 
-    /// Reads the frame that was pushed last.
+    /// Reads the frame that was pushed last. What keeps changing may be left for a later reading.
     pub fn read(&mut self, cancel: &CancellationToken) -> Result<Reading, OcrError> {
+        self.read_within(Reach::Allowance, cancel)
+    }
+
+    /// Reads all the text of the frame that was pushed last, since someone waits for it or no other follows.
+    pub fn read_all(&mut self, cancel: &CancellationToken) -> Result<Reading, OcrError> {
+        self.read_within(Reach::All, cancel)
+    }
+
+    fn read_within(&mut self, reach: Reach, cancel: &CancellationToken) -> Result<Reading, OcrError> {
         let at = self.times.now();
-        let mut scope = vec![false; self.tiles.len()];
-        let kinds = Vec::from_iter(self.unread.tiles().map(|tile| (tile, self.kind_of_unread(tile, at))));
-        let tiles = |kind| kinds.iter().filter(move |it| it.1 == kind).map(|it| it.0);
-        let spends =
-            self.allowance.is_left(at) && tiles(Kind::Sparse).chain(tiles(Kind::Churning)).next().is_some();
-        self.has_missed_text |= !spends && self.is_much_text(tiles(Kind::Churning));
-        let least = if spends { Kind::Sparse } else { Kind::Text };
-        for tile in kinds.iter().filter(|it| it.1 >= least).map(|it| it.0) {
-            // The end of a line has too few edges to stand out from a video.
-            let near = self.unread.tile_area(tile).expanded(TILE, dimensions(&self.shown));
-            self.unread.tiles_in(near).for_each(|tile| scope[tile] = true);
-        }
-        (0..scope.len()).for_each(|tile| scope[tile] |= !self.unread.has_tile(tile));
+        let Scope { tiles: scope, spends } = self.scope(reach);
         let last_line = self.lines.last_id();
         let work_before = self.engine.work;
         self.read_tiles(&scope, Pointer::SeenThrough, cancel)?;
@@ -284,23 +271,6 @@ impl ScreenReader {
         self.changes = Some([self.changes.map_or(at, |[first, _]| first.min(at)), at]);
     }
 
-    /// Returns whether the frame has to be read before the next replaces it.
-    fn is_worth_saving(&mut self, losses: &[Loss], has_scrolled: bool, at: Timestamp) -> bool {
-        let losses = losses.iter().filter(|it| it.may_be_text(&self.shown, &self.unread));
-        let kinds =
-            Vec::from_iter(losses.map(|it| (it, self.kind(it.tile, it.life, it.detailed_segments, at))));
-        let least = if self.allowance.is_left(at) { Kind::Sparse } else { Kind::Text };
-        let wanted = kinds.iter().filter(|it| it.1 >= least).map(|it| it.0);
-        // In a video, small things keep coming and going. A message holds still, and a line scrolls away.
-        let is_all_wanted = least == Kind::Sparse || has_scrolled || wanted.clone().count() >= MIN_PAGE_TILES;
-        let has_held_still = |it: &&Loss| self.tiles[it.tile].changed_in < self.times.frame();
-        let is_worth_it =
-            loss::is_more_than_a_pointer(wanted.filter(|it| is_all_wanted || has_held_still(it)));
-        let churning = kinds.iter().filter(|it| it.1 == Kind::Churning).map(|it| it.0.tile);
-        self.has_missed_text |= !is_worth_it && self.is_much_text(churning);
-        is_worth_it
-    }
-
     fn read_tiles(
         &mut self,
         scope: &[bool],
@@ -314,88 +284,11 @@ impl ScreenReader {
             &mut self.engine,
             cancel,
         )?;
-        let mut has_text = vec![false; scope.len()];
-        self.lines.text_areas().flat_map(|area| unread.tiles_in(area)).for_each(|tile| has_text[tile] = true);
-        for tile in Vec::from_iter(unread.tiles().filter(|&tile| scope[tile])) {
-            // A texture has more edges than any text, which must not pass for it.
-            let area = unread.tile_area(tile);
-            let edges = || {
-                if is_on_plain_background(&Luma::from(&*shown).crop(area)) {
-                    edge_count(shown, area)
-                } else {
-                    0
-                }
-            };
-            self.tiles[tile].record_search(has_text[tile], edges);
-            unread.clear_tile(tile);
-        }
+        self.record_searches(scope);
         Ok(cost)
-    }
-
-    /// Returns whether passing over these tiles may lose more than the value of a counter.
-    fn is_much_text(&self, tiles: impl Iterator<Item = usize>) -> bool {
-        tiles.filter(|&tile| self.tiles[tile].had_text()).count() >= MIN_PAGE_TILES
-    }
-
-    fn kind_of_unread(&self, tile: usize, now: Timestamp) -> Kind {
-        let near = self.unread.tiles_in(self.unread.tile_area(tile).expanded(TILE, dimensions(&self.shown)));
-        let is_fresh = now - self.tiles[tile].changed_at < REST_TIME;
-        if !near.into_iter().any(|it| (it == tile || is_fresh) && self.tiles[it].is_restless(now)) {
-            return Kind::Text;
-        }
-        let unread =
-            self.unread.segments_in(self.unread.tile_area(tile)).filter(|it| self.unread.get(*it).frame > 0);
-        let detailed = unread.filter(|it| segment::is_detailed(it.pixels(&self.shown)));
-        let mut frames = Vec::from_iter(detailed.map(|it| self.unread.get(it).frame));
-        frames.sort_unstable();
-        let life = frames.get(frames.len() / 2).map_or(1, |frame| self.times.frame() + 1 - frame);
-        // What a scroll has just brought in is going to stay.
-        self.kind(tile, if self.is_scrolling { u32::MAX } else { life }, frames.len() as u32, now)
-    }
-
-    /// Judges content of a tile that has been shown for `life` frames.
-    fn kind(&self, tile: usize, life: u32, detailed_segments: u32, now: Timestamp) -> Kind {
-        let activity = &self.tiles[tile];
-        let area = self.unread.tile_area(tile);
-        let is_texture =
-            || activity.is_restless(now) && !is_on_plain_background(&Luma::from(&self.shown).crop(area));
-        if activity.is_pictorial(now, || edge_count(&self.shown, area)) {
-            Kind::Pictorial
-        } else if detailed_segments < MIN_DETAILED_SEGMENTS || is_texture() {
-            Kind::Sparse
-        } else if self.effort == Effort::Live && activity.is_churning(life, now) {
-            Kind::Churning
-        } else {
-            Kind::Text
-        }
     }
 
     fn page(&self, colours: Option<&Planes>) -> OcrPage {
         OcrPage::from_lines(&self.lines.words(dimensions(&self.shown)), &self.shown, colours)
     }
-}
-
-impl FrameTimes {
-    fn push(&mut self, at: Timestamp) {
-        self.count += 1;
-        self.latest.truncate(REMEMBERED_FRAMES - 1);
-        self.latest.push_front(at);
-    }
-
-    fn frame(&self) -> FrameNumber {
-        self.count
-    }
-
-    fn now(&self) -> Timestamp {
-        self.of(self.count)
-    }
-
-    fn of(&self, frame: FrameNumber) -> Timestamp {
-        self.latest.get((self.count - frame) as usize).or(self.latest.back()).copied().unwrap_or_default()
-    }
-}
-
-fn edge_count(luma: &GrayImage, area: Rect) -> u32 {
-    let rows = luma.chunks_exact(luma.width() as usize).skip(area.y as usize).take(area.height as usize);
-    rows.step_by(2).map(|row| segment::edge_count(&row[area.x as usize..area.right() as usize])).sum()
 }

@@ -3,6 +3,7 @@
 use image::GrayImage;
 use protocol::{Rect, Size};
 
+use super::frame_times::FrameNumber;
 use super::segment::{self, Segment};
 use crate::tiling::{self, CELL};
 
@@ -10,9 +11,6 @@ use crate::tiling::{self, CELL};
 pub const TILE: Size = Size { width: 3 * segment::WIDTH, height: 5 * CELL };
 /// This many cells are searched around an unread one, since it may be only the top or the end of a line.
 const MARGIN_CELLS: [u32; 2] = [2, 1];
-
-/// The number of a frame, counted from 1 by its reader.
-pub type FrameNumber = u32;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Appearance {

@@ -1,5 +1,7 @@
 //! Turns one screen's pages into lines, each with the span for which it was shown. No IO happens here.
 
+mod entry;
+
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -7,15 +9,14 @@ use std::time::Duration;
 
 use base::clock::Timestamp;
 use base::privacy::Redactor;
-use ocr::{OcrPage, Phrase, Track, Word};
+use entry::{Entry, PASSING_TIME, has_scrolled, since, track_of};
+use ocr::{OcrPage, Phrase};
 
 use super::likeness::{are_same, are_similar, has_grown};
 use crate::stream::{Arrival, Line, LineId};
 
 /// A line that is back this soon was only covered.
 pub const BLINK_TIMEOUT: Duration = Duration::from_secs(2);
-/// A doubtful reading that is replaced this soon was of a passing frame of a fade.
-const PASSING_TIME: Duration = Duration::from_millis(300);
 /// A line that has grown this often is being typed.
 const TYPING_STEPS: u8 = 2;
 
@@ -31,14 +32,6 @@ pub struct LineTracker {
     has_page: bool,
     /// The time of the last cut or gap. No line begins before it, though the reader may know it for longer.
     earliest: Timestamp,
-}
-
-struct Entry {
-    line: Arc<Line>,
-    /// The line's text as it was read, in the place where it was last seen.
-    phrase: Phrase,
-    growth_steps: u8,
-    is_seen: bool,
 }
 
 /// What the lines that begin on one page have in common.
@@ -304,57 +297,12 @@ impl LineTracker {
     }
 }
 
-impl Entry {
-    fn is_open(&self) -> bool {
-        self.line.ended.is_none()
-    }
-
-    /// Two texts that fade into each other, or a line that an edge cuts, are read with many doubts.
-    fn was_passing(&self) -> bool {
-        self.line.ended.is_some_and(|ended| ended - self.line.began < PASSING_TIME)
-            && self.line.doubts.len() > 1
-            && 6 * self.phrase.doubt_count() > self.phrase.text.chars().count()
-    }
-
-    fn shares_track(&self, phrase: &Phrase) -> bool {
-        let ends = |phrase: &Phrase| {
-            [tracks(phrase).next(), tracks(phrase).next_back()].map(|track| Some(track?.line))
-        };
-        ends(&self.phrase).into_iter().any(|track| track.is_some() && ends(phrase).contains(&track))
-    }
-
-    /// A scroll brings another line to the same place.
-    fn is_in_place_of(&self, phrase: &Phrase) -> bool {
-        self.shares_track(phrase)
-            || !self.line.has_scrolled && !has_scrolled(phrase) && self.phrase.area.intersects(phrase.area)
-    }
-}
-
 fn set_reading(line: &mut Line, phrase: &Phrase, context: &PageContext<'_>) {
     line.text.clone_from(&phrase.text);
     line.doubts = phrase.doubts(Redactor::fragment);
     line.read_at = context.at;
     line.area = phrase.area;
     line.redactor = context.redactor;
-}
-
-/// Returns the tracks of a phrase's words. A lone bracket has too many likes for its own to be trusted.
-fn tracks(phrase: &Phrase) -> impl DoubleEndedIterator<Item = Track> {
-    let is_symbol = |word: &Word| word.text.len() == 1 && !word.text.contains(char::is_alphanumeric);
-    let has_others = !phrase.words.iter().all(is_symbol);
-    phrase.words.iter().filter(move |word| !(has_others && is_symbol(word))).map(|word| word.track)
-}
-
-fn track_of(phrase: &Phrase) -> u64 {
-    tracks(phrase).next_back().map_or(0, |track| track.line)
-}
-
-fn since(phrase: &Phrase) -> Timestamp {
-    tracks(phrase).map(|track| track.since).max().unwrap_or_default()
-}
-
-fn has_scrolled(phrase: &Phrase) -> bool {
-    tracks(phrase).any(|track| track.has_scrolled)
 }
 
 #[cfg(test)]

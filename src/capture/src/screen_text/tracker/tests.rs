@@ -1,3 +1,4 @@
+use ocr::Track;
 use proptest::prelude::*;
 
 use super::*;

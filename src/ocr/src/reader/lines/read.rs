@@ -1,163 +1,25 @@
-//! Follows the lines that have been read from frame to frame, and reads what has changed among them.
+//! Reads the lines that are new or have changed, and keeps the words that have not.
 
 use std::ops::Range;
 
 use base::clock::Timestamp;
-use image::GrayImage;
 use picture::dimensions;
 use protocol::{Rect, Size};
 use tokio_util::sync::CancellationToken;
 
-use super::unread::{Appearance, Unread};
-use super::{FrameTimes, Motion, segment};
+use super::{Lines, Pointer, Search, TrackedLine};
 use crate::OcrError;
 use crate::detection::{LineSearch, merge_segments};
 use crate::engine::{Engine, ReadCost};
-use crate::known_line::{KnownLine, Offset};
+use crate::known_line::KnownLine;
 use crate::line::TextLine;
+use crate::reader::unread::Appearance;
 use crate::word::{Track, Word};
 
-/// A line whose pixels correlate less than this with those in its place has gone.
-const MIN_CORRELATION: f32 = 0.55;
 /// A word within this many cap heights of a change is read again, since the change may belong to it.
 const CHANGE_REACH: f32 = 1.6;
 
-#[derive(Default)]
-pub struct Lines {
-    tracked: Vec<TrackedLine>,
-    last_id: u64,
-    /// The lines that have gone since the last reading, each with the time of the first frame without it.
-    pub gone: Vec<(u64, Timestamp)>,
-    /// A line has come, gone, moved or changed since the last reading.
-    pub have_changed: bool,
-}
-
-struct TrackedLine {
-    known: KnownLine,
-    track: Track,
-    /// Some of its pixels have changed since it was read.
-    is_damaged: bool,
-}
-
-/// Says what becomes of a line with something small on top of it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Pointer {
-    /// The line stays as it was read.
-    SeenThrough,
-    /// The line is read again, since no changed letter may pass for a pointer.
-    Read,
-}
-
-/// What a reading works on.
-pub struct Search<'a> {
-    pub luma: &'a GrayImage,
-    pub unread: &'a mut Unread,
-    pub times: &'a FrameTimes,
-    /// Says of each tile whether it is to be read.
-    pub scope: &'a [bool],
-}
-
 impl Lines {
-    pub fn words(&self, picture: Size) -> Vec<Vec<Word>> {
-        let words =
-            |it: &TrackedLine| it.known.words(picture).map(|word| Word { track: it.track, ..word }).collect();
-        self.tracked.iter().map(words).collect()
-    }
-
-    pub fn text_areas(&self) -> impl Iterator<Item = Rect> {
-        self.tracked.iter().filter(|it| it.known.sure_words() > 0).map(|it| it.known.line().area())
-    }
-
-    pub fn last_id(&self) -> u64 {
-        self.last_id
-    }
-
-    /// Counts the sure words of the lines that are newer than that one.
-    pub fn words_after(&self, id: u64) -> usize {
-        self.tracked.iter().filter(|it| it.track.line > id).map(|it| it.known.sure_words()).sum()
-    }
-
-    pub fn end_all(&mut self, engine: &Engine, at: Timestamp) {
-        for line in std::mem::take(&mut self.tracked) {
-            self.end(line, engine, at);
-        }
-    }
-
-    fn end(&mut self, line: TrackedLine, engine: &Engine, at: Timestamp) {
-        engine.shared.cache.lock().insert(line.known);
-        self.gone.push((line.track.line, at));
-        self.have_changed = true;
-    }
-
-    /// Looks for each line in a new frame. `search.scope` has the tiles that changed from `previous`.
-    pub fn follow(
-        &mut self,
-        search: Search<'_>,
-        previous: &GrayImage,
-        motion: Option<Motion>,
-        engine: &Engine,
-    ) {
-        let Search { luma, unread, times, scope } = search;
-        let now = Appearance { frame: times.frame(), has_scrolled: motion.is_some_and(|it| it.is_scroll) };
-        let mut intact = Vec::new();
-        let mut moved_in = Vec::new();
-        for mut line in std::mem::take(&mut self.tracked) {
-            let area = line.known.area();
-            let motion = motion.filter(|it| {
-                it.region.y < area.bottom() + area.height && area.y < it.region.bottom() + area.height
-            });
-            if motion.is_none() && !unread.tiles_in(area).any(|tile| scope[tile]) {
-                self.tracked.push(line);
-                continue;
-            }
-            let moved = motion.map(|it| line.known.moved(it.offset));
-            let found = locate(&line.known, moved, motion.map_or(0, |it| it.noise), luma);
-            if found.as_ref().is_none_or(|it| it.has_moved) {
-                // Ink that is still there belongs to another line, which happens to begin the same.
-                for left in unread.segments_in(line.known.line().core()) {
-                    if segment::has_ink(left.pixels(luma))
-                        && !segment::differ(left.pixels(previous), left.pixels(luma))
-                        && unread.get(left).frame == 0
-                    {
-                        unread.set(left, now);
-                    }
-                }
-            }
-            if let Some(motion) = motion.filter(|_| found.as_ref().is_none_or(|it| !it.has_moved)) {
-                mark_copies(&line.known, motion.offset, previous, luma, unread, now);
-            }
-            let Some(Found { known, has_moved, is_intact }) = found else {
-                self.end(line, engine, times.now());
-                continue;
-            };
-            line.is_damaged = !is_intact || known.may_show_more();
-            line.track.has_scrolled |= has_moved && now.has_scrolled;
-            self.have_changed |= has_moved;
-            moved_in.extend((has_moved && is_intact).then(|| (line.track.line, known.line().area())));
-            if line.is_damaged
-                && has_moved
-                && !line.known.has_moved()
-                && (known.may_show_more() || !known.is_clipped(luma))
-            {
-                // It was read while an edge cut it, and must not leave before it has been read whole.
-                unread.mark(known.line().core(), Appearance { frame: times.frame() - 1, ..now });
-            } else if !line.is_damaged || !known.may_show_more() && known.likeness(luma).is_dimmed() {
-                intact.push(known.area());
-            }
-            self.tracked.push(TrackedLine { known, ..line });
-        }
-        intact.into_iter().for_each(|area| unread.clear(area));
-        // A line that has left seems to stay, if another like it has moved into its place.
-        let is_replaced = |it: &mut TrackedLine| {
-            let core = it.known.line().core();
-            moved_in.iter().all(|(id, _)| *id != it.track.line)
-                && moved_in.iter().any(|(_, other)| core.fraction_inside(*other) > 0.5)
-        };
-        for line in Vec::from_iter(self.tracked.extract_if(.., is_replaced)) {
-            self.end(line, engine, times.now());
-        }
-    }
-
     /// Reads the damaged lines and the unread text within the scope.
     pub fn read(
         &mut self,
@@ -168,7 +30,7 @@ impl Lines {
     ) -> Result<ReadCost, OcrError> {
         let luma = search.luma;
         let mut stale =
-            Vec::from_iter(self.take_stale(&search, &pointer).into_iter().map(|it| it.split(&mut search)));
+            Vec::from_iter(self.take_stale(&search, pointer).into_iter().map(|it| it.split(&mut search)));
         let returned = self.take_back_from_cache(&search, &mut stale, engine);
         let tiles = Vec::from_iter(search.unread.tiles().filter(|&tile| search.scope[tile]));
         let known = Vec::from_iter(self.known().chain(&returned).map(KnownLine::area));
@@ -210,7 +72,7 @@ impl Lines {
     }
 
     /// Removes the damaged lines that have to be read again.
-    fn take_stale(&mut self, search: &Search<'_>, pointer: &Pointer) -> Vec<TrackedLine> {
+    fn take_stale(&mut self, search: &Search<'_>, pointer: Pointer) -> Vec<TrackedLine> {
         let Search { luma, unread, scope, .. } = search;
         let stale = self.tracked.extract_if(.., |TrackedLine { known, is_damaged, .. }| {
             if !*is_damaged || !unread.tiles_in(known.area()).any(|tile| scope[tile]) {
@@ -219,7 +81,7 @@ impl Lines {
             *is_damaged = false;
             let is_hidden = |columns: &Range<u32>| {
                 known.is_clipped(luma)
-                    || *pointer == Pointer::SeenThrough && known.is_under_pointer(luma, columns)
+                    || pointer == Pointer::SeenThrough && known.is_under_pointer(luma, columns)
             };
             known.may_show_more() || known.changed_columns(luma).is_some_and(|columns| !is_hidden(&columns))
         });
@@ -305,50 +167,6 @@ impl Lines {
         self.tracked.push(TrackedLine { known, track, is_damaged: false });
         self.have_changed = true;
     }
-}
-
-/// Marks as unread what looks like a part of `line` moved by `offset`, although the line has not moved. It
-/// belongs to another line with some of the same words.
-fn mark_copies(
-    line: &KnownLine,
-    offset: Offset,
-    previous: &GrayImage,
-    luma: &GrayImage,
-    unread: &mut Unread,
-    now: Appearance,
-) {
-    let core = line.moved(offset).line().core();
-    let back = offset.map(|it| -it);
-    for top in unread.segments_in(Rect { height: 1, ..core }) {
-        let column = Rect { height: core.height, ..top.area() };
-        let is_copy = unread.segments_in(column).all(|it| it.is_found(luma, previous, back));
-        if is_copy && core.y > 0 && unread.segments_in(column).any(|it| segment::has_ink(it.pixels(luma))) {
-            unread.mark(column, now);
-        }
-    }
-}
-
-struct Found {
-    known: KnownLine,
-    has_moved: bool,
-    is_intact: bool,
-}
-
-/// Finds a line where the motion has taken it, or else where it was.
-fn locate(known: &KnownLine, moved: Option<KnownLine>, noise: u8, luma: &GrayImage) -> Option<Found> {
-    let places = Vec::from_iter(moved.map(|it| (it, true)).into_iter().chain([(known.clone(), false)]));
-    let intact = places.iter().find(|(it, _)| it.is_shown(luma));
-    if let (None, [(moved, true), ..]) = (intact, &places[..])
-        && let Some(known) = moved.distorted(luma, noise)
-    {
-        return Some(Found { known, has_moved: true, is_intact: true });
-    }
-    let (known, has_moved) = intact.or_else(|| {
-        let scored = places.iter().map(|place| (place.0.likeness(luma).correlation, place));
-        let (correlation, place) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
-        (correlation >= MIN_CORRELATION).then_some(place)
-    })?;
-    Some(Found { known: known.clone(), has_moved: *has_moved, is_intact: intact.is_some() })
 }
 
 /// A line that is being read again.
