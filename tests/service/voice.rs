@@ -151,7 +151,8 @@ async fn without_speech_to_text_a_press_reads_out_what_last_changed() {
     let mut client = VoiceClient::connect(&service).await;
     client.wait_for_state("standby").await;
     let spoken = speech.spoken();
-    assert!(spoken[0].contains("seconds ago") && spoken[1] == crate::support::screens::MESSAGE, "{spoken:?}");
+    assert_eq!(spoken[0].trim_matches('"'), crate::support::screens::MESSAGE);
+    assert!(spoken[1].contains("seconds ago"), "{spoken:?}");
 }
 
 #[tokio::test]
