@@ -110,9 +110,9 @@ impl Spans {
 
     /// Returns whether `line` is a counter's next value, and drops the one before unless that was the first.
     fn continue_counter(&mut self, line: &Line, events: &mut SpanEvents) -> bool {
-        let Some(before) = self.kept.values().find(|kept| is_next_step(&kept.line, line)) else {
-            return false;
-        };
+        // Of a fast counter, several values have only just ended.
+        let earlier = self.kept.values().filter(|kept| is_next_step(&kept.line, line));
+        let Some(before) = earlier.max_by_key(|kept| kept.line.began) else { return false };
         if before.is_step && line.began - before.line.began < LASTING_TIME {
             events.push((before.id, SpanEvent::Superseded));
             let id = before.line.id;
@@ -261,6 +261,16 @@ pub(super) mod tests {
             stored((1..=99).map(step).chain([failure])),
             ["Copying 1%", "Copying 40%", "Copying 99%", "Copying failed"]
         );
+    }
+
+    #[test]
+    fn a_counter_that_changes_at_every_frame_keeps_only_its_ends() {
+        let step = |count: u64| Line {
+            area: Rect { x: 0, y: 0, width: 200, height: 16 },
+            began: second(0) + Duration::from_millis(33 * count),
+            ..line(count, &format!("Copied {count} files"), 0)
+        };
+        assert_eq!(stored((1..=99).map(step)), ["Copied 1 files", "Copied 99 files"]);
     }
 
     #[test]
