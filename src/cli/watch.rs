@@ -9,7 +9,7 @@ use api::{FiringList, WaitRequest, WatchList};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::{ArgGroup, Args, Subcommand};
 use picture::ImageFormat;
-use protocol::{WaitFailure, WaitResponse, WatchFiring};
+use protocol::{WaitFailure, WaitOutcome, WaitResponse, WatchFiring};
 use screen::watch::{Reaction, Region, Trigger, Watch, WatchSpec};
 
 use super::client::{Client, parse};
@@ -187,9 +187,9 @@ pub async fn wait(client: &Client, WaitArgs { condition, timeout, screenshot }: 
         .await?;
     drop(waiting);
     client.report(&reply, "")?;
-    let WaitResponse { met, failure, .. } = parse(&reply)?;
+    let WaitResponse { outcome: WaitOutcome::TimedOut(failure), .. } = parse(&reply)? else { return Ok(()) };
     match failure {
-        Some(WaitFailure::Shown { screen_text, image_url, .. }) => {
+        WaitFailure::Shown { screen_text, image_url, .. } => {
             if !client.prints_json && !screen_text.is_empty() {
                 eprintln!("The screen shows:\n{}", sanitize(&screen_text));
             }
@@ -199,12 +199,11 @@ pub async fn wait(client: &Client, WaitArgs { condition, timeout, screenshot }: 
                     .with_context(|| format!("{} cannot be written", path.display()))?;
             }
         }
-        Some(WaitFailure::NotShown { no_picture }) => {
+        WaitFailure::NotShown { no_picture } => {
             eprintln!("The screen cannot be shown: {}", sanitize(&no_picture))
         }
-        None => {}
     }
-    if met { Ok(()) } else { Err(WaitTimeoutError(timeout).into()) }
+    Err(WaitTimeoutError(timeout).into())
 }
 
 fn format_firings(FiringList { firings }: &FiringList) -> String {

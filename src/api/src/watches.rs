@@ -6,7 +6,7 @@ use app::App;
 use axum::Json;
 use base::clock::Timestamp;
 use picture::ImageFormat;
-use protocol::{Rect, ScreenName, Seconds, WaitResponse, WatchFiring, WatchId};
+use protocol::{Rect, ScreenName, Seconds, WaitOutcome, WaitResponse, WatchFiring, WatchId};
 use screen::eyes::EyesError;
 use screen::watch::{Region, Trigger, Watch, WatchError, WatchSpec, Watches};
 use serde::{Deserialize, Serialize};
@@ -117,14 +117,15 @@ async fn wait(
         ..WatchSpec::default()
     };
     let found = app.unless_stopping(enabled(&app)?.wait(spec, audience, timeout)).await??;
-    let mut response =
-        WaitResponse { met: found.is_some(), seconds: Seconds(began.elapsed()), found, failure: None };
-    if !response.met {
-        let format = format.unwrap_or(ImageFormat::Jpeg);
-        response.failure =
-            Some(app.watches.describe_failure(screen.as_deref(), began, format, audience).await);
-    }
-    Ok(Json(response))
+    let (met, seconds) = (found.is_some(), Seconds(began.elapsed()));
+    let format = format.unwrap_or(ImageFormat::Jpeg);
+    let outcome = match found {
+        Some(found) => WaitOutcome::Met(found),
+        None => WaitOutcome::TimedOut(
+            app.watches.describe_failure(screen.as_deref(), began, format, audience).await,
+        ),
+    };
+    Ok(Json(WaitResponse { met, seconds, outcome }))
 }
 
 fn enabled(app: &App) -> Result<&Watches, EyesError> {

@@ -25,9 +25,14 @@ pub struct WaitResponse {
     pub met: bool,
     pub seconds: Seconds,
     #[serde(flatten)]
-    pub found: Option<WaitMatch>,
-    #[serde(flatten)]
-    pub failure: Option<WaitFailure>,
+    pub outcome: WaitOutcome,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(untagged)]
+pub enum WaitOutcome {
+    Met(WaitMatch),
+    TimedOut(WaitFailure),
 }
 
 /// The first frame that met a condition.
