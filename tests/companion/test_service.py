@@ -119,8 +119,6 @@ def test_three_selected_pdfs_go_into_the_vault_after_one_question(awaiting_confi
     assert {it["name"]: it["pages"] for it in status["documents"]} == {name: len(it) for name, it in PDF_PAGES.items()}
 
     assert "image_url" not in json.dumps(model.requests)
-    ocr = service.call("GET", "/api/status")["ocr"]
-    assert (ocr["lines_read"], ocr["lines_recalled"]) == (0, 0)
 
     for query, name, page in [("when is the deposit returned", NAMES[1], 3), ("kilograms", NAMES[0], 2)]:
         best = service.call("POST", "/api/tools/vault_search", {"query": query})["matches"][0]

@@ -84,12 +84,12 @@ async fn its_report_gives_the_two_cheapest_rungs_and_the_windows_until_it_is_sta
     assert_eq!(service.tool("eyes_window_list", json!({})).await["windows"], json!([files()["windows"][0]]));
     service.ask("What are these files?").await;
     assert!(host.requests()[0].text().contains(r#""selected":["lease.pdf"]"#));
-    assert_eq!(service.status().await["ocr"]["state"], "idle");
 
+    service.output(&["wait", "--text", "Quarterly report"]).await;
     let seen = read_screen(json!({"app": "game", "title": "Level 1"}), "accessibility").await;
     assert_eq!(
         [&seen["rung"], &seen["title"], &seen["phrases"][0]["text"]],
-        ["ocr", "Level 1", "Quarterly report"]
+        ["cache", "Level 1", "Quarterly report"]
     );
 
     until("silence", async || (service.status().await["companion"]["state"] == "absent").then_some(())).await;

@@ -14,6 +14,13 @@ async fn start(clip: &Clip, config: &str) -> Service {
     service
 }
 
+/// Returns once the stream has read the screen, so that a look no longer races with it.
+async fn start_and_read(clip: &Clip, config: &str) -> Service {
+    let service = start(clip, config).await;
+    service.output(&["wait", "--text", "Quarterly report"]).await;
+    service
+}
+
 fn vision_script(request: &ChatRequest) -> Reply {
     Reply::Text(if request.images().is_empty() { "Hello." } else { "A blue screen." })
 }
@@ -22,11 +29,9 @@ fn vision_script(request: &ChatRequest) -> Reply {
 async fn the_cheapest_rung_that_answers_is_used_and_named() {
     let clip = Clip::still();
     let host = MockHost::start(vision_script).await;
-    let service = start(&clip, &host.config()).await;
-    for rung in ["ocr", "cache"] {
-        let seen = service.tool("eyes_screen", json!({})).await;
-        assert_eq!([&seen["rung"], &seen["phrases"][0]["text"]], [rung, "Quarterly report"]);
-    }
+    let service = start_and_read(&clip, &host.config()).await;
+    let seen = service.tool("eyes_screen", json!({})).await;
+    assert_eq!([&seen["rung"], &seen["phrases"][0]["text"]], ["cache", "Quarterly report"]);
     assert!(host.requests().is_empty());
     let seen = service.tool("eyes_screen", json!({"depth": "vlm", "question": "Which colour?"})).await;
     assert_eq!([&seen["rung"], &seen["description"]], ["vlm", "A blue screen."]);
@@ -51,7 +56,6 @@ async fn a_question_that_points_at_the_screen_takes_its_text_along_in_one_call()
         only.text()
     };
     assert!(!sent_for(&service, "Remember that I like tea").await.contains(CONTEXT_MARKER));
-    assert_eq!(service.status().await["ocr"]["state"], "idle");
 
     // However slow the machine is, the first question's OCR has ended once its answer is stored.
     assert!(sent_for(&service, "What is this?").await.contains(CONTEXT_MARKER));
@@ -87,9 +91,9 @@ async fn what_a_grounded_model_saves_counts_as_the_screens() {
 async fn chat_commands_read_the_screen_without_the_chat_model() {
     let clip = Clip::still();
     let host = MockHost::start(vision_script).await;
-    let service = start(&clip, &host.config()).await;
+    let service = start_and_read(&clip, &host.config()).await;
     let answer = async |message| service.ask(message).await["response"].as_str().unwrap().to_owned();
-    assert_eq!(answer("/eyes").await, "The screen, by OCR:\n| Quarterly report");
+    assert_eq!(answer("/eyes").await, "The screen, from text already read:\n| Quarterly report");
     assert!(answer("/eyes sideways").await.contains("/eyes vlm") && host.requests().is_empty());
     assert_eq!(answer(" /Eyes  VLM").await, "The vision model sees: A blue screen.");
 }
@@ -98,9 +102,9 @@ async fn chat_commands_read_the_screen_without_the_chat_model() {
 async fn the_kill_switches_hide_the_tools_and_override_the_timeline() {
     let clip = Clip::still();
     let host = MockHost::start(vision_script).await;
-    for (switch, hidden) in [
-        ("history", &["eyes_history"][..]),
-        ("enabled", &["eyes_history", "eyes_screen", "wait_for", "watch_screen"]),
+    for (switch, ocr, hidden) in [
+        ("history", "ready", &["eyes_history"][..]),
+        ("enabled", "idle", &["eyes_history", "eyes_screen", "wait_for", "watch_screen"]),
     ] {
         let service =
             start(&clip, &format!("{}[timeline]\nenabled = true\n[eyes]\n{switch} = false", host.config()))
@@ -112,8 +116,12 @@ async fn the_kill_switches_hide_the_tools_and_override_the_timeline() {
         assert_eq!(service.post("/api/tools/eyes_history", json!({})).await.0, 404);
         assert!(!service.run(&["eyes", "start"]).await.status.success());
         service.wait_for_frames(40).await;
+        assert_eq!(
+            service.run(&["wait", "--text", "Quarterly report"]).await.status.success(),
+            ocr == "ready"
+        );
         let status = service.status().await;
-        assert_eq!([&status["timeline"]["state"], &status["ocr"]["state"]], ["disabled", "idle"]);
+        assert_eq!([&status["timeline"]["state"], &status["ocr"]["state"]], ["disabled", ocr]);
 
         service.ask("What is this?").await;
         assert_eq!(host.requests().pop().unwrap().text().contains(CONTEXT_MARKER), switch == "history");

@@ -57,7 +57,7 @@ async fn a_panic_is_kept_until_its_text_is_forgotten_and_a_new_phrase_hides_it_f
 #[tokio::test]
 async fn a_loss_of_signal_keeps_the_last_text_until_a_pause() {
     let clip = Clip::still();
-    let service = Service::start(&clip.source(), "").await;
+    let service = Service::start(&clip.source(), "loop = true").await;
     service.output(&["wait", "--text", "Quarterly report"]).await;
     std::fs::remove_file(&clip.path).unwrap();
     let incident = incident_with_picture(&service, "signal_lost").await;

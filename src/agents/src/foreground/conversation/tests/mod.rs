@@ -73,10 +73,19 @@ impl Bench {
     }
 
     fn ask(&mut self, id: &str, origin: TurnOrigin) -> &mut Self {
+        self.ask_in_words(id, format!("{id}?"), origin)
+    }
+
+    /// Asks for something that OCR cannot answer if the model fails.
+    fn ask_for_joke(&mut self, id: &str) -> &mut Self {
+        self.ask_in_words(id, "Tell me a joke.".into(), TurnOrigin::Typed)
+    }
+
+    fn ask_in_words(&mut self, id: &str, message: String, origin: TurnOrigin) -> &mut Self {
         self.send(Input::Asked(TurnRequest {
             provenance: Provenance::TRUSTED,
             id: id.into(),
-            message: format!("{id}?"),
+            message,
             delivery: DeliveryMode::Final,
             origin,
         }))

@@ -62,7 +62,7 @@ fn without_an_acknowledgement_the_session_is_reopened() {
 #[test]
 fn each_failure_to_connect_fails_one_request_and_a_drop_spares_a_turn_that_is_in_a_tool() {
     let mut bench = Bench::new(TtsSource::Local);
-    bench.ask("first", TurnOrigin::Typed).ask("second", TurnOrigin::Typed).wait(CONNECT_TIMEOUT);
+    bench.ask_for_joke("first").ask_for_joke("second").wait(CONNECT_TIMEOUT);
     assert_eq!((bench.outcome("first"), bench.outcome("second")), (Some(Failed), None));
     bench.report(ProviderEvent::Ready).reply("", &["tool"]).drop_session().tool_returns(Staging::Unstaged);
     assert_eq!(bench.report(ProviderEvent::Ready).reply("Yes.", &[]).outcome("second"), Some(Completed));
@@ -238,7 +238,8 @@ fn a_turn_without_an_answer_is_remembered_only_if_it_has_acted() {
     let dropped = Input::Provider(ProviderEvent::Closed(ErrorInfo::new("provider_failed", "it hung up")));
     for (end, state, mark) in [(dropped, Failed, "failed"), (cancel("first"), Cancelled, "cancelled")] {
         let after = |tool| {
-            let mut bench = Bench::asked(TurnOrigin::Typed);
+            let mut bench = Bench::new(TtsSource::Local);
+            bench.ask_for_joke("first").report(ProviderEvent::Ready);
             bench.reply("", &[tool]).tool_returns(Staging::Unstaged).send(end.clone());
             assert_eq!(bench.outcome("first"), Some(state));
             bench
