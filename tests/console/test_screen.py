@@ -148,7 +148,7 @@ def test_strict_privacy_shows_no_picture_of_a_denied_screen(page, serve, visit):
     visit(service)
     expect(page.get_by_role("main")).to_contain_text("deny list")
     expect(page.locator("main img[src]")).to_have_count(0)
-    expect(page.get_by_role("status", name="Privacy")).to_have_text("Private screen")
+    expect(page.get_by_role("status", name="Privacy")).to_have_text("Private screen: Quarterly report")
 
     service.call("PATCH", "/api/eyes", {"allow": ["Quarterly report"]})
     expect(page.get_by_alt_text("The screen as it is now")).to_be_visible()
