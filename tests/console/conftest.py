@@ -67,10 +67,10 @@ def model():
 def serve(request, tmp_path, clip):
     """Returns a function that starts the service and waits for the clip to play to its end."""
 
-    def start(config="", source=f"file:{clip}", control="off", port=0):
+    def start(config="", source=f"file:{clip}", control="off", port=0, screen=""):
         binary = request.config.getoption("binary").absolute()
         keys = f'http.listen = "127.0.0.1:{port}"\ncontrol.mode = "{control}"\n{config}'
-        service = Service(binary, tmp_path, source, keys)
+        service = Service(binary, tmp_path, source, keys, screen)
         request.addfinalizer(service.stop)
         service.await_start()
         if source != "none":

@@ -42,9 +42,10 @@ def draw_clip(folder: Path) -> Path:
 
 
 class Service:
-    def __init__(self, binary: Path, folder: Path, source: str, config: str) -> None:
+    def __init__(self, binary: Path, folder: Path, source: str, config: str, screen: str = "") -> None:
         self.folder = folder
-        (folder / "config.toml").write_text(f"{BASE_CONFIG}{config}\n[[screen]]\nsource = {json.dumps(source)}\n")
+        screen = f"[[screen]]\nsource = {json.dumps(source)}\n{screen}"
+        (folder / "config.toml").write_text(f"{BASE_CONFIG}{config}\n{screen}\n")
         environment = {name: value for name, value in os.environ.items() if not name.startswith("AFTERIMAGE_")}
         environment["RUNTIME_DIRECTORY"] = str(folder / "run")
         self._process = subprocess.Popen([binary, "serve", "--config", "config.toml"], cwd=folder, env=environment)

@@ -2,7 +2,7 @@ from hil.waiting import eventually
 from playwright.sync_api import expect
 
 from accessibility import PHONE, assert_usable
-from service import MESSAGE
+from service import MESSAGE, draw_clip
 
 
 def test_the_timeline_is_searched_and_then_forgotten(page, serve, visit):
@@ -53,6 +53,69 @@ def test_memories_and_watches_are_added_and_removed_on_a_phone(page, serve, visi
     page.get_by_label("For seconds").fill("1")
     page.get_by_role("button", name="Add watch").click()
     expect(page.get_by_text("A watch has fired")).to_be_visible()
+
+
+def test_a_watch_for_a_pattern_in_a_region_is_listed_once_it_has_fired(page, serve, visit):
+    visit(serve(screen="loop = true"), "watches")
+    page.get_by_label("Look for").select_option(label="A regular expression")
+    page.get_by_label("Regular expression", exact=True).fill("Error [0-9]+")
+    page.get_by_label("Only in the region").fill("640x100+0+160")
+    page.get_by_role("button", name="Add watch").click()
+    expect(page.get_by_role("listitem").filter(has=page.locator("time"))).to_contain_text(MESSAGE)
+
+
+def test_an_incident_is_shown_until_its_text_is_forgotten(page, serve, visit, tmp_path):
+    clip = draw_clip(tmp_path)
+    service = serve(source=f"file:{clip}", screen="loop = true")
+    visit(service, "incidents")
+    expect(page.get_by_text("No incidents")).to_be_visible()
+    clip.unlink()
+    expect(page.get_by_role("main")).to_contain_text("Signal lost")
+    expect(page.locator("main img").first).to_be_visible()
+    assert_usable(page)
+
+    page.get_by_role("link", name="Timeline").click()
+    page.get_by_role("button", name="Forget…").click()
+    page.get_by_label("Only what holds this text").fill("Quarterly report")
+    page.get_by_role("dialog").get_by_role("button", name="Continue").click()
+    expect(page.get_by_role("dialog")).to_contain_text("incidents: 1", ignore_case=True)
+    page.get_by_role("dialog").get_by_role("button", name="Forget").click()
+    expect(page.get_by_text("It has been forgotten.")).to_be_visible()
+    assert service.call("GET", "/api/incidents")["incidents"] == []
+
+
+def test_a_backup_is_restored_and_the_restore_undone(page, serve, visit, fixed_port, tmp_path):
+    service = serve(source="none", port=fixed_port)
+    visit(service, "system")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download a backup").click()
+    download.value.save_as(tmp_path / "backup.tar")
+    service.call("POST", "/api/tools/save_memory", {"text": "The boot menu is F11"})
+
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name="Restore").click()
+    chooser.value.set_files(tmp_path / "backup.tar")
+    page.get_by_role("dialog").get_by_role("button", name="Restore").click()
+    expect(page.get_by_text("The backup is restored.")).to_be_visible()
+    assert service.call("GET", "/api/memories")["memories"] == []
+
+    page.get_by_role("button", name="Undo").click()
+    page.get_by_role("dialog").get_by_role("button", name="Undo").click()
+    expect(page.get_by_text("The restore is undone.")).to_be_visible()
+    assert len(service.call("GET", "/api/memories")["memories"]) == 1
+    page.get_by_role("button", name="Delete").click()
+    page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+    expect(page.get_by_text("is set aside.")).to_have_count(0)
+
+
+def test_a_recording_says_what_the_deny_list_left_out(page, serve, visit):
+    visit(serve('privacy.deny = ["Error 7351"]', screen="loop = true"), "recordings")
+    page.get_by_role("button", name="Record the screen").click()
+    expect(page.get_by_text("It can keep")).to_be_visible()
+    page.get_by_role("heading", name="Recordings").click()
+    expect(page.get_by_role("listitem")).to_contain_text("Error 7351")
+    page.get_by_role("button", name="Stop").click()
+    expect(page.get_by_role("status", name="Privacy")).not_to_contain_text("Recording")
 
 
 def test_a_video_is_imported_and_asked_about(page, serve, visit, model, clip):

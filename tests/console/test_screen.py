@@ -150,7 +150,7 @@ def test_strict_privacy_shows_no_picture_of_a_denied_screen(page, serve, visit):
     expect(page.locator("main img[src]")).to_have_count(0)
     expect(page.get_by_role("status", name="Privacy")).to_have_text("Private screen: Quarterly report")
 
-    service.call("PATCH", "/api/eyes", {"allow": ["Quarterly report"]})
+    page.get_by_role("button", name="Allow").click()
     expect(page.get_by_alt_text("The screen as it is now")).to_be_visible()
     expect(page.get_by_role("status", name="Privacy")).to_have_text("Capturing")
 
