@@ -22,6 +22,8 @@ use crate::verdict::Verdict;
 
 /// A frame that someone waits to see is read by itself, if the stream has not reached it in this time.
 const STREAM_TIMEOUT: Duration = Duration::from_secs(1);
+/// After a denied page only the stream can judge a frame, since the phrase may have scrolled out of view.
+const DENIED_STREAM_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ClipUse {
@@ -93,11 +95,17 @@ impl ScreenText {
         for run in unread.chunk_by(|a, b| a + 1 == *b) {
             let frames = run[0]..run[0] + run.len() as u32;
             // A new reading would not know that the phrase has only scrolled out of view.
-            match frames.start.checked_sub(1).map(verdict).filter(|it| it.denied_phrase().is_some()) {
-                Some(denial) => frames.for_each(|number| pinned.frame(number).verdict.set(&list, &denial)),
-                None => {
-                    drop(self.read_from_ring(pinned, frames, Effort::Exhaustive, Duration::MAX, epoch).await?)
-                }
+            let denial = frames.start.checked_sub(1).map(verdict).filter(|it| it.denied_phrase().is_some());
+            if let Some(denial) = denial.as_ref().filter(|_| stream.is_on()) {
+                frames.for_each(|number| pinned.frame(number).verdict.set(&list, denial));
+                continue;
+            }
+            let matcher = denial.and_then(|_| self.ring_matchers.lock().remove(screen)).unwrap_or_default();
+            let read = self
+                .read_from_ring(pinned, frames, Effort::Exhaustive, matcher, Duration::MAX, epoch)
+                .await?;
+            if !stream.is_on() {
+                self.ring_matchers.lock().insert(screen.into(), read.matcher);
             }
         }
         Ok(())
@@ -112,7 +120,14 @@ impl ScreenText {
             let decodable = Arc::new(decodable);
             let frame = decodable.frame();
             if let Some(screen) = screen.filter(|_| frame.verdict.get(&list) == Verdict::Unread) {
-                let _ = tokio::time::timeout(STREAM_TIMEOUT, screen.text.until_read(frame.meta.at)).await;
+                let wait = |timeout| tokio::time::timeout(timeout, screen.text.until_read(frame.meta.at));
+                let is_denied = || screen.text.shown().is_some_and(|it| it.verdict.denied_phrase().is_some());
+                if wait(STREAM_TIMEOUT).await.is_err()
+                    && is_denied()
+                    && wait(DENIED_STREAM_TIMEOUT).await.is_err()
+                {
+                    return Err(Denial::Unchecked);
+                }
             }
             if frame.verdict.get(&list) != Verdict::Unread {
                 return frame.verdict.get(&list).may_show();

@@ -15,9 +15,11 @@ use protocol::Rect;
 use super::ScreenText;
 use crate::CaptureError;
 use crate::change::TILE_SIDE;
+use crate::deny_list::SharedDenyList;
 use crate::frame_index::FrameIndex;
-use crate::pinned::PinnedFrames;
+use crate::pinned::{DecodableFrame, PinnedFrames};
 use crate::screen::{CaptureState, Screen};
+use crate::verdict::Verdict;
 
 /// A tile that changes this often in this time shows video or an animation, not a caret or a clock.
 const MOTION_WINDOW: Duration = Duration::from_secs(2);
@@ -29,6 +31,8 @@ pub struct LatestFrame {
     /// The tiles that never hold still.
     pub animated: Vec<Rect>,
     reader: SharedReader,
+    in_ring: DecodableFrame,
+    deny_list: SharedDenyList,
     pub deny_check: DenyCheck,
     /// The next privacy pause cancels this token.
     pub epoch: CaptureEpoch,
@@ -46,17 +50,22 @@ pub(super) struct SharedReader {
 
 impl LatestFrame {
     /// Reads the frame, and marks what is selected. Dropping the future stops the work.
+    ///
+    /// This may find a denied phrase that the stream has passed over, so await `deny_check` afterwards.
     pub async fn read(&self) -> Result<(OcrPage, ReadCost), CaptureError> {
         let SharedReader { ocr, reader, turn } = self.reader.clone();
         let turn = turn.lock_owned().await;
         let cancel = self.epoch.child_token();
         let _cancel_on_drop = cancel.clone().drop_guard();
-        let frame = self.frame.clone();
+        let (frame, in_ring, list) = (self.frame.clone(), self.in_ring.clone(), self.deny_list.current());
         let read = move || {
             let _turn = turn;
             let taken = reader.lock().take();
             let mut taken = taken.unwrap_or_else(|| ScreenReader::new(&ocr, Effort::Exhaustive));
             let read = taken.read_picture(&frame.to_planes()?, &cancel)?;
+            if let Some(phrase) = list.find_on(&read.0) {
+                in_ring.frame().verdict.set(&list, &Verdict::Denied { phrase: phrase.into() });
+            }
             *reader.lock() = (!cancel.is_cancelled()).then_some(taken);
             Ok(read)
         };
@@ -72,11 +81,12 @@ impl LatestFrame {
         match screen.pin(MOTION_WINDOW) {
             (CaptureState::Live, Some(pinned)) => {
                 let frame = pinned.last().clone();
-                let deny_check =
-                    text.deny_check(&screen.name, pinned.decodable(pinned.last_number()), &epoch);
+                let in_ring = pinned.decodable(pinned.last_number());
+                let deny_check = text.deny_check(&screen.name, in_ring.clone(), &epoch);
+                let deny_list = text.deny_list.clone();
                 let animated = animated_tiles(&pinned);
                 let index = pinned.index(pinned.last_number());
-                Ok(Some(Self { frame, index, animated, reader, deny_check, epoch }))
+                Ok(Some(Self { frame, index, animated, reader, in_ring, deny_list, deny_check, epoch }))
             }
             (CaptureState::Fault(fault), _) if fault.kind == FaultKind::NoSignal => Ok(None),
             (state, _) => Err(CaptureError::no_frames(screen, &state)),

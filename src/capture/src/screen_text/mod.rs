@@ -26,6 +26,7 @@ pub use deny_filter::{ClipUse, Mp4Clip};
 pub use latest::LatestFrame;
 use latest::SharedReader;
 use ocr::{Effort, Ocr};
+use parking_lot::Mutex;
 use protocol::ScreenName;
 use tokio_util::sync::CancellationToken;
 pub use tracker::BLINK_TIMEOUT as DENIAL_REACH;
@@ -33,7 +34,7 @@ use transcriber::Transcriber;
 pub use video_reader::VideoReader;
 use worker::Worker;
 
-use crate::deny_list::SharedDenyList;
+use crate::deny_list::{DenyMatcher, SharedDenyList};
 use crate::error::CaptureError;
 use crate::handle::{Capture, Recorders};
 use crate::pinned::PinnedFrames;
@@ -44,13 +45,22 @@ pub struct ScreenText {
     pub deny_list: SharedDenyList,
     pub ocr: Ocr,
     latest_readers: HashMap<ScreenName, SharedReader>,
+    /// For each screen without a stream, what the last frames that were judged have left denied.
+    ring_matchers: Mutex<HashMap<String, DenyMatcher>>,
+}
+
+struct RingReading {
+    transcript: Transcript,
+    read_until: Timestamp,
+    matcher: DenyMatcher,
 }
 
 impl ScreenText {
     pub fn new(capture: Arc<Capture>, privacy: &config::PrivacyConfig, ocr: Ocr) -> Self {
         let latest_readers =
             capture.screen_names().map(|name| (name.clone(), SharedReader::new(&ocr))).collect();
-        Self { latest_readers, capture, deny_list: SharedDenyList::new(privacy), ocr }
+        let deny_list = SharedDenyList::new(privacy);
+        Self { latest_readers, ring_matchers: Mutex::default(), capture, deny_list, ocr }
     }
 
     /// Starts a thread for each stream that is on.
@@ -94,8 +104,8 @@ impl ScreenText {
             let transcript = stream.transcript(&span);
             return if epoch.is_cancelled() { Err(CaptureError::Paused) } else { Ok(transcript) };
         }
-        let (mut transcript, read_until) =
-            self.read_from_ring(pinned, frames, Effort::Live, timeout, epoch).await?;
+        let RingReading { mut transcript, read_until, .. } =
+            self.read_from_ring(pinned, frames, Effort::Live, DenyMatcher::default(), timeout, epoch).await?;
         let rest = read_until + Duration::from_nanos(1)..span.end;
         (!rest.is_empty()).then(|| transcript.add_unread(rest));
         Ok(transcript)
@@ -109,21 +119,24 @@ impl ScreenText {
     /// Drops the pictures of text that OCR keeps. The streams are wiped with their rings.
     pub fn forget(&self) {
         self.latest_readers.values().for_each(SharedReader::forget);
+        self.ring_matchers.lock().clear();
         self.ocr.clear_cache();
     }
 
-    /// Decodes and reads frames, which gives them their verdicts. Returns their text, and how far it got.
+    /// Decodes and reads frames, which gives them their verdicts. `matcher` has seen the pages before them.
     async fn read_from_ring(
         &self,
         pinned: &PinnedFrames,
         frames: Range<u32>,
         effort: Effort,
+        matcher: DenyMatcher,
         timeout: Duration,
         epoch: &CaptureEpoch,
-    ) -> Result<(Transcript, Timestamp), CaptureError> {
+    ) -> Result<RingReading, CaptureError> {
         let cancel = epoch.child_token();
         let _cancel_on_drop = cancel.clone().drop_guard();
         let mut transcriber = Transcriber::new(&self.ocr, &self.deny_list, effort, cancel);
+        transcriber.matcher = matcher;
         let pinned = pinned.clone();
         let started = Timestamp::now();
         let read = move || {
@@ -136,7 +149,7 @@ impl ScreenText {
             })?;
             transcriber.flush()?;
             collect(&mut transcriber);
-            Ok((transcript, transcriber.read_until))
+            Ok(RingReading { transcript, read_until: transcriber.read_until, matcher: transcriber.matcher })
         };
         epoch.run_until_cancelled(run_low_priority(read)).await.ok_or(CaptureError::Paused)??
     }

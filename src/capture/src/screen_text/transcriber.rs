@@ -25,7 +25,7 @@ pub struct Transcriber {
     deny_list: SharedDenyList,
     /// The list by which `shown` was judged.
     list: Arc<DenyList>,
-    matcher: DenyMatcher,
+    pub matcher: DenyMatcher,
     shown: Option<Arc<ShownText>>,
     /// The latest frames, since a denial reaches back to the lines that came just before its phrase.
     frames: VecDeque<Arc<Frame>>,
@@ -161,7 +161,12 @@ impl Transcriber {
         let has_page = page.is_some();
         let denied_from = page.and_then(|page| self.observe(page, &gone, from..at));
         let verdict = self.verdict();
-        let between = before.filter(|_| !has_new_list).map_or(verdict.clone(), |it| it.max(verdict.clone()));
+        let between = match before {
+            // The frames between may show the page before, which the new list has not judged.
+            Some(_) if has_new_list && verdict.denied_phrase().is_none() => Verdict::Unread,
+            Some(before) if !has_new_list => before.max(verdict.clone()),
+            _ => verdict.clone(),
+        };
         for frame in
             self.frames.iter().filter(|it| (denied_from.unwrap_or(from).min(from)..=at).contains(&it.meta.at))
         {

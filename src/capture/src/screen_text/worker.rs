@@ -1,8 +1,10 @@
 //! Runs the thread that reads one screen's stream, at low priority.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
+use base::blocking::WorkerLostError;
 use base::clock::{Heartbeat, Timestamp};
 use ocr::{Effort, Ocr};
 use tokio_util::sync::CancellationToken;
@@ -43,12 +45,21 @@ impl Worker {
         let mut current = None::<Session>;
         while !self.shutdown.is_cancelled() {
             let (token, next) = self.screen.text.pop(POLL_INTERVAL);
-            current.take_if(|session| session.token.is_cancelled());
+            if current.take_if(|session| session.token.is_cancelled()).is_some() {
+                // Its last step may have cached lines after the pause or the forget that ended it.
+                self.ocr.clear_cache();
+            }
+            // A new reader must not begin with a patch of the session that has just ended.
+            if token.is_cancelled() {
+                continue;
+            }
             let session = current.get_or_insert_with(|| Session {
                 transcriber: Transcriber::new(&self.ocr, &self.deny_list, Effort::Live, token.clone()),
                 token,
             });
-            match self.heartbeat.during(STEP_TIMEOUT, || self.step(session, next)) {
+            let step = AssertUnwindSafe(|| self.step(session, next));
+            let stepped = self.heartbeat.during(STEP_TIMEOUT, || catch_unwind(step));
+            match stepped.unwrap_or(Err(WorkerLostError.into())) {
                 Ok(()) => self.publish(&session.token, &mut session.transcriber),
                 Err(_) if session.token.is_cancelled() => {}
                 Err(error) => {

@@ -51,6 +51,8 @@ struct StreamInner {
     /// A reset cancels and replaces this token. Nothing that was read under an earlier one is kept.
     session: CancellationToken,
     transcript: Transcript,
+    /// The time before which the transcript has been dropped.
+    oldest: Timestamp,
     shown: Option<Arc<ShownText>>,
 }
 
@@ -234,7 +236,7 @@ impl TextStream {
         if session.is_cancelled() {
             return;
         }
-        if !updates.is_empty() {
+        if std::mem::replace(&mut inner.oldest, oldest) != oldest {
             inner.transcript.drop_before(oldest);
         }
         updates.into_iter().for_each(|update| self.apply(&mut inner, update));

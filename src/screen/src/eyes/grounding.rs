@@ -113,6 +113,9 @@ impl Eyes {
         };
         let verdict = timeout_at(deadline, self.replay.text.deny_list.may_show(Audience::Other, &deny_check));
         let verdict = verdict.await.unwrap_or(Err(Denial::Unchecked));
+        // The check began before the page was read, which may have more text than the stream has.
+        let found = self.replay.text.deny_list.current().find_on(&page).map(|it| Denial::Phrase(it.into()));
+        let verdict = found.map_or(verdict, Err);
         let text = match &verdict {
             Ok(()) => format!("Screen '{screen}', {size}{caveat}:{}", quote(&page, max_bytes)),
             Err(Denial::Unchecked) => {
