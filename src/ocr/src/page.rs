@@ -2,7 +2,7 @@
 
 use image::GrayImage;
 use picture::Planes;
-use protocol::{Doubt, Rect};
+use protocol::Rect;
 
 use crate::layout::{TextBlock, gap};
 use crate::phrase::Phrase;
@@ -13,7 +13,6 @@ use crate::{layout, selection};
 const MAX_BACKGROUND_STEP: u8 = 40;
 /// Symbols further than this many heights from any word are mostly icons.
 const MAX_SYMBOL_DISTANCE: u32 = 6;
-const MAX_DOUBTS: usize = 12;
 
 #[derive(Debug, Clone, Default)]
 pub struct OcrPage {
@@ -63,15 +62,6 @@ impl OcrPage {
     /// Returns the whole phrases that overlap `region`, since a number means little without its label.
     pub fn text_at(&self, region: Rect) -> String {
         self.text_where(|phrase| overlaps(phrase, region))
-    }
-
-    /// Returns the first few doubts in the text that [`Self::text_at`] returns.
-    pub fn doubts_at(&self, region: Rect, mask: fn(&str) -> String) -> Vec<Doubt> {
-        self.phrases()
-            .filter(|phrase| overlaps(phrase, region))
-            .flat_map(|phrase| phrase.doubts(mask))
-            .take(MAX_DOUBTS)
-            .collect()
     }
 
     pub fn blocks(&self) -> &[TextBlock] {

@@ -6,7 +6,7 @@ use protocol::{Doubt, Rect};
 
 use super::{BOLD, Canvas, MONO, SANS, english};
 use crate::word::DOUBT_THRESHOLD;
-use crate::{Ocr, OcrError};
+use crate::{Ocr, OcrError, OcrPage};
 
 const CJK: &str = "/usr/share/fonts/truetype/wqy/wqy-microhei.ttc";
 
@@ -165,9 +165,9 @@ async fn each_word_has_its_own_box() {
 #[tokio::test]
 async fn a_covered_character_is_marked_as_doubtful_and_clear_ones_are_not() {
     let canvas = || Canvas::new(0).print((2, 2), 170, "Order 73194625 failed");
-    let everywhere = Rect { x: 0, y: 0, width: 560, height: 180 };
-    assert_eq!(canvas().read().await.doubts_at(everywhere, str::to_owned), []);
-    let doubts = canvas().fill(9 * 12, 32, 8, 11, 170).read().await.doubts_at(everywhere, str::to_owned);
+    let doubts_on = |page: OcrPage| Vec::from_iter(page.phrases().flat_map(|it| it.doubts(str::to_owned)));
+    assert_eq!(doubts_on(canvas().read().await), []);
+    let doubts = doubts_on(canvas().fill(9 * 12, 32, 8, 11, 170).read().await);
     // The covered digit may be read as a space, which splits the number.
     let is_beside =
         |it: &Doubt| matches!((it.word.starts_with("7319"), it.index), (true, 3..=5) | (false, 0));

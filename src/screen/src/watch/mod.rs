@@ -105,9 +105,8 @@ impl Watches {
                 Condition::new(&spec).inspect_err(|error| tracing::warn!("watch {id} is left out: {error}"));
             Some(WatchEntry::new(Watch::new(id, spec), condition.ok()?, is_armed, Timestamp::now()))
         };
-        let entries = watch::Sender::new(
-            store.transact(|db| rows::load(db)).await?.into_iter().filter_map(entry).collect(),
-        );
+        let entries =
+            watch::Sender::new(store.transact(rows::load).await?.into_iter().filter_map(entry).collect());
         let (firings, fired) = mpsc::channel(MAX_WATCHES);
         let webhooks = config.webhooks.iter().map(|webhook| webhook.name.clone()).collect();
         let wait_slots = Semaphore::new(MAX_WATCHES);
@@ -154,7 +153,7 @@ impl Watches {
 
     /// Returns the firings that are kept, newest first.
     pub async fn firings(&self) -> Result<Vec<WatchFiring>, StoreError> {
-        self.store.transact(|db| rows::firings(db)).await
+        self.store.transact(rows::firings).await
     }
 
     /// Deletes the firings of `span`, or those of them that hold `text`, and returns their number.
