@@ -19,6 +19,8 @@ const MAX_UNREAD: usize = 4;
 const MAX_PICTURES: usize = 16;
 /// The change index gives video and scrolling less than this, and a plain box that comes and goes more.
 const MIN_PICTURE_SCORE: f32 = 0.02;
+/// On a screen where text comes and goes, a smaller change is a pointer, a spinner or a hover effect.
+const MIN_PICTURE_PIXELS: u64 = 2 * (TILE_SIDE * TILE_SIDE) as u64;
 /// The change index and the stream date a fade this differently.
 const MAX_TIME_OFFSET: Duration = Duration::from_millis(400);
 /// A frame that is cheap to decode is looked for this far, which is more than a GOP.
@@ -168,7 +170,8 @@ impl Survey<'_> {
         changes.retain(|it| {
             let is_unread = it.has_text && unread.iter().any(|frames| frames.contains(&it.clearest));
             let left = if is_unread { &mut unread_left } else { &mut textless_left };
-            is_alone || left.checked_sub(1).map(|fewer| *left = fewer).is_some()
+            let is_large = is_unread || it.region.size().area() >= MIN_PICTURE_PIXELS;
+            is_alone || is_large && left.checked_sub(1).map(|fewer| *left = fewer).is_some()
         });
         let found = changes
             .into_iter()
