@@ -137,16 +137,18 @@ async fn an_action_needs_an_observation_that_still_holds() {
 async fn one_changed_character_stops_a_key_and_a_click_but_a_clock_does_not() {
     let display = Display::start("640x360", None);
     let Some(service) = start(&display.source(), "", &[]).await else { return };
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let _window = display.run_in_terminal(&["tail", "-f", file.path().to_str().unwrap()]);
     let show = async |disk, time| {
-        let window = display.show(&format!("Wipe volume {disk}? [Yes]\n{time}"));
+        // The text is overwritten in place, so that nothing else changes.
+        file.as_file().write_all(format!("\x1b[HWipe volume {disk}? [Yes]\n{time}\n").as_bytes()).unwrap();
         let seen =
             service.tool("wait_for", json!({"regex": format!("{disk}(?s).*{time}"), "seconds": 60})).await;
-        (window, seen["then"]["result"]["observation_id"].clone())
+        seen["then"]["result"]["observation_id"].clone()
     };
-    let (mut window, observed) = show("md3", "14:07").await;
+    let observed = show("md3", "14:07").await;
     for (disk, time, code) in [("md3", "14:08", "no_device"), ("md8", "14:07", "target_changed")] {
-        drop(window);
-        window = show(disk, time).await.0;
+        show(disk, time).await;
         for (tool, arguments) in [
             ("keyboard_press", json!({"observation_id": observed, "keys": "enter"})),
             ("pointer", json!({"observation_id": observed, "action": "click", "text": "yes"})),
