@@ -24,7 +24,7 @@ const MIN_TOLERANCE: u8 = 10;
 const MIN_DISTORTED_CORRELATION: f32 = 0.75;
 /// A caret is narrower than a pointer.
 const MIN_POINTER_WIDTH: usize = 3;
-const MAX_POINTER_WIDTH: usize = 40;
+pub const MAX_POINTER_WIDTH: usize = 40;
 /// Text that has faded to this share of its contrast can no longer be told from noise.
 const MIN_GAIN: f32 = 0.1;
 

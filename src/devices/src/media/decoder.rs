@@ -15,7 +15,7 @@ use parking_lot::{Condvar, Mutex};
 use tokio_util::sync::CancellationToken;
 
 use super::frame::RawFrame;
-use super::pipeline::{VideoError, is_usable, use_one_thread};
+use super::pipeline::{VideoError, is_usable, limit_decoder_memory};
 use super::stream::{Codec, Packet, clock_time};
 
 /// Only a hardware decoder, which outputs from a thread of its own, ever needs this wait.
@@ -103,7 +103,7 @@ pub(crate) struct Decoder {
 impl Decoder {
     pub fn start(name: &str, caps: &gst::Caps) -> Result<Self, VideoError> {
         let element = gst::ElementFactory::make(name).build()?;
-        use_one_thread(&element);
+        limit_decoder_memory(&element);
         let output = Arc::new((Mutex::new(DecodedFrames::default()), Condvar::new()));
         let (on_frame, on_event) = (Arc::clone(&output), Arc::clone(&output));
         // Without a template the pad would keep to its first format, which a V4L2 decoder only guesses.

@@ -35,10 +35,14 @@ pub(crate) fn is_usable(element: &str) -> bool {
     gst::ElementFactory::find(element).is_some_and(|factory| factory.rank() > gst::Rank::NONE)
 }
 
-/// Keeps a decoder from starting a thread for each core, of which each holds about 16 MiB at 1080p.
-pub(crate) fn use_one_thread(element: &gst::Element) {
+/// Has a decoder reuse its buffers and run on one thread. Each further one holds about 16 MiB at 1080p.
+pub(crate) fn limit_decoder_memory(element: &gst::Element) {
     if element.has_property("max-threads") {
         element.set_property_from_str("max-threads", "1");
+    }
+    // FFmpeg would otherwise get a new buffer for each frame, whose page faults cost as much as decoding it.
+    if element.has_property("direct-rendering") {
+        element.set_property("direct-rendering", false);
     }
 }
 
@@ -55,7 +59,7 @@ impl Pipeline {
             gst::MessageType::Error | gst::MessageType::Eos => gst::BusSyncReply::Pass,
             _ => gst::BusSyncReply::Drop,
         });
-        pipeline.connect_deep_element_added(|_, _, element| use_one_thread(element));
+        pipeline.connect_deep_element_added(|_, _, element| limit_decoder_memory(element));
         Ok(Self(pipeline))
     }
 

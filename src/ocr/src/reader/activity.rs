@@ -14,11 +14,11 @@ const REST_TIME: Duration = Duration::from_millis(500);
 const CHURN_LOSSES: u8 = 3;
 const MAX_CHURN_LIFE: Duration = Duration::from_millis(110);
 /// Churning tiles get this share of the time, and can save up to the limit.
-const ALLOWANCE_SHARE: f32 = 0.02;
+const ALLOWANCE_SHARE: f32 = 0.01;
 const MAX_ALLOWANCE: f32 = 0.2;
 /// Work that finds this many new words, as in a flood of output, is charged only in part.
 const MIN_FLOOD_WORDS: usize = 12;
-const FLOOD_CHARGE: f32 = 0.1;
+const FLOOD_CHARGE: f32 = 0.04;
 
 /// What a tile holds, from the least to the most worth reading.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -123,7 +123,7 @@ impl ScreenReader {
         patch.swap_with(&mut self.shown);
         let reading = self
             .is_worth_saving(&losses, motion.is_some_and(|it| it.is_scroll), at)
-            .then(|| self.read(cancel))
+            .then(|| self.read_within(Reach::Saving, cancel))
             .transpose()?;
         patch.swap_with(&mut self.shown);
         losses.iter().for_each(|loss| self.tiles[loss.tile].record_loss(loss.life, at));
@@ -148,7 +148,7 @@ impl ScreenReader {
 
     /// Reads the frame that was pushed last. What keeps changing may be left for a later reading.
     pub fn read(&mut self, cancel: &CancellationToken) -> Result<Reading, OcrError> {
-        self.read_within(Reach::Allowance, cancel)
+        self.read_within(Reach::Timely, cancel)
     }
 
     /// Reads all the text of the frame that was pushed last, since someone waits for it or no other follows.
@@ -159,15 +159,17 @@ impl ScreenReader {
     fn read_within(&mut self, reach: Reach, cancel: &CancellationToken) -> Result<Reading, OcrError> {
         let at = self.times.now();
         let Scope { tiles: scope, spends } = self.scope(reach);
+        let pointer = if reach == Reach::Timely { Pointer::MayBeMoving } else { Pointer::SeenThrough };
         let last_line = self.lines.last_id();
         let work_before = self.engine.work;
-        self.read_tiles(&scope, Pointer::SeenThrough, cancel)?;
+        self.read_tiles(&scope, pointer, cancel)?;
         if spends {
             self.allowance.spend(self.engine.work - work_before, self.lines.words_after(last_line), at);
         }
         let is_complete = !std::mem::take(&mut self.has_missed_text);
         // What was passed over is looked at again after the longest delay, and not when the screen rests.
-        self.changes = self.unread.tiles().next().map(|_| [at + Duration::from_nanos(1), at]);
+        let has_more = self.unread.tiles().next().is_some() || self.lines.are_put_off();
+        self.changes = has_more.then(|| [at + Duration::from_nanos(1), at]);
         let page = std::mem::take(&mut self.lines.have_changed).then(|| self.page(None));
         Ok(Reading { at, page, gone: std::mem::take(&mut self.lines.gone), is_complete })
     }

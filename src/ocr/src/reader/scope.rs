@@ -18,7 +18,11 @@ const MIN_PAGE_TILES: usize = 12;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reach {
-    Allowance,
+    /// The reading is due, and what keeps changing can wait for the next.
+    Timely,
+    /// The next frame replaces some text.
+    Saving,
+    /// The allowance does not apply.
     All,
 }
 
@@ -44,7 +48,7 @@ impl ScreenReader {
             let near = self.unread.tile_area(*tile).expanded(TILE, dimensions(&self.shown));
             self.unread.tiles_in(near).for_each(|tile| tiles[tile] = true);
         }
-        Scope { tiles, spends: spends && reach == Reach::Allowance }
+        Scope { tiles, spends: spends && reach != Reach::All }
     }
 
     /// Marks the tiles as read, and remembers those that had no text.

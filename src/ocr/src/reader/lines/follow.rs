@@ -56,6 +56,7 @@ impl Lines {
                 continue;
             };
             line.is_damaged = !is_intact || known.may_show_more();
+            line.is_put_off &= line.is_damaged;
             line.track.has_scrolled |= has_moved && now.has_scrolled;
             self.have_changed |= has_moved;
             moved_in.extend((has_moved && is_intact).then(|| (line.track.line, known.line().area())));

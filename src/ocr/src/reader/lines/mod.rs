@@ -28,11 +28,15 @@ struct TrackedLine {
     track: Track,
     /// Some of its pixels have changed since it was read.
     is_damaged: bool,
+    /// The last reading left it damaged, since a pointer may have been passing over it.
+    is_put_off: bool,
 }
 
 /// Says what becomes of a line with something small on top of it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pointer {
+    /// The line stays as it was read, and any small change in the last frame waits for the next reading.
+    MayBeMoving,
     /// The line stays as it was read.
     SeenThrough,
     /// The line is read again, since no changed letter may pass for a pointer.
@@ -57,6 +61,10 @@ impl Lines {
 
     pub fn text_areas(&self) -> impl Iterator<Item = Rect> {
         self.tracked.iter().filter(|it| it.known.sure_words() > 0).map(|it| it.known.line().area())
+    }
+
+    pub fn are_put_off(&self) -> bool {
+        self.tracked.iter().any(|it| it.is_put_off && it.is_damaged)
     }
 
     pub fn last_id(&self) -> u64 {

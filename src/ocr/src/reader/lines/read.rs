@@ -11,7 +11,7 @@ use super::{Lines, Pointer, Search, TrackedLine};
 use crate::OcrError;
 use crate::detection::{LineSearch, merge_segments};
 use crate::engine::{Engine, ReadCost};
-use crate::known_line::KnownLine;
+use crate::known_line::{KnownLine, MAX_POINTER_WIDTH};
 use crate::line::TextLine;
 use crate::reader::unread::Appearance;
 use crate::word::{Track, Word};
@@ -73,17 +73,25 @@ impl Lines {
 
     /// Removes the damaged lines that have to be read again.
     fn take_stale(&mut self, search: &Search<'_>, pointer: Pointer) -> Vec<TrackedLine> {
-        let Search { luma, unread, scope, .. } = search;
-        let stale = self.tracked.extract_if(.., |TrackedLine { known, is_damaged, .. }| {
+        let Search { luma, unread, times, scope } = search;
+        let stale = self.tracked.extract_if(.., |TrackedLine { known, is_damaged, is_put_off, .. }| {
             if !*is_damaged || !unread.tiles_in(known.area()).any(|tile| scope[tile]) {
                 return false;
             }
-            *is_damaged = false;
-            let is_hidden = |columns: &Range<u32>| {
-                known.is_clipped(luma)
-                    || pointer == Pointer::SeenThrough && known.is_under_pointer(luma, columns)
+            let changed = known.changed_columns(luma).filter(|columns| {
+                !known.is_clipped(luma)
+                    && (pointer == Pointer::Read || !known.is_under_pointer(luma, columns))
+            });
+            let may_be_passing = |columns: &Range<u32>| {
+                let area = Rect { x: columns.start, width: columns.len() as u32, ..known.area() };
+                columns.len() <= MAX_POINTER_WIDTH
+                    && unread.segments_in(area).any(|it| unread.get(it).frame == times.frame())
             };
-            known.may_show_more() || known.changed_columns(luma).is_some_and(|columns| !is_hidden(&columns))
+            *is_put_off = pointer == Pointer::MayBeMoving
+                && !*is_put_off
+                && changed.as_ref().is_some_and(may_be_passing);
+            *is_damaged = *is_put_off;
+            known.may_show_more() || changed.is_some() && !*is_put_off
         });
         stale.collect()
     }
@@ -164,7 +172,7 @@ impl Lines {
                 }
             }
         };
-        self.tracked.push(TrackedLine { known, track, is_damaged: false });
+        self.tracked.push(TrackedLine { known, track, is_damaged: false, is_put_off: false });
         self.have_changed = true;
     }
 }
