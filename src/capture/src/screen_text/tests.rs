@@ -1,5 +1,6 @@
 //! Tests of the stream on films that are drawn in real fonts, from the change index to the transcript.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use ab_glyph::{Font, FontVec, ScaleFont, point};
@@ -133,6 +134,19 @@ fn every_line_of_a_scroll_is_kept_once_and_in_order_by_rows_or_by_pixels() {
         assert_eq!(film.texts(), lines, "by {step} pixels");
         assert!(film.ocr.status().lines_read < 50, "{:?}", film.ocr.status());
     }
+}
+
+#[test]
+fn the_columns_of_a_scrolling_table_stay_in_their_rows() {
+    let mut film = Film::new();
+    let rows =
+        Vec::from_iter(log(30).iter().map(|line| format!("-rwx root   {}", line.split_once(' ').unwrap().1)));
+    (0..=360).step_by(20).for_each(|scrolled| film.show(&page(&rows, scrolled), 1));
+    film.show(&page(&rows, 360), 5);
+    let mut read = BTreeMap::<_, Vec<_>>::new();
+    film.transcript.lines().for_each(|line| read.entry(line.row).or_default().push(line.text.as_str()));
+    let read = Vec::from_iter(read.into_values().map(|phrases| phrases.join("   ")));
+    assert_eq!(read[read.len() - 18..], rows[12..]);
 }
 
 #[test]

@@ -40,6 +40,7 @@ pub fn rows<'a>(lines: impl Iterator<Item = &'a Line>, screen_width: impl Fn(Tim
     for line in lines.filter(|line| line.arrival != Arrival::Fragment) {
         by_row.entry(line.row).or_default().push(line);
     }
+    by_row.values_mut().for_each(|phrases| phrases.sort_by_key(|line| line.area.x));
     let mut rows = Vec::from_iter(by_row.values().map(|phrases| RawRow::new(phrases, &screen_width)));
     rows.dedup_by(|next, first| first.unwrap_with(next));
     rows.into_iter().filter(|raw| !is_scrap(&raw.row.text)).map(RawRow::redacted).collect()

@@ -163,6 +163,13 @@ impl Watches {
         text: Option<TextPattern>,
         mode: ForgetMode,
     ) -> Result<usize, StoreError> {
+        let holds_text = |watch: &Watch| text.as_ref().is_some_and(|text| text.is_in(&watch.description));
+        for Watch { id, .. } in
+            self.list().into_iter().filter(|it| mode == ForgetMode::Delete && holds_text(it))
+        {
+            self.store.transact(move |db| rows::delete(db, id)).await?;
+            self.end(id);
+        }
         self.store.transact(move |db| rows::forget_firings(db, &span, text.as_ref(), mode)).await
     }
 

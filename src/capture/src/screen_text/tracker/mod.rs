@@ -1,6 +1,7 @@
 //! Turns one screen's pages into lines, each with the span for which it was shown. No IO happens here.
 
 mod entry;
+mod order;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -64,16 +65,16 @@ impl LineTracker {
             self.see(id, phrase);
             Some(id)
         }));
-        let mut slots = ids.iter_mut();
-        for block in page.blocks() {
+        let phrases = Vec::from_iter(page.phrases());
+        for block in order::of_new_phrases(page, &ids) {
             let mut first_of_block = None;
             for row in block {
-                let mut first_of_row = None;
-                for (phrase, slot) in row.iter().zip(&mut slots).filter(|(_, slot)| slot.is_none()) {
-                    *slot = Some(self.continue_line(phrase, context).unwrap_or_else(|arrival| {
+                let mut first_of_row = self.row_in_progress(phrases[row[0]]);
+                for at in row {
+                    ids[at] = Some(self.continue_line(phrases[at], context).unwrap_or_else(|arrival| {
                         let id = LineId(LAST_ID.fetch_add(1, Ordering::Relaxed) + 1);
                         let group = [*first_of_block.get_or_insert(id), *first_of_row.get_or_insert(id)];
-                        self.begin(id, group, phrase, arrival, context)
+                        self.begin(id, group, phrases[at], arrival, context)
                     }));
                 }
             }
@@ -130,6 +131,17 @@ impl LineTracker {
             self.changed.drain(..).filter_map(|id| Some(Arc::clone(&self.entries.get(&id)?.line))).collect();
         self.entries.retain(|_, entry| entry.line.ended.is_none_or(|ended| now - ended < BLINK_TIMEOUT));
         (changed, std::mem::take(&mut self.retracted))
+    }
+
+    /// Finds the row of a log that `phrase` belongs to, if another part of it was read a moment earlier.
+    fn row_in_progress(&self, phrase: &Phrase) -> Option<LineId> {
+        let is_part = |it: &&Entry| {
+            it.is_seen
+                && it.line.has_scrolled
+                && order::are_level(it.phrase.area, phrase.area)
+                && since(phrase) - it.line.began < PASSING_TIME
+        };
+        self.entries.values().find(is_part).filter(|_| has_scrolled(phrase)).map(|it| it.line.row)
     }
 
     /// Finds the line that `phrase` continues, or else says how a new one arrives.

@@ -20,6 +20,8 @@ const WARNING_PHRASES: &str = "warn, conflict, must be, missing, try again, expi
     avertissement, advertencia, предупрежд, 警告, 경고";
 /// After these words, an error word says that all is well.
 const NEGATIONS: &str = "0, no, without, keine, aucune, sin, без";
+/// These only begin like "fail", since terms do not tell an i from an l.
+const HARMLESS: &str = "failover, fallback, fallen, fallocate, fallthrough";
 
 /// A phrase is listed once, under the first of its severities.
 static PHRASES: LazyLock<Vec<(String, f32)>> = LazyLock::new(|| {
@@ -36,10 +38,11 @@ static PHRASES: LazyLock<Vec<(String, f32)>> = LazyLock::new(|| {
 });
 static NEGATING: LazyLock<Vec<String>> =
     LazyLock::new(|| NEGATIONS.split(',').map(|word| spaced(&terms(word))).collect());
+static HARMLESS_TERMS: LazyLock<Vec<String>> = LazyLock::new(|| terms(HARMLESS));
 
 /// Takes the [`terms`] of a line. An ordinary line has zero.
 pub fn of(terms: &[String]) -> f32 {
-    let text = spaced(terms);
+    let text = spaced(terms.iter().filter(|term| !HARMLESS_TERMS.contains(term)));
     let is_stated = |phrase: &str| {
         text.contains(phrase)
             && text.match_indices(phrase).any(|(at, _)| !NEGATING.iter().any(|it| text[..at].ends_with(it)))
@@ -47,6 +50,19 @@ pub fn of(terms: &[String]) -> f32 {
     PHRASES.iter().filter(|(phrase, _)| is_stated(phrase)).map(|(_, severity)| *severity).fold(0.0, f32::max)
 }
 
-fn spaced(terms: &[String]) -> String {
-    terms.iter().flat_map(|term| [" ", term.as_str()]).collect()
+fn spaced<'a>(terms: impl IntoIterator<Item = &'a String>) -> String {
+    terms.into_iter().flat_map(|term| [" ", term.as_str()]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_that_only_looks_like_a_failure_is_none() {
+        assert_eq!(
+            ["/usr/bin/fallocate", "Using the fallback", "fallocate failed"].map(|it| of(&terms(it))),
+            [0.0, 0.0, ERROR]
+        );
+    }
 }
