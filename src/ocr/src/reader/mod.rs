@@ -81,6 +81,8 @@ pub struct ScreenReader {
     /// The times of the first and the last change since the last reading.
     changes: Option<[Timestamp; 2]>,
     has_missed_text: bool,
+    /// The reading that saves a frame is paid for from the allowance.
+    is_charged: bool,
     is_scrolling: bool,
     /// The number of frames in a row that changed much without a scroll.
     motionless_frames: u32,
@@ -100,6 +102,7 @@ impl ScreenReader {
             allowance: Allowance::default(),
             changes: None,
             has_missed_text: false,
+            is_charged: false,
             is_scrolling: false,
             motionless_frames: 0,
         }

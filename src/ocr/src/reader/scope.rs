@@ -1,5 +1,7 @@
 //! Chooses which tiles of a screen to read, and when a frame must be read before the next replaces it.
 
+use std::time::Duration;
+
 use base::clock::Timestamp;
 use image::GrayImage;
 use picture::{Luma, dimensions};
@@ -11,8 +13,10 @@ use super::segment::{self, is_on_plain_background};
 use super::unread::TILE;
 use super::{Effort, REST_TIME, ScreenReader};
 
+const TEXTURE_REST_TIME: Duration = Duration::from_millis(500);
 /// Three small letters have this many.
 const MIN_DETAILED_SEGMENTS: u32 = 8;
+const MIN_TEXT_EDGES: u32 = 24;
 /// Fewer tiles hold a counter or a label, and more a page.
 const MIN_PAGE_TILES: usize = 12;
 
@@ -45,10 +49,13 @@ impl ScreenReader {
         let mut tiles = Vec::from_iter((0..self.tiles.len()).map(|tile| !self.unread.has_tile(tile)));
         for (tile, _) in kinds.iter().filter(|it| it.1 >= least) {
             // The end of a line has too few edges to stand out from a video.
-            let near = self.unread.tile_area(*tile).expanded(TILE, dimensions(&self.shown));
+            let area = self.unread.tile_area(*tile);
+            let is_text = edge_count(&self.shown, area) >= MIN_TEXT_EDGES && is_plain(&self.shown, area);
+            let near = if is_text { area.expanded(TILE, dimensions(&self.shown)) } else { area };
             self.unread.tiles_in(near).for_each(|tile| tiles[tile] = true);
         }
-        Scope { tiles, spends: spends && reach != Reach::All }
+        let is_charged = std::mem::take(&mut self.is_charged);
+        Scope { tiles, spends: is_charged || spends && reach != Reach::All }
     }
 
     /// Marks the tiles as read, and remembers those that had no text.
@@ -79,6 +86,8 @@ impl ScreenReader {
         let has_held_still = |it: &&Loss| self.tiles[it.tile].changed_in < self.times.frame();
         let is_worth_it =
             loss::is_more_than_a_pointer(wanted.filter(|it| is_all_wanted || has_held_still(it)));
+        // The first frames of a video replace one another before any tile is known to be restless.
+        self.is_charged = is_worth_it && kinds.iter().all(|it| it.0.life == 1 || it.1 < Kind::Text);
         let churning = kinds.iter().filter(|it| it.1 == Kind::Churning).map(|it| it.0.tile);
         self.has_missed_text |= !is_worth_it && self.is_much_text(churning);
         is_worth_it
@@ -91,9 +100,14 @@ impl ScreenReader {
 
     fn kind_of_unread(&self, tile: usize, now: Timestamp) -> Kind {
         let near = self.unread.tiles_in(self.unread.tile_area(tile).expanded(TILE, dimensions(&self.shown)));
-        let is_fresh = now - self.tiles[tile].changed_at < REST_TIME;
+        // A slow part of a video rests now and then, but not for long.
+        let is_textured = !is_plain(&self.shown, self.unread.tile_area(tile));
+        let is_fresh =
+            now - self.tiles[tile].changed_at < if is_textured { TEXTURE_REST_TIME } else { REST_TIME };
         if !near.into_iter().any(|it| (it == tile || is_fresh) && self.tiles[it].is_restless(now)) {
             return Kind::Text;
+        } else if is_textured {
+            return Kind::Sparse;
         }
         let unread =
             self.unread.segments_in(self.unread.tile_area(tile)).filter(|it| self.unread.get(*it).frame > 0);
