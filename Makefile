@@ -3,7 +3,7 @@ export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH)
 TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 
 .DEFAULT_GOAL := help
-.PHONY: help run companion host host-stop host-units test test-models lint lint-windows bench train hil soak fuzz cross image flash deb
+.PHONY: help run companion host host-stop host-units test test-guests test-models lint lint-windows bench train hil soak fuzz cross image flash deb
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 16
@@ -43,6 +43,12 @@ test: ## Run the tests
 	    --companion=$(TARGET_DIR)/debug/afterimage-companion
 	scripts/python yocto/tests/requirements.txt -m pytest yocto/tests
 
+test-guests: ## Work firmware, GRUB, an installer and a browser in QEMU (BINARY=path to skip the release build, ONLY=a pytest -k pattern)
+	@scripts/install-deps $(if $(BINARY),,build) run vm guests
+	$(if $(BINARY),,cargo build --release --locked)
+	scripts/python tests/guests/requirements.txt -m pytest tests/guests -k '$(ONLY)' \
+	    --binary=$(or $(BINARY),$(TARGET_DIR)/release/afterimage)
+
 test-models: ## Run the service against real llama-servers, Whisper and Piper (downloads 4 GB once; slow on a CPU)
 	@scripts/install-deps build run test models
 	@host/test-models
@@ -62,7 +68,7 @@ bench: ## Measure the product beside baselines (ONLY=messages, stream, recall, s
 	@scripts/install-deps build run bench desktop
 ifneq ($(STREAM_PARTS),)
 	$(if $(BINARY),,$(if $(filter-out record,$(STREAM_PARTS)),cargo build --release --locked))
-	PYTHONPATH=benches scripts/python benches/stream/requirements.txt -m stream $(STREAM_PARTS) \
+	PYTHONPATH=benches:scripts scripts/python benches/stream/requirements.txt -m stream $(STREAM_PARTS) \
 	    --binary=$(or $(BINARY),$(TARGET_DIR)/release/afterimage) --cache=$(TARGET_DIR)/tmp/bench/recordings \
 	    --seed=$(or $(SEED),1) --length=$(or $(LENGTH),1)
 endif

@@ -87,7 +87,7 @@ pub fn run() -> Result<()> {
 fn capture(folder: &Path) -> Result<Vec<CapturedScreen>> {
     let mut python = Command::new("../scripts/python");
     python.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("benches"));
-    python.args(["screens/requirements.txt", "-m", "screens"]).arg(folder);
+    python.args(["screens/requirements.txt", "-m", "screens"]).arg(folder).env("PYTHONPATH", "../scripts");
     // Otherwise ONNX Runtime sends telemetry.
     let output = python.env("ORT_DISABLE_TELEMETRY", "1").stderr(Stdio::inherit()).output()?;
     ensure!(output.status.success(), "the screens could not be captured");

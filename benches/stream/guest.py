@@ -3,19 +3,13 @@
 QEMU runs for one frame's time and is then stopped, so that its picture and its VGA text buffer agree.
 """
 
-import json
-import socket
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from random import Random
-from typing import TextIO
 
 from PIL import Image
-
-from screens.guests import Guest, debian_kernel, guest
-from screens.screen import wait_until_stable
+from vm.debian import kernel
+from vm.qemu import Guest, guest
 
 from .recorder import FPS, Box, Message, Truth, recorder
 
@@ -28,41 +22,13 @@ MESSAGES = (
 )
 
 
-class Monitor:
-    """A client of QEMU's machine protocol."""
-
-    def __init__(self, link: TextIO) -> None:
-        self.link = link
-        self.call("qmp_capabilities")
-
-    def call(self, command: str, **arguments: object) -> None:
-        print(json.dumps({"execute": command, "arguments": arguments}), file=self.link, flush=True)
-        while "return" not in (reply := json.loads(self.link.readline())):
-            if "error" in reply:
-                raise RuntimeError(f"QEMU refused {command}: {reply['error']}")
-
-
-@contextmanager
-def stopped_guest(kernel: Path, options: str) -> Iterator[tuple[Guest, Monitor]]:
-    with (
-        guest("-S", "-qmp", "unix:qmp,server,wait=off", "-kernel", kernel, "-append", options) as vm,
-        socket.socket(socket.AF_UNIX) as connection,
-    ):
-        wait_until_stable(lambda: "started" * (vm.folder / "qmp").exists())
-        connection.connect(str(vm.folder / "qmp"))
-        with connection.makefile("rw") as link:
-            yield vm, Monitor(link)
-
-
-def step(vm: Guest, monitor: Monitor) -> tuple[Image.Image, str]:
+def step(vm: Guest) -> tuple[Image.Image, str]:
     """Returns the next frame, and the characters of its rows without line breaks."""
-    monitor.call("cont")
+    vm.call("cont")
     time.sleep(1 / FPS)
-    monitor.call("stop")
-    monitor.call("screendump", filename="picture")
-    monitor.call("pmemsave", val=0xB8000, size=4000, filename="cells")
-    with Image.open(vm.folder / "picture") as picture:
-        return picture.crop((0, 0, *SIZE)), (vm.folder / "cells").read_bytes()[::2].decode("cp437")
+    vm.call("stop")
+    with Image.open(vm.screenshot()) as picture:
+        return picture.crop((0, 0, *SIZE)), vm.vga_cells()
 
 
 def rows_of(text: str, cells: str) -> Box:
@@ -76,10 +42,10 @@ def record(folder: Path, random: Random, seconds: float) -> Truth:
     options = f"console=ttyS0 console=tty0 no-scroll panic={random.randint(1, 2)}"
     messages: dict[str, Message] = {}
     screens = set()
-    with stopped_guest(debian_kernel(folder.parent), options) as (vm, monitor), recorder(folder, SIZE) as video:
+    with guest(folder, "-S", "-kernel", kernel(), "-append", options) as vm, recorder(folder, SIZE) as video:
         is_ending = False
         while video.seconds < MAX_SECONDS:
-            picture, cells = step(vm, monitor)
+            picture, cells = step(vm)
             screens.add(cells)
             serial = vm.serial().rpartition("\n")[0]
             for start, question in MESSAGES:
