@@ -10,11 +10,9 @@ use screen::companion_link::{Companion, FileTransferError};
 use screen::eyes::EyesError;
 use serde::Serialize;
 use serde_json::json;
-use tokio::time::timeout;
 
 use super::vault::ListVault;
 use super::{Access, Agent, CallContext, FollowUp, NoArgs, Tool, ToolError, ToolReply};
-use crate::control::CONSENT_TIMEOUT;
 
 const NEXT_STEP_NOTE: &str =
     "Say what was added, and what was not and why. If any was, end by offering a summary of it.";
@@ -71,17 +69,12 @@ impl Tool for AddSelection {
                 "no file is selected; the user must select some in a file manager",
             ));
         };
+        context.confirm(question(names)).await?;
         let adding = self.add_all(selection, names, &context.progress);
-        match context.caller.task() {
-            Some(run) => {
-                let asked = timeout(CONSENT_TIMEOUT, run.ask_once(question(names))).await;
-                asked.map_err(|_| ToolError::Unconfirmed)?;
-                Ok(run.with_clock_stopped(adding).await)
-            }
-            // The user's direct call is their confirmation. A model's call through MCP is not.
-            None if context.is_direct_user_call() => Ok(adding.await),
-            None => Err(ToolError::Refused("the user must confirm that; create a task, which asks them")),
-        }
+        Ok(match context.caller.task() {
+            Some(run) => run.with_clock_stopped(adding).await,
+            None => adding.await,
+        })
     }
 }
 

@@ -43,7 +43,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::control::ControlError;
+use crate::control::{CONSENT_TIMEOUT, ControlError};
 use crate::tasks::{TaskError, TaskRun};
 
 /// The default timeout for one call, and for each further stage.
@@ -160,6 +160,20 @@ impl CallContext {
     /// Returns whether no model is behind the call, so none sees an image. An MCP client counts as a model.
     fn is_direct_user_call(&self) -> bool {
         matches!(self.caller, Caller::Api) && self.sources.trust() == Trust::User
+    }
+
+    /// Returns once the user has allowed one operation. A task asks each time, whatever the mode and its consent,
+    /// so the tool's timeout must include [`CONSENT_TIMEOUT`]. The user's direct call is their confirmation, and
+    /// a model's call through MCP is not.
+    async fn confirm(&self, question: String) -> Result<(), ToolError> {
+        match self.caller.task() {
+            Some(run) => {
+                let asked = tokio::time::timeout(CONSENT_TIMEOUT, run.ask_once(question));
+                asked.await.map_err(|_| ToolError::Unconfirmed)
+            }
+            None if self.is_direct_user_call() => Ok(()),
+            None => Err(ToolError::Refused("the user must confirm that; create a task, which asks them")),
+        }
     }
 
     pub fn for_api(audience: Audience) -> Self {
