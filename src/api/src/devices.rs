@@ -92,9 +92,11 @@ impl From<DeviceError> for ApiError {
 impl From<InputError> for ApiError {
     fn from(error: InputError) -> Self {
         match error {
-            InputError::Untypable { .. } | InputError::UnknownKey(_) | InputError::TooLong => {
-                Self::invalid(error)
-            }
+            InputError::Untypable { .. }
+            | InputError::UnknownKey(_)
+            | InputError::BadChord
+            | InputError::TooLong => Self::invalid(error),
+            InputError::NoLayouts => Self::unavailable("no_layouts", error),
             InputError::Interrupted => Self::unavailable("interrupted", error),
             InputError::Device(error) => error.into(),
         }

@@ -112,7 +112,8 @@ impl RunningApp {
         let hid = peripherals.hid.clone();
         let light = peripherals.light.clone();
         let log = ActionLog { store: store.clone(), events: events.clone() };
-        let control = Arc::new(Control::new(config.control.clone(), hid, light, eyes.clone(), log));
+        let control =
+            Arc::new(Control::new(config.control.clone(), hid, light, eyes.clone(), tasks.clone(), log));
 
         let recordings = Recordings::open(
             config,

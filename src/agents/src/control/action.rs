@@ -111,15 +111,21 @@ impl InputAction {
             Self::Press(chords) => InputPlan::Keys(hid.encode_chords(chords)?),
             Self::Point { gesture, at } => {
                 let view = observation.view.as_ref().ok_or(TargetError::NoSignal)?;
-                let gesture = match *gesture {
-                    Gesture::Move => Gesture::Move,
-                    Gesture::Click { button, times } => Gesture::Click { button, times },
-                    Gesture::Drag { button, ref end } => Gesture::Drag { button, end: end.resolve(view)? },
-                    Gesture::Scroll(notches) => Gesture::Scroll(notches),
-                };
-                InputPlan::Pointer(PointerPath { gesture, at: at.resolve(view)?, screen: view.size() })
+                InputPlan::Pointer(gesture.resolve(at, view)?)
             }
         })
+    }
+}
+
+impl Gesture {
+    pub(super) fn resolve(&self, at: &Target, view: &ScreenView) -> Result<PointerPath, TargetError> {
+        let gesture = match *self {
+            Self::Move => Gesture::Move,
+            Self::Click { button, times } => Gesture::Click { button, times },
+            Self::Drag { button, ref end } => Gesture::Drag { button, end: end.resolve(view)? },
+            Self::Scroll(notches) => Gesture::Scroll(notches),
+        };
+        Ok(PointerPath { gesture, at: at.resolve(view)?, screen: view.size() })
     }
 }
 

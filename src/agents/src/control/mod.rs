@@ -7,10 +7,14 @@
 //! 3. Its target must still look as it did in the observation.
 //! 4. It is logged, and then sent. A press of the box's button stops it.
 //! 5. The screen is left to settle, and what changed is reported.
+//!
+//! The owner's own input needs no observation and no consent. It is [`manual`], or [`live`] at the console.
 
 mod action;
 mod guard;
+mod live;
 mod log;
+mod manual;
 mod pointer;
 mod result;
 
@@ -25,15 +29,19 @@ use base::store::StoreError;
 use capture::CaptureError;
 use devices::hid::{Hid, InputError};
 use devices::light::{Light, LightSignal};
+pub use live::{LiveEnd, LiveInput};
 pub use log::ActionLog;
+pub use manual::{Repeat, Repeated};
 use parking_lot::Mutex;
 use protocol::ObservationId;
 pub use result::ActionResult;
 use screen::eyes::{Eyes, EyesError, Look, Observation};
+use screen::matcher::MatcherError;
 use tokio_util::sync::CancellationToken;
 
 use self::action::InputPlan;
-use crate::tasks::{Consent, TaskRun};
+use self::live::Person;
+use crate::tasks::{Consent, TaskRun, Tasks};
 
 /// This allows time for a slow model to answer. The real safeguard is that the target must not change.
 const MAX_OBSERVATION_AGE: Duration = Duration::from_secs(120);
@@ -56,7 +64,9 @@ pub enum ControlError {
     NoSignal,
     #[error("nothing was sent: other input is being sent")]
     Busy,
-    #[error("the user stopped the input with the button, and only part of it may have arrived")]
+    #[error("nothing was sent: a person has taken over the keyboard and mouse at the console")]
+    TakenOver,
+    #[error("the user stopped the input, and only part of it may have arrived")]
     Halted,
     #[error("there is no pointer, because the box is set up as a keyboard alone")]
     KeyboardOnly,
@@ -65,6 +75,8 @@ pub enum ControlError {
          With several monitors, the owner can set `desktop` in [control]"
     )]
     PointerLost,
+    #[error(transparent)]
+    BadText(#[from] MatcherError),
     #[error(transparent)]
     Input(#[from] InputError),
     #[error(transparent)]
@@ -85,9 +97,12 @@ pub struct Control {
     hid: Arc<Hid>,
     light: Arc<Light>,
     eyes: Arc<Eyes>,
+    tasks: Tasks,
     input_lock: tokio::sync::Mutex<()>,
-    /// Each press of the button cancels this token and replaces it.
+    /// Each press of the button cancels this token and replaces it, and so does a person who takes over.
     halt: Mutex<CancellationToken>,
+    /// The person at the console who has taken over.
+    person: Mutex<Option<Person>>,
 }
 
 impl Control {
@@ -96,9 +111,20 @@ impl Control {
         hid: Arc<Hid>,
         light: Arc<Light>,
         eyes: Arc<Eyes>,
+        tasks: Tasks,
         log: ActionLog,
     ) -> Self {
-        Self { config, log, hid, light, eyes, input_lock: Default::default(), halt: Mutex::default() }
+        Self {
+            config,
+            log,
+            hid,
+            light,
+            eyes,
+            tasks,
+            input_lock: Default::default(),
+            halt: Mutex::default(),
+            person: Mutex::default(),
+        }
     }
 
     /// Checks and sends `action`. Without a `task` the caller is an API client, whose call is its consent.
@@ -128,6 +154,10 @@ impl Control {
 
         let _lock = self.input_lock.try_lock().map_err(|_| ControlError::Busy)?;
         let halt = self.halt.lock().clone();
+        if self.is_taken_over() {
+            task.into_iter().for_each(TaskRun::withdraw_consent);
+            return Err(ControlError::TakenOver);
+        }
         let sent = halt.run_until_cancelled(self.send(action, plan, &observation, task)).await;
         if sent.is_none() {
             task.into_iter().for_each(TaskRun::withdraw_consent);
@@ -137,7 +167,7 @@ impl Control {
 
     /// Stops the input that is being sent. Its task must then ask before it sends more.
     pub fn halt(&self) {
-        std::mem::take(&mut *self.halt.lock()).cancel();
+        self.replace_person(None, LiveEnd::Button);
     }
 
     fn fresh_observation(&self, id: &ObservationId) -> Result<Arc<Observation>, ControlError> {

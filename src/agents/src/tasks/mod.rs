@@ -240,6 +240,11 @@ impl Tasks {
         self.change(TaskTable::allow_if_asked)
     }
 
+    /// Makes every task that has begun ask before it sends more input.
+    pub fn withdraw_all_consent(&self) {
+        self.change(TaskTable::withdraw_all_consent);
+    }
+
     async fn flush_or_log(&self) {
         if let Err(error) = self.flush().await {
             tracing::error!("a task could not be stored: {error}");

@@ -60,6 +60,14 @@ pub enum ValueError {
     UnknownChoice { choices: Vec<String>, hint: String },
     #[error("must be auto, none, /dev/videoN, file:PATH or x11:DISPLAY{hint}")]
     UnknownSource { hint: String },
+    #[error(
+        "must be an XKB layout, such as de or us(dvorak), and XKB has no layout `{0}`; `localectl list-x11-keymap-layouts` lists them"
+    )]
+    UnknownLayout(String),
+    #[error(
+        "must be an XKB layout, and `{layout}` has no variant `{variant}`; `localectl list-x11-keymap-variants {layout}` lists them"
+    )]
+    UnknownVariant { layout: String, variant: String },
     #[error("appears in URLs: use up to {max_bytes} ASCII letters, digits, `-` and `_`")]
     UnsafeName { max_bytes: usize },
     #[error("is not a URL like {scheme}://gpu-box:8080: {cause}")]

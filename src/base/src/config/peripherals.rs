@@ -2,8 +2,8 @@
 
 use std::str::FromStr;
 
-use super::ValueError;
 use super::keys::Keys;
+use super::{KeyboardLayout, ValueError};
 
 /// The ALSA device names. `None` turns that direction off.
 #[derive(Debug, Clone)]
@@ -108,25 +108,10 @@ pub enum ControlMode {
     Auto,
 }
 
-/// The keyboard layout that the watched computer is set to.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum KeyboardLayout {
-    Us,
-    Uk,
-    De,
-    Fr,
-}
-
 impl ControlConfig {
     pub(super) fn read(keys: &mut Keys) -> Self {
         let modes =
             [("off", ControlMode::Off), ("confirm", ControlMode::Confirm), ("auto", ControlMode::Auto)];
-        let layouts = [
-            ("us", KeyboardLayout::Us),
-            ("uk", KeyboardLayout::Uk),
-            ("de", KeyboardLayout::De),
-            ("fr", KeyboardLayout::Fr),
-        ];
         Self {
             mode: keys.choice(
                 "mode",
@@ -135,7 +120,13 @@ impl ControlConfig {
                 "`off` leaves the USB keyboard and pointer alone. With `confirm`, each task asks first; \
                  with `auto` it does not. A request that carries the token never has to.",
             ),
-            layout: keys.choice("layout", &layouts, "us", "The watched computer has this keyboard layout."),
+            layout: keys
+                .parsed(
+                    "layout",
+                    "The watched computer has this keyboard layout. Give its name in XKB, with any variant in \
+                     brackets, as in `de`, `ch(fr)` or `us(dvorak)`.",
+                )
+                .or(KeyboardLayout::default()),
             pointer: keys.flag(
                 "pointer",
                 true,

@@ -148,7 +148,7 @@ fn none_turns_a_peripheral_off() {
         (config.button, config.light),
         (None, Some(GpioLineConfig { chip: GpioChip::Named("gpiochip4".into()), line: 12 }))
     );
-    assert_eq!(config.control.layout, KeyboardLayout::De);
+    assert_eq!(config.control.layout.to_string(), "de");
 }
 
 #[test]

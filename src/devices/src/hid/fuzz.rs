@@ -2,33 +2,35 @@
 
 use std::sync::LazyLock;
 
-use base::config::KeyboardLayout;
-
 use super::InputError;
 use super::keys::parse;
 use super::layout::Keymap;
+use super::stroke::KeySequence;
+
+const CTRL: u8 = 0xe0;
 
 static KEYMAPS: LazyLock<[Keymap; 4]> = LazyLock::new(|| {
-    [KeyboardLayout::Us, KeyboardLayout::Uk, KeyboardLayout::De, KeyboardLayout::Fr].map(Keymap::new)
+    ["us", "de(neo)", "fr", "ru"].map(|layout| Keymap::new(&layout.parse().expect("XKB has the layout")))
 });
 
 pub fn keys(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     let keymap = &KEYMAPS[input.len() % KEYMAPS.len()];
-    let chord = |name: &str| parse(name, keymap).ok().map(|stroke| (stroke.modifiers, stroke.key));
+    let chord = |name: &str| parse(name, keymap).ok().map(|stroke| stroke.usages().to_vec());
     assert_eq!(chord(&text.to_ascii_uppercase()), chord(&text), "in capitals");
-    if let Some((modifiers, key)) = chord(&text) {
-        assert_ne!((modifiers, key), (0, 0), "a chord presses something");
-        assert_eq!(chord(&format!("ctrl+{}", text.trim())), Some((modifiers | 0x01, key)));
+    if let Some(usages) = chord(&text) {
+        assert!(!usages.is_empty(), "a chord presses something");
+        assert_eq!(chord(&format!("ctrl+{}", text.trim())), Some([vec![CTRL], usages].concat()));
     }
 
-    match keymap.reports(&text) {
-        Ok(reports) => {
-            assert!(reports.last().is_none_or(|last| last.release().is_none()), "a key stays down")
+    match keymap.strokes(&text) {
+        Ok(strokes) => {
+            let last = KeySequence::of_text(strokes).reports().pop();
+            assert!(last.is_none_or(|last| last.report.release().is_none()), "a key stays down")
         }
         Err(InputError::Untypable { position }) => {
             let character = text.chars().nth(position - 1).expect("a position in the text");
-            assert!(keymap.reports(&character.to_string()).is_err(), "{character:?} can be typed");
+            assert!(keymap.strokes(&character.to_string()).is_err(), "{character:?} can be typed");
         }
         Err(other) => assert_eq!(other, InputError::TooLong),
     }

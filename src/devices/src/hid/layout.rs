@@ -1,159 +1,133 @@
 //! Turns text into key strokes. A keyboard sends key positions, and the computer's layout gives them meaning.
-//!
-//! `layouts/xkb.py` makes the tables from XKB, and the tests have XKB read back what we type.
-
-use std::collections::HashMap;
 
 use base::config::KeyboardLayout;
 
-use super::report::{HidFunction, HidReport};
+use super::report::{MODIFIERS, modifier_bit};
+use super::stroke::KeyStroke;
+use super::usage::{ALT_GR, ENTER, RIGHT_SHIFT, SHIFT, TAB};
+use super::xkb::{Keysyms, Spellings, XkbKeyboard};
 use super::{InputError, MAX_TEXT_CHARS};
 
-const ENTER: u8 = 0x28;
-const TAB: u8 = 0x2b;
-const CAPS_LOCK: u8 = 0x39;
-
-#[derive(Clone, Copy)]
-pub struct KeyStroke {
-    pub modifiers: u8,
-    pub key: u8,
+/// What the keys of one layout mean. On a machine without XKB data it is empty.
+#[derive(Default)]
+pub struct Keymap {
+    spellings: Spellings,
+    keysyms: Keysyms,
 }
-
-impl KeyStroke {
-    fn plain(key: u8) -> Self {
-        Self { modifiers: 0, key }
-    }
-
-    /// Returns the reports that press and release the stroke. Modifiers go down one report ahead of the key,
-    /// because firmware and remote desktops may read the key first.
-    pub fn reports(self) -> impl Iterator<Item = HidReport> {
-        let Self { modifiers, key } = self;
-        let ahead = (modifiers != 0).then_some(HidReport::Keys { modifiers, key: 0 });
-        ahead.into_iter().chain([HidReport::Keys { modifiers, key }, HidFunction::Keyboard.idle()])
-    }
-}
-
-pub fn caps_lock_tap() -> impl Iterator<Item = HidReport> {
-    KeyStroke::plain(CAPS_LOCK).reports()
-}
-
-pub struct Keymap(HashMap<char, Vec<KeyStroke>>);
 
 impl Keymap {
-    pub fn new(layout: KeyboardLayout) -> Self {
-        let table = match layout {
-            KeyboardLayout::Us => include_str!("layouts/us.txt"),
-            KeyboardLayout::Uk => include_str!("layouts/uk.txt"),
-            KeyboardLayout::De => include_str!("layouts/de.txt"),
-            KeyboardLayout::Fr => include_str!("layouts/fr.txt"),
+    pub fn new(layout: &KeyboardLayout) -> Self {
+        let Some(keyboard) = layout.compile().map(XkbKeyboard) else {
+            tracing::warn!("keyboard: {}", InputError::NoLayouts);
+            return Self::default();
         };
-        let rows = table.lines().skip(1).map(|row| parse(row).expect("the tables are generated"));
-        let controls =
-            [('\n', ENTER), ('\t', TAB)].map(|(control, key)| (control, vec![KeyStroke::plain(key)]));
-        Self(rows.chain(controls).collect())
+        let mut spellings = keyboard.spellings();
+        spellings.extend([('\n', ENTER), ('\t', TAB)].map(|(it, usage)| (it, vec![KeyStroke::new([usage])])));
+        Self { spellings, keysyms: keyboard.keysyms() }
+    }
+
+    /// Returns the X keysym of a key while `modifiers` are down. Of those, only Shift and AltGr count.
+    pub fn keysym(&self, usage: u8, modifiers: u8) -> Option<u32> {
+        // Shift would turn Alt into Meta.
+        let is_down = |key| !MODIFIERS.contains(&usage) && modifiers & modifier_bit(key) != 0;
+        self.keysyms.get(&(usage, is_down(SHIFT) || is_down(RIGHT_SHIFT), is_down(ALT_GR))).copied()
     }
 
     /// Returns the stroke that types `character`, or `None` unless it takes exactly one.
-    pub fn stroke(&self, character: char) -> Option<KeyStroke> {
-        if let [stroke] = self.0.get(&character)?[..] { Some(stroke) } else { None }
+    pub fn stroke(&self, character: char) -> Option<&KeyStroke> {
+        if let [stroke] = &self.spellings.get(&character)?[..] { Some(stroke) } else { None }
     }
 
-    /// Returns the reports that type `text`. One untypable character fails the whole text.
-    pub fn reports(&self, text: &str) -> Result<Vec<HidReport>, InputError> {
-        if text.chars().nth(MAX_TEXT_CHARS).is_some() {
+    /// Returns whether Latin letters are the layout's own, and need no other key.
+    pub fn is_latin(&self) -> bool {
+        self.stroke('a').is_some_and(|stroke| stroke.usages().len() == 1)
+    }
+
+    /// Returns the strokes that type `text`. One untypable character fails the whole text.
+    pub fn strokes(&self, text: &str) -> Result<Vec<KeyStroke>, InputError> {
+        if self.spellings.is_empty() {
+            return Err(InputError::NoLayouts);
+        } else if text.chars().nth(MAX_TEXT_CHARS).is_some() {
             return Err(InputError::TooLong);
         }
-        let mut reports = Vec::new();
-        for (index, character) in text.char_indices() {
-            if text[index..].starts_with("\r\n") {
-                continue;
+        let mut strokes = Vec::new();
+        for (position, (index, character)) in (1..).zip(text.char_indices()) {
+            if !text[index..].starts_with("\r\n") {
+                strokes.extend_from_slice(
+                    self.spellings.get(&character).ok_or(InputError::Untypable { position })?,
+                );
             }
-            let untypable = || InputError::Untypable { position: text[..index].chars().count() + 1 };
-            let strokes = self.0.get(&character).ok_or_else(untypable)?;
-            reports.extend(strokes.iter().flat_map(|stroke| stroke.reports()));
         }
-        Ok(reports)
+        Ok(strokes)
     }
-}
-
-fn parse(row: &str) -> Option<(char, Vec<KeyStroke>)> {
-    let mut characters = row.chars();
-    let character = characters.next()?;
-    let strokes = characters.as_str().split_ascii_whitespace().map(|hex| {
-        let [modifiers, key] = u16::from_str_radix(hex, 16).ok()?.to_be_bytes();
-        Some(KeyStroke { modifiers, key })
-    });
-    Some((character, strokes.collect::<Option<_>>()?))
 }
 
 #[cfg(test)]
-mod tests {
-    use std::io::{Seek, Write};
-    use std::process::Command;
-
+pub mod tests {
     use super::*;
 
-    const LAYOUTS: [(KeyboardLayout, &str, &str); 4] = [
-        (KeyboardLayout::Us, "us", ""),
-        (KeyboardLayout::Uk, "uk", "£€¬é"),
-        (KeyboardLayout::De, "de", "äöüÄÖÜß€§°éèêÉ´"),
-        (KeyboardLayout::Fr, "fr", "éèàùçâêîôûëïüÉÈÀ€£§"),
-    ];
-
-    /// Returns the text that libxkbcommon reads from the reports, or `None` if it is not installed.
-    fn read_by_xkb(layout: &str, reports: &[HidReport]) -> Option<String> {
-        let mut input = tempfile::tempfile().unwrap();
-        for report in reports {
-            writeln!(input, "{:016x}", u64::from_be_bytes(report.bytes().try_into().unwrap())).unwrap();
-        }
-        input.rewind().unwrap();
-        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/src/hid/layouts/xkb.py");
-        let output = Command::new("python3").args([script, "read", layout]).stdin(input).output().ok()?;
-        let stderr = String::from_utf8_lossy(&output.stderr);
-        assert!(matches!(output.status.code(), Some(0 | 77)), "{stderr}");
-        output.status.success().then(|| String::from_utf8(output.stdout).unwrap())
+    pub fn keymap(layout: &str) -> Keymap {
+        Keymap::new(&layout.parse().unwrap())
     }
 
     #[test]
-    fn xkb_reads_back_every_character_of_every_layout() {
-        for (layout, name, national) in LAYOUTS {
-            let keymap = Keymap::new(layout);
-            let mut all: Vec<char> = keymap.0.keys().copied().collect();
-            all.sort_unstable();
-            let text: String =
-                (' '..='~').chain(national.chars()).chain("^e^^aa".chars()).chain(all).collect();
-            let Some(read) = read_by_xkb(name, &keymap.reports(&text).unwrap()) else {
-                return writeln!(std::io::stderr(), "skipped: needs python3, libxkbcommon and XKB data")
-                    .unwrap();
-            };
-            assert_eq!(read, text, "{name}");
+    fn a_character_is_typed_where_its_key_cap_shows_it() {
+        let cases: [(&str, &[(char, &[&[u8]])]); 9] = [
+            ("us", &[('@', &[&[SHIFT, 0x1f]]), ('<', &[&[SHIFT, 0x36]]), ('\\', &[&[0x31]])]),
+            ("uk", &[('@', &[&[SHIFT, 0x34]]), ('\\', &[&[0x64]])]),
+            ("de", &[('@', &[&[ALT_GR, 0x14]]), ('<', &[&[0x64]]), ('^', &[&[0x35], &[0x2c]])]),
+            ("fr", &[('@', &[&[ALT_GR, 0x27]]), ('ê', &[&[0x2f], &[0x08]])]),
+            ("br", &[('/', &[&[0x87]]), ('ã', &[&[0x34], &[0x04]])]),
+            ("ch(fr)", &[('é', &[&[0x33]]), ('@', &[&[ALT_GR, 0x1f]])]),
+            ("gr", &[('ά', &[&[0x33], &[0x04]])]),
+            ("jp", &[('_', &[&[SHIFT, 0x87]]), ('|', &[&[SHIFT, 0x89]])]),
+            ("ru", &[('Я', &[&[SHIFT, 0x1d]])]),
+        ];
+        for (layout, characters) in cases {
+            let keymap = keymap(layout);
+            for (character, expected) in characters {
+                let strokes = keymap.strokes(&character.to_string()).unwrap();
+                let typed = Vec::from_iter(strokes.iter().map(KeyStroke::usages));
+                assert_eq!(typed, *expected, "{character} on {layout}");
+            }
         }
     }
 
     #[test]
-    fn the_at_sign_is_typed_where_its_key_cap_shows_it() {
-        let (shift, alt_gr) = (0x02, 0x40);
-        let (two, quote, q, zero) = (0x1f, 0x34, 0x14, 0x27);
-        let caps = [(shift, two), (shift, quote), (alt_gr, q), (alt_gr, zero)];
-        for ((layout, ..), (modifiers, key)) in LAYOUTS.into_iter().zip(caps) {
-            let expected = [(modifiers, 0), (modifiers, key), (0, 0)];
-            let expected = expected.map(|(modifiers, key)| HidReport::Keys { modifiers, key });
-            assert_eq!(Keymap::new(layout).reports("@").unwrap(), expected);
+    fn layouts_with_other_shift_keys_have_all_of_ascii() {
+        for layout in ["de(neo)", "ca(multix)", "us(intl)", "fr(bepo)"] {
+            let refused = keymap(layout).strokes(&String::from_iter(' '..='~')).err();
+            assert_eq!(refused, None, "{layout}");
         }
+    }
+
+    #[test]
+    fn a_keysym_follows_the_layout_and_the_level() {
+        let keymap = keymap("de");
+        let (ctrl, right_shift, alt_gr) = (0x01, 0x20, 0x40);
+        let keysyms =
+            [(0x1c, ctrl), (0x1c, right_shift), (0x14, alt_gr), (0x3b, 0), (0xe2, right_shift), (0, 0)]
+                .map(|(usage, modifiers)| keymap.keysym(usage, modifiers));
+        let (f2, alt) = (0xffbf, 0xffe9);
+        assert_eq!(
+            keysyms,
+            [Some('z'.into()), Some('Z'.into()), Some('@'.into()), Some(f2), Some(alt), None]
+        );
     }
 
     #[test]
     fn text_that_cannot_be_typed_is_refused_with_its_position() {
-        let keymap = Keymap::new(KeyboardLayout::De);
+        let keymap = keymap("de");
         for (text, position) in [("süß☃", 4), ("\u{1b}[A", 1), ("a\r\nb\r", 5)] {
-            assert_eq!(keymap.reports(text), Err(InputError::Untypable { position }));
+            assert_eq!(keymap.strokes(text), Err(InputError::Untypable { position }));
         }
-        assert_eq!(keymap.reports(&"a".repeat(MAX_TEXT_CHARS + 1)), Err(InputError::TooLong));
+        assert_eq!(keymap.strokes(&"a".repeat(MAX_TEXT_CHARS + 1)), Err(InputError::TooLong));
+        assert_eq!(Keymap::default().strokes("a"), Err(InputError::NoLayouts));
     }
 
     #[test]
     fn a_windows_line_end_is_one_enter() {
-        let keymap = Keymap::new(KeyboardLayout::Us);
-        assert_eq!(keymap.reports("a\r\n"), keymap.reports("a\n"));
+        let keymap = keymap("us");
+        assert_eq!(keymap.strokes("a\r\n"), keymap.strokes("a\n"));
     }
 }

@@ -1,22 +1,28 @@
 //! Emulates the keyboard and the pointers that the computer sees on its USB port.
 //!
 //! Input goes out as a whole, one request at a time, and always ends with everything released.
-//! Dropping the future of a request cancels it at the next report.
+//! Dropping the future of a request cancels it at the next report. Between requests, a person's [`LiveEvent`]s go
+//! out as they come.
 
 #[cfg(feature = "testing")]
 pub mod fuzz;
 pub mod gadget;
 mod keys;
 mod layout;
+mod live;
 mod port;
 mod report;
 mod sender;
 mod sequence;
+mod stroke;
+mod usage;
+mod xkb;
 
 #[cfg(test)]
 mod tests;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use base::clock::Timestamp;
 use base::config::{ControlConfig, ControlMode};
@@ -24,22 +30,29 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 use self::layout::Keymap;
+pub use self::live::LiveEvent;
 use self::port::{GadgetPaths, HidPort};
+use self::report::HidFunction;
 pub use self::report::{Buttons, Motion};
-use self::report::{HidFunction, HidReport};
-use self::sender::{HidRequest, HidSender};
+use self::sender::{HidRequest, HidSender, Inbox};
+use self::sequence::TimedReport;
+pub use self::stroke::KeySequence;
 use crate::worker::Worker;
 use crate::{DeviceError, DeviceState, DeviceStatus, Health};
 
-const MAX_TEXT_CHARS: usize = 4096;
+pub const MAX_TEXT_CHARS: usize = 4096;
 
 /// An error in sending input. No message quotes the text, which may be a password.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum InputError {
     #[error("character {position} of the text is not on the keyboard layout; nothing was typed")]
     Untypable { position: usize },
-    #[error("there is no key '{0}'; use a character, f1 to f24, or one of: {names}", names = keys::names())]
+    #[error("there is no key '{0}'; use a character, f1 to f24, kp0 to kp9, or one of: {names}", names = keys::names())]
     UnknownKey(String),
+    #[error("a chord has at most six keys besides its modifiers, and none of them twice")]
+    BadChord,
+    #[error("no text can be typed, because the keyboard layouts are missing; install xkb-data and restart")]
+    NoLayouts,
     #[error("the text is longer than {MAX_TEXT_CHARS} characters; nothing was typed")]
     TooLong,
     #[error("the input was interrupted, and only part of it may have arrived")]
@@ -48,14 +61,11 @@ pub enum InputError {
     Device(#[from] DeviceError),
 }
 
-/// The reports of validated keys, ready to be sent.
-pub struct KeySequence(Vec<HidReport>);
-
 pub struct Hid {
     keymap: Keymap,
     keyboard: Health,
     pointer: Health,
-    pending: Arc<Mutex<Option<HidRequest>>>,
+    inbox: Arc<Mutex<Inbox>>,
     in_use: tokio::sync::Mutex<()>,
     pub(crate) worker: Option<Worker>,
 }
@@ -71,10 +81,10 @@ impl Hid {
     ) -> Self {
         let keyboard = Health::new("keyboard");
         let pointer = Health::new("pointer");
-        let pending = Arc::default();
+        let inbox = Arc::default();
         let worker = (control.mode != ControlMode::Off).then(|| {
             let mut sender =
-                HidSender::new(Arc::clone(&pending), keyboard.clone(), pointer.clone(), control.pointer);
+                HidSender::new(Arc::clone(&inbox), keyboard.clone(), pointer.clone(), control.pointer);
             Worker::spawn("gadget", move |context| sender.run(open, context))
         });
         if worker.is_none() {
@@ -83,8 +93,8 @@ impl Hid {
         if worker.is_none() || !control.pointer {
             pointer.report(Err(DeviceError::off("pointer")));
         }
-        let keymap = Keymap::new(control.layout);
-        Self { keymap, keyboard, pointer, pending, in_use: Default::default(), worker }
+        let keymap = Keymap::new(&control.layout);
+        Self { keymap, keyboard, pointer, inbox, in_use: Default::default(), worker }
     }
 
     /// Probes the gadget without sending anything.
@@ -110,18 +120,18 @@ impl Hid {
     }
 
     pub fn encode_text(&self, text: &str) -> Result<KeySequence, InputError> {
-        self.keymap.reports(text).map(KeySequence)
+        self.keymap.strokes(text).map(KeySequence::of_text)
     }
 
     /// Encodes chords such as `enter` or `ctrl+alt+delete`.
     pub fn encode_chords(&self, chords: &[String]) -> Result<KeySequence, InputError> {
         let strokes: Result<Vec<_>, _> =
             chords.iter().map(|chord| keys::parse(chord, &self.keymap)).collect();
-        Ok(KeySequence(strokes?.into_iter().flat_map(layout::KeyStroke::reports).collect()))
+        strokes.map(KeySequence::of_chords)
     }
 
     pub async fn send_keys(&self, strokes: KeySequence) -> Result<(), InputError> {
-        self.send(strokes.0).await
+        self.send(strokes.reports(), strokes.is_text).await
     }
 
     /// Makes each motion with its buttons down. A click is one motion with a button.
@@ -129,17 +139,38 @@ impl Hid {
         if self.pointer_status().state == DeviceState::Off {
             return Err(DeviceError::off("pointer").into());
         }
-        self.send(path.iter().flat_map(|&(motion, buttons)| motion.reports(buttons)).collect()).await
+        let reports = path.iter().flat_map(|&(motion, buttons)| motion.reports(buttons));
+        self.send(reports.map(TimedReport::from).collect(), false).await
     }
 
-    async fn send(&self, reports: Vec<HidReport>) -> Result<(), InputError> {
+    /// Queues a person's input, and never blocks. What the computer cannot take in time is dropped.
+    pub fn send_live(&self, event: LiveEvent) {
+        let is_off =
+            matches!(event, LiveEvent::Pointer(..)) && self.pointer_status().state == DeviceState::Off;
+        if let Some(worker) = self.worker.as_ref().filter(|_| !is_off) {
+            self.inbox.lock().live.push(event, Timestamp::now());
+            worker.wake();
+        }
+    }
+
+    /// Drops the live input that has not been sent, and releases everything.
+    pub fn cancel_live(&self) {
+        self.inbox.lock().live.cancel(Timestamp::now());
+        self.worker.iter().for_each(Worker::wake);
+    }
+
+    async fn send(&self, reports: Vec<TimedReport>, needs_caps_lock_off: bool) -> Result<(), InputError> {
         let worker = self.worker.as_ref().ok_or_else(|| DeviceError::off("keyboard"))?;
         let busy = |_| DeviceError::new(DeviceState::Busy, "other input is being sent");
         let _in_use = self.in_use.try_lock().map_err(busy)?;
         // The thread enforces the report timeouts. This one covers a thread that has stopped or is stuck.
-        let timeout = 3 * sequence::REPORT_TIMEOUT + 20 * sequence::REPORT_INTERVAL * reports.len() as u32;
+        let pauses: Duration = reports.iter().map(|it| it.lasts + 20 * sequence::REPORT_INTERVAL).sum();
+        let timeout = 3 * sequence::REPORT_TIMEOUT + pauses;
         let (reply, outcome) = oneshot::channel();
-        *self.pending.lock() = Some(HidRequest { reports, requested_at: Timestamp::now(), reply });
+        // A modifier that a person holds would change the keys.
+        self.send_live(LiveEvent::ReleaseAll);
+        let requested_at = Timestamp::now();
+        self.inbox.lock().request = Some(HidRequest { reports, needs_caps_lock_off, requested_at, reply });
         worker.wake();
         match tokio::time::timeout(timeout, outcome).await {
             Ok(Ok(outcome)) => outcome,

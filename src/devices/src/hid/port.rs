@@ -169,7 +169,7 @@ mod tests {
     fn nodes_are_found_by_protocol() {
         let (root, paths) = fake_root();
         let port = paths.open().unwrap();
-        port.send(HidReport::Keys { modifiers: 2, key: 4 }).unwrap();
+        port.send(HidReport::keys(&[0xe1, 4])).unwrap();
         let written = [0, 1, 2].map(|minor| fs::read(root.path().join(format!("dev/hidg{minor}"))).unwrap());
         assert_eq!(written, [vec![], vec![], vec![2, 0, 4, 0, 0, 0, 0, 0]]);
         assert!(port.has(HidFunction::Relative) && !port.has(HidFunction::Absolute));

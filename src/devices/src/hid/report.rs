@@ -1,5 +1,11 @@
 //! Defines the gadget's three USB HID functions, and the reports that they send.
 
+use std::ops::RangeInclusive;
+
+/// The usages of Ctrl, Shift, Alt and Meta, first on the left and then on the right. Each has a bit in a report.
+pub const MODIFIERS: RangeInclusive<u8> = 0xe0..=0xe7;
+/// A report has room for this many keys besides the modifiers.
+pub const MAX_KEYS_DOWN: usize = 6;
 /// The far edge of the screen, for the absolute pointer.
 const MAX_COORDINATE: u16 = 0x7fff;
 /// A position out of range. With the descriptor's null-state flag, it leaves the pointer where it is.
@@ -29,7 +35,7 @@ impl HidFunction {
     /// Returns a report that holds nothing down and moves nothing.
     pub fn idle(self) -> HidReport {
         match self {
-            Self::Keyboard => HidReport::Keys { modifiers: 0, key: 0 },
+            Self::Keyboard => HidReport::keys(&[]),
             Self::Absolute => HidReport::Absolute { buttons: 0, position: NULL_POSITION },
             Self::Relative => HidReport::Relative { buttons: 0, delta: [0; 3] },
         }
@@ -81,9 +87,10 @@ impl HidFunction {
 /// The whole state of one function. Its `Debug` form shows what was typed: never log it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum HidReport {
+    /// The keys are usages, in the order of their pressing, and then zeros.
     Keys {
         modifiers: u8,
-        key: u8,
+        keys: [u8; MAX_KEYS_DOWN],
     },
     Absolute {
         buttons: u8,
@@ -96,7 +103,19 @@ pub enum HidReport {
     },
 }
 
+/// Returns a key's bit among a report's modifiers, or zero if it is no modifier.
+pub fn modifier_bit(usage: u8) -> u8 {
+    if MODIFIERS.contains(&usage) { 1 << (usage - MODIFIERS.start()) } else { 0 }
+}
+
 impl HidReport {
+    /// Returns the report that holds these keys down, modifiers included.
+    pub fn keys(usages: &[u8]) -> Self {
+        let mut others = usages.iter().copied().filter(|usage| !MODIFIERS.contains(usage));
+        let modifiers = usages.iter().fold(0, |bits, &usage| bits | modifier_bit(usage));
+        Self::Keys { modifiers, keys: std::array::from_fn(|_| others.next().unwrap_or(0)) }
+    }
+
     pub fn function(self) -> HidFunction {
         match self {
             Self::Keys { .. } => HidFunction::Keyboard,
@@ -105,10 +124,30 @@ impl HidReport {
         }
     }
 
+    pub fn buttons(self) -> u8 {
+        match self {
+            Self::Keys { .. } => 0,
+            Self::Absolute { buttons, .. } | Self::Relative { buttons, .. } => buttons,
+        }
+    }
+
+    /// Returns one move that does the work of this one and of `next`, if there is one.
+    pub fn merged_with(self, next: Self) -> Option<Self> {
+        match (self, next) {
+            _ if self.buttons() != next.buttons() => None,
+            (Self::Absolute { .. }, Self::Absolute { .. }) => Some(next),
+            (Self::Relative { buttons, delta }, Self::Relative { delta: more, .. }) => {
+                let sum = |axis: usize| delta[axis].checked_add(more[axis]).filter(|&sum| sum != i8::MIN);
+                Some(Self::Relative { buttons, delta: [sum(0)?, sum(1)?, sum(2)?] })
+            }
+            _ => None,
+        }
+    }
+
     /// Returns the report that releases what this one holds down, or `None` if it holds nothing.
     pub fn release(self) -> Option<Self> {
         match self {
-            Self::Keys { modifiers: 0, key: 0 }
+            Self::Keys { modifiers: 0, keys: [0, ..] }
             | Self::Absolute { buttons: 0, .. }
             | Self::Relative { buttons: 0, .. } => None,
             Self::Absolute { position, .. } => Some(Self::Absolute { buttons: 0, position }),
@@ -118,7 +157,7 @@ impl HidReport {
 
     pub fn bytes(self) -> Vec<u8> {
         match self {
-            Self::Keys { modifiers, key } => vec![modifiers, 0, key, 0, 0, 0, 0, 0],
+            Self::Keys { modifiers, keys } => [&[modifiers, 0][..], &keys].concat(),
             Self::Absolute { buttons, position: [x, y] } => {
                 [&[buttons][..], &x.to_le_bytes(), &y.to_le_bytes(), &[0]].concat()
             }

@@ -1,4 +1,4 @@
-//! The gadget's thread runs one [`Sequence`] at a time, and polls the link between them.
+//! The gadget's thread runs one [`Sequence`] at a time. Between them it relays live input, and polls the link.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -9,26 +9,40 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 use super::InputError;
-use super::layout::caps_lock_tap;
+use super::live::{LiveQueue, LiveStep};
 use super::port::HidPort;
 use super::report::{HidFunction, HidReport};
-use super::sequence::{HidOutcome, HidStep, Sequence};
+use super::sequence::{HidOutcome, HidStep, Sequence, TimedReport};
+use super::usage::CAPS_LOCK;
 use crate::worker::WorkerContext;
 use crate::{DeviceError, DeviceState, Health};
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// The interval while a key may be down, which is shorter than the computer's auto-repeat delay.
 const URGENT_POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// The interval while live input waits for the computer to collect a report.
+const LIVE_POLL_INTERVAL: Duration = Duration::from_millis(1);
+/// A request waits this long for the live input that came before it.
+const LIVE_DRAIN_TIMEOUT: Duration = Duration::from_millis(250);
+
+/// The input that waits for the thread.
+#[derive(Default)]
+pub struct Inbox {
+    pub request: Option<HidRequest>,
+    pub live: LiveQueue,
+}
 
 pub struct HidRequest {
-    pub reports: Vec<HidReport>,
+    pub reports: Vec<TimedReport>,
+    /// With Caps Lock on, a password would be typed in the wrong case, unseen.
+    pub needs_caps_lock_off: bool,
     pub requested_at: Timestamp,
     /// Closing this channel cancels the request.
     pub reply: oneshot::Sender<Result<(), InputError>>,
 }
 
 pub struct HidSender {
-    pending: Arc<Mutex<Option<HidRequest>>>,
+    inbox: Arc<Mutex<Inbox>>,
     keyboard: Health,
     pointer: Health,
     wants_pointer: bool,
@@ -42,14 +56,9 @@ pub struct HidSender {
 }
 
 impl HidSender {
-    pub fn new(
-        pending: Arc<Mutex<Option<HidRequest>>>,
-        keyboard: Health,
-        pointer: Health,
-        wants_pointer: bool,
-    ) -> Self {
+    pub fn new(inbox: Arc<Mutex<Inbox>>, keyboard: Health, pointer: Health, wants_pointer: bool) -> Self {
         Self {
-            pending,
+            inbox,
             keyboard,
             pointer,
             wants_pointer,
@@ -62,10 +71,18 @@ impl HidSender {
 
     pub fn run<P: HidPort>(&mut self, open: impl Fn() -> Result<P, DeviceError>, context: &WorkerContext) {
         while context.keep_running() {
+            if !self.inbox.lock().live.is_at_rest() {
+                self.relay(&open, context);
+            }
             self.poll_link(open());
-            let pending = self.pending.lock().take();
+            let (pending, is_at_rest) = {
+                let mut inbox = self.inbox.lock();
+                (inbox.request.take(), inbox.live.is_at_rest())
+            };
             let Some(request) = pending else {
-                context.sleep(if self.has_stuck_input { URGENT_POLL_INTERVAL } else { POLL_INTERVAL });
+                if is_at_rest {
+                    context.sleep(if self.has_stuck_input { URGENT_POLL_INTERVAL } else { POLL_INTERVAL });
+                }
                 continue;
             };
             let outcome = self.deliver(&open, &request, context);
@@ -111,14 +128,14 @@ impl HidSender {
         context: &WorkerContext,
     ) -> Result<(), InputError> {
         let port = open()?;
-        if !request.reports.iter().all(|report| port.has(report.function())) {
+        let functions = || request.reports.iter().map(|timed| timed.report.function());
+        if !functions().all(|function| port.has(function)) {
             return Err(no_pointer_error().into());
         }
-        // With Caps Lock on, a password would be typed in the wrong case, unseen.
         self.caps_lock = port.caps_lock().unwrap_or(self.caps_lock);
-        let unlock =
-            self.caps_lock && request.reports.iter().any(|report| report.function() == HidFunction::Keyboard);
-        let reports = caps_lock_tap().filter(|_| unlock).chain(request.reports.iter().copied());
+        let unlock = self.caps_lock && request.needs_caps_lock_off;
+        let tap = [HidReport::keys(&[CAPS_LOCK]), HidFunction::Keyboard.idle()].map(TimedReport::from);
+        let reports = tap.into_iter().filter(|_| unlock).chain(request.reports.iter().copied());
         let mut sequence = Sequence::new(reports.collect(), request.requested_at);
 
         let error = loop {
@@ -138,23 +155,71 @@ impl HidSender {
                 HidStep::End(HidOutcome::Cancelled | HidOutcome::Expired) => {
                     return Err(InputError::Interrupted);
                 }
-                HidStep::End(HidOutcome::Uncollected(function)) => {
-                    self.stalled = Some(function);
-                    // A pulled cable looks the same from here, so an error from the link takes precedence.
-                    break open().err().unwrap_or_else(|| uncollected_error(function));
-                }
+                HidStep::End(HidOutcome::Uncollected(function)) => break self.note_stall(function, open),
             }
         };
         if sequence.input_was_sent {
-            self.unreleased.extend(request.reports.iter().map(|report| report.function()));
-            if matches!(error.state, DeviceState::Stalled | DeviceState::HostAsleep)
-                && let Err(replug_error) = port.replug()
-            {
-                tracing::warn!("one report may still reach the computer, late: {replug_error}");
-                self.has_stuck_input = true;
-            }
+            self.withdraw(port, functions(), &error);
         }
         Err(error.into())
+    }
+
+    /// Sends live input until it has come to rest. After a failure, the next event starts afresh.
+    fn relay<P: HidPort>(&mut self, open: impl Fn() -> Result<P, DeviceError>, context: &WorkerContext) {
+        let Ok(port) = open() else {
+            let used = self.inbox.lock().live.reset();
+            return self.unreleased.extend(used);
+        };
+        let poll_at = Timestamp::now() + POLL_INTERVAL;
+        let error = loop {
+            let (now, is_stopping) = (Timestamp::now(), !context.keep_running());
+            let mut inbox = self.inbox.lock();
+            let request_age = inbox.request.as_ref().map(|request| now - request.requested_at);
+            if is_stopping || request_age > Some(LIVE_DRAIN_TIMEOUT) {
+                inbox.live.cancel(now);
+            }
+            let step = inbox.live.step(now, |function| port.has(function) && port.is_free(function));
+            let is_done = inbox.live.is_at_rest() && (is_stopping || request_age.is_some() || now >= poll_at);
+            drop(inbox);
+            match step {
+                LiveStep::Send(report) => match port.send(report) {
+                    Ok(()) => {}
+                    Err(error) => break error,
+                },
+                LiveStep::Wait => context.sleep(LIVE_POLL_INTERVAL),
+                LiveStep::Idle if is_done => return,
+                LiveStep::Idle => context.sleep(URGENT_POLL_INTERVAL),
+                LiveStep::Uncollected(function) => break self.note_stall(function, open),
+            }
+        };
+        let used = self.inbox.lock().live.reset();
+        self.withdraw(port, used, &error);
+    }
+
+    fn note_stall<P>(
+        &mut self,
+        function: HidFunction,
+        open: impl Fn() -> Result<P, DeviceError>,
+    ) -> DeviceError {
+        self.stalled = Some(function);
+        // A pulled cable looks the same from here, so an error from the link takes precedence.
+        open().err().unwrap_or_else(|| uncollected_error(function))
+    }
+
+    /// Takes back any uncollected report after `error`, and has the functions that were `used` released.
+    fn withdraw(
+        &mut self,
+        port: impl HidPort,
+        used: impl IntoIterator<Item = HidFunction>,
+        error: &DeviceError,
+    ) {
+        self.unreleased.extend(used);
+        if matches!(error.state, DeviceState::Stalled | DeviceState::HostAsleep)
+            && let Err(replug_error) = port.replug()
+        {
+            tracing::warn!("one report may still reach the computer, late: {replug_error}");
+            self.has_stuck_input = true;
+        }
     }
 }
 

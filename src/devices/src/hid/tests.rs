@@ -1,22 +1,20 @@
 //! Tests the gadget's thread against a simulated computer, which can stop polling at any report.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use base::config::KeyboardLayout;
 use tokio::sync::watch;
 
+use super::report::HidReport;
 use super::*;
 
-const CONTROL: ControlConfig = ControlConfig {
-    mode: ControlMode::Confirm,
-    layout: KeyboardLayout::Us,
-    pointer: true,
-    desktop: None,
-    pointer_check: true,
-};
-const UP: HidReport = HidReport::Keys { modifiers: 0, key: 0 };
-const A: HidReport = HidReport::Keys { modifiers: 0, key: 4 };
+const UP: HidReport = HidReport::Keys { modifiers: 0, keys: [0; 6] };
+const A: HidReport = HidReport::Keys { modifiers: 0, keys: [4, 0, 0, 0, 0, 0] };
+
+fn control() -> ControlConfig {
+    let layout = KeyboardLayout::default();
+    ControlConfig { mode: ControlMode::Confirm, layout, pointer: true, desktop: None, pointer_check: true }
+}
 
 #[derive(Default)]
 struct Bus {
@@ -35,7 +33,7 @@ struct Computer(watch::Sender<Bus>);
 impl Computer {
     /// Returns the gadget once its initial releases have arrived.
     async fn attach(&self) -> Hid {
-        let hid = self.gadget(&CONTROL);
+        let hid = self.gadget(&control());
         hid.pointer.wait_for_state(DeviceState::Ready).await;
         self.0.send_modify(|bus| bus.received.clear());
         hid
@@ -110,7 +108,7 @@ fn state_of(outcome: Result<(), InputError>) -> DeviceState {
 async fn everything_is_released_at_start_or_as_soon_as_there_is_a_computer() {
     let computer = Computer::default();
     computer.0.send_modify(|bus| bus.error = Some(DeviceError::new(DeviceState::NoHost, "no cable")));
-    let hid = computer.gadget(&CONTROL);
+    let hid = computer.gadget(&control());
     assert_eq!(state_of(hid.type_text("a").await), DeviceState::NoHost);
 
     computer.0.send_modify(|bus| bus.error = None);
@@ -215,13 +213,49 @@ async fn a_sleeping_computer_is_reported_and_gets_nothing() {
 async fn what_is_configured_off_sends_nothing() {
     let computer = Computer::default();
     let nudge = [(Motion::By { right: 1, down: 0, wheel: 0 }, Buttons::default())];
-    let off = computer.gadget(&ControlConfig { mode: ControlMode::Off, ..CONTROL });
+    let off = computer.gadget(&ControlConfig { mode: ControlMode::Off, ..control() });
     assert_eq!(state_of(off.type_text("a").await), DeviceState::Off);
     assert_eq!(state_of(off.move_pointer(&nudge).await), DeviceState::Off);
     assert_eq!(computer.received(), []);
 
-    let keyboard_only = computer.gadget(&ControlConfig { pointer: false, ..CONTROL });
+    let keyboard_only = computer.gadget(&ControlConfig { pointer: false, ..control() });
     assert_eq!(state_of(keyboard_only.move_pointer(&nudge).await), DeviceState::Off);
     keyboard_only.type_text("a").await.unwrap();
     assert_eq!(keyboard_only.pointer_status().state, DeviceState::Off);
+}
+
+#[tokio::test]
+async fn a_chord_leaves_caps_lock_alone() {
+    let computer = Computer::default();
+    let hid = computer.attach().await;
+    computer.0.send_modify(|bus| bus.caps_lock = Some(true));
+    hid.send_keys(hid.encode_chords(&["capslock".into()]).unwrap()).await.unwrap();
+    assert_eq!(computer.keys(), [0x39]);
+}
+
+#[tokio::test]
+async fn live_keys_go_without_probes_and_are_released_before_a_text_and_at_the_end() {
+    let computer = Computer::default();
+    let hid = computer.attach().await;
+    let press = |usage| hid.send_live(LiveEvent::Key { usage, is_down: true });
+    let (ctrl, b) = (HidReport::keys(&[0xe0]), HidReport::keys(&[5]));
+    press(0xe0);
+    computer.until(|bus| bus.received == [ctrl]).await;
+    hid.type_text("b").await.unwrap();
+    press(4);
+    computer.until(|bus| bus.received.last() == Some(&A)).await;
+    drop(hid);
+    assert_eq!(computer.received(), [ctrl, UP, UP, UP, b, UP, A, UP]);
+}
+
+#[tokio::test]
+async fn a_live_key_that_is_not_collected_is_withdrawn() {
+    let computer = Computer::default();
+    let hid = computer.attach().await;
+    computer.0.send_modify(|bus| bus.stops_at = Some(A));
+    hid.send_live(LiveEvent::Key { usage: 4, is_down: true });
+    computer.until(|bus| bus.received == [UP]).await;
+    computer.resume_polling();
+    hid.send_live(LiveEvent::Key { usage: 5, is_down: true });
+    computer.until(|bus| bus.received == [UP, HidReport::keys(&[5])]).await;
 }

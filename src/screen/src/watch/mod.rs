@@ -9,6 +9,7 @@ mod probe;
 mod rows;
 mod rule;
 mod spec;
+mod text_wait;
 mod wait;
 
 use std::collections::HashSet;
@@ -33,6 +34,7 @@ use protocol::{WallTime, WatchFiring, WatchId};
 use rule::{WatchRule, WatchTransition};
 use serde::{Deserialize, Serialize};
 pub use spec::{Reaction, Region, Trigger, WatchSpec};
+pub use text_wait::TextWait;
 use tokio::sync::{Semaphore, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;

@@ -32,11 +32,7 @@ impl Watches {
                 if let Some(found) =
                     probe.next().await.into_iter().find(|it| it.is_present != condition.is_absence)
                 {
-                    return WaitMatch {
-                        at: found.at.seconds(),
-                        time: found.at.wall_time(),
-                        sighting: found.sighting,
-                    };
+                    return found.into();
                 }
             }
         };

@@ -65,6 +65,11 @@ impl TaskTable {
         self.task_mut(id).into_iter().for_each(|task| task.consent = Consent::Withdrawn);
     }
 
+    pub fn withdraw_all_consent(&mut self) {
+        let begun = self.tasks.values_mut().filter(|task| task.phase != TaskPhase::Queued);
+        begun.for_each(|task| task.consent = Consent::Withdrawn);
+    }
+
     /// Answers the question with the user's own words. A no cancels the task.
     pub fn answer(&mut self, id: TaskId, words: &str) -> Result<(), TaskError> {
         match parse_yes_no(words).ok_or(TaskError::NeitherYesNorNo)? {

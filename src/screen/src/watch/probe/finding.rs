@@ -1,7 +1,7 @@
 //! Defines what a probe reports.
 
 use base::clock::Timestamp;
-use protocol::Sighting;
+use protocol::{Sighting, WaitMatch};
 
 /// What is known of a condition's subject. While nothing is known, there is no finding.
 #[derive(Debug, Clone, PartialEq)]
@@ -16,5 +16,11 @@ pub struct Finding {
 impl Finding {
     pub fn new(is_present: bool, at: Timestamp, until: Timestamp) -> Self {
         Self { is_present, at, until, sighting: Sighting::default() }
+    }
+}
+
+impl From<Finding> for WaitMatch {
+    fn from(found: Finding) -> Self {
+        Self { at: found.at.seconds(), time: found.at.wall_time(), sighting: found.sighting }
     }
 }

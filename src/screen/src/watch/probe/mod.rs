@@ -15,11 +15,11 @@ pub use finding::Finding;
 use tokio::time::sleep;
 
 use self::image::ImageProbe;
-use self::text::TextProbe;
+pub use self::text::TextProbe;
 use super::condition::{Condition, Subject};
 use crate::eyes::Stillness;
 
-const POLL_INTERVAL: Duration = Duration::from_millis(100);
+pub const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 pub enum Probe<'a> {
     Text(TextProbe<'a>),

@@ -74,6 +74,11 @@ impl<'a> TextProbe<'a> {
         findings
     }
 
+    /// Returns the time of the last frame that has been taken from the stream.
+    pub fn reached(&self) -> Timestamp {
+        self.reached
+    }
+
     fn hides_denied(&self) -> bool {
         self.deny_list.current().hides_from(self.audience)
     }

@@ -1,0 +1,32 @@
+//! The USB usages, which number a keyboard's keys by their position, that the rules here refer to.
+
+use std::ops::RangeInclusive;
+
+const KEYBOARD_PAGE: u16 = 0x07;
+
+/// These are A to Z, and 1 to 9 and 0, on a US keyboard.
+pub const LETTERS: RangeInclusive<u8> = 0x04..=0x1d;
+pub const DIGITS: RangeInclusive<u8> = 0x1e..=0x27;
+/// These are the key beside the left Shift, and those that Brazilian and Japanese keyboards add.
+pub const INTERNATIONAL: [u8; 3] = [0x64, 0x87, 0x89];
+pub const ENTER: u8 = 0x28;
+pub const TAB: u8 = 0x2b;
+pub const SPACE: u8 = 0x2c;
+pub const CAPS_LOCK: u8 = 0x39;
+pub const SYS_RQ: u8 = 0x46;
+pub const NUM_LOCK: u8 = 0x53;
+pub const SHIFT: u8 = 0xe1;
+pub const RIGHT_SHIFT: u8 = 0xe5;
+pub const ALT_GR: u8 = 0xe6;
+
+/// Returns the key's code in X11 and XKB, which is its code in Linux plus 8.
+pub fn xkb_keycode(usage: u8) -> Option<u8> {
+    let key = keycode::KeyMap::from_usb_code(KEYBOARD_PAGE, usage.into()).ok()?;
+    u8::try_from(key.xkb).ok().filter(|&code| code != 0)
+}
+
+/// Returns the key that has a small letter or a digit on a US keyboard.
+pub fn us_position(character: char) -> Option<u8> {
+    let caps = ('a'..='z').chain('1'..='9').chain(['0']);
+    caps.zip(LETTERS.chain(DIGITS)).find_map(|(cap, usage)| (cap == character).then_some(usage))
+}

@@ -1,0 +1,141 @@
+//! Asks libxkbcommon what the keys of a layout type, alone and after dead keys.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
+
+use xkbcommon::xkb::{self, KeyDirection, Keycode, Keysym, compose};
+
+use super::report::MODIFIERS;
+use super::stroke::KeyStroke;
+use super::usage::{ALT_GR, DIGITS, INTERNATIONAL, LETTERS, NUM_LOCK, SHIFT, SPACE, xkb_keycode};
+
+/// Every UTF-8 locale builds on this file. A user's own rules would not be the watched computer's.
+const COMPOSE_FILE: &str = "/usr/share/X11/locale/en_US.UTF-8/Compose";
+const DEAD_KEYSYMS: RangeInclusive<u32> = 0xfe50..=0xfe93;
+/// Polytonic Greek stacks three accents.
+const MAX_DEAD_KEYS: usize = 3;
+const PUNCTUATION: RangeInclusive<u8> = 0x2d..=0x38;
+
+/// The keysym of a key, by its usage and whether Shift and AltGr are down.
+pub type Keysyms = HashMap<(u8, bool, bool), u32>;
+pub type Spellings = HashMap<char, Vec<KeyStroke>>;
+
+/// A computer's idea of the keyboard, with Num Lock on.
+pub struct XkbKeyboard(pub xkb::Keymap);
+
+impl XkbKeyboard {
+    pub fn keysyms(&self) -> Keysyms {
+        let mut keysyms = Keysyms::new();
+        for (shift, alt_gr) in [(false, false), (true, false), (false, true), (true, true)] {
+            let held = Vec::from_iter(shift.then_some(SHIFT).into_iter().chain(alt_gr.then_some(ALT_GR)));
+            let keys = self.level(&held, 0..=*MODIFIERS.end());
+            keysyms.extend(keys.map(|(usage, keysym)| ((usage, shift, alt_gr), keysym.raw())));
+        }
+        keysyms
+    }
+
+    /// Returns the simplest way to type each character.
+    pub fn spellings(&self) -> Spellings {
+        let strokes = self.strokes();
+        let mut spellings = Spellings::new();
+        for (stroke, keysym) in &strokes {
+            if let Some(character) = character_of(*keysym) {
+                spellings.entry(character).or_insert_with(|| vec![stroke.clone()]);
+            }
+        }
+        match composer() {
+            Some(composer) => add_composed(&mut spellings, &strokes, composer),
+            None => tracing::warn!("keyboard: dead keys are not used, because {COMPOSE_FILE} is missing"),
+        }
+        spellings
+    }
+
+    /// Returns every stroke that types something. Those that other systems agree on come first.
+    fn strokes(&self) -> Vec<(KeyStroke, Keysym)> {
+        // XKB repeats some symbols on letter keys. The one that a key cap shows is on the other keys.
+        let main = Vec::from_iter(DIGITS.chain([SPACE]).chain(PUNCTUATION).chain(LETTERS));
+        let mut strokes = Vec::new();
+        for shifts in self.level_shifts() {
+            // XKB gives `<` to the key beside the left Shift even where keyboards have no such key.
+            for keys in [&main[..], &INTERNATIONAL] {
+                for held in [shifts.clone(), [&shifts[..], &[SHIFT]].concat()] {
+                    let stroke = |usage| KeyStroke::new(held.iter().copied().chain([usage]));
+                    let level = self.level(&held, keys.iter().copied());
+                    strokes.extend(level.map(|(usage, keysym)| (stroke(usage), keysym)));
+                }
+            }
+        }
+        strokes
+    }
+
+    /// Returns the sets of keys that select a pair of levels: none, then usually AltGr, and for a few layouts more.
+    fn level_shifts(&self) -> Vec<Vec<u8>> {
+        let mut sets = vec![Vec::new()];
+        for shift in [Keysym::ISO_Level3_Shift, Keysym::ISO_Level5_Shift] {
+            let mut keys = self.level(&[], MODIFIERS.chain(0..=INTERNATIONAL[0]));
+            if let Some((usage, _)) = keys.find(|&(_, keysym)| keysym == shift) {
+                sets.extend(sets.clone().into_iter().map(|set| [set, vec![usage]].concat()));
+            }
+        }
+        sets
+    }
+
+    /// Returns the keysym of each of `keys` that has one, while `held` are down.
+    fn level(&self, held: &[u8], keys: impl Iterator<Item = u8>) -> impl Iterator<Item = (u8, Keysym)> {
+        let keycode = |usage| xkb_keycode(usage).map(Keycode::from);
+        let mut state = xkb::State::new(&self.0);
+        if let Some(num_lock) = keycode(NUM_LOCK) {
+            state.update_key(num_lock, KeyDirection::Down);
+            state.update_key(num_lock, KeyDirection::Up);
+        }
+        for key in held.iter().copied().filter_map(keycode) {
+            state.update_key(key, KeyDirection::Down);
+        }
+        let keysyms = keys.filter_map(move |usage| Some((usage, state.key_get_one_sym(keycode(usage)?))));
+        keysyms.filter(|(_, keysym)| ![Keysym::NoSymbol, Keysym::VoidSymbol].contains(keysym))
+    }
+}
+
+fn composer() -> Option<compose::State> {
+    let mut context = xkb::Context::new(xkb::CONTEXT_NO_DEFAULT_INCLUDES);
+    context.set_log_level(xkb::LogLevel::Critical);
+    let rules = std::fs::read(COMPOSE_FILE).ok()?;
+    let (format, flags) = (compose::FORMAT_TEXT_V1, compose::COMPILE_NO_FLAGS);
+    let table = compose::Table::new_from_buffer(&context, rules, "C", format, flags).ok()?;
+    Some(compose::State::new(&table, compose::STATE_NO_FLAGS))
+}
+
+/// Adds what dead keys make of a letter or a space, or of another dead key. Systems disagree on the rest.
+fn add_composed(spellings: &mut Spellings, strokes: &[(KeyStroke, Keysym)], mut composer: compose::State) {
+    let is_dead = |keysym: Keysym| DEAD_KEYSYMS.contains(&keysym.raw());
+    let is_base = |keysym| character_of(keysym).is_some_and(|it| it.is_alphabetic() || it == ' ');
+    let mut seen = HashSet::new();
+    let mut keys =
+        Vec::from_iter(strokes.iter().filter(|it| (is_dead(it.1) || is_base(it.1)) && seen.insert(it.1)));
+    keys.sort_by_key(|key| is_dead(key.1));
+    let mut prefixes = Vec::from_iter(keys.iter().filter(|key| is_dead(key.1)).map(|&key| vec![key]));
+    for _ in 0..MAX_DEAD_KEYS {
+        for prefix in std::mem::take(&mut prefixes) {
+            for &key in &keys {
+                let sequence = || prefix.iter().copied().chain([key]);
+                composer.reset();
+                sequence().for_each(|(_, keysym)| _ = composer.feed(*keysym));
+                match composer.status() {
+                    compose::Status::Composing if is_dead(key.1) => prefixes.push(sequence().collect()),
+                    compose::Status::Composed => {
+                        if let Some(character) = composer.utf8().and_then(|text| text.parse().ok()) {
+                            spellings
+                                .entry(character)
+                                .or_insert_with(|| sequence().map(|it| it.0.clone()).collect());
+                        }
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+}
+
+fn character_of(keysym: Keysym) -> Option<char> {
+    char::from_u32(xkb::keysym_to_utf32(keysym)).filter(|it| !it.is_control())
+}
