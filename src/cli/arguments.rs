@@ -67,6 +67,12 @@ pub enum Command {
     Record(RecordArgs),
     /// Ask a question about a recording, such as "when did the spinner hang?"
     Analyze(AnalyzeArgs),
+    /// Press or hold keys on the computer, or repeat them until a text appears
+    Key(super::input::KeyArgs),
+    /// Type a text on the computer
+    Type(super::input::TypeArgs),
+    /// Click a text or a point on the computer's screen
+    Click(super::input::ClickArgs),
     /// Have the background agent work the computer, and follow it
     Task {
         #[command(subcommand)]

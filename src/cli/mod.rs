@@ -13,6 +13,7 @@ mod doctor;
 mod eyes;
 mod forget;
 mod incidents;
+mod input;
 mod known_boxes;
 mod manual;
 mod memory;
@@ -111,6 +112,9 @@ async fn dispatch(command: Command, common: &Common) -> Result<()> {
         Command::Resume => confirm("api/resume", "Capturing.\n").await,
         Command::Record(record) => record::run(&client()?, record).await,
         Command::Analyze(args) => analyze::run(&client()?, args).await,
+        Command::Key(args) => input::key(&client()?, args).await,
+        Command::Type(args) => input::type_text(&client()?, args).await,
+        Command::Click(args) => input::click(&client()?, args).await,
         Command::Task { command } => task::run(&client()?, command).await,
         Command::Memory { command } => memory::run(&client()?, command).await,
         Command::Vault { command } => vault::run(&client()?, command).await,

@@ -46,9 +46,14 @@ mod tests {
 
     #[test]
     fn a_time_is_understood_as_people_type_it_and_as_it_is_shown() {
-        for (typed, meant) in
-            [("90", 90.0), (" 1:30", 90.0), ("1:02:03.5", 3723.5), ("2h5m", 7500.0), ("20 min", 1200.0)]
-        {
+        for (typed, meant) in [
+            ("90", 90.0),
+            (" 1:30", 90.0),
+            ("1:02:03.5", 3723.5),
+            ("2h5m", 7500.0),
+            ("20 min", 1200.0),
+            ("200ms", 0.2),
+        ] {
             assert_eq!(parse_time(typed), Ok(meant), "{typed}");
             assert_eq!(parse_time(&format_duration(Millis::from_seconds(meant))), Ok(meant));
         }

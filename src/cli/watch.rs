@@ -24,7 +24,7 @@ const MAX_IMAGE_BYTES: u64 = 750 << 10;
 /// This error has its own exit code, so that a script can tell it from a failure.
 #[derive(Debug, thiserror::Error)]
 #[error("that did not happen within {0} s")]
-pub struct WaitTimeoutError(f64);
+pub struct WaitTimeoutError(pub f64);
 
 impl WaitTimeoutError {
     /// The `timeout` command exits with the same code.

@@ -24,6 +24,7 @@ mod error;
 mod eyes;
 mod incidents;
 mod input;
+mod manual_input;
 mod mcp;
 mod mdns;
 mod metrics;
@@ -89,6 +90,7 @@ fn guarded_routes() -> Routes {
         .merge(companion::routes())
         .merge(devices::routes())
         .merge(doctor::routes())
+        .merge(manual_input::routes())
         .merge(mcp::routes())
         .merge(metrics::routes())
         .merge(eyes::routes())

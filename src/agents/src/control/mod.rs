@@ -16,6 +16,7 @@ mod live;
 mod log;
 mod manual;
 mod pointer;
+mod pointer_request;
 mod result;
 
 use std::sync::Arc;
@@ -33,6 +34,7 @@ pub use live::{LiveEnd, LiveInput};
 pub use log::ActionLog;
 pub use manual::{Repeat, Repeated};
 use parking_lot::Mutex;
+pub use pointer_request::{PointerAction, PointerRequest};
 use protocol::ObservationId;
 pub use result::ActionResult;
 use screen::eyes::{Eyes, EyesError, Look, Observation};
@@ -46,6 +48,7 @@ use crate::tasks::{Consent, TaskRun, Tasks};
 /// This allows time for a slow model to answer. The real safeguard is that the target must not change.
 const MAX_OBSERVATION_AGE: Duration = Duration::from_secs(120);
 pub const CONSENT_TIMEOUT: Duration = Duration::from_secs(600);
+pub const MAX_CHORDS: usize = 64;
 
 /// Each message tells a model why its action failed, and what to do differently.
 #[derive(Debug, thiserror::Error)]

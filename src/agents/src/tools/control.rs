@@ -11,13 +11,13 @@ use serde::Deserialize;
 
 use super::eyes::observe_again;
 use super::{Access, Agent, CallContext, Tool, ToolError, ToolReply, lenient};
-use crate::control::{Button, CONSENT_TIMEOUT, Control, Gesture, InputAction, Target};
+use crate::control::{
+    Button, CONSENT_TIMEOUT, Control, InputAction, MAX_CHORDS, PointerAction, PointerRequest,
+};
 
 const BACKGROUND: &[Agent] = &[Agent::Background];
 /// This allows for the wait for consent, and for typing the longest text.
 const TIMEOUT: Duration = CONSENT_TIMEOUT.saturating_add(Duration::from_secs(300));
-const MAX_CHORDS: usize = 64;
-const MAX_NOTCHES: f64 = 30.0;
 
 pub struct KeyboardType(pub Arc<Control>);
 pub struct KeyboardPress(pub Arc<Control>);
@@ -73,16 +73,6 @@ pub struct PointerArgs {
     amount: Option<f64>,
 }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum PointerAction {
-    Move,
-    Click,
-    DoubleClick,
-    Drag,
-    Scroll,
-}
-
 impl Tool for KeyboardType {
     const NAME: &'static str = "keyboard_type";
     const DESCRIPTION: &'static str =
@@ -132,34 +122,11 @@ impl Tool for Pointer {
 
     async fn run(&self, args: PointerArgs, context: CallContext) -> Result<ToolReply, ToolError> {
         let PointerArgs { observation_id, action, text, x, y, to_text, to_x, to_y, button, amount } = args;
-        let button = button.unwrap_or_default();
-        let gesture = match action {
-            PointerAction::Move => Gesture::Move,
-            PointerAction::Click => Gesture::Click { button, times: 1 },
-            PointerAction::DoubleClick => Gesture::Click { button, times: 2 },
-            PointerAction::Drag => Gesture::Drag { button, end: parse_target(to_text, to_x, to_y, "to_")? },
-            PointerAction::Scroll => {
-                Gesture::Scroll(amount.unwrap_or(3.0).clamp(-MAX_NOTCHES, MAX_NOTCHES).round() as i16)
-            }
-        };
-        let at = parse_target(text, x, y, "")?;
+        let request =
+            PointerRequest { action, text, x, y, to_text, to_x, to_y, button, amount, observation_id: None };
+        let (gesture, at) = request.into_gesture().map_err(|why| ToolError::BadArguments(why.to_string()))?;
         perform(&self.0, InputAction::Point { gesture, at }, &observation_id, context).await
     }
-}
-
-fn parse_target(
-    text: Option<String>,
-    x: Option<f64>,
-    y: Option<f64>,
-    prefix: &str,
-) -> Result<Target, ToolError> {
-    let text = text.filter(|text| !text.trim().is_empty());
-    // Models fill in every field, so zeros beside a text do not mean the corner.
-    let point = x.zip(y).filter(|&point| point != (0.0, 0.0) || text.is_none());
-    let target = point.map(|(x, y)| Target::Point(x, y)).or(text.map(Target::Text));
-    target.ok_or_else(|| {
-        ToolError::BadArguments(format!("give `{prefix}text`, or `{prefix}x` and `{prefix}y`"))
-    })
 }
 
 async fn perform(
@@ -175,18 +142,4 @@ async fn perform(
     output.screen_changed = Some(result.screen_changed);
     output.before_and_after = result.images;
     Ok(ToolReply::Chained(output, observe_again(&context.caller)))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_field_that_was_only_filled_in_is_no_target() {
-        let aimed = |text: &str, at: Option<f64>| parse_target(Some(text.into()), at, at, "").ok();
-        assert_eq!(aimed("Save", Some(0.0)), Some(Target::Text("Save".into())));
-        assert_eq!(aimed("Save", Some(7.0)), Some(Target::Point(7.0, 7.0)));
-        assert_eq!(aimed("", Some(0.0)), Some(Target::Point(0.0, 0.0)));
-        assert_eq!(aimed(" ", None), None);
-    }
 }
