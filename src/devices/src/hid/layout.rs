@@ -72,7 +72,8 @@ pub mod tests {
 
     #[test]
     fn a_character_is_typed_where_its_key_cap_shows_it() {
-        let cases: [(&str, &[(char, &[&[u8]])]); 9] = [
+        type Spelling = (char, &'static [&'static [u8]]);
+        let cases: [(&str, &[Spelling]); 9] = [
             ("us", &[('@', &[&[SHIFT, 0x1f]]), ('<', &[&[SHIFT, 0x36]]), ('\\', &[&[0x31]])]),
             ("uk", &[('@', &[&[SHIFT, 0x34]]), ('\\', &[&[0x64]])]),
             ("de", &[('@', &[&[ALT_GR, 0x14]]), ('<', &[&[0x64]]), ('^', &[&[0x35], &[0x2c]])]),

@@ -29,7 +29,7 @@ use base::config::{ControlConfig, ControlMode};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use self::layout::Keymap;
+pub use self::layout::Keymap;
 pub use self::live::LiveEvent;
 use self::port::{GadgetPaths, HidPort};
 use self::report::HidFunction;
