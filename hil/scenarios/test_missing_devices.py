@@ -29,7 +29,9 @@ def start_without(device: Device, rig: Rig, box: Box) -> None:
 def test_it_answers_without_a_device_and_uses_it_once_plugged_in(
     rig: Rig, box: Box, device: Device
 ) -> None:
-    expected = box.states() | dict.fromkeys(PARTS[device], "no_device")
+    # Without a GPIO header or a USB device port, the virtual board is a PC like any other.
+    state = "absent" if isinstance(rig, QemuRig) and device in (Device.GPIO, Device.USB) else "no_device"
+    expected = box.states() | dict.fromkeys(PARTS[device], state)
     start_without(device, rig, box)
     pid = box.unit_property("MainPID")
 

@@ -26,7 +26,7 @@ pub struct Common {
 
 #[derive(Args, Clone, Default)]
 pub struct Overrides {
-    /// The first screen's source: auto, none, /dev/videoN, file:PATH or x11:DISPLAY
+    /// The first screen's source: auto, none, /dev/videoN, file:PATH, x11:DISPLAY or vnc:HOST:PORT
     #[arg(long)]
     pub source: Option<ScreenSource>,
     /// The address and port to serve on [default: 0.0.0.0:8420]

@@ -1,7 +1,8 @@
 //! `afterimage status` prints a line for each component.
 
 use anyhow::Result;
-use protocol::status::{PartSummary, ScreenStatus, Status};
+use devices::Peripheral;
+use protocol::status::{DeviceState, PartSummary, ScreenStatus, Status};
 
 use super::client::Client;
 use super::terminal::status_line;
@@ -9,9 +10,15 @@ use super::terminal::status_line;
 pub async fn run(client: &Client) -> Result<()> {
     let reply = client.json(client.get("api/status")).await?;
     client.print(&reply, |Status { screens, .. }| {
-        let parts = PartSummary::by_name(&reply).into_iter().map(|(name, part)| describe_part(&name, part));
+        let parts =
+            PartSummary::by_name(&reply).into_iter().filter(|(name, part)| !is_absent_device(name, part));
+        let parts = parts.map(|(name, part)| describe_part(&name, part));
         screens.iter().map(describe_screen).chain(parts).collect()
     })
+}
+
+fn is_absent_device(name: &str, part: &PartSummary) -> bool {
+    part.state == DeviceState::Absent.to_string() && Peripheral::ALL.iter().any(|it| it.name() == name)
 }
 
 fn describe_screen(screen: &ScreenStatus) -> String {

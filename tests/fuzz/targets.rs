@@ -16,6 +16,7 @@ pub const TARGETS: &[(&str, Target)] = &[
     ("boot_file", app::system::setup::fuzz::boot_file),
     ("stream", models::fuzz::stream),
     ("thinking", models::fuzz::thinking),
+    ("vnc", devices::vnc::fuzz::vnc),
     ("wav", speech::fuzz::wav),
     ("when", base::time_phrase::fuzz::when),
     ("wyoming", speech::fuzz::wyoming),

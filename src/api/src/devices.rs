@@ -84,6 +84,7 @@ impl From<DeviceError> for ApiError {
         let code = &error.state.to_string();
         match error.state {
             DeviceState::Off | DeviceState::Busy => Self::conflict(code, error),
+            DeviceState::Absent => Self::unavailable(&DeviceState::NoDevice.to_string(), error),
             _ => Self::unavailable(code, error),
         }
     }

@@ -85,8 +85,14 @@ impl RunningApp {
         let (press_sender, presses) = mpsc::channel(button::MAX_QUEUED_PRESSES);
         let peripherals = Peripherals::start(config, move |press| _ = press_sender.try_send(press));
 
-        let (capture, mut recorders) =
-            Capture::start(config, ram.budget.clone(), pause.clone(), &events, shutdown)?;
+        let (capture, mut recorders) = Capture::start(
+            config,
+            peripherals.hid.vnc_client(),
+            ram.budget.clone(),
+            pause.clone(),
+            &events,
+            shutdown,
+        )?;
         let text = Arc::new(ScreenText::new(Arc::new(capture), &config.privacy, ocr.clone()));
         recorders.extend(text.start(shutdown)?);
         let replay = Arc::new(Replay::new(text.clone()));

@@ -10,6 +10,7 @@ use base::config::{self, Config};
 use base::events::EventBus;
 use base::privacy::{CaptureEpoch, PrivacyPause};
 use base::text::truncate_chars;
+use devices::vnc::VncClient;
 use protocol::ScreenName;
 use protocol::status::ScreenStatus;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -43,8 +44,10 @@ pub struct Capture {
 pub type Recorders = Vec<(Heartbeat, std::thread::JoinHandle<()>)>;
 
 impl Capture {
+    /// `vnc` is the client of the first screen's server, if the keyboard has one.
     pub fn start(
         config: &Config,
+        mut vnc: Option<Arc<VncClient>>,
         budget: MemoryBudget,
         pause: PrivacyPause,
         events: &EventBus,
@@ -73,6 +76,7 @@ impl Capture {
             let recorder = Recorder {
                 config: config.clone(),
                 all_screens: all.clone(),
+                vnc: vnc.take(),
                 screen: Arc::clone(screen),
                 pause: capture.pause.clone(),
                 shutdown: shutdown.clone(),

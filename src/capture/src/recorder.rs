@@ -9,6 +9,7 @@ use base::privacy::{CaptureEpoch, PrivacyPause};
 use devices::media::EncoderKind;
 use devices::video;
 use devices::video::FrameSource;
+use devices::vnc::VncClient;
 use tokio_util::sync::CancellationToken;
 
 use crate::ingest::Ingest;
@@ -22,6 +23,8 @@ pub struct Recorder {
     pub config: config::ScreenConfig,
     /// Every configured screen, so that two do not take one device.
     pub all_screens: Vec<config::ScreenConfig>,
+    /// The client that the keyboard uses too, if this is the first screen and it has one.
+    pub vnc: Option<Arc<VncClient>>,
     pub screen: Arc<Screen>,
     pub pause: PrivacyPause,
     pub shutdown: CancellationToken,
@@ -57,12 +60,11 @@ impl Recorder {
             self.screen.heartbeat.beat();
             ingest.iter_mut().for_each(Ingest::poll);
             let input = match recovery.next_action(Timestamp::now()) {
-                RecoveryAction::Open => {
-                    video::open(&self.config, &self.all_screens).map_or_else(Input::Broken, |opened| {
+                RecoveryAction::Open => video::open(&self.config, &self.all_screens, self.vnc.clone())
+                    .map_or_else(Input::Broken, |opened| {
                         source = Some(opened);
                         Input::Opened
-                    })
-                }
+                    }),
                 RecoveryAction::Read => {
                     self.read(source.as_deref_mut().expect("opened before it is read"), ingest.as_mut())
                 }

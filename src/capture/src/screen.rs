@@ -327,7 +327,7 @@ impl Screen {
 
     /// A lack of signal is no fault of the box: it is normal while a computer is off or asleep.
     pub fn is_faulty(&self) -> bool {
-        self.inner.lock().state.fault().is_some_and(|fault| fault.kind != FaultKind::NoSignal)
+        self.inner.lock().state.fault().is_some_and(|fault| fault.kind.state() != ScreenState::NoSignal)
     }
 
     pub fn status(&self) -> ScreenStatus {

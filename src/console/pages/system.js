@@ -30,11 +30,12 @@ export function systemPage(signal) {
   );
 }
 
-/** Every status field that has a `state` is listed, so a new component needs no change here. */
+/** Every status field that has a `state` is listed, except for devices that this kind of machine does not have. */
 function partsOf({ screens, ...rest }) {
   const all = [...screens.map((screen) => [`screen ${screen.name}`, screen]), ...Object.entries(rest)];
   const causeOf = ({ error, shortened, hosts }) => error ?? shortened ?? hosts?.find((host) => host.error)?.error;
-  return all.filter(([, it]) => it?.state).map(([name, it]) => ({ name, state: it.state, cause: causeOf(it) }));
+  const isListed = ([name, it]) => it?.state && (it.state !== "absent" || name === "companion");
+  return all.filter(isListed).map(([name, it]) => ({ name, state: it.state, cause: causeOf(it) }));
 }
 
 function partItem({ name, state, cause }) {

@@ -12,6 +12,7 @@ use nix::time::{ClockId, clock_gettime};
 use crate::{DeviceError, DeviceState, pi};
 
 const CONSUMER: &str = "afterimage";
+pub const NO_HEADER: &str = "no Raspberry Pi header was found";
 /// The chips behind the 40-pin header, from the first Pi to the Pi 5.
 const HEADER_LABELS: [&str; 3] = ["pinctrl-bcm2835", "pinctrl-bcm2711", "pinctrl-rp1"];
 /// The flag `GPIOHANDLE_REQUEST_BIAS_PULL_UP`, which is newer than the crate.
@@ -108,8 +109,10 @@ fn find_chip(wanted: &GpioChip) -> Result<gpio_cdev::Chip, DeviceError> {
         (GpioChip::Named(name), None) => {
             DeviceError::new(DeviceState::NoDevice, format!("no GPIO chip is called {name:?}"))
         }
-        (GpioChip::Auto, Some(open_error)) if pi::is_pi() => open_error,
-        (GpioChip::Auto, _) => DeviceError::new(DeviceState::NoDevice, "no Raspberry Pi header was found"),
+        (GpioChip::Auto, _) if !pi::is_pi() => DeviceError::new(DeviceState::Absent, NO_HEADER),
+        (GpioChip::Auto, open_error) => {
+            open_error.unwrap_or_else(|| DeviceError::new(DeviceState::NoDevice, NO_HEADER))
+        }
     })
 }
 

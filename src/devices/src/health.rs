@@ -45,7 +45,7 @@ impl DeviceError {
 pub fn status_of(outcome: Result<(), DeviceError>) -> DeviceStatus {
     match outcome {
         Ok(()) => DeviceState::Ready.into(),
-        Err(DeviceError { state: DeviceState::Off, .. }) => DeviceState::Off.into(),
+        Err(DeviceError { state: state @ (DeviceState::Off | DeviceState::Absent), .. }) => state.into(),
         Err(DeviceError { state, message }) => DeviceStatus { error: Some(message), ..state.into() },
     }
 }
@@ -74,6 +74,7 @@ impl Health {
         match (&status.error, status.state) {
             (Some(error), _) => tracing::warn!("{}: {error}", self.device),
             (None, DeviceState::Off) => tracing::info!("{}: off", self.device),
+            (None, DeviceState::Absent) => tracing::debug!("{}: absent", self.device),
             (None, _) => tracing::info!("{}: ready", self.device),
         }
         self.status.send_replace(status);

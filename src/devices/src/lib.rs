@@ -11,6 +11,7 @@ mod peripherals;
 mod pi;
 mod self_test;
 pub mod video;
+pub mod vnc;
 mod worker;
 
 pub use protocol::status::{DeviceState, DeviceStatus};

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use base::clock::Heartbeat;
-use base::config::Config;
+use base::config::{Config, ScreenSource};
 use protocol::Press;
 
 use crate::audio::{Microphone, SoundCard, Speaker};
 use crate::health::status_of;
-use crate::hid::Hid;
+use crate::hid::{self, Hid};
 use crate::light::Light;
 use crate::worker::{DeviceHandle, Worker};
 use crate::{DeviceState, DeviceStatus, button};
@@ -28,6 +28,7 @@ pub struct Peripherals {
     pub light: Arc<Light>,
     pub hid: Arc<Hid>,
     button: DeviceHandle,
+    first_source: ScreenSource,
 }
 
 impl Peripherals {
@@ -36,8 +37,9 @@ impl Peripherals {
         Self {
             card: Arc::new(SoundCard::start(&config.audio)),
             light: Arc::new(Light::start(config.light.clone())),
-            hid: Arc::new(Hid::start(&config.control)),
+            hid: Arc::new(Hid::start(config)),
             button: button::start(config.button.clone(), on_press),
+            first_source: config.screens[0].source.clone(),
         }
     }
 
@@ -50,7 +52,7 @@ impl Peripherals {
             Peripheral::Keyboard => self.hid.keyboard_status(),
             Peripheral::Pointer => self.hid.pointer_status(),
         };
-        DeviceStatus { cure: peripheral.fix(status.state).map(Into::into), ..status }
+        peripheral.with_cure(status, &self.first_source)
     }
 
     pub fn heartbeats(&self) -> impl Iterator<Item = Heartbeat> {
@@ -63,7 +65,7 @@ impl Peripherals {
     }
 
     fn workers(&self) -> impl Iterator<Item = &Worker> {
-        let Self { card, light, hid, button } = self;
+        let Self { card, light, hid, button, .. } = self;
         let drivers = [&card.microphone.driver, &card.speaker.driver, &light.driver, button];
         hid.worker.iter().chain(drivers.into_iter().flat_map(|driver| &driver.worker))
     }
@@ -86,22 +88,28 @@ impl Peripheral {
 
     /// Probes the device without the service. This records, plays and sends nothing, but may block.
     pub fn check(self, config: &Config) -> DeviceStatus {
-        status_of(match self {
+        let status = status_of(match self {
             Self::Microphone => Microphone::check(config.audio.capture.as_deref()),
             Self::Speaker => Speaker::check(config.audio.playback.as_deref()),
             Self::Button => button::check(config.button.as_ref()),
             Self::Light => Light::check(config.light.as_ref()),
-            Self::Keyboard => Hid::check_keyboard(&config.control),
-            Self::Pointer => Hid::check_pointer(&config.control),
-        })
+            Self::Keyboard => Hid::check_keyboard(config),
+            Self::Pointer => Hid::check_pointer(config),
+        });
+        self.with_cure(status, &config.screens[0].source)
+    }
+
+    pub fn with_cure(self, status: DeviceStatus, first_source: &ScreenSource) -> DeviceStatus {
+        DeviceStatus { cure: self.fix(status.state, first_source).map(Into::into), ..status }
     }
 
     /// Returns advice for the user on how to fix `state`, or `None` if nothing is wrong.
-    pub fn fix(self, state: DeviceState) -> Option<&'static str> {
-        use DeviceState::{Busy, Failed, HostAsleep, NoDevice, NoHost, NoPermission, Stalled, Unsupported};
+    fn fix(self, state: DeviceState, first_source: &ScreenSource) -> Option<&'static str> {
+        use DeviceState::{Absent, Busy, NoDevice, NoPermission, Off, Ready, Starting, Unsupported};
         use Peripheral::{Button, Keyboard, Light, Microphone, Pointer, Speaker};
         Some(match (self, state) {
-            (_, DeviceState::Starting | DeviceState::Ready | DeviceState::Off) => return None,
+            (_, Starting | Ready | Off | Absent) => return None,
+            (Keyboard | Pointer, _) => hid::cure(first_source, self == Pointer, state),
             (Microphone, NoDevice) => {
                 "Plug one in, or set `capture` in [audio] to a name from `arecord -L`, or to \"none\"."
             }
@@ -122,23 +130,7 @@ impl Peripheral {
             (Button | Light, Busy | Unsupported) => {
                 "Set `line` in its section to a free line from `gpioinfo`."
             }
-            (Keyboard | Pointer, NoDevice) => {
-                "Put the USB port in peripheral mode (dtoverlay=dwc2,dr_mode=peripheral) and restart \
-                 afterimage-gadget.service, or set `mode = \"off\"` in [control]."
-            }
-            (Keyboard | Pointer, NoPermission) => {
-                "Install the udev rules, which give /dev/hidg* to the service, and restart it."
-            }
-            (Keyboard, Stalled) => {
-                "If the computer is in its firmware, set `pointer = false` in [control] and restart \
-                 afterimage-gadget.service, or try another of its USB ports."
-            }
-            (Pointer, Stalled) => "Firmware and text consoles often read no pointer. Use the keyboard there.",
-            (_, NoHost) => "Switch the computer on, and connect it with a USB cable that carries data.",
-            (_, HostAsleep) => "Wake the computer by its own keyboard or power button.",
-            (_, Busy | Failed | Stalled | Unsupported) => {
-                "Check its cable and power, and see the kernel's log."
-            }
+            _ => "Check its cable and power, and see the kernel's log.",
         })
     }
 }

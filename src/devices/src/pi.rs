@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use rppal::pwm;
@@ -13,7 +14,8 @@ use crate::{DeviceError, DeviceState};
 const PWM_PERIOD: Duration = Duration::from_micros(500);
 
 pub fn is_pi() -> bool {
-    DeviceInfo::new().is_ok()
+    static IS_PI: LazyLock<bool> = LazyLock::new(|| DeviceInfo::new().is_ok());
+    *IS_PI
 }
 
 #[derive(Clone, Copy)]

@@ -192,7 +192,8 @@ impl Control {
 fn may_pass(error: &InputError) -> bool {
     match error {
         InputError::Device(error) => {
-            !matches!(error.state, DeviceState::Off | DeviceState::NoPermission | DeviceState::Unsupported)
+            use DeviceState::{Absent, NoPermission, Off, Unsupported};
+            !matches!(error.state, Off | Absent | NoPermission | Unsupported)
         }
         error => *error == InputError::Interrupted,
     }

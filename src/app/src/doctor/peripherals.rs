@@ -21,6 +21,9 @@ pub async fn check(config: &Config, service: Option<&Status>) -> Vec<Check> {
         }
     }))
     .await
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 fn reported_status(peripheral: Peripheral, parts: &Parts) -> &DeviceStatus {
@@ -35,21 +38,23 @@ fn reported_status(peripheral: Peripheral, parts: &Parts) -> &DeviceStatus {
 }
 
 async fn probe(peripheral: Peripheral, config: Config) -> DeviceStatus {
+    let source = config.screens[0].source.clone();
     let check = tokio::task::spawn_blocking(move || peripheral.check(&config));
     match tokio::time::timeout(PROBE_TIMEOUT, check).await {
         Ok(Ok(status)) => status,
-        _ => DeviceStatus { error: Some("its driver does not answer".into()), ..DeviceState::Stalled.into() },
+        _ => {
+            let error = Some("its driver does not answer".into());
+            peripheral.with_cure(DeviceStatus { error, ..DeviceState::Stalled.into() }, &source)
+        }
     }
 }
 
-fn evaluate(
-    peripheral: Peripheral,
-    DeviceStatus { state, error, .. }: DeviceStatus,
-    if_ready: &str,
-) -> Check {
-    match peripheral.fix(state) {
-        Some(fix) => Check::warning(peripheral.name(), error.unwrap_or_default(), fix),
-        None if state == DeviceState::Off => Check::ok(peripheral.name(), "it is switched off"),
-        None => Check::ok(peripheral.name(), if_ready),
-    }
+/// Says nothing of a device that this kind of machine does not have.
+fn evaluate(peripheral: Peripheral, status: DeviceStatus, if_ready: &str) -> Option<Check> {
+    Some(match (status.state, status.cure) {
+        (DeviceState::Absent, _) => return None,
+        (DeviceState::Off, _) => Check::ok(peripheral.name(), "it is switched off"),
+        (_, Some(cure)) => Check::warning(peripheral.name(), status.error.unwrap_or_default(), cure),
+        (_, None) => Check::ok(peripheral.name(), if_ready),
+    })
 }

@@ -57,8 +57,11 @@ fn check_screen(screen: &config::ScreenConfig, all: &[config::ScreenConfig]) -> 
         config::ScreenSource::Auto | config::ScreenSource::Device(_) => {
             video::probe(screen, all).and_then(|probe| check_device(&part, probe))
         }
-        config::ScreenSource::File(_) | config::ScreenSource::X11(_) => first_frame(screen)
-            .map(|frame| Check::ok(&part, format!("{} gives pictures of {}", screen.source, frame.size()))),
+        config::ScreenSource::File(_) | config::ScreenSource::X11(_) | config::ScreenSource::Vnc(_) => {
+            first_frame(screen).map(|frame| {
+                Check::ok(&part, format!("{} gives pictures of {}", screen.source, frame.size()))
+            })
+        }
     };
     checked.unwrap_or_else(|error| {
         Check::failed(part, format!("{}: {error}", error.kind.state()), error.kind.fix())
@@ -83,7 +86,7 @@ fn check_device(part: &str, probe: DeviceProbe) -> Result<Check, ScreenError> {
 }
 
 fn first_frame(screen: &config::ScreenConfig) -> Result<RawFrame, ScreenError> {
-    let mut source = video::open(screen, &[])?;
+    let mut source = video::open(screen, &[], None)?;
     let began = Timestamp::now();
     while began.elapsed() < FRAME_TIMEOUT {
         if let Some(frame) = source.next_frame(FRAME_TIMEOUT / 10)? {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use url::Url;
+use url::{Host, Url};
 
 use super::ValueError;
 
@@ -72,6 +72,43 @@ impl FromStr for SocketUrl {
 impl fmt::Display for SocketUrl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
+    }
+}
+
+/// A VNC server's host and TCP port.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct VncAddress {
+    pub host: String,
+    pub port: u16,
+}
+
+impl FromStr for VncAddress {
+    type Err = ValueError;
+
+    fn from_str(typed: &str) -> Result<Self, ValueError> {
+        const DEFAULT_PORT: u16 = 5900;
+        const EXPECTED: &str = "needs a host and a port, as in vnc:server:5900";
+        if typed.contains('@') {
+            return Err("must not hold a user name or password; that goes in `password`".into());
+        }
+        let url = Url::parse(&format!("vnc://{}", typed.trim_start_matches("//"))).map_err(|_| EXPECTED)?;
+        let is_bare = matches!(url.path(), "" | "/") && url.query().or(url.fragment()).is_none();
+        let host = match url.host().filter(|_| is_bare).ok_or(EXPECTED)? {
+            Host::Ipv6(address) => address.to_string(),
+            other => other.to_string(),
+        };
+        match url.port().unwrap_or(DEFAULT_PORT) {
+            // Viewers take so small a number for a display.
+            0..100 => Err("needs a port and not a display: display 1 is port 5901".into()),
+            port => Ok(Self { host, port }),
+        }
+    }
+}
+
+impl fmt::Display for VncAddress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { host, port } = self;
+        if host.contains(':') { write!(f, "[{host}]:{port}") } else { write!(f, "{host}:{port}") }
     }
 }
 

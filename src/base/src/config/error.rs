@@ -58,7 +58,7 @@ pub enum ValueError {
     OutOfRange { min: i64, max: i64 },
     #[error("must be one of {}{hint}", choices.join(", "))]
     UnknownChoice { choices: Vec<String>, hint: String },
-    #[error("must be auto, none, /dev/videoN, file:PATH or x11:DISPLAY{hint}")]
+    #[error("must be auto, none, /dev/videoN, file:PATH, x11:DISPLAY or vnc:HOST:PORT{hint}")]
     UnknownSource { hint: String },
     #[error(
         "must be an XKB layout, such as de or us(dvorak), and XKB has no layout `{0}`; `localectl list-x11-keymap-layouts` lists them"

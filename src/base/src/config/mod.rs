@@ -37,7 +37,7 @@ mod tree;
 mod voice;
 mod weak_token;
 
-pub use self::address::{HostUrl, SocketUrl};
+pub use self::address::{HostUrl, SocketUrl, VncAddress};
 pub use self::agent::*;
 pub use self::downgrade::comment_out_invalid;
 pub use self::edit::with_position;

@@ -6,8 +6,8 @@ use std::str::FromStr;
 
 use protocol::ScreenName;
 
-use super::ValueError;
 use super::keys::{self, Keys};
+use super::{Secret, SettingKind, ValueError, VncAddress};
 use crate::spelling;
 
 const MAX_SCREENS: usize = 4;
@@ -18,6 +18,8 @@ pub struct ScreenConfig {
     /// The name, which is safe in a URL and as a file name.
     pub name: ScreenName,
     pub source: ScreenSource,
+    /// The password of a VNC server.
+    pub password: Option<Secret>,
     pub looped: bool,
     /// The screen's sound is recorded, and so has to be requested from the computer.
     pub records_audio: bool,
@@ -50,10 +52,18 @@ impl ScreenConfig {
                 .text(
                     "source",
                     "The picture comes from `auto` (the first capture device), `none`, `/dev/videoN`, \
-                     `file:PATH` or `x11:DISPLAY`, as in `x11::0`.",
+                     `file:PATH`, `x11:DISPLAY` (as in `x11::0`) or `vnc:HOST:PORT`.",
                     |text, origin| Ok(text.parse::<ScreenSource>()?.resolved(origin.base_dir())),
                 )
                 .or(ScreenSource::Auto),
+            password: keys
+                .text(
+                    "password",
+                    "This is the VNC server's password, of which the protocol uses the first eight bytes.",
+                    |text, _| Ok(Secret::new(text)),
+                )
+                .of_kind(SettingKind::Secret)
+                .optional(),
             looped: keys.flag(
                 "loop",
                 false,
@@ -81,6 +91,7 @@ pub enum ScreenSource {
     File(PathBuf),
     /// A display name, such as `:0`.
     X11(String),
+    Vnc(VncAddress),
 }
 
 impl ScreenSource {
@@ -106,10 +117,11 @@ impl FromStr for ScreenSource {
             ("x11", "") => Err("needs a display, as in x11::0".into()),
             ("x11", display) if display.contains(':') => Ok(Self::X11(display.into())),
             ("x11", number) => Ok(Self::X11(format!(":{number}"))),
+            ("vnc", address) => address.parse().map(Self::Vnc),
             _ => {
                 let hint = match rest {
                     "" if typed.contains('.') => "; for a video, put `file:` before its path".into(),
-                    _ => spelling::suggestion(kind, ["auto", "none", "file:", "x11:", "/dev/video0"]),
+                    _ => spelling::suggestion(kind, ["auto", "none", "file:", "x11:", "vnc:", "/dev/video0"]),
                 };
                 Err(ValueError::UnknownSource { hint })
             }
@@ -125,6 +137,7 @@ impl fmt::Display for ScreenSource {
             Self::Device(path) => write!(f, "{}", path.display()),
             Self::File(path) => write!(f, "file:{}", path.display()),
             Self::X11(display) => write!(f, "x11:{display}"),
+            Self::Vnc(address) => write!(f, "vnc:{address}"),
         }
     }
 }

@@ -270,6 +270,20 @@ fn a_source_prints_as_it_is_typed() {
 }
 
 #[test]
+fn a_vnc_source_has_a_host_and_a_port_and_no_password() {
+    let printed = |typed: &str| typed.parse::<ScreenSource>().map(|source| source.to_string()).ok();
+    for (typed, meant) in
+        [("vnc:vm", "vnc:vm:5900"), ("VNC://vm:5901/", "vnc:vm:5901"), ("vnc:[::1]", "vnc:[::1]:5900")]
+    {
+        assert_eq!(printed(typed).as_deref(), Some(meant));
+    }
+    for typed in ["vnc:", "vnc::5900", "vnc:vm:1", "vnc:vm:70000", "vnc:me:secret@vm", "vnc:vm/a", "vnc:a b"]
+    {
+        assert_eq!(printed(typed), None, "{typed}");
+    }
+}
+
+#[test]
 fn speech_and_provider_addresses_are_understood_however_they_are_typed() {
     for (keys, address) in [
         ("url = 'box:81/v1/audio/transcriptions'", "http://box:81"),

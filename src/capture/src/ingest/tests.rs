@@ -24,6 +24,7 @@ fn a_silent_encoder_is_replaced_by_software_which_gets_the_frames_that_it_held()
     let source = config::ScreenConfig {
         name: "main".into(),
         source: config::ScreenSource::Auto,
+        password: None,
         looped: false,
         records_audio: false,
     };

@@ -7,10 +7,10 @@ use base::blocking::run_low_priority;
 use base::evidence::DenyCheck;
 use base::privacy::CaptureEpoch;
 use devices::media::RawFrame;
-use devices::video::FaultKind;
 use ocr::{Effort, Ocr, OcrPage, ReadCost, ScreenReader};
 use parking_lot::Mutex;
 use protocol::Rect;
+use protocol::status::ScreenState;
 
 use super::ScreenText;
 use crate::CaptureError;
@@ -88,7 +88,7 @@ impl LatestFrame {
                 let index = pinned.index(pinned.last_number());
                 Ok(Some(Self { frame, index, animated, reader, in_ring, deny_list, deny_check, epoch }))
             }
-            (CaptureState::Fault(fault), _) if fault.kind == FaultKind::NoSignal => Ok(None),
+            (CaptureState::Fault(fault), _) if fault.kind.state() == ScreenState::NoSignal => Ok(None),
             (state, _) => Err(CaptureError::no_frames(screen, &state)),
         }
     }

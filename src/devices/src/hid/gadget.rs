@@ -9,7 +9,7 @@ use super::port::{GADGET_NAME, GadgetPaths, HidPort};
 use super::report::HidFunction;
 use super::sequence::REPORT_INTERVAL;
 use crate::DeviceError;
-use crate::DeviceState::{HostAsleep, NoDevice, NoHost};
+use crate::DeviceState::{Absent, HostAsleep, NoDevice, NoHost};
 
 /// The number of report intervals for which a release waits on a computer that is slow to poll.
 const MAX_RELEASE_ATTEMPTS: usize = 20;
@@ -56,7 +56,7 @@ pub fn remove() -> Result<(), DeviceError> {
 pub fn release_all() -> Result<(), DeviceError> {
     let port = match GadgetPaths::system().open() {
         // With no computer attached, nothing is held.
-        Err(error) if matches!(error.state, NoDevice | NoHost | HostAsleep) => return Ok(()),
+        Err(error) if matches!(error.state, Absent | NoDevice | NoHost | HostAsleep) => return Ok(()),
         port => port?,
     };
     for function in HidFunction::ALL.into_iter().filter(|&function| port.has(function)) {

@@ -1,9 +1,11 @@
-//! Emulates the keyboard and the pointers that the computer sees on its USB port.
+//! Works the computer's keyboard and pointers, through a USB gadget, a VNC server or an X11 display.
 //!
 //! Input goes out as a whole, one request at a time, and always ends with everything released.
 //! Dropping the future of a request cancels it at the next report. Between requests, a person's [`LiveEvent`]s go
 //! out as they come.
 
+mod back_end;
+mod events;
 #[cfg(feature = "testing")]
 pub mod fuzz;
 pub mod gadget;
@@ -16,20 +18,25 @@ mod sender;
 mod sequence;
 mod stroke;
 mod usage;
+mod vnc;
 mod xkb;
+mod xtest;
 
 #[cfg(test)]
 mod tests;
 
+use std::cell::RefCell;
 use std::sync::Arc;
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use base::config::{ControlConfig, ControlMode};
+use base::config::{Config, ControlConfig, ControlMode};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-pub use self::layout::Keymap;
+use self::back_end::BackEnd;
+pub(crate) use self::back_end::cure;
+use self::layout::Keymap;
 pub use self::live::LiveEvent;
 use self::port::{GadgetPaths, HidPort};
 use self::report::HidFunction;
@@ -37,6 +44,9 @@ pub use self::report::{Buttons, Motion};
 use self::sender::{HidRequest, HidSender, Inbox};
 use self::sequence::TimedReport;
 pub use self::stroke::KeySequence;
+use self::vnc::VncBackEnd;
+use self::xtest::XtestBackEnd;
+use crate::vnc::VncClient;
 use crate::worker::Worker;
 use crate::{DeviceError, DeviceState, DeviceStatus, Health};
 
@@ -62,7 +72,8 @@ pub enum InputError {
 }
 
 pub struct Hid {
-    keymap: Keymap,
+    keymap: Arc<Keymap>,
+    back_end: Option<BackEnd>,
     keyboard: Health,
     pointer: Health,
     inbox: Arc<Mutex<Inbox>>,
@@ -71,12 +82,27 @@ pub struct Hid {
 }
 
 impl Hid {
-    pub fn start(control: &ControlConfig) -> Self {
-        Self::with_port(control, || GadgetPaths::system().open())
+    pub fn start(config: &Config) -> Self {
+        let control = &config.control;
+        let keymap = Arc::new(Keymap::new(&control.layout));
+        let back_end = (control.mode != ControlMode::Off).then(|| BackEnd::start(config));
+        let hid = match &back_end {
+            None | Some(BackEnd::Gadget) => Self::with_port(control, keymap, || GadgetPaths::system().open()),
+            Some(BackEnd::Xtest(display)) => {
+                let xtest = RefCell::new(XtestBackEnd::new(display.clone()));
+                Self::with_port(control, keymap, move || xtest.borrow_mut().open())
+            }
+            Some(BackEnd::Vnc(client)) => {
+                let vnc = RefCell::new(VncBackEnd::new(Arc::clone(client), Arc::clone(&keymap)));
+                Self::with_port(control, keymap, move || vnc.borrow_mut().open())
+            }
+        };
+        Self { back_end, ..hid }
     }
 
     fn with_port<P: HidPort>(
         control: &ControlConfig,
+        keymap: Arc<Keymap>,
         open: impl Fn() -> Result<P, DeviceError> + Send + 'static,
     ) -> Self {
         let keyboard = Health::new("keyboard");
@@ -85,7 +111,7 @@ impl Hid {
         let worker = (control.mode != ControlMode::Off).then(|| {
             let mut sender =
                 HidSender::new(Arc::clone(&inbox), keyboard.clone(), pointer.clone(), control.pointer);
-            Worker::spawn("gadget", move |context| sender.run(open, context))
+            Worker::spawn("input", move |context| sender.run(open, context))
         });
         if worker.is_none() {
             keyboard.report(Err(DeviceError::off("keyboard")));
@@ -93,25 +119,36 @@ impl Hid {
         if worker.is_none() || !control.pointer {
             pointer.report(Err(DeviceError::off("pointer")));
         }
-        let keymap = Keymap::new(&control.layout);
-        Self { keymap, keyboard, pointer, inbox, in_use: Default::default(), worker }
+        Self { keymap, back_end: None, keyboard, pointer, inbox, in_use: Default::default(), worker }
     }
 
-    /// Probes the gadget without sending anything.
-    pub fn check_keyboard(control: &ControlConfig) -> Result<(), DeviceError> {
-        if control.mode == ControlMode::Off {
-            Err(DeviceError::off("keyboard"))
-        } else {
-            GadgetPaths::system().open().map(drop)
+    /// Returns false where no input can ever be sent: control is off, or the machine has no way to send it.
+    pub fn has_back_end(&self) -> bool {
+        match &self.back_end {
+            None => false,
+            Some(BackEnd::Gadget) => GadgetPaths::system().is_possible(),
+            Some(_) => true,
         }
     }
 
-    pub fn check_pointer(control: &ControlConfig) -> Result<(), DeviceError> {
-        if control.mode == ControlMode::Off || !control.pointer {
+    /// Returns the client that carries input, for the first screen to share.
+    pub fn vnc_client(&self) -> Option<Arc<VncClient>> {
+        if let Some(BackEnd::Vnc(client)) = &self.back_end { Some(Arc::clone(client)) } else { None }
+    }
+
+    /// Probes the back end without sending anything.
+    pub fn check_keyboard(config: &Config) -> Result<(), DeviceError> {
+        if config.control.mode == ControlMode::Off {
+            return Err(DeviceError::off("keyboard"));
+        }
+        BackEnd::start(config).probe(HidFunction::Keyboard)
+    }
+
+    pub fn check_pointer(config: &Config) -> Result<(), DeviceError> {
+        if config.control.mode == ControlMode::Off || !config.control.pointer {
             return Err(DeviceError::off("pointer"));
         }
-        let has_pointer = GadgetPaths::system().open().map(|port| port.has(HidFunction::Absolute));
-        has_pointer.and_then(|has| has.then_some(()).ok_or_else(sender::no_pointer_error))
+        BackEnd::start(config).probe(HidFunction::Absolute)
     }
 
     /// Types `text`, and returns once the computer has collected the last key's release.

@@ -16,14 +16,18 @@ use nix::fcntl::OFlag;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use super::report::{HidFunction, HidReport};
-use crate::{DeviceError, DeviceState};
+use crate::{DeviceError, DeviceState, pi};
 
 pub const GADGET_NAME: &str = "afterimage";
 const CAPS_LOCK_LED: u8 = 0x02;
 
-/// An open gadget that a computer has configured. No call blocks.
+/// An open link to a computer, by any back end. No call waits for the computer to read its input.
 pub trait HidPort {
-    fn has(&self, function: HidFunction) -> bool;
+    /// Says why the link lacks this function, if it does.
+    fn require(&self, function: HidFunction) -> Result<(), DeviceError>;
+    fn has(&self, function: HidFunction) -> bool {
+        self.require(function).is_ok()
+    }
     /// Returns whether the computer has collected the function's last report.
     fn is_free(&self, function: HidFunction) -> bool;
     fn send(&self, report: HidReport) -> Result<(), DeviceError>;
@@ -54,7 +58,17 @@ impl GadgetPaths {
         self.root.join("sys/kernel/config/usb_gadget").join(GADGET_NAME)
     }
 
+    /// Returns whether this machine can be a USB device. A Pi can, even before its port is set up for that.
+    pub fn is_possible(&self) -> bool {
+        pi::is_pi() || fs::read_dir(self.root.join("sys/class/udc")).is_ok_and(|mut all| all.next().is_some())
+    }
+
     pub fn open(&self) -> Result<GadgetPort, DeviceError> {
+        if !self.is_possible() {
+            let cause =
+                "this machine has no USB device port, and the first screen is not a vnc: or x11: source";
+            return Err(DeviceError::new(DeviceState::Absent, format!("no input can be sent: {cause}")));
+        }
         let not_up = || DeviceError::new(DeviceState::NoDevice, "the USB gadget is not set up");
         // The controller's own state goes on saying "configured" after an unbind.
         let udc_path = self.gadget().join("UDC");
@@ -103,8 +117,10 @@ fn no_host_error() -> DeviceError {
 }
 
 impl HidPort for GadgetPort {
-    fn has(&self, function: HidFunction) -> bool {
-        self.files.contains_key(&function)
+    fn require(&self, function: HidFunction) -> Result<(), DeviceError> {
+        let missing =
+            || DeviceError::new(DeviceState::NoDevice, "the USB gadget was set up without a pointer");
+        self.files.contains_key(&function).then_some(()).ok_or_else(missing)
     }
 
     fn is_free(&self, function: HidFunction) -> bool {

@@ -7,7 +7,7 @@ pub const MODIFIERS: RangeInclusive<u8> = 0xe0..=0xe7;
 /// A report has room for this many keys besides the modifiers.
 pub const MAX_KEYS_DOWN: usize = 6;
 /// The far edge of the screen, for the absolute pointer.
-const MAX_COORDINATE: u16 = 0x7fff;
+pub const MAX_COORDINATE: u16 = 0x7fff;
 /// A position out of range. With the descriptor's null-state flag, it leaves the pointer where it is.
 const NULL_POSITION: [u16; 2] = [u16::MAX; 2];
 

@@ -1,4 +1,4 @@
-//! The gadget's thread runs one [`Sequence`] at a time. Between them it relays live input, and polls the link.
+//! The input thread runs one [`Sequence`] at a time. Between them it relays live input, and polls the link.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -109,10 +109,9 @@ impl HidSender {
         self.has_stuck_input &= self.stalled.is_some();
         let state = |functions: &[HidFunction]| match &link {
             Err(error) => Err(error.clone()),
-            Ok(port) if !functions.iter().all(|&function| port.has(function)) => Err(no_pointer_error()),
-            Ok(_) => match self.stalled {
+            Ok(port) => match self.stalled {
                 Some(stalled) if functions.contains(&stalled) => Err(uncollected_error(stalled)),
-                _ => Ok(()),
+                _ => functions.iter().try_for_each(|&function| port.require(function)),
             },
         };
         self.keyboard.report(state(&[HidFunction::Keyboard]));
@@ -129,9 +128,7 @@ impl HidSender {
     ) -> Result<(), InputError> {
         let port = open()?;
         let functions = || request.reports.iter().map(|timed| timed.report.function());
-        if !functions().all(|function| port.has(function)) {
-            return Err(no_pointer_error().into());
-        }
+        functions().try_for_each(|function| port.require(function))?;
         self.caps_lock = port.caps_lock().unwrap_or(self.caps_lock);
         let unlock = self.caps_lock && request.needs_caps_lock_off;
         let tap = [HidReport::keys(&[CAPS_LOCK]), HidFunction::Keyboard.idle()].map(TimedReport::from);
@@ -230,8 +227,4 @@ fn uncollected_error(function: HidFunction) -> DeviceError {
         HidFunction::Relative => "relative pointer",
     };
     DeviceError::new(DeviceState::Stalled, format!("the computer is not reading the {name}"))
-}
-
-pub fn no_pointer_error() -> DeviceError {
-    DeviceError::new(DeviceState::NoDevice, "the USB gadget was set up without a pointer")
 }

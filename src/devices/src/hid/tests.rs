@@ -41,7 +41,7 @@ impl Computer {
 
     fn gadget(&self, control: &ControlConfig) -> Hid {
         let computer = self.clone();
-        Hid::with_port(control, move || {
+        Hid::with_port(control, Arc::new(Keymap::new(&control.layout)), move || {
             computer.0.borrow().error.clone().map_or_else(|| Ok(computer.clone()), Err)
         })
     }
@@ -68,8 +68,8 @@ impl Computer {
 }
 
 impl HidPort for Computer {
-    fn has(&self, _: HidFunction) -> bool {
-        true
+    fn require(&self, _: HidFunction) -> Result<(), DeviceError> {
+        Ok(())
     }
 
     fn is_free(&self, function: HidFunction) -> bool {

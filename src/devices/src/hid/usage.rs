@@ -14,15 +14,33 @@ pub const TAB: u8 = 0x2b;
 pub const SPACE: u8 = 0x2c;
 pub const CAPS_LOCK: u8 = 0x39;
 pub const SYS_RQ: u8 = 0x46;
+const PAUSE: u8 = 0x48;
 pub const NUM_LOCK: u8 = 0x53;
+/// These are F13 to F24.
+const HIGH_FUNCTION_KEYS: RangeInclusive<u8> = 0x68..=0x73;
 pub const SHIFT: u8 = 0xe1;
 pub const RIGHT_SHIFT: u8 = 0xe5;
 pub const ALT_GR: u8 = 0xe6;
 
 /// Returns the key's code in X11 and XKB, which is its code in Linux plus 8.
 pub fn xkb_keycode(usage: u8) -> Option<u8> {
-    let key = keycode::KeyMap::from_usb_code(KEYBOARD_PAGE, usage.into()).ok()?;
-    u8::try_from(key.xkb).ok().filter(|&code| code != 0)
+    u8::try_from(codes(usage)?.xkb).ok().filter(|&code| code != 0)
+}
+
+/// Returns the key's XT scancode as QEMU numbers it, with the top bit in place of the prefix 0xe0.
+pub fn qemu_scancode(usage: u8) -> Option<u8> {
+    match (usage, codes(usage)?.win.to_be_bytes()) {
+        // Windows has numbers of its own for these.
+        (NUM_LOCK, _) => Some(0x45),
+        (PAUSE, _) => Some(0xc6),
+        _ if HIGH_FUNCTION_KEYS.contains(&usage) => None,
+        (_, [0xe0, code]) => Some(code | 0x80),
+        (_, [_, code]) => Some(code).filter(|&code| code != 0),
+    }
+}
+
+fn codes(usage: u8) -> Option<keycode::KeyMap> {
+    keycode::KeyMap::from_usb_code(KEYBOARD_PAGE, usage.into()).ok()
 }
 
 /// Returns the key that has a small letter or a digit on a US keyboard.

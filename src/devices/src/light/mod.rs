@@ -56,6 +56,9 @@ impl Light {
     pub fn ensure_working(&self) -> Result<(), DeviceError> {
         match self.driver.health.status() {
             DeviceStatus { state: DeviceState::Off, .. } => Err(DeviceError::off("light")),
+            DeviceStatus { state: state @ DeviceState::Absent, .. } => {
+                Err(DeviceError::new(state, gpio::NO_HEADER))
+            }
             DeviceStatus { state, error: Some(error), .. } => Err(DeviceError::new(state, error)),
             DeviceStatus { error: None, .. } => Ok(()),
         }

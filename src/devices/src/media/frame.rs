@@ -1,7 +1,7 @@
 //! Defines the uncompressed frame, which stays in the memory that its source gave it.
 
 use std::any::Any;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,7 +9,9 @@ use base::clock::Timestamp;
 use gstreamer as gst;
 use gstreamer_allocators::DmaBufMemory;
 use gstreamer_video::prelude::*;
-use gstreamer_video::{VideoConverter, VideoFormat, VideoFrameRef, VideoInfo, VideoMeta};
+use gstreamer_video::{
+    VideoConverter, VideoConverterConfig, VideoFormat, VideoFrameRef, VideoInfo, VideoMeta,
+};
 use picture::{Luma, Picture, Planes};
 use protocol::Size;
 
@@ -18,6 +20,7 @@ use super::pipeline::VideoError;
 /// The frame rate that is assumed for a source that states none.
 const DEFAULT_RATE: u64 = 30;
 const SIDE_RANGE: RangeInclusive<u32> = 16..=8192;
+pub(crate) const BGRX_BYTES: usize = 4;
 pub(crate) const DEFAULT_PERIOD: Duration = Duration::from_nanos(1_000_000_000 / DEFAULT_RATE);
 
 /// An uncompressed frame. Clones share the pixels.
@@ -79,9 +82,27 @@ impl RawFrame {
         pixels: Vec<u8>,
         at: Timestamp,
     ) -> Result<Self, VideoError> {
-        let info =
-            VideoInfo::builder(format, size.width, size.height).fps((DEFAULT_RATE as i32, 1)).build()?;
-        Self::new(gst::Buffer::from_mut_slice(pixels), info, at).convert(VideoFormat::I420)
+        Self::new(gst::Buffer::from_mut_slice(pixels), info(format, size)?, at).convert(VideoFormat::I420)
+    }
+
+    /// Returns a frame that is still to be [painted](Self::paint_rows).
+    pub(crate) fn blank(size: Size) -> Result<Self, VideoError> {
+        let info = info(VideoFormat::I420, size)?;
+        Ok(Self::new(gst::Buffer::from_mut_slice(vec![0u8; info.size()]), info, Timestamp::now()))
+    }
+
+    /// Converts `bgrx` into `rows`, which must start at an even one. Clones keep the pixels that they had.
+    pub(crate) fn paint_rows(&mut self, rows: Range<u32>, bgrx: Vec<u8>) -> Result<(), VideoError> {
+        let band = info(VideoFormat::Bgrx, Size { height: rows.end - rows.start, ..self.size() })?;
+        let mut place = VideoConverterConfig::new();
+        place.set_dest_y(rows.start.cast_signed());
+        place.set_dest_height(Some(band.height().cast_signed()));
+        place.set_fill_border(false);
+        let pixels = gst::Buffer::from_mut_slice(bgrx);
+        let from = VideoFrameRef::from_buffer_ref_readable(&pixels, &band)?;
+        let mut to = VideoFrameRef::from_buffer_ref_writable(self.buffer.make_mut(), &self.info)?;
+        VideoConverter::new(&band, &self.info, Some(place))?.frame_ref(&from, &mut to);
+        Ok(())
     }
 
     pub fn with_timestamp(&self, at: Timestamp) -> Self {
@@ -150,6 +171,10 @@ impl RawFrame {
         drop(to);
         Ok(Self::new(buffer, info, self.at))
     }
+}
+
+fn info(format: VideoFormat, size: Size) -> Result<VideoInfo, VideoError> {
+    Ok(VideoInfo::builder(format, size.width, size.height).fps((DEFAULT_RATE as i32, 1)).build()?)
 }
 
 pub(crate) fn check_size(size: Size) -> Result<(), VideoError> {

@@ -1,5 +1,6 @@
 //! Wraps codecs and containers. GStreamer's types stay inside this crate.
 
+mod cursor;
 mod decoder;
 mod encoder;
 mod file_reader;
@@ -8,12 +9,13 @@ mod mp4;
 mod pipeline;
 mod stream;
 
+pub(crate) use cursor::Cursor;
 pub(crate) use decoder::Decoder;
 pub use decoder::{GopDecoder, decode_last, decoder_name};
 pub use encoder::{Encoder, EncoderKind, EncoderRoute, FeedMode};
 pub use file_reader::FileReader;
 pub use frame::RawFrame;
-pub(crate) use frame::{DEFAULT_PERIOD, check_size};
+pub(crate) use frame::{BGRX_BYTES, DEFAULT_PERIOD, check_size};
 pub use mp4::write_mp4;
 pub(crate) use pipeline::Pipeline;
 pub use pipeline::{VideoError, init};

@@ -9,6 +9,11 @@ pub enum FaultKind {
     NoSync,
     TooFewLanes,
     UnsupportedMode,
+    /// A VNC or X server does not answer, as when its computer is off.
+    NoServer,
+    NotVnc,
+    WrongPassword,
+    Denied,
     NoEncoder,
     EncoderStalled,
 }
@@ -17,8 +22,8 @@ impl FaultKind {
     /// Returns the screen's state as status and events name it.
     pub fn state(self) -> ScreenState {
         match self {
-            Self::NoDevice => ScreenState::NoDevice,
-            Self::NoSignal => ScreenState::NoSignal,
+            Self::NoDevice | Self::NotVnc | Self::WrongPassword | Self::Denied => ScreenState::NoDevice,
+            Self::NoSignal | Self::NoServer => ScreenState::NoSignal,
             Self::NoSync => ScreenState::NoSync,
             Self::TooFewLanes => ScreenState::TooFewLanes,
             Self::UnsupportedMode => ScreenState::UnsupportedMode,
@@ -37,6 +42,14 @@ impl FaultKind {
             }
             Self::UnsupportedMode => {
                 "Give the screen a usual video mode, or the file a format that GStreamer plays."
+            }
+            Self::NoServer => "Start the server, or correct `source` in [[screen]].",
+            Self::NotVnc => "Give `source` in [[screen]] a VNC server's port, usually 5900 plus its display.",
+            Self::WrongPassword => {
+                "Set `password` in [[screen]] to the VNC server's, and restart the service."
+            }
+            Self::Denied => {
+                "Let the VNC server admit this machine with a plain password, through an SSH tunnel if need be."
             }
             Self::NoEncoder => {
                 "Install GStreamer's x264 or OpenH264 plugin (gstreamer1.0-plugins-ugly or -bad)."

@@ -1,4 +1,4 @@
-//! Captures frames from HDMI bridges, USB capture sticks, files and X11 displays.
+//! Captures frames from HDMI bridges, USB capture sticks, files, X11 displays and VNC servers.
 
 mod fault;
 mod source;

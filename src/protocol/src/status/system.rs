@@ -11,6 +11,8 @@ word_enum! {
         Ready,
         /// The device is turned off in the configuration.
         Off,
+        /// This kind of machine has no such device, as a PC has no GPIO header. That is no fault.
+        Absent,
         NoDevice,
         NoPermission,
         /// Another program holds the device.
@@ -19,7 +21,7 @@ word_enum! {
         Unsupported,
         /// The device is open but transfers no data.
         Stalled,
-        /// The USB gadget is up, and no computer has configured it.
+        /// No computer has configured the USB gadget, or the server that takes input does not answer.
         NoHost,
         HostAsleep,
         Failed,

@@ -1,7 +1,6 @@
 //! Lists the supported encoders, and builds the GStreamer pipeline for each.
 
 use std::fmt;
-use std::sync::LazyLock;
 
 use protocol::Size;
 
@@ -74,8 +73,7 @@ impl EncoderKind {
 
     /// Returns the frame rate to encode at: that of `frame`, unless the encoder could not keep up.
     pub fn rate_for(self, frame: &RawFrame) -> u32 {
-        static IS_PI: LazyLock<bool> = LazyLock::new(pi::is_pi);
-        frame.rate().min(self.max_rate(frame.size(), *IS_PI))
+        frame.rate().min(self.max_rate(frame.size(), pi::is_pi()))
     }
 
     pub(super) fn max_rate(self, size: Size, is_pi: bool) -> u32 {

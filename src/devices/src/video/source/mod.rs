@@ -6,10 +6,13 @@ mod file;
 mod mjpeg;
 mod probe;
 mod uvc;
+mod vnc;
 mod x11;
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use base::clock::Timestamp;
 use base::config::{ScreenConfig, ScreenSource};
 #[cfg(feature = "testing")]
 pub use mjpeg::fuzz;
@@ -19,6 +22,7 @@ use protocol::Size;
 use super::v4l2::{self, CaptureDevice, DeviceKind, FilledBuffer};
 use super::{FaultKind, ScreenError};
 use crate::media::{RawFrame, VideoError};
+use crate::vnc::VncClient;
 
 pub trait FrameSource {
     /// Returns the next frame as eight-bit YUV, or `None` if none came within `timeout`.
@@ -35,8 +39,17 @@ pub trait FrameSource {
 }
 
 /// Opens the source of `screen`. `auto` skips the devices that are configured for any screen in `all`.
-pub fn open(screen: &ScreenConfig, all: &[ScreenConfig]) -> Result<Box<dyn FrameSource>, ScreenError> {
+/// A VNC source uses the client `shared`, or else makes its own.
+pub fn open(
+    screen: &ScreenConfig,
+    all: &[ScreenConfig],
+    shared: Option<Arc<VncClient>>,
+) -> Result<Box<dyn FrameSource>, ScreenError> {
     match &screen.source {
+        ScreenSource::Vnc(address) => {
+            let client = shared.unwrap_or_else(|| VncClient::start(address, screen.password.as_ref()));
+            Ok(Box::new(vnc::VncSource::new(client)))
+        }
         ScreenSource::File(path) => Ok(Box::new(file::FileSource::open(path, screen.looped)?)),
         ScreenSource::X11(display) => Ok(Box::new(x11::X11Source::open(display)?)),
         ScreenSource::Auto | ScreenSource::Device(_) => {
@@ -81,6 +94,13 @@ impl FrameCounters {
         self.damaged += u64::from(frame.is_err());
         frame.inspect_err(|error| tracing::debug!("a frame is damaged: {error}")).ok()
     }
+}
+
+/// Sleeps until `due`, but no longer than `timeout`. Returns whether that time has come.
+fn sleep_until(due: Timestamp, timeout: Duration) -> bool {
+    let wait = due - Timestamp::now();
+    std::thread::sleep(wait.min(timeout));
+    wait <= timeout
 }
 
 fn check_size(size: Size) -> Result<(), ScreenError> {

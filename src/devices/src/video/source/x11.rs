@@ -12,14 +12,14 @@ use gstreamer_video::VideoFormat;
 use protocol::Size;
 use x11rb::connection::Connection;
 use x11rb::protocol::shm::{self, ConnectionExt as _};
+use x11rb::protocol::xfixes::ConnectionExt as _;
 use x11rb::protocol::xproto::{ConnectionExt as _, ImageFormat, ImageOrder, Window};
 use x11rb::rust_connection::RustConnection;
 
 use super::{FrameCounters, FrameSource, check_size};
-use crate::media::{DEFAULT_PERIOD as PERIOD, RawFrame};
+use crate::media::{BGRX_BYTES, Cursor, DEFAULT_PERIOD as PERIOD, RawFrame};
 use crate::video::{FaultKind, ScreenError};
 
-const BYTES_PER_PIXEL: usize = 4;
 const ALL_PLANES: u32 = !0;
 
 type XResult<T> = Result<T, Box<dyn std::error::Error>>;
@@ -31,15 +31,17 @@ pub struct X11Source {
     size: Size,
     /// The shared memory that the server writes frames into. A display on another machine has none.
     shared: Option<(shm::Seg, File)>,
+    /// Where the pointer has been since the display was opened, if it has not moved. Until it does, it is not
+    /// drawn, because a display without a mouse has its pointer in the middle of whatever it shows.
+    parked_pointer: Option<[u32; 2]>,
     due: Timestamp,
     counters: FrameCounters,
 }
 
 impl X11Source {
     pub fn open(name: &str) -> Result<Self, ScreenError> {
-        let (connection, screen) = RustConnection::connect(Some(name)).map_err(|error| {
-            FaultKind::NoSignal.error(format!("X11 display {name}: {error}; check DISPLAY and XAUTHORITY"))
-        })?;
+        let (connection, screen) = RustConnection::connect(Some(name))
+            .map_err(|error| gone(name, format!("{error}; check DISPLAY and XAUTHORITY")))?;
         let setup = connection.setup();
         let screen = &setup.roots[screen];
         if screen.root_depth != 24 || setup.image_byte_order != ImageOrder::LSB_FIRST {
@@ -50,7 +52,11 @@ impl X11Source {
         check_size(size)?;
         let root = screen.root;
         let shared = share_memory(&connection, size).ok();
+        // XFIXES serves only a client that has told its version.
+        connection.xfixes_query_version(2, 0).ok();
+        let parked_pointer = read_cursor(&connection).ok().map(|(_, at)| at);
         Ok(Self {
+            parked_pointer,
             name: name.to_owned(),
             connection,
             root,
@@ -66,14 +72,14 @@ impl X11Source {
         Ok(self.size != Size { width: now.width.into(), height: now.height.into() })
     }
 
-    fn grab(&self, at: Timestamp) -> XResult<RawFrame> {
+    fn grab(&mut self, at: Timestamp) -> XResult<RawFrame> {
         let (width, height) = (self.size.width as u16, self.size.height as u16);
-        let pixels = if let Some((segment, memory)) = &self.shared {
+        let mut pixels = if let Some((segment, memory)) = &self.shared {
             let format = ImageFormat::Z_PIXMAP.into();
             self.connection
                 .shm_get_image(self.root, 0, 0, width, height, ALL_PLANES, format, *segment, 0)?
                 .reply()?;
-            let mut pixels = vec![0; self.size.area() as usize * BYTES_PER_PIXEL];
+            let mut pixels = vec![0; self.size.area() as usize * BGRX_BYTES];
             memory.read_exact_at(&mut pixels, 0)?;
             pixels
         } else {
@@ -82,6 +88,12 @@ impl X11Source {
                 .reply()?
                 .data
         };
+        if let Ok((cursor, at)) = read_cursor(&self.connection) {
+            self.parked_pointer.take_if(|parked| *parked != at);
+            if self.parked_pointer.is_none() {
+                cursor.draw(at, &mut pixels, self.size.width, 0..self.size.height);
+            }
+        }
         Ok(RawFrame::from_pixels(VideoFormat::Bgrx, self.size, pixels, at)?)
     }
 }
@@ -93,12 +105,11 @@ impl FrameSource for X11Source {
         self.counters.lost += u64::from(missed);
         let at = self.due + PERIOD * missed;
         self.due = at + PERIOD;
-        let gone = |error| FaultKind::NoSignal.error(format!("X11 display {}: {error}", self.name));
-        if self.has_resized().map_err(gone)? {
+        if self.has_resized().map_err(|error| gone(&self.name, error))? {
             *self = Self { counters: self.counters, ..Self::open(&self.name)? };
             return Ok(None);
         }
-        self.grab(at).map(Some).map_err(gone)
+        self.grab(at).map(Some).map_err(|error| gone(&self.name, error))
     }
 
     fn counters(&mut self) -> &mut FrameCounters {
@@ -106,8 +117,23 @@ impl FrameSource for X11Source {
     }
 }
 
+fn gone(name: &str, error: impl std::fmt::Display) -> ScreenError {
+    FaultKind::NoServer.error(format!("X11 display {name}: {error}"))
+}
+
+/// Returns the pointer, which the root window's pixels lack, and where it points.
+fn read_cursor(connection: &RustConnection) -> XResult<(Cursor, [u32; 2])> {
+    let image = connection.xfixes_get_cursor_image()?.reply()?;
+    let cursor = Cursor {
+        size: Size { width: image.width.into(), height: image.height.into() },
+        hotspot: [image.xhot, image.yhot].map(u32::from),
+        pixels: image.cursor_image.into_iter().map(u32::to_le_bytes).collect(),
+    };
+    Ok((cursor, [image.x.try_into()?, image.y.try_into()?]))
+}
+
 fn share_memory(connection: &RustConnection, size: Size) -> XResult<(shm::Seg, File)> {
     let segment = connection.generate_id()?;
-    let bytes = size.area() as u32 * BYTES_PER_PIXEL as u32;
+    let bytes = size.area() as u32 * BGRX_BYTES as u32;
     Ok((segment, connection.shm_create_segment(segment, bytes, false)?.reply()?.shm_fd.into()))
 }

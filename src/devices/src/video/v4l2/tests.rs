@@ -168,6 +168,7 @@ fn each_auto_screen_prefers_a_device_of_its_own() {
     let screens = ["a", "b", "c"].map(|name| config::ScreenConfig {
         name: name.into(),
         source: config::ScreenSource::Auto,
+        password: None,
         looped: false,
         records_audio: false,
     });
