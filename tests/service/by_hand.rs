@@ -180,7 +180,7 @@ async fn a_key_is_repeated_from_before_there_is_a_computer_until_its_text_appear
 }
 
 #[tokio::test]
-async fn a_held_key_is_released_after_its_time_by_the_button_and_when_its_client_is_killed() {
+async fn a_held_key_is_released_however_its_input_ends() {
     let (display, service) = start().await;
     let xev = Written::by_xev(&display).await;
     let hold = ["key", "rightshift", "--hold", "5m"];
@@ -201,6 +201,11 @@ async fn a_held_key_is_released_after_its_time_by_the_button_and_when_its_client
     assert_eq!(events[..6], ["+Shift_R", "-Shift_R"].repeat(3));
     assert_eq!(events[6..8], ["+Control_L", "+KP_Enter"]);
     assert_eq!(actions(&service).await[2..], ["press rightshift for 0.30 s", "press ctrl+kpenter"]);
+
+    let _client = Process(service.command(&hold).stderr(Stdio::null()).spawn().unwrap());
+    xev.events(11).await;
+    service.post("/api/tokens/owner", json!({})).await;
+    assert_eq!(xev.events(12).await[10..], ["+Shift_R", "-Shift_R"]);
 }
 
 #[tokio::test]

@@ -3,8 +3,10 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use agents::control::{MAX_CHORDS, PointerRequest, Repeat, Repeated};
-use axum::Json;
+use agents::control::{ControlError, MAX_CHORDS, PointerRequest, Repeat, Repeated};
+use app::App;
+use app::access::Principal;
+use axum::{Extension, Json};
 use base::clock::Timestamp;
 use protocol::{KeysRequest, KeysResponse, Seconds, TextRequest};
 use serde_json::{Value, json};
@@ -25,7 +27,11 @@ pub fn routes() -> Routes {
 /// Press or hold keys, or repeat them until a text appears
 #[utoipa::path(post, path = "/api/input/keys", request_body = KeysRequest,
     responses((status = OK, body = KeysResponse)))]
-async fn keys(app: AppState, Body(request): Body<KeysRequest>) -> JsonResult<KeysResponse> {
+async fn keys(
+    app: AppState,
+    Extension(principal): Extension<Principal>,
+    Body(request): Body<KeysRequest>,
+) -> JsonResult<KeysResponse> {
     let KeysRequest { keys, hold, delay, until, every, timeout } = request;
     let chords = Vec::from(keys);
     if !(1..=MAX_CHORDS).contains(&chords.len()) {
@@ -38,7 +44,7 @@ async fn keys(app: AppState, Body(request): Body<KeysRequest>) -> JsonResult<Key
         if every.or(timeout).is_some() {
             return Err(ApiError::invalid("`every` and `timeout` go only with `until`"));
         }
-        app.unless_stopping(app.control.press(&chords, hold, delay)).await??;
+        send(&app, &principal, app.control.press(&chords, hold, delay)).await?;
         return Ok(Json(KeysResponse { presses: 1, seconds: Seconds(began.elapsed()), met: None, at: None }));
     };
     let repeat = Repeat {
@@ -47,7 +53,7 @@ async fn keys(app: AppState, Body(request): Body<KeysRequest>) -> JsonResult<Key
         timeout: within("timeout", timeout, TIMEOUT_SECONDS)?.unwrap_or(Repeat::DEFAULT_TIMEOUT),
     };
     let Repeated { presses, found } =
-        app.unless_stopping(app.control.press_until(&chords, hold, delay, &repeat)).await??;
+        send(&app, &principal, app.control.press_until(&chords, hold, delay, &repeat)).await?;
     let (met, at) = (Some(found.is_some()), found.map(|found| found.at));
     Ok(Json(KeysResponse { presses, seconds: Seconds(began.elapsed()), met, at }))
 }
@@ -57,23 +63,38 @@ async fn keys(app: AppState, Body(request): Body<KeysRequest>) -> JsonResult<Key
     responses((status = OK, body = Object)))]
 async fn text(
     app: AppState,
+    Extension(principal): Extension<Principal>,
     Body(TextRequest { text, secret, delay }): Body<TextRequest>,
 ) -> JsonResult<Value> {
     if text.is_empty() {
         return Err(ApiError::invalid("text: it must not be empty"));
     }
     let delay = within("delay", delay, DELAY_SECONDS)?.unwrap_or_default();
-    app.unless_stopping(app.control.type_text(text, secret, delay)).await??;
+    send(&app, &principal, app.control.type_text(text, secret, delay)).await?;
     Ok(Json(json!({})))
 }
 
 /// Move, click, drag or scroll, at a text or at a point
 #[utoipa::path(post, path = "/api/input/pointer", request_body = PointerRequest,
     responses((status = OK, body = Object)))]
-async fn pointer(app: AppState, Body(request): Body<PointerRequest>) -> JsonResult<Value> {
+async fn pointer(
+    app: AppState,
+    Extension(principal): Extension<Principal>,
+    Body(request): Body<PointerRequest>,
+) -> JsonResult<Value> {
     let (gesture, at) = request.into_gesture().map_err(ApiError::invalid)?;
-    app.unless_stopping(app.control.point(gesture, at)).await??;
+    send(&app, &principal, app.control.point(gesture, at)).await?;
     Ok(Json(json!({})))
+}
+
+/// Input can last an hour, so it ends with its token.
+async fn send<T>(
+    app: &App,
+    principal: &Principal,
+    input: impl Future<Output = Result<T, ControlError>>,
+) -> Result<T, ApiError> {
+    let sent = app.unless_stopping(principal.revoked.run_until_cancelled(input)).await?;
+    Ok(sent.ok_or(ControlError::Halted)??)
 }
 
 fn within(
