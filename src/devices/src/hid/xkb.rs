@@ -139,3 +139,68 @@ fn add_composed(spellings: &mut Spellings, strokes: &[(KeyStroke, Keysym)], mut 
 fn character_of(keysym: Keysym) -> Option<char> {
     char::from_u32(xkb::keysym_to_utf32(keysym)).filter(|it| !it.is_control())
 }
+
+#[cfg(test)]
+mod tests {
+    use base::config::KeyboardLayout;
+
+    use super::*;
+
+    /// All of them would take a minute.
+    const LAYOUT_STEP: usize = 29;
+
+    fn listed_layouts() -> Vec<String> {
+        let list = std::fs::read_to_string("/usr/share/X11/xkb/rules/evdev.lst").unwrap();
+        let rows = |section: &str| {
+            let rows = list.split_once(section).unwrap().1.lines().take_while(|row| !row.is_empty());
+            Vec::from_iter(rows.map(|row| Vec::from_iter(row.split([' ', ':']).filter(|it| !it.is_empty()))))
+        };
+        // `custom` is a name for a file that the user may write.
+        let layouts = rows("! layout\n").into_iter().map(|row| row[0].to_owned()).filter(|it| it != "custom");
+        layouts.chain(rows("! variant\n").into_iter().map(|row| format!("{}({})", row[1], row[0]))).collect()
+    }
+
+    /// Moves each key as a computer would see it, so that a shift which latches or locks would show.
+    fn read_back(state: &mut xkb::State, composer: &mut compose::State, strokes: &[KeyStroke]) -> String {
+        let mut text = String::new();
+        for stroke in strokes {
+            let keys =
+                Vec::from_iter(stroke.usages().iter().map(|&it| Keycode::from(xkb_keycode(it).unwrap())));
+            for &key in &keys {
+                if composer.feed(state.key_get_one_sym(key)) == compose::FeedResult::Accepted {
+                    match composer.status() {
+                        compose::Status::Nothing => text += &state.key_get_utf8(key),
+                        compose::Status::Composed => text.extend(composer.utf8()),
+                        _ => {}
+                    }
+                }
+                state.update_key(key, KeyDirection::Down);
+            }
+            keys.into_iter().for_each(|key| _ = state.update_key(key, KeyDirection::Up));
+        }
+        text
+    }
+
+    #[test]
+    fn the_layouts_that_xkb_lists_type_each_of_their_characters() {
+        let mut composer = composer().unwrap();
+        let mut faults = Vec::new();
+        let layouts = listed_layouts();
+        assert!(layouts.len() > 500);
+        for name in layouts.iter().step_by(LAYOUT_STEP) {
+            let Some(keymap) = name.parse().ok().as_ref().and_then(KeyboardLayout::compile) else {
+                faults.push(format!("{name} is refused"));
+                continue;
+            };
+            let mut state = xkb::State::new(&keymap);
+            for (character, strokes) in XkbKeyboard(keymap).spellings() {
+                composer.reset();
+                let read = read_back(&mut state, &mut composer, &strokes);
+                faults.extend(
+                    (read != character.to_string()).then(|| format!("{name}: {read:?} for {character:?}")),
+                );
+            }
+        }
+        assert!(faults.is_empty(), "{faults:?}");
+    }
+}
