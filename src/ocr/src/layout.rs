@@ -194,17 +194,10 @@ fn has_border(picture: &GrayImage, gap: Rect) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use crate::{OcrPage, Phrase};
+    use crate::OcrPage;
 
-    /// Sets the text on a grid and reads it. Two or more spaces separate phrases.
     fn read(screen: &str) -> String {
-        let phrases = (0..).zip(screen.lines()).flat_map(|(row, line)| {
-            let parts = line.split("  ").map(str::trim).filter(|part| !part.is_empty());
-            parts.map(move |part| {
-                Phrase::typeset(part, 10 * (part.as_ptr() as usize - line.as_ptr() as usize) as u32, 20 * row)
-            })
-        });
-        OcrPage::from_phrases(phrases.collect()).text()
+        OcrPage::typeset(screen).text()
     }
 
     #[test]

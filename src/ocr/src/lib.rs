@@ -4,7 +4,8 @@
 //! finder network to locate each [`line`]. The [`engine`] cuts a [`strip`] for each line that is not in the
 //! [`cache`] and not made of known [`glyphs`], and [`ctc`] decodes the reader network's scores for it. A
 //! doubtful word is reread at other scales for a [`vote`]. Words in other alphabets go to [`tesseract`]. An
-//! [`OcrPage`] groups the words into phrases, ordered by [`layout`], with the [`selection`] marked.
+//! [`OcrPage`] groups the words into phrases, ordered by [`layout`], with the [`selection`] marked,
+//! and those into each [`item`] of a menu.
 //!
 //! A [`ScreenReader`] follows one screen from frame to frame, and searches only what is new.
 //! [`DocumentOcr`] reads scans instead. `training/` makes the weights.
@@ -15,6 +16,7 @@ mod detection;
 mod document;
 mod engine;
 mod glyphs;
+mod item;
 mod known_line;
 mod languages;
 mod layout;
@@ -40,6 +42,7 @@ use base::blocking::{WorkerLostError, run_low_priority};
 use cache::LineCache;
 pub use document::DocumentOcr;
 use glyphs::Glyphs;
+pub use item::Item;
 use languages::Languages;
 pub use page::OcrPage;
 use parking_lot::Mutex;

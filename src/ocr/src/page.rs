@@ -6,6 +6,7 @@ use protocol::Rect;
 
 use crate::layout::{TextBlock, gap};
 use crate::phrase::Phrase;
+use crate::selection::Strength;
 use crate::word::Word;
 use crate::{layout, selection};
 
@@ -20,6 +21,8 @@ pub struct OcrPage {
     blocks: Vec<TextBlock>,
     /// All phrases, row by row across the whole picture, including those too uncertain to show.
     all: Vec<Phrase>,
+    /// Something is marked as selected for a weak clue alone.
+    pub(super) has_faint_mark: bool,
 }
 
 impl OcrPage {
@@ -32,6 +35,26 @@ impl OcrPage {
     #[cfg(any(test, feature = "testing"))]
     pub fn from_phrases(phrases: Vec<Phrase>) -> Self {
         Self::new(phrases, None, None)
+    }
+
+    /// Sets text on a grid. Two or more spaces separate phrases, and one in braces is selected.
+    #[cfg(any(test, feature = "testing"))]
+    pub fn typeset(screen: &str) -> Self {
+        let mut phrases = Vec::new();
+        let mut marks = Vec::new();
+        for (row, line) in (0..).zip(screen.lines()) {
+            for part in line.split("  ").map(str::trim).filter(|part| !part.is_empty()) {
+                let column = line[..part.as_ptr() as usize - line.as_ptr() as usize].chars().count() as u32;
+                let phrase = Phrase::typeset(part.trim_matches(['{', '}']), 10 * column, 20 * row);
+                marks.extend(part.starts_with('{').then_some(phrase.area));
+                phrases.push(phrase);
+            }
+        }
+        let mut page = Self::from_phrases(phrases);
+        for phrase in page.blocks.iter_mut().flatten().flatten() {
+            phrase.is_highlighted = marks.contains(&phrase.area);
+        }
+        page
     }
 
     fn new(parts: Vec<Phrase>, luma: Option<&GrayImage>, colours: Option<&Planes>) -> Self {
@@ -49,10 +72,8 @@ impl OcrPage {
             legible.extend(phrases.iter().filter(is_shown).cloned());
             all.extend(phrases);
         }
-        if let Some(colours) = colours {
-            selection::mark(&mut legible, colours);
-        }
-        Self { blocks: layout::blocks(legible, luma), all }
+        let weakest = colours.and_then(|colours| selection::mark(&mut legible, colours));
+        Self { blocks: layout::blocks(legible, luma), all, has_faint_mark: weakest == Some(Strength::Weak) }
     }
 
     pub fn text(&self) -> String {

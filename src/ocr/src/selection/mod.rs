@@ -32,7 +32,7 @@ struct TextItem<'a> {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Strength {
+pub enum Strength {
     /// The clue counts only if nothing else on the screen stands out.
     Weak,
     /// The clue counts unless the screen is full of similar ones.
@@ -40,10 +40,10 @@ enum Strength {
     Strong,
 }
 
-/// Marks the selected items, and the phrases that share a bar with them.
-pub fn mark(phrases: &mut [Phrase], picture: &Planes) {
+/// Marks the selected items, and the phrases that share a bar with them. Returns the strength of the weakest mark.
+pub fn mark(phrases: &mut [Phrase], picture: &Planes) -> Option<Strength> {
     if phrases.len() > MAX_PHRASES {
-        return;
+        return None;
     }
     let is_item = |phrase: &Phrase| phrase.has_letter_or_digit() && phrase.area.size().area() > 0;
     let items = phrases.iter().filter(|phrase| is_item(phrase));
@@ -57,11 +57,15 @@ pub fn mark(phrases: &mut [Phrase], picture: &Planes) {
             clues.iter().filter(|(strength, _)| *strength >= minimum).map(|(_, it)| &it.style),
         );
         (areas.len() <= max_marks).then_some(areas)
-    });
+    })?;
+    let strength = |&area: &Rect| {
+        clues.iter().filter(|(_, it)| it.style.area.fraction_inside(area) > 0.5).map(|(it, _)| *it).max()
+    };
+    let weakest = selected.iter().filter_map(strength).min();
     for phrase in phrases.iter_mut().filter(|phrase| is_item(phrase)) {
-        phrase.is_highlighted =
-            selected.iter().flatten().any(|&area| phrase.area.fraction_inside(area) > 0.5);
+        phrase.is_highlighted = selected.iter().any(|&area| phrase.area.fraction_inside(area) > 0.5);
     }
+    weakest
 }
 
 fn strongest_clue(item: &TextItem, all: &[TextItem], picture: &Planes) -> Option<Strength> {

@@ -48,7 +48,18 @@ word_enum! {
 #[derive(Serialize, Deserialize)]
 pub struct ScreenPhrases {
     pub size: Size,
+    #[serde(default)]
+    pub selection: Selection,
     pub phrases: Vec<ScreenPhrase>,
+}
+
+/// What a screen shows as selected or focused.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Selection {
+    /// There may be a tab, a row and a button at once.
+    pub items: Vec<String>,
+    /// This is false if nothing is marked, or something only for a faint clue.
+    pub sure: bool,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -8,13 +8,17 @@ use regex::Regex;
 /// A clock that stands alone may have a date, whose words are no longer than `Sat` and `Jan`.
 const MAX_DATE_LETTERS: usize = 3;
 /// A reading can be late by this many seconds.
-const MAX_LATENESS: u64 = 2;
+pub const MAX_LATENESS: u64 = 2;
 
 static TIME: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\b[0-9]{1,2}(?: ?: ?[0-5][0-9]){1,2}").expect("it is a valid regex"));
 
 pub fn has_time(text: &str) -> bool {
     TIME.is_match(text)
+}
+
+pub fn without_times(text: &str) -> String {
+    TIME.replace_all(text, "").into()
 }
 
 /// Returns whether one text became the other by the ticking of a clock in it. A time within a sentence must

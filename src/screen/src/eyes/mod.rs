@@ -4,6 +4,7 @@
 //! rest on a replay or on history.
 
 mod clock;
+mod countdown;
 mod grounding;
 mod motion;
 mod read_method;
@@ -15,14 +16,16 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 use base::blocking::run_blocking;
 use base::clock::Timestamp;
 use base::config;
 use base::evidence::Audience;
 use base::privacy::CaptureEpoch;
-use capture::CaptureError;
 use capture::screen_text::LatestFrame;
+use capture::{CaptureError, FrameMeta};
+pub use clock::without_times;
 pub use grounding::{Grounding, quote};
 use models::{ModelError, Models};
 use ocr::OcrError;
@@ -40,6 +43,8 @@ use crate::replay::Replay;
 /// Observations hold no images. This many are enough that a client which observes every second evicts
 /// none that a task could still act on.
 const MAX_OBSERVATIONS: usize = 128;
+/// A progress bar takes a step at least this often.
+const PROGRESS_LEAD_IN: Duration = Duration::from_secs(3);
 
 #[derive(Debug, thiserror::Error)]
 pub enum EyesError {
@@ -167,10 +172,22 @@ impl Eyes {
 
     /// Compares two views of the first screen outside the tiles of `video`.
     pub fn compare(&self, earlier: &ScreenView, later: &ScreenView, video: &[Rect]) -> Difference {
+        earlier.difference(later, &self.frames_since(earlier.index.at), video)
+    }
+
+    /// Returns whether a region that differs between two views is a progress bar, with no text on it.
+    pub fn is_progress(&self, region: Rect, earlier: &ScreenView, later: &ScreenView) -> bool {
+        let mut phrases = earlier.page.phrases().chain(later.page.phrases());
+        let has_text =
+            phrases.any(|it| region.intersects(Rect { y: it.area.centre()[1], height: 1, ..it.area }));
+        let mut frames = self.frames_since(earlier.index.at.earlier_by(PROGRESS_LEAD_IN));
+        frames.retain(|frame| frame.mode == later.index.mode && frame.at <= later.index.at);
+        !has_text && countdown::is_progress(region, earlier.index.at, &frames)
+    }
+
+    fn frames_since(&self, since: Timestamp) -> Vec<FrameMeta> {
         let capture = &self.replay.capture;
-        let frames =
-            capture.frames_since(capture.first_screen(), earlier.index.at, |frame| frame.meta.clone());
-        earlier.difference(later, &frames, video)
+        capture.frames_since(capture.first_screen(), since, |frame| frame.meta.clone())
     }
 }
 

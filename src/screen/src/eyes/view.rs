@@ -7,7 +7,7 @@ use capture::{FrameIndex, FrameMeta};
 use ocr::{OcrPage, Phrase, ReadCost, Word};
 use protocol::{Rect, Size};
 
-use super::clock;
+use super::{clock, countdown};
 
 /// A caret at the end of a word is read as one of these.
 const CARET_CHARS: [char; 2] = ['_', '|'];
@@ -20,7 +20,7 @@ pub struct ScreenView {
     pub(super) cost: ReadCost,
 }
 
-/// What has changed between two views, apart from carets, clocks and video.
+/// What has changed between two views, apart from carets, clocks, countdowns and video.
 #[derive(Debug, Default)]
 pub struct Difference {
     /// The regions whose picture has changed notably, largest first.
@@ -50,15 +50,17 @@ impl ScreenView {
             return Difference { regions: vec![later.size().to_rect()], phrases: Vec::new() };
         }
         let clocks = self.page.phrases().filter(|it| clock::has_time(&it.text)).map(|it| it.area);
-        let ignored = Vec::from_iter(clocks.chain(video.iter().copied()));
+        let elapsed = later.index.at - self.index.at;
+        // A digit less moves the rest of its line.
+        let countdowns = self.page.phrases().filter_map(|old| {
+            Some(later.page.phrases().find(|new| has_counted_down(old, new, elapsed))?.area.union(old.area))
+        });
+        let ignored = Vec::from_iter(clocks.chain(countdowns).chain(video.iter().copied()));
         let areas = self.index.changed_areas(&later.index, frames).into_iter();
         let mut regions =
             merge_areas(areas.filter(|area| !ignored.iter().any(|it| it.intersects(*area))), self.size());
         regions.retain(is_notable);
-        Difference {
-            regions,
-            phrases: changed_phrases(&self.page, &later.page, later.index.at - self.index.at, video),
-        }
+        Difference { regions, phrases: changed_phrases(&self.page, &later.page, elapsed, video) }
     }
 }
 
@@ -70,11 +72,17 @@ fn changed_phrases(old: &OcrPage, new: &OcrPage, elapsed: Duration, video: &[Rec
     let is_kept = |(old, old_text): &(&Phrase, String), (new, new_text): &(&Phrase, String)| {
         old.area.intersects(new.area)
             && old.is_highlighted == new.is_highlighted
-            && (old_text == new_text || clock::has_ticked(&old.text, &new.text, elapsed))
+            && (old_text == new_text
+                || clock::has_ticked(&old.text, &new.text, elapsed)
+                || has_counted_down(old, new, elapsed))
     };
     let gone = old.iter().filter(|old| !new.iter().any(|new| is_kept(old, new)));
     let come = new.iter().filter(|new| !old.iter().any(|old| is_kept(old, new)));
     gone.chain(come).map(|(phrase, _)| phrase.area).collect()
+}
+
+fn has_counted_down(old: &Phrase, new: &Phrase, elapsed: Duration) -> bool {
+    old.area.intersects(new.area) && countdown::has_counted_down(&old.text, &new.text, elapsed)
 }
 
 /// Returns the text without its spaces, and without what a caret or a spinner is read as.
@@ -104,6 +112,7 @@ mod tests {
             ("The amount is 10", "The amount is 1O", true),
             ("Your name: bob_", "Your name: bob", false),
             ("Today 10:41:07", "Today 10:41:08", false),
+            ("It boots by itself in 4s.", "It boots by itself in 3s.", false),
             ("/ Checking the disk", "- Checking the disk", false),
             ("Cat", "Dog", false),
         ] {

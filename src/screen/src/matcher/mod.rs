@@ -51,6 +51,13 @@ pub struct TextMatch {
     is_whole: bool,
 }
 
+/// How much of a label a match takes up, apart from its punctuation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Coverage {
+    Part,
+    Whole,
+}
+
 impl TextMatcher {
     pub fn literal(text: &str) -> Result<Self, MatcherError> {
         let literal = (text.chars().count() <= MAX_CHARS).then(|| Literal::new(text)).flatten();
@@ -69,16 +76,31 @@ impl TextMatcher {
     pub fn find(&self, block: &[Piece<'_>], region: Option<Rect>) -> Vec<TextMatch> {
         let mut found = Vec::new();
         for passage in passage::join(block, region) {
-            let ranges: Vec<Range<usize>> = match &self.0 {
-                Pattern::Literal(literal) => literal.find(&passage.text),
-                Pattern::Regex(regex) => regex.find_iter(&passage.text).map(|it| it.range()).collect(),
-            };
-            found.extend(ranges.into_iter().filter_map(|range| {
+            found.extend(self.ranges(&passage.text).into_iter().filter_map(|range| {
                 let (area, pieces) = passage.locate(&range)?;
                 Some(TextMatch { area, is_whole: passage.is_all_of(&range, &pieces), pieces })
             }));
         }
         found
+    }
+
+    pub fn coverage(&self, label: &str) -> Option<Coverage> {
+        let coverage = |range: Range<usize>| {
+            let rest = [&label[..range.start], &label[range.end..]];
+            if rest.iter().any(|it| it.contains(char::is_alphanumeric)) {
+                Coverage::Part
+            } else {
+                Coverage::Whole
+            }
+        };
+        self.ranges(label).into_iter().map(coverage).max()
+    }
+
+    fn ranges(&self, text: &str) -> Vec<Range<usize>> {
+        match &self.0 {
+            Pattern::Literal(literal) => literal.find(text),
+            Pattern::Regex(regex) => regex.find_iter(text).map(|it| it.range()).collect(),
+        }
     }
 
     /// Returns the places to aim at. If the text stands alone anywhere, longer phrases with it are left out.
