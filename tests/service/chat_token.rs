@@ -4,7 +4,7 @@ use reqwest::{Client, Method, RequestBuilder};
 use serde_json::{Value, json};
 
 use crate::support::host::{ChatRequest, MockHost, Reply};
-use crate::support::screens::Clip;
+use crate::support::screens::Display;
 use crate::support::service::{Service, reply};
 use crate::support::{lan, until};
 
@@ -157,13 +157,10 @@ async fn the_requests_of_others_do_not_exist_for_it() {
 
 #[tokio::test]
 async fn its_yes_or_no_does_not_answer_a_task() {
-    if std::fs::exists("/dev/hidg0").unwrap() {
-        return eprintln!("skipped: this machine has a USB gadget");
-    }
-    let clip = Clip::draw("320x240", "null", "small.mp4");
+    let display = Display::start("320x240", None);
     let host = MockHost::start(obedient).await;
     let control = [("AFTERIMAGE_CONTROL__MODE", "confirm")];
-    let service = Service::start_with(&clip.source(), &host.config(), &control).await;
+    let service = Service::start_with(&display.source(), &host.config(), &control).await;
     service.wait_for_frames(2).await;
     let asker = Asker::new(&service).await;
     let task = service.create_task("Press enter").await;

@@ -4,6 +4,7 @@ pub mod background;
 pub mod control;
 pub mod expiry;
 pub mod foreground;
+mod hazard;
 pub mod tasks;
 pub mod tools;
 pub mod traces;

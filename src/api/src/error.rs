@@ -210,14 +210,18 @@ impl From<EyesError> for ApiError {
 impl From<ControlError> for ApiError {
     fn from(error: ControlError) -> Self {
         match error {
-            ControlError::BadTarget(_) | ControlError::BadText(_) => Self::invalid(error),
+            ControlError::BadTarget(_) | ControlError::BadText(_) | ControlError::MustNotRepeat => {
+                Self::invalid(error)
+            }
             ControlError::StaleObservation => Self::conflict("stale_observation", error),
             ControlError::NoSignal => Self::conflict("no_signal", error),
             ControlError::TargetChanged => Self::conflict("target_changed", error),
             ControlError::Busy => Self::conflict("busy", error),
             ControlError::TakenOver => Self::conflict("taken_over", error),
             ControlError::Halted | ControlError::Unconfirmed => Self::conflict("stopped", error),
-            ControlError::KeyboardOnly => Self::conflict("device_mode_mismatch", error),
+            ControlError::KeyboardOnly | ControlError::NoBackEnd => {
+                Self::conflict("device_mode_mismatch", error)
+            }
             ControlError::PointerLost => Self::conflict("pointer_not_seen", error),
             ControlError::Input(error) => error.into(),
             ControlError::Eyes(error) => error.into(),

@@ -47,6 +47,8 @@ const TOOL_TITLES = {
   wait_for: "Waiting for the screen",
   keyboard_type: "Typing",
   keyboard_press: "Pressing keys",
+  select_item: "Selecting an item",
+  press_until: "Repeating a key",
   pointer: "Using the pointer",
   create_agent_task: "Starting a task",
   watch_screen: "Setting a watch",

@@ -1,10 +1,13 @@
-//! Keeps the context within the model's window: old images go first, then old messages are summarised.
+//! Keeps the context within the model's window. Old observations are dropped; if that is not enough, old images go
+//! too, and then old messages are summarised.
 //!
 //! We have no tokeniser, so sizes are estimates. The model client cuts further if a host still refuses.
 
 use base::evidence::AUTHORIZED_FIELD;
 use base::text::shorten;
 use models::{Message, ToolSpec};
+
+use crate::tools::without_observation;
 
 const BYTES_PER_TOKEN: usize = 3;
 const TOKENS_PER_IMAGE: usize = 2000;
@@ -14,6 +17,10 @@ const DEFAULT_CONTEXT_TOKENS: u32 = 16_384;
 const MAX_CONTEXT_TOKENS: u32 = 49_152;
 /// Images are kept in memory, so their number is bounded whatever the host accepts.
 const MAX_IMAGES: usize = 12;
+/// The model compares the screen with the one before it, and can act only on the latest.
+const KEPT_OBSERVATIONS: usize = 2;
+/// A host must read the prompt again from the first message that changes, so this many are dropped at once.
+const DROPPED_AT_ONCE: usize = 4;
 /// The limit for one message in the text that is summarised.
 const MAX_QUOTED_BYTES: usize = 600;
 const SUMMARY_PROMPT: &str = "Below is the log of an agent that works a computer. In at most 200 words, say which tasks \
@@ -26,6 +33,19 @@ pub fn token_budget(context_tokens: Option<u32>, system: &str, tools: &[ToolSpec
     let fixed: usize =
         tools.iter().map(|tool| tool.description.len() + tool.parameters.to_string().len()).sum();
     usable.saturating_sub((fixed + system.len()) / BYTES_PER_TOKEN).max(usable / 4)
+}
+
+/// Takes the text and the image out of old observations. What an action changed, and what was selected, stays.
+pub fn drop_old_observations(messages: &mut [Message]) {
+    let observations = Vec::from_iter(messages.iter_mut().filter_map(|message| {
+        let Message::Tool { content, images, .. } = message else { return None };
+        Some((without_observation(content)?, content, images))
+    }));
+    let old = observations.len().saturating_sub(KEPT_OBSERVATIONS);
+    for (shortened, content, images) in observations.into_iter().take(old - old % DROPPED_AT_ONCE) {
+        *content = shortened;
+        images.clear();
+    }
 }
 
 /// Drops old images, but never the latest result's. It prunes to half of the budget, so that the start of the
@@ -89,6 +109,7 @@ mod tests {
     use base::evidence::{LazyOcr, ModelImage, ModelImageKind};
     use models::ToolCall;
     use picture::{EncodedImage, ImageFormat};
+    use serde_json::json;
 
     use super::*;
 
@@ -109,6 +130,37 @@ mod tests {
             result(vec![]),
         ];
         [Message::User("goal".into())].into_iter().chain(step.into_iter().cycle().take(3 * count)).collect()
+    }
+
+    #[test]
+    fn old_observations_go_in_batches_so_that_most_steps_only_add_to_the_prompt() {
+        let seen =
+            json!({"observation_id": "a", "selection": {"items": ["Boot"]}, "phrases": [{"text": "Setup"}]});
+        let acted = json!({"changes": ["moved"], "then": {"tool": "eyes_screen", "result": seen}});
+        let texts = |messages: &[Message]| Vec::from_iter(messages.iter().map(|it| it.text().to_owned()));
+        let (mut stored, mut messages) = (Vec::new(), Vec::new());
+        let mut rewrites = 0;
+        for result in [&seen].into_iter().chain([&acted; 19]) {
+            let result =
+                Message::Tool { call_id: String::new(), content: result.to_string(), images: Vec::new() };
+            let before = texts(&messages);
+            stored.push(result.clone());
+            messages.push(result);
+            drop_old_observations(&mut messages);
+            rewrites += usize::from(!texts(&messages).starts_with(&before));
+
+            let whole = messages.iter().rev().take_while(|it| it.text().contains("Setup")).count();
+            assert!(
+                (KEPT_OBSERVATIONS.min(messages.len())..KEPT_OBSERVATIONS + DROPPED_AT_ONCE).contains(&whole)
+            );
+            // The next run begins from what is stored, and must find the same prompt.
+            let mut reloaded = stored.clone();
+            drop_old_observations(&mut reloaded);
+            assert_eq!(texts(&reloaded), texts(&messages));
+        }
+        assert_eq!(rewrites, 4);
+        let old = messages[1].text();
+        assert!(old.contains("moved") && old.contains("Boot") && !old.contains("observation_id"), "{old}");
     }
 
     #[test]

@@ -1,7 +1,8 @@
 //! The agent's one context, which all its tasks share. It is separate from the user's conversation.
 //!
 //! Invariants:
-//! - Memory matches the store, except for images and what is redacted. Each run begins from what is stored.
+//! - Memory matches the store, except for images, old observations and what is redacted. Each run begins
+//!   from what is stored.
 //! - A call is stored before it is made. Whatever follows it, each call first gets a result.
 //! - A run's marker is set with its first messages and cleared with its last. So a marker found at the start
 //!   of a run is from a run whose end was never stored, and its notice is added exactly once.

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use base::evidence::{Audience, DeliveryMode, ProgressReporter, ToolOutput};
+use base::evidence::{Audience, DeliveryMode, ProgressReporter, Provenance, ToolOutput};
 use base::privacy::{CaptureEpoch, Redactor};
 use base::store::StoreError;
 use base::text::shorten;
 use models::{Message, ModelError, Priority, Prompt, Reply, ToolCall, ToolSpec};
-use protocol::{ChatEvent, Event};
+use protocol::{ChatEvent, Event, Trust};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
@@ -61,6 +61,10 @@ impl<'a> AgentLoop<'a> {
         run: &'a TaskRun,
         goal: String,
     ) -> Self {
+        // What earlier runs have read is still before the model.
+        for (message, source) in context.messages.iter().zip(&context.sources.earlier) {
+            note_read(run, message, &source.provenance);
+        }
         let time_limit = agent.budget.timeout.mul_f64(1.0 + GRACE_FRACTION);
         let interrupts =
             Interrupts { run, shutdown: agent.shutdown.clone(), goal_began: Duration::ZERO, time_limit };
@@ -149,7 +153,7 @@ impl<'a> AgentLoop<'a> {
                 continue;
             }
             let result = self.call(&calls[at..]).await?;
-            has_failed |= acts && result.is_err();
+            has_failed |= acts && !result.as_ref().is_ok_and(|output| !output.has_failed);
             let is_misunderstood =
                 matches!(result, Err(ToolError::Unknown { .. } | ToolError::BadArguments(_)));
             let needs_pointer = matches!(result, Err(ToolError::Control(ControlError::KeyboardOnly)));
@@ -209,6 +213,7 @@ impl<'a> AgentLoop<'a> {
     ) -> Result<Value, StoreError> {
         let ToolOutput { json, images, before_and_after, provenance, .. } = output;
         let result = Message::Tool { call_id: call.id.clone(), content: json.to_string(), images };
+        note_read(self.interrupts.run, &result, &provenance);
         self.context.append_result(result, provenance.clone()).await?;
         let tool = call.name.clone();
         let images = before_and_after.filter(|_| self.agent.task_with_secret != Some(self.interrupts.run.id));
@@ -236,6 +241,7 @@ impl<'a> AgentLoop<'a> {
             return Err(abort(InterruptReason::ModelError, cause));
         }
         let budget = compaction::token_budget(host.context_tokens, prompts::SYSTEM, tools);
+        compaction::drop_old_observations(&mut self.context.messages);
         compaction::prune_images(&mut self.context.messages, budget);
         let Some(cut) = compaction::summary_cut(&self.context.messages, budget) else { return Ok(()) };
         let (head, tail) = self.context.messages.split_at(cut);
@@ -305,6 +311,12 @@ impl Interrupts<'_> {
             () = deadline => Err(aborted(InterruptReason::DeadlineExceeded)),
             done = work => Ok(done),
         }
+    }
+}
+
+fn note_read(run: &TaskRun, message: &Message, provenance: &Provenance) {
+    if provenance.trust == Trust::Screen {
+        run.typing.lock().note_read(&message.words());
     }
 }
 

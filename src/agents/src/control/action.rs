@@ -3,12 +3,13 @@
 use std::fmt;
 
 use base::text::truncate_chars;
-use devices::hid::{Hid, KeySequence};
+use devices::hid::{Hid, InputError, Key, KeySequence};
 use protocol::{ActionRecord, Rect, Size};
 use screen::eyes::{Observation, ScreenView};
 use screen::matcher::{MatcherError, TextMatcher};
 
-use super::ControlError;
+use super::{ControlError, Repeat};
+use crate::hazard::{may_go_unseen, split_unseen};
 
 const MAX_SHOWN_CHARS: usize = 200;
 const MAX_LISTED_MATCHES: usize = 8;
@@ -17,9 +18,21 @@ const TARGET_MARGIN: Size = Size { width: 24, height: 16 };
 
 /// An input to send. `Display` redacts secret text, and there is no `Debug` form, which would leak it.
 pub enum InputAction {
-    Type { text: String, is_secret: bool },
+    Type {
+        text: String,
+        is_secret: bool,
+    },
     Press(Vec<String>),
-    Point { gesture: Gesture, at: Target },
+    Point {
+        gesture: Gesture,
+        at: Target,
+    },
+    /// Moves a menu's selection to the item of this name.
+    Select(String),
+    PressUntil {
+        key: String,
+        repeat: Repeat,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -82,6 +95,14 @@ pub enum TargetError {
 pub enum InputPlan {
     Keys(KeySequence),
     Pointer(PointerPath),
+    Select(TextMatcher),
+    Repeat(KeySequence, Repeat),
+}
+
+/// Keys that can be sent with no look at the screen between them.
+pub struct KeyPart {
+    pub keys: Vec<Key>,
+    pub sequence: KeySequence,
 }
 
 pub struct PointerPath {
@@ -113,7 +134,35 @@ impl PointerPath {
 
 impl InputAction {
     pub(super) fn is_one_key(&self) -> bool {
-        matches!(self, Self::Press(chords) if matches!(&chords[..], [key] if !key.contains('+')))
+        matches!(self.chords(), [key] if !key.contains('+'))
+    }
+
+    fn chords(&self) -> &[String] {
+        match self {
+            Self::Press(chords) => chords,
+            Self::PressUntil { key, .. } => std::slice::from_ref(key),
+            Self::Type { .. } | Self::Point { .. } | Self::Select(_) => &[],
+        }
+    }
+
+    /// Returns the keys that the action names, split wherever a dialog may open.
+    pub(super) fn key_parts(&self, hid: &Hid) -> Result<Vec<KeyPart>, InputError> {
+        let characters =
+            if let Self::Type { text, .. } = self { Vec::from_iter(text.chars()) } else { Vec::new() };
+        let typed = characters.iter().map(|&it| Ok(Key::from(it)));
+        let keys: Vec<_> =
+            typed.chain(self.chords().iter().map(|it| hid.meaning(it))).collect::<Result<_, _>>()?;
+        let mut end = 0;
+        let part = |keys: &[Key]| {
+            end += keys.len();
+            let range = end - keys.len()..end;
+            let sequence = match self {
+                Self::Type { .. } => hid.encode_text(&String::from_iter(&characters[range]))?,
+                _ => hid.encode_chords(&self.chords()[range])?,
+            };
+            Ok(KeyPart { keys: keys.into(), sequence })
+        };
+        split_unseen(&keys).into_iter().map(part).collect()
     }
 
     pub(super) fn plan(&self, observation: &Observation, hid: &Hid) -> Result<InputPlan, ControlError> {
@@ -123,6 +172,15 @@ impl InputAction {
             Self::Point { gesture, at } => {
                 let view = observation.view.as_ref().ok_or(TargetError::NoSignal)?;
                 InputPlan::Pointer(gesture.resolve(at, view)?)
+            }
+            Self::Select(_) if observation.view.is_none() => return Err(TargetError::NoSignal.into()),
+            Self::Select(name) => InputPlan::Select(TextMatcher::literal(name)?),
+            Self::PressUntil { key, .. } if !may_go_unseen(hid.meaning(key)?) => {
+                return Err(ControlError::MustNotRepeat);
+            }
+            Self::PressUntil { repeat, .. } => {
+                TextMatcher::literal(&repeat.until)?;
+                InputPlan::Repeat(hid.encode_chords(self.chords())?, repeat.clone())
             }
         })
     }
@@ -170,6 +228,10 @@ impl fmt::Display for InputAction {
             Self::Type { is_secret: true, .. } => f.write_str(ActionRecord::SECRET_DESCRIPTION),
             Self::Type { text, .. } => write!(f, "type {}", quoted(text)),
             Self::Press(chords) => write!(f, "press {}", chords.join(", ")),
+            Self::Select(name) => write!(f, "select {} with the arrow keys", quoted(name)),
+            Self::PressUntil { key, repeat } => {
+                write!(f, "press {key} until {} appears", quoted(&repeat.until))
+            }
             Self::Point { gesture: Gesture::Move, at } => write!(f, "move the pointer to {at}"),
             Self::Point { gesture: Gesture::Click { button, times }, at } => {
                 write!(f, "{}{}click {at}", if *times > 1 { "double-" } else { "" }, button.prefix())
@@ -194,7 +256,7 @@ impl fmt::Display for Target {
 }
 
 /// Quotes `text`, and says how much was cut, because whoever confirms it must know that there is more.
-fn quoted(text: &str) -> String {
+pub(super) fn quoted(text: &str) -> String {
     let shown = truncate_chars(text, MAX_SHOWN_CHARS);
     match text.chars().count().saturating_sub(MAX_SHOWN_CHARS) {
         0 => format!("{shown:?}"),

@@ -29,7 +29,11 @@ pub async fn check(
         let beside_video = || eyes.compare(then, &now.view, &then.video_until(&now.view));
         let difference = match plan {
             // Keys go wherever the focus is, so their target is the whole screen.
-            InputPlan::Keys(_) => beside_video(),
+            InputPlan::Keys(_) | InputPlan::Select(_) | InputPlan::Repeat(..) => {
+                let mut difference = beside_video();
+                difference.regions.retain(|&region| !eyes.is_progress(region, then, &now.view));
+                difference
+            }
             // What is aimed at within a video has moved on, so there the picture counts too.
             InputPlan::Pointer(path) => at_target(
                 Difference { regions: eyes.compare(then, &now.view, &[]).regions, ..beside_video() },
@@ -39,7 +43,9 @@ pub async fn check(
         };
         if difference.is_empty() {
             return Ok(Some(now));
-        } else if !difference.regions.is_empty() {
+        }
+        tracing::debug!(?difference, "the target of an action has changed");
+        if !difference.regions.is_empty() {
             break;
         }
         tokio::time::sleep(LOOK_INTERVAL).await;

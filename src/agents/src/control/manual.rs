@@ -25,6 +25,7 @@ const FIRST_READ_TIMEOUT: Duration = Duration::from_secs(1);
 const RETRY_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Says how keys are repeated until a text appears.
+#[derive(Clone)]
 pub struct Repeat {
     pub until: String,
     /// The time from the start of one press to the start of the next.

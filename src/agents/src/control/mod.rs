@@ -3,27 +3,30 @@
 //! Every action goes through [`Control::perform`], in this order:
 //!
 //! 1. It must name a recent observation, and be possible to send.
-//! 2. A task needs the user's consent, unless the mode is `auto`.
-//! 3. Its target must still look as it did in the observation.
+//! 2. A task needs the user's consent, unless the mode is `auto`, and a yes of its own for each hazard.
+//! 3. Its target must still look as it did in the observation. A repeated key has none, and may only be harmless.
 //! 4. It is logged, and then sent. A press of the box's button stops it.
 //! 5. The screen is left to settle, and what changed is reported.
 //!
 //! The owner's own input needs no observation and no consent. It is [`manual`], or [`live`] at the console.
 
 mod action;
+mod consent;
 mod guard;
 mod live;
 mod log;
 mod manual;
+mod navigator;
 mod pointer;
 mod pointer_request;
 mod result;
+mod select;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use action::{Button, Gesture, InputAction, Target, TargetError};
-use base::config::{ControlConfig, ControlMode};
+use base::config::ControlConfig;
 use base::evidence::Audience;
 use base::privacy::Redactor;
 use base::store::StoreError;
@@ -37,13 +40,15 @@ use parking_lot::Mutex;
 pub use pointer_request::{PointerAction, PointerRequest};
 use protocol::ObservationId;
 pub use result::ActionResult;
-use screen::eyes::{Eyes, EyesError, Look, Observation};
+use screen::eyes::{Eyes, EyesError, Look, Observation, ScreenView};
 use screen::matcher::MatcherError;
 use tokio_util::sync::CancellationToken;
 
 use self::action::InputPlan;
+use self::consent::{AllowedTask, dialog_confirmed_by};
 use self::live::Person;
-use crate::tasks::{Consent, TaskRun, Tasks};
+use self::result::{Outcome, Shortfall};
+use crate::tasks::{TaskRun, Tasks};
 
 /// This allows time for a slow model to answer. The real safeguard is that the target must not change.
 const MAX_OBSERVATION_AGE: Duration = Duration::from_secs(120);
@@ -65,6 +70,16 @@ pub enum ControlError {
         "nothing was sent: the screen has no signal, so press only one key, such as shift, and look again"
     )]
     NoSignal,
+    #[error(
+        "nothing was sent, and nothing can be: this box has no keyboard or mouse on that computer, which takes a USB \
+         gadget, or an `x11:` or `vnc:` screen. If the task needs one, it has failed; say so"
+    )]
+    NoBackEnd,
+    #[error(
+        "key: it would type or confirm on screens that nobody has seen; repeat only a function key, escape, delete, \
+         tab, an arrow or a modifier"
+    )]
+    MustNotRepeat,
     #[error("nothing was sent: other input is being sent")]
     Busy,
     #[error("nothing was sent: a person has taken over the keyboard and mouse at the console")]
@@ -146,12 +161,14 @@ impl Control {
         }
         let observation = self.fresh_observation(observation_id)?;
         let plan = action.plan(&observation, &self.hid)?;
-        if let Some(task) = task {
-            if observation.view.is_none() && !action.is_one_key() {
-                return Err(ControlError::NoSignal);
-            }
-            self.obtain_consent(task, action).await?;
-            // Waiting for consent may have taken minutes.
+        let allowed = match task {
+            Some(task) => Some(self.allow(task, action, &plan, &observation).await?),
+            None => None,
+        };
+        // Waiting for consent may have taken minutes. Whoever said yes to this very action would only be asked again.
+        if allowed.as_ref().is_some_and(|it| it.has_own_yes) {
+            self.eyes.observation(observation_id).ok_or(ControlError::StaleObservation)?;
+        } else {
             self.fresh_observation(observation_id)?;
         }
 
@@ -161,11 +178,13 @@ impl Control {
             task.into_iter().for_each(TaskRun::withdraw_consent);
             return Err(ControlError::TakenOver);
         }
-        let sent = halt.run_until_cancelled(self.send(action, plan, &observation, task)).await;
+        let sent =
+            halt.run_until_cancelled(self.send(action, plan, &observation, allowed.as_ref(), audience)).await;
         if sent.is_none() {
             task.into_iter().for_each(TaskRun::withdraw_consent);
         }
-        ActionResult::observe(&self.eyes, sent.ok_or(ControlError::Halted)??, audience).await
+        let (before, outcome) = sent.ok_or(ControlError::Halted)??;
+        self.observe_result(before, outcome, audience).await
     }
 
     /// Stops the input that is being sent. Its task must then ask before it sends more.
@@ -180,34 +199,55 @@ impl Control {
         self.eyes.observation(id).filter(is_usable).ok_or(ControlError::StaleObservation)
     }
 
-    async fn obtain_consent(&self, task: &TaskRun, action: &InputAction) -> Result<(), ControlError> {
-        if let (Consent::Given, _) | (Consent::Unasked, ControlMode::Auto) =
-            (task.consent(), self.config.mode)
-        {
-            return Ok(());
-        }
-        tokio::time::timeout(CONSENT_TIMEOUT, task.ask_consent(&action.to_string()))
-            .await
-            .map_err(|_| ControlError::Unconfirmed)
-    }
-
-    /// Logs and sends the input, and returns the screen from just before it.
+    /// Logs and sends the input. Also returns the screen from just before it.
     async fn send(
         &self,
         action: &InputAction,
         plan: InputPlan,
         observation: &Observation,
-        task: Option<&TaskRun>,
-    ) -> Result<Option<Look>, ControlError> {
-        let before = guard::check(&self.eyes, &plan, observation).await?;
-        self.log.record(task.map(|task| task.id), action.to_string()).await?;
+        task: Option<&AllowedTask<'_>>,
+        audience: Audience,
+    ) -> Result<(Option<Look>, Outcome), ControlError> {
+        let before = match plan {
+            InputPlan::Repeat(..) => self.look_before_repeating(observation, task).await?,
+            _ => guard::check(&self.eyes, &plan, observation).await?,
+        };
+        self.log.record(task.map(|task| task.run.id), action.to_string()).await?;
         let _acting = self.light.show(LightSignal::Acting);
-        match plan {
-            InputPlan::Keys(keys) => self.hid.send_keys(keys).await?,
-            InputPlan::Pointer(path) => {
-                self.move_pointer(&path, before.as_ref().ok_or(ControlError::TargetChanged)?).await?
+        let start = || before.as_ref().ok_or(ControlError::TargetChanged);
+        let outcome = match (plan, task) {
+            (InputPlan::Keys(_), Some(task)) => {
+                let sent = self.send_parts(task, before.as_ref().map(|it| &it.view)).await?;
+                sent.map_or_else(Outcome::Short, |()| Outcome::Sent)
             }
+            (InputPlan::Keys(keys), None) => self.hid.send_keys(keys).await.map(|()| Outcome::Sent)?,
+            (InputPlan::Pointer(path), _) => {
+                self.move_pointer(&path, start()?).await.map(|()| Outcome::Sent)?
+            }
+            (InputPlan::Select(name), _) => match self.select(name, start()?, audience).await? {
+                Ok(position) => Outcome::Selected(position),
+                Err(error) => Outcome::Short(error.into()),
+            },
+            (InputPlan::Repeat(keys, repeat), _) => match self.repeat_until(keys, &repeat, audience).await? {
+                Repeated { found: Some(_), .. } => Outcome::Appeared,
+                Repeated { presses, .. } => Outcome::Short(Shortfall::NotShown { presses }),
+            },
+        };
+        Ok((before, outcome))
+    }
+
+    /// A computer that is starting changes its screen faster than a model answers. So only a dialog that the key
+    /// would confirm, and that the user was not asked about, counts as a change.
+    async fn look_before_repeating(
+        &self,
+        observation: &Observation,
+        task: Option<&AllowedTask<'_>>,
+    ) -> Result<Option<Look>, ControlError> {
+        let now = self.look_if_any().await?;
+        let dialog = |view: Option<&ScreenView>| dialog_confirmed_by(&task?.parts, view?);
+        match dialog(now.as_ref().map(|it| &it.view)) {
+            new @ Some(_) if new != dialog(observation.view.as_ref()) => Err(ControlError::TargetChanged),
+            _ => Ok(now),
         }
-        Ok(before)
     }
 }

@@ -6,11 +6,12 @@ use base::evidence::{Audience, DenyCheck};
 use capture::CaptureError;
 use capture::change::merge_areas;
 use picture::{EncodedImage, ImageFormat};
-use protocol::{Rect, Size};
-use screen::eyes::{Difference, Eyes, Look, encode};
+use protocol::{Rect, Selection, Size};
+use screen::eyes::{Difference, Look, ScreenView, encode};
 use serde::Serialize;
 
-use super::ControlError;
+use super::navigator::{MenuError, Position};
+use super::{Control, ControlError};
 
 const SETTLE_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_CHANGES: usize = 4;
@@ -19,10 +20,18 @@ const TEXT_MARGIN: Size = Size { width: 240, height: 12 };
 /// A larger change is a new screen, which the next observation quotes anyway.
 const MAX_QUOTED_PIXELS: u64 = 250_000;
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct ActionResult {
+    /// Whether the item is selected, or the text has appeared. Other actions have no such aim.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    met: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
     pub screen_changed: bool,
     settled: bool,
+    /// This is `None` if the screen cannot be seen, or must not be shown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    selection: Option<Selection>,
     /// The largest changes.
     changes: Vec<ChangedRegion>,
     /// The screen before and after the action.
@@ -39,41 +48,96 @@ struct ChangedRegion {
     text_after: Option<String>,
 }
 
-impl ActionResult {
-    pub(super) async fn observe(
-        eyes: &Eyes,
-        before: Option<Look>,
-        audience: Audience,
-    ) -> Result<Self, ControlError> {
-        let animated = before.as_ref().map_or(&[][..], |before| &before.view.animated);
-        let settled = eyes.until_settled(animated, SETTLE_TIMEOUT).await?;
-        let after = match eyes.look().await {
-            // A mode change passes through states in which there is no frame.
-            Err(CaptureError::NoFrames(_)) => None,
-            look => look?,
-        };
-        let without_details =
-            |screen_changed| Self { screen_changed, settled, changes: Vec::new(), images: None };
-        let (Some(before), Some(after)) = (&before, &after) else {
-            return Ok(without_details(before.is_some() != after.is_some()));
-        };
-        let Difference { regions, phrases } = eyes.compare(&before.view, &after.view, animated);
-        let regions = merge_areas(regions.into_iter().chain(phrases), after.view.size());
-        let deny_check = DenyCheck::from_iter([&before.latest.deny_check, &after.latest.deny_check]);
-        if eyes.replay.text.deny_list.may_show(audience, &deny_check).await.is_err() {
-            return Ok(without_details(!regions.is_empty()));
+/// What came of sending an action.
+pub enum Outcome {
+    Sent,
+    Selected(Position),
+    Appeared,
+    Short(Shortfall),
+}
+
+/// Each message tells a model why its action fell short, and what to do differently.
+#[derive(Debug, thiserror::Error)]
+pub enum Shortfall {
+    #[error(transparent)]
+    Menu(#[from] MenuError),
+    #[error("the text did not appear in time, after {presses} presses")]
+    NotShown { presses: u32 },
+    #[error(
+        "only the first {sent} keys or characters were sent, because the next would answer a screen that you had not \
+         seen; look at it, and send the rest if you still mean to"
+    )]
+    Unseen { sent: usize },
+}
+
+impl Control {
+    /// Returns `None` also during a mode change, which passes through states in which there is no frame.
+    pub(super) async fn look_if_any(&self) -> Result<Option<Look>, CaptureError> {
+        match self.eyes.look().await {
+            Err(CaptureError::NoFrames(_)) => Ok(None),
+            look => look,
         }
-        let describe = |&region: &Rect| {
-            let area = region.expanded(TEXT_MARGIN, after.view.size());
-            let [text_before, text_after] = [before, after]
-                .map(|it| (area.size().area() < MAX_QUOTED_PIXELS).then(|| it.view.page.text_at(area)));
-            ChangedRegion { region, text_before, text_after }
+    }
+
+    /// Also returns whether the screen came to hold still in time.
+    pub(super) async fn look_once_settled(
+        &self,
+        before: Option<&ScreenView>,
+    ) -> Result<(bool, Option<Look>), CaptureError> {
+        let animated = before.map_or(&[][..], |view| &view.animated);
+        Ok((self.eyes.until_settled(animated, SETTLE_TIMEOUT).await?, self.look_if_any().await?))
+    }
+
+    pub(super) async fn observe_result(
+        &self,
+        before: Option<Look>,
+        outcome: Outcome,
+        audience: Audience,
+    ) -> Result<ActionResult, ControlError> {
+        let (settled, after) = self.look_once_settled(before.as_ref().map(|it| &it.view)).await?;
+        let mut result = ActionResult { settled, ..outcome.judge(after.as_ref()) };
+        let regions =
+            before.as_ref().zip(after.as_ref()).map(|(Look { view: old, .. }, Look { view: new, .. })| {
+                let Difference { regions, phrases } = self.eyes.compare(old, new, &old.animated);
+                merge_areas(regions.into_iter().chain(phrases), new.size())
+            });
+        result.screen_changed =
+            regions.as_ref().map_or(before.is_some() != after.is_some(), |it| !it.is_empty());
+        let deny_check = DenyCheck::from_iter(before.iter().chain(&after).map(|it| &it.latest.deny_check));
+        if self.eyes.replay.text.deny_list.may_show(audience, &deny_check).await.is_err() {
+            return Ok(result);
+        }
+        result.selection = after.as_ref().map(|it| it.view.page.selection());
+        if let (Some(before), Some(after)) = (&before, &after) {
+            let describe = |&region: &Rect| {
+                let area = region.expanded(TEXT_MARGIN, after.view.size());
+                let [text_before, text_after] = [before, after]
+                    .map(|it| (area.size().area() < MAX_QUOTED_PIXELS).then(|| it.view.page.text_at(area)));
+                ChangedRegion { region, text_before, text_after }
+            };
+            result.changes = regions.iter().flatten().take(MAX_CHANGES).map(describe).collect();
+            let images = tokio::try_join!(
+                encode(&before.latest, ImageFormat::Jpeg),
+                encode(&after.latest, ImageFormat::Jpeg)
+            )?;
+            result.images = Some(images.into());
+        }
+        Ok(result)
+    }
+}
+
+impl Outcome {
+    /// A slow computer may take a key only after the selection was seen to arrive, so `after` must agree.
+    fn judge(self, after: Option<&Look>) -> ActionResult {
+        let (met, problem) = match self {
+            Self::Sent => (None, None),
+            Self::Selected(position) if after.is_none_or(|it| !position.holds_on(&it.view.page)) => {
+                (Some(false), Some(MenuError::MovedOn.into()))
+            }
+            Self::Selected(_) | Self::Appeared => (Some(true), None),
+            Self::Short(problem @ Shortfall::Unseen { .. }) => (None, Some(problem)),
+            Self::Short(problem) => (Some(false), Some(problem)),
         };
-        let changes = regions.iter().take(MAX_CHANGES).map(describe).collect();
-        let images = tokio::try_join!(
-            encode(&before.latest, ImageFormat::Jpeg),
-            encode(&after.latest, ImageFormat::Jpeg)
-        )?;
-        Ok(Self { screen_changed: !regions.is_empty(), settled, changes, images: Some(images.into()) })
+        ActionResult { met, problem: problem.map(|it: Shortfall| it.to_string()), ..ActionResult::default() }
     }
 }

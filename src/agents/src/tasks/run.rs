@@ -5,18 +5,22 @@ use std::time::Duration;
 
 use base::clock::Timestamp;
 use base::privacy::Redactor;
+use base::store::StoreError;
+use base::store::provenance::ProvenanceTable;
 use parking_lot::Mutex;
 use protocol::TaskId;
 
 use super::state::TaskTable;
 use super::task::{Consent, Permission, Task, WaitReason};
 use super::{Interruption, RunOutcome, Tasks};
+use crate::hazard::Typing;
 
 #[derive(Clone)]
 pub struct TaskRun {
     pub id: TaskId,
     tasks: Tasks,
     state: Arc<Mutex<RunState>>,
+    pub(crate) typing: Arc<Mutex<Typing>>,
 }
 
 struct RunState {
@@ -35,7 +39,7 @@ impl std::fmt::Debug for TaskRun {
 impl TaskRun {
     pub(super) fn new(id: TaskId, tasks: Tasks) -> Self {
         let state = RunState { began: Timestamp::now(), stopped_since: None, pause: None };
-        Self { id, tasks, state: Arc::new(Mutex::new(state)) }
+        Self { id, tasks, state: Arc::new(Mutex::new(state)), typing: Arc::default() }
     }
 
     /// Waits for a cancel or a steer. A steer is returned again until it is marked as applied.
@@ -63,6 +67,17 @@ impl TaskRun {
         self.state.lock().pause.take()
     }
 
+    fn goal(&self) -> String {
+        self.tasks.table.borrow().get(self.id).map(|task| task.goal.clone()).unwrap_or_default()
+    }
+
+    /// Returns the goal, unless a model may have taken its words from the screen.
+    pub async fn users_own_goal(&self) -> Result<Option<String>, StoreError> {
+        let id = self.id.0;
+        let provenance = self.tasks.store.transact(move |db| ProvenanceTable::Goal.load(db, id)).await?;
+        Ok(provenance.has_no_source().then(|| self.goal()))
+    }
+
     pub fn consent(&self) -> Consent {
         self.tasks.table.borrow().get(self.id).map_or(Consent::Withdrawn, |task| task.consent)
     }
@@ -74,10 +89,9 @@ impl TaskRun {
     /// Asks for consent to send input, and returns on a yes. A no arrives as a cancel. Dropping the future
     /// withdraws the question. `first` continues the sentence "I would first ...".
     pub async fn ask_consent(&self, first: &str) {
-        let goal = self.tasks.table.borrow().get(self.id).map(|task| task.goal.clone()).unwrap_or_default();
         let question = format!(
             "May I use the keyboard and mouse for this task? {}. I would first {first}. Say yes, or press the button twice.",
-            goal.trim_end_matches('.')
+            self.goal().trim_end_matches('.')
         );
         self.ask(Permission::Control, question, |task| task.consent == Consent::Given).await;
     }

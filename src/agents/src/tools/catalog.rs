@@ -77,6 +77,8 @@ pub fn registry(deps: ToolDeps) -> Registry {
         registry = registry
             .with(control::KeyboardType(Arc::clone(&control)))
             .with(control::KeyboardPress(Arc::clone(&control)))
+            .with(control::SelectItem(Arc::clone(&control)))
+            .with(control::PressUntil(Arc::clone(&control)))
             .with(control::Pointer(control));
     }
     registry

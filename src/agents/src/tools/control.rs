@@ -12,16 +12,19 @@ use serde::Deserialize;
 use super::eyes::observe_again;
 use super::{Access, Agent, CallContext, Tool, ToolError, ToolReply, lenient};
 use crate::control::{
-    Button, CONSENT_TIMEOUT, Control, InputAction, MAX_CHORDS, PointerAction, PointerRequest,
+    Button, CONSENT_TIMEOUT, Control, InputAction, MAX_CHORDS, PointerAction, PointerRequest, Repeat,
 };
 
 const BACKGROUND: &[Agent] = &[Agent::Background];
-/// This allows for the wait for consent, and for typing the longest text.
-const TIMEOUT: Duration = CONSENT_TIMEOUT.saturating_add(Duration::from_secs(300));
+/// This allows for the wait for consent and for a hazard's yes, and for the longest text, menu or repetition.
+const TIMEOUT: Duration = CONSENT_TIMEOUT.saturating_mul(2).saturating_add(Duration::from_secs(600));
+const MAX_REPEAT_SECONDS: f64 = 300.0;
 
 pub struct KeyboardType(pub Arc<Control>);
 pub struct KeyboardPress(pub Arc<Control>);
 pub struct Pointer(pub Arc<Control>);
+pub struct SelectItem(pub Arc<Control>);
+pub struct PressUntil(pub Arc<Control>);
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -71,6 +74,31 @@ pub struct PointerArgs {
     /// Notches to scroll down; negative is up.
     #[serde(default, deserialize_with = "lenient::number")]
     amount: Option<f64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SelectArgs {
+    /// From the latest observation.
+    #[schemars(with = "String")]
+    observation_id: ObservationId,
+    /// The item's name. It may be further down the list than is shown.
+    text: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PressUntilArgs {
+    /// From the latest observation.
+    #[schemars(with = "String")]
+    observation_id: ObservationId,
+    /// Such as f2, escape or delete. Not enter, space or a letter.
+    key: String,
+    /// Stop when these whole words are on the screen.
+    text: String,
+    /// How long to try at most, from 1 to 300.
+    #[serde(default, deserialize_with = "lenient::number")]
+    seconds: Option<f64>,
 }
 
 impl Tool for KeyboardType {
@@ -129,6 +157,38 @@ impl Tool for Pointer {
     }
 }
 
+impl Tool for SelectItem {
+    const NAME: &'static str = "select_item";
+    const DESCRIPTION: &'static str = "Move a menu's selection to a named row, tab or button with the arrow keys. It \
+        never presses enter. `met` says whether the item is selected, and a new observation follows.";
+    const ACCESS: Access = Access::Acts;
+    const AGENTS: &'static [Agent] = BACKGROUND;
+    const TIMEOUT: Duration = TIMEOUT;
+    type Arguments = SelectArgs;
+
+    async fn run(&self, args: SelectArgs, context: CallContext) -> Result<ToolReply, ToolError> {
+        perform(&self.0, InputAction::Select(args.text), &args.observation_id, context).await
+    }
+}
+
+impl Tool for PressUntil {
+    const NAME: &'static str = "press_until";
+    const DESCRIPTION: &'static str = "Press one key again and again until some text appears, as for a firmware's \
+        setup while the computer starts. `met` says whether it appeared, and a new observation follows.";
+    const ACCESS: Access = Access::Acts;
+    const AGENTS: &'static [Agent] = BACKGROUND;
+    const TIMEOUT: Duration = TIMEOUT;
+    type Arguments = PressUntilArgs;
+
+    async fn run(&self, args: PressUntilArgs, context: CallContext) -> Result<ToolReply, ToolError> {
+        let PressUntilArgs { observation_id, key, text, seconds } = args;
+        let timeout = seconds.map(|it| Duration::from_secs_f64(it.clamp(1.0, MAX_REPEAT_SECONDS)));
+        let timeout = timeout.unwrap_or(Repeat::DEFAULT_TIMEOUT);
+        let repeat = Repeat { until: text, every: Repeat::DEFAULT_EVERY, timeout };
+        perform(&self.0, InputAction::PressUntil { key, repeat }, &observation_id, context).await
+    }
+}
+
 async fn perform(
     control: &Control,
     action: InputAction,
@@ -140,6 +200,7 @@ async fn perform(
     let result = control.perform(&action, observation_id, context.caller.task(), context.audience).await?;
     let mut output = ToolOutput::new(&result, Provenance::from_screen_since(began));
     output.screen_changed = Some(result.screen_changed);
+    output.has_failed = result.problem.is_some();
     output.before_and_after = result.images;
     Ok(ToolReply::Chained(output, observe_again(&context.caller)))
 }

@@ -29,6 +29,7 @@ use base::store::StoreError;
 use capture::CaptureError;
 pub use catalog::{ToolDeps, registry};
 pub use executor::Executor;
+pub(crate) use eyes::without_observation;
 use library::analysis::AnalysisError;
 use library::memory::MemoryError;
 use library::vault::VaultError;

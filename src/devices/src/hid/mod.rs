@@ -12,6 +12,7 @@ pub mod gadget;
 mod keys;
 mod layout;
 mod live;
+mod meaning;
 mod port;
 mod report;
 mod sender;
@@ -38,6 +39,7 @@ use self::back_end::BackEnd;
 pub(crate) use self::back_end::cure;
 use self::layout::Keymap;
 pub use self::live::LiveEvent;
+pub use self::meaning::Key;
 use self::port::{GadgetPaths, HidPort};
 use self::report::HidFunction;
 pub use self::report::{Buttons, Motion};
@@ -165,6 +167,10 @@ impl Hid {
         let strokes: Result<Vec<_>, _> =
             chords.iter().map(|chord| keys::parse(chord, &self.keymap)).collect();
         strokes.map(KeySequence::of_chords)
+    }
+
+    pub fn meaning(&self, chord: &str) -> Result<Key, InputError> {
+        Ok(Key::of(&keys::parse(chord, &self.keymap)?, &self.keymap))
     }
 
     pub async fn send_keys(&self, strokes: KeySequence) -> Result<(), InputError> {
