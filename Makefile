@@ -62,15 +62,21 @@ lint-windows: ## Check the companion's Windows back end with clippy
 	@scripts/lint-windows
 
 STREAM_PARTS = $(if $(ONLY),$(filter record messages stream,$(ONLY)),messages stream)
-OTHER_PARTS = $(filter-out $(STREAM_PARTS),$(ONLY))
+KVM_PART = $(if $(ONLY),$(filter kvm,$(ONLY)),kvm)
+OTHER_PARTS = $(filter-out $(STREAM_PARTS) $(KVM_PART),$(ONLY))
 
-bench: ## Measure the product beside baselines (ONLY=messages, stream, recall, start, stages, index, voice, analysis, timeline, brief, programs or vault; SCENES=a,b; BINARY=path for the first two)
+bench: ## Measure the product beside baselines (ONLY=messages, stream, kvm, recall, start, stages, index, voice, analysis, timeline, brief, programs or vault; SCENES=a,b; BINARY=path for the first three)
 	@scripts/install-deps build run bench desktop
 ifneq ($(STREAM_PARTS),)
 	$(if $(BINARY),,$(if $(filter-out record,$(STREAM_PARTS)),cargo build --release --locked))
 	PYTHONPATH=benches:scripts scripts/python benches/stream/requirements.txt -m stream $(STREAM_PARTS) \
 	    --binary=$(or $(BINARY),$(TARGET_DIR)/release/afterimage) --cache=$(TARGET_DIR)/tmp/bench/recordings \
 	    --seed=$(or $(SEED),1) --length=$(or $(LENGTH),1)
+endif
+ifneq ($(KVM_PART),)
+	$(if $(BINARY),,cargo build --release --locked)
+	PYTHONPATH=benches:scripts scripts/python benches/stream/requirements.txt -m kvm \
+	    --binary=$(or $(BINARY),$(TARGET_DIR)/release/afterimage)
 endif
 ifneq ($(if $(ONLY),$(OTHER_PARTS),all),)
 	$(if $(filter-out vault,$(OTHER_PARTS)),,cargo build --release --locked --package afterimage-companion)

@@ -85,15 +85,19 @@ def recorder(folder: Path, size: Size) -> Iterator[Recorder]:
         raise subprocess.CalledProcessError(encoder.returncode, command)
 
 
+def first_pixel(framebuffer: mmap.mmap) -> int:
+    """In Xvfb's file, the pixels follow a header and a table of colours."""
+    header = struct.unpack_from(">20I", framebuffer)
+    return int(header[0] + 12 * header[19])
+
+
 class SteppedDisplay:
     """An X display with a strip below the picture, which a program paints to show that it has drawn a step."""
 
     def __init__(self, environment: dict[str, str], framebuffer: mmap.mmap, size: Size) -> None:
         self.environment, self.framebuffer, self.size = environment, framebuffer, size
         self.step = 0
-        # In an XWD file, the pixels follow the header and a table of colours.
-        header = struct.unpack_from(">20I", framebuffer)
-        self.start: int = header[0] + 12 * header[19]
+        self.start = first_pixel(framebuffer)
 
     def next_marker(self) -> tuple[int, int, int]:
         self.step += 1
@@ -113,13 +117,20 @@ class SteppedDisplay:
 
 
 @contextmanager
-def stepped_display(size: Size) -> Iterator[SteppedDisplay]:
+def mapped_display(width: int, height: int) -> Iterator[tuple[dict[str, str], mmap.mmap]]:
+    """Yields the environment of a program on a new display, and that display's memory."""
     with (
         TemporaryDirectory() as folder,
-        display(f"{size[0]}x{size[1] + MARKER_HEIGHT}", "-nocursor", "-fbdir", folder) as environment,
-        (Path(folder) / "Xvfb_screen0").open("rb") as file,
-        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as framebuffer,
+        display(f"{width}x{height}", "-nocursor", "-fbdir", folder) as environment,
+        (Path(folder) / "Xvfb_screen0").open("r+b") as file,
+        mmap.mmap(file.fileno(), 0) as framebuffer,
     ):
+        yield environment, framebuffer
+
+
+@contextmanager
+def stepped_display(size: Size) -> Iterator[SteppedDisplay]:
+    with mapped_display(size[0], size[1] + MARKER_HEIGHT) as (environment, framebuffer):
         yield SteppedDisplay(environment, framebuffer, size)
 
 

@@ -1,4 +1,4 @@
-"""Runs the binary on a recording, with no model, in a temporary folder."""
+"""Runs the binary on a recording or another source, with no model, in a temporary folder."""
 
 import json
 import os
@@ -6,7 +6,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
@@ -65,17 +65,25 @@ class Service:
         raise RuntimeError(f"the service did not capture {frames} frames:\n{self.log.read_text()[-2000:]}")
 
 
-@contextmanager
-def playing(binary: Path, recording: Recording, *keys: str) -> Iterator[Service]:
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+        return int(probe.getsockname()[1])
+
+
+def playing(binary: Path, recording: Recording, *keys: str) -> AbstractContextManager[Service]:
+    return serving(binary, f"file:{recording.video}", *keys)
+
+
+@contextmanager
+def serving(binary: Path, source: str, *keys: str) -> Iterator[Service]:
+    port = free_port()
     with TemporaryDirectory() as folder:
         config, log = Path(folder) / "config.toml", Path(folder) / "log"
         config.write_text(CONFIG.format(port=port, token=TOKEN) + "\n".join(keys))
         environment = {name: value for name, value in os.environ.items() if not name.startswith("AFTERIMAGE_")}
         # With a runtime folder of its own, it does not become the service that the user's clients find.
         environment["XDG_RUNTIME_DIR"] = folder
-        command = [str(binary), "serve", "--source", f"file:{recording.video}", "--config", str(config)]
+        command = [str(binary), "serve", "--source", source, "--config", str(config)]
         with log.open("w") as errors, subprocess.Popen(command, env=environment, stderr=errors) as process:
             try:
                 yield Service(process, port, log)
