@@ -39,10 +39,11 @@ def browser(tmp_path_factory):
 
 
 @pytest.fixture
-def page(browser):
+def page(request, browser):
     """Yields a page. Any exception, dialog, CSP violation or external request fails the test."""
     errors = []
-    with browser.new_context(viewport={"width": 1280, "height": 800}, permissions=["microphone"]) as context:
+    device = getattr(request, "param", {"viewport": {"width": 1280, "height": 800}})
+    with browser.new_context(**device, permissions=["microphone"]) as context:
         context.set_default_timeout(TIMEOUT_MILLISECONDS)
         page = context.new_page()
         page.on("pageerror", lambda error: errors.append(error.stack))
@@ -73,7 +74,7 @@ def serve(request, tmp_path, clip):
         service = Service(binary, tmp_path, source, keys, screen)
         request.addfinalizer(service.stop)
         service.await_start()
-        if source != "none":
+        if source.startswith("file:"):
             service.await_clip()
         return service
 

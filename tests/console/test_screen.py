@@ -16,6 +16,7 @@ SHOWS_MESSAGE = """(image) => {
   context.drawImage(image, 0, 0, 640, 360);
   return context.getImageData(72, 192, 1, 1).data[0] > 180;
 }"""
+ANY_PICTURE = 'main img[src], main canvas:not([width="0"])'
 
 
 def call_replay_once(request):
@@ -118,9 +119,9 @@ def test_the_clip_is_downloaded_and_a_pause_takes_every_picture_from_the_page(pa
     page.get_by_role("button", name="Pause").click()
     expect(page.get_by_role("status", name="Privacy")).to_have_text("Paused")
     expect(page.get_by_text("Capture is paused", exact=True)).to_be_visible()
-    expect(page.locator("main img[src]")).to_have_count(0)
+    expect(page.locator(ANY_PICTURE)).to_have_count(0)
     page.get_by_role("button", name="Resume").click()
-    expect(page.get_by_alt_text("The screen as it is now")).to_be_visible()
+    expect(page.get_by_role("img", name="The screen as it is now")).to_be_visible()
     assert page.request.get(f"{service.url}/api/screen/reel/{reel['id']}/frames/0").status == 404
 
 
@@ -147,11 +148,11 @@ def test_strict_privacy_shows_no_picture_of_a_denied_screen(page, serve, visit):
     service = serve('privacy = { strict = true, deny = ["Quarterly report"] }')
     visit(service)
     expect(page.get_by_role("main")).to_contain_text("deny list")
-    expect(page.locator("main img[src]")).to_have_count(0)
+    expect(page.locator(ANY_PICTURE)).to_have_count(0)
     expect(page.get_by_role("status", name="Privacy")).to_have_text("Private screen: Quarterly report")
 
     page.get_by_role("button", name="Allow").click()
-    expect(page.get_by_alt_text("The screen as it is now")).to_be_visible()
+    expect(page.get_by_role("img", name="The screen as it is now")).to_be_visible()
     expect(page.get_by_role("status", name="Privacy")).to_have_text("Capturing")
 
 

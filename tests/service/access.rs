@@ -105,8 +105,17 @@ async fn a_cookie_is_refused_from_another_origin_or_host_name() {
     assert_eq!(outcome(allow).await, "ok");
     assert_eq!(outcome(renamed(pause())).await, "ok");
 
-    for (origin, expected) in [(None, 403), (Some("http://127.0.0.1:1"), 403), (Some(&*service.url), 101)] {
-        let mut request = (service.url.replace("http", "ws") + "/api/voice").into_client_request().unwrap();
+    let attempts = |(route, from_console)| {
+        [
+            (route, None, 403),
+            (route, Some("http://127.0.0.1:1"), 403),
+            (route, Some(&*service.url), from_console),
+        ]
+    };
+    // Control is off.
+    let sockets = [("/api/voice", 101), ("/api/screen/stream", 101), ("/api/input", 409)];
+    for (route, origin, expected) in sockets.into_iter().flat_map(attempts) {
+        let mut request = (service.url.replace("http", "ws") + route).into_client_request().unwrap();
         request.headers_mut().insert("cookie", browser.cookie.parse().unwrap());
         origin.map(|origin| request.headers_mut().insert("origin", origin.parse().unwrap()));
         let status = match tokio_tungstenite::connect_async(request).await {
@@ -114,7 +123,7 @@ async fn a_cookie_is_refused_from_another_origin_or_host_name() {
             Err(Error::Http(refusal)) => refusal.status(),
             Err(other) => panic!("{other}"),
         };
-        assert_eq!(status, expected, "{origin:?}");
+        assert_eq!(status, expected, "{route} from {origin:?}");
     }
 }
 
@@ -177,6 +186,8 @@ async fn the_read_only_token_is_refused_on_all_that_acts_or_holds_a_secret() {
         (Method::POST, "/api/tools/video_analyzer", "read_only"),
         (Method::GET, "/api/settings", "read_only"),
         (Method::GET, "/api/voice", "read_only"),
+        (Method::GET, "/api/input", "read_only"),
+        (Method::GET, "/api/screen/stream", "read_only"),
     ] {
         assert_eq!(outcome(request(method.clone(), route)).await, expected, "{route}");
         assert_eq!(outcome(browser.request(method, route)).await, expected, "{route}");

@@ -6,18 +6,16 @@ use std::time::Duration;
 use futures_util::stream::SplitSink;
 use futures_util::{SinkExt, StreamExt};
 use serde_json::Value;
-use tokio::net::TcpStream;
 use tokio::sync::mpsc;
-use tokio_tungstenite::tungstenite::client::IntoClientRequest;
-use tokio_tungstenite::tungstenite::{Error, Message};
-use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
+use tokio_tungstenite::tungstenite::Message;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::WAIT_TIMEOUT;
 use super::service::Service;
+use super::socket::{self, Socket};
 
 pub struct VoiceClient {
-    sink: SplitSink<WebSocketStream<MaybeTlsStream<TcpStream>>, Message>,
+    sink: SplitSink<Socket, Message>,
     received: mpsc::UnboundedReceiver<Message>,
     /// All the audio that the box has played, at 24 kHz.
     pub audio: Vec<u8>,
@@ -33,14 +31,7 @@ impl VoiceClient {
 
     /// Connects with `token`, or returns the HTTP status of the refusal.
     pub async fn try_connect(service: &Service, token: &str) -> Result<Self, u16> {
-        let mut request =
-            format!("{}/api/voice", service.url.replace("http", "ws")).into_client_request().unwrap();
-        request.headers_mut().insert("authorization", format!("Bearer {token}").parse().unwrap());
-        let (sink, mut stream) = match tokio_tungstenite::connect_async(request).await {
-            Ok((socket, _)) => socket.split(),
-            Err(Error::Http(response)) => return Err(response.status().as_u16()),
-            Err(other) => panic!("{other}"),
-        };
+        let (sink, mut stream) = socket::connect(service, "/api/voice", token).await?.split();
         let (sender, received) = mpsc::unbounded_channel();
         // Reading the stream also answers pings.
         let reader = tokio::spawn(async move {

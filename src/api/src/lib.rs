@@ -24,6 +24,7 @@ mod error;
 mod eyes;
 mod incidents;
 mod input;
+mod live_input;
 mod manual_input;
 mod mcp;
 mod mdns;
@@ -38,6 +39,7 @@ mod security_headers;
 mod server;
 mod session;
 mod settings;
+mod socket;
 mod status;
 mod system;
 mod tasks;
@@ -45,6 +47,7 @@ mod tls;
 mod tokens;
 mod tools;
 mod vault;
+mod video;
 mod voice;
 mod watches;
 
@@ -90,6 +93,7 @@ fn guarded_routes() -> Routes {
         .merge(companion::routes())
         .merge(devices::routes())
         .merge(doctor::routes())
+        .merge(live_input::routes())
         .merge(manual_input::routes())
         .merge(mcp::routes())
         .merge(metrics::routes())
@@ -107,6 +111,7 @@ fn guarded_routes() -> Routes {
         .merge(tokens::routes())
         .merge(tools::routes())
         .merge(vault::routes())
+        .merge(video::routes())
         .merge(voice::routes())
         .merge(watches::routes())
 }

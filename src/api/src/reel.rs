@@ -29,8 +29,8 @@ struct LiveQuery {
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
-struct ScreenQuery {
-    screen: Option<String>,
+pub struct ScreenQuery {
+    pub screen: Option<String>,
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -1,28 +1,24 @@
 //! `/api/voice` lets a WebSocket client act as the box's microphone and speaker.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
 use agents::foreground::ChatError;
 use app::App;
-use app::access::Principal;
-use axum::Extension;
-use axum::extract::ws::rejection::WebSocketUpgradeRejection;
-use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade, close_code};
+use axum::extract::ws::{Message, close_code};
 use axum::response::Response;
 use devices::audio::RemoteCard;
-use tokio::time::{Instant, interval, timeout};
+use tokio::time::{Instant, interval};
 
 use crate::error::ApiError;
+use crate::socket::{Socket, SocketEnd, Upgrade, json_message};
 use crate::{AppState, Routes};
 
 const MAX_FRAME_BYTES: usize = 1 << 20;
-const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
 const PING_INTERVAL: Duration = Duration::from_secs(10);
 /// A client that has vanished would otherwise keep the box's own microphone and speaker out of use.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
-
-type CloseReason = (u16, String);
 
 pub fn routes() -> Routes {
     route_table![connect]
@@ -30,58 +26,40 @@ pub fn routes() -> Routes {
 
 /// Be the microphone and the speaker, over a WebSocket
 #[utoipa::path(get, path = "/api/voice", responses((status = SWITCHING_PROTOCOLS)))]
-async fn connect(
-    app: AppState,
-    Extension(principal): Extension<Principal>,
-    upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
-) -> Result<Response, ApiError> {
-    let upgrade = upgrade
-        .map_err(|rejection| ApiError::invalid(format!("this is a WebSocket: {}", rejection.body_text())))?;
+async fn connect(app: AppState, upgrade: Upgrade) -> Result<Response, ApiError> {
     if app.foreground.has_remote() {
         return Err(ChatError::VoiceTaken.into());
     }
-    Ok(upgrade.max_message_size(MAX_FRAME_BYTES).max_frame_size(MAX_FRAME_BYTES).on_upgrade(
-        async move |mut socket| {
-            if let Some((code, reason)) = relay(&app, &principal, &mut socket).await {
-                send(&mut socket, Message::Close(Some(CloseFrame { code, reason: reason.into() }))).await;
-            }
-        },
-    ))
+    Ok(upgrade.accept(MAX_FRAME_BYTES, |socket| Box::pin(relay(app.0, socket))))
 }
 
-/// Relays audio and events. Returns the reason to close the socket, or `None` if the client has gone.
-async fn relay(app: &Arc<App>, principal: &Principal, socket: &mut WebSocket) -> Option<CloseReason> {
+/// Relays audio and events.
+async fn relay(app: Arc<App>, socket: &mut Socket) -> Result<Infallible, SocketEnd> {
     let (card, mut remote) = RemoteCard::pair();
     let mut events = app.events.subscribe();
-    let _attachment = match app.foreground.attach_remote(card).await {
-        Ok(visit) => visit,
-        Err(error) => return Some((close_code::AGAIN, error.to_string())),
-    };
+    let attached = app.foreground.attach_remote(card).await;
+    let _attachment = attached.map_err(|error| SocketEnd::close(close_code::AGAIN, error))?;
     let mut pings = interval(PING_INTERVAL);
     let mut last_heard = Instant::now();
     loop {
         let reply = tokio::select! {
-            () = app.shutdown.cancelled() => return Some((close_code::AWAY, ChatError::Stopping.to_string())),
-            () = principal.revoked.cancelled() => return Some((close_code::POLICY, "you have been signed out".into())),
             Some(audio) = remote.played.recv() => Message::binary(audio),
-            Some(event) = events.next() => Message::text(serde_json::to_string(&event).ok()?),
-            _ = pings.tick() => (last_heard.elapsed() < IDLE_TIMEOUT).then(|| Message::Ping(Default::default()))?,
-            message = socket.recv() => {
+            Some(event) = events.next() => json_message(&event),
+            _ = pings.tick() => {
+                (last_heard.elapsed() < IDLE_TIMEOUT).then(|| Message::Ping(Default::default())).ok_or(SocketEnd::Gone)?
+            }
+            message = socket.receive() => {
                 last_heard = Instant::now();
-                match message?.ok()? {
+                match message? {
                     Message::Binary(audio) if audio.len().is_multiple_of(2) => remote.record(&audio),
                     Message::Binary(_) | Message::Text(_) => {
-                        return Some((close_code::UNSUPPORTED, "send binary frames of whole 16-bit samples".into()));
+                        return Err(SocketEnd::close(close_code::UNSUPPORTED, "send binary frames of whole 16-bit samples"));
                     }
                     Message::Ping(_) | Message::Pong(_) | Message::Close(_) => {}
                 }
                 continue;
             }
         };
-        send(socket, reply).await?;
+        socket.send(reply).await?;
     }
-}
-
-async fn send(socket: &mut WebSocket, message: Message) -> Option<()> {
-    timeout(WRITE_TIMEOUT, socket.send(message)).await.ok()?.ok()
 }

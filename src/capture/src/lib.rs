@@ -1,7 +1,8 @@
 //! Keeps the last minute of each screen, and reads its text.
 //!
 //! Each screen has one thread. Its [`recorder`] fetches frames, [`ingest`] has them indexed ([`change`])
-//! and encoded, and the [`ring`] keeps both. Readers pin frames through a [`Capture`] handle.
+//! and encoded, and the [`ring`] keeps both. Readers pin frames through a [`Capture`] handle, or
+//! follow them [`live`].
 //!
 //! What has changed in each frame also goes into the screen's [`stream`] of text. A second thread, in
 //! [`screen_text`], reads it there, and gives the frame its [`verdict`] by the [`deny_list`].
@@ -12,6 +13,7 @@ mod error;
 mod frame_index;
 mod handle;
 mod ingest;
+mod live;
 mod pinned;
 mod recorder;
 mod recovery;
@@ -25,6 +27,7 @@ mod verdict;
 pub use error::CaptureError;
 pub use frame_index::FrameIndex;
 pub use handle::{Capture, Recorders, SnapshotPermit};
+pub use live::{LiveFeed, LiveUpdate};
 pub use pinned::{DecodableFrame, PinnedFrames, SignalBreak};
 pub use ring::{DisplayMode, Frame, FrameMeta, MAX_FRAME_GAP};
 pub use screen::{CaptureState, Screen};

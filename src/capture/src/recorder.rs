@@ -18,6 +18,9 @@ use crate::screen::Screen;
 
 /// The thread notices a pause or a shutdown within this time.
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// While a frame is being encoded, the thread waits for the encoder and looks at the source this often. If it
+/// waited for the source, each packet would reach the ring and its viewers only with the next frame.
+const ENCODING_POLL_INTERVAL: Duration = Duration::from_millis(3);
 
 pub struct Recorder {
     pub config: config::ScreenConfig,
@@ -58,7 +61,7 @@ impl Recorder {
             && (is_recording || self.screen.is_suspended())
         {
             self.screen.heartbeat.beat();
-            ingest.iter_mut().for_each(Ingest::poll);
+            ingest.iter_mut().for_each(|ingest| ingest.poll(ENCODING_POLL_INTERVAL));
             let input = match recovery.next_action(Timestamp::now()) {
                 RecoveryAction::Open => video::open(&self.config, &self.all_screens, self.vnc.clone())
                     .map_or_else(Input::Broken, |opened| {
@@ -85,7 +88,8 @@ impl Recorder {
     }
 
     fn read(&self, source: &mut dyn FrameSource, ingest: Option<&mut Ingest<'_>>) -> Input {
-        let frame = source.next_frame(POLL_INTERVAL);
+        let is_encoding = ingest.as_ref().is_some_and(|ingest| ingest.expects_packet());
+        let frame = source.next_frame(if is_encoding { Duration::ZERO } else { POLL_INTERVAL });
         let counters = std::mem::take(source.counters());
         self.screen.count_dropped(counters.lost);
         self.screen.count_damaged(counters.damaged);

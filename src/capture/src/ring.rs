@@ -126,6 +126,13 @@ impl Ring {
         (self.frames.range(keyframe..).cloned().collect(), first - keyframe)
     }
 
+    /// Returns the frame after the one of that time, or the last keyframe if that is later.
+    pub fn next_to_show(&self, shown: Option<Timestamp>) -> Option<&Arc<Frame>> {
+        let next = self.frames.partition_point(|frame| Some(frame.meta.at) <= shown);
+        let keyframe = (next..self.frames.len()).rfind(|&at| self.frames[at].packet.keyframe);
+        self.frames.get(keyframe.unwrap_or(next))
+    }
+
     /// Returns how much time can be replayed.
     pub fn kept(&self) -> Duration {
         let ends = self.frames.front().zip(self.frames.back());

@@ -1,6 +1,7 @@
 //! Holds the state of one screen, which its recorder and its readers share.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
 use base::budget::{MemoryBudget, Reservation};
@@ -14,9 +15,10 @@ use ocr::Patch;
 use parking_lot::Mutex;
 use protocol::status::{ScreenState, ScreenStatus};
 use protocol::{Event, ScreenName, Seconds, Size, WallTime};
+use tokio::sync::watch;
 
 use crate::pinned::{DecodableFrame, PinnedFrames};
-use crate::ring::{FrameMeta, MAX_FRAME_GAP, Ring};
+use crate::ring::{Frame, FrameMeta, MAX_FRAME_GAP, Ring};
 use crate::stream::{TextStream, Wanted};
 use crate::suspend::Suspensions;
 
@@ -73,6 +75,7 @@ pub struct Screen {
     pub heartbeat: Heartbeat,
     pub text: TextStream,
     events: EventBus,
+    changes: watch::Sender<()>,
     pipeline_bytes: usize,
     /// This lock is held only to move references, never while pixels are read.
     inner: Mutex<ScreenInner>,
@@ -124,6 +127,7 @@ impl Screen {
             heartbeat: Heartbeat::default(),
             text: TextStream::default(),
             events,
+            changes: watch::Sender::default(),
             pipeline_bytes: screen.source.pipeline_bytes(),
             inner,
         }
@@ -150,6 +154,21 @@ impl Screen {
             self.text.push(inner.ring.push(meta, packet), patch);
             inner.last = Some(raw);
             inner.frames += 1;
+            self.changes.send_replace(());
+        }
+    }
+
+    /// Signals each new frame, and each change of the state.
+    pub(crate) fn changes(&self) -> watch::Receiver<()> {
+        self.changes.subscribe()
+    }
+
+    /// Returns [`Ring::next_to_show`], or the state if that is not live.
+    pub(crate) fn next_to_show(&self, shown: Option<Timestamp>) -> Result<Option<Arc<Frame>>, CaptureState> {
+        let inner = self.inner.lock();
+        match &inner.state {
+            CaptureState::Live => Ok(inner.ring.next_to_show(shown).cloned()),
+            state => Err(state.clone()),
         }
     }
 
@@ -361,6 +380,7 @@ impl Screen {
             tracing::info!(screen = self.name.as_str(), "{state}");
             self.events.publish(Event::Screen { screen: self.name.clone(), state: state.reported() });
             inner.state = state;
+            self.changes.send_replace(());
         }
     }
 }

@@ -1,6 +1,6 @@
 // Uses the browser as the box's microphone and speaker, until the box goes back to standby.
 
-import { toSentence } from "../lib/api.js";
+import { openSocket, toSentence } from "../lib/api.js";
 
 const SPEAKER_RATE = 24_000;
 /** Playback is delayed by this much, to absorb network jitter. */
@@ -60,9 +60,8 @@ export class VoiceCall {
   }
 
   #connect() {
-    const socket = new WebSocket(`${location.origin.replace("http", "ws")}/api/voice`);
+    const socket = openSocket("/api/voice");
     let closeMessage = "The box refused the call. Another browser may be talking to it.";
-    socket.binaryType = "arraybuffer";
     socket.onopen = () => {
       closeMessage = "The connection to the box was lost.";
       this.#onChange();

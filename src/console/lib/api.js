@@ -57,6 +57,10 @@ export const api = {
   tool: (name, args, signal) => api.post(`/api/tools/${name}`, args, signal),
 };
 
+export function openSocket(path) {
+  return Object.assign(new WebSocket(location.origin.replace("http", "ws") + path), { binaryType: "arraybuffer" });
+}
+
 /** Posts a file or JSON, and yields each line of the NDJSON response. */
 export async function* postStream(url, body, signal) {
   const response = await request(url, { method: "POST", body: body instanceof Blob ? body : JSON.stringify(body), signal });

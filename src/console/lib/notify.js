@@ -5,9 +5,12 @@ import { h, icon, uniqueId } from "./dom.js";
 const TOAST_MILLISECONDS = { ok: 4000, warning: 12_000, failed: 12_000 };
 const MAX_TOASTS = 3;
 
+const toasts = document.getElementById("toasts");
+// Nothing outside the element that fills the screen is shown.
+document.addEventListener("fullscreenchange", () => (document.fullscreenElement ?? document.body).append(toasts));
+
 /** `tone` is "ok", "warning" or "failed". */
 export function toast(message, tone = "ok") {
-  const toasts = document.getElementById("toasts");
   const dismiss = h("button.quiet.square", { "aria-label": "Dismiss", onclick: () => element.remove() }, icon("close"));
   const element = h(`div.toast.${tone}`, icon(tone), h("p", message), dismiss);
   toasts.append(element);

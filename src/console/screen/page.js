@@ -1,6 +1,7 @@
 // The Screen page: the picture, its text and its controls, beside the conversation.
 
 import { chatPanel } from "../chat/panel.js";
+import { controlPanel } from "../control/panel.js";
 import { api, download, withQuery } from "../lib/api.js";
 import { box } from "../lib/box.js";
 import { button, ownerOnly, select } from "../lib/controls.js";
@@ -30,16 +31,17 @@ export function screenPage(signal) {
     h("div.toolbar", playbackControls(player), actionButtons(player, chat, viewer)),
   );
   const stage = h("div.stage", player.picture.element, scrollback(player, signal));
-  setChildren(viewer, heading(player, signal), stage, controls, momentList(player));
+  const control = ownerOnly(() => controlPanel(player, viewer, signal));
+  setChildren(viewer, heading(player, control?.bar, signal), stage, control?.keys, controls, momentList(player));
   // The shortcuts work only within the viewer, so they never take keys from a screen reader or a text field.
   viewer.onkeydown = ({ key, metaKey, target }) => metaKey || target.matches("select, [type=search]") || SHORTCUTS[key]?.(player);
   player.dispatchEvent(new Event("change"));
   return h("div.screen-page", viewer, chat.element);
 }
 
-function heading(player, signal) {
+function heading(player, controlBar, signal) {
   const chooser = h("span");
-  const resolution = h("span.muted");
+  const resolution = h("span.muted.resolution");
   const renderChooser = onChange((names) => {
     const options = Object.fromEntries(names.map((name) => [name, name]));
     const onchange = ({ target }) => player.goLive(target.value);
@@ -50,7 +52,7 @@ function heading(player, signal) {
     renderChooser(screens.map(({ name }) => name));
     setChildren(resolution, width > 0 && `${width} × ${height}`);
   }, signal);
-  return h("header", h("h1", { tabindex: -1 }, "Screen"), chooser, resolution);
+  return h("header", h("h1", { tabindex: -1 }, "Screen"), chooser, resolution, controlBar);
 }
 
 function playbackControls(player) {
@@ -85,10 +87,10 @@ function actionButtons(player, chat, viewer) {
     return download(session ? `${session.url}/clip` : withQuery("/api/screen/clip", { screen }), fileName("mp4"));
   };
   const toggleFullScreen = () => (document.fullscreenElement ? document.exitFullscreen() : viewer.requestFullscreen());
-  const ask = ownerOnly(() => button("Ask about this", () => questionAboutFrame(player).then(chat.ask), { symbol: "chat" }));
+  const ask = ownerOnly(() => button("Ask about this", () => questionAboutFrame(player).then(chat.ask), { kind: "plain.ask", symbol: "chat" }));
   const saveButtons = [
-    button("Save this picture", savePicture, { kind: "quiet.square", symbol: "picture" }),
-    button("Download the clip", saveClip, { kind: "quiet.square", symbol: "download" }),
+    button("Save this picture", savePicture, { kind: "quiet.square.save", symbol: "picture" }),
+    button("Download the clip", saveClip, { kind: "quiet.square.save", symbol: "download" }),
   ];
   player.addEventListener("change", () => {
     for (const control of [ask, ...saveButtons].filter(Boolean)) control.disabled = !player.momentMap.seconds;

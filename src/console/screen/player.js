@@ -4,7 +4,7 @@ import { api, withQuery } from "../lib/api.js";
 import { box } from "../lib/box.js";
 import { toast } from "../lib/notify.js";
 import { coalesce, poll } from "../lib/time.js";
-import { showLive } from "./live.js";
+import { screenStatus, showLive } from "./live.js";
 import { Picture } from "./picture.js";
 import { ScrubSession } from "./scrub-session.js";
 
@@ -19,6 +19,8 @@ export class Player extends EventTarget {
   momentMap = EMPTY_MAP;
   /** The scrub session, or null while the picture is live. */
   session = null;
+  /** True from when the live view has replaced any past frame, until another is chosen. */
+  isLive = false;
   frame = 0;
   isReading = false;
   #pageSignal;
@@ -37,11 +39,15 @@ export class Player extends EventTarget {
     return this.session?.frames[this.frame] ?? 0;
   }
 
+  get isFirstScreen() {
+    return !this.screen || this.screen === screenStatus()?.name;
+  }
+
   goLive(screen = this.screen) {
     if (this.#pageSignal.aborted) return;
     const signal = this.#enterMode();
     this.#set({ screen, session: null, isReading: false, momentMap: screen === this.screen ? this.momentMap : EMPTY_MAP });
-    showLive(this.picture, screen, signal);
+    showLive(this.picture, screen, signal, () => this.isLive || this.#set({ isLive: true }));
     poll(MOMENT_MAP_INTERVAL, signal, async () => {
       const momentMap = await api.get(withQuery("/api/screen/marks", { screen }), signal).catch(() => EMPTY_MAP);
       if (!signal.aborted) this.#set({ momentMap });
@@ -83,7 +89,8 @@ export class Player extends EventTarget {
     this.#openingSession = null;
     if (!session) return;
     const signal = this.#enterMode();
-    this.#set({ session, momentMap: session.momentMap, frame: session.last, isReading: session.momentMap.marks.length > 0 });
+    const { momentMap, last } = session;
+    this.#set({ session, isLive: false, momentMap, frame: last, isReading: momentMap.marks.length > 0 });
     if (!this.isReading) return;
     const read = session.loadText(signal).catch((error) => this.#showError(error));
     read.then(() => signal.aborted || this.#set({ isReading: false }));

@@ -5,9 +5,11 @@
 
 use std::sync::Arc;
 
-use devices::hid::LiveEvent;
+use base::clock::Timestamp;
+use devices::hid::{Buttons, LiveEvent, Motion};
 use tokio::sync::SetOnce;
 
+use super::pointer::absolute_motion;
 use super::{Control, ControlError};
 
 const TAKE_OVER_DESCRIPTION: &str = "take over the keyboard and mouse at the console";
@@ -63,6 +65,20 @@ impl LiveInput {
         if !self.person.initialized() {
             self.control.hid.send_live(event);
         }
+    }
+
+    /// Points at a place on the first screen, given as fractions of its sides.
+    pub fn point(&self, [x, y]: [f32; 2], buttons: Buttons) {
+        let capture = &self.control.eyes.replay.capture;
+        let size = capture.screens().next().and_then(|screen| screen.size_at(Timestamp::now()));
+        let Some(size) = size else {
+            // Without a picture there is no place to point at, but no button may stay down.
+            return self
+                .send(LiveEvent::Pointer(Motion::By { right: 0, down: 0, wheel: 0 }, Buttons::default()));
+        };
+        let pixel = [(x, size.width), (y, size.height)]
+            .map(|(part, side)| ((part * side as f32) as u32).min(side - 1));
+        self.send(LiveEvent::Pointer(absolute_motion(pixel, size, self.control.config.desktop), buttons));
     }
 
     /// Types a text that the person has pasted. Like their keys, it is not logged.

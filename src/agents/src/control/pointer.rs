@@ -77,7 +77,7 @@ fn motions(path: &PointerPath, desktop: Option<DesktopGeometry>) -> Vec<(Motion,
     motions
 }
 
-fn absolute_motion(point: [u32; 2], screen: Size, desktop: Option<DesktopGeometry>) -> Motion {
+pub(super) fn absolute_motion(point: [u32; 2], screen: Size, desktop: Option<DesktopGeometry>) -> Motion {
     let DesktopGeometry { size, offset } =
         desktop.unwrap_or(DesktopGeometry { size: [screen.width, screen.height], offset: [0, 0] });
     let [x, y] = [0, 1].map(|axis| ((offset[axis] + point[axis]) as f32 + 0.5) / size[axis] as f32);

@@ -24,6 +24,9 @@ const READ_ONLY_PREFIXES: &[&str] = &[
     "/openapi.json",
 ];
 
+/// The video is not checked against the deny list.
+const READ_ONLY_EXCEPTIONS: &[&str] = &["/api/screen/stream"];
+
 /// The first two routes check for themselves that the tool is read-only.
 const READ_ONLY_POSTS: &[&str] = &["/api/tools/{name}", "/mcp", "/api/wait"];
 
@@ -47,7 +50,9 @@ fn allows_read_only(method: &Method, route: &str) -> bool {
     let is_under =
         |root: &&str| route.strip_prefix(root).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
     match *method {
-        Method::GET | Method::HEAD => READ_ONLY_PREFIXES.iter().any(is_under),
+        Method::GET | Method::HEAD => {
+            READ_ONLY_PREFIXES.iter().any(is_under) && !READ_ONLY_EXCEPTIONS.contains(&route)
+        }
         Method::POST => READ_ONLY_POSTS.contains(&route),
         _ => false,
     }

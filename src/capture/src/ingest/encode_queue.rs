@@ -77,7 +77,7 @@ impl<'a> EncodeQueue<'a> {
 
     /// Waits briefly for room in the queue, and returns whether a frame may be pushed.
     pub fn make_room(&mut self) -> bool {
-        self.drain_to(MAX_QUEUED_FRAMES - 1);
+        self.drain_to(MAX_QUEUED_FRAMES - 1, QUEUE_TIMEOUT);
         self.queue.len() < MAX_QUEUED_FRAMES
     }
 
@@ -91,23 +91,28 @@ impl<'a> EncodeQueue<'a> {
         self.submit();
     }
 
-    pub fn poll(&mut self) {
-        self.drain_to(usize::MAX);
+    pub fn poll(&mut self, timeout: Duration) {
+        self.drain_to(0, timeout);
+    }
+
+    pub fn expects_packet(&self) -> bool {
+        let is_due = |it: &ActiveEncoder| it.in_flight > 0 && it.silent_since.elapsed() < QUEUE_TIMEOUT;
+        self.active.as_ref().is_some_and(is_due)
     }
 
     /// Waits briefly for the last packets. [`Self::poll`] picks up any that take longer.
     pub fn flush(&mut self) {
-        self.drain_to(0);
+        self.drain_to(0, QUEUE_TIMEOUT);
         self.flushed = true;
         self.screen.detach_last();
     }
 
-    /// Takes the packets that are ready, and waits a while for more if over `max_queued` frames are queued.
-    fn drain_to(&mut self, max_queued: usize) {
+    /// Takes the packets that are ready, and waits for each further one while over `max_queued` frames are queued.
+    fn drain_to(&mut self, max_queued: usize, timeout: Duration) {
         loop {
             self.submit();
             let Some(active) = &mut self.active else { return };
-            let timeout = if self.queue.len() > max_queued { QUEUE_TIMEOUT } else { Duration::ZERO };
+            let timeout = if self.queue.len() > max_queued { timeout } else { Duration::ZERO };
             let limit = if active.has_delivered { STALL_TIMEOUT } else { STALL_TIMEOUT + STARTUP_GRACE };
             match active.encoder.receive(timeout) {
                 Ok(Some((at, packet))) => self.deliver(at, packet),

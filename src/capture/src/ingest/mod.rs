@@ -7,6 +7,8 @@ mod fallback;
 #[cfg(test)]
 mod tests;
 
+use std::time::Duration;
+
 use base::privacy::CaptureEpoch;
 use decimate::{Decimator, FrameDecision};
 use devices::media::{EncoderKind, RawFrame, VideoError};
@@ -62,9 +64,14 @@ impl<'a> Ingest<'a> {
         }
     }
 
-    /// Moves the packets that are ready into the ring, without waiting.
-    pub fn poll(&mut self) {
-        self.queue.poll();
+    /// Moves packets into the ring, and waits up to `timeout` for each that the encoder still owes.
+    pub fn poll(&mut self, timeout: Duration) {
+        self.queue.poll(timeout);
+    }
+
+    /// Returns whether the encoder is at work on a frame, and not overdue.
+    pub fn expects_packet(&self) -> bool {
+        self.queue.expects_packet()
     }
 
     /// Encodes what is left when the source stops, since the last frames matter most.

@@ -58,6 +58,18 @@ fn cutting_off_the_end_keeps_what_came_before() {
 }
 
 #[test]
+fn a_viewer_begins_at_the_last_keyframe_and_skips_only_to_a_later_one() {
+    let mut feed = Feed::new(MINUTE, usize::MAX);
+    (0..25).for_each(|number| feed.push(number % 10 == 0, 100));
+    let time = |number: u32| Timestamp::default() + PERIOD * (number + 1);
+    for (shown, next) in
+        [(None, Some(20)), (Some(3), Some(20)), (Some(19), Some(20)), (Some(20), Some(21)), (Some(24), None)]
+    {
+        assert_eq!(feed.ring.next_to_show(shown.map(time)).map(|it| it.meta.at), next.map(time), "{shown:?}");
+    }
+}
+
+#[test]
 fn the_minute_before_a_crash_is_still_there_an_hour_later() {
     let mut feed = Feed::new(MINUTE, usize::MAX);
     feed.play(90);

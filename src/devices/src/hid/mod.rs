@@ -46,6 +46,7 @@ pub use self::report::{Buttons, Motion};
 use self::sender::{HidRequest, HidSender, Inbox};
 use self::sequence::TimedReport;
 pub use self::stroke::KeySequence;
+pub use self::usage::usage_of_browser_code;
 use self::vnc::VncBackEnd;
 use self::xtest::XtestBackEnd;
 use crate::vnc::VncClient;

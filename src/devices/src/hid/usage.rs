@@ -48,3 +48,22 @@ pub fn us_position(character: char) -> Option<u8> {
     let caps = ('a'..='z').chain('1'..='9').chain(['0']);
     caps.zip(LETTERS.chain(DIGITS)).find_map(|(cap, usage)| (cap == character).then_some(usage))
 }
+
+/// Returns the key that a browser calls `code`, as in `KeyA` or `ShiftLeft`.
+pub fn usage_of_browser_code(code: &str) -> Option<u8> {
+    let key = keycode::KeyMap::try_from(keycode::KeyMapping::Code(Some(code.parse().ok()?))).ok()?;
+    // The crate leaves out the page, so a media key could be taken for the keyboard's key of the same number.
+    u8::try_from(key.usb).ok().filter(|&usage| codes(usage).is_some_and(|it| it.code == key.code))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_browsers_code_names_a_key_of_the_keyboard_or_none() {
+        let codes = ["KeyA", "F2", "IntlBackslash", "NumpadEnter", "MetaRight", "MediaStop", "Sleep", "a"];
+        let usages = [Some(0x04), Some(0x3b), Some(0x64), Some(0x58), Some(0xe7), None, None, None];
+        assert_eq!(codes.map(usage_of_browser_code), usages);
+    }
+}

@@ -38,6 +38,19 @@ pub struct Packet {
 }
 
 impl Packet {
+    /// Returns the name by which a browser knows a keyframe's format, such as `avc1.42c028` (RFC 6381). It is
+    /// the start of the sequence parameter set, which only H.264 has.
+    pub fn codec_name(&self) -> Option<String> {
+        const SPS: u8 = 7;
+        let name = |bytes: &[u8]| match *bytes {
+            [0, 0, 1, header, profile, constraints, level] if header & 0x1f == SPS => {
+                Some(format!("avc1.{profile:02x}{constraints:02x}{level:02x}"))
+            }
+            _ => None,
+        };
+        (self.stream.codec == Codec::H264).then(|| self.data.windows(7).find_map(name))?
+    }
+
     pub(crate) fn to_buffer(&self, pts: Duration, duration: Duration) -> gst::Buffer {
         let mut buffer = gst::Buffer::from_slice(self.data.clone());
         let header = buffer.make_mut();

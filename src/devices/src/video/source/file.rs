@@ -8,7 +8,7 @@ use gstreamer as gst;
 use gstreamer::prelude::*;
 use gstreamer_app::AppSink;
 
-use super::{FrameCounters, FrameSource, check_size};
+use super::{FrameCounters, FrameSource, check_size, sleep_until};
 use crate::media::{Pipeline, RawFrame, VideoError, clock_time};
 use crate::video::{FaultKind, ScreenError};
 
@@ -81,8 +81,10 @@ impl FrameSource for FileSource {
             let half_period = repeat.period().min(MAX_PERIOD) / 2;
             self.upcoming.as_ref().is_none_or(|next| next.at - repeat.at > half_period)
         });
-        let Some(frame) = repeat.or_else(|| self.upcoming.take()) else { return Ok(None) };
-        std::thread::sleep(frame.at - Timestamp::now());
+        let is_due = repeat.as_ref().or(self.upcoming.as_ref()).is_some_and(|it| sleep_until(it.at, timeout));
+        let Some(frame) = is_due.then(|| repeat.or_else(|| self.upcoming.take())).flatten() else {
+            return Ok(None);
+        };
         self.shown = Some(frame.clone());
         let too_late = frame.at.elapsed() > MAX_LATENESS;
         self.counters.lost += u64::from(too_late);

@@ -16,7 +16,7 @@ use x11rb::protocol::xfixes::ConnectionExt as _;
 use x11rb::protocol::xproto::{ConnectionExt as _, ImageFormat, ImageOrder, Window};
 use x11rb::rust_connection::RustConnection;
 
-use super::{FrameCounters, FrameSource, check_size};
+use super::{FrameCounters, FrameSource, check_size, sleep_until};
 use crate::media::{BGRX_BYTES, Cursor, DEFAULT_PERIOD as PERIOD, RawFrame};
 use crate::video::{FaultKind, ScreenError};
 
@@ -99,8 +99,10 @@ impl X11Source {
 }
 
 impl FrameSource for X11Source {
-    fn next_frame(&mut self, _: Duration) -> Result<Option<RawFrame>, ScreenError> {
-        std::thread::sleep(self.due - Timestamp::now());
+    fn next_frame(&mut self, timeout: Duration) -> Result<Option<RawFrame>, ScreenError> {
+        if !sleep_until(self.due, timeout) {
+            return Ok(None);
+        }
         let missed = self.due.elapsed().div_duration_f64(PERIOD) as u32;
         self.counters.lost += u64::from(missed);
         let at = self.due + PERIOD * missed;

@@ -1,0 +1,183 @@
+//! `/api/input` takes a person's keys and pointer over a WebSocket. Nothing of what they send is logged.
+
+use std::collections::VecDeque;
+use std::convert::Infallible;
+use std::time::Duration;
+
+use agents::control::{ControlError, LiveInput};
+use axum::extract::ws::{Message, close_code};
+use axum::response::Response;
+use devices::hid::{Buttons, LiveEvent, Motion, usage_of_browser_code};
+use futures_util::future::{BoxFuture, OptionFuture};
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, interval};
+
+use crate::error::ApiError;
+use crate::socket::{Socket, SocketEnd, Upgrade, json_message};
+use crate::{AppState, Routes};
+
+/// A text that is too long to be typed still gets an answer, up to this size.
+const MAX_MESSAGE_BYTES: usize = 64 << 10;
+const MAX_WAITING_INPUTS: usize = 256;
+const PING_INTERVAL: Duration = Duration::from_millis(500);
+/// The computer repeats a key that is held, so a client that may be gone holds none for long.
+const RELEASE_TIMEOUT: Duration = Duration::from_secs(2);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
+enum Input {
+    Key {
+        code: String,
+        down: bool,
+    },
+    MoveTo {
+        x: f32,
+        y: f32,
+        #[serde(default)]
+        buttons: u8,
+    },
+    MoveBy {
+        #[serde(default)]
+        right: i16,
+        #[serde(default)]
+        down: i16,
+        #[serde(default)]
+        wheel: i16,
+        #[serde(default)]
+        buttons: u8,
+    },
+    Text {
+        text: String,
+    },
+    Release,
+    Stop,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Notice {
+    Ready,
+    Typed {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        message: Option<String>,
+    },
+}
+
+pub fn routes() -> Routes {
+    route_table![connect]
+}
+
+/// Take over the keyboard and pointer, over a WebSocket
+#[utoipa::path(get, path = "/api/input", responses((status = SWITCHING_PROTOCOLS)))]
+async fn connect(app: AppState, upgrade: Upgrade) -> Result<Response, ApiError> {
+    let live = app.control.take_over().await?;
+    Ok(upgrade.accept(MAX_MESSAGE_BYTES, |socket| Box::pin(serve(live, socket))))
+}
+
+async fn serve(live: LiveInput, socket: &mut Socket) -> Result<Infallible, SocketEnd> {
+    let mut relay = Relay { live: &live, typing: None, waiting: VecDeque::new(), buttons: 0 };
+    let mut pings = interval(PING_INTERVAL);
+    let mut last_heard = Instant::now();
+    socket.send(json_message(&Notice::Ready)).await?;
+    loop {
+        tokio::select! {
+            biased;
+            why = live.ended() => return Err(SocketEnd::close(close_code::NORMAL, why)),
+            Some(outcome) = OptionFuture::from(relay.typing.as_mut()) => {
+                relay.finish_typing(outcome.is_ok());
+                let message = outcome.err().map(|error| error.to_string());
+                socket.send(json_message(&Notice::Typed { message })).await?;
+            }
+            message = socket.receive() => {
+                last_heard = Instant::now();
+                match message? {
+                    Message::Text(text) => relay.push(parse(&text)?)?,
+                    Message::Binary(_) => return Err(SocketEnd::close(close_code::UNSUPPORTED, "send JSON as text")),
+                    Message::Ping(_) | Message::Pong(_) | Message::Close(_) => {}
+                }
+            }
+            _ = pings.tick() => {
+                if last_heard.elapsed() > IDLE_TIMEOUT {
+                    return Err(SocketEnd::Gone);
+                } else if last_heard.elapsed() > RELEASE_TIMEOUT && relay.typing.is_none() {
+                    live.send(LiveEvent::ReleaseAll);
+                }
+                socket.send(Message::Ping(Default::default())).await?;
+            }
+        }
+    }
+}
+
+fn parse(text: &str) -> Result<Input, SocketEnd> {
+    serde_json::from_str(text).map_err(|error| SocketEnd::close(close_code::INVALID, error))
+}
+
+/// Keeps input in order: what comes while a text is being typed waits for it.
+struct Relay<'a> {
+    live: &'a LiveInput,
+    typing: Option<BoxFuture<'a, Result<(), ControlError>>>,
+    waiting: VecDeque<Input>,
+    /// The buttons of the last move that came.
+    buttons: u8,
+}
+
+impl Relay<'_> {
+    fn push(&mut self, input: Input) -> Result<(), SocketEnd> {
+        let is_hover = match input {
+            Input::MoveTo { buttons, .. } | Input::MoveBy { buttons, .. } => {
+                std::mem::replace(&mut self.buttons, buttons) | buttons == 0
+            }
+            _ => false,
+        };
+        if self.typing.is_none() || matches!(input, Input::Stop) {
+            self.perform(input);
+        } else if self.waiting.len() == MAX_WAITING_INPUTS {
+            return Err(SocketEnd::close(
+                close_code::POLICY,
+                "too much input came while a text was being typed",
+            ));
+        } else if !is_hover {
+            self.waiting.push_back(input);
+        }
+        Ok(())
+    }
+
+    /// What follows a text, such as Enter, must not be sent without it.
+    fn finish_typing(&mut self, is_whole: bool) {
+        self.typing = None;
+        if !is_whole {
+            self.stop();
+        }
+        while self.typing.is_none()
+            && let Some(input) = self.waiting.pop_front()
+        {
+            self.perform(input);
+        }
+    }
+
+    fn stop(&mut self) {
+        self.typing = None;
+        self.waiting.clear();
+        self.live.send(LiveEvent::ReleaseAll);
+    }
+
+    fn perform(&mut self, input: Input) {
+        let live = self.live;
+        let pressed = |bits: u8| Buttons { left: bits & 1 != 0, right: bits & 2 != 0, middle: bits & 4 != 0 };
+        match input {
+            Input::Key { code, down } => {
+                if let Some(usage) = usage_of_browser_code(&code) {
+                    live.send(LiveEvent::Key { usage, is_down: down });
+                }
+            }
+            Input::MoveTo { x, y, buttons } => live.point([x, y], pressed(buttons)),
+            Input::MoveBy { right, down, wheel, buttons } => {
+                live.send(LiveEvent::Pointer(Motion::By { right, down, wheel }, pressed(buttons)));
+            }
+            Input::Text { text } => self.typing = Some(Box::pin(async move { live.type_text(&text).await })),
+            Input::Release => live.send(LiveEvent::ReleaseAll),
+            Input::Stop => self.stop(),
+        }
+    }
+}

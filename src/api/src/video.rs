@@ -1,0 +1,126 @@
+//! `/api/screen/stream` sends the ring's H.264 over a WebSocket, each frame as soon as it is encoded.
+//!
+//! The buffers between the box and a browser can hold seconds of video. So a ping follows each frame, and only
+//! a few may be unanswered. A viewer on a slow link then falls behind in the ring, where frames can be skipped.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use app::App;
+use axum::extract::ws::{Message, close_code};
+use axum::response::Response;
+use capture::{LiveFeed, LiveUpdate, Screen};
+use protocol::Size;
+use protocol::status::{ScreenState, ScreenStatus};
+use serde::Serialize;
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, interval};
+
+use crate::error::ApiError;
+use crate::input::Query;
+use crate::reel::ScreenQuery;
+use crate::socket::{Socket, SocketEnd, Upgrade, json_message};
+use crate::{AppState, Routes};
+
+/// Each takes up to 8 Mbit/s of the box's network.
+const MAX_VIEWERS: usize = 8;
+/// This keeps 30 frames a second flowing over a round trip of 400 ms.
+const MAX_UNANSWERED_PINGS: u64 = 12;
+const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
+/// A viewer sends only control frames.
+const MAX_MESSAGE_BYTES: usize = 125;
+/// A frame cannot be left out of the video, and would have to wait until its text has been read.
+const STRICT_REFUSAL: &str = "with `privacy.strict`, each picture is checked first; use /api/screen/live";
+
+static VIEWERS: Semaphore = Semaphore::const_new(MAX_VIEWERS);
+
+/// The text messages between the frames.
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Notice {
+    /// The next message is a keyframe.
+    Keyframe {
+        codec: String,
+        #[serde(flatten)]
+        size: Size,
+    },
+    NoPicture {
+        screen: Box<ScreenStatus>,
+    },
+}
+
+pub fn routes() -> Routes {
+    route_table![connect]
+}
+
+/// The live picture as H.264, over a WebSocket
+#[utoipa::path(get, path = "/api/screen/stream", params(ScreenQuery),
+    responses((status = SWITCHING_PROTOCOLS)))]
+async fn connect(
+    app: AppState,
+    Query(ScreenQuery { screen }): Query<ScreenQuery>,
+    upgrade: Upgrade,
+) -> Result<Response, ApiError> {
+    let name = app.replay.capture.resolve_name(screen.as_deref())?.clone();
+    if is_strict(&app) {
+        return Err(ApiError::conflict("denied", STRICT_REFUSAL));
+    }
+    let busy =
+        |_| ApiError::busy(format!("{MAX_VIEWERS} viewers have the video already; use /api/screen/live"));
+    let permit = VIEWERS.try_acquire().map_err(busy)?;
+    Ok(upgrade.accept(MAX_MESSAGE_BYTES, move |socket| {
+        Box::pin(async move {
+            let _permit = permit;
+            stream(&app, app.replay.capture.screen(&name).expect("it has been resolved"), socket).await
+        })
+    }))
+}
+
+async fn stream(app: &App, screen: &Screen, socket: &mut Socket) -> Result<Infallible, SocketEnd> {
+    let mut feed = LiveFeed::new(screen);
+    let mut heartbeats = interval(HEARTBEAT_INTERVAL);
+    let mut last_heard = Instant::now();
+    let (mut pings, mut answered) = (0, 0);
+    heartbeats.reset();
+    loop {
+        let has_room = pings - answered < MAX_UNANSWERED_PINGS;
+        let update = tokio::select! {
+            update = feed.next(), if has_room => update,
+            _ = heartbeats.tick() => match screen.status().state {
+                _ if last_heard.elapsed() > IDLE_TIMEOUT => return Err(SocketEnd::Gone),
+                ScreenState::Live => continue,
+                _ => LiveUpdate::NoPicture,
+            },
+            message = socket.receive() => {
+                if let Message::Pong(payload) = message? && let Ok(number) = payload[..].try_into() {
+                    answered = u64::from_be_bytes(number).clamp(answered, pings);
+                    last_heard = Instant::now();
+                }
+                continue;
+            }
+        };
+        match update {
+            LiveUpdate::NoPicture => {
+                socket.send(json_message(&Notice::NoPicture { screen: screen.status().into() })).await?;
+            }
+            LiveUpdate::Frame(..) if is_strict(app) => {
+                return Err(SocketEnd::close(close_code::POLICY, STRICT_REFUSAL));
+            }
+            LiveUpdate::Frame(packet, size) => {
+                if packet.keyframe {
+                    let other_codec = || SocketEnd::close(close_code::ERROR, "the video is not H.264");
+                    let codec = packet.codec_name().ok_or_else(other_codec)?;
+                    socket.send(json_message(&Notice::Keyframe { codec, size })).await?;
+                }
+                socket.send(Message::Binary(packet.data)).await?;
+            }
+        }
+        pings += 1;
+        socket.send(Message::Ping(pings.to_be_bytes().to_vec().into())).await?;
+    }
+}
+
+fn is_strict(app: &App) -> bool {
+    app.replay.text.deny_list.current().is_strict
+}

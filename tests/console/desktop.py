@@ -1,0 +1,52 @@
+"""An X display that is filled by xev, which reports every key and button that arrives."""
+
+import re
+import subprocess
+from contextlib import contextmanager
+
+from hil.waiting import eventually
+
+WIDTH, HEIGHT = 640, 360
+EVENT = re.compile(
+    r"(?P<device>Key|Button)(?P<change>Press|Release) event.*?root:\((?P<x>\d+),(?P<y>\d+)\)"
+    r".*?(?:keysym \w+, (?P<key>\w+)\)|button (?P<button>\d),)",
+    re.DOTALL,
+)
+
+
+class Desktop:
+    def __init__(self, name, log):
+        self.name, self.log, self.seen = name, log, 0
+
+    def take(self, count):
+        """Waits for that many more events, and returns all the new ones, as in `+a -a +1@20,30`."""
+
+        def new_events():
+            events = list(EVENT.finditer(self.log.read_text()))[self.seen :]
+            return events if len(events) >= count else None
+
+        events = eventually(f"{count} events", new_events, 60)
+        self.seen += len(events)
+        names = (it["key"] or "{button}@{x},{y}".format_map(it) for it in events)
+        return " ".join("+-"[it["change"] == "Release"] + name for it, name in zip(events, names, strict=True))
+
+
+@contextmanager
+def _running(*command, **options):
+    with subprocess.Popen(command, text=True, stderr=subprocess.DEVNULL, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def xev_desktop(folder):
+    log, size = folder / "xev.log", f"{WIDTH}x{HEIGHT}"
+    # With `-r`, a held key does not repeat.
+    xvfb = ("Xvfb", "-displayfd", "1", "-noreset", "-nolisten", "tcp", "-r", "-screen", "0", f"{size}x24")
+    with _running(*xvfb, stdout=subprocess.PIPE) as server, log.open("w") as output:
+        name = f":{server.stdout.readline().strip()}"
+        with _running("stdbuf", "-oL", "xev", "-display", name, "-bw", "0", "-geometry", f"{size}+0+0", stdout=output):
+            eventually("xev's window", lambda: "Expose" in log.read_text())
+            yield Desktop(name, log)

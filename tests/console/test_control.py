@@ -1,0 +1,94 @@
+import pytest
+from playwright.sync_api import expect
+
+from accessibility import PHONE, assert_usable
+from desktop import HEIGHT, WIDTH, xev_desktop
+
+SET_HIDDEN = """(hidden) => {
+  Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
+  document.dispatchEvent(new Event("visibilitychange"));
+}"""
+
+
+@pytest.fixture
+def desktop(tmp_path):
+    with xev_desktop(tmp_path) as it:
+        yield it
+
+
+def place_of(page, x, y):
+    """Returns where the page shows the middle of that pixel of the screen."""
+    area = page.locator(".picture").bounding_box()
+    scale = min(area["width"] / WIDTH, area["height"] / HEIGHT)
+    return (
+        area["x"] + area["width"] / 2 + (x + 0.5 - WIDTH / 2) * scale,
+        area["y"] + area["height"] / 2 + (y + 0.5 - HEIGHT / 2) * scale,
+    )
+
+
+def test_keys_and_the_mouse_reach_the_computer_only_while_it_is_shown_live(desktop, page, serve, visit):
+    def press(name):
+        page.get_by_role("button", name=name, exact=True).click()
+
+    visit(serve(source=f"x11:{desktop.name}", control="confirm"))
+    expect(page.locator(".picture canvas")).to_be_visible()
+    expect(page.get_by_role("button", name="Power")).to_have_count(0)
+    press("Take control")
+    expect(page.get_by_text("Ctrl+Alt+G frees your keyboard")).to_be_visible()
+
+    # The comma is also the console's own key for the previous frame.
+    for key in [",", "Shift+KeyA", "Tab", "F5"]:
+        page.keyboard.press(key)
+    assert desktop.take(10) == "+comma -comma +Shift_L +A -A -Shift_L +Tab -Tab +F5 -F5"
+    page.mouse.move(*place_of(page, 100, 50))
+    page.mouse.down()
+    page.mouse.move(*place_of(page, 600, 300))
+    page.mouse.up()
+    page.mouse.wheel(0, 100)
+    assert desktop.take(4) == "+1@100,50 -1@600,300 +5@600,300 -5@600,300"
+
+    press("Keys")
+    for name in ["Ctrl", "Home", "End", "Ctrl+Alt+Del"]:
+        press(name)
+    assert desktop.take(12) == (
+        "+Control_L +Home -Home -Control_L +End -End +Control_L +Alt_L +Delete -Delete -Alt_L -Control_L"
+    )
+    assert_usable(page)
+    press("Paste")
+    page.get_by_role("dialog").get_by_label("Text").fill("ok")
+    press("Type it")
+    assert desktop.take(4) == "+o -o +k -k"
+
+    page.keyboard.down("x")
+    page.evaluate(SET_HIDDEN, True)
+    assert desktop.take(2) == "+x -x"
+    page.keyboard.up("x")
+    page.evaluate(SET_HIDDEN, False)
+
+    press("Previous frame")
+    expect(page.get_by_text("Looking back", exact=True)).to_be_visible()
+    page.get_by_role("textbox", name="The computer's keyboard").press("q")
+    page.mouse.click(*place_of(page, 10, 10))
+    expect(page.get_by_text("You have control")).to_be_visible()
+    page.keyboard.press("Control+Alt+g")
+    assert desktop.take(4) == "+Control_L +Alt_L -Control_L -Alt_L"
+    expect(page.get_by_role("button", name="Give back")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name="Take control")).to_be_focused()
+
+
+@pytest.mark.parametrize("page", [{"viewport": PHONE, "has_touch": True, "is_mobile": True}], indirect=True, ids=[""])
+def test_a_phone_taps_and_types_and_falls_back_to_jpeg_if_its_decoder_fails(desktop, page, serve, visit):
+    page.add_init_script("VideoDecoder.prototype.decode = () => { throw new DOMException('no decoder'); }")
+    visit(serve(source=f"x11:{desktop.name}", control="confirm"))
+    expect(page.get_by_alt_text("The screen as it is now")).to_be_visible()
+    page.get_by_role("button", name="Take control").tap()
+    page.get_by_role("button", name="Keyboard").tap()
+    page.touchscreen.tap(*place_of(page, 320, 180))
+    assert desktop.take(2) == "+1@320,180 -1@320,180"
+
+    # A phone's keyboard composes a word, and then corrects it.
+    phone = page.context.new_cdp_session(page)
+    phone.send("Input.imeSetComposition", {"text": "ab", "selectionStart": 2, "selectionEnd": 2})
+    phone.send("Input.insertText", {"text": "ac"})
+    assert desktop.take(8) == "+a -a +b -b +BackSpace -BackSpace +c -c"
