@@ -10,6 +10,7 @@ import pytest
 from hil.hosts import MockHosts
 from playwright.sync_api import expect, sync_playwright
 
+from desktop import xev_desktop
 from service import Service, draw_clip
 
 # Only a failure waits this long, so it is sized for a busy machine.
@@ -52,6 +53,12 @@ def page(request, browser):
         page.on("console", lambda it: "Content Security Policy" in it.text and errors.append(it.text))
         yield page
     assert not errors
+
+
+@pytest.fixture
+def desktop(tmp_path):
+    with xev_desktop(tmp_path) as it:
+        yield it
 
 
 @pytest.fixture

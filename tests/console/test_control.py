@@ -2,18 +2,12 @@ import pytest
 from playwright.sync_api import expect
 
 from accessibility import PHONE, assert_usable
-from desktop import HEIGHT, WIDTH, xev_desktop
+from desktop import HEIGHT, WIDTH
 
 SET_HIDDEN = """(hidden) => {
   Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
   document.dispatchEvent(new Event("visibilitychange"));
 }"""
-
-
-@pytest.fixture
-def desktop(tmp_path):
-    with xev_desktop(tmp_path) as it:
-        yield it
 
 
 def place_of(page, x, y):

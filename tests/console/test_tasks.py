@@ -1,8 +1,7 @@
 import json
-from pathlib import Path
 
-import pytest
 from hil.hosts import ToolCall
+from hil.waiting import eventually
 from playwright.sync_api import expect
 
 from accessibility import assert_usable
@@ -54,8 +53,7 @@ def test_a_task_is_started_steered_and_stopped(page, serve, visit, model):
     assert (task["state"], task["goal"]) == ("cancelled", "Turn it off instead")
 
 
-@pytest.mark.skipif(Path("/dev/hidg0").exists(), reason="this machine's keys would reach a computer")
-def test_a_task_is_allowed_to_act_from_any_page(page, serve, visit, model):
+def test_a_task_is_allowed_to_act_from_any_page(desktop, page, serve, visit, model):
     def presses_a_key(request):
         if (results := tool_results(request)) is None or len(results) > 1:
             return None
@@ -65,7 +63,8 @@ def test_a_task_is_allowed_to_act_from_any_page(page, serve, visit, model):
 
     model.next_call = presses_a_key
     model.answer = "That is all."
-    service = serve(model.config, control="confirm")
+    service = serve(model.config, source=f"x11:{desktop.name}", control="confirm")
+    eventually("a frame", lambda: service.call("GET", "/api/status")["screens"][0]["frames"])
     visit(service, "memory")
     service.call("POST", "/api/tasks", {"goal": "Open the BIOS"})
     banner = page.get_by_role("complementary")
@@ -75,3 +74,4 @@ def test_a_task_is_allowed_to_act_from_any_page(page, serve, visit, model):
     page.get_by_role("link", name="Tasks").click()
     expect(page.get_by_role("listitem")).to_contain_text("That is all.")
     assert len(service.call("GET", "/api/actions")["actions"]) == 1
+    assert desktop.take(2) == "+F2 -F2"

@@ -12,7 +12,7 @@ use super::button::{self, Button, Meaning, buttons};
 use super::keys::presses_focus;
 use super::shell::starts_with_prompt;
 use super::statement::{Statement, statements};
-use super::words::{ENTER, PRESS, PROMPTS, SEARCH, TYPED_NO, Words};
+use super::words::{ENTER, PRESS, PROMPTS, SEARCH, TYPED_NO, Words, YES};
 
 /// A dialog's text is among this many statements above its answer, and this many text heights to either side.
 const MAX_STATEMENTS: usize = 16;
@@ -35,13 +35,11 @@ pub fn confirmed_by_keys(page: &OcrPage, keys: &[Key]) -> Option<String> {
     let typed = typed_text(keys);
     if let Some(instruction) = statements.iter().find(|it| names_key(it, keys) && it.proposes_hazard()) {
         return Some(instruction.text.clone());
-    } else if !activates && typed.is_empty() {
+    } else if !activates && typed.is_empty() || is_declined(page, &buttons, keys) {
         return None;
-    } else if let Some(prompt) = open_prompt(&statements) {
-        let is_declined = Words::new(&typed).is(&TYPED_NO) && !keys.contains(&Key::Backspace);
-        return (!is_declined).then_some(prompt.quote);
-    } else if is_declined(page, &buttons, keys) {
-        return None;
+    } else if let Some((prompt, dialog)) = open_prompt(&statements) {
+        let says_no = Words::new(&typed).is(&TYPED_NO) && !keys.contains(&Key::Backspace);
+        return (!(says_no && prompt.offers_yes_or_no())).then_some(dialog.quote);
     }
     // Any letter may answer a question. Beside a mere warning, a longer text goes into a field.
     let is_answered = |dialog: &Dialog| activates || dialog.is_question || typed.chars().count() == 1;
@@ -71,9 +69,14 @@ pub fn confirmed_by_click(page: &OcrPage, target: Rect, screen: Size) -> Option<
         None => {
             let is_level = |area: Rect| area.centre()[1].abs_diff(y) <= area.height;
             let mut beside = buttons.iter().filter(|it| is_level(it.item.area()));
-            let is_on_prompt = statements.iter().any(|it| is_prompt(it) && is_level(it.area));
             let dialog = beside.find_map(|&it| dialog_of(it, &buttons, &statements));
-            Some(dialog.or_else(|| open_prompt(&statements).filter(|_| is_on_prompt))?.quote)
+            Some(
+                dialog
+                    .or_else(|| {
+                        open_prompt(&statements).filter(|(it, _)| is_level(it.area)).map(|(_, it)| it)
+                    })?
+                    .quote,
+            )
         }
     }
 }
@@ -94,19 +97,18 @@ fn names_key(Statement { words, .. }: &Statement, keys: &[Key]) -> bool {
 }
 
 fn is_prompt(statement: &Statement) -> bool {
-    let has_button =
-        statement.text.starts_with('[') && button::meaning(&statement.text) == Some(Meaning::Agrees);
-    statement.words.has(&PROMPTS) || has_button
+    let is_lone_button = statement.text.starts_with('[') && statement.words.is(&YES);
+    statement.offers_yes_or_no() || statement.words.has(&PROMPTS) || is_lone_button
 }
 
 /// Finds a hazardous prompt that has not been answered. A question needs no `[y/N]` if it ends the page.
-fn open_prompt(statements: &[Statement]) -> Option<Dialog> {
+fn open_prompt(statements: &[Statement]) -> Option<(&Statement, Dialog)> {
     let last = statements.iter().rposition(|it| it.words.count() > 0)?;
     let at = if statements[last].is_question() { last } else { statements.iter().rposition(is_prompt)? };
     let prompt = &statements[at];
     let is_answered = statements[at + 1..].iter().any(|it| starts_with_prompt(&it.text));
     let dialog = dialog_above(prompt.area, statements, true).filter(|_| !is_answered)?;
-    (is_prompt(prompt) || prompt.proposes_hazard()).then_some(dialog)
+    (is_prompt(prompt) || prompt.proposes_hazard()).then_some((prompt, dialog))
 }
 
 fn dialog_of(button: Button<'_>, buttons: &[Button<'_>], statements: &[Statement]) -> Option<Dialog> {

@@ -1,7 +1,10 @@
 //! Splits a page into statements: its sentences, and the lines that are none.
 
+use std::sync::LazyLock;
+
 use ocr::{OcrPage, Phrase};
 use protocol::Rect;
+use regex::Regex;
 
 use super::shell::starts_with_prompt;
 use super::words::{
@@ -10,6 +13,11 @@ use super::words::{
 
 /// A line with fewer words has not been wrapped.
 const MIN_WRAPPED_WORDS: usize = 4;
+
+static YES_OR_NO: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)\b(?:y|yes|j|ja|o|oui|s|s[ií]) ?[/,|] ?(?:n|no|nein|non)\b")
+        .expect("it is a valid regex")
+});
 
 pub struct Statement {
     pub text: String,
@@ -44,6 +52,11 @@ fn is_wrapped(row: &[Phrase], next: &[Phrase]) -> bool {
 impl Statement {
     pub fn is_question(&self) -> bool {
         self.text.ends_with('?')
+    }
+
+    /// Returns whether it has `[y/N]` or the like.
+    pub fn offers_yes_or_no(&self) -> bool {
+        YES_OR_NO.is_match(&self.text)
     }
 
     pub fn is_about_the_future(&self) -> bool {

@@ -98,6 +98,7 @@ fn every_way_to_agree_asks_and_no_plain_way_to_decline() {
         (&on_yes, "n\n", true),
         (prompt, "no\n", false),
         (prompt, "y\n", true),
+        ("Erase the disk? Enter confirms", "no\n", true),
         (form, "Ada Lovelace\t", false),
         (form, "Ada\n", true),
         (form, "\t ", true),

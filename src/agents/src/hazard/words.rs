@@ -54,7 +54,7 @@ vocabularies! {
     /// What declines at a prompt.
     TYPED_NO = "n, no, nein, non";
     /// A line with one of these waits for an answer to the lines above it.
-    PROMPTS = "y/n, yes/no, j/n, ja/nein, o/n, oui/non, s/n, sí/no, type yes, enter confirms, to confirm,
+    PROMPTS = "type yes, enter confirms, to confirm,
         enter to continue, key to continue, zum bestätigen, pour confirmer, para confirmar";
     PRESS = "press, hit, drücken, appuyez, pulse, presione";
     ENTER = "enter, return, any key, eingabe*, entrée, intro";
