@@ -1,5 +1,8 @@
 """The USB gadget, as the computer's kernel sees it."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from hil.box import ApiError, Box
@@ -20,6 +23,25 @@ def test_text_arrives_as_its_keys_and_none_stays_down(rig: Rig, box: Box) -> Non
             *("LEFTSHIFT+2", "SPACE", "5", "LEFTSHIFT+1", "ENTER"),
         ]
         assert held_keys(events()) == []
+
+
+def test_a_held_key_stays_down_until_the_button_is_pressed(rig: Rig, box: Box) -> None:
+    with box.configured('audio.playback = "none"'), rig.reading_input() as events:
+        box.await_state("keyboard", "ready")
+        with ThreadPoolExecutor() as pool:
+            holding = pool.submit(box.post, "/api/input/keys", keys=["shift+f8"], hold=60)
+            eventually("the keys to go down", lambda: held_keys(events()) == ["KEY_LEFTSHIFT", "KEY_F8"])
+            # This outlasts the timeout for a report, which must not end a hold.
+            time.sleep(3)
+            assert held_keys(events()) == ["KEY_LEFTSHIFT", "KEY_F8"]
+            rig.press(0.2, 0.5)
+            with pytest.raises(ApiError, match="stopped"):
+                holding.result()
+        eventually("the keys to be released", lambda: held_keys(events()) == [])
+
+        box.post("/api/input/keys", keys=["delete"], hold=1)
+        eventually("a hold to end", lambda: InputEvent("KEY_DELETE", 0) in events())
+        assert keystrokes(events()) == ["LEFTSHIFT+F8", "DELETE"]
 
 
 def test_both_pointers_move_and_neither_clicks(rig: Rig, box: Box) -> None:

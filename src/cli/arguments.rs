@@ -63,6 +63,8 @@ pub enum Command {
     Resume,
     /// List the last losses of signal, resets, panics and blue screens
     Incidents(IncidentsArgs),
+    /// Switch the computer on or off, or reset it
+    Power { action: super::power::PowerCommand },
     /// Record a screen to disk; list, import and delete recordings
     Record(RecordArgs),
     /// Ask a question about a recording, such as "when did the spinner hang?"

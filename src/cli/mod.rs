@@ -17,6 +17,7 @@ mod input;
 mod known_boxes;
 mod manual;
 mod memory;
+mod power;
 mod record;
 mod restart;
 mod save;
@@ -110,6 +111,7 @@ async fn dispatch(command: Command, common: &Common) -> Result<()> {
         Command::Incidents(args) => incidents::run(&client()?, args).await,
         Command::Pause => confirm("api/pause", "Paused. Every picture is forgotten.\n").await,
         Command::Resume => confirm("api/resume", "Capturing.\n").await,
+        Command::Power { action } => power::run(&client()?, action).await,
         Command::Record(record) => record::run(&client()?, record).await,
         Command::Analyze(args) => analyze::run(&client()?, args).await,
         Command::Key(args) => input::key(&client()?, args).await,

@@ -225,6 +225,7 @@ impl From<ControlError> for ApiError {
             ControlError::PointerLost => Self::conflict("pointer_not_seen", error),
             ControlError::Input(error) => error.into(),
             ControlError::Eyes(error) => error.into(),
+            ControlError::Power(error) => error.into(),
             ControlError::Store(error) => error.into(),
         }
     }

@@ -31,6 +31,7 @@ mod mdns;
 mod metrics;
 mod openapi;
 mod output;
+mod power;
 mod recordings;
 mod reel;
 mod screen;
@@ -88,6 +89,7 @@ fn guarded_routes() -> Routes {
     Routes::new()
         .merge(analysis::routes())
         .merge(button::routes())
+        .merge(power::routes())
         .merge(chat::routes())
         .merge(clips::routes())
         .merge(companion::routes())

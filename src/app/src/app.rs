@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
-use agents::control::Control;
+use agents::control::{Control, PowerControl};
 use agents::foreground::Foreground;
 use agents::tasks::Tasks;
 use agents::tools::Registry;
@@ -50,6 +50,7 @@ pub struct App {
     pub peripherals: Peripherals,
     /// A request may have its tool results delivered in stages.
     pub progressive: bool,
+    pub power: Arc<PowerControl>,
     pub ram: Ram,
     pub recordings: Arc<Recordings>,
     pub replay: Arc<Replay>,

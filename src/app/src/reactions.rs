@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use base::clock::Timestamp;
 use base::config::WebhookConfig;
-use base::http::http_client;
+use base::http::{http_client, root_cause};
 use futures_util::{FutureExt, StreamExt, stream};
 use library::recording::ClipError;
 use protocol::{Event, VoiceState};
@@ -96,16 +96,13 @@ async fn save_clip(app: &App) -> Result<(), ClipError> {
 }
 
 async fn call_webhook(webhook: &WebhookConfig, event: &Event) -> Result<(), ReactionError> {
-    let no_answer = |error: reqwest::Error| {
-        let cause = anyhow::Error::new(error.without_url()).root_cause().to_string();
-        ReactionError::NoAnswer { name: webhook.name.clone(), cause }
-    };
+    let no_answer = |error| ReactionError::NoAnswer { name: webhook.name.clone(), cause: root_cause(error) };
     let refused = |status| Err(ReactionError::Refused(webhook.name.clone(), status));
     let client = http_client().timeout(WEBHOOK_TIMEOUT).build().map_err(no_answer)?;
     let mut outcome = Ok(());
     for delay in WEBHOOK_DELAY_SECONDS {
         tokio::time::sleep(Duration::from_secs(delay)).await;
-        let request = client.post(webhook.url.clone()).json(event);
+        let request = client.post(webhook.url.expose().clone()).json(event);
         let request =
             webhook.token.iter().fold(request, |request, token| request.bearer_auth(token.expose()));
         match request.send().await.map(|response| response.status()) {

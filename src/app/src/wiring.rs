@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use agents::background::Background;
-use agents::control::{ActionLog, Control};
+use agents::control::{ActionLog, Control, PowerControl};
 use agents::foreground::{Foreground, ForegroundDeps};
 use agents::tasks::Tasks;
 use agents::tools;
@@ -120,6 +120,7 @@ impl RunningApp {
         let log = ActionLog { store: store.clone(), events: events.clone() };
         let control =
             Arc::new(Control::new(config.control.clone(), hid, light, eyes.clone(), tasks.clone(), log));
+        let power = Arc::new(PowerControl::new(config.power.clone(), control.clone()));
 
         let recordings = Recordings::open(
             config,
@@ -149,6 +150,7 @@ impl RunningApp {
             timeline: timeline.clone(),
             watches: watches.clone(),
             control: control.clone(),
+            power: power.clone(),
             memory: memory.clone(),
             vault: vault.clone(),
             tasks: models.is_some().then(|| tasks.clone()),
@@ -207,6 +209,7 @@ impl RunningApp {
             ocr,
             pause,
             peripherals,
+            power,
             ram,
             recordings,
             replay,

@@ -7,7 +7,7 @@ export const TABS = {
   voice: { title: "Voice", sections: ["speech", "voice", "audio", "conversation"] },
   screens: { title: "Screens", sections: ["screen", "replay", "memory", "ocr", "recording", "analysis"] },
   privacy: { title: "Privacy", sections: ["privacy", "timeline", "eyes", "companion"] },
-  control: { title: "Control", sections: ["control", "tasks", "tools", "button", "light"] },
+  control: { title: "Control", sections: ["control", "power", "tasks", "tools", "button", "light"] },
   network: { title: "Network", sections: ["http", "webhook"] },
   other: { title: "Other", sections: [] },
 };

@@ -65,6 +65,12 @@ impl GpioOutput {
     }
 }
 
+/// Reads a line once.
+pub fn is_high(wanted: &GpioLineConfig) -> Result<bool, DeviceError> {
+    let handle = unclaimed_line(wanted)?.request(LineRequestFlags::INPUT, 0, CONSUMER);
+    handle.and_then(|it| it.get_value()).map(|value| value != 0).map_err(device_error)
+}
+
 /// Checks that the line is available, without changing it. A line that Afterimage holds counts as working.
 pub fn check_line(wanted: &GpioLineConfig) -> Result<(), DeviceError> {
     match consumer_of(&find_line(wanted)?)? {

@@ -9,6 +9,7 @@ pub mod light;
 pub mod media;
 mod peripherals;
 mod pi;
+pub mod power;
 mod self_test;
 pub mod video;
 pub mod vnc;

@@ -18,6 +18,7 @@ mod incident;
 mod input;
 mod millis;
 pub mod pin;
+mod power;
 mod recording;
 mod scrollback;
 #[cfg(feature = "sql")]
@@ -45,6 +46,7 @@ pub use self::id::*;
 pub use self::incident::*;
 pub use self::input::*;
 pub use self::millis::*;
+pub use self::power::*;
 pub use self::recording::*;
 pub use self::scrollback::*;
 pub use self::status::VoiceState;

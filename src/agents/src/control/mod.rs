@@ -19,6 +19,7 @@ mod manual;
 mod navigator;
 mod pointer;
 mod pointer_request;
+mod power;
 mod result;
 mod select;
 
@@ -38,6 +39,7 @@ pub use log::ActionLog;
 pub use manual::{Repeat, Repeated};
 use parking_lot::Mutex;
 pub use pointer_request::{PointerAction, PointerRequest};
+pub use power::PowerControl;
 use protocol::ObservationId;
 pub use result::ActionResult;
 use screen::eyes::{Eyes, EyesError, Look, Observation, ScreenView};
@@ -99,6 +101,8 @@ pub enum ControlError {
     Input(#[from] InputError),
     #[error(transparent)]
     Eyes(#[from] EyesError),
+    #[error(transparent)]
+    Power(#[from] devices::power::PowerError),
     #[error(transparent)]
     Store(#[from] StoreError),
 }

@@ -13,10 +13,10 @@ use speech::Volume;
 use tokio::sync::Notify;
 
 use super::{
-    Registry, add_selection, analysis, control, conversation, eyes, history, memory, replay, tasks, time,
-    vault, watch,
+    Registry, add_selection, analysis, control, conversation, eyes, history, memory, power, replay, tasks,
+    time, vault, watch,
 };
-use crate::control::Control;
+use crate::control::{Control, PowerControl};
 use crate::tasks::Tasks;
 
 pub struct ToolDeps {
@@ -25,6 +25,7 @@ pub struct ToolDeps {
     pub timeline: Arc<Timeline>,
     pub watches: Arc<Watches>,
     pub control: Arc<Control>,
+    pub power: Arc<PowerControl>,
     pub memory: Arc<Memory>,
     pub vault: Arc<Vault>,
     /// This is `None` when there is no model to run tasks.
@@ -80,6 +81,9 @@ pub fn registry(deps: ToolDeps) -> Registry {
             .with(control::SelectItem(Arc::clone(&control)))
             .with(control::PressUntil(Arc::clone(&control)))
             .with(control::Pointer(control));
+        if !deps.power.power.actions().is_empty() {
+            registry = registry.with(power::PowerTool(deps.power));
+        }
     }
     registry
 }

@@ -10,6 +10,7 @@ mod eyes;
 mod history;
 mod lenient;
 mod memory;
+mod power;
 mod registry;
 mod replay;
 mod router;

@@ -97,6 +97,7 @@ pub async fn check_all(config: &Config, service: Option<&Status>) -> Vec<Check> 
         .chain(software::check_tokens(config, service))
         .chain(video)
         .chain(peripherals::check(config, service).await)
+        .chain(service.and_then(|status| status.parts.power.as_ref()).map(peripherals::check_power))
         .chain([ocr, software::check_pdf().await])
         .chain(hosts)
         .chain(hosts::check_embeddings(config.embeddings.as_ref()).await)

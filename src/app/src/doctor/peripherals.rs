@@ -5,6 +5,7 @@ use std::time::Duration;
 use base::config::Config;
 use devices::{DeviceState, DeviceStatus, Peripheral};
 use futures_util::future::join_all;
+use protocol::PowerStatus;
 use protocol::status::{Parts, Status};
 
 use super::Check;
@@ -24,6 +25,16 @@ pub async fn check(config: &Config, service: Option<&Status>) -> Vec<Check> {
     .into_iter()
     .flatten()
     .collect()
+}
+
+pub fn check_power(PowerStatus { device, actions, .. }: &PowerStatus) -> Check {
+    match (&device.error, &device.cure) {
+        (Some(error), Some(cure)) => Check::warning("power", error, cure),
+        _ => {
+            let actions = Vec::from_iter(actions.iter().map(ToString::to_string)).join(", ");
+            Check::ok("power", format!("it is set up for {actions}; nothing was switched to try that"))
+        }
+    }
 }
 
 fn reported_status(peripheral: Peripheral, parts: &Parts) -> &DeviceStatus {

@@ -1,9 +1,7 @@
 //! Reads `[eyes]`, `[ocr]`, `[timeline]`, `[companion]` and `[[webhook]]`.
 
-use url::Url;
-
 use super::keys::Keys;
-use super::{HttpConfig, ScreenConfig, Secret};
+use super::{HttpConfig, ScreenConfig, Secret, SecretUrl};
 
 const DEFAULT_LANGUAGE: &str = "eng";
 const MAX_LANGUAGES: usize = 4;
@@ -123,11 +121,10 @@ impl CompanionConfig {
     }
 }
 
-/// A webhook. Its `Debug` form shows only the name, since the URL is often a secret.
-#[derive(Clone)]
+#[derive(Debug, Clone)]
 pub struct WebhookConfig {
     pub name: String,
-    pub url: Url,
+    pub url: SecretUrl,
     pub token: Option<Secret>,
 }
 
@@ -138,24 +135,16 @@ impl WebhookConfig {
             ["name", "url"].into_iter().for_each(|key| keys.require(key));
             let name = keys.string("name", "A watch calls the webhook by this name.").default_is("Required");
             let url = keys
-                .secret("url", "This HTTP or HTTPS address is treated as a secret.")
+                .secret_url("url", "This HTTP or HTTPS address is treated as a secret.")
                 .default_is("Required");
             let token = keys.secret("token", "This is sent as a bearer token.").optional();
             let Some((name, url)) = name.zip(url) else { return };
-            match Url::parse(url.expose()).ok().filter(|url| matches!(url.scheme(), "http" | "https")) {
-                None => keys.reject("needs a `url` that begins with http:// or https://"),
-                Some(_) if all.iter().any(|other| other.name == name) => {
-                    keys.reject("has the `name` of an earlier one")
-                }
-                Some(url) => all.push(Self { name, url, token }),
+            if all.iter().any(|other| other.name == name) {
+                keys.reject("has the `name` of an earlier one");
+            } else {
+                all.push(Self { name, url, token });
             }
         });
         all
-    }
-}
-
-impl std::fmt::Debug for WebhookConfig {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Webhook").field("name", &self.name).finish_non_exhaustive()
     }
 }

@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
-use super::Secret;
 use super::error::{ConfigError, ValueError};
 use super::origin::{Diagnostic, ValueOrigin};
 use super::setting::{Key, Setting, SettingKind};
 use super::tree::{ConfigNode, Table, Value};
+use super::{Secret, SecretUrl};
 use crate::spelling;
 
 pub const BOOLEANS: &[(&str, bool)] = &[("true", true), ("false", false)];
@@ -116,6 +116,10 @@ impl Keys<'_> {
         self.parsed(key, help).of_kind(SettingKind::Secret)
     }
 
+    pub fn secret_url(&mut self, key: &'static str, help: &str) -> Key<'_, SecretUrl> {
+        self.parsed(key, help).of_kind(SettingKind::Secret)
+    }
+
     pub fn path(&mut self, key: &'static str, help: &str) -> Key<'_, PathBuf> {
         self.text(key, help, |text, origin| Ok(resolve_path(Path::new(text), origin.base_dir())))
     }
@@ -158,15 +162,24 @@ impl Keys<'_> {
         default: i64,
         help: &str,
     ) -> T {
+        let number = self.optional_number(key, range, help).default_is(&format!("`{default}`"));
+        number.or(T::try_from(default).ok()).expect("the default fits the type")
+    }
+
+    pub fn optional_number<T: TryFrom<i64>>(
+        &mut self,
+        key: &'static str,
+        range: RangeInclusive<i64>,
+        help: &str,
+    ) -> Key<'_, T> {
         let (min, max) = range.clone().into_inner();
         let number = self.convert(key, &format!("{help} The range is {min} to {max}."), |node| {
             let number = scalar(node).parse().ok().filter(|number| range.contains(number));
-            number.ok_or(ValueError::OutOfRange { min, max })
+            number.and_then(|it| T::try_from(it).ok()).ok_or(ValueError::OutOfRange { min, max })
         });
         number.setting.min = Some(min as f64);
         number.setting.max = Some(max as f64);
-        let number = number.of_kind(SettingKind::Number).default_is(&format!("`{default}`"));
-        T::try_from(number.unwrap_or(default)).ok().expect("the range fits the type")
+        number.of_kind(SettingKind::Number)
     }
 
     pub fn seconds(

@@ -40,7 +40,15 @@ pub enum GpioChip {
     Named(String),
 }
 
+impl GpioChip {
+    pub(super) fn named(name: String) -> Self {
+        if name.eq_ignore_ascii_case("auto") { Self::Auto } else { Self::Named(name) }
+    }
+}
+
 impl GpioLineConfig {
+    pub(super) const MAX_LINE: i64 = 1023;
+
     pub(super) fn read(keys: &mut Keys, default_line: i64) -> Option<Self> {
         let chip = device_name(
             keys,
@@ -50,15 +58,11 @@ impl GpioLineConfig {
         );
         let line = keys.number(
             "line",
-            0..=1023,
+            0..=Self::MAX_LINE,
             default_line,
             "This is the line on that chip. On a Raspberry Pi it is the GPIO number, not the pin number.",
         );
-        let chip =
-            chip.map(
-                |name| if name.eq_ignore_ascii_case("auto") { GpioChip::Auto } else { GpioChip::Named(name) },
-            )?;
-        Some(Self { chip, line })
+        Some(Self { chip: GpioChip::named(chip?), line })
     }
 }
 

@@ -7,8 +7,8 @@ use super::keys::Keys;
 use super::memory::{DEFAULT_RING_BYTES, MIN_RING_BYTES, MemoryConfig, MemoryPlan};
 use super::{
     AnalysisConfig, AudioConfig, CompanionConfig, ControlConfig, ConversationConfig, EyesConfig,
-    GpioLineConfig, HostConfig, HttpConfig, ModelConfig, OcrConfig, PrivacyConfig, RecordingConfig,
-    ScreenConfig, SpeechConfig, TasksConfig, TimelineConfig, VoiceConfig, WebhookConfig,
+    GpioLineConfig, HostConfig, HttpConfig, ModelConfig, OcrConfig, PowerConfig, PrivacyConfig,
+    RecordingConfig, ScreenConfig, SpeechConfig, TasksConfig, TimelineConfig, VoiceConfig, WebhookConfig,
 };
 
 #[derive(Debug, Clone)]
@@ -36,6 +36,7 @@ pub struct Config {
     pub button: Option<GpioLineConfig>,
     pub light: Option<GpioLineConfig>,
     pub control: ControlConfig,
+    pub power: PowerConfig,
     pub eyes: EyesConfig,
     pub ocr: OcrConfig,
     pub timeline: TimelineConfig,
@@ -69,6 +70,8 @@ impl Config {
         let recording = keys.section("recording", |keys| RecordingConfig::read(keys, &audio));
         let http = keys.section("http", HttpConfig::read);
         let screens = ScreenConfig::read_all(keys, recording.audio.is_some());
+        let button = keys.section("button", |keys| GpioLineConfig::read(keys, 17));
+        let light = keys.section("light", |keys| GpioLineConfig::read(keys, 12));
         Self {
             data_dir,
             companion: keys.section("companion", |keys| CompanionConfig::read(keys, &screens, &http)),
@@ -87,9 +90,10 @@ impl Config {
             voice,
             speech: keys.section("speech", SpeechConfig::read),
             audio,
-            button: keys.section("button", |keys| GpioLineConfig::read(keys, 17)),
-            light: keys.section("light", |keys| GpioLineConfig::read(keys, 12)),
             control: keys.section("control", ControlConfig::read),
+            power: keys.section("power", |keys| PowerConfig::read(keys, [&button, &light])),
+            button,
+            light,
             eyes: keys.section("eyes", EyesConfig::read),
             ocr: keys.section("ocr", OcrConfig::read),
             timeline: keys.section("timeline", TimelineConfig::read),

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use url::Url;
+
 use super::ValueError;
 use crate::privacy::HIDDEN;
 
@@ -32,6 +34,31 @@ impl FromStr for Secret {
 }
 
 impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(HIDDEN)
+    }
+}
+
+/// An HTTP address that may hold a key, as a webhook's does. It prints as `[secret]`.
+#[derive(Clone)]
+pub struct SecretUrl(Url);
+
+impl SecretUrl {
+    pub fn expose(&self) -> &Url {
+        &self.0
+    }
+}
+
+impl FromStr for SecretUrl {
+    type Err = ValueError;
+
+    fn from_str(typed: &str) -> Result<Self, ValueError> {
+        let url = Url::parse(typed).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        url.map(Self).ok_or("must begin with http:// or https://".into())
+    }
+}
+
+impl fmt::Debug for SecretUrl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(HIDDEN)
     }

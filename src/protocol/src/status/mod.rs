@@ -59,6 +59,9 @@ pub struct Parts {
     pub light: DeviceStatus,
     pub keyboard: DeviceStatus,
     pub pointer: DeviceStatus,
+    /// This is present only if `[power]` is set up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub power: Option<crate::PowerStatus>,
 }
 
 /// A summary holds what all parts have in common, for a reader that lists them without knowing each one.
