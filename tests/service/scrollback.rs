@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::support::host::{MockHost, Reply};
 use crate::support::recordings::{VideoFile, caption};
 use crate::support::screens::{CLIP_FRAMES, Clip, Display, MESSAGE};
-use crate::support::service::Service;
+use crate::support::service::{Service, reply};
 use crate::support::{Process, until};
 
 const MONO: &str = "/usr/share/fonts/truetype/dejavu/DejaVuSansMono.ttf";
@@ -86,7 +86,14 @@ async fn a_model_lists_the_text_and_gets_none_of_a_denied_screen_even_if_it_was_
         texts(&host.requests().pop().unwrap().last_result().unwrap()["matches"]).join("|")
     };
     assert_eq!(listed().await, "Quarterly report\nWalnut Bank\nSavings 900\nWeather today");
+    let token = service.post("/api/tokens/read-only", json!({})).await.1["token"].take();
+    let guest_finds = async || {
+        let wait = service.anonymous(reqwest::Method::POST, "/api/wait").bearer_auth(token.as_str().unwrap());
+        reply(wait.json(&json!({"regex": r"Savings \d+", "since": 60, "timeout": 1}))).await.1["text"].take()
+    };
+    assert_eq!(guest_finds().await, "Savings 900");
     service.output(&["eyes", "deny", "Walnut Bank"]).await;
+    assert_eq!(guest_finds().await, Value::Null);
     assert_eq!(listed().await, "Weather today");
     assert!(service.output(&["text"]).await.contains("Savings 900"), "the owner may see it");
 }

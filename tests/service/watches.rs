@@ -164,6 +164,7 @@ async fn a_firing_is_kept_until_its_text_is_forgotten() {
     service.crash_and_restart().await;
     assert!(service.output(&["watch"]).await.contains("/rep.rt/ appears on main within 320x80+0+0"));
     service.output(&["watch", "cancel", "1"]).await;
+    service.output(&["watch", "--text", "Quarterly losses"]).await;
     assert!(service.has_stored("Quarterly"));
     let forgotten = service.post("/api/eyes/forget", json!({"text": "quarterly"})).await.1;
     assert_eq!(forgotten["forgotten"]["firings"], 1);

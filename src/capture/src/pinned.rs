@@ -101,6 +101,11 @@ impl PinnedFrames {
         &self.last
     }
 
+    /// Returns the first frame from that time on, or else the last.
+    pub fn first_frame_from(&self, time: Timestamp) -> &Frame {
+        self.frame(self.frames_before(time).min(self.last_number()))
+    }
+
     pub fn last_number(&self) -> u32 {
         self.window().len() as u32 - 1
     }

@@ -8,3 +8,4 @@ pub mod replay;
 pub mod scrollback;
 pub mod timeline;
 pub mod watch;
+mod withholding;

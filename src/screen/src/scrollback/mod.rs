@@ -14,10 +14,12 @@ use base::evidence::{Audience, Denial};
 use capture::deny_list::DenyList;
 use capture::screen_text::ScreenText;
 use capture::stream::{Line, Transcript};
-use capture::{CaptureError, CaptureState, Frame, PinnedFrames, Screen, Verdict};
+use capture::{CaptureError, CaptureState, PinnedFrames, Screen};
 use protocol::{Scrollback, ScrollbackLine, Seconds, TextSpan};
 pub use rows::Row;
 pub(crate) use rows::{is_scrap, join_phrases};
+
+use crate::withholding::{Withholding, was_judged};
 
 /// What the stream has not read by then is given as unread.
 const READ_TIMEOUT: Duration = Duration::from_secs(20);
@@ -41,27 +43,14 @@ impl RowTranscript {
         was_judged: impl Fn(&Line) -> bool,
         screen_width: impl Fn(Timestamp) -> u32,
     ) -> Self {
-        let lines = || transcript.lines().map(AsRef::as_ref);
-        let hides = list.hides_from(audience);
-        // A phrase that was denied only after it had been read hides what was shown together with it.
-        let denied_since = Vec::from_iter(
-            lines()
-                .filter(|line| hides && !was_judged(line))
-                .filter_map(|line: &Line| Some((line, list.phrase_in(&line.text)?))),
-        );
+        let withholding = Withholding::new(transcript, list, audience, was_judged);
         let mut withheld = BTreeSet::new();
-        let mut may_show = |line: &&Line| {
-            let is_listed = |phrase: &&str| hides && list.phrases().any(|it| it == *phrase);
-            let is_beside = |other: &Line| {
-                line.ended.is_none_or(|ended| other.began < ended)
-                    && other.ended.is_none_or(|ended| line.began < ended)
-            };
-            let later = || denied_since.iter().find(|(other, _)| is_beside(other)).map(|(_, phrase)| *phrase);
-            let phrase = line.denied_phrase.as_deref().filter(is_listed).or_else(later);
+        let may_show = |line: &&Line| {
+            let phrase = withholding.phrase_for(line);
             withheld.extend(phrase.map(str::to_owned));
             phrase.is_none()
         };
-        let rows = rows::rows(lines().filter(&mut may_show), screen_width);
+        let rows = rows::rows(transcript.lines().map(AsRef::as_ref).filter(may_show), screen_width);
         Self { rows, unread: transcript.unread().into(), withheld }
     }
 
@@ -103,7 +92,7 @@ pub async fn recent(
     let last = pinned.frame(pinned.last_number());
     // This does not count gaps in the signal, so that `/api/screen/frame` takes it.
     let ago = |time: Timestamp| {
-        let frame = frame_at(&pinned, time);
+        let frame = pinned.first_frame_from(time);
         last.media_time - frame.media_time + (pinned.frame(0).meta.at - time)
     };
     let describe = |began, ended: Option<Timestamp>| {
@@ -136,19 +125,10 @@ pub(crate) async fn read_ring(
     let transcript = text.transcript(&screen.name, &pinned, timeout, &epoch).await?;
     let list = text.deny_list.current();
     run_blocking(move || {
-        let was_judged = |line: &Line| {
-            let verdict = frame_at(&pinned, line.read_at).verdict.get(&list);
-            line.denied_phrase.is_some()
-                || line.read_at >= pinned.span().start && matches!(verdict, Verdict::Allowed | Verdict::Card)
-        };
-        let width = |time| frame_at(&pinned, time).meta.mode.size.width;
+        let was_judged = |line: &Line| was_judged(line, &pinned, &list);
+        let width = |time| pinned.first_frame_from(time).meta.mode.size.width;
         let rows = RowTranscript::new(&transcript, &list, audience, was_judged, width);
         Ok(Some((pinned, rows)))
     })
     .await
-}
-
-/// Returns the first frame from that time on, or else the last.
-fn frame_at(pinned: &PinnedFrames, time: Timestamp) -> &Frame {
-    pinned.frame(pinned.frames_before(time).min(pinned.last_number()))
 }

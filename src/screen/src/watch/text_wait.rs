@@ -27,7 +27,7 @@ impl<'a> TextWait<'a> {
         text.capture.epoch()?;
         let screen = text.capture.named_or_first(None)?;
         let since = newest_frame(screen).unwrap_or_else(Timestamp::now);
-        let probe = TextProbe::new(&screen.text, &text.deny_list, audience, matcher, None, since);
+        let probe = TextProbe::new(screen, &text.deny_list, audience, matcher, None, since);
         Ok(Self { screen, probe })
     }
 

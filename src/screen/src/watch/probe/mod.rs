@@ -40,7 +40,7 @@ impl<'a> Probe<'a> {
         let (screen, region) = (text.capture.screen(screen)?, condition.region);
         Ok(match &condition.subject {
             Subject::Text(matcher) => {
-                Self::Text(TextProbe::new(&screen.text, &text.deny_list, audience, matcher, region, since))
+                Self::Text(TextProbe::new(screen, &text.deny_list, audience, matcher, region, since))
             }
             Subject::Image(file) => Self::Image(ImageProbe {
                 text,

@@ -7,16 +7,18 @@ use std::time::Duration;
 use base::clock::Timestamp;
 use base::evidence::Audience;
 use base::privacy::Redactor;
+use capture::Screen;
 use capture::deny_list::SharedDenyList;
-use capture::stream::{Follower, Line, ShownText, TextStream, Update};
+use capture::stream::{Follower, Line, ShownText, Update};
 use protocol::{Rect, Sighting};
 
 use super::finding::Finding;
 use super::presence::{Presence, Showing, recount};
 use crate::matcher::{Piece, TextMatch, TextMatcher};
+use crate::withholding::{Withholding, was_judged};
 
 pub struct TextProbe<'a> {
-    stream: &'a TextStream,
+    screen: &'a Screen,
     follower: Follower<'a>,
     deny_list: &'a SharedDenyList,
     audience: Audience,
@@ -31,7 +33,7 @@ pub struct TextProbe<'a> {
 
 impl<'a> TextProbe<'a> {
     pub fn new(
-        stream: &'a TextStream,
+        screen: &'a Screen,
         deny_list: &'a SharedDenyList,
         audience: Audience,
         matcher: &'a TextMatcher,
@@ -40,8 +42,8 @@ impl<'a> TextProbe<'a> {
     ) -> Self {
         let (reached, unread_until, presence) = Default::default();
         Self {
-            stream,
-            follower: stream.follow(),
+            screen,
+            follower: screen.text.follow(),
             deny_list,
             audience,
             matcher,
@@ -55,7 +57,7 @@ impl<'a> TextProbe<'a> {
 
     pub async fn next(&mut self, timeout: Duration) -> Vec<Finding> {
         // If no update comes after this, the page has stayed the same up to here.
-        let read_until = self.stream.read_until();
+        let read_until = self.screen.text.read_until();
         let update = tokio::time::timeout(timeout, self.follower.next()).await.ok();
         let at = update.as_ref().map_or(read_until, |update| update.at);
         let unread = update.as_ref().and_then(|update| update.unread.clone());
@@ -125,10 +127,13 @@ impl<'a> TextProbe<'a> {
     }
 
     fn look_back(&self, span: &Range<Timestamp>) -> Vec<Finding> {
-        let transcript = self.stream.transcript(span);
-        let hides_denied = self.hides_denied();
+        let transcript = self.screen.text.transcript(span);
+        let (list, pinned) = (self.deny_list.current(), self.screen.peek(span.start.elapsed()));
+        let was_judged = |line: &Line| pinned.as_ref().is_some_and(|pinned| was_judged(line, pinned, &list));
+        let withholding = Withholding::new(&transcript, &list, self.audience, was_judged);
+        drop(pinned);
         let (hidden, lines): (Vec<_>, Vec<_>) =
-            transcript.lines().partition(|it| hides_denied && it.denied_phrase.is_some());
+            transcript.lines().partition(|it| withholding.phrase_for(it).is_some());
         let hidden = hidden.iter().map(|line| line.began..line.ended.unwrap_or(span.end));
         let unknown = Vec::from_iter(hidden.chain(transcript.unread().iter().cloned()));
         let showings = lines.chunk_by(|a, b| a.block == b.block).flat_map(|block| {
