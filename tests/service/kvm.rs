@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use tokio_tungstenite::tungstenite::Message;
 use x11rb::protocol::xproto::ConnectionExt;
 
+use crate::support::host::{MockHost, Reply};
 use crate::support::screens::{Clip, Display};
 use crate::support::service::Service;
 use crate::support::socket::{self, Socket};
@@ -147,4 +148,45 @@ async fn a_held_key_is_released_when_its_client_falls_silent_is_replaced_or_hang
     drop(hold_shift().await);
     release().await;
     assert!(!service.log().contains("hunter2") && !service.log().contains("ShiftLeft"));
+}
+
+#[tokio::test]
+async fn taking_over_stops_a_task_and_keeps_it_out_until_the_button_ends_that() {
+    let host = MockHost::start(|request| match (request.is_for_a_task(), request.last_result()) {
+        (false, _) => Reply::Text("So I hear."),
+        (true, Some(seen)) if seen["observation_id"].is_string() => Reply::Call(
+            "keyboard_type",
+            json!({"observation_id": seen["observation_id"], "text": "z".repeat(4000)}),
+        ),
+        (true, _) => Reply::Call("eyes_screen", json!({"depth": "ocr"})),
+    })
+    .await;
+    let display = Display::start("320x240", None);
+    let service =
+        Service::start_with(&display.source(), &host.config(), &[("AFTERIMAGE_CONTROL__MODE", "auto")]).await;
+    service.wait_for_frames(2).await;
+    let mut events = service.events().await;
+    let task = service.create_task("Fill the page").await;
+    events.next("action").await;
+
+    let mut hands = connect(&service, INPUT).await.unwrap();
+    assert_eq!(
+        service.wait_for_task(&task, "pending_action").await["pending_action"]["kind"],
+        "confirmation"
+    );
+    service.post(&format!("{task}/respond"), json!({"user_message": "yes"})).await;
+    service.wait_for_task(&task, "pending_action").await;
+    let episode = service.get(&format!("{task}/episode")).await.1.to_string();
+    assert!(
+        episode.contains("the user stopped the input") && episode.contains("a person has taken over"),
+        "{episode}"
+    );
+
+    send(&mut hands, json!({"type": "text", "text": "hunter2"})).await;
+    assert_eq!(notice(&mut hands, "typed").await, json!({"type": "typed"}));
+    service.post("/api/button", json!({"press": "short"})).await;
+    assert_eq!(close_reason(&mut hands).await, "the box's button was pressed");
+    let actions = service.get("/api/actions").await.1["actions"].take();
+    assert_eq!(actions[0]["description"], "take over the keyboard and mouse at the console");
+    assert!(actions[2].is_null() && !service.has_stored("hunter2"), "{actions}");
 }

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use base::clock::Timestamp;
-use devices::hid::{Buttons, LiveEvent, Motion};
+use devices::hid::{Buttons, InputError, LiveEvent, Motion};
 use tokio::sync::SetOnce;
 
 use super::pointer::absolute_motion;
@@ -35,7 +35,7 @@ pub struct LiveInput {
 impl Control {
     /// Stops all other input, and makes each task ask before it sends more.
     pub async fn take_over(self: &Arc<Self>) -> Result<LiveInput, ControlError> {
-        self.ensure_on()?;
+        self.hid.require_back_end().map_err(InputError::Device)?;
         self.log.record(None, TAKE_OVER_DESCRIPTION.into()).await?;
         let person = Person::default();
         self.replace_person(Some(person.clone()), LiveEnd::Replaced);

@@ -5,12 +5,11 @@
 use std::time::Duration;
 
 use base::clock::Timestamp;
-use base::config::ControlMode;
 use base::evidence::Audience;
 use base::privacy::Redactor;
+use devices::DeviceState;
 use devices::hid::{InputError, KeySequence};
 use devices::light::LightSignal;
-use devices::{DeviceError, DeviceState};
 use protocol::{Seconds, WaitMatch};
 use screen::matcher::TextMatcher;
 use screen::watch::TextWait;
@@ -97,7 +96,7 @@ impl Control {
 
     /// Makes a gesture at a point, or at a text that the first screen shows now.
     pub async fn point(&self, gesture: Gesture, at: Target) -> Result<(), ControlError> {
-        self.ensure_on()?;
+        self.hid.require_back_end().map_err(InputError::Device)?;
         if !self.config.pointer {
             return Err(ControlError::KeyboardOnly);
         }
@@ -177,25 +176,19 @@ impl Control {
         &self,
         input: impl Future<Output = Result<T, ControlError>>,
     ) -> Result<T, ControlError> {
-        self.ensure_on()?;
+        self.hid.require_back_end().map_err(InputError::Device)?;
         let _lock = self.input_lock.try_lock().map_err(|_| ControlError::Busy)?;
         let _acting = self.light.show(LightSignal::Acting);
         let halt = self.halt.lock().clone();
         halt.run_until_cancelled(input).await.ok_or(ControlError::Halted)?
     }
-
-    pub(super) fn ensure_on(&self) -> Result<(), InputError> {
-        if self.config.mode == ControlMode::Off { Err(DeviceError::off("keyboard").into()) } else { Ok(()) }
-    }
 }
 
 /// Returns whether the error is one that a computer causes while it starts.
 fn may_pass(error: &InputError) -> bool {
+    use DeviceState::{Failed, HostAsleep, NoDevice, NoHost, Stalled};
     match error {
-        InputError::Device(error) => {
-            use DeviceState::{Absent, NoPermission, Off, Unsupported};
-            !matches!(error.state, Off | Absent | NoPermission | Unsupported)
-        }
+        InputError::Device(error) => matches!(error.state, NoHost | HostAsleep | Stalled | NoDevice | Failed),
         error => *error == InputError::Interrupted,
     }
 }

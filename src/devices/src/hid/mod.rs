@@ -127,10 +127,15 @@ impl Hid {
 
     /// Returns false where no input can ever be sent: control is off, or the machine has no way to send it.
     pub fn has_back_end(&self) -> bool {
+        self.require_back_end().is_ok()
+    }
+
+    /// Works like [`Self::has_back_end`], and gives the cause.
+    pub fn require_back_end(&self) -> Result<(), DeviceError> {
         match &self.back_end {
-            None => false,
-            Some(BackEnd::Gadget) => GadgetPaths::system().is_possible(),
-            Some(_) => true,
+            None => Err(DeviceError::off("keyboard")),
+            Some(BackEnd::Gadget) => GadgetPaths::system().require_possible(),
+            Some(_) => Ok(()),
         }
     }
 

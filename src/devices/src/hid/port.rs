@@ -58,17 +58,19 @@ impl GadgetPaths {
         self.root.join("sys/kernel/config/usb_gadget").join(GADGET_NAME)
     }
 
-    /// Returns whether this machine can be a USB device. A Pi can, even before its port is set up for that.
-    pub fn is_possible(&self) -> bool {
-        pi::is_pi() || fs::read_dir(self.root.join("sys/class/udc")).is_ok_and(|mut all| all.next().is_some())
+    /// Fails unless this machine can be a USB device. A Pi can, even before its port is set up for that.
+    pub fn require_possible(&self) -> Result<(), DeviceError> {
+        if pi::is_pi()
+            || fs::read_dir(self.root.join("sys/class/udc")).is_ok_and(|mut all| all.next().is_some())
+        {
+            return Ok(());
+        }
+        let cause = "this machine has no USB device port, and the first screen is not a vnc: or x11: source";
+        Err(DeviceError::new(DeviceState::Absent, format!("no input can be sent: {cause}")))
     }
 
     pub fn open(&self) -> Result<GadgetPort, DeviceError> {
-        if !self.is_possible() {
-            let cause =
-                "this machine has no USB device port, and the first screen is not a vnc: or x11: source";
-            return Err(DeviceError::new(DeviceState::Absent, format!("no input can be sent: {cause}")));
-        }
+        self.require_possible()?;
         let not_up = || DeviceError::new(DeviceState::NoDevice, "the USB gadget is not set up");
         // The controller's own state goes on saying "configured" after an unbind.
         let udc_path = self.gadget().join("UDC");

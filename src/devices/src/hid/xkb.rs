@@ -36,29 +36,36 @@ impl XkbKeyboard {
 
     /// Returns the simplest way to type each character.
     pub fn spellings(&self) -> Spellings {
-        let strokes = self.strokes();
+        let [third, fifth] = [Keysym::ISO_Level3_Shift, Keysym::ISO_Level5_Shift].map(|it| self.key_of(it));
+        let usual = self.strokes(None, third);
+        let rare = fifth.map_or(Vec::new(), |fifth| self.strokes(Some(fifth), third));
+        let mut composer = composer();
         let mut spellings = Spellings::new();
-        for (stroke, keysym) in &strokes {
-            if let Some(character) = character_of(*keysym) {
+        for (stroke, keysym) in usual.iter().chain(&rare) {
+            // The rules make two letters of an Arabic ligature's key.
+            let is_plain = composer.as_mut().is_none_or(|it| feed(it, [*keysym]) == compose::Status::Nothing);
+            if let Some(character) = character_of(*keysym).filter(|_| is_plain) {
                 spellings.entry(character).or_insert_with(|| vec![stroke.clone()]);
             }
         }
-        match composer() {
-            Some(composer) => add_composed(&mut spellings, &strokes, composer),
+        match composer {
+            Some(composer) => add_composed(&mut spellings, &usual, &rare, composer),
             None => tracing::warn!("keyboard: dead keys are not used, because {COMPOSE_FILE} is missing"),
         }
         spellings
     }
 
-    /// Returns every stroke that types something. Those that other systems agree on come first.
-    fn strokes(&self) -> Vec<(KeyStroke, Keysym)> {
+    /// Returns the strokes of four levels, with `fifth` down throughout. Those that other systems agree on come
+    /// first. `third` is usually AltGr, and few layouts have a shift for the fifth level.
+    fn strokes(&self, fifth: Option<u8>, third: Option<u8>) -> Vec<(KeyStroke, Keysym)> {
         // XKB repeats some symbols on letter keys. The one that a key cap shows is on the other keys.
         let main = Vec::from_iter(DIGITS.chain([SPACE]).chain(PUNCTUATION).chain(LETTERS));
         let mut strokes = Vec::new();
-        for shifts in self.level_shifts() {
+        for third in [None].into_iter().chain(third.map(Some)) {
             // XKB gives `<` to the key beside the left Shift even where keyboards have no such key.
             for keys in [&main[..], &INTERNATIONAL] {
-                for held in [shifts.clone(), [&shifts[..], &[SHIFT]].concat()] {
+                for shift in [None, Some(SHIFT)] {
+                    let held = Vec::from_iter([fifth, third, shift].into_iter().flatten());
                     let stroke = |usage| KeyStroke::new(held.iter().copied().chain([usage]));
                     let level = self.level(&held, keys.iter().copied());
                     strokes.extend(level.map(|(usage, keysym)| (stroke(usage), keysym)));
@@ -68,16 +75,9 @@ impl XkbKeyboard {
         strokes
     }
 
-    /// Returns the sets of keys that select a pair of levels: none, then usually AltGr, and for a few layouts more.
-    fn level_shifts(&self) -> Vec<Vec<u8>> {
-        let mut sets = vec![Vec::new()];
-        for shift in [Keysym::ISO_Level3_Shift, Keysym::ISO_Level5_Shift] {
-            let mut keys = self.level(&[], MODIFIERS.chain(0..=INTERNATIONAL[0]));
-            if let Some((usage, _)) = keys.find(|&(_, keysym)| keysym == shift) {
-                sets.extend(sets.clone().into_iter().map(|set| [set, vec![usage]].concat()));
-            }
-        }
-        sets
+    fn key_of(&self, shift: Keysym) -> Option<u8> {
+        let mut keys = self.level(&[], MODIFIERS.chain(0..=INTERNATIONAL[0]));
+        keys.find_map(|(usage, keysym)| (keysym == shift).then_some(usage))
     }
 
     /// Returns the keysym of each of `keys` that has one, while `held` are down.
@@ -105,28 +105,39 @@ fn composer() -> Option<compose::State> {
     Some(compose::State::new(&table, compose::STATE_NO_FLAGS))
 }
 
+fn feed(composer: &mut compose::State, keysyms: impl IntoIterator<Item = Keysym>) -> compose::Status {
+    composer.reset();
+    keysyms.into_iter().for_each(|keysym| _ = composer.feed(keysym));
+    composer.status()
+}
+
 /// Adds what dead keys make of a letter or a space, or of another dead key. Systems disagree on the rest.
-fn add_composed(spellings: &mut Spellings, strokes: &[(KeyStroke, Keysym)], mut composer: compose::State) {
+///
+/// A `rare` stroke can only come first, because some systems drop an accent at the fifth level's shift.
+fn add_composed(
+    spellings: &mut Spellings,
+    usual: &[(KeyStroke, Keysym)],
+    rare: &[(KeyStroke, Keysym)],
+    mut composer: compose::State,
+) {
     let is_dead = |keysym: Keysym| DEAD_KEYSYMS.contains(&keysym.raw());
     let is_base = |keysym| character_of(keysym).is_some_and(|it| it.is_alphabetic() || it == ' ');
     let mut seen = HashSet::new();
     let mut keys =
-        Vec::from_iter(strokes.iter().filter(|it| (is_dead(it.1) || is_base(it.1)) && seen.insert(it.1)));
+        Vec::from_iter(usual.iter().filter(|it| (is_dead(it.1) || is_base(it.1)) && seen.insert(it.1)));
     keys.sort_by_key(|key| is_dead(key.1));
-    let mut prefixes = Vec::from_iter(keys.iter().filter(|key| is_dead(key.1)).map(|&key| vec![key]));
+    let dead_keys = keys.iter().copied().chain(rare).filter(|key| is_dead(key.1));
+    let mut prefixes = Vec::from_iter(dead_keys.map(|key| vec![key]));
     for _ in 0..MAX_DEAD_KEYS {
         for prefix in std::mem::take(&mut prefixes) {
             for &key in &keys {
                 let sequence = || prefix.iter().copied().chain([key]);
-                composer.reset();
-                sequence().for_each(|(_, keysym)| _ = composer.feed(*keysym));
-                match composer.status() {
+                match feed(&mut composer, sequence().map(|it| it.1)) {
                     compose::Status::Composing if is_dead(key.1) => prefixes.push(sequence().collect()),
                     compose::Status::Composed => {
                         if let Some(character) = composer.utf8().and_then(|text| text.parse().ok()) {
-                            spellings
-                                .entry(character)
-                                .or_insert_with(|| sequence().map(|it| it.0.clone()).collect());
+                            let strokes = || sequence().map(|it| it.0.clone()).collect();
+                            spellings.entry(character).or_insert_with(strokes);
                         }
                     }
                     _ => {}
