@@ -59,8 +59,8 @@ impl Key {
             BACKSPACE => Self::Backspace,
             DELETE if modifiers == 0 => Self::Delete,
             TAB | 0x4a | 0x4b | 0x4d..=0x52 => Self::Move,
-            0x3a..=0x45 => Self::Function(usage - 0x39),
-            0x68..=0x73 => Self::Function(usage - 0x5b),
+            0x3a..=0x45 if !is_shortcut => Self::Function(usage - 0x39),
+            0x68..=0x73 if !is_shortcut => Self::Function(usage - 0x5b),
             _ if !types_character(usage) => Self::Other,
             _ if modifiers & ALT_AND_META_BITS != 0 => Self::Accelerator(character),
             // A terminal takes these two for Enter.
@@ -97,7 +97,7 @@ mod tests {
             (&["shift", "shift+tab", "up", "pagedown"], Key::Move),
             (&["f12"], Key::Function(12)),
             (&["f13"], Key::Function(13)),
-            (&["ctrl+a", "shift+delete", "insert"], Key::Other),
+            (&["ctrl+a", "shift+delete", "alt+f4", "insert"], Key::Other),
         ] {
             for chord in chords {
                 assert_eq!(Key::of(&parse(chord, &keymap).unwrap(), &keymap), key, "{chord}");
