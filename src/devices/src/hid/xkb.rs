@@ -157,9 +157,6 @@ mod tests {
 
     use super::*;
 
-    /// All of them would take a minute.
-    const LAYOUT_STEP: usize = 29;
-
     fn listed_layouts() -> Vec<String> {
         let list = std::fs::read_to_string("/usr/share/X11/xkb/rules/evdev.lst").unwrap();
         let rows = |section: &str| {
@@ -198,7 +195,7 @@ mod tests {
         let mut faults = Vec::new();
         let layouts = listed_layouts();
         assert!(layouts.len() > 500);
-        for name in layouts.iter().step_by(LAYOUT_STEP) {
+        for name in layouts {
             let Some(keymap) = name.parse().ok().as_ref().and_then(KeyboardLayout::compile) else {
                 faults.push(format!("{name} is refused"));
                 continue;
