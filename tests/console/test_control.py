@@ -1,3 +1,5 @@
+import socket
+
 import pytest
 from playwright.sync_api import expect
 
@@ -24,7 +26,8 @@ def test_keys_and_the_mouse_reach_the_computer_only_while_it_is_shown_live(deskt
     def press(name):
         page.get_by_role("button", name=name, exact=True).click()
 
-    visit(serve(source=f"x11:{desktop.name}", control="confirm"))
+    with page.expect_websocket() as video:
+        visit(serve(source=f"x11:{desktop.name}", control="confirm"))
     expect(page.locator(".picture canvas")).to_be_visible()
     expect(page.get_by_role("button", name="Power")).to_have_count(0)
     press("Take control")
@@ -54,7 +57,8 @@ def test_keys_and_the_mouse_reach_the_computer_only_while_it_is_shown_live(deskt
     assert desktop.take(4) == "+o -o +k -k"
 
     page.keyboard.down("x")
-    page.evaluate(SET_HIDDEN, True)
+    with video.value.expect_event("close"):
+        page.evaluate(SET_HIDDEN, True)
     assert desktop.take(2) == "+x -x"
     page.keyboard.up("x")
     page.evaluate(SET_HIDDEN, False)
@@ -86,3 +90,20 @@ def test_a_phone_taps_and_types_and_falls_back_to_jpeg_if_its_decoder_fails(desk
     phone.send("Input.imeSetComposition", {"text": "ab", "selectionStart": 2, "selectionEnd": 2})
     phone.send("Input.insertText", {"text": "ac"})
     assert desktop.take(8) == "+a -a +b -b +BackSpace -BackSpace +c -c"
+
+
+def test_a_power_button_asks_first(page, serve, visit):
+    with socket.socket(type=socket.SOCK_DGRAM) as computer:
+        computer.bind(("127.0.0.1", 0))
+        computer.settimeout(60)
+        power = f'power = {{ mac = "00:11:22:aa:bb:cc", broadcast = "127.0.0.1:{computer.getsockname()[1]}" }}'
+        service = serve(power, source="none", control="confirm")
+        visit(service)
+        dialog = page.get_by_role("dialog")
+        for answer in ["Cancel", "Turn on"]:
+            assert not service.call("GET", "/api/actions")["actions"]
+            page.get_by_role("button", name="Power").click()
+            expect(dialog.get_by_role("button")).to_have_text(["", "Turn on"])
+            dialog.get_by_role("button", name="Turn on").click()
+            page.get_by_role("dialog", name="Turn on the computer?").get_by_role("button", name=answer).click()
+        assert computer.recv(200).endswith(bytes.fromhex("001122aabbcc"))

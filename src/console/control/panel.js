@@ -52,7 +52,7 @@ export function controlPanel(player, viewer, signal) {
     surface.hidden = tools.hidden = giveBack.hidden = !hasControl;
     tools.disabled = keys.disabled = !player.isLive;
     stopTyping.hidden = !hands.isTyping;
-    take.hidden = hasControl || !hands.canTake || ["off", undefined].includes(box.status?.keyboard?.state);
+    take.hidden = hasControl || !hands.canTake || ["off", "absent", undefined].includes(box.status?.keyboard.state);
     showStatus(hasControl && describe(player.isLive, document.activeElement === keyboard && document.hasFocus(), surface));
     if (hasControl === wasInControl) return;
     lockKeyboard(hasControl);
