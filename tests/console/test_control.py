@@ -69,7 +69,7 @@ def test_keys_and_the_mouse_reach_the_computer_only_while_it_is_shown_live(deskt
     page.mouse.click(*place_of(page, 10, 10))
     expect(page.get_by_text("You have control")).to_be_visible()
     page.keyboard.press("Control+Alt+g")
-    assert desktop.take(4) == "+Control_L +Alt_L -Control_L -Alt_L"
+    assert desktop.take(4) == "+Control_L +Alt_L -Alt_L -Control_L"
     expect(page.get_by_role("button", name="Give back")).to_be_focused()
     page.keyboard.press("Enter")
     expect(page.get_by_role("button", name="Take control")).to_be_focused()

@@ -7,7 +7,7 @@ from hil.waiting import eventually
 from playwright.sync_api import expect, sync_playwright
 from vm.boot_loop import post_waits
 
-TIMEOUT_MILLISECONDS = 120_000
+TIMEOUT_MILLISECONDS = 60_000
 # Playwright drives a stock Firefox by WebDriver BiDi, under this channel.
 BROWSERS = {"chromium": ("chromium", None), "firefox": ("firefox-esr", "moz-firefox")}
 BRIGHTNESS = """(canvas) => {

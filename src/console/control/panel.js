@@ -1,5 +1,6 @@
 // The controls with which the user takes over the computer's keyboard and mouse.
 
+import { toSentence } from "../lib/api.js";
 import { box } from "../lib/box.js";
 import { button, field } from "../lib/controls.js";
 import { h, icon, onChange, setAttributes, setChildren } from "../lib/dom.js";
@@ -39,9 +40,10 @@ export function controlPanel(player, viewer, signal) {
   const take = button("Take control", takeControl, { kind: "primary", symbol: "pointer" });
   const giveBack = button("Give back", () => hands.giveBack(), { kind: "primary", title: "Give back control" });
   const stopTyping = button("Stop typing", () => hands.stop(), { symbol: "stop" });
-  const tools = h("fieldset.row.tools", { "aria-label": "Input" }, toolButtons(hands, { keyboard, keys, surface, focusKeyboard }));
+  const tools = h("fieldset.row.tools", { "aria-label": "Input" });
+  setChildren(tools, toolButtons(hands, { keyboard, keys, surface, focusKeyboard }));
   const status = h("span.control-status", { role: "status" });
-  const showStatus = onChange((it) => setChildren(status, it && [h(`span.badge.${it.tone}`, icon(it.symbol), it.title), h("span.muted", it.hint)]));
+  const showStatus = onChange((state) => setChildren(status, state && statusLine(state)));
 
   function render() {
     const { hasControl } = hands;
@@ -107,8 +109,11 @@ function toolButtons(hands, { keyboard, keys, surface, focusKeyboard }) {
     focusKeyboard();
   }
 
+  /** The second half of a double click on "Take control" can land here. */
+  const pressCtrlAltDel = ({ detail: clicks }) => clicks < 2 && hands.tap("ControlLeft", "AltLeft", "Delete");
+
   return [
-    button("Ctrl+Alt+Del", () => hands.tap("ControlLeft", "AltLeft", "Delete")),
+    h("button", { type: "button", onclick: pressCtrlAltDel }, "Ctrl+Alt+Del"),
     showKeys,
     button("Paste", paste, { symbol: "paste", title: "Type a text into the computer" }),
     IS_TOUCH
@@ -124,8 +129,14 @@ async function askForText() {
   return (await dialog("Paste a text", field("Text", text, hint), buttons)) === "type" ? text.value : "";
 }
 
+function statusLine({ tone, symbol, title, hint }) {
+  return [h(`span.badge.${tone}`, icon(symbol), title), h("span.muted", hint)];
+}
+
 function describe(isLive, hasFocus, surface) {
   if (!isLive) return { tone: "warning", symbol: "pause", title: "Looking back", hint: "Nothing is sent until you go live." };
+  const { error } = box.status.keyboard;
+  if (error) return { tone: "warning", symbol: "warning", title: "No keyboard", hint: toSentence(error) };
   const inControl = (hint) => ({ tone: "busy", symbol: "pointer", title: "You have control", hint });
   if (IS_TOUCH) return inControl("");
   if (document.pointerLockElement === surface) return inControl(`${ESCAPE_CHORD} frees your keyboard and mouse.`);

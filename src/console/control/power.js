@@ -26,7 +26,7 @@ export function powerButton(signal) {
     toast(`${label}: sent.`);
   }
 
-  const element = button("Power", choose, { symbol: "power", hidden: true });
+  const element = button("Power", choose, { kind: "square", symbol: "power", hidden: true });
   box.watchStatus(() => (element.hidden = !available().length), signal);
   return element;
 }
