@@ -74,6 +74,6 @@ def measure(binary: Path, browser: Browser) -> None:
             with console(browser, service, picture) as page:
                 whole, serving_share = cpu_shares(service)
                 ages = page.evaluate("probe.ages", {"selector": picture, "seconds": SECONDS, **CLOCK})
-            costs = {"Added CPU": f"{serving_share - idle:.1%}", "Service": f"{whole:.0%}"}
-            rows.append({"Capture to paint": name, **percentiles(ages), "Frames a second": len(ages) // SECONDS, **costs})
+            row = {"Capture to paint": name, **percentiles(ages), "Frames a second": round(len(ages) / SECONDS)}
+            rows.append({**row, "Added CPU": f"{serving_share - idle:.1%}", "Service": f"{whole:.0%}"})
         table([*rows, {"Capture to paint": "No viewer", "Service": f"{alone:.0%}"}])

@@ -1,76 +1,69 @@
 """A person works a guest's firmware from the console, in each browser. The guest's serial port is the witness."""
 
-import shutil
+import json
 
 import pytest
 from hil.waiting import eventually
-from playwright.sync_api import expect, sync_playwright
 from vm.boot_loop import post_waits
 
-TIMEOUT_MILLISECONDS = 60_000
-# Playwright drives a stock Firefox by WebDriver BiDi, under this channel.
-BROWSERS = {"chromium": ("chromium", None), "firefox": ("firefox-esr", "moz-firefox")}
-BRIGHTNESS = """(canvas) => {
-  const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-  return data.reduce((sum, level, at) => (at % 4 === 1 ? sum + level : sum), 0) / (data.length / 4);
-}"""
+from browsers import chromium, firefox
+
+MIDDLE_OF_BUTTON = """[...document.querySelectorAll("button:enabled")]
+  .filter((it) => it.checkVisibility() && (it.ariaLabel ?? it.textContent) === NAME)
+  .map((it) => it.getBoundingClientRect())
+  .map(({ x, y, width, height }) => [x + width / 2, y + height / 2])[0]"""
+# The JPEG view has no canvas, so this also shows that the video is being decoded.
+VIDEO_BRIGHTNESS = """[...document.querySelectorAll("canvas:not([hidden])")]
+  .map((it) => it.getContext("2d").getImageData(0, 0, it.width, it.height).data)
+  .map((data) => data.reduce((sum, level, at) => (at % 4 === 1 ? sum + level : sum), 0) / (data.length / 4))"""
 
 
-@pytest.fixture(params=BROWSERS)
-def page(request):
-    program, channel = BROWSERS[request.param]
-    errors = []
-    expect.set_options(timeout=TIMEOUT_MILLISECONDS)
-    with (
-        sync_playwright() as playwright,
-        playwright[request.param].launch(executable_path=shutil.which(program), channel=channel) as browser,
-    ):
-        page = browser.new_page(viewport={"width": 1280, "height": 800})
-        page.set_default_timeout(TIMEOUT_MILLISECONDS)
-        page.on("pageerror", lambda error: errors.append(error.stack))
-        yield page
-    assert not errors
+@pytest.fixture(params=[chromium, firefox])
+def browser(request, tmp_path_factory):
+    with request.param(tmp_path_factory.mktemp("profile")) as it:
+        yield it
 
 
-def test_the_firmware_is_worked_from_the_console(page, boot, serve):
-    vm = boot("-bios", "/usr/share/ovmf/OVMF.fd", *post_waits(20))
+def test_the_firmware_is_worked_from_the_console(browser, boot, serve):
+    def click(name):
+        browser.click(*eventually(name, lambda: browser.evaluate(MIDDLE_OF_BUTTON.replace("NAME", json.dumps(name)))))
+
+    def write(line):
+        for key in [*line, "Enter"]:
+            browser.press(key)
+
+    def await_guest(text, key=None):
+        eventually(repr(text), lambda: text in vm.terminal_text() or (key and browser.press(key)))
+
+    def await_video(what, test):
+        eventually(what, lambda: any(map(test, browser.evaluate(VIDEO_BRIGHTNESS))))
+
+    vm = boot("-S", "-bios", "/usr/share/ovmf/OVMF.fd", *post_waits(10))
     service = serve(vm)
-    video = page.locator(".picture canvas")
+    browser.open(service.url)
+    browser.evaluate(f'fetch("/api/session", {{ method: "POST", body: \'{{"token": "{service.token}"}}\' }})')
+    browser.open(service.url)
+    click("Take control")
+    click("Keys")
 
-    def press(name):
-        page.get_by_role("button", name=name, exact=True).click()
+    vm.call("cont")
+    await_guest("Boot Maintenance Manager", key="F2")
+    await_video("the grey of the setup", lambda level: level > 100)
+    for key in ["ArrowDown", "ArrowDown", "Enter"]:
+        browser.press(key)
+    await_guest("EFI Internal Shell")
+    click("Up")
+    await_guest("7C04A583")  # This is the shell's id, in the help beside the menu.
+    click("Enter")
+    await_guest("Shell>")
+    await_video("the black of the shell", lambda level: level < 30)
 
-    def await_text(text):
-        eventually(repr(text), lambda: text in vm.terminal_text())
-
-    def press_until(key, text):
-        eventually(repr(text), lambda: text in vm.terminal_text() or page.keyboard.press(key))
-
-    page.goto(service.url)
-    page.get_by_label("Token").fill(service.token)
-    page.keyboard.press("Enter")
-    press("Take control")
-    expect(page.get_by_text("You have control")).to_be_visible()
-
-    press_until("F2", "Boot Maintenance Manager")
-    eventually("the grey of the setup in the video", lambda: video.is_visible() and video.evaluate(BRIGHTNESS) > 100)
-    for _ in range(2):
-        page.keyboard.press("ArrowDown")
-    page.keyboard.press("Enter")
-    await_text("EFI Internal Shell")
-    press("Keys")
-    press("Up")
-    await_text("7C04A583")  # The shell's own id, in the help beside the menu.
-    press("Enter")
-    press_until("Escape", "Shell>")
-    eventually("the black of the shell in the video", lambda: video.evaluate(BRIGHTNESS) < 30)
-
-    page.keyboard.type("set typed by-key\n")
-    press("Paste")
-    page.get_by_role("dialog").get_by_label("Text").fill("echo Pasted:%typed%!\n")
-    press("Type it")
-    await_text("Pasted:by-key!")
+    write("set typed by-key")
+    click("Paste")
+    write("echo Pasted:%typed%!")
+    click("Type it")
+    await_guest("Pasted:by-key!")
 
     starts = vm.serial().count("BdsDxe: starting")
-    press("Ctrl+Alt+Del")
+    click("Ctrl+Alt+Del")
     eventually("the guest to restart", lambda: vm.serial().count("BdsDxe: starting") > starts)
