@@ -158,6 +158,9 @@ async fn taking_over_stops_a_task_and_keeps_it_out_until_the_button_ends_that() 
             "keyboard_type",
             json!({"observation_id": seen["observation_id"], "text": "z".repeat(4000)}),
         ),
+        (true, Some(failed)) if failed.to_string().contains("a person has taken over") => {
+            Reply::Text("It is yours.")
+        }
         (true, _) => Reply::Call("eyes_screen", json!({"depth": "ocr"})),
     })
     .await;
@@ -170,16 +173,20 @@ async fn taking_over_stops_a_task_and_keeps_it_out_until_the_button_ends_that() 
     events.next("action").await;
 
     let mut hands = connect(&service, INPUT).await.unwrap();
-    assert_eq!(
-        service.wait_for_task(&task, "pending_action").await["pending_action"]["kind"],
-        "confirmation"
-    );
-    service.post(&format!("{task}/respond"), json!({"user_message": "yes"})).await;
-    service.wait_for_task(&task, "pending_action").await;
-    let episode = service.get(&format!("{task}/episode")).await.1.to_string();
+    let allow_again = async {
+        assert_eq!(
+            service.wait_for_task(&task, "pending_action").await["pending_action"]["kind"],
+            "confirmation"
+        );
+        service.post(&format!("{task}/respond"), json!({"user_message": "yes"})).await;
+        assert_eq!(service.wait_for_task(&task, "result").await["result"], "It is yours.");
+    };
+    tokio::select! {
+        () = allow_again => {}
+        reason = close_reason(&mut hands) => panic!("{reason}"),
+    }
     assert!(
-        episode.contains("the user stopped the input") && episode.contains("a person has taken over"),
-        "{episode}"
+        service.get(&format!("{task}/episode")).await.1.to_string().contains("the user stopped the input")
     );
 
     send(&mut hands, json!({"type": "text", "text": "hunter2"})).await;

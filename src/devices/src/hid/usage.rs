@@ -9,6 +9,7 @@ pub const LETTERS: RangeInclusive<u8> = 0x04..=0x1d;
 pub const DIGITS: RangeInclusive<u8> = 0x1e..=0x27;
 /// These are the key beside the left Shift, and those that Brazilian and Japanese keyboards add.
 pub const INTERNATIONAL: [u8; 3] = [0x64, 0x87, 0x89];
+pub const KEYPAD: RangeInclusive<u8> = 0x54..=0x63;
 pub const ENTER: u8 = 0x28;
 pub const TAB: u8 = 0x2b;
 pub const SPACE: u8 = 0x2c;

@@ -7,7 +7,7 @@ use xkbcommon::xkb::{self, KeyDirection, Keycode, Keysym, compose};
 
 use super::report::MODIFIERS;
 use super::stroke::KeyStroke;
-use super::usage::{ALT_GR, DIGITS, INTERNATIONAL, LETTERS, NUM_LOCK, SHIFT, SPACE, xkb_keycode};
+use super::usage::{ALT_GR, DIGITS, INTERNATIONAL, KEYPAD, LETTERS, NUM_LOCK, SHIFT, SPACE, xkb_keycode};
 
 /// Every UTF-8 locale builds on this file. A user's own rules would not be the watched computer's.
 const COMPOSE_FILE: &str = "/usr/share/X11/locale/en_US.UTF-8/Compose";
@@ -20,7 +20,7 @@ const PUNCTUATION: RangeInclusive<u8> = 0x2d..=0x38;
 pub type Keysyms = HashMap<(u8, bool, bool), u32>;
 pub type Spellings = HashMap<char, Vec<KeyStroke>>;
 
-/// A computer's idea of the keyboard, with Num Lock on.
+/// A computer's idea of the keyboard.
 pub struct XkbKeyboard(pub xkb::Keymap);
 
 impl XkbKeyboard {
@@ -28,7 +28,9 @@ impl XkbKeyboard {
         let mut keysyms = Keysyms::new();
         for (shift, alt_gr) in [(false, false), (true, false), (false, true), (true, true)] {
             let held = Vec::from_iter(shift.then_some(SHIFT).into_iter().chain(alt_gr.then_some(ALT_GR)));
-            let keys = self.level(&held, 0..=*MODIFIERS.end());
+            // A keypad's key stands for its digit.
+            let keypad = self.level(&[NUM_LOCK], KEYPAD);
+            let keys = self.level(&held, 0..=*MODIFIERS.end()).chain(keypad);
             keysyms.extend(keys.map(|(usage, keysym)| ((usage, shift, alt_gr), keysym.raw())));
         }
         keysyms
@@ -84,10 +86,6 @@ impl XkbKeyboard {
     fn level(&self, held: &[u8], keys: impl Iterator<Item = u8>) -> impl Iterator<Item = (u8, Keysym)> {
         let keycode = |usage| xkb_keycode(usage).map(Keycode::from);
         let mut state = xkb::State::new(&self.0);
-        if let Some(num_lock) = keycode(NUM_LOCK) {
-            state.update_key(num_lock, KeyDirection::Down);
-            state.update_key(num_lock, KeyDirection::Up);
-        }
         for key in held.iter().copied().filter_map(keycode) {
             state.update_key(key, KeyDirection::Down);
         }
@@ -165,7 +163,9 @@ mod tests {
         };
         // `custom` is a name for a file that the user may write.
         let layouts = rows("! layout\n").into_iter().map(|row| row[0].to_owned()).filter(|it| it != "custom");
-        layouts.chain(rows("! variant\n").into_iter().map(|row| format!("{}({})", row[1], row[0]))).collect()
+        let variants = rows("! variant\n").into_iter().map(|row| format!("{}({})", row[1], row[0]));
+        // These two have only chords of dots, on the keypad.
+        layouts.chain(variants.filter(|it| !it.starts_with("brai(right_hand"))).collect()
     }
 
     /// Moves each key as a computer would see it, so that a shift which latches or locks would show.
