@@ -84,7 +84,7 @@ async fn assert_can_be_worked(display: &Display, service: &Service, tells_caps_l
         json!({"action": "move", "x": 400, "y": 110}),
     ] {
         action["observation_id"] = observation;
-        observation = service.tool("pointer", action).await["observation_id"].take();
+        observation = service.tool("pointer", action).await["then"]["result"]["observation_id"].take();
     }
     let expected = ["+3 at 600,300", "-3 at 600,300", "+5 at 500,250", "-5 at 500,250"];
     let read = |path| fs::read_to_string(path).unwrap_or_default();

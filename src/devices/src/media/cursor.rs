@@ -13,6 +13,18 @@ pub struct Cursor {
 }
 
 impl Cursor {
+    /// Returns a white arrowhead with a black edge, for a pointer whose own shape is unknown.
+    pub fn arrow() -> Self {
+        let size = Size { width: 12, height: 17 };
+        let is_within = |(x, y), edge| x >= edge && x + edge <= y && y + x / 2 + edge < size.height;
+        let pixels = size.to_rect().points().map(|point| match point {
+            _ if is_within(point, 1) => [u8::MAX; 4],
+            _ if is_within(point, 0) => [0, 0, 0, u8::MAX],
+            _ => [0; 4],
+        });
+        Self { size, hotspot: [0, 0], pixels: pixels.collect() }
+    }
+
     /// Returns what it covers while it points at `at`, less what lies above or to the left of the screen.
     pub fn area(&self, [x, y]: [u32; 2]) -> Rect {
         let ([left, top], Size { width, height }) = (self.hotspot, self.size);

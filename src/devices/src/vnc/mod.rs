@@ -12,7 +12,7 @@ mod connection;
 mod decoder;
 mod error;
 mod framebuffer;
-#[cfg(feature = "testing")]
+#[cfg(any(test, feature = "testing"))]
 pub mod fuzz;
 mod handshake;
 mod painter;

@@ -54,7 +54,7 @@ impl X11Source {
         let shared = share_memory(&connection, size).ok();
         // XFIXES serves only a client that has told its version.
         connection.xfixes_query_version(2, 0).ok();
-        let parked_pointer = read_cursor(&connection).ok().map(|(_, at)| at);
+        let parked_pointer = read_cursor(&connection, root).ok().map(|(_, at)| at);
         Ok(Self {
             parked_pointer,
             name: name.to_owned(),
@@ -88,7 +88,7 @@ impl X11Source {
                 .reply()?
                 .data
         };
-        if let Ok((cursor, at)) = read_cursor(&self.connection) {
+        if let Ok((cursor, at)) = read_cursor(&self.connection, self.root) {
             self.parked_pointer.take_if(|parked| *parked != at);
             if self.parked_pointer.is_none() {
                 cursor.draw(at, &mut pixels, self.size.width, 0..self.size.height);
@@ -124,14 +124,19 @@ fn gone(name: &str, error: impl std::fmt::Display) -> ScreenError {
 }
 
 /// Returns the pointer, which the root window's pixels lack, and where it points.
-fn read_cursor(connection: &RustConnection) -> XResult<(Cursor, [u32; 2])> {
-    let image = connection.xfixes_get_cursor_image()?.reply()?;
+fn read_cursor(connection: &RustConnection, root: Window) -> XResult<(Cursor, [u32; 2])> {
+    let place = |x: i16, y: i16| [x, y].map(|part| part.max(0) as u32);
+    let Some(image) = connection.xfixes_get_cursor_image().ok().and_then(|asked| asked.reply().ok()) else {
+        // The server withholds a shape once the program that made it has ended, as `xsetroot` does at once.
+        let pointer = connection.query_pointer(root)?.reply()?;
+        return Ok((Cursor::arrow(), place(pointer.root_x, pointer.root_y)));
+    };
     let cursor = Cursor {
         size: Size { width: image.width.into(), height: image.height.into() },
         hotspot: [image.xhot, image.yhot].map(u32::from),
         pixels: image.cursor_image.into_iter().map(u32::to_le_bytes).collect(),
     };
-    Ok((cursor, [image.x.try_into()?, image.y.try_into()?]))
+    Ok((cursor, place(image.x, image.y)))
 }
 
 fn share_memory(connection: &RustConnection, size: Size) -> XResult<(shm::Seg, File)> {

@@ -101,3 +101,19 @@ fn other_messages_are_passed_over() {
     assert_eq!(read(&[others.concat(), update(&[])].concat()), Ok(()));
     assert_eq!(read(b"\x03\0\0\0\xff\xff\xff\xffhi"), Err(VncFault::Closed));
 }
+
+#[test]
+fn a_session_with_damaged_bytes_never_breaks_the_decoder() {
+    let sessions: [&[u8]; 2] = [
+        include_bytes!("../../../../../tests/fuzz/seeds/vnc/qemu"),
+        include_bytes!("../../../../../tests/fuzz/seeds/vnc/zrle"),
+    ];
+    let mut rng = fastrand::Rng::with_seed(5900);
+    for session in sessions.repeat(2000) {
+        let mut damaged = session.to_vec();
+        for _ in 0..rng.usize(1..4) {
+            damaged[rng.usize(..session.len())] = [0, 1, 0x80, 0xff, rng.u8(..)][rng.usize(..5)];
+        }
+        crate::vnc::fuzz::vnc(&damaged);
+    }
+}
