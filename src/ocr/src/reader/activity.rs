@@ -14,7 +14,7 @@ const REST_TIME: Duration = Duration::from_millis(500);
 const CHURN_LOSSES: u8 = 3;
 const MAX_CHURN_LIFE: Duration = Duration::from_millis(110);
 /// Churning tiles get this share of the time, and can save up to the limit.
-const ALLOWANCE_SHARE: f32 = 0.01;
+const ALLOWANCE_SHARE: f32 = 0.005;
 const MAX_ALLOWANCE: f32 = 0.2;
 /// Work that finds this many new words, as in a flood of output, is charged only in part.
 const MIN_FLOOD_WORDS: usize = 12;

@@ -123,12 +123,12 @@ impl ScreenReader {
         }
         let (changed, motion) = self.compare(&mut patch);
         let losses = loss::measure(self, &changed, motion);
-        patch.swap_with(&mut self.shown);
-        let reading = self
-            .is_worth_saving(&losses, motion.is_some_and(|it| it.is_scroll), at)
-            .then(|| self.read_within(Reach::Saving, cancel))
-            .transpose()?;
-        patch.swap_with(&mut self.shown);
+        let mut reading = None;
+        if self.is_worth_saving(&losses, motion.is_some_and(|it| it.is_scroll), at) {
+            patch.swap_with(&mut self.shown);
+            reading = Some(self.read_within(Reach::Saving, cancel)?);
+            patch.swap_with(&mut self.shown);
+        }
         losses.iter().for_each(|loss| self.tiles[loss.tile].record_loss(loss.life, at));
         self.advance(&patch, &changed, motion, at);
         Ok(reading)
@@ -217,14 +217,10 @@ impl ScreenReader {
     /// Shows the patch, and returns the segments that it changes.
     fn compare(&mut self, patch: &mut Patch) -> (Vec<Segment>, Option<Motion>) {
         patch.swap_with(&mut self.shown);
-        let Self { shown, reference, unread, .. } = &*self;
+        let Self { shown, reference, .. } = &*self;
         let mut changed = Vec::new();
         for part in &patch.parts {
-            changed.extend(
-                unread
-                    .segments_in(part.area)
-                    .filter(|it| segment::differ(it.pixels(reference), it.pixels(shown))),
-            );
+            segment::find_changed(reference, shown, part.area, &mut changed);
         }
         let is_sought = self.motionless_frames < 4 * MAX_MOTIONLESS_FRAMES
             || self.motionless_frames.is_multiple_of(MAX_MOTIONLESS_FRAMES);

@@ -50,8 +50,9 @@ impl ScreenReader {
         for (tile, _) in kinds.iter().filter(|it| it.1 >= least) {
             // The end of a line has too few edges to stand out from a video.
             let area = self.unread.tile_area(*tile);
-            let is_text = edge_count(&self.shown, area) >= MIN_TEXT_EDGES && is_plain(&self.shown, area);
-            let near = if is_text { area.expanded(TILE, dimensions(&self.shown)) } else { area };
+            let is_text =
+                edge_count(&self.reference, area) >= MIN_TEXT_EDGES && is_plain(&self.reference, area);
+            let near = if is_text { area.expanded(TILE, dimensions(&self.reference)) } else { area };
             self.unread.tiles_in(near).for_each(|tile| tiles[tile] = true);
         }
         let is_charged = std::mem::take(&mut self.is_charged);
@@ -60,13 +61,13 @@ impl ScreenReader {
 
     /// Marks the tiles as read, and remembers those that had no text.
     pub(super) fn record_searches(&mut self, scope: &[bool]) {
-        let Self { shown, unread, .. } = self;
+        let Self { reference, unread, .. } = self;
         let mut has_text = vec![false; scope.len()];
         self.lines.text_areas().flat_map(|area| unread.tiles_in(area)).for_each(|tile| has_text[tile] = true);
         for tile in Vec::from_iter(unread.tiles().filter(|&tile| scope[tile])) {
             // A texture has more edges than any text, which must not pass for it.
             let area = unread.tile_area(tile);
-            let edges = || if is_plain(shown, area) { edge_count(shown, area) } else { 0 };
+            let edges = || if is_plain(reference, area) { edge_count(reference, area) } else { 0 };
             self.tiles[tile].record_search(has_text[tile], edges);
             unread.clear_tile(tile);
         }
@@ -75,8 +76,9 @@ impl ScreenReader {
     /// Returns whether the frame has to be read before the next replaces it.
     pub(super) fn is_worth_saving(&mut self, losses: &[Loss], has_scrolled: bool, at: Timestamp) -> bool {
         // A texture that was shown for one frame is video.
-        let losses =
-            losses.iter().filter(|it| it.life > 1 || is_plain(&self.shown, self.unread.tile_area(it.tile)));
+        let losses = losses
+            .iter()
+            .filter(|it| it.life > 1 || is_plain(&self.reference, self.unread.tile_area(it.tile)));
         let kinds =
             Vec::from_iter(losses.map(|it| (it, self.kind(it.tile, it.life, it.detailed_segments, at))));
         let least = if self.allowance.is_left(at) { Kind::Sparse } else { Kind::Text };
@@ -99,9 +101,10 @@ impl ScreenReader {
     }
 
     fn kind_of_unread(&self, tile: usize, now: Timestamp) -> Kind {
-        let near = self.unread.tiles_in(self.unread.tile_area(tile).expanded(TILE, dimensions(&self.shown)));
+        let near =
+            self.unread.tiles_in(self.unread.tile_area(tile).expanded(TILE, dimensions(&self.reference)));
         // A slow part of a video rests now and then, but not for long.
-        let is_textured = !is_plain(&self.shown, self.unread.tile_area(tile));
+        let is_textured = !is_plain(&self.reference, self.unread.tile_area(tile));
         let is_fresh =
             now - self.tiles[tile].changed_at < if is_textured { TEXTURE_REST_TIME } else { REST_TIME };
         if !near.into_iter().any(|it| (it == tile || is_fresh) && self.tiles[it].is_restless(now)) {
@@ -111,7 +114,7 @@ impl ScreenReader {
         }
         let unread =
             self.unread.segments_in(self.unread.tile_area(tile)).filter(|it| self.unread.get(*it).frame > 0);
-        let detailed = unread.filter(|it| segment::is_detailed(it.pixels(&self.shown)));
+        let detailed = unread.filter(|it| segment::is_detailed(it.pixels(&self.reference)));
         let mut frames = Vec::from_iter(detailed.map(|it| self.unread.get(it).frame));
         frames.sort_unstable();
         let life = frames.get(frames.len() / 2).map_or(1, |frame| self.times.frame() + 1 - frame);
@@ -123,8 +126,8 @@ impl ScreenReader {
     fn kind(&self, tile: usize, life: u32, detailed_segments: u32, now: Timestamp) -> Kind {
         let activity = &self.tiles[tile];
         let area = self.unread.tile_area(tile);
-        let is_texture = || activity.is_restless(now) && !is_plain(&self.shown, area);
-        if activity.is_pictorial(now, || edge_count(&self.shown, area)) {
+        let is_texture = || activity.is_restless(now) && !is_plain(&self.reference, area);
+        if activity.is_pictorial(now, || edge_count(&self.reference, area)) {
             Kind::Pictorial
         } else if detailed_segments < MIN_DETAILED_SEGMENTS || is_texture() {
             Kind::Sparse

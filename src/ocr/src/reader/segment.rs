@@ -1,10 +1,12 @@
 //! Compares pictures by *segments*: runs of sixteen pixels in one row.
 //!
-//! A segment is one vector to the processor. Being one row high, it also follows a scroll exactly.
+//! A segment is one vector to the processor, and is written as one, since compilers unroll so short a loop
+//! into scalar code. Being one row high, it also follows a scroll exactly.
 
 use image::GrayImage;
-use picture::{Luma, contrast};
+use picture::Luma;
 use protocol::Rect;
+use wide::{i16x8, u8x16};
 
 use crate::known_line::Offset;
 
@@ -31,11 +33,13 @@ impl Segment {
 
     /// Returns its pixels. The picture must be at least one segment wide, and its last column overlaps the
     /// one before.
+    #[inline]
     pub fn pixels(self, picture: &GrayImage) -> &Pixels {
         self.moved_pixels(picture, [0, 0]).expect("it lies within the picture")
     }
 
     /// Returns the pixels at an offset from it, unless they lie outside the picture.
+    #[inline]
     pub fn moved_pixels(self, picture: &GrayImage, [right, down]: Offset) -> Option<&Pixels> {
         let last = picture.width() - WIDTH;
         let x = (self.column * WIDTH).min(last).checked_add_signed(right).filter(|x| *x <= last)?;
@@ -72,19 +76,63 @@ impl Segment {
     }
 }
 
+/// Appends the segments that touch `area` and differ between the pictures, row by row.
+pub fn find_changed(old: &GrayImage, new: &GrayImage, area: Rect, changed: &mut Vec<Segment>) {
+    let width = old.width() as usize;
+    let rows = old.chunks_exact(width).zip(new.chunks_exact(width)).skip(area.y as usize);
+    for (y, (old, new)) in (area.y..area.bottom()).zip(rows) {
+        for column in area.x / WIDTH..area.right().div_ceil(WIDTH) {
+            let x = ((column * WIDTH) as usize).min(width - WIDTH as usize);
+            if old[x..].first_chunk().zip(new[x..].first_chunk()).is_some_and(|(old, new)| differ(old, new)) {
+                changed.push(Segment { column, y });
+            }
+        }
+    }
+}
+
 #[inline]
 pub fn differ(a: &Pixels, b: &Pixels) -> bool {
-    distance(a, b) > MAX_DISTANCE
+    a != b && distance(a, b) > MAX_DISTANCE
 }
 
 /// Adds up how far the pixels are apart, beyond the noise.
 #[inline(always)]
 fn distance(a: &Pixels, b: &Pixels) -> u32 {
-    let mut apart = [0; WIDTH as usize];
-    for at in 0..apart.len() {
-        apart[at] = a[at].abs_diff(b[at]).max(NOISE);
-    }
-    apart.into_iter().map(u32::from).sum::<u32>() - WIDTH * u32::from(NOISE)
+    let apart = abs_diff(u8x16::from_array(*a), u8x16::from_array(*b)).saturating_sub(u8x16::splat(NOISE));
+    let [low, high] = widen(apart);
+    (low + high).reduce_add() as u32
+}
+
+#[inline(always)]
+fn abs_diff(a: u8x16, b: u8x16) -> u8x16 {
+    a.max(b) - a.min(b)
+}
+
+#[inline(always)]
+fn contrast(pixels: &Pixels) -> u8 {
+    let [low, high] = widen(u8x16::from_array(*pixels));
+    (low.max(high).reduce_max() - low.min(high).reduce_min()) as u8
+}
+
+#[inline(always)]
+fn widen(pixels: u8x16) -> [i16x8; 2] {
+    [i16x8::from_u8x16_low(pixels), i16x8::from_u8x16_high(pixels)]
+}
+
+/// Counts the neighbouring pixels of `row` that are at least `step` apart, which must not be 0.
+#[inline(always)]
+fn count_steps(row: &[u8], step: u8) -> u32 {
+    let count = |a: &Pixels, b: &Pixels| {
+        abs_diff(u8x16::from_array(*a), u8x16::from_array(*b)).simd_ge(u8x16::splat(step)).to_bitmask()
+    };
+    let Some(last) = row.last_chunk() else {
+        return row.windows(2).map(|pair| u32::from(pair[0].abs_diff(pair[1]) >= step)).sum();
+    };
+    let (runs, rest) = row[1..].as_chunks();
+    let whole = runs.iter().zip(row.as_chunks().0).map(|(a, b)| count(a, b).count_ones()).sum::<u32>();
+    // The rest are the last pairs within the last sixteen pixels.
+    let shifted = (u128::from_le_bytes(*last) << u8::BITS).to_le_bytes();
+    whole + (count(last, &shifted) >> (WIDTH as usize - rest.len())).count_ones()
 }
 
 fn max_distortion(pixels: &Pixels) -> u32 {
@@ -92,8 +140,9 @@ fn max_distortion(pixels: &Pixels) -> u32 {
 }
 
 /// Counts the steps that may be the edges of letters.
+#[inline]
 pub fn edge_count(row: &[u8]) -> u32 {
-    row.iter().zip(&row[1..]).map(|(a, b)| u32::from(a.abs_diff(*b) >= MIN_STEP)).sum()
+    count_steps(row, MIN_STEP)
 }
 
 /// Returns whether the segment has as many edges as one that crosses letters mostly has.
@@ -107,11 +156,15 @@ pub fn has_ink(pixels: &Pixels) -> bool {
 
 /// Returns whether `new` has the edges of `old`, only stronger, as text has while it fades in.
 pub fn is_fading_in(old: &Pixels, new: &Pixels) -> bool {
-    let step = |row: &Pixels, at: usize| i64::from(row[at]) - i64::from(row[at - 1]);
-    let [both, before, after] = (1..old.len()).fold([0; 3], |[both, before, after], at| {
-        let (a, b) = (step(old, at), step(new, at));
-        [both + a * b, before + a * a, after + b * b]
-    });
+    let steps = |row: &Pixels| {
+        let pixels = u128::from_le_bytes(*row);
+        let before = (pixels << u8::BITS | u128::from(row[0])).to_le_bytes();
+        let (here, before) = (widen(u8x16::from_array(*row)), widen(u8x16::from_array(before)));
+        [here[0] - before[0], here[1] - before[1]]
+    };
+    let dot = |a: [i16x8; 2], b: [i16x8; 2]| i64::from((a[0].dot(b[0]) + a[1].dot(b[1])).reduce_add());
+    let (old, new) = (steps(old), steps(new));
+    let (both, before, after) = (dot(old, new), dot(old, old), dot(new, new));
     both > before && 10 * both * both >= 9 * before * after
 }
 
@@ -123,7 +176,22 @@ pub fn is_on_plain_background(luma: &Luma<'_>) -> bool {
     let pairs = rows.len() * (luma.width - 1);
     let plain = rows.map(|y| {
         luma.copy_row(y, &mut row);
-        row.iter().zip(&row[1..]).filter(|(a, b)| a.abs_diff(**b) <= MAX_PLAIN_STEP).count()
+        luma.width - 1 - count_steps(&row, MAX_PLAIN_STEP + 1) as usize
     });
     3 * plain.sum::<usize>() >= pairs
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn steps_are_counted_alike_in_rows_of_any_length() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for length in 1..70 {
+            let row = Vec::from_iter((0..length).map(|_| rng.u8(..60)));
+            let steps = row.windows(2).filter(|pair| pair[0].abs_diff(pair[1]) >= MIN_STEP).count();
+            assert_eq!(edge_count(&row) as usize, steps, "{row:?}");
+        }
+    }
 }
