@@ -146,6 +146,7 @@ impl Navigator {
     }
 
     /// A whole name goes before a part of one, and then an item of the menu before a title or a help text.
+    /// A list may open over a setting that shows the same names in brackets, so the selection's own kind comes next.
     fn best_matches<'a>(&self, page: &'a OcrPage, selected: &[Item<'_>]) -> Vec<(Item<'a>, Place)> {
         let rank = |item: Item<'a>| {
             let text = item.text();
@@ -161,14 +162,15 @@ impl Navigator {
                 Place::Elsewhere
             };
             let is_sentence = text.ends_with(['.', ':', '?']) && !text.ends_with("..");
-            (is_whole || item.is_selected() || !is_sentence).then_some((item, (coverage, place)))
+            let is_alike = selected.iter().any(|it| it.is_text_button() == item.is_text_button());
+            (is_whole || item.is_selected() || !is_sentence).then_some((item, (coverage, place, is_alike)))
         };
         let ranked = Vec::from_iter(page.items().filter_map(rank));
         let best = ranked.iter().map(|&(_, rank)| rank).max();
         ranked
             .into_iter()
             .filter(|&(_, rank)| Some(rank) == best)
-            .map(|(item, (_, place))| (item, place))
+            .map(|(item, (_, place, _))| (item, place))
             .collect()
     }
 }

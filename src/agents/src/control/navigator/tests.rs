@@ -116,6 +116,13 @@ Choose a language to use here.
 }
 
 #[test]
+fn a_list_goes_before_the_values_over_which_it_has_opened() {
+    let screens =
+        ["<Old disk>\n<New disk>\n\n{Old disk}\nNew disk", "<Old disk>\n<New disk>\n\nOld disk\n{New disk}"];
+    assert!(matches!(steps("New disk", &screens)[..], [Step::Press(Arrow::Down), Step::Done(Ok(_))]));
+}
+
+#[test]
 fn a_selection_that_cannot_be_seen_costs_two_presses_at_most() {
     let unseen = || Step::Done(Err(MenuError::NoSelection));
     assert_eq!(steps("Three", &["One\nTwo"]), [unseen()]);
