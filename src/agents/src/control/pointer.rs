@@ -21,13 +21,19 @@ const MIN_DIALOG_SIDE: u32 = 120;
 const TIP_MARGIN: Size = Size { width: 12, height: 12 };
 /// Some toolkits begin a drag only after several moves.
 const DRAG_STEPS: u32 = 12;
+/// A browser starts its drag, and asks the target whether it takes the drop, while the pointer moves on. So a drag
+/// goes at a hand's pace, and stirs over its end before it lets go.
+const DRAG_INTERVAL: Duration = Duration::from_millis(60);
+const DRAG_STIRS: usize = 8;
 
 impl Control {
     pub(super) async fn move_pointer(&self, path: &PointerPath, start: &Look) -> Result<(), ControlError> {
         if self.config.pointer_check && path.presses_button() {
             self.verify_arrival(path, &start.view).await?;
         }
-        Ok(self.hid.move_pointer(&motions(path, self.config.desktop)).await?)
+        let interval =
+            if matches!(path.gesture, Gesture::Drag { .. }) { DRAG_INTERVAL } else { Duration::ZERO };
+        Ok(self.hid.move_pointer_slowly(&motions(path, self.config.desktop), interval).await?)
     }
 
     async fn verify_arrival(&self, path: &PointerPath, start: &ScreenView) -> Result<(), ControlError> {
@@ -67,6 +73,8 @@ fn motions(path: &PointerPath, desktop: Option<DesktopGeometry>) -> Vec<(Motion,
             let along =
                 |step| [0, 1].map(|axis| (start[axis] * (DRAG_STEPS - step) + end[axis] * step) / DRAG_STEPS);
             motions.extend((0..=DRAG_STEPS).map(|step| (to(along(step)), pressed(button))));
+            let stir = [[end[0].checked_sub(1).unwrap_or(1), end[1]], end];
+            motions.extend(stir.map(|point| (to(point), pressed(button))).repeat(DRAG_STIRS));
             motions.push((to(end), released));
         }
         Gesture::Scroll(notches) => {
@@ -126,7 +134,7 @@ mod tests {
     fn a_drag_holds_its_button_from_the_start_to_the_end_and_releases_it_there() {
         let drag = traced(Gesture::Drag { button: Button::Right, end: pixel(80, 340) });
         assert_eq!(drag[..3], ["200,100", "200,100 right", "190,120 right"]);
-        assert_eq!(drag[drag.len() - 2..], ["80,340 right", "80,340"]);
+        assert_eq!(drag[drag.len() - 4..], ["80,340 right", "79,340 right", "80,340 right", "80,340"]);
         assert!(drag[1..drag.len() - 1].iter().all(|motion| motion.ends_with(" right")));
     }
 

@@ -185,11 +185,19 @@ impl Hid {
 
     /// Makes each motion with its buttons down. A click is one motion with a button.
     pub async fn move_pointer(&self, path: &[(Motion, Buttons)]) -> Result<(), InputError> {
+        self.move_pointer_slowly(path, Duration::ZERO).await
+    }
+
+    pub async fn move_pointer_slowly(
+        &self,
+        path: &[(Motion, Buttons)],
+        interval: Duration,
+    ) -> Result<(), InputError> {
         if self.pointer_status().state == DeviceState::Off {
             return Err(DeviceError::off("pointer").into());
         }
         let reports = path.iter().flat_map(|&(motion, buttons)| motion.reports(buttons));
-        self.send(reports.map(TimedReport::from).collect(), false).await
+        self.send(reports.map(|report| TimedReport { report, lasts: interval }).collect(), false).await
     }
 
     /// Queues a person's input, and never blocks. What the computer cannot take in time is dropped.
