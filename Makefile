@@ -8,8 +8,8 @@ TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 16
 
-run: ## Serve a sample screen and ask what flashed on it (SOURCE=x11::0 for your own, PORT=8421)
-	@scripts/install-deps build run
+run: ## Serve a sample screen and ask what flashed on it (SOURCE=x11::0 for your own, DEMO=vm for a computer to mend, PORT=8421)
+	@scripts/install-deps build run $(filter vm,$(DEMO))
 	cargo build --release --locked
 	@scripts/demo
 
@@ -43,10 +43,10 @@ test: ## Run the tests
 	    --companion=$(TARGET_DIR)/debug/afterimage-companion
 	scripts/python yocto/tests/requirements.txt -m pytest yocto/tests
 
-test-guests: ## Work firmware, GRUB, an installer and a browser in QEMU (BINARY=path to skip the release build, ONLY=a pytest -k pattern)
+test-guests: ## Work firmware, GRUB, an installer and a browser in QEMU (BINARY=path to skip the release build, ONLY=a pytest -k pattern), or have a model do it (MODEL_URL=, MODEL=, MODEL_KEY=, RUNS=1)
 	@scripts/install-deps $(if $(BINARY),,build) run vm guests
 	$(if $(BINARY),,cargo build --release --locked)
-	scripts/python tests/guests/requirements.txt -m pytest tests/guests -k '$(ONLY)' \
+	scripts/python tests/guests/requirements.txt -m pytest tests/guests$(if $(MODEL_URL),/qualify.py) -k '$(ONLY)' \
 	    --binary=$(or $(BINARY),$(TARGET_DIR)/release/afterimage)
 
 test-models: ## Run the service against real llama-servers, Whisper and Piper (downloads 4 GB once; slow on a CPU)

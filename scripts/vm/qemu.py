@@ -91,7 +91,9 @@ def vnc() -> list[str]:
 def guest(folder: Path, *options: str | Path) -> Iterator[Guest]:
     """Runs QEMU in `folder`, whose file `serial` gets what the guest writes to its serial port."""
     command = [*KILL_WITH_PARENT, "qemu-system-x86_64", *MACHINE.split(), *options]
-    with subprocess.Popen(command, cwd=folder, text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as qemu:
+    pipe = subprocess.PIPE
+    # In a group of its own, it does not get the terminal's Ctrl+C, at which it would complain.
+    with subprocess.Popen(command, cwd=folder, text=True, stdin=pipe, stdout=pipe, process_group=0) as qemu:
         try:
             started = Guest(qemu, folder)
             started.call("qmp_capabilities")

@@ -1,16 +1,41 @@
 """The built service at work on real guests under QEMU. `make test-guests` runs these tests."""
 
+import json
 from contextlib import ExitStack
 from pathlib import Path
+from statistics import median
 
 import pytest
 from hil.waiting import eventually
 from service import Service
 from vm.qemu import guest, vnc
 
+from scenarios import SCENARIOS
+
+BOOT_SECONDS = 900
+
 
 def pytest_addoption(parser):
     parser.addoption("--binary", type=Path, default="target/release/afterimage")
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Prints how a real model did."""
+    reports = [it for outcome in ("passed", "failed") for it in terminalreporter.stats.get(outcome, [])]
+    runs = [(it, dict(it.user_properties)["task"]) for it in reports if it.user_properties]
+    if not runs:
+        return
+    terminalreporter.section("the model")
+    row = "{:14} {:8} {:>5} {:>7}  {}".format
+    terminalreporter.line(row("Scenario", "Goal", "Steps", "Seconds", "The task's own report"))
+    for report, task in runs:
+        name = report.nodeid.partition("[")[2].removesuffix("]")
+        goal = "reached" if report.passed else "missed"
+        result = json.dumps(task.result[:200], ensure_ascii=False)
+        terminalreporter.line(row(name, goal, task.steps, round(task.seconds), f"{task.state}: {result}"))
+    steps = [task.steps for report, task in runs if report.passed]
+    typically = f", in a median of {median(steps):g} steps" if steps else ""
+    terminalreporter.line(f"It reached {len(steps)} of {len(runs)} goals ({len(steps) / len(runs):.0%}){typically}.")
 
 
 @pytest.fixture
@@ -43,3 +68,17 @@ def serve(cleanup, tmp_path, binary):
         return service
 
     return start
+
+
+@pytest.fixture(params=SCENARIOS)
+def scenario(request):
+    return SCENARIOS[request.param]
+
+
+@pytest.fixture
+def vm(scenario, boot, tmp_path):
+    """Yields the scenario's guest, ready for work. Its last screen is left in `tmp_path`."""
+    started = boot(*scenario.machine(tmp_path))
+    eventually("the guest to be ready", lambda: scenario.ready in started.serial(), BOOT_SECONDS)
+    yield started
+    started.screenshot()
