@@ -136,6 +136,8 @@ async fn x11vnc_is_worked_by_keysyms_with_a_password_that_is_never_shown() {
         return;
     }
     let (display, port) = (Display::start("640x360", None), free_port());
+    // A killed service would leave this down, and the text below would then not arrive.
+    run_on(&display, "xdotool", &["keydown", "Control_L"]);
     let mut x11vnc = Command::new("x11vnc");
     x11vnc.args(["-display", &display.name, "-rfbport", &port.to_string(), "-passwd", PASSWORD]);
     // It would leave its shared memory behind when it is killed.

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use base::config::{Config, ScreenSource};
 
+use super::events::EventSink;
 use super::port::{GadgetPaths, HidPort};
 use super::report::HidFunction;
-use super::vnc::VncBackEnd;
+use super::vnc::VncSink;
 use super::xtest::XtestSink;
 use crate::vnc::VncClient;
 use crate::{DeviceError, DeviceState, pi};
@@ -34,9 +35,7 @@ impl BackEnd {
         match self {
             Self::Gadget => GadgetPaths::system().open()?.require(function),
             Self::Xtest(display) => XtestSink::connect(display).map(drop),
-            Self::Vnc(client) => {
-                VncBackEnd::new(Arc::clone(client), Arc::default()).open()?.require(function)
-            }
+            Self::Vnc(client) => VncSink::connect(client, &Arc::default())?.require(function),
         }
     }
 }

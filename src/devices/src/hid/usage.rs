@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use super::report::MODIFIERS;
+
 const KEYBOARD_PAGE: u16 = 0x07;
 
 /// These are A to Z, and 1 to 9 and 0, on a US keyboard.
@@ -17,11 +19,19 @@ pub const CAPS_LOCK: u8 = 0x39;
 pub const SYS_RQ: u8 = 0x46;
 const PAUSE: u8 = 0x48;
 pub const NUM_LOCK: u8 = 0x53;
-/// These are F13 to F24.
-const HIGH_FUNCTION_KEYS: RangeInclusive<u8> = 0x68..=0x73;
+const F13: u8 = 0x68;
+const F24: u8 = 0x73;
 pub const SHIFT: u8 = 0xe1;
 pub const RIGHT_SHIFT: u8 = 0xe5;
 pub const ALT_GR: u8 = 0xe6;
+
+const F13_TO_F24_SCANCODES: [u8; 12] =
+    [0x5d, 0x5e, 0x5f, 0x55, 0x83, 0xf7, 0x84, 0x5a, 0x74, 0xf9, 0x6d, 0x6f];
+
+/// Returns the keys of a full keyboard, with the modifiers last.
+pub fn all() -> impl Iterator<Item = u8> {
+    (*LETTERS.start()..=F24).chain(INTERNATIONAL.into_iter().filter(|&usage| usage > F24)).chain(MODIFIERS)
+}
 
 /// Returns the key's code in X11 and XKB, which is its code in Linux plus 8.
 pub fn xkb_keycode(usage: u8) -> Option<u8> {
@@ -34,7 +44,7 @@ pub fn qemu_scancode(usage: u8) -> Option<u8> {
         // Windows has numbers of its own for these.
         (NUM_LOCK, _) => Some(0x45),
         (PAUSE, _) => Some(0xc6),
-        _ if HIGH_FUNCTION_KEYS.contains(&usage) => None,
+        (F13..=F24, _) => Some(F13_TO_F24_SCANCODES[usize::from(usage - F13)]),
         (_, [0xe0, code]) => Some(code | 0x80),
         (_, [_, code]) => Some(code).filter(|&code| code != 0),
     }

@@ -26,25 +26,13 @@ impl VncBackEnd {
     }
 
     pub fn open(&mut self) -> Result<EventPort<VncSink>, DeviceError> {
-        let connection = self.client.connection(FIRST_CONNECTION_TIMEOUT);
-        let connection = connection.unwrap_or_else(|| Err(self.client.error(VncFault::Silent)))?;
-        let is_current = |sink: &mut VncSink| Arc::ptr_eq(&sink.connection, &connection);
-        if let Some(port) = self.port.as_ref().filter(|port| port.with_sink(is_current)) {
+        let sink = VncSink::connect(&self.client, &self.keymap)?;
+        let is_same = |last: &mut VncSink| Arc::ptr_eq(&last.connection, &sink.connection);
+        if let Some(port) = self.port.as_ref().filter(|port| port.with_sink(is_same)) {
             return Ok(port.clone());
         }
-        let mut sink = VncSink {
-            client: Arc::clone(&self.client),
-            connection,
-            keymap: Arc::clone(&self.keymap),
-            buttons: 0,
-            pressed_keys: BTreeMap::new(),
-            has_clicked: false,
-        };
-        if let Some(broken) = &self.port {
-            broken
-                .with_sink(|broken| sink.release_after(broken))
-                .map_err(|fault| self.client.error(fault))?;
-        }
+        let last_click = self.port.as_ref().and_then(|port| port.with_sink(|last| last.last_click));
+        sink.release_all(last_click).map_err(|fault| self.client.error(fault))?;
         Ok(self.port.insert(EventPort::new(sink)).clone())
     }
 }
@@ -54,9 +42,9 @@ pub struct VncSink {
     connection: Arc<Connection>,
     keymap: Arc<Keymap>,
     buttons: u8,
-    /// Every key that has been pressed, with its last keysym. A server releases a key by that keysym.
-    pressed_keys: BTreeMap<u8, u32>,
-    has_clicked: bool,
+    /// The keysym of each key that is down. A server releases a key by the keysym that pressed it.
+    keysyms: BTreeMap<u8, u32>,
+    last_click: Option<[u16; 2]>,
 }
 
 impl EventSink for VncSink {
@@ -70,16 +58,18 @@ impl EventSink for VncSink {
 
     fn send(&mut self, event: InputEvent) -> Result<(), DeviceError> {
         let sent = match event {
-            InputEvent::Key { usage, is_down, modifiers } => {
-                if is_down {
-                    self.pressed_keys.insert(usage, self.keysym(usage, modifiers));
-                }
-                self.send_key(usage, self.pressed_keys.get(&usage).copied().unwrap_or(0), is_down)
+            InputEvent::Key { usage, is_down: true, modifiers } => {
+                let keysym = self.keysym(usage, modifiers);
+                self.keysyms.insert(usage, keysym);
+                self.send_key(usage, keysym, true)
+            }
+            InputEvent::Key { usage, is_down: false, .. } => {
+                self.keysyms.remove(&usage).map_or(Ok(()), |keysym| self.send_key(usage, keysym, false))
             }
             InputEvent::Button { number, is_down } => {
                 let bit = 1 << (number - 1);
                 self.buttons = if is_down { self.buttons | bit } else { self.buttons & !bit };
-                self.has_clicked = true;
+                self.last_click = self.connection.pointer();
                 self.move_by([0, 0])
             }
             InputEvent::MoveTo(position) => {
@@ -97,15 +87,24 @@ impl EventSink for VncSink {
 }
 
 impl VncSink {
-    /// Releases all that was ever pressed on a connection that broke, since its last messages may be lost.
-    fn release_after(&mut self, broken: &Self) -> Result<(), VncFault> {
-        for (&usage, &keysym) in &broken.pressed_keys {
-            self.send_key(usage, keysym, false)?;
-        }
-        match broken.connection.pointer().filter(|_| broken.has_clicked && !self.is_relative()) {
-            Some(at) => self.connection.point(0, at),
-            None => Ok(()),
-        }
+    /// Takes up the client's present connection, and sends nothing.
+    pub fn connect(client: &Arc<VncClient>, keymap: &Arc<Keymap>) -> Result<Self, VncError> {
+        let connection = client.connection(FIRST_CONNECTION_TIMEOUT);
+        Ok(Self {
+            connection: connection.unwrap_or_else(|| Err(client.error(VncFault::Silent)))?,
+            client: Arc::clone(client),
+            keymap: Arc::clone(keymap),
+            buttons: 0,
+            keysyms: BTreeMap::new(),
+            last_click: None,
+        })
+    }
+
+    /// Releases what a broken connection or a killed service has left down, which not every server does.
+    /// Buttons cannot be released without moving the pointer, so that takes a place where we have clicked.
+    fn release_all(&self, last_click: Option<[u16; 2]>) -> Result<(), VncFault> {
+        usage::all().try_for_each(|usage| self.send_key(usage, self.keysym(usage, 0), false))?;
+        last_click.filter(|_| !self.is_relative()).map_or(Ok(()), |at| self.connection.point(0, at))
     }
 
     /// Returns 0 for a key without a meaning. A server types the very letter that it gets, so with Caps
@@ -164,6 +163,8 @@ mod tests {
 
     const LEFT: Buttons = Buttons { left: true, right: false, middle: false };
     const SHIFT_L: u32 = 0xffe1;
+    /// This is the last key to be released on a new connection.
+    const SUPER_R: u32 = 0xffec;
 
     fn start() -> (ScriptedServer, VncBackEnd) {
         let server = ScriptedServer::start();
@@ -189,6 +190,7 @@ mod tests {
         let (server, mut back_end) = start();
         let mut peer = server.admit(&[]);
         let port = open(&mut back_end);
+        peer.wait_for(key(false, SUPER_R, None));
         for keys in [&[SHIFT, 0x1c][..], &[0x1c], &[]] {
             port.send(HidReport::keys(keys)).unwrap();
         }
@@ -204,8 +206,10 @@ mod tests {
         drop(peer);
         let mut peer = server.admit(&[]);
         open(&mut back_end);
-        let button = ClientMessage::Pointer { buttons: 0, at: [31, 0] };
-        assert_received(&mut peer, [key(false, 'Z', None), key(false, SHIFT_L, None), button]);
+        for keysym in ['z'.into(), SHIFT_L, SUPER_R] {
+            peer.wait_for(key(false, keysym, None));
+        }
+        assert_received(&mut peer, [ClientMessage::Pointer { buttons: 0, at: [31, 0] }]);
         assert_eq!(port.send(HidReport::keys(&[4])).unwrap_err().state, DeviceState::NoHost);
     }
 
@@ -214,6 +218,7 @@ mod tests {
         let (server, mut back_end) = start();
         let mut peer = server.admit(&qemu(false));
         let port = open(&mut back_end);
+        peer.wait_for(key(false, SUPER_R, Some(0xdc)));
         let refused = port.send(Motion::To { x: 0.5, y: 0.5 }.reports(LEFT)[0]).unwrap_err();
         assert_eq!(refused.state, DeviceState::Unsupported);
         port.send(HidFunction::Absolute.idle()).unwrap();
