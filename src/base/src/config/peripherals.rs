@@ -121,7 +121,7 @@ impl ControlConfig {
                 "mode",
                 &modes,
                 "confirm",
-                "`off` leaves the USB keyboard and pointer alone. With `confirm`, each task asks first; \
+                "`off` sends no input to the computer. With `confirm`, each task asks first; \
                  with `auto` it does not. A request that carries the token never has to.",
             ),
             layout: keys
