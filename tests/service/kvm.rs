@@ -96,7 +96,7 @@ async fn the_video_decodes_without_delay_also_for_a_viewer_that_falls_behind() {
 
 #[tokio::test]
 async fn viewers_follow_a_change_of_mode_are_few_and_end_with_their_token() {
-    let display = Display::start("320x240", None);
+    let display = Display::start_reserved("320x240");
     let name = display.name.clone();
     let service = Service::start(&display.source(), "").await;
     let mut viewers = Vec::new();

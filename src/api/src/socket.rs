@@ -71,8 +71,7 @@ impl Upgrade {
                 Err(end) = serve(&mut socket) => end,
             };
             if let SocketEnd::Close(code, reason) = end {
-                let reason = reason[..reason.floor_char_boundary(MAX_REASON_BYTES)].into();
-                let _ = socket.send(Message::Close(Some(CloseFrame { code, reason }))).await;
+                let _ = timeout(WRITE_TIMEOUT, socket.close(code, &reason)).await;
             }
         })
     }
@@ -88,6 +87,16 @@ impl Socket {
     /// This is cancel-safe.
     pub async fn receive(&mut self) -> Result<Message, SocketEnd> {
         self.0.recv().await.and_then(Result::ok).ok_or(SocketEnd::Gone)
+    }
+
+    /// Waits for the client to close too. Hanging up on what it still sends would reset the connection, and it
+    /// would never see the reason.
+    async fn close(&mut self, code: u16, reason: &str) -> Result<Infallible, SocketEnd> {
+        let reason = reason[..reason.floor_char_boundary(MAX_REASON_BYTES)].into();
+        self.send(Message::Close(Some(CloseFrame { code, reason }))).await?;
+        loop {
+            self.receive().await?;
+        }
     }
 }
 
